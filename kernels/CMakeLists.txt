@@ -1,0 +1,29 @@
+add_library(lockstep_kernels STATIC cpu/cpu.cpp cpu/thread_support.cpp)
+target_link_libraries(lockstep_kernels PUBLIC lockstep_options PRIVATE OpenMP::OpenMP_CXX)
+
+# cpu/routines.cpp, once per instruction set. It is optimised in every build type, and it views
+# one buffer as floats, vectors and integers.
+function(lockstep_add_instruction_set name)
+  add_library(lockstep_${name} OBJECT cpu/routines.cpp)
+  target_link_libraries(lockstep_${name} PRIVATE lockstep_options)
+  target_compile_definitions(lockstep_${name} PRIVATE LOCKSTEP_ISA=${name})
+  target_compile_options(lockstep_${name} PRIVATE
+    $<IF:$<BOOL:${LOCKSTEP_SANITIZE}>,-O1,-O3> -fno-strict-aliasing -fno-math-errno
+    -fno-trapping-math -ffp-contract=fast ${ARGN})
+  target_sources(lockstep_kernels PRIVATE $<TARGET_OBJECTS:lockstep_${name}>)
+endfunction()
+
+lockstep_add_instruction_set(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  lockstep_add_instruction_set(avx2 -mavx2 -mfma)
+  lockstep_add_instruction_set(avx512 -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma
+                               -mprefer-vector-width=512)
+endif()
+
+if(LOCKSTEP_HAS_CUDA)
+  target_sources(lockstep_kernels PRIVATE
+    cuda/cuda.cpp cuda/mlp_kernels.cpp cuda/mlp_dense.cu cuda/mlp_tiles.cu)
+  target_link_libraries(lockstep_kernels PRIVATE CUDA::cudart_static)
+else()
+  target_sources(lockstep_kernels PRIVATE cuda/absent.cpp)
+endif()

@@ -1,0 +1,62 @@
+// Activation functions with their slopes. T is float or a SIMD vector of floats; Math supplies
+// exp, expm1, tanh and sigmoid for it. A NaN input gives a NaN value.
+#pragma once
+
+#include "kernels/common/portable.hpp"
+
+namespace lockstep::kernels {
+
+enum class Activation : int { kLinear, kSigmoid, kTanh, kRadial, kRelu, kSelu, kSilu };
+
+template <class T>
+struct Response {
+  T value, slope;
+};
+
+template <Activation kKind>
+struct ActivationFunction {
+  template <class Math, class T>
+  LOCKSTEP_PORTABLE static Response<T> at(T z) {
+    const T zero{};
+    const T one = zero + 1.0F;
+    if constexpr (kKind == Activation::kLinear) {
+      return {z, one};
+    } else if constexpr (kKind == Activation::kSigmoid) {
+      const T s = Math::sigmoid(z);
+      return {s, s - s * s};
+    } else if constexpr (kKind == Activation::kTanh) {
+      const T t = Math::tanh(z);
+      return {t, one - t * t};
+    } else if constexpr (kKind == Activation::kRadial) {
+      const T bell = Math::exp(-0.5F * z * z);
+      return {bell, -z * bell};
+    } else if constexpr (kKind == Activation::kRelu) {
+      return {z < zero ? zero : z, z > zero ? one : zero};
+    } else if constexpr (kKind == Activation::kSelu) {
+      constexpr float kScale = 1.0507009873554805F;
+      constexpr float kScaledAlpha = 1.7580993408473766F;
+      const T below = kScaledAlpha * Math::expm1(z > zero ? zero : z);
+      return {z > zero ? kScale * z : below, z > zero ? kScale * one : below + kScaledAlpha};
+    } else {
+      const T s = Math::sigmoid(z);
+      const T value = z * s;
+      return {value, s + value * (one - s)};
+    }
+  }
+};
+
+// Calls `use` with the ActivationFunction of `kind`, which moves the choice out of its loops.
+template <class Use>
+LOCKSTEP_PORTABLE void with_activation(Activation kind, Use use) {
+  switch (kind) {
+    case Activation::kLinear: return use(ActivationFunction<Activation::kLinear>{});
+    case Activation::kSigmoid: return use(ActivationFunction<Activation::kSigmoid>{});
+    case Activation::kTanh: return use(ActivationFunction<Activation::kTanh>{});
+    case Activation::kRadial: return use(ActivationFunction<Activation::kRadial>{});
+    case Activation::kRelu: return use(ActivationFunction<Activation::kRelu>{});
+    case Activation::kSelu: return use(ActivationFunction<Activation::kSelu>{});
+    case Activation::kSilu: return use(ActivationFunction<Activation::kSilu>{});
+  }
+}
+
+}  // namespace lockstep::kernels

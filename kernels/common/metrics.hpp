@@ -1,0 +1,155 @@
+// Weighted metrics of a model's outputs, computed by the team that holds them. Sums are in double
+// and weights keep their signs. Several classes or targets give the plain mean over them.
+#pragma once
+
+#include <cmath>
+
+#include "kernels/common/ranking.hpp"
+
+namespace lockstep::kernels {
+
+enum Metric : int {
+  kLogLoss,
+  kAccuracy,
+  kBalancedAccuracy,
+  kAuc,
+  kAveragePrecision,
+  kRmse,
+  kMae,
+  kR2,
+  kMetricCount
+};
+
+struct Scores {
+  double of[kMetricCount];
+};
+
+LOCKSTEP_PORTABLE bool is_minimised(Metric metric) {
+  return metric == kLogLoss || metric == kRmse || metric == kMae;
+}
+
+LOCKSTEP_PORTABLE bool needs_ranking(Metric metric) {
+  return metric == kAuc || metric == kAveragePrecision;
+}
+
+// The metric that is finite only if every output is.
+LOCKSTEP_PORTABLE Metric loss_metric(Head head) {
+  return head == Head::kRegression ? kRmse : kLogLoss;
+}
+
+struct Verdict {
+  float loss;
+  int predicted;
+};
+
+LOCKSTEP_PORTABLE Verdict judge_binary(float logit, int label) {
+  const float against = label == 1 ? -logit : logit;
+  const float loss = greater(against, 0.0F) + log1pf(expf(-fabsf(logit)));
+  return {loss + 0 * logit, logit > 0 ? 1 : 0};  // 0 * logit passes an infinity on as NaN
+}
+
+// Turns logits into log probabilities, which is what classes are ranked by.
+LOCKSTEP_PORTABLE Verdict judge_softmax(float* z, int classes, int label) {
+  int best = 0;
+  for (int k = 1; k < classes; ++k) best = z[k] > z[best] ? k : best;
+  const float top = z[best];
+  float others = 0;
+  for (int k = 0; k < classes; ++k) others += k == best ? 0 : expf(z[k] - top);
+  const float log_total = log1pf(others);
+  for (int k = 0; k < classes; ++k) z[k] = (z[k] - top) - log_total;
+  return {-z[label], best};
+}
+
+template <class Team>
+LOCKSTEP_PORTABLE void score_classes(Team& team, const EventView& events, float* outputs,
+                                     Scores& scores) {
+  double loss = 0;
+  double correct = 0;
+  double recall = 0;
+  for (int e = team.rank(); e < events.count; e += team.size()) {
+    const auto label = static_cast<int>(events.targets[e]);
+    float* z = row_of(outputs, e, events.output_count);
+    const Verdict verdict = events.head == Head::kBinary
+                                ? judge_binary(*z, label)
+                                : judge_softmax(z, events.output_count, label);
+    const double weight = events.weights[e];
+    loss += weight * verdict.loss;
+    if (verdict.predicted == label && weight != 0) {
+      correct += weight;
+      recall += weight / events.scales[label];
+    }
+  }
+  double total = 0;
+  int present = 0;
+  for (int k = 0; k < greater(events.output_count, 2); ++k) {
+    total += events.scales[k];
+    present += events.scales[k] != 0 ? 1 : 0;
+  }
+  scores.of[kLogLoss] = team.sum(loss) / total;
+  scores.of[kAccuracy] = team.sum(correct) / total;
+  scores.of[kBalancedAccuracy] = team.sum(recall) / present;
+}
+
+template <class Team>
+LOCKSTEP_PORTABLE void score_targets(Team& team, const EventView& events, const float* outputs,
+                                     Scores& scores) {
+  const int targets = events.target_count;
+  for (int k = 0; k < targets; ++k) {
+    const double origin = events.targets[k];  // a constant target then has a spread of exactly 0
+    double total = 0;
+    double moment = 0;
+    double spread = 0;
+    double squared = 0;
+    double absolute = 0;
+    for (int e = team.rank(); e < events.count; e += team.size()) {
+      const double weight = events.weights[e];
+      const double target = row_of(events.targets, e, targets)[k];
+      const double error = row_of(outputs, e, targets)[k] - target;
+      total += weight;
+      moment += weight * (target - origin);
+      spread += weight * (target - origin) * (target - origin);
+      squared += weight * error * error;
+      absolute += weight * fabs(error);
+    }
+    total = team.sum(total);
+    moment = team.sum(moment);
+    spread = team.sum(spread) - moment * moment / total;
+    squared = team.sum(squared);
+    scores.of[kRmse] += events.scales[k] * sqrt(squared / total) / targets;
+    scores.of[kMae] += events.scales[k] * team.sum(absolute) / total / targets;
+    scores.of[kR2] += spread == 0 ? 0 : (1 - squared / spread) / targets;
+  }
+}
+
+// Every metric that needs no sort. `outputs` is [events][output_count] and may be rewritten.
+template <class Team>
+LOCKSTEP_PORTABLE Scores score_pointwise(Team& team, const EventView& events, float* outputs) {
+  Scores scores{};
+  if (events.head == Head::kRegression) {
+    score_targets(team, events, outputs, scores);
+  } else {
+    score_classes(team, events, outputs, scores);
+  }
+  return scores;
+}
+
+// Adds AUC and average precision, from the outputs as score_pointwise left them.
+template <class Team>
+LOCKSTEP_PORTABLE void score_ranking(Team& team, const EventView& events, const float* outputs,
+                                     Ranked* scratch, Scores& scores) {
+  if (events.head == Head::kRegression) return;
+  RankingScores total{};
+  int present = 0;
+  for (int k = 0; k < events.output_count; ++k) {
+    const int label = events.head == Head::kBinary ? 1 : k;
+    if (events.scales[label] == 0) continue;
+    const RankingScores one = rank_class(team, events, outputs + k, label, scratch);
+    total.auc += one.auc;
+    total.average_precision += one.average_precision;
+    ++present;
+  }
+  scores.of[kAuc] = total.auc / present;
+  scores.of[kAveragePrecision] = total.average_precision / present;
+}
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,293 @@
+// A network of any size in float32, for the CPU and for GPUs without (or beyond) tensor cores.
+//
+// Layout: activations are [kRows events][padded width]. The forward pass leaves each hidden unit's
+//         slope where its delta will go, so the backward pass knows nothing of activations or
+//         dropout. Padding units get values too, but no product reads them.
+#pragma once
+
+#include "kernels/common/mlp/chunk.hpp"
+#include "kernels/common/mlp/noise.hpp"
+#include "kernels/common/shuffle.hpp"
+
+namespace lockstep::kernels {
+
+// Offsets, in floats, of the buffers that a pass over kRows events needs.
+template <int kRows>
+struct DenseLayout {
+  int inputs[kMaxLayers];  // of each layer
+  int deltas[kMaxLayers];  // the last layer's hold its outputs first
+  int events, one, noise, transposed, size;
+
+  LOCKSTEP_PORTABLE static DenseLayout of(const Shape& shape) {
+    DenseLayout layout{};
+    const auto take = [&](int floats) { return (layout.size += padded(floats)) - padded(floats); };
+    int widest = 0;
+    int largest = 0;
+    for (int l = 0; l < shape.depth; ++l) {
+      const Layer& layer = shape.layers[l];
+      layout.inputs[l] = take(kRows * padded(layer.inputs));
+      layout.deltas[l] = take(kRows * layer.stride());
+      widest = greater(widest, layer.stride());
+      if (l > 0) largest = greater(largest, padded(layer.inputs) * layer.stride());
+    }
+    layout.events = take(kRows);
+    layout.one = take(1);
+    layout.noise = take(kRows * widest / 2);
+    layout.transposed = take(largest);
+    return layout;
+  }
+};
+
+template <class Team>
+class DenseForward {
+ public:
+  static constexpr int kRows = Team::kChunkRows;
+  using Math = typename Team::Math;
+  using Lanes = typename Team::Lanes;
+
+  // `buffers` holds DenseLayout<kRows>::of(shape).size floats.
+  LOCKSTEP_PORTABLE DenseForward(Team& team, const Shape& shape, const float* weights,
+                                 float* buffers)
+      : team_(team),
+        shape_(shape),
+        weights_(weights),
+        buffers_(buffers),
+        layout_(DenseLayout<kRows>::of(shape)) {}
+
+  // `inputs` is [count][inputs] and `outputs` [count][outputs], without padding.
+  LOCKSTEP_PORTABLE void predict(const float* inputs, int count, float* outputs) {
+    const Layer& last = shape_.layers[shape_.depth - 1];
+    for (int start = 0; start < count; start += kRows) {
+      const int rows = lesser(kRows, count - start);
+      forward(row_of(inputs, start, shape_.layers[0].inputs), rows, [](int) {});
+      const float* z = deltas(shape_.depth - 1);
+      team_.for_each_cell(rows, last.outputs, [&](int row, int k) {
+        row_of(outputs, start + row, last.outputs)[k] = z[row * last.stride() + k];
+      });
+      team_.sync();
+    }
+  }
+
+  // Calls after_hidden(l) when hidden layer l's values and slopes are ready.
+  template <class AfterHidden>
+  LOCKSTEP_PORTABLE void forward(const float* events, int rows, AfterHidden after_hidden) {
+    for (int l = 0; l < shape_.depth; ++l) {
+      const Layer& layer = shape_.layers[l];
+      team_.multiply({.c = deltas(l),
+                      .a = l == 0 ? events : inputs(l),
+                      .b = weights_ + layer.offset,
+                      .rows = rows,
+                      .columns = layer.stride(),
+                      .depth = layer.inputs,
+                      .a_row_step = input_stride(l),
+                      .a_depth_step = 1,
+                      .into = Into::kWithBias});
+      team_.sync();
+      if (l + 1 == shape_.depth) return;
+      activate(l, rows);
+      after_hidden(l);
+    }
+  }
+
+  LOCKSTEP_PORTABLE float* deltas(int l) const { return buffers_ + layout_.deltas[l]; }
+
+ protected:
+  LOCKSTEP_PORTABLE float* inputs(int l) const { return buffers_ + layout_.inputs[l]; }
+
+  LOCKSTEP_PORTABLE int input_stride(int l) const {
+    return l == 0 ? shape_.layers[0].inputs : padded(shape_.layers[l].inputs);
+  }
+
+  Team& team_;
+  const Shape& shape_;
+  const float* weights_;
+  float* buffers_;
+  DenseLayout<kRows> layout_;
+
+ private:
+  LOCKSTEP_PORTABLE void activate(int l, int rows) {
+    Lanes* slopes = Team::lanes(deltas(l));
+    Lanes* values = Team::lanes(inputs(l + 1));
+    const int count = rows * shape_.layers[l].stride() / Team::kLanes;
+    with_activation(shape_.activation, [&](auto function) {
+      team_.for_each(count, [=](int i) {
+        const auto response = decltype(function)::template at<Math>(slopes[i]);
+        values[i] = response.value;
+        slopes[i] = response.slope;
+      });
+    });
+    team_.sync();
+  }
+};
+
+template <class Team>
+class DenseNetwork : DenseForward<Team> {
+  using Base = DenseForward<Team>;
+  using Base::buffers_, Base::deltas, Base::inputs, Base::kRows, Base::layout_, Base::shape_,
+      Base::team_;
+  static_assert(kRows % Dropout::kSpan == 0);
+
+ public:
+  // `gradient` holds shape.size() floats.
+  LOCKSTEP_PORTABLE DenseNetwork(Team& team, const MlpProblem& problem, const MlpJob& job,
+                                 float* buffers, float* gradient)
+      : Base(team, job.shape, job.weights, buffers),
+        problem_(problem),
+        job_(job),
+        gradient_(gradient) {}
+
+  LOCKSTEP_PORTABLE double train_epoch(int epoch) {
+    const Recipe& recipe = job_.recipe;
+    const int count = problem_.train.count;
+    const Shuffle shuffle = Shuffle::of_epoch(recipe.key, epoch, count);
+    const Dropout dropout = Dropout::of_epoch(recipe, epoch);
+    const float rate = recipe.optimizer.rate_in(epoch, recipe.epochs);
+    StepCount steps = job_.progress->steps;
+    if (team_.leads()) buffers_[layout_.one] = 1;
+
+    double loss = 0;
+    for (auto chunk = Chunk<kRows>::first(count, recipe.batch_size); chunk.rows() > 0;
+         chunk = chunk.next(count, recipe.batch_size)) {
+      gather(shuffle, chunk);
+      Base::forward(inputs(0), chunk.rows(), [&](int l) {
+        if (dropout.threshold > 0) drop(dropout, l, chunk);
+      });
+      loss += differentiate_loss(chunk.rows());
+      backward(chunk);
+      if (chunk.ends_batch()) {
+        update(steps.next(recipe.optimizer, rate, 1 / static_cast<float>(chunk.batch_rows())));
+      }
+    }
+    if (team_.leads()) job_.progress->steps = steps;
+    return team_.sum(loss);
+  }
+
+  LOCKSTEP_PORTABLE void validate() {
+    Base::predict(problem_.validation.inputs, problem_.validation.count, job_.outputs);
+  }
+
+ private:
+  LOCKSTEP_PORTABLE int* events() const {
+    return reinterpret_cast<int*>(buffers_ + layout_.events);
+  }
+
+  LOCKSTEP_PORTABLE void gather(const Shuffle& shuffle, const Chunk<kRows>& chunk) {
+    int* event = events();
+    team_.for_each(chunk.rows(), [&](int row) { event[row] = shuffle.event_at(chunk.start + row); });
+    team_.sync();
+    const int width = problem_.train.input_count;
+    const float* from = problem_.train.inputs;
+    float* to = inputs(0);
+    team_.for_each_cell(chunk.rows(), width, [=](int row, int i) {
+      to[row * width + i] = row_of(from, event[row], width)[i];
+    });
+    team_.sync();
+  }
+
+  LOCKSTEP_PORTABLE void drop(const Dropout& dropout, int l, const Chunk<kRows>& chunk) {
+    const int pairs = shape_.layers[l].stride() / 2;
+    auto* noise = reinterpret_cast<uint32_t*>(buffers_ + layout_.noise);
+    const int start = chunk.start;
+    for (int span = 0; span < chunk.rows(); span += Dropout::kSpan) {
+      const int leaders = lesser(Dropout::kSpacing, chunk.rows() - span);
+      team_.for_each_cell(leaders, pairs, [=](int row, int pair) {
+        const Words bits = dropout.bits(l, start + span + row, pair);
+        LOCKSTEP_UNROLL
+        for (int j = 0; j < 4; ++j) {
+          noise[(span + row + j * Dropout::kSpacing) * pairs + pair] = bits.word[j];
+        }
+      });
+    }
+    team_.sync();
+    const auto* halves = reinterpret_cast<const uint16_t*>(noise);
+    float* values = inputs(l + 1);
+    float* slopes = deltas(l);
+    team_.for_each(chunk.rows() * pairs * 2, [=](int i) {
+      const float factor = halves[i] >= dropout.threshold ? dropout.scale : 0.0F;
+      values[i] *= factor;
+      slopes[i] *= factor;
+    });
+    team_.sync();
+  }
+
+  // Returns this member's share of the chunk's weighted loss.
+  LOCKSTEP_PORTABLE double differentiate_loss(int rows) {
+    const EventView& train = problem_.train;
+    const Layer& last = shape_.layers[shape_.depth - 1];
+    double loss = 0;
+    for (int row = team_.rank(); row < rows; row += team_.size()) {
+      const int event = events()[row];
+      const float weight = train.weights[event];
+      const Outputs z{row_of(deltas(shape_.depth - 1), row, last.stride()), 1, last.outputs};
+      loss += weight * job_.recipe.loss.template differentiate<typename Team::Math>(
+                           train.head, z, row_of(train.targets, event, train.target_count));
+      for (int k = 0; k < z.count; ++k) z[k] *= weight;
+    }
+    team_.sync();
+    return loss;
+  }
+
+  LOCKSTEP_PORTABLE void backward(const Chunk<kRows>& chunk) {
+    for (int l = shape_.depth - 1; l >= 0; --l) {
+      const Layer& layer = shape_.layers[l];
+      Product gradient{.c = gradient_ + layer.offset,
+                       .a = inputs(l),
+                       .b = deltas(l),
+                       .rows = layer.inputs,
+                       .columns = layer.stride(),
+                       .depth = chunk.rows(),
+                       .a_row_step = 1,
+                       .a_depth_step = Base::input_stride(l),
+                       .into = chunk.starts_batch() ? Into::kReplace : Into::kAdd};
+      team_.multiply(gradient);
+      gradient.c = gradient_ + layer.biases();  // a bias is a weight whose input is always 1
+      gradient.a = buffers_ + layout_.one;
+      gradient.rows = 1;
+      gradient.a_depth_step = 0;
+      team_.multiply(gradient);
+      if (l > 0) pass_deltas_back(l, chunk.rows());
+      team_.sync();
+    }
+  }
+
+  LOCKSTEP_PORTABLE void pass_deltas_back(int l, int rows) {
+    const Layer& layer = shape_.layers[l];
+    float* transposed = buffers_ + layout_.transposed;
+    team_.transpose({transposed, job_.weights + layer.offset, layer.inputs, layer.outputs});
+    team_.sync();
+    team_.multiply({.c = deltas(l - 1),
+                    .a = deltas(l),
+                    .b = transposed,
+                    .rows = rows,
+                    .columns = padded(layer.inputs),
+                    .depth = layer.outputs,
+                    .a_row_step = layer.stride(),
+                    .a_depth_step = 1,
+                    .into = Into::kScale});
+  }
+
+  LOCKSTEP_PORTABLE void update(const Step& step) {
+    for (int l = 0; l < shape_.depth; ++l) {
+      const Layer& layer = shape_.layers[l];
+      update(step, layer.offset, layer.biases());
+      update(step.for_biases(), layer.biases(), layer.end());
+    }
+    team_.sync();
+  }
+
+  LOCKSTEP_PORTABLE void update(const Step step, int begin, int end) {
+    auto* weights = Team::lanes(job_.weights + begin);
+    auto* first = Team::lanes(job_.first_moments + begin);
+    auto* second = Team::lanes(job_.second_moments + begin);
+    auto* gradient = Team::lanes(gradient_ + begin);
+    team_.for_each((end - begin) / Team::kLanes, [=](int i) {
+      step.apply<typename Team::Math>(weights[i], first[i], second[i], gradient[i]);
+    });
+  }
+
+  const MlpProblem& problem_;
+  const MlpJob& job_;
+  float* gradient_;
+};
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,85 @@
+// One network's shape, settings and state, as plain data that every back end reads.
+#pragma once
+
+#include "kernels/common/activation.hpp"
+#include "kernels/common/loss.hpp"
+#include "kernels/common/metrics.hpp"
+#include "kernels/common/optimizer.hpp"
+#include "kernels/common/philox.hpp"
+#include "kernels/common/product.hpp"
+
+namespace lockstep::kernels {
+
+constexpr int kMaxHiddenLayers = 6;
+constexpr int kMaxLayers = kMaxHiddenLayers + 1;
+
+// A layer's parameters are (inputs + 1) rows of padded(outputs) floats: a row per input, then the
+// biases. Padding is zero and stays zero.
+struct Layer {
+  int inputs, outputs;
+  int offset;  // of its parameters among the network's
+
+  LOCKSTEP_PORTABLE int stride() const { return padded(outputs); }
+  LOCKSTEP_PORTABLE int biases() const { return offset + inputs * stride(); }
+  LOCKSTEP_PORTABLE int end() const { return biases() + stride(); }
+};
+
+struct Shape {
+  Layer layers[kMaxLayers];
+  int depth;  // hidden layers + 1
+  Activation activation;
+
+  // In floats, padding included.
+  LOCKSTEP_PORTABLE int size() const { return layers[depth - 1].end(); }
+};
+
+struct Recipe {
+  Optimizer optimizer;
+  Loss loss;
+  Key key;
+  float dropout, init_scale;
+  int batch_size, epochs;
+  int patience;  // 0: never stop early
+};
+
+enum class Status : int { kTraining, kFinished, kDiverged, kUnscorable };
+
+struct Progress {
+  Scores best;        // on the validation events, at best_epoch
+  double train_loss;  // at best_epoch
+  double seconds;
+  StepCount steps;
+  int epoch;       // epochs done
+  int best_epoch;  // from 1; 0 before the first
+  Status status;
+  float saturated_share;
+};
+
+struct CurvePoint {
+  double train_loss, validation_loss, objective;
+};
+
+// Everything that defines a candidate lies behind the first six pointers; the rest is scratch.
+struct MlpJob {
+  Shape shape;
+  Recipe recipe;
+  int until_epoch;
+  Progress* progress;
+  CurvePoint* curve;  // [epochs]
+  float* weights;     // this and the next three: [shape.size()]
+  float* first_moments;
+  float* second_moments;
+  float* best_weights;
+  float* outputs;   // [validation events][outputs]
+  Ranked* ranking;  // [2 * validation events], for classifiers
+  float* scratch;   // MlpKernels::scratch_floats
+};
+
+struct MlpProblem {
+  EventView train, validation;
+  Metric objective;
+  float largest_weight;  // in magnitude, among the training events
+  bool mixed_precision;
+};
+
+}  // namespace lockstep::kernels

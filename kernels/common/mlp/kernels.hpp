@@ -1,0 +1,33 @@
+// What a back end does for MLPs. Jobs are in host memory and point into the device's.
+#pragma once
+
+#include <span>
+
+#include "kernels/common/device.hpp"
+#include "kernels/common/mlp/job.hpp"
+
+namespace lockstep::kernels {
+
+class MlpKernels {
+ public:
+  virtual ~MlpKernels() = default;
+
+  virtual size_t scratch_floats(const Shape& shape) const = 0;
+  // Whether this shape trains on tensor cores.
+  virtual bool uses_tensor_cores(const Shape& shape) const = 0;
+
+  // Draws initial weights into zeroed state.
+  virtual void initialise(std::span<const MlpJob> jobs) = 0;
+  // Trains each job until its until_epoch, its end, or the first epoch boundary after `stop`.
+  virtual void train(std::span<const MlpJob> jobs, const StopSignal& stop) = 0;
+  // Sets Progress::saturated_share from the best weights.
+  virtual void inspect(std::span<const MlpJob> jobs) = 0;
+};
+
+// In proportion to the time that a job has left, for starting the longest first.
+inline double remaining_work(const MlpJob& job) {
+  constexpr double kUpdateCostInEvents = 16;
+  return (1 + kUpdateCostInEvents / job.recipe.batch_size) * job.shape.size() * job.until_epoch;
+}
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,78 @@
+// SGD with momentum and AdamW (Loshchilov and Hutter, 2019), both with decoupled weight decay.
+//
+// Moments are discounted sums, m = beta m + g, not averages. Dividing by the discounted count of
+// steps is then Adam's bias correction, and SGD's momentum buffer is the same m. Epsilon enters as
+// sqrt(v + epsilon^2), which leaves one reciprocal square root per weight.
+#pragma once
+
+#include <cmath>
+
+#include "kernels/common/portable.hpp"
+
+namespace lockstep::kernels {
+
+enum class Rule : int { kSgd, kAdam };
+enum class Schedule : int { kConstant, kDecay, kCosine };
+
+constexpr float kAdamEpsilon = 1e-8F;
+
+struct Optimizer {
+  Rule rule;
+  Schedule schedule;
+  float learning_rate;
+  float rate_decay;  // per epoch, under Schedule::kDecay
+  float beta1;       // SGD's momentum
+  float beta2;
+  float weight_decay;
+
+  // `epoch` counts from 0.
+  LOCKSTEP_PORTABLE float rate_in(int epoch, int epochs) const {
+    const auto done = static_cast<float>(epoch);
+    if (schedule == Schedule::kDecay) return learning_rate * powf(rate_decay, done);
+    if (schedule == Schedule::kConstant) return learning_rate;
+    const float root = cosf(1.5707963F * done / static_cast<float>(epochs));
+    return learning_rate * root * root;
+  }
+};
+
+// The coefficients of one update, the same for every weight.
+struct alignas(16) Step {
+  float gradient_scale, beta1, beta2, size;
+  float keep;  // what weight decay leaves of a weight
+  Rule rule;
+
+  LOCKSTEP_PORTABLE Step for_biases() const {
+    return {gradient_scale, beta1, beta2, size, 1.0F, rule};
+  }
+
+  template <class Math, class T>
+  LOCKSTEP_PORTABLE void apply(T& weight, T& first, T& second, T summed_gradient) const {
+    const T gradient = summed_gradient * gradient_scale;
+    first = beta1 * first + gradient;
+    T direction = first;
+    if (rule == Rule::kAdam) {
+      second = beta2 * second + (gradient * gradient + kAdamEpsilon * kAdamEpsilon);
+      direction = first * Math::rsqrt(second);
+    }
+    weight = keep * weight - size * direction;
+  }
+};
+
+// The steps taken so far, discounted by each beta.
+struct StepCount {
+  float first, second;
+
+  LOCKSTEP_PORTABLE Step next(const Optimizer& optimizer, float rate, float gradient_scale) {
+    first = optimizer.beta1 * first + 1;
+    second = optimizer.beta2 * second + 1;
+    const float size = optimizer.rule == Rule::kAdam ? rate * sqrtf(second) / first : rate;
+    return {.gradient_scale = gradient_scale,
+            .beta1 = optimizer.beta1,
+            .beta2 = optimizer.beta2,
+            .size = size,
+            .keep = 1 - rate * optimizer.weight_decay,
+            .rule = optimizer.rule};
+  }
+};
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,49 @@
+// What lets one source serve as device code and as host code for several instruction sets.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// Host copies are always inlined. An out-of-line copy would be emitted once per instruction set
+// under one name, and the linker could hand the AVX-512 copy to every caller. For the same reason,
+// and because devices lack them, portable code uses no standard-library templates.
+#ifdef __CUDACC__
+#define LOCKSTEP_PORTABLE __device__ __forceinline__
+#define LOCKSTEP_UNROLL _Pragma("unroll")
+#else
+#define LOCKSTEP_PORTABLE [[gnu::always_inline]] inline
+#define LOCKSTEP_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+namespace lockstep::kernels {
+
+template <class T>
+LOCKSTEP_PORTABLE T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+LOCKSTEP_PORTABLE T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+LOCKSTEP_PORTABLE T divide_up(T value, T divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <class T>
+LOCKSTEP_PORTABLE T round_up(T value, T multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+// The start of row `row` in a matrix whose size may pass 2^31.
+template <class T>
+LOCKSTEP_PORTABLE T* row_of(T* matrix, int row, int stride) {
+  return matrix + static_cast<std::ptrdiff_t>(row) * stride;
+}
+
+// False for infinities and NaN.
+LOCKSTEP_PORTABLE bool is_finite(double value) { return value * 0 == 0; }
+
+}  // namespace lockstep::kernels

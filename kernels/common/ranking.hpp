@@ -1,0 +1,92 @@
+// Weighted ROC AUC and average precision of one class against the rest.
+//
+// Events are sorted by falling score. Each member of the team walks a stretch that begins and ends
+// between groups of tied scores, so a tie is always one threshold and row order cannot matter.
+#pragma once
+
+#include <cstring>
+
+#include "kernels/common/event_view.hpp"
+
+namespace lockstep::kernels {
+
+// Sorts by `key`, which rises as the score falls.
+struct alignas(8) Ranked {
+  uint32_t key;
+  int event;
+
+  LOCKSTEP_PORTABLE static Ranked of(float score, int event) {
+    uint32_t bits = 0;
+    if (score != 0) memcpy(&bits, &score, sizeof bits);  // -0 ties with +0
+    return {bits >> 31 != 0 ? bits : ~bits & 0x7FFFFFFFU, event};
+  }
+};
+
+struct RankingScores {
+  double auc, average_precision;
+};
+
+// The first index from `index` on that starts a group of ties, or `count`.
+LOCKSTEP_PORTABLE int next_threshold(const Ranked* sorted, int count, int64_t index) {
+  if (index == 0) return 0;
+  if (index >= count) return count;
+  auto low = static_cast<int>(index);
+  const uint32_t tied = sorted[low - 1].key;
+  if (sorted[low].key != tied) return low;
+  for (int high = count; low < high;) {
+    const int middle = low + (high - low) / 2;
+    if (sorted[middle].key == tied) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+// `scores` has a stride of events.output_count. `scratch` holds 2 * events.count entries.
+template <class Team>
+LOCKSTEP_PORTABLE RankingScores rank_class(Team& team, const EventView& events, const float* scores,
+                                           int label, Ranked* scratch) {
+  const int count = events.count;
+  team.for_each(count,
+                [&](int e) { scratch[e] = Ranked::of(*row_of(scores, e, events.output_count), e); });
+  team.sync();
+  team.sort(scratch, scratch + count, count);
+
+  const int64_t stretch = divide_up(count, team.size());
+  const int begin = next_threshold(scratch, count, stretch * team.rank());
+  const int end = next_threshold(scratch, count, stretch * (team.rank() + 1));
+  const auto tally = [&](int index, double& signal, double& background) {
+    const int event = scratch[index].event;
+    const float weight = events.weights[event];
+    const bool is_signal = events.targets[event] == static_cast<float>(label);
+    signal += is_signal ? weight : 0.0F;
+    background += is_signal ? 0.0F : weight;
+  };
+  double signal = 0;
+  double background = 0;
+  for (int i = begin; i < end; ++i) tally(i, signal, background);
+  const double all_signal = team.sum(signal);
+  const double all_background = team.sum(background);
+  double signal_above = team.sum_before(signal);
+  double background_above = team.sum_before(background);
+
+  double area = 0;
+  double precision = 0;
+  signal = background = 0;
+  for (int i = begin; i < end; ++i) {
+    tally(i, signal, background);
+    if (i + 1 < end && scratch[i + 1].key == scratch[i].key) continue;
+    area += background * (signal_above + 0.5 * signal);
+    signal_above += signal;
+    background_above += background;
+    const double selected = signal_above + background_above;
+    if (signal != 0 && selected != 0) precision += signal * signal_above / selected;
+    signal = background = 0;
+  }
+  const double auc = team.sum(area) / (all_signal * all_background);
+  return {auc, team.sum(precision) / all_signal};
+}
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,133 @@
+#include "kernels/cpu/cpu.hpp"
+
+#include <omp.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+#include "kernels/common/mlp/kernels.hpp"
+#include "kernels/common/mlp/saturation.hpp"
+
+namespace lockstep::kernels {
+namespace {
+
+DeviceMemory allocate_zeroed(size_t bytes) {
+  static constexpr std::align_val_t kAlignment{kAllocationAlignment};
+  DeviceMemory memory(static_cast<std::byte*>(operator new(bytes, kAlignment)),
+                      [](std::byte* data) { operator delete(data, kAlignment); });
+  std::memset(memory.get(), 0, bytes);
+  return memory;
+}
+
+class CpuMlpKernels final : public MlpKernels {
+ public:
+  CpuMlpKernels(const MlpProblem& problem, const Routines& routines, int threads)
+      : problem_(problem), routines_(routines), threads_(threads) {}
+
+  size_t scratch_floats(const Shape& shape) const override {
+    return dense_scratch_floats<kCpuChunkRows>(shape);
+  }
+
+  bool uses_tensor_cores(const Shape& /*shape*/) const override { return false; }
+
+  void initialise(std::span<const MlpJob> jobs) override {
+    spread(jobs, [&](const MlpJob& job) { routines_.initialise(job); });
+  }
+
+  void train(std::span<const MlpJob> jobs, const StopSignal& stop) override {
+    spread(jobs, [&](const MlpJob& job) { routines_.train(problem_, job, stop); });
+  }
+
+  void inspect(std::span<const MlpJob> jobs) override {
+    spread(jobs, [&](const MlpJob& job) { routines_.inspect(problem_, job); });
+  }
+
+ private:
+  // Longest first, so that the threads finish together.
+  template <class Run>
+  void spread(std::span<const MlpJob> jobs, Run run) const {
+    std::vector<MlpJob> queue(jobs.begin(), jobs.end());
+    std::ranges::stable_sort(queue, std::greater{}, remaining_work);
+#pragma omp parallel for schedule(dynamic, 1) num_threads(threads_)
+    for (const MlpJob& job : queue) run(job);
+  }
+
+  MlpProblem problem_;
+  const Routines& routines_;
+  int threads_;
+};
+
+class CpuDevice final : public Device {
+ public:
+  CpuDevice(InstructionSet instructions, int threads)
+      : instructions_(instructions), threads_(threads) {}
+
+  std::string name() const override { return "cpu (" + std::string(instructions_.name) + ")"; }
+  bool has_tensor_cores() const override { return false; }
+  size_t wave_size() const override { return size_t{8} * threads_; }
+
+  size_t free_memory() const override {
+    return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE) / 2;
+  }
+
+  DeviceMemory allocate(size_t bytes) override { return allocate_zeroed(bytes); }
+  void upload(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
+  void download(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
+
+  std::unique_ptr<MlpKernels> mlp_kernels(const MlpProblem& problem) override {
+    return std::make_unique<CpuMlpKernels>(problem, *instructions_.routines, threads_);
+  }
+
+ private:
+  InstructionSet instructions_;
+  int threads_;
+};
+
+}  // namespace
+
+std::vector<InstructionSet> instruction_sets() {
+  std::vector<InstructionSet> sets;
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) {
+      sets.push_back({"avx512", &avx512::routines()});
+    }
+    sets.push_back({"avx2", &avx2::routines()});
+  }
+#endif
+  sets.push_back({"baseline", &baseline::routines()});
+  return sets;
+}
+
+int available_threads() { return omp_get_max_threads(); }
+
+std::unique_ptr<Device> make_cpu_device(InstructionSet instructions, int threads) {
+  return std::make_unique<CpuDevice>(instructions, threads);
+}
+
+std::vector<float> predict_on_host(const Shape& shape, std::span<const float> weights,
+                                   std::span<const float> inputs) {
+  const size_t count = inputs.size() / shape.layers[0].inputs;
+  std::vector<float> outputs(count * shape.layers[shape.depth - 1].outputs);
+  const size_t floats = dense_scratch_floats<kCpuChunkRows>(shape);
+  const DeviceMemory memory = allocate_zeroed(floats * sizeof(float));
+  auto* aligned = reinterpret_cast<float*>(memory.get());
+  std::ranges::copy(weights, aligned);
+  instruction_sets().front().routines->predict({.shape = &shape,
+                                                .weights = aligned,
+                                                .inputs = inputs.data(),
+                                                .outputs = outputs.data(),
+                                                .buffers = aligned + shape.size(),
+                                                .count = static_cast<int>(count)});
+  return outputs;
+}
+
+Scores score_on_host(const EventView& events, std::vector<float> outputs) {
+  std::vector<Ranked> scratch(size_t{2} * events.count);
+  return baseline::routines().score(events, outputs.data(), scratch.data());
+}
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,32 @@
+// The CPU back end: threads over candidates, SIMD inside each.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "kernels/common/device.hpp"
+#include "kernels/cpu/routines.hpp"
+
+namespace lockstep::kernels {
+
+struct InstructionSet {
+  std::string_view name;
+  const Routines* routines;
+};
+
+// Those that this processor runs, fastest first.
+std::vector<InstructionSet> instruction_sets();
+
+// The threads that this process may use: its affinity mask, or OMP_NUM_THREADS.
+int available_threads();
+
+std::unique_ptr<Device> make_cpu_device(InstructionSet instructions, int threads);
+
+// A trained network's outputs, [events][outputs], for inputs laid out as [events][inputs].
+std::vector<float> predict_on_host(const Shape& shape, std::span<const float> weights,
+                                   std::span<const float> inputs);
+
+Scores score_on_host(const EventView& events, std::vector<float> outputs);
+
+}  // namespace lockstep::kernels

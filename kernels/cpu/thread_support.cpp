@@ -1,0 +1,43 @@
+#include "kernels/cpu/thread_support.hpp"
+
+#include <array>
+#include <chrono>
+#include <numeric>
+#include <utility>
+
+namespace lockstep::kernels {
+namespace {
+
+#if defined(__x86_64__)
+constexpr uint64_t kFlushBits = 0x8040;  // MXCSR: flush to zero, denormals are zero
+uint64_t read_mode() { return __builtin_ia32_stmxcsr(); }
+void write_mode(uint64_t mode) { __builtin_ia32_ldmxcsr(static_cast<unsigned>(mode)); }
+#elif defined(__aarch64__)
+constexpr uint64_t kFlushBits = 1 << 24;  // FPCR.FZ
+uint64_t read_mode() { return __builtin_aarch64_get_fpcr(); }
+void write_mode(uint64_t mode) { __builtin_aarch64_set_fpcr(static_cast<unsigned>(mode)); }
+#else
+#error "lockstep runs on x86-64 and AArch64"
+#endif
+
+}  // namespace
+
+FlushSubnormals::FlushSubnormals() : saved_(read_mode()) { write_mode(saved_ | kFlushBits); }
+
+FlushSubnormals::~FlushSubnormals() { write_mode(saved_); }
+
+void radix_sort(Ranked* items, Ranked* spare, int count) {
+  for (int shift = 0; shift < 32; shift += 8) {  // an even number of passes ends in `items`
+    std::array<int, 256> next{};
+    for (int i = 0; i < count; ++i) ++next[items[i].key >> shift & 255];
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), 0, std::plus{});
+    for (int i = 0; i < count; ++i) spare[next[items[i].key >> shift & 255]++] = items[i];
+    std::swap(items, spare);
+  }
+}
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,13 @@
+#include <stdexcept>
+
+#include "kernels/cuda/cuda.hpp"
+
+namespace lockstep::kernels {
+
+GpuSurvey survey_gpus() { return {0, "this lockstep was built without the CUDA toolkit"}; }
+
+std::unique_ptr<Device> make_cuda_device(int /*index*/) {
+  throw std::runtime_error(survey_gpus().why_none);
+}
+
+}  // namespace lockstep::kernels

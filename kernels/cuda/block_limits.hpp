@@ -1,0 +1,17 @@
+// Facts about thread blocks that both the kernels and their host-side planning need.
+#pragma once
+
+#include "kernels/common/portable.hpp"
+
+namespace lockstep::kernels {
+
+constexpr int kWarpSize = 32;
+constexpr int kMaxWarps = 16;
+constexpr int kCudaChunkRows = 32;
+constexpr int kSortDigits = 256;
+
+LOCKSTEP_PORTABLE int sort_bytes(int warps) {
+  return warps * kSortDigits * static_cast<int>(sizeof(int));
+}
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,39 @@
+// Elementary functions for device code, in two grades.
+#pragma once
+
+namespace lockstep::kernels {
+
+// Within a few units in the last place of float32.
+struct PreciseMath {
+  __device__ static float exp(float x) { return expf(x); }
+  __device__ static float expm1(float x) { return expm1f(x); }
+  __device__ static float log(float x) { return logf(x); }
+  __device__ static float tanh(float x) { return tanhf(x); }
+  __device__ static float sigmoid(float x) { return 1 / (1 + expf(-x)); }
+  __device__ static float divide(float a, float b) { return a / b; }
+  __device__ static float rsqrt(float x) { return rsqrtf(x); }
+};
+
+// One special-function instruction each. tanh is the coarsest, at 2^-11: as fine as the float16
+// that its result is stored in.
+struct FastMath {
+  __device__ static float exp(float x) {
+    x *= 1.44269504F;
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+  }
+  __device__ static float expm1(float x) { return exp(x) - 1; }
+  __device__ static float log(float x) { return __logf(x); }
+  __device__ static float tanh(float x) {
+    asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+    return x;
+  }
+  __device__ static float sigmoid(float x) { return 0.5F + 0.5F * tanh(0.5F * x); }
+  __device__ static float divide(float a, float b) { return __fdividef(a, b); }
+  __device__ static float rsqrt(float x) {
+    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+  }
+};
+
+}  // namespace lockstep::kernels

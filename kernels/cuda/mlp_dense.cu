@@ -1,0 +1,63 @@
+// The float32 MLP kernels. Block b owns job b from its first epoch to its last.
+#include "kernels/common/mlp/epochs.hpp"
+#include "kernels/common/mlp/saturation.hpp"
+#include "kernels/cuda/block_team.cuh"
+#include "kernels/cuda/dense_plan.hpp"
+#include "kernels/cuda/launch.hpp"
+
+namespace lockstep::kernels {
+namespace {
+
+constexpr int kThreads = kDenseWarps * kWarpSize;
+
+__device__ float* placed(int offset, float* off_chip) {
+  return offset == DensePlan::kOffChip ? off_chip
+                                       : reinterpret_cast<float*>(block_memory() + offset);
+}
+
+__device__ void copy_state(const MlpJob& from, const MlpJob& to) {
+  BlockTeam::for_each(from.shape.size(), [&](int i) {
+    to.weights[i] = from.weights[i];
+    to.first_moments[i] = from.first_moments[i];
+    to.second_moments[i] = from.second_moments[i];
+  });
+  BlockTeam::sync();
+}
+
+__global__ void initialise(const __grid_constant__ MlpLaunch launch) {
+  BlockTeam team;
+  draw_initial_weights(team, launch.jobs[blockIdx.x]);
+}
+
+__global__ void __launch_bounds__(kThreads) inspect(const __grid_constant__ MlpLaunch launch) {
+  BlockTeam team;
+  measure_saturation(team, launch.problem.train, launch.jobs[blockIdx.x]);
+}
+
+__global__ void __launch_bounds__(kThreads, 2) train(const __grid_constant__ MlpLaunch launch) {
+  __shared__ MlpJob on_chip;
+  const MlpJob& job = launch.jobs[blockIdx.x];
+  const DensePlan plan = DensePlan::of(job.shape, launch.shared_capacity);
+  BlockTeam team(launch.stop);
+  if (team.leads()) {
+    on_chip = job;
+    on_chip.weights = placed(plan.weights, job.weights);
+    on_chip.first_moments = placed(plan.first_moments, job.first_moments);
+    on_chip.second_moments = placed(plan.second_moments, job.second_moments);
+  }
+  team.sync();
+  copy_state(job, on_chip);
+  float* gradient = job.scratch + DenseLayout<kCudaChunkRows>::of(job.shape).size;
+  DenseNetwork<BlockTeam> network(team, launch.problem, on_chip, placed(plan.buffers, job.scratch),
+                                  placed(plan.gradient, gradient));
+  run_epochs(team, network, launch.problem, on_chip);
+  copy_state(on_chip, job);
+}
+
+}  // namespace
+
+const void* initialise_kernel() { return reinterpret_cast<const void*>(initialise); }
+const void* inspect_kernel() { return reinterpret_cast<const void*>(inspect); }
+const void* dense_training_kernel() { return reinterpret_cast<const void*>(train); }
+
+}  // namespace lockstep::kernels

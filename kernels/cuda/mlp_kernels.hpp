@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "kernels/common/mlp/kernels.hpp"
+
+namespace lockstep::kernels {
+
+std::unique_ptr<MlpKernels> make_cuda_mlp_kernels(Device& device, const cudaDeviceProp& properties,
+                                                  const MlpProblem& problem);
+
+}  // namespace lockstep::kernels
