@@ -3,13 +3,13 @@ target_link_libraries(lockstep_kernels PUBLIC lockstep_options PRIVATE OpenMP::O
 
 # cpu/routines.cpp, once per instruction set. It is optimised in every build type, and it views
 # one buffer as floats, vectors and integers.
+set_source_files_properties(cpu/routines.cpp PROPERTIES COMPILE_OPTIONS
+  "$<IF:$<BOOL:${LOCKSTEP_SANITIZE}>,-O1,-O3>;-fno-strict-aliasing;-fno-math-errno;-fno-trapping-math;-ffp-contract=fast")
 function(lockstep_add_instruction_set name)
   add_library(lockstep_${name} OBJECT cpu/routines.cpp)
   target_link_libraries(lockstep_${name} PRIVATE lockstep_options)
   target_compile_definitions(lockstep_${name} PRIVATE LOCKSTEP_ISA=${name})
-  target_compile_options(lockstep_${name} PRIVATE
-    $<IF:$<BOOL:${LOCKSTEP_SANITIZE}>,-O1,-O3> -fno-strict-aliasing -fno-math-errno
-    -fno-trapping-math -ffp-contract=fast ${ARGN})
+  target_compile_options(lockstep_${name} PRIVATE ${ARGN})
   target_sources(lockstep_kernels PRIVATE $<TARGET_OBJECTS:lockstep_${name}>)
 endfunction()
 

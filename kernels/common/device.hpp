@@ -33,6 +33,8 @@ class Device {
   // The kind of device, such as "cpu (avx2)": trials repeat exactly where this is the same.
   virtual std::string name() const = 0;
   virtual bool has_tensor_cores() const = 0;
+  // How many candidates train side by side at full speed: threads, or multiprocessors.
+  virtual size_t parallelism() const = 0;
   // How many candidates to pack at once: enough to stay busy, few enough to report often.
   virtual size_t wave_size() const = 0;
   // The bytes that a population may take.

@@ -12,6 +12,9 @@ enum class Head : int {
   kRegression,  // a value per target, in standardised units
 };
 
+// No input is larger than this, which leaves room below float16's 65504 for the layers that follow.
+constexpr float kLargestInput = 1024;
+
 struct EventView {
   const float* inputs;   // [count][input_count]
   const float* targets;  // [count][target_count]

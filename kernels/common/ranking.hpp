@@ -49,8 +49,8 @@ template <class Team>
 LOCKSTEP_PORTABLE RankingScores rank_class(Team& team, const EventView& events, const float* scores,
                                            int label, Ranked* scratch) {
   const int count = events.count;
-  team.for_each(count,
-                [&](int e) { scratch[e] = Ranked::of(*row_of(scores, e, events.output_count), e); });
+  team.for_each(
+      count, [&](int e) { scratch[e] = Ranked::of(*row_of(scores, e, events.output_count), e); });
   team.sync();
   team.sort(scratch, scratch + count, count);
 

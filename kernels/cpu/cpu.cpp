@@ -66,7 +66,8 @@ class CpuDevice final : public Device {
 
   std::string name() const override { return "cpu (" + std::string(instructions_.name) + ")"; }
   bool has_tensor_cores() const override { return false; }
-  size_t wave_size() const override { return size_t{8} * threads_; }
+  size_t parallelism() const override { return threads_; }
+  size_t wave_size() const override { return 8 * parallelism(); }
 
   size_t free_memory() const override {
     return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE) / 2;

@@ -41,7 +41,8 @@ LOCKSTEP_PORTABLE void multiply_block(const Product& p, int row, int column) {
     case Into::kReplace: return finish([](Floats& to, Floats value, int) { to = value; });
     case Into::kAdd: return finish([](Floats& to, Floats value, int) { to += value; });
     case Into::kScale: return finish([](Floats& to, Floats value, int) { to *= value; });
-    case Into::kWithBias: return finish([b](Floats& to, Floats value, int v) { to = value + b[v]; });
+    case Into::kWithBias:
+      return finish([b](Floats& to, Floats value, int v) { to = value + b[v]; });
   }
 }
 
@@ -102,7 +103,8 @@ inline void transpose_matrix(const Transpose t) {
       }
       transpose_square(square);
       LOCKSTEP_UNROLL
-      for (int i = 0; i < kWidth; ++i) *vectors(row_of(t.to, column + i, to_stride) + row) = square[i];
+      for (int i = 0; i < kWidth; ++i)
+        *vectors(row_of(t.to, column + i, to_stride) + row) = square[i];
     }
   }
 }

@@ -18,7 +18,8 @@ class CudaDevice final : public Device {
 
   std::string name() const override { return std::string("cuda (") + properties_.name + ")"; }
   bool has_tensor_cores() const override { return tensor_cores_; }
-  size_t wave_size() const override { return size_t{32} * properties_.multiProcessorCount; }
+  size_t parallelism() const override { return properties_.multiProcessorCount; }
+  size_t wave_size() const override { return 32 * parallelism(); }
 
   size_t free_memory() const override {
     size_t free = 0;

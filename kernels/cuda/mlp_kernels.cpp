@@ -73,9 +73,10 @@ class CudaMlpKernels final : public MlpKernels {
     auto stream = streams_.begin();
     for (const auto& [kind, group] : groups) {
       launch.shared_capacity = kind.tiles ? tile_capacity_ : dense_capacity_;
-      launch_kernel(kind.tiles ? tile_training_kernel() : dense_training_kernel(),
-                    {group.jobs.size(), kind.warps * kWarpSize, group.shared_bytes, (stream++)->get()},
-                    launch);
+      launch_kernel(
+          kind.tiles ? tile_training_kernel() : dense_training_kernel(),
+          {group.jobs.size(), kind.warps * kWarpSize, group.shared_bytes, (stream++)->get()},
+          launch);
       launch.jobs += group.jobs.size();
     }
     for (const CudaStream& running : streams_) await(running.get(), stop);
@@ -88,8 +89,8 @@ class CudaMlpKernels final : public MlpKernels {
 
   // Returns the dynamic shared memory that a block of this kernel can have.
   int raise_shared_limit(const void* kernel) const {
-    const auto capacity =
-        static_cast<int>(properties_.sharedMemPerBlockOptin - attributes_of(kernel).sharedSizeBytes);
+    const auto capacity = static_cast<int>(properties_.sharedMemPerBlockOptin -
+                                           attributes_of(kernel).sharedSizeBytes);
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, capacity),
           "reserving shared memory");
     return capacity;
@@ -113,7 +114,8 @@ class CudaMlpKernels final : public MlpKernels {
       const int bytes = tiles ? plan.bytes : DensePlan::of(job.shape, dense_capacity_).bytes;
       const size_t overhead = properties_.sharedMemPerMultiprocessor -
                               static_cast<size_t>(tiles ? tile_capacity_ : dense_capacity_);
-      const auto fit = static_cast<int>(properties_.sharedMemPerMultiprocessor / (bytes + overhead));
+      const auto fit =
+          static_cast<int>(properties_.sharedMemPerMultiprocessor / (bytes + overhead));
       Group& group = groups[{tiles, std::min(fit, kMaxWarps / warps), warps}];
       group.jobs.push_back(job);
       group.shared_bytes = std::max(group.shared_bytes, bytes);

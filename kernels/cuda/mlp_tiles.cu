@@ -11,10 +11,6 @@
 namespace lockstep::kernels {
 namespace {
 
-// Standardised inputs beyond this are clipped, which leaves room below float16's 65504 for the
-// layers that follow.
-constexpr float kLargestInput = 1024;
-
 __global__ void convert_to_halves(const HalvesLaunch launch) {
   const EventView& events = launch.events;
   const int stride = padded(events.input_count);
@@ -24,7 +20,7 @@ __global__ void convert_to_halves(const HalvesLaunch launch) {
     const int input = i % stride;
     const float value =
         input < events.input_count ? events.inputs[i / stride * events.input_count + input] : 0;
-    launch.halves[i] = __half_as_ushort(fminf(fmaxf(value, -kLargestInput), kLargestInput));
+    launch.halves[i] = __half_as_ushort(value);
   }
 }
 
@@ -68,7 +64,8 @@ class TileNetwork {
     const EventView& events = launch_.problem.validation;
     const auto fetch = [&](int start, int buffer) {
       if (!fetches() || start >= events.count) return;
-      fetch_inputs(launch_.validation_halves, lesser(start + fetched_row(), events.count - 1), buffer);
+      fetch_inputs(launch_.validation_halves, lesser(start + fetched_row(), events.count - 1),
+                   buffer);
     };
     fetch(0, 0);
     for (int start = 0, buffer = 0; start < events.count; start += kStripRows, buffer ^= 1) {
@@ -108,7 +105,8 @@ class TileNetwork {
     block_.step = block_.steps.next(block_.job.recipe.optimizer, block_.rate, scale);
   }
 
-  __device__ __forceinline__ void fetch_inputs(const uint16_t* halves, int event, int buffer) const {
+  __device__ __forceinline__ void fetch_inputs(const uint16_t* halves, int event,
+                                               int buffer) const {
     const int strips = block_.plan.layers[0].input_tiles;
     const uint16_t* from = row_of(halves, event, strips * kTileSide);
     int to = buffer * block_.plan.input_bytes + strip_offset(fetched_row(), 0);
@@ -123,7 +121,8 @@ class TileNetwork {
   __device__ __forceinline__ void fetch_training(const TileChunk& chunk, int buffer) const {
     if (fetched_row() / kWarpSize * kWarpSize >= chunk.rows()) return;
     const EventView& train = launch_.problem.train;
-    const int event = block_.shuffle.event_at(chunk.start + lesser(fetched_row(), chunk.rows() - 1));
+    const int event =
+        block_.shuffle.event_at(chunk.start + lesser(fetched_row(), chunk.rows() - 1));
     fetch_inputs(launch_.train_halves, event, buffer);
     const int label = block_.plan.labels + buffer * block_.plan.label_bytes +
                       fetched_row() * (1 + train.target_count) * 4;

@@ -19,7 +19,9 @@ struct alignas(16) Accumulator {
   float cell[8];
 
   __device__ static int row(int index) { return lane_index() / 4 + index / 2 % 2 * 8; }
-  __device__ static int column(int index) { return lane_index() % 4 * 2 + index % 2 + index / 4 * 8; }
+  __device__ static int column(int index) {
+    return lane_index() % 4 * 2 + index % 2 + index / 4 * 8;
+  }
 };
 
 template <class T>
@@ -113,8 +115,8 @@ __device__ __forceinline__ uint32_t multiply_pairs(uint32_t a, uint32_t b) {
 // Two tiles, 32 events, of a product: `count` strips from `left` times as many weight tiles,
 // `step` bytes apart from `right`.
 template <Read kWeights>
-__device__ __forceinline__ void multiply_strips(Accumulator (&sum)[2], int left, int right, int step,
-                                                int count) {
+__device__ __forceinline__ void multiply_strips(Accumulator (&sum)[2], int left, int right,
+                                                int step, int count) {
   const auto term = [&](int k) {
     const Fragment weights = load_tile<kWeights>(right + k * step);
     const Fragment upper = load_tile<Read::kLeft>(left + k * kStripBytes);

@@ -1,7 +1,8 @@
 // Weight gradients and updates of a tensor-core network, for the length of one epoch.
 //
 // Mapping:    warp w owns weight tiles w, w + warps, ... It computes a tile's gradient, updates the
-//             float32 master weights in the accumulator's own layout, and publishes them as float16.
+//             float32 master weights in the accumulator's own layout, and publishes them as
+//             float16.
 // Layout:     a warp's first kRegisterTiles tiles keep their state in registers, the network's next
 //             spill_tiles in shared memory, and any others in the job's scratch.
 // Invariants: a lane touches only its own cells of any state, so none of it needs a barrier, and
@@ -62,7 +63,8 @@ class TileOptimizer {
 #pragma unroll 1
     for (; tile < tiles; tile += warp_count()) {
       Accumulator gradient;
-      if (gather_gradient(gradient, tile, operands[tile], chunk)) update_stored(step, tile, gradient);
+      if (gather_gradient(gradient, tile, operands[tile], chunk))
+        update_stored(step, tile, gradient);
     }
     // From the last warp down, as the first ones have the most tiles.
 #pragma unroll 1
@@ -153,7 +155,8 @@ class TileOptimizer {
   __device__ __forceinline__ void for_each_bias(Visit visit) const {
     for (int l = 0, slot = 0; l < job().shape.depth; ++l) {
       const Layer layer = job().shape.layers[l];
-      BlockTeam::for_each(layer.outputs, [&](int unit) { visit(slot + unit, layer.biases() + unit); });
+      BlockTeam::for_each(layer.outputs,
+                          [&](int unit) { visit(slot + unit, layer.biases() + unit); });
       slot += layer.stride();
     }
   }
@@ -172,7 +175,8 @@ class TileOptimizer {
       const TileLayer& layer = plan().layers[place.layer];
       const int inputs = place.layer == 0 ? buffer * plan().input_bytes : layer.inputs;
       on_chip<TileOperands>(plan().operands)[buffer * plan().tiles + tile] = {
-          inputs + place.input_strip * kStripBytes, layer.deltas + place.output_strip * kStripBytes};
+          inputs + place.input_strip * kStripBytes,
+          layer.deltas + place.output_strip * kStripBytes};
     }
   }
 

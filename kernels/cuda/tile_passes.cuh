@@ -77,7 +77,8 @@ class TilePasses {
                                                 layer.input_tiles * kTileBytes, layer.output_tiles);
         // The previous layer's strips end where this layer's begin.
         const int tile = layer.deltas - (layer.input_tiles - strip) * kStripBytes + half_offset();
-        Fragment slopes[2] = {load_tile<Read::kLeft>(tile), load_tile<Read::kLeft>(tile + kTileBytes)};
+        Fragment slopes[2] = {load_tile<Read::kLeft>(tile),
+                              load_tile<Read::kLeft>(tile + kTileBytes)};
         __syncwarp();
 #pragma unroll
         for (int t = 0; t < 2; ++t) {
@@ -112,8 +113,8 @@ class TilePasses {
     z[0] = z[1] = {{left.x, left.y, left.x, left.y, right.x, right.y, right.x, right.y}};
     const int inputs = l == 0 ? buffer_ * layer.input_tiles * kStripBytes : layer.inputs;
     multiply_strips<Read::kRight>(z, inputs + half_offset(),
-                                  layer.weights + strip * layer.input_tiles * kTileBytes, kTileBytes,
-                                  layer.input_tiles);
+                                  layer.weights + strip * layer.input_tiles * kTileBytes,
+                                  kTileBytes, layer.input_tiles);
   }
 
   template <bool kTraining>

@@ -66,7 +66,8 @@ struct TilePlan {
 
     const int beyond_registers = greater(0, plan.tiles - plan.warps * kRegisterTiles);
     plan.spill = plan.bytes;
-    plan.spill_tiles = lesser(beyond_registers, greater(0, capacity - plan.bytes) / kTileStateBytes);
+    plan.spill_tiles =
+        lesser(beyond_registers, greater(0, capacity - plan.bytes) / kTileStateBytes);
     plan.bytes = greater(plan.bytes + plan.spill_tiles * kTileStateBytes, sort_bytes(plan.warps));
     return plan;
   }
@@ -79,7 +80,9 @@ struct TilePlan {
  private:
   LOCKSTEP_PORTABLE void place(const Shape& shape, int targets) {
     bytes = 0;
-    const auto take = [&](int size) { return (bytes += round_up(size, 128)) - round_up(size, 128); };
+    const auto take = [&](int size) {
+      return (bytes += round_up(size, 128)) - round_up(size, 128);
+    };
     input_bytes = layers[0].input_tiles * kStripBytes;
     int inputs = take(2 * input_bytes);
     weights = take(tiles * kTileBytes);

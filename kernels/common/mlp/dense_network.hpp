@@ -173,7 +173,8 @@ class DenseNetwork : DenseForward<Team> {
 
   LOCKSTEP_PORTABLE void gather(const Shuffle& shuffle, const Chunk<kRows>& chunk) {
     int* event = events();
-    team_.for_each(chunk.rows(), [&](int row) { event[row] = shuffle.event_at(chunk.start + row); });
+    team_.for_each(chunk.rows(),
+                   [&](int row) { event[row] = shuffle.event_at(chunk.start + row); });
     team_.sync();
     const int width = problem_.train.input_count;
     const float* from = problem_.train.inputs;

@@ -55,9 +55,7 @@ LOCKSTEP_PORTABLE Status close_epoch(Team& team, const MlpProblem& problem, cons
       progress.best_epoch = epoch;
     }
   }
-  const int patience = job.recipe.patience;
-  const bool stalled = patience > 0 && epoch - best_epoch >= patience;
-  return stalled || epoch >= job.recipe.epochs ? Status::kFinished : Status::kTraining;
+  return job.recipe.status_after(epoch, best_epoch);
 }
 
 template <class Team, class Network>

@@ -33,6 +33,8 @@ struct Shape {
   LOCKSTEP_PORTABLE int size() const { return layers[depth - 1].end(); }
 };
 
+enum class Status : int { kTraining, kFinished, kDiverged, kUnscorable };
+
 struct Recipe {
   Optimizer optimizer;
   Loss loss;
@@ -40,9 +42,12 @@ struct Recipe {
   float dropout, init_scale;
   int batch_size, epochs;
   int patience;  // 0: never stop early
-};
 
-enum class Status : int { kTraining, kFinished, kDiverged, kUnscorable };
+  LOCKSTEP_PORTABLE Status status_after(int epoch, int best_epoch) const {
+    const bool stalled = patience > 0 && epoch - best_epoch >= patience;
+    return stalled || epoch >= epochs ? Status::kFinished : Status::kTraining;
+  }
+};
 
 struct Progress {
   Scores best;        // on the validation events, at best_epoch

@@ -31,7 +31,8 @@ LOCKSTEP_PORTABLE void measure_saturation(Team& team, const EventView& events, c
     const int rows = lesser(kRows, probes - start);
     team.for_each(rows, [&](int row) {
       const float* event = row_of(events.inputs, shuffle.event_at(start + row), events.input_count);
-      for (int i = 0; i < events.input_count; ++i) gathered[row * events.input_count + i] = event[i];
+      for (int i = 0; i < events.input_count; ++i)
+        gathered[row * events.input_count + i] = event[i];
     });
     team.sync();
     network.forward(gathered, rows, [&](int l) {

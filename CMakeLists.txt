@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.22)
+project(lockstep VERSION 0.1.0 LANGUAGES CXX)
+
+set(LOCKSTEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for when nvcc is found")
+option(LOCKSTEP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(LOCKSTEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(LOCKSTEP_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}") # kernels ask for -O3
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(cmake/cuda.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/options.cmake)
+
+foreach(folder base kernels search engine results studies tools)
+  add_subdirectory(${folder})
+endforeach()
+
+if(LOCKSTEP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,5 @@
+add_library(lockstep_base STATIC hash.cpp json.cpp text.cpp version.cpp)
+target_link_libraries(lockstep_base PUBLIC lockstep_options fmt::fmt nlohmann_json::nlohmann_json)
+target_include_directories(lockstep_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+set_source_files_properties(version.cpp PROPERTIES
+  COMPILE_DEFINITIONS LOCKSTEP_VERSION="${PROJECT_VERSION}")

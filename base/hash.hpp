@@ -1,0 +1,28 @@
+// A 64-bit fingerprint (XXH3) of a sequence of strings and arrays. Databases store it, so it must
+// stay the same from one release to the next.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace lockstep {
+
+class Hash {
+ public:
+  void add(const std::string& text) { add_bytes(text.data(), text.size()); }
+
+  template <class Number>
+  void add(const std::vector<Number>& values) {
+    add_bytes(values.data(), values.size() * sizeof(Number));
+  }
+
+  std::string hex() const;
+
+ private:
+  void add_bytes(const void* data, size_t size);
+
+  uint64_t state_ = 0;
+};
+
+}  // namespace lockstep

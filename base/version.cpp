@@ -1,0 +1,8 @@
+#include "base/version.hpp"
+
+namespace lockstep {
+
+std::string version() { return LOCKSTEP_VERSION; }
+std::string compiler_version() { return __VERSION__; }
+
+}  // namespace lockstep

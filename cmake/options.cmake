@@ -1,0 +1,22 @@
+# lockstep_options: the include root and the compiler flags of every target.
+add_library(lockstep_options INTERFACE)
+target_include_directories(lockstep_options INTERFACE ${PROJECT_SOURCE_DIR})
+
+# Designated initialisers leave fields at their defaults on purpose. Without contraction, host code
+# that proposes and preprocesses gives the same numbers on every processor.
+set(host_flags -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU") # which finds these inside std::string and std::variant
+  list(APPEND host_flags -Wno-restrict -Wno-maybe-uninitialized)
+endif()
+set(device_flags -lineinfo)
+if(LOCKSTEP_WERROR)
+  list(APPEND host_flags -Werror)
+  list(APPEND device_flags --Werror=all-warnings)
+endif()
+if(LOCKSTEP_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  list(APPEND host_flags ${sanitizers} -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  target_link_options(lockstep_options INTERFACE ${sanitizers})
+endif()
+target_compile_options(lockstep_options INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:${device_flags}>")

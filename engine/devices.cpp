@@ -1,0 +1,55 @@
+#include "engine/devices.hpp"
+
+#include "base/text.hpp"
+#include "kernels/cpu/cpu.hpp"
+#include "kernels/cuda/cuda.hpp"
+
+namespace lockstep {
+namespace {
+
+std::unique_ptr<kernels::Device> open_cpu(std::optional<std::string_view> wanted, int threads) {
+  const std::vector<kernels::InstructionSet> sets = kernels::instruction_sets();
+  const kernels::InstructionSet* set = wanted ? find_named(sets, *wanted) : sets.data();
+  if (set == nullptr) {
+    refuse("this processor has no instruction set {}. It runs: {}.", quote(wanted.value_or("")),
+           join(names_of(sets)));
+  }
+  return kernels::make_cpu_device(*set, threads > 0 ? threads : kernels::available_threads());
+}
+
+std::unique_ptr<kernels::Device> open_gpu(std::string_view number) {
+  const kernels::GpuSurvey gpus = kernels::survey_gpus();
+  if (gpus.count == 0) refuse("cannot use CUDA: {}. Use --device cpu.", gpus.why_none);
+  const int64_t index = parse_integer(number).value_or(-1);
+  if (index < 0 || index >= gpus.count) {
+    refuse("there is no GPU {}: this machine has {}, numbered from 0.", quote(number),
+           counted(gpus.count, "GPU"));
+  }
+  return kernels::make_cuda_device(static_cast<int>(index));
+}
+
+}  // namespace
+
+std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const Warn& warn) {
+  const std::string_view name = choice.name;
+  const size_t colon = name.find(':');
+  const std::string_view kind = name.substr(0, colon);
+  std::optional<std::string_view> detail;
+  if (colon != std::string_view::npos) detail = name.substr(colon + 1);
+
+  if (kind == "cpu") return open_cpu(detail, choice.threads);
+  if (kind == "cuda") return open_gpu(detail.value_or("0"));
+  if (name != "auto") {
+    refuse("there is no device {}. {}", quote(name), suggest(name, {"auto", "cpu", "cuda"}));
+  }
+  if (kernels::survey_gpus().count > 0) {
+    try {
+      return kernels::make_cuda_device(0);
+    } catch (const std::runtime_error& error) {
+      warn(fmt::format("{}. Using the CPU.", error.what()));
+    }
+  }
+  return open_cpu(std::nullopt, choice.threads);
+}
+
+}  // namespace lockstep

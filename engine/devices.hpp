@@ -1,0 +1,18 @@
+// Choosing a device by name.
+#pragma once
+
+#include "base/error.hpp"
+#include "kernels/common/device.hpp"
+
+namespace lockstep {
+
+struct DeviceChoice {
+  std::string name = "auto";  // auto, cpu, cpu:INSTRUCTION_SET, cuda or cuda:INDEX
+  int threads = 0;            // on the CPU; 0 for all that the process may use
+};
+
+// Throws InputError if there is no such device here. "auto" takes the first GPU if it works, and
+// warns if there is one that does not.
+std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const Warn& warn);
+
+}  // namespace lockstep

@@ -1,0 +1,174 @@
+#include "engine/encoding.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace lockstep {
+namespace {
+
+using kernels::Head;
+
+// The mean magnitude becomes 1, so that a learning rate means the same whatever the weights' unit.
+std::vector<float> normalised(const std::vector<double>& weights) {
+  double mean = 0;
+  for (const double weight : weights)
+    mean += std::abs(weight) / static_cast<double>(weights.size());
+  std::vector<float> scaled;
+  scaled.reserve(weights.size());
+  for (const double weight : weights) scaled.push_back(static_cast<float>(weight / mean));
+  return scaled;
+}
+
+// In double, where probabilities near 1 keep the order of their logits.
+Table decode_classes(const Target& target, std::span<const float> outputs) {
+  const size_t classes = target.classes.size();
+  Table table{{Column{.name = "prediction", .is_text = true, .levels = target.classes}}};
+  for (const std::string& name : target.classes) table.columns.push_back({.name = "p_" + name});
+  const size_t width = target.is_binary() ? 1 : classes;
+  std::vector<double> odds(classes);
+  for (size_t start = 0; start < outputs.size(); start += width) {
+    int best = 0;
+    if (target.is_binary()) {
+      odds[target.signal] = outputs[start];
+      odds[1 - target.signal] = 0;
+      best = outputs[start] > 0 ? target.signal : 1 - target.signal;
+    } else {
+      std::ranges::copy(outputs.subspan(start, width), odds.begin());
+      best = static_cast<int>(std::ranges::max_element(odds) - odds.begin());
+    }
+    const double top = odds[best];
+    double total = 0;
+    for (double& value : odds) total += value = std::exp(value - top);
+    table.columns[0].codes.push_back(best);
+    for (size_t k = 0; k < classes; ++k) table.columns[k + 1].numbers.push_back(odds[k] / total);
+  }
+  return table;
+}
+
+}  // namespace
+
+kernels::EventView EncodedSample::view() const {
+  kernels::EventView events = sizes;
+  events.inputs = inputs.data();
+  events.targets = targets.data();
+  events.weights = weights.data();
+  events.scales = scales.data();
+  return events;
+}
+
+DeviceSample::DeviceSample(kernels::Device& device, const EncodedSample& sample)
+    : view_(sample.sizes) {
+  const auto upload = [&]<class T>(const std::vector<T>& values) {
+    const size_t bytes = values.size() * sizeof(T);
+    std::byte* array = arrays_.emplace_back(device.allocate(bytes)).get();
+    device.upload(array, values.data(), bytes);
+    return reinterpret_cast<const T*>(array);
+  };
+  view_.inputs = upload(sample.inputs);
+  view_.targets = upload(sample.targets);
+  view_.weights = upload(sample.weights);
+  view_.scales = upload(sample.scales);
+  for (const float weight : sample.weights) {
+    largest_weight_ = std::max(largest_weight_, std::abs(weight));
+  }
+}
+
+Encoding Encoding::fit(const Events& events) {
+  Encoding encoding{events.target, Preprocessing::fit(events.train.features)};
+  if (events.target.task == Task::kClassification) return encoding;
+  const size_t width = events.target.columns.size();
+  std::vector<double> values(events.train.size());
+  for (size_t k = 0; k < width; ++k) {
+    for (size_t e = 0; e < values.size(); ++e) values[e] = events.train.targets[e * width + k];
+    Scaling scaling = Scaling::fit(values);
+    if (scaling.unit == 0) scaling.unit = 1;  // other events may still differ from the constant
+    encoding.target_scalings.push_back(scaling);
+  }
+  return encoding;
+}
+
+Encoding Encoding::from_json(const Json& json) {
+  Encoding encoding{.preprocessing = Preprocessing::from_json(json.at("features"))};
+  Target& target = encoding.target;
+  target.columns = json.at("targets").get<Names>();
+  if (json.contains("classes")) {
+    target.classes = json.at("classes").get<Names>();
+    target.signal = json.at("signal");
+    return encoding;
+  }
+  target.task = Task::kRegression;
+  for (const Json& scaling : json.at("target_scalings")) {
+    encoding.target_scalings.push_back({scaling.at("offset"), scaling.at("unit")});
+  }
+  return encoding;
+}
+
+Json Encoding::json() const {
+  Json json{{"features", preprocessing.json()}, {"targets", target.columns}};
+  if (target.task == Task::kClassification) {
+    json["classes"] = target.classes;
+    json["signal"] = target.signal;
+  }
+  for (const Scaling& scaling : target_scalings) {
+    json["target_scalings"].push_back({{"offset", scaling.offset}, {"unit", scaling.unit}});
+  }
+  return json;
+}
+
+bool Encoding::is_consistent() const {
+  if (target.task == Task::kRegression) return target_scalings.size() == target.columns.size();
+  return target.classes.size() >= 2 && (target.signal == 0 || target.signal == 1);
+}
+
+Head Encoding::head() const {
+  if (target.task == Task::kRegression) return Head::kRegression;
+  return target.is_binary() ? Head::kBinary : Head::kSoftmax;
+}
+
+int Encoding::outputs() const {
+  if (head() == Head::kBinary) return 1;
+  return static_cast<int>((head() == Head::kSoftmax ? target.classes : target.columns).size());
+}
+
+EncodedSample Encoding::encode(const Sample& sample) const {
+  const size_t width = target.columns.size();
+  EncodedSample encoded{.inputs = preprocessing.apply(sample.features),
+                        .weights = normalised(sample.weights),
+                        .sizes = {.count = static_cast<int>(sample.size()),
+                                  .input_count = preprocessing.inputs(),
+                                  .target_count = static_cast<int>(width),
+                                  .output_count = outputs(),
+                                  .head = head()}};
+  if (head() == Head::kRegression) {
+    for (size_t i = 0; i < sample.targets.size(); ++i) {
+      const double standard = target_scalings[i % width].apply(sample.targets[i]);
+      encoded.targets.push_back(static_cast<float>(standard));
+    }
+    for (const Scaling& scaling : target_scalings) encoded.scales.push_back(scaling.unit);
+    return encoded;
+  }
+  encoded.scales.resize(target.classes.size());
+  for (size_t e = 0; e < sample.size(); ++e) {
+    auto label = static_cast<int>(sample.targets[e]);
+    if (head() == Head::kBinary) label = label == target.signal ? 1 : 0;
+    encoded.targets.push_back(static_cast<float>(label));
+    encoded.scales[label] += encoded.weights[e];
+  }
+  return encoded;
+}
+
+Table Encoding::decode(std::span<const float> outputs) const {
+  if (target.task == Task::kClassification) return decode_classes(target, outputs);
+  const size_t width = target.columns.size();
+  Table table;
+  for (const std::string& name : target.columns) {
+    table.columns.push_back({.name = width == 1 ? "prediction" : "prediction_" + name});
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Scaling& scaling = target_scalings[i % width];
+    table.columns[i % width].numbers.push_back(scaling.offset + scaling.unit * outputs[i]);
+  }
+  return table;
+}
+
+}  // namespace lockstep

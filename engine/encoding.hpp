@@ -1,0 +1,54 @@
+// Labelled events in the form that kernels read, and the way back from outputs to predictions.
+#pragma once
+
+#include "engine/events.hpp"
+#include "engine/preprocessing.hpp"
+#include "kernels/common/device.hpp"
+#include "kernels/common/event_view.hpp"
+
+namespace lockstep {
+
+// The arrays of a kernels::EventView, in host memory.
+struct EncodedSample {
+  std::vector<float> inputs, targets, weights;
+  std::vector<double> scales;
+  kernels::EventView sizes{};  // with null pointers
+
+  kernels::EventView view() const;
+};
+
+// A copy on a device.
+class DeviceSample {
+ public:
+  DeviceSample(kernels::Device& device, const EncodedSample& sample);
+
+  const kernels::EventView& view() const { return view_; }
+  float largest_weight() const { return largest_weight_; }
+
+ private:
+  std::vector<kernels::DeviceMemory> arrays_;
+  kernels::EventView view_;
+  float largest_weight_ = 0;
+};
+
+struct Encoding {
+  Target target;
+  Preprocessing preprocessing;
+  std::vector<Scaling> target_scalings;  // for regression
+
+  // From the training events alone.
+  static Encoding fit(const Events& events);
+  static Encoding from_json(const Json& json);
+  Json json() const;
+
+  // False for one read from damaged JSON.
+  bool is_consistent() const;
+  kernels::Head head() const;
+  int outputs() const;
+
+  EncodedSample encode(const Sample& sample) const;
+  // The prediction columns for `outputs`, which is [event][output].
+  Table decode(std::span<const float> outputs) const;
+};
+
+}  // namespace lockstep

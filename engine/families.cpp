@@ -1,0 +1,40 @@
+// The list of model families, and stored models of any of them.
+#include <nlohmann/json.hpp>
+
+#include "engine/family.hpp"
+#include "engine/mlp/family.hpp"
+
+namespace lockstep {
+
+const std::vector<const Family*>& families() {
+  static const std::vector<const Family*> all{&mlp::family()};
+  return all;
+}
+
+Names family_names() {
+  Names names;
+  for (const Family* family : families()) names.push_back(family->name());
+  return names;
+}
+
+const Family* find_family(std::string_view name) {
+  for (const Family* family : families()) {
+    if (family->name() == name) return family;
+  }
+  return nullptr;
+}
+
+std::vector<uint8_t> serialise(const Model& model) { return Json::to_cbor(model.json()); }
+
+std::unique_ptr<Model> deserialise(std::span<const uint8_t> bytes) {
+  try {
+    const Json json = Json::from_cbor(bytes.begin(), bytes.end());
+    const std::string name = json.at("family");
+    if (const Family* family = find_family(name)) return family->load_model(json);
+    refuse("this lockstep has no model family {}. Use a newer one.", quote(name));
+  } catch (const Json::exception& error) {
+    refuse("the stored model is damaged: {}", error.what());
+  }
+}
+
+}  // namespace lockstep

@@ -1,0 +1,94 @@
+// The seam between model families and everything else. Nothing above it names a family.
+//
+//   Family      declarations: hyperparameters, settings, metrics
+//   Engine      a family with its events on a device
+//   Population  candidates packed on that device, advancing together
+#pragma once
+
+#include "base/error.hpp"
+#include "engine/model.hpp"
+#include "kernels/common/device.hpp"
+#include "search/parameter.hpp"
+
+namespace lockstep {
+
+// A candidate's whole state, which only its family can read.
+using Snapshot = std::vector<std::byte>;
+
+struct Candidate {
+  Config config;
+  // Empty for a fresh start. Another candidate's snapshot makes a clone, which may go on under
+  // other hyperparameters as long as the model's shape is the same.
+  Snapshot state;
+};
+
+struct Evaluation {
+  enum class State { kUnfinished, kComplete, kFailed };
+
+  State state = State::kUnfinished;
+  std::string reason;  // of a failure
+  Metrics metrics;     // the best so far; none after a failure
+  std::vector<Curve> curves;
+  double seconds = 0;
+};
+
+class Population {
+ public:
+  static constexpr int kToTheEnd = std::numeric_limits<int>::max();
+
+  virtual ~Population() = default;
+
+  // Trains each candidate until it has done `steps` in all, in the family's unit (epochs for
+  // networks), or ends, or sees `stop`.
+  virtual void advance(int steps, const kernels::StopSignal& stop) = 0;
+  virtual std::vector<Evaluation> evaluate() = 0;
+  virtual Snapshot save(size_t index) const = 0;
+  virtual std::unique_ptr<Model> model(size_t index) const = 0;
+};
+
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  // How it computes, such as "cuda (NVIDIA H100), mixed precision". Trials repeat exactly where
+  // this and the build are the same.
+  virtual std::string description() const = 0;
+  // How many of the first candidates fit in memory together: at least one, or it throws.
+  virtual size_t fitting(std::span<const Candidate> candidates) const = 0;
+  // The engine must outlive the population.
+  virtual std::unique_ptr<Population> pack(std::span<const Candidate> candidates) = 0;
+};
+
+struct EngineOptions {
+  uint64_t seed = 0;
+  std::string objective;
+  Config settings;  // a value for each of Family::settings
+  Warn warn = [](const std::string&) {};
+};
+
+class Family {
+ public:
+  virtual ~Family() = default;
+
+  virtual std::string name() const = 0;
+  virtual std::string help() const = 0;
+  virtual std::vector<Parameter> parameters(Task task) const = 0;
+  // Top-level keys of a study file that are not searched.
+  virtual std::vector<Parameter> settings() const = 0;
+  virtual std::vector<MetricInfo> metrics(Task task) const = 0;
+  virtual std::string default_objective(const Target& target) const = 0;
+
+  // Throws InputError if it cannot train on these events.
+  virtual void check(const Events& events) const = 0;
+  // The device must outlive the engine.
+  virtual std::unique_ptr<Engine> prepare(const Events& events, kernels::Device& device,
+                                          const EngineOptions& options) const = 0;
+  virtual std::unique_ptr<Model> load_model(const Json& json) const = 0;
+};
+
+const std::vector<const Family*>& families();
+Names family_names();
+// Null if there is none.
+const Family* find_family(std::string_view name);
+
+}  // namespace lockstep

@@ -1,0 +1,28 @@
+#include "engine/metrics.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+
+namespace lockstep {
+
+double value_of(const Metrics& metrics, std::string_view name) {
+  const Measurement* found = find_named(metrics, name);
+  return found == nullptr ? NAN : found->value;
+}
+
+Json metrics_json(const Metrics& metrics) {
+  Json json = Json::object();
+  for (const auto& [name, value] : metrics) json[name] = value;
+  return json;
+}
+
+Metrics metrics_from_json(const Json& json) {
+  Metrics metrics;
+  for (const auto& [name, value] : json.items()) {
+    metrics.push_back({name, value.is_number() ? value.get<double>() : NAN});
+  }
+  return metrics;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,75 @@
+#include "engine/mlp/family.hpp"
+
+#include "engine/mlp/engine.hpp"
+#include "engine/mlp/model.hpp"
+#include "engine/mlp/parameters.hpp"
+#include "engine/supervised.hpp"
+
+namespace lockstep::mlp {
+namespace {
+
+class MlpFamily final : public Family {
+ public:
+  std::string name() const override { return kFamilyName; }
+
+  std::string help() const override {
+    return "Multilayer perceptrons for classification and regression. Each trial keeps the weights "
+           "of its best validation epoch.";
+  }
+
+  std::vector<Parameter> parameters(Task task) const override { return declare_parameters(task); }
+
+  std::vector<Parameter> settings() const override {
+    return {{.name = "precision",
+             .fallback = "auto",
+             .choices = {"auto", "mixed", "float32"},
+             .help = "`mixed` trains on tensor cores, with float32 master weights. `auto` picks it "
+                     "on GPUs of compute capability 8.0 and up, and `float32` elsewhere."}};
+  }
+
+  std::vector<MetricInfo> metrics(Task task) const override {
+    using enum Direction;
+    std::vector<MetricInfo> all = supervised_metrics(task);
+    all.insert(
+        all.end(),
+        {{"train_loss", kNone, "The mean loss over the batches of the best epoch."},
+         {"best_epoch", kNone, "The epoch whose weights were kept, from 1."},
+         {"epochs_run", kNone, "Fewer than `epochs` if `patience` ran out."},
+         {"parameters", kNone, "The number of weights and biases."},
+         {"saturated_units", kNone,
+          "The share of hidden units that are saturated or dead: their slope is below 0.01 on at "
+          "least 95% of 256 training events."}});
+    return all;
+  }
+
+  std::string default_objective(const Target& target) const override {
+    return default_supervised_objective(target);
+  }
+
+  void check(const Events& events) const override {
+    if (events.validation.size() == 0) {
+      refuse(
+          "networks are chosen on validation events, and there are none. Set "
+          "data.split.validation above 0, or give data.validation.");
+    }
+  }
+
+  std::unique_ptr<Engine> prepare(const Events& events, kernels::Device& device,
+                                  const EngineOptions& options) const override {
+    check(events);
+    return make_engine(events, device, options);
+  }
+
+  std::unique_ptr<Model> load_model(const Json& json) const override {
+    return MlpModel::from_json(json);
+  }
+};
+
+}  // namespace
+
+const Family& family() {
+  static const MlpFamily instance;
+  return instance;
+}
+
+}  // namespace lockstep::mlp

@@ -1,0 +1,92 @@
+#include "engine/mlp/model.hpp"
+
+#include <bit>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "engine/supervised.hpp"
+#include "kernels/cpu/cpu.hpp"
+
+namespace lockstep::mlp {
+namespace {
+
+// Stored weights are little-endian float32 without padding: for each layer, a row of outputs per
+// input, then the biases.
+static_assert(std::endian::native == std::endian::little);
+
+// Calls visit(offset among the padded weights, bytes) for each stored row.
+template <class Visit>
+void for_each_row(const kernels::Shape& shape, Visit visit) {
+  for (const kernels::Layer& layer : std::span(shape.layers, shape.depth)) {
+    for (int row = 0; row <= layer.inputs; ++row) {
+      visit(layer.offset + row * layer.stride(), layer.outputs * sizeof(float));
+    }
+  }
+}
+
+}  // namespace
+
+MlpModel::MlpModel(Encoding encoding, Architecture architecture, std::vector<float> weights)
+    : encoding_(std::move(encoding)),
+      architecture_(std::move(architecture)),
+      weights_(std::move(weights)) {}
+
+std::unique_ptr<MlpModel> MlpModel::from_json(const Json& json) {
+  Encoding encoding = Encoding::from_json(json.at("encoding"));
+  Architecture architecture{json.at("widths").get<Layers>(), json.at("activation")};
+  const std::vector<uint8_t>& bytes = json.at("weights").get_binary();
+  if (!architecture.fault().empty() || !encoding.is_consistent() ||
+      architecture.widths.front() != encoding.preprocessing.inputs() ||
+      architecture.widths.back() != encoding.outputs() ||
+      bytes.size() != architecture.parameters() * sizeof(float)) {
+    refuse("the stored model is damaged: its parts do not fit together.");
+  }
+  const kernels::Shape shape = architecture.shape();
+  std::vector<float> weights(shape.size());
+  const uint8_t* from = bytes.data();
+  for_each_row(shape, [&](int offset, size_t size) {
+    std::memcpy(&weights[offset], from, size);
+    from += size;
+  });
+  return std::make_unique<MlpModel>(std::move(encoding), std::move(architecture),
+                                    std::move(weights));
+}
+
+Json MlpModel::json() const {
+  std::vector<uint8_t> bytes(architecture_.parameters() * sizeof(float));
+  uint8_t* to = bytes.data();
+  for_each_row(architecture_.shape(), [&](int offset, size_t size) {
+    std::memcpy(to, &weights_[offset], size);
+    to += size;
+  });
+  return {{"family", kFamilyName},
+          {"encoding", encoding_.json()},
+          {"widths", architecture_.widths},
+          {"activation", architecture_.activation},
+          {"weights", Json::binary(std::move(bytes))}};
+}
+
+Table MlpModel::features() const {
+  Table table;
+  for (const Feature& feature : encoding_.preprocessing.features) {
+    table.columns.push_back({.name = feature.name, .is_text = feature.is_text});
+  }
+  return table;
+}
+
+Table MlpModel::predict(const Table& features) const {
+  return encoding_.decode(outputs(encoding_.preprocessing.apply(features)));
+}
+
+Metrics MlpModel::score(const Sample& sample) const {
+  const EncodedSample encoded = encoding_.encode(sample);
+  return name_scores(encoding_.target.task,
+                     kernels::score_on_host(encoded.view(), outputs(encoded.inputs)));
+}
+
+std::vector<float> MlpModel::outputs(std::span<const float> inputs) const {
+  return kernels::predict_on_host(architecture_.shape(), weights_, inputs);
+}
+
+}  // namespace lockstep::mlp

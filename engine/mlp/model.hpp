@@ -1,0 +1,29 @@
+// A trained MLP. It predicts in float32 on the CPU, whatever trained it.
+#pragma once
+
+#include "engine/encoding.hpp"
+#include "engine/mlp/parameters.hpp"
+#include "engine/model.hpp"
+
+namespace lockstep::mlp {
+
+class MlpModel final : public Model {
+ public:
+  // `weights` is laid out as kernels::Layer says.
+  MlpModel(Encoding encoding, Architecture architecture, std::vector<float> weights);
+  static std::unique_ptr<MlpModel> from_json(const Json& json);
+
+  Table features() const override;
+  Table predict(const Table& features) const override;
+  Metrics score(const Sample& sample) const override;
+  Json json() const override;
+
+ private:
+  std::vector<float> outputs(std::span<const float> inputs) const;
+
+  Encoding encoding_;
+  Architecture architecture_;
+  std::vector<float> weights_;
+};
+
+}  // namespace lockstep::mlp

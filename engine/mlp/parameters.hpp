@@ -1,0 +1,29 @@
+// An MLP's hyperparameters, and their translation into what kernels read.
+#pragma once
+
+#include "engine/events.hpp"
+#include "kernels/common/mlp/job.hpp"
+#include "search/parameter.hpp"
+
+namespace lockstep::mlp {
+
+constexpr const char* kFamilyName = "mlp";
+
+std::vector<Parameter> declare_parameters(Task task);
+
+struct Architecture {
+  Layers widths;  // inputs, hidden layers, outputs
+  std::string activation;
+
+  static Architecture of(const Config& config, int inputs, int outputs);
+
+  int64_t parameters() const;
+  // Why kernels cannot hold it, or empty.
+  std::string fault() const;
+  // Needs an empty fault.
+  kernels::Shape shape() const;
+};
+
+kernels::Recipe make_recipe(const Config& config, uint64_t seed);
+
+}  // namespace lockstep::mlp

@@ -1,0 +1,261 @@
+// Layout: three device arrays. One holds every candidate's Progress and one their curves, so that
+//         two copies fetch all results. The third holds each candidate's state (weights, both
+//         moments, best weights) and then its scratch.
+//         A snapshot is a candidate's Progress, its state, and its curve so far.
+#include "engine/mlp/population.hpp"
+
+#include <cstring>
+
+#include "engine/mlp/model.hpp"
+#include "engine/supervised.hpp"
+
+namespace lockstep::mlp {
+namespace {
+
+using kernels::CurvePoint;
+using kernels::MlpJob;
+using kernels::Progress;
+using kernels::Status;
+
+constexpr size_t kStateArrays = 4;
+
+size_t state_bytes(const kernels::Shape& shape) {
+  return kStateArrays * shape.size() * sizeof(float);
+}
+
+// One candidate's part of the third array, as offsets in bytes.
+struct Slot {
+  size_t outputs, ranking, scratch, end;
+
+  static Slot of(const Workshop& workshop, const kernels::Shape& shape) {
+    const kernels::EventView& events = workshop.problem.validation;
+    const size_t count = events.count;
+    const size_t ranked = events.head == kernels::Head::kRegression ? 0 : 2 * count;
+    const auto after = [](size_t start, size_t bytes) {
+      return kernels::round_up(start + bytes, kernels::kAllocationAlignment);
+    };
+    Slot slot{.outputs = after(0, state_bytes(shape))};
+    slot.ranking = after(slot.outputs, count * events.output_count * sizeof(float));
+    slot.scratch = after(slot.ranking, ranked * sizeof(kernels::Ranked));
+    slot.end = after(slot.scratch, workshop.kernels.scratch_floats(shape) * sizeof(float));
+    return slot;
+  }
+};
+
+Architecture architecture_of(const Workshop& workshop, const Config& config) {
+  const kernels::EventView& events = workshop.problem.train;
+  return Architecture::of(config, events.input_count, events.output_count);
+}
+
+std::string failure_of(const Progress& progress) {
+  if (progress.status == Status::kDiverged) {
+    return fmt::format("training diverged in epoch {}", progress.epoch);
+  }
+  if (progress.status == Status::kUnscorable) {
+    return fmt::format("the validation score was not a finite number in epoch {}", progress.epoch);
+  }
+  return {};
+}
+
+class MlpPopulation final : public Population {
+ public:
+  MlpPopulation(const Workshop& workshop, std::span<const Candidate> candidates)
+      : workshop_(workshop) {
+    for (const Candidate& candidate : candidates) enrol(candidate.config);
+    lay_out();
+    std::vector<MlpJob> fresh;
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      if (!members_[i].fault.empty()) continue;
+      if (candidates[i].state.empty()) {
+        fresh.push_back(job_of(i));
+      } else {
+        restore(job_of(i), candidates[i].state);
+      }
+    }
+    workshop_.kernels.initialise(fresh);
+  }
+
+  void advance(int steps, const kernels::StopSignal& stop) override {
+    for (MlpJob& job : jobs_) job.until_epoch = std::min(steps, job.recipe.epochs);
+    workshop_.kernels.train(jobs_, stop);
+  }
+
+  std::vector<Evaluation> evaluate() override {
+    workshop_.kernels.inspect(jobs_);
+    const auto progress = download<Progress>(progress_.get(), jobs_.size());
+    const auto curves = download<CurvePoint>(curves_.get(), curve_points_);
+    std::vector<Evaluation> evaluations;
+    for (const Member& member : members_) {
+      if (member.fault.empty()) {
+        const CurvePoint* curve = &curves[jobs_[member.job].curve - jobs_[0].curve];
+        evaluations.push_back(judge(member, progress[member.job], curve));
+      } else {
+        evaluations.push_back({.state = Evaluation::State::kFailed, .reason = member.fault});
+      }
+    }
+    return evaluations;
+  }
+
+  Snapshot save(size_t index) const override {
+    const MlpJob& job = job_of(index);
+    const Progress progress = download<Progress>(job.progress, 1).front();
+    Snapshot snapshot(snapshot_bytes(job, progress));
+    std::byte* to = snapshot.data();
+    for_each_part(job, progress, [&](const void* part, size_t bytes) {
+      workshop_.device.download(to, part, bytes);
+      to += bytes;
+    });
+    return snapshot;
+  }
+
+  std::unique_ptr<Model> model(size_t index) const override {
+    const MlpJob& job = job_of(index);
+    return std::make_unique<MlpModel>(workshop_.encoding, members_[index].architecture,
+                                      download<float>(job.best_weights, job.shape.size()));
+  }
+
+ private:
+  struct Member {
+    Architecture architecture;
+    std::string fault;  // if there is one, the member has no job
+    size_t job;
+  };
+
+  const MlpJob& job_of(size_t index) const {
+    const Member& member = members_.at(index);
+    if (!member.fault.empty()) throw std::invalid_argument(member.fault);
+    return jobs_[member.job];
+  }
+
+  void enrol(const Config& config) {
+    const Architecture architecture = architecture_of(workshop_, config);
+    members_.push_back({architecture, architecture.fault(), jobs_.size()});
+    if (!members_.back().fault.empty()) return;
+    jobs_.push_back({.shape = architecture.shape(), .recipe = make_recipe(config, workshop_.seed)});
+  }
+
+  void lay_out() {
+    std::vector<Slot> slots;
+    size_t bytes = 0;
+    for (const MlpJob& job : jobs_) {
+      bytes += slots.emplace_back(Slot::of(workshop_, job.shape)).end;
+      curve_points_ += job.recipe.epochs;
+    }
+    progress_ = workshop_.device.allocate(jobs_.size() * sizeof(Progress));
+    curves_ = workshop_.device.allocate(curve_points_ * sizeof(CurvePoint));
+    slots_ = workshop_.device.allocate(bytes);
+
+    auto* curve = reinterpret_cast<CurvePoint*>(curves_.get());
+    std::byte* start = slots_.get();
+    for (size_t j = 0; j < jobs_.size(); ++j) {
+      MlpJob& job = jobs_[j];
+      job.progress = reinterpret_cast<Progress*>(progress_.get()) + j;
+      job.curve = curve;
+      job.weights = reinterpret_cast<float*>(start);
+      job.first_moments = job.weights + job.shape.size();
+      job.second_moments = job.first_moments + job.shape.size();
+      job.best_weights = job.second_moments + job.shape.size();
+      job.outputs = reinterpret_cast<float*>(start + slots[j].outputs);
+      job.ranking = reinterpret_cast<kernels::Ranked*>(start + slots[j].ranking);
+      job.scratch = reinterpret_cast<float*>(start + slots[j].scratch);
+      curve += job.recipe.epochs;
+      start += slots[j].end;
+    }
+  }
+
+  template <class T>
+  std::vector<T> download(const void* from, size_t count) const {
+    std::vector<T> values(count);
+    if (count > 0) workshop_.device.download(values.data(), from, count * sizeof(T));
+    return values;
+  }
+
+  // Calls visit(device address, bytes) for each part of a snapshot.
+  template <class Visit>
+  static void for_each_part(const MlpJob& job, const Progress& progress, Visit visit) {
+    visit(job.progress, sizeof(Progress));
+    visit(job.weights, state_bytes(job.shape));
+    visit(job.curve, progress.epoch * sizeof(CurvePoint));
+  }
+
+  static size_t snapshot_bytes(const MlpJob& job, const Progress& progress) {
+    size_t total = 0;
+    for_each_part(job, progress, [&](const void* /*part*/, size_t bytes) { total += bytes; });
+    return total;
+  }
+
+  void restore(const MlpJob& job, Snapshot snapshot) const {
+    Progress progress{};
+    std::memcpy(&progress, snapshot.data(), std::min(sizeof progress, snapshot.size()));
+    if (progress.epoch > job.recipe.epochs || snapshot.size() != snapshot_bytes(job, progress)) {
+      throw std::invalid_argument("a snapshot needs the same network, and at least its epochs");
+    }
+    if (failure_of(progress).empty()) {
+      progress.status = job.recipe.status_after(progress.epoch, progress.best_epoch);
+    }
+    std::memcpy(snapshot.data(), &progress, sizeof progress);
+    const std::byte* from = snapshot.data();
+    for_each_part(job, progress, [&](void* part, size_t bytes) {
+      workshop_.device.upload(part, from, bytes);
+      from += bytes;
+    });
+  }
+
+  Evaluation judge(const Member& member, const Progress& progress, const CurvePoint* curve) const {
+    Evaluation evaluation{.reason = failure_of(progress), .seconds = progress.seconds};
+    const bool failed = !evaluation.reason.empty();
+    evaluation.curves = name_curves({curve, curve + progress.epoch - (failed ? 1 : 0)});
+    if (failed) evaluation.state = Evaluation::State::kFailed;
+    if (failed || progress.epoch == 0) return evaluation;
+
+    if (progress.status == Status::kFinished) evaluation.state = Evaluation::State::kComplete;
+    evaluation.metrics = name_scores(workshop_.encoding.target.task, progress.best);
+    evaluation.metrics.insert(
+        evaluation.metrics.end(),
+        {{"train_loss", progress.train_loss},
+         {"best_epoch", static_cast<double>(progress.best_epoch)},
+         {"epochs_run", static_cast<double>(progress.epoch)},
+         {"parameters", static_cast<double>(member.architecture.parameters())},
+         {"saturated_units", progress.saturated_share}});
+    return evaluation;
+  }
+
+  std::vector<Curve> name_curves(std::span<const CurvePoint> points) const {
+    std::vector<Curve> curves;
+    const auto add = [&](const std::string& metric, double CurvePoint::*field) {
+      Curve& curve = curves.emplace_back(Curve{metric});
+      for (const CurvePoint& point : points) curve.values.push_back(point.*field);
+    };
+    const kernels::Metric loss = kernels::loss_metric(workshop_.problem.train.head);
+    const kernels::Metric objective = workshop_.problem.objective;
+    add("train_loss", &CurvePoint::train_loss);
+    add(name_of(loss), &CurvePoint::validation_loss);
+    if (objective != loss) add(name_of(objective), &CurvePoint::objective);
+    return curves;
+  }
+
+  const Workshop& workshop_;
+  std::vector<Member> members_;
+  std::vector<MlpJob> jobs_;
+  size_t curve_points_ = 0;
+  kernels::DeviceMemory progress_{nullptr, nullptr};
+  kernels::DeviceMemory curves_{nullptr, nullptr};
+  kernels::DeviceMemory slots_{nullptr, nullptr};
+};
+
+}  // namespace
+
+Footprint footprint(const Workshop& workshop, const Config& config) {
+  const Architecture architecture = architecture_of(workshop, config);
+  if (!architecture.fault().empty()) return {};
+  const size_t curve_bytes = config.integer("epochs") * sizeof(CurvePoint);
+  const size_t fixed = sizeof(Progress) + sizeof(MlpJob);
+  return {Slot::of(workshop, architecture.shape()).end + curve_bytes + fixed, curve_bytes};
+}
+
+std::unique_ptr<Population> make_population(const Workshop& workshop,
+                                            std::span<const Candidate> candidates) {
+  return std::make_unique<MlpPopulation>(workshop, candidates);
+}
+
+}  // namespace lockstep::mlp

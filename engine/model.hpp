@@ -1,0 +1,28 @@
+// A trained model with its preprocessing. It needs neither the training events nor a GPU.
+#pragma once
+
+#include <memory>
+
+#include "engine/events.hpp"
+#include "engine/metrics.hpp"
+
+namespace lockstep {
+
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  // The columns that it reads, as a table without rows.
+  virtual Table features() const = 0;
+  virtual Table predict(const Table& features) const = 0;
+  virtual Metrics score(const Sample& sample) const = 0;
+  // Holds "family" and whatever that family's load_model needs.
+  virtual Json json() const = 0;
+};
+
+// A model as CBOR.
+std::vector<uint8_t> serialise(const Model& model);
+// Throws InputError if the bytes are not a model.
+std::unique_ptr<Model> deserialise(std::span<const uint8_t> bytes);
+
+}  // namespace lockstep

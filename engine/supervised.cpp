@@ -1,0 +1,68 @@
+#include "engine/supervised.hpp"
+
+#include <array>
+#include <stdexcept>
+
+namespace lockstep {
+namespace {
+
+using enum Direction;
+
+// In the order of kernels::Metric.
+const std::array<MetricInfo, kernels::kMetricCount>& declarations() {
+  static const std::array<MetricInfo, kernels::kMetricCount> all{{
+      {"log_loss", kMinimise, "Cross-entropy, in nats.", 0},
+      {"accuracy", kMaximise, "The share of weight in the right class.", 0, 1},
+      {"balanced_accuracy", kMaximise, "The mean of the classes' own accuracies.", 0, 1},
+      {"auc", kMaximise,
+       "The area under the ROC curve; a tie counts half. With more than two classes, the mean of "
+       "each against the rest.",
+       0, 1},
+      {"average_precision", kMaximise,
+       "Precision, averaged over the signal's recall. With more than two classes, the mean of each "
+       "against the rest.",
+       0, 1},
+      {"rmse", kMinimise, "Root mean squared error in the target's units; the mean over targets.",
+       0},
+      {"mae", kMinimise, "Mean absolute error in the target's units; the mean over targets.", 0},
+      {"r2", kMaximise, "The share of variance explained; the mean over targets.", -HUGE_VAL, 1},
+  }};
+  return all;
+}
+
+bool belongs_to(Task task, size_t metric) {
+  return (metric >= kernels::kRmse) == (task == Task::kRegression);
+}
+
+}  // namespace
+
+std::vector<MetricInfo> supervised_metrics(Task task) {
+  std::vector<MetricInfo> metrics;
+  for (size_t m = 0; m < kernels::kMetricCount; ++m) {
+    if (belongs_to(task, m)) metrics.push_back(declarations()[m]);
+  }
+  return metrics;
+}
+
+std::string default_supervised_objective(const Target& target) {
+  if (target.task == Task::kRegression) return name_of(kernels::kRmse);
+  return name_of(target.is_binary() ? kernels::kAuc : kernels::kLogLoss);
+}
+
+kernels::Metric metric_named(std::string_view name) {
+  const MetricInfo* found = find_named(declarations(), name);
+  if (found == nullptr) throw std::out_of_range("no metric is called " + std::string(name));
+  return static_cast<kernels::Metric>(found - declarations().data());
+}
+
+const std::string& name_of(kernels::Metric metric) { return declarations()[metric].name; }
+
+Metrics name_scores(Task task, const kernels::Scores& scores) {
+  Metrics metrics;
+  for (size_t m = 0; m < kernels::kMetricCount; ++m) {
+    if (belongs_to(task, m)) metrics.push_back({declarations()[m].name, scores.of[m]});
+  }
+  return metrics;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,43 @@
+#include "engine/table.hpp"
+
+#include <cmath>
+
+#include "base/error.hpp"
+
+namespace lockstep {
+
+bool Column::is_missing(size_t row) const {
+  return is_text ? codes[row] == kMissing : std::isnan(numbers[row]);
+}
+
+std::string Column::text(size_t row) const {
+  if (is_missing(row)) return {};
+  return is_text ? levels[codes[row]] : shortest(numbers[row]);
+}
+
+Column Column::select(std::span<const size_t> rows) const {
+  Column chosen{.name = name, .is_text = is_text, .levels = levels};
+  const auto gather = [&](const auto& from, auto& to) {
+    to.reserve(rows.size());
+    for (const size_t row : rows) to.push_back(from[row]);
+  };
+  if (is_text) {
+    gather(codes, chosen.codes);
+  } else {
+    gather(numbers, chosen.numbers);
+  }
+  return chosen;
+}
+
+const Column& Table::column(std::string_view name) const {
+  if (const Column* found = find_named(columns, name)) return *found;
+  refuse("the table has no column {}. {}", quote(name), suggest(name, names_of(columns)));
+}
+
+Table Table::select(std::span<const size_t> rows) const {
+  Table chosen;
+  for (const Column& column : columns) chosen.columns.push_back(column.select(rows));
+  return chosen;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,35 @@
+// Named columns of numbers or text: what readers give, and what models predict.
+#pragma once
+
+#include <span>
+
+#include "base/text.hpp"
+
+namespace lockstep {
+
+struct Column {
+  static constexpr int kMissing = -1;
+
+  std::string name;
+  bool is_text = false;
+  std::vector<double> numbers;  // NaN where missing
+  std::vector<int> codes;       // of text: indices into `levels`, or kMissing
+  Names levels;
+
+  size_t size() const { return is_text ? codes.size() : numbers.size(); }
+  bool is_missing(size_t row) const;
+  // Empty where missing.
+  std::string text(size_t row) const;
+  Column select(std::span<const size_t> rows) const;
+};
+
+struct Table {
+  std::vector<Column> columns;
+
+  size_t rows() const { return columns.empty() ? 0 : columns.front().size(); }
+  // Throws InputError if there is none.
+  const Column& column(std::string_view name) const;
+  Table select(std::span<const size_t> rows) const;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,2 @@
+add_library(lockstep_results STATIC database.cpp reader.cpp records.cpp sqlite.cpp writer.cpp)
+target_link_libraries(lockstep_results PUBLIC lockstep_engine PRIVATE SQLite::SQLite3)

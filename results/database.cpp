@@ -1,0 +1,136 @@
+#include "results/database.hpp"
+
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr int64_t kApplicationId = 0x4C4B5350;  // "LKSP"
+constexpr int64_t kSchemaVersion = 1;
+
+// The two views are the interface. The tables may change with the version.
+constexpr const char* kSchema = R"sql(
+CREATE TABLE studies (
+  id INTEGER PRIMARY KEY,
+  name TEXT NOT NULL UNIQUE,
+  definition TEXT NOT NULL,  -- JSON: the study file of the latest run, with every default filled in
+  identity TEXT NOT NULL,    -- JSON: what must stay the same for the study to resume
+  events TEXT NOT NULL,      -- JSON: their hash, columns and counts
+  objective TEXT NOT NULL,
+  maximise INTEGER NOT NULL,
+  test_trial INTEGER,
+  test TEXT                  -- JSON: that trial's metrics on the test events
+);
+CREATE TABLE runs (
+  id INTEGER PRIMARY KEY,
+  study_id INTEGER NOT NULL REFERENCES studies,
+  started TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+  versions TEXT NOT NULL,    -- JSON
+  device TEXT NOT NULL,
+  seconds REAL NOT NULL DEFAULT 0,
+  ending TEXT                -- null while it runs, or if it was killed
+);
+CREATE TABLE trial_rows (
+  study_id INTEGER NOT NULL REFERENCES studies,
+  trial INTEGER NOT NULL,
+  run_id INTEGER NOT NULL REFERENCES runs,
+  generation INTEGER NOT NULL,
+  parent INTEGER,
+  state TEXT NOT NULL CHECK (state IN ('running', 'complete', 'pruned', 'failed')),
+  score REAL,
+  seconds REAL,
+  reason TEXT,
+  config TEXT NOT NULL,
+  metrics TEXT NOT NULL,
+  PRIMARY KEY (study_id, trial)
+);
+CREATE INDEX trials_by_score ON trial_rows (study_id, state, score, trial);
+CREATE TABLE curve_rows (
+  study_id INTEGER NOT NULL REFERENCES studies,
+  trial INTEGER NOT NULL,
+  metric TEXT NOT NULL,
+  series TEXT NOT NULL,      -- JSON: a value for each step
+  PRIMARY KEY (study_id, trial, metric)
+);
+CREATE TABLE models (
+  study_id INTEGER NOT NULL REFERENCES studies,
+  trial INTEGER NOT NULL,
+  model BLOB NOT NULL,       -- CBOR
+  PRIMARY KEY (study_id, trial)
+);
+CREATE VIEW trials AS
+  SELECT name AS study, trial, generation, parent, state, score, config, metrics, seconds
+  FROM trial_rows JOIN studies ON studies.id = study_id;
+CREATE VIEW curves AS
+  SELECT name AS study, trial, point.key + 1 AS step, metric, point.value AS value
+  FROM curve_rows JOIN studies ON studies.id = study_id, json_each(series) AS point;
+)sql";
+
+// WAL needs memory that all users of the file share, which machines on a network cannot.
+bool is_on_network(const std::filesystem::path& path) {
+  constexpr std::array<uint32_t, 12> kNetworkKinds{
+      0x6969,      // NFS
+      0x517B,      // SMB
+      0xFE534D42,  // SMB2
+      0xFF534D42,  // CIFS
+      0x5346414F,  // OpenAFS
+      0x6B414653,  // kAFS
+      0x0BD00BD0,  // Lustre
+      0x47504653,  // GPFS
+      0x19830326,  // BeeGFS
+      0x00C36400,  // Ceph
+      0x01021997,  // 9P
+      0x65735546,  // FUSE, as under EOS and sshfs
+  };
+  struct statfs info {};
+  return statfs(path.c_str(), &info) == 0 &&
+         std::ranges::count(kNetworkKinds, static_cast<uint32_t>(info.f_type)) > 0;
+}
+
+// Returns false for an empty database, which a writer may take.
+bool has_schema(sqlite::Connection& db, const std::filesystem::path& path) {
+  sqlite::Statement header = db.query(
+      "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+      "FROM pragma_application_id, pragma_user_version");
+  header.step();
+  if (header.integer(0) == 0 && header.integer(2) == 0) return false;
+  if (header.integer(0) != kApplicationId) refuse("{} is not a lockstep database.", path.string());
+  if (header.integer(1) > kSchemaVersion) {
+    refuse("{} has schema version {}, and this lockstep reads up to {}. Use a newer lockstep.",
+           path.string(), header.integer(1), kSchemaVersion);
+  }
+  return true;
+}
+
+}  // namespace
+
+sqlite::Connection open_for_writing(const std::filesystem::path& path) {
+  sqlite::Connection db(path, true);
+  const bool is_new = !has_schema(db, path);
+  db.execute(is_on_network(path) ? "PRAGMA journal_mode = DELETE" : "PRAGMA journal_mode = WAL");
+  db.execute("PRAGMA synchronous = FULL");
+  if (is_new) {
+    sqlite::Transaction transaction(db);
+    if (!has_schema(db, path)) {  // another run may have been first
+      db.execute(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {};", kSchema,
+                             kApplicationId, kSchemaVersion));
+    }
+    transaction.commit();
+  }
+  return db;
+}
+
+sqlite::Connection open_for_reading(const std::filesystem::path& path) {
+  sqlite::Connection db(path, false);
+  db.execute("BEGIN");
+  if (!has_schema(db, path)) refuse("{} holds no study.", path.string());
+  db.forbid_changes();
+  return db;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,138 @@
+#include "results/reader.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::string_view kSelectTrials =
+    "SELECT trial, generation, parent, state, score, seconds, reason, config, metrics "
+    "FROM trial_rows WHERE study_id = ?1";
+
+Trial read_trial(const sqlite::Statement& row) {
+  Trial trial{.number = row.integer(0),
+              .generation = row.integer(1),
+              .state = trial_state_named(row.text(3)),
+              .config = Config::from_json(Json::parse(row.text(7))),
+              .metrics = metrics_from_json(Json::parse(row.text(8)))};
+  if (!row.is_null(2)) trial.parent = row.integer(2);
+  if (!row.is_null(4)) trial.score = row.real(4);
+  if (!row.is_null(5)) trial.seconds = row.real(5);
+  if (!row.is_null(6)) trial.reason = row.text(6);
+  return trial;
+}
+
+Names first_column(sqlite::Statement rows) {
+  Names cells;
+  while (rows.step()) cells.push_back(rows.text(0));
+  return cells;
+}
+
+}  // namespace
+
+std::string best_first(Direction direction) {
+  return direction == Direction::kMinimise ? "score, trial" : "score DESC, trial";
+}
+
+Names study_names(sqlite::Connection& db) {
+  return first_column(db.query(
+      "SELECT name FROM studies ORDER BY (SELECT max(id) FROM runs WHERE study_id = studies.id)"));
+}
+
+StudyReader::StudyReader(sqlite::Connection& db, const std::optional<std::string>& name) : db_(db) {
+  const Names names = study_names(db);
+  if (names.empty()) refuse("the database holds no study.");
+  const std::string chosen = name.value_or(names.back());
+  sqlite::Statement row = db.query(
+      "SELECT id, definition, identity, events, objective, maximise FROM studies WHERE name = ?",
+      chosen);
+  if (!row.step())
+    refuse("the database has no study {}. {}", quote(chosen), suggest(chosen, names));
+  id_ = row.integer(0);
+  study_ = {.name = chosen,
+            .definition = row.text(1),
+            .identity = row.text(2),
+            .events = row.text(3),
+            .objective = row.text(4),
+            .direction = row.integer(5) != 0 ? Direction::kMaximise : Direction::kMinimise};
+}
+
+StudySummary StudyReader::summary() const {
+  StudySummary summary{.study = study_};
+  sqlite::Statement runs = db_.query(
+      "SELECT device, started, ending, seconds FROM runs WHERE study_id = ? ORDER BY id", id_);
+  while (runs.step()) {
+    summary.device = runs.text(0);
+    summary.started = runs.text(1);
+    summary.ending = runs.is_null(2) ? std::nullopt : std::optional(runs.text(2));
+    summary.seconds += runs.real(3);
+  }
+  sqlite::Statement counts =
+      db_.query("SELECT state, count(*) FROM trial_rows WHERE study_id = ? GROUP BY state", id_);
+  while (counts.step()) summary.counts.add(trial_state_named(counts.text(0)), counts.integer(1));
+  if (summary.counts.complete == 0) return summary;
+
+  const Trial winner = best();
+  summary.best = winner;
+  sqlite::Statement test =
+      db_.query("SELECT test FROM studies WHERE id = ? AND test_trial = ?", id_, winner.number);
+  if (test.step()) summary.test = metrics_from_json(Json::parse(test.text(0)));
+  return summary;
+}
+
+std::vector<Trial> StudyReader::trials(const TrialFilter& filter) const {
+  std::optional<std::string> state;
+  if (filter.state) state = to_text(*filter.state);
+  sqlite::Statement rows =
+      db_.query(fmt::format("{} AND (?2 IS NULL OR state = ?2) {} ORDER BY {} LIMIT ?3",
+                            kSelectTrials, filter.top ? "AND state = 'complete'" : "",
+                            filter.top ? best_first(study_.direction) : "trial"),
+                id_, state, filter.top.value_or(-1));
+  std::vector<Trial> found;
+  while (rows.step()) found.push_back(read_trial(rows));
+  return found;
+}
+
+std::vector<Curve> StudyReader::curves(int64_t trial) const {
+  sqlite::Statement rows = db_.query(
+      "SELECT metric, series FROM curve_rows WHERE study_id = ? AND trial = ? ORDER BY rowid", id_,
+      trial);
+  std::vector<Curve> found;
+  while (rows.step()) {
+    found.push_back({rows.text(0), Json::parse(rows.text(1)).get<std::vector<double>>()});
+  }
+  return found;
+}
+
+Trial StudyReader::trial(int64_t number) const {
+  sqlite::Statement row = db_.query(fmt::format("{} AND trial = ?2", kSelectTrials), id_, number);
+  if (row.step()) return read_trial(row);
+  const int64_t count = db_.integer("SELECT count(*) FROM trial_rows WHERE study_id = ?", id_);
+  refuse("study {} has no trial {}. It has {}, numbered from 0.", quote(study_.name), number,
+         counted(count, "trial"));
+}
+
+Trial StudyReader::best() const {
+  std::vector<Trial> top = trials({.top = 1});
+  if (top.empty()) refuse("study {} has no complete trial.", quote(study_.name));
+  return std::move(top.front());
+}
+
+std::unique_ptr<Model> StudyReader::model(int64_t trial) const {
+  sqlite::Statement row =
+      db_.query("SELECT model FROM models WHERE study_id = ? AND trial = ?", id_, trial);
+  if (row.step()) return deserialise(row.blob(0));
+  if (const TrialState state = this->trial(trial).state; state != TrialState::kComplete) {
+    refuse("trial {} has no model: its state is {}.", trial, to_text(state));
+  }
+  const Names kept =
+      first_column(db_.query("SELECT trial FROM models WHERE study_id = ? ORDER BY trial", id_));
+  refuse(
+      "the model of trial {} was not kept, only those of the best trials: {}. Run a study with its "
+      "configuration, or with a larger search.keep_models.",
+      trial, join(kept));
+}
+
+}  // namespace lockstep

@@ -1,0 +1,44 @@
+// Queries on stored studies.
+#pragma once
+
+#include "engine/model.hpp"
+#include "results/records.hpp"
+#include "results/sqlite.hpp"
+
+namespace lockstep {
+
+// In the order of their latest runs, oldest first.
+Names study_names(sqlite::Connection& db);
+
+struct TrialFilter {
+  std::optional<TrialState> state;
+  std::optional<int64_t> top;  // that many complete trials, best first; of equals, the earliest
+};
+
+class StudyReader {
+ public:
+  // Without a name, the study that ran last. Throws InputError if there is no such study.
+  StudyReader(sqlite::Connection& db, const std::optional<std::string>& name);
+
+  int64_t id() const { return id_; }
+  const StudyRecord& study() const { return study_; }
+  StudySummary summary() const;
+
+  std::vector<Trial> trials(const TrialFilter& filter = {}) const;
+  std::vector<Curve> curves(int64_t trial) const;
+
+  // These throw InputError where there is none.
+  Trial trial(int64_t number) const;
+  Trial best() const;
+  std::unique_ptr<Model> model(int64_t trial) const;
+
+ private:
+  sqlite::Connection& db_;
+  int64_t id_ = 0;
+  StudyRecord study_;
+};
+
+// An SQL ordering of trial_rows that puts the best first.
+std::string best_first(Direction direction);
+
+}  // namespace lockstep

@@ -1,0 +1,111 @@
+// Owning wrappers over SQLite. Errors are exceptions that name the file.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace lockstep::sqlite {
+
+using Blob = std::vector<uint8_t>;
+using Cell = std::variant<std::monostate, int64_t, double, std::string, Blob>;
+
+class Statement {
+ public:
+  explicit Statement(sqlite3_stmt* handle);
+
+  // Rewinds, and binds the parameters in order. An empty optional is NULL.
+  template <class... Values>
+  Statement& with(const Values&... values) {
+    rewind();
+    [[maybe_unused]] int index = 0;
+    (bind(++index, values), ...);
+    return *this;
+  }
+
+  // Moves to the next row, if there is one.
+  bool step();
+  // Steps to the end.
+  void run();
+
+  int columns() const;
+  std::string name(int column) const;
+  bool is_null(int column) const;
+  int64_t integer(int column) const;
+  double real(int column) const;
+  std::string text(int column) const;
+  Blob blob(int column) const;
+  Cell cell(int column) const;
+
+ private:
+  void rewind();
+  void bind(int index, int64_t value);
+  void bind(int index, double value);
+  void bind(int index, std::string_view value);
+  void bind(int index, const Blob& value);
+
+  template <class T>
+  void bind(int index, const std::optional<T>& value) {
+    if (value) bind(index, *value);
+  }
+
+  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
+};
+
+class Connection {
+ public:
+  Connection(const std::filesystem::path& path, bool create);
+
+  // Any number of statements without parameters.
+  void execute(const std::string& script);
+  // Exactly one statement.
+  Statement prepare(std::string_view sql);
+  // From now on, refuses any statement that does more than read.
+  void forbid_changes();
+
+  template <class... Values>
+  Statement query(std::string_view sql, const Values&... values) {
+    Statement statement = prepare(sql);
+    statement.with(values...);
+    return statement;
+  }
+
+  // The first cell of the first row, which must exist.
+  template <class... Values>
+  int64_t integer(std::string_view sql, const Values&... values) {
+    Statement statement = query(sql, values...);
+    statement.step();
+    const int64_t value = statement.integer(0);
+    statement.run();
+    return value;
+  }
+
+ private:
+  friend class Transaction;
+
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+};
+
+// Holds the write lock, and rolls back unless committed.
+class Transaction {
+ public:
+  explicit Transaction(Connection& connection);
+  ~Transaction();
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+
+  void commit();
+
+ private:
+  Connection& connection_;
+};
+
+}  // namespace lockstep::sqlite

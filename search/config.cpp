@@ -1,0 +1,85 @@
+#include "search/config.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+
+namespace lockstep {
+
+std::string to_text(const Value& value) {
+  return std::visit(
+      []<class T>(const T& held) {
+        if constexpr (std::is_same_v<T, Layers>) {
+          return fmt::format("[{}]", fmt::join(held, ", "));
+        } else {
+          return fmt::format("{}", held);
+        }
+      },
+      value);
+}
+
+Json as_json(const Value& value) {
+  return std::visit([](const auto& held) { return Json(held); }, value);
+}
+
+Config Config::from_json(const Json& json) {
+  Config config;
+  for (const auto& [name, value] : json.items()) {
+    if (value.is_number_integer()) {
+      config.set(name, value.get<int64_t>());
+    } else if (value.is_number()) {
+      config.set(name, value.get<double>());
+    } else if (value.is_string()) {
+      config.set(name, value.get<std::string>());
+    } else {
+      config.set(name, value.get<Layers>());
+    }
+  }
+  return config;
+}
+
+Json Config::json() const {
+  Json json = Json::object();
+  for (const Entry& entry : entries_) json[entry.name] = as_json(entry.value);
+  return json;
+}
+
+std::string Config::key() const {
+  std::string key;
+  for (const Entry& entry : entries_) key += to_text(entry.value) + ';';
+  return key;
+}
+
+void Config::set(const std::string& name, Value value) {
+  if (Entry* entry = find_named(entries_, name)) {
+    entry->value = std::move(value);
+  } else {
+    entries_.push_back({name, std::move(value)});
+  }
+}
+
+const Value* Config::find(std::string_view name) const {
+  const Entry* entry = find_named(entries_, name);
+  return entry == nullptr ? nullptr : &entry->value;
+}
+
+const Value& Config::at(std::string_view name) const {
+  if (const Value* value = find(name)) return *value;
+  throw std::out_of_range(fmt::format("the configuration has no {}", name));
+}
+
+int Config::integer(std::string_view name) const {
+  return static_cast<int>(std::get<int64_t>(at(name)));
+}
+
+double Config::real(std::string_view name) const { return std::get<double>(at(name)); }
+
+const std::string& Config::text(std::string_view name) const {
+  return std::get<std::string>(at(name));
+}
+
+const Layers& Config::layers(std::string_view name) const { return std::get<Layers>(at(name)); }
+
+}  // namespace lockstep

@@ -1,0 +1,54 @@
+// A configuration: one value for each hyperparameter that applies.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/json.hpp"
+
+namespace lockstep {
+
+using Layers = std::vector<int>;  // the widths of hidden layers
+using Value = std::variant<int64_t, double, std::string, Layers>;
+
+// As it would be typed in a study file.
+std::string to_text(const Value& value);
+Json as_json(const Value& value);
+
+class Config {
+ public:
+  struct Entry {
+    std::string name;
+    Value value;
+
+    bool operator==(const Entry&) const = default;
+  };
+
+  static Config from_json(const Json& json);
+  Json json() const;
+  // Equal for equal configurations of one space.
+  std::string key() const;
+
+  void set(const std::string& name, Value value);
+  // Null where the parameter does not apply.
+  const Value* find(std::string_view name) const;
+
+  // These throw if the parameter is absent or of another type.
+  int integer(std::string_view name) const;
+  double real(std::string_view name) const;
+  const std::string& text(std::string_view name) const;
+  const Layers& layers(std::string_view name) const;
+
+  const std::vector<Entry>& entries() const { return entries_; }
+  bool operator==(const Config&) const = default;
+
+ private:
+  const Value& at(std::string_view name) const;
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace lockstep

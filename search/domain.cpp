@@ -1,0 +1,61 @@
+#include "search/domain.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+namespace lockstep {
+namespace {
+
+class Choices final : public Domain {
+ public:
+  explicit Choices(const std::vector<Value>& values) {
+    std::set<Value> seen;
+    for (const Value& value : values) {
+      if (seen.insert(value).second) values_.push_back(value);
+    }
+    const Value& first = values_.at(0);
+    if (std::holds_alternative<int64_t>(first) || std::holds_alternative<double>(first)) {
+      rising_.assign(seen.begin(), seen.end());
+    }
+  }
+
+  double size() const override { return static_cast<double>(values_.size()); }
+  Value at(uint64_t index) const override { return values_.at(index); }
+  Value sample(Random& random) const override { return values_[random.below(values_.size())]; }
+
+  // Numbers move along their order; anything else jumps to any other choice.
+  Value neighbour(const Value& from, double step, Random& random) const override {
+    if (rising_.empty()) {
+      const Value& other = values_[random.below(values_.size() - 1)];
+      return other == from ? values_.back() : other;
+    }
+    const int64_t rank = std::lower_bound(rising_.begin(), rising_.end(), from) - rising_.begin();
+    const DomainPointer ranks = make_range({.low = 0, .high = size() - 1, .integer = true});
+    return rising_[std::get<int64_t>(ranks->neighbour(rank, step, random))];
+  }
+
+  Json json() const override {
+    if (values_.size() == 1) return as_json(values_[0]);
+    Json list = Json::array();
+    for (const Value& value : values_) list.push_back(as_json(value));
+    return list;
+  }
+
+ private:
+  std::vector<Value> values_;
+  std::vector<Value> rising_;  // the same, if they are numbers
+};
+
+}  // namespace
+
+DomainPointer make_choices(const std::vector<Value>& values) {
+  return std::make_shared<Choices>(values);
+}
+
+DomainPointer on_grid(const DomainPointer& domain, int points) {
+  const DomainPointer thinned = domain->thinned(points);
+  return thinned ? thinned : domain;
+}
+
+}  // namespace lockstep

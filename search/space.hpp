@@ -1,0 +1,57 @@
+// A search space: a domain for each of a family's hyperparameters.
+#pragma once
+
+#include "search/domain.hpp"
+#include "search/parameter.hpp"
+
+namespace lockstep {
+
+struct Dimension {
+  Parameter parameter;
+  DomainPointer domain;
+};
+
+// Configurations leave out the parameters that do not apply, so two that would train alike for
+// that reason are one.
+class Space {
+ public:
+  Space() = default;
+  // Every parameter fixed at its default.
+  explicit Space(const std::vector<Parameter>& parameters);
+
+  void set(std::string_view name, DomainPointer domain);
+  const std::vector<Dimension>& dimensions() const { return dimensions_; }
+
+  // The number of configurations, or kContinuous.
+  double size() const;
+  // Whether any configuration has this parameter.
+  bool reaches(const Parameter& parameter) const;
+  Space on_grid(int points) const;
+
+  // Each parameter's first value: in a new space, the defaults.
+  Config first() const;
+  Config sample(Random& random) const;
+  // Moves at least one parameter, if any can move. See Domain::neighbour.
+  Config neighbour(const Config& from, double step, Random& random) const;
+
+ private:
+  double size_from(size_t first, const Config& settled) const;
+
+  std::vector<Dimension> dimensions_;
+};
+
+// Visits each configuration of a space that is not continuous, without building a list. The last
+// parameter changes fastest.
+class Walk {
+ public:
+  explicit Walk(Space space);
+
+  std::optional<Config> next();
+
+ private:
+  Space space_;
+  std::vector<uint64_t> digits_;
+  bool ended_ = false;
+};
+
+}  // namespace lockstep

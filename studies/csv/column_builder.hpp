@@ -1,0 +1,60 @@
+// Collects one column's cells, and judges whether they are numbers or text.
+#pragma once
+
+#include <map>
+
+#include "engine/table.hpp"
+#include "studies/csv/options.hpp"
+
+namespace lockstep {
+
+struct ColumnRequest {
+  enum class Type { kEither, kNumbers, kText };
+
+  std::string name;
+  Type type = Type::kEither;
+  bool takes_sentinels = true;  // whether the numbers among CsvOptions::missing count here
+  std::string if_text;          // how to declare it text, as the end of "Correct the cell, or ..."
+};
+
+class ColumnBuilder {
+ public:
+  // A cell that does not fit.
+  struct Fault {
+    size_t row;
+    std::string message;
+  };
+
+  ColumnBuilder(ColumnRequest request, const CsvOptions& options);
+
+  void add(std::string_view cell);
+
+  // If it holds mostly text and also numbers, it must be read again as Type::kText.
+  bool is_text_with_numbers() const;
+  std::optional<Fault> fault() const;
+  Column take();
+
+ private:
+  struct Sighting {
+    size_t count = 0;
+    size_t first_row = 0;
+    std::string first_cell;
+
+    void note(size_t row, std::string_view cell);
+  };
+
+  bool is_text() const;
+  bool is_sentinel(double number) const;
+  void add_number(double number, std::string_view cell);
+  void add_word(std::string_view cell);
+
+  ColumnRequest request_;
+  const CsvOptions* options_;
+  std::vector<double> sentinels_;
+  size_t rows_ = 0;
+  Column column_;  // each of its arrays ends at the last cell of its kind
+  std::map<std::string, int, std::less<>> codes_;
+  Sighting numbers_, words_, infinite_, other_decimal_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,150 @@
+#include "studies/csv/csv_file.hpp"
+
+#include <map>
+
+#include "base/error.hpp"
+#include "studies/csv/cell.hpp"
+#include "studies/text_file.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kSampledRecords = 200;
+
+// The delimiter that splits most records into the same number of cells. Of equals the comma comes
+// late, as it may be a decimal mark, and blanks last.
+char detect_delimiter(std::string_view text) {
+  char best = ',';
+  size_t most = 0;
+  for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
+    CsvScanner scanner(text, delimiter);
+    std::map<size_t, size_t> records_of_width;
+    size_t records = 0;
+    size_t agreeing = 0;
+    for (; records < kSampledRecords && scanner.next(); ++records) {
+      if (scanner.cells().size() == 1) continue;
+      agreeing = std::max(agreeing, ++records_of_width[scanner.cells().size()]);
+    }
+    const bool counts = delimiter != ' ' || (most <= records / 2 && agreeing > records / 2);
+    if (counts && agreeing > most) {
+      most = agreeing;
+      best = delimiter;
+    }
+  }
+  return best;
+}
+
+Names header_names(const std::vector<std::string_view>& cells) {
+  Names names(cells.begin(), cells.end());
+  if (names[0].starts_with('#')) names[0] = trim(cells[0].substr(1));
+  return names;
+}
+
+// What the cells beneath say of one cell of the first record.
+struct ColumnEvidence {
+  size_t numbers = 0;
+  size_t words = 0;
+  bool first_recurs = false;
+};
+
+}  // namespace
+
+std::string positional_name(size_t position) { return fmt::format("column_{}", position); }
+
+CsvFile::CsvFile(const std::filesystem::path& path, const CsvOptions& options,
+                 const Names& expected)
+    : path_(path.string()),
+      text_(read_text_file(path)),
+      delimiter_(options.delimiter ? *options.delimiter : detect_delimiter(text_)) {
+  CsvScanner scanner(text_, delimiter_);
+  for (bool hashed = true; hashed && scanner.next(); hashed = scanner.is_hashed()) {
+    width_ = scanner.cells().size();
+    first_line_ = scanner.line();
+  }
+  if (width_ == 0) refuse("{} is empty.", path_);
+
+  has_header_ = options.header ? *options.header : detect_header(expected);
+  scanner = CsvScanner(text_, delimiter_);
+  next_record(scanner);
+  names_ = has_header_ ? header_names(scanner.cells()) : Names(width_);
+  for (size_t i = 0; i < width_; ++i) {
+    if (names_[i].empty()) names_[i] = positional_name(i);
+  }
+}
+
+size_t CsvFile::position_of(const std::string& name) const {
+  const auto found = std::find(names_.begin(), names_.end(), name);
+  if (found == names_.end()) throw InputError(explain_absence(name));
+  if (std::find(found + 1, names_.end(), name) != names_.end()) {
+    refuse("{} has more than one column called {}. Rename them.", path_, quote(name));
+  }
+  return found - names_.begin();
+}
+
+std::string CsvFile::explain_absence(const std::string& name) const {
+  const std::string absent = fmt::format("{} has no column {}.", path_, quote(name));
+  if (has_header_) return absent + " " + suggest(name, names_);
+  return fmt::format(
+      "{} It is read as having no header, so its columns are {} to {}. If line {} holds the names, "
+      "set data.header to true.",
+      absent, names_.front(), names_.back(), first_line_);
+}
+
+bool CsvFile::next_record(CsvScanner& scanner) const {
+  while (scanner.next()) {
+    const size_t width = scanner.cells().size();
+    if (!scanner.fault().empty())
+      refuse("{}, line {}: {}.", path_, scanner.line(), scanner.fault());
+    if (width == width_) return true;
+    if (scanner.is_hashed()) continue;
+    refuse(
+        "{}, line {}: {}, but line {} has {}. Cells are taken to be separated by {}; if they are "
+        "not, set data.delimiter. Start a line with \"# \" to leave it out.",
+        path_, scanner.line(), counted(width, "cell"), first_line_, width_,
+        delimiter_ == '\t' ? "tabs" : quote({&delimiter_, 1}));
+  }
+  return false;
+}
+
+bool CsvFile::detect_header(const Names& expected) const {
+  CsvScanner scanner(text_, delimiter_);
+  next_record(scanner);
+  const size_t line = scanner.line();
+  const Names first = header_names(scanner.cells());
+  const auto is_named = [&](const std::string& name) { return contains(first, name); };
+  if (!expected.empty() && std::ranges::all_of(expected, is_named)) return true;
+
+  std::vector<ColumnEvidence> columns(width_);
+  size_t records = 0;
+  for (; records < kSampledRecords && next_record(scanner); ++records) {
+    for (size_t i = 0; i < width_; ++i) {
+      const std::string_view cell = scanner.cells()[i];
+      if (is_spelt_missing(cell)) continue;
+      ++(looks_like_number(cell) ? columns[i].numbers : columns[i].words);
+      columns[i].first_recurs |= cell == first[i];
+    }
+  }
+  size_t names = 0;             // words on top of numbers
+  size_t numbers = 0;           // numbers on top of numbers
+  size_t recurring = 0;         // words that come again beneath
+  bool counts_up = width_ > 2;  // 0, 1, 2, ... is how pandas names columns
+  for (size_t i = 0; i < width_; ++i) {
+    counts_up &= first[i] == std::to_string(i);
+    if (is_spelt_missing(first[i])) continue;
+    if (looks_like_number(first[i])) {
+      ++numbers;
+    } else if (columns[i].numbers > columns[i].words) {
+      ++names;
+    } else if (columns[i].first_recurs) {
+      ++recurring;
+    }
+  }
+  if (numbers == 0 && (names > 0 || recurring == 0)) return true;
+  if (names == 0 && !counts_up) return false;
+  if (names > numbers && recurring == 0) return true;
+  if (names > 0 && (recurring > 0 || numbers > 2 * names)) return false;
+  refuse("{}, line {}: this could be a header or a row of data. Set data.header to true or false.",
+         path_, line);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/text.hpp"
+
+namespace lockstep {
+
+// What is not given is told from each file's first lines.
+struct CsvOptions {
+  std::optional<bool> header;
+  std::optional<char> delimiter;  // a space stands for any run of blanks
+  char decimal = '.';
+  Names missing;  // besides the usual spellings
+};
+
+}  // namespace lockstep

@@ -1,0 +1,45 @@
+// Splits delimited text into records and cells, as RFC 4180 does, with any kind of line end.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lockstep {
+
+class CsvScanner {
+ public:
+  CsvScanner(std::string_view text, char delimiter) : text_(text), delimiter_(delimiter) {}
+
+  // Moves to the next record, past blank lines and lines that start with "# ".
+  bool next();
+
+  // Without quotes and padding. They last until the next call of next().
+  const std::vector<std::string_view>& cells() const { return cells_; }
+  size_t line() const { return line_; }
+  // Whether the record starts with '#', as a comment does but also a colour or "#N/A".
+  bool is_hashed() const { return hashed_; }
+  // What is wrong with its quotes, or empty.
+  std::string_view fault() const { return fault_; }
+
+ private:
+  bool at_line_end() const;
+  void pass_line_end();
+  void pass_padding();
+  std::string_view plain_cell();
+  std::string_view quoted_cell();
+
+  std::string_view text_;
+  char delimiter_;
+  size_t position_ = 0;
+  size_t current_line_ = 1;
+
+  std::vector<std::string_view> cells_;
+  std::deque<std::string> unquoted_;
+  size_t line_ = 0;
+  bool hashed_ = false;
+  std::string_view fault_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,155 @@
+#include "studies/file/data_section.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+// In the order of NegativeWeights.
+Names policy_names() { return {"keep", "absolute", "ignore"}; }
+
+std::vector<Node> words_under(const Node& data, std::string_view key, bool needs_one) {
+  const Node* node = data.find(key);
+  if (node == nullptr) return {};
+  std::vector<Node> items = node->items();
+  if (needs_one && items.empty()) node->expected("at least one value");
+  for (const Node& item : items) item.word();
+  return items;
+}
+
+fs::path existing_file(const Node& node) {
+  fs::path path = node.folder / node.text;
+  std::error_code error;
+  if (fs::exists(path, error)) return path;
+  Names neighbours;
+  for (const auto& entry : fs::directory_iterator(fs::absolute(path).parent_path(), error)) {
+    neighbours.push_back(entry.path().filename().string());
+  }
+  std::ranges::sort(neighbours);
+  const auto similar = nearest(path.filename().string(), neighbours);
+  node.fail("there is no file {}. {}", path.string(),
+            similar ? fmt::format("Did you mean {}?", quote(*similar))
+                    : "A relative path starts at the study file, or with --set at the current "
+                      "folder.");
+}
+
+// `seen` holds the files so far: one that came twice would put the same events in two samples.
+Paths read_paths(const Node& data, std::string_view key, Paths& seen) {
+  Paths paths;
+  for (const Node& item : words_under(data, key, true)) {
+    const fs::path path = existing_file(item);
+    std::error_code error;
+    for (const fs::path& other : seen) {
+      if (fs::equivalent(path, other, error)) item.fail("{} is given twice.", path.string());
+    }
+    seen.push_back(path);
+    paths.push_back(path);
+  }
+  return paths;
+}
+
+double read_share(const Node& split, std::string_view key, bool has_files, double fallback) {
+  const Node* node = split.find(key);
+  if (node == nullptr) return has_files ? 0 : fallback;
+  const double share = node->number();
+  if (share < 0 || share >= 1) node->expected("a share from 0 to below 1, such as 0.2");
+  if (has_files && share > 0) node->fail("data.{} gives these events. Keep one of the two.", key);
+  return share;
+}
+
+char read_delimiter(const Node& node) {
+  const std::string& word = node.word();
+  if (word == "tab" || word == "\\t") return '\t';
+  if (word == "space") return ' ';
+  if (word.size() != 1 || word.find_first_of("\"\r\n") == 0) {
+    node.expected("one character, tab or space");
+  }
+  return word[0];
+}
+
+Json paths_json(const Paths& paths) {
+  Json list = Json::array();
+  for (const fs::path& path : paths) list.push_back(fs::absolute(path).string());
+  return list;
+}
+
+}  // namespace
+
+void read_csv_options(const Node& data, CsvOptions& options) {
+  if (const Node* node = data.find("header")) options.header = node->boolean();
+  if (const Node* node = data.find("delimiter")) options.delimiter = read_delimiter(*node);
+  if (const Node* node = data.find("decimal")) options.decimal = node->one_of({".", ","})[0];
+  if (const Node* node = data.find("missing")) {
+    options.missing.clear();
+    for (const Node& item : node->items()) {
+      if (item.is_list() || item.is_map()) item.expected("a value, perhaps in quotes");
+      options.missing.emplace_back(trim(item.text));
+    }
+  }
+}
+
+DataSpec read_data_section(const Node& data) {
+  data.get("path");
+  data.get("target");
+  Paths seen;
+  DataSpec spec{.paths = read_paths(data, "path", seen),
+                .validation_paths = read_paths(data, "validation", seen),
+                .test_paths = read_paths(data, "test", seen),
+                .target = words_under(data, "target", true),
+                .features = words_under(data, "features", true),
+                .ignore = words_under(data, "ignore", false),
+                .categorical = words_under(data, "categorical", false)};
+  read_csv_options(data, spec.csv);
+
+  const Node split = data.section("split");
+  Shares& shares = spec.shares;
+  shares.validation =
+      read_share(split, "validation", !spec.validation_paths.empty(), shares.validation);
+  shares.test = read_share(split, "test", !spec.test_paths.empty(), shares.test);
+  if (shares.validation + shares.test >= 1) {
+    split.fail("validation, {}, and test, {}, leave no events for training.", shares.validation,
+               shares.test);
+  }
+
+  if (const Node* node = data.find("weight")) spec.weight = *node;
+  if (const Node* node = data.find("signal")) spec.signal = *node;
+  if (const Node* node = data.find("balance_classes")) spec.balance_classes = node->boolean();
+  if (const Node* node = data.find("task")) {
+    const bool regresses = node->one_of({"classification", "regression"}) == "regression";
+    spec.task = regresses ? Task::kRegression : Task::kClassification;
+  }
+  if (const Node* node = data.find("negative_weights")) {
+    const Names names = policy_names();
+    const auto policy = std::ranges::find(names, node->one_of(names)) - names.begin();
+    spec.negative_weights = static_cast<NegativeWeights>(policy);
+  }
+  return spec;
+}
+
+Json data_json(const DataSpec& spec, const Events& events) {
+  const Target& target = events.target;
+  Json json{{"path", paths_json(spec.paths)}};
+  if (!spec.validation_paths.empty()) json["validation"] = paths_json(spec.validation_paths);
+  if (!spec.test_paths.empty()) json["test"] = paths_json(spec.test_paths);
+  json["split"] = {{"validation", spec.shares.validation}, {"test", spec.shares.test}};
+  json["target"] = target.columns;
+  json["task"] = to_text(target.task);
+  if (target.is_binary()) json["signal"] = target.classes[target.signal];
+  json["features"] = names_of(events.train.features.columns);
+  for (const Column& column : events.train.features.columns) {
+    if (column.is_text) json["categorical"].push_back(column.name);
+  }
+  if (spec.weight) json["weight"] = spec.weight->text;
+  json["negative_weights"] =
+      policy_names()[static_cast<size_t>(spec.negative_weights.value_or(NegativeWeights::kKeep))];
+  json["balance_classes"] = spec.balance_classes;
+  json["missing"] = spec.csv.missing;
+  json["decimal"] = std::string(1, spec.csv.decimal);
+  if (spec.csv.header) json["header"] = *spec.csv.header;
+  if (spec.csv.delimiter) json["delimiter"] = std::string(1, *spec.csv.delimiter);
+  return json;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,84 @@
+#include "studies/file/keys.hpp"
+
+namespace lockstep {
+namespace {
+
+// The next part of each key that starts with `prefix`.
+Names parts_after(const std::string& prefix, const Names& keys) {
+  Names parts;
+  for (const std::string& key : keys) {
+    if (!key.starts_with(prefix)) continue;
+    const std::string part =
+        key.substr(prefix.size(), key.find('.', prefix.size()) - prefix.size());
+    if (!contains(parts, part)) parts.push_back(part);
+  }
+  return parts;
+}
+
+void check_section(const Node& section, const std::string& prefix, const Names& keys) {
+  const Names allowed = parts_after(prefix, keys);
+  if (allowed.empty()) return;
+  for (const Node& child : section.children) {
+    if (!section.is_map() || contains(allowed, child.name)) continue;
+    for (const std::string& key : keys) {
+      if (key == child.name) child.fail("this key belongs at the top level.");
+      if (!key.ends_with("." + child.name)) continue;
+      child.fail("this key belongs under {}.", key.substr(0, key.size() - child.name.size() - 1));
+    }
+  }
+  section.allow_only(allowed);
+  for (const Node& child : section.children) check_section(child, child.key + ".", keys);
+}
+
+}  // namespace
+
+const std::vector<KeyInfo>& study_keys() {
+  static const std::vector<KeyInfo> all{
+      {"name", "the file's name", "The study's name in the database."},
+      {"seed", "`0`", "Decides the split, the proposals, initial weights, shuffles and dropout."},
+      {"model", "`mlp`", "The model family."},
+      {"objective", "`auc` for two classes, `log_loss` for more, `rmse` for regression",
+       "The validation metric that picks the best epoch and the best trial."},
+      {"space", "every default", "The hyperparameters to search or fix."},
+      {"data.path", "required", "A CSV file, or a list of them."},
+      {"data.target", "required", "The column to predict. Regression may have a list."},
+      {"data.task", "from the target", "`classification` or `regression`."},
+      {"data.signal", "the second class by name",
+       "Of two classes, the one that `auc` and `average_precision` select."},
+      {"data.features", "all other columns", "The input columns, in order."},
+      {"data.ignore", "none", "Columns that are not inputs."},
+      {"data.categorical", "none", "Columns whose numbers are categories. Text always is."},
+      {"data.missing", "none", "Further cells that stand for a missing value, such as `[-999]`."},
+      {"data.weight", "none", "The column of event weights."},
+      {"data.negative_weights", "`keep`",
+       "What training does with them: `keep` the sign, take the `absolute` value, or `ignore` the "
+       "event. Scores always keep the sign."},
+      {"data.balance_classes", "`false`",
+       "Scales each class to the same total weight, in the loss and in every metric."},
+      {"data.split.validation", "`0.2`", "The share of the events that scores trials."},
+      {"data.split.test", "`0.2`", "The share that scores only the final answer."},
+      {"data.validation", "none", "Files of validation events, instead of a share."},
+      {"data.test", "none", "Files of test events, instead of a share."},
+      {"data.header", "detected", "Whether the first line holds the names: `true` or `false`."},
+      {"data.delimiter", "detected", "One character, `tab` or `space`."},
+      {"data.decimal", "`\".\"`", "The decimal mark: `\".\"` or `\",\"`."},
+      {"search.method", "`random`", "How configurations are proposed."},
+      {"search.trials", "`256`; no limit for a grid, or with `seconds`",
+       "Stops after this many trials in all. Raise it to continue a study."},
+      {"search.seconds", "none", "Stops after this much time in all runs of the study together."},
+      {"search.population", "by method", "Trials per generation."},
+      {"search.points", "`5`", "For `grid`: the values taken from a range without a step."},
+      {"search.restart_after", "`3`",
+       "For `hill_climb`: the generations without a better trial that end a climb."},
+      {"search.keep_models", "`10`", "How many of the best trials keep their model."},
+  };
+  return all;
+}
+
+void check_keys(const Node& root, const Names& family_keys) {
+  Names keys = names_of(study_keys());
+  keys.insert(keys.end(), family_keys.begin(), family_keys.end());
+  check_section(root, "", keys);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,76 @@
+#include "studies/file/node.hpp"
+
+#include <cmath>
+
+namespace lockstep {
+
+std::string Node::place() const { return key.empty() ? origin : origin + ", " + key; }
+
+void Node::expected(std::string_view what) const {
+  std::string found = quote(text);
+  if (kind == Kind::kNothing) found = "no value";
+  if (is_list()) found = children.empty() ? "an empty list" : "a list";
+  if (is_map()) found = "keys with values";
+  fail("expected {}, but found {}.", what, found);
+}
+
+const Node* Node::find(std::string_view child) const {
+  if (!is_map() && kind != Kind::kNothing) expected("keys with values");
+  return find_named(children, child);
+}
+
+const Node& Node::get(std::string_view child) const {
+  if (const Node* found = find(child)) return *found;
+  fail("the key {} is missing.", quote(child));
+}
+
+Node Node::section(const std::string& child) const {
+  if (const Node* found = find(child)) return *found;
+  return {.name = child, .key = key.empty() ? child : key + "." + child, .origin = origin};
+}
+
+void Node::allow_only(const Names& names) const {
+  if (!is_map() && kind != Kind::kNothing) expected("keys with values");
+  for (const Node& child : children) {
+    if (contains(names, child.name)) continue;
+    if (child.name.find(':') != std::string::npos) child.fail("put a space after the colon.");
+    child.fail("unknown key. {}", suggest(child.name, names));
+  }
+}
+
+std::vector<Node> Node::items() const {
+  if (is_list()) return children;
+  if (kind != Kind::kScalar) expected("a value or a list");
+  return {*this};
+}
+
+const std::string& Node::word() const {
+  if (kind != Kind::kScalar || text.empty()) expected("a single value");
+  return text;
+}
+
+const std::string& Node::one_of(const Names& words) const {
+  if (!contains(words, word()))
+    fail("{} is not a choice here. {}", quote(text), suggest(text, words));
+  return text;
+}
+
+bool Node::boolean() const {
+  if (contains({"true", "True", "TRUE", "yes", "on"}, text)) return true;
+  if (contains({"false", "False", "FALSE", "no", "off"}, text)) return false;
+  expected("true or false");
+}
+
+double Node::number() const {
+  const double value = parse_number(text).value_or(NAN);
+  if (!std::isfinite(value)) expected("a number");
+  return value + 0.0;  // -0 is 0
+}
+
+int64_t Node::integer(int64_t low, int64_t high) const {
+  const std::optional<int64_t> value = parse_integer(text);
+  if (value && *value >= low && *value <= high) return *value;
+  expected(fmt::format("a whole number from {} to {}", with_commas(low), with_commas(high)));
+}
+
+}  // namespace lockstep

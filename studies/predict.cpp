@@ -1,0 +1,60 @@
+#include "studies/predict.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "results/database.hpp"
+#include "results/reader.hpp"
+#include "studies/csv/rows.hpp"
+#include "studies/file/data_section.hpp"
+#include "studies/file/yaml.hpp"
+
+namespace lockstep {
+namespace {
+
+CsvOptions options_for(const StudyRecord& study, const Names& overrides) {
+  const Json data = Json::parse(study.definition).at("data");
+  CsvOptions options{.decimal = data.at("decimal").get<std::string>().at(0),
+                     .missing = data.at("missing").get<Names>()};
+  Node root;
+  for (const std::string& assignment : overrides) apply_override(root, assignment);
+  root.allow_only({"data"});
+  root.section("data").allow_only({"header", "delimiter", "decimal", "missing"});
+  read_csv_options(root.section("data"), options);
+  return options;
+}
+
+// Without names, a file that lacks the target could have its features in other places.
+void check_positions(const CsvFile& file, const Names& features, const StudyRecord& study) {
+  const size_t trained_width = Json::parse(study.events).at("file_columns");
+  if (file.has_header() || file.names().size() == trained_width) return;
+  if (file.names() == features) return;
+  refuse(
+      "{} has no header and {}, but the study's file had {}. Give it the same columns, or a "
+      "header with the names of the features: {}.",
+      file.path(), counted(file.names().size(), "column"), trained_width, join(features));
+}
+
+}  // namespace
+
+Table predict_file(const PredictRequest& request, const Warn& warn) {
+  std::unique_ptr<Model> model;
+  StudyRecord study;
+  {
+    sqlite::Connection db = open_for_reading(request.database);
+    const StudyReader reader(db, request.study);
+    model = reader.model(request.trial ? *request.trial : reader.best().number);
+    study = reader.study();
+  }
+  const Table features = model->features();
+  std::vector<ColumnRequest> requests;
+  for (const Column& column : features.columns) {
+    using enum ColumnRequest::Type;
+    requests.push_back({column.name, column.is_text ? kText : kNumbers});
+  }
+  const CsvOptions options = options_for(study, request.overrides);
+  const CsvFile file(request.data, options, names_of(features.columns));
+  check_positions(file, names_of(features.columns), study);
+  return model->predict(read_rows({&file, 1}, requests, options, warn).table);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,125 @@
+#include "studies/record.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace lockstep {
+namespace {
+
+Json method_json(const Study& study) {
+  Json json{{"method", study.method->name}, {"population", study.search.population}};
+  const Json own{{"points", study.search.points}, {"restart_after", study.search.restart_after}};
+  for (const std::string& key : study.method->own_settings) json[key] = own.at(key);
+  return json;
+}
+
+// Dotted keys with their values. What is at its default is left out, so that a study still
+// resumes after a release that declares a new hyperparameter.
+Json identity_json(const Study& study) {
+  Json json{{"seed", study.search.seed},
+            {"model", study.family->name()},
+            {"objective", study.objective.name}};
+  for (const Parameter& setting : study.family->settings()) {
+    const Value& value = *study.settings.find(setting.name);
+    if (value != setting.fallback) json[setting.name] = as_json(value);
+  }
+  for (const auto& [parameter, domain] : study.space.dimensions()) {
+    if (study.space.reaches(parameter) && domain->json() != as_json(parameter.fallback)) {
+      json["space." + parameter.name] = domain->json();
+    }
+  }
+  const Json method = method_json(study);
+  for (const auto& [key, value] : method.items()) json["search." + key] = value;
+  return json;
+}
+
+Json sample_json(const Sample& sample, const Target& target) {
+  Json json{{"events", sample.size()}};
+  if (target.task == Task::kRegression) return json;
+  const std::vector<size_t> counts = sample.class_counts(target.classes.size());
+  const std::vector<double> sums = sample.class_weights(target.classes.size());
+  for (size_t k = 0; k < counts.size(); ++k) {
+    json["classes"][target.classes[k]] = {{"events", counts[k]}, {"weight", sums[k]}};
+  }
+  return json;
+}
+
+Json feature_json(const Column& column) {
+  size_t missing = 0;
+  for (size_t row = 0; row < column.size(); ++row) missing += column.is_missing(row) ? 1 : 0;
+  Json json{{"name", column.name}, {"type", column.is_text ? "category" : "number"}};
+  if (column.is_text) json["levels"] = column.levels.size();
+  json["missing_in_training"] = missing;
+  return json;
+}
+
+Names differences(const Json& stored, const Json& wanted) {
+  Json both = stored;
+  both.update(wanted);
+  const auto shown = [](const Json& identity, const std::string& key) {
+    return identity.contains(key) ? dump(identity.at(key)) : "the default";
+  };
+  Names lines;
+  for (const auto& [key, value] : both.items()) {
+    if (shown(stored, key) == shown(wanted, key)) continue;
+    lines.push_back(
+        fmt::format("{} was {} and is now {}", key, shown(stored, key), shown(wanted, key)));
+  }
+  return lines;
+}
+
+}  // namespace
+
+Json definition_json(const Study& study) {
+  Json json{{"name", study.name}, {"seed", study.search.seed}, {"model", study.family->name()}};
+  json.update(study.settings.json());
+  json["data"] = data_json(study.data, study.events);
+  for (const auto& [parameter, domain] : study.space.dimensions()) {
+    if (study.space.reaches(parameter)) json["space"][parameter.name] = domain->json();
+  }
+  json["objective"] = study.objective.name;
+  Json& search = json["search"] = method_json(study);
+  if (study.budget.trials) search["trials"] = *study.budget.trials;
+  if (study.budget.seconds) search["seconds"] = *study.budget.seconds;
+  search["keep_models"] = study.keep_models;
+  return json;
+}
+
+Json events_json(const Study& study) {
+  const Events& events = study.events;
+  Json json{{"hash", events.hash()},
+            {"file_columns", study.file_columns},
+            {"train", sample_json(events.train, events.target)},
+            {"validation", sample_json(events.validation, events.target)},
+            {"test", sample_json(events.test, events.target)}};
+  for (const Column& column : events.train.features.columns) {
+    json["features"].push_back(feature_json(column));
+  }
+  return json;
+}
+
+StudyRecord record_of(const Study& study) {
+  return {.name = study.name,
+          .definition = dump(definition_json(study)),
+          .identity = dump(identity_json(study)),
+          .events = dump(events_json(study)),
+          .objective = study.objective.name,
+          .direction = study.objective.direction};
+}
+
+void check_resumable(const StudyRecord& stored, const StudyRecord& wanted,
+                     const std::filesystem::path& database) {
+  Names changes = differences(Json::parse(stored.identity), Json::parse(wanted.identity));
+  if (changes.empty() &&
+      Json::parse(stored.events).at("hash") != Json::parse(wanted.events).at("hash")) {
+    changes.emplace_back("the events differ: the data files, or the keys under data, have changed");
+  }
+  if (changes.empty()) return;
+  std::string list;
+  for (const std::string& change : changes) list += "\n  " + change;
+  refuse(
+      "{} already holds a study {}, and this one cannot continue it:{}\n"
+      "Undo the change to resume, or start a new study with --set name=NEW_NAME or --db NEW_FILE.",
+      database.string(), quote(stored.name), list);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,21 @@
+// From target columns to a task, its classes, and each event's target.
+#pragma once
+
+#include "studies/csv/rows.hpp"
+#include "studies/file/data_section.hpp"
+
+namespace lockstep {
+
+// The task that the study file settles without a look at the events.
+std::optional<Task> declared_task(const DataSpec& spec);
+
+struct Labels {
+  Target target;
+  std::vector<double> values;  // as Sample::targets
+};
+
+// `hint` settles the task of a column of numbers, if the study file does not.
+Labels read_labels(std::span<const Column> columns, const RowOrigins& origins, const DataSpec& spec,
+                   std::optional<Task> hint, const Warn& warn);
+
+}  // namespace lockstep

@@ -1,0 +1,9 @@
+add_library(lockstep_tools STATIC
+  bench/bench.cpp bench/workloads.cpp
+  cli/bench_command.cpp cli/check_command.cpp cli/file_commands.cpp cli/interrupt.cpp cli/output.cpp
+  cli/progress.cpp cli/query_commands.cpp cli/run_command.cpp cli/summary.cpp cli/table_writer.cpp)
+target_link_libraries(lockstep_tools PUBLIC lockstep_studies Threads::Threads)
+
+add_executable(lockstep cli/main.cpp)
+target_link_libraries(lockstep PRIVATE lockstep_tools CLI11::CLI11)
+install(TARGETS lockstep)

@@ -1,0 +1,92 @@
+// `check` and `reference`: what a study file means, and what it may say.
+#include <nlohmann/json.hpp>
+
+#include "studies/file/reference.hpp"
+#include "studies/file/study_file.hpp"
+#include "studies/record.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/cli/output.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+constexpr double kLargestExactCount = 1e15;
+
+void print_samples(const Target& target, const Json& events, bool weighted) {
+  std::vector<Names> rows{{"", "train", "validation", "test"}, {"events"}};
+  for (const std::string& name : target.classes) {
+    const bool is_signal = target.is_binary() && name == target.classes[target.signal];
+    rows.push_back({"class " + name + (is_signal ? " (signal)" : "")});
+  }
+  for (const char* part : {"train", "validation", "test"}) {
+    const Json& sample = events.at(part);
+    rows[1].push_back(with_commas(sample.at("events")));
+    for (size_t k = 0; k < target.classes.size(); ++k) {
+      const Json& found = sample.at("classes").at(target.classes[k]);
+      std::string& cell = rows[k + 2].emplace_back(with_commas(found.at("events")));
+      if (weighted) cell += ", weight " + figure(found.at("weight"));
+    }
+  }
+  print_columns(rows, "  ");
+}
+
+void print_features(const Json& features) {
+  std::vector<Names> rows;
+  for (const Json& feature : features) {
+    const size_t missing = feature.at("missing_in_training");
+    rows.push_back({feature.at("name"),
+                    feature.contains("levels")
+                        ? counted(feature.at("levels"), "category", "categories")
+                        : "number",
+                    missing == 0 ? "" : "missing in " + counted(missing, "training event")});
+  }
+  print_columns(rows, "  ");
+}
+
+std::string size_in_words(double size) {
+  if (size == kContinuous) return "continuous";
+  if (size > kLargestExactCount) return fmt::format("{:.3g} configurations", size);
+  return counted(static_cast<size_t>(size), "configuration");
+}
+
+}  // namespace
+
+int check(const Arguments& arguments) {
+  const Study study = load_study(arguments.study_file, arguments.overrides, print_warning);
+  const Json definition = definition_json(study);
+  const Json events = events_json(study);
+  const double size = study.space_size();
+  if (arguments.json) {
+    print_json({{"study", study.name},
+                {"definition", definition},
+                {"events", events},
+                {"configurations",
+                 size <= kLargestExactCount ? Json(static_cast<int64_t>(size)) : Json(size)}});
+    return kSuccess;
+  }
+  const Target& target = study.events.target;
+  fmt::print("Study {} is valid.\n\nTask: {} of {}\n", quote(study.name), to_text(target.task),
+             join(target.columns));
+  print_samples(target, events, study.data.weight || study.data.balance_classes);
+  fmt::print("\nFeatures: {}\n", events.at("features").size());
+  print_features(events.at("features"));
+  fmt::print("\nSpace of {}: {}\n", study.family->name(), size_in_words(size));
+  for (const auto& [name, domain] : definition.at("space").items()) {
+    fmt::print("  {}: {}\n", name, plain(domain));
+  }
+  fmt::print("\nObjective: {} {}\nSearch: {}\n",
+             study.objective.direction == Direction::kMinimise ? "minimise" : "maximise",
+             study.objective.name, plain(definition.at("search")));
+  return kSuccess;
+}
+
+int reference(const Arguments& arguments) {
+  if (arguments.json) {
+    print_json({{"markdown", reference_page()}});
+  } else {
+    fmt::print("{}", reference_page());
+  }
+  return kSuccess;
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,52 @@
+// The commands, apart from the parsing of their arguments. Each returns the exit status.
+#pragma once
+
+#include <optional>
+
+#include "base/text.hpp"
+#include "engine/devices.hpp"
+
+namespace lockstep::cli {
+
+constexpr int kSuccess = 0;
+constexpr int kFailure = 1;
+constexpr int kBadInput = 2;
+constexpr int kInterrupted = 130;
+
+// Each command reads those that it declares.
+struct Arguments {
+  bool json = false;
+  std::string study_file;
+  std::string database = "lockstep.db";
+  std::string data_file;
+  std::optional<std::string> output;
+  Names overrides;
+  DeviceChoice device;
+
+  std::optional<std::string> study;
+  std::optional<int64_t> trial;
+  std::optional<int64_t> top;
+  std::optional<std::string> state;
+  std::string query;
+
+  int64_t events = 10000;
+  int64_t seed = 0;
+  Names workloads;
+  std::string precision = "auto";
+};
+
+int run(const Arguments& arguments);
+int check(const Arguments& arguments);
+int reference(const Arguments& arguments);
+
+int list(const Arguments& arguments);
+int best(const Arguments& arguments);
+int trials(const Arguments& arguments);
+int show(const Arguments& arguments);
+int sql(const Arguments& arguments);
+
+int predict(const Arguments& arguments);
+int generate(const Arguments& arguments);
+int bench(const Arguments& arguments);
+
+}  // namespace lockstep::cli

@@ -1,0 +1,48 @@
+// The commands that write a table of events.
+#include <nlohmann/json.hpp>
+
+#include "studies/predict.hpp"
+#include "studies/toy.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/cli/output.hpp"
+#include "tools/cli/table_writer.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+int deliver(const Table& table, const Arguments& arguments) {
+  if (!arguments.output) {
+    (arguments.json ? write_json_rows : write_csv)(table, stdout);
+    return kSuccess;
+  }
+  save_csv(table, *arguments.output);
+  if (arguments.json) {
+    print_json({{"file", *arguments.output}, {"rows", table.rows()}});
+  } else {
+    fmt::print(stderr, "Wrote {} to {}.\n", counted(table.rows(), "row"), *arguments.output);
+  }
+  return kSuccess;
+}
+
+}  // namespace
+
+int predict(const Arguments& arguments) {
+  std::error_code absent;
+  if (arguments.output && std::filesystem::is_regular_file(*arguments.output, absent) &&
+      std::filesystem::equivalent(*arguments.output, arguments.data_file, absent)) {
+    refuse("the predictions would overwrite the events in {}. Choose another name.",
+           arguments.data_file);
+  }
+  const PredictRequest request{.database = arguments.database,
+                               .data = arguments.data_file,
+                               .study = arguments.study,
+                               .trial = arguments.trial,
+                               .overrides = arguments.overrides};
+  return deliver(predict_file(request, print_warning), arguments);
+}
+
+int generate(const Arguments& arguments) {
+  return deliver(generate_toy_events(arguments.events, arguments.seed), arguments);
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,179 @@
+// The command line: its arguments, and the exit status of each kind of error.
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <cstring>
+
+#include "base/version.hpp"
+#include "tools/cli/commands.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+constexpr int64_t kMaxThreads = 4096;
+constexpr int64_t kMaxGenerated = 100000000;
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "lockstep " + version());
+    app_.add_flag("--json", arguments_.json)->group("");
+    app_.require_subcommand(0, 1);
+    declare_study_commands();
+    declare_queries();
+    declare_tools();
+  }
+
+  int execute(int argc, char** argv) {
+    if (argc > 1 && argv[1][0] != '-' && !contains(names_, argv[1])) {
+      refuse("there is no command {}. {}", quote(argv[1]), suggest(argv[1], names_));
+    }
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      const bool has_command = argc > 1 && contains(names_, argv[1]);
+      refuse("{}\nSee: lockstep {}--help", error.what(),
+             has_command ? std::string(argv[1]) + " " : "");
+    }
+    if (chosen_ != nullptr) return chosen_(arguments_);
+    fmt::print(stderr, "{}", app_.help());
+    return kBadInput;
+  }
+
+ private:
+  using Action = int (*)(const Arguments&);
+
+  CLI::App& command(const std::string& name, const std::string& help, Action action) {
+    names_.push_back(name);
+    CLI::App* added = app_.add_subcommand(name, help);
+    added->add_flag("--json", arguments_.json, "Print JSON alone");
+    added->callback([this, action] { chosen_ = action; });
+    return *added;
+  }
+
+  // CLI11's own conversion reads 010 as octal, and refuses 1e5.
+  template <class T>
+  static CLI::Option* add_integer(CLI::App& to, const std::string& name, T& value,
+                                  std::pair<int64_t, int64_t> limits, const std::string& help) {
+    const auto read = [&value, name, limits](const std::string& text) {
+      const int64_t number = parse_integer(text).value_or(-1);
+      if (number < limits.first || number > limits.second) {
+        refuse("{}: expected a whole number from {} to {}, but found {}.", name, limits.first,
+               with_commas(limits.second), quote(text));
+      }
+      value = number;
+    };
+    return to.add_option_function<std::string>(name, read, help)->type_name("N");
+  }
+
+  void add_overrides(CLI::App& to, const std::string& help) {
+    to.add_option("--set", arguments_.overrides, help)
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+  }
+
+  void add_device(CLI::App& to) {
+    to.add_option("--device", arguments_.device.name,
+                  "auto (default), cpu, cuda, cuda:N, or cpu:avx512|avx2|baseline");
+    add_integer(to, "--threads", arguments_.device.threads, {1, kMaxThreads},
+                "CPU threads (default: all)");
+  }
+
+  void add_output(CLI::App& to) {
+    to.add_option("-o,--output", arguments_.output, "Write CSV here, not to standard output")
+        ->type_name("FILE");
+  }
+
+  CLI::App& study_command(const std::string& name, const std::string& help, Action action) {
+    CLI::App& added = command(name, help, action);
+    added.add_option("study", arguments_.study_file, "A study file (YAML)")->required();
+    add_overrides(added, "Change a key, as in --set search.trials=32; null removes it");
+    return added;
+  }
+
+  CLI::App& query(const std::string& name, const std::string& help, Action action) {
+    CLI::App& added = command(name, help, action);
+    added.add_option("db", arguments_.database, "The database (default: lockstep.db)");
+    if (action == list || action == sql) return added;
+    added.add_option("--study", arguments_.study, "The study (default: the one that ran last)")
+        ->type_name("NAME");
+    return added;
+  }
+
+  void declare_study_commands() {
+    CLI::App& running = study_command("run", "Run a study, or resume it", run);
+    running.add_option("--db", arguments_.database, "The database (default: lockstep.db)")
+        ->type_name("FILE");
+    add_device(running);
+    study_command("check", "Validate a study, and describe its events and space", check);
+  }
+
+  void declare_queries() {
+    query("list", "List a database's studies", list);
+    query("best", "Show a study's best trial and its test score", best);
+
+    CLI::App& listing = query("trials", "List a study's trials", trials);
+    add_integer(listing, "--top", arguments_.top, {1, INT32_MAX}, "Only the N best, best first");
+    listing.add_option("--state", arguments_.state, "Only complete, failed or running ones");
+
+    CLI::App& showing = query("show", "Show one trial with its learning curves", show);
+    add_integer(showing, "number,--trial", arguments_.trial, {0, INT32_MAX},
+                "The trial (default: the best)");
+
+    CLI::App& asking = query("sql", "Run a read-only query on the views trials and curves", sql);
+    asking.get_option("db")->required()->description("The database");
+    asking.add_option("query", arguments_.query, "One SELECT statement")->required();
+
+    CLI::App& predicting = query("predict", "Apply a stored model to a CSV file", predict);
+    predicting.get_option("db")->required()->description("The database");
+    predicting.add_option("data", arguments_.data_file, "The events")->required();
+    add_integer(predicting, "--trial", arguments_.trial, {0, INT32_MAX},
+                "The trial (default: the best)");
+    add_output(predicting);
+    add_overrides(predicting, "Set data.header, data.delimiter, data.decimal or data.missing");
+  }
+
+  void declare_tools() {
+    CLI::App& generating = command("generate", "Write toy signal and background events", generate);
+    add_integer(generating, "--events", arguments_.events, {1, kMaxGenerated},
+                "How many (default: 10000)");
+    add_integer(generating, "--seed", arguments_.seed, {0, INT64_MAX}, "Default: 0");
+    add_output(generating);
+
+    CLI::App& timing = command("bench", "Measure training speed", bench);
+    timing.add_option("workloads", arguments_.workloads, "uniform, mixed (default: all)");
+    timing.add_option("--precision", arguments_.precision, "Default: auto")
+        ->check(CLI::IsMember({"auto", "mixed", "float32"}));
+    add_device(timing);
+
+    command("reference", "Print every key of a study file", reference);
+  }
+
+  CLI::App app_{"Hyperparameter search that trains thousands of small models at once.", "lockstep"};
+  Arguments arguments_;
+  Names names_;
+  Action chosen_ = nullptr;
+};
+
+int report(const char* message, int status) {
+  std::fprintf(stderr, "error: %s\n", message);
+  return status;
+}
+
+}  // namespace
+}  // namespace lockstep::cli
+
+int main(int argc, char** argv) {
+  using namespace lockstep::cli;
+  try {
+    const int status = CommandLine().execute(argc, argv);
+    return std::fflush(stdout) == 0 ? status : report(std::strerror(errno), kFailure);
+  } catch (const lockstep::InputError& error) {
+    return report(error.what(), kBadInput);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory.", kFailure);
+  } catch (const std::exception& error) {
+    return report(error.what(), kFailure);
+  }
+}

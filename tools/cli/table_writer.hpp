@@ -1,0 +1,18 @@
+// Writes tables of events. Numbers keep every digit.
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+
+#include "engine/table.hpp"
+
+namespace lockstep::cli {
+
+void write_csv(const Table& table, FILE* to);
+// A list with an object for each row.
+void write_json_rows(const Table& table, FILE* to);
+
+// Through a temporary file, so that a failure leaves an earlier file whole.
+void save_csv(const Table& table, const std::filesystem::path& path);
+
+}  // namespace lockstep::cli
