@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_executable(lockstep_tests
+  support/backends.cpp support/process.cpp support/reference_metrics.cpp support/reference_mlp.cpp
+  support/samples.cpp support/workspace.cpp
+  base/text_test.cpp
+  kernels/metrics_test.cpp kernels/random_test.cpp
+  search/controller_test.cpp search/space_test.cpp
+  engine/mlp_reference_test.cpp engine/population_test.cpp engine/preprocessing_test.cpp
+  engine/scoring_test.cpp
+  results/store_test.cpp
+  studies/csv_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
+  studies/study_file_test.cpp
+  tools/command_line_test.cpp tools/progress_test.cpp)
+target_link_libraries(lockstep_tests PRIVATE lockstep_tools GTest::gmock GTest::gtest_main)
+add_dependencies(lockstep_tests lockstep) # the end-to-end tests run the program beside them
+gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+
+add_test(NAME Docs.ReferencePageIsCurrent
+  COMMAND sh -c "\"$0\" reference | diff \"$1\" -"
+          $<TARGET_FILE:lockstep> ${PROJECT_SOURCE_DIR}/docs/reference.md)
+add_test(NAME Layout.IncludesFollowTheLayers COMMAND ${PROJECT_SOURCE_DIR}/tools/check-includes)
+foreach(name avx2 avx512)
+  if(TARGET lockstep_${name} AND NOT LOCKSTEP_SANITIZE)
+    add_test(NAME Layout.SymbolsStayInTheirNamespace/${name}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/check-symbols ${name}
+              $<TARGET_OBJECTS:lockstep_${name}>)
+  endif()
+endforeach()

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/common/device.hpp"
+
 namespace lockstep::kernels {
 namespace {
 
@@ -35,6 +37,8 @@ void radix_sort(Ranked* items, Ranked* spare, int count) {
     std::swap(items, spare);
   }
 }
+
+bool is_raised(const StopSignal* stop) { return stop != nullptr && stop->raised(); }
 
 double steady_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();

@@ -5,6 +5,8 @@
 
 namespace lockstep::kernels {
 
+class StopSignal;
+
 // Treats subnormal numbers as zero on this thread while it lives. The moments of a dead unit decay
 // into that range and stay there, and many processors then take a hundred times longer.
 class FlushSubnormals {
@@ -22,5 +24,8 @@ class FlushSubnormals {
 void radix_sort(Ranked* items, Ranked* spare, int count);
 
 double steady_seconds();
+
+// False for null.
+bool is_raised(const StopSignal* stop);
 
 }  // namespace lockstep::kernels

@@ -1,7 +1,6 @@
 // The team of one CPU thread. docs/architecture.md lists what a team provides.
 #pragma once
 
-#include "kernels/common/device.hpp"
 #include "kernels/cpu/matrix.hpp"
 #include "kernels/cpu/routines.hpp"
 #include "kernels/cpu/thread_support.hpp"
@@ -31,7 +30,7 @@ class ThreadTeam {
   static double sum(double value) { return value; }
   static double sum_before(double /*value*/) { return 0; }
   static double clock() { return steady_seconds(); }
-  bool told_to_stop() const { return stop_ != nullptr && stop_->raised(); }
+  bool told_to_stop() const { return is_raised(stop_); }
 
   template <class Visit>
   LOCKSTEP_PORTABLE static void for_each(int count, Visit visit) {

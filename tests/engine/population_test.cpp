@@ -1,0 +1,190 @@
+// A candidate's life in a population.
+#include <gmock/gmock.h>
+
+#include "engine/devices.hpp"
+#include "tests/support/backends.hpp"
+#include "tests/support/samples.hpp"
+
+namespace lockstep::test {
+namespace {
+
+using State = Evaluation::State;
+using testing::HasSubstr;
+
+// Every number of an evaluation but its time.
+std::vector<double> numbers_of(const Evaluation& evaluation) {
+  std::vector<double> numbers;
+  for (const Measurement& metric : evaluation.metrics) numbers.push_back(metric.value);
+  for (const Curve& curve : evaluation.curves) {
+    numbers.insert(numbers.end(), curve.values.begin(), curve.values.end());
+  }
+  return numbers;
+}
+
+std::vector<Config> motley() {
+  return {mlp_config({{"hidden", Layers{}}}),
+          mlp_config({{"hidden", Layers{17}}, {"dropout", 0.2}, {"epochs", 5}}),
+          mlp_config({{"hidden", Layers{40, 40}}, {"activation", "selu"}, {"batch_size", 100}}),
+          mlp_config({{"hidden", Layers{129, 129}}, {"optimizer", "sgd"}, {"momentum", 0.5}}),
+          mlp_config({{"hidden", Layers{3}}, {"batch_size", 1}, {"epochs", 3}})};
+}
+
+class Raised final : public kernels::StopSignal {
+ public:
+  bool raised() const override { return true; }
+};
+
+LOCKSTEP_ON_EACH_BACKEND(Populations);
+
+TEST_P(Populations, TrialScoresTheSameAloneInAPopulationAndAtAnyThreadCount) {
+  const Events events = make_events({.train = 150});
+  const std::vector<Config> configs = motley();
+  const std::vector<Evaluation> together = train(events, "auc", configs);
+  for (size_t i = 0; i < configs.size(); ++i) {
+    ASSERT_EQ(together[i].state, State::kComplete);
+    EXPECT_EQ(numbers_of(train(events, "auc", {configs[i]})[0]), numbers_of(together[i]));
+  }
+  for (const int threads : {1, 3}) {
+    device_ = open_device({GetParam().device, threads}, [](const std::string&) {});
+    const auto reversed = train(events, "auc", {configs.rbegin(), configs.rend()});
+    for (size_t i = 0; i < configs.size(); ++i) {
+      EXPECT_EQ(numbers_of(reversed[configs.size() - 1 - i]), numbers_of(together[i]));
+    }
+  }
+}
+
+TEST_P(Populations, RestoredCandidatesGoOnAsIfNeverStopped) {
+  const Events events = make_events({});
+  const std::vector<Evaluation> straight = train(events, "auc", motley());
+  const auto engine = prepare(events, "auc");
+  std::vector<Candidate> candidates = fresh(motley());
+  const auto first = engine->pack(candidates);
+  first->advance(1, kernels::NeverStop());
+  EXPECT_EQ(first->evaluate()[0].state, State::kUnfinished);
+  for (size_t i = 0; i < candidates.size(); ++i) candidates[i].state = first->save(i);
+
+  const auto second = engine->pack(candidates);
+  second->advance(Population::kToTheEnd, kernels::NeverStop());
+  const std::vector<Evaluation> resumed = second->evaluate();
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    EXPECT_EQ(numbers_of(resumed[i]), numbers_of(straight[i]));
+  }
+}
+
+TEST_P(Populations, ACloneGoesOnUnderOtherHyperparametersButNotAnotherShape) {
+  const Events events = make_events({});
+  const auto engine = prepare(events, "auc");
+  const auto parent = engine->pack(fresh({mlp_config()}));
+  parent->advance(Population::kToTheEnd, kernels::NeverStop());
+  const auto child = engine->pack(
+      std::vector{Candidate{mlp_config({{"epochs", 4}, {"dropout", 0.1}}), parent->save(0)}});
+  child->advance(Population::kToTheEnd, kernels::NeverStop());
+  std::vector<double> losses = child->evaluate()[0].curves[0].values;
+  ASSERT_EQ(losses.size(), 4);
+  losses.resize(2);
+  EXPECT_EQ(losses, parent->evaluate()[0].curves[0].values);
+
+  const std::vector misfit{Candidate{mlp_config({{"hidden", Layers{8}}}), parent->save(0)}};
+  EXPECT_THROW(engine->pack(misfit), std::invalid_argument);
+}
+
+TEST_P(Populations, FailuresHaveReasonsAndHarmNoNeighbour) {
+  const Events events = make_events({.classes = 0});
+  const Config sound = mlp_config({}, Task::kRegression);
+  const std::vector<Evaluation> all =
+      train(events, "rmse",
+            {mlp_config({{"optimizer", "sgd"}, {"learning_rate", 1e6}}, Task::kRegression), sound,
+             mlp_config({{"hidden", Layers{65536, 65536}}}, Task::kRegression)});
+  EXPECT_EQ(all[0].state, State::kFailed);
+  EXPECT_EQ(all[0].reason, "training diverged in epoch 1");
+  EXPECT_TRUE(all[0].metrics.empty());
+  EXPECT_EQ(numbers_of(all[1]), numbers_of(train(events, "rmse", {sound})[0]));
+  EXPECT_EQ(all[2].state, State::kFailed);
+  EXPECT_THAT(all[2].reason, HasSubstr("parameters that lockstep can hold"));
+}
+
+TEST_P(Populations, AScoreThatIsNotANumberFailsTheTrial) {
+  Events events = make_events({});
+  events.validation = events.validation.select(std::vector<size_t>{0, 2, 4});  // one class
+  const Evaluation evaluation = train(events, "auc", {mlp_config()})[0];
+  EXPECT_EQ(evaluation.state, State::kFailed);
+  EXPECT_THAT(evaluation.reason, HasSubstr("not a finite number"));
+}
+
+TEST_P(Populations, PatienceStopsThatManyEpochsAfterTheBest) {
+  const Config config = mlp_config({{"epochs", 500}, {"patience", 3}, {"learning_rate", 0.03}});
+  const Evaluation evaluation = train(make_events({}), "log_loss", {config})[0];
+  EXPECT_EQ(evaluation.state, State::kComplete);
+  const double epochs = value_of(evaluation.metrics, "epochs_run");
+  EXPECT_EQ(epochs, value_of(evaluation.metrics, "best_epoch") + 3);
+  EXPECT_EQ(epochs, evaluation.curves[0].values.size());
+}
+
+TEST_P(Populations, AStopSignalLeavesCandidatesUnfinished) {
+  const auto engine = prepare(make_events({}), "auc");
+  const auto population = engine->pack(fresh(motley()));
+  population->advance(Population::kToTheEnd, Raised());
+  for (const Evaluation& evaluation : population->evaluate()) {
+    EXPECT_EQ(evaluation.state, State::kUnfinished);
+  }
+}
+
+TEST_P(Populations, ReplicatesDiffer) {
+  const auto both = train(make_events({}), "auc", {mlp_config(), mlp_config({{"replicate", 1}})});
+  EXPECT_NE(both[0].curves[0].values, both[1].curves[0].values);
+}
+
+TEST_P(Populations, InitialWeightsHaveTheDeclaredVarianceOnEveryDevice) {
+  const Events events = make_events({.inputs = 50});
+  const Config config = mlp_config({{"hidden", Layers{200}}, {"init_scale", 3.0}});
+  const auto initial = [&] {
+    return MlpState(prepare(events, "auc")->pack(fresh({config}))->save(0), config, events);
+  };
+  MlpState here = initial();
+  device_ = open_device({"cpu:baseline"}, [](const std::string&) {});
+  MlpState on_host = initial();
+  double variance = 0;
+  for (int i = 0; i < 50 * 200; ++i) {
+    const float weight = here.at(MlpState::kWeights, 0, i / 200, i % 200);
+    ASSERT_FLOAT_EQ(weight, on_host.at(MlpState::kWeights, 0, i / 200, i % 200));
+    variance += weight * weight / (50 * 200);
+  }
+  EXPECT_NEAR(variance / (3 * 3 * 2.0 / 50), 1, 0.036);  // 4 standard errors of 0.9%
+}
+
+TEST_P(Populations, CountsSaturatedAndDeadUnits) {
+  const Events events = make_events({});
+  const auto engine = prepare(events, "auc");
+  for (const char* activation : {"relu", "tanh"}) {
+    const Config config = mlp_config({{"hidden", Layers{20}}, {"activation", activation}});
+    MlpState state(engine->pack(fresh({config}))->save(0), config, events);
+    for (int unit = 0; unit < 20; ++unit)
+      state.at(MlpState::kWeights, 0, 5, unit) = unit < 5 ? -50 : 0;
+    const auto population = engine->pack(std::vector{Candidate{config, state.snapshot()}});
+    population->advance(Population::kToTheEnd, kernels::NeverStop());
+    EXPECT_EQ(value_of(population->evaluate()[0].metrics, "saturated_units"), 0.25) << activation;
+  }
+}
+
+// A dead unit's moments decay into the subnormal range, where rounding keeps them for ever.
+TEST(CpuPopulations, LeaveNoSubnormalsAndRestoreTheCallersMode) {
+  const Events events = make_events({});
+  const Config config = mlp_config({{"hidden", Layers{4}}, {"batch_size", 1}, {"epochs", 20}});
+  const auto device = open_device({"cpu", 1}, [](const std::string&) {});
+  EngineOptions options{.objective = "auc"};
+  options.settings.set("precision", "auto");
+  const auto engine = find_family("mlp")->prepare(events, *device, options);
+  MlpState state(engine->pack(fresh({config}))->save(0), config, events);
+  state.at(MlpState::kWeights, 0, 5, 0) = -50;
+  state.at(MlpState::kFirstMoments, 0, 0, 0) = 1e-20F;
+  const auto population = engine->pack(std::vector{Candidate{config, state.snapshot()}});
+  population->advance(Population::kToTheEnd, kernels::NeverStop());
+
+  MlpState after(population->save(0), config, events);
+  EXPECT_EQ(std::fpclassify(after.at(MlpState::kFirstMoments, 0, 0, 0)), FP_ZERO);
+  const volatile float smallest = std::numeric_limits<float>::min();
+  EXPECT_EQ(std::fpclassify(smallest / 2), FP_SUBNORMAL);
+}
+
+}  // namespace
+}  // namespace lockstep::test

@@ -1,0 +1,110 @@
+#include "results/database.hpp"
+#include "results/reader.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace lockstep::test {
+namespace {
+
+using testing::ElementsAre;
+
+TEST(Store, TheViewsHaveTheirPromisedColumns) {
+  Workspace workspace;
+  workspace.run();
+  const auto columns = [&](const std::string& view) {
+    return join(workspace.query("SELECT name FROM pragma_table_info('" + view + "')"));
+  };
+  EXPECT_EQ(columns("trials"),
+            "study, trial, generation, parent, state, score, config, metrics, seconds");
+  EXPECT_EQ(columns("curves"), "study, trial, step, metric, value");
+  EXPECT_THAT(
+      workspace.query("SELECT count(*) FROM trials WHERE study = 'toy' AND seconds > 0 AND "
+                      "json_extract(config, '$.epochs') = 3 AND "
+                      "score = json_extract(metrics, '$.auc') AND score = (SELECT max(value) "
+                      "FROM curves WHERE trial = trials.trial AND metric = 'auc')"),
+      ElementsAre("12"));
+  EXPECT_THAT(workspace.query("SELECT metric, min(step), max(step) FROM curves GROUP BY metric"),
+              ElementsAre("auc|1|3", "log_loss|1|3", "train_loss|1|3"));
+  EXPECT_THAT(workspace.query("SELECT generation, count(parent) FROM trials GROUP BY generation"),
+              ElementsAre("0|0", "1|6"));
+}
+
+TEST(Store, RecordsTheEventsVersionsAndDevice) {
+  Workspace workspace;
+  workspace.run();
+  EXPECT_THAT(workspace.query("SELECT json_extract(events, '$.hash') FROM studies"),
+              ElementsAre(workspace.load().events.hash()));
+  EXPECT_THAT(workspace.query("SELECT versions, device, ending FROM runs").at(0),
+              says({"lockstep", "compiler", "sqlite", "cpu (", "trial budget reached"}));
+}
+
+TEST(Store, KeepsTheModelsOfTheBestTrials) {
+  Workspace workspace;
+  workspace.run({"search.keep_models=3", "objective=log_loss"});
+  EXPECT_THAT(workspace.query("SELECT trial FROM models"),
+              testing::UnorderedElementsAreArray(
+                  workspace.query("SELECT trial FROM trials ORDER BY score LIMIT 3")));
+  sqlite::Connection db = open_for_reading(workspace.path("study.db"));
+  const StudyReader reader(db, std::nullopt);
+  const int64_t worst = reader.trials({.top = 12}).back().number;
+  EXPECT_THAT(refusal([&] { reader.model(worst); }), says({"was not kept", "search.keep_models"}));
+  EXPECT_THAT(refusal([&] { reader.model(12); }), says({"no trial 12", "12 trials"}));
+}
+
+TEST(Store, HoldsManyStudiesAndDefaultsToTheLatest) {
+  Workspace workspace;
+  workspace.run({"name=first"});
+  workspace.run({"name=it's second", "search.trials=2"});
+  sqlite::Connection db = open_for_reading(workspace.path("study.db"));
+  EXPECT_EQ(StudyReader(db, std::nullopt).study().name, "it's second");
+  EXPECT_EQ(StudyReader(db, "first").summary().counts.complete, 12);
+  EXPECT_THAT(refusal([&] { StudyReader(db, "frist"); }), says({R"(Did you mean "first"?)"}));
+}
+
+TEST(Store, AReaderInATransactionDoesNotHoldUpTheWriter) {
+  Workspace workspace;
+  workspace.run({"search.trials=3"});
+  sqlite::Connection reader = open_for_reading(workspace.path("study.db"));
+  ASSERT_EQ(reader.integer("SELECT count(*) FROM trials"), 3);
+  workspace.run();
+  EXPECT_EQ(reader.integer("SELECT count(*) FROM trials"), 3);
+  workspace.run({}, "alone.db");
+  EXPECT_EQ(workspace.history(), workspace.history("alone.db"));
+}
+
+TEST(Store, QueriesCannotWriteOrAttach) {
+  Workspace workspace;
+  workspace.run();
+  const Names before = workspace.history();
+  for (const std::string& sql :
+       Names{"DELETE FROM trial_rows", "DROP VIEW trials", "PRAGMA query_only = 0",
+             "PRAGMA writable_schema = 1", "UPDATE sqlite_master SET sql = ''",
+             "CREATE TEMP TABLE t (x)", "SELECT 1; DELETE FROM models", "",
+             "ATTACH '" + workspace.path("other.db") + "' AS other",
+             "VACUUM INTO '" + workspace.path("other.db") + "'"}) {
+    EXPECT_THROW(workspace.query(sql), InputError) << sql;
+  }
+  EXPECT_EQ(workspace.history(), before);
+  EXPECT_FALSE(std::filesystem::exists(workspace.path("other.db")));
+}
+
+TEST(Store, OtherFilesAreRefusedAndLeftAsTheyAre) {
+  Workspace workspace;
+  sqlite::Connection(workspace.path("foreign.db"), true).execute("CREATE TABLE t (x)");
+  workspace.run({}, "newer.db");
+  sqlite::Connection(workspace.path("newer.db"), false).execute("PRAGMA user_version = 99");
+  for (const auto& expected : {std::pair{"events.csv", "is not a lockstep database"},
+                               std::pair{"foreign.db", "is not a lockstep database"},
+                               std::pair{"newer.db", "Use a newer lockstep"}}) {
+    const std::string name = expected.first;
+    const std::string before = workspace.read(name);
+    EXPECT_THAT(refusal([&] { workspace.run({}, name); }), says({name, expected.second}));
+    EXPECT_THAT(refusal([&] { workspace.history(name); }), says({name, expected.second}));
+    EXPECT_EQ(workspace.read(name), before);
+  }
+  EXPECT_THAT(refusal([&] { workspace.history("absent.db"); }),
+              says({"absent.db", "No such file"}));
+  EXPECT_FALSE(std::filesystem::exists(workspace.path("absent.db")));
+}
+
+}  // namespace
+}  // namespace lockstep::test

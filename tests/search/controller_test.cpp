@@ -1,0 +1,157 @@
+#include "search/controller.hpp"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "search/budget.hpp"
+
+namespace lockstep {
+namespace {
+
+using Merit = std::function<std::optional<double>(const Config&)>;
+
+struct Generation {
+  std::vector<Proposal> proposals;
+  std::vector<Outcome> outcomes;
+};
+
+Space cube(int dimensions, const DomainPointer& side) {
+  std::vector<Parameter> parameters(dimensions);
+  for (int i = 0; i < dimensions; ++i)
+    parameters[i].name = std::string(1, static_cast<char>('a' + i));
+  Space space(parameters);
+  for (const Parameter& parameter : parameters) space.set(parameter.name, side);
+  return space;
+}
+
+std::optional<double> bowl(const Config& config) {
+  double merit = 0;
+  for (const auto& entry : config.entries())
+    merit -= std::pow(std::get<double>(entry.value) - 0.3, 2);
+  return merit;
+}
+
+std::optional<double> flat(const Config& /*config*/) { return 0; }
+
+std::vector<Generation> drive(Controller& controller, size_t generations, const Merit& merit) {
+  std::vector<Generation> history;
+  for (int64_t trial = 0; history.size() < generations;) {
+    Generation generation{controller.ask()};
+    if (generation.proposals.empty()) break;
+    for (const Proposal& proposal : generation.proposals) {
+      generation.outcomes.push_back({trial++, proposal.config, merit(proposal.config)});
+    }
+    controller.tell(generation.outcomes);
+    history.push_back(generation);
+  }
+  return history;
+}
+
+Names keys_of(const std::vector<Generation>& history) {
+  Names keys;
+  for (const Generation& generation : history) {
+    for (const Proposal& proposal : generation.proposals) keys.push_back(proposal.config.key());
+  }
+  return keys;
+}
+
+TEST(Controllers, ExhaustASmallSpaceWithoutARepeat) {
+  for (const Method& method : methods()) {
+    const Space space = cube(3, make_range({.low = 1, .high = 5, .log = true, .integer = true}));
+    const Names keys =
+        keys_of(drive(*method.make(space, {.population = 8, .points = 50}), 99, flat));
+    EXPECT_EQ(keys.size(), 125) << method.name;
+    EXPECT_EQ(std::set(keys.begin(), keys.end()).size(), 125) << method.name;
+  }
+}
+
+TEST(Controllers, GoOnTheSameAfterBeingToldTheirPast) {
+  for (const Method& method : methods()) {
+    const Space space = cube(2, make_range({0, 1, 0.1}));
+    const SearchSettings settings{.seed = 5, .population = 10, .restart_after = 1};
+    const std::vector<Generation> history = drive(*method.make(space, settings), 12, bowl);
+    for (size_t told = 0; told < history.size(); ++told) {
+      const auto resumed = method.make(space, settings);
+      for (size_t g = 0; g < told; ++g) resumed->tell(history[g].outcomes);
+      EXPECT_EQ(keys_of({{resumed->ask()}}), keys_of({history[told]})) << method.name << told;
+    }
+  }
+}
+
+TEST(Grid, WalksAHugeSpaceWithoutBuildingIt) {
+  const Space space = cube(12, make_range({.low = 1, .high = 10, .integer = true}));
+  EXPECT_EQ(space.size(), 1e12);
+  EXPECT_EQ(make_grid(space, {.population = 12})->ask().back().config.key(),
+            "1;1;1;1;1;1;1;1;1;1;2;2;");
+}
+
+TEST(RandomSearch, DependsOnTheSeedAndNotOnThePopulation) {
+  const Space space = cube(2, make_range({0, 1}));
+  const Names keys = keys_of(drive(*make_random(space, {.seed = 1, .population = 12}), 1, flat));
+  EXPECT_EQ(keys, keys_of(drive(*make_random(space, {.seed = 1, .population = 4}), 3, flat)));
+  EXPECT_NE(keys, keys_of(drive(*make_random(space, {.seed = 2, .population = 12}), 1, flat)));
+}
+
+TEST(HillClimb, GetsFarCloserToAPeakThanRandomSearch) {
+  const auto shortfall = [](auto make, uint64_t seed) {
+    double least = HUGE_VAL;
+    const auto controller = make(cube(4, make_range({0, 1})), {.seed = seed, .population = 32});
+    for (const Generation& generation : drive(*controller, 12, bowl)) {
+      for (const Outcome& outcome : generation.outcomes)
+        least = std::min(least, -outcome.merit.value_or(0));
+    }
+    return least;
+  };
+  for (uint64_t seed = 0; seed < 5; ++seed) {
+    EXPECT_LT(shortfall(make_hill_climb, seed), shortfall(make_random, seed) / 5) << seed;
+  }
+}
+
+TEST(HillClimb, StepsShrinkAndAPlateauStartsANewClimb) {
+  const SearchSettings settings{.population = 200, .restart_after = 3};
+  const auto history = drive(*make_hill_climb(cube(1, make_range({0, 1})), settings), 6, flat);
+  const auto mean_step = [&](size_t generation, size_t climb_start) {
+    double sum = 0;
+    for (const Proposal& child : history[generation].proposals) {
+      const Config& parent = history[climb_start].outcomes.at(child.parent.value() % 200).config;
+      sum += std::abs(child.config.real("a") - parent.real("a"));
+    }
+    return sum / 200;
+  };
+  EXPECT_LT(mean_step(3, 0), mean_step(1, 0) / 2);
+  for (const Proposal& proposal : history[4].proposals) EXPECT_FALSE(proposal.parent);
+  EXPECT_GT(mean_step(5, 4), 2 * mean_step(3, 0));
+}
+
+TEST(HillClimb, AFailedTrialIsNeverAParent) {
+  std::set<int64_t> complete;
+  const Merit mostly_failing = [](const Config& config) {
+    return config.real("a") < 0.05 ? bowl(config) : std::nullopt;
+  };
+  const auto climb = make_hill_climb(cube(2, make_range({0, 1})), {.population = 64});
+  size_t children = 0;
+  for (const Generation& generation : drive(*climb, 8, mostly_failing)) {
+    for (const Proposal& proposal : generation.proposals) {
+      if (proposal.parent) children += complete.count(*proposal.parent);
+      EXPECT_TRUE(!proposal.parent || complete.contains(*proposal.parent));
+    }
+    for (const Outcome& outcome : generation.outcomes) {
+      if (outcome.merit) complete.insert(outcome.trial);
+    }
+  }
+  EXPECT_GT(children, 0);
+}
+
+TEST(Pace, StartsSmallAndFitsWavesIntoTheTimeLeft) {
+  EXPECT_EQ(Pace({}, 4).next_wave(1000, 0), 1000);
+  Pace pace({.seconds = 10}, 4);
+  EXPECT_EQ(pace.next_wave(1000, 0), 4);
+  pace.record(100, 1);
+  EXPECT_EQ(pace.next_wave(1000, 5), 300);
+  EXPECT_EQ(pace.next_wave(50, 5), 50);
+  EXPECT_EQ(pace.next_wave(1000, 10), 4);
+}
+
+}  // namespace
+}  // namespace lockstep

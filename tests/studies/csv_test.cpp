@@ -1,0 +1,116 @@
+#include "studies/csv/rows.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace lockstep::test {
+namespace {
+
+using namespace std::string_literals;
+using testing::ElementsAre;
+
+class Csv : public testing::Test {
+ protected:
+  // Each column as "name: cell cell ...", with text in quotes and _ where missing.
+  Names read(const std::string& content, const CsvOptions& options = {},
+             const Names& expected = {}) {
+    const CsvFile file(workspace_.write("in.csv", content), options, expected);
+    std::vector<ColumnRequest> requests;
+    for (const std::string& name : file.names()) requests.push_back({.name = name});
+    Names columns;
+    const Rows rows = read_rows({&file, 1}, requests, options, workspace_.collect_warnings());
+    for (const Column& column : rows.table.columns) {
+      std::string& shown = columns.emplace_back(column.name + ":");
+      for (size_t row = 0; row < column.size(); ++row) {
+        const std::string text = column.is_text ? "'" + column.text(row) + "'" : column.text(row);
+        shown += " " + (column.is_missing(row) ? "_" : text);
+      }
+    }
+    return columns;
+  }
+
+  std::string refused(const std::string& content, const CsvOptions& options = {}) {
+    return refusal([&] { read(content, options); });
+  }
+
+  Workspace workspace_;
+};
+
+std::string numeric_rows(int count) {
+  std::string rows;
+  for (int i = 0; i < count; ++i) rows += fmt::format("{},{}\n", i, i % 2);
+  return rows;
+}
+
+TEST_F(Csv, EveryDialectGivesTheSameTable) {
+  for (const std::string& content : Names{
+           "label,x\na,1.5\nb,2\n",
+           "\xEF\xBB\xBF\"label\",x\r\na,1.5\r\nb,2\r\n",
+           "label,x\ra,1.5\rb,2",
+           "label;x\na;1.5\nb;2\n",
+           "label\tx\na\t1.5\nb\t2\n",
+           "label|x\na|1.5\nb|2\n",
+           "label   x\n a  1.5 \nb\t2\n",
+           "label , x\n \"a\" , +1.5\n\n  \nb,\"2e0\"\n\n",
+           "# by hand, with a \" in it\n#note\n#label,x\na,1.5\n# a, b\nb,2\n",
+           "\xFF\xFEl\0a\0b\0e\0l\0,\0x\0\n\0a\0,\0\x31\0.\0\x35\0\n\0b\0,\0\x32\0"s,
+       }) {
+    EXPECT_THAT(read(content), ElementsAre("label: 'a' 'b'", "x: 1.5 2")) << content;
+  }
+}
+
+TEST_F(Csv, QuotesHoldDelimitersQuotesAndLineEnds) {
+  EXPECT_THAT(read("c,x\n\"a,\"\"b\"\"\r\nc\",1\n#ff0000,2\ncaf\xE9,3\n"),
+              ElementsAre("c: 'a,\"b\"\nc' '#ff0000' 'café'", "x: 1 2 3"));
+  EXPECT_THAT(refused("c,x\n\"two\nlines\",1\nb,inf\n"), says({"line 4"}));
+}
+
+TEST_F(Csv, MissingCellsHaveTheirUsualSpellingsAndSentinels) {
+  EXPECT_THAT(read("x,c\n1,a\n,NA\nNaN,?\n-999.0,-999\nnone,None\n", {.missing = {"-999", "none"}}),
+              ElementsAre("x: 1 _ _ _ _", "c: 'a' _ _ _ 'None'"));
+  EXPECT_THAT(read("x,y\n1,2\ninf,3\n", {.missing = {"inf"}}), ElementsAre("x: 1 _", "y: 2 3"));
+}
+
+TEST_F(Csv, TellsAHeaderFromData) {
+  EXPECT_THAT(read("1,g\n2,h\n"), ElementsAre("column_0: 1 2", "column_1: 'g' 'h'"));
+  EXPECT_THAT(read("a,u\na,v\n"), ElementsAre("column_0: 'a' 'a'", "column_1: 'u' 'v'"));
+  EXPECT_THAT(read(",x\n0,5\n"), ElementsAre("column_0: 0", "x: 5"));
+  EXPECT_THAT(read("y,2019\na,1\n", {}, {"y"}), ElementsAre("y: 'a'", "2019: 1"));
+  EXPECT_THAT(refused("0,1,2\n5,6,7\n"), says({"line 1", "data.header"}));
+  EXPECT_THAT(read("0,1,2\n5,6,7\n", {.header = true}), ElementsAre("0: 5", "1: 6", "2: 7"));
+}
+
+TEST_F(Csv, ABadNumberIsNeverHalfReadOrTakenForACategory) {
+  EXPECT_THAT(refused("pt,y\n" + numeric_rows(100) + "9a,1\n"),
+              says({"in.csv, line 102, column \"pt\"", "\"9a\" is not a number", "data.missing"}));
+  EXPECT_THAT(refused("pt,y\n9a,1\n" + numeric_rows(100)), says({"line 2, column \"pt\"", "9a"}));
+  EXPECT_THAT(refused("9a,1,1,1\n1,2,3,4\n2,3,4,5\n"), says({"line 1, column \"column_0\"", "9a"}));
+  for (const char* cell : {"inf", "-Infinity", "1e999"}) {
+    EXPECT_THAT(refused(fmt::format("x,pt\n1,2\n3,{}\n", cell)),
+                says({"line 3, column \"pt\"", cell, "not finite"}));
+  }
+}
+
+TEST_F(Csv, NumbersAmongMostlyTextAreTextWithAWarning) {
+  EXPECT_THAT(read("c,x\n7.0,1\na,2\nb,3\n"), ElementsAre("c: '7' 'a' 'b'", "x: 1 2 3"));
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"column \"c\"", "read as text"})));
+}
+
+TEST_F(Csv, DecimalCommasMustBeDeclared) {
+  EXPECT_THAT(refused("x;y\n1,5;2\n2,5;3\n"), says({"line 2, column \"x\"", "data.decimal"}));
+  EXPECT_THAT(read("1,5;2\n2,5;3\n", {.decimal = ','}),
+              ElementsAre("column_0: 1.5 2.5", "column_1: 2 3"));
+  EXPECT_THAT(refused("x;y\n1.500;2\n2,5;3\n", {.decimal = ','}), says({"line 2", "1.500"}));
+}
+
+TEST_F(Csv, BrokenFilesAreRefusedWithTheirLine) {
+  EXPECT_THAT(refused("a,b\n1,2\n3\n"), says({"line 3", "1 cell", "line 1 has 2"}));
+  EXPECT_THAT(refused("a,b\n1,2\n3,4,5\n"), says({"line 3", "3 cells"}));
+  EXPECT_THAT(refused("a,b\n1,2\n\"3,4\n5,6\n"), says({"line 3", "never closed"}));
+  EXPECT_THAT(refused("a,b\n1,2\n\"3\"x,4\n"), says({"line 3", "closing quote"}));
+  EXPECT_THAT(refused("a,a\n1,2\n"), says({"more than one column called \"a\""}));
+  EXPECT_THAT(refused("\n\n"), says({"in.csv is empty"}));
+  EXPECT_THAT(refused("\x1f\x8b\x08"), says({"gzip"}));
+  EXPECT_THAT(refused("a,b\n1,\0\n"s), says({"is not text"}));
+}
+
+}  // namespace
+}  // namespace lockstep::test

@@ -1,0 +1,177 @@
+// From files to split and weighted events.
+#include <set>
+
+#include "tests/support/workspace.hpp"
+
+namespace lockstep::test {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+// `row` gives each line from its number.
+std::string table(const std::string& header, int rows, const std::function<std::string(int)>& row) {
+  std::string text = header + "\n";
+  for (int i = 0; i < rows; ++i) text += row(i) + "\n";
+  return text;
+}
+
+std::string sorted_classes() {
+  return table("x,y", 100, [](int i) { return fmt::format("{},{}", i, i < 80 ? 0 : 1); });
+}
+
+std::string weighted(const std::vector<double>& cycle) {
+  return table("x,y,w", 600, [&](int i) {
+    return fmt::format("{},{},{}", i, i % 2, cycle[i / 2 % cycle.size()]);
+  });
+}
+
+const std::vector<double>& x_of(const Sample& sample) {
+  return sample.features.column("x").numbers;
+}
+
+class EventLoading : public testing::Test {
+ protected:
+  Events load(const std::string& csv, const std::string& data = "target: y") {
+    return workspace_.load_table(csv, data).events;
+  }
+
+  std::string refused(const std::string& csv, const std::string& data = "target: y") {
+    return refusal([&] { load(csv, data); });
+  }
+
+  Workspace workspace_;
+};
+
+TEST_F(EventLoading, TheSplitIsStratifiedSeededAndComplete) {
+  const Events events = load(sorted_classes());
+  EXPECT_THAT(events.train.class_counts(2), ElementsAre(48, 12));
+  EXPECT_THAT(events.validation.class_counts(2), ElementsAre(16, 4));
+  EXPECT_THAT(events.test.class_counts(2), ElementsAre(16, 4));
+  std::set<double> seen;
+  for (const Sample* sample : {&events.train, &events.validation, &events.test}) {
+    seen.insert(x_of(*sample).begin(), x_of(*sample).end());
+  }
+  EXPECT_EQ(seen.size(), 100);
+  EXPECT_EQ(x_of(workspace_.load().events.test), x_of(events.test));
+  EXPECT_NE(x_of(workspace_.load({"seed=1"}).events.test), x_of(events.test));
+}
+
+TEST_F(EventLoading, SeveralFilesAreMatchedByNameAndMayBeWholeSamples) {
+  workspace_.write("valid.csv", "y,x\n1,-1\n0,-2\n");
+  workspace_.write("test.csv", "x,y,extra\n-3,0,9\n-4,1.0,9\n");
+  const Events events =
+      load(sorted_classes(), "target: y, validation: valid.csv, test: [test.csv]");
+  EXPECT_EQ(events.train.size(), 100);
+  EXPECT_THAT(x_of(events.validation), ElementsAre(-1, -2));
+  EXPECT_THAT(events.validation.targets, ElementsAre(1, 0));
+  EXPECT_THAT(events.test.targets, ElementsAre(0, 1));
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"test.csv", "extra"})));
+
+  workspace_.write("test.csv", "X,y\n1,0\n");
+  EXPECT_THAT(refused(sorted_classes(), "target: y, test: test.csv"),
+              says({"test.csv has no column \"x\"", "Did you mean \"X\"?"}));
+  workspace_.write("test.csv", "x,y\n1,2\n2,2\n");
+  EXPECT_THAT(refused(sorted_classes(), "target: y, test: test.csv"), says({"no class \"2\""}));
+  EXPECT_THAT(refused(sorted_classes(), "target: y, test: ./events.csv"), says({"given twice"}));
+}
+
+TEST_F(EventLoading, ColumnsAreGivenByNameOrPosition) {
+  const std::string csv =
+      table(",a,b,c,y", 20, [](int i) { return fmt::format("{0},{0},{1},1,{1}", i, i % 2); });
+  const auto features = [&](const std::string& data) {
+    return join(names_of(load(csv, data).train.features.columns));
+  };
+  EXPECT_EQ(features("target: -1"), "a, b, c");
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"column 0 has no name"})));
+  EXPECT_EQ(features("target: y, ignore: [b], weight: 3"), "a");
+  EXPECT_EQ(features("target: y, features: [c, 1]"), "c, a");
+  EXPECT_TRUE(load(csv, "target: y, categorical: b").train.features.column("b").is_text);
+  EXPECT_THAT(refused(csv, "target: Y"), says({"study.yaml, line 1, data.target", "mean \"y\"?"}));
+  EXPECT_THAT(refused(csv, "target: 5"), says({"5 columns", "none at 5"}));
+  EXPECT_THAT(refused(csv, "target: y, features: [a, y]"), says({"already given as data.target"}));
+  EXPECT_THAT(refused(csv, "target: y, ignore: [a, b, c]"), says({"no column left"}));
+}
+
+TEST_F(EventLoading, TheTaskFollowsFromTheTargetUnlessItIsGiven) {
+  const std::string csv =
+      table("x,y,z", 30, [](int i) { return fmt::format("{0},{1},{0}.5", i, i % 3); });
+  EXPECT_THAT(load(csv).target.classes, ElementsAre("0", "1", "2"));
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"taken as classes", "data.task"})));
+  EXPECT_EQ(workspace_.load({"objective=mae"}).events.target.task, Task::kRegression);
+  EXPECT_EQ(load(csv, "target: y, task: regression").target.task, Task::kRegression);
+  EXPECT_EQ(load(csv, "target: z").target.task, Task::kRegression);
+  EXPECT_EQ(load(csv, "target: [y, z]").train.targets.size(), 2 * 18);
+  EXPECT_THAT(refused(csv, "target: y, signal: 1"), says({"needs two classes"}));
+}
+
+TEST_F(EventLoading, TheSignalIsNamedOrComesSecond) {
+  EXPECT_EQ(load(sorted_classes()).target.signal, 1);
+  EXPECT_EQ(load(sorted_classes(), "target: y, signal: 0.0").target.signal, 0);
+  EXPECT_THAT(refused(sorted_classes(), "target: y, signal: s"), says({"no class \"s\"", "0, 1"}));
+}
+
+TEST_F(EventLoading, ClassesThatCannotBeLearnedOrScoredAreRefused) {
+  EXPECT_THAT(refused(sorted_classes() + "5,2\n"),
+              says({"events.csv, line 102, column \"y\"", "only row of class \"2\""}));
+  EXPECT_THAT(refused("x,y\n1,a\n2,a\n"), says({"holds only \"a\""}));
+  EXPECT_THAT(refused(sorted_classes() + "5,\n"), says({"line 102", "target is missing"}));
+  EXPECT_THAT(refused("x,y\n"), says({"no rows"}));
+  EXPECT_THAT(load(sorted_classes() + "5,2\n6,2\n", "target: y, task: classification")
+                  .validation.class_counts(3),
+              ElementsAre(16, 4, 1));
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"test events have no class \"2\""})));
+}
+
+TEST_F(EventLoading, ASentinelIsMissingInAQuantityButNotInAClass) {
+  const Events events = load(sorted_classes(), "target: y, missing: [0]");
+  EXPECT_THAT(events.target.classes, ElementsAre("0", "1"));
+  EXPECT_THAT(refused(sorted_classes(), "target: x, missing: [7]"), says({"line 9", "is missing"}));
+}
+
+TEST_F(EventLoading, NegativeWeightsTrainUnderThePolicyAndScoreWithTheirSigns) {
+  const auto lowest = [](const Sample& sample) { return std::ranges::min(sample.weights); };
+  const std::string csv = weighted({1, 1, -0.5});
+  EXPECT_EQ(lowest(load(csv, "target: y, weight: w").train), -0.5);
+  EXPECT_THAT(workspace_.warnings(),
+              ElementsAre(says({"keeps that sign", "data.negative_weights"})));
+  for (const auto& [policy, expected] :
+       {std::pair{"keep", -0.5}, {"absolute", 0.5}, {"ignore", 0}}) {
+    const Events events =
+        load(csv, fmt::format("target: y, weight: w, negative_weights: {}", policy));
+    EXPECT_EQ(lowest(events.train), expected);
+    EXPECT_EQ(lowest(events.validation), -0.5);
+    EXPECT_EQ(lowest(events.test), -0.5);
+    EXPECT_THAT(workspace_.warnings(), IsEmpty());
+    EXPECT_EQ(workspace_.run({}, policy).counts.complete, 1);
+  }
+}
+
+TEST_F(EventLoading, WeightsThatSumToNothingOrAreMissingAreRefused) {
+  for (const double weight : {0.0, -1.0}) {
+    EXPECT_THAT(refused(weighted({weight}), "target: y, weight: w"),
+                says({"data.weight", "of class \"0\"", "more than 0"}));
+  }
+  EXPECT_THAT(refused(weighted({1}) + "1,1,\n", "target: y, weight: w"),
+              says({"line 602, column \"w\"", "weight is missing"}));
+}
+
+TEST_F(EventLoading, BalancingGivesEachClassTheSameWeight) {
+  const Events events = load(sorted_classes(), "target: y, balance_classes: true");
+  for (const Sample* sample : {&events.train, &events.validation, &events.test}) {
+    EXPECT_THAT(sample->class_weights(2), Each(testing::DoubleNear(1, 1e-12)));
+  }
+}
+
+TEST_F(EventLoading, AColumnOfNamesIsFlaggedOrRefused) {
+  const auto named = [](int rows) {
+    return table("id,y", rows, [](int i) { return fmt::format("n{},{}", i, i % 2); });
+  };
+  load(named(100));
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"column \"id\"", "data.ignore"})));
+  EXPECT_THAT(refused(named(1002)), says({"column \"id\"", "1,002", "data.ignore"}));
+}
+
+}  // namespace
+}  // namespace lockstep::test

@@ -1,0 +1,202 @@
+#include <atomic>
+
+#include "engine/devices.hpp"
+#include "kernels/common/mlp/kernels.hpp"
+#include "tests/support/backends.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace lockstep::test {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+
+// Raised once it has been asked this often.
+class Countdown final : public kernels::StopSignal {
+ public:
+  explicit Countdown(int questions) : left_(questions) {}
+  bool raised() const override { return left_-- <= 0; }
+
+ private:
+  mutable std::atomic<int> left_;
+};
+
+// Another device with less memory. It notes the largest array that is asked of it.
+class SmallDevice final : public kernels::Device {
+ public:
+  SmallDevice(kernels::Device& real, size_t memory) : real_(real), memory_(memory) {}
+
+  std::string name() const override { return real_.name(); }
+  bool has_tensor_cores() const override { return real_.has_tensor_cores(); }
+  size_t parallelism() const override { return real_.parallelism(); }
+  size_t wave_size() const override { return real_.wave_size(); }
+  size_t free_memory() const override { return memory_; }
+  void upload(void* to, const void* from, size_t bytes) override { real_.upload(to, from, bytes); }
+  void download(void* to, const void* from, size_t bytes) override {
+    real_.download(to, from, bytes);
+  }
+
+  kernels::DeviceMemory allocate(size_t bytes) override {
+    largest_ = std::max(largest_, bytes);
+    return real_.allocate(bytes);
+  }
+
+  std::unique_ptr<kernels::MlpKernels> mlp_kernels(const kernels::MlpProblem& problem) override {
+    return real_.mlp_kernels(problem);
+  }
+
+  size_t largest_allocation() const { return largest_; }
+
+ private:
+  kernels::Device& real_;
+  size_t memory_;
+  size_t largest_ = 0;
+};
+
+class Runs : public OnEachBackend {
+ protected:
+  Study load(Names overrides = {}) {
+    overrides.push_back("precision=" + GetParam().precision);
+    return workspace_.load(overrides);
+  }
+
+  Workspace workspace_;
+};
+INSTANTIATE_TEST_SUITE_P(, Runs, testing::ValuesIn(all_backends()),
+                         testing::PrintToStringParamName());
+
+TEST_P(Runs, StoppingAndGoingOnGivesTheTrialsOfOneRun) {
+  for (const std::string method : {"random", "grid", "hill_climb"}) {
+    const auto run = [&](int trials, const std::string& database) {
+      const Study study = load({"search.method=" + method, "search.population=12",
+                                fmt::format("search.trials={}", trials)});
+      return workspace_.run(study, *device_, database);
+    };
+    const StudySummary whole = run(64, method);
+    EXPECT_EQ(run(32, method + "-parts").counts.total(), 32);
+    const StudySummary parts = run(64, method + "-parts");
+    EXPECT_EQ(workspace_.history(method + "-parts"), workspace_.history(method));
+    EXPECT_EQ(value_of(parts.test, "auc"), value_of(whole.test, "auc"));
+  }
+}
+
+TEST_P(Runs, APopulationTooLargeForMemoryRunsInWaves) {
+  SmallDevice roomy(*device_, SIZE_MAX);
+  workspace_.run(load(), roomy, "whole.db");
+  const size_t memory = roomy.largest_allocation() / 2;
+  SmallDevice small(*device_, memory);
+  workspace_.run(load(), small, "waves.db");
+  EXPECT_LE(small.largest_allocation(), memory);
+  EXPECT_EQ(workspace_.history("waves.db"), workspace_.history("whole.db"));
+
+  SmallDevice tiny(*device_, 100);
+  EXPECT_THAT([&] { workspace_.run(load(), tiny, "none.db"); },
+              testing::ThrowsMessage<std::runtime_error>(says({"MiB free"})));
+}
+
+TEST_P(Runs, ATimedStudyIsAPrefixThatATrialBudgetReplays) {
+  const StudySummary timed =
+      workspace_.run(load({"search.trials=null", "search.seconds=0.1"}), *device_, "timed.db");
+  EXPECT_EQ(timed.ending, "time budget reached");
+  workspace_.run(load({fmt::format("search.trials={}", timed.counts.total())}), *device_,
+                 "replay.db");
+  EXPECT_EQ(workspace_.history("timed.db"), workspace_.history("replay.db"));
+}
+
+TEST(Run, AnInterruptAtAnyPointResumesWithOnlyWhatIsLeft) {
+  Workspace workspace;
+  const Study study = workspace.load({"search.method=grid"});
+  const auto device = open_device({"cpu", 1}, workspace.collect_warnings());
+  workspace.run(study, *device, "whole.db");
+  for (int questions = 0; questions < 36; questions += 5) {
+    const std::string name = fmt::format("{}.db", questions);
+    const StudySummary first = workspace.run(study, *device, name, Countdown(questions));
+    ASSERT_EQ(first.ending, "interrupted");
+    const std::string earlier = "SELECT trial, seconds FROM trial_rows WHERE run_id = 1";
+    const Names kept = workspace.query(earlier, name);
+    EXPECT_EQ(kept.size(), first.counts.complete);
+    workspace.run(study, *device, name);
+    EXPECT_EQ(workspace.query(earlier, name), kept);
+    EXPECT_EQ(workspace.history(name), workspace.history("whole.db"));
+  }
+}
+
+TEST(Run, ASmallSpaceIsExhausted) {
+  Workspace workspace;
+  for (const std::string method : {"random", "grid", "hill_climb"}) {
+    const StudySummary summary = workspace.run(
+        {"space={epochs: {min: 1, max: 5}}", "search={trials: 20, method: " + method + "}"},
+        method);
+    EXPECT_EQ(summary.counts.complete, 5);
+    EXPECT_EQ(summary.ending, "space exhausted");
+  }
+}
+
+TEST(Run, AnotherStudyUnderTheSameNameIsRefusedWithTheWayOut) {
+  Workspace workspace;
+  workspace.run();
+  const Names before = workspace.history();
+  const auto refused = [&](const Names& overrides) {
+    return refusal([&] { workspace.run(overrides); });
+  };
+  EXPECT_THAT(refused({"space.epochs=4"}),
+              says({"space.epochs was 3 and is now 4", "--set name=", "--db"}));
+  EXPECT_THAT(refused({"space.patience=2"}), says({"space.patience was the default and is now 2"}));
+  EXPECT_THAT(refused({"seed=4"}), says({"seed was 3"}));
+  EXPECT_THAT(refused({"objective=accuracy"}), says({"objective was \"auc\""}));
+  EXPECT_THAT(refused({"search.population=7"}), says({"search.population"}));
+  EXPECT_THAT(refused({"data.ignore=eta1"}), says({"the events differ"}));
+
+  const std::string moved = workspace.write("moved.csv", workspace.read("events.csv"));
+  EXPECT_EQ(workspace.run({"data.path=" + moved}).counts.total(), 12);
+  std::string edited = workspace.read("events.csv");
+  workspace.write("events.csv", edited.insert(edited.find('\n') + 1, "1"));
+  EXPECT_THAT(refused({}), says({"the events differ"}));
+  EXPECT_EQ(workspace.history(), before);
+}
+
+TEST(Run, FailedTrialsAreNeverBestOrParents) {
+  Workspace workspace;
+  const StudySummary summary = workspace.run(
+      {"space.optimizer=sgd", "space.activation=linear", "space.learning_rate=[0.1, 1e20]"});
+  EXPECT_GT(summary.counts.failed, 0);
+  EXPECT_EQ(summary.best.value().config.real("learning_rate"), 0.1);
+  EXPECT_THAT(workspace.query(
+                  "SELECT DISTINCT state FROM trials WHERE trial IN (SELECT parent FROM trials)"),
+              ElementsAre("complete"));
+  EXPECT_THAT(
+      workspace.query("SELECT DISTINCT score, reason FROM trial_rows WHERE state = 'failed'"),
+      ElementsAre("|training diverged in epoch 1"));
+}
+
+TEST(Run, IfAllTrialsFailTheErrorSaysWhy) {
+  Workspace workspace;
+  const Names wild{"space.optimizer=sgd", "space.activation=linear", "space.learning_rate=1e20"};
+  EXPECT_THAT([&] { workspace.run(wild); },
+              testing::ThrowsMessage<std::runtime_error>(says({"12 failed", "diverged", "1e+20"})));
+}
+
+TEST(Run, AnAucThatNegativeWeightsPushOutOfRangeIsFlagged) {
+  Workspace workspace;
+  workspace.write("valid.csv", "x,y,w\n3,1,1\n2,0,1\n1,1,-0.5\n");
+  workspace.load_table("x,y,w\n1,0,1\n2,0,1\n3,1,1\n4,1,1\n",
+                       "target: y, weight: w, validation: valid.csv, split: {test: 0}");
+  const StudySummary summary = workspace.run({"space.hidden=[]"});
+  EXPECT_EQ(value_of(summary.best.value().metrics, "out_of_range"), 1);
+  EXPECT_THAT(workspace.warnings(), Contains(says({"auc of trial 0", "negative weights"})));
+}
+
+TEST(Run, TestEventsChooseNothing) {
+  Workspace workspace;
+  const std::string events = workspace.read("events.csv");
+  const auto run_with_test = [&](size_t bytes, const std::string& name) {
+    const std::string test =
+        workspace.write("test.csv", events.substr(0, events.find('\n', bytes)));
+    return value_of(workspace.run({"data.test=" + test}, name).test, "log_loss");
+  };
+  EXPECT_NE(run_with_test(1000, "a.db"), run_with_test(5000, "b.db"));
+  EXPECT_EQ(workspace.history("a.db"), workspace.history("b.db"));
+}
+
+}  // namespace
+}  // namespace lockstep::test

@@ -1,0 +1,54 @@
+#include "tests/support/backends.hpp"
+
+#include "engine/devices.hpp"
+#include "engine/mlp/family.hpp"
+#include "tests/support/samples.hpp"
+
+namespace lockstep::test {
+
+void PrintTo(const Backend& backend, std::ostream* to) { *to << backend.name; }
+
+std::vector<Backend> all_backends() {
+  return {{"baseline", "cpu:baseline", "float32"},
+          {"avx2", "cpu:avx2", "float32"},
+          {"avx512", "cpu:avx512", "float32"},
+          {"cuda_float32", "cuda", "float32"},
+          {"cuda_mixed", "cuda", "mixed"}};
+}
+
+void OnEachBackend::SetUp() {
+  try {
+    device_ = open_device({GetParam().device}, [](const std::string&) {});
+  } catch (const InputError& error) {
+    const char* required = std::getenv("LOCKSTEP_REQUIRE_GPU");
+    if (GetParam().device == "cuda" && required != nullptr && std::string_view(required) == "1") {
+      FAIL() << "LOCKSTEP_REQUIRE_GPU=1, but " << error.what();
+    }
+    GTEST_SKIP() << error.what();
+  }
+  if (is_mixed() && !device_->has_tensor_cores()) GTEST_SKIP() << "this GPU has no mixed precision";
+}
+
+std::unique_ptr<Engine> OnEachBackend::prepare(const Events& events,
+                                               const std::string& objective) const {
+  EngineOptions options{.seed = kSeed, .objective = objective};
+  options.settings.set("precision", GetParam().precision);
+  return mlp::family().prepare(events, *device_, options);
+}
+
+std::vector<Evaluation> OnEachBackend::train(const Events& events, const std::string& objective,
+                                             const std::vector<Config>& configs) const {
+  const auto engine = prepare(events, objective);
+  const auto population = engine->pack(fresh(configs));
+  population->advance(Population::kToTheEnd, kernels::NeverStop());
+  return population->evaluate();
+}
+
+std::vector<Candidate> fresh(const std::vector<Config>& configs) {
+  std::vector<Candidate> candidates;
+  candidates.reserve(configs.size());
+  for (const Config& config : configs) candidates.push_back({config});
+  return candidates;
+}
+
+}  // namespace lockstep::test

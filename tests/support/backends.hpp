@@ -1,0 +1,39 @@
+// Runs a test on every instruction set and GPU precision.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "engine/family.hpp"
+
+namespace lockstep::test {
+
+struct Backend {
+  std::string name, device, precision;
+};
+
+void PrintTo(const Backend& backend, std::ostream* to);  // NOLINT: GoogleTest looks for this name
+std::vector<Backend> all_backends();
+
+// Skips the test if this machine lacks the back end. With LOCKSTEP_REQUIRE_GPU=1, a missing GPU
+// fails it instead.
+class OnEachBackend : public testing::TestWithParam<Backend> {
+ protected:
+  void SetUp() override;
+
+  static bool is_mixed() { return GetParam().precision == "mixed"; }
+  std::unique_ptr<Engine> prepare(const Events& events, const std::string& objective) const;
+  // Trains the configurations to their ends in one population.
+  std::vector<Evaluation> train(const Events& events, const std::string& objective,
+                                const std::vector<Config>& configs) const;
+
+  std::unique_ptr<kernels::Device> device_;
+};
+
+std::vector<Candidate> fresh(const std::vector<Config>& configs);
+
+#define LOCKSTEP_ON_EACH_BACKEND(Suite)                                      \
+  class Suite : public OnEachBackend {};                                     \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(test::all_backends()), \
+                           testing::PrintToStringParamName())
+
+}  // namespace lockstep::test

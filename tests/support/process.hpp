@@ -1,0 +1,31 @@
+// Runs the lockstep program that lies beside the tests.
+#pragma once
+
+#include <sys/types.h>
+
+#include "tests/support/workspace.hpp"
+
+namespace lockstep::test {
+
+struct Exit {
+  int status;  // 128 + the signal, if one ended it
+  std::string out, err;
+};
+
+class Process {
+ public:
+  // Starts it in the workspace's folder.
+  Process(const Workspace& workspace, Names arguments);
+  ~Process();
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  void send(int signal) const;
+  Exit wait();
+
+ private:
+  const Workspace& workspace_;
+  pid_t id_ = 0;
+};
+
+}  // namespace lockstep::test

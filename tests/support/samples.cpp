@@ -1,0 +1,65 @@
+#include "tests/support/samples.hpp"
+
+#include "engine/encoding.hpp"
+#include "engine/mlp/parameters.hpp"
+#include "search/space.hpp"
+
+namespace lockstep::test {
+namespace {
+
+Sample make_sample(const Problem& problem, size_t count, Random& random) {
+  Sample sample;
+  std::vector<Column>& x = sample.features.columns;
+  for (int i = 0; i < problem.inputs; ++i) x.push_back({.name = fmt::format("x{}", i)});
+  for (size_t e = 0; e < count; ++e) {
+    const size_t label = problem.classes == 0 ? 0 : e % problem.classes;
+    for (size_t i = 0; i < x.size(); ++i) {
+      x[i].numbers.push_back(random.normal() + std::sin(static_cast<double>(2 * label * (i + 1))));
+    }
+    if (problem.classes > 0) sample.targets.push_back(static_cast<double>(label));
+    for (int k = 0; k < problem.targets && problem.classes == 0; ++k) {
+      const double signal = x.front().numbers[e] + std::sin(x[k % x.size()].numbers[e]);
+      sample.targets.push_back(100 + (k + 1) * (signal + 0.1 * random.normal()));
+    }
+    sample.weights.push_back(e % 23 == 22 ? -0.25 : 0.5 + 2 * random.uniform());
+  }
+  return sample;
+}
+
+}  // namespace
+
+Events make_events(const Problem& problem) {
+  Target target{.task = problem.classes == 0 ? Task::kRegression : Task::kClassification};
+  for (int k = 0; k < problem.targets; ++k) target.columns.push_back(fmt::format("y{}", k));
+  for (int k = 0; k < problem.classes; ++k) target.classes.push_back(fmt::format("c{:02}", k));
+  Random random(kSeed, kernels::Stream::kToy);
+  return {target, make_sample(problem, problem.train, random),
+          make_sample(problem, problem.validation, random)};
+}
+
+Config mlp_config(const std::vector<Config::Entry>& changes, Task task) {
+  Space space(mlp::declare_parameters(task));
+  space.set("epochs", make_choices({2}));
+  space.set("batch_size", make_choices({32}));
+  for (const auto& [name, value] : changes) space.set(name, make_choices({value}));
+  return space.first();
+}
+
+MlpState::MlpState(Snapshot snapshot, const Config& config, const Events& events)
+    : snapshot_(std::move(snapshot)) {
+  const Encoding encoding = Encoding::fit(events);
+  shape_ =
+      mlp::Architecture::of(config, encoding.preprocessing.inputs(), encoding.outputs()).shape();
+}
+
+float& MlpState::at(Array array, int layer, int input, int unit) {
+  const kernels::Layer& place = shape_.layers[layer];
+  return whole(array)[place.offset + input * place.stride() + unit];
+}
+
+std::span<float> MlpState::whole(Array array) {
+  auto* first = reinterpret_cast<float*>(&snapshot_.at(sizeof(kernels::Progress)));
+  return {kernels::row_of(first, array, shape_.size()), static_cast<size_t>(shape_.size())};
+}
+
+}  // namespace lockstep::test

@@ -1,0 +1,44 @@
+// Small events and configurations for tests of the engine.
+#pragma once
+
+#include "engine/family.hpp"
+#include "kernels/common/mlp/job.hpp"
+
+namespace lockstep::test {
+
+constexpr uint64_t kSeed = 7;
+
+struct Problem {
+  int inputs = 5;
+  int classes = 2;  // 0 for regression
+  int targets = 1;
+  size_t train = 77;
+  size_t validation = 101;
+};
+
+// Targets that follow from the inputs with some noise, and uneven weights, a few of them negative.
+Events make_events(const Problem& problem);
+
+// The defaults, with two epochs in batches of 32, and then these changes.
+Config mlp_config(const std::vector<Config::Entry>& changes = {},
+                  Task task = Task::kClassification);
+
+// An MLP's snapshot, taken apart.
+class MlpState {
+ public:
+  enum Array { kWeights, kFirstMoments, kSecondMoments, kBestWeights };
+
+  MlpState(Snapshot snapshot, const Config& config, const Events& events);
+
+  const Snapshot& snapshot() const { return snapshot_; }
+  const kernels::Shape& shape() const { return shape_; }
+  // The row after the last input holds the biases.
+  float& at(Array array, int layer, int input, int unit);
+  std::span<float> whole(Array array);
+
+ private:
+  Snapshot snapshot_;
+  kernels::Shape shape_;
+};
+
+}  // namespace lockstep::test

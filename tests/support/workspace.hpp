@@ -1,0 +1,51 @@
+// A temporary folder with a study in it.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "results/records.hpp"
+#include "studies/study.hpp"
+
+namespace lockstep::test {
+
+// The message of the InputError that `action` throws, or a note that there was none.
+std::string refusal(const std::function<void()>& action);
+
+// Matches text that holds every one of these.
+testing::Matcher<const std::string&> says(const Names& parts);
+
+class Workspace {
+ public:
+  // With events.csv, which holds toy events, and a study.yaml that climbs over tiny networks.
+  Workspace();
+  ~Workspace();
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+
+  std::string path(const std::string& name) const { return folder_ / name; }
+  std::string write(const std::string& name, const std::string& content) const;
+  std::string read(const std::string& name) const;
+
+  Study load(const Names& overrides = {});
+  // Replaces both files with a study of this table. `data` holds keys besides the path.
+  Study load_table(const std::string& csv, const std::string& data = "target: y");
+
+  StudySummary run(const Study& study, kernels::Device& device, const std::string& database,
+                   const kernels::StopSignal& interrupt = kernels::NeverStop());
+  // On the CPU.
+  StudySummary run(const Names& overrides = {}, const std::string& database = "study.db");
+
+  // Each row's cells, joined with "|".
+  Names query(const std::string& sql, const std::string& database = "study.db") const;
+  // Everything about the trials that must repeat.
+  Names history(const std::string& database = "study.db") const;
+
+  const Names& warnings() const { return warnings_; }
+  Warn collect_warnings();
+
+ private:
+  std::filesystem::path folder_;
+  Names warnings_;
+};
+
+}  // namespace lockstep::test

@@ -1,0 +1,167 @@
+// The program, end to end.
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "tests/support/process.hpp"
+
+namespace lockstep::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::Not;
+
+class CommandLine : public testing::Test {
+ protected:
+  Exit execute(const Names& arguments) const { return Process(workspace_, arguments).wait(); }
+
+  std::string output(const Names& arguments) const {
+    const Exit exit = execute(arguments);
+    EXPECT_EQ(exit.status, 0) << exit.err;
+    return exit.out;
+  }
+
+  Json json(Names arguments) const {
+    arguments.emplace_back("--json");
+    return Json::parse(output(arguments));
+  }
+
+  // 0 until the database exists.
+  int complete_trials(const std::string& database) const {
+    try {
+      return std::stoi(workspace_.query("SELECT count(score) FROM trials", database).at(0));
+    } catch (const InputError&) {
+      return 0;
+    }
+  }
+
+  // Sends the signal to a study without end, once it has stored more trials than it had.
+  Exit stop_a_run(int signal, std::chrono::microseconds delay) const {
+    const int before = complete_trials("stopped.db");
+    Process run(workspace_, {"run", "study.yaml", "--db", "stopped.db", "--device", "cpu", "--set",
+                             "search.trials=1e9"});
+    for (int attempt = 0; attempt < 30000 && complete_trials("stopped.db") == before; ++attempt) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+    std::this_thread::sleep_for(delay);
+    run.send(signal);
+    return run.wait();
+  }
+
+  void expect_resumes_as_if_never_stopped() {
+    const std::string budget = fmt::format("search.trials={}", complete_trials("stopped.db") + 20);
+    workspace_.run({budget}, "stopped.db");
+    workspace_.run({budget}, "whole.db");
+    EXPECT_EQ(workspace_.history("stopped.db"), workspace_.history("whole.db"));
+  }
+
+  Workspace workspace_;
+};
+
+TEST_F(CommandLine, RunEndsWithTheBestConfigurationAndItsTestScore) {
+  const Exit exit = execute({"run", "study.yaml"});
+  EXPECT_EQ(exit.status, 0);
+  EXPECT_THAT(exit.out, says({"12 trials", "Best: trial", "learning_rate: ", "test auc 0."}));
+  EXPECT_THAT(exit.err, says({"12 of 12 trials", "/s, best auc"}));
+  EXPECT_THAT(exit.err, Not(says({"\r"})));
+  EXPECT_EQ(output({"best"}), exit.out);
+}
+
+TEST_F(CommandLine, JsonHasItsPromisedShape) {
+  const Json run = json({"run", "--set", "search.trials=7", "study.yaml", "--device", "cpu"});
+  EXPECT_EQ(run.at("study"), "toy");
+  EXPECT_EQ(run.at("device"), "cpu");
+  EXPECT_GT(run.at("seconds"), 0);
+  EXPECT_EQ(run.at("trials").dump(), R"({"complete":7,"pruned":0,"failed":0})");
+  const Json& best = run.at("best");
+  EXPECT_EQ(best.at("score"), best.at("metrics").at("auc"));
+  EXPECT_EQ(best.at("config").at("epochs"), 3);
+  EXPECT_TRUE(run.at("test").at("auc").is_number());
+
+  EXPECT_EQ(json({"best", "lockstep.db"}), run);
+  EXPECT_EQ(json({"list", "lockstep.db"}).at(0), run);
+  EXPECT_EQ(json({"trials", "lockstep.db"}).size(), 7);
+  EXPECT_EQ(json({"trials", "--top", "2"}).at(0).at("trial"), best.at("trial"));
+  EXPECT_EQ(json({"show", "lockstep.db", "6"}).at("curves").at("auc").size(), 3);
+  EXPECT_EQ(json({"show", "lockstep.db", "--trial", "2"}).at("trial"), 2);
+  EXPECT_EQ(json({"sql", "lockstep.db", "SELECT count(*) AS n, NULL AS n FROM trials"}).dump(),
+            R"([{"n":7,"n:1":null}])");
+  EXPECT_EQ(json({"predict", "lockstep.db", "events.csv"}).size(), 300);
+  EXPECT_EQ(json({"check", "study.yaml"}).at("events").at("train").at("events"), 180);
+}
+
+TEST_F(CommandLine, QueriesPrintTables) {
+  workspace_.run({}, "lockstep.db");
+  EXPECT_THAT(output({"list"}), says({"study  complete", "toy    12"}));
+  EXPECT_THAT(output({"trials"}), says({"hidden", "learning_rate", "\n11 "}));
+  EXPECT_THAT(output({"trials"}), Not(says({"epochs"})));
+  EXPECT_THAT(output({"show", "lockstep.db", "11"}), says({"from trial", "step", "train_loss"}));
+  EXPECT_EQ(output({"sql", "lockstep.db", "SELECT 1 AS one, 'x' AS letter"}),
+            "one  letter\n1    x\n");
+  EXPECT_THAT(output({"check", "study.yaml"}), says({"is valid", "class signal (signal)", "pt1"}));
+}
+
+TEST_F(CommandLine, PredictAndGenerateWriteCsvAndSpareOtherFiles) {
+  EXPECT_EQ(output({"generate", "--events", "3e2", "--seed", "1"}), workspace_.read("events.csv"));
+  workspace_.run();
+  const std::string printed = output({"predict", "study.db", "events.csv"});
+  EXPECT_THAT(printed, testing::StartsWith("prediction,p_background,p_signal\n"));
+  EXPECT_EQ(output({"predict", "study.db", "events.csv", "-o", "out.csv"}), "");
+  EXPECT_EQ(workspace_.read("out.csv"), printed);
+  for (const char* precious : {"events.csv", "study.db"}) {
+    const std::string before = workspace_.read(precious);
+    EXPECT_EQ(execute({"predict", "study.db", "events.csv", "-o", precious}).status, 2);
+    EXPECT_EQ(workspace_.read(precious), before);
+  }
+  EXPECT_EQ(execute({"generate", "-o", "/dev/full"}).status, 1);
+}
+
+TEST_F(CommandLine, BadInputExitsWithTwoAndWritesNothing) {
+  workspace_.write("bad.csv", "x,label,weight\n1,a,1\ninf,b,1\n");
+  const std::vector<std::pair<Names, std::string>> faults{
+      {{}, "Usage"},
+      {{"rnu"}, "Did you mean \"run\"?"},
+      {{"run"}, "lockstep run --help"},
+      {{"run", "absent.yaml"}, "absent.yaml"},
+      {{"run", "study.yaml", "--threads", "0"}, "--threads"},
+      {{"run", "study.yaml", "--device", "gpu"}, "no device \"gpu\""},
+      {{"run", "study.yaml", "--device", "cuda:99"}, "error: "},
+      {{"run", "study.yaml", "--set", "space.epoch=3"}, "Did you mean \"epochs\"?"},
+      {{"run", "study.yaml", "--set", "data.path=bad.csv"}, "bad.csv, line 3, column \"x\""},
+      {{"run", "study.yaml", "--db", "absent/x.db"}, "cannot open"},
+      {{"best"}, "lockstep.db"},
+      {{"bench", "unifrom"}, "Did you mean \"uniform\"?"},
+  };
+  for (const auto& [arguments, message] : faults) {
+    const Exit exit = execute(arguments);
+    EXPECT_EQ(exit.status, 2) << join(arguments);
+    EXPECT_EQ(exit.out, "");
+    EXPECT_THAT(exit.err, says({message}));
+    EXPECT_FALSE(std::filesystem::exists(workspace_.path("lockstep.db")));
+  }
+}
+
+TEST_F(CommandLine, CtrlCExitsWith130AndResumes) {
+  const Exit exit = stop_a_run(SIGINT, {});
+  EXPECT_EQ(exit.status, 130);
+  EXPECT_THAT(exit.out, says({"interrupted", "Best: trial"}));
+  EXPECT_THAT(workspace_.query("SELECT DISTINCT state FROM trials", "stopped.db"),
+              ElementsAre("complete"));
+  expect_resumes_as_if_never_stopped();
+}
+
+TEST_F(CommandLine, KillsAtAnyMomentLoseNoCommittedTrial) {
+  const std::string committed = "SELECT trial, score, seconds FROM trials WHERE state = 'complete'";
+  Names kept;
+  for (int round = 0; round < 10; ++round) {
+    EXPECT_EQ(stop_a_run(SIGKILL, std::chrono::microseconds(round * 730)).status, 128 + SIGKILL);
+    Names now = workspace_.query(committed + " ORDER BY trial", "stopped.db");
+    ASSERT_GT(now.size(), kept.size());
+    EXPECT_TRUE(std::equal(kept.begin(), kept.end(), now.begin()));
+    kept = std::move(now);
+  }
+  expect_resumes_as_if_never_stopped();
+}
+
+}  // namespace
+}  // namespace lockstep::test
