@@ -46,6 +46,18 @@ class ThreadTeam {
     }
   }
 
+  LOCKSTEP_PORTABLE static void prefetch(const float* data, int count) {
+    constexpr int kCacheLine = 16;  // floats
+    for (int i = 0; i < count; i += kCacheLine) __builtin_prefetch(data + i);
+    __builtin_prefetch(data + count - 1);
+  }
+
+  static void gather(float* to, const float* from, const int* indices, int rows, int width) {
+    for (int row = 0; row < rows; ++row) {
+      memcpy(row_of(to, row, width), row_of(from, indices[row], width), width * sizeof(float));
+    }
+  }
+
   static Lanes* lanes(float* data) { return vectors(data); }
   static void multiply(const Product& product) { multiply_columns(product); }
   static void transpose(const Transpose& transpose) { transpose_matrix(transpose); }

@@ -66,6 +66,16 @@ class BlockTeam {
     }
   }
 
+  // Other warps hide the wait.
+  __device__ static void prefetch(const float* /*data*/, int /*count*/) {}
+
+  __device__ static void gather(float* to, const float* from, const int* indices, int rows,
+                                int width) {
+    for_each_cell(rows, width, [=](int row, int i) {
+      to[row * width + i] = row_of(from, indices[row], width)[i];
+    });
+  }
+
   __device__ static Lanes* lanes(float* data) { return data; }
 
   __device__ __noinline__ static void multiply(const Product p) {

@@ -1,5 +1,6 @@
 // Training against the float64 reference, over several steps.
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "tests/support/backends.hpp"
 #include "tests/support/reference_mlp.hpp"
@@ -48,9 +49,9 @@ struct Outcome {
   Matrix losses{1};  // one row: each epoch's
 };
 
-Outcome train_reference(const Config& config, const Weights& initial, const EncodedSample& events,
+Outcome train_reference(const Config& config, const Start& start, const EncodedSample& events,
                         int bits) {
-  ReferenceMlp network(config, initial, bits);
+  ReferenceMlp network(config, start, bits);
   Outcome outcome;
   for (int epoch = 0; epoch < config.integer("epochs"); ++epoch) {
     outcome.losses[0].push_back(network.train_epoch(events, epoch));
@@ -59,18 +60,45 @@ Outcome train_reference(const Config& config, const Weights& initial, const Enco
 }
 
 // The kernels keep discounted sums where Adam's paper has means.
-Outcome outcome_of(MlpState state, const Config& config, const Evaluation& evaluation) {
-  const bool adam = config.text("optimizer") == "adam";
+double sum_to_mean(const Config& config, const char* beta) {
+  return config.text("optimizer") == "adam" ? 1 - config.real(beta) : 1;
+}
+
+Start start_of(MlpState& state, const Config& config) {
   return {read(state, MlpState::kWeights),
-          read(state, MlpState::kFirstMoments, adam ? 1 - config.real("beta1") : 1),
-          read(state, MlpState::kSecondMoments, adam ? 1 - config.real("beta2") : 1),
+          read(state, MlpState::kSecondMoments, sum_to_mean(config, "beta2"))};
+}
+
+Outcome outcome_of(MlpState state, const Config& config, const Evaluation& evaluation) {
+  Start reached = start_of(state, config);
+  return {std::move(reached.weights),
+          read(state, MlpState::kFirstMoments, sum_to_mean(config, "beta1")),
+          std::move(reached.second_moments),
           {evaluation.curves.at(0).values}};
 }
 
-testing::AssertionResult agrees(const Outcome& found, const Config& config, const Weights& initial,
+// From moments of 0, Adam's first step is the sign of each gradient, and float16 cannot tell the
+// sign of the smallest ones. So second moments start at a hundredth of their layer's usual value.
+// AdamsFirstStepIsTheSignOfItsGradient covers the step that this avoids.
+void warm_up(MlpState& state, const Config& config, const EncodedSample& events) {
+  const Weights usual = train_reference(config, start_of(state, config), events, 53).second;
+  for (int l = 0; l < state.shape().depth; ++l) {
+    const kernels::Layer& layer = state.shape().layers[l];
+    double mean = 0;
+    for (const Vector& row : usual[l]) mean += std::reduce(row.begin(), row.end());
+    mean /= (layer.inputs + 1) * layer.outputs;
+    const auto sum = static_cast<float>(mean / 100 / sum_to_mean(config, "beta2"));
+    for (int i = 0; i <= layer.inputs; ++i) {
+      std::fill_n(&state.at(MlpState::kSecondMoments, l, i, 0), layer.outputs, sum);
+    }
+  }
+}
+
+testing::AssertionResult agrees(const Outcome& found, const Config& config, const Start& start,
                                 const EncodedSample& events, Precision precision) {
-  const Outcome exact = train_reference(config, initial, events, 53);
-  const Outcome rounded = train_reference(config, initial, events, precision.bits);
+  const Weights& initial = start.weights;
+  const Outcome exact = train_reference(config, start, events, 53);
+  const Outcome rounded = train_reference(config, start, events, precision.bits);
   const double unit = precision.roundings * std::ldexp(1, -precision.bits);
   std::string faults;
   const auto compare = [&](const std::string& what, auto part, double size) {
@@ -114,16 +142,20 @@ class MlpReference : public OnEachBackend {
     configs.reserve(cases.size());
     for (const Changes& changes : cases) configs.push_back(mlp_config(changes, events.target.task));
     const auto engine = prepare(events, problem.classes == 0 ? "rmse" : "log_loss");
-    const auto population = engine->pack(fresh(configs));
-    std::vector<Weights> initial;
+    const EncodedSample encoded = Encoding::fit(events).encode(events.train);
+    std::vector<Candidate> candidates = fresh(configs);
+    auto population = engine->pack(candidates);
+    std::vector<Start> starts;
     for (size_t i = 0; i < configs.size(); ++i) {
       MlpState state(population->save(i), configs[i], events);
-      initial.push_back(read(state, MlpState::kWeights));
+      if (is_mixed()) warm_up(state, configs[i], encoded);
+      starts.push_back(start_of(state, configs[i]));
+      candidates[i].state = state.snapshot();
     }
+    population = engine->pack(candidates);
     population->advance(Population::kToTheEnd, kernels::NeverStop());
     const std::vector<Evaluation> evaluations = population->evaluate();
 
-    const EncodedSample encoded = Encoding::fit(events).encode(events.train);
     std::vector<testing::AssertionResult> results;
     for (size_t i = 0; i < configs.size(); ++i) {
       Config& config = configs[i];
@@ -135,7 +167,7 @@ class MlpReference : public OnEachBackend {
       const Outcome found =
           outcome_of({population->save(i), config, events}, config, evaluations[i]);
       for (const auto& [name, value] : distortion) config.set(name, value);
-      results.push_back(agrees(found, config, initial[i], encoded, is_mixed() ? kMixed : kFloat32));
+      results.push_back(agrees(found, config, starts[i], encoded, is_mixed() ? kMixed : kFloat32));
     }
     return results;
   }
@@ -232,6 +264,26 @@ TEST_P(MlpReference, NetworksBeyondTheChipAgree) {
     cases.push_back({{"hidden", hidden}, {"activation", "tanh"}, {"batch_size", 70}});
   }
   expect_agreement({}, cases);
+}
+
+TEST_P(MlpReference, AdamsFirstStepIsTheSignOfItsGradient) {
+  const Events events = make_events({});
+  const Config config =
+      mlp_config({{"hidden", Layers{129, 17}}, {"batch_size", 77}, {"epochs", 1}});
+  const auto engine = prepare(events, "auc");
+  const auto population = engine->pack(fresh({config}));
+  MlpState before(population->save(0), config, events);
+  population->advance(1, kernels::NeverStop());
+  MlpState after(population->save(0), config, events);
+  int moved = 0;
+  for (int i = 0; i < after.shape().size(); ++i) {
+    const double gradient = after.whole(MlpState::kFirstMoments)[i];
+    const double step = config.real("learning_rate") * gradient / std::hypot(gradient, 1e-8);
+    ASSERT_NEAR(after.whole(MlpState::kWeights)[i], before.whole(MlpState::kWeights)[i] - step,
+                0x1p-23);
+    moved += step == 0 ? 0 : 1;
+  }
+  EXPECT_GT(moved, 129 * 17);
 }
 
 TEST_P(MlpReference, ASlightlyWrongReferenceDisagrees) {

@@ -34,7 +34,9 @@ class Raised final : public kernels::StopSignal {
   bool raised() const override { return true; }
 };
 
-LOCKSTEP_ON_EACH_BACKEND(Populations);
+class Populations : public OnEachBackend {};
+INSTANTIATE_TEST_SUITE_P(, Populations, testing::ValuesIn(all_backends()),
+                         testing::PrintToStringParamName());
 
 TEST_P(Populations, TrialScoresTheSameAloneInAPopulationAndAtAnyThreadCount) {
   const Events events = make_events({.train = 150});

@@ -31,7 +31,9 @@ Table predict(Workspace& workspace, const std::string& csv,
                       workspace.collect_warnings());
 }
 
-LOCKSTEP_ON_EACH_BACKEND(Predictions);
+class Predictions : public OnEachBackend {};
+INSTANTIATE_TEST_SUITE_P(, Predictions, testing::ValuesIn(all_backends()),
+                         testing::PrintToStringParamName());
 
 TEST_P(Predictions, ReproduceTheStoredTestScore) {
   for (const auto& [target, columns] : {std::pair{"two, signal: g", "prediction, p_g, p_h"},

@@ -31,9 +31,4 @@ class OnEachBackend : public testing::TestWithParam<Backend> {
 
 std::vector<Candidate> fresh(const std::vector<Config>& configs);
 
-#define LOCKSTEP_ON_EACH_BACKEND(Suite)                                      \
-  class Suite : public OnEachBackend {};                                     \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(test::all_backends()), \
-                           testing::PrintToStringParamName())
-
 }  // namespace lockstep::test

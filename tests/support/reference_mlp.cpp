@@ -40,12 +40,12 @@ kernels::Key key_of(const Config& config) {
 
 }  // namespace
 
-ReferenceMlp::ReferenceMlp(Config config, Weights initial, int operand_bits)
+ReferenceMlp::ReferenceMlp(Config config, Start start, int operand_bits)
     : config_(std::move(config)),
       operand_bits_(operand_bits),
-      weights_(std::move(initial)),
+      weights_(std::move(start.weights)),
       first_(zeros_like(weights_)),
-      second_(first_) {}
+      second_(std::move(start.second_moments)) {}
 
 double ReferenceMlp::train_epoch(const EncodedSample& events, int epoch) {
   double rate = config_.real("learning_rate");

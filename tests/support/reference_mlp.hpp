@@ -12,10 +12,14 @@ using Vector = std::vector<double>;
 using Matrix = std::vector<Vector>;   // [input, then the bias][unit]
 using Weights = std::vector<Matrix>;  // [layer]
 
+struct Start {
+  Weights weights, second_moments;
+};
+
 class ReferenceMlp {
  public:
   // Operands of products are rounded to `operand_bits` significant bits; 53 leaves them exact.
-  ReferenceMlp(Config config, Weights initial, int operand_bits = 53);
+  ReferenceMlp(Config config, Start start, int operand_bits = 53);
 
   // Returns the epoch's mean weighted loss. `epoch` counts from 0.
   double train_epoch(const EncodedSample& events, int epoch);

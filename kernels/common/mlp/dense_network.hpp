@@ -68,6 +68,23 @@ class DenseForward {
     }
   }
 
+  // Copies the inputs of the events at positions `start` onwards, and returns where they are.
+  LOCKSTEP_PORTABLE const float* gather(const EventView& from, const Shuffle& shuffle, int start,
+                                        int rows) {
+    int* event = events();
+    const int width = from.input_count;
+    team_.for_each(rows, [=](int row) { event[row] = shuffle.event_at(start + row); });
+    team_.sync();
+    team_.for_each(rows, [&](int row) {
+      Team::prefetch(row_of(from.inputs, event[row], width), width);
+      Team::prefetch(row_of(from.targets, event[row], from.target_count), from.target_count);
+      Team::prefetch(from.weights + event[row], 1);
+    });
+    team_.gather(inputs(0), from.inputs, event, rows, width);
+    team_.sync();
+    return inputs(0);
+  }
+
   // Calls after_hidden(l) when hidden layer l's values and slopes are ready.
   template <class AfterHidden>
   LOCKSTEP_PORTABLE void forward(const float* events, int rows, AfterHidden after_hidden) {
@@ -92,6 +109,9 @@ class DenseForward {
   LOCKSTEP_PORTABLE float* deltas(int l) const { return buffers_ + layout_.deltas[l]; }
 
  protected:
+  LOCKSTEP_PORTABLE int* events() const {
+    return reinterpret_cast<int*>(buffers_ + layout_.events);
+  }
   LOCKSTEP_PORTABLE float* inputs(int l) const { return buffers_ + layout_.inputs[l]; }
 
   LOCKSTEP_PORTABLE int input_stride(int l) const {
@@ -148,10 +168,10 @@ class DenseNetwork : DenseForward<Team> {
     double loss = 0;
     for (auto chunk = Chunk<kRows>::first(count, recipe.batch_size); chunk.rows() > 0;
          chunk = chunk.next(count, recipe.batch_size)) {
-      gather(shuffle, chunk);
-      Base::forward(inputs(0), chunk.rows(), [&](int l) {
-        if (dropout.threshold > 0) drop(dropout, l, chunk);
-      });
+      Base::forward(Base::gather(problem_.train, shuffle, chunk.start, chunk.rows()), chunk.rows(),
+                    [&](int l) {
+                      if (dropout.threshold > 0) drop(dropout, l, chunk);
+                    });
       loss += differentiate_loss(chunk.rows());
       backward(chunk);
       if (chunk.ends_batch()) {
@@ -167,24 +187,6 @@ class DenseNetwork : DenseForward<Team> {
   }
 
  private:
-  LOCKSTEP_PORTABLE int* events() const {
-    return reinterpret_cast<int*>(buffers_ + layout_.events);
-  }
-
-  LOCKSTEP_PORTABLE void gather(const Shuffle& shuffle, const Chunk<kRows>& chunk) {
-    int* event = events();
-    team_.for_each(chunk.rows(),
-                   [&](int row) { event[row] = shuffle.event_at(chunk.start + row); });
-    team_.sync();
-    const int width = problem_.train.input_count;
-    const float* from = problem_.train.inputs;
-    float* to = inputs(0);
-    team_.for_each_cell(chunk.rows(), width, [=](int row, int i) {
-      to[row * width + i] = row_of(from, event[row], width)[i];
-    });
-    team_.sync();
-  }
-
   LOCKSTEP_PORTABLE void drop(const Dropout& dropout, int l, const Chunk<kRows>& chunk) {
     const int pairs = shape_.layers[l].stride() / 2;
     auto* noise = reinterpret_cast<uint32_t*>(buffers_ + layout_.noise);
@@ -217,7 +219,7 @@ class DenseNetwork : DenseForward<Team> {
     const Layer& last = shape_.layers[shape_.depth - 1];
     double loss = 0;
     for (int row = team_.rank(); row < rows; row += team_.size()) {
-      const int event = events()[row];
+      const int event = Base::events()[row];
       const float weight = train.weights[event];
       const Outputs z{row_of(deltas(shape_.depth - 1), row, last.stride()), 1, last.outputs};
       loss += weight * job_.recipe.loss.template differentiate<typename Team::Math>(

@@ -22,20 +22,12 @@ LOCKSTEP_PORTABLE void measure_saturation(Team& team, const EventView& events, c
   const Shape& shape = job.shape;
   const Shuffle shuffle = Shuffle::of_epoch(job.recipe.key, 0, events.count);
   const int probes = lesser(kProbeEvents, events.count);
-  const auto layout = DenseLayout<kRows>::of(shape);
-  float* gathered = job.scratch + layout.inputs[0];
-  float* flat = job.scratch + layout.size;
+  float* flat = job.scratch + DenseLayout<kRows>::of(shape).size;
 
   DenseForward<Team> network(team, shape, job.best_weights, job.scratch);
   for (int start = 0; start < probes; start += kRows) {
     const int rows = lesser(kRows, probes - start);
-    team.for_each(rows, [&](int row) {
-      const float* event = row_of(events.inputs, shuffle.event_at(start + row), events.input_count);
-      for (int i = 0; i < events.input_count; ++i)
-        gathered[row * events.input_count + i] = event[i];
-    });
-    team.sync();
-    network.forward(gathered, rows, [&](int l) {
+    network.forward(network.gather(events, shuffle, start, rows), rows, [&](int l) {
       const Layer& layer = shape.layers[l];
       team.for_each(layer.outputs, [&](int unit) {
         float count = start == 0 ? 0 : flat[layer.biases() + unit];
