@@ -8,15 +8,10 @@ set(host_flags -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contr
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU") # which finds these inside std::string and std::variant
   list(APPEND host_flags -Wno-restrict -Wno-maybe-uninitialized)
 endif()
-set(device_flags -lineinfo)
-if(LOCKSTEP_WERROR)
-  list(APPEND host_flags -Werror)
-  list(APPEND device_flags --Werror=all-warnings)
-endif()
 if(LOCKSTEP_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   list(APPEND host_flags ${sanitizers} -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   target_link_options(lockstep_options INTERFACE ${sanitizers})
 endif()
 target_compile_options(lockstep_options INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:${device_flags}>")
+  "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>")
