@@ -43,7 +43,7 @@ std::string_view without_plus(std::string_view text) {
 }  // namespace
 
 bool contains(const Names& names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
+  return std::ranges::find(names, name) != names.end();
 }
 
 std::string_view trim(std::string_view text) {
@@ -74,14 +74,6 @@ std::optional<int64_t> parse_integer(std::string_view text) {
     return static_cast<int64_t>(number);
   }
   return std::nullopt;
-}
-
-std::vector<double> numbers_among(const Names& texts) {
-  std::vector<double> numbers;
-  for (const std::string& text : texts) {
-    if (const auto number = parse_number(text)) numbers.push_back(*number);
-  }
-  return numbers;
 }
 
 std::string shortest(double value) { return fmt::format("{}", value); }

@@ -35,8 +35,6 @@ std::string_view trim(std::string_view text);
 std::optional<double> parse_number(std::string_view text);
 // Also takes a whole number written like 1e3 or 2.0.
 std::optional<int64_t> parse_integer(std::string_view text);
-// Those of the texts that are numbers.
-std::vector<double> numbers_among(const Names& texts);
 
 // The shortest text that reads back as `value`.
 std::string shortest(double value);

@@ -19,7 +19,7 @@ std::vector<float> normalised(const std::vector<double>& weights) {
   return scaled;
 }
 
-// In double, where probabilities near 1 keep the order of their logits.
+// In double, where probabilities reach 1 only past a logit of 36.
 Table decode_classes(const Target& target, std::span<const float> outputs) {
   const size_t classes = target.classes.size();
   Table table{{Column{.name = "prediction", .is_text = true, .levels = target.classes}}};
@@ -169,6 +169,19 @@ Table Encoding::decode(std::span<const float> outputs) const {
     table.columns[i % width].numbers.push_back(scaling.offset + scaling.unit * outputs[i]);
   }
   return table;
+}
+
+std::vector<float> Encoding::standings(std::span<const float> outputs) const {
+  if (target.task == Task::kRegression) return {};
+  const Table predictions = decode(outputs);
+  const size_t width = this->outputs();
+  std::vector<float> logarithms(outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Column& chances =
+        predictions.columns[1 + (target.is_binary() ? target.signal : i % width)];
+    logarithms[i] = static_cast<float>(std::log(chances.numbers[i / width]));
+  }
+  return logarithms;
 }
 
 }  // namespace lockstep

@@ -49,6 +49,10 @@ struct Encoding {
   EncodedSample encode(const Sample& sample) const;
   // The prediction columns for `outputs`, which is [event][output].
   Table decode(std::span<const float> outputs) const;
+  // What classes are ranked by on the host, laid out like the outputs: the logarithms of the
+  // predicted probabilities. Those tie at 1 where logits differ, and a test score is that of the
+  // predictions.
+  std::vector<float> standings(std::span<const float> outputs) const;
 };
 
 }  // namespace lockstep

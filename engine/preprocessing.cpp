@@ -131,15 +131,16 @@ std::vector<float> Preprocessing::apply(const Table& table) const {
   const size_t stride = inputs();
   std::vector<float> encoded(table.rows() * stride);
   if (encoded.empty()) return encoded;
-  float* to = encoded.data();
+  size_t first = 0;
   for (const Feature& feature : features) {
     const Column& column = table.column(feature.name);
     if (column.is_text != feature.is_text) {
       refuse("column {} must hold {}, as it did in training.", quote(feature.name),
              feature.is_text ? "text" : "numbers");
     }
-    (feature.is_text ? encode_text : encode_numbers)(feature, column, to, stride);
-    to += feature.inputs();
+    (feature.is_text ? encode_text : encode_numbers)(feature, column, encoded.data() + first,
+                                                     stride);
+    first += feature.inputs();
   }
   return encoded;
 }

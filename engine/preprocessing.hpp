@@ -26,7 +26,7 @@ struct Feature {
   bool marks_missing = false;
   Names levels;
 
-  size_t inputs() const { return is_text ? levels.size() : (marks_missing ? 2 : 1); }
+  size_t inputs() const { return is_text ? levels.size() : 1 + static_cast<size_t>(marks_missing); }
 };
 
 struct Preprocessing {

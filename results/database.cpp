@@ -112,7 +112,7 @@ bool has_schema(sqlite::Connection& db, const std::filesystem::path& path) {
 sqlite::Connection open_for_writing(const std::filesystem::path& path) {
   sqlite::Connection db(path, true);
   const bool is_new = !has_schema(db, path);
-  db.execute(is_on_network(path) ? "PRAGMA journal_mode = DELETE" : "PRAGMA journal_mode = WAL");
+  db.set_journal_mode(is_on_network(path) ? "DELETE" : "WAL");
   db.execute("PRAGMA synchronous = FULL");
   if (is_new) {
     sqlite::Transaction transaction(db);

@@ -62,12 +62,15 @@ StudyReader::StudyReader(sqlite::Connection& db, const std::optional<std::string
 StudySummary StudyReader::summary() const {
   StudySummary summary{.study = study_};
   sqlite::Statement runs = db_.query(
-      "SELECT device, started, ending, seconds FROM runs WHERE study_id = ? ORDER BY id", id_);
+      "SELECT device, started, ending, seconds, json_extract(versions, '$.lockstep') FROM runs "
+      "WHERE study_id = ? ORDER BY id",
+      id_);
   while (runs.step()) {
     summary.device = runs.text(0);
     summary.started = runs.text(1);
     summary.ending = runs.is_null(2) ? std::nullopt : std::optional(runs.text(2));
     summary.seconds += runs.real(3);
+    summary.version = runs.text(4);
   }
   sqlite::Statement counts =
       db_.query("SELECT state, count(*) FROM trial_rows WHERE study_id = ? GROUP BY state", id_);

@@ -46,9 +46,9 @@ struct StudyRecord {
 
 struct StudySummary {
   StudyRecord study;
-  std::string device, started;        // of the latest run
-  std::optional<std::string> ending;  // likewise; none if it is running or was killed
-  double seconds = 0;                 // of all runs
+  std::string device, version, started;  // of the latest run
+  std::optional<std::string> ending;     // likewise; none if it is running or was killed
+  double seconds = 0;                    // of all runs
   TrialCounts counts;
   std::optional<Trial> best;
   Metrics test;  // of the best trial; empty without test events, or until a run ends

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/stopwatch.hpp"
 
 namespace lockstep::sqlite {
 namespace {
@@ -125,6 +126,19 @@ Connection::Connection(const std::filesystem::path& path, bool create)
 
 void Connection::execute(const std::string& script) {
   check(handle_.get(), sqlite3_exec(handle_.get(), script.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Connection::set_journal_mode(const std::string& mode) {
+  constexpr int kPauseMilliseconds = 5;
+  const std::string pragma = "PRAGMA journal_mode = " + mode;
+  const Stopwatch clock;
+  int status = SQLITE_OK;
+  while ((status = sqlite3_exec(handle_.get(), pragma.c_str(), nullptr, nullptr, nullptr)) ==
+             SQLITE_BUSY &&
+         clock.seconds() * 1000 < kBusyMilliseconds) {
+    sqlite3_sleep(kPauseMilliseconds);
+  }
+  check(handle_.get(), status);
 }
 
 Statement Connection::prepare(std::string_view sql) {

@@ -26,8 +26,10 @@ class Statement {
   template <class... Values>
   Statement& with(const Values&... values) {
     rewind();
-    [[maybe_unused]] int index = 0;
-    (bind(++index, values), ...);
+    if constexpr (sizeof...(values) > 0) {
+      int index = 0;
+      (bind(++index, values), ...);
+    }
     return *this;
   }
 
@@ -66,6 +68,8 @@ class Connection {
 
   // Any number of statements without parameters.
   void execute(const std::string& script);
+  // Waits its turn, which SQLite does not do for this setting.
+  void set_journal_mode(const std::string& mode);
   // Exactly one statement.
   Statement prepare(std::string_view sql);
   // From now on, refuses any statement that does more than read.

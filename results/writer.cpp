@@ -10,9 +10,8 @@
 namespace lockstep {
 namespace {
 
-// A trial is a pure function of the study, so one that is already there needs no second copy.
 constexpr std::string_view kInsertTrial =
-    "INSERT OR IGNORE INTO trial_rows (study_id, run_id, trial, generation, parent, state, score, "
+    "INSERT INTO trial_rows (study_id, run_id, trial, generation, parent, state, score, "
     "seconds, reason, config, metrics) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 std::string versions() {
@@ -52,8 +51,8 @@ void StudyWriter::commit_wave(std::span<const FinishedTrial> finished, int64_t m
   sqlite::Transaction transaction(db_);
   forget_running();
   sqlite::Statement add_trial = db_.prepare(kInsertTrial);
-  sqlite::Statement add_curve = db_.prepare("INSERT OR IGNORE INTO curve_rows VALUES (?, ?, ?, ?)");
-  sqlite::Statement add_model = db_.prepare("INSERT OR IGNORE INTO models VALUES (?, ?, ?)");
+  sqlite::Statement add_curve = db_.prepare("INSERT INTO curve_rows VALUES (?, ?, ?, ?)");
+  sqlite::Statement add_model = db_.prepare("INSERT INTO models VALUES (?, ?, ?)");
   for (const auto& [trial, curves, model] : finished) {
     insert(add_trial, trial);
     for (const Curve& curve : curves) {

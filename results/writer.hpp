@@ -1,5 +1,5 @@
 // Records one run of a study. Each call is one transaction, so a run that is killed at any moment
-// leaves whole waves.
+// leaves whole waves. The caller holds the StudyLock.
 #pragma once
 
 #include "results/reader.hpp"

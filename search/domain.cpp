@@ -30,7 +30,7 @@ class Choices final : public Domain {
       const Value& other = values_[random.below(values_.size() - 1)];
       return other == from ? values_.back() : other;
     }
-    const int64_t rank = std::lower_bound(rising_.begin(), rising_.end(), from) - rising_.begin();
+    const int64_t rank = std::ranges::lower_bound(rising_, from) - rising_.begin();
     const DomainPointer ranks = make_range({.low = 0, .high = size() - 1, .integer = true});
     return rising_[std::get<int64_t>(ranks->neighbour(rank, step, random))];
   }

@@ -1,5 +1,5 @@
 add_library(lockstep_studies STATIC
-  csv/column_builder.cpp csv/csv_file.cpp csv/rows.cpp csv/scanner.cpp
+  csv/cell.cpp csv/column_builder.cpp csv/csv_file.cpp csv/rows.cpp csv/scanner.cpp
   file/data_section.cpp file/keys.cpp file/node.cpp file/reference.cpp file/space_section.cpp
   file/study_file.cpp file/yaml.cpp
   column_roles.cpp event_loader.cpp predict.cpp record.cpp runner.cpp split.cpp targets.cpp

@@ -1,6 +1,7 @@
 #include "studies/event_loader.hpp"
 
 #include "studies/column_roles.hpp"
+#include "studies/csv/cell.hpp"
 #include "studies/split.hpp"
 #include "studies/targets.hpp"
 #include "studies/weights.hpp"
@@ -32,7 +33,7 @@ std::vector<ColumnRequest> requests_for(const ColumnRoles& roles, std::optional<
 }
 
 std::vector<double> read_weights(Column column, const RowOrigins& origins, const CsvOptions& csv) {
-  const std::vector<double> sentinels = numbers_among(csv.missing);
+  const std::vector<double> sentinels = sentinels_of(csv);
   for (size_t row = 0; row < column.size(); ++row) {
     if (column.is_missing(row) || std::ranges::count(sentinels, column.numbers[row]) > 0) {
       refuse("{}: the weight is missing. Fill it in, or remove the row.",

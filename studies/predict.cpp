@@ -14,7 +14,10 @@ namespace {
 CsvOptions options_for(const StudyRecord& study, const Names& overrides) {
   const Json data = Json::parse(study.definition).at("data");
   CsvOptions options{.decimal = data.at("decimal").get<std::string>().at(0),
-                     .missing = data.at("missing").get<Names>()};
+                     .missing = data.at("missing").get<Names>(),
+                     .keeps_empty_rows = true};
+  const char delimiter = data.value("delimiter", ",").at(0);
+  if (!CsvFile::can_detect(delimiter)) options.delimiter = delimiter;
   Node root;
   for (const std::string& assignment : overrides) apply_override(root, assignment);
   root.allow_only({"data"});

@@ -3,9 +3,12 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "base/stopwatch.hpp"
+#include "base/version.hpp"
 #include "results/database.hpp"
+#include "results/study_lock.hpp"
 #include "results/writer.hpp"
 #include "studies/record.hpp"
 
@@ -72,9 +75,12 @@ class Run final : kernels::StopSignal {
  private:
   double spent() const { return progress_.earlier_seconds + clock_.seconds(); }
 
-  // A study goes on past its time until it has a trial to show.
+  // A study goes on past its time until it has trials, and no gap among them that an interrupt
+  // left.
   bool is_out_of_time() const {
-    return progress_.counts.total() > 0 && study_.budget.is_out_of_time(spent());
+    const bool is_unbroken =
+        last_trial_ >= 0 && std::cmp_less(last_trial_, progress_.counts.total());
+    return is_unbroken && study_.budget.is_out_of_time(spent());
   }
 
   bool raised() const override { return hooks_.interrupt.raised() || is_out_of_time(); }
@@ -95,12 +101,14 @@ class Run final : kernels::StopSignal {
     Outcome outcome{trial.number, trial.config};
     if (trial.score) outcome.merit = merit(study_.objective.direction, *trial.score);
     outcomes_.emplace(trial.number, std::move(outcome));
+    last_trial_ = std::max(last_trial_, trial.number);
     progress_.counts.add(trial.state);
     progress_.best = leaders_.best_score();
   }
 
   void close_generation() {
     std::vector<Outcome> outcomes;
+    outcomes.reserve(outcomes_.size());
     for (auto& [number, outcome] : outcomes_) outcomes.push_back(std::move(outcome));
     controller_->tell(outcomes);
     outcomes_.clear();
@@ -194,7 +202,9 @@ class Run final : kernels::StopSignal {
     bool outside = false;
     for (const MetricInfo& metric : metrics_) {
       const double value = value_of(metrics, metric.name);
-      if (!(value < metric.low - kRounding || value > metric.high + kRounding)) continue;
+      if (std::isnan(value) ||
+          (value >= metric.low - kRounding && value <= metric.high + kRounding))
+        continue;
       outside = true;
       if (!flagged_.insert(metric.name).second) continue;
       hooks_.warn(fmt::format(
@@ -216,8 +226,8 @@ class Run final : kernels::StopSignal {
   [[noreturn]] void explain_failure() const {
     const Trial first = reader_.trial(0);
     throw std::runtime_error(fmt::format(
-        "no trial is complete: {} failed. In trial 0, {}. Its configuration is {}. Check the "
-        "space, and lower any rate or scale that is large.",
+        "no trial is complete: {} failed. In trial 0, {}. Its configuration is {}. Lower any rate "
+        "or scale that is large, and start again with --set name=NEW_NAME.",
         with_commas(progress_.counts.failed), first.reason.value_or("nothing was recorded"),
         dump(first.config.json())));
   }
@@ -236,6 +246,7 @@ class Run final : kernels::StopSignal {
   std::set<std::string> flagged_;
   RunProgress progress_;
 
+  int64_t last_trial_ = -1;  // the highest that has ended
   int64_t generation_ = 0;
   int64_t first_trial_ = 0;              // of this generation
   std::map<int64_t, Outcome> outcomes_;  // likewise
@@ -247,11 +258,11 @@ void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::
   const StudySummary stored = StudyReader(db, record.name).summary();
   if (stored.counts.total() == 0) return;
   check_resumable(stored.study, record, database);
-  if (stored.device == device) return;
+  if (stored.device == device && stored.version == version()) return;
   warn(
-      fmt::format("this study last ran on {}, and goes on with {}. Their rounding differs, so it "
-                  "will not match an uninterrupted run exactly.",
-                  stored.device, device));
+      fmt::format("this study last ran with lockstep {} on {}, and goes on with {} on {}. Their "
+                  "rounding may differ, so it need not match an uninterrupted run exactly.",
+                  stored.version, stored.device, version(), device));
 }
 
 }  // namespace
@@ -262,6 +273,7 @@ StudySummary run_study(const Study& study, kernels::Device& device,
       study.events, device, {study.search.seed, study.objective.name, study.settings, hooks.warn});
   const StudyRecord record = record_of(study);
   sqlite::Connection db = open_for_writing(database);
+  const StudyLock lock(database, study.name);
   check_stored(db, record, engine->description(), database, hooks.warn);
   return Run(study, device, *engine, db, record, hooks).finish();
 }

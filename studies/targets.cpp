@@ -1,5 +1,6 @@
 #include "studies/targets.hpp"
 
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -34,7 +35,7 @@ void refuse_missing(const Column& column, size_t row, const RowOrigins& origins)
 }
 
 int find_signal(const Node& signal, const Names& classes) {
-  const std::string name(as_category(signal.word()));
+  const std::string name = as_category(signal.word());
   if (!contains(classes, name)) {
     signal.fail("there is no class {}. {}", quote(name), suggest(name, classes));
   }
@@ -90,7 +91,7 @@ Labels read_classes(const Column& column, const RowOrigins& origins, const DataS
 
 Labels read_quantities(std::span<const Column> columns, const RowOrigins& origins,
                        const DataSpec& spec) {
-  const std::vector<double> sentinels = numbers_among(spec.csv.missing);
+  const std::vector<double> sentinels = sentinels_of(spec.csv);
   Labels labels{{.task = Task::kRegression, .columns = names_of(columns)}};
   for (size_t row = 0; row < origins.lines.size(); ++row) {
     for (const Column& column : columns) {

@@ -23,8 +23,8 @@ std::string read_bytes(const std::filesystem::path& path) {
     std::error_code no_size;  // a pipe has none
     if (const auto size = std::filesystem::file_size(path, no_size); !no_size) bytes.reserve(size);
     std::array<char, 1 << 16> block{};
-    while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
-      bytes.append(block.data(), count);
+    while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+      bytes.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
     }
   }
   if (!file || std::ferror(file.get()) != 0) {

@@ -81,8 +81,9 @@ Table MlpModel::predict(const Table& features) const {
 
 Metrics MlpModel::score(const Sample& sample) const {
   const EncodedSample encoded = encoding_.encode(sample);
+  const std::vector<float> found = outputs(encoded.inputs);
   return name_scores(encoding_.target.task,
-                     kernels::score_on_host(encoded.view(), outputs(encoded.inputs)));
+                     kernels::score_on_host(encoded.view(), found, encoding_.standings(found)));
 }
 
 std::vector<float> MlpModel::outputs(std::span<const float> inputs) const {

@@ -10,10 +10,10 @@ constexpr int kMaxEpochs = 100000;
 constexpr int64_t kMaxFloats = int64_t{1} << 27;  // kernels index a network's buffers with an int
 
 // Each in the order of its enumeration in kernels/common.
-const Names kActivations{"linear", "sigmoid", "tanh", "radial", "relu", "selu", "silu"};
-const Names kRules{"sgd", "adam"};
-const Names kSchedules{"constant", "decay", "cosine"};
-const Names kLosses{"cross_entropy", "squared_error"};
+Names activations() { return {"linear", "sigmoid", "tanh", "radial", "relu", "selu", "silu"}; }
+Names rules() { return {"sgd", "adam"}; }
+Names schedules() { return {"constant", "decay", "cosine"}; }
+Names losses() { return {"cross_entropy", "squared_error"}; }
 
 template <class Enumeration>
 Enumeration choice(const Names& names, const std::string& name) {
@@ -34,12 +34,12 @@ std::vector<Parameter> declare_parameters(Task task) {
        .help = "The widths of the hidden layers."},
       {.name = "activation",
        .fallback = "relu",
-       .choices = kActivations,
+       .choices = activations(),
        .aliases = {{"identity", "linear"}, {"logistic", "sigmoid"}, {"swish", "silu"}},
        .help = "Of the hidden layers. `radial` is exp(-x^2/2)."},
       {.name = "optimizer",
        .fallback = "adam",
-       .choices = kRules,
+       .choices = rules(),
        .aliases = {{"adamw", "adam"}},
        .help = "SGD with momentum, or AdamW."},
       {.name = "momentum",
@@ -63,7 +63,7 @@ std::vector<Parameter> declare_parameters(Task task) {
        .help = "In the first epoch."},
       {.name = "schedule",
        .fallback = "cosine",
-       .choices = kSchedules,
+       .choices = schedules(),
        .help = "How the learning rate changes from epoch to epoch. `cosine` falls towards 0 over "
                "`epochs`."},
       {.name = "learning_rate_decay",
@@ -80,8 +80,8 @@ std::vector<Parameter> declare_parameters(Task task) {
        .limits = {.high = 0.99},
        .help = "The chance that a hidden unit is left out for a training event."},
       {.name = "loss",
-       .fallback = classifies ? kLosses.front() : kLosses.back(),
-       .choices = classifies ? kLosses : Names{kLosses.back()},
+       .fallback = classifies ? losses().front() : losses().back(),
+       .choices = classifies ? losses() : Names{losses().back()},
        .aliases = {{"mse", "squared_error"}},
        .help = "Classifiers take `squared_error` on their probabilities. Regression always uses "
                "it, on standardised targets."},
@@ -128,7 +128,7 @@ int64_t Architecture::parameters() const {
 
 std::string Architecture::fault() const {
   if (widths.size() < 2 || widths.size() > kernels::kMaxLayers + 1 ||
-      std::ranges::min(widths) < 1 || !contains(kActivations, activation)) {
+      std::ranges::min(widths) < 1 || !contains(activations(), activation)) {
     return fmt::format("{} with {} is not a network", to_text(widths), quote(activation));
   }
   int64_t floats = 0;
@@ -143,7 +143,7 @@ std::string Architecture::fault() const {
 
 kernels::Shape Architecture::shape() const {
   kernels::Shape shape{.depth = static_cast<int>(widths.size()) - 1,
-                       .activation = choice<kernels::Activation>(kActivations, activation)};
+                       .activation = choice<kernels::Activation>(activations(), activation)};
   for (int l = 0; l < shape.depth; ++l) {
     shape.layers[l] = {widths[l], widths[l + 1], l == 0 ? 0 : shape.layers[l - 1].end()};
   }
@@ -155,16 +155,16 @@ kernels::Recipe make_recipe(const Config& config, uint64_t seed) {
   const auto real = [&](std::string_view name) {
     return config.find(name) == nullptr ? 0 : static_cast<float>(config.real(name));
   };
-  const auto rule = choice<kernels::Rule>(kRules, config.text("optimizer"));
+  const auto rule = choice<kernels::Rule>(rules(), config.text("optimizer"));
   return {
       .optimizer = {.rule = rule,
-                    .schedule = choice<kernels::Schedule>(kSchedules, config.text("schedule")),
+                    .schedule = choice<kernels::Schedule>(schedules(), config.text("schedule")),
                     .learning_rate = real("learning_rate"),
                     .rate_decay = real("learning_rate_decay"),
                     .beta1 = real(rule == kernels::Rule::kSgd ? "momentum" : "beta1"),
                     .beta2 = real("beta2"),
                     .weight_decay = real("weight_decay")},
-      .loss = {choice<kernels::LossKind>(kLosses, config.text("loss")), real("label_smoothing")},
+      .loss = {choice<kernels::LossKind>(losses(), config.text("loss")), real("label_smoothing")},
       .key = kernels::make_key(seed, config.integer("replicate")),
       .dropout = real("dropout"),
       .init_scale = real("init_scale"),

@@ -12,7 +12,7 @@ enum class Head : int {
   kRegression,  // a value per target, in standardised units
 };
 
-// No input is larger than this, which leaves room below float16's 65504 for the layers that follow.
+// No input is larger than this, so float16 holds them all.
 constexpr float kLargestInput = 1024;
 
 struct EventView {

@@ -115,7 +115,9 @@ LOCKSTEP_PORTABLE void score_targets(Team& team, const EventView& events, const 
     moment = team.sum(moment);
     spread = team.sum(spread) - moment * moment / total;
     squared = team.sum(squared);
-    scores.of[kRmse] += events.scales[k] * sqrt(squared / total) / targets;
+    // Negative weights can make the sum negative. The root keeps its sign, so that it can be
+    // flagged.
+    scores.of[kRmse] += events.scales[k] * copysign(sqrt(fabs(squared / total)), squared) / targets;
     scores.of[kMae] += events.scales[k] * team.sum(absolute) / total / targets;
     scores.of[kR2] += spread == 0 ? 0 : (1 - squared / spread) / targets;
   }
@@ -133,7 +135,8 @@ LOCKSTEP_PORTABLE Scores score_pointwise(Team& team, const EventView& events, fl
   return scores;
 }
 
-// Adds AUC and average precision, from the outputs as score_pointwise left them.
+// Adds AUC and average precision, ranking by `outputs`: a logit, or each class's log probability,
+// as score_pointwise leaves them.
 template <class Team>
 LOCKSTEP_PORTABLE void score_ranking(Team& team, const EventView& events, const float* outputs,
                                      Ranked* scratch, Scores& scores) {

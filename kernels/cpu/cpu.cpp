@@ -30,8 +30,6 @@ class CpuMlpKernels final : public MlpKernels {
     return dense_scratch_floats<kCpuChunkRows>(shape);
   }
 
-  bool uses_tensor_cores(const Shape& /*shape*/) const override { return false; }
-
   void initialise(std::span<const MlpJob> jobs) override {
     spread(jobs, [&](const MlpJob& job) { routines_.initialise(job); });
   }
@@ -112,7 +110,7 @@ std::unique_ptr<Device> make_cpu_device(InstructionSet instructions, int threads
 std::vector<float> predict_on_host(const Shape& shape, std::span<const float> weights,
                                    std::span<const float> inputs) {
   const size_t count = inputs.size() / shape.layers[0].inputs;
-  std::vector<float> outputs(count * shape.layers[shape.depth - 1].outputs);
+  std::vector<float> outputs(count * shape.layers[shape.last()].outputs);
   const size_t floats = dense_scratch_floats<kCpuChunkRows>(shape);
   const DeviceMemory memory = allocate_zeroed(floats * sizeof(float));
   auto* aligned = reinterpret_cast<float*>(memory.get());
@@ -126,9 +124,10 @@ std::vector<float> predict_on_host(const Shape& shape, std::span<const float> we
   return outputs;
 }
 
-Scores score_on_host(const EventView& events, std::vector<float> outputs) {
+Scores score_on_host(const EventView& events, std::vector<float> outputs,
+                     std::span<const float> standings) {
   std::vector<Ranked> scratch(size_t{2} * events.count);
-  return baseline::routines().score(events, outputs.data(), scratch.data());
+  return baseline::routines().score(events, outputs.data(), standings.data(), scratch.data());
 }
 
 }  // namespace lockstep::kernels

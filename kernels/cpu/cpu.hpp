@@ -27,6 +27,8 @@ std::unique_ptr<Device> make_cpu_device(InstructionSet instructions, int threads
 std::vector<float> predict_on_host(const Shape& shape, std::span<const float> weights,
                                    std::span<const float> inputs);
 
-Scores score_on_host(const EventView& events, std::vector<float> outputs);
+// Events are ranked by `standings`, which is laid out like the outputs.
+Scores score_on_host(const EventView& events, std::vector<float> outputs,
+                     std::span<const float> standings);
 
 }  // namespace lockstep::kernels

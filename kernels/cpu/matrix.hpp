@@ -66,7 +66,8 @@ void multiply_columns(const Product& p, int column = 0) {
 
 // Alternates the lanes of a and b, from lane kFrom of each.
 template <int kFrom, int... kLane>
-LOCKSTEP_PORTABLE Floats interleave(Floats a, Floats b, std::integer_sequence<int, kLane...>) {
+LOCKSTEP_PORTABLE Floats interleave(Floats a, Floats b,
+                                    std::integer_sequence<int, kLane...> /*lanes*/) {
 #ifdef __clang__
   return __builtin_shufflevector(a, b, (kFrom + kLane / 2 + kLane % 2 * kWidth)...);
 #else

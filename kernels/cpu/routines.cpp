@@ -31,10 +31,10 @@ void predict(const Prediction& p) {
       .predict(p.inputs, p.count, p.outputs);
 }
 
-Scores score(const EventView& events, float* outputs, Ranked* scratch) {
+Scores score(const EventView& events, float* outputs, const float* standings, Ranked* scratch) {
   ThreadTeam team;
   Scores scores = score_pointwise(team, events, outputs);
-  score_ranking(team, events, outputs, scratch, scores);
+  score_ranking(team, events, standings, scratch, scores);
   return scores;
 }
 

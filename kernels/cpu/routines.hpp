@@ -24,7 +24,7 @@ struct Routines {
   void (*inspect)(const MlpProblem&, const MlpJob&);
   void (*predict)(const Prediction&);
   // Overwrites the outputs; the scratch holds two entries an event.
-  Scores (*score)(const EventView&, float* outputs, Ranked* scratch);
+  Scores (*score)(const EventView&, float* outputs, const float* standings, Ranked* scratch);
 };
 
 namespace baseline {

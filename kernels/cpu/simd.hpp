@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <numbers>
 
 #ifdef __AVX512F__
 #include <immintrin.h>
@@ -12,7 +13,7 @@
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
-#if defined(__AVX512F__)
+#ifdef __AVX512F__
 constexpr int kWidth = 16;
 constexpr int kRegisters = 32;
 #elif defined(__AVX2__)
@@ -73,9 +74,12 @@ struct SimdMath {
     // Adding 1.5 * 2^23 rounds to a whole number and leaves it in the low bits, here with the
     // exponent's bias.
     constexpr float kRounder = 0x1.8p23F + 127;
-    const Floats shifted = x * 1.44269504F + kRounder;
+    const Floats shifted = x * std::numbers::log2e_v<float> + kRounder;
     const Floats n = shifted - kRounder;
-    const Floats r = (x - n * 0x1.62e4p-1F) - n * 1.42860677e-6F;  // ln 2, in two parts
+    // ln 2 in two parts, the first short enough for its product with n to be exact.
+    constexpr float kHigh = static_cast<int>(std::numbers::ln2 * 0x1p16) * 0x1p-16F;
+    constexpr auto kLow = static_cast<float>(std::numbers::ln2 - kHigh);
+    const Floats r = (x - n * kHigh) - n * kLow;
     const Floats series =
         0.5F + r * (1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720))));
     return {reinterpret_cast<Floats>(reinterpret_cast<Integers>(shifted) << 23),

@@ -10,7 +10,7 @@
 namespace lockstep::kernels {
 namespace {
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 constexpr uint64_t kFlushBits = 0x8040;  // MXCSR: flush to zero, denormals are zero
 uint64_t read_mode() { return __builtin_ia32_stmxcsr(); }
 void write_mode(uint64_t mode) { __builtin_ia32_ldmxcsr(static_cast<unsigned>(mode)); }

@@ -54,10 +54,6 @@ class CudaMlpKernels final : public MlpKernels {
     return uses_tensor_cores(shape) ? std::max(dense, tile_plan(shape).scratch_floats()) : dense;
   }
 
-  bool uses_tensor_cores(const Shape& shape) const override {
-    return launch_.problem.mixed_precision && tile_plan(shape).bytes <= tile_capacity_;
-  }
-
   void initialise(std::span<const MlpJob> jobs) override { run_once(initialise_kernel(), jobs); }
   void inspect(std::span<const MlpJob> jobs) override { run_once(inspect_kernel(), jobs); }
 
@@ -85,6 +81,10 @@ class CudaMlpKernels final : public MlpKernels {
  private:
   TilePlan tile_plan(const Shape& shape) const {
     return TilePlan::of(shape, launch_.problem.train.target_count, tile_capacity_);
+  }
+
+  bool uses_tensor_cores(const Shape& shape) const {
+    return launch_.problem.mixed_precision && tile_plan(shape).bytes <= tile_capacity_;
   }
 
   // Returns the dynamic shared memory that a block of this kernel can have.
@@ -116,7 +116,7 @@ class CudaMlpKernels final : public MlpKernels {
                               static_cast<size_t>(tiles ? tile_capacity_ : dense_capacity_);
       const auto fit =
           static_cast<int>(properties_.sharedMemPerMultiprocessor / (bytes + overhead));
-      Group& group = groups[{tiles, std::min(fit, kMaxWarps / warps), warps}];
+      Group& group = groups[{tiles, std::min(fit, kMaxWarps / std::max(warps, 1)), warps}];
       group.jobs.push_back(job);
       group.shared_bytes = std::max(group.shared_bytes, bytes);
     }

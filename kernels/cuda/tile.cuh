@@ -95,9 +95,11 @@ __device__ __forceinline__ void mma(Accumulator& sum, const Fragment& a, const F
   mma(sum.cell + 4, a, b.pair[2], b.pair[3]);
 }
 
+// What passes float16's range stops at its end, so one wild event cannot fail a network.
 __device__ __forceinline__ uint32_t pack(float low, float high) {
-  const half2 both = __floats2half2_rn(low, high);
-  return reinterpret_cast<const uint32_t&>(both);
+  uint32_t both;
+  asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
+  return both;
 }
 
 __device__ __forceinline__ Fragment pack(const Accumulator& values) {

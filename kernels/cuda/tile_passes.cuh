@@ -62,7 +62,8 @@ class TilePasses {
     const int deltas = block_.plan.layers[block_.job.shape.depth - 1].deltas;
 #pragma unroll 1
     for (int k = 0; k < z.count; ++k) {
-      *on_chip<half>(deltas + strip_offset(event, k)) = z[k] * (weight * launch_.delta_scale);
+      *on_chip<uint16_t>(deltas + strip_offset(event, k)) =
+          pack(z[k] * (weight * launch_.delta_scale), 0);
     }
   }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "studies/csv/cell.hpp"
 
 namespace lockstep {
@@ -17,13 +19,15 @@ void ColumnBuilder::Sighting::note(size_t row, std::string_view cell) {
 ColumnBuilder::ColumnBuilder(ColumnRequest request, const CsvOptions& options)
     : request_(std::move(request)),
       options_(&options),
-      sentinels_(numbers_among(options.missing)),
+      sentinels_(sentinels_of(options)),
       column_{.name = request_.name} {}
 
 void ColumnBuilder::add(std::string_view cell) {
   const std::optional<double> number = parse_cell(cell, options_->decimal);
   if (number && !std::isnan(*number)) {
-    if (!is_sentinel(*number)) add_number(*number, cell);
+    if (!is_sentinel(*number)) {
+      request_.type == Type::kText ? add_word(cell) : add_number(*number, cell);
+    }
   } else if (!is_spelt_missing(cell) && !contains(options_->missing, cell)) {
     add_word(cell);
   }
@@ -32,11 +36,10 @@ void ColumnBuilder::add(std::string_view cell) {
 
 bool ColumnBuilder::is_sentinel(double number) const {
   return (request_.takes_sentinels || std::isinf(number)) &&
-         std::find(sentinels_.begin(), sentinels_.end(), number) != sentinels_.end();
+         std::ranges::find(sentinels_, number) != sentinels_.end();
 }
 
 void ColumnBuilder::add_number(double number, std::string_view cell) {
-  if (request_.type == Type::kText) return add_word(cell);
   numbers_.note(rows_, cell);
   if (std::isinf(number)) infinite_.note(rows_, cell);
   column_.numbers.resize(rows_, NAN);
@@ -45,8 +48,8 @@ void ColumnBuilder::add_number(double number, std::string_view cell) {
 
 void ColumnBuilder::add_word(std::string_view cell) {
   words_.note(rows_, cell);
-  if (request_.type != Type::kText && looks_like_number(cell)) other_decimal_.note(rows_, cell);
-  const std::string_view level = as_category(cell);
+  if (request_.type != Type::kText && looks_like_number(cell)) dressed_.note(rows_, cell);
+  const std::string level = as_category(cell, options_->decimal);
   auto found = codes_.find(level);
   if (found == codes_.end()) {
     found = codes_.emplace(level, static_cast<int>(codes_.size())).first;
@@ -58,33 +61,33 @@ void ColumnBuilder::add_word(std::string_view cell) {
 
 bool ColumnBuilder::is_text() const {
   if (request_.type != Type::kEither) return request_.type == Type::kText;
-  return words_.count - other_decimal_.count > numbers_.count + other_decimal_.count;
+  return words_.count - dressed_.count > numbers_.count + dressed_.count;
 }
 
 bool ColumnBuilder::is_text_with_numbers() const { return is_text() && numbers_.count > 0; }
 
 std::optional<ColumnBuilder::Fault> ColumnBuilder::fault() const {
   if (is_text()) return std::nullopt;
-  if (other_decimal_.count > 0) {
-    const char decimal = options_->decimal;
-    return Fault{
-        other_decimal_.first_row,
-        fmt::format("{} is not a number with the decimal mark \"{}\". If the mark is "
-                    "\"{}\", set data.decimal; if it groups thousands, take it out.",
-                    quote(other_decimal_.first_cell), decimal, decimal == '.' ? ',' : '.')};
+  const std::string or_declare = request_.if_text.empty() ? "" : ", or " + request_.if_text;
+  if (dressed_.count > 0) {
+    const char other = options_->decimal == '.' ? ',' : '.';
+    const std::string set_mark =
+        parse_cell(dressed_.first_cell, other)
+            ? fmt::format("If \"{}\" is the decimal mark, set data.decimal. ", other)
+            : "";
+    return Fault{dressed_.first_row, fmt::format("{} is not a plain number. {}Write numbers with a "
+                                                 "leading \"-\" and no units or grouping{}.",
+                                                 quote(dressed_.first_cell), set_mark, or_declare)};
   }
   if (words_.count > 0) {
-    const std::string cell = quote(words_.first_cell);
     const std::string others =
         numbers_.count == 0
             ? ""
-            : fmt::format(", though {} in this column {}", counted(numbers_.count, "other cell"),
-                          numbers_.count == 1 ? "is" : "are");
-    return Fault{words_.first_row,
-                 fmt::format("{} is not a number{}. Correct the cell, or list {} under "
-                             "data.missing{}.",
-                             cell, others, cell,
-                             request_.if_text.empty() ? "" : ", or " + request_.if_text)};
+            : fmt::format(", unlike {} in this column", counted(numbers_.count, "other cell"));
+    return Fault{
+        words_.first_row,
+        fmt::format("{0} is not a number{1}. Correct the cell, or list {0} under data.missing{2}.",
+                    quote(words_.first_cell), others, or_declare)};
   }
   if (infinite_.count > 0) {
     return Fault{infinite_.first_row,

@@ -53,8 +53,9 @@ class ColumnBuilder {
   std::vector<double> sentinels_;
   size_t rows_ = 0;
   Column column_;  // each of its arrays ends at the last cell of its kind
-  std::map<std::string, int, std::less<>> codes_;
-  Sighting numbers_, words_, infinite_, other_decimal_;
+  std::map<std::string, int> codes_;
+  Sighting numbers_, words_, infinite_;
+  Sighting dressed_;  // words that look like numbers
 };
 
 }  // namespace lockstep

@@ -10,13 +10,14 @@ namespace lockstep {
 namespace {
 
 constexpr size_t kSampledRecords = 200;
+constexpr std::string_view kDelimiters = "\t;,| ";
 
 // The delimiter that splits most records into the same number of cells. Of equals the comma comes
 // late, as it may be a decimal mark, and blanks last.
 char detect_delimiter(std::string_view text) {
   char best = ',';
   size_t most = 0;
-  for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
+  for (const char delimiter : kDelimiters) {
     CsvScanner scanner(text, delimiter);
     std::map<size_t, size_t> records_of_width;
     size_t records = 0;
@@ -47,6 +48,30 @@ struct ColumnEvidence {
   bool first_recurs = false;
 };
 
+// None if it could be either.
+std::optional<bool> is_header(const Names& first, const std::vector<ColumnEvidence>& columns) {
+  size_t names = 0;  // words on top of numbers
+  size_t numbers = 0;
+  size_t recurring = 0;               // words that come again beneath
+  bool counts_up = first.size() > 2;  // 0, 1, 2, ... is how pandas names columns
+  for (size_t i = 0; i < first.size(); ++i) {
+    counts_up &= first[i] == std::to_string(i);
+    if (is_spelt_missing(first[i])) continue;
+    if (looks_like_number(first[i])) {
+      ++numbers;
+    } else if (columns[i].numbers > columns[i].words) {
+      ++names;
+    } else if (columns[i].first_recurs) {
+      ++recurring;
+    }
+  }
+  if (numbers == 0 && (names > 0 || recurring == 0)) return true;
+  if (names == 0 && !counts_up) return false;
+  if (names > numbers && recurring == 0) return true;
+  if (names > 0 && (recurring > 0 || numbers > 2 * names)) return false;
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string positional_name(size_t position) { return fmt::format("column_{}", position); }
@@ -55,7 +80,8 @@ CsvFile::CsvFile(const std::filesystem::path& path, const CsvOptions& options,
                  const Names& expected)
     : path_(path.string()),
       text_(read_text_file(path)),
-      delimiter_(options.delimiter ? *options.delimiter : detect_delimiter(text_)) {
+      delimiter_(options.delimiter ? *options.delimiter : detect_delimiter(text_)),
+      keeps_empty_rows_(options.keeps_empty_rows) {
   CsvScanner scanner(text_, delimiter_);
   for (bool hashed = true; hashed && scanner.next(); hashed = scanner.is_hashed()) {
     width_ = scanner.cells().size();
@@ -73,7 +99,7 @@ CsvFile::CsvFile(const std::filesystem::path& path, const CsvOptions& options,
 }
 
 size_t CsvFile::position_of(const std::string& name) const {
-  const auto found = std::find(names_.begin(), names_.end(), name);
+  const auto found = std::ranges::find(names_, name);
   if (found == names_.end()) throw InputError(explain_absence(name));
   if (std::find(found + 1, names_.end(), name) != names_.end()) {
     refuse("{} has more than one column called {}. Rename them.", path_, quote(name));
@@ -88,6 +114,26 @@ std::string CsvFile::explain_absence(const std::string& name) const {
       "{} It is read as having no header, so its columns are {} to {}. If line {} holds the names, "
       "set data.header to true.",
       absent, names_.front(), names_.back(), first_line_);
+}
+
+size_t CsvFile::for_each_row(const Visit& visit) const {
+  CsvScanner scanner(text_, delimiter_);
+  if (has_header_) next_record(scanner);
+  size_t comments = 0;
+  for (bool started = has_header_; next_record(scanner); started = true) {
+    if (started) comments += scanner.comments_before();
+    // In a single column, a blank line is an empty cell.
+    const size_t empty = started && keeps_empty_rows_ && width_ == 1 ? scanner.blanks_before() : 0;
+    for (size_t back = empty; back > 0; --back) visit({""}, scanner.line() - back);
+    if (keeps_empty_rows_ || !std::ranges::all_of(scanner.cells(), &std::string_view::empty)) {
+      visit(scanner.cells(), scanner.line());
+    }
+  }
+  return comments;
+}
+
+bool CsvFile::can_detect(char delimiter) {
+  return kDelimiters.find(delimiter) != std::string_view::npos;
 }
 
 bool CsvFile::next_record(CsvScanner& scanner) const {
@@ -115,8 +161,7 @@ bool CsvFile::detect_header(const Names& expected) const {
   if (!expected.empty() && std::ranges::all_of(expected, is_named)) return true;
 
   std::vector<ColumnEvidence> columns(width_);
-  size_t records = 0;
-  for (; records < kSampledRecords && next_record(scanner); ++records) {
+  for (size_t records = 0; records < kSampledRecords && next_record(scanner); ++records) {
     for (size_t i = 0; i < width_; ++i) {
       const std::string_view cell = scanner.cells()[i];
       if (is_spelt_missing(cell)) continue;
@@ -124,25 +169,7 @@ bool CsvFile::detect_header(const Names& expected) const {
       columns[i].first_recurs |= cell == first[i];
     }
   }
-  size_t names = 0;             // words on top of numbers
-  size_t numbers = 0;           // numbers on top of numbers
-  size_t recurring = 0;         // words that come again beneath
-  bool counts_up = width_ > 2;  // 0, 1, 2, ... is how pandas names columns
-  for (size_t i = 0; i < width_; ++i) {
-    counts_up &= first[i] == std::to_string(i);
-    if (is_spelt_missing(first[i])) continue;
-    if (looks_like_number(first[i])) {
-      ++numbers;
-    } else if (columns[i].numbers > columns[i].words) {
-      ++names;
-    } else if (columns[i].first_recurs) {
-      ++recurring;
-    }
-  }
-  if (numbers == 0 && (names > 0 || recurring == 0)) return true;
-  if (names == 0 && !counts_up) return false;
-  if (names > numbers && recurring == 0) return true;
-  if (names > 0 && (recurring > 0 || numbers > 2 * names)) return false;
+  if (const std::optional<bool> verdict = is_header(first, columns)) return *verdict;
   refuse("{}, line {}: this could be a header or a row of data. Set data.header to true or false.",
          path_, line);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
 #include "studies/csv/options.hpp"
 #include "studies/csv/scanner.hpp"
@@ -24,13 +25,12 @@ class CsvFile {
   // Why there is no such column, and what to do.
   std::string explain_absence(const std::string& name) const;
 
-  // Calls visit(cells, line) for each record below the header. All are as wide as names().
-  template <class Visit>
-  void for_each_row(Visit visit) const {
-    CsvScanner scanner(text_, delimiter_);
-    if (has_header_) next_record(scanner);
-    while (next_record(scanner)) visit(scanner.cells(), scanner.line());
-  }
+  using Visit = std::function<void(const std::vector<std::string_view>& cells, size_t line)>;
+  // Visits each row below the header; all are as wide as names(). Returns the number of comments
+  // that lie among them.
+  size_t for_each_row(const Visit& visit) const;
+
+  static bool can_detect(char delimiter);
 
  private:
   bool next_record(CsvScanner& scanner) const;
@@ -38,6 +38,7 @@ class CsvFile {
 
   std::string path_, text_;
   char delimiter_;
+  bool keeps_empty_rows_;
   size_t width_ = 0;
   size_t first_line_ = 0;  // of the record that gave the width
   bool has_header_ = false;

@@ -10,6 +10,8 @@ struct CsvOptions {
   std::optional<char> delimiter;  // a space stands for any run of blanks
   char decimal = '.';
   Names missing;  // besides the usual spellings
+  // Predictions must line up with the file's rows. Training leaves out those without any value.
+  bool keeps_empty_rows = false;
 };
 
 }  // namespace lockstep

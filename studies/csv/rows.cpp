@@ -4,16 +4,21 @@ namespace lockstep {
 namespace {
 
 RowOrigins fill(std::span<ColumnBuilder> builders, std::span<const CsvFile> files,
-                std::span<const ColumnRequest> requests) {
+                std::span<const ColumnRequest> requests, Names& notes) {
   RowOrigins origins;
   for (const CsvFile& file : files) {
     std::vector<size_t> positions;
     for (const ColumnRequest& request : requests)
       positions.push_back(file.position_of(request.name));
-    file.for_each_row([&](const std::vector<std::string_view>& cells, size_t line) {
-      for (size_t i = 0; i < builders.size(); ++i) builders[i].add(cells[positions[i]]);
-      origins.lines.push_back(line);
-    });
+    const size_t comments =
+        file.for_each_row([&](const std::vector<std::string_view>& cells, size_t line) {
+          for (size_t i = 0; i < builders.size(); ++i) builders[i].add(cells[positions[i]]);
+          origins.lines.push_back(line);
+        });
+    if (comments > 0) {
+      notes.push_back(fmt::format("{}: left out {} among the rows, starting with \"# \".",
+                                  file.path(), counted(comments, "comment line")));
+    }
     origins.files.push_back(file.path());
     origins.file_ends.push_back(origins.lines.size());
   }
@@ -33,7 +38,8 @@ Rows read_rows(std::span<const CsvFile> files, std::vector<ColumnRequest> reques
     std::vector<ColumnBuilder> builders;
     builders.reserve(requests.size());
     for (const ColumnRequest& request : requests) builders.emplace_back(request, options);
-    Rows rows{.origins = fill(builders, files, requests)};
+    Names notes;
+    Rows rows{.origins = fill(builders, files, requests, notes)};
 
     bool again = false;
     for (size_t i = 0; i < builders.size(); ++i) {
@@ -51,7 +57,9 @@ Rows read_rows(std::span<const CsvFile> files, std::vector<ColumnRequest> reques
       }
       rows.table.columns.push_back(builders[i].take());
     }
-    if (!again) return rows;
+    if (again) continue;
+    for (const std::string& note : notes) warn(note);
+    return rows;
   }
 }
 

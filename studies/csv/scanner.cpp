@@ -8,13 +8,18 @@ bool CsvScanner::next() {
   cells_.clear();
   unquoted_.clear();
   fault_ = {};
+  blanks_ = comments_ = 0;
   for (;; pass_line_end()) {
     pass_padding();
     if (position_ == text_.size()) return false;
     if (text_.substr(position_).starts_with("# ")) {
       while (!at_line_end()) ++position_;
+      ++comments_;
+    } else if (at_line_end()) {
+      ++blanks_;
+    } else {
+      break;
     }
-    if (!at_line_end()) break;
   }
   line_ = current_line_;
   hashed_ = text_[position_] == '#';

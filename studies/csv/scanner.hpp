@@ -20,6 +20,9 @@ class CsvScanner {
   size_t line() const { return line_; }
   // Whether the record starts with '#', as a comment does but also a colour or "#N/A".
   bool is_hashed() const { return hashed_; }
+  // The lines that were passed on the way to it.
+  size_t blanks_before() const { return blanks_; }
+  size_t comments_before() const { return comments_; }
   // What is wrong with its quotes, or empty.
   std::string_view fault() const { return fault_; }
 
@@ -38,6 +41,8 @@ class CsvScanner {
   std::vector<std::string_view> cells_;
   std::deque<std::string> unquoted_;
   size_t line_ = 0;
+  size_t blanks_ = 0;
+  size_t comments_ = 0;
   bool hashed_ = false;
   std::string_view fault_;
 };

@@ -61,7 +61,7 @@ const std::vector<KeyInfo>& study_keys() {
       {"data.test", "none", "Files of test events, instead of a share."},
       {"data.header", "detected", "Whether the first line holds the names: `true` or `false`."},
       {"data.delimiter", "detected", "One character, `tab` or `space`."},
-      {"data.decimal", "`\".\"`", "The decimal mark: `\".\"` or `\",\"`."},
+      {"data.decimal", R"(`"."`)", R"(The decimal mark: `"."` or `","`.)"},
       {"search.method", "`random`", "How configurations are proposed."},
       {"search.trials", "`256`; no limit for a grid, or with `seconds`",
        "Stops after this many trials in all. Raise it to continue a study."},

@@ -68,6 +68,7 @@ DomainPointer read_domain(const Node& node, const Parameter& parameter) {
   if (!gives_choices) return make_choices({read_value(node, parameter)});
   if (node.children.empty()) node.expected("at least one choice");
   std::vector<Value> values;
+  values.reserve(node.children.size());
   for (const Node& child : node.children) values.push_back(read_value(child, parameter));
   return make_choices(values);
 }

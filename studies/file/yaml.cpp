@@ -22,21 +22,27 @@ size_t count_nodes(const Node& node) {
   return count;
 }
 
+std::string_view invisible_cause(const std::string& text) {
+  if (text.find("\n\t") != std::string::npos) return " Indent with spaces, not tabs.";
+  if (text.find("\u00A0") != std::string::npos) return " Replace its no-break spaces with spaces.";
+  return "";
+}
+
 // Builds the tree from the parser's events: yaml-cpp's own tree lets a repeated key pass.
 class TreeBuilder final : public YAML::EventHandler {
  public:
   TreeBuilder(std::string source, bool has_lines, std::filesystem::path folder)
       : source_(std::move(source)), has_lines_(has_lines), folder_(std::move(folder)) {}
 
-  Node parse(const std::string& text) {
+  Node parse(std::string text) {
+    if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
     std::istringstream stream(text);
     try {
       for (YAML::Parser parser(stream); parser.HandleNextDocument(*this);) {
       }
     } catch (const YAML::Exception& error) {
-      const bool has_tabs = text.find("\n\t") != std::string::npos;
       refuse("{}: this is not valid YAML: {}.{}", origin(error.mark), error.msg,
-             has_tabs ? " Indent with spaces, not tabs." : "");
+             invisible_cause(text));
     }
     return std::move(root_);
   }

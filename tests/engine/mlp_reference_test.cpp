@@ -266,6 +266,12 @@ TEST_P(MlpReference, NetworksBeyondTheChipAgree) {
   expect_agreement({}, cases);
 }
 
+TEST_P(MlpReference, VeryUnevenEventWeightsAgree) {
+  const std::vector<Changes> cases{{{"activation", "tanh"}},
+                                   {{"activation", "silu"}, {"optimizer", "sgd"}}};
+  expect_agreement({.train = 2000, .first_weight = 1e4}, cases);
+}
+
 TEST_P(MlpReference, AdamsFirstStepIsTheSignOfItsGradient) {
   const Events events = make_events({});
   const Config config =

@@ -168,6 +168,28 @@ TEST_P(Populations, CountsSaturatedAndDeadUnits) {
   }
 }
 
+TEST_P(Populations, AWildInputPastFloat16sRangeFailsNothing) {
+  Events events = make_events({});
+  events.validation.features.columns[0].numbers[0] = -9999;
+  const Config config = mlp_config({{"hidden", Layers{64, 64, 64}}, {"init_scale", 10.0}});
+  const Evaluation evaluation = train(events, "auc", {config})[0];
+  EXPECT_EQ(evaluation.state, State::kComplete) << evaluation.reason;
+}
+
+TEST_P(Populations, OnlyMixedPrecisionRoundsToFloat16) {
+  const Events events = make_events({});
+  const auto engine = prepare(events, "auc");
+  const auto loss_with = [&](float weight) {
+    const Config config = mlp_config({{"hidden", Layers{}}, {"learning_rate", 1e-30}});
+    MlpState state(engine->pack(fresh({config}))->save(0), config, events);
+    state.at(MlpState::kWeights, 0, 0, 0) = weight;
+    const auto population = engine->pack(std::vector{Candidate{config, state.snapshot()}});
+    population->advance(1, kernels::NeverStop());
+    return value_of(population->evaluate()[0].metrics, "log_loss");
+  };
+  EXPECT_EQ(loss_with(1) == loss_with(1 + 0x1p-13F), is_mixed());
+}
+
 // A dead unit's moments decay into the subnormal range, where rounding keeps them for ever.
 TEST(CpuPopulations, LeaveNoSubnormalsAndRestoreTheCallersMode) {
   const Events events = make_events({});

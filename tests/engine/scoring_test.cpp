@@ -112,5 +112,12 @@ TEST_P(Scoring, EveryObjectivePicksItsBestEpochAndMatchesTheModel) {
   }
 }
 
+TEST_P(Scoring, AModelsScoreHasTheTiesOfItsPrintedProbabilities) {
+  const Events events = scored_events({0, 1, 1, 0}, {50, 60, 70, -1}, {1, 1, 1, 1});
+  EXPECT_EQ(value_of(score_linear(events).metrics, "auc"), 1);
+  EXPECT_EQ(model_->predict(events.validation.features).column("p_b").numbers[0], 1);
+  EXPECT_EQ(value_of(model_->score(events.validation), "auc"), 0.75);
+}
+
 }  // namespace
 }  // namespace lockstep::test

@@ -12,7 +12,7 @@ Scores score_binary(const std::vector<float>& labels, const std::vector<float>& 
   const EventView events{
       nullptr, labels.data(), weights.data(), sums.data(), static_cast<int>(labels.size()), 0, 1,
       1,       Head::kBinary};
-  return score_on_host(events, logits);
+  return score_on_host(events, logits, logits);
 }
 
 TEST(Metrics, MatchAWorkedExample) {
@@ -56,10 +56,19 @@ TEST(Metrics, RegressionIsInTheTargetsUnits) {
   const double unit = 10;
   const EventView events{nullptr, targets.data(),   weights.data(), &unit, 3, 0, 1,
                          1,       Head::kRegression};
-  const Scores scores = score_on_host(events, {1, 1, 1});
+  const Scores scores = score_on_host(events, {1, 1, 1}, {});
   EXPECT_DOUBLE_EQ(scores.of[kRmse], 10 * std::sqrt(5 / 4.0));
   EXPECT_DOUBLE_EQ(scores.of[kMae], 10 * 3 / 4.0);
   EXPECT_NEAR(scores.of[kR2], 1 - 5 / 4.75, 1e-15);
+}
+
+TEST(Metrics, ANegativeSumOfSquaresGivesANegativeRmse) {
+  const std::vector<float> targets{0, 2};
+  const std::vector<float> weights{2, -1};
+  const double unit = 1;
+  const EventView events{nullptr, targets.data(),   weights.data(), &unit, 2, 0, 1,
+                         1,       Head::kRegression};
+  EXPECT_EQ(score_on_host(events, {0, 0}, {}).of[kRmse], -2);
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <future>
+
 #include "results/database.hpp"
 #include "results/reader.hpp"
 #include "tests/support/workspace.hpp"
@@ -104,6 +106,17 @@ TEST(Store, OtherFilesAreRefusedAndLeftAsTheyAre) {
   EXPECT_THAT(refusal([&] { workspace.history("absent.db"); }),
               says({"absent.db", "No such file"}));
   EXPECT_FALSE(std::filesystem::exists(workspace.path("absent.db")));
+}
+
+TEST(Store, ManyWritersMayCreateOneDatabaseAtOnce) {
+  const Workspace workspace;
+  for (int round = 0; round < 20; ++round) {
+    const auto create = [&] { open_for_writing(workspace.path(fmt::format("{}.db", round))); };
+    std::array writers{std::async(std::launch::async, create),
+                       std::async(std::launch::async, create),
+                       std::async(std::launch::async, create)};
+    for (auto& writer : writers) EXPECT_NO_THROW(writer.get());
+  }
 }
 
 }  // namespace

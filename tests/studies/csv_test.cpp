@@ -112,5 +112,24 @@ TEST_F(Csv, BrokenFilesAreRefusedWithTheirLine) {
   EXPECT_THAT(refused("a,b\n1,\0\n"s), says({"is not text"}));
 }
 
+TEST_F(Csv, DressedUpNumbersAreNotTakenForCategories) {
+  for (const char* cell : {"1,234.5", "12%", "$5", "(3.5)", "3.5-", "\u22121.5"}) {
+    EXPECT_THAT(refused(fmt::format("x;y\n{0};1\n{0};2\n", cell)),
+                says({"line 2", "not a plain number"}));
+  }
+  EXPECT_THAT(read("x,y\n10-19,1\n"), ElementsAre("x: '10-19'", "y: 1"));
+}
+
+TEST_F(Csv, ASentinelMayHaveADecimalComma) {
+  EXPECT_THAT(read("x;y\n-999,0;-1,5\n1;2\n", {.decimal = ',', .missing = {"-999,0", "-1.5"}}),
+              ElementsAre("x: _ 1", "y: _ 2"));
+}
+
+TEST_F(Csv, RowsAreLeftOutOnlyIfEmptyOrWithAWarning) {
+  EXPECT_THAT(read("x,y\n1,2\n,\n# 3,4\n5,6\n"), ElementsAre("x: 1 5", "y: 2 6"));
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"in.csv", "1 comment line"})));
+  EXPECT_THAT(read("x\n1\n\n3\n\n", {.keeps_empty_rows = true}), ElementsAre("x: 1 _ 3"));
+}
+
 }  // namespace
 }  // namespace lockstep::test

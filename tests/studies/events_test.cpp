@@ -173,5 +173,15 @@ TEST_F(EventLoading, AColumnOfNamesIsFlaggedOrRefused) {
   EXPECT_THAT(refused(named(1002)), says({"column \"id\"", "1,002", "data.ignore"}));
 }
 
+TEST_F(EventLoading, EqualNumbersAreOneClassHoweverTheTaskIsSettled) {
+  const std::string csv = table("x,y", 30, [](int i) {
+    return fmt::format("{},{}", i, Names{"+1", "1.000e+00", "-1"}[i % 3]);
+  });
+  for (const char* data :
+       {"target: y", "target: y, task: classification", "target: y, signal: +1"}) {
+    EXPECT_THAT(load(csv, data).target.classes, ElementsAre("-1", "1")) << data;
+  }
+}
+
 }  // namespace
 }  // namespace lockstep::test

@@ -87,5 +87,14 @@ TEST(Prediction, WithoutAHeaderNeedsTheColumnsInTheirPlaces) {
               says({"no header and 2 columns", "had 3"}));
 }
 
+TEST(Prediction, KnowsADelimiterThatCannotBeDetected) {
+  Workspace workspace;
+  std::string csv = messy_events(50, 0);
+  std::ranges::replace(csv, ',', ':');
+  workspace.load_table(csv, "target: two, delimiter: ':'");
+  workspace.run();
+  EXPECT_EQ(predict(workspace, csv).rows(), 50);
+}
+
 }  // namespace
 }  // namespace lockstep::test

@@ -2,6 +2,8 @@
 
 #include "engine/devices.hpp"
 #include "kernels/common/mlp/kernels.hpp"
+#include "results/sqlite.hpp"
+#include "results/study_lock.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -160,7 +162,7 @@ TEST(Run, FailedTrialsAreNeverBestOrParents) {
   const StudySummary summary = workspace.run(
       {"space.optimizer=sgd", "space.activation=linear", "space.learning_rate=[0.1, 1e20]"});
   EXPECT_GT(summary.counts.failed, 0);
-  EXPECT_EQ(summary.best.value().config.real("learning_rate"), 0.1);
+  EXPECT_EQ(summary.best.value_or(Trial()).config.real("learning_rate"), 0.1);
   EXPECT_THAT(workspace.query(
                   "SELECT DISTINCT state FROM trials WHERE trial IN (SELECT parent FROM trials)"),
               ElementsAre("complete"));
@@ -182,7 +184,7 @@ TEST(Run, AnAucThatNegativeWeightsPushOutOfRangeIsFlagged) {
   workspace.load_table("x,y,w\n1,0,1\n2,0,1\n3,1,1\n4,1,1\n",
                        "target: y, weight: w, validation: valid.csv, split: {test: 0}");
   const StudySummary summary = workspace.run({"space.hidden=[]"});
-  EXPECT_EQ(value_of(summary.best.value().metrics, "out_of_range"), 1);
+  EXPECT_EQ(value_of(summary.best.value_or(Trial()).metrics, "out_of_range"), 1);
   EXPECT_THAT(workspace.warnings(), Contains(says({"auc of trial 0", "negative weights"})));
 }
 
@@ -196,6 +198,29 @@ TEST(Run, TestEventsChooseNothing) {
   };
   EXPECT_NE(run_with_test(1000, "a.db"), run_with_test(5000, "b.db"));
   EXPECT_EQ(workspace.history("a.db"), workspace.history("b.db"));
+}
+
+TEST(Run, ASecondRunOfOneStudyIsRefusedWhileTheFirstLasts) {
+  Workspace workspace;
+  {
+    const StudyLock first(workspace.path("study.db"), "toy");
+    EXPECT_THAT(refusal([&] { workspace.run(); }),
+                says({"another process is running study \"toy\""}));
+    EXPECT_EQ(workspace.run({"name=other"}).counts.complete, 12);
+  }
+  EXPECT_EQ(workspace.run().counts.complete, 12);
+}
+
+TEST(Run, ATimedStudyFillsTheGapsThatAnInterruptLeft) {
+  Workspace workspace;
+  workspace.run({"search.trials=6"});
+  const Names whole = workspace.history();
+  sqlite::Connection(workspace.path("study.db"), false)
+      .execute(
+          "DELETE FROM trial_rows WHERE trial = 2; DELETE FROM curve_rows WHERE trial = 2;"
+          "DELETE FROM models WHERE trial = 2");
+  EXPECT_EQ(workspace.run({"search.seconds=1e-9"}).ending, "time budget reached");
+  EXPECT_EQ(workspace.history(), whole);
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ Sample make_sample(const Problem& problem, size_t count, Random& random) {
     }
     sample.weights.push_back(e % 23 == 22 ? -0.25 : 0.5 + 2 * random.uniform());
   }
+  sample.weights[0] *= problem.first_weight;
   return sample;
 }
 

@@ -14,6 +14,7 @@ struct Problem {
   int targets = 1;
   size_t train = 77;
   size_t validation = 101;
+  double first_weight = 1;  // a factor on the first event's
 };
 
 // Targets that follow from the inputs with some noise, and uneven weights, a few of them negative.

@@ -36,7 +36,9 @@ class CommandLine {
       refuse("{}\nSee: lockstep {}--help", error.what(),
              has_command ? std::string(argv[1]) + " " : "");
     }
-    if (chosen_ != nullptr) return chosen_(arguments_);
+    for (const auto& [command, action] : actions_) {
+      if (command->parsed()) return action(arguments_);
+    }
     fmt::print(stderr, "{}", app_.help());
     return kBadInput;
   }
@@ -48,7 +50,7 @@ class CommandLine {
     names_.push_back(name);
     CLI::App* added = app_.add_subcommand(name, help);
     added->add_flag("--json", arguments_.json, "Print JSON alone");
-    added->callback([this, action] { chosen_ = action; });
+    actions_[added] = action;
     return *added;
   }
 
@@ -56,15 +58,17 @@ class CommandLine {
   template <class T>
   static CLI::Option* add_integer(CLI::App& to, const std::string& name, T& value,
                                   std::pair<int64_t, int64_t> limits, const std::string& help) {
-    const auto read = [&value, name, limits](const std::string& text) {
+    const auto read = [&value, name, limits](const CLI::results_t& texts) {
+      const std::string& text = texts.at(0);
       const int64_t number = parse_integer(text).value_or(-1);
       if (number < limits.first || number > limits.second) {
-        refuse("{}: expected a whole number from {} to {}, but found {}.", name, limits.first,
-               with_commas(limits.second), quote(text));
+        refuse("{}: expected a whole number from {} to {}, but found {}.",
+               name.substr(name.find('-')), limits.first, with_commas(limits.second), quote(text));
       }
       value = number;
+      return true;
     };
-    return to.add_option_function<std::string>(name, read, help)->type_name("N");
+    return to.add_option(name, CLI::callback_t(read), help)->type_name("N");
   }
 
   void add_overrides(CLI::App& to, const std::string& help) {
@@ -153,7 +157,7 @@ class CommandLine {
   CLI::App app_{"Hyperparameter search that trains thousands of small models at once.", "lockstep"};
   Arguments arguments_;
   Names names_;
-  Action chosen_ = nullptr;
+  std::map<const CLI::App*, Action> actions_;
 };
 
 int report(const char* message, int status) {

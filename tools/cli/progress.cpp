@@ -70,7 +70,8 @@ void ProgressDisplay::report(const RunProgress& progress) {
   progress_ = progress;
   if (is_first) {
     clock_ = {};
-    return introduce(progress);
+    introduce(progress);
+    return;
   }
   reported_ = clock_.seconds();
   const bool is_last = static_cast<double>(progress.counts.total()) >= goal_.trials;

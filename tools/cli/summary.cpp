@@ -61,7 +61,10 @@ void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& te
 }
 
 void print_summary(const StudySummary& summary, bool json) {
-  if (json) return print_json(summary.json());
+  if (json) {
+    print_json(summary.json());
+    return;
+  }
   const TrialCounts& counts = summary.counts;
   fmt::print("Study {}: {}{} in {}; {}.\nDevice: {}\n", quote(summary.study.name),
              counted(counts.total(), "trial"),

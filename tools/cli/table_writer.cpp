@@ -28,12 +28,12 @@ bool is_database(const fs::path& path) {
   return start == kSignature;
 }
 
-void write_csv_file(const Table& table, const fs::path& path, const fs::path& shown) {
-  std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "w"), std::fclose);
-  if (!file) refuse("cannot write {}: {}.", shown.string(), std::strerror(errno));
+void write_csv_file(const Table& table, const fs::path& file_name, const std::string& shown) {
+  std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(file_name.c_str(), "w"), std::fclose);
+  if (!file) refuse("cannot write {}: {}.", shown, std::strerror(errno));
   write_csv(table, file.get());
   if (std::fclose(file.release()) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot write " + shown.string());
+    throw std::system_error(errno, std::generic_category(), "cannot write " + shown);
   }
 }
 
@@ -71,10 +71,13 @@ void save_csv(const Table& table, const fs::path& path) {
     refuse("{} is a database, and is left as it is. Choose another name.", path.string());
   }
   // Renaming would replace a link, a pipe or a device instead of writing to it.
-  if (fs::exists(status) && !fs::is_regular_file(status)) return write_csv_file(table, path, path);
+  if (fs::exists(status) && !fs::is_regular_file(status)) {
+    write_csv_file(table, path, path.string());
+    return;
+  }
   const fs::path temporary = fmt::format("{}.{}.tmp", path.string(), getpid());
   try {
-    write_csv_file(table, temporary, path);
+    write_csv_file(table, temporary, path.string());
     fs::rename(temporary, path);
   } catch (...) {
     fs::remove(temporary, error);

@@ -42,8 +42,8 @@ template <class Team>
 class DenseForward {
  public:
   static constexpr int kRows = Team::kChunkRows;
-  using Math = typename Team::Math;
-  using Lanes = typename Team::Lanes;
+  using Math = Team::Math;
+  using Lanes = Team::Lanes;
 
   // `buffers` holds DenseLayout<kRows>::of(shape).size floats.
   LOCKSTEP_PORTABLE DenseForward(Team& team, const Shape& shape, const float* weights,
@@ -56,11 +56,11 @@ class DenseForward {
 
   // `inputs` is [count][inputs] and `outputs` [count][outputs], without padding.
   LOCKSTEP_PORTABLE void predict(const float* inputs, int count, float* outputs) {
-    const Layer& last = shape_.layers[shape_.depth - 1];
+    const Layer& last = shape_.layers[shape_.last()];
     for (int start = 0; start < count; start += kRows) {
       const int rows = lesser(kRows, count - start);
       forward(row_of(inputs, start, shape_.layers[0].inputs), rows, [](int) {});
-      const float* z = deltas(shape_.depth - 1);
+      const float* z = deltas(shape_.last());
       team_.for_each_cell(rows, last.outputs, [&](int row, int k) {
         row_of(outputs, start + row, last.outputs)[k] = z[row * last.stride() + k];
       });
@@ -149,12 +149,14 @@ class DenseNetwork : DenseForward<Team> {
 
  public:
   // `gradient` holds shape.size() floats.
+  // NOLINTBEGIN(readability-non-const-parameter): it cannot see into the dependent base
   LOCKSTEP_PORTABLE DenseNetwork(Team& team, const MlpProblem& problem, const MlpJob& job,
                                  float* buffers, float* gradient)
       : Base(team, job.shape, job.weights, buffers),
         problem_(problem),
         job_(job),
         gradient_(gradient) {}
+  // NOLINTEND(readability-non-const-parameter)
 
   LOCKSTEP_PORTABLE double train_epoch(int epoch) {
     const Recipe& recipe = job_.recipe;
@@ -216,12 +218,12 @@ class DenseNetwork : DenseForward<Team> {
   // Returns this member's share of the chunk's weighted loss.
   LOCKSTEP_PORTABLE double differentiate_loss(int rows) {
     const EventView& train = problem_.train;
-    const Layer& last = shape_.layers[shape_.depth - 1];
+    const Layer& last = shape_.layers[shape_.last()];
     double loss = 0;
     for (int row = team_.rank(); row < rows; row += team_.size()) {
       const int event = Base::events()[row];
       const float weight = train.weights[event];
-      const Outputs z{row_of(deltas(shape_.depth - 1), row, last.stride()), 1, last.outputs};
+      const Outputs z{row_of(deltas(shape_.last()), row, last.stride()), 1, last.outputs};
       loss += weight * job_.recipe.loss.template differentiate<typename Team::Math>(
                            train.head, z, row_of(train.targets, event, train.target_count));
       for (int k = 0; k < z.count; ++k) z[k] *= weight;
@@ -231,7 +233,7 @@ class DenseNetwork : DenseForward<Team> {
   }
 
   LOCKSTEP_PORTABLE void backward(const Chunk<kRows>& chunk) {
-    for (int l = shape_.depth - 1; l >= 0; --l) {
+    for (int l = shape_.last(); l >= 0; --l) {
       const Layer& layer = shape_.layers[l];
       Product gradient{.c = gradient_ + layer.offset,
                        .a = inputs(l),

@@ -29,8 +29,9 @@ struct Shape {
   int depth;  // hidden layers + 1
   Activation activation;
 
+  LOCKSTEP_PORTABLE int last() const { return greater(depth - 1, 0); }
   // In floats, padding included.
-  LOCKSTEP_PORTABLE int size() const { return layers[depth - 1].end(); }
+  LOCKSTEP_PORTABLE int size() const { return layers[last()].end(); }
 };
 
 enum class Status : int { kTraining, kFinished, kDiverged, kUnscorable };

@@ -13,8 +13,6 @@ class MlpKernels {
   virtual ~MlpKernels() = default;
 
   virtual size_t scratch_floats(const Shape& shape) const = 0;
-  // Whether this shape trains on tensor cores.
-  virtual bool uses_tensor_cores(const Shape& shape) const = 0;
 
   // Draws initial weights into zeroed state.
   virtual void initialise(std::span<const MlpJob> jobs) = 0;
