@@ -10,12 +10,6 @@
 namespace lockstep {
 namespace {
 
-std::string lower(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return result;
-}
-
 // Insertions, deletions, substitutions and swaps of neighbours.
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> older(b.size() + 1);
@@ -44,6 +38,12 @@ std::string_view without_plus(std::string_view text) {
 
 bool contains(const Names& names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
+}
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return result;
 }
 
 std::string_view trim(std::string_view text) {
@@ -127,6 +127,7 @@ std::optional<std::string> nearest(std::string_view typed, const Names& names) {
 
 std::string suggest(std::string_view typed, const Names& names) {
   if (const auto name = nearest(typed, names)) return fmt::format("Did you mean {}?", quote(*name));
+  if (typed.find(',') != std::string_view::npos) return "Write a list in brackets, as [a, b].";
   return fmt::format("Choose from: {}.", join(names));
 }
 

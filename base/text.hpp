@@ -29,6 +29,7 @@ auto* find_named(Items& items, std::string_view name) {
 }
 
 bool contains(const Names& names, std::string_view name);
+std::string lower(std::string_view text);
 std::string_view trim(std::string_view text);
 
 // The whole text as a number, in any locale. "inf", "nan" and 1e999 give what is not finite.

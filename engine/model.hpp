@@ -15,6 +15,8 @@ class Model {
   // The columns that it reads, as a table without rows.
   virtual Table features() const = 0;
   virtual Table predict(const Table& features) const = 0;
+  // Warnings about cells unlike those that it was trained on.
+  virtual Names surprises(const Table& features) const = 0;
   virtual Metrics score(const Sample& sample) const = 0;
   // Holds "family" and whatever that family's load_model needs.
   virtual Json json() const = 0;

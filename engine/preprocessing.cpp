@@ -13,8 +13,7 @@ Feature fit_feature(const Column& column) {
   Feature feature{.name = column.name, .is_text = column.is_text};
   if (!column.is_text) {
     feature.scaling = Scaling::fit(column.numbers);
-    feature.marks_missing =
-        std::ranges::any_of(column.numbers, [](double value) { return std::isnan(value); });
+    feature.marks_missing = column.count_missing() > 0;
     return feature;
   }
   std::vector<bool> used(column.levels.size());
@@ -59,12 +58,7 @@ void encode_text(const Feature& feature, const Column& column, float* to, size_t
 }  // namespace
 
 Scaling Scaling::fit(std::span<const double> values) {
-  double low = HUGE_VAL;
-  double high = -HUGE_VAL;
-  for (const double value : values) {
-    low = std::fmin(low, value);
-    high = std::fmax(high, value);
-  }
+  const auto [low, high] = extent_of(values);
   // Moments are taken of values mapped to [-1, 1], whose squares neither overflow nor vanish.
   const double middle = low / 2 + high / 2;
   const double reach = high / 2 - low / 2;
@@ -143,6 +137,34 @@ std::vector<float> Preprocessing::apply(const Table& table) const {
     first += feature.inputs();
   }
   return encoded;
+}
+
+Names Preprocessing::surprises(const Table& table) const {
+  Names found;
+  for (const Feature& feature : features) {
+    const Column& column = table.column(feature.name);
+    const auto note = [&](size_t rows, const std::string& what) {
+      if (rows == 0) return;
+      found.push_back(fmt::format("in {} of {}, column {} {}.", with_commas(rows),
+                                  counted(column.size(), "row"), quote(feature.name), what));
+    };
+    if (!feature.is_text && !feature.marks_missing) {
+      note(column.count_missing(),
+           "is missing, which it never was in training. The mean stands in");
+    }
+    size_t unseen = 0;
+    std::string example;
+    for (const int code : column.codes) {
+      if (code == Column::kMissing ||
+          std::ranges::binary_search(feature.levels, column.levels[code]))
+        continue;
+      if (unseen++ == 0) example = column.levels[code];
+    }
+    note(unseen, fmt::format("has a category that training did not, such as {}, and counts as "
+                             "missing. Training had: {}",
+                             quote(example), join(feature.levels, 5)));
+  }
+  return found;
 }
 
 }  // namespace lockstep

@@ -10,6 +10,12 @@ bool Column::is_missing(size_t row) const {
   return is_text ? codes[row] == kMissing : std::isnan(numbers[row]);
 }
 
+size_t Column::count_missing() const {
+  size_t count = 0;
+  for (size_t row = 0; row < size(); ++row) count += is_missing(row) ? 1 : 0;
+  return count;
+}
+
 std::string Column::text(size_t row) const {
   if (is_missing(row)) return {};
   return is_text ? levels[codes[row]] : shortest(numbers[row]);
@@ -27,6 +33,14 @@ Column Column::select(std::span<const size_t> rows) const {
     gather(numbers, chosen.numbers);
   }
   return chosen;
+}
+
+Extent extent_of(std::span<const double> values) {
+  Extent extent{HUGE_VAL, -HUGE_VAL};
+  for (const double value : values) {
+    extent = {std::min(extent.low, value), std::max(extent.high, value)};  // these skip a NaN
+  }
+  return extent;
 }
 
 const Column& Table::column(std::string_view name) const {

@@ -18,10 +18,17 @@ struct Column {
 
   size_t size() const { return is_text ? codes.size() : numbers.size(); }
   bool is_missing(size_t row) const;
+  size_t count_missing() const;
   // Empty where missing.
   std::string text(size_t row) const;
   Column select(std::span<const size_t> rows) const;
 };
+
+// Of the values that are not NaN. If there are none, low is above high.
+struct Extent {
+  double low, high;
+};
+Extent extent_of(std::span<const double> values);
 
 struct Table {
   std::vector<Column> columns;

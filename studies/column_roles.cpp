@@ -51,11 +51,11 @@ Names other_columns(const Roster& roster, std::span<const CsvFile> files, const 
     const std::string& name = first.names()[i];
     if (roster.has(name)) continue;
     // Most often a row number, which gives away the label of a sorted file.
-    if (first.has_header() && name == positional_name(i)) {
+    if (first.has_header() && (name == positional_name(i) || name.starts_with("Unnamed: "))) {
       warn(
           fmt::format("{}: column {} has no name, and is left out. To use it, list {} under "
                       "data.features.",
-                      first.path(), i, name));
+                      first.path(), i, quote(name)));
     } else {
       features.push_back(name);
     }

@@ -1,5 +1,6 @@
 #include "studies/event_loader.hpp"
 
+#include "studies/cautions.hpp"
 #include "studies/column_roles.hpp"
 #include "studies/csv/cell.hpp"
 #include "studies/split.hpp"
@@ -54,7 +55,7 @@ void check_row_counts(const RowOrigins& origins) {
   }
 }
 
-void check_features(const Table& features, const Warn& warn) {
+void check_features(const Table& features) {
   bool any_present = false;
   for (const Column& column : features.columns) {
     const size_t levels = column.levels.size();
@@ -65,16 +66,7 @@ void check_features(const Table& features, const Warn& warn) {
           quote(column.name), with_commas(levels), quote(column.levels[0]),
           with_commas(kMaxCategories));
     }
-    if (levels > 10 && 2 * levels > column.size()) {
-      warn(fmt::format(
-          "column {} has {} different texts in {} rows, such as {}, and each becomes "
-          "a category. If it holds names or badly written numbers, list it under "
-          "data.ignore.",
-          quote(column.name), levels, with_commas(column.size()), quote(column.levels[0])));
-    }
-    for (size_t row = 0; row < column.size() && !any_present; ++row) {
-      any_present = !column.is_missing(row);
-    }
+    any_present |= column.count_missing() < column.size();
   }
   if (!any_present) refuse("every feature is missing in every training event.");
 }
@@ -148,9 +140,10 @@ LoadedEvents load_events(const DataSpec& spec, uint64_t seed, std::optional<Task
   const Split split = split_events(all, labels.target, origins, spec, seed);
   Events events{labels.target, all.select(split.train), all.select(split.validation),
                 all.select(split.test)};
-  check_features(events.train.features, warn);
+  check_features(events.train.features);
   if (events.target.task == Task::kClassification) check_classes(events, warn);
   settle_weights(events, spec, warn);
+  warn_of_suspect_events(events, spec, warn);
   return {std::move(events), file_columns};
 }
 

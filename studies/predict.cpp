@@ -57,7 +57,9 @@ Table predict_file(const PredictRequest& request, const Warn& warn) {
   const CsvOptions options = options_for(study, request.overrides);
   const CsvFile file(request.data, options, names_of(features.columns));
   check_positions(file, names_of(features.columns), study);
-  return model->predict(read_rows({&file, 1}, requests, options, warn).table);
+  const Table table = read_rows({&file, 1}, requests, options, warn).table;
+  for (const std::string& surprise : model->surprises(table)) warn(file.path() + ": " + surprise);
+  return model->predict(table);
 }
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #include "studies/record.hpp"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 namespace lockstep {
 namespace {
@@ -44,12 +45,28 @@ Json sample_json(const Sample& sample, const Target& target) {
 }
 
 Json feature_json(const Column& column) {
-  size_t missing = 0;
-  for (size_t row = 0; row < column.size(); ++row) missing += column.is_missing(row) ? 1 : 0;
   Json json{{"name", column.name}, {"type", column.is_text ? "category" : "number"}};
-  if (column.is_text) json["levels"] = column.levels.size();
-  json["missing_in_training"] = missing;
+  if (column.is_text) {
+    std::set<int> used(column.codes.begin(), column.codes.end());
+    used.erase(Column::kMissing);
+    json["levels"] = used.size();
+  } else {
+    const Extent extent = extent_of(column.numbers);
+    json["min"] = extent.low;
+    json["max"] = extent.high;
+  }
+  json["missing"] = column.count_missing();
   return json;
+}
+
+// Dotted keys with their values, but for the files, which may move.
+Json data_options(const StudyRecord& study) {
+  const Json data = Json::parse(study.definition).at("data");
+  Json options;
+  for (const auto& [key, value] : data.items()) {
+    if (!contains({"path", "validation", "test"}, key)) options["data." + key] = value;
+  }
+  return options;
 }
 
 Names differences(const Json& stored, const Json& wanted) {
@@ -92,7 +109,7 @@ Json events_json(const Study& study) {
             {"validation", sample_json(events.validation, events.target)},
             {"test", sample_json(events.test, events.target)}};
   for (const Column& column : events.train.features.columns) {
-    json["features"].push_back(feature_json(column));
+    json["training_features"].push_back(feature_json(column));
   }
   return json;
 }
@@ -111,7 +128,8 @@ void check_resumable(const StudyRecord& stored, const StudyRecord& wanted,
   Names changes = differences(Json::parse(stored.identity), Json::parse(wanted.identity));
   if (changes.empty() &&
       Json::parse(stored.events).at("hash") != Json::parse(wanted.events).at("hash")) {
-    changes.emplace_back("the events differ: the data files, or the keys under data, have changed");
+    changes = differences(data_options(stored), data_options(wanted));
+    changes.insert(changes.begin(), "the events differ");
   }
   if (changes.empty()) return;
   std::string list;

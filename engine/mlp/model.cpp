@@ -79,6 +79,10 @@ Table MlpModel::predict(const Table& features) const {
   return encoding_.decode(outputs(encoding_.preprocessing.apply(features)));
 }
 
+Names MlpModel::surprises(const Table& features) const {
+  return encoding_.preprocessing.surprises(features);
+}
+
 Metrics MlpModel::score(const Sample& sample) const {
   const EncodedSample encoded = encoding_.encode(sample);
   const std::vector<float> found = outputs(encoded.inputs);

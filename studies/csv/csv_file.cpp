@@ -41,6 +41,12 @@ Names header_names(const std::vector<std::string_view>& cells) {
   return names;
 }
 
+bool holds_all(const Names& cells, const Names& expected) {
+  return !expected.empty() && std::ranges::all_of(expected, [&](const std::string& name) {
+    return contains(cells, name);
+  });
+}
+
 // What the cells beneath say of one cell of the first record.
 struct ColumnEvidence {
   size_t numbers = 0;
@@ -89,6 +95,7 @@ CsvFile::CsvFile(const std::filesystem::path& path, const CsvOptions& options,
   }
   if (width_ == 0) refuse("{} is empty.", path_);
 
+  if (options.header != false) uncomment_header(expected);
   has_header_ = options.header ? *options.header : detect_header(expected);
   scanner = CsvScanner(text_, delimiter_);
   next_record(scanner);
@@ -122,6 +129,12 @@ size_t CsvFile::for_each_row(const Visit& visit) const {
   size_t comments = 0;
   for (bool started = has_header_; next_record(scanner); started = true) {
     if (started) comments += scanner.comments_before();
+    if (has_header_ && width_ > 1 && std::ranges::equal(scanner.cells(), names_)) {
+      refuse(
+          "{}, line {}: this repeats the header. Remove it, or list the files that were joined "
+          "under data.path.",
+          path_, scanner.line());
+    }
     // In a single column, a blank line is an empty cell.
     const size_t empty = started && keeps_empty_rows_ && width_ == 1 ? scanner.blanks_before() : 0;
     for (size_t back = empty; back > 0; --back) visit({""}, scanner.line() - back);
@@ -143,6 +156,12 @@ bool CsvFile::next_record(CsvScanner& scanner) const {
       refuse("{}, line {}: {}.", path_, scanner.line(), scanner.fault());
     if (width == width_) return true;
     if (scanner.is_hashed()) continue;
+    if (width == width_ + 1 && scanner.line() == first_line_ + 1) {
+      refuse(
+          "{}, line {}: {} cells, but line {} has {}. If the first cell is a row's name, as R "
+          "writes it, give that column a name in line {}.",
+          path_, scanner.line(), width, first_line_, width_, first_line_);
+    }
     refuse(
         "{}, line {}: {}, but line {} has {}. Cells are taken to be separated by {}; if they are "
         "not, set data.delimiter. Start a line with \"# \" to leave it out.",
@@ -152,13 +171,28 @@ bool CsvFile::next_record(CsvScanner& scanner) const {
   return false;
 }
 
+// numpy.savetxt writes the names as the last of its opening comments.
+void CsvFile::uncomment_header(const Names& expected) {
+  size_t last = std::string::npos;
+  for (size_t start = 0; start < text_.size() && text_.compare(start, 2, "# ") == 0;
+       start = text_.find_first_not_of("\r\n", text_.find_first_of("\r\n", start))) {
+    last = start;
+  }
+  if (last == std::string::npos) return;
+  CsvScanner scanner(std::string_view(text_).substr(last + 2), delimiter_);
+  const auto next_is_header = [&] {
+    return scanner.next() && scanner.cells().size() == width_ &&
+           holds_all(header_names(scanner.cells()), expected);
+  };
+  if (next_is_header() && !next_is_header()) text_.erase(last, 2);
+}
+
 bool CsvFile::detect_header(const Names& expected) const {
   CsvScanner scanner(text_, delimiter_);
   next_record(scanner);
   const size_t line = scanner.line();
   const Names first = header_names(scanner.cells());
-  const auto is_named = [&](const std::string& name) { return contains(first, name); };
-  if (!expected.empty() && std::ranges::all_of(expected, is_named)) return true;
+  if (holds_all(first, expected)) return true;
 
   std::vector<ColumnEvidence> columns(width_);
   for (size_t records = 0; records < kSampledRecords && next_record(scanner); ++records) {

@@ -34,6 +34,7 @@ class CsvFile {
 
  private:
   bool next_record(CsvScanner& scanner) const;
+  void uncomment_header(const Names& expected);
   bool detect_header(const Names& expected) const;
 
   std::string path_, text_;

@@ -20,7 +20,9 @@ std::vector<Node> words_under(const Node& data, std::string_view key, bool needs
 }
 
 fs::path existing_file(const Node& node) {
-  fs::path path = node.folder / node.text;
+  const char* home = std::getenv("HOME");
+  const bool from_home = home != nullptr && node.text.starts_with("~/");
+  fs::path path = from_home ? fs::path(home) / node.text.substr(2) : node.folder / node.text;
   std::error_code error;
   if (fs::exists(path, error)) return path;
   Names neighbours;

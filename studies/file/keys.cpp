@@ -21,6 +21,9 @@ void check_section(const Node& section, const std::string& prefix, const Names& 
   for (const Node& child : section.children) {
     if (!section.is_map() || contains(allowed, child.name)) continue;
     for (const std::string& key : keys) {
+      if (key == child.name && key.find('.') != std::string::npos) {
+        child.fail("dots are for --set. In a file, nest the keys, as in search: {{trials: 32}}.");
+      }
       if (key == child.name) child.fail("this key belongs at the top level.");
       if (!key.ends_with("." + child.name)) continue;
       child.fail("this key belongs under {}.", key.substr(0, key.size() - child.name.size() - 1));

@@ -87,6 +87,20 @@ void read_search(const Node& search, Study& study, const Warn& warn) {
   }
 }
 
+void warn_of_futile_search(const Node& root, const Study& study, const Warn& warn) {
+  const double size = study.space_size();
+  if (size == 1 && root.find("search") != nullptr) {
+    warn("nothing under space varies, so there is one trial. Give choices or a range to search.");
+  }
+  if (const auto trials = study.budget.trials;
+      study.method->ends_by_itself && trials && static_cast<double>(*trials) < size) {
+    warn(
+        fmt::format("search.trials covers only the first {} of the grid's {} points, which lie in "
+                    "one corner of the space. The method random spreads them out.",
+                    with_commas(*trials), shortest(size)));
+  }
+}
+
 }  // namespace
 
 Study load_study(const std::filesystem::path& path, const Names& overrides, const Warn& warn) {
@@ -117,6 +131,7 @@ Study load_study(const std::filesystem::path& path, const Names& overrides, cons
   study.objective = read_objective(objective, family, study.events.target);
   study.space =
       read_space(root.section("space"), family.parameters(study.events.target.task), warn);
+  warn_of_futile_search(root, study, warn);
   return study;
 }
 

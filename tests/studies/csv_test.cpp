@@ -106,6 +106,8 @@ TEST_F(Csv, BrokenFilesAreRefusedWithTheirLine) {
   EXPECT_THAT(refused("a,b\n1,2\n3,4,5\n"), says({"line 3", "3 cells"}));
   EXPECT_THAT(refused("a,b\n1,2\n\"3,4\n5,6\n"), says({"line 3", "never closed"}));
   EXPECT_THAT(refused("a,b\n1,2\n\"3\"x,4\n"), says({"line 3", "closing quote"}));
+  EXPECT_THAT(refused("a,b\n1,2\na,b\n3,4\n"), says({"line 3", "repeats the header"}));
+  EXPECT_THAT(refused("a b\nr1 1 2\nr2 3 4\n"), says({"line 2", "as R writes it"}));
   EXPECT_THAT(refused("a,a\n1,2\n"), says({"more than one column called \"a\""}));
   EXPECT_THAT(refused("\n\n"), says({"in.csv is empty"}));
   EXPECT_THAT(refused("\x1f\x8b\x08"), says({"gzip"}));
@@ -129,6 +131,11 @@ TEST_F(Csv, RowsAreLeftOutOnlyIfEmptyOrWithAWarning) {
   EXPECT_THAT(read("x,y\n1,2\n,\n# 3,4\n5,6\n"), ElementsAre("x: 1 5", "y: 2 6"));
   EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"in.csv", "1 comment line"})));
   EXPECT_THAT(read("x\n1\n\n3\n\n", {.keeps_empty_rows = true}), ElementsAre("x: 1 _ 3"));
+}
+
+TEST_F(Csv, ACommentThatHoldsTheExpectedNamesIsTheHeader) {
+  EXPECT_THAT(read("# run 7\n# x y\n1 2\n", {}, {"y"}), ElementsAre("x: 1", "y: 2"));
+  EXPECT_THAT(read("# predict y\nx y\n1 2\n", {}, {"y"}), ElementsAre("x: 1", "y: 2"));
 }
 
 }  // namespace

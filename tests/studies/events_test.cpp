@@ -18,12 +18,12 @@ std::string table(const std::string& header, int rows, const std::function<std::
 }
 
 std::string sorted_classes() {
-  return table("x,y", 100, [](int i) { return fmt::format("{},{}", i, i < 80 ? 0 : 1); });
+  return table("x,y", 100, [](int i) { return fmt::format("{},{}", 99 - i, i < 80 ? 0 : 1); });
 }
 
 std::string weighted(const std::vector<double>& cycle) {
   return table("x,y,w", 600, [&](int i) {
-    return fmt::format("{},{},{}", i, i % 2, cycle[i / 2 % cycle.size()]);
+    return fmt::format("{}.5,{},{}", i, i % 2, cycle[i / 2 % cycle.size()]);
   });
 }
 
@@ -127,7 +127,8 @@ TEST_F(EventLoading, ClassesThatCannotBeLearnedOrScoredAreRefused) {
 TEST_F(EventLoading, ASentinelIsMissingInAQuantityButNotInAClass) {
   const Events events = load(sorted_classes(), "target: y, missing: [0]");
   EXPECT_THAT(events.target.classes, ElementsAre("0", "1"));
-  EXPECT_THAT(refused(sorted_classes(), "target: x, missing: [7]"), says({"line 9", "is missing"}));
+  EXPECT_THAT(refused(sorted_classes(), "target: x, missing: [7]"),
+              says({"line 94", "is missing"}));
 }
 
 TEST_F(EventLoading, NegativeWeightsTrainUnderThePolicyAndScoreWithTheirSigns) {
@@ -181,6 +182,21 @@ TEST_F(EventLoading, EqualNumbersAreOneClassHoweverTheTaskIsSettled) {
        {"target: y", "target: y, task: classification", "target: y, signal: +1"}) {
     EXPECT_THAT(load(csv, data).target.classes, ElementsAre("-1", "1")) << data;
   }
+}
+
+TEST_F(EventLoading, SuspectColumnsAndClassesAreWarnedAbout) {
+  workspace_.write("test.csv",
+                   "Unnamed: 0,id,flag,empty,y\n0,0,TRUE,,no\n0,0,False,,yes\n0,0,False,,Yes\n");
+  load(table("Unnamed: 0,id,flag,empty,y", 60,
+             [](int i) {
+               return fmt::format("{0},{0},{1},,{2}", i, i % 2 == 0 ? "True" : "False",
+                                  Names{"no", "yes", "Yes"}[i % 3]);
+             }),
+       "target: y, test: test.csv");
+  EXPECT_THAT(workspace_.warnings(),
+              ElementsAre(says({"column 0 has no name"}), says({"\"id\" rises with every row"}),
+                          says({"\"empty\" is missing in every"}), says({R"("Yes" and "yes")"}),
+                          says({"test.csv: in 1 of 3 rows", "\"TRUE\"", "False, True"})));
 }
 
 }  // namespace

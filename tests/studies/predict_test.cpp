@@ -68,6 +68,7 @@ TEST(Prediction, MatchesColumnsByNameAndKeepsRowOrder) {
   const std::vector<double> base = p("x,colour\n1,red\n-1,green\n,\n");
   EXPECT_THAT(p("colour;other;x\nblue;9a;-999\ngreen;inf;-1\nred;;1\n"),
               ElementsAre(base[2], base[1], base[0]));
+  EXPECT_THAT(workspace.warnings(), ElementsAre(says({"new.csv: in 1 of 3 rows", "\"blue\""})));
   EXPECT_THAT(p("x,colour\n"), testing::IsEmpty());
   EXPECT_THAT(refusal([&] { p("x,color\n1,red\n"); }),
               says({"no column \"colour\"", "\"color\"?"}));

@@ -147,7 +147,7 @@ TEST(Run, AnotherStudyUnderTheSameNameIsRefusedWithTheWayOut) {
   EXPECT_THAT(refused({"seed=4"}), says({"seed was 3"}));
   EXPECT_THAT(refused({"objective=accuracy"}), says({"objective was \"auc\""}));
   EXPECT_THAT(refused({"search.population=7"}), says({"search.population"}));
-  EXPECT_THAT(refused({"data.ignore=eta1"}), says({"the events differ"}));
+  EXPECT_THAT(refused({"data.ignore=eta1"}), says({"the events differ", "data.features was"}));
 
   const std::string moved = workspace.write("moved.csv", workspace.read("events.csv"));
   EXPECT_EQ(workspace.run({"data.path=" + moved}).counts.total(), 12);

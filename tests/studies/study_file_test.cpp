@@ -57,6 +57,8 @@ TEST_F(StudyFile, FaultsNameTheirPlaceAndAWayOut) {
       {"space:\n  lerning_rate: 1", {"line 3, space.lerning_rate", "mean \"learning_rate\"?"}},
       {"epochs: 5", {"line 2, epochs", "belongs under space"}},
       {"search: {seed: 5}", {"belongs at the top level"}},
+      {"search.trials: 5", {"nest the keys"}},
+      {"space:\n  activation: tanh,relu", {"list in brackets"}},
       {"model: mpl", {"line 2, model", "mean \"mlp\"?"}},
       {"objective: AUC", {"mean \"auc\"?"}},
       {"objective: rmse", {"does not measure classification", "data.task"}},
@@ -125,7 +127,7 @@ TEST_F(StudyFile, SetChangesAddsAndRemovesKeys) {
 }
 
 TEST_F(StudyFile, KeysWithoutEffectAreWarnedAbout) {
-  load("space: {momentum: 0.9}\nsearch: {points: 3}");
+  load("space: {momentum: 0.9, epochs: [1, 2]}\nsearch: {points: 3}");
   EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"search.points", "method is grid"}),
                                                  says({"space.momentum", "optimizer is sgd"})));
 }
@@ -137,6 +139,13 @@ TEST_F(StudyFile, TheStoredDefinitionIsTheSameStudy) {
   EXPECT_EQ(again.definition, original.definition);
   EXPECT_EQ(again.identity, original.identity);
   EXPECT_EQ(again.events, original.events);
+}
+
+TEST_F(StudyFile, ASearchThatCannotCoverItsSpaceIsWarnedAbout) {
+  load("search: {trials: 50}");
+  load("search: {method: grid, trials: 2}\nspace: {epochs: [1, 2, 3]}");
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"nothing under space varies"}),
+                                                 says({"first 2 of the grid's 3 points"})));
 }
 
 }  // namespace

@@ -33,12 +33,14 @@ void print_samples(const Target& target, const Json& events, bool weighted) {
 void print_features(const Json& features) {
   std::vector<Names> rows;
   for (const Json& feature : features) {
-    const size_t missing = feature.at("missing_in_training");
-    rows.push_back({feature.at("name"),
-                    feature.contains("levels")
-                        ? counted(feature.at("levels"), "category", "categories")
-                        : "number",
-                    missing == 0 ? "" : "missing in " + counted(missing, "training event")});
+    const size_t missing = feature.at("missing");
+    Names& row = rows.emplace_back(
+        Names{feature.at("name"), "", missing == 0 ? "" : with_commas(missing) + " missing"});
+    if (feature.contains("levels")) {
+      row[1] = counted(feature.at("levels"), "category", "categories");
+    } else if (feature.at("min") <= feature.at("max")) {
+      row[1] = figure(feature.at("min")) + " to " + figure(feature.at("max"));
+    }
   }
   print_columns(rows, "  ");
 }
@@ -68,8 +70,8 @@ int check(const Arguments& arguments) {
   fmt::print("Study {} is valid.\n\nTask: {} of {}\n", quote(study.name), to_text(target.task),
              join(target.columns));
   print_samples(target, events, study.data.weight || study.data.balance_classes);
-  fmt::print("\nFeatures: {}\n", events.at("features").size());
-  print_features(events.at("features"));
+  fmt::print("\nFeatures, in the training events: {}\n", events.at("training_features").size());
+  print_features(events.at("training_features"));
   fmt::print("\nSpace of {}: {}\n", study.family->name(), size_in_words(size));
   for (const auto& [name, domain] : definition.at("space").items()) {
     fmt::print("  {}: {}\n", name, plain(domain));

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 
 #include "tools/cli/commands.hpp"
@@ -20,7 +21,12 @@ void on_signal(int /*number*/) {
   clock_gettime(CLOCK_MONOTONIC, &time);
   const int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1000000 + 1;
   int64_t first = 0;
-  if (!interrupted_at.compare_exchange_strong(first, now) && now - first > kEchoMilliseconds) {
+  if (interrupted_at.compare_exchange_strong(first, now)) {
+    constexpr std::string_view kNotice =
+        "\nStopping after this epoch. Press Ctrl-C again to quit now.\n";
+    const int error = errno;
+    if (write(STDERR_FILENO, kNotice.data(), kNotice.size()) < 0) errno = error;
+  } else if (now - first > kEchoMilliseconds) {
     _exit(kInterrupted);
   }
 }

@@ -98,7 +98,7 @@ class CommandLine {
 
   CLI::App& query(const std::string& name, const std::string& help, Action action) {
     CLI::App& added = command(name, help, action);
-    added.add_option("db", arguments_.database, "The database (default: lockstep.db)");
+    added.add_option("db,--db", arguments_.database, "The database (default: lockstep.db)");
     if (action == list || action == sql) return added;
     added.add_option("--study", arguments_.study, "The study (default: the one that ran last)")
         ->type_name("NAME");
@@ -126,11 +126,11 @@ class CommandLine {
                 "The trial (default: the best)");
 
     CLI::App& asking = query("sql", "Run a read-only query on the views trials and curves", sql);
-    asking.get_option("db")->required()->description("The database");
+    asking.get_option("--db")->required()->description("The database");
     asking.add_option("query", arguments_.query, "One SELECT statement")->required();
 
     CLI::App& predicting = query("predict", "Apply a stored model to a CSV file", predict);
-    predicting.get_option("db")->required()->description("The database");
+    predicting.get_option("--db")->required()->description("The database");
     predicting.add_option("data", arguments_.data_file, "The events")->required();
     add_integer(predicting, "--trial", arguments_.trial, {0, INT32_MAX},
                 "The trial (default: the best)");
