@@ -102,7 +102,7 @@ struct TilePlan {
     }
     bias_states = take(bias_tiles * kTileSide * static_cast<int>(sizeof(BiasState)));
     operands = take(2 * tiles * static_cast<int>(sizeof(TileOperands)));
-    logits = take(layers[shape.depth - 1].width * kLogitStride * 4);
+    logits = take(layers[shape.last()].width * kLogitStride * 4);
     label_bytes = kStripRows * (1 + targets) * 4;
     labels = take(2 * label_bytes);
   }

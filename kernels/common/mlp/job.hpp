@@ -29,7 +29,7 @@ struct Shape {
   int depth;  // hidden layers + 1
   Activation activation;
 
-  LOCKSTEP_PORTABLE int last() const { return greater(depth - 1, 0); }
+  LOCKSTEP_PORTABLE int last() const { return lesser(greater(depth - 1, 0), kMaxHiddenLayers); }
   // In floats, padding included.
   LOCKSTEP_PORTABLE int size() const { return layers[last()].end(); }
 };
