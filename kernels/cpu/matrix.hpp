@@ -1,6 +1,7 @@
 // Register-blocked matrix products and transposes for one instruction set.
 #pragma once
 
+#include <bit>
 #include <utility>
 
 #include "kernels/common/product.hpp"
@@ -78,8 +79,9 @@ LOCKSTEP_PORTABLE Floats interleave(Floats a, Floats b,
 // log2(kWidth) perfect shuffles transpose a square of vectors.
 LOCKSTEP_PORTABLE void transpose_square(Floats (&square)[kWidth]) {
   constexpr auto kLanes = std::make_integer_sequence<int, kWidth>{};
+  constexpr int kRounds = std::countr_zero(unsigned{kWidth});
   LOCKSTEP_UNROLL
-  for (int round = 0; 1 << round < kWidth; ++round) {
+  for (int round = 0; round < kRounds; ++round) {
     Floats mixed[kWidth];
     LOCKSTEP_UNROLL
     for (int i = 0; i < kWidth; i += 2) {
