@@ -12,7 +12,7 @@ constexpr size_t kGpuPopulation = 1056;
 constexpr size_t kCpuPopulation = 32;
 constexpr int kEpochs = 6;
 
-// Guessing gives ln 2. The best linear model gives 0.44, so beating that needs the hidden layers.
+// Guessing gives ln 2. The best linear model gives 0.43, so beating that needs the hidden layers.
 constexpr double kLossOfLearning = 0.9 * std::numbers::ln2;
 constexpr double kLossBeyondLinear = 0.35;
 
