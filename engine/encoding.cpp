@@ -11,8 +11,9 @@ using kernels::Head;
 // The mean magnitude becomes 1, so that a learning rate means the same whatever the weights' unit.
 std::vector<float> normalised(const std::vector<double>& weights) {
   double mean = 0;
-  for (const double weight : weights)
+  for (const double weight : weights) {
     mean += std::abs(weight) / static_cast<double>(weights.size());
+  }
   std::vector<float> scaled;
   scaled.reserve(weights.size());
   for (const double weight : weights) scaled.push_back(static_cast<float>(weight / mean));

@@ -3,8 +3,9 @@ target_link_libraries(lockstep_kernels PUBLIC lockstep_options PRIVATE OpenMP::O
 
 # cpu/routines.cpp, once per instruction set. It is optimised in every build type, and it views
 # one buffer as floats, vectors and integers.
+set(fast_arithmetic -fno-strict-aliasing -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 set_source_files_properties(cpu/routines.cpp PROPERTIES COMPILE_OPTIONS
-  "$<IF:$<BOOL:${LOCKSTEP_SANITIZE}>,-O1,-O3>;-fno-strict-aliasing;-fno-math-errno;-fno-trapping-math;-ffp-contract=fast")
+  "$<IF:$<BOOL:${LOCKSTEP_SANITIZE}>,-O1,-O3>;${fast_arithmetic}")
 function(lockstep_add_instruction_set name)
   add_library(lockstep_${name} OBJECT cpu/routines.cpp)
   target_link_libraries(lockstep_${name} PRIVATE lockstep_options)

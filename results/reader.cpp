@@ -48,8 +48,9 @@ StudyReader::StudyReader(sqlite::Connection& db, const std::optional<std::string
   sqlite::Statement row = db.query(
       "SELECT id, definition, identity, events, objective, maximise FROM studies WHERE name = ?",
       chosen);
-  if (!row.step())
+  if (!row.step()) {
     refuse("the database has no study {}. {}", quote(chosen), suggest(chosen, names));
+  }
   id_ = row.integer(0);
   study_ = {.name = chosen,
             .definition = row.text(1),

@@ -22,8 +22,9 @@ std::string to_text(TrialState state) { return state_names().at(static_cast<size
 TrialState trial_state_named(std::string_view name) {
   const Names names = state_names();
   const auto found = std::ranges::find(names, name);
-  if (found == names.end())
+  if (found == names.end()) {
     refuse("{} is not a trial state. {}", quote(name), suggest(name, names));
+  }
   return static_cast<TrialState>(found - names.begin());
 }
 

@@ -20,8 +20,9 @@ StudyLock::StudyLock(const std::filesystem::path& database, const std::string& s
       fmt::format("{}-{}.lock", std::filesystem::weakly_canonical(database).string(), hash.hex());
   while (true) {
     descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (descriptor_ < 0)
+    if (descriptor_ < 0) {
       refuse("cannot write beside {}: {}.", database.string(), std::strerror(errno));
+    }
     if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
       close(descriptor_);
       refuse("another process is running study {} in {}. Wait for it, or use --set name=NEW_NAME.",

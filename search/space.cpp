@@ -74,8 +74,9 @@ Config Space::sample(Random& random) const {
 Config Space::neighbour(const Config& from, double step, Random& random) const {
   Names movable;
   for (const auto& [parameter, domain] : dimensions_) {
-    if (domain->size() > 1 && from.find(parameter.name) != nullptr)
+    if (domain->size() > 1 && from.find(parameter.name) != nullptr) {
       movable.push_back(parameter.name);
+    }
   }
   if (movable.empty()) return from;
   const std::string& chosen = movable[random.below(movable.size())];

@@ -40,8 +40,9 @@ void inspect_classes(const Names& classes, const Warn& warn) {
   std::map<std::string, std::string> spellings;
   for (const std::string& name : classes) {
     const auto [other, is_new] = spellings.emplace(lower(name), name);
-    if (!is_new)
+    if (!is_new) {
       warn(fmt::format("{} and {} are taken as two classes.", quote(other->second), quote(name)));
+    }
   }
 }
 

@@ -78,8 +78,9 @@ Split split_events(const Sample& all, const Target& target, const RowOrigins& or
       origins.file_ends[spec.paths.size() + spec.validation_paths.size() - 1];
   std::vector<size_t> strata(shared_end);
   if (target.task == Task::kClassification) {
-    for (size_t row = 0; row < shared_end; ++row)
+    for (size_t row = 0; row < shared_end; ++row) {
       strata[row] = static_cast<size_t>(all.targets[row]);
+    }
   }
   Split split = split_rows(strata, spec.shares, seed);
   for (size_t row = shared_end; row < all.size(); ++row) {

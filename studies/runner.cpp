@@ -131,8 +131,9 @@ class Run final : kernels::StopSignal {
         }
         ++number;
       }
-      if (!train(waiting))
+      if (!train(waiting)) {
         return hooks_.interrupt.raised() ? Ending::kInterrupted : Ending::kSeconds;
+      }
       if (!study_.budget.admits(number - 1)) break;
     }
     return Ending::kTrials;

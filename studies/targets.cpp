@@ -84,8 +84,9 @@ Labels read_classes(const Column& column, const RowOrigins& origins, const DataS
     labels.target.classes.push_back(name);
   }
   if (spec.signal) labels.target.signal = find_signal(*spec.signal, labels.target.classes);
-  for (const Class* found : class_of_row)
+  for (const Class* found : class_of_row) {
     labels.values.push_back(static_cast<double>(found->index));
+  }
   return labels;
 }
 

@@ -106,8 +106,9 @@ inline void transpose_matrix(const Transpose t) {
       }
       transpose_square(square);
       LOCKSTEP_UNROLL
-      for (int i = 0; i < kWidth; ++i)
+      for (int i = 0; i < kWidth; ++i) {
         *vectors(row_of(t.to, column + i, to_stride) + row) = square[i];
+      }
     }
   }
 }

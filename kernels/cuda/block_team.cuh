@@ -90,8 +90,9 @@ class BlockTeam {
     const int stride = padded(t.rows);
     for_each_cell(divide_up(t.columns, 4), stride, [&](int quad, int row) {
       float4 value{};
-      if (row < t.rows)
+      if (row < t.rows) {
         value = reinterpret_cast<const float4*>(t.from + row * padded(t.columns))[quad];
+      }
       float* to = t.to + 4 * quad * stride + row;
       to[0] = value.x;
       to[stride] = value.y;
@@ -134,8 +135,9 @@ class BlockTeam {
 
     for (int digit = lane_index(); digit < kSortDigits; digit += kWarpSize) own[digit] = 0;
     __syncwarp();
-    for (int i = begin + lane_index(); i < end; i += kWarpSize)
+    for (int i = begin + lane_index(); i < end; i += kWarpSize) {
       atomicAdd(own + digit_of(from[i]), 1);
+    }
     sync();
 
     // A thread takes consecutive counters in the order of digit, then warp.

@@ -63,8 +63,9 @@ class TileOptimizer {
 #pragma unroll 1
     for (; tile < tiles; tile += warp_count()) {
       Accumulator gradient;
-      if (gather_gradient(gradient, tile, operands[tile], chunk))
+      if (gather_gradient(gradient, tile, operands[tile], chunk)) {
         update_stored(step, tile, gradient);
+      }
     }
     // From the last warp down, as the first ones have the most tiles.
 #pragma unroll 1

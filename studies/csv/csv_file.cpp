@@ -150,10 +150,11 @@ bool CsvFile::can_detect(char delimiter) {
 }
 
 bool CsvFile::next_record(CsvScanner& scanner) const {
-  while (scanner.next()) {
+  for (bool found = scanner.next(); found; found = scanner.next_after_comment()) {
     const size_t width = scanner.cells().size();
-    if (!scanner.fault().empty())
+    if (!scanner.fault().empty()) {
       refuse("{}, line {}: {}.", path_, scanner.line(), scanner.fault());
+    }
     if (width == width_) return true;
     if (scanner.is_hashed()) continue;
     if (width == width_ + 1 && scanner.line() == first_line_ + 1) {

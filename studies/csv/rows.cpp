@@ -8,15 +8,16 @@ RowOrigins fill(std::span<ColumnBuilder> builders, std::span<const CsvFile> file
   RowOrigins origins;
   for (const CsvFile& file : files) {
     std::vector<size_t> positions;
-    for (const ColumnRequest& request : requests)
+    for (const ColumnRequest& request : requests) {
       positions.push_back(file.position_of(request.name));
+    }
     const size_t comments =
         file.for_each_row([&](const std::vector<std::string_view>& cells, size_t line) {
           for (size_t i = 0; i < builders.size(); ++i) builders[i].add(cells[positions[i]]);
           origins.lines.push_back(line);
         });
     if (comments > 0) {
-      notes.push_back(fmt::format("{}: left out {} among the rows, starting with \"# \".",
+      notes.push_back(fmt::format("{}: left out {} among the rows, starting with \"#\".",
                                   file.path(), counted(comments, "comment line")));
     }
     origins.files.push_back(file.path());

@@ -35,6 +35,13 @@ bool CsvScanner::next() {
   return true;
 }
 
+bool CsvScanner::next_after_comment() {
+  const size_t comments = comments_ + 1;
+  const bool found = next();
+  comments_ += comments;
+  return found;
+}
+
 bool CsvScanner::at_line_end() const {
   return position_ == text_.size() || text_[position_] == '\n' || text_[position_] == '\r';
 }

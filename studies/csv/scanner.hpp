@@ -14,6 +14,8 @@ class CsvScanner {
 
   // Moves to the next record, past blank lines and lines that start with "# ".
   bool next();
+  // The same, counting this record as one more comment before it.
+  bool next_after_comment();
 
   // Without quotes and padding. They last until the next call of next().
   const std::vector<std::string_view>& cells() const { return cells_; }

@@ -50,8 +50,9 @@ const std::string& Node::word() const {
 }
 
 const std::string& Node::one_of(const Names& words) const {
-  if (!contains(words, word()))
+  if (!contains(words, word())) {
     fail("{} is not a choice here. {}", quote(text), suggest(text, words));
+  }
   return text;
 }
 

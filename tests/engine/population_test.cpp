@@ -160,8 +160,9 @@ TEST_P(Populations, CountsSaturatedAndDeadUnits) {
   for (const char* activation : {"relu", "tanh"}) {
     const Config config = mlp_config({{"hidden", Layers{20}}, {"activation", activation}});
     MlpState state(engine->pack(fresh({config}))->save(0), config, events);
-    for (int unit = 0; unit < 20; ++unit)
+    for (int unit = 0; unit < 20; ++unit) {
       state.at(MlpState::kWeights, 0, 5, unit) = unit < 5 ? -50 : 0;
+    }
     const auto population = engine->pack(std::vector{Candidate{config, state.snapshot()}});
     population->advance(Population::kToTheEnd, kernels::NeverStop());
     EXPECT_EQ(value_of(population->evaluate()[0].metrics, "saturated_units"), 0.25) << activation;

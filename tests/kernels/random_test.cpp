@@ -22,8 +22,9 @@ TEST(Philox, MatchesThePublishedVectors) {
 std::vector<int> order(int epoch, int count) {
   const Shuffle shuffle = Shuffle::of_epoch(make_key(1), epoch, count);
   std::vector<int> events(count);
-  for (int position = 0; position < count; ++position)
+  for (int position = 0; position < count; ++position) {
     events[position] = shuffle.event_at(position);
+  }
   return events;
 }
 
@@ -61,8 +62,9 @@ TEST(Dropout, DropsItsShare) {
   int dropped = 0;
   for (int draw = 0; draw < 10000; ++draw) {
     for (const uint32_t word : dropout.bits(draw % 2, draw / 100, draw / 2 % 50).word) {
-      for (const uint32_t half : {word & 0xFFFF, word >> 16})
+      for (const uint32_t half : {word & 0xFFFF, word >> 16}) {
         dropped += half < dropout.threshold ? 1 : 0;
+      }
     }
   }
   EXPECT_NEAR(dropped, 24000, 520);  // 4 standard errors

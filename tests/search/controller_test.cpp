@@ -18,8 +18,9 @@ struct Generation {
 
 Space cube(int dimensions, const DomainPointer& side) {
   std::vector<Parameter> parameters(dimensions);
-  for (int i = 0; i < dimensions; ++i)
+  for (int i = 0; i < dimensions; ++i) {
     parameters[i].name = std::string(1, static_cast<char>('a' + i));
+  }
   Space space(parameters);
   for (const Parameter& parameter : parameters) space.set(parameter.name, side);
   return space;
@@ -27,8 +28,9 @@ Space cube(int dimensions, const DomainPointer& side) {
 
 std::optional<double> bowl(const Config& config) {
   double merit = 0;
-  for (const auto& entry : config.entries())
+  for (const auto& entry : config.entries()) {
     merit -= std::pow(std::get<double>(entry.value) - 0.3, 2);
+  }
   return merit;
 }
 
@@ -98,8 +100,9 @@ TEST(HillClimb, GetsFarCloserToAPeakThanRandomSearch) {
     double least = HUGE_VAL;
     const auto controller = make(cube(4, make_range({0, 1})), {.seed = seed, .population = 32});
     for (const Generation& generation : drive(*controller, 12, bowl)) {
-      for (const Outcome& outcome : generation.outcomes)
+      for (const Outcome& outcome : generation.outcomes) {
         least = std::min(least, -outcome.merit.value_or(0));
+      }
     }
     return least;
   };

@@ -128,8 +128,8 @@ TEST_F(Csv, ASentinelMayHaveADecimalComma) {
 }
 
 TEST_F(Csv, RowsAreLeftOutOnlyIfEmptyOrWithAWarning) {
-  EXPECT_THAT(read("x,y\n1,2\n,\n# 3,4\n5,6\n"), ElementsAre("x: 1 5", "y: 2 6"));
-  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"in.csv", "1 comment line"})));
+  EXPECT_THAT(read("x,y\n1,2\n,\n# 3,4\n#note\n5,6\n"), ElementsAre("x: 1 5", "y: 2 6"));
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"in.csv", "2 comment lines"})));
   EXPECT_THAT(read("x\n1\n\n3\n\n", {.keeps_empty_rows = true}), ElementsAre("x: 1 _ 3"));
 }
 

@@ -122,8 +122,9 @@ double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const 
     inputs.back().push_back(1);
     values = layer.back();
     for (size_t i = 0; i + 1 < layer.size(); ++i) {
-      for (size_t j = 0; j < values.size(); ++j)
+      for (size_t j = 0; j < values.size(); ++j) {
         values[j] += inputs.back()[i] * rounded(layer[i][j]);
+      }
     }
     if (&layer == &weights_.back()) break;
     slopes.emplace_back();

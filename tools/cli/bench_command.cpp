@@ -9,8 +9,9 @@ namespace lockstep::cli {
 int bench(const Arguments& arguments) {
   const Names known = names_of(workloads());
   for (const std::string& name : arguments.workloads) {
-    if (!contains(known, name))
+    if (!contains(known, name)) {
       refuse("there is no workload {}. {}", quote(name), suggest(name, known));
+    }
   }
   const std::unique_ptr<kernels::Device> device = open_device(arguments.device, print_warning);
   const Events events = benchmark_events();

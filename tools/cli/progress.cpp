@@ -33,8 +33,9 @@ std::string progress_line(const ProgressGoal& goal, const RunProgress& progress,
   if (goal.trials < kLargestShownGoal) {
     line = with_commas(done) + " of " + counted(static_cast<size_t>(goal.trials), "trial");
   }
-  if (progress.counts.failed > 0)
+  if (progress.counts.failed > 0) {
     line += fmt::format(" ({} failed)", with_commas(progress.counts.failed));
+  }
 
   double left = goal.seconds ? *goal.seconds - progress.earlier_seconds - now : HUGE_VAL;
   if (done > progress.earlier_trials) {
@@ -55,8 +56,9 @@ ProgressDisplay::ProgressDisplay(const Study& study)
                      study.budget.trials ? static_cast<double>(*study.budget.trials) : HUGE_VAL),
             study.budget.seconds},
       on_terminal_(stderr_is_terminal()) {
-  if (on_terminal_)
+  if (on_terminal_) {
     ticker_ = std::jthread([this](const std::stop_token& stop) { keep_drawing(stop); });
+  }
 }
 
 ProgressDisplay::~ProgressDisplay() {

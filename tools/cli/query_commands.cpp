@@ -45,12 +45,14 @@ Names distinct_names(const sqlite::Statement& statement) {
 void print_curves(const std::vector<Curve>& curves) {
   if (curves.empty() || curves[0].values.empty()) return;
   std::vector<Names> rows{{"step"}};
-  for (size_t step = 1; step <= curves[0].values.size(); ++step)
+  for (size_t step = 1; step <= curves[0].values.size(); ++step) {
     rows.push_back({std::to_string(step)});
+  }
   for (const Curve& curve : curves) {
     rows[0].push_back(curve.metric);
-    for (size_t i = 0; i < curve.values.size(); ++i)
+    for (size_t i = 0; i < curve.values.size(); ++i) {
       rows.at(i + 1).push_back(figure(curve.values[i]));
+    }
   }
   fmt::print("\n");
   print_columns(rows, "  ");
@@ -61,8 +63,9 @@ void print_curves(const std::vector<Curve>& curves) {
 int list(const Arguments& arguments) {
   sqlite::Connection db = open_for_reading(arguments.database);
   std::vector<StudySummary> summaries;
-  for (const std::string& name : study_names(db))
+  for (const std::string& name : study_names(db)) {
     summaries.push_back(StudyReader(db, name).summary());
+  }
   if (arguments.json) {
     print_json_list(summaries);
     return kSuccess;
