@@ -156,8 +156,9 @@ Names Preprocessing::surprises(const Table& table) const {
     std::string example;
     for (const int code : column.codes) {
       if (code == Column::kMissing ||
-          std::ranges::binary_search(feature.levels, column.levels[code]))
+          std::ranges::binary_search(feature.levels, column.levels[code])) {
         continue;
+      }
       if (unseen++ == 0) example = column.levels[code];
     }
     note(unseen, fmt::format("has a category that training did not, such as {}, and counts as "

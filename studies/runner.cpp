@@ -204,8 +204,9 @@ class Run final : kernels::StopSignal {
     for (const MetricInfo& metric : metrics_) {
       const double value = value_of(metrics, metric.name);
       if (std::isnan(value) ||
-          (value >= metric.low - kRounding && value <= metric.high + kRounding))
+          (value >= metric.low - kRounding && value <= metric.high + kRounding)) {
         continue;
+      }
       outside = true;
       if (!flagged_.insert(metric.name).second) continue;
       hooks_.warn(fmt::format(
