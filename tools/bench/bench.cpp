@@ -1,69 +1,137 @@
 #include "tools/bench/bench.hpp"
 
-#include <numbers>
-
 #include "base/stopwatch.hpp"
 #include "engine/mlp/family.hpp"
+#include "engine/mlp/parameters.hpp"
 
-namespace lockstep {
+namespace lockstep::bench {
 namespace {
 
-constexpr size_t kGpuPopulation = 1056;
-constexpr size_t kCpuPopulation = 32;
-constexpr int kEpochs = 6;
-
-// Guessing gives ln 2. The best linear model gives 0.43, so beating that needs the hidden layers.
-constexpr double kLossOfLearning = 0.9 * std::numbers::ln2;
-constexpr double kLossBeyondLinear = 0.35;
+constexpr int kMostRepeats = 3;
+constexpr double kSecondsOfRepeats = 0.4;
 
 double median(std::vector<double> values) {
   std::ranges::sort(values);
   return values[values.size() / 2];
 }
 
-}  // namespace
-
-BenchResult run_workload(const Workload& workload, const Events& events, kernels::Device& device,
-                         const std::string& precision, const Warn& warn) {
-  EngineOptions options{.objective = "log_loss", .warn = warn};
-  options.settings.set("precision", precision);
-  const std::unique_ptr<Engine> engine = mlp::family().prepare(events, device, options);
-  const size_t networks = device.name().starts_with("cpu") ? kCpuPopulation : kGpuPopulation;
+// As a search would propose them: with every parameter that applies, and no other.
+std::vector<Candidate> candidates_of(const Exercise& exercise) {
+  const std::vector<Parameter> parameters = mlp::family().parameters(exercise.events.task());
   std::vector<Candidate> candidates;
-  for (Config& config : benchmark_configs(workload.networks(networks), kEpochs)) {
-    candidates.push_back({std::move(config)});
-  }
-  const std::unique_ptr<Population> population = engine->pack(candidates);
-
-  std::vector<double> times;
-  for (int epoch = 1; epoch <= kEpochs; ++epoch) {
-    const Stopwatch clock;
-    population->advance(epoch, kernels::NeverStop());
-    times.push_back(clock.seconds());
-  }
-
-  double connections = 0;
-  std::vector<double> losses;
-  for (const Evaluation& evaluation : population->evaluate()) {
-    const double loss = value_of(evaluation.metrics, "log_loss");
-    if (evaluation.state != Evaluation::State::kComplete || !(loss < kLossOfLearning)) {
-      throw std::runtime_error(fmt::format("{}: network {} did not learn: its log loss is {}. {}",
-                                           workload.name, losses.size(), loss, evaluation.reason));
+  for (const Config& network : exercise.networks) {
+    Config& config = candidates.emplace_back().config;
+    for (const Parameter& parameter : parameters) {
+      if (!parameter.applies_to(config)) continue;
+      const Value* chosen = network.find(parameter.name);
+      config.set(parameter.name, chosen == nullptr ? parameter.fallback : *chosen);
     }
-    connections += value_of(evaluation.metrics, "parameters");
-    losses.push_back(loss);
+    config.set("epochs", int64_t{exercise.epochs});
   }
-  if (median(losses) >= kLossBeyondLinear) {
-    throw std::runtime_error(fmt::format("{}: the median log loss, {}, is that of a linear model.",
-                                         workload.name, median(losses)));
-  }
-  const double seconds = median({times.begin() + 1, times.end()});
-  return {.device = engine->description(),
-          .networks = networks,
-          .seconds = seconds,
-          .first_seconds = times.front(),
-          .gcups = connections * static_cast<double>(events.train.size()) / seconds / 1e9,
-          .log_loss = median(losses)};
+  return candidates;
 }
 
-}  // namespace lockstep
+// Each weight is multiplied and added forwards, for its own gradient, and, except in the first
+// layer, to pass the error back.
+double flops_per_event(const Layers& widths) {
+  double flops = 0;
+  for (size_t l = 1; l < widths.size(); ++l) {
+    flops += (l == 1 ? 4.0 : 6.0) * widths[l - 1] * widths[l];
+  }
+  return flops;
+}
+
+// An exercise with its events and candidates on the host.
+class Session {
+ public:
+  Session(const Exercise& exercise, const Rig& rig)
+      : exercise_(exercise),
+        rig_(rig),
+        events_(exercise.events.generate()),
+        candidates_(candidates_of(exercise)) {}
+
+  // Starts afresh, and calls advance(population) for each wave.
+  template <class Advance>
+  void train(Advance advance) {
+    const bool regresses = events_.target.task == Task::kRegression;
+    EngineOptions options{.objective = regresses ? "rmse" : "log_loss", .warn = rig_.warn};
+    options.settings.set("precision", rig_.precision);
+    const std::unique_ptr<Engine> engine = mlp::family().prepare(events_, rig_.device, options);
+    device_ = engine->description();
+    evaluations_.clear();
+    for (std::span<const Candidate> waiting = candidates_; !waiting.empty();) {
+      const size_t wanted = std::min(waiting.size(), rig_.device.wave_size());
+      const size_t wave = engine->fitting(waiting.first(wanted));
+      const std::unique_ptr<Population> population = engine->pack(waiting.first(wave));
+      advance(*population);
+      std::ranges::move(population->evaluate(), std::back_inserter(evaluations_));
+      waiting = waiting.subspan(wave);
+    }
+  }
+
+  // Adds the work of `epochs` epochs, and the losses.
+  void account(std::string_view what, int epochs, Timing& timing) const {
+    const EventSet& set = exercise_.events;
+    const double visits = static_cast<double>(set.training) * epochs;
+    std::vector<double> losses;
+    for (size_t i = 0; i < candidates_.size(); ++i) {
+      losses.push_back(relative_loss(evaluations_[i], events_.target));
+      if (evaluations_[i].state != Evaluation::State::kComplete) continue;
+      const auto network = mlp::Architecture::of(candidates_[i].config, set.inputs, set.outputs);
+      timing.updates += static_cast<double>(network.parameters()) * visits;
+      timing.flops += flops_per_event(network.widths) * visits;
+    }
+    require_learning(fmt::format("{}, on {} inputs,", what, set.inputs), losses, exercise_.bars);
+    timing.device = device_;
+    timing.losses.insert(timing.losses.end(), losses.begin(), losses.end());
+  }
+
+ private:
+  const Exercise& exercise_;
+  const Rig& rig_;
+  Events events_;
+  std::vector<Candidate> candidates_;
+  std::string device_;
+  std::vector<Evaluation> evaluations_;
+};
+
+}  // namespace
+
+double Timing::median_loss() const { return median(losses); }
+
+Timing time_epochs(std::string_view what, std::span<const Exercise> exercises, const Rig& rig) {
+  Timing timing;
+  for (const Exercise& exercise : exercises) {
+    std::vector<double> seconds(exercise.epochs);
+    Session session(exercise, rig);
+    session.train([&](Population& population) {
+      for (int epoch = 0; epoch < exercise.epochs; ++epoch) {
+        const Stopwatch clock;
+        population.advance(epoch + 1, kernels::NeverStop());
+        seconds[epoch] += clock.seconds();
+      }
+    });
+    session.account(what, 1, timing);
+    timing.first_seconds += seconds.front();
+    timing.seconds += median({seconds.begin() + 1, seconds.end()});
+  }
+  return timing;
+}
+
+Timing time_whole(std::string_view what, const Exercise& exercise, const Rig& rig) {
+  Session session(exercise, rig);
+  std::vector<double> seconds;
+  const Stopwatch repeats;
+  do {
+    const Stopwatch clock;
+    session.train([](Population& population) {
+      population.advance(Population::kToTheEnd, kernels::NeverStop());
+    });
+    seconds.push_back(clock.seconds());
+  } while (seconds.size() < kMostRepeats && repeats.seconds() < kSecondsOfRepeats);
+  Timing timing{.seconds = std::ranges::min(seconds), .first_seconds = seconds.front()};
+  session.account(what, exercise.epochs, timing);
+  return timing;
+}
+
+}  // namespace lockstep::bench

@@ -1,22 +1,50 @@
-// Times a workload through the engine that studies use.
+// Times populations through the engine, in the waves that a study would pack.
 #pragma once
 
-#include "engine/family.hpp"
-#include "tools/bench/workloads.hpp"
+#include "tools/bench/event_sets.hpp"
+#include "tools/bench/learning.hpp"
 
-namespace lockstep {
+namespace lockstep::bench {
 
-struct BenchResult {
-  std::string device;
-  size_t networks;
-  double seconds;  // the median over epochs, after the first
-  double first_seconds;
-  double gcups;     // 1e9 connection updates a second
-  double log_loss;  // the median over networks, on the validation events
+// Networks, the events that they train on, and how well they must learn.
+struct Exercise {
+  EventSet events;
+  std::vector<Config> networks;
+  std::vector<Bar> bars;
+  int epochs = 6;
 };
 
-// Throws std::runtime_error unless the networks learned.
-BenchResult run_workload(const Workload& workload, const Events& events, kernels::Device& device,
-                         const std::string& precision, const Warn& warn);
+// Where and how to train.
+struct Rig {
+  kernels::Device& device;
+  std::string precision;
+  Warn warn;
 
-}  // namespace lockstep
+  bool is_cpu() const { return device.name().starts_with("cpu"); }
+  // Amounts of work are stated for a GPU, and a CPU gets this many times less.
+  size_t scale() const { return is_cpu() ? 33 : 1; }
+};
+
+// A network that fails adds its time, but no work.
+struct Timing {
+  std::string device;
+  double seconds = 0;
+  double first_seconds = 0;
+  double updates = 0;          // weights and biases x events
+  double flops = 0;            // of the matrix products that those need
+  std::vector<double> losses;  // see relative_loss
+
+  double gcups() const { return updates / seconds / 1e9; }
+  double gflops() const { return flops / seconds / 1e9; }
+  double median_loss() const;
+};
+
+// Both throw std::runtime_error, naming `what`, unless the networks learned.
+
+// One epoch of each exercise: the median of those after the first.
+Timing time_epochs(std::string_view what, std::span<const Exercise> exercises, const Rig& rig);
+// Everything from events on the host to scores on the host. A short exercise is repeated, and the
+// fastest time counts, because the first also loads the kernels.
+Timing time_whole(std::string_view what, const Exercise& exercise, const Rig& rig);
+
+}  // namespace lockstep::bench

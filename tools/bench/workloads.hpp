@@ -1,22 +1,29 @@
-// The benchmark's populations and events. docs/performance.md describes them.
+// The benchmark's workloads. docs/benchmarks.md describes them.
 #pragma once
 
-#include "engine/events.hpp"
-#include "search/config.hpp"
+#include "tools/bench/bench.hpp"
 
-namespace lockstep {
+namespace lockstep::bench {
+
+constexpr size_t kGpuPopulation = 1056;
+
+// Where a workload runs without being named.
+enum class Usual { kEverywhere, kOnGpus, kNowhere };
 
 struct Workload {
   std::string name;
-  std::vector<Layers> (*networks)(size_t population);  // their hidden layers
+  std::function<std::vector<Exercise>(size_t networks)> exercises;
+  size_t gpu_networks = kGpuPopulation;  // in each exercise
+  Usual usual = Usual::kEverywhere;
+
+  size_t networks_on(const Rig& rig) const {
+    return std::max<size_t>(gpu_networks / rig.scale(), 1);
+  }
+  bool is_usual_on(const Rig& rig) const {
+    return usual == Usual::kEverywhere || (usual == Usual::kOnGpus && !rig.is_cpu());
+  }
 };
 
 const std::vector<Workload>& workloads();
 
-// Normal inputs, labelled by x0 * x1 + x2 > 0.
-Events benchmark_events();
-
-// Each network with tanh, Adam, batches of 64, and its own constant learning rate.
-std::vector<Config> benchmark_configs(const std::vector<Layers>& networks, int epochs);
-
-}  // namespace lockstep
+}  // namespace lockstep::bench

@@ -1,36 +1,107 @@
 #include <nlohmann/json.hpp>
 
-#include "tools/bench/bench.hpp"
+#include "tools/bench/ceiling.hpp"
+#include "tools/bench/sweeps.hpp"
+#include "tools/bench/workloads.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/output.hpp"
 
 namespace lockstep::cli {
+namespace {
 
-int bench(const Arguments& arguments) {
-  const Names known = names_of(workloads());
-  for (const std::string& name : arguments.workloads) {
-    if (!contains(known, name)) {
-      refuse("there is no workload {}. {}", quote(name), suggest(name, known));
+using namespace lockstep::bench;
+
+// A name also stands for those that go on from it: "online" for "online-small".
+template <class Item>
+std::vector<Item> select(const std::vector<Item>& items, const Names& names, const char* kind) {
+  if (names.empty()) return items;
+  std::vector<Item> chosen;
+  for (const std::string& name : names) {
+    const size_t before = chosen.size();
+    std::ranges::copy_if(items, std::back_inserter(chosen), [&](const Item& item) {
+      return item.name == name || item.name.starts_with(name + "-");
+    });
+    if (chosen.size() == before) {
+      refuse("there is no {} {}. {}", kind, quote(name), suggest(name, names_of(items)));
     }
   }
-  const std::unique_ptr<kernels::Device> device = open_device(arguments.device, print_warning);
-  const Events events = benchmark_events();
-  for (const std::string& name : arguments.workloads.empty() ? known : arguments.workloads) {
-    const BenchResult result = run_workload(*find_named(workloads(), name), events, *device,
-                                            arguments.precision, print_warning);
-    if (arguments.json) {
-      print_json({{"workload", name},
-                  {"device", result.device},
-                  {"networks", result.networks},
-                  {"s", result.seconds},
-                  {"first_s", result.first_seconds},
-                  {"gcups", result.gcups},
-                  {"log_loss", result.log_loss}});
-    } else {
-      fmt::print("{:<8} {:>8.1f} GCUPS  {}, {:.3g} s an epoch, on {}\n", name, result.gcups,
-                 counted(result.networks, "network"), result.seconds, result.device);
+  return chosen;
+}
+
+void print_row(const Arguments& arguments, const Json& row, const std::string& text) {
+  fmt::print("{}\n", arguments.json ? dump(row) : text);
+  std::fflush(stdout);
+}
+
+Json with_timing(Json row, const Timing& timing, const Rig& rig) {
+  row.update({{"device", timing.device},
+              {"parallelism", rig.device.parallelism()},
+              {"networks", timing.losses.size()},
+              {"s", timing.seconds},
+              {"first_s", timing.first_seconds},
+              {"gcups", timing.gcups()},
+              {"gflops", timing.gflops()},
+              {"relative_loss", timing.median_loss()}});
+  return row;
+}
+
+std::string describe(const std::string& name, const Timing& timing, const char* span) {
+  return fmt::format("{:<17} {:>9.2f} GCUPS  {}, {:.3g} s {}, on {}", name, timing.gcups(),
+                     counted(timing.losses.size(), "network"), timing.seconds, span, timing.device);
+}
+
+void run_workloads(const Arguments& arguments, const Rig& rig) {
+  for (const Workload& workload : select(workloads(), arguments.workloads, "workload")) {
+    if (arguments.workloads.empty() && !workload.is_usual_on(rig)) continue;
+    const size_t networks = arguments.networks.value_or(workload.networks_on(rig));
+    const Timing timing = time_epochs(workload.name, workload.exercises(networks), rig);
+    print_row(arguments, with_timing({{"workload", workload.name}}, timing, rig),
+              describe(workload.name, timing, "an epoch"));
+  }
+}
+
+void run_sweeps(const Arguments& arguments, const Rig& rig) {
+  for (const Sweep& sweep : select(sweeps(), arguments.workloads, "sweep")) {
+    for (size_t size = sweep.smallest; size <= sweep.largest; size *= 2) {
+      const std::string name = fmt::format("{} {}", sweep.name, size);
+      const Exercise exercise = sweep.at(size, rig.scale());
+      const Timing timing = time_whole(name, exercise, rig);
+      const Json point{{"sweep", sweep.name},
+                       {"size", size},
+                       {"events", exercise.events.training},
+                       {"epochs", exercise.epochs}};
+      print_row(arguments, with_timing(point, timing, rig), describe(name, timing, "in all"));
     }
-    std::fflush(stdout);
+  }
+}
+
+void run_ceiling(const Arguments& arguments, const Rig& rig) {
+  const kernels::Device& device = rig.device;
+  if (!rig.is_cpu()) {
+    refuse("--ceiling measures a CPU. Add --device cpu, or run tools/compare for that of {}.",
+           device.name());
+  }
+  const double gflops = peak_gflops(device);
+  print_row(arguments,
+            {{"ceiling", "float32 multiply-add"},
+             {"device", device.name()},
+             {"parallelism", device.parallelism()},
+             {"gflops", gflops}},
+            fmt::format("{:.1f} GFLOP/s at most, with {} of {}", gflops,
+                        counted(device.parallelism(), "thread"), device.name()));
+}
+
+}  // namespace
+
+int bench(const Arguments& arguments) {
+  const std::unique_ptr<kernels::Device> device = open_device(arguments.device, print_warning);
+  const Rig rig{*device, arguments.precision, print_warning};
+  if (arguments.ceiling) {
+    run_ceiling(arguments, rig);
+  } else if (arguments.sweep) {
+    run_sweeps(arguments, rig);
+  } else {
+    run_workloads(arguments, rig);
   }
   return kSuccess;
 }

@@ -32,6 +32,9 @@ struct Arguments {
   int64_t events = 10000;
   int64_t seed = 0;
   Names workloads;
+  bool sweep = false;
+  bool ceiling = false;
+  std::optional<int64_t> networks;
   std::string precision = "auto";
 };
 

@@ -146,7 +146,16 @@ class CommandLine {
     add_output(generating);
 
     CLI::App& timing = command("bench", "Measure training speed", bench);
-    timing.add_option("workloads", arguments_.workloads, "uniform, mixed (default: all)");
+    CLI::Option* names = timing.add_option("workloads", arguments_.workloads,
+                                           "uniform, mixed, realistic, online-small, online-atlas, "
+                                           "single, tandem or proben1 (default: the quick ones)");
+    CLI::Option* networks = add_integer(timing, "--networks", arguments_.networks, {1, 1 << 20},
+                                        "The population (default: the workload's own)");
+    CLI::Option* sweep = timing.add_flag("--sweep", arguments_.sweep,
+                                         "Sweep width, population or events (default: all)");
+    sweep->excludes(networks);
+    timing.add_flag("--ceiling", arguments_.ceiling, "Measure the CPU's peak arithmetic")
+        ->excludes(names, networks, sweep);
     timing.add_option("--precision", arguments_.precision, "Default: auto")
         ->check(CLI::IsMember({"auto", "mixed", "float32"}));
     add_device(timing);
