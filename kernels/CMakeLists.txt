@@ -22,9 +22,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 if(LOCKSTEP_HAS_CUDA)
-  target_sources(lockstep_kernels PRIVATE
-    cuda/cuda.cpp cuda/mlp_kernels.cpp cuda/mlp_dense.cu cuda/mlp_tiles.cu)
-  target_link_libraries(lockstep_kernels PRIVATE CUDA::cudart_static)
+  add_subdirectory(cuda)
 else()
   target_sources(lockstep_kernels PRIVATE cuda/absent.cpp)
 endif()

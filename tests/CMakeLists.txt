@@ -1,21 +1,29 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# What runs on each back end, and so also on the emulated GPU.
+add_library(lockstep_engine_tests OBJECT
+  support/backends.cpp support/reference_metrics.cpp support/reference_mlp.cpp support/samples.cpp
+  engine/mlp_reference_test.cpp engine/population_test.cpp engine/scoring_test.cpp)
+target_link_libraries(lockstep_engine_tests PUBLIC lockstep_engine GTest::gmock GTest::gtest_main)
+
 add_executable(lockstep_tests
-  support/backends.cpp support/process.cpp support/reference_metrics.cpp support/reference_mlp.cpp
-  support/samples.cpp support/workspace.cpp
+  support/process.cpp support/workspace.cpp
   base/text_test.cpp
   kernels/metrics_test.cpp kernels/random_test.cpp
   search/controller_test.cpp search/space_test.cpp
-  engine/mlp_reference_test.cpp engine/population_test.cpp engine/preprocessing_test.cpp
-  engine/scoring_test.cpp
+  engine/preprocessing_test.cpp
   results/store_test.cpp
   studies/csv_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
   studies/study_file_test.cpp
   tools/command_line_test.cpp tools/progress_test.cpp)
-target_link_libraries(lockstep_tests PRIVATE lockstep_tools GTest::gmock GTest::gtest_main)
+target_link_libraries(lockstep_tests PRIVATE lockstep_engine_tests lockstep_tools)
 add_dependencies(lockstep_tests lockstep) # the end-to-end tests run the program beside them
 gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+
+if(LOCKSTEP_HAS_CUDA)
+  add_subdirectory(emulator)
+endif()
 
 add_test(NAME Docs.ReferencePageIsCurrent
   COMMAND sh -c "\"$0\" reference | diff \"$1\" -"

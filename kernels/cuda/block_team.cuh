@@ -17,10 +17,9 @@ __device__ __forceinline__ int lane_index() { return threadIdx.x % kWarpSize; }
 __device__ __forceinline__ int warp_index() { return threadIdx.x / kWarpSize; }
 __device__ __forceinline__ int warp_count() { return blockDim.x / kWarpSize; }
 
-// The launch's dynamic shared memory.
-__device__ __forceinline__ std::byte* block_memory() {
-  extern __shared__ __align__(128) std::byte memory[];
-  return memory;
+template <class T>
+__device__ __forceinline__ T* on_chip(int offset) {
+  return reinterpret_cast<T*>(ptx::block_memory() + offset);
 }
 
 class BlockTeam {
@@ -39,11 +38,7 @@ class BlockTeam {
   __device__ static void sync() { __syncthreads(); }
   __device__ bool told_to_stop() const { return __syncthreads_or(leads() && *stop_ != 0) != 0; }
 
-  __device__ static double clock() {
-    uint64_t nanoseconds;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
-    return static_cast<double>(nanoseconds) * 1e-9;
-  }
+  __device__ static double clock() { return static_cast<double>(ptx::nanoseconds()) * 1e-9; }
 
   template <class Visit>
   __device__ static void for_each(int count, Visit visit) {
@@ -58,7 +53,7 @@ class BlockTeam {
   __device__ static double sum(double value) { return scan(value).total; }
   __device__ static double sum_before(double value) { return scan(value).before; }
 
-  // A stable radix sort. It overwrites the first sort_bytes(warps) of block_memory().
+  // A stable radix sort. It overwrites the first sort_bytes(warps) of shared memory.
   __device__ __noinline__ static void sort(Ranked* items, Ranked* spare, int count) {
     for (int shift = 0; shift < 32; shift += 16) {
       sort_by_digit(items, spare, count, shift);
@@ -126,7 +121,7 @@ class BlockTeam {
 
   // Each warp counts the digits of its own stretch, and then places that stretch.
   __device__ static void sort_by_digit(const Ranked* from, Ranked* to, int count, int shift) {
-    int* counts = reinterpret_cast<int*>(block_memory());  // [warp][digit]
+    int* counts = on_chip<int>(0);  // [warp][digit]
     int* own = counts + warp_index() * kSortDigits;
     const int stretch = divide_up(count, size()) * kWarpSize;
     const int begin = lesser(count, warp_index() * stretch);

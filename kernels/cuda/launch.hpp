@@ -14,21 +14,17 @@ struct MlpLaunch {
 
   // For tensor cores: inputs as float16, [events][padded(inputs)], and the power of two that keeps
   // deltas in float16's range.
-  const uint16_t* train_halves;
-  const uint16_t* validation_halves;
+  uint16_t* train_halves;
+  uint16_t* validation_halves;
   float delta_scale;
 };
 
-struct HalvesLaunch {
-  EventView events;
-  uint16_t* halves;
-};
+using MlpKernel = void (*)(MlpLaunch);
 
-// For cudaLaunchKernel.
-const void* initialise_kernel();
-const void* inspect_kernel();
-const void* dense_training_kernel();
-const void* tile_training_kernel();
-const void* halves_kernel();  // takes a HalvesLaunch, and any grid
+MlpKernel initialise_kernel();
+MlpKernel inspect_kernel();
+MlpKernel dense_training_kernel();
+MlpKernel tile_training_kernel();
+MlpKernel halves_kernel();  // takes any grid
 
 }  // namespace lockstep::kernels

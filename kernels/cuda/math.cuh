@@ -1,6 +1,8 @@
 // Elementary functions for device code, in two grades.
 #pragma once
 
+#include "kernels/cuda/ptx.cuh"
+
 namespace lockstep::kernels {
 
 // Within a few units in the last place of float32.
@@ -17,23 +19,13 @@ struct PreciseMath {
 // One special-function instruction each. tanh is the coarsest, at 2^-11: as fine as the float16
 // that its result is stored in.
 struct FastMath {
-  __device__ static float exp(float x) {
-    x *= 1.44269504F;
-    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-  }
+  __device__ static float exp(float x) { return ptx::exp2(1.44269504F * x); }
   __device__ static float expm1(float x) { return exp(x) - 1; }
-  __device__ static float log(float x) { return __logf(x); }
-  __device__ static float tanh(float x) {
-    asm("tanh.approx.f32 %0, %0;" : "+f"(x));
-    return x;
-  }
+  __device__ static float log(float x) { return 0.69314718F * ptx::log2(x); }
+  __device__ static float tanh(float x) { return ptx::tanh(x); }
   __device__ static float sigmoid(float x) { return 0.5F + 0.5F * tanh(0.5F * x); }
-  __device__ static float divide(float a, float b) { return __fdividef(a, b); }
-  __device__ static float rsqrt(float x) {
-    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-  }
+  __device__ static float divide(float a, float b) { return a * ptx::reciprocal(b); }
+  __device__ static float rsqrt(float x) { return ptx::rsqrt(x); }
 };
 
 }  // namespace lockstep::kernels

@@ -11,8 +11,7 @@ namespace {
 constexpr int kThreads = kDenseWarps * kWarpSize;
 
 __device__ float* placed(int offset, float* off_chip) {
-  return offset == DensePlan::kOffChip ? off_chip
-                                       : reinterpret_cast<float*>(block_memory() + offset);
+  return offset == DensePlan::kOffChip ? off_chip : on_chip<float>(offset);
 }
 
 __device__ void copy_state(const MlpJob& from, const MlpJob& to) {
@@ -56,8 +55,8 @@ __global__ void __launch_bounds__(kThreads, 2) train(const __grid_constant__ Mlp
 
 }  // namespace
 
-const void* initialise_kernel() { return reinterpret_cast<const void*>(initialise); }
-const void* inspect_kernel() { return reinterpret_cast<const void*>(inspect); }
-const void* dense_training_kernel() { return reinterpret_cast<const void*>(train); }
+MlpKernel initialise_kernel() { return initialise; }
+MlpKernel inspect_kernel() { return inspect; }
+MlpKernel dense_training_kernel() { return train; }
 
 }  // namespace lockstep::kernels

@@ -44,8 +44,9 @@ class CudaMlpKernels final : public MlpKernels {
     dense_capacity_ = raise_shared_limit(dense_training_kernel());
     if (!problem.mixed_precision) return;
     tile_capacity_ = raise_shared_limit(tile_training_kernel());
-    launch_.train_halves = convert_to_halves(problem.train);
-    launch_.validation_halves = convert_to_halves(problem.validation);
+    launch_.train_halves = allocate_halves(problem.train);
+    launch_.validation_halves = allocate_halves(problem.validation);
+    launch_kernel(halves_kernel(), {size_t{8} * properties_.multiProcessorCount, 256}, launch_);
     launch_.delta_scale = std::exp2(std::floor(std::log2(kUnitDelta / problem.largest_weight)));
   }
 
@@ -88,20 +89,18 @@ class CudaMlpKernels final : public MlpKernels {
   }
 
   // Returns the dynamic shared memory that a block of this kernel can have.
-  int raise_shared_limit(const void* kernel) const {
+  int raise_shared_limit(MlpKernel kernel) const {
     const auto capacity = static_cast<int>(properties_.sharedMemPerBlockOptin -
                                            attributes_of(kernel).sharedSizeBytes);
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, capacity),
+    check(cudaFuncSetAttribute(address_of(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               capacity),
           "reserving shared memory");
     return capacity;
   }
 
-  const uint16_t* convert_to_halves(const EventView& events) {
+  uint16_t* allocate_halves(const EventView& events) {
     const size_t bytes = sizeof(uint16_t) * events.count * padded(events.input_count);
-    auto* halves = reinterpret_cast<uint16_t*>(halves_.emplace_back(device_.allocate(bytes)).get());
-    launch_kernel(halves_kernel(), {size_t{8} * properties_.multiProcessorCount, 256},
-                  HalvesLaunch{events, halves});
-    return halves;
+    return reinterpret_cast<uint16_t*>(halves_.emplace_back(device_.allocate(bytes)).get());
   }
 
   // One block's appetite for shared memory would otherwise thin out its whole launch.
@@ -137,7 +136,7 @@ class CudaMlpKernels final : public MlpKernels {
     return launch;
   }
 
-  void run_once(const void* kernel, std::span<const MlpJob> jobs) {
+  void run_once(MlpKernel kernel, std::span<const MlpJob> jobs) {
     if (jobs.empty()) return;
     launch_kernel(kernel, {jobs.size(), kDenseWarps * kWarpSize}, with_jobs(jobs));
     check(cudaStreamSynchronize(nullptr), "running a kernel");

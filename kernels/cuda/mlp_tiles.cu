@@ -11,8 +11,7 @@
 namespace lockstep::kernels {
 namespace {
 
-__global__ void convert_to_halves(const HalvesLaunch launch) {
-  const EventView& events = launch.events;
+__device__ void convert(const EventView& events, uint16_t* halves) {
   const int stride = padded(events.input_count);
   const size_t count = static_cast<size_t>(events.count) * stride;
   const size_t threads = static_cast<size_t>(gridDim.x) * blockDim.x;
@@ -20,8 +19,13 @@ __global__ void convert_to_halves(const HalvesLaunch launch) {
     const int input = i % stride;
     const float value =
         input < events.input_count ? events.inputs[i / stride * events.input_count + input] : 0;
-    launch.halves[i] = __half_as_ushort(value);
+    halves[i] = ptx::pack(value, 0);
   }
+}
+
+__global__ void convert_to_halves(const __grid_constant__ MlpLaunch launch) {
+  convert(launch.problem.train, launch.train_halves);
+  convert(launch.problem.validation, launch.validation_halves);
 }
 
 #if __CUDA_ARCH__ >= 800
@@ -159,7 +163,7 @@ __global__ void __launch_bounds__(kMaxWarps* kWarpSize, 1)
 
 }  // namespace
 
-const void* halves_kernel() { return reinterpret_cast<const void*>(convert_to_halves); }
-const void* tile_training_kernel() { return reinterpret_cast<const void*>(train); }
+MlpKernel halves_kernel() { return convert_to_halves; }
+MlpKernel tile_training_kernel() { return train; }
 
 }  // namespace lockstep::kernels

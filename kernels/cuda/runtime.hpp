@@ -34,9 +34,15 @@ inline MappedFlag make_mapped_flag() {
   return {static_cast<int*>(flag), cudaFreeHost};
 }
 
-inline cudaFuncAttributes attributes_of(const void* kernel) {
+template <class Argument>
+const void* address_of(void (*kernel)(Argument)) {
+  return reinterpret_cast<const void*>(kernel);
+}
+
+template <class Argument>
+cudaFuncAttributes attributes_of(void (*kernel)(Argument)) {
   cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
+  check(cudaFuncGetAttributes(&attributes, address_of(kernel)), "loading a kernel");
   return attributes;
 }
 
@@ -48,9 +54,9 @@ struct Grid {
 };
 
 template <class Argument>
-void launch_kernel(const void* kernel, const Grid& grid, Argument argument) {
+void launch_kernel(void (*kernel)(Argument), const Grid& grid, Argument argument) {
   void* arguments[] = {&argument};
-  check(cudaLaunchKernel(kernel, dim3(grid.blocks), dim3(grid.threads), arguments,
+  check(cudaLaunchKernel(address_of(kernel), dim3(grid.blocks), dim3(grid.threads), arguments,
                          grid.shared_bytes, grid.stream),
         "launching a kernel");
 }

@@ -4,8 +4,6 @@
 // 2 q + 9. Both Fragment and Accumulator follow the order of the tile's four matrices.
 #pragma once
 
-#include <cuda_fp16.h>
-
 #include "kernels/cuda/block_team.cuh"
 #include "kernels/cuda/tile_plan.hpp"
 
@@ -24,13 +22,8 @@ struct alignas(16) Accumulator {
   }
 };
 
-template <class T>
-__device__ __forceinline__ T* on_chip(int offset) {
-  return reinterpret_cast<T*>(block_memory() + offset);
-}
-
 __device__ __forceinline__ uint32_t shared_address(int offset) {
-  return static_cast<uint32_t>(__cvta_generic_to_shared(block_memory())) + offset;
+  return ptx::block_address() + offset;
 }
 
 // The offset of one element within consecutive strips.
@@ -55,27 +48,13 @@ __device__ __forceinline__ Fragment load_tile(int tile) {
   const unsigned row = kCrossed ? (lane & 7) | (lane & 8) << 1 | (lane & 16) >> 1 : lane;
   const uint32_t address = shared_address(0) + row * 16 + tile;
   Fragment f;
-  if constexpr (kRead == Read::kLeftTransposed || kRead == Read::kRight) {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(f.pair[0]), "=r"(f.pair[1]), "=r"(f.pair[2]), "=r"(f.pair[3])
-                 : "r"(address)
-                 : "memory");
-  } else {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(f.pair[0]), "=r"(f.pair[1]), "=r"(f.pair[2]), "=r"(f.pair[3])
-                 : "r"(address)
-                 : "memory");
-  }
+  ptx::load_matrices<kRead == Read::kLeftTransposed || kRead == Read::kRight>(f.pair, address);
   return f;
 }
 
 __device__ __forceinline__ void store_tile(int tile, const Fragment& f) {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};"
-               :
-               : "r"(f.pair[0]), "r"(f.pair[1]), "r"(f.pair[2]), "r"(f.pair[3]),
-                 "r"(shared_address(0) + lane_index() * 16 + tile)
-               : "memory");
+  ptx::store_matrices(shared_address(0) + lane_index() * 16 + tile, f.pair);
 #else
 #pragma unroll
   for (int m = 0; m < 4; ++m) on_chip<uint32_t>(tile)[m * kWarpSize + lane_index()] = f.pair[m];
@@ -84,10 +63,7 @@ __device__ __forceinline__ void store_tile(int tile, const Fragment& f) {
 
 // sum (16 x 8) += a (16 x 16) times the columns in b0 and b1.
 __device__ __forceinline__ void mma(float* sum, const Fragment& a, uint32_t b0, uint32_t b1) {
-  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
-      "{%8, %9}, {%0, %1, %2, %3};"
-      : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-      : "r"(a.pair[0]), "r"(a.pair[1]), "r"(a.pair[2]), "r"(a.pair[3]), "r"(b0), "r"(b1));
+  ptx::mma(sum, a.pair, b0, b1);
 }
 
 __device__ __forceinline__ void mma(Accumulator& sum, const Fragment& a, const Fragment& b) {
@@ -95,23 +71,13 @@ __device__ __forceinline__ void mma(Accumulator& sum, const Fragment& a, const F
   mma(sum.cell + 4, a, b.pair[2], b.pair[3]);
 }
 
-// What passes float16's range stops at its end, so one wild event cannot fail a network.
-__device__ __forceinline__ uint32_t pack(float low, float high) {
-  uint32_t both;
-  asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
-  return both;
-}
+using ptx::await_copies, ptx::multiply_pairs, ptx::pack;
 
 __device__ __forceinline__ Fragment pack(const Accumulator& values) {
   Fragment f;
 #pragma unroll
   for (int m = 0; m < 4; ++m) f.pair[m] = pack(values.cell[2 * m], values.cell[2 * m + 1]);
   return f;
-}
-
-__device__ __forceinline__ uint32_t multiply_pairs(uint32_t a, uint32_t b) {
-  const half2 product = reinterpret_cast<const half2&>(a) * reinterpret_cast<const half2&>(b);
-  return reinterpret_cast<const uint32_t&>(product);
 }
 
 // Two tiles, 32 events, of a product: `count` strips from `left` times as many weight tiles,
@@ -136,13 +102,7 @@ __device__ __forceinline__ void multiply_strips(Accumulator (&sum)[2], int left,
 
 template <int kBytes>
 __device__ __forceinline__ void copy_async(int to, const void* from) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
-               :
-               : "r"(shared_address(to)), "l"(from), "n"(kBytes)
-               : "memory");
+  ptx::copy_async<kBytes>(shared_address(to), from);
 }
-
-// Waits for this thread's copies; a barrier then shows them to the block.
-__device__ __forceinline__ void await_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 }  // namespace lockstep::kernels

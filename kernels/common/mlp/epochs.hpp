@@ -58,24 +58,35 @@ LOCKSTEP_PORTABLE Status close_epoch(Team& team, const MlpProblem& problem, cons
   return job.recipe.status_after(epoch, best_epoch);
 }
 
+LOCKSTEP_PORTABLE bool wants_epoch(const MlpJob& job) {
+  return job.progress->status == Status::kTraining && job.progress->epoch < job.until_epoch;
+}
+
+// Follows train_epoch, which gave `summed_loss`, and validate.
+template <class Team>
+LOCKSTEP_PORTABLE void finish_epoch(Team& team, const MlpProblem& problem, const MlpJob& job,
+                                    double summed_loss) {
+  Progress& progress = *job.progress;
+  const Status status =
+      close_epoch(team, problem, job, progress.epoch + 1, summed_loss / problem.train.count);
+  team.sync();
+  if (team.leads()) {
+    progress.status = status;
+    ++progress.epoch;
+  }
+  team.sync();
+}
+
 template <class Team, class Network>
 LOCKSTEP_PORTABLE void run_epochs(Team& team, Network& network, const MlpProblem& problem,
                                   const MlpJob& job) {
-  Progress& progress = *job.progress;
-  if (team.leads()) progress.seconds -= team.clock();
-  while (progress.status == Status::kTraining && progress.epoch < job.until_epoch &&
-         !team.told_to_stop()) {
-    const double train_loss = network.train_epoch(progress.epoch) / problem.train.count;
+  if (team.leads()) job.progress->seconds -= team.clock();
+  while (wants_epoch(job) && !team.told_to_stop()) {
+    const double summed_loss = network.train_epoch(job.progress->epoch);
     network.validate();
-    const Status status = close_epoch(team, problem, job, progress.epoch + 1, train_loss);
-    team.sync();
-    if (team.leads()) {
-      progress.status = status;
-      ++progress.epoch;
-    }
-    team.sync();
+    finish_epoch(team, problem, job, summed_loss);
   }
-  if (team.leads()) progress.seconds += team.clock();
+  if (team.leads()) job.progress->seconds += team.clock();
 }
 
 }  // namespace lockstep::kernels

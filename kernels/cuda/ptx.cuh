@@ -1,0 +1,114 @@
+// Every instruction that the kernels write in PTX. tests/emulator has a host version of this file.
+#pragma once
+
+#include <cuda_fp16.h>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace lockstep::kernels::ptx {
+
+// The launch's dynamic shared memory.
+__device__ __forceinline__ std::byte* block_memory() {
+  extern __shared__ __align__(128) std::byte memory[];
+  return memory;
+}
+
+// Where the instructions below find the start of block_memory().
+__device__ __forceinline__ uint32_t block_address() {
+  return static_cast<uint32_t>(__cvta_generic_to_shared(block_memory()));
+}
+
+__device__ __forceinline__ uint64_t nanoseconds() {
+  uint64_t now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+__device__ __forceinline__ float exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+__device__ __forceinline__ float log2(float x) {
+  asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+__device__ __forceinline__ float reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+__device__ __forceinline__ float rsqrt(float x) {
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+__device__ __forceinline__ float tanh(float x) {
+  asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+// Two float16 values. What passes their range stops at its end.
+__device__ __forceinline__ uint32_t pack(float low, float high) {
+  uint32_t both;
+  asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
+  return both;
+}
+
+__device__ __forceinline__ uint32_t multiply_pairs(uint32_t a, uint32_t b) {
+  const half2 product = reinterpret_cast<const half2&>(a) * reinterpret_cast<const half2&>(b);
+  return reinterpret_cast<const uint32_t&>(product);
+}
+
+// Four 8 x 8 matrices of float16. Lane 8 m + r names row r of matrix m, and lane 4 g + q holds
+// columns 2 q and 2 q + 1 of row g of each.
+template <bool kTransposed>
+__device__ __forceinline__ void load_matrices(uint32_t (&to)[4], uint32_t row) {
+  if constexpr (kTransposed) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+                 : "r"(row)
+                 : "memory");
+  } else {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+                 : "r"(row)
+                 : "memory");
+  }
+}
+
+// From compute capability 9.0.
+__device__ __forceinline__ void store_matrices(uint32_t row, const uint32_t (&from)[4]) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};"
+               :
+               : "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3]), "r"(row)
+               : "memory");
+}
+
+__device__ __forceinline__ uint32_t transpose_matrix(uint32_t pair) {
+  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(pair));
+  return pair;
+}
+
+// sum (16 x 8) += a (16 x 16) times the columns in b0 and b1.
+__device__ __forceinline__ void mma(float* sum, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+      "{%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+}
+
+template <int kBytes>
+__device__ __forceinline__ void copy_async(uint32_t to, const void* from) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
+               :
+               : "r"(to), "l"(from), "n"(kBytes)
+               : "memory");
+}
+
+// Waits for this thread's copies; a barrier then shows them to the others.
+__device__ __forceinline__ void await_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
+}  // namespace lockstep::kernels::ptx

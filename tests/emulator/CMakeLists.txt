@@ -1,0 +1,24 @@
+# The engine's tests on an emulated GPU: the kernels' own sources, compiled for the host. Symbols
+# that this program defines hide those of the real kernels and of the CUDA runtime.
+find_package(Boost CONFIG COMPONENTS context)
+if(NOT Boost_FOUND)
+  message(STATUS "lockstep: no Boost.Context, so no tests on the emulated GPU")
+  return()
+endif()
+set(LOCKSTEP_EMULATED_ARCH 900 CACHE STRING "The emulated GPU's __CUDA_ARCH__: 800 or 900")
+
+get_target_property(kernels lockstep_cuda_device SOURCES)
+list(TRANSFORM kernels PREPEND ${PROJECT_SOURCE_DIR}/kernels/cuda/)
+set(options -x c++ -O1 -fno-strict-aliasing -Wno-unknown-pragmas -Wno-sign-compare
+            -include ${CMAKE_CURRENT_SOURCE_DIR}/language.hpp)
+set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "${options}"
+                            COMPILE_DEFINITIONS __CUDA_ARCH__=${LOCKSTEP_EMULATED_ARCH})
+
+add_executable(lockstep_emulated_tests block.cpp matrices.cpp runtime.cpp ${kernels})
+target_include_directories(lockstep_emulated_tests BEFORE PRIVATE .)
+target_compile_definitions(lockstep_emulated_tests PRIVATE
+  LOCKSTEP_EMULATED_ARCH=${LOCKSTEP_EMULATED_ARCH})
+target_link_libraries(lockstep_emulated_tests PRIVATE
+  lockstep_engine_tests lockstep_cuda_host Boost::context)
+gtest_discover_tests(lockstep_emulated_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  TEST_PREFIX Emulated. TEST_FILTER */cuda_* PROPERTIES ENVIRONMENT LOCKSTEP_REQUIRE_GPU=1)

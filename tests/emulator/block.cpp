@@ -1,0 +1,186 @@
+#include "tests/emulator/block.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <boost/context/fiber.hpp>
+#include <cstring>
+#include <exception>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace lockstep::emulator {
+
+Place place{};
+
+namespace {
+
+using boost::context::fiber;
+
+constexpr std::byte kPoison{0xFF};  // NaN in float16 and in float32
+constexpr size_t kGuardBytes = 4096;
+
+struct Copy {
+  std::byte* to;
+  const void* from;
+  size_t bytes;
+};
+
+struct Thread {
+  enum State { kReady, kAtInstruction, kAtBarrier, kDone };
+
+  fiber resume, scheduler;
+  State state = kReady;
+  Instruction instruction = nullptr;
+  void* operands = nullptr;
+  std::vector<Copy> copies;
+};
+
+class Block {
+ public:
+  Block(size_t threads, size_t shared_bytes)
+      : threads_(threads),
+        shared_bytes_(shared_bytes),
+        memory_(shared_bytes + kGuardBytes, kPoison) {}
+
+  void run(const std::function<void()>& kernel) {
+    for (Thread& thread : threads_) thread.resume = make_fibre(thread, kernel);
+    while (!all_are(threads_, Thread::kDone)) {
+      const size_t warps = threads_.size() / kLanes;
+      for (size_t w = 0; w < warps; ++w) run_warp(in_turn(w, warps));
+      release_barrier();
+    }
+    const auto guard = std::span(memory_).last(kGuardBytes);
+    if (std::ranges::count(guard, kPoison) != kGuardBytes) fail("wrote past its shared memory");
+  }
+
+  bool barrier(bool vote) {
+    votes_ = votes_ || vote;
+    wait(Thread::kAtBarrier);
+    return outcome_;
+  }
+
+  void wait(Thread::State state) {
+    Thread& thread = current();
+    thread.state = state;
+    thread.scheduler = std::move(thread.scheduler).resume();
+  }
+
+  Thread& current() { return threads_[place.thread.x]; }
+  std::byte* memory() { return memory_.data(); }
+
+  std::byte* bytes_at(size_t address, size_t bytes) {
+    if (address + bytes > shared_bytes_ || address % bytes != 0) {
+      fail("used " + std::to_string(bytes) + " shared bytes at " + std::to_string(address));
+    }
+    return memory() + address;
+  }
+
+  [[noreturn]] static void fail(const std::string& deed) {
+    throw std::logic_error("block " + std::to_string(place.block.x) + " " + deed);
+  }
+
+ private:
+  fiber make_fibre(Thread& thread, const std::function<void()>& kernel) {
+    return {[this, &thread, &kernel](fiber&& scheduler) {
+      thread.scheduler = std::move(scheduler);
+      try {
+        kernel();
+      } catch (const std::exception&) {
+        fault_ = std::current_exception();
+      }
+      thread.state = Thread::kDone;
+      return std::move(thread.scheduler);
+    }};
+  }
+
+  static bool all_are(std::span<const Thread> threads, Thread::State state) {
+    return std::ranges::all_of(threads, [&](const Thread& t) { return t.state == state; });
+  }
+
+  size_t in_turn(size_t index, size_t count) const {
+    return backwards_ ? count - 1 - index : index;
+  }
+
+  void run_warp(size_t warp) {
+    const std::span lanes = std::span(threads_).subspan(warp * kLanes, kLanes);
+    while (true) {
+      for (size_t l = 0; l < kLanes; ++l) run_thread(warp * kLanes + in_turn(l, kLanes));
+      if (all_are(lanes, Thread::kAtBarrier) || all_are(lanes, Thread::kDone)) return;
+      std::array<void*, kLanes> operands{};
+      for (size_t l = 0; l < kLanes; ++l) {
+        if (lanes[l].state != Thread::kAtInstruction ||
+            lanes[l].instruction != lanes[0].instruction) {
+          fail("has lanes of warp " + std::to_string(warp) + " waiting in different places");
+        }
+        operands[l] = lanes[l].operands;
+        lanes[l].state = Thread::kReady;
+      }
+      lanes[0].instruction(operands);
+    }
+  }
+
+  void run_thread(size_t index) {
+    place.thread.x = index;
+    threads_[index].resume = std::move(threads_[index].resume).resume();
+    if (fault_) std::rethrow_exception(fault_);
+  }
+
+  void release_barrier() {
+    if (all_are(threads_, Thread::kDone)) return;
+    if (!all_are(threads_, Thread::kAtBarrier)) fail("has a warp that missed a barrier");
+    outcome_ = std::exchange(votes_, false);
+    // Thue-Morse, so that a loop with an even number of barriers meets both orders at each.
+    backwards_ = std::popcount(++barriers_) % 2 == 1;
+  }
+
+  std::vector<Thread> threads_;
+  size_t shared_bytes_;
+  std::vector<std::byte> memory_;
+  std::exception_ptr fault_;
+  unsigned barriers_ = 0;
+  bool votes_ = false, outcome_ = false, backwards_ = false;
+};
+
+Block* running = nullptr;
+
+}  // namespace
+
+void run_block(const Place& first, size_t shared_bytes, const std::function<void()>& kernel) {
+  place = first;
+  Block block(place.block_size.x, shared_bytes);
+  running = &block;
+  block.run(kernel);
+  running = nullptr;
+}
+
+bool block_barrier(bool vote) { return running->barrier(vote); }
+
+void warp_instruction(Instruction instruction, void* operands) {
+  running->current().instruction = instruction;
+  running->current().operands = operands;
+  running->wait(Thread::kAtInstruction);
+}
+
+std::byte* shared_memory() { return running->memory(); }
+
+std::byte* shared_bytes_at(uint32_t address, size_t bytes) {
+  return running->bytes_at(address, bytes);
+}
+
+void start_copy(uint32_t to, const void* from, size_t bytes) {
+  if (reinterpret_cast<uintptr_t>(from) % bytes != 0) Block::fail("copied from a misaligned place");
+  const Copy copy{shared_bytes_at(to, bytes), from, bytes};
+  std::fill_n(copy.to, bytes, kPoison);
+  running->current().copies.push_back(copy);
+}
+
+void finish_copies() {
+  std::vector<Copy>& copies = running->current().copies;
+  for (const Copy& copy : copies) std::memcpy(copy.to, copy.from, copy.bytes);
+  copies.clear();
+}
+
+}  // namespace lockstep::emulator

@@ -1,0 +1,61 @@
+// Runs one CUDA thread block on the host, with a fibre for each thread.
+//
+// A warp runs as far as it can before the next gets its turn, and the order of warps and of lanes
+// turns round at every barrier. A missing barrier therefore gives wrong numbers. Shared memory
+// starts as NaN, and copies into it arrive only when they are awaited.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+namespace lockstep::emulator {
+
+constexpr int kLanes = 32;
+
+struct Index {
+  unsigned x;
+};
+
+struct Place {
+  Index thread, block, block_size, grid_size;
+};
+
+// Of the thread that is running.
+extern Place place;
+
+// Throws std::logic_error if the threads misuse an instruction or wait for ever.
+void run_block(const Place& first, size_t shared_bytes, const std::function<void()>& kernel);
+
+// Returns whether any thread voted.
+bool block_barrier(bool vote);
+
+// Waits for the whole warp. `instruction` then runs once, on the operands of all lanes.
+using Instruction = void (*)(const std::array<void*, kLanes>& operands);
+void warp_instruction(Instruction instruction, void* operands);
+
+template <class Operands>
+using Lanes = std::array<Operands*, kLanes>;
+
+// Operands has a static execute(const Lanes<Operands>&).
+template <class Operands>
+Operands across_warp(Operands own) {
+  warp_instruction(
+      [](const std::array<void*, kLanes>& operands) {
+        Lanes<Operands> lanes{};
+        for (int i = 0; i < kLanes; ++i) lanes[i] = static_cast<Operands*>(operands[i]);
+        Operands::execute(lanes);
+      },
+      &own);
+  return own;
+}
+
+std::byte* shared_memory();
+// Checks that the bytes lie in shared memory and start at a multiple of their count.
+std::byte* shared_bytes_at(uint32_t address, size_t bytes);
+
+void start_copy(uint32_t to, const void* from, size_t bytes);
+void finish_copies();
+
+}  // namespace lockstep::emulator

@@ -1,0 +1,49 @@
+// Takes the place of the real kernels/cuda/ptx.cuh, which says what each function does.
+#pragma once
+
+#include <chrono>
+
+#include "tests/emulator/matrices.hpp"
+
+namespace lockstep::kernels::ptx {
+
+inline std::byte* block_memory() { return emulator::shared_memory(); }
+inline uint32_t block_address() { return 0; }
+
+inline uint64_t nanoseconds() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+inline float exp2(float x) { return exp2f(x); }
+inline float log2(float x) { return log2f(x); }
+inline float reciprocal(float x) { return 1 / x; }
+inline float rsqrt(float x) { return rsqrtf(x); }
+inline float tanh(float x) { return tanhf(x); }
+
+using emulator::multiply_pairs, emulator::pack;
+
+inline uint32_t transpose_matrix(uint32_t pair) {
+  return across_warp(emulator::MoveMatrix{pair}).pair;
+}
+
+template <bool kTransposed>
+void load_matrices(uint32_t (&to)[4], uint32_t row) {
+  across_warp(emulator::LoadMatrices{to, row, kTransposed});
+}
+
+inline void store_matrices(uint32_t row, const uint32_t (&from)[4]) {
+  across_warp(emulator::StoreMatrices{from, row});
+}
+
+inline void mma(float* sum, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
+  across_warp(emulator::MultiplyAdd{sum, a, {b0, b1}});
+}
+
+template <int kBytes>
+void copy_async(uint32_t to, const void* from) {
+  emulator::start_copy(to, from, kBytes);
+}
+
+inline void await_copies() { emulator::finish_copies(); }
+
+}  // namespace lockstep::kernels::ptx

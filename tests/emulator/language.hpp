@@ -1,0 +1,105 @@
+// The part of CUDA C++ that the kernels use, for a host compiler. It precedes each .cu file.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <stdexcept>
+
+#include "tests/emulator/block.hpp"
+
+#define __device__
+#define __global__
+#define __grid_constant__
+#define __forceinline__ inline
+#define __noinline__
+#define __launch_bounds__(...)
+#define __shared__ static  // blocks run one after another
+
+#define threadIdx (lockstep::emulator::place.thread)
+#define blockIdx (lockstep::emulator::place.block)
+#define blockDim (lockstep::emulator::place.block_size)
+#define gridDim (lockstep::emulator::place.grid_size)
+
+struct alignas(8) float2 {
+  float x, y;
+};
+
+struct alignas(16) float4 {
+  float x, y, z, w;
+};
+
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
+
+namespace lockstep::emulator {
+
+inline int own_lane() { return place.thread.x % kLanes; }
+
+inline void require_whole_warp(unsigned mask) {
+  if (mask != ~0U) throw std::logic_error("only whole warps are emulated");
+}
+
+struct Meeting {
+  static void execute(const Lanes<Meeting>& /*lanes*/) {}
+};
+
+template <class T>
+struct Shuffle {
+  T value;
+  int source;
+  T result;
+
+  static void execute(const Lanes<Shuffle>& lanes) {
+    for (Shuffle* lane : lanes) lane->result = lanes[lane->source % kLanes]->value;
+  }
+};
+
+// Which lanes hold the value that this one asks for.
+struct Match {
+  unsigned value, wanted, result;
+
+  static void execute(const Lanes<Match>& lanes) {
+    for (Match* lane : lanes) {
+      for (int i = 0; i < kLanes; ++i) lane->result |= (lanes[i]->value == lane->wanted) << i;
+    }
+  }
+};
+
+}  // namespace lockstep::emulator
+
+inline void __syncthreads() { lockstep::emulator::block_barrier(false); }
+inline int __syncthreads_or(bool vote) { return lockstep::emulator::block_barrier(vote); }
+inline void __syncwarp() { across_warp(lockstep::emulator::Meeting{}); }
+
+template <class T>
+T __shfl_sync(unsigned mask, T value, int source) {
+  lockstep::emulator::require_whole_warp(mask);
+  return across_warp(lockstep::emulator::Shuffle<T>{value, source}).result;
+}
+
+template <class T>
+T __shfl_up_sync(unsigned mask, T value, int distance) {
+  const int lane = lockstep::emulator::own_lane();
+  return __shfl_sync(mask, value, lane >= distance ? lane - distance : lane);
+}
+
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, int bits) {
+  return __shfl_sync(mask, value, lockstep::emulator::own_lane() ^ bits);
+}
+
+inline unsigned __match_any_sync(unsigned mask, unsigned value) {
+  lockstep::emulator::require_whole_warp(mask);
+  return across_warp(lockstep::emulator::Match{value, value}).result;
+}
+
+inline unsigned __vcmpgeu2(unsigned a, unsigned b) {
+  return ((a & 0xFFFF) >= (b & 0xFFFF) ? 0xFFFFU : 0) | (a >> 16 >= b >> 16 ? 0xFFFF0000U : 0);
+}
+
+inline int __popc(unsigned bits) { return std::popcount(bits); }
+inline float __fdividef(float a, float b) { return a / b; }
+inline float rsqrtf(float x) { return 1 / sqrtf(x); }
+inline void atomicAdd(int* sum, int term) { *sum += term; }
+inline void __trap() { throw std::logic_error("a kernel trapped"); }

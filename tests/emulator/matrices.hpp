@@ -1,0 +1,41 @@
+// The float16 and warp-wide matrix instructions, after the PTX manual. Each struct is one lane's
+// operands.
+#pragma once
+
+#include "tests/emulator/block.hpp"
+
+namespace lockstep::emulator {
+
+uint32_t pack(float low, float high);
+uint32_t multiply_pairs(uint32_t a, uint32_t b);
+
+struct LoadMatrices {
+  uint32_t* pairs;
+  uint32_t row;
+  bool transposed;
+
+  static void execute(const Lanes<LoadMatrices>& lanes);
+};
+
+struct StoreMatrices {
+  const uint32_t* pairs;
+  uint32_t row;
+
+  static void execute(const Lanes<StoreMatrices>& lanes);
+};
+
+struct MoveMatrix {
+  uint32_t pair;
+
+  static void execute(const Lanes<MoveMatrix>& lanes);
+};
+
+struct MultiplyAdd {
+  float* sum;
+  const uint32_t* left;
+  uint32_t right[2];
+
+  static void execute(const Lanes<MultiplyAdd>& lanes);
+};
+
+}  // namespace lockstep::emulator
