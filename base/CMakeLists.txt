@@ -1,5 +1,8 @@
-add_library(lockstep_base STATIC hash.cpp json.cpp text.cpp version.cpp)
-target_link_libraries(lockstep_base PUBLIC lockstep_options fmt::fmt nlohmann_json::nlohmann_json)
+add_library(lockstep_base STATIC
+  byte_size.cpp hash.cpp json.cpp memory.cpp parallel.cpp text.cpp version.cpp)
+target_link_libraries(lockstep_base
+  PUBLIC lockstep_options fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE OpenMP::OpenMP_CXX)
 target_include_directories(lockstep_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_source_files_properties(version.cpp PROPERTIES
   COMPILE_DEFINITIONS LOCKSTEP_VERSION="${PROJECT_VERSION}")

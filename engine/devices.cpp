@@ -28,9 +28,7 @@ std::unique_ptr<kernels::Device> open_gpu(std::string_view number) {
   return kernels::make_cuda_device(static_cast<int>(index));
 }
 
-}  // namespace
-
-std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const Warn& warn) {
+std::unique_ptr<kernels::Device> open_named(const DeviceChoice& choice, const Warn& warn) {
   const std::string_view name = choice.name;
   const size_t colon = name.find(':');
   const std::string_view kind = name.substr(0, colon);
@@ -50,6 +48,14 @@ std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const W
     }
   }
   return open_cpu(std::nullopt, choice.threads);
+}
+
+}  // namespace
+
+std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const Warn& warn) {
+  std::unique_ptr<kernels::Device> device = open_named(choice, warn);
+  device->cap_memory(choice.memory_cap);
+  return device;
 }
 
 }  // namespace lockstep

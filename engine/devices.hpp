@@ -9,6 +9,7 @@ namespace lockstep {
 struct DeviceChoice {
   std::string name = "auto";  // auto, cpu, cpu:INSTRUCTION_SET, cuda or cuda:INDEX
   int threads = 0;            // on the CPU; 0 for all that the process may use
+  size_t memory_cap = kernels::Device::kNoCap;
 };
 
 // Throws InputError if there is no such device here. "auto" takes the first GPU if it works, and

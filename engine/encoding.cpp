@@ -3,6 +3,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/memory.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -57,21 +59,31 @@ kernels::EventView EncodedSample::view() const {
   return events;
 }
 
-DeviceSample::DeviceSample(kernels::Device& device, const EncodedSample& sample)
-    : view_(sample.sizes) {
-  const auto upload = [&]<class T>(const std::vector<T>& values) {
-    const size_t bytes = values.size() * sizeof(T);
-    std::byte* array = arrays_.emplace_back(device.allocate(bytes)).get();
-    device.upload(array, values.data(), bytes);
-    return reinterpret_cast<const T*>(array);
+size_t EncodedSample::bytes() const {
+  return (inputs.size() + targets.size() + weights.size()) * sizeof(float) +
+         scales.size() * sizeof(double);
+}
+
+DeviceSample::DeviceSample(kernels::Device& device, EncodedSample sample) : view_(sample.sizes) {
+  for (const float weight : sample.weights) {
+    largest_weight_ = std::max(largest_weight_, std::abs(weight));
+  }
+  const auto upload = [&]<class T>(std::vector<T>& values) {
+    constexpr size_t kPiece = 1 << 20;
+    std::byte* memory = arrays_.emplace_back(device.allocate(values.size() * sizeof(T))).get();
+    T* array = reinterpret_cast<T*>(memory);
+    Drain drain(values);
+    for (size_t begin = 0; begin < values.size(); begin += kPiece) {
+      const size_t count = std::min(kPiece, values.size() - begin);
+      device.upload(array + begin, &values[begin], count * sizeof(T));
+      drain.up_to(begin + count);
+    }
+    return array;
   };
   view_.inputs = upload(sample.inputs);
   view_.targets = upload(sample.targets);
   view_.weights = upload(sample.weights);
   view_.scales = upload(sample.scales);
-  for (const float weight : sample.weights) {
-    largest_weight_ = std::max(largest_weight_, std::abs(weight));
-  }
 }
 
 Encoding Encoding::fit(const Events& events) {
@@ -132,14 +144,25 @@ int Encoding::outputs() const {
 }
 
 EncodedSample Encoding::encode(const Sample& sample) const {
+  return with_labels(preprocessing.apply(sample.features), sample);
+}
+
+EncodedSample Encoding::encode(Sample&& sample) const {
+  Sample spent = std::move(sample);
+  std::vector<float> inputs = preprocessing.apply(std::move(spent.features));
+  return with_labels(std::move(inputs), spent);
+}
+
+EncodedSample Encoding::with_labels(std::vector<float> inputs, const Sample& sample) const {
   const size_t width = target.columns.size();
-  EncodedSample encoded{.inputs = preprocessing.apply(sample.features),
+  EncodedSample encoded{.inputs = std::move(inputs),
                         .weights = normalised(sample.weights),
                         .sizes = {.count = static_cast<int>(sample.size()),
                                   .input_count = preprocessing.inputs(),
                                   .target_count = static_cast<int>(width),
                                   .output_count = outputs(),
                                   .head = head()}};
+  encoded.targets.reserve(sample.targets.size());
   if (head() == Head::kRegression) {
     for (size_t i = 0; i < sample.targets.size(); ++i) {
       const double standard = target_scalings[i % width].apply(sample.targets[i]);

@@ -15,12 +15,13 @@ struct EncodedSample {
   kernels::EventView sizes{};  // with null pointers
 
   kernels::EventView view() const;
+  size_t bytes() const;
 };
 
-// A copy on a device.
+// The same arrays on a device. The host's are handed back piece by piece as they get there.
 class DeviceSample {
  public:
-  DeviceSample(kernels::Device& device, const EncodedSample& sample);
+  DeviceSample(kernels::Device& device, EncodedSample sample);
 
   const kernels::EventView& view() const { return view_; }
   float largest_weight() const { return largest_weight_; }
@@ -47,12 +48,17 @@ struct Encoding {
   int outputs() const;
 
   EncodedSample encode(const Sample& sample) const;
+  // The same, without holding the features and the inputs at once.
+  EncodedSample encode(Sample&& sample) const;
   // The prediction columns for `outputs`, which is [event][output].
   Table decode(std::span<const float> outputs) const;
   // What classes are ranked by on the host, laid out like the outputs: the logarithms of the
   // predicted probabilities. Those tie at 1 where logits differ, and a test score is that of the
   // predictions.
   std::vector<float> standings(std::span<const float> outputs) const;
+
+ private:
+  EncodedSample with_labels(std::vector<float> inputs, const Sample& sample) const;
 };
 
 }  // namespace lockstep

@@ -80,8 +80,9 @@ class Family {
 
   // Throws InputError if it cannot train on these events.
   virtual void check(const Events& events) const = 0;
-  // The device must outlive the engine.
-  virtual std::unique_ptr<Engine> prepare(const Events& events, kernels::Device& device,
+  // The device must outlive the engine. The events give up their memory as they reach the device,
+  // so move large ones in.
+  virtual std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,
                                           const EngineOptions& options) const = 0;
   virtual std::unique_ptr<Model> load_model(const Json& json) const = 0;
 };

@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/memory.hpp"
+#include "base/parallel.hpp"
 #include "kernels/common/event_view.hpp"
 
 namespace lockstep {
@@ -27,32 +29,80 @@ Feature fit_feature(const Column& column) {
   return feature;
 }
 
-// `to` is the feature's first input in the first row.
-void encode_numbers(const Feature& feature, const Column& column, float* to, size_t stride) {
-  constexpr double kLargest = kernels::kLargestInput;
-  for (size_t row = 0; row < column.size(); ++row) {
-    if (!column.is_missing(row)) {
-      const double standard = feature.scaling.apply(column.numbers[row]);
-      to[row * stride] = static_cast<float>(std::clamp(standard, -kLargest, kLargest));
-    } else if (feature.marks_missing) {
-      to[row * stride + 1] = 1;
+// Writes one feature's inputs.
+class FeatureEncoder {
+ public:
+  FeatureEncoder(const Feature& feature, const Column& column)
+      : feature_(feature), column_(column) {
+    if (column.is_text != feature.is_text) {
+      refuse("column {} must hold {}, as it did in training.", quote(feature.name),
+             feature.is_text ? "text" : "numbers");
+    }
+    for (const std::string& level : column.levels) {
+      const auto found = std::ranges::lower_bound(feature.levels, level);
+      input_of_.emplace_back();
+      if (found != feature.levels.end() && *found == level) {
+        input_of_.back() = found - feature.levels.begin();
+      }
     }
   }
-}
 
-void encode_text(const Feature& feature, const Column& column, float* to, size_t stride) {
-  std::vector<std::optional<size_t>> input_of;
-  for (const std::string& level : column.levels) {
-    const auto found = std::ranges::lower_bound(feature.levels, level);
-    input_of.emplace_back();
-    if (found != feature.levels.end() && *found == level) {
-      input_of.back() = found - feature.levels.begin();
+  size_t inputs() const { return feature_.inputs(); }
+
+  // `to` is the feature's first input in row `begin`. The inputs start as 0.
+  void encode(size_t begin, size_t end, float* to, size_t stride) const {
+    for (size_t row = begin; row < end; ++row) {
+      float* inputs = to + (row - begin) * stride;
+      column_.is_text ? encode_text(column_.codes[row], inputs)
+                      : encode_number(column_.numbers[row], inputs);
     }
   }
-  for (size_t row = 0; row < column.size(); ++row) {
-    if (column.is_missing(row)) continue;
-    if (const auto input = input_of[column.codes[row]]) to[row * stride + *input] = 1;
+
+ private:
+  void encode_number(double value, float* to) const {
+    constexpr double kLargest = kernels::kLargestInput;
+    if (!std::isnan(value)) {
+      to[0] = static_cast<float>(std::clamp(feature_.scaling.apply(value), -kLargest, kLargest));
+    } else if (feature_.marks_missing) {
+      to[1] = 1;
+    }
   }
+
+  void encode_text(int code, float* to) const {
+    if (code == Column::kMissing) return;
+    if (const std::optional<size_t> input = input_of_[code]) to[*input] = 1;
+  }
+
+  const Feature& feature_;
+  const Column& column_;
+  std::vector<std::optional<size_t>> input_of_;  // each of the column's levels
+};
+
+// In stretches of rows whose inputs fit the cache. The drains are told of each.
+std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& table,
+                               std::span<Drain> drains) {
+  constexpr size_t kStretchFloats = 1 << 15;
+  constexpr size_t kShortestStretch = 16;
+  const size_t stride = preprocessing.inputs();
+  std::vector<float> encoded;
+  if (table.rows() * stride == 0) return encoded;
+  std::vector<FeatureEncoder> encoders;
+  for (const Feature& feature : preprocessing.features) {
+    encoders.emplace_back(feature, table.column(feature.name));
+  }
+  encoded.reserve(table.rows() * stride);
+  const size_t stretch = std::max(kStretchFloats / stride, kShortestStretch);
+  for (size_t begin = 0; begin < table.rows(); begin += stretch) {
+    const size_t end = std::min(begin + stretch, table.rows());
+    encoded.resize(end * stride);
+    float* to = &encoded[begin * stride];
+    for (const FeatureEncoder& encoder : encoders) {
+      encoder.encode(begin, end, to, stride);
+      to += encoder.inputs();
+    }
+    for (Drain& drain : drains) drain.up_to(end);
+  }
+  return encoded;
 }
 
 }  // namespace
@@ -80,8 +130,9 @@ Scaling Scaling::fit(std::span<const double> values) {
 }
 
 Preprocessing Preprocessing::fit(const Table& train) {
-  Preprocessing fitted;
-  for (const Column& column : train.columns) fitted.features.push_back(fit_feature(column));
+  Preprocessing fitted{std::vector<Feature>(train.columns.size())};
+  in_parallel(train.columns.size(),
+              [&](size_t i) { fitted.features[i] = fit_feature(train.columns[i]); });
   return fitted;
 }
 
@@ -122,21 +173,16 @@ int Preprocessing::inputs() const {
 }
 
 std::vector<float> Preprocessing::apply(const Table& table) const {
-  const size_t stride = inputs();
-  std::vector<float> encoded(table.rows() * stride);
-  if (encoded.empty()) return encoded;
-  size_t first = 0;
-  for (const Feature& feature : features) {
-    const Column& column = table.column(feature.name);
-    if (column.is_text != feature.is_text) {
-      refuse("column {} must hold {}, as it did in training.", quote(feature.name),
-             feature.is_text ? "text" : "numbers");
-    }
-    (feature.is_text ? encode_text : encode_numbers)(feature, column, encoded.data() + first,
-                                                     stride);
-    first += feature.inputs();
+  return encode_rows(*this, table, {});
+}
+
+std::vector<float> Preprocessing::apply(Table&& table) const {
+  Table spent = std::move(table);
+  std::vector<Drain> drains;
+  for (Column& column : spent.columns) {
+    drains.push_back(column.is_text ? Drain(column.codes) : Drain(column.numbers));
   }
-  return encoded;
+  return encode_rows(*this, spent, drains);
 }
 
 Names Preprocessing::surprises(const Table& table) const {

@@ -39,6 +39,8 @@ struct Preprocessing {
   int inputs() const;
   // [row][input]. Columns are matched by name.
   std::vector<float> apply(const Table& table) const;
+  // The same. The table's memory is handed back as the inputs take up theirs.
+  std::vector<float> apply(Table&& table) const;
   // A sentence for each column with cells that the training rows did not prepare it for.
   Names surprises(const Table& table) const;
 };

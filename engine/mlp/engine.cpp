@@ -1,5 +1,6 @@
 #include "engine/mlp/engine.hpp"
 
+#include "base/byte_size.hpp"
 #include "engine/mlp/population.hpp"
 #include "engine/supervised.hpp"
 
@@ -18,26 +19,33 @@ bool chooses_mixed_precision(const kernels::Device& device, const EngineOptions&
   return precision != "float32" && device.has_tensor_cores();
 }
 
+// In host memory.
+struct EncodedEvents {
+  Encoding encoding;
+  EncodedSample train, validation;
+};
+
 class MlpEngine final : public Engine {
  public:
-  MlpEngine(const Events& events, kernels::Device& device, const EngineOptions& options)
-      : encoding_(Encoding::fit(events)),
-        train_(device, encoding_.encode(events.train)),
-        validation_(device, encoding_.encode(events.validation)),
+  MlpEngine(EncodedEvents events, kernels::Device& device, const EngineOptions& options)
+      : encoding_(std::move(events.encoding)),
+        train_(device, std::move(events.train)),
+        validation_(device, std::move(events.validation)),
         problem_{.train = train_.view(),
                  .validation = validation_.view(),
                  .objective = metric_named(options.objective),
                  .largest_weight = train_.largest_weight(),
                  .mixed_precision = chooses_mixed_precision(device, options)},
         kernels_(device.mlp_kernels(problem_)),
-        workshop_{device, *kernels_, problem_, encoding_, options.seed} {}
+        arena_(device),
+        workshop_{device, arena_, *kernels_, problem_, encoding_, options.seed} {}
 
   std::string description() const override {
     return workshop_.device.name() + (problem_.mixed_precision ? ", mixed precision" : ", float32");
   }
 
   size_t fitting(std::span<const Candidate> candidates) const override {
-    const size_t free = workshop_.device.free_memory();
+    const size_t free = arena_.free_memory();
     Footprint total;
     for (size_t i = 0; i < candidates.size(); ++i) {
       const Footprint one = footprint(workshop_, candidates[i].config);
@@ -45,11 +53,7 @@ class MlpEngine final : public Engine {
       total.curve_bytes += one.curve_bytes;
       if (total.bytes <= free && total.curve_bytes <= kMaxCurveBytes) continue;
       if (i > 0) return i;
-      throw std::runtime_error(fmt::format(
-          "the network {} needs {} MiB, and {} has {} MiB free. Free some memory, or use another "
-          "device.",
-          to_text(candidates[i].config.layers("hidden")), with_commas(one.bytes >> 20),
-          workshop_.device.name(), with_commas(free >> 20)));
+      throw std::runtime_error(explain_misfit(candidates[i].config, one.bytes, free));
     }
     return candidates.size();
   }
@@ -59,18 +63,46 @@ class MlpEngine final : public Engine {
   }
 
  private:
+  std::string explain_misfit(const Config& config, size_t bytes, size_t free) const {
+    const kernels::Device& device = workshop_.device;
+    const std::string need = fmt::format("the network {} needs {}",
+                                         to_text(config.layers("hidden")), byte_size_text(bytes));
+    const size_t used = arena_.used_memory();
+    if (used + bytes <= device.memory_cap()) {
+      return fmt::format("{}, and {} has {} free. Free some memory, or use another device.", need,
+                         device.name(), byte_size_text(free));
+    }
+    return fmt::format(
+        "{} beside the {} of the events, and --device-memory allows {}. Raise it to {} or more, "
+        "and run the study again.",
+        need, byte_size_text(used), byte_size_text(device.memory_cap()),
+        byte_size_text(used + bytes));
+  }
+
   Encoding encoding_;
   DeviceSample train_, validation_;
   kernels::MlpProblem problem_;
   std::unique_ptr<kernels::MlpKernels> kernels_;
+  Arena arena_;
   Workshop workshop_;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> make_engine(const Events& events, kernels::Device& device,
+std::unique_ptr<Engine> make_engine(Events events, kernels::Device& device,
                                     const EngineOptions& options) {
-  return std::make_unique<MlpEngine>(events, device, options);
+  EncodedEvents encoded{Encoding::fit(events)};
+  encoded.train = encoded.encoding.encode(std::move(events.train));
+  encoded.validation = encoded.encoding.encode(std::move(events.validation));
+  try {
+    device.require(encoded.train.bytes() + encoded.validation.bytes());
+    return std::make_unique<MlpEngine>(std::move(encoded), device, options);
+  } catch (const kernels::MemoryCapError& error) {
+    refuse(
+        "the training and validation events need at least {} on {}, and --device-memory allows {}. "
+        "Raise it, with room for the networks too.",
+        byte_size_text(error.needed), device.name(), byte_size_text(device.memory_cap()));
+  }
 }
 
 }  // namespace lockstep::mlp

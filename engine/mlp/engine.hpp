@@ -5,7 +5,7 @@
 namespace lockstep::mlp {
 
 // Fits the preprocessing, and copies the training and validation events to the device.
-std::unique_ptr<Engine> make_engine(const Events& events, kernels::Device& device,
+std::unique_ptr<Engine> make_engine(Events events, kernels::Device& device,
                                     const EngineOptions& options);
 
 }  // namespace lockstep::mlp

@@ -54,10 +54,10 @@ class MlpFamily final : public Family {
     }
   }
 
-  std::unique_ptr<Engine> prepare(const Events& events, kernels::Device& device,
+  std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,
                                   const EngineOptions& options) const override {
     check(events);
-    return make_engine(events, device, options);
+    return make_engine(std::move(events), device, options);
   }
 
   std::unique_ptr<Model> load_model(const Json& json) const override {

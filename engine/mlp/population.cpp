@@ -1,10 +1,12 @@
-// Layout: three device arrays. One holds every candidate's Progress and one their curves, so that
-//         two copies fetch all results. The third holds each candidate's state (weights, both
-//         moments, best weights) and then its scratch.
+// Layout: one block of device memory. It holds every candidate's Progress, then their curves, so
+//         that two copies fetch all results. Then comes each one's state (weights, both moments,
+//         best weights) with its scratch. The validation outputs and rankings come last, as they
+//         alone need no zeroing.
 //         A snapshot is a candidate's Progress, its state, and its curve so far.
 #include "engine/mlp/population.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "engine/mlp/model.hpp"
 #include "engine/supervised.hpp"
@@ -23,24 +25,30 @@ size_t state_bytes(const kernels::Shape& shape) {
   return kStateArrays * shape.size() * sizeof(float);
 }
 
-// One candidate's part of the third array, as offsets in bytes.
+size_t aligned(size_t bytes) { return kernels::round_up(bytes, kernels::kAllocationAlignment); }
+
+// The bytes of one candidate's arrays.
 struct Slot {
-  size_t outputs, ranking, scratch, end;
+  size_t state, scratch, outputs, ranking;
 
   static Slot of(const Workshop& workshop, const kernels::Shape& shape) {
     const kernels::EventView& events = workshop.problem.validation;
     const size_t count = events.count;
     const size_t ranked = events.head == kernels::Head::kRegression ? 0 : 2 * count;
-    const auto after = [](size_t start, size_t bytes) {
-      return kernels::round_up(start + bytes, kernels::kAllocationAlignment);
-    };
-    Slot slot{.outputs = after(0, state_bytes(shape))};
-    slot.ranking = after(slot.outputs, count * events.output_count * sizeof(float));
-    slot.scratch = after(slot.ranking, ranked * sizeof(kernels::Ranked));
-    slot.end = after(slot.scratch, workshop.kernels.scratch_floats(shape) * sizeof(float));
-    return slot;
+    return {.state = aligned(state_bytes(shape)),
+            .scratch = aligned(workshop.kernels.scratch_floats(shape) * sizeof(float)),
+            .outputs = aligned(count * events.output_count * sizeof(float)),
+            .ranking = aligned(ranked * sizeof(kernels::Ranked))};
   }
+
+  size_t total() const { return state + scratch + outputs + ranking; }
 };
+
+// Takes the next array from a block.
+template <class T>
+T* carve(std::byte*& cursor, size_t bytes) {
+  return reinterpret_cast<T*>(std::exchange(cursor, cursor + bytes));
+}
 
 Architecture architecture_of(const Workshop& workshop, const Config& config) {
   const kernels::EventView& events = workshop.problem.train;
@@ -82,12 +90,13 @@ class MlpPopulation final : public Population {
 
   std::vector<Evaluation> evaluate() override {
     workshop_.kernels.inspect(jobs_);
-    const auto progress = download<Progress>(progress_.get(), jobs_.size());
-    const auto curves = download<CurvePoint>(curves_.get(), curve_points_);
+    const auto progress = download<Progress>(progress_, jobs_.size());
+    const auto curves = download<CurvePoint>(curves_, curve_points_);
     std::vector<Evaluation> evaluations;
+    evaluations.reserve(members_.size());
     for (const Member& member : members_) {
       if (member.fault.empty()) {
-        const CurvePoint* curve = &curves[jobs_[member.job].curve - jobs_[0].curve];
+        const CurvePoint* curve = &curves[jobs_[member.job].curve - curves_];
         evaluations.push_back(judge(member, progress[member.job], curve));
       } else {
         evaluations.push_back({.state = Evaluation::State::kFailed, .reason = member.fault});
@@ -136,30 +145,35 @@ class MlpPopulation final : public Population {
 
   void lay_out() {
     std::vector<Slot> slots;
-    size_t bytes = 0;
+    size_t zeroed = 0;
+    size_t unzeroed = 0;
     for (const MlpJob& job : jobs_) {
-      bytes += slots.emplace_back(Slot::of(workshop_, job.shape)).end;
+      const Slot& slot = slots.emplace_back(Slot::of(workshop_, job.shape));
+      zeroed += slot.state + slot.scratch;
+      unzeroed += slot.outputs + slot.ranking;
       curve_points_ += job.recipe.epochs;
     }
-    progress_ = workshop_.device.allocate(jobs_.size() * sizeof(Progress));
-    curves_ = workshop_.device.allocate(curve_points_ * sizeof(CurvePoint));
-    slots_ = workshop_.device.allocate(bytes);
+    const size_t progress_bytes = jobs_.size() * sizeof(Progress);
+    const size_t result_bytes = aligned(progress_bytes + curve_points_ * sizeof(CurvePoint));
+    zeroed += result_bytes;
+    memory_ = workshop_.arena.borrow(zeroed + unzeroed, zeroed);
 
-    auto* curve = reinterpret_cast<CurvePoint*>(curves_.get());
-    std::byte* start = slots_.get();
+    progress_ = reinterpret_cast<Progress*>(memory_.get());
+    curves_ = reinterpret_cast<CurvePoint*>(memory_.get() + progress_bytes);
+    CurvePoint* curve = curves_;
+    std::byte* states = memory_.get() + result_bytes;
+    std::byte* validation = memory_.get() + zeroed;
     for (size_t j = 0; j < jobs_.size(); ++j) {
       MlpJob& job = jobs_[j];
-      job.progress = reinterpret_cast<Progress*>(progress_.get()) + j;
-      job.curve = curve;
-      job.weights = reinterpret_cast<float*>(start);
+      job.progress = progress_ + j;
+      job.curve = std::exchange(curve, curve + job.recipe.epochs);
+      job.weights = carve<float>(states, slots[j].state);
       job.first_moments = job.weights + job.shape.size();
       job.second_moments = job.first_moments + job.shape.size();
       job.best_weights = job.second_moments + job.shape.size();
-      job.outputs = reinterpret_cast<float*>(start + slots[j].outputs);
-      job.ranking = reinterpret_cast<kernels::Ranked*>(start + slots[j].ranking);
-      job.scratch = reinterpret_cast<float*>(start + slots[j].scratch);
-      curve += job.recipe.epochs;
-      start += slots[j].end;
+      job.scratch = carve<float>(states, slots[j].scratch);
+      job.outputs = carve<float>(validation, slots[j].outputs);
+      job.ranking = carve<kernels::Ranked>(validation, slots[j].ranking);
     }
   }
 
@@ -224,6 +238,7 @@ class MlpPopulation final : public Population {
     std::vector<Curve> curves;
     const auto add = [&](const std::string& metric, double CurvePoint::*field) {
       Curve& curve = curves.emplace_back(Curve{metric});
+      curve.values.reserve(points.size());
       for (const CurvePoint& point : points) curve.values.push_back(point.*field);
     };
     const kernels::Metric loss = kernels::loss_metric(workshop_.problem.train.head);
@@ -238,9 +253,9 @@ class MlpPopulation final : public Population {
   std::vector<Member> members_;
   std::vector<MlpJob> jobs_;
   size_t curve_points_ = 0;
-  kernels::DeviceMemory progress_{nullptr, nullptr};
-  kernels::DeviceMemory curves_{nullptr, nullptr};
-  kernels::DeviceMemory slots_{nullptr, nullptr};
+  kernels::DeviceMemory memory_;
+  Progress* progress_ = nullptr;
+  CurvePoint* curves_ = nullptr;
 };
 
 }  // namespace
@@ -249,8 +264,8 @@ Footprint footprint(const Workshop& workshop, const Config& config) {
   const Architecture architecture = architecture_of(workshop, config);
   if (!architecture.fault().empty()) return {};
   const size_t curve_bytes = config.integer("epochs") * sizeof(CurvePoint);
-  const size_t fixed = sizeof(Progress) + sizeof(MlpJob);
-  return {Slot::of(workshop, architecture.shape()).end + curve_bytes + fixed, curve_bytes};
+  const size_t results = aligned(sizeof(Progress) + curve_bytes);
+  return {Slot::of(workshop, architecture.shape()).total() + results + sizeof(MlpJob), curve_bytes};
 }
 
 std::unique_ptr<Population> make_population(const Workshop& workshop,

@@ -1,6 +1,7 @@
 // MLP candidates packed into shared device arrays.
 #pragma once
 
+#include "engine/arena.hpp"
 #include "engine/encoding.hpp"
 #include "engine/family.hpp"
 #include "kernels/common/mlp/kernels.hpp"
@@ -10,6 +11,7 @@ namespace lockstep::mlp {
 // What the populations of one engine share.
 struct Workshop {
   kernels::Device& device;
+  Arena& arena;
   kernels::MlpKernels& kernels;
   const kernels::MlpProblem& problem;
   const Encoding& encoding;
@@ -21,7 +23,7 @@ struct Footprint {
   size_t curve_bytes = 0;  // among them
 };
 
-// The device memory that a candidate takes in a population.
+// The most device memory that a candidate takes in a population.
 Footprint footprint(const Workshop& workshop, const Config& config);
 
 std::unique_ptr<Population> make_population(const Workshop& workshop,

@@ -1,25 +1,16 @@
 #include "kernels/cpu/cpu.hpp"
 
 #include <omp.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
-#include <new>
 
 #include "kernels/common/mlp/kernels.hpp"
 #include "kernels/common/mlp/saturation.hpp"
+#include "kernels/cpu/host_memory.hpp"
 
 namespace lockstep::kernels {
 namespace {
-
-DeviceMemory allocate_zeroed(size_t bytes) {
-  static constexpr std::align_val_t kAlignment{kAllocationAlignment};
-  DeviceMemory memory(static_cast<std::byte*>(operator new(bytes, kAlignment)),
-                      [](std::byte* data) { operator delete(data, kAlignment); });
-  std::memset(memory.get(), 0, bytes);
-  return memory;
-}
 
 class CpuMlpKernels final : public MlpKernels {
  public:
@@ -67,11 +58,9 @@ class CpuDevice final : public Device {
   size_t parallelism() const override { return threads_; }
   size_t wave_size() const override { return 8 * parallelism(); }
 
-  size_t free_memory() const override {
-    return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE) / 2;
-  }
-
-  DeviceMemory allocate(size_t bytes) override { return allocate_zeroed(bytes); }
+  size_t spare_memory() const override { return spare_host_memory(); }
+  DeviceMemory obtain(size_t bytes) override { return allocate_zeroed(bytes); }
+  void clear(void* data, size_t bytes) override { std::memset(data, 0, bytes); }
   void upload(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
   void download(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
 

@@ -21,19 +21,23 @@ class CudaDevice final : public Device {
   size_t parallelism() const override { return properties_.multiProcessorCount; }
   size_t wave_size() const override { return 32 * parallelism(); }
 
-  size_t free_memory() const override {
+  size_t spare_memory() const override {
     size_t free = 0;
     size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "reading the free memory");
     return free / 8 * 7;  // the driver needs some for stacks and for the kernels' code
   }
 
-  DeviceMemory allocate(size_t bytes) override {
+  DeviceMemory obtain(size_t bytes) override {
     void* data = nullptr;
     check(cudaMalloc(&data, bytes), "allocating GPU memory");
     DeviceMemory memory(static_cast<std::byte*>(data), [](std::byte* block) { cudaFree(block); });
-    check(cudaMemset(data, 0, bytes), "clearing GPU memory");
+    clear(data, bytes);
     return memory;
+  }
+
+  void clear(void* data, size_t bytes) override {
+    check(cudaMemset(data, 0, bytes), "clearing GPU memory");
   }
 
   void upload(void* to, const void* from, size_t bytes) override {

@@ -1,7 +1,6 @@
 #include <atomic>
 
 #include "engine/devices.hpp"
-#include "kernels/common/mlp/kernels.hpp"
 #include "results/sqlite.hpp"
 #include "results/study_lock.hpp"
 #include "tests/support/backends.hpp"
@@ -21,38 +20,6 @@ class Countdown final : public kernels::StopSignal {
 
  private:
   mutable std::atomic<int> left_;
-};
-
-// Another device with less memory. It notes the largest array that is asked of it.
-class SmallDevice final : public kernels::Device {
- public:
-  SmallDevice(kernels::Device& real, size_t memory) : real_(real), memory_(memory) {}
-
-  std::string name() const override { return real_.name(); }
-  bool has_tensor_cores() const override { return real_.has_tensor_cores(); }
-  size_t parallelism() const override { return real_.parallelism(); }
-  size_t wave_size() const override { return real_.wave_size(); }
-  size_t free_memory() const override { return memory_; }
-  void upload(void* to, const void* from, size_t bytes) override { real_.upload(to, from, bytes); }
-  void download(void* to, const void* from, size_t bytes) override {
-    real_.download(to, from, bytes);
-  }
-
-  kernels::DeviceMemory allocate(size_t bytes) override {
-    largest_ = std::max(largest_, bytes);
-    return real_.allocate(bytes);
-  }
-
-  std::unique_ptr<kernels::MlpKernels> mlp_kernels(const kernels::MlpProblem& problem) override {
-    return real_.mlp_kernels(problem);
-  }
-
-  size_t largest_allocation() const { return largest_; }
-
- private:
-  kernels::Device& real_;
-  size_t memory_;
-  size_t largest_ = 0;
 };
 
 class Runs : public OnEachBackend {
@@ -80,20 +47,6 @@ TEST_P(Runs, StoppingAndGoingOnGivesTheTrialsOfOneRun) {
     EXPECT_EQ(workspace_.history(method + "-parts"), workspace_.history(method));
     EXPECT_EQ(value_of(parts.test, "auc"), value_of(whole.test, "auc"));
   }
-}
-
-TEST_P(Runs, APopulationTooLargeForMemoryRunsInWaves) {
-  SmallDevice roomy(*device_, SIZE_MAX);
-  workspace_.run(load(), roomy, "whole.db");
-  const size_t memory = roomy.largest_allocation() / 2;
-  SmallDevice small(*device_, memory);
-  workspace_.run(load(), small, "waves.db");
-  EXPECT_LE(small.largest_allocation(), memory);
-  EXPECT_EQ(workspace_.history("waves.db"), workspace_.history("whole.db"));
-
-  SmallDevice tiny(*device_, 100);
-  EXPECT_THAT([&] { workspace_.run(load(), tiny, "none.db"); },
-              testing::ThrowsMessage<std::runtime_error>(says({"MiB free"})));
 }
 
 TEST_P(Runs, ATimedStudyIsAPrefixThatATrialBudgetReplays) {

@@ -124,6 +124,8 @@ TEST_F(CommandLine, BadInputExitsWithTwoAndWritesNothing) {
       {{"run"}, "lockstep run --help"},
       {{"run", "absent.yaml"}, "absent.yaml"},
       {{"run", "study.yaml", "--threads", "0"}, "--threads"},
+      {{"run", "study.yaml", "--device-memory", "lots"}, "such as 512M"},
+      {{"run", "study.yaml", "--device-memory", "1K"}, "--device-memory allows 1 KiB"},
       {{"run", "study.yaml", "--device", "gpu"}, "no device \"gpu\""},
       {{"run", "study.yaml", "--device", "cuda:99"}, "error: "},
       {{"run", "study.yaml", "--set", "space.epoch=3"}, "Did you mean \"epochs\"?"},

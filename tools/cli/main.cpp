@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "base/byte_size.hpp"
 #include "base/version.hpp"
 #include "tools/cli/commands.hpp"
 
@@ -82,6 +83,17 @@ class CommandLine {
                   "auto (default), cpu, cuda, cuda:N, or cpu:avx512|avx2|baseline");
     add_integer(to, "--threads", arguments_.device.threads, {1, kMaxThreads},
                 "CPU threads (default: all)");
+    const auto read_cap = [this](const std::string& text) {
+      const std::optional<size_t> bytes = parse_byte_size(text);
+      if (!bytes) {
+        refuse("--device-memory: expected a size above 0, such as 512M or 1.5GiB, but found {}.",
+               quote(text));
+      }
+      arguments_.device.memory_cap = *bytes;
+    };
+    to.add_option_function<std::string>("--device-memory", read_cap,
+                                        "The most to use on the device, such as 512M or 2G")
+        ->type_name("SIZE");
   }
 
   void add_output(CLI::App& to) {

@@ -1,0 +1,31 @@
+// This process's use of host memory.
+#pragma once
+
+#include <span>
+#include <vector>
+
+namespace lockstep {
+
+// The most that it has held at once, in bytes; 0 if the system does not tell.
+size_t peak_host_memory();
+
+// Hands the whole pages among these bytes back to the system, which loses their values.
+void discard_pages(std::span<std::byte> bytes);
+
+// Keeps an array from being held twice while it is copied from front to back.
+class Drain {
+ public:
+  template <class T>
+  explicit Drain(std::vector<T>& values)
+      : bytes_(std::as_writable_bytes(std::span(values))), element_(sizeof(T)) {}
+
+  // The elements before this one will not be read again.
+  void up_to(size_t index);
+
+ private:
+  std::span<std::byte> bytes_;
+  size_t element_;
+  size_t drained_ = 0;  // in bytes
+};
+
+}  // namespace lockstep
