@@ -16,7 +16,7 @@ add_executable(lockstep_tests
   results/store_test.cpp
   studies/csv_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
   studies/device_memory_test.cpp studies/study_file_test.cpp
-  tools/command_line_test.cpp tools/progress_test.cpp)
+  tools/bench_test.cpp tools/command_line_test.cpp tools/progress_test.cpp)
 target_link_libraries(lockstep_tests PRIVATE lockstep_engine_tests lockstep_tools)
 add_dependencies(lockstep_tests lockstep) # the end-to-end tests run the program beside them
 gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
@@ -29,6 +29,12 @@ add_test(NAME Docs.ReferencePageIsCurrent
   COMMAND sh -c "\"$0\" reference | diff \"$1\" -"
           $<TARGET_FILE:lockstep> ${PROJECT_SOURCE_DIR}/docs/reference.md)
 add_test(NAME Layout.IncludesFollowTheLayers COMMAND ${PROJECT_SOURCE_DIR}/tools/check-includes)
+find_package(Python3 3.10 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME Comparison.RatiosAndCliffs
+    COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/tools
+            ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/tools/comparison_test.py)
+endif()
 foreach(name avx2 avx512)
   if(TARGET lockstep_${name} AND NOT LOCKSTEP_SANITIZE)
     add_test(NAME Layout.SymbolsStayInTheirNamespace/${name}

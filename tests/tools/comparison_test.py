@@ -1,0 +1,127 @@
+"""Ratios, targets and cliffs, and the two commands that print them."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from comparison.peers import Row
+from comparison.report import Result, as_text
+from comparison.sweeps import Cliff, find_cliffs, read_sweeps
+from comparison.workloads import select
+
+TOOLS = Path(__file__).resolve().parents[2] / "tools"
+
+
+def compared(workload, gcups, rivals, on_gpu=True):
+    return Result(select([workload])[0], on_gpu, gcups, None, rivals).comparisons()
+
+
+class InFolder(unittest.TestCase):
+    def write(self, name, text):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        path = Path(folder.name, name)
+        path.write_text(text)
+        return path
+
+    def execute(self, tool, *arguments):
+        command = [sys.executable, TOOLS / tool, *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+class Ratios(unittest.TestCase):
+    def test_the_peers_best_row_counts(self):
+        [line] = compared("uniform", 900, {"JAX": [Row("a", 50), Row("b", 100), Row("c", 75)]})
+        self.assertEqual((line.rival_row, line.ratio, line.target, line.met), ("b", 9, 10, False))
+        self.assertRegex(as_text(line), r"900 .* 100 +9.00x +10x MISSED +JAX: b")
+
+    def test_a_cpu_has_its_own_target(self):
+        [line] = compared("uniform", 25, {"JAX": [Row("a", 10)]}, on_gpu=False)
+        self.assertEqual((line.target, line.met), (2.5, True))
+
+    def test_a_slower_peer_does_not_stand_in_for_an_absent_one(self):
+        jax, fann = compared("online-small", 100, {"JAX": [], "FANN": [Row("a", 0.5)]})
+        self.assertEqual((jax.ratio, jax.target, jax.met), (None, 30, None))
+        self.assertIn("JAX: not measured", as_text(jax))
+        self.assertEqual((fann.ratio, fann.target, fann.met), (200, None, None))
+
+    def test_a_name_selects_those_that_go_on_from_it(self):
+        self.assertEqual([w.name for w in select(["online"])], ["online-small", "online-atlas"])
+        with self.assertRaisesRegex(ValueError, 'no workload "on"'):
+            select(["on"])
+
+
+class Compare(InFolder):
+    """With a stand-in for lockstep, whose `uniform` fails and whose `single` does too little."""
+
+    def compare(self, *workloads):
+        program = self.write(
+            "lockstep",
+            """#!/bin/sh
+            case $2 in
+              uniform) echo 'error: uniform did not learn' >&2; exit 1;;
+              mixed) gcups=10 gflops=50;;
+              --ceiling) gcups=0 gflops=100;;
+              *) gcups=4 gflops=20;;
+            esac
+            printf '{"device": "cpu", "parallelism": 2, "s": 0.01, "gcups": %s, "gflops": %s}' \\
+              $gcups $gflops
+            """,
+        )
+        program.chmod(0o700)
+        return self.execute("compare", "--program", program, "--json", *workloads)
+
+    def test_realistic_is_measured_against_mixed_and_the_ceiling(self):
+        done = self.compare("realistic")
+        row = json.loads(done.stdout.splitlines()[-1])
+        self.assertEqual((row["ratio"], row["met"], row["ceiling_share"]), (0.4, False, 0.2))
+        self.assertEqual(done.returncode, 0)
+
+    def test_a_failure_costs_only_its_own_row(self):
+        done = self.compare("uniform", "realistic")
+        self.assertIn("uniform did not learn", done.stderr)
+        self.assertIn('"workload": "realistic"', done.stdout)
+        self.assertEqual(done.returncode, 1)
+
+    def test_work_that_differs_from_the_peers_is_refused(self):
+        done = self.compare("single")
+        self.assertIn("40,000,000 updates in lockstep, but 141,344,000", done.stderr)
+        self.assertEqual(done.returncode, 1)
+
+
+class Cliffs(InFolder):
+    def points(self, rates, device="cuda"):
+        rows = (
+            {"sweep": "width", "device": device, "parallelism": 2, "size": size, "gcups": gcups}
+            for size, gcups in rates.items()
+        )
+        return self.write("points", "\n".join(map(json.dumps, rows)))
+
+    def test_only_a_fall_of_more_than_twofold_between_neighbours_is_one(self):
+        points = self.points({128: 10, 8: 1, 16: 100, 32: 50, 64: 25})
+        self.assertEqual(find_cliffs(read_sweeps([points])), [Cliff("width", "cuda", 64, 128, 2.5)])
+
+    def test_devices_are_kept_apart(self):
+        files = [self.points({8: 100, 32: 100}), self.points({16: 1}, "cpu")]
+        self.assertEqual(find_cliffs(read_sweeps(files)), [])
+
+    def test_a_point_measured_twice_keeps_its_best_rate(self):
+        files = [self.points({8: 7, 16: 1}), self.points({8: 5, 16: 6})]
+        self.assertEqual(read_sweeps(files), {"width": {"cuda": {8: 7, 16: 6}}})
+
+    def test_the_exit_status_tells_of_a_cliff(self):
+        done = self.execute("plot-sweeps", self.points({8: 9, 16: 3}))
+        self.assertEqual(done.stdout, "width, on cuda: the rate falls 3.00x from 8 to 16\n")
+        self.assertEqual(done.returncode, 1)
+
+    def test_a_line_of_another_kind_is_named(self):
+        done = self.execute("plot-sweeps", self.write("points", '\n{"workload": "mixed"}'))
+        self.assertIn("points, line 2: expected a line of", done.stderr)
+        self.assertEqual(done.returncode, 2)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,37 @@
+"""Other programs that train the same networks, each written as a practised user would write it."""
+
+import importlib
+from dataclasses import dataclass
+from types import ModuleType
+
+from comparison.workloads import Training
+
+_MODULES = {"JAX": "with_jax", "PyTorch": "with_torch", "FANN": "with_fann", "TMVA": "with_tmva"}
+
+
+class AbsentError(Exception):
+    """A peer cannot run here. The message says why."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One way to run a peer, and its rate."""
+
+    name: str
+    gcups: float
+
+
+def _load(peer: str) -> ModuleType:
+    try:
+        return importlib.import_module(f"{__name__}.{_MODULES[peer]}")
+    except ModuleNotFoundError as error:
+        raise AbsentError(f"this Python has no package {error.name}.") from error
+
+
+def measure(peer: str, training: Training, on_gpu: bool) -> list[Row]:
+    rows: list[Row] = _load(peer).measure(training, on_gpu)
+    return rows
+
+
+def gpu_peak_gflops() -> float:
+    return float(_load("JAX").gpu_peak_gflops())

@@ -1,0 +1,116 @@
+"""The workloads of tools/bench/workloads.cpp as the peers see them, with the targets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+Shape = tuple[int, ...]  # inputs, hidden layers, outputs
+Head = Literal["binary", "softmax", "regression"]
+
+GPU_POPULATION = 1056
+CPU_SCALE = 33
+
+
+@dataclass(frozen=True)
+class Target:
+    """The ratio to reach over `rival`, which is a peer or another of lockstep's workloads."""
+
+    rival: str
+    on_gpu: float
+    on_cpu: float | None = None
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a peer must repeat. Without a shape, the networks have the mixed shapes."""
+
+    shape: Shape | None
+    events: int = 32000
+    batch: int = 64
+    adam: bool = True
+    head: Head = "binary"
+    gpu_networks: int = GPU_POPULATION
+
+    def shapes(self, on_gpu: bool) -> list[Shape]:
+        count = self.gpu_networks if on_gpu else max(self.gpu_networks // CPU_SCALE, 1)
+        return [self.shape] * count if self.shape else mixed_shapes(count)
+
+    def updates(self, on_gpu: bool) -> int:
+        """The connection updates of one epoch."""
+        return self.events * sum(map(connections, self.shapes(on_gpu)))
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    training: Training | None
+    peers: tuple[str, ...]
+    target: Target | None = None
+    usual_on_cpu: bool = True
+
+
+def connections(shape: Shape) -> int:
+    return sum((inputs + 1) * outputs for inputs, outputs in pairwise(shape))
+
+
+def mixed_shapes(count: int) -> list[Shape]:
+    """35 inputs and 1 to 3 hidden layers of 8 to 128 units, drawn as lockstep draws them."""
+    state = 1
+
+    def draw(choices: int) -> int:
+        nonlocal state
+        state = (state * 1664525 + 1013904223) % 2**32
+        return (state >> 16) % choices
+
+    return [(35, *(8 + 8 * draw(16) for _ in range(1 + draw(3))), 1) for _ in range(count)]
+
+
+def online(
+    name: str,
+    shape: Shape,
+    head: Head = "binary",
+    target: Target | None = None,
+    events: int = 6000,
+    gpu_networks: int = GPU_POPULATION,
+) -> Workload:
+    training = Training(shape, events, batch=1, adam=False, head=head, gpu_networks=gpu_networks)
+    return Workload(name, training, ("JAX", "FANN", "TMVA"), target)
+
+
+WORKLOADS = (
+    Workload("uniform", Training((35, 64, 32, 1)), ("JAX",), Target("JAX", 10, 2.5)),
+    Workload("mixed", Training(None), ("JAX",), Target("JAX", 10, 4)),
+    Workload("realistic", None, (), Target("mixed", 0.5, 0.5)),
+    online("online-small", (4, 9, 1), target=Target("JAX", 30, 8), gpu_networks=4 * GPU_POPULATION),
+    online("online-atlas", (35, 40, 1), target=Target("JAX", 25, 4), events=32000),
+    Workload(
+        "single", Training((35, 64, 32, 1), gpu_networks=1), ("PyTorch",), Target("PyTorch", 15)
+    ),
+    Workload(
+        "tandem",
+        Training((378, 2048, 71), 32 * 8192, 8192, adam=False, head="softmax", gpu_networks=1),
+        ("PyTorch",),
+        Target("PyTorch", 2),
+        usual_on_cpu=False,
+    ),
+    online("proben1-building", (14, 16, 3), "regression"),
+    online("proben1-cancer", (9, 4, 2, 1)),
+    online("proben1-card", (51, 32, 1)),
+    online("proben1-diabetes", (8, 32, 1)),
+    online("proben1-gene", (120, 4, 2, 3), "softmax"),
+    online("proben1-glass", (9, 16, 8, 6), "softmax"),
+    online("proben1-thyroid", (21, 16, 8, 3), "softmax"),
+)
+NAMES = tuple(workload.name for workload in WORKLOADS)
+
+
+def select(names: Sequence[str]) -> list[Workload]:
+    """A name also stands for those that go on from it: "online" for "online-small"."""
+    chosen: list[Workload] = []
+    for name in names:
+        found = [w for w in WORKLOADS if w.name == name or w.name.startswith(f"{name}-")]
+        if not found:
+            raise ValueError(f'there is no workload "{name}". There are: {", ".join(NAMES)}.')
+        chosen += found
+    return chosen
