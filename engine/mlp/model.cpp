@@ -34,7 +34,8 @@ MlpModel::MlpModel(Encoding encoding, Architecture architecture, std::vector<flo
 
 std::unique_ptr<MlpModel> MlpModel::from_json(const Json& json) {
   Encoding encoding = Encoding::from_json(json.at("encoding"));
-  Architecture architecture{json.at("widths").get<Layers>(), json.at("activation")};
+  Architecture architecture{json.at("widths").get<Layers>(), json.at("activation"),
+                            json.at("neuron_input")};
   const std::vector<uint8_t>& bytes = json.at("weights").get_binary();
   if (!architecture.fault().empty() || !encoding.is_consistent() ||
       architecture.widths.front() != encoding.preprocessing.inputs() ||
@@ -64,6 +65,7 @@ Json MlpModel::json() const {
           {"encoding", encoding_.json()},
           {"widths", architecture_.widths},
           {"activation", architecture_.activation},
+          {"neuron_input", architecture_.neuron_input},
           {"weights", Json::binary(std::move(bytes))}};
 }
 

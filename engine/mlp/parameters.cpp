@@ -11,6 +11,7 @@ constexpr int64_t kMaxFloats = int64_t{1} << 27;  // kernels index a network's b
 
 // Each in the order of its enumeration in kernels/common.
 Names activations() { return {"linear", "sigmoid", "tanh", "radial", "relu", "selu", "silu"}; }
+Names neuron_inputs() { return {"sum", "sqsum", "abssum"}; }
 Names rules() { return {"sgd", "adam"}; }
 Names schedules() { return {"constant", "decay", "cosine"}; }
 Names losses() { return {"cross_entropy", "squared_error"}; }
@@ -37,6 +38,12 @@ std::vector<Parameter> declare_parameters(Task task) {
        .choices = activations(),
        .aliases = {{"identity", "linear"}, {"logistic", "sigmoid"}, {"swish", "silu"}},
        .help = "Of the hidden layers. `radial` is exp(-x^2/2)."},
+      {.name = "neuron_input",
+       .fallback = "sum",
+       .choices = neuron_inputs(),
+       .help = "What a neuron adds up, as in TMVA: each weight times its input, or the squares or "
+               "magnitudes of those products. It covers biases and the output layer, so under "
+               "the last two no logit or standardised prediction is negative."},
       {.name = "optimizer",
        .fallback = "adam",
        .choices = rules(),
@@ -93,7 +100,8 @@ std::vector<Parameter> declare_parameters(Task task) {
        .fallback = 1.0,
        .limits = positive,
        .help = "A factor on the initial weights, which are uniform with variance 1/inputs "
-               "(2/inputs before `relu` and `silu`)."},
+               "(2/inputs before `relu` and `silu`). Under `sqsum` and `abssum`, each neuron's "
+               "squares or magnitudes add up to 1 instead."},
       {.name = "batch_size",
        .fallback = int64_t{64},
        .limits = {1, 1e9},
@@ -117,7 +125,7 @@ Architecture Architecture::of(const Config& config, int inputs, int outputs) {
   Layers widths = config.layers("hidden");
   widths.insert(widths.begin(), inputs);
   widths.push_back(outputs);
-  return {widths, config.text("activation")};
+  return {widths, config.text("activation"), config.text("neuron_input")};
 }
 
 int64_t Architecture::parameters() const {
@@ -128,8 +136,10 @@ int64_t Architecture::parameters() const {
 
 std::string Architecture::fault() const {
   if (widths.size() < 2 || widths.size() > kernels::kMaxLayers + 1 ||
-      std::ranges::min(widths) < 1 || !contains(activations(), activation)) {
-    return fmt::format("{} with {} is not a network", to_text(widths), quote(activation));
+      std::ranges::min(widths) < 1 || !contains(activations(), activation) ||
+      !contains(neuron_inputs(), neuron_input)) {
+    return fmt::format("{} with {} and {} is not a network", to_text(widths), quote(activation),
+                       quote(neuron_input));
   }
   int64_t floats = 0;
   for (size_t l = 1; l < widths.size() && floats <= kMaxFloats; ++l) {
@@ -143,7 +153,8 @@ std::string Architecture::fault() const {
 
 kernels::Shape Architecture::shape() const {
   kernels::Shape shape{.depth = static_cast<int>(widths.size()) - 1,
-                       .activation = choice<kernels::Activation>(activations(), activation)};
+                       .activation = choice<kernels::Activation>(activations(), activation),
+                       .neuron_input = choice<kernels::NeuronInput>(neuron_inputs(), neuron_input)};
   for (int l = 0; l < shape.depth; ++l) {
     shape.layers[l] = {widths[l], widths[l + 1], l == 0 ? 0 : shape.layers[l - 1].end()};
   }

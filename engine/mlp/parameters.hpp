@@ -13,7 +13,7 @@ std::vector<Parameter> declare_parameters(Task task);
 
 struct Architecture {
   Layers widths;  // inputs, hidden layers, outputs
-  std::string activation;
+  std::string activation, neuron_input;
 
   static Architecture of(const Config& config, int inputs, int outputs);
 

@@ -2,6 +2,7 @@
 #include "kernels/cpu/routines.hpp"
 
 #include "kernels/common/mlp/epochs.hpp"
+#include "kernels/common/mlp/initial_terms.hpp"
 #include "kernels/common/mlp/saturation.hpp"
 #include "kernels/cpu/thread_team.hpp"
 
@@ -11,6 +12,7 @@ namespace {
 void initialise(const MlpJob& job) {
   ThreadTeam team;
   draw_initial_weights(team, job);
+  balance_initial_terms(team, job);
 }
 
 void train(const MlpProblem& problem, const MlpJob& job, const StopSignal& stop) {

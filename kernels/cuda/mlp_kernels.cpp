@@ -85,7 +85,8 @@ class CudaMlpKernels final : public MlpKernels {
   }
 
   bool uses_tensor_cores(const Shape& shape) const {
-    return launch_.problem.mixed_precision && tile_plan(shape).bytes <= tile_capacity_;
+    return launch_.problem.mixed_precision && shape.neuron_input == NeuronInput::kSum &&
+           tile_plan(shape).bytes <= tile_capacity_;
   }
 
   // Returns the dynamic shared memory that a block of this kernel can have.

@@ -230,6 +230,24 @@ TEST_P(MlpReference, EveryOtherHyperparameterAgrees) {
   expect_agreement({.classes = 4}, cases);
 }
 
+TEST_P(MlpReference, EveryNeuronInputRuleAgrees) {
+  const std::vector<Changes> variants{
+      {{"hidden", Layers{}}},
+      {{"hidden", Layers{17, 9}}, {"activation", "tanh"}, {"dropout", 0.2}, {"weight_decay", 0.5}},
+      {{"hidden", Layers{33}}, {"activation", "radial"}, {"optimizer", "sgd"}, {"momentum", 0.5}},
+      {{"hidden", Layers{5}}, {"activation", "relu"}, {"optimizer", "sgd"}, {"init_scale", 0.5}}};
+  std::vector<Changes> cases;
+  for (const char* rule : {"sqsum", "abssum"}) {
+    for (const int size : {1, 32, 70}) {
+      for (Changes changes : variants) {
+        changes.insert(changes.end(), {{"neuron_input", rule}, {"batch_size", size}});
+        cases.push_back(changes);
+      }
+    }
+  }
+  for (const int classes : {0, 2, 3}) expect_agreement({.classes = classes}, cases);
+}
+
 TEST_P(MlpReference, EveryBatchSizeAgrees) {
   std::vector<Changes> cases;
   for (const int size : {1, 2, 31, 33, 63, 64, 65, 128, 199, 200, 1000}) {
@@ -300,6 +318,7 @@ TEST_P(MlpReference, ASlightlyWrongReferenceDisagrees) {
                                                  {"beta2", 0.9989},
                                                  {"weight_decay", 0.1},
                                                  {"label_smoothing", 0.02},
+                                                 {"neuron_input", "abssum"},
                                                  {"dropout", 0.01}}) {
     EXPECT_FALSE(compare({}, {smooth}, {distortion})[0]) << distortion.name;
   }

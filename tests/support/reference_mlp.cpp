@@ -43,6 +43,8 @@ kernels::Key key_of(const Config& config) {
 ReferenceMlp::ReferenceMlp(Config config, Start start, int operand_bits)
     : config_(std::move(config)),
       operand_bits_(operand_bits),
+      squares_(config_.text("neuron_input") == "sqsum"),
+      magnitudes_(config_.text("neuron_input") == "abssum"),
       weights_(std::move(start.weights)),
       first_(zeros_like(weights_)),
       second_(std::move(start.second_moments)) {}
@@ -72,6 +74,17 @@ double ReferenceMlp::rounded(double value) const {
   if (operand_bits_ == 53) return value;
   const double lifted = value * (std::ldexp(1, 53 - operand_bits_) + 1);  // Veltkamp's splitting
   return lifted - (lifted - value);
+}
+
+double ReferenceMlp::term(double product) const {
+  if (squares_) return product * product;
+  return magnitudes_ ? std::abs(product) : product;
+}
+
+double ReferenceMlp::term_slope(double product) const {
+  if (squares_) return 2 * product;
+  if (!magnitudes_) return 1;
+  return product == 0 ? 0 : std::copysign(1, product);
 }
 
 double ReferenceMlp::loss(const EncodedSample& events, int event, const Vector& outputs) const {
@@ -121,9 +134,10 @@ double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const 
     inputs.push_back(values);
     inputs.back().push_back(1);
     values = layer.back();
+    for (double& bias : values) bias = term(bias);
     for (size_t i = 0; i + 1 < layer.size(); ++i) {
       for (size_t j = 0; j < values.size(); ++j) {
-        values[j] += inputs.back()[i] * rounded(layer[i][j]);
+        values[j] += term(inputs.back()[i] * rounded(layer[i][j]));
       }
     }
     if (&layer == &weights_.back()) break;
@@ -152,8 +166,10 @@ double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const 
     for (size_t i = 0; i < inputs[l].size(); ++i) {
       double passed = 0;
       for (size_t j = 0; j < deltas.size(); ++j) {
-        sum[l][i][j] += inputs[l][i] * deltas[j];
-        passed += rounded(weights_[l][i][j]) * deltas[j];
+        const double link = rounded(weights_[l][i][j]);
+        const double delta = term_slope(inputs[l][i] * link) * deltas[j];
+        sum[l][i][j] += inputs[l][i] * delta;
+        passed += link * delta;
       }
       if (l > 0 && i + 1 < inputs[l].size()) earlier.push_back(rounded(passed * slopes[l - 1][i]));
     }

@@ -1,6 +1,6 @@
 // A slow and obvious MLP in float64, one event at a time. It shares no arithmetic with the kernels:
-// slopes and loss gradients are central differences, and the optimisers are as in their papers.
-// Only the order of events and the dropout bits come from the product.
+// activations' slopes and loss gradients are central differences, and the optimisers are as in
+// their papers. Only the order of events and the dropout bits come from the product.
 #pragma once
 
 #include "engine/encoding.hpp"
@@ -35,6 +35,8 @@ class ReferenceMlp {
   };
 
   double rounded(double value) const;
+  double term(double product) const;
+  double term_slope(double product) const;
   double loss(const EncodedSample& events, int event, const Vector& outputs) const;
   double dropout_factor(const Place& place, int layer, int unit) const;
   double add_gradient(const EncodedSample& events, int event, const Place& place,
@@ -43,6 +45,7 @@ class ReferenceMlp {
 
   Config config_;
   int operand_bits_;
+  bool squares_, magnitudes_;  // the neuron input rule
   Weights weights_, first_, second_;
   int steps_ = 0;
 };

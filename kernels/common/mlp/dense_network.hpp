@@ -3,6 +3,8 @@
 // Layout: activations are [kRows events][padded width]. The forward pass leaves each hidden unit's
 //         slope where its delta will go, so the backward pass knows nothing of activations or
 //         dropout. Padding units get values too, but no product reads them.
+//         Under a neuron input rule f, products read f(inputs) and a copy f(weights), and slopes
+//         include f's.
 #pragma once
 
 #include "kernels/common/mlp/chunk.hpp"
@@ -16,7 +18,7 @@ template <int kRows>
 struct DenseLayout {
   int inputs[kMaxLayers];  // of each layer
   int deltas[kMaxLayers];  // the last layer's hold its outputs first
-  int events, one, noise, transposed, size;
+  int events, one, noise, transposed, terms, size;
 
   LOCKSTEP_PORTABLE static DenseLayout of(const Shape& shape) {
     DenseLayout layout{};
@@ -34,6 +36,7 @@ struct DenseLayout {
     layout.one = take(1);
     layout.noise = take(kRows * widest / 2);
     layout.transposed = take(largest);
+    layout.terms = take(shape.neuron_input == NeuronInput::kSum ? 0 : shape.size());
     return layout;
   }
 };
@@ -45,14 +48,16 @@ class DenseForward {
   using Math = Team::Math;
   using Lanes = Team::Lanes;
 
-  // `buffers` holds DenseLayout<kRows>::of(shape).size floats.
+  // `buffers` holds DenseLayout<kRows>::of(shape).size floats. The whole team must call this.
   LOCKSTEP_PORTABLE DenseForward(Team& team, const Shape& shape, const float* weights,
                                  float* buffers)
       : team_(team),
         shape_(shape),
         weights_(weights),
         buffers_(buffers),
-        layout_(DenseLayout<kRows>::of(shape)) {}
+        layout_(DenseLayout<kRows>::of(shape)) {
+    read_weights();
+  }
 
   // `inputs` is [count][inputs] and `outputs` [count][outputs], without padding.
   LOCKSTEP_PORTABLE void predict(const float* inputs, int count, float* outputs) {
@@ -88,11 +93,12 @@ class DenseForward {
   // Calls after_hidden(l) when hidden layer l's values and slopes are ready.
   template <class AfterHidden>
   LOCKSTEP_PORTABLE void forward(const float* events, int rows, AfterHidden after_hidden) {
+    if (has_terms()) events = take_input_terms(events, rows);
     for (int l = 0; l < shape_.depth; ++l) {
       const Layer& layer = shape_.layers[l];
       team_.multiply({.c = deltas(l),
                       .a = l == 0 ? events : inputs(l),
-                      .b = weights_ + layer.offset,
+                      .b = factors() + layer.offset,
                       .rows = rows,
                       .columns = layer.stride(),
                       .depth = layer.inputs,
@@ -103,6 +109,7 @@ class DenseForward {
       if (l + 1 == shape_.depth) return;
       activate(l, rows);
       after_hidden(l);
+      if (has_terms()) take_hidden_terms(l, rows);
     }
   }
 
@@ -118,6 +125,18 @@ class DenseForward {
     return l == 0 ? shape_.layers[0].inputs : padded(shape_.layers[l].inputs);
   }
 
+  LOCKSTEP_PORTABLE bool has_terms() const { return shape_.neuron_input != NeuronInput::kSum; }
+
+  // The weights as products read them.
+  LOCKSTEP_PORTABLE const float* factors() const {
+    return has_terms() ? buffers_ + layout_.terms : weights_;
+  }
+
+  // Must follow every change of the weights.
+  LOCKSTEP_PORTABLE void read_weights() {
+    if (has_terms()) take_terms(buffers_ + layout_.terms, weights_, shape_.size());
+  }
+
   Team& team_;
   const Shape& shape_;
   const float* weights_;
@@ -125,6 +144,30 @@ class DenseForward {
   DenseLayout<kRows> layout_;
 
  private:
+  LOCKSTEP_PORTABLE void take_terms(float* to, const float* from, int count) {
+    const NeuronInput rule = shape_.neuron_input;
+    team_.for_each(count, [=](int i) { to[i] = term_of(rule, from[i]).value; });
+    team_.sync();
+  }
+
+  LOCKSTEP_PORTABLE const float* take_input_terms(const float* events, int rows) {
+    take_terms(inputs(0), events, rows * shape_.layers[0].inputs);
+    return inputs(0);
+  }
+
+  LOCKSTEP_PORTABLE void take_hidden_terms(int l, int rows) {
+    const NeuronInput rule = shape_.neuron_input;
+    Lanes* slopes = Team::lanes(deltas(l));
+    Lanes* values = Team::lanes(inputs(l + 1));
+    team_.sync();
+    team_.for_each(rows * shape_.layers[l].stride() / Team::kLanes, [=](int i) {
+      const Response<Lanes> term = term_of(rule, Response<Lanes>{values[i], slopes[i]});
+      values[i] = term.value;
+      slopes[i] = term.slope;
+    });
+    team_.sync();
+  }
+
   LOCKSTEP_PORTABLE void activate(int l, int rows) {
     Lanes* slopes = Team::lanes(deltas(l));
     Lanes* values = Team::lanes(inputs(l + 1));
@@ -258,7 +301,7 @@ class DenseNetwork : DenseForward<Team> {
   LOCKSTEP_PORTABLE void pass_deltas_back(int l, int rows) {
     const Layer& layer = shape_.layers[l];
     float* transposed = buffers_ + layout_.transposed;
-    team_.transpose({transposed, job_.weights + layer.offset, layer.inputs, layer.outputs});
+    team_.transpose({transposed, Base::factors() + layer.offset, layer.inputs, layer.outputs});
     team_.sync();
     team_.multiply({.c = deltas(l - 1),
                     .a = deltas(l),
@@ -272,11 +315,23 @@ class DenseNetwork : DenseForward<Team> {
   }
 
   LOCKSTEP_PORTABLE void update(const Step& step) {
+    if (Base::has_terms()) differentiate_terms();
     for (int l = 0; l < shape_.depth; ++l) {
       const Layer& layer = shape_.layers[l];
       update(step, layer.offset, layer.biases());
       update(step.for_biases(), layer.biases(), layer.end());
     }
+    team_.sync();
+    Base::read_weights();
+  }
+
+  // Turns the gradient with respect to f(weights) into that with respect to the weights.
+  LOCKSTEP_PORTABLE void differentiate_terms() {
+    const NeuronInput rule = shape_.neuron_input;
+    const auto* weights = Team::lanes(job_.weights);
+    auto* gradient = Team::lanes(gradient_);
+    team_.for_each(shape_.size() / Team::kLanes,
+                   [=](int i) { gradient[i] *= term_of(rule, weights[i]).slope; });
     team_.sync();
   }
 

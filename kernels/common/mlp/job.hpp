@@ -4,6 +4,7 @@
 #include "kernels/common/activation.hpp"
 #include "kernels/common/loss.hpp"
 #include "kernels/common/metrics.hpp"
+#include "kernels/common/neuron_input.hpp"
 #include "kernels/common/optimizer.hpp"
 #include "kernels/common/philox.hpp"
 #include "kernels/common/product.hpp"
@@ -28,6 +29,7 @@ struct Shape {
   Layer layers[kMaxLayers];
   int depth;  // hidden layers + 1
   Activation activation;
+  NeuronInput neuron_input;
 
   LOCKSTEP_PORTABLE int last() const { return lesser(greater(depth - 1, 0), kMaxHiddenLayers); }
   // In floats, padding included.
