@@ -3,7 +3,8 @@ include(GoogleTest)
 
 # What runs on each back end, and so also on the emulated GPU.
 add_library(lockstep_engine_tests OBJECT
-  support/backends.cpp support/reference_metrics.cpp support/reference_mlp.cpp support/samples.cpp
+  support/against_reference.cpp support/backends.cpp support/reference_metrics.cpp
+  support/reference_mlp.cpp support/samples.cpp
   engine/mlp_reference_test.cpp engine/population_test.cpp engine/scoring_test.cpp)
 target_link_libraries(lockstep_engine_tests PUBLIC lockstep_engine GTest::gmock GTest::gtest_main)
 

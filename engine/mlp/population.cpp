@@ -31,12 +31,12 @@ size_t aligned(size_t bytes) { return kernels::round_up(bytes, kernels::kAllocat
 struct Slot {
   size_t state, scratch, outputs, ranking;
 
-  static Slot of(const Workshop& workshop, const kernels::Shape& shape) {
+  static Slot of(const Workshop& workshop, const kernels::Shape& shape, int batch_size) {
     const kernels::EventView& events = workshop.problem.validation;
     const size_t count = events.count;
     const size_t ranked = events.head == kernels::Head::kRegression ? 0 : 2 * count;
     return {.state = aligned(state_bytes(shape)),
-            .scratch = aligned(workshop.kernels.scratch_floats(shape) * sizeof(float)),
+            .scratch = aligned(workshop.kernels.scratch_floats(shape, batch_size) * sizeof(float)),
             .outputs = aligned(count * events.output_count * sizeof(float)),
             .ranking = aligned(ranked * sizeof(kernels::Ranked))};
   }
@@ -148,7 +148,7 @@ class MlpPopulation final : public Population {
     size_t zeroed = 0;
     size_t unzeroed = 0;
     for (const MlpJob& job : jobs_) {
-      const Slot& slot = slots.emplace_back(Slot::of(workshop_, job.shape));
+      const Slot& slot = slots.emplace_back(Slot::of(workshop_, job.shape, job.recipe.batch_size));
       zeroed += slot.state + slot.scratch;
       unzeroed += slot.outputs + slot.ranking;
       curve_points_ += job.recipe.epochs;
@@ -265,7 +265,8 @@ Footprint footprint(const Workshop& workshop, const Config& config) {
   if (!architecture.fault().empty()) return {};
   const size_t curve_bytes = config.integer("epochs") * sizeof(CurvePoint);
   const size_t results = aligned(sizeof(Progress) + curve_bytes);
-  return {Slot::of(workshop, architecture.shape()).total() + results + sizeof(MlpJob), curve_bytes};
+  const Slot slot = Slot::of(workshop, architecture.shape(), config.integer("batch_size"));
+  return {slot.total() + results + sizeof(MlpJob), curve_bytes};
 }
 
 std::unique_ptr<Population> make_population(const Workshop& workshop,

@@ -17,7 +17,7 @@ class CpuMlpKernels final : public MlpKernels {
   CpuMlpKernels(const MlpProblem& problem, const Routines& routines, int threads)
       : problem_(problem), routines_(routines), threads_(threads) {}
 
-  size_t scratch_floats(const Shape& shape) const override {
+  size_t scratch_floats(const Shape& shape, int /*batch_size*/) const override {
     return dense_scratch_floats<kCpuChunkRows>(shape);
   }
 

@@ -50,7 +50,7 @@ class CudaMlpKernels final : public MlpKernels {
     launch_.delta_scale = std::exp2(std::floor(std::log2(kUnitDelta / problem.largest_weight)));
   }
 
-  size_t scratch_floats(const Shape& shape) const override {
+  size_t scratch_floats(const Shape& shape, int /*batch_size*/) const override {
     const size_t dense = dense_scratch_floats<kCudaChunkRows>(shape);
     return uses_tensor_cores(shape) ? std::max(dense, tile_plan(shape).scratch_floats()) : dense;
   }

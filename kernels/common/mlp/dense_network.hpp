@@ -74,11 +74,12 @@ class DenseForward {
   }
 
   // Copies the inputs of the events at positions `start` onwards, and returns where they are.
-  LOCKSTEP_PORTABLE const float* gather(const EventView& from, const Shuffle& shuffle, int start,
+  template <class Order>
+  LOCKSTEP_PORTABLE const float* gather(const EventView& from, const Order& order, int start,
                                         int rows) {
     int* event = events();
     const int width = from.input_count;
-    team_.for_each(rows, [=](int row) { event[row] = shuffle.event_at(start + row); });
+    team_.for_each(rows, [=](int row) { event[row] = order.event_at(start + row); });
     team_.sync();
     team_.for_each(rows, [&](int row) {
       Team::prefetch(row_of(from.inputs, event[row], width), width);
@@ -191,6 +192,8 @@ class DenseNetwork : DenseForward<Team> {
   static_assert(kRows % Dropout::kSpan == 0);
 
  public:
+  using Base::predict;
+
   // `gradient` holds shape.size() floats.
   // NOLINTBEGIN(readability-non-const-parameter): it cannot see into the dependent base
   LOCKSTEP_PORTABLE DenseNetwork(Team& team, const MlpProblem& problem, const MlpJob& job,
@@ -202,18 +205,25 @@ class DenseNetwork : DenseForward<Team> {
   // NOLINTEND(readability-non-const-parameter)
 
   LOCKSTEP_PORTABLE double train_epoch(int epoch) {
-    const Recipe& recipe = job_.recipe;
     const int count = problem_.train.count;
-    const Shuffle shuffle = Shuffle::of_epoch(recipe.key, epoch, count);
+    double loss = 0;
+    train(epoch, 0, count, Shuffle::of_epoch(job_.recipe.key, epoch, count), loss);
+    return team_.sum(loss);
+  }
+
+  // Trains on the batches between two positions of an epoch, and adds this member's share of the
+  // weighted loss.
+  template <class Order>
+  LOCKSTEP_PORTABLE void train(int epoch, int begin, int end, const Order& order, double& loss) {
+    const Recipe& recipe = job_.recipe;
     const Dropout dropout = Dropout::of_epoch(recipe, epoch);
     const float rate = recipe.optimizer.rate_in(epoch, recipe.epochs);
     StepCount steps = job_.progress->steps;
     if (team_.leads()) buffers_[layout_.one] = 1;
 
-    double loss = 0;
-    for (auto chunk = Chunk<kRows>::first(count, recipe.batch_size); chunk.rows() > 0;
-         chunk = chunk.next(count, recipe.batch_size)) {
-      Base::forward(Base::gather(problem_.train, shuffle, chunk.start, chunk.rows()), chunk.rows(),
+    for (auto chunk = Chunk<kRows>::at(begin, end, recipe.batch_size); chunk.rows() > 0;
+         chunk = chunk.next(end, recipe.batch_size)) {
+      Base::forward(Base::gather(problem_.train, order, chunk.start, chunk.rows()), chunk.rows(),
                     [&](int l) {
                       if (dropout.threshold > 0) drop(dropout, l, chunk);
                     });
@@ -224,7 +234,6 @@ class DenseNetwork : DenseForward<Team> {
       }
     }
     if (team_.leads()) job_.progress->steps = steps;
-    return team_.sum(loss);
   }
 
   LOCKSTEP_PORTABLE void validate() {

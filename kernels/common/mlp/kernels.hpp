@@ -12,7 +12,7 @@ class MlpKernels {
  public:
   virtual ~MlpKernels() = default;
 
-  virtual size_t scratch_floats(const Shape& shape) const = 0;
+  virtual size_t scratch_floats(const Shape& shape, int batch_size) const = 0;
 
   // Draws initial weights into zeroed state.
   virtual void initialise(std::span<const MlpJob> jobs) = 0;

@@ -1,0 +1,23 @@
+// Trains networks on a back end and checks them against the float64 reference, over several steps.
+#pragma once
+
+#include "tests/support/backends.hpp"
+#include "tests/support/samples.hpp"
+
+namespace lockstep::test {
+
+using Changes = std::vector<Config::Entry>;
+
+class AgainstReference : public OnEachBackend {
+ protected:
+  // Trains all cases in one population. The reference gets `distortion` on top of each.
+  std::vector<testing::AssertionResult> compare(const Problem& problem,
+                                                const std::vector<Changes>& cases,
+                                                const Changes& distortion = {}) const;
+
+  void expect_agreement(const Problem& problem, const std::vector<Changes>& cases) const {
+    for (const testing::AssertionResult& result : compare(problem, cases)) EXPECT_TRUE(result);
+  }
+};
+
+}  // namespace lockstep::test
