@@ -14,11 +14,11 @@ constexpr int kInputs = 35;
 // A point's work is cut to these numbers of connection updates, so that a sweep takes seconds.
 constexpr size_t kUpdatesByWidth = 300'000'000'000;
 constexpr size_t kUpdatesAlone = 2'500'000'000;
-constexpr size_t kUpdatesByPopulation = 2'400'000'000'000;
+constexpr size_t kUpdatesByPopulation = 1'200'000'000'000;
 constexpr size_t kMostConnections = 150'000'000;
 
 Layers usual_shape() { return {64, 32}; }
-Layers two_layers(size_t width) { return Layers(2, static_cast<int>(width)); }
+Layers two_layers(size_t width) { return {static_cast<int>(width), static_cast<int>(width)}; }
 
 size_t connections(Layers widths) {
   widths.insert(widths.begin(), kInputs);
@@ -35,7 +35,7 @@ Exercise exercise(const Layers& hidden, size_t networks, size_t events, size_t e
                      .validation = std::clamp<size_t>(events / 32, 128, 1000)},
           .networks =
               trained_alike({networks, hidden}, {.lowest_rate = rate / 2, .highest_rate = rate}),
-          .bars = {{1, 0.8}},
+          .bars = {{1, 0.9}},
           .epochs = static_cast<int>(epochs)};
 }
 
