@@ -63,7 +63,11 @@ TEST_P(MlpReference, EveryNeuronInputRuleAgrees) {
   const std::vector<Changes> variants{
       {{"hidden", Layers{}}},
       {{"hidden", Layers{17, 9}}, {"activation", "tanh"}, {"dropout", 0.2}, {"weight_decay", 0.5}},
-      {{"hidden", Layers{33}}, {"activation", "radial"}, {"optimizer", "sgd"}, {"momentum", 0.5}},
+      {{"hidden", Layers{33}},
+       {"activation", "radial"},
+       {"optimizer", "sgd"},
+       {"momentum", 0.5},
+       {"learning_rate", 0.02}},
       {{"hidden", Layers{5}}, {"activation", "relu"}, {"optimizer", "sgd"}, {"init_scale", 0.5}}};
   std::vector<Changes> cases;
   for (const char* rule : {"sqsum", "abssum"}) {
