@@ -50,32 +50,58 @@ std::string describe(const std::string& name, const Timing& timing, const char* 
                      counted(timing.losses.size(), "network"), timing.seconds, span, timing.device);
 }
 
-void run_workloads(const Arguments& arguments, const Rig& rig) {
+// A measurement that fails costs its own line, and no other.
+template <class Measure>
+bool succeeds(Measure measure) {
+  try {
+    measure();
+    return true;
+  } catch (const InputError&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    fmt::print(stderr, "error: {}\n", error.what());
+    return false;
+  }
+}
+
+void run_workload(const Arguments& arguments, const Rig& rig, const Workload& workload) {
+  const size_t networks = arguments.networks.value_or(workload.networks_on(rig));
+  const Timing timing = time_epochs(workload.name, workload.exercises(networks), rig);
+  print_row(arguments, with_timing({{"workload", workload.name}}, timing, rig),
+            describe(workload.name, timing, "an epoch"));
+}
+
+void run_point(const Arguments& arguments, const Rig& rig, const Sweep& sweep, size_t size) {
+  const std::string name = fmt::format("{} {}", sweep.name, size);
+  const Exercise exercise = sweep.at(size, rig.scale());
+  const Timing timing = time_whole(name, exercise, rig);
+  const Json point{{"sweep", sweep.name},
+                   {"size", size},
+                   {"events", exercise.events.training},
+                   {"epochs", exercise.epochs}};
+  print_row(arguments, with_timing(point, timing, rig), describe(name, timing, "in all"));
+}
+
+int run_workloads(const Arguments& arguments, const Rig& rig) {
+  int status = kSuccess;
   for (const Workload& workload : select(workloads(), arguments.workloads, "workload")) {
     if (arguments.workloads.empty() && !workload.is_usual_on(rig)) continue;
-    const size_t networks = arguments.networks.value_or(workload.networks_on(rig));
-    const Timing timing = time_epochs(workload.name, workload.exercises(networks), rig);
-    print_row(arguments, with_timing({{"workload", workload.name}}, timing, rig),
-              describe(workload.name, timing, "an epoch"));
+    if (!succeeds([&] { run_workload(arguments, rig, workload); })) status = kFailure;
   }
+  return status;
 }
 
-void run_sweeps(const Arguments& arguments, const Rig& rig) {
+int run_sweeps(const Arguments& arguments, const Rig& rig) {
+  int status = kSuccess;
   for (const Sweep& sweep : select(sweeps(), arguments.workloads, "sweep")) {
     for (size_t size = sweep.smallest; size <= sweep.largest; size *= 2) {
-      const std::string name = fmt::format("{} {}", sweep.name, size);
-      const Exercise exercise = sweep.at(size, rig.scale());
-      const Timing timing = time_whole(name, exercise, rig);
-      const Json point{{"sweep", sweep.name},
-                       {"size", size},
-                       {"events", exercise.events.training},
-                       {"epochs", exercise.epochs}};
-      print_row(arguments, with_timing(point, timing, rig), describe(name, timing, "in all"));
+      if (!succeeds([&] { run_point(arguments, rig, sweep, size); })) status = kFailure;
     }
   }
+  return status;
 }
 
-void run_ceiling(const Arguments& arguments, const Rig& rig) {
+int run_ceiling(const Arguments& arguments, const Rig& rig) {
   const kernels::Device& device = rig.device;
   if (!rig.is_cpu()) {
     refuse("--ceiling measures a CPU. Add --device cpu, or run tools/compare for that of {}.",
@@ -89,6 +115,7 @@ void run_ceiling(const Arguments& arguments, const Rig& rig) {
              {"gflops", gflops}},
             fmt::format("{:.1f} GFLOP/s at most, with {} of {}", gflops,
                         counted(device.parallelism(), "thread"), device.name()));
+  return kSuccess;
 }
 
 }  // namespace
@@ -96,14 +123,8 @@ void run_ceiling(const Arguments& arguments, const Rig& rig) {
 int bench(const Arguments& arguments) {
   const std::unique_ptr<kernels::Device> device = open_device(arguments.device, print_warning);
   const Rig rig{*device, arguments.precision, print_warning};
-  if (arguments.ceiling) {
-    run_ceiling(arguments, rig);
-  } else if (arguments.sweep) {
-    run_sweeps(arguments, rig);
-  } else {
-    run_workloads(arguments, rig);
-  }
-  return kSuccess;
+  if (arguments.ceiling) return run_ceiling(arguments, rig);
+  return arguments.sweep ? run_sweeps(arguments, rig) : run_workloads(arguments, rig);
 }
 
 }  // namespace lockstep::cli

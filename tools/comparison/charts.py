@@ -28,7 +28,7 @@ def draw(sweep: str, lines: dict[str, Series], path: Path) -> None:
         for hardware, series in lines.items():
             axes.loglog(list(series), list(series.values()), marker=".", label=hardware)
         sizes = sorted({size for series in lines.values() for size in series})
-        axes.set_xticks(sizes, map(_size_label, sizes))
+        axes.set_xticks(sizes[::2], map(_size_label, sizes[::2]))
         axes.set_xticks([], minor=True)
         axes.yaxis.set_major_locator(mpl.ticker.LogLocator(subs=(1, 3)))
         axes.yaxis.set_major_formatter("{x:,g}")

@@ -71,7 +71,9 @@ class Session:
             return peers.gpu_peak_gflops()
         except AbsentError as error:
             self.note_absent("the ceiling", error)
-            return None
+        except RuntimeError as error:
+            self.fail(f"JAX failed on the ceiling: {error}")
+        return None
 
     def rows_of(self, peer: str, workload: Workload) -> list[Row]:
         assert workload.training is not None
