@@ -10,6 +10,7 @@
 #include "results/database.hpp"
 #include "results/study_lock.hpp"
 #include "results/writer.hpp"
+#include "studies/background.hpp"
 #include "studies/record.hpp"
 
 namespace lockstep {
@@ -49,14 +50,15 @@ class Leaderboard {
 
 class Run final : kernels::StopSignal {
  public:
-  Run(const Study& study, const kernels::Device& device, Engine& engine, sqlite::Connection& db,
-      const StudyRecord& record, const RunHooks& hooks)
+  Run(const Study& study, const kernels::Device& device, std::unique_ptr<Engine> engine,
+      sqlite::Connection& db, const StudyRecord& record, const RunHooks& hooks)
       : study_(study),
-        engine_(engine),
+        engine_(std::move(engine)),
         hooks_(hooks),
+        profile_(hooks.profile),
         wave_size_(device.wave_size()),
         pace_(study.budget, device.parallelism()),
-        writer_(db, record, engine.description()),
+        writer_(db, record, engine_->description()),
         reader_(db, study.name),
         controller_(study.method->make(study.space, study.search)),
         leaders_(study.objective.direction, study.keep_models),
@@ -66,6 +68,13 @@ class Run final : kernels::StopSignal {
     replay();
     hooks_.report(progress_);
     const Ending ending = search();
+    profile_.enter(Phase::kFinishing);
+    engine_.reset();  // the test events may need its memory
+    controller_.reset();
+    outcomes_.clear();
+
+    profile_.enter(Phase::kStore);
+    store_.wait();
     if (progress_.best && study_.events.test.size() > 0) score_on_test_events();
     writer_.end(to_text(ending), clock_.seconds());
     if (!progress_.best && ending != Ending::kInterrupted) explain_failure();
@@ -83,18 +92,22 @@ class Run final : kernels::StopSignal {
     return is_unbroken && study_.budget.is_out_of_time(spent());
   }
 
-  bool raised() const override { return hooks_.interrupt.raised() || is_out_of_time(); }
+  bool raised() const override {
+    return hooks_.interrupt.raised() || store_.has_failed() || is_out_of_time();
+  }
 
   // Tells the controller every stored generation but the last, which may be unfinished.
   void replay() {
-    for (const Trial& trial : reader_.trials()) {
+    const std::vector<Trial> stored = reader_.trials();
+    progress_.earlier_seconds = reader_.summary().seconds;
+    profile_.enter(Phase::kController);
+    for (const Trial& trial : stored) {
       if (trial.generation != generation_) close_generation();
       leaders_.offer(trial);
       count(trial);
     }
     progress_.earlier_trials = progress_.counts.total();
-    progress_.earlier_seconds = reader_.summary().seconds;
-    progress_.device = engine_.description();
+    progress_.device = engine_->description();
   }
 
   void count(const Trial& trial) {
@@ -143,10 +156,11 @@ class Run final : kernels::StopSignal {
   bool train(std::span<const Trial> waiting) {
     while (!waiting.empty()) {
       if (raised()) return false;
+      profile_.enter(Phase::kPacking);
       std::vector<Candidate> candidates;
       const size_t wanted = pace_.next_wave(std::min(waiting.size(), wave_size_), spent());
       for (const Trial& trial : waiting.first(wanted)) candidates.push_back({trial.config});
-      candidates.resize(engine_.fitting(candidates));
+      candidates.resize(engine_->fitting(candidates));
       if (!train_wave(waiting.first(candidates.size()), candidates)) return false;
       waiting = waiting.subspan(candidates.size());
     }
@@ -155,9 +169,13 @@ class Run final : kernels::StopSignal {
 
   bool train_wave(std::span<const Trial> trials, std::span<const Candidate> candidates) {
     const Stopwatch wave_clock;
-    writer_.mark_running(trials);
-    const std::unique_ptr<Population> population = engine_.pack(candidates);
+    store_.post([this, running = std::vector(trials.begin(), trials.end())] {
+      writer_.mark_running(running);
+    });
+    const std::unique_ptr<Population> population = engine_->pack(candidates);
+    profile_.enter(Phase::kKernels);
     population->advance(Population::kToTheEnd, *this);
+    profile_.enter(Phase::kFetching);
     std::vector<Evaluation> evaluations = population->evaluate();
 
     std::vector<FinishedTrial> finished;
@@ -178,10 +196,19 @@ class Run final : kernels::StopSignal {
       }
       count(finished[i].trial);
     }
-    writer_.commit_wave(finished, study_.keep_models, clock_.seconds());
+    commit(std::move(finished));
     pace_.record(trials.size(), wave_clock.seconds());
-    hooks_.report(progress_);
-    return finished.size() == trials.size();
+    profile_.enter(Phase::kController);
+    return indices.size() == trials.size();
+  }
+
+  // The wave is written while the next one trains. The store is never more than one wave behind.
+  void commit(std::vector<FinishedTrial> finished) {
+    store_.wait();
+    store_.post([this, wave = std::move(finished), progress = progress_] {
+      writer_.commit_wave(wave, study_.keep_models, clock_.seconds());
+      hooks_.report(progress);
+    });
   }
 
   FinishedTrial conclude(Trial trial, Evaluation evaluation) {
@@ -219,9 +246,12 @@ class Run final : kernels::StopSignal {
 
   void score_on_test_events() {
     const int64_t best = reader_.best().number;
-    Metrics metrics = reader_.model(best)->score(study_.events.test);
+    const std::unique_ptr<Model> model = reader_.model(best);
+    profile_.enter(Phase::kTestScoring);
+    Metrics metrics = model->score(study_.events.test);
     flagged_.clear();
     flag_range(metrics, "the test events");
+    profile_.enter(Phase::kStore);
     writer_.store_test(best, metrics);
   }
 
@@ -236,8 +266,9 @@ class Run final : kernels::StopSignal {
 
   const Stopwatch clock_;
   const Study& study_;
-  Engine& engine_;
+  std::unique_ptr<Engine> engine_;
   const RunHooks& hooks_;
+  Profile& profile_;
   size_t wave_size_;
   Pace pace_;
   StudyWriter writer_;
@@ -252,6 +283,9 @@ class Run final : kernels::StopSignal {
   int64_t generation_ = 0;
   int64_t first_trial_ = 0;              // of this generation
   std::map<int64_t, Outcome> outcomes_;  // likewise
+
+  // It has the database from post() to wait(). It comes last, to end before what its tasks use.
+  Background store_{profile_, Phase::kStore};
 };
 
 void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::string& device,
@@ -269,15 +303,19 @@ void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::
 
 }  // namespace
 
-StudySummary run_study(const Study& study, kernels::Device& device,
-                       const std::filesystem::path& database, const RunHooks& hooks) {
-  const std::unique_ptr<Engine> engine = study.family->prepare(
-      study.events, device, {study.search.seed, study.objective.name, study.settings, hooks.warn});
+StudySummary run_study(Study study, kernels::Device& device, const std::filesystem::path& database,
+                       const RunHooks& hooks) {
+  hooks.profile.enter(Phase::kPreprocessing);
   const StudyRecord record = record_of(study);
+  Events& events = study.events;
+  std::unique_ptr<Engine> engine = study.family->prepare(
+      {events.target, std::move(events.train), std::move(events.validation)}, device,
+      {study.search.seed, study.objective.name, study.settings, hooks.warn});
+  hooks.profile.enter(Phase::kStore);
   sqlite::Connection db = open_for_writing(database);
   const StudyLock lock(database, study.name);
   check_stored(db, record, engine->description(), database, hooks.warn);
-  return Run(study, device, *engine, db, record, hooks).finish();
+  return Run(study, device, std::move(engine), db, record, hooks).finish();
 }
 
 }  // namespace lockstep

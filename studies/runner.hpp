@@ -2,6 +2,7 @@
 #pragma once
 
 #include "results/records.hpp"
+#include "studies/profile.hpp"
 #include "studies/study.hpp"
 
 namespace lockstep {
@@ -17,13 +18,14 @@ struct RunProgress {
 struct RunHooks {
   const kernels::StopSignal& interrupt;
   Warn warn;
-  // Called once before training, and after each commit.
+  // Called once before training, and after each commit from the thread that made it.
   std::function<void(const RunProgress&)> report;
+  Profile& profile;
 };
 
 // Starts the study in `database`, or resumes it. Throws InputError if the database holds another
 // study of this name, and std::runtime_error if every trial failed.
-StudySummary run_study(const Study& study, kernels::Device& device,
-                       const std::filesystem::path& database, const RunHooks& hooks);
+StudySummary run_study(Study study, kernels::Device& device, const std::filesystem::path& database,
+                       const RunHooks& hooks);
 
 }  // namespace lockstep

@@ -17,7 +17,7 @@ add_executable(lockstep_tests
   engine/neuron_input_test.cpp
   results/store_test.cpp
   studies/csv_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
-  studies/device_memory_test.cpp studies/study_file_test.cpp
+  studies/background_test.cpp studies/device_memory_test.cpp studies/study_file_test.cpp
   tools/bench_test.cpp tools/command_line_test.cpp tools/progress_test.cpp)
 target_link_libraries(lockstep_tests PRIVATE lockstep_engine_tests lockstep_tools)
 add_dependencies(lockstep_tests lockstep) # the end-to-end tests run the program beside them

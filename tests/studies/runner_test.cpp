@@ -76,6 +76,24 @@ TEST(Run, AnInterruptAtAnyPointResumesWithOnlyWhatIsLeft) {
   }
 }
 
+TEST(Run, AFailedWriteEndsTheRunWithItsCauseAndKeepsTheWavesBeforeIt) {
+  Workspace workspace;
+  workspace.run({"search.trials=18"}, "whole.db");
+  for (const std::string budget : {"search.trials=18", "search.trials=1e9"}) {
+    workspace.run({"search.trials=1"}, budget);
+    sqlite::Connection db(workspace.path(budget), false);
+    db.execute(
+        "CREATE TRIGGER fault BEFORE INSERT ON curve_rows WHEN new.trial = 14 "
+        "BEGIN SELECT raise(ABORT, 'no room'); END");
+    EXPECT_THAT([&] { workspace.run({budget}, budget); },
+                testing::ThrowsMessage<std::runtime_error>(says({budget, "no room"})));
+    EXPECT_THAT(workspace.query("SELECT count(score) FROM trials", budget), ElementsAre("12"));
+    db.execute("DROP TRIGGER fault");
+    workspace.run({"search.trials=18"}, budget);
+    EXPECT_EQ(workspace.history(budget), workspace.history("whole.db"));
+  }
+}
+
 TEST(Run, ASmallSpaceIsExhausted) {
   Workspace workspace;
   for (const std::string method : {"random", "grid", "hill_climb"}) {

@@ -87,8 +87,9 @@ Study Workspace::load_table(const std::string& csv, const std::string& data) {
 
 StudySummary Workspace::run(const Study& study, kernels::Device& device,
                             const std::string& database, const kernels::StopSignal& interrupt) {
+  Profile profile;
   return run_study(study, device, path(database),
-                   {interrupt, collect_warnings(), [](const RunProgress&) {}});
+                   {interrupt, collect_warnings(), [](const RunProgress&) {}, profile});
 }
 
 StudySummary Workspace::run(const Names& overrides, const std::string& database) {

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "base/stopwatch.hpp"
 #include "tests/support/process.hpp"
 
 namespace lockstep::test {
@@ -88,6 +89,30 @@ TEST_F(CommandLine, JsonHasItsPromisedShape) {
             R"([{"n":7,"n:1":null}])");
   EXPECT_EQ(json({"predict", "lockstep.db", "events.csv"}).size(), 300);
   EXPECT_EQ(json({"check", "study.yaml"}).at("events").at("train").at("events"), 180);
+}
+
+TEST_F(CommandLine, AProfileSplitsTheWholeWallTime) {
+  const Stopwatch clock;
+  const Exit exit = execute({"run", "study.yaml", "--profile", "--json", "--device-memory", "1M"});
+  const Json run = Json::parse(exit.out);
+  const Json& profile = run.at("profile");
+  const double wall = profile.at("wall_seconds");
+  EXPECT_LT(wall, clock.seconds());
+  EXPECT_GT(wall, run.at("seconds"));
+  double sum = 0;
+  for (const auto& part : profile.at("seconds").items()) {
+    EXPECT_GT(part.value(), 0) << part.key();
+    sum += part.value().get<double>();
+  }
+  EXPECT_NEAR(sum, wall, 1e-9);
+  const double kernels = profile.at("seconds").at("kernels");
+  EXPECT_NEAR(profile.at("outside_kernels"), 1 - kernels / wall, 1e-9);
+  EXPECT_EQ(profile.at("overlapped_seconds").at("kernels"), 0);
+  EXPECT_GT(profile.at("peak_host_bytes"), 1 << 20);
+  EXPECT_GT(profile.at("peak_device_bytes"), 240 * 6 * sizeof(float));
+  EXPECT_LE(profile.at("peak_device_bytes"), 1 << 20);
+  EXPECT_THAT(exit.err, says({"reading events", "SQLite", "100.0%", "iB on the host"}));
+  EXPECT_THAT(execute({"run", "study.yaml"}).err, Not(says({"wall time"})));
 }
 
 TEST_F(CommandLine, QueriesPrintTables) {

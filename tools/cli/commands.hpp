@@ -22,6 +22,7 @@ struct Arguments {
   std::optional<std::string> output;
   Names overrides;
   DeviceChoice device;
+  bool profile = false;
 
   std::optional<std::string> study;
   std::optional<int64_t> trial;

@@ -122,6 +122,7 @@ class CommandLine {
     running.add_option("--db", arguments_.database, "The database (default: lockstep.db)")
         ->type_name("FILE");
     add_device(running);
+    running.add_flag("--profile", arguments_.profile, "Show where the time and the memory went");
     study_command("check", "Validate a study, and describe its events and space", check);
   }
 

@@ -24,6 +24,13 @@ std::string fit_to_terminal(const std::string& line) {
   return known ? line.substr(0, size.ws_col - 1) : line;
 }
 
+std::string describe(const Events& events) {
+  return fmt::format("{} training, {} validation and {} test events; {}",
+                     with_commas(events.train.size()), with_commas(events.validation.size()),
+                     with_commas(events.test.size()),
+                     counted(events.train.features.columns.size(), "feature"));
+}
+
 }  // namespace
 
 std::string progress_line(const ProgressGoal& goal, const RunProgress& progress, double reported,
@@ -50,7 +57,9 @@ std::string progress_line(const ProgressGoal& goal, const RunProgress& progress,
 }
 
 ProgressDisplay::ProgressDisplay(const Study& study)
-    : study_(study),
+    : name_(study.name),
+      method_(study.method->name),
+      events_(describe(study.events)),
       goal_{study.objective.name,
             std::min(study.space_size(),
                      study.budget.trials ? static_cast<double>(*study.budget.trials) : HUGE_VAL),
@@ -87,14 +96,10 @@ void ProgressDisplay::warn(const std::string& message) {
 }
 
 void ProgressDisplay::introduce(const RunProgress& progress) const {
-  const Events& events = study_.events;
-  fmt::print(
-      stderr, "{} {}{}: {} on {}\n{} training, {} validation and {} test events; {}\n",
-      progress.earlier_trials == 0 ? "Running" : "Resuming", quote(study_.name),
-      progress.earlier_trials == 0 ? "" : " after " + counted(progress.earlier_trials, "trial"),
-      study_.method->name, progress.device, with_commas(events.train.size()),
-      with_commas(events.validation.size()), with_commas(events.test.size()),
-      counted(events.train.features.columns.size(), "feature"));
+  const size_t earlier = progress.earlier_trials;
+  fmt::print(stderr, "{} {}{}: {} on {}\n{}\n", earlier == 0 ? "Running" : "Resuming", quote(name_),
+             earlier == 0 ? "" : " after " + counted(earlier, "trial"), method_, progress.device,
+             events_);
 }
 
 void ProgressDisplay::draw() {

@@ -37,7 +37,7 @@ class ProgressDisplay {
   void erase() const;
   void keep_drawing(const std::stop_token& stop);
 
-  const Study& study_;
+  const std::string name_, method_, events_;
   const ProgressGoal goal_;
   const bool on_terminal_;
 

@@ -1,0 +1,39 @@
+#include "studies/background.hpp"
+
+#include <gmock/gmock.h>
+
+namespace lockstep::test {
+namespace {
+
+TEST(Background, TasksRunInOrderWhileTheCallerGoesOn) {
+  Profile profile;
+  Background background(profile, Phase::kStore);
+  std::promise<void> go;
+  const std::future<void> gone = go.get_future();
+  std::string order;
+  background.post([&] {
+    gone.wait();
+    order += 'b';
+  });
+  background.post([&] { order += 'c'; });
+  order += 'a';
+  profile.enter(Phase::kKernels);
+  go.set_value();
+  background.wait();
+  EXPECT_EQ(order, "abc");
+  EXPECT_EQ(profile.enter(Phase::kFinishing), Phase::kKernels);
+}
+
+TEST(Background, AFailureCancelsTheLaterTasksAndReachesTheCaller) {
+  Profile profile;
+  Background background(profile, Phase::kStore);
+  bool ran = false;
+  background.post([] { throw std::range_error("first"); });
+  background.post([&] { ran = true; });
+  EXPECT_THROW(background.wait(), std::range_error);
+  EXPECT_TRUE(background.has_failed());
+  EXPECT_FALSE(ran);
+}
+
+}  // namespace
+}  // namespace lockstep::test
