@@ -10,7 +10,18 @@
 namespace lockstep {
 namespace {
 
-size_t page_size() { return sysconf(_SC_PAGESIZE); }
+size_t page_size() {
+  static const size_t size = sysconf(_SC_PAGESIZE);
+  return size;
+}
+
+// The whole pages among these bytes lose their values.
+void discard_pages(std::span<std::byte> bytes) {
+  void* start = bytes.data();
+  size_t size = bytes.size();
+  if (std::align(page_size(), page_size(), start, size) == nullptr) return;
+  madvise(start, size - size % page_size(), MADV_DONTNEED);  // if it fails, the pages just stay
+}
 
 }  // namespace
 
@@ -22,13 +33,6 @@ size_t peak_host_memory() {
     if (word == "VmHWM:" && status >> kibibytes) break;
   }
   return kibibytes * 1024;
-}
-
-void discard_pages(std::span<std::byte> bytes) {
-  void* start = bytes.data();
-  size_t size = bytes.size();
-  if (std::align(page_size(), page_size(), start, size) == nullptr) return;
-  madvise(start, size - size % page_size(), MADV_DONTNEED);  // if it fails, the pages just stay
 }
 
 void Drain::up_to(size_t index) {

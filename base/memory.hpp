@@ -9,10 +9,8 @@ namespace lockstep {
 // The most that it has held at once, in bytes; 0 if the system does not tell.
 size_t peak_host_memory();
 
-// Hands the whole pages among these bytes back to the system, which loses their values.
-void discard_pages(std::span<std::byte> bytes);
-
-// Keeps an array from being held twice while it is copied from front to back.
+// Keeps an array from being held twice while it is copied from front to back, by handing the pages
+// that have been read back to the system.
 class Drain {
  public:
   template <class T>

@@ -10,8 +10,10 @@ std::string to_text(Task task) {
 
 Sample Sample::select(std::span<const size_t> rows) const {
   Sample chosen{.features = features.select(rows)};
+  const size_t width = rows.empty() ? 0 : targets.size() / size();
+  chosen.targets.reserve(rows.size() * width);
+  chosen.weights.reserve(rows.size());
   for (const size_t row : rows) {
-    const size_t width = targets.size() / size();
     for (size_t k = 0; k < width; ++k) chosen.targets.push_back(targets[row * width + k]);
     chosen.weights.push_back(weights[row]);
   }

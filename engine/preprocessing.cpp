@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "base/memory.hpp"
 #include "base/parallel.hpp"
 #include "kernels/common/event_view.hpp"
 
@@ -179,9 +178,7 @@ std::vector<float> Preprocessing::apply(const Table& table) const {
 std::vector<float> Preprocessing::apply(Table&& table) const {
   Table spent = std::move(table);
   std::vector<Drain> drains;
-  for (Column& column : spent.columns) {
-    drains.push_back(column.is_text ? Drain(column.codes) : Drain(column.numbers));
-  }
+  for (Column& column : spent.columns) drains.push_back(column.drain());
   return encode_rows(*this, spent, drains);
 }
 

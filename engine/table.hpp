@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "base/memory.hpp"
 #include "base/text.hpp"
 
 namespace lockstep {
@@ -22,6 +23,8 @@ struct Column {
   // Empty where missing.
   std::string text(size_t row) const;
   Column select(std::span<const size_t> rows) const;
+  // For a column that is read once more, from the top.
+  Drain drain() { return is_text ? Drain(codes) : Drain(numbers); }
 };
 
 // Of the values that are not NaN. If there are none, low is above high.

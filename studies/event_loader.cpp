@@ -71,13 +71,43 @@ void check_features(const Table& features) {
   if (!any_present) refuse("every feature is missing in every training event.");
 }
 
-Split split_events(const Sample& all, const Target& target, const RowOrigins& origins,
-                   const DataSpec& spec, uint64_t seed) {
-  const size_t shared_end = origins.file_ends[spec.paths.size() - 1];
+// The rows of all files, before they are split.
+struct Pool {
+  Target target;
+  Sample all;
+  std::vector<size_t> file_ends;
+  size_t file_columns;
+};
+
+Pool read_pool(const DataSpec& spec, std::optional<Task> hint, const Warn& warn) {
+  const std::optional<Task> task = declared_task(spec);
+  std::vector<CsvFile> files;
+  for (const Paths* paths : {&spec.paths, &spec.validation_paths, &spec.test_paths}) {
+    for (const auto& path : *paths) files.emplace_back(path, spec.csv, named_columns(spec));
+  }
+  const ColumnRoles roles = assign_roles(spec, files, warn);
+  auto [table, origins] = read_rows(files, requests_for(roles, task), spec.csv, warn);
+  check_row_counts(origins);
+
+  std::vector<Column>& columns = table.columns;
+  Labels labels =
+      read_labels(std::span(columns).subspan(roles.features.size(), roles.targets.size()), origins,
+                  spec, hint, warn);
+  Sample all{.targets = std::move(labels.values),
+             .weights = roles.weight ? read_weights(std::move(columns.back()), origins, spec.csv)
+                                     : std::vector<double>(origins.lines.size(), 1)};
+  columns.resize(roles.features.size());
+  all.features = std::move(table);
+  return {labels.target, std::move(all), origins.file_ends, files.front().names().size()};
+}
+
+Split split_events(const Pool& pool, const DataSpec& spec, uint64_t seed) {
+  const Sample& all = pool.all;
+  const size_t shared_end = pool.file_ends[spec.paths.size() - 1];
   const size_t validation_end =
-      origins.file_ends[spec.paths.size() + spec.validation_paths.size() - 1];
+      pool.file_ends[spec.paths.size() + spec.validation_paths.size() - 1];
   std::vector<size_t> strata(shared_end);
-  if (target.task == Task::kClassification) {
+  if (pool.target.task == Task::kClassification) {
     for (size_t row = 0; row < shared_end; ++row) {
       strata[row] = static_cast<size_t>(all.targets[row]);
     }
@@ -117,35 +147,14 @@ void check_classes(const Events& events, const Warn& warn) {
 
 LoadedEvents load_events(const DataSpec& spec, uint64_t seed, std::optional<Task> hint,
                          const Warn& warn) {
-  const std::optional<Task> task = declared_task(spec);
-  std::vector<CsvFile> files;
-  for (const Paths* paths : {&spec.paths, &spec.validation_paths, &spec.test_paths}) {
-    for (const auto& path : *paths) files.emplace_back(path, spec.csv, named_columns(spec));
-  }
-  const ColumnRoles roles = assign_roles(spec, files, warn);
-  const size_t file_columns = files.front().names().size();
-  auto [table, origins] = read_rows(files, requests_for(roles, task), spec.csv, warn);
-  files.clear();
-  check_row_counts(origins);
-
-  std::vector<Column>& columns = table.columns;
-  Labels labels =
-      read_labels(std::span(columns).subspan(roles.features.size(), roles.targets.size()), origins,
-                  spec, hint, warn);
-  Sample all{.targets = std::move(labels.values),
-             .weights = roles.weight ? read_weights(std::move(columns.back()), origins, spec.csv)
-                                     : std::vector<double>(origins.lines.size(), 1)};
-  columns.resize(roles.features.size());
-  all.features = std::move(table);
-
-  const Split split = split_events(all, labels.target, origins, spec, seed);
-  Events events{labels.target, all.select(split.train), all.select(split.validation),
-                all.select(split.test)};
+  Pool pool = read_pool(spec, hint, warn);
+  const Split split = split_events(pool, spec, seed);
+  Events events = deal_events(pool.target, std::move(pool.all), split);
   check_features(events.train.features);
   if (events.target.task == Task::kClassification) check_classes(events, warn);
   settle_weights(events, spec, warn);
   warn_of_suspect_events(events, spec, warn);
-  return {std::move(events), file_columns};
+  return {std::move(events), pool.file_columns};
 }
 
 }  // namespace lockstep

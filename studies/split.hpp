@@ -13,4 +13,7 @@ struct Split {
 // rows go, a stratum has one in training, then in validation, then in test.
 Split split_rows(std::span<const size_t> strata, const Shares& shares, uint64_t seed);
 
+// One column at a time, so that the features are never held twice.
+Events deal_events(Target target, Sample all, const Split& split);
+
 }  // namespace lockstep

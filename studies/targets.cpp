@@ -53,12 +53,16 @@ Labels read_classes(const Column& column, const RowOrigins& origins, const DataS
     size_t index = 0;
   };
   std::map<std::string, Class> classes;
-  std::vector<const Class*> class_of_row;
+  std::map<double, Class*> by_value;  // which saves spelling out every row's class
+  const auto class_of = [&](size_t row) -> Class& {
+    Class*& found = by_value[column.is_text ? column.codes[row] : column.numbers[row]];
+    if (found == nullptr) found = &classes[column.text(row)];
+    return *found;
+  };
   for (size_t row = 0; row < column.size(); ++row) {
-    Class& found = classes[column.text(row)];
+    Class& found = class_of(row);
     ++found.rows;
     found.last_row = row;
-    class_of_row.push_back(&found);
     if (classes.size() > kMaxClasses) {
       refuse("column {} has more than {} classes. For a quantity, set data.task to regression.",
              quote(column.name), with_commas(kMaxClasses));
@@ -84,22 +88,26 @@ Labels read_classes(const Column& column, const RowOrigins& origins, const DataS
     labels.target.classes.push_back(name);
   }
   if (spec.signal) labels.target.signal = find_signal(*spec.signal, labels.target.classes);
-  for (const Class* found : class_of_row) {
-    labels.values.push_back(static_cast<double>(found->index));
+  labels.values.reserve(column.size());
+  for (size_t row = 0; row < column.size(); ++row) {
+    labels.values.push_back(static_cast<double>(class_of(row).index));
   }
   return labels;
 }
 
-Labels read_quantities(std::span<const Column> columns, const RowOrigins& origins,
-                       const DataSpec& spec) {
+Labels read_quantities(std::span<Column> columns, const RowOrigins& origins, const DataSpec& spec) {
   const std::vector<double> sentinels = sentinels_of(spec.csv);
   Labels labels{{.task = Task::kRegression, .columns = names_of(columns)}};
+  labels.values.reserve(origins.lines.size() * columns.size());
+  std::vector<Drain> drains;
+  for (Column& column : columns) drains.push_back(column.drain());
   for (size_t row = 0; row < origins.lines.size(); ++row) {
     for (const Column& column : columns) {
       const double value = column.numbers[row];
       if (std::ranges::count(sentinels, value) > 0) refuse_missing(column, row, origins);
       labels.values.push_back(value);
     }
+    for (Drain& drain : drains) drain.up_to(row);
   }
   return labels;
 }
@@ -120,7 +128,7 @@ std::optional<Task> declared_task(const DataSpec& spec) {
   return has_classes ? Task::kClassification : spec.task;
 }
 
-Labels read_labels(std::span<const Column> columns, const RowOrigins& origins, const DataSpec& spec,
+Labels read_labels(std::span<Column> columns, const RowOrigins& origins, const DataSpec& spec,
                    std::optional<Task> hint, const Warn& warn) {
   for (const Column& column : columns) {
     for (size_t row = 0; row < column.size(); ++row) {

@@ -14,8 +14,9 @@ struct Labels {
   std::vector<double> values;  // as Sample::targets
 };
 
-// `hint` settles the task of a column of numbers, if the study file does not.
-Labels read_labels(std::span<const Column> columns, const RowOrigins& origins, const DataSpec& spec,
+// `hint` settles the task of a column of numbers, if the study file does not. The columns lose
+// their values.
+Labels read_labels(std::span<Column> columns, const RowOrigins& origins, const DataSpec& spec,
                    std::optional<Task> hint, const Warn& warn);
 
 }  // namespace lockstep

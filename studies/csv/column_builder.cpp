@@ -16,6 +16,14 @@ void ColumnBuilder::Sighting::note(size_t row, std::string_view cell) {
   first_cell = cell;
 }
 
+void ColumnBuilder::Sighting::append(const Sighting& later, size_t rows_before) {
+  if (count == 0) {
+    first_row = rows_before + later.first_row;
+    first_cell = later.first_cell;
+  }
+  count += later.count;
+}
+
 ColumnBuilder::ColumnBuilder(ColumnRequest request, const CsvOptions& options)
     : request_(std::move(request)),
       options_(&options),
@@ -34,6 +42,28 @@ void ColumnBuilder::add(std::string_view cell) {
   ++rows_;
 }
 
+void ColumnBuilder::append(const ColumnBuilder& later, size_t most_rows) {
+  if (const std::vector<double>& numbers = later.column_.numbers; !numbers.empty()) {
+    column_.numbers.reserve(most_rows);
+    column_.numbers.resize(rows_, NAN);
+    column_.numbers.insert(column_.numbers.end(), numbers.begin(), numbers.end());
+  }
+  if (!later.column_.codes.empty()) {
+    std::vector<int> recoded;
+    for (const std::string& level : later.column_.levels) recoded.push_back(code_of(level));
+    column_.codes.reserve(most_rows);
+    column_.codes.resize(rows_, Column::kMissing);
+    for (const int code : later.column_.codes) {
+      column_.codes.push_back(code == Column::kMissing ? code : recoded[code]);
+    }
+  }
+  numbers_.append(later.numbers_, rows_);
+  words_.append(later.words_, rows_);
+  infinite_.append(later.infinite_, rows_);
+  dressed_.append(later.dressed_, rows_);
+  rows_ += later.rows_;
+}
+
 bool ColumnBuilder::is_sentinel(double number) const {
   return (request_.takes_sentinels || std::isinf(number)) &&
          std::ranges::find(sentinels_, number) != sentinels_.end();
@@ -47,16 +77,22 @@ void ColumnBuilder::add_number(double number, std::string_view cell) {
 }
 
 void ColumnBuilder::add_word(std::string_view cell) {
-  words_.note(rows_, cell);
-  if (request_.type != Type::kText && looks_like_number(cell)) dressed_.note(rows_, cell);
-  const std::string level = as_category(cell, options_->decimal);
-  auto found = codes_.find(level);
-  if (found == codes_.end()) {
-    found = codes_.emplace(level, static_cast<int>(codes_.size())).first;
-    column_.levels.emplace_back(level);
+  auto found = spellings_.find(cell);
+  if (found == spellings_.end()) {
+    const Word word{.code = code_of(as_category(cell, options_->decimal)),
+                    .is_dressed = request_.type != Type::kText && looks_like_number(cell)};
+    found = spellings_.emplace(cell, word).first;
   }
+  words_.note(rows_, cell);
+  if (found->second.is_dressed) dressed_.note(rows_, cell);
   column_.codes.resize(rows_, Column::kMissing);
-  column_.codes.push_back(found->second);
+  column_.codes.push_back(found->second.code);
+}
+
+int ColumnBuilder::code_of(const std::string& level) {
+  const auto [entry, is_new] = codes_.try_emplace(level, static_cast<int>(codes_.size()));
+  if (is_new) column_.levels.push_back(level);
+  return entry->second;
 }
 
 bool ColumnBuilder::is_text() const {

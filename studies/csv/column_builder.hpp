@@ -28,6 +28,9 @@ class ColumnBuilder {
   ColumnBuilder(ColumnRequest request, const CsvOptions& options);
 
   void add(std::string_view cell);
+  // Adds the rows of a later stretch of the column. With a bound on all its rows, the cells so far
+  // are never moved.
+  void append(const ColumnBuilder& later, size_t most_rows);
 
   // If it holds mostly text and also numbers, it must be read again as Type::kText.
   bool is_text_with_numbers() const;
@@ -41,12 +44,19 @@ class ColumnBuilder {
     std::string first_cell;
 
     void note(size_t row, std::string_view cell);
+    void append(const Sighting& later, size_t rows_before);
+  };
+
+  struct Word {
+    int code;
+    bool is_dressed;
   };
 
   bool is_text() const;
   bool is_sentinel(double number) const;
   void add_number(double number, std::string_view cell);
   void add_word(std::string_view cell);
+  int code_of(const std::string& level);
 
   ColumnRequest request_;
   const CsvOptions* options_;
@@ -54,6 +64,7 @@ class ColumnBuilder {
   size_t rows_ = 0;
   Column column_;  // each of its arrays ends at the last cell of its kind
   std::map<std::string, int> codes_;
+  std::map<std::string, Word, std::less<>> spellings_;  // of the cells that add() has seen
   Sighting numbers_, words_, infinite_;
   Sighting dressed_;  // words that look like numbers
 };

@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "studies/csv/cell.hpp"
-#include "studies/text_file.hpp"
 
 namespace lockstep {
 namespace {
@@ -33,6 +32,32 @@ char detect_delimiter(std::string_view text) {
     }
   }
   return best;
+}
+
+// Whether the text has whole records enough for a header and the sample beneath it.
+bool holds_sample(std::string_view text, char delimiter) {
+  CsvScanner scanner(text, delimiter);
+  size_t width = 0;
+  size_t records = 0;
+  while (records <= kSampledRecords && scanner.next() && scanner.end() < text.size()) {
+    if (!scanner.is_hashed()) width = scanner.cells().size();
+    if (scanner.cells().size() == width) ++records;
+  }
+  return records > kSampledRecords;
+}
+
+// The start of a file, from which its dialect and header are told.
+struct Head {
+  std::string text;
+  char delimiter;
+};
+
+Head read_head(const TextFile& file, const CsvOptions& options) {
+  for (size_t bytes = options.block_bytes;; bytes *= 2) {
+    Head head{file.read(0, bytes)};
+    head.delimiter = options.delimiter ? *options.delimiter : detect_delimiter(head.text);
+    if (head.text.size() == file.size() || holds_sample(head.text, head.delimiter)) return head;
+  }
 }
 
 Names header_names(const std::vector<std::string_view>& cells) {
@@ -85,22 +110,25 @@ std::string positional_name(size_t position) { return fmt::format("column_{}", p
 CsvFile::CsvFile(const std::filesystem::path& path, const CsvOptions& options,
                  const Names& expected)
     : path_(path.string()),
-      text_(read_text_file(path)),
-      delimiter_(options.delimiter ? *options.delimiter : detect_delimiter(text_)),
-      keeps_empty_rows_(options.keeps_empty_rows) {
-  CsvScanner scanner(text_, delimiter_);
+      text_(path),
+      keeps_empty_rows_(options.keeps_empty_rows),
+      block_bytes_(options.block_bytes) {
+  const auto [head, delimiter] = read_head(text_, options);
+  layout_.delimiter = delimiter;
+  CsvScanner scanner(head, layout_.delimiter);
   for (bool hashed = true; hashed && scanner.next(); hashed = scanner.is_hashed()) {
-    width_ = scanner.cells().size();
+    layout_.width = scanner.cells().size();
     first_line_ = scanner.line();
   }
-  if (width_ == 0) refuse("{} is empty.", path_);
+  if (layout_.width == 0) refuse("{} is empty.", path_);
 
-  if (options.header != false) uncomment_header(expected);
-  has_header_ = options.header ? *options.header : detect_header(expected);
-  scanner = CsvScanner(text_, delimiter_);
+  if (options.header != false) uncomment_header(head, expected);
+  scanner =
+      CsvScanner(std::string_view(head).substr(layout_.offset), layout_.delimiter, layout_.line);
+  has_header_ = options.header ? *options.header : detect_header(scanner, expected);
   next_record(scanner);
-  names_ = has_header_ ? header_names(scanner.cells()) : Names(width_);
-  for (size_t i = 0; i < width_; ++i) {
+  names_ = has_header_ ? header_names(scanner.cells()) : Names(layout_.width);
+  for (size_t i = 0; i < layout_.width; ++i) {
     if (names_[i].empty()) names_[i] = positional_name(i);
   }
 }
@@ -123,20 +151,21 @@ std::string CsvFile::explain_absence(const std::string& name) const {
       absent, names_.front(), names_.back(), first_line_);
 }
 
-size_t CsvFile::for_each_row(const Visit& visit) const {
-  CsvScanner scanner(text_, delimiter_);
-  if (has_header_) next_record(scanner);
+size_t CsvFile::for_each_row(const CsvBlock& block, const Visit& visit) const {
+  CsvScanner scanner(block.text, layout_.delimiter, block.first_line);
+  if (has_header_ && block.is_first) next_record(scanner);
   size_t comments = 0;
-  for (bool started = has_header_; next_record(scanner); started = true) {
+  for (bool started = has_header_ || !block.is_first; next_record(scanner); started = true) {
     if (started) comments += scanner.comments_before();
-    if (has_header_ && width_ > 1 && std::ranges::equal(scanner.cells(), names_)) {
+    if (has_header_ && layout_.width > 1 && std::ranges::equal(scanner.cells(), names_)) {
       refuse(
           "{}, line {}: this repeats the header. Remove it, or list the files that were joined "
           "under data.path.",
           path_, scanner.line());
     }
     // In a single column, a blank line is an empty cell.
-    const size_t empty = started && keeps_empty_rows_ && width_ == 1 ? scanner.blanks_before() : 0;
+    const size_t empty =
+        started && keeps_empty_rows_ && layout_.width == 1 ? scanner.blanks_before() : 0;
     for (size_t back = empty; back > 0; --back) visit({""}, scanner.line() - back);
     if (keeps_empty_rows_ || !std::ranges::all_of(scanner.cells(), &std::string_view::empty)) {
       visit(scanner.cells(), scanner.line());
@@ -155,49 +184,50 @@ bool CsvFile::next_record(CsvScanner& scanner) const {
     if (!scanner.fault().empty()) {
       refuse("{}, line {}: {}.", path_, scanner.line(), scanner.fault());
     }
-    if (width == width_) return true;
+    if (width == layout_.width) return true;
     if (scanner.is_hashed()) continue;
-    if (width == width_ + 1 && scanner.line() == first_line_ + 1) {
+    if (width == layout_.width + 1 && scanner.line() == first_line_ + 1) {
       refuse(
           "{}, line {}: {} cells, but line {} has {}. If the first cell is a row's name, as R "
           "writes it, give that column a name in line {}.",
-          path_, scanner.line(), width, first_line_, width_, first_line_);
+          path_, scanner.line(), width, first_line_, layout_.width, first_line_);
     }
     refuse(
         "{}, line {}: {}, but line {} has {}. Cells are taken to be separated by {}; if they are "
         "not, set data.delimiter. Start a line with \"# \" to leave it out.",
-        path_, scanner.line(), counted(width, "cell"), first_line_, width_,
-        delimiter_ == '\t' ? "tabs" : quote({&delimiter_, 1}));
+        path_, scanner.line(), counted(width, "cell"), first_line_, layout_.width,
+        layout_.delimiter == '\t' ? "tabs" : quote({&layout_.delimiter, 1}));
   }
   return false;
 }
 
 // numpy.savetxt writes the names as the last of its opening comments.
-void CsvFile::uncomment_header(const Names& expected) {
+void CsvFile::uncomment_header(std::string_view head, const Names& expected) {
   size_t last = std::string::npos;
-  for (size_t start = 0; start < text_.size() && text_.compare(start, 2, "# ") == 0;
-       start = text_.find_first_not_of("\r\n", text_.find_first_of("\r\n", start))) {
+  for (size_t start = 0; start < head.size() && head.compare(start, 2, "# ") == 0;
+       start = head.find_first_not_of("\r\n", head.find_first_of("\r\n", start))) {
     last = start;
   }
   if (last == std::string::npos) return;
-  CsvScanner scanner(std::string_view(text_).substr(last + 2), delimiter_);
+  CsvScanner scanner(head.substr(last + 2), layout_.delimiter);
   const auto next_is_header = [&] {
-    return scanner.next() && scanner.cells().size() == width_ &&
+    return scanner.next() && scanner.cells().size() == layout_.width &&
            holds_all(header_names(scanner.cells()), expected);
   };
-  if (next_is_header() && !next_is_header()) text_.erase(last, 2);
+  if (!next_is_header() || next_is_header()) return;
+  layout_.offset = last + 2;
+  layout_.line += count_line_ends(head.substr(0, last));
 }
 
-bool CsvFile::detect_header(const Names& expected) const {
-  CsvScanner scanner(text_, delimiter_);
+bool CsvFile::detect_header(CsvScanner scanner, const Names& expected) const {
   next_record(scanner);
   const size_t line = scanner.line();
   const Names first = header_names(scanner.cells());
   if (holds_all(first, expected)) return true;
 
-  std::vector<ColumnEvidence> columns(width_);
+  std::vector<ColumnEvidence> columns(layout_.width);
   for (size_t records = 0; records < kSampledRecords && next_record(scanner); ++records) {
-    for (size_t i = 0; i < width_; ++i) {
+    for (size_t i = 0; i < layout_.width; ++i) {
       const std::string_view cell = scanner.cells()[i];
       if (is_spelt_missing(cell)) continue;
       ++(looks_like_number(cell) ? columns[i].numbers : columns[i].words);

@@ -1,9 +1,10 @@
-// A CSV file in memory, with its delimiter and column names settled.
+// A CSV file with its delimiter and column names settled.
 #pragma once
 
 #include <filesystem>
 #include <functional>
 
+#include "studies/csv/blocks.hpp"
 #include "studies/csv/options.hpp"
 #include "studies/csv/scanner.hpp"
 
@@ -25,22 +26,29 @@ class CsvFile {
   // Why there is no such column, and what to do.
   std::string explain_absence(const std::string& name) const;
 
+  // It has no more rows than this.
+  size_t most_rows() const {
+    return std::min(text_.most_lines(), text_.size() / layout_.width + 1);
+  }
+  CsvBlocks blocks() const { return {text_, layout_, block_bytes_}; }
+
   using Visit = std::function<void(const std::vector<std::string_view>& cells, size_t line)>;
-  // Visits each row below the header; all are as wide as names(). Returns the number of comments
-  // that lie among them.
-  size_t for_each_row(const Visit& visit) const;
+  // Visits each of a block's rows below the header; all are as wide as names(). Returns the number
+  // of its comments that lie among the file's rows.
+  size_t for_each_row(const CsvBlock& block, const Visit& visit) const;
 
   static bool can_detect(char delimiter);
 
  private:
   bool next_record(CsvScanner& scanner) const;
-  void uncomment_header(const Names& expected);
-  bool detect_header(const Names& expected) const;
+  void uncomment_header(std::string_view head, const Names& expected);
+  bool detect_header(CsvScanner scanner, const Names& expected) const;
 
-  std::string path_, text_;
-  char delimiter_;
+  std::string path_;
+  TextFile text_;
+  CsvLayout layout_;
   bool keeps_empty_rows_;
-  size_t width_ = 0;
+  size_t block_bytes_;
   size_t first_line_ = 0;  // of the record that gave the width
   bool has_header_ = false;
   Names names_;

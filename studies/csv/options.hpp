@@ -12,6 +12,8 @@ struct CsvOptions {
   Names missing;  // besides the usual spellings
   // Predictions must line up with the file's rows. Training leaves out those without any value.
   bool keeps_empty_rows = false;
+  // About how much text a thread parses at a time. No result depends on it.
+  size_t block_bytes = size_t{1} << 20;
 };
 
 }  // namespace lockstep

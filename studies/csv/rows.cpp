@@ -1,21 +1,64 @@
 #include "studies/csv/rows.hpp"
 
+#include "base/parallel.hpp"
+
 namespace lockstep {
 namespace {
 
+constexpr size_t kBlocksPerThread = 2;
+
+// Consecutive rows of the requested columns.
+struct Stretch {
+  std::vector<ColumnBuilder> builders;
+  std::vector<size_t> lines;
+  size_t comments = 0;
+};
+
+// `blank` has the builders, without rows.
+std::vector<Stretch> parse(const CsvFile& file, std::span<const CsvBlock> blocks,
+                           std::span<const size_t> positions, const Stretch& blank) {
+  std::vector<Stretch> stretches(blocks.size());
+  in_parallel(blocks.size(), [&](size_t b) {
+    Stretch stretch = blank;
+    stretch.comments =
+        file.for_each_row(blocks[b], [&](const std::vector<std::string_view>& cells, size_t line) {
+          for (size_t i = 0; i < positions.size(); ++i) {
+            stretch.builders[i].add(cells[positions[i]]);
+          }
+          stretch.lines.push_back(line);
+        });
+    stretches[b] = std::move(stretch);
+  });
+  return stretches;
+}
+
+// The builders come without rows. Only a few blocks of text are in memory at a time.
 RowOrigins fill(std::span<ColumnBuilder> builders, std::span<const CsvFile> files,
                 std::span<const ColumnRequest> requests, Names& notes) {
+  const Stretch blank{{builders.begin(), builders.end()}};
+  size_t most_rows = 0;
+  for (const CsvFile& file : files) most_rows += file.most_rows();
   RowOrigins origins;
+  origins.lines.reserve(most_rows);
   for (const CsvFile& file : files) {
     std::vector<size_t> positions;
     for (const ColumnRequest& request : requests) {
       positions.push_back(file.position_of(request.name));
     }
-    const size_t comments =
-        file.for_each_row([&](const std::vector<std::string_view>& cells, size_t line) {
-          for (size_t i = 0; i < builders.size(); ++i) builders[i].add(cells[positions[i]]);
-          origins.lines.push_back(line);
-        });
+    size_t comments = 0;
+    CsvBlocks blocks = file.blocks();
+    while (true) {
+      const std::vector<Stretch> stretches =
+          parse(file, blocks.take(kBlocksPerThread * host_threads()), positions, blank);
+      if (stretches.empty()) break;
+      in_parallel(builders.size(), [&](size_t i) {
+        for (const Stretch& stretch : stretches) builders[i].append(stretch.builders[i], most_rows);
+      });
+      for (const Stretch& stretch : stretches) {
+        origins.lines.insert(origins.lines.end(), stretch.lines.begin(), stretch.lines.end());
+        comments += stretch.comments;
+      }
+    }
     if (comments > 0) {
       notes.push_back(fmt::format("{}: left out {} among the rows, starting with \"#\".",
                                   file.path(), counted(comments, "comment line")));

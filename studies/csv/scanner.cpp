@@ -62,7 +62,10 @@ void CsvScanner::pass_padding() {
 std::string_view CsvScanner::plain_cell() {
   const char also = delimiter_ == ' ' ? '\t' : delimiter_;
   const size_t start = position_;
-  while (!at_line_end() && text_[position_] != delimiter_ && text_[position_] != also) ++position_;
+  const auto ends_cell = [&](char c) {
+    return c == delimiter_ || c == also || c == '\n' || c == '\r';
+  };
+  position_ = std::find_if(text_.begin() + start, text_.end(), ends_cell) - text_.begin();
   return trim(text_.substr(start, position_ - start));
 }
 

@@ -10,7 +10,8 @@ namespace lockstep {
 
 class CsvScanner {
  public:
-  CsvScanner(std::string_view text, char delimiter) : text_(text), delimiter_(delimiter) {}
+  CsvScanner(std::string_view text, char delimiter, size_t first_line = 1)
+      : text_(text), delimiter_(delimiter), current_line_(first_line) {}
 
   // Moves to the next record, past blank lines and lines that start with "# ".
   bool next();
@@ -20,6 +21,8 @@ class CsvScanner {
   // Without quotes and padding. They last until the next call of next().
   const std::vector<std::string_view>& cells() const { return cells_; }
   size_t line() const { return line_; }
+  // Where it ends in the text, after its line end.
+  size_t end() const { return position_; }
   // Whether the record starts with '#', as a comment does but also a colour or "#N/A".
   bool is_hashed() const { return hashed_; }
   // The lines that were passed on the way to it.
@@ -38,7 +41,7 @@ class CsvScanner {
   std::string_view text_;
   char delimiter_;
   size_t position_ = 0;
-  size_t current_line_ = 1;
+  size_t current_line_;
 
   std::vector<std::string_view> cells_;
   std::deque<std::string> unquoted_;

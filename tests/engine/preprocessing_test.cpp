@@ -51,6 +51,19 @@ TEST(Preprocessing, CategoriesAreMatchedByNameAndUnseenOnesAreZeros) {
   EXPECT_THAT(stored.apply(later), ElementsAre(0, 0, 0, 1, 1, 0, 0, 0));
 }
 
+TEST(Preprocessing, ALargeTableThatGivesUpItsMemoryGivesTheSameInputs) {
+  Table table{{{.name = "x"}, {.name = "c", .is_text = true, .levels = {"a", "b", "c"}}}};
+  for (int row = 0; row < 100003; ++row) {
+    table.columns[0].numbers.push_back(row + 1);
+    table.columns[1].codes.push_back(1 + row % 2);
+  }
+  const Preprocessing fitted = Preprocessing::fit(table);
+  const std::vector<float> kept = fitted.apply(table);
+  EXPECT_THAT(std::vector(kept.end() - 3, kept.end()),
+              ElementsAre(FloatNear(std::sqrt(3), 1e-4), 1, 0));
+  EXPECT_TRUE(fitted.apply(std::move(table)) == kept);
+}
+
 TEST(StoredModels, DamagedOnesAreRefused) {
   Workspace workspace;
   workspace.run();

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "studies/csv/rows.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -9,14 +11,33 @@ using testing::ElementsAre;
 
 class Csv : public testing::Test {
  protected:
-  // Each column as "name: cell cell ...", with text in quotes and _ where missing.
+  // Each column as "name: cell cell ...", with text in quotes and _ where missing. Wherever the
+  // file is cut into blocks, the columns, warnings and refusals must be the same.
   Names read(const std::string& content, const CsvOptions& options = {},
              const Names& expected = {}) {
-    const CsvFile file(workspace_.write("in.csv", content), options, expected);
+    const std::string path = workspace_.write("in.csv", content);
+    const auto outcome = [&](size_t block_bytes) {
+      CsvOptions cut = options;
+      cut.block_bytes = block_bytes;
+      Names said;
+      Names columns;
+      const Warn note = [&](const std::string& warning) { said.push_back(warning); };
+      said.push_back(refusal([&] { columns = read_file(path, cut, expected, note); }));
+      return std::pair(columns, said);
+    };
+    for (const size_t bytes : {1, 3, 5, 7, 100}) {
+      EXPECT_EQ(outcome(bytes), outcome(options.block_bytes)) << bytes << " bytes of " << content;
+    }
+    return read_file(path, options, expected, workspace_.collect_warnings());
+  }
+
+  static Names read_file(const std::string& path, const CsvOptions& options, const Names& expected,
+                         const Warn& warn) {
+    const CsvFile file(path, options, expected);
     std::vector<ColumnRequest> requests;
     for (const std::string& name : file.names()) requests.push_back({.name = name});
     Names columns;
-    const Rows rows = read_rows({&file, 1}, requests, options, workspace_.collect_warnings());
+    const Rows rows = read_rows({&file, 1}, requests, options, warn);
     for (const Column& column : rows.table.columns) {
       std::string& shown = columns.emplace_back(column.name + ":");
       for (size_t row = 0; row < column.size(); ++row) {
@@ -136,6 +157,48 @@ TEST_F(Csv, RowsAreLeftOutOnlyIfEmptyOrWithAWarning) {
 TEST_F(Csv, ACommentThatHoldsTheExpectedNamesIsTheHeader) {
   EXPECT_THAT(read("# run 7\n# x y\n1 2\n", {}, {"y"}), ElementsAre("x: 1", "y: 2"));
   EXPECT_THAT(read("# predict y\nx y\n1 2\n", {}, {"y"}), ElementsAre("x: 1", "y: 2"));
+}
+
+TEST_F(Csv, ALongFileIsJudgedByAllItsRows) {
+  const std::string rows = "# x,y\n" + numeric_rows(400);
+  EXPECT_THAT(read(rows + "#a\r\n\r\n# b\r\n\"7\",\r\n# end", {}, {"y"}),
+              ElementsAre(testing::EndsWith(" 399 7"), testing::EndsWith(" 1 _")));
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"2 comment lines"})));
+  EXPECT_THAT(refusal([&] { read(rows + "1,a\n2,b\n", {}, {"y"}); }),
+              says({"line 402, column \"y\"", "\"a\" is not", "400 other cells"}));
+  EXPECT_THAT(refused(rows + "1\n" + numeric_rows(50) + "1,2,3\n"), says({"line 402", "1 cell"}));
+}
+
+TEST_F(Csv, TheEncodingIsToldFromTheWholeOfALongFile) {
+  std::string euros = "x";  // of three bytes each, so that any piece of 2^n bytes splits one
+  while (euros.size() < 600000) euros += "€";
+  EXPECT_TRUE(read_text_file(workspace_.write("utf8", euros)) == euros);
+  const std::string plain(600000, 'a');
+  EXPECT_TRUE(read_text_file(workspace_.write("1252", plain + "\xE9")) == plain + "é");
+  EXPECT_THAT(refusal([&] { read_text_file(workspace_.write("binary", plain + '\0')); }),
+              says({"is not text"}));
+}
+
+TEST_F(Csv, APipeCanBeReadTwice) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe(ends.data()), 0);
+  const std::string content = "c,x\n7,1\na,2\nb,3\n";  // the 7 calls for a second reading
+  ASSERT_EQ(write(ends[1], content.data(), content.size()), content.size());
+  close(ends[1]);
+  EXPECT_THAT(read_file(fmt::format("/dev/fd/{}", ends[0]), {}, {}, workspace_.collect_warnings()),
+              ElementsAre("c: '7' 'a' 'b'", "x: 1 2 3"));
+  close(ends[0]);
+}
+
+TEST_F(Csv, AFileThatChangesWhileItIsReadIsRefused) {
+  const std::string path = workspace_.write("in.csv", "x\n1\n2\n");
+  const auto written = std::filesystem::last_write_time(path);
+  const TextFile file(path);
+  for (const auto& [content, delay] : {std::pair{"x\n1\n", 0}, {"x\n3\n4\n", 1}}) {
+    workspace_.write("in.csv", content);
+    std::filesystem::last_write_time(path, written + std::chrono::seconds(delay));
+    EXPECT_THAT(refusal([&] { file.read(0, file.size()); }), says({"in.csv changed while"}));
+  }
 }
 
 }  // namespace

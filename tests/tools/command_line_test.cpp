@@ -115,6 +115,29 @@ TEST_F(CommandLine, AProfileSplitsTheWholeWallTime) {
   EXPECT_THAT(execute({"run", "study.yaml"}).err, Not(says({"wall time"})));
 }
 
+TEST_F(CommandLine, HostMemoryGrowsByLittleMoreThanEightBytesACell) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "AddressSanitizer holds on to freed memory";
+#endif
+  constexpr int kFeatures = 50;
+  const auto peak_with = [&](int events) -> double {
+    std::string csv;
+    for (int event = 0; event < events; ++event) {
+      for (int i = 0; i < kFeatures; ++i) csv += std::to_string(1000 + event * (i + 7) % 991) + ",";
+      csv += event % 2 == 0 ? "a\n" : "b\n";
+    }
+    workspace_.write("wide.csv", csv);
+    workspace_.write("wide.yaml",
+                     "data: {path: wide.csv, target: -1}\nspace: {hidden: [], epochs: 1}");
+    const Json run = json({"run", "wide.yaml", "--profile", "--device", "cpu", "--threads", "1",
+                           "--db", std::to_string(events)});
+    return run.at("profile").at("peak_host_bytes");
+  };
+  // Twice the float32 size, and an event's share of 1 GiB among 10 million.
+  constexpr double kBytesPerEvent = 2 * 4 * kFeatures + 107;
+  EXPECT_LT((peak_with(120000) - peak_with(20000)) / 100000, kBytesPerEvent);
+}
+
 TEST_F(CommandLine, QueriesPrintTables) {
   workspace_.run({}, "lockstep.db");
   EXPECT_THAT(output({"list"}), says({"study  complete", "toy    12"}));
