@@ -12,9 +12,10 @@ double value_of(const Metrics& metrics, std::string_view name) {
 }
 
 Json metrics_json(const Metrics& metrics) {
-  Json json = Json::object();
-  for (const auto& [name, value] : metrics) json[name] = value;
-  return json;
+  Json::object_t object;
+  object.reserve(metrics.size());
+  for (const auto& [name, value] : metrics) object.emplace_back(name, value);
+  return object;
 }
 
 Metrics metrics_from_json(const Json& json) {

@@ -41,7 +41,8 @@ CREATE TABLE trial_rows (
   run_id INTEGER NOT NULL REFERENCES runs,
   generation INTEGER NOT NULL,
   parent INTEGER,
-  state TEXT NOT NULL CHECK (state IN ('running', 'complete', 'pruned', 'failed')),
+  state TEXT NOT NULL        -- IN would build a table for each row that is added
+    CHECK (state = 'running' OR state = 'complete' OR state = 'pruned' OR state = 'failed'),
   score REAL,
   seconds REAL,
   reason TEXT,
@@ -112,6 +113,7 @@ bool has_schema(sqlite::Connection& db, const std::filesystem::path& path) {
 sqlite::Connection open_for_writing(const std::filesystem::path& path) {
   sqlite::Connection db(path, true);
   const bool is_new = !has_schema(db, path);
+  if (is_new) db.execute("PRAGMA page_size = 16384");  // a wave then takes fewer system calls
   db.set_journal_mode(is_on_network(path) ? "DELETE" : "WAL");
   db.execute("PRAGMA synchronous = FULL");
   if (is_new) {

@@ -113,7 +113,7 @@ void Statement::bind(int index, const Blob& value) {
 Connection::Connection(const std::filesystem::path& path, bool create)
     : handle_(nullptr, sqlite3_close_v2) {
   // Readers too ask for write access, or they could not tidy away the WAL's files when they close.
-  const int flags = SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0);
+  const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
   sqlite3* db = nullptr;
   // An absolute path is never taken for a URI or for ":memory:".
   const int status = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &db, flags, nullptr);

@@ -62,6 +62,7 @@ class Statement {
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
 };
 
+// For one thread at a time, with its statements.
 class Connection {
  public:
   Connection(const std::filesystem::path& path, bool create);

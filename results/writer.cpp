@@ -1,5 +1,6 @@
 #include "results/writer.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <sqlite3.h>
 
@@ -18,6 +19,20 @@ std::string versions() {
   const Json all{
       {"lockstep", version()}, {"compiler", compiler_version()}, {"sqlite", sqlite3_libversion()}};
   return all.dump();
+}
+
+// Curves are most of what a study stores, and a compiled format is faster than fmt::join.
+std::string series_json(std::span<const double> values) {
+  constexpr size_t kLongestNumber = 24;
+  std::string text(2 + values.size() * (kLongestNumber + 1), '[');
+  char* end = &text[1];
+  for (const double& value : values) {
+    if (&value != values.data()) *end++ = ',';
+    end = fmt::format_to(end, FMT_COMPILE("{}"), value);
+  }
+  *end++ = ']';
+  text.resize(end - text.data());
+  return text;
 }
 
 }  // namespace
@@ -42,7 +57,11 @@ StudyWriter::StudyWriter(sqlite::Connection& db, const StudyRecord& study,
 void StudyWriter::mark_running(std::span<const Trial> trials) {
   sqlite::Transaction transaction(db_);
   sqlite::Statement statement = db_.prepare(kInsertTrial);
-  for (const Trial& trial : trials) insert(statement, trial);
+  running_configs_.clear();
+  for (const Trial& trial : trials) {
+    running_configs_[trial.number] = trial.config.json().dump();
+    insert(statement, trial);
+  }
   transaction.commit();
 }
 
@@ -56,14 +75,14 @@ void StudyWriter::commit_wave(std::span<const FinishedTrial> finished, int64_t m
   for (const auto& [trial, curves, model] : finished) {
     insert(add_trial, trial);
     for (const Curve& curve : curves) {
-      const std::string series = fmt::format("[{}]", fmt::join(curve.values, ","));
-      add_curve.with(study_id_, trial.number, curve.metric, series).run();
+      add_curve.with(study_id_, trial.number, curve.metric, series_json(curve.values)).run();
     }
     if (!model.empty()) add_model.with(study_id_, trial.number, model).run();
   }
+  // CROSS JOIN starts from the few models, and not from all trials.
   db_.query(
          fmt::format("DELETE FROM models WHERE study_id = ?1 AND trial NOT IN (SELECT trial FROM "
-                     "models JOIN trial_rows USING (study_id, trial) WHERE study_id = ?1 "
+                     "models CROSS JOIN trial_rows USING (study_id, trial) WHERE study_id = ?1 "
                      "ORDER BY {} LIMIT ?2)",
                      best_first(direction_)),
          study_id_, models_to_keep)
@@ -85,7 +104,7 @@ void StudyWriter::end(std::string_view ending, double seconds) {
 void StudyWriter::insert(sqlite::Statement& statement, const Trial& trial) const {
   statement
       .with(study_id_, run_id_, trial.number, trial.generation, trial.parent, to_text(trial.state),
-            trial.score, trial.seconds, trial.reason, trial.config.json().dump(),
+            trial.score, trial.seconds, trial.reason, running_configs_.at(trial.number),
             metrics_json(trial.metrics).dump())
       .run();
 }

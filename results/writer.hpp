@@ -2,6 +2,8 @@
 // leaves whole waves. The caller holds the StudyLock.
 #pragma once
 
+#include <unordered_map>
+
 #include "results/reader.hpp"
 
 namespace lockstep {
@@ -18,7 +20,8 @@ class StudyWriter {
   StudyWriter(sqlite::Connection& db, const StudyRecord& study, const std::string& device);
 
   void mark_running(std::span<const Trial> trials);
-  // Replaces the running trials with those that finished. `seconds` is the run's time so far.
+  // Replaces the running trials with those of them that finished. `seconds` is the run's time so
+  // far.
   void commit_wave(std::span<const FinishedTrial> finished, int64_t models_to_keep, double seconds);
   void store_test(int64_t trial, const Metrics& metrics);
   void end(std::string_view ending, double seconds);
@@ -31,6 +34,7 @@ class StudyWriter {
   Direction direction_;
   int64_t study_id_ = 0;
   int64_t run_id_ = 0;
+  std::unordered_map<int64_t, std::string> running_configs_;  // as JSON, by trial
 };
 
 }  // namespace lockstep

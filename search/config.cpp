@@ -7,6 +7,14 @@
 #include "base/text.hpp"
 
 namespace lockstep {
+namespace {
+
+template <class T>
+void append_bytes(std::string& to, const T* values, size_t count) {
+  to.append(reinterpret_cast<const char*>(values), count * sizeof(T));
+}
+
+}  // namespace
 
 std::string to_text(const Value& value) {
   return std::visit(
@@ -41,14 +49,24 @@ Config Config::from_json(const Json& json) {
 }
 
 Json Config::json() const {
-  Json json = Json::object();
-  for (const Entry& entry : entries_) json[entry.name] = as_json(entry.value);
-  return json;
+  Json::object_t object;
+  object.reserve(entries_.size());
+  for (const Entry& entry : entries_) object.emplace_back(entry.name, as_json(entry.value));
+  return object;
 }
 
 std::string Config::key() const {
   std::string key;
-  for (const Entry& entry : entries_) key += to_text(entry.value) + ';';
+  const auto add = [&]<class T>(const T& held) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      append_bytes(key, &held, 1);
+    } else {
+      const size_t size = held.size();
+      append_bytes(key, &size, 1);
+      append_bytes(key, held.data(), size);
+    }
+  };
+  for (const Entry& entry : entries_) std::visit(add, entry.value);
   return key;
 }
 

@@ -29,9 +29,10 @@ class Config {
 
   static Config from_json(const Json& json);
   Json json() const;
-  // Equal for equal configurations of one space.
+  // Bytes that tell the configurations of one space apart.
   std::string key() const;
 
+  void reserve(size_t entries) { entries_.reserve(entries); }
   void set(const std::string& name, Value value);
   // Null where the parameter does not apply.
   const Value* find(std::string_view name) const;

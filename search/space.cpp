@@ -63,6 +63,7 @@ Config Space::first() const { return Walk(*this).next().value_or(Config()); }
 
 Config Space::sample(Random& random) const {
   Config config;
+  config.reserve(dimensions_.size());
   for (const auto& [parameter, domain] : dimensions_) {
     if (!parameter.applies_to(config)) continue;
     // A fixed parameter draws nothing, so declaring a new one leaves old studies as they were.

@@ -81,11 +81,25 @@ TEST(Controllers, GoOnTheSameAfterBeingToldTheirPast) {
   }
 }
 
+TEST(Config, TheKeyShowsWhereOneValueEndsAndTheNextBegins) {
+  const auto key = [](const Value& first, const Value& second) {
+    Config config;
+    config.set("first", first);
+    config.set("second", second);
+    return config.key();
+  };
+  EXPECT_EQ(key(Layers{1, 2}, Layers{3}), key(Layers{1, 2}, Layers{3}));
+  EXPECT_NE(key(Layers{1, 2}, Layers{3}), key(Layers{1}, Layers{2, 3}));
+  EXPECT_NE(key("ab", "c"), key("a", "bc"));
+}
+
 TEST(Grid, WalksAHugeSpaceWithoutBuildingIt) {
   const Space space = cube(12, make_range({.low = 1, .high = 10, .integer = true}));
   EXPECT_EQ(space.size(), 1e12);
-  EXPECT_EQ(make_grid(space, {.population = 12})->ask().back().config.key(),
-            "1;1;1;1;1;1;1;1;1;1;2;2;");
+  const Config twelfth = make_grid(space, {.population = 12})->ask().back().config;
+  std::string digits;
+  for (const Config::Entry& entry : twelfth.entries()) digits += to_text(entry.value);
+  EXPECT_EQ(digits, "111111111122");
 }
 
 TEST(RandomSearch, DependsOnTheSeedAndNotOnThePopulation) {

@@ -107,9 +107,12 @@ TEST(Spaces, LeaveOutParametersThatDoNotApply) {
   space.set("rule", make_choices({"adam", "sgd"}));
   space.set("momentum", make_choices({0.5, 0.9}));
   EXPECT_EQ(space.size(), 3);
-  Names keys;
-  for (Walk walk(space); const auto config = walk.next();) keys.push_back(config->key());
-  EXPECT_THAT(keys, ElementsAre("adam;", "sgd;0.5;", "sgd;0.9;"));
+  Names walked;
+  for (Walk walk(space); const auto config = walk.next();) {
+    std::string& values = walked.emplace_back();
+    for (const Config::Entry& entry : config->entries()) values += to_text(entry.value) + ";";
+  }
+  EXPECT_THAT(walked, ElementsAre("adam;", "sgd;0.5;", "sgd;0.9;"));
 }
 
 }  // namespace
