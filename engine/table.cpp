@@ -11,9 +11,8 @@ bool Column::is_missing(size_t row) const {
 }
 
 size_t Column::count_missing() const {
-  size_t count = 0;
-  for (size_t row = 0; row < size(); ++row) count += is_missing(row) ? 1 : 0;
-  return count;
+  if (is_text) return std::ranges::count(codes, kMissing);
+  return std::ranges::count_if(numbers, [](double value) { return std::isnan(value); });
 }
 
 std::string Column::text(size_t row) const {
