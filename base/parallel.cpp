@@ -11,6 +11,7 @@ namespace lockstep {
 namespace {
 
 constexpr int kMostThreads = 16;  // memory and disks feed no more
+constexpr size_t kBytesWorthAThread = size_t{1} << 20;
 
 std::atomic<int> thread_limit = 0;
 
@@ -24,7 +25,7 @@ size_t host_threads() {
 }
 
 // OpenMP's threads would spin through the serial work between calls.
-void in_parallel(size_t count, const std::function<void(size_t)>& task) {
+void in_parallel(size_t count, size_t bytes, const std::function<void(size_t)>& task) {
   std::vector<std::exception_ptr> errors(count);
   std::atomic<size_t> next = 0;
   const auto work = [&] {
@@ -37,8 +38,9 @@ void in_parallel(size_t count, const std::function<void(size_t)>& task) {
     }
   };
   {
+    const size_t threads = std::min({count, host_threads(), 1 + bytes / kBytesWorthAThread});
     std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min(count, host_threads())) helpers.emplace_back(work);
+    while (helpers.size() + 1 < threads) helpers.emplace_back(work);
     work();
   }
   for (const std::exception_ptr& error : errors) {

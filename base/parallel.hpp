@@ -10,6 +10,7 @@ void limit_host_threads(int threads);
 size_t host_threads();
 
 // Calls task(0) to task(count - 1) in any order. If some throw, it throws what the lowest did.
-void in_parallel(size_t count, const std::function<void(size_t)>& task);
+// `bytes` is about how much they go through together: a little is not worth starting threads for.
+void in_parallel(size_t count, size_t bytes, const std::function<void(size_t)>& task);
 
 }  // namespace lockstep

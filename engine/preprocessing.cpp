@@ -130,7 +130,7 @@ Scaling Scaling::fit(std::span<const double> values) {
 
 Preprocessing Preprocessing::fit(const Table& train) {
   Preprocessing fitted{std::vector<Feature>(train.columns.size())};
-  in_parallel(train.columns.size(),
+  in_parallel(train.columns.size(), train.columns.size() * train.rows() * sizeof(double),
               [&](size_t i) { fitted.features[i] = fit_feature(train.columns[i]); });
   return fitted;
 }

@@ -47,7 +47,7 @@ Events deal_events(Target target, Sample all, const Split& split) {
   const std::array lists{&split.train, &split.validation, &split.test};
   const std::array samples{&events.train, &events.validation, &events.test};
   for (Column& column : columns) {
-    in_parallel(samples.size(), [&](size_t part) {
+    in_parallel(samples.size(), column.size() * sizeof(double), [&](size_t part) {
       samples[part]->features.columns.push_back(column.select(*lists[part]));
     });
     column.drain().up_to(column.size());

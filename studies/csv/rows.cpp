@@ -14,11 +14,17 @@ struct Stretch {
   size_t comments = 0;
 };
 
+size_t bytes_of(std::span<const CsvBlock> blocks) {
+  size_t bytes = 0;
+  for (const CsvBlock& block : blocks) bytes += block.text.size();
+  return bytes;
+}
+
 // `blank` has the builders, without rows.
 std::vector<Stretch> parse(const CsvFile& file, std::span<const CsvBlock> blocks,
                            std::span<const size_t> positions, const Stretch& blank) {
   std::vector<Stretch> stretches(blocks.size());
-  in_parallel(blocks.size(), [&](size_t b) {
+  in_parallel(blocks.size(), bytes_of(blocks), [&](size_t b) {
     Stretch stretch = blank;
     stretch.comments =
         file.for_each_row(blocks[b], [&](const std::vector<std::string_view>& cells, size_t line) {
@@ -48,10 +54,10 @@ RowOrigins fill(std::span<ColumnBuilder> builders, std::span<const CsvFile> file
     size_t comments = 0;
     CsvBlocks blocks = file.blocks();
     while (true) {
-      const std::vector<Stretch> stretches =
-          parse(file, blocks.take(kBlocksPerThread * host_threads()), positions, blank);
-      if (stretches.empty()) break;
-      in_parallel(builders.size(), [&](size_t i) {
+      const std::vector<CsvBlock> batch = blocks.take(kBlocksPerThread * host_threads());
+      if (batch.empty()) break;
+      const std::vector<Stretch> stretches = parse(file, batch, positions, blank);
+      in_parallel(builders.size(), bytes_of(batch), [&](size_t i) {
         for (const Stretch& stretch : stretches) builders[i].append(stretch.builders[i], most_rows);
       });
       for (const Stretch& stretch : stretches) {

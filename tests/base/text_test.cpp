@@ -21,7 +21,7 @@ TEST(Numbers, AreReadWholeOrNotAtAll) {
   }
 }
 
-TEST(Text, DecimalsOfAnyLengthAreRoundedAsTheCLibraryRoundsThem) {
+TEST(Numbers, OfAnyLengthAreRoundedAsTheCLibraryRoundsThem) {
   std::mt19937_64 random(1);
   for (int round = 0; round < 20000; ++round) {
     std::string text = std::to_string(random() >> (random() % 64));

@@ -1,5 +1,8 @@
 #include <unistd.h>
 
+#include <numeric>
+
+#include "base/parallel.hpp"
 #include "studies/csv/rows.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -167,6 +170,24 @@ TEST_F(Csv, ALongFileIsJudgedByAllItsRows) {
   EXPECT_THAT(refusal([&] { read(rows + "1,a\n2,b\n", {}, {"y"}); }),
               says({"line 402, column \"y\"", "\"a\" is not", "400 other cells"}));
   EXPECT_THAT(refused(rows + "1\n" + numeric_rows(50) + "1,2,3\n"), says({"line 402", "1 cell"}));
+}
+
+TEST_F(Csv, ThreadsKeepTheOrderOfRowsAndOfFaults) {
+  constexpr int kRows = 150000;
+  const std::string rows = "x,y\n" + numeric_rows(kRows);
+  const CsvOptions options{.block_bytes = rows.size() / 4};
+  const auto x_of = [&](const std::string& content) {
+    const CsvFile file(workspace_.write("in.csv", content), options, {});
+    return read_rows({&file, 1}, {{.name = "x"}}, options, {}).table.columns[0].numbers;
+  };
+  limit_host_threads(4);
+  std::vector<double> expected(kRows);
+  std::iota(expected.begin(), expected.end(), 0);
+  EXPECT_TRUE(x_of(rows) == expected);
+  std::string broken = rows + "1,2,3\n";
+  broken.insert(broken.find("\n70000,"), "\n1");
+  EXPECT_THAT(refusal([&] { x_of(broken); }), says({"line 70002: 1 cell"}));
+  limit_host_threads(0);
 }
 
 TEST_F(Csv, TheEncodingIsToldFromTheWholeOfALongFile) {
