@@ -15,6 +15,7 @@ add_executable(lockstep_tests
   search/controller_test.cpp search/space_test.cpp
   engine/preprocessing_test.cpp
   engine/neuron_input_test.cpp
+  engine/cpu_paths_test.cpp kernels/cpu_test.cpp
   results/store_test.cpp
   studies/csv_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
   studies/background_test.cpp studies/device_memory_test.cpp studies/study_file_test.cpp

@@ -1,4 +1,5 @@
-// The training loss of one event, and its gradient with respect to the model's outputs.
+// The training loss of one event, and its gradient with respect to the model's outputs. T is float
+// or a SIMD vector of floats, with an event in each lane.
 #pragma once
 
 #include "kernels/common/event_view.hpp"
@@ -8,24 +9,26 @@ namespace lockstep::kernels {
 // For classifiers, squared error is taken on the probabilities.
 enum class LossKind : int { kCrossEntropy, kSquaredError };
 
-// One event's outputs, `stride` floats apart.
-struct Outputs {
-  float* first;
+// One event's outputs, `stride` apart.
+template <class T>
+struct OutputsOf {
+  T* first;
   int stride, count;
 
-  LOCKSTEP_PORTABLE float& operator[](int index) const { return *row_of(first, index, stride); }
+  LOCKSTEP_PORTABLE T& operator[](int index) const { return *row_of(first, index, stride); }
 };
 
-struct Loss {
+template <class T>
+struct LossOf {
   LossKind kind;
-  float smoothing;  // the share of a label that is spread evenly over all classes
+  T smoothing;  // the share of a label that is spread evenly over all classes
 
   // Returns the unweighted loss and overwrites the outputs with its gradient.
   template <class Math>
-  LOCKSTEP_PORTABLE float differentiate(Head head, Outputs z, const float* target) const {
+  LOCKSTEP_PORTABLE T differentiate(Head head, OutputsOf<T> z, const T* target) const {
     if (head == Head::kBinary) return binary<Math>(z[0], target[0]);
-    if (head == Head::kSoftmax) return softmax<Math>(z, static_cast<int>(target[0]));
-    float loss = 0;
+    if (head == Head::kSoftmax) return softmax<Math>(z, target[0]);
+    T loss{};
     for (int k = 0; k < z.count; ++k) {
       z[k] -= target[k];
       loss += 0.5F * z[k] * z[k];
@@ -35,43 +38,47 @@ struct Loss {
 
  private:
   template <class Math>
-  LOCKSTEP_PORTABLE float binary(float& output, float label) const {
-    const float z = output;
-    const float target = label + smoothing * (0.5F - label);
-    const float tail = Math::exp(-greater(z, -z));
-    const float p = Math::divide(z < 0 ? tail : 1.0F, 1 + tail);
+  LOCKSTEP_PORTABLE T binary(T& output, T label) const {
+    const T zero{};
+    const T one = zero + 1.0F;
+    const T z = output;
+    const T target = label + smoothing * (0.5F - label);
+    const T tail = Math::exp(-greater(z, -z));
+    const T p = Math::divide(z < zero ? tail : one, one + tail);
     if (kind == LossKind::kCrossEntropy) {
       output = p - target;
-      return greater(z, 0.0F) - target * z + Math::log(1 + tail);
+      return greater(z, zero) - target * z + Math::log(one + tail);
     }
-    output = (p - target) * p * (1 - p);
+    output = (p - target) * p * (one - p);
     return 0.5F * (p - target) * (p - target);
   }
 
   template <class Math>
-  LOCKSTEP_PORTABLE float softmax(Outputs z, int label) const {
-    const float floor = Math::divide(smoothing, static_cast<float>(z.count));
-    const auto target = [&](int k) { return k == label ? floor + (1 - smoothing) : floor; };
-    float top = z[0];
+  LOCKSTEP_PORTABLE T softmax(OutputsOf<T> z, T label) const {
+    const T one = T{} + 1.0F;
+    const T floor = Math::divide(smoothing, one * static_cast<float>(z.count));
+    const T peak = floor + (one - smoothing);
+    const auto target = [&](int k) { return label == static_cast<float>(k) ? peak : floor; };
+    T top = z[0];
     for (int k = 1; k < z.count; ++k) top = greater(top, z[k]);
-    float total = 0;
-    float expected_logit = 0;
+    T total{};
+    T expected_logit{};
     for (int k = 0; k < z.count; ++k) {
-      const float shifted = z[k] - top;  // at most 0, so exp cannot overflow
+      const T shifted = z[k] - top;  // at most 0, so exp cannot overflow
       expected_logit += target(k) * shifted;
       z[k] = Math::exp(shifted);
       total += z[k];
     }
-    const float share = Math::divide(1.0F, total);
+    const T share = Math::divide(one, total);
     if (kind == LossKind::kCrossEntropy) {
       for (int k = 0; k < z.count; ++k) z[k] = z[k] * share - target(k);
       return Math::log(total) - expected_logit;
     }
-    float loss = 0;
-    float mean_error = 0;
+    T loss{};
+    T mean_error{};
     for (int k = 0; k < z.count; ++k) {
       z[k] *= share;
-      const float error = z[k] - target(k);
+      const T error = z[k] - target(k);
       loss += 0.5F * error * error;
       mean_error += z[k] * error;
     }
@@ -79,5 +86,8 @@ struct Loss {
     return loss;
   }
 };
+
+using Outputs = OutputsOf<float>;
+using Loss = LossOf<float>;
 
 }  // namespace lockstep::kernels

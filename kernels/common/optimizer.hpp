@@ -25,6 +25,8 @@ struct Optimizer {
   float beta2;
   float weight_decay;
 
+  LOCKSTEP_PORTABLE bool is_plain() const { return rule == Rule::kSgd && beta1 == 0; }
+
   // `epoch` counts from 0.
   LOCKSTEP_PORTABLE float rate_in(int epoch, int epochs) const {
     const auto done = static_cast<float>(epoch);
@@ -35,14 +37,17 @@ struct Optimizer {
   }
 };
 
-// The coefficients of one update, the same for every weight.
-struct alignas(16) Step {
-  float gradient_scale, beta1, beta2, size;
-  float keep;  // what weight decay leaves of a weight
+// The coefficients of one update, the same for every weight. C is float, or a SIMD vector of floats
+// with a network in each lane.
+template <class C>
+struct alignas(sizeof(C) < 16 ? 16 : sizeof(C)) StepOf {
+  float gradient_scale;
+  C beta1, beta2, size;
+  C keep;  // what weight decay leaves of a weight
   Rule rule;
 
-  LOCKSTEP_PORTABLE Step for_biases() const {
-    return {gradient_scale, beta1, beta2, size, 1.0F, rule};
+  LOCKSTEP_PORTABLE StepOf for_biases() const {
+    return {gradient_scale, beta1, beta2, size, C{} + 1.0F, rule};
   }
 
   template <class Math, class T>
@@ -59,20 +64,26 @@ struct alignas(16) Step {
 };
 
 // The steps taken so far, discounted by each beta.
-struct StepCount {
-  float first, second;
+template <class C>
+struct StepCountOf {
+  C first, second;
 
-  LOCKSTEP_PORTABLE Step next(const Optimizer& optimizer, float rate, float gradient_scale) {
-    first = optimizer.beta1 * first + 1;
-    second = optimizer.beta2 * second + 1;
-    const float size = optimizer.rule == Rule::kAdam ? rate * sqrtf(second) / first : rate;
+  // `optimizer` is an Optimizer, or has its rule, and its betas and weight decay as vectors.
+  template <class Settings>
+  LOCKSTEP_PORTABLE StepOf<C> next(const Settings& optimizer, C rate, float gradient_scale) {
+    first = optimizer.beta1 * first + 1.0F;
+    second = optimizer.beta2 * second + 1.0F;
+    const C size = optimizer.rule == Rule::kAdam ? rate * square_root(second) / first : rate;
     return {.gradient_scale = gradient_scale,
             .beta1 = optimizer.beta1,
             .beta2 = optimizer.beta2,
             .size = size,
-            .keep = 1 - rate * optimizer.weight_decay,
+            .keep = 1.0F - rate * optimizer.weight_decay,
             .rule = optimizer.rule};
   }
 };
+
+using Step = StepOf<float>;
+using StepCount = StepCountOf<float>;
 
 }  // namespace lockstep::kernels

@@ -1,6 +1,7 @@
 // What lets one source serve as device code and as host code for several instruction sets.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -35,6 +36,18 @@ LOCKSTEP_PORTABLE T divide_up(T value, T divisor) {
 template <class T>
 LOCKSTEP_PORTABLE T round_up(T value, T multiple) {
   return divide_up(value, multiple) * multiple;
+}
+
+// Of a float, or of each lane of a SIMD vector.
+template <class T>
+LOCKSTEP_PORTABLE T square_root(T value) {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return sqrtf(value);
+  } else {
+    T root{};
+    for (size_t i = 0; i < sizeof(T) / sizeof(float); ++i) root[i] = sqrtf(value[i]);
+    return root;
+  }
 }
 
 // The start of row `row` in a matrix whose size may pass 2^31.

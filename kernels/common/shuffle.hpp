@@ -24,17 +24,22 @@ struct Shuffle {
   LOCKSTEP_PORTABLE int event_at(int position) const {
     auto cell = static_cast<uint32_t>(position);
     do {
-      uint32_t row = cell >> bits;
-      uint32_t column = cell - (row << bits);
-      LOCKSTEP_UNROLL
-      for (int round = 0; round < 3; ++round) {
-        row += static_cast<uint32_t>(uint64_t{hash(column + keys.word[round])} * rows >> 32);
-        row = lesser(row, row - rows);
-        column ^= hash(row ^ keys.word[round + 1]) >> (32 - bits);
-      }
-      cell = row << bits | column;
+      cell = move(cell);
     } while (cell >= count);
     return static_cast<int>(cell);
+  }
+
+  // One trip through the rounds.
+  LOCKSTEP_PORTABLE uint32_t move(uint32_t cell) const {
+    uint32_t row = cell >> bits;
+    uint32_t column = cell - (row << bits);
+    LOCKSTEP_UNROLL
+    for (int round = 0; round < 3; ++round) {
+      row += static_cast<uint32_t>(uint64_t{hash(column + keys.word[round])} * rows >> 32);
+      row = lesser(row, row - rows);
+      column ^= hash(row ^ keys.word[round + 1]) >> (32 - bits);
+    }
+    return row << bits | column;
   }
 
  private:

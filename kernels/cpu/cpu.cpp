@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "kernels/common/mlp/kernels.hpp"
-#include "kernels/common/mlp/saturation.hpp"
 #include "kernels/cpu/host_memory.hpp"
+#include "kernels/cpu/squads.hpp"
 
 namespace lockstep::kernels {
 namespace {
@@ -18,7 +18,7 @@ class CpuMlpKernels final : public MlpKernels {
       : problem_(problem), routines_(routines), threads_(threads) {}
 
   size_t scratch_floats(const Shape& shape, int /*batch_size*/) const override {
-    return dense_scratch_floats<kCpuChunkRows>(shape);
+    return routines_.scratch_floats(problem_, shape);
   }
 
   void initialise(std::span<const MlpJob> jobs) override {
@@ -26,7 +26,13 @@ class CpuMlpKernels final : public MlpKernels {
   }
 
   void train(std::span<const MlpJob> jobs, const StopSignal& stop) override {
-    spread(jobs, [&](const MlpJob& job) { routines_.train(problem_, job, stop); });
+    spread(form_squads(jobs, routines_.lanes, threads_), [&](const Squad& squad) {
+      if (trains_in_a_lane(*squad.front())) {
+        routines_.train_in_lanes(problem_, squad.data(), static_cast<int>(squad.size()), stop);
+      } else {
+        routines_.train(problem_, *squad.front(), stop);
+      }
+    });
   }
 
   void inspect(std::span<const MlpJob> jobs) override {
@@ -34,13 +40,12 @@ class CpuMlpKernels final : public MlpKernels {
   }
 
  private:
-  // Longest first, so that the threads finish together.
-  template <class Run>
-  void spread(std::span<const MlpJob> jobs, Run run) const {
-    std::vector<MlpJob> queue(jobs.begin(), jobs.end());
-    std::ranges::stable_sort(queue, std::greater{}, remaining_work);
-#pragma omp parallel for schedule(dynamic, 1) num_threads(threads_)
-    for (const MlpJob& job : queue) run(job);
+  // A thread that finds the queue empty helps with what the others share out.
+  template <class Queue, class Run>
+  void spread(const Queue& queue, Run run) const {
+#pragma omp parallel num_threads(threads_)
+#pragma omp for schedule(dynamic, 1)
+    for (const auto& item : queue) run(item);
   }
 
   MlpProblem problem_;
@@ -56,7 +61,7 @@ class CpuDevice final : public Device {
   std::string name() const override { return "cpu (" + std::string(instructions_.name) + ")"; }
   bool has_tensor_cores() const override { return false; }
   size_t parallelism() const override { return threads_; }
-  size_t wave_size() const override { return 8 * parallelism(); }
+  size_t wave_size() const override { return 16 * parallelism(); }
 
   size_t spare_memory() const override { return spare_host_memory(); }
   DeviceMemory obtain(size_t bytes) override { return allocate_zeroed(bytes); }
@@ -100,16 +105,17 @@ std::vector<float> predict_on_host(const Shape& shape, std::span<const float> we
                                    std::span<const float> inputs) {
   const size_t count = inputs.size() / shape.layers[0].inputs;
   std::vector<float> outputs(count * shape.layers[shape.last()].outputs);
-  const size_t floats = dense_scratch_floats<kCpuChunkRows>(shape);
+  const Routines& routines = *instruction_sets().front().routines;
+  const size_t floats = shape.size() + routines.prediction_floats(shape);
   const DeviceMemory memory = allocate_zeroed(floats * sizeof(float));
   auto* aligned = reinterpret_cast<float*>(memory.get());
   std::ranges::copy(weights, aligned);
-  instruction_sets().front().routines->predict({.shape = &shape,
-                                                .weights = aligned,
-                                                .inputs = inputs.data(),
-                                                .outputs = outputs.data(),
-                                                .buffers = aligned + shape.size(),
-                                                .count = static_cast<int>(count)});
+  routines.predict({.shape = &shape,
+                    .weights = aligned,
+                    .inputs = inputs.data(),
+                    .outputs = outputs.data(),
+                    .scratch = aligned + shape.size(),
+                    .count = static_cast<int>(count)});
   return outputs;
 }
 

@@ -1,116 +1,146 @@
-// Register-blocked matrix products and transposes for one instruction set.
+// Matrix products of any size, cut into tiles that suit the caches.
+//
+// The order in which an element is summed follows from the sizes of the operands alone, and from
+// kManyRows on it does not depend on their number of rows.
 #pragma once
 
-#include <bit>
-#include <utility>
-
-#include "kernels/common/product.hpp"
-#include "kernels/cpu/simd.hpp"
+#include "kernels/cpu/register_blocks.hpp"
+#include "kernels/cpu/thread_support.hpp"
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
-inline Floats* vectors(float* data) { return reinterpret_cast<Floats*>(data); }
-inline const Floats* vectors(const float* data) { return reinterpret_cast<const Floats*>(data); }
+// Enough rows of A to pay for a copy of B.
+constexpr int kManyRows = 16;
+// So many vectors that a walk down a panel would miss the caches at every step.
+constexpr int kLongRow = 256 / kWidth;
 
-// kRows x kVectors accumulators stay in registers over the whole depth.
-template <int kRows, int kVectors>
-LOCKSTEP_PORTABLE void multiply_block(const Product& p, int row, int column) {
-  const std::ptrdiff_t stride = p.columns / kWidth;
-  const std::ptrdiff_t row_step = p.a_row_step;
-  const std::ptrdiff_t depth_step = p.a_depth_step;
-  const Into into = p.into;
-  const float* a = p.a + row * row_step;
-  const Floats* b = vectors(p.b + column);
-  Floats* c = vectors(p.c + column) + row * stride;
+// The rows from `row` and the depth from `k`, at most `rows` and `depth` of them. A tile adds to
+// what the shallower ones left.
+LOCKSTEP_PORTABLE Multiplication tile_of(const Multiplication& m, int row, int rows, int k,
+                                         int depth) {
+  return {.c = m.c.from(row),
+          .a = m.a.from(row, k),
+          .b = m.b.from(k),
+          .rows = lesser(rows, m.rows - row),
+          .vectors = m.vectors,
+          .depth = lesser(depth, m.depth - k),
+          .base = (k == 0 ? m.base : m.c).from(row),
+          .keep = k == 0 ? m.keep : 1};
+}
 
-  Floats sum[kRows][kVectors] = {};
-  for (int k = p.depth; k > 0; --k, a += depth_step, b += stride) {
-    LOCKSTEP_UNROLL
-    for (int r = 0; r < kRows; ++r) {
+// A block of B for the second-level cache, as contiguous panels for the first.
+class PackedBlock {
+ public:
+  static constexpr int kDepth = 128;
+  static constexpr int kVectors = 192 / kWidth;
+
+  void copy(Matrix from, int depth, int vectors) {
+    for (int k = 0; k < depth; ++k) {
       LOCKSTEP_UNROLL
-      for (int v = 0; v < kVectors; ++v) sum[r][v] += a[r * row_step] * b[v];
+      for (int v = 0; v < vectors; ++v) at(k, v) = from[k][v];
     }
   }
-  const auto finish = [&](auto combine) __attribute__((always_inline)) {
-    LOCKSTEP_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      LOCKSTEP_UNROLL
-      for (int v = 0; v < kVectors; ++v) combine(c[r * stride + v], sum[r][v], v);
-    }
-  };
-  switch (into) {
-    case Into::kReplace: return finish([](Floats& to, Floats value, int) { to = value; });
-    case Into::kAdd: return finish([](Floats& to, Floats value, int) { to += value; });
-    case Into::kScale: return finish([](Floats& to, Floats value, int) { to *= value; });
-    case Into::kWithBias:
-      return finish([b](Floats& to, Floats value, int v) { to = value + b[v]; });
-  }
-}
 
-template <int kRows, int kVectors>
-void multiply_rows(const Product& p, int row, int column) {
-  for (; row + kRows <= p.rows; row += kRows) multiply_block<kRows, kVectors>(p, row, column);
-  if constexpr (kRows > 1) {
-    if (row < p.rows) multiply_rows<(kRows > 4 ? 4 : kRows / 2), kVectors>(p, row, column);
-  }
-}
-
-template <int kVectors = kRegisters / 8>
-void multiply_columns(const Product& p, int column = 0) {
-  constexpr int kAccumulators = kRegisters * 3 / 4;
-  constexpr int kRows = kAccumulators / kVectors < 8 ? kAccumulators / kVectors : 8;
-  for (; column + kVectors * kWidth <= p.columns; column += kVectors * kWidth) {
-    multiply_rows<kRows, kVectors>(p, 0, column);
-  }
-  if constexpr (kVectors * kWidth > kPadding) multiply_columns<kVectors - 1>(p, column);
-}
-
-// Alternates the lanes of a and b, from lane kFrom of each.
-template <int kFrom, int... kLane>
-LOCKSTEP_PORTABLE Floats interleave(Floats a, Floats b,
-                                    std::integer_sequence<int, kLane...> /*lanes*/) {
-#ifdef __clang__
-  return __builtin_shufflevector(a, b, (kFrom + kLane / 2 + kLane % 2 * kWidth)...);
-#else
-  return __builtin_shuffle(a, b, Integers{(kFrom + kLane / 2 + kLane % 2 * kWidth)...});
-#endif
-}
-
-// log2(kWidth) perfect shuffles transpose a square of vectors.
-LOCKSTEP_PORTABLE void transpose_square(Floats (&square)[kWidth]) {
-  constexpr auto kLanes = std::make_integer_sequence<int, kWidth>{};
-  constexpr int kRounds = std::countr_zero(unsigned{kWidth});
-  LOCKSTEP_UNROLL
-  for (int round = 0; round < kRounds; ++round) {
-    Floats mixed[kWidth];
-    LOCKSTEP_UNROLL
-    for (int i = 0; i < kWidth; i += 2) {
-      mixed[i] = interleave<0>(square[i / 2], square[(i + kWidth) / 2], kLanes);
-      mixed[i + 1] = interleave<kWidth / 2>(square[i / 2], square[(i + kWidth) / 2], kLanes);
-    }
-    LOCKSTEP_UNROLL
-    for (int i = 0; i < kWidth; ++i) square[i] = mixed[i];
-  }
-}
-
-inline void transpose_matrix(const Transpose t) {
-  const int from_stride = padded(t.columns);
-  const int to_stride = padded(t.rows);
-  for (int row = 0; row < to_stride; row += kWidth) {
-    for (int column = 0; column < t.columns; column += kWidth) {
-      Floats square[kWidth];
-      LOCKSTEP_UNROLL
-      for (int i = 0; i < kWidth; ++i) {
-        square[i] =
-            row + i < t.rows ? *vectors(row_of(t.from, row + i, from_stride) + column) : Floats{};
-      }
-      transpose_square(square);
-      LOCKSTEP_UNROLL
-      for (int i = 0; i < kWidth; ++i) {
-        *vectors(row_of(t.to, column + i, to_stride) + row) = square[i];
+  // Takes the block's columns from the first `columns` rows of `from`, and pads them with zeros.
+  void copy_transposed(Matrix from, int depth, int columns) {
+    for (int column = 0; column < columns; column += kWidth) {
+      for (int k = 0; k < depth; k += kWidth) {
+        Floats square[kWidth];
+        LOCKSTEP_UNROLL
+        for (int i = 0; i < kWidth; ++i) {
+          square[i] = column + i < columns ? from[column + i][k / kWidth] : Floats{};
+        }
+        transpose(square);
+        Floats* to = &at(k, column / kWidth);
+        LOCKSTEP_UNROLL
+        for (int i = 0; i < kWidth; ++i) to[i * kPanelVectors] = square[i];
       }
     }
   }
+
+  // Stands in for the tile's B, from vector `first` on.
+  void multiply(const Multiplication& tile, int first) {
+    Multiplication panel = tile;
+    for (int v = 0; v < lesser(kVectors, tile.vectors - first); v += kPanelVectors) {
+      panel.c = tile.c.from(0, first + v);
+      panel.base = tile.base.from(0, first + v);
+      panel.b = {&at(0, v), kPanelVectors};
+      panel.vectors = lesser(kPanelVectors, tile.vectors - first - v);
+      multiply_in_place(panel);
+    }
+  }
+
+ private:
+  LOCKSTEP_PORTABLE Floats& at(int k, unsigned vector) {
+    return panels_[vector / kPanelVectors][k][vector % kPanelVectors];
+  }
+
+  Floats panels_[kVectors / kPanelVectors][kDepth][kPanelVectors];
+};
+
+// pack(block, k, depth, first) fills a block with B from row k and vector `first` on.
+template <class Pack>
+void multiply_packed(const Multiplication& m, Pack pack) {
+  constexpr int kTileRows = 96;
+  const double work = 1.0 * m.rows * m.depth * m.vectors;
+  share_out(divide_up(m.vectors, PackedBlock::kVectors), work, [&](int part) {
+    const int first = part * PackedBlock::kVectors;
+    PackedBlock block;
+    for (int k = 0; k < m.depth; k += PackedBlock::kDepth) {
+      pack(block, k, lesser(PackedBlock::kDepth, m.depth - k), first);
+      for (int row = 0; row < m.rows; row += kTileRows) {
+        block.multiply(tile_of(m, row, kTileRows, k, PackedBlock::kDepth), first);
+      }
+    }
+  });
+}
+
+// Walks a large B or C a few whole rows at a time, which prefetchers can follow.
+inline void multiply_in_strips(const Multiplication& m) {
+  for (int row = 0; row < m.rows; row += kManyRows) {
+    for (int k = 0; k < m.depth; k += kManyRows) {
+      multiply_in_place(tile_of(m, row, kManyRows, k, kManyRows));
+    }
+  }
+}
+
+inline void multiply_large(const Multiplication& m) {
+  if (m.rows < kManyRows || m.depth < kManyRows) return multiply_in_strips(m);
+  multiply_packed(m, [&](PackedBlock& block, int k, int depth, int first) {
+    block.copy(m.b.from(k, first), depth, lesser(PackedBlock::kVectors, m.vectors - first));
+  });
+}
+
+LOCKSTEP_PORTABLE void multiply(const Multiplication& m) {
+  constexpr int kCachedVectors = 6 * 1024 / kWidth;
+  const bool copy_pays = m.rows >= kManyRows && m.depth * m.b.stride > kCachedVectors;
+  if (copy_pays || m.vectors >= kLongRow) return multiply_large(m);
+  multiply_in_place(m);
+}
+
+// C = A times the transpose of B. The rows of A and B are padded with zeros, and so are C's.
+struct TransposedMultiplication {
+  Matrix c, a, b;
+  int rows, columns, depth;
+};
+
+inline void multiply_by_transpose(const TransposedMultiplication& m) {
+  constexpr int kTransposingPays = 8;
+  if (lesser(m.rows, m.columns) < kTransposingPays) {
+    for (int column = 0; column < m.columns; column += kWidth) {
+      for (int row = 0; row < m.rows; ++row) {
+        m.c[row][column / kWidth] = dot_products(m.a[row], {m.b[column], m.b.stride},
+                                                 m.columns - column, vectors_in(m.depth));
+      }
+    }
+    return;
+  }
+  multiply_packed({m.c, m.a.scalars(), {}, m.rows, vectors_in(m.columns), m.depth},
+                  [&](PackedBlock& block, int k, int depth, int first) {
+                    const int columns =
+                        lesser(PackedBlock::kVectors * kWidth, m.columns - first * kWidth);
+                    block.copy_transposed(m.b.from(first * kWidth, k / kWidth), depth, columns);
+                  });
 }
 
 }  // namespace lockstep::kernels::LOCKSTEP_ISA

@@ -4,10 +4,28 @@
 #include "kernels/common/mlp/epochs.hpp"
 #include "kernels/common/mlp/initial_terms.hpp"
 #include "kernels/common/mlp/saturation.hpp"
-#include "kernels/cpu/thread_team.hpp"
+#include "kernels/cpu/batch_network.hpp"
+#include "kernels/cpu/lane_networks.hpp"
+#include "kernels/cpu/online_network.hpp"
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 namespace {
+
+size_t prediction_floats(const Shape& shape) {
+  ThreadTeam team;
+  Arena counter;
+  const ThreadForward network(team, shape, counter);
+  return counter.floats();
+}
+
+// Training in batches needs more than anything else that a job does.
+size_t scratch_floats(const MlpProblem& problem, const Shape& shape) {
+  ThreadTeam team;
+  Arena counter;
+  const MlpJob job{.shape = shape};
+  const BatchNetwork network(team, problem, job, counter);
+  return counter.floats();
+}
 
 void initialise(const MlpJob& job) {
   ThreadTeam team;
@@ -15,22 +33,66 @@ void initialise(const MlpJob& job) {
   balance_initial_terms(team, job);
 }
 
+void predict(const Prediction& p) {
+  ThreadTeam team;
+  Arena arena(p.scratch);
+  ThreadForward network(team, *p.shape, arena);
+  network.load(p.weights);
+  network.predict(p.inputs, p.count, p.outputs);
+}
+
 void train(const MlpProblem& problem, const MlpJob& job, const StopSignal& stop) {
   ThreadTeam team(&stop);
-  float* gradient = job.scratch + DenseLayout<kCpuChunkRows>::of(job.shape).size;
-  DenseNetwork<ThreadTeam> network(team, problem, job, job.scratch, gradient);
-  run_epochs(team, network, problem, job);
+  Arena arena(job.scratch);
+  const auto run = [&](ThreadLearner && network) __attribute__((noinline)) {
+    run_epochs(team, network, problem, job);
+  };
+  if (job.recipe.batch_size == 1) {
+    run(OnlineNetwork(team, problem, job, arena));
+  } else {
+    run(BatchNetwork(team, problem, job, arena));
+  }
+}
+
+// Its members' time is shared evenly.
+void run_epoch(ThreadTeam& team, const MlpProblem& problem, const LaneJobs& jobs) {
+  const double start = ThreadTeam::clock();
+  double losses[kWidth];
+  LaneNetworks(problem.train, jobs).train_epoch(losses);
+  for (int lane = 0; lane < jobs.count; ++lane) {
+    const MlpJob& job = *jobs.job[lane];
+    const EventView& events = problem.validation;
+    predict({&job.shape, job.weights, events.inputs, job.outputs, job.scratch, events.count});
+    Progress& progress = *job.progress;
+    progress.status =
+        close_epoch(team, problem, job, ++progress.epoch, losses[lane] / problem.train.count);
+  }
+  const double seconds = (ThreadTeam::clock() - start) / jobs.count;
+  for (int lane = 0; lane < jobs.count; ++lane) jobs.job[lane]->progress->seconds += seconds;
+}
+
+void train_in_lanes(const MlpProblem& problem, const MlpJob* const* squad, int count,
+                    const StopSignal& stop) {
+  ThreadTeam team(&stop);
+  while (!team.told_to_stop()) {
+    LaneJobs going{};
+    for (int i = 0; i < count; ++i) {
+      const Progress& progress = *squad[i]->progress;
+      if (progress.status == Status::kTraining && progress.epoch < squad[i]->until_epoch) {
+        going.job[going.count++] = squad[i];
+      }
+    }
+    if (going.count == 0) return;
+    run_epoch(team, problem, going);
+  }
 }
 
 void inspect(const MlpProblem& problem, const MlpJob& job) {
   ThreadTeam team;
-  measure_saturation(team, problem.train, job);
-}
-
-void predict(const Prediction& p) {
-  ThreadTeam team;
-  DenseForward<ThreadTeam>(team, *p.shape, p.weights, p.buffers)
-      .predict(p.inputs, p.count, p.outputs);
+  Arena arena(job.scratch);
+  ThreadForward network(team, job.shape, arena);
+  network.load(job.best_weights);
+  measure_saturation(team, network, problem.train, job, job.scratch + arena.floats());
 }
 
 Scores score(const EventView& events, float* outputs, const float* standings, Ranked* scratch) {
@@ -43,7 +105,8 @@ Scores score(const EventView& events, float* outputs, const float* standings, Ra
 }  // namespace
 
 const Routines& routines() {
-  static constexpr Routines kRoutines{initialise, train, inspect, predict, score};
+  static constexpr Routines kRoutines{kWidth,  scratch_floats,    initialise, train, train_in_lanes,
+                                      inspect, prediction_floats, predict,    score};
   return kRoutines;
 }
 

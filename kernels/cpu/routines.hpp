@@ -1,4 +1,4 @@
-// The entry points that routines.cpp defines once per instruction set. Each runs on one thread.
+// The entry points that routines.cpp defines once per instruction set.
 #pragma once
 
 #include "kernels/common/mlp/job.hpp"
@@ -7,21 +7,25 @@ namespace lockstep::kernels {
 
 class StopSignal;
 
-constexpr int kCpuChunkRows = 64;
-
 struct Prediction {
   const Shape* shape;
-  const float* weights;
+  float* weights;       // only read
   const float* inputs;  // [count][inputs]
   float* outputs;       // [count][outputs]
-  float* buffers;       // DenseLayout<kCpuChunkRows>
+  float* scratch;       // prediction_floats
   int count;
 };
 
 struct Routines {
+  int lanes;
+  size_t (*scratch_floats)(const MlpProblem&, const Shape&);
   void (*initialise)(const MlpJob&);
   void (*train)(const MlpProblem&, const MlpJob&, const StopSignal&);
+  // Takes one of the squads of squads.hpp.
+  void (*train_in_lanes)(const MlpProblem&, const MlpJob* const* squad, int count,
+                         const StopSignal&);
   void (*inspect)(const MlpProblem&, const MlpJob&);
+  size_t (*prediction_floats)(const Shape&);
   void (*predict)(const Prediction&);
   // Overwrites the outputs; the scratch holds two entries an event.
   Scores (*score)(const EventView&, float* outputs, const float* standings, Ranked* scratch);

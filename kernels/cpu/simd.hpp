@@ -1,15 +1,18 @@
-// Vectors and elementary functions for the instruction set that this file is compiled for.
-// LOCKSTEP_ISA names that set's namespace.
+// Vectors for the instruction set that this file is compiled for. LOCKSTEP_ISA names that set's
+// namespace.
 #pragma once
 
 #include <cmath>
-#include <numbers>
+#include <utility>
 
-#ifdef __AVX512F__
+#if defined(__AVX512F__) || defined(__FMA__)
 #include <immintrin.h>
 #endif
 
 #include "kernels/common/portable.hpp"
+
+// For lambdas whose operands must stay in registers.
+#define LOCKSTEP_INLINED __attribute__((always_inline))
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
@@ -25,66 +28,102 @@ constexpr int kRegisters = 16;
 #endif
 
 using Floats = float __attribute__((vector_size(kWidth * sizeof(float))));
-using Integers = uint32_t __attribute__((vector_size(kWidth * sizeof(float))));
+using Integers = int32_t __attribute__((vector_size(kWidth * sizeof(float))));
+using Bits = uint32_t __attribute__((vector_size(kWidth * sizeof(float))));
 
-// Within a few units in the last place. NaN stays NaN.
-struct SimdMath {
-  static float exp(float x) { return expf(x); }
-  static float log(float x) { return logf(x); }
-  static float divide(float a, float b) { return a / b; }
+// `data` is on a vector's boundary.
+LOCKSTEP_PORTABLE Floats* vectors(float* data) { return reinterpret_cast<Floats*>(data); }
+LOCKSTEP_PORTABLE int vectors_in(int floats) { return divide_up(floats, kWidth); }
 
-  LOCKSTEP_PORTABLE static Floats exp(Floats x) {
-    const Exponential e = reduce(x);
-    return e.power * e.rest + e.power;
-  }
+using UnalignedFloats = float __attribute__((vector_size(sizeof(Floats)), aligned(sizeof(float))));
 
-  LOCKSTEP_PORTABLE static Floats expm1(Floats x) {
-    const Exponential e = reduce(x);
-    return e.power * e.rest + (e.power - 1.0F);
-  }
+LOCKSTEP_PORTABLE Floats load_unaligned(const float* from) {
+  return *reinterpret_cast<const UnalignedFloats*>(from);
+}
 
-  LOCKSTEP_PORTABLE static Floats tanh(Floats x) {
-    const Floats grown = expm1(x + x);
-    return grown / (grown + 2.0F);
-  }
+LOCKSTEP_PORTABLE void store_unaligned(float* to, Floats value) {
+  *reinterpret_cast<UnalignedFloats*>(to) = value;
+}
 
-  LOCKSTEP_PORTABLE static Floats sigmoid(Floats x) { return 1.0F / (1.0F + exp(-x)); }
+LOCKSTEP_PORTABLE Floats broadcast(float value) { return value - Floats{}; }
 
-  LOCKSTEP_PORTABLE static Floats rsqrt(Floats x) {
+// a b + c. A compiler that is left to fuse these may round two copies of one loop differently.
+LOCKSTEP_PORTABLE Floats multiply_add(Floats a, Floats b, Floats c) {
 #ifdef __AVX512F__
-    const Floats guess = _mm512_maskz_rsqrt14_ps(0xFFFF, x);  // one Newton step doubles its 14 bits
-    return guess * (1.5F - 0.5F * x * guess * guess);
+  return _mm512_fmadd_ps(a, b, c);
+#elif defined(__AVX2__)
+  return _mm256_fmadd_ps(a, b, c);
+#elif defined(__FP_FAST_FMAF)
+  for (int i = 0; i < kWidth; ++i) c[i] = fmaf(a[i], b[i], c[i]);
+  return c;
 #else
-    Floats root{};
-    for (int i = 0; i < kWidth; ++i) root[i] = sqrtf(x[i]);
-    return 1.0F / root;
+  return a * b + c;
 #endif
-  }
+}
 
- private:
-  // exp(x) = power * (1 + rest), where power is a power of two.
-  struct Exponential {
-    Floats power, rest;
+using EachLane = std::make_integer_sequence<int, kWidth>;
+
+template <int... kLane>
+LOCKSTEP_PORTABLE Integers lane_numbers(std::integer_sequence<int, kLane...> /*lanes*/) {
+  return Integers{kLane...};
+}
+
+// Zero from lane `count` on.
+LOCKSTEP_PORTABLE Floats first_lanes(Floats value, int count) {
+  return lane_numbers(EachLane{}) < count ? value : Floats{};
+}
+
+// Cuts a and b into pairs of runs of kRun lanes, and alternates the kWhich-th runs of the two.
+template <int kRun, int kWhich, int... kLane>
+LOCKSTEP_PORTABLE Floats alternate(Floats a, Floats b,
+                                   std::integer_sequence<int, kLane...> /*lanes*/) {
+  constexpr auto kSource = [](int lane) {
+    return (lane & ~kRun) + kWhich * kRun + ((lane & kRun) == 0 ? 0 : kWidth);
   };
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, kSource(kLane)...);
+#else
+  return __builtin_shuffle(a, b, Integers{std::integral_constant<int, kSource(kLane)>::value...});
+#endif
+}
 
-  LOCKSTEP_PORTABLE static Exponential reduce(Floats x) {
-    const Floats limit = Floats{} + 86.0F;
-    x = x > limit ? limit : x;
-    x = x < -limit ? -limit : x;
-    // Adding 1.5 * 2^23 rounds to a whole number and leaves it in the low bits, here with the
-    // exponent's bias.
-    constexpr float kRounder = 0x1.8p23F + 127;
-    const Floats shifted = x * std::numbers::log2e_v<float> + kRounder;
-    const Floats n = shifted - kRounder;
-    // ln 2 in two parts, the first short enough for its product with n to be exact.
-    constexpr float kHigh = static_cast<int>(std::numbers::ln2 * 0x1p16) * 0x1p-16F;
-    constexpr auto kLow = static_cast<float>(std::numbers::ln2 - kHigh);
-    const Floats r = (x - n * kHigh) - n * kLow;
-    const Floats series =
-        0.5F + r * (1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720))));
-    return {reinterpret_cast<Floats>(reinterpret_cast<Integers>(shifted) << 23),
-            r + r * r * series};
+template <int kRun = kWidth / 2>
+LOCKSTEP_PORTABLE void transpose(Floats (&square)[kWidth]) {
+  LOCKSTEP_UNROLL
+  for (int i = 0; i < kWidth; ++i) {
+    if ((i & kRun) != 0) continue;
+    const Floats upper = square[i];
+    square[i] = alternate<kRun, 0>(upper, square[i | kRun], EachLane{});
+    square[i | kRun] = alternate<kRun, 1>(upper, square[i | kRun], EachLane{});
   }
-};
+  if constexpr (kRun > 1) transpose<kRun / 2>(square);
+}
+
+template <int kRun>
+LOCKSTEP_PORTABLE Floats add_runs(Floats a, Floats b) {
+  return alternate<kRun, 0>(a, b, EachLane{}) + alternate<kRun, 1>(a, b, EachLane{});
+}
+
+// The sum of the lanes, in every lane.
+template <int kRun = kWidth / 2>
+LOCKSTEP_PORTABLE Floats total_of(Floats value) {
+  if constexpr (kRun == 0) {
+    return value;
+  } else {
+    return total_of<kRun / 2>(add_runs<kRun>(value, value));
+  }
+}
+
+// Lane i is total_of(square[i]), bit for bit. Overwrites the square.
+template <int kRun = kWidth / 2>
+LOCKSTEP_PORTABLE Floats totals_of(Floats (&square)[kWidth]) {
+  if constexpr (kRun == 0) {
+    return square[0];
+  } else {
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kRun; ++i) square[i] = add_runs<kRun>(square[i], square[i + kRun]);
+    return totals_of<kRun / 2>(square);
+  }
+}
 
 }  // namespace lockstep::kernels::LOCKSTEP_ISA

@@ -28,12 +28,30 @@ FlushSubnormals::FlushSubnormals() : saved_(read_mode()) { write_mode(saved_ | k
 
 FlushSubnormals::~FlushSubnormals() { write_mode(saved_); }
 
+void run_as_tasks(int parts, void (*run)(const void* context, int part), const void* context) {
+#pragma omp taskloop grainsize(1)
+  for (int part = 0; part < parts; ++part) {
+    const FlushSubnormals flush;
+    run(context, part);
+  }
+}
+
 void radix_sort(Ranked* items, Ranked* spare, int count) {
-  for (int shift = 0; shift < 32; shift += 8) {  // an even number of passes ends in `items`
-    std::array<int, 256> next{};
-    for (int i = 0; i < count; ++i) ++next[items[i].key >> shift & 255];
+  constexpr int kDigits = 4;  // an even number of passes ends in `items`
+  const auto digit = [](Ranked item, int place) { return item.key >> 8 * place & 255; };
+  std::array<std::array<int, 256>, kDigits> counts{};
+  for (int i = 0; i < count; ++i) {
+    const Ranked item = items[i];
+    LOCKSTEP_UNROLL
+    for (int place = 0; place < kDigits; ++place) ++counts[place][digit(item, place)];
+  }
+  for (int place = 0; place < kDigits; ++place) {
+    std::array<int, 256>& next = counts[place];
     std::exclusive_scan(next.begin(), next.end(), next.begin(), 0, std::plus{});
-    for (int i = 0; i < count; ++i) spare[next[items[i].key >> shift & 255]++] = items[i];
+    for (int i = 0; i < count; ++i) {
+      const Ranked item = items[i];
+      spare[next[digit(item, place)]++] = item;
+    }
     std::swap(items, spare);
   }
 }

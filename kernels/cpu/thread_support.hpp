@@ -20,6 +20,22 @@ class FlushSubnormals {
   uint64_t saved_;
 };
 
+// Runs parts as OpenMP tasks, which idle threads take up, and waits for them.
+void run_as_tasks(int parts, void (*run)(const void* context, int part), const void* context);
+
+// Calls run(part) for independent parts, on any thread. `work` is in vector instructions, roughly.
+template <class Run>
+LOCKSTEP_PORTABLE void share_out(int parts, double work, const Run& run) {
+  constexpr double kWorthSharing = 200e3;
+  if (parts > 1 && work >= kWorthSharing) {
+    run_as_tasks(
+        parts, [](const void* context, int part) { (*static_cast<const Run*>(context))(part); },
+        &run);
+  } else {
+    for (int part = 0; part < parts; ++part) run(part);
+  }
+}
+
 // Stable, by key. `spare` has room for `count` items.
 void radix_sort(Ranked* items, Ranked* spare, int count);
 

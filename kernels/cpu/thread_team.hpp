@@ -1,8 +1,7 @@
 // The team of one CPU thread. docs/architecture.md lists what a team provides.
 #pragma once
 
-#include "kernels/cpu/matrix.hpp"
-#include "kernels/cpu/routines.hpp"
+#include "kernels/cpu/simd_math.hpp"
 #include "kernels/cpu/thread_support.hpp"
 
 // Promises that a loop's iterations are independent, as they must be for a team of many.
@@ -16,7 +15,7 @@ namespace lockstep::kernels::LOCKSTEP_ISA {
 
 class ThreadTeam {
  public:
-  static constexpr int kChunkRows = kCpuChunkRows;
+  static constexpr int kChunkRows = 64;
   static constexpr int kLanes = kWidth;
   using Lanes = Floats;
   using Math = SimdMath;
@@ -46,21 +45,7 @@ class ThreadTeam {
     }
   }
 
-  LOCKSTEP_PORTABLE static void prefetch(const float* data, int count) {
-    constexpr int kCacheLine = 16;  // floats
-    for (int i = 0; i < count; i += kCacheLine) __builtin_prefetch(data + i);
-    __builtin_prefetch(data + count - 1);
-  }
-
-  static void gather(float* to, const float* from, const int* indices, int rows, int width) {
-    for (int row = 0; row < rows; ++row) {
-      memcpy(row_of(to, row, width), row_of(from, indices[row], width), width * sizeof(float));
-    }
-  }
-
   static Lanes* lanes(float* data) { return vectors(data); }
-  static void multiply(const Product& product) { multiply_columns(product); }
-  static void transpose(const Transpose& transpose) { transpose_matrix(transpose); }
   static void sort(Ranked* items, Ranked* spare, int count) { radix_sort(items, spare, count); }
 
  private:

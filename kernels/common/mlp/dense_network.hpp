@@ -1,4 +1,4 @@
-// A network of any size in float32, for the CPU and for GPUs without (or beyond) tensor cores.
+// A network of any size in float32, for GPUs without (or beyond) tensor cores.
 //
 // Layout: activations are [kRows events][padded width]. The forward pass leaves each hidden unit's
 //         slope where its delta will go, so the backward pass knows nothing of activations or
@@ -8,7 +8,7 @@
 #pragma once
 
 #include "kernels/common/mlp/chunk.hpp"
-#include "kernels/common/mlp/noise.hpp"
+#include "kernels/common/mlp/units.hpp"
 #include "kernels/common/shuffle.hpp"
 
 namespace lockstep::kernels {
@@ -45,8 +45,6 @@ template <class Team>
 class DenseForward {
  public:
   static constexpr int kRows = Team::kChunkRows;
-  using Math = Team::Math;
-  using Lanes = Team::Lanes;
 
   // `buffers` holds DenseLayout<kRows>::of(shape).size floats. The whole team must call this.
   LOCKSTEP_PORTABLE DenseForward(Team& team, const Shape& shape, const float* weights,
@@ -81,11 +79,6 @@ class DenseForward {
     const int width = from.input_count;
     team_.for_each(rows, [=](int row) { event[row] = order.event_at(start + row); });
     team_.sync();
-    team_.for_each(rows, [&](int row) {
-      Team::prefetch(row_of(from.inputs, event[row], width), width);
-      Team::prefetch(row_of(from.targets, event[row], from.target_count), from.target_count);
-      Team::prefetch(from.weights + event[row], 1);
-    });
     team_.gather(inputs(0), from.inputs, event, rows, width);
     team_.sync();
     return inputs(0);
@@ -94,7 +87,10 @@ class DenseForward {
   // Calls after_hidden(l) when hidden layer l's values and slopes are ready.
   template <class AfterHidden>
   LOCKSTEP_PORTABLE void forward(const float* events, int rows, AfterHidden after_hidden) {
-    if (has_terms()) events = take_input_terms(events, rows);
+    if (has_terms()) {
+      take_terms(team_, shape_.neuron_input, inputs(0), events, rows * shape_.layers[0].inputs);
+      events = inputs(0);
+    }
     for (int l = 0; l < shape_.depth; ++l) {
       const Layer& layer = shape_.layers[l];
       team_.multiply({.c = deltas(l),
@@ -108,15 +104,20 @@ class DenseForward {
                       .into = Into::kWithBias});
       team_.sync();
       if (l + 1 == shape_.depth) return;
-      activate(l, rows);
+      activate(team_, shape_.activation, units(l, rows));
       after_hidden(l);
-      if (has_terms()) take_hidden_terms(l, rows);
+      if (!has_terms()) continue;
+      team_.sync();
+      take_terms(team_, shape_.neuron_input, units(l, rows));
     }
   }
 
-  LOCKSTEP_PORTABLE float* deltas(int l) const { return buffers_ + layout_.deltas[l]; }
+  LOCKSTEP_PORTABLE Units units(int l, int rows) const {
+    return {inputs(l + 1), deltas(l), rows, shape_.layers[l].stride()};
+  }
 
  protected:
+  LOCKSTEP_PORTABLE float* deltas(int l) const { return buffers_ + layout_.deltas[l]; }
   LOCKSTEP_PORTABLE int* events() const {
     return reinterpret_cast<int*>(buffers_ + layout_.events);
   }
@@ -135,7 +136,8 @@ class DenseForward {
 
   // Must follow every change of the weights.
   LOCKSTEP_PORTABLE void read_weights() {
-    if (has_terms()) take_terms(buffers_ + layout_.terms, weights_, shape_.size());
+    if (!has_terms()) return;
+    take_terms(team_, shape_.neuron_input, buffers_ + layout_.terms, weights_, shape_.size());
   }
 
   Team& team_;
@@ -143,45 +145,6 @@ class DenseForward {
   const float* weights_;
   float* buffers_;
   DenseLayout<kRows> layout_;
-
- private:
-  LOCKSTEP_PORTABLE void take_terms(float* to, const float* from, int count) {
-    const NeuronInput rule = shape_.neuron_input;
-    team_.for_each(count, [=](int i) { to[i] = term_of(rule, from[i]).value; });
-    team_.sync();
-  }
-
-  LOCKSTEP_PORTABLE const float* take_input_terms(const float* events, int rows) {
-    take_terms(inputs(0), events, rows * shape_.layers[0].inputs);
-    return inputs(0);
-  }
-
-  LOCKSTEP_PORTABLE void take_hidden_terms(int l, int rows) {
-    const NeuronInput rule = shape_.neuron_input;
-    Lanes* slopes = Team::lanes(deltas(l));
-    Lanes* values = Team::lanes(inputs(l + 1));
-    team_.sync();
-    team_.for_each(rows * shape_.layers[l].stride() / Team::kLanes, [=](int i) {
-      const Response<Lanes> term = term_of(rule, Response<Lanes>{values[i], slopes[i]});
-      values[i] = term.value;
-      slopes[i] = term.slope;
-    });
-    team_.sync();
-  }
-
-  LOCKSTEP_PORTABLE void activate(int l, int rows) {
-    Lanes* slopes = Team::lanes(deltas(l));
-    Lanes* values = Team::lanes(inputs(l + 1));
-    const int count = rows * shape_.layers[l].stride() / Team::kLanes;
-    with_activation(shape_.activation, [&](auto function) {
-      team_.for_each(count, [=](int i) {
-        const auto response = decltype(function)::template at<Math>(slopes[i]);
-        values[i] = response.value;
-        slopes[i] = response.slope;
-      });
-    });
-    team_.sync();
-  }
 };
 
 template <class Team>
@@ -218,6 +181,7 @@ class DenseNetwork : DenseForward<Team> {
     const Recipe& recipe = job_.recipe;
     const Dropout dropout = Dropout::of_epoch(recipe, epoch);
     const float rate = recipe.optimizer.rate_in(epoch, recipe.epochs);
+    auto* noise = reinterpret_cast<uint32_t*>(buffers_ + layout_.noise);
     StepCount steps = job_.progress->steps;
     if (team_.leads()) buffers_[layout_.one] = 1;
 
@@ -225,7 +189,8 @@ class DenseNetwork : DenseForward<Team> {
          chunk = chunk.next(end, recipe.batch_size)) {
       Base::forward(Base::gather(problem_.train, order, chunk.start, chunk.rows()), chunk.rows(),
                     [&](int l) {
-                      if (dropout.threshold > 0) drop(dropout, l, chunk);
+                      if (dropout.threshold == 0) return;
+                      drop(team_, dropout, l, chunk.start, Base::units(l, chunk.rows()), noise);
                     });
       loss += differentiate_loss(chunk.rows());
       backward(chunk);
@@ -241,32 +206,6 @@ class DenseNetwork : DenseForward<Team> {
   }
 
  private:
-  LOCKSTEP_PORTABLE void drop(const Dropout& dropout, int l, const Chunk<kRows>& chunk) {
-    const int pairs = shape_.layers[l].stride() / 2;
-    auto* noise = reinterpret_cast<uint32_t*>(buffers_ + layout_.noise);
-    const int start = chunk.start;
-    for (int span = 0; span < chunk.rows(); span += Dropout::kSpan) {
-      const int leaders = lesser(Dropout::kSpacing, chunk.rows() - span);
-      team_.for_each_cell(leaders, pairs, [=](int row, int pair) {
-        const Words bits = dropout.bits(l, start + span + row, pair);
-        LOCKSTEP_UNROLL
-        for (int j = 0; j < 4; ++j) {
-          noise[(span + row + j * Dropout::kSpacing) * pairs + pair] = bits.word[j];
-        }
-      });
-    }
-    team_.sync();
-    const auto* halves = reinterpret_cast<const uint16_t*>(noise);
-    float* values = inputs(l + 1);
-    float* slopes = deltas(l);
-    team_.for_each(chunk.rows() * pairs * 2, [=](int i) {
-      const float factor = halves[i] >= dropout.threshold ? dropout.scale : 0.0F;
-      values[i] *= factor;
-      slopes[i] *= factor;
-    });
-    team_.sync();
-  }
-
   // Returns this member's share of the chunk's weighted loss.
   LOCKSTEP_PORTABLE double differentiate_loss(int rows) {
     const EventView& train = problem_.train;

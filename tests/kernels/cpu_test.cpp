@@ -1,0 +1,87 @@
+// The CPU back end's elementary functions, and how it shares a population out.
+#include <gmock/gmock.h>
+
+#define LOCKSTEP_ISA tested
+#include "kernels/cpu/simd_math.hpp"
+#include "kernels/cpu/squads.hpp"
+
+namespace lockstep::kernels {
+namespace {
+
+using tested::broadcast;
+using tested::SimdMath;
+using testing::ElementsAre;
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr double kFewUnits = 4 * 0x1p-23;  // in the last place
+
+TEST(SimdMath, IsWithinAFewUnitsInTheLastPlace) {
+  for (int i = -8000; i < 1600; ++i) {
+    const float size = std::exp2(static_cast<float>(i) / 250);  // from 2e-10 to 84
+    for (const float x : {size, -size}) {
+      ASSERT_NEAR(SimdMath::tanh(broadcast(x))[0] / std::tanh(double{x}), 1, kFewUnits) << x;
+      ASSERT_NEAR(SimdMath::exp(broadcast(x))[0] / std::exp(double{x}), 1, kFewUnits) << x;
+    }
+    const double logarithm = std::log(double{size});
+    ASSERT_NEAR(SimdMath::log(broadcast(size))[0], logarithm, kFewUnits * std::abs(logarithm));
+  }
+}
+
+// Adam would make whole steps out of a slope that never quite vanished.
+TEST(SimdMath, TanhSaturatesAtExactlyOne) {
+  for (const float x : {9.0F, 100.0F, 1e20F, 3e38F, kInfinity}) {
+    EXPECT_EQ(SimdMath::tanh(broadcast(x))[0], 1) << x;
+    EXPECT_EQ(SimdMath::tanh(broadcast(-x))[0], -1) << x;
+  }
+}
+
+TEST(SimdMath, NanStaysNan) {
+  const tested::Floats nan = broadcast(std::nanf(""));
+  EXPECT_TRUE(std::isnan(SimdMath::tanh(nan)[0]));
+  EXPECT_TRUE(std::isnan(SimdMath::exp(nan)[0]));
+  EXPECT_TRUE(std::isnan(SimdMath::log(nan)[0]));
+}
+
+MlpJob job_of(const std::vector<int>& widths, int batch_size = 1) {
+  MlpJob job{.recipe = {.batch_size = batch_size}, .until_epoch = 1};
+  for (size_t l = 1; l < widths.size(); ++l) {
+    const int offset = l == 1 ? 0 : job.shape.size();
+    job.shape.layers[job.shape.depth++] = {widths[l - 1], widths[l], offset};
+  }
+  return job;
+}
+
+std::vector<size_t> squad_sizes(const std::vector<MlpJob>& jobs, int threads = 1) {
+  std::vector<size_t> sizes;
+  for (const Squad& squad : form_squads(jobs, 8, threads)) sizes.push_back(squad.size());
+  return sizes;
+}
+
+TEST(Squads, AreEvenAndLeaveNoThreadIdle) {
+  const std::vector jobs(10, job_of({4, 9, 1}));
+  EXPECT_THAT(squad_sizes(jobs), ElementsAre(5, 5));
+  EXPECT_THAT(squad_sizes(jobs, 5), ElementsAre(2, 2, 2, 2, 2));
+  EXPECT_THAT(squad_sizes({}), ElementsAre());
+}
+
+TEST(Squads, MixWidthsAndActivationsButNotDepthsOrBatchSizes) {
+  MlpJob radial = job_of({4, 3, 1});
+  radial.shape.activation = Activation::kRadial;
+  EXPECT_THAT(squad_sizes({job_of({4, 9, 1}), radial}), ElementsAre(2));
+  EXPECT_THAT(squad_sizes({job_of({4, 9, 1}), job_of({4, 9, 2, 1})}), ElementsAre(1, 1));
+  EXPECT_THAT(squad_sizes({job_of({4, 9, 1}), job_of({4, 9, 1}, 2)}), ElementsAre(1, 1));
+}
+
+TEST(Squads, NeverOutgrowTheirLanes) {
+  const std::vector jobs{job_of({2, 30, 2, 1}), job_of({2, 2, 30, 1})};
+  EXPECT_TRUE(trains_in_a_lane(jobs[0]) && trains_in_a_lane(jobs[1]));
+  EXPECT_THAT(squad_sizes(jobs), ElementsAre(1, 1));
+}
+
+TEST(Squads, StartWithTheLongest) {
+  const std::vector jobs{job_of({4, 9, 1}), job_of({35, 40, 1}, 64), job_of({35, 400, 1})};
+  EXPECT_THAT(form_squads(jobs, 8, 1).front(), ElementsAre(&jobs[2]));
+}
+
+}  // namespace
+}  // namespace lockstep::kernels
