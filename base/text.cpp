@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -35,28 +34,6 @@ std::string_view without_plus(std::string_view text) {
   return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
 }
 
-// Most cells are like -12.345. With up to 15 digits, both 12345 and 1000 are exact in a double, so
-// their quotient is rounded as std::from_chars would round it. NaN for any other text.
-double short_decimal(std::string_view text) {
-  static constexpr std::array kPowers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-  const bool is_negative = text.starts_with('-');
-  size_t at = is_negative ? 1 : 0;
-  uint64_t digits = 0;
-  const auto read_digits = [&] {
-    const size_t start = at;
-    for (; at < text.size() && text[at] >= '0' && text[at] <= '9'; ++at) {
-      digits = 10 * digits + (text[at] - '0');
-    }
-    return at - start;
-  };
-  const size_t whole = read_digits();
-  if (at < text.size() && text[at] == '.') ++at;
-  const size_t decimals = read_digits();
-  if (at < text.size() || whole + decimals == 0 || whole + decimals >= kPowers.size()) return NAN;
-  return (is_negative ? -1 : 1) * (static_cast<double>(digits) / kPowers[decimals]);
-}
-
 }  // namespace
 
 bool contains(const Names& names, std::string_view name) {
@@ -78,8 +55,7 @@ std::string_view trim(std::string_view text) {
 
 std::optional<double> parse_number(std::string_view text) {
   text = without_plus(text);
-  double value = short_decimal(text);
-  if (!std::isnan(value)) return value;
+  double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (text.empty() || end != text.data() + text.size()) return std::nullopt;
   if (error == std::errc{}) return value;

@@ -9,6 +9,8 @@ bool is_spelt_missing(std::string_view cell);
 
 // A number with this decimal mark. With a comma, "1.500" is refused: it may mean 1500.
 std::optional<double> parse_cell(std::string_view cell, char decimal);
+// The same, with NaN for what is no number. This is the fast one.
+double number_or_nan(std::string_view cell, char decimal);
 
 // Also as people dress one up: 1,5 and 1,234.5 and (3) and 12%.
 bool looks_like_number(std::string_view cell);

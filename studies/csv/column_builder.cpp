@@ -31,10 +31,9 @@ ColumnBuilder::ColumnBuilder(ColumnRequest request, const CsvOptions& options)
       column_{.name = request_.name} {}
 
 void ColumnBuilder::add(std::string_view cell) {
-  const std::optional<double> number = parse_cell(cell, options_->decimal);
-  if (number && !std::isnan(*number)) {
-    if (!is_sentinel(*number)) {
-      request_.type == Type::kText ? add_word(cell) : add_number(*number, cell);
+  if (const double number = number_or_nan(cell, options_->decimal); !std::isnan(number)) {
+    if (!is_sentinel(number)) {
+      request_.type == Type::kText ? add_word(cell) : add_number(number, cell);
     }
   } else if (!is_spelt_missing(cell) && !contains(options_->missing, cell)) {
     add_word(cell);

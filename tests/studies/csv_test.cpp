@@ -3,6 +3,8 @@
 #include <numeric>
 
 #include "base/parallel.hpp"
+#include "kernels/common/random_sequence.hpp"
+#include "studies/csv/cell.hpp"
 #include "studies/csv/rows.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -170,6 +172,19 @@ TEST_F(Csv, ALongFileIsJudgedByAllItsRows) {
   EXPECT_THAT(refusal([&] { read(rows + "1,a\n2,b\n", {}, {"y"}); }),
               says({"line 402, column \"y\"", "\"a\" is not", "400 other cells"}));
   EXPECT_THAT(refused(rows + "1\n" + numeric_rows(50) + "1,2,3\n"), says({"line 402", "1 cell"}));
+}
+
+TEST(Cells, DecimalsOfAnyLengthAreRoundedAsTheCLibraryRoundsThem) {
+  kernels::RandomSequence random(1, kernels::Stream::kToy);
+  for (int round = 0; round < 20000; ++round) {
+    std::string text = std::to_string(random.below(SIZE_MAX) >> random.below(64));
+    text.insert(random.below(text.size() + 1), ".");
+    if (round % 2 == 0) text.insert(0, "-");
+    ASSERT_EQ(number_or_nan(text, '.'), std::strtod(text.c_str(), nullptr)) << text;
+  }
+  for (const char* text : {"", ".", "-", "-.", "1.2.3", "1-", "--1", "1,5"}) {
+    EXPECT_TRUE(std::isnan(number_or_nan(text, '.'))) << text;
+  }
 }
 
 TEST_F(Csv, ThreadsKeepTheOrderOfRowsAndOfFaults) {
