@@ -17,8 +17,8 @@ class CpuMlpKernels final : public MlpKernels {
   CpuMlpKernels(const MlpProblem& problem, const Routines& routines, int threads)
       : problem_(problem), routines_(routines), threads_(threads) {}
 
-  size_t scratch_floats(const Shape& shape, int /*batch_size*/) const override {
-    return routines_.scratch_floats(problem_, shape);
+  size_t scratch_floats(const Shape& shape, int batch_size) const override {
+    return routines_.scratch_floats(problem_, shape, batch_size);
   }
 
   void initialise(std::span<const MlpJob> jobs) override {

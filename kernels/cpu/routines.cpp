@@ -19,10 +19,10 @@ size_t prediction_floats(const Shape& shape) {
 }
 
 // Training in batches needs more than anything else that a job does.
-size_t scratch_floats(const MlpProblem& problem, const Shape& shape) {
+size_t scratch_floats(const MlpProblem& problem, const Shape& shape, int batch_size) {
   ThreadTeam team;
   Arena counter;
-  const MlpJob job{.shape = shape};
+  const MlpJob job{.shape = shape, .recipe = {.batch_size = batch_size}};
   const BatchNetwork network(team, problem, job, counter);
   return counter.floats();
 }

@@ -18,7 +18,7 @@ struct Prediction {
 
 struct Routines {
   int lanes;
-  size_t (*scratch_floats)(const MlpProblem&, const Shape&);
+  size_t (*scratch_floats)(const MlpProblem&, const Shape&, int batch_size);
   void (*initialise)(const MlpJob&);
   void (*train)(const MlpProblem&, const MlpJob&, const StopSignal&);
   // Takes one of the squads of squads.hpp.

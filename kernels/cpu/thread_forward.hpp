@@ -6,8 +6,8 @@
 #pragma once
 
 #include "kernels/common/mlp/units.hpp"
+#include "kernels/common/shuffle.hpp"
 #include "kernels/cpu/arena.hpp"
-#include "kernels/cpu/event_order.hpp"
 #include "kernels/cpu/matrix.hpp"
 #include "kernels/cpu/thread_team.hpp"
 
@@ -29,15 +29,11 @@ struct LayerLayout {
   }
 };
 
-// Weights that outgrow the caches are fetched once for each chunk, so their chunks are longer.
-inline int chunk_rows(const Shape& shape) {
-  return shape.size() > 128 * 1024 ? EventOrder::kCapacity : ThreadTeam::kChunkRows;
-}
-
 class ThreadForward {
  public:
-  ThreadForward(ThreadTeam& team, const Shape& shape, Arena& arena)
-      : team_(team), shape_(shape), last_(shape.last()), capacity_(chunk_rows(shape)) {
+  ThreadForward(ThreadTeam& team, const Shape& shape, Arena& arena,
+                int capacity = ThreadTeam::kChunkRows)
+      : team_(team), shape_(shape), last_(shape.last()), capacity_(capacity) {
     for (int l = 0; l <= last_; ++l) {
       const Layer& layer = shape.layers[l];
       Stage& stage = stages_[l];

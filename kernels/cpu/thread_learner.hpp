@@ -1,15 +1,23 @@
 // What a thread needs to train one network, whatever its batch size.
 #pragma once
 
+#include "kernels/cpu/event_order.hpp"
 #include "kernels/cpu/parameters.hpp"
 #include "kernels/cpu/thread_forward.hpp"
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
+// Weights that outgrow the caches are fetched once for each chunk, so their chunks are longer.
+inline int chunk_rows(const MlpJob& job) {
+  const bool large =
+      job.shape.size() > 128 * 1024 && job.recipe.batch_size > ThreadTeam::kChunkRows;
+  return large ? EventOrder::kCapacity : ThreadTeam::kChunkRows;
+}
+
 class ThreadLearner : protected ThreadForward {
  public:
   ThreadLearner(ThreadTeam& team, const MlpProblem& problem, const MlpJob& job, Arena& arena)
-      : ThreadForward(team, job.shape, arena), problem_(problem), job_(job) {
+      : ThreadForward(team, job.shape, arena, chunk_rows(job)), problem_(problem), job_(job) {
     std::ptrdiff_t widest = 0;
     for (int l = 0; l < last_; ++l) widest = greater(widest, stages_[l].deltas.stride);
     parameters_[last_].first = arena.take(stages_[last_].layout.size);
