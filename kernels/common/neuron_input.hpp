@@ -17,7 +17,7 @@ LOCKSTEP_PORTABLE Response<T> term_of(NeuronInput rule, T x) {
   const T one = zero + 1.0F;
   if (rule == NeuronInput::kSum) return {x, one};
   if (rule == NeuronInput::kSquares) return {x * x, x + x};
-  const T sign = x < zero ? -one : (x > zero ? one : zero);
+  const T sign = (x > zero ? one : zero) - (x < zero ? one : zero);
   return {sign * x, sign};
 }
 

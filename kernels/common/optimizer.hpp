@@ -41,13 +41,13 @@ struct Optimizer {
 // with a network in each lane.
 template <class C>
 struct alignas(sizeof(C) < 16 ? 16 : sizeof(C)) StepOf {
-  float gradient_scale;
   C beta1, beta2, size;
   C keep;  // what weight decay leaves of a weight
+  float gradient_scale;
   Rule rule;
 
   LOCKSTEP_PORTABLE StepOf for_biases() const {
-    return {gradient_scale, beta1, beta2, size, C{} + 1.0F, rule};
+    return {beta1, beta2, size, C{} + 1.0F, gradient_scale, rule};
   }
 
   template <class Math, class T>
@@ -74,11 +74,11 @@ struct StepCountOf {
     first = optimizer.beta1 * first + 1.0F;
     second = optimizer.beta2 * second + 1.0F;
     const C size = optimizer.rule == Rule::kAdam ? rate * square_root(second) / first : rate;
-    return {.gradient_scale = gradient_scale,
-            .beta1 = optimizer.beta1,
+    return {.beta1 = optimizer.beta1,
             .beta2 = optimizer.beta2,
             .size = size,
             .keep = 1.0F - rate * optimizer.weight_decay,
+            .gradient_scale = gradient_scale,
             .rule = optimizer.rule};
   }
 };

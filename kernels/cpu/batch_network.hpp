@@ -99,7 +99,7 @@ class BatchNetwork final : public ThreadLearner {
       prefetch();
     });
     differentiate_losses(pass);
-    for (int l = last_; l >= 0; --l) {
+    for (int l = shape_.depth - 1; l >= 0; --l) {
       prefetch();
       if (l > 0) pass_deltas_back(l, pass.rows);
       add_gradient(l, pass);
@@ -135,7 +135,7 @@ class BatchNetwork final : public ThreadLearner {
     } else {
       multiply_by_transpose({passed, stage.deltas, factors, rows, layer.inputs, layer.outputs});
     }
-    team_.for_each(rows * slopes.stride, [=](int i) { slopes.data[i] *= passed.data[i]; });
+    ThreadTeam::for_each(rows * slopes.stride, [=](int i) { slopes.data[i] *= passed.data[i]; });
   }
 
   // A bias is a weight whose input is always 1.

@@ -11,7 +11,8 @@ namespace lockstep::kernels::LOCKSTEP_ISA {
 inline void find_events(const Shuffle shuffle, int start, int count, int* events) {
   for (int i = 0; i < count; ++i) events[i] = static_cast<int>(shuffle.move(start + i));
   for (int i = 0; i < count; ++i) {
-    if (static_cast<uint32_t>(events[i]) >= shuffle.count) events[i] = shuffle.event_at(events[i]);
+    const auto cell = static_cast<uint32_t>(events[i]);
+    if (cell >= shuffle.count) events[i] = shuffle.event_at(events[i]);
   }
 }
 
@@ -66,7 +67,7 @@ class EventOrder {
   int front_ = 0;  // a position in the epoch; the next two count from it
   int known_ = 0;
   int fetched_ = 0;
-  int upcoming_[kCapacity];
+  int upcoming_[kCapacity] = {};
 };
 
 }  // namespace lockstep::kernels::LOCKSTEP_ISA

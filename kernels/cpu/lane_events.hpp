@@ -12,11 +12,11 @@ struct LaneJobs {
   const MlpJob* job[kWidth];
   int count;
 
-  // The other lanes repeat the last job's value.
+  // The other lanes repeat the first job's value.
   template <class Vector = Floats, class Get>
   Vector collect(Get get) const {
     Vector values{};
-    for (int lane = 0; lane < kWidth; ++lane) values[lane] = get(*job[lesser(lane, count - 1)]);
+    for (int lane = 0; lane < kWidth; ++lane) values[lane] = get(*job[lane < count ? lane : 0]);
     return values;
   }
 };
@@ -61,9 +61,9 @@ class LaneEvents {
 
   // Lanes with the same key and epoch have the same random numbers.
   struct Source {
+    Integers lanes;
     Shuffle shuffle;
     Dropout noise;
-    Integers lanes;
     bool drops;
   };
 
@@ -74,7 +74,7 @@ class LaneEvents {
       if (same_key && known.epoch == noise.epoch) return sources_[s];
     }
     const Shuffle shuffle = Shuffle::of_epoch(noise.key, noise.epoch, events_.count);
-    return sources_[source_count_++] = Source{shuffle, noise, Integers{}, false};
+    return sources_[source_count_++] = Source{Integers{}, shuffle, noise, false};
   }
 
   LOCKSTEP_PORTABLE Row row(int index) {
@@ -125,7 +125,8 @@ class LaneEvents {
         for (int r = 0; r < end_ - begin; ++r) {
           const auto drawn = static_cast<int32_t>(bits[r] >> unit % 2 * 16 & 0xFFFF);
           Floats& kept = row(r).kept[first + unit];
-          kept = source.lanes ? (drawn >= thresholds_ ? scales_ : Floats{}) : kept;
+          const Floats factors = drawn >= thresholds_ ? scales_ : Floats{};
+          kept = source.lanes ? factors : kept;
         }
       }
     }

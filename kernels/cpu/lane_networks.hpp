@@ -153,8 +153,9 @@ class LaneNetworks {
         for (int j = 0; j < size.value; ++j) sums[j] = factors_[place.biases() + first + j];
         for (int i = 0; i < place.inputs; ++i, weights += place.outputs) {
           LOCKSTEP_UNROLL
-          for (int j = 0; j < size.value; ++j)
+          for (int j = 0; j < size.value; ++j) {
             sums[j] = multiply_add(inputs[i], weights[j], sums[j]);
+          }
         }
         LOCKSTEP_UNROLL
         for (int j = 0; j < size.value; ++j) deltas_[place.units + first + j] = sums[j];
@@ -208,8 +209,9 @@ class LaneNetworks {
         for (int i = 0; i < place.inputs; ++i, row += place.outputs) {
           const Floats input = inputs[i];
           LOCKSTEP_UNROLL
-          for (int j = 0; j < size.value; ++j)
+          for (int j = 0; j < size.value; ++j) {
             row[j] = multiply_add(input, deltas[j], keep * row[j]);
+          }
         }
         LOCKSTEP_UNROLL
         for (int j = 0; j < size.value; ++j) row[j] += deltas[j];

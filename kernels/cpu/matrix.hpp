@@ -24,7 +24,7 @@ LOCKSTEP_PORTABLE Multiplication tile_of(const Multiplication& m, int row, int r
           .rows = lesser(rows, m.rows - row),
           .vectors = m.vectors,
           .depth = lesser(depth, m.depth - k),
-          .base = (k == 0 ? m.base : m.c).from(row),
+          .base = k == 0 ? m.base_from(row) : m.c.from(row),
           .keep = k == 0 ? m.keep : 1};
 }
 
@@ -63,7 +63,7 @@ class PackedBlock {
     Multiplication panel = tile;
     for (int v = 0; v < lesser(kVectors, tile.vectors - first); v += kPanelVectors) {
       panel.c = tile.c.from(0, first + v);
-      panel.base = tile.base.from(0, first + v);
+      panel.base = tile.base_from(0, first + v);
       panel.b = {&at(0, v), kPanelVectors};
       panel.vectors = lesser(kPanelVectors, tile.vectors - first - v);
       multiply_in_place(panel);
@@ -104,8 +104,7 @@ inline void multiply_in_strips(const Multiplication& m) {
   }
 }
 
-inline void multiply_large(const Multiplication& m) {
-  if (m.rows < kManyRows || m.depth < kManyRows) return multiply_in_strips(m);
+inline void multiply_with_copy(const Multiplication& m) {
   multiply_packed(m, [&](PackedBlock& block, int k, int depth, int first) {
     block.copy(m.b.from(k, first), depth, lesser(PackedBlock::kVectors, m.vectors - first));
   });
@@ -113,9 +112,15 @@ inline void multiply_large(const Multiplication& m) {
 
 LOCKSTEP_PORTABLE void multiply(const Multiplication& m) {
   constexpr int kCachedVectors = 6 * 1024 / kWidth;
-  const bool copy_pays = m.rows >= kManyRows && m.depth * m.b.stride > kCachedVectors;
-  if (copy_pays || m.vectors >= kLongRow) return multiply_large(m);
-  multiply_in_place(m);
+  const bool long_rows = m.vectors >= kLongRow;
+  const bool large = long_rows || m.depth * m.b.stride > kCachedVectors;
+  if (large && lesser(m.rows, m.depth) >= kManyRows) {
+    multiply_with_copy(m);
+  } else if (long_rows) {
+    multiply_in_strips(m);
+  } else {
+    multiply_in_place(m);
+  }
 }
 
 // C = A times the transpose of B. The rows of A and B are padded with zeros, and so are C's.
@@ -129,8 +134,8 @@ inline void multiply_by_transpose(const TransposedMultiplication& m) {
   if (lesser(m.rows, m.columns) < kTransposingPays) {
     for (int column = 0; column < m.columns; column += kWidth) {
       for (int row = 0; row < m.rows; ++row) {
-        m.c[row][column / kWidth] = dot_products(m.a[row], {m.b[column], m.b.stride},
-                                                 m.columns - column, vectors_in(m.depth));
+        m.c[row][column / kWidth] =
+            dot_products(m.a[row], m.b.from(column), m.columns - column, vectors_in(m.depth));
       }
     }
     return;

@@ -92,15 +92,13 @@ class OnlineNetwork final : public ThreadLearner {
 
   // Stands in for the event before the first, and changes nothing.
   Step idle_step() {
-    for (int l = 0; l <= last_; ++l) {
-      const Stage& stage = stages_[l];
-      team_.for_each(stage.inputs.stride, [&](int v) { stage.inputs[1][v] = Floats{}; });
-      if (l < last_)
-        team_.for_each(stage.deltas.stride, [&](int v) { stage.deltas[1][v] = Floats{}; });
-    }
-    team_.for_each(shape_.layers[last_].outputs,
-                   [&](int k) { stages_[last_].deltas[k][1] = Floats{}; });
-    return {.gradient_scale = 1, .beta1 = 1, .keep = 1, .rule = Rule::kSgd};
+    const auto clear = [](Matrix rows) {
+      __builtin_memset(rows[1], 0, rows.stride * sizeof(Floats));
+    };
+    for (int l = 0; l <= last_; ++l) clear(stages_[l].inputs);
+    for (int l = 0; l < last_; ++l) clear(stages_[l].deltas);
+    for (int k = 0; k < shape_.layers[last_].outputs; ++k) stages_[last_].deltas[k][1] = Floats{};
+    return {.beta1 = 1, .keep = 1, .gradient_scale = 1, .rule = Rule::kSgd};
   }
 
   template <class Update>

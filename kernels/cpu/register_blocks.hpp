@@ -25,7 +25,7 @@ struct Matrix {
     return reinterpret_cast<float*>((*this)[row]);
   }
   LOCKSTEP_PORTABLE Matrix from(int row, int vector = 0) const {
-    return {data == nullptr ? nullptr : (*this)[row] + vector, stride};
+    return {(*this)[row] + vector, stride};
   }
   LOCKSTEP_PORTABLE Scalars scalars() const { return {floats(), stride * kWidth, 1}; }
   LOCKSTEP_PORTABLE Scalars transposed() const { return {floats(), 1, stride * kWidth}; }
@@ -39,6 +39,10 @@ struct Multiplication {
   int rows, vectors, depth;
   Matrix base{};
   float keep = 1;
+
+  LOCKSTEP_PORTABLE Matrix base_from(int row, int vector = 0) const {
+    return base.data == nullptr ? base : base.from(row, vector);
+  }
 };
 
 template <int kSize, class Visit>
@@ -63,8 +67,8 @@ LOCKSTEP_PORTABLE void for_each_block(int count, Visit visit) {
   }
 }
 
-// A panel is a few vectors of every row of C. Without fused instructions, products need registers.
-constexpr int kPanelVectors = kWidth == 16 ? 4 : (kWidth == 8 ? 3 : 2);
+// A panel is a few vectors of every row of C. The baseline needs registers for unfused products.
+constexpr int kPanelVectors = 2 + kWidth / 8;
 constexpr int kAccumulators = kWidth == 4 ? 8 : kRegisters * 3 / 4;
 // So few rows need a wider panel to have enough independent sums.
 constexpr int kFewRows = 2;

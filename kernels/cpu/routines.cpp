@@ -57,7 +57,7 @@ void train(const MlpProblem& problem, const MlpJob& job, const StopSignal& stop)
 // Its members' time is shared evenly.
 void run_epoch(ThreadTeam& team, const MlpProblem& problem, const LaneJobs& jobs) {
   const double start = ThreadTeam::clock();
-  double losses[kWidth];
+  double losses[kWidth] = {};
   LaneNetworks(problem.train, jobs).train_epoch(losses);
   for (int lane = 0; lane < jobs.count; ++lane) {
     const MlpJob& job = *jobs.job[lane];

@@ -34,7 +34,7 @@ class ThreadForward {
   ThreadForward(ThreadTeam& team, const Shape& shape, Arena& arena,
                 int capacity = ThreadTeam::kChunkRows)
       : team_(team), shape_(shape), last_(shape.last()), capacity_(capacity) {
-    for (int l = 0; l <= last_; ++l) {
+    for (int l = 0; l < shape_.depth; ++l) {
       const Layer& layer = shape.layers[l];
       Stage& stage = stages_[l];
       stage.layout = l < last_ ? LayerLayout::of_hidden(layer) : LayerLayout::of_output(layer);
@@ -50,7 +50,7 @@ class ThreadForward {
   [[gnu::noinline]] void load(float* weights) {
     for (int l = 0; l < last_; ++l) stages_[l].weights = vectors(weights + shape_.layers[l].offset);
     load_output_layer(stages_[last_].weights, weights);
-    for (int l = 0; l <= last_; ++l) {
+    for (int l = 0; l < shape_.depth; ++l) {
       Stage& stage = stages_[l];
       if (has_terms()) {
         take_terms(team_, shape_.neuron_input, stage.factors, stage.weights, stage.layout.size);
@@ -95,7 +95,7 @@ class ThreadForward {
       after_hidden(l);
       if (has_terms()) take_terms(team_, shape_.neuron_input, units(l, rows));
     }
-    forward_outputs(last_ == 0 ? events : stages_[last_].inputs, rows);
+    forward_outputs(last_ > 0 ? stages_[last_].inputs : events, rows);
   }
 
   LOCKSTEP_PORTABLE Units units(int l, int rows, int first_row = 0) const {
@@ -158,7 +158,7 @@ class ThreadForward {
 
   ThreadTeam& team_;
   const Shape& shape_;
-  const int last_;
+  const uint8_t last_;  // the output layer
   const int capacity_;  // the most events in a chunk
   Stage stages_[kMaxLayers] = {};
 
@@ -199,7 +199,7 @@ class ThreadForward {
                            .rows = layer.outputs,
                            .columns = rows,
                            .depth = layer.inputs});
-    team_.for_each_cell(layer.outputs, vectors_in(rows), [&](int k, int v) {
+    ThreadTeam::for_each_cell(layer.outputs, vectors_in(rows), [&](int k, int v) {
       stage.deltas[k][v] += stage.factors[stage.layout.biases + k];
     });
   }

@@ -34,7 +34,7 @@ class ThreadLearner : protected ThreadForward {
  protected:
   [[gnu::noinline]] EventOrder begin_epoch(int epoch) {
     load(job_.weights);
-    for (int l = 0; l <= last_; ++l) {
+    for (int l = 0; l < shape_.depth; ++l) {
       parameters_[l].weights = stages_[l].weights;
       parameters_[l].factors = stages_[l].factors;
       parameters_[l].rule = shape_.neuron_input;
