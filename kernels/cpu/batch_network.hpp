@@ -13,7 +13,7 @@ class BatchNetwork final : public ThreadLearner {
   BatchNetwork(ThreadTeam& team, const MlpProblem& problem, const MlpJob& job, Arena& arena)
       : ThreadLearner(team, problem, job, arena),
         labels_(arena.take(problem.train.target_count + 1, capacity_ + kWidth)) {
-    for (int l = 0; l <= last_; ++l) gradients_[l] = arena.take(stages_[l].layout.size);
+    for (int l = 0; l <= last(); ++l) gradients_[l] = arena.take(stages_[l].layout.size);
   }
 
   double train_epoch(int epoch) override {
@@ -91,7 +91,7 @@ class BatchNetwork final : public ThreadLearner {
 
   // The next events are prefetched a few at a time, between the layers.
   void learn(EventOrder& order, const Pass& pass) {
-    const int slice = divide_up(pass.rows, 2 * last_ + 1);
+    const int slice = divide_up(pass.rows, 2 * last() + 1);
     int fetched = pass.first_row;
     const auto prefetch = [&] { order.prefetch(fetched += slice); };
     forward(inputs_of(0, pass), pass.rows, [&](int l) {
@@ -129,7 +129,7 @@ class BatchNetwork final : public ThreadLearner {
     const Matrix factors{stage.factors, stage.layout.stride};
     const Matrix slopes = stages_[l - 1].deltas;
     const Matrix passed{spare_, slopes.stride};
-    if (l == last_) {
+    if (l == last()) {
       multiply(
           {passed, stage.deltas.transposed(), factors, rows, stage.layout.stride, layer.outputs});
     } else {
@@ -154,7 +154,7 @@ class BatchNetwork final : public ThreadLearner {
       const Matrix base = pass.into == Destination::kNewGradient ? Matrix{} : c;
       multiply({c, a, b, rows, width, pass.rows, base, keep});
     };
-    if (l == last_) {
+    if (l == last()) {
       add(weights, deltas.scalars(), inputs, layer.outputs, layout.stride, pass.keep);
       add(biases, deltas.scalars(), ones, layer.outputs, 1, 1);
     } else {
@@ -166,7 +166,7 @@ class BatchNetwork final : public ThreadLearner {
   void update(const Step& step) {
     constexpr int kPart = 8 * 1024;  // vectors
     constexpr double kWorkPerVector = 16;
-    for (int l = 0; l <= last_; ++l) {
+    for (int l = 0; l <= last(); ++l) {
       const int biases = stages_[l].layout.biases;
       share_out(divide_up(biases, kPart), kWorkPerVector * biases, [&](int part) {
         const int begin = part * kPart;

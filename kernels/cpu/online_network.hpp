@@ -95,16 +95,16 @@ class OnlineNetwork final : public ThreadLearner {
     const auto clear = [](Matrix rows) {
       __builtin_memset(rows[1], 0, rows.stride * sizeof(Floats));
     };
-    for (int l = 0; l <= last_; ++l) clear(stages_[l].inputs);
-    for (int l = 0; l < last_; ++l) clear(stages_[l].deltas);
-    for (int k = 0; k < shape_.layers[last_].outputs; ++k) stages_[last_].deltas[k][1] = Floats{};
+    for (int l = 0; l <= last(); ++l) clear(stages_[l].inputs);
+    for (int l = 0; l < last(); ++l) clear(stages_[l].deltas);
+    for (int k = 0; k < shape_.layers[last()].outputs; ++k) stages_[last()].deltas[k][1] = Floats{};
     return {.beta1 = 1, .keep = 1, .gradient_scale = 1, .rule = Rule::kSgd};
   }
 
   template <class Update>
   [[gnu::noinline]] void forward(int position, const Step& step) {
     const int row = position % 2;
-    for (int l = 0; l < last_; ++l) {
+    for (int l = 0; l < last(); ++l) {
       forward_hidden<Update>(l, row, step);
       const Units layer = units(l, 1, row);
       activate_hidden(layer);
@@ -164,13 +164,13 @@ class OnlineNetwork final : public ThreadLearner {
   // Each output fills a vector.
   template <class Update>
   LOCKSTEP_PORTABLE void forward_outputs(int row, const Step step) {
-    const Stage stage = stages_[last_];
-    const Parameters layer = parameters_[last_];
+    const Stage stage = stages_[last()];
+    const Parameters layer = parameters_[last()];
     const int stride = stage.layout.stride;
     const Floats* inputs = stage.inputs[row];
     const Floats* earlier = stage.inputs[1 - row];
     clear_padding(stage.inputs.from(row), 1);
-    for (int k = 0; k < shape_.layers[last_].outputs; ++k) {
+    for (int k = 0; k < shape_.layers[last()].outputs; ++k) {
       const Floats delta = Update::scaled(step, stage.deltas[k][1 - row]);
       const Floats bias =
           Update::apply(step.for_biases(), layer, stage.layout.biases + k, broadcast(1), delta);
@@ -191,14 +191,14 @@ class OnlineNetwork final : public ThreadLearner {
     const float weight = train.weights[event];
     const float loss = weight * differentiate_loss(row, broadcast(weight))[0];
 
-    for (int l = last_; l > 0; --l) {
+    for (int l = last(); l > 0; --l) {
       const Layer layer = shape_.layers[l];
       const Matrix deltas = stages_[l].deltas;
       const Matrix factors{stages_[l].factors, stages_[l].layout.stride};
       Floats* slopes = stages_[l - 1].deltas[row];
       for (int v = 0; v * kWidth < layer.inputs; ++v) {
         Floats passed{};
-        if (l == last_) {
+        if (l == last()) {
           for (int k = 0; k < layer.outputs; ++k) passed += deltas[k][row] * factors[k][v];
         } else {
           passed = dot_products(deltas[row], factors.from(v * kWidth), layer.inputs - v * kWidth,

@@ -37,19 +37,20 @@ class ThreadForward {
     for (int l = 0; l < shape_.depth; ++l) {
       const Layer& layer = shape.layers[l];
       Stage& stage = stages_[l];
-      stage.layout = l < last_ ? LayerLayout::of_hidden(layer) : LayerLayout::of_output(layer);
+      stage.layout = l < last() ? LayerLayout::of_hidden(layer) : LayerLayout::of_output(layer);
       stage.inputs = arena.take(capacity_, layer.inputs);
       stage.deltas =
-          l < last_ ? arena.take(capacity_, layer.outputs) : arena.take(layer.outputs, capacity_);
-      if (l == last_) stage.weights = arena.take(stage.layout.size);
+          l < last() ? arena.take(capacity_, layer.outputs) : arena.take(layer.outputs, capacity_);
+      if (l == last()) stage.weights = arena.take(stage.layout.size);
       if (has_terms()) stage.factors = arena.take(stage.layout.size);
     }
   }
 
   // `weights` is laid out as in a job. Hidden layers use it where it is.
   [[gnu::noinline]] void load(float* weights) {
-    for (int l = 0; l < last_; ++l) stages_[l].weights = vectors(weights + shape_.layers[l].offset);
-    load_output_layer(stages_[last_].weights, weights);
+    for (int l = 0; l < last(); ++l)
+      stages_[l].weights = vectors(weights + shape_.layers[l].offset);
+    load_output_layer(stages_[last()].weights, weights);
     for (int l = 0; l < shape_.depth; ++l) {
       Stage& stage = stages_[l];
       if (has_terms()) {
@@ -62,13 +63,13 @@ class ThreadForward {
 
   // `inputs` is [count][inputs] and `outputs` [count][outputs], without padding.
   void predict(const float* inputs, int count, float* outputs) {
-    const int width = shape_.layers[last_].outputs;
+    const int width = shape_.layers[last()].outputs;
     for (int start = 0; start < count; start += capacity_) {
       const int rows = lesser(capacity_, count - start);
       const Matrix events = gather(inputs, rows, [=](int row) { return start + row; });
       forward(events, greater(rows, kManyRows), [](int) {});  // so that equal events tie
       for (int k = 0; k < width; ++k) {
-        const float* z = stages_[last_].deltas.floats(k);
+        const float* z = stages_[last()].deltas.floats(k);
         for (int row = 0; row < rows; ++row) row_of(outputs, start + row, width)[k] = z[row];
       }
     }
@@ -82,7 +83,7 @@ class ThreadForward {
   // Calls after_hidden(l) when hidden layer l's values and slopes are ready.
   template <class AfterHidden>
   void forward(Matrix events, int rows, AfterHidden after_hidden) {
-    for (int l = 0; l < last_; ++l) {
+    for (int l = 0; l < last(); ++l) {
       const Stage& stage = stages_[l];
       multiply({.c = stage.deltas,
                 .a = (l == 0 ? events : stage.inputs).scalars(),
@@ -95,7 +96,7 @@ class ThreadForward {
       after_hidden(l);
       if (has_terms()) take_terms(team_, shape_.neuron_input, units(l, rows));
     }
-    forward_outputs(last_ > 0 ? stages_[last_].inputs : events, rows);
+    forward_outputs(last() > 0 ? stages_[last()].inputs : events, rows);
   }
 
   LOCKSTEP_PORTABLE Units units(int l, int rows, int first_row = 0) const {
@@ -113,6 +114,7 @@ class ThreadForward {
     Matrix deltas;  // first each unit's input, and then a hidden unit's slope
   };
 
+  LOCKSTEP_PORTABLE int last() const { return last_; }
   bool has_terms() const { return shape_.neuron_input != NeuronInput::kSum; }
 
   [[gnu::noinline]] void activate_hidden(const Units& units) {
@@ -121,8 +123,8 @@ class ThreadForward {
 
   // The output layer would otherwise learn from the padding units of its inputs.
   LOCKSTEP_PORTABLE void clear_padding(Matrix inputs, int rows) const {
-    const int used = shape_.layers[last_].inputs % kWidth;
-    const int tail = stages_[last_].layout.stride - 1;
+    const int used = shape_.layers[last()].inputs % kWidth;
+    const int tail = stages_[last()].layout.stride - 1;
     for (int row = 0; used != 0 && row < rows; ++row) {
       inputs[row][tail] = first_lanes(inputs[row][tail], used);
     }
@@ -143,7 +145,7 @@ class ThreadForward {
   // Between an array of a job's and the output layer's own copy of its part.
   [[gnu::noinline]] void load_output_layer(Floats* own, const float* array) const {
     for_each_output_link([&](int index, int vector, int lane) {
-      if (vector < stages_[last_].layout.biases) {
+      if (vector < stages_[last()].layout.biases) {
         own[vector][lane] = array[index];
       } else {
         own[vector] = broadcast(array[index]);
@@ -158,7 +160,7 @@ class ThreadForward {
 
   ThreadTeam& team_;
   const Shape& shape_;
-  const uint8_t last_;  // the output layer
+  const uint8_t last_;
   const int capacity_;  // the most events in a chunk
   Stage stages_[kMaxLayers] = {};
 
@@ -179,8 +181,8 @@ class ThreadForward {
 
   template <class Visit>
   void for_each_output_link(Visit visit) const {
-    const Layer& layer = shape_.layers[last_];
-    const LayerLayout& layout = stages_[last_].layout;
+    const Layer& layer = shape_.layers[last()];
+    const LayerLayout& layout = stages_[last()].layout;
     for (int k = 0; k < layer.outputs; ++k) {
       for (int i = 0; i < layer.inputs; ++i) {
         visit(layer.offset + i * layer.stride() + k, k * layout.stride + i / kWidth, i % kWidth);
@@ -190,8 +192,8 @@ class ThreadForward {
   }
 
   [[gnu::noinline]] void forward_outputs(Matrix inputs, int rows) {
-    const Layer& layer = shape_.layers[last_];
-    const Stage& stage = stages_[last_];
+    const Layer& layer = shape_.layers[last()];
+    const Stage& stage = stages_[last()];
     clear_padding(inputs, rows);
     multiply_by_transpose({.c = stage.deltas,
                            .a = {stage.factors, stage.layout.stride},

@@ -19,9 +19,9 @@ class ThreadLearner : protected ThreadForward {
   ThreadLearner(ThreadTeam& team, const MlpProblem& problem, const MlpJob& job, Arena& arena)
       : ThreadForward(team, job.shape, arena, chunk_rows(job)), problem_(problem), job_(job) {
     std::ptrdiff_t widest = 0;
-    for (int l = 0; l < last_; ++l) widest = greater(widest, stages_[l].deltas.stride);
-    parameters_[last_].first = arena.take(stages_[last_].layout.size);
-    parameters_[last_].second = arena.take(stages_[last_].layout.size);
+    for (int l = 0; l < last(); ++l) widest = greater(widest, stages_[l].deltas.stride);
+    parameters_[last()].first = arena.take(stages_[last()].layout.size);
+    parameters_[last()].second = arena.take(stages_[last()].layout.size);
     targets_ = arena.take(problem.train.target_count);
     spare_ = arena.take(capacity_ * widest);
   }
@@ -39,21 +39,21 @@ class ThreadLearner : protected ThreadForward {
       parameters_[l].factors = stages_[l].factors;
       parameters_[l].rule = shape_.neuron_input;
     }
-    for (int l = 0; l < last_; ++l) {
+    for (int l = 0; l < last(); ++l) {
       parameters_[l].first = vectors(job_.first_moments + shape_.layers[l].offset);
       parameters_[l].second = vectors(job_.second_moments + shape_.layers[l].offset);
     }
-    load_output_layer(parameters_[last_].first, job_.first_moments);
-    load_output_layer(parameters_[last_].second, job_.second_moments);
+    load_output_layer(parameters_[last()].first, job_.first_moments);
+    load_output_layer(parameters_[last()].second, job_.second_moments);
     dropout_ = Dropout::of_epoch(job_.recipe, epoch);
     const EventView& train = problem_.train;
     return {train, Shuffle::of_epoch(job_.recipe.key, epoch, train.count), capacity_};
   }
 
   void end_epoch() const {
-    store_output_layer(parameters_[last_].weights, job_.weights);
-    store_output_layer(parameters_[last_].first, job_.first_moments);
-    store_output_layer(parameters_[last_].second, job_.second_moments);
+    store_output_layer(parameters_[last()].weights, job_.weights);
+    store_output_layer(parameters_[last()].first, job_.first_moments);
+    store_output_layer(parameters_[last()].second, job_.second_moments);
   }
 
   // `start` is the position of the first row's event.
@@ -65,7 +65,7 @@ class ThreadLearner : protected ThreadForward {
   // losses, and turns the outputs into their slopes, times `scale`.
   LOCKSTEP_PORTABLE Floats differentiate_loss(int vector, Floats scale) {
     const LossOf<Floats> loss{job_.recipe.loss.kind, broadcast(job_.recipe.loss.smoothing)};
-    const Matrix outputs = stages_[last_].deltas;
+    const Matrix outputs = stages_[last()].deltas;
     const OutputsOf<Floats> z{outputs.data + vector, static_cast<int>(outputs.stride),
                               problem_.train.output_count};
     const Floats losses = loss.differentiate<SimdMath>(problem_.train.head, z, targets_);
