@@ -48,8 +48,9 @@ class ThreadForward {
 
   // `weights` is laid out as in a job. Hidden layers use it where it is.
   [[gnu::noinline]] void load(float* weights) {
-    for (int l = 0; l < last(); ++l)
+    for (int l = 0; l < last(); ++l) {
       stages_[l].weights = vectors(weights + shape_.layers[l].offset);
+    }
     load_output_layer(stages_[last()].weights, weights);
     for (int l = 0; l < shape_.depth; ++l) {
       Stage& stage = stages_[l];
