@@ -86,6 +86,7 @@ std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& 
   std::vector<float> encoded;
   if (table.rows() * stride == 0) return encoded;
   std::vector<FeatureEncoder> encoders;
+  encoders.reserve(preprocessing.features.size());
   for (const Feature& feature : preprocessing.features) {
     encoders.emplace_back(feature, table.column(feature.name));
   }
@@ -178,6 +179,7 @@ std::vector<float> Preprocessing::apply(const Table& table) const {
 std::vector<float> Preprocessing::apply(Table&& table) const {
   Table spent = std::move(table);
   std::vector<Drain> drains;
+  drains.reserve(spent.columns.size());
   for (Column& column : spent.columns) drains.push_back(column.drain());
   return encode_rows(*this, spent, drains);
 }

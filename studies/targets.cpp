@@ -100,6 +100,7 @@ Labels read_quantities(std::span<Column> columns, const RowOrigins& origins, con
   Labels labels{{.task = Task::kRegression, .columns = names_of(columns)}};
   labels.values.reserve(origins.lines.size() * columns.size());
   std::vector<Drain> drains;
+  drains.reserve(columns.size());
   for (Column& column : columns) drains.push_back(column.drain());
   for (size_t row = 0; row < origins.lines.size(); ++row) {
     for (const Column& column : columns) {

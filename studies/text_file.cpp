@@ -61,7 +61,7 @@ class Decoder {
     size_t left = bytes.size();
     size_t room = text.size();
     const size_t status = iconv(converter_.get(), &from, &left, &to, &room);
-    if (status == static_cast<size_t>(-1) && errno != EINVAL) return std::nullopt;
+    if (status == SIZE_MAX && errno != EINVAL) return std::nullopt;
     unfinished_.assign(from, left);
     text.resize(text.size() - room);
     return text;
