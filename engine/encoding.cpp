@@ -64,8 +64,9 @@ size_t EncodedSample::bytes() const {
          scales.size() * sizeof(double);
 }
 
-DeviceSample::DeviceSample(kernels::Device& device, EncodedSample sample) : view_(sample.sizes) {
-  for (const float weight : sample.weights) {
+DeviceSample::DeviceSample(kernels::Device& device, EncodedSample sample, Kept kept)
+    : on_host_(std::move(sample)), view_(on_host_.view()) {
+  for (const float weight : on_host_.weights) {
     largest_weight_ = std::max(largest_weight_, std::abs(weight));
   }
   const auto upload = [&]<class T>(std::vector<T>& values) {
@@ -78,12 +79,14 @@ DeviceSample::DeviceSample(kernels::Device& device, EncodedSample sample) : view
       device.upload(array + begin, &values[begin], count * sizeof(T));
       drain.up_to(begin + count);
     }
+    values = std::vector<T>();
     return array;
   };
-  view_.inputs = upload(sample.inputs);
-  view_.targets = upload(sample.targets);
-  view_.weights = upload(sample.weights);
-  view_.scales = upload(sample.scales);
+  if (kept == Kept::kEverything) return;
+  if (kept == Kept::kNothing) view_.inputs = upload(on_host_.inputs);
+  view_.targets = upload(on_host_.targets);
+  view_.weights = upload(on_host_.weights);
+  view_.scales = upload(on_host_.scales);
 }
 
 Encoding Encoding::fit(const Events& events) {

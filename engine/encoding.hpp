@@ -21,12 +21,16 @@ struct EncodedSample {
 // The same arrays on a device. The host's are handed back piece by piece as they get there.
 class DeviceSample {
  public:
-  DeviceSample(kernels::Device& device, EncodedSample sample);
+  // What stays on the host, for the device to stream.
+  enum class Kept { kNothing, kInputs, kEverything };
+
+  DeviceSample(kernels::Device& device, EncodedSample sample, Kept kept);
 
   const kernels::EventView& view() const { return view_; }
   float largest_weight() const { return largest_weight_; }
 
  private:
+  EncodedSample on_host_;
   std::vector<kernels::DeviceMemory> arrays_;
   kernels::EventView view_;
   float largest_weight_ = 0;

@@ -5,17 +5,16 @@ include(GoogleTest)
 add_library(lockstep_engine_tests OBJECT
   support/against_reference.cpp support/backends.cpp support/reference_metrics.cpp
   support/reference_mlp.cpp support/samples.cpp
-  engine/mlp_reference_test.cpp engine/population_test.cpp engine/scoring_test.cpp)
+  engine/gpu_paths_test.cpp engine/mlp_reference_test.cpp engine/neuron_input_test.cpp
+  engine/population_test.cpp engine/scoring_test.cpp engine/streaming_test.cpp)
 target_link_libraries(lockstep_engine_tests PUBLIC lockstep_engine GTest::gmock GTest::gtest_main)
 
 add_executable(lockstep_tests
   support/process.cpp support/workspace.cpp
   base/text_test.cpp
-  kernels/metrics_test.cpp kernels/random_test.cpp
+  kernels/cpu_test.cpp kernels/metrics_test.cpp kernels/random_test.cpp
   search/controller_test.cpp search/space_test.cpp
-  engine/preprocessing_test.cpp
-  engine/neuron_input_test.cpp
-  engine/cpu_paths_test.cpp kernels/cpu_test.cpp
+  engine/cpu_paths_test.cpp engine/preprocessing_test.cpp
   results/store_test.cpp
   studies/csv_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
   studies/background_test.cpp studies/device_memory_test.cpp studies/study_file_test.cpp
@@ -25,6 +24,8 @@ add_dependencies(lockstep_tests lockstep) # the end-to-end tests run the program
 gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
 if(LOCKSTEP_HAS_CUDA)
+  target_sources(lockstep_tests PRIVATE kernels/schedule_test.cpp)
+  target_link_libraries(lockstep_tests PRIVATE CUDA::toolkit)
   add_subdirectory(emulator)
 endif()
 

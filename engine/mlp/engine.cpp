@@ -25,20 +25,30 @@ struct EncodedEvents {
   EncodedSample train, validation;
 };
 
+// All but the events' places.
+kernels::MlpProblem outline_problem(const EncodedEvents& events, const kernels::Device& device,
+                                    const EngineOptions& options) {
+  kernels::MlpProblem problem{.train = events.train.sizes,
+                              .validation = events.validation.sizes,
+                              .objective = metric_named(options.objective),
+                              .mixed_precision = chooses_mixed_precision(device, options)};
+  problem.streamed = device.should_stream(problem);
+  return problem;
+}
+
 class MlpEngine final : public Engine {
  public:
-  MlpEngine(EncodedEvents events, kernels::Device& device, const EngineOptions& options)
+  using enum DeviceSample::Kept;
+
+  MlpEngine(EncodedEvents events, const kernels::MlpProblem& outline, kernels::Device& device,
+            uint64_t seed)
       : encoding_(std::move(events.encoding)),
-        train_(device, std::move(events.train)),
-        validation_(device, std::move(events.validation)),
-        problem_{.train = train_.view(),
-                 .validation = validation_.view(),
-                 .objective = metric_named(options.objective),
-                 .largest_weight = train_.largest_weight(),
-                 .mixed_precision = chooses_mixed_precision(device, options)},
+        train_(device, std::move(events.train), outline.streamed ? kEverything : kNothing),
+        validation_(device, std::move(events.validation), outline.streamed ? kInputs : kNothing),
+        problem_(placed(outline)),
         kernels_(device.mlp_kernels(problem_)),
         arena_(device),
-        workshop_{device, arena_, *kernels_, problem_, encoding_, options.seed} {}
+        workshop_{device, arena_, *kernels_, problem_, encoding_, seed} {}
 
   std::string description() const override {
     return workshop_.device.name() + (problem_.mixed_precision ? ", mixed precision" : ", float32");
@@ -63,6 +73,13 @@ class MlpEngine final : public Engine {
   }
 
  private:
+  kernels::MlpProblem placed(kernels::MlpProblem problem) const {
+    problem.train = train_.view();
+    problem.validation = validation_.view();
+    problem.largest_weight = train_.largest_weight();
+    return problem;
+  }
+
   std::string explain_misfit(const Config& config, size_t bytes, size_t free) const {
     const kernels::Device& device = workshop_.device;
     const std::string need = fmt::format("the network {} needs {}",
@@ -76,7 +93,8 @@ class MlpEngine final : public Engine {
         "{} beside the {} of the events, and --device-memory allows {}. Raise it to {} or more, "
         "and run the study again.",
         need, byte_size_text(used), byte_size_text(device.memory_cap()),
-        byte_size_text(used + bytes));
+        // Streamed events take a share of any cap, up to half.
+        byte_size_text((used + bytes) * (problem_.streamed ? 2 : 1)));
   }
 
   Encoding encoding_;
@@ -94,9 +112,10 @@ std::unique_ptr<Engine> make_engine(Events events, kernels::Device& device,
   EncodedEvents encoded{Encoding::fit(events)};
   encoded.train = encoded.encoding.encode(std::move(events.train));
   encoded.validation = encoded.encoding.encode(std::move(events.validation));
+  const kernels::MlpProblem outline = outline_problem(encoded, device, options);
   try {
-    device.require(encoded.train.bytes() + encoded.validation.bytes());
-    return std::make_unique<MlpEngine>(std::move(encoded), device, options);
+    if (!outline.streamed) device.require(encoded.train.bytes() + encoded.validation.bytes());
+    return std::make_unique<MlpEngine>(std::move(encoded), outline, device, options.seed);
   } catch (const kernels::MemoryCapError& error) {
     refuse(
         "the training and validation events need at least {} on {}, and --device-memory allows {}. "

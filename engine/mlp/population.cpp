@@ -266,7 +266,7 @@ Footprint footprint(const Workshop& workshop, const Config& config) {
   const size_t curve_bytes = config.integer("epochs") * sizeof(CurvePoint);
   const size_t results = aligned(sizeof(Progress) + curve_bytes);
   const Slot slot = Slot::of(workshop, architecture.shape(), config.integer("batch_size"));
-  return {slot.total() + results + sizeof(MlpJob), curve_bytes};
+  return {slot.total() + results, curve_bytes};
 }
 
 std::unique_ptr<Population> make_population(const Workshop& workshop,

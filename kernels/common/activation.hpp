@@ -55,8 +55,10 @@ LOCKSTEP_PORTABLE void with_activation(Activation kind, Use use) {
     case Activation::kRadial: return use(ActivationFunction<Activation::kRadial>{});
     case Activation::kRelu: return use(ActivationFunction<Activation::kRelu>{});
     case Activation::kSelu: return use(ActivationFunction<Activation::kSelu>{});
-    case Activation::kSilu: return use(ActivationFunction<Activation::kSilu>{});
+    case Activation::kSilu: break;
   }
+  // Every path must call it: a GPU compiler keeps what one leaves unset in registers throughout.
+  use(ActivationFunction<Activation::kSilu>{});
 }
 
 }  // namespace lockstep::kernels

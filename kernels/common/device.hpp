@@ -85,6 +85,8 @@ class Device {
   virtual void upload(void* to, const void* from, size_t bytes) = 0;
   virtual void download(void* to, const void* from, size_t bytes) = 0;
 
+  // Whether events of the problem's sizes had better stay on the host; see MlpProblem::streamed.
+  virtual bool should_stream(const MlpProblem& /*problem*/) const { return false; }
   // The problem's events must outlive the kernels, and so must the device.
   virtual std::unique_ptr<MlpKernels> mlp_kernels(const MlpProblem& problem) = 0;
 

@@ -1,11 +1,20 @@
-# The host's side and the kernels are apart, so that tests/emulator can swap the kernels.
-add_library(lockstep_cuda_host OBJECT cuda.cpp mlp_kernels.cpp)
+# The host's side is apart from the kernels and the libraries, which tests/emulator replaces.
+add_library(lockstep_cuda_host OBJECT
+  block_trainer.cpp cuda.cpp event_streamer.cpp large_network.cpp large_trainer.cpp
+  mlp_kernels.cpp mlp_schedule.cpp multiplier.cpp tile_plan.cpp)
 target_include_directories(lockstep_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(lockstep_cuda_host PRIVATE lockstep_options)
+target_link_libraries(lockstep_cuda_host PRIVATE lockstep_options OpenMP::OpenMP_CXX)
 
-add_library(lockstep_cuda_device OBJECT mlp_dense.cu mlp_tiles.cu)
+add_library(lockstep_cuda_device OBJECT
+  mlp_chained.cu mlp_dense.cu mlp_large.cu mlp_layered.cu mlp_online.cu mlp_records.cu)
 target_link_libraries(lockstep_cuda_device PRIVATE lockstep_options)
 
-target_sources(lockstep_kernels PRIVATE
-  $<TARGET_OBJECTS:lockstep_cuda_host> $<TARGET_OBJECTS:lockstep_cuda_device>)
-target_link_libraries(lockstep_kernels PRIVATE CUDA::cudart_static)
+add_library(lockstep_cublas OBJECT cublas.cpp)
+target_link_libraries(lockstep_cublas PRIVATE lockstep_options CUDA::toolkit)
+target_compile_definitions(lockstep_cublas PRIVATE
+  LOCKSTEP_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
+
+foreach(part cuda_host cuda_device cublas)
+  target_sources(lockstep_kernels PRIVATE $<TARGET_OBJECTS:lockstep_${part}>)
+endforeach()
+target_link_libraries(lockstep_kernels PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})

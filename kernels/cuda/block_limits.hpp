@@ -9,6 +9,7 @@ constexpr int kWarpSize = 32;
 constexpr int kMaxWarps = 16;
 constexpr int kCudaChunkRows = 32;
 constexpr int kSortDigits = 256;
+constexpr int kStaticSharedBytes = 2560;  // no kernel declares more
 
 LOCKSTEP_PORTABLE int sort_bytes(int warps) {
   return warps * kSortDigits * static_cast<int>(sizeof(int));

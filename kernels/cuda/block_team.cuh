@@ -61,9 +61,6 @@ class BlockTeam {
     }
   }
 
-  // Other warps hide the wait.
-  __device__ static void prefetch(const float* /*data*/, int /*count*/) {}
-
   __device__ static void gather(float* to, const float* from, const int* indices, int rows,
                                 int width) {
     for_each_cell(rows, width, [=](int row, int i) {

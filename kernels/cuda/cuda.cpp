@@ -1,5 +1,6 @@
 #include "kernels/cuda/cuda.hpp"
 
+#include "kernels/cuda/event_streamer.hpp"
 #include "kernels/cuda/launch.hpp"
 #include "kernels/cuda/mlp_kernels.hpp"
 #include "kernels/cuda/runtime.hpp"
@@ -13,7 +14,7 @@ class CudaDevice final : public Device {
     check(cudaSetDevice(index), "opening the GPU");
     check(cudaGetDeviceProperties(&properties_, index), "reading the GPU's limits");
     // The kernel's own version counts: a build for older GPUs also runs on newer ones.
-    tensor_cores_ = attributes_of(tile_training_kernel()).ptxVersion >= 80;
+    tensor_cores_ = attributes_of(records_kernel()).ptxVersion >= 80;
   }
 
   std::string name() const override { return std::string("cuda (") + properties_.name + ")"; }
@@ -29,10 +30,8 @@ class CudaDevice final : public Device {
   }
 
   DeviceMemory obtain(size_t bytes) override {
-    void* data = nullptr;
-    check(cudaMalloc(&data, bytes), "allocating GPU memory");
-    DeviceMemory memory(static_cast<std::byte*>(data), [](std::byte* block) { cudaFree(block); });
-    clear(data, bytes);
+    DeviceMemory memory = allocate_on_gpu(bytes);
+    clear(memory.get(), bytes);
     return memory;
   }
 
@@ -46,6 +45,12 @@ class CudaDevice final : public Device {
 
   void download(void* to, const void* from, size_t bytes) override {
     check(cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToHost), "copying from the GPU");
+  }
+
+  // Events may take half of the memory, which leaves the networks room to keep the GPU busy.
+  bool should_stream(const MlpProblem& problem) const override {
+    const size_t events = static_cast<size_t>(problem.train.count) + problem.validation.count;
+    return events > 2 * kFewestInAWindow && events * bytes_per_event(problem) > free_memory() / 2;
   }
 
   std::unique_ptr<MlpKernels> mlp_kernels(const MlpProblem& problem) override {

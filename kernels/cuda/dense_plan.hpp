@@ -8,6 +8,7 @@
 namespace lockstep::kernels {
 
 constexpr int kDenseWarps = 8;
+constexpr int kDenseBlocks = 2;  // that many share a multiprocessor's registers
 
 // Byte offsets in shared memory, or kOffChip.
 struct DensePlan {

@@ -1,30 +1,45 @@
 // The boundary between host code and the .cu files, which hold kernels and nothing else.
 #pragma once
 
-#include "kernels/common/mlp/job.hpp"
+#include "kernels/cuda/online_plan.hpp"
+#include "kernels/cuda/tile_layout.hpp"
+#include "kernels/cuda/window.hpp"
 
 namespace lockstep::kernels {
 
-// The one argument of every MLP kernel. Block b works on jobs[b].
+// The one argument of the kernels that give each job a block, or a part of one.
 struct MlpLaunch {
   MlpProblem problem;
+  Window window;
   const MlpJob* jobs;
   const volatile int* stop;
-  int shared_capacity;  // the most dynamic shared memory that a block may plan with
+  int shared_capacity;  // the most dynamic shared memory that a float32 block may plan with
 
-  // For tensor cores: inputs as float16, [events][padded(inputs)], and the power of two that keeps
-  // deltas in float16's range.
-  uint16_t* train_halves;
-  uint16_t* validation_halves;
-  float delta_scale;
+  // For tensor cores.
+  const TilePlan* plans;  // one for each job
+  RecordLayout record;
+  std::byte* train_records;
+  std::byte* validation_records;
+  float delta_scale;  // the power of two that keeps deltas in float16's range
 };
 
-using MlpKernel = void (*)(MlpLaunch);
+struct RecordsLaunch {
+  EventView events;
+  RecordLayout record;
+  std::byte* records;
+  bool labelled;  // if not, the events need no weights and targets
+};
+
+template <class Argument>
+using Kernel = void (*)(Argument);
+using MlpKernel = Kernel<MlpLaunch>;
 
 MlpKernel initialise_kernel();
 MlpKernel inspect_kernel();
-MlpKernel dense_training_kernel();
-MlpKernel tile_training_kernel();
-MlpKernel halves_kernel();  // takes any grid
+MlpKernel dense_kernel();
+MlpKernel chained_kernel(TileKind kind);
+MlpKernel layered_kernel(TileKind kind);
+MlpKernel online_kernel(int online_class);
+Kernel<RecordsLaunch> records_kernel();  // takes any grid
 
 }  // namespace lockstep::kernels

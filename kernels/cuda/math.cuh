@@ -1,4 +1,4 @@
-// Elementary functions for device code, in two grades.
+// Elementary functions for device code, in three grades.
 #pragma once
 
 #include "kernels/cuda/ptx.cuh"
@@ -26,6 +26,17 @@ struct FastMath {
   __device__ static float sigmoid(float x) { return 0.5F + 0.5F * tanh(0.5F * x); }
   __device__ static float divide(float a, float b) { return a * ptx::reciprocal(b); }
   __device__ static float rsqrt(float x) { return ptx::rsqrt(x); }
+};
+
+// Two special-function instructions at most, and within 4e-6 of the value (1e-7 of 1 for expm1).
+struct QuickMath : FastMath {
+  __device__ static float sigmoid(float x) { return ptx::reciprocal(1 + exp(-x)); }
+
+  __device__ static float tanh(float x) {
+    const float far = 1 - 2 * ptx::reciprocal(1 + ptx::exp2(2.88539008F * x));
+    const float square = x * x;
+    return square < 0x1p-8F ? x + square * (x * (-1.0F / 3)) : far;  // which cancels near 0
+  }
 };
 
 }  // namespace lockstep::kernels

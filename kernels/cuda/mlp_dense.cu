@@ -1,9 +1,8 @@
 // The float32 MLP kernels. Block b owns job b from its first epoch to its last.
-#include "kernels/common/mlp/epochs.hpp"
+#include "kernels/common/mlp/initial_terms.hpp"
 #include "kernels/common/mlp/saturation.hpp"
-#include "kernels/cuda/block_team.cuh"
+#include "kernels/cuda/block_epochs.cuh"
 #include "kernels/cuda/dense_plan.hpp"
-#include "kernels/cuda/launch.hpp"
 
 namespace lockstep::kernels {
 namespace {
@@ -23,9 +22,26 @@ __device__ void copy_state(const MlpJob& from, const MlpJob& to) {
   BlockTeam::sync();
 }
 
+// Gives DenseNetwork the form that run_window expects.
+struct WindowedNetwork {
+  DenseNetwork<BlockTeam> network;
+  const MlpProblem& problem;
+  const MlpJob& job;
+
+  __device__ __forceinline__ void train(const Lap& lap, double& loss) {
+    network.train(lap.epoch, lap.positions.begin, lap.positions.end, lap.order, loss);
+  }
+
+  __device__ __forceinline__ void validate(Stretch events) {
+    network.predict(problem.validation.inputs, events.end - events.begin,
+                    row_of(job.outputs, events.begin, problem.validation.output_count));
+  }
+};
+
 __global__ void initialise(const __grid_constant__ MlpLaunch launch) {
   BlockTeam team;
   draw_initial_weights(team, launch.jobs[blockIdx.x]);
+  balance_initial_terms(team, launch.jobs[blockIdx.x]);
 }
 
 __global__ void __launch_bounds__(kThreads) inspect(const __grid_constant__ MlpLaunch launch) {
@@ -33,11 +49,12 @@ __global__ void __launch_bounds__(kThreads) inspect(const __grid_constant__ MlpL
   measure_saturation(team, launch.problem.train, launch.jobs[blockIdx.x]);
 }
 
-__global__ void __launch_bounds__(kThreads, 2) train(const __grid_constant__ MlpLaunch launch) {
+__global__ void __launch_bounds__(kThreads, kDenseBlocks)
+    train(const __grid_constant__ MlpLaunch launch) {
   __shared__ MlpJob on_chip;
   const MlpJob& job = launch.jobs[blockIdx.x];
   const DensePlan plan = DensePlan::of(job.shape, launch.shared_capacity);
-  BlockTeam team(launch.stop);
+  BlockTeam team;
   if (team.leads()) {
     on_chip = job;
     on_chip.weights = placed(plan.weights, job.weights);
@@ -46,17 +63,21 @@ __global__ void __launch_bounds__(kThreads, 2) train(const __grid_constant__ Mlp
   }
   team.sync();
   copy_state(job, on_chip);
-  float* gradient = job.scratch + DenseLayout<kCudaChunkRows>::of(job.shape).size;
-  DenseNetwork<BlockTeam> network(team, launch.problem, on_chip, placed(plan.buffers, job.scratch),
-                                  placed(plan.gradient, gradient));
-  run_epochs(team, network, launch.problem, on_chip);
+  float* buffers = working_memory(job);
+  float* gradient = buffers + DenseLayout<kCudaChunkRows>::of(job.shape).size;
+  WindowedNetwork network{{team, launch.problem, on_chip, placed(plan.buffers, buffers),
+                           placed(plan.gradient, gradient)},
+                          launch.problem,
+                          on_chip};
+  run_window<1>(network, launch, &on_chip);
+  team.sync();
   copy_state(on_chip, job);
 }
 
 }  // namespace
 
-MlpKernel initialise_kernel() { return initialise; }
-MlpKernel inspect_kernel() { return inspect; }
-MlpKernel dense_training_kernel() { return train; }
+MlpKernel initialise_kernel() { return ptx::entry(initialise); }
+MlpKernel inspect_kernel() { return ptx::entry(inspect); }
+MlpKernel dense_kernel() { return ptx::entry(train); }
 
 }  // namespace lockstep::kernels

@@ -1,18 +1,17 @@
-// Sorts a population into launches of like blocks, and runs them side by side.
+// Shares a population out between the block kernels and cuBLAS, and brings the events to both.
 #include "kernels/cuda/mlp_kernels.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <map>
-#include <thread>
+#include <tuple>
 #include <vector>
 
+#include "kernels/common/mlp/epochs.hpp"
 #include "kernels/common/mlp/saturation.hpp"
-#include "kernels/cuda/dense_plan.hpp"
-#include "kernels/cuda/launch.hpp"
-#include "kernels/cuda/runtime.hpp"
-#include "kernels/cuda/tile_plan.hpp"
+#include "kernels/cuda/block_trainer.hpp"
+#include "kernels/cuda/event_streamer.hpp"
+#include "kernels/cuda/large_trainer.hpp"
 
 namespace lockstep::kernels {
 namespace {
@@ -21,149 +20,175 @@ namespace {
 // a factor of 1,000 above it and 10^6 below it in full precision.
 constexpr float kUnitDelta = 64;
 
-// Blocks that can share a launch. The heaviest kind sorts first.
-struct BlockKind {
-  bool tiles;
-  int per_multiprocessor;
-  int warps;
+float delta_scale_of(const MlpProblem& problem) {
+  if (!problem.mixed_precision) return 1;
+  return std::exp2(std::floor(std::log2(kUnitDelta / problem.largest_weight)));
+}
 
-  auto operator<=>(const BlockKind&) const = default;
+// Jobs that see the events in the same order.
+struct Cohort {
+  Key key;
+  int epoch;
+  std::vector<MlpJob> jobs;
+
+  Shuffle shuffle(const MlpProblem& problem) const {
+    return Shuffle::of_epoch(key, epoch, problem.train.count);
+  }
 };
 
-struct Group {
-  std::vector<MlpJob> jobs;
-  int shared_bytes = 0;
+class Cohorts {
+ public:
+  void add(const MlpJob& job, int epoch) {
+    const Key key = job.recipe.key;
+    const auto entry = cohorts_.try_emplace({epoch, key.low, key.high}, Cohort{key, epoch}).first;
+    entry->second.jobs.push_back(job);
+  }
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const auto& [name, cohort] : cohorts_) visit(cohort);
+  }
+
+  bool empty() const { return cohorts_.empty(); }
+
+ private:
+  std::map<std::tuple<int, uint32_t, uint32_t>, Cohort> cohorts_;
 };
 
 class CudaMlpKernels final : public MlpKernels {
  public:
   CudaMlpKernels(Device& device, const cudaDeviceProp& properties, const MlpProblem& problem)
-      : device_(device), properties_(properties) {
-    launch_.problem = problem;
-    launch_.stop = stop_.get();
-    dense_capacity_ = raise_shared_limit(dense_training_kernel());
-    if (!problem.mixed_precision) return;
-    tile_capacity_ = raise_shared_limit(tile_training_kernel());
-    launch_.train_halves = allocate_halves(problem.train);
-    launch_.validation_halves = allocate_halves(problem.validation);
-    launch_kernel(halves_kernel(), {size_t{8} * properties_.multiProcessorCount, 256}, launch_);
-    launch_.delta_scale = std::exp2(std::floor(std::log2(kUnitDelta / problem.largest_weight)));
+      : device_(device),
+        problem_(problem),
+        scheduler_(properties, problem_),
+        launch_{.problem = problem,
+                .window = Window::whole(problem),
+                .shared_capacity = scheduler_.shared_capacity(),
+                .record = RecordLayout::of(problem.train),
+                .delta_scale = delta_scale_of(problem)},
+        blocks_(device),
+        large_({problem_, launch_.delta_scale, properties.multiProcessorCount}) {
+    if (problem.streamed) {
+      streamer_.emplace(device, problem_);
+    } else if (problem.mixed_precision) {
+      launch_.train_records = make_records(problem.train);
+      launch_.validation_records = make_records(problem.validation);
+    }
   }
 
-  size_t scratch_floats(const Shape& shape, int /*batch_size*/) const override {
-    const size_t dense = dense_scratch_floats<kCudaChunkRows>(shape);
-    return uses_tensor_cores(shape) ? std::max(dense, tile_plan(shape).scratch_floats()) : dense;
+  size_t scratch_floats(const Shape& shape, int batch_size) const override {
+    size_t floats = dense_scratch_floats<kCudaChunkRows>(shape);  // which inspect always needs
+    if (scheduler_.is_large(shape, batch_size)) {
+      floats = std::max(floats, LargeNetwork::scratch_floats(problem_, shape, batch_size));
+    } else if (problem_.mixed_precision) {
+      floats = std::max(floats, tile_scratch_floats(shape));
+    }
+    return kCarriedFloats + floats;
   }
 
-  void initialise(std::span<const MlpJob> jobs) override { run_once(initialise_kernel(), jobs); }
-  void inspect(std::span<const MlpJob> jobs) override { run_once(inspect_kernel(), jobs); }
+  void initialise(std::span<const MlpJob> jobs) override {
+    blocks_.run_once(initialise_kernel(), jobs, launch_);
+  }
+
+  void inspect(std::span<const MlpJob> jobs) override {
+    if (!streamer_) return blocks_.run_once(inspect_kernel(), jobs, launch_);
+    Cohorts cohorts;
+    for (const MlpJob& job : jobs) cohorts.add(job, 0);
+    cohorts.for_each([&](const Cohort& cohort) {
+      MlpLaunch launch = launch_;
+      launch.problem.train = streamer_->send_first(cohort.shuffle(problem_),
+                                                   std::min(kProbeEvents, problem_.train.count));
+      blocks_.run_once(inspect_kernel(), cohort.jobs, launch);
+    });
+  }
 
   void train(std::span<const MlpJob> jobs, const StopSignal& stop) override {
-    const std::map<BlockKind, Group> groups = sort_into_groups(jobs);
-    std::vector<MlpJob> ordered;
-    for (const auto& [kind, group] : groups) {
-      ordered.insert(ordered.end(), group.jobs.begin(), group.jobs.end());
-    }
-    while (streams_.size() < groups.size()) streams_.push_back(make_stream());
-    MlpLaunch launch = with_jobs(ordered);
-    set_stop(stop.raised());
-    auto stream = streams_.begin();
-    for (const auto& [kind, group] : groups) {
-      launch.shared_capacity = kind.tiles ? tile_capacity_ : dense_capacity_;
-      launch_kernel(
-          kind.tiles ? tile_training_kernel() : dense_training_kernel(),
-          {group.jobs.size(), kind.warps * kWarpSize, group.shared_bytes, (stream++)->get()},
-          launch);
-      launch.jobs += group.jobs.size();
-    }
-    for (const CudaStream& running : streams_) await(running.get(), stop);
+    large_.keep_only(jobs);
+    if (streamer_) return train_streamed(jobs, stop);
+    const Shares shares = share_out(jobs);
+    train_large(shares.large, stop);
+    if (stop.raised()) return;
+    blocks_.load(scheduler_.timetable(shares.others));
+    blocks_.start(launch_);
+    blocks_.await(stop);
   }
 
  private:
-  TilePlan tile_plan(const Shape& shape) const {
-    return TilePlan::of(shape, launch_.problem.train.target_count, tile_capacity_);
-  }
+  struct Shares {
+    std::vector<MlpJob> large;
+    std::vector<const MlpJob*> others;
+  };
 
-  bool uses_tensor_cores(const Shape& shape) const {
-    return launch_.problem.mixed_precision && shape.neuron_input == NeuronInput::kSum &&
-           tile_plan(shape).bytes <= tile_capacity_;
-  }
-
-  // Returns the dynamic shared memory that a block of this kernel can have.
-  int raise_shared_limit(MlpKernel kernel) const {
-    const auto capacity = static_cast<int>(properties_.sharedMemPerBlockOptin -
-                                           attributes_of(kernel).sharedSizeBytes);
-    check(cudaFuncSetAttribute(address_of(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               capacity),
-          "reserving shared memory");
-    return capacity;
-  }
-
-  uint16_t* allocate_halves(const EventView& events) {
-    const size_t bytes = sizeof(uint16_t) * events.count * padded(events.input_count);
-    return reinterpret_cast<uint16_t*>(halves_.emplace_back(device_.allocate(bytes)).get());
-  }
-
-  // One block's appetite for shared memory would otherwise thin out its whole launch.
-  std::map<BlockKind, Group> sort_into_groups(std::span<const MlpJob> jobs) const {
-    std::map<BlockKind, Group> groups;
+  Shares share_out(std::span<const MlpJob> jobs) const {
+    Shares shares;
     for (const MlpJob& job : jobs) {
-      const bool tiles = uses_tensor_cores(job.shape);
-      const TilePlan plan = tiles ? tile_plan(job.shape) : TilePlan{};
-      const int warps = tiles ? plan.warps : kDenseWarps;
-      const int bytes = tiles ? plan.bytes : DensePlan::of(job.shape, dense_capacity_).bytes;
-      const size_t overhead = properties_.sharedMemPerMultiprocessor -
-                              static_cast<size_t>(tiles ? tile_capacity_ : dense_capacity_);
-      const auto fit =
-          static_cast<int>(properties_.sharedMemPerMultiprocessor / (bytes + overhead));
-      Group& group = groups[{tiles, std::min(fit, kMaxWarps / std::max(warps, 1)), warps}];
-      group.jobs.push_back(job);
-      group.shared_bytes = std::max(group.shared_bytes, bytes);
+      if (scheduler_.is_large(job.shape, job.recipe.batch_size)) {
+        shares.large.push_back(job);
+      } else {
+        shares.others.push_back(&job);
+      }
     }
-    for (auto& [kind, group] : groups) {
-      std::ranges::stable_sort(group.jobs, std::greater{}, remaining_work);
-    }
-    return groups;
+    return shares;
   }
 
-  MlpLaunch with_jobs(std::span<const MlpJob> jobs) {
-    if (jobs.size() > job_capacity_) {
-      jobs_ = device_.allocate(jobs.size_bytes());
-      job_capacity_ = jobs.size();
-    }
-    device_.upload(jobs_.get(), jobs.data(), jobs.size_bytes());
-    MlpLaunch launch = launch_;
-    launch.jobs = reinterpret_cast<const MlpJob*>(jobs_.get());
-    return launch;
+  // The epoch that the job wants next, if any.
+  std::optional<int> next_epoch(MlpJob job) const {
+    Progress progress{};
+    device_.download(&progress, job.progress, sizeof progress);
+    job.progress = &progress;
+    return wants_epoch(job) ? std::optional(progress.epoch) : std::nullopt;
   }
 
-  void run_once(MlpKernel kernel, std::span<const MlpJob> jobs) {
-    if (jobs.empty()) return;
-    launch_kernel(kernel, {jobs.size(), kDenseWarps * kWarpSize}, with_jobs(jobs));
-    check(cudaStreamSynchronize(nullptr), "running a kernel");
+  void train_large(std::vector<MlpJob> jobs, const StopSignal& stop) {
+    while (!stop.raised()) {
+      std::erase_if(jobs, [&](const MlpJob& job) { return !next_epoch(job); });
+      if (jobs.empty()) return;
+      large_.run_window(jobs, launch_);
+    }
   }
 
-  void set_stop(bool raised) { *static_cast<volatile int*>(stop_.get()) = raised ? 1 : 0; }
-
-  void await(cudaStream_t stream, const StopSignal& stop) {
-    cudaError_t status = cudaSuccess;
-    while ((status = cudaStreamQuery(stream)) == cudaErrorNotReady) {
-      if (stop.raised()) set_stop(true);
-      std::this_thread::sleep_for(std::chrono::microseconds(20));
+  void train_streamed(std::span<const MlpJob> jobs, const StopSignal& stop) {
+    while (!stop.raised()) {
+      Cohorts cohorts;
+      for (const MlpJob& job : jobs) {
+        if (const std::optional<int> epoch = next_epoch(job)) cohorts.add(job, *epoch);
+      }
+      if (cohorts.empty()) return;
+      cohorts.for_each([&](const Cohort& cohort) {
+        if (!stop.raised()) stream_epoch(cohort);
+      });
     }
-    check(status, "training");
+  }
+
+  void stream_epoch(const Cohort& cohort) {
+    const Shares shares = share_out(cohort.jobs);
+    int longest_batch = 1;
+    for (const MlpJob& job : cohort.jobs)
+      longest_batch = std::max(longest_batch, job.recipe.batch_size);
+    blocks_.load(scheduler_.timetable(shares.others));
+    streamer_->send_epoch(cohort.shuffle(problem_), longest_batch, launch_,
+                          [&](const MlpLaunch& launch) {
+                            blocks_.start(launch);
+                            large_.run_window(shares.large, launch);
+                            blocks_.await(NeverStop());
+                          });
+  }
+
+  std::byte* make_records(const EventView& events) {
+    const size_t bytes = static_cast<size_t>(events.count) * launch_.record.stride;
+    std::byte* records = records_.emplace_back(device_.allocate(bytes)).get();
+    write_records({events, launch_.record, records, true}, device_);
+    return records;
   }
 
   Device& device_;
-  const cudaDeviceProp& properties_;
-  MappedFlag stop_ = make_mapped_flag();
-  MlpLaunch launch_{};
-  int dense_capacity_ = 0;
-  int tile_capacity_ = 0;
-  std::vector<DeviceMemory> halves_;
-  std::vector<CudaStream> streams_;
-  DeviceMemory jobs_{nullptr, nullptr};
-  size_t job_capacity_ = 0;
+  MlpProblem problem_;
+  Scheduler scheduler_;
+  MlpLaunch launch_;
+  BlockTrainer blocks_;
+  LargeTrainer large_;
+  std::vector<DeviceMemory> records_;
+  std::optional<EventStreamer> streamer_;
 };
 
 }  // namespace

@@ -8,6 +8,12 @@
 
 namespace lockstep::kernels::ptx {
 
+// A kernel, as the host launches it.
+template <class Kernel>
+Kernel entry(Kernel kernel) {
+  return kernel;
+}
+
 // The launch's dynamic shared memory.
 __device__ __forceinline__ std::byte* block_memory() {
   extern __shared__ __align__(128) std::byte memory[];
@@ -17,6 +23,12 @@ __device__ __forceinline__ std::byte* block_memory() {
 // Where the instructions below find the start of block_memory().
 __device__ __forceinline__ uint32_t block_address() {
   return static_cast<uint32_t>(__cvta_generic_to_shared(block_memory()));
+}
+
+// The same value, which the compiler can no longer take apart to keep its terms in registers.
+__device__ __forceinline__ uint32_t opaque(uint32_t value) {
+  asm("" : "+r"(value));
+  return value;
 }
 
 __device__ __forceinline__ uint64_t nanoseconds() {
@@ -52,9 +64,17 @@ __device__ __forceinline__ float tanh(float x) {
 
 // Two float16 values. What passes their range stops at its end.
 __device__ __forceinline__ uint32_t pack(float low, float high) {
-  uint32_t both;
+  uint32_t both = 0;
+#if __CUDA_ARCH__ >= 800
   asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
+#else
+  __trap();                      // the host offers mixed precision from compute capability 8.0
+#endif
   return both;
+}
+
+__device__ __forceinline__ float2 unpack(uint32_t pair) {
+  return __half22float2(reinterpret_cast<const half2&>(pair));
 }
 
 __device__ __forceinline__ uint32_t multiply_pairs(uint32_t a, uint32_t b) {
@@ -79,6 +99,16 @@ __device__ __forceinline__ void load_matrices(uint32_t (&to)[4], uint32_t row) {
   }
 }
 
+// The same, transposed, under a predicate: a branch would keep other work from overlapping it.
+__device__ __forceinline__ void load_transposed_if(bool wanted, uint32_t (&to)[4], uint32_t row) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.u32 p, %5, 0;\n"
+      "@p ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4]; }"
+      : "+r"(to[0]), "+r"(to[1]), "+r"(to[2]), "+r"(to[3])
+      : "r"(row), "r"(static_cast<uint32_t>(wanted))
+      : "memory");
+}
+
 // From compute capability 9.0.
 __device__ __forceinline__ void store_matrices(uint32_t row, const uint32_t (&from)[4]) {
   asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};"
@@ -100,15 +130,29 @@ __device__ __forceinline__ void mma(float* sum, const uint32_t (&a)[4], uint32_t
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
 }
 
+// Before compute capability 8.0, the copy is made at once.
 template <int kBytes>
 __device__ __forceinline__ void copy_async(uint32_t to, const void* from) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
-               :
-               : "r"(to), "l"(from), "n"(kBytes)
-               : "memory");
+#if __CUDA_ARCH__ < 800
+  struct alignas(kBytes) Piece {
+    std::byte bytes[kBytes];
+  };
+  *static_cast<Piece*>(__cvta_shared_to_generic(to)) = *static_cast<const Piece*>(from);
+#else
+  if constexpr (kBytes == 16) {  // which can pass by the L1 cache
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(kBytes)
+                 : "memory");
+  }
+#endif
 }
 
 // Waits for this thread's copies; a barrier then shows them to the others.
-__device__ __forceinline__ void await_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+__device__ __forceinline__ void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
 
 }  // namespace lockstep::kernels::ptx

@@ -3,9 +3,12 @@
 
 #include <cuda_runtime_api.h>
 
+#include <exception>
 #include <memory>
 #include <stdexcept>
 #include <string>
+
+#include "kernels/common/device.hpp"
 
 namespace lockstep::kernels {
 
@@ -18,20 +21,54 @@ inline void check(cudaError_t status, const char* doing) {
 
 using CudaStream = std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)>;
 
-// It waits for earlier work on the default stream, which is where copies go.
-inline CudaStream make_stream() {
+// Unless it is detached, it waits for earlier work on the default stream, which is where copies go.
+inline CudaStream make_stream(bool detached = false) {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreate(&stream), "creating a stream");
+  check(cudaStreamCreateWithFlags(&stream, detached ? cudaStreamNonBlocking : cudaStreamDefault),
+        "creating a stream");
   return {stream, cudaStreamDestroy};
 }
 
-// An int in host memory that running kernels can read.
-using MappedFlag = std::unique_ptr<int, cudaError_t (*)(void*)>;
+inline DeviceMemory allocate_on_gpu(size_t bytes) {
+  void* data = nullptr;
+  check(cudaMalloc(&data, bytes), "allocating GPU memory");
+  return {static_cast<std::byte*>(data), cudaFree};
+}
 
-inline MappedFlag make_mapped_flag() {
-  void* flag = nullptr;
-  check(cudaHostAlloc(&flag, sizeof(int), cudaHostAllocMapped), "allocating host memory");
-  return {static_cast<int*>(flag), cudaFreeHost};
+// Host memory that copies and running kernels reach directly.
+using PinnedMemory = std::unique_ptr<std::byte, cudaError_t (*)(void*)>;
+
+inline PinnedMemory allocate_pinned(size_t bytes) {
+  void* data = nullptr;
+  check(cudaHostAlloc(&data, bytes, cudaHostAllocMapped), "allocating host memory");
+  return {static_cast<std::byte*>(data), cudaFreeHost};
+}
+
+struct GraphDeleter {
+  void operator()(cudaGraph_t graph) const { cudaGraphDestroy(graph); }
+  void operator()(cudaGraphExec_t graph) const { cudaGraphExecDestroy(graph); }
+};
+
+using CudaGraph = std::unique_ptr<CUgraphExec_st, GraphDeleter>;
+
+// Records what queue() puts on the stream, without running it.
+template <class Queue>
+CudaGraph record_graph(cudaStream_t stream, Queue queue) {
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "recording a graph");
+  std::exception_ptr failure;
+  try {
+    queue();
+  } catch (const std::exception&) {
+    failure = std::current_exception();  // the stream must leave its recording mode first
+  }
+  cudaGraph_t recording = nullptr;
+  const cudaError_t status = cudaStreamEndCapture(stream, &recording);
+  const std::unique_ptr<CUgraph_st, GraphDeleter> owner(recording);
+  if (failure) std::rethrow_exception(failure);
+  check(status, "recording a graph");
+  cudaGraphExec_t graph = nullptr;
+  check(cudaGraphInstantiate(&graph, recording, 0), "preparing a graph");
+  return CudaGraph(graph);
 }
 
 template <class Argument>

@@ -1,15 +1,15 @@
-// Warp-wide operations on the tiles of tile_plan.hpp, named by their byte offset in shared memory.
+// Warp-wide operations on tiles of 16 x 16 values.
 //
-// Of a 16 x 16 tile, lane 4 g + q holds rows g and g + 8 of columns 2 q, 2 q + 1, 2 q + 8 and
-// 2 q + 9. Both Fragment and Accumulator follow the order of the tile's four matrices.
+// A tile is four 8 x 8 matrices, in the order top left, bottom left, top right, bottom right. Lane
+// 4 g + q holds columns 2 q and 2 q + 1 of row g of each.
 #pragma once
 
 #include "kernels/cuda/block_team.cuh"
-#include "kernels/cuda/tile_plan.hpp"
+#include "kernels/cuda/tile_layout.hpp"
 
 namespace lockstep::kernels {
 
-struct Fragment {
+struct alignas(16) Fragment {
   uint32_t pair[4];
 };
 
@@ -22,18 +22,27 @@ struct alignas(16) Accumulator {
   }
 };
 
-__device__ __forceinline__ uint32_t shared_address(int offset) {
-  return ptx::block_address() + offset;
+__device__ __forceinline__ void mma(Accumulator& sum, const Fragment& a, const Fragment& b) {
+  ptx::mma(sum.cell, a.pair, b.pair[0], b.pair[1]);
+  ptx::mma(sum.cell + 4, a.pair, b.pair[2], b.pair[3]);
 }
 
-// The offset of one element within consecutive strips.
-__device__ __forceinline__ int strip_offset(int event, int unit) {
-  return unit / kTileSide * kStripBytes + event / 16 * kTileBytes + unit / 8 % 2 * 256 +
-         event % 16 * 16 + unit % 8 * 2;
+// Clipped to float16's range, so that one wild event cannot fail a network.
+__device__ __forceinline__ Fragment pack(const Accumulator& values) {
+  Fragment f;
+#pragma unroll
+  for (int m = 0; m < 4; ++m) f.pair[m] = ptx::pack(values.cell[2 * m], values.cell[2 * m + 1]);
+  return f;
 }
 
-// How a tile becomes an mma operand: each matrix as it lies or transposed, and the matrices in
-// their order or with the middle two crossed.
+// Cell by cell.
+__device__ __forceinline__ Fragment operator*(Fragment a, const Fragment& b) {
+#pragma unroll
+  for (int m = 0; m < 4; ++m) a.pair[m] = ptx::multiply_pairs(a.pair[m], b.pair[m]);
+  return a;
+}
+
+// How a tile becomes an operand of mma(sum, A, B).
 enum class Read {
   kLeft,             // A(row, k) = tile(row, k)
   kLeftTransposed,   // A(row, k) = tile(k, row)
@@ -41,68 +50,80 @@ enum class Read {
   kRightTransposed,  // B(k, column) = tile(column, k)
 };
 
-template <Read kRead>
-__device__ __forceinline__ Fragment load_tile(int tile) {
-  const unsigned lane = threadIdx.x % kWarpSize;
-  constexpr bool kCrossed = kRead == Read::kLeftTransposed || kRead == Read::kRightTransposed;
-  const unsigned row = kCrossed ? (lane & 7) | (lane & 8) << 1 | (lane & 16) >> 1 : lane;
-  const uint32_t address = shared_address(0) + row * 16 + tile;
-  Fragment f;
-  ptx::load_matrices<kRead == Read::kLeftTransposed || kRead == Read::kRight>(f.pair, address);
-  return f;
-}
+// Tiles in shared memory, named by their offset from an origin.
+class SharedTiles {
+ public:
+  // A tile's right half starts `half_bytes` after its left.
+  __device__ SharedTiles(int origin, int row_bytes, int half_bytes)
+      : row_bytes_(row_bytes), half_bytes_(half_bytes) {
+    const int lane = lane_index();
+    const uint32_t start = ptx::block_address() + origin;
+    straight_ = ptx::opaque(start + lane % 16 * row_bytes + lane / 16 * half_bytes);
+    crossed_ =
+        ptx::opaque(start + (lane % 8 + lane / 16 * 8) * row_bytes + lane / 8 % 2 * half_bytes);
+    own_pair_ = origin + lane / 4 * row_bytes + lane % 4 * 4;
+  }
 
-__device__ __forceinline__ void store_tile(int tile, const Fragment& f) {
+  template <Read kRead>
+  __device__ __forceinline__ Fragment load(int tile) const {
+    Fragment f;
+    ptx::load_matrices<kFlips<kRead>>(f.pair, row_for<kRead>() + tile);
+    return f;
+  }
+
+  // `wanted` is the same in all lanes.
+  template <Read kRead>
+  __device__ __forceinline__ void load_if(bool wanted, Fragment& to, int tile) const {
+    static_assert(kFlips<kRead>);
+    ptx::load_transposed_if(wanted, to.pair, row_for<kRead>() + tile);
+  }
+
+  __device__ __forceinline__ void store(int tile, const Fragment& f) const {
 #if __CUDA_ARCH__ >= 900
-  ptx::store_matrices(shared_address(0) + lane_index() * 16 + tile, f.pair);
+    ptx::store_matrices(straight_ + tile, f.pair);
 #else
 #pragma unroll
-  for (int m = 0; m < 4; ++m) on_chip<uint32_t>(tile)[m * kWarpSize + lane_index()] = f.pair[m];
+    for (int m = 0; m < 4; ++m) {
+      *on_chip<uint32_t>(own_pair_ + tile + m % 2 * 8 * row_bytes_ + m / 2 * half_bytes_) =
+          f.pair[m];
+    }
 #endif
-}
-
-// sum (16 x 8) += a (16 x 16) times the columns in b0 and b1.
-__device__ __forceinline__ void mma(float* sum, const Fragment& a, uint32_t b0, uint32_t b1) {
-  ptx::mma(sum, a.pair, b0, b1);
-}
-
-__device__ __forceinline__ void mma(Accumulator& sum, const Fragment& a, const Fragment& b) {
-  mma(sum.cell, a, b.pair[0], b.pair[1]);
-  mma(sum.cell + 4, a, b.pair[2], b.pair[3]);
-}
-
-using ptx::await_copies, ptx::multiply_pairs, ptx::pack;
-
-__device__ __forceinline__ Fragment pack(const Accumulator& values) {
-  Fragment f;
-#pragma unroll
-  for (int m = 0; m < 4; ++m) f.pair[m] = pack(values.cell[2 * m], values.cell[2 * m + 1]);
-  return f;
-}
-
-// Two tiles, 32 events, of a product: `count` strips from `left` times as many weight tiles,
-// `step` bytes apart from `right`.
-template <Read kWeights>
-__device__ __forceinline__ void multiply_strips(Accumulator (&sum)[2], int left, int right,
-                                                int step, int count) {
-  const auto term = [&](int k) {
-    const Fragment weights = load_tile<kWeights>(right + k * step);
-    const Fragment upper = load_tile<Read::kLeft>(left + k * kStripBytes);
-    const Fragment lower = load_tile<Read::kLeft>(left + k * kStripBytes + kTileBytes);
-    mma(sum[0], upper, weights);
-    mma(sum[1], lower, weights);
-  };
-#pragma unroll 1
-  for (; count >= 2; count -= 2, left += 2 * kStripBytes, right += 2 * step) {
-    term(0);
-    term(1);
   }
-  if (count != 0) term(0);
-}
 
-template <int kBytes>
-__device__ __forceinline__ void copy_async(int to, const void* from) {
-  ptx::copy_async<kBytes>(shared_address(to), from);
-}
+ private:
+  template <Read kRead>
+  static constexpr bool kFlips = kRead == Read::kLeftTransposed || kRead == Read::kRight;
+
+  // The transposed operands take a tile's middle two matrices the other way round.
+  template <Read kRead>
+  __device__ uint32_t row_for() const {
+    return kRead == Read::kLeftTransposed || kRead == Read::kRightTransposed ? crossed_ : straight_;
+  }
+
+  uint32_t straight_, crossed_;
+  int own_pair_, row_bytes_, half_bytes_;
+};
+
+// Tiles in device memory, where each lane's pairs lie together. They serve as right operands.
+class DeviceTiles {
+ public:
+  __device__ explicit DeviceTiles(std::byte* origin)
+      : own_(origin + lane_index() * sizeof(Fragment)) {}
+
+  template <Read kRead>
+  __device__ __forceinline__ Fragment load(int tile) const {
+    const Fragment f = *reinterpret_cast<const Fragment*>(own_ + tile);
+    if constexpr (kRead == Read::kRightTransposed) return f;
+    return {{ptx::transpose_matrix(f.pair[0]), ptx::transpose_matrix(f.pair[2]),
+             ptx::transpose_matrix(f.pair[1]), ptx::transpose_matrix(f.pair[3])}};
+  }
+
+  __device__ __forceinline__ void store(int tile, const Fragment& f) const {
+    *reinterpret_cast<Fragment*>(own_ + tile) = {{f.pair[0], f.pair[2], f.pair[1], f.pair[3]}};
+  }
+
+ private:
+  std::byte* own_;
+};
 
 }  // namespace lockstep::kernels

@@ -1,279 +1,179 @@
-// Weight gradients and updates of a tensor-core network, for the length of one epoch.
+// Weight gradients and updates of a tensor-core network, for the length of one lap.
 //
-// Mapping:    warp w owns weight tiles w, w + warps, ... It computes a tile's gradient, updates the
-//             float32 master weights in the accumulator's own layout, and publishes them as
-//             float16.
-// Layout:     a warp's first kRegisterTiles tiles keep their state in registers, the network's next
-//             spill_tiles in shared memory, and any others in the job's scratch.
-// Invariants: a lane touches only its own cells of any state, so none of it needs a barrier, and
-//             where a tile lives changes no result.
+// A warp computes the gradient of each of its tiles over the whole chunk, updates the float32
+// master weights in the accumulator's own layout, and publishes them as float16. Tiles of one strip
+// share their deltas, which stay in registers.
 #pragma once
 
-#include "kernels/cuda/tile_block.cuh"
+#include "kernels/cuda/tile_state.cuh"
 
 namespace lockstep::kernels {
 
-class TileOptimizer {
+// The gradients of a warp's tiles over one chunk, one after another.
+template <TileClass kClass, int kRowTiles>
+class TileGradients {
  public:
-  // Reads the job's state and publishes the weights. Shared memory must be zero.
-  __device__ __forceinline__ explicit TileOptimizer(TileBlock& block) : block_(block) {
-#pragma unroll 1
-    for (int tile = warp_index(); tile < plan().tiles; tile += warp_count()) import_tile(tile);
-    for_each_bias([&](int slot, int index) {
-      on_chip<float>(plan().biases)[slot] = job().weights[index];
-      bias_state(slot) = {job().first_moments[index], job().second_moments[index], 0};
-    });
-#pragma unroll
-    for (int j = 0; j < kRegisterTiles; ++j) {
-      const int tile = warp_index() + j * warp_count();
-      own_[j] = tile < plan().tiles ? State::read(scratch(tile)) : State{};
-    }
+  // `buffer_bytes` is how far the chunk's records lie past the first buffer's.
+  __device__ TileGradients(const TileBlock& block, const TileShare<kClass>& share,
+                           const SharedTiles& columns, int buffer_bytes, bool starts_batch)
+      : share_(share),
+        columns_(columns),
+        row_tile_bytes_(ptx::opaque(kTileSide * block.plan.row_bytes)),
+        records_(block.plan.layers[0].inputs),
+        buffer_bytes_(buffer_bytes),
+        starts_batch_(starts_batch),
+        coming_(share.task(0)) {
+    move_on(-1, [](const TileTask&, const Accumulator&) {});
   }
 
-  // Writes the state back to the job.
-  __device__ __forceinline__ void finish() {
+  // Calls use(task, gradient of the batch so far) for the tile in `slot`. The next tile's products
+  // are on either side of that call, without a branch, so that each hides the other's latency.
+  template <class Use>
+  __device__ __forceinline__ void move_on(int slot, Use use) {
+    const TileTask done = task_;
+    const bool more = slot + 1 < share_.slots();
+    task_ = coming_;
+    coming_ = share_.task(slot + 2);
+    const int inputs = task_.inputs + (task_.inputs >= records_ ? buffer_bytes_ : 0);
 #pragma unroll
-    for (int j = 0; j < kRegisterTiles; ++j) {
-      const int tile = warp_index() + j * warp_count();
-      if (tile < plan().tiles) own_[j].write(scratch(tile));
+    for (int k = 0; k < kRowTiles; ++k) {
+      columns_.load_if<Read::kLeftTransposed>(more && task_.deltas != TileTask::kSameStrip,
+                                              deltas_[k], task_.deltas + k * row_tile_bytes_);
+      columns_.load_if<Read::kRight>(more, inputs_[k], inputs + k * row_tile_bytes_);
     }
-#pragma unroll 1
-    for (int tile = warp_index(); tile < plan().tiles; tile += warp_count()) export_tile(tile);
-    for_each_bias([&](int slot, int index) {
-      job().weights[index] = on_chip<float>(plan().biases)[slot];
-      job().first_moments[index] = bias_state(slot).first;
-      job().second_moments[index] = bias_state(slot).second;
-    });
-  }
-
-  // Adds the chunk to the batch's gradient and, if the batch ends with it, takes the step.
-  __device__ __forceinline__ void learn(const TileChunk& chunk, int buffer) {
-    const Step step = block_.step;
-    const int tiles = plan().tiles;
-    const TileOperands* operands = on_chip<TileOperands>(plan().operands) + buffer * tiles;
-    int tile = warp_index();
+    use(done, sum_);
+    sum_ = {};
 #pragma unroll
-    for (int j = 0; j < kRegisterTiles; ++j, tile += warp_count()) {
-      Accumulator gradient;
-      if (tile >= tiles || !gather_gradient(gradient, tile, operands[tile], chunk)) continue;
-      State& state = own_[j];
-      apply<8>(step, state.weights.cell, state.first.cell, state.second.cell, gradient.cell);
-      publish(tile, state.weights);
-    }
-#pragma unroll 1
-    for (; tile < tiles; tile += warp_count()) {
-      Accumulator gradient;
-      if (gather_gradient(gradient, tile, operands[tile], chunk)) {
-        update_stored(step, tile, gradient);
-      }
-    }
-    // From the last warp down, as the first ones have the most tiles.
-#pragma unroll 1
-    for (int strip = warp_count() - 1 - warp_index(); strip < plan().bias_tiles;
-         strip += warp_count()) {
-      learn_biases(step.for_biases(), strip, chunk);
+    for (int k = 0; k < kRowTiles; ++k) mma(sum_, deltas_[k], inputs_[k]);
+    if (more && task_.biases != TileTask::kNoBiases) sum_deltas(task_.biases);
+    if (more && !starts_batch_) {
+      const Accumulator before = share_.partial_gradient(slot + 1).read();
+#pragma unroll
+      for (int i = 0; i < 8; ++i) sum_.cell[i] += before.cell[i];
     }
   }
 
  private:
-  // In memory, an accumulator is two float4 per lane, a warp apart.
-  __device__ static Accumulator read_cells(const float4* from) {
-    const float4 a = from[0];
-    const float4 b = from[kWarpSize];
-    return {{a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w}};
-  }
-
-  __device__ static void write_cells(float4* to, const Accumulator& from) {
-    to[0] = {from.cell[0], from.cell[1], from.cell[2], from.cell[3]};
-    to[kWarpSize] = {from.cell[4], from.cell[5], from.cell[6], from.cell[7]};
-  }
-
-  static constexpr int kQuads = kTileFloats / 4;
-
-  struct State {
-    Accumulator weights, first, second;
-
-    __device__ static State read(const float4* from) {
-      return {read_cells(from), read_cells(from + kQuads), read_cells(from + 2 * kQuads)};
-    }
-
-    __device__ void write(float4* to) const {
-      write_cells(to, weights);
-      write_cells(to + kQuads, first);
-      write_cells(to + 2 * kQuads, second);
-    }
-  };
-
-  __device__ const TilePlan& plan() const { return block_.plan; }
-  __device__ const MlpJob& job() const { return block_.job; }
-
-  __device__ BiasState& bias_state(int slot) const {
-    return on_chip<BiasState>(plan().bias_states)[slot];
-  }
-
-  __device__ float4* scratch(int tile) const {
-    return reinterpret_cast<float4*>(job().scratch) + tile * 4 * kQuads + lane_index();
-  }
-
-  __device__ float4* stored_state(int tile) const {
-    const int spilled = tile - kRegisterTiles * warp_count();
-    if (spilled < 0 || spilled >= plan().spill_tiles) return scratch(tile);
-    return on_chip<float4>(plan().spill + spilled * kTileStateBytes) + lane_index();
-  }
-
-  __device__ void publish(int tile, const Accumulator& weights) const {
-    store_tile(plan().weights + tile * kTileBytes, pack(weights));
-  }
-
-  struct TilePlace {
-    int layer, input_strip, output_strip;
-  };
-
-  __device__ TilePlace locate(int tile) const {
-    for (int l = 0;; ++l) {
-      const TileLayer& layer = plan().layers[l];
-      if (tile < layer.input_tiles * layer.output_tiles) {
-        return {l, tile % layer.input_tiles, tile / layer.input_tiles};
-      }
-      tile -= layer.input_tiles * layer.output_tiles;
-    }
-  }
-
-  // Calls visit(cell, index in the job's arrays) for this lane's cells that stand for a weight.
-  template <class Visit>
-  __device__ __forceinline__ void for_each_cell(const TilePlace& place, Visit visit) const {
-    const Layer layer = job().shape.layers[place.layer];
-#pragma unroll
-    for (int i = 0; i < 8; ++i) {
-      const int input = place.input_strip * kTileSide + Accumulator::row(i);
-      const int unit = place.output_strip * kTileSide + Accumulator::column(i);
-      if (input < layer.inputs) visit(i, layer.offset + input * layer.stride() + unit);
-    }
-  }
-
-  // Calls visit(slot on chip, index in the job's arrays).
-  template <class Visit>
-  __device__ __forceinline__ void for_each_bias(Visit visit) const {
-    for (int l = 0, slot = 0; l < job().shape.depth; ++l) {
-      const Layer layer = job().shape.layers[l];
-      BlockTeam::for_each(layer.outputs,
-                          [&](int unit) { visit(slot + unit, layer.biases() + unit); });
-      slot += layer.stride();
-    }
-  }
-
-  __device__ __forceinline__ void import_tile(int tile) const {
-    const TilePlace place = locate(tile);
-    State state{};
-    for_each_cell(place, [&](int i, int index) {
-      state.weights.cell[i] = job().weights[index];
-      state.first.cell[i] = job().first_moments[index];
-      state.second.cell[i] = job().second_moments[index];
-    });
-    state.write(stored_state(tile));
-    publish(tile, state.weights);
-    if (const int buffer = lane_index(); buffer < 2) {
-      const TileLayer& layer = plan().layers[place.layer];
-      const int inputs = place.layer == 0 ? buffer * plan().input_bytes : layer.inputs;
-      on_chip<TileOperands>(plan().operands)[buffer * plan().tiles + tile] = {
-          inputs + place.input_strip * kStripBytes,
-          layer.deltas + place.output_strip * kStripBytes};
-    }
-  }
-
-  __device__ __forceinline__ void export_tile(int tile) const {
-    const State state = State::read(stored_state(tile));
-    for_each_cell(locate(tile), [&](int i, int index) {
-      job().weights[index] = state.weights.cell[i];
-      job().first_moments[index] = state.first.cell[i];
-      job().second_moments[index] = state.second.cell[i];
-    });
-  }
-
-  // Calls visit(offset within a strip) for each tile that the passes have filled.
-  template <class Visit>
-  __device__ __forceinline__ static void for_each_event_tile(const TileChunk& chunk, Visit visit) {
-    visit(0);
-    visit(kTileBytes);
-    if (chunk.rows() <= kWarpSize) return;
-    visit(2 * kTileBytes);
-    visit(3 * kTileBytes);
-  }
-
-  // Returns whether `gradient` is now the whole batch's.
-  __device__ __forceinline__ bool gather_gradient(Accumulator& gradient, int tile,
-                                                  TileOperands operands,
-                                                  const TileChunk& chunk) const {
-    gradient = {};
-    if (!chunk.starts_batch()) gradient = read_cells(scratch(tile) + 3 * kQuads);
-    for_each_event_tile(chunk, [&](int events) {
-      const Fragment inputs = load_tile<Read::kLeftTransposed>(operands.inputs + events);
-      mma(gradient, inputs, load_tile<Read::kRight>(operands.deltas + events));
-    });
-    if (!chunk.ends_batch()) write_cells(scratch(tile) + 3 * kQuads, gradient);
-    return chunk.ends_batch();
-  }
-
-  template <int kCount>
-  __device__ __forceinline__ static void apply(const Step& step, float* weights, float* first,
-                                               float* second, const float* gradient) {
-    const auto all = [&](Rule rule) {
-      Step known = step;
-      known.rule = rule;  // a constant, so the choice is made once and not per cell
-#pragma unroll
-      for (int i = 0; i < kCount; ++i) {
-        known.apply<FastMath>(weights[i], first[i], second[i], gradient[i]);
-      }
-    };
-    if (step.rule == Rule::kAdam) {
-      all(Rule::kAdam);
-    } else {
-      all(Rule::kSgd);
-    }
-  }
-
-  // Half a tile at a time, which is all that the free registers hold.
-  __device__ __forceinline__ void update_stored(const Step& step, int tile,
-                                                const Accumulator& gradient) const {
-    float4* state = stored_state(tile);
-    Fragment published;
-#pragma unroll
-    for (int side = 0; side < 2; ++side, state += kWarpSize) {
-      float4 weights = state[0];
-      float4 first = state[kQuads];
-      float4 second = state[2 * kQuads];
-      apply<4>(step, &weights.x, &first.x, &second.x, gradient.cell + 4 * side);
-      state[0] = weights;
-      state[kQuads] = first;
-      state[2 * kQuads] = second;
-      published.pair[2 * side] = pack(weights.x, weights.y);
-      published.pair[2 * side + 1] = pack(weights.z, weights.w);
-    }
-    store_tile(plan().weights + tile * kTileBytes, published);
-  }
-
-  __device__ __forceinline__ void learn_biases(const Step& step, int strip,
-                                               const TileChunk& chunk) const {
+  __device__ __forceinline__ void sum_deltas(int biases) const {
     constexpr uint32_t kOnes = 0x3C003C00;
-    float sums[4] = {};  // every column holds the same sums: units g and g + 8
-    const int deltas = plan().deltas + strip * kStripBytes;
-    for_each_event_tile(chunk, [&](int events) {
-      mma(sums, load_tile<Read::kLeftTransposed>(deltas + events), kOnes, kOnes);
-    });
     const int side = lane_index() % 4;
-    if (side >= 2) return;
-    const int slot = strip * kTileSide + side * 8 + lane_index() / 4;
-    BiasState state = bias_state(slot);
-    state.gradient = (chunk.starts_batch() ? 0 : state.gradient) + (side == 0 ? sums[0] : sums[2]);
-    if (chunk.ends_batch()) {
-      step.apply<FastMath>(on_chip<float>(plan().biases)[slot], state.first, state.second,
-                           state.gradient);
-    }
-    bias_state(slot) = state;
+    float& stored = share_.bias_state(biases + side % 2 * 8 + lane_index() / 4).gradient;
+    const float before = starts_batch_ || side >= 2 ? 0 : stored;
+    float sums[4] = {};  // every column holds the same sums: units g and g + 8
+#pragma unroll
+    for (int k = 0; k < kRowTiles; ++k) ptx::mma(sums, deltas_[k].pair, kOnes, kOnes);
+    if (side < 2) stored = before + (side == 0 ? sums[0] : sums[2]);
   }
 
-  TileBlock& block_;
-  State own_[kRegisterTiles];
+  const TileShare<kClass>& share_;
+  const SharedTiles& columns_;
+  int row_tile_bytes_, records_, buffer_bytes_;
+  bool starts_batch_;
+  TileTask task_{}, coming_;
+  Fragment deltas_[kRowTiles] = {}, inputs_[kRowTiles] = {};
+  Accumulator sum_{};
+};
+
+template <TileClass kClass>
+class TileOptimizer {
+ public:
+  // Shared memory must be zero.
+  __device__ __forceinline__ TileOptimizer(const MlpLaunch& launch, const TileBlock& block,
+                                           int warp)
+      : launch_(launch),
+        block_(block),
+        share_(block, warp),
+        columns_(block.rows()),
+        published_(block.weights<kClass>()) {
+    share_.import();
+#pragma unroll
+    for (int slot = 0; slot < kClass.register_tiles; ++slot) {
+      own_[slot] = slot < share_.slots() ? TileState::read(share_.state(slot)) : TileState{};
+    }
+  }
+
+  // Writes the state back to the job. Needs a barrier after the last step.
+  __device__ __forceinline__ void finish() {
+#pragma unroll
+    for (int slot = 0; slot < kClass.register_tiles; ++slot) {
+      if (slot < share_.slots()) own_[slot].write(share_.state(slot));
+    }
+    share_.export_to_job();
+  }
+
+  // Adds the chunk to the batch's gradient and, if the batch ends with it, takes the step.
+  __device__ __forceinline__ void learn(int buffer) {
+    const int row_tiles = block_.row_tiles<kClass>();
+    if (row_tiles == 4) {
+      learn_weights<4>(buffer);
+    } else if (row_tiles == 2) {
+      learn_weights<2>(buffer);
+    } else {
+      learn_weights<1>(buffer);
+    }
+    if (!block_.turns[buffer].ends_batch) return;
+    const Step step = block_.turns[buffer].step.for_biases();
+    __syncwarp();
+    share_.for_own_biases([&](int index) {
+      BiasState bias = share_.bias_state(index);
+      step.apply<FastMath>(bias.value, bias.first, bias.second, bias.gradient);
+      share_.bias_state(index) = bias;
+      publish_bias(block_.plan, index, bias.value);
+    });
+  }
+
+ private:
+  template <int kRowTiles>
+  __device__ __forceinline__ void learn_weights(int buffer) {
+    const Turn& turn = block_.turns[buffer];
+    TileGradients<kClass, kRowTiles> gradients(
+        block_, share_, columns_, buffer * launch_.record.bytes, turn.earlier_rows == 0);
+    if (!turn.ends_batch) {
+#pragma unroll 1
+      for (int slot = 0; slot < share_.slots(); ++slot) {
+        gradients.move_on(slot, [&](const TileTask& /*task*/, const Accumulator& gradient) {
+          share_.partial_gradient(slot).write(gradient);
+        });
+      }
+    } else if (turn.step.rule == Rule::kAdam) {
+      take_step<Rule::kAdam>(turn.step, gradients);
+    } else {
+      take_step<Rule::kSgd>(turn.step, gradients);
+    }
+  }
+
+  template <Rule kRule, class Gradients>
+  __device__ __forceinline__ void take_step(Step step, Gradients& gradients) {
+    step.rule = kRule;  // a constant, so the choice is made once and not per cell
+    const auto update = [&](int slot, TileState& state) {
+      gradients.move_on(slot, [&](const TileTask& task, const Accumulator& gradient) {
+#pragma unroll
+        for (int i = 0; i < 8; ++i) {
+          step.apply<FastMath>(state.weights.cell[i], state.first.cell[i], state.second.cell[i],
+                               gradient.cell[i]);
+        }
+        published_.store(task.weights, pack(state.weights));
+      });
+    };
+#pragma unroll
+    for (int slot = 0; slot < kClass.register_tiles; ++slot) {
+      if (slot < share_.slots()) update(slot, own_[slot]);
+    }
+#pragma unroll 1
+    for (int slot = kClass.register_tiles; slot < share_.slots(); ++slot) {
+      const Cells stored = share_.state(slot);
+      TileState state = TileState::read(stored, kRule);
+      update(slot, state);
+      state.write(stored, kRule);
+    }
+  }
+
+  const MlpLaunch& launch_;
+  const TileBlock& block_;
+  TileShare<kClass> share_;
+  SharedTiles columns_;
+  WeightTiles<kClass> published_;
+  TileState own_[kClass.register_tiles > 0 ? kClass.register_tiles : 1];
 };
 
 }  // namespace lockstep::kernels

@@ -14,7 +14,7 @@ set(options -x c++ -O1 -fno-strict-aliasing -Wno-unknown-pragmas -Wno-sign-compa
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "${options}"
                             COMPILE_DEFINITIONS __CUDA_ARCH__=${LOCKSTEP_EMULATED_ARCH})
 
-add_executable(lockstep_emulated_tests block.cpp matrices.cpp runtime.cpp ${kernels})
+add_executable(lockstep_emulated_tests block.cpp cublas.cpp matrices.cpp runtime.cpp ${kernels})
 target_include_directories(lockstep_emulated_tests BEFORE PRIVATE .)
 target_compile_definitions(lockstep_emulated_tests PRIVATE
   LOCKSTEP_EMULATED_ARCH=${LOCKSTEP_EMULATED_ARCH})

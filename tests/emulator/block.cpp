@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <boost/context/fiber.hpp>
+#include <boost/context/pooled_fixedsize_stack.hpp>
 #include <cstring>
 #include <exception>
 #include <span>
@@ -21,6 +22,7 @@ using boost::context::fiber;
 
 constexpr std::byte kPoison{0xFF};  // NaN in float16 and in float32
 constexpr size_t kGuardBytes = 4096;
+constexpr size_t kStackBytes = (size_t{64} << 10) + 320;  // no multiple of a cache's size
 
 struct Copy {
   std::byte* to;
@@ -84,16 +86,18 @@ class Block {
 
  private:
   fiber make_fibre(Thread& thread, const std::function<void()>& kernel) {
-    return {[this, &thread, &kernel](fiber&& scheduler) {
-      thread.scheduler = std::move(scheduler);
-      try {
-        kernel();
-      } catch (const std::exception&) {
-        fault_ = std::current_exception();
-      }
-      thread.state = Thread::kDone;
-      return std::move(thread.scheduler);
-    }};
+    static const boost::context::pooled_fixedsize_stack stacks(kStackBytes);
+    return {std::allocator_arg, boost::context::pooled_fixedsize_stack(stacks),
+            [this, &thread, &kernel](fiber&& scheduler) {
+              thread.scheduler = std::move(scheduler);
+              try {
+                kernel();
+              } catch (const std::exception&) {
+                fault_ = std::current_exception();
+              }
+              thread.state = Thread::kDone;
+              return std::move(thread.scheduler);
+            }};
   }
 
   static bool all_are(std::span<const Thread> threads, Thread::State state) {

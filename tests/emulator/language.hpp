@@ -98,8 +98,8 @@ inline unsigned __vcmpgeu2(unsigned a, unsigned b) {
   return ((a & 0xFFFF) >= (b & 0xFFFF) ? 0xFFFFU : 0) | (a >> 16 >= b >> 16 ? 0xFFFF0000U : 0);
 }
 
+inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
 inline int __popc(unsigned bits) { return std::popcount(bits); }
-inline float __fdividef(float a, float b) { return a / b; }
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline void atomicAdd(int* sum, int term) { *sum += term; }
 inline void __trap() { throw std::logic_error("a kernel trapped"); }

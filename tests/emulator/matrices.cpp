@@ -14,30 +14,6 @@ constexpr uint32_t kSign = 0x8000, kInfinity = 0x7C00, kNan = 0x7FFF;
 constexpr int kExtraBits = 13;          // of float32's significand
 constexpr float kBiasRatio = 0x1p112F;  // between the two formats' exponents
 
-// To the nearest, and ties to even.
-uint32_t to_half(float value) {
-  if (std::isnan(value)) return kNan;
-  const uint32_t sign = std::signbit(value) ? kSign : 0;
-  const float size = std::abs(value);
-  if (size < 0x1p-14F) return sign | static_cast<uint32_t>(std::lrint(size * 0x1p24F));
-  const auto bits = std::bit_cast<uint32_t>(size / kBiasRatio);
-  const uint32_t rounded = bits + (1U << (kExtraBits - 1)) - 1 + (bits >> kExtraBits & 1U);
-  return sign | std::min(rounded >> kExtraBits, kInfinity);
-}
-
-// Of the low (0) or the high (1) half of a pair.
-float to_float(uint32_t pair, int half) {
-  const uint32_t bits = pair >> (16 * half);
-  const uint32_t size = bits & (kSign - 1);
-  float value = size == kInfinity ? INFINITY : NAN;
-  if (size < 0x400) {
-    value = static_cast<float>(size) * 0x1p-24F;
-  } else if (size < kInfinity) {
-    value = std::bit_cast<float>(size << kExtraBits) * kBiasRatio;
-  }
-  return (bits & kSign) != 0 ? -value : value;
-}
-
 // Eight rows of 16 bytes, which are also the pairs of lanes 0 to 31.
 using Matrix = std::array<uint32_t, kLanes>;
 constexpr size_t kRowBytes = 16;
@@ -51,6 +27,28 @@ Matrix transpose(const Matrix& pairs) {
 }
 
 }  // namespace
+
+uint32_t to_half(float value) {
+  if (std::isnan(value)) return kNan;
+  const uint32_t sign = std::signbit(value) ? kSign : 0;
+  const float size = std::abs(value);
+  if (size < 0x1p-14F) return sign | static_cast<uint32_t>(std::lrint(size * 0x1p24F));
+  const auto bits = std::bit_cast<uint32_t>(size / kBiasRatio);
+  const uint32_t rounded = bits + (1U << (kExtraBits - 1)) - 1 + (bits >> kExtraBits & 1U);
+  return sign | std::min(rounded >> kExtraBits, kInfinity);
+}
+
+float to_float(uint32_t pair, int half) {
+  const uint32_t bits = pair >> (16 * half);
+  const uint32_t size = bits & (kSign - 1);
+  float value = size == kInfinity ? INFINITY : NAN;
+  if (size < 0x400) {
+    value = static_cast<float>(size) * 0x1p-24F;
+  } else if (size < kInfinity) {
+    value = std::bit_cast<float>(size << kExtraBits) * kBiasRatio;
+  }
+  return (bits & kSign) != 0 ? -value : value;
+}
 
 uint32_t pack(float low, float high) {
   const auto half = [](float x) { return to_half(std::clamp(x, -kLargestHalf, kLargestHalf)); };

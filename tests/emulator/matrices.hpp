@@ -6,6 +6,10 @@
 
 namespace lockstep::emulator {
 
+// To the nearest, and ties to even.
+uint32_t to_half(float value);
+// Of the low (0) or the high (1) half of a pair.
+float to_float(uint32_t pair, int half);
 uint32_t pack(float low, float high);
 uint32_t multiply_pairs(uint32_t a, uint32_t b);
 

@@ -5,25 +5,41 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <memory>
+#include <vector>
 
-#include "kernels/cuda/launch.hpp"
 #include "tests/emulator/block.hpp"
+#include "tests/emulator/queue.hpp"
 
 namespace {
 
-using lockstep::kernels::MlpKernel;
-using lockstep::kernels::MlpLaunch;
+using lockstep::emulator::Work;
+using Graph = std::vector<Work>;
+
+std::unique_ptr<Graph> recording;
 
 constexpr size_t kMemory = size_t{4} << 30;
 constexpr size_t kPlainSharedBytes = size_t{48} << 10;
-constexpr size_t kStaticSharedBytes = size_t{1} << 10;
 
 size_t& shared_limit(const void* kernel) {
   static std::map<const void*, size_t> limits;
-  return limits.try_emplace(kernel, kPlainSharedBytes - kStaticSharedBytes).first->second;
+  return limits.try_emplace(kernel, kPlainSharedBytes).first->second;
 }
 
 }  // namespace
+
+std::map<const void*, lockstep::emulator::Binder>& lockstep::emulator::binders() {
+  static std::map<const void*, Binder> all;
+  return all;
+}
+
+void lockstep::emulator::submit(Work work) {
+  if (recording) {
+    recording->push_back(std::move(work));
+  } else {
+    work();
+  }
+}
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): NVIDIA's are in another style
 cudaError_t cudaDriverGetVersion(int* version) {
@@ -39,9 +55,13 @@ cudaError_t cudaGetDeviceCount(int* count) {
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
   *properties = {.name = "emulated"};
   properties->multiProcessorCount = 1;
-  properties->regsPerMultiprocessor = 65536;
   properties->sharedMemPerMultiprocessor = size_t{228} << 10;
   properties->sharedMemPerBlockOptin = size_t{227} << 10;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = 0;
   return cudaSuccess;
 }
 
@@ -80,14 +100,50 @@ cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind 
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamCreate(cudaStream_t* /*stream*/) { return cudaSuccess; }
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t /*stream*/) {
+  return cudaMemcpy(to, from, bytes, kind);
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t /*stream*/, cudaStreamCaptureMode /*mode*/) {
+  recording = std::make_unique<Graph>();
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* graph) {
+  *graph = reinterpret_cast<cudaGraph_t>(recording.release());
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* ready, cudaGraph_t graph,
+                                 unsigned long long /*flags*/) {
+  *ready = reinterpret_cast<cudaGraphExec_t>(new Graph(*reinterpret_cast<Graph*>(graph)));
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t /*stream*/) {
+  for (const Work& work : *reinterpret_cast<Graph*>(graph)) work();
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  delete reinterpret_cast<Graph*>(graph);
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph) {
+  return cudaGraphDestroy(reinterpret_cast<cudaGraph_t>(graph));
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* /*stream*/, unsigned /*flags*/) {
+  return cudaSuccess;
+}
 cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
 cudaError_t cudaStreamQuery(cudaStream_t /*stream*/) { return cudaSuccess; }
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) { return cudaSuccess; }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
   attributes->ptxVersion = LOCKSTEP_EMULATED_ARCH / 10;
-  attributes->sharedSizeBytes = kStaticSharedBytes;
   return cudaSuccess;
 }
 
@@ -99,11 +155,12 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
                              size_t shared_bytes, cudaStream_t /*stream*/) {
   if (grid.x == 0 || shared_bytes > shared_limit(kernel)) return cudaErrorInvalidValue;
-  const auto function = reinterpret_cast<MlpKernel>(const_cast<void*>(kernel));
-  for (unsigned b = 0; b < grid.x; ++b) {
-    lockstep::emulator::run_block({{0}, {b}, {block.x}, {grid.x}}, shared_bytes,
-                                  [&] { function(*static_cast<const MlpLaunch*>(arguments[0])); });
-  }
+  const Work thread = lockstep::emulator::binders().at(kernel)(arguments[0]);
+  lockstep::emulator::submit([=] {
+    for (unsigned b = 0; b < grid.x; ++b) {
+      lockstep::emulator::run_block({{0}, {b}, {block.x}, {grid.x}}, shared_bytes, thread);
+    }
+  });
   return cudaSuccess;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

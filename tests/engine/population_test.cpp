@@ -11,16 +11,6 @@ namespace {
 using State = Evaluation::State;
 using testing::HasSubstr;
 
-// Every number of an evaluation but its time.
-std::vector<double> numbers_of(const Evaluation& evaluation) {
-  std::vector<double> numbers;
-  for (const Measurement& metric : evaluation.metrics) numbers.push_back(metric.value);
-  for (const Curve& curve : evaluation.curves) {
-    numbers.insert(numbers.end(), curve.values.begin(), curve.values.end());
-  }
-  return numbers;
-}
-
 std::vector<Config> motley() {
   return {mlp_config({{"hidden", Layers{}}}),
           mlp_config({{"hidden", Layers{17}}, {"dropout", 0.2}, {"epochs", 5}}),

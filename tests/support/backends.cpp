@@ -8,12 +8,16 @@ namespace lockstep::test {
 
 void PrintTo(const Backend& backend, std::ostream* to) { *to << backend.name; }
 
+std::vector<Backend> gpu_backends() {
+  return {{"cuda_float32", "cuda", "float32"}, {"cuda_mixed", "cuda", "mixed"}};
+}
+
 std::vector<Backend> all_backends() {
-  return {{"baseline", "cpu:baseline", "float32"},
-          {"avx2", "cpu:avx2", "float32"},
-          {"avx512", "cpu:avx512", "float32"},
-          {"cuda_float32", "cuda", "float32"},
-          {"cuda_mixed", "cuda", "mixed"}};
+  std::vector<Backend> backends = gpu_backends();
+  for (const std::string set : {"baseline", "avx2", "avx512"}) {
+    backends.push_back({set, "cpu:" + set, "float32"});
+  }
+  return backends;
 }
 
 void OnEachBackend::SetUp() {
@@ -42,6 +46,15 @@ std::vector<Evaluation> OnEachBackend::train(const Events& events, const std::st
   const auto population = engine->pack(fresh(configs));
   population->advance(Population::kToTheEnd, kernels::NeverStop());
   return population->evaluate();
+}
+
+std::vector<double> numbers_of(const Evaluation& evaluation) {
+  std::vector<double> numbers;
+  for (const Measurement& metric : evaluation.metrics) numbers.push_back(metric.value);
+  for (const Curve& curve : evaluation.curves) {
+    numbers.insert(numbers.end(), curve.values.begin(), curve.values.end());
+  }
+  return numbers;
 }
 
 std::vector<Candidate> fresh(const std::vector<Config>& configs) {

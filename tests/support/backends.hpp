@@ -13,6 +13,7 @@ struct Backend {
 
 void PrintTo(const Backend& backend, std::ostream* to);  // NOLINT: GoogleTest looks for this name
 std::vector<Backend> all_backends();
+std::vector<Backend> gpu_backends();
 
 // Skips the test if this machine lacks the back end. With LOCKSTEP_REQUIRE_GPU=1, a missing GPU
 // fails it instead.
@@ -28,6 +29,9 @@ class OnEachBackend : public testing::TestWithParam<Backend> {
 
   std::unique_ptr<kernels::Device> device_;
 };
+
+// Every number of an evaluation but its time.
+std::vector<double> numbers_of(const Evaluation& evaluation);
 
 std::vector<Candidate> fresh(const std::vector<Config>& configs);
 

@@ -167,13 +167,6 @@ class DenseNetwork : DenseForward<Team> {
         gradient_(gradient) {}
   // NOLINTEND(readability-non-const-parameter)
 
-  LOCKSTEP_PORTABLE double train_epoch(int epoch) {
-    const int count = problem_.train.count;
-    double loss = 0;
-    train(epoch, 0, count, Shuffle::of_epoch(job_.recipe.key, epoch, count), loss);
-    return team_.sum(loss);
-  }
-
   // Trains on the batches between two positions of an epoch, and adds this member's share of the
   // weighted loss.
   template <class Order>
@@ -199,10 +192,6 @@ class DenseNetwork : DenseForward<Team> {
       }
     }
     if (team_.leads()) job_.progress->steps = steps;
-  }
-
-  LOCKSTEP_PORTABLE void validate() {
-    Base::predict(problem_.validation.inputs, problem_.validation.count, job_.outputs);
   }
 
  private:

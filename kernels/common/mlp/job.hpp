@@ -88,6 +88,7 @@ struct MlpProblem {
   Metric objective;
   float largest_weight;  // in magnitude, among the training events
   bool mixed_precision;
+  bool streamed;  // the training events and the validation inputs are in host memory
 };
 
 }  // namespace lockstep::kernels

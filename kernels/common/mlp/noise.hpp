@@ -50,6 +50,16 @@ struct Dropout {
   LOCKSTEP_PORTABLE Words bits(int layer, int position, int pair) const {
     return draw(key, Stream::kDropout, pair * (kMaxLayers + 1) + layer, position, epoch);
   }
+
+  // For one unit of one event, at the cost of a whole draw: `scale`, or 0 if it is dropped.
+  LOCKSTEP_PORTABLE float factor(int layer, int unit, int position, int batch_start) const {
+    const int j = (position - batch_start) % kSpan / kSpacing;
+    const Words drawn = bits(layer, position - j * kSpacing, unit >> 1);
+    const uint32_t early = j == 0 ? drawn.word[0] : drawn.word[1];
+    const uint32_t late = j == 2 ? drawn.word[2] : drawn.word[3];
+    const uint32_t word = j < 2 ? early : late;
+    return (word >> (unit & 1) * 16 & 0xFFFF) >= threshold ? scale : 0.0F;
+  }
 };
 
 }  // namespace lockstep::kernels

@@ -4,11 +4,22 @@
 #include <chrono>
 
 #include "tests/emulator/matrices.hpp"
+#include "tests/emulator/queue.hpp"
 
 namespace lockstep::kernels::ptx {
 
+template <class Argument>
+auto entry(void (*kernel)(Argument)) {
+  emulator::binders()[reinterpret_cast<const void*>(kernel)] = [kernel](const void* argument) {
+    return [kernel, copy = *static_cast<const Argument*>(argument)] { kernel(copy); };
+  };
+  return kernel;
+}
+
 inline std::byte* block_memory() { return emulator::shared_memory(); }
 inline uint32_t block_address() { return 0; }
+
+inline uint32_t opaque(uint32_t value) { return value; }
 
 inline uint64_t nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -22,6 +33,10 @@ inline float tanh(float x) { return tanhf(x); }
 
 using emulator::multiply_pairs, emulator::pack;
 
+inline float2 unpack(uint32_t pair) {
+  return {emulator::to_float(pair, 0), emulator::to_float(pair, 1)};
+}
+
 inline uint32_t transpose_matrix(uint32_t pair) {
   return across_warp(emulator::MoveMatrix{pair}).pair;
 }
@@ -29,6 +44,10 @@ inline uint32_t transpose_matrix(uint32_t pair) {
 template <bool kTransposed>
 void load_matrices(uint32_t (&to)[4], uint32_t row) {
   across_warp(emulator::LoadMatrices{to, row, kTransposed});
+}
+
+inline void load_transposed_if(bool wanted, uint32_t (&to)[4], uint32_t row) {
+  if (wanted) load_matrices<true>(to, row);
 }
 
 inline void store_matrices(uint32_t row, const uint32_t (&from)[4]) {

@@ -1,0 +1,73 @@
+#include "kernels/cuda/block_trainer.hpp"
+
+#include <chrono>
+#include <thread>
+
+#include "kernels/cuda/dense_plan.hpp"
+
+namespace lockstep::kernels {
+namespace {
+
+// A sleep overshoots by about a tenth of a millisecond, which only long waits can afford.
+constexpr std::chrono::milliseconds kBusyWait{10};
+constexpr std::chrono::microseconds kNap{20};
+
+}  // namespace
+
+void BlockTrainer::load(Timetable timetable) {
+  upload(jobs_, std::as_bytes(std::span(timetable.jobs)));
+  upload(plans_, std::as_bytes(std::span(timetable.plans)));
+  launches_ = std::move(timetable.launches);
+  while (streams_.size() < launches_.size()) streams_.push_back(make_stream());
+}
+
+void BlockTrainer::start(MlpLaunch launch) {
+  set_stop(false);
+  launch.stop = reinterpret_cast<const int*>(stop_.get());
+  // Loading a kernel can wait for those that run, so all are loaded first.
+  for (const Timetable::Launch& entry : launches_) {
+    if (!opened_.insert(entry.kernel).second) continue;
+    check(cudaFuncSetAttribute(address_of(entry.kernel),
+                               cudaFuncAttributeMaxDynamicSharedMemorySize, launch.shared_capacity),
+          "reserving shared memory");
+  }
+  auto stream = streams_.begin();
+  for (Timetable::Launch entry : launches_) {
+    launch.jobs = reinterpret_cast<const MlpJob*>(jobs_.memory.get()) + entry.first_job;
+    launch.plans = reinterpret_cast<const TilePlan*>(plans_.memory.get()) + entry.first_plan;
+    entry.grid.stream = (stream++)->get();
+    launch_kernel(entry.kernel, entry.grid, launch);
+  }
+}
+
+void BlockTrainer::await(const StopSignal& stop) {
+  const auto naps_from = std::chrono::steady_clock::now() + kBusyWait;
+  for (const CudaStream& stream : streams_) {
+    cudaError_t status = cudaSuccess;
+    while ((status = cudaStreamQuery(stream.get())) == cudaErrorNotReady) {
+      if (stop.raised()) set_stop(true);
+      if (std::chrono::steady_clock::now() > naps_from) std::this_thread::sleep_for(kNap);
+    }
+    check(status, "training");
+  }
+}
+
+void BlockTrainer::run_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpLaunch launch) {
+  if (jobs.empty()) return;
+  launches_.clear();
+  upload(jobs_, std::as_bytes(jobs));
+  launch.jobs = reinterpret_cast<const MlpJob*>(jobs_.memory.get());
+  launch_kernel(kernel, {jobs.size(), kDenseWarps * kWarpSize}, launch);
+  check(cudaStreamSynchronize(nullptr), "running a kernel");
+}
+
+void BlockTrainer::upload(Table& table, std::span<const std::byte> contents) {
+  if (contents.size() > table.bytes) table = {allocate_on_gpu(contents.size()), contents.size()};
+  if (!contents.empty()) device_.upload(table.memory.get(), contents.data(), contents.size());
+}
+
+void BlockTrainer::set_stop(bool raised) {
+  *reinterpret_cast<volatile int*>(stop_.get()) = raised ? 1 : 0;
+}
+
+}  // namespace lockstep::kernels

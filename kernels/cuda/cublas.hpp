@@ -1,0 +1,27 @@
+// cuBLAS, loaded when a network first needs it. Linked in, it would slow the start of every
+// command, and a machine without it could run none.
+#pragma once
+
+#include <cublas_v2.h>
+
+namespace lockstep::kernels {
+
+struct Cublas {
+  using Gemm = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int,
+                                  int, const void*, const void*, cudaDataType, int, const void*,
+                                  cudaDataType, int, const void*, void*, cudaDataType, int,
+                                  cublasComputeType_t, cublasGemmAlgo_t);
+
+  decltype(&cublasCreate_v2) create;
+  decltype(&cublasDestroy_v2) destroy;
+  decltype(&cublasSetMathMode) set_math_mode;
+  decltype(&cublasSetStream_v2) set_stream;
+  decltype(&cublasSetWorkspace_v2) set_workspace;
+  decltype(&cublasGetStatusString) describe;
+  Gemm gemm;
+};
+
+// Throws std::runtime_error if the library is absent.
+const Cublas& cublas();
+
+}  // namespace lockstep::kernels

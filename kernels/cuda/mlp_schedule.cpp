@@ -1,0 +1,150 @@
+#include "kernels/cuda/mlp_schedule.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "kernels/common/mlp/kernels.hpp"
+#include "kernels/cuda/dense_plan.hpp"
+
+namespace lockstep::kernels {
+namespace {
+
+// A step through cuBLAS costs a dozen launches, however many networks train side by side. These are
+// the steps, in weights times events, from which that is small beside a block's time for them.
+constexpr int64_t kLargeFloat32Step = int64_t{1} << 22;
+constexpr int64_t kLargeOffChipStep = int64_t{1} << 25;
+constexpr int64_t kLargeOnChipStep = int64_t{1} << 28;
+constexpr int kMostUnitsInABlock = 2560;  // past this, 16 events' activations fill the chip
+
+// With fewer warps than this to a multiprocessor, online training is slower than a block's.
+constexpr int kFewestOnlineBlocks = 4;
+
+bool holds(const OnlineClass& kind, const MlpJob& job) {
+  const Layer& first = job.shape.layers[0];
+  if (kind.units == 0) return true;
+  return !needs_moments(job) && job.shape.depth > 1 && first.inputs <= kind.inputs &&
+         first.outputs <= kind.lanes * kind.units &&
+         (kind.members() == 1 || has_lone_output(job.shape));
+}
+
+// Blocks that can share a launch. The heaviest kind sorts first.
+struct BlockKind {
+  enum Path { kDense, kTiles, kOnline };
+
+  int per_multiprocessor;  // one block's appetite would otherwise thin out its whole launch
+  Path path;
+  int variant;  // a TileKind, or the index of an OnlineClass
+  int warps;
+
+  auto operator<=>(const BlockKind&) const = default;
+
+  int members() const { return path == kOnline ? kOnlineClasses[variant].members() : 1; }
+
+  MlpKernel kernel() const {
+    if (path == kDense) return dense_kernel();
+    if (path == kOnline) return online_kernel(variant);
+    const auto kind = static_cast<TileKind>(variant);
+    return kTileClasses[kind].chain_strips > 0 ? chained_kernel(kind) : layered_kernel(kind);
+  }
+};
+
+}  // namespace
+
+struct Scheduler::Block {
+  BlockKind kind;
+  int shared_bytes;
+  const MlpJob* job;
+  size_t plan;  // for tiles
+};
+
+Scheduler::Scheduler(const cudaDeviceProp& properties, const MlpProblem& problem)
+    : problem_(problem),
+      memory_{static_cast<int>(properties.sharedMemPerMultiprocessor),
+              static_cast<int>(properties.sharedMemPerBlockOptin) - kStaticSharedBytes} {}
+
+bool Scheduler::is_large(const Shape& shape, int batch_size) const {
+  if (shape.neuron_input != NeuronInput::kSum) return false;
+  int units = shape.layers[0].inputs;
+  for (int l = 0; l < shape.depth; ++l) units += shape.layers[l].outputs;
+  if (units > kMostUnitsInABlock) return true;
+  const int64_t step = int64_t{shape.size()} * std::min(batch_size, problem_.train.count);
+  if (!problem_.mixed_precision) return step >= kLargeFloat32Step;
+  if (step < kLargeOffChipStep && 2 * shape.size() < memory_.per_block) return false;
+  const std::optional<TilePlan> plan = tile_plan(shape, batch_size);
+  return !plan || step >= (plan->kind == kOffChip ? kLargeOffChipStep : kLargeOnChipStep);
+}
+
+std::optional<TilePlan> Scheduler::tile_plan(const Shape& shape, int batch_size) const {
+  if (!problem_.mixed_precision || shape.neuron_input != NeuronInput::kSum) return std::nullopt;
+  return plan_tiles(shape, batch_size, RecordLayout::of(problem_.train), memory_);
+}
+
+std::optional<Scheduler::Block> Scheduler::online_block(const MlpJob& job) const {
+  if (job.recipe.batch_size != 1) return std::nullopt;
+  const OnlineClass* kind =
+      std::ranges::find_if(kOnlineClasses, [&](const OnlineClass& k) { return holds(k, job); });
+  const int floats = OnlinePlan::of(job, problem_.train, *kind).floats;
+  if (floats > memory_.share_of(kFewestOnlineBlocks) / 4) return std::nullopt;
+  int blocks = kFewestOnlineBlocks;
+  while (blocks < kind->blocks() && 4 * floats <= memory_.share_of(2 * blocks)) blocks *= 2;
+  return Block{{blocks, BlockKind::kOnline, static_cast<int>(kind - kOnlineClasses), 1},
+               std::max(4 * floats, sort_bytes(1)),
+               &job};
+}
+
+Scheduler::Block Scheduler::block_of(const MlpJob& job, std::vector<TilePlan>& plans) const {
+  if (const std::optional<Block> online = online_block(job)) return *online;
+  if (const std::optional<TilePlan> plan = tile_plan(job.shape, job.recipe.batch_size)) {
+    plans.push_back(*plan);
+    const int blocks = kTileClasses[plan->kind].blocks_of(plan->warps);
+    return {
+        {blocks, BlockKind::kTiles, plan->kind, plan->warps}, plan->bytes, &job, plans.size() - 1};
+  }
+  const int bytes = DensePlan::of(job.shape, memory_.per_block).bytes;
+  const int blocks = bytes <= memory_.share_of(kDenseBlocks) ? kDenseBlocks : 1;
+  return {{blocks, BlockKind::kDense, 0, kDenseWarps}, bytes, &job};
+}
+
+Timetable Scheduler::timetable(std::span<const MlpJob* const> jobs) const {
+  std::vector<TilePlan> plans;
+  std::map<BlockKind, std::vector<Block>> groups;
+  for (const MlpJob* job : jobs) {
+    const Block block = block_of(*job, plans);
+    groups[block.kind].push_back(block);
+  }
+
+  Timetable table;
+  table.jobs.reserve(jobs.size());
+  for (auto& [kind, blocks] : groups) {
+    const size_t members = kind.members();
+    // Jobs that share a warp need the same activation.
+    const auto company = [&](const MlpJob& job) {
+      return members > 1 ? job.shape.activation : Activation{};
+    };
+    std::ranges::stable_sort(blocks, {}, [&](const Block& block) {
+      return std::pair(company(*block.job), -remaining_work(*block.job));
+    });
+    const size_t first_job = table.jobs.size();
+    const size_t first_plan = table.plans.size();
+    const auto fill_block = [&] {
+      while ((table.jobs.size() - first_job) % members != 0) {
+        table.jobs.push_back(table.jobs.back());
+        table.jobs.back().until_epoch = 0;
+      }
+    };
+    int shared_bytes = 0;
+    for (const Block& block : blocks) {
+      if (!table.jobs.empty() && company(table.jobs.back()) != company(*block.job)) fill_block();
+      table.jobs.push_back(*block.job);
+      if (kind.path == BlockKind::kTiles) table.plans.push_back(plans[block.plan]);
+      shared_bytes = std::max(shared_bytes, block.shared_bytes);
+    }
+    fill_block();
+    const Grid grid{(table.jobs.size() - first_job) / members, kind.warps * kWarpSize,
+                    shared_bytes};
+    table.launches.push_back({kind.kernel(), grid, first_job, first_plan});
+  }
+  return table;
+}
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,105 @@
+// Brings events to the lanes of one network, a stage at a time, while they work on the last.
+//
+// Mapping: a lane finds one event of the stage and copies its labels. The inputs are copied by all
+//          lanes in turn, so that their reads coalesce.
+#pragma once
+
+#include "kernels/cuda/block_team.cuh"
+#include "kernels/cuda/online_plan.hpp"
+#include "kernels/cuda/window.hpp"
+
+namespace lockstep::kernels {
+
+// One event in shared memory.
+struct StagedEvent {
+  const float* inputs;
+  const float* labels;
+
+  __device__ float weight() const { return labels[0]; }
+  __device__ const float* targets() const { return labels + 1; }
+};
+
+struct EventSource {
+  const EventView& events;
+  EventOrder order;
+  bool labelled;
+};
+
+// Starts to copy the first stage of `positions` to the rows at offset `rows`.
+template <int kLanes>
+__device__ __noinline__ void fetch_stage(const EventSource source, const OnlineStage stage,
+                                         const Stretch positions, int rows) {
+  const auto copy = [&](int row, int column, const float* from) {
+    const int to = rows + row * stage.stride + column;
+    ptx::copy_async<sizeof(float)>(ptx::block_address() + to * sizeof(float), from);
+  };
+  const EventView events = source.events;
+  const int count = lesser(stage.events, positions.end - positions.begin);
+  const int lane = lane_index() % kLanes;
+  const int own = lane < count ? source.order.event_at(positions.begin + lane) : 0;
+  if (source.labelled && lane < count) {
+    copy(lane, stage.labels, events.weights + own);
+#pragma unroll 1
+    for (int k = 0; k < events.target_count; ++k) {
+      copy(lane, stage.labels + 1 + k, row_of(events.targets, own, events.target_count) + k);
+    }
+  }
+  const int width = events.input_count;
+  int row = lane / width;
+  int input = lane % width;
+#pragma unroll 2
+  for (int done = 0; done < count * width; done += kLanes) {
+    const int event = __shfl_sync(kWholeWarp, own, lane_index() - lane + row);
+    if (row < count) copy(row, input, row_of(events.inputs, event, width) + input);
+    input += kLanes % width;
+    row += kLanes / width + (input >= width ? 1 : 0);
+    input -= input >= width ? width : 0;
+  }
+}
+
+template <OnlineClass kClass>
+class OnlineFeed {
+ public:
+  __device__ explicit OnlineFeed(const EventView& events)
+      : stage_(OnlineStage::of(events, kClass)),
+        origin_(lane_index() / kClass.lanes * stage_.member_floats()) {}
+
+  // Calls visit(position, event), which returns a loss, and adds those up in `loss`. There must be
+  // an event. Returns the last, which stays until the next call. Shared memory must start as zero.
+  template <class Visit>
+  __device__ __forceinline__ StagedEvent for_each(const EventSource& source, Stretch positions,
+                                                  double& loss, Visit visit) const {
+    fetch_stage<kClass.lanes>(source, stage_, positions, rows_of(0));
+    for (int buffer = 0;; buffer ^= 1) {
+      ptx::await_copies();
+      __syncwarp();
+      int position = positions.begin;
+      positions.begin += lesser(stage_.events, positions.end - position);
+      fetch_stage<kClass.lanes>(source, stage_, positions, rows_of(buffer ^ 1));
+
+      float sum = 0;
+      int row = rows_of(buffer);
+#pragma unroll 1
+      do {
+        sum += visit(position, event_at(row));
+        row += stage_.stride;
+      } while (++position < positions.begin);
+      loss += sum;
+      if (position == positions.end) return event_at(row - stage_.stride);
+    }
+  }
+
+ private:
+  __device__ int rows_of(int buffer) const {
+    return origin_ + buffer * stage_.events * stage_.stride;
+  }
+
+  __device__ StagedEvent event_at(int row) const {
+    return {on_chip<float>(0) + row, on_chip<float>(0) + row + stage_.labels};
+  }
+
+  OnlineStage stage_;
+  int origin_;
+};
+
+}  // namespace lockstep::kernels

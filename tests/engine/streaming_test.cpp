@@ -1,0 +1,55 @@
+// Events that do not fit on the GPU.
+#include <gmock/gmock.h>
+
+#include "tests/support/backends.hpp"
+#include "tests/support/samples.hpp"
+
+namespace lockstep::test {
+namespace {
+
+class Streaming : public OnEachBackend {
+ protected:
+  // Caps the memory while the engine is made, which is when it chooses to stream. 256 events then
+  // pass through the device at a time.
+  std::unique_ptr<Engine> prepare_to_stream(const Events& events) const {
+    const size_t event_bytes =
+        (events.train.size() + events.validation.size()) * events.train.features.columns.size() * 4;
+    device_->cap_memory(event_bytes);
+    std::unique_ptr<Engine> engine = prepare(events, "auc");
+    device_->cap_memory(kernels::Device::kNoCap);
+    return engine;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, Streaming, testing::ValuesIn(gpu_backends()),
+                         testing::PrintToStringParamName());
+
+TEST_P(Streaming, EveryKernelGivesTheNumbersOfResidentEvents) {
+  const Events events = make_events({.inputs = 16, .train = 2100, .validation = 600});
+  const std::vector<Config> configs{
+      mlp_config({{"hidden", Layers{9}}, {"batch_size", 1}, {"optimizer", "sgd"}, {"epochs", 1}}),
+      mlp_config({{"hidden", Layers{}}, {"batch_size", 1}, {"epochs", 1}}),
+      mlp_config({{"hidden", Layers{17}}, {"batch_size", 150}, {"dropout", 0.2}}),
+      mlp_config({{"hidden", Layers{9}}, {"batch_size", 13}, {"replicate", 1}}),
+      mlp_config({{"hidden", Layers{9}}, {"batch_size", 70}, {"neuron_input", "abssum"}}),
+      mlp_config({{"hidden", Layers{2600}}, {"batch_size", 100}, {"epochs", 1}})};
+  const std::vector<Evaluation> resident = train(events, "auc", configs);
+
+  const auto engine = prepare_to_stream(events);
+  const auto population = engine->pack(fresh(configs));
+  population->advance(Population::kToTheEnd, kernels::NeverStop());
+  const std::vector<Evaluation> streamed = population->evaluate();
+  for (size_t i = 0; i < configs.size(); ++i) {
+    ASSERT_EQ(streamed[i].state, Evaluation::State::kComplete) << i;
+    EXPECT_EQ(numbers_of(streamed[i]), numbers_of(resident[i])) << i;
+  }
+}
+
+TEST_P(Streaming, ABatchThatCannotPassIsExplained) {
+  const auto engine = prepare_to_stream(make_events({.inputs = 16, .train = 2100}));
+  const auto population = engine->pack(fresh({mlp_config({{"batch_size", 1000}})}));
+  EXPECT_THAT([&] { population->advance(1, kernels::NeverStop()); },
+              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("a batch of 1000")));
+}
+
+}  // namespace
+}  // namespace lockstep::test
