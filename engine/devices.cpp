@@ -14,10 +14,10 @@ std::unique_ptr<kernels::Device> open_cpu(std::optional<std::string_view> wanted
     refuse("this processor has no instruction set {}. It runs: {}.", quote(wanted.value_or("")),
            join(names_of(sets)));
   }
-  return kernels::make_cpu_device(*set, threads > 0 ? threads : kernels::available_threads());
+  return kernels::make_cpu_device(*set, threads);
 }
 
-std::unique_ptr<kernels::Device> open_gpu(std::string_view number) {
+std::unique_ptr<kernels::Device> open_gpu(std::string_view number, int threads) {
   const kernels::GpuSurvey gpus = kernels::survey_gpus();
   if (gpus.count == 0) refuse("cannot use CUDA: {}. Use --device cpu.", gpus.why_none);
   const int64_t index = parse_integer(number).value_or(-1);
@@ -25,7 +25,7 @@ std::unique_ptr<kernels::Device> open_gpu(std::string_view number) {
     refuse("there is no GPU {}: this machine has {}, numbered from 0.", quote(number),
            counted(gpus.count, "GPU"));
   }
-  return kernels::make_cuda_device(static_cast<int>(index));
+  return kernels::make_cuda_device(static_cast<int>(index), threads);
 }
 
 std::unique_ptr<kernels::Device> open_named(const DeviceChoice& choice, const Warn& warn) {
@@ -35,19 +35,20 @@ std::unique_ptr<kernels::Device> open_named(const DeviceChoice& choice, const Wa
   std::optional<std::string_view> detail;
   if (colon != std::string_view::npos) detail = name.substr(colon + 1);
 
-  if (kind == "cpu") return open_cpu(detail, choice.threads);
-  if (kind == "cuda") return open_gpu(detail.value_or("0"));
+  const int threads = choice.threads > 0 ? choice.threads : kernels::available_threads();
+  if (kind == "cpu") return open_cpu(detail, threads);
+  if (kind == "cuda") return open_gpu(detail.value_or("0"), threads);
   if (name != "auto") {
     refuse("there is no device {}. {}", quote(name), suggest(name, {"auto", "cpu", "cuda"}));
   }
   if (kernels::survey_gpus().count > 0) {
     try {
-      return kernels::make_cuda_device(0);
+      return kernels::make_cuda_device(0, threads);
     } catch (const std::runtime_error& error) {
       warn(fmt::format("{}. Using the CPU.", error.what()));
     }
   }
-  return open_cpu(std::nullopt, choice.threads);
+  return open_cpu(std::nullopt, threads);
 }
 
 }  // namespace

@@ -9,12 +9,16 @@ add_library(lockstep_engine_tests OBJECT
   engine/population_test.cpp engine/scoring_test.cpp engine/streaming_test.cpp)
 target_link_libraries(lockstep_engine_tests PUBLIC lockstep_engine GTest::gmock GTest::gtest_main)
 
+if(LOCKSTEP_SANITIZE)
+  target_precompile_headers(lockstep_engine_tests PUBLIC <gmock/gmock.h>)
+endif()
+
 add_executable(lockstep_tests
   support/process.cpp support/workspace.cpp
   base/text_test.cpp
   kernels/cpu_test.cpp kernels/metrics_test.cpp kernels/random_test.cpp
   search/controller_test.cpp search/space_test.cpp
-  engine/cpu_paths_test.cpp engine/preprocessing_test.cpp
+  engine/cpu_paths_test.cpp engine/preprocessing_test.cpp engine/stopping_test.cpp
   results/store_test.cpp
   studies/csv_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
   studies/background_test.cpp studies/device_memory_test.cpp studies/study_file_test.cpp

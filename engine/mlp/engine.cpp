@@ -58,6 +58,15 @@ class MlpEngine final : public Engine {
     const size_t free = arena_.free_memory();
     Footprint total;
     for (size_t i = 0; i < candidates.size(); ++i) {
+      const int batch_size = candidates[i].config.integer("batch_size");
+      if (std::min(batch_size, problem_.train.count) > kernels_->longest_batch()) {
+        if (i > 0) return i;
+        throw std::runtime_error(fmt::format(
+            "the events do not fit on {}, and pass through it in batches of up to {}, not {}. "
+            "Lower batch_size, or allow more device memory.",
+            workshop_.device.name(), with_commas(kernels_->longest_batch()),
+            with_commas(batch_size)));
+      }
       const Footprint one = footprint(workshop_, candidates[i].config);
       total.bytes += one.bytes;
       total.curve_bytes += one.curve_bytes;

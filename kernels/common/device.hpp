@@ -90,15 +90,16 @@ class Device {
   // The problem's events must outlive the kernels, and so must the device.
   virtual std::unique_ptr<MlpKernels> mlp_kernels(const MlpProblem& problem) = 0;
 
+ protected:
+  // As free_memory() and allocate(), without regard to the cap.
+  virtual size_t spare_memory() const = 0;
+  virtual DeviceMemory obtain(size_t bytes) = 0;
+
  private:
   struct Usage {
     size_t now = 0;
     size_t peak = 0;
   };
-
-  // As free_memory() and allocate(), without regard to the cap.
-  virtual size_t spare_memory() const = 0;
-  virtual DeviceMemory obtain(size_t bytes) = 0;
 
   size_t left_under_cap() const { return cap_ - std::min(cap_, used_memory()); }
 

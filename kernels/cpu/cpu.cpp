@@ -63,8 +63,6 @@ class CpuDevice final : public Device {
   size_t parallelism() const override { return threads_; }
   size_t wave_size() const override { return 16 * parallelism(); }
 
-  size_t spare_memory() const override { return spare_host_memory(); }
-  DeviceMemory obtain(size_t bytes) override { return allocate_zeroed(bytes); }
   void clear(void* data, size_t bytes) override { std::memset(data, 0, bytes); }
   void upload(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
   void download(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
@@ -72,6 +70,10 @@ class CpuDevice final : public Device {
   std::unique_ptr<MlpKernels> mlp_kernels(const MlpProblem& problem) override {
     return std::make_unique<CpuMlpKernels>(problem, *instructions_.routines, threads_);
   }
+
+ protected:
+  size_t spare_memory() const override { return spare_host_memory(); }
+  DeviceMemory obtain(size_t bytes) override { return allocate_zeroed(bytes); }
 
  private:
   InstructionSet instructions_;

@@ -63,9 +63,7 @@ void run_epoch(ThreadTeam& team, const MlpProblem& problem, const LaneJobs& jobs
     const MlpJob& job = *jobs.job[lane];
     const EventView& events = problem.validation;
     predict({&job.shape, job.weights, events.inputs, job.outputs, job.scratch, events.count});
-    Progress& progress = *job.progress;
-    progress.status =
-        close_epoch(team, problem, job, ++progress.epoch, losses[lane] / problem.train.count);
+    finish_epoch(team, problem, job, losses[lane]);
   }
   const double seconds = (ThreadTeam::clock() - start) / jobs.count;
   for (int lane = 0; lane < jobs.count; ++lane) jobs.job[lane]->progress->seconds += seconds;
@@ -77,10 +75,7 @@ void train_in_lanes(const MlpProblem& problem, const MlpJob* const* squad, int c
   while (!team.told_to_stop()) {
     LaneJobs going{};
     for (int i = 0; i < count; ++i) {
-      const Progress& progress = *squad[i]->progress;
-      if (progress.status == Status::kTraining && progress.epoch < squad[i]->until_epoch) {
-        going.job[going.count++] = squad[i];
-      }
+      if (wants_epoch(*squad[i])) going.job[going.count++] = squad[i];
     }
     if (going.count == 0) return;
     run_epoch(team, problem, going);

@@ -6,7 +6,7 @@ namespace lockstep::kernels {
 
 GpuSurvey survey_gpus() { return {0, "this lockstep was built without the CUDA toolkit"}; }
 
-std::unique_ptr<Device> make_cuda_device(int /*index*/) {
+std::unique_ptr<Device> make_cuda_device(int /*index*/, int /*threads*/) {
   throw std::runtime_error(survey_gpus().why_none);
 }
 

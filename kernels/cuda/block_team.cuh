@@ -29,7 +29,7 @@ class BlockTeam {
   using Lanes = float;
   using Math = PreciseMath;
 
-  // `stop` is in mapped host memory.
+  // The host may set `stop` at any time.
   __device__ explicit BlockTeam(const volatile int* stop = nullptr) : stop_(stop) {}
 
   __device__ static int rank() { return threadIdx.x; }

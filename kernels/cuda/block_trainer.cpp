@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <thread>
+#include <utility>
 
 #include "kernels/cuda/dense_plan.hpp"
 
@@ -14,6 +15,16 @@ constexpr std::chrono::microseconds kNap{20};
 
 }  // namespace
 
+StopFlag::StopFlag() { set(false); }
+
+void StopFlag::set(bool raised) {
+  if (std::exchange(raised_, raised) == raised) return;
+  const int value = raised ? 1 : 0;
+  check(cudaMemcpyAsync(flag_.get(), &value, sizeof value, cudaMemcpyHostToDevice, stream_.get()),
+        "signalling to the GPU");
+  check(cudaStreamSynchronize(stream_.get()), "signalling to the GPU");
+}
+
 void BlockTrainer::load(Timetable timetable) {
   upload(jobs_, std::as_bytes(std::span(timetable.jobs)));
   upload(plans_, std::as_bytes(std::span(timetable.plans)));
@@ -22,8 +33,8 @@ void BlockTrainer::load(Timetable timetable) {
 }
 
 void BlockTrainer::start(MlpLaunch launch) {
-  set_stop(false);
-  launch.stop = reinterpret_cast<const int*>(stop_.get());
+  stop_.set(false);
+  launch.stop = stop_.address();
   // Loading a kernel can wait for those that run, so all are loaded first.
   for (const Timetable::Launch& entry : launches_) {
     if (!opened_.insert(entry.kernel).second) continue;
@@ -45,7 +56,7 @@ void BlockTrainer::await(const StopSignal& stop) {
   for (const CudaStream& stream : streams_) {
     cudaError_t status = cudaSuccess;
     while ((status = cudaStreamQuery(stream.get())) == cudaErrorNotReady) {
-      if (stop.raised()) set_stop(true);
+      if (stop.raised()) stop_.set(true);
       if (std::chrono::steady_clock::now() > naps_from) std::this_thread::sleep_for(kNap);
     }
     check(status, "training");
@@ -64,10 +75,6 @@ void BlockTrainer::run_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpL
 void BlockTrainer::upload(Table& table, std::span<const std::byte> contents) {
   if (contents.size() > table.bytes) table = {allocate_on_gpu(contents.size()), contents.size()};
   if (!contents.empty()) device_.upload(table.memory.get(), contents.data(), contents.size());
-}
-
-void BlockTrainer::set_stop(bool raised) {
-  *reinterpret_cast<volatile int*>(stop_.get()) = raised ? 1 : 0;
 }
 
 }  // namespace lockstep::kernels

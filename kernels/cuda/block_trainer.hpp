@@ -8,6 +8,21 @@
 
 namespace lockstep::kernels {
 
+// A flag that running kernels read between epochs. It is in device memory: reads of host memory
+// queue up behind each other, at over a microsecond each.
+class StopFlag {
+ public:
+  StopFlag();
+
+  const int* address() const { return reinterpret_cast<const int*>(flag_.get()); }
+  void set(bool raised);
+
+ private:
+  DeviceMemory flag_ = allocate_on_gpu(sizeof(int));
+  CudaStream stream_ = make_stream(true);  // which must not wait for the kernels
+  bool raised_ = true;
+};
+
 class BlockTrainer {
  public:
   explicit BlockTrainer(Device& device) : device_(device) {}
@@ -29,10 +44,9 @@ class BlockTrainer {
   };
 
   void upload(Table& table, std::span<const std::byte> contents);
-  void set_stop(bool raised);
 
   Device& device_;
-  PinnedMemory stop_ = allocate_pinned(sizeof(int));
+  StopFlag stop_;
   Table jobs_, plans_;
   std::vector<Timetable::Launch> launches_;
   std::vector<CudaStream> streams_;

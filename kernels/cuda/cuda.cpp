@@ -10,7 +10,7 @@ namespace {
 
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(int index) {
+  CudaDevice(int index, int threads) : threads_(threads) {
     check(cudaSetDevice(index), "opening the GPU");
     check(cudaGetDeviceProperties(&properties_, index), "reading the GPU's limits");
     // The kernel's own version counts: a build for older GPUs also runs on newer ones.
@@ -21,19 +21,6 @@ class CudaDevice final : public Device {
   bool has_tensor_cores() const override { return tensor_cores_; }
   size_t parallelism() const override { return properties_.multiProcessorCount; }
   size_t wave_size() const override { return 32 * parallelism(); }
-
-  size_t spare_memory() const override {
-    size_t free = 0;
-    size_t total = 0;
-    check(cudaMemGetInfo(&free, &total), "reading the free memory");
-    return free / 8 * 7;  // the driver needs some for stacks and for the kernels' code
-  }
-
-  DeviceMemory obtain(size_t bytes) override {
-    DeviceMemory memory = allocate_on_gpu(bytes);
-    clear(memory.get(), bytes);
-    return memory;
-  }
 
   void clear(void* data, size_t bytes) override {
     check(cudaMemset(data, 0, bytes), "clearing GPU memory");
@@ -54,11 +41,26 @@ class CudaDevice final : public Device {
   }
 
   std::unique_ptr<MlpKernels> mlp_kernels(const MlpProblem& problem) override {
-    return make_cuda_mlp_kernels(*this, properties_, problem);
+    return make_cuda_mlp_kernels(*this, properties_, problem, threads_);
+  }
+
+ protected:
+  size_t spare_memory() const override {
+    size_t free = 0;
+    size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "reading the free memory");
+    return free / 8 * 7;  // the driver needs some for stacks and for the kernels' code
+  }
+
+  DeviceMemory obtain(size_t bytes) override {
+    DeviceMemory memory = allocate_on_gpu(bytes);
+    clear(memory.get(), bytes);
+    return memory;
   }
 
  private:
   cudaDeviceProp properties_{};
+  int threads_;
   bool tensor_cores_ = false;
 };
 
@@ -75,6 +77,8 @@ GpuSurvey survey_gpus() {
   return {count, count == 0 ? "no GPU was found" : ""};
 }
 
-std::unique_ptr<Device> make_cuda_device(int index) { return std::make_unique<CudaDevice>(index); }
+std::unique_ptr<Device> make_cuda_device(int index, int threads) {
+  return std::make_unique<CudaDevice>(index, threads);
+}
 
 }  // namespace lockstep::kernels

@@ -13,6 +13,7 @@ struct GpuSurvey {
 GpuSurvey survey_gpus();
 
 // Throws std::runtime_error if that GPU cannot be used.
-std::unique_ptr<Device> make_cuda_device(int index);
+// `threads` of the host gather streamed events.
+std::unique_ptr<Device> make_cuda_device(int index, int threads);
 
 }  // namespace lockstep::kernels

@@ -25,17 +25,12 @@ int slot_capacity(const Device& device, const MlpProblem& problem) {
   return static_cast<int>(std::max(kFewestInAWindow, bytes / bytes_per_event(problem)));
 }
 
-std::vector<Window> windows_of(const MlpProblem& problem, int capacity, int longest_batch) {
+std::vector<Window> windows_of(const MlpProblem& problem, int capacity, int batch_size) {
   const int count = problem.train.count;
   // A batch that starts at a window's last position ends past it.
-  const int overhang = std::min(longest_batch, count) - 1;
+  const int overhang = std::min(batch_size, count) - 1;
   const int length = count <= capacity ? count : (capacity - overhang) / kWindowStep * kWindowStep;
-  if (length <= 0) {
-    throw std::runtime_error(
-        "the events do not fit on the GPU, and the " + std::to_string(capacity) +
-        " that pass through it at a time are too few for a batch of " +
-        std::to_string(overhang + 1) + ". Lower batch_size, or allow more device memory.");
-  }
+  if (length <= 0) throw std::invalid_argument("a batch is too long to be streamed");
   std::vector<Window> windows;
   for (Stretch part{}; part.end < count;) {
     part = {part.end, part.end + std::min(length, count - part.end)};
@@ -61,9 +56,10 @@ void write_records(const RecordsLaunch& launch, const Device& device) {
   launch_kernel(records_kernel(), {8 * device.parallelism(), 256}, launch);
 }
 
-EventStreamer::EventStreamer(Device& device, const MlpProblem& problem)
+EventStreamer::EventStreamer(Device& device, const MlpProblem& problem, int threads)
     : device_(device),
       problem_(problem),
+      threads_(threads),
       capacity_(slot_capacity(device, problem)),
       staging_(allocate_pinned(capacity_ * floats_per_event(problem.train) * sizeof(float))) {
   check(cudaGetDevice(&gpu_), "asking for the GPU");
@@ -74,15 +70,15 @@ EventStreamer::EventStreamer(Device& device, const MlpProblem& problem)
   }
 }
 
-void EventStreamer::send_epoch(const Shuffle& shuffle, int longest_batch, const MlpLaunch& base,
+void EventStreamer::send_epoch(const Shuffle& shuffle, int batch_size, const MlpLaunch& base,
                                const std::function<void(const MlpLaunch&)>& work) {
-  const std::vector<Window> windows = windows_of(problem_, capacity_, longest_batch);
+  const std::vector<Window> windows = windows_of(problem_, capacity_, batch_size);
   const auto validates = [](const Window& window) { return window.validation.end > 0; };
   const auto start_sending = [&](size_t w) {
     return std::async(std::launch::async, [&, w] {
       const Window& window = windows[w];
       if (validates(window)) return send_validation(window.validation, slots_[w % 2]);
-      const int overhang = std::min(longest_batch - 1, problem_.train.count - window.train.end);
+      const int overhang = std::min(batch_size - 1, problem_.train.count - window.train.end);
       return send_training(shuffle, {window.train.begin, window.train.end + overhang},
                            slots_[w % 2]);
     });
@@ -117,7 +113,7 @@ EventView EventStreamer::send_training(const Shuffle& shuffle, Stretch positions
   auto* inputs = reinterpret_cast<float*>(staging_.get());
   float* targets = row_of(inputs, count, all.input_count);
   float* weights = row_of(targets, count, all.target_count);
-#pragma omp parallel for if (count > 4096)
+#pragma omp parallel for num_threads(threads_) if (count > 4096)
   for (int row = 0; row < count; ++row) {
     const int event = shuffle.event_at(positions.begin + row);
     std::copy_n(row_of(all.inputs, event, all.input_count), all.input_count,

@@ -21,10 +21,16 @@ void write_records(const RecordsLaunch& launch, const Device& device);
 class EventStreamer {
  public:
   // The problem's training events and validation inputs are in host memory.
-  EventStreamer(Device& device, const MlpProblem& problem);
+  EventStreamer(Device& device, const MlpProblem& problem, int threads);
+
+  // Half a window: a batch that starts in one must be sent whole with it.
+  int longest_batch() const {
+    return problem_.train.count <= capacity_ ? problem_.train.count : capacity_ / 2;
+  }
 
   // Calls work(launch) for each window of an epoch. When that returns, the device must be done.
-  void send_epoch(const Shuffle& shuffle, int longest_batch, const MlpLaunch& base,
+  // `batch_size` is the longest of any job.
+  void send_epoch(const Shuffle& shuffle, int batch_size, const MlpLaunch& base,
                   const std::function<void(const MlpLaunch&)>& work);
 
   // The events at the first `count` positions of an epoch, until the next call of either function.
@@ -41,6 +47,7 @@ class EventStreamer {
 
   Device& device_;
   const MlpProblem& problem_;
+  int threads_;
   int gpu_ = 0;
   int capacity_;  // of a slot, in events
   Slot slots_[2];

@@ -32,8 +32,9 @@ Placement place(const MlpProblem& problem, const Shape& shape, int batch_size, f
   Placement placed{
       {.shape = shape, .rows = rows_of(shape, std::min(batch_size, problem.train.count))}};
   LargeLaunch& large = placed.large;
+  auto* start = reinterpret_cast<std::byte*>(scratch);
   const auto take = [&]<class T>(T*& array, size_t rows, size_t columns, size_t size = sizeof(T)) {
-    if (scratch != nullptr) array = reinterpret_cast<T*>(scratch + placed.bytes / sizeof(float));
+    if (scratch != nullptr) array = reinterpret_cast<T*>(start + placed.bytes);
     placed.bytes += round_up(rows * columns * size, kAllocationAlignment);
   };
   const size_t operand = problem.mixed_precision ? 2 : 4;

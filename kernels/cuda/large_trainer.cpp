@@ -3,11 +3,6 @@
 #include <algorithm>
 
 namespace lockstep::kernels {
-namespace {
-
-constexpr size_t kSideBySide = 8;  // as many streams as a GPU has queues for by default
-
-}  // namespace
 
 void LargeTrainer::run_window(std::span<const MlpJob> jobs, const MlpLaunch& launch) {
   while (streams_.size() < std::min(jobs.size(), kSideBySide)) streams_.push_back(make_stream());

@@ -11,6 +11,8 @@ namespace lockstep::kernels {
 
 class LargeTrainer {
  public:
+  static constexpr size_t kSideBySide = 8;  // as many streams as a GPU has queues for by default
+
   explicit LargeTrainer(const LargeNetwork::Setting& setting) : setting_(setting) {}
 
   // Takes each job through the launch's window, once. All must want an epoch.

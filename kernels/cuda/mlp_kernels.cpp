@@ -57,7 +57,8 @@ class Cohorts {
 
 class CudaMlpKernels final : public MlpKernels {
  public:
-  CudaMlpKernels(Device& device, const cudaDeviceProp& properties, const MlpProblem& problem)
+  CudaMlpKernels(Device& device, const cudaDeviceProp& properties, const MlpProblem& problem,
+                 int threads)
       : device_(device),
         problem_(problem),
         scheduler_(properties, problem_),
@@ -69,7 +70,7 @@ class CudaMlpKernels final : public MlpKernels {
         blocks_(device),
         large_({problem_, launch_.delta_scale, properties.multiProcessorCount}) {
     if (problem.streamed) {
-      streamer_.emplace(device, problem_);
+      streamer_ = std::make_unique<EventStreamer>(device, problem_, threads);
     } else if (problem.mixed_precision) {
       launch_.train_records = make_records(problem.train);
       launch_.validation_records = make_records(problem.validation);
@@ -86,12 +87,19 @@ class CudaMlpKernels final : public MlpKernels {
     return kCarriedFloats + floats;
   }
 
+  int longest_batch() const override {
+    return streamer_ ? streamer_->longest_batch() : problem_.train.count;
+  }
+
   void initialise(std::span<const MlpJob> jobs) override {
     blocks_.run_once(initialise_kernel(), jobs, launch_);
   }
 
   void inspect(std::span<const MlpJob> jobs) override {
-    if (!streamer_) return blocks_.run_once(inspect_kernel(), jobs, launch_);
+    if (!streamer_) {
+      blocks_.run_once(inspect_kernel(), jobs, launch_);
+      return;
+    }
     Cohorts cohorts;
     for (const MlpJob& job : jobs) cohorts.add(job, 0);
     cohorts.for_each([&](const Cohort& cohort) {
@@ -104,7 +112,15 @@ class CudaMlpKernels final : public MlpKernels {
 
   void train(std::span<const MlpJob> jobs, const StopSignal& stop) override {
     large_.keep_only(jobs);
-    if (streamer_) return train_streamed(jobs, stop);
+    if (streamer_) {
+      train_streamed(jobs, stop);
+    } else {
+      train_resident(jobs, stop);
+    }
+  }
+
+ private:
+  void train_resident(std::span<const MlpJob> jobs, const StopSignal& stop) {
     const Shares shares = share_out(jobs);
     train_large(shares.large, stop);
     if (stop.raised()) return;
@@ -113,7 +129,6 @@ class CudaMlpKernels final : public MlpKernels {
     blocks_.await(stop);
   }
 
- private:
   struct Shares {
     std::vector<MlpJob> large;
     std::vector<const MlpJob*> others;
@@ -139,11 +154,16 @@ class CudaMlpKernels final : public MlpKernels {
     return wants_epoch(job) ? std::optional(progress.epoch) : std::nullopt;
   }
 
-  void train_large(std::vector<MlpJob> jobs, const StopSignal& stop) {
-    while (!stop.raised()) {
-      std::erase_if(jobs, [&](const MlpJob& job) { return !next_epoch(job); });
-      if (jobs.empty()) return;
-      large_.run_window(jobs, launch_);
+  // A few at a time and to their ends, so that an interruption finds the earlier ones finished.
+  void train_large(const std::vector<MlpJob>& jobs, const StopSignal& stop) {
+    std::vector<MlpJob> active;
+    for (auto waiting = jobs.begin(); !stop.raised();) {
+      std::erase_if(active, [&](const MlpJob& job) { return !next_epoch(job); });
+      for (; waiting != jobs.end() && active.size() < LargeTrainer::kSideBySide; ++waiting) {
+        if (next_epoch(*waiting)) active.push_back(*waiting);
+      }
+      if (active.empty()) return;
+      large_.run_window(active, launch_);
     }
   }
 
@@ -162,16 +182,16 @@ class CudaMlpKernels final : public MlpKernels {
 
   void stream_epoch(const Cohort& cohort) {
     const Shares shares = share_out(cohort.jobs);
-    int longest_batch = 1;
-    for (const MlpJob& job : cohort.jobs)
-      longest_batch = std::max(longest_batch, job.recipe.batch_size);
+    int longest = 1;
+    for (const MlpJob& job : cohort.jobs) {
+      longest = std::max(longest, job.recipe.batch_size);
+    }
     blocks_.load(scheduler_.timetable(shares.others));
-    streamer_->send_epoch(cohort.shuffle(problem_), longest_batch, launch_,
-                          [&](const MlpLaunch& launch) {
-                            blocks_.start(launch);
-                            large_.run_window(shares.large, launch);
-                            blocks_.await(NeverStop());
-                          });
+    streamer_->send_epoch(cohort.shuffle(problem_), longest, launch_, [&](const MlpLaunch& launch) {
+      blocks_.start(launch);
+      large_.run_window(shares.large, launch);
+      blocks_.await(NeverStop());
+    });
   }
 
   std::byte* make_records(const EventView& events) {
@@ -188,14 +208,14 @@ class CudaMlpKernels final : public MlpKernels {
   BlockTrainer blocks_;
   LargeTrainer large_;
   std::vector<DeviceMemory> records_;
-  std::optional<EventStreamer> streamer_;
+  std::unique_ptr<EventStreamer> streamer_;  // unless the events are on the device
 };
 
 }  // namespace
 
 std::unique_ptr<MlpKernels> make_cuda_mlp_kernels(Device& device, const cudaDeviceProp& properties,
-                                                  const MlpProblem& problem) {
-  return std::make_unique<CudaMlpKernels>(device, properties, problem);
+                                                  const MlpProblem& problem, int threads) {
+  return std::make_unique<CudaMlpKernels>(device, properties, problem, threads);
 }
 
 }  // namespace lockstep::kernels

@@ -7,6 +7,6 @@
 namespace lockstep::kernels {
 
 std::unique_ptr<MlpKernels> make_cuda_mlp_kernels(Device& device, const cudaDeviceProp& properties,
-                                                  const MlpProblem& problem);
+                                                  const MlpProblem& problem, int threads);
 
 }  // namespace lockstep::kernels

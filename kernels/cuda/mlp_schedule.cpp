@@ -54,7 +54,8 @@ struct Scheduler::Block {
   BlockKind kind;
   int shared_bytes;
   const MlpJob* job;
-  size_t plan;  // for tiles
+  size_t plan;                          // for tiles
+  std::pair<Activation, double> place;  // in its launch
 };
 
 Scheduler::Scheduler(const cudaDeviceProp& properties, const MlpProblem& problem)
@@ -121,9 +122,8 @@ Timetable Scheduler::timetable(std::span<const MlpJob* const> jobs) const {
     const auto company = [&](const MlpJob& job) {
       return members > 1 ? job.shape.activation : Activation{};
     };
-    std::ranges::stable_sort(blocks, {}, [&](const Block& block) {
-      return std::pair(company(*block.job), -remaining_work(*block.job));
-    });
+    for (Block& block : blocks) block.place = {company(*block.job), -remaining_work(*block.job)};
+    std::ranges::stable_sort(blocks, {}, &Block::place);
     const size_t first_job = table.jobs.size();
     const size_t first_plan = table.plans.size();
     const auto fill_block = [&] {

@@ -35,12 +35,12 @@ inline DeviceMemory allocate_on_gpu(size_t bytes) {
   return {static_cast<std::byte*>(data), cudaFree};
 }
 
-// Host memory that copies and running kernels reach directly.
+// Host memory that the GPU copies from at full speed.
 using PinnedMemory = std::unique_ptr<std::byte, cudaError_t (*)(void*)>;
 
 inline PinnedMemory allocate_pinned(size_t bytes) {
   void* data = nullptr;
-  check(cudaHostAlloc(&data, bytes, cudaHostAllocMapped), "allocating host memory");
+  check(cudaHostAlloc(&data, bytes, cudaHostAllocDefault), "allocating host memory");
   return {static_cast<std::byte*>(data), cudaFreeHost};
 }
 

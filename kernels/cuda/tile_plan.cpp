@@ -88,7 +88,7 @@ class Planner {
 
     int64_t end = int64_t{plan.row_bytes} * row_tiles * kTileSide;
     const auto take = [&](int64_t count, size_t size) {
-      const int64_t start = round_up<int64_t>(end, 128);
+      const auto start = round_up<int64_t>(end, 128);
       end = start + count * static_cast<int64_t>(size);
       return static_cast<int>(std::min<int64_t>(start, capacity));
     };

@@ -55,7 +55,9 @@ class Block {
       release_barrier();
     }
     const auto guard = std::span(memory_).last(kGuardBytes);
-    if (std::ranges::count(guard, kPoison) != kGuardBytes) fail("wrote past its shared memory");
+    if (!std::ranges::all_of(guard, [](std::byte found) { return found == kPoison; })) {
+      fail("wrote past its shared memory");
+    }
   }
 
   bool barrier(bool vote) {

@@ -139,6 +139,19 @@ TEST_P(GpuPaths, NetworksThroughCublasAgree) {
         crossed({{}, {3}, {17}, {2, 2}}, {{}, {{"dropout", 0.2}}}, batch));
 }
 
+TEST_P(GpuPaths, AnInterruptionFindsTheFirstLargeNetworksFinished) {
+  struct AfterTwoEpochs final : kernels::StopSignal {
+    mutable int asked = 0;
+    bool raised() const override { return ++asked > 2; }
+  };
+  const auto engine = prepare(make_events({.train = 8, .validation = 8}), "auc");
+  const auto population = engine->pack(fresh({9, mlp_config({{"hidden", Layers{2600}}})}));
+  population->advance(Population::kToTheEnd, AfterTwoEpochs());
+  const std::vector<Evaluation> evaluations = population->evaluate();
+  EXPECT_EQ(evaluations[7].state, Evaluation::State::kComplete);
+  EXPECT_TRUE(evaluations[8].curves[0].values.empty());
+}
+
 // In float32 this goes through cuBLAS.
 TEST_P(GpuPaths, ABatchOfSeveralChunksAgrees) {
   const Changes batch{{"hidden", Layers{32}}, {"batch_size", 8200}, {"epochs", 1}};

@@ -28,7 +28,7 @@ TEST_P(Streaming, EveryKernelGivesTheNumbersOfResidentEvents) {
   const std::vector<Config> configs{
       mlp_config({{"hidden", Layers{9}}, {"batch_size", 1}, {"optimizer", "sgd"}, {"epochs", 1}}),
       mlp_config({{"hidden", Layers{}}, {"batch_size", 1}, {"epochs", 1}}),
-      mlp_config({{"hidden", Layers{17}}, {"batch_size", 150}, {"dropout", 0.2}}),
+      mlp_config({{"hidden", Layers{17}}, {"batch_size", 128}, {"dropout", 0.2}}),
       mlp_config({{"hidden", Layers{9}}, {"batch_size", 13}, {"replicate", 1}}),
       mlp_config({{"hidden", Layers{9}}, {"batch_size", 70}, {"neuron_input", "abssum"}}),
       mlp_config({{"hidden", Layers{2600}}, {"batch_size", 100}, {"epochs", 1}})};
@@ -44,11 +44,13 @@ TEST_P(Streaming, EveryKernelGivesTheNumbersOfResidentEvents) {
   }
 }
 
-TEST_P(Streaming, ABatchThatCannotPassIsExplained) {
+TEST_P(Streaming, ABatchThatCannotPassEndsTheWaveBeforeItAndIsExplained) {
   const auto engine = prepare_to_stream(make_events({.inputs = 16, .train = 2100}));
-  const auto population = engine->pack(fresh({mlp_config({{"batch_size", 1000}})}));
-  EXPECT_THAT([&] { population->advance(1, kernels::NeverStop()); },
-              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("a batch of 1000")));
+  const std::vector<Candidate> candidates =
+      fresh({mlp_config({{"batch_size", 128}}), mlp_config({{"batch_size", 129}})});
+  EXPECT_EQ(engine->fitting(candidates), 1);
+  EXPECT_THAT([&] { engine->fitting(std::span(candidates).last(1)); },
+              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("up to 128, not 129")));
 }
 
 }  // namespace

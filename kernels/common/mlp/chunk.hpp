@@ -11,10 +11,6 @@ struct Chunk {
   int start, batch_start, batch_end;  // positions in the epoch
   int told_rows = 0;
 
-  LOCKSTEP_PORTABLE static Chunk first(int events, int batch_size) {
-    return at(0, events, batch_size);
-  }
-
   // `position` starts a batch, and the walk ends at `end`.
   LOCKSTEP_PORTABLE static Chunk at(int position, int end, int batch_size, int rows = 0) {
     return {position, position, position + lesser(batch_size, end - position), rows};

@@ -1,6 +1,7 @@
 // What a back end does for MLPs. Jobs are in host memory and point into the device's.
 #pragma once
 
+#include <climits>
 #include <span>
 
 #include "kernels/common/device.hpp"
@@ -13,6 +14,8 @@ class MlpKernels {
   virtual ~MlpKernels() = default;
 
   virtual size_t scratch_floats(const Shape& shape, int batch_size) const = 0;
+  // In events; a batch_size past the whole epoch counts as the epoch.
+  virtual int longest_batch() const { return INT_MAX; }
 
   // Draws initial weights into zeroed state.
   virtual void initialise(std::span<const MlpJob> jobs) = 0;
