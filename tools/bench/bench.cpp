@@ -42,9 +42,9 @@ double flops_per_event(const Layers& widths) {
 }
 
 // An exercise with its events and candidates on the host.
-class Session {
+class Drill {
  public:
-  Session(const Exercise& exercise, const Rig& rig)
+  Drill(const Exercise& exercise, const Rig& rig)
       : exercise_(exercise),
         rig_(rig),
         events_(exercise.events.generate()),
@@ -103,15 +103,15 @@ Timing time_epochs(std::string_view what, std::span<const Exercise> exercises, c
   Timing timing;
   for (const Exercise& exercise : exercises) {
     std::vector<double> seconds(exercise.epochs);
-    Session session(exercise, rig);
-    session.train([&](Population& population) {
+    Drill drill(exercise, rig);
+    drill.train([&](Population& population) {
       for (int epoch = 0; epoch < exercise.epochs; ++epoch) {
         const Stopwatch clock;
         population.advance(epoch + 1, kernels::NeverStop());
         seconds[epoch] += clock.seconds();
       }
     });
-    session.account(what, 1, timing);
+    drill.account(what, 1, timing);
     timing.first_seconds += seconds.front();
     timing.seconds += median({seconds.begin() + 1, seconds.end()});
   }
@@ -119,18 +119,18 @@ Timing time_epochs(std::string_view what, std::span<const Exercise> exercises, c
 }
 
 Timing time_whole(std::string_view what, const Exercise& exercise, const Rig& rig) {
-  Session session(exercise, rig);
+  Drill drill(exercise, rig);
   std::vector<double> seconds;
   const Stopwatch repeats;
   do {
     const Stopwatch clock;
-    session.train([](Population& population) {
+    drill.train([](Population& population) {
       population.advance(Population::kToTheEnd, kernels::NeverStop());
     });
     seconds.push_back(clock.seconds());
   } while (seconds.size() < kMostRepeats && repeats.seconds() < kSecondsOfRepeats);
   Timing timing{.seconds = std::ranges::min(seconds), .first_seconds = seconds.front()};
-  session.account(what, exercise.epochs, timing);
+  drill.account(what, exercise.epochs, timing);
   return timing;
 }
 

@@ -41,7 +41,7 @@ def require_same_work(workload: Workload, measured: Measurement) -> None:
         )
 
 
-class Session:
+class Meter:
     """Measures on one device. A failure costs its own row, and no other."""
 
     def __init__(self, lockstep: Path, device: str) -> None:
@@ -108,22 +108,22 @@ def print_heading(machine: Measurement, ceiling: float | None, as_json: bool) ->
 
 def compare(arguments: argparse.Namespace) -> int:
     lockstep = (arguments.program or program.build()).resolve()
-    session = Session(lockstep, arguments.device)
-    on_gpu = session.machine.on_gpu
+    meter = Meter(lockstep, arguments.device)
+    on_gpu = meter.machine.on_gpu
     if not on_gpu:
         print("note: the device is a CPU, so the GPU tests are not run.", file=sys.stderr)
     elif not arguments.no_tests:
         program.run_gpu_tests(lockstep)
-    ceiling = session.ceiling()
-    print_heading(session.machine, ceiling, arguments.json)
+    ceiling = meter.ceiling()
+    print_heading(meter.machine, ceiling, arguments.json)
     show = report.as_json if arguments.json else report.as_text
     for workload in arguments.workloads or [w for w in WORKLOADS if on_gpu or w.usual_on_cpu]:
         try:
-            for line in session.run(workload, ceiling).comparisons():
+            for line in meter.run(workload, ceiling).comparisons():
                 print(show(line), flush=True)
         except ProgramError as error:
-            session.fail(str(error))
-    return int(session.failed)
+            meter.fail(str(error))
+    return int(meter.failed)
 
 
 def main() -> int:
