@@ -12,7 +12,6 @@ if(LOCKSTEP_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   list(APPEND host_flags ${sanitizers} -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   target_link_options(lockstep_options INTERFACE ${sanitizers})
-  target_precompile_headers(lockstep_options INTERFACE ${CMAKE_CURRENT_LIST_DIR}/common_headers.hpp)
 endif()
 target_compile_options(lockstep_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>")

@@ -12,7 +12,6 @@ function(lockstep_add_instruction_set name)
   target_link_libraries(lockstep_${name} PRIVATE lockstep_options)
   target_compile_definitions(lockstep_${name} PRIVATE LOCKSTEP_ISA=${name})
   target_compile_options(lockstep_${name} PRIVATE ${ARGN})
-  set_target_properties(lockstep_${name} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
   target_sources(lockstep_kernels PRIVATE $<TARGET_OBJECTS:lockstep_${name}>)
 endfunction()
 

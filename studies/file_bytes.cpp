@@ -22,7 +22,7 @@ namespace {
       path.string(), std::strerror(errno)));
 }
 
-std::shared_ptr<FILE> open_for_reading(const std::filesystem::path& path) {
+std::shared_ptr<FILE> open_stream(const std::filesystem::path& path) {
   FILE* file = std::fopen(path.c_str(), "rb");
   if (file == nullptr) refuse_unreadable(path);
   return {file, std::fclose};
@@ -31,7 +31,7 @@ std::shared_ptr<FILE> open_for_reading(const std::filesystem::path& path) {
 }  // namespace
 
 FileBytes FileBytes::open(const std::filesystem::path& path) {
-  const std::shared_ptr<FILE> file = open_for_reading(path);
+  const std::shared_ptr<FILE> file = open_stream(path);
   std::error_code no_size;
   if (const size_t size = std::filesystem::file_size(path, no_size); !no_size && size > 0) {
     FileBytes bytes(path);
@@ -62,7 +62,7 @@ FileBytes FileBytes::temporary(const std::filesystem::path& path) {
 }
 
 std::string FileBytes::read(size_t offset, size_t count) const {
-  const std::shared_ptr<FILE> file = temporary_ ? temporary_ : open_for_reading(path_);
+  const std::shared_ptr<FILE> file = temporary_ ? temporary_ : open_stream(path_);
   std::string bytes(std::min(count, size_ - std::min(offset, size_)), '\0');
   if (fseeko(file.get(), static_cast<off_t>(offset), SEEK_SET) != 0) refuse_unreadable(path_);
   const size_t found = std::fread(bytes.data(), 1, bytes.size(), file.get());

@@ -9,10 +9,6 @@ add_library(lockstep_engine_tests OBJECT
   engine/population_test.cpp engine/scoring_test.cpp engine/streaming_test.cpp)
 target_link_libraries(lockstep_engine_tests PUBLIC lockstep_engine GTest::gmock GTest::gtest_main)
 
-if(LOCKSTEP_SANITIZE)
-  target_precompile_headers(lockstep_engine_tests PUBLIC <gmock/gmock.h>)
-endif()
-
 add_executable(lockstep_tests
   support/process.cpp support/workspace.cpp
   base/text_test.cpp

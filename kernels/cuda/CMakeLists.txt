@@ -8,6 +8,7 @@ target_link_libraries(lockstep_cuda_host PRIVATE lockstep_options OpenMP::OpenMP
 add_library(lockstep_cuda_device OBJECT
   mlp_chained.cu mlp_dense.cu mlp_large.cu mlp_layered.cu mlp_online.cu mlp_records.cu)
 target_link_libraries(lockstep_cuda_device PRIVATE lockstep_options)
+set_target_properties(lockstep_cuda_device PROPERTIES UNITY_BUILD OFF)
 
 add_library(lockstep_cublas OBJECT cublas.cpp)
 target_link_libraries(lockstep_cublas PRIVATE lockstep_options CUDA::toolkit)

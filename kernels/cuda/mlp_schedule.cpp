@@ -27,6 +27,8 @@ bool holds(const OnlineClass& kind, const MlpJob& job) {
          (kind.members() == 1 || has_lone_output(job.shape));
 }
 
+}  // namespace
+
 // Blocks that can share a launch. The heaviest kind sorts first.
 struct BlockKind {
   enum Path { kDense, kTiles, kOnline };
@@ -47,8 +49,6 @@ struct BlockKind {
     return kTileClasses[kind].chain_strips > 0 ? chained_kernel(kind) : layered_kernel(kind);
   }
 };
-
-}  // namespace
 
 struct Scheduler::Block {
   BlockKind kind;
