@@ -29,10 +29,11 @@ FlushSubnormals::FlushSubnormals() : saved_(read_mode()) { write_mode(saved_ | k
 FlushSubnormals::~FlushSubnormals() { write_mode(saved_); }
 
 void run_as_tasks(int parts, void (*run)(const void* context, int part), const void* context) {
+  const auto count = static_cast<size_t>(parts);  // as OpenMP counts
 #pragma omp taskloop grainsize(1)
-  for (int part = 0; part < parts; ++part) {
+  for (size_t part = 0; part < count; ++part) {
     const FlushSubnormals flush;
-    run(context, part);
+    run(context, static_cast<int>(part));
   }
 }
 

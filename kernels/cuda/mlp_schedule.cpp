@@ -30,7 +30,7 @@ bool holds(const OnlineClass& kind, const MlpJob& job) {
 }  // namespace
 
 // Blocks that can share a launch. The heaviest kind sorts first.
-struct BlockKind {
+struct Scheduler::BlockKind {
   enum Path { kDense, kTiles, kOnline };
 
   int per_multiprocessor;  // one block's appetite would otherwise thin out its whole launch

@@ -33,6 +33,7 @@ class Scheduler {
   Timetable timetable(std::span<const MlpJob* const> jobs) const;
 
  private:
+  struct BlockKind;
   struct Block;
 
   std::optional<TilePlan> tile_plan(const Shape& shape, int batch_size) const;
