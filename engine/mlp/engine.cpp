@@ -56,6 +56,7 @@ class MlpEngine final : public Engine {
 
   size_t fitting(std::span<const Candidate> candidates) const override {
     const size_t free = arena_.free_memory();
+    const kernels::Device& device = workshop_.device;
     Footprint total;
     for (size_t i = 0; i < candidates.size(); ++i) {
       const int batch_size = candidates[i].config.integer("batch_size");
@@ -64,12 +65,13 @@ class MlpEngine final : public Engine {
         throw std::runtime_error(fmt::format(
             "the events do not fit on {}, and pass through it in batches of up to {}, not {}. "
             "Lower batch_size, or allow more device memory.",
-            workshop_.device.name(), with_commas(kernels_->longest_batch()),
+            device.name(), with_commas(kernels_->longest_batch()),
             with_commas(batch_size)));
       }
       const Footprint one = footprint(workshop_, candidates[i].config);
       total.bytes += one.bytes;
       total.curve_bytes += one.curve_bytes;
+      if (i >= device.parallelism() && total.bytes > device.wave_bytes()) return i;
       if (total.bytes <= free && total.curve_bytes <= kMaxCurveBytes) continue;
       if (i > 0) return i;
       throw std::runtime_error(explain_misfit(candidates[i].config, one.bytes, free));

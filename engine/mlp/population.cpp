@@ -29,19 +29,21 @@ size_t aligned(size_t bytes) { return kernels::round_up(bytes, kernels::kAllocat
 
 // The bytes of one candidate's arrays.
 struct Slot {
-  size_t state, scratch, outputs, ranking;
+  size_t state, scratch, outputs, best_outputs, ranking;
 
   static Slot of(const Workshop& workshop, const kernels::Shape& shape, int batch_size) {
     const kernels::EventView& events = workshop.problem.validation;
     const size_t count = events.count;
     const size_t ranked = events.head == kernels::Head::kRegression ? 0 : 2 * count;
+    const size_t outputs = aligned(count * events.output_count * sizeof(float));
     return {.state = aligned(state_bytes(shape)),
             .scratch = aligned(workshop.kernels.scratch_floats(shape, batch_size) * sizeof(float)),
-            .outputs = aligned(count * events.output_count * sizeof(float)),
+            .outputs = outputs,
+            .best_outputs = workshop.problem.ranks_late() ? outputs : 0,
             .ranking = aligned(ranked * sizeof(kernels::Ranked))};
   }
 
-  size_t total() const { return state + scratch + outputs + ranking; }
+  size_t total() const { return state + scratch + outputs + best_outputs + ranking; }
 };
 
 // Takes the next array from a block.
@@ -108,6 +110,7 @@ class MlpPopulation final : public Population {
   Snapshot save(size_t index) const override {
     const MlpJob& job = job_of(index);
     const Progress progress = download<Progress>(job.progress, 1).front();
+    if (progress.unranked) workshop_.kernels.inspect({&job, 1});  // a snapshot has no outputs
     Snapshot snapshot(snapshot_bytes(job, progress));
     std::byte* to = snapshot.data();
     for_each_part(job, progress, [&](const void* part, size_t bytes) {
@@ -150,7 +153,7 @@ class MlpPopulation final : public Population {
     for (const MlpJob& job : jobs_) {
       const Slot& slot = slots.emplace_back(Slot::of(workshop_, job.shape, job.recipe.batch_size));
       zeroed += slot.state + slot.scratch;
-      unzeroed += slot.outputs + slot.ranking;
+      unzeroed += slot.outputs + slot.best_outputs + slot.ranking;
       curve_points_ += job.recipe.epochs;
     }
     const size_t progress_bytes = jobs_.size() * sizeof(Progress);
@@ -173,6 +176,7 @@ class MlpPopulation final : public Population {
       job.best_weights = job.second_moments + job.shape.size();
       job.scratch = carve<float>(states, slots[j].scratch);
       job.outputs = carve<float>(validation, slots[j].outputs);
+      job.best_outputs = carve<float>(validation, slots[j].best_outputs);
       job.ranking = carve<kernels::Ranked>(validation, slots[j].ranking);
     }
   }

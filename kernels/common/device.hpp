@@ -54,6 +54,8 @@ class Device {
   virtual size_t parallelism() const = 0;
   // How many candidates to pack at once: enough to stay busy, few enough to report often.
   virtual size_t wave_size() const = 0;
+  // The memory past which a wave takes no more candidates than train side by side.
+  virtual size_t wave_bytes() const { return kNoCap; }
 
   // These count the bytes that allocate() has handed out.
   void cap_memory(size_t bytes) { cap_ = bytes; }

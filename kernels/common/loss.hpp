@@ -23,9 +23,9 @@ struct LossOf {
   LossKind kind;
   T smoothing;  // the share of a label that is spread evenly over all classes
 
-  // Returns the unweighted loss and overwrites the outputs with its gradient.
-  template <class Math>
-  LOCKSTEP_PORTABLE T differentiate(Head head, OutputsOf<T> z, const T* target) const {
+  // Returns the unweighted loss and overwrites the outputs with its gradient. target[k] is a T.
+  template <class Math, class Targets>
+  LOCKSTEP_PORTABLE T differentiate(Head head, OutputsOf<T> z, Targets target) const {
     if (head == Head::kBinary) return binary<Math>(z[0], target[0]);
     if (head == Head::kSoftmax) return softmax<Math>(z, target[0]);
     T loss{};

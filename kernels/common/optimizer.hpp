@@ -63,17 +63,30 @@ struct alignas(sizeof(C) < 16 ? 16 : sizeof(C)) StepOf {
   }
 };
 
+struct RoundedRoots {
+  template <class C>
+  LOCKSTEP_PORTABLE static C sqrt(C x) {
+    return square_root(x);
+  }
+
+  template <class C>
+  LOCKSTEP_PORTABLE static C divide(C a, C b) {
+    return a / b;
+  }
+};
+
 // The steps taken so far, discounted by each beta.
 template <class C>
 struct StepCountOf {
   C first, second;
 
   // `optimizer` is an Optimizer, or has its rule, and its betas and weight decay as vectors.
-  template <class Settings>
+  template <class Math = RoundedRoots, class Settings>
   LOCKSTEP_PORTABLE StepOf<C> next(const Settings& optimizer, C rate, float gradient_scale) {
     first = optimizer.beta1 * first + 1.0F;
     second = optimizer.beta2 * second + 1.0F;
-    const C size = optimizer.rule == Rule::kAdam ? rate * square_root(second) / first : rate;
+    const C size =
+        optimizer.rule == Rule::kAdam ? Math::divide(rate * Math::sqrt(second), first) : rate;
     return {.beta1 = optimizer.beta1,
             .beta2 = optimizer.beta2,
             .size = size,

@@ -24,7 +24,7 @@ class BatchNetwork final : public ThreadLearner {
     gathered_begin_ = gathered_end_ = 0;
     loss_ = 0;
     Step step{};
-    for (auto chunk = Chunk<>::at(0, count, recipe.batch_size, capacity_); chunk.rows() > 0;
+    for (auto chunk = Chunk::at(0, count, recipe.batch_size, capacity_); chunk.rows() > 0;
          chunk = chunk.next(count, recipe.batch_size)) {
       if (chunk.starts_batch()) {
         const float share = 1 / static_cast<float>(chunk.batch_rows());
@@ -51,7 +51,7 @@ class BatchNetwork final : public ThreadLearner {
   };
 
   // An epoch's last batch is never direct, so that it leaves its gradient in the first moments.
-  Pass plan(const Chunk<>& chunk, const Step& step) const {
+  Pass plan(const Chunk& chunk, const Step& step) const {
     const int row = chunk.start - gathered_begin_;
     if (learns_directly(job_) && chunk.rows() == chunk.batch_rows() &&
         chunk.batch_end < problem_.train.count) {

@@ -62,6 +62,7 @@ class CpuDevice final : public Device {
   bool has_tensor_cores() const override { return false; }
   size_t parallelism() const override { return threads_; }
   size_t wave_size() const override { return 16 * parallelism(); }
+  size_t wave_bytes() const override { return size_t{256} << 20; }
 
   void clear(void* data, size_t bytes) override { std::memset(data, 0, bytes); }
   void upload(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }

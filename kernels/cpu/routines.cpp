@@ -45,7 +45,13 @@ void train(const MlpProblem& problem, const MlpJob& job, const StopSignal& stop)
   ThreadTeam team(&stop);
   Arena arena(job.scratch);
   const auto run = [&](ThreadLearner && network) __attribute__((noinline)) {
-    run_epochs(team, network, problem, job);
+    job.progress->seconds -= ThreadTeam::clock();
+    while (wants_epoch(job) && !team.told_to_stop()) {
+      const double summed_loss = network.train_epoch(job.progress->epoch);
+      network.validate();
+      finish_epoch(team, problem, job, summed_loss);
+    }
+    job.progress->seconds += ThreadTeam::clock();
   };
   if (job.recipe.batch_size == 1) {
     run(OnlineNetwork(team, problem, job, arena));
@@ -88,6 +94,7 @@ void inspect(const MlpProblem& problem, const MlpJob& job) {
   ThreadForward network(team, job.shape, arena);
   network.load(job.best_weights);
   measure_saturation(team, network, problem.train, job, job.scratch + arena.floats());
+  rank_best_epoch(team, problem, job);
 }
 
 Scores score(const EventView& events, float* outputs, const float* standings, Ranked* scratch) {

@@ -45,7 +45,7 @@ void add_squads(std::vector<const MlpJob*> jobs, size_t most, std::vector<Squad>
 
 double work_of(const Squad& squad) {
   double work = 0;
-  for (const MlpJob* job : squad) work = std::max(work, remaining_work(*job));
+  for (const MlpJob* job : squad) work = std::max(work, work_per_event(*job) * job->until_epoch);
   return work;
 }
 

@@ -45,6 +45,10 @@ class ThreadTeam {
     }
   }
 
+  static void copy(float* to, const float* from, size_t count) {
+    __builtin_memcpy(to, from, count * sizeof(float));
+  }
+
   static Lanes* lanes(float* data) { return vectors(data); }
   static void sort(Ranked* items, Ranked* spare, int count) { radix_sort(items, spare, count); }
 

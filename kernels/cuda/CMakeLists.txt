@@ -8,7 +8,12 @@ target_link_libraries(lockstep_cuda_host PRIVATE lockstep_options OpenMP::OpenMP
 add_library(lockstep_cuda_device OBJECT
   mlp_chained.cu mlp_dense.cu mlp_large.cu mlp_layered.cu mlp_online.cu mlp_records.cu)
 target_link_libraries(lockstep_cuda_device PRIVATE lockstep_options)
-set_target_properties(lockstep_cuda_device PROPERTIES UNITY_BUILD OFF)
+# Code for compute capability 9.0 gets Hopper's own instructions, which only the target 90a has.
+set(architectures ${CMAKE_CUDA_ARCHITECTURES})
+list(TRANSFORM architectures REPLACE "^90-real$" "90a-real")
+list(TRANSFORM architectures REPLACE "^90$" "90a-real;90-virtual")
+set_target_properties(lockstep_cuda_device PROPERTIES
+  UNITY_BUILD OFF CUDA_ARCHITECTURES "${architectures}")
 
 add_library(lockstep_cublas OBJECT cublas.cpp)
 target_link_libraries(lockstep_cublas PRIVATE lockstep_options CUDA::toolkit)

@@ -61,6 +61,12 @@ class BlockTeam {
     }
   }
 
+  __device__ __noinline__ static void copy(float* __restrict__ to, const float* __restrict__ from,
+                                           size_t count) {
+#pragma unroll 8
+    for (size_t i = rank(); i < count; i += size()) to[i] = from[i];
+  }
+
   __device__ static void gather(float* to, const float* from, const int* indices, int rows,
                                 int width) {
     for_each_cell(rows, width, [=](int row, int i) {

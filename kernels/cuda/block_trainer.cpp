@@ -68,7 +68,7 @@ void BlockTrainer::run_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpL
   launches_.clear();
   upload(jobs_, std::as_bytes(jobs));
   launch.jobs = reinterpret_cast<const MlpJob*>(jobs_.memory.get());
-  launch_kernel(kernel, {jobs.size(), kDenseWarps * kWarpSize}, launch);
+  launch_kernel(kernel, {jobs.size(), kDenseWarps * kWarpSize, sort_bytes(kDenseWarps)}, launch);
   check(cudaStreamSynchronize(nullptr), "running a kernel");
 }
 

@@ -30,7 +30,7 @@ struct LargeCursor {
   MlpJob job;
   EventView events;
   Lap lap;
-  Chunk<> chunk;
+  Chunk chunk;
   Dropout dropout;
   Step step;
   float rate;

@@ -37,7 +37,7 @@ using MlpKernel = Kernel<MlpLaunch>;
 MlpKernel initialise_kernel();
 MlpKernel inspect_kernel();
 MlpKernel dense_kernel();
-MlpKernel chained_kernel(TileKind kind);
+MlpKernel chained_kernel();
 MlpKernel layered_kernel(TileKind kind);
 MlpKernel online_kernel(int online_class);
 Kernel<RecordsLaunch> records_kernel();  // takes any grid

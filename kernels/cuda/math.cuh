@@ -26,6 +26,7 @@ struct FastMath {
   __device__ static float sigmoid(float x) { return 0.5F + 0.5F * tanh(0.5F * x); }
   __device__ static float divide(float a, float b) { return a * ptx::reciprocal(b); }
   __device__ static float rsqrt(float x) { return ptx::rsqrt(x); }
+  __device__ static float sqrt(float x) { return x * rsqrt(x); }  // of a positive number
 };
 
 // Two special-function instructions at most, and within 4e-6 of the value (1e-7 of 1 for expm1).

@@ -1,10 +1,8 @@
-// The tensor-core kernels for narrow networks.
+// The tensor-core kernel for narrow networks.
 #include "kernels/cuda/tile_network.cuh"
 
 namespace lockstep::kernels {
 
-MlpKernel chained_kernel(TileKind kind) {
-  return ptx::entry(kind == kChained ? train_on_tiles<kChained> : train_on_tiles<kSmallChained>);
-}
+MlpKernel chained_kernel() { return ptx::entry(train_on_tiles<TileKind::kChained>); }
 
 }  // namespace lockstep::kernels

@@ -47,6 +47,7 @@ __global__ void initialise(const __grid_constant__ MlpLaunch launch) {
 __global__ void __launch_bounds__(kThreads) inspect(const __grid_constant__ MlpLaunch launch) {
   BlockTeam team;
   measure_saturation(team, launch.problem.train, launch.jobs[blockIdx.x]);
+  rank_best_epoch(team, launch.problem, launch.jobs[blockIdx.x]);
 }
 
 __global__ void __launch_bounds__(kThreads, kDenseBlocks)

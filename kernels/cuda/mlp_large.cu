@@ -53,7 +53,7 @@ __device__ size_t index_of(int row, int width, int unit) {
 }
 
 __device__ void plan_step(const LargeLaunch& large, LargeCursor& cursor) {
-  const Chunk<>& chunk = cursor.chunk;
+  const Chunk& chunk = cursor.chunk;
   if (chunk.rows() == 0 || !chunk.ends_batch() || cursor.events.weights == nullptr) return;
   const float scale = 1 / (large.delta_scale * static_cast<float>(chunk.batch_rows()));
   cursor.step = cursor.job.progress->steps.next(cursor.job.recipe.optimizer, cursor.rate, scale);
@@ -80,7 +80,7 @@ __global__ void start(const __grid_constant__ LargeStart launch) {
     launch.job.progress->seconds -= BlockTeam::clock();
   }
   const Stretch positions = cursor.lap.positions;
-  cursor.chunk = Chunk<>::at(positions.begin, positions.end, recipe.batch_size, large.rows);
+  cursor.chunk = Chunk::at(positions.begin, positions.end, recipe.batch_size, large.rows);
   cursor.dropout = Dropout::of_epoch(recipe, cursor.lap.epoch);
   cursor.rate = recipe.optimizer.rate_in(cursor.lap.epoch, recipe.epochs);
   plan_step(large, cursor);
@@ -106,7 +106,7 @@ template <class Operand>
 __global__ void gather(const __grid_constant__ LargeLaunch large) {
   const EventView events = large.cursor->events;
   const EventOrder order = large.cursor->lap.order;
-  const Chunk<> chunk = large.cursor->chunk;
+  const Chunk chunk = large.cursor->chunk;
   const LargeLayer& first = large.layers[0];
   for_each_group(large.rows, first.depth, [&](int row, int unit) {
     Group group{};
@@ -171,7 +171,7 @@ class Responses {
  private:
   const LargeLaunch& large_;
   Dropout dropout_;
-  Chunk<> chunk_;
+  Chunk chunk_;
 };
 
 template <class Operand>
@@ -241,7 +241,7 @@ __global__ void differentiate(const __grid_constant__ LargeLaunch large) {
 }
 
 __global__ void store_outputs(const __grid_constant__ LargeLaunch large) {
-  const Chunk<> chunk = large.cursor->chunk;
+  const Chunk chunk = large.cursor->chunk;
   const int count = large.shape.layers[large.shape.last()].outputs;
   float* outputs = row_of(large.cursor->job.outputs, chunk.start, count);
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < chunk.rows() * count;
@@ -277,7 +277,7 @@ __global__ void publish(const __grid_constant__ LargeLaunch large) {
 
 template <class Operand>
 __global__ void update(const __grid_constant__ LargeLaunch large) {
-  const Chunk<> chunk = large.cursor->chunk;
+  const Chunk chunk = large.cursor->chunk;
   const Step step = large.cursor->step;
   float* const weights = large.cursor->job.weights;
   float* const firsts = large.cursor->job.first_moments;

@@ -4,8 +4,10 @@
 namespace lockstep::kernels {
 
 MlpKernel layered_kernel(TileKind kind) {
+  using enum TileKind;
   if (kind == kOffChip) return ptx::entry(train_on_tiles<kOffChip>);
-  return ptx::entry(kind == kLayered ? train_on_tiles<kLayered> : train_on_tiles<kSmallLayered>);
+  return ptx::entry(kind == kShortChunks ? train_on_tiles<kShortChunks>
+                                         : train_on_tiles<kWholeChunks>);
 }
 
 }  // namespace lockstep::kernels

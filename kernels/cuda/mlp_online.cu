@@ -34,7 +34,7 @@ class OnlineNetwork {
     with_responder(dropout, [&](auto responder) {
       last = feed_.for_each({problem_.train, lap.order, true}, lap.positions, loss,
                             [&](int position, StagedEvent event) {
-                              if (kClass.units == 0) step = steps.next(optimizer, rate, 1);
+                              if (kClass.units == 0) step = steps.next<QuickMath>(optimizer, rate, 1);
                               responder.position = position;
                               layers_.forward(event, responder);
                               return layers_.learn(problem_.train, event, step);

@@ -1,6 +1,7 @@
 #include "kernels/cuda/mlp_schedule.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "kernels/common/mlp/kernels.hpp"
@@ -19,12 +20,25 @@ constexpr int kMostUnitsInABlock = 2560;  // past this, 16 events' activations f
 // With fewer warps than this to a multiprocessor, online training is slower than a block's.
 constexpr int kFewestOnlineBlocks = 4;
 
+constexpr int kTiers = 3;
+
 bool holds(const OnlineClass& kind, const MlpJob& job) {
   const Layer& first = job.shape.layers[0];
   if (kind.units == 0) return true;
   return !needs_moments(job) && job.shape.depth > 1 && first.inputs <= kind.inputs &&
          first.outputs <= kind.lanes * kind.units &&
          (kind.members() == 1 || has_lone_output(job.shape));
+}
+
+// A layer takes a block about a microsecond for each chunk, as does a round of quads. Those whose
+// state is in device memory take twice that.
+double pace_of(const MlpJob& job, const TilePlan& plan) {
+  const int tiles = plan.quads * kGroupWarps;
+  const int far = std::max(0, tiles - plan.warps * register_tiles(plan.kind) - plan.spill_tiles);
+  const int batch_size = job.recipe.batch_size;
+  const double chunks = divide_up(batch_size, plan.row_tiles * kTileSide);
+  const double rounds = (tiles + far) * (1 + (chunks - 1) / 2) / plan.warps;
+  return (chunks * job.shape.depth + rounds) / batch_size;
 }
 
 }  // namespace
@@ -46,7 +60,7 @@ struct Scheduler::BlockKind {
     if (path == kDense) return dense_kernel();
     if (path == kOnline) return online_kernel(variant);
     const auto kind = static_cast<TileKind>(variant);
-    return kTileClasses[kind].chain_strips > 0 ? chained_kernel(kind) : layered_kernel(kind);
+    return kind == TileKind::kChained ? chained_kernel() : layered_kernel(kind);
   }
 };
 
@@ -54,8 +68,11 @@ struct Scheduler::Block {
   BlockKind kind;
   int shared_bytes;
   const MlpJob* job;
+  double pace;                          // in microseconds an event, to within a factor of two
   size_t plan;                          // for tiles
   std::pair<Activation, double> place;  // in its launch
+
+  double duration() const { return pace * job->until_epoch; }
 };
 
 Scheduler::Scheduler(const cudaDeviceProp& properties, const MlpProblem& problem)
@@ -72,7 +89,7 @@ bool Scheduler::is_large(const Shape& shape, int batch_size) const {
   if (!problem_.mixed_precision) return step >= kLargeFloat32Step;
   if (step < kLargeOffChipStep && 2 * shape.size() < memory_.per_block) return false;
   const std::optional<TilePlan> plan = tile_plan(shape, batch_size);
-  return !plan || step >= (plan->kind == kOffChip ? kLargeOffChipStep : kLargeOnChipStep);
+  return !plan || step >= (plan->kind == TileKind::kOffChip ? kLargeOffChipStep : kLargeOnChipStep);
 }
 
 std::optional<TilePlan> Scheduler::tile_plan(const Shape& shape, int batch_size) const {
@@ -90,39 +107,50 @@ std::optional<Scheduler::Block> Scheduler::online_block(const MlpJob& job) const
   while (blocks < kind->blocks() && 4 * floats <= memory_.share_of(2 * blocks)) blocks *= 2;
   return Block{{blocks, BlockKind::kOnline, static_cast<int>(kind - kOnlineClasses), 1},
                std::max(4 * floats, sort_bytes(1)),
-               &job};
+               &job,
+               0.2 * job.shape.depth + 2e-4 * job.shape.size()};
 }
 
 Scheduler::Block Scheduler::block_of(const MlpJob& job, std::vector<TilePlan>& plans) const {
   if (const std::optional<Block> online = online_block(job)) return *online;
   if (const std::optional<TilePlan> plan = tile_plan(job.shape, job.recipe.batch_size)) {
     plans.push_back(*plan);
-    const int blocks = kTileClasses[plan->kind].blocks_of(plan->warps);
-    return {
-        {blocks, BlockKind::kTiles, plan->kind, plan->warps}, plan->bytes, &job, plans.size() - 1};
+    const BlockKind kind{resident_warps(plan->kind) / plan->warps, BlockKind::kTiles, static_cast<int>(plan->kind),
+                         plan->warps};
+    return {kind, plan->bytes, &job, pace_of(job, *plan), plans.size() - 1};
   }
   const int bytes = DensePlan::of(job.shape, memory_.per_block).bytes;
   const int blocks = bytes <= memory_.share_of(kDenseBlocks) ? kDenseBlocks : 1;
-  return {{blocks, BlockKind::kDense, 0, kDenseWarps}, bytes, &job};
+  return {{blocks, BlockKind::kDense, 0, kDenseWarps}, bytes, &job, 2e-4 * work_per_event(job)};
 }
 
 Timetable Scheduler::timetable(std::span<const MlpJob* const> jobs) const {
   std::vector<TilePlan> plans;
-  std::map<BlockKind, std::vector<Block>> groups;
+  std::vector<Block> all;
+  all.reserve(jobs.size());
+  double longest = 0;
   for (const MlpJob* job : jobs) {
-    const Block block = block_of(*job, plans);
-    groups[block.kind].push_back(block);
+    longest = std::max(longest, all.emplace_back(block_of(*job, plans)).duration());
+  }
+  // A launch's blocks wait for all those of earlier launches to start. So the long blocks of every
+  // kind go first, in tiers that halve in duration.
+  std::map<std::pair<int, BlockKind>, std::vector<Block>> groups;
+  for (const Block& block : all) {
+    int tier = 0;
+    while (tier + 1 < kTiers && std::ldexp(block.duration(), tier + 1) < longest) ++tier;
+    groups[{tier, block.kind}].push_back(block);
   }
 
   Timetable table;
   table.jobs.reserve(jobs.size());
-  for (auto& [kind, blocks] : groups) {
+  for (auto& [place, blocks] : groups) {
+    const BlockKind& kind = place.second;
     const size_t members = kind.members();
     // Jobs that share a warp need the same activation.
     const auto company = [&](const MlpJob& job) {
       return members > 1 ? job.shape.activation : Activation{};
     };
-    for (Block& block : blocks) block.place = {company(*block.job), -remaining_work(*block.job)};
+    for (Block& block : blocks) block.place = {company(*block.job), -block.duration()};
     std::ranges::stable_sort(blocks, {}, &Block::place);
     const size_t first_job = table.jobs.size();
     const size_t first_plan = table.plans.size();

@@ -1,7 +1,7 @@
 // Brings events to the lanes of one network, a stage at a time, while they work on the last.
 //
-// Mapping: a lane finds one event of the stage and copies its labels. The inputs are copied by all
-//          lanes in turn, so that their reads coalesce.
+// Mapping: a lane finds one event of the stage and copies its labels. It copies the inputs too if
+//          they are few. Otherwise all lanes copy each event's, so that their reads coalesce.
 #pragma once
 
 #include "kernels/cuda/block_team.cuh"
@@ -25,6 +25,8 @@ struct EventSource {
   bool labelled;
 };
 
+constexpr int kFewInputs = 8;  // a sector of memory
+
 // Starts to copy the first stage of `positions` to the rows at offset `rows`.
 template <int kLanes>
 __device__ __noinline__ void fetch_stage(const EventSource source, const OnlineStage stage,
@@ -45,15 +47,22 @@ __device__ __noinline__ void fetch_stage(const EventSource source, const OnlineS
     }
   }
   const int width = events.input_count;
-  int row = lane / width;
-  int input = lane % width;
-#pragma unroll 2
-  for (int done = 0; done < count * width; done += kLanes) {
-    const int event = __shfl_sync(kWholeWarp, own, lane_index() - lane + row);
-    if (row < count) copy(row, input, row_of(events.inputs, event, width) + input);
-    input += kLanes % width;
-    row += kLanes / width + (input >= width ? 1 : 0);
-    input -= input >= width ? width : 0;
+  if (width <= kFewInputs) {
+    const float* inputs = row_of(events.inputs, own, width);
+#pragma unroll
+    for (int input = 0; input < kFewInputs; ++input) {
+      if (lane < count && input < width) copy(lane, input, inputs + input);
+    }
+    return;
+  }
+#pragma unroll 1
+  for (int first = 0; first < width; first += kLanes) {
+    const int input = first + lane;
+#pragma unroll 4
+    for (int row = 0; row < count; ++row) {
+      const int event = __shfl_sync(kWholeWarp, own, lane_index() - lane + row);
+      if (input < width) copy(row, input, row_of(events.inputs + input, event, width));
+    }
   }
 }
 

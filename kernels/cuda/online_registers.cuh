@@ -120,10 +120,11 @@ class LoneOutput {
       inputs_[slot] = values[slot];
       z += weights_[slot] * values[slot];
     }
-#pragma unroll
-    for (int apart = 1; apart < kClass.lanes; apart *= 2)
-      z += __shfl_xor_sync(kWholeWarp, z, apart);
-    return z;
+    // Three exchanges at once take little longer than one.
+    const auto from = [&](int bits) { return __shfl_xor_sync(kWholeWarp, z, bits); };
+    z = (z + from(1)) + (from(2) + from(3));
+    z = (z + from(4)) + (from(8) + from(12));
+    return kClass.lanes > 16 ? z + from(16) : z;
   }
 
   // Follows sum, and turns the hidden units' slopes into their deltas.

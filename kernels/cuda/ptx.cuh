@@ -1,4 +1,5 @@
-// Every instruction that the kernels write in PTX. tests/emulator has a host version of this file.
+// Every instruction that the kernels write in PTX, but for those in ptx_hopper.cuh. tests/emulator
+// has host versions of both files.
 #pragma once
 
 #include <cuda_fp16.h>
@@ -25,9 +26,25 @@ __device__ __forceinline__ uint32_t block_address() {
   return static_cast<uint32_t>(__cvta_generic_to_shared(block_memory()));
 }
 
-// The same value, which the compiler can no longer take apart to keep its terms in registers.
-__device__ __forceinline__ uint32_t opaque(uint32_t value) {
-  asm("" : "+r"(value));
+template <class T>
+__device__ __forceinline__ T* at_address(uint32_t address) {
+  asm("" : "+r"(address));  // nvcc 13.0 never ends if it can trace this through a loop
+  return static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
+// The same value, as if it were found here. What follows from it is then worked out in each turn of
+// a loop, and holds no registers between them.
+__device__ __forceinline__ int afresh(int value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+// For a value that all lanes share: the same, in a register of the warp and not one of each lane.
+template <class T>
+__device__ __forceinline__ T uniform(T value) {
+#if __CUDA_ARCH__ >= 800
+  value = static_cast<T>(__reduce_or_sync(0xFFFFFFFF, static_cast<uint32_t>(value)));
+#endif
   return value;
 }
 
@@ -99,22 +116,20 @@ __device__ __forceinline__ void load_matrices(uint32_t (&to)[4], uint32_t row) {
   }
 }
 
-// The same, transposed, under a predicate: a branch would keep other work from overlapping it.
-__device__ __forceinline__ void load_transposed_if(bool wanted, uint32_t (&to)[4], uint32_t row) {
-  asm volatile(
-      "{ .reg .pred p; setp.ne.u32 p, %5, 0;\n"
-      "@p ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4]; }"
-      : "+r"(to[0]), "+r"(to[1]), "+r"(to[2]), "+r"(to[3])
-      : "r"(row), "r"(static_cast<uint32_t>(wanted))
-      : "memory");
-}
-
 // From compute capability 9.0.
+template <bool kTransposed>
 __device__ __forceinline__ void store_matrices(uint32_t row, const uint32_t (&from)[4]) {
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};"
-               :
-               : "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3]), "r"(row)
-               : "memory");
+  if constexpr (kTransposed) {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%4], {%0, %1, %2, %3};"
+                 :
+                 : "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3]), "r"(row)
+                 : "memory");
+  } else {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};"
+                 :
+                 : "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3]), "r"(row)
+                 : "memory");
+  }
 }
 
 __device__ __forceinline__ uint32_t transpose_matrix(uint32_t pair) {
@@ -139,12 +154,9 @@ __device__ __forceinline__ void copy_async(uint32_t to, const void* from) {
   };
   *static_cast<Piece*>(__cvta_shared_to_generic(to)) = *static_cast<const Piece*>(from);
 #else
-  if constexpr (kBytes == 16) {  // which can pass by the L1 cache
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
-  } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(kBytes)
-                 : "memory");
-  }
+  // By way of the L1 cache. Past it, each lane's bytes would take a turn of shared memory alone.
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(kBytes)
+               : "memory");
 #endif
 }
 

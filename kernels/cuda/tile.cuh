@@ -16,16 +16,14 @@ struct alignas(16) Fragment {
 struct alignas(16) Accumulator {
   float cell[8];
 
-  __device__ static int row(int index) { return lane_index() / 4 + index / 2 % 2 * 8; }
-  __device__ static int column(int index) {
-    return lane_index() % 4 * 2 + index % 2 + index / 4 * 8;
+  __device__ static int row(int index, unsigned lane = lane_index()) {
+    return lane / 4 + index / 2 % 2 * 8;
+  }
+
+  __device__ static int column(int index, unsigned lane = lane_index()) {
+    return lane % 4 * 2 + index % 2 + index / 4 * 8;
   }
 };
-
-__device__ __forceinline__ void mma(Accumulator& sum, const Fragment& a, const Fragment& b) {
-  ptx::mma(sum.cell, a.pair, b.pair[0], b.pair[1]);
-  ptx::mma(sum.cell + 4, a.pair, b.pair[2], b.pair[3]);
-}
 
 // Clipped to float16's range, so that one wild event cannot fail a network.
 __device__ __forceinline__ Fragment pack(const Accumulator& values) {
@@ -42,7 +40,12 @@ __device__ __forceinline__ Fragment operator*(Fragment a, const Fragment& b) {
   return a;
 }
 
-// How a tile becomes an operand of mma(sum, A, B).
+__device__ __forceinline__ Fragment transposed(const Fragment& f) {
+  return {{ptx::transpose_matrix(f.pair[0]), ptx::transpose_matrix(f.pair[2]),
+           ptx::transpose_matrix(f.pair[1]), ptx::transpose_matrix(f.pair[3])}};
+}
+
+// How a tile becomes an operand of the product A B.
 enum class Read {
   kLeft,             // A(row, k) = tile(row, k)
   kLeftTransposed,   // A(row, k) = tile(k, row)
@@ -50,80 +53,82 @@ enum class Read {
   kRightTransposed,  // B(k, column) = tile(column, k)
 };
 
-// Tiles in shared memory, named by their offset from an origin.
-class SharedTiles {
- public:
-  // A tile's right half starts `half_bytes` after its left.
-  __device__ SharedTiles(int origin, int row_bytes, int half_bytes)
-      : row_bytes_(row_bytes), half_bytes_(half_bytes) {
-    const int lane = lane_index();
-    const uint32_t start = ptx::block_address() + origin;
-    straight_ = ptx::opaque(start + lane % 16 * row_bytes + lane / 16 * half_bytes);
-    crossed_ =
-        ptx::opaque(start + (lane % 8 + lane / 16 * 8) * row_bytes + lane / 8 % 2 * half_bytes);
-    own_pair_ = origin + lane / 4 * row_bytes + lane % 4 * 4;
+// Whether k runs down the tile's rows.
+template <Read kRead>
+constexpr bool kSumsRows = kRead == Read::kLeftTransposed || kRead == Read::kRight;
+
+// A tile of a panel in shared memory.
+struct SharedTile {
+  uint32_t address;
+  int piece_bytes;
+
+  __device__ SharedTile at(int down, int across) const {
+    return {address + down * kRowTileBytes + across * 2 * piece_bytes, piece_bytes};
   }
 
   template <Read kRead>
-  __device__ __forceinline__ Fragment load(int tile) const {
+  __device__ __forceinline__ Fragment load() const {
+    constexpr bool kCrossed = kRead == Read::kLeftTransposed || kRead == Read::kRightTransposed;
     Fragment f;
-    ptx::load_matrices<kFlips<kRead>>(f.pair, row_for<kRead>() + tile);
+    ptx::load_matrices<kSumsRows<kRead>>(f.pair, own_row<kCrossed>());
     return f;
   }
 
-  // `wanted` is the same in all lanes.
-  template <Read kRead>
-  __device__ __forceinline__ void load_if(bool wanted, Fragment& to, int tile) const {
-    static_assert(kFlips<kRead>);
-    ptx::load_transposed_if(wanted, to.pair, row_for<kRead>() + tile);
-  }
-
-  __device__ __forceinline__ void store(int tile, const Fragment& f) const {
+  template <bool kTransposed = false>
+  __device__ __forceinline__ void store(Fragment f) const {
 #if __CUDA_ARCH__ >= 900
-    ptx::store_matrices(straight_ + tile, f.pair);
+    ptx::store_matrices<kTransposed>(own_row<kTransposed>(), f.pair);
 #else
+    if (kTransposed) f = transposed(f);
 #pragma unroll
     for (int m = 0; m < 4; ++m) {
-      *on_chip<uint32_t>(own_pair_ + tile + m % 2 * 8 * row_bytes_ + m / 2 * half_bytes_) =
-          f.pair[m];
+      word(Accumulator::row(2 * m), Accumulator::column(2 * m) / 2) = f.pair[m];
     }
 #endif
   }
 
- private:
-  template <Read kRead>
-  static constexpr bool kFlips = kRead == Read::kLeftTransposed || kRead == Read::kRight;
-
-  // The transposed operands take a tile's middle two matrices the other way round.
-  template <Read kRead>
-  __device__ uint32_t row_for() const {
-    return kRead == Read::kLeftTransposed || kRead == Read::kRightTransposed ? crossed_ : straight_;
+  // A row as 32-bit words, which go on into the tiles across from this one.
+  template <class Word = uint32_t>
+  __device__ Word& word(int row, int index) const {
+    return ptx::at_address<Word>(address_of(row, index / 4))[index % 4];
   }
 
-  uint32_t straight_, crossed_;
-  int own_pair_, row_bytes_, half_bytes_;
+  __device__ uint32_t address_of(int row, int piece) const {
+    return row * kPieceRowBytes + piece * piece_bytes + address;
+  }
+
+ private:
+  // A transposed tile has its middle two matrices the other way round.
+  template <bool kCrossed>
+  __device__ uint32_t own_row() const {
+    const int lane = lane_index();
+    return kCrossed ? address_of(lane % 8 + lane / 16 * 8, lane / 8 % 2)
+                    : address_of(lane % 16, lane / 16);
+  }
 };
 
-// Tiles in device memory, where each lane's pairs lie together. They serve as right operands.
-class DeviceTiles {
- public:
-  __device__ explicit DeviceTiles(std::byte* origin)
-      : own_(origin + lane_index() * sizeof(Fragment)) {}
+// A tile in device memory, where each lane's pairs lie together. It serves as a right operand.
+struct DeviceTile {
+  std::byte* start;
+  int across_bytes;
 
-  template <Read kRead>
-  __device__ __forceinline__ Fragment load(int tile) const {
-    const Fragment f = *reinterpret_cast<const Fragment*>(own_ + tile);
-    if constexpr (kRead == Read::kRightTransposed) return f;
-    return {{ptx::transpose_matrix(f.pair[0]), ptx::transpose_matrix(f.pair[2]),
-             ptx::transpose_matrix(f.pair[1]), ptx::transpose_matrix(f.pair[3])}};
+  __device__ DeviceTile at(int down, int across) const {
+    return {start + (down * kTileBytes + across * across_bytes), across_bytes};
   }
 
-  __device__ __forceinline__ void store(int tile, const Fragment& f) const {
-    *reinterpret_cast<Fragment*>(own_ + tile) = {{f.pair[0], f.pair[2], f.pair[1], f.pair[3]}};
+  template <Read kRead>
+  __device__ __forceinline__ Fragment load() const {
+    return kRead == Read::kRightTransposed ? Fragment(own()) : transposed(own());
+  }
+
+  template <bool kTransposed = false>
+  __device__ __forceinline__ void store(Fragment f) const {
+    if (kTransposed) f = transposed(f);
+    own() = {{f.pair[0], f.pair[2], f.pair[1], f.pair[3]}};
   }
 
  private:
-  std::byte* own_;
+  __device__ Fragment& own() const { return reinterpret_cast<Fragment*>(start)[lane_index()]; }
 };
 
 }  // namespace lockstep::kernels

@@ -5,112 +5,115 @@
 //          slopes stay in registers. Values and deltas are stored only for the weights' gradients.
 #pragma once
 
-#include "kernels/cuda/tile_rows.cuh"
+#include "kernels/cuda/tile_legs.cuh"
+#include "kernels/cuda/tile_loss.cuh"
 
 namespace lockstep::kernels {
 
-template <TileClass kClass>
-class ChainedPasses {
+class ChainedPasses : TileLegs<TileKind::kChained> {
  public:
-  __device__ ChainedPasses(const MlpLaunch& launch, const TileBlock& block, int warp)
-      : block_(block), rows_(launch, block, warp) {}
+  __device__ ChainedPasses(const MlpLaunch& launch, const TileBlock<TileKind::kChained>& block,
+                           int warp)
+      : TileLegs(launch, block, warp) {}
 
-  // Leaves every layer's values and deltas in the rows, from the next barrier.
-  __device__ __forceinline__ void train(int buffer, bool drops, double& loss) const {
-    const Pass pass{rows_.loss(buffer, loss), block_.job.shape.activation, drops};
-    const TileLayer placed = block_.plan.layers[0];
-    if (placed.output_strips == kNarrow) {
-      first_layer<TileLayer::first(kNarrow)>(pass, placed, buffer);
+  // Leaves every layer's values and deltas in the rows, from the next barrier. meanwhile() runs
+  // once, beside the first product.
+  template <class Meanwhile>
+  __device__ __forceinline__ void train(const Pass& pass, Meanwhile meanwhile) const {
+    const Leg leg = first_leg(pass.buffer);
+    if (leg.strips == kNarrowStrips) {
+      from_first<kNarrowStrips>(pass, leg, meanwhile);
     } else {
-      first_layer<TileLayer::first(kWide)>(pass, placed, buffer);
+      from_first<kWideStrips>(pass, leg, meanwhile);
     }
   }
 
  private:
-  static constexpr int kNarrow = kClass.chain_strips;
-  static constexpr int kWide = 2 * kNarrow;
   static constexpr int kOutput = -1;  // in place of a hidden layer's index
 
-  struct Pass {
-    TileLoss loss;
-    Activation activation;
-    bool drops;
-  };
-
-  template <TileLayer kLayer>
-  __device__ __forceinline__ void first_layer(const Pass& pass, const TileLayer& placed,
-                                              int buffer) const {
-    constexpr int kStrips = kLayer.output_strips;
-    Accumulator z[kStrips];
-    Fragment deltas[kStrips];
-    rows_.start_sums(z, kLayer.biases);
-    rows_.template add_product<Read::kRightTransposed>(
-        z, rows_.record(buffer), {placed.weights, kTileBytes, kStrips * kTileBytes},
-        placed.input_strips);
-    hidden_deltas<0, kLayer>(pass, z, deltas);
+  template <int kStrips>
+  __device__ __forceinline__ void store(uint32_t address, const Fragment (&strips)[kStrips]) const {
+#pragma unroll
+    for (int n = 0; n < kStrips; ++n) own(address, n).store(strips[n]);
   }
 
-  // Takes a hidden layer's sums through the rest of the network and back.
-  template <int kIndex, TileLayer kLayer, int kStrips>
-  __device__ __forceinline__ void hidden_deltas(const Pass& pass, const Accumulator (&z)[kStrips],
+  template <int kStrips, class Meanwhile>
+  __device__ __forceinline__ void from_first(const Pass& pass, const Leg& leg,
+                                             Meanwhile meanwhile) const {
+    Accumulator z[kStrips];
+    Fragment deltas[kStrips];
+    const Leg next = leg_at(1);
+    start_sums(z, leg);
+    meanwhile();
+    hidden_deltas<0>(pass, leg, next, z, deltas);
+    store(leg.deltas, deltas);
+  }
+
+  // Takes a hidden layer's sums, which are under way, through the rest of the network and back.
+  template <int kIndex, int kStrips>
+  __device__ __forceinline__ void hidden_deltas(const Pass& pass, const Leg& leg, const Leg& next,
+                                                Accumulator (&z)[kStrips],
                                                 Fragment (&deltas)[kStrips]) const {
-    const bool output_is_next = block_.job.shape.depth == kIndex + 2;
-    const bool narrow_is_next = block_.plan.layers[kIndex + 1].output_strips == kNarrow;
+    TileResponse tiles[kStrips];
+    with_activation(activation_, [&](auto function) {
+      finish_product(z);
+#pragma unroll
+      for (int n = 0; n < kStrips; ++n) tiles[n] = respond(function, z[n]);
+    });
+    if (pass.drops) [[unlikely]] {
+#pragma unroll
+      for (int n = 0; n < kStrips; ++n) tiles[n] = dropped(tiles[n], leg, n);
+    }
     Fragment values[kStrips];
-    Fragment slopes[kStrips];
-    rows_.activate(pass.activation, z, values, slopes);
-    if (pass.drops) rows_.drop(kLayer.deltas, values, slopes);
-    rows_.store(kLayer.values, values);
+#pragma unroll
+    for (int n = 0; n < kStrips; ++n) values[n] = tiles[n].values;
 
     Fragment passed[kStrips];
-    if (kIndex + 1 == kChainLayers || output_is_next) {
-      there_and_back<kOutput, kLayer.next(1)>(pass, values, passed);
-    } else if (kIndex + 1 >= kWideChainLayers || narrow_is_next) {
+    if (kIndex + 1 == kChainLayers || kIndex + 1 == hidden_) {
+      there_and_back<kOutput, 1>(pass, next, values, passed);
+    } else if (kIndex + 1 >= kWideChainLayers || next.strips == kNarrowStrips) {
       if constexpr (kIndex + 1 < kChainLayers) {
-        there_and_back<kIndex + 1, kLayer.next(kNarrow)>(pass, values, passed);
+        there_and_back<kIndex + 1, kNarrowStrips>(pass, next, values, passed);
       }
     } else if constexpr (kIndex + 1 < kWideChainLayers) {
-      there_and_back<kIndex + 1, kLayer.next(kWide)>(pass, values, passed);
+      there_and_back<kIndex + 1, kWideStrips>(pass, next, values, passed);
     }
 #pragma unroll
-    for (int n = 0; n < kStrips; ++n) deltas[n] = slopes[n] * passed[n];
-    rows_.store(kLayer.deltas, deltas);
+    for (int n = 0; n < kStrips; ++n) deltas[n] = tiles[n].slopes * passed[n];
   }
 
   // Sums a layer's inputs, finds its deltas, and passes those back to the inputs.
-  template <int kIndex, TileLayer kLayer, int kInputs>
-  __device__ __forceinline__ void there_and_back(const Pass& pass,
+  template <int kIndex, int kStrips, int kInputs>
+  __device__ __forceinline__ void there_and_back(const Pass& pass, const Leg& leg,
                                                  const Fragment (&inputs)[kInputs],
                                                  Fragment (&passed)[kInputs]) const {
-    constexpr int kStrips = kLayer.output_strips;
+    const SharedTile weights{leg.weights, kStrips * kRowTileBytes};
     Accumulator z[kStrips];
-    rows_.start_sums(z, kLayer.biases);
-#pragma unroll
-    for (int i = 0; i < kInputs * kStrips; ++i) {
-      const int k = i / kStrips;
-      const int n = i % kStrips;
-      mma(z[n], inputs[k], rows_.weights.template load<Read::kRightTransposed>(kLayer.tile(n, k)));
-    }
+    const auto start = [&] {  // after the layer's other reads, which would queue behind its stores
+      start_with_biases(z, leg);
+      start_group_product<Read::kRightTransposed>(z, inputs, weights);
+      store(leg.factors, inputs);
+    };
     Fragment deltas[kStrips];
     if constexpr (kIndex == kOutput) {
-      deltas[0] = pass.loss.of_strip(z[0]);
-      rows_.store(kLayer.deltas, deltas);
+      const TileLoss loss(launch_, block_, pass, row_tile_);
+      start();
+      finish_product(z);
+      deltas[0] = loss.of_strip(z[0]);
     } else {
-      hidden_deltas<kIndex, kLayer>(pass, z, deltas);
+      const Leg next = leg_at(kIndex + 1);
+      start();
+      hidden_deltas<kIndex>(pass, leg, next, z, deltas);
     }
-#pragma unroll
-    for (int k = 0; k < kInputs; ++k) {
-      Accumulator sum{};
-#pragma unroll
-      for (int n = 0; n < kStrips; ++n) {
-        mma(sum, deltas[n], rows_.weights.template load<Read::kRight>(kLayer.tile(n, k)));
-      }
-      passed[k] = pack(sum);
-    }
-  }
 
-  const TileBlock& block_;
-  TileRows<kClass> rows_;
+    Accumulator sums[kInputs];
+    clear(sums);
+    start_group_product<Read::kRight>(sums, deltas, weights);
+    store(leg.deltas, deltas);
+    finish_product(sums);
+#pragma unroll
+    for (int k = 0; k < kInputs; ++k) passed[k] = pack(sums[k]);
+  }
 };
 
 }  // namespace lockstep::kernels

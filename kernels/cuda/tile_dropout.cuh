@@ -9,25 +9,28 @@
 namespace lockstep::kernels {
 
 // Needs a barrier after it.
-__device__ __forceinline__ void draw_dropout_masks(const TileBlock& block, const Turn& turn) {
+template <TileKind kKind>
+__device__ __forceinline__ void draw_dropout_masks(const TileBlock<kKind>& block,
+                                                   const Turn& turn) {
   const TilePlan& plan = block.plan;
-  const SharedTiles columns = block.rows();
+  const unsigned lane = ptx::afresh(lane_index());
+  const int warp = ptx::afresh(warp_index());
   const uint32_t kept = ptx::pack(block.dropout.scale, block.dropout.scale);
   const uint32_t thresholds = block.dropout.threshold * 0x10001U;
-  const int span_bits = plan.row_tiles / kMaxRowTiles;
+  const int span_bits = block.row_tiles() / kMaxRowTiles;
   // A chunk of one row tile may be the second half of its span.
   const int first_row =
-      (warp_index() & span_bits) * Dropout::kSpan - (turn.earlier_rows & kTileSide);
+      (warp & span_bits) * Dropout::kSpan - (turn.earlier_rows & kTileSide);
 
-  int strip = warp_index() >> span_bits;
+  int strip = warp >> span_bits;
   for (int l = 0; l + 1 < block.job.shape.depth; strip -= plan.layers[l++].output_strips) {
 #pragma unroll 1
     for (; strip < plan.layers[l].output_strips; strip += warp_count() >> span_bits) {
       Fragment factors[2];
 #pragma unroll
       for (int m = 0; m < 4; m += 2) {
-        const Words bits = block.dropout.bits(l, turn.start + first_row + lane_index() / 4,
-                                              (strip * kTileSide + Accumulator::column(2 * m)) / 2);
+        const Words bits = block.dropout.bits(l, turn.start + first_row + lane / 4,
+                                              (strip * kTileSide + Accumulator::column(2 * m, lane)) / 2);
 #pragma unroll
         for (int j = 0; j < 4; ++j) {
           factors[j / 2].pair[m + j % 2] = __vcmpgeu2(bits.word[j], thresholds) & kept;
@@ -35,10 +38,9 @@ __device__ __forceinline__ void draw_dropout_masks(const TileBlock& block, const
       }
 #pragma unroll
       for (int t = 0; t < 2; ++t) {
-        const int row = first_row + t * kTileSide;
-        if (row < 0 || row >= plan.row_tiles * kTileSide) continue;
-        columns.store(row * plan.row_bytes + plan.layers[l].deltas + strip * kStripBytes,
-                      factors[t]);
+        const int row_tile = first_row / kTileSide + t;
+        if (row_tile < 0 || row_tile >= block.row_tiles()) continue;
+        block.rows(plan.layers[l].deltas).at(row_tile, strip).store(factors[t]);
       }
     }
   }

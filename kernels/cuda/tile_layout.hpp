@@ -2,13 +2,12 @@
 //
 // Products work on tiles of 16 x 16 float16 values. A strip is 16 units of a layer.
 //
-// Rows:    each event of a chunk has one row: every layer's deltas and values, and then two
-//          records, one in use and one on its way. A row is an odd multiple of 16 bytes, so eight
-//          of them never share a bank. A "column" is an offset within a row.
-// Weights: a tile is 16 units x 16 inputs, and a layer's tiles are ordered by input, then unit.
-//
-// The first layer's inputs and weights come last, so the other offsets follow from the hidden
-// widths alone, and a kernel that knows those has them as constants.
+// Panel:   a matrix, stored in pieces of 8 columns. A piece has 16 bytes of each row in turn, which
+//          is a layout that tensor cores can read in both orientations.
+// Rows:    a panel with a row for each event of a chunk. Its columns are every layer's deltas, the
+//          hidden layers' values, and one or two buffers of records.
+// Weights: a panel for each layer, with a row for each unit and a column for each input.
+// Biases:  a single piece with a row for each unit, which is multiplied with a piece of ones.
 #pragma once
 
 #include "kernels/common/mlp/job.hpp"
@@ -18,13 +17,24 @@ namespace lockstep::kernels {
 
 constexpr int kTileSide = 16;
 constexpr int kTileBytes = 2 * kTileSide * kTileSide;
-constexpr int kStripBytes = 2 * kTileSide;  // within a row
-constexpr int kMaxRowTiles = 4;
-constexpr int kFewestTileWarps = 4;
-constexpr int kBiasBytes = 8;
+constexpr int kPieceRowBytes = 16;
+constexpr int kRowTileBytes = kTileSide * kPieceRowBytes;  // within a piece
+constexpr int kGroupWarps = 4;                             // a group multiplies 64 rows at once
+constexpr int kMaxRowTiles = kGroupWarps;
 constexpr int kCellsBytes = 4 * kTileSide * kTileSide;      // a tile in float32
 constexpr int kStateBytes = 3 * kCellsBytes;                // master weights and both moments
 constexpr int kLogitStride = kMaxRowTiles * kTileSide + 4;  // floats; the 4 avoid bank conflicts
+
+// The scratch in device memory has room for every tile's state, then its partial gradient, then
+// its float16 weights.
+constexpr int kScratchBytesPerTile = kStateBytes + kCellsBytes + kTileBytes;
+
+LOCKSTEP_PORTABLE int strips_of(int width) { return divide_up(width, kTileSide); }
+
+// The extra row puts the pieces of one record in different banks.
+LOCKSTEP_PORTABLE constexpr int piece_bytes_of(int row_tiles) {
+  return row_tiles * kRowTileBytes + kPieceRowBytes;
+}
 
 // One event in device memory: its inputs as float16, then its weight and targets as float32.
 struct RecordLayout {
@@ -33,48 +43,61 @@ struct RecordLayout {
 
   LOCKSTEP_PORTABLE static RecordLayout of(const EventView& events) {
     const int labels = 2 * padded(events.input_count);
-    const int bytes = labels + round_up(4 * (1 + events.target_count), 16);
+    const int bytes = labels + round_up(4 * (1 + events.target_count), kPieceRowBytes);
     return {labels, bytes, round_up(bytes, 32)};
   }
 };
 
-struct alignas(16) TileLayer {
+struct TileLayer {
   int input_strips, output_strips;
   int inputs, weights;
   int deltas, values;  // the values are the next layer's inputs
-  int biases;          // the index of the first
-  int weights_end;
+  int biases;
+};
 
-  LOCKSTEP_PORTABLE constexpr int tile(int unit_strip, int input_strip) const {
-    return weights + (input_strip * output_strips + unit_strip) * kTileBytes;
+// One part's work in one layer of a pass. It multiplies `depth` strips of the rows with weights,
+// for the sums of `strips` strips. Here and in a task, places are addresses and not offsets.
+struct alignas(16) Leg {
+  uint32_t factors, weights;
+  int weight_piece_bytes, depth, strips;
+  uint32_t deltas, values, biases;  // of the first of those
+};
+
+// Up to four neighbouring weight tiles, whose gradient a group finds in one product.
+struct Quad {
+  int unit_strip, input_strip;  // of the first
+  int tiles;
+  bool turned;  // they follow each other by input, and not by unit
+
+  // Whole quads cover a layer but for a corner of at most 3 x 3 tiles.
+  LOCKSTEP_PORTABLE static int count_in(const Layer& layer) {
+    const int units = strips_of(layer.outputs);
+    const int inputs = strips_of(layer.inputs);
+    return units / 4 * inputs + units % 4 * (inputs / 4) + lesser(units % 4, inputs % 4);
   }
 
-  // Its inputs and weights are still to be placed.
-  LOCKSTEP_PORTABLE static constexpr TileLayer first(int strips) {
-    return {.output_strips = strips, .values = strips * kStripBytes};
-  }
-
-  LOCKSTEP_PORTABLE constexpr TileLayer next(int strips) const {
-    const int start = values + output_strips * kStripBytes;
-    return {.input_strips = output_strips,
-            .output_strips = strips,
-            .inputs = values,
-            .weights = weights_end,
-            .deltas = start,
-            .values = start + strips * kStripBytes,
-            .biases = biases + output_strips * kTileSide,
-            .weights_end = weights_end + output_strips * strips * kTileBytes};
+  LOCKSTEP_PORTABLE static Quad at(const Layer& layer, int index) {
+    const int inputs = strips_of(layer.inputs);
+    const int spare_units = strips_of(layer.outputs) % 4;
+    const int spare_inputs = inputs % 4;
+    const int unit = strips_of(layer.outputs) - spare_units;
+    const int input = inputs - spare_inputs;
+    if (index < unit / 4 * inputs) return {index / inputs * 4, index % inputs, 4, false};
+    index -= unit / 4 * inputs;
+    if (index < input / 4 * spare_units) {
+      return {unit + index % spare_units, index / spare_units * 4, 4, true};
+    }
+    index -= input / 4 * spare_units;
+    if (spare_units >= spare_inputs) return {unit, input + index, spare_units, false};
+    return {unit + index, input, spare_inputs, true};
   }
 };
 
-// One weight tile's part in a step.
+// A warp's part in one quad.
 struct alignas(16) TileTask {
-  static constexpr int kSameStrip = -1;  // as the warp's previous task
-  static constexpr int kNoBiases = -1;
-
-  int deltas, inputs;  // columns
-  int weights;
-  int biases;  // a strip's first tile also sums the gradient of its biases
+  uint32_t left, right;  // the quad's operands: deltas and inputs, or the reverse if turned
+  uint32_t weights;
+  int weight_piece_bytes;  // negative if turned, and 0 if the quad has no tile for this warp
 };
 
 struct alignas(16) BiasState {
@@ -82,43 +105,43 @@ struct alignas(16) BiasState {
 };
 
 // What a kernel is compiled for.
-struct TileClass {
-  int warps;           // at most
-  int blocks;          // that many share a multiprocessor's registers
-  int register_tiles;  // of each warp
-  int chain_strips;    // for chained passes, hidden layers have this many strips or twice as many
-  bool weights_on_chip;
-
-  LOCKSTEP_PORTABLE constexpr int blocks_of(int size) const { return blocks * warps / size; }
+enum class TileKind : int {
+  kOffChip,      // the float16 weights are in device memory
+  kShortChunks,  // of one or two row tiles
+  kWholeChunks,
+  kChained,  // whole chunks of a narrow network, whose passes stay in one group's registers
 };
 
-// Chained passes have code for each sequence of hidden widths, so they take few: the first
-// kWideChainLayers in two sizes, and any other in one.
+// Chained passes have code for each sequence of hidden widths, so they take few: up to three
+// layers, of which the first two may be wide.
 constexpr int kChainLayers = 3;
 constexpr int kWideChainLayers = 2;
+constexpr int kNarrowStrips = 2;
+constexpr int kWideStrips = 4;
 
-enum TileKind : int { kOffChip, kLayered, kChained, kSmallLayered, kSmallChained, kTileKinds };
+// So many warps share a multiprocessor's registers.
+LOCKSTEP_PORTABLE constexpr int resident_warps(TileKind kind) {
+  return kind == TileKind::kChained ? 2 * kGroupWarps : kMaxWarps;
+}
 
-constexpr TileClass kTileClasses[kTileKinds] = {
-    {.warps = 16, .blocks = 1, .register_tiles = 0, .weights_on_chip = false},
-    {.warps = 8, .blocks = 1, .register_tiles = 5, .weights_on_chip = true},
-    {.warps = 4, .blocks = 2, .register_tiles = 5, .chain_strips = 2, .weights_on_chip = true},
-    {.warps = 4, .blocks = 3, .register_tiles = 2, .weights_on_chip = true},
-    {.warps = 4, .blocks = 3, .register_tiles = 2, .chain_strips = 1, .weights_on_chip = true}};
-
-// The scratch in device memory has room for every tile's state, then its partial gradient, then
-// its float16 weights.
-constexpr int kScratchBytesPerTile = kStateBytes + kCellsBytes + kTileBytes;
+// Each warp has room there for the state of so many tiles.
+LOCKSTEP_PORTABLE constexpr int register_tiles(TileKind kind) {
+  if (kind == TileKind::kOffChip) return 0;
+  return kind == TileKind::kChained ? 6 : 3;
+}
 
 struct TilePlan {
   TileLayer layers[kMaxLayers];
   TileKind kind;
-  int warps;
+  int warps;      // one, two or four groups
   int row_tiles;  // in a chunk: 1, 2 or 4
   int part_bits;  // 2^this warps share one
-  int row_bytes;  // the rows start at offset 0
-  int tiles;      // that hold a weight; chained passes also read some that are all padding
-  int weights, biases, bias_states, tasks, logits;
+  int quads;
+  int strips;        // of deltas, with which the rows start at offset 0
+  int labels;        // in the rows
+  int buffer_bytes;  // from the first buffer to the second, or 0 if there is only one
+  int ones, bias_states, legs, logits;
+  int tasks, task_bytes;  // there is a table for each buffer; as with those, the step may be 0
   // As many tiles as there is room for; the others use the scratch.
   int partials, partial_tiles;  // the gradient of a batch that takes several chunks
   int spill, spill_tiles;       // state beyond the registers

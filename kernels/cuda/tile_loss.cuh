@@ -8,18 +8,21 @@
 
 namespace lockstep::kernels {
 
+template <TileKind kKind>
 class TileLoss {
  public:
-  // `record` is the column of the chunk's records, and `sum` this lane's share of the weighted
-  // loss.
-  __device__ TileLoss(const MlpLaunch& launch, const TileBlock& block, const Turn& turn, int record,
-                      int first_row, double& sum)
+  // It reads what it can ahead of the outputs.
+  __device__ __forceinline__ TileLoss(const MlpLaunch& launch, const TileBlock<kKind>& block,
+                                      const Pass& pass, int row_tile)
       : launch_(launch),
         block_(block),
-        turn_(turn),
-        labels_(record + launch.record.labels),
-        first_row_(first_row),
-        sum_(sum) {}
+        loss_(block.job.recipe.loss),
+        labels_(block.rows(block.plan.labels + pass.buffer)),
+        rows_(pass.turn.rows),
+        first_row_(row_tile * kTileSide),
+        lane_(ptx::afresh(lane_index())),
+        sum_(pass.loss),
+        own_{labels_.word<float2>(row_on(0), 0), labels_.word<float2>(row_on(1), 0)} {}
 
   __device__ __forceinline__ Fragment of_strip(const Accumulator& z) const {
     return outputs() == 1 ? of_one(z) : of_several(z);
@@ -28,65 +31,79 @@ class TileLoss {
   __device__ __forceinline__ void store_logits(const Accumulator& z, int strip) const {
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
-      const int output = strip * kTileSide + Accumulator::column(i);
-      if (output < outputs()) logits_of(first_row_ + Accumulator::row(i))[output] = z.cell[i];
+      const int output = strip * kTileSide + Accumulator::column(i, lane_);
+      if (output < outputs()) logits_of(first_row_ + Accumulator::row(i, lane_))[output] = z.cell[i];
     }
   }
 
-  // Writes the deltas at column `deltas`.
-  __device__ __forceinline__ void of_stored_logits(int deltas) const {
+  // `deltas` is the first tile of theirs.
+  __device__ __forceinline__ void of_stored_logits(SharedTile deltas) const {
     __syncwarp();
-    if (lane_index() >= kTileSide) return;
-    const int row = first_row_ + lane_index();
+    if (lane_ >= kTileSide) return;
+    const int row = first_row_ + lane_;
     const Outputs z = logits_of(row);
     const float weight = weight_of(row);
-    sum_ += weight * loss().differentiate<FastMath>(head(), z, labels_of(row) + 1);
-    uint32_t* pairs = on_chip<uint32_t>(row * block_.plan.row_bytes + deltas);
+    sum_ += weight * loss_.differentiate<FastMath>(head(), z, Targets{labels_, row});
     const float scale = weight * launch_.delta_scale;
 #pragma unroll 1
     for (int k = 0; k < z.count; k += 2) {
-      pairs[k / 2] = ptx::pack(scale * z[k], k + 1 < z.count ? scale * z[k + 1] : 0.0F);
+      deltas.word(row, k / 2) = ptx::pack(scale * z[k], k + 1 < z.count ? scale * z[k + 1] : 0.0F);
     }
   }
 
  private:
+  struct Targets {
+    SharedTile labels;
+    int row;
+
+    __device__ float operator[](int index) const { return labels.word<float>(row, 1 + index); }
+  };
+
   __device__ int outputs() const { return launch_.problem.train.output_count; }
   __device__ Head head() const { return launch_.problem.train.head; }
-  __device__ Loss loss() const { return block_.job.recipe.loss; }
 
-  __device__ const float* labels_of(int row) const {
-    return on_chip<float>(row * block_.plan.row_bytes + labels_);
+  __device__ float weight_of(int row) const {
+    return row < rows_ ? labels_.word<float>(row, 0) : 0.0F;
   }
-
-  __device__ float weight_of(int row) const { return row < turn_.rows ? labels_of(row)[0] : 0.0F; }
 
   __device__ Outputs logits_of(int row) const {
     return {on_chip<float>(block_.plan.logits) + row, kLogitStride, outputs()};
   }
 
-  // Lanes 4 g and 4 g + 1 take events g and g + 8.
+  // Of the lane's two events.
+  __device__ int row_on(int side) const { return first_row_ + lane_ / 4 + side * 8; }
+
+  // Only the first of each four lanes has the outputs.
   __device__ __forceinline__ Fragment of_one(const Accumulator& z) const {
-    const int side = lane_index() % 4;
-    const int row = first_row_ + lane_index() / 4 + side % 2 * 8;
-    const float2 label = *reinterpret_cast<const float2*>(labels_of(row));
-    const float weight = side < 2 && row < turn_.rows ? label.x : 0.0F;
-    const Loss kind = loss();
-    const float lower = __shfl_xor_sync(kWholeWarp, z.cell[2], 1);
-    float output = side == 0 ? z.cell[0] : lower;
-    sum_ += weight * kind.differentiate<FastMath>(
-                         head() == Head::kBinary ? Head::kBinary : Head::kRegression,
-                         {&output, 1, 1}, &label.y);
-    const uint32_t own = ptx::pack(output * (weight * launch_.delta_scale), 0);
-    const uint32_t other = __shfl_xor_sync(kWholeWarp, own, 1);
-    return {{side == 0 ? own : 0, side == 0 ? other : 0, 0, 0}};
+    Fragment deltas{};
+    const auto under = [&](Head head, LossKind kind) {
+      float part = 0;
+#pragma unroll
+      for (int side = 0; side < 2; ++side) {
+        const float weight = lane_ % 4 == 0 && row_on(side) < rows_ ? own_[side].x : 0.0F;
+        float output = z.cell[2 * side];
+        part += weight * Loss{kind, loss_.smoothing}.differentiate<FastMath>(head, {&output, 1, 1},
+                                                                             &own_[side].y);
+        deltas.pair[side] = ptx::pack(output * (weight * launch_.delta_scale), 0);
+      }
+      sum_ += part;
+    };
+    if (head() != Head::kBinary) {
+      under(Head::kRegression, LossKind::kSquaredError);
+    } else if (loss_.kind == LossKind::kCrossEntropy) {
+      under(Head::kBinary, LossKind::kCrossEntropy);
+    } else {
+      under(Head::kBinary, LossKind::kSquaredError);
+    }
+    return deltas;
   }
 
   __device__ __forceinline__ Fragment of_several(const Accumulator& sums) const {
     Fragment deltas{};
 #pragma unroll 1
     for (int side = 0; side < 2; ++side) {
-      const int row = first_row_ + lane_index() / 4 + side * 8;
-      const float* targets = labels_of(row) + 1;
+      const int row = row_on(side);
+      const Targets targets{labels_, row};
       const float weight = weight_of(row);
       float z[4];
 #pragma unroll
@@ -102,7 +119,7 @@ class TileLoss {
 
   // Of this lane's four outputs of the tile's upper event.
   __device__ static constexpr int cell_of(int i) { return i % 2 + i / 2 * 4; }
-  __device__ static int output_of(int i) { return Accumulator::column(cell_of(i)); }
+  __device__ int output_of(int i) const { return Accumulator::column(cell_of(i), lane_); }
 
   __device__ static float total_of_event(float part) {
     part += __shfl_xor_sync(kWholeWarp, part, 1);
@@ -111,7 +128,7 @@ class TileLoss {
 
   // As Loss::differentiate, these two overwrite z with the gradient. They return this lane's part
   // of the loss.
-  __device__ __forceinline__ float errors(float (&z)[4], const float* targets) const {
+  __device__ __forceinline__ float errors(float (&z)[4], Targets targets) const {
     float part = 0;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
@@ -122,14 +139,13 @@ class TileLoss {
   }
 
   __device__ __forceinline__ float softmax(float (&z)[4], float label) const {
-    const Loss kind = loss();
-    const float floor = FastMath::divide(kind.smoothing, static_cast<float>(outputs()));
+    const float floor = FastMath::divide(loss_.smoothing, static_cast<float>(outputs()));
     float targets[4];
     float top = -INFINITY;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const bool real = output_of(i) < outputs();
-      targets[i] = output_of(i) == static_cast<int>(label) ? floor + (1 - kind.smoothing)
+      targets[i] = output_of(i) == static_cast<int>(label) ? floor + (1 - loss_.smoothing)
                                                            : (real ? floor : 0);
       z[i] = real ? z[i] : -1e30F;
       top = fmaxf(top, z[i]);
@@ -141,7 +157,7 @@ class TileLoss {
     for (int i = 0; i < 4; ++i) p[i] = FastMath::exp(z[i] - top);
     const float total = total_of_event((p[0] + p[1]) + (p[2] + p[3]));
 
-    const bool entropy = kind.kind == LossKind::kCrossEntropy;
+    const bool entropy = loss_.kind == LossKind::kCrossEntropy;
     float part = 0;
     float mean_error = 0;
 #pragma unroll
@@ -160,10 +176,13 @@ class TileLoss {
   }
 
   const MlpLaunch& launch_;
-  const TileBlock& block_;
-  const Turn& turn_;
-  int labels_, first_row_;
+  const TileBlock<kKind>& block_;
+  Loss loss_;
+  SharedTile labels_;
+  int rows_, first_row_;
+  unsigned lane_;
   double& sum_;
+  float2 own_[2];  // the weight and the first target of the lane's events
 };
 
 }  // namespace lockstep::kernels

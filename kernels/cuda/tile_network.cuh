@@ -1,10 +1,12 @@
 // Trains an MLP on tensor cores: float16 operands, float32 sums and master weights.
 //
-// Mapping:    block b owns job b from its first epoch to its last. A chunk has two phases, with a
-//             barrier after each: the passes share out its events, and the optimiser its weights.
+// Mapping:    block b owns job b from its first epoch to its last. A chunk has two phases: the
+//             passes share out its events and units, and the optimiser its weights.
 // Invariants: the job's arrays are current between epochs, when scoring reuses the shared memory.
 //             The plan follows from the shape and the batch size, so a job's arithmetic is its own.
 #pragma once
+
+#include <type_traits>
 
 #include "kernels/cuda/block_epochs.cuh"
 #include "kernels/cuda/tile_chained.cuh"
@@ -15,112 +17,138 @@
 
 namespace lockstep::kernels {
 
-template <TileClass kClass>
+template <TileKind kKind>
 class TileNetwork {
  public:
-  __device__ TileNetwork(const MlpLaunch& launch, TileBlock& block)
-      : launch_(launch), block_(block), warp_(uniform_warp_index()) {}
+  __device__ TileNetwork(const MlpLaunch& launch, TileBlock<kKind>& block)
+      : launch_(launch), block_(block), warp_(ptx::uniform(warp_index())) {}
 
   __device__ __forceinline__ void train(const Lap& lap, double& loss) {
-    using Passes =
-        std::conditional_t<(kClass.chain_strips > 0), ChainedPasses<kClass>, LayeredPasses<kClass>>;
     begin(lap);
-    TileFeed<kClass> feed(launch_, block_);
-    feed.look_ahead(lap.positions.begin);
+    const auto [first, end] = block_.lap.positions;
+    const TileFeed<kKind> feed(launch_, block_, warp_);
+    feed.begin(first);
+    lay_out_legs(block_);
     __syncthreads();
-    if (lap.positions.begin < lap.positions.end) feed.fetch_training(lap.positions.begin, 0);
+    if (first < end) feed.fetch_training(first, 0);
     const Passes passes(launch_, block_, warp_);
-    TileOptimizer<kClass> optimizer(launch_, block_, warp_);
+    TileOptimizer<kKind> optimizer(block_, warp_);
 
-    for (int buffer = 0;; buffer ^= 1) {
+    const int buffer_bytes = ptx::uniform(block_.plan.buffer_bytes);
+    const bool drops = ptx::uniform(block_.dropout.threshold) > 0;
+    int parity = 0;
+    for (bool more = first < end; more; parity ^= 1) {
       ptx::await_copies();
-      __syncthreads();
-      const Turn& turn = block_.turns[buffer];
-      if (turn.rows == 0) break;
-      const bool drops = block_.dropout.threshold > 0;
-      feed.fetch_training(turn.start + turn.rows, buffer ^ 1);
-      if (drops) {
+      share_tiles();
+      const Turn& turn = block_.turns[parity];
+      if (drops) [[unlikely]] {
         draw_dropout_masks(block_, turn);
         __syncthreads();
       }
-      passes.train(buffer, drops, loss);
+      passes.train({turn, parity * buffer_bytes, drops, loss}, [&] {
+        const Turn now = turn;
+        if (plans()) plan_turn(now, block_.pace, parity ^ 1);
+        if (buffer_bytes != 0) feed.fetch_training(now.next(), (parity ^ 1) * buffer_bytes);
+        feed.look_ahead(now.start, now.next());
+      });
+      parity = ptx::uniform(parity);
+      const Lesson lesson = optimizer.lesson_of(parity);
+      more = turn.next() < block_.pace.end;
+      share_tiles();
+      optimizer.learn(lesson);
+      if (buffer_bytes != 0) continue;
       __syncthreads();
-      optimizer.learn(buffer);
-      feed.look_ahead(turn.start + turn.rows + chunk_rows());
-      if (plans())
-        plan_turn(block_.planned.next(block_.lap.positions.end, block_.job.recipe.batch_size),
-                  buffer ^ 1);
+      feed.fetch_training(turn.next(), 0);
     }
+    ptx::await_copies();
+    share_tiles();
     optimizer.finish();
-    if (BlockTeam::leads()) block_.job.progress->steps = block_.steps;
+    if (first < end && BlockTeam::leads()) block_.job.progress->steps = block_.turns[parity ^ 1].steps;
   }
 
   __device__ __forceinline__ void validate(Stretch events) const {
     if (events.begin == events.end) return;
-    const TileFeed<kClass> feed(launch_, block_);
-    const LayeredPasses<kClass> passes(launch_, block_, warp_);
+    const TileFeed<kKind> feed(launch_, block_, warp_);
+    const LayeredPasses<kKind> passes(launch_, block_, warp_);
+    const int buffer_bytes = block_.plan.buffer_bytes;
     feed.fetch_validation(events.begin, events, 0);
-    for (int start = events.begin, buffer = 0;; start += chunk_rows(), buffer ^= 1) {
+    for (int start = events.begin, buffer = 0;; buffer ^= buffer_bytes) {
       ptx::await_copies();
-      __syncthreads();
+      share_tiles();
       if (start >= events.end) return;
-      feed.fetch_validation(start + chunk_rows(), events, buffer ^ 1);
-      passes.validate(buffer, {start, events.end});
+      const Stretch rest{start, events.end};
+      start += block_.chunk_rows();
+      if (buffer_bytes != 0) feed.fetch_validation(start, events, buffer ^ buffer_bytes);
+      passes.validate(buffer, rest);
+      if (buffer_bytes != 0) continue;
+      __syncthreads();
+      feed.fetch_validation(start, events, 0);
     }
   }
 
  private:
-  __device__ int chunk_rows() const { return kTileSide * block_.row_tiles<kClass>(); }
+  static constexpr bool kChained = kKind == TileKind::kChained;
+  using Passes = std::conditional_t<kChained, ChainedPasses, LayeredPasses<kKind>>;
 
-  // The last warp has the fewest tiles, and so the time for it.
-  __device__ static bool plans() { return threadIdx.x + 1 == warps_of_block<kClass>() * kWarpSize; }
+  // In the largest blocks, its group neither finds the loss nor feeds.
+  __device__ bool plans() const { return warp_ == block_.warps() / 2; }
 
   __device__ __forceinline__ void begin(const Lap& lap) const {
     BlockTeam::for_each(block_.plan.partials / 16, [](int i) { on_chip<uint4>(0)[i] = {}; });
-    BlockTeam::for_each(kOrderLength + kMaxChunkRows, [&](int i) { block_.order[i] = 0; });
     if (plans()) {
       const Recipe& recipe = block_.job.recipe;
-      block_.lap = lap;
-      block_.dropout = Dropout::of_epoch(recipe, lap.epoch);
-      block_.rate = recipe.optimizer.rate_in(lap.epoch, recipe.epochs);
-      block_.steps = block_.job.progress->steps;
-      plan_turn(
-          Chunk<>::at(lap.positions.begin, lap.positions.end, recipe.batch_size, chunk_rows()), 0);
+      const Optimizer& optimizer = recipe.optimizer;
+      const float rate = optimizer.rate_in(lap.epoch, recipe.epochs);
+      const Pace pace{optimizer.rule, optimizer.beta1,
+                      optimizer.beta2, optimizer.weight_decay,
+                      rate, StepCount{}.next(optimizer, rate, 1).keep,
+                      recipe.batch_size, lap.positions.end};
+      plan_turn({.start = lap.positions.begin, .steps = block_.job.progress->steps}, pace, 0);
+      if (lane_index() == 0) {
+        block_.lap = lap;
+        block_.dropout = Dropout::of_epoch(recipe, lap.epoch);
+        block_.pace = pace;
+      }
     }
     __syncthreads();
   }
 
-  __device__ __forceinline__ void plan_turn(const Chunk<> chunk, int buffer) const {
-    block_.planned = chunk;
-    Turn turn{chunk.start, chunk.rows(), chunk.start - chunk.batch_start, chunk.ends_batch()};
-    if (turn.rows > 0 && turn.ends_batch) {
-      const float scale =
-          FastMath::divide(1, launch_.delta_scale * static_cast<float>(chunk.batch_rows()));
-      turn.step = block_.steps.next(block_.job.recipe.optimizer, block_.rate, scale);
-    }
-    block_.turns[buffer] = turn;
+  // Writes the turn that follows `last`.
+  __device__ __forceinline__ void plan_turn(const Turn& last, const Pace pace, int parity) const {
+    Turn turn{.start = last.next()};
+    const bool goes_on = last.later_rows > 0;
+    const int left = goes_on ? last.later_rows : lesser(pace.batch_size, pace.end - turn.start);
+    turn.rows = lesser(left, block_.chunk_rows());
+    turn.earlier_rows = goes_on ? last.earlier_rows + last.rows : 0;
+    turn.later_rows = left - turn.rows;
+    turn.gradient_scale =
+        FastMath::divide(1, launch_.delta_scale * static_cast<float>(turn.earlier_rows + left));
+    StepCount steps = last.steps;
+    turn.size = steps.next<FastMath>(pace, pace.rate, turn.gradient_scale).size;
+    turn.steps = turn.later_rows == 0 ? steps : last.steps;
+    if (lane_index() == 0) block_.turns[parity] = turn;
   }
 
   const MlpLaunch& launch_;
-  TileBlock& block_;
+  TileBlock<kKind>& block_;
   int warp_;
 };
 
 template <TileKind kKind>
-constexpr TileClass kClassOf = kTileClasses[kKind];
+constexpr int kMostThreads = (kKind == TileKind::kChained ? kGroupWarps : kMaxWarps) * kWarpSize;
 
 template <TileKind kKind>
-__global__ void __launch_bounds__(kClassOf<kKind>.warps* kWarpSize, kClassOf<kKind>.blocks)
+__global__ void __launch_bounds__(kMostThreads<kKind>, kKind == TileKind::kChained ? 2 : 1)
     train_on_tiles([[maybe_unused]] const __grid_constant__ MlpLaunch launch) {
 #if __CUDA_ARCH__ >= 800
-  __shared__ TileBlock block;
+  __shared__ TileBlock<kKind> block;
   static_assert(sizeof block + 256 <= kStaticSharedBytes);
   if (BlockTeam::leads()) {
     block.job = launch.jobs[blockIdx.x];
     block.plan = launch.plans[blockIdx.x];
   }
   BlockTeam::sync();
-  TileNetwork<kClassOf<kKind>> network(launch, block);
+  TileNetwork<kKind> network(launch, block);
   run_window<1>(network, launch, &block.job);
 #else
   __trap();  // the host checks the kernel's version before it offers mixed precision

@@ -1,179 +1,213 @@
 // Weight gradients and updates of a tensor-core network, for the length of one lap.
 //
-// A warp computes the gradient of each of its tiles over the whole chunk, updates the float32
-// master weights in the accumulator's own layout, and publishes them as float16. Tiles of one strip
-// share their deltas, which stay in registers.
+// A group computes the gradient of each of its quads over the whole chunk. Each warp then updates
+// its tile's float32 master weights in the accumulator's own layout, and publishes them as float16.
 #pragma once
 
+#include "kernels/cuda/tile_biases.cuh"
+#include "kernels/cuda/tile_products.cuh"
 #include "kernels/cuda/tile_state.cuh"
 
 namespace lockstep::kernels {
 
-// The gradients of a warp's tiles over one chunk, one after another.
-template <TileClass kClass, int kRowTiles>
-class TileGradients {
- public:
-  // `buffer_bytes` is how far the chunk's records lie past the first buffer's.
-  __device__ TileGradients(const TileBlock& block, const TileShare<kClass>& share,
-                           const SharedTiles& columns, int buffer_bytes, bool starts_batch)
-      : share_(share),
-        columns_(columns),
-        row_tile_bytes_(ptx::opaque(kTileSide * block.plan.row_bytes)),
-        records_(block.plan.layers[0].inputs),
-        buffer_bytes_(buffer_bytes),
-        starts_batch_(starts_batch),
-        coming_(share.task(0)) {
-    move_on(-1, [](const TileTask&, const Accumulator&) {});
-  }
-
-  // Calls use(task, gradient of the batch so far) for the tile in `slot`. The next tile's products
-  // are on either side of that call, without a branch, so that each hides the other's latency.
-  template <class Use>
-  __device__ __forceinline__ void move_on(int slot, Use use) {
-    const TileTask done = task_;
-    const bool more = slot + 1 < share_.slots();
-    task_ = coming_;
-    coming_ = share_.task(slot + 2);
-    const int inputs = task_.inputs + (task_.inputs >= records_ ? buffer_bytes_ : 0);
-#pragma unroll
-    for (int k = 0; k < kRowTiles; ++k) {
-      columns_.load_if<Read::kLeftTransposed>(more && task_.deltas != TileTask::kSameStrip,
-                                              deltas_[k], task_.deltas + k * row_tile_bytes_);
-      columns_.load_if<Read::kRight>(more, inputs_[k], inputs + k * row_tile_bytes_);
-    }
-    use(done, sum_);
-    sum_ = {};
-#pragma unroll
-    for (int k = 0; k < kRowTiles; ++k) mma(sum_, deltas_[k], inputs_[k]);
-    if (more && task_.biases != TileTask::kNoBiases) sum_deltas(task_.biases);
-    if (more && !starts_batch_) {
-      const Accumulator before = share_.partial_gradient(slot + 1).read();
-#pragma unroll
-      for (int i = 0; i < 8; ++i) sum_.cell[i] += before.cell[i];
-    }
-  }
-
- private:
-  __device__ __forceinline__ void sum_deltas(int biases) const {
-    constexpr uint32_t kOnes = 0x3C003C00;
-    const int side = lane_index() % 4;
-    float& stored = share_.bias_state(biases + side % 2 * 8 + lane_index() / 4).gradient;
-    const float before = starts_batch_ || side >= 2 ? 0 : stored;
-    float sums[4] = {};  // every column holds the same sums: units g and g + 8
-#pragma unroll
-    for (int k = 0; k < kRowTiles; ++k) ptx::mma(sums, deltas_[k].pair, kOnes, kOnes);
-    if (side < 2) stored = before + (side == 0 ? sums[0] : sums[2]);
-  }
-
-  const TileShare<kClass>& share_;
-  const SharedTiles& columns_;
-  int row_tile_bytes_, records_, buffer_bytes_;
-  bool starts_batch_;
-  TileTask task_{}, coming_;
-  Fragment deltas_[kRowTiles] = {}, inputs_[kRowTiles] = {};
-  Accumulator sum_{};
+// What to do with a chunk's gradient. It is read ahead of the barrier.
+struct Lesson {
+  Step step;  // if the chunk ends its batch
+  bool starts_batch, ends_batch;
+  uint32_t tasks;  // the warp's
+  TileTask first;
 };
 
-template <TileClass kClass>
+template <TileKind kKind>
 class TileOptimizer {
  public:
   // Shared memory must be zero.
-  __device__ __forceinline__ TileOptimizer(const MlpLaunch& launch, const TileBlock& block,
-                                           int warp)
-      : launch_(launch),
-        block_(block),
-        share_(block, warp),
-        columns_(block.rows()),
-        published_(block.weights<kClass>()) {
-    share_.import();
+  __device__ __forceinline__ TileOptimizer(const TileBlock<kKind>& block, int warp)
+      : block_(block),
+        share_(block),
+        rows_(block),
+        biases_(block, warp),
+        warp_(warp),
+        slots_(ptx::uniform(divide_up(share_.tiles() - warp, block.warps()))),
+        tasks_(ptx::uniform(block.address(block.plan.tasks)) + warp * sizeof(TileTask)),
+        task_bytes_(ptx::uniform(block.plan.task_bytes)) {
+    biases_.import();
+    for_slots_from(0, [&](int slot) { share_.import(tile_in(slot)); });
 #pragma unroll
-    for (int slot = 0; slot < kClass.register_tiles; ++slot) {
-      own_[slot] = slot < share_.slots() ? TileState::read(share_.state(slot)) : TileState{};
+    for (int slot = 0; slot < kInRegisters; ++slot) {
+      own_[slot] = slot < slots_ ? TileState::read(share_.state(tile_in(slot))) : TileState{};
     }
   }
 
   // Writes the state back to the job. Needs a barrier after the last step.
   __device__ __forceinline__ void finish() {
 #pragma unroll
-    for (int slot = 0; slot < kClass.register_tiles; ++slot) {
-      if (slot < share_.slots()) own_[slot].write(share_.state(slot));
+    for (int slot = 0; slot < kInRegisters; ++slot) {
+      if (slot < slots_) own_[slot].write(share_.state(tile_in(slot)));
     }
-    share_.export_to_job();
+    for_slots_from(0, [&](int slot) { share_.export_to_job(tile_in(slot)); });
+    biases_.export_to_job();
+  }
+
+  __device__ __forceinline__ Lesson lesson_of(int parity) const {
+    const Turn turn = block_.turns[parity];
+    const Pace pace = block_.pace;
+    const uint32_t tasks = ptx::uniform(tasks_ + parity * task_bytes_);
+    return {{pace.beta1, pace.beta2, turn.size, pace.keep, turn.gradient_scale, pace.rule},
+            turn.earlier_rows == 0,
+            turn.later_rows == 0,
+            tasks,
+            task(tasks, 0)};
   }
 
   // Adds the chunk to the batch's gradient and, if the batch ends with it, takes the step.
-  __device__ __forceinline__ void learn(int buffer) {
-    const int row_tiles = block_.row_tiles<kClass>();
-    if (row_tiles == 4) {
-      learn_weights<4>(buffer);
-    } else if (row_tiles == 2) {
-      learn_weights<2>(buffer);
+  __device__ __forceinline__ void learn(const Lesson& lesson) {
+    const auto& [step, fresh, ends_batch, tasks, first] = lesson;
+    if (!ends_batch) {
+      for_gradients(0, slots_, tasks, fresh, [&](int slot, Gradient& gradient) {
+        if (gradient.finish()) share_.partial_gradient(tile_in(slot)).write(gradient.sum[0]);
+      });
+      biases_.learn(fresh, [](BiasState& /*bias*/) {});
+    } else if (step.rule == Rule::kAdam) {
+      fresh ? take_step<Rule::kAdam, true>(step, tasks, first)
+            : take_step<Rule::kAdam, false>(step, tasks, first);
     } else {
-      learn_weights<1>(buffer);
+      fresh ? take_step<Rule::kSgd, true>(step, tasks, first)
+            : take_step<Rule::kSgd, false>(step, tasks, first);
     }
-    if (!block_.turns[buffer].ends_batch) return;
-    const Step step = block_.turns[buffer].step.for_biases();
-    __syncwarp();
-    share_.for_own_biases([&](int index) {
-      BiasState bias = share_.bias_state(index);
-      step.apply<FastMath>(bias.value, bias.first, bias.second, bias.gradient);
-      share_.bias_state(index) = bias;
-      publish_bias(block_.plan, index, bias.value);
-    });
   }
 
  private:
-  template <int kRowTiles>
-  __device__ __forceinline__ void learn_weights(int buffer) {
-    const Turn& turn = block_.turns[buffer];
-    TileGradients<kClass, kRowTiles> gradients(
-        block_, share_, columns_, buffer * launch_.record.bytes, turn.earlier_rows == 0);
-    if (!turn.ends_batch) {
+  static constexpr int kInRegisters = register_tiles(kKind);
+  // Few warps leave a multiprocessor little else to do while a product runs, so there each runs
+  // beside the update before it.
+  static constexpr bool kStartsEarly = kKind == TileKind::kChained;
+
+  // A tile's, of the batch so far.
+  struct Gradient {
+    TileTask task;
+    Accumulator sum[1];
+
+    __device__ bool is_real() const { return task.weight_piece_bytes != 0; }
+
+    __device__ __forceinline__ bool finish() {
+      finish_group_product(sum);
+      return is_real();
+    }
+  };
+
+  // A slot counts the warp's tiles from 0.
+  __device__ int tile_in(int slot) const { return warp_ + slot * block_.warps(); }
+
+  // Up to three slots past the last, it reads something of no meaning.
+  __device__ TileTask task(uint32_t tasks, int slot) const {
+    return *ptx::at_address<TileTask>(tasks + slot * block_.warps() * sizeof(TileTask));
+  }
+
+  template <class Visit>
+  __device__ __forceinline__ void for_slots_from(int first, Visit visit) const {
 #pragma unroll 1
-      for (int slot = 0; slot < share_.slots(); ++slot) {
-        gradients.move_on(slot, [&](const TileTask& /*task*/, const Accumulator& gradient) {
-          share_.partial_gradient(slot).write(gradient);
-        });
+    for (int slot = first; slot < slots_; ++slot) visit(slot);
+  }
+
+  // Calls visit(slot, gradient under way) for a run of slots.
+  template <class Visit>
+  __device__ __forceinline__ void for_gradients(int begin, int end, uint32_t tasks, bool fresh,
+                                                Visit visit) const {
+    if (begin >= end) return;
+    TileTask coming = task(tasks, begin);
+#pragma unroll 1
+    for (int slot = begin; slot < end; ++slot) {
+      Gradient gradient{.task = coming};
+      coming = task(tasks, slot + 1);
+      start(gradient, slot, fresh);
+      visit(slot, gradient);
+    }
+  }
+
+  // No other product may be under way.
+  __device__ __forceinline__ void start(Gradient& gradient, int slot, bool fresh) const {
+    if (!fresh && gradient.is_real()) {
+      gradient.sum[0] = share_.partial_gradient(tile_in(slot)).read();
+    }
+    settle(gradient.sum);
+    start_group_product<Read::kLeftTransposed, Read::kRight>(
+        gradient.sum, rows_.at(gradient.task.left), rows_.at(gradient.task.right),
+        rows_.row_tiles(), gradient.is_real());
+  }
+
+  __device__ __forceinline__ void update(const Step& step, TileState& state,
+                                         const Gradient& gradient) const {
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      step.apply<FastMath>(state.weights.cell[i], state.first.cell[i], state.second.cell[i],
+                           gradient.sum[0].cell[i]);
+    }
+    share_.publish(gradient.task, state.weights);
+  }
+
+  // These two are constants, so that the choices are made once and not for each tile.
+  template <Rule kRule, bool kFresh>
+  __device__ __forceinline__ void take_step(const Step& any, uint32_t tasks, TileTask first) {
+    const Step step{any.beta1, any.beta2, any.size, any.keep, any.gradient_scale, kRule};
+    const TileTask second = kStartsEarly ? task(tasks, 1) : TileTask{};
+    biases_.learn(kFresh, [&](BiasState& bias) {
+      step.for_biases().apply<FastMath>(bias.value, bias.first, bias.second, bias.gradient);
+    });
+    if constexpr (kInRegisters > 0) {
+      if (slots_ == 0) return;
+      Gradient gradient{.task = first};
+      start(gradient, 0, kFresh);
+      update_from<0, kFresh>(step, tasks, gradient, second);
+    }
+    if (slots_ <= kInRegisters) return;
+    // One loop for each kind of memory, so that the compiler knows which it is.
+    const int on_chip = kInRegisters + ptx::uniform(share_.spilled_tiles(warp_));
+    update_stored<kFresh>(step, tasks, kInRegisters, on_chip,
+                          share_.spilled_state(tile_in(kInRegisters)));
+    update_stored<kFresh>(step, tasks, on_chip, slots_, share_.scratch_state(tile_in(on_chip)));
+  }
+
+  // kSlot is one of the warp's, and its gradient is under way. If they start early, `coming` is
+  // the next one's task.
+  template <int kSlot, bool kFresh>
+  __device__ __forceinline__ void update_from(const Step& step, uint32_t tasks, Gradient& gradient,
+                                              const TileTask& coming) {
+    const bool real = gradient.finish();
+    if constexpr (kSlot + 1 < kInRegisters) {
+      if (kSlot + 1 < slots_) {
+        Gradient next{.task = kStartsEarly ? coming : task(tasks, kSlot + 1)};
+        const TileTask later = kStartsEarly ? task(tasks, kSlot + 2) : TileTask{};
+        if (kStartsEarly) start(next, kSlot + 1, kFresh);
+        if (kStartsEarly || real) update(step, own_[kSlot], gradient);
+        if (!kStartsEarly) start(next, kSlot + 1, kFresh);
+        return update_from<kSlot + 1, kFresh>(step, tasks, next, later);
       }
-    } else if (turn.step.rule == Rule::kAdam) {
-      take_step<Rule::kAdam>(turn.step, gradients);
-    } else {
-      take_step<Rule::kSgd>(turn.step, gradients);
     }
+    if (real) update(step, own_[kSlot], gradient);
   }
 
-  template <Rule kRule, class Gradients>
-  __device__ __forceinline__ void take_step(Step step, Gradients& gradients) {
-    step.rule = kRule;  // a constant, so the choice is made once and not per cell
-    const auto update = [&](int slot, TileState& state) {
-      gradients.move_on(slot, [&](const TileTask& task, const Accumulator& gradient) {
-#pragma unroll
-        for (int i = 0; i < 8; ++i) {
-          step.apply<FastMath>(state.weights.cell[i], state.first.cell[i], state.second.cell[i],
-                               gradient.cell[i]);
-        }
-        published_.store(task.weights, pack(state.weights));
-      });
-    };
-#pragma unroll
-    for (int slot = 0; slot < kClass.register_tiles; ++slot) {
-      if (slot < share_.slots()) update(slot, own_[slot]);
-    }
-#pragma unroll 1
-    for (int slot = kClass.register_tiles; slot < share_.slots(); ++slot) {
-      const Cells stored = share_.state(slot);
-      TileState state = TileState::read(stored, kRule);
-      update(slot, state);
-      state.write(stored, kRule);
-    }
+  template <bool kFresh>
+  __device__ __forceinline__ void update_stored(const Step& step, uint32_t tasks, int begin,
+                                                int end, Cells stored) const {
+    for_gradients(begin, end, tasks, kFresh, [&](int /*slot*/, Gradient& gradient) {
+      TileState state = TileState::read(stored, step.rule);
+      if (gradient.finish()) {
+        update(step, state, gradient);
+        state.write(stored, step.rule);
+      }
+      stored.skip(block_.warps() * kStateBytes);
+    });
   }
 
-  const MlpLaunch& launch_;
-  const TileBlock& block_;
-  TileShare<kClass> share_;
-  SharedTiles columns_;
-  WeightTiles<kClass> published_;
-  TileState own_[kClass.register_tiles > 0 ? kClass.register_tiles : 1];
+  const TileBlock<kKind>& block_;
+  TileShare<kKind> share_;
+  TileRows<kKind> rows_;
+  TileBiases<kKind> biases_;
+  int warp_, slots_;
+  uint32_t tasks_;  // the warp's first, for the first buffer
+  int task_bytes_;
+  TileState own_[kInRegisters > 0 ? kInRegisters : 1];
 };
 
 }  // namespace lockstep::kernels

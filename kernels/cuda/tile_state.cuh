@@ -1,15 +1,14 @@
-// The optimiser's state of a tensor-core network: who owns it, where it is kept during an epoch,
-// and its way from and to the job's arrays.
+// The optimiser's state for a tensor-core network's weights: who owns it, where it is kept during a
+// lap, and its way from and to the job's arrays.
 //
-// Mapping:    each warp owns a run of tiles, in the order of layer, unit and input, and the biases
-//             of the strips that begin in that run.
-// Layout:     state has the accumulator's layout. A warp's first tiles keep theirs in registers,
-//             the next in shared memory, and any others in the job's scratch.
+// Mapping:    the groups take the quads in turn, and each of a group's warps takes one tile.
+// Layout:     state has the layout of its gradient's accumulator. A warp's first tiles keep theirs in
+//             registers, the next in shared memory, and any others in the job's scratch.
 // Invariants: a lane touches only its own cells of a tile, so they need no barrier, and where they
 //             live changes no result.
 #pragma once
 
-#include "kernels/cuda/tile_rows.cuh"
+#include "kernels/cuda/tile_block.cuh"
 
 namespace lockstep::kernels {
 
@@ -30,6 +29,8 @@ class Cells {
     own_[(2 * index + 1) * kWarpSize] = {from.cell[4], from.cell[5], from.cell[6], from.cell[7]};
   }
 
+  __device__ void skip(int bytes) { own_ += bytes / sizeof(float4); }
+
  private:
   float4* own_;
 };
@@ -49,154 +50,129 @@ struct TileState {
   }
 };
 
-// One warp's share. A slot counts its tiles from 0.
-template <TileClass kClass>
+// One warp's share. Tile 4 q + w is that of a group's warp w in quad q, so a warp's tiles are its
+// own number and those that follow at steps of the number of warps.
+template <TileKind kKind>
 class TileShare {
  public:
-  __device__ TileShare(const TileBlock& block, int warp) : block_(block), warp_(warp) {
-    const int least = plan().tiles / warps_of_block<kClass>();
-    const int longer = plan().tiles % warps_of_block<kClass>();
-    first_ = warp * least + lesser(warp, longer);
-    slots_ = least + (warp < longer ? 1 : 0);
-    tasks_ = ptx::opaque(plan().tasks + first_ * sizeof(TileTask));
+  __device__ explicit TileShare(const TileBlock<kKind>& block) : block_(block) {}
+
+  __device__ int tiles() const { return plan().quads * kGroupWarps; }
+
+  // Tiles in registers use theirs only between laps.
+  __device__ Cells state(int tile) const {
+    const bool on = spill_index(tile) >= 0 && spill_index(tile) < plan().spill_tiles;
+    return on ? spilled_state(tile) : scratch_state(tile);
   }
 
-  __device__ int slots() const { return slots_; }
-  __device__ TileTask& task(int slot) const { return on_chip<TileTask>(tasks_)[slot]; }
-
-  // Slots in registers use theirs only between epochs.
-  __device__ Cells state(int slot) const {
-    const int spilled = (slot - kClass.register_tiles) * warps_of_block<kClass>() + warp_;
-    const bool on = spilled >= 0 && spilled < plan().spill_tiles;
-    return Cells(on ? on_chip<std::byte>(plan().spill + spilled * kStateBytes)
-                    : block_.scratch(0, (first_ + slot) * kStateBytes));
+  __device__ Cells spilled_state(int tile) const {
+    return Cells(on_chip<std::byte>(plan().spill + spill_index(tile) * kStateBytes));
   }
 
-  __device__ Cells partial_gradient(int slot) const {
-    const int index = slot * warps_of_block<kClass>() + warp_;
-    return Cells(index < plan().partial_tiles
-                     ? on_chip<std::byte>(plan().partials + index * kCellsBytes)
-                     : block_.scratch(kStateBytes, index * kCellsBytes));
+  __device__ Cells scratch_state(int tile) const {
+    return Cells(block_.scratch(0, tile * kStateBytes));
   }
 
-  // Calls visit(index) for this lane's biases.
-  template <class Visit>
-  __device__ __forceinline__ void for_own_biases(Visit visit) const {
-#pragma unroll 1
-    for (int i = biases_begin_ + lane_index(); i < biases_end_; i += kWarpSize) {
-      visit(i);
-    }
+  // How many of a warp's tiles have their state in shared memory. A group's warps agree.
+  __device__ int spilled_tiles(int warp) const {
+    return (plan().spill_tiles + block_.warps() - 1 - warp) >> __popc(block_.warps() - 1);
   }
 
-  __device__ BiasState& bias_state(int index) const {
-    return on_chip<BiasState>(plan().bias_states)[index];
+  __device__ Cells partial_gradient(int tile) const {
+    return Cells(tile < plan().partial_tiles
+                     ? on_chip<std::byte>(plan().partials + tile * kCellsBytes)
+                     : block_.scratch(kStateBytes, tile * kCellsBytes));
   }
 
-  // Reads the job's arrays, publishes the weights, and writes the tasks. All are ready from the
-  // next barrier.
-  __device__ __forceinline__ void import() {
-#pragma unroll 1
-    for (int slot = 0; slot < slots_; ++slot) import_tile(slot);
-    for_each_bias([&](int place, int index, bool real) {
-      BiasState bias{padding_bias(job().shape.activation)};
-      if (real)
-        bias = {job().weights[index], job().first_moments[index], job().second_moments[index]};
-      bias_state(place) = bias;
-      publish_bias(plan(), place, bias.value);
+  // Stores the weights as float16, for the passes.
+  __device__ __forceinline__ void publish(const TileTask& task, const Accumulator& weights) const {
+    const Fragment packed = pack(weights);
+    const int piece_bytes = task.weight_piece_bytes;
+    if (piece_bytes > 0) block_.weights(task.weights, piece_bytes).store(packed);
+    if (piece_bytes < 0) block_.weights(task.weights, -piece_bytes).template store<true>(packed);
+  }
+
+  // Reads the job's arrays, publishes the weights, and writes the tasks. All are ready from the next
+  // barrier.
+  __device__ __forceinline__ void import(int tile) const {
+    const Place place = locate(tile);
+    TileState held{};
+    for_each_cell(place, [&](int i, int index) {
+      held.weights.cell[i] = job().weights[index];
+      held.first.cell[i] = job().first_moments[index];
+      held.second.cell[i] = job().second_moments[index];
     });
+    held.write(state(tile));
+    for (int parity = 0; parity < 2 && lane_index() == 0; ++parity) {
+      on_chip<TileTask>(plan().tasks + parity * plan().task_bytes)[tile] =
+          task_for(place, parity * plan().buffer_bytes);
+    }
+    publish(task_for(place, 0), held.weights);
   }
 
-  // Needs a barrier after the last step.
-  __device__ __forceinline__ void export_to_job() const {
-    const auto put = [&](int index, float weight, float first, float second) {
-      job().weights[index] = weight;
-      job().first_moments[index] = first;
-      job().second_moments[index] = second;
-    };
-#pragma unroll 1
-    for (int slot = 0; slot < slots_; ++slot) {
-      const TileState tile = TileState::read(state(slot));
-      for_each_cell(locate(slot), [&](int i, int index) {
-        put(index, tile.weights.cell[i], tile.first.cell[i], tile.second.cell[i]);
-      });
-    }
-    for_each_bias([&](int place, int index, bool real) {
-      const BiasState bias = bias_state(place);
-      if (real) put(index, bias.value, bias.first, bias.second);
+  __device__ __forceinline__ void export_to_job(int tile) const {
+    const TileState held = TileState::read(state(tile));
+    for_each_cell(locate(tile), [&](int i, int index) {
+      job().weights[index] = held.weights.cell[i];
+      job().first_moments[index] = held.first.cell[i];
+      job().second_moments[index] = held.second.cell[i];
     });
   }
 
  private:
   struct Place {
-    int layer, unit_strip, input_strip;
+    int layer;
+    Quad quad;
+    int unit_strip, input_strip;
+    bool real;
   };
 
   __device__ const TilePlan& plan() const { return block_.plan; }
   __device__ const MlpJob& job() const { return block_.job; }
 
-  __device__ Place locate(int slot) const {
-    for (int l = 0, tile = first_ + slot;; ++l) {
-      const int input_strips = divide_up(job().shape.layers[l].inputs, kTileSide);
-      const int tiles = input_strips * divide_up(job().shape.layers[l].outputs, kTileSide);
-      if (tile < tiles) return {l, tile / input_strips, tile % input_strips};
-      tile -= tiles;
-    }
+  __device__ int spill_index(int tile) const {
+ return tile - register_tiles(kKind) * block_.warps();
+ }
+
+  __device__ Place locate(int tile) const {
+    int l = 0;
+    int index = tile / kGroupWarps;
+    const Layer* layers = job().shape.layers;
+    while (index >= Quad::count_in(layers[l])) index -= Quad::count_in(layers[l++]);
+    const Quad quad = Quad::at(layers[l], index);
+    const int step = tile % kGroupWarps;
+    return {l, quad, quad.unit_strip + (quad.turned ? 0 : step),
+            quad.input_strip + (quad.turned ? step : 0), step < quad.tiles};
+  }
+
+  __device__ TileTask task_for(const Place& place, int buffer) const {
+    const TileLayer& layer = plan().layers[place.layer];
+    const bool turned = place.quad.turned;
+    const SharedTile first_input = block_.rows(layer.inputs + (place.layer == 0 ? buffer : 0));
+    const uint32_t deltas = block_.rows(layer.deltas).at(0, place.quad.unit_strip).address;
+    const uint32_t inputs = first_input.at(0, place.quad.input_strip).address;
+    const int piece_bytes = place.real ? layer.output_strips * kRowTileBytes : 0;
+    return {turned ? inputs : deltas, turned ? deltas : inputs,
+            block_.weights_at(layer, place.unit_strip, place.input_strip),
+            turned ? -piece_bytes : piece_bytes};
   }
 
   // Calls visit(cell, index in the job's arrays) for this lane's cells that stand for a weight.
   template <class Visit>
   __device__ __forceinline__ void for_each_cell(const Place& place, Visit visit) const {
+    if (!place.real) return;
     const Layer layer = job().shape.layers[place.layer];
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
-      const int unit = place.unit_strip * kTileSide + Accumulator::row(i);
-      const int input = place.input_strip * kTileSide + Accumulator::column(i);
+      const int row = Accumulator::row(i);
+      const int column = Accumulator::column(i);
+      const int unit = place.unit_strip * kTileSide + (place.quad.turned ? column : row);
+      const int input = place.input_strip * kTileSide + (place.quad.turned ? row : column);
       if (input < layer.inputs) visit(i, layer.offset + input * layer.stride() + unit);
     }
   }
 
-  // Calls visit(place on chip, index in the job's arrays, whether it is not padding) for the whole
-  // block. The output layer's padding is left at 0.
-  template <class Visit>
-  __device__ __forceinline__ void for_each_bias(Visit visit) const {
-    for (int l = 0; l < job().shape.depth; ++l) {
-      const Layer layer = job().shape.layers[l];
-      const TileLayer& placed = plan().layers[l];
-      const bool hidden = l + 1 < job().shape.depth;
-      BlockTeam::for_each(hidden ? placed.output_strips * kTileSide : layer.outputs, [&](int unit) {
-        visit(placed.biases + unit, layer.biases() + unit, unit < layer.outputs);
-      });
-    }
-  }
-
-  __device__ __forceinline__ void import_tile(int slot) {
-    const Place place = locate(slot);
-    TileState tile{};
-    for_each_cell(place, [&](int i, int index) {
-      tile.weights.cell[i] = job().weights[index];
-      tile.first.cell[i] = job().first_moments[index];
-      tile.second.cell[i] = job().second_moments[index];
-    });
-    tile.write(state(slot));
-
-    const TileLayer& layer = plan().layers[place.layer];
-    TileTask made{TileTask::kSameStrip, 0, 0, TileTask::kNoBiases};
-    made.inputs = layer.inputs + place.input_strip * kStripBytes;
-    made.weights = layer.tile(place.unit_strip, place.input_strip);
-    if (slot == 0 || place.input_strip == 0)
-      made.deltas = layer.deltas + place.unit_strip * kStripBytes;
-    if (place.input_strip == 0) {
-      made.biases = layer.biases + place.unit_strip * kTileSide;
-      if (biases_end_ == 0) biases_begin_ = made.biases;
-      biases_end_ = made.biases + kTileSide;
-    }
-    if (lane_index() == 0) task(slot) = made;
-    block_.weights<kClass>().store(made.weights, pack(tile.weights));
-  }
-
-  const TileBlock& block_;
-  int warp_, first_, slots_, tasks_;
-  int biases_begin_ = 0, biases_end_ = 0;
+  const TileBlock<kKind>& block_;
 };
 
 }  // namespace lockstep::kernels

@@ -7,6 +7,10 @@
 
 #include "tests/emulator/block.hpp"
 
+#if __CUDA_ARCH__ == 900
+#define __CUDA_ARCH_FEAT_SM90_ALL
+#endif
+
 #define __device__
 #define __global__
 #define __grid_constant__

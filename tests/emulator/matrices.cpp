@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 namespace lockstep::emulator {
@@ -24,6 +25,20 @@ Matrix transpose(const Matrix& pairs) {
     for (int column = 0; column < row; ++column) std::swap(cells[row][column], cells[column][row]);
   }
   return std::bit_cast<Matrix>(cells);
+}
+
+// The 16 terms of one row of A, or of one column of B.
+std::array<float, 16> terms_of(const GroupOperand& operand, bool down, uint32_t side) {
+  std::array<float, 16> terms{};
+  for (uint32_t k = 0; k < terms.size(); ++k) {
+    const uint32_t matrix =
+        operand.address + k / 8 * operand.depth_step + side / 8 * operand.side_step;
+    const std::byte* row = shared_bytes_at(matrix + (down ? k : side) % 8 * kRowBytes, kRowBytes);
+    uint16_t bits = 0;
+    std::memcpy(&bits, row + (down ? side : k) % 8 * sizeof bits, sizeof bits);
+    terms[k] = to_float(bits, 0);
+  }
+  return terms;
 }
 
 }  // namespace
@@ -74,6 +89,7 @@ void StoreMatrices::execute(const Lanes<StoreMatrices>& lanes) {
   for (size_t m = 0; m < 4; ++m) {
     Matrix matrix{};
     for (int l = 0; l < kLanes; ++l) matrix[l] = lanes[l]->pairs[m];
+    if (lanes[0]->transposed) matrix = transpose(matrix);
     for (size_t row = 0; row < 8; ++row) {
       std::memcpy(shared_bytes_at(lanes[8 * m + row]->row, kRowBytes), &matrix[4 * row], kRowBytes);
     }
@@ -107,6 +123,28 @@ void MultiplyAdd::execute(const Lanes<MultiplyAdd>& lanes) {
   }
   for (int l = 0; l < kLanes; ++l) {
     for (int i = 0; i < 4; ++i) lanes[l]->sum[i] += product[l / 4 + i / 2 * 8][l % 4 * 2 + i % 2];
+  }
+}
+
+void GroupMultiplyAdd::execute(const Lanes<GroupMultiplyAdd>& lanes) {
+  const GroupMultiplyAdd& first = *lanes[0];
+  std::array<std::array<float, 16>, 16> left{};
+  const uint32_t first_row = place.thread.x / kLanes % 4 * 16;
+  for (uint32_t row = 0; row < left.size(); ++row) {
+    if (first.left_pairs == nullptr) {
+      left[row] = terms_of(first.left, first.down_left, first_row + row);
+      continue;
+    }
+    for (int k = 0; k < 16; ++k) {
+      left[row][k] = to_float(lanes[row % 8 * 4 + k % 8 / 2]->left_pairs[k / 8 * 2 + row / 8], k % 2);
+    }
+  }
+  for (int column = 0; column < first.columns; ++column) {
+    const std::array<float, 16> right = terms_of(first.right, first.down_right, column);
+    for (int row = 0; row < 16; ++row) {
+      lanes[row % 8 * 4 + column % 8 / 2]->sum[column / 8 * 4 + row / 8 * 2 + column % 2] +=
+          std::inner_product(right.begin(), right.end(), left[row].begin(), 0.0F);
+    }
   }
 }
 

@@ -24,6 +24,7 @@ struct LoadMatrices {
 struct StoreMatrices {
   const uint32_t* pairs;
   uint32_t row;
+  bool transposed;
 
   static void execute(const Lanes<StoreMatrices>& lanes);
 };
@@ -40,6 +41,29 @@ struct MultiplyAdd {
   uint32_t right[2];
 
   static void execute(const Lanes<MultiplyAdd>& lanes);
+};
+
+struct GroupOperand {
+  uint32_t address, depth_step, side_step;
+
+  static GroupOperand at(uint32_t address, uint32_t depth_step, uint32_t side_step) {
+    return {address, depth_step, side_step};
+  }
+
+  void advance(uint32_t bytes) { address += bytes; }
+};
+
+// A warp's 16 rows of its group's product.
+struct GroupMultiplyAdd {
+  float* sum;
+  int columns;
+  GroupOperand right;
+  bool down_right;
+  GroupOperand left;
+  bool down_left;
+  const uint32_t* left_pairs;  // if there are any, they take the place of `left`
+
+  static void execute(const Lanes<GroupMultiplyAdd>& lanes);
 };
 
 }  // namespace lockstep::emulator

@@ -61,17 +61,21 @@ INSTANTIATE_TEST_SUITE_P(, GpuPaths, testing::ValuesIn(gpu_backends()),
 
 TEST_P(GpuPaths, EverySequenceOfNarrowWidthsAgrees) {
   std::vector<Layers> networks;
-  for (const auto& [narrow, wide] : {std::pair{7, 17}, {20, 40}}) {
-    for (const int first : {narrow, wide}) {
-      networks.push_back({first});
-      for (const int second : {narrow, wide}) {
-        networks.insert(networks.end(), {{first, second}, {first, second, narrow}});
-      }
+  for (const int first : {7, 40}) {
+    networks.push_back({first});
+    for (const int second : {17, 50}) {
+      networks.insert(networks.end(), {{first, second}, {first, second, 20}});
     }
   }
   const Changes batch{{"batch_size", 64}};
   check({}, crossed(networks, {{}}, batch));
   check({.inputs = 81, .classes = 3}, crossed(networks, {sgd() + regularised()}, batch));
+}
+
+// Between them, their layers have every remainder of strips after whole quads, on either side.
+TEST_P(GpuPaths, EveryCornerOfALayerAgrees) {
+  const std::vector<Layers> networks{{17, 17, 40, 40}, {7, 40, 17, 50, 7}, {50, 50, 40, 50}, {70, 90, 100}};
+  check({.inputs = 81, .classes = 3, .train = 70}, crossed(networks, {{}}, {{"batch_size", 64}}));
 }
 
 TEST_P(GpuPaths, EveryChunkSizeAndPlaceOfStateAgrees) {
@@ -87,9 +91,14 @@ TEST_P(GpuPaths, EveryKernelHasTheKinkedActivations) {
   check({}, crossed({{9}, {40}, {2600}}, kinked, sgd() + Changes{{"batch_size", 64}}));
 }
 
+TEST_P(GpuPaths, EventsTooWideForASecondBufferAgree) {
+  const std::vector<Changes> recipes{{{"batch_size", 40}}, sgd() + Changes{{"batch_size", 70}}};
+  check({.inputs = 512, .classes = 3, .train = 90}, crossed({{100, 17}}, recipes, {}));
+}
+
 TEST_P(GpuPaths, WeightsOffTheChipAgree) {
   const std::vector<Changes> recipes{{{"batch_size", 40}}, sgd() + regularised()};
-  check({.inputs = 512, .classes = 3, .train = 50}, crossed({{100, 17}}, recipes, {}));
+  check({.inputs = 512, .classes = 3, .train = 50}, crossed({{200, 17}}, recipes, {}));
   check({.classes = 0, .targets = 2, .train = 50}, crossed({{2000}}, recipes, {}));
 }
 

@@ -50,20 +50,46 @@ MlpKernel online(int lanes, int inputs, int units) {
 }
 
 TEST(Scheduler, TensorCoreKernelsFollowTheSize) {
-  EXPECT_EQ((Network{{5, 17, 17, 7, 1}}.plan().kind), kSmallChained);
-  EXPECT_EQ((Network{{35, 20, 1}, 16}.plan().kind), kSmallLayered);
-  EXPECT_EQ((Network{{81, 20, 3}}.plan().kind), kChained);
-  EXPECT_EQ((Network{{5, 40, 40, 20, 1}}.plan().kind), kChained);
-  EXPECT_EQ((Network{{35, 64, 32, 1}, 30}.plan().kind), kLayered);
-  EXPECT_EQ((Network{{512, 100, 17, 3}, 40}.plan().kind), kOffChip);
+  using enum TileKind;
+  EXPECT_EQ((Network{{35, 20, 1}, 16}.plan().kind), kShortChunks);
+  EXPECT_EQ((Network{{35, 64, 32, 1}, 30}.plan().kind), kShortChunks);
+  EXPECT_EQ((Network{{35, 64, 32, 1}}.plan().kind), kChained);
+  EXPECT_EQ((Network{{35, 65, 32, 1}}.plan().kind), kWholeChunks);
+  EXPECT_EQ((Network{{512, 200, 17, 3}, 40}.plan().kind), kOffChip);
   EXPECT_EQ((Network{{5, 2000, 2}, 40}.plan().row_tiles), 1);
+  EXPECT_EQ((Network{{35, 20, 1}, 16}.plan().warps), 4);
+  EXPECT_EQ((Network{{35, 65, 32, 1}}.plan().warps), 8);
+  EXPECT_EQ((Network{{35, 100, 100, 1}}.plan().warps), 16);
+}
+
+TEST(Scheduler, WideEventsGiveUpTheirSecondBufferForTheWeights) {
+  const TilePlan plan = Network{{512, 100, 17, 3}, 40}.plan();
+  EXPECT_EQ(plan.kind, TileKind::kWholeChunks);
+  EXPECT_EQ(plan.buffer_bytes, 0);
+  EXPECT_GT((Network{{512, 100, 17, 3}, 16}.plan().buffer_bytes), 0);
 }
 
 TEST(Scheduler, StateBeyondTheRegistersTakesTheChipFirst) {
   const TilePlan plan = Network{{35, 112, 128, 1}}.plan();
-  EXPECT_EQ(plan.warps, 8);
   EXPECT_GT(plan.spill_tiles, 0);
-  EXPECT_LT(plan.spill_tiles, plan.tiles - plan.warps * kTileClasses[plan.kind].register_tiles);
+  EXPECT_LT(plan.spill_tiles, kGroupWarps * plan.quads - plan.warps * register_tiles(plan.kind));
+}
+
+TEST(Quads, CoverEachTileOfALayerOnce) {
+  for (int units = 1; units < 14; ++units) {
+    for (int inputs = 1; inputs < 14; ++inputs) {
+      const Layer layer{kTileSide * inputs, kTileSide * units};
+      std::vector visits(units, std::vector<int>(inputs));
+      for (int index = 0; index < Quad::count_in(layer); ++index) {
+        const Quad quad = Quad::at(layer, index);
+        for (int i = 0; i < quad.tiles; ++i) {
+          ++visits.at(quad.unit_strip + (quad.turned ? 0 : i))
+                .at(quad.input_strip + (quad.turned ? i : 0));
+        }
+      }
+      EXPECT_EQ(visits, std::vector(units, std::vector(inputs, 1))) << units << " x " << inputs;
+    }
+  }
 }
 
 TEST(Scheduler, OnlineTrainingKeepsInRegistersWhatFits) {

@@ -5,28 +5,25 @@
 
 namespace lockstep::kernels {
 
-// With kRows = 0, the walk is told its chunks' size when it starts.
-template <int kRows = 0>
 struct Chunk {
   int start, batch_start, batch_end;  // positions in the epoch
-  int told_rows = 0;
+  int most_rows;
 
   // `position` starts a batch, and the walk ends at `end`.
-  LOCKSTEP_PORTABLE static Chunk at(int position, int end, int batch_size, int rows = 0) {
+  LOCKSTEP_PORTABLE static Chunk at(int position, int end, int batch_size, int rows) {
     return {position, position, position + lesser(batch_size, end - position), rows};
   }
 
   LOCKSTEP_PORTABLE Chunk next(int end, int batch_size) const {
-    if (ends_batch()) return at(batch_end, end, batch_size, told_rows);
-    return {start + most_rows(), batch_start, batch_end, told_rows};
+    if (ends_batch()) return at(batch_end, end, batch_size, most_rows);
+    return {start + most_rows, batch_start, batch_end, most_rows};
   }
 
-  LOCKSTEP_PORTABLE int most_rows() const { return kRows > 0 ? kRows : told_rows; }
   // 0 past the end of the epoch.
-  LOCKSTEP_PORTABLE int rows() const { return lesser(most_rows(), batch_end - start); }
+  LOCKSTEP_PORTABLE int rows() const { return lesser(most_rows, batch_end - start); }
   LOCKSTEP_PORTABLE int batch_rows() const { return batch_end - batch_start; }
   LOCKSTEP_PORTABLE bool starts_batch() const { return start == batch_start; }
-  LOCKSTEP_PORTABLE bool ends_batch() const { return batch_end - start <= most_rows(); }
+  LOCKSTEP_PORTABLE bool ends_batch() const { return batch_end - start <= most_rows; }
 };
 
 }  // namespace lockstep::kernels

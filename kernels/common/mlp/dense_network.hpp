@@ -178,7 +178,7 @@ class DenseNetwork : DenseForward<Team> {
     StepCount steps = job_.progress->steps;
     if (team_.leads()) buffers_[layout_.one] = 1;
 
-    for (auto chunk = Chunk<kRows>::at(begin, end, recipe.batch_size); chunk.rows() > 0;
+    for (auto chunk = Chunk::at(begin, end, recipe.batch_size, kRows); chunk.rows() > 0;
          chunk = chunk.next(end, recipe.batch_size)) {
       Base::forward(Base::gather(problem_.train, order, chunk.start, chunk.rows()), chunk.rows(),
                     [&](int l) {
@@ -212,7 +212,7 @@ class DenseNetwork : DenseForward<Team> {
     return loss;
   }
 
-  LOCKSTEP_PORTABLE void backward(const Chunk<kRows>& chunk) {
+  LOCKSTEP_PORTABLE void backward(const Chunk& chunk) {
     for (int l = shape_.last(); l >= 0; --l) {
       const Layer& layer = shape_.layers[l];
       Product gradient{.c = gradient_ + layer.offset,

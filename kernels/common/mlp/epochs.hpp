@@ -1,8 +1,5 @@
-// A candidate's life: train an epoch, score it, keep the best weights, and stop on patience or
-// divergence. Network supplies the two hot passes:
-//
-//   double train_epoch(int epoch)   updates the job's state; returns the summed weighted loss
-//   void validate()                 fills the job's outputs, straight after train_epoch
+// A candidate's life between its passes: score an epoch, keep the best weights, and stop on patience or
+// divergence.
 //
 // Every decision follows from team-wide sums, so all members take the same path.
 #pragma once
@@ -17,7 +14,9 @@ constexpr double kDivergedLoss = 1e8;
 template <class Team>
 LOCKSTEP_PORTABLE bool weights_are_finite(Team& team, const MlpJob& job) {
   float poison = 0;
-  for (int i = team.rank(); i < job.shape.size(); i += team.size()) poison += 0 * job.weights[i];
+  const int size = job.shape.size();
+  LOCKSTEP_UNROLL
+  for (int i = team.rank(); i < size; i += team.size()) poison += 0 * job.weights[i];
   return team.sum(poison) == 0;
 }
 
@@ -38,9 +37,7 @@ LOCKSTEP_PORTABLE Status close_epoch(Team& team, const MlpProblem& problem, cons
   };
 
   Scores scores = score_pointwise(team, events, job.outputs);
-  if (needs_ranking(objective) || improves(scores.of[objective])) {
-    score_ranking(team, events, job.outputs, job.ranking, scores);
-  }
+  if (needs_ranking(objective)) score_ranking(team, events, job.outputs, job.ranking, scores);
   const double score = scores.of[objective];
   const double validation_loss = scores.of[loss_metric(events.head)];
   if (!is_finite(validation_loss) || !is_finite(score)) return Status::kUnscorable;
@@ -48,9 +45,13 @@ LOCKSTEP_PORTABLE Status close_epoch(Team& team, const MlpProblem& problem, cons
   if (team.leads()) job.curve[epoch - 1] = {train_loss, validation_loss, score};
   if (improves(score)) {
     best_epoch = epoch;
-    team.for_each(job.shape.size(), [&](int i) { job.best_weights[i] = job.weights[i]; });
+    team.copy(job.best_weights, job.weights, job.shape.size());
+    if (problem.ranks_late()) {
+      team.copy(job.best_outputs, job.outputs, static_cast<size_t>(events.count) * events.output_count);
+    }
     if (team.leads()) {
       progress.best = scores;
+      progress.unranked = problem.ranks_late();
       progress.train_loss = train_loss;
       progress.best_epoch = epoch;
     }
@@ -58,11 +59,24 @@ LOCKSTEP_PORTABLE Status close_epoch(Team& team, const MlpProblem& problem, cons
   return job.recipe.status_after(epoch, best_epoch);
 }
 
+// Completes the scores of the best epoch.
+template <class Team>
+LOCKSTEP_PORTABLE void rank_best_epoch(Team& team, const MlpProblem& problem, const MlpJob& job) {
+  Progress& progress = *job.progress;
+  if (!progress.unranked) return;
+  Scores scores = progress.best;
+  score_ranking(team, problem.validation, job.best_outputs, job.ranking, scores);
+  team.sync();
+  if (!team.leads()) return;
+  progress.best = scores;
+  progress.unranked = false;
+}
+
 LOCKSTEP_PORTABLE bool wants_epoch(const MlpJob& job) {
   return job.progress->status == Status::kTraining && job.progress->epoch < job.until_epoch;
 }
 
-// Follows train_epoch, which gave `summed_loss`, and validate.
+// Follows an epoch's training, whose weighted losses came to `summed_loss`, and its validation.
 template <class Team>
 LOCKSTEP_PORTABLE void finish_epoch(Team& team, const MlpProblem& problem, const MlpJob& job,
                                     double summed_loss) {
@@ -75,18 +89,6 @@ LOCKSTEP_PORTABLE void finish_epoch(Team& team, const MlpProblem& problem, const
     ++progress.epoch;
   }
   team.sync();
-}
-
-template <class Team, class Network>
-LOCKSTEP_PORTABLE void run_epochs(Team& team, Network& network, const MlpProblem& problem,
-                                  const MlpJob& job) {
-  if (team.leads()) job.progress->seconds -= team.clock();
-  while (wants_epoch(job) && !team.told_to_stop()) {
-    const double summed_loss = network.train_epoch(job.progress->epoch);
-    network.validate();
-    finish_epoch(team, problem, job, summed_loss);
-  }
-  if (team.leads()) job.progress->seconds += team.clock();
 }
 
 }  // namespace lockstep::kernels

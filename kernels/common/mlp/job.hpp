@@ -61,6 +61,7 @@ struct Progress {
   int best_epoch;  // from 1; 0 before the first
   Status status;
   float saturated_share;
+  bool unranked;  // `best` still lacks the metrics that need a ranking
 };
 
 struct CurvePoint {
@@ -79,6 +80,7 @@ struct MlpJob {
   float* second_moments;
   float* best_weights;
   float* outputs;   // [validation events][outputs]
+  float* best_outputs;  // likewise, if the problem ranks late
   Ranked* ranking;  // [2 * validation events], for classifiers
   float* scratch;   // MlpKernels::scratch_floats
 };
@@ -89,6 +91,11 @@ struct MlpProblem {
   float largest_weight;  // in magnitude, among the training events
   bool mixed_precision;
   bool streamed;  // the training events and the validation inputs are in host memory
+
+  // Unless a ranking decides which epoch is best, only that epoch needs one.
+  LOCKSTEP_PORTABLE bool ranks_late() const {
+    return validation.head != Head::kRegression && !needs_ranking(objective);
+  }
 };
 
 }  // namespace lockstep::kernels

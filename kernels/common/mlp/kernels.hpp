@@ -21,14 +21,14 @@ class MlpKernels {
   virtual void initialise(std::span<const MlpJob> jobs) = 0;
   // Trains each job until its until_epoch, its end, or the first epoch boundary after `stop`.
   virtual void train(std::span<const MlpJob> jobs, const StopSignal& stop) = 0;
-  // Sets Progress::saturated_share from the best weights.
+  // Sets Progress::saturated_share from the best weights, and completes the best scores.
   virtual void inspect(std::span<const MlpJob> jobs) = 0;
 };
 
-// In proportion to the time that a job has left, for starting the longest first.
-inline double remaining_work(const MlpJob& job) {
+// In multiply-adds of a forward pass, and so in proportion to time.
+inline double work_per_event(const MlpJob& job) {
   constexpr double kUpdateCostInEvents = 16;
-  return (1 + kUpdateCostInEvents / job.recipe.batch_size) * job.shape.size() * job.until_epoch;
+  return (1 + kUpdateCostInEvents / job.recipe.batch_size) * job.shape.size();
 }
 
 }  // namespace lockstep::kernels

@@ -19,7 +19,17 @@ auto entry(void (*kernel)(Argument)) {
 inline std::byte* block_memory() { return emulator::shared_memory(); }
 inline uint32_t block_address() { return 0; }
 
-inline uint32_t opaque(uint32_t value) { return value; }
+template <class T>
+T* at_address(uint32_t address) {
+  return reinterpret_cast<T*>(emulator::shared_bytes_at(address, sizeof(T)));
+}
+
+inline int afresh(int value) { return value; }
+
+template <class T>
+T uniform(T value) {
+  return value;
+}
 
 inline uint64_t nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -46,12 +56,9 @@ void load_matrices(uint32_t (&to)[4], uint32_t row) {
   across_warp(emulator::LoadMatrices{to, row, kTransposed});
 }
 
-inline void load_transposed_if(bool wanted, uint32_t (&to)[4], uint32_t row) {
-  if (wanted) load_matrices<true>(to, row);
-}
-
-inline void store_matrices(uint32_t row, const uint32_t (&from)[4]) {
-  across_warp(emulator::StoreMatrices{from, row});
+template <bool kTransposed>
+void store_matrices(uint32_t row, const uint32_t (&from)[4]) {
+  across_warp(emulator::StoreMatrices{from, row, kTransposed});
 }
 
 inline void mma(float* sum, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
