@@ -66,6 +66,12 @@ struct EngineOptions {
   Warn warn = [](const std::string&) {};
 };
 
+// A candidate's training time, to within a factor of a few.
+struct Effort {
+  double cpu_seconds;  // on one thread; infinite if the settings ask for a GPU
+  double gpu_seconds;  // with the GPU to itself
+};
+
 class Family {
  public:
   virtual ~Family() = default;
@@ -80,6 +86,8 @@ class Family {
 
   // Throws InputError if it cannot train on these events.
   virtual void check(const Events& events) const = 0;
+  virtual Effort effort(const Config& config, const Events& events,
+                        const Config& settings) const = 0;
   // The device must outlive the engine. The events give up their memory as they reach the device,
   // so move large ones in.
   virtual std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,

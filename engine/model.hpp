@@ -17,7 +17,7 @@ class Model {
   virtual Table predict(const Table& features) const = 0;
   // Warnings about cells unlike those that it was trained on.
   virtual Names surprises(const Table& features) const = 0;
-  virtual Metrics score(const Sample& sample) const = 0;
+  virtual Metrics score(Sample sample) const = 0;
   // Holds "family" and whatever that family's load_model needs.
   virtual Json json() const = 0;
 };

@@ -20,6 +20,10 @@ void Background::post(std::function<void()> task) {
   pending_ = std::async(std::launch::async, run, std::move(pending_), std::move(task));
 }
 
+bool Background::ends_within(std::chrono::milliseconds time) const {
+  return !pending_.valid() || pending_.wait_for(time) == std::future_status::ready;
+}
+
 void Background::wait() {
   if (!pending_.valid()) return;
   const Phase resumed = profile_.enter(phase_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <future>
 
@@ -18,6 +19,8 @@ class Background {
   void post(std::function<void()> task);
   // For all tasks. Throws what one of them threw.
   void wait();
+  // Whether all tasks end within that time. wait() must still follow.
+  bool ends_within(std::chrono::milliseconds time) const;
   // Any thread may ask.
   bool has_failed() const { return failed_; }
 

@@ -50,7 +50,7 @@ class Leaderboard {
 
 class Run final : kernels::StopSignal {
  public:
-  Run(const Study& study, const kernels::Device& device, std::unique_ptr<Engine> engine,
+  Run(Study& study, const kernels::Device& device, std::unique_ptr<Engine> engine,
       sqlite::Connection& db, const StudyRecord& record, const RunHooks& hooks)
       : study_(study),
         engine_(std::move(engine)),
@@ -248,7 +248,7 @@ class Run final : kernels::StopSignal {
     const int64_t best = reader_.best().number;
     const std::unique_ptr<Model> model = reader_.model(best);
     profile_.enter(Phase::kTestScoring);
-    Metrics metrics = model->score(study_.events.test);
+    Metrics metrics = model->score(std::move(study_.events.test));
     flagged_.clear();
     flag_range(metrics, "the test events");
     profile_.enter(Phase::kStore);
@@ -265,7 +265,7 @@ class Run final : kernels::StopSignal {
   }
 
   const Stopwatch clock_;
-  const Study& study_;
+  Study& study_;  // its test events are used up at the end
   std::unique_ptr<Engine> engine_;
   const RunHooks& hooks_;
   Profile& profile_;

@@ -20,7 +20,8 @@ add_executable(lockstep_tests
   engine/cpu_paths_test.cpp engine/preprocessing_test.cpp engine/stopping_test.cpp
   results/store_test.cpp
   studies/csv_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
-  studies/background_test.cpp studies/device_memory_test.cpp studies/study_file_test.cpp
+  studies/background_test.cpp studies/device_memory_test.cpp studies/forecast_test.cpp
+  studies/study_file_test.cpp
   tools/bench_test.cpp tools/command_line_test.cpp tools/progress_test.cpp)
 target_link_libraries(lockstep_tests PRIVATE lockstep_engine_tests lockstep_tools)
 add_dependencies(lockstep_tests lockstep) # the end-to-end tests run the program beside them

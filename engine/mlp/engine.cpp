@@ -65,8 +65,7 @@ class MlpEngine final : public Engine {
         throw std::runtime_error(fmt::format(
             "the events do not fit on {}, and pass through it in batches of up to {}, not {}. "
             "Lower batch_size, or allow more device memory.",
-            device.name(), with_commas(kernels_->longest_batch()),
-            with_commas(batch_size)));
+            device.name(), with_commas(kernels_->longest_batch()), with_commas(batch_size)));
       }
       const Footprint one = footprint(workshop_, candidates[i].config);
       total.bytes += one.bytes;

@@ -1,5 +1,6 @@
 #include "engine/mlp/family.hpp"
 
+#include "engine/mlp/effort.hpp"
 #include "engine/mlp/engine.hpp"
 #include "engine/mlp/model.hpp"
 #include "engine/mlp/parameters.hpp"
@@ -52,6 +53,10 @@ class MlpFamily final : public Family {
           "networks are chosen on validation events, and there are none. Set "
           "data.split.validation above 0, or give data.validation.");
     }
+  }
+
+  Effort effort(const Config& config, const Events& events, const Config& settings) const override {
+    return effort_of(config, events, settings);
   }
 
   std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,

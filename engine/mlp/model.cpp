@@ -85,8 +85,8 @@ Names MlpModel::surprises(const Table& features) const {
   return encoding_.preprocessing.surprises(features);
 }
 
-Metrics MlpModel::score(const Sample& sample) const {
-  const EncodedSample encoded = encoding_.encode(sample);
+Metrics MlpModel::score(Sample sample) const {
+  const EncodedSample encoded = encoding_.encode(std::move(sample));
   const std::vector<float> found = outputs(encoded.inputs);
   return name_scores(encoding_.target.task,
                      kernels::score_on_host(encoded.view(), found, encoding_.standings(found)));

@@ -16,7 +16,7 @@ class MlpModel final : public Model {
   Table features() const override;
   Table predict(const Table& features) const override;
   Names surprises(const Table& features) const override;
-  Metrics score(const Sample& sample) const override;
+  Metrics score(Sample sample) const override;
   Json json() const override;
 
  private:

@@ -29,7 +29,14 @@ void BlockTrainer::load(Timetable timetable) {
   upload(jobs_, std::as_bytes(std::span(timetable.jobs)));
   upload(plans_, std::as_bytes(std::span(timetable.plans)));
   launches_ = std::move(timetable.launches);
-  while (streams_.size() < launches_.size()) streams_.push_back(make_stream());
+  std::array<size_t, Timetable::kTiers> taken{};
+  for (Timetable::Launch& launch : launches_) {
+    std::vector<CudaStream>& streams = streams_.at(launch.tier);
+    const size_t index = taken.at(launch.tier)++;
+    const int priority = launch.tier + 1 - Timetable::kTiers;  // the lowest number comes first
+    if (index == streams.size()) streams.push_back(make_stream(false, priority));
+    launch.grid.stream = streams[index].get();
+  }
 }
 
 void BlockTrainer::start(MlpLaunch launch) {
@@ -42,20 +49,18 @@ void BlockTrainer::start(MlpLaunch launch) {
                                cudaFuncAttributeMaxDynamicSharedMemorySize, launch.shared_capacity),
           "reserving shared memory");
   }
-  auto stream = streams_.begin();
-  for (Timetable::Launch entry : launches_) {
+  for (const Timetable::Launch& entry : launches_) {
     launch.jobs = reinterpret_cast<const MlpJob*>(jobs_.memory.get()) + entry.first_job;
     launch.plans = reinterpret_cast<const TilePlan*>(plans_.memory.get()) + entry.first_plan;
-    entry.grid.stream = (stream++)->get();
     launch_kernel(entry.kernel, entry.grid, launch);
   }
 }
 
 void BlockTrainer::await(const StopSignal& stop) {
   const auto naps_from = std::chrono::steady_clock::now() + kBusyWait;
-  for (const CudaStream& stream : streams_) {
+  for (const Timetable::Launch& launch : launches_) {
     cudaError_t status = cudaSuccess;
-    while ((status = cudaStreamQuery(stream.get())) == cudaErrorNotReady) {
+    while ((status = cudaStreamQuery(launch.grid.stream)) == cudaErrorNotReady) {
       if (stop.raised()) stop_.set(true);
       if (std::chrono::steady_clock::now() > naps_from) std::this_thread::sleep_for(kNap);
     }

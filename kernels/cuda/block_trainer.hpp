@@ -1,6 +1,7 @@
 // Launches the kernels that give each job a block, each kind of block on a stream of its own.
 #pragma once
 
+#include <array>
 #include <set>
 
 #include "kernels/common/device.hpp"
@@ -49,7 +50,7 @@ class BlockTrainer {
   StopFlag stop_;
   Table jobs_, plans_;
   std::vector<Timetable::Launch> launches_;
-  std::vector<CudaStream> streams_;
+  std::array<std::vector<CudaStream>, Timetable::kTiers> streams_;
   std::set<MlpKernel> opened_;  // to more than the usual shared memory
 };
 

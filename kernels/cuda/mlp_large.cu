@@ -250,14 +250,14 @@ __global__ void store_outputs(const __grid_constant__ LargeLaunch large) {
   }
 }
 
-// Calls visit(layer, row, index among the layer's parameters) for each group of parameters.
+// Calls visit(layer, index) for each group of parameters.
 template <class Visit>
 __device__ __forceinline__ void for_each_parameter_group(const Shape& shape, Visit visit) {
-  for (int l = 0; l < shape.depth; ++l) {
-    const int stride = shape.layers[l].stride();
-    for_each_group(shape.layers[l].inputs + 1, stride,
-                   [&](int row, int unit) { visit(l, row, row * stride + unit); });
-  }
+  for_each_group(1, shape.size(), [&](int /*row*/, int index) {
+    int l = 0;
+    while (index >= shape.layers[l].end()) ++l;
+    visit(l, index);
+  });
 }
 
 // Writes the weights as operands, and zeros in their padding rows.
@@ -282,21 +282,23 @@ __global__ void update(const __grid_constant__ LargeLaunch large) {
   float* const weights = large.cursor->job.weights;
   float* const firsts = large.cursor->job.first_moments;
   float* const seconds = large.cursor->job.second_moments;
-  for_each_parameter_group(large.shape, [&](int l, int row, int own_index) {
-    const int index = large.shape.layers[l].offset + own_index;
+  for_each_parameter_group(large.shape, [&](int l, int index) {
+    const int own_index = index - large.shape.layers[l].offset;
+    // All reads start before any is used.
+    const auto read_if = [](bool wanted, const float* array, int at) {
+      return wanted ? Group::read<float>(array, at) : Group{};
+    };
+    const bool adam = step.rule == Rule::kAdam;
     Group gradient = Group::read<float>(large.layers[l].gradient, own_index);
-    if (!chunk.starts_batch()) {
-      const Group before = Group::read<float>(large.partial, index);
+    Group weight = read_if(chunk.ends_batch(), weights, index);
+    Group first = read_if(chunk.ends_batch(), firsts, index);
+    Group second = read_if(chunk.ends_batch() && adam, seconds, index);
+    const Group before = read_if(!chunk.starts_batch(), large.partial, index);
 #pragma unroll
-      for (int i = 0; i < kLargeGroup; ++i) gradient.of[i] += before.of[i];
-    }
+    for (int i = 0; i < kLargeGroup; ++i) gradient.of[i] += before.of[i];
     if (!chunk.ends_batch()) return gradient.write<float>(large.partial, index);
 
-    const bool adam = step.rule == Rule::kAdam;
-    const Step own = row == large.shape.layers[l].inputs ? step.for_biases() : step;
-    Group weight = Group::read<float>(weights, index);
-    Group first = Group::read<float>(firsts, index);
-    Group second = adam ? Group::read<float>(seconds, index) : Group{};
+    const Step own = index >= large.shape.layers[l].biases() ? step.for_biases() : step;
 #pragma unroll
     for (int i = 0; i < kLargeGroup; ++i) {
       own.apply<MathOf<Operand>>(weight.of[i], first.of[i], second.of[i], gradient.of[i]);

@@ -3,6 +3,7 @@
 // Mapping:    a block is one warp. It owns one job, or two tiny ones with the same activation.
 // Invariants: the job's arrays are current between epochs, when scoring reuses the shared memory.
 //             A network's sums stay within its own lanes, so its partner changes nothing.
+#include <type_traits>
 #include <utility>
 
 #include "kernels/cuda/block_epochs.cuh"
@@ -34,7 +35,8 @@ class OnlineNetwork {
     with_responder(dropout, [&](auto responder) {
       last = feed_.for_each({problem_.train, lap.order, true}, lap.positions, loss,
                             [&](int position, StagedEvent event) {
-                              if (kClass.units == 0) step = steps.next<QuickMath>(optimizer, rate, 1);
+                              if (kClass.units == 0)
+                                step = steps.next<QuickMath>(optimizer, rate, 1);
                               responder.position = position;
                               layers_.forward(event, responder);
                               return layers_.learn(problem_.train, event, step);
@@ -49,26 +51,32 @@ class OnlineNetwork {
   __device__ __forceinline__ void validate(Stretch events) {
     const int count = problem_.validation.output_count;
     float* outputs = wants_epoch(job_) ? job_.outputs : nullptr;
+    const Activation activation = job_.shape.activation;
     double no_loss = 0;
     __syncwarp();
     if (events.begin == events.end) return;
-    const AnyResponder responder{{job_.shape.activation}};
     const EventSource source{problem_.validation, {.first_sent = events.begin}, false};
     feed_.for_each(source, events, no_loss, [&](int position, StagedEvent event) {
-      layers_.forward(event, responder);
+      layers_.forward(event, AnyResponder{{activation}});
+      if constexpr (kInRegisters) {
+        if (outputs != nullptr && own_unit<kClass>(0) == 0) outputs[position] = layers_.output(0);
+      } else {
 #pragma unroll 1
-      for (int k = own_unit<kClass>(0); k < count && outputs != nullptr; k += kClass.lanes) {
-        row_of(outputs, position, count)[k] = layers_.output(k);
+        for (int k = lane_index(); k < count && outputs != nullptr; k += kWarpSize) {
+          row_of(outputs, position, count)[k] = layers_.output(k);
+        }
       }
       return 0.0F;
     });
   }
 
  private:
-  // For a tiny network, the branches on activation and dropout would be much of each event's time.
+  static constexpr bool kInRegisters = std::is_same_v<Layers, AllInRegisters<kClass>>;
+
+  // Within registers, the branches on activation and dropout would be much of each event's time.
   template <class Use>
   __device__ __forceinline__ void with_responder(const Dropout& dropout, Use use) const {
-    if constexpr (kClass.members() > 1) {
+    if constexpr (kInRegisters) {
       if (!__syncthreads_or(dropout.threshold > 0)) {
         return with_activation(job_.shape.activation,
                                [&](auto known) { use(Responder<decltype(known)>{known}); });

@@ -10,17 +10,16 @@
 namespace lockstep::kernels {
 namespace {
 
-// A step through cuBLAS costs a dozen launches, however many networks train side by side. These are
-// the steps, in weights times events, from which that is small beside a block's time for them.
+// Through cuBLAS, a lone network's step takes at least 100 microseconds, and 40 among others. In
+// blocks, a hundred networks train for the price of one. From these steps on, in weights times
+// events, a block takes over a millisecond, and a lone network would lose more than a crowd gains.
 constexpr int64_t kLargeFloat32Step = int64_t{1} << 22;
-constexpr int64_t kLargeOffChipStep = int64_t{1} << 25;
+constexpr int64_t kLargeOffChipStep = int64_t{1} << 27;
 constexpr int64_t kLargeOnChipStep = int64_t{1} << 28;
 constexpr int kMostUnitsInABlock = 2560;  // past this, 16 events' activations fill the chip
 
 // With fewer warps than this to a multiprocessor, online training is slower than a block's.
 constexpr int kFewestOnlineBlocks = 4;
-
-constexpr int kTiers = 3;
 
 bool holds(const OnlineClass& kind, const MlpJob& job) {
   const Layer& first = job.shape.layers[0];
@@ -115,8 +114,8 @@ Scheduler::Block Scheduler::block_of(const MlpJob& job, std::vector<TilePlan>& p
   if (const std::optional<Block> online = online_block(job)) return *online;
   if (const std::optional<TilePlan> plan = tile_plan(job.shape, job.recipe.batch_size)) {
     plans.push_back(*plan);
-    const BlockKind kind{resident_warps(plan->kind) / plan->warps, BlockKind::kTiles, static_cast<int>(plan->kind),
-                         plan->warps};
+    const BlockKind kind{resident_warps(plan->kind) / plan->warps, BlockKind::kTiles,
+                         static_cast<int>(plan->kind), plan->warps};
     return {kind, plan->bytes, &job, pace_of(job, *plan), plans.size() - 1};
   }
   const int bytes = DensePlan::of(job.shape, memory_.per_block).bytes;
@@ -137,7 +136,7 @@ Timetable Scheduler::timetable(std::span<const MlpJob* const> jobs) const {
   std::map<std::pair<int, BlockKind>, std::vector<Block>> groups;
   for (const Block& block : all) {
     int tier = 0;
-    while (tier + 1 < kTiers && std::ldexp(block.duration(), tier + 1) < longest) ++tier;
+    while (tier + 1 < Timetable::kTiers && std::ldexp(block.duration(), tier + 1) < longest) ++tier;
     groups[{tier, block.kind}].push_back(block);
   }
 
@@ -170,7 +169,7 @@ Timetable Scheduler::timetable(std::span<const MlpJob* const> jobs) const {
     fill_block();
     const Grid grid{(table.jobs.size() - first_job) / members, kind.warps * kWarpSize,
                     shared_bytes};
-    table.launches.push_back({kind.kernel(), grid, first_job, first_plan});
+    table.launches.push_back({kind.kernel(), grid, first_job, first_plan, place.first});
   }
   return table;
 }

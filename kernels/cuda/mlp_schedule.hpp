@@ -11,13 +11,16 @@
 namespace lockstep::kernels {
 
 struct Timetable {
+  static constexpr int kTiers = 5;
+
   struct Launch {
     MlpKernel kernel;
     Grid grid;
     size_t first_job, first_plan;
+    int tier;  // its blocks take about half as long as those of the one before
   };
 
-  std::vector<Launch> launches;  // the heaviest blocks first, and in each the longest jobs
+  std::vector<Launch> launches;  // by tier, then the heaviest blocks, and in each the longest jobs
   std::vector<MlpJob> jobs;
   std::vector<TilePlan> plans;
 };

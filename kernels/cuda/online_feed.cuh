@@ -31,37 +31,37 @@ constexpr int kFewInputs = 8;  // a sector of memory
 template <int kLanes>
 __device__ __noinline__ void fetch_stage(const EventSource source, const OnlineStage stage,
                                          const Stretch positions, int rows) {
-  const auto copy = [&](int row, int column, const float* from) {
-    const int to = rows + row * stage.stride + column;
-    ptx::copy_async<sizeof(float)>(ptx::block_address() + to * sizeof(float), from);
-  };
+  constexpr unsigned kBytes = sizeof(float);
   const EventView events = source.events;
   const int count = lesser(stage.events, positions.end - positions.begin);
   const int lane = lane_index() % kLanes;
-  const int own = lane < count ? source.order.event_at(positions.begin + lane) : 0;
-  if (source.labelled && lane < count) {
-    copy(lane, stage.labels, events.weights + own);
+  const unsigned width = events.input_count;
+  const uint32_t first_row = ptx::afresh(ptx::block_address() + rows * kBytes);
+  const uint32_t row_bytes = stage.stride * kBytes;
+  const unsigned own = lane < count ? source.order.event_at(positions.begin + lane) : 0;
+  if (lane < count) {
+    const uint32_t row = first_row + lane * row_bytes;
+    const auto copy = [&](int column, const float* from) {
+      ptx::copy_async<kBytes>(row + column * kBytes, from);
+    };
+    if (source.labelled) copy(stage.labels, events.weights + own);
 #pragma unroll 1
-    for (int k = 0; k < events.target_count; ++k) {
-      copy(lane, stage.labels + 1 + k, row_of(events.targets, own, events.target_count) + k);
+    for (int k = 0; source.labelled && k < events.target_count; ++k) {
+      copy(stage.labels + 1 + k, row_of(events.targets, own, events.target_count) + k);
+    }
+#pragma unroll 1
+    for (int i = 0; width <= kFewInputs && i < width; ++i) {
+      copy(i, events.inputs + size_t{own} * width + i);
     }
   }
-  const int width = events.input_count;
-  if (width <= kFewInputs) {
-    const float* inputs = row_of(events.inputs, own, width);
-#pragma unroll
-    for (int input = 0; input < kFewInputs; ++input) {
-      if (lane < count && input < width) copy(lane, input, inputs + input);
-    }
-    return;
-  }
 #pragma unroll 1
-  for (int first = 0; first < width; first += kLanes) {
-    const int input = first + lane;
+  for (int input = lane; width > kFewInputs && input - lane < width; input += kLanes) {
+    const auto* column = reinterpret_cast<const std::byte*>(events.inputs + input);
+    uint32_t to = first_row + input * kBytes;
 #pragma unroll 4
-    for (int row = 0; row < count; ++row) {
-      const int event = __shfl_sync(kWholeWarp, own, lane_index() - lane + row);
-      if (input < width) copy(row, input, row_of(events.inputs + input, event, width));
+    for (int row = 0; row < count; ++row, to += row_bytes) {
+      const size_t event = __shfl_sync(kWholeWarp, own, lane_index() - lane + row);
+      if (input < width) ptx::copy_async<kBytes>(to, column + event * (width * kBytes));
     }
   }
 }

@@ -34,7 +34,7 @@ LOCKSTEP_PORTABLE bool has_lone_output(const Shape& shape) {
 // Each member has two buffers of `events` rows: the inputs and their padding, then the weight and
 // the targets.
 struct OnlineStage {
-  static constexpr int kFloats = 512;  // of a buffer, unless one row is longer
+  static constexpr int kFloats = 768;  // of a buffer, unless one row is longer
 
   int labels, stride, events;
 

@@ -85,7 +85,7 @@ __device__ __forceinline__ uint32_t pack(float low, float high) {
 #if __CUDA_ARCH__ >= 800
   asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
 #else
-  __trap();                      // the host offers mixed precision from compute capability 8.0
+  __trap();  // the host offers mixed precision from compute capability 8.0
 #endif
   return both;
 }
@@ -158,6 +158,11 @@ __device__ __forceinline__ void copy_async(uint32_t to, const void* from) {
   asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(kBytes)
                : "memory");
 #endif
+}
+
+// Starts to bring a line of 128 bytes from device memory into the L2 cache.
+__device__ __forceinline__ void prefetch(const void* line) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(line));
 }
 
 // Waits for this thread's copies; a barrier then shows them to the others.

@@ -47,7 +47,8 @@ __device__ __forceinline__ void await_group_mma() {
 #define LOCKSTEP_NAMES_8 "%0, %1, %2, %3, %4, %5, %6, %7"
 #define LOCKSTEP_NAMES_16 LOCKSTEP_NAMES_8 ", %8, %9, %10, %11, %12, %13, %14, %15"
 #define LOCKSTEP_NAMES_32 \
-  LOCKSTEP_NAMES_16 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+  LOCKSTEP_NAMES_16       \
+      ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
 #define LOCKSTEP_CELLS_4(s) "+f"((s)[0]), "+f"((s)[1]), "+f"((s)[2]), "+f"((s)[3])
 #define LOCKSTEP_CELLS_8(s) LOCKSTEP_CELLS_4(s), LOCKSTEP_CELLS_4(s + 4)
 #define LOCKSTEP_CELLS_16(s) LOCKSTEP_CELLS_8(s), LOCKSTEP_CELLS_8(s + 8)
@@ -57,8 +58,7 @@ __device__ __forceinline__ void await_group_mma() {
 // the sum. The 16 terms run along the rows of an operand's matrices, or else down their columns.
 template <int kDownA, int kDownB, int kCells>
 __device__ __forceinline__ void group_mma(float (&sum)[kCells], GroupOperand a, GroupOperand b) {
-#define LOCKSTEP_INPUTS \
-  "l"(a.descriptor()), "l"(b.descriptor()), "n"(kDownA), "n"(kDownB)
+#define LOCKSTEP_INPUTS "l"(a.descriptor()), "l"(b.descriptor()), "n"(kDownA), "n"(kDownB)
   if constexpr (kCells == 8) {
     asm volatile(LOCKSTEP_WGMMA(16) "{" LOCKSTEP_NAMES_8 "}, %8, %9, 1, 1, 1, %10, %11;"
                  : LOCKSTEP_CELLS_8(sum)
@@ -79,11 +79,9 @@ __device__ __forceinline__ void group_mma(float (&sum)[kCells], GroupOperand a, 
 template <int kDownB, int kCells>
 __device__ __forceinline__ void group_mma(float (&sum)[kCells], const uint32_t (&a)[4],
                                           GroupOperand b) {
-#define LOCKSTEP_INPUTS \
-  "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.descriptor()), "n"(kDownB)
+#define LOCKSTEP_INPUTS "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.descriptor()), "n"(kDownB)
   if constexpr (kCells == 8) {
-    asm volatile(LOCKSTEP_WGMMA(16) "{" LOCKSTEP_NAMES_8
-                                    "}, {%8, %9, %10, %11}, %12, 1, 1, 1, %13;"
+    asm volatile(LOCKSTEP_WGMMA(16) "{" LOCKSTEP_NAMES_8 "}, {%8, %9, %10, %11}, %12, 1, 1, 1, %13;"
                  : LOCKSTEP_CELLS_8(sum)
                  : LOCKSTEP_INPUTS);
   } else if constexpr (kCells == 16) {

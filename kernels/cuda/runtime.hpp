@@ -22,9 +22,10 @@ inline void check(cudaError_t status, const char* doing) {
 using CudaStream = std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)>;
 
 // Unless it is detached, it waits for earlier work on the default stream, which is where copies go.
-inline CudaStream make_stream(bool detached = false) {
+inline CudaStream make_stream(bool detached = false, int priority = 0) {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, detached ? cudaStreamNonBlocking : cudaStreamDefault),
+  check(cudaStreamCreateWithPriority(&stream, detached ? cudaStreamNonBlocking : cudaStreamDefault,
+                                     priority),
         "creating a stream");
   return {stream, cudaStreamDestroy};
 }

@@ -12,8 +12,11 @@ template <TileKind kKind>
 class TileBiases {
  public:
   __device__ TileBiases(const TileBlock<kKind>& block, int warp)
-      : block_(block), rows_(block), warp_(warp), strips_(ptx::uniform(block.plan.strips)),
- states_(ptx::uniform(block.address(block.plan.bias_states))) {}
+      : block_(block),
+        rows_(block),
+        warp_(warp),
+        strips_(ptx::uniform(block.plan.strips)),
+        states_(ptx::uniform(block.address(block.plan.bias_states))) {}
 
   __device__ __forceinline__ void import() const {
     BlockTeam::for_each(kMaxRowTiles * kRowTileBytes / 4,

@@ -15,7 +15,7 @@ struct alignas(16) Turn {
   int start, rows;
   int earlier_rows;  // of its batch
   int later_rows;
-  StepCount steps;  // by its end
+  StepCount steps;             // by its end
   float size, gradient_scale;  // of the step, if it ends its batch
 
   __device__ int next() const { return start + rows; }
@@ -85,7 +85,9 @@ class TileRows {
         ones_(ptx::uniform(block.address(block.plan.ones))) {}
 
   __device__ int row_tiles() const { return TileBlock<kKind>::kWhole ? kMaxRowTiles : row_tiles_; }
-  __device__ SharedTile at(uint32_t address) const { return {address, piece_bytes_of(row_tiles())}; }
+  __device__ SharedTile at(uint32_t address) const {
+    return {address, piece_bytes_of(row_tiles())};
+  }
   // Its one piece stands for every piece.
   __device__ SharedTile ones() const { return {ones_, 0}; }
 

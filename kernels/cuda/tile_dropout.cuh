@@ -19,8 +19,7 @@ __device__ __forceinline__ void draw_dropout_masks(const TileBlock<kKind>& block
   const uint32_t thresholds = block.dropout.threshold * 0x10001U;
   const int span_bits = block.row_tiles() / kMaxRowTiles;
   // A chunk of one row tile may be the second half of its span.
-  const int first_row =
-      (warp & span_bits) * Dropout::kSpan - (turn.earlier_rows & kTileSide);
+  const int first_row = (warp & span_bits) * Dropout::kSpan - (turn.earlier_rows & kTileSide);
 
   int strip = warp >> span_bits;
   for (int l = 0; l + 1 < block.job.shape.depth; strip -= plan.layers[l++].output_strips) {
@@ -29,8 +28,9 @@ __device__ __forceinline__ void draw_dropout_masks(const TileBlock<kKind>& block
       Fragment factors[2];
 #pragma unroll
       for (int m = 0; m < 4; m += 2) {
-        const Words bits = block.dropout.bits(l, turn.start + first_row + lane / 4,
-                                              (strip * kTileSide + Accumulator::column(2 * m, lane)) / 2);
+        const Words bits =
+            block.dropout.bits(l, turn.start + first_row + lane / 4,
+                               (strip * kTileSide + Accumulator::column(2 * m, lane)) / 2);
 #pragma unroll
         for (int j = 0; j < 4; ++j) {
           factors[j / 2].pair[m + j % 2] = __vcmpgeu2(bits.word[j], thresholds) & kept;

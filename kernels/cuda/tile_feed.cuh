@@ -1,6 +1,7 @@
 // Brings a chunk's records into the rows.
 //
-// Mapping: the block's last group copies, eight threads to a row, so that their reads coalesce. Rows
+// Mapping: the block's last group copies, eight threads to a row, so that their reads coalesce.
+// Rows
 //          past the chunk's end get some other event, which the loss then gives no weight.
 #pragma once
 
@@ -66,8 +67,8 @@ class TileFeed {
 #pragma unroll
     for (int k = 0; k < kMaxRowTiles; ++k) {
       const unsigned event = event_in(k * kTileSide + row);
-      from[k] = records + piece * kPieceRowBytes +
-                size_t{event} * static_cast<unsigned>(record.stride);
+      from[k] =
+          records + piece * kPieceRowBytes + size_t{event} * static_cast<unsigned>(record.stride);
     }
     const auto copy = [&](unsigned further) {
 #pragma unroll

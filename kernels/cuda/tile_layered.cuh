@@ -41,8 +41,7 @@ class LayeredPasses : TileLegs<kKind> {
   }
 
  private:
-  // The strips of one product. Where a part has one too few, the sums of the next are thrown away.
-  static constexpr int kWidest = kKind == TileKind::kShortChunks ? 1 : 2;
+  static constexpr int kWidest = kProductStrips<kKind>;
 
   __device__ int outputs() const { return this->launch_.problem.train.output_count; }
 

@@ -5,10 +5,16 @@
 //          a group.
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/cuda/tile_block.cuh"
 #include "kernels/cuda/tile_products.cuh"
 
 namespace lockstep::kernels {
+
+// Of a layered pass. Where a layer has one too few, the sums of the next are thrown away.
+template <TileKind kKind>
+constexpr int kProductStrips = kKind == TileKind::kShortChunks ? 1 : 2;
 
 // Writes every part's legs: forwards through all layers, and then back. They are ready from the
 // next barrier.
@@ -23,7 +29,10 @@ __device__ __forceinline__ void lay_out_legs(const TileBlock<kKind>& block) {
     const TileLayer& to = plan.layers[l];
     const TileLayer& through = plan.layers[back ? l + 1 : l];
     const int parts = l == last ? 1 : 1 << plan.part_bits;
-    const auto start_of = [&](int p) { return divide_up(lesser(p, parts) * to.output_strips, parts); };
+    const int products = divide_up(to.output_strips, kProductStrips<kKind>);
+    const auto start_of = [&](int p) {
+      return lesser(divide_up(p * products, parts) * kProductStrips<kKind>, to.output_strips);
+    };
     const int first = start_of(part);
     on_chip<Leg>(plan.legs)[part * legs + index] = {
         .factors = block.address(back ? through.deltas : through.inputs),
@@ -54,7 +63,7 @@ class TileLegs {
         hidden_(ptx::uniform(block.job.shape.depth - 1)),
         row_tile_(warp & (rows_.row_tiles() - 1)),
         legs_(ptx::uniform<uint32_t>(block.address(block.plan.legs) +
-              warp / block.row_tiles() * (2 * hidden_ + 1) * sizeof(Leg))) {}
+                                     warp / block.row_tiles() * (2 * hidden_ + 1) * sizeof(Leg))) {}
 
   __device__ Leg leg_at(int index) const { return ptx::at_address<Leg>(legs_)[index]; }
 
@@ -79,6 +88,9 @@ class TileLegs {
     if constexpr (kByGroups) {
       start_group_product<Read::kLeft, kRight>(sums, a, b, depth);
     } else {
+      if constexpr (std::is_same_v<RightTile, DeviceTile>) {
+        prefetch<kRight>(b, depth, lesser(strips, kStrips));
+      }
       warp_product<Read::kLeft, kRight>(sums, a.at(row_tile_, 0), b, depth, strips);
     }
   }
@@ -92,7 +104,8 @@ class TileLegs {
   __device__ __forceinline__ void start_with_biases(Accumulator (&z)[kStrips],
                                                     const Leg& leg) const {
     clear(z);
-    start_product<Read::kRightTransposed>(z, rows_.ones(), SharedTile{leg.biases, 0}, 1, leg.strips);
+    start_product<Read::kRightTransposed>(z, rows_.ones(), SharedTile{leg.biases, 0}, 1,
+                                          leg.strips);
   }
 
   template <int kStrips>

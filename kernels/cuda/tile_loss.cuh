@@ -32,7 +32,8 @@ class TileLoss {
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
       const int output = strip * kTileSide + Accumulator::column(i, lane_);
-      if (output < outputs()) logits_of(first_row_ + Accumulator::row(i, lane_))[output] = z.cell[i];
+      if (output < outputs())
+        logits_of(first_row_ + Accumulator::row(i, lane_))[output] = z.cell[i];
     }
   }
 

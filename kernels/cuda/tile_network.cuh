@@ -63,7 +63,8 @@ class TileNetwork {
     ptx::await_copies();
     share_tiles();
     optimizer.finish();
-    if (first < end && BlockTeam::leads()) block_.job.progress->steps = block_.turns[parity ^ 1].steps;
+    if (first < end && BlockTeam::leads())
+      block_.job.progress->steps = block_.turns[parity ^ 1].steps;
   }
 
   __device__ __forceinline__ void validate(Stretch events) const {
@@ -99,10 +100,14 @@ class TileNetwork {
       const Recipe& recipe = block_.job.recipe;
       const Optimizer& optimizer = recipe.optimizer;
       const float rate = optimizer.rate_in(lap.epoch, recipe.epochs);
-      const Pace pace{optimizer.rule, optimizer.beta1,
-                      optimizer.beta2, optimizer.weight_decay,
-                      rate, StepCount{}.next(optimizer, rate, 1).keep,
-                      recipe.batch_size, lap.positions.end};
+      const Pace pace{optimizer.rule,
+                      optimizer.beta1,
+                      optimizer.beta2,
+                      optimizer.weight_decay,
+                      rate,
+                      StepCount{}.next(optimizer, rate, 1).keep,
+                      recipe.batch_size,
+                      lap.positions.end};
       plan_turn({.start = lap.positions.begin, .steps = block_.job.progress->steps}, pace, 0);
       if (lane_index() == 0) {
         block_.lap = lap;

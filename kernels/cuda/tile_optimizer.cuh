@@ -151,13 +151,18 @@ class TileOptimizer {
   __device__ __forceinline__ void take_step(const Step& any, uint32_t tasks, TileTask first) {
     const Step step{any.beta1, any.beta2, any.size, any.keep, any.gradient_scale, kRule};
     const TileTask second = kStartsEarly ? task(tasks, 1) : TileTask{};
-    biases_.learn(kFresh, [&](BiasState& bias) {
-      step.for_biases().apply<FastMath>(bias.value, bias.first, bias.second, bias.gradient);
-    });
-    if constexpr (kInRegisters > 0) {
-      if (slots_ == 0) return;
+    const auto learn_biases = [&] {
+      biases_.learn(kFresh, [&](BiasState& bias) {
+        step.for_biases().apply<FastMath>(bias.value, bias.first, bias.second, bias.gradient);
+      });
+    };
+    if (kInRegisters == 0 || slots_ == 0) {
+      learn_biases();
+    } else {
+      if (kStartsEarly) learn_biases();
       Gradient gradient{.task = first};
       start(gradient, 0, kFresh);
+      if (!kStartsEarly) learn_biases();
       update_from<0, kFresh>(step, tasks, gradient, second);
     }
     if (slots_ <= kInRegisters) return;

@@ -62,9 +62,8 @@ class Planner {
     while (row_tiles < kMaxRowTiles && row_tiles * kTileSide < batch_size_) row_tiles *= 2;
     using enum TileKind;
     const TileKind general = row_tiles == kMaxRowTiles ? kWholeChunks : kShortChunks;
-    for (const auto& [kind, warps] : {std::pair{kChained, kGroupWarps},
-                                      {general, kGroupWarps},
-                                      {general, 2 * kGroupWarps}}) {
+    for (const auto& [kind, warps] :
+         {std::pair{kChained, kGroupWarps}, {general, kGroupWarps}, {general, 2 * kGroupWarps}}) {
       if (kind == kChained && (general != kWholeChunks || !fits_chain(shape_))) continue;
       const std::optional<TilePlan> plan = lay_out({kind, warps, row_tiles, 2});
       if (plan && plan->spill_tiles == beyond_registers(*plan)) return plan;
@@ -102,7 +101,8 @@ class Planner {
       plan.strips += layer.output_strips;
     }
     for (size_t l = 1; l < layers.size(); ++l) {
-      layers[l].inputs = layers[l - 1].values = room.take(2 * int64_t{layers[l].input_strips}, piece);
+      layers[l].inputs = layers[l - 1].values =
+          room.take(2 * int64_t{layers[l].input_strips}, piece);
     }
     layers[0].inputs = room.take(record_.labels / kPieceRowBytes, piece);
     plan.labels = room.take((record_.bytes - record_.labels) / kPieceRowBytes, piece);
@@ -148,7 +148,8 @@ class Planner {
     const bool several_chunks = batch_size_ > plan.row_tiles * kTileSide;
     plan.partial_tiles = several_chunks ? std::min(tiles, room.left_for(kCellsBytes)) : 0;
     plan.partials = room.take(plan.partial_tiles, kCellsBytes);
-    plan.spill_tiles = std::min(beyond_registers(plan), room.left_for(kGroupWarps * kStateBytes) * kGroupWarps);
+    plan.spill_tiles =
+        std::min(beyond_registers(plan), room.left_for(kGroupWarps * kStateBytes) * kGroupWarps);
     plan.spill = room.take(plan.spill_tiles, kStateBytes);
     plan.bytes = std::max(static_cast<int>(room.end()), sort_bytes(plan.warps));
     return plan;

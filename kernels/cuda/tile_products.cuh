@@ -32,7 +32,8 @@ __device__ __forceinline__ void warp_product(Accumulator (&sums)[kStrips], Share
     to.left = a.load<kLeft>();
 #pragma unroll
     for (int n = 0; n < kStrips; ++n) {
-      to.right[n] = operand_at<kRight>(b, 0, n == 0 ? 0 : lesser(n, strips - 1)).template load<kRight>();
+      to.right[n] =
+          operand_at<kRight>(b, 0, n == 0 ? 0 : lesser(n, strips - 1)).template load<kRight>();
     }
     a = operand_at<kLeft>(a, 1, 0);
     b = operand_at<kRight>(b, 1, 0);
@@ -53,6 +54,19 @@ __device__ __forceinline__ void warp_product(Accumulator (&sums)[kStrips], Share
   load(odd);
   add(even);
   add(odd);
+}
+
+// Starts to bring a product's tiles of B near, or it would wait for each pair of steps in turn.
+template <Read kRight>
+__device__ __forceinline__ void prefetch(DeviceTile b, int depth, int strips) {
+  constexpr int kLineBytes = 128;
+  constexpr int kLines = kTileBytes / kLineBytes;
+#pragma unroll 1
+  for (int k = lane_index() / kLines; k < depth; k += kWarpSize / kLines) {
+    for (int n = 0; n < strips; ++n) {
+      ptx::prefetch(operand_at<kRight>(b, k, n).start + lane_index() % kLines * kLineBytes);
+    }
+  }
 }
 
 // In a group product, each of the group's warps gets the sums for one of four neighbouring tiles
@@ -97,7 +111,7 @@ __device__ __forceinline__ void start_group_product(Accumulator (&sums)[kStrips]
 #pragma unroll
     for (int k = 0; k < steps; ++k) {
       ptx::group_mma<kSumsRows<kLeft>, kSumsRows<kRight>>(cells_of(sums), left.next(),
-                                                                right.next());
+                                                          right.next());
     }
     ptx::commit_group_mma();
   };
@@ -158,10 +172,10 @@ __device__ __forceinline__ void start_group_product(Accumulator (&sums)[kStrips]
 }
 
 template <int kStrips>
-__device__ __forceinline__ void settle(Accumulator (& /*sums*/)[kStrips]) {}
+__device__ __forceinline__ void settle(Accumulator (&/*sums*/)[kStrips]) {}
 
 template <int kStrips>
-__device__ __forceinline__ void finish_group_product(Accumulator (& /*sums*/)[kStrips]) {}
+__device__ __forceinline__ void finish_group_product(Accumulator (&/*sums*/)[kStrips]) {}
 
 __device__ __forceinline__ void share_tiles() { __syncthreads(); }
 

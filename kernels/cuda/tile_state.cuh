@@ -2,7 +2,8 @@
 // lap, and its way from and to the job's arrays.
 //
 // Mapping:    the groups take the quads in turn, and each of a group's warps takes one tile.
-// Layout:     state has the layout of its gradient's accumulator. A warp's first tiles keep theirs in
+// Layout:     state has the layout of its gradient's accumulator. A warp's first tiles keep theirs
+// in
 //             registers, the next in shared memory, and any others in the job's scratch.
 // Invariants: a lane touches only its own cells of a tile, so they need no barrier, and where they
 //             live changes no result.
@@ -92,8 +93,8 @@ class TileShare {
     if (piece_bytes < 0) block_.weights(task.weights, -piece_bytes).template store<true>(packed);
   }
 
-  // Reads the job's arrays, publishes the weights, and writes the tasks. All are ready from the next
-  // barrier.
+  // Reads the job's arrays, publishes the weights, and writes the tasks. All are ready from the
+  // next barrier.
   __device__ __forceinline__ void import(int tile) const {
     const Place place = locate(tile);
     TileState held{};
@@ -131,8 +132,8 @@ class TileShare {
   __device__ const MlpJob& job() const { return block_.job; }
 
   __device__ int spill_index(int tile) const {
- return tile - register_tiles(kKind) * block_.warps();
- }
+    return tile - register_tiles(kKind) * block_.warps();
+  }
 
   __device__ Place locate(int tile) const {
     int l = 0;

@@ -136,7 +136,8 @@ void GroupMultiplyAdd::execute(const Lanes<GroupMultiplyAdd>& lanes) {
       continue;
     }
     for (int k = 0; k < 16; ++k) {
-      left[row][k] = to_float(lanes[row % 8 * 4 + k % 8 / 2]->left_pairs[k / 8 * 2 + row / 8], k % 2);
+      left[row][k] =
+          to_float(lanes[row % 8 * 4 + k % 8 / 2]->left_pairs[k / 8 * 2 + row / 8], k % 2);
     }
   }
   for (int column = 0; column < first.columns; ++column) {

@@ -74,7 +74,8 @@ TEST_P(GpuPaths, EverySequenceOfNarrowWidthsAgrees) {
 
 // Between them, their layers have every remainder of strips after whole quads, on either side.
 TEST_P(GpuPaths, EveryCornerOfALayerAgrees) {
-  const std::vector<Layers> networks{{17, 17, 40, 40}, {7, 40, 17, 50, 7}, {50, 50, 40, 50}, {70, 90, 100}};
+  const std::vector<Layers> networks{
+      {17, 17, 40, 40}, {7, 40, 17, 50, 7}, {50, 50, 40, 50}, {70, 90, 100}};
   check({.inputs = 81, .classes = 3, .train = 70}, crossed(networks, {{}}, {{"batch_size", 64}}));
 }
 

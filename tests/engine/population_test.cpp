@@ -63,6 +63,23 @@ TEST_P(Populations, RestoredCandidatesGoOnAsIfNeverStopped) {
   }
 }
 
+TEST_P(Populations, RankingsAreOfTheBestEpochWhateverTheObjective) {
+  const Events events = make_events({.classes = 3});
+  const auto engine = prepare(events, "log_loss");
+  std::vector<Candidate> candidates = fresh({mlp_config({{"epochs", 12}, {"learning_rate", 0.1}})});
+  const auto trained = engine->pack(candidates);
+  trained->advance(Population::kToTheEnd, kernels::NeverStop());
+  candidates[0].state = trained->save(0);  // before anything has asked for a ranking
+
+  const Metrics metrics = trained->evaluate()[0].metrics;
+  const auto best_epoch = static_cast<size_t>(value_of(metrics, "best_epoch"));
+  ASSERT_LT(best_epoch, 12);
+  const Curve aucs = train(events, "auc", {candidates[0].config})[0].curves.back();
+  EXPECT_NEAR(value_of(metrics, "auc"), aucs.values.at(best_epoch - 1), 1e-12);
+  EXPECT_EQ(value_of(engine->pack(candidates)->evaluate()[0].metrics, "auc"),
+            value_of(metrics, "auc"));
+}
+
 TEST_P(Populations, ACloneGoesOnUnderOtherHyperparametersButNotAnotherShape) {
   const Events events = make_events({});
   const auto engine = prepare(events, "auc");

@@ -104,8 +104,24 @@ TEST(Scheduler, LargeStepsAndWideNetworksGoThroughCublas) {
   EXPECT_TRUE((Network{{378, 2048, 71}, 8192}.is_large()));
   EXPECT_FALSE((Network{{35, 512, 512, 1}, 64}.is_large()));
   EXPECT_TRUE((Network{{5, 2600, 1}, 20}.is_large()));
+  EXPECT_FALSE((Network{{512, 128, 128, 1}, 1024}.is_large()));
   EXPECT_FALSE((Network{{35, 128, 128, 1}, 1024}.is_large()));
   EXPECT_TRUE((Network{{5, 32, 1}, 8200, Rule::kSgd, false}.is_large()));
+}
+
+TEST(Scheduler, LongBlocksOfAnyKindStartFirst) {
+  const Network wide{{35, 128, 128, 1}};
+  std::array jobs{wide.job(), Network{{35, 20, 1}}.job(), wide.job()};
+  jobs[0].until_epoch = 1;
+  jobs[1].until_epoch = 1000;
+  jobs[2].until_epoch = 100;
+  const Timetable table =
+      Scheduler(wide.gpu(), wide.problem())
+          .timetable(std::array<const MlpJob*, 3>{jobs.data(), &jobs[1], &jobs[2]});
+  ASSERT_EQ(table.launches.size(), 3);
+  EXPECT_EQ(table.jobs[0].until_epoch, 1000);
+  EXPECT_EQ(table.jobs[1].until_epoch, 100);
+  EXPECT_EQ(table.launches.back().tier, Timetable::kTiers - 1);
 }
 
 TEST(Scheduler, EveryBlockFitsItsGpu) {

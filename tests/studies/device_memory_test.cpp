@@ -2,8 +2,10 @@
 #include "base/byte_size.hpp"
 #include "engine/arena.hpp"
 #include "engine/devices.hpp"
+#include "engine/mlp/family.hpp"
 #include "kernels/cpu/host_memory.hpp"
 #include "tests/support/backends.hpp"
+#include "tests/support/samples.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace lockstep::test {
@@ -71,6 +73,18 @@ TEST_P(DeviceMemory, AnArenaLendsItsBlockAgainAndZeroesWhatIsAsked) {
   device_->download(bytes.data(), again.get(), bytes.size());
   EXPECT_EQ(bytes, std::string("\0\0cd", 4));
   EXPECT_NE(arena.borrow(1000, 0).get(), again.get());
+}
+
+TEST(HostMemory, AWaveOfLargeCandidatesHasOneForEachThread) {
+  const auto wave_of = [](int width) {
+    const auto device = open_device({"cpu", 3}, {});
+    EngineOptions options{.objective = "auc"};
+    options.settings.set("precision", "float32");
+    const auto engine = mlp::family().prepare(make_events({}), *device, options);
+    return engine->fitting(fresh({48, mlp_config({{"hidden", Layers{width, width}}})}));
+  };
+  EXPECT_EQ(wave_of(100), 48);
+  EXPECT_EQ(wave_of(2500), 3);  // 120 MiB each
 }
 
 TEST(HostMemory, TheLowestLimitOfAControlGroupAndThoseAboveItCounts) {

@@ -12,8 +12,8 @@ namespace {
 constexpr int kInputs = 35;
 
 // A point's work is cut to these numbers of connection updates, so that a sweep takes seconds.
-constexpr size_t kUpdatesByWidth = 300'000'000'000;
-constexpr size_t kUpdatesAlone = 2'500'000'000;
+constexpr size_t kUpdatesByWidth = 3'000'000'000'000;
+constexpr size_t kUpdatesAlone = 20'000'000'000;
 constexpr size_t kUpdatesByPopulation = 1'200'000'000'000;
 constexpr size_t kMostConnections = 150'000'000;
 

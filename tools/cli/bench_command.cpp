@@ -17,12 +17,14 @@ std::vector<Item> select(const std::vector<Item>& items, const Names& names, con
   if (names.empty()) return items;
   std::vector<Item> chosen;
   for (const std::string& name : names) {
-    const size_t before = chosen.size();
-    std::ranges::copy_if(items, std::back_inserter(chosen), [&](const Item& item) {
+    const auto is_meant = [&](const Item& item) {
       return item.name == name || item.name.starts_with(name + "-");
-    });
-    if (chosen.size() == before) {
+    };
+    if (std::ranges::none_of(items, is_meant)) {
       refuse("there is no {} {}. {}", kind, quote(name), suggest(name, names_of(items)));
+    }
+    for (const Item& item : items) {
+      if (is_meant(item) && find_named(chosen, item.name) == nullptr) chosen.push_back(item);
     }
   }
   return chosen;

@@ -4,6 +4,7 @@
 #include "base/parallel.hpp"
 #include "studies/background.hpp"
 #include "studies/file/study_file.hpp"
+#include "studies/forecast.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/interrupt.hpp"
 #include "tools/cli/output.hpp"
@@ -15,22 +16,32 @@ namespace lockstep::cli {
 namespace {
 
 const Stopwatch kSinceLaunch;
+constexpr std::chrono::milliseconds kQuickRead{20};
 
 struct Start {
   Study study;
   std::unique_ptr<kernels::Device> device;
 };
 
-// Opening a GPU takes long, so the events are read meanwhile. The device stays on this thread,
-// as CUDA's choice of GPU holds for one thread.
+// Opening a GPU takes long, so the events are read meanwhile, unless they are so few that the
+// study may not need it. The device stays on this thread, as CUDA's choice of GPU holds for one
+// thread.
 Start start(const Arguments& arguments, Profile& profile) {
   Start started;
   Background reader(profile, Phase::kReading);
   reader.post([&] {
     started.study = load_study(arguments.study_file, arguments.overrides, print_warning);
   });
-  started.device = open_device(arguments.device, print_warning);
+  DeviceChoice choice = arguments.device;
+  const bool is_automatic = choice.name == "auto";
+  if (!is_automatic || !reader.ends_within(kQuickRead))
+    started.device = open_device(choice, print_warning);
   reader.wait();
+  if (is_automatic && is_sooner_on_cpu(started.study, host_threads())) {
+    choice.name = "cpu";
+    started.device.reset();
+  }
+  if (!started.device) started.device = open_device(choice, print_warning);
   return started;
 }
 

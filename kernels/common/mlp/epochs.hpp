@@ -1,5 +1,5 @@
-// A candidate's life between its passes: score an epoch, keep the best weights, and stop on patience or
-// divergence.
+// A candidate's life between its passes: score an epoch, keep the best weights, and stop on
+// patience or divergence.
 //
 // Every decision follows from team-wide sums, so all members take the same path.
 #pragma once
@@ -47,7 +47,8 @@ LOCKSTEP_PORTABLE Status close_epoch(Team& team, const MlpProblem& problem, cons
     best_epoch = epoch;
     team.copy(job.best_weights, job.weights, job.shape.size());
     if (problem.ranks_late()) {
-      team.copy(job.best_outputs, job.outputs, static_cast<size_t>(events.count) * events.output_count);
+      team.copy(job.best_outputs, job.outputs,
+                static_cast<size_t>(events.count) * events.output_count);
     }
     if (team.leads()) {
       progress.best = scores;

@@ -79,10 +79,10 @@ struct MlpJob {
   float* first_moments;
   float* second_moments;
   float* best_weights;
-  float* outputs;   // [validation events][outputs]
+  float* outputs;       // [validation events][outputs]
   float* best_outputs;  // likewise, if the problem ranks late
-  Ranked* ranking;  // [2 * validation events], for classifiers
-  float* scratch;   // MlpKernels::scratch_floats
+  Ranked* ranking;      // [2 * validation events], for classifiers
+  float* scratch;       // MlpKernels::scratch_floats
 };
 
 struct MlpProblem {

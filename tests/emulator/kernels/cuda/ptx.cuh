@@ -70,6 +70,8 @@ void copy_async(uint32_t to, const void* from) {
   emulator::start_copy(to, from, kBytes);
 }
 
+inline void prefetch(const void* /*line*/) {}
+
 inline void await_copies() { emulator::finish_copies(); }
 
 }  // namespace lockstep::kernels::ptx

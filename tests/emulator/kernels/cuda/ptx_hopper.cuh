@@ -8,7 +8,7 @@ namespace lockstep::kernels::ptx {
 using emulator::GroupOperand;
 
 template <int kCells>
-void pin(float (& /*sum*/)[kCells]) {}
+void pin(float (&/*sum*/)[kCells]) {}
 
 inline void release_to_tensor_cores() {}
 inline void begin_group_mma() {}

@@ -1,0 +1,52 @@
+// The figures are rounded from the benchmarks in docs/performance.md.
+#include "engine/mlp/effort.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/mlp/parameters.hpp"
+
+namespace lockstep::mlp {
+namespace {
+
+struct Network {
+  double parameters, layers, batch_size;
+  bool on_tensor_cores;
+};
+
+// These two give seconds for each event. Each layer costs a wait, and each weight some arithmetic.
+double on_a_thread(const Network& network) {
+  const double wait = 10e-9 + 20e-9 / network.batch_size;
+  return network.layers * wait + network.parameters * (1 + 1 / network.batch_size) / 15e9;
+}
+
+double on_a_gpu(const Network& network) {
+  const double chunk = std::min(network.batch_size, 64.0);
+  const double in_a_block =
+      network.on_tensor_cores && network.batch_size > 1
+          ? (network.layers * 0.8e-6 + network.parameters / 4e9) / chunk
+          : network.layers * 0.2e-6 / std::sqrt(chunk) + network.parameters / 5e9;
+  return std::min(in_a_block, 100e-6 / network.batch_size + network.parameters / 10e12);  // cuBLAS
+}
+
+}  // namespace
+
+Effort effort_of(const Config& config, const Events& events, const Config& settings) {
+  const Target& target = events.target;
+  const size_t outputs =
+      target.is_binary() ? 1 : std::max(target.classes.size(), target.columns.size());
+  const auto architecture = Architecture::of(
+      config, static_cast<int>(events.train.features.columns.size()), static_cast<int>(outputs));
+  const auto count = static_cast<double>(events.train.size());
+  const std::string& precision = settings.text("precision");
+  const Network network{
+      .parameters = static_cast<double>(architecture.parameters()),
+      .layers = static_cast<double>(architecture.widths.size() - 1),
+      .batch_size = std::min<double>(config.integer("batch_size"), count),
+      .on_tensor_cores = precision != "float32" && architecture.neuron_input == "sum"};
+  const double visits = count * config.integer("epochs");
+  return {.cpu_seconds = precision == "mixed" ? INFINITY : visits * on_a_thread(network),
+          .gpu_seconds = visits * on_a_gpu(network)};
+}
+
+}  // namespace lockstep::mlp

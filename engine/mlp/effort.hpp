@@ -1,0 +1,10 @@
+// About how long a network takes to train, before there is a device to try it on.
+#pragma once
+
+#include "engine/family.hpp"
+
+namespace lockstep::mlp {
+
+Effort effort_of(const Config& config, const Events& events, const Config& settings);
+
+}  // namespace lockstep::mlp
