@@ -10,9 +10,9 @@
 namespace lockstep::kernels {
 namespace {
 
-// Through cuBLAS, a lone network's step takes at least 100 microseconds, and 40 among others. In
+// Through cuBLAS, a lone network's step takes about 100 microseconds, and 30 among others. In
 // blocks, a hundred networks train for the price of one. From these steps on, in weights times
-// events, a block takes over a millisecond, and a lone network would lose more than a crowd gains.
+// events, a block takes about a millisecond, and a lone network would lose more than a crowd gains.
 constexpr int64_t kLargeFloat32Step = int64_t{1} << 22;
 constexpr int64_t kLargeOffChipStep = int64_t{1} << 27;
 constexpr int64_t kLargeOnChipStep = int64_t{1} << 28;
@@ -86,7 +86,8 @@ bool Scheduler::is_large(const Shape& shape, int batch_size) const {
   if (units > kMostUnitsInABlock) return true;
   const int64_t step = int64_t{shape.size()} * std::min(batch_size, problem_.train.count);
   if (!problem_.mixed_precision) return step >= kLargeFloat32Step;
-  if (step < kLargeOffChipStep && 2 * shape.size() < memory_.per_block) return false;
+  const bool surely_fits = 2 * units < kMostUnitsInABlock && 2 * shape.size() < memory_.per_block;
+  if (surely_fits && step < kLargeOffChipStep) return false;
   const std::optional<TilePlan> plan = tile_plan(shape, batch_size);
   return !plan || step >= (plan->kind == TileKind::kOffChip ? kLargeOffChipStep : kLargeOnChipStep);
 }

@@ -51,7 +51,7 @@ class TileNetwork {
         if (buffer_bytes != 0) feed.fetch_training(now.next(), (parity ^ 1) * buffer_bytes);
         feed.look_ahead(now.start, now.next());
       });
-      parity = ptx::uniform(parity);
+      parity = ptx::uniform(parity);  // and so the step, which then takes no lane's registers
       const Lesson lesson = optimizer.lesson_of(parity);
       more = turn.next() < block_.pace.end;
       share_tiles();
@@ -63,8 +63,9 @@ class TileNetwork {
     ptx::await_copies();
     share_tiles();
     optimizer.finish();
-    if (first < end && BlockTeam::leads())
+    if (first < end && BlockTeam::leads()) {
       block_.job.progress->steps = block_.turns[parity ^ 1].steps;
+    }
   }
 
   __device__ __forceinline__ void validate(Stretch events) const {

@@ -79,8 +79,7 @@ class TileOptimizer {
 
  private:
   static constexpr int kInRegisters = register_tiles(kKind);
-  // Few warps leave a multiprocessor little else to do while a product runs, so there each runs
-  // beside the update before it.
+  // Chained blocks have few warps to fill a wait, so each product runs beside the update before it.
   static constexpr bool kStartsEarly = kKind == TileKind::kChained;
 
   // A tile's, of the batch so far.
@@ -146,7 +145,7 @@ class TileOptimizer {
     share_.publish(gradient.task, state.weights);
   }
 
-  // These two are constants, so that the choices are made once and not for each tile.
+  // As template arguments, the rule and the start of the batch are chosen once for all tiles.
   template <Rule kRule, bool kFresh>
   __device__ __forceinline__ void take_step(const Step& any, uint32_t tasks, TileTask first) {
     const Step step{any.beta1, any.beta2, any.size, any.keep, any.gradient_scale, kRule};

@@ -94,12 +94,12 @@ TEST_P(GpuPaths, EveryKernelHasTheKinkedActivations) {
 
 TEST_P(GpuPaths, EventsTooWideForASecondBufferAgree) {
   const std::vector<Changes> recipes{{{"batch_size", 40}}, sgd() + Changes{{"batch_size", 70}}};
-  check({.inputs = 512, .classes = 3, .train = 90}, crossed({{100, 17}}, recipes, {}));
+  check({.inputs = 512, .classes = 3, .train = 90}, crossed({{64, 17}}, recipes, {}));
 }
 
 TEST_P(GpuPaths, WeightsOffTheChipAgree) {
   const std::vector<Changes> recipes{{{"batch_size", 40}}, sgd() + regularised()};
-  check({.inputs = 512, .classes = 3, .train = 50}, crossed({{200, 17}}, recipes, {}));
+  check({.inputs = 512, .classes = 3, .train = 50}, crossed({{100, 17}}, recipes, {}));
   check({.classes = 0, .targets = 2, .train = 50}, crossed({{2000}}, recipes, {}));
 }
 

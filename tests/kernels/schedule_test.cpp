@@ -55,7 +55,7 @@ TEST(Scheduler, TensorCoreKernelsFollowTheSize) {
   EXPECT_EQ((Network{{35, 64, 32, 1}, 30}.plan().kind), kShortChunks);
   EXPECT_EQ((Network{{35, 64, 32, 1}}.plan().kind), kChained);
   EXPECT_EQ((Network{{35, 65, 32, 1}}.plan().kind), kWholeChunks);
-  EXPECT_EQ((Network{{512, 200, 17, 3}, 40}.plan().kind), kOffChip);
+  EXPECT_EQ((Network{{512, 100, 17, 3}, 40}.plan().kind), kOffChip);
   EXPECT_EQ((Network{{5, 2000, 2}, 40}.plan().row_tiles), 1);
   EXPECT_EQ((Network{{35, 20, 1}, 16}.plan().warps), 4);
   EXPECT_EQ((Network{{35, 65, 32, 1}}.plan().warps), 8);
@@ -63,10 +63,10 @@ TEST(Scheduler, TensorCoreKernelsFollowTheSize) {
 }
 
 TEST(Scheduler, WideEventsGiveUpTheirSecondBufferForTheWeights) {
-  const TilePlan plan = Network{{512, 100, 17, 3}, 40}.plan();
+  const TilePlan plan = Network{{512, 64, 17, 3}, 40}.plan();
   EXPECT_EQ(plan.kind, TileKind::kWholeChunks);
   EXPECT_EQ(plan.buffer_bytes, 0);
-  EXPECT_GT((Network{{512, 100, 17, 3}, 16}.plan().buffer_bytes), 0);
+  EXPECT_GT((Network{{512, 64, 17, 3}, 16}.plan().buffer_bytes), 0);
 }
 
 TEST(Scheduler, StateBeyondTheRegistersTakesTheChipFirst) {
@@ -104,6 +104,7 @@ TEST(Scheduler, LargeStepsAndWideNetworksGoThroughCublas) {
   EXPECT_TRUE((Network{{378, 2048, 71}, 8192}.is_large()));
   EXPECT_FALSE((Network{{35, 512, 512, 1}, 64}.is_large()));
   EXPECT_TRUE((Network{{5, 2600, 1}, 20}.is_large()));
+  EXPECT_TRUE((Network{{5, 2500, 1}, 20}.is_large()));  // for which tiles have no room
   EXPECT_FALSE((Network{{512, 128, 128, 1}, 1024}.is_large()));
   EXPECT_FALSE((Network{{35, 128, 128, 1}, 1024}.is_large()));
   EXPECT_TRUE((Network{{5, 32, 1}, 8200, Rule::kSgd, false}.is_large()));
