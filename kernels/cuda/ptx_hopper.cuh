@@ -48,7 +48,7 @@ __device__ __forceinline__ void await_group_mma() {
 #define LOCKSTEP_NAMES_16 LOCKSTEP_NAMES_8 ", %8, %9, %10, %11, %12, %13, %14, %15"
 #define LOCKSTEP_NAMES_32 \
   LOCKSTEP_NAMES_16       \
-      ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+  ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
 #define LOCKSTEP_CELLS_4(s) "+f"((s)[0]), "+f"((s)[1]), "+f"((s)[2]), "+f"((s)[3])
 #define LOCKSTEP_CELLS_8(s) LOCKSTEP_CELLS_4(s), LOCKSTEP_CELLS_4(s + 4)
 #define LOCKSTEP_CELLS_16(s) LOCKSTEP_CELLS_8(s), LOCKSTEP_CELLS_8(s + 8)

@@ -126,7 +126,7 @@ LOCKSTEP_PORTABLE constexpr int resident_warps(TileKind kind) {
 
 // Each warp has room there for the state of so many tiles.
 LOCKSTEP_PORTABLE constexpr int register_tiles(TileKind kind) {
-  if (kind == TileKind::kOffChip) return 0;
+  if (kind == TileKind::kOffChip) return 2;
   return kind == TileKind::kChained ? 6 : 3;
 }
 

@@ -155,7 +155,7 @@ class TileOptimizer {
         step.for_biases().apply<FastMath>(bias.value, bias.first, bias.second, bias.gradient);
       });
     };
-    if (kInRegisters == 0 || slots_ == 0) {
+    if (slots_ == 0) {
       learn_biases();
     } else {
       if (kStartsEarly) learn_biases();
@@ -211,7 +211,7 @@ class TileOptimizer {
   int warp_, slots_;
   uint32_t tasks_;  // the warp's first, for the first buffer
   int task_bytes_;
-  TileState own_[kInRegisters > 0 ? kInRegisters : 1];
+  TileState own_[kInRegisters];
 };
 
 }  // namespace lockstep::kernels

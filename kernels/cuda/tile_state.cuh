@@ -16,24 +16,34 @@ namespace lockstep::kernels {
 // A lane's cells of a tile in memory: two float4, a warp apart.
 class Cells {
  public:
-  __device__ explicit Cells(std::byte* tile)
-      : own_(reinterpret_cast<float4*>(tile) + lane_index()) {}
+  // Fleeting cells are in device memory, and the first to leave its cache.
+  __device__ explicit Cells(std::byte* tile, bool fleeting = false)
+      : own_(reinterpret_cast<float4*>(tile) + lane_index()), fleeting_(fleeting) {}
 
   __device__ Accumulator read(int index = 0) const {
-    const float4 a = own_[2 * index * kWarpSize];
-    const float4 b = own_[(2 * index + 1) * kWarpSize];
+    const float4 a = load(own_ + 2 * index * kWarpSize);
+    const float4 b = load(own_ + (2 * index + 1) * kWarpSize);
     return {{a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w}};
   }
 
   __device__ void write(const Accumulator& from, int index = 0) const {
-    own_[2 * index * kWarpSize] = {from.cell[0], from.cell[1], from.cell[2], from.cell[3]};
-    own_[(2 * index + 1) * kWarpSize] = {from.cell[4], from.cell[5], from.cell[6], from.cell[7]};
+    const float* cell = from.cell;
+    store(own_ + 2 * index * kWarpSize, {cell[0], cell[1], cell[2], cell[3]});
+    store(own_ + (2 * index + 1) * kWarpSize, {cell[4], cell[5], cell[6], cell[7]});
   }
 
   __device__ void skip(int bytes) { own_ += bytes / sizeof(float4); }
 
  private:
+  __device__ float4 load(const float4* from) const { return fleeting_ ? __ldcs(from) : *from; }
+
+  __device__ void store(float4* to, float4 four) const {
+    if (fleeting_) return __stcs(to, four);
+    *to = four;
+  }
+
   float4* own_;
+  bool fleeting_;
 };
 
 struct TileState {
@@ -70,8 +80,9 @@ class TileShare {
     return Cells(on_chip<std::byte>(plan().spill + spill_index(tile) * kStateBytes));
   }
 
+  // Weights off the chip have more use of the cache than their state has.
   __device__ Cells scratch_state(int tile) const {
-    return Cells(block_.scratch(0, tile * kStateBytes));
+    return Cells(block_.scratch(0, tile * kStateBytes), kKind == TileKind::kOffChip);
   }
 
   // How many of a warp's tiles have their state in shared memory. A group's warps agree.

@@ -102,6 +102,8 @@ inline unsigned __vcmpgeu2(unsigned a, unsigned b) {
   return ((a & 0xFFFF) >= (b & 0xFFFF) ? 0xFFFFU : 0) | (a >> 16 >= b >> 16 ? 0xFFFF0000U : 0);
 }
 
+inline float4 __ldcs(const float4* from) { return *from; }
+inline void __stcs(float4* to, float4 four) { *to = four; }
 inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
