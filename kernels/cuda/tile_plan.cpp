@@ -142,6 +142,8 @@ class Planner {
     const int outputs = shape_.layers[shape_.last()].outputs;
     plan.logits = room.take(outputs > kTileSide ? outputs : 0, kLogitStride * sizeof(float));
     room.reach(read_up_to);
+    // compute-sanitizer takes a product to read two pieces of ones, not the same one twice.
+    room.reach(plan.ones + int64_t{2} * kMaxRowTiles * kRowTileBytes);
     room.align();
     if (room.overflows()) return std::nullopt;
 

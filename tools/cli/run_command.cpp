@@ -34,8 +34,9 @@ Start start(const Arguments& arguments, Profile& profile) {
   });
   DeviceChoice choice = arguments.device;
   const bool is_automatic = choice.name == "auto";
-  if (!is_automatic || !reader.ends_within(kQuickRead))
+  if (!is_automatic || !reader.ends_within(kQuickRead)) {
     started.device = open_device(choice, print_warning);
+  }
   reader.wait();
   if (is_automatic && is_sooner_on_cpu(started.study, host_threads())) {
     choice.name = "cpu";
