@@ -54,8 +54,8 @@ __device__ __forceinline__ void await_group_mma() {
 #define LOCKSTEP_CELLS_16(s) LOCKSTEP_CELLS_8(s), LOCKSTEP_CELLS_8(s + 8)
 #define LOCKSTEP_CELLS_32(s) LOCKSTEP_CELLS_16(s), LOCKSTEP_CELLS_16(s + 16)
 
-// sum (64 x 2 kCells) += a (64 x 16) times b. Each warp has 16 rows of
-// the sum. The 16 terms run along the rows of an operand's matrices, or else down their columns.
+// sum (64 x 2 kCells) += a (64 x 16) times b. Each warp has 16 rows of the sum. The 16 terms run
+// along the rows of an operand's matrices, or else down their columns.
 template <int kDownA, int kDownB, int kCells>
 __device__ __forceinline__ void group_mma(float (&sum)[kCells], GroupOperand a, GroupOperand b) {
 #define LOCKSTEP_INPUTS "l"(a.descriptor()), "l"(b.descriptor()), "n"(kDownA), "n"(kDownB)

@@ -10,7 +10,7 @@ namespace lockstep::kernels {
 constexpr int kMaxChunkRows = kMaxRowTiles * kTileSide;
 constexpr int kOrderLength = 4 * kMaxChunkRows;
 
-// A chunk as most threads need it. One thread works it out, a chunk ahead.
+// A chunk as most threads need it. One warp works it out, a chunk ahead.
 struct alignas(16) Turn {
   int start, rows;
   int earlier_rows;  // of its batch

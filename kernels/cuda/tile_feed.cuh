@@ -1,8 +1,7 @@
 // Brings a chunk's records into the rows.
 //
 // Mapping: the block's last group copies, eight threads to a row, so that their reads coalesce.
-// Rows
-//          past the chunk's end get some other event, which the loss then gives no weight.
+//          Rows past the chunk's end get some other event, which the loss then gives no weight.
 #pragma once
 
 #include "kernels/cuda/tile_block.cuh"

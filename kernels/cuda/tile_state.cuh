@@ -3,8 +3,7 @@
 //
 // Mapping:    the groups take the quads in turn, and each of a group's warps takes one tile.
 // Layout:     state has the layout of its gradient's accumulator. A warp's first tiles keep theirs
-// in
-//             registers, the next in shared memory, and any others in the job's scratch.
+//             in registers, the next in shared memory, and any others in the job's scratch.
 // Invariants: a lane touches only its own cells of a tile, so they need no barrier, and where they
 //             live changes no result.
 #pragma once
