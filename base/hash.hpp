@@ -11,12 +11,14 @@ namespace lockstep {
 class Hash {
  public:
   void add(const std::string& text) { add_bytes(text.data(), text.size()); }
+  void add(double number) { add_bytes(&number, sizeof number); }
 
   template <class Number>
   void add(const std::vector<Number>& values) {
     add_bytes(values.data(), values.size() * sizeof(Number));
   }
 
+  uint64_t value() const { return state_; }
   std::string hex() const;
 
  private:

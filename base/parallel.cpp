@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace lockstep {
@@ -14,6 +15,7 @@ constexpr int kMostThreads = 16;  // memory and disks feed no more
 constexpr size_t kBytesWorthAThread = size_t{1} << 20;
 
 std::atomic<int> thread_limit = 0;
+thread_local bool shares_work = false;  // if so, the other threads are busy too
 
 }  // namespace
 
@@ -28,7 +30,10 @@ size_t host_threads() {
 void in_parallel(size_t count, size_t bytes, const std::function<void(size_t)>& task) {
   std::vector<std::exception_ptr> errors(count);
   std::atomic<size_t> next = 0;
+  const size_t threads =
+      shares_work ? 1 : std::min({count, host_threads(), 1 + bytes / kBytesWorthAThread});
   const auto work = [&] {
+    const bool shared = std::exchange(shares_work, shares_work || threads > 1);
     for (size_t index = next++; index < count; index = next++) {
       try {
         task(index);
@@ -36,9 +41,9 @@ void in_parallel(size_t count, size_t bytes, const std::function<void(size_t)>& 
         errors[index] = std::current_exception();
       }
     }
+    shares_work = shared;
   };
   {
-    const size_t threads = std::min({count, host_threads(), 1 + bytes / kBytesWorthAThread});
     std::vector<std::jthread> helpers;
     while (helpers.size() + 1 < threads) helpers.emplace_back(work);
     work();

@@ -1,11 +1,13 @@
 # The libraries that lockstep needs. tools/install-packages names their Debian packages.
 find_package(CLI11 2 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt 8 REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(SQLite3 3.35 REQUIRED)
 find_package(Threads REQUIRED)
+find_path(BOOST_INCLUDE_DIR boost/random/sobol.hpp REQUIRED) # its headers alone
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Static where there is a choice: its shared library changes name with each minor version, and a

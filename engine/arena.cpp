@@ -23,4 +23,9 @@ kernels::DeviceMemory Arena::borrow(size_t bytes, size_t zeroed) {
           }};
 }
 
+void Arena::release() {
+  idle_.reset();
+  idle_bytes_ = 0;
+}
+
 }  // namespace lockstep

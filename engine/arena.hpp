@@ -11,6 +11,7 @@ class Arena {
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
 
+  kernels::Device& device() const { return device_; }
   // The bytes that a wave may take.
   size_t free_memory() const { return device_.free_memory() + idle_bytes_; }
   // The bytes of the device that a wave cannot have.
@@ -18,6 +19,8 @@ class Arena {
 
   // Only the first `zeroed` bytes have a known value. The arena must outlive the memory.
   kernels::DeviceMemory borrow(size_t bytes, size_t zeroed);
+  // Frees what the last wave left.
+  void release();
 
  private:
   kernels::Device& device_;

@@ -18,15 +18,15 @@ std::vector<float> normalised(const std::vector<double>& weights) {
   }
   std::vector<float> scaled;
   scaled.reserve(weights.size());
-  for (const double weight : weights) scaled.push_back(static_cast<float>(weight / mean));
+  for (const double weight : weights)
+    scaled.push_back(static_cast<float>(mean > 0 ? weight / mean : 0));
   return scaled;
 }
 
 // In double, where probabilities reach 1 only past a logit of 36.
 Table decode_classes(const Target& target, std::span<const float> outputs) {
   const size_t classes = target.classes.size();
-  Table table{{Column{.name = "prediction", .is_text = true, .levels = target.classes}}};
-  for (const std::string& name : target.classes) table.columns.push_back({.name = "p_" + name});
+  Table table = prediction_columns(target);
   const size_t width = target.is_binary() ? 1 : classes;
   std::vector<double> odds(classes);
   for (size_t start = 0; start < outputs.size(); start += width) {
@@ -64,6 +64,11 @@ size_t EncodedSample::bytes() const {
          scales.size() * sizeof(double);
 }
 
+void EncodedSample::sum_class_weights() {
+  std::ranges::fill(scales, 0);
+  for (size_t e = 0; e < weights.size(); ++e) scales[static_cast<size_t>(targets[e])] += weights[e];
+}
+
 DeviceSample::DeviceSample(kernels::Device& device, EncodedSample sample, Kept kept)
     : on_host_(std::move(sample)), view_(on_host_.view()) {
   for (const float weight : on_host_.weights) {
@@ -89,13 +94,20 @@ DeviceSample::DeviceSample(kernels::Device& device, EncodedSample sample, Kept k
   view_.scales = upload(on_host_.scales);
 }
 
-Encoding Encoding::fit(const Events& events) {
-  Encoding encoding{events.target, Preprocessing::fit(events.train.features)};
-  if (events.target.task == Task::kClassification) return encoding;
-  const size_t width = events.target.columns.size();
-  std::vector<double> values(events.train.size());
+Encoding Encoding::fit(const Target& target, const Sample& train,
+                       const PreprocessingChoice& choice) {
+  Encoding encoding = fit_targets(target, train);
+  encoding.preprocessing = Preprocessing::fit(train.features, choice);
+  return encoding;
+}
+
+Encoding Encoding::fit_targets(const Target& target, const Sample& train) {
+  Encoding encoding{target};
+  if (target.task == Task::kClassification) return encoding;
+  const size_t width = target.columns.size();
+  std::vector<double> values(train.size());
   for (size_t k = 0; k < width; ++k) {
-    for (size_t e = 0; e < values.size(); ++e) values[e] = events.train.targets[e * width + k];
+    for (size_t e = 0; e < values.size(); ++e) values[e] = train.targets[e * width + k];
     Scaling scaling = Scaling::fit(values);
     if (scaling.unit == 0) scaling.unit = 1;  // other events may still differ from the constant
     encoding.target_scalings.push_back(scaling);
@@ -104,15 +116,8 @@ Encoding Encoding::fit(const Events& events) {
 }
 
 Encoding Encoding::from_json(const Json& json) {
-  Encoding encoding{.preprocessing = Preprocessing::from_json(json.at("features"))};
-  Target& target = encoding.target;
-  target.columns = json.at("targets").get<Names>();
-  if (json.contains("classes")) {
-    target.classes = json.at("classes").get<Names>();
-    target.signal = json.at("signal");
-    return encoding;
-  }
-  target.task = Task::kRegression;
+  Encoding encoding{Target::from_json(json), Preprocessing::from_json(json)};
+  if (encoding.target.task == Task::kClassification) return encoding;
   for (const Json& scaling : json.at("target_scalings")) {
     encoding.target_scalings.push_back({scaling.at("offset"), scaling.at("unit")});
   }
@@ -120,11 +125,8 @@ Encoding Encoding::from_json(const Json& json) {
 }
 
 Json Encoding::json() const {
-  Json json{{"features", preprocessing.json()}, {"targets", target.columns}};
-  if (target.task == Task::kClassification) {
-    json["classes"] = target.classes;
-    json["signal"] = target.signal;
-  }
+  Json json = target.json();
+  json.update(preprocessing.json());
   for (const Scaling& scaling : target_scalings) {
     json["target_scalings"].push_back({{"offset", scaling.offset}, {"unit", scaling.unit}});
   }
@@ -132,6 +134,7 @@ Json Encoding::json() const {
 }
 
 bool Encoding::is_consistent() const {
+  if (!preprocessing.is_consistent()) return false;
   if (target.task == Task::kRegression) return target_scalings.size() == target.columns.size();
   return target.classes.size() >= 2 && (target.signal == 0 || target.signal == 1);
 }
@@ -179,18 +182,15 @@ EncodedSample Encoding::with_labels(std::vector<float> inputs, const Sample& sam
     auto label = static_cast<int>(sample.targets[e]);
     if (head() == Head::kBinary) label = label == target.signal ? 1 : 0;
     encoded.targets.push_back(static_cast<float>(label));
-    encoded.scales[label] += encoded.weights[e];
   }
+  encoded.sum_class_weights();
   return encoded;
 }
 
 Table Encoding::decode(std::span<const float> outputs) const {
   if (target.task == Task::kClassification) return decode_classes(target, outputs);
   const size_t width = target.columns.size();
-  Table table;
-  for (const std::string& name : target.columns) {
-    table.columns.push_back({.name = width == 1 ? "prediction" : "prediction_" + name});
-  }
+  Table table = prediction_columns(target);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Scaling& scaling = target_scalings[i % width];
     table.columns[i % width].numbers.push_back(scaling.offset + scaling.unit * outputs[i]);
@@ -209,6 +209,20 @@ std::vector<float> Encoding::standings(std::span<const float> outputs) const {
     logarithms[i] = static_cast<float>(std::log(chances.numbers[i / width]));
   }
   return logarithms;
+}
+
+Table prediction_columns(const Target& target) {
+  Table table;
+  if (target.task == Task::kClassification) {
+    table.columns.push_back({.name = "prediction", .is_text = true, .levels = target.classes});
+    for (const std::string& name : target.classes) table.columns.push_back({.name = "p_" + name});
+    return table;
+  }
+  for (const std::string& name : target.columns) {
+    table.columns.push_back(
+        {.name = target.columns.size() == 1 ? "prediction" : "prediction_" + name});
+  }
+  return table;
 }
 
 }  // namespace lockstep

@@ -16,6 +16,8 @@ struct EncodedSample {
 
   kernels::EventView view() const;
   size_t bytes() const;
+  // Sets the scales of classes from the weights.
+  void sum_class_weights();
 };
 
 // The same arrays on a device. The host's are handed back piece by piece as they get there.
@@ -41,8 +43,10 @@ struct Encoding {
   Preprocessing preprocessing;
   std::vector<Scaling> target_scalings;  // for regression
 
-  // From the training events alone.
-  static Encoding fit(const Events& events);
+  static Encoding fit(const Target& target, const Sample& train,
+                      const PreprocessingChoice& choice = {});
+  // Without any features.
+  static Encoding fit_targets(const Target& target, const Sample& train);
   static Encoding from_json(const Json& json);
   Json json() const;
 
@@ -54,15 +58,16 @@ struct Encoding {
   EncodedSample encode(const Sample& sample) const;
   // The same, without holding the features and the inputs at once.
   EncodedSample encode(Sample&& sample) const;
+  EncodedSample with_labels(std::vector<float> inputs, const Sample& sample) const;
   // The prediction columns for `outputs`, which is [event][output].
   Table decode(std::span<const float> outputs) const;
   // What classes are ranked by on the host, laid out like the outputs: the logarithms of the
   // predicted probabilities. Those tie at 1 where logits differ, and a test score is that of the
   // predictions.
   std::vector<float> standings(std::span<const float> outputs) const;
-
- private:
-  EncodedSample with_labels(std::vector<float> inputs, const Sample& sample) const;
 };
+
+// Without rows: `prediction` and each class's probability, or a prediction for each target.
+Table prediction_columns(const Target& target);
 
 }  // namespace lockstep

@@ -1,11 +1,38 @@
 #include "engine/events.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "base/hash.hpp"
 
 namespace lockstep {
 
 std::string to_text(Task task) {
   return task == Task::kClassification ? "classification" : "regression";
+}
+
+Target Target::from_json(const Json& json) {
+  Target target{.task = Task::kRegression, .columns = json.at("targets").get<Names>()};
+  if (!json.contains("classes")) return target;
+  target.task = Task::kClassification;
+  target.classes = json.at("classes").get<Names>();
+  target.signal = json.at("signal");
+  if (json.contains("cuts")) {
+    const Json& cuts = json.at("cuts");
+    target.cuts = {true, cuts.at(0), cuts.at(1), cuts.at(2), cuts.at(3), cuts.at(4)};
+  }
+  return target;
+}
+
+Json Target::json() const {
+  Json json{{"targets", columns}};
+  if (task == Task::kRegression) return json;
+  json["classes"] = classes;
+  json["signal"] = signal;
+  if (cuts.enabled) {
+    json["cuts"] = {cuts.background_efficiency, cuts.signal_efficiency, cuts.signal_yield,
+                    cuts.background_yield, cuts.ams_regulariser};
+  }
+  return json;
 }
 
 Sample Sample::select(std::span<const size_t> rows) const {
@@ -32,6 +59,73 @@ std::vector<double> Sample::class_weights(size_t classes) const {
   return sums;
 }
 
+void Sample::balance(size_t classes) {
+  const std::vector<double> sums = class_weights(classes);
+  for (size_t e = 0; e < size(); ++e) weights[e] /= sums[static_cast<size_t>(targets[e])];
+}
+
+std::vector<size_t> Sample::spaced_rows(const Target& target, size_t most) const {
+  std::vector<size_t> credits(std::max<size_t>(target.classes.size(), 1), size() - 1);
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < size(); ++row) {
+    size_t& credit = credits[target.classes.empty() ? 0 : static_cast<size_t>(targets[row])];
+    credit += std::min(most, size());
+    if (credit < size()) continue;
+    credit -= size();
+    rows.push_back(row);
+  }
+  return rows;
+}
+
+std::vector<size_t> Folds::training_rows(int fold) const {
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < of_event.size(); ++row) {
+    if (forward ? of_event[row] < fold : of_event[row] != fold) rows.push_back(row);
+  }
+  return rows;
+}
+
+std::vector<size_t> Folds::validation_rows(int fold) const {
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < of_event.size(); ++row) {
+    if (of_event[row] == fold) rows.push_back(row);
+  }
+  return rows;
+}
+
+Sample Events::training_of(int fold) const {
+  if (folds.count == 0) return train;
+  Sample sample = train.select(folds.training_rows(fold));
+  if (folds.balanced) sample.balance(target.classes.size());
+  return sample;
+}
+
+Sample Events::validation_of(int fold) const {
+  if (folds.count == 0) return validation;
+  const std::vector<size_t> rows = folds.validation_rows(fold);
+  Sample sample = train.select(rows);
+  for (size_t i = 0; i < rows.size() && !folds.scoring_weights.empty(); ++i) {
+    sample.weights[i] = folds.scoring_weights[rows[i]];
+  }
+  if (folds.balanced) sample.balance(target.classes.size());
+  return sample;
+}
+
+Events Events::thinned(size_t most) const {
+  const std::vector<size_t> rows = train.spaced_rows(target, most);
+  Events few{.target = target,
+             .train = train.select(rows),
+             .validation = validation.select(validation.spaced_rows(target, most)),
+             .folds = {.count = folds.count, .forward = folds.forward, .balanced = folds.balanced}};
+  for (const size_t row : rows) {
+    if (folds.count > 0) few.folds.of_event.push_back(folds.of_event[row]);
+    if (!folds.scoring_weights.empty()) {
+      few.folds.scoring_weights.push_back(folds.scoring_weights[row]);
+    }
+  }
+  return few;
+}
+
 std::string Events::hash() const {
   Hash hash;
   for (const std::string& name : target.classes) hash.add(name);
@@ -46,6 +140,8 @@ std::string Events::hash() const {
     hash.add(sample->targets);
     hash.add(sample->weights);
   }
+  hash.add(folds.of_event);
+  hash.add(folds.scoring_weights);
   return hash.hex();
 }
 

@@ -1,6 +1,7 @@
 // The list of model families, and stored models of any of them.
 #include <nlohmann/json.hpp>
 
+#include "engine/ensemble.hpp"
 #include "engine/family.hpp"
 #include "engine/mlp/family.hpp"
 
@@ -24,14 +25,18 @@ const Family* find_family(std::string_view name) {
   return nullptr;
 }
 
+std::unique_ptr<Model> model_from_json(const Json& json) {
+  const std::string name = json.at("family");
+  if (name == Ensemble::kFamilyName) return Ensemble::from_json(json);
+  if (const Family* family = find_family(name)) return family->load_model(json);
+  refuse("this lockstep has no model family {}. Use a newer one.", quote(name));
+}
+
 std::vector<uint8_t> serialise(const Model& model) { return Json::to_cbor(model.json()); }
 
 std::unique_ptr<Model> deserialise(std::span<const uint8_t> bytes) {
   try {
-    const Json json = Json::from_cbor(bytes.begin(), bytes.end());
-    const std::string name = json.at("family");
-    if (const Family* family = find_family(name)) return family->load_model(json);
-    refuse("this lockstep has no model family {}. Use a newer one.", quote(name));
+    return model_from_json(Json::from_cbor(bytes.begin(), bytes.end()));
   } catch (const Json::exception& error) {
     refuse("the stored model is damaged: {}", error.what());
   }

@@ -20,10 +20,15 @@ struct Candidate {
   // Empty for a fresh start. Another candidate's snapshot makes a clone, which may go on under
   // other hyperparameters as long as the model's shape is the same.
   Snapshot state;
+  int fold = 0;
+  int seed = 0;           // picks other random numbers, as each fold does too
+  double steps = 1;       // the share of its steps after which it pauses
+  double events = 1;      // the share of the training events that it sees
+  bool restarts = false;  // whether it takes its state through all its steps anew
 };
 
 struct Evaluation {
-  enum class State { kUnfinished, kComplete, kFailed };
+  enum class State { kUnfinished, kPaused, kComplete, kFailed };
 
   State state = State::kUnfinished;
   std::string reason;  // of a failure
@@ -39,7 +44,7 @@ class Population {
   virtual ~Population() = default;
 
   // Trains each candidate until it has done `steps` in all, in the family's unit (epochs for
-  // networks), or ends, or sees `stop`.
+  // networks), or pauses, ends or sees `stop`.
   virtual void advance(int steps, const kernels::StopSignal& stop) = 0;
   virtual std::vector<Evaluation> evaluate() = 0;
   virtual Snapshot save(size_t index) const = 0;
@@ -54,7 +59,7 @@ class Engine {
   // this and the build are the same.
   virtual std::string description() const = 0;
   // How many of the first candidates fit in memory together: at least one, or it throws.
-  virtual size_t fitting(std::span<const Candidate> candidates) const = 0;
+  virtual size_t fitting(std::span<const Candidate> candidates) = 0;
   // The engine must outlive the population.
   virtual std::unique_ptr<Population> pack(std::span<const Candidate> candidates) = 0;
 };
@@ -64,12 +69,22 @@ struct EngineOptions {
   std::string objective;
   Config settings;  // a value for each of Family::settings
   Warn warn = [](const std::string&) {};
+  // What the candidates will be like. An engine may keep less where less varies.
+  Config first;                 // empty for the defaults
+  Names varying;                // the hyperparameters in which others may differ from it
+  bool samples_events = false;  // whether any will see a share of the events
 };
 
 // A candidate's training time, to within a factor of a few.
 struct Effort {
   double cpu_seconds;  // on one thread; infinite if the settings ask for a GPU
   double gpu_seconds;  // with the GPU to itself
+};
+
+// What a search may spend.
+struct Allowance {
+  bool on_gpu;
+  double seconds;  // for a typical candidate, as Effort counts them
 };
 
 class Family {
@@ -88,6 +103,9 @@ class Family {
   virtual void check(const Events& events) const = 0;
   virtual Effort effort(const Config& config, const Events& events,
                         const Config& settings) const = 0;
+  // A `space` that suits the training events, and any settings for it, as in a study file.
+  virtual Json recipe(const Events& events, const Config& settings,
+                      const Allowance& allowance) const = 0;
   // The device must outlive the engine. The events give up their memory as they reach the device,
   // so move large ones in.
   virtual std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,

@@ -11,6 +11,16 @@ double value_of(const Metrics& metrics, std::string_view name) {
   return found == nullptr ? NAN : found->value;
 }
 
+Metrics mean_metrics(const std::vector<Metrics>& lists) {
+  Metrics mean = lists.at(0);
+  for (auto& [name, value] : mean) {
+    value = 0;
+    for (const Metrics& list : lists) value += value_of(list, name);
+    value /= static_cast<double>(lists.size());
+  }
+  return mean;
+}
+
 Json metrics_json(const Metrics& metrics) {
   Json::object_t object;
   object.reserve(metrics.size());

@@ -18,6 +18,8 @@ struct MetricInfo {
   // What it stays within unless weights are negative.
   double low = -HUGE_VAL;
   double high = HUGE_VAL;
+  bool is_cost = false;     // it can be an objective only beside another
+  bool needs_cuts = false;  // it is measured only under Target::cuts
 };
 
 // A score turned so that higher is better.
@@ -32,8 +34,13 @@ struct Measurement {
 
 using Metrics = std::vector<Measurement>;
 
+// The first picks the best trial. With more, there is a Pareto front too.
+using Objectives = std::vector<MetricInfo>;
+
 // NaN if it is absent.
 double value_of(const Metrics& metrics, std::string_view name);
+// Of one list or more, with the first one's names.
+Metrics mean_metrics(const std::vector<Metrics>& lists);
 // An object. Values that are not finite become null, and come back as NaN.
 Json metrics_json(const Metrics& metrics);
 Metrics metrics_from_json(const Json& json);

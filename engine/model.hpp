@@ -22,6 +22,8 @@ class Model {
   virtual Json json() const = 0;
 };
 
+// Throws InputError, or what reading the JSON throws, if it is not a model.
+std::unique_ptr<Model> model_from_json(const Json& json);
 // A model as CBOR.
 std::vector<uint8_t> serialise(const Model& model);
 // Throws InputError if the bytes are not a model.

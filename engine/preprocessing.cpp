@@ -5,27 +5,48 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
-#include "kernels/common/event_view.hpp"
 
 namespace lockstep {
 namespace {
 
-Feature fit_feature(const Column& column) {
-  Feature feature{.name = column.name, .is_text = column.is_text};
-  if (!column.is_text) {
-    feature.scaling = Scaling::fit(column.numbers);
-    feature.marks_missing = column.count_missing() > 0;
-    return feature;
-  }
-  std::vector<bool> used(column.levels.size());
+void fit_levels(const Column& column, size_t min_count, Feature& feature) {
+  std::vector<std::pair<size_t, std::string_view>> counted_levels;
+  for (const std::string& level : column.levels) counted_levels.emplace_back(0, level);
   for (const int code : column.codes) {
-    if (code != Column::kMissing) used[code] = true;
+    if (code != Column::kMissing) ++counted_levels[code].first;
   }
-  for (size_t code = 0; code < used.size(); ++code) {
-    if (used[code]) feature.levels.push_back(column.levels[code]);
+  std::ranges::sort(counted_levels, std::greater{});
+  for (const auto& [count, level] : counted_levels) {
+    if (count >= min_count && feature.levels.size() < kMaxCategories) {
+      feature.levels.emplace_back(level);
+    } else if (count > 0) {
+      feature.pools = true;
+    }
   }
   std::ranges::sort(feature.levels);
+}
+
+Feature fit_feature(const Column& column, const PreprocessingChoice& choice) {
+  Feature feature{.name = column.name, .is_text = column.is_text};
+  if (column.is_text) {
+    fit_levels(column, choice.min_category_count, feature);
+  } else {
+    feature.map = NumberMap::fit(column.numbers, choice.scaler, choice.bins);
+    feature.had_missing = column.count_missing() > 0;
+    feature.marks_missing = feature.had_missing && choice.marks_missing;
+  }
   return feature;
+}
+
+// Of each number's first input.
+std::vector<size_t> places_of_numbers(const std::vector<Feature>& features) {
+  std::vector<size_t> places;
+  size_t next = 0;
+  for (const Feature& feature : features) {
+    if (!feature.is_text) places.push_back(next);
+    next += feature.inputs();
+  }
+  return places;
 }
 
 // Writes one feature's inputs.
@@ -42,6 +63,8 @@ class FeatureEncoder {
       input_of_.emplace_back();
       if (found != feature.levels.end() && *found == level) {
         input_of_.back() = found - feature.levels.begin();
+      } else if (feature.pools) {
+        input_of_.back() = feature.levels.size();
       }
     }
   }
@@ -59,11 +82,10 @@ class FeatureEncoder {
 
  private:
   void encode_number(double value, float* to) const {
-    constexpr double kLargest = kernels::kLargestInput;
     if (!std::isnan(value)) {
-      to[0] = static_cast<float>(std::clamp(feature_.scaling.apply(value), -kLargest, kLargest));
+      feature_.map.apply(value, to);
     } else if (feature_.marks_missing) {
-      to[1] = 1;
+      to[feature_.map.inputs()] = 1;
     }
   }
 
@@ -77,11 +99,13 @@ class FeatureEncoder {
   std::vector<std::optional<size_t>> input_of_;  // each of the column's levels
 };
 
-// In stretches of rows whose inputs fit the cache. The drains are told of each.
+// In stretches of rows whose inputs fit the cache, several at a time. The drains are told of each
+// batch of stretches.
 std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& table,
                                std::span<Drain> drains) {
   constexpr size_t kStretchFloats = 1 << 15;
   constexpr size_t kShortestStretch = 16;
+  constexpr size_t kStretchesAtATime = 128;
   const size_t stride = preprocessing.inputs();
   std::vector<float> encoded;
   if (table.rows() * stride == 0) return encoded;
@@ -90,16 +114,23 @@ std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& 
   for (const Feature& feature : preprocessing.features) {
     encoders.emplace_back(feature, table.column(feature.name));
   }
-  encoded.reserve(table.rows() * stride);
-  const size_t stretch = std::max(kStretchFloats / stride, kShortestStretch);
-  for (size_t begin = 0; begin < table.rows(); begin += stretch) {
-    const size_t end = std::min(begin + stretch, table.rows());
-    encoded.resize(end * stride);
-    float* to = &encoded[begin * stride];
+  const auto encode = [&](size_t begin, size_t end) {
+    const std::span rows(&encoded[begin * stride], (end - begin) * stride);
+    float* to = rows.data();
     for (const FeatureEncoder& encoder : encoders) {
       encoder.encode(begin, end, to, stride);
       to += encoder.inputs();
     }
+    preprocessing.decorrelation.apply(rows, stride);
+  };
+  encoded.reserve(table.rows() * stride);
+  const size_t stretch = std::max(kStretchFloats / stride, kShortestStretch);
+  for (size_t begin = 0; begin < table.rows(); begin += kStretchesAtATime * stretch) {
+    const size_t end = std::min(begin + kStretchesAtATime * stretch, table.rows());
+    encoded.resize(end * stride);
+    in_parallel(
+        (end - begin + stretch - 1) / stretch, (end - begin) * stride * sizeof(float),
+        [&](size_t i) { encode(begin + i * stretch, std::min(begin + (i + 1) * stretch, end)); });
     for (Drain& drain : drains) drain.up_to(end);
   }
   return encoded;
@@ -107,63 +138,60 @@ std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& 
 
 }  // namespace
 
-Scaling Scaling::fit(std::span<const double> values) {
-  const auto [low, high] = extent_of(values);
-  // Moments are taken of values mapped to [-1, 1], whose squares neither overflow nor vanish.
-  const double middle = low / 2 + high / 2;
-  const double reach = high / 2 - low / 2;
-  if (!(reach > 0)) return {.offset = low <= high ? low : 0};
-  double count = 0;
-  double sum = 0;
-  for (const double value : values) {
-    if (std::isnan(value)) continue;
-    count += 1;
-    sum += (value - middle) / reach;
-  }
-  const double mean = sum / count;
-  double squares = 0;
-  for (const double value : values) {
-    const double deviation = (value - middle) / reach - mean;
-    if (!std::isnan(value)) squares += deviation * deviation;
-  }
-  return {middle + mean * reach, std::sqrt(squares / count) * reach};
-}
-
-Preprocessing Preprocessing::fit(const Table& train) {
+Preprocessing Preprocessing::fit(const Table& train, const PreprocessingChoice& choice) {
+  constexpr size_t kSortingCost = 16;  // in passes over a column
   Preprocessing fitted{std::vector<Feature>(train.columns.size())};
-  in_parallel(train.columns.size(), train.columns.size() * train.rows() * sizeof(double),
-              [&](size_t i) { fitted.features[i] = fit_feature(train.columns[i]); });
+  const size_t passes = choice.scaler == Scaler::kStandard && choice.bins == 0 ? 1 : kSortingCost;
+  in_parallel(train.columns.size(), passes * train.columns.size() * train.rows() * sizeof(double),
+              [&](size_t i) { fitted.features[i] = fit_feature(train.columns[i], choice); });
+  if (choice.scaler == Scaler::kDecorrelate) {
+    fitted.decorrelation = Decorrelation::fit(fitted.apply(train), fitted.inputs(),
+                                              places_of_numbers(fitted.features));
+  }
   return fitted;
 }
 
 Preprocessing Preprocessing::from_json(const Json& json) {
   Preprocessing read;
-  for (const Json& entry : json) {
+  for (const Json& entry : json.at("features")) {
     Feature feature{.name = entry.at("name"), .is_text = entry.contains("levels")};
     if (feature.is_text) {
       feature.levels = entry.at("levels").get<Names>();
+      feature.pools = entry.at("pools");
     } else {
-      feature.scaling = {entry.at("offset"), entry.at("unit")};
+      feature.map = NumberMap::from_json(entry);
+      feature.had_missing = entry.at("had_missing");
       feature.marks_missing = entry.at("marks_missing");
     }
     read.features.push_back(std::move(feature));
+  }
+  if (json.contains("decorrelation")) {
+    read.decorrelation = {places_of_numbers(read.features), json.at("decorrelation")};
   }
   return read;
 }
 
 Json Preprocessing::json() const {
-  Json json = Json::array();
+  Json json{{"features", Json::array()}};
   for (const Feature& feature : features) {
-    Json& entry = json.emplace_back(Json{{"name", feature.name}});
+    Json& entry = json["features"].emplace_back(Json{{"name", feature.name}});
     if (feature.is_text) {
       entry["levels"] = feature.levels;
+      entry["pools"] = feature.pools;
     } else {
-      entry["offset"] = feature.scaling.offset;
-      entry["unit"] = feature.scaling.unit;
+      entry.update(feature.map.json());
+      entry["had_missing"] = feature.had_missing;
       entry["marks_missing"] = feature.marks_missing;
     }
   }
+  if (!decorrelation.places.empty()) json["decorrelation"] = decorrelation.matrix;
   return json;
+}
+
+bool Preprocessing::is_consistent() const {
+  const size_t width = decorrelation.places.size();
+  return decorrelation.matrix.size() == width * width &&
+         std::ranges::all_of(features, [](const Feature& f) { return f.map.is_consistent(); });
 }
 
 int Preprocessing::inputs() const {
@@ -193,10 +221,11 @@ Names Preprocessing::surprises(const Table& table) const {
       found.push_back(fmt::format("in {} of {}, column {} {}.", with_commas(rows),
                                   counted(column.size(), "row"), quote(feature.name), what));
     };
-    if (!feature.is_text && !feature.marks_missing) {
+    if (!feature.is_text && !feature.had_missing) {
       note(column.count_missing(),
-           "is missing, which it never was in training. The mean stands in");
+           "is missing, which it never was in training. A central value stands in");
     }
+    if (feature.pools) continue;
     size_t unseen = 0;
     std::string example;
     for (const int code : column.codes) {

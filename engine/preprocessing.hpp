@@ -1,41 +1,52 @@
 // From feature columns to a network's float32 inputs.
 #pragma once
 
-#include "base/json.hpp"
+#include "engine/decorrelation.hpp"
+#include "engine/number_map.hpp"
 #include "engine/table.hpp"
 
 namespace lockstep {
 
-// Centres and scales in double, so that a column far from 0 keeps its digits in float32.
-struct Scaling {
-  double offset = 0;
-  double unit = 0;  // the standard deviation; 0 for a constant column, which maps to 0
+// `lockstep tune` pools the categories with fewer training events than this.
+constexpr int kRareCategory = 5;
+constexpr size_t kMaxCategories = 1000;  // of one column; the rest are pooled
 
-  // Over the values that are not NaN.
-  static Scaling fit(std::span<const double> values);
-  double apply(double value) const { return unit == 0 ? 0 : (value - offset) / unit; }
+struct PreprocessingChoice {
+  Scaler scaler = Scaler::kStandard;
+  int bins = 0;
+  bool marks_missing = true;
+  int min_category_count = 1;  // rarer categories are pooled
+
+  auto operator<=>(const PreprocessingChoice&) const = default;
 };
 
-// A number gives one standardised input, which is 0 where the number is missing, and then a 0/1
-// input that marks those rows if any training row is one. Text gives a 0/1 input for each level
-// among the training rows.
+// A number gives its map's inputs, which are 0 where it is missing, and then a 0/1 input that marks
+// those rows. Text gives a 0/1 input for each of `levels`, and then one for all others.
 struct Feature {
   std::string name;
   bool is_text = false;
-  Scaling scaling;
+  NumberMap map;
+  bool had_missing = false;  // among the training rows
   bool marks_missing = false;
-  Names levels;
+  Names levels;  // sorted
+  bool pools = false;
 
-  size_t inputs() const { return is_text ? levels.size() : 1 + static_cast<size_t>(marks_missing); }
+  size_t inputs() const {
+    return is_text ? levels.size() + static_cast<size_t>(pools)
+                   : map.inputs() + static_cast<size_t>(marks_missing);
+  }
 };
 
 struct Preprocessing {
   std::vector<Feature> features;
+  Decorrelation decorrelation;  // of the numbers' first inputs
 
-  static Preprocessing fit(const Table& train);
+  static Preprocessing fit(const Table& train, const PreprocessingChoice& choice = {});
   static Preprocessing from_json(const Json& json);
   Json json() const;
 
+  // False for one read from damaged JSON.
+  bool is_consistent() const;
   int inputs() const;
   // [row][input]. Columns are matched by name.
   std::vector<float> apply(const Table& table) const;

@@ -8,6 +8,10 @@ namespace {
 
 using enum Direction;
 
+MetricInfo of_cuts(const char* name, Direction direction, const char* help) {
+  return {.name = name, .direction = direction, .help = help, .needs_cuts = true};
+}
+
 // In the order of kernels::Metric.
 const std::array<MetricInfo, kernels::kMetricCount>& declarations() {
   static const std::array<MetricInfo, kernels::kMetricCount> all{{
@@ -26,12 +30,28 @@ const std::array<MetricInfo, kernels::kMetricCount>& declarations() {
        0},
       {"mae", kMinimise, "Mean absolute error in the target's units; the mean over targets.", 0},
       {"r2", kMaximise, "The share of variance explained; the mean over targets.", -HUGE_VAL, 1},
+      of_cuts("signal_efficiency", kMaximise,
+              "At the cut that keeps `physics.background_efficiency`."),
+      of_cuts(
+          "background_rejection", kMaximise,
+          "1 less the background's efficiency, at the cut that keeps `physics.signal_efficiency`."),
+      of_cuts("separation", kMaximise,
+              "Half the sum of (s - b)^2 / (s + b) over 40 equal bins of probability, where each "
+              "class sums to 1."),
+      of_cuts("significance", kMaximise, "s / sqrt(s + b), at its best cut."),
+      of_cuts("ams", kMaximise,
+              "The approximate median significance, sqrt(2 ((s + b) ln(1 + s / b) - s)), at its "
+              "best cut. "
+              "`physics.ams_regulariser` is added to b."),
+      of_cuts("significance_cut", kNone,
+              "The least probability of signal that this best cut keeps."),
+      of_cuts("ams_cut", kNone, "Likewise, for `ams`."),
   }};
   return all;
 }
 
 bool belongs_to(Task task, size_t metric) {
-  return (metric >= kernels::kRmse) == (task == Task::kRegression);
+  return (metric >= kernels::kRmse && metric <= kernels::kR2) == (task == Task::kRegression);
 }
 
 }  // namespace
@@ -57,10 +77,13 @@ kernels::Metric metric_named(std::string_view name) {
 
 const std::string& name_of(kernels::Metric metric) { return declarations()[metric].name; }
 
-Metrics name_scores(Task task, const kernels::Scores& scores) {
+Metrics name_scores(const Target& target, const kernels::Scores& scores) {
   Metrics metrics;
   for (size_t m = 0; m < kernels::kMetricCount; ++m) {
-    if (belongs_to(task, m)) metrics.push_back({declarations()[m].name, scores.of[m]});
+    const MetricInfo& metric = declarations()[m];
+    if (belongs_to(target.task, m) && (target.cuts.enabled || !metric.needs_cuts)) {
+      metrics.push_back({metric.name, scores.of[m]});
+    }
   }
   return metrics;
 }

@@ -12,6 +12,6 @@ std::string default_supervised_objective(const Target& target);
 
 kernels::Metric metric_named(std::string_view name);
 const std::string& name_of(kernels::Metric metric);
-Metrics name_scores(Task task, const kernels::Scores& scores);
+Metrics name_scores(const Target& target, const kernels::Scores& scores);
 
 }  // namespace lockstep

@@ -21,7 +21,7 @@ std::string Column::text(size_t row) const {
 }
 
 Column Column::select(std::span<const size_t> rows) const {
-  Column chosen{.name = name, .is_text = is_text, .levels = levels};
+  Column chosen{.name = name, .is_text = is_text, .is_date = is_date, .levels = levels};
   const auto gather = [&](const auto& from, auto& to) {
     to.reserve(rows.size());
     for (const size_t row : rows) to.push_back(from[row]);

@@ -13,6 +13,7 @@ struct Column {
 
   std::string name;
   bool is_text = false;
+  bool is_date = false;         // whose numbers are days from the start of 1970
   std::vector<double> numbers;  // NaN where missing
   std::vector<int> codes;       // of text: indices into `levels`, or kMissing
   Names levels;

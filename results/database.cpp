@@ -21,8 +21,7 @@ CREATE TABLE studies (
   definition TEXT NOT NULL,  -- JSON: the study file of the latest run, with every default filled in
   identity TEXT NOT NULL,    -- JSON: what must stay the same for the study to resume
   events TEXT NOT NULL,      -- JSON: their hash, columns and counts
-  objective TEXT NOT NULL,
-  maximise INTEGER NOT NULL,
+  objectives TEXT NOT NULL,  -- JSON: for each name, whether it is maximised
   test_trial INTEGER,
   test TEXT                  -- JSON: that trial's metrics on the test events
 );
@@ -32,7 +31,8 @@ CREATE TABLE runs (
   started TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
   versions TEXT NOT NULL,    -- JSON
   device TEXT NOT NULL,
-  seconds REAL NOT NULL DEFAULT 0,
+  seconds REAL NOT NULL DEFAULT 0,        -- of the search
+  later_seconds REAL NOT NULL DEFAULT 0,  -- of all after it
   ending TEXT                -- null while it runs, or if it was killed
 );
 CREATE TABLE trial_rows (
@@ -63,6 +63,17 @@ CREATE TABLE models (
   trial INTEGER NOT NULL,
   model BLOB NOT NULL,       -- CBOR
   PRIMARY KEY (study_id, trial)
+);
+CREATE TABLE conclusions (
+  study_id INTEGER PRIMARY KEY REFERENCES studies,
+  report TEXT NOT NULL,      -- JSON
+  model BLOB NOT NULL        -- CBOR
+);
+CREATE TABLE row_folds (
+  study_id INTEGER NOT NULL REFERENCES studies,
+  part INTEGER NOT NULL,
+  folds BLOB NOT NULL,       -- for each row, 8 bytes of fingerprint and a signed one of fold
+  PRIMARY KEY (study_id, part)
 );
 CREATE VIEW trials AS
   SELECT name AS study, trial, generation, parent, state, score, config, metrics, seconds

@@ -1,8 +1,10 @@
 #include "results/reader.hpp"
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "results/row_folds.hpp"
 
 namespace lockstep {
 namespace {
@@ -30,11 +32,25 @@ Names first_column(sqlite::Statement rows) {
   return cells;
 }
 
-}  // namespace
-
 std::string best_first(Direction direction) {
   return direction == Direction::kMinimise ? "score, trial" : "score DESC, trial";
 }
+
+std::vector<Trial> on_pareto_front(std::vector<Trial> trials, const Objectives& objectives) {
+  std::vector<Outcome> outcomes;
+  std::map<int64_t, Trial> by_number;
+  for (Trial& trial : trials) {
+    outcomes.push_back(outcome_of(trial, objectives));
+    by_number[outcomes.back().trial] = std::move(trial);
+  }
+  std::vector<Trial> front;
+  for (const Outcome& outcome : pareto_front(std::move(outcomes))) {
+    front.push_back(by_number.at(outcome.trial));
+  }
+  return front;
+}
+
+}  // namespace
 
 Names study_names(sqlite::Connection& db) {
   return first_column(db.query(
@@ -46,31 +62,31 @@ StudyReader::StudyReader(sqlite::Connection& db, const std::optional<std::string
   if (names.empty()) refuse("the database holds no study.");
   const std::string chosen = name.value_or(names.back());
   sqlite::Statement row = db.query(
-      "SELECT id, definition, identity, events, objective, maximise FROM studies WHERE name = ?",
-      chosen);
+      "SELECT id, definition, identity, events, objectives FROM studies WHERE name = ?", chosen);
   if (!row.step()) {
     refuse("the database has no study {}. {}", quote(chosen), suggest(chosen, names));
   }
   id_ = row.integer(0);
-  study_ = {.name = chosen,
-            .definition = row.text(1),
-            .identity = row.text(2),
-            .events = row.text(3),
-            .objective = row.text(4),
-            .direction = row.integer(5) != 0 ? Direction::kMaximise : Direction::kMinimise};
+  study_ = {
+      .name = chosen, .definition = row.text(1), .identity = row.text(2), .events = row.text(3)};
+  const Json objectives = Json::parse(row.text(4));
+  for (const auto& [metric, maximised] : objectives.items()) {
+    study_.objectives.push_back({metric, maximised ? Direction::kMaximise : Direction::kMinimise});
+  }
 }
 
 StudySummary StudyReader::summary() const {
   StudySummary summary{.study = study_};
   sqlite::Statement runs = db_.query(
-      "SELECT device, started, ending, seconds, json_extract(versions, '$.lockstep') FROM runs "
-      "WHERE study_id = ? ORDER BY id",
+      "SELECT device, started, ending, seconds, json_extract(versions, '$.lockstep'), "
+      "later_seconds FROM runs WHERE study_id = ? ORDER BY id",
       id_);
   while (runs.step()) {
     summary.device = runs.text(0);
     summary.started = runs.text(1);
     summary.ending = runs.is_null(2) ? std::nullopt : std::optional(runs.text(2));
-    summary.seconds += runs.real(3);
+    summary.search_seconds += runs.real(3);
+    summary.seconds += runs.real(3) + runs.real(5);
     summary.version = runs.text(4);
   }
   sqlite::Statement counts =
@@ -80,6 +96,12 @@ StudySummary StudyReader::summary() const {
 
   const Trial winner = best();
   summary.best = winner;
+  if (study_.objectives.size() > 1) summary.pareto = trials({.pareto = true});
+  summary.conclusion = conclusion();
+  if (summary.conclusion) {
+    summary.test = summary.conclusion->ensemble.test;
+    return summary;
+  }
   sqlite::Statement test =
       db_.query("SELECT test FROM studies WHERE id = ? AND test_trial = ?", id_, winner.number);
   if (test.step()) summary.test = metrics_from_json(Json::parse(test.text(0)));
@@ -89,13 +111,16 @@ StudySummary StudyReader::summary() const {
 std::vector<Trial> StudyReader::trials(const TrialFilter& filter) const {
   std::optional<std::string> state;
   if (filter.state) state = to_text(*filter.state);
-  sqlite::Statement rows =
-      db_.query(fmt::format("{} AND (?2 IS NULL OR state = ?2) {} ORDER BY {} LIMIT ?3",
-                            kSelectTrials, filter.top ? "AND state = 'complete'" : "",
-                            filter.top ? best_first(study_.direction) : "trial"),
-                id_, state, filter.top.value_or(-1));
+  sqlite::Statement rows = db_.query(
+      fmt::format("{} AND (?2 IS NULL OR state = ?2) {} ORDER BY {} LIMIT ?3", kSelectTrials,
+                  filter.top || filter.pareto ? "AND state = 'complete'" : "",
+                  filter.top ? best_first(study_.objective().direction) : "trial"),
+      id_, state, filter.pareto ? -1 : filter.top.value_or(-1));
   std::vector<Trial> found;
   while (rows.step()) found.push_back(read_trial(rows));
+  if (!filter.pareto) return found;
+  found = on_pareto_front(std::move(found), study_.objectives);
+  found.resize(std::min(std::ssize(found), filter.top.value_or(INT64_MAX)));
   return found;
 }
 
@@ -108,6 +133,18 @@ std::vector<Curve> StudyReader::curves(int64_t trial) const {
     found.push_back({rows.text(0), Json::parse(rows.text(1)).get<std::vector<double>>()});
   }
   return found;
+}
+
+bool StudyReader::has_model(int64_t trial) const {
+  return db_.query("SELECT 1 FROM models WHERE study_id = ? AND trial = ?", id_, trial).step();
+}
+
+std::vector<RowFold> StudyReader::row_folds() const {
+  sqlite::Statement parts =
+      db_.query("SELECT folds FROM row_folds WHERE study_id = ? ORDER BY part", id_);
+  std::vector<RowFold> rows;
+  while (parts.step()) unpack_row_folds(parts.blob(0), rows);
+  return rows;
 }
 
 Trial StudyReader::trial(int64_t number) const {
@@ -137,6 +174,23 @@ std::unique_ptr<Model> StudyReader::model(int64_t trial) const {
       "the model of trial {} was not kept, only those of the best trials: {}. Run a study with its "
       "configuration, or with a larger search.keep_models.",
       trial, join(kept));
+}
+
+std::unique_ptr<Model> StudyReader::final_model() const {
+  if (!conclusion()) return model(best().number);
+  sqlite::Statement row = db_.query("SELECT model FROM conclusions WHERE study_id = ?", id_);
+  row.step();
+  return deserialise(row.blob(0));
+}
+
+std::optional<Conclusion> StudyReader::conclusion() const {
+  sqlite::Statement row = db_.query(
+      "SELECT report FROM conclusions JOIN studies ON id = study_id WHERE id = ?1 AND "
+      "(json_type(definition, '$.final') IS NOT NULL OR json_extract(report, '$.trials') = "
+      "(SELECT count(*) FROM trial_rows WHERE study_id = ?1 AND state != 'running'))",
+      id_);
+  if (!row.step()) return std::nullopt;
+  return Conclusion::from_json(Json::parse(row.text(0)));
 }
 
 }  // namespace lockstep

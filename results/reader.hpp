@@ -13,6 +13,7 @@ Names study_names(sqlite::Connection& db);
 struct TrialFilter {
   std::optional<TrialState> state;
   std::optional<int64_t> top;  // that many complete trials, best first; of equals, the earliest
+  bool pareto = false;         // the complete ones that no other dominates, best first
 };
 
 class StudyReader {
@@ -26,19 +27,23 @@ class StudyReader {
 
   std::vector<Trial> trials(const TrialFilter& filter = {}) const;
   std::vector<Curve> curves(int64_t trial) const;
+  bool has_model(int64_t trial) const;
+  // It lapses once the study has gone on without a `final` section.
+  std::optional<Conclusion> conclusion() const;
+  // Empty without cross-validation.
+  std::vector<RowFold> row_folds() const;
 
   // These throw InputError where there is none.
   Trial trial(int64_t number) const;
   Trial best() const;
   std::unique_ptr<Model> model(int64_t trial) const;
+  // The conclusion's, or else the best trial's.
+  std::unique_ptr<Model> final_model() const;
 
  private:
   sqlite::Connection& db_;
   int64_t id_ = 0;
   StudyRecord study_;
 };
-
-// An SQL ordering of trial_rows that puts the best first.
-std::string best_first(Direction direction);
 
 }  // namespace lockstep

@@ -15,6 +15,13 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+Json leader_json(const Trial& trial) {
+  return {{"trial", trial.number},
+          {"score", or_null(trial.score)},
+          {"config", trial.config.json()},
+          {"metrics", metrics_json(trial.metrics)}};
+}
+
 }  // namespace
 
 std::string to_text(TrialState state) { return state_names().at(static_cast<size_t>(state)); }
@@ -35,6 +42,18 @@ Json Trial::json() const {
       {"reason", or_null(reason)}, {"config", config.json()},  {"metrics", metrics_json(metrics)}};
 }
 
+Outcome outcome_of(const Trial& trial, const Objectives& objectives) {
+  Outcome outcome{trial.number, trial.config};
+  if (!trial.score) return outcome;
+  outcome.merit = merit(objectives.front().direction, *trial.score);
+  for (const MetricInfo& other : std::span(objectives).subspan(1)) {
+    const double value = value_of(trial.metrics, other.name);
+    outcome.other_merits.push_back(std::isnan(value) ? -HUGE_VAL : merit(other.direction, value));
+  }
+  if (trial.state == TrialState::kPruned) outcome.reach = value_of(trial.metrics, kTrainingShare);
+  return outcome;
+}
+
 void TrialCounts::add(TrialState state, size_t count) {
   if (state == TrialState::kComplete) complete += count;
   if (state == TrialState::kPruned) pruned += count;
@@ -42,23 +61,19 @@ void TrialCounts::add(TrialState state, size_t count) {
 }
 
 Json StudySummary::json() const {
-  Json winner;
-  if (best) {
-    winner = {{"trial", best->number},
-              {"score", or_null(best->score)},
-              {"config", best->config.json()},
-              {"metrics", metrics_json(best->metrics)}};
-  }
-  return {{"study", study.name},
-          {"device", device.substr(0, device.find(' '))},
-          {"hardware", device},
-          {"seconds", seconds},
-          {"objective", study.objective},
-          {"ending", or_null(ending)},
-          {"trials",
-           {{"complete", counts.complete}, {"pruned", counts.pruned}, {"failed", counts.failed}}},
-          {"best", winner},
-          {"test", metrics_json(test)}};
+  Json json{{"study", study.name},
+            {"device", device.substr(0, device.find(' '))},
+            {"hardware", device},
+            {"seconds", seconds},
+            {"objective", study.objective().name},
+            {"ending", or_null(ending)},
+            {"trials",
+             {{"complete", counts.complete}, {"pruned", counts.pruned}, {"failed", counts.failed}}},
+            {"best", best ? leader_json(*best) : Json()},
+            {"test", metrics_json(test)}};
+  for (const Trial& trial : pareto) json["pareto"].push_back(leader_json(trial));
+  if (conclusion) json["final"] = conclusion->json();
+  return json;
 }
 
 }  // namespace lockstep

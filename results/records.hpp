@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "engine/metrics.hpp"
-#include "search/config.hpp"
+#include "results/conclusion.hpp"
+#include "search/outcome.hpp"
 
 namespace lockstep {
 
@@ -28,6 +28,11 @@ struct Trial {
   Json json() const;
 };
 
+// Among a pruned trial's metrics: its Outcome::reach.
+constexpr const char* kTrainingShare = "training_share";
+
+Outcome outcome_of(const Trial& trial, const Objectives& objectives);
+
 struct TrialCounts {
   size_t complete = 0;
   size_t pruned = 0;
@@ -37,11 +42,18 @@ struct TrialCounts {
   void add(TrialState state, size_t count = 1);
 };
 
+// The fold that a row of the study's files was held out of.
+struct RowFold {
+  uint64_t fingerprint;
+  int fold;
+};
+
 struct StudyRecord {
   std::string name;
   std::string definition, identity, events;  // JSON, as the schema describes
-  std::string objective;
-  Direction direction = Direction::kMaximise;
+  Objectives objectives;                     // only their names and directions are stored
+
+  const MetricInfo& objective() const { return objectives.front(); }
 };
 
 struct StudySummary {
@@ -49,9 +61,14 @@ struct StudySummary {
   std::string device, version, started;  // of the latest run
   std::optional<std::string> ending;     // likewise; none if it is running or was killed
   double seconds = 0;                    // of all runs
+  double search_seconds = 0;             // the part that the budget counts
   TrialCounts counts;
   std::optional<Trial> best;
-  Metrics test;  // of the best trial; empty without test events, or until a run ends
+  std::vector<Trial> pareto;  // with several objectives
+  std::optional<Conclusion> conclusion;
+  // Of the conclusion's ensemble, or else of the best trial. Empty without test events, or until a
+  // run ends.
+  Metrics test;
 
   Json json() const;
 };

@@ -7,13 +7,26 @@
 #include <nlohmann/json.hpp>
 
 #include "base/version.hpp"
+#include "results/row_folds.hpp"
 
 namespace lockstep {
 namespace {
 
+constexpr size_t kRowsPerPart = 1 << 20;  // SQLite limits the size of a blob
+
+// A generation that is trained again keeps its earlier trials until it ends.
 constexpr std::string_view kInsertTrial =
     "INSERT INTO trial_rows (study_id, run_id, trial, generation, parent, state, score, "
-    "seconds, reason, config, metrics) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    "seconds, reason, config, metrics) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO "
+    "NOTHING";
+
+std::string objectives_json(const Objectives& objectives) {
+  Json json;
+  for (const MetricInfo& metric : objectives) {
+    json[metric.name] = metric.direction == Direction::kMaximise;
+  }
+  return json.dump();
+}
 
 std::string versions() {
   const Json all{
@@ -38,15 +51,22 @@ std::string series_json(std::span<const double> values) {
 }  // namespace
 
 StudyWriter::StudyWriter(sqlite::Connection& db, const StudyRecord& study,
-                         const std::string& device)
-    : db_(db), direction_(study.direction) {
+                         const std::string& device, std::span<const RowFold> row_folds)
+    : db_(db) {
   sqlite::Transaction transaction(db_);
   study_id_ = db_.integer(
-      "INSERT INTO studies (name, definition, identity, events, objective, maximise) "
-      "VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (name) DO UPDATE SET "
-      "definition = ?2, identity = ?3, events = ?4, objective = ?5, maximise = ?6 RETURNING id",
-      study.name, study.definition, study.identity, study.events, study.objective,
-      int64_t{direction_ == Direction::kMaximise ? 1 : 0});
+      "INSERT INTO studies (name, definition, identity, events, objectives) "
+      "VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name) DO UPDATE SET "
+      "definition = ?2, identity = ?3, events = ?4, objectives = ?5 RETURNING id",
+      study.name, study.definition, study.identity, study.events,
+      objectives_json(study.objectives));
+  db_.query("DELETE FROM row_folds WHERE study_id = ?", study_id_).run();
+  for (int64_t part = 0; !row_folds.empty(); ++part) {
+    const auto rows = row_folds.first(std::min(row_folds.size(), kRowsPerPart));
+    db_.query("INSERT INTO row_folds VALUES (?, ?, ?)", study_id_, part, pack_row_folds(rows))
+        .run();
+    row_folds = row_folds.subspan(rows.size());
+  }
   run_id_ =
       db_.integer("INSERT INTO runs (study_id, versions, device) VALUES (?, ?, ?) RETURNING id",
                   study_id_, versions(), device);
@@ -65,9 +85,27 @@ void StudyWriter::mark_running(std::span<const Trial> trials) {
   transaction.commit();
 }
 
-void StudyWriter::commit_wave(std::span<const FinishedTrial> finished, int64_t models_to_keep,
-                              double seconds) {
+void StudyWriter::commit_wave(std::span<const FinishedTrial> finished,
+                              std::span<const int64_t> leaders, double seconds) {
   sqlite::Transaction transaction(db_);
+  add(finished, leaders, seconds);
+  transaction.commit();
+}
+
+void StudyWriter::commit_generation(std::span<const FinishedTrial> finished,
+                                    std::span<const int64_t> leaders, double seconds) {
+  sqlite::Transaction transaction(db_);
+  for (const char* table : {"trial_rows", "curve_rows", "models"}) {
+    db_.query(fmt::format("DELETE FROM {} WHERE study_id = ? AND trial >= ?", table), study_id_,
+              finished.front().trial.number)
+        .run();
+  }
+  add(finished, leaders, seconds);
+  transaction.commit();
+}
+
+void StudyWriter::add(std::span<const FinishedTrial> finished, std::span<const int64_t> leaders,
+                      double seconds) {
   forget_running();
   sqlite::Statement add_trial = db_.prepare(kInsertTrial);
   sqlite::Statement add_curve = db_.prepare("INSERT INTO curve_rows VALUES (?, ?, ?, ?)");
@@ -79,16 +117,11 @@ void StudyWriter::commit_wave(std::span<const FinishedTrial> finished, int64_t m
     }
     if (!model.empty()) add_model.with(study_id_, trial.number, model).run();
   }
-  // CROSS JOIN starts from the few models, and not from all trials.
   db_.query(
-         fmt::format("DELETE FROM models WHERE study_id = ?1 AND trial NOT IN (SELECT trial FROM "
-                     "models CROSS JOIN trial_rows USING (study_id, trial) WHERE study_id = ?1 "
-                     "ORDER BY {} LIMIT ?2)",
-                     best_first(direction_)),
-         study_id_, models_to_keep)
+         "DELETE FROM models WHERE study_id = ? AND trial NOT IN (SELECT value FROM json_each(?))",
+         study_id_, Json(leaders).dump())
       .run();
   db_.query("UPDATE runs SET seconds = ? WHERE id = ?", seconds, run_id_).run();
-  transaction.commit();
 }
 
 void StudyWriter::store_test(int64_t trial, const Metrics& metrics) {
@@ -97,14 +130,27 @@ void StudyWriter::store_test(int64_t trial, const Metrics& metrics) {
       .run();
 }
 
-void StudyWriter::end(std::string_view ending, double seconds) {
-  db_.query("UPDATE runs SET ending = ?, seconds = ? WHERE id = ?", ending, seconds, run_id_).run();
+void StudyWriter::store_conclusion(const Conclusion& conclusion, const sqlite::Blob& model) {
+  db_.query("INSERT OR REPLACE INTO conclusions VALUES (?, ?, ?)", study_id_,
+            dump(conclusion.json()), model)
+      .run();
+}
+
+void StudyWriter::end(std::string_view ending, double search_seconds, double later_seconds) {
+  sqlite::Transaction transaction(db_);
+  forget_running();
+  db_.query("UPDATE runs SET ending = ?, seconds = ?, later_seconds = ? WHERE id = ?", ending,
+            search_seconds, later_seconds, run_id_)
+      .run();
+  transaction.commit();
 }
 
 void StudyWriter::insert(sqlite::Statement& statement, const Trial& trial) const {
+  const auto known = running_configs_.find(trial.number);
   statement
       .with(study_id_, run_id_, trial.number, trial.generation, trial.parent, to_text(trial.state),
-            trial.score, trial.seconds, trial.reason, running_configs_.at(trial.number),
+            trial.score, trial.seconds, trial.reason,
+            known == running_configs_.end() ? trial.config.json().dump() : known->second,
             metrics_json(trial.metrics).dump())
       .run();
 }

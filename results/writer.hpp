@@ -17,21 +17,28 @@ struct FinishedTrial {
 class StudyWriter {
  public:
   // Creates the study or takes it up again, and forgets the trials that a killed run left running.
-  StudyWriter(sqlite::Connection& db, const StudyRecord& study, const std::string& device);
+  StudyWriter(sqlite::Connection& db, const StudyRecord& study, const std::string& device,
+              std::span<const RowFold> row_folds = {});
 
   void mark_running(std::span<const Trial> trials);
-  // Replaces the running trials with those of them that finished. `seconds` is the run's time so
-  // far.
-  void commit_wave(std::span<const FinishedTrial> finished, int64_t models_to_keep, double seconds);
+  // Replaces the running trials with those that finished, and drops the models of all trials but
+  // the `leaders`. `seconds` is the run's time so far.
+  void commit_wave(std::span<const FinishedTrial> finished, std::span<const int64_t> leaders,
+                   double seconds);
+  // Likewise, in the place of any earlier trials of their generation.
+  void commit_generation(std::span<const FinishedTrial> finished, std::span<const int64_t> leaders,
+                         double seconds);
   void store_test(int64_t trial, const Metrics& metrics);
-  void end(std::string_view ending, double seconds);
+  void store_conclusion(const Conclusion& conclusion, const sqlite::Blob& model);
+  void end(std::string_view ending, double search_seconds, double later_seconds);
 
  private:
   void insert(sqlite::Statement& statement, const Trial& trial) const;
+  void add(std::span<const FinishedTrial> finished, std::span<const int64_t> leaders,
+           double seconds);
   void forget_running();
 
   sqlite::Connection& db_;
-  Direction direction_;
   int64_t study_id_ = 0;
   int64_t run_id_ = 0;
   std::unordered_map<int64_t, std::string> running_configs_;  // as JSON, by trial

@@ -12,7 +12,10 @@ int whole(const Value& value) { return static_cast<int>(std::get<int64_t>(value)
 class Architecture final : public Domain {
  public:
   Architecture(DomainPointer depths, DomainPointer widths)
-      : depths_(std::move(depths)), widths_(std::move(widths)) {}
+      : depths_(std::move(depths)),
+        widths_(std::move(widths)),
+        depth_axes_(depths_->axes().size()),
+        width_axes_(widths_->axes().size()) {}
 
   double size() const override {
     double total = 0;
@@ -65,12 +68,43 @@ class Architecture final : public Domain {
     return layers;
   }
 
+  // The depth, and then each layer's width.
+  std::vector<Axis> axes() const override {
+    std::vector<Axis> all = depths_->axes();
+    int deepest = 0;
+    for (int i = 0; i < depths_->size(); ++i) deepest = std::max(deepest, whole(depths_->at(i)));
+    for (const Axis& axis : widths_->axes()) all.insert(all.end(), deepest, axis);
+    return all;
+  }
+
+  Value at_point(std::span<const double> point) const override {
+    Layers layers(whole(depths_->at_point(point.first(depth_axes_))));
+    for (size_t l = 0; l < layers.size(); ++l) {
+      layers[l] = whole(widths_->at_point(of_layer(point, l)));
+    }
+    return layers;
+  }
+
+  void locate(const Value& value, std::span<double> point) const override {
+    const auto& layers = std::get<Layers>(value);
+    depths_->locate(std::ssize(layers), point.first(depth_axes_));
+    for (size_t l = 0; l < layers.size(); ++l) {
+      widths_->locate(int64_t{layers[l]}, of_layer(point, l));
+    }
+  }
+
   Json json() const override { return {{"layers", depths_->json()}, {"width", widths_->json()}}; }
 
  private:
   double networks_of_depth(int depth) const { return std::pow(widths_->size(), depth); }
 
+  template <class T>
+  std::span<T> of_layer(std::span<T> point, size_t layer) const {
+    return point.subspan(depth_axes_ + layer * width_axes_, width_axes_);
+  }
+
   DomainPointer depths_, widths_;
+  size_t depth_axes_, width_axes_;
 };
 
 }  // namespace

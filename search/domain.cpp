@@ -35,6 +35,21 @@ class Choices final : public Domain {
     return rising_[std::get<int64_t>(ranks->neighbour(rank, step, random))];
   }
 
+  std::vector<Axis> axes() const override {
+    if (values_.size() == 1) return {};
+    return {{size(), !rising_.empty()}};
+  }
+
+  Value at_point(std::span<const double> point) const override {
+    const auto index = static_cast<size_t>(point.empty() ? 0 : point[0] * size());
+    return along_axis()[std::min(index, values_.size() - 1)];
+  }
+
+  void locate(const Value& value, std::span<double> point) const override {
+    const auto index = std::ranges::find(along_axis(), value) - along_axis().begin();
+    if (!point.empty()) point[0] = (static_cast<double>(index) + 0.5) / size();
+  }
+
   Json json() const override {
     if (values_.size() == 1) return as_json(values_[0]);
     Json list = Json::array();
@@ -43,6 +58,8 @@ class Choices final : public Domain {
   }
 
  private:
+  const std::vector<Value>& along_axis() const { return rising_.empty() ? values_ : rising_; }
+
   std::vector<Value> values_;
   std::vector<Value> rising_;  // the same, if they are numbers
 };

@@ -3,6 +3,7 @@
 
 #include <limits>
 #include <memory>
+#include <span>
 
 #include "kernels/common/random_sequence.hpp"
 #include "search/config.hpp"
@@ -12,6 +13,15 @@ namespace lockstep {
 using Random = kernels::RandomSequence;
 
 constexpr double kContinuous = std::numeric_limits<double>::infinity();
+
+// One coordinate of a domain, from 0 to 1.
+struct Axis {
+  double values;  // that it is divided among, or kContinuous
+  bool ordered;   // whether neighbours along it are alike
+};
+
+// A coordinate that has left its axis, turned back at the ends.
+inline double reflected(double position) { return std::abs(std::remainder(position, 2.0)); }
 
 class Domain;
 using DomainPointer = std::shared_ptr<const Domain>;
@@ -31,6 +41,12 @@ class Domain {
   // Another value near `from`; `step` is the typical move as a share of the domain. Needs
   // size() > 1.
   virtual Value neighbour(const Value& from, double step, Random& random) const = 0;
+
+  // The domain as a unit cube, in which uniform points are drawn as sample() draws. A fixed value
+  // has no axes. locate() leaves the coordinates that the value does not use as they are.
+  virtual std::vector<Axis> axes() const = 0;
+  virtual Value at_point(std::span<const double> point) const = 0;
+  virtual void locate(const Value& value, std::span<double> point) const = 0;
 
   // As in a study file.
   virtual Json json() const = 0;

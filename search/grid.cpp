@@ -6,17 +6,16 @@ namespace {
 class Grid final : public Controller {
  public:
   Grid(const Space& space, const SearchSettings& settings)
-      : sampler_(space.on_grid(settings.points)), population_(settings.population) {}
+      : sampler_(space.on_grid(settings.points)) {}
 
-  std::vector<Proposal> ask() override {
-    return fill_population(population_, [&] { return without_parent(sampler_.next_in_order()); });
+  std::vector<Proposal> ask(int count) override {
+    return fill_population(count, [&] { return without_parent(sampler_.next_in_order()); });
   }
 
   void tell(std::span<const Outcome> generation) override { sampler_.claim_all(generation); }
 
  private:
   Sampler sampler_;
-  int population_;
 };
 
 }  // namespace

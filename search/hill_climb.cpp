@@ -22,9 +22,9 @@ class HillClimb final : public Controller {
   HillClimb(const Space& space, const SearchSettings& settings)
       : sampler_(space), settings_(settings) {}
 
-  std::vector<Proposal> ask() override {
+  std::vector<Proposal> ask(int count) override {
     Random random(settings_.seed, kernels::Stream::kSearch, generation_);
-    return fill_population(settings_.population, [&] { return propose(random); });
+    return fill_population(count, [&] { return propose(random); });
   }
 
   void tell(std::span<const Outcome> generation) override {
@@ -54,7 +54,7 @@ class HillClimb final : public Controller {
     for (const Outcome& outcome : generation) {
       if (outcome.merit) leaders.push_back(outcome);
     }
-    std::ranges::stable_sort(leaders, std::greater{}, &Outcome::merit);
+    sort_best_first(leaders);
     const size_t kept = std::max(1, settings_.population / kChildrenPerLeader);
     leaders.resize(std::min(leaders.size(), kept));
   }

@@ -35,6 +35,7 @@ struct Parameter {
   Names choices;
   std::map<std::string, std::string> aliases;  // other spellings of choices
   std::optional<Condition> only_if;
+  bool adjustable = false;  // whether a half-trained model can go on under another value
   std::string help;
 
   template <class T>

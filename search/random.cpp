@@ -9,9 +9,9 @@ class RandomSearch final : public Controller {
   RandomSearch(const Space& space, const SearchSettings& settings)
       : sampler_(space), settings_(settings) {}
 
-  std::vector<Proposal> ask() override {
+  std::vector<Proposal> ask(int count) override {
     uint32_t trial = told_;
-    return fill_population(settings_.population, [&] {
+    return fill_population(count, [&] {
       Random random(settings_.seed, kernels::Stream::kSearch, trial++);
       return without_parent(sampler_.next_at_random(random));
     });

@@ -55,14 +55,25 @@ class NumberRange final : public Domain {
   Value sample(Random& random) const override { return at_position(random.uniform()); }
 
   Value neighbour(const Value& from, double step, Random& random) const override {
-    const double value =
-        range_.integer ? static_cast<double>(std::get<int64_t>(from)) : std::get<double>(from);
+    const double value = number_of(from);
     const double move = step * random.normal();
-    const double position = (scaled(value) - start_) / length_ + move;
-    Value moved = at_position(std::abs(std::remainder(position, 2.0)));  // reflected at the ends
+    Value moved = at_position(reflected(position_of(value) + move));
     if (moved != from || step_ == 0) return moved;
     const double index = step_of(value);
     return at_step(index == 0 || (move > 0 && index < last_) ? index + 1 : index - 1);
+  }
+
+  std::vector<Axis> axes() const override {
+    if (size() == 1) return {};
+    return {{size(), true}};
+  }
+
+  Value at_point(std::span<const double> point) const override {
+    return at_position(point.empty() ? 0 : point[0]);
+  }
+
+  void locate(const Value& value, std::span<double> point) const override {
+    if (!point.empty()) point[0] = position_of(number_of(value));
   }
 
   Json json() const override {
@@ -75,6 +86,12 @@ class NumberRange final : public Domain {
  private:
   double scaled(double value) const { return range_.log ? std::log(value) : value; }
   double unscaled(double value) const { return range_.log ? std::exp(value) : value; }
+
+  double position_of(double value) const { return (scaled(value) - start_) / length_; }
+
+  double number_of(const Value& value) const {
+    return range_.integer ? static_cast<double>(std::get<int64_t>(value)) : std::get<double>(value);
+  }
 
   Value typed(double value) const {
     return range_.integer ? Value(static_cast<int64_t>(value)) : Value(value);

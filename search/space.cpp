@@ -99,6 +99,52 @@ Config Space::neighbour(const Config& from, double step, Random& random) const {
   return config;
 }
 
+Config Space::adjust(const Config& from, double step, Random& random) const {
+  Config config = from;
+  for (const Dimension& dimension : dimensions_) {
+    const Value* old = from.find(dimension.parameter.name);
+    if (old == nullptr || !dimension.can_adjust()) continue;
+    // A choice always moves by a whole place, so it must not do so every time.
+    if (dimension.domain->size() != kContinuous && random.uniform() < 0.5) continue;
+    config.set(dimension.parameter.name, dimension.domain->neighbour(*old, step, random));
+  }
+  return config;
+}
+
+std::vector<Axis> Space::axes() const {
+  std::vector<Axis> all;
+  for (const Dimension& dimension : dimensions_) {
+    const std::vector<Axis> own = dimension.domain->axes();
+    all.insert(all.end(), own.begin(), own.end());
+  }
+  return all;
+}
+
+Config Space::at_point(std::span<const double> point) const {
+  Config config;
+  config.reserve(dimensions_.size());
+  for (const auto& [parameter, domain] : dimensions_) {
+    const size_t own = domain->axes().size();
+    if (parameter.applies_to(config))
+      config.set(parameter.name, domain->at_point(point.first(own)));
+    point = point.subspan(own);
+  }
+  return config;
+}
+
+std::vector<double> Space::locate(const Config& config) const {
+  std::vector<double> point;
+  for (const auto& [parameter, domain] : dimensions_) {
+    const size_t own = domain->axes().size();
+    if (own == 0) continue;
+    point.resize(point.size() + own, NAN);
+    if (const Value* value = config.find(parameter.name)) {
+      domain->locate(*value, std::span(point).last(own));
+    }
+  }
+  return point;
+}
+
 Walk::Walk(Space space) : space_(std::move(space)), digits_(space_.dimensions().size()) {}
 
 std::optional<Config> Walk::next() {

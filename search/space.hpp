@@ -9,6 +9,8 @@ namespace lockstep {
 struct Dimension {
   Parameter parameter;
   DomainPointer domain;
+
+  bool can_adjust() const { return parameter.adjustable && domain->size() > 1; }
 };
 
 // Configurations leave out the parameters that do not apply, so two that would train alike for
@@ -33,6 +35,13 @@ class Space {
   Config sample(Random& random) const;
   // Moves at least one parameter, if any can move. See Domain::neighbour.
   Config neighbour(const Config& from, double step, Random& random) const;
+  // Moves every parameter that is adjustable, and no other.
+  Config adjust(const Config& from, double step, Random& random) const;
+
+  // All domains' axes together. A configuration is at NaN along those that do not apply to it.
+  std::vector<Axis> axes() const;
+  Config at_point(std::span<const double> point) const;
+  std::vector<double> locate(const Config& config) const;
 
  private:
   double size_from(size_t first, const Config& settled) const;

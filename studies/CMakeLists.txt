@@ -1,10 +1,16 @@
 add_library(lockstep_studies STATIC
-  csv/blocks.cpp csv/cell.cpp csv/column_builder.cpp csv/csv_file.cpp csv/rows.cpp csv/scanner.cpp
-  file/data_section.cpp file/keys.cpp file/node.cpp file/reference.cpp file/space_section.cpp
-  file/study_file.cpp file/yaml.cpp
-  background.cpp cautions.cpp column_roles.cpp event_loader.cpp file_bytes.cpp forecast.cpp
-  predict.cpp profile.cpp record.cpp runner.cpp split.cpp targets.cpp text_file.cpp toy.cpp
-  weights.cpp)
+  csv/blocks.cpp csv/cell.cpp csv/column_builder.cpp csv/csv_file.cpp csv/date.cpp csv/proben.cpp
+  csv/rows.cpp csv/scanner.cpp
+  events/cautions.cpp events/column_roles.cpp events/event_loader.cpp events/leaks.cpp
+  events/pool.cpp events/row_keys.cpp events/split.cpp events/targets.cpp events/weights.cpp
+  file/data_section.cpp file/keys.cpp file/node.cpp file/objective_section.cpp file/reference.cpp
+  file/search_section.cpp file/space_section.cpp file/study_file.cpp file/yaml.cpp
+  final/assessment.cpp final/bootstrap.cpp final/finale.cpp final/finalists.cpp
+  final/greedy.cpp final/overtraining.cpp
+  run/background.cpp run/judge.cpp run/leaderboard.cpp run/profile.cpp run/runner.cpp
+  run/search_loop.cpp run/tournament.cpp run/wave.cpp
+  tune/plan.cpp tune/sizing.cpp
+  file_bytes.cpp forecast.cpp out_of_fold.cpp predict.cpp record.cpp text_file.cpp toy.cpp)
 target_link_libraries(lockstep_studies
   PUBLIC lockstep_results PRIVATE Iconv::Iconv ${YAML_CPP_LIBRARY})
 target_include_directories(lockstep_studies SYSTEM PRIVATE ${YAML_CPP_INCLUDE_DIR})

@@ -11,7 +11,7 @@ constexpr int kSampled = 64;
 
 // A grid's first candidates are all from one corner, so these are drawn at random.
 Effort mean_effort(const Study& study) {
-  const std::vector<Proposal> sample = make_random(study.space, {.population = kSampled})->ask();
+  const std::vector<Proposal> sample = make_random(study.space, {})->ask(kSampled);
   Effort mean{};
   for (const Proposal& proposal : sample) {
     const Effort effort = study.family->effort(proposal.config, study.events, study.settings);
@@ -26,7 +26,11 @@ Effort mean_effort(const Study& study) {
 bool is_sooner_on_cpu(const Study& study, size_t threads) {
   double trials = study.space_size();
   if (study.budget.trials) trials = std::min(trials, static_cast<double>(*study.budget.trials));
-  const double together = std::min<double>(trials, study.search.population);
+  const double together = study.scored_folds * std::min<double>(trials, study.search.population);
+  trials *= study.scored_folds;
+  if (const std::optional<FinalSettings>& final = study.final) {
+    trials += std::min<double>(final->finalists, trials) * final->seeds * study.events.fold_count();
+  }
   const Effort effort = mean_effort(study);
   const double cpu_rate = std::min(together, static_cast<double>(threads)) / effort.cpu_seconds;
   const double gpu_rate = std::min(together, kGpuCandidates) / effort.gpu_seconds;

@@ -7,6 +7,7 @@
 #include "studies/csv/rows.hpp"
 #include "studies/file/data_section.hpp"
 #include "studies/file/yaml.hpp"
+#include "studies/out_of_fold.hpp"
 
 namespace lockstep {
 namespace {
@@ -30,11 +31,26 @@ CsvOptions options_for(const StudyRecord& study, const Names& overrides) {
 void check_positions(const CsvFile& file, const Names& features, const StudyRecord& study) {
   const size_t trained_width = Json::parse(study.events).at("file_columns");
   if (file.has_header() || file.names().size() == trained_width) return;
-  if (file.names() == features) return;
+  if (file.names() == features || file.proben_header()) return;
   refuse(
       "{} has no header and {}, but the study's file had {}. Give it the same columns, or a "
       "header with the names of the features: {}.",
       file.path(), counted(file.names().size(), "column"), trained_width, join(features));
+}
+
+Table with_kept_columns(Table predictions, const CsvFile& file, const Names& kept,
+                        const CsvOptions& options) {
+  if (kept.empty()) return predictions;
+  std::vector<ColumnRequest> requests;
+  for (const std::string& name : kept) {
+    if (find_named(predictions.columns, name) != nullptr || find_named(requests, name) != nullptr) {
+      refuse("--keep: the predictions would have two columns called {}.", quote(name));
+    }
+    requests.push_back({name, ColumnRequest::Type::kVerbatim});
+  }
+  Table table = read_rows({&file, 1}, requests, options, [](const std::string&) {}).table;
+  std::ranges::move(predictions.columns, std::back_inserter(table.columns));
+  return table;
 }
 
 }  // namespace
@@ -42,10 +58,12 @@ void check_positions(const CsvFile& file, const Names& features, const StudyReco
 Table predict_file(const PredictRequest& request, const Warn& warn) {
   std::unique_ptr<Model> model;
   StudyRecord study;
+  std::optional<OutOfFold> out_of_fold;
   {
     sqlite::Connection db = open_for_reading(request.database);
     const StudyReader reader(db, request.study);
-    model = reader.model(request.trial ? *request.trial : reader.best().number);
+    model = request.trial ? reader.model(*request.trial) : reader.final_model();
+    if (request.out_of_fold) out_of_fold.emplace(reader, *model);
     study = reader.study();
   }
   const Table features = model->features();
@@ -59,7 +77,9 @@ Table predict_file(const PredictRequest& request, const Warn& warn) {
   check_positions(file, names_of(features.columns), study);
   const Table table = read_rows({&file, 1}, requests, options, warn).table;
   for (const std::string& surprise : model->surprises(table)) warn(file.path() + ": " + surprise);
-  return model->predict(table);
+  Table predictions =
+      out_of_fold ? out_of_fold->predict(table, file, options, warn) : model->predict(table);
+  return with_kept_columns(std::move(predictions), file, request.kept, options);
 }
 
 }  // namespace lockstep

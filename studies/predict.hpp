@@ -11,8 +11,10 @@ namespace lockstep {
 struct PredictRequest {
   std::filesystem::path database, data;
   std::optional<std::string> study;  // else the latest
-  std::optional<int64_t> trial;      // else the best
+  std::optional<int64_t> trial;      // else the final model
   Names overrides;                   // KEY=VALUE, for how the file is read
+  bool out_of_fold = false;          // whether a row is left to the models that never trained on it
+  Names kept;                        // columns that are copied, before the predictions
 };
 
 // A row of predictions for each row of the file. The study's data.missing and data.decimal hold.

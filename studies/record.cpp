@@ -3,14 +3,16 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "studies/file/objective_section.hpp"
+#include "studies/file/search_section.hpp"
+
 namespace lockstep {
 namespace {
 
-Json method_json(const Study& study) {
-  Json json{{"method", study.method->name}, {"population", study.search.population}};
-  const Json own{{"points", study.search.points}, {"restart_after", study.search.restart_after}};
-  for (const std::string& key : study.method->own_settings) json[key] = own.at(key);
-  return json;
+// One name, or a list.
+Json objective_json(const Study& study) {
+  return study.objectives.size() == 1 ? Json(study.objective().name)
+                                      : Json(names_of(study.objectives));
 }
 
 // Dotted keys with their values. What is at its default is left out, so that a study still
@@ -18,7 +20,8 @@ Json method_json(const Study& study) {
 Json identity_json(const Study& study) {
   Json json{{"seed", study.search.seed},
             {"model", study.family->name()},
-            {"objective", study.objective.name}};
+            {"objective", objective_json(study)}};
+  if (study.events.target.cuts.enabled) json["physics"] = physics_json(study.events.target.cuts);
   for (const Parameter& setting : study.family->settings()) {
     const Value& value = *study.settings.find(setting.name);
     if (value != setting.fallback) json[setting.name] = as_json(value);
@@ -46,6 +49,7 @@ Json sample_json(const Sample& sample, const Target& target) {
 
 Json feature_json(const Column& column) {
   Json json{{"name", column.name}, {"type", column.is_text ? "category" : "number"}};
+  if (column.is_date) json["type"] = "date";
   if (column.is_text) {
     std::set<int> used(column.codes.begin(), column.codes.end());
     used.erase(Column::kMissing);
@@ -89,22 +93,24 @@ Names differences(const Json& stored, const Json& wanted) {
 Json definition_json(const Study& study) {
   Json json{{"name", study.name}, {"seed", study.search.seed}, {"model", study.family->name()}};
   json.update(study.settings.json());
-  json["data"] = data_json(study.data, study.events);
+  json["data"] = data_json(study.data, study.file, study.events);
   for (const auto& [parameter, domain] : study.space.dimensions()) {
     if (study.space.reaches(parameter)) json["space"][parameter.name] = domain->json();
   }
-  json["objective"] = study.objective.name;
+  json["objective"] = objective_json(study);
+  if (study.events.target.cuts.enabled) json["physics"] = physics_json(study.events.target.cuts);
   Json& search = json["search"] = method_json(study);
   if (study.budget.trials) search["trials"] = *study.budget.trials;
   if (study.budget.seconds) search["seconds"] = *study.budget.seconds;
   search["keep_models"] = study.keep_models;
+  if (study.final) json["final"] = final_json(*study.final);
   return json;
 }
 
 Json events_json(const Study& study) {
   const Events& events = study.events;
   Json json{{"hash", events.hash()},
-            {"file_columns", study.file_columns},
+            {"file_columns", study.file.columns},
             {"train", sample_json(events.train, events.target)},
             {"validation", sample_json(events.validation, events.target)},
             {"test", sample_json(events.test, events.target)}};
@@ -119,18 +125,22 @@ StudyRecord record_of(const Study& study) {
           .definition = dump(definition_json(study)),
           .identity = dump(identity_json(study)),
           .events = dump(events_json(study)),
-          .objective = study.objective.name,
-          .direction = study.objective.direction};
+          .objectives = study.objectives};
 }
 
-void check_resumable(const StudyRecord& stored, const StudyRecord& wanted,
-                     const std::filesystem::path& database) {
+Names changes_between(const StudyRecord& stored, const StudyRecord& wanted) {
   Names changes = differences(Json::parse(stored.identity), Json::parse(wanted.identity));
   if (changes.empty() &&
       Json::parse(stored.events).at("hash") != Json::parse(wanted.events).at("hash")) {
     changes = differences(data_options(stored), data_options(wanted));
     changes.insert(changes.begin(), "the events differ");
   }
+  return changes;
+}
+
+void check_resumable(const StudyRecord& stored, const StudyRecord& wanted,
+                     const std::filesystem::path& database) {
+  const Names changes = changes_between(stored, wanted);
   if (changes.empty()) return;
   std::string list;
   for (const std::string& change : changes) list += "\n  " + change;

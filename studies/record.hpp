@@ -11,7 +11,9 @@ Json definition_json(const Study& study);
 Json events_json(const Study& study);
 StudyRecord record_of(const Study& study);
 
-// Throws InputError, with the way out, if the two would not give the same trials.
+// Why the two would not give the same trials; empty if they would.
+Names changes_between(const StudyRecord& stored, const StudyRecord& wanted);
+// Throws InputError, with the way out, if there are any.
 void check_resumable(const StudyRecord& stored, const StudyRecord& wanted,
                      const std::filesystem::path& database);
 

@@ -2,11 +2,20 @@
 #pragma once
 
 #include "engine/family.hpp"
+#include "results/records.hpp"
 #include "search/budget.hpp"
 #include "search/controller.hpp"
 #include "studies/file/data_section.hpp"
 
 namespace lockstep {
+
+// What follows the search: its best trials are trained again, and some of those models averaged.
+struct FinalSettings {
+  int finalists = 8;
+  int seeds = 3;
+  int ensemble = 50;  // the most models, each fold's counted
+  std::optional<double> seconds;
+};
 
 struct Study {
   std::string name;
@@ -14,15 +23,20 @@ struct Study {
   Config settings;  // the family's
 
   DataSpec data;
+  FileFacts file;
   Events events;
-  size_t file_columns = 0;  // of the first data file, used or not
+  std::vector<RowFold> row_folds;
 
   Space space;
-  MetricInfo objective;
+  Objectives objectives;
   const Method* method = nullptr;
   SearchSettings search;
+  int scored_folds = 1;  // that each trial trains on
   Budget budget;
   int64_t keep_models = 10;
+  std::optional<FinalSettings> final;
+
+  const MetricInfo& objective() const { return objectives.front(); }
 
   // The configurations that the method can reach, or kContinuous.
   double space_size() const {

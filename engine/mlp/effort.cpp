@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/encoding.hpp"
 #include "engine/mlp/parameters.hpp"
 
 namespace lockstep::mlp {
@@ -26,18 +27,19 @@ double on_a_gpu(const Network& network) {
       network.on_tensor_cores && network.batch_size > 1
           ? (network.layers * 0.8e-6 + network.parameters / 4e9) / chunk
           : network.layers * 0.2e-6 / std::sqrt(chunk) + network.parameters / 5e9;
-  return std::min(in_a_block, 100e-6 / network.batch_size + network.parameters / 10e12);  // cuBLAS
+  constexpr double kParametersOnChip =
+      30000;  // the others' state passes through device memory in each step
+  const double off_chip =
+      std::max(network.parameters - kParametersOnChip, 0.0) / network.batch_size / 1e9;
+  return std::min(in_a_block + off_chip,
+                  100e-6 / network.batch_size + network.parameters / 10e12);  // cuBLAS
 }
 
 }  // namespace
 
-Effort effort_of(const Config& config, const Events& events, const Config& settings) {
-  const Target& target = events.target;
-  const size_t outputs =
-      target.is_binary() ? 1 : std::max(target.classes.size(), target.columns.size());
-  const auto architecture = Architecture::of(
-      config, static_cast<int>(events.train.features.columns.size()), static_cast<int>(outputs));
-  const auto count = static_cast<double>(events.train.size());
+Effort effort_of(const Config& config, const Workload& workload, const Config& settings) {
+  const auto architecture = Architecture::of(config, workload.inputs, workload.outputs);
+  const auto count = static_cast<double>(workload.events);
   const std::string& precision = settings.text("precision");
   const Network network{
       .parameters = static_cast<double>(architecture.parameters()),
@@ -47,6 +49,17 @@ Effort effort_of(const Config& config, const Events& events, const Config& setti
   const double visits = count * config.integer("epochs");
   return {.cpu_seconds = precision == "mixed" ? INFINITY : visits * on_a_thread(network),
           .gpu_seconds = visits * on_a_gpu(network)};
+}
+
+Effort effort_of(const Config& config, const Events& events, const Config& settings) {
+  size_t inputs = 0;
+  for (const Column& column : events.train.features.columns) {
+    inputs += column.is_text ? std::min(column.levels.size(), kMaxCategories)
+                             : 1 + config.integer("embedding_bins");
+  }
+  return effort_of(
+      config, {events.train.size(), static_cast<int>(inputs), Encoding{events.target}.outputs()},
+      settings);
 }
 
 }  // namespace lockstep::mlp

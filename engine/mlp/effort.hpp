@@ -5,6 +5,12 @@
 
 namespace lockstep::mlp {
 
+struct Workload {
+  size_t events;
+  int inputs, outputs;
+};
+
+Effort effort_of(const Config& config, const Workload& workload, const Config& settings);
 Effort effort_of(const Config& config, const Events& events, const Config& settings);
 
 }  // namespace lockstep::mlp

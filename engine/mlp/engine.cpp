@@ -19,119 +19,113 @@ bool chooses_mixed_precision(const kernels::Device& device, const EngineOptions&
   return precision != "float32" && device.has_tensor_cores();
 }
 
-// In host memory.
-struct EncodedEvents {
-  Encoding encoding;
-  EncodedSample train, validation;
-};
-
-// All but the events' places.
-kernels::MlpProblem outline_problem(const EncodedEvents& events, const kernels::Device& device,
-                                    const EngineOptions& options) {
-  kernels::MlpProblem problem{.train = events.train.sizes,
-                              .validation = events.validation.sizes,
-                              .objective = metric_named(options.objective),
-                              .mixed_precision = chooses_mixed_precision(device, options)};
-  problem.streamed = device.should_stream(problem);
-  return problem;
+kernels::Metric epoch_judge(const Target& target, const EngineOptions& options) {
+  const Value* choice = options.settings.find("best_epoch_by");
+  const bool by_loss = choice != nullptr && *choice == Value("loss");
+  return by_loss ? kernels::loss_metric(Encoding{target}.head()) : metric_named(options.objective);
 }
 
 class MlpEngine final : public Engine {
  public:
-  using enum DeviceSample::Kept;
-
-  MlpEngine(EncodedEvents events, const kernels::MlpProblem& outline, kernels::Device& device,
-            uint64_t seed)
-      : encoding_(std::move(events.encoding)),
-        train_(device, std::move(events.train), outline.streamed ? kEverything : kNothing),
-        validation_(device, std::move(events.validation), outline.streamed ? kInputs : kNothing),
-        problem_(placed(outline)),
-        kernels_(device.mlp_kernels(problem_)),
+  MlpEngine(Events events, kernels::Device& device, const EngineOptions& options)
+      : device_(device),
+        seed_(options.seed),
+        outline_{.objective = epoch_judge(events.target, options),
+                 .mixed_precision = chooses_mixed_precision(device, options),
+                 .cuts = events.target.cuts},
         arena_(device),
-        workshop_{device, arena_, *kernels_, problem_, encoding_, seed} {}
+        workshops_(std::move(events), arena_, options, outline_) {}
 
   std::string description() const override {
-    return workshop_.device.name() + (problem_.mixed_precision ? ", mixed precision" : ", float32");
+    return device_.name() + (outline_.mixed_precision ? ", mixed precision" : ", float32");
   }
 
-  size_t fitting(std::span<const Candidate> candidates) const override {
-    const size_t free = arena_.free_memory();
-    const kernels::Device& device = workshop_.device;
+  size_t fitting(std::span<const Candidate> candidates) override {
+    std::vector<WorkshopPointer> held;  // so that they count as in use
+    size_t used = 0;
+    size_t free = 0;
     Footprint total;
     for (size_t i = 0; i < candidates.size(); ++i) {
-      const int batch_size = candidates[i].config.integer("batch_size");
-      if (std::min(batch_size, problem_.train.count) > kernels_->longest_batch()) {
-        if (i > 0) return i;
-        throw std::runtime_error(fmt::format(
-            "the events do not fit on {}, and pass through it in batches of up to {}, not {}. "
-            "Lower batch_size, or allow more device memory.",
-            device.name(), with_commas(kernels_->longest_batch()), with_commas(batch_size)));
-      }
-      const Footprint one = footprint(workshop_, candidates[i].config);
+      const Viewpoint viewpoint = Viewpoint::of(candidates[i]);
+      held.push_back(i == 0 ? workshops_.get(viewpoint) : workshops_.get_if_room(viewpoint));
+      if (!held.back()) return i;
+      if (i == 0 || used != arena_.used_memory()) free = arena_.free_memory();  // which is slow
+      used = arena_.used_memory();
+      const Footprint one = footprint(*held.back(), candidates[i].config);
       total.bytes += one.bytes;
       total.curve_bytes += one.curve_bytes;
-      if (i >= device.parallelism() && total.bytes > device.wave_bytes()) return i;
-      if (total.bytes <= free && total.curve_bytes <= kMaxCurveBytes) continue;
-      if (i > 0) return i;
-      throw std::runtime_error(explain_misfit(candidates[i].config, one.bytes, free));
+      if (i == 0) {
+        check_alone(*held.back(), candidates[0].config, one.bytes);
+      } else if (total.bytes > free || total.curve_bytes > kMaxCurveBytes ||
+                 (i >= device_.parallelism() && total.bytes > device_.wave_bytes()) ||
+                 !takes_batches_of(*held.back(), candidates[i].config)) {
+        held.pop_back();
+        // Its events may have taken the room of those before it.
+        if (total.bytes - one.bytes > free) workshops_.drop_idle();
+        return i;
+      }
     }
     return candidates.size();
   }
 
   std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
-    return make_population(workshop_, candidates);
+    std::vector<WorkshopPointer> workshops;
+    workshops.reserve(candidates.size());
+    for (const Candidate& candidate : candidates) {
+      workshops.push_back(workshops_.get(Viewpoint::of(candidate)));
+    }
+    return make_population(arena_, seed_, candidates, workshops);
   }
 
  private:
-  kernels::MlpProblem placed(kernels::MlpProblem problem) const {
-    problem.train = train_.view();
-    problem.validation = validation_.view();
-    problem.largest_weight = train_.largest_weight();
-    return problem;
+  static bool takes_batches_of(const Workshop& workshop, const Config& config) {
+    return std::min(config.integer("batch_size"), workshop.problem().train.count) <=
+           workshop.kernels().longest_batch();
   }
 
-  std::string explain_misfit(const Config& config, size_t bytes, size_t free) const {
-    const kernels::Device& device = workshop_.device;
+  // Throws unless the candidate can train, if need be with the device to itself.
+  void check_alone(const Workshop& workshop, const Config& config, size_t bytes) {
+    if (!takes_batches_of(workshop, config)) {
+      throw std::runtime_error(fmt::format(
+          "the events do not fit on {}, and pass through it in batches of up to {}, not {}. "
+          "Lower batch_size, or allow more device memory.",
+          device_.name(), with_commas(workshop.kernels().longest_batch()),
+          with_commas(config.integer("batch_size"))));
+    }
+    if (bytes <= arena_.free_memory()) return;
+    workshops_.drop_idle();
+    if (bytes <= arena_.free_memory()) return;
+    throw std::runtime_error(explain_misfit(config, bytes, workshop.problem().streamed));
+  }
+
+  std::string explain_misfit(const Config& config, size_t bytes, bool streamed) const {
     const std::string need = fmt::format("the network {} needs {}",
                                          to_text(config.layers("hidden")), byte_size_text(bytes));
     const size_t used = arena_.used_memory();
-    if (used + bytes <= device.memory_cap()) {
+    if (used + bytes <= device_.memory_cap()) {
       return fmt::format("{}, and {} has {} free. Free some memory, or use another device.", need,
-                         device.name(), byte_size_text(free));
+                         device_.name(), byte_size_text(arena_.free_memory()));
     }
     return fmt::format(
         "{} beside the {} of the events, and --device-memory allows {}. Raise it to {} or more, "
         "and run the study again.",
-        need, byte_size_text(used), byte_size_text(device.memory_cap()),
+        need, byte_size_text(used), byte_size_text(device_.memory_cap()),
         // Streamed events take a share of any cap, up to half.
-        byte_size_text((used + bytes) * (problem_.streamed ? 2 : 1)));
+        byte_size_text((used + bytes) * (streamed ? 2 : 1)));
   }
 
-  Encoding encoding_;
-  DeviceSample train_, validation_;
-  kernels::MlpProblem problem_;
-  std::unique_ptr<kernels::MlpKernels> kernels_;
+  kernels::Device& device_;
+  uint64_t seed_;
+  kernels::MlpProblem outline_;  // all but the events
   Arena arena_;
-  Workshop workshop_;
+  Workshops workshops_;
 };
 
 }  // namespace
 
 std::unique_ptr<Engine> make_engine(Events events, kernels::Device& device,
                                     const EngineOptions& options) {
-  EncodedEvents encoded{Encoding::fit(events)};
-  encoded.train = encoded.encoding.encode(std::move(events.train));
-  encoded.validation = encoded.encoding.encode(std::move(events.validation));
-  const kernels::MlpProblem outline = outline_problem(encoded, device, options);
-  try {
-    if (!outline.streamed) device.require(encoded.train.bytes() + encoded.validation.bytes());
-    return std::make_unique<MlpEngine>(std::move(encoded), outline, device, options.seed);
-  } catch (const kernels::MemoryCapError& error) {
-    refuse(
-        "the training and validation events need at least {} on {}, and --device-memory allows {}. "
-        "Raise it, with room for the networks too.",
-        byte_size_text(error.needed), device.name(), byte_size_text(device.memory_cap()));
-  }
+  return std::make_unique<MlpEngine>(std::move(events), device, options);
 }
 
 }  // namespace lockstep::mlp

@@ -1,9 +1,12 @@
 #include "engine/mlp/family.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "engine/mlp/effort.hpp"
 #include "engine/mlp/engine.hpp"
 #include "engine/mlp/model.hpp"
 #include "engine/mlp/parameters.hpp"
+#include "engine/mlp/recipe.hpp"
 #include "engine/supervised.hpp"
 
 namespace lockstep::mlp {
@@ -21,11 +24,18 @@ class MlpFamily final : public Family {
   std::vector<Parameter> parameters(Task task) const override { return declare_parameters(task); }
 
   std::vector<Parameter> settings() const override {
-    return {{.name = "precision",
-             .fallback = "auto",
-             .choices = {"auto", "mixed", "float32"},
-             .help = "`mixed` trains on tensor cores, with float32 master weights. `auto` picks it "
-                     "on GPUs of compute capability 8.0 and up, and `float32` elsewhere."}};
+    return {
+        {.name = "precision",
+         .fallback = "auto",
+         .choices = {"auto", "mixed", "float32"},
+         .help = "`mixed` trains on tensor cores, with float32 master weights. `auto` picks it "
+                 "on GPUs of compute capability 8.0 and up, and `float32` elsewhere."},
+        {.name = "best_epoch_by",
+         .fallback = "objective",
+         .choices = {"objective", "loss"},
+         .help =
+             "What picks the epoch whose weights a trial keeps, and what `patience` watches. "
+             "`loss` is `log_loss` or `rmse`, which vary less by chance than a rank or a cut."}};
   }
 
   std::vector<MetricInfo> metrics(Task task) const override {
@@ -36,7 +46,10 @@ class MlpFamily final : public Family {
         {{"train_loss", kNone, "The mean loss over the batches of the best epoch."},
          {"best_epoch", kNone, "The epoch whose weights were kept, from 1."},
          {"epochs_run", kNone, "Fewer than `epochs` if `patience` ran out."},
-         {"parameters", kNone, "The number of weights and biases."},
+         {.name = "parameters",
+          .direction = kMinimise,
+          .help = "The number of weights and biases.",
+          .is_cost = true},
          {"saturated_units", kNone,
           "The share of hidden units that are saturated or dead: their slope is below 0.01 on at "
           "least 95% of 256 training events."}});
@@ -48,15 +61,20 @@ class MlpFamily final : public Family {
   }
 
   void check(const Events& events) const override {
-    if (events.validation.size() == 0) {
+    if (events.validation.size() == 0 && events.folds.count == 0) {
       refuse(
           "networks are chosen on validation events, and there are none. Set "
-          "data.split.validation above 0, or give data.validation.");
+          "data.split.validation above 0, or give data.validation or data.split.folds.");
     }
   }
 
   Effort effort(const Config& config, const Events& events, const Config& settings) const override {
     return effort_of(config, events, settings);
+  }
+
+  Json recipe(const Events& events, const Config& settings,
+              const Allowance& allowance) const override {
+    return recipe_for(events, settings, allowance);
   }
 
   std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,

@@ -88,8 +88,9 @@ Names MlpModel::surprises(const Table& features) const {
 Metrics MlpModel::score(Sample sample) const {
   const EncodedSample encoded = encoding_.encode(std::move(sample));
   const std::vector<float> found = outputs(encoded.inputs);
-  return name_scores(encoding_.target.task,
-                     kernels::score_on_host(encoded.view(), found, encoding_.standings(found)));
+  const Target& target = encoding_.target;
+  return name_scores(target, kernels::score_on_host(encoded.view(), found,
+                                                    encoding_.standings(found), target.cuts));
 }
 
 std::vector<float> MlpModel::outputs(std::span<const float> inputs) const {

@@ -16,6 +16,9 @@ Names rules() { return {"sgd", "adam"}; }
 Names schedules() { return {"constant", "decay", "cosine"}; }
 Names losses() { return {"cross_entropy", "squared_error"}; }
 
+// In the order of Scaler.
+Names scalers() { return {"standard", "robust", "quantile", "decorrelate"}; }
+
 template <class Enumeration>
 Enumeration choice(const Names& names, const std::string& name) {
   return static_cast<Enumeration>(std::ranges::find(names, name) - names.begin());
@@ -53,20 +56,24 @@ std::vector<Parameter> declare_parameters(Task task) {
        .fallback = 0.0,
        .limits = fraction,
        .only_if = Condition{"optimizer", "sgd"},
+       .adjustable = true,
        .help = "The share of the last step that is repeated."},
       {.name = "beta1",
        .fallback = 0.9,
        .limits = fraction,
        .only_if = Condition{"optimizer", "adam"},
+       .adjustable = true,
        .help = "The decay of the gradient's running mean."},
       {.name = "beta2",
        .fallback = 0.999,
        .limits = fraction,
        .only_if = Condition{"optimizer", "adam"},
+       .adjustable = true,
        .help = "The decay of the squared gradient's running mean."},
       {.name = "learning_rate",
        .fallback = 0.003,
        .limits = positive,
+       .adjustable = true,
        .help = "In the first epoch."},
       {.name = "schedule",
        .fallback = "cosine",
@@ -77,14 +84,17 @@ std::vector<Parameter> declare_parameters(Task task) {
        .fallback = 0.95,
        .limits = {.high = 1, .low_excluded = true},
        .only_if = Condition{"schedule", "decay"},
+       .adjustable = true,
        .help = "The factor on the learning rate after each epoch."},
       {.name = "weight_decay",
        .fallback = 0.0,
        .limits = {.high = positive.high},
+       .adjustable = true,
        .help = "Each step shrinks weights, but not biases, by this times the learning rate."},
       {.name = "dropout",
        .fallback = 0.0,
        .limits = {.high = 0.99},
+       .adjustable = true,
        .help = "The chance that a hidden unit is left out for a training event."},
       {.name = "loss",
        .fallback = classifies ? losses().front() : losses().back(),
@@ -95,6 +105,7 @@ std::vector<Parameter> declare_parameters(Task task) {
       {.name = "label_smoothing",
        .fallback = 0.0,
        .limits = classifies ? fraction : Limits{0, 0},
+       .adjustable = true,
        .help = "The share of each label that is spread evenly over all classes."},
       {.name = "init_scale",
        .fallback = 1.0,
@@ -105,6 +116,7 @@ std::vector<Parameter> declare_parameters(Task task) {
       {.name = "batch_size",
        .fallback = int64_t{64},
        .limits = {1, 1e9},
+       .adjustable = true,
        .help = "Events per step. An epoch's last batch may be shorter."},
       {.name = "epochs",
        .fallback = int64_t{40},
@@ -118,7 +130,40 @@ std::vector<Parameter> declare_parameters(Task task) {
        .fallback = int64_t{0},
        .limits = {0, 1e9},
        .help = "Picks other initial weights, shuffles and dropout masks."},
+      {.name = "scaling",
+       .fallback = scalers().front(),
+       .choices = scalers(),
+       .aliases = {{"decorrelation", "decorrelate"}, {"quantile_normal", "quantile"}},
+       .help =
+           "How columns of numbers become inputs; see [Preprocessing](studies.md#preprocessing)."},
+      {.name = "embedding_bins",
+       .fallback = int64_t{0},
+       .limits = {0, 1024},
+       .help = "Each column of numbers also gets an input for each of this many bins, which rises "
+               "through its bin."},
+      {.name = "missing_indicators",
+       .fallback = "on",
+       .choices = {"on", "off"},
+       .aliases = {{"true", "on"}, {"false", "off"}},
+       .help = "Whether a column of numbers with missing cells gets an input that marks them."},
+      {.name = "min_category_count",
+       .fallback = int64_t{1},
+       .limits = {1, 1e9},
+       .help = "Categories with fewer training events than this share one input."},
   };
+}
+
+bool is_preprocessing(std::string_view parameter) {
+  return contains({"scaling", "embedding_bins", "missing_indicators", "min_category_count"},
+                  parameter);
+}
+
+PreprocessingChoice preprocessing_of(const Config& config) {
+  if (config.entries().empty()) return {};
+  return {.scaler = choice<Scaler>(scalers(), config.text("scaling")),
+          .bins = config.integer("embedding_bins"),
+          .marks_missing = config.text("missing_indicators") == "on",
+          .min_category_count = config.integer("min_category_count")};
 }
 
 Architecture Architecture::of(const Config& config, int inputs, int outputs) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/events.hpp"
+#include "engine/preprocessing.hpp"
 #include "kernels/common/mlp/job.hpp"
 #include "search/parameter.hpp"
 
@@ -25,5 +26,9 @@ struct Architecture {
 };
 
 kernels::Recipe make_recipe(const Config& config, uint64_t seed);
+
+bool is_preprocessing(std::string_view parameter);
+// The default choice for an empty configuration.
+PreprocessingChoice preprocessing_of(const Config& config);
 
 }  // namespace lockstep::mlp

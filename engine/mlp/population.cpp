@@ -6,6 +6,7 @@
 #include "engine/mlp/population.hpp"
 
 #include <cstring>
+#include <map>
 #include <utility>
 
 #include "engine/mlp/model.hpp"
@@ -32,15 +33,16 @@ struct Slot {
   size_t state, scratch, outputs, best_outputs, ranking;
 
   static Slot of(const Workshop& workshop, const kernels::Shape& shape, int batch_size) {
-    const kernels::EventView& events = workshop.problem.validation;
+    const kernels::EventView& events = workshop.problem().validation;
     const size_t count = events.count;
     const size_t ranked = events.head == kernels::Head::kRegression ? 0 : 2 * count;
     const size_t outputs = aligned(count * events.output_count * sizeof(float));
-    return {.state = aligned(state_bytes(shape)),
-            .scratch = aligned(workshop.kernels.scratch_floats(shape, batch_size) * sizeof(float)),
-            .outputs = outputs,
-            .best_outputs = workshop.problem.ranks_late() ? outputs : 0,
-            .ranking = aligned(ranked * sizeof(kernels::Ranked))};
+    return {
+        .state = aligned(state_bytes(shape)),
+        .scratch = aligned(workshop.kernels().scratch_floats(shape, batch_size) * sizeof(float)),
+        .outputs = outputs,
+        .best_outputs = workshop.problem().ranks_late() ? outputs : 0,
+        .ranking = aligned(ranked * sizeof(kernels::Ranked))};
   }
 
   size_t total() const { return state + scratch + outputs + best_outputs + ranking; }
@@ -53,7 +55,7 @@ T* carve(std::byte*& cursor, size_t bytes) {
 }
 
 Architecture architecture_of(const Workshop& workshop, const Config& config) {
-  const kernels::EventView& events = workshop.problem.train;
+  const kernels::EventView& events = workshop.problem().train;
   return Architecture::of(config, events.input_count, events.output_count);
 }
 
@@ -67,31 +69,48 @@ std::string failure_of(const Progress& progress) {
   return {};
 }
 
+// The first fold's first seed keeps the configuration's own key.
+kernels::Key key_of(kernels::Key key, const Candidate& candidate) {
+  if (candidate.fold == 0 && candidate.seed == 0) return key;
+  const kernels::Words words = draw(key, kernels::Stream::kFolds, candidate.fold, candidate.seed);
+  return {words.word[0], words.word[1]};
+}
+
 class MlpPopulation final : public Population {
  public:
-  MlpPopulation(const Workshop& workshop, std::span<const Candidate> candidates)
-      : workshop_(workshop) {
-    for (const Candidate& candidate : candidates) enrol(candidate.config);
-    lay_out();
-    std::vector<MlpJob> fresh;
+  MlpPopulation(Arena& arena, uint64_t seed, std::span<const Candidate> candidates,
+                std::span<const WorkshopPointer> workshops)
+      : arena_(arena), device_(arena.device()) {
     for (size_t i = 0; i < candidates.size(); ++i) {
-      if (!members_[i].fault.empty()) continue;
-      if (candidates[i].state.empty()) {
-        fresh.push_back(job_of(i));
-      } else {
-        restore(job_of(i), candidates[i].state);
-      }
+      const Architecture architecture = architecture_of(*workshops[i], candidates[i].config);
+      members_.push_back({workshops[i], architecture, architecture.fault()});
     }
-    workshop_.kernels.initialise(fresh);
+    const std::vector<std::vector<size_t>> crews = enrol(candidates, seed);
+    lay_out();
+    for (const std::vector<size_t>& crew : crews) {
+      kernels::MlpKernels& kernels = members_[crew.front()].workshop->kernels();
+      shares_.push_back({&kernels, {&job_of(crew.front()), crew.size()}});
+      std::vector<MlpJob> fresh;
+      for (const size_t i : crew) {
+        if (candidates[i].state.empty()) {
+          fresh.push_back(job_of(i));
+        } else {
+          restore(job_of(i), candidates[i].state, candidates[i].restarts);
+        }
+      }
+      kernels.initialise(fresh);
+    }
   }
 
   void advance(int steps, const kernels::StopSignal& stop) override {
-    for (MlpJob& job : jobs_) job.until_epoch = std::min(steps, job.recipe.epochs);
-    workshop_.kernels.train(jobs_, stop);
+    for (const Member& member : members_) {
+      if (member.fault.empty()) jobs_[member.job].until_epoch = std::min(steps, member.pause);
+    }
+    device_.train_mlps(shares_, stop);
   }
 
   std::vector<Evaluation> evaluate() override {
-    workshop_.kernels.inspect(jobs_);
+    for (const kernels::MlpShare& share : shares_) share.kernels->inspect(share.jobs);
     const auto progress = download<Progress>(progress_, jobs_.size());
     const auto curves = download<CurvePoint>(curves_, curve_points_);
     std::vector<Evaluation> evaluations;
@@ -110,11 +129,12 @@ class MlpPopulation final : public Population {
   Snapshot save(size_t index) const override {
     const MlpJob& job = job_of(index);
     const Progress progress = download<Progress>(job.progress, 1).front();
-    if (progress.unranked) workshop_.kernels.inspect({&job, 1});  // a snapshot has no outputs
+    // A snapshot has no outputs to rank.
+    if (progress.unranked) members_[index].workshop->kernels().inspect({&job, 1});
     Snapshot snapshot(snapshot_bytes(job, progress));
     std::byte* to = snapshot.data();
     for_each_part(job, progress, [&](const void* part, size_t bytes) {
-      workshop_.device.download(to, part, bytes);
+      device_.download(to, part, bytes);
       to += bytes;
     });
     return snapshot;
@@ -122,15 +142,18 @@ class MlpPopulation final : public Population {
 
   std::unique_ptr<Model> model(size_t index) const override {
     const MlpJob& job = job_of(index);
-    return std::make_unique<MlpModel>(workshop_.encoding, members_[index].architecture,
+    const Member& member = members_[index];
+    return std::make_unique<MlpModel>(member.workshop->encoding(), member.architecture,
                                       download<float>(job.best_weights, job.shape.size()));
   }
 
  private:
   struct Member {
+    WorkshopPointer workshop;
     Architecture architecture;
     std::string fault;  // if there is one, the member has no job
-    size_t job;
+    size_t job = 0;
+    int pause = 0;  // the epoch
   };
 
   const MlpJob& job_of(size_t index) const {
@@ -139,19 +162,38 @@ class MlpPopulation final : public Population {
     return jobs_[member.job];
   }
 
-  void enrol(const Config& config) {
-    const Architecture architecture = architecture_of(workshop_, config);
-    members_.push_back({architecture, architecture.fault(), jobs_.size()});
-    if (!members_.back().fault.empty()) return;
-    jobs_.push_back({.shape = architecture.shape(), .recipe = make_recipe(config, workshop_.seed)});
+  // Makes the jobs, workshop by workshop, and returns the members of each.
+  std::vector<std::vector<size_t>> enrol(std::span<const Candidate> candidates, uint64_t seed) {
+    std::vector<std::vector<size_t>> crews;
+    std::map<const Workshop*, size_t> crew_of;
+    for (size_t i = 0; i < members_.size(); ++i) {
+      if (!members_[i].fault.empty()) continue;
+      const auto [entry, is_new] = crew_of.emplace(members_[i].workshop.get(), crews.size());
+      if (is_new) crews.emplace_back();
+      crews[entry->second].push_back(i);
+    }
+    for (const std::vector<size_t>& crew : crews) {
+      for (const size_t i : crew) {
+        kernels::Recipe recipe = make_recipe(candidates[i].config, seed);
+        recipe.key = key_of(recipe.key, candidates[i]);
+        const auto pause = static_cast<int>(std::lround(candidates[i].steps * recipe.epochs));
+        members_[i].pause = std::clamp(pause, 1, recipe.epochs);
+        members_[i].job = jobs_.size();
+        jobs_.push_back({.shape = members_[i].architecture.shape(), .recipe = recipe});
+      }
+    }
+    return crews;
   }
 
   void lay_out() {
-    std::vector<Slot> slots;
+    std::vector<Slot> slots(jobs_.size());
     size_t zeroed = 0;
     size_t unzeroed = 0;
-    for (const MlpJob& job : jobs_) {
-      const Slot& slot = slots.emplace_back(Slot::of(workshop_, job.shape, job.recipe.batch_size));
+    for (const Member& member : members_) {
+      if (!member.fault.empty()) continue;
+      const MlpJob& job = jobs_[member.job];
+      const Slot& slot = slots[member.job] =
+          Slot::of(*member.workshop, job.shape, job.recipe.batch_size);
       zeroed += slot.state + slot.scratch;
       unzeroed += slot.outputs + slot.best_outputs + slot.ranking;
       curve_points_ += job.recipe.epochs;
@@ -159,7 +201,7 @@ class MlpPopulation final : public Population {
     const size_t progress_bytes = jobs_.size() * sizeof(Progress);
     const size_t result_bytes = aligned(progress_bytes + curve_points_ * sizeof(CurvePoint));
     zeroed += result_bytes;
-    memory_ = workshop_.arena.borrow(zeroed + unzeroed, zeroed);
+    memory_ = arena_.borrow(zeroed + unzeroed, zeroed);
 
     progress_ = reinterpret_cast<Progress*>(memory_.get());
     curves_ = reinterpret_cast<CurvePoint*>(memory_.get() + progress_bytes);
@@ -184,7 +226,7 @@ class MlpPopulation final : public Population {
   template <class T>
   std::vector<T> download(const void* from, size_t count) const {
     std::vector<T> values(count);
-    if (count > 0) workshop_.device.download(values.data(), from, count * sizeof(T));
+    if (count > 0) device_.download(values.data(), from, count * sizeof(T));
     return values;
   }
 
@@ -202,32 +244,36 @@ class MlpPopulation final : public Population {
     return total;
   }
 
-  void restore(const MlpJob& job, Snapshot snapshot) const {
+  void restore(const MlpJob& job, Snapshot snapshot, bool restarts) const {
     Progress progress{};
     std::memcpy(&progress, snapshot.data(), std::min(sizeof progress, snapshot.size()));
     if (progress.epoch > job.recipe.epochs || snapshot.size() != snapshot_bytes(job, progress)) {
       throw std::invalid_argument("a snapshot needs the same network, and at least its epochs");
     }
+    if (restarts) progress = {.seconds = progress.seconds, .steps = progress.steps};
     if (failure_of(progress).empty()) {
       progress.status = job.recipe.status_after(progress.epoch, progress.best_epoch);
     }
     std::memcpy(snapshot.data(), &progress, sizeof progress);
     const std::byte* from = snapshot.data();
     for_each_part(job, progress, [&](void* part, size_t bytes) {
-      workshop_.device.upload(part, from, bytes);
+      device_.upload(part, from, bytes);
       from += bytes;
     });
   }
 
-  Evaluation judge(const Member& member, const Progress& progress, const CurvePoint* curve) const {
+  static Evaluation judge(const Member& member, const Progress& progress, const CurvePoint* curve) {
+    const Workshop& workshop = *member.workshop;
     Evaluation evaluation{.reason = failure_of(progress), .seconds = progress.seconds};
     const bool failed = !evaluation.reason.empty();
-    evaluation.curves = name_curves({curve, curve + progress.epoch - (failed ? 1 : 0)});
+    evaluation.curves =
+        name_curves(workshop.problem(), {curve, curve + progress.epoch - (failed ? 1 : 0)});
     if (failed) evaluation.state = Evaluation::State::kFailed;
     if (failed || progress.epoch == 0) return evaluation;
 
+    if (progress.epoch >= member.pause) evaluation.state = Evaluation::State::kPaused;
     if (progress.status == Status::kFinished) evaluation.state = Evaluation::State::kComplete;
-    evaluation.metrics = name_scores(workshop_.encoding.target.task, progress.best);
+    evaluation.metrics = name_scores(workshop.encoding().target, progress.best);
     evaluation.metrics.insert(
         evaluation.metrics.end(),
         {{"train_loss", progress.train_loss},
@@ -238,24 +284,27 @@ class MlpPopulation final : public Population {
     return evaluation;
   }
 
-  std::vector<Curve> name_curves(std::span<const CurvePoint> points) const {
+  static std::vector<Curve> name_curves(const kernels::MlpProblem& problem,
+                                        std::span<const CurvePoint> points) {
     std::vector<Curve> curves;
     const auto add = [&](const std::string& metric, double CurvePoint::*field) {
       Curve& curve = curves.emplace_back(Curve{metric});
       curve.values.reserve(points.size());
       for (const CurvePoint& point : points) curve.values.push_back(point.*field);
     };
-    const kernels::Metric loss = kernels::loss_metric(workshop_.problem.train.head);
-    const kernels::Metric objective = workshop_.problem.objective;
+    const kernels::Metric loss = kernels::loss_metric(problem.train.head);
+    const kernels::Metric objective = problem.objective;
     add("train_loss", &CurvePoint::train_loss);
     add(name_of(loss), &CurvePoint::validation_loss);
     if (objective != loss) add(name_of(objective), &CurvePoint::objective);
     return curves;
   }
 
-  const Workshop& workshop_;
+  Arena& arena_;
+  kernels::Device& device_;
   std::vector<Member> members_;
   std::vector<MlpJob> jobs_;
+  std::vector<kernels::MlpShare> shares_;
   size_t curve_points_ = 0;
   kernels::DeviceMemory memory_;
   Progress* progress_ = nullptr;
@@ -273,9 +322,10 @@ Footprint footprint(const Workshop& workshop, const Config& config) {
   return {slot.total() + results, curve_bytes};
 }
 
-std::unique_ptr<Population> make_population(const Workshop& workshop,
-                                            std::span<const Candidate> candidates) {
-  return std::make_unique<MlpPopulation>(workshop, candidates);
+std::unique_ptr<Population> make_population(Arena& arena, uint64_t seed,
+                                            std::span<const Candidate> candidates,
+                                            std::span<const WorkshopPointer> workshops) {
+  return std::make_unique<MlpPopulation>(arena, seed, candidates, workshops);
 }
 
 }  // namespace lockstep::mlp

@@ -1,22 +1,9 @@
 // MLP candidates packed into shared device arrays.
 #pragma once
 
-#include "engine/arena.hpp"
-#include "engine/encoding.hpp"
-#include "engine/family.hpp"
-#include "kernels/common/mlp/kernels.hpp"
+#include "engine/mlp/workshop.hpp"
 
 namespace lockstep::mlp {
-
-// What the populations of one engine share.
-struct Workshop {
-  kernels::Device& device;
-  Arena& arena;
-  kernels::MlpKernels& kernels;
-  const kernels::MlpProblem& problem;
-  const Encoding& encoding;
-  uint64_t seed;
-};
 
 struct Footprint {
   size_t bytes = 0;
@@ -26,7 +13,9 @@ struct Footprint {
 // The most device memory that a candidate takes in a population.
 Footprint footprint(const Workshop& workshop, const Config& config);
 
-std::unique_ptr<Population> make_population(const Workshop& workshop,
-                                            std::span<const Candidate> candidates);
+// Each candidate has its workshop.
+std::unique_ptr<Population> make_population(Arena& arena, uint64_t seed,
+                                            std::span<const Candidate> candidates,
+                                            std::span<const WorkshopPointer> workshops);
 
 }  // namespace lockstep::mlp

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -13,6 +14,7 @@ namespace lockstep::kernels {
 
 class MlpKernels;
 struct MlpProblem;
+struct MlpShare;
 
 // Asked between epochs, from any thread.
 class StopSignal {
@@ -91,6 +93,9 @@ class Device {
   virtual bool should_stream(const MlpProblem& /*problem*/) const { return false; }
   // The problem's events must outlive the kernels, and so must the device.
   virtual std::unique_ptr<MlpKernels> mlp_kernels(const MlpProblem& problem) = 0;
+  // Trains all jobs side by side, each until its until_epoch, its end, or the first epoch boundary
+  // after `stop`.
+  virtual void train_mlps(std::span<const MlpShare> shares, const StopSignal& stop) = 0;
 
  protected:
   // As free_memory() and allocate(), without regard to the cap.

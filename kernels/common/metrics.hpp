@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "kernels/common/ranking.hpp"
+#include "kernels/common/cuts.hpp"
 
 namespace lockstep::kernels {
 
@@ -17,6 +17,13 @@ enum Metric : int {
   kRmse,
   kMae,
   kR2,
+  kSignalEfficiency,  // from here on, only under CutSettings
+  kBackgroundRejection,
+  kSeparation,
+  kSignificance,
+  kAms,
+  kSignificanceCut,
+  kAmsCut,
   kMetricCount
 };
 
@@ -29,7 +36,7 @@ LOCKSTEP_PORTABLE bool is_minimised(Metric metric) {
 }
 
 LOCKSTEP_PORTABLE bool needs_ranking(Metric metric) {
-  return metric == kAuc || metric == kAveragePrecision;
+  return metric == kAuc || metric == kAveragePrecision || metric >= kSignalEfficiency;
 }
 
 // The metric that is finite only if every output is.
@@ -153,6 +160,26 @@ LOCKSTEP_PORTABLE void score_ranking(Team& team, const EventView& events, const 
   }
   scores.of[kAuc] = total.auc / present;
   scores.of[kAveragePrecision] = total.average_precision / present;
+}
+
+// Adds the metrics of cuts, if the settings ask for them. `sorted` is as score_ranking left it.
+template <class Team>
+LOCKSTEP_PORTABLE void score_cuts(Team& team, const EventView& events, const float* logits,
+                                  const Ranked* sorted, const CutSettings& settings,
+                                  Scores& scores) {
+  if (!settings.enabled) return;
+  if (events.scales[0] == 0 || events.scales[1] == 0) {
+    for (int m = kSignalEfficiency; m < kMetricCount; ++m) scores.of[m] = NAN;
+    return;
+  }
+  const CutScores cuts = scan_cuts(team, events, logits, sorted, settings);
+  scores.of[kSignalEfficiency] = cuts.signal_efficiency;
+  scores.of[kBackgroundRejection] = cuts.background_rejection;
+  scores.of[kSeparation] = cuts.separation;
+  scores.of[kSignificance] = cuts.significance.height;
+  scores.of[kAms] = cuts.ams.height;
+  scores.of[kSignificanceCut] = cuts.significance.cut;
+  scores.of[kAmsCut] = cuts.ams.cut;
 }
 
 }  // namespace lockstep::kernels

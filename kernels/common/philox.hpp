@@ -19,7 +19,19 @@ struct Words {
 };
 
 // The last word of every counter names its use, so that no two uses share a number.
-enum class Stream : uint32_t { kReplicate, kWeights, kShuffle, kDropout, kSearch, kSplit, kToy };
+enum class Stream : uint32_t {
+  kReplicate,
+  kWeights,
+  kShuffle,
+  kDropout,
+  kSearch,
+  kSplit,
+  kToy,
+  kFolds,
+  kSubsample,
+  kBreeding,
+  kBootstrap
+};
 
 LOCKSTEP_PORTABLE Words philox(Words counter, Key key) {
   uint32_t a = counter.word[0];

@@ -12,6 +12,14 @@
 namespace lockstep::kernels {
 namespace {
 
+// A thread that finds the queue empty helps with what the others share out.
+template <class Queue, class Run>
+void spread(const Queue& queue, int threads, Run run) {
+#pragma omp parallel num_threads(threads)
+#pragma omp for schedule(dynamic, 1)
+  for (const auto& item : queue) run(item);
+}
+
 class CpuMlpKernels final : public MlpKernels {
  public:
   CpuMlpKernels(const MlpProblem& problem, const Routines& routines, int threads)
@@ -22,36 +30,47 @@ class CpuMlpKernels final : public MlpKernels {
   }
 
   void initialise(std::span<const MlpJob> jobs) override {
-    spread(jobs, [&](const MlpJob& job) { routines_.initialise(job); });
-  }
-
-  void train(std::span<const MlpJob> jobs, const StopSignal& stop) override {
-    spread(form_squads(jobs, routines_.lanes, threads_), [&](const Squad& squad) {
-      if (trains_in_a_lane(*squad.front())) {
-        routines_.train_in_lanes(problem_, squad.data(), static_cast<int>(squad.size()), stop);
-      } else {
-        routines_.train(problem_, *squad.front(), stop);
-      }
-    });
+    spread(jobs, threads_, [&](const MlpJob& job) { routines_.initialise(job); });
   }
 
   void inspect(std::span<const MlpJob> jobs) override {
-    spread(jobs, [&](const MlpJob& job) { routines_.inspect(problem_, job); });
+    spread(jobs, threads_, [&](const MlpJob& job) { routines_.inspect(problem_, job); });
   }
+
+  const MlpProblem& problem() const { return problem_; }
 
  private:
-  // A thread that finds the queue empty helps with what the others share out.
-  template <class Queue, class Run>
-  void spread(const Queue& queue, Run run) const {
-#pragma omp parallel num_threads(threads_)
-#pragma omp for schedule(dynamic, 1)
-    for (const auto& item : queue) run(item);
-  }
-
   MlpProblem problem_;
   const Routines& routines_;
   int threads_;
 };
+
+// The squads of all problems share one queue, longest first.
+void train_squads(std::span<const MlpShare> shares, const Routines& routines, int threads,
+                  const StopSignal& stop) {
+  struct Item {
+    const MlpProblem* problem;
+    Squad squad;
+    double work;
+  };
+  std::vector<Item> queue;
+  for (const MlpShare& share : shares) {
+    const MlpProblem& problem = dynamic_cast<const CpuMlpKernels&>(*share.kernels).problem();
+    for (Squad& squad : form_squads(share.jobs, routines.lanes, threads)) {
+      const double work = work_of(squad) * problem.train.count;
+      queue.push_back({&problem, std::move(squad), work});
+    }
+  }
+  std::ranges::stable_sort(queue, std::greater{}, &Item::work);
+  spread(queue, threads, [&](const Item& item) {
+    const Squad& squad = item.squad;
+    if (trains_in_a_lane(*squad.front())) {
+      routines.train_in_lanes(*item.problem, squad.data(), static_cast<int>(squad.size()), stop);
+    } else {
+      routines.train(*item.problem, *squad.front(), stop);
+    }
+  });
+}
 
 class CpuDevice final : public Device {
  public:
@@ -70,6 +89,10 @@ class CpuDevice final : public Device {
 
   std::unique_ptr<MlpKernels> mlp_kernels(const MlpProblem& problem) override {
     return std::make_unique<CpuMlpKernels>(problem, *instructions_.routines, threads_);
+  }
+
+  void train_mlps(std::span<const MlpShare> shares, const StopSignal& stop) override {
+    train_squads(shares, *instructions_.routines, threads_, stop);
   }
 
  protected:
@@ -123,9 +146,9 @@ std::vector<float> predict_on_host(const Shape& shape, std::span<const float> we
 }
 
 Scores score_on_host(const EventView& events, std::vector<float> outputs,
-                     std::span<const float> standings) {
+                     std::span<const float> standings, const CutSettings& cuts) {
   std::vector<Ranked> scratch(size_t{2} * events.count);
-  return baseline::routines().score(events, outputs.data(), standings.data(), scratch.data());
+  return baseline::routines().score(events, outputs.data(), standings.data(), scratch.data(), cuts);
 }
 
 }  // namespace lockstep::kernels

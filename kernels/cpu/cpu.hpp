@@ -29,6 +29,6 @@ std::vector<float> predict_on_host(const Shape& shape, std::span<const float> we
 
 // Events are ranked by `standings`, which is laid out like the outputs.
 Scores score_on_host(const EventView& events, std::vector<float> outputs,
-                     std::span<const float> standings);
+                     std::span<const float> standings, const CutSettings& cuts = {});
 
 }  // namespace lockstep::kernels

@@ -97,10 +97,12 @@ void inspect(const MlpProblem& problem, const MlpJob& job) {
   rank_best_epoch(team, problem, job);
 }
 
-Scores score(const EventView& events, float* outputs, const float* standings, Ranked* scratch) {
+Scores score(const EventView& events, float* outputs, const float* standings, Ranked* scratch,
+             const CutSettings& cuts) {
   ThreadTeam team;
   Scores scores = score_pointwise(team, events, outputs);
   score_ranking(team, events, standings, scratch, scores);
+  score_cuts(team, events, outputs, scratch, cuts, scores);
   return scores;
 }
 

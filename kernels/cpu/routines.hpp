@@ -28,7 +28,8 @@ struct Routines {
   size_t (*prediction_floats)(const Shape&);
   void (*predict)(const Prediction&);
   // Overwrites the outputs; the scratch holds two entries an event.
-  Scores (*score)(const EventView&, float* outputs, const float* standings, Ranked* scratch);
+  Scores (*score)(const EventView&, float* outputs, const float* standings, Ranked* scratch,
+                  const CutSettings&);
 };
 
 namespace baseline {

@@ -43,13 +43,13 @@ void add_squads(std::vector<const MlpJob*> jobs, size_t most, std::vector<Squad>
   }
 }
 
+}  // namespace
+
 double work_of(const Squad& squad) {
   double work = 0;
   for (const MlpJob* job : squad) work = std::max(work, work_per_event(*job) * job->until_epoch);
   return work;
 }
-
-}  // namespace
 
 bool trains_in_a_lane(const MlpJob& job) {
   return job.recipe.batch_size <= kMaxLaneBatch && is_tiny(job.shape);

@@ -25,4 +25,7 @@ using Squad = std::vector<const MlpJob*>;
 // depth, neuron input rule, batch size, loss and kind of optimiser, and their envelope is tiny too.
 std::vector<Squad> form_squads(std::span<const MlpJob> jobs, int lanes, int threads);
 
+// For each training event, in the unit of work_per_event.
+double work_of(const Squad& squad);
+
 }  // namespace lockstep::kernels

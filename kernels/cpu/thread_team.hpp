@@ -28,6 +28,7 @@ class ThreadTeam {
   static void sync() {}
   static double sum(double value) { return value; }
   static double sum_before(double /*value*/) { return 0; }
+  static double max(double value) { return value; }
   static double clock() { return steady_seconds(); }
   bool told_to_stop() const { return is_raised(stop_); }
 

@@ -1,7 +1,7 @@
 // The team of one thread block. docs/architecture.md lists what a team provides.
 //
 // Invariants: the block is whole warps. Sums follow a tree that depends on the block's size alone.
-//             sum, sum_before, sort and told_to_stop are barriers, so every thread must call them.
+//             sum, sum_before, max, sort and told_to_stop are barriers for every thread to call.
 #pragma once
 
 #include "kernels/common/product.hpp"
@@ -52,6 +52,18 @@ class BlockTeam {
 
   __device__ static double sum(double value) { return scan(value).total; }
   __device__ static double sum_before(double value) { return scan(value).before; }
+
+  __device__ __noinline__ static double max(double value) {
+    double* warp_values = warp_slots();
+    for (int distance = 1; distance < kWarpSize; distance *= 2) {
+      value = greater(value, __shfl_up_sync(kWholeWarp, value, distance));
+    }
+    if (lane_index() == kWarpSize - 1) warp_values[warp_index()] = value;
+    __syncthreads();
+    for (int w = 0; w < warp_count(); ++w) value = greater(value, warp_values[w]);
+    __syncthreads();
+    return value;
+  }
 
   // A stable radix sort. It overwrites the first sort_bytes(warps) of shared memory.
   __device__ __noinline__ static void sort(Ranked* items, Ranked* spare, int count) {
@@ -104,8 +116,13 @@ class BlockTeam {
     double before, total;
   };
 
+  __device__ static double* warp_slots() {
+    __shared__ double slots[kMaxWarps];
+    return slots;
+  }
+
   __device__ __noinline__ static Scan scan(double value) {
-    __shared__ double warp_totals[kMaxWarps];
+    double* warp_totals = warp_slots();
     for (int distance = 1; distance < kWarpSize; distance *= 2) {
       const double earlier = __shfl_up_sync(kWholeWarp, value, distance);
       if (lane_index() >= distance) value += earlier;

@@ -25,30 +25,28 @@ void StopFlag::set(bool raised) {
   check(cudaStreamSynchronize(stream_.get()), "signalling to the GPU");
 }
 
-void BlockTrainer::load(Timetable timetable) {
+void BlockTrainer::load(Timetable timetable, const MlpLaunch& launch) {
   upload(jobs_, std::as_bytes(std::span(timetable.jobs)));
   upload(plans_, std::as_bytes(std::span(timetable.plans)));
+  stop_.set(false);
   launches_ = std::move(timetable.launches);
   std::array<size_t, Timetable::kTiers> taken{};
-  for (Timetable::Launch& launch : launches_) {
-    std::vector<CudaStream>& streams = streams_.at(launch.tier);
-    const size_t index = taken.at(launch.tier)++;
-    const int priority = launch.tier + 1 - Timetable::kTiers;  // the lowest number comes first
+  for (Timetable::Launch& entry : launches_) {
+    std::vector<CudaStream>& streams = streams_.at(entry.tier);
+    const size_t index = taken.at(entry.tier)++;
+    const int priority = entry.tier + 1 - Timetable::kTiers;  // the lowest number comes first
     if (index == streams.size()) streams.push_back(make_stream(false, priority));
-    launch.grid.stream = streams[index].get();
-  }
-}
-
-void BlockTrainer::start(MlpLaunch launch) {
-  stop_.set(false);
-  launch.stop = stop_.address();
-  // Loading a kernel can wait for those that run, so all are loaded first.
-  for (const Timetable::Launch& entry : launches_) {
+    entry.grid.stream = streams[index].get();
+    // Loading a kernel can wait for those that run, so all are loaded first.
     if (!opened_.insert(entry.kernel).second) continue;
     check(cudaFuncSetAttribute(address_of(entry.kernel),
                                cudaFuncAttributeMaxDynamicSharedMemorySize, launch.shared_capacity),
           "reserving shared memory");
   }
+}
+
+void BlockTrainer::start(MlpLaunch launch) {
+  launch.stop = stop_.address();
   for (const Timetable::Launch& entry : launches_) {
     launch.jobs = reinterpret_cast<const MlpJob*>(jobs_.memory.get()) + entry.first_job;
     launch.plans = reinterpret_cast<const TilePlan*>(plans_.memory.get()) + entry.first_plan;
@@ -56,15 +54,21 @@ void BlockTrainer::start(MlpLaunch launch) {
   }
 }
 
-void BlockTrainer::await(const StopSignal& stop) {
+void BlockTrainer::await(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop) {
   const auto naps_from = std::chrono::steady_clock::now() + kBusyWait;
-  for (const Timetable::Launch& launch : launches_) {
-    cudaError_t status = cudaSuccess;
-    while ((status = cudaStreamQuery(launch.grid.stream)) == cudaErrorNotReady) {
-      if (stop.raised()) stop_.set(true);
-      if (std::chrono::steady_clock::now() > naps_from) std::this_thread::sleep_for(kNap);
+  const auto pass_on_stop = [&] {
+    if (!stop.raised()) return;
+    for (BlockTrainer* trainer : trainers) trainer->stop_.set(true);
+  };
+  for (const BlockTrainer* trainer : trainers) {
+    for (const Timetable::Launch& launch : trainer->launches_) {
+      cudaError_t status = cudaSuccess;
+      while ((status = cudaStreamQuery(launch.grid.stream)) == cudaErrorNotReady) {
+        pass_on_stop();
+        if (std::chrono::steady_clock::now() > naps_from) std::this_thread::sleep_for(kNap);
+      }
+      check(status, "training");
     }
-    check(status, "training");
   }
 }
 

@@ -29,10 +29,10 @@ class BlockTrainer {
   explicit BlockTrainer(Device& device) : device_(device) {}
 
   // Sends the jobs to the device, for the calls of start that follow.
-  void load(Timetable timetable);
+  void load(Timetable timetable, const MlpLaunch& launch);
   void start(MlpLaunch launch);
   // Passes `stop` on to the running kernels, which end their epochs first.
-  void await(const StopSignal& stop);
+  static void await(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop);
 
   // One block for each job, on the default stream. It replaces what was loaded.
   void run_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpLaunch launch);

@@ -44,6 +44,10 @@ class CudaDevice final : public Device {
     return make_cuda_mlp_kernels(*this, properties_, problem, threads_);
   }
 
+  void train_mlps(std::span<const MlpShare> shares, const StopSignal& stop) override {
+    train_cuda_mlps(shares, stop);
+  }
+
  protected:
   size_t spare_memory() const override {
     size_t free = 0;

@@ -110,25 +110,26 @@ class CudaMlpKernels final : public MlpKernels {
     });
   }
 
-  void train(std::span<const MlpJob> jobs, const StopSignal& stop) override {
+  // Trains the jobs that the host must take from epoch to epoch, and loads the others. Returns
+  // whether start() has any to launch.
+  bool begin(std::span<const MlpJob> jobs, const StopSignal& stop) {
     large_.keep_only(jobs);
     if (streamer_) {
       train_streamed(jobs, stop);
-    } else {
-      train_resident(jobs, stop);
+      return false;
     }
+    const Shares shares = share_out(jobs);
+    train_large(shares.large, stop);
+    blocks_.load(scheduler_.timetable(shares.others), launch_);
+    return true;
+  }
+
+  BlockTrainer* start() {
+    blocks_.start(launch_);
+    return &blocks_;
   }
 
  private:
-  void train_resident(std::span<const MlpJob> jobs, const StopSignal& stop) {
-    const Shares shares = share_out(jobs);
-    train_large(shares.large, stop);
-    if (stop.raised()) return;
-    blocks_.load(scheduler_.timetable(shares.others));
-    blocks_.start(launch_);
-    blocks_.await(stop);
-  }
-
   struct Shares {
     std::vector<MlpJob> large;
     std::vector<const MlpJob*> others;
@@ -186,11 +187,11 @@ class CudaMlpKernels final : public MlpKernels {
     for (const MlpJob& job : cohort.jobs) {
       longest = std::max(longest, job.recipe.batch_size);
     }
-    blocks_.load(scheduler_.timetable(shares.others));
+    blocks_.load(scheduler_.timetable(shares.others), launch_);
     streamer_->send_epoch(cohort.shuffle(problem_), longest, launch_, [&](const MlpLaunch& launch) {
       blocks_.start(launch);
       large_.run_window(shares.large, launch);
-      blocks_.await(NeverStop());
+      BlockTrainer::await({&blocks_}, NeverStop());
     });
   }
 
@@ -216,6 +217,19 @@ class CudaMlpKernels final : public MlpKernels {
 std::unique_ptr<MlpKernels> make_cuda_mlp_kernels(Device& device, const cudaDeviceProp& properties,
                                                   const MlpProblem& problem, int threads) {
   return std::make_unique<CudaMlpKernels>(device, properties, problem, threads);
+}
+
+// All are loaded before any starts, as a copy to the device waits for the kernels that run.
+void train_cuda_mlps(std::span<const MlpShare> shares, const StopSignal& stop) {
+  std::vector<CudaMlpKernels*> loaded;
+  for (const MlpShare& share : shares) {
+    auto& kernels = dynamic_cast<CudaMlpKernels&>(*share.kernels);
+    if (kernels.begin(share.jobs, stop)) loaded.push_back(&kernels);
+  }
+  if (stop.raised()) return;
+  std::vector<BlockTrainer*> running(loaded.size());
+  std::ranges::transform(loaded, running.begin(), &CudaMlpKernels::start);
+  BlockTrainer::await(running, stop);
 }
 
 }  // namespace lockstep::kernels

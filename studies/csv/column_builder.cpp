@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "studies/csv/cell.hpp"
+#include "studies/csv/date.hpp"
 
 namespace lockstep {
 
@@ -31,17 +33,27 @@ ColumnBuilder::ColumnBuilder(ColumnRequest request, const CsvOptions& options)
       column_{.name = request_.name} {}
 
 void ColumnBuilder::add(std::string_view cell) {
-  if (const double number = number_or_nan(cell, options_->decimal); !std::isnan(number)) {
+  if (request_.type == Type::kVerbatim) {
+    column_.levels.emplace_back(cell);
+  } else if (const double number = number_or_nan(cell, options_->decimal); !std::isnan(number)) {
     if (!is_sentinel(number)) {
+      plain_.note(rows_, cell);
       request_.type == Type::kText ? add_word(cell) : add_number(number, cell);
     }
   } else if (!is_spelt_missing(cell) && !contains(options_->missing, cell)) {
-    add_word(cell);
+    const std::optional<double> days =
+        request_.type == Type::kText ? std::nullopt : parse_date(cell);
+    if (days) dates_.note(rows_, cell);
+    days ? add_number(*days, cell) : add_word(cell);
   }
   ++rows_;
 }
 
 void ColumnBuilder::append(const ColumnBuilder& later, size_t most_rows) {
+  if (request_.type == Type::kVerbatim) {
+    const Names& cells = later.column_.levels;
+    column_.levels.insert(column_.levels.end(), cells.begin(), cells.end());
+  }
   if (const std::vector<double>& numbers = later.column_.numbers; !numbers.empty()) {
     column_.numbers.reserve(most_rows);
     column_.numbers.resize(rows_, NAN);
@@ -59,6 +71,8 @@ void ColumnBuilder::append(const ColumnBuilder& later, size_t most_rows) {
   numbers_.append(later.numbers_, rows_);
   words_.append(later.words_, rows_);
   infinite_.append(later.infinite_, rows_);
+  dates_.append(later.dates_, rows_);
+  plain_.append(later.plain_, rows_);
   dressed_.append(later.dressed_, rows_);
   rows_ += later.rows_;
 }
@@ -95,7 +109,7 @@ int ColumnBuilder::code_of(const std::string& level) {
 }
 
 bool ColumnBuilder::is_text() const {
-  if (request_.type != Type::kEither) return request_.type == Type::kText;
+  if (request_.type != Type::kEither) return request_.type != Type::kNumbers;
   return words_.count - dressed_.count > numbers_.count + dressed_.count;
 }
 
@@ -121,8 +135,18 @@ std::optional<ColumnBuilder::Fault> ColumnBuilder::fault() const {
             : fmt::format(", unlike {} in this column", counted(numbers_.count, "other cell"));
     return Fault{
         words_.first_row,
-        fmt::format("{0} is not a number{1}. Correct the cell, or list {0} under data.missing{2}.",
-                    quote(words_.first_cell), others, or_declare)};
+        fmt::format("{0} is not a {3}{1}. Correct the cell, or list {0} under data.missing{2}.",
+                    quote(words_.first_cell), others, or_declare,
+                    dates_.count > 0 ? "date" : "number")};
+  }
+  if (dates_.count > 0 && plain_.count > 0) {
+    const bool date_is_odd = dates_.count < plain_.count;
+    const Sighting& odd = date_is_odd ? dates_ : plain_;
+    return Fault{
+        odd.first_row,
+        fmt::format("{0} is a {1}. Correct the cell, or list {0} under data.missing{2}.",
+                    quote(odd.first_cell),
+                    date_is_odd ? "date among numbers" : "number among dates", or_declare)};
   }
   if (infinite_.count > 0) {
     return Fault{infinite_.first_row,
@@ -136,6 +160,8 @@ Column ColumnBuilder::take() {
   column_.is_text = is_text();
   column_.numbers.resize(column_.is_text ? 0 : rows_, NAN);
   column_.codes.resize(column_.is_text ? rows_ : 0, Column::kMissing);
+  column_.is_date = !column_.is_text && dates_.count > 0;
+  if (request_.type == Type::kVerbatim) std::iota(column_.codes.begin(), column_.codes.end(), 0);
   return std::move(column_);
 }
 

@@ -9,7 +9,8 @@
 namespace lockstep {
 
 struct ColumnRequest {
-  enum class Type { kEither, kNumbers, kText };
+  // kVerbatim is text as it is written, with nothing missing and a level for each row.
+  enum class Type { kEither, kNumbers, kText, kVerbatim };
 
   std::string name;
   Type type = Type::kEither;
@@ -66,7 +67,8 @@ class ColumnBuilder {
   std::map<std::string, int> codes_;
   std::map<std::string, Word, std::less<>> spellings_;  // of the cells that add() has seen
   Sighting numbers_, words_, infinite_;
-  Sighting dressed_;  // words that look like numbers
+  Sighting dates_, plain_;  // among the numbers
+  Sighting dressed_;        // words that look like numbers
 };
 
 }  // namespace lockstep

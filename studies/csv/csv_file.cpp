@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "studies/csv/cell.hpp"
+#include "studies/csv/date.hpp"
 
 namespace lockstep {
 namespace {
@@ -88,7 +89,7 @@ std::optional<bool> is_header(const Names& first, const std::vector<ColumnEviden
   for (size_t i = 0; i < first.size(); ++i) {
     counts_up &= first[i] == std::to_string(i);
     if (is_spelt_missing(first[i])) continue;
-    if (looks_like_number(first[i])) {
+    if (looks_like_number(first[i]) || parse_date(first[i])) {
       ++numbers;
     } else if (columns[i].numbers > columns[i].words) {
       ++names;
@@ -114,6 +115,11 @@ CsvFile::CsvFile(const std::filesystem::path& path, const CsvOptions& options,
       keeps_empty_rows_(options.keeps_empty_rows),
       block_bytes_(options.block_bytes) {
   const auto [head, delimiter] = read_head(text_, options);
+  proben_ = ProbenHeader::read(head, path_);
+  if (proben_) {
+    adopt(*proben_);
+    return;
+  }
   layout_.delimiter = delimiter;
   CsvScanner scanner(head, layout_.delimiter);
   for (bool hashed = true; hashed && scanner.next(); hashed = scanner.is_hashed()) {
@@ -133,6 +139,15 @@ CsvFile::CsvFile(const std::filesystem::path& path, const CsvOptions& options,
   }
 }
 
+void CsvFile::adopt(const ProbenHeader& header) {
+  names_ = header.inputs;
+  names_.insert(names_.end(), header.outputs.begin(), header.outputs.end());
+  layout_.delimiter = ' ';
+  layout_.width = names_.size();
+  layout_.offset = header.bytes;
+  layout_.line += ProbenHeader::kLines;
+}
+
 size_t CsvFile::position_of(const std::string& name) const {
   const auto found = std::ranges::find(names_, name);
   if (found == names_.end()) throw InputError(explain_absence(name));
@@ -144,7 +159,7 @@ size_t CsvFile::position_of(const std::string& name) const {
 
 std::string CsvFile::explain_absence(const std::string& name) const {
   const std::string absent = fmt::format("{} has no column {}.", path_, quote(name));
-  if (has_header_) return absent + " " + suggest(name, names_);
+  if (has_header_ || proben_) return absent + " " + suggest(name, names_);
   return fmt::format(
       "{} It is read as having no header, so its columns are {} to {}. If line {} holds the names, "
       "set data.header to true.",
@@ -186,6 +201,10 @@ bool CsvFile::next_record(CsvScanner& scanner) const {
     }
     if (width == layout_.width) return true;
     if (scanner.is_hashed()) continue;
+    if (proben_) {
+      refuse("{}, line {}: {}, but the header promises {} inputs and outputs.", path_,
+             scanner.line(), counted(width, "cell"), layout_.width);
+    }
     if (width == layout_.width + 1 && scanner.line() == first_line_ + 1) {
       refuse(
           "{}, line {}: {} cells, but line {} has {}. If the first cell is a row's name, as R "
@@ -230,7 +249,7 @@ bool CsvFile::detect_header(CsvScanner scanner, const Names& expected) const {
     for (size_t i = 0; i < layout_.width; ++i) {
       const std::string_view cell = scanner.cells()[i];
       if (is_spelt_missing(cell)) continue;
-      ++(looks_like_number(cell) ? columns[i].numbers : columns[i].words);
+      ++(looks_like_number(cell) || parse_date(cell) ? columns[i].numbers : columns[i].words);
       columns[i].first_recurs |= cell == first[i];
     }
   }

@@ -6,6 +6,7 @@
 
 #include "studies/csv/blocks.hpp"
 #include "studies/csv/options.hpp"
+#include "studies/csv/proben.hpp"
 #include "studies/csv/scanner.hpp"
 
 namespace lockstep {
@@ -20,6 +21,7 @@ class CsvFile {
 
   const std::string& path() const { return path_; }
   bool has_header() const { return has_header_; }
+  const std::optional<ProbenHeader>& proben_header() const { return proben_; }
   const Names& names() const { return names_; }
   // Throws InputError unless exactly one column has this name.
   size_t position_of(const std::string& name) const;
@@ -41,6 +43,7 @@ class CsvFile {
 
  private:
   bool next_record(CsvScanner& scanner) const;
+  void adopt(const ProbenHeader& header);
   void uncomment_header(std::string_view head, const Names& expected);
   bool detect_header(CsvScanner scanner, const Names& expected) const;
 
@@ -51,6 +54,7 @@ class CsvFile {
   size_t block_bytes_;
   size_t first_line_ = 0;  // of the record that gave the width
   bool has_header_ = false;
+  std::optional<ProbenHeader> proben_;
   Names names_;
 };
 

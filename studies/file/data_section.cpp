@@ -61,6 +61,46 @@ double read_share(const Node& split, std::string_view key, bool has_files, doubl
   return share;
 }
 
+// In the order of SplitBy, from its second.
+Names split_column_keys() { return {"group", "time", "event_number"}; }
+
+SplitSpec read_split(const Node& section, const DataSpec& spec) {
+  constexpr int64_t kMaxFolds = 100;
+  SplitSpec split{.is_given = !section.children.empty()};
+  const bool has_validation_files = !spec.validation_paths.empty();
+  split.validation = read_share(section, "validation", has_validation_files, split.validation);
+  split.test = read_share(section, "test", !spec.test_paths.empty(), split.test);
+  if (const Node* node = section.find("folds")) {
+    split.folds = static_cast<int>(node->integer(2, kMaxFolds));
+    if (has_validation_files || (section.find("validation") != nullptr && split.validation > 0)) {
+      node->fail("folds take the place of the validation events. Keep one of the two.");
+    }
+    split.validation = 0;
+  }
+  if (split.validation + split.test >= 1) {
+    section.fail("validation, {}, and test, {}, leave no events for training.", split.validation,
+                 split.test);
+  }
+  const Names keys = split_column_keys();
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const Node* node = section.find(keys[i]);
+    if (node == nullptr) continue;
+    if (split.column) node->fail("{} splits the events already. Keep one.", split.column->key);
+    split.by = static_cast<SplitBy>(i + 1);
+    split.column = *node;
+  }
+  return split;
+}
+
+Json split_json(const SplitSpec& split) {
+  Json json =
+      split.folds > 0 ? Json{{"folds", split.folds}} : Json{{"validation", split.validation}};
+  json["test"] = split.test;
+  if (split.column)
+    json[split_column_keys()[static_cast<size_t>(split.by) - 1]] = split.column->text;
+  return json;
+}
+
 char read_delimiter(const Node& node) {
   const std::string& word = node.word();
   if (word == "tab" || word == "\\t") return '\t';
@@ -94,7 +134,6 @@ void read_csv_options(const Node& data, CsvOptions& options) {
 
 DataSpec read_data_section(const Node& data) {
   data.get("path");
-  data.get("target");
   Paths seen;
   DataSpec spec{.paths = read_paths(data, "path", seen),
                 .validation_paths = read_paths(data, "validation", seen),
@@ -105,16 +144,7 @@ DataSpec read_data_section(const Node& data) {
                 .categorical = words_under(data, "categorical", false)};
   read_csv_options(data, spec.csv);
 
-  const Node split = data.section("split");
-  Shares& shares = spec.shares;
-  shares.validation =
-      read_share(split, "validation", !spec.validation_paths.empty(), shares.validation);
-  shares.test = read_share(split, "test", !spec.test_paths.empty(), shares.test);
-  if (shares.validation + shares.test >= 1) {
-    split.fail("validation, {}, and test, {}, leave no events for training.", shares.validation,
-               shares.test);
-  }
-
+  spec.split = read_split(data.section("split"), spec);
   if (const Node* node = data.find("weight")) spec.weight = *node;
   if (const Node* node = data.find("signal")) spec.signal = *node;
   if (const Node* node = data.find("balance_classes")) spec.balance_classes = node->boolean();
@@ -130,13 +160,13 @@ DataSpec read_data_section(const Node& data) {
   return spec;
 }
 
-Json data_json(const DataSpec& spec, const Events& events) {
+Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events) {
   const Target& target = events.target;
   Json json{{"path", paths_json(spec.paths)}};
   if (!spec.validation_paths.empty()) json["validation"] = paths_json(spec.validation_paths);
   if (!spec.test_paths.empty()) json["test"] = paths_json(spec.test_paths);
-  json["split"] = {{"validation", spec.shares.validation}, {"test", spec.shares.test}};
-  json["target"] = target.columns;
+  if (!file.has_own_split) json["split"] = split_json(spec.split);
+  json["target"] = file.target_columns;
   json["task"] = to_text(target.task);
   if (target.is_binary()) json["signal"] = target.classes[target.signal];
   json["features"] = names_of(events.train.features.columns);

@@ -12,15 +12,22 @@ using Paths = std::vector<std::filesystem::path>;
 
 enum class NegativeWeights { kKeep, kAbsolute, kIgnore };
 
-struct Shares {
-  double validation = 0.2;
+enum class SplitBy { kChance, kGroup, kTime, kEventNumber };
+
+// How the rows of `paths` are dealt.
+struct SplitSpec {
+  double validation = 0.2;  // 0 with folds
   double test = 0.2;
+  int folds = 0;
+  SplitBy by = SplitBy::kChance;
+  std::optional<Node> column;
+  bool is_given = false;  // if not, a file's own split holds
 };
 
 // Columns and the signal stay nodes, as only the files can show whether they are right.
 struct DataSpec {
   Paths paths, validation_paths, test_paths;
-  Shares shares;  // of the rows of `paths`
+  SplitSpec split;
   CsvOptions csv;
   std::vector<Node> target, features, ignore, categorical;
   std::optional<Node> weight, signal;
@@ -29,11 +36,18 @@ struct DataSpec {
   bool balance_classes = false;
 };
 
+// What reading the files showed.
+struct FileFacts {
+  size_t columns = 0;  // of the first, used or not
+  Names target_columns;
+  bool has_own_split = false;
+};
+
 DataSpec read_data_section(const Node& data);
 // Changes the options that `data` gives, and leaves the others.
 void read_csv_options(const Node& data, CsvOptions& options);
 
 // As in a study file, with the columns that the events ended up with.
-Json data_json(const DataSpec& spec, const Events& events);
+Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events);
 
 }  // namespace lockstep

@@ -1,5 +1,7 @@
 #include "studies/file/keys.hpp"
 
+#include "search/controller.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -41,13 +43,16 @@ const std::vector<KeyInfo>& study_keys() {
       {"seed", "`0`", "Decides the split, the proposals, initial weights, shuffles and dropout."},
       {"model", "`mlp`", "The model family."},
       {"objective", "`auc` for two classes, `log_loss` for more, `rmse` for regression",
-       "The validation metric that picks the best epoch and the best trial."},
+       "The validation metric that picks the best epoch and the best trial. A list gives a Pareto "
+       "front too."},
       {"space", "every default", "The hyperparameters to search or fix."},
-      {"data.path", "required", "A CSV file, or a list of them."},
-      {"data.target", "required", "The column to predict. Regression may have a list."},
+      {"data.path", "required", "A CSV or PROBEN1 file, or a list of them."},
+      {"data.target", "required, but for PROBEN1",
+       "The column to predict. A list is several quantities or, with `task: classification`, "
+       "one-hot classes."},
       {"data.task", "from the target", "`classification` or `regression`."},
       {"data.signal", "the second class by name",
-       "Of two classes, the one that `auc` and `average_precision` select."},
+       "Of two classes, the one that `auc`, `average_precision` and cuts select."},
       {"data.features", "all other columns", "The input columns, in order."},
       {"data.ignore", "none", "Columns that are not inputs."},
       {"data.categorical", "none", "Columns whose numbers are categories. Text always is."},
@@ -60,12 +65,19 @@ const std::vector<KeyInfo>& study_keys() {
        "Scales each class to the same total weight, in the loss and in every metric."},
       {"data.split.validation", "`0.2`", "The share of the events that scores trials."},
       {"data.split.test", "`0.2`", "The share that scores only the final answer."},
+      {"data.split.folds", "none",
+       "Cross-validates over this many folds, instead of a validation share."},
+      {"data.split.group", "none", "A column whose equal values stay in one sample and fold."},
+      {"data.split.time", "none",
+       "A column of numbers or dates. Models are scored on later events than they train on."},
+      {"data.split.event_number", "none",
+       "A column of whole numbers. An event's fold is its number modulo `folds`."},
       {"data.validation", "none", "Files of validation events, instead of a share."},
       {"data.test", "none", "Files of test events, instead of a share."},
       {"data.header", "detected", "Whether the first line holds the names: `true` or `false`."},
       {"data.delimiter", "detected", "One character, `tab` or `space`."},
       {"data.decimal", R"(`"."`)", R"(The decimal mark: `"."` or `","`.)"},
-      {"search.method", "`random`", "How configurations are proposed."},
+      {"search.method", fmt::format("`{}`", kDefaultMethod), "How configurations are proposed."},
       {"search.trials", "`256`; no limit for a grid, or with `seconds`",
        "Stops after this many trials in all. Raise it to continue a study."},
       {"search.seconds", "none", "Stops after this much time in all runs of the study together."},
@@ -73,7 +85,28 @@ const std::vector<KeyInfo>& study_keys() {
       {"search.points", "`5`", "For `grid`: the values taken from a range without a step."},
       {"search.restart_after", "`3`",
        "For `hill_climb`: the generations without a better trial that end a climb."},
-      {"search.keep_models", "`10`", "How many of the best trials keep their model."},
+      {"search.pruning", "`none`",
+       "`halving` or `hyperband` stops a generation's worst trials early."},
+      {"search.resource", "`epochs`",
+       "What a round of pruning has a share of: `epochs` or `events`."},
+      {"search.factor", "`3`",
+       "One in this many trials survives a round, and gets this many times the resource."},
+      {"search.rounds", "`3`; `8` for `pbt`", "The rounds in which a generation trains."},
+      {"search.folds", "all",
+       "How many of the folds each trial trains on. Finalists train on all."},
+      {"search.keep_models", "`10`",
+       "How many of the best trials keep their model. A Pareto front keeps all of its own."},
+      {"final.finalists", "`8`",
+       "With a `final` section, this many of the best trials train again after the search."},
+      {"final.seeds", "`3`", "How often each does, with other random numbers."},
+      {"final.ensemble", "`50`", "The most networks in the final model."},
+      {"final.seconds", "none", "The time for all that, with what is left of `search.seconds`."},
+      {"physics.background_efficiency", "`0.01`", "Where `signal_efficiency` is read."},
+      {"physics.signal_efficiency", "`0.5`", "Where `background_rejection` is read."},
+      {"physics.signal_yield", "its weights' sum in all files",
+       "The signal that is expected before any cut."},
+      {"physics.background_yield", "likewise", "The background."},
+      {"physics.ams_regulariser", "`10`", "Added to the background in `ams`."},
   };
   return all;
 }

@@ -14,6 +14,7 @@ std::string parameter_table(const std::vector<Parameter>& parameters) {
     if (const auto& condition = parameter.only_if) {
       help += fmt::format(" Only with `{}: {}`.", condition->parameter, condition->value);
     }
+    if (parameter.adjustable) help += " `pbt` may change it.";
     for (const auto& [alias, choice] : parameter.aliases) {
       help += fmt::format(" `{}` means `{}`.", alias, choice);
     }
@@ -27,8 +28,10 @@ std::string metric_table(const Family& family) {
   std::string table = "| Metric | Task | As the objective | Meaning |\n|---|---|---|---|\n";
   const auto row = [&](const MetricInfo& metric, const std::string& task) {
     const char* use = metric.direction == Direction::kMinimise ? "minimised" : "maximised";
-    table += fmt::format("| `{}` | {} | {} | {} |\n", metric.name, task,
-                         metric.direction == Direction::kNone ? "no" : use, metric.help);
+    table += fmt::format("| `{}` | {} | {}{} | {} |\n", metric.name,
+                         metric.needs_cuts ? "two classes, with `physics`" : task,
+                         metric.direction == Direction::kNone ? "no" : use,
+                         metric.is_cost ? ", after another" : "", metric.help);
   };
   const std::vector<MetricInfo> classification = family.metrics(Task::kClassification);
   const std::vector<MetricInfo> regression = family.metrics(Task::kRegression);

@@ -1,21 +1,14 @@
 #include "studies/file/study_file.hpp"
 
-#include "studies/event_loader.hpp"
+#include "studies/events/event_loader.hpp"
 #include "studies/file/keys.hpp"
+#include "studies/file/objective_section.hpp"
+#include "studies/file/search_section.hpp"
 #include "studies/file/space_section.hpp"
 #include "studies/file/yaml.hpp"
 
 namespace lockstep {
 namespace {
-
-constexpr int64_t kDefaultTrials = 256;
-constexpr int64_t kMaxTrials = 1000000000;
-constexpr int64_t kMaxPopulation = 100000;
-
-const Family& read_family(const Node& root) {
-  const Node* node = root.find("model");
-  return node == nullptr ? *families().front() : *find_family(node->one_of(family_names()));
-}
 
 Names keys_of(const Family& family) {
   Names keys = names_of(family.settings());
@@ -25,113 +18,76 @@ Names keys_of(const Family& family) {
   return keys;
 }
 
-Names objectives_of(const Family& family, Task task) {
-  Names names;
-  for (const MetricInfo& metric : family.metrics(task)) {
-    if (metric.direction != Direction::kNone) names.push_back(metric.name);
-  }
-  return names;
+const Family& family_of(const Node& root) {
+  const Node* node = root.find("model");
+  return node == nullptr ? *families().front() : *find_family(node->one_of(family_names()));
 }
 
-// The one task that has this objective, if there is just one.
-std::optional<Task> task_implied_by(const Node& objective, const Family& family) {
-  Names all = objectives_of(family, Task::kClassification);
-  const Names regression = objectives_of(family, Task::kRegression);
-  const bool classifies = contains(all, objective.word());
-  all.insert(all.end(), regression.begin(), regression.end());
-  const bool regresses = contains(regression, objective.one_of(all));
-  if (classifies == regresses) return std::nullopt;
-  return regresses ? Task::kRegression : Task::kClassification;
+Config read_family_settings(const Node& root, const Family& family) {
+  Config settings;
+  for (const Parameter& setting : family.settings()) {
+    const Node* node = root.find(setting.name);
+    settings.set(setting.name, node == nullptr ? setting.fallback : read_value(*node, setting));
+  }
+  return settings;
 }
 
-MetricInfo read_objective(const Node* node, const Family& family, const Target& target) {
-  const Names allowed = objectives_of(family, target.task);
-  if (node != nullptr && !contains(allowed, node->text)) {
-    node->fail("{} does not measure {}. Choose from: {}; or set data.task.", node->text,
-               to_text(target.task), join(allowed));
+Study read_settings(const Node& root) {
+  Study study{.family = &family_of(root)};
+  check_keys(root, keys_of(*study.family));
+  if (const Node* node = root.find("name")) study.name = node->word();
+  if (const Node* node = root.find("seed")) study.search.seed = node->integer(0, INT64_MAX);
+  study.settings = read_family_settings(root, *study.family);
+  study.data = read_data_section(root.get("data"));
+  if (const SplitSpec& split = study.data.split;
+      split.column && split.by == SplitBy::kEventNumber && split.folds == 0) {
+    split.column->fail("an event's fold is its number modulo data.split.folds, which is missing.");
   }
-  const std::vector<MetricInfo> metrics = family.metrics(target.task);
-  return *find_named(metrics, node == nullptr ? family.default_objective(target) : node->text);
+  return study;
 }
 
-void read_search(const Node& search, Study& study, const Warn& warn) {
-  study.method = methods().data();
-  if (const Node* node = search.find("method")) {
-    study.method = find_named(methods(), node->one_of(names_of(methods())));
-  }
-  for (const Method& other : methods()) {
-    for (const std::string& key : other.own_settings) {
-      if (const Node* node = search.find(key); node != nullptr && &other != study.method) {
-        warn(fmt::format("{}: this has no effect unless the method is {}.", node->place(),
-                         other.name));
-      }
-    }
-  }
-  const auto integer = [&](std::string_view key, int64_t low, int64_t high, int64_t fallback) {
-    const Node* node = search.find(key);
-    return static_cast<int>(node == nullptr ? fallback : node->integer(low, high));
-  };
-  SearchSettings& settings = study.search;
-  settings.population = integer("population", 1, kMaxPopulation, study.method->default_population);
-  settings.points = integer("points", 2, kMaxPopulation, settings.points);
-  settings.restart_after = integer("restart_after", 1, kMaxTrials, settings.restart_after);
-  study.keep_models = integer("keep_models", 1, kMaxTrials, study.keep_models);
-
-  if (const Node* node = search.find("seconds")) {
-    if (node->number() <= 0) node->expected("a number above 0");
-    study.budget.seconds = node->number();
-  }
-  if (search.find("trials") != nullptr ||
-      (!study.budget.seconds && !study.method->ends_by_itself)) {
-    study.budget.trials = integer("trials", 1, kMaxTrials, kDefaultTrials);
-  }
-}
-
-void warn_of_futile_search(const Node& root, const Study& study, const Warn& warn) {
-  const double size = study.space_size();
-  if (size == 1 && root.find("search") != nullptr) {
-    warn("nothing under space varies, so there is one trial. Give choices or a range to search.");
-  }
-  if (const auto trials = study.budget.trials;
-      study.method->ends_by_itself && trials && static_cast<double>(*trials) < size) {
-    warn(
-        fmt::format("search.trials covers only the first {} of the grid's {} points, which lie in "
-                    "one corner of the space. The method random spreads them out.",
-                    with_commas(*trials), shortest(size)));
-  }
+void read_stages(const Node& root, Study& study, const Warn& warn) {
+  read_search_section(root.section("search"), study, warn);
+  if (const Node* node = root.find("final")) study.final = read_final_section(*node);
 }
 
 }  // namespace
+
+Pool read_study_pool(const Node& root, const Warn& warn) {
+  Study study = read_settings(root);
+  read_stages(root, study, [](const std::string&) {});  // a slip need not wait for a long file
+  return read_pool(study.data, task_implied_by_objective(root, *study.family), warn);
+}
+
+Study deal_study(const Node& root, const std::string& default_name, Pool pool, const Warn& warn) {
+  Study study = read_settings(root);
+  if (study.name.empty()) study.name = default_name;
+  study.objectives = read_objectives(root, *study.family, pool.target);
+  pool.target.cuts = read_physics(root, study.objectives, pool.target, pool.all);
+  study.file = {pool.file_columns, pool.target_columns, pool.has_own_split};
+  const bool pools_categories = root.section("space").find("min_category_count") != nullptr;
+  LoadedEvents loaded =
+      load_events(std::move(pool), study.data, {study.search.seed, pools_categories}, warn);
+  study.events = std::move(loaded.events);
+  study.row_folds = std::move(loaded.row_folds);
+  study.family->check(study.events);
+  return study;
+}
+
+void read_plan(const Node& root, Study& study, const Warn& warn) {
+  study.settings = read_family_settings(root, *study.family);
+  study.space =
+      read_space(root.section("space"), study.family->parameters(study.events.target.task), warn);
+  read_stages(root, study, warn);
+  check_search(root, study, warn);
+}
 
 Study load_study(const std::filesystem::path& path, const Names& overrides, const Warn& warn) {
   Node root = read_yaml_file(path);
   if (!root.is_map()) root.expected("a study: keys with values, such as \"data:\"");
   for (const std::string& assignment : overrides) apply_override(root, assignment);
-  const Family& family = read_family(root);
-  check_keys(root, keys_of(family));
-
-  Study study{.name = path.stem().string(), .family = &family};
-  if (const Node* node = root.find("name")) study.name = node->word();
-  if (const Node* node = root.find("seed")) study.search.seed = node->integer(0, INT64_MAX);
-  for (const Parameter& setting : family.settings()) {
-    const Node* node = root.find(setting.name);
-    study.settings.set(setting.name,
-                       node == nullptr ? setting.fallback : read_value(*node, setting));
-  }
-  read_search(root.section("search"), study, warn);
-  study.data = read_data_section(root.get("data"));
-
-  const Node* objective = root.find("objective");
-  const auto hint = objective == nullptr ? std::nullopt : task_implied_by(*objective, family);
-  LoadedEvents loaded = load_events(study.data, study.search.seed, hint, warn);
-  study.events = std::move(loaded.events);
-  study.file_columns = loaded.file_columns;
-  family.check(study.events);
-
-  study.objective = read_objective(objective, family, study.events.target);
-  study.space =
-      read_space(root.section("space"), family.parameters(study.events.target.task), warn);
-  warn_of_futile_search(root, study, warn);
+  Study study = deal_study(root, path.stem().string(), read_study_pool(root, warn), warn);
+  read_plan(root, study, warn);
   return study;
 }
 

@@ -4,6 +4,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <map>
+#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "studies/text_file.hpp"
@@ -155,6 +156,54 @@ void assign_keys(Node& node) {
   }
 }
 
+// The map that holds a dotted key's last part. It is made if need be.
+Node& parent_of(Node& root, std::string_view key, const std::string& origin) {
+  Node* parent = &root;
+  for (size_t start = 0;;) {
+    if (!parent->is_map()) *parent = {.kind = Kind::kMap, .name = parent->name, .origin = origin};
+    const size_t dot = key.find('.', start);
+    if (dot == std::string_view::npos) return *parent;
+    const std::string name(key.substr(start, dot - start));
+    Node* child = find_named(parent->children, name);
+    parent = child != nullptr ? child : &parent->children.emplace_back(Node{.name = name});
+    start = dot + 1;
+  }
+}
+
+std::string last_part(std::string_view key) { return std::string(key.substr(key.rfind('.') + 1)); }
+
+Node node_of(const Json& json, const std::string& origin) {
+  Node node{.kind = json.is_object() ? Kind::kMap : Kind::kList, .origin = origin};
+  if (json.is_primitive()) {
+    node.kind = Kind::kScalar;
+    node.text = json.is_string() ? json.get<std::string>() : json.dump();
+    if (json.is_number_float()) node.text = shortest(json.get<double>());
+    return node;
+  }
+  for (const auto& [name, value] : json.items()) {
+    node.children.push_back(node_of(value, origin));
+    if (node.is_map()) node.children.back().name = name;
+  }
+  return node;
+}
+
+// Only the sections take a line for each key.
+void emit(const Node& node, int depth, YAML::Emitter& out) {
+  if (node.kind == Kind::kNothing) {
+    out << YAML::Null;
+  } else if (node.kind == Kind::kScalar) {
+    out << node.text;
+  } else {
+    if (depth > 1 || node.is_list()) out << YAML::Flow;
+    out << (node.is_map() ? YAML::BeginMap : YAML::BeginSeq);
+    for (const Node& child : node.children) {
+      if (node.is_map()) out << YAML::Key << child.name << YAML::Value;
+      emit(child, depth + 1, out);
+    }
+    out << (node.is_map() ? YAML::EndMap : YAML::EndSeq);
+  }
+}
+
 }  // namespace
 
 Node read_yaml_file(const std::filesystem::path& path) {
@@ -175,27 +224,30 @@ void apply_override(Node& root, const std::string& assignment) {
   Node value = text.size() == 1 ? Node{.kind = Kind::kScalar, .text = text, .origin = "--set"}
                                 : TreeBuilder("--set", false, {}).parse(text);
 
-  Node* parent = &root;
-  for (size_t start = 0;;) {
-    const size_t dot = key.find('.', start);
-    const std::string name(key.substr(start, dot - start));
-    if (!parent->is_map()) *parent = {.kind = Kind::kMap, .name = parent->name, .origin = "--set"};
-    if (dot == std::string_view::npos && text == "null") {
-      std::erase_if(parent->children, [&](const Node& child) { return child.name == name; });
-      break;
-    }
-    Node* child = find_named(parent->children, name);
-    if (child == nullptr) child = &parent->children.emplace_back(Node{.name = name});
-    if (dot == std::string_view::npos) {
-      *child = std::move(value);
-      child->name = name;
-      child->origin = "--set";
-      break;
-    }
-    parent = child;
-    start = dot + 1;
+  value.name = last_part(key);
+  value.origin = "--set";
+  std::vector<Node>& siblings = parent_of(root, key, value.origin).children;
+  if (text == "null") {
+    std::erase_if(siblings, [&](const Node& child) { return child.name == value.name; });
+  } else if (Node* earlier = find_named(siblings, value.name)) {
+    *earlier = std::move(value);
+  } else {
+    siblings.push_back(std::move(value));
   }
   assign_keys(root);
+}
+
+void set_default(Node& root, std::string_view key, const Json& value, const std::string& origin) {
+  std::vector<Node>& siblings = parent_of(root, key, origin).children;
+  if (find_named(siblings, last_part(key)) != nullptr) return;
+  siblings.emplace_back(node_of(value, origin)).name = last_part(key);
+  assign_keys(root);
+}
+
+std::string to_yaml(const Node& root) {
+  YAML::Emitter out;
+  emit(root, 0, out);
+  return std::string(out.c_str()) + "\n";
 }
 
 }  // namespace lockstep

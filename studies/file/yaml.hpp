@@ -1,6 +1,7 @@
-// From YAML text to nodes.
+// From YAML text to nodes, and back.
 #pragma once
 
+#include "base/json.hpp"
 #include "studies/file/node.hpp"
 
 namespace lockstep {
@@ -9,5 +10,9 @@ Node read_yaml_file(const std::filesystem::path& path);
 
 // Applies KEY=VALUE, where KEY is dotted and VALUE is YAML. The value null removes the key.
 void apply_override(Node& root, const std::string& assignment);
+// Sets a dotted key, unless it has a value. Errors about it will name `origin`.
+void set_default(Node& root, std::string_view key, const Json& value, const std::string& origin);
+
+std::string to_yaml(const Node& root);
 
 }  // namespace lockstep

@@ -84,7 +84,9 @@ TEST_P(Scoring, EveryObjectivePicksItsBestEpochAndMatchesTheModel) {
         Problem{.classes = 0, .targets = 2, .validation = 400}}) {
     const Events events = make_events(problem);
     for (const MetricInfo& objective : find_family("mlp")->metrics(events.target.task)) {
-      if (objective.direction == Direction::kNone) continue;
+      if (objective.direction == Direction::kNone || objective.is_cost || objective.needs_cuts) {
+        continue;
+      }
       SCOPED_TRACE(objective.name);
       const auto engine = prepare(events, objective.name);
       const auto population = engine->pack(

@@ -36,10 +36,11 @@ std::optional<double> bowl(const Config& config) {
 
 std::optional<double> flat(const Config& /*config*/) { return 0; }
 
-std::vector<Generation> drive(Controller& controller, size_t generations, const Merit& merit) {
+std::vector<Generation> drive(Controller& controller, size_t population, size_t generations,
+                              const Merit& merit) {
   std::vector<Generation> history;
   for (int64_t trial = 0; history.size() < generations;) {
-    Generation generation{controller.ask()};
+    Generation generation{controller.ask(population)};
     if (generation.proposals.empty()) break;
     for (const Proposal& proposal : generation.proposals) {
       generation.outcomes.push_back({trial++, proposal.config, merit(proposal.config)});
@@ -62,7 +63,7 @@ TEST(Controllers, ExhaustASmallSpaceWithoutARepeat) {
   for (const Method& method : methods()) {
     const Space space = cube(3, make_range({.low = 1, .high = 5, .log = true, .integer = true}));
     const Names keys =
-        keys_of(drive(*method.make(space, {.population = 8, .points = 50}), 99, flat));
+        keys_of(drive(*method.make(space, {.population = 8, .points = 50}), 8, 99, flat));
     EXPECT_EQ(keys.size(), 125) << method.name;
     EXPECT_EQ(std::set(keys.begin(), keys.end()).size(), 125) << method.name;
   }
@@ -72,11 +73,11 @@ TEST(Controllers, GoOnTheSameAfterBeingToldTheirPast) {
   for (const Method& method : methods()) {
     const Space space = cube(2, make_range({0, 1, 0.1}));
     const SearchSettings settings{.seed = 5, .population = 10, .restart_after = 1};
-    const std::vector<Generation> history = drive(*method.make(space, settings), 12, bowl);
+    const std::vector<Generation> history = drive(*method.make(space, settings), 10, 12, bowl);
     for (size_t told = 0; told < history.size(); ++told) {
       const auto resumed = method.make(space, settings);
       for (size_t g = 0; g < told; ++g) resumed->tell(history[g].outcomes);
-      EXPECT_EQ(keys_of({{resumed->ask()}}), keys_of({history[told]})) << method.name << told;
+      EXPECT_EQ(keys_of({{resumed->ask(10)}}), keys_of({history[told]})) << method.name << told;
     }
   }
 }
@@ -96,7 +97,7 @@ TEST(Config, TheKeyShowsWhereOneValueEndsAndTheNextBegins) {
 TEST(Grid, WalksAHugeSpaceWithoutBuildingIt) {
   const Space space = cube(12, make_range({.low = 1, .high = 10, .integer = true}));
   EXPECT_EQ(space.size(), 1e12);
-  const Config twelfth = make_grid(space, {.population = 12})->ask().back().config;
+  const Config twelfth = make_grid(space, {.population = 12})->ask(12).back().config;
   std::string digits;
   for (const Config::Entry& entry : twelfth.entries()) digits += to_text(entry.value);
   EXPECT_EQ(digits, "111111111122");
@@ -104,16 +105,17 @@ TEST(Grid, WalksAHugeSpaceWithoutBuildingIt) {
 
 TEST(RandomSearch, DependsOnTheSeedAndNotOnThePopulation) {
   const Space space = cube(2, make_range({0, 1}));
-  const Names keys = keys_of(drive(*make_random(space, {.seed = 1, .population = 12}), 1, flat));
-  EXPECT_EQ(keys, keys_of(drive(*make_random(space, {.seed = 1, .population = 4}), 3, flat)));
-  EXPECT_NE(keys, keys_of(drive(*make_random(space, {.seed = 2, .population = 12}), 1, flat)));
+  const Names keys =
+      keys_of(drive(*make_random(space, {.seed = 1, .population = 12}), 12, 1, flat));
+  EXPECT_EQ(keys, keys_of(drive(*make_random(space, {.seed = 1, .population = 4}), 4, 3, flat)));
+  EXPECT_NE(keys, keys_of(drive(*make_random(space, {.seed = 2, .population = 12}), 12, 1, flat)));
 }
 
 TEST(HillClimb, GetsFarCloserToAPeakThanRandomSearch) {
   const auto shortfall = [](auto make, uint64_t seed) {
     double least = HUGE_VAL;
     const auto controller = make(cube(4, make_range({0, 1})), {.seed = seed, .population = 32});
-    for (const Generation& generation : drive(*controller, 12, bowl)) {
+    for (const Generation& generation : drive(*controller, 32, 12, bowl)) {
       for (const Outcome& outcome : generation.outcomes) {
         least = std::min(least, -outcome.merit.value_or(0));
       }
@@ -127,7 +129,7 @@ TEST(HillClimb, GetsFarCloserToAPeakThanRandomSearch) {
 
 TEST(HillClimb, StepsShrinkAndAPlateauStartsANewClimb) {
   const SearchSettings settings{.population = 200, .restart_after = 3};
-  const auto history = drive(*make_hill_climb(cube(1, make_range({0, 1})), settings), 6, flat);
+  const auto history = drive(*make_hill_climb(cube(1, make_range({0, 1})), settings), 200, 6, flat);
   const auto mean_step = [&](size_t generation, size_t climb_start) {
     double sum = 0;
     for (const Proposal& child : history[generation].proposals) {
@@ -148,7 +150,7 @@ TEST(HillClimb, AFailedTrialIsNeverAParent) {
   };
   const auto climb = make_hill_climb(cube(2, make_range({0, 1})), {.population = 64});
   size_t children = 0;
-  for (const Generation& generation : drive(*climb, 8, mostly_failing)) {
+  for (const Generation& generation : drive(*climb, 64, 8, mostly_failing)) {
     for (const Proposal& proposal : generation.proposals) {
       if (proposal.parent) children += complete.count(*proposal.parent);
       EXPECT_TRUE(!proposal.parent || complete.contains(*proposal.parent));

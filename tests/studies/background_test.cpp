@@ -1,4 +1,4 @@
-#include "studies/background.hpp"
+#include "studies/run/background.hpp"
 
 #include <gmock/gmock.h>
 

@@ -31,7 +31,7 @@ class StudyFile : public testing::Test {
 TEST_F(StudyFile, NeedsOnlyItsData) {
   const Study study = load("");
   EXPECT_EQ(study.name, "study");
-  EXPECT_EQ(study.objective.name, "auc");
+  EXPECT_EQ(study.objective().name, "auc");
   EXPECT_EQ(study.method->name, "random");
   EXPECT_EQ(study.budget.trials, 256);
   EXPECT_EQ(study.space_size(), 1);

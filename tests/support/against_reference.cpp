@@ -138,7 +138,7 @@ std::vector<testing::AssertionResult> AgainstReference::compare(const Problem& p
   configs.reserve(cases.size());
   for (const Changes& changes : cases) configs.push_back(mlp_config(changes, events.target.task));
   const auto engine = prepare(events, problem.classes == 0 ? "rmse" : "log_loss");
-  const EncodedSample encoded = Encoding::fit(events).encode(events.train);
+  const EncodedSample encoded = Encoding::fit(events.target, events.train).encode(events.train);
   std::vector<Candidate> candidates = fresh(configs);
   auto population = engine->pack(candidates);
   std::vector<Start> starts;

@@ -48,7 +48,7 @@ Config mlp_config(const std::vector<Config::Entry>& changes, Task task) {
 
 MlpState::MlpState(Snapshot snapshot, const Config& config, const Events& events)
     : snapshot_(std::move(snapshot)) {
-  const Encoding encoding = Encoding::fit(events);
+  const Encoding encoding = Encoding::fit(events.target, events.train);
   shape_ =
       mlp::Architecture::of(config, encoding.preprocessing.inputs(), encoding.outputs()).shape();
 }

@@ -6,7 +6,7 @@
 #include "engine/devices.hpp"
 #include "results/database.hpp"
 #include "studies/file/study_file.hpp"
-#include "studies/runner.hpp"
+#include "studies/run/runner.hpp"
 #include "studies/toy.hpp"
 #include "tools/cli/table_writer.hpp"
 

@@ -40,6 +40,7 @@ void print_features(const Json& features) {
       row[1] = counted(feature.at("levels"), "category", "categories");
     } else if (feature.at("min") <= feature.at("max")) {
       row[1] = figure(feature.at("min")) + " to " + figure(feature.at("max"));
+      if (feature.at("type") == "date") row[1] += ", dates as days from 1970";
     }
   }
   print_columns(rows, "  ");
@@ -70,15 +71,22 @@ int check(const Arguments& arguments) {
   fmt::print("Study {} is valid.\n\nTask: {} of {}\n", quote(study.name), to_text(target.task),
              join(target.columns));
   print_samples(target, events, study.data.weight || study.data.balance_classes);
+  if (const int folds = study.events.folds.count; folds > 0) {
+    fmt::print("  The training events validate each other, in {} folds.\n", folds);
+  }
   fmt::print("\nFeatures, in the training events: {}\n", events.at("training_features").size());
   print_features(events.at("training_features"));
   fmt::print("\nSpace of {}: {}\n", study.family->name(), size_in_words(size));
   for (const auto& [name, domain] : definition.at("space").items()) {
     fmt::print("  {}: {}\n", name, plain(domain));
   }
-  fmt::print("\nObjective: {} {}\nSearch: {}\n",
-             study.objective.direction == Direction::kMinimise ? "minimise" : "maximise",
-             study.objective.name, plain(definition.at("search")));
+  Names aims;
+  for (const MetricInfo& objective : study.objectives) {
+    aims.push_back((objective.direction == Direction::kMinimise ? "minimise " : "maximise ") +
+                   objective.name);
+  }
+  fmt::print("\nObjective: {}\nSearch: {}\n", join(aims), plain(definition.at("search")));
+  if (study.final) fmt::print("Final: {}\n", plain(definition.at("final")));
   return kSuccess;
 }
 

@@ -1,6 +1,7 @@
 // The commands, apart from the parsing of their arguments. Each returns the exit status.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "base/text.hpp"
@@ -13,6 +14,12 @@ constexpr int kFailure = 1;
 constexpr int kBadInput = 2;
 constexpr int kInterrupted = 130;
 
+// A flag of `tune` that stands for a key of a study file.
+struct KeyFlag {
+  std::string key;
+  Names values;
+};
+
 // Each command reads those that it declares.
 struct Arguments {
   bool json = false;
@@ -24,11 +31,19 @@ struct Arguments {
   DeviceChoice device;
   bool profile = false;
 
+  std::map<std::string, KeyFlag> wishes;  // by flag
+  std::optional<double> seconds;
+  std::optional<int64_t> trial_budget;
+  bool dry_run = false;
+
   std::optional<std::string> study;
   std::optional<int64_t> trial;
   std::optional<int64_t> top;
   std::optional<std::string> state;
+  bool pareto = false;
   std::string query;
+  bool out_of_fold = false;
+  Names kept_columns;
 
   int64_t events = 10000;
   int64_t seed = 0;
@@ -40,6 +55,7 @@ struct Arguments {
 };
 
 int run(const Arguments& arguments);
+int tune(const Arguments& arguments);
 int check(const Arguments& arguments);
 int reference(const Arguments& arguments);
 

@@ -37,7 +37,9 @@ int predict(const Arguments& arguments) {
                                .data = arguments.data_file,
                                .study = arguments.study,
                                .trial = arguments.trial,
-                               .overrides = arguments.overrides};
+                               .overrides = arguments.overrides,
+                               .out_of_fold = arguments.out_of_fold,
+                               .kept = arguments.kept_columns};
   return deliver(predict_file(request, print_warning), arguments);
 }
 

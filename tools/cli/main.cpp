@@ -1,5 +1,6 @@
 // The command line: its arguments, and the exit status of each kind of error.
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <cstdio>
 #include <cstring>
 
@@ -19,6 +20,7 @@ class CommandLine {
     app_.set_version_flag("--version", "lockstep " + version());
     app_.add_flag("--json", arguments_.json)->group("");
     app_.require_subcommand(0, 1);
+    declare_tune();
     declare_study_commands();
     declare_queries();
     declare_tools();
@@ -117,12 +119,67 @@ class CommandLine {
     return added;
   }
 
-  void declare_study_commands() {
-    CLI::App& running = study_command("run", "Run a study, or resume it", run);
-    running.add_option("--db", arguments_.database, "The database (default: lockstep.db)")
+  void add_running(CLI::App& to) {
+    to.add_option("--db", arguments_.database, "The database (default: lockstep.db)")
         ->type_name("FILE");
-    add_device(running);
-    running.add_flag("--profile", arguments_.profile, "Show where the time and the memory went");
+    add_device(to);
+    to.add_flag("--profile", arguments_.profile, "Show where the time and the memory went");
+  }
+
+  // A list may be given with commas, or by repeating the flag.
+  static CLI::Option* add_list(CLI::App& to, const std::string& name, Names& values,
+                               const std::string& help) {
+    return to.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
+  }
+
+  void declare_tune() {
+    CLI::App& tuning =
+        command("tune", "Find the best model for a table, without a study file", tune);
+    tuning.add_option("data", arguments_.data_file, "A CSV or PROBEN1 file")->required();
+    const auto wish = [&](const std::string& flag, const std::string& type, const char* key,
+                          const char* help) {
+      KeyFlag& given = arguments_.wishes[flag] = {key};
+      const auto take = [&given](const std::string& value) { given.values = {value}; };
+      (type.ends_with('S') ? add_list(tuning, flag, given.values, help)
+                           : tuning.add_option_function<std::string>(flag, take, help))
+          ->type_name(type);
+    };
+    wish("--target", "COLS", "data.target", "The column to predict");
+    wish("--task", "TASK", "data.task", "classification or regression (default: from the target)");
+    wish("--weight", "COL", "data.weight", "The column of event weights");
+    wish("--ignore", "COLS", "data.ignore", "Columns that are not inputs");
+    wish("--categorical", "COLS", "data.categorical", "Columns whose numbers are categories");
+    wish("--objective", "METRICS", "objective",
+         "What to optimise (default: auc, log_loss or rmse)");
+    wish("--test", "SHARE|FILE", "data.test",
+         "The test events (default: 0.2); 0 trains on every row");
+    wish("--group", "COL", "data.split.group", "Keep rows with equal values here in one sample");
+    wish("--time", "COL", "data.split.time", "Score on later rows than are trained on");
+    wish("--folds", "N", "data.split.folds", "Of the cross-validation (default: 5)");
+    wish("--ensemble", "N", "final.ensemble", "The most networks in the final model (default: 50)");
+    wish("--seed", "N", "seed", "Default: 0");
+    const auto read_seconds = [this](const std::string& text) {
+      const double seconds = parse_number(text).value_or(0);
+      if (!(seconds > 0) || !std::isfinite(seconds)) {
+        refuse("--seconds: expected a number above 0, but found {}.", quote(text));
+      }
+      arguments_.seconds = seconds;
+    };
+    tuning
+        .add_option_function<std::string>("--seconds", read_seconds,
+                                          "The time for the whole command (default: 30)")
+        ->type_name("S");
+    add_integer(tuning, "--trials", arguments_.trial_budget, {1, kMaxGenerated},
+                "Search this many, however long it takes");
+    tuning.add_option("--write-study", arguments_.output, "Write the equivalent study file")
+        ->type_name("FILE");
+    tuning.add_flag("--dry-run", arguments_.dry_run, "Show the study, and train nothing");
+    add_overrides(tuning, "Change a key of that study, as in --set search.method=pbt");
+    add_running(tuning);
+  }
+
+  void declare_study_commands() {
+    add_running(study_command("run", "Run a study, or resume it", run));
     study_command("check", "Validate a study, and describe its events and space", check);
   }
 
@@ -132,7 +189,10 @@ class CommandLine {
 
     CLI::App& listing = query("trials", "List a study's trials", trials);
     add_integer(listing, "--top", arguments_.top, {1, INT32_MAX}, "Only the N best, best first");
-    listing.add_option("--state", arguments_.state, "Only complete, failed or running ones");
+    listing.add_option("--state", arguments_.state,
+                       "Only complete, pruned, failed or running ones");
+    listing.add_flag("--pareto", arguments_.pareto,
+                     "Only those that no other beats in every objective");
 
     CLI::App& showing = query("show", "Show one trial with its learning curves", show);
     add_integer(showing, "number,--trial", arguments_.trial, {0, INT32_MAX},
@@ -146,7 +206,11 @@ class CommandLine {
     predicting.get_option("--db")->required()->description("The database");
     predicting.add_option("data", arguments_.data_file, "The events")->required();
     add_integer(predicting, "--trial", arguments_.trial, {0, INT32_MAX},
-                "The trial (default: the best)");
+                "That trial's model (default: the final model)");
+    predicting.add_flag("--out-of-fold", arguments_.out_of_fold,
+                        "Predict a training event only with networks that never saw it");
+    add_list(predicting, "--keep", arguments_.kept_columns, "Copy these columns to the output")
+        ->type_name("COLS");
     add_output(predicting);
     add_overrides(predicting, "Set data.header, data.delimiter, data.decimal or data.missing");
   }

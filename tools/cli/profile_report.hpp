@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "studies/profile.hpp"
+#include "studies/run/profile.hpp"
 
 namespace lockstep::cli {
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "tools/cli/output.hpp"
+#include "tools/cli/summary.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -25,9 +26,12 @@ std::string fit_to_terminal(const std::string& line) {
 }
 
 std::string describe(const Events& events) {
-  return fmt::format("{} training, {} validation and {} test events; {}",
-                     with_commas(events.train.size()), with_commas(events.validation.size()),
-                     with_commas(events.test.size()),
+  const std::string validation =
+      events.folds.count > 0
+          ? fmt::format(" events in {} folds,", events.folds.count)
+          : fmt::format(", {} validation", with_commas(events.validation.size()));
+  return fmt::format("{} training{} and {} test events; {}", with_commas(events.train.size()),
+                     validation, with_commas(events.test.size()),
                      counted(events.train.features.columns.size(), "feature"));
 }
 
@@ -40,8 +44,10 @@ std::string progress_line(const ProgressGoal& goal, const RunProgress& progress,
   if (goal.trials < kLargestShownGoal) {
     line = with_commas(done) + " of " + counted(static_cast<size_t>(goal.trials), "trial");
   }
-  if (progress.counts.failed > 0) {
-    line += fmt::format(" ({} failed)", with_commas(progress.counts.failed));
+  line += losses_in_words(progress.counts);
+  if (progress.final_models) {
+    return fmt::format("{}; finalists have {}, {} so far", line,
+                       counted(*progress.final_models, "model"), duration(now));
   }
 
   double left = goal.seconds ? *goal.seconds - progress.earlier_seconds - now : HUGE_VAL;
@@ -60,7 +66,7 @@ ProgressDisplay::ProgressDisplay(const Study& study)
     : name_(study.name),
       method_(study.method->name),
       events_(describe(study.events)),
-      goal_{study.objective.name,
+      goal_{study.objective().name,
             std::min(study.space_size(),
                      study.budget.trials ? static_cast<double>(*study.budget.trials) : HUGE_VAL),
             study.budget.seconds},
@@ -85,7 +91,8 @@ void ProgressDisplay::report(const RunProgress& progress) {
     return;
   }
   reported_ = clock_.seconds();
-  const bool is_last = static_cast<double>(progress.counts.total()) >= goal_.trials;
+  const bool is_last =
+      !progress.final_models && static_cast<double>(progress.counts.total()) >= goal_.trials;
   if (on_terminal_ || is_last || reported_ - drawn_ >= kSecondsBetweenLines) draw();
 }
 

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/stopwatch.hpp"
-#include "studies/runner.hpp"
+#include "studies/run/hooks.hpp"
 
 namespace lockstep::cli {
 

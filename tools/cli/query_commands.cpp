@@ -70,12 +70,13 @@ int list(const Arguments& arguments) {
     print_json_list(summaries);
     return kSuccess;
   }
-  std::vector<Names> rows{
-      {"study", "complete", "failed", "objective", "validation", "test", "time", "last run"}};
+  std::vector<Names> rows{{"study", "complete", "pruned", "failed", "objective", "validation",
+                           "test", "time", "last run"}};
   for (const StudySummary& summary : summaries) {
-    const std::string& objective = summary.study.objective;
+    const std::string& objective = summary.study.objective().name;
     rows.push_back({summary.study.name, with_commas(summary.counts.complete),
-                    with_commas(summary.counts.failed), objective,
+                    with_commas(summary.counts.pruned), with_commas(summary.counts.failed),
+                    objective,
                     summary.best ? figure(value_of(summary.best->metrics, objective)) : "",
                     summary.test.empty() ? "" : figure(value_of(summary.test, objective)),
                     duration(summary.seconds), summary.started});
@@ -95,28 +96,14 @@ int best(const Arguments& arguments) {
 int trials(const Arguments& arguments) {
   sqlite::Connection db = open_for_reading(arguments.database);
   const StudyReader reader(db, arguments.study);
-  TrialFilter filter{.top = arguments.top};
+  TrialFilter filter{.top = arguments.top, .pareto = arguments.pareto};
   if (arguments.state) filter.state = trial_state_named(*arguments.state);
   const std::vector<Trial> found = reader.trials(filter);
   if (arguments.json) {
     print_json_list(found);
     return kSuccess;
   }
-  const Names searched = searched_parameters(reader.study(), found);
-  std::vector<Names> rows{{"trial", "generation", "parent", "state", reader.study().objective}};
-  rows[0].insert(rows[0].end(), searched.begin(), searched.end());
-  for (const Trial& trial : found) {
-    Names row{std::to_string(trial.number), std::to_string(trial.generation),
-              trial.parent ? std::to_string(*trial.parent) : "", to_text(trial.state),
-              trial.score ? figure(*trial.score) : ""};
-    for (const std::string& name : searched) {
-      const Value* value = trial.config.find(name);
-      row.push_back(value == nullptr ? "" : to_text(*value));
-    }
-    row.push_back(trial.reason.value_or(""));
-    rows.push_back(std::move(row));
-  }
-  print_columns(rows);
+  print_trials(reader.study(), found);
   return kSuccess;
 }
 

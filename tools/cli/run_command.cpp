@@ -1,21 +1,13 @@
-#include <nlohmann/json.hpp>
-
-#include "base/memory.hpp"
 #include "base/parallel.hpp"
-#include "studies/background.hpp"
 #include "studies/file/study_file.hpp"
 #include "studies/forecast.hpp"
-#include "tools/cli/commands.hpp"
-#include "tools/cli/interrupt.hpp"
+#include "studies/run/background.hpp"
 #include "tools/cli/output.hpp"
-#include "tools/cli/profile_report.hpp"
-#include "tools/cli/progress.hpp"
-#include "tools/cli/summary.hpp"
+#include "tools/cli/running.hpp"
 
 namespace lockstep::cli {
 namespace {
 
-const Stopwatch kSinceLaunch;
 constexpr std::chrono::milliseconds kQuickRead{20};
 
 struct Start {
@@ -46,46 +38,13 @@ Start start(const Arguments& arguments, Profile& profile) {
   return started;
 }
 
-StudySummary run_with_progress(Study study, kernels::Device& device, const std::string& database,
-                               Profile& profile) {
-  ProgressDisplay display(study);
-  return run_study(std::move(study), device, database,
-                   {.interrupt = catch_interrupts(),
-                    .warn = [&](const std::string& message) { display.warn(message); },
-                    .report = [&](const RunProgress& progress) { display.report(progress); },
-                    .profile = profile});
-}
-
 }  // namespace
 
 int run(const Arguments& arguments) {
-  Profile profile(kSinceLaunch);
+  Profile profile(launch_clock());
   limit_host_threads(arguments.device.threads);
   auto [study, device] = start(arguments, profile);
-  const StudySummary summary =
-      run_with_progress(std::move(study), *device, arguments.database, profile);
-  const MemoryPeaks peaks{.host = peak_host_memory(), .device = device->peak_memory()};
-  profile.enter(Phase::kFinishing);
-  device.reset();
-  profile.enter(Phase::kFinishing);  // which counts the time up to here
-
-  if (arguments.json && arguments.profile) {
-    Json json = summary.json();
-    json["profile"] = profile_json(profile, peaks);
-    print_json(json);
-  } else {
-    print_summary(summary, arguments.json);
-  }
-  if (arguments.profile) print_profile(profile, peaks);
-  if (summary.ending == to_text(Ending::kInterrupted)) {
-    fmt::print(stderr, "Interrupted. Run the same command to resume.\n");
-    return kInterrupted;
-  }
-  if (summary.ending == to_text(Ending::kExhausted)) {
-    fmt::print(stderr, "Stopped after {}: space exhausted.\n",
-               counted(summary.counts.total(), "trial"));
-  }
-  return kSuccess;
+  return run_to_the_end(std::move(study), std::move(device), arguments, profile);
 }
 
 }  // namespace lockstep::cli

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tools/cli/conclusion_report.hpp"
 #include "tools/cli/output.hpp"
 
 namespace lockstep::cli {
@@ -22,8 +23,7 @@ void print_wrapped(const std::string& lead, const Names& items) {
   fmt::print("{}\n", line);
 }
 
-}  // namespace
-
+// Those whose value is not the same in all of the study's trials.
 Names searched_parameters(const StudyRecord& study, const std::vector<Trial>& trials) {
   const Json space = Json::parse(study.definition).at("space");
   Names names;
@@ -35,6 +35,29 @@ Names searched_parameters(const StudyRecord& study, const std::vector<Trial>& tr
     if (std::ranges::any_of(trials, differs)) names.push_back(item.key());
   }
   return names;
+}
+
+}  // namespace
+
+void print_trials(const StudyRecord& study, const std::vector<Trial>& trials) {
+  const Names searched = searched_parameters(study, trials);
+  std::vector<Names> rows{{"trial", "generation", "parent", "state"}};
+  std::ranges::copy(names_of(study.objectives), std::back_inserter(rows[0]));
+  std::ranges::copy(searched, std::back_inserter(rows[0]));
+  for (const Trial& trial : trials) {
+    Names row{std::to_string(trial.number), std::to_string(trial.generation),
+              trial.parent ? std::to_string(*trial.parent) : "", to_text(trial.state)};
+    for (const MetricInfo& objective : study.objectives) {
+      row.push_back(trial.score ? figure(value_of(trial.metrics, objective.name)) : "");
+    }
+    for (const std::string& name : searched) {
+      const Value* value = trial.config.find(name);
+      row.push_back(value == nullptr ? "" : to_text(*value));
+    }
+    row.push_back(trial.reason.value_or(""));
+    rows.push_back(std::move(row));
+  }
+  print_columns(rows);
 }
 
 void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& test) {
@@ -60,20 +83,36 @@ void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& te
   print_columns(rows, "  ");
 }
 
+std::string losses_in_words(const TrialCounts& counts) {
+  Names parts;
+  if (counts.pruned > 0) parts.push_back(with_commas(counts.pruned) + " pruned");
+  if (counts.failed > 0) parts.push_back(with_commas(counts.failed) + " failed");
+  return parts.empty() ? "" : " (" + join(parts) + ")";
+}
+
 void print_summary(const StudySummary& summary, bool json) {
   if (json) {
     print_json(summary.json());
     return;
   }
-  const TrialCounts& counts = summary.counts;
   fmt::print("Study {}: {}{} in {}; {}.\nDevice: {}\n", quote(summary.study.name),
-             counted(counts.total(), "trial"),
-             counts.failed == 0 ? "" : fmt::format(" ({} failed)", with_commas(counts.failed)),
+             counted(summary.counts.total(), "trial"), losses_in_words(summary.counts),
              duration(summary.seconds), summary.ending.value_or("running, or killed"),
              summary.device);
   if (!summary.best) return;
-  const std::string& objective = summary.study.objective;
+  const std::string& objective = summary.study.objective().name;
+  if (!summary.pareto.empty()) {
+    fmt::print("\nPareto front:\n");
+    print_trials(summary.study, summary.pareto);
+  }
   fmt::print("\nBest: trial {}\n", summary.best->number);
+  if (summary.conclusion) {
+    Trial best = *summary.best;
+    best.metrics.clear();
+    print_trial(summary.study, best, {});
+    print_conclusion(*summary.conclusion, objective);
+    return;
+  }
   print_trial(summary.study, *summary.best, summary.test);
   fmt::print("\nValidation {} {}", objective, figure(value_of(summary.best->metrics, objective)));
   if (!summary.test.empty()) {

@@ -1,4 +1,4 @@
-// A study's result in words.
+// How a study's result and its trials are shown.
 #pragma once
 
 #include "base/text.hpp"
@@ -6,10 +6,11 @@
 
 namespace lockstep::cli {
 
-// The hyperparameters that the study lets vary, as far as these trials show.
-Names searched_parameters(const StudyRecord& study, const std::vector<Trial>& trials);
+// Such as " (20 pruned, 1 failed)"; empty if all are complete.
+std::string losses_in_words(const TrialCounts& counts);
 
-// Its configuration, the searched parameters first, and then its metrics.
+// A line for each, with the hyperparameters that were searched.
+void print_trials(const StudyRecord& study, const std::vector<Trial>& trials);
 void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& test);
 void print_summary(const StudySummary& summary, bool json);
 

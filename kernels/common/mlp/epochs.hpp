@@ -20,6 +20,13 @@ LOCKSTEP_PORTABLE bool weights_are_finite(Team& team, const MlpJob& job) {
   return team.sum(poison) == 0;
 }
 
+template <class Team>
+LOCKSTEP_PORTABLE void add_ranked_scores(Team& team, const MlpProblem& problem, const MlpJob& job,
+                                         const float* outputs, Scores& scores) {
+  score_ranking(team, problem.validation, outputs, job.ranking, scores);
+  score_cuts(team, problem.validation, outputs, job.ranking, problem.cuts, scores);
+}
+
 // Scores the outputs of epoch `epoch` (from 1), records them, and returns the candidate's status.
 template <class Team>
 LOCKSTEP_PORTABLE Status close_epoch(Team& team, const MlpProblem& problem, const MlpJob& job,
@@ -37,7 +44,7 @@ LOCKSTEP_PORTABLE Status close_epoch(Team& team, const MlpProblem& problem, cons
   };
 
   Scores scores = score_pointwise(team, events, job.outputs);
-  if (needs_ranking(objective)) score_ranking(team, events, job.outputs, job.ranking, scores);
+  if (needs_ranking(objective)) add_ranked_scores(team, problem, job, job.outputs, scores);
   const double score = scores.of[objective];
   const double validation_loss = scores.of[loss_metric(events.head)];
   if (!is_finite(validation_loss) || !is_finite(score)) return Status::kUnscorable;
@@ -66,7 +73,7 @@ LOCKSTEP_PORTABLE void rank_best_epoch(Team& team, const MlpProblem& problem, co
   Progress& progress = *job.progress;
   if (!progress.unranked) return;
   Scores scores = progress.best;
-  score_ranking(team, problem.validation, job.best_outputs, job.ranking, scores);
+  add_ranked_scores(team, problem, job, job.best_outputs, scores);
   team.sync();
   if (!team.leads()) return;
   progress.best = scores;

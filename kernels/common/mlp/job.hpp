@@ -91,6 +91,7 @@ struct MlpProblem {
   float largest_weight;  // in magnitude, among the training events
   bool mixed_precision;
   bool streamed;  // the training events and the validation inputs are in host memory
+  CutSettings cuts;
 
   // Unless a ranking decides which epoch is best, only that epoch needs one.
   LOCKSTEP_PORTABLE bool ranks_late() const {

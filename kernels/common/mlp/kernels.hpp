@@ -1,4 +1,5 @@
-// What a back end does for MLPs. Jobs are in host memory and point into the device's.
+// What a back end does for the MLPs of one problem. Jobs are in host memory and point into the
+// device's.
 #pragma once
 
 #include <climits>
@@ -19,10 +20,14 @@ class MlpKernels {
 
   // Draws initial weights into zeroed state.
   virtual void initialise(std::span<const MlpJob> jobs) = 0;
-  // Trains each job until its until_epoch, its end, or the first epoch boundary after `stop`.
-  virtual void train(std::span<const MlpJob> jobs, const StopSignal& stop) = 0;
   // Sets Progress::saturated_share from the best weights, and completes the best scores.
   virtual void inspect(std::span<const MlpJob> jobs) = 0;
+};
+
+// The jobs of a population that have one problem.
+struct MlpShare {
+  MlpKernels* kernels;
+  std::span<const MlpJob> jobs;
 };
 
 // In multiply-adds of a forward pass, and so in proportion to time.

@@ -1,0 +1,40 @@
+// The weighted mean of several models' predictions.
+#pragma once
+
+#include "engine/model.hpp"
+#include "engine/predictions.hpp"
+
+namespace lockstep {
+
+class Ensemble final : public Model {
+ public:
+  static constexpr const char* kFamilyName = "ensemble";
+  static constexpr int kAnyFold = -2;
+
+  struct Member {
+    std::shared_ptr<const Model> model;
+    double weight = 1;  // only their ratios matter
+    int fold = 0;       // whose events it did not train on
+  };
+
+  Ensemble(Target target, std::vector<Member> members);
+  static std::unique_ptr<Ensemble> from_json(const Json& json);
+
+  Table features() const override { return members_.front().model->features(); }
+  Table predict(const Table& features) const override;
+  Names surprises(const Table& features) const override;
+  Metrics score(Sample sample) const override;
+  Json json() const override;
+
+  const std::vector<Member>& members() const { return members_; }
+  // Each row by the members of its own fold, or by all for kAnyFold. Without any, it is missing.
+  Table predict_by_fold(const Table& features, std::span<const int> folds) const;
+
+ private:
+  Predictions mean_of(const Table& features, int fold) const;
+
+  Target target_;
+  std::vector<Member> members_;
+};
+
+}  // namespace lockstep

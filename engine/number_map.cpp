@@ -1,0 +1,161 @@
+#include "engine/number_map.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numbers>
+
+#include "engine/table.hpp"
+#include "kernels/common/event_view.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kMostSorted = 1 << 16;  // values that quantiles are taken from
+constexpr int kQuantileSteps = 128;
+constexpr double kSmoothLimit = 3;
+
+std::vector<double> sorted_sample(std::span<const double> values) {
+  std::vector<double> sample;
+  std::ranges::copy_if(values, std::back_inserter(sample), [](double v) { return !std::isnan(v); });
+  if (const size_t count = sample.size(); count > kMostSorted) {
+    // A stride that is not whole does not fall into step with a period in the rows.
+    for (size_t i = 0; i < kMostSorted; ++i) sample[i] = sample[(i * count + i % 7) / kMostSorted];
+    sample.resize(kMostSorted);
+  }
+  std::ranges::sort(sample);
+  return sample;
+}
+
+double quantile_of(std::span<const double> sorted, double share) {
+  return sorted[std::llround(share * static_cast<double>(sorted.size() - 1))];
+}
+
+// The different values among those at `steps` + 1 evenly spaced ranks.
+std::vector<double> quantiles_of(std::span<const double> sorted, int steps) {
+  std::vector<double> found;
+  for (int step = 0; step <= steps; ++step) {
+    const double value = quantile_of(sorted, static_cast<double>(step) / steps);
+    if (found.empty() || value > found.back()) found.push_back(value);
+  }
+  return found;
+}
+
+// By Newton's method, which never overshoots from 0.
+double normal_quantile(double share) {
+  using std::numbers::sqrt2;
+  double z = 0;
+  for (double step = 1; std::abs(step) > 1e-9; z += step) {
+    const double density = std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / sqrt2;
+    step = (share - std::erfc(-z / sqrt2) / 2) / density;
+  }
+  return z;
+}
+
+// The median and the interquartile range or, where that is 0, half the range.
+Scaling robust_scaling(std::span<const double> sorted) {
+  const double spread = quantile_of(sorted, 0.75) / 2 - quantile_of(sorted, 0.25) / 2;
+  const double unit = spread > 0 ? 2 * spread : sorted.back() / 2 - sorted.front() / 2;
+  return {quantile_of(sorted, 0.5), std::min(unit, std::numeric_limits<double>::max())};
+}
+
+// Equal values take the middle of their ranks.
+void fit_normal_scores(std::span<const double> sorted, NumberMap& map) {
+  map.knots = quantiles_of(sorted, kQuantileSteps);
+  for (const double knot : map.knots) {
+    const auto equal = std::ranges::equal_range(sorted, knot);
+    const auto twice_rank = (equal.begin() - sorted.begin()) + (equal.end() - sorted.begin());
+    map.scores.push_back(
+        normal_quantile(static_cast<double>(twice_rank) / static_cast<double>(2 * sorted.size())));
+  }
+}
+
+// Where a value lies among rising points, from 0 at the first to their number less 1 at the last.
+double place_among(std::span<const double> points, double value) {
+  const size_t above = std::ranges::upper_bound(points, value) - points.begin();
+  if (above == 0) return 0;
+  const auto whole = static_cast<double>(above - 1);
+  if (above == points.size()) return whole;
+  return whole + (value - points[above - 1]) / (points[above] - points[above - 1]);
+}
+
+}  // namespace
+
+Scaling Scaling::fit(std::span<const double> values) {
+  const auto [low, high] = extent_of(values);
+  // Moments are taken of values mapped to [-1, 1], whose squares neither overflow nor vanish.
+  const double middle = low / 2 + high / 2;
+  const double reach = high / 2 - low / 2;
+  if (!(reach > 0)) return {.offset = low <= high ? low : 0};
+  double count = 0;
+  double sum = 0;
+  for (const double value : values) {
+    if (std::isnan(value)) continue;
+    count += 1;
+    sum += (value - middle) / reach;
+  }
+  const double mean = sum / count;
+  double squares = 0;
+  for (const double value : values) {
+    const double deviation = (value - middle) / reach - mean;
+    if (!std::isnan(value)) squares += deviation * deviation;
+  }
+  return {middle + mean * reach, std::sqrt(squares / count) * reach};
+}
+
+NumberMap NumberMap::fit(std::span<const double> values, Scaler scaler, int bins) {
+  NumberMap map{.scaling = Scaling::fit(values), .clips_smoothly = scaler == Scaler::kRobust};
+  const bool by_rank = scaler == Scaler::kRobust || scaler == Scaler::kQuantile;
+  if (map.scaling.unit == 0 || (!by_rank && bins == 0)) return map;
+  std::vector<double> sorted = sorted_sample(values);
+  // An outlier would otherwise move the offset so far that the others lose their digits.
+  if (by_rank && sorted.front() < sorted.back()) map.scaling = robust_scaling(sorted);
+  for (double& value : sorted) value = std::clamp(map.scaling.apply(value), -1e300, 1e300);
+  if (scaler == Scaler::kQuantile) fit_normal_scores(sorted, map);
+  if (bins > 0) map.edges = quantiles_of(sorted, bins);
+  if (map.edges.size() < 3) map.edges.clear();
+  return map;
+}
+
+NumberMap NumberMap::from_json(const Json& json) {
+  const std::vector<double> none;
+  return {.scaling = {json.at("offset"), json.at("unit")},
+          .clips_smoothly = json.value("clips_smoothly", false),
+          .knots = json.value("knots", none),
+          .scores = json.value("scores", none),
+          .edges = json.value("edges", none)};
+}
+
+Json NumberMap::json() const {
+  Json json{{"offset", scaling.offset}, {"unit", scaling.unit}};
+  if (clips_smoothly) json["clips_smoothly"] = true;
+  if (!knots.empty()) json.update({{"knots", knots}, {"scores", scores}});
+  if (!edges.empty()) json["edges"] = edges;
+  return json;
+}
+
+void NumberMap::apply(double value, float* inputs) const {
+  constexpr double kLargest = kernels::kLargestInput;
+  const double scaled = scaling.apply(value);
+  double first = std::clamp(scaled, -kLargest, kLargest);
+  if (clips_smoothly) first /= std::sqrt(1 + first * first / (kSmoothLimit * kSmoothLimit));
+  if (!knots.empty()) {
+    const double place = place_among(knots, scaled);
+    const auto below = static_cast<size_t>(place);
+    first = std::lerp(scores[below], scores[std::min(below + 1, scores.size() - 1)],
+                      place - static_cast<double>(below));
+  }
+  inputs[0] = static_cast<float>(first);
+  if (edges.empty()) return;
+
+  const auto place = static_cast<float>(place_among(edges, scaled));
+  const int bins = static_cast<int>(edges.size()) - 1;
+  const float share = 1 / static_cast<float>(bins);
+  for (int bin = 0; bin < bins; ++bin) {
+    const auto start = static_cast<float>(bin);
+    const float mean = 1 - (start + 0.5F) * share;
+    inputs[1 + bin] = std::min(std::max(place - start, 0.0F), 1.0F) - mean;
+  }
+}
+
+}  // namespace lockstep

@@ -1,0 +1,39 @@
+// Predictions as plain numbers, which can be averaged and scored whatever model made them.
+#pragma once
+
+#include "engine/encoding.hpp"
+#include "engine/metrics.hpp"
+
+namespace lockstep {
+
+struct Predictions {
+  size_t width = 0;
+  std::vector<double> values;  // [event][width]: each class's probability, or each target's value
+
+  // From the columns that Model::predict gives, and back. A row of NaN is one of missing cells.
+  static Predictions of(const Table& table);
+  Table table(const Target& target) const;
+
+  size_t rows() const { return width == 0 ? 0 : values.size() / width; }
+  Predictions select(std::span<const size_t> rows) const;
+  void append(const Predictions& more);
+  // The first one that is added gives an empty sum its size.
+  void add(const Predictions& other, double weight);
+};
+
+// Scores one set of predictions, under the events' own weights or others.
+class Scorer {
+ public:
+  Scorer(const Target& target, const Sample& sample, const Predictions& predictions);
+
+  Metrics score() const;
+  // With each event's weight multiplied by its factor.
+  Metrics score(std::span<const double> factors) const;
+
+ private:
+  Encoding encoding_;
+  EncodedSample labels_;
+  std::vector<float> outputs_, standings_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,47 @@
+// How good a study's final model is, and what it is made of.
+#pragma once
+
+#include <optional>
+
+#include "engine/metrics.hpp"
+
+namespace lockstep {
+
+struct Interval {
+  double low, high;
+};
+
+struct Verdict {
+  Metrics validation;                // the mean over the folds
+  Metrics test;                      // empty without test events
+  std::optional<Interval> interval;  // 95%, of the objective on the test events
+};
+
+// The Kolmogorov-Smirnov test of one output, between training and test events.
+struct OvertrainingCheck {
+  std::string output;
+  double distance, p_value;
+};
+
+// A trial under one seed, with a model for each fold.
+struct Contribution {
+  int64_t trial;
+  int seed;
+  double weight;  // they sum to 1
+};
+
+struct Conclusion {
+  size_t trials = 0;     // that the study had
+  std::string settings;  // JSON: its `final` section
+  size_t trained = 0;    // the models to choose from
+  size_t kept = 0;       // those in the ensemble
+  std::vector<Contribution> contributions;
+  int64_t single_trial = 0;
+  Verdict single, ensemble, linear;
+  std::vector<OvertrainingCheck> overtraining;  // of the ensemble
+
+  static Conclusion from_json(const Json& json);
+  Json json() const;
+};
+
+}  // namespace lockstep

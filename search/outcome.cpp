@@ -1,0 +1,97 @@
+#include "search/outcome.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace lockstep {
+namespace {
+
+size_t objectives_of(const Outcome& outcome) { return 1 + outcome.other_merits.size(); }
+
+double merit_in(const Outcome& outcome, size_t objective) {
+  return objective == 0 ? outcome.merit.value_or(-HUGE_VAL) : outcome.other_merits[objective - 1];
+}
+
+bool is_no_worse(const Outcome& a, const Outcome& b) {
+  for (size_t k = 0; k < objectives_of(a); ++k) {
+    if (merit_in(a, k) < merit_in(b, k)) return false;
+  }
+  return true;
+}
+
+// In this order, no outcome dominates an earlier one.
+bool precedes(const Outcome& a, const Outcome& b) {
+  if (a.merit != b.merit) return a.merit > b.merit;
+  if (a.other_merits != b.other_merits) return a.other_merits > b.other_merits;
+  return a.trial < b.trial;
+}
+
+// The ends of the front come first, and then those with the most room around them.
+std::vector<size_t> by_crowding(std::span<const Outcome> front) {
+  std::vector<double> room(front.size());
+  std::vector<size_t> order(front.size());
+  for (size_t k = 0; k < objectives_of(front[0]); ++k) {
+    const auto merit = [&](size_t i) { return merit_in(front[i], k); };
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, merit);
+    const double span = merit(order.back()) - merit(order.front());
+    if (!(span > 0)) continue;
+    room[order.front()] = room[order.back()] = HUGE_VAL;
+    for (size_t i = 1; i + 1 < order.size(); ++i) {
+      room[order[i]] += (merit(order[i + 1]) - merit(order[i - 1])) / span;
+    }
+  }
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return room[i]; });
+  return order;
+}
+
+// `peers` are in the order of precedes().
+void sort_into_fronts(std::span<Outcome> peers) {
+  std::vector<std::vector<Outcome>> fronts;
+  for (Outcome& outcome : peers) {
+    auto front = std::ranges::partition_point(fronts, [&](const std::vector<Outcome>& members) {
+      return std::ranges::any_of(members, [&](const Outcome& m) { return dominates(m, outcome); });
+    });
+    if (front == fronts.end()) front = fronts.emplace(front);
+    front->push_back(std::move(outcome));
+  }
+  size_t next = 0;
+  for (std::vector<Outcome>& front : fronts) {
+    for (const size_t i : by_crowding(front)) peers[next++] = std::move(front[i]);
+  }
+}
+
+}  // namespace
+
+bool dominates(const Outcome& a, const Outcome& b) {
+  return is_no_worse(a, b) && !is_no_worse(b, a);
+}
+
+std::vector<Outcome> pareto_front(std::vector<Outcome> outcomes) {
+  std::ranges::sort(outcomes, precedes);
+  std::vector<Outcome> front;
+  for (Outcome& outcome : outcomes) {
+    if (std::ranges::none_of(front, [&](const Outcome& m) { return is_no_worse(m, outcome); })) {
+      front.push_back(std::move(outcome));
+    }
+  }
+  return front;
+}
+
+void sort_best_first(std::vector<Outcome>& outcomes) {
+  const auto standing = [](const Outcome& outcome) { return outcome.merit ? outcome.reach : -1; };
+  std::ranges::sort(outcomes, [&](const Outcome& a, const Outcome& b) {
+    return standing(a) != standing(b) ? standing(a) > standing(b) : precedes(a, b);
+  });
+  for (auto first = outcomes.begin(); first != outcomes.end() && first->merit;) {
+    const auto last = std::find_if(first, outcomes.end(), [&](const Outcome& outcome) {
+      return standing(outcome) != standing(*first);
+    });
+    if (objectives_of(*first) > 1) sort_into_fronts({first, last});
+    first = last;
+  }
+}
+
+}  // namespace lockstep

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace lockstep {
+
+// An ISO 8601 date such as 2024-03-01, perhaps with a time such as T12:30:05.25+01:00, in days from
+// the start of 1970. A time without a zone is taken as UTC.
+std::optional<double> parse_date(std::string_view cell);
+
+}  // namespace lockstep

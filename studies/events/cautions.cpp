@@ -1,0 +1,101 @@
+#include "studies/events/cautions.hpp"
+
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "engine/preprocessing.hpp"
+#include "studies/events/leaks.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kEnoughRows = 20;  // for a pattern not to be chance
+
+constexpr size_t kRowsForUniqueness = 4096;
+
+bool has_whole_numbers(const Column& column) {
+  return column.numbers.size() >= kEnoughRows && !column.is_date &&
+         std::ranges::all_of(column.numbers,
+                             [](double value) { return value == std::floor(value); });
+}
+
+bool rises_throughout(const std::vector<double>& values) {
+  return std::ranges::adjacent_find(values, std::greater_equal{}) == values.end();
+}
+
+// Measurements repeat by chance, unless their range is far wider than their number squared.
+bool never_repeats(const Column& column) {
+  const size_t count = std::min(column.size(), kRowsForUniqueness);
+  const std::set<double> values(column.numbers.begin(), column.numbers.begin() + count);
+  if (values.size() < count) return false;
+  const double expected_repeats =
+      static_cast<double>(count * count) / 2 / (*values.rbegin() - *values.begin() + 1);
+  const std::string name = lower(column.name);
+  return expected_repeats > 5 || name.ends_with("id") || name.starts_with("event");
+}
+
+void caution(const std::string& column, const std::string& finding, const Warn& warn) {
+  warn(fmt::format("column {} {} To leave it out, list it under data.ignore or tune's --ignore.",
+                   quote(column), finding));
+}
+
+// Empty if there is nothing to say.
+std::string finding_about(const Column& column) {
+  if (column.count_missing() == column.size()) return "is missing in every training event.";
+  std::vector<bool> used(column.levels.size());
+  for (const int code : column.codes) {
+    if (code != Column::kMissing) used[code] = true;
+  }
+  const size_t levels = std::ranges::count(used, true);
+  if (column.size() >= kEnoughRows && 2 * levels > column.size()) {
+    return fmt::format(
+        "has {} different texts in {} training events, such as {}, like an identifier.",
+        with_commas(levels), with_commas(column.size()),
+        quote(column.levels[std::ranges::find(used, true) - used.begin()]));
+  }
+  if (!has_whole_numbers(column)) return {};
+  if (rises_throughout(column.numbers)) {
+    return "rises with every row, like an identifier or a row number, which gives away the label "
+           "of a "
+           "sorted file.";
+  }
+  return never_repeats(column) ? "has another whole number in every row, like an identifier." : "";
+}
+
+void inspect_classes(const Names& classes, const Warn& warn) {
+  std::map<std::string, std::string> spellings;
+  for (const std::string& name : classes) {
+    const auto [other, is_new] = spellings.emplace(lower(name), name);
+    if (!is_new) {
+      warn(fmt::format("{} and {} are taken as two classes.", quote(other->second), quote(name)));
+    }
+  }
+}
+
+}  // namespace
+
+void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Warn& warn) {
+  for (const Column& column : events.train.features.columns) {
+    if (const std::string finding = finding_about(column); !finding.empty()) {
+      caution(column.name, finding, warn);
+    }
+  }
+  for (const std::string& name : leaking_columns(events.target, events.train)) {
+    caution(name, "gives the target away by itself, as if it were made from it.", warn);
+  }
+  inspect_classes(events.target.classes, warn);
+  // A share of the training files has a few such cells by chance, but other files may be spelt
+  // apart.
+  const auto compare = [&](const Paths& paths, const Sample& sample) {
+    if (paths.empty()) return;
+    const Preprocessing fitted = Preprocessing::fit(events.train.features);
+    for (const std::string& surprise : fitted.surprises(sample.features)) {
+      warn(fmt::format("{}: {}", paths.front().string(), surprise));
+    }
+  };
+  compare(spec.validation_paths, events.validation);
+  compare(spec.test_paths, events.test);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,117 @@
+#include "studies/events/event_loader.hpp"
+
+#include "engine/ensemble.hpp"
+#include "engine/preprocessing.hpp"
+#include "studies/events/cautions.hpp"
+#include "studies/events/row_keys.hpp"
+#include "studies/events/weights.hpp"
+
+namespace lockstep {
+namespace {
+
+void check_features(const Table& features, bool pools_categories) {
+  bool any_present = false;
+  for (const Column& column : features.columns) {
+    const size_t levels = column.levels.size();
+    if (levels > kMaxCategories && !pools_categories) {
+      refuse(
+          "column {} has {} different texts, such as {}, and at most {} can be categories. List "
+          "it under data.ignore, or pool the rare ones with space.min_category_count.",
+          quote(column.name), with_commas(levels), quote(column.levels[0]),
+          with_commas(kMaxCategories));
+    }
+    any_present |= column.count_missing() < column.size();
+  }
+  if (!any_present) refuse("every feature is missing in every training event.");
+}
+
+void check_classes(const Events& events, const Warn& warn) {
+  const Names& classes = events.target.classes;
+  const auto absent_from = [&](const Sample& sample) {
+    Names absent;
+    const std::vector<size_t> counts = sample.class_counts(classes.size());
+    for (size_t k = 0; k < classes.size(); ++k) {
+      if (counts[k] == 0 && sample.size() > 0) absent.push_back(quote(classes[k]));
+    }
+    return absent;
+  };
+  if (const Names absent = absent_from(events.train); !absent.empty()) {
+    refuse("the training events have no class {}, which the other files have. Check its spelling.",
+           join(absent));
+  }
+  if (const Names absent = absent_from(events.validation); absent.size() + 1 == classes.size()) {
+    refuse("the validation events are all of one class. They need some of {}.", join(absent));
+  } else if (!absent.empty()) {
+    warn(fmt::format("the validation events have no class {}.", join(absent)));
+  }
+  if (const Names absent = absent_from(events.test); !absent.empty()) {
+    warn(fmt::format("the test events have no class {}.", join(absent)));
+  }
+}
+
+// Groups, times and event numbers may not divide as asked.
+void check_shares(const Events& events, const SplitSpec& spec) {
+  if (!spec.column) return;
+  const auto check = [&](const Sample& sample, bool is_wanted, std::string_view part) {
+    if (!is_wanted || sample.size() > 0) return;
+    spec.column->fail("this column has too few different values to leave any {} events.", part);
+  };
+  check(events.train, true, "training");
+  check(events.validation, spec.validation > 0, "validation");
+  check(events.test, spec.test > 0, "test");
+}
+
+void check_folds(const Events& events) {
+  const Sample labels = events.train.without_features();
+  const size_t classes = events.target.classes.size();
+  for (int fold = 0; fold < events.folds.count; ++fold) {
+    const Sample held_out = labels.select(events.folds.validation_rows(fold));
+    std::string lack;
+    if (held_out.size() == 0 || events.folds.training_rows(fold).empty()) {
+      lack = held_out.size() == 0 ? "no events" : "no events to train on";
+    } else if (classes > 0 && std::ranges::max(held_out.class_counts(classes)) == held_out.size()) {
+      lack = "only events of class " +
+             quote(events.target.classes[static_cast<size_t>(held_out.targets[0])]);
+    }
+    if (lack.empty()) continue;
+    refuse("of {} folds, fold {} has {}. Lower data.split.folds, or split by something else.",
+           events.folds.count, fold, lack);
+  }
+}
+
+std::vector<RowFold> folds_by_row(const Sample& all, const Split& split) {
+  std::vector<RowFold> rows;
+  for (const uint64_t fingerprint : fingerprint_rows(all.features)) {
+    rows.push_back({fingerprint, Ensemble::kAnyFold});
+  }
+  for (size_t i = 0; i < split.train.size(); ++i) rows[split.train[i]].fold = split.folds[i];
+  return rows;
+}
+
+}  // namespace
+
+LoadedEvents load_events(Pool pool, const DataSpec& spec, const LoadOptions& options,
+                         const Warn& warn) {
+  const SplitSpec dealing = pool.has_own_split ? SplitSpec{.validation = 0, .test = 0} : spec.split;
+  Split split = split_rows(pool.dealt, dealing, options.seed);
+  for (size_t row = pool.dealt.strata.size(); row < pool.all.size(); ++row) {
+    (row < pool.validation_end ? split.validation : split.test).push_back(row);
+  }
+  pool.dealt = {};
+
+  LoadedEvents loaded;
+  if (dealing.folds > 0) loaded.row_folds = folds_by_row(pool.all, split);
+  Events& events = loaded.events = deal_events(pool.target, std::move(pool.all), split);
+  events.folds = {.count = dealing.folds,
+                  .of_event = std::move(split.folds),
+                  .forward = dealing.by == SplitBy::kTime};
+  check_shares(events, dealing);
+  check_features(events.train.features, options.pools_categories);
+  if (events.target.task == Task::kClassification) check_classes(events, warn);
+  check_folds(events);
+  settle_weights(events, spec, warn);
+  warn_of_suspect_events(events, spec, warn);
+  return loaded;
+}
+
+}  // namespace lockstep

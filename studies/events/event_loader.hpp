@@ -1,0 +1,22 @@
+// From the rows of a study's files to its training, validation and test events.
+#pragma once
+
+#include "results/records.hpp"
+#include "studies/events/pool.hpp"
+
+namespace lockstep {
+
+struct LoadOptions {
+  uint64_t seed = 0;
+  bool pools_categories = false;  // if so, a column may have any number of them
+};
+
+struct LoadedEvents {
+  Events events;
+  std::vector<RowFold> row_folds;  // in the files' order; empty without folds
+};
+
+LoadedEvents load_events(Pool pool, const DataSpec& spec, const LoadOptions& options,
+                         const Warn& warn);
+
+}  // namespace lockstep

@@ -1,0 +1,18 @@
+// A study file's `objective`, and the `physics` section that some objectives read.
+#pragma once
+
+#include "engine/family.hpp"
+#include "studies/file/node.hpp"
+
+namespace lockstep {
+
+// The one task that has the first objective, if there is just one.
+std::optional<Task> task_implied_by_objective(const Node& root, const Family& family);
+Objectives read_objectives(const Node& root, const Family& family, const Target& target);
+
+// Enabled if the section is there or an objective needs it. `all` gives the default yields.
+kernels::CutSettings read_physics(const Node& root, const Objectives& objectives,
+                                  const Target& target, const Sample& all);
+Json physics_json(const kernels::CutSettings& cuts);
+
+}  // namespace lockstep

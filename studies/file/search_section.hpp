@@ -1,0 +1,18 @@
+// The `search` and `final` sections of a study file.
+#pragma once
+
+#include "studies/study.hpp"
+
+namespace lockstep {
+
+// Fills in the method, its settings and the budget. The study must have its `data`.
+void read_search_section(const Node& search, Study& study, const Warn& warn);
+// Refuses a search that the study's space makes pointless, or warns of it.
+void check_search(const Node& root, const Study& study, const Warn& warn);
+FinalSettings read_final_section(const Node& final);
+
+// As in a study file: all that decides the trials, and so not the budget.
+Json method_json(const Study& study);
+Json final_json(const FinalSettings& final);
+
+}  // namespace lockstep

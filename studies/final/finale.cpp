@@ -1,0 +1,164 @@
+#include "studies/final/finale.hpp"
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "base/parallel.hpp"
+#include "studies/file/search_section.hpp"
+#include "studies/final/greedy.hpp"
+#include "studies/final/overtraining.hpp"
+#include "studies/run/judge.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kMostEvents = 50000;       // that the ensemble is chosen on
+constexpr size_t kFewestSeenEvents = 5000;  // more than the test events would sharpen little
+constexpr double kShareForClosing = 0.05;   // of final.seconds: choosing, resampling and storing
+constexpr size_t kWorkPerEvent = 256;       // in bytes' worth
+
+Sample seen_events(const Events& events, size_t most) {
+  Sample seen = events.train;
+  if (!events.folds.scoring_weights.empty()) seen.weights = events.folds.scoring_weights;
+  return seen.select(seen.spaced_rows(events.target, most));
+}
+
+}  // namespace
+
+Finale::Finale(const Study& study, const FinalSettings& settings)
+    : study_(study), target_(study.events.target), settings_(settings) {
+  Events few = study.events.thinned(kMostEvents);
+  for (int fold = 0; fold < few.fold_count(); ++fold) held_out_.push_back(few.validation_of(fold));
+  if (const size_t tested = study.events.test.size(); tested > 0) {
+    seen_ = seen_events(few, std::max(tested, kFewestSeenEvents));
+  }
+  baseline_ =
+      std::async(std::launch::async, [events = std::move(few)] { return Baseline(events); });
+}
+
+bool Finale::conclude(const RunContext& context, const RunProgress& progress,
+                      const StudyReader& reader, StudyWriter& writer) {
+  Conclusion conclusion{.trials = progress.counts.total(), .settings = dump(final_json(settings_))};
+  if (const std::optional<Conclusion> stored = reader.conclusion();
+      stored && stored->trials == conclusion.trials && stored->settings == conclusion.settings) {
+    return true;
+  }
+  Profile& profile = context.hooks.profile;
+  profile.enter(Phase::kTestScoring);
+  const Stopwatch clock;
+  conclusion.linear = baseline_.get().verdict(study_, held_out_);
+  // Two more models will be scored and resampled.
+  const double end = deadline(progress) - 2 * std::min(clock.seconds(), 1.0);
+  const std::vector<Contender> contenders =
+      Finalists(context, settings_, held_out_, end, study_.events.test.size() + seen_.size())
+          .train(reader, progress);
+  if (context.hooks.interrupt.raised()) return false;
+  if (!contenders.front().is_whole()) {
+    context.hooks.warn(
+        "no finalist could be trained on every fold, so the final model is the best trial's. "
+        "Allow more time.");
+  }
+
+  profile.enter(Phase::kEnsemble);
+  const size_t single = choose_single(contenders, conclusion);
+  const Ensemble ensemble = assemble(contenders, weigh(contenders, single), conclusion);
+  profile.enter(Phase::kTestScoring);
+  if (study_.events.test.size() > 0) test(ensemble, contenders[single], conclusion);
+  Judge judge(study_, context.hooks.warn);
+  for (Verdict* verdict : {&conclusion.ensemble, &conclusion.single, &conclusion.linear}) {
+    judge.flag_range(verdict->test, "the test events");
+  }
+  profile.enter(Phase::kStore);
+  writer.store_conclusion(conclusion, serialise(ensemble));
+  return true;
+}
+
+// On this run's clock.
+double Finale::deadline(const RunProgress& progress) const {
+  if (!settings_.seconds) return HUGE_VAL;
+  const double for_search = study_.budget.seconds
+                                ? std::max(*study_.budget.seconds - progress.earlier_seconds, 0.0)
+                                : progress.run_seconds;
+  return for_search + (1 - kShareForClosing) * *settings_.seconds;
+}
+
+// The best seed of the trial that is best over all its seeds.
+size_t Finale::choose_single(std::span<const Contender> contenders, Conclusion& conclusion) const {
+  std::vector<Metrics> scores(contenders.size());
+  in_parallel(contenders.size(),
+              contenders.size() * held_out_.size() * held_out_[0].size() * kWorkPerEvent,
+              [&](size_t i) {
+                scores[i] = validation_metrics(target_, held_out_, contenders[i].held_out);
+              });
+  std::map<int64_t, std::vector<Metrics>> by_trial;
+  for (size_t i = 0; i < contenders.size(); ++i)
+    by_trial[contenders[i].trial.number].push_back(scores[i]);
+
+  const auto merit_of = [&](const Metrics& metrics) {
+    const double score = value_of(metrics, study_.objective().name);
+    return std::isnan(score) ? -HUGE_VAL : merit(study_.objective().direction, score);
+  };
+  std::vector<std::pair<double, double>> merits;
+  merits.reserve(contenders.size());
+  for (size_t i = 0; i < contenders.size(); ++i) {
+    merits.emplace_back(merit_of(mean_metrics(by_trial[contenders[i].trial.number])),
+                        merit_of(scores[i]));
+  }
+  const size_t best = std::ranges::max_element(merits) - merits.begin();
+  conclusion.single_trial = contenders[best].trial.number;
+  conclusion.single.validation = mean_metrics(by_trial[conclusion.single_trial]);
+  return best;
+}
+
+std::vector<double> Finale::weigh(std::span<const Contender> contenders, size_t single) const {
+  const size_t most = settings_.ensemble / held_out_.size();
+  if (most <= 1 || contenders.size() == 1) {
+    std::vector<double> weights(contenders.size());
+    weights[single] = 1;
+    return weights;
+  }
+  Sample labels;
+  std::vector<Predictions> out_of_fold(contenders.size());
+  for (size_t fold = 0; fold < held_out_.size(); ++fold) {
+    std::ranges::copy(held_out_[fold].targets, std::back_inserter(labels.targets));
+    std::ranges::copy(held_out_[fold].weights, std::back_inserter(labels.weights));
+    for (size_t i = 0; i < contenders.size(); ++i)
+      out_of_fold[i].append(contenders[i].held_out[fold]);
+  }
+  return greedy_weights(target_, labels, out_of_fold, most);
+}
+
+// A cap below the number of folds keeps the last ones.
+Ensemble Finale::assemble(std::span<const Contender> contenders, std::span<const double> weights,
+                          Conclusion& conclusion) const {
+  const int folds = static_cast<int>(held_out_.size());
+  std::vector<Ensemble::Member> members;
+  std::vector<Predictions> means(folds);
+  for (size_t i = 0; i < contenders.size(); ++i) {
+    const Contender& contender = contenders[i];
+    conclusion.trained += folds - std::ranges::count(contender.models, nullptr);
+    if (weights[i] == 0) continue;
+    conclusion.contributions.push_back({contender.trial.number, contender.seed, weights[i]});
+    for (int fold = std::max(folds - settings_.ensemble, 0); fold < folds; ++fold) {
+      if (contender.models[fold] == nullptr) continue;
+      members.push_back(
+          {contender.models[fold], weights[i] * study_.events.folds.weight_of(fold), fold});
+      means[fold].add(contender.held_out[fold], weights[i]);
+    }
+  }
+  conclusion.kept = members.size();
+  conclusion.ensemble.validation = validation_metrics(target_, held_out_, means);
+  return {target_, std::move(members)};
+}
+
+void Finale::test(const Ensemble& ensemble, const Contender& single, Conclusion& conclusion) const {
+  const Sample& events = study_.events.test;
+  const Ensemble alone(target_, {{single.models.back()}});
+  score_test_events(study_, Predictions::of(alone.predict(events.features)), conclusion.single);
+  const Predictions on_test = Predictions::of(ensemble.predict(events.features));
+  score_test_events(study_, on_test, conclusion.ensemble);
+  conclusion.overtraining = check_overtraining(
+      target_, seen_, Predictions::of(ensemble.predict(seen_.features)), events, on_test);
+}
+
+}  // namespace lockstep

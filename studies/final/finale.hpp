@@ -1,0 +1,38 @@
+// What follows a search: finalists, their ensemble, and how good it is.
+#pragma once
+
+#include <future>
+
+#include "engine/ensemble.hpp"
+#include "results/writer.hpp"
+#include "studies/final/assessment.hpp"
+#include "studies/final/finalists.hpp"
+
+namespace lockstep {
+
+class Finale {
+ public:
+  // Copies the events that it needs, before the engine takes them. The study must outlive it.
+  Finale(const Study& study, const FinalSettings& settings);
+
+  // Stores the study's conclusion, unless the stored one still holds. Returns false if interrupted.
+  bool conclude(const RunContext& context, const RunProgress& progress, const StudyReader& reader,
+                StudyWriter& writer);
+
+ private:
+  double deadline(const RunProgress& progress) const;
+  size_t choose_single(std::span<const Contender> contenders, Conclusion& conclusion) const;
+  std::vector<double> weigh(std::span<const Contender> contenders, size_t single) const;
+  Ensemble assemble(std::span<const Contender> contenders, std::span<const double> weights,
+                    Conclusion& conclusion) const;
+  void test(const Ensemble& ensemble, const Contender& single, Conclusion& conclusion) const;
+
+  const Study& study_;
+  const Target& target_;
+  FinalSettings settings_;
+  std::vector<Sample> held_out_;    // of each fold
+  Sample seen_;                     // training events, for the check of overtraining
+  std::future<Baseline> baseline_;  // which is fitted during the search
+};
+
+}  // namespace lockstep

@@ -1,0 +1,54 @@
+// Trains the best trials again, on every fold and with several seeds.
+#pragma once
+
+#include <deque>
+
+#include "engine/predictions.hpp"
+#include "results/reader.hpp"
+#include "studies/run/hooks.hpp"
+
+namespace lockstep {
+
+// A trial under one seed. Seed 0 is the one that it had in the search.
+struct Contender {
+  Trial trial;
+  int seed = 0;
+  // For each fold; null and empty where it has no model.
+  std::vector<std::shared_ptr<const Model>> models;
+  std::vector<Predictions> held_out;
+
+  bool is_whole() const { return std::ranges::count(models, nullptr) == 0; }
+};
+
+class Finalists final : kernels::StopSignal {
+ public:
+  // `held_out` has each fold's validation events. `deadline` is on the context's clock, and leaves
+  // time for the final model to predict `closing_rows`.
+  Finalists(const RunContext& context, const FinalSettings& settings,
+            std::span<const Sample> held_out, double deadline, size_t closing_rows);
+
+  // Once. Every finalist has its first seed before any has a second. Returns those that have a
+  // model for every fold or, if the time allows none, the best trial as the search left it.
+  std::vector<Contender> train(const StudyReader& reader, RunProgress progress);
+
+ private:
+  bool raised() const override;
+  double seconds_left() const;
+  Contender borrow(const StudyReader& reader, const Trial& trial) const;
+  double forecast(std::span<const Contender> wave) const;
+  std::vector<Contender> next_wave();
+  void train_wave(std::span<Contender> wave);
+  void predict(std::span<Contender> contenders);
+
+  const RunContext& context_;
+  FinalSettings settings_;
+  std::span<const Sample> held_out_;
+  double deadline_;
+  size_t closing_rows_;
+  std::deque<Contender> waiting_;
+  size_t models_ = 0;
+  double slowness_ = 1;         // the last wave's time over its forecast
+  double seconds_per_row_ = 0;  // for one model to predict
+};
+
+}  // namespace lockstep

@@ -1,0 +1,74 @@
+#include "studies/final/overtraining.hpp"
+
+namespace lockstep {
+namespace {
+
+// Scales the weights to a sum of 1, and returns the effective number of events.
+double normalise(std::vector<WeightedValue>& sample, double sign) {
+  double sum = 0;
+  for (const WeightedValue& point : sample) sum += point.weight;
+  if (!(sum > 0)) return 0;
+  double squares = 0;
+  for (WeightedValue& point : sample) {
+    point.weight /= sign * sum;
+    squares += point.weight * point.weight;
+  }
+  return 1 / squares;
+}
+
+// The chance of a value above x in Kolmogorov's distribution.
+double kolmogorov_tail(double x) {
+  if (x < 0.2) return 1;
+  double sum = 0;
+  for (int k = 30; k > 0; --k) sum = std::exp(-2.0 * k * k * x * x) - sum;
+  return std::min(2 * sum, 1.0);
+}
+
+std::vector<WeightedValue> output_of(const Target& target, const Sample& sample,
+                                     const Predictions& predictions, size_t k) {
+  std::vector<WeightedValue> found;
+  for (size_t e = 0; e < sample.size(); ++e) {
+    const size_t i = e * predictions.width + k;
+    if (std::isnan(predictions.values[i])) continue;
+    if (target.task == Task::kRegression) {
+      found.push_back({predictions.values[i] - sample.targets[i], sample.weights[e]});
+    } else if (static_cast<size_t>(sample.targets[e]) == k) {
+      found.push_back({predictions.values[i], sample.weights[e]});
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<OvertrainingCheck> kolmogorov_smirnov(std::vector<WeightedValue> a,
+                                                    std::vector<WeightedValue> b) {
+  const double count_a = normalise(a, 1);
+  const double count_b = normalise(b, -1);
+  if (count_a == 0 || count_b == 0) return std::nullopt;
+  a.insert(a.end(), b.begin(), b.end());
+  std::ranges::sort(a, {}, &WeightedValue::value);
+  double gap = 0;
+  double widest = 0;
+  for (size_t i = 0; i + 1 < a.size(); ++i) {
+    gap += a[i].weight;
+    if (a[i].value != a[i + 1].value) widest = std::max(widest, std::abs(gap));
+  }
+  const double scale = std::sqrt(count_a * count_b / (count_a + count_b));
+  return OvertrainingCheck{.distance = widest, .p_value = kolmogorov_tail(scale * widest)};
+}
+
+std::vector<OvertrainingCheck> check_overtraining(const Target& target, const Sample& train,
+                                                  const Predictions& on_train, const Sample& test,
+                                                  const Predictions& on_test) {
+  const Names& outputs = target.task == Task::kRegression ? target.columns : target.classes;
+  std::vector<OvertrainingCheck> checks;
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    const std::optional<OvertrainingCheck> check = kolmogorov_smirnov(
+        output_of(target, train, on_train, k), output_of(target, test, on_test, k));
+    if (check) checks.push_back({outputs[k], check->distance, check->p_value});
+  }
+  return checks;
+}
+
+}  // namespace lockstep

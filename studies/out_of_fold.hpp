@@ -1,0 +1,30 @@
+// Predicting each training event only with the models that never trained on it.
+#pragma once
+
+#include "base/error.hpp"
+#include "engine/ensemble.hpp"
+#include "results/reader.hpp"
+#include "studies/csv/csv_file.hpp"
+
+namespace lockstep {
+
+class OutOfFold {
+ public:
+  // The model must outlive it. Throws InputError unless the study is cross-validated.
+  OutOfFold(const StudyReader& reader, const Model& model);
+
+  // `features` are the file's. A row is known by its event number if the study was split by one,
+  // and else by its features. All models predict a row that the study never trained on.
+  Table predict(const Table& features, const CsvFile& file, const CsvOptions& options,
+                const Warn& warn) const;
+
+ private:
+  std::vector<int> folds_by_features(const Table& features) const;
+
+  const Ensemble* ensemble_;
+  int folds_ = 0;
+  std::optional<std::string> event_number_;  // the column
+  std::vector<RowFold> rows_;                // by fingerprint, and equal ones in the files' order
+};
+
+}  // namespace lockstep

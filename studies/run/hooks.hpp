@@ -1,0 +1,37 @@
+// How a run reaches its caller, and what its parts share.
+#pragma once
+
+#include "studies/run/profile.hpp"
+#include "studies/study.hpp"
+
+namespace lockstep {
+
+struct RunProgress {
+  TrialCounts counts;          // of all runs
+  std::optional<double> best;  // score
+  size_t earlier_trials = 0;   // of earlier runs
+  double earlier_seconds = 0;
+  double run_seconds = 0;  // of this run's search, once it is over
+  std::string device;
+  std::optional<size_t> final_models;  // so far, once the search is over
+};
+
+struct RunHooks {
+  const kernels::StopSignal& interrupt;
+  Warn warn;
+  // Called once before training, and after each wave, perhaps from another thread.
+  std::function<void(const RunProgress&)> report;
+  Profile& profile;
+  // What the time budgets count from, if not from the start of the search.
+  std::optional<Stopwatch> clock;
+};
+
+struct RunContext {
+  const Study& study;  // whose training and validation events the engine has taken
+  const kernels::Device& device;
+  Engine& engine;
+  const RunHooks& hooks;
+  Stopwatch clock;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,67 @@
+// Where a run's wall time goes.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "base/stopwatch.hpp"
+
+namespace lockstep {
+
+enum class Phase {
+  kStartUp,
+  kReading,
+  kPreprocessing,
+  kController,
+  kPacking,
+  kKernels,
+  kFetching,
+  kStore,
+  kEnsemble,
+  kTestScoring,
+  kFinishing,
+};
+
+// One thread is always in exactly one phase, so their times add up to the clock's.
+class Profile {
+ public:
+  struct Part {
+    std::string_view name, description;
+    double seconds = 0;
+    double overlapped = 0;  // on another thread, during other phases
+  };
+
+  // It starts in kStartUp, when the clock did.
+  explicit Profile(Stopwatch clock = {}) : clock_(clock) {}
+
+  // Returns the phase that it leaves.
+  Phase enter(Phase phase);
+  void add_overlapped(Phase phase, double seconds) { part(phase).overlapped += seconds; }
+
+  // These reach up to the last call of enter().
+  double seconds() const { return entered_; }
+  const auto& parts() const { return parts_; }
+  double share_outside(Phase phase) const;
+
+ private:
+  Part& part(Phase phase) { return parts_[static_cast<size_t>(phase)]; }
+
+  Stopwatch clock_;
+  Phase phase_ = Phase::kStartUp;
+  double entered_ = 0;
+  std::array<Part, static_cast<size_t>(Phase::kFinishing) + 1> parts_{{
+      {"start_up", "start-up and opening the device"},
+      {"reading", "reading events"},
+      {"preprocessing", "preprocessing and upload"},
+      {"controller", "controller"},
+      {"packing", "packing"},
+      {"kernels", "training and validation kernels"},
+      {"fetching", "fetching results"},
+      {"sqlite", "SQLite"},
+      {"ensemble", "choosing the ensemble"},
+      {"test_scoring", "test scoring"},
+      {"finishing", "freeing memory"},
+  }};
+};
+
+}  // namespace lockstep

@@ -1,0 +1,105 @@
+#include "studies/run/runner.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/version.hpp"
+#include "results/database.hpp"
+#include "results/study_lock.hpp"
+#include "studies/final/finale.hpp"
+#include "studies/record.hpp"
+#include "studies/run/search_loop.hpp"
+
+namespace lockstep {
+namespace {
+
+std::unique_ptr<Engine> hand_over_events(Study& study, kernels::Device& device, const Warn& warn) {
+  EngineOptions options{.seed = study.search.seed,
+                        .objective = study.objective().name,
+                        .settings = study.settings,
+                        .warn = warn,
+                        .first = study.space.first(),
+                        .samples_events = study.search.prunes_over_events};
+  for (const auto& [parameter, domain] : study.space.dimensions()) {
+    if (domain->size() > 1) options.varying.push_back(parameter.name);
+  }
+  Events& events = study.events;
+  return study.family->prepare({.target = events.target,
+                                .train = std::move(events.train),
+                                .validation = std::move(events.validation),
+                                .folds = events.folds},
+                               device, options);
+}
+
+void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::string& device,
+                  const std::filesystem::path& database, const Warn& warn) {
+  if (!contains(study_names(db), record.name)) return;
+  const StudySummary stored = StudyReader(db, record.name).summary();
+  if (stored.counts.total() == 0) return;
+  check_resumable(stored.study, record, database);
+  if (stored.device == device && stored.version == version()) return;
+  warn(
+      fmt::format("this study last ran with lockstep {} on {}, and goes on with {} on {}. Their "
+                  "rounding may differ, so it need not match an uninterrupted run exactly.",
+                  stored.version, stored.device, version(), device));
+}
+
+void score_best_trial(Study& study, const StudyReader& reader, StudyWriter& writer,
+                      const RunHooks& hooks) {
+  const int64_t best = reader.best().number;
+  const std::unique_ptr<Model> model = reader.model(best);
+  hooks.profile.enter(Phase::kTestScoring);
+  Metrics metrics = model->score(std::move(study.events.test));
+  Judge(study, hooks.warn).flag_range(metrics, "the test events");
+  hooks.profile.enter(Phase::kStore);
+  writer.store_test(best, metrics);
+}
+
+[[noreturn]] void explain_failure(const StudyReader& reader) {
+  const std::vector<Trial> failed = reader.trials({.state = TrialState::kFailed});
+  const Trial& first = failed.at(0);
+  throw std::runtime_error(fmt::format(
+      "no trial is complete: {} failed. In trial {}, {}. Its configuration is {}. Lower any rate "
+      "or scale that is large, and start again with --set name=NEW_NAME.",
+      with_commas(failed.size()), first.number, first.reason.value_or("nothing was recorded"),
+      dump(first.config.json())));
+}
+
+}  // namespace
+
+StudySummary run_study(Study study, kernels::Device& device, const std::filesystem::path& database,
+                       const RunHooks& hooks) {
+  Profile& profile = hooks.profile;
+  profile.enter(Phase::kPreprocessing);
+  const StudyRecord record = record_of(study);
+  std::optional<Finale> finale;
+  if (study.final) finale.emplace(study, *study.final);
+  std::unique_ptr<Engine> engine = hand_over_events(study, device, hooks.warn);
+
+  profile.enter(Phase::kStore);
+  sqlite::Connection db = open_for_writing(database);
+  const StudyLock lock(database, study.name);
+  check_stored(db, record, engine->description(), database, hooks.warn);
+  const RunContext context{study, device, *engine, hooks, hooks.clock.value_or(Stopwatch())};
+  StudyWriter writer(db, record, engine->description(), std::exchange(study.row_folds, {}));
+  const StudyReader reader(db, study.name);
+
+  auto search = std::make_unique<SearchLoop>(context, reader, writer);
+  Ending ending = search->run();
+  const RunProgress progress = search->progress();
+  if (finale && progress.best && ending != Ending::kInterrupted) {
+    if (!finale->conclude(context, progress, reader, writer)) ending = Ending::kInterrupted;
+  }
+  profile.enter(Phase::kFinishing);
+  search.reset();
+  engine.reset();  // the test events may need its memory
+
+  profile.enter(Phase::kStore);
+  if (progress.best && study.events.test.size() > 0 && !reader.conclusion()) {
+    score_best_trial(study, reader, writer, hooks);
+  }
+  writer.end(to_text(ending), progress.run_seconds, context.clock.seconds() - progress.run_seconds);
+  if (!progress.best && ending != Ending::kInterrupted) explain_failure(reader);
+  return reader.summary();
+}
+
+}  // namespace lockstep

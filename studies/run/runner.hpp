@@ -1,0 +1,13 @@
+// Runs a study from end to end: the search, the final model and the test score.
+#pragma once
+
+#include "studies/run/hooks.hpp"
+
+namespace lockstep {
+
+// Starts the study in `database`, or resumes it. Throws InputError if the database holds another
+// study of this name, and std::runtime_error if every trial failed.
+StudySummary run_study(Study study, kernels::Device& device, const std::filesystem::path& database,
+                       const RunHooks& hooks);
+
+}  // namespace lockstep

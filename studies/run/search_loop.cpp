@@ -1,0 +1,229 @@
+#include "studies/run/search_loop.hpp"
+
+#include <utility>
+
+namespace lockstep {
+namespace {
+
+// Survivors tend to be larger than entrants, and a bracket that overruns is lost.
+constexpr double kShareOfTimeForBracket = 0.8;
+
+size_t places_for(const Study& study) {
+  return std::max<int64_t>(study.keep_models, study.final ? study.final->finalists : 0);
+}
+
+}  // namespace
+
+// Tells the controller every stored generation but the last, which may be unfinished.
+SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, StudyWriter& writer)
+    : context_(context),
+      study_(context.study),
+      profile_(context.hooks.profile),
+      writer_(writer),
+      side_by_side_(static_cast<double>(context.device.parallelism()) / study_.scored_folds),
+      pace_(study_.budget, std::max<size_t>(1, static_cast<size_t>(side_by_side_))),
+      controller_(study_.method->make(study_.space, study_.search)),
+      judge_(study_, context.hooks.warn),
+      leaders_(study_.objectives, places_for(study_)),
+      earlier_leaders_(leaders_) {
+  const std::vector<Trial> stored = reader.trials();
+  progress_.earlier_seconds = reader.summary().search_seconds;
+  profile_.enter(Phase::kController);
+  for (const Trial& trial : stored) {
+    if (trial.generation != generation_) close_generation();
+    leaders_.offer(trial);
+    count(trial);
+  }
+  progress_.earlier_trials = progress_.counts.total();
+  progress_.device = context.engine.description();
+}
+
+Ending SearchLoop::run() {
+  context_.hooks.report(progress_);
+  std::optional<Ending> ending;
+  while (study_.budget.admits(first_trial_)) {
+    profile_.enter(Phase::kController);
+    ending = study_.search.pruning == Pruning::kNone ? train_in_waves() : train_in_rounds();
+    if (ending) break;
+    close_generation();
+  }
+  profile_.enter(Phase::kStore);
+  store_.wait();
+  progress_.run_seconds = context_.clock.seconds();
+  return ending.value_or(Ending::kTrials);
+}
+
+// A study goes on past its time until it has trials, and no gap among them that an interrupt left.
+bool SearchLoop::must_go_on() const {
+  return last_trial_ < 0 || std::cmp_greater_equal(last_trial_, progress_.counts.total());
+}
+
+bool SearchLoop::raised() const {
+  return context_.hooks.interrupt.raised() || store_.has_failed() ||
+         (!must_go_on() && study_.budget.is_out_of_time(spent()));
+}
+
+Ending SearchLoop::stopped() const {
+  return context_.hooks.interrupt.raised() ? Ending::kInterrupted : Ending::kSeconds;
+}
+
+void SearchLoop::count(const Trial& trial) {
+  outcomes_.emplace(trial.number, outcome_of(trial, study_.objectives));
+  last_trial_ = std::max(last_trial_, trial.number);
+  progress_.counts.add(trial.state);
+  progress_.best = leaders_.best_score();
+}
+
+void SearchLoop::close_generation() {
+  std::vector<Outcome> outcomes;
+  outcomes.reserve(outcomes_.size());
+  for (auto& [number, outcome] : outcomes_) outcomes.push_back(std::move(outcome));
+  controller_->tell(outcomes);
+  outcomes_.clear();
+  first_trial_ += std::ssize(outcomes);
+  ++generation_;
+  earlier_leaders_ = leaders_;
+  earlier_counts_ = progress_.counts;
+}
+
+std::vector<Trial> SearchLoop::number(std::vector<Proposal> proposals) const {
+  std::vector<Trial> trials;
+  trials.reserve(proposals.size());
+  for (Proposal& proposal : proposals) {
+    trials.push_back({.number = first_trial_ + std::ssize(trials),
+                      .generation = generation_,
+                      .parent = proposal.parent,
+                      .config = std::move(proposal.config)});
+  }
+  return trials;
+}
+
+void SearchLoop::mark_running(std::span<const Trial> trials) {
+  store_.post([this, running = std::vector(trials.begin(), trials.end())] {
+    writer_.mark_running(running);
+  });
+}
+
+std::optional<Ending> SearchLoop::train_in_waves() {
+  std::vector<Trial> trials = number(controller_->ask(study_.search.population));
+  if (trials.empty()) return Ending::kExhausted;
+  const bool is_cut_short = !study_.budget.admits(trials.back().number);
+  std::erase_if(trials, [&](const Trial& trial) {
+    return !study_.budget.admits(trial.number) || outcomes_.contains(trial.number);
+  });
+  for (std::span<const Trial> waiting = trials; !waiting.empty();) {
+    if (raised() || !train_wave(waiting)) return stopped();
+  }
+  return is_cut_short ? std::optional(Ending::kTrials) : std::nullopt;
+}
+
+// Takes the wave's trials off `waiting`, and returns whether all of them finished.
+bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
+  profile_.enter(Phase::kPacking);
+  const Stopwatch wave_clock;
+  const std::vector<int> folds = scored_folds_of(study_);
+  const size_t room = std::max<size_t>(1, context_.device.wave_size() / folds.size());
+  const auto trials = waiting.first(pace_.next_wave(std::min(waiting.size(), room), spent()));
+  std::vector<Candidate> candidates;
+  for (const Trial& trial : trials) {
+    for (const int fold : folds) candidates.push_back({.config = trial.config, .fold = fold});
+  }
+  mark_running(trials);
+  Wave wave(context_, candidates, folds.size(), *this);
+  waiting = waiting.subspan(wave.trials());
+
+  std::vector<FinishedTrial> finished;
+  std::vector<size_t> indices;
+  for (size_t i = 0; i < wave.trials(); ++i) {
+    Evaluation evaluation = wave.take_evaluation(i);
+    if (evaluation.state == Evaluation::State::kUnfinished) {
+      // A timed study keeps an unbroken sequence, so that a trial budget can replay it.
+      if (context_.hooks.interrupt.raised()) continue;
+      break;
+    }
+    finished.push_back(judge_.conclude(trials[i], std::move(evaluation)));
+    indices.push_back(i);
+    leaders_.offer(finished.back().trial);
+  }
+  for (size_t i = 0; i < finished.size(); ++i) {
+    if (leaders_.holds(finished[i].trial)) finished[i].model = wave.stored_model(indices[i]);
+  }
+  commit(std::move(finished), leaders_.trials());
+  pace_.record(wave.trials(), wave_clock.seconds());
+  return indices.size() == wave.trials();
+}
+
+// A budget shrinks the last bracket. If the budget grows, that bracket is trained again.
+std::optional<Ending> SearchLoop::train_in_rounds() {
+  const SearchSettings& settings = study_.search;
+  std::vector<Trial> entrants =
+      number(controller_->ask(plan_bracket(settings, generation_).entrants));
+  if (entrants.empty()) return Ending::kExhausted;
+  const int whole = plan_bracket(settings, generation_, INT64_MAX, std::ssize(entrants)).trials();
+  const Bracket allowed = plan_bracket(settings, generation_, trials_left(), std::ssize(entrants));
+  const std::optional<Ending> ending =
+      allowed.trials() < whole ? std::optional(Ending::kTrials) : std::nullopt;
+  if (std::ssize(outcomes_) >= allowed.trials()) return ending;
+
+  const Stopwatch clock;
+  TournamentRules rules{generation_, trials_left()};
+  entrants.resize(allowed.entrants);
+  if (study_.budget.seconds) {
+    if (seconds_per_trial_ && affordable_entrants(*seconds_per_trial_, 0) == 0) return stopped();
+    rules.affordable = [&](int trained) {
+      const Bracket so_far{trained, {allowed.rounds.front()}};
+      const double measured = clock.seconds() / so_far.duration(side_by_side_);
+      return affordable_entrants(seconds_per_trial_.value_or(measured), clock.seconds());
+    };
+  }
+  mark_running(entrants);
+  Leaderboard leaders = earlier_leaders_;
+  Tournament tournament(context_, rules, judge_, leaders);
+  std::vector<FinishedTrial> finished = tournament.play(std::move(entrants), *this);
+  if (finished.empty()) return stopped();
+  seconds_per_trial_ = clock.seconds() / tournament.bracket().duration(side_by_side_);
+
+  leaders_ = std::move(leaders);
+  progress_.counts = earlier_counts_;
+  outcomes_.clear();
+  std::vector<int64_t> kept = leaders_.trials();
+  // The trials that a shrunk bracket pushed out may come back.
+  if (tournament.bracket().trials() < whole) {
+    std::ranges::copy(earlier_leaders_.trials(), std::back_inserter(kept));
+  }
+  commit(std::move(finished), std::move(kept));
+  return tournament.bracket().entrants < allowed.entrants ? Ending::kSeconds : ending;
+}
+
+int64_t SearchLoop::trials_left() const {
+  return study_.budget.trials.value_or(INT64_MAX) - first_trial_;
+}
+
+// 0 if no bracket that ends in time would add anything.
+int SearchLoop::affordable_entrants(double seconds_per_trial, double seconds_used) const {
+  const double seconds =
+      kShareOfTimeForBracket * (study_.budget.seconds.value_or(0) - spent() + seconds_used);
+  Bracket bracket = plan_bracket(study_.search, generation_, trials_left());
+  while (bracket.duration(side_by_side_) * seconds_per_trial > seconds) {
+    if (bracket.entrants == 1) return must_go_on() ? 1 : 0;
+    const int fewer = bracket.entrants - 1 - bracket.entrants / 64;
+    bracket = plan_bracket(study_.search, generation_, trials_left(), fewer);
+  }
+  return bracket.trials() > std::ssize(outcomes_) ? bracket.entrants : 0;
+}
+
+// They are written while the next wave trains. The store is never more than one wave behind.
+void SearchLoop::commit(std::vector<FinishedTrial> finished, std::vector<int64_t> leaders) {
+  for (const FinishedTrial& one : finished) count(one.trial);
+  store_.wait();
+  store_.post([this, wave = std::move(finished), kept = std::move(leaders), progress = progress_] {
+    if (study_.search.pruning == Pruning::kNone) {
+      writer_.commit_wave(wave, kept, context_.clock.seconds());
+    } else {
+      writer_.commit_generation(wave, kept, context_.clock.seconds());
+    }
+    context_.hooks.report(progress);
+  });
+}
+
+}  // namespace lockstep

@@ -1,0 +1,60 @@
+// The search: ask, train, store, tell.
+#pragma once
+
+#include "studies/run/background.hpp"
+#include "studies/run/tournament.hpp"
+
+namespace lockstep {
+
+class SearchLoop final : kernels::StopSignal {
+ public:
+  // Takes up the trials that `reader` has.
+  SearchLoop(const RunContext& context, const StudyReader& reader, StudyWriter& writer);
+
+  // Once. Everything is stored when it returns.
+  Ending run();
+  const RunProgress& progress() const { return progress_; }
+
+ private:
+  double spent() const { return progress_.earlier_seconds + context_.clock.seconds(); }
+  bool must_go_on() const;
+  bool raised() const override;
+  Ending stopped() const;
+
+  void count(const Trial& trial);
+  void close_generation();
+  std::vector<Trial> number(std::vector<Proposal> proposals) const;
+  void mark_running(std::span<const Trial> trials);
+
+  // These two return why the search ends with this generation, if it does.
+  std::optional<Ending> train_in_waves();
+  std::optional<Ending> train_in_rounds();
+  bool train_wave(std::span<const Trial>& waiting);
+  int64_t trials_left() const;
+  int affordable_entrants(double seconds_per_trial, double seconds_used) const;
+  void commit(std::vector<FinishedTrial> finished, std::vector<int64_t> leaders);
+
+  const RunContext& context_;
+  const Study& study_;
+  Profile& profile_;
+  StudyWriter& writer_;
+  double side_by_side_;  // trials
+  Pace pace_;
+  std::optional<double> seconds_per_trial_;  // in the latest bracket
+  std::unique_ptr<Controller> controller_;
+  Judge judge_;
+  Leaderboard leaders_;
+  Leaderboard earlier_leaders_;  // of the generations before this one
+  TrialCounts earlier_counts_;   // likewise
+  RunProgress progress_;
+
+  int64_t last_trial_ = -1;  // the highest that has ended
+  int64_t generation_ = 0;
+  int64_t first_trial_ = 0;              // of this generation
+  std::map<int64_t, Outcome> outcomes_;  // likewise
+
+  // It has the database from post() to wait(). It comes last, to end before what its tasks use.
+  Background store_{profile_, Phase::kStore};
+};
+
+}  // namespace lockstep

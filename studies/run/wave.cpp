@@ -1,0 +1,119 @@
+#include "studies/run/wave.hpp"
+
+#include <numeric>
+
+#include "engine/ensemble.hpp"
+
+namespace lockstep {
+namespace {
+
+using State = Evaluation::State;
+
+Curve mean_curve(std::span<const Evaluation> folds, size_t index) {
+  Curve mean{folds.front().curves[index].metric};
+  for (const Evaluation& fold : folds) {
+    mean.values.resize(std::max(mean.values.size(), fold.curves[index].values.size()));
+  }
+  for (const Evaluation& fold : folds) {
+    const std::vector<double>& values = fold.curves[index].values;
+    for (size_t step = 0; step < mean.values.size(); ++step) {
+      mean.values[step] += values[std::min(step, values.size() - 1)];
+    }
+  }
+  for (double& value : mean.values) value /= static_cast<double>(folds.size());
+  return mean;
+}
+
+}  // namespace
+
+std::vector<int> scored_folds_of(const Study& study) {
+  std::vector<int> folds(study.scored_folds);
+  std::iota(folds.begin(), folds.end(), study.events.fold_count() - study.scored_folds);
+  return folds;
+}
+
+Evaluation merge_folds(std::vector<Evaluation> folds, const std::string& objective) {
+  if (folds.size() == 1) return std::move(folds.front());
+  Evaluation merged{.state = State::kComplete};
+  for (const Evaluation& fold : folds) merged.seconds += fold.seconds;
+  // Whether an unfinished fold would have failed first is not known.
+  for (const State state : {State::kUnfinished, State::kFailed}) {
+    const auto found = std::ranges::find(folds, state, &Evaluation::state);
+    if (found == folds.end()) continue;
+    found->seconds = merged.seconds;
+    return std::move(*found);
+  }
+  std::vector<Metrics> metrics;
+  for (const Evaluation& fold : folds) {
+    if (fold.state == State::kPaused) merged.state = State::kPaused;
+    metrics.push_back(fold.metrics);
+  }
+  merged.metrics = mean_metrics(metrics);
+  double squares = 0;
+  for (const Metrics& fold : metrics) {
+    squares += std::pow(value_of(fold, objective) - value_of(merged.metrics, objective), 2);
+  }
+  merged.metrics.push_back(
+      {"fold_spread", std::sqrt(squares / static_cast<double>(folds.size() - 1))});
+  for (size_t i = 0; i < folds.front().curves.size(); ++i)
+    merged.curves.push_back(mean_curve(folds, i));
+  return merged;
+}
+
+Wave::Wave(const RunContext& context, std::span<const Candidate> candidates, size_t folds,
+           const kernels::StopSignal& stop)
+    : context_(context), candidates_(candidates), folds_(folds) {
+  context.hooks.profile.enter(Phase::kPacking);
+  const size_t fitting = context.engine.fitting(candidates);
+  train(fitting < folds ? fitting : fitting - fitting % folds, stop);
+  while (evaluations_.size() < folds) {
+    set_aside();
+    context.hooks.profile.enter(Phase::kPacking);
+    train(context.engine.fitting(candidates.first(folds).subspan(aside_.size())), stop);
+  }
+}
+
+Evaluation Wave::take_evaluation(size_t trial) {
+  std::vector<Evaluation> folds;
+  for (size_t i = 0; i < folds_; ++i) folds.push_back(std::move(evaluations_[trial * folds_ + i]));
+  return merge_folds(std::move(folds), context_.study.objective().name);
+}
+
+std::vector<uint8_t> Wave::stored_model(size_t trial) const {
+  const Events& events = context_.study.events;
+  if (events.folds.count == 0) return serialise(*model(trial));
+  std::vector<Ensemble::Member> members;
+  for (size_t i = trial * folds_; i < (trial + 1) * folds_; ++i) {
+    const int fold = candidates_[i].fold;
+    members.push_back({model(i), events.folds.weight_of(fold), fold});
+  }
+  return serialise(Ensemble(events.target, std::move(members)));
+}
+
+Snapshot Wave::save(size_t index) const {
+  return index < aside_.size() ? aside_[index].first : population_->save(index - aside_.size());
+}
+
+std::shared_ptr<const Model> Wave::model(size_t index) const {
+  if (index < aside_.size()) return aside_[index].second;
+  return population_->model(index - aside_.size());
+}
+
+void Wave::train(size_t count, const kernels::StopSignal& stop) {
+  population_ = context_.engine.pack(candidates_.subspan(aside_.size(), count));
+  context_.hooks.profile.enter(Phase::kKernels);
+  population_->advance(Population::kToTheEnd, stop);
+  context_.hooks.profile.enter(Phase::kFetching);
+  std::ranges::move(population_->evaluate(), std::back_inserter(evaluations_));
+}
+
+void Wave::set_aside() {
+  for (size_t i = 0; aside_.size() < evaluations_.size(); ++i) {
+    const bool has_failed = evaluations_[aside_.size()].state == State::kFailed;
+    aside_.emplace_back();
+    if (!has_failed) aside_.back() = {population_->save(i), population_->model(i)};
+  }
+  population_.reset();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,131 @@
+#include "studies/tune/plan.hpp"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "engine/preprocessing.hpp"
+#include "results/database.hpp"
+#include "results/reader.hpp"
+#include "studies/file/yaml.hpp"
+#include "studies/record.hpp"
+#include "studies/tune/sizing.hpp"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kOrigin = "tune";
+constexpr size_t kFolds = 5;
+constexpr size_t kMostRowsForFolds = 200000;  // past which one validation sample is as telling
+constexpr double kValidationRows = 20000;
+
+// Each fold needs events of two classes, and a group of its own.
+size_t folds_for(const Pool& pool, const SplitSpec& split) {
+  std::vector<size_t> counts(std::max<size_t>(pool.target.classes.size(), 1));
+  for (const size_t stratum : pool.dealt.strata) ++counts[stratum];
+  std::ranges::sort(counts, std::greater{});
+  size_t units = counts.size() > 1 ? counts[1] : counts[0] / 2;
+  if (split.column)
+    units = std::min(units, std::set(pool.dealt.keys.begin(), pool.dealt.keys.end()).size());
+  const auto left = static_cast<size_t>(static_cast<double>(units) * (1 - split.test));
+  return std::clamp<size_t>(left, 2, kFolds);
+}
+
+void rebase_paths(Node& node, const fs::path& folder) {
+  for (Node& item : node.children) rebase_paths(item, folder);
+  if (node.kind != Node::Kind::kScalar || node.text.starts_with("~/")) return;
+  if (fs::path(node.text).is_relative()) node.text = fs::proximate(node.text, folder).string();
+}
+
+}  // namespace
+
+TunePlan::TunePlan(TuneRequest request, const Warn& warn) : request_(std::move(request)) {
+  set_default(root_, "data.path", request_.data, kOrigin);
+  for (const auto& [key, flag, values] : request_.wishes) {
+    set_default(root_, key, values.size() == 1 ? Json(values.front()) : Json(values), flag);
+  }
+  apply_overrides();
+  if (root_.section("data").section("split").find("event_number") != nullptr) {
+    suggest("data.split.folds", kFolds);
+  }
+  pool_ = read_study_pool(root_, warn);
+}
+
+Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
+  suggest_split();
+  if (std::ranges::any_of(pool_.all.features.columns, &Column::is_text)) {
+    suggest("space.min_category_count", kRareCategory);
+  }
+  apply_overrides();
+  Study study = deal_study(root_, fs::path(request_.data).stem().string(), std::move(pool_), warn);
+  suggest_search(study, device);
+  apply_overrides();
+  read_plan(root_, study, warn);
+  return study;
+}
+
+void TunePlan::choose_name(Study& study, const fs::path& database) {
+  std::error_code absent;
+  if (root_.find("name") == nullptr && fs::exists(database, absent)) {
+    sqlite::Connection db = open_for_writing(database);
+    const Names names = study_names(db);
+    const std::string stem = study.name;
+    const StudyRecord wanted = record_of(study);
+    for (int number = 2; contains(names, study.name) &&
+                         !changes_between(StudyReader(db, study.name).study(), wanted).empty();
+         ++number) {
+      study.name = fmt::format("{}-{}", stem, number);
+    }
+  }
+  suggest("name", study.name);
+}
+
+std::string TunePlan::study_file(const fs::path& folder) const {
+  Node root = root_;
+  for (Node& child : find_named(root.children, "data")->children) {
+    if (contains({"path", "validation", "test"}, child.name)) rebase_paths(child, folder);
+  }
+  std::ranges::stable_partition(root.children, [](const Node& node) { return !node.is_map(); });
+  return to_yaml(root);
+}
+
+void TunePlan::suggest(std::string_view key, const Json& value) {
+  set_default(root_, key, value, kOrigin);
+}
+
+// Again after each suggestion, since null removes one.
+void TunePlan::apply_overrides() {
+  for (const std::string& assignment : request_.overrides) apply_override(root_, assignment);
+}
+
+void TunePlan::suggest_split() {
+  const DataSpec spec = read_data_section(root_.get("data"));
+  if (pool_.has_own_split || spec.split.folds > 0 || !spec.validation_paths.empty() ||
+      root_.section("data").section("split").find("validation") != nullptr) {
+    return;
+  }
+  const size_t rows = pool_.dealt.strata.size();
+  if (rows > kMostRowsForFolds) {
+    const double percent = std::ceil(100 * kValidationRows / static_cast<double>(rows));
+    suggest("data.split.validation", percent / 100);
+  } else {
+    suggest("data.split.folds", folds_for(pool_, spec.split));
+  }
+}
+
+void TunePlan::suggest_search(const Study& study, const kernels::Device& device) {
+  Json keys = size_tuning(study, device, request_.seconds, request_.trials);
+  // Another method keeps its own.
+  if (root_.section("search").find("method") != nullptr) keys["search"].erase("population");
+  for (const auto& [name, value] : keys.items()) {
+    if (value.is_object()) {
+      for (const auto& [part, setting] : value.items())
+        suggest(fmt::format("{}.{}", name, part), setting);
+    } else {
+      suggest(name, value);
+    }
+  }
+}
+
+}  // namespace lockstep

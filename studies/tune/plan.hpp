@@ -1,0 +1,48 @@
+// From a table and a few wishes to a whole study.
+#pragma once
+
+#include "studies/file/study_file.hpp"
+
+namespace lockstep {
+
+struct TuneRequest {
+  // A key of the study file, and the flag that gave it.
+  struct Wish {
+    std::string key, flag;
+    Names values;
+  };
+
+  std::string data;
+  std::vector<Wish> wishes;
+  std::optional<double> seconds;  // for the whole command
+  std::optional<int64_t> trials;
+  Names overrides;  // KEY=VALUE, which have the last word
+};
+
+// The study follows from the request, the table and the kind and size of the device, and from
+// nothing that is timed.
+class TunePlan {
+ public:
+  // Reads the table. Throws InputError for any fault in it or the request.
+  TunePlan(TuneRequest request, const Warn& warn);
+
+  // Once.
+  Study complete(const kernels::Device& device, const Warn& warn);
+  // Takes the first of NAME, NAME-2, ... that is free in `database`, or holds this very study. A
+  // name that the request gave stays.
+  void choose_name(Study& study, const std::filesystem::path& database);
+  // After complete(): a study file, to be kept in `folder`, that `run` would take the same way.
+  std::string study_file(const std::filesystem::path& folder) const;
+
+ private:
+  void suggest(std::string_view key, const Json& value);
+  void apply_overrides();
+  void suggest_split();
+  void suggest_search(const Study& study, const kernels::Device& device);
+
+  TuneRequest request_;
+  Node root_;
+  Pool pool_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,64 @@
+#include "studies/tune/sizing.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace lockstep {
+namespace {
+
+constexpr double kShareForSearch = 0.4;
+constexpr double kShareForLeaving = 0.02;  // with the next: closing the database and the device
+constexpr double kSecondsForLeaving = 0.2;
+
+// A typical model takes no more than these shares of the time, and of all places' time together.
+constexpr double kShareOfTimeForModel = 1.0 / 16;
+constexpr double kShareOfDeviceForModel = 1.0 / 80;
+
+constexpr size_t kEnoughValidationEvents = 1500;  // to tell trials apart
+constexpr int64_t kTrialsPerEvent = 4;            // more would only find luck
+constexpr int64_t kFewestForLuck = 500;
+
+double in_milliseconds(double seconds) { return std::max(std::round(seconds * 1000), 1.0) / 1000; }
+
+int folds_to_score(const Events& events) {
+  const size_t in_each = std::max<size_t>(events.train.size() / events.fold_count(), 1);
+  return std::min(events.fold_count(),
+                  static_cast<int>((kEnoughValidationEvents + in_each - 1) / in_each));
+}
+
+}  // namespace
+
+Json size_tuning(const Study& study, const kernels::Device& device, std::optional<double> seconds,
+                 std::optional<int64_t> trials) {
+  const Events& events = study.events;
+  const double time = seconds.value_or(kDefaultTuningSeconds);
+  const auto places = static_cast<int64_t>(device.parallelism());
+  const Allowance allowance{
+      .on_gpu = device.name().starts_with("cuda"),
+      .seconds = time * std::min(kShareOfTimeForModel,
+                                 kShareOfDeviceForModel * static_cast<double>(places))};
+  Json keys = study.family->recipe(events, study.settings, allowance);
+
+  const int folds = folds_to_score(events);
+  Json& search = keys["search"];
+  search["method"] = kDefaultMethod;
+  int64_t population = std::max<int64_t>(2 * places / folds, 16);
+  if (trials) population = std::min(population, std::max<int64_t>(*trials / 4, 8));
+  search["population"] = population;
+  if (events.folds.count > 0) search["folds"] = folds;
+  search["trials"] = trials.value_or(std::max<int64_t>(
+      kTrialsPerEvent * static_cast<int64_t>(events.train.size()), kFewestForLuck));
+  const bool is_timed = seconds || !trials;
+  if (is_timed) search["seconds"] = in_milliseconds(kShareForSearch * time);
+
+  const int64_t finalists = std::clamp<int64_t>(places / 4, 8, 32);
+  Json final{{"finalists", is_timed ? finalists : std::min(finalists, (*trials + 3) / 4)},
+             {"seeds", is_timed ? 4 : 2}};
+  if (is_timed) {
+    final["seconds"] =
+        in_milliseconds((1 - kShareForSearch - kShareForLeaving) * time - kSecondsForLeaving);
+  }
+  keys["final"] = std::move(final);
+  return keys;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,54 @@
+#include "tools/cli/assumptions.hpp"
+
+#include "tools/cli/output.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+constexpr size_t kNamesShown = 8;
+
+std::string task_in_words(const Target& target) {
+  std::string words =
+      fmt::format("{} of {}", to_text(target.task), join(target.columns, kNamesShown));
+  if (target.task == Task::kRegression) return words;
+  words += " into " + join(target.classes, kNamesShown);
+  return target.is_binary() ? words + ", with " + target.classes[target.signal] + " as the signal"
+                            : words;
+}
+
+std::string split_in_words(const Study& study) {
+  if (study.file.has_own_split) return "the file's own";
+  const SplitSpec& split = study.data.split;
+  std::string words =
+      split.folds > 0 ? fmt::format("{} folds", split.folds) : "one validation sample";
+  words += split.column ? ", by " + split.column->text : ", at random";
+  if (!study.data.test_paths.empty())
+    return words + "; tested on " + study.data.test_paths[0].string();
+  if (split.test == 0) return words + "; no test events";
+  return words + fmt::format("; {:.3g}% of the rows are held back for the test", 100 * split.test);
+}
+
+}  // namespace
+
+void print_assumptions(const Study& study) {
+  const auto say = [](std::string_view topic, const std::string& words) {
+    if (!words.empty()) fmt::print(stderr, "{:<12}{}\n", topic, words);
+  };
+  const auto say_columns = [&](std::string_view topic, auto belongs) {
+    Names names;
+    for (const Column& column : study.events.train.features.columns) {
+      if (belongs(column)) names.push_back(column.name);
+    }
+    say(topic, join(names, kNamesShown));
+  };
+  say("Task:", task_in_words(study.events.target));
+  say("Objective:", join(names_of(study.objectives)));
+  say_columns("Numbers:", [](const Column& column) { return !column.is_text && !column.is_date; });
+  say_columns("Categories:", [](const Column& column) { return column.is_text; });
+  say_columns("Dates:", [](const Column& column) { return column.is_date; });
+  say_columns("With gaps:", [](const Column& column) { return column.count_missing() > 0; });
+  say("Weight:", study.data.weight ? study.data.weight->text : "");
+  say("Split:", split_in_words(study));
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,76 @@
+#include "tools/cli/conclusion_report.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "tools/cli/output.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+constexpr double kSuspectChance = 0.01;  // of all checks together
+constexpr size_t kChecksShown = 4;
+
+void print_metrics(const Verdict& ensemble) {
+  const bool is_tested = !ensemble.test.empty();
+  std::vector<Names> rows{{"metric", "validation", is_tested ? "test" : ""}};
+  for (const auto& [name, value] : ensemble.validation) {
+    rows.push_back({name, figure(value), is_tested ? figure(value_of(ensemble.test, name)) : ""});
+  }
+  print_columns(rows, "  ");
+}
+
+void print_overtraining(std::vector<OvertrainingCheck> checks) {
+  if (checks.empty()) return;
+  std::ranges::stable_sort(checks, {}, &OvertrainingCheck::p_value);
+  fmt::print("\nOvertraining check (Kolmogorov-Smirnov, training against test events):\n");
+  std::vector<Names> rows;
+  for (const OvertrainingCheck& check :
+       std::span(checks).first(std::min(checks.size(), kChecksShown))) {
+    rows.push_back({check.output, fmt::format("distance {:.3g}", check.distance),
+                    fmt::format("p = {:.2g}", check.p_value)});
+  }
+  print_columns(rows, "  ");
+  if (checks.size() > kChecksShown)
+    fmt::print("  and {} with a higher p\n", checks.size() - kChecksShown);
+  if (checks.front().p_value * static_cast<double>(checks.size()) < kSuspectChance) {
+    fmt::print(
+        "  The model answers differently on its training events. The test score still holds.\n");
+  }
+}
+
+Names row_of(const std::string& label, const Verdict& verdict, const std::string& objective) {
+  Names row{label, figure(value_of(verdict.validation, objective))};
+  if (!verdict.test.empty()) row.push_back(figure(value_of(verdict.test, objective)));
+  if (verdict.interval)
+    row.push_back(figure(verdict.interval->low) + " to " + figure(verdict.interval->high));
+  return row;
+}
+
+}  // namespace
+
+void print_conclusion(const Conclusion& conclusion, const std::string& objective) {
+  std::set<int64_t> trials;
+  for (const Contribution& part : conclusion.contributions) trials.insert(part.trial);
+  fmt::print("\nFinal model: an ensemble of {} from {}, chosen among {}\n",
+             counted(conclusion.kept, "model"), counted(trials.size(), "trial"),
+             with_commas(conclusion.trained));
+  print_metrics(conclusion.ensemble);
+  print_overtraining(conclusion.overtraining);
+
+  const bool is_tested = !conclusion.ensemble.test.empty();
+  fmt::print("\n");
+  print_columns(
+      {{objective, "validation", is_tested ? "test" : "", is_tested ? "95% interval" : ""},
+       row_of("linear baseline", conclusion.linear, objective),
+       row_of(fmt::format("best single model (trial {})", conclusion.single_trial),
+              conclusion.single, objective),
+       row_of("ensemble", conclusion.ensemble, objective)});
+  if (!is_tested) {
+    fmt::print(
+        "There are no test events. The validation events chose these models, and flatter them.\n");
+  }
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,10 @@
+// The final model's part of a summary.
+#pragma once
+
+#include "results/records.hpp"
+
+namespace lockstep::cli {
+
+void print_conclusion(const Conclusion& conclusion, const std::string& objective);
+
+}  // namespace lockstep::cli

@@ -1,0 +1,60 @@
+#include "tools/cli/running.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/memory.hpp"
+#include "tools/cli/interrupt.hpp"
+#include "tools/cli/output.hpp"
+#include "tools/cli/profile_report.hpp"
+#include "tools/cli/progress.hpp"
+#include "tools/cli/summary.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+const Stopwatch kSinceLaunch;
+
+StudySummary run_with_progress(Study study, kernels::Device& device, const std::string& database,
+                               Profile& profile, std::optional<Stopwatch> clock) {
+  ProgressDisplay display(study);
+  return run_study(std::move(study), device, database,
+                   {.interrupt = catch_interrupts(),
+                    .warn = [&](const std::string& message) { display.warn(message); },
+                    .report = [&](const RunProgress& progress) { display.report(progress); },
+                    .profile = profile,
+                    .clock = clock});
+}
+
+}  // namespace
+
+Stopwatch launch_clock() { return kSinceLaunch; }
+
+int run_to_the_end(Study study, std::unique_ptr<kernels::Device> device, const Arguments& arguments,
+                   Profile& profile, std::optional<Stopwatch> clock) {
+  const StudySummary summary =
+      run_with_progress(std::move(study), *device, arguments.database, profile, clock);
+  const MemoryPeaks peaks{.host = peak_host_memory(), .device = device->peak_memory()};
+  profile.enter(Phase::kFinishing);
+  device.reset();
+  profile.enter(Phase::kFinishing);  // which counts the time up to here
+
+  if (arguments.json && arguments.profile) {
+    Json json = summary.json();
+    json["profile"] = profile_json(profile, peaks);
+    print_json(json);
+  } else {
+    print_summary(summary, arguments.json);
+  }
+  if (arguments.profile) print_profile(profile, peaks);
+  if (summary.ending == to_text(Ending::kInterrupted)) {
+    fmt::print(stderr, "Interrupted. Run the same command to resume.\n");
+    return kInterrupted;
+  }
+  if (summary.ending == to_text(Ending::kExhausted)) {
+    fmt::print(stderr, "Stopped after {}: space exhausted.\n",
+               counted(summary.counts.total(), "trial"));
+  }
+  return kSuccess;
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,78 @@
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "base/parallel.hpp"
+#include "studies/record.hpp"
+#include "studies/run/background.hpp"
+#include "studies/tune/plan.hpp"
+#include "tools/cli/assumptions.hpp"
+#include "tools/cli/output.hpp"
+#include "tools/cli/running.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+TuneRequest request_of(const Arguments& arguments) {
+  TuneRequest request{.data = arguments.data_file,
+                      .seconds = arguments.seconds,
+                      .trials = arguments.trial_budget,
+                      .overrides = arguments.overrides};
+  for (const auto& [flag, given] : arguments.wishes) {
+    if (given.values.empty()) continue;
+    const bool is_share =
+        flag == "--test" && given.values.size() == 1 && parse_number(given.values[0]);
+    request.wishes.push_back({is_share ? "data.split.test" : given.key, flag, given.values});
+  }
+  return request;
+}
+
+// An earlier file of the same content is no loss, so that the command can be repeated.
+void write_study_file(const TunePlan& plan, const fs::path& path) {
+  const std::string text = plan.study_file(fs::absolute(path).parent_path());
+  std::error_code absent;
+  if (fs::is_regular_file(path, absent) && fs::file_size(path) > 0) {
+    std::string earlier(text.size(), '\0');
+    std::ifstream(path, std::ios::binary).read(earlier.data(), std::ssize(earlier));
+    if (earlier == text && fs::file_size(path) == text.size()) return;
+    refuse("--write-study: {} exists, and is left as it is. Remove it, or choose another name.",
+           path.string());
+  }
+  std::ofstream file(path, std::ios::binary);
+  if (!(file << text << std::flush))
+    refuse("cannot write {}: {}.", path.string(), std::strerror(errno));
+  fmt::print(stderr, "Wrote the study to {}.\n", path.string());
+}
+
+}  // namespace
+
+int tune(const Arguments& arguments) {
+  Profile profile(launch_clock());
+  limit_host_threads(arguments.device.threads);
+  std::optional<TunePlan> read;
+  Background reader(profile, Phase::kReading);
+  reader.post([&] { read.emplace(request_of(arguments), print_warning); });
+  std::unique_ptr<kernels::Device> device = open_device(arguments.device, print_warning);
+  reader.wait();
+  TunePlan& plan = *read;  // NOLINT(bugprone-unchecked-optional-access): or wait() has thrown
+
+  profile.enter(Phase::kPreprocessing);
+  Study study = plan.complete(*device, print_warning);
+  if (!arguments.dry_run) plan.choose_name(study, arguments.database);
+  print_assumptions(study);
+  if (arguments.output) write_study_file(plan, *arguments.output);
+  if (!arguments.dry_run) {
+    return run_to_the_end(std::move(study), std::move(device), arguments, profile, launch_clock());
+  }
+  if (arguments.json) {
+    print_json({{"study", study.name},
+                {"definition", definition_json(study)},
+                {"events", events_json(study)}});
+  } else if (!arguments.output) {
+    fmt::print("{}", plan.study_file(fs::current_path()));
+  }
+  return kSuccess;
+}
+
+}  // namespace lockstep::cli
