@@ -105,7 +105,7 @@ std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& 
                                std::span<Drain> drains) {
   constexpr size_t kStretchFloats = 1 << 15;
   constexpr size_t kShortestStretch = 16;
-  constexpr size_t kStretchesAtATime = 128;
+  constexpr size_t kStretchesPerThread = 16;
   const size_t stride = preprocessing.inputs();
   std::vector<float> encoded;
   if (table.rows() * stride == 0) return encoded;
@@ -125,8 +125,9 @@ std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& 
   };
   encoded.reserve(table.rows() * stride);
   const size_t stretch = std::max(kStretchFloats / stride, kShortestStretch);
-  for (size_t begin = 0; begin < table.rows(); begin += kStretchesAtATime * stretch) {
-    const size_t end = std::min(begin + kStretchesAtATime * stretch, table.rows());
+  const size_t batch = kStretchesPerThread * host_threads() * stretch;
+  for (size_t begin = 0; begin < table.rows(); begin += batch) {
+    const size_t end = std::min(begin + batch, table.rows());
     encoded.resize(end * stride);
     in_parallel(
         (end - begin + stretch - 1) / stretch, (end - begin) * stride * sizeof(float),

@@ -16,13 +16,14 @@ add_executable(lockstep_tests
   support/process.cpp support/workspace.cpp
   base/text_test.cpp
   kernels/cpu_test.cpp kernels/metrics_test.cpp kernels/random_test.cpp
-  search/controller_test.cpp search/space_test.cpp
+  search/bracket_test.cpp search/controller_test.cpp search/space_test.cpp
   engine/cpu_paths_test.cpp engine/preprocessing_test.cpp engine/stopping_test.cpp
   results/store_test.cpp
   studies/csv_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
   studies/background_test.cpp studies/device_memory_test.cpp studies/forecast_test.cpp
-  studies/study_file_test.cpp
-  tools/bench_test.cpp tools/command_line_test.cpp tools/progress_test.cpp)
+  studies/final_test.cpp studies/folds_test.cpp studies/pruning_test.cpp
+  studies/study_file_test.cpp studies/tables_test.cpp
+  tools/bench_test.cpp tools/command_line_test.cpp tools/progress_test.cpp tools/tune_test.cpp)
 target_link_libraries(lockstep_tests PRIVATE lockstep_engine_tests lockstep_tools)
 add_dependencies(lockstep_tests lockstep) # the end-to-end tests run the program beside them
 gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

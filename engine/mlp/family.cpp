@@ -45,7 +45,7 @@ class MlpFamily final : public Family {
         all.end(),
         {{"train_loss", kNone, "The mean loss over the batches of the best epoch."},
          {"best_epoch", kNone, "The epoch whose weights were kept, from 1."},
-         {"epochs_run", kNone, "Fewer than `epochs` if `patience` ran out."},
+         {"epochs_run", kNone, "Fewer than `epochs` if `patience` ran out, or it was pruned."},
          {.name = "parameters",
           .direction = kMinimise,
           .help = "The number of weights and biases.",

@@ -30,7 +30,8 @@ enum class Stream : uint32_t {
   kFolds,
   kSubsample,
   kBreeding,
-  kBootstrap
+  kBootstrap,
+  kBagging
 };
 
 LOCKSTEP_PORTABLE Words philox(Words counter, Key key) {

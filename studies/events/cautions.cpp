@@ -57,8 +57,7 @@ std::string finding_about(const Column& column) {
   if (!has_whole_numbers(column)) return {};
   if (rises_throughout(column.numbers)) {
     return "rises with every row, like an identifier or a row number, which gives away the label "
-           "of a "
-           "sorted file.";
+           "of a sorted file.";
   }
   return never_repeats(column) ? "has another whole number in every row, like an identifier." : "";
 }

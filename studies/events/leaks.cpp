@@ -68,8 +68,7 @@ bool leaks(const Column& column, const TargetGaps& gaps, double chance_gap) {
 
 Names leaking_columns(const Target& target, const Sample& train) {
   std::vector<size_t> rows = train.spaced_rows(target, kRowsExamined);
-  kernels::RandomSequence random(0, kernels::Stream::kSubsample);
-  for (size_t i = rows.size(); i > 1; --i) std::swap(rows[i - 1], rows[random.below(i)]);
+  kernels::RandomSequence(0, kernels::Stream::kSubsample).shuffle(rows);
   const TargetGaps gaps(target, train.without_features().select(rows));
   double chance_gap = 0;
   for (size_t i = 1; i < rows.size(); ++i) {

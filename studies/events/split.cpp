@@ -18,11 +18,6 @@ constexpr int kTrainingPlace = Folds::kNone;
 constexpr int kValidationPlace = -2;
 constexpr int kTestPlace = -3;
 
-template <class T>
-void shuffle(std::vector<T>& items, kernels::RandomSequence& random) {
-  for (size_t i = items.size(); i > 1; --i) std::swap(items[i - 1], items[random.below(i)]);
-}
-
 Places deal_at_random(std::span<const size_t> strata, const SplitSpec& spec,
                       kernels::RandomSequence& random) {
   std::vector<std::vector<size_t>> members;
@@ -33,7 +28,7 @@ Places deal_at_random(std::span<const size_t> strata, const SplitSpec& spec,
   Places places(strata.size(), kTrainingPlace);
   int next_fold = 0;
   for (std::vector<size_t>& rows : members) {
-    shuffle(rows, random);
+    random.shuffle(rows);
     const auto total = static_cast<double>(rows.size());
     const auto deal = [&](double share, size_t held_back, int to) {
       size_t count = share > 0 ? std::max<size_t>(1, std::llround(share * total)) : 0;
@@ -94,7 +89,7 @@ Places deal_groups(const RowKeys& rows, const SplitSpec& spec, kernels::RandomSe
     if (group.rows++ == 0) groups.push_back(&group);
     group.shares[rows.strata[row]] += 1 / totals[rows.strata[row]];
   }
-  shuffle(groups, random);
+  random.shuffle(groups);
   std::ranges::stable_sort(groups, std::greater{}, &Group::rows);  // the small ones even it out
 
   fill_bins(groups, {{kTrainingPlace, 1 - spec.test}, {kTestPlace, spec.test}});

@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kMaxClasses = 1000;
 constexpr size_t kMaxGuessedClasses = 20;
+constexpr size_t kFewestForTail = 5;  // values, of which one with a single row is no slip
 
 Task guess_task(const Column& column, const Warn& warn) {
   std::map<double, size_t> values;
@@ -18,14 +19,16 @@ Task guess_task(const Column& column, const Warn& warn) {
     if (values.size() > kMaxGuessedClasses) return Task::kRegression;
   }
   if (values.size() <= 2) return Task::kClassification;
+  bool has_tail = false;
   for (const auto& [value, rows] : values) {
-    if (value != std::floor(value) || rows == 1) return Task::kRegression;  // no class has one row
+    if (value != std::floor(value)) return Task::kRegression;
+    has_tail |= rows == 1 && values.size() >= kFewestForTail;  // no class has one row
   }
   warn(
-      fmt::format("column {} holds {} different whole numbers, which are taken as classes. Set "
-                  "data.task to classification or regression to settle that.",
-                  quote(column.name), values.size()));
-  return Task::kClassification;
+      fmt::format("column {} holds {} different whole numbers, which are taken as {}. To settle "
+                  "that, set data.task or tune's --task to classification or regression.",
+                  quote(column.name), values.size(), has_tail ? "a quantity" : "classes"));
+  return has_tail ? Task::kRegression : Task::kClassification;
 }
 
 void refuse_missing(const Column& column, size_t row, const RowOrigins& origins) {

@@ -1,12 +1,18 @@
 #include "studies/final/greedy.hpp"
 
+#include <numeric>
+
 #include "base/parallel.hpp"
+#include "kernels/common/random_sequence.hpp"
 
 namespace lockstep {
 namespace {
 
 constexpr size_t kStepsPerMember = 4;
 constexpr size_t kMostSteps = 100;
+constexpr size_t kEnoughEvents = 2000;  // to choose on without bags
+constexpr size_t kBags = 12;
+constexpr size_t kSmallestBag = 4;
 constexpr size_t kWorkPerValue = 64;  // in bytes' worth
 
 // All that the loss needs: each event's probability of its own class, or its standard errors.
@@ -50,6 +56,42 @@ class Residues {
   std::vector<Scaling> scalings_;
 };
 
+// Among the candidates in `bag`.
+std::vector<double> climb(const Residues& measure, std::span<const std::vector<double>> residues,
+                          std::span<const size_t> bag, size_t most) {
+  std::vector<double> sum(residues.front().size());
+  std::vector<double> picks(residues.size());
+  std::vector<double> best;
+  double least = HUGE_VAL;
+  size_t members = 0;
+  const size_t steps = std::min(kStepsPerMember * std::min(most, bag.size()), kMostSteps);
+  for (size_t step = 1; step <= steps; ++step) {
+    std::vector<double> losses(bag.size(), HUGE_VAL);
+    in_parallel(bag.size(), bag.size() * sum.size() * kWorkPerValue, [&](size_t i) {
+      if (members < most || picks[bag[i]] > 0)
+        losses[i] = measure.loss(sum, residues[bag[i]], step);
+    });
+    const auto lowest = std::ranges::min_element(losses);
+    const size_t pick = bag[lowest - losses.begin()];
+    if (picks[pick]++ == 0) ++members;
+    for (size_t i = 0; i < sum.size(); ++i) sum[i] += residues[pick][i];
+    if (step > 1 && *lowest >= least) continue;
+    least = *lowest;
+    best = picks;
+    for (double& weight : best) weight /= static_cast<double>(step);
+  }
+  return best;
+}
+
+void keep_heaviest(std::vector<double>& weights, size_t most) {
+  std::vector<size_t> order(weights.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return weights[i]; });
+  for (size_t rank = most; rank < order.size(); ++rank) weights[order[rank]] = 0;
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (double& weight : weights) weight /= total;
+}
+
 }  // namespace
 
 std::vector<double> greedy_weights(const Target& target, const Sample& sample,
@@ -57,27 +99,25 @@ std::vector<double> greedy_weights(const Target& target, const Sample& sample,
   const Residues measure(target, sample);
   std::vector<std::vector<double>> residues;
   for (const Predictions& candidate : candidates) residues.push_back(measure.of(candidate));
-  most = std::min(most, candidates.size());
 
-  std::vector<double> sum(sample.targets.size());
-  std::vector<double> picks(candidates.size());
-  std::vector<double> best;
-  double least = HUGE_VAL;
-  size_t members = 0;
-  for (size_t step = 1; step <= std::min(kStepsPerMember * most, kMostSteps); ++step) {
-    std::vector<double> losses(candidates.size(), HUGE_VAL);
-    in_parallel(losses.size(), losses.size() * sum.size() * kWorkPerValue, [&](size_t c) {
-      if (members < most || picks[c] > 0) losses[c] = measure.loss(sum, residues[c], step);
-    });
-    const size_t pick = std::ranges::min_element(losses) - losses.begin();
-    if (picks[pick]++ == 0) ++members;
-    for (size_t i = 0; i < sum.size(); ++i) sum[i] += residues[pick][i];
-    if (step > 1 && losses[pick] >= least) continue;
-    least = losses[pick];
-    best = picks;
-    for (double& weight : best) weight /= static_cast<double>(step);
+  const size_t count = candidates.size();
+  const bool is_bagged = sample.size() < kEnoughEvents && count > kSmallestBag;
+  const size_t bags = is_bagged ? kBags : 1;
+  const size_t in_each = is_bagged ? std::max((count + 1) / 2, kSmallestBag) : count;
+  std::vector<size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  kernels::RandomSequence random(0, kernels::Stream::kBagging);
+  std::vector<double> weights(count);
+  // Two bags that follow each other are the two ends of one shuffle, so no candidate is left out.
+  for (size_t bag = 0; bag < bags; ++bag) {
+    if (bag % 2 == 0 && is_bagged) random.shuffle(order);
+    if (bag % 2 == 1) std::ranges::reverse(order);
+    const std::vector<double> found =
+        climb(measure, residues, std::span(order).first(in_each), most);
+    for (size_t i = 0; i < count; ++i) weights[i] += found[i];
   }
-  return best;
+  keep_heaviest(weights, most);
+  return weights;
 }
 
 }  // namespace lockstep

@@ -1,6 +1,12 @@
 #include "studies/run/tournament.hpp"
 
 namespace lockstep {
+namespace {
+
+// Early forecasts are poor, so under a time budget each wave is at most this many times all before.
+constexpr size_t kWaveGrowth = 3;
+
+}  // namespace
 
 Tournament::Tournament(const RunContext& context, TournamentRules rules, Judge& judge,
                        Leaderboard& leaders)
@@ -34,14 +40,14 @@ void Tournament::plan(size_t entrants) {
 
 bool Tournament::train_round(size_t round, const kernels::StopSignal& stop) {
   const bool is_timed = round == 0 && rules_.affordable;
+  const kernels::Device& device = context_.device;
+  const auto trials_in = [&](size_t places) { return std::max<size_t>(1, places / folds_.size()); };
+  size_t room = trials_in(is_timed ? device.parallelism() : device.wave_size());
   standings_.clear();
   for (size_t done = 0; done < players_.size();) {
     if (stop.raised()) return false;
-    const kernels::Device& device = context_.device;
-    const size_t room = is_timed && done == 0 ? device.parallelism() : device.wave_size();
     std::vector<Candidate> candidates;
-    for (size_t i = done;
-         i < players_.size() && (i == done || candidates.size() + folds_.size() <= room); ++i) {
+    for (size_t i = done; i < std::min(done + room, players_.size()); ++i) {
       std::ranges::move(candidates_of(players_[i], round), std::back_inserter(candidates));
     }
     Wave wave(context_, candidates, folds_.size(), stop);
@@ -60,7 +66,11 @@ bool Tournament::train_round(size_t round, const kernels::StopSignal& stop) {
     if (!is_timed) continue;
     const size_t affordable = rules_.affordable(static_cast<int>(done));
     if (affordable == 0) return false;
-    plan(std::clamp(affordable, done, players_.size()));
+    if (affordable <= done) {
+      plan(done);
+      break;
+    }
+    room = std::min({affordable - done, kWaveGrowth * done, trials_in(device.wave_size())});
   }
   return true;
 }

@@ -45,6 +45,34 @@ TEST_P(Populations, TrialScoresTheSameAloneInAPopulationAndAtAnyThreadCount) {
   }
 }
 
+TEST_P(Populations, FoldsAndPreprocessingsTrainSideBySideAsTheyDoAlone) {
+  Events events = make_events({.train = 150, .validation = 1});
+  events.validation = {};
+  events.folds.count = 3;
+  for (int e = 0; e < 150; ++e) events.folds.of_event.push_back(e / 50);
+  std::vector<Candidate> candidates;
+  for (const auto& [scaling, bins, width] : {std::tuple{"standard", 0, 8},
+                                             {"robust", 4, 17},
+                                             {"quantile", 0, 40},
+                                             {"decorrelate", 2, 3}}) {
+    const Config config =
+        mlp_config({{"hidden", Layers{width}}, {"scaling", scaling}, {"embedding_bins", bins}});
+    for (const int fold : {2, 0}) candidates.push_back({.config = config, .fold = fold});
+  }
+  const auto engine = prepare(events, "auc", {"scaling", "embedding_bins"});
+  const auto together = engine->pack(candidates);
+  together->advance(Population::kToTheEnd, kernels::NeverStop());
+  const std::vector<Evaluation> evaluations = together->evaluate();
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    const auto alone = engine->pack({&candidates[i], 1});
+    alone->advance(Population::kToTheEnd, kernels::NeverStop());
+    EXPECT_EQ(numbers_of(alone->evaluate().at(0)), numbers_of(evaluations[i])) << i;
+    const auto stored = deserialise(serialise(*together->model(i)));
+    EXPECT_NEAR(value_of(stored->score(events.validation_of(candidates[i].fold)), "log_loss"),
+                value_of(evaluations[i].metrics, "log_loss"), is_mixed() ? 1e-2 : 1e-5);
+  }
+}
+
 TEST_P(Populations, RestoredCandidatesGoOnAsIfNeverStopped) {
   const Events events = make_events({});
   const std::vector<Evaluation> straight = train(events, "auc", motley());

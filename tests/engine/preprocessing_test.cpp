@@ -19,6 +19,60 @@ std::vector<float> standardised(const std::vector<double>& values) {
   return Preprocessing::fit(numbers(values)).apply(numbers(values));
 }
 
+// Through JSON, as a model stores it.
+std::vector<float> mapped(const Table& train, const PreprocessingChoice& choice,
+                          const Table& later) {
+  return Preprocessing::from_json(Preprocessing::fit(train, choice).json()).apply(later);
+}
+
+auto near(const std::vector<double>& values) {
+  return Pointwise(FloatNear(1e-5), std::vector<float>(values.begin(), values.end()));
+}
+
+TEST(Preprocessing, RobustScalingIgnoresAnOutlierAndClipsSmoothlyAtThree) {
+  // The median is 3 and the quartiles are 2 apart. z becomes z / sqrt(1 + (z / 3)^2).
+  EXPECT_THAT(mapped(numbers({1, 2, 3, 4, 1e12}), {Scaler::kRobust}, numbers({3, 11, -5, 1e12})),
+              near({0, 2.4, -2.4, 2.999987}));
+}
+
+TEST(Preprocessing, QuantileScalingGivesNormalScores) {
+  // The normal distribution's quantiles at 0.1, 0.3, 0.5 and 0.9.
+  EXPECT_THAT(
+      mapped(numbers({1, 10, 100, 1e3, 1e4}), {Scaler::kQuantile}, numbers({1, 10, 55, 100, 1e9})),
+      near({-1.281552, -0.524401, -0.524401 / 2, 0, 1.281552}));
+}
+
+TEST(Preprocessing, DecorrelationLeavesUnitCovarianceEvenBesideACopiedColumn) {
+  Table table{{{.name = "a", .numbers = {1, -1, 1, -1}}, {.name = "b", .numbers = {7, 1, -1, -7}}}};
+  // The correlation is 0.6, so the matrix's eigenvalues are 1 / sqrt(1.6) and 1 / sqrt(0.4).
+  const double plus = 1 / std::sqrt(1.6);
+  const double minus = 1 / std::sqrt(0.4);
+  const std::vector<float> inputs = mapped(table, {Scaler::kDecorrelate}, table);
+  EXPECT_THAT(std::span(inputs).first(2),
+              near({1.2 * plus - 0.2 * minus, 1.2 * plus + 0.2 * minus}));
+  table.columns[1].numbers = {2, -2, 2, -2};
+  const double half = std::sqrt(0.5);
+  EXPECT_THAT(mapped(table, {Scaler::kDecorrelate}, table),
+              near({half, half, -half, -half, half, half, -half, -half}));
+}
+
+TEST(Preprocessing, AnEmbeddingRisesThroughEachBinInTurn) {
+  // The bins are 0 to 2 and 2 to 12. Their inputs are less 3/4 and 1/4, to average about 0.
+  const std::vector<float> inputs =
+      mapped(numbers({0, 1, 2, 5, 12}), {.bins = 2}, numbers({1, 7, 99}));
+  ASSERT_EQ(inputs.size(), 9);
+  EXPECT_THAT((std::vector{inputs[1], inputs[2], inputs[4], inputs[5], inputs[7], inputs[8]}),
+              near({0.5 - 0.75, -0.25, 0.25, 0.5 - 0.25, 0.25, 0.75}));
+}
+
+TEST(Preprocessing, RareAndUnseenCategoriesShareOneInput) {
+  const Table train{
+      {{.name = "c", .is_text = true, .codes = {0, 0, 1, 2}, .levels = {"red", "blue", "grey"}}}};
+  const Table later{
+      {{.name = "c", .is_text = true, .codes = {0, 1, 2, -1}, .levels = {"red", "blue", "new"}}}};
+  EXPECT_THAT(mapped(train, {.min_category_count = 2}, later), ElementsAre(1, 0, 0, 1, 0, 1, 0, 0));
+}
+
 TEST(Preprocessing, AConstantColumnMapsToZero) {
   EXPECT_THAT(standardised(std::vector(1000, 14.62)), Each(0));
   EXPECT_THAT(Preprocessing::fit(numbers({14.62, 14.62})).apply(numbers({99})), ElementsAre(0));
@@ -35,6 +89,8 @@ TEST(Preprocessing, TinyHugeAndOffsetColumnsKeepTheirInformation) {
 
 TEST(Preprocessing, AMissingNumberIsTheMeanAndIsMarked) {
   EXPECT_THAT(standardised({1, NAN, 3}), ElementsAre(-1, 0, 0, 1, 1, 0));
+  EXPECT_THAT(mapped(numbers({1, NAN, 3}), {.marks_missing = false}, numbers({3, NAN})),
+              ElementsAre(1, 0));
   EXPECT_THAT(Preprocessing::fit(numbers({1, 3})).apply(numbers({NAN})), ElementsAre(0));
 }
 

@@ -1,4 +1,6 @@
 // Metrics as each device computes them.
+#include <set>
+
 #include "tests/support/backends.hpp"
 #include "tests/support/reference_metrics.hpp"
 #include "tests/support/samples.hpp"
@@ -64,6 +66,68 @@ TEST_P(Scoring, ManyTiedWeightedEventsMatchTheDefinitions) {
   for (const auto& [name, value] :
        reference_metrics(events.target, events.validation, predictions)) {
     EXPECT_NEAR(value_of(found, name), value, 1e-6) << name;  // weights are rounded to float32
+  }
+}
+
+Events with_cuts(Events events) {
+  events.target.cuts = {.enabled = true,
+                        .background_efficiency = 0.2,
+                        .signal_efficiency = 0.625,
+                        .signal_yield = 40,
+                        .background_yield = 1000,
+                        .ams_regulariser = 10};
+  return events;
+}
+
+// The cuts keep these shares of signal and background: (1/4, 0), (1/2, 0), (1/2, 1/10), then with
+// a tie (3/4, 3/10), (1, 3/10) and (1, 1).
+TEST_P(Scoring, CutsGiveTheFiguresThatAreWorkedOutByHand) {
+  const Events events = with_cuts(
+      scored_events({1, 1, 0, 1, 0, 1, 0}, {3, 2, 1, 0.5, 0.5, -1, -2}, {1, 1, 1, 1, 2, 1, 7}));
+  const Metrics on_device = score_linear(events).metrics;
+  for (const Metrics& found : {on_device, model_->score(events.validation)}) {
+    EXPECT_NEAR(value_of(found, "signal_efficiency"), 0.625, 1e-6);
+    EXPECT_NEAR(value_of(found, "background_rejection"), 0.8, 1e-6);
+    EXPECT_NEAR(value_of(found, "separation"), (0.75 + 0.8 + 0.05 * 0.05 / 0.45) / 2, 1e-6);
+    EXPECT_NEAR(value_of(found, "significance"), 20 / std::sqrt(20), 1e-5);
+    EXPECT_NEAR(value_of(found, "ams"), std::sqrt(2 * (30 * std::log(3) - 20)), 1e-5);
+    EXPECT_NEAR(value_of(found, "significance_cut"), 1 / (1 + std::exp(-2)), 1e-6);
+    EXPECT_NEAR(value_of(found, "ams_cut"), 1 / (1 + std::exp(-2)), 1e-6);
+  }
+}
+
+TEST_P(Scoring, TheBestOfManyTiedCutsIsTheOneThatTryingEachFinds) {
+  Events events = make_events({.inputs = 1, .validation = 1501});
+  std::vector<double>& x = events.validation.features.columns[0].numbers;
+  for (double& value : x) value = (std::round(value * 32) + 0.5) / 32;
+  events = with_cuts(scored_events(events.validation.targets, x, events.validation.weights));
+  const Sample& sample = events.validation;
+  const std::vector<double>& scores = sample.features.columns[0].numbers;
+  const std::vector<double> totals = sample.class_weights(2);
+  std::pair<double, double> best;
+  for (const double cut : std::set(scores.begin(), scores.end())) {
+    double s = 0;
+    double b = 0;
+    for (size_t e = 0; e < sample.size(); ++e) {
+      if (scores[e] >= cut) (sample.targets[e] == 1 ? s : b) += sample.weights[e];
+    }
+    s *= 40 / totals[1];
+    best = std::max(best, {s / std::sqrt(s + std::max(b, 0.0) * 1000 / totals[0]), cut});
+  }
+  const Metrics found = score_linear(events).metrics;
+  EXPECT_NEAR(value_of(found, "significance"), best.first, 1e-5);
+  EXPECT_NEAR(value_of(found, "significance_cut"), 1 / (1 + std::exp(-best.second)), 1e-6);
+}
+
+TEST_P(Scoring, EveryPhysicsObjectivePicksItsBestEpoch) {
+  const Events events = with_cuts(make_events({}));
+  const Config config = mlp_config({{"hidden", Layers{8}}, {"epochs", 4}, {"learning_rate", 0.05}});
+  for (const char* objective :
+       {"signal_efficiency", "background_rejection", "separation", "significance", "ams"}) {
+    const Evaluation evaluation = train(events, objective, {config}).at(0);
+    EXPECT_EQ(evaluation.curves.back().metric, objective);
+    EXPECT_EQ(value_of(evaluation.metrics, objective),
+              std::ranges::max(evaluation.curves.back().values));
   }
 }
 

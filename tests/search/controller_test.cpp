@@ -111,7 +111,7 @@ TEST(RandomSearch, DependsOnTheSeedAndNotOnThePopulation) {
   EXPECT_NE(keys, keys_of(drive(*make_random(space, {.seed = 2, .population = 12}), 12, 1, flat)));
 }
 
-TEST(HillClimb, GetsFarCloserToAPeakThanRandomSearch) {
+TEST(Controllers, ThoseThatLearnGetFarCloserToAPeakThanRandomSearch) {
   const auto shortfall = [](auto make, uint64_t seed) {
     double least = HUGE_VAL;
     const auto controller = make(cube(4, make_range({0, 1})), {.seed = seed, .population = 32});
@@ -124,7 +124,63 @@ TEST(HillClimb, GetsFarCloserToAPeakThanRandomSearch) {
   };
   for (uint64_t seed = 0; seed < 5; ++seed) {
     EXPECT_LT(shortfall(make_hill_climb, seed), shortfall(make_random, seed) / 5) << seed;
+    EXPECT_LT(shortfall(make_tpe, seed), shortfall(make_random, seed) / 5) << seed;
   }
+}
+
+TEST(Controllers, GiveAConditionalParameterOnlyWhereItApplies) {
+  Space space({{.name = "optimizer"},
+               {.name = "momentum", .only_if = Condition{"optimizer", "sgd"}},
+               {.name = "rate"}});
+  space.set("optimizer", make_choices({"sgd", "adam"}));
+  space.set("momentum", make_range({0, 1}));
+  space.set("rate", make_range({0, 1}));
+  for (const Method& method : methods()) {
+    std::set<bool> kinds;
+    for (const Generation& generation :
+         drive(*method.make(space, {.population = 16}), 16, 3, flat)) {
+      for (const auto& [config, parent] : generation.proposals) {
+        kinds.insert(config.text("optimizer") == "sgd");
+        EXPECT_EQ(config.find("momentum") != nullptr, config.text("optimizer") == "sgd");
+      }
+    }
+    EXPECT_EQ(kinds.size(), 2) << method.name;
+  }
+}
+
+TEST(Sobol, PutsOnePointIntoEachCellOfAnyBinaryGrid) {
+  for (const uint64_t seed : {0, 1}) {
+    const auto points = make_sobol(cube(2, make_range({0, 1})), {.seed = seed})->ask(64);
+    for (int columns = 1; columns <= 64; columns *= 2) {
+      std::set<std::pair<int, int>> cells;
+      for (const auto& [config, parent] : points) {
+        cells.emplace(config.real("a") * columns, config.real("b") * 64 / columns);
+      }
+      EXPECT_EQ(cells.size(), 64) << columns;
+    }
+  }
+}
+
+// What it does not remember costs it no time.
+TEST(Tpe, ProposesFromItsBestAndLatestTrialsAlone) {
+  const Space space = cube(3, make_range({0, 1}));
+  const auto proposals_after = [&](uint64_t early_seed, uint64_t late_seed) {
+    const auto tpe = make_tpe(space, {});
+    int64_t trial = 0;
+    const auto tell = [&](uint64_t seed, int count, double merit) {
+      std::vector<Outcome> outcomes;
+      for (const Proposal& proposal : make_random(space, {.seed = seed})->ask(count)) {
+        outcomes.push_back({trial++, proposal.config, merit});
+      }
+      tpe->tell(outcomes);
+    };
+    tell(1, 32, 1);
+    tell(early_seed, 1000, 0);
+    tell(late_seed, 160, 0);
+    return keys_of({{tpe->ask(16)}});
+  };
+  EXPECT_EQ(proposals_after(2, 3), proposals_after(4, 3));
+  EXPECT_NE(proposals_after(2, 3), proposals_after(2, 5));
 }
 
 TEST(HillClimb, StepsShrinkAndAPlateauStartsANewClimb) {

@@ -6,16 +6,10 @@
 namespace lockstep::test {
 namespace {
 
+using testing::Contains;
 using testing::Each;
 using testing::ElementsAre;
 using testing::IsEmpty;
-
-// `row` gives each line from its number.
-std::string table(const std::string& header, int rows, const std::function<std::string(int)>& row) {
-  std::string text = header + "\n";
-  for (int i = 0; i < rows; ++i) text += row(i) + "\n";
-  return text;
-}
 
 std::string sorted_classes() {
   return table("x,y", 100, [](int i) { return fmt::format("{},{}", 99 - i, i < 80 ? 0 : 1); });
@@ -67,7 +61,7 @@ TEST_F(EventLoading, SeveralFilesAreMatchedByNameAndMayBeWholeSamples) {
   EXPECT_THAT(x_of(events.validation), ElementsAre(-1, -2));
   EXPECT_THAT(events.validation.targets, ElementsAre(1, 0));
   EXPECT_THAT(events.test.targets, ElementsAre(0, 1));
-  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"test.csv", "extra"})));
+  EXPECT_THAT(workspace_.warnings(), Contains(says({"test.csv", "extra"})));
 
   workspace_.write("test.csv", "X,y\n1,0\n");
   EXPECT_THAT(refused(sorted_classes(), "target: y, test: test.csv"),
@@ -103,6 +97,8 @@ TEST_F(EventLoading, TheTaskFollowsFromTheTargetUnlessItIsGiven) {
   EXPECT_EQ(load(csv, "target: y, task: regression").target.task, Task::kRegression);
   EXPECT_EQ(load(csv, "target: z").target.task, Task::kRegression);
   EXPECT_EQ(load(csv, "target: [y, z]").train.targets.size(), 2 * 18);
+  EXPECT_EQ(load(csv + "30,3,0\n31,9,0\n").target.task, Task::kRegression);
+  EXPECT_THAT(workspace_.warnings(), Contains(says({"5 different", "taken as a quantity"})));
   EXPECT_THAT(refused(csv, "target: y, signal: 1"), says({"needs two classes"}));
 }
 
@@ -121,7 +117,7 @@ TEST_F(EventLoading, ClassesThatCannotBeLearnedOrScoredAreRefused) {
   EXPECT_THAT(load(sorted_classes() + "5,2\n6,2\n", "target: y, task: classification")
                   .validation.class_counts(3),
               ElementsAre(16, 4, 1));
-  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"test events have no class \"2\""})));
+  EXPECT_THAT(workspace_.warnings(), Contains(says({"test events have no class \"2\""})));
 }
 
 TEST_F(EventLoading, ASentinelIsMissingInAQuantityButNotInAClass) {

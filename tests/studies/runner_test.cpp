@@ -1,5 +1,3 @@
-#include <atomic>
-
 #include "engine/devices.hpp"
 #include "results/sqlite.hpp"
 #include "results/study_lock.hpp"
@@ -11,16 +9,6 @@ namespace {
 
 using testing::Contains;
 using testing::ElementsAre;
-
-// Raised once it has been asked this often.
-class Countdown final : public kernels::StopSignal {
- public:
-  explicit Countdown(int questions) : left_(questions) {}
-  bool raised() const override { return left_-- <= 0; }
-
- private:
-  mutable std::atomic<int> left_;
-};
 
 class Runs : public OnEachBackend {
  protected:
@@ -35,7 +23,7 @@ INSTANTIATE_TEST_SUITE_P(, Runs, testing::ValuesIn(all_backends()),
                          testing::PrintToStringParamName());
 
 TEST_P(Runs, StoppingAndGoingOnGivesTheTrialsOfOneRun) {
-  for (const std::string method : {"random", "grid", "hill_climb"}) {
+  for (const std::string method : {"random", "grid", "hill_climb", "tpe"}) {
     const auto run = [&](int trials, const std::string& database) {
       const Study study = load({"search.method=" + method, "search.population=12",
                                 fmt::format("search.trials={}", trials)});

@@ -12,7 +12,8 @@ class StudyFile : public testing::Test {
  protected:
   // `rest` starts on line 2.
   Study load(const std::string& rest, const Names& overrides = {}) {
-    workspace_.write("study.yaml", "data: {path: events.csv, target: label}\n" + rest);
+    workspace_.write("study.yaml",
+                     "data: {path: events.csv, target: label, weight: weight}\n" + rest);
     return workspace_.load(overrides);
   }
 
@@ -32,7 +33,7 @@ TEST_F(StudyFile, NeedsOnlyItsData) {
   const Study study = load("");
   EXPECT_EQ(study.name, "study");
   EXPECT_EQ(study.objective().name, "auc");
-  EXPECT_EQ(study.method->name, "random");
+  EXPECT_EQ(study.method->name, "tpe");
   EXPECT_EQ(study.budget.trials, 256);
   EXPECT_EQ(study.space_size(), 1);
   EXPECT_FALSE(load("search: {method: grid}").budget.trials);
@@ -62,7 +63,14 @@ TEST_F(StudyFile, FaultsNameTheirPlaceAndAWayOut) {
       {"model: mpl", {"line 2, model", "mean \"mlp\"?"}},
       {"objective: AUC", {"mean \"auc\"?"}},
       {"objective: rmse", {"does not measure classification", "data.task"}},
-      {"objective: parameters", {"not a choice here"}},
+      {"objective: best_epoch", {"not a choice here"}},
+      {"objective: parameters", {"a further objective", "[auc, parameters]"}},
+      {"objective: [auc, auc]", {"given twice"}},
+      {"physics: {background_efficiency: 5}", {"physics.background_efficiency", "below 1"}},
+      {"search: {method: pbt}", {"none that can change varies", "learning_rate"}},
+      {"search: {method: pbt, pruning: halving}", {"search.pruning", "in its own way"}},
+      {"search: {folds: 2}", {"search.folds"}},
+      {"final: {ensemble: 0}", {"final.ensemble"}},
       {"precision: half", {"auto, mixed, float32"}},
       {"seed: -1", {"line 2, seed", "whole number"}},
       {"seed: 1\nseed: 2", {"line 3", "already given at", "line 2"}},
@@ -98,7 +106,7 @@ TEST_F(StudyFile, FaultsNameTheirPlaceAndAWayOut) {
 TEST_F(StudyFile, FaultsInTheDataSectionNameTheirKey) {
   EXPECT_THAT(refused("", {"data.path=" + workspace_.path("event.csv")}),
               says({"--set, data.path", "no file", "mean \"events.csv\"?"}));
-  EXPECT_THAT(refused("", {"data.target=null"}), says({"\"target\" is missing"}));
+  EXPECT_THAT(refused("", {"data.target=null"}), says({"data.target", "--target", "pt1, eta1"}));
   EXPECT_THAT(refused("", {"data.split.test=20"}), says({"data.split.test", "such as 0.2"}));
   EXPECT_THAT(refused("", {"data.split.test=0.8"}), says({"no events for training"}));
   EXPECT_THAT(refused("", {"data.split.validation=0"}),
@@ -128,8 +136,8 @@ TEST_F(StudyFile, SetChangesAddsAndRemovesKeys) {
 
 TEST_F(StudyFile, KeysWithoutEffectAreWarnedAbout) {
   load("space: {momentum: 0.9, epochs: [1, 2]}\nsearch: {points: 3}");
-  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"search.points", "method is grid"}),
-                                                 says({"space.momentum", "optimizer is sgd"})));
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"space.momentum", "optimizer is sgd"}),
+                                                 says({"search.points", "method is grid"})));
 }
 
 TEST_F(StudyFile, TheStoredDefinitionIsTheSameStudy) {

@@ -33,9 +33,9 @@ void OnEachBackend::SetUp() {
   if (is_mixed() && !device_->has_tensor_cores()) GTEST_SKIP() << "this GPU has no mixed precision";
 }
 
-std::unique_ptr<Engine> OnEachBackend::prepare(const Events& events,
-                                               const std::string& objective) const {
-  EngineOptions options{.seed = kSeed, .objective = objective};
+std::unique_ptr<Engine> OnEachBackend::prepare(const Events& events, const std::string& objective,
+                                               const Names& varying) const {
+  EngineOptions options{.seed = kSeed, .objective = objective, .varying = varying};
   options.settings.set("precision", GetParam().precision);
   return mlp::family().prepare(events, *device_, options);
 }

@@ -6,6 +6,8 @@
 
 #include <csignal>
 
+#include <nlohmann/json.hpp>
+
 namespace lockstep::test {
 
 Process::Process(const Workspace& workspace, Names arguments) : workspace_(workspace) {
@@ -40,6 +42,17 @@ Exit Process::wait() {
   id_ = 0;
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
           workspace_.read("stdout"), workspace_.read("stderr")};
+}
+
+std::string OfTheProgram::output(const Names& arguments) const {
+  const Exit exit = execute(arguments);
+  EXPECT_EQ(exit.status, 0) << exit.err;
+  return exit.out;
+}
+
+Json OfTheProgram::json(Names arguments) const {
+  arguments.emplace_back("--json");
+  return Json::parse(output(arguments));
 }
 
 }  // namespace lockstep::test

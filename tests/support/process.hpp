@@ -28,4 +28,14 @@ class Process {
   pid_t id_ = 0;
 };
 
+class OfTheProgram : public testing::Test {
+ protected:
+  Exit execute(const Names& arguments) const { return Process(workspace_, arguments).wait(); }
+  // These two expect it to succeed.
+  std::string output(const Names& arguments) const;
+  Json json(Names arguments) const;
+
+  Workspace workspace_;
+};
+
 }  // namespace lockstep::test

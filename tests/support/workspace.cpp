@@ -45,6 +45,12 @@ testing::Matcher<const std::string&> says(const Names& parts) {
   return testing::AllOfArray(each);
 }
 
+std::string table(const std::string& header, int rows, const std::function<std::string(int)>& row) {
+  std::string text = header + "\n";
+  for (int i = 0; i < rows; ++i) text += row(i) + "\n";
+  return text;
+}
+
 Workspace::Workspace() {
   std::string pattern = std::filesystem::temp_directory_path() / "lockstep-test-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make " + pattern);

@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include <atomic>
+
 #include "results/records.hpp"
 #include "studies/study.hpp"
 
@@ -13,6 +15,19 @@ std::string refusal(const std::function<void()>& action);
 
 // Matches text that holds every one of these.
 testing::Matcher<const std::string&> says(const Names& parts);
+
+// CSV text. `row` gives each line from its number.
+std::string table(const std::string& header, int rows, const std::function<std::string(int)>& row);
+
+// Raised once it has been asked this often.
+class Countdown final : public kernels::StopSignal {
+ public:
+  explicit Countdown(int questions) : left_(questions) {}
+  bool raised() const override { return left_-- <= 0; }
+
+ private:
+  mutable std::atomic<int> left_;
+};
 
 class Workspace {
  public:

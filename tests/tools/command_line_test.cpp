@@ -12,21 +12,8 @@ namespace {
 using testing::ElementsAre;
 using testing::Not;
 
-class CommandLine : public testing::Test {
+class CommandLine : public OfTheProgram {
  protected:
-  Exit execute(const Names& arguments) const { return Process(workspace_, arguments).wait(); }
-
-  std::string output(const Names& arguments) const {
-    const Exit exit = execute(arguments);
-    EXPECT_EQ(exit.status, 0) << exit.err;
-    return exit.out;
-  }
-
-  Json json(Names arguments) const {
-    arguments.emplace_back("--json");
-    return Json::parse(output(arguments));
-  }
-
   // 0 until the database exists.
   int complete_trials(const std::string& database) const {
     try {
@@ -55,8 +42,6 @@ class CommandLine : public testing::Test {
     workspace_.run({budget}, "whole.db");
     EXPECT_EQ(workspace_.history("stopped.db"), workspace_.history("whole.db"));
   }
-
-  Workspace workspace_;
 };
 
 TEST_F(CommandLine, RunEndsWithTheBestConfigurationAndItsTestScore) {
@@ -93,7 +78,8 @@ TEST_F(CommandLine, JsonHasItsPromisedShape) {
 
 TEST_F(CommandLine, AProfileSplitsTheWholeWallTime) {
   const Stopwatch clock;
-  const Exit exit = execute({"run", "study.yaml", "--profile", "--json", "--device-memory", "1M"});
+  const Exit exit = execute({"run", "study.yaml", "--profile", "--json", "--device-memory", "1M",
+                             "--set", "final.finalists=2"});
   const Json run = Json::parse(exit.out);
   const Json& profile = run.at("profile");
   const double wall = profile.at("wall_seconds");

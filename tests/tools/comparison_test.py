@@ -1,4 +1,4 @@
-"""Ratios, targets and cliffs, and the two commands that print them."""
+"""Ratios, targets, cliffs and test scores, and the commands that print them."""
 
 import json
 import subprocess
@@ -7,7 +7,10 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from comparison import scores
+from comparison.controllers import paired_difference
 from comparison.peers import Row
+from comparison.quality import score_csv, score_proben
 from comparison.report import Result, as_text
 from comparison.sweeps import Cliff, find_cliffs, read_sweeps
 from comparison.workloads import select
@@ -121,6 +124,30 @@ class Cliffs(InFolder):
         done = self.execute("plot-sweeps", self.write("points", '\n{"workload": "mixed"}'))
         self.assertIn("points, line 2: expected a line of", done.stderr)
         self.assertEqual(done.returncode, 2)
+
+
+class Scores(InFolder):
+    def test_ties_count_half_in_the_auc(self):
+        self.assertEqual(scores.auc([False, True, True], [0.5, 0.9, 0.5]), 0.75)
+
+    def test_a_table_is_scored_by_its_kind_of_predictions(self):
+        table = self.write("t.csv", "x,y\n0,1\n0,9\n")
+        self.assertEqual(score_csv(table, [{"prediction": 2}, {"prediction": 2}]), ("RMSE", 5))
+        rows = [{"prediction": "9", "p_1": p, "p_9": 1 - p} for p in (0.4, 0.3)]
+        self.assertEqual(score_csv(table, rows), ("AUC", 1))
+
+    def test_a_proben_file_is_scored_on_its_last_rows(self):
+        text = (
+            "bool_in=0\nreal_in=1\nbool_out={}\nreal_out={}\ntraining_examples=1\n"
+            "validation_examples=0\ntest_examples=2\n0 1 0\n0 0 1\n0 1 0\n"
+        )
+        classes = self.write("c.dt", text.format(2, 0))
+        self.assertEqual(score_proben(classes, [{"prediction": "output_0"}] * 3)[1], 50)
+        reals = self.write("r.dt", text.format(0, 2))
+        self.assertAlmostEqual(score_proben(reals, [{"a": 0.5, "b": 0.5}] * 3)[1], 25)
+
+    def test_the_luck_of_a_seed_cancels_between_controllers(self):
+        self.assertEqual(str(paired_difference([11, 23], [10, 20])), "2.0 ± 1.0")
 
 
 if __name__ == "__main__":

@@ -146,6 +146,7 @@ class CommandLine {
     };
     wish("--target", "COLS", "data.target", "The column to predict");
     wish("--task", "TASK", "data.task", "classification or regression (default: from the target)");
+    wish("--signal", "NAME", "data.signal", "Of two classes (default: the second by name)");
     wish("--weight", "COL", "data.weight", "The column of event weights");
     wish("--ignore", "COLS", "data.ignore", "Columns that are not inputs");
     wish("--categorical", "COLS", "data.categorical", "Columns whose numbers are categories");

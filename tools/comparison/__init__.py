@@ -1,1 +1,1 @@
-"""lockstep's speed beside that of other programs. docs/benchmarks.md gives the method."""
+"""Measurements of lockstep's speed and quality. docs/ gives the methods."""

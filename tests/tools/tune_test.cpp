@@ -1,0 +1,124 @@
+// lockstep tune, end to end.
+#include <nlohmann/json.hpp>
+
+#include "tests/support/process.hpp"
+
+namespace lockstep::test {
+namespace {
+
+using testing::ElementsAre;
+
+class Tune : public OfTheProgram {
+ protected:
+  // The class is the sign of x times that of the colour, which no linear model can tell.
+  Tune() {
+    kernels::RandomSequence random(1, kernels::Stream::kToy);
+    workspace_.write("t.csv", table("id,x,colour,day,y", 200, [&](int i) {
+                       const double x = (i % 2 == 0 ? 1 : -1) * (0.5 + random.uniform());
+                       const bool is_red = i % 4 < 2;
+                       return fmt::format("{},{},{},2024-05-{},{}", i, x, is_red ? "red" : "blue",
+                                          10 + random.below(20), (x > 0) == is_red ? "yes" : "no");
+                     }));
+  }
+
+  static Names tune(const Names& more) {
+    Names arguments{"tune", "t.csv", "--target", "y", "--device", "cpu", "--threads", "2"};
+    arguments.insert(arguments.end(), more.begin(), more.end());
+    return arguments;
+  }
+
+  // Few and small models.
+  static Names quick(Names more = {}) {
+    more.insert(more.end(), {"--ignore", "id", "--trials", "4", "--folds", "2", "--set",
+                             "space.hidden=[8]", "--set", "space.epochs=20", "--set",
+                             "space.learning_rate={min: 0.02, max: 0.05}"});
+    return tune(more);
+  }
+
+  Json planned(Names more) const {
+    more.emplace_back("--dry-run");
+    return json(tune(more));
+  }
+};
+
+TEST_F(Tune, SaysWhatItAssumedAndSolvesWhatTheBaselineCannot) {
+  const Exit exit = execute(quick());
+  EXPECT_THAT(exit.err,
+              says({"classification of y into no, yes, with yes as the signal", "Numbers:    x\n",
+                    "Categories: colour\n", "Dates:      day\n", "2 folds", "20% of the rows"}));
+  EXPECT_THAT(exit.out, says({"95% interval", "linear baseline", "best single model", "ensemble",
+                              "Kolmogorov-Smirnov"}));
+  EXPECT_EQ(output({"best"}), exit.out);
+  const Json summary = json({"best"});
+  EXPECT_EQ(summary.at("test").at("auc"), 1);
+  EXPECT_LT(summary.at("final").at("linear").at("test").at("auc"), 0.75);
+  EXPECT_THAT(output({"predict", "lockstep.db", "t.csv", "--keep", "id,y"}),
+              says({"id,y,prediction,p_no,p_yes\n0,yes,yes,", "\n1,no,no,"}));
+}
+
+TEST_F(Tune, TheStudyFileThatItWritesGivesTheSameModel) {
+  std::filesystem::create_directory(workspace_.path("elsewhere"));
+  const Json tuned = json(quick({"--write-study", "elsewhere/t.yaml"}));
+  const Json run = json({"run", "elsewhere/t.yaml", "--db", "run.db", "--device", "cpu"});
+  EXPECT_EQ(run.at("final"), tuned.at("final"));
+  EXPECT_EQ(workspace_.history("run.db"), workspace_.history("lockstep.db"));
+
+  const std::string own = workspace_.read("study.yaml");
+  EXPECT_THAT(execute(quick({"--write-study", "study.yaml"})).err, says({"study.yaml exists"}));
+  EXPECT_EQ(workspace_.read("study.yaml"), own);
+}
+
+TEST_F(Tune, TheSameCommandResumesAndAnotherGetsAnotherName) {
+  for (const char* seed : {"0", "1", "0"}) output(quick({"--seed", seed}));
+  EXPECT_THAT(workspace_.query("SELECT study, count(*) FROM trials GROUP BY 1", "lockstep.db"),
+              ElementsAre("t|4", "t-2|4"));
+}
+
+TEST_F(Tune, TheTestIsAShareAFileOrNothing) {
+  workspace_.write("more.csv",
+                   "id,x,colour,day,y\n1,1,red,2024-01-01,yes\n2,1,blue,2024-01-01,no\n");
+  const auto trained = [&](const std::string& test) -> int {
+    return planned({"--test", test}).at("events").at("train").at("events");
+  };
+  EXPECT_EQ(trained("0.5"), 100);
+  EXPECT_EQ(trained("0"), 200);
+  EXPECT_EQ(trained("more.csv"), 200);
+  EXPECT_TRUE(json(quick({"--test", "0"})).at("test").empty());
+}
+
+TEST_F(Tune, FlagsAndTheBudgetShapeTheStudy) {
+  const Json study = planned({"--objective", "ams", "--signal", "no", "--group", "day", "--ignore",
+                              "id", "--seconds", "10", "--ensemble", "7"})
+                         .at("definition");
+  EXPECT_EQ(study.at("objective"), "ams");
+  EXPECT_EQ(study.at("data").at("signal"), "no");
+  EXPECT_EQ(study.at("data").at("split").at("group"), "day");
+  EXPECT_EQ(study.at("data").at("features").dump(), R"(["x","colour"])");
+  EXPECT_EQ(study.at("final").at("ensemble"), 7);
+  const double seconds = study.at("search").at("seconds").get<double>() +
+                         study.at("final").at("seconds").get<double>();
+  EXPECT_THAT(seconds, testing::AllOf(testing::Gt(9), testing::Lt(10)));
+  const Json hurried = planned({"--seconds", "0.2"}).at("definition");
+  EXPECT_LT(hurried.at("space").at("epochs"), study.at("space").at("epochs"));
+}
+
+TEST_F(Tune, FaultsNameTheFlag) {
+  for (const auto& [flags, parts] : std::vector<std::pair<Names, Names>>{
+           {{"--ignore", "ID"}, {"--ignore", "mean \"id\"?"}},
+           {{"--test", "1.5"}, {"--test", "from 0 to below 1"}},
+           {{"--test", "absent.csv"}, {"--test", "no file absent.csv"}},
+           {{"--objective", "rmse"}, {"--objective", "does not measure classification"}},
+           {{"--group", "y"}, {"--group", "already given as"}},
+           {{"--seconds", "0"}, {"--seconds"}},
+           {{"--seconds", "nan"}, {"--seconds"}},
+           {{"--trials", "0"}, {"--trials"}}}) {
+    const Exit exit = execute(tune(flags));
+    EXPECT_EQ(exit.status, 2) << flags[0];
+    EXPECT_THAT(exit.err, says(parts));
+  }
+  EXPECT_THAT(execute({"tune", "t.csv"}).err, says({"--target", "id, x, colour, day, y"}));
+  EXPECT_FALSE(std::filesystem::exists(workspace_.path("lockstep.db")));
+}
+
+}  // namespace
+}  // namespace lockstep::test
