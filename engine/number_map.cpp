@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <numbers>
 
+#include "engine/packed_numbers.hpp"
 #include "engine/table.hpp"
 #include "kernels/common/event_view.hpp"
 
@@ -12,7 +13,9 @@ namespace lockstep {
 namespace {
 
 constexpr size_t kMostSorted = 1 << 16;  // values that quantiles are taken from
-constexpr int kQuantileSteps = 128;
+constexpr int kFewestQuantileSteps = 8;
+constexpr int kMostQuantileSteps = 128;
+constexpr int kValuesPerQuantileStep = 16;
 constexpr double kSmoothLimit = 3;
 
 std::vector<double> sorted_sample(std::span<const double> values) {
@@ -61,7 +64,9 @@ Scaling robust_scaling(std::span<const double> sorted) {
 
 // Equal values take the middle of their ranks.
 void fit_normal_scores(std::span<const double> sorted, NumberMap& map) {
-  map.knots = quantiles_of(sorted, kQuantileSteps);
+  map.knots =
+      quantiles_of(sorted, std::clamp(static_cast<int>(sorted.size()) / kValuesPerQuantileStep,
+                                      kFewestQuantileSteps, kMostQuantileSteps));
   for (const double knot : map.knots) {
     const auto equal = std::ranges::equal_range(sorted, knot);
     const auto twice_rank = (equal.begin() - sorted.begin()) + (equal.end() - sorted.begin());
@@ -118,19 +123,19 @@ NumberMap NumberMap::fit(std::span<const double> values, Scaler scaler, int bins
 }
 
 NumberMap NumberMap::from_json(const Json& json) {
-  const std::vector<double> none;
   return {.scaling = {json.at("offset"), json.at("unit")},
           .clips_smoothly = json.value("clips_smoothly", false),
-          .knots = json.value("knots", none),
-          .scores = json.value("scores", none),
-          .edges = json.value("edges", none)};
+          .knots = numbers_under(json, "knots"),
+          .scores = numbers_under(json, "scores"),
+          .edges = numbers_under(json, "edges")};
 }
 
 Json NumberMap::json() const {
   Json json{{"offset", scaling.offset}, {"unit", scaling.unit}};
   if (clips_smoothly) json["clips_smoothly"] = true;
-  if (!knots.empty()) json.update({{"knots", knots}, {"scores", scores}});
-  if (!edges.empty()) json["edges"] = edges;
+  put_numbers(json, "knots", knots);
+  put_numbers(json, "scores", scores);
+  put_numbers(json, "edges", edges);
   return json;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "engine/packed_numbers.hpp"
 
 namespace lockstep {
 namespace {
@@ -167,7 +168,7 @@ Preprocessing Preprocessing::from_json(const Json& json) {
     read.features.push_back(std::move(feature));
   }
   if (json.contains("decorrelation")) {
-    read.decorrelation = {places_of_numbers(read.features), json.at("decorrelation")};
+    read.decorrelation = {places_of_numbers(read.features), numbers_under(json, "decorrelation")};
   }
   return read;
 }
@@ -185,7 +186,7 @@ Json Preprocessing::json() const {
       entry["marks_missing"] = feature.marks_missing;
     }
   }
-  if (!decorrelation.places.empty()) json["decorrelation"] = decorrelation.matrix;
+  put_numbers(json, "decorrelation", decorrelation.matrix);
   return json;
 }
 

@@ -27,8 +27,8 @@ double on_a_gpu(const Network& network) {
       network.on_tensor_cores && network.batch_size > 1
           ? (network.layers * 0.8e-6 + network.parameters / 4e9) / chunk
           : network.layers * 0.2e-6 / std::sqrt(chunk) + network.parameters / 5e9;
-  constexpr double kParametersOnChip =
-      30000;  // the others' state passes through device memory in each step
+  // The others' state passes through device memory in each step.
+  constexpr double kParametersOnChip = 30000;
   const double off_chip =
       std::max(network.parameters - kParametersOnChip, 0.0) / network.batch_size / 1e9;
   return std::min(in_a_block + off_chip,

@@ -35,8 +35,8 @@ constexpr size_t kEventsPerBin = 32;
 constexpr size_t kEventsPerDecorrelatedColumn = 10;
 constexpr size_t kMostDecorrelated = 256;
 constexpr size_t kMostInputs = 1024;  // that embeddings may lead to
-constexpr size_t kMostCells = size_t{1}
-                              << 24;  // of the inputs, for which trying another encoding is cheap
+// Of the inputs, for which trying another encoding is cheap.
+constexpr size_t kMostCells = size_t{1} << 24;
 
 struct Shape {
   size_t events = 0;
@@ -145,6 +145,10 @@ Json recipe_for(const Events& events, const Config& settings, const Allowance& a
              {"epochs", epochs},
              {"scaling", scalings_for(shape)},
              {"embedding_bins", bins}};
+  // As in Platt's scaling: few events cannot show that an answer is certain.
+  if (has_few && events.target.task == Task::kClassification) {
+    space["label_smoothing"] = std::round(2e4 / static_cast<double>(shape.events + 2)) / 1e4;
+  }
   return {{"best_epoch_by", "loss"}, {"space", std::move(space)}};
 }
 

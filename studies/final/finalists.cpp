@@ -10,7 +10,19 @@ namespace {
 // What is still training at the deadline is lost, so early waves leave room for a wrong forecast.
 constexpr double kShareOfTimeForWave = 0.6;
 constexpr double kShareOfTimeForLastWave = 0.95;
+constexpr double kBytesStoredPerSecond = 100e6;
 constexpr size_t kWorkPerRow = 4096;  // in bytes' worth
+
+// Of one model like theirs.
+double seconds_to_store(std::span<const Contender> contenders) {
+  const Stopwatch clock;
+  double bytes = 0;
+  for (const Contender& contender : contenders) {
+    if (const auto& model = contender.models.back())
+      bytes += static_cast<double>(serialise(*model).size());
+  }
+  return (clock.seconds() + bytes / kBytesStoredPerSecond) / static_cast<double>(contenders.size());
+}
 
 }  // namespace
 
@@ -28,6 +40,7 @@ std::vector<Contender> Finalists::train(const StudyReader& reader, RunProgress p
   borrowed.reserve(trials.size());
   for (const Trial& trial : trials) borrowed.push_back(borrow(reader, trial));
   predict(borrowed);
+  seconds_to_store_ = seconds_to_store(borrowed);
   const Contender last_resort = borrowed.front();
 
   std::vector<Contender> whole;
@@ -63,7 +76,9 @@ bool Finalists::raised() const { return context_.hooks.interrupt.raised() || sec
 
 double Finalists::seconds_left() const {
   const size_t members = std::min<size_t>(settings_.ensemble, models_ + held_out_.size()) + 1;
-  const double closing = seconds_per_row_ * static_cast<double>(members * closing_rows_);
+  const double closing =
+      static_cast<double>(members) *
+      (seconds_per_row_ * static_cast<double>(closing_rows_) + seconds_to_store_);
   return deadline_ - closing - context_.clock.seconds();
 }
 

@@ -23,7 +23,7 @@ struct Contender {
 class Finalists final : kernels::StopSignal {
  public:
   // `held_out` has each fold's validation events. `deadline` is on the context's clock, and leaves
-  // time for the final model to predict `closing_rows`.
+  // time for the final model to predict `closing_rows` and be stored.
   Finalists(const RunContext& context, const FinalSettings& settings,
             std::span<const Sample> held_out, double deadline, size_t closing_rows);
 
@@ -47,8 +47,9 @@ class Finalists final : kernels::StopSignal {
   size_t closing_rows_;
   std::deque<Contender> waiting_;
   size_t models_ = 0;
-  double slowness_ = 1;         // the last wave's time over its forecast
-  double seconds_per_row_ = 0;  // for one model to predict
+  double slowness_ = 1;          // the last wave's time over its forecast
+  double seconds_per_row_ = 0;   // for one model to predict
+  double seconds_to_store_ = 0;  // likewise
 };
 
 }  // namespace lockstep
