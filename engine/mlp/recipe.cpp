@@ -98,15 +98,22 @@ int batch_size_for(size_t events) {
   return size;
 }
 
+struct Size {
+  Rung rung;
+  bool is_ample;  // so that a shorter training may be better, and there is time to find out
+};
+
 // The highest rung that the allowance pays for.
-Rung rung_for(const Shape& shape, int bins, const Config& settings, const Allowance& allowance) {
+Size size_for(const Shape& shape, int bins, const Config& settings, const Allowance& allowance) {
+  constexpr int kAmpleEpochs = 96;
+  constexpr double kAmpleSlack = 4;
   constexpr size_t kAlwaysAllowed = 64;
   Config config;
   for (const Parameter& parameter : declare_parameters(Task::kRegression))
     config.set(parameter.name, parameter.fallback);
   config.set("batch_size", int64_t{batch_size_for(shape.events)});
   const Workload workload{shape.events, static_cast<int>(shape.inputs_with(bins)), shape.outputs};
-  Rung chosen = kLadder.front();
+  Size chosen{kLadder.front()};
   for (Rung rung : kLadder) {
     if (std::cmp_greater(rung.width,
                          std::max(kAlwaysAllowed, shape.events / kEventsPerUnitOfWidth)))
@@ -114,8 +121,9 @@ Rung rung_for(const Shape& shape, int bins, const Config& settings, const Allowa
     config.set("hidden", Layers(3, rung.width));
     config.set("epochs", int64_t{rung.epochs});
     const Effort effort = effort_of(config, workload, settings);
-    if ((allowance.on_gpu ? effort.gpu_seconds : effort.cpu_seconds) <= allowance.seconds)
-      chosen = rung;
+    const double seconds = allowance.on_gpu ? effort.gpu_seconds : effort.cpu_seconds;
+    if (seconds > allowance.seconds) continue;
+    chosen = {rung, rung.epochs >= kAmpleEpochs || kAmpleSlack * seconds <= allowance.seconds};
   }
   return chosen;
 }
@@ -127,9 +135,11 @@ Json log_range(double low, double high) { return {{"min", low}, {"max", high}, {
 Json recipe_for(const Events& events, const Config& settings, const Allowance& allowance) {
   const Shape shape = shape_of(events);
   const std::vector<int> bins = bins_for(shape);
-  const auto [width, epochs] = rung_for(shape, bins.back() / 3, settings, allowance);
+  const auto [rung, is_ample] = size_for(shape, bins.back() / 3, settings, allowance);
+  const auto [width, epochs] = rung;
   const bool has_few = shape.events < kFewEvents;
   std::vector<Layers> networks{Layers(3, width), Layers(2, width)};
+  if (is_ample && !has_few) networks.emplace_back(4, width);
   if (has_few) networks.insert(networks.end(), {Layers{width}, Layers()});
   // A short training cannot overfit much.
   const double most_dropout = epochs < 20 ? 0.1 : (has_few ? 0.4 : 0.3);
@@ -142,7 +152,7 @@ Json recipe_for(const Events& events, const Config& settings, const Allowance& a
              {"beta2", 0.99},
              {"init_scale", 0.5},
              {"batch_size", batch_size_for(shape.events)},
-             {"epochs", epochs},
+             {"epochs", is_ample ? Json{epochs / 4, epochs / 2, epochs} : Json(epochs)},
              {"scaling", scalings_for(shape)},
              {"embedding_bins", bins}};
   // As in Platt's scaling: few events cannot show that an answer is certain.

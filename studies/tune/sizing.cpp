@@ -14,15 +14,16 @@ constexpr double kShareOfTimeForModel = 1.0 / 16;
 constexpr double kShareOfDeviceForModel = 1.0 / 80;
 
 constexpr size_t kEnoughValidationEvents = 1500;  // to tell trials apart
+constexpr int64_t kManyPlaces = 64;               // whose many more trials need twice as many
 constexpr int64_t kTrialsPerEvent = 4;            // more would only find luck
 constexpr int64_t kFewestForLuck = 500;
 
 double in_milliseconds(double seconds) { return std::max(std::round(seconds * 1000), 1.0) / 1000; }
 
-int folds_to_score(const Events& events) {
+int folds_to_score(const Events& events, int64_t places) {
+  const size_t enough = kEnoughValidationEvents * (places < kManyPlaces ? 1 : 2);
   const size_t in_each = std::max<size_t>(events.train.size() / events.fold_count(), 1);
-  return std::min(events.fold_count(),
-                  static_cast<int>((kEnoughValidationEvents + in_each - 1) / in_each));
+  return std::min(events.fold_count(), static_cast<int>((enough + in_each - 1) / in_each));
 }
 
 }  // namespace
@@ -38,7 +39,7 @@ Json size_tuning(const Study& study, const kernels::Device& device, std::optiona
                                  kShareOfDeviceForModel * static_cast<double>(places))};
   Json keys = study.family->recipe(events, study.settings, allowance);
 
-  const int folds = folds_to_score(events);
+  const int folds = folds_to_score(events, places);
   Json& search = keys["search"];
   search["method"] = kDefaultMethod;
   int64_t population = std::max<int64_t>(2 * places / folds, 16);

@@ -98,8 +98,8 @@ TEST_F(Tune, FlagsAndTheBudgetShapeTheStudy) {
   const double seconds = study.at("search").at("seconds").get<double>() +
                          study.at("final").at("seconds").get<double>();
   EXPECT_THAT(seconds, testing::AllOf(testing::Gt(9), testing::Lt(10)));
-  const Json hurried = planned({"--seconds", "0.2"}).at("definition");
-  EXPECT_LT(hurried.at("space").at("epochs"), study.at("space").at("epochs"));
+  const Json hurried = planned({"--seconds", "0.1"}).at("definition");
+  EXPECT_LT(hurried.at("space").at("epochs").back(), study.at("space").at("epochs").back());
 }
 
 TEST_F(Tune, FaultsNameTheFlag) {
