@@ -36,7 +36,8 @@ constexpr size_t kEventsPerDecorrelatedColumn = 10;
 constexpr size_t kMostDecorrelated = 256;
 constexpr size_t kMostInputs = 1024;  // that embeddings may lead to
 // Of the inputs, for which trying another encoding is cheap.
-constexpr size_t kMostCells = size_t{1} << 24;
+constexpr double kMostCells = 1 << 24;
+constexpr double kCellsPerSecond = 1 << 25;  // of the allowance
 
 struct Shape {
   size_t events = 0;
@@ -68,20 +69,20 @@ Shape shape_of(const Events& events) {
   return shape;
 }
 
-std::vector<int> bins_for(const Shape& shape) {
+std::vector<int> bins_for(const Shape& shape, size_t most_cells) {
   std::vector<int> choices{0};
   for (const int bins : {4, 16, 48}) {
     const size_t inputs = shape.inputs_with(bins);
     if (shape.graded > 0 && bins * kEventsPerBin <= shape.events && inputs <= kMostInputs &&
-        inputs * shape.events <= kMostCells) {
+        inputs * shape.events <= most_cells) {
       choices.push_back(bins);
     }
   }
   return choices;
 }
 
-Names scalings_for(const Shape& shape) {
-  if (shape.numbers == 0 || shape.inputs * shape.events > kMostCells) return {"robust"};
+Names scalings_for(const Shape& shape, size_t most_cells) {
+  if (shape.numbers == 0 || shape.inputs * shape.events > most_cells) return {"robust"};
   Names choices{"robust", "quantile", "standard"};
   if (shape.numbers > 1 &&
       shape.numbers <= std::min(kMostDecorrelated, shape.events / kEventsPerDecorrelatedColumn)) {
@@ -134,7 +135,9 @@ Json log_range(double low, double high) { return {{"min", low}, {"max", high}, {
 
 Json recipe_for(const Events& events, const Config& settings, const Allowance& allowance) {
   const Shape shape = shape_of(events);
-  const std::vector<int> bins = bins_for(shape);
+  const auto most_cells =
+      static_cast<size_t>(std::min(kMostCells, kCellsPerSecond * allowance.seconds));
+  const std::vector<int> bins = bins_for(shape, most_cells);
   const auto [rung, is_ample] = size_for(shape, bins.back() / 3, settings, allowance);
   const auto [width, epochs] = rung;
   const bool has_few = shape.events < kFewEvents;
@@ -153,7 +156,7 @@ Json recipe_for(const Events& events, const Config& settings, const Allowance& a
              {"init_scale", 0.5},
              {"batch_size", batch_size_for(shape.events)},
              {"epochs", is_ample ? Json{epochs / 4, epochs / 2, epochs} : Json(epochs)},
-             {"scaling", scalings_for(shape)},
+             {"scaling", scalings_for(shape, most_cells)},
              {"embedding_bins", bins}};
   // As in Platt's scaling: few events cannot show that an answer is certain.
   if (has_few && events.target.task == Task::kClassification) {

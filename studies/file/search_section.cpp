@@ -85,8 +85,7 @@ void read_search_section(const Node& search, Study& study, const Warn& warn) {
   settings.restart_after =
       integer_under(search, "restart_after", 1, kMaxTrials, settings.restart_after);
   study.keep_models = integer_under(search, "keep_models", 1, kMaxTrials, study.keep_models);
-  const int folds = std::max(study.data.split.folds, 1);
-  study.scored_folds = integer_under(search, "folds", 1, folds, folds);
+  study.scored_folds = integer_under(search, "folds", 1, INT32_MAX, study.events.fold_count());
 
   study.budget.seconds = seconds_under(search);
   if (search.find("trials") != nullptr || (!study.budget.seconds && !method.ends_by_itself)) {
@@ -95,6 +94,11 @@ void read_search_section(const Node& search, Study& study, const Warn& warn) {
 }
 
 void check_search(const Node& root, const Study& study, const Warn& warn) {
+  if (study.scored_folds > study.events.fold_count()) {
+    root.get("search").get("folds").fail(
+        "the events have {}. Lower this, or raise data.split.folds.",
+        counted(study.events.fold_count(), "fold"));
+  }
   const std::vector<Dimension>& dimensions = study.space.dimensions();
   if (study.search.pruning == Pruning::kBreeding &&
       std::ranges::none_of(dimensions, &Dimension::can_adjust)) {

@@ -69,7 +69,7 @@ TEST_F(StudyFile, FaultsNameTheirPlaceAndAWayOut) {
       {"physics: {background_efficiency: 5}", {"physics.background_efficiency", "below 1"}},
       {"search: {method: pbt}", {"none that can change varies", "learning_rate"}},
       {"search: {method: pbt, pruning: halving}", {"search.pruning", "in its own way"}},
-      {"search: {folds: 2}", {"search.folds"}},
+      {"search: {folds: 2}", {"search.folds", "have 1 fold"}},
       {"final: {ensemble: 0}", {"final.ensemble"}},
       {"precision: half", {"auto, mixed, float32"}},
       {"seed: -1", {"line 2, seed", "whole number"}},

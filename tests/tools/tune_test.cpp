@@ -87,14 +87,16 @@ TEST_F(Tune, TheTestIsAShareAFileOrNothing) {
 }
 
 TEST_F(Tune, FlagsAndTheBudgetShapeTheStudy) {
-  const Json study = planned({"--objective", "ams", "--signal", "no", "--group", "day", "--ignore",
-                              "id", "--seconds", "10", "--ensemble", "7"})
-                         .at("definition");
+  const Json study =
+      planned({"--objective", "ams", "--signal", "no", "--group", "day", "--ignore", "id",
+               "--seconds", "10", "--ensemble", "7", "--set", "search.folds=2"})
+          .at("definition");
   EXPECT_EQ(study.at("objective"), "ams");
   EXPECT_EQ(study.at("data").at("signal"), "no");
   EXPECT_EQ(study.at("data").at("split").at("group"), "day");
   EXPECT_EQ(study.at("data").at("features").dump(), R"(["x","colour"])");
   EXPECT_EQ(study.at("final").at("ensemble"), 7);
+  EXPECT_EQ(study.at("search").at("folds"), 2);
   const double seconds = study.at("search").at("seconds").get<double>() +
                          study.at("final").at("seconds").get<double>();
   EXPECT_THAT(seconds, testing::AllOf(testing::Gt(9), testing::Lt(10)));
