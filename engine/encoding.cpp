@@ -18,8 +18,9 @@ std::vector<float> normalised(const std::vector<double>& weights) {
   }
   std::vector<float> scaled;
   scaled.reserve(weights.size());
-  for (const double weight : weights)
+  for (const double weight : weights) {
     scaled.push_back(static_cast<float>(mean > 0 ? weight / mean : 0));
+  }
   return scaled;
 }
 

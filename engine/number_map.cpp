@@ -48,9 +48,11 @@ std::vector<double> quantiles_of(std::span<const double> sorted, int steps) {
 double normal_quantile(double share) {
   using std::numbers::sqrt2;
   double z = 0;
-  for (double step = 1; std::abs(step) > 1e-9; z += step) {
+  double step = 1;
+  while (std::abs(step) > 1e-9) {
     const double density = std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / sqrt2;
     step = (share - std::erfc(-z / sqrt2) / 2) / density;
+    z += step;
   }
   return z;
 }

@@ -125,8 +125,9 @@ Config Space::at_point(std::span<const double> point) const {
   config.reserve(dimensions_.size());
   for (const auto& [parameter, domain] : dimensions_) {
     const size_t own = domain->axes().size();
-    if (parameter.applies_to(config))
+    if (parameter.applies_to(config)) {
       config.set(parameter.name, domain->at_point(point.first(own)));
+    }
     point = point.subspan(own);
   }
   return config;

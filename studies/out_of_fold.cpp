@@ -22,7 +22,6 @@ OutOfFold::OutOfFold(const StudyReader& reader, const Model& model)
     event_number_ = split.at("event_number");
   } else {
     rows_ = reader.row_folds();
-    std::ranges::stable_sort(rows_, {}, &RowFold::fingerprint);
   }
 }
 
@@ -35,7 +34,7 @@ Table OutOfFold::predict(const Table& features, const CsvFile& file, const CsvOp
       folds.push_back(static_cast<int>(number % folds_));
     }
   } else {
-    folds = folds_by_features(features);
+    folds = folds_by_features(features, file.path(), warn);
   }
   std::set<int> served{Ensemble::kAnyFold};
   for (const Ensemble::Member& member : ensemble_->members()) served.insert(member.fold);
@@ -46,26 +45,42 @@ Table OutOfFold::predict(const Table& features, const CsvFile& file, const CsvOp
         fmt::format("{}: every model has trained on {} of {}, so their predictions are left empty.",
                     file.path(), with_commas(lost), counted(folds.size(), "row")));
   }
-  if (!folds.empty() && std::ranges::count(folds, Ensemble::kAnyFold) == std::ssize(folds)) {
-    warn(fmt::format(
-        "{}: no row has the very features of a training event, so --out-of-fold changes nothing.",
-        file.path()));
-  }
   return ensemble_->predict_by_fold(features, folds);
 }
 
 // Rows with equal features take their folds in turn.
-std::vector<int> OutOfFold::folds_by_features(const Table& features) const {
-  std::vector<uint32_t> turns(rows_.size());
+std::vector<int> OutOfFold::folds_by_features(const Table& features, const std::string& path,
+                                              const Warn& warn) const {
+  std::vector<RowFold> known = rows_;
+  std::ranges::stable_sort(known, {}, &RowFold::fingerprint);
+  const std::vector<uint64_t> fingerprints = fingerprint_rows(features);
+  std::vector<uint32_t> turns(known.size());
   std::vector<int> folds;
-  for (const uint64_t fingerprint : fingerprint_rows(features)) {
-    const auto twins = std::ranges::equal_range(rows_, fingerprint, {}, &RowFold::fingerprint);
+  size_t strangers = 0;
+  size_t doubtful = 0;
+  bool is_in_order = true;
+  for (const uint64_t fingerprint : fingerprints) {
+    is_in_order &= folds.size() < rows_.size() && rows_[folds.size()].fingerprint == fingerprint;
+    const auto twins = std::ranges::equal_range(known, fingerprint, {}, &RowFold::fingerprint);
     if (twins.empty()) {
+      ++strangers;
       folds.push_back(Ensemble::kAnyFold);
-    } else {
-      folds.push_back(twins[turns[twins.begin() - rows_.begin()]++ % std::ssize(twins)].fold);
+      continue;
     }
+    if (twins.size() > 1 && !is_in_order) ++doubtful;
+    folds.push_back(twins[turns[twins.begin() - known.begin()]++ % std::ssize(twins)].fold);
   }
+  const auto note = [&](size_t rows, std::string_view what) {
+    if (rows > 0)
+      warn(fmt::format("{}: {} of {} {}.", path, with_commas(rows), counted(folds.size(), "row"),
+                       what));
+  };
+  note(
+      strangers,
+      "are not among the study's, to the last digit of their features. All networks predict those");
+  note(doubtful,
+       "share their features with others, and may get a network that trained on them. Keep the "
+       "rows in the order of the study's files");
   return folds;
 }
 

@@ -19,12 +19,13 @@ class OutOfFold {
                 const Warn& warn) const;
 
  private:
-  std::vector<int> folds_by_features(const Table& features) const;
+  std::vector<int> folds_by_features(const Table& features, const std::string& path,
+                                     const Warn& warn) const;
 
   const Ensemble* ensemble_;
   int folds_ = 0;
   std::optional<std::string> event_number_;  // the column
-  std::vector<RowFold> rows_;                // by fingerprint, and equal ones in the files' order
+  std::vector<RowFold> rows_;                // in the files' order
 };
 
 }  // namespace lockstep

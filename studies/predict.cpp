@@ -65,6 +65,9 @@ Table predict_file(const PredictRequest& request, const Warn& warn) {
     model = request.trial ? reader.model(*request.trial) : reader.final_model();
     if (request.out_of_fold) out_of_fold.emplace(reader, *model);
     study = reader.study();
+    if (!request.trial && Json::parse(study.definition).contains("final") && !reader.conclusion()) {
+      warn("the study has no final model yet, so this is its best trial's. Run it to its end.");
+    }
   }
   const Table features = model->features();
   std::vector<ColumnRequest> requests;

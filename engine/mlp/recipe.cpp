@@ -110,15 +110,17 @@ Size size_for(const Shape& shape, int bins, const Config& settings, const Allowa
   constexpr double kAmpleSlack = 4;
   constexpr size_t kAlwaysAllowed = 64;
   Config config;
-  for (const Parameter& parameter : declare_parameters(Task::kRegression))
+  for (const Parameter& parameter : declare_parameters(Task::kRegression)) {
     config.set(parameter.name, parameter.fallback);
+  }
   config.set("batch_size", int64_t{batch_size_for(shape.events)});
   const Workload workload{shape.events, static_cast<int>(shape.inputs_with(bins)), shape.outputs};
   Size chosen{kLadder.front()};
-  for (Rung rung : kLadder) {
+  for (const Rung rung : kLadder) {
     if (std::cmp_greater(rung.width,
-                         std::max(kAlwaysAllowed, shape.events / kEventsPerUnitOfWidth)))
+                         std::max(kAlwaysAllowed, shape.events / kEventsPerUnitOfWidth))) {
       break;
+    }
     config.set("hidden", Layers(3, rung.width));
     config.set("epochs", int64_t{rung.epochs});
     const Effort effort = effort_of(config, workload, settings);
@@ -145,7 +147,8 @@ Json recipe_for(const Events& events, const Config& settings, const Allowance& a
   if (is_ample && !has_few) networks.emplace_back(4, width);
   if (has_few) networks.insert(networks.end(), {Layers{width}, Layers()});
   // A short training cannot overfit much.
-  const double most_dropout = epochs < 20 ? 0.1 : (has_few ? 0.4 : 0.3);
+  double most_dropout = has_few ? 0.4 : 0.3;
+  if (epochs < 20) most_dropout = 0.1;
 
   Json space{{"hidden", networks},
              {"activation", {"silu", "relu", "selu"}},

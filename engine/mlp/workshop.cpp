@@ -107,8 +107,9 @@ EncodedEvents Workshops::encode(const Viewpoint& viewpoint) {
   Sample validation =
       has_one_viewpoint_ ? std::move(events_.validation) : events_.validation_of(viewpoint.fold);
   EncodedEvents encoded{Encoding::fit(events_.target, train, viewpoint.preprocessing)};
-  if (viewpoint.events < 1)
+  if (viewpoint.events < 1) {
     train = train.select(sampled_rows(train.size(), viewpoint.events, seed_));
+  }
   encoded.train = encoded.encoding.encode(std::move(train));
   encoded.validation = encoded.encoding.encode(std::move(validation));
   return encoded;

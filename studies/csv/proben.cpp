@@ -20,8 +20,9 @@ std::optional<ProbenHeader> ProbenHeader::read(std::string_view text, const std:
       "bool_in",      "real_in", "bool_out", "real_out", "training_examples", "validation_examples",
       "test_examples"};
   constexpr int64_t kMostColumns = 1000000;
-  if (!text.starts_with("bool_in") || !trim(text.substr(7, 8)).starts_with('='))
+  if (!text.starts_with("bool_in") || !trim(text.substr(7, 8)).starts_with('=')) {
     return std::nullopt;
+  }
   std::array<size_t, kLines> counts{};
   size_t start = 0;
   for (size_t i = 0; i < kLines; ++i) {

@@ -6,6 +6,7 @@
 
 #include "engine/preprocessing.hpp"
 #include "studies/events/leaks.hpp"
+#include "studies/events/row_keys.hpp"
 
 namespace lockstep {
 namespace {
@@ -72,6 +73,33 @@ void inspect_classes(const Names& classes, const Warn& warn) {
   }
 }
 
+void inspect_weights(const Sample& train, const Warn& warn) {
+  constexpr double kSuspectShare = 0.02;
+  const double largest =
+      std::abs(std::ranges::max(train.weights, {}, [](double w) { return std::abs(w); }));
+  double sum = 0;
+  double squares = 0;
+  for (const double weight : train.weights) {
+    sum += weight / largest;
+    squares += std::pow(weight / largest, 2);
+  }
+  if (const double worth = sum * sum / squares; worth < kSuspectShare * train.size()) {
+    warn(fmt::format("the weights are so uneven that {} training events count as {:.0f}.",
+                     with_commas(train.size()), worth));
+  }
+}
+
+// Where training rows seldom repeat, others should seldom repeat them.
+bool repeats_training(const Sample& train, const Sample& other) {
+  std::vector<uint64_t> seen = fingerprint_rows(train.features);
+  std::ranges::sort(seen);
+  seen.erase(std::ranges::unique(seen).begin(), seen.end());
+  const size_t repeats = std::ranges::count_if(fingerprint_rows(other.features), [&](uint64_t row) {
+    return std::ranges::binary_search(seen, row);
+  });
+  return 10 * seen.size() >= 9 * train.size() && 2 * repeats > other.size();
+}
+
 }  // namespace
 
 void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Warn& warn) {
@@ -84,10 +112,15 @@ void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Wa
     caution(name, "gives the target away by itself, as if it were made from it.", warn);
   }
   inspect_classes(events.target.classes, warn);
+  if (spec.weight) inspect_weights(events.train, warn);
   // A share of the training files has a few such cells by chance, but other files may be spelt
   // apart.
   const auto compare = [&](const Paths& paths, const Sample& sample) {
     if (paths.empty()) return;
+    if (repeats_training(events.train, sample)) {
+      warn(fmt::format("most rows of {} are training events too, so its scores will flatter.",
+                       paths.front().string()));
+    }
     const Preprocessing fitted = Preprocessing::fit(events.train.features);
     for (const std::string& surprise : fitted.surprises(sample.features)) {
       warn(fmt::format("{}: {}", paths.front().string(), surprise));

@@ -95,8 +95,9 @@ ColumnRoles assign_roles(const DataSpec& spec, std::span<const CsvFile> files, c
   roster.take_all(spec.ignore);
   // It is no feature unless data.features lists it.
   if (spec.split.column) roles.split = resolve(*spec.split.column, first);
-  if (spec.split.column && roles.split && contains(roles.targets, *roles.split))
+  if (spec.split.column && roles.split && contains(roles.targets, *roles.split)) {
     roster.take(*spec.split.column);
+  }
   roles.features =
       spec.features.empty() ? other_columns(roster, files, warn) : roster.take_all(spec.features);
   if (spec.features.empty() && roles.split) std::erase(roles.features, *roles.split);

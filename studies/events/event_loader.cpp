@@ -74,8 +74,10 @@ void check_folds(const Events& events) {
              quote(events.target.classes[static_cast<size_t>(held_out.targets[0])]);
     }
     if (lack.empty()) continue;
-    refuse("of {} folds, fold {} has {}. Lower data.split.folds, or split by something else.",
-           events.folds.count, fold, lack);
+    refuse(
+        "of {} folds, fold {} has {}. Lower data.split.folds or data.split.test. A column to split "
+        "by needs several values, of which none has most rows.",
+        events.folds.count, fold, lack);
   }
 }
 

@@ -34,6 +34,7 @@ std::vector<uint64_t> read_row_keys(std::span<const CsvFile> files, const std::s
                                     SplitBy by, const CsvOptions& options) {
   using enum ColumnRequest::Type;
   ColumnRequest request{column, by == SplitBy::kTime ? kNumbers : kText};
+  if (by == SplitBy::kTime) request.if_text = "write all dates as in 2024-03-01";
   if (by == SplitBy::kEventNumber) request.type = kVerbatim;
   const auto [table, origins] = read_rows(files, {request}, options, [](const std::string&) {});
   const Column& cells = table.columns.front();

@@ -33,8 +33,8 @@ fs::path existing_file(const Node& node) {
   const auto similar = nearest(path.filename().string(), neighbours);
   node.fail("there is no file {}. {}", path.string(),
             similar ? fmt::format("Did you mean {}?", quote(*similar))
-                    : "A relative path starts at the study file, or with --set at the current "
-                      "folder.");
+                    : "A relative path starts at the study file, or on the command line at the "
+                      "current folder.");
 }
 
 // `seen` holds the files so far: one that came twice would put the same events in two samples.
@@ -96,8 +96,9 @@ Json split_json(const SplitSpec& split) {
   Json json =
       split.folds > 0 ? Json{{"folds", split.folds}} : Json{{"validation", split.validation}};
   json["test"] = split.test;
-  if (split.column)
+  if (split.column) {
     json[split_column_keys()[static_cast<size_t>(split.by) - 1]] = split.column->text;
+  }
   return json;
 }
 

@@ -9,10 +9,12 @@ namespace lockstep {
 namespace {
 
 constexpr size_t kResamples = 200;
-constexpr size_t kMostEvents = 10000;
+constexpr size_t kMostResampled = 10000;
 constexpr size_t kFewestOfClass = 100;
-constexpr size_t kWorkPerEvent = 256;  // in bytes' worth
+constexpr size_t kWorkPerDraw = 256;  // in bytes' worth
 constexpr double kTail = 0.025;
+constexpr size_t kFewestToResample = 20;
+constexpr size_t kFewestOfEither = 5;  // of two classes
 
 struct StandIns {
   std::vector<size_t> rows;
@@ -24,9 +26,9 @@ StandIns choose_stand_ins(const Target& target, const Sample& sample) {
   for (size_t row = 0; row < sample.size(); ++row) {
     members[target.classes.empty() ? 0 : static_cast<size_t>(sample.targets[row])].push_back(row);
   }
-  const size_t most = sample.size() <= kMostEvents
-                          ? kMostEvents
-                          : std::max(kMostEvents / members.size(), kFewestOfClass);
+  const size_t most = sample.size() <= kMostResampled
+                          ? kMostResampled
+                          : std::max(kMostResampled / members.size(), kFewestOfClass);
   StandIns chosen;
   for (const std::vector<size_t>& rows : members) {
     const size_t count = std::min(rows.size(), most);
@@ -49,6 +51,10 @@ double percentile(std::span<const double> sorted, double share) {
 std::optional<Interval> bootstrap_interval(const Target& target, const Sample& sample,
                                            const Predictions& predictions, const Measurement& score,
                                            uint64_t seed) {
+  if (sample.size() < kFewestToResample ||
+      (target.is_binary() && std::ranges::min(sample.class_counts(2)) < kFewestOfEither)) {
+    return std::nullopt;
+  }
   const StandIns chosen = choose_stand_ins(target, sample);
   const size_t count = chosen.rows.size();
   Sample few = sample.without_features().select(chosen.rows);
@@ -57,18 +63,22 @@ std::optional<Interval> bootstrap_interval(const Target& target, const Sample& s
   const double shift = score.value - value_of(scorer.score(), score.name);
 
   std::vector<double> scores(kResamples);
-  in_parallel(kResamples, kResamples * count * kWorkPerEvent, [&](size_t resample) {
+  in_parallel(kResamples, kResamples * count * kWorkPerDraw, [&](size_t resample) {
     kernels::RandomSequence random(seed, kernels::Stream::kBootstrap, resample);
     std::vector<double> factors(count);
     for (size_t draw = 0; draw < count; ++draw) ++factors[random.below(count)];
-    for (size_t e = 0; e < count; ++e)
+    for (size_t e = 0; e < count; ++e) {
       factors[e] = 1 + (factors[e] - 1) * std::sqrt(chosen.shares[e]);
+    }
     scores[resample] = value_of(scorer.score(factors), score.name) + shift;
   });
   std::erase_if(scores, [](double value) { return !std::isfinite(value); });
   if (scores.size() < kResamples / 2) return std::nullopt;
   std::ranges::sort(scores);
-  return Interval{percentile(scores, kTail), percentile(scores, 1 - kTail)};
+  const Interval found{percentile(scores, kTail), percentile(scores, 1 - kTail)};
+  constexpr double kRounding = 1e-12;
+  if (found.high - found.low <= kRounding * std::abs(found.high)) return std::nullopt;
+  return found;
 }
 
 }  // namespace lockstep

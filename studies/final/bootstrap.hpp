@@ -6,7 +6,8 @@
 
 namespace lockstep {
 
-// The central 95% of the metric over resamples of the events. None if most leave it undefined.
+// The central 95% of the metric over resamples of the events. None where resamples cannot show it:
+// with few events, or a score that none of them moves.
 // `score` is its value on the events as they are. The same seed gives every model the same
 // resamples.
 std::optional<Interval> bootstrap_interval(const Target& target, const Sample& sample,

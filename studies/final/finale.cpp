@@ -49,17 +49,20 @@ bool Finale::conclude(const RunContext& context, const RunProgress& progress,
   conclusion.linear = baseline_.get().verdict(study_, held_out_);
   // Two more models will be scored and resampled.
   const double end = deadline(progress) - 2 * std::min(clock.seconds(), 1.0);
-  const std::vector<Contender> contenders =
+  auto [contenders, reserve] =
       Finalists(context, settings_, held_out_, end, study_.events.test.size() + seen_.size())
           .train(reader, progress);
   if (context.hooks.interrupt.raised()) return false;
-  if (!contenders.front().is_whole()) {
-    context.hooks.warn(
-        "no finalist could be trained on every fold, so the final model is the best trial's. "
-        "Allow more time.");
-  }
 
   profile.enter(Phase::kEnsemble);
+  for (const Contender& contender : contenders) conclusion.trained += contender.models.size();
+  if (reserve && beats_all(*reserve, contenders)) {
+    context.hooks.warn(
+        "there was no time to train the best trial on every fold, so the final model is that trial "
+        "as the search left it. Allow more time.");
+    conclusion.trained += held_out_.size() - std::ranges::count(reserve->models, nullptr);
+    contenders = {*reserve};
+  }
   const size_t single = choose_single(contenders, conclusion);
   const Ensemble ensemble = assemble(contenders, weigh(contenders, single), conclusion);
   profile.enter(Phase::kTestScoring);
@@ -82,6 +85,25 @@ double Finale::deadline(const RunProgress& progress) const {
   return for_search + (1 - kShareForClosing) * *settings_.seconds;
 }
 
+double Finale::merit_of(const Metrics& metrics) const {
+  const double score = value_of(metrics, study_.objective().name);
+  return std::isnan(score) ? -HUGE_VAL : merit(study_.objective().direction, score);
+}
+
+// Whether it is better than their ensemble, on the folds that it has.
+bool Finale::beats_all(const Contender& reserve, std::span<const Contender> contenders) const {
+  if (contenders.empty()) return true;
+  const std::vector<double> weights = weigh(contenders, 0);
+  std::vector<Predictions> means(held_out_.size());
+  for (size_t fold = 0; fold < means.size(); ++fold) {
+    for (size_t i = 0; i < contenders.size() && reserve.models[fold] != nullptr; ++i) {
+      means[fold].add(contenders[i].held_out[fold], weights[i]);
+    }
+  }
+  return merit_of(validation_metrics(target_, held_out_, reserve.held_out)) >
+         merit_of(validation_metrics(target_, held_out_, means));
+}
+
 // The best seed of the trial that is best over all its seeds.
 size_t Finale::choose_single(std::span<const Contender> contenders, Conclusion& conclusion) const {
   std::vector<Metrics> scores(contenders.size());
@@ -91,13 +113,10 @@ size_t Finale::choose_single(std::span<const Contender> contenders, Conclusion& 
                 scores[i] = validation_metrics(target_, held_out_, contenders[i].held_out);
               });
   std::map<int64_t, std::vector<Metrics>> by_trial;
-  for (size_t i = 0; i < contenders.size(); ++i)
+  for (size_t i = 0; i < contenders.size(); ++i) {
     by_trial[contenders[i].trial.number].push_back(scores[i]);
+  }
 
-  const auto merit_of = [&](const Metrics& metrics) {
-    const double score = value_of(metrics, study_.objective().name);
-    return std::isnan(score) ? -HUGE_VAL : merit(study_.objective().direction, score);
-  };
   std::vector<std::pair<double, double>> merits;
   merits.reserve(contenders.size());
   for (size_t i = 0; i < contenders.size(); ++i) {
@@ -122,13 +141,14 @@ std::vector<double> Finale::weigh(std::span<const Contender> contenders, size_t 
   for (size_t fold = 0; fold < held_out_.size(); ++fold) {
     std::ranges::copy(held_out_[fold].targets, std::back_inserter(labels.targets));
     std::ranges::copy(held_out_[fold].weights, std::back_inserter(labels.weights));
-    for (size_t i = 0; i < contenders.size(); ++i)
+    for (size_t i = 0; i < contenders.size(); ++i) {
       out_of_fold[i].append(contenders[i].held_out[fold]);
+    }
   }
   return greedy_weights(target_, labels, out_of_fold, most);
 }
 
-// A cap below the number of folds keeps the last ones.
+// A cap below the number of folds keeps the last ones. All folds still give the validation score.
 Ensemble Finale::assemble(std::span<const Contender> contenders, std::span<const double> weights,
                           Conclusion& conclusion) const {
   const int folds = static_cast<int>(held_out_.size());
@@ -136,14 +156,14 @@ Ensemble Finale::assemble(std::span<const Contender> contenders, std::span<const
   std::vector<Predictions> means(folds);
   for (size_t i = 0; i < contenders.size(); ++i) {
     const Contender& contender = contenders[i];
-    conclusion.trained += folds - std::ranges::count(contender.models, nullptr);
     if (weights[i] == 0) continue;
     conclusion.contributions.push_back({contender.trial.number, contender.seed, weights[i]});
-    for (int fold = std::max(folds - settings_.ensemble, 0); fold < folds; ++fold) {
+    for (int fold = 0; fold < folds; ++fold) {
       if (contender.models[fold] == nullptr) continue;
+      means[fold].add(contender.held_out[fold], weights[i]);
+      if (fold < folds - settings_.ensemble) continue;
       members.push_back(
           {contender.models[fold], weights[i] * study_.events.folds.weight_of(fold), fold});
-      means[fold].add(contender.held_out[fold], weights[i]);
     }
   }
   conclusion.kept = members.size();

@@ -21,6 +21,8 @@ class Finale {
 
  private:
   double deadline(const RunProgress& progress) const;
+  double merit_of(const Metrics& metrics) const;
+  bool beats_all(const Contender& reserve, std::span<const Contender> contenders) const;
   size_t choose_single(std::span<const Contender> contenders, Conclusion& conclusion) const;
   std::vector<double> weigh(std::span<const Contender> contenders, size_t single) const;
   Ensemble assemble(std::span<const Contender> contenders, std::span<const double> weights,

@@ -18,8 +18,9 @@ double seconds_to_store(std::span<const Contender> contenders) {
   const Stopwatch clock;
   double bytes = 0;
   for (const Contender& contender : contenders) {
-    if (const auto& model = contender.models.back())
+    if (const auto& model = contender.models.back()) {
       bytes += static_cast<double>(serialise(*model).size());
+    }
   }
   return (clock.seconds() + bytes / kBytesStoredPerSecond) / static_cast<double>(contenders.size());
 }
@@ -34,14 +35,14 @@ Finalists::Finalists(const RunContext& context, const FinalSettings& settings,
       deadline_(deadline),
       closing_rows_(closing_rows) {}
 
-std::vector<Contender> Finalists::train(const StudyReader& reader, RunProgress progress) {
+Finalists::Field Finalists::train(const StudyReader& reader, RunProgress progress) {
   const std::vector<Trial> trials = reader.trials({.top = settings_.finalists});
   std::vector<Contender> borrowed;
   borrowed.reserve(trials.size());
   for (const Trial& trial : trials) borrowed.push_back(borrow(reader, trial));
   predict(borrowed);
   seconds_to_store_ = seconds_to_store(borrowed);
-  const Contender last_resort = borrowed.front();
+  Contender best = borrowed.front();
 
   std::vector<Contender> whole;
   const auto admit = [&](std::span<Contender> contenders) {
@@ -68,8 +69,9 @@ std::vector<Contender> Finalists::train(const StudyReader& reader, RunProgress p
     if (expected > 0) slowness_ *= clock.seconds() / expected;
     admit(wave);
   }
-  if (whole.empty()) whole.push_back(last_resort);
-  return whole;
+  const bool has_best = std::ranges::any_of(
+      whole, [&](const Contender& one) { return one.trial.number == best.trial.number; });
+  return {std::move(whole), has_best ? std::nullopt : std::optional(std::move(best))};
 }
 
 bool Finalists::raised() const { return context_.hooks.interrupt.raised() || seconds_left() <= 0; }

@@ -27,9 +27,14 @@ class Finalists final : kernels::StopSignal {
   Finalists(const RunContext& context, const FinalSettings& settings,
             std::span<const Sample> held_out, double deadline, size_t closing_rows);
 
-  // Once. Every finalist has its first seed before any has a second. Returns those that have a
-  // model for every fold or, if the time allows none, the best trial as the search left it.
-  std::vector<Contender> train(const StudyReader& reader, RunProgress progress);
+  struct Field {
+    std::vector<Contender> whole;
+    // The best trial as the search left it, if the time gave it no model for every fold.
+    std::optional<Contender> reserve;
+  };
+
+  // Once. Every finalist has its first seed before any has a second.
+  Field train(const StudyReader& reader, RunProgress progress);
 
  private:
   bool raised() const override;

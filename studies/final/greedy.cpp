@@ -68,8 +68,9 @@ std::vector<double> climb(const Residues& measure, std::span<const std::vector<d
   for (size_t step = 1; step <= steps; ++step) {
     std::vector<double> losses(bag.size(), HUGE_VAL);
     in_parallel(bag.size(), bag.size() * sum.size() * kWorkPerValue, [&](size_t i) {
-      if (members < most || picks[bag[i]] > 0)
+      if (members < most || picks[bag[i]] > 0) {
         losses[i] = measure.loss(sum, residues[bag[i]], step);
+      }
     });
     const auto lowest = std::ranges::min_element(losses);
     const size_t pick = bag[lowest - losses.begin()];

@@ -93,8 +93,9 @@ std::vector<Candidate> Tournament::candidates_of(const Player& player, size_t ro
 
 void Tournament::keep_states(const Wave& wave, size_t first, size_t survivors) {
   for (size_t i = first; i < first + wave.trials(); ++i) {
-    if (players_[i].evaluation.state != Evaluation::State::kFailed)
+    if (players_[i].evaluation.state != Evaluation::State::kFailed) {
       standings_.push_back(standing_of(i));
+    }
   }
   // With several objectives, a later trial can change the order of earlier ones.
   if (study_.objectives.size() == 1) {

@@ -55,8 +55,9 @@ Evaluation merge_folds(std::vector<Evaluation> folds, const std::string& objecti
   }
   merged.metrics.push_back(
       {"fold_spread", std::sqrt(squares / static_cast<double>(folds.size() - 1))});
-  for (size_t i = 0; i < folds.front().curves.size(); ++i)
+  for (size_t i = 0; i < folds.front().curves.size(); ++i) {
     merged.curves.push_back(mean_curve(folds, i));
+  }
   return merged;
 }
 
@@ -75,6 +76,7 @@ Wave::Wave(const RunContext& context, std::span<const Candidate> candidates, siz
 
 Evaluation Wave::take_evaluation(size_t trial) {
   std::vector<Evaluation> folds;
+  folds.reserve(folds_);
   for (size_t i = 0; i < folds_; ++i) folds.push_back(std::move(evaluations_[trial * folds_ + i]));
   return merge_folds(std::move(folds), context_.study.objective().name);
 }

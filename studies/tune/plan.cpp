@@ -16,20 +16,29 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kOrigin = "tune";
-constexpr size_t kFolds = 5;
+constexpr int kFolds = 5;
 constexpr size_t kMostRowsForFolds = 200000;  // past which one validation sample is as telling
 constexpr double kValidationRows = 20000;
 
-// Each fold needs events of two classes, and a group of its own.
-size_t folds_for(const Pool& pool, const SplitSpec& split) {
-  std::vector<size_t> counts(std::max<size_t>(pool.target.classes.size(), 1));
-  for (const size_t stratum : pool.dealt.strata) ++counts[stratum];
-  std::ranges::sort(counts, std::greater{});
-  size_t units = counts.size() > 1 ? counts[1] : counts[0] / 2;
-  if (split.column)
-    units = std::min(units, std::set(pool.dealt.keys.begin(), pool.dealt.keys.end()).size());
-  const auto left = static_cast<size_t>(static_cast<double>(units) * (1 - split.test));
-  return std::clamp<size_t>(left, 2, kFolds);
+// Whether each fold has events to train on, and two to score: of two classes, if there are any.
+bool can_fold(const Pool& pool, const SplitSpec& spec, uint64_t seed) {
+  const Split split = split_rows(pool.dealt, spec, seed);
+  std::vector<std::set<size_t>> kinds(spec.folds);
+  for (size_t i = 0; i < split.train.size(); ++i) {
+    if (split.folds[i] == Folds::kNone || kinds[split.folds[i]].size() == 2) continue;
+    kinds[split.folds[i]].insert(pool.target.classes.empty() ? i
+                                                             : pool.dealt.strata[split.train[i]]);
+  }
+  const bool can_start =
+      spec.by != SplitBy::kTime || std::ranges::count(split.folds, Folds::kNone) > 0;
+  return can_start && std::ranges::all_of(kinds, [](const auto& met) { return met.size() == 2; });
+}
+
+int folds_for(const Pool& pool, SplitSpec spec, uint64_t seed) {
+  spec.validation = 0;
+  spec.folds = kFolds;
+  while (spec.folds > 2 && !can_fold(pool, spec, seed)) --spec.folds;
+  return spec.folds;
 }
 
 void rebase_paths(Node& node, const fs::path& folder) {
@@ -65,17 +74,22 @@ Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
   return study;
 }
 
-void TunePlan::choose_name(Study& study, const fs::path& database) {
+void TunePlan::choose_name(Study& study, const fs::path& database, const Warn& warn) {
   std::error_code absent;
   if (root_.find("name") == nullptr && fs::exists(database, absent)) {
     sqlite::Connection db = open_for_writing(database);
     const Names names = study_names(db);
     const std::string stem = study.name;
     const StudyRecord wanted = record_of(study);
-    for (int number = 2; contains(names, study.name) &&
-                         !changes_between(StudyReader(db, study.name).study(), wanted).empty();
-         ++number) {
+    Names changes;
+    for (int number = 2; contains(names, study.name); ++number) {
+      changes = changes_between(StudyReader(db, study.name).study(), wanted);
+      if (changes.empty()) break;
       study.name = fmt::format("{}-{}", stem, number);
+    }
+    if (!changes.empty()) {
+      warn(fmt::format("this differs from the last study of its name, so it starts as {}: {}.",
+                       quote(study.name), join(changes, 3)));
     }
   }
   suggest("name", study.name);
@@ -110,7 +124,9 @@ void TunePlan::suggest_split() {
     const double percent = std::ceil(100 * kValidationRows / static_cast<double>(rows));
     suggest("data.split.validation", percent / 100);
   } else {
-    suggest("data.split.folds", folds_for(pool_, spec.split));
+    const Node* seed = root_.find("seed");
+    suggest("data.split.folds",
+            folds_for(pool_, spec.split, seed == nullptr ? 0 : seed->integer(0, INT64_MAX)));
   }
 }
 
@@ -120,8 +136,9 @@ void TunePlan::suggest_search(const Study& study, const kernels::Device& device)
   if (root_.section("search").find("method") != nullptr) keys["search"].erase("population");
   for (const auto& [name, value] : keys.items()) {
     if (value.is_object()) {
-      for (const auto& [part, setting] : value.items())
+      for (const auto& [part, setting] : value.items()) {
         suggest(fmt::format("{}.{}", name, part), setting);
+      }
     } else {
       suggest(name, value);
     }

@@ -30,7 +30,7 @@ class TunePlan {
   Study complete(const kernels::Device& device, const Warn& warn);
   // Takes the first of NAME, NAME-2, ... that is free in `database`, or holds this very study. A
   // name that the request gave stays.
-  void choose_name(Study& study, const std::filesystem::path& database);
+  void choose_name(Study& study, const std::filesystem::path& database, const Warn& warn);
   // After complete(): a study file, to be kept in `folder`, that `run` would take the same way.
   std::string study_file(const std::filesystem::path& folder) const;
 

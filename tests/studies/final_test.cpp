@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/linear_baseline.hpp"
+#include "results/sqlite.hpp"
 #include "studies/final/bootstrap.hpp"
 #include "studies/final/greedy.hpp"
 #include "studies/final/overtraining.hpp"
@@ -71,6 +72,24 @@ TEST(Bootstrap, AnAccuracyHasTheBinomialInterval) {
     EXPECT_NEAR(interval.low, accuracy - 1.96 * sigma, 0.5 * sigma) << count;
     EXPECT_NEAR(interval.high, accuracy + 1.96 * sigma, 0.5 * sigma) << count;
   }
+}
+
+TEST(Bootstrap, GivesNoIntervalWhereResamplesWouldClaimCertainty) {
+  const auto has_interval = [](int events, int signals, int mistakes) {
+    std::vector<double> labels(events);
+    std::fill_n(labels.begin(), signals, 1);
+    lockstep::Predictions predictions{2};
+    for (int e = 0; e < events; ++e) {
+      const double p = e >= mistakes && e < signals ? 0.9 : 0.1;
+      predictions.append({2, {1 - p, p}});
+    }
+    return bootstrap_interval(two_classes(), sample_of(labels), predictions, {"auc", 1}, 0)
+        .has_value();
+  };
+  EXPECT_TRUE(has_interval(20, 5, 2));
+  EXPECT_FALSE(has_interval(19, 5, 2));
+  EXPECT_FALSE(has_interval(20, 4, 2));
+  EXPECT_FALSE(has_interval(20, 5, 0));
 }
 
 TEST(Overtraining, TheDistanceAndItsChanceAreKolmogorovs) {
@@ -155,6 +174,36 @@ TEST(FinalModel, FollowsTheStudyAsItGoesOn) {
   EXPECT_EQ(conclusion_of(6, "study.db"), early);
   EXPECT_EQ(conclusion_of(12, "study.db"), conclusion_of(12, "whole.db"));
   EXPECT_FALSE(workspace.run({"search.trials=13"}).conclusion);
+}
+
+TEST(FinalModel, OneNetworkHasTheValidationScoreOfAllItsFolds) {
+  Workspace workspace;
+  const Conclusion conclusion =
+      workspace.run({"data.split={folds: 3}", "final={seeds: 1, ensemble: 1}"}).conclusion.value();
+  EXPECT_EQ(conclusion.kept, 1);
+  EXPECT_NEAR(value_of(conclusion.ensemble.validation, "auc"),
+              value_of(conclusion.single.validation, "auc"), 1e-12);
+}
+
+TEST(FinalModel, AQuickButPoorFinalistDoesNotDisplaceASlowBestTrial) {
+  Workspace workspace;
+  Names overrides{"data.split={folds: 3}", "search={method: grid, folds: 1}",
+                  "space={hidden: [8], epochs: 9, learning_rate: [1e-9, 0.05]}"};
+  ASSERT_EQ(workspace.run(overrides).best.value().number, 1);
+  sqlite::Connection(workspace.path("study.db"), false)
+      .execute("UPDATE trial_rows SET seconds = 1e9 WHERE trial = 1");
+  overrides.emplace_back("final.seconds=1e6");
+  EXPECT_EQ(workspace.run(overrides).conclusion.value().contributions.at(0).trial, 1);
+  EXPECT_THAT(workspace.warnings(), ElementsAre(says({"Allow more time"})));
+}
+
+TEST(FinalModel, PredictSaysSoIfThereIsNoneYet) {
+  Workspace workspace;
+  workspace.run({"final.finalists=2"});
+  sqlite::Connection(workspace.path("study.db"), false).execute("DELETE FROM conclusions");
+  predict_file({workspace.path("study.db"), workspace.path("events.csv")},
+               workspace.collect_warnings());
+  EXPECT_THAT(workspace.warnings(), ElementsAre(says({"no final model yet"})));
 }
 
 TEST(FinalModel, WithoutTimeItIsTheBestTrial) {

@@ -142,6 +142,19 @@ TEST_F(Folding, ANewEventIsPredictedByTheModelThatItsNumberPicks) {
               ElementsAre(testing::DoubleNear(-3, 0.5), testing::DoubleNear(3, 0.5)));
 }
 
+TEST_F(Folding, RowsThatCannotBeRecognisedAreCounted) {
+  workspace_.load_table(
+      table("x,y", 40, [](int i) { return fmt::format("{}.5,{}", i / 2, i % 2); }),
+      "target: y, split: {folds: 2}");
+  workspace_.run();
+  predict({.data = "events.csv", .out_of_fold = true});
+  EXPECT_THAT(workspace_.warnings(), testing::IsEmpty());
+  workspace_.write("new.csv", "x\n7.5\n0.5\n0.5001\n");
+  predict({.data = "new.csv", .out_of_fold = true});
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"1 of 3 rows are not among the study's"}),
+                                                 says({"2 of 3 rows share their features"})));
+}
+
 TEST_F(Folding, OutOfFoldSaysWhereItCannotKeepItsPromise) {
   workspace_.run();
   EXPECT_THAT(refusal([&] { predict({.data = "events.csv", .out_of_fold = true}); }),

@@ -99,6 +99,16 @@ TEST(SuspectColumns, OneThatGivesTheTargetAwayIsWarnedAboutButNotOneThatHelps) {
               is_flagged);
 }
 
+TEST(SuspectEvents, ACopyAsTheTestAndWeightsThatLeaveFewEventsAreWarnedAbout) {
+  Workspace workspace;
+  const std::string csv = table(
+      "x,y,w", 200, [](int i) { return fmt::format("{}.5,{},{}", i, i % 2, i < 2 ? 1e9 : 1); });
+  workspace.write("copy.csv", csv);
+  workspace.load_table(csv, "target: y, weight: w, test: copy.csv, split: {folds: 2}");
+  EXPECT_THAT(workspace.warnings(), ElementsAre(says({"200 training events count as 2"}),
+                                                says({"copy.csv are training events too"})));
+}
+
 TEST(Yields, AreTheWeightsOfAllSamplesUnlessGiven) {
   Workspace workspace;
   workspace.load_table(

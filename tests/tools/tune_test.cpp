@@ -86,6 +86,18 @@ TEST_F(Tune, TheTestIsAShareAFileOrNothing) {
   EXPECT_TRUE(json(quick({"--test", "0"})).at("test").empty());
 }
 
+TEST_F(Tune, TakesAsManyFoldsAsTheRowsAllow) {
+  workspace_.write("t.csv", table("x,year,y", 80, [](int i) {
+                     return fmt::format("{}.5,{},{}", i, i / 20, i % 2);
+                   }));
+  const auto folds = [&](const Names& flags) -> int {
+    return planned(flags).at("definition").at("data").at("split").at("folds");
+  };
+  EXPECT_EQ(folds({}), 5);
+  EXPECT_EQ(folds({"--group", "year", "--test", "0"}), 4);
+  EXPECT_EQ(folds({"--time", "year", "--test", "0"}), 3);
+}
+
 TEST_F(Tune, FlagsAndTheBudgetShapeTheStudy) {
   const Json study =
       planned({"--objective", "ams", "--signal", "no", "--group", "day", "--ignore", "id",

@@ -22,10 +22,14 @@ std::string split_in_words(const Study& study) {
   std::string words =
       split.folds > 0 ? fmt::format("{} folds", split.folds) : "one validation sample";
   words += split.column ? ", by " + split.column->text : ", at random";
-  if (!study.data.test_paths.empty())
+  if (!study.data.test_paths.empty()) {
     return words + "; tested on " + study.data.test_paths[0].string();
+  }
   if (split.test == 0) return words + "; no test events";
-  return words + fmt::format("; {:.3g}% of the rows are held back for the test", 100 * split.test);
+  const Events& events = study.events;
+  const size_t rows = events.train.size() + events.validation.size() + events.test.size();
+  return words + fmt::format("; {:.0f}% of the rows are held back for the test",
+                             100.0 * events.test.size() / rows);
 }
 
 }  // namespace

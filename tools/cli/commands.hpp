@@ -23,13 +23,13 @@ struct KeyFlag {
 // Each command reads those that it declares.
 struct Arguments {
   bool json = false;
+  bool profile = false;
   std::string study_file;
   std::string database = "lockstep.db";
   std::string data_file;
   std::optional<std::string> output;
   Names overrides;
   DeviceChoice device;
-  bool profile = false;
 
   std::map<std::string, KeyFlag> wishes;  // by flag
   std::optional<double> seconds;
@@ -40,8 +40,8 @@ struct Arguments {
   std::optional<int64_t> trial;
   std::optional<int64_t> top;
   std::optional<std::string> state;
-  bool pareto = false;
   std::string query;
+  bool pareto = false;
   bool out_of_fold = false;
   Names kept_columns;
 

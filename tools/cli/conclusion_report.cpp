@@ -32,8 +32,9 @@ void print_overtraining(std::vector<OvertrainingCheck> checks) {
                     fmt::format("p = {:.2g}", check.p_value)});
   }
   print_columns(rows, "  ");
-  if (checks.size() > kChecksShown)
+  if (checks.size() > kChecksShown) {
     fmt::print("  and {} with a higher p\n", checks.size() - kChecksShown);
+  }
   if (checks.front().p_value * static_cast<double>(checks.size()) < kSuspectChance) {
     fmt::print(
         "  The model answers differently on its training events. The test score still holds.\n");
@@ -43,14 +44,18 @@ void print_overtraining(std::vector<OvertrainingCheck> checks) {
 Names row_of(const std::string& label, const Verdict& verdict, const std::string& objective) {
   Names row{label, figure(value_of(verdict.validation, objective))};
   if (!verdict.test.empty()) row.push_back(figure(value_of(verdict.test, objective)));
-  if (verdict.interval)
+  if (verdict.interval) {
     row.push_back(figure(verdict.interval->low) + " to " + figure(verdict.interval->high));
+  } else if (!verdict.test.empty()) {
+    row.emplace_back("too few test events");
+  }
   return row;
 }
 
 }  // namespace
 
-void print_conclusion(const Conclusion& conclusion, const std::string& objective) {
+void print_conclusion(const Conclusion& conclusion, const MetricInfo& metric) {
+  const std::string& objective = metric.name;
   std::set<int64_t> trials;
   for (const Contribution& part : conclusion.contributions) trials.insert(part.trial);
   fmt::print("\nFinal model: an ensemble of {} from {}, chosen among {}\n",
@@ -67,6 +72,10 @@ void print_conclusion(const Conclusion& conclusion, const std::string& objective
        row_of(fmt::format("best single model (trial {})", conclusion.single_trial),
               conclusion.single, objective),
        row_of("ensemble", conclusion.ensemble, objective)});
+  if (merit(metric.direction, value_of(conclusion.linear.validation, objective)) >
+      merit(metric.direction, value_of(conclusion.ensemble.validation, objective))) {
+    fmt::print("The linear baseline validates better. Such a model may be all that is needed.\n");
+  }
   if (!is_tested) {
     fmt::print(
         "There are no test events. The validation events chose these models, and flatter them.\n");

@@ -5,6 +5,6 @@
 
 namespace lockstep::cli {
 
-void print_conclusion(const Conclusion& conclusion, const std::string& objective);
+void print_conclusion(const Conclusion& conclusion, const MetricInfo& metric);
 
 }  // namespace lockstep::cli

@@ -110,7 +110,7 @@ void print_summary(const StudySummary& summary, bool json) {
     Trial best = *summary.best;
     best.metrics.clear();
     print_trial(summary.study, best, {});
-    print_conclusion(*summary.conclusion, objective);
+    print_conclusion(*summary.conclusion, summary.study.objective());
     return;
   }
   print_trial(summary.study, *summary.best, summary.test);

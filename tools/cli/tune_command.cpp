@@ -40,8 +40,9 @@ void write_study_file(const TunePlan& plan, const fs::path& path) {
            path.string());
   }
   std::ofstream file(path, std::ios::binary);
-  if (!(file << text << std::flush))
+  if (!(file << text << std::flush)) {
     refuse("cannot write {}: {}.", path.string(), std::strerror(errno));
+  }
   fmt::print(stderr, "Wrote the study to {}.\n", path.string());
 }
 
@@ -59,7 +60,7 @@ int tune(const Arguments& arguments) {
 
   profile.enter(Phase::kPreprocessing);
   Study study = plan.complete(*device, print_warning);
-  if (!arguments.dry_run) plan.choose_name(study, arguments.database);
+  if (!arguments.dry_run) plan.choose_name(study, arguments.database, print_warning);
   print_assumptions(study);
   if (arguments.output) write_study_file(plan, *arguments.output);
   if (!arguments.dry_run) {
