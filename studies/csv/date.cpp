@@ -1,6 +1,10 @@
 #include "studies/csv/date.hpp"
 
+#include <algorithm>
+#include <array>
 #include <chrono>
+
+#include "base/text.hpp"
 
 namespace lockstep {
 namespace {
@@ -65,6 +69,17 @@ double read_time(DateCursor& text) {
   return is_east ? seconds - offset : seconds + offset;
 }
 
+// Y for four digits, 9 for one or two, M for the English name of a month, and ? for the rest.
+char kind_of_date_part(std::string_view part) {
+  constexpr std::array kMonths{"jan", "feb", "mar", "apr", "may", "jun",
+                               "jul", "aug", "sep", "oct", "nov", "dec"};
+  if (part.find_first_not_of("0123456789") == std::string_view::npos) {
+    if (part.size() == 4) return 'Y';
+    return part.size() <= 2 ? '9' : '?';
+  }
+  return std::ranges::count(kMonths, lower(part.substr(0, 3))) > 0 ? 'M' : '?';
+}
+
 }  // namespace
 
 std::optional<double> parse_date(std::string_view cell) {
@@ -80,6 +95,20 @@ std::optional<double> parse_date(std::string_view cell) {
   if (!text.is_done() || !date.ok()) return std::nullopt;
   const auto days = std::chrono::sys_days(date).time_since_epoch().count();
   return static_cast<double>(days) + seconds / kSecondsInADay;
+}
+
+bool resembles_date(std::string_view cell) {
+  constexpr std::string_view kMarks = "/-., ";
+  constexpr std::array kOrders{"Y99", "99Y", "9MY", "M9Y", "YM9", "9M9"};
+  std::string order;
+  size_t start = 0;
+  while (order.size() < 3 && start < cell.size()) {
+    const size_t end = cell.find_first_of(kMarks, start);
+    order += kind_of_date_part(cell.substr(start, end - start));
+    start = cell.find_first_not_of(kMarks, end);
+  }
+  return std::ranges::count(kOrders, order) > 0 ||
+         (order == "999" && std::ranges::count(cell, '/') == 2);
 }
 
 }  // namespace lockstep

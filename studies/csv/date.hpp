@@ -9,4 +9,7 @@ namespace lockstep {
 // the start of 1970. A time without a zone is taken as UTC.
 std::optional<double> parse_date(std::string_view cell);
 
+// Whether it starts like a date in any form, such as 01/03/24 or 1 Mar 2024.
+bool resembles_date(std::string_view cell);
+
 }  // namespace lockstep

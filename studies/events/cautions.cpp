@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/preprocessing.hpp"
+#include "studies/csv/date.hpp"
 #include "studies/events/leaks.hpp"
 #include "studies/events/row_keys.hpp"
 
@@ -41,19 +42,32 @@ void caution(const std::string& column, const std::string& finding, const Warn& 
                    quote(column), finding));
 }
 
-// Empty if there is nothing to say.
-std::string finding_about(const Column& column) {
-  if (column.count_missing() == column.size()) return "is missing in every training event.";
+// A column's levels include those of the other samples.
+Names texts_in(const Column& column) {
   std::vector<bool> used(column.levels.size());
   for (const int code : column.codes) {
     if (code != Column::kMissing) used[code] = true;
   }
-  const size_t levels = std::ranges::count(used, true);
-  if (column.size() >= kEnoughRows && 2 * levels > column.size()) {
+  Names texts;
+  for (size_t level = 0; level < used.size(); ++level) {
+    if (used[level]) texts.push_back(column.levels[level]);
+  }
+  return texts;
+}
+
+// Empty if there is nothing to say.
+std::string finding_about(const Column& column, const Names& texts) {
+  if (column.count_missing() == column.size()) return "is missing in every training event.";
+  if (!texts.empty() && std::ranges::all_of(texts, resembles_date)) {
+    return fmt::format(
+        "is taken as categories, but {} looks like a date. Written as 2024-03-31, dates become "
+        "numbers.",
+        quote(texts.front()));
+  }
+  if (column.size() >= kEnoughRows && 2 * texts.size() > column.size()) {
     return fmt::format(
         "has {} different texts in {} training events, such as {}, like an identifier.",
-        with_commas(levels), with_commas(column.size()),
-        quote(column.levels[std::ranges::find(used, true) - used.begin()]));
+        with_commas(texts.size()), with_commas(column.size()), quote(texts.front()));
   }
   if (!has_whole_numbers(column)) return {};
   if (rises_throughout(column.numbers)) {
@@ -63,13 +77,15 @@ std::string finding_about(const Column& column) {
   return never_repeats(column) ? "has another whole number in every row, like an identifier." : "";
 }
 
-void inspect_classes(const Names& classes, const Warn& warn) {
+// Of the first two names that differ only in case.
+void inspect_spellings(const Names& names, const std::string& taken_as, const Warn& warn) {
   std::map<std::string, std::string> spellings;
-  for (const std::string& name : classes) {
+  for (const std::string& name : names) {
     const auto [other, is_new] = spellings.emplace(lower(name), name);
-    if (!is_new) {
-      warn(fmt::format("{} and {} are taken as two classes.", quote(other->second), quote(name)));
-    }
+    if (is_new) continue;
+    warn(
+        fmt::format("{} and {} are taken as two {}.", quote(other->second), quote(name), taken_as));
+    return;
   }
 }
 
@@ -104,14 +120,17 @@ bool repeats_training(const Sample& train, const Sample& other) {
 
 void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Warn& warn) {
   for (const Column& column : events.train.features.columns) {
-    if (const std::string finding = finding_about(column); !finding.empty()) {
+    const Names texts = texts_in(column);
+    if (const std::string finding = finding_about(column, texts); !finding.empty()) {
       caution(column.name, finding, warn);
+    } else {
+      inspect_spellings(texts, "categories of column " + quote(column.name), warn);
     }
   }
   for (const std::string& name : leaking_columns(events.target, events.train)) {
     caution(name, "gives the target away by itself, as if it were made from it.", warn);
   }
-  inspect_classes(events.target.classes, warn);
+  inspect_spellings(events.target.classes, "classes", warn);
   if (spec.weight) inspect_weights(events.train, warn);
   // A share of the training files has a few such cells by chance, but other files may be spelt
   // apart.

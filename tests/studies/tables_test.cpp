@@ -33,6 +33,27 @@ TEST(Dates, AColumnOfThemBecomesNumbers) {
   EXPECT_THAT(column.numbers, testing::Each(testing::AnyOf(2, 31.25, testing::IsNan())));
 }
 
+TEST(Dates, OtherFormsAreNotGuessedAtButWarnedAbout) {
+  for (const char* date :
+       {"31/03/2024 12:00", "3/31/24", "2024/03/31", "31-Mar-24", "May 1, 2024"}) {
+    EXPECT_TRUE(resembles_date(date)) << date;
+  }
+  for (const char* other : {"", "May", "1-2-3", "10/20", "555-12-3456", "3 red 2024"}) {
+    EXPECT_FALSE(resembles_date(other)) << other;
+  }
+  Workspace workspace;
+  workspace.load_table("day,y\n01/02/2024,1.5\n02/02/2024,2.5\n01/02/2024,3.5\n",
+                       "target: y, split: {test: 0}");
+  EXPECT_THAT(workspace.warnings(), ElementsAre(says({"01/02/2024", "looks like a date"})));
+}
+
+TEST(SuspectColumns, CategoriesThatDifferOnlyInCaseAreWarnedAbout) {
+  Workspace workspace;
+  workspace.load_table("shop,y\nEast,1.5\nwest,2.5\neast,3.5\nwest,4.5\n",
+                       "target: y, split: {folds: 2, test: 0}");
+  EXPECT_THAT(workspace.warnings(), ElementsAre(says({"East", "two categories of", "shop"})));
+}
+
 TEST(ProbenFiles, BringTheirOwnClassesAndSplit) {
   Workspace workspace;
   const Events events = workspace.load_table(kProbenFile, "").events;
