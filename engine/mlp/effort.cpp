@@ -3,17 +3,33 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "engine/encoding.hpp"
 #include "engine/mlp/parameters.hpp"
+#include "kernels/common/mlp/large.hpp"
 
 namespace lockstep::mlp {
 namespace {
 
+constexpr double kParametersOnChip = 30000;  // the others' state is in device memory
+
 struct Network {
   double parameters, layers, batch_size;
-  bool on_tensor_cores;
+  int units;
+  bool has_plain_sums, on_tensor_cores;
 };
+
+bool goes_through_cublas(const Network& network) {
+  int64_t large_step = kernels::kLargeFloat32Step;
+  if (network.on_tensor_cores) {
+    large_step = network.parameters > kParametersOnChip ? kernels::kLargeOffChipStep
+                                                        : kernels::kLargeOnChipStep;
+  }
+  return network.has_plain_sums &&
+         (network.units > kernels::kMostUnitsInABlock ||
+          network.parameters * network.batch_size >= static_cast<double>(large_step));
+}
 
 // These two give seconds for each event. Each layer costs a wait, and each weight some arithmetic.
 double on_a_thread(const Network& network) {
@@ -22,17 +38,15 @@ double on_a_thread(const Network& network) {
 }
 
 double on_a_gpu(const Network& network) {
+  if (goes_through_cublas(network)) return 100e-6 / network.batch_size + network.parameters / 10e12;
   const double chunk = std::min(network.batch_size, 64.0);
   const double in_a_block =
       network.on_tensor_cores && network.batch_size > 1
           ? (network.layers * 0.8e-6 + network.parameters / 4e9) / chunk
           : network.layers * 0.2e-6 / std::sqrt(chunk) + network.parameters / 5e9;
-  // The others' state passes through device memory in each step.
-  constexpr double kParametersOnChip = 30000;
   const double off_chip =
       std::max(network.parameters - kParametersOnChip, 0.0) / network.batch_size / 1e9;
-  return std::min(in_a_block + off_chip,
-                  100e-6 / network.batch_size + network.parameters / 10e12);  // cuBLAS
+  return in_a_block + off_chip;
 }
 
 }  // namespace
@@ -41,11 +55,14 @@ Effort effort_of(const Config& config, const Workload& workload, const Config& s
   const auto architecture = Architecture::of(config, workload.inputs, workload.outputs);
   const auto count = static_cast<double>(workload.events);
   const std::string& precision = settings.text("precision");
+  const bool has_plain_sums = architecture.neuron_input == "sum";
   const Network network{
       .parameters = static_cast<double>(architecture.parameters()),
       .layers = static_cast<double>(architecture.widths.size() - 1),
       .batch_size = std::min<double>(config.integer("batch_size"), count),
-      .on_tensor_cores = precision != "float32" && architecture.neuron_input == "sum"};
+      .units = std::reduce(architecture.widths.begin(), architecture.widths.end()),
+      .has_plain_sums = has_plain_sums,
+      .on_tensor_cores = precision != "float32" && has_plain_sums};
   const double visits = count * config.integer("epochs");
   return {.cpu_seconds = precision == "mixed" ? INFINITY : visits * on_a_thread(network),
           .gpu_seconds = visits * on_a_gpu(network)};

@@ -5,18 +5,11 @@
 #include <map>
 
 #include "kernels/common/mlp/kernels.hpp"
+#include "kernels/common/mlp/large.hpp"
 #include "kernels/cuda/dense_plan.hpp"
 
 namespace lockstep::kernels {
 namespace {
-
-// Through cuBLAS, a lone network's step takes about 100 microseconds, and 30 among others. In
-// blocks, a hundred networks train for the price of one. From these steps on, in weights times
-// events, a block takes about a millisecond, and a lone network would lose more than a crowd gains.
-constexpr int64_t kLargeFloat32Step = int64_t{1} << 22;
-constexpr int64_t kLargeOffChipStep = int64_t{1} << 27;
-constexpr int64_t kLargeOnChipStep = int64_t{1} << 28;
-constexpr int kMostUnitsInABlock = 2560;  // past this, 16 events' activations fill the chip
 
 // With fewer warps than this to a multiprocessor, online training is slower than a block's.
 constexpr int kFewestOnlineBlocks = 4;

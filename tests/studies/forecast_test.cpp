@@ -14,6 +14,13 @@ class Forecast : public testing::Test {
     return is_sooner_on_cpu(workspace_.load(overrides), threads);
   }
 
+  double gpu_seconds(int width, const std::string& precision) {
+    const Study study = workspace_.load({fmt::format("space.hidden=[[{0}, {0}]]", width),
+                                         "space.batch_size=64", "precision=" + precision});
+    const Config config = make_random(study.space, {})->ask(1).front().config;
+    return study.family->effort(config, study.events, study.settings).gpu_seconds;
+  }
+
   Workspace workspace_;
 };
 
@@ -42,6 +49,14 @@ TEST_F(Forecast, ATimeBudgetCutsTheStudyShort) {
   EXPECT_FALSE(picks_cpu(study));
   study.back() = "search.seconds=0.2";
   EXPECT_TRUE(picks_cpu(study));
+}
+
+// In a block, the time follows the weights. Through cuBLAS, it is mostly the launches'.
+TEST_F(Forecast, OnlyTheNetworksThatGoThroughCublasGetItsPace) {
+  EXPECT_GT(gpu_seconds(1024, "mixed"), 3 * gpu_seconds(512, "mixed"));
+  EXPECT_LT(gpu_seconds(2048, "mixed"), gpu_seconds(512, "mixed"));
+  EXPECT_GT(gpu_seconds(200, "float32"), 3 * gpu_seconds(100, "float32"));
+  EXPECT_LT(gpu_seconds(300, "float32"), gpu_seconds(200, "float32"));
 }
 
 TEST_F(Forecast, MixedPrecisionNeedsTheGpu) {
