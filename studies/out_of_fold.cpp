@@ -71,9 +71,10 @@ std::vector<int> OutOfFold::folds_by_features(const Table& features, const std::
     folds.push_back(twins[turns[twins.begin() - known.begin()]++ % std::ssize(twins)].fold);
   }
   const auto note = [&](size_t rows, std::string_view what) {
-    if (rows > 0)
+    if (rows > 0) {
       warn(fmt::format("{}: {} of {} {}.", path, with_commas(rows), counted(folds.size(), "row"),
                        what));
+    }
   };
   note(
       strangers,
