@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #if defined(__AVX512F__) || defined(__FMA__)
@@ -35,14 +36,14 @@ using Bits = uint32_t __attribute__((vector_size(kWidth * sizeof(float))));
 LOCKSTEP_PORTABLE Floats* vectors(float* data) { return reinterpret_cast<Floats*>(data); }
 LOCKSTEP_PORTABLE int vectors_in(int floats) { return divide_up(floats, kWidth); }
 
-using UnalignedFloats = float __attribute__((vector_size(sizeof(Floats)), aligned(sizeof(float))));
-
 LOCKSTEP_PORTABLE Floats load_unaligned(const float* from) {
-  return *reinterpret_cast<const UnalignedFloats*>(from);
+  Floats value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
 }
 
 LOCKSTEP_PORTABLE void store_unaligned(float* to, Floats value) {
-  *reinterpret_cast<UnalignedFloats*>(to) = value;
+  std::memcpy(to, &value, sizeof value);
 }
 
 LOCKSTEP_PORTABLE Floats broadcast(float value) { return value - Floats{}; }
