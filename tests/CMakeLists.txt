@@ -9,8 +9,9 @@ add_library(lockstep_engine_tests OBJECT
   engine/population_test.cpp engine/scoring_test.cpp engine/streaming_test.cpp)
 target_link_libraries(lockstep_engine_tests PUBLIC lockstep_engine GTest::gmock GTest::gtest_main)
 
-# Unoptimised, the reference would take most of the sanitized tests' time.
-set_source_files_properties(support/reference_mlp.cpp PROPERTIES COMPILE_OPTIONS -O2)
+# Unoptimised or sanitized, the reference would take most of the tests' time.
+set_source_files_properties(support/reference_mlp.cpp PROPERTIES
+  COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 
 add_executable(lockstep_tests
   support/process.cpp support/workspace.cpp
