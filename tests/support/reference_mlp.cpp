@@ -11,7 +11,7 @@
 namespace lockstep::test {
 namespace {
 
-double activate(const std::string& name, double z) {
+double activate(std::string_view name, double z) {
   if (name == "sigmoid") return 1 / (1 + std::exp(-z));
   if (name == "tanh") return std::tanh(z);
   if (name == "radial") return std::exp(-z * z / 2);
@@ -34,15 +34,16 @@ Weights zeros_like(Weights weights) {
   return weights;
 }
 
-kernels::Key key_of(const Config& config) {
-  return kernels::make_key(kSeed, config.integer("replicate"));
-}
-
 }  // namespace
 
 ReferenceMlp::ReferenceMlp(Config config, Start start, int operand_bits)
     : config_(std::move(config)),
       operand_bits_(operand_bits),
+      key_(kernels::make_key(kSeed, config_.integer("replicate"))),
+      activation_(config_.text("activation")),
+      dropout_(config_.real("dropout")),
+      smoothing_(config_.real("label_smoothing")),
+      squared_error_(config_.text("loss") == "squared_error"),
       squares_(config_.text("neuron_input") == "sqsum"),
       magnitudes_(config_.text("neuron_input") == "abssum"),
       weights_(std::move(start.weights)),
@@ -57,7 +58,7 @@ double ReferenceMlp::train_epoch(const EncodedSample& events, int epoch) {
     rate *= (1 + std::cos(std::numbers::pi * epoch / config_.integer("epochs"))) / 2;
   }
   const int count = events.sizes.count;
-  const auto order = kernels::Shuffle::of_epoch(key_of(config_), epoch, count);
+  const auto order = kernels::Shuffle::of_epoch(key_, epoch, count);
   double total = 0;
   for (int start = 0; start < count; start += config_.integer("batch_size")) {
     const int end = std::min(count, start + config_.integer("batch_size"));
@@ -99,32 +100,28 @@ double ReferenceMlp::loss(const EncodedSample& events, int event, const Vector& 
   const Vector logits = binary ? Vector{0, outputs[0]} : outputs;
   double norm = 0;
   for (const double logit : logits) norm += std::exp(logit);
-  const double smoothing = config_.real("label_smoothing");
-  const bool squared = config_.text("loss") == "squared_error";
   for (size_t k = 0; k < logits.size(); ++k) {
     const double p = std::exp(logits[k]) / norm;
     const bool is_label = static_cast<size_t>(events.targets[event]) == k;
     const double target =
-        (is_label ? 1 - smoothing : 0) + smoothing / static_cast<double>(logits.size());
-    if (!squared) total -= target * std::log(p);
-    if (squared && (!binary || k == 1)) total += std::pow(p - target, 2) / 2;
+        (is_label ? 1 - smoothing_ : 0) + smoothing_ / static_cast<double>(logits.size());
+    if (!squared_error_) total -= target * std::log(p);
+    if (squared_error_ && (!binary || k == 1)) total += std::pow(p - target, 2) / 2;
   }
   return total;
 }
 
 double ReferenceMlp::dropout_factor(const Place& place, int layer, int unit) const {
-  const double chance = config_.real("dropout");
-  if (chance == 0) return 1;
-  const kernels::Dropout source{.key = key_of(config_), .epoch = place.epoch};
+  if (dropout_ == 0) return 1;
+  const kernels::Dropout source{.key = key_, .epoch = place.epoch};
   const int word = (place.position - place.batch_start) % 32 / 8;
   const uint32_t bits = source.bits(layer, place.position - 8 * word, unit / 2).word[word];
   const uint32_t draw = unit % 2 == 0 ? bits & 0xFFFF : bits >> 16;
-  return draw >= std::floor(chance * 65536) ? 1 / (1 - chance) : 0;
+  return draw >= std::floor(dropout_ * 65536) ? 1 / (1 - dropout_) : 0;
 }
 
 double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const Place& place,
                                   Weights& sum) const {
-  const std::string& activation = config_.text("activation");
   const float* raw = kernels::row_of(events.inputs.data(), event, events.sizes.input_count);
   Vector values(raw, raw + events.sizes.input_count);
   Matrix inputs;  // of each layer, with a 1 for the bias
@@ -145,7 +142,7 @@ double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const 
     for (size_t j = 0; j < values.size(); ++j) {
       const double kept =
           dropout_factor(place, static_cast<int>(slopes.size() - 1), static_cast<int>(j));
-      const auto unit = [&](double z) { return kept * activate(activation, z); };
+      const auto unit = [&](double z) { return kept * activate(activation_, z); };
       slopes.back().push_back(rounded(slope(unit, values[j])));
       values[j] = unit(values[j]);
     }

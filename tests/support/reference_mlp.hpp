@@ -4,6 +4,7 @@
 #pragma once
 
 #include "engine/encoding.hpp"
+#include "kernels/common/philox.hpp"
 #include "search/config.hpp"
 
 namespace lockstep::test {
@@ -45,6 +46,10 @@ class ReferenceMlp {
 
   Config config_;
   int operand_bits_;
+  kernels::Key key_;
+  std::string activation_;
+  double dropout_, smoothing_;
+  bool squared_error_;
   bool squares_, magnitudes_;  // the neuron input rule
   Weights weights_, first_, second_;
   int steps_ = 0;
