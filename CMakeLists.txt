@@ -20,7 +20,7 @@ include(cmake/cuda.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/options.cmake)
 
-foreach(folder base kernels search engine results studies tools)
+foreach(folder base kernels search engine results studies tools examples)
   add_subdirectory(${folder})
 endforeach()
 

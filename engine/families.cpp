@@ -1,6 +1,7 @@
 // The list of model families, and stored models of any of them.
 #include <nlohmann/json.hpp>
 
+#include "engine/bnn/family.hpp"
 #include "engine/ensemble.hpp"
 #include "engine/family.hpp"
 #include "engine/mlp/family.hpp"
@@ -8,7 +9,7 @@
 namespace lockstep {
 
 const std::vector<const Family*>& families() {
-  static const std::vector<const Family*> all{&mlp::family()};
+  static const std::vector<const Family*> all{&mlp::family(), &bnn::family()};
   return all;
 }
 

@@ -25,6 +25,9 @@ struct Candidate {
   double steps = 1;       // the share of its steps after which it pauses
   double events = 1;      // the share of the training events that it sees
   bool restarts = false;  // whether it takes its state through all its steps anew
+  // If there is one, this is the production run of a family that samples, and goes on from the
+  // winner's model.
+  std::shared_ptr<const Model> winner;
 };
 
 struct Evaluation {
@@ -32,7 +35,7 @@ struct Evaluation {
 
   State state = State::kUnfinished;
   std::string reason;  // of a failure
-  Metrics metrics;     // the best so far; none after a failure
+  Metrics metrics;     // the best so far; a failure may have none
   std::vector<Curve> curves;
   double seconds = 0;
 };
@@ -43,8 +46,8 @@ class Population {
 
   virtual ~Population() = default;
 
-  // Trains each candidate until it has done `steps` in all, in the family's unit (epochs for
-  // networks), or pauses, ends or sees `stop`.
+  // Trains each candidate until it has done `steps` in all, in the family's unit (epochs, or
+  // draws), or pauses, ends or sees `stop`.
   virtual void advance(int steps, const kernels::StopSignal& stop) = 0;
   virtual std::vector<Evaluation> evaluate() = 0;
   virtual Snapshot save(size_t index) const = 0;
@@ -87,6 +90,8 @@ struct Allowance {
   double seconds;  // for a typical candidate, as Effort counts them
 };
 
+constexpr std::string_view kProductionKeys = "sampler.final.";
+
 class Family {
  public:
   virtual ~Family() = default;
@@ -94,13 +99,21 @@ class Family {
   virtual std::string name() const = 0;
   virtual std::string help() const = 0;
   virtual std::vector<Parameter> parameters(Task task) const = 0;
-  // Top-level keys of a study file that are not searched.
+  // Keys of a study file that are not searched. Dots nest them in sections.
   virtual std::vector<Parameter> settings() const = 0;
   virtual std::vector<MetricInfo> metrics(Task task) const = 0;
   virtual std::string default_objective(const Target& target) const = 0;
 
-  // Throws InputError if it cannot train on these events.
+  // Whether its models are samples of a posterior. Those are not averaged, bred or cross-validated.
+  // Their runs are long, and are checkpointed. The winner goes on in a production run, under the
+  // settings that start with kProductionKeys.
+  virtual bool samples() const { return false; }
+  // What a user must be told of a model with these metrics, in plain sentences.
+  virtual Names cautions(const Metrics& /*metrics*/) const { return {}; }
+
+  // These throw InputError if it cannot train on these events, or not in this way.
   virtual void check(const Events& events) const = 0;
+  virtual void check_options(const EngineOptions& /*options*/, const Events& /*events*/) const {}
   virtual Effort effort(const Config& config, const Events& events,
                         const Config& settings) const = 0;
   // A `space` that suits the training events, and any settings for it, as in a study file.

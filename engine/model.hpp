@@ -15,6 +15,11 @@ class Model {
   // The columns that it reads, as a table without rows.
   virtual Table features() const = 0;
   virtual Table predict(const Table& features) const = 0;
+  // These two are for models that are a sample of a posterior. Others throw InputError.
+  // As predict, with a column for each level of each quantile.
+  virtual Table predict_quantiles(const Table& features, std::span<const double> levels) const;
+  // Each chain's draws, with the column names of Stan.
+  virtual std::vector<Table> draws() const;
   // Warnings about cells unlike those that it was trained on.
   virtual Names surprises(const Table& features) const = 0;
   virtual Metrics score(Sample sample) const = 0;

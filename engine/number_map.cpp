@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <numbers>
 
 #include "engine/packed_numbers.hpp"
+#include "engine/statistics.hpp"
 #include "engine/table.hpp"
 #include "kernels/common/event_view.hpp"
 
@@ -30,10 +30,6 @@ std::vector<double> sorted_sample(std::span<const double> values) {
   return sample;
 }
 
-double quantile_of(std::span<const double> sorted, double share) {
-  return sorted[std::llround(share * static_cast<double>(sorted.size() - 1))];
-}
-
 // The different values among those at `steps` + 1 evenly spaced ranks.
 std::vector<double> quantiles_of(std::span<const double> sorted, int steps) {
   std::vector<double> found;
@@ -42,19 +38,6 @@ std::vector<double> quantiles_of(std::span<const double> sorted, int steps) {
     if (found.empty() || value > found.back()) found.push_back(value);
   }
   return found;
-}
-
-// By Newton's method, which never overshoots from 0.
-double normal_quantile(double share) {
-  using std::numbers::sqrt2;
-  double z = 0;
-  double step = 1;
-  while (std::abs(step) > 1e-9) {
-    const double density = std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / sqrt2;
-    step = (share - std::erfc(-z / sqrt2) / 2) / density;
-    z += step;
-  }
-  return z;
 }
 
 // The median and the interquartile range or, where that is 0, half the range.

@@ -196,6 +196,14 @@ bool Preprocessing::is_consistent() const {
          std::ranges::all_of(features, [](const Feature& f) { return f.map.is_consistent(); });
 }
 
+Table Preprocessing::columns() const {
+  Table table;
+  for (const Feature& feature : features) {
+    table.columns.push_back({.name = feature.name, .is_text = feature.is_text});
+  }
+  return table;
+}
+
 int Preprocessing::inputs() const {
   size_t total = 0;
   for (const Feature& feature : features) total += feature.inputs();

@@ -48,6 +48,8 @@ struct Preprocessing {
   // False for one read from damaged JSON.
   bool is_consistent() const;
   int inputs() const;
+  // Those that it reads, as a table without rows.
+  Table columns() const;
   // [row][input]. Columns are matched by name.
   std::vector<float> apply(const Table& table) const;
   // The same. The table's memory is handed back as the inputs take up theirs.

@@ -1,5 +1,6 @@
 add_library(lockstep_kernels STATIC
-  cpu/cpu.cpp cpu/host_memory.cpp cpu/squads.cpp cpu/thread_support.cpp)
+  cpu/bnn_kernels.cpp cpu/chains.cpp cpu/cpu.cpp cpu/host_memory.cpp cpu/squads.cpp
+  cpu/thread_support.cpp)
 target_link_libraries(lockstep_kernels PUBLIC lockstep_options PRIVATE OpenMP::OpenMP_CXX)
 
 # cpu/routines.cpp, once per instruction set. It is optimised in every build type, and it views

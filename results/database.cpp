@@ -69,6 +69,17 @@ CREATE TABLE conclusions (
   report TEXT NOT NULL,      -- JSON
   model BLOB NOT NULL        -- CBOR
 );
+CREATE TABLE productions (
+  study_id INTEGER PRIMARY KEY REFERENCES studies,
+  report TEXT NOT NULL,      -- JSON
+  model BLOB                 -- CBOR; null if it failed
+);
+CREATE TABLE checkpoints (
+  study_id INTEGER NOT NULL REFERENCES studies,
+  name TEXT NOT NULL,        -- a hash of all that the state follows from, the version included
+  state BLOB NOT NULL,
+  PRIMARY KEY (study_id, name)
+);
 CREATE TABLE row_folds (
   study_id INTEGER NOT NULL REFERENCES studies,
   part INTEGER NOT NULL,

@@ -102,6 +102,11 @@ StudySummary StudyReader::summary() const {
     summary.test = summary.conclusion->ensemble.test;
     return summary;
   }
+  summary.production = production();
+  if (summary.production && summary.has_production_model()) {
+    summary.test = summary.production->test;
+    return summary;
+  }
   sqlite::Statement test =
       db_.query("SELECT test FROM studies WHERE id = ? AND test_trial = ?", id_, winner.number);
   if (test.step()) summary.test = metrics_from_json(Json::parse(test.text(0)));
@@ -177,10 +182,23 @@ std::unique_ptr<Model> StudyReader::model(int64_t trial) const {
 }
 
 std::unique_ptr<Model> StudyReader::final_model() const {
+  if (const std::optional<Production> sample = production(); sample && sample->failure.empty()) {
+    sqlite::Statement row = db_.query("SELECT model FROM productions WHERE study_id = ?", id_);
+    row.step();
+    return deserialise(row.blob(0));
+  }
   if (!conclusion()) return model(best().number);
   sqlite::Statement row = db_.query("SELECT model FROM conclusions WHERE study_id = ?", id_);
   row.step();
   return deserialise(row.blob(0));
+}
+
+std::optional<Production> StudyReader::production() const {
+  sqlite::Statement row = db_.query("SELECT report FROM productions WHERE study_id = ?", id_);
+  if (!row.step()) return std::nullopt;
+  Production stored = Production::from_json(Json::parse(row.text(0)));
+  if (stored.trial != best().number) return std::nullopt;
+  return stored;
 }
 
 std::optional<Conclusion> StudyReader::conclusion() const {

@@ -30,6 +30,8 @@ class StudyReader {
   bool has_model(int64_t trial) const;
   // It lapses once the study has gone on without a `final` section.
   std::optional<Conclusion> conclusion() const;
+  // It lapses once another trial is the best.
+  std::optional<Production> production() const;
   // Empty without cross-validation.
   std::vector<RowFold> row_folds() const;
 
@@ -37,7 +39,7 @@ class StudyReader {
   Trial trial(int64_t number) const;
   Trial best() const;
   std::unique_ptr<Model> model(int64_t trial) const;
-  // The conclusion's, or else the best trial's.
+  // The conclusion's or the production's, or else the best trial's.
   std::unique_ptr<Model> final_model() const;
 
  private:

@@ -73,6 +73,7 @@ Json StudySummary::json() const {
             {"test", metrics_json(test)}};
   for (const Trial& trial : pareto) json["pareto"].push_back(leader_json(trial));
   if (conclusion) json["final"] = conclusion->json();
+  if (production) json["final"] = production->json();
   return json;
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "results/conclusion.hpp"
+#include "results/production.hpp"
 #include "search/outcome.hpp"
 
 namespace lockstep {
@@ -66,9 +67,11 @@ struct StudySummary {
   std::optional<Trial> best;
   std::vector<Trial> pareto;  // with several objectives
   std::optional<Conclusion> conclusion;
-  // Of the conclusion's ensemble, or else of the best trial. Empty without test events, or until a
-  // run ends.
+  std::optional<Production> production;
+  // Of the final model. Empty without test events, or until a run ends.
   Metrics test;
+
+  bool has_production_model() const { return production && production->failure.empty(); }
 
   Json json() const;
 };

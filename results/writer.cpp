@@ -136,6 +136,13 @@ void StudyWriter::store_conclusion(const Conclusion& conclusion, const sqlite::B
       .run();
 }
 
+void StudyWriter::store_production(const Production& production,
+                                   const std::optional<sqlite::Blob>& model) {
+  db_.query("INSERT OR REPLACE INTO productions VALUES (?, ?, ?)", study_id_,
+            dump(production.json()), model)
+      .run();
+}
+
 void StudyWriter::end(std::string_view ending, double search_seconds, double later_seconds) {
   sqlite::Transaction transaction(db_);
   forget_running();

@@ -30,6 +30,7 @@ class StudyWriter {
                          double seconds);
   void store_test(int64_t trial, const Metrics& metrics);
   void store_conclusion(const Conclusion& conclusion, const sqlite::Blob& model);
+  void store_production(const Production& production, const std::optional<sqlite::Blob>& model);
   void end(std::string_view ending, double search_seconds, double later_seconds);
 
  private:

@@ -32,4 +32,14 @@ std::string Parameter::accepts() const {
   return (is<double>() ? "a number " : "a whole number ") + limits.text();
 }
 
+Config defaults_of(const std::vector<Parameter>& parameters, const Config& changes) {
+  Config config;
+  for (const Parameter& parameter : parameters) {
+    const Value* chosen = changes.find(parameter.name);
+    if (!parameter.applies_to(config) || (chosen == nullptr && parameter.is_optional())) continue;
+    config.set(parameter.name, chosen == nullptr ? parameter.fallback : *chosen);
+  }
+  return config;
+}
+
 }  // namespace lockstep

@@ -37,6 +37,11 @@ struct Parameter {
   std::optional<Condition> only_if;
   bool adjustable = false;  // whether a half-trained model can go on under another value
   std::string help;
+  // If not empty, there is no default, and this says what happens without a value. The fallback
+  // then only gives the type, and configurations have the parameter only if the study names it.
+  std::string if_absent;
+
+  bool is_optional() const { return !if_absent.empty(); }
 
   template <class T>
   bool is() const {
@@ -47,5 +52,8 @@ struct Parameter {
   // What it accepts, in words.
   std::string accepts() const;
 };
+
+// With the changes, which may also name optional parameters. What does not apply is left out.
+Config defaults_of(const std::vector<Parameter>& parameters, const Config& changes = {});
 
 }  // namespace lockstep

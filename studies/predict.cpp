@@ -80,8 +80,13 @@ Table predict_file(const PredictRequest& request, const Warn& warn) {
   check_positions(file, names_of(features.columns), study);
   const Table table = read_rows({&file, 1}, requests, options, warn).table;
   for (const std::string& surprise : model->surprises(table)) warn(file.path() + ": " + surprise);
-  Table predictions =
-      out_of_fold ? out_of_fold->predict(table, file, options, warn) : model->predict(table);
+  Table predictions;
+  if (!request.quantiles.empty()) {
+    predictions = model->predict_quantiles(table, request.quantiles);
+  } else {
+    predictions =
+        out_of_fold ? out_of_fold->predict(table, file, options, warn) : model->predict(table);
+  }
   return with_kept_columns(std::move(predictions), file, request.kept, options);
 }
 

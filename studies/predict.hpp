@@ -15,6 +15,7 @@ struct PredictRequest {
   Names overrides;                   // KEY=VALUE, for how the file is read
   bool out_of_fold = false;          // whether a row is left to the models that never trained on it
   Names kept;                        // columns that are copied, before the predictions
+  std::vector<double> quantiles;     // their levels
 };
 
 // A row of predictions for each row of the file. The study's data.missing and data.decimal hold.

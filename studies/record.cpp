@@ -23,13 +23,15 @@ Json identity_json(const Study& study) {
             {"objective", objective_json(study)}};
   if (study.events.target.cuts.enabled) json["physics"] = physics_json(study.events.target.cuts);
   for (const Parameter& setting : study.family->settings()) {
-    const Value& value = *study.settings.find(setting.name);
-    if (value != setting.fallback) json[setting.name] = as_json(value);
+    const Value* value = study.settings.find(setting.name);
+    if (value == nullptr || setting.name.starts_with(kProductionKeys)) continue;
+    if (setting.is_optional() || *value != setting.fallback) json[setting.name] = as_json(*value);
   }
   for (const auto& [parameter, domain] : study.space.dimensions()) {
-    if (study.space.reaches(parameter) && domain->json() != as_json(parameter.fallback)) {
+    const bool is_default =
+        !parameter.is_optional() && domain->json() == as_json(parameter.fallback);
+    if (study.space.reaches(parameter) && !is_default)
       json["space." + parameter.name] = domain->json();
-    }
   }
   const Json method = method_json(study);
   for (const auto& [key, value] : method.items()) json["search." + key] = value;
@@ -92,7 +94,10 @@ Names differences(const Json& stored, const Json& wanted) {
 
 Json definition_json(const Study& study) {
   Json json{{"name", study.name}, {"seed", study.search.seed}, {"model", study.family->name()}};
-  json.update(study.settings.json());
+  for (auto [key, value] : study.settings.entries()) {
+    std::ranges::replace(key, '.', '/');
+    json[Json::json_pointer("/" + key)] = as_json(value);
+  }
   json["data"] = data_json(study.data, study.file, study.events);
   for (const auto& [parameter, domain] : study.space.dimensions()) {
     if (study.space.reaches(parameter)) json["space"][parameter.name] = domain->json();
@@ -103,7 +108,16 @@ Json definition_json(const Study& study) {
   if (study.budget.trials) search["trials"] = *study.budget.trials;
   if (study.budget.seconds) search["seconds"] = *study.budget.seconds;
   search["keep_models"] = study.keep_models;
+  if (study.family->samples()) search["checkpoint_seconds"] = study.checkpoint_seconds;
   if (study.final) json["final"] = final_json(*study.final);
+  return json;
+}
+
+Json production_json(const Study& study) {
+  Json json = Json::object();
+  for (const auto& [key, value] : study.settings.entries()) {
+    if (key.starts_with(kProductionKeys)) json[key] = as_json(value);
+  }
   return json;
 }
 

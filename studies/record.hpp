@@ -8,6 +8,8 @@ namespace lockstep {
 
 // A study file with every default filled in. It is JSON, and so YAML too.
 Json definition_json(const Study& study);
+// The family's settings for the production sample, by dotted key.
+Json production_json(const Study& study);
 Json events_json(const Study& study);
 StudyRecord record_of(const Study& study);
 

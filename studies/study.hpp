@@ -34,9 +34,14 @@ struct Study {
   int scored_folds = 1;  // that each trial trains on
   Budget budget;
   int64_t keep_models = 10;
+  double checkpoint_seconds = 30;
   std::optional<FinalSettings> final;
 
   const MetricInfo& objective() const { return objectives.front(); }
+
+  // Whether the winner goes on to a production sample.
+  bool has_production() const;
+  EngineOptions engine_options(const Warn& warn) const;
 
   // The configurations that the method can reach, or kContinuous.
   double space_size() const {

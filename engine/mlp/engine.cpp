@@ -2,6 +2,7 @@
 
 #include "base/byte_size.hpp"
 #include "engine/mlp/population.hpp"
+#include "engine/network_parameters.hpp"
 #include "engine/supervised.hpp"
 
 namespace lockstep::mlp {
@@ -9,15 +10,6 @@ namespace {
 
 // The host keeps a copy of every curve of a wave.
 constexpr size_t kMaxCurveBytes = size_t{256} << 20;
-
-bool chooses_mixed_precision(const kernels::Device& device, const EngineOptions& options) {
-  const std::string& precision = options.settings.text("precision");
-  if (precision == "mixed" && !device.has_tensor_cores()) {
-    options.warn(
-        fmt::format("{} cannot train in mixed precision, so it uses float32.", device.name()));
-  }
-  return precision != "float32" && device.has_tensor_cores();
-}
 
 kernels::Metric epoch_judge(const Target& target, const EngineOptions& options) {
   const Value* choice = options.settings.find("best_epoch_by");

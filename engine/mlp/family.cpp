@@ -25,11 +25,7 @@ class MlpFamily final : public Family {
 
   std::vector<Parameter> settings() const override {
     return {
-        {.name = "precision",
-         .fallback = "auto",
-         .choices = {"auto", "mixed", "float32"},
-         .help = "`mixed` trains on tensor cores, with float32 master weights. `auto` picks it "
-                 "on GPUs of compute capability 8.0 and up, and `float32` elsewhere."},
+        precision_setting("trains on tensor cores, with float32 master weights"),
         {.name = "best_epoch_by",
          .fallback = "objective",
          .choices = {"objective", "loss"},

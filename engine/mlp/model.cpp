@@ -54,27 +54,26 @@ std::unique_ptr<MlpModel> MlpModel::from_json(const Json& json) {
                                     std::move(weights));
 }
 
-Json MlpModel::json() const {
-  std::vector<uint8_t> bytes(architecture_.parameters() * sizeof(float));
-  uint8_t* to = bytes.data();
+std::vector<float> MlpModel::unpadded_weights() const {
+  std::vector<float> weights(architecture_.parameters());
+  float* to = weights.data();
   for_each_row(architecture_.shape(), [&](int offset, size_t size) {
     std::memcpy(to, &weights_[offset], size);
-    to += size;
+    to += size / sizeof(float);
   });
+  return weights;
+}
+
+Json MlpModel::json() const {
+  const std::vector<float> weights = unpadded_weights();
+  const auto* first = reinterpret_cast<const uint8_t*>(weights.data());
+  std::vector<uint8_t> bytes(first, first + weights.size() * sizeof(float));
   return {{"family", kFamilyName},
           {"encoding", encoding_.json()},
           {"widths", architecture_.widths},
           {"activation", architecture_.activation},
           {"neuron_input", architecture_.neuron_input},
           {"weights", Json::binary(std::move(bytes))}};
-}
-
-Table MlpModel::features() const {
-  Table table;
-  for (const Feature& feature : encoding_.preprocessing.features) {
-    table.columns.push_back({.name = feature.name, .is_text = feature.is_text});
-  }
-  return table;
 }
 
 Table MlpModel::predict(const Table& features) const {

@@ -13,11 +13,14 @@ class MlpModel final : public Model {
   MlpModel(Encoding encoding, Architecture architecture, std::vector<float> weights);
   static std::unique_ptr<MlpModel> from_json(const Json& json);
 
-  Table features() const override;
+  Table features() const override { return encoding_.preprocessing.columns(); }
   Table predict(const Table& features) const override;
   Names surprises(const Table& features) const override;
   Metrics score(Sample sample) const override;
   Json json() const override;
+
+  // For each layer, a row of outputs per input, and then the biases.
+  std::vector<float> unpadded_weights() const;
 
  private:
   std::vector<float> outputs(std::span<const float> inputs) const;

@@ -10,19 +10,10 @@ constexpr int kMaxEpochs = 100000;
 constexpr int64_t kMaxFloats = int64_t{1} << 27;  // kernels index a network's buffers with an int
 
 // Each in the order of its enumeration in kernels/common.
-Names activations() { return {"linear", "sigmoid", "tanh", "radial", "relu", "selu", "silu"}; }
 Names neuron_inputs() { return {"sum", "sqsum", "abssum"}; }
 Names rules() { return {"sgd", "adam"}; }
 Names schedules() { return {"constant", "decay", "cosine"}; }
 Names losses() { return {"cross_entropy", "squared_error"}; }
-
-// In the order of Scaler.
-Names scalers() { return {"standard", "robust", "quantile", "decorrelate"}; }
-
-template <class Enumeration>
-Enumeration choice(const Names& names, const std::string& name) {
-  return static_cast<Enumeration>(std::ranges::find(names, name) - names.begin());
-}
 
 }  // namespace
 
@@ -30,17 +21,13 @@ std::vector<Parameter> declare_parameters(Task task) {
   const bool classifies = task == Task::kClassification;
   const Limits positive{.high = 1e30, .low_excluded = true};
   const Limits fraction{.high = 1, .high_excluded = true};
-  return {
+  std::vector<Parameter> all{
       {.name = "hidden",
        .fallback = Layers{64, 32},
        .limits = {1, kMaxWidth},
        .max_layers = kernels::kMaxHiddenLayers,
        .help = "The widths of the hidden layers."},
-      {.name = "activation",
-       .fallback = "relu",
-       .choices = activations(),
-       .aliases = {{"identity", "linear"}, {"logistic", "sigmoid"}, {"swish", "silu"}},
-       .help = "Of the hidden layers. `radial` is exp(-x^2/2)."},
+      activation_parameter("relu"),
       {.name = "neuron_input",
        .fallback = "sum",
        .choices = neuron_inputs(),
@@ -130,40 +117,9 @@ std::vector<Parameter> declare_parameters(Task task) {
        .fallback = int64_t{0},
        .limits = {0, 1e9},
        .help = "Picks other initial weights, shuffles and dropout masks."},
-      {.name = "scaling",
-       .fallback = scalers().front(),
-       .choices = scalers(),
-       .aliases = {{"decorrelation", "decorrelate"}, {"quantile_normal", "quantile"}},
-       .help =
-           "How columns of numbers become inputs; see [Preprocessing](studies.md#preprocessing)."},
-      {.name = "embedding_bins",
-       .fallback = int64_t{0},
-       .limits = {0, 1024},
-       .help = "Each column of numbers also gets an input for each of this many bins, which rises "
-               "through its bin."},
-      {.name = "missing_indicators",
-       .fallback = "on",
-       .choices = {"on", "off"},
-       .aliases = {{"true", "on"}, {"false", "off"}},
-       .help = "Whether a column of numbers with missing cells gets an input that marks them."},
-      {.name = "min_category_count",
-       .fallback = int64_t{1},
-       .limits = {1, 1e9},
-       .help = "Categories with fewer training events than this share one input."},
   };
-}
-
-bool is_preprocessing(std::string_view parameter) {
-  return contains({"scaling", "embedding_bins", "missing_indicators", "min_category_count"},
-                  parameter);
-}
-
-PreprocessingChoice preprocessing_of(const Config& config) {
-  if (config.entries().empty()) return {};
-  return {.scaler = choice<Scaler>(scalers(), config.text("scaling")),
-          .bins = config.integer("embedding_bins"),
-          .marks_missing = config.text("missing_indicators") == "on",
-          .min_category_count = config.integer("min_category_count")};
+  std::ranges::move(preprocessing_parameters(), std::back_inserter(all));
+  return all;
 }
 
 Architecture Architecture::of(const Config& config, int inputs, int outputs) {

@@ -1,10 +1,8 @@
 // An MLP's hyperparameters, and their translation into what kernels read.
 #pragma once
 
-#include "engine/events.hpp"
-#include "engine/preprocessing.hpp"
+#include "engine/network_parameters.hpp"
 #include "kernels/common/mlp/job.hpp"
-#include "search/parameter.hpp"
 
 namespace lockstep::mlp {
 
@@ -26,9 +24,5 @@ struct Architecture {
 };
 
 kernels::Recipe make_recipe(const Config& config, uint64_t seed);
-
-bool is_preprocessing(std::string_view parameter);
-// The default choice for an empty configuration.
-PreprocessingChoice preprocessing_of(const Config& config);
 
 }  // namespace lockstep::mlp

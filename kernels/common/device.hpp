@@ -12,6 +12,8 @@
 
 namespace lockstep::kernels {
 
+class BnnKernels;
+struct BnnEvents;
 class MlpKernels;
 struct MlpProblem;
 struct MlpShare;
@@ -96,6 +98,10 @@ class Device {
   // Trains all jobs side by side, each until its until_epoch, its end, or the first epoch boundary
   // after `stop`.
   virtual void train_mlps(std::span<const MlpShare> shares, const StopSignal& stop) = 0;
+
+  // The events are in the device's memory. They must outlive the kernels, and so must the device.
+  virtual std::unique_ptr<BnnKernels> bnn_kernels(const BnnEvents& events,
+                                                  bool mixed_precision) = 0;
 
  protected:
   // As free_memory() and allocate(), without regard to the cap.

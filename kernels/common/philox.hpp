@@ -31,7 +31,10 @@ enum class Stream : uint32_t {
   kSubsample,
   kBreeding,
   kBootstrap,
-  kBagging
+  kBagging,
+  kMomentum,
+  kAcceptance,
+  kChainStart
 };
 
 LOCKSTEP_PORTABLE Words philox(Words counter, Key key) {

@@ -50,6 +50,9 @@ LOCKSTEP_PORTABLE T square_root(T value) {
   }
 }
 
+LOCKSTEP_PORTABLE float exponential(float x) { return expf(x); }
+LOCKSTEP_PORTABLE double exponential(double x) { return exp(x); }
+
 // The start of row `row` in a matrix whose size may pass 2^31.
 template <class T>
 LOCKSTEP_PORTABLE T* row_of(T* matrix, int row, int stride) {

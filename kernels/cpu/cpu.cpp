@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "kernels/common/mlp/kernels.hpp"
+#include "kernels/cpu/bnn_kernels.hpp"
 #include "kernels/cpu/host_memory.hpp"
 #include "kernels/cpu/squads.hpp"
 
@@ -93,6 +94,11 @@ class CpuDevice final : public Device {
 
   void train_mlps(std::span<const MlpShare> shares, const StopSignal& stop) override {
     train_squads(shares, *instructions_.routines, threads_, stop);
+  }
+
+  std::unique_ptr<BnnKernels> bnn_kernels(const BnnEvents& events,
+                                          bool /*mixed_precision*/) override {
+    return make_cpu_bnn_kernels(events, *instructions_.routines, threads_);
   }
 
  protected:

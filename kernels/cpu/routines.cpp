@@ -5,6 +5,7 @@
 #include "kernels/common/mlp/initial_terms.hpp"
 #include "kernels/common/mlp/saturation.hpp"
 #include "kernels/cpu/batch_network.hpp"
+#include "kernels/cpu/bnn_pass.hpp"
 #include "kernels/cpu/lane_networks.hpp"
 #include "kernels/cpu/online_network.hpp"
 
@@ -106,11 +107,35 @@ Scores score(const EventView& events, float* outputs, const float* standings, Ra
   return scores;
 }
 
+size_t bnn_floats(const BnnShape& shape, const BnnEvents& events, bool differentiates) {
+  Arena counter;
+  const BnnStretch stretch{&shape, &events};
+  const BnnPass pass(stretch, counter, differentiates);
+  return counter.floats();
+}
+
+void bnn_predict(const BnnStretch& stretch, float* outputs) {
+  Arena arena(stretch.scratch);
+  BnnPass(stretch, arena, false).predict(outputs);
+}
+
+void bnn_tally(const BnnStretch& stretch, double* tallies) {
+  Arena arena(stretch.scratch);
+  BnnPass(stretch, arena, false).tally(tallies);
+}
+
+void bnn_differentiate(const BnnStretch& stretch, float* slopes) {
+  Arena arena(stretch.scratch);
+  BnnPass(stretch, arena, true).differentiate(slopes);
+}
+
 }  // namespace
 
 const Routines& routines() {
-  static constexpr Routines kRoutines{kWidth,  scratch_floats,    initialise, train, train_in_lanes,
-                                      inspect, prediction_floats, predict,    score};
+  static constexpr Routines kRoutines{
+      kWidth,      scratch_floats,    initialise,       train, train_in_lanes,
+      inspect,     prediction_floats, predict,          score, bnn_floats,
+      bnn_predict, bnn_tally,         bnn_differentiate};
   return kRoutines;
 }
 

@@ -1,6 +1,7 @@
 // The entry points that routines.cpp defines once per instruction set.
 #pragma once
 
+#include "kernels/common/bnn/network.hpp"
 #include "kernels/common/mlp/job.hpp"
 
 namespace lockstep::kernels {
@@ -14,6 +15,16 @@ struct Prediction {
   float* outputs;       // [count][outputs]
   float* scratch;       // prediction_floats
   int count;
+};
+
+// A Bayesian network with some of its events.
+struct BnnStretch {
+  const BnnShape* shape;
+  const BnnEvents* events;
+  const float* weights;
+  const float* precisions;  // of each output; predictions need none
+  float* scratch;           // bnn_floats
+  int first, count;         // the first starts a chunk
 };
 
 struct Routines {
@@ -30,6 +41,12 @@ struct Routines {
   // Overwrites the outputs; the scratch holds two entries an event.
   Scores (*score)(const EventView&, float* outputs, const float* standings, Ranked* scratch,
                   const CutSettings&);
+
+  // bnn_pass.hpp says what these give.
+  size_t (*bnn_floats)(const BnnShape&, const BnnEvents&, bool differentiates);
+  void (*bnn_predict)(const BnnStretch&, float* outputs);
+  void (*bnn_tally)(const BnnStretch&, double* tallies);
+  void (*bnn_differentiate)(const BnnStretch&, float* slopes);
 };
 
 namespace baseline {

@@ -1,5 +1,6 @@
 #include "kernels/cuda/cuda.hpp"
 
+#include "kernels/cuda/bnn_kernels.hpp"
 #include "kernels/cuda/event_streamer.hpp"
 #include "kernels/cuda/launch.hpp"
 #include "kernels/cuda/mlp_kernels.hpp"
@@ -46,6 +47,10 @@ class CudaDevice final : public Device {
 
   void train_mlps(std::span<const MlpShare> shares, const StopSignal& stop) override {
     train_cuda_mlps(shares, stop);
+  }
+
+  std::unique_ptr<BnnKernels> bnn_kernels(const BnnEvents& events, bool mixed_precision) override {
+    return make_cuda_bnn_kernels(*this, properties_, events, mixed_precision);
   }
 
  protected:

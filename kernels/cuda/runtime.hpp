@@ -89,13 +89,17 @@ struct Grid {
   int threads;
   int shared_bytes = 0;
   cudaStream_t stream = nullptr;
+  bool cooperates = false;  // whether blocks wait for each other, so that all must run at once
 };
 
 template <class Argument>
 void launch_kernel(void (*kernel)(Argument), const Grid& grid, Argument argument) {
   void* arguments[] = {&argument};
-  check(cudaLaunchKernel(address_of(kernel), dim3(grid.blocks), dim3(grid.threads), arguments,
-                         grid.shared_bytes, grid.stream),
+  using Launch = cudaError_t (*)(const void*, dim3, dim3, void**, size_t, cudaStream_t);
+  const Launch launch =
+      grid.cooperates ? Launch{cudaLaunchCooperativeKernel} : Launch{cudaLaunchKernel};
+  check(launch(address_of(kernel), dim3(grid.blocks), dim3(grid.threads), arguments,
+               grid.shared_bytes, grid.stream),
         "launching a kernel");
 }
 

@@ -42,7 +42,9 @@ const std::vector<KeyInfo>& study_keys() {
       {"name", "the file's name", "The study's name in the database."},
       {"seed", "`0`", "Decides the split, the proposals, initial weights, shuffles and dropout."},
       {"model", "`mlp`", "The model family."},
-      {"objective", "`auc` for two classes, `log_loss` for more, `rmse` for regression",
+      {"objective",
+       "`auc` for two classes, `log_loss` for more, `rmse` for regression; `ess_per_gradient` for "
+       "`bnn`",
        "The validation metric that picks the best epoch and the best trial. A list gives a Pareto "
        "front too."},
       {"space", "every default", "The hyperparameters to search or fix."},
@@ -96,6 +98,7 @@ const std::vector<KeyInfo>& study_keys() {
        "How many of the folds each trial trains on. Finalists train on all."},
       {"search.keep_models", "`10`",
        "How many of the best trials keep their model. A Pareto front keeps all of its own."},
+      {"search.checkpoint_seconds", "`30`", "How often the states of running chains are saved."},
       {"final.finalists", "`8`",
        "With a `final` section, this many of the best trials train again after the search."},
       {"final.seeds", "`3`",

@@ -18,8 +18,10 @@ std::string parameter_table(const std::vector<Parameter>& parameters) {
     for (const auto& [alias, choice] : parameter.aliases) {
       help += fmt::format(" `{}` means `{}`.", alias, choice);
     }
-    table += fmt::format("| `{}` | `{}` | {} | {} |\n", parameter.name, to_text(parameter.fallback),
-                         parameter.accepts(), help);
+    const std::string fallback =
+        parameter.is_optional() ? parameter.if_absent : "`" + to_text(parameter.fallback) + "`";
+    table += fmt::format("| `{}` | {} | {} | {} |\n", parameter.name, fallback, parameter.accepts(),
+                         help);
   }
   return table;
 }
@@ -62,7 +64,7 @@ std::string reference_page() {
   }
   for (const Family* family : families()) {
     page += fmt::format(
-        "\n## Model `{}`\n\n{}\n\n### Top-level keys\n\n{}\n### Keys under `space`\n\n{}\n"
+        "\n## Model `{}`\n\n{}\n\n### Keys outside `space`\n\n{}\n### Keys under `space`\n\n{}\n"
         "### Metrics\n\n{}",
         family->name(), family->help(), parameter_table(family->settings()),
         parameter_table(family->parameters(Task::kClassification)), metric_table(*family));

@@ -21,8 +21,8 @@ int integer_under(const Node& section, std::string_view key, int64_t low, int64_
   return static_cast<int>(node == nullptr ? fallback : node->integer(low, high));
 }
 
-std::optional<double> seconds_under(const Node& section) {
-  const Node* node = section.find("seconds");
+std::optional<double> seconds_under(const Node& section, std::string_view key = "seconds") {
+  const Node* node = section.find(key);
   if (node == nullptr) return std::nullopt;
   if (node->number() <= 0) node->expected("a number above 0");
   return node->number();
@@ -86,6 +86,11 @@ void read_search_section(const Node& search, Study& study, const Warn& warn) {
       integer_under(search, "restart_after", 1, kMaxTrials, settings.restart_after);
   study.keep_models = integer_under(search, "keep_models", 1, kMaxTrials, study.keep_models);
   study.scored_folds = integer_under(search, "folds", 1, INT32_MAX, study.events.fold_count());
+
+  study.checkpoint_seconds =
+      seconds_under(search, "checkpoint_seconds").value_or(study.checkpoint_seconds);
+  if (!study.family->samples())
+    warn_of_idle_keys(search, {"checkpoint_seconds"}, "the model is sampled", warn);
 
   study.budget.seconds = seconds_under(search);
   if (search.find("trials") != nullptr || (!study.budget.seconds && !method.ends_by_itself)) {

@@ -85,8 +85,13 @@ Value read_value(const Node& node, const Parameter& parameter) {
 }
 
 Space read_space(const Node& section, const std::vector<Parameter>& parameters, const Warn& warn) {
-  Space space(parameters);
-  for (const Parameter& parameter : parameters) {
+  std::vector<Parameter> present = parameters;
+  std::erase_if(present, [&](const Parameter& parameter) {
+    const Node* node = section.find(parameter.name);
+    return parameter.is_optional() && (node == nullptr || node->text == "auto");
+  });
+  Space space(present);
+  for (const Parameter& parameter : present) {
     const Node* node = section.find(parameter.name);
     if (node == nullptr) continue;
     space.set(parameter.name, read_domain(*node, parameter));

@@ -18,15 +18,40 @@ Names keys_of(const Family& family) {
   return keys;
 }
 
-const Family& family_of(const Node& root) {
-  const Node* node = root.find("model");
-  return node == nullptr ? *families().front() : *find_family(node->one_of(family_names()));
+const Node* find_dotted(const Node& section, std::string_view key) {
+  const size_t dot = key.find('.');
+  const Node* child = section.find(key.substr(0, dot));
+  return child == nullptr || dot == std::string_view::npos
+             ? child
+             : find_dotted(*child, key.substr(dot + 1));
+}
+
+// An average of posteriors is no posterior, and a share of the events has another.
+void check_sampling(const Node& root, const Study& study) {
+  if (!study.family->samples()) return;
+  const std::string model = study.family->name();
+  if (const Node* node = root.find("final")) {
+    node->fail("{} has no ensembles. Its final model is set under sampler.final.", model);
+  }
+  if (const Node* node = find_dotted(root, "data.split.folds")) {
+    node->fail("{} cannot be cross-validated. Use data.split.validation.", model);
+  }
+  if (study.search.prunes_over_events) {
+    root.get("search")
+        .get("resource")
+        .fail("{} needs all events. Leave this out to prune over draws.", model);
+  }
+  if (study.search.pruning == Pruning::kBreeding) {
+    root.get("search").get("method").fail(
+        "the draws of {} hold only if nothing changes meanwhile. Choose another method.", model);
+  }
 }
 
 Config read_family_settings(const Node& root, const Family& family) {
   Config settings;
   for (const Parameter& setting : family.settings()) {
-    const Node* node = root.find(setting.name);
+    const Node* node = find_dotted(root, setting.name);
+    if (node == nullptr && setting.is_optional()) continue;
     settings.set(setting.name, node == nullptr ? setting.fallback : read_value(*node, setting));
   }
   return settings;
@@ -48,10 +73,16 @@ Study read_settings(const Node& root) {
 
 void read_stages(const Node& root, Study& study, const Warn& warn) {
   read_search_section(root.section("search"), study, warn);
+  check_sampling(root, study);
   if (const Node* node = root.find("final")) study.final = read_final_section(*node);
 }
 
 }  // namespace
+
+const Family& family_of(const Node& root) {
+  const Node* node = root.find("model");
+  return node == nullptr ? *families().front() : *find_family(node->one_of(family_names()));
+}
 
 Pool read_study_pool(const Node& root, const Warn& warn) {
   Study study = read_settings(root);
@@ -80,6 +111,11 @@ void read_plan(const Node& root, Study& study, const Warn& warn) {
       read_space(root.section("space"), study.family->parameters(study.events.target.task), warn);
   read_stages(root, study, warn);
   check_search(root, study, warn);
+  EngineOptions options = study.engine_options(warn);
+  for (const MetricInfo& objective : study.objectives) {
+    options.objective = objective.name;
+    study.family->check_options(options, study.events);
+  }
 }
 
 Study load_study(const std::filesystem::path& path, const Names& overrides, const Warn& warn) {

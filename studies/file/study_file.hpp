@@ -9,6 +9,8 @@ namespace lockstep {
 // InputError for any fault in them.
 Study load_study(const std::filesystem::path& path, const Names& overrides, const Warn& warn);
 
+const Family& family_of(const Node& root);
+
 // Its three steps. Between them, the keys that only later ones read may change.
 Pool read_study_pool(const Node& root, const Warn& warn);
 Study deal_study(const Node& root, const std::string& default_name, Pool pool, const Warn& warn);

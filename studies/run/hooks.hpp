@@ -6,6 +6,8 @@
 
 namespace lockstep {
 
+class Checkpoints;
+
 struct RunProgress {
   TrialCounts counts;          // of all runs
   std::optional<double> best;  // score
@@ -14,6 +16,7 @@ struct RunProgress {
   double run_seconds = 0;  // of this run's search, once it is over
   std::string device;
   std::optional<size_t> final_models;  // so far, once the search is over
+  bool in_production = false;
 };
 
 struct RunHooks {
@@ -32,6 +35,7 @@ struct RunContext {
   Engine& engine;
   const RunHooks& hooks;
   Stopwatch clock;
+  Checkpoints* checkpoints = nullptr;  // if the family has any
 };
 
 }  // namespace lockstep

@@ -9,13 +9,15 @@ Judge::Judge(const Study& study, Warn warn)
 
 FinishedTrial Judge::conclude(Trial trial, Evaluation evaluation, double reach) {
   trial.seconds = evaluation.seconds;
-  if (evaluation.state == Evaluation::State::kFailed) {
+  trial.metrics = std::move(evaluation.metrics);
+  const double score = value_of(trial.metrics, objective_);
+  if (evaluation.state == Evaluation::State::kFailed || !std::isfinite(score)) {
     trial.state = TrialState::kFailed;
-    trial.reason = evaluation.reason;
+    trial.reason =
+        evaluation.reason.empty() ? objective_ + " was not a finite number" : evaluation.reason;
   } else {
     trial.state = reach < 1 ? TrialState::kPruned : TrialState::kComplete;
-    trial.score = value_of(evaluation.metrics, objective_);
-    trial.metrics = std::move(evaluation.metrics);
+    trial.score = score;
     if (reach < 1) trial.metrics.push_back({kTrainingShare, reach});
     flag_range(trial.metrics, fmt::format("trial {}", trial.number));
   }

@@ -6,22 +6,16 @@
 #include "results/database.hpp"
 #include "results/study_lock.hpp"
 #include "studies/final/finale.hpp"
+#include "studies/final/production_run.hpp"
 #include "studies/record.hpp"
+#include "studies/run/checkpoints.hpp"
 #include "studies/run/search_loop.hpp"
 
 namespace lockstep {
 namespace {
 
 std::unique_ptr<Engine> hand_over_events(Study& study, kernels::Device& device, const Warn& warn) {
-  EngineOptions options{.seed = study.search.seed,
-                        .objective = study.objective().name,
-                        .settings = study.settings,
-                        .warn = warn,
-                        .first = study.space.first(),
-                        .samples_events = study.search.prunes_over_events};
-  for (const auto& [parameter, domain] : study.space.dimensions()) {
-    if (domain->size() > 1) options.varying.push_back(parameter.name);
-  }
+  const EngineOptions options = study.engine_options(warn);
   Events& events = study.events;
   return study.family->prepare({.target = events.target,
                                 .train = std::move(events.train),
@@ -58,8 +52,8 @@ void score_best_trial(Study& study, const StudyReader& reader, StudyWriter& writ
   const std::vector<Trial> failed = reader.trials({.state = TrialState::kFailed});
   const Trial& first = failed.at(0);
   throw std::runtime_error(fmt::format(
-      "no trial is complete: {} failed. In trial {}, {}. Its configuration is {}. Lower any rate "
-      "or scale that is large, and start again with --set name=NEW_NAME.",
+      "no trial is complete: {} failed. In trial {}, {}. Its configuration is {}. Lower any rate, "
+      "step or scale that is large, and start again with --set name=NEW_NAME.",
       with_commas(failed.size()), first.number, first.reason.value_or("nothing was recorded"),
       dump(first.config.json())));
 }
@@ -79,22 +73,34 @@ StudySummary run_study(Study study, kernels::Device& device, const std::filesyst
   sqlite::Connection db = open_for_writing(database);
   const StudyLock lock(database, study.name);
   check_stored(db, record, engine->description(), database, hooks.warn);
-  const RunContext context{study, device, *engine, hooks, hooks.clock.value_or(Stopwatch())};
+  RunContext context{study, device, *engine, hooks, hooks.clock.value_or(Stopwatch())};
   StudyWriter writer(db, record, engine->description(), std::exchange(study.row_folds, {}));
   const StudyReader reader(db, study.name);
+  std::optional<Checkpoints> checkpoints;
+  if (study.family->samples()) {
+    context.checkpoints =
+        &checkpoints.emplace(CheckpointStore(database, reader.id()), study, record);
+  }
 
   auto search = std::make_unique<SearchLoop>(context, reader, writer);
   Ending ending = search->run();
   const RunProgress progress = search->progress();
-  if (finale && progress.best && ending != Ending::kInterrupted) {
-    if (!finale->conclude(context, progress, reader, writer)) ending = Ending::kInterrupted;
+  if (progress.best && ending != Ending::kInterrupted) {
+    const bool concluded =
+        finale ? finale->conclude(context, progress, reader, writer)
+               : !study.has_production() || run_production(context, progress, reader, writer);
+    if (!concluded) ending = Ending::kInterrupted;
   }
+  if (checkpoints && ending != Ending::kInterrupted && ending != Ending::kSeconds)
+    checkpoints->clear();
   profile.enter(Phase::kFinishing);
   search.reset();
   engine.reset();  // the test events may need its memory
 
   profile.enter(Phase::kStore);
-  if (progress.best && study.events.test.size() > 0 && !reader.conclusion()) {
+  if (const StudySummary so_far = reader.summary(); so_far.best && study.events.test.size() > 0 &&
+                                                    !so_far.conclusion &&
+                                                    !so_far.has_production_model()) {
     score_best_trial(study, reader, writer, hooks);
   }
   writer.end(to_text(ending), progress.run_seconds, context.clock.seconds() - progress.run_seconds);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "engine/ensemble.hpp"
+#include "studies/run/checkpoints.hpp"
 
 namespace lockstep {
 namespace {
@@ -102,9 +103,15 @@ std::shared_ptr<const Model> Wave::model(size_t index) const {
 }
 
 void Wave::train(size_t count, const kernels::StopSignal& stop) {
-  population_ = context_.engine.pack(candidates_.subspan(aside_.size(), count));
-  context_.hooks.profile.enter(Phase::kKernels);
-  population_->advance(Population::kToTheEnd, stop);
+  const std::span<const Candidate> candidates = candidates_.subspan(aside_.size(), count);
+  if (context_.checkpoints != nullptr) {
+    context_.hooks.profile.enter(Phase::kKernels);
+    population_ = context_.checkpoints->train(context_.engine, candidates, stop);
+  } else {
+    population_ = context_.engine.pack(candidates);
+    context_.hooks.profile.enter(Phase::kKernels);
+    population_->advance(Population::kToTheEnd, stop);
+  }
   context_.hooks.profile.enter(Phase::kFetching);
   std::ranges::move(population_->evaluate(), std::back_inserter(evaluations_));
 }

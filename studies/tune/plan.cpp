@@ -115,7 +115,8 @@ void TunePlan::apply_overrides() {
 
 void TunePlan::suggest_split() {
   const DataSpec spec = read_data_section(root_.get("data"));
-  if (pool_.has_own_split || spec.split.folds > 0 || !spec.validation_paths.empty() ||
+  if (family_of(root_).samples() || pool_.has_own_split || spec.split.folds > 0 ||
+      !spec.validation_paths.empty() ||
       root_.section("data").section("split").find("validation") != nullptr) {
     return;
   }

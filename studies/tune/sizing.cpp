@@ -38,6 +38,14 @@ Json size_tuning(const Study& study, const kernels::Device& device, std::optiona
       .seconds = time * std::min(kShareOfTimeForModel,
                                  kShareOfDeviceForModel * static_cast<double>(places))};
   Json keys = study.family->recipe(events, study.settings, allowance);
+  if (study.family->samples()) {
+    if (seconds || trials) {
+      refuse(
+          "a sampler tunes itself in one trial, so --seconds and --trials do not apply. Use --set "
+          "sampler.draws=N.");
+    }
+    return keys;
+  }
 
   const int folds = folds_to_score(events, places);
   Json& search = keys["search"];

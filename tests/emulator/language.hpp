@@ -32,6 +32,10 @@ struct alignas(16) float4 {
   float x, y, z, w;
 };
 
+struct alignas(8) uint2 {
+  unsigned x, y;
+};
+
 struct alignas(16) uint4 {
   unsigned x, y, z, w;
 };
@@ -102,9 +106,17 @@ inline unsigned __vcmpgeu2(unsigned a, unsigned b) {
   return ((a & 0xFFFF) >= (b & 0xFFFF) ? 0xFFFFU : 0) | (a >> 16 >= b >> 16 ? 0xFFFF0000U : 0);
 }
 
+template <class T>
+T __ldg(const T* from) {
+  return *from;
+}
+
 inline float4 __ldcs(const float4* from) { return *from; }
 inline void __stcs(float4* to, float4 four) { *to = four; }
 inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
+inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
+inline long long __double_as_longlong(double value) { return std::bit_cast<long long>(value); }
+inline double __longlong_as_double(long long bits) { return std::bit_cast<double>(bits); }
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline void atomicAdd(int* sum, int term) { *sum += term; }

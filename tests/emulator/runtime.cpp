@@ -164,4 +164,17 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** a
   });
   return cudaSuccess;
 }
+
+// Blocks run one after another, so none may wait for another.
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* /*kernel*/,
+                                                          int /*threads*/, size_t /*bytes*/) {
+  *blocks = 1;
+  return cudaSuccess;
+}
+
+cudaError_t cudaLaunchCooperativeKernel(const void* /*kernel*/, dim3 /*grid*/, dim3 /*block*/,
+                                        void** /*arguments*/, size_t /*shared_bytes*/,
+                                        cudaStream_t /*stream*/) {
+  return cudaErrorNotSupported;
+}
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

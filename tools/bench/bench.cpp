@@ -10,35 +10,15 @@ namespace {
 constexpr int kMostRepeats = 3;
 constexpr double kSecondsOfRepeats = 0.4;
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
 // As a search would propose them: with every parameter that applies, and no other.
 std::vector<Candidate> candidates_of(const Exercise& exercise) {
   const std::vector<Parameter> parameters = mlp::family().parameters(exercise.events.task());
   std::vector<Candidate> candidates;
   for (const Config& network : exercise.networks) {
-    Config& config = candidates.emplace_back().config;
-    for (const Parameter& parameter : parameters) {
-      if (!parameter.applies_to(config)) continue;
-      const Value* chosen = network.find(parameter.name);
-      config.set(parameter.name, chosen == nullptr ? parameter.fallback : *chosen);
-    }
+    Config& config = candidates.emplace_back().config = defaults_of(parameters, network);
     config.set("epochs", int64_t{exercise.epochs});
   }
   return candidates;
-}
-
-// Each weight is multiplied and added forwards, for its own gradient, and, except in the first
-// layer, to pass the error back.
-double flops_per_event(const Layers& widths) {
-  double flops = 0;
-  for (size_t l = 1; l < widths.size(); ++l) {
-    flops += (l == 1 ? 4.0 : 6.0) * widths[l - 1] * widths[l];
-  }
-  return flops;
 }
 
 // An exercise with its events and candidates on the host.
@@ -59,14 +39,10 @@ class Drill {
     const std::unique_ptr<Engine> engine = mlp::family().prepare(events_, rig_.device, options);
     device_ = engine->description();
     evaluations_.clear();
-    for (std::span<const Candidate> waiting = candidates_; !waiting.empty();) {
-      const size_t wanted = std::min(waiting.size(), rig_.device.wave_size());
-      const size_t wave = engine->fitting(waiting.first(wanted));
-      const std::unique_ptr<Population> population = engine->pack(waiting.first(wave));
-      advance(*population);
-      std::ranges::move(population->evaluate(), std::back_inserter(evaluations_));
-      waiting = waiting.subspan(wave);
-    }
+    for_each_wave(*engine, candidates_, rig_, [&](Population& population) {
+      advance(population);
+      std::ranges::move(population.evaluate(), std::back_inserter(evaluations_));
+    });
   }
 
   // Adds the work of `epochs` epochs, and the losses.
@@ -96,6 +72,31 @@ class Drill {
 };
 
 }  // namespace
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+// Each weight is multiplied and added forwards, for its own gradient, and, except in the first
+// layer, to pass the error back.
+double flops_per_event(const Layers& widths) {
+  double flops = 0;
+  for (size_t l = 1; l < widths.size(); ++l) {
+    flops += (l == 1 ? 4.0 : 6.0) * widths[l - 1] * widths[l];
+  }
+  return flops;
+}
+
+void for_each_wave(Engine& engine, std::span<const Candidate> candidates, const Rig& rig,
+                   const std::function<void(Population&)>& run) {
+  while (!candidates.empty()) {
+    const size_t wanted = std::min(candidates.size(), rig.device.wave_size());
+    const size_t wave = engine.fitting(candidates.first(wanted));
+    run(*engine.pack(candidates.first(wave)));
+    candidates = candidates.subspan(wave);
+  }
+}
 
 double Timing::median_loss() const { return median(losses); }
 

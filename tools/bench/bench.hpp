@@ -39,6 +39,13 @@ struct Timing {
   double median_loss() const;
 };
 
+double median(std::vector<double> values);
+// Of the matrix products in a gradient. The widths include the inputs and the outputs.
+double flops_per_event(const Layers& widths);
+// Packs the candidates as a study would.
+void for_each_wave(Engine& engine, std::span<const Candidate> candidates, const Rig& rig,
+                   const std::function<void(Population&)>& run);
+
 // Both throw std::runtime_error, naming `what`, unless the networks learned.
 
 // One epoch of each exercise: the median of those after the first.

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tools/bench/ceiling.hpp"
+#include "tools/bench/chains.hpp"
 #include "tools/bench/sweeps.hpp"
 #include "tools/bench/workloads.hpp"
 #include "tools/cli/commands.hpp"
@@ -73,6 +74,26 @@ void run_workload(const Arguments& arguments, const Rig& rig, const Workload& wo
             describe(workload.name, timing, "an epoch"));
 }
 
+void run_chains(const Arguments& arguments, const Rig& rig, const ChainWorkload& workload) {
+  const size_t usual = rig.is_cpu() ? workload.cpu_chains : workload.gpu_chains;
+  const ChainTiming timing = time_chains(workload.name, arguments.networks.value_or(usual), rig);
+  const double rate = timing.gradients / timing.seconds;
+  print_row(arguments,
+            {{"workload", workload.name},
+             {"device", timing.device},
+             {"parallelism", rig.device.parallelism()},
+             {"chains", timing.chains},
+             {"s", timing.seconds},
+             {"first_s", timing.first_seconds},
+             {"gradients_per_s", rate},
+             {"gflops", timing.flops / timing.seconds / 1e9},
+             {"acceptance", timing.acceptance},
+             {"r2", timing.r2}},
+            fmt::format("{:<17} {:>9} gradients/s  {}, {:.3g} s a round, on {}", workload.name,
+                        with_commas(std::llround(rate)), counted(timing.chains, "chain"),
+                        timing.seconds, timing.device));
+}
+
 void run_point(const Arguments& arguments, const Rig& rig, const Sweep& sweep, size_t size) {
   const std::string name = fmt::format("{} {}", sweep.name, size);
   const Exercise exercise = sweep.at(size, rig.scale());
@@ -85,10 +106,21 @@ void run_point(const Arguments& arguments, const Rig& rig, const Sweep& sweep, s
 }
 
 int run_workloads(const Arguments& arguments, const Rig& rig) {
-  int status = kSuccess;
-  for (const Workload& workload : select(workloads(), arguments.workloads, "workload")) {
+  struct Entry {
+    std::string name;
+    std::function<void()> run;
+  };
+  std::vector<Entry> entries;
+  for (const Workload& workload : workloads()) {
     if (arguments.workloads.empty() && !workload.is_usual_on(rig)) continue;
-    if (!succeeds([&] { run_workload(arguments, rig, workload); })) status = kFailure;
+    entries.push_back({workload.name, [&] { run_workload(arguments, rig, workload); }});
+  }
+  for (const ChainWorkload& workload : chain_workloads()) {
+    entries.push_back({workload.name, [&] { run_chains(arguments, rig, workload); }});
+  }
+  int status = kSuccess;
+  for (const Entry& entry : select(entries, arguments.workloads, "workload")) {
+    if (!succeeds(entry.run)) status = kFailure;
   }
   return status;
 }

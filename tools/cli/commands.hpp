@@ -43,7 +43,7 @@ struct Arguments {
   std::string query;
   bool pareto = false;
   bool out_of_fold = false;
-  Names kept_columns;
+  Names kept_columns, quantiles;
 
   int64_t events = 10000;
   int64_t seed = 0;
@@ -66,6 +66,7 @@ int show(const Arguments& arguments);
 int sql(const Arguments& arguments);
 
 int predict(const Arguments& arguments);
+int export_model(const Arguments& arguments);
 int generate(const Arguments& arguments);
 int bench(const Arguments& arguments);
 

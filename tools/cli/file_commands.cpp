@@ -1,6 +1,7 @@
 // The commands that write a table of events.
 #include <nlohmann/json.hpp>
 
+#include "search/parameter.hpp"
 #include "studies/predict.hpp"
 #include "studies/toy.hpp"
 #include "tools/cli/commands.hpp"
@@ -24,6 +25,19 @@ int deliver(const Table& table, const Arguments& arguments) {
   return kSuccess;
 }
 
+std::vector<double> levels_of(const Names& texts) {
+  std::vector<double> levels;
+  for (const std::string& text : texts) {
+    const double level = parse_number(text).value_or(0);
+    if (!Limits{0, 1, true, true}.admit(level)) {
+      refuse("--quantiles: expected a number above 0 and below 1, but found {}.", quote(text));
+    }
+    if (std::ranges::count(levels, level) > 0) refuse("--quantiles: {} is given twice.", level);
+    levels.push_back(level);
+  }
+  return levels;
+}
+
 }  // namespace
 
 int predict(const Arguments& arguments) {
@@ -39,7 +53,8 @@ int predict(const Arguments& arguments) {
                                .trial = arguments.trial,
                                .overrides = arguments.overrides,
                                .out_of_fold = arguments.out_of_fold,
-                               .kept = arguments.kept_columns};
+                               .kept = arguments.kept_columns,
+                               .quantiles = levels_of(arguments.quantiles)};
   return deliver(predict_file(request, print_warning), arguments);
 }
 

@@ -212,8 +212,22 @@ class CommandLine {
                         "Predict a training event only with networks that never saw it");
     add_list(predicting, "--keep", arguments_.kept_columns, "Copy these columns to the output")
         ->type_name("COLS");
+    add_list(predicting, "--quantiles", arguments_.quantiles,
+             "Of a Bayesian model, such as 0.05,0.95")
+        ->type_name("LEVELS");
     add_output(predicting);
     add_overrides(predicting, "Set data.header, data.delimiter, data.decimal or data.missing");
+
+    CLI::App& exporting = query("export", "Write a stored model for another program", export_model);
+    exporting.add_option("--format", "stan-csv: a Bayesian model's draws, a file for each chain")
+        ->type_name("NAME")
+        ->check(CLI::IsMember({"stan-csv"}))
+        ->required();
+    exporting.add_option("-o,--output", arguments_.output, "The file")
+        ->type_name("FILE")
+        ->required();
+    add_integer(exporting, "--trial", arguments_.trial, {0, INT32_MAX},
+                "That trial's model (default: the final model)");
   }
 
   void declare_tools() {
@@ -224,11 +238,12 @@ class CommandLine {
     add_output(generating);
 
     CLI::App& timing = command("bench", "Measure training speed", bench);
-    CLI::Option* names = timing.add_option("workloads", arguments_.workloads,
-                                           "uniform, mixed, realistic, online-small, online-atlas, "
-                                           "single, tandem or proben1 (default: the quick ones)");
+    CLI::Option* names =
+        timing.add_option("workloads", arguments_.workloads,
+                          "uniform, mixed, realistic, online-small, online-atlas, "
+                          "single, tandem, proben1, hmc-many or hmc-few (default: the quick ones)");
     CLI::Option* networks = add_integer(timing, "--networks", arguments_.networks, {1, 1 << 20},
-                                        "The population (default: the workload's own)");
+                                        "The networks or chains (default: the workload's own)");
     CLI::Option* sweep = timing.add_flag("--sweep", arguments_.sweep,
                                          "Sweep width, population or events (default: all)");
     sweep->excludes(networks);

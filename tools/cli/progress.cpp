@@ -45,6 +45,9 @@ std::string progress_line(const ProgressGoal& goal, const RunProgress& progress,
     line = with_commas(done) + " of " + counted(static_cast<size_t>(goal.trials), "trial");
   }
   line += losses_in_words(progress.counts);
+  if (progress.in_production) {
+    return fmt::format("{}; the best is drawing the final sample, {} so far", line, duration(now));
+  }
   if (progress.final_models) {
     return fmt::format("{}; finalists have {}, {} so far", line,
                        counted(*progress.final_models, "model"), duration(now));

@@ -74,12 +74,13 @@ int list(const Arguments& arguments) {
                            "test", "time", "last run"}};
   for (const StudySummary& summary : summaries) {
     const std::string& objective = summary.study.objective().name;
-    rows.push_back({summary.study.name, with_commas(summary.counts.complete),
-                    with_commas(summary.counts.pruned), with_commas(summary.counts.failed),
-                    objective,
-                    summary.best ? figure(value_of(summary.best->metrics, objective)) : "",
-                    summary.test.empty() ? "" : figure(value_of(summary.test, objective)),
-                    duration(summary.seconds), summary.started});
+    rows.push_back(
+        {summary.study.name, with_commas(summary.counts.complete),
+         with_commas(summary.counts.pruned), with_commas(summary.counts.failed), objective,
+         summary.best ? figure(value_of(summary.best->metrics, objective)) : "",
+         find_named(summary.test, objective) == nullptr ? ""
+                                                        : figure(value_of(summary.test, objective)),
+         duration(summary.seconds), summary.started});
   }
   print_columns(rows);
   return kSuccess;

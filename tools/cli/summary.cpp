@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/family.hpp"
 #include "tools/cli/conclusion_report.hpp"
 #include "tools/cli/output.hpp"
 
@@ -35,6 +36,57 @@ Names searched_parameters(const StudyRecord& study, const std::vector<Trial>& tr
     if (std::ranges::any_of(trials, differs)) names.push_back(item.key());
   }
   return names;
+}
+
+void print_metrics_beside(const Metrics& metrics, const Metrics& test) {
+  if (metrics.empty()) return;
+
+  std::vector<Names> rows{{"metric", "value", test.empty() ? "" : "test"}};
+  if (!test.empty()) rows[0][1] = "validation";
+  for (const auto& [name, value] : metrics) {
+    const Measurement* tested = find_named(test, name);
+    rows.push_back({name, figure(value), tested == nullptr ? "" : figure(tested->value)});
+  }
+  fmt::print("\n");
+  print_columns(rows, "  ");
+}
+
+Names warnings_of(const StudySummary& summary) {
+  const Family* family = find_family(Json::parse(summary.study.definition).value("model", ""));
+  if (family == nullptr || !summary.best) return {};
+  const std::optional<Production>& production = summary.production;
+  if (production && production->failure.empty()) return family->cautions(production->metrics);
+  Names warnings = family->cautions(summary.best->metrics);
+  if (production) {
+    warnings.insert(warnings.begin(),
+                    fmt::format("The final sample failed: {}. The final model is the trial's own.",
+                                production->failure));
+  }
+  return warnings;
+}
+
+void print_best(const StudySummary& summary, const Trial& best) {
+  const std::string& objective = summary.study.objective().name;
+  fmt::print("\nBest: trial {}\n", best.number);
+  if (summary.conclusion) {
+    print_trial(summary.study, {.config = best.config}, {});
+    print_conclusion(*summary.conclusion, summary.study.objective());
+    return;
+  }
+  const std::string score = figure(value_of(best.metrics, objective));
+  if (summary.production && summary.has_production_model()) {
+    print_trial(summary.study, {.config = best.config}, {});
+    fmt::print("  Its {} was {}.\n\nFinal model: the further draws of its chains, which took {}\n",
+               objective, score, duration(summary.production->seconds));
+    print_metrics_beside(summary.production->metrics, summary.test);
+    return;
+  }
+  print_trial(summary.study, best, summary.test);
+  if (const Measurement* tested = find_named(summary.test, objective)) {
+    fmt::print("\nValidation {0} {1}, test {0} {2}\n", objective, score, figure(tested->value));
+  } else {
+    fmt::print("\nBest {} {}\n", objective, score);
+  }
 }
 
 }  // namespace
@@ -71,16 +123,7 @@ void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& te
     }
   }
   if (!fixed.empty()) print_wrapped("  fixed:", fixed);
-  if (trial.metrics.empty()) return;
-
-  std::vector<Names> rows{{"metric", "value", test.empty() ? "" : "test"}};
-  if (!test.empty()) rows[0][1] = "validation";
-  for (const auto& [name, value] : trial.metrics) {
-    const Measurement* tested = find_named(test, name);
-    rows.push_back({name, figure(value), tested == nullptr ? "" : figure(tested->value)});
-  }
-  fmt::print("\n");
-  print_columns(rows, "  ");
+  print_metrics_beside(trial.metrics, test);
 }
 
 std::string losses_in_words(const TrialCounts& counts) {
@@ -90,9 +133,15 @@ std::string losses_in_words(const TrialCounts& counts) {
   return parts.empty() ? "" : " (" + join(parts) + ")";
 }
 
+Json summary_json(const StudySummary& summary) {
+  Json json = summary.json();
+  if (const Names warnings = warnings_of(summary); !warnings.empty()) json["warnings"] = warnings;
+  return json;
+}
+
 void print_summary(const StudySummary& summary, bool json) {
   if (json) {
-    print_json(summary.json());
+    print_json(summary_json(summary));
     return;
   }
   fmt::print("Study {}: {}{} in {}; {}.\nDevice: {}\n", quote(summary.study.name),
@@ -100,25 +149,12 @@ void print_summary(const StudySummary& summary, bool json) {
              duration(summary.seconds), summary.ending.value_or("running, or killed"),
              summary.device);
   if (!summary.best) return;
-  const std::string& objective = summary.study.objective().name;
   if (!summary.pareto.empty()) {
     fmt::print("\nPareto front:\n");
     print_trials(summary.study, summary.pareto);
   }
-  fmt::print("\nBest: trial {}\n", summary.best->number);
-  if (summary.conclusion) {
-    Trial best = *summary.best;
-    best.metrics.clear();
-    print_trial(summary.study, best, {});
-    print_conclusion(*summary.conclusion, summary.study.objective());
-    return;
-  }
-  print_trial(summary.study, *summary.best, summary.test);
-  fmt::print("\nValidation {} {}", objective, figure(value_of(summary.best->metrics, objective)));
-  if (!summary.test.empty()) {
-    fmt::print(", test {} {}", objective, figure(value_of(summary.test, objective)));
-  }
-  fmt::print("\n");
+  print_best(summary, *summary.best);
+  for (const std::string& warning : warnings_of(summary)) fmt::print("\n{}\n", warning);
 }
 
 }  // namespace lockstep::cli

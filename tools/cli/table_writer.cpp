@@ -28,9 +28,11 @@ bool is_database(const fs::path& path) {
   return start == kSignature;
 }
 
-void write_csv_file(const Table& table, const fs::path& file_name, const std::string& shown) {
+void write_csv_file(const Table& table, const fs::path& file_name, const std::string& shown,
+                    const std::string& preamble) {
   std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(file_name.c_str(), "w"), std::fclose);
   if (!file) refuse("cannot write {}: {}.", shown, std::strerror(errno));
+  fmt::print(file.get(), "{}", preamble);
   write_csv(table, file.get());
   if (std::fclose(file.release()) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot write " + shown);
@@ -64,7 +66,7 @@ void write_json_rows(const Table& table, FILE* to) {
   fmt::print(to, "]\n");
 }
 
-void save_csv(const Table& table, const fs::path& path) {
+void save_csv(const Table& table, const fs::path& path, const std::string& preamble) {
   std::error_code error;
   const fs::file_status status = fs::symlink_status(path, error);
   if (fs::is_regular_file(path, error) && is_database(path)) {
@@ -72,12 +74,12 @@ void save_csv(const Table& table, const fs::path& path) {
   }
   // Renaming would replace a link, a pipe or a device instead of writing to it.
   if (fs::exists(status) && !fs::is_regular_file(status)) {
-    write_csv_file(table, path, path.string());
+    write_csv_file(table, path, path.string(), preamble);
     return;
   }
   const fs::path temporary = fmt::format("{}.{}.tmp", path.string(), getpid());
   try {
-    write_csv_file(table, temporary, path.string());
+    write_csv_file(table, temporary, path.string(), preamble);
     fs::rename(temporary, path);
   } catch (...) {
     fs::remove(temporary, error);

@@ -13,6 +13,7 @@ void write_csv(const Table& table, FILE* to);
 void write_json_rows(const Table& table, FILE* to);
 
 // Through a temporary file, so that a failure leaves an earlier file whole.
-void save_csv(const Table& table, const std::filesystem::path& path);
+void save_csv(const Table& table, const std::filesystem::path& path,
+              const std::string& preamble = "");
 
 }  // namespace lockstep::cli

@@ -1,0 +1,178 @@
+#include "engine/hmc/sampling.hpp"
+
+#include "base/parallel.hpp"
+
+namespace lockstep::hmc {
+namespace {
+
+constexpr int64_t kMostTraced = int64_t{1} << 23;  // numbers
+constexpr int64_t kMostKept = int64_t{1} << 25;    // likewise
+constexpr int64_t kFewestTraced = 64;              // draws of a chain
+constexpr int kMovesOfStuckChain = 20;             // it has fewer than one in so many
+constexpr size_t kWorkPerDraw = 512;               // in bytes' worth
+
+template <class Pick>
+double worst(const Mixing& mixing, double Diagnostics::*field, Pick pick) {
+  double value = mixing.log_density.*field;
+  for (const Diagnostics& probe : mixing.probes) value = pick(value, probe.*field);
+  return value;
+}
+
+// The first `taken` of each chain's `held` items.
+template <class T>
+std::vector<T> first_of_each(const std::vector<T>& items, size_t chains, size_t taken,
+                             size_t held) {
+  std::vector<T> chosen;
+  const size_t stride = items.size() / chains;
+  for (size_t chain = 0; chain < chains; ++chain) {
+    std::copy_n(items.begin() + chain * stride, stride / held * taken, std::back_inserter(chosen));
+  }
+  return chosen;
+}
+
+}  // namespace
+
+double Mixing::r_hat() const { return worst(*this, &Diagnostics::r_hat, std::ranges::max); }
+double Mixing::ess_bulk() const { return worst(*this, &Diagnostics::ess_bulk, std::ranges::min); }
+double Mixing::ess_tail() const { return worst(*this, &Diagnostics::ess_tail, std::ranges::min); }
+
+Sampling::Sizes Sampling::Sizes::of(int chains, int dimension, const SamplingPlan& plan,
+                                    size_t probes) {
+  const int64_t room = std::max<int64_t>(kMostTraced / chains / (probes + 1), kFewestTraced);
+  const auto thinning = static_cast<int>(kernels::divide_up<int64_t>(plan.draws, room));
+  const int64_t keep = std::min<int64_t>(plan.keep, kMostKept / (dimension + probes));
+  return {thinning, plan.draws / thinning,
+          static_cast<int>(std::clamp<int64_t>(keep / chains, 1, plan.draws))};
+}
+
+Sampling::Sampling(Chains chains, const SamplingPlan& plan, Probes probes)
+    : chains_(std::move(chains)),
+      plan_(plan),
+      probes_(std::move(probes)),
+      sizes_(Sizes::of(chains_.count, chains_.dimension, plan, probes_.count)),
+      first_draw_(chains_.transitions + plan.discarded),
+      goal_(plan.draws),
+      totals_(chains_.count),
+      trace_(totals_.size() * sizes_.traced * (probes_.count + 1)),
+      kept_{totals_.size()} {
+  kept_.transitions.resize(kept_.chains * sizes_.kept);
+  kept_.positions.resize(kept_.size() * chains_.dimension);
+  kept_.probes.resize(kept_.size() * probes_.count);
+}
+
+size_t Sampling::bytes(int chains, int dimension, const SamplingPlan& plan, size_t probes) {
+  const Sizes sizes = Sizes::of(chains, dimension, plan, probes);
+  const size_t numbers = sizes.traced * (probes + 1) + (sizes.kept + 2) * (dimension + probes);
+  return chains * (numbers * sizeof(double) + sizes.kept * sizeof(Transition) + sizeof(Totals));
+}
+
+void Sampling::absorb(std::span<const Leg> legs) {
+  const size_t count = legs[0].transitions.size();
+  const size_t dimension = chains_.dimension;
+  const size_t crews = std::min(legs.size(), host_threads());
+  in_parallel(crews, legs.size() * count * (kWorkPerDraw + 16 * dimension), [&](size_t crew) {
+    const Probes::Measure measure = probes_.make_measure();
+    for (size_t chain = crew; chain < legs.size(); chain += crews) {
+      for (size_t i = 0; i < count; ++i) {
+        const int draw = drawn() + static_cast<int>(i);
+        if (draw < 0) continue;
+        record(chain, draw, legs[chain].transitions[i],
+               legs[chain].draws.subspan(i * dimension, dimension), measure);
+      }
+    }
+  });
+}
+
+void Sampling::record(size_t chain, int draw, const Transition& transition,
+                      std::span<const double> position, const Probes::Measure& measure) {
+  Totals& totals = totals_[chain];
+  totals.gradients += transition.steps;
+  totals.divergences += static_cast<int>(transition.divergent);
+  totals.moves += static_cast<int>(transition.accepted && transition.jump > 0);
+  totals.acceptance += transition.acceptance;
+  totals.jumps += transition.jump;
+  Phase& phase = totals.phases.at(shares_in(draw, phase_count()));
+  phase.log_density += transition.log_density;
+  phase.acceptance += transition.acceptance;
+
+  const size_t width = probes_.count;
+  std::span<double> measured;
+  if ((draw + 1) % sizes_.thinning == 0) {
+    const size_t row = chain * sizes_.traced + draw / sizes_.thinning;
+    measured = std::span(trace_).subspan(row * (width + 1), width);
+    measure(position, measured);
+    trace_[row * (width + 1) + width] = transition.log_density;
+  }
+  const int64_t place = shares_in(draw, sizes_.kept);
+  if (shares_in(draw + 1, sizes_.kept) == place) return;
+  const size_t row = chain * sizes_.kept + place;
+  kept_.transitions[row] = transition;
+  std::ranges::copy(position, &kept_.positions[row * position.size()]);
+  const std::span<double> probes = std::span(kept_.probes).subspan(row * width, width);
+  if (measured.empty()) {
+    measure(position, probes);
+  } else {
+    std::ranges::copy(measured, probes.begin());
+  }
+}
+
+int Sampling::fewest_to_judge() const {
+  return std::max(kFewestDraws * sizes_.thinning, kernels::divide_up(plan_.draws, sizes_.kept));
+}
+
+Mixing Sampling::mixing() const {
+  Mixing mixing{.draws = int64_t{drawn()} * chains_.count};
+  for (const Totals& totals : totals_) {
+    mixing.gradients += totals.gradients;
+    mixing.divergences += totals.divergences;
+    mixing.acceptance += totals.acceptance / static_cast<double>(mixing.draws);
+    mixing.jumps += totals.jumps;
+    mixing.stuck_chains += static_cast<int>(totals.moves * kMovesOfStuckChain < drawn());
+  }
+  const size_t width = probes_.count + 1;
+  const size_t length = drawn() / sizes_.thinning;
+  mixing.probes.resize(width);
+  in_parallel(width, width * totals_.size() * length * kWorkPerDraw, [&](size_t probe) {
+    std::vector<double> series;
+    series.reserve(totals_.size() * length);
+    for (size_t chain = 0; chain < totals_.size(); ++chain) {
+      for (size_t i = 0; i < length; ++i) {
+        series.push_back(trace_[(chain * sizes_.traced + i) * width + probe]);
+      }
+    }
+    mixing.probes[probe] = diagnose(series, totals_.size());
+  });
+  mixing.log_density = mixing.probes.back();
+  mixing.probes.pop_back();
+  return mixing;
+}
+
+Draws Sampling::kept() const {
+  const auto so_far = [&](const auto& items) {
+    return first_of_each(items, kept_.chains, shares_in(drawn(), sizes_.kept), sizes_.kept);
+  };
+  return {kept_.chains, so_far(kept_.positions), so_far(kept_.probes), so_far(kept_.transitions)};
+}
+
+std::vector<Sampling::Phase> Sampling::phases() const {
+  const int64_t count = phase_count();
+  const auto start_of = [&](int64_t phase) {
+    return kernels::divide_up(phase * plan_.draws, count);
+  };
+  std::vector<Phase> means(shares_in(std::max(drawn(), 0), phase_count()));
+  for (int64_t i = 0; i < std::ssize(means); ++i) {
+    const auto draws = static_cast<double>((start_of(i + 1) - start_of(i)) * chains_.count);
+    for (const Totals& totals : totals_) {
+      means[i].log_density += totals.phases.at(i).log_density / draws;
+      means[i].acceptance += totals.phases.at(i).acceptance / draws;
+    }
+  }
+  return means;
+}
+
+void Sampling::pass_through(Archive& archive) {
+  archive(chains_.transitions, chains_.positions, chains_.scales, chains_.trajectory, first_draw_,
+          totals_, trace_, kept_.positions, kept_.probes, kept_.transitions, seconds);
+}
+
+}  // namespace lockstep::hmc

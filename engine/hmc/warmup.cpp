@@ -1,0 +1,164 @@
+#include "engine/hmc/warmup.hpp"
+
+#include "base/parallel.hpp"
+
+namespace lockstep::hmc {
+namespace {
+
+constexpr double kFirstStepSize = 0.01;
+constexpr double kFirstSteps = 8;
+constexpr double kTuningJitter = 0.5;
+constexpr double kLoose = 0.05;  // dual averaging from a blind guess
+constexpr double kStiff = 0.25;  // and from a good one
+constexpr double kFastClimb = 0.1;
+constexpr double kSlowClimb = 0.04;
+
+// Each window is as long as all before it. After the last, only the steps are tuned.
+constexpr int kFirstWindow = 10;
+constexpr double kShareInWindows = 0.75;
+constexpr double kWeightOfOldScale = 3;    // in draws
+constexpr size_t kWorkPerCoordinate = 64;  // in bytes' worth
+
+}  // namespace
+
+WarmupPlan WarmupPlan::of(const Settings& settings) {
+  const std::optional<int> steps = settings.step_size ? std::nullopt : settings.leapfrog_steps;
+  return {settings.warmup, settings.target_acceptance, steps.value_or(settings.max_leapfrog_steps),
+          !steps, settings.step_size || settings.adapted_mass.value_or(true)};
+}
+
+Warmup::Warmup(const WarmupPlan& plan, kernels::Key key, int dimension, std::vector<double> starts)
+    : plan_(plan),
+      chains_{.count = static_cast<int>(starts.size() / dimension),
+              .dimension = dimension,
+              .key = key,
+              .positions = std::move(starts)},
+      coordinates_(chains_.positions.size()),
+      step_sizes_(chains_.count, DualAveraging(kFirstStepSize, kLoose)),
+      steps_(plan.tunes_steps ? std::min<double>(kFirstSteps, plan.most_steps) : plan.most_steps) {
+  for (size_t i = 0; i < coordinates_.size(); ++i) coordinates_[i].centre = chains_.positions[i];
+  chains_.scales.resize(coordinates_.size());
+  set_next();
+}
+
+void Warmup::absorb(std::span<const Leg> legs) {
+  const int done = static_cast<int>(chains_.transitions) + 1;
+  const int window_end = window_end_after(window_start_);
+  std::vector<double> slopes(legs.size());
+  in_parallel(legs.size(), coordinates_.size() * kWorkPerCoordinate, [&](size_t index) {
+    const int chain = static_cast<int>(index);
+    slopes[chain] = length_slope(chain, legs[chain]);
+    step_sizes_[chain].update(legs[chain].transitions[0].acceptance - plan_.target_acceptance);
+    watch(chain, legs[chain], done);
+    if (done == window_end) close_window(chain, done - window_start_);
+  });
+  if (done == window_end) window_start_ = done;
+  if (plan_.tunes_steps) {
+    double slope = 0;
+    for (const double one : slopes) slope += one;
+    steps_.update(slope, done < window_end ? kFastClimb : kSlowClimb, plan_.most_steps);
+  }
+  set_next();
+}
+
+Chains Warmup::ready_for(const Settings& settings) const {
+  double mean_log = 0;
+  for (const DualAveraging& one : step_sizes_) mean_log += std::log(one.best()) / chains_.count;
+  const double tuned = std::exp(mean_log);
+  Chains ready = chains_;
+  ready.trajectory = {settings.step_size.value_or(tuned),
+                      settings.leapfrog_steps ? *settings.leapfrog_steps : steps_.best(),
+                      settings.jitter};
+  const bool adapted = settings.adapted_mass.value_or(!settings.step_size);
+  // A chain's own step size goes into its masses, so that one step size suits all alike.
+  for (size_t i = 0; i < coordinates_.size(); ++i) {
+    const double own = step_sizes_[i / chains_.dimension].best() / tuned;
+    ready.scales[i] = adapted ? own * coordinates_[i].scale : 1;
+  }
+  return ready;
+}
+
+void Warmup::pass_through(Archive& archive) {
+  archive(chains_.transitions, chains_.positions, coordinates_, step_sizes_, steps_, window_start_,
+          seconds);
+  set_next();
+}
+
+std::span<Warmup::Coordinate> Warmup::coordinates_of(int chain) {
+  return {kernels::row_of(coordinates_.data(), chain, chains_.dimension),
+          static_cast<size_t>(chains_.dimension)};
+}
+
+// ChEES (Hoffman, Radul and Sountsov, 2021) is the square of the change in the squared distance
+// from the centre. This is the slope of its rate per gradient, which unlike ChEES itself does not
+// level off for trajectories that are far too long. Each chain has its own centre.
+double Warmup::length_slope(int chain, const Leg& leg) {
+  const Transition& transition = leg.transitions[0];
+  if (transition.acceptance == 0) return 0;
+  const int dimension = chains_.dimension;
+  const double* start = kernels::row_of(chains_.positions.data(), chain, dimension);
+  const double* end = kernels::row_of(leg.ends.data(), kernels::kProposal, dimension);
+  const double* velocity = kernels::row_of(leg.ends.data(), kernels::kVelocity, dimension);
+  double change = 0;
+  double speed = 0;  // half the rate at which it grows with the steps
+  const std::span<const Coordinate> coordinates = coordinates_of(chain);
+  for (int i = 0; i < dimension; ++i) {
+    const double centre = coordinates[i].centre;
+    const double weight = 1 / (coordinates[i].scale * coordinates[i].scale);
+    change += weight * (end[i] - start[i]) * (end[i] + start[i] - 2 * centre);
+    speed += weight * (end[i] - centre) * velocity[i];
+  }
+  return transition.acceptance * change * (transition.steps * speed - change / 4);
+}
+
+void Warmup::watch(int chain, const Leg& leg, int done) {
+  const double* gradient = kernels::row_of(leg.ends.data(), kernels::kGradient, chains_.dimension);
+  const double memory = 1 + done / 8.0;  // of the centre, which must forget the way here
+  const std::span<Coordinate> coordinates = coordinates_of(chain);
+  for (size_t i = 0; i < coordinates.size(); ++i) {
+    coordinates[i].position.add(leg.draws[i], done - window_start_);
+    coordinates[i].gradient.add(gradient[i], done - window_start_);
+    coordinates[i].centre += (leg.draws[i] - coordinates[i].centre) / memory;
+  }
+}
+
+// A scale is the fourth root of the position's variance over the gradient's. For independent normal
+// coordinates that is exact after two draws, however little of the posterior they cover.
+void Warmup::close_window(int chain, int count) {
+  double old_force = 0;
+  double new_force = 0;
+  for (Coordinate& coordinate : coordinates_of(chain)) {
+    const double found = std::pow(coordinate.position.squares / coordinate.gradient.squares, 0.25);
+    if (found > 0 && std::isfinite(found)) {
+      const double trust = window_start_ == 0 ? 1 : count / (count + kWeightOfOldScale);
+      old_force += std::pow(coordinate.scale, 2) * coordinate.gradient.squares;
+      coordinate.scale *= std::pow(found / coordinate.scale, trust);
+      new_force += std::pow(coordinate.scale, 2) * coordinate.gradient.squares;
+    }
+    coordinate.position = coordinate.gradient = {};
+  }
+  const double factor = std::sqrt(old_force / new_force);  // which keeps the kicks as large
+  const bool has_moved = factor > 0 && std::isfinite(factor);
+  DualAveraging& step_size = step_sizes_[chain];
+  step_size = {step_size.best() * (has_moved ? factor : 1), has_moved ? kStiff : kLoose};
+}
+
+// 0 after the last.
+int Warmup::window_end_after(int start) const {
+  const int last = static_cast<int>(kShareInWindows * plan_.transitions);
+  if (!plan_.tunes_mass || start >= last || last < kFirstWindow) return 0;
+  const int64_t end = std::max<int64_t>(int64_t{2} * start, kFirstWindow);
+  return end + end / 2 > last ? last : static_cast<int>(end);
+}
+
+void Warmup::set_next() {
+  chains_.trajectory = {1, steps_.to_try(), kTuningJitter};
+  auto scale = chains_.scales.begin();
+  for (int chain = 0; chain < chains_.count; ++chain) {
+    const double step_size = step_sizes_[chain].to_try();
+    for (const Coordinate& coordinate : coordinates_of(chain))
+      *scale++ = step_size * coordinate.scale;
+  }
+}
+
+}  // namespace lockstep::hmc

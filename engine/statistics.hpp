@@ -1,0 +1,22 @@
+// The standard normal distribution, and the quantiles of a sample.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+#include <span>
+
+namespace lockstep {
+
+inline double normal_density(double z) {
+  return std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+}
+
+inline double normal_share_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
+
+// The inverse of that.
+double normal_quantile(double share);
+
+// Between the two nearest of the sorted values.
+double quantile_of(std::span<const double> sorted, double share);
+
+}  // namespace lockstep

@@ -1,0 +1,50 @@
+// Eight schools (Rubin, 1981), in the non-centred form:
+//
+//   mu ~ normal(0, 5)    tau ~ half-Cauchy(0, 5)    z ~ normal(0, 1)
+//   theta = mu + tau z   effect ~ normal(theta, error)
+//
+// The coordinates are z, mu and the logarithm of tau.
+#pragma once
+
+#include "kernels/common/device.hpp"
+#include "kernels/common/hmc/run_chains.hpp"
+
+struct EightSchools {
+  using Real = double;
+
+  static constexpr int kSchools = 8;
+  static constexpr int kMu = kSchools;
+  static constexpr int kLogTau = kSchools + 1;
+  static constexpr int kDimension = kSchools + 2;
+  static constexpr double kPriorVariance = 25;
+
+  double effects[kSchools];
+  double errors[kSchools];
+
+  LOCKSTEP_PORTABLE double log_density(const double* x) const {
+    const double tau = exp(x[kLogTau]);
+    // The middle term is the Jacobian of the logarithm.
+    double sum =
+        -x[kMu] * x[kMu] / (2 * kPriorVariance) + x[kLogTau] - log1p(tau * tau / kPriorVariance);
+    for (int j = 0; j < kSchools; ++j) {
+      const double pull = (effects[j] - x[kMu] - tau * x[j]) / errors[j];
+      sum -= (x[j] * x[j] + pull * pull) / 2;
+    }
+    return sum;
+  }
+
+  LOCKSTEP_PORTABLE void gradient(const double* x, double* slopes) const {
+    const double tau = exp(x[kLogTau]);
+    slopes[kMu] = -x[kMu] / kPriorVariance;
+    slopes[kLogTau] = 1 - 2 * tau * tau / (kPriorVariance + tau * tau);
+    for (int j = 0; j < kSchools; ++j) {
+      const double on_theta = (effects[j] - x[kMu] - tau * x[j]) / (errors[j] * errors[j]);
+      slopes[j] = on_theta * tau - x[j];
+      slopes[kMu] += on_theta;
+      slopes[kLogTau] += on_theta * tau * x[j];
+    }
+  }
+};
+
+lockstep::kernels::RunChains schools_on_gpu(const EightSchools& schools,
+                                            lockstep::kernels::Device& device);

@@ -1,0 +1,102 @@
+// A Bayesian network's posterior as a sampler's target: the priors, around a back end's sums over
+// the events. Those take the weights as they are stored, and both end with a barrier:
+//
+//   double misfit(Team&, const float* x)          the tallies times their factors, summed in double
+//   void slopes(Team&, const float* x, float* g)  its gradient for the network's parameters, and
+//                                                 then the tally of each noise that is inferred
+#pragma once
+
+#include "kernels/common/bnn/network.hpp"
+
+namespace lockstep::kernels {
+
+template <class Sums>
+class BnnDensity {
+ public:
+  using Real = float;
+
+  LOCKSTEP_PORTABLE BnnDensity(const BnnPosterior& posterior, const BnnEvents& events, Sums& sums)
+      : posterior_(posterior), shape_(posterior.shape), events_(events), sums_(sums) {}
+
+  // Up to a constant.
+  template <class Team>
+  LOCKSTEP_PORTABLE double log_density(Team& team, const float* x) const {
+    double prior = 0;
+    for (int group = 0; group < shape_.groups(); ++group) {
+      const double log_scale = log_scale_of(x, group);
+      prior -= own_squares(team, x, group) * exp(-2 * log_scale) / 2;
+      if (!infers_scales() || !team.leads()) continue;
+      const double pull = (log_scale - posterior_.log_scales[group]) / posterior_.scale_spread;
+      prior -= size_of(group) * log_scale + pull * pull / 2;
+    }
+    team.for_each(posterior_.noises, [&](int k) {
+      const double log_noise = x[shape_.parameters() + k];
+      prior += (1 - events_.total_weight) * log_noise - log1p(cauchy_square(x, k));
+    });
+    return team.sum(prior) - events_.weight_unit * sums_.misfit(team, x);
+  }
+
+  template <class Team>
+  LOCKSTEP_PORTABLE void gradient(Team& team, const float* x, float* slopes) const {
+    sums_.slopes(team, x, slopes);
+    const auto unit = static_cast<float>(events_.weight_unit);
+    for (int group = 0; group < shape_.groups(); ++group) {
+      const int start = shape_.group_start(group);
+      const float precision = expf(-2 * static_cast<float>(log_scale_of(x, group)));
+      team.for_each(size_of(group), [&](int i) {
+        slopes[start + i] = -unit * slopes[start + i] - precision * x[start + i];
+      });
+      if (!infers_scales()) continue;
+      const double squares = team.sum(own_squares(team, x, group));
+      if (!team.leads()) continue;
+      const double spread = posterior_.scale_spread;
+      const double pull = (log_scale_of(x, group) - posterior_.log_scales[group]) / spread;
+      slopes[posterior_.summed() + group] =
+          static_cast<float>(precision * squares - size_of(group) - pull / spread);
+    }
+    team.for_each(posterior_.noises, [&](int k) {
+      float& slope = slopes[shape_.parameters() + k];
+      const double errors =
+          events_.weight_unit * slope * posterior_.precision<float>(events_, x, k);
+      const auto share = 1 / (1 + cauchy_square<float>(x, k));
+      slope = static_cast<float>(errors - events_.total_weight + 2 * share - 1);
+    });
+    team.sync();
+  }
+
+ private:
+  LOCKSTEP_PORTABLE bool infers_scales() const { return posterior_.scale_spread > 0; }
+
+  LOCKSTEP_PORTABLE int size_of(int group) const {
+    return shape_.group_end(group) - shape_.group_start(group);
+  }
+
+  LOCKSTEP_PORTABLE double log_scale_of(const float* x, int group) const {
+    return infers_scales() ? x[posterior_.summed() + group] : posterior_.log_scales[group];
+  }
+
+  // This member's share of a group's sum of squares.
+  template <class Team>
+  LOCKSTEP_PORTABLE double own_squares(Team& team, const float* x, int group) const {
+    const float* values = x + shape_.group_start(group);
+    double sum = 0;
+    team.for_each(size_of(group),
+                  [&](int i) { sum += static_cast<double>(values[i]) * values[i]; });
+    return sum;
+  }
+
+  // Of a noise's scale over its prior's.
+  template <class T = double>
+  LOCKSTEP_PORTABLE T cauchy_square(const float* x, int k) const {
+    const T ratio = exponential(static_cast<T>(x[shape_.parameters() + k])) /
+                    static_cast<T>(posterior_.standard_noise(events_, k));
+    return ratio * ratio;
+  }
+
+  const BnnPosterior& posterior_;
+  const BnnShape& shape_;
+  const BnnEvents& events_;
+  Sums& sums_;
+};
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,43 @@
+// Device memory that is allocated anew only when more is asked for. Host code only.
+#pragma once
+
+#include "kernels/common/device.hpp"
+
+namespace lockstep::kernels {
+
+class GrowingMemory {
+ public:
+  explicit GrowingMemory(Device& device) : device_(device) {}
+
+  // What it held may be lost.
+  template <class T = std::byte>
+  T* with_room_for(size_t count) {
+    if (count * sizeof(T) > bytes_) {
+      release();
+      memory_ = device_.allocate(count * sizeof(T));
+      bytes_ = count * sizeof(T);
+    }
+    return reinterpret_cast<T*>(memory_.get());
+  }
+
+  template <class T>
+  T* holding(std::span<const T> items) {
+    T* copy = with_room_for<T>(items.size());
+    device_.upload(copy, items.data(), items.size_bytes());
+    return copy;
+  }
+
+  size_t bytes() const { return bytes_; }
+
+  void release() {
+    memory_.reset();
+    bytes_ = 0;
+  }
+
+ private:
+  Device& device_;
+  DeviceMemory memory_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace lockstep::kernels

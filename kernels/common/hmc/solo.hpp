@@ -1,0 +1,51 @@
+// A chain that one thread runs alone, on either back end.
+#pragma once
+
+#include "kernels/common/hmc/sampler.hpp"
+
+namespace lockstep::kernels {
+
+struct SoloTeam {
+  LOCKSTEP_PORTABLE static bool leads() { return true; }
+  LOCKSTEP_PORTABLE static void sync() {}
+  LOCKSTEP_PORTABLE static double sum(double value) { return value; }
+
+  template <class Visit>
+  LOCKSTEP_PORTABLE static void for_each(int count, Visit visit) {
+    for (int i = 0; i < count; ++i) visit(i);
+  }
+};
+
+// A target whose functions take no team.
+template <class Target>
+concept SerialTarget = requires(const Target target, const typename Target::Real* x) {
+  target.log_density(x);
+};
+
+template <class Target>
+struct WithoutTeam {
+  using Real = typename Target::Real;
+
+  const Target& target;
+
+  LOCKSTEP_PORTABLE double log_density(SoloTeam& /*team*/, const Real* x) const {
+    return target.log_density(x);
+  }
+  LOCKSTEP_PORTABLE void gradient(SoloTeam& /*team*/, const Real* x, Real* slopes) const {
+    target.gradient(x, slopes);
+  }
+};
+
+template <class Target>
+LOCKSTEP_PORTABLE void run_alone(const Target& target, const ChainJob& job,
+                                 typename Target::Real* memory) {
+  SoloTeam team;
+  if constexpr (SerialTarget<Target>) {
+    const WithoutTeam<Target> adapted{target};
+    Sampler<SoloTeam, const WithoutTeam<Target>>(team, adapted, job, memory).run();
+  } else {
+    Sampler<SoloTeam, const Target>(team, target, job, memory).run();
+  }
+}
+
+}  // namespace lockstep::kernels

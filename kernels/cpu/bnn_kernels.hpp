@@ -1,0 +1,27 @@
+// Bayesian networks on the CPU: a thread for each chain, which idle threads help.
+#pragma once
+
+#include "kernels/common/bnn/kernels.hpp"
+#include "kernels/cpu/routines.hpp"
+
+namespace lockstep::kernels {
+
+std::unique_ptr<BnnKernels> make_cpu_bnn_kernels(const BnnEvents& events, const Routines& routines,
+                                                 int threads);
+
+// Applies networks of one shape to a few events, for one thread.
+class BnnPredictor {
+ public:
+  BnnPredictor(const BnnShape& shape, const BnnEvents& outline, std::span<const float> chunks);
+
+  // `outputs` is [output][event].
+  void predict(const float* weights, float* outputs) const;
+
+ private:
+  BnnShape shape_;
+  BnnEvents events_;
+  const Routines& routines_;
+  DeviceMemory chunks_, scratch_;
+};
+
+}  // namespace lockstep::kernels

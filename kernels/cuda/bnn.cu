@@ -1,0 +1,96 @@
+// HMC for Bayesian networks. A chain has a block, or several, and its trajectories stay on chip.
+#include <utility>
+
+#include "kernels/common/bnn/density.hpp"
+#include "kernels/cuda/bnn_tensor.cuh"
+
+namespace lockstep::kernels {
+namespace {
+
+__device__ float* floats_at(const BnnLaunch& launch, Berth berth) {
+  std::byte* memory =
+      berth.on_chip ? ptx::block_memory() : launch.scratch + blockIdx.x * launch.scratch_bytes;
+  return reinterpret_cast<float*>(memory + berth.offset);
+}
+
+template <class Item>
+__device__ void share(Item& to, const Item& from) {
+  BlockTeam::for_each(sizeof(Item) / sizeof(int), [&](int i) {
+    reinterpret_cast<int*>(&to)[i] = reinterpret_cast<const int*>(&from)[i];
+  });
+}
+
+// Calls sample(plan, spread, float32 sums, run) for each job, and that calls run(sums).
+template <class Sample>
+__device__ __forceinline__ void for_each_job(const BnnLaunch& launch, Sample sample) {
+  __shared__ ChainJob job;
+  __shared__ BnnPlan plan;
+  ChainSpread spread(launch);
+  for (int j = blockIdx.x / launch.spread; j < launch.job_count; j += gridDim.x / launch.spread) {
+    __syncthreads();
+    share(job, launch.jobs[j]);
+    share(plan, launch.plans[launch.jobs[j].target]);
+    __syncthreads();
+    const FloatSums exact(plan, launch.events, spread, floats_at(launch, plan.work));
+    sample(plan, spread, exact, [&]<class Sums>(const Sums& sums) {
+      BlockTeam team;
+      const BnnDensity<const Sums> density(plan.posterior, launch.events, sums);
+      Sampler(team, density, job, floats_at(launch, plan.state), spread.leads()).run();
+    });
+  }
+}
+
+__global__ void __launch_bounds__(kBnnThreads, 2)
+    sample_in_float32(const __grid_constant__ BnnLaunch launch) {
+  for_each_job(launch, [](const BnnPlan& /*plan*/, ChainSpread& /*spread*/, const FloatSums& exact,
+                          auto run) { run(exact); });
+}
+
+template <int kIndex>
+constexpr TensorClass kClassAt = kTensorClasses[kIndex];
+
+template <int kIndex>
+__global__ void __launch_bounds__(kBnnThreads, kIndex < kClassesOfTwoBlocks ? 2 : 1)
+    sample_on_tensor_cores(const __grid_constant__ BnnLaunch launch) {
+#if __CUDA_ARCH__ >= 800
+  for_each_job(launch,
+               [&](const BnnPlan& plan, ChainSpread& spread, const FloatSums& exact, auto run) {
+                 run(TensorSums<kClassAt<kIndex>>(launch, plan.posterior, spread, exact));
+               });
+#endif
+}
+
+__global__ void write_bnn_records(const __grid_constant__ BnnRecordsLaunch launch) {
+  const BnnEvents& events = launch.events;
+  const int groups = BnnRecordsLaunch::groups_of(events);
+  const size_t threads = static_cast<size_t>(gridDim.x) * blockDim.x;
+  for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < launch.words(); i += threads) {
+    const int half = i % 2;
+    const int lane = i / 2 % kWarpSize;
+    const int group = i / (2 * kWarpSize) % groups;
+    const int event =
+        i / (2 * kWarpSize * groups) * kEventsAtATime + lane / 8 * 4 + 2 * half + lane / 4 % 2;
+    const auto input = [&](int row) {
+      return row <= events.inputs ? *events.at(event, row) : 0.0F;
+    };
+    const int row = group * TensorClass::kGroup + lane % 4 * 2;
+    launch.records[i] = ptx::pack(input(row), input(row + 1));
+  }
+}
+
+template <int... kIndex>
+BnnKernel kernel_among(int network_class, std::integer_sequence<int, kIndex...> /*classes*/) {
+  const BnnKernel all[] = {ptx::entry(sample_on_tensor_cores<kIndex>)...,
+                           ptx::entry(sample_in_float32)};
+  return all[network_class];
+}
+
+}  // namespace
+
+BnnKernel bnn_kernel(int network_class) {
+  return kernel_among(network_class, std::make_integer_sequence<int, kFloatClass>{});
+}
+
+BnnRecordsKernel bnn_records_kernel() { return ptx::entry(write_bnn_records); }
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,28 @@
+// The states of a study's unfinished candidates, by name. The caller holds the StudyLock.
+#pragma once
+
+#include <functional>
+
+#include "base/text.hpp"
+#include "results/sqlite.hpp"
+
+namespace lockstep {
+
+class CheckpointStore {
+ public:
+  // It has its own connection, since trials are written meanwhile.
+  CheckpointStore(const std::filesystem::path& database, int64_t study_id);
+
+  // Empty if there is none.
+  sqlite::Blob load(const std::string& name);
+  // One transaction, which also drops those that are `spent`.
+  void save(const Names& names, const std::function<sqlite::Blob(size_t)>& state_of,
+            const Names& spent);
+  void clear();
+
+ private:
+  sqlite::Connection db_;
+  int64_t study_id_;
+};
+
+}  // namespace lockstep

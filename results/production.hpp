@@ -1,0 +1,19 @@
+// The long sample that a search's winner goes on to.
+#pragma once
+
+#include "engine/metrics.hpp"
+
+namespace lockstep {
+
+struct Production {
+  int64_t trial = 0;
+  std::string settings;  // JSON: the study's keys for it
+  double seconds = 0;
+  std::string failure;  // if there is one, the final model is the trial's
+  Metrics metrics, test;
+
+  static Production from_json(const Json& json);
+  Json json() const;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,90 @@
+#include "studies/run/checkpoints.hpp"
+
+#include <atomic>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/hash.hpp"
+#include "base/stopwatch.hpp"
+#include "base/version.hpp"
+#include "studies/record.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr double kTrainingPerSaving = 10;  // in time, at least
+
+// Raised with another signal, or after some seconds. It is never due the first time that it is
+// asked, so that there is progress to save.
+class Alarm final : public kernels::StopSignal {
+ public:
+  Alarm(const kernels::StopSignal& stop, double seconds) : stop_(stop), seconds_(seconds) {}
+
+  bool raised() const override {
+    if (stop_.raised()) was_stopped_ = true;
+    if (was_asked_.exchange(true) && clock_.seconds() >= seconds_) was_due_ = true;
+    return was_stopped_ || was_due_;
+  }
+
+  bool was_stopped() const { return was_stopped_; }
+  bool was_due() const { return was_due_; }
+
+ private:
+  const kernels::StopSignal& stop_;
+  double seconds_;
+  Stopwatch clock_;
+  mutable std::atomic<bool> was_asked_ = false;
+  mutable std::atomic<bool> was_stopped_ = false;
+  mutable std::atomic<bool> was_due_ = false;
+};
+
+template <class To, class From>
+std::vector<To> as_bytes_of(const std::vector<From>& from) {
+  const auto* first = reinterpret_cast<const To*>(from.data());
+  return {first, first + from.size()};
+}
+
+}  // namespace
+
+// A study without trials may be changed at will, and a state means nothing to another version.
+Checkpoints::Checkpoints(CheckpointStore store, const Study& study, const StudyRecord& record)
+    : store_(std::move(store)),
+      interval_(study.checkpoint_seconds),
+      study_key_(version() + record.identity + record.events),
+      production_key_(dump(production_json(study))) {}
+
+std::unique_ptr<Population> Checkpoints::train(Engine& engine,
+                                               std::span<const Candidate> candidates,
+                                               const kernels::StopSignal& stop) {
+  std::vector<Candidate> resumed(candidates.begin(), candidates.end());
+  Names names;
+  for (Candidate& candidate : resumed) {
+    const sqlite::Blob state = store_.load(names.emplace_back(name_of(candidate)));
+    if (!state.empty()) candidate.state = as_bytes_of<std::byte>(state);
+  }
+  std::unique_ptr<Population> population = engine.pack(std::exchange(resumed, {}));
+  for (double interval = interval_;;) {
+    const Alarm alarm(stop, interval);
+    population->advance(Population::kToTheEnd, alarm);
+    if (!alarm.was_stopped() && !alarm.was_due()) break;
+    const Stopwatch clock;
+    store_.save(
+        names, [&](size_t i) { return as_bytes_of<uint8_t>(population->save(i)); },
+        std::exchange(spent_, {}));
+    if (alarm.was_stopped()) return population;
+    interval = std::max(interval_, kTrainingPerSaving * clock.seconds());
+  }
+  std::ranges::move(names, std::back_inserter(spent_));
+  return population;
+}
+
+std::string Checkpoints::name_of(const Candidate& candidate) const {
+  Hash hash;
+  hash.add(study_key_);
+  hash.add(dump(candidate.config.json()));
+  hash.add(candidate.steps);
+  hash.add(candidate.winner ? production_key_ : "");
+  return hash.hex();
+}
+
+}  // namespace lockstep

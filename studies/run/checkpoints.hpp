@@ -1,0 +1,29 @@
+// Trains candidates whose runs are long, so that an interrupt or a kill loses little.
+#pragma once
+
+#include "results/checkpoint_store.hpp"
+#include "studies/study.hpp"
+
+namespace lockstep {
+
+class Checkpoints {
+ public:
+  Checkpoints(CheckpointStore store, const Study& study, const StudyRecord& record);
+
+  // Packs the candidates, each from its last checkpoint, and advances them until they end or pause.
+  // Their states are saved every search.checkpoint_seconds, and at `stop`.
+  std::unique_ptr<Population> train(Engine& engine, std::span<const Candidate> candidates,
+                                    const kernels::StopSignal& stop);
+  // Once nothing is left to resume.
+  void clear() { store_.clear(); }
+
+ private:
+  std::string name_of(const Candidate& candidate) const;
+
+  CheckpointStore store_;
+  double interval_;
+  std::string study_key_, production_key_;
+  Names spent_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,87 @@
+#include "tools/bench/chains.hpp"
+
+#include <numeric>
+
+#include "base/stopwatch.hpp"
+#include "engine/bnn/family.hpp"
+#include "tools/bench/workloads.hpp"
+
+namespace lockstep::bench {
+namespace {
+
+constexpr EventSet kChainEvents{.rule = Rule::kSurface, .inputs = 19, .training = 10000};
+constexpr int kChainUnits = 10;
+constexpr size_t kChainsInATrial = 8;
+constexpr int kRounds = 4;
+constexpr int kTrajectories = 5;  // in a round
+constexpr double kLeastAcceptance = 0.8;
+constexpr double kLeastR2 = 0.85;  // the best linear model has 0.8
+
+// Their step sizes run from 0.0008 to 0.001.
+std::vector<Candidate> sampler_trials(size_t count) {
+  std::vector<Candidate> trials;
+  for (size_t i = 0; i < count; ++i) {
+    Config config = defaults_of(bnn::family().parameters(Task::kRegression));
+    config.set("hidden", Layers{kChainUnits});
+    config.set("noise_scale", 1.0);
+    config.set("step_size", 1e-3 - 2e-4 * static_cast<double>(i) / static_cast<double>(count));
+    config.set("leapfrog_steps", int64_t{100});
+    config.set("jitter", 0.0);
+    config.set("replicate", static_cast<int64_t>(i));
+    trials.push_back({config});
+  }
+  return trials;
+}
+
+}  // namespace
+
+const std::vector<ChainWorkload>& chain_workloads() {
+  static const std::vector<ChainWorkload> all{{"hmc-many", kGpuPopulation, 32}, {"hmc-few", 8, 8}};
+  return all;
+}
+
+ChainTiming time_chains(std::string_view what, size_t chains, const Rig& rig) {
+  const size_t each = std::gcd(chains, kChainsInATrial);
+  const std::vector<Candidate> trials = sampler_trials(chains / each);
+  EngineOptions options{.objective = "r2",
+                        .settings = defaults_of(bnn::family().settings()),
+                        .warn = rig.warn,
+                        .first = trials.front().config};
+  options.settings.set("precision", rig.precision);
+  options.settings.set("sampler.chains", static_cast<int64_t>(each));
+  options.settings.set("sampler.warmup", int64_t{0});
+  options.settings.set("sampler.draws", int64_t{kRounds * kTrajectories});
+  options.settings.set("sampler.keep", int64_t{1});
+  const std::unique_ptr<Engine> engine =
+      bnn::family().prepare(kChainEvents.generate(), rig.device, options);
+
+  ChainTiming timing{.device = engine->description(), .chains = chains, .acceptance = 1, .r2 = 1};
+  std::vector<double> seconds(kRounds);
+  for_each_wave(*engine, trials, rig, [&](Population& population) {
+    for (int round = 0; round < kRounds; ++round) {
+      const Stopwatch clock;
+      population.advance((round + 1) * kTrajectories, kernels::NeverStop());
+      seconds[round] += clock.seconds();
+    }
+    for (const Evaluation& trial : population.evaluate()) {
+      const double acceptance = value_of(trial.metrics, "acceptance");
+      const double r2 = value_of(trial.metrics, "r2");
+      if (!(acceptance >= kLeastAcceptance) || !(r2 >= kLeastR2)) {
+        throw std::runtime_error(
+            fmt::format("the chains of {} did not sample: a trial has acceptance {:.3g} and r2 "
+                        "{:.3g}, and needs {} and {}.",
+                        what, acceptance, r2, kLeastAcceptance, kLeastR2));
+      }
+      timing.acceptance = std::min(timing.acceptance, acceptance);
+      timing.r2 = std::min(timing.r2, r2);
+      timing.gradients += value_of(trial.metrics, "gradients") / kRounds;
+    }
+  });
+  timing.first_seconds = seconds.front();
+  timing.seconds = median({seconds.begin() + 1, seconds.end()});
+  timing.flops = timing.gradients * kChainEvents.training *
+                 flops_per_event({kChainEvents.inputs, kChainUnits, 1});
+  return timing;
+}
+
+}  // namespace lockstep::bench

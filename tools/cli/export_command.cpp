@@ -1,0 +1,67 @@
+// `export`: a stored model in another program's format.
+#include <nlohmann/json.hpp>
+
+#include "base/version.hpp"
+#include "results/database.hpp"
+#include "results/reader.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/cli/output.hpp"
+#include "tools/cli/table_writer.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The first chain has the name itself.
+fs::path file_of_chain(fs::path path, size_t index) {
+  if (index == 0) return path;
+  return path.replace_filename(
+      fmt::format("{}_{}{}", path.stem().string(), index + 1, path.extension().string()));
+}
+
+// Readers take the layout from the comments that CmdStan puts first.
+std::string stan_comments(size_t index, size_t draws) {
+  return fmt::format(
+      "# generator = lockstep {}\n# model = lockstep\n# method = sample\n#   sample\n"
+      "#     num_samples = {}\n#     num_warmup = 0\n#     save_warmup = 0\n#     thin = 1\n"
+      "#     algorithm = hmc\n# id = {}\n",
+      version(), draws, index + 1);
+}
+
+}  // namespace
+
+int export_model(const Arguments& arguments) {
+  std::vector<Table> chains;
+  {
+    sqlite::Connection db = open_for_reading(arguments.database);
+    const StudyReader reader(db, arguments.study);
+    chains = (arguments.trial ? reader.model(*arguments.trial) : reader.final_model())->draws();
+  }
+  const fs::path path = arguments.output.value_or("");
+  std::error_code absent;
+  if (fs::exists(path, absent) && !fs::is_regular_file(path, absent)) {
+    refuse(
+        "each chain takes a file, named after {}, which is not one. Give a name such as fit.csv.",
+        path.string());
+  }
+  if (const fs::path stale = file_of_chain(path, chains.size()); fs::exists(stale, absent)) {
+    refuse("{} would pass for one more of these {}. Remove it, or choose another name.",
+           stale.string(), counted(chains.size(), "chain"));
+  }
+  Names files;
+  for (size_t i = 0; i < chains.size(); ++i) {
+    files.push_back(file_of_chain(path, i).string());
+    save_csv(chains[i], files.back(), stan_comments(i, chains[i].rows()));
+  }
+  if (arguments.json) {
+    print_json({{"files", files}, {"draws", chains.front().rows()}});
+  } else {
+    constexpr size_t kFilesShown = 4;
+    fmt::print(stderr, "Wrote {} of {}, a file for each: {}.\n", counted(chains.size(), "chain"),
+               counted(chains.front().rows(), "draw"), join(files, kFilesShown));
+  }
+  return kSuccess;
+}
+
+}  // namespace lockstep::cli
