@@ -30,11 +30,15 @@ std::vector<double> sorted_sample(std::span<const double> values) {
   return sample;
 }
 
+double nearest_quantile(std::span<const double> sorted, double share) {
+  return sorted[std::llround(share * static_cast<double>(sorted.size() - 1))];
+}
+
 // The different values among those at `steps` + 1 evenly spaced ranks.
 std::vector<double> quantiles_of(std::span<const double> sorted, int steps) {
   std::vector<double> found;
   for (int step = 0; step <= steps; ++step) {
-    const double value = quantile_of(sorted, static_cast<double>(step) / steps);
+    const double value = nearest_quantile(sorted, static_cast<double>(step) / steps);
     if (found.empty() || value > found.back()) found.push_back(value);
   }
   return found;
@@ -42,9 +46,9 @@ std::vector<double> quantiles_of(std::span<const double> sorted, int steps) {
 
 // The median and the interquartile range or, where that is 0, half the range.
 Scaling robust_scaling(std::span<const double> sorted) {
-  const double spread = quantile_of(sorted, 0.75) / 2 - quantile_of(sorted, 0.25) / 2;
+  const double spread = nearest_quantile(sorted, 0.75) / 2 - nearest_quantile(sorted, 0.25) / 2;
   const double unit = spread > 0 ? 2 * spread : sorted.back() / 2 - sorted.front() / 2;
-  return {quantile_of(sorted, 0.5), std::min(unit, std::numeric_limits<double>::max())};
+  return {nearest_quantile(sorted, 0.5), std::min(unit, std::numeric_limits<double>::max())};
 }
 
 // Equal values take the middle of their ranks.

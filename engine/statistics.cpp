@@ -1,13 +1,18 @@
 #include "engine/statistics.hpp"
 
+#include <algorithm>
 #include <unsupported/Eigen/SpecialFunctions>
 
 namespace lockstep {
 
 double normal_quantile(double share) { return Eigen::numext::ndtri(share); }
 
+// Rounded as SciPy's mquantiles rounds, which decides on which side equal draws fall in ArviZ.
 double quantile_of(std::span<const double> sorted, double share) {
-  return sorted[std::llround(share * static_cast<double>(sorted.size() - 1))];
+  const double rank = static_cast<double>(sorted.size()) * share + (1 - share);
+  const size_t below = std::clamp<size_t>(static_cast<size_t>(rank), 1, sorted.size());
+  const double part = rank - static_cast<double>(below);
+  return (1 - part) * sorted[below - 1] + part * sorted[std::min(below, sorted.size() - 1)];
 }
 
 }  // namespace lockstep

@@ -3,14 +3,15 @@ include(GoogleTest)
 
 # What runs on each back end, and so also on the emulated GPU.
 add_library(lockstep_engine_tests OBJECT
-  support/against_reference.cpp support/backends.cpp support/reference_metrics.cpp
-  support/reference_mlp.cpp support/samples.cpp
-  engine/gpu_paths_test.cpp engine/mlp_reference_test.cpp engine/neuron_input_test.cpp
-  engine/population_test.cpp engine/scoring_test.cpp engine/streaming_test.cpp)
+  support/against_reference.cpp support/backends.cpp support/chains.cpp support/reference_bnn.cpp
+  support/reference_metrics.cpp support/reference_mlp.cpp support/samples.cpp
+  engine/bnn_kernels_test.cpp engine/gpu_paths_test.cpp engine/mlp_reference_test.cpp
+  engine/neuron_input_test.cpp engine/population_test.cpp engine/scoring_test.cpp
+  engine/streaming_test.cpp)
 target_link_libraries(lockstep_engine_tests PUBLIC lockstep_engine GTest::gmock GTest::gtest_main)
 
-# Unoptimised or sanitized, the reference would take most of the tests' time.
-set_source_files_properties(support/reference_mlp.cpp PROPERTIES
+# Unoptimised or sanitized, the references would take most of the tests' time.
+set_source_files_properties(support/reference_bnn.cpp support/reference_mlp.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 
 add_executable(lockstep_tests
@@ -18,19 +19,21 @@ add_executable(lockstep_tests
   base/text_test.cpp
   kernels/cpu_test.cpp kernels/metrics_test.cpp kernels/random_test.cpp
   search/bracket_test.cpp search/controller_test.cpp search/space_test.cpp
-  engine/cpu_paths_test.cpp engine/preprocessing_test.cpp engine/stopping_test.cpp
+  engine/bnn_population_test.cpp engine/cpu_paths_test.cpp engine/hmc_test.cpp
+  engine/posteriors_test.cpp engine/preprocessing_test.cpp engine/stopping_test.cpp
   results/store_test.cpp
   studies/csv_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
   studies/background_test.cpp studies/device_memory_test.cpp studies/forecast_test.cpp
   studies/final_test.cpp studies/folds_test.cpp studies/pruning_test.cpp
-  studies/study_file_test.cpp studies/tables_test.cpp
+  studies/sampling_test.cpp studies/study_file_test.cpp studies/tables_test.cpp
   tools/bench_test.cpp tools/command_line_test.cpp tools/progress_test.cpp tools/tune_test.cpp)
 target_link_libraries(lockstep_tests PRIVATE lockstep_engine_tests lockstep_tools)
-add_dependencies(lockstep_tests lockstep) # the end-to-end tests run the program beside them
-gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+add_dependencies(lockstep_tests lockstep eight_schools) # end-to-end tests run them
+gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}) # from where ../shared is found
 
 if(LOCKSTEP_HAS_CUDA)
-  target_sources(lockstep_tests PRIVATE kernels/schedule_test.cpp)
+  target_sources(lockstep_tests PRIVATE engine/hmc_targets.cu kernels/schedule_test.cpp)
   target_link_libraries(lockstep_tests PRIVATE CUDA::toolkit)
   add_subdirectory(emulator)
 endif()

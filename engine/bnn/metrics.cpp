@@ -13,7 +13,9 @@ constexpr double kEnoughDraws = 100;
 std::vector<MetricInfo> of_sampler() {
   using enum Direction;
   return {
-      {"ess_per_gradient", kMaximise, "`ess_bulk` over the gradients of all draws."},
+      {"ess_per_gradient", kMaximise,
+       "The effective draws that a gradient earns within a chain; see "
+       "[Objectives](bayesian-networks.md#objectives)."},
       {"esjd_per_gradient", kMaximise,
        "The expected squared jump of the network's coordinates, over the gradients that it takes."},
       {"acceptance_distance", kMinimise, "Of `acceptance` from `sampler.target_acceptance`."},
@@ -31,6 +33,16 @@ std::vector<MetricInfo> of_sampler() {
       {"step_size", kNone, "As it was given or tuned."},
       {"leapfrog_steps", kNone, "Their mean over the draws."},
       {"gradients", kNone, "Of all chains' draws, without the warm-up."}};
+}
+
+// The usual estimate is about the number of chains whenever they sit in different modes, or hardly
+// move, and would then reward nothing but short trajectories.
+double earned_draws(const hmc::Mixing& mixing, int chains) {
+  constexpr double kWorthOfRandomWalk = 3;  // that is far from covering its range
+  double times = 1 / mixing.log_density.ess_within;
+  for (const hmc::Diagnostics& probe : mixing.probes) times += 1 / probe.ess_within;
+  const double harmonic_mean = static_cast<double>(mixing.probes.size() + 1) / times;
+  return std::max(harmonic_mean - kWorthOfRandomWalk * chains, 0.0);
 }
 
 }  // namespace
@@ -55,7 +67,7 @@ Metrics sampler_metrics(const hmc::Mixing& mixing, const hmc::Chains& chains,
   const auto gradients = static_cast<double>(mixing.gradients);
   double error = 0;
   for (const hmc::Diagnostics& probe : mixing.probes) error = std::max(error, probe.mc_error);
-  return {{"ess_per_gradient", mixing.ess_bulk() / gradients},
+  return {{"ess_per_gradient", earned_draws(mixing, chains.count) / gradients},
           {"esjd_per_gradient", mixing.jumps / gradients},
           {"acceptance_distance", std::abs(mixing.acceptance - target_acceptance)},
           {"acceptance", mixing.acceptance},

@@ -58,11 +58,14 @@ class LengthClimb {
     constexpr double kAveraging = 0.1;
     if (!std::isfinite(slope * slope) || slope == 0) return;
     weight_ = kMemory * weight_ + 1;
-    square_ += (slope * slope - square_) / weight_;
+    square_ = std::lerp(square_, slope * slope, 1 / weight_);
     latest_ += rate * slope / std::sqrt(square_);
     latest_ = std::fmin(std::fmax(latest_, 0), std::log(most_steps));
     average_ += kAveraging * (latest_ - average_);
   }
+
+  // Slopes from far outside the posterior would dwarf all later ones.
+  void forget_slopes() { weight_ = 0; }
 
   double to_try() const { return std::exp(latest_); }
   double best() const { return std::exp(average_); }

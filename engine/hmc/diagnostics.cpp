@@ -130,6 +130,15 @@ double effective_size(const Halves& halves) {
   return size / std::max(time, 1 / std::log10(size));
 }
 
+Values centred(std::span<const double> draws, size_t length) {
+  Values all;
+  for (; !draws.empty(); draws = draws.subspan(length)) {
+    const double mean = mean_of(draws.first(length));
+    for (const double value : draws.first(length)) all.push_back(value - mean);
+  }
+  return all;
+}
+
 Values in_order(std::span<const double> values) {
   Values sorted(values.begin(), values.end());
   std::ranges::sort(sorted);
@@ -147,7 +156,8 @@ Diagnostics diagnose(std::span<const double> draws, size_t chains) {
   }
   const Halves halves = Halves::of(draws, chains);
   const Halves scores = normal_scores(halves);
-  const double median = quantile_of(in_order(halves.values), 0.5);
+  const Values middle = in_order(halves.values);
+  const double median = (middle[middle.size() / 2 - 1] + middle[middle.size() / 2]) / 2;
   const Halves folded = halves.changed([&](double value) { return std::abs(value - median); });
   found.r_hat =
       std::fmax(Variances::of(scores).r_hat(), Variances::of(normal_scores(folded)).r_hat());
@@ -159,6 +169,7 @@ Diagnostics diagnose(std::span<const double> draws, size_t chains) {
   };
   found.ess_tail = std::min(size_below(0.05), size_below(0.95));
   found.mc_error = found.sd / std::sqrt(effective_size(halves));
+  found.ess_within = effective_size(normal_scores(Halves::of(centred(draws, length), chains)));
   return found;
 }
 

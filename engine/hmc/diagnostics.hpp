@@ -14,6 +14,8 @@ struct Diagnostics {
   double ess_bulk;
   double ess_tail;  // the lesser of the 5% and the 95% quantile's
   double mc_error;  // of the mean
+  // The bulk size with each chain centred on its own mean, as if all were in one mode.
+  double ess_within;
 };
 
 // `draws` is [chain][draw]. If a chain never changes, the sample sizes are 0, and R-hat and the

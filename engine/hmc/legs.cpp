@@ -12,6 +12,7 @@ namespace {
 
 // Long enough to hide a launch, and short enough to stop soon and to deal the device out anew.
 constexpr double kSecondsOfLeg = 0.1;
+constexpr double kFewestGradients = 32;  // since a leg starts with one, and with a density
 constexpr double kMostGrowth = 8;
 constexpr size_t kMostOutputBytes = size_t{64} << 20;
 constexpr size_t kWorkPerByte = 4;  // of absorbing
@@ -68,7 +69,7 @@ std::vector<LegRunner::Booking> LegRunner::book(std::span<const Entrant> entrant
   size_t bytes_of_one = 0;  // transition of each chain
   for (const Entrant& entrant : entrants) {
     const Chains& chains = entrant.stage->chains();
-    allowance = std::max(allowance, work_of(entrant));
+    allowance = std::max({allowance, work_of(entrant), kFewestGradients * entrant.cost});
     bytes_of_one += chains.count * (chains.dimension * sizeof(double) + sizeof(Transition));
   }
   const size_t room =

@@ -1,5 +1,7 @@
 #include "engine/hmc/warmup.hpp"
 
+#include <bit>
+
 #include "base/parallel.hpp"
 
 namespace lockstep::hmc {
@@ -9,7 +11,7 @@ constexpr double kFirstStepSize = 0.01;
 constexpr double kFirstSteps = 8;
 constexpr double kTuningJitter = 0.5;
 constexpr double kLoose = 0.05;  // dual averaging from a blind guess
-constexpr double kStiff = 0.25;  // and from a good one
+constexpr double kStiff = 0.5;   // and from a good one
 constexpr double kFastClimb = 0.1;
 constexpr double kSlowClimb = 0.04;
 
@@ -52,12 +54,14 @@ void Warmup::absorb(std::span<const Leg> legs) {
     watch(chain, legs[chain], done);
     if (done == window_end) close_window(chain, done - window_start_);
   });
-  if (done == window_end) window_start_ = done;
   if (plan_.tunes_steps) {
     double slope = 0;
     for (const double one : slopes) slope += one;
     steps_.update(slope, done < window_end ? kFastClimb : kSlowClimb, plan_.most_steps);
   }
+  if (done == window_end) window_start_ = done;
+  if (done == window_end || (!plan_.tunes_mass && std::has_single_bit(chains_.transitions)))
+    steps_.forget_slopes();
   set_next();
 }
 

@@ -112,10 +112,10 @@ class CpuBnnKernels final : public BnnKernels {
       const size_t floats = routines_.bnn_floats(posteriors[job.target].shape, events_, true);
       if (floats <= benches_.stride) continue;
       const size_t stride = round_up(floats, kAllocationAlignment);
-      memory_ = allocate_zeroed(threads_ * stride * sizeof(float));
+      memory_ = allocate_zeroed(threads_.count() * stride * sizeof(float));
       benches_ = {reinterpret_cast<float*>(memory_.get()), stride};
     }
-    for_each_chain(jobs, threads_, [&](const ChainJob& job) {
+    threads_.for_each(jobs, [&](const ChainJob& job) {
       const FlushSubnormals flush;
       const BnnPosterior& posterior = posteriors[job.target];
       ThreadSums sums(posterior, events_, routines_, benches_);
@@ -126,7 +126,7 @@ class CpuBnnKernels final : public BnnKernels {
  private:
   BnnEvents events_;
   const Routines& routines_;
-  int threads_;
+  ChainThreads threads_;
   DeviceMemory memory_;
   Benches benches_{};
 };

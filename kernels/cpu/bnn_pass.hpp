@@ -21,7 +21,7 @@ class BnnPass {
       }
     }
     tallies_ = arena.take(events_.tallies(), kBnnChunk);
-    if (goes_back) tally_sums_ = arena.take(kRows * events_.tallies());
+    if (goes_back) tally_sums_ = arena.take(events_.tallies());
   }
 
   // [output][event of the stretch].
@@ -52,7 +52,11 @@ class BnnPass {
   void differentiate(float* slopes) {
     for_each_chunk([&](int /*first*/, int /*count*/) {
       weigh();
-      add_products(tally_sums_, values_[0].from(events_.inputs), 1, tallies_, events_.tallies());
+      for (int k = 0; k < events_.tallies(); ++k) {
+        Floats sum{};
+        for (int v = 0; v < vectors_; ++v) sum += tallies_[k][v];
+        tally_sums_[k] += sum;
+      }
       for (int l = shape_.hidden; l >= 0; --l) {
         const BnnLayer& layer = shape_.layers[l];
         add_products(sums_[l], values_[l], layer.inputs + 1, deltas_[l], layer.outputs);
@@ -61,8 +65,10 @@ class BnnPass {
     });
     for (int l = 0; l <= shape_.hidden; ++l) {
       const BnnLayer& layer = shape_.layers[l];
-      for (int i = layer.offset; i < layer.end(); ++i) {
-        slopes[i] = total_of(sums_[l][i - layer.offset])[0];
+      for (int i = 0; i <= layer.inputs; ++i) {
+        const Floats* sums = row_of(sums_[l], i - i % kRows, layer.outputs) + i % kRows;
+        float* row = row_of(slopes + layer.offset, i, layer.outputs);
+        for (int j = 0; j < layer.outputs; ++j) row[j] = total_of(sums[j * kRows])[0];
       }
     }
     for (int k = 0; k < events_.tallies(); ++k) {
@@ -84,13 +90,17 @@ class BnnPass {
       vectors_ = vectors_in(count);
       // Only read.
       values_[0] = {vectors(const_cast<float*>(events_.at(stretch_.first + first))), kChunkVectors};
-      forward();
+      forward(
+          events_.at(stretch_.first + (first + count < stretch_.count ? first + count : first)));
       visit(first, count);
     }
   }
 
-  // Leaves the activations' slopes in the deltas.
-  [[gnu::noinline]] void forward() {
+  // Leaves the activations' slopes in the deltas. They load little, so the `next` chunk is fetched
+  // meanwhile.
+  [[gnu::noinline]] void forward(const float* next) {
+    constexpr int kLine = 16;  // floats
+    const float* last = next + events_.rows() * kBnnChunk - 2 * kLine;
     for (int l = 0; l <= shape_.hidden; ++l) {
       const BnnLayer& layer = shape_.layers[l];
       const Matrix values = values_[l + 1];
@@ -104,11 +114,15 @@ class BnnPass {
                          layer.inputs + 1});
       if (l == shape_.hidden) return;
       with_activation(shape_.activation, [=, units = layer.outputs]<class Function>(Function) {
+        const float* ahead = next;
         for (int j = 0; j < units; ++j) {
           for (int v = 0; v < vectors; ++v) {
-            const Response<Floats> response = Function::template at<SimdMath>(values[j][v]);
+            const Response<Floats> response = Function::template at<BulkMath>(values[j][v]);
             values[j][v] = response.value;
             slopes[j][v] = response.slope;
+            __builtin_prefetch(ahead);
+            __builtin_prefetch(ahead + kLine);
+            ahead = lesser(ahead + 2 * kLine, last);
           }
         }
       });
@@ -133,6 +147,14 @@ class BnnPass {
     const Matrix product = values_[l];
     const Matrix deltas = deltas_[l - 1];
     const int vectors = vectors_;
+    if (layer.outputs == 1) {
+      const Floats* above = deltas_[l][0];
+      for (int i = 0, units = layer.inputs; i < units; ++i) {
+        const float weight = stretch_.weights[layer.offset + i];
+        for (int v = 0; v < vectors; ++v) deltas[i][v] *= weight * above[v];
+      }
+      return;
+    }
     multiply_in_place({product,
                        {stretch_.weights + layer.offset, layer.outputs, 1},
                        deltas_[l],
@@ -144,7 +166,8 @@ class BnnPass {
     }
   }
 
-  // sums[i][j] += left[i] * right[j], lane by lane. The sums have spare rows, up to a whole block.
+  // sums[i][j] += left[i] * right[j], lane by lane. The sums are [block of rows][j][row of the
+  // block].
   [[gnu::noinline]] void add_products(Floats* sums, Matrix left, int rows, Matrix right,
                                       int columns) const {
     const int vectors = vectors_;
@@ -152,14 +175,14 @@ class BnnPass {
       const Floats* a[kRows];
       for (int r = 0; r < kRows; ++r) a[r] = left[lesser(row + r, rows - 1)];
       for_each_block<kColumns>(columns, [&](auto width, int column) LOCKSTEP_INLINED {
-        add_block<width>(row_of(sums, row, columns) + column, columns, a, right[column], vectors);
+        add_block<width>(row_of(sums, row, columns) + column * kRows, a, right[column], vectors);
       });
     }
   }
 
   template <int kWide>
-  LOCKSTEP_PORTABLE static void add_block(Floats* sums, int stride, const Floats* const* a,
-                                          const Floats* b, int vectors) {
+  LOCKSTEP_PORTABLE static void add_block(Floats* sums, const Floats* const* a, const Floats* b,
+                                          int vectors) {
     Floats block[kRows][kWide];
     const auto for_each_sum = [&](auto visit) LOCKSTEP_INLINED {
       LOCKSTEP_UNROLL
@@ -168,13 +191,13 @@ class BnnPass {
         for (int r = 0; r < kRows; ++r) visit(block[r][c], r, c);
       }
     };
-    for_each_sum([&](Floats& s, int r, int c) LOCKSTEP_INLINED { s = sums[r * stride + c]; });
+    for_each_sum([&](Floats& s, int r, int c) LOCKSTEP_INLINED { s = sums[c * kRows + r]; });
     for (int v = 0; v < vectors; ++v) {
       for_each_sum([&](Floats& s, int r, int c) LOCKSTEP_INLINED {
         s = multiply_add(a[r][v], b[c * kChunkVectors + v], s);
       });
     }
-    for_each_sum([&](Floats s, int r, int c) LOCKSTEP_INLINED { sums[r * stride + c] = s; });
+    for_each_sum([&](Floats s, int r, int c) LOCKSTEP_INLINED { sums[c * kRows + r] = s; });
   }
 
   const BnnStretch& stretch_;

@@ -8,9 +8,18 @@
 
 namespace lockstep::kernels {
 
-// Threads take the jobs in order. If some throw, it throws what one of them did.
-void for_each_chain(std::span<const ChainJob> jobs, int threads,
-                    const std::function<void(const ChainJob&)>& run);
+class ChainThreads {
+ public:
+  explicit ChainThreads(int threads) : threads_(threads) {}
+
+  int count() const { return threads_; }
+  // Threads take the jobs in order. If some throw, it throws what one of them did.
+  void for_each(std::span<const ChainJob> jobs, const std::function<void(const ChainJob&)>& run);
+
+ private:
+  int threads_;
+  double seconds_per_step_ = 1;  // in the last call, which tells whether one thread will do
+};
 
 template <class Target>
 void run_on_this_thread(const Target& target, const ChainJob& job) {
@@ -22,8 +31,8 @@ void run_on_this_thread(const Target& target, const ChainJob& job) {
 // A thread for each chain.
 template <class Target>
 RunChains chains_on_cpu(Target target, int threads) {
-  return [=](std::span<const ChainJob> jobs) {
-    for_each_chain(jobs, threads, [&](const ChainJob& job) { run_on_this_thread(target, job); });
+  return [=, crew = ChainThreads(threads)](std::span<const ChainJob> jobs) mutable {
+    crew.for_each(jobs, [&](const ChainJob& job) { run_on_this_thread(target, job); });
   };
 }
 

@@ -35,13 +35,14 @@ struct SimdMath {
 
   // The rational function of degrees 9 and 8 with the least relative error, 1e-8, up to 8.25. From
   // there it goes on in proportion to x, and is cut off at 1.
+  template <Floats (*kDivide)(Floats, Floats) = divide>
   LOCKSTEP_PORTABLE static Floats tanh(Floats x) {
     const Floats t = at_most(x * x, 68);
     const Floats above =
         x * polynomial(t, 1.0F, 0.134314522F, 3.55581171e-3F, 2.16192584e-5F, 1.48071067e-8F);
     const Floats below =
         polynomial(t, 1.0F, 0.467647791F, 2.61051767e-2F, 3.3848625e-4F, 8.35881906e-7F);
-    return at_least(at_most(above / below, 1), -1);
+    return at_least(at_most(kDivide(above, below), 1), -1);
   }
 
   LOCKSTEP_PORTABLE static Floats sigmoid(Floats x) { return 1.0F / (1.0F + exp(-x)); }
@@ -106,6 +107,21 @@ struct SimdMath {
     return _mm256_max_ps(broadcast(limit), x);
 #else
     return greater(x, broadcast(limit));
+#endif
+  }
+};
+
+// For long runs of independent values, which would queue for the divider.
+struct BulkMath : SimdMath {
+  LOCKSTEP_PORTABLE static Floats tanh(Floats x) { return SimdMath::tanh<divide_by_normal>(x); }
+
+ private:
+  LOCKSTEP_PORTABLE static Floats divide_by_normal(Floats a, Floats b) {
+#ifdef __AVX512F__
+    const Floats guess = _mm512_maskz_rcp14_ps(0xFFFF, b);
+    return a * multiply_add(guess, multiply_add(-b, guess, broadcast(1)), guess);
+#else
+    return a / b;
 #endif
   }
 };

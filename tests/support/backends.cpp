@@ -12,6 +12,12 @@ std::vector<Backend> gpu_backends() {
   return {{"cuda_float32", "cuda", "float32"}, {"cuda_mixed", "cuda", "mixed"}};
 }
 
+std::vector<Backend> fastest_backends() {
+  std::vector<Backend> backends = gpu_backends();
+  backends.push_back({"cpu", "cpu", "float32"});
+  return backends;
+}
+
 std::vector<Backend> all_backends() {
   std::vector<Backend> backends = gpu_backends();
   for (const std::string set : {"baseline", "avx2", "avx512"}) {

@@ -14,6 +14,8 @@ struct Backend {
 void PrintTo(const Backend& backend, std::ostream* to);  // NOLINT: GoogleTest looks for this name
 std::vector<Backend> all_backends();
 std::vector<Backend> gpu_backends();
+// The GPU's, and then the CPU with its best instruction set.
+std::vector<Backend> fastest_backends();
 
 // Skips the test if this machine lacks the back end. With LOCKSTEP_REQUIRE_GPU=1, a missing GPU
 // fails it instead.

@@ -10,8 +10,9 @@
 
 namespace lockstep::test {
 
-Process::Process(const Workspace& workspace, Names arguments) : workspace_(workspace) {
-  const auto program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "lockstep";
+Process::Process(const Workspace& workspace, Names arguments, const std::string& name)
+    : workspace_(workspace) {
+  const auto program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
   arguments.insert(arguments.begin(), program);
   std::vector<char*> argv;
   for (std::string& argument : arguments) argv.push_back(argument.data());

@@ -1,4 +1,4 @@
-// Runs the lockstep program that lies beside the tests.
+// Runs a program that lies beside the tests.
 #pragma once
 
 #include <sys/types.h>
@@ -15,7 +15,7 @@ struct Exit {
 class Process {
  public:
   // Starts it in the workspace's folder.
-  Process(const Workspace& workspace, Names arguments);
+  Process(const Workspace& workspace, Names arguments, const std::string& name = "lockstep");
   ~Process();
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;

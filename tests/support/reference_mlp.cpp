@@ -11,16 +11,6 @@
 namespace lockstep::test {
 namespace {
 
-double activate(std::string_view name, double z) {
-  if (name == "sigmoid") return 1 / (1 + std::exp(-z));
-  if (name == "tanh") return std::tanh(z);
-  if (name == "radial") return std::exp(-z * z / 2);
-  if (name == "relu") return std::max(z, 0.0);
-  if (name == "selu") return 1.0507009873554805 * (z > 0 ? z : 1.6732632423543772 * std::expm1(z));
-  if (name == "silu") return z / (1 + std::exp(-z));
-  return z;
-}
-
 template <class Function>
 double slope(Function function, double x) {
   constexpr double kStep = 1e-7;
@@ -35,6 +25,16 @@ Weights zeros_like(Weights weights) {
 }
 
 }  // namespace
+
+double activate(std::string_view name, double z) {
+  if (name == "sigmoid") return 1 / (1 + std::exp(-z));
+  if (name == "tanh") return std::tanh(z);
+  if (name == "radial") return std::exp(-z * z / 2);
+  if (name == "relu") return std::max(z, 0.0);
+  if (name == "selu") return 1.0507009873554805 * (z > 0 ? z : 1.6732632423543772 * std::expm1(z));
+  if (name == "silu") return z / (1 + std::exp(-z));
+  return z;
+}
 
 ReferenceMlp::ReferenceMlp(Config config, Start start, int operand_bits)
     : config_(std::move(config)),

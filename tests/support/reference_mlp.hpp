@@ -13,6 +13,8 @@ using Vector = std::vector<double>;
 using Matrix = std::vector<Vector>;   // [input, then the bias][unit]
 using Weights = std::vector<Matrix>;  // [layer]
 
+double activate(std::string_view name, double z);
+
 struct Start {
   Weights weights, second_moments;
 };

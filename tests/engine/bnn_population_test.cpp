@@ -1,0 +1,98 @@
+// Groups of chains in a population, on each back end.
+#include "tests/support/chains.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace lockstep::test {
+namespace {
+
+using enum Evaluation::State;
+
+class BnnPopulations : public WithChains {
+ protected:
+  static Config tuned(const Layers& hidden, double step_size) {
+    return bnn_config(
+        {{"hidden", hidden}, {"step_size", step_size}, {"leapfrog_steps", int64_t{5}}});
+  }
+
+  // The events are several parts, which a lone group spreads over blocks or threads.
+  std::unique_ptr<Engine> fresh_engine() const {
+    return prepare_chains(bnn_events({.classes = 0, .train = 4500}), tuned({5}, 1e-3),
+                          {{"sampler.chains", int64_t{2}},
+                           {"sampler.warmup", int64_t{14}},
+                           {"sampler.draws", int64_t{12}},
+                           {"sampler.max_leapfrog_steps", int64_t{3}}});
+  }
+
+  static std::vector<double> finish(Population& population, size_t index = 0) {
+    population.advance(Population::kToTheEnd, kernels::NeverStop());
+    const Evaluation evaluation = population.evaluate().at(index);
+    EXPECT_EQ(evaluation.state, kComplete) << evaluation.reason;
+    return numbers_of(evaluation);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, BnnPopulations, testing::ValuesIn(fastest_backends()),
+                         testing::PrintToStringParamName());
+
+TEST_P(BnnPopulations, ATrialIsTheSameAloneAndInACrowd) {
+  const std::vector<Layers> shapes{{5}, {20}, {}, {4, 3}, {40}};
+  for (const size_t crowd : {shapes.size(), 2 * device_->parallelism() + shapes.size()}) {
+    std::vector<Config> configs;
+    for (size_t i = 0; i < crowd; ++i)
+      configs.push_back(tuned(shapes[i % shapes.size()], 1e-3 / (1 + i)));
+    const auto engine = fresh_engine();
+    const auto population = engine->pack(fresh(configs));
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      const auto lone = fresh_engine();
+      EXPECT_EQ(finish(*population, i), finish(*lone->pack(fresh({configs[i]})))) << i;
+    }
+  }
+}
+
+TEST_P(BnnPopulations, ASnapshotGoesOnAsIfNothingHadStopped) {
+  const Config config = tuned({5}, 1e-3);
+  const std::vector<double> whole = finish(*fresh_engine()->pack(fresh({config})));
+  for (const int legs : {0, 7, 11, 15}) {  // the warm-up has 14
+    const auto engine = fresh_engine();
+    const auto stopped = engine->pack(fresh({config}));
+    stopped->advance(5, Countdown(legs));
+    EXPECT_EQ(stopped->evaluate().at(0).state, kUnfinished);
+    const std::vector<Candidate> resumed{{config, stopped->save(0)}};
+    EXPECT_EQ(finish(*fresh_engine()->pack(resumed)), whole) << legs;
+  }
+}
+
+TEST_P(BnnPopulations, AStepThatIsAlwaysRejectedHasNoEffectiveDrawsAndFails) {
+  const auto engine = fresh_engine();
+  const auto population =
+      engine->pack(fresh({tuned({5}, 10), tuned({5}, 1e-3), tuned({5}, 1e-30)}));
+  finish(*population, 1);
+  const std::vector<Evaluation> found = population->evaluate();
+  EXPECT_EQ(found[0].state, kFailed);
+  EXPECT_THAT(found[0].reason, says({"2 of 2 chains were stuck", "10 is too large"}));
+  for (const char* metric : {"ess_bulk", "ess_tail", "ess_per_gradient", "acceptance"}) {
+    EXPECT_EQ(value_of(found[0].metrics, metric), 0) << metric;
+  }
+  EXPECT_EQ(value_of(found[0].metrics, "divergences"), 24);
+  EXPECT_THAT(found[2].reason, says({"stuck", "too small"}));
+}
+
+TEST_P(BnnPopulations, ChainsStartedFromMlpsFitAtOnce) {
+  const Events events = bnn_events({.classes = 0, .train = 3000});
+  const auto r2 = [&](const char* start) {
+    const Sampled found = sample(events,
+                                 {{"hidden", Layers{8}},
+                                  {"start", start},
+                                  {"step_size", 1e-5},
+                                  {"leapfrog_steps", int64_t{1}}},
+                                 {{"sampler.chains", int64_t{2}},
+                                  {"sampler.warmup", int64_t{0}},
+                                  {"sampler.draws", int64_t{4}}});
+    return value_of(found.evaluation.metrics, "r2");
+  };
+  EXPECT_LT(r2("random"), 0.5);
+  EXPECT_GT(r2("mlp"), 0.98);  // the noise leaves 0.996
+}
+
+}  // namespace
+}  // namespace lockstep::test

@@ -1,0 +1,61 @@
+// Targets with known posteriors, for either back end.
+#pragma once
+
+#include "kernels/common/device.hpp"
+#include "kernels/common/hmc/run_chains.hpp"
+
+namespace lockstep::test {
+
+// Coordinate i has mean i and standard deviation 10^(i - 2), and the first two are correlated.
+struct SkewedScales {
+  using Real = double;
+
+  static constexpr int kDimension = 5;
+  static constexpr double kCorrelation = 0.8;
+
+  LOCKSTEP_PORTABLE static double sd(int i) { return pow(10.0, i - 2); }
+
+  LOCKSTEP_PORTABLE static double log_density(const double* x) {
+    double slopes[kDimension];
+    gradient(x, slopes);
+    double sum = 0;
+    for (int i = 0; i < kDimension; ++i) sum += slopes[i] * (x[i] - i) / 2;
+    return sum;
+  }
+
+  LOCKSTEP_PORTABLE static void gradient(const double* x, double* slopes) {
+    for (int i = 0; i < kDimension; ++i) {
+      double z = (x[i] - i) / sd(i);
+      if (i < 2)
+        z = (z - kCorrelation * (x[1 - i] - (1 - i)) / sd(1 - i)) /
+            (1 - kCorrelation * kCorrelation);
+      slopes[i] = -z / sd(i);
+    }
+  }
+};
+
+// Standard normal coordinates, which a team shares.
+struct WideNormal {
+  using Real = float;
+
+  static constexpr int kDimension = 300;
+
+  template <class Team>
+  LOCKSTEP_PORTABLE static double log_density(Team& team, const float* x) {
+    double sum = 0;
+    team.for_each(kDimension, [&](int i) { sum -= x[i] * x[i] / 2; });
+    return team.sum(sum);
+  }
+
+  template <class Team>
+  LOCKSTEP_PORTABLE static void gradient(Team& team, const float* x, float* slopes) {
+    team.for_each(kDimension, [&](int i) { slopes[i] = -x[i]; });
+    team.sync();
+  }
+};
+
+// A build without CUDA has neither.
+[[gnu::weak]] kernels::RunChains on_gpu(SkewedScales target, kernels::Device& device);
+[[gnu::weak]] kernels::RunChains on_gpu(WideNormal target, kernels::Device& device);
+
+}  // namespace lockstep::test

@@ -1,0 +1,93 @@
+#include "tests/support/chains.hpp"
+
+#include "engine/bnn/family.hpp"
+
+namespace lockstep::test {
+namespace {
+
+Config as_config(const Changes& changes) {
+  Config config;
+  for (const auto& [name, value] : changes) config.set(name, value);
+  return config;
+}
+
+struct OneStep final : hmc::Stage {
+  hmc::Chains own;
+  Step step;
+
+  hmc::Chains& chains() override { return own; }
+  int transitions_left() const override { return own.transitions == 0 ? 1 : 0; }
+  bool adapts() const override { return true; }
+
+  void absorb(std::span<const hmc::Leg> legs) override {
+    const hmc::Leg& leg = legs[0];
+    const auto end = [&](int which) {
+      const auto part = leg.ends.subspan(which * leg.draws.size(), leg.draws.size());
+      return std::vector(part.begin(), part.end());
+    };
+    step = {leg.transitions[0],
+            {leg.draws.begin(), leg.draws.end()},
+            end(kernels::kGradient),
+            end(kernels::kProposal),
+            end(kernels::kVelocity)};
+  }
+};
+
+}  // namespace
+
+Config bnn_config(const Changes& changes) {
+  return defaults_of(bnn::declare_parameters(Task::kRegression), as_config(changes));
+}
+
+Events bnn_events(const Problem& problem) {
+  Events events = make_events(problem);
+  for (double& weight : events.train.weights) weight = std::abs(weight);
+  return events;
+}
+
+Step take_step(kernels::Device& device, const kernels::RunChains& run,
+               const std::vector<double>& start, const hmc::Trajectory& trajectory) {
+  OneStep stage;
+  stage.own = {1,
+               static_cast<int>(start.size()),
+               kernels::make_key(kSeed),
+               0,
+               start,
+               std::vector(start.size(), 1.0),
+               trajectory};
+  hmc::LegRunner(device).run({{&stage, 0, 1}}, run, kernels::NeverStop());
+  return stage.step;
+}
+
+EngineOptions WithChains::options(const Config& first, const Changes& settings) {
+  Config changed = as_config(settings);
+  changed.set("precision", GetParam().precision);
+  return {.seed = kSeed,
+          .objective = "ess_per_gradient",
+          .settings = defaults_of(bnn::declare_settings(), changed),
+          .first = first};
+}
+
+kernels::RunChains WithChains::chains_of(const bnn::Workshop& workshop, const Config& config) {
+  return [&workshop, posterior = workshop.design_of({config}).posterior](
+             std::span<const kernels::ChainJob> jobs) {
+    workshop.kernels().run({&posterior, 1}, jobs);
+  };
+}
+
+std::unique_ptr<Engine> WithChains::prepare_chains(const Events& events, const Config& first,
+                                                   const Changes& settings) const {
+  return bnn::family().prepare(events, *device_, options(first, settings));
+}
+
+WithChains::Sampled WithChains::sample(const Events& events, const Changes& config,
+                                       const Changes& settings) const {
+  const auto engine = prepare_chains(events, bnn_config(config), settings);
+  const auto population = engine->pack(fresh({bnn_config(config)}));
+  population->advance(Population::kToTheEnd, kernels::NeverStop());
+  Evaluation evaluation = population->evaluate().at(0);
+  EXPECT_EQ(evaluation.state, Evaluation::State::kComplete) << evaluation.reason;
+  return {std::move(evaluation), population->model(0)};
+}
+
+}  // namespace lockstep::test

@@ -1,0 +1,42 @@
+// Bayesian networks and single transitions, for tests on each back end.
+#pragma once
+
+#include "engine/bnn/workshop.hpp"
+#include "tests/support/backends.hpp"
+#include "tests/support/samples.hpp"
+
+namespace lockstep::test {
+
+using Changes = std::vector<Config::Entry>;
+
+Config bnn_config(const Changes& changes = {});
+// As make_events, without negative weights.
+Events bnn_events(const Problem& problem);
+
+// One transition of one chain, with all that it reports.
+struct Step {
+  hmc::Transition transition;
+  std::vector<double> draw, gradient, proposal, velocity;
+};
+
+// Under kernels::make_key(kSeed), with scales of 1.
+Step take_step(kernels::Device& device, const kernels::RunChains& run,
+               const std::vector<double>& start, const hmc::Trajectory& trajectory);
+
+class WithChains : public OnEachBackend {
+ protected:
+  static EngineOptions options(const Config& first, const Changes& settings = {});
+  static kernels::RunChains chains_of(const bnn::Workshop& workshop, const Config& config);
+  std::unique_ptr<Engine> prepare_chains(const Events& events, const Config& first,
+                                         const Changes& settings) const;
+
+  struct Sampled {
+    Evaluation evaluation;
+    std::unique_ptr<Model> model;
+  };
+
+  // It must complete.
+  Sampled sample(const Events& events, const Changes& config, const Changes& settings) const;
+};
+
+}  // namespace lockstep::test
