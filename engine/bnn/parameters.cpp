@@ -214,6 +214,7 @@ kernels::BnnPosterior posterior_of(const Config& config, const Layers& widths, b
     const double scale = given<double>(config, scale_key(group, posterior.shape.hidden))
                              .value_or(config.real(is_bias ? "bias_scale" : "weight_scale"));
     posterior.log_scales[group] = std::log(is_bias ? scale : scale / std::sqrt(widths[group / 2]));
+    posterior.precisions[group] = static_cast<float>(std::exp(-2 * posterior.log_scales[group]));
   }
   return posterior;
 }

@@ -11,7 +11,7 @@ namespace lockstep::hmc {
 namespace {
 
 // Long enough to hide a launch, and short enough to stop soon and to deal the device out anew.
-constexpr double kSecondsOfLeg = 0.1;
+constexpr double kSecondsOfLeg = 0.25;
 constexpr double kFewestGradients = 32;  // since a leg starts with one, and with a density
 constexpr double kMostGrowth = 8;
 constexpr size_t kMostOutputBytes = size_t{64} << 20;

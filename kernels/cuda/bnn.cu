@@ -20,30 +20,31 @@ __device__ void share(Item& to, const Item& from) {
   });
 }
 
-// Calls sample(plan, spread, float32 sums, run) for each job, and that calls run(sums).
+// Calls sample(posterior, exchanges, float32 sums, run) for each job, and that calls run(sums).
 template <class Sample>
 __device__ __forceinline__ void for_each_job(const BnnLaunch& launch, Sample sample) {
   __shared__ ChainJob job;
   __shared__ BnnPlan plan;
-  ChainSpread spread(launch);
+  uint32_t exchanges = 0;
   for (int j = blockIdx.x / launch.spread; j < launch.job_count; j += gridDim.x / launch.spread) {
     __syncthreads();
     share(job, launch.jobs[j]);
     share(plan, launch.plans[launch.jobs[j].target]);
     __syncthreads();
-    const FloatSums exact(plan, launch.events, spread, floats_at(launch, plan.work));
-    sample(plan, spread, exact, [&]<class Sums>(const Sums& sums) {
+    const FloatSums exact(plan, launch, exchanges, floats_at(launch, plan.work));
+    sample(plan.posterior, exchanges, exact, [&]<class Sums>(const Sums& sums) {
       BlockTeam team;
       const BnnDensity<const Sums> density(plan.posterior, launch.events, sums);
-      Sampler(team, density, job, floats_at(launch, plan.state), spread.leads()).run();
+      const bool reports = ChainSpread::rank_in(launch) == 0;
+      Sampler(team, density, job, floats_at(launch, plan.state), reports).run();
     });
   }
 }
 
 __global__ void __launch_bounds__(kBnnThreads, 2)
     sample_in_float32(const __grid_constant__ BnnLaunch launch) {
-  for_each_job(launch, [](const BnnPlan& /*plan*/, ChainSpread& /*spread*/, const FloatSums& exact,
-                          auto run) { run(exact); });
+  for_each_job(launch, [](const BnnPosterior& /*posterior*/, uint32_t& /*exchanges*/,
+                          const FloatSums& exact, auto run) { run(exact); });
 }
 
 template <int kIndex>
@@ -53,23 +54,23 @@ template <int kIndex>
 __global__ void __launch_bounds__(kBnnThreads, kIndex < kClassesOfTwoBlocks ? 2 : 1)
     sample_on_tensor_cores(const __grid_constant__ BnnLaunch launch) {
 #if __CUDA_ARCH__ >= 800
-  for_each_job(launch,
-               [&](const BnnPlan& plan, ChainSpread& spread, const FloatSums& exact, auto run) {
-                 run(TensorSums<kClassAt<kIndex>>(launch, plan.posterior, spread, exact));
-               });
+  for_each_job(launch, [&](const BnnPosterior& posterior, uint32_t& exchanges,
+                           const FloatSums& exact, auto run) {
+    run(TensorSums<kClassAt<kIndex>>(launch, posterior, exchanges, exact));
+  });
 #endif
 }
 
 __global__ void write_bnn_records(const __grid_constant__ BnnRecordsLaunch launch) {
   const BnnEvents& events = launch.events;
-  const int groups = BnnRecordsLaunch::groups_of(events);
+  const int pairs = BnnRecordsLaunch::pairs_of(events);
   const size_t threads = static_cast<size_t>(gridDim.x) * blockDim.x;
   for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < launch.words(); i += threads) {
-    const int half = i % 2;
-    const int lane = i / 2 % kWarpSize;
-    const int group = i / (2 * kWarpSize) % groups;
+    const int half = i / 2 % 2;
+    const int lane = i / 4 % kWarpSize;
+    const int group = i / (4 * kWarpSize) % pairs * 2 + i % 2;
     const int event =
-        i / (2 * kWarpSize * groups) * kEventsAtATime + lane / 8 * 4 + 2 * half + lane / 4 % 2;
+        i / (4 * kWarpSize * pairs) * kEventsAtATime + lane / 8 * 4 + 2 * half + lane / 4 % 2;
     const auto input = [&](int row) {
       return row <= events.inputs ? *events.at(event, row) : 0.0F;
     };

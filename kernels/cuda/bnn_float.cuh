@@ -11,12 +11,13 @@ namespace lockstep::kernels {
 
 class FloatSums {
  public:
-  __device__ FloatSums(const BnnPlan& plan, const BnnEvents& events, ChainSpread& spread,
+  __device__ FloatSums(const BnnPlan& plan, const BnnLaunch& launch, uint32_t& exchanges,
                        float* work)
       : posterior_(plan.posterior),
         layout_(plan.layout),
-        events_(events),
-        spread_(spread),
+        launch_(launch),
+        events_(launch.events),
+        exchanges_(exchanges),
         work_(work) {}
 
   __device__ __noinline__ double misfit(BlockTeam& /*team*/, const float* x) const {
@@ -24,7 +25,7 @@ class FloatSums {
     const int count = events_.tallies();
     const double first_factor = posterior_.tally_factor(events_, x, 0);
     const float* tallies = own(layout_.tallies);
-    return spread_.total([&](int first, int end) {
+    return ChainSpread(launch_, ++exchanges_).total([&](int first, int end) {
       double sum = 0;
       for (int event = first + threadIdx.x; event < end; event += kBnnThreads) {
         forward(event, false);
@@ -41,7 +42,8 @@ class FloatSums {
     load(x, true);
     const int count = posterior_.summed();
     float* sums = work_ + layout_.sums;
-    spread_.for_each_part([&](int part, int first, int end) {
+    const ChainSpread spread(launch_, ++exchanges_);
+    spread.for_each_part([&](int part, int first, int end) {
       BlockTeam::for_each(count, [&](int i) { sums[i] = 0; });
       for (int pair = first; pair < end; pair += kBnnThreads) {
         forward(pair + threadIdx.x, true);
@@ -50,9 +52,9 @@ class FloatSums {
         add_pair(pair, sums);
         __syncthreads();
       }
-      BlockTeam::for_each(count, [&](int i) { spread_.deliver(part, i, sums[i], totals); });
+      BlockTeam::for_each(count, [&](int i) { spread.deliver(part, i, sums[i], totals); });
     });
-    spread_.collect(totals, count);
+    spread.collect(totals, count);
   }
 
  private:
@@ -232,8 +234,9 @@ class FloatSums {
 
   const BnnPosterior& posterior_;
   const FloatLayout& layout_;
+  const BnnLaunch& launch_;
   const BnnEvents& events_;
-  ChainSpread& spread_;
+  uint32_t& exchanges_;
   float* work_;
 };
 

@@ -117,7 +117,12 @@ class CudaBnnKernels final : public BnnKernels {
     // What each gradient uses most has the first claim on shared memory.
     if (in_float32) needs.plan.work = berth(needs.plan.layout.floats);
     needs.plan.state = berth(state);
-    if (!in_float32) needs.plan.work = berth(needs.plan.layout.floats);
+    if (in_float32) return needs;
+    // Energies may use the space in which gradients are added up.
+    const TensorClass& largest = kTensorClasses[network_class];
+    const int floats = needs.plan.layout.floats;
+    const bool fits = largest.sums_at() + floats * int{sizeof(float)} <= largest.indices_at();
+    needs.plan.work = fits ? Berth{true, largest.sums_at()} : berth(floats);
     return needs;
   }
 
@@ -174,6 +179,7 @@ class CudaBnnKernels final : public BnnKernels {
       if (spread > 1) letters += letters_of(launch);
     }
     BnnLaunch next{.events = events_,
+                   .parts = BnnParts::of(events_.count),
                    .records = reinterpret_cast<const uint32_t*>(records_.get()),
                    .plans = plans,
                    .jobs = jobs_.holding<ChainJob>(jobs),

@@ -15,11 +15,12 @@ struct BnnParts {
   static constexpr int kFewestEvents = 1024;
   static constexpr int kMost = 128;
 
-  int events, count;
+  int events, count;  // in each but the last, and of parts
+  int end;            // of the events, with their padding
 
   LOCKSTEP_PORTABLE static BnnParts of(int events) {
     const int each = round_up(greater(divide_up(events, kMost), int{kFewestEvents}), kBnnChunkPair);
-    return {each, divide_up(events, each)};
+    return {each, divide_up(events, each), round_up(events, kBnnChunkPair)};
   }
 };
 
@@ -35,11 +36,9 @@ struct BnnParts {
 struct TensorClass {
   static constexpr int kGroup = 8;
   static constexpr int kTile = 16;
-  static constexpr int kBatch = kBnnWarps;  // slots that a block adds up at a time
 
-  int groups, tiles, hidden;
-
-  constexpr bool operator==(const TensorClass&) const = default;
+  int groups;  // an even number
+  int tiles, hidden;
 
   LOCKSTEP_PORTABLE constexpr int groups_in(int layer) const {
     return layer == 0 ? groups : 2 * tiles + 1;
@@ -59,10 +58,17 @@ struct TensorClass {
   }
   LOCKSTEP_PORTABLE constexpr int slots() const { return output_transposed(tiles); }
 
-  // Shared memory holds each slot's operands, a batch of each warp's sums, and each slot's indices.
-  LOCKSTEP_PORTABLE constexpr int sums_at() const { return slots() * kWarpSize * 16; }
+  // Shared memory holds each slot's operands, its running totals, two batches of each warp's sums,
+  // and each slot's indices.
+  LOCKSTEP_PORTABLE constexpr int batch() const {
+    return summed() < kBnnWarps ? summed() : kBnnWarps;
+  }
+  LOCKSTEP_PORTABLE constexpr int totals_at() const { return slots() * kWarpSize * 16; }
+  LOCKSTEP_PORTABLE constexpr int sums_at() const {
+    return totals_at() + summed() * kWarpSize * 16;
+  }
   LOCKSTEP_PORTABLE constexpr int indices_at() const {
-    return sums_at() + (summed() < kBatch ? summed() : kBatch) * kBnnThreads * 16;
+    return sums_at() + 2 * batch() * kBnnThreads * 16;
   }
   LOCKSTEP_PORTABLE constexpr int shared_bytes() const {
     return indices_at() + slots() * kWarpSize * 8;
@@ -129,6 +135,7 @@ using Letter = unsigned long long;
 
 struct BnnLaunch {
   BnnEvents events;
+  BnnParts parts;
   const uint32_t* records;  // for tensor cores
   const BnnPlan* plans;
   const ChainJob* jobs;
@@ -148,8 +155,11 @@ struct BnnRecordsLaunch {
   LOCKSTEP_PORTABLE static int groups_of(const BnnEvents& events) {
     return divide_up(events.inputs + 1, int{TensorClass::kGroup});
   }
+  LOCKSTEP_PORTABLE static int pairs_of(const BnnEvents& events) {
+    return divide_up(groups_of(events), 2);
+  }
   LOCKSTEP_PORTABLE size_t words() const {
-    return static_cast<size_t>(events.padded_count()) * groups_of(events) * TensorClass::kGroup / 2;
+    return static_cast<size_t>(events.padded_count()) * pairs_of(events) * TensorClass::kGroup;
   }
 };
 

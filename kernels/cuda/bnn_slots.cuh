@@ -37,45 +37,59 @@ class Slots {
         const float2 rounded = ptx::unpack(high[half]);
         low[half] = ptx::pack(a - rounded.x, b - rounded.y);
       }
-      on_chip<uint4>(0)[slot * kWarpSize + lane_index()] = {high[0], high[1], low[0], low[1]};
+      const bool is_mixed = slot >= kClass.output_transposed(0);
+      part(slot, 0, lane_index()) = {high[0], is_mixed ? low[0] : high[1]};
+      part(slot, 1, lane_index()) = {is_mixed ? high[1] : low[0], low[1]};
     }
   }
 
-  // The high parts of rows g and g + 8, and then the low ones.
-  __device__ static uint4 operand(int slot, int lane) {
-    return on_chip<uint4>(0)[slot * kWarpSize + lane];
+  // The high (0) or the low (1) part of rows g and g + 8. The transposed output has both parts of
+  // row g, and then of row g + 8.
+  __device__ static uint2& part(int slot, int which, int lane) {
+    return on_chip<uint2>(0)[(2 * slot + which) * kWarpSize + lane];
   }
 
-  // Adds up the warps' sums in order, and calls deliver(coordinate, total).
-  template <class Deliver>
-  __device__ __forceinline__ static void add_up(const float (&sums)[kClass.summed()][4],
-                                                Deliver deliver) {
-    float4* batch = on_chip<float4>(kClass.sums_at());
+  // Adds up the warps' sums in order, and calls take(slot, totals) in one warp for each slot. The
+  // batches take turns, so one barrier does for each.
+  template <class Take>
+  __device__ __forceinline__ static void add_up(const float (&sums)[kClass.summed()][4], int& turn,
+                                                Take take) {
 #pragma unroll
-    for (int first = 0; first < kClass.summed(); first += TensorClass::kBatch) {
-      __syncthreads();
+    for (int first = 0; first < kClass.summed(); first += kClass.batch()) {
+      float4* batch =
+          on_chip<float4>(kClass.sums_at()) + (turn ^= 1) * kClass.batch() * kBnnThreads;
 #pragma unroll
-      for (int i = 0; i < TensorClass::kBatch; ++i) {
+      for (int i = 0; i < kClass.batch(); ++i) {
         if (first + i >= kClass.summed()) continue;
         const float* sum = sums[first + i];
         batch[i * kBnnThreads + threadIdx.x] = {sum[0], sum[1], sum[2], sum[3]};
       }
       __syncthreads();
       if (first + warp_index() >= kClass.summed()) continue;
-      float totals[4] = {};
+      batch += warp_index() * kBnnThreads + lane_index();
+      float4 totals = batch[0];
 #pragma unroll
-      for (int warp = 0; warp < kBnnWarps; ++warp) {
-        const float4 four = batch[warp_index() * kBnnThreads + warp * kWarpSize + lane_index()];
-        totals[0] += four.x;
-        totals[1] += four.y;
-        totals[2] += four.z;
-        totals[3] += four.w;
-      }
-      const Indices own = indices(first + warp_index());
+      for (int warp = 1; warp < kBnnWarps; ++warp) totals = plus(totals, batch[warp * kWarpSize]);
+      take(first + warp_index(), totals);
+    }
+  }
+
+  __device__ static float4 plus(float4 a, float4 b) {
+    return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
+  }
+
+  __device__ static float4& running_totals(int slot) {
+    return on_chip<float4>(kClass.totals_at())[slot * kWarpSize + lane_index()];
+  }
+
+  // Calls visit(coordinate, value) for this lane's cells.
+  template <class Visit>
+  __device__ static void for_each_cell(int slot, float4 four, Visit visit) {
+    const Indices own = indices(slot);
+    const float values[] = {four.x, four.y, four.z, four.w};
 #pragma unroll
-      for (int cell = 0; cell < 4; ++cell) {
-        if (own.of[cell] >= 0) deliver(own.of[cell], totals[cell]);
-      }
+    for (int cell = 0; cell < 4; ++cell) {
+      if (own.of[cell] >= 0) visit(own.of[cell], values[cell]);
     }
   }
 

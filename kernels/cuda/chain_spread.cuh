@@ -11,24 +11,26 @@
 
 namespace lockstep::kernels {
 
+// One exchange of sums. A block numbers its exchanges from 1.
 class ChainSpread {
  public:
-  __device__ explicit ChainSpread(const BnnLaunch& launch)
-      : parts_(BnnParts::of(launch.events.count)),
-        end_(launch.events.padded_count()),
+  __device__ ChainSpread(const BnnLaunch& launch, uint32_t exchange)
+      : parts_(launch.parts),
         blocks_(launch.spread),
-        rank_(blockIdx.x % launch.spread),
+        rank_(rank_in(launch)),
         width_(launch.mail_width),
-        mail_(row_of(launch.mail, blockIdx.x / launch.spread, 2 * parts_.count * width_)) {}
+        mail_(row_of(launch.mail, blockIdx.x / launch.spread * 2 + exchange % 2,
+                     parts_.count * width_)),
+        exchange_(exchange) {}
 
-  __device__ bool leads() const { return rank_ == 0; }
+  __device__ static int rank_in(const BnnLaunch& launch) { return blockIdx.x % launch.spread; }
+  __device__ bool is_alone() const { return blocks_ == 1; }
 
-  // One exchange. Calls visit(part, first event, end) for this block's parts.
+  // Calls visit(part, first event, end) for this block's parts.
   template <class Visit>
-  __device__ __forceinline__ void for_each_part(Visit visit) {
-    ++exchange_;
+  __device__ __forceinline__ void for_each_part(Visit visit) const {
     for (int part = rank_; part < parts_.count; part += blocks_) {
-      visit(part, part * parts_.events, lesser((part + 1) * parts_.events, end_));
+      visit(part, part * parts_.events, lesser((part + 1) * parts_.events, parts_.end));
     }
   }
 
@@ -46,7 +48,7 @@ class ChainSpread {
 
   // The sum of term(first event, end) over all threads and parts.
   template <class Term>
-  __device__ double total(Term term) {
+  __device__ double total(Term term) const {
     const int own = threadIdx.x;
     double kept = 0;
     for_each_part([&](int part, int first, int end) {
@@ -63,7 +65,7 @@ class ChainSpread {
 
  private:
   __device__ volatile Letter* box(int part, int index) const {
-    return mail_ + (exchange_ % 2 * parts_.count + part) * width_ + index;
+    return mail_ + (part * width_ + index);
   }
 
   __device__ void post(int part, int index, uint32_t bits) const {
@@ -99,9 +101,9 @@ class ChainSpread {
   }
 
   BnnParts parts_;
-  int end_, blocks_, rank_, width_;
+  int blocks_, rank_, width_;
   Letter* mail_;
-  uint32_t exchange_ = 0;
+  uint32_t exchange_;
 };
 
 }  // namespace lockstep::kernels

@@ -145,6 +145,14 @@ __device__ __forceinline__ void mma(float* sum, const uint32_t (&a)[4], uint32_t
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
 }
 
+// The same, with an `a` of 16 x 8.
+__device__ __forceinline__ void short_mma(float* sum, uint2 a, uint32_t b) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
+      "{%0, %1, %2, %3};"
+      : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+      : "r"(a.x), "r"(a.y), "r"(b));
+}
+
 // Before compute capability 8.0, the copy is made at once.
 template <int kBytes>
 __device__ __forceinline__ void copy_async(uint32_t to, const void* from) {

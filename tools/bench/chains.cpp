@@ -17,14 +17,14 @@ constexpr int kTrajectories = 5;  // in a round
 constexpr double kLeastAcceptance = 0.8;
 constexpr double kLeastR2 = 0.85;  // the best linear model has 0.8
 
-// Their step sizes run from 0.0008 to 0.001.
+// Their step sizes run from 0.00024 to 0.0003.
 std::vector<Candidate> sampler_trials(size_t count) {
   std::vector<Candidate> trials;
   for (size_t i = 0; i < count; ++i) {
     Config config = defaults_of(bnn::family().parameters(Task::kRegression));
     config.set("hidden", Layers{kChainUnits});
     config.set("noise_scale", 1.0);
-    config.set("step_size", 1e-3 - 2e-4 * static_cast<double>(i) / static_cast<double>(count));
+    config.set("step_size", 3e-4 - 6e-5 * static_cast<double>(i) / static_cast<double>(count));
     config.set("leapfrog_steps", int64_t{100});
     config.set("jitter", 0.0);
     config.set("replicate", static_cast<int64_t>(i));

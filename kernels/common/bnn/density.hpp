@@ -1,5 +1,6 @@
 // A Bayesian network's posterior as a sampler's target: the priors, around a back end's sums over
-// the events. Those take the weights as they are stored, and both end with a barrier:
+// the events. Those take the weights as they are stored, and a member may then read the tallies,
+// and the slopes that for_each gives it:
 //
 //   double misfit(Team&, const float* x)          the tallies times their factors, summed in double
 //   void slopes(Team&, const float* x, float* g)  its gradient for the network's parameters, and
@@ -40,19 +41,16 @@ class BnnDensity {
   LOCKSTEP_PORTABLE void gradient(Team& team, const float* x, float* slopes) const {
     sums_.slopes(team, x, slopes);
     const auto unit = static_cast<float>(events_.weight_unit);
-    for (int group = 0; group < shape_.groups(); ++group) {
-      const int start = shape_.group_start(group);
-      const float precision = expf(-2 * static_cast<float>(log_scale_of(x, group)));
-      team.for_each(size_of(group), [&](int i) {
-        slopes[start + i] = -unit * slopes[start + i] - precision * x[start + i];
-      });
-      if (!infers_scales()) continue;
+    team.for_each(shape_.parameters(), [&](int i) {
+      slopes[i] = -unit * slopes[i] - precision_of(x, shape_.group_of(i)) * x[i];
+    });
+    for (int group = 0; infers_scales() && group < shape_.groups(); ++group) {
       const double squares = team.sum(own_squares(team, x, group));
       if (!team.leads()) continue;
       const double spread = posterior_.scale_spread;
       const double pull = (log_scale_of(x, group) - posterior_.log_scales[group]) / spread;
       slopes[posterior_.summed() + group] =
-          static_cast<float>(precision * squares - size_of(group) - pull / spread);
+          static_cast<float>(precision_of(x, group) * squares - size_of(group) - pull / spread);
     }
     team.for_each(posterior_.noises, [&](int k) {
       float& slope = slopes[shape_.parameters() + k];
@@ -73,6 +71,11 @@ class BnnDensity {
 
   LOCKSTEP_PORTABLE double log_scale_of(const float* x, int group) const {
     return infers_scales() ? x[posterior_.summed() + group] : posterior_.log_scales[group];
+  }
+
+  LOCKSTEP_PORTABLE float precision_of(const float* x, int group) const {
+    return infers_scales() ? expf(-2 * x[posterior_.summed() + group])
+                           : posterior_.precisions[group];
   }
 
   // This member's share of a group's sum of squares.

@@ -52,6 +52,14 @@ struct BnnShape {
   LOCKSTEP_PORTABLE int parameters() const { return top().end(); }
   // Each layer's weights, and each layer's biases.
   LOCKSTEP_PORTABLE int groups() const { return 2 * (hidden + 1); }
+  LOCKSTEP_PORTABLE int group_of(int parameter) const {
+    int group = 0;
+    LOCKSTEP_UNROLL
+    for (int later = 1; later < 2 * kBnnMostLayers; ++later) {
+      if (later < groups() && parameter >= group_start(later)) group = later;
+    }
+    return group;
+  }
   LOCKSTEP_PORTABLE int group_start(int group) const {
     return group % 2 == 0 ? layers[group / 2].offset : layers[group / 2].biases();
   }
@@ -65,7 +73,8 @@ struct BnnShape {
 struct BnnPosterior {
   BnnShape shape;
   double log_scales[2 * kBnnMostLayers];  // of each group's prior, or their means if inferred
-  double scale_spread;                    // of those logarithms; 0 fixes them
+  float precisions[2 * kBnnMostLayers];   // one over the squares of those scales
+  double scale_spread;                    // of their logarithms; 0 fixes them
   int noises;                             // that are inferred: one for each target, or none
   // In the targets' units: the noise's scale if it is fixed, and else that of its half-Cauchy
   // prior. 0 stands for each target's own unit.

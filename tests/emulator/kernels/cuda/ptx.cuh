@@ -65,6 +65,8 @@ inline void mma(float* sum, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
   across_warp(emulator::MultiplyAdd{sum, a, {b0, b1}});
 }
 
+inline void short_mma(float* sum, uint2 a, uint32_t b) { mma(sum, {a.x, a.y, 0, 0}, b, 0); }
+
 template <int kBytes>
 void copy_async(uint32_t to, const void* from) {
   emulator::start_copy(to, from, kBytes);
