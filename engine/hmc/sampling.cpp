@@ -10,6 +10,7 @@ constexpr int64_t kMostKept = int64_t{1} << 25;    // likewise
 constexpr int64_t kFewestTraced = 64;              // draws of a chain
 constexpr int kMovesOfStuckChain = 20;             // it has fewer than one in so many
 constexpr size_t kWorkPerDraw = 512;               // in bytes' worth
+constexpr size_t kWorkOfCrew = size_t{1} << 20;
 
 template <class Pick>
 double worst(const Mixing& mixing, double Diagnostics::*field, Pick pick) {
@@ -69,8 +70,9 @@ size_t Sampling::bytes(int chains, int dimension, const SamplingPlan& plan, size
 void Sampling::absorb(std::span<const Leg> legs) {
   const size_t count = legs[0].transitions.size();
   const size_t dimension = chains_.dimension;
-  const size_t crews = std::min(legs.size(), host_threads());
-  in_parallel(crews, legs.size() * count * (kWorkPerDraw + 16 * dimension), [&](size_t crew) {
+  const size_t work = legs.size() * count * (kWorkPerDraw + 16 * dimension);
+  const size_t crews = std::min({legs.size(), host_threads(), 1 + work / kWorkOfCrew});
+  in_parallel(crews, work, [&](size_t crew) {
     const Probes::Measure measure = probes_.make_measure();
     for (size_t chain = crew; chain < legs.size(); chain += crews) {
       for (size_t i = 0; i < count; ++i) {

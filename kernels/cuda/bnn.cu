@@ -68,7 +68,8 @@ __global__ void write_bnn_records(const __grid_constant__ BnnRecordsLaunch launc
   for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < launch.words(); i += threads) {
     const int half = i / 2 % 2;
     const int lane = i / 4 % kWarpSize;
-    const int group = i / (4 * kWarpSize) % pairs * 2 + i % 2;
+    const int group = lesser<int>(i / (4 * kWarpSize) % pairs * 2 + i % 2,
+                                  BnnRecordsLaunch::groups_of(events) - 1);
     const int event =
         i / (4 * kWarpSize * pairs) * kEventsAtATime + lane / 8 * 4 + 2 * half + lane / 4 % 2;
     const auto input = [&](int row) {

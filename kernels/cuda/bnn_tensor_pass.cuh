@@ -106,6 +106,7 @@ class TensorPass {
     });
   }
 
+  // Its records hold one group twice.
   __device__ static constexpr bool is_half_pair(int pair) { return 2 * pair + 1 == kGroups; }
 
   template <class Visit>
@@ -126,11 +127,12 @@ class TensorPass {
     return Slots<kClass>::part(slot, which, lane_);
   }
 
-  // Two slots times the 16 rows that rows(flow, half) gives.
+  // Two slots, or both parts of one, times the 16 rows that rows(flow, half) gives.
   template <class Rows>
-  __device__ __forceinline__ void multiply(Product& sum, int slot, Part which, Rows rows) const {
+  __device__ __forceinline__ void multiply(Product& sum, int slot, Part which, Rows rows,
+                                           bool both_parts = false) const {
     const uint2 first = part(slot, which);
-    const uint2 second = part(slot + 1, which);
+    const uint2 second = both_parts ? part(slot, kLow) : part(slot + 1, which);
     for_each_half([&](int f, int h) {
       const uint2 b = rows(f, h);
       ptx::mma(sum[f][h], {first.x, first.y, second.x, second.y}, b.x, b.y);
@@ -179,16 +181,14 @@ class TensorPass {
             return for_each_half([&](int f, int h) { ptx::short_mma(z[f][h], biases, one); });
           }
           for_each_pair([&](int p) {
-            if (is_half_pair(p)) {
-              const uint2 weights = part(kClass.forward(0, t, 2 * p), which);
-              return for_each_half([&](int f, int h) {
-                ptx::short_mma(z[f][h], weights, h == 0 ? inputs[f][p].x : inputs[f][p].z);
-              });
-            }
-            multiply(z, kClass.forward(0, t, 2 * p), which, [&](int f, int h) {
-              const uint4& four = inputs[f][p];
-              return h == 0 ? uint2{four.x, four.y} : uint2{four.z, four.w};
-            });
+            if (is_half_pair(p) && which == kLow) return;
+            multiply(
+                z, kClass.forward(0, t, 2 * p), which,
+                [&](int f, int h) {
+                  const uint4& four = inputs[f][p];
+                  return h == 0 ? uint2{four.x, four.y} : uint2{four.z, four.w};
+                },
+                is_half_pair(p));
           });
         });
         activate(z, l, t);

@@ -9,7 +9,7 @@ from pathlib import Path
 from comparison import peers, program, report
 from comparison.peers import AbsentError, Row
 from comparison.program import Measurement, ProgramError
-from comparison.workloads import NAMES, WORKLOADS, Workload, select
+from comparison.workloads import NAMES, WORKLOADS, Chains, Workload, select
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -32,6 +32,12 @@ def parse_arguments() -> argparse.Namespace:
 def require_same_work(workload: Workload, measured: Measurement) -> None:
     """The workloads are defined once for lockstep and once for the peers, and must not drift."""
     if workload.training is None:
+        return
+    if isinstance(workload.training, Chains):
+        if measured.chains != workload.training.count(measured.on_gpu):
+            raise ProgramError(
+                f"{workload.name} has {measured.chains} chains in lockstep, unlike its peers."
+            )
         return
     expected = workload.training.updates(measured.on_gpu)
     if not math.isclose(measured.updates, expected, rel_tol=1e-6):
@@ -90,9 +96,9 @@ class Meter:
         require_same_work(workload, measured)
         rivals = {peer: self.rows_of(peer, workload) for peer in workload.peers}
         if workload.target and (rival := workload.target.rival) in NAMES:
-            rivals[rival] = [Row("lockstep", self.measure(rival).gcups)]
+            rivals[rival] = [Row("lockstep", self.measure(rival).rate)]
         share = measured.gflops / ceiling if ceiling else None
-        return report.Result(workload, measured.on_gpu, measured.gcups, share, rivals)
+        return report.Result(workload, measured.on_gpu, measured.rate, share, rivals)
 
 
 def print_heading(machine: Measurement, ceiling: float | None, as_json: bool) -> None:

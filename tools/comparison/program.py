@@ -39,8 +39,9 @@ class Measurement:
     device: str
     parallelism: int
     seconds: float
-    gcups: float
+    rate: float  # in GCUPS, or in gradients a second
     gflops: float
+    chains: int
 
     @property
     def on_gpu(self) -> bool:
@@ -48,7 +49,7 @@ class Measurement:
 
     @property
     def updates(self) -> float:
-        return self.gcups * 1e9 * self.seconds
+        return self.rate * 1e9 * self.seconds
 
 
 def _bench(program: Path, device: str, argument: str) -> Any:
@@ -67,7 +68,10 @@ def _bench(program: Path, device: str, argument: str) -> Any:
 @cache
 def measure(program: Path, device: str, workload: str) -> Measurement:
     row = _bench(program, device, workload)
-    return Measurement(row["device"], row["parallelism"], row["s"], row["gcups"], row["gflops"])
+    rate = row["gcups" if "gcups" in row else "gradients_per_s"]
+    return Measurement(
+        row["device"], row["parallelism"], row["s"], rate, row["gflops"], row.get("chains", 0)
+    )
 
 
 def cpu_peak_gflops(program: Path, device: str) -> float:

@@ -12,11 +12,11 @@ class Comparison:
     """lockstep beside one rival's best row. What was not measured is None."""
 
     workload: str
-    gcups: float
+    rate: float
     ceiling_share: float | None
     rival: str | None
     rival_row: str | None
-    rival_gcups: float | None
+    rival_rate: float | None
     ratio: float | None
     target: float | None
     met: bool | None
@@ -28,7 +28,7 @@ class Result:
 
     workload: Workload
     on_gpu: bool
-    gcups: float
+    rate: float
     ceiling_share: float | None
     rivals: dict[str, list[Row]]
 
@@ -36,16 +36,16 @@ class Result:
         return [self._beside(rival) for rival in self.rivals] or [self._beside(None)]
 
     def _beside(self, rival: str | None) -> Comparison:
-        best = max(self.rivals[rival] if rival else [], key=lambda row: row.gcups, default=None)
-        ratio = self.gcups / best.gcups if best else None
+        best = max(self.rivals[rival] if rival else [], key=lambda row: row.rate, default=None)
+        ratio = self.rate / best.rate if best else None
         target = self._target_over(rival)
         return Comparison(
             workload=self.workload.name,
-            gcups=self.gcups,
+            rate=self.rate,
             ceiling_share=self.ceiling_share,
             rival=rival,
             rival_row=best.name if best else None,
-            rival_gcups=best.gcups if best else None,
+            rival_rate=best.rate if best else None,
             ratio=ratio,
             target=target,
             met=None if ratio is None or target is None else ratio >= target,
@@ -58,8 +58,8 @@ class Result:
         return target.on_gpu if self.on_gpu else target.on_cpu
 
 
-_COLUMNS = "{:<17}{:>9}{:>9}{:>9}{:>8}  {:<12} {}"
-HEADING = _COLUMNS.format("workload", "GCUPS", "ceiling", "rival's", "ratio", "target", "rival")
+_COLUMNS = "{:<17}{:>10}{:>9}{:>11}{:>8}  {:<12} {}"
+HEADING = _COLUMNS.format("workload", "rate", "ceiling", "rival's", "ratio", "target", "rival")
 
 
 def figure(value: float) -> str:
@@ -71,9 +71,9 @@ def as_text(line: Comparison) -> str:
     verdict = {True: " met", False: " MISSED", None: ""}[line.met]
     return _COLUMNS.format(
         line.workload,
-        figure(line.gcups),
+        figure(line.rate),
         "-" if line.ceiling_share is None else f"{line.ceiling_share:.1%}",
-        "-" if line.rival_gcups is None else figure(line.rival_gcups),
+        "-" if line.rival_rate is None else figure(line.rival_rate),
         "-" if line.ratio is None else f"{figure(line.ratio)}x",
         "-" if line.target is None else f"{line.target:g}x{verdict}",
         f"{line.rival}: {line.rival_row or 'not measured'}" if line.rival else "-",

@@ -1,4 +1,4 @@
-"""The workloads of tools/bench/workloads.cpp as the peers see them, with the targets."""
+"""The workloads of tools/bench as the peers see them, with the targets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,9 +42,23 @@ class Training:
 
 
 @dataclass(frozen=True)
+class Chains:
+    """Trajectories of a Bayesian regression, whose rate is in gradients a second."""
+
+    on_gpu: int
+    on_cpu: int
+    shape: Shape = (19, 10, 1)
+    events: int = 10000
+    steps: int = 100
+
+    def count(self, on_gpu: bool) -> int:
+        return self.on_gpu if on_gpu else self.on_cpu
+
+
+@dataclass(frozen=True)
 class Workload:
     name: str
-    training: Training | None
+    training: Training | Chains | None
     peers: tuple[str, ...]
     target: Target | None = None
     usual_on_cpu: bool = True
@@ -94,6 +108,8 @@ WORKLOADS = (
         Target("PyTorch", 2),
         usual_on_cpu=False,
     ),
+    Workload("hmc-many", Chains(GPU_POPULATION, 32), ("JAX",), Target("JAX", 5, 4)),
+    Workload("hmc-few", Chains(8, 8), ("JAX",), Target("JAX", 5, 2)),
     online("proben1-building", (14, 16, 3), "regression"),
     online("proben1-cancer", (9, 4, 2, 1)),
     online("proben1-card", (51, 32, 1)),

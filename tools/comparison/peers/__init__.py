@@ -4,7 +4,7 @@ import importlib
 from dataclasses import dataclass
 from types import ModuleType
 
-from comparison.workloads import Training
+from comparison.workloads import Chains, Training
 
 _MODULES = {"JAX": "with_jax", "PyTorch": "with_torch", "FANN": "with_fann", "TMVA": "with_tmva"}
 
@@ -18,20 +18,21 @@ class Row:
     """One way to run a peer, and its rate."""
 
     name: str
-    gcups: float
+    rate: float
 
 
-def _load(peer: str) -> ModuleType:
+def _load(module: str) -> ModuleType:
     try:
-        return importlib.import_module(f"{__name__}.{_MODULES[peer]}")
+        return importlib.import_module(f"{__name__}.{module}")
     except ModuleNotFoundError as error:
         raise AbsentError(f"this Python has no package {error.name}.") from error
 
 
-def measure(peer: str, training: Training, on_gpu: bool) -> list[Row]:
-    rows: list[Row] = _load(peer).measure(training, on_gpu)
+def measure(peer: str, training: Training | Chains, on_gpu: bool) -> list[Row]:
+    module = "jax_chains" if isinstance(training, Chains) else _MODULES[peer]
+    rows: list[Row] = _load(module).measure(training, on_gpu)
     return rows
 
 
 def gpu_peak_gflops() -> float:
-    return float(_load("JAX").gpu_peak_gflops())
+    return float(_load(_MODULES["JAX"]).gpu_peak_gflops())

@@ -19,9 +19,9 @@ def steady_seconds(step: Callable[[], object], repeats: int = 3) -> float:
     return statistics.median(times[1:])
 
 
-def on_every_core(name: str, gcups_of_one: Callable[[], float]) -> Row:
+def on_every_core(name: str, rate_of_one: Callable[[], float]) -> Row:
     """Runs a copy of a single-threaded peer on each core at once, and adds their rates."""
     cores = len(os.sched_getaffinity(0))
     with ThreadPoolExecutor(cores) as pool:
-        total = sum(pool.map(lambda _: gcups_of_one(), range(cores)))
+        total = sum(pool.map(lambda _: rate_of_one(), range(cores)))
     return Row(f"{name}, a copy on each of {cores} CPU cores ({total / cores:.3g} a core)", total)

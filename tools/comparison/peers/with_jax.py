@@ -20,14 +20,14 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 Layers = list[tuple[Any, Any]]
 
 
-def _device(on_gpu: bool) -> Any:
+def device(on_gpu: bool) -> Any:
     try:
         return jax.devices("gpu" if on_gpu else "cpu")[0]
     except RuntimeError as error:
         raise AbsentError(f"JAX cannot use this device. {error}") from error
 
 
-def _initial_layers(shape: Shape, population: int) -> Layers:
+def initial_layers(shape: Shape, population: int) -> Layers:
     return [
         (
             jnp.asarray(RANDOM.standard_normal((population, a, b), dtype=np.float32) * a**-0.5),
@@ -77,7 +77,7 @@ def _epoch_seconds(training: Training, shape: Shape, population: int, dtype: Any
         return jax.lax.scan(lambda s, b: (every(s, rates, *b), None), state, data, unroll=4)[0]
 
     compiled = jax.jit(epoch)
-    layers = _initial_layers(shape, population)
+    layers = initial_layers(shape, population)
     zeros = jax.tree.map(jnp.zeros_like, layers) if training.adam else None
     state = (layers, zeros, zeros, jnp.zeros(population))
     return steady_seconds(lambda: jax.block_until_ready(compiled(state, data)))
@@ -100,7 +100,7 @@ def measure(training: Training, on_gpu: bool) -> list[Row]:
         name = "vmap, padded to 128" if on_gpu else "vmap for each shape"
         shapes = [_padded(shape, 128 if on_gpu else 1) for shape in shapes]
     rows = []
-    with jax.default_device(_device(on_gpu)):
+    with jax.default_device(device(on_gpu)):
         for dtype in dtypes:
             seconds = sum(
                 _epoch_seconds(training, *group, dtype) for group in Counter(shapes).items()
@@ -111,7 +111,7 @@ def measure(training: Training, on_gpu: bool) -> list[Row]:
 
 def gpu_peak_gflops(size: int = 8192, products: int = 10) -> float:
     """Large float16 products, queued so that the GPU never waits."""
-    with jax.default_device(_device(on_gpu=True)):
+    with jax.default_device(device(on_gpu=True)):
         matrix = jnp.asarray(RANDOM.standard_normal((size, size), dtype=np.float32), jnp.float16)
         seconds = steady_seconds(
             lambda: jax.block_until_ready([jnp.matmul(matrix, matrix) for _ in range(products)])

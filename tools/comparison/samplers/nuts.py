@@ -1,0 +1,79 @@
+"""The same networks in NumPyro, under its No-U-Turn sampler."""
+
+import os
+import time
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+from numpyro import distributions
+from numpyro.infer import NUTS, init_to_median
+
+from comparison.samplers.runs import Posterior
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def layer_names(hidden: tuple[int, ...]) -> list[str]:
+    return [*(str(layer + 1) for layer in range(len(hidden))), "out"]
+
+
+def outputs(draws: dict[str, Any], hidden: tuple[int, ...], x: Any, library: Any = np) -> Any:
+    """[any axes of the draws, event, output]."""
+    for layer in layer_names(hidden):
+        x = x @ draws[f"weight_{layer}"] + draws[f"bias_{layer}"][..., None, :]
+        x = x if layer == "out" else library.tanh(x)
+    return x
+
+
+def _model(posterior: Posterior) -> None:
+    def group(name: str, scale: Any, shape: tuple[int, ...]) -> Any:
+        if posterior.infers_scales:
+            scale = numpyro.sample(f"scale_of_{name}", distributions.LogNormal(np.log(scale), 1))
+        return numpyro.sample(name, distributions.Normal(0, scale).expand(shape))
+
+    widths = (posterior.x.shape[1], *posterior.hidden, posterior.classes or 1)
+    values = {}
+    for layer, (inputs, units) in zip(layer_names(posterior.hidden), pairwise(widths), strict=True):
+        values[f"weight_{layer}"] = group(f"weight_{layer}", inputs**-0.5, (inputs, units))
+        values[f"bias_{layer}"] = group(f"bias_{layer}", 1.0, (units,))
+    found = outputs(values, posterior.hidden, jnp.asarray(posterior.x), jnp)
+    if posterior.classes:
+        likelihood = distributions.Categorical(logits=found)
+    else:
+        noise = numpyro.sample("noise_scale", distributions.HalfCauchy(1))
+        likelihood = distributions.Normal(found[:, 0], noise)
+    numpyro.sample("y", likelihood, obs=jnp.asarray(posterior.y))
+
+
+@dataclass(frozen=True)
+class Sample:
+    draws: dict[str, Any]  # each as [chain, draw, ...]
+    seconds: float  # of the warm-up and the draws, without compiling
+    steps: float  # in a draw
+
+
+def sample(posterior: Posterior, chains: int, warmup: int, draws: int, target: float) -> Sample:
+    """The chains are vectorised. Products are in float32, as TF32 would blur the energies."""
+    kernel = NUTS(_model, target_accept_prob=target, init_strategy=init_to_median(num_samples=5))
+
+    def step(state: Any, _: None) -> Any:
+        state = kernel.sample(state, (posterior,), {})
+        return state, (state.z, state.num_steps)
+
+    with jax.default_matmul_precision("highest"):
+        keys = jax.random.split(jax.random.key(0), chains)
+        start = kernel.init(keys, warmup, model_args=(posterior,), model_kwargs={})
+        run = jax.jit(lambda state: jax.lax.scan(step, state, length=warmup + draws)[1])
+        compiled = run.lower(start).compile()
+    before = time.perf_counter()
+    positions, steps = jax.block_until_ready(compiled(start))
+    seconds = time.perf_counter() - before
+    kept = {name: np.swapaxes(np.asarray(z[warmup:], float), 0, 1) for name, z in positions.items()}
+    if "noise_scale" in kept:
+        kept["noise_scale"] = np.exp(kept["noise_scale"])
+    return Sample(kept, seconds, float(steps[warmup:].mean()))

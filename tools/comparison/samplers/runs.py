@@ -1,0 +1,87 @@
+"""Bayesian networks in lockstep: a study of arrays, and its draws."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from comparison.studies import ask
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Standardised events, which lockstep's own scaling leaves as they are, and a network."""
+
+    x: Any
+    y: Any
+    hidden: tuple[int, ...]
+    classes: int = 0  # none for a regression
+    infers_scales: bool = False
+
+
+def standardised(values: Any) -> Any:
+    return (values - values.mean(0)) / values.std(0)
+
+
+def write_table(path: Path, x: Any, y: Any) -> Path:
+    names = [*(f"x{i}" for i in range(x.shape[1])), "y"]
+    np.savetxt(path, np.column_stack([x, y]), delimiter=",", header=",".join(names), comments="")
+    return path
+
+
+@dataclass(frozen=True)
+class Lockstep:
+    program: Path
+    device: str
+    folder: Path
+
+    def sample(self, name: str, posterior: Posterior, sampler: dict[str, float]) -> Any:
+        """Tunes itself, keeps every draw, and returns the summary."""
+        study = {
+            "model": "bnn",
+            "data": {
+                "path": str(write_table(self.folder / f"{name}.csv", posterior.x, posterior.y)),
+                "target": "y",
+                "task": "classification" if posterior.classes else "regression",
+                "split": {"validation": 0, "test": 0},
+            },
+            "space": {
+                "hidden": posterior.hidden,
+                "prior_scales": "inferred" if posterior.infers_scales else "fixed",
+            },
+            "sampler": {**sampler, "keep": sampler["chains"] * sampler["draws"]},
+        }
+        path = self.folder / f"{name}.yaml"
+        path.write_text(json.dumps(study))
+        return ask(self.program, "run", path, "--db", self.database, "--device", self.device)
+
+    @property
+    def database(self) -> Path:
+        return self.folder / "samples.db"
+
+    def export(self) -> list[str]:
+        """The last study's files."""
+        output = self.folder / f"fit{len(list(self.folder.iterdir()))}.csv"
+        written = ask(self.program, "export", self.database, "--format", "stan-csv", "-o", output)
+        return list(written["files"])
+
+    def draws(self) -> dict[str, Any]:
+        """The last study's, each as [chain, draw, Stan's indices]."""
+        chains = []
+        for file in self.export():
+            header, *rows = (r for r in Path(file).read_text().splitlines() if r[0] != "#")
+            chains.append(np.loadtxt(rows, delimiter=","))
+        values = np.stack(chains)
+        places: dict[str, list[tuple[int, list[int]]]] = {}
+        for column, label in enumerate(header.split(",")):
+            name, *indices = label.split(".")
+            places.setdefault(name, []).append((column, [int(i) - 1 for i in indices]))
+        draws = {}
+        for name, cells in places.items():
+            draws[name] = np.zeros((*values.shape[:2], *(i + 1 for i in cells[-1][1])))
+            for column, place in cells:
+                cell = (slice(None), slice(None), *place)
+                draws[name][cell] = values[:, :, column]
+        return draws
