@@ -102,7 +102,8 @@ class Family {
   // Keys of a study file that are not searched. Dots nest them in sections.
   virtual std::vector<Parameter> settings() const = 0;
   virtual std::vector<MetricInfo> metrics(Task task) const = 0;
-  virtual std::string default_objective(const Target& target) const = 0;
+  // `varying` names the hyperparameters that are searched.
+  virtual std::string default_objective(const Target& target, const Names& varying) const = 0;
 
   // Whether its models are samples of a posterior. Those are not averaged, bred or cross-validated.
   // Their runs are long, and are checkpointed. The winner goes on in a production run, under the

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "results/database.hpp"
-#include "results/reader.hpp"
+#include "search/budget.hpp"
 #include "studies/csv/rows.hpp"
 #include "studies/file/data_section.hpp"
 #include "studies/file/yaml.hpp"
@@ -55,6 +55,20 @@ Table with_kept_columns(Table predictions, const CsvFile& file, const Names& kep
 
 }  // namespace
 
+std::unique_ptr<Model> chosen_model(const StudyReader& reader, std::optional<int64_t> trial,
+                                    const Warn& warn) {
+  if (trial) return reader.model(*trial);
+  std::unique_ptr<Model> model = reader.final_model();
+  const Json definition = Json::parse(reader.study().definition);
+  const StudySummary summary = reader.summary();
+  const bool was_cut_short = !summary.ending || summary.ending == to_text(Ending::kInterrupted);
+  if ((definition.contains("final") && !summary.conclusion) ||
+      (definition.contains("sampler") && !summary.production && was_cut_short)) {
+    warn("the study has no final model yet, so this is its best trial's. Run it to its end.");
+  }
+  return model;
+}
+
 Table predict_file(const PredictRequest& request, const Warn& warn) {
   std::unique_ptr<Model> model;
   StudyRecord study;
@@ -62,12 +76,9 @@ Table predict_file(const PredictRequest& request, const Warn& warn) {
   {
     sqlite::Connection db = open_for_reading(request.database);
     const StudyReader reader(db, request.study);
-    model = request.trial ? reader.model(*request.trial) : reader.final_model();
+    model = chosen_model(reader, request.trial, warn);
     if (request.out_of_fold) out_of_fold.emplace(reader, *model);
     study = reader.study();
-    if (!request.trial && Json::parse(study.definition).contains("final") && !reader.conclusion()) {
-      warn("the study has no final model yet, so this is its best trial's. Run it to its end.");
-    }
   }
   const Table features = model->features();
   std::vector<ColumnRequest> requests;

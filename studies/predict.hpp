@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
-#include "engine/table.hpp"
+#include "results/reader.hpp"
 
 namespace lockstep {
 
@@ -17,6 +17,10 @@ struct PredictRequest {
   Names kept;                        // columns that are copied, before the predictions
   std::vector<double> quantiles;     // their levels
 };
+
+// That trial's, or else the study's final model, with a warning if that is yet to come.
+std::unique_ptr<Model> chosen_model(const StudyReader& reader, std::optional<int64_t> trial,
+                                    const Warn& warn);
 
 // A row of predictions for each row of the file. The study's data.missing and data.decimal hold.
 Table predict_file(const PredictRequest& request, const Warn& warn);

@@ -1,6 +1,9 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# Optimising the tests would take longer than running them.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+
 # What runs on each back end, and so also on the emulated GPU.
 add_library(lockstep_engine_tests OBJECT
   support/against_reference.cpp support/backends.cpp support/chains.cpp support/reference_bnn.cpp

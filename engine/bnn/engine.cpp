@@ -9,6 +9,15 @@ namespace {
 constexpr size_t kMostHostBytes = size_t{1} << 30;  // of a wave's draws and warm-ups
 constexpr size_t kWarmupBytesPerCoordinate = 64;
 
+// They would still move the scaling, in whose units the priors are.
+void drop_weightless(Sample& train) {
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < train.size(); ++row) {
+    if (train.weights[row] != 0) rows.push_back(row);
+  }
+  if (rows.size() < train.size()) train = train.select(rows);
+}
+
 class BnnEngine final : public Engine {
  public:
   BnnEngine(Events events, kernels::Device& device, const EngineOptions& options)
@@ -34,6 +43,13 @@ class BnnEngine final : public Engine {
           kWarmupBytesPerCoordinate * chains * dimension;
       on_device += chains * (hmc::LegRunner::least_bytes(dimension) +
                              workshop_.kernels().scratch_bytes(design.posterior));
+      if (i == 0 && on_device > free) {
+        throw std::runtime_error(
+            fmt::format("{} of the network {} need {} on {}, which has {} for them. Lower "
+                        "sampler.chains, or allow more --device-memory.",
+                        counted(chains, "chain"), to_text(design.widths), byte_size_text(on_device),
+                        device.name(), byte_size_text(free)));
+      }
       // The other half is for longer legs.
       if (i > 0 && (on_host > kMostHostBytes || on_device > free / 2)) return i;
     }
@@ -53,6 +69,7 @@ class BnnEngine final : public Engine {
 
 std::unique_ptr<Engine> make_engine(Events events, kernels::Device& device,
                                     const EngineOptions& options) {
+  drop_weightless(events.train);
   try {
     return std::make_unique<BnnEngine>(std::move(events), device, options);
   } catch (const kernels::MemoryCapError& error) {

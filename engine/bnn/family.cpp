@@ -34,6 +34,24 @@ void check_layer_keys(const Config& config) {
   }
 }
 
+void warn_of_poor_comparisons(const EngineOptions& options) {
+  const auto changing = std::ranges::find_if(options.varying, changes_posterior);
+  if (changing != options.varying.end() && !needs_events(options.objective)) {
+    options.warn(
+        fmt::format("space.{} changes the posterior, and {} favours the easiest to sample, however "
+                    "it predicts. "
+                    "log_predictive_density compares models.",
+                    *changing, options.objective));
+  }
+  if (!options.varying.empty() && options.objective == "ess_per_gradient" &&
+      options.settings.integer("sampler.draws") < kDrawsToCompare) {
+    options.warn(fmt::format(
+        "with fewer than {} draws, ess_per_gradient flatters slow chains. Raise sampler.draws, or "
+        "use esjd_per_gradient.",
+        kDrawsToCompare));
+  }
+}
+
 class BnnFamily final : public Family {
  public:
   std::string name() const override { return kFamilyName; }
@@ -46,8 +64,10 @@ class BnnFamily final : public Family {
   std::vector<Parameter> parameters(Task task) const override { return declare_parameters(task); }
   std::vector<Parameter> settings() const override { return declare_settings(); }
   std::vector<MetricInfo> metrics(Task task) const override { return declare_metrics(task); }
-  std::string default_objective(const Target& /*target*/) const override {
-    return "ess_per_gradient";
+  // The posterior that is easiest to sample is the one that has learned least.
+  std::string default_objective(const Target& /*target*/, const Names& varying) const override {
+    return std::ranges::any_of(varying, changes_posterior) ? "log_predictive_density"
+                                                           : "ess_per_gradient";
   }
   bool samples() const override { return true; }
   Names cautions(const Metrics& metrics) const override { return cautions_about(metrics); }
@@ -77,7 +97,13 @@ class BnnFamily final : public Family {
     if (events.folds.balanced && options.settings.text("event_weights") == "counts") {
       refuse("data.balance_classes rescales the weights, so event_weights cannot be counts.");
     }
-    if (!contains(options.varying, "hidden")) check_layer_keys(options.first);
+    if (!contains(options.varying, "hidden")) {
+      check_layer_keys(options.first);
+      const auto inputs = static_cast<int>(events.train.features.columns.size());  // at least
+      const std::string fault =
+          fault_of(widths_of(options.first, inputs, 1), options.settings.integer("sampler.chains"));
+      if (!fault.empty()) refuse("space.hidden: {}. Choose a smaller one.", fault);
+    }
     check_noise_keys(options.first, events.target.task);
     sampler_of(options.first, options.settings).check();
   }
@@ -106,6 +132,7 @@ class BnnFamily final : public Family {
                                   const EngineOptions& options) const override {
     check(events);
     check_options(options, events);
+    warn_of_poor_comparisons(options);
     return make_engine(std::move(events), device, options);
   }
 

@@ -8,6 +8,7 @@ namespace lockstep::bnn {
 namespace {
 
 constexpr double kMixedRHat = 1.05;
+constexpr double kAtTheFloor = 1.3;  // a noise further above it hardly feels it
 constexpr double kEnoughDraws = 100;
 
 std::vector<MetricInfo> of_sampler() {
@@ -53,6 +54,8 @@ std::vector<MetricInfo> declare_metrics(Task task) {
                  "The mean over the events of the logarithm of the posterior's mean likelihood, in "
                  "the target's units."});
   if (task == Task::kRegression) {
+    all.push_back({"noise_over_floor", Direction::kNone,
+                   "An inferred noise's mean over `noise_floor`; the least among the targets."});
     all.push_back({"coverage_90", Direction::kNone,
                    "The share of targets inside their central 90% predictive interval.", 0, 1});
   }
@@ -83,11 +86,15 @@ Metrics sampler_metrics(const hmc::Mixing& mixing, const hmc::Chains& chains,
 
 std::string failure_of(const hmc::Mixing& mixing, const hmc::Chains& chains) {
   if (mixing.stuck_chains == 0) return {};
-  return fmt::format(
-      "{} of {} {} stuck, moving in fewer than 1 of 20 draws; the step size {:.3g} is too {}",
-      mixing.stuck_chains, counted(chains.count, "chain"),
-      mixing.stuck_chains == 1 ? "was" : "were", chains.trajectory.step_size,
-      mixing.acceptance > 1 - 0.5 / chains.count ? "small" : "large");
+  const hmc::Trajectory& trajectory = chains.trajectory;
+  const std::string cause =
+      trajectory.is_cautious
+          ? "the tuned step did not hold, so raise sampler.warmup or sampler.target_acceptance"
+          : fmt::format("the step size {:.3g} is too {}", trajectory.step_size,
+                        mixing.acceptance > 1 - 0.5 / chains.count ? "small" : "large");
+  return fmt::format("{} of {} {} stuck, moving in fewer than 1 of 20 draws; {}",
+                     mixing.stuck_chains, counted(chains.count, "chain"),
+                     mixing.stuck_chains == 1 ? "was" : "were", cause);
 }
 
 Names cautions_about(const Metrics& metrics) {
@@ -98,17 +105,23 @@ Names cautions_about(const Metrics& metrics) {
     cautions.push_back(fmt::format(
         "The chains have not mixed: R-hat is {}, and should be at most {}. The uncertainties may "
         "be wrong. Take a longer warm-up and more draws, or a smaller network.",
-        std::isfinite(r_hat) ? fmt::format("{:.2f}", r_hat) : "infinite", kMixedRHat));
+        std::isfinite(r_hat) ? fmt::format("{:.3f}", r_hat) : "infinite", kMixedRHat));
   } else if (least < kEnoughDraws) {
     cautions.push_back(fmt::format(
         "The chains have barely mixed: their draws are worth only {:.0f} independent ones. Take "
         "more draws.",
         least));
   }
+  if (value_of(metrics, "noise_over_floor") < kAtTheFloor) {
+    cautions.emplace_back(
+        "The noise is at its floor, so the targets are more exact than the model takes them to be. "
+        "For a closer fit, lower space.noise_floor under precision: float32, with a longer "
+        "warm-up.");
+  }
   if (const double divergences = value_of(metrics, "divergences"); divergences > 0) {
     cautions.push_back(fmt::format(
-        "{} diverged, so the chains may miss a part of the posterior. Lower step_size, or raise "
-        "sampler.target_acceptance.",
+        "{} diverged, so the chains may miss a part of the posterior. Take smaller steps: raise "
+        "sampler.target_acceptance, or lower a step_size that is given.",
         counted(static_cast<size_t>(divergences), "trajectory", "trajectories")));
   }
   return cautions;

@@ -7,6 +7,9 @@
 
 namespace lockstep::bnn {
 
+// In a chain. Fewer make any sampler look efficient.
+constexpr int kDrawsToCompare = 100;
+
 std::vector<MetricInfo> declare_metrics(Task task);
 // Whether it is measured on validation events.
 bool needs_events(std::string_view metric);

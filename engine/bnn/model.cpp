@@ -94,6 +94,16 @@ std::vector<double> NetworkSample::noise_scales() const {
   return all;
 }
 
+double NetworkSample::least_standard_noise() const {
+  const std::vector<double> all = noise_scales();
+  double least = HUGE_VAL;
+  for (size_t k = 0; k < encoding.target_scalings.size(); ++k) {
+    const Moments noise = Moments::of(std::span(all).subspan(k * draws.size(), draws.size()));
+    least = std::min(least, noise.mean / encoding.target_scalings[k].unit);
+  }
+  return least;
+}
+
 std::unique_ptr<BnnModel> BnnModel::from_json(const Json& json) {
   NetworkSample sample{
       .encoding = Encoding::from_json(json.at("encoding")),
@@ -103,7 +113,8 @@ std::unique_ptr<BnnModel> BnnModel::from_json(const Json& json) {
       .fixed_noise = json.at("fixed_noise"),
       .draws = {json.at("chains"), floats_from(json.at("positions")), numbers_under(json, "probes"),
                 transitions_from(numbers_under(json, "transitions"))},
-      .trajectory = {json.at("step_size"), json.at("leapfrog_steps"), json.at("jitter")},
+      .trajectory = {json.at("step_size"), json.at("leapfrog_steps"), json.at("jitter"),
+                     json.at("is_cautious")},
       .scales = floats_from(json.at("scales"))};
   if (!is_sound(sample)) refuse("the stored model is damaged: its parts do not fit together.");
   return std::make_unique<BnnModel>(std::move(sample));
@@ -119,7 +130,8 @@ Json BnnModel::json() const {
             {"chains", sample_.draws.chains},
             {"step_size", sample_.trajectory.step_size},
             {"leapfrog_steps", sample_.trajectory.steps},
-            {"jitter", sample_.trajectory.jitter}};
+            {"jitter", sample_.trajectory.jitter},
+            {"is_cautious", sample_.trajectory.is_cautious}};
   json["positions"] = floats_json(sample_.draws.positions);
   json["scales"] = floats_json(sample_.scales);
   put_numbers(json, "probes", sample_.draws.probes);

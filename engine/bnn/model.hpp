@@ -28,6 +28,8 @@ struct NetworkSample {
   }
   // [target][draw], in its units.
   std::vector<double> noise_scales() const;
+  // Of the targets' posterior means.
+  double least_standard_noise() const;
 };
 
 class BnnModel final : public Model {

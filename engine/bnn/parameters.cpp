@@ -37,6 +37,12 @@ void declare_noise(std::vector<Parameter>& all) {
                  .limits = kNoises,
                  .help = "The scale of an inferred noise's half-Cauchy prior, in the same units.",
                  .if_absent = "the target's standard deviation"});
+  all.push_back(
+      {.name = "noise_floor",
+       .fallback = 0.01,
+       .limits = {0, 1},
+       .help =
+           "An inferred noise stays above about this share of the target's standard deviation."});
 }
 
 void declare_trajectory(std::vector<Parameter>& all) {
@@ -208,7 +214,8 @@ kernels::BnnPosterior posterior_of(const Config& config, const Layers& widths, b
       .shape = shape_of(widths, config.text("activation")),
       .scale_spread = given<double>(config, "scale_spread").value_or(0),
       .noises = regresses && !fixed_noise ? widths.back() : 0,
-      .noise = fixed_noise.value_or(given<double>(config, "noise_prior_scale").value_or(0))};
+      .noise = fixed_noise.value_or(given<double>(config, "noise_prior_scale").value_or(0)),
+      .noise_floor = static_cast<float>(config.real("noise_floor"))};
   for (int group = 0; group < posterior.shape.groups(); ++group) {
     const bool is_bias = group % 2 == 1;
     const double scale = given<double>(config, scale_key(group, posterior.shape.hidden))
@@ -247,6 +254,11 @@ hmc::Settings production_of(const Config& config, const Config& settings) {
       own("draws", std::min<int64_t>(int64_t{kProductionFactor} * sampler.draws, hmc::kMostDraws));
   sampler.keep = own("keep", sampler.keep);
   return sampler;
+}
+
+bool changes_posterior(std::string_view parameter) {
+  return !contains({"step_size", "leapfrog_steps", "jitter", "mass_matrix", "start", "replicate"},
+                   parameter);
 }
 
 std::string warmup_key(const Config& config) {

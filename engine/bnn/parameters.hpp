@@ -29,6 +29,7 @@ kernels::BnnPosterior posterior_of(const Config& config, const Layers& widths, b
 hmc::Settings sampler_of(const Config& config, const Config& settings);
 // Its `warmup` is discarded, and tunes nothing.
 hmc::Settings production_of(const Config& config, const Config& settings);
+bool changes_posterior(std::string_view parameter);
 // The same for two configurations that have the same warm-up.
 std::string warmup_key(const Config& config);
 

@@ -138,7 +138,7 @@ class BnnPopulation final : public Population {
 
   static int pause_of(const Member& member) {
     const auto draws = static_cast<int>(std::lround(member.share * member.plan.draws));
-    return std::max(draws, member.sampling->fewest_to_judge());
+    return std::max({draws, member.sampling->fewest_to_judge(), kDrawsToCompare});
   }
 
   static bool can_judge(const Member& member) {
@@ -157,6 +157,17 @@ class BnnPopulation final : public Population {
             .draws = member.sampling->kept(),
             .trajectory = chains.trajectory,
             .scales = chains.scales};
+  }
+
+  void add_model_metrics(const Member& member, Metrics& metrics) const {
+    const BnnModel model(sample_of(member));
+    if (workshop_.validation().size() > 0) {
+      std::ranges::move(model.score_of(workshop_.validation()), std::back_inserter(metrics));
+    }
+    const kernels::BnnPosterior& posterior = member.design.posterior;
+    if (posterior.noises == 0 || posterior.noise_floor == 0) return;
+    metrics.push_back(
+        {"noise_over_floor", model.sample().least_standard_noise() / posterior.noise_floor});
   }
 
   Evaluation judge(const Member& member) const {
@@ -182,10 +193,7 @@ class BnnPopulation final : public Population {
       evaluation.curves[0].values.push_back(log_density);
       evaluation.curves[1].values.push_back(acceptance);
     }
-    if (evaluation.state != kFailed && workshop_.validation().size() > 0) {
-      std::ranges::move(BnnModel(sample_of(member)).score_of(workshop_.validation()),
-                        std::back_inserter(evaluation.metrics));
-    }
+    if (evaluation.state != kFailed) add_model_metrics(member, evaluation.metrics);
     return evaluation;
   }
 

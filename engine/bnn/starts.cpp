@@ -96,7 +96,7 @@ void MlpStarts::improve(const Config& config, int seed, const kernels::BnnPoster
       // The loss is half the sum of the standardised targets' squared errors.
       const double variance = 2 * value_of(evaluations[i].metrics, "train_loss") / posterior.noises;
       std::fill_n(&starts[posterior.shape.parameters()], posterior.noises,
-                  std::log(std::max(variance, 1e-12)) / 2);
+                  std::log(std::max<double>({std::sqrt(variance), posterior.noise_floor, 1e-6})));
     }
     waiting = waiting.subspan(wave.size());
   }

@@ -8,12 +8,15 @@ namespace lockstep::hmc {
 namespace {
 
 constexpr double kFirstStepSize = 0.01;
-constexpr double kFirstSteps = 8;
+constexpr double kFirstSteps = 4;
 constexpr double kTuningJitter = 0.5;
 constexpr double kLoose = 0.05;  // dual averaging from a blind guess
 constexpr double kStiff = 0.5;   // and from a good one
 constexpr double kFastClimb = 0.1;
 constexpr double kSlowClimb = 0.04;
+// At 1, short trajectories would ignore the cost of their energies. At 1/2, some run away.
+constexpr double kPowerOfCost = 0.75;
+constexpr double kLargestPower = 3;  // a straight flight has 2
 
 // Each window is as long as all before it. After the last, only the steps are tuned.
 constexpr int kFirstWindow = 10;
@@ -46,6 +49,7 @@ Warmup::Warmup(const WarmupPlan& plan, kernels::Key key, int dimension, std::vec
 void Warmup::absorb(std::span<const Leg> legs) {
   const int done = static_cast<int>(chains_.transitions) + 1;
   const int window_end = window_end_after(window_start_);
+  const bool is_typical = !chains_.trajectory.takes_small_steps(chains_.transitions);
   std::vector<double> slopes(legs.size());
   in_parallel(legs.size(), coordinates_.size() * kWorkPerCoordinate, [&](size_t index) {
     const int chain = static_cast<int>(index);
@@ -54,7 +58,7 @@ void Warmup::absorb(std::span<const Leg> legs) {
     watch(chain, legs[chain], done);
     if (done == window_end) close_window(chain, done - window_start_);
   });
-  if (plan_.tunes_steps) {
+  if (plan_.tunes_steps && is_typical) {
     double slope = 0;
     for (const double one : slopes) slope += one;
     steps_.update(slope, done < window_end ? kFastClimb : kSlowClimb, plan_.most_steps);
@@ -72,7 +76,7 @@ Chains Warmup::ready_for(const Settings& settings) const {
   Chains ready = chains_;
   ready.trajectory = {settings.step_size.value_or(tuned),
                       settings.leapfrog_steps ? *settings.leapfrog_steps : steps_.best(),
-                      settings.jitter};
+                      settings.jitter, !settings.step_size};
   const bool adapted = settings.adapted_mass.value_or(!settings.step_size);
   // A chain's own step size goes into its masses, so that one step size suits all alike.
   for (size_t i = 0; i < coordinates_.size(); ++i) {
@@ -94,8 +98,8 @@ std::span<Warmup::Coordinate> Warmup::coordinates_of(int chain) {
 }
 
 // ChEES (Hoffman, Radul and Sountsov, 2021) is the square of the change in the squared distance
-// from the centre. This is the slope of its rate per gradient, which unlike ChEES itself does not
-// level off for trajectories that are far too long. Each chain has its own centre.
+// from the centre. It levels off for trajectories that are far too long, so this is the slope of
+// ChEES over a power of the steps. Each chain has its own centre.
 double Warmup::length_slope(int chain, const Leg& leg) {
   const Transition& transition = leg.transitions[0];
   if (transition.acceptance == 0) return 0;
@@ -112,7 +116,11 @@ double Warmup::length_slope(int chain, const Leg& leg) {
     change += weight * (end[i] - start[i]) * (end[i] + start[i] - 2 * centre);
     speed += weight * (end[i] - centre) * velocity[i];
   }
-  return transition.acceptance * change * (transition.steps * speed - change / 4);
+  if (change == 0) return 0;
+  // ChEES goes as this power of the steps here. Past a quarter turn it swings ever more widely.
+  const double power =
+      std::clamp(4 * transition.steps * speed / change, -kLargestPower, kLargestPower);
+  return transition.acceptance * change * change * (power - kPowerOfCost);
 }
 
 void Warmup::watch(int chain, const Leg& leg, int done) {
@@ -156,7 +164,7 @@ int Warmup::window_end_after(int start) const {
 }
 
 void Warmup::set_next() {
-  chains_.trajectory = {1, steps_.to_try(), kTuningJitter};
+  chains_.trajectory = {1, steps_.to_try(), kTuningJitter, true};
   auto scale = chains_.scales.begin();
   for (int chain = 0; chain < chains_.count; ++chain) {
     const double step_size = step_sizes_[chain].to_try();

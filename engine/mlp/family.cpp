@@ -52,7 +52,7 @@ class MlpFamily final : public Family {
     return all;
   }
 
-  std::string default_objective(const Target& target) const override {
+  std::string default_objective(const Target& target, const Names& /*varying*/) const override {
     return default_supervised_objective(target);
   }
 

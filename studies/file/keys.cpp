@@ -43,8 +43,8 @@ const std::vector<KeyInfo>& study_keys() {
       {"seed", "`0`", "Decides the split, the proposals, initial weights, shuffles and dropout."},
       {"model", "`mlp`", "The model family."},
       {"objective",
-       "`auc` for two classes, `log_loss` for more, `rmse` for regression; `ess_per_gradient` for "
-       "`bnn`",
+       "`auc` for two classes, `log_loss` for more, `rmse` for regression; for `bnn`, see "
+       "[Objectives](bayesian-networks.md#objectives)",
        "The validation metric that picks the best epoch and the best trial. A list gives a Pareto "
        "front too."},
       {"space", "every default", "The hyperparameters to search or fix."},
@@ -82,7 +82,8 @@ const std::vector<KeyInfo>& study_keys() {
       {"search.method", fmt::format("`{}`", kDefaultMethod), "How configurations are proposed."},
       {"search.trials", "`256`; no limit for a grid, or with `seconds`",
        "Stops after this many trials in all. Raise it to continue a study."},
-      {"search.seconds", "none", "Stops after this much time in all runs of the study together."},
+      {"search.seconds", "none",
+       "Stops the search after this much time in all runs of the study together."},
       {"search.population", "by method", "Trials per generation."},
       {"search.points", "`5`", "For `grid`: the values taken from a range without a step."},
       {"search.restart_after", "`3`",

@@ -38,10 +38,11 @@ std::optional<Task> task_implied_by_objective(const Node& root, const Family& fa
   return regresses ? Task::kRegression : Task::kClassification;
 }
 
-Objectives read_objectives(const Node& root, const Family& family, const Target& target) {
+Objectives read_objectives(const Node& root, const Family& family, const Target& target,
+                           const Names& varying) {
   const Names allowed = objectives_of(family, target.task);
   const std::vector<MetricInfo> metrics = family.metrics(target.task);
-  const std::string usual = family.default_objective(target);
+  const std::string usual = family.default_objective(target, varying);
   Objectives objectives;
   for (const Node& node : objective_nodes(root)) {
     if (!contains(allowed, node.text)) {

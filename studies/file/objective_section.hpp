@@ -8,7 +8,8 @@ namespace lockstep {
 
 // The one task that has the first objective, if there is just one.
 std::optional<Task> task_implied_by_objective(const Node& root, const Family& family);
-Objectives read_objectives(const Node& root, const Family& family, const Target& target);
+Objectives read_objectives(const Node& root, const Family& family, const Target& target,
+                           const Names& varying = {});
 
 // Enabled if the section is there or an objective needs it. `all` gives the default yields.
 kernels::CutSettings read_physics(const Node& root, const Objectives& objectives,

@@ -112,6 +112,7 @@ void read_plan(const Node& root, Study& study, const Warn& warn) {
   read_stages(root, study, warn);
   check_search(root, study, warn);
   EngineOptions options = study.engine_options(warn);
+  study.objectives = read_objectives(root, *study.family, study.events.target, options.varying);
   for (const MetricInfo& objective : study.objectives) {
     options.objective = objective.name;
     study.family->check_options(options, study.events);

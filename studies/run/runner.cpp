@@ -51,11 +51,12 @@ void score_best_trial(Study& study, const StudyReader& reader, StudyWriter& writ
 [[noreturn]] void explain_failure(const StudyReader& reader) {
   const std::vector<Trial> failed = reader.trials({.state = TrialState::kFailed});
   const Trial& first = failed.at(0);
-  throw std::runtime_error(fmt::format(
-      "no trial is complete: {} failed. In trial {}, {}. Its configuration is {}. Lower any rate, "
-      "step or scale that is large, and start again with --set name=NEW_NAME.",
-      with_commas(failed.size()), first.number, first.reason.value_or("nothing was recorded"),
-      dump(first.config.json())));
+  throw std::runtime_error(
+      fmt::format("no trial is complete: {} failed. In trial {}, {}. Its configuration is {}. Mend "
+                  "that, or lower any "
+                  "rate or scale that is large, and start again with --set name=NEW_NAME.",
+                  with_commas(failed.size()), first.number,
+                  first.reason.value_or("nothing was recorded"), dump(first.config.json())));
 }
 
 }  // namespace

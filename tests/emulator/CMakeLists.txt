@@ -15,6 +15,8 @@ set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "
                             COMPILE_DEFINITIONS __CUDA_ARCH__=${LOCKSTEP_EMULATED_ARCH})
 
 add_executable(lockstep_emulated_tests block.cpp cublas.cpp matrices.cpp runtime.cpp ${kernels})
+set_source_files_properties(block.cpp cublas.cpp matrices.cpp runtime.cpp PROPERTIES
+  COMPILE_OPTIONS -O2)
 target_include_directories(lockstep_emulated_tests BEFORE PRIVATE .)
 target_compile_definitions(lockstep_emulated_tests PRIVATE
   LOCKSTEP_EMULATED_ARCH=${LOCKSTEP_EMULATED_ARCH})

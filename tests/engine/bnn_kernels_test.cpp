@@ -82,6 +82,7 @@ TEST_P(BnnKernels, RegressionAgreesWithTheReference) {
                        {"prior_scales", "inferred"},
                        {"scale_spread", 0.5},
                        {"noise_prior_scale", 0.2},
+                       {"noise_floor", 0.6},
                        {"weight_scale_out", 2.0}},
                       true);
 }
@@ -96,7 +97,8 @@ TEST_P(BnnKernels, ClassificationAgreesWithTheReference) {
 
 TEST_P(BnnKernels, NetworksPastTheTensorKernelsAgreeToo) {
   expect_as_reference({.classes = 11}, {{"hidden", Layers{6}}}, false);
-  expect_as_reference({.inputs = 70}, {{"hidden", Layers{130, 7, 33}}}, false);  // off chip
+  expect_as_reference({.inputs = 70, .train = 20}, {{"hidden", Layers{130, 7, 33}}},
+                      false);  // off chip
 }
 
 TEST_P(BnnKernels, EveryActivationAgreesWithTheReference) {

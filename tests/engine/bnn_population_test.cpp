@@ -77,6 +77,20 @@ TEST_P(BnnPopulations, AStepThatIsAlwaysRejectedHasNoEffectiveDrawsAndFails) {
   EXPECT_THAT(found[2].reason, says({"stuck", "too small"}));
 }
 
+TEST_P(BnnPopulations, AnEventOfNoWeightChangesNothing) {
+  Events events = bnn_events({.classes = 0});
+  const auto numbers = [&] {
+    return numbers_of(sample(events, {{"hidden", Layers{3}}, {"leapfrog_steps", int64_t{3}}},
+                             {{"sampler.warmup", int64_t{20}}, {"sampler.draws", int64_t{20}}})
+                          .evaluation);
+  };
+  const std::vector<double> without = numbers();
+  for (Column& column : events.train.features.columns) column.numbers.push_back(1e6);
+  events.train.targets.push_back(-999);
+  events.train.weights.push_back(0);
+  EXPECT_EQ(numbers(), without);
+}
+
 TEST_P(BnnPopulations, ChainsStartedFromMlpsFitAtOnce) {
   const Events events = bnn_events({.classes = 0, .train = 3000});
   const auto r2 = [&](const char* start) {

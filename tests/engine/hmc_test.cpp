@@ -90,6 +90,18 @@ TEST_F(OnTheCpu, KeptDrawsAreEvenlyThinnedAndEndWithTheLast) {
   }
 }
 
+TEST_F(OnTheCpu, ACautiousChainStillMovesWhereItsStepIsUnstable) {
+  for (const bool is_cautious : {false, true}) {
+    const Vector start{0, 1, 2, 3, 4};
+    hmc::Sampling sampling({1, 5, {}, 0, start, Vector(5, 1), {0.018, 20, 0.5, is_cautious}},
+                           {0, 70, 1},
+                           {0, [] { return [](auto /*position*/, auto /*values*/) {}; }});
+    hmc::LegRunner(*device_).run({{&sampling, 0, 1}}, problem_.chains, kernels::NeverStop());
+    EXPECT_EQ(sampling.mixing().stuck_chains, is_cautious ? 0 : 1);
+    EXPECT_EQ(sampling.mixing().divergences, is_cautious ? 60 : 70);
+  }
+}
+
 TEST(Sampling, MemoryStopsGrowingWithTheDraws) {
   EXPECT_LT(hmc::Sampling::bytes(8, 200, {0, hmc::kMostDraws, 1000}, 16), size_t{80} << 20);
 }

@@ -81,6 +81,36 @@ TEST_P(Posteriors, IntervalsOf90PercentCoverThatShareOfNewEvents) {
   EXPECT_NEAR(diagnose_column(found.model->draws(), "noise_scale").mean, kNoise, 0.04);
 }
 
+// The figures are from 32,000 draws of NumPyro 0.22's NUTS, with the model of
+// tools/comparison/samplers/nuts.py. Their Monte Carlo errors are at most 0.003, and 0.002 for
+// widths.
+TEST_P(Posteriors, AHiddenLayerPredictsAsInNumpyro) {
+  Values x(30);
+  Values y(30);
+  for (int i = 0; i < 30; ++i) {
+    x[i] = i;
+    y[i] = std::sin(i / 3.0) + std::sin(i * i) / 2;
+  }
+  for (Values* values : {&x, &y}) {
+    const Scaling scaling = Scaling::fit(*values);
+    for (double& value : *values) value = scaling.apply(value);
+  }
+  Changes settings = run_of(8, 300, 5000);
+  settings.push_back({"sampler.target_acceptance", 0.9});
+  const Sampled found = sample(regression_of({x}, y), {{"hidden", Layers{5}}}, settings);
+  const double own_error = value_of(found.evaluation.metrics, "mc_error");
+  EXPECT_LT(own_error, 0.01);
+  const Table predicted = found.model->predict({{{.name = "x0", .numbers = {-2.5, 0, 1}}}});
+  const auto expect = [&](const char* column, const Values& right, double error) {
+    EXPECT_THAT(predicted.column(column).numbers,
+                testing::Pointwise(testing::DoubleNear(4 * std::hypot(own_error, error)), right))
+        << column;
+  };
+  expect("prediction", {0.4489, -0.4175, 0.1020}, 0.003);
+  expect("sd_model", {0.4462, 0.3570, 0.2828}, 0.002);
+  expect("sd", {1.0338, 0.9985, 0.9745}, 0.002);
+}
+
 TEST_P(Posteriors, WeightsAreCountsOrRelativeAsAsked) {
   Events events = regression_of({normals(100, 0)}, normals(100, 1));
   std::ranges::fill(events.train.weights, 4);

@@ -69,6 +69,33 @@ TEST_F(SampledStudies, OneTrialTunesItselfAndIsTheFinalModel) {
   EXPECT_NEAR(value_of(summary.test, "rmse"), 0.7, 0.15);
 }
 
+TEST_F(SampledStudies, ModelsAreComparedByWhatTheyPredict) {
+  const Names space{"space.step_size=auto", "space.weight_scale=[1e-6, 1]"};
+  const Json json = workspace_.run(space).json();
+  EXPECT_EQ(json["objective"], "log_predictive_density");
+  EXPECT_EQ(json["best"]["config"]["weight_scale"], 1);
+  workspace_.run({space[0], space[1], "objective=ess_per_gradient", "sampler.draws=99"},
+                 "other.db");
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"weight_scale changes the posterior"}),
+                                                 says({"fewer than 100 draws"})));
+}
+
+TEST_F(SampledStudies, ExactTargetsHoldTheNoiseAtItsFloorAndSaySo) {
+  workspace_.write("line.csv",
+                   table("x,y", 100, [](int i) { return fmt::format("{},{}", i, 2 * i + 0.5); }));
+  const Json found = json({"run", "study.yaml", "--device", "cpu", "--set", "space={hidden: []}",
+                           "--set", "sampler={}"});
+  EXPECT_NEAR(found["best"]["metrics"]["noise_over_floor"], 1, 0.05);
+  EXPECT_LT(found["best"]["metrics"]["r_hat"], 1.05);
+  EXPECT_THAT(found["warnings"][0].get<std::string>(), says({"noise is at its floor"}));
+}
+
+TEST_F(SampledStudies, PredictWarnsUntilTheProductionSampleIsDone) {
+  const Study study = workspace_.load({"sampler.final.draws=1e6", "space.step_size=0.008"});
+  workspace_.run(study, *open_device({"cpu", 1}, {}), "cut.db", Countdown(47));
+  EXPECT_THAT(execute({"predict", "cut.db", "line.csv"}).err, says({"no final model yet"}));
+}
+
 TEST_F(SampledStudies, NewFinalSettingsRepeatOnlyTheProductionSample) {
   workspace_.run();
   const Names trials = workspace_.history();
@@ -94,7 +121,7 @@ TEST_F(SampledStudies, InterruptedRunsResumeFromCheckpointsToTheSameResult) {
 }
 
 TEST_F(SampledStudies, HalvingPrunesOverDrawsAndChangesNoSurvivor) {
-  const Names space{"space.step_size=[0.001, 0.002, 0.004, 0.008]", "objective=esjd_per_gradient"};
+  const Names space{"space.step_size=[0.001, 0.002, 0.004, 0.008]", "sampler.draws=300"};
   Names pruned = space;
   pruned.insert(pruned.end(), {"search.pruning=halving", "search.factor=2", "search.rounds=2"});
   const Json halved = workspace_.run(pruned, "halved.db").json();
@@ -119,6 +146,8 @@ TEST_F(SampledStudies, SettingsThatMakeNoSenseAreRefusedByName) {
   EXPECT_THAT(refused({"space.weight_scale_2=3"}),
               says({"no such hidden layer", "weight_scale_out"}));
   EXPECT_THAT(refused({"space.noise_scale=1", "space.noise_prior_scale=1"}), says({"Remove one"}));
+  EXPECT_THAT(refused({"space.hidden=[4096, 4096]"}),
+              says({"space.hidden", "1,048,576 parameters"}));
   EXPECT_THAT(refused({"final.seeds=2"}), says({"no ensembles", "sampler.final"}));
   EXPECT_THAT(refused({"data.split.folds=3"}), says({"cannot be cross-validated"}));
   EXPECT_THAT(refused({"search.method=pbt"}), says({"Choose another method"}));
@@ -191,6 +220,9 @@ TEST_F(SampledStudies, ExportWritesAStanFileForEachChain) {
               says({"# id = "
                     "2\nlp__,accept_stat__,stepsize__,n_leapfrog__,divergent__,energy__,intercept,"
                     "slope.1,weight_out.1.1,bias_out.1,noise_scale,probe.1,"}));
+  EXPECT_EQ(execute(command).status, 0);
+  workspace_.write("fit_2.csv", "a user's own");
+  EXPECT_THAT(execute(command).err, says({"would overwrite fit_2.csv"}));
   workspace_.write("fit_3.csv", "of an earlier export");
   EXPECT_THAT(execute(command).err, says({"fit_3.csv", "Remove it"}));
 }

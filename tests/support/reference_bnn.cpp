@@ -58,7 +58,7 @@ double ReferenceBnn::number(const std::string& key, double fallback) const {
   return config_.find(key) == nullptr ? fallback : config_.real(key);
 }
 
-double ReferenceBnn::log_prior(const Vector& x) const {
+double ReferenceBnn::log_prior(const Vector& x, Vector* slopes) const {
   double total = 0;
   size_t next_scale = offsets_.back() + noises_;
   for (size_t l = 0; l + 1 < widths_.size(); ++l) {
@@ -69,7 +69,10 @@ double ReferenceBnn::log_prior(const Vector& x) const {
         total += log_normal(x[next_scale], std::log(sd), config_.real("scale_spread"));
         sd = std::exp(x[next_scale++]);
       }
-      for (size_t i = first; i < end; ++i) total += log_normal(x[i], 0, sd);
+      for (size_t i = first; i < end; ++i) {
+        total += log_normal(x[i], 0, sd);
+        if (slopes != nullptr) (*slopes)[i] = -x[i] / sd / sd;
+      }
     };
     const size_t biases = offsets_[l + 1] - widths_[l + 1];
     add_group("weight", 1 / std::sqrt(widths_[l]), offsets_[l], biases);
@@ -79,6 +82,8 @@ double ReferenceBnn::log_prior(const Vector& x) const {
     const double unit = encoding_.target_scalings[k].unit;
     const double noise = unit * std::exp(x[offsets_.back() + k]);
     total += std::log(noise / (1 + std::pow(noise / number("noise_prior_scale", unit), 2)));
+    for (const double weight : weights_)
+      total -= weight * std::pow(config_.real("noise_floor") * unit / noise, 8) / 8;
   }
   return total;
 }
@@ -134,7 +139,16 @@ double ReferenceBnn::log_density(const Vector& x) const {
 
 Vector ReferenceBnn::gradient(const Vector& x) const {
   const std::string& activation = config_.text("activation");
-  Vector total = differences(x, [&](const Vector& at) { return log_prior(at); });
+  Vector total(offsets_.back());
+  log_prior(x, &total);
+  const Vector rest(x.begin() + std::ssize(total), x.end());
+  Vector whole = x;
+  std::ranges::copy(differences(rest,
+                                [&](const Vector& at) {
+                                  std::ranges::copy_backward(at, whole.end());
+                                  return log_prior(whole);
+                                }),
+                    std::back_inserter(total));
   const Vector noises = log_noises(x);
   for (size_t e = 0; e < weights_.size(); ++e) {
     const std::vector<Vector> sums = forward(x, e);

@@ -13,12 +13,14 @@ class ReferenceBnn {
   size_t dimension() const;
   // Up to a constant.
   double log_density(const Vector& x) const;
-  // By the chain rule through the network. All else is central differences.
+  // By the chain rule through the network, with central differences for activations, losses and
+  // scales.
   Vector gradient(const Vector& x) const;
 
  private:
   double number(const std::string& key, double fallback) const;
-  double log_prior(const Vector& x) const;
+  // With its slopes for the network's parameters, if they are asked for.
+  double log_prior(const Vector& x, Vector* slopes = nullptr) const;
   double log_likelihood(const Vector& outputs, const Vector& log_noises, size_t event) const;
   // Each layer's sums, after the inputs.
   std::vector<Vector> forward(const Vector& x, size_t event) const;

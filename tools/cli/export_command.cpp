@@ -1,9 +1,10 @@
 // `export`: a stored model in another program's format.
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "base/version.hpp"
 #include "results/database.hpp"
-#include "results/reader.hpp"
+#include "studies/predict.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/table_writer.hpp"
@@ -13,6 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kGenerator = "# generator = lockstep";
+
 // The first chain has the name itself.
 fs::path file_of_chain(fs::path path, size_t index) {
   if (index == 0) return path;
@@ -20,13 +23,19 @@ fs::path file_of_chain(fs::path path, size_t index) {
       fmt::format("{}_{}{}", path.stem().string(), index + 1, path.extension().string()));
 }
 
+bool is_an_export(const fs::path& path) {
+  std::string start(kGenerator.size(), ' ');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  return start == kGenerator;
+}
+
 // Readers take the layout from the comments that CmdStan puts first.
 std::string stan_comments(size_t index, size_t draws) {
   return fmt::format(
-      "# generator = lockstep {}\n# model = lockstep\n# method = sample\n#   sample\n"
+      "{} {}\n# model = lockstep\n# method = sample\n#   sample\n"
       "#     num_samples = {}\n#     num_warmup = 0\n#     save_warmup = 0\n#     thin = 1\n"
       "#     algorithm = hmc\n# id = {}\n",
-      version(), draws, index + 1);
+      kGenerator, version(), draws, index + 1);
 }
 
 }  // namespace
@@ -36,7 +45,7 @@ int export_model(const Arguments& arguments) {
   {
     sqlite::Connection db = open_for_reading(arguments.database);
     const StudyReader reader(db, arguments.study);
-    chains = (arguments.trial ? reader.model(*arguments.trial) : reader.final_model())->draws();
+    chains = chosen_model(reader, arguments.trial, print_warning)->draws();
   }
   const fs::path path = arguments.output.value_or("");
   std::error_code absent;
@@ -48,6 +57,13 @@ int export_model(const Arguments& arguments) {
   if (const fs::path stale = file_of_chain(path, chains.size()); fs::exists(stale, absent)) {
     refuse("{} would pass for one more of these {}. Remove it, or choose another name.",
            stale.string(), counted(chains.size(), "chain"));
+  }
+  for (size_t i = 1; i < chains.size(); ++i) {
+    if (const fs::path file = file_of_chain(path, i);
+        fs::exists(file, absent) && !is_an_export(file)) {
+      refuse("chain {} would overwrite {}, which is no earlier export. Choose another name.", i + 1,
+             file.string());
+    }
   }
   Names files;
   for (size_t i = 0; i < chains.size(); ++i) {

@@ -23,7 +23,7 @@ void on_signal(int /*number*/) {
   int64_t first = 0;
   if (interrupted_at.compare_exchange_strong(first, now)) {
     constexpr std::string_view kNotice =
-        "\nStopping after this epoch. Press Ctrl-C again to quit now.\n";
+        "\nStopping at the next safe point. Press Ctrl-C again to quit now.\n";
     const int error = errno;
     if (write(STDERR_FILENO, kNotice.data(), kNotice.size()) < 0) errno = error;
   } else if (now - first > kEchoMilliseconds) {

@@ -32,7 +32,8 @@ class BnnDensity {
     }
     team.for_each(posterior_.noises, [&](int k) {
       const double log_noise = x[shape_.parameters() + k];
-      prior += (1 - events_.total_weight) * log_noise - log1p(cauchy_square(x, k));
+      prior += (1 - events_.total_weight) * log_noise - log1p(cauchy_square(x, k)) -
+               events_.total_weight * wall(x, k) / kSteepness;
     });
     return team.sum(prior) - events_.weight_unit * sums_.misfit(team, x);
   }
@@ -57,12 +58,15 @@ class BnnDensity {
       const double errors =
           events_.weight_unit * slope * posterior_.precision<float>(events_, x, k);
       const auto share = 1 / (1 + cauchy_square<float>(x, k));
-      slope = static_cast<float>(errors - events_.total_weight + 2 * share - 1);
+      slope = static_cast<float>(errors + events_.total_weight * (wall<float>(x, k) - 1) +
+                                 2 * share - 1);
     });
     team.sync();
   }
 
  private:
+  static constexpr int kSteepness = 8;
+
   LOCKSTEP_PORTABLE bool infers_scales() const { return posterior_.scale_spread > 0; }
 
   LOCKSTEP_PORTABLE int size_of(int group) const {
@@ -86,6 +90,15 @@ class BnnDensity {
     team.for_each(size_of(group),
                   [&](int i) { sum += static_cast<double>(values[i]) * values[i]; });
     return sum;
+  }
+
+  // Without it, an exact fit would draw the noise towards 0 without end. This holds it at its
+  // floor.
+  template <class T = double>
+  LOCKSTEP_PORTABLE T wall(const float* x, int k) const {
+    T power = posterior_.noise_floor * exponential(-static_cast<T>(x[shape_.parameters() + k]));
+    for (int exponent = 1; exponent < kSteepness; exponent *= 2) power *= power;
+    return power;
   }
 
   // Of a noise's scale over its prior's.

@@ -79,6 +79,7 @@ struct BnnPosterior {
   // In the targets' units: the noise's scale if it is fixed, and else that of its half-Cauchy
   // prior. 0 stands for each target's own unit.
   double noise;
+  float noise_floor;  // in standardised units: the prior falls steeply below it
 
   LOCKSTEP_PORTABLE int summed() const { return shape.parameters() + noises; }
   LOCKSTEP_PORTABLE int dimension() const {

@@ -18,6 +18,16 @@ struct Trajectory {
   double step_size;
   double steps;   // on average
   double jitter;  // the share of `steps` by which one may be shorter or longer
+  // A tuned step is near the largest that is stable, and a chain can reach a place where it is not.
+  // If it is cautious, every seventh trajectory takes small steps, and so can leave again.
+  bool is_cautious;
+
+  LOCKSTEP_PORTABLE bool takes_small_steps(uint32_t transition) const {
+    return is_cautious && transition % 7 == 6;
+  }
+  LOCKSTEP_PORTABLE double step_size_of(uint32_t transition) const {
+    return takes_small_steps(transition) ? step_size / 3 : step_size;
+  }
 };
 
 // Some transitions of one chain. They follow from these fields alone, so a chain may be cut into

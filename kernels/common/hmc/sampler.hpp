@@ -97,7 +97,8 @@ class Sampler {
       const uint32_t number = job_.first + index;
       const double energy = draw_momentum(number) - log_density;
       const int steps = index < 0 ? 1 : steps_of(job_.trajectory, number);
-      const auto step_size = static_cast<Real>(index < 0 ? 0 : job_.trajectory.step_size);
+      const auto step_size =
+          static_cast<Real>(index < 0 ? 0 : job_.trajectory.step_size_of(number));
       leapfrog(team_, target_, state_, step_size, steps);
       const double proposed = target_.log_density(team_, state_.position);
       if (index < 0) {

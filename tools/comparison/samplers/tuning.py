@@ -43,7 +43,7 @@ def compare_tuning(tuner: Tuner, seeds: int) -> None:
         "the study's own": (),
     }
     scores: dict[str, list[float]] = {name: [] for name in [*searches, "automatic"]}
-    print_header("Seed", "Search", "Trials", "Step size", "Steps", "Its score", "Afresh", "Stuck")
+    print_header("Seed", "Search", "Trials", "Step size", "Steps", "Its score", "Afresh", "Jump a gradient", "Stuck")
     for seed in range(1, seeds + 1):
         for name, own in scores.items():
             count = 1
@@ -55,7 +55,7 @@ def compare_tuning(tuner: Tuner, seeds: int) -> None:
             own.append(_mean_score(trials))
             used = [
                 Estimate.of([t["metrics"][key] for t in trials]).mean
-                for key in ("step_size", "leapfrog_steps")
+                for key in ("step_size", "leapfrog_steps", "esjd_per_gradient")
             ]
             stuck = sum(trial["state"] == "failed" for trial in trials)
             score = f"{best['score']:.3g}" if best["score"] else ""
