@@ -30,8 +30,9 @@ Json identity_json(const Study& study) {
   for (const auto& [parameter, domain] : study.space.dimensions()) {
     const bool is_default =
         !parameter.is_optional() && domain->json() == as_json(parameter.fallback);
-    if (study.space.reaches(parameter) && !is_default)
+    if (study.space.reaches(parameter) && !is_default) {
       json["space." + parameter.name] = domain->json();
+    }
   }
   const Json method = method_json(study);
   for (const auto& [key, value] : method.items()) json["search." + key] = value;

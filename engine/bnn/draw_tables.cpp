@@ -26,8 +26,9 @@ class Columns {
  private:
   void add(std::string name, const std::function<double(size_t draw)>& value) {
     Column& column = table_.columns.emplace_back(Column{std::move(name)});
-    for (size_t draw = 0; draw < sample_.draws.size(); ++draw)
+    for (size_t draw = 0; draw < sample_.draws.size(); ++draw) {
       column.numbers.push_back(value(draw));
+    }
   }
 
   // A scalar has no index.

@@ -67,6 +67,24 @@ bool is_sound(const NetworkSample& sample) {
          sample.scales.size() == draws.chains * sample.dimension();
 }
 
+// From [draw][output][row] to [target or class][draw].
+void decode_row(const Encoding& encoding, std::span<const float> found, size_t row, size_t rows,
+                std::span<double> values) {
+  const Target& target = encoding.target;
+  const bool regresses = target.task == Task::kRegression;
+  const size_t outputs = encoding.outputs();
+  const size_t draws = found.size() / (outputs * rows);
+  if (target.is_binary()) std::ranges::fill(values, 0);
+  for (size_t k = 0; k < outputs; ++k) {
+    const Scaling scaling = regresses ? encoding.target_scalings[k] : Scaling{0, 1};
+    double* to = &values[(target.is_binary() ? target.signal : k) * draws];
+    for (size_t draw = 0; draw < draws; ++draw) {
+      to[draw] = scaling.offset + scaling.unit * found[(draw * outputs + k) * rows + row];
+    }
+  }
+  if (!regresses) softmax_each_draw(values, draws);
+}
+
 // What follows a column's name, for each target or class.
 Names suffixes_of(const Target& target) {
   Names suffixes = target.task == Task::kRegression ? target.columns : target.classes;
@@ -174,12 +192,14 @@ Table BnnModel::predict_quantiles(const Table& features, std::span<const double>
         const NormalMixture mixture{values, std::span(noises).subspan(k * draws, draws)};
         const Moments noise = Moments::of(mixture.sds);
         cell(1) = std::hypot(sd, noise.mean, noise.sd);
-        for (size_t i = 0; i < levels.size(); ++i)
+        for (size_t i = 0; i < levels.size(); ++i) {
           cell(first_quantile + i) = mixture.quantile(levels[i]);
+        }
       } else if (!levels.empty()) {
         std::ranges::sort(values);
-        for (size_t i = 0; i < levels.size(); ++i)
+        for (size_t i = 0; i < levels.size(); ++i) {
           cell(first_quantile + i) = quantile_of(values, levels[i]);
+        }
       }
     }
   });
@@ -234,32 +254,23 @@ void BnnModel::for_each_row(const Table& features,
   const size_t outputs = encoding.outputs();
   const size_t dimension = sample_.dimension();
   const size_t block = std::clamp<size_t>(kMostOutputs / (draws * outputs), 1, kernels::kBnnChunk);
-  in_parallel(
-      kernels::divide_up(rows, block), rows * draws * outputs * kWorkPerOutput, [&](size_t index) {
-        const size_t first = index * block;
-        const size_t count = std::min(block, rows - first);
-        const kernels::BnnEvents outline = outline_of(encoding, count);
-        const kernels::BnnPredictor predictor(sample_.shape(), outline,
-                                              chunks_of(outline, encoded, first, count));
-        std::vector<float> found(draws * outputs * count);
-        for (size_t draw = 0; draw < draws; ++draw) {
-          predictor.predict(&positions[draw * dimension], &found[draw * outputs * count]);
-        }
-        std::vector<double> values((target.is_binary() ? 2 : outputs) * draws);
-        for (size_t row = 0; row < count; ++row) {
-          if (target.is_binary()) std::ranges::fill(values, 0);
-          for (size_t k = 0; k < outputs; ++k) {
-            const Scaling scaling =
-                sample_.regresses() ? encoding.target_scalings[k] : Scaling{0, 1};
-            double* to = &values[(target.is_binary() ? target.signal : k) * draws];
-            for (size_t draw = 0; draw < draws; ++draw) {
-              to[draw] = scaling.offset + scaling.unit * found[(draw * outputs + k) * count + row];
-            }
-          }
-          if (!sample_.regresses()) softmax_each_draw(values, draws);
-          visit(first + row, values);
-        }
-      });
+  in_parallel(kernels::divide_up(rows, block), rows * draws * outputs * kWorkPerOutput,
+              [&](size_t index) {
+                const size_t first = index * block;
+                const size_t count = std::min(block, rows - first);
+                const kernels::BnnEvents outline = outline_of(encoding, count);
+                const kernels::BnnPredictor predictor(sample_.shape(), outline,
+                                                      chunks_of(outline, encoded, first, count));
+                std::vector<float> found(draws * outputs * count);
+                for (size_t draw = 0; draw < draws; ++draw) {
+                  predictor.predict(&positions[draw * dimension], &found[draw * outputs * count]);
+                }
+                std::vector<double> values((target.is_binary() ? 2 : outputs) * draws);
+                for (size_t row = 0; row < count; ++row) {
+                  decode_row(encoding, found, row, count, values);
+                  visit(first + row, values);
+                }
+              });
 }
 
 }  // namespace lockstep::bnn

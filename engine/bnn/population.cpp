@@ -66,8 +66,9 @@ class BnnPopulation final : public Population {
 
   std::unique_ptr<Model> model(size_t index) const override {
     const Member& member = members_.at(index);
-    if (!can_judge(member))
+    if (!can_judge(member)) {
       throw std::invalid_argument("the chains have too few draws for a model");
+    }
     return std::make_unique<BnnModel>(sample_of(member));
   }
 

@@ -72,8 +72,9 @@ void softmax_each_draw(std::span<double> logits, size_t draws) {
     double top = -HUGE_VAL;
     for (size_t i = draw; i < logits.size(); i += draws) top = std::max(top, logits[i]);
     double total = 0;
-    for (size_t i = draw; i < logits.size(); i += draws)
+    for (size_t i = draw; i < logits.size(); i += draws) {
       total += logits[i] = std::exp(logits[i] - top);
+    }
     for (size_t i = draw; i < logits.size(); i += draws) logits[i] /= total;
   }
 }

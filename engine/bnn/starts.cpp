@@ -31,8 +31,9 @@ std::vector<double> random_starts(const kernels::BnnPosterior& posterior, kernel
         start[i] =
             scale * kernels::standard_normal(draw(key, kernels::Stream::kChainStart, i, chain));
       }
-      if (posterior.scale_spread > 0)
+      if (posterior.scale_spread > 0) {
         start[posterior.summed() + group] = posterior.log_scales[group];
+      }
     }
   }
   return starts;
@@ -45,7 +46,7 @@ hmc::Chains continue_chains(const NetworkSample& sample, kernels::Key key, int c
                    .dimension = static_cast<int>(dimension),
                    .key = key,
                    .trajectory = sample.trajectory};
-  const size_t heirs = kernels::divide_up<size_t>(chains, sample.draws.chains);
+  const auto heirs = kernels::divide_up<size_t>(chains, sample.draws.chains);
   for (size_t chain = 0; std::cmp_less(chain, chains); ++chain) {
     const size_t parent = chain % sample.draws.chains;
     const size_t back = chain / sample.draws.chains * each / heirs;
@@ -79,6 +80,7 @@ void MlpStarts::improve(const Config& config, int seed, const kernels::BnnPoster
   const size_t dimension = posterior.dimension();
   const int chains = static_cast<int>(starts.size() / dimension);
   std::vector<Candidate> candidates;
+  candidates.reserve(chains);
   for (int chain = 0; chain < chains; ++chain) {
     candidates.push_back({.config = recipe, .seed = seed * chains + chain});
   }

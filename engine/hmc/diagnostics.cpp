@@ -82,8 +82,8 @@ Halves normal_scores(Halves halves) {
   for (const double value : halves.values) order.emplace_back(value, order.size());
   std::ranges::sort(order);
   for (size_t first = 0, end = 0; first < order.size(); first = end) {
-    do ++end;
-    while (end < order.size() && order[end].first == order[first].first);
+    end = first + 1;
+    while (end < order.size() && order[end].first == order[first].first) ++end;
     const double rank = static_cast<double>(first + end + 1) / 2;
     const double score =
         normal_quantile((rank - 0.375) / (static_cast<double>(order.size()) + 0.25));

@@ -74,10 +74,11 @@ std::vector<LegRunner::Booking> LegRunner::book(std::span<const Entrant> entrant
   }
   const size_t room =
       std::min(kMostOutputBytes, std::max(outputs_.bytes(), device_.free_memory() / 4));
+  const size_t fitting = room / bytes_of_one;
   std::vector<Booking> bookings;
   for (const Entrant& entrant : entrants) {
     Stage& stage = *entrant.stage;
-    const double most = std::min<double>(stage.transitions_left(), room / bytes_of_one);
+    const auto most = static_cast<double>(std::min<size_t>(stage.transitions_left(), fitting));
     const double count = stage.adapts() ? 1 : std::min(allowance / work_of(entrant), most);
     bookings.push_back({entrant, &stage.chains(), std::max(static_cast<int>(count), 1)});
   }
@@ -94,7 +95,7 @@ void LegRunner::run_leg(std::span<const Booking> bookings, const kernels::RunCha
   const size_t output_count = bookings.back().output_end();
   staged_.resize(std::max({staged_.size(), input_count, output_count}));
   for (const Booking& booking : bookings) {
-    const auto scales = std::ranges::copy(booking.chains->positions, &staged_[booking.input]).out;
+    double* scales = std::ranges::copy(booking.chains->positions, &staged_[booking.input]).out;
     std::ranges::copy(booking.chains->scales, scales);
   }
   const double* inputs = inputs_.holding<double>({staged_.data(), input_count});
@@ -142,8 +143,9 @@ void LegRunner::absorb(const Booking& booking) const {
   }
   booking.entrant.stage->absorb(legs);
   auto position = chains.positions.begin();
-  for (const Leg& leg : legs)
+  for (const Leg& leg : legs) {
     position = std::ranges::copy(leg.draws.last(chains.dimension), position).out;
+  }
   chains.transitions += booking.count;
 }
 

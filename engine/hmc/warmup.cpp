@@ -64,8 +64,9 @@ void Warmup::absorb(std::span<const Leg> legs) {
     steps_.update(slope, done < window_end ? kFastClimb : kSlowClimb, plan_.most_steps);
   }
   if (done == window_end) window_start_ = done;
-  if (done == window_end || (!plan_.tunes_mass && std::has_single_bit(chains_.transitions)))
+  if (done == window_end || (!plan_.tunes_mass && std::has_single_bit(chains_.transitions))) {
     steps_.forget_slopes();
+  }
   set_next();
 }
 
@@ -168,8 +169,9 @@ void Warmup::set_next() {
   auto scale = chains_.scales.begin();
   for (int chain = 0; chain < chains_.count; ++chain) {
     const double step_size = step_sizes_[chain].to_try();
-    for (const Coordinate& coordinate : coordinates_of(chain))
+    for (const Coordinate& coordinate : coordinates_of(chain)) {
       *scale++ = step_size * coordinate.scale;
+    }
   }
 }
 

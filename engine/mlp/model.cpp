@@ -56,10 +56,10 @@ std::unique_ptr<MlpModel> MlpModel::from_json(const Json& json) {
 
 std::vector<float> MlpModel::unpadded_weights() const {
   std::vector<float> weights(architecture_.parameters());
-  float* to = weights.data();
+  auto* to = reinterpret_cast<std::byte*>(weights.data());
   for_each_row(architecture_.shape(), [&](int offset, size_t size) {
     std::memcpy(to, &weights_[offset], size);
-    to += size / sizeof(float);
+    to += size;
   });
   return weights;
 }

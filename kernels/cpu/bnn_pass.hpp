@@ -134,7 +134,7 @@ class BnnPass {
       return OutputsOf<Floats>{matrix[0] + v, kChunkVectors, count};
     };
     for (int v = 0; v < vectors_; ++v) {
-      weigh_errors<SimdMath>(events_.head, column(deltas_[shape_.hidden], v, shape_.top().outputs),
+      weigh_errors<SimdMath>(events_.head, column(deltas_[shape_.last()], v, shape_.top().outputs),
                              column(values_[0].from(events_.target_row()), v, events_.targets),
                              values_[0][events_.weight_row()][v], stretch_.precisions,
                              column(tallies_, v, events_.tallies()));

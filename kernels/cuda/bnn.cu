@@ -50,8 +50,8 @@ __global__ void __launch_bounds__(kBnnThreads, 2)
 template <int kIndex>
 constexpr TensorClass kClassAt = kTensorClasses[kIndex];
 
-template <int kIndex>
-__global__ void __launch_bounds__(kBnnThreads, kIndex < kClassesOfTwoBlocks ? 2 : 1)
+template <int kIndex, int kBlocks = (kIndex < kClassesOfTwoBlocks ? 2 : 1)>
+__global__ void __launch_bounds__(kBnnThreads, kBlocks)
     sample_on_tensor_cores(const __grid_constant__ BnnLaunch launch) {
 #if __CUDA_ARCH__ >= 800
   for_each_job(launch, [&](const BnnPosterior& posterior, uint32_t& exchanges,
@@ -92,6 +92,8 @@ BnnKernel kernel_among(int network_class, std::integer_sequence<int, kIndex...> 
 BnnKernel bnn_kernel(int network_class) {
   return kernel_among(network_class, std::make_integer_sequence<int, kFloatClass>{});
 }
+
+BnnKernel roomy_bnn_kernel() { return ptx::entry(sample_on_tensor_cores<0, 1>); }
 
 BnnRecordsKernel bnn_records_kernel() { return ptx::entry(write_bnn_records); }
 

@@ -1,7 +1,7 @@
 #include "kernels/cuda/bnn_kernels.hpp"
 
 #include <array>
-#include <utility>
+#include <set>
 #include <vector>
 
 #include "kernels/common/growing_memory.hpp"
@@ -87,8 +87,9 @@ class CudaBnnKernels final : public BnnKernels {
     }
     const int spread = share_blocks(launches, jobs.size());
     start(launches, plans_.holding<BnnPlan>(plans), spread);
-    for (const CudaStream& stream : streams_)
+    for (const CudaStream& stream : streams_) {
       check(cudaStreamSynchronize(stream.get()), "sampling");
+    }
   }
 
  private:
@@ -126,13 +127,17 @@ class CudaBnnKernels final : public BnnKernels {
     return needs;
   }
 
-  size_t resident_blocks(int network_class, int shared_bytes) {
-    const void* kernel = address_of(bnn_kernel(network_class));
-    if (!std::exchange(opened_.at(network_class), true)) {
-      check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+  BnnKernel opened(BnnKernel kernel) {
+    if (opened_.insert(kernel).second) {
+      check(cudaFuncSetAttribute(address_of(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize,
                                  shared_capacity_),
             "reserving shared memory");
     }
+    return kernel;
+  }
+
+  size_t resident_blocks(int network_class, int shared_bytes) {
+    const void* kernel = address_of(opened(bnn_kernel(network_class)));
     int blocks = 0;
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, kBnnThreads, shared_bytes),
           "reading a kernel's occupancy");
@@ -193,8 +198,10 @@ class CudaBnnKernels final : public BnnKernels {
       next.job_count = static_cast<int>(launch.jobs.size());
       next.scratch_bytes = launch.scratch_bytes;
       next.mail_width = spread > 1 ? launch.mail_width : 0;
+      const bool has_room =
+          c == 0 && launch.jobs.size() == jobs.size() && launch.blocks <= multiprocessors_;
       launch_kernel(
-          bnn_kernel(c),
+          opened(has_room ? roomy_bnn_kernel() : bnn_kernel(c)),
           {launch.blocks, kBnnThreads, launch.shared_bytes, streams_.at(c).get(), spread > 1},
           next);
       next.jobs += launch.jobs.size();
@@ -217,7 +224,7 @@ class CudaBnnKernels final : public BnnKernels {
   DeviceMemory records_;  // null without tensor cores
   GrowingMemory plans_, jobs_, scratch_, mail_;
   std::vector<CudaStream> streams_ = make_streams();
-  std::array<bool, kBnnClasses> opened_{};
+  std::set<BnnKernel> opened_;
 };
 
 }  // namespace

@@ -168,6 +168,8 @@ using BnnRecordsKernel = void (*)(BnnRecordsLaunch);
 
 // Of an index into kTensorClasses, or of kFloatClass.
 BnnKernel bnn_kernel(int network_class);
+// The first class again, for blocks that have a multiprocessor's registers to themselves.
+BnnKernel roomy_bnn_kernel();
 BnnRecordsKernel bnn_records_kernel();  // takes any grid
 
 }  // namespace lockstep::kernels

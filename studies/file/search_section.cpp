@@ -89,8 +89,9 @@ void read_search_section(const Node& search, Study& study, const Warn& warn) {
 
   study.checkpoint_seconds =
       seconds_under(search, "checkpoint_seconds").value_or(study.checkpoint_seconds);
-  if (!study.family->samples())
+  if (!study.family->samples()) {
     warn_of_idle_keys(search, {"checkpoint_seconds"}, "the model is sampled", warn);
+  }
 
   study.budget.seconds = seconds_under(search);
   if (search.find("trials") != nullptr || (!study.budget.seconds && !method.ends_by_itself)) {

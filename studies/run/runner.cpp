@@ -92,8 +92,9 @@ StudySummary run_study(Study study, kernels::Device& device, const std::filesyst
                : !study.has_production() || run_production(context, progress, reader, writer);
     if (!concluded) ending = Ending::kInterrupted;
   }
-  if (checkpoints && ending != Ending::kInterrupted && ending != Ending::kSeconds)
+  if (checkpoints && ending != Ending::kInterrupted && ending != Ending::kSeconds) {
     checkpoints->clear();
+  }
   profile.enter(Phase::kFinishing);
   search.reset();
   engine.reset();  // the test events may need its memory

@@ -55,8 +55,9 @@ class BnnKernels : public WithChains {
 
     const Vector gradient = reference.gradient(x);
     std::vector<size_t> ends;
-    for (int l = 0; l <= posterior.shape.hidden; ++l)
+    for (int l = 0; l <= posterior.shape.hidden; ++l) {
       ends.push_back(posterior.shape.layers[l].end());
+    }
     ends.insert(ends.end(), {static_cast<size_t>(posterior.summed()), x.size()});
     for (size_t first = 0; const size_t end : ends) {
       if (end == first) continue;

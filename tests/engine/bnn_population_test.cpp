@@ -38,8 +38,10 @@ TEST_P(BnnPopulations, ATrialIsTheSameAloneAndInACrowd) {
   const std::vector<Layers> shapes{{5}, {20}, {}, {4, 3}, {40}};
   for (const size_t crowd : {shapes.size(), 2 * device_->parallelism() + shapes.size()}) {
     std::vector<Config> configs;
-    for (size_t i = 0; i < crowd; ++i)
+    configs.reserve(crowd);
+    for (size_t i = 0; i < crowd; ++i) {
       configs.push_back(tuned(shapes[i % shapes.size()], 1e-3 / (1 + i)));
+    }
     const auto engine = fresh_engine();
     const auto population = engine->pack(fresh(configs));
     for (size_t i = 0; i < shapes.size(); ++i) {

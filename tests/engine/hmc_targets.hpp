@@ -26,9 +26,10 @@ struct SkewedScales {
   LOCKSTEP_PORTABLE static void gradient(const double* x, double* slopes) {
     for (int i = 0; i < kDimension; ++i) {
       double z = (x[i] - i) / sd(i);
-      if (i < 2)
+      if (i < 2) {
         z = (z - kCorrelation * (x[1 - i] - (1 - i)) / sd(1 - i)) /
             (1 - kCorrelation * kCorrelation);
+      }
       slopes[i] = -z / sd(i);
     }
   }

@@ -49,7 +49,7 @@ TEST_P(OwnTargets, TunedChainsFindAGaussiansMomentsOverFourOrdersOfMagnitude) {
 
 TEST_P(OwnTargets, ATeamSamplesAWideTargetWithTrajectoriesOfAboutAQuarterTurn) {
   const hmc::Posterior found =
-      hmc::sample(problem_of<WideNormal>(), {.chains = 4, .warmup = 200, .draws = 200}, *device_);
+      hmc::sample(problem_of<WideNormal>(), {.chains = 4, .draws = 200}, *device_);
   const hmc::Diagnostics& log_density = found.mixing.log_density;
   EXPECT_NEAR(log_density.mean, -WideNormal::kDimension / 2.0, 4 * log_density.mc_error);
   EXPECT_LT(log_density.mc_error, 1.5);

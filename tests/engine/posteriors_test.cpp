@@ -60,8 +60,9 @@ TEST_P(Posteriors, IntervalsOf90PercentCoverThatShareOfNewEvents) {
     const Values a = normals(count, index);
     const Values b = normals(count, index + 1);
     Values y = normals(count, index + 2);
-    for (size_t e = 0; e < count; ++e)
+    for (size_t e = 0; e < count; ++e) {
       y[e] = 10 + std::sin(a[e]) + std::tanh(a[e] * b[e]) + kNoise * y[e];
+    }
     return regression_of({a, b}, y);
   };
   Changes settings = run_of(4, 150, 50);
@@ -72,8 +73,9 @@ TEST_P(Posteriors, IntervalsOf90PercentCoverThatShareOfNewEvents) {
   double covered = 0;
   for (size_t e = 0; e < test.size(); ++e) {
     const double y = test.targets[e];
-    if (predicted.column("q0.05").numbers[e] <= y && y <= predicted.column("q0.95").numbers[e])
+    if (predicted.column("q0.05").numbers[e] <= y && y <= predicted.column("q0.95").numbers[e]) {
       ++covered;
+    }
   }
   covered /= static_cast<double>(test.size());
   EXPECT_NEAR(covered, 0.9, 0.03);
@@ -191,8 +193,9 @@ class Posteriordb : public Posteriors {
                                  run_of(8, 300, 2500));
     const std::vector<Table> chains = found.model->draws();
     Names columns{"intercept"};
-    while (columns.size() <= events.train.features.columns.size())
+    while (columns.size() <= events.train.features.columns.size()) {
       columns.push_back(fmt::format("slope.{}", columns.size()));
+    }
     columns.emplace_back("noise_scale");
     for (const auto& [statistic, power] : {std::pair{"mean_value", 1}, {"mean_squared_value", 2}}) {
       const Json reference = read(name + "." + statistic);
@@ -240,7 +243,7 @@ TEST_P(Posteriordb, EightSchoolsAsTheExampleSamplesThem) {
     char comma = 0;
     std::getline(lines >> std::ws, name, ',') >> mean >> comma >> sd >> comma >> error;
     lines.ignore(INT_MAX, '\n');
-    EXPECT_EQ(name, means.at("names").at(i));
+    EXPECT_EQ(Json(name), means.at("names").at(i));
     expect_within_four_errors(means, "mean_value", i, mean, error);
     // The example prints no error for this, so the reference's alone must do.
     expect_within_four_errors(squares, "mean_squared_value", i, mean * mean + sd * sd, 0);

@@ -112,8 +112,9 @@ TEST_F(SampledStudies, InterruptedRunsResumeFromCheckpointsToTheSameResult) {
   const auto device = open_device({"cpu", 1}, {});
   int runs = 1;
   // No run is long enough for the warm-up alone.
-  while (workspace_.run(study, *device, "cut.db", Countdown(9)).ending == "interrupted")
+  while (workspace_.run(study, *device, "cut.db", Countdown(9)).ending == "interrupted") {
     ASSERT_LT(++runs, 100);
+  }
   EXPECT_GT(runs, 5);
   EXPECT_EQ(workspace_.history("cut.db"), workspace_.history("whole.db"));
   EXPECT_EQ(final_model("cut.db"), final_model("whole.db"));

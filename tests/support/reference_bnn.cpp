@@ -62,9 +62,10 @@ double ReferenceBnn::log_prior(const Vector& x, Vector* slopes) const {
   double total = 0;
   size_t next_scale = offsets_.back() + noises_;
   for (size_t l = 0; l + 1 < widths_.size(); ++l) {
-    const std::string layer = l + 2 == widths_.size() ? "out" : std::to_string(l + 1);
+    const std::string layer = l + 2 == widths_.size() ? "_out" : "_" + std::to_string(l + 1);
     const auto add_group = [&](const std::string& kind, double unit, size_t first, size_t end) {
-      double sd = unit * number(kind + "_scale_" + layer, config_.real(kind + "_scale"));
+      const std::string key = kind + "_scale";
+      double sd = unit * number(key + layer, config_.real(key));
       if (next_scale < x.size()) {
         total += log_normal(x[next_scale], std::log(sd), config_.real("scale_spread"));
         sd = std::exp(x[next_scale++]);
@@ -82,8 +83,9 @@ double ReferenceBnn::log_prior(const Vector& x, Vector* slopes) const {
     const double unit = encoding_.target_scalings[k].unit;
     const double noise = unit * std::exp(x[offsets_.back() + k]);
     total += std::log(noise / (1 + std::pow(noise / number("noise_prior_scale", unit), 2)));
-    for (const double weight : weights_)
+    for (const double weight : weights_) {
       total -= weight * std::pow(config_.real("noise_floor") * unit / noise, 8) / 8;
+    }
   }
   return total;
 }
@@ -121,8 +123,9 @@ std::vector<Vector> ReferenceBnn::forward(const Vector& x, size_t event) const {
     Vector next(end - widths_[l + 1], end);
     for (size_t i = 0; i < sums[l].size(); ++i) {
       const double value = l == 0 ? sums[l][i] : activate(activation, sums[l][i]);
-      for (size_t j = 0; j < next.size(); ++j)
+      for (size_t j = 0; j < next.size(); ++j) {
         next[j] += value * x[offsets_[l] + i * next.size() + j];
+      }
     }
     sums.push_back(next);
   }

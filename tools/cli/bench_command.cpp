@@ -55,7 +55,7 @@ std::string describe(const std::string& name, const Timing& timing, const char* 
 
 // A measurement that fails costs its own line, and no other.
 template <class Measure>
-bool succeeds(Measure measure) {
+bool succeeds(const Measure& measure) {
   try {
     measure();
     return true;

@@ -48,7 +48,8 @@ struct BnnShape {
   int hidden;  // and so the index of the output layer
   Activation activation;
 
-  LOCKSTEP_PORTABLE const BnnLayer& top() const { return layers[hidden]; }
+  LOCKSTEP_PORTABLE int last() const { return lesser(greater(hidden, 0), kBnnMostHidden); }
+  LOCKSTEP_PORTABLE const BnnLayer& top() const { return layers[last()]; }
   LOCKSTEP_PORTABLE int parameters() const { return top().end(); }
   // Each layer's weights, and each layer's biases.
   LOCKSTEP_PORTABLE int groups() const { return 2 * (hidden + 1); }

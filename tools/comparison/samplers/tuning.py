@@ -43,7 +43,15 @@ def compare_tuning(tuner: Tuner, seeds: int) -> None:
         "the study's own": (),
     }
     scores: dict[str, list[float]] = {name: [] for name in [*searches, "automatic"]}
-    print_header("Seed", "Search", "Trials", "Step size", "Steps", "Its score", "Afresh", "Jump a gradient", "Stuck")
+    print_header(
+        "Seed",
+        "Search",
+        "Trials",
+        "Step size",
+        "Steps",
+        "Jump a gradient", "Its score", "Afresh",
+        "Stuck",
+    )
     for seed in range(1, seeds + 1):
         for name, own in scores.items():
             count = 1
