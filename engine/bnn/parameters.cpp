@@ -216,7 +216,9 @@ kernels::BnnPosterior posterior_of(const Config& config, const Layers& widths, b
       .noises = regresses && !fixed_noise ? widths.back() : 0,
       .noise = fixed_noise.value_or(given<double>(config, "noise_prior_scale").value_or(0)),
       .noise_floor = static_cast<float>(config.real("noise_floor"))};
+  std::ranges::fill(posterior.starts, posterior.shape.parameters());
   for (int group = 0; group < posterior.shape.groups(); ++group) {
+    posterior.starts[group] = posterior.shape.group_start(group);
     const bool is_bias = group % 2 == 1;
     const double scale = given<double>(config, scale_key(group, posterior.shape.hidden))
                              .value_or(config.real(is_bias ? "bias_scale" : "weight_scale"));

@@ -72,9 +72,15 @@ std::vector<LegRunner::Booking> LegRunner::book(std::span<const Entrant> entrant
     allowance = std::max({allowance, work_of(entrant), kFewestGradients * entrant.cost});
     bytes_of_one += chains.count * (chains.dimension * sizeof(double) + sizeof(Transition));
   }
-  const size_t room =
-      std::min(kMostOutputBytes, std::max(outputs_.bytes(), device_.free_memory() / 4));
-  const size_t fitting = room / bytes_of_one;
+  // Asking for the free memory is slow, so that waits until a leg would need more than it has.
+  const bool would_grow = std::ranges::any_of(entrants, [&](const Entrant& entrant) {
+    const double count =
+        std::min<double>(entrant.stage->transitions_left(), allowance / work_of(entrant));
+    return !entrant.stage->adapts() &&
+           count * static_cast<double>(bytes_of_one) > static_cast<double>(outputs_.bytes());
+  });
+  const size_t room = std::max(outputs_.bytes(), would_grow ? device_.free_memory() / 4 : 0);
+  const size_t fitting = std::min(room, kMostOutputBytes) / bytes_of_one;
   std::vector<Booking> bookings;
   for (const Entrant& entrant : entrants) {
     Stage& stage = *entrant.stage;

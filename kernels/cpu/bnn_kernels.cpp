@@ -57,7 +57,7 @@ class ThreadSums {
     return total;
   }
 
-  void slopes(SoloTeam& /*team*/, const float* x, float* totals) {
+  float slopes(SoloTeam& /*team*/, const float* x, float* totals) {
     for_each_part(x, [&](const BnnStretch& stretch, int part) {
       routines_.bnn_differentiate(stretch, row_of(slopes_.data(), part, width_));
     });
@@ -67,6 +67,7 @@ class ThreadSums {
       const float* more = row_of(slopes_.data(), part, width_);
       for (int i = 0; i < count; ++i) totals[i] += more[i];
     }
+    return 1;
   }
 
  private:

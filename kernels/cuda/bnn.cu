@@ -20,22 +20,22 @@ __device__ void share(Item& to, const Item& from) {
   });
 }
 
-// Calls sample(posterior, exchanges, float32 sums, run) for each job, and that calls run(sums).
+// Calls sample(posterior, post, float32 sums, run) for each job, and that calls run(sums).
 template <class Sample>
 __device__ __forceinline__ void for_each_job(const BnnLaunch& launch, Sample sample) {
   __shared__ ChainJob job;
   __shared__ BnnPlan plan;
-  uint32_t exchanges = 0;
+  ChainPost post = ChainPost::of(launch);
   for (int j = blockIdx.x / launch.spread; j < launch.job_count; j += gridDim.x / launch.spread) {
     __syncthreads();
     share(job, launch.jobs[j]);
     share(plan, launch.plans[launch.jobs[j].target]);
     __syncthreads();
-    const FloatSums exact(plan, launch, exchanges, floats_at(launch, plan.work));
-    sample(plan.posterior, exchanges, exact, [&]<class Sums>(const Sums& sums) {
+    const FloatSums exact(plan, launch, post, floats_at(launch, plan.work));
+    sample(plan.posterior, post, exact, [&]<class Sums>(const Sums& sums) {
       BlockTeam team;
       const BnnDensity<const Sums> density(plan.posterior, launch.events, sums);
-      const bool reports = ChainSpread::rank_in(launch) == 0;
+      const bool reports = post.rank == 0;
       Sampler(team, density, job, floats_at(launch, plan.state), reports).run();
     });
   }
@@ -43,7 +43,7 @@ __device__ __forceinline__ void for_each_job(const BnnLaunch& launch, Sample sam
 
 __global__ void __launch_bounds__(kBnnThreads, 2)
     sample_in_float32(const __grid_constant__ BnnLaunch launch) {
-  for_each_job(launch, [](const BnnPosterior& /*posterior*/, uint32_t& /*exchanges*/,
+  for_each_job(launch, [](const BnnPosterior& /*posterior*/, ChainPost& /*post*/,
                           const FloatSums& exact, auto run) { run(exact); });
 }
 
@@ -54,10 +54,9 @@ template <int kIndex, int kBlocks = (kIndex < kClassesOfTwoBlocks ? 2 : 1)>
 __global__ void __launch_bounds__(kBnnThreads, kBlocks)
     sample_on_tensor_cores(const __grid_constant__ BnnLaunch launch) {
 #if __CUDA_ARCH__ >= 800
-  for_each_job(launch, [&](const BnnPosterior& posterior, uint32_t& exchanges,
-                           const FloatSums& exact, auto run) {
-    run(TensorSums<kClassAt<kIndex>>(launch, posterior, exchanges, exact));
-  });
+  for_each_job(
+      launch, [&](const BnnPosterior& posterior, ChainPost& post, const FloatSums& exact,
+                  auto run) { run(TensorSums<kClassAt<kIndex>>(launch, posterior, post, exact)); });
 #endif
 }
 

@@ -11,13 +11,12 @@ namespace lockstep::kernels {
 
 class FloatSums {
  public:
-  __device__ FloatSums(const BnnPlan& plan, const BnnLaunch& launch, uint32_t& exchanges,
-                       float* work)
+  __device__ FloatSums(const BnnPlan& plan, const BnnLaunch& launch, ChainPost& post, float* work)
       : posterior_(plan.posterior),
         layout_(plan.layout),
         launch_(launch),
         events_(launch.events),
-        exchanges_(exchanges),
+        post_(post),
         work_(work) {}
 
   __device__ __noinline__ double misfit(BlockTeam& /*team*/, const float* x) const {
@@ -25,7 +24,7 @@ class FloatSums {
     const int count = events_.tallies();
     const double first_factor = posterior_.tally_factor(events_, x, 0);
     const float* tallies = own(layout_.tallies);
-    return ChainSpread(launch_, ++exchanges_).total([&](int first, int end) {
+    return ChainSpread(launch_, post_).total([&](int first, int end) {
       double sum = 0;
       for (int event = first + threadIdx.x; event < end; event += kBnnThreads) {
         forward(event, false);
@@ -38,11 +37,11 @@ class FloatSums {
     });
   }
 
-  __device__ __noinline__ void slopes(BlockTeam& /*team*/, const float* x, float* totals) const {
+  __device__ __noinline__ float slopes(BlockTeam& /*team*/, const float* x, float* totals) const {
     load(x, true);
     const int count = posterior_.summed();
     float* sums = work_ + layout_.sums;
-    const ChainSpread spread(launch_, ++exchanges_);
+    const ChainSpread spread(launch_, post_);
     spread.for_each_part([&](int part, int first, int end) {
       BlockTeam::for_each(count, [&](int i) { sums[i] = 0; });
       for (int pair = first; pair < end; pair += kBnnThreads) {
@@ -55,6 +54,7 @@ class FloatSums {
       BlockTeam::for_each(count, [&](int i) { spread.deliver(part, i, sums[i], totals); });
     });
     spread.collect(totals, count);
+    return 1;
   }
 
  private:
@@ -236,7 +236,7 @@ class FloatSums {
   const FloatLayout& layout_;
   const BnnLaunch& launch_;
   const BnnEvents& events_;
-  uint32_t& exchanges_;
+  ChainPost& post_;
   float* work_;
 };
 

@@ -87,8 +87,9 @@ class CudaBnnKernels final : public BnnKernels {
     }
     const int spread = share_blocks(launches, jobs.size());
     start(launches, plans_.holding<BnnPlan>(plans), spread);
-    for (const CudaStream& stream : streams_) {
-      check(cudaStreamSynchronize(stream.get()), "sampling");
+    for (int c = 0; c < kBnnClasses; ++c) {
+      if (launches.at(c).jobs.empty()) continue;
+      check(cudaStreamSynchronize(streams_.at(c).get()), "sampling");
     }
   }
 

@@ -55,18 +55,19 @@ template <TensorClass kClass>
 class TensorSums {
  public:
   // A barrier must follow.
-  __device__ TensorSums(const BnnLaunch& launch, const BnnPosterior& posterior, uint32_t& exchanges,
+  __device__ TensorSums(const BnnLaunch& launch, const BnnPosterior& posterior, ChainPost& post,
                         const FloatSums& exact)
-      : launch_(launch), posterior_(posterior), exchanges_(exchanges), exact_(exact) {
+      : launch_(launch), posterior_(posterior), post_(post), exact_(exact) {
     Slots<kClass>::index(posterior);
     if (posterior.noises == 0) fixed_ = scaling_at(nullptr);
   }
 
   __device__ double misfit(BlockTeam& team, const float* x) const { return exact_.misfit(team, x); }
 
-  __device__ __forceinline__ void slopes(BlockTeam& /*team*/, const float* x, float* totals) const {
+  __device__ __forceinline__ float slopes(BlockTeam& /*team*/, const float* x,
+                                          float* totals) const {
     const BnnShape& shape = posterior_.shape;
-    const ChainSpread spread(launch_, ++exchanges_);
+    const ChainSpread spread(launch_, post_);
     Slots<kClass>::load(x);
     const Scaling scaling = posterior_.noises == 0 ? fixed_ : scaling_at(x);
     const TensorSettings settings{
@@ -83,7 +84,7 @@ class TensorSums {
                                    [&](int i, float total) { totals[i] = total; });
     }
     spread.collect(totals, posterior_.summed());
-    BlockTeam::for_each(shape.parameters(), [&](int i) { totals[i] *= scaling.unit; });
+    return scaling.unit;
   }
 
  private:
@@ -145,7 +146,7 @@ class TensorSums {
 
   const BnnLaunch& launch_;
   const BnnPosterior& posterior_;
-  uint32_t& exchanges_;
+  ChainPost& post_;
   const FloatSums& exact_;
   Scaling fixed_{};  // unless the noise is inferred
 };

@@ -11,19 +11,30 @@
 
 namespace lockstep::kernels {
 
-// One exchange of sums. A block numbers its exchanges from 1.
+// A block's place among those of its chain.
+struct ChainPost {
+  int rank;
+  Letter* mail;
+  uint32_t exchanges;  // so far
+
+  __device__ static ChainPost of(const BnnLaunch& launch) {
+    const int letters = 2 * launch.parts.count * launch.mail_width;
+    return {static_cast<int>(blockIdx.x % launch.spread),
+            row_of(launch.mail, blockIdx.x / launch.spread, letters), 0};
+  }
+};
+
+// One exchange of sums.
 class ChainSpread {
  public:
-  __device__ ChainSpread(const BnnLaunch& launch, uint32_t exchange)
+  __device__ ChainSpread(const BnnLaunch& launch, ChainPost& post)
       : parts_(launch.parts),
         blocks_(launch.spread),
-        rank_(rank_in(launch)),
+        rank_(post.rank),
         width_(launch.mail_width),
-        mail_(row_of(launch.mail, blockIdx.x / launch.spread * 2 + exchange % 2,
-                     parts_.count * width_)),
-        exchange_(exchange) {}
+        exchange_(++post.exchanges),
+        mail_(post.mail + exchange_ % 2 * parts_.count * width_) {}
 
-  __device__ static int rank_in(const BnnLaunch& launch) { return blockIdx.x % launch.spread; }
   __device__ bool is_alone() const { return blocks_ == 1; }
 
   // Calls visit(part, first event, end) for this block's parts.
@@ -102,8 +113,8 @@ class ChainSpread {
 
   BnnParts parts_;
   int blocks_, rank_, width_;
-  Letter* mail_;
   uint32_t exchange_;
+  Letter* mail_;
 };
 
 }  // namespace lockstep::kernels

@@ -1,10 +1,10 @@
 // A Bayesian network's posterior as a sampler's target: the priors, around a back end's sums over
-// the events. Those take the weights as they are stored, and a member may then read the tallies,
-// and the slopes that for_each gives it:
+// the events. Those take the weights as they are stored, and both end with a barrier:
 //
-//   double misfit(Team&, const float* x)          the tallies times their factors, summed in double
-//   void slopes(Team&, const float* x, float* g)  its gradient for the network's parameters, and
-//                                                 then the tally of each noise that is inferred
+//   double misfit(Team&, const float* x)           the tallies times their factors, summed in
+//   double float slopes(Team&, const float* x, float* g)  its gradient for the network's
+//   parameters, in the
+//                                                  unit returned, and each inferred noise's tally
 #pragma once
 
 #include "kernels/common/bnn/network.hpp"
@@ -40,10 +40,9 @@ class BnnDensity {
 
   template <class Team>
   LOCKSTEP_PORTABLE void gradient(Team& team, const float* x, float* slopes) const {
-    sums_.slopes(team, x, slopes);
-    const auto unit = static_cast<float>(events_.weight_unit);
+    const float unit = static_cast<float>(events_.weight_unit) * sums_.slopes(team, x, slopes);
     team.for_each(shape_.parameters(), [&](int i) {
-      slopes[i] = -unit * slopes[i] - precision_of(x, shape_.group_of(i)) * x[i];
+      slopes[i] = -unit * slopes[i] - precision_of(x, posterior_.group_of(i)) * x[i];
     });
     for (int group = 0; infers_scales() && group < shape_.groups(); ++group) {
       const double squares = team.sum(own_squares(team, x, group));

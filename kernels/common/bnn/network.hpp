@@ -53,14 +53,6 @@ struct BnnShape {
   LOCKSTEP_PORTABLE int parameters() const { return top().end(); }
   // Each layer's weights, and each layer's biases.
   LOCKSTEP_PORTABLE int groups() const { return 2 * (hidden + 1); }
-  LOCKSTEP_PORTABLE int group_of(int parameter) const {
-    int group = 0;
-    LOCKSTEP_UNROLL
-    for (int later = 1; later < 2 * kBnnMostLayers; ++later) {
-      if (later < groups() && parameter >= group_start(later)) group = later;
-    }
-    return group;
-  }
   LOCKSTEP_PORTABLE int group_start(int group) const {
     return group % 2 == 0 ? layers[group / 2].offset : layers[group / 2].biases();
   }
@@ -75,6 +67,7 @@ struct BnnPosterior {
   BnnShape shape;
   double log_scales[2 * kBnnMostLayers];  // of each group's prior, or their means if inferred
   float precisions[2 * kBnnMostLayers];   // one over the squares of those scales
+  int starts[2 * kBnnMostLayers];         // of the groups; past the last, the end of the parameters
   double scale_spread;                    // of their logarithms; 0 fixes them
   int noises;                             // that are inferred: one for each target, or none
   // In the targets' units: the noise's scale if it is fixed, and else that of its half-Cauchy
@@ -82,6 +75,12 @@ struct BnnPosterior {
   double noise;
   float noise_floor;  // in standardised units: the prior falls steeply below it
 
+  LOCKSTEP_PORTABLE int group_of(int parameter) const {
+    int group = -1;
+    LOCKSTEP_UNROLL
+    for (const int start : starts) group += static_cast<int>(parameter >= start);
+    return group;
+  }
   LOCKSTEP_PORTABLE int summed() const { return shape.parameters() + noises; }
   LOCKSTEP_PORTABLE int dimension() const {
     return summed() + (scale_spread > 0 ? shape.groups() : 0);

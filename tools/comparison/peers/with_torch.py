@@ -38,7 +38,9 @@ def _epoch_seconds(training: Training, graph: bool, half: bool) -> float:
         with torch.cuda.stream(torch.cuda.Stream()):
             epoch()
         torch.cuda.synchronize()
-        with torch.cuda.graph(captured := torch.cuda.CUDAGraph()):
+        # JAX's threads may still be freeing memory, which would spoil a process-wide capture.
+        captured = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(captured, capture_error_mode="thread_local"):
             epoch()
         run = captured.replay
 

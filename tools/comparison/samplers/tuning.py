@@ -49,7 +49,9 @@ def compare_tuning(tuner: Tuner, seeds: int) -> None:
         "Trials",
         "Step size",
         "Steps",
-        "Jump a gradient", "Its score", "Afresh",
+        "Jump a gradient",
+        "Its score",
+        "Afresh",
         "Stuck",
     )
     for seed in range(1, seeds + 1):
