@@ -13,13 +13,12 @@ namespace {
 constexpr int kBnnClasses = kFloatClass + 1;
 
 bool holds(const TensorClass& largest, const BnnShape& shape) {
-  const auto is_narrow = [&](const BnnLayer& layer) {
-    return layer.outputs <= largest.tiles * TensorClass::kTile;
-  };
+  for (int l = 0; l < lesser(shape.hidden, kBnnMostHidden); ++l) {
+    if (shape.layers[l].outputs > largest.tiles * TensorClass::kTile) return false;
+  }
   return shape.hidden >= 1 && shape.hidden <= largest.hidden &&
          shape.layers[0].inputs < largest.groups * TensorClass::kGroup &&
-         shape.top().outputs <= TensorClass::kGroup &&
-         std::all_of(shape.layers, shape.layers + shape.hidden, is_narrow);
+         shape.top().outputs <= TensorClass::kGroup;
 }
 
 // What a chain's block needs.
