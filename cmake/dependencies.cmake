@@ -7,6 +7,7 @@ find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(SQLite3 3.35 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/random/sobol.hpp REQUIRED) # its headers alone
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 

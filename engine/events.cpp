@@ -7,6 +7,7 @@
 namespace lockstep {
 
 std::string to_text(Task task) {
+  if (task == Task::kDensity) return "density";
   return task == Task::kClassification ? "classification" : "regression";
 }
 
@@ -45,6 +46,15 @@ Sample Sample::select(std::span<const size_t> rows) const {
     chosen.weights.push_back(weights[row]);
   }
   return chosen;
+}
+
+Sample Sample::without_weightless() && {
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < size(); ++row) {
+    if (weights[row] != 0) rows.push_back(row);
+  }
+  if (rows.size() < size()) return select(rows);
+  return std::move(*this);
 }
 
 std::vector<size_t> Sample::class_counts(size_t classes) const {

@@ -7,7 +7,7 @@
 
 namespace lockstep {
 
-enum class Task { kClassification, kRegression };
+enum class Task { kClassification, kRegression, kDensity };
 
 std::string to_text(Task task);
 
@@ -32,6 +32,7 @@ struct Sample {
 
   size_t size() const { return weights.size(); }
   Sample select(std::span<const size_t> rows) const;
+  Sample without_weightless() &&;
   Sample without_features() const { return {{}, targets, weights}; }
   // The number of events and the sum of weights of each class.
   std::vector<size_t> class_counts(size_t classes) const;

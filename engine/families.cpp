@@ -4,12 +4,15 @@
 #include "engine/bnn/family.hpp"
 #include "engine/ensemble.hpp"
 #include "engine/family.hpp"
+#include "engine/gmm/family.hpp"
+#include "engine/likelihood/family.hpp"
 #include "engine/mlp/family.hpp"
 
 namespace lockstep {
 
 const std::vector<const Family*>& families() {
-  static const std::vector<const Family*> all{&mlp::family(), &bnn::family()};
+  static const std::vector<const Family*> all{&mlp::family(), &bnn::family(), &likelihood::family(),
+                                              &gmm::family()};
   return all;
 }
 

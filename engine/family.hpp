@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/error.hpp"
+#include "base/node.hpp"
 #include "engine/model.hpp"
 #include "kernels/common/device.hpp"
 #include "search/parameter.hpp"
@@ -25,9 +26,9 @@ struct Candidate {
   double steps = 1;       // the share of its steps after which it pauses
   double events = 1;      // the share of the training events that it sees
   bool restarts = false;  // whether it takes its state through all its steps anew
-  // If there is one, this is the production run of a family that samples, and goes on from the
-  // winner's model.
+  // If there is one, this is the study's production run, which goes on from the winner's model.
   std::shared_ptr<const Model> winner;
+  std::vector<Metrics> rivals;  // there, of every complete trial, unless the family samples
 };
 
 struct Evaluation {
@@ -90,6 +91,21 @@ struct Allowance {
   double seconds;  // for a typical candidate, as Effort counts them
 };
 
+struct KeyInfo {
+  std::string name;  // dotted
+  std::string fallback;
+  std::string help;
+};
+
+// What a family asks of the `data` section.
+struct EventNeeds {
+  // Without one, the task is Task::kDensity and all features are numbers. Such models are not
+  // averaged, bred or cross-validated, and they have findings.
+  bool target = true;
+  bool holds_out = true;       // whether any events validate and test
+  std::vector<Node> features;  // if any, these and no others
+};
+
 constexpr std::string_view kProductionKeys = "sampler.final.";
 
 class Family {
@@ -102,13 +118,31 @@ class Family {
   // Keys of a study file that are not searched. Dots nest them in sections.
   virtual std::vector<Parameter> settings() const = 0;
   virtual std::vector<MetricInfo> metrics(Task task) const = 0;
+  // Keys that it reads itself, in shaped_by.
+  virtual std::vector<KeyInfo> own_keys() const { return {}; }
+  // The family as a study file shapes it. Throws InputError if its own keys are wrong.
+  virtual std::shared_ptr<const Family> shaped_by(const Node& /*root*/) const {
+    return {std::shared_ptr<const Family>(), this};
+  }
+  // Those keys' sections, with every default filled in.
+  virtual Json own_sections() const;
+  virtual EventNeeds needs() const { return {}; }
+  // The events of data.toy: so many, or as many as it expects.
+  virtual Table simulate(uint64_t seed, std::optional<size_t> count) const;
   // `varying` names the hyperparameters that are searched.
-  virtual std::string default_objective(const Target& target, const Names& varying) const = 0;
+  virtual std::string default_objective(const Events& events, const Names& varying) const = 0;
 
   // Whether its models are samples of a posterior. Those are not averaged, bred or cross-validated.
-  // Their runs are long, and are checkpointed. The winner goes on in a production run, under the
-  // settings that start with kProductionKeys.
+  // Their runs are long, and are checkpointed.
   virtual bool samples() const { return false; }
+  // Whether the winner goes on in a production run, which gives the final model.
+  virtual bool has_production(const Config& settings, bool searches) const;
+  // Whether a setting or a section of its own matters only there, and so may change on resuming.
+  virtual bool is_for_production(std::string_view key) const {
+    return key.starts_with(kProductionKeys);
+  }
+  // What a user must be told of these events, in plain sentences.
+  virtual Names remarks(const Events& /*events*/) const { return {}; }
   // What a user must be told of a model with these metrics, in plain sentences.
   virtual Names cautions(const Metrics& /*metrics*/) const { return {}; }
 
@@ -117,9 +151,10 @@ class Family {
   virtual void check_options(const EngineOptions& /*options*/, const Events& /*events*/) const {}
   virtual Effort effort(const Config& config, const Events& events,
                         const Config& settings) const = 0;
-  // A `space` that suits the training events, and any settings for it, as in a study file.
+  // For `tune`: a `space` that suits the training events, and any settings for it, as in a study
+  // file.
   virtual Json recipe(const Events& events, const Config& settings,
-                      const Allowance& allowance) const = 0;
+                      const Allowance& allowance) const;
   // The device must outlive the engine. The events give up their memory as they reach the device,
   // so move large ones in.
   virtual std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,

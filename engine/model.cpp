@@ -6,11 +6,17 @@ namespace lockstep {
 
 Table Model::predict_quantiles(const Table& /*features*/,
                                std::span<const double> /*levels*/) const {
-  refuse("this model is one fit and not a posterior, so it has no quantiles. Use model: bnn.");
+  refuse("only the predictions of a Bayesian network have quantiles. Use model: bnn.");
 }
 
 std::vector<Table> Model::draws() const {
-  refuse("this model is one fit and not a posterior, so it has no draws. Use model: bnn.");
+  refuse(
+      "this model is one fit and not a posterior, so it has no draws. Use model: bnn, or give a "
+      "likelihood a sampler section.");
+}
+
+Table Model::generate(size_t /*count*/, uint64_t /*seed*/) const {
+  refuse("this model predicts a target, and cannot make events. Use model: gmm or likelihood.");
 }
 
 }  // namespace lockstep

@@ -8,6 +8,18 @@
 
 namespace lockstep {
 
+// What a model has to say for itself, such as its estimates.
+struct Findings {
+  struct Listing {
+    std::string title;
+    std::vector<Names> rows;  // the first holds the headings
+  };
+
+  std::string facts = "{}";  // JSON
+  std::vector<Listing> listings;
+  Names cautions;
+};
+
 class Model {
  public:
   virtual ~Model() = default;
@@ -23,6 +35,9 @@ class Model {
   // Warnings about cells unlike those that it was trained on.
   virtual Names surprises(const Table& features) const = 0;
   virtual Metrics score(Sample sample) const = 0;
+  // Events from a model of a density. Others throw InputError.
+  virtual Table generate(size_t count, uint64_t seed) const;
+  virtual Findings findings() const { return {}; }
   // Holds "family" and whatever that family's load_model needs.
   virtual Json json() const = 0;
 };

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/packed_numbers.hpp"
+#include "engine/quantile_sketch.hpp"
 #include "engine/statistics.hpp"
 #include "engine/table.hpp"
 #include "kernels/common/event_view.hpp"
@@ -12,20 +13,24 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kMostSorted = 1 << 16;  // values that quantiles are taken from
+constexpr size_t kMostSorted = 1 << 16;
+constexpr size_t kSketchedValues = 1 << 13;
 constexpr int kFewestQuantileSteps = 8;
 constexpr int kMostQuantileSteps = 128;
 constexpr int kValuesPerQuantileStep = 16;
 constexpr double kSmoothLimit = 3;
 
+// All values that are not NaN or, of many, some at evenly spaced ranks.
 std::vector<double> sorted_sample(std::span<const double> values) {
   std::vector<double> sample;
-  std::ranges::copy_if(values, std::back_inserter(sample), [](double v) { return !std::isnan(v); });
-  if (const size_t count = sample.size(); count > kMostSorted) {
-    // A stride that is not whole does not fall into step with a period in the rows.
-    for (size_t i = 0; i < kMostSorted; ++i) sample[i] = sample[(i * count + i % 7) / kMostSorted];
-    sample.resize(kMostSorted);
+  if (values.size() > kMostSorted) {
+    const QuantileTable table = QuantileSketch::of(values).table();
+    for (size_t i = 0; i <= kSketchedValues; ++i) {
+      sample.push_back(table.quantile(static_cast<double>(i) / kSketchedValues));
+    }
+    return sample;
   }
+  std::ranges::copy_if(values, std::back_inserter(sample), [](double v) { return !std::isnan(v); });
   std::ranges::sort(sample);
   return sample;
 }

@@ -1,15 +1,16 @@
 add_library(lockstep_kernels STATIC
-  cpu/bnn_kernels.cpp cpu/chains.cpp cpu/cpu.cpp cpu/host_memory.cpp cpu/squads.cpp
-  cpu/thread_support.cpp)
+  cpu/bnn_kernels.cpp cpu/chains.cpp cpu/cpu.cpp cpu/densities.cpp cpu/host_memory.cpp
+  cpu/squads.cpp cpu/thread_support.cpp)
 target_link_libraries(lockstep_kernels PUBLIC lockstep_options PRIVATE OpenMP::OpenMP_CXX)
 
-# cpu/routines.cpp, once per instruction set. It is optimised in every build type, and it views
+# The routines, once per instruction set. They are optimised in every build type, and they view
 # one buffer as floats, vectors and integers.
+set(routines cpu/density_routines.cpp cpu/routines.cpp)
 set(fast_arithmetic -fno-strict-aliasing -fno-math-errno -fno-trapping-math -ffp-contract=fast)
-set_source_files_properties(cpu/routines.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(${routines} PROPERTIES COMPILE_OPTIONS
   "$<IF:$<BOOL:${LOCKSTEP_SANITIZE}>,-O1,-O3>;${fast_arithmetic}")
 function(lockstep_add_instruction_set name)
-  add_library(lockstep_${name} OBJECT cpu/routines.cpp)
+  add_library(lockstep_${name} OBJECT ${routines})
   target_link_libraries(lockstep_${name} PRIVATE lockstep_options)
   target_compile_definitions(lockstep_${name} PRIVATE LOCKSTEP_ISA=${name})
   target_compile_options(lockstep_${name} PRIVATE ${ARGN})

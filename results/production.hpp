@@ -1,4 +1,4 @@
-// The long sample that a search's winner goes on to.
+// What a search's winner goes on to: a long sample, or a fit's errors.
 #pragma once
 
 #include "engine/metrics.hpp"

@@ -71,6 +71,7 @@ Json StudySummary::json() const {
              {{"complete", counts.complete}, {"pruned", counts.pruned}, {"failed", counts.failed}}},
             {"best", best ? leader_json(*best) : Json()},
             {"test", metrics_json(test)}};
+  if (best) json["best"].update(Json::parse(findings.facts));
   for (const Trial& trial : pareto) json["pareto"].push_back(leader_json(trial));
   if (conclusion) json["final"] = conclusion->json();
   if (production) json["final"] = production->json();

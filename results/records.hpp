@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "engine/model.hpp"
 #include "results/conclusion.hpp"
 #include "results/production.hpp"
 #include "search/outcome.hpp"
@@ -70,6 +71,7 @@ struct StudySummary {
   std::optional<Production> production;
   // Of the final model. Empty without test events, or until a run ends.
   Metrics test;
+  Findings findings;  // likewise, if they were asked for
 
   bool has_production_model() const { return production && production->failure.empty(); }
 

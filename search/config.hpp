@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -36,6 +37,12 @@ class Config {
   void set(const std::string& name, Value value);
   // Null where the parameter does not apply.
   const Value* find(std::string_view name) const;
+
+  template <class T>
+  std::optional<T> given(std::string_view name) const {
+    const Value* value = find(name);
+    return value == nullptr ? std::nullopt : std::optional(std::get<T>(*value));
+  }
 
   // These throw if the parameter is absent or of another type.
   int integer(std::string_view name) const;

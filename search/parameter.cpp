@@ -13,6 +13,7 @@ bool Limits::admit(double value) const {
 
 std::string Limits::text() const {
   if (low == high) return fmt::format("equal to {}", low);
+  if (std::isinf(low)) return std::isinf(high) ? "of any size" : fmt::format("of at most {}", high);
   if (std::isinf(high)) return fmt::format("{} {}", low_excluded ? "above" : "of at least", low);
   if (low_excluded) {
     return fmt::format("above {} and {} {}", low, high_excluded ? "below" : "at most", high);
@@ -23,7 +24,7 @@ std::string Limits::text() const {
 bool Parameter::applies_to(const Config& config) const {
   if (!only_if) return true;
   const Value* value = config.find(only_if->parameter);
-  return value != nullptr && *value == Value(only_if->value);
+  return value != nullptr && only_if->holds_for(*value);
 }
 
 std::string Parameter::accepts() const {

@@ -22,9 +22,12 @@ struct Limits {
   std::string text() const;
 };
 
-// A parameter applies only where an earlier one has this value.
+// A parameter applies only where an earlier one has this value, or another.
 struct Condition {
   std::string parameter, value;
+  bool is_negated = false;
+
+  bool holds_for(const Value& other) const { return (other == Value(value)) != is_negated; }
 };
 
 struct Parameter {
@@ -40,6 +43,10 @@ struct Parameter {
   // If not empty, there is no default, and this says what happens without a value. The fallback
   // then only gives the type, and configurations have the parameter only if the study names it.
   std::string if_absent;
+  // Of a real number: whether it is searched between its limits unless the study says otherwise,
+  // and if so, whether the first trial takes the default.
+  bool is_searched = false;
+  bool opens_search = false;
 
   bool is_optional() const { return !if_absent.empty(); }
 

@@ -45,7 +45,7 @@ bool Space::reaches(const Parameter& parameter) const {
   for (const auto& [other, domain] : dimensions_) {
     if (other.name != parameter.only_if->parameter) continue;
     for (int i = 0; i < domain->size(); ++i) {
-      if (domain->at(i) == Value(parameter.only_if->value)) return reaches(other);
+      if (parameter.only_if->holds_for(domain->at(i))) return reaches(other);
     }
   }
   return false;

@@ -14,8 +14,8 @@ namespace {
 
 CsvOptions options_for(const StudyRecord& study, const Names& overrides) {
   const Json data = Json::parse(study.definition).at("data");
-  CsvOptions options{.decimal = data.at("decimal").get<std::string>().at(0),
-                     .missing = data.at("missing").get<Names>(),
+  CsvOptions options{.decimal = data.value("decimal", ".").at(0),
+                     .missing = data.value("missing", Names()),
                      .keeps_empty_rows = true};
   const char delimiter = data.value("delimiter", ",").at(0);
   if (!CsvFile::can_detect(delimiter)) options.delimiter = delimiter;

@@ -24,8 +24,16 @@ Json identity_json(const Study& study) {
   if (study.events.target.cuts.enabled) json["physics"] = physics_json(study.events.target.cuts);
   for (const Parameter& setting : study.family->settings()) {
     const Value* value = study.settings.find(setting.name);
-    if (value == nullptr || setting.name.starts_with(kProductionKeys)) continue;
+    if (value == nullptr || study.family->is_for_production(setting.name)) continue;
     if (setting.is_optional() || *value != setting.fallback) json[setting.name] = as_json(*value);
+  }
+  const Json sections = study.family->own_sections();
+  for (const auto& [key, section] : sections.items()) {
+    if (study.family->is_for_production(key)) continue;
+    if (!section.is_object()) json[key] = section;
+    for (const auto& item : section.items()) {
+      if (section.is_object()) json[key + "." + item.key()] = item.value();
+    }
   }
   for (const auto& [parameter, domain] : study.space.dimensions()) {
     const bool is_default =
@@ -41,7 +49,7 @@ Json identity_json(const Study& study) {
 
 Json sample_json(const Sample& sample, const Target& target) {
   Json json{{"events", sample.size()}};
-  if (target.task == Task::kRegression) return json;
+  if (target.task != Task::kClassification) return json;
   const std::vector<size_t> counts = sample.class_counts(target.classes.size());
   const std::vector<double> sums = sample.class_weights(target.classes.size());
   for (size_t k = 0; k < counts.size(); ++k) {
@@ -99,7 +107,8 @@ Json definition_json(const Study& study) {
     std::ranges::replace(key, '.', '/');
     json[Json::json_pointer("/" + key)] = as_json(value);
   }
-  json["data"] = data_json(study.data, study.file, study.events);
+  json["data"] = data_json(study.data, study.file, study.events, study.family->needs());
+  json.update(study.family->own_sections());
   for (const auto& [parameter, domain] : study.space.dimensions()) {
     if (study.space.reaches(parameter)) json["space"][parameter.name] = domain->json();
   }
@@ -117,7 +126,11 @@ Json definition_json(const Study& study) {
 Json production_json(const Study& study) {
   Json json = Json::object();
   for (const auto& [key, value] : study.settings.entries()) {
-    if (key.starts_with(kProductionKeys)) json[key] = as_json(value);
+    if (study.family->is_for_production(key)) json[key] = as_json(value);
+  }
+  const Json sections = study.family->own_sections();
+  for (const auto& [key, section] : sections.items()) {
+    if (study.family->is_for_production(key)) json[key] = section;
   }
   return json;
 }

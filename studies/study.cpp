@@ -2,14 +2,6 @@
 
 namespace lockstep {
 
-bool Study::has_production() const {
-  const auto asks_for_one = [](const Config::Entry& setting) {
-    return setting.name.starts_with(kProductionKeys);
-  };
-  return family->samples() &&
-         (space_size() > 1 || std::ranges::any_of(settings.entries(), asks_for_one));
-}
-
 EngineOptions Study::engine_options(const Warn& warn) const {
   EngineOptions options{.seed = search.seed,
                         .objective = objective().name,

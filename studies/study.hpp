@@ -19,7 +19,7 @@ struct FinalSettings {
 
 struct Study {
   std::string name;
-  const Family* family = nullptr;
+  std::shared_ptr<const Family> family;
   Config settings;  // the family's
 
   DataSpec data;
@@ -28,6 +28,7 @@ struct Study {
   std::vector<RowFold> row_folds;
 
   Space space;
+  Config opening;  // values that the first trial takes, whatever is proposed
   Objectives objectives;
   const Method* method = nullptr;
   SearchSettings search;
@@ -39,8 +40,8 @@ struct Study {
 
   const MetricInfo& objective() const { return objectives.front(); }
 
-  // Whether the winner goes on to a production sample.
-  bool has_production() const;
+  // Whether the winner goes on to a production run.
+  bool has_production() const { return family->has_production(settings, space_size() > 1); }
   EngineOptions engine_options(const Warn& warn) const;
 
   // The configurations that the method can reach, or kContinuous.

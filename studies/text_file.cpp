@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "studies/gzip.hpp"
 
 namespace lockstep {
 namespace {
@@ -19,7 +20,7 @@ constexpr std::string_view kUtf16 = "UTF-16";
 
 void refuse_known_formats(const std::filesystem::path& path, std::string_view bytes) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kSignatures{{
-      {"\x1f\x8b", "is compressed with gzip. Unpack it first"},
+      {"\x1f\x8b", "is compressed with gzip twice. Unpack it once"},
       {"PK\x03\x04", "is a zip archive or a spreadsheet. Save its table as CSV"},
       {"root\0"sv, "is a ROOT file. Save its tree as CSV"},
       {"PAR1\x15", "is a Parquet file. Save its table as CSV"},
@@ -77,7 +78,7 @@ class Decoder {
 
 }  // namespace
 
-TextFile::TextFile(const std::filesystem::path& path) : bytes_(FileBytes::open(path)) {
+TextFile::TextFile(const std::filesystem::path& path) : bytes_(without_gzip(FileBytes::open(path), path)) {
   constexpr size_t kLongestSignature = 16;
   constexpr std::string_view kMark = "\xEF\xBB\xBF";
   const std::string opening = bytes_.read(0, kLongestSignature);

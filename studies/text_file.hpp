@@ -5,7 +5,7 @@
 namespace lockstep {
 
 // A file as UTF-8, without a byte-order mark, to be read in pieces. It may be stored as UTF-8, as
-// UTF-16 with a byte-order mark, or as Windows-1252.
+// UTF-16 with a byte-order mark, or as Windows-1252, and packed by gzip.
 class TextFile {
  public:
   // Throws InputError if it cannot be read or is not text.

@@ -6,11 +6,14 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
 # What runs on each back end, and so also on the emulated GPU.
 add_library(lockstep_engine_tests OBJECT
-  support/against_reference.cpp support/backends.cpp support/chains.cpp support/reference_bnn.cpp
-  support/reference_metrics.cpp support/reference_mlp.cpp support/samples.cpp
+  support/against_reference.cpp support/backends.cpp support/chains.cpp support/fits.cpp
+  support/reference_bnn.cpp support/reference_metrics.cpp support/reference_mixture.cpp
+  support/reference_mlp.cpp support/samples.cpp
   engine/bnn_kernels_test.cpp engine/gpu_paths_test.cpp engine/mlp_reference_test.cpp
   engine/neuron_input_test.cpp engine/population_test.cpp engine/scoring_test.cpp
-  engine/streaming_test.cpp)
+  engine/streaming_test.cpp
+  engine/descent_test.cpp engine/fit_test.cpp engine/mixture_test.cpp engine/pdf_test.cpp
+  engine/quantiles_test.cpp)
 target_link_libraries(lockstep_engine_tests PUBLIC lockstep_engine GTest::gmock GTest::gtest_main)
 
 # Unoptimised or sanitized, the references would take most of the tests' time.
@@ -55,6 +58,6 @@ foreach(name avx2 avx512)
   if(TARGET lockstep_${name} AND NOT LOCKSTEP_SANITIZE)
     add_test(NAME Layout.SymbolsStayInTheirNamespace/${name}
       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/check-symbols ${name}
-              $<TARGET_OBJECTS:lockstep_${name}>)
+              $<TARGET_OBJECTS:lockstep_${name}> COMMAND_EXPAND_LISTS)
   endif()
 endforeach()

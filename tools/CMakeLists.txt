@@ -1,6 +1,6 @@
 add_library(lockstep_tools STATIC
-  bench/bench.cpp bench/ceiling.cpp bench/chains.cpp bench/event_sets.cpp bench/learning.cpp
-  bench/networks.cpp bench/sweeps.cpp bench/workloads.cpp
+  bench/bench.cpp bench/ceiling.cpp bench/chains.cpp bench/densities.cpp bench/event_sets.cpp
+  bench/four_species.cpp bench/learning.cpp bench/networks.cpp bench/sweeps.cpp bench/workloads.cpp
   cli/assumptions.cpp cli/bench_command.cpp cli/check_command.cpp cli/conclusion_report.cpp
   cli/export_command.cpp cli/file_commands.cpp cli/interrupt.cpp cli/output.cpp
   cli/profile_report.cpp cli/progress.cpp cli/query_commands.cpp cli/run_command.cpp

@@ -1,6 +1,6 @@
 #include "engine/bnn/draw_tables.hpp"
 
-#include <numeric>
+#include "engine/hmc/draw_tables.hpp"
 
 namespace lockstep::bnn {
 namespace {
@@ -11,7 +11,7 @@ class Columns {
   explicit Columns(const NetworkSample& sample) : sample_(sample), shape_(sample.shape()) {}
 
   Table build() && {
-    add_sampler();
+    table_ = hmc::transition_table(sample_.draws.transitions, sample_.trajectory.step_size);
     if (is_affine()) add_coefficients();
     add_parameters();
     add_scales();
@@ -34,16 +34,6 @@ class Columns {
   // A scalar has no index.
   std::string for_output(const std::string& name, int output) const {
     return shape_.top().outputs == 1 ? name : fmt::format("{}.{}", name, output + 1);
-  }
-
-  void add_sampler() {
-    const std::vector<hmc::Transition>& all = sample_.draws.transitions;
-    add("lp__", [&](size_t d) { return all[d].log_density; });
-    add("accept_stat__", [&](size_t d) { return all[d].acceptance; });
-    add("stepsize__", [&](size_t /*draw*/) { return sample_.trajectory.step_size; });
-    add("n_leapfrog__", [&](size_t d) { return all[d].steps; });
-    add("divergent__", [&](size_t d) { return all[d].divergent ? 1 : 0; });
-    add("energy__", [&](size_t d) { return all[d].energy; });
   }
 
   // Whether the outputs are linear in the features as the file has them.
@@ -126,14 +116,7 @@ class Columns {
 }  // namespace
 
 std::vector<Table> draw_tables(const NetworkSample& sample) {
-  const Table all = Columns(sample).build();
-  std::vector<size_t> rows(all.rows() / sample.draws.chains);
-  std::vector<Table> tables;
-  for (size_t chain = 0; chain < sample.draws.chains; ++chain) {
-    std::iota(rows.begin(), rows.end(), chain * rows.size());
-    tables.push_back(all.select(rows));
-  }
-  return tables;
+  return hmc::split_by_chain(Columns(sample).build(), sample.draws.chains);
 }
 
 }  // namespace lockstep::bnn

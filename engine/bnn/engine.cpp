@@ -9,15 +9,6 @@ namespace {
 constexpr size_t kMostHostBytes = size_t{1} << 30;  // of a wave's draws and warm-ups
 constexpr size_t kWarmupBytesPerCoordinate = 64;
 
-// They would still move the scaling, in whose units the priors are.
-void drop_weightless(Sample& train) {
-  std::vector<size_t> rows;
-  for (size_t row = 0; row < train.size(); ++row) {
-    if (train.weights[row] != 0) rows.push_back(row);
-  }
-  if (rows.size() < train.size()) train = train.select(rows);
-}
-
 class BnnEngine final : public Engine {
  public:
   BnnEngine(Events events, kernels::Device& device, const EngineOptions& options)
@@ -69,7 +60,8 @@ class BnnEngine final : public Engine {
 
 std::unique_ptr<Engine> make_engine(Events events, kernels::Device& device,
                                     const EngineOptions& options) {
-  drop_weightless(events.train);
+  // They would still move the scaling, in whose units the priors are.
+  events.train = std::move(events.train).without_weightless();
   try {
     return std::make_unique<BnnEngine>(std::move(events), device, options);
   } catch (const kernels::MemoryCapError& error) {

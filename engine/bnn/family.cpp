@@ -44,11 +44,11 @@ void warn_of_poor_comparisons(const EngineOptions& options) {
                     *changing, options.objective));
   }
   if (!options.varying.empty() && options.objective == "ess_per_gradient" &&
-      options.settings.integer("sampler.draws") < kDrawsToCompare) {
+      options.settings.integer("sampler.draws") < hmc::kDrawsToCompare) {
     options.warn(fmt::format(
         "with fewer than {} draws, ess_per_gradient flatters slow chains. Raise sampler.draws, or "
         "use esjd_per_gradient.",
-        kDrawsToCompare));
+        hmc::kDrawsToCompare));
   }
 }
 
@@ -65,7 +65,7 @@ class BnnFamily final : public Family {
   std::vector<Parameter> settings() const override { return declare_settings(); }
   std::vector<MetricInfo> metrics(Task task) const override { return declare_metrics(task); }
   // The posterior that is easiest to sample is the one that has learned least.
-  std::string default_objective(const Target& /*target*/, const Names& varying) const override {
+  std::string default_objective(const Events& /*events*/, const Names& varying) const override {
     return std::ranges::any_of(varying, changes_posterior) ? "log_predictive_density"
                                                            : "ess_per_gradient";
   }
@@ -105,12 +105,12 @@ class BnnFamily final : public Family {
       if (!fault.empty()) refuse("space.hidden: {}. Choose a smaller one.", fault);
     }
     check_noise_keys(options.first, events.target.task);
-    sampler_of(options.first, options.settings).check();
+    hmc::sampler_of(options.first, options.settings).check();
   }
 
   // The figures are rounded from the benchmarks in docs/performance.md.
   Effort effort(const Config& config, const Events& events, const Config& settings) const override {
-    const hmc::Settings sampler = sampler_of(config, settings);
+    const hmc::Settings sampler = hmc::sampler_of(config, settings);
     const Layers widths =
         widths_of(config, static_cast<int>(events.train.features.columns.size()), 1);
     double products = 0;

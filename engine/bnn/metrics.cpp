@@ -1,55 +1,16 @@
 #include "engine/bnn/metrics.hpp"
 
-#include <fmt/core.h>
-
 #include "engine/supervised.hpp"
 
 namespace lockstep::bnn {
 namespace {
 
-constexpr double kMixedRHat = 1.05;
 constexpr double kAtTheFloor = 1.3;  // a noise further above it hardly feels it
-constexpr double kEnoughDraws = 100;
-
-std::vector<MetricInfo> of_sampler() {
-  using enum Direction;
-  return {
-      {"ess_per_gradient", kMaximise,
-       "The effective draws that a gradient earns within a chain; see "
-       "[Objectives](bayesian-networks.md#objectives)."},
-      {"esjd_per_gradient", kMaximise,
-       "The expected squared jump of the network's coordinates, over the gradients that it takes."},
-      {"acceptance_distance", kMinimise, "Of `acceptance` from `sampler.target_acceptance`."},
-      {"acceptance", kNone, "The mean chance that a proposal had."},
-      {"divergences", kNone,
-       "The draws whose trajectory ended with an energy that was not finite, or rose by over "
-       "1,000."},
-      {"r_hat", kNone,
-       "Rank-normalised split R-hat: the worst among the log density and the predictions at the "
-       "probe events."},
-      {"ess_bulk", kNone, "The least bulk effective sample size among those."},
-      {"ess_tail", kNone, "The least tail effective sample size among those."},
-      {"mc_error", kNone,
-       "The largest Monte Carlo error of a probe's mean, in the target's units or in log-odds."},
-      {"step_size", kNone, "As it was given or tuned."},
-      {"leapfrog_steps", kNone, "Their mean over the draws."},
-      {"gradients", kNone, "Of all chains' draws, without the warm-up."}};
-}
-
-// The usual estimate is about the number of chains whenever they sit in different modes, or hardly
-// move, and would then reward nothing but short trajectories.
-double earned_draws(const hmc::Mixing& mixing, int chains) {
-  constexpr double kWorthOfRandomWalk = 3;  // that is far from covering its range
-  double times = 1 / mixing.log_density.ess_within;
-  for (const hmc::Diagnostics& probe : mixing.probes) times += 1 / probe.ess_within;
-  const double harmonic_mean = static_cast<double>(mixing.probes.size() + 1) / times;
-  return std::max(harmonic_mean - kWorthOfRandomWalk * chains, 0.0);
-}
 
 }  // namespace
 
 std::vector<MetricInfo> declare_metrics(Task task) {
-  std::vector<MetricInfo> all = of_sampler();
+  std::vector<MetricInfo> all = hmc::declare_metrics();
   all.push_back({"log_predictive_density", Direction::kMaximise,
                  "The mean over the events of the logarithm of the posterior's mean likelihood, in "
                  "the target's units."});
@@ -63,66 +24,17 @@ std::vector<MetricInfo> declare_metrics(Task task) {
   return all;
 }
 
-bool needs_events(std::string_view metric) { return !contains(names_of(of_sampler()), metric); }
-
-Metrics sampler_metrics(const hmc::Mixing& mixing, const hmc::Chains& chains,
-                        double target_acceptance) {
-  const auto gradients = static_cast<double>(mixing.gradients);
-  double error = 0;
-  for (const hmc::Diagnostics& probe : mixing.probes) error = std::max(error, probe.mc_error);
-  return {{"ess_per_gradient", earned_draws(mixing, chains.count) / gradients},
-          {"esjd_per_gradient", mixing.jumps / gradients},
-          {"acceptance_distance", std::abs(mixing.acceptance - target_acceptance)},
-          {"acceptance", mixing.acceptance},
-          {"divergences", static_cast<double>(mixing.divergences)},
-          {"r_hat", mixing.r_hat()},
-          {"ess_bulk", mixing.ess_bulk()},
-          {"ess_tail", mixing.ess_tail()},
-          {"mc_error", error},
-          {"step_size", chains.trajectory.step_size},
-          {"leapfrog_steps", gradients / static_cast<double>(mixing.draws)},
-          {"gradients", gradients}};
-}
-
-std::string failure_of(const hmc::Mixing& mixing, const hmc::Chains& chains) {
-  if (mixing.stuck_chains == 0) return {};
-  const hmc::Trajectory& trajectory = chains.trajectory;
-  const std::string cause =
-      trajectory.is_cautious
-          ? "the tuned step did not hold, so raise sampler.warmup or sampler.target_acceptance"
-          : fmt::format("the step size {:.3g} is too {}", trajectory.step_size,
-                        mixing.acceptance > 1 - 0.5 / chains.count ? "small" : "large");
-  return fmt::format("{} of {} {} stuck, moving in fewer than 1 of 20 draws; {}",
-                     mixing.stuck_chains, counted(chains.count, "chain"),
-                     mixing.stuck_chains == 1 ? "was" : "were", cause);
+bool needs_events(std::string_view metric) {
+  return !contains(names_of(hmc::declare_metrics()), metric);
 }
 
 Names cautions_about(const Metrics& metrics) {
-  Names cautions;
-  const double r_hat = value_of(metrics, "r_hat");
-  const double least = std::min(value_of(metrics, "ess_bulk"), value_of(metrics, "ess_tail"));
-  if (!(r_hat <= kMixedRHat)) {
-    cautions.push_back(fmt::format(
-        "The chains have not mixed: R-hat is {}, and should be at most {}. The uncertainties may "
-        "be wrong. Take a longer warm-up and more draws, or a smaller network.",
-        std::isfinite(r_hat) ? fmt::format("{:.3f}", r_hat) : "infinite", kMixedRHat));
-  } else if (least < kEnoughDraws) {
-    cautions.push_back(fmt::format(
-        "The chains have barely mixed: their draws are worth only {:.0f} independent ones. Take "
-        "more draws.",
-        least));
-  }
+  Names cautions = hmc::cautions_about(metrics, "a smaller network");
   if (value_of(metrics, "noise_over_floor") < kAtTheFloor) {
     cautions.emplace_back(
         "The noise is at its floor, so the targets are more exact than the model takes them to be. "
         "For a closer fit, lower space.noise_floor under precision: float32, with a longer "
         "warm-up.");
-  }
-  if (const double divergences = value_of(metrics, "divergences"); divergences > 0) {
-    cautions.push_back(fmt::format(
-        "{} diverged, so the chains may miss a part of the posterior. Take smaller steps: raise "
-        "sampler.target_acceptance, or lower a step_size that is given.",
-        counted(static_cast<size_t>(divergences), "trajectory", "trajectories")));
   }
   return cautions;
 }

@@ -6,8 +6,6 @@ namespace {
 constexpr int kMostUnits = 4096;
 constexpr int64_t kMostParameters = int64_t{1} << 20;
 constexpr int64_t kMostCoordinates = int64_t{1} << 26;  // of all chains of a trial
-constexpr int kMostKeptDraws = 100000;
-constexpr int kProductionFactor = 4;
 
 // Their squares and inverse squares are finite in float32.
 constexpr Limits kScales{1e-12, 1e12};
@@ -45,34 +43,6 @@ void declare_noise(std::vector<Parameter>& all) {
            "An inferred noise stays above about this share of the target's standard deviation."});
 }
 
-void declare_trajectory(std::vector<Parameter>& all) {
-  all.push_back({.name = "step_size",
-                 .fallback = 1.0,
-                 .limits = {.high = 1e30, .low_excluded = true},
-                 .help = "Of a leapfrog step.",
-                 .if_absent = "tuned"});
-  all.push_back({.name = "leapfrog_steps",
-                 .fallback = int64_t{1},
-                 .limits = {1, hmc::kMostLeapfrogSteps},
-                 .help = "In a trajectory, on average.",
-                 .if_absent = "tuned"});
-  all.push_back({.name = "jitter",
-                 .fallback = hmc::Settings().jitter,
-                 .limits = {0, 1},
-                 .help = "The share of those by which a trajectory may be shorter or longer."});
-  all.push_back({.name = "mass_matrix",
-                 .fallback = "unit",
-                 .choices = {"adapted", "unit"},
-                 .help = "Whether the draws use the diagonal masses that the warm-up finds.",
-                 .if_absent = "`unit` with a `step_size`, else `adapted`"});
-}
-
-template <class T>
-std::optional<T> given(const Config& config, std::string_view name) {
-  const Value* value = config.find(name);
-  return value == nullptr ? std::nullopt : std::optional(std::get<T>(*value));
-}
-
 }  // namespace
 
 std::vector<Parameter> declare_parameters(Task /*task*/) {
@@ -104,7 +74,7 @@ std::vector<Parameter> declare_parameters(Task /*task*/) {
                  .only_if = Condition{"prior_scales", "inferred"},
                  .help = "The standard deviation of a scale's logarithm."});
   declare_noise(all);
-  declare_trajectory(all);
+  std::ranges::move(hmc::declare_trajectory(), std::back_inserter(all));
   all.push_back(
       {.name = "start",
        .fallback = "random",
@@ -122,48 +92,15 @@ std::vector<Parameter> declare_parameters(Task /*task*/) {
 }
 
 std::vector<Parameter> declare_settings() {
-  const hmc::Settings usual;
-  const auto count = [](const char* name, int fallback, Limits limits, const char* help,
-                        const std::string& if_absent = "") {
-    return Parameter{.name = name,
-                     .fallback = int64_t{fallback},
-                     .limits = limits,
-                     .help = help,
-                     .if_absent = if_absent};
-  };
-  const Limits chains{1, hmc::kMostChains};
-  const Limits warmup{0, hmc::kMostDraws};
-  const Limits draws{hmc::kFewestDraws, hmc::kMostDraws};
-  const Limits keep{1, kMostKeptDraws};
-  return {
+  std::vector<Parameter> all{
       precision_setting("computes leapfrog gradients on tensor cores; energies stay in float32"),
       {.name = "event_weights",
        .fallback = "relative",
        .choices = {"relative", "counts"},
        .help = "`relative` scales the weights to sum to their effective number, (sum w)^2 / sum "
-               "w^2. Under `counts`, a weight of 3 is three such events."},
-      count("sampler.chains", usual.chains, chains, "In each trial."),
-      count("sampler.warmup", usual.warmup, warmup,
-            "The transitions that bring each chain to the posterior, and tune it."),
-      count("sampler.draws", usual.draws, draws, "Of each chain, after those."),
-      count("sampler.keep", usual.keep, keep,
-            "How many of all chains' draws a model keeps, evenly thinned; at least one of each."),
-      {.name = "sampler.target_acceptance",
-       .fallback = usual.target_acceptance,
-       .limits = {0, 1, true, true},
-       .help = "What the warm-up aims for, and `acceptance_distance` counts from."},
-      count("sampler.max_leapfrog_steps", usual.max_leapfrog_steps, {1, hmc::kMostLeapfrogSteps},
-            "The most that the warm-up may choose, on average."),
-      count("sampler.final.chains", 1, chains,
-            "In the winner's production sample, which follows any search, and any one trial if a "
-            "`sampler.final` key is given.",
-            "`sampler.chains`"),
-      count("sampler.final.warmup", 0, warmup, "Its first transitions, which are discarded.",
-            "`sampler.warmup`"),
-      count("sampler.final.draws", 1, draws, "Of each of its chains.",
-            fmt::format("{} times `sampler.draws`", kProductionFactor)),
-      count("sampler.final.keep", 1, keep, "The draws that the final model keeps.",
-            "`sampler.keep`")};
+               "w^2. Under `counts`, a weight of 3 is three such events."}};
+  std::ranges::move(hmc::declare_settings(), std::back_inserter(all));
+  return all;
 }
 
 std::string group_name(int group, int hidden) {
@@ -209,53 +146,23 @@ kernels::BnnShape shape_of(const Layers& widths, const std::string& activation) 
 }
 
 kernels::BnnPosterior posterior_of(const Config& config, const Layers& widths, bool regresses) {
-  const std::optional<double> fixed_noise = given<double>(config, "noise_scale");
+  const std::optional<double> fixed_noise = config.given<double>("noise_scale");
   kernels::BnnPosterior posterior{
       .shape = shape_of(widths, config.text("activation")),
-      .scale_spread = given<double>(config, "scale_spread").value_or(0),
+      .scale_spread = config.given<double>("scale_spread").value_or(0),
       .noises = regresses && !fixed_noise ? widths.back() : 0,
-      .noise = fixed_noise.value_or(given<double>(config, "noise_prior_scale").value_or(0)),
+      .noise = fixed_noise.value_or(config.given<double>("noise_prior_scale").value_or(0)),
       .noise_floor = static_cast<float>(config.real("noise_floor"))};
   std::ranges::fill(posterior.starts, posterior.shape.parameters());
   for (int group = 0; group < posterior.shape.groups(); ++group) {
     posterior.starts[group] = posterior.shape.group_start(group);
     const bool is_bias = group % 2 == 1;
-    const double scale = given<double>(config, scale_key(group, posterior.shape.hidden))
+    const double scale = config.given<double>(scale_key(group, posterior.shape.hidden))
                              .value_or(config.real(is_bias ? "bias_scale" : "weight_scale"));
     posterior.log_scales[group] = std::log(is_bias ? scale : scale / std::sqrt(widths[group / 2]));
     posterior.precisions[group] = static_cast<float>(std::exp(-2 * posterior.log_scales[group]));
   }
   return posterior;
-}
-
-hmc::Settings sampler_of(const Config& config, const Config& settings) {
-  hmc::Settings sampler{.chains = settings.integer("sampler.chains"),
-                        .warmup = settings.integer("sampler.warmup"),
-                        .draws = settings.integer("sampler.draws"),
-                        .keep = settings.integer("sampler.keep"),
-                        .target_acceptance = settings.real("sampler.target_acceptance"),
-                        .max_leapfrog_steps = settings.integer("sampler.max_leapfrog_steps"),
-                        .step_size = given<double>(config, "step_size"),
-                        .leapfrog_steps = given<int64_t>(config, "leapfrog_steps"),
-                        .jitter = config.real("jitter")};
-  if (const auto mass = given<std::string>(config, "mass_matrix")) {
-    sampler.adapted_mass = *mass == "adapted";
-  }
-  return sampler;
-}
-
-hmc::Settings production_of(const Config& config, const Config& settings) {
-  hmc::Settings sampler = sampler_of(config, settings);
-  const auto own = [&](const std::string& key, int64_t fallback) {
-    const std::string name = std::string(kProductionKeys) + key;
-    return static_cast<int>(given<int64_t>(settings, name).value_or(fallback));
-  };
-  sampler.chains = own("chains", sampler.chains);
-  sampler.warmup = own("warmup", sampler.warmup);
-  sampler.draws =
-      own("draws", std::min<int64_t>(int64_t{kProductionFactor} * sampler.draws, hmc::kMostDraws));
-  sampler.keep = own("keep", sampler.keep);
-  return sampler;
 }
 
 bool changes_posterior(std::string_view parameter) {

@@ -1,8 +1,8 @@
 // A Bayesian network's hyperparameters and settings, and their translation for the sampler.
 #pragma once
 
+#include "engine/hmc/keys.hpp"
 #include "engine/hmc/sampling.hpp"
-#include "engine/hmc/settings.hpp"
 #include "engine/network_parameters.hpp"
 #include "kernels/common/bnn/network.hpp"
 
@@ -26,9 +26,6 @@ std::string fault_of(const Layers& widths, int chains);
 kernels::BnnShape shape_of(const Layers& widths, const std::string& activation);
 kernels::BnnPosterior posterior_of(const Config& config, const Layers& widths, bool regresses);
 
-hmc::Settings sampler_of(const Config& config, const Config& settings);
-// Its `warmup` is discarded, and tunes nothing.
-hmc::Settings production_of(const Config& config, const Config& settings);
 bool changes_posterior(std::string_view parameter);
 // The same for two configurations that have the same warm-up.
 std::string warmup_key(const Config& config);

@@ -85,7 +85,7 @@ void Workshop::upload(Sample train) {
 
 Design Workshop::design_of(const Candidate& candidate) const {
   const Config& config = candidate.config;
-  Design design{(candidate.winner ? production_of : sampler_of)(config, settings_),
+  Design design{(candidate.winner ? hmc::production_of : hmc::sampler_of)(config, settings_),
                 widths_of(config, encoding_.preprocessing.inputs(), encoding_.outputs())};
   design.fault = fault_of(design.widths, design.sampler.chains);
   if (design.fault.empty()) {

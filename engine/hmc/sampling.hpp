@@ -4,7 +4,7 @@
 #include <array>
 #include <functional>
 
-#include "engine/hmc/archive.hpp"
+#include "engine/archive.hpp"
 #include "engine/hmc/diagnostics.hpp"
 #include "engine/hmc/legs.hpp"
 

@@ -4,8 +4,8 @@
 // that differ. They share the number of steps.
 #pragma once
 
+#include "engine/archive.hpp"
 #include "engine/hmc/adaptation.hpp"
-#include "engine/hmc/archive.hpp"
 #include "engine/hmc/legs.hpp"
 #include "engine/hmc/settings.hpp"
 

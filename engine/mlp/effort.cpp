@@ -17,7 +17,7 @@ constexpr double kParametersOnChip = 30000;  // the others' state is in device m
 struct Network {
   double parameters, layers, batch_size;
   int units;
-  bool has_plain_sums, on_tensor_cores;
+  bool is_ordinary, on_tensor_cores;
 };
 
 bool goes_through_cublas(const Network& network) {
@@ -26,7 +26,7 @@ bool goes_through_cublas(const Network& network) {
     large_step = network.parameters > kParametersOnChip ? kernels::kLargeOffChipStep
                                                         : kernels::kLargeOnChipStep;
   }
-  return network.has_plain_sums &&
+  return network.is_ordinary &&
          (network.units > kernels::kMostUnitsInABlock ||
           network.parameters * network.batch_size >= static_cast<double>(large_step));
 }
@@ -55,15 +55,18 @@ Effort effort_of(const Config& config, const Workload& workload, const Config& s
   const auto architecture = Architecture::of(config, workload.inputs, workload.outputs);
   const auto count = static_cast<double>(workload.events);
   const std::string& precision = settings.text("precision");
-  const bool has_plain_sums = architecture.neuron_input == "sum";
+  const bool descends = batch_size_of(config) == kernels::kDescentBatch;
+  // Others keep to a block, in float32.
+  const bool is_ordinary = architecture.neuron_input == "sum" && !descends;
   const Network network{
       .parameters = static_cast<double>(architecture.parameters()),
       .layers = static_cast<double>(architecture.widths.size() - 1),
-      .batch_size = std::min<double>(config.integer("batch_size"), count),
+      .batch_size = std::min<double>(batch_size_of(config), count),
       .units = std::reduce(architecture.widths.begin(), architecture.widths.end()),
-      .has_plain_sums = has_plain_sums,
-      .on_tensor_cores = precision != "float32" && has_plain_sums};
-  const double visits = count * config.integer("epochs");
+      .is_ordinary = is_ordinary,
+      .on_tensor_cores = precision != "float32" && is_ordinary};
+  const double visits =
+      count * config.integer("epochs") * (descends ? kernels::kPassesInDescentEpoch : 1);
   return {.cpu_seconds = precision == "mixed" ? INFINITY : visits * on_a_thread(network),
           .gpu_seconds = visits * on_a_gpu(network)};
 }

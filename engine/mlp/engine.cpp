@@ -71,12 +71,19 @@ class MlpEngine final : public Engine {
 
  private:
   static bool takes_batches_of(const Workshop& workshop, const Config& config) {
-    return std::min(config.integer("batch_size"), workshop.problem().train.count) <=
+    if (batch_size_of(config) == kernels::kDescentBatch) return !workshop.problem().streamed;
+    return std::min(batch_size_of(config), workshop.problem().train.count) <=
            workshop.kernels().longest_batch();
   }
 
   // Throws unless the candidate can train, if need be with the device to itself.
   void check_alone(const Workshop& workshop, const Config& config, size_t bytes) {
+    if (!takes_batches_of(workshop, config) && batch_size_of(config) == kernels::kDescentBatch) {
+      throw std::runtime_error(
+          fmt::format("lbfgs needs all events at once, and they do not fit on {}. Allow more "
+                      "device memory, or use --device cpu.",
+                      device_.name()));
+    }
     if (!takes_batches_of(workshop, config)) {
       throw std::runtime_error(fmt::format(
           "the events do not fit on {}, and pass through it in batches of up to {}, not {}. "

@@ -52,8 +52,8 @@ class MlpFamily final : public Family {
     return all;
   }
 
-  std::string default_objective(const Target& target, const Names& /*varying*/) const override {
-    return default_supervised_objective(target);
+  std::string default_objective(const Events& events, const Names& /*varying*/) const override {
+    return default_supervised_objective(events.target);
   }
 
   void check(const Events& events) const override {

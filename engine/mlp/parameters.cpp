@@ -21,6 +21,7 @@ std::vector<Parameter> declare_parameters(Task task) {
   const bool classifies = task == Task::kClassification;
   const Limits positive{.high = 1e30, .low_excluded = true};
   const Limits fraction{.high = 1, .high_excluded = true};
+  const Condition in_steps{"optimizer", "lbfgs", true};
   std::vector<Parameter> all{
       {.name = "hidden",
        .fallback = Layers{64, 32},
@@ -36,9 +37,11 @@ std::vector<Parameter> declare_parameters(Task task) {
                "the last two no logit or standardised prediction is negative."},
       {.name = "optimizer",
        .fallback = "adam",
-       .choices = rules(),
+       .choices = {"sgd", "adam", "lbfgs"},
        .aliases = {{"adamw", "adam"}},
-       .help = "SGD with momentum, or AdamW."},
+       .help =
+           fmt::format("SGD with momentum, AdamW, or full-batch L-BFGS, whose epoch is {} passes.",
+                       kernels::kPassesInDescentEpoch)},
       {.name = "momentum",
        .fallback = 0.0,
        .limits = fraction,
@@ -60,11 +63,13 @@ std::vector<Parameter> declare_parameters(Task task) {
       {.name = "learning_rate",
        .fallback = 0.003,
        .limits = positive,
+       .only_if = in_steps,
        .adjustable = true,
        .help = "In the first epoch."},
       {.name = "schedule",
        .fallback = "cosine",
        .choices = schedules(),
+       .only_if = in_steps,
        .help = "How the learning rate changes from epoch to epoch. `cosine` falls towards 0 over "
                "`epochs`."},
       {.name = "learning_rate_decay",
@@ -77,10 +82,12 @@ std::vector<Parameter> declare_parameters(Task task) {
        .fallback = 0.0,
        .limits = {.high = positive.high},
        .adjustable = true,
-       .help = "Each step shrinks weights, but not biases, by this times the learning rate."},
+       .help = "Each step shrinks weights, but not biases, by this times the learning rate. "
+               "`lbfgs` adds half this times their squares to the mean loss."},
       {.name = "dropout",
        .fallback = 0.0,
        .limits = {.high = 0.99},
+       .only_if = in_steps,
        .adjustable = true,
        .help = "The chance that a hidden unit is left out for a training event."},
       {.name = "loss",
@@ -103,6 +110,7 @@ std::vector<Parameter> declare_parameters(Task task) {
       {.name = "batch_size",
        .fallback = int64_t{64},
        .limits = {1, 1e9},
+       .only_if = in_steps,
        .adjustable = true,
        .help = "Events per step. An epoch's last batch may be shorter."},
       {.name = "epochs",
@@ -162,15 +170,22 @@ kernels::Shape Architecture::shape() const {
   return shape;
 }
 
+int batch_size_of(const Config& config) {
+  return config.text("optimizer") == "lbfgs" ? kernels::kDescentBatch
+                                             : config.integer("batch_size");
+}
+
 kernels::Recipe make_recipe(const Config& config, uint64_t seed) {
   // A parameter that does not apply is absent, and 0 here.
   const auto real = [&](std::string_view name) {
     return config.find(name) == nullptr ? 0 : static_cast<float>(config.real(name));
   };
-  const auto rule = choice<kernels::Rule>(rules(), config.text("optimizer"));
+  const bool descends = batch_size_of(config) == kernels::kDescentBatch;
+  const auto rule = choice<kernels::Rule>(rules(), descends ? "sgd" : config.text("optimizer"));
   return {
       .optimizer = {.rule = rule,
-                    .schedule = choice<kernels::Schedule>(schedules(), config.text("schedule")),
+                    .schedule = choice<kernels::Schedule>(
+                        schedules(), descends ? "constant" : config.text("schedule")),
                     .learning_rate = real("learning_rate"),
                     .rate_decay = real("learning_rate_decay"),
                     .beta1 = real(rule == kernels::Rule::kSgd ? "momentum" : "beta1"),
@@ -180,7 +195,7 @@ kernels::Recipe make_recipe(const Config& config, uint64_t seed) {
       .key = kernels::make_key(seed, config.integer("replicate")),
       .dropout = real("dropout"),
       .init_scale = real("init_scale"),
-      .batch_size = config.integer("batch_size"),
+      .batch_size = batch_size_of(config),
       .epochs = config.integer("epochs"),
       .patience = config.integer("patience")};
 }

@@ -23,6 +23,8 @@ struct Architecture {
   kernels::Shape shape() const;
 };
 
+// kernels::kDescentBatch under lbfgs.
+int batch_size_of(const Config& config);
 kernels::Recipe make_recipe(const Config& config, uint64_t seed);
 
 }  // namespace lockstep::mlp

@@ -1,8 +1,8 @@
 // Layout: one block of device memory. It holds every candidate's Progress, then their curves, so
 //         that two copies fetch all results. Then comes each one's state (weights, both moments,
-//         best weights) with its scratch. The validation outputs and rankings come last, as they
-//         alone need no zeroing.
-//         A snapshot is a candidate's Progress, its state, and its curve so far.
+//         best weights, any minimiser's arrays) with its scratch. The validation outputs and
+//         rankings come last, as they alone need no zeroing. A snapshot is a candidate's Progress,
+//         its state, and its curve so far.
 #include "engine/mlp/population.hpp"
 
 #include <cstring>
@@ -22,8 +22,9 @@ using kernels::Status;
 
 constexpr size_t kStateArrays = 4;
 
-size_t state_bytes(const kernels::Shape& shape) {
-  return kStateArrays * shape.size() * sizeof(float);
+size_t state_bytes(const kernels::Shape& shape, int batch_size) {
+  const size_t more = batch_size == kernels::kDescentBatch ? kernels::kDescentArrays : 0;
+  return (kStateArrays + more) * shape.size() * sizeof(float);
 }
 
 size_t aligned(size_t bytes) { return kernels::round_up(bytes, kernels::kAllocationAlignment); }
@@ -38,7 +39,7 @@ struct Slot {
     const size_t ranked = events.head == kernels::Head::kRegression ? 0 : 2 * count;
     const size_t outputs = aligned(count * events.output_count * sizeof(float));
     return {
-        .state = aligned(state_bytes(shape)),
+        .state = aligned(state_bytes(shape, batch_size)),
         .scratch = aligned(workshop.kernels().scratch_floats(shape, batch_size) * sizeof(float)),
         .outputs = outputs,
         .best_outputs = workshop.problem().ranks_late() ? outputs : 0,
@@ -216,6 +217,7 @@ class MlpPopulation final : public Population {
       job.first_moments = job.weights + job.shape.size();
       job.second_moments = job.first_moments + job.shape.size();
       job.best_weights = job.second_moments + job.shape.size();
+      job.descent = job.best_weights + job.shape.size();
       job.scratch = carve<float>(states, slots[j].scratch);
       job.outputs = carve<float>(validation, slots[j].outputs);
       job.best_outputs = carve<float>(validation, slots[j].best_outputs);
@@ -234,7 +236,7 @@ class MlpPopulation final : public Population {
   template <class Visit>
   static void for_each_part(const MlpJob& job, const Progress& progress, Visit visit) {
     visit(job.progress, sizeof(Progress));
-    visit(job.weights, state_bytes(job.shape));
+    visit(job.weights, state_bytes(job.shape, job.recipe.batch_size));
     visit(job.curve, progress.epoch * sizeof(CurvePoint));
   }
 
@@ -252,7 +254,7 @@ class MlpPopulation final : public Population {
     }
     if (restarts) progress = {.seconds = progress.seconds, .steps = progress.steps};
     if (failure_of(progress).empty()) {
-      progress.status = job.recipe.status_after(progress.epoch, progress.best_epoch);
+      progress.status = job.status_after(progress, progress.epoch, progress.best_epoch);
     }
     std::memcpy(snapshot.data(), &progress, sizeof progress);
     const std::byte* from = snapshot.data();
@@ -318,7 +320,7 @@ Footprint footprint(const Workshop& workshop, const Config& config) {
   if (!architecture.fault().empty()) return {};
   const size_t curve_bytes = config.integer("epochs") * sizeof(CurvePoint);
   const size_t results = aligned(sizeof(Progress) + curve_bytes);
-  const Slot slot = Slot::of(workshop, architecture.shape(), config.integer("batch_size"));
+  const Slot slot = Slot::of(workshop, architecture.shape(), batch_size_of(config));
   return {slot.total() + results, curve_bytes};
 }
 

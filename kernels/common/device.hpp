@@ -14,6 +14,10 @@ namespace lockstep::kernels {
 
 class BnnKernels;
 struct BnnEvents;
+class FitKernels;
+struct Formula;
+struct LookUpJob;
+struct MixtureJob;
 class MlpKernels;
 struct MlpProblem;
 struct MlpShare;
@@ -102,6 +106,12 @@ class Device {
   // The events are in the device's memory. They must outlive the kernels, and so must the device.
   virtual std::unique_ptr<BnnKernels> bnn_kernels(const BnnEvents& events,
                                                   bool mixed_precision) = 0;
+
+  // The device must outlive the kernels.
+  virtual std::unique_ptr<FitKernels> fit_kernels(const Formula& formula) = 0;
+  // Side by side, until they want no more passes, or `stop`. Their progress is one array.
+  virtual void fit_mixtures(std::span<const MixtureJob> jobs, const StopSignal& stop) = 0;
+  virtual void look_up(const LookUpJob& job) = 0;
 
  protected:
   // As free_memory() and allocate(), without regard to the cap.

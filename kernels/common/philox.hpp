@@ -34,7 +34,13 @@ enum class Stream : uint32_t {
   kBagging,
   kMomentum,
   kAcceptance,
-  kChainStart
+  kChainStart,
+  kToyEvent,
+  kToySize,
+  kToyConstraint,
+  kFitStart,
+  kMixtureStart,
+  kEmpirical
 };
 
 LOCKSTEP_PORTABLE Words philox(Words counter, Key key) {
@@ -61,6 +67,11 @@ LOCKSTEP_PORTABLE Words philox(Words counter, Key key) {
 
 LOCKSTEP_PORTABLE Words draw(Key key, Stream stream, uint32_t a, uint32_t b = 0, uint32_t c = 0) {
   return philox({{a, b, c, static_cast<uint32_t>(stream)}}, key);
+}
+
+// In (0, 1).
+LOCKSTEP_PORTABLE double open_uniform(uint32_t high, uint32_t low) {
+  return (static_cast<double>(uint64_t{high} << 20 | low >> 12) + 0.5) * 0x1p-52;
 }
 
 // The key of one replicate of a study.

@@ -11,9 +11,14 @@
 #ifdef __CUDACC__
 #define LOCKSTEP_PORTABLE __device__ __forceinline__
 #define LOCKSTEP_UNROLL _Pragma("unroll")
+#define LOCKSTEP_UNROLL_ON_GPU _Pragma("unroll")
+#define LOCKSTEP_INLINED
 #else
 #define LOCKSTEP_PORTABLE [[gnu::always_inline]] inline
 #define LOCKSTEP_UNROLL _Pragma("GCC unroll 16")
+#define LOCKSTEP_UNROLL_ON_GPU
+// For lambdas whose operands must stay in registers.
+#define LOCKSTEP_INLINED __attribute__((always_inline))
 #endif
 
 namespace lockstep::kernels {
@@ -26,6 +31,20 @@ LOCKSTEP_PORTABLE T lesser(T a, T b) {
 template <class T>
 LOCKSTEP_PORTABLE T greater(T a, T b) {
   return a < b ? b : a;
+}
+
+template <class T>
+LOCKSTEP_PORTABLE T square(T value) {
+  return value * value;
+}
+
+// Its place, in a word that is not 0.
+LOCKSTEP_PORTABLE int lowest_bit(uint64_t bits) {
+#ifdef __CUDACC__
+  return __ffsll(static_cast<long long>(bits)) - 1;
+#else
+  return __builtin_ctzll(bits);
+#endif
 }
 
 template <class T>

@@ -5,21 +5,17 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/common/fit/kernels.hpp"
 #include "kernels/common/mlp/kernels.hpp"
+#include "kernels/common/quantiles.hpp"
 #include "kernels/cpu/bnn_kernels.hpp"
+#include "kernels/cpu/densities.hpp"
 #include "kernels/cpu/host_memory.hpp"
+#include "kernels/cpu/queue.hpp"
 #include "kernels/cpu/squads.hpp"
 
 namespace lockstep::kernels {
 namespace {
-
-// A thread that finds the queue empty helps with what the others share out.
-template <class Queue, class Run>
-void spread(const Queue& queue, int threads, Run run) {
-#pragma omp parallel num_threads(threads)
-#pragma omp for schedule(dynamic, 1)
-  for (const auto& item : queue) run(item);
-}
 
 class CpuMlpKernels final : public MlpKernels {
  public:
@@ -101,6 +97,19 @@ class CpuDevice final : public Device {
     return make_cpu_bnn_kernels(events, *instructions_.routines, threads_);
   }
 
+  std::unique_ptr<FitKernels> fit_kernels(const Formula& formula) override {
+    return make_cpu_fit_kernels(formula, *instructions_.densities, threads_);
+  }
+
+  void fit_mixtures(std::span<const MixtureJob> jobs, const StopSignal& stop) override {
+    fit_cpu_mixtures(jobs, *instructions_.densities, threads_, stop);
+  }
+
+  void look_up(const LookUpJob& job) override {
+#pragma omp parallel for num_threads(threads_)
+    for (int i = 0; i < job.count; ++i) job.answer(i);
+  }
+
  protected:
   size_t spare_memory() const override { return spare_host_memory(); }
   DeviceMemory obtain(size_t bytes) override { return allocate_zeroed(bytes); }
@@ -118,12 +127,12 @@ std::vector<InstructionSet> instruction_sets() {
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) {
-      sets.push_back({"avx512", &avx512::routines()});
+      sets.push_back({"avx512", &avx512::routines(), &avx512::density_routines()});
     }
-    sets.push_back({"avx2", &avx2::routines()});
+    sets.push_back({"avx2", &avx2::routines(), &avx2::density_routines()});
   }
 #endif
-  sets.push_back({"baseline", &baseline::routines()});
+  sets.push_back({"baseline", &baseline::routines(), &baseline::density_routines()});
   return sets;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/common/device.hpp"
+#include "kernels/cpu/density_routines.hpp"
 #include "kernels/cpu/routines.hpp"
 
 namespace lockstep::kernels {
@@ -13,6 +14,7 @@ namespace lockstep::kernels {
 struct InstructionSet {
   std::string_view name;
   const Routines* routines;
+  const DensityRoutines* densities;
 };
 
 // Those that this processor runs, fastest first.

@@ -1,6 +1,7 @@
 // Compiled once per instruction set.
 #include "kernels/cpu/routines.hpp"
 
+#include "kernels/common/mlp/descent.hpp"
 #include "kernels/common/mlp/epochs.hpp"
 #include "kernels/common/mlp/initial_terms.hpp"
 #include "kernels/common/mlp/saturation.hpp"
@@ -42,13 +43,22 @@ void predict(const Prediction& p) {
   network.predict(p.inputs, p.count, p.outputs);
 }
 
+[[gnu::noinline]] double descend(ThreadTeam& team, const MlpProblem& problem, const MlpJob& job,
+                                 ThreadLearner& network) {
+  const double summed_loss =
+      descend_epoch(team, job, problem.train.count, [&] { return network.train_epoch(0); });
+  network.reload();
+  return summed_loss;
+}
+
 void train(const MlpProblem& problem, const MlpJob& job, const StopSignal& stop) {
   ThreadTeam team(&stop);
   Arena arena(job.scratch);
   const auto run = [&](ThreadLearner && network) __attribute__((noinline)) {
     job.progress->seconds -= ThreadTeam::clock();
     while (wants_epoch(job) && !team.told_to_stop()) {
-      const double summed_loss = network.train_epoch(job.progress->epoch);
+      const double summed_loss = job.recipe.descends() ? descend(team, problem, job, network)
+                                                       : network.train_epoch(job.progress->epoch);
       network.validate();
       finish_epoch(team, problem, job, summed_loss);
     }

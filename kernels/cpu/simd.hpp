@@ -12,9 +12,6 @@
 
 #include "kernels/common/portable.hpp"
 
-// For lambdas whose operands must stay in registers.
-#define LOCKSTEP_INLINED __attribute__((always_inline))
-
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
 #ifdef __AVX512F__

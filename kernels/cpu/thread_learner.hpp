@@ -29,6 +29,8 @@ class ThreadLearner : protected ThreadForward {
   virtual ~ThreadLearner() = default;
 
   virtual double train_epoch(int epoch) = 0;
+  // After the job's weights have been changed from outside.
+  void reload() { load(job_.weights); }
   void validate() { predict(problem_.validation.inputs, problem_.validation.count, job_.outputs); }
 
  protected:

@@ -1,6 +1,9 @@
 #include "kernels/cuda/cuda.hpp"
 
+#include "kernels/common/fit/kernels.hpp"
 #include "kernels/cuda/bnn_kernels.hpp"
+#include "kernels/cuda/densities.hpp"
+#include "kernels/cuda/density_launch.hpp"
 #include "kernels/cuda/event_streamer.hpp"
 #include "kernels/cuda/launch.hpp"
 #include "kernels/cuda/mlp_kernels.hpp"
@@ -51,6 +54,19 @@ class CudaDevice final : public Device {
 
   std::unique_ptr<BnnKernels> bnn_kernels(const BnnEvents& events, bool mixed_precision) override {
     return make_cuda_bnn_kernels(*this, properties_, events, mixed_precision);
+  }
+
+  std::unique_ptr<FitKernels> fit_kernels(const Formula& formula) override {
+    return make_cuda_fit_kernels(*this, properties_, formula);
+  }
+
+  void fit_mixtures(std::span<const MixtureJob> jobs, const StopSignal& stop) override {
+    fit_cuda_mixtures(*this, properties_, jobs, stop);
+  }
+
+  void look_up(const LookUpJob& job) override {
+    constexpr int kThreads = 256;
+    launch_kernel(look_up_kernel(), {divide_up<size_t>(job.count, kThreads), kThreads}, job);
   }
 
  protected:

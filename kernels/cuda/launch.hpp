@@ -1,6 +1,7 @@
 // The boundary between host code and the .cu files, which hold kernels and nothing else.
 #pragma once
 
+#include "kernels/cuda/kernel.hpp"
 #include "kernels/cuda/online_plan.hpp"
 #include "kernels/cuda/tile_layout.hpp"
 #include "kernels/cuda/window.hpp"
@@ -30,13 +31,12 @@ struct RecordsLaunch {
   bool labelled;  // if not, the events need no weights and targets
 };
 
-template <class Argument>
-using Kernel = void (*)(Argument);
 using MlpKernel = Kernel<MlpLaunch>;
 
 MlpKernel initialise_kernel();
 MlpKernel inspect_kernel();
 MlpKernel dense_kernel();
+MlpKernel descent_kernel();
 MlpKernel chained_kernel();
 MlpKernel layered_kernel(TileKind kind);
 MlpKernel online_kernel(int online_class);

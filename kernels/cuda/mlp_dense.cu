@@ -1,4 +1,5 @@
 // The float32 MLP kernels. Block b owns job b from its first epoch to its last.
+#include "kernels/common/mlp/descent.hpp"
 #include "kernels/common/mlp/initial_terms.hpp"
 #include "kernels/common/mlp/saturation.hpp"
 #include "kernels/cuda/block_epochs.cuh"
@@ -23,13 +24,31 @@ __device__ void copy_state(const MlpJob& from, const MlpJob& to) {
 }
 
 // Gives DenseNetwork the form that run_window expects.
+template <bool kDescends>
 struct WindowedNetwork {
   DenseNetwork<BlockTeam> network;
   const MlpProblem& problem;
   const MlpJob& job;
 
   __device__ __forceinline__ void train(const Lap& lap, double& loss) {
-    network.train(lap.epoch, lap.positions.begin, lap.positions.end, lap.order, loss);
+    if constexpr (kDescends) {
+      descend(loss);
+    } else {
+      network.train(lap.epoch, lap.positions.begin, lap.positions.end, lap.order, loss);
+    }
+  }
+
+  __device__ __forceinline__ void descend(double& loss) {
+    BlockTeam team;
+    const int events = problem.train.count;
+    const double total = descend_epoch(team, job, events, [&] {
+      double own = 0;
+      network.read_weights();
+      network.train(0, 0, events, EventOrder{{}, 0}, own);
+      return team.sum(own);
+    });
+    network.read_weights();
+    if (team.leads()) loss += total;
   }
 
   __device__ __forceinline__ void validate(Stretch events) {
@@ -50,6 +69,7 @@ __global__ void __launch_bounds__(kThreads) inspect(const __grid_constant__ MlpL
   rank_best_epoch(team, launch.problem, launch.jobs[blockIdx.x]);
 }
 
+template <bool kDescends>
 __global__ void __launch_bounds__(kThreads, kDenseBlocks)
     train(const __grid_constant__ MlpLaunch launch) {
   __shared__ MlpJob on_chip;
@@ -66,10 +86,10 @@ __global__ void __launch_bounds__(kThreads, kDenseBlocks)
   copy_state(job, on_chip);
   float* buffers = working_memory(job);
   float* gradient = buffers + DenseLayout<kCudaChunkRows>::of(job.shape).size;
-  WindowedNetwork network{{team, launch.problem, on_chip, placed(plan.buffers, buffers),
-                           placed(plan.gradient, gradient)},
-                          launch.problem,
-                          on_chip};
+  WindowedNetwork<kDescends> network{{team, launch.problem, on_chip, placed(plan.buffers, buffers),
+                                      placed(plan.gradient, gradient)},
+                                     launch.problem,
+                                     on_chip};
   run_window<1>(network, launch, &on_chip);
   team.sync();
   copy_state(on_chip, job);
@@ -79,6 +99,7 @@ __global__ void __launch_bounds__(kThreads, kDenseBlocks)
 
 MlpKernel initialise_kernel() { return ptx::entry(initialise); }
 MlpKernel inspect_kernel() { return ptx::entry(inspect); }
-MlpKernel dense_kernel() { return ptx::entry(train); }
+MlpKernel dense_kernel() { return ptx::entry(train<false>); }
+MlpKernel descent_kernel() { return ptx::entry(train<true>); }
 
 }  // namespace lockstep::kernels

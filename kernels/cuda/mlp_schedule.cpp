@@ -22,6 +22,11 @@ bool holds(const OnlineClass& kind, const MlpJob& job) {
          (kind.members() == 1 || has_lone_output(job.shape));
 }
 
+// Others have only the float32 block kernels.
+bool is_ordinary(const Shape& shape, int batch_size) {
+  return shape.neuron_input == NeuronInput::kSum && batch_size != kDescentBatch;
+}
+
 // A layer takes a block about a microsecond for each chunk, as does a round of quads. Those whose
 // state is in device memory take twice that.
 double pace_of(const MlpJob& job, const TilePlan& plan) {
@@ -41,7 +46,7 @@ struct Scheduler::BlockKind {
 
   int per_multiprocessor;  // one block's appetite would otherwise thin out its whole launch
   Path path;
-  int variant;  // a TileKind, or the index of an OnlineClass
+  int variant;  // whether it descends, a TileKind, or the index of an OnlineClass
   int warps;
 
   auto operator<=>(const BlockKind&) const = default;
@@ -49,7 +54,7 @@ struct Scheduler::BlockKind {
   int members() const { return path == kOnline ? kOnlineClasses[variant].members() : 1; }
 
   MlpKernel kernel() const {
-    if (path == kDense) return dense_kernel();
+    if (path == kDense) return variant == 0 ? dense_kernel() : descent_kernel();
     if (path == kOnline) return online_kernel(variant);
     const auto kind = static_cast<TileKind>(variant);
     return kind == TileKind::kChained ? chained_kernel() : layered_kernel(kind);
@@ -73,7 +78,7 @@ Scheduler::Scheduler(const cudaDeviceProp& properties, const MlpProblem& problem
               static_cast<int>(properties.sharedMemPerBlockOptin) - kStaticSharedBytes} {}
 
 bool Scheduler::is_large(const Shape& shape, int batch_size) const {
-  if (shape.neuron_input != NeuronInput::kSum) return false;
+  if (!is_ordinary(shape, batch_size)) return false;
   int units = shape.layers[0].inputs;
   for (int l = 0; l < shape.depth; ++l) units += shape.layers[l].outputs;
   if (units > kMostUnitsInABlock) return true;
@@ -86,7 +91,7 @@ bool Scheduler::is_large(const Shape& shape, int batch_size) const {
 }
 
 std::optional<TilePlan> Scheduler::tile_plan(const Shape& shape, int batch_size) const {
-  if (!problem_.mixed_precision || shape.neuron_input != NeuronInput::kSum) return std::nullopt;
+  if (!problem_.mixed_precision || !is_ordinary(shape, batch_size)) return std::nullopt;
   return plan_tiles(shape, batch_size, RecordLayout::of(problem_.train), memory_);
 }
 
@@ -114,7 +119,10 @@ Scheduler::Block Scheduler::block_of(const MlpJob& job, std::vector<TilePlan>& p
   }
   const int bytes = DensePlan::of(job.shape, memory_.per_block).bytes;
   const int blocks = bytes <= memory_.share_of(kDenseBlocks) ? kDenseBlocks : 1;
-  return {{blocks, BlockKind::kDense, 0, kDenseWarps}, bytes, &job, 2e-4 * work_per_event(job)};
+  return {{blocks, BlockKind::kDense, job.recipe.descends() ? 1 : 0, kDenseWarps},
+          bytes,
+          &job,
+          2e-4 * work_per_event(job)};
 }
 
 Timetable Scheduler::timetable(std::span<const MlpJob* const> jobs) const {

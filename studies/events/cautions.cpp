@@ -127,7 +127,9 @@ void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Wa
       inspect_spellings(texts, "categories of column " + quote(column.name), warn);
     }
   }
-  for (const std::string& name : leaking_columns(events.target, events.train)) {
+  const bool has_target = events.target.task != Task::kDensity;
+  for (const std::string& name :
+       has_target ? leaking_columns(events.target, events.train) : Names()) {
     caution(name, "gives the target away by itself, as if it were made from it.", warn);
   }
   inspect_spellings(events.target.classes, "classes", warn);

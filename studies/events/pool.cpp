@@ -16,6 +16,12 @@ constexpr size_t kMaxEvents = 1000000000;  // kernels count them in an int
 std::vector<ColumnRequest> requests_for(const ColumnRoles& roles, std::optional<Task> task) {
   std::vector<ColumnRequest> requests;
   for (const std::string& name : roles.features) {
+    if (task == Task::kDensity) {
+      requests.push_back({.name = name,
+                          .type = Type::kNumbers,
+                          .if_text = "leave the column out: this model takes only numbers"});
+      continue;
+    }
     requests.push_back({.name = name,
                         .type = contains(roles.categorical, name) ? Type::kText : Type::kEither,
                         .if_text = "list the column under data.categorical"});
@@ -55,7 +61,7 @@ void check_row_counts(const RowOrigins& origins) {
 
 // A PROBEN1 file says what its targets are.
 void settle_targets(const CsvFile& file, DataSpec& spec) {
-  if (!spec.target.empty()) return;
+  if (!spec.target.empty() || spec.task == Task::kDensity) return;
   const std::optional<ProbenHeader>& header = file.proben_header();
   if (!header) {
     refuse("name the column to predict, as data.target or with tune's --target. {} has: {}.",
@@ -102,9 +108,11 @@ Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
   check_row_counts(origins);
 
   std::vector<Column>& columns = table.columns;
-  Labels labels =
-      read_labels(std::span(columns).subspan(roles.features.size(), roles.targets.size()), origins,
-                  spec, hint, warn);
+  Labels labels{{Task::kDensity}};
+  if (task != Task::kDensity) {
+    labels = read_labels(std::span(columns).subspan(roles.features.size(), roles.targets.size()),
+                         origins, spec, hint, warn);
+  }
   Pool pool{.target = labels.target,
             .target_columns = roles.targets,
             .file_columns = files.front().names().size()};
@@ -124,6 +132,16 @@ Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
     pool.dealt.keys = read_row_keys(std::span(files).first(spec.paths.size()), *roles.split,
                                     spec.split.by, spec.csv);
   }
+  return pool;
+}
+
+Pool pool_of(Table features) {
+  const size_t rows = features.rows();
+  if (rows == 0) refuse("data.toy: no event was drawn. Raise the yields, or give a number.");
+  Pool pool{
+      .target = {Task::kDensity}, .validation_end = rows, .file_columns = features.columns.size()};
+  pool.all = {std::move(features), {}, std::vector<double>(rows, 1)};
+  pool.dealt.strata.resize(rows);
   return pool;
 }
 

@@ -18,5 +18,7 @@ struct Pool {
 
 // `hint` is the task that the objective implies, if it does.
 Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn);
+// Of events that no file holds.
+Pool pool_of(Table features);
 
 }  // namespace lockstep

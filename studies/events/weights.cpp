@@ -15,7 +15,7 @@ void check_sums(const Sample& sample, std::string_view part, const Target& targe
         "If negative weights cancel the others by chance, use more events or another seed.",
         with_commas(count), fmt::format("{} event{}", part, count == 1 ? "" : "s"), whose, sum);
   };
-  if (target.task == Task::kRegression) {
+  if (target.task != Task::kClassification) {
     check(std::accumulate(sample.weights.begin(), sample.weights.end(), 0.0), sample.size(), "");
     return;
   }

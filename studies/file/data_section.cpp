@@ -118,6 +118,38 @@ Json paths_json(const Paths& paths) {
   return list;
 }
 
+void refuse_keys(const Node& data, const Names& keys, std::string_view reason) {
+  for (const std::string& key : keys) {
+    if (const Node* node = data.find(key)) node->fail("{} Remove this key.", reason);
+  }
+}
+
+void meet_needs(const Node& data, const EventNeeds& needs, DataSpec& spec) {
+  if (!needs.target) {
+    refuse_keys(data, {"target", "task", "signal", "balance_classes", "categorical"},
+                "this model describes how numbers are distributed, and predicts no target.");
+    spec.task = Task::kDensity;
+  }
+  if (!needs.features.empty()) {
+    refuse_keys(data, {"features", "ignore"}, "this model names its own columns.");
+    spec.features = needs.features;
+  }
+  if (!needs.holds_out) {
+    refuse_keys(data, {"split", "validation", "test"}, "this model is fitted to all events.");
+    spec.split = {.validation = 0, .test = 0, .is_given = true};
+  }
+}
+
+DataSpec read_toy(const Node& data, const Node& toy, const EventNeeds& needs) {
+  constexpr int64_t kMostEvents = 100000000;
+  for (const Node& other : data.children) {
+    if (&other != &toy) other.fail("data.toy gives the events. Keep one of the two.");
+  }
+  DataSpec spec{.toy_events = parse_number(toy.word()) ? toy.integer(1, kMostEvents) : 0};
+  meet_needs(data, needs, spec);
+  return spec;
+}
+
 }  // namespace
 
 void read_csv_options(const Node& data, CsvOptions& options) {
@@ -133,7 +165,11 @@ void read_csv_options(const Node& data, CsvOptions& options) {
   }
 }
 
-DataSpec read_data_section(const Node& data) {
+DataSpec read_data_section(const Node& data, const EventNeeds& needs) {
+  if (const Node* toy = data.find("toy");
+      toy != nullptr && (parse_number(toy->word()) || toy->boolean())) {
+    return read_toy(data, *toy, needs);
+  }
   data.get("path");
   Paths seen;
   DataSpec spec{.paths = read_paths(data, "path", seen),
@@ -158,26 +194,31 @@ DataSpec read_data_section(const Node& data) {
     const auto policy = std::ranges::find(names, node->one_of(names)) - names.begin();
     spec.negative_weights = static_cast<NegativeWeights>(policy);
   }
+  meet_needs(data, needs, spec);
   return spec;
 }
 
-Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events) {
+Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events,
+               const EventNeeds& needs) {
   const Target& target = events.target;
+  if (spec.toy_events) return {{"toy", *spec.toy_events > 0 ? Json(*spec.toy_events) : Json(true)}};
   Json json{{"path", paths_json(spec.paths)}};
   if (!spec.validation_paths.empty()) json["validation"] = paths_json(spec.validation_paths);
   if (!spec.test_paths.empty()) json["test"] = paths_json(spec.test_paths);
-  if (!file.has_own_split) json["split"] = split_json(spec.split);
-  json["target"] = file.target_columns;
-  json["task"] = to_text(target.task);
+  if (!file.has_own_split && needs.holds_out) json["split"] = split_json(spec.split);
+  if (needs.target) {
+    json["target"] = file.target_columns;
+    json["task"] = to_text(target.task);
+  }
   if (target.is_binary()) json["signal"] = target.classes[target.signal];
-  json["features"] = names_of(events.train.features.columns);
+  if (needs.features.empty()) json["features"] = names_of(events.train.features.columns);
   for (const Column& column : events.train.features.columns) {
     if (column.is_text) json["categorical"].push_back(column.name);
   }
   if (spec.weight) json["weight"] = spec.weight->text;
   json["negative_weights"] =
       policy_names()[static_cast<size_t>(spec.negative_weights.value_or(NegativeWeights::kKeep))];
-  json["balance_classes"] = spec.balance_classes;
+  if (needs.target) json["balance_classes"] = spec.balance_classes;
   json["missing"] = spec.csv.missing;
   json["decimal"] = std::string(1, spec.csv.decimal);
   if (spec.csv.header) json["header"] = *spec.csv.header;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "engine/events.hpp"
+#include "base/node.hpp"
+#include "engine/family.hpp"
 #include "studies/csv/options.hpp"
-#include "studies/file/node.hpp"
 
 namespace lockstep {
 
@@ -27,6 +27,7 @@ struct SplitSpec {
 // Columns and the signal stay nodes, as only the files can show whether they are right.
 struct DataSpec {
   Paths paths, validation_paths, test_paths;
+  std::optional<size_t> toy_events;  // instead of files; 0 for as many as the family expects
   SplitSpec split;
   CsvOptions csv;
   std::vector<Node> target, features, ignore, categorical;
@@ -43,11 +44,12 @@ struct FileFacts {
   bool has_own_split = false;
 };
 
-DataSpec read_data_section(const Node& data);
+DataSpec read_data_section(const Node& data, const EventNeeds& needs);
 // Changes the options that `data` gives, and leaves the others.
 void read_csv_options(const Node& data, CsvOptions& options);
 
 // As in a study file, with the columns that the events ended up with.
-Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events);
+Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events,
+               const EventNeeds& needs);
 
 }  // namespace lockstep

@@ -44,12 +44,15 @@ const std::vector<KeyInfo>& study_keys() {
       {"model", "`mlp`", "The model family."},
       {"objective",
        "`auc` for two classes, `log_loss` for more, `rmse` for regression; for `bnn`, see "
-       "[Objectives](bayesian-networks.md#objectives)",
+       "[Objectives](bayesian-networks.md#objectives); `nll` for `likelihood`; for `gmm`, "
+       "`log_likelihood`, or `bic` without validation events",
        "The validation metric that picks the best epoch and the best trial. A list gives a Pareto "
        "front too."},
       {"space", "every default", "The hyperparameters to search or fix."},
       {"data.path", "required", "A CSV or PROBEN1 file, or a list of them."},
-      {"data.target", "required, but for PROBEN1",
+      {"data.toy", "none",
+       "For `likelihood`, instead of a path: `true` or a number draws events from the model."},
+      {"data.target", "required for networks, but for PROBEN1",
        "The column to predict. A list is several quantities or, with `task: classification`, "
        "one-hot classes."},
       {"data.task", "from the target", "`classification` or `regression`."},

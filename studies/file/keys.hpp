@@ -1,15 +1,9 @@
 // The keys of a study file, other than those that a model family declares.
 #pragma once
 
-#include "studies/file/node.hpp"
+#include "engine/family.hpp"
 
 namespace lockstep {
-
-struct KeyInfo {
-  std::string name;  // dotted
-  std::string fallback;
-  std::string help;
-};
 
 const std::vector<KeyInfo>& study_keys();
 

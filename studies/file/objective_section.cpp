@@ -38,11 +38,12 @@ std::optional<Task> task_implied_by_objective(const Node& root, const Family& fa
   return regresses ? Task::kRegression : Task::kClassification;
 }
 
-Objectives read_objectives(const Node& root, const Family& family, const Target& target,
+Objectives read_objectives(const Node& root, const Family& family, const Events& events,
                            const Names& varying) {
+  const Target& target = events.target;
   const Names allowed = objectives_of(family, target.task);
   const std::vector<MetricInfo> metrics = family.metrics(target.task);
-  const std::string usual = family.default_objective(target, varying);
+  const std::string usual = family.default_objective(events, varying);
   Objectives objectives;
   for (const Node& node : objective_nodes(root)) {
     if (!contains(allowed, node.text)) {

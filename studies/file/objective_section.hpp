@@ -1,14 +1,14 @@
 // A study file's `objective`, and the `physics` section that some objectives read.
 #pragma once
 
+#include "base/node.hpp"
 #include "engine/family.hpp"
-#include "studies/file/node.hpp"
 
 namespace lockstep {
 
 // The one task that has the first objective, if there is just one.
 std::optional<Task> task_implied_by_objective(const Node& root, const Family& family);
-Objectives read_objectives(const Node& root, const Family& family, const Target& target,
+Objectives read_objectives(const Node& root, const Family& family, const Events& events,
                            const Names& varying = {});
 
 // Enabled if the section is there or an objective needs it. `all` gives the default yields.

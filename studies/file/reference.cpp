@@ -12,7 +12,8 @@ std::string parameter_table(const std::vector<Parameter>& parameters) {
   for (const Parameter& parameter : parameters) {
     std::string help = parameter.help;
     if (const auto& condition = parameter.only_if) {
-      help += fmt::format(" Only with `{}: {}`.", condition->parameter, condition->value);
+      help += fmt::format(" {} with `{}: {}`.", condition->is_negated ? "Not" : "Only",
+                          condition->parameter, condition->value);
     }
     if (parameter.adjustable) help += " `pbt` may change it.";
     for (const auto& [alias, choice] : parameter.aliases) {
@@ -22,6 +23,14 @@ std::string parameter_table(const std::vector<Parameter>& parameters) {
         parameter.is_optional() ? parameter.if_absent : "`" + to_text(parameter.fallback) + "`";
     table += fmt::format("| `{}` | {} | {} | {} |\n", parameter.name, fallback, parameter.accepts(),
                          help);
+  }
+  return table;
+}
+
+std::string key_table(const std::vector<KeyInfo>& keys) {
+  std::string table = "| Key | Default | Meaning |\n|---|---|---|\n";
+  for (const KeyInfo& key : keys) {
+    table += fmt::format("| `{}` | {} | {} |\n", key.name, key.fallback, key.help);
   }
   return table;
 }
@@ -41,7 +50,8 @@ std::string metric_table(const Family& family) {
     if (find_named(regression, metric.name) == nullptr) row(metric, "classification");
   }
   for (const MetricInfo& metric : regression) {
-    row(metric, find_named(classification, metric.name) == nullptr ? "regression" : "both");
+    const char* shared = family.needs().target ? "both" : "density";
+    row(metric, find_named(classification, metric.name) == nullptr ? "regression" : shared);
   }
   return table;
 }
@@ -53,20 +63,20 @@ std::string reference_page() {
       "# Study file reference\n\n"
       "`lockstep reference` prints this page from the declarations that check a study file.\n"
       "[Writing a study](studies.md) explains how the keys work together.\n\n"
-      "## Keys\n\n| Key | Default | Meaning |\n|---|---|---|\n";
-  for (const KeyInfo& key : study_keys()) {
-    page += fmt::format("| `{}` | {} | {} |\n", key.name, key.fallback, key.help);
-  }
+      "## Keys\n\n";
+  page += key_table(study_keys());
   page += "\n## Search methods\n\n| Method | Default population | Proposes |\n|---|---|---|\n";
   for (const Method& method : methods()) {
     page +=
         fmt::format("| `{}` | {} | {} |\n", method.name, method.default_population, method.help);
   }
   for (const Family* family : families()) {
+    const std::vector<KeyInfo> own = family->own_keys();
     page += fmt::format(
-        "\n## Model `{}`\n\n{}\n\n### Keys outside `space`\n\n{}\n### Keys under `space`\n\n{}\n"
+        "\n## Model `{}`\n\n{}\n\n### Keys outside `space`\n\n{}{}\n### Keys under `space`\n\n{}\n"
         "### Metrics\n\n{}",
-        family->name(), family->help(), parameter_table(family->settings()),
+        family->name(), family->help(), own.empty() ? "" : key_table(own) + "\n",
+        parameter_table(family->settings()),
         parameter_table(family->parameters(Task::kClassification)), metric_table(*family));
   }
   return page;

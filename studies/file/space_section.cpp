@@ -49,7 +49,8 @@ DomainPointer read_range(const Node& node, const Parameter& parameter) {
     if (span > 0 && range.step > span * (1 + 1e-9)) {
       step->fail("{} is wider than the range from {} to {}.", range.step, range.low, range.high);
     }
-    if (range.high / range.step > kMaxSteps) step->fail("this step is too small. Leave it out.");
+    if (std::max(range.high, -range.low) / range.step > kMaxSteps)
+      step->fail("this step is too small. Leave it out.");
   }
   return make_range(range);
 }
@@ -93,10 +94,14 @@ Space read_space(const Node& section, const std::vector<Parameter>& parameters, 
   Space space(present);
   for (const Parameter& parameter : present) {
     const Node* node = section.find(parameter.name);
+    if (parameter.is_searched) {
+      space.set(parameter.name, make_range({parameter.limits.low, parameter.limits.high}));
+    }
     if (node == nullptr) continue;
     space.set(parameter.name, read_domain(*node, parameter));
     if (parameter.only_if && !space.reaches(parameter)) {
-      warn(fmt::format("{}: this has no effect unless {} is {}.", node->place(),
+      warn(fmt::format("{}: this has no effect {} {} is {}.", node->place(),
+                       parameter.only_if->is_negated ? "while" : "unless",
                        parameter.only_if->parameter, parameter.only_if->value));
     }
   }

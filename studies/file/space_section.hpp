@@ -1,8 +1,8 @@
 // Reads `space`, and checks it against what the family declares.
 #pragma once
 
+#include "base/node.hpp"
 #include "search/space.hpp"
-#include "studies/file/node.hpp"
 
 namespace lockstep {
 

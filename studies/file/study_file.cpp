@@ -12,6 +12,7 @@ namespace {
 
 Names keys_of(const Family& family) {
   Names keys = names_of(family.settings());
+  std::ranges::copy(names_of(family.own_keys()), std::back_inserter(keys));
   for (const Parameter& parameter : family.parameters(Task::kClassification)) {
     keys.push_back("space." + parameter.name);
   }
@@ -26,12 +27,14 @@ const Node* find_dotted(const Node& section, std::string_view key) {
              : find_dotted(*child, key.substr(dot + 1));
 }
 
-// An average of posteriors is no posterior, and a share of the events has another.
-void check_sampling(const Node& root, const Study& study) {
-  if (!study.family->samples()) return;
+// An average of posteriors or of fits is neither, and a share of the events has another.
+void check_stages(const Node& root, const Study& study) {
+  const bool samples = study.family->samples();
+  if (!samples && study.family->needs().target) return;
   const std::string model = study.family->name();
   if (const Node* node = root.find("final")) {
-    node->fail("{} has no ensembles. Its final model is set under sampler.final.", model);
+    node->fail("{} has no ensembles. {}", model,
+               samples ? "Its final model is set under sampler.final." : "Remove this section.");
   }
   if (const Node* node = find_dotted(root, "data.split.folds")) {
     node->fail("{} cannot be cross-validated. Use data.split.validation.", model);
@@ -39,11 +42,13 @@ void check_sampling(const Node& root, const Study& study) {
   if (study.search.prunes_over_events) {
     root.get("search")
         .get("resource")
-        .fail("{} needs all events. Leave this out to prune over draws.", model);
+        .fail("{} needs all events. Leave this out to prune over {}.", model,
+              samples ? "draws" : "iterations");
   }
   if (study.search.pruning == Pruning::kBreeding) {
     root.get("search").get("method").fail(
-        "the draws of {} hold only if nothing changes meanwhile. Choose another method.", model);
+        "{} {} only if nothing changes meanwhile. Choose another method.",
+        samples ? "the draws of " + model : model, samples ? "hold" : "converges");
   }
 }
 
@@ -58,12 +63,16 @@ Config read_family_settings(const Node& root, const Family& family) {
 }
 
 Study read_settings(const Node& root) {
-  Study study{.family = &family_of(root)};
+  const Family& family = family_of(root);
+  Node outside_space = root;  // whose keys may depend on the others
+  std::erase_if(outside_space.children, [](const Node& node) { return node.name == "space"; });
+  check_keys(outside_space, keys_of(family));
+  Study study{.family = family.shaped_by(root)};
   check_keys(root, keys_of(*study.family));
   if (const Node* node = root.find("name")) study.name = node->word();
   if (const Node* node = root.find("seed")) study.search.seed = node->integer(0, INT64_MAX);
   study.settings = read_family_settings(root, *study.family);
-  study.data = read_data_section(root.get("data"));
+  study.data = read_data_section(root.get("data"), study.family->needs());
   if (const SplitSpec& split = study.data.split;
       split.column && split.by == SplitBy::kEventNumber && split.folds == 0) {
     split.column->fail("an event's fold is its number modulo data.split.folds, which is missing.");
@@ -73,7 +82,7 @@ Study read_settings(const Node& root) {
 
 void read_stages(const Node& root, Study& study, const Warn& warn) {
   read_search_section(root.section("search"), study, warn);
-  check_sampling(root, study);
+  check_stages(root, study);
   if (const Node* node = root.find("final")) study.final = read_final_section(*node);
 }
 
@@ -87,13 +96,16 @@ const Family& family_of(const Node& root) {
 Pool read_study_pool(const Node& root, const Warn& warn) {
   Study study = read_settings(root);
   read_stages(root, study, [](const std::string&) {});  // a slip need not wait for a long file
+  if (const std::optional<size_t> count = study.data.toy_events) {
+    return pool_of(study.family->simulate(study.search.seed, *count > 0 ? count : std::nullopt));
+  }
   return read_pool(study.data, task_implied_by_objective(root, *study.family), warn);
 }
 
 Study deal_study(const Node& root, const std::string& default_name, Pool pool, const Warn& warn) {
   Study study = read_settings(root);
   if (study.name.empty()) study.name = default_name;
-  study.objectives = read_objectives(root, *study.family, pool.target);
+  study.objectives = read_objectives(root, *study.family, {pool.target});
   pool.target.cuts = read_physics(root, study.objectives, pool.target, pool.all);
   study.file = {pool.file_columns, pool.target_columns, pool.has_own_split};
   const bool pools_categories = root.section("space").find("min_category_count") != nullptr;
@@ -102,6 +114,7 @@ Study deal_study(const Node& root, const std::string& default_name, Pool pool, c
   study.events = std::move(loaded.events);
   study.row_folds = std::move(loaded.row_folds);
   study.family->check(study.events);
+  for (const std::string& remark : study.family->remarks(study.events)) warn(remark);
   return study;
 }
 
@@ -111,8 +124,14 @@ void read_plan(const Node& root, Study& study, const Warn& warn) {
       read_space(root.section("space"), study.family->parameters(study.events.target.task), warn);
   read_stages(root, study, warn);
   check_search(root, study, warn);
+  for (const auto& [parameter, domain] : study.space.dimensions()) {
+    if (parameter.opens_search && !study.method->ends_by_itself &&
+        root.section("space").find(parameter.name) == nullptr) {
+      study.opening.set(parameter.name, parameter.fallback);
+    }
+  }
   EngineOptions options = study.engine_options(warn);
-  study.objectives = read_objectives(root, *study.family, study.events.target, options.varying);
+  study.objectives = read_objectives(root, *study.family, study.events, options.varying);
   for (const MetricInfo& objective : study.objectives) {
     options.objective = objective.name;
     study.family->check_options(options, study.events);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "studies/file/node.hpp"
+#include "base/node.hpp"
 
 namespace lockstep {
 

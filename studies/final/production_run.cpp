@@ -12,14 +12,22 @@ bool run_production(const RunContext& context, RunProgress progress, const Study
                     StudyWriter& writer) {
   const Study& study = context.study;
   const Trial winner = reader.best();
-  Production production{.trial = winner.number, .settings = dump(production_json(study))};
+  Json settings = production_json(study);
+  const bool weighs_rivals = !study.family->samples();
+  if (weighs_rivals) settings["trials"] = progress.counts.complete;
+  Production production{.trial = winner.number, .settings = dump(settings)};
   if (const std::optional<Production> stored = reader.production();
       stored && stored->settings == production.settings) {
     return true;
   }
   progress.in_production = true;
   context.hooks.report(progress);
-  const Candidate candidate{.config = winner.config, .winner = reader.model(winner.number)};
+  Candidate candidate{.config = winner.config, .winner = reader.model(winner.number)};
+  if (weighs_rivals) {
+    for (Trial& trial : reader.trials({.state = TrialState::kComplete})) {
+      candidate.rivals.push_back(std::move(trial.metrics));
+    }
+  }
   Wave wave(context, {&candidate, 1}, 1, context.hooks.interrupt);
   Evaluation evaluation = wave.take_evaluation(0);
   if (evaluation.state == Evaluation::State::kUnfinished) return false;

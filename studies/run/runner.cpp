@@ -7,6 +7,7 @@
 #include "results/study_lock.hpp"
 #include "studies/final/finale.hpp"
 #include "studies/final/production_run.hpp"
+#include "studies/findings.hpp"
 #include "studies/record.hpp"
 #include "studies/run/checkpoints.hpp"
 #include "studies/run/search_loop.hpp"
@@ -53,8 +54,7 @@ void score_best_trial(Study& study, const StudyReader& reader, StudyWriter& writ
   const Trial& first = failed.at(0);
   throw std::runtime_error(
       fmt::format("no trial is complete: {} failed. In trial {}, {}. Its configuration is {}. Mend "
-                  "that, or lower any "
-                  "rate or scale that is large, and start again with --set name=NEW_NAME.",
+                  "that, and start again with --set name=NEW_NAME.",
                   with_commas(failed.size()), first.number,
                   first.reason.value_or("nothing was recorded"), dump(first.config.json())));
 }
@@ -107,7 +107,7 @@ StudySummary run_study(Study study, kernels::Device& device, const std::filesyst
   }
   writer.end(to_text(ending), progress.run_seconds, context.clock.seconds() - progress.run_seconds);
   if (!progress.best && ending != Ending::kInterrupted) explain_failure(reader);
-  return reader.summary();
+  return summary_with_findings(reader);
 }
 
 }  // namespace lockstep

@@ -95,6 +95,9 @@ std::vector<Trial> SearchLoop::number(std::vector<Proposal> proposals) const {
                       .parent = proposal.parent,
                       .config = std::move(proposal.config)});
   }
+  if (first_trial_ == 0 && !trials.empty()) {
+    for (const auto& [name, value] : study_.opening.entries()) trials[0].config.set(name, value);
+  }
   return trials;
 }
 

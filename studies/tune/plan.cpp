@@ -55,6 +55,10 @@ TunePlan::TunePlan(TuneRequest request, const Warn& warn) : request_(std::move(r
     set_default(root_, key, values.size() == 1 ? Json(values.front()) : Json(values), flag);
   }
   apply_overrides();
+  if (const Family& family = family_of(root_); !family.needs().target) {
+    refuse("tune predicts a target, and {} has none. Write a study file for lockstep run.",
+           family.name());
+  }
   if (root_.section("data").section("split").find("event_number") != nullptr) {
     suggest("data.split.folds", kFolds);
   }
@@ -114,7 +118,7 @@ void TunePlan::apply_overrides() {
 }
 
 void TunePlan::suggest_split() {
-  const DataSpec spec = read_data_section(root_.get("data"));
+  const DataSpec spec = read_data_section(root_.get("data"), family_of(root_).needs());
   if (family_of(root_).samples() || pool_.has_own_split || spec.split.folds > 0 ||
       !spec.validation_paths.empty() ||
       root_.section("data").section("split").find("validation") != nullptr) {

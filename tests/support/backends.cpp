@@ -26,6 +26,12 @@ std::vector<Backend> all_backends() {
   return backends;
 }
 
+std::vector<Backend> backends_without_tensor_cores() {
+  std::vector<Backend> backends = all_backends();
+  std::erase_if(backends, [](const Backend& backend) { return backend.precision == "mixed"; });
+  return backends;
+}
+
 void OnEachBackend::SetUp() {
   try {
     device_ = open_device({GetParam().device}, [](const std::string&) {});

@@ -14,6 +14,8 @@ struct Backend {
 void PrintTo(const Backend& backend, std::ostream* to);  // NOLINT: GoogleTest looks for this name
 std::vector<Backend> all_backends();
 std::vector<Backend> gpu_backends();
+// For arithmetic that has one precision.
+std::vector<Backend> backends_without_tensor_cores();
 // The GPU's, and then the CPU with its best instruction set.
 std::vector<Backend> fastest_backends();
 

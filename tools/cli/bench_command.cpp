@@ -2,6 +2,7 @@
 
 #include "tools/bench/ceiling.hpp"
 #include "tools/bench/chains.hpp"
+#include "tools/bench/densities.hpp"
 #include "tools/bench/sweeps.hpp"
 #include "tools/bench/workloads.hpp"
 #include "tools/cli/commands.hpp"
@@ -94,6 +95,25 @@ void run_chains(const Arguments& arguments, const Rig& rig, const ChainWorkload&
                         timing.seconds, timing.device));
 }
 
+// `row` says which it is.
+void run_densities(const Arguments& arguments, const Rig& rig, const DensityWorkload& workload,
+                   const std::string& name, Json row) {
+  const size_t members = arguments.networks.value_or(usual_members(rig));
+  const DensityTiming timing = time_densities(workload, members, rig);
+  const double rate = timing.count / timing.seconds;
+  row.update({{"device", timing.device},
+              {"parallelism", rig.device.parallelism()},
+              {"members", members},
+              {"s", timing.seconds},
+              {"first_s", timing.first_seconds},
+              {fmt::format("{}_per_s", timing.unit), rate}});
+  const bool fits = workload.components == 0;
+  print_row(arguments, row,
+            fmt::format("{:<17} {:>9} {}/s  {}, {:.3g} s in all, on {}", name,
+                        with_commas(std::llround(rate)), fits ? "gradients" : "iterations",
+                        counted(members, fits ? "fit" : "restart"), timing.seconds, timing.device));
+}
+
 void run_point(const Arguments& arguments, const Rig& rig, const Sweep& sweep, size_t size) {
   const std::string name = fmt::format("{} {}", sweep.name, size);
   const Exercise exercise = sweep.at(size, rig.scale());
@@ -118,6 +138,12 @@ int run_workloads(const Arguments& arguments, const Rig& rig) {
   for (const ChainWorkload& workload : chain_workloads()) {
     entries.push_back({workload.name, [&] { run_chains(arguments, rig, workload); }});
   }
+  for (const DensityWorkload& workload : density_workloads()) {
+    entries.push_back(
+        {workload.name, [&] {
+           run_densities(arguments, rig, workload, workload.name, {{"workload", workload.name}});
+         }});
+  }
   int status = kSuccess;
   for (const Entry& entry : select(entries, arguments.workloads, "workload")) {
     if (!succeeds(entry.run)) status = kFailure;
@@ -126,10 +152,28 @@ int run_workloads(const Arguments& arguments, const Rig& rig) {
 }
 
 int run_sweeps(const Arguments& arguments, const Rig& rig) {
+  struct Entry {
+    std::string name;
+    size_t smallest, largest;
+    std::function<void(size_t)> run;
+  };
+  std::vector<Entry> entries;
+  for (const Sweep& sweep : sweeps()) {
+    entries.push_back({sweep.name, sweep.smallest, sweep.largest,
+                       [&](size_t size) { run_point(arguments, rig, sweep, size); }});
+  }
+  for (const DensitySweep& sweep : density_sweeps()) {
+    if (arguments.workloads.empty()) break;
+    const auto run = [&](size_t size) {
+      run_densities(arguments, rig, sweep.at(size), fmt::format("{} {}", sweep.name, size),
+                    {{"sweep", sweep.name}, {"size", size}});
+    };
+    entries.push_back({sweep.name, sweep.smallest, sweep.largest, run});
+  }
   int status = kSuccess;
-  for (const Sweep& sweep : select(sweeps(), arguments.workloads, "sweep")) {
+  for (const Entry& sweep : select(entries, arguments.workloads, "sweep")) {
     for (size_t size = sweep.smallest; size <= sweep.largest; size *= 2) {
-      if (!succeeds([&] { run_point(arguments, rig, sweep, size); })) status = kFailure;
+      if (!succeeds([&] { sweep.run(size); })) status = kFailure;
     }
   }
   return status;

@@ -1,6 +1,8 @@
 // `check` and `reference`: what a study file means, and what it may say.
 #include <nlohmann/json.hpp>
 
+#include "base/parallel.hpp"
+#include "engine/quantile_sketch.hpp"
 #include "studies/file/reference.hpp"
 #include "studies/file/study_file.hpp"
 #include "studies/record.hpp"
@@ -30,12 +32,35 @@ void print_samples(const Target& target, const Json& events, bool weighted) {
   print_columns(rows, "  ");
 }
 
+// By the weights' magnitudes.
+void add_quartiles(const Sample& train, Json& features) {
+  constexpr size_t kWorkPerValue = 128;  // in bytes' worth
+  const std::vector<Column>& columns = train.features.columns;
+  std::vector<std::vector<double>> found(columns.size());
+  in_parallel(columns.size(), columns.size() * train.size() * kWorkPerValue, [&](size_t i) {
+    QuantileSketch sketch;
+    for (size_t row = 0; row < columns[i].numbers.size(); ++row) {
+      sketch.add(columns[i].numbers[row], std::abs(train.weights[row]));
+    }
+    if (sketch.empty()) return;
+    const QuantileTable table = sketch.table();
+    found[i] = {table.quantile(0.25), table.quantile(0.5), table.quantile(0.75)};
+  });
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (!found[i].empty()) features[i]["quartiles"] = found[i];
+  }
+}
+
 void print_features(const Json& features) {
   std::vector<Names> rows;
   for (const Json& feature : features) {
     const size_t missing = feature.at("missing");
     Names& row = rows.emplace_back(
-        Names{feature.at("name"), "", missing == 0 ? "" : with_commas(missing) + " missing"});
+        Names{feature.at("name"), "", "", missing == 0 ? "" : with_commas(missing) + " missing"});
+    if (feature.contains("quartiles")) {
+      const Json& at = feature.at("quartiles");
+      row[2] = fmt::format("quartiles {}, {}, {}", figure(at[0]), figure(at[1]), figure(at[2]));
+    }
     if (feature.contains("levels")) {
       row[1] = counted(feature.at("levels"), "category", "categories");
     } else if (feature.at("min") <= feature.at("max")) {
@@ -57,7 +82,8 @@ std::string size_in_words(double size) {
 int check(const Arguments& arguments) {
   const Study study = load_study(arguments.study_file, arguments.overrides, print_warning);
   const Json definition = definition_json(study);
-  const Json events = events_json(study);
+  Json events = events_json(study);
+  add_quartiles(study.events.train, events["training_features"]);
   const double size = study.space_size();
   if (arguments.json) {
     print_json({{"study", study.name},
@@ -69,7 +95,8 @@ int check(const Arguments& arguments) {
   }
   const Target& target = study.events.target;
   fmt::print("Study {} is valid.\n\nTask: {} of {}\n", quote(study.name), to_text(target.task),
-             join(target.columns));
+             join(target.task == Task::kDensity ? names_of(study.events.train.features.columns)
+                                                : target.columns));
   print_samples(target, events, study.data.weight || study.data.balance_classes);
   if (const int folds = study.events.folds.count; folds > 0) {
     fmt::print("  The training events validate each other, in {} folds.\n", folds);

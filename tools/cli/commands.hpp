@@ -45,6 +45,8 @@ struct Arguments {
   bool out_of_fold = false;
   Names kept_columns, quantiles;
 
+  std::optional<std::string> source_database, weight;
+  Names columns;
   int64_t events = 10000;
   int64_t seed = 0;
   Names workloads;

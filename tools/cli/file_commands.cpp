@@ -1,7 +1,10 @@
 // The commands that write a table of events.
 #include <nlohmann/json.hpp>
 
+#include "base/parallel.hpp"
+#include "results/database.hpp"
 #include "search/parameter.hpp"
+#include "studies/generate.hpp"
 #include "studies/predict.hpp"
 #include "studies/toy.hpp"
 #include "tools/cli/commands.hpp"
@@ -38,15 +41,33 @@ std::vector<double> levels_of(const Names& texts) {
   return levels;
 }
 
-}  // namespace
-
-int predict(const Arguments& arguments) {
+void protect_events(const Arguments& arguments, std::string_view result) {
   std::error_code absent;
   if (arguments.output && std::filesystem::is_regular_file(*arguments.output, absent) &&
       std::filesystem::equivalent(*arguments.output, arguments.data_file, absent)) {
-    refuse("the predictions would overwrite the events in {}. Choose another name.",
+    refuse("the {} would overwrite the events in {}. Choose another name.", result,
            arguments.data_file);
   }
+}
+
+Table generated_events(const Arguments& arguments) {
+  if (arguments.source_database) {
+    sqlite::Connection db = open_for_reading(*arguments.source_database);
+    return chosen_model(StudyReader(db, arguments.study), arguments.trial, print_warning)
+        ->generate(arguments.events, arguments.seed);
+  }
+  if (arguments.columns.empty()) return generate_toy_events(arguments.events, arguments.seed);
+  DeviceChoice choice = arguments.device;
+  if (choice.name == "auto") choice.name = "cpu";  // the draws take less time than opening a GPU
+  return generate_from_columns({arguments.data_file, arguments.columns, arguments.weight},
+                               arguments.events, arguments.seed,
+                               *open_device(choice, print_warning), print_warning);
+}
+
+}  // namespace
+
+int predict(const Arguments& arguments) {
+  protect_events(arguments, "predictions");
   const PredictRequest request{.database = arguments.database,
                                .data = arguments.data_file,
                                .study = arguments.study,
@@ -59,7 +80,9 @@ int predict(const Arguments& arguments) {
 }
 
 int generate(const Arguments& arguments) {
-  return deliver(generate_toy_events(arguments.events, arguments.seed), arguments);
+  protect_events(arguments, "new events");
+  limit_host_threads(arguments.device.threads);
+  return deliver(generated_events(arguments), arguments);
 }
 
 }  // namespace lockstep::cli

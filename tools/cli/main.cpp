@@ -219,7 +219,7 @@ class CommandLine {
     add_overrides(predicting, "Set data.header, data.delimiter, data.decimal or data.missing");
 
     CLI::App& exporting = query("export", "Write a stored model for another program", export_model);
-    exporting.add_option("--format", "stan-csv: a Bayesian model's draws, a file for each chain")
+    exporting.add_option("--format", "stan-csv: a posterior's draws, a file for each chain")
         ->type_name("NAME")
         ->check(CLI::IsMember({"stan-csv"}))
         ->required();
@@ -231,21 +231,48 @@ class CommandLine {
   }
 
   void declare_tools() {
-    CLI::App& generating = command("generate", "Write toy signal and background events", generate);
+    CLI::App& generating =
+        command("generate", "Write toy events, or events like a model's or a column's", generate);
+    CLI::Option* stored = generating
+                              .add_option("db,--db", arguments_.source_database,
+                                          "Draw from this database's fit or mixture")
+                              ->type_name("FILE");
+    generating
+        .add_option("--study", arguments_.study, "The study (default: the one that ran last)")
+        ->type_name("NAME")
+        ->needs(stored);
+    add_integer(generating, "--trial", arguments_.trial, {0, INT32_MAX},
+                "That trial's model (default: the final model)")
+        ->needs(stored);
+    CLI::Option* file = generating
+                            .add_option("--from", arguments_.data_file,
+                                        "Draw from the distributions of this file's columns")
+                            ->type_name("FILE")
+                            ->excludes(stored);
+    file->needs(
+        add_list(generating, "--column", arguments_.columns, "Those columns, each by itself")
+            ->type_name("COLS")
+            ->needs(file));
+    generating.add_option("--weight", arguments_.weight, "The column of their weights")
+        ->type_name("COL")
+        ->needs(file);
+    add_device(generating);
     add_integer(generating, "--events", arguments_.events, {1, kMaxGenerated},
                 "How many (default: 10000)");
     add_integer(generating, "--seed", arguments_.seed, {0, INT64_MAX}, "Default: 0");
     add_output(generating);
 
     CLI::App& timing = command("bench", "Measure training speed", bench);
-    CLI::Option* names =
-        timing.add_option("workloads", arguments_.workloads,
-                          "uniform, mixed, realistic, online-small, online-atlas, "
-                          "single, tandem, proben1, hmc-many or hmc-few (default: the quick ones)");
-    CLI::Option* networks = add_integer(timing, "--networks", arguments_.networks, {1, 1 << 20},
-                                        "The networks or chains (default: the workload's own)");
-    CLI::Option* sweep = timing.add_flag("--sweep", arguments_.sweep,
-                                         "Sweep width, population or events (default: all)");
+    CLI::Option* names = timing.add_option(
+        "workloads", arguments_.workloads,
+        "uniform, mixed, realistic, online-small, online-atlas, "
+        "single, tandem, proben1, hmc-many, hmc-few, likelihood or gmm (default: the quick ones)");
+    CLI::Option* networks =
+        add_integer(timing, "--networks", arguments_.networks, {1, 1 << 20},
+                    "The networks, chains, fits or restarts (default: the workload's own)");
+    CLI::Option* sweep =
+        timing.add_flag("--sweep", arguments_.sweep,
+                        "Sweep width, population or events (default: all), or likelihood or gmm");
     sweep->excludes(networks);
     timing.add_flag("--ceiling", arguments_.ceiling, "Measure the CPU's peak arithmetic")
         ->excludes(names, networks, sweep);

@@ -20,8 +20,9 @@ void print_json(const Json& json) { fmt::print("{}\n", dump(json)); }
 
 std::string figure(double value) {
   if (std::isnan(value)) return "undefined";
-  return std::abs(value) >= 1e6 && std::abs(value) < 1e15 ? fmt::format("{:.0f}", value)
-                                                          : fmt::format("{:.6g}", value);
+  const double size = std::abs(value);
+  if (size < 1e4 || size >= 1e15) return fmt::format("{:.6g}", value);
+  return fmt::format("{:.{}f}", value, value == std::floor(value) ? 0 : 2);
 }
 
 std::string duration(double seconds) {

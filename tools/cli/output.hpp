@@ -9,7 +9,8 @@ namespace lockstep::cli {
 void print_warning(const std::string& message);
 void print_json(const Json& json);
 
-// A score or another measured number, to six digits.
+// A score or another measured number, to six digits. A large one keeps two decimals, in which
+// log likelihoods differ.
 std::string figure(double value);
 // Such as 0.42 s, 3 min 05 s.
 std::string duration(double seconds);

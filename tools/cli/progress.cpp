@@ -46,7 +46,7 @@ std::string progress_line(const ProgressGoal& goal, const RunProgress& progress,
   }
   line += losses_in_words(progress.counts);
   if (progress.in_production) {
-    return fmt::format("{}; the best is drawing the final sample, {} so far", line, duration(now));
+    return fmt::format("{}; the best is becoming the final model, {} so far", line, duration(now));
   }
   if (progress.final_models) {
     return fmt::format("{}; finalists have {}, {} so far", line,

@@ -3,6 +3,7 @@
 
 #include "results/database.hpp"
 #include "results/reader.hpp"
+#include "studies/findings.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/summary.hpp"
@@ -90,7 +91,7 @@ int best(const Arguments& arguments) {
   sqlite::Connection db = open_for_reading(arguments.database);
   const StudyReader reader(db, arguments.study);
   reader.best();  // refuses a study without one
-  print_summary(reader.summary(), arguments.json);
+  print_summary(summary_with_findings(reader), arguments.json);
   return kSuccess;
 }
 

@@ -55,9 +55,10 @@ Names warnings_of(const StudySummary& summary) {
   const Family* family = find_family(Json::parse(summary.study.definition).value("model", ""));
   if (family == nullptr || !summary.best) return {};
   const std::optional<Production>& production = summary.production;
-  if (production && production->failure.empty()) return family->cautions(production->metrics);
-  Names warnings = family->cautions(summary.best->metrics);
-  if (production) {
+  const bool is_produced = production && production->failure.empty();
+  Names warnings = family->cautions(is_produced ? production->metrics : summary.best->metrics);
+  std::ranges::copy(summary.findings.cautions, std::back_inserter(warnings));
+  if (production && !is_produced) {
     warnings.insert(warnings.begin(),
                     fmt::format("The final sample failed: {}. The final model is the trial's own.",
                                 production->failure));
@@ -74,6 +75,10 @@ void print_best(const StudySummary& summary, const Trial& best) {
     return;
   }
   const std::string score = figure(value_of(best.metrics, objective));
+  if (summary.production && !summary.findings.listings.empty()) {
+    fmt::print("  Its {} was {}.\n", objective, score);
+    return;
+  }
   if (summary.production && summary.has_production_model()) {
     print_trial(summary.study, {.config = best.config}, {});
     fmt::print("  Its {} was {}.\n\nFinal model: the further draws of its chains, which took {}\n",
@@ -154,6 +159,10 @@ void print_summary(const StudySummary& summary, bool json) {
     print_trials(summary.study, summary.pareto);
   }
   print_best(summary, *summary.best);
+  for (const auto& [title, rows] : summary.findings.listings) {
+    fmt::print("\n{}\n", title);
+    print_columns(rows, "  ");
+  }
   for (const std::string& warning : warnings_of(summary)) fmt::print("\n{}\n", warning);
 }
 

@@ -29,11 +29,6 @@ struct ChainState {
   }
 };
 
-// In (0, 1).
-LOCKSTEP_PORTABLE double open_uniform(uint32_t high, uint32_t low) {
-  return (static_cast<double>(uint64_t{high} << 20 | low >> 12) + 0.5) * 0x1p-52;
-}
-
 LOCKSTEP_PORTABLE double standard_normal(Words words) {
   constexpr double kTurn = 6.283185307179586;
   return sqrt(-2 * log(open_uniform(words.word[0], words.word[1]))) *

@@ -155,7 +155,7 @@ class DenseNetwork : DenseForward<Team> {
   static_assert(kRows % Dropout::kSpan == 0);
 
  public:
-  using Base::predict;
+  using Base::predict, Base::read_weights;
 
   // `gradient` holds shape.size() floats.
   // NOLINTBEGIN(readability-non-const-parameter): it cannot see into the dependent base

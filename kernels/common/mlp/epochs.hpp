@@ -64,7 +64,7 @@ LOCKSTEP_PORTABLE Status close_epoch(Team& team, const MlpProblem& problem, cons
       progress.best_epoch = epoch;
     }
   }
-  return job.recipe.status_after(epoch, best_epoch);
+  return job.status_after(progress, epoch, best_epoch);
 }
 
 // Completes the scores of the best epoch.

@@ -4,6 +4,7 @@
 #include "kernels/common/activation.hpp"
 #include "kernels/common/loss.hpp"
 #include "kernels/common/metrics.hpp"
+#include "kernels/common/minimiser.hpp"
 #include "kernels/common/neuron_input.hpp"
 #include "kernels/common/optimizer.hpp"
 #include "kernels/common/philox.hpp"
@@ -38,6 +39,13 @@ struct Shape {
 
 enum class Status : int { kTraining, kFinished, kDiverged, kUnscorable };
 
+// This batch size marks a job that descent.hpp trains.
+constexpr int kDescentBatch = INT32_MAX;
+constexpr int kPassesInDescentEpoch = 10;
+constexpr int kNetworkHistory = 10;
+constexpr int kDescentArrays =
+    DescentJob<float>::kResults + DescentJob<float>::kWorkArrays + 2 * kNetworkHistory;
+
 struct Recipe {
   Optimizer optimizer;
   Loss loss;
@@ -46,10 +54,7 @@ struct Recipe {
   int batch_size, epochs;
   int patience;  // 0: never stop early
 
-  LOCKSTEP_PORTABLE Status status_after(int epoch, int best_epoch) const {
-    const bool stalled = patience > 0 && epoch - best_epoch >= patience;
-    return stalled || epoch >= epochs ? Status::kFinished : Status::kTraining;
-  }
+  LOCKSTEP_PORTABLE bool descends() const { return batch_size == kDescentBatch; }
 };
 
 struct Progress {
@@ -62,13 +67,15 @@ struct Progress {
   Status status;
   float saturated_share;
   bool unranked;  // `best` still lacks the metrics that need a ranking
+  DescentProgress descent;
+  float descent_decay, descent_smoothing;  // of the recipe that it began under
 };
 
 struct CurvePoint {
   double train_loss, validation_loss, objective;
 };
 
-// Everything that defines a candidate lies behind the first six pointers; the rest is scratch.
+// Everything that defines a candidate lies behind the first seven pointers; the rest is scratch.
 struct MlpJob {
   Shape shape;
   Recipe recipe;
@@ -79,10 +86,17 @@ struct MlpJob {
   float* first_moments;
   float* second_moments;
   float* best_weights;
+  float* descent;       // [kDescentArrays][shape.size()], if the recipe descends
   float* outputs;       // [validation events][outputs]
   float* best_outputs;  // likewise, if the problem ranks late
   Ranked* ranking;      // [2 * validation events], for classifiers
   float* scratch;       // MlpKernels::scratch_floats
+
+  LOCKSTEP_PORTABLE Status status_after(const Progress& now, int epoch, int best_epoch) const {
+    const bool stalled = recipe.patience > 0 && epoch - best_epoch >= recipe.patience;
+    const bool is_over = stalled || epoch >= recipe.epochs || now.descent.state != Descent::kGoing;
+    return is_over ? Status::kFinished : Status::kTraining;
+  }
 };
 
 struct MlpProblem {

@@ -33,6 +33,7 @@ struct MlpShare {
 // In multiply-adds of a forward pass, and so in proportion to time.
 inline double work_per_event(const MlpJob& job) {
   constexpr double kUpdateCostInEvents = 16;
+  if (job.recipe.descends()) return 1.0 * kPassesInDescentEpoch * job.shape.size();
   return (1 + kUpdateCostInEvents / job.recipe.batch_size) * job.shape.size();
 }
 

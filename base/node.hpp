@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 
 namespace lockstep {
@@ -19,6 +20,10 @@ struct Node {
   std::string key;               // the whole way to it, such as "search.trials"
   std::string origin;            // "study.yaml, line 4", or "--set"
   std::filesystem::path folder;  // where a relative path in it starts
+
+  // Scalars become numbers, booleans or text by their looks, and come back as they were.
+  static Node from_json(const Json& json, const std::string& origin);
+  Json json() const;
 
   bool is_list() const { return kind == Kind::kList; }
   bool is_map() const { return kind == Kind::kMap; }

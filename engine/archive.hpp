@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <vector>
 
-namespace lockstep::hmc {
+namespace lockstep {
 
 class Archive {
  public:
@@ -50,7 +50,7 @@ class Archive {
   }
 
   static void require(bool fits) {
-    if (!fits) throw std::invalid_argument("a snapshot needs the same model and sampler");
+    if (!fits) throw std::invalid_argument("a snapshot needs the same model and settings");
   }
 
   std::vector<std::byte> written_;
@@ -58,4 +58,4 @@ class Archive {
   bool restores_ = false;
 };
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep

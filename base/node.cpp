@@ -1,8 +1,39 @@
-#include "studies/file/node.hpp"
+#include "base/node.hpp"
 
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 namespace lockstep {
+
+Node Node::from_json(const Json& json, const std::string& origin) {
+  Node node{.origin = origin};
+  if (json.is_null()) return node;
+  if (json.is_primitive()) {
+    node.kind = Kind::kScalar;
+    node.text = json.is_string() ? json.get<std::string>() : json.dump();
+    return node;
+  }
+  node.kind = json.is_array() ? Kind::kList : Kind::kMap;
+  for (const auto& item : json.items()) {
+    node.children.push_back(from_json(item.value(), origin));
+    if (node.is_map()) node.children.back().name = item.key();
+  }
+  return node;
+}
+
+Json Node::json() const {
+  if (kind == Kind::kNothing) return nullptr;
+  if (kind == Kind::kScalar) {
+    if (text == "true" || text == "false") return text == "true";
+    if (const std::optional<int64_t> whole = parse_integer(text)) return *whole;
+    const double value = parse_number(text).value_or(NAN);
+    return std::isfinite(value) ? Json(value) : Json(text);
+  }
+  Json all = is_list() ? Json::array() : Json::object();
+  for (const Node& child : children)
+    (is_list() ? all.emplace_back() : all[child.name]) = child.json();
+  return all;
+}
 
 std::string Node::place() const { return key.empty() ? origin : origin + ", " + key; }
 

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "engine/family.hpp"
+
+namespace lockstep::gmm {
+
+const Family& family();
+
+}  // namespace lockstep::gmm

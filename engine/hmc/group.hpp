@@ -1,0 +1,52 @@
+// A trial that is a group of chains: its warm-up, and then its draws.
+#pragma once
+
+#include "engine/family.hpp"
+#include "engine/hmc/sampling.hpp"
+#include "engine/hmc/warmup.hpp"
+
+namespace lockstep::hmc {
+
+class Group {
+ public:
+  struct Plan {
+    Settings sampler;
+    SamplingPlan sampling;
+    Probes probes;
+    int dimension;
+    int target = 0;    // as kernels::ChainJob has it
+    double share = 1;  // of its draws, after which it pauses
+  };
+
+  explicit Group(Plan plan) : plan_(std::move(plan)) {}
+
+  // One of these three starts it. The first returns false unless the snapshot's draws have begun.
+  bool restore_draws(const Snapshot& state, kernels::Key key);
+  // Groups may share a warm-up. One that has not begun takes the snapshot's state, if there is one.
+  void begin_warmup(std::shared_ptr<Warmup> warmup, const Snapshot& state);
+  void begin_draws(Chains chains);
+
+  // As Population::advance.
+  static void advance(std::span<Group* const> groups, LegRunner& runner,
+                      const kernels::RunChains& run_chains, int draws,
+                      const kernels::StopSignal& stop);
+
+  // With the sampler's metrics, once it has paused or ended.
+  Evaluation evaluate() const;
+  Snapshot save() const;
+  // Throws std::invalid_argument if it has too few draws for a model.
+  const Sampling& sampling() const;
+
+ private:
+  bool can_judge() const { return sampling_ && sampling_->drawn() >= sampling_->fewest_to_judge(); }
+  int pause() const;
+  Entrant entrant(Stage& stage) const {
+    return {&stage, plan_.target, static_cast<double>(plan_.dimension)};
+  }
+
+  Plan plan_;
+  std::shared_ptr<Warmup> warmup_;  // it has one of these two
+  std::unique_ptr<Sampling> sampling_;
+};
+
+}  // namespace lockstep::hmc

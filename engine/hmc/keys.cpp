@@ -1,0 +1,107 @@
+#include "engine/hmc/keys.hpp"
+
+#include "engine/family.hpp"
+#include "engine/hmc/diagnostics.hpp"
+
+namespace lockstep::hmc {
+namespace {
+
+constexpr int kMostKeptDraws = 100000;
+constexpr int kProductionFactor = 4;
+
+}  // namespace
+
+std::vector<Parameter> declare_trajectory() {
+  std::vector<Parameter> all;
+  all.push_back({.name = "step_size",
+                 .fallback = 1.0,
+                 .limits = {.high = 1e30, .low_excluded = true},
+                 .help = "Of a leapfrog step.",
+                 .if_absent = "tuned"});
+  all.push_back({.name = "leapfrog_steps",
+                 .fallback = int64_t{1},
+                 .limits = {1, kMostLeapfrogSteps},
+                 .help = "In a trajectory, on average.",
+                 .if_absent = "tuned"});
+  all.push_back({.name = "jitter",
+                 .fallback = Settings().jitter,
+                 .limits = {0, 1},
+                 .help = "The share of those by which a trajectory may be shorter or longer."});
+  all.push_back({.name = "mass_matrix",
+                 .fallback = "unit",
+                 .choices = {"adapted", "unit"},
+                 .help = "Whether the draws use the diagonal masses that the warm-up finds.",
+                 .if_absent = "`unit` with a `step_size`, else `adapted`"});
+  return all;
+}
+
+std::vector<Parameter> declare_settings() {
+  const Settings usual;
+  const auto count = [](const char* name, int fallback, Limits limits, const char* help,
+                        const std::string& if_absent = "") {
+    return Parameter{.name = name,
+                     .fallback = int64_t{fallback},
+                     .limits = limits,
+                     .help = help,
+                     .if_absent = if_absent};
+  };
+  const Limits chains{1, kMostChains};
+  const Limits warmup{0, kMostDraws};
+  const Limits draws{kFewestDraws, kMostDraws};
+  const Limits keep{1, kMostKeptDraws};
+  return {
+      count("sampler.chains", usual.chains, chains, "In each trial."),
+      count("sampler.warmup", usual.warmup, warmup,
+            "The transitions that bring each chain to the posterior, and tune it."),
+      count("sampler.draws", usual.draws, draws, "Of each chain, after those."),
+      count("sampler.keep", usual.keep, keep,
+            "How many of all chains' draws a model keeps, evenly thinned; at least one of each."),
+      {.name = "sampler.target_acceptance",
+       .fallback = usual.target_acceptance,
+       .limits = {0, 1, true, true},
+       .help = "What the warm-up aims for, and `acceptance_distance` counts from."},
+      count("sampler.max_leapfrog_steps", usual.max_leapfrog_steps, {1, kMostLeapfrogSteps},
+            "The most that the warm-up may choose, on average."),
+      count("sampler.final.chains", 1, chains,
+            "In the winner's production sample, which follows any search, and any one trial if a "
+            "`sampler.final` key is given.",
+            "`sampler.chains`"),
+      count("sampler.final.warmup", 0, warmup, "Its first transitions, which are discarded.",
+            "`sampler.warmup`"),
+      count("sampler.final.draws", 1, draws, "Of each of its chains.",
+            fmt::format("{} times `sampler.draws`", kProductionFactor)),
+      count("sampler.final.keep", 1, keep, "The draws that the final model keeps.",
+            "`sampler.keep`")};
+}
+
+Settings sampler_of(const Config& config, const Config& settings) {
+  Settings sampler{.chains = settings.integer("sampler.chains"),
+                   .warmup = settings.integer("sampler.warmup"),
+                   .draws = settings.integer("sampler.draws"),
+                   .keep = settings.integer("sampler.keep"),
+                   .target_acceptance = settings.real("sampler.target_acceptance"),
+                   .max_leapfrog_steps = settings.integer("sampler.max_leapfrog_steps"),
+                   .step_size = config.given<double>("step_size"),
+                   .leapfrog_steps = config.given<int64_t>("leapfrog_steps"),
+                   .jitter = config.real("jitter")};
+  if (const auto mass = config.given<std::string>("mass_matrix")) {
+    sampler.adapted_mass = *mass == "adapted";
+  }
+  return sampler;
+}
+
+Settings production_of(const Config& config, const Config& settings) {
+  Settings sampler = sampler_of(config, settings);
+  const auto own = [&](const std::string& key, int64_t fallback) {
+    const std::string name = std::string(kProductionKeys) + key;
+    return static_cast<int>(settings.given<int64_t>(name).value_or(fallback));
+  };
+  sampler.chains = own("chains", sampler.chains);
+  sampler.warmup = own("warmup", sampler.warmup);
+  sampler.draws =
+      own("draws", std::min<int64_t>(int64_t{kProductionFactor} * sampler.draws, kMostDraws));
+  sampler.keep = own("keep", sampler.keep);
+  return sampler;
+}
+
+}  // namespace lockstep::hmc

@@ -1,0 +1,18 @@
+// The sampler's keys in a study file.
+#pragma once
+
+#include "engine/hmc/settings.hpp"
+#include "search/parameter.hpp"
+
+namespace lockstep::hmc {
+
+// Under `space`.
+std::vector<Parameter> declare_trajectory();
+// Under `sampler`.
+std::vector<Parameter> declare_settings();
+
+Settings sampler_of(const Config& config, const Config& settings);
+// With the keys under sampler.final.
+Settings production_of(const Config& config, const Config& settings);
+
+}  // namespace lockstep::hmc

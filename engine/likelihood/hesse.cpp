@@ -1,0 +1,139 @@
+#include "engine/likelihood/hesse.hpp"
+
+#include "engine/likelihood/host_density.hpp"
+
+namespace lockstep::likelihood {
+namespace {
+
+constexpr double kStepInErrors = 1e-3;
+constexpr double kLongestStep = 1e-4;      // in scales
+constexpr double kLeastEigenvalue = 1e-7;  // of the Hessian with a diagonal of 1
+constexpr double kShareOfFlatDirection = 1e-4;
+constexpr double kAtLimit = 1e-3;       // in errors
+constexpr double kSettledWithin = 100;  // tolerances
+constexpr int kMostRefits = 3;
+
+std::vector<FitTask> neighbours_of(const Fitter& fitter, const Minimum& minimum) {
+  const double unit = minimum.experiment == &fitter.data() ? fitter.nll_unit() : 1;
+  std::vector<FitTask> tasks;
+  for (size_t i = 0; i < minimum.fit.point.size(); ++i) {
+    const double step = std::clamp(kStepInErrors * std::sqrt(unit * minimum.fit.variances[i]), 0.0,
+                                   kLongestStep * fitter.description().parameters[i].scale());
+    for (const double side : {-1, 1}) {
+      Point& point = tasks.emplace_back(FitTask{minimum.experiment, minimum.fit.point}).start;
+      point[i] += side * std::max(step, 1e-12 * std::abs(point[i]));
+    }
+  }
+  return tasks;
+}
+
+// Beside a limit, or where the density turns negative, a difference is one-sided.
+Matrix hessian_of(const Fit& middle, std::span<const Fit> neighbours) {
+  const size_t size = middle.point.size();
+  Matrix hessian = Matrix::zero(size);
+  for (size_t i = 0; i < size; ++i) {
+    const Fit& below = neighbours[2 * i].has_value() ? neighbours[2 * i] : middle;
+    const Fit& above = neighbours[2 * i + 1].has_value() ? neighbours[2 * i + 1] : middle;
+    const double step = above.point[i] - below.point[i];
+    for (size_t j = 0; j < size && step > 0; ++j) {
+      const double half = (above.gradient[j] - below.gradient[j]) / step / 2;
+      hessian(i, j) += half;
+      hessian(j, i) += half;
+    }
+  }
+  return hessian;
+}
+
+Curvature invert(Matrix hessian) {
+  const size_t size = hessian.size;
+  Point units(size);
+  for (size_t i = 0; i < size; ++i) units[i] = hessian(i, i) > 0 ? 1 / std::sqrt(hessian(i, i)) : 0;
+  for (size_t i = 0; i < size; ++i) {
+    for (size_t j = 0; j < size; ++j) hessian(i, j) *= units[i] * units[j];
+  }
+  const auto [values, vectors] = Spectrum::of(hessian);
+  Curvature curvature{Matrix::zero(size), std::vector<bool>(size), std::vector<bool>(size)};
+  for (size_t k = 0; k < size; ++k) {
+    for (size_t i = 0; i < size; ++i) {
+      if (!(values[k] > kLeastEigenvalue)) {
+        if (!(kernels::square(vectors(i, k)) < kShareOfFlatDirection)) {
+          curvature.is_undetermined[i] = true;
+        }
+        continue;
+      }
+      for (size_t j = 0; j < size; ++j) {
+        curvature.covariance(i, j) +=
+            units[i] * vectors(i, k) * units[j] * vectors(j, k) / values[k];
+      }
+    }
+  }
+  return curvature;
+}
+
+Curvature curvature_of(const Description& description, const Fit& fit,
+                       std::span<const Fit> neighbours) {
+  const Matrix hessian = hessian_of(fit, neighbours);
+  Curvature curvature = invert(hessian);
+  Point pull = fit.gradient;
+  for (size_t i = 0; i < pull.size(); ++i) {
+    const FitParameter& parameter = description.parameters[i];
+    const double gap = std::min(fit.point[i] - parameter.low, parameter.high - fit.point[i]);
+    const double width = hessian(i, i) > 0 ? 1 / std::sqrt(hessian(i, i)) : 0;
+    curvature.is_at_limit[i] = gap <= kAtLimit * std::min(width, kAtLimit * parameter.scale());
+    if (curvature.is_at_limit[i]) pull[i] = 0;
+  }
+  for (size_t i = 0; i < pull.size(); ++i) {
+    for (size_t j = 0; j < pull.size(); ++j) {
+      curvature.distance += pull[i] * curvature.covariance(i, j) * pull[j] / 2;
+    }
+  }
+  return curvature;
+}
+
+void find_curvatures(Fitter& fitter, std::span<Minimum* const> minima) {
+  std::vector<FitTask> tasks;
+  for (const Minimum* minimum : minima) {
+    std::ranges::move(neighbours_of(fitter, *minimum), std::back_inserter(tasks));
+  }
+  const std::vector<Fit> neighbours = fitter.evaluate(std::move(tasks));
+  const size_t each = 2 * fitter.description().dimension();
+  for (size_t m = 0; m < minima.size(); ++m) {
+    minima[m]->curvature = curvature_of(fitter.description(), minima[m]->fit,
+                                        std::span(neighbours).subspan(m * each, each));
+  }
+}
+
+}  // namespace
+
+void settle(Fitter& fitter, std::span<Minimum> minima) {
+  std::vector<Minimum*> open;
+  for (Minimum& minimum : minima) open.push_back(&minimum);
+  find_curvatures(fitter, open);
+  for (int refit = 0; refit < kMostRefits; ++refit) {
+    std::erase_if(open, [&](const Minimum* one) {
+      return one->curvature.distance < kSettledWithin * fitter.tolerance_of(*one->experiment);
+    });
+    std::vector<FitTask> tasks;
+    tasks.reserve(open.size());
+    for (const Minimum* one : open) {
+      tasks.push_back({one->experiment, one->fit.point, one->curvature.metric()});
+    }
+    std::vector<Fit> fits = fitter.minimise(tasks);
+    for (size_t m = 0; m < open.size(); ++m) open[m]->fit = std::move(fits[m]);
+    find_curvatures(fitter, open);
+  }
+}
+
+Curvature corrected_for_weights(const Fitter& fitter, const Minimum& minimum) {
+  Curvature curvature = minimum.curvature;
+  if (!fitter.corrects_errors()) return curvature;
+  const Description& description = fitter.description();
+  std::vector<double> columns = fitter.fetch_columns();
+  Matrix spread = HostDensity(description, minimum.fit.point)
+                      .squared_scores({columns.data(), fitter.data().events.count});
+  for (size_t i = 0; i < spread.size; ++i) spread(i, i) += description.formula.precisions[i];
+  curvature.covariance = curvature.covariance * spread * curvature.covariance;
+  return curvature;
+}
+
+}  // namespace lockstep::likelihood

@@ -1,0 +1,124 @@
+#include "engine/likelihood/profiles.hpp"
+
+namespace lockstep::likelihood {
+namespace {
+
+constexpr int kMostRoundsOfHunt = 30;
+constexpr double kCloseToCrossing = 2e-3;  // in standard deviations, before a last Newton step
+
+// The covariance of the others once one is held.
+std::shared_ptr<const Matrix> given_one(const Curvature& curvature, size_t held) {
+  if (!curvature.is_positive()) return nullptr;
+  const Matrix& all = curvature.covariance;
+  auto rest = std::make_shared<Matrix>(all);
+  for (size_t i = 0; i < all.size; ++i) {
+    for (size_t j = 0; j < all.size; ++j) {
+      if (i != held || j != held) (*rest)(i, j) -= all(i, held) * all(held, j) / all(held, held);
+    }
+  }
+  return rest;
+}
+
+}  // namespace
+
+// Newton's method on the root of twice the rise, which is about linear. The slope of a profile is
+// the held parameter's gradient. Distances count from the estimate, towards one side.
+struct Profiler::Hunt {
+  size_t parameter;
+  double side;
+  double room;  // to the limit
+  double distance;
+  Crossing* crossing;
+  double near = 0;  // these two bracket the crossing
+  double far = HUGE_VAL;
+  bool is_over = false;
+};
+
+FitTask Profiler::task_at(size_t parameter, double value) const {
+  const Curvature& curvature = minimum_.curvature;
+  Point start = minimum_.fit.point;
+  const double offset = value - start[parameter];
+  for (size_t i = 0; i < start.size() && !curvature.is_undetermined[parameter]; ++i) {
+    start[i] +=
+        offset * curvature.covariance(i, parameter) / curvature.covariance(parameter, parameter);
+  }
+  start[parameter] = value;
+  return {minimum_.experiment, std::move(start), given_one(curvature, parameter), parameter, true};
+}
+
+std::vector<Fit> Profiler::fit_all(std::span<const FitTask> tasks) {
+  std::vector<Fit> fits = fitter_.minimise(tasks);
+  for (const Fit& fit : fits) {
+    if (fit.has_value()) deepest_fall_ = std::max(deepest_fall_, minimum_.fit.nll() - fit.nll());
+  }
+  return fits;
+}
+
+void Profiler::aim(Hunt& hunt, const Fit& fit) const {
+  const size_t k = hunt.parameter;
+  const double unit = errors_.covariance(k, k) / minimum_.curvature.covariance(k, k);
+  const double rise = fit.has_value() ? fit.nll() - minimum_.fit.nll() : HUGE_VAL;
+  const double depth = std::sqrt(2 * std::max(rise, 0.0) / unit);
+  const double next = hunt.distance + (1 - depth) * unit * depth / (hunt.side * fit.gradient[k]);
+  if (depth < 1 && hunt.distance == hunt.room) {
+    *hunt.crossing = {hunt.side * hunt.room, true};
+    hunt.is_over = true;
+    return;
+  }
+  (depth < 1 ? hunt.near : hunt.far) = hunt.distance;
+  const bool is_bracketed = next >= hunt.near && next <= hunt.far && depth > 0;
+  if (std::abs(depth - 1) < kCloseToCrossing) {
+    hunt.crossing->offset = hunt.side * std::min(is_bracketed ? next : hunt.distance, hunt.room);
+    hunt.is_over = true;
+    return;
+  }
+  hunt.distance =
+      std::min({is_bracketed ? next : (hunt.near + hunt.far) / 2, 4 * hunt.distance, hunt.room});
+}
+
+std::vector<Interval> Profiler::intervals(std::span<const size_t> parameters) {
+  std::vector<Interval> found(parameters.size());
+  std::vector<Hunt> hunts;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const size_t k = parameters[i];
+    const double error = errors_.error(k);
+    if (!(error > 0)) continue;
+    const FitParameter& parameter = fitter_.description().parameters[k];
+    const double below = minimum_.fit.point[k] - parameter.low;
+    const double above = parameter.high - minimum_.fit.point[k];
+    hunts.push_back({k, -1, below, std::min(error, below), &found[i].lower});
+    hunts.push_back({k, 1, above, std::min(error, above), &found[i].upper});
+  }
+  for (int round = 0; round < kMostRoundsOfHunt && !hunts.empty(); ++round) {
+    std::vector<FitTask> tasks;
+    for (const Hunt& hunt : hunts) {
+      const size_t k = hunt.parameter;
+      tasks.push_back(task_at(k, minimum_.fit.point[k] + hunt.side * hunt.distance));
+    }
+    const std::vector<Fit> fits = fit_all(tasks);
+    for (size_t i = 0; i < hunts.size(); ++i) aim(hunts[i], fits[i]);
+    std::erase_if(hunts, [](const Hunt& hunt) { return hunt.is_over; });
+  }
+  return found;
+}
+
+Scan Profiler::scan(size_t parameter, int points, double width) {
+  const FitParameter& scanned = fitter_.description().parameters[parameter];
+  const double error = errors_.error(parameter);
+  const double reach = std::isnan(error) ? scanned.scale() : width * error;
+  const double low = std::max(minimum_.fit.point[parameter] - reach, scanned.low);
+  const double high = std::min(minimum_.fit.point[parameter] + reach, scanned.high);
+  Scan scan;
+  std::vector<FitTask> tasks;
+  for (int i = 0; i < points; ++i) {
+    scan.values.push_back(std::lerp(low, high, static_cast<double>(i) / (points - 1)));
+    tasks.push_back(task_at(parameter, scan.values.back()));
+    tasks.back().metric = tasks.front().metric;
+  }
+  for (const Fit& fit : fit_all(tasks)) {
+    scan.rises.push_back(fit.has_converged() ? fit.nll() - minimum_.fit.nll() : NAN);
+  }
+  return scan;
+}
+
+}  // namespace lockstep::likelihood

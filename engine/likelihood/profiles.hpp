@@ -1,0 +1,48 @@
+// The NLL along one parameter with the others fitted again: intervals and scans, as populations.
+#pragma once
+
+#include "engine/likelihood/hesse.hpp"
+
+namespace lockstep::likelihood {
+
+// Where the NLL has risen by one standard deviation's worth.
+struct Crossing {
+  double offset = NAN;    // from the estimate; NaN if none was found
+  bool is_limit = false;  // whether the parameter's limit came first
+};
+
+struct Interval {
+  Crossing lower, upper;
+};
+
+struct Scan {
+  std::vector<double> values;
+  std::vector<double> rises;  // of the NLL; NaN where the fit failed
+};
+
+class Profiler {
+ public:
+  // `errors` are those of the minimum, corrected for weights. All three must outlive it.
+  Profiler(Fitter& fitter, const Minimum& minimum, const Curvature& errors)
+      : fitter_(fitter), minimum_(minimum), errors_(errors) {}
+
+  std::vector<Interval> intervals(std::span<const size_t> parameters);
+  // Over `width` errors to each side, within the limits.
+  Scan scan(size_t parameter, int points, double width);
+  // How far any fit has fallen below the minimum.
+  double deepest_fall() const { return deepest_fall_; }
+
+ private:
+  struct Hunt;
+
+  FitTask task_at(size_t parameter, double value) const;
+  std::vector<Fit> fit_all(std::span<const FitTask> tasks);
+  void aim(Hunt& hunt, const Fit& fit) const;
+
+  Fitter& fitter_;
+  const Minimum& minimum_;
+  const Curvature& errors_;
+  double deepest_fall_ = 0;
+};
+
+}  // namespace lockstep::likelihood

@@ -1,0 +1,45 @@
+// Pseudo-experiments: drawn and fitted on the device, in batches that fit its memory.
+#pragma once
+
+#include "engine/likelihood/hesse.hpp"
+
+namespace lockstep::likelihood {
+
+class ToyStudy {
+ public:
+  // Fits start at the truth, with `metric`. Throws InputError if no events can be drawn there.
+  ToyStudy(Fitter& fitter, Point truth, std::shared_ptr<const Matrix> metric, int count,
+           uint64_t seed);
+
+  bool is_over() const { return drawn_ == count_; }
+  void run_batch();
+  // Each parameter's bias, pulls and coverage, over the toys that gave errors.
+  Json summary() const;
+
+ private:
+  struct Sums {
+    double offsets = 0;
+    double squared_offsets = 0;
+    double pulls = 0;
+    double squared_pulls = 0;
+    double covered = 0;
+  };
+
+  Experiment outline(uint32_t toy) const;
+  void record(const Minimum& minimum);
+
+  Fitter& fitter_;
+  Point truth_;
+  std::shared_ptr<const Matrix> metric_;
+  int count_;
+  uint64_t seed_;
+  double expected_events_;
+  std::unique_ptr<kernels::ToySource> source_;
+  kernels::GrowingMemory columns_;
+  int drawn_ = 0;
+  int recorded_ = 0;
+  int at_limits_ = 0;
+  std::vector<Sums> sums_;
+};
+
+}  // namespace lockstep::likelihood

@@ -1,0 +1,294 @@
+// Climbs a log density within limits, for any team and any target of hmc/sampler.hpp.
+//
+// Directions are limited-memory BFGS (Nocedal, 1980), from a diagonal that learns each coordinate's
+// scale (Gilbert and Lemaréchal, 1989). Coordinates at a limit are set apart (Bertsekas, 1982). A
+// step is cut back until it gains enough, so a point where the density is not finite is never kept.
+//
+// All state is in the job's memory, and a step takes one evaluation. So a back end may also
+// evaluate many jobs' points in a launch of its own, between steps.
+#pragma once
+
+#include "kernels/common/portable.hpp"
+
+namespace lockstep::kernels {
+
+constexpr int kLongestHistory = 64;
+
+enum class Descent : int { kGoing, kConverged, kStalled, kBadStart };
+
+// All zero before the start. Values are of minus the log density.
+struct DescentProgress {
+  double value;
+  double distance;  // what is left to gain, by estimate
+  double step;      // of the point under test, along the direction
+  int iterations, evaluations;
+  int cuts;        // of this step
+  int pairs;       // of steps and gradient changes since the history was cleared
+  int flat_steps;  // in a row, without upward curvature
+  int calm_steps;  // in a row, within the tolerance
+  Descent state;
+};
+
+template <class Real>
+struct DescentJob {
+  static constexpr int kResults = 3;
+  static constexpr int kWorkArrays = 4;
+
+  int dimension;
+  int history;  // pairs, up to kLongestHistory
+  int most_evaluations;
+  double tolerance;  // of DescentProgress::distance
+  // These may be null. Scales are about how far a coordinate may have to go, and are 1 by default.
+  const Real *low, *high, *scales;
+  const Real* metric;  // [dimension][dimension]: a guess of the inverse Hessian
+  DescentProgress* progress;
+  Real* results;  // [kResults][dimension]; the start is in position()
+  Real* scratch;  // [scratch_arrays][dimension]
+
+  LOCKSTEP_PORTABLE static int scratch_arrays(int history) { return kWorkArrays + 2 * history; }
+
+  LOCKSTEP_PORTABLE Real* position() const { return results; }
+  LOCKSTEP_PORTABLE Real* gradient() const { return row_of(results, 1, dimension); }
+  // Of the inverse Hessian, roughly.
+  LOCKSTEP_PORTABLE Real* diagonal() const { return row_of(results, 2, dimension); }
+  // The point that is to be evaluated, and where the log density's slopes there go.
+  LOCKSTEP_PORTABLE Real* point() const { return scratch; }
+  LOCKSTEP_PORTABLE Real* slopes() const { return row_of(scratch, 1, dimension); }
+
+  LOCKSTEP_PORTABLE bool wants_point(const DescentProgress& now) const {
+    return now.state == Descent::kGoing && now.evaluations < most_evaluations;
+  }
+  LOCKSTEP_PORTABLE bool wants_point() const { return wants_point(*progress); }
+};
+
+// Every decision follows from team-wide sums, so all members take the same path.
+template <class Team, class Real>
+class Minimiser {
+ public:
+  LOCKSTEP_PORTABLE Minimiser(Team& team, const DescentJob<Real>& job)
+      : team_(team), job_(job), now_(*job.progress) {}
+
+  // These two end with a barrier, and leave the next point in the job.
+  LOCKSTEP_PORTABLE void begin() {
+    each([&](int i) { job_.point()[i] = job_.position()[i] = within(i, job_.position()[i]); });
+    team_.sync();
+  }
+
+  LOCKSTEP_PORTABLE void step(double log_density) {
+    const double value = -log_density;
+    const bool is_sound = is_finite(value + sum([&](int i) { return 0.0 * job_.slopes()[i]; }));
+    bool turns = is_sound;
+    if (now_.evaluations++ > 0) {
+      turns = judge(is_sound ? value : HUGE_VAL);
+    } else if (is_sound) {
+      accept(value);
+      reset_diagonal();
+    } else {
+      now_.state = Descent::kBadStart;
+    }
+    if (turns) turn();
+    each([&](int i) {
+      job_.point()[i] = within(i, job_.position()[i] + now_.step * direction()[i]);
+    });
+    team_.sync();
+    if (team_.leads()) *job_.progress = now_;
+    team_.sync();
+  }
+
+ private:
+  static constexpr double kLeastGain = 1e-4;      // of what the slope promises
+  static constexpr double kFirstMove = 0.1;       // in scales
+  static constexpr double kLongestMove = 0.5;     // in ranges between limits
+  static constexpr double kWithinRounding = 1e4;  // tolerances, where no step gains any more
+  static constexpr int kMostCuts = 24;
+  static constexpr int kCalmSteps = 3;
+
+  template <class Visit>
+  LOCKSTEP_PORTABLE void each(Visit visit) const {
+    team_.for_each(job_.dimension, visit);
+  }
+
+  template <class Term>
+  LOCKSTEP_PORTABLE double sum(Term term) const {
+    double total = 0;
+    each([&](int i) { total += term(i); });
+    return team_.sum(total);
+  }
+
+  LOCKSTEP_PORTABLE Real* array(int index) const {
+    return row_of(job_.scratch, index, job_.dimension);
+  }
+  LOCKSTEP_PORTABLE Real* direction() const { return array(2); }
+  LOCKSTEP_PORTABLE Real* is_free() const { return array(3); }
+  LOCKSTEP_PORTABLE Real* move_of(int pair) const {
+    return array(DescentJob<Real>::kWorkArrays + pair % job_.history * 2);
+  }
+  LOCKSTEP_PORTABLE Real* change_of(int pair) const { return move_of(pair) + job_.dimension; }
+  LOCKSTEP_PORTABLE double scale(int i) const {
+    return job_.scales == nullptr ? 1 : job_.scales[i];
+  }
+  LOCKSTEP_PORTABLE Real within(int i, double x) const {
+    const auto value = static_cast<Real>(x);
+    return job_.low == nullptr ? value : lesser(greater(value, job_.low[i]), job_.high[i]);
+  }
+
+  LOCKSTEP_PORTABLE void accept(double value) {
+    now_.value = value;
+    each([&](int i) {
+      job_.position()[i] = job_.point()[i];
+      job_.gradient()[i] = -job_.slopes()[i];
+    });
+  }
+
+  LOCKSTEP_PORTABLE void reset_diagonal() {
+    const double steepness =
+        sqrt(sum([&](int i) { return square(scale(i) * job_.gradient()[i]); }));
+    const double unit = steepness > 0 ? kFirstMove / steepness : 1;
+    each([&](int i) {
+      job_.diagonal()[i] =
+          static_cast<Real>(job_.metric == nullptr ? unit * square(scale(i))
+                                                   : row_of(job_.metric, i, job_.dimension)[i]);
+    });
+  }
+
+  // Takes the point or cuts the step, and returns whether a new direction is due.
+  LOCKSTEP_PORTABLE bool judge(double value) {
+    const double promised = sum([&](int i) {
+      return static_cast<double>(job_.gradient()[i]) * (job_.point()[i] - job_.position()[i]);
+    });
+    const double rise = value - now_.value;
+    if (promised < 0 && rise <= kLeastGain * promised) {
+      learn();
+      accept(value);
+      ++now_.iterations;
+      return true;
+    }
+    const bool is_near = has_curvature() && now_.distance < kWithinRounding * job_.tolerance;
+    if (++now_.cuts < (is_near ? 3 : kMostCuts)) {
+      const double vertex = promised < 0 ? promised / (2 * (promised - rise)) : 0.5;
+      now_.step *= lesser(greater(vertex, 0.1), 0.5);
+      return false;
+    }
+    if (is_near || now_.pairs == 0) now_.state = is_near ? Descent::kConverged : Descent::kStalled;
+    now_.pairs = 0;
+    now_.flat_steps = 0;
+    return now_.state == Descent::kGoing;
+  }
+
+  LOCKSTEP_PORTABLE bool has_curvature() const { return now_.pairs > 0 || job_.metric != nullptr; }
+
+  // From the step to the point, before that is accepted.
+  LOCKSTEP_PORTABLE void learn() {
+    const auto move = [&](int i) -> double { return job_.point()[i] - job_.position()[i]; };
+    const auto change = [&](int i) -> double {
+      return is_free()[i] * (-job_.slopes()[i] - job_.gradient()[i]);
+    };
+    Real* diagonal = job_.diagonal();
+    const double curvature = sum([&](int i) { return move(i) * change(i); });
+    const double changes = sum([&](int i) { return diagonal[i] * square(change(i)); });
+    const double moves =
+        sum([&](int i) { return is_free()[i] == 0 ? 0 : square(move(i)) / diagonal[i]; });
+    if (!(curvature > 1e-8 * sqrt(changes * moves))) {
+      now_.flat_steps = now_.cuts == 0 ? now_.flat_steps + 1 : 0;
+      return;
+    }
+    now_.flat_steps = 0;
+    each([&](int i) {
+      move_of(now_.pairs)[i] = static_cast<Real>(move(i));
+      change_of(now_.pairs)[i] = static_cast<Real>(change(i));
+      if (job_.metric != nullptr) return;
+      const double along = is_free()[i] * square(move(i)) / (diagonal[i] * moves);
+      const double inverse = changes * greater(1 - along, 0.0) / diagonal[i] + square(change(i));
+      if (inverse > 0) diagonal[i] = static_cast<Real>(curvature / inverse);
+    });
+    ++now_.pairs;
+  }
+
+  // Sets the direction and the first step along it, or finds that it is over.
+  LOCKSTEP_PORTABLE void turn() {
+    const Real* gradient = job_.gradient();
+    const auto plain_move = [&](int i) {
+      return within(i, job_.position()[i] - job_.diagonal()[i] * gradient[i]) - job_.position()[i];
+    };
+    each([&](int i) {
+      const Real aim = job_.position()[i] - job_.diagonal()[i] * gradient[i];
+      const bool is_held = job_.low != nullptr && (aim <= job_.low[i] || aim >= job_.high[i]);
+      is_free()[i] = is_held ? 0 : 1;
+      direction()[i] = -is_free()[i] * gradient[i];
+    });
+    apply_inverse_hessian();
+    each([&](int i) {
+      if (is_free()[i] == 0) direction()[i] = plain_move(i);
+    });
+    now_.distance = -sum([&](int i) { return 0.5 * gradient[i] * direction()[i]; });
+    const bool is_calm = has_curvature() && now_.distance < job_.tolerance;
+    now_.calm_steps = is_calm ? now_.calm_steps + 1 : 0;
+    if (now_.distance == 0 || now_.calm_steps >= (job_.metric == nullptr ? kCalmSteps : 1)) {
+      now_.state = Descent::kConverged;
+    }
+    const double reach = sqrt(sum([&](int i) {
+      const bool moves = job_.low != nullptr && direction()[i] != 0;
+      return moves ? square(direction()[i] / (job_.high[i] - job_.low[i])) : 0;
+    }));
+    now_.step = ldexp(1.0, 2 * lesser(now_.flat_steps, 20));
+    if (now_.step * reach > kLongestMove) now_.step = kLongestMove / reach;
+    now_.cuts = 0;
+  }
+
+  // To the direction, among the free coordinates.
+  LOCKSTEP_PORTABLE void apply_inverse_hessian() {
+    Real* way = direction();
+    const auto dot = [&](const Real* a, const Real* b) {
+      return sum([&](int i) { return static_cast<double>(is_free()[i] * a[i]) * b[i]; });
+    };
+    const auto add = [&](double amount, const Real* other) {
+      each([&](int i) { way[i] += static_cast<Real>(amount) * is_free()[i] * other[i]; });
+    };
+    const int kept = lesser(lesser(now_.pairs, job_.history), kLongestHistory);
+    double inverses[kLongestHistory] = {};
+    double amounts[kLongestHistory] = {};
+    for (int age = 0; age < kept; ++age) {
+      const int pair = now_.pairs - 1 - age;
+      const double curvature = dot(move_of(pair), change_of(pair));
+      inverses[age] = curvature > 0 ? 1 / curvature : 0;
+      amounts[age] = inverses[age] * dot(move_of(pair), way);
+      add(-amounts[age], change_of(pair));
+    }
+    apply_first_guess();
+    for (int age = kept - 1; age >= 0; --age) {
+      const int pair = now_.pairs - 1 - age;
+      add(amounts[age] - inverses[age] * dot(change_of(pair), way), move_of(pair));
+    }
+  }
+
+  LOCKSTEP_PORTABLE void apply_first_guess() {
+    if (job_.metric == nullptr) return each([&](int i) { direction()[i] *= job_.diagonal()[i]; });
+    Real* copy = job_.slopes();  // which are spent
+    each([&](int i) { copy[i] = direction()[i]; });
+    team_.sync();
+    each([&](int i) {
+      const Real* row = row_of(job_.metric, i, job_.dimension);
+      Real total = 0;
+      for (int j = 0; j < job_.dimension; ++j) total += row[j] * copy[j];
+      direction()[i] = is_free()[i] * total;
+    });
+  }
+
+  Team& team_;
+  const DescentJob<Real>& job_;
+  DescentProgress now_;
+};
+
+// Starts or goes on, until the job is over or go_on(progress), which all members ask, says no.
+template <class Team, class Target, class GoOn>
+LOCKSTEP_PORTABLE void minimise(Team& team, Target& target,
+                                const DescentJob<typename Target::Real>& job, GoOn go_on) {
+  Minimiser<Team, typename Target::Real> minimiser(team, job);
+  if (job.progress->evaluations == 0) minimiser.begin();
+  while (job.wants_point() && go_on(*job.progress)) {
+    target.gradient(team, job.point(), job.slopes());
+    minimiser.step(target.log_density(team, job.point()));
+  }
+}
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,109 @@
+// One Gaussian mixture's shape, settings and state, as plain data that every back end reads.
+//
+// Everything is in standardised units. Dimensions are padded to quads of four, and a matrix is
+// handled in blocks of four by four.
+#pragma once
+
+#include "kernels/common/portable.hpp"
+
+namespace lockstep::kernels {
+
+constexpr int kMostMixtureDimensions = 64;
+constexpr int kMostComponents = 256;
+constexpr int kQuad = 4;
+constexpr int kBlock = kQuad * kQuad;
+
+enum class Covariance : int { kFull, kTied, kDiagonal, kSpherical };
+
+struct MixtureShape {
+  int dimensions, components;
+  Covariance covariance;
+
+  LOCKSTEP_PORTABLE int quads() const { return divide_up(dimensions, kQuad); }
+  LOCKSTEP_PORTABLE int padded() const { return quads() * kQuad; }
+  LOCKSTEP_PORTABLE bool is_dense() const { return covariance <= Covariance::kTied; }
+  // Of a lower triangle, row by row. Without correlations only the diagonal ones are kept.
+  LOCKSTEP_PORTABLE int block_of(int row, int column) const {
+    return is_dense() ? row * (row + 1) / 2 + column : row;
+  }
+  LOCKSTEP_PORTABLE int blocks() const { return block_of(quads() - 1, quads() - 1) + 1; }
+  LOCKSTEP_PORTABLE int first_column(int row) const { return is_dense() ? 0 : row; }
+  // Where element (i, j) is among the blocks, for j up to i.
+  LOCKSTEP_PORTABLE int cell_of(int i, int j) const {
+    return block_of(i / kQuad, j / kQuad) * kBlock + i % kQuad * kQuad + j % kQuad;
+  }
+
+  // A component's doubles: its weight, mean, and covariance.
+  LOCKSTEP_PORTABLE int matrix_size() const { return blocks() * kBlock; }
+  LOCKSTEP_PORTABLE int state_size() const { return 1 + dimensions + matrix_size(); }
+  // Its floats, for passes: a matrix W and an offset b such that its log density with its weight is
+  // a constant less |W x + b|^2. Then come the centre of its sums, and the constant in a quad.
+  LOCKSTEP_PORTABLE int offset_place() const { return matrix_size(); }
+  LOCKSTEP_PORTABLE int centre_place() const { return offset_place() + padded(); }
+  LOCKSTEP_PORTABLE int constant_place() const { return centre_place() + padded(); }
+  LOCKSTEP_PORTABLE int table_size() const { return constant_place() + kQuad; }
+  // A pass sums each component's second moments in blocks, and then the log likelihood. The unused
+  // cells of a diagonal block hold its first moments and the weight.
+  LOCKSTEP_PORTABLE int sums() const { return components * matrix_size() + 1; }
+  LOCKSTEP_PORTABLE static int first_moment_cell(int i) { return i < 3 ? i + 1 : 6; }
+  static constexpr int kWeightCell = 7;
+};
+
+struct MixtureEvents {
+  static constexpr int kPadding = 512;  // which every back end's tile divides
+
+  // [padded dimension, and then the weights][stride]. The padding is zero.
+  const float* columns;
+  int count;
+
+  LOCKSTEP_PORTABLE int stride() const { return round_up(greater(count, 1), kPadding); }
+
+  // Parts follow from the sizes alone, and their sums are added in order.
+  LOCKSTEP_PORTABLE int part_size(const MixtureShape& shape) const {
+    constexpr int kLeastPart = 2048;
+    constexpr int kMostParts = 256;
+    constexpr int kMostSumsOfParts = 1 << 22;
+    const int most = lesser(kMostParts, greater(kMostSumsOfParts / shape.sums(), 1));
+    return round_up(divide_up(stride(), most), kLeastPart);
+  }
+  LOCKSTEP_PORTABLE int parts(const MixtureShape& shape) const {
+    return divide_up(stride(), part_size(shape));
+  }
+};
+
+enum class MixtureStatus : int { kGoing, kConverged, kEmptied, kSingular };
+
+struct MixtureProgress {
+  double log_likelihood;  // in the last pass, as a mean over the events
+  int passes;
+  bool has_moved;  // since then; a job that has paused has not, and repeats the pass to go on
+  MixtureStatus status;
+};
+
+// The pointers are the device's.
+struct MixtureJob {
+  MixtureShape shape;
+  MixtureEvents events;
+  double total_weight;
+  bool scores_only;  // if so, it takes one pass and changes only the progress
+  int until_pass;
+  double tolerance;
+  // Each variance grows by a share of itself, and by a number for each dimension.
+  double own_regulariser;
+  const double* regularisers;
+  const double* units;  // of each dimension; spherical variances are equal in the data's own
+  MixtureProgress* progress;
+  double* state;    // [component][state_size]
+  double* scratch;  // [part][sums], and then [component][matrix_size]
+  float* table;     // [component][table_size], zero at first
+
+  LOCKSTEP_PORTABLE bool wants_pass(const MixtureProgress& now) const {
+    return now.status == MixtureStatus::kGoing && now.passes < until_pass;
+  }
+  LOCKSTEP_PORTABLE bool wants_pass() const { return wants_pass(*progress); }
+  LOCKSTEP_PORTABLE size_t scratch_size() const {
+    return static_cast<size_t>(events.parts(shape) + 1) * shape.sums();
+  }
+};
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,149 @@
+// The expectation step over a tile of events, fused with the sums for the maximisation step. The
+// responsibilities never leave the tile, and moments are taken about each component's own mean.
+//
+// A tile is what a back end keeps close: a cache's worth, or a block's shared memory. It provides:
+//
+//   Lanes, Math      a vector of events on a CPU, or one in a GPU's thread
+//   size()           in Lanes; a multiple of kAbreast
+//   x(row, i), weight(i), share(component, i)
+//   for_each, sync   as a team does
+//   for_each_crew    independent tasks, each for a crew: the thread, or a warp
+//   for_each_event   a crew's loop over the tile
+//   add_totals       adds each of kBlock Lanes, summed over the crew, to a double
+//   add_total        the same for one, over all members
+#pragma once
+
+#include "kernels/common/mixture/job.hpp"
+
+namespace lockstep::kernels {
+
+template <class Tile>
+class MixturePass {
+ public:
+  using Lanes = typename Tile::Lanes;
+
+  LOCKSTEP_PORTABLE MixturePass(const MixtureJob& job, Tile& tile, double* sums)
+      : job_(job), shape_(job.shape), tile_(tile), sums_(sums) {}
+
+  // Ends with a barrier.
+  LOCKSTEP_PORTABLE void add_tile() {
+    const int groups = tile_.size() / kAbreast;
+    tile_.for_each(shape_.components * groups,
+                   [&](int task) LOCKSTEP_INLINED { weigh(task / groups, task % groups, groups); });
+    tile_.sync();
+    Lanes sum{};
+    tile_.for_each(tile_.size(), [&](int i) LOCKSTEP_INLINED { sum += share_out(i); });
+    tile_.add_total(sum, sums_ + (shape_.sums() - 1));
+    if (job_.scores_only) return;
+    for (int row = 0; row < shape_.quads(); ++row) {
+      for (int column = shape_.first_column(row); column <= row; ++column) {
+        tile_.for_each_crew(shape_.components, [&](int k) LOCKSTEP_INLINED {
+          if (column == row) {
+            add_moments<true>(k, row, row);
+          } else {
+            add_moments<false>(k, row, column);
+          }
+        });
+      }
+    }
+    tile_.sync();
+  }
+
+ private:
+  static constexpr int kAbreast = Tile::kAbreast;
+
+  template <int kCount, class Visit>
+  LOCKSTEP_PORTABLE static void times(Visit visit) {
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kCount; ++i) visit(i);
+  }
+
+  LOCKSTEP_PORTABLE const float* table_of(int component) const {
+    return static_cast<const float*>(
+        __builtin_assume_aligned(job_.table + component * shape_.table_size(), 16));
+  }
+
+  // A component's log density at every `step`-th event from `first`.
+  LOCKSTEP_PORTABLE void weigh(int component, int first, int step) {
+    const float* table = table_of(component);
+    Lanes logs[kAbreast];
+    times<kAbreast>([&](int e)
+                        LOCKSTEP_INLINED { logs[e] = table[shape_.constant_place()] - Lanes{}; });
+    for (int row = 0; row < shape_.quads(); ++row) {
+      Lanes y[kQuad][kAbreast];
+      times<kQuad * kAbreast>([&](int n) LOCKSTEP_INLINED {
+        y[n / kAbreast][n % kAbreast] =
+            table[shape_.offset_place() + row * kQuad + n / kAbreast] - Lanes{};
+      });
+      const auto add_block = [&](int column, bool is_diagonal) LOCKSTEP_INLINED {
+        const float* block = table + shape_.block_of(row, column) * kBlock;
+        times<kQuad * kAbreast>([&](int n) LOCKSTEP_INLINED {
+          const int j = n / kAbreast;
+          const Lanes x = tile_.x(column * kQuad + j, first + n % kAbreast * step);
+          times<kQuad>([&](int i) LOCKSTEP_INLINED {
+            if (!is_diagonal || j <= i) y[i][n % kAbreast] += block[i * kQuad + j] * x;
+          });
+        });
+      };
+      for (int column = shape_.first_column(row); column < row; ++column) add_block(column, false);
+      add_block(row, true);
+      times<kQuad * kAbreast>([&](int n) LOCKSTEP_INLINED {
+        logs[n % kAbreast] -= square(y[n / kAbreast][n % kAbreast]);
+      });
+    }
+    times<kAbreast>([&](int e)
+                        LOCKSTEP_INLINED { tile_.share(component, first + e * step) = logs[e]; });
+  }
+
+  // Turns an event's log densities into shares of its weight, and returns its log likelihood.
+  LOCKSTEP_PORTABLE Lanes share_out(int i) {
+    constexpr float kNegligible = -80;  // below which a share is 0
+    Lanes top = tile_.share(0, i);
+    for (int k = 1; k < shape_.components; ++k) top = greater(top, tile_.share(k, i));
+    Lanes total{};
+    for (int k = 0; k < shape_.components; ++k) {
+      const Lanes excess = tile_.share(k, i) - top;
+      total += tile_.share(k, i) = excess > kNegligible ? Tile::Math::exp(excess) : Lanes{};
+    }
+    const Lanes weight = tile_.weight(i);
+    const Lanes factor = weight / total;
+    for (int k = 0; k < shape_.components; ++k) tile_.share(k, i) *= factor;
+    return weight * (top + Tile::Math::log(total));
+  }
+
+  template <bool kIsDiagonal>
+  LOCKSTEP_PORTABLE void add_moments(int component, int row, int column) {
+    const float* centre = table_of(component) + shape_.centre_place();
+    Lanes centres[2][kQuad];
+    times<kQuad>([&](int i) LOCKSTEP_INLINED {
+      centres[0][i] = centre[row * kQuad + i] - Lanes{};
+      centres[1][i] = centre[column * kQuad + i] - Lanes{};
+    });
+    Lanes sums[kBlock] = {};
+    tile_.for_each_event([&](int e) LOCKSTEP_INLINED {
+      const Lanes share = tile_.share(component, e);
+      Lanes across[kQuad];
+      times<kQuad>([&](int j) LOCKSTEP_INLINED {
+        across[j] = tile_.x(column * kQuad + j, e) - centres[1][j];
+      });
+      times<kQuad>([&](int i) LOCKSTEP_INLINED {
+        const Lanes down =
+            share * (kIsDiagonal ? across[i] : tile_.x(row * kQuad + i, e) - centres[0][i]);
+        if (kIsDiagonal) sums[MixtureShape::first_moment_cell(i)] += down;
+        times<kQuad>([&](int j) LOCKSTEP_INLINED {
+          if (!kIsDiagonal || j <= i) sums[i * kQuad + j] += down * across[j];
+        });
+      });
+      if (kIsDiagonal) sums[MixtureShape::kWeightCell] += share;
+    });
+    tile_.add_totals(
+        sums, sums_ + component * shape_.matrix_size() + shape_.block_of(row, column) * kBlock);
+  }
+
+  const MixtureJob& job_;
+  MixtureShape shape_;
+  Tile& tile_;
+  double* sums_;
+};
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,187 @@
+#include "kernels/cuda/densities.hpp"
+
+#include <map>
+#include <numeric>
+#include <vector>
+
+#include "kernels/common/fit/kernels.hpp"
+#include "kernels/common/growing_memory.hpp"
+#include "kernels/common/hmc/sampler.hpp"
+#include "kernels/cuda/block_limits.hpp"
+#include "kernels/cuda/density_launch.hpp"
+#include "kernels/cuda/runtime.hpp"
+
+namespace lockstep::kernels {
+namespace {
+
+constexpr int kRoundsBetweenLooks = 8;
+
+template <class Argument>
+void allow_shared_bytes(Kernel<Argument> kernel, const cudaDeviceProp& properties, int bytes,
+                        const char* whose) {
+  const int most = static_cast<int>(properties.sharedMemPerBlockOptin) - kStaticSharedBytes;
+  if (bytes > most) {
+    throw std::runtime_error(std::string(whose) + " is too large for the shared memory of " +
+                             properties.name + ". Use --device cpu.");
+  }
+  check(cudaFuncSetAttribute(address_of(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+        "reserving shared memory");
+}
+
+// The jobs' progress lies side by side in one allocation, so one copy fetches it all.
+template <class Progress>
+std::vector<Progress> fetch_progress(Device& device, const Progress* first, size_t count) {
+  std::vector<Progress> all(count);
+  device.download(all.data(), first, count * sizeof(Progress));
+  return all;
+}
+
+class CudaFitKernels final : public FitKernels {
+ public:
+  CudaFitKernels(Device& device, const cudaDeviceProp& properties, const Formula& formula)
+      : device_(device),
+        sums_(formula.sums()),
+        formula_memory_(device),
+        jobs_(device),
+        going_(device),
+        densities_(device),
+        numbers_(device),
+        formula_(formula_memory_.holding<Formula>({&formula, 1})) {
+    // Two blocks share a multiprocessor if they can.
+    const auto bytes = [&] { return fit_shared_bytes(sums_, formula.pdf_count, threads_); };
+    const auto room = static_cast<int>(properties.sharedMemPerBlockOptin) / 2 - kStaticSharedBytes;
+    while (threads_ > kWarpSize && bytes() > room) threads_ /= 2;
+    shared_bytes_ = bytes();
+    allow_shared_bytes(fit_parts_kernel(), properties, shared_bytes_, "this model");
+    allow_shared_bytes(fit_chains_kernel(), properties, shared_bytes_, "this model");
+  }
+
+  size_t scratch_bytes(const FitEvents& events) const override {
+    return sizeof(FitJob) + sizeof(int) + sizeof(Density) + sizeof(double) * sums_ * events.parts();
+  }
+
+  void minimise(std::span<const FitJob> jobs, const StopSignal& stop) override {
+    int parts = 0;
+    int most_evaluations = 0;
+    for (const FitJob& job : jobs) {
+      parts = std::max(parts, job.problem.events.parts());
+      most_evaluations = std::max(most_evaluations, job.descent.most_evaluations);
+    }
+    std::vector<int> going(jobs.size());
+    std::iota(going.begin(), going.end(), 0);
+    FitLaunch launch{formula_,
+                     jobs_.holding(jobs),
+                     going_.holding<int>(going),
+                     parts,
+                     densities_.with_room_for<Density>(jobs.size()),
+                     numbers_.with_room_for<double>(jobs.size() * parts * sums_),
+                     true};
+    launch_kernel(fit_step_kernel(), {going.size(), kStepThreads}, launch);
+    launch.begins = false;
+    while (!going.empty() && !stop.raised()) {
+      launch.going = going_.holding<int>(going);
+      for (int round = 0; round < std::min(kRoundsBetweenLooks, most_evaluations); ++round) {
+        launch_kernel(fit_parts_kernel(), {going.size() * parts, threads_, shared_bytes_}, launch);
+        launch_kernel(fit_step_kernel(), {going.size(), kStepThreads}, launch);
+      }
+      const auto progress = fetch_progress(device_, jobs.front().descent.progress, jobs.size());
+      std::erase_if(going, [&](int i) { return !jobs[i].descent.wants_point(progress[i]); });
+    }
+  }
+
+  void run_chains(const FitPosterior& posterior, std::span<const ChainJob> jobs) override {
+    const int stride = posterior.problem.events.parts() * sums_ +
+                       (2 + ChainState<double>::kArrays) * jobs.front().dimension;
+    launch_kernel(
+        fit_chains_kernel(), {jobs.size(), threads_, shared_bytes_},
+        {formula_, posterior, jobs_.holding(jobs), densities_.with_room_for<Density>(jobs.size()),
+         numbers_.with_room_for<double>(jobs.size() * stride), stride});
+    check(cudaStreamSynchronize(nullptr), "sampling");
+  }
+
+  void simulate(const ToySource& source, std::span<const ToyJob> jobs) override {
+    int blocks = 0;
+    for (const ToyJob& job : jobs) blocks = std::max(blocks, job.events.stride() / kMostFitThreads);
+    launch_kernel(
+        toy_kernel(), {jobs.size() * blocks, kMostFitThreads},
+        {formula_, densities_.holding<ToySource>({&source, 1}), jobs_.holding(jobs), blocks});
+    check(cudaStreamSynchronize(nullptr), "drawing toys");
+  }
+
+ private:
+  static constexpr int kStepThreads = 2 * kWarpSize;
+
+  Device& device_;
+  int sums_;
+  int threads_ = kMostFitThreads;
+  int shared_bytes_ = 0;
+  GrowingMemory formula_memory_, jobs_, going_, densities_, numbers_;
+  const Formula* formula_;
+};
+
+// Mixtures with tiles of one size share a launch.
+struct TileClass {
+  int events;
+  int shared_bytes;  // rounded up, to leave few classes
+
+  static TileClass of(const MixtureShape& shape) {
+    constexpr int kUsualBytes = 56 << 10;  // four blocks then share a multiprocessor
+    constexpr int kStep = 14 << 10;
+    const int row_bytes = (shape.padded() + 1 + shape.components) * static_cast<int>(sizeof(float));
+    int events = MixtureEvents::kPadding;
+    while (events > kLeastMixtureTile && events * row_bytes > kUsualBytes) events /= 2;
+    return {events, round_up(events * row_bytes, kStep)};
+  }
+
+  auto operator<=>(const TileClass&) const = default;
+};
+
+}  // namespace
+
+std::unique_ptr<FitKernels> make_cuda_fit_kernels(Device& device, const cudaDeviceProp& properties,
+                                                  const Formula& formula) {
+  return std::make_unique<CudaFitKernels>(device, properties, formula);
+}
+
+void fit_cuda_mixtures(Device& device, const cudaDeviceProp& properties,
+                       std::span<const MixtureJob> jobs, const StopSignal& stop) {
+  std::vector<int> going(jobs.size());
+  std::iota(going.begin(), going.end(), 0);
+  const auto class_of = [&](int i) { return TileClass::of(jobs[i].shape); };
+  std::ranges::stable_sort(going, {}, class_of);
+  GrowingMemory memory(device);
+  auto* table = memory.with_room_for(jobs.size_bytes() + going.size() * sizeof(int));
+  auto* list = reinterpret_cast<int*>(table + jobs.size_bytes());
+  device.upload(table, jobs.data(), jobs.size_bytes());
+  MixtureLaunch launch{reinterpret_cast<const MixtureJob*>(table), list};
+  int most_passes = 0;
+  for (const MixtureJob& job : jobs) {
+    launch.parts = std::max(launch.parts, job.events.parts(job.shape));
+    most_passes = std::max(most_passes, job.until_pass);
+  }
+
+  for (bool begins = true; !going.empty() && !stop.raised(); begins = false) {
+    device.upload(list, going.data(), going.size() * sizeof(int));
+    std::map<TileClass, size_t> counts;
+    for (const int i : going) ++counts[class_of(i)];
+    for (const auto& [tiles, count] : counts) {
+      allow_shared_bytes(mixture_parts_kernel(), properties, tiles.shared_bytes, "this mixture");
+    }
+    const Grid each{going.size(), kMixtureThreads};
+    if (begins) launch_kernel(mixture_step_kernel(), each, {launch.jobs, list, 0, 0, true});
+    for (int round = 0; round < std::min(kRoundsBetweenLooks, most_passes); ++round) {
+      const int* first = list;
+      for (const auto& [tiles, count] : counts) {
+        launch_kernel(mixture_parts_kernel(),
+                      {count * launch.parts, kMixtureThreads, tiles.shared_bytes},
+                      {launch.jobs, first, launch.parts, tiles.events});
+        first += count;
+      }
+      launch_kernel(mixture_step_kernel(), each, launch);
+    }
+    const auto progress = fetch_progress(device, jobs.front().progress, jobs.size());
+    std::erase_if(going, [&](int i) { return !jobs[i].wants_pass(progress[i]); });
+  }
+}
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,67 @@
+// The kernels of fits, mixtures and quantiles, and their arguments.
+#pragma once
+
+#include "kernels/common/fit/posterior.hpp"
+#include "kernels/common/fit/toys.hpp"
+#include "kernels/common/hmc/chain.hpp"
+#include "kernels/common/mixture/job.hpp"
+#include "kernels/common/quantiles.hpp"
+#include "kernels/cuda/kernel.hpp"
+
+namespace lockstep::kernels {
+
+constexpr int kMostFitThreads = 128;
+constexpr int kFitEventsOfThread = 4;
+
+// A block's shared memory: each thread's sums, and its events' values of each PDF.
+constexpr int fit_shared_bytes(int sums, int pdfs, int threads) {
+  return (sums + pdfs * kFitEventsOfThread) * threads * static_cast<int>(sizeof(double));
+}
+
+// Launches name the jobs that still go on.
+struct FitLaunch {
+  const Formula* formula;
+  const FitJob* jobs;
+  const int* going;
+  int parts;           // the most that a job has
+  Density* densities;  // [job]
+  double* sums;        // [job][parts][sum]
+  bool begins;
+};
+
+struct FitChainsLaunch {
+  const Formula* formula;
+  FitPosterior posterior;
+  const ChainJob* jobs;
+  Density* densities;  // [job]
+  double* memory;      // [job][stride]: the parts' sums, the target's scratch, the chain's state
+  int stride;
+};
+
+struct ToyLaunch {
+  const Formula* formula;
+  const ToySource* source;
+  const ToyJob* jobs;
+  int blocks_of_job;
+};
+
+constexpr int kMixtureThreads = 128;
+constexpr int kLeastMixtureTile = 128;
+
+struct MixtureLaunch {
+  const MixtureJob* jobs;
+  const int* going;
+  int parts;  // the most that a job has
+  int tile;   // events
+  bool begins;
+};
+
+Kernel<FitLaunch> fit_parts_kernel();  // a block for each part of each job
+Kernel<FitLaunch> fit_step_kernel();   // a block for each job
+Kernel<FitChainsLaunch> fit_chains_kernel();
+Kernel<ToyLaunch> toy_kernel();
+Kernel<MixtureLaunch> mixture_parts_kernel();
+Kernel<MixtureLaunch> mixture_step_kernel();
+Kernel<LookUpJob> look_up_kernel();  // a thread for each number
+
+}  // namespace lockstep::kernels

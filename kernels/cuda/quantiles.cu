@@ -1,0 +1,17 @@
+// Look-ups in a distribution, with a thread for each.
+#include "kernels/cuda/density_launch.hpp"
+#include "kernels/cuda/ptx.cuh"
+
+namespace lockstep::kernels {
+namespace {
+
+__global__ void look_up(const LookUpJob job) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < job.count) job.answer(i);
+}
+
+}  // namespace
+
+Kernel<LookUpJob> look_up_kernel() { return ptx::entry(look_up); }
+
+}  // namespace lockstep::kernels
