@@ -6,7 +6,7 @@ namespace lockstep {
 
 Table Model::predict_quantiles(const Table& /*features*/,
                                std::span<const double> /*levels*/) const {
-  refuse("only the predictions of a Bayesian network have quantiles. Use model: bnn.");
+  refuse("this model's predictions have no quantiles. Use model: bnn.");
 }
 
 std::vector<Table> Model::draws() const {

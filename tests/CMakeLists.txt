@@ -30,7 +30,8 @@ add_executable(lockstep_tests
   results/store_test.cpp
   studies/csv_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
   studies/background_test.cpp studies/device_memory_test.cpp studies/forecast_test.cpp
-  studies/final_test.cpp studies/folds_test.cpp studies/pruning_test.cpp
+  studies/final_test.cpp studies/fits_test.cpp studies/folds_test.cpp studies/mixtures_test.cpp
+  studies/pruning_test.cpp
   studies/sampling_test.cpp studies/study_file_test.cpp studies/tables_test.cpp
   tools/bench_test.cpp tools/command_line_test.cpp tools/progress_test.cpp tools/tune_test.cpp)
 target_link_libraries(lockstep_tests PRIVATE lockstep_engine_tests lockstep_tools)

@@ -228,6 +228,7 @@ class GmmPopulation final : public Population {
   // A given regulariser is a resolution, so components may all be as narrow as that.
   static Choice choose(const Member& member) {
     Choice choice;
+    if (!member.fault.empty()) return choice;
     std::vector<size_t> sound;
     for (size_t restart = 0; restart < member.progress.size(); ++restart) {
       const bool has_failed = member.progress[restart].status > MixtureStatus::kConverged;

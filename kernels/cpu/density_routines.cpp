@@ -48,6 +48,7 @@ void fit_part(const Formula& formula, const Density& density, const FitProblem& 
 // Its rows are a vector longer than they need be, so that they fall on different cache sets.
 struct VectorTile : ThreadTeam {
   static constexpr int kAbreast = kRegisters / 8;
+  static constexpr int kCrew = 1;
   static constexpr int kEvents = 512;
   static constexpr int kVectors = kEvents / kWidth;
   using Row = Floats[kVectors + 1];
@@ -58,7 +59,13 @@ struct VectorTile : ThreadTeam {
   Row shares[kMostComponents];
 
   LOCKSTEP_PORTABLE int size() const { return vectors; }
-  LOCKSTEP_PORTABLE Floats x(int row, int i) const { return rows[row][i]; }
+  LOCKSTEP_PORTABLE Floats x(int row, int i) const {
+    Floats value = rows[row][i];
+#ifdef __AVX2__
+    asm("" : "+v"(value));  // or it is loaded again for each product
+#endif
+    return value;
+  }
   LOCKSTEP_PORTABLE Floats weight(int i) const { return weights[i]; }
   LOCKSTEP_PORTABLE Floats& share(int component, int i) { return shares[component][i]; }
 

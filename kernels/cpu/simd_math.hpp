@@ -15,6 +15,20 @@ struct SimdMath {
     return e.power * e.rest + e.power;
   }
 
+  // It may be 0 from -120 down.
+  LOCKSTEP_PORTABLE static Floats exp2(Floats x) {
+#ifdef __AVX512F__
+    // The polynomial has the least relative error, 1e-7, within a half of 0.
+    const Floats whole = _mm512_maskz_roundscale_ps(0xFFFF, x, _MM_FROUND_NO_EXC);
+    const Floats rest =
+        polynomial(x - whole, 1.0F, 0.693146978F, 0.240222421F, 0.0555073374F, 0.00967151281F,
+                   0.00132647272F);  // NOLINT(modernize-use-std-numbers)
+    return _mm512_maskz_scalef_ps(0xFFFF, rest, whole);
+#else
+    return x < -120 ? Floats{} : exp(x * std::numbers::ln2_v<float>);
+#endif
+  }
+
   LOCKSTEP_PORTABLE static Floats expm1(Floats x) {
     const Exponential e = reduce(x);
     return e.power * e.rest + (e.power - 1.0F);

@@ -7,6 +7,7 @@ namespace lockstep::kernels {
 
 // Within a few units in the last place of float32.
 struct PreciseMath {
+  __device__ static float exp2(float x) { return exp2f(x); }
   __device__ static float exp(float x) { return expf(x); }
   __device__ static float expm1(float x) { return expm1f(x); }
   __device__ static float log(float x) { return logf(x); }

@@ -12,7 +12,8 @@ namespace lockstep::kernels {
 namespace {
 
 struct SharedTile : BlockTeam {
-  static constexpr int kAbreast = kLeastMixtureTile / kWarpSize;
+  static constexpr int kCrew = kWarpSize;
+  static constexpr int kAbreast = kLeastMixtureTile / kCrew;
 
   int events, rows;
 

@@ -7,6 +7,7 @@
 #include "kernels/common/random_sequence.hpp"
 #include "tests/support/chains.hpp"
 #include "tests/support/process.hpp"
+#include "tests/support/workspace.hpp"
 
 namespace lockstep::test {
 namespace {
@@ -165,10 +166,7 @@ class Posteriordb : public Posteriors {
                  << ". Set LOCKSTEP_SHARED to the folder that holds data/.";
   }
 
-  static std::filesystem::path folder() {
-    const char* shared = std::getenv("LOCKSTEP_SHARED");
-    return std::filesystem::path(shared == nullptr ? "../shared" : shared) / "data/posteriordb";
-  }
+  static std::filesystem::path folder() { return shared_folder() / "data/posteriordb"; }
 
   static Json read(const std::string& name) {
     return Json::parse(std::ifstream(folder() / (name + ".json")));

@@ -127,6 +127,18 @@ TEST_F(Csv, DecimalCommasMustBeDeclared) {
   EXPECT_THAT(refused("x;y\n1.500;2\n2,5;3\n", {.decimal = ','}), says({"line 2", "1.500"}));
 }
 
+TEST_F(Csv, GzipMembersAreReadInTurnAndChecked) {
+  const std::string first =
+      "\x1f\x8b\x08\x00\x00\x00\x00\x00"
+      "\x02\x03\x4b\xe4\x32\xe4\x02\x00\x00\x24\xc1\x89\x04\x00\x00\x00"s;
+  std::string second =
+      "\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x33\xe2\x02\x00\x90\xaf\x7c\x4c\x02\x00\x00\x00"s;
+  EXPECT_EQ(read(first + second), read("a\n1\n2\n"));
+  EXPECT_THAT(refused(first + second.substr(0, 16)), says({"gzip", "ends too soon"}));
+  second[second.size() - 5] ^= 1;
+  EXPECT_THAT(refused(first + second), says({"gzip", "damaged"}));
+}
+
 TEST_F(Csv, BrokenFilesAreRefusedWithTheirLine) {
   EXPECT_THAT(refused("a,b\n1,2\n3\n"), says({"line 3", "1 cell", "line 1 has 2"}));
   EXPECT_THAT(refused("a,b\n1,2\n3,4,5\n"), says({"line 3", "3 cells"}));

@@ -24,7 +24,7 @@ Weights read(MlpState& state, MlpState::Array array, double scale = 1) {
   Weights weights;
   for (int l = 0; l < state.shape().depth; ++l) {
     const kernels::Layer& layer = state.shape().layers[l];
-    Matrix& matrix = weights.emplace_back(layer.inputs + 1, Vector(layer.outputs));
+    Grid& matrix = weights.emplace_back(layer.inputs + 1, Vector(layer.outputs));
     for (int i = 0; i <= layer.inputs; ++i) {
       for (int j = 0; j < layer.outputs; ++j) matrix[i][j] = scale * state.at(array, l, i, j);
     }
@@ -32,7 +32,7 @@ Weights read(MlpState& state, MlpState::Array array, double scale = 1) {
   return weights;
 }
 
-double distance(const Matrix& a, const Matrix& b) {
+double distance(const Grid& a, const Grid& b) {
   double sum = 0;
   for (size_t i = 0; i < a.size(); ++i) {
     for (size_t j = 0; j < a[i].size(); ++j) sum += std::pow(a[i][j] - b[i][j], 2);
@@ -43,7 +43,7 @@ double distance(const Matrix& a, const Matrix& b) {
 // What training left behind, in the reference's terms.
 struct Outcome {
   Weights weights, first, second;
-  Matrix losses{1};  // one row: each epoch's
+  Grid losses{1};  // one row: each epoch's
 };
 
 Outcome train_reference(const Config& config, const Start& start, const EncodedSample& events,
@@ -105,8 +105,8 @@ testing::AssertionResult agrees(const Outcome& found, const Config& config, cons
     faults += fmt::format("\n  {}: off by {:.3g}, where {:.3g} is allowed", what, error / size,
                           allowed / size);
   };
-  const auto norm = [](const Matrix& matrix) {
-    return distance(matrix, Matrix(matrix.size(), Vector(matrix[0].size())));
+  const auto norm = [](const Grid& matrix) {
+    return distance(matrix, Grid(matrix.size(), Vector(matrix[0].size())));
   };
   compare(
       "losses", [](const Outcome& o) { return o.losses; }, norm(exact.losses));

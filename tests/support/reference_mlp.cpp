@@ -18,7 +18,7 @@ double slope(Function function, double x) {
 }
 
 Weights zeros_like(Weights weights) {
-  for (Matrix& layer : weights) {
+  for (Grid& layer : weights) {
     for (Vector& row : layer) std::ranges::fill(row, 0);
   }
   return weights;
@@ -124,9 +124,9 @@ double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const 
                                   Weights& sum) const {
   const float* raw = kernels::row_of(events.inputs.data(), event, events.sizes.input_count);
   Vector values(raw, raw + events.sizes.input_count);
-  Matrix inputs;  // of each layer, with a 1 for the bias
-  Matrix slopes;  // of each hidden layer
-  for (const Matrix& layer : weights_) {
+  Grid inputs;  // of each layer, with a 1 for the bias
+  Grid slopes;  // of each hidden layer
+  for (const Grid& layer : weights_) {
     for (double& value : values) value = rounded(value);
     inputs.push_back(values);
     inputs.back().push_back(1);

@@ -10,8 +10,8 @@
 namespace lockstep::test {
 
 using Vector = std::vector<double>;
-using Matrix = std::vector<Vector>;   // [input, then the bias][unit]
-using Weights = std::vector<Matrix>;  // [layer]
+using Grid = std::vector<Vector>;   // [input, then the bias][unit]
+using Weights = std::vector<Grid>;  // [layer]
 
 double activate(std::string_view name, double z);
 

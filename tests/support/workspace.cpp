@@ -51,6 +51,11 @@ std::string table(const std::string& header, int rows, const std::function<std::
   return text;
 }
 
+std::filesystem::path shared_folder() {
+  const char* named = std::getenv("LOCKSTEP_SHARED");
+  return named == nullptr ? "../shared" : named;
+}
+
 Workspace::Workspace() {
   std::string pattern = std::filesystem::temp_directory_path() / "lockstep-test-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make " + pattern);

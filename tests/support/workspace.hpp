@@ -16,6 +16,9 @@ std::string refusal(const std::function<void()>& action);
 // Matches text that holds every one of these.
 testing::Matcher<const std::string&> says(const Names& parts);
 
+// With the data and studies that some tests read: LOCKSTEP_SHARED, or ../shared.
+std::filesystem::path shared_folder();
+
 // CSV text. `row` gives each line from its number.
 std::string table(const std::string& header, int rows, const std::function<std::string(int)>& row);
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from comparison import peers, program, report
 from comparison.peers import AbsentError, Row
 from comparison.program import Measurement, ProgramError
-from comparison.workloads import NAMES, WORKLOADS, Chains, Workload, select
+from comparison.workloads import NAMES, WORKLOADS, Training, Workload, select
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -33,10 +33,10 @@ def require_same_work(workload: Workload, measured: Measurement) -> None:
     """The workloads are defined once for lockstep and once for the peers, and must not drift."""
     if workload.training is None:
         return
-    if isinstance(workload.training, Chains):
-        if measured.chains != workload.training.count(measured.on_gpu):
+    if not isinstance(workload.training, Training):
+        if measured.members != workload.training.count(measured.on_gpu):
             raise ProgramError(
-                f"{workload.name} has {measured.chains} chains in lockstep, unlike its peers."
+                f"{workload.name} has {measured.members} members in lockstep, unlike its peers."
             )
         return
     expected = workload.training.updates(measured.on_gpu)
@@ -97,7 +97,7 @@ class Meter:
         rivals = {peer: self.rows_of(peer, workload) for peer in workload.peers}
         if workload.target and (rival := workload.target.rival) in NAMES:
             rivals[rival] = [Row("lockstep", self.measure(rival).rate)]
-        share = measured.gflops / ceiling if ceiling else None
+        share = measured.gflops / ceiling if ceiling and measured.gflops else None
         return report.Result(workload, measured.on_gpu, measured.rate, share, rivals)
 
 

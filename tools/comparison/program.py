@@ -39,9 +39,9 @@ class Measurement:
     device: str
     parallelism: int
     seconds: float
-    rate: float  # in GCUPS, or in gradients a second
-    gflops: float
-    chains: int
+    rate: float  # in GCUPS, or in gradients or iterations a second
+    gflops: float | None
+    members: int  # chains, fits or restarts
 
     @property
     def on_gpu(self) -> bool:
@@ -68,9 +68,10 @@ def _bench(program: Path, device: str, argument: str) -> Any:
 @cache
 def measure(program: Path, device: str, workload: str) -> Measurement:
     row = _bench(program, device, workload)
-    rate = row["gcups" if "gcups" in row else "gradients_per_s"]
+    rate = next(row[key] for key in ("gcups", "gradients_per_s", "em_iterations_per_s") if key in row)
+    members = row.get("chains", row.get("members", 0))
     return Measurement(
-        row["device"], row["parallelism"], row["s"], rate, row["gflops"], row.get("chains", 0)
+        row["device"], row["parallelism"], row["s"], rate, row.get("gflops"), members
     )
 
 

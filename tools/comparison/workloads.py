@@ -56,9 +56,21 @@ class Chains:
 
 
 @dataclass(frozen=True)
+class Densities:
+    """Gradients of the four-species likelihood or, with components, iterations of full mixtures."""
+
+    events: int
+    components: int = 0
+    dimensions: int = 0
+
+    def count(self, on_gpu: bool) -> int:
+        return GPU_POPULATION // 8 // (1 if on_gpu else CPU_SCALE)
+
+
+@dataclass(frozen=True)
 class Workload:
     name: str
-    training: Training | Chains | None
+    training: Training | Chains | Densities | None
     peers: tuple[str, ...]
     target: Target | None = None
     usual_on_cpu: bool = True
@@ -110,6 +122,8 @@ WORKLOADS = (
     ),
     Workload("hmc-many", Chains(GPU_POPULATION, 32), ("JAX",), Target("JAX", 5, 4)),
     Workload("hmc-few", Chains(8, 8), ("JAX",), Target("JAX", 5, 2)),
+    Workload("likelihood", Densities(500000), ("JAX",), Target("JAX", 2, 3)),
+    Workload("gmm", Densities(200000, 16, 8), ("JAX",), Target("JAX", 2, 3)),
     online("proben1-building", (14, 16, 3), "regression"),
     online("proben1-cancer", (9, 4, 2, 1)),
     online("proben1-card", (51, 32, 1)),

@@ -36,8 +36,9 @@ struct MixtureShape {
   // A component's doubles: its weight, mean, and covariance.
   LOCKSTEP_PORTABLE int matrix_size() const { return blocks() * kBlock; }
   LOCKSTEP_PORTABLE int state_size() const { return 1 + dimensions + matrix_size(); }
-  // Its floats, for passes: a matrix W and an offset b such that its log density with its weight is
-  // a constant less |W x + b|^2. Then come the centre of its sums, and the constant in a quad.
+  // Its floats, for passes: a matrix W and an offset b such that its density with its weight is 2
+  // to the power of a constant less |W x + b|^2. Then come the centre of its sums, and the constant
+  // in a quad.
   LOCKSTEP_PORTABLE int offset_place() const { return matrix_size(); }
   LOCKSTEP_PORTABLE int centre_place() const { return offset_place() + padded(); }
   LOCKSTEP_PORTABLE int constant_place() const { return centre_place() + padded(); }

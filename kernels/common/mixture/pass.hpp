@@ -4,10 +4,10 @@
 // A tile is what a back end keeps close: a cache's worth, or a block's shared memory. It provides:
 //
 //   Lanes, Math      a vector of events on a CPU, or one in a GPU's thread
-//   size()           in Lanes; a multiple of kAbreast
+//   size()           in Lanes; a multiple of kAbreast, which a member takes together, times kCrew
 //   x(row, i), weight(i), share(component, i)
-//   for_each, sync   as a team does
-//   for_each_crew    independent tasks, each for a crew: the thread, or a warp
+//   for_each, for_each_cell, sync as a team does
+//   for_each_crew    independent tasks, each for a crew of kCrew: the thread, or a warp
 //   for_each_event   a crew's loop over the tile
 //   add_totals       adds each of kBlock Lanes, summed over the crew, to a double
 //   add_total        the same for one, over all members
@@ -28,11 +28,11 @@ class MixturePass {
   // Ends with a barrier.
   LOCKSTEP_PORTABLE void add_tile() {
     const int groups = tile_.size() / kAbreast;
-    tile_.for_each(shape_.components * groups,
-                   [&](int task) LOCKSTEP_INLINED { weigh(task / groups, task % groups, groups); });
+    tile_.for_each_cell(shape_.components, groups,
+                        [&](int k, int group) LOCKSTEP_INLINED { weigh(k, first_of(group)); });
     tile_.sync();
     Lanes sum{};
-    tile_.for_each(tile_.size(), [&](int i) LOCKSTEP_INLINED { sum += share_out(i); });
+    tile_.for_each(groups, [&](int group) LOCKSTEP_INLINED { sum += share_out(first_of(group)); });
     tile_.add_total(sum, sums_ + (shape_.sums() - 1));
     if (job_.scores_only) return;
     for (int row = 0; row < shape_.quads(); ++row) {
@@ -51,6 +51,11 @@ class MixturePass {
 
  private:
   static constexpr int kAbreast = Tile::kAbreast;
+  static constexpr int kStep = Tile::kCrew;  // between the events of a group
+
+  LOCKSTEP_PORTABLE static int first_of(int group) {
+    return group / kStep * kStep * kAbreast + group % kStep;
+  }
 
   template <int kCount, class Visit>
   LOCKSTEP_PORTABLE static void times(Visit visit) {
@@ -63,8 +68,8 @@ class MixturePass {
         __builtin_assume_aligned(job_.table + component * shape_.table_size(), 16));
   }
 
-  // A component's log density at every `step`-th event from `first`.
-  LOCKSTEP_PORTABLE void weigh(int component, int first, int step) {
+  // A component's log density, to base 2, at a group's events.
+  LOCKSTEP_PORTABLE void weigh(int component, int first) {
     const float* table = table_of(component);
     Lanes logs[kAbreast];
     times<kAbreast>([&](int e)
@@ -79,7 +84,7 @@ class MixturePass {
         const float* block = table + shape_.block_of(row, column) * kBlock;
         times<kQuad * kAbreast>([&](int n) LOCKSTEP_INLINED {
           const int j = n / kAbreast;
-          const Lanes x = tile_.x(column * kQuad + j, first + n % kAbreast * step);
+          const Lanes x = tile_.x(column * kQuad + j, first + n % kAbreast * kStep);
           times<kQuad>([&](int i) LOCKSTEP_INLINED {
             if (!is_diagonal || j <= i) y[i][n % kAbreast] += block[i * kQuad + j] * x;
           });
@@ -92,23 +97,34 @@ class MixturePass {
       });
     }
     times<kAbreast>([&](int e)
-                        LOCKSTEP_INLINED { tile_.share(component, first + e * step) = logs[e]; });
+                        LOCKSTEP_INLINED { tile_.share(component, first + e * kStep) = logs[e]; });
   }
 
-  // Turns an event's log densities into shares of its weight, and returns its log likelihood.
-  LOCKSTEP_PORTABLE Lanes share_out(int i) {
-    constexpr float kNegligible = -80;  // below which a share is 0
-    Lanes top = tile_.share(0, i);
-    for (int k = 1; k < shape_.components; ++k) top = greater(top, tile_.share(k, i));
-    Lanes total{};
-    for (int k = 0; k < shape_.components; ++k) {
-      const Lanes excess = tile_.share(k, i) - top;
-      total += tile_.share(k, i) = excess > kNegligible ? Tile::Math::exp(excess) : Lanes{};
-    }
-    const Lanes weight = tile_.weight(i);
-    const Lanes factor = weight / total;
-    for (int k = 0; k < shape_.components; ++k) tile_.share(k, i) *= factor;
-    return weight * (top + Tile::Math::log(total));
+  // Turns the same events' log densities into shares of their weights, and returns their log
+  // likelihood.
+  LOCKSTEP_PORTABLE Lanes share_out(int first) {
+    const auto for_each_share = [&](auto visit) LOCKSTEP_INLINED {
+      for (int k = 0; k < shape_.components; ++k) {
+        times<kAbreast>([&](int e)
+                            LOCKSTEP_INLINED { visit(e, tile_.share(k, first + e * kStep)); });
+      }
+    };
+    Lanes tops[kAbreast];
+    Lanes totals[kAbreast] = {};
+    times<kAbreast>([&](int e) LOCKSTEP_INLINED { tops[e] = tile_.share(0, first + e * kStep); });
+    for_each_share([&](int e, Lanes& share)
+                       LOCKSTEP_INLINED { tops[e] = greater(tops[e], share); });
+    for_each_share([&](int e, Lanes& share) LOCKSTEP_INLINED {
+      totals[e] += share = Tile::Math::exp2(share - tops[e]);
+    });
+    Lanes sum{};
+    times<kAbreast>([&](int e) LOCKSTEP_INLINED {
+      const Lanes weight = tile_.weight(first + e * kStep);
+      sum += weight * (tops[e] * static_cast<float>(M_LN2) + Tile::Math::log(totals[e]));
+      totals[e] = weight / totals[e];
+    });
+    for_each_share([&](int e, Lanes& share) LOCKSTEP_INLINED { share *= totals[e]; });
+    return sum;
   }
 
   template <bool kIsDiagonal>

@@ -145,20 +145,20 @@ class MixtureUpdate {
     team_.for_each(shape_.components, [&](int k) {
       double constant = log(*state_of(k)) - shape_.dimensions * log(2 * M_PI) / 2;
       for (int i = 0; i < shape_.dimensions; ++i) constant -= log(factor(k, i, i));
-      table_of(k)[shape_.constant_place()] = static_cast<float>(constant);
+      table_of(k)[shape_.constant_place()] = static_cast<float>(constant * M_LOG2E);
       poison += 0 * constant;
     });
     if (team_.sum(poison) != 0) now_.status = MixtureStatus::kSingular;
   }
 
-  // Row i of the factor's inverse, over the root of 2. Returns the offset.
+  // Row i of W, which is a multiple of the factor's inverse. Returns the offset.
   template <class Factors>
   LOCKSTEP_PORTABLE float tabulate(int k, int i, Factors factor) const {
     float* table = table_of(k);
     double row[kMostMixtureDimensions];
     double offset = 0;
     for (int j = i; j >= first_of_row(i); --j) {
-      double rest = j == i ? M_SQRT1_2 : 0;
+      double rest = j == i ? sqrt(M_LOG2E / 2) : 0;
       for (int m = j + 1; m <= i; ++m) rest -= row[m] * factor(k, m, j);
       row[j] = rest / factor(k, j, j);
       const float entry = table[shape_.cell_of(i, j)] = static_cast<float>(row[j]);

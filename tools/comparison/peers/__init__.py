@@ -4,7 +4,7 @@ import importlib
 from dataclasses import dataclass
 from types import ModuleType
 
-from comparison.workloads import Chains, Training
+from comparison.workloads import Chains, Densities, Training
 
 _MODULES = {"JAX": "with_jax", "PyTorch": "with_torch", "FANN": "with_fann", "TMVA": "with_tmva"}
 
@@ -28,8 +28,8 @@ def _load(module: str) -> ModuleType:
         raise AbsentError(f"this Python has no package {error.name}.") from error
 
 
-def measure(peer: str, training: Training | Chains, on_gpu: bool) -> list[Row]:
-    module = "jax_chains" if isinstance(training, Chains) else _MODULES[peer]
+def measure(peer: str, training: Training | Chains | Densities, on_gpu: bool) -> list[Row]:
+    module = {Chains: "jax_chains", Densities: "jax_densities"}.get(type(training), _MODULES[peer])
     rows: list[Row] = _load(module).measure(training, on_gpu)
     return rows
 

@@ -1,0 +1,126 @@
+"""The command tools/compare-fits: one fit with its errors on one core, in lockstep and RooFit."""
+
+import argparse
+import itertools
+import json
+import operator
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from comparison import program
+
+MACRO = Path(__file__).parent / "peers/time_roofit.C"
+REPEATS = 3
+BACKENDS = ("cpu", "codegen")
+# RooFit's class, and its arguments after the observable.
+CLASSES = {
+    "gaussian": ("Gaussian", "mean", "sigma"),
+    "bifurcated_gaussian": ("BifurGauss", "mean", "sigma_left", "sigma_right"),
+    "breit_wigner": ("BreitWigner", "mean", "width"),
+    "argus": ("ArgusBG", "end", "slope"),
+    "exponential": ("Exponential", "slope"),
+    "crystal_ball": ("CBShape", "mean", "sigma", "alpha", "n"),
+    "polynomial": ("Polynomial", "coefficients"),
+    "chebyshev": ("Chebychev", "coefficients"),
+    "uniform": ("Uniform",),
+}
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def factory_lines(study: dict[str, Any]) -> list[str]:
+    """The study's model in the language of RooWorkspace::factory. Its PDF is called model."""
+    numbers = itertools.count()
+
+    def weighted(name: str, amounts: list[Any], pdfs: list[Any]) -> str:
+        factors = [f"{amount}*" for amount in amounts] + [""]
+        terms = (factor + expression(pdf) for factor, pdf in zip(factors, pdfs, strict=False))
+        return f"SUM::{name}({','.join(terms)})"
+
+    def expression(pdf: dict[str, Any], name: str = "") -> str:
+        ((kind, given),) = pdf.items()
+        name = name or f"pdf{next(numbers)}"
+        if kind == "product":
+            return f"PROD::{name}({','.join(map(expression, given))})"
+        if kind == "sum":
+            return weighted(name, listed(given["fractions"]), given["pdfs"])
+        roofit, *keys = CLASSES[kind]
+        arguments = [",".join(map(str, listed(given[key]))) for key in ("x", *keys)]
+        if "coefficients" in keys:
+            arguments[-1] = f"{{{arguments[-1]}}}"
+        return f"{roofit}::{name}({','.join(arguments)})"
+
+    lines = [f"{name}[{one['min']},{one['max']}]" for name, one in study["observables"].items()]
+    for name, one in study["parameters"].items():
+        if not isinstance(one, dict) or set(one) != {"value", "min", "max"}:
+            raise program.ProgramError(f"{name} needs a value, a min and a max, and nothing else.")
+        lines.append(f"{name}[{one['value']},{one['min']},{one['max']}]")
+    if "pdf" in study:
+        return [*lines, expression(study["pdf"], "model")]
+    species = study["species"]
+    return [*lines, weighted("model", [s["yield"] for s in species], [s["pdf"] for s in species])]
+
+
+def output_of(*command: str | Path) -> str:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+    except OSError as error:
+        raise program.ProgramError(f"cannot run {command[0]}: {error.strerror}.") from error
+    if done.returncode != 0:
+        raise program.ProgramError(done.stderr.strip())
+    return done.stdout
+
+
+def compare(lockstep: Path, root: str, study: Path, folder: Path) -> None:
+    """Both start at the values, on events drawn from the study's fit."""
+    events, model = folder / "events.csv", folder / "model.txt"
+    one_fit = ["--set", "search.trials=1", "--set", "fit.intervals=none", "--json"]
+    first = json.loads(output_of(lockstep, "run", study, "--db", folder / "first.db", *one_fit))
+    count = str(first["best"]["events"]["fitted"])
+    output_of(lockstep, "generate", folder / "first.db", "--events", count, "-o", events)
+    definition = json.loads(output_of(lockstep, "check", study, "--json"))["definition"]
+    model.write_text("\n".join(factory_lines(definition)))
+
+    ours, theirs, seconds = [], [], operator.itemgetter("seconds")
+    for repeat in range(REPEATS):
+        options = ["--set", f"data={{path: {events}}}", "--device", "cpu", "--threads", "1"]
+        start = time.perf_counter()
+        text = output_of(lockstep, "run", study, "--db", folder / f"{repeat}.db", *one_fit, *options)
+        ours.append(time.perf_counter() - start)
+        for backend in BACKENDS:
+            call = f'{MACRO}("{model}", "{events}", "{backend}")'
+            line = output_of(root, "-l", "-b", "-q", call).splitlines()[-1]
+            theirs.append(json.loads(line) | {"backend": backend})
+    best, roofit = json.loads(text)["best"], min(theirs, key=seconds)
+    pairs = [(one, roofit["estimates"][name]) for name, one in best["estimates"].items()]
+    shift = max(abs(one["value"] - other[0]) / one["error"] for one, other in pairs)
+    ratio = max(abs(other[1] / one["error"] - 1) for one, other in pairs)
+    print(f"{count} events, the least of {REPEATS} times")
+    print(f"lockstep, the whole command: {min(ours):.3f} s, NLL {best['nll']:.4f}")
+    for backend in BACKENDS:
+        run = min((run for run in theirs if run["backend"] == backend), key=seconds)
+        print(f"RooFit {backend}, MIGRAD and HESSE: {seconds(run):.3f} s, NLL {run['nll']:.4f}")
+    print(f"{roofit['seconds'] / min(ours):.1f} times as fast")
+    print(f"estimates differ by up to {shift:.3f} errors, and errors by up to {ratio:.1%}")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Time one fit in lockstep and in RooFit.")
+    parser.add_argument("study", type=Path, help="a likelihood whose parameters have values")
+    parser.add_argument("--program", type=Path, help="use this lockstep, and build nothing")
+    parser.add_argument("--root", default="root", help="ROOT's program")
+    arguments = parser.parse_args()
+    try:
+        lockstep = (arguments.program or program.build()).resolve()
+        with tempfile.TemporaryDirectory() as folder:
+            compare(lockstep, arguments.root, arguments.study, Path(folder))
+    except program.ProgramError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    return 0
