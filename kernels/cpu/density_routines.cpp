@@ -70,12 +70,15 @@ struct VectorTile : ThreadTeam {
   LOCKSTEP_PORTABLE Floats& share(int component, int i) { return shares[component][i]; }
 
   template <class Visit>
-  LOCKSTEP_PORTABLE static void for_each_crew(int count, Visit visit) {
-    for (int i = 0; i < count; ++i) visit(i);
+  LOCKSTEP_PORTABLE static void for_each_crew(int count, int each, Visit visit) {
+    for (int i = 0; i < count; ++i) {
+      for (int j = 0; j < each; ++j) visit(i, j);
+    }
   }
   template <class Visit>
   LOCKSTEP_PORTABLE void for_each_event(Visit visit) const {
-    for_each_crew(vectors, visit);
+    int i = 0;
+    do { visit(i); } while (++i < vectors);
   }
 
   LOCKSTEP_PORTABLE static void add_totals(const Floats* terms, double* to) {

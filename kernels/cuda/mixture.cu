@@ -25,8 +25,8 @@ struct SharedTile : BlockTeam {
   __device__ float& share(int component, int i) const { return x(rows + 1 + component, i); }
 
   template <class Visit>
-  __device__ static void for_each_crew(int count, Visit visit) {
-    for (int i = warp_index(); i < count; i += warp_count()) visit(i);
+  __device__ static void for_each_crew(int count, int each, Visit visit) {
+    for (int i = warp_index(); i < count * each; i += warp_count()) visit(i % count, i / count);
   }
   template <class Visit>
   __device__ void for_each_event(Visit visit) const {

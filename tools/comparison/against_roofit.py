@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import json
-import operator
 import subprocess
 import sys
 import tempfile
@@ -73,8 +72,21 @@ def output_of(*command: str | Path) -> str:
     except OSError as error:
         raise program.ProgramError(f"cannot run {command[0]}: {error.strerror}.") from error
     if done.returncode != 0:
-        raise program.ProgramError(done.stderr.strip())
+        raise program.ProgramError(done.stderr.strip() or f"{command[0]} failed.")
     return done.stdout
+
+
+def time_roofit(root: str, model: Path, events: Path, backend: str) -> Any:
+    """Its fastest run, or None if the back end fails, as codegen does on some PDFs."""
+    call = f'{MACRO}("{model}", "{events}", "{backend}")'
+    try:
+        lines = [output_of(root, "-l", "-b", "-q", call).splitlines()[-1] for _ in range(REPEATS)]
+    except program.ProgramError as error:
+        print(f"RooFit {backend} is not measured: {str(error).splitlines()[-1].strip()}")
+        return None
+    run = min(map(json.loads, lines), key=lambda run: run["seconds"])
+    print(f"RooFit {backend}, MIGRAD and HESSE: {run['seconds']:.3f} s, NLL {run['nll']:.4f}")
+    return run
 
 
 def compare(lockstep: Path, root: str, study: Path, folder: Path) -> None:
@@ -87,26 +99,23 @@ def compare(lockstep: Path, root: str, study: Path, folder: Path) -> None:
     definition = json.loads(output_of(lockstep, "check", study, "--json"))["definition"]
     model.write_text("\n".join(factory_lines(definition)))
 
-    ours, theirs, seconds = [], [], operator.itemgetter("seconds")
+    times = []
     for repeat in range(REPEATS):
         options = ["--set", f"data={{path: {events}}}", "--device", "cpu", "--threads", "1"]
         start = time.perf_counter()
         text = output_of(lockstep, "run", study, "--db", folder / f"{repeat}.db", *one_fit, *options)
-        ours.append(time.perf_counter() - start)
-        for backend in BACKENDS:
-            call = f'{MACRO}("{model}", "{events}", "{backend}")'
-            line = output_of(root, "-l", "-b", "-q", call).splitlines()[-1]
-            theirs.append(json.loads(line) | {"backend": backend})
-    best, roofit = json.loads(text)["best"], min(theirs, key=seconds)
+        times.append(time.perf_counter() - start)
+    best = json.loads(text)["best"]
+    print(f"{count} events, the least of {REPEATS} times")
+    print(f"lockstep, the whole command: {min(times):.3f} s, NLL {best['nll']:.4f}")
+    runs = [run for backend in BACKENDS if (run := time_roofit(root, model, events, backend))]
+    if not runs:
+        raise program.ProgramError("no back end of RooFit ran.")
+    roofit = min(runs, key=lambda run: run["seconds"])
     pairs = [(one, roofit["estimates"][name]) for name, one in best["estimates"].items()]
     shift = max(abs(one["value"] - other[0]) / one["error"] for one, other in pairs)
     ratio = max(abs(other[1] / one["error"] - 1) for one, other in pairs)
-    print(f"{count} events, the least of {REPEATS} times")
-    print(f"lockstep, the whole command: {min(ours):.3f} s, NLL {best['nll']:.4f}")
-    for backend in BACKENDS:
-        run = min((run for run in theirs if run["backend"] == backend), key=seconds)
-        print(f"RooFit {backend}, MIGRAD and HESSE: {seconds(run):.3f} s, NLL {run['nll']:.4f}")
-    print(f"{roofit['seconds'] / min(ours):.1f} times as fast")
+    print(f"{roofit['seconds'] / min(times):.1f} times as fast")
     print(f"estimates differ by up to {shift:.3f} errors, and errors by up to {ratio:.1%}")
 
 

@@ -7,7 +7,7 @@
 //   size()           in Lanes; a multiple of kAbreast, which a member takes together, times kCrew
 //   x(row, i), weight(i), share(component, i)
 //   for_each, for_each_cell, sync as a team does
-//   for_each_crew    independent tasks, each for a crew of kCrew: the thread, or a warp
+//   for_each_crew    independent cells, each for a crew of kCrew: the thread, or a warp
 //   for_each_event   a crew's loop over the tile
 //   add_totals       adds each of kBlock Lanes, summed over the crew, to a double
 //   add_total        the same for one, over all members
@@ -35,17 +35,12 @@ class MixturePass {
     tile_.for_each(groups, [&](int group) LOCKSTEP_INLINED { sum += share_out(first_of(group)); });
     tile_.add_total(sum, sums_ + (shape_.sums() - 1));
     if (job_.scores_only) return;
-    for (int row = 0; row < shape_.quads(); ++row) {
-      for (int column = shape_.first_column(row); column <= row; ++column) {
-        tile_.for_each_crew(shape_.components, [&](int k) LOCKSTEP_INLINED {
-          if (column == row) {
-            add_moments<true>(k, row, row);
-          } else {
-            add_moments<false>(k, row, column);
-          }
-        });
+    tile_.for_each_crew(shape_.components, shape_.quads(), [&](int k, int row) LOCKSTEP_INLINED {
+      for (int column = shape_.first_column(row); column < row; ++column) {
+        add_moments<false>(k, row, column);
       }
-    }
+      add_moments<true>(k, row, row);
+    });
     tile_.sync();
   }
 
