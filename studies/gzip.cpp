@@ -19,12 +19,16 @@ FileBytes without_gzip(FileBytes bytes, const std::filesystem::path& path) {
   std::string output(kPiece, '\0');
   size_t offset = 0;
   for (int status = Z_OK; status != Z_STREAM_END || stream.avail_in > 0 || offset < bytes.size();) {
-    if (status == Z_STREAM_END) inflateReset(&stream);  // another member follows
     if (stream.avail_in == 0) {
       input = bytes.read(offset, kPiece);
       offset += input.size();
       stream.next_in = reinterpret_cast<Bytef*>(input.data());
       stream.avail_in = input.size();
+    }
+    if (status == Z_STREAM_END) {  // another member follows, or the zeros that fill a block
+      for (; stream.avail_in > 0 && *stream.next_in == 0; --stream.avail_in) ++stream.next_in;
+      if (stream.avail_in == 0) continue;
+      inflateReset(&stream);
     }
     stream.next_out = reinterpret_cast<Bytef*>(output.data());
     stream.avail_out = kPiece;

@@ -1,5 +1,7 @@
 #include "engine/gmm/family.hpp"
 
+#include <numeric>
+
 #include "engine/gmm/engine.hpp"
 #include "engine/gmm/model.hpp"
 #include "engine/gmm/workshop.hpp"
@@ -24,6 +26,21 @@ void check_columns(const Sample& sample, std::string_view part) {
   }
 }
 
+bool counts_weights_in_objective(const EngineOptions& options) {
+  return (options.objective == "bic" || options.objective == "aic") &&
+         options.settings.text("event_weights") == "counts";
+}
+
+// With so little weight, BIC would reward a mixture for its size.
+void check_counts(std::span<const double> weights, const std::string& objective) {
+  const double total = std::reduce(weights.begin(), weights.end());
+  if (total >= 2 || weights.size() < 2) return;
+  refuse(
+      "{} takes the weights for counts of events, but they add up to {:.3g}. Set event_weights: "
+      "relative.",
+      objective, total);
+}
+
 class GmmFamily final : public Family {
  public:
   std::string name() const override { return kFamilyName; }
@@ -36,42 +53,45 @@ class GmmFamily final : public Family {
   EventNeeds needs() const override { return {.target = false}; }
 
   std::vector<Parameter> parameters(Task /*task*/) const override {
-    return {{.name = "components",
-             .fallback = int64_t{2},
-             .limits = {1, kernels::kMostComponents},
-             .help = "The number of Gaussians."},
-            {.name = "covariance",
-             .fallback = "full",
-             .choices = covariance_names(),
-             .aliases = {{"diag", "diagonal"}},
-             .help = "`tied` is one full matrix for all components."},
-            {.name = "regulariser",
-             .fallback = 1e-6,
-             .limits = {0, 1e300},
-             .help = "Added to every variance, in the data's own units.",
-             .if_absent = "1e-6 of the variance itself, and 1e-12 of its column's"},
-            {.name = "initialisation",
-             .fallback = "kmeans++",
-             .choices = {"kmeans++", "random"},
-             .aliases = {{"k-means++", "kmeans++"}},
-             .help = "The first means are events: spread apart, or any."},
-            {.name = "restarts",
-             .fallback = int64_t{10},
-             .limits = {1, 10000},
-             .help = "The starts that a trial fits side by side."},
-            {.name = "iterations",
-             .fallback = int64_t{1000},
-             .limits = {1, 1e6},
-             .help = "The most that a restart takes."},
-            {.name = "tolerance",
-             .fallback = 1e-6,
-             .limits = {0, 1},
-             .help = "A restart ends once an iteration gains less mean log likelihood. With 0, it "
-                     "takes them all."},
-            {.name = "replicate",
-             .fallback = int64_t{0},
-             .limits = {0, 1e9},
-             .help = "Picks other starts."}};
+    return {
+        {.name = "components",
+         .fallback = int64_t{2},
+         .limits = {1, kernels::kMostComponents},
+         .help = "The number of Gaussians."},
+        {.name = "covariance",
+         .fallback = "full",
+         .choices = covariance_names(),
+         .aliases = {{"diag", "diagonal"}},
+         .help = "`tied` is one full matrix for all components."},
+        {.name = "regulariser",
+         .fallback = 1e-6,
+         .limits = {0, 1e300},
+         .help = "Added to every variance, in the data's own units. Where 1e-6 of the variance "
+                 "is more, that is added instead.",
+         .if_absent = "1e-12 of the column's variance"},
+        {.name = "initialisation",
+         .fallback = "kmeans++",
+         .choices = {"kmeans++", "random"},
+         .aliases = {{"k-means++", "kmeans++"}},
+         .help = "The first means are events: spread apart, or any."},
+        {.name = "restarts",
+         .fallback = int64_t{10},
+         .limits = {1, 10000},
+         .help = "The starts that a trial fits side by side."},
+        {.name = "iterations",
+         .fallback = int64_t{1000},
+         .limits = {1, 1e6},
+         .help = "The most that a restart takes."},
+        {.name = "tolerance",
+         .fallback = 1e-6,
+         .limits = {0, 1},
+         .help =
+             "A restart ends once an iteration changes the mean log likelihood by less. With 0, it "
+             "takes them all."},
+        {.name = "replicate",
+         .fallback = int64_t{0},
+         .limits = {0, 1e9},
+         .help = "Picks other starts."}};
   }
 
   std::vector<Parameter> settings() const override {
@@ -132,6 +152,7 @@ class GmmFamily final : public Family {
           "log_likelihood is measured on validation events, and there are none. Set "
           "data.split.validation above 0, or use bic.");
     }
+    if (counts_weights_in_objective(options)) check_counts(events.train.weights, options.objective);
     const size_t components = options.first.given<int64_t>("components").value_or(0);
     if (components > events.train.size() && !contains(options.varying, "components")) {
       refuse("space.components: there are more components, {}, than training events, {}.",
@@ -152,6 +173,14 @@ class GmmFamily final : public Family {
                                   const EngineOptions& options) const override {
     check(events);
     check_options(options, events);
+    const auto is_whole = [](double weight) { return weight == std::round(weight); };
+    if (counts_weights_in_objective(options) && options.warn &&
+        !std::ranges::all_of(events.train.weights, is_whole)) {
+      options.warn(fmt::format(
+          "{} takes the weights for counts of events, but they are not whole numbers. If only "
+          "their ratios mean something, set event_weights: relative.",
+          options.objective));
+    }
     return make_engine(std::move(events), device, options);
   }
 

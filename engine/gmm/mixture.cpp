@@ -4,7 +4,6 @@ namespace lockstep::gmm {
 namespace {
 
 constexpr double kFarNarrower = 1e-3;     // in variance
-constexpr double kLostInRounding = 1e-6;  // of a component's own variances, in float32 sums
 constexpr double kLeastVariance = 1e-13;  // that standardised float32 events resolve
 
 // Calls visit(i, j, place) for each kept element of a covariance's lower triangle.
@@ -94,7 +93,7 @@ Matrix total_covariance(const Mixture& mixture) {
   return total;
 }
 
-bool has_collapsed(const Mixture& mixture, const Matrix& reference, double own_regulariser,
+bool has_collapsed(const Mixture& mixture, const Matrix& reference,
                    std::span<const double> regularisers) {
   const std::optional<Matrix> root = cholesky(reference);
   if (!root) return true;
@@ -106,13 +105,29 @@ bool has_collapsed(const Mixture& mixture, const Matrix& reference, double own_r
     for (size_t k = 0; k < reference.size && spectrum.values[k] < kFarNarrower; ++k) {
       double added = 0;
       for (size_t i = 0; i < reference.size; ++i) {
-        const double own = std::max(own_regulariser, kLostInRounding) * component.covariance(i, i);
+        const double own = kernels::kLostInRounding * component.covariance(i, i);
         added += kernels::square(directions(i, k)) * (own + regularisers[i] + kLeastVariance);
       }
       if (2 * added > spectrum.values[k]) return true;
     }
   }
   return false;
+}
+
+int events_to_span(const kernels::MixtureShape& shape) {
+  if (shape.covariance == kernels::Covariance::kTied) return 0;
+  return shape.is_dense() ? shape.dimensions + 1 : 2;
+}
+
+bool has_sliver(const Mixture& mixture, double least_weight) {
+  const std::optional<Matrix> root = cholesky(pooled_covariance(mixture));
+  if (!root) return true;
+  const Matrix whitening = root->triangular_inverse();
+  return std::ranges::any_of(mixture, [&](const Component& component) {
+    return component.weight < least_weight &&
+           Spectrum::of(whitening * component.covariance * whitening.transposed()).values.front() <
+               kFarNarrower;
+  });
 }
 
 }  // namespace lockstep::gmm

@@ -37,7 +37,13 @@ Matrix total_covariance(const Mixture& mixture);
 
 // Whether a component has shrunk onto a point or a plane, where the likelihood has no bound: along
 // some direction it is far narrower than `reference`, and mostly what the regularisers added.
-bool has_collapsed(const Mixture& mixture, const Matrix& reference, double own_regulariser,
+bool has_collapsed(const Mixture& mixture, const Matrix& reference,
                    std::span<const double> regularisers);
+
+// The fewest events that give a component a covariance of its own with any volume.
+int events_to_span(const kernels::MixtureShape& shape);
+// Whether a component under `least_weight` is far narrower than the pooled covariance along some
+// direction. Among many events, a handful always lie close to some plane by chance.
+bool has_sliver(const Mixture& mixture, double least_weight);
 
 }  // namespace lockstep::gmm

@@ -20,9 +20,7 @@ using kernels::MixtureProgress;
 using kernels::MixtureShape;
 using kernels::MixtureStatus;
 
-// Without a regulariser: shares of a component's own variance, and of its column's.
-constexpr double kOwnRegulariser = 1e-6;
-constexpr double kColumnRegulariser = 1e-12;
+constexpr double kColumnRegulariser = 1e-12;         // of a column's variance, if none is given
 constexpr size_t kWorkPerRestart = size_t{1} << 20;  // in bytes' worth
 
 size_t in_lines(size_t bytes) { return kernels::round_up<size_t>(bytes, 128); }
@@ -106,7 +104,6 @@ class GmmPopulation final : public Population {
     double seconds = 0;
     size_t first_job = 0;
 
-    double own_regulariser() const { return has_regulariser ? 0 : kOwnRegulariser; }
     Mixture mixture(size_t restart) const {
       const size_t size = states.size() / progress.size();
       return mixture_of(std::span(states).subspan(restart * size, size), shape);
@@ -181,7 +178,6 @@ class GmmPopulation final : public Population {
                          .events = workshop_.train().view,
                          .total_weight = workshop_.train().weight,
                          .tolerance = candidates[i].config.real("tolerance"),
-                         .own_regulariser = member.own_regulariser(),
                          .regularisers = at<double>(places[i]),
                          .units = at<double>(first_unit),
                          .progress = at<MixtureProgress>(0) + jobs_.size(),
@@ -226,7 +222,7 @@ class GmmPopulation final : public Population {
   }
 
   // A given regulariser is a resolution, so components may all be as narrow as that.
-  static Choice choose(const Member& member) {
+  Choice choose(const Member& member) const {
     Choice choice;
     if (!member.fault.empty()) return choice;
     std::vector<size_t> sound;
@@ -238,10 +234,13 @@ class GmmPopulation final : public Population {
     std::ranges::stable_sort(sound, std::greater{},
                              [&](size_t one) { return member.progress[one].log_likelihood; });
     const bool has_resolution = member.has_regulariser && std::ranges::max(member.regularisers) > 0;
+    const double events = std::max<double>(workshop_.train().view.count, workshop_.worth());
+    const double least_weight = 2 * events_to_span(member.shape) / events;
     for (const size_t restart : sound) {
       const Mixture mixture = member.mixture(restart);
       const Matrix reference = (has_resolution ? pooled_covariance : total_covariance)(mixture);
-      if (!has_collapsed(mixture, reference, member.own_regulariser(), member.regularisers)) {
+      if (!has_collapsed(mixture, reference, member.regularisers) &&
+          !has_sliver(mixture, least_weight)) {
         choice.restart = restart;
         break;
       }

@@ -135,6 +135,9 @@ void Analysis::find_intervals(std::span<const size_t> parameters) {
     estimate["upper"] = crossing_json(upper);
     if (lower.is_limit) estimate["lower_at_limit"] = true;
     if (upper.is_limit) estimate["upper_at_limit"] = true;
+    if (errors_.error(parameters[i]) > 0 && std::isnan(lower.offset + upper.offset)) {
+      open_intervals_.push_back(name_of(parameters[i]));
+    }
   }
 }
 
@@ -144,6 +147,13 @@ void Analysis::scan(size_t parameter) {
 }
 
 void Analysis::caution_about_profiles() {
+  if (!open_intervals_.empty()) {
+    caution(
+        fmt::format("The profile interval of {} lacks an end: on the way there, the density turns "
+                    "negative, the "
+                    "NLL stays flat or the fits do not converge. fit.scan shows the profile.",
+                    join(open_intervals_)));
+  }
   if (profiler_.deepest_fall() <= kNoticeableNll * fitter_.nll_unit()) return;
   caution(fmt::format(
       "A profile reached an NLL {:.3g} below the best fit's, so that is not the lowest minimum. "

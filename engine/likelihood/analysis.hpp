@@ -49,6 +49,7 @@ class Analysis {
   Minimum minimum_;
   Curvature errors_;
   Profiler profiler_;
+  Names open_intervals_;  // whose parameters have errors
   std::unique_ptr<ToyStudy> toys_;
   Json result_;
   std::deque<std::function<void()>> steps_;

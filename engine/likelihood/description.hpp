@@ -22,6 +22,7 @@ struct FitParameter {
   bool is_fixed = false;
   std::optional<Constraint> constraint;
   bool is_used = false;
+  bool sets_reach = false;  // as a Gaussian's width does, far beyond which the density is 0
 
   const std::string& name() const { return node.name; }
   bool is_bounded() const { return std::isfinite(high - low); }

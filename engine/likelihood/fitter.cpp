@@ -14,6 +14,8 @@ using FitDescent = kernels::DescentJob<double>;
 
 constexpr double kFitTolerance = 1e-8;
 constexpr double kRoughTolerance = 1e-5;
+constexpr double kWidening = 8;
+constexpr int kMostWidenings = 8;
 constexpr size_t kMostBatchBytes = size_t{512} << 20;
 
 static_assert(sizeof(kernels::DescentProgress) % sizeof(double) == 0);
@@ -89,21 +91,36 @@ double Fitter::tolerance_of(const Experiment& experiment) const {
 
 std::vector<Fit> Fitter::minimise(std::span<const FitTask> tasks, const kernels::StopSignal& stop) {
   std::vector<Fit> fits = run(tasks, false, stop);
-  std::vector<size_t> strays;
-  std::vector<FitTask> again;
-  for (size_t i = 0; i < fits.size(); ++i) {
-    if (fits[i].progress.state != kernels::Descent::kBadStart) continue;
-    strays.push_back(i);
-    again.push_back({tasks[i].experiment, tasks[i].start, nullptr, tasks[i].held});
+  for (int widenings = 0; widenings <= kMostWidenings; ++widenings) {
+    std::vector<size_t> strays;
+    std::vector<FitTask> again;
+    for (size_t i = 0; i < fits.size(); ++i) {
+      if (fits[i].progress.state != kernels::Descent::kBadStart) continue;
+      FitTask task{tasks[i].experiment, fits[i].point, nullptr, tasks[i].held};
+      if (widenings > 0 && !widen(task)) continue;
+      strays.push_back(i);
+      again.push_back(std::move(task));
+    }
+    const std::vector<Fit> steered = run(again, true, stop);
+    for (size_t k = 0; k < strays.size(); ++k) {
+      again[k] = tasks[strays[k]];
+      again[k].start = steered[k].point;
+    }
+    std::vector<Fit> next = run(again, false, stop);
+    for (size_t k = 0; k < strays.size(); ++k) fits[strays[k]] = std::move(next[k]);
   }
-  const std::vector<Fit> steered = run(again, true, stop);
-  for (size_t k = 0; k < strays.size(); ++k) {
-    again[k] = tasks[strays[k]];
-    again[k].start = steered[k].point;
-  }
-  std::vector<Fit> second = run(again, false, stop);
-  for (size_t k = 0; k < strays.size(); ++k) fits[strays[k]] = std::move(second[k]);
   return fits;
+}
+
+// Far out in a Gaussian's tail the density is 0, and has no slope to steer by.
+bool Fitter::widen(FitTask& task) const {
+  const Point before = task.start;
+  for (size_t i = 0; i < before.size(); ++i) {
+    const FitParameter& parameter = description_->parameters[i];
+    if (!parameter.sets_reach || task.held == i) continue;
+    task.start[i] = std::min(kWidening * before[i], parameter.high);
+  }
+  return task.start != before;
 }
 
 std::vector<Fit> Fitter::evaluate(std::vector<FitTask> tasks) {

@@ -68,14 +68,15 @@ class Fitter {
   // The columns of the data's events.
   std::vector<double> fetch_columns() const;
 
-  // A start where the density is negative is first steered to where it is not. A fit that `stop`
-  // has cut short still wants points.
+  // A start where the density is negative or 0 is first steered to where it is not. A fit that
+  // `stop` has cut short still wants points.
   std::vector<Fit> minimise(std::span<const FitTask> tasks,
                             const kernels::StopSignal& stop = kernels::NeverStop());
   // The NLL and its gradient at each start.
   std::vector<Fit> evaluate(std::vector<FitTask> tasks);
 
  private:
+  bool widen(FitTask& task) const;
   size_t column_cells() const;
   int history_of(const FitTask& task) const;
   size_t bytes_of(const FitTask& task) const;

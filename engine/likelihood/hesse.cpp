@@ -6,6 +6,8 @@ namespace lockstep::likelihood {
 namespace {
 
 constexpr double kStepInErrors = 1e-3;
+constexpr double kStepLeeway = 10;
+constexpr int kMostStencils = 8;
 constexpr double kLongestStep = 1e-4;      // in scales
 constexpr double kLeastEigenvalue = 1e-7;  // of the Hessian with a diagonal of 1
 constexpr double kShareOfFlatDirection = 1e-4;
@@ -13,18 +15,54 @@ constexpr double kAtLimit = 1e-3;       // in errors
 constexpr double kSettledWithin = 100;  // tolerances
 constexpr int kMostRefits = 3;
 
-std::vector<FitTask> neighbours_of(const Fitter& fitter, const Minimum& minimum) {
-  const double unit = minimum.experiment == &fitter.data() ? fitter.nll_unit() : 1;
-  std::vector<FitTask> tasks;
-  for (size_t i = 0; i < minimum.fit.point.size(); ++i) {
-    const double step = std::clamp(kStepInErrors * std::sqrt(unit * minimum.fit.variances[i]), 0.0,
-                                   kLongestStep * fitter.description().parameters[i].scale());
-    for (const double side : {-1, 1}) {
-      Point& point = tasks.emplace_back(FitTask{minimum.experiment, minimum.fit.point}).start;
-      point[i] += side * std::max(step, 1e-12 * std::abs(point[i]));
+// The steps of a minimum's differences. They start from the minimiser's guess of the errors, which
+// may be far out, and are fitted to the curvature that they find.
+struct Stencil {
+  Minimum* minimum;
+  double unit;  // twice the NLL's rise over one error
+  Point steps;
+  bool is_final = false;
+
+  double step_for(const Description& description, size_t i, double variance) const {
+    return std::max(std::min(kStepInErrors * std::sqrt(unit * variance),
+                             kLongestStep * description.parameters[i].scale()),
+                    1e-12 * std::abs(minimum->fit.point[i]));
+  }
+
+  void add_neighbours(std::vector<FitTask>& tasks) const {
+    for (size_t i = 0; i < steps.size(); ++i) {
+      for (const double side : {-1, 1}) {
+        tasks.emplace_back(FitTask{minimum->experiment, minimum->fit.point}).start[i] +=
+            side * steps[i];
+      }
     }
   }
-  return tasks;
+
+  void refine(const Description& description, const Matrix& hessian,
+              std::span<const Fit> neighbours) {
+    const auto is_far = [&](const Fit& one) {
+      return !one.has_value() || std::abs(one.nll() - minimum->fit.nll()) > kStepInErrors * unit;
+    };
+    is_final = true;
+    for (size_t i = 0; i < steps.size(); ++i) {
+      double wanted = steps[i];
+      if (hessian(i, i) > 0) {
+        wanted = step_for(description, i, 1 / hessian(i, i));
+      } else if (std::ranges::any_of(neighbours.subspan(2 * i, 2), is_far)) {
+        wanted = step_for(description, i, kernels::square(steps[i]) / unit);
+      }
+      is_final &= steps[i] <= kStepLeeway * wanted && wanted <= kStepLeeway * steps[i];
+      steps[i] = wanted;
+    }
+  }
+};
+
+Stencil stencil_of(const Fitter& fitter, Minimum* minimum) {
+  Stencil stencil{minimum, minimum->experiment == &fitter.data() ? fitter.nll_unit() : 1};
+  for (const double variance : minimum->fit.variances) {
+    stencil.steps.push_back(stencil.step_for(fitter.description(), stencil.steps.size(), variance));
+  }
+  return stencil;
 }
 
 // Beside a limit, or where the density turns negative, a difference is one-sided.
@@ -70,9 +108,7 @@ Curvature invert(Matrix hessian) {
   return curvature;
 }
 
-Curvature curvature_of(const Description& description, const Fit& fit,
-                       std::span<const Fit> neighbours) {
-  const Matrix hessian = hessian_of(fit, neighbours);
+Curvature curvature_of(const Description& description, const Fit& fit, const Matrix& hessian) {
   Curvature curvature = invert(hessian);
   Point pull = fit.gradient;
   for (size_t i = 0; i < pull.size(); ++i) {
@@ -91,15 +127,22 @@ Curvature curvature_of(const Description& description, const Fit& fit,
 }
 
 void find_curvatures(Fitter& fitter, std::span<Minimum* const> minima) {
-  std::vector<FitTask> tasks;
-  for (const Minimum* minimum : minima) {
-    std::ranges::move(neighbours_of(fitter, *minimum), std::back_inserter(tasks));
-  }
-  const std::vector<Fit> neighbours = fitter.evaluate(std::move(tasks));
-  const size_t each = 2 * fitter.description().dimension();
-  for (size_t m = 0; m < minima.size(); ++m) {
-    minima[m]->curvature = curvature_of(fitter.description(), minima[m]->fit,
-                                        std::span(neighbours).subspan(m * each, each));
+  const Description& description = fitter.description();
+  const size_t each = 2 * description.dimension();
+  std::vector<Stencil> open;
+  for (Minimum* minimum : minima) open.push_back(stencil_of(fitter, minimum));
+  for (int round = 0; round < kMostStencils && !open.empty(); ++round) {
+    std::vector<FitTask> tasks;
+    for (const Stencil& stencil : open) stencil.add_neighbours(tasks);
+    const std::vector<Fit> found = fitter.evaluate(std::move(tasks));
+    for (size_t m = 0; m < open.size(); ++m) {
+      Minimum& minimum = *open[m].minimum;
+      const auto neighbours = std::span(found).subspan(m * each, each);
+      const Matrix hessian = hessian_of(minimum.fit, neighbours);
+      minimum.curvature = curvature_of(description, minimum.fit, hessian);
+      open[m].refine(description, hessian, neighbours);
+    }
+    std::erase_if(open, [](const Stencil& stencil) { return stencil.is_final; });
   }
 }
 

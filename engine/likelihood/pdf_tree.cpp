@@ -13,8 +13,9 @@ PdfDeclaration declaration_of(const kernels::PdfInfo& info) {
   PdfDeclaration declaration{info.name, info.help};
   std::istringstream words(info.arguments);
   for (std::string word; words >> word;) {
-    declaration.arguments.push_back(
-        {word.substr(0, word.find_first_of("+*")), word.ends_with('+'), word.ends_with('*')});
+    const char mark = word.back();
+    declaration.arguments.push_back({word.substr(0, word.find_first_of("+^*")),
+                                     mark == '+' || mark == '^', mark == '*', mark == '^'});
   }
   return declaration;
 }
@@ -125,10 +126,13 @@ class TreeReader {
              suggest(x.text, observables));
     }
     Uses uses{static_cast<int>(arguments_.size()), 0};
-    for (const auto& [name, is_positive, is_list] : declaration.arguments) {
+    for (const auto& [name, is_positive, is_list, sets_reach] : declaration.arguments) {
       const Node& given = node.get(name);
       const std::vector<Node> nodes = is_list ? given.items() : std::vector{given};
       uses.count += add_uses(arguments_, nodes, is_positive ? Role::kPositive : Role::kAny).count;
+      for (FitParameter& parameter : description_.parameters) {
+        parameter.sets_reach |= sets_reach && parameter.name() == given.text;
+      }
       if (uses.count > kernels::kMostArguments) {
         given.fail("there are {}, and the most is {}.", uses.count, kernels::kMostArguments);
       }

@@ -7,7 +7,7 @@ namespace lockstep::likelihood {
 
 struct PdfArgument {
   std::string name;
-  bool is_positive, is_list;
+  bool is_positive, is_list, sets_reach;
 };
 
 struct PdfDeclaration {

@@ -48,7 +48,12 @@ FitTask Profiler::task_at(size_t parameter, double value) const {
 
 std::vector<Fit> Profiler::fit_all(std::span<const FitTask> tasks) {
   std::vector<Fit> fits = fitter_.minimise(tasks);
-  for (const Fit& fit : fits) {
+  for (size_t i = 0; i < fits.size(); ++i) {
+    Fit& fit = fits[i];
+    if (fit.has_value() && !fit.has_converged()) {  // the metric may suit this place badly
+      const FitTask afresh{tasks[i].experiment, fit.point, nullptr, tasks[i].held, true};
+      fit = fitter_.minimise({&afresh, 1}).front();
+    }
     if (fit.has_value()) deepest_fall_ = std::max(deepest_fall_, minimum_.fit.nll() - fit.nll());
   }
   return fits;
@@ -68,7 +73,8 @@ void Profiler::aim(Hunt& hunt, const Fit& fit) const {
   (depth < 1 ? hunt.near : hunt.far) = hunt.distance;
   const bool is_bracketed = next >= hunt.near && next <= hunt.far && depth > 0;
   if (std::abs(depth - 1) < kCloseToCrossing) {
-    hunt.crossing->offset = hunt.side * std::min(is_bracketed ? next : hunt.distance, hunt.room);
+    const double distance = std::min(is_bracketed ? next : hunt.distance, hunt.room);
+    if (fit.has_converged()) hunt.crossing->offset = hunt.side * distance;
     hunt.is_over = true;
     return;
   }

@@ -253,6 +253,11 @@ class MlpPopulation final : public Population {
       throw std::invalid_argument("a snapshot needs the same network, and at least its epochs");
     }
     if (restarts) progress = {.seconds = progress.seconds, .steps = progress.steps};
+    // Breeding may have changed what is minimised.
+    if (progress.descent_decay != job.recipe.optimizer.weight_decay ||
+        progress.descent_smoothing != job.recipe.loss.smoothing) {
+      progress.descent = {};
+    }
     if (failure_of(progress).empty()) {
       progress.status = job.status_after(progress, progress.epoch, progress.best_epoch);
     }
@@ -289,7 +294,7 @@ class MlpPopulation final : public Population {
   static std::vector<Curve> name_curves(const kernels::MlpProblem& problem,
                                         std::span<const CurvePoint> points) {
     std::vector<Curve> curves;
-    const auto add = [&](const std::string& metric, double CurvePoint::*field) {
+    const auto add = [&](const std::string& metric, double CurvePoint::* field) {
       Curve& curve = curves.emplace_back(Curve{metric});
       curve.values.reserve(points.size());
       for (const CurvePoint& point : points) curve.values.push_back(point.*field);

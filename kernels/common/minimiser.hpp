@@ -22,10 +22,11 @@ struct DescentProgress {
   double distance;  // what is left to gain, by estimate
   double step;      // of the point under test, along the direction
   int iterations, evaluations;
-  int cuts;        // of this step
-  int pairs;       // of steps and gradient changes since the history was cleared
-  int flat_steps;  // in a row, without upward curvature
-  int calm_steps;  // in a row, within the tolerance
+  int cuts;         // of this step
+  int pairs;        // of steps and gradient changes since the history was cleared
+  int flat_steps;   // in a row, without upward curvature
+  int calm_steps;   // in a row, within the tolerance
+  bool is_at_foot;  // whether this step met a smooth rise before it could gain the tolerance
   Descent state;
 };
 
@@ -100,6 +101,7 @@ class Minimiser {
   static constexpr double kFirstMove = 0.1;       // in scales
   static constexpr double kLongestMove = 0.5;     // in ranges between limits
   static constexpr double kWithinRounding = 1e4;  // tolerances, where no step gains any more
+  static constexpr double kSmoothRise = 100;      // tolerances; at a kink it would be about 1
   static constexpr int kMostCuts = 24;
   static constexpr int kCalmSteps = 3;
 
@@ -164,12 +166,16 @@ class Minimiser {
       return true;
     }
     const bool is_near = has_curvature() && now_.distance < kWithinRounding * job_.tolerance;
+    now_.is_at_foot |=
+        is_finite(rise) && -promised < job_.tolerance && rise > kSmoothRise * job_.tolerance;
     if (++now_.cuts < (is_near ? 3 : kMostCuts)) {
       const double vertex = promised < 0 ? promised / (2 * (promised - rise)) : 0.5;
       now_.step *= lesser(greater(vertex, 0.1), 0.5);
       return false;
     }
-    if (is_near || now_.pairs == 0) now_.state = is_near ? Descent::kConverged : Descent::kStalled;
+    if (is_near || now_.pairs == 0) {
+      now_.state = is_near || now_.is_at_foot ? Descent::kConverged : Descent::kStalled;
+    }
     now_.pairs = 0;
     now_.flat_steps = 0;
     return now_.state == Descent::kGoing;
@@ -233,6 +239,7 @@ class Minimiser {
     now_.step = ldexp(1.0, 2 * lesser(now_.flat_steps, 20));
     if (now_.step * reach > kLongestMove) now_.step = kLongestMove / reach;
     now_.cuts = 0;
+    now_.is_at_foot = false;
   }
 
   // To the direction, among the free coordinates.

@@ -16,10 +16,14 @@ namespace {
 
 constexpr int kRoundsBetweenLooks = 8;
 
+int most_shared_bytes(const cudaDeviceProp& properties) {
+  return static_cast<int>(properties.sharedMemPerBlockOptin) - kStaticSharedBytes;
+}
+
 template <class Argument>
 void allow_shared_bytes(Kernel<Argument> kernel, const cudaDeviceProp& properties, int bytes,
                         const char* whose) {
-  const int most = static_cast<int>(properties.sharedMemPerBlockOptin) - kStaticSharedBytes;
+  const int most = most_shared_bytes(properties);
   if (bytes > most) {
     throw std::runtime_error(std::string(whose) + " is too large for the shared memory of " +
                              properties.name + ". Use --device cpu.");
@@ -119,18 +123,32 @@ class CudaFitKernels final : public FitKernels {
   const Formula* formula_;
 };
 
-// Mixtures with tiles of one size share a launch.
+// Mixtures with one kernel and tiles of one size share a launch.
 struct TileClass {
+  MixtureKernel kernel;
   int events;
   int shared_bytes;  // rounded up, to leave few classes
 
-  static TileClass of(const MixtureShape& shape) {
-    constexpr int kUsualBytes = 56 << 10;  // four blocks then share a multiprocessor
-    constexpr int kStep = 14 << 10;
-    const int row_bytes = (shape.padded() + 1 + shape.components) * static_cast<int>(sizeof(float));
+  static TileClass of(const MixtureShape& shape, const cudaDeviceProp& properties) {
+    constexpr int kUsualBytes = 52 << 10;  // four blocks then share a multiprocessor
+    constexpr int kStep = kUsualBytes / 4;
+    const int most = most_shared_bytes(properties);
+    const auto bytes_of = [&](int floats) {
+      const int bytes = floats * static_cast<int>(sizeof(float));
+      return std::max(bytes, std::min(round_up(bytes, kStep), most));
+    };
+    const int rows = shape.padded() + shape.components;
+    const int narrow_bytes =
+        bytes_of(std::max(rows * kNarrowRow, shape.matrix_size() * (kMixtureThreads + 1)));
+    if (shape.dimensions <= kMostNarrowDimensions && shape.components <= kMostNarrowComponents &&
+        narrow_bytes <= most) {
+      using enum MixtureKernel;
+      const MixtureKernel two_quads = shape.is_dense() ? kTwoQuadsDense : kTwoQuadsDiagonal;
+      return {shape.quads() == 1 ? kOneQuad : two_quads, kNarrowTile, narrow_bytes};
+    }
     int events = MixtureEvents::kPadding;
-    while (events > kLeastMixtureTile && events * row_bytes > kUsualBytes) events /= 2;
-    return {events, round_up(events * row_bytes, kStep)};
+    while (events > kLeastMixtureTile && bytes_of(events * (rows + 1)) > kUsualBytes) events /= 2;
+    return {MixtureKernel::kGeneral, events, bytes_of(events * (rows + 1))};
   }
 
   auto operator<=>(const TileClass&) const = default;
@@ -147,7 +165,7 @@ void fit_cuda_mixtures(Device& device, const cudaDeviceProp& properties,
                        std::span<const MixtureJob> jobs, const StopSignal& stop) {
   std::vector<int> going(jobs.size());
   std::iota(going.begin(), going.end(), 0);
-  const auto class_of = [&](int i) { return TileClass::of(jobs[i].shape); };
+  const auto class_of = [&](int i) { return TileClass::of(jobs[i].shape, properties); };
   std::ranges::stable_sort(going, {}, class_of);
   GrowingMemory memory(device);
   auto* table = memory.with_room_for(jobs.size_bytes() + going.size() * sizeof(int));
@@ -165,14 +183,15 @@ void fit_cuda_mixtures(Device& device, const cudaDeviceProp& properties,
     std::map<TileClass, size_t> counts;
     for (const int i : going) ++counts[class_of(i)];
     for (const auto& [tiles, count] : counts) {
-      allow_shared_bytes(mixture_parts_kernel(), properties, tiles.shared_bytes, "this mixture");
+      allow_shared_bytes(mixture_parts_kernel(tiles.kernel), properties, tiles.shared_bytes,
+                         "this mixture");
     }
     const Grid each{going.size(), kMixtureThreads};
     if (begins) launch_kernel(mixture_step_kernel(), each, {launch.jobs, list, 0, 0, true});
     for (int round = 0; round < std::min(kRoundsBetweenLooks, most_passes); ++round) {
       const int* first = list;
       for (const auto& [tiles, count] : counts) {
-        launch_kernel(mixture_parts_kernel(),
+        launch_kernel(mixture_parts_kernel(tiles.kernel),
                       {count * launch.parts, kMixtureThreads, tiles.shared_bytes},
                       {launch.jobs, first, launch.parts, tiles.events});
         first += count;

@@ -48,6 +48,14 @@ struct ToyLaunch {
 constexpr int kMixtureThreads = 128;
 constexpr int kLeastMixtureTile = 128;
 
+// Mixtures up to these sizes have kernels that keep the dimensions in registers.
+constexpr int kMostNarrowDimensions = 2 * kQuad;
+constexpr int kMostNarrowComponents = 32;
+constexpr int kNarrowTile = 4 * kMixtureThreads;
+constexpr int kNarrowRow = kNarrowTile + 4;  // so that components fall on different banks
+
+enum class MixtureKernel : int { kGeneral, kOneQuad, kTwoQuadsDense, kTwoQuadsDiagonal };
+
 struct MixtureLaunch {
   const MixtureJob* jobs;
   const int* going;
@@ -60,7 +68,7 @@ Kernel<FitLaunch> fit_parts_kernel();  // a block for each part of each job
 Kernel<FitLaunch> fit_step_kernel();   // a block for each job
 Kernel<FitChainsLaunch> fit_chains_kernel();
 Kernel<ToyLaunch> toy_kernel();
-Kernel<MixtureLaunch> mixture_parts_kernel();
+Kernel<MixtureLaunch> mixture_parts_kernel(MixtureKernel kind);
 Kernel<MixtureLaunch> mixture_step_kernel();
 Kernel<LookUpJob> look_up_kernel();  // a thread for each number
 

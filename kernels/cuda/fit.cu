@@ -1,8 +1,8 @@
 // Likelihood fits, their toys and their chains.
 //
 // Mapping: one launch sums every part of every fit's events, each in a block. The next gives each
-//          fit a block, which adds its parts and takes a step. So one fit fills the GPU as well as
-//          thousands do. A chain has one block, which goes through the parts in turn.
+//          fit a block, which adds its parts and takes a step. So one fit of many events fills the
+//          GPU. A chain has one block, which goes through the parts in turn.
 // Layout:  shared memory is [sum, and then each PDF's values][thread].
 #include "kernels/common/hmc/sampler.hpp"
 #include "kernels/cuda/block_team.cuh"

@@ -7,6 +7,7 @@
 #include "kernels/common/mixture/update.hpp"
 #include "kernels/cuda/block_team.cuh"
 #include "kernels/cuda/density_launch.hpp"
+#include "kernels/cuda/mixture_narrow.cuh"
 
 namespace lockstep::kernels {
 namespace {
@@ -57,26 +58,40 @@ struct SharedTile : BlockTeam {
   }
 };
 
-__global__ void __launch_bounds__(kMixtureThreads) pass_mixture_parts(const MixtureLaunch launch) {
+// Calls add(job, first event, end, sums) for this block's part, if it has one. The sums start at 0.
+template <class Add>
+__device__ __forceinline__ void pass_part(const MixtureLaunch& launch, Add add) {
   const MixtureJob job = launch.jobs[launch.going[blockIdx.x / launch.parts]];
   const int part = blockIdx.x % launch.parts;
-  const MixtureEvents& events = job.events;
-  if (!job.wants_pass() || part >= events.parts(job.shape)) return;
+  if (!job.wants_pass() || part >= job.events.parts(job.shape)) return;
   double* sums = row_of(job.scratch, part, job.shape.sums());
   BlockTeam::for_each(job.shape.sums(), [&](int s) { sums[s] = 0; });
-  SharedTile tile(launch.tile, job.shape.padded());
-  MixturePass<SharedTile> pass(job, tile, sums);
-  const int size = events.part_size(job.shape);
-  for (int first = part * size; first < lesser((part + 1) * size, events.count);
-       first += tile.events) {
-    BlockTeam::for_each_cell(tile.rows + 1, tile.events / 4, [&](int row, int quad) {
-      const float* from = row_of(events.columns, row, events.stride()) + first;
-      reinterpret_cast<float4*>(&tile.x(row, 0))[quad] =
-          __ldg(reinterpret_cast<const float4*>(from) + quad);
-    });
-    __syncthreads();
-    pass.add_tile();
-  }
+  const int size = job.events.part_size(job.shape);
+  add(job, part * size, part * size + lesser(size, job.events.count - part * size), sums);
+}
+
+__global__ void __launch_bounds__(kMixtureThreads) pass_mixture_parts(const MixtureLaunch launch) {
+  pass_part(launch, [&](const MixtureJob& job, int begin, int end, double* sums) {
+    SharedTile tile(launch.tile, job.shape.padded());
+    MixturePass<SharedTile> pass(job, tile, sums);
+    for (int first = begin; first < end; first += tile.events) {
+      BlockTeam::for_each_cell(tile.rows + 1, tile.events / 4, [&](int row, int quad) {
+        const float* from = row_of(job.events.columns, row, job.events.stride()) + first;
+        reinterpret_cast<float4*>(&tile.x(row, 0))[quad] =
+            __ldg(reinterpret_cast<const float4*>(from) + quad);
+      });
+      __syncthreads();
+      pass.add_tile();
+    }
+  });
+}
+
+template <int kDimensions, Covariance kCovariance>
+__global__ void __launch_bounds__(kMixtureThreads, 4)
+    pass_narrow_parts(const MixtureLaunch launch) {
+  pass_part(launch, [](const MixtureJob& job, int begin, int end, double* sums) {
+    NarrowMixturePass<kDimensions, kCovariance>(job).add(begin, end, sums);
+  });
 }
 
 __global__ void __launch_bounds__(kMixtureThreads) step_mixtures(const MixtureLaunch launch) {
@@ -93,7 +108,17 @@ __global__ void __launch_bounds__(kMixtureThreads) step_mixtures(const MixtureLa
 
 }  // namespace
 
-Kernel<MixtureLaunch> mixture_parts_kernel() { return ptx::entry(pass_mixture_parts); }
+Kernel<MixtureLaunch> mixture_parts_kernel(MixtureKernel kind) {
+  switch (kind) {
+    case MixtureKernel::kOneQuad: return ptx::entry(pass_narrow_parts<kQuad, Covariance::kFull>);
+    case MixtureKernel::kTwoQuadsDense:
+      return ptx::entry(pass_narrow_parts<2 * kQuad, Covariance::kFull>);
+    case MixtureKernel::kTwoQuadsDiagonal:
+      return ptx::entry(pass_narrow_parts<2 * kQuad, Covariance::kDiagonal>);
+    default: return ptx::entry(pass_mixture_parts);
+  }
+}
+
 Kernel<MixtureLaunch> mixture_step_kernel() { return ptx::entry(step_mixtures); }
 
 }  // namespace lockstep::kernels

@@ -34,7 +34,8 @@ std::vector<double> descend_valley(double unit, double highest) {
   const kernels::WithoutTeam<Valley> target{valley};
   kernels::SoloTeam team;
   minimise(team, target,
-           Job{2, 8, 300, 1e-14, low.data(), high.data(), nullptr, nullptr, &progress, results.data(), scratch.data()},
+           Job{2, 8, 300, 1e-14, low.data(), high.data(), nullptr, nullptr, &progress,
+               results.data(), scratch.data()},
            [](const kernels::DescentProgress& /*now*/) { return true; });
   EXPECT_EQ(progress.state, kernels::Descent::kConverged);
   return {results[0], results[1] / unit};
@@ -53,7 +54,8 @@ TEST(Minimiser, FindsTheFootOfAValleyInAnyUnitsAndStopsAtALimit) {
 }
 
 using Lbfgs = OnEachBackend;
-INSTANTIATE_TEST_SUITE_P(, Lbfgs, testing::ValuesIn(all_backends()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, Lbfgs, testing::ValuesIn(all_backends()),
+                         testing::PrintToStringParamName());
 
 // With one standardised input, ridge regression shrinks the correlation by 1 + decay.
 TEST_P(Lbfgs, ALinearNetworkEndsAtTheRidgeSolution) {
@@ -62,21 +64,36 @@ TEST_P(Lbfgs, ALinearNetworkEndsAtTheRidgeSolution) {
   events.target = {Task::kRegression, {"t"}};
   for (const double value : x) events.train.targets.push_back(3 * value + 1);
   events.validation = events.train;
-  const Config config = mlp_config(
-      {{"optimizer", "lbfgs"}, {"hidden", Layers{}}, {"weight_decay", 0.25}, {"epochs", int64_t{50}}},
-      Task::kRegression);
-  const Evaluation found = train(events, "rmse", {config}).front();
+  Config config = mlp_config({{"optimizer", "lbfgs"},
+                              {"hidden", Layers{}},
+                              {"weight_decay", 0.25},
+                              {"epochs", int64_t{50}}},
+                             Task::kRegression);
+  const auto engine = prepare(events, "rmse");
+  const auto first = engine->pack(fresh({config}));
+  first->advance(Population::kToTheEnd, kernels::NeverStop());
+  const Evaluation found = first->evaluate().front();
   EXPECT_EQ(found.state, Evaluation::State::kComplete);
   EXPECT_LT(value_of(found.metrics, "epochs_run"), 20);
   EXPECT_NEAR(found.curves[0].values.back(), 0.2 * 0.2 / 2, 1e-4);
+
+  // It has converged, but another decay has another solution.
+  config.set("weight_decay", 1.0);
+  const Candidate bred{config, first->save(0)};
+  const auto second = engine->pack({&bred, 1});
+  second->advance(Population::kToTheEnd, kernels::NeverStop());
+  EXPECT_NEAR(second->evaluate()[0].curves[0].values.back(), 0.5 * 0.5 / 2, 1e-4);
 }
 
 TEST_P(Lbfgs, ANetworksLossFallsEveryEpochAndAPauseChangesNothing) {
   Events events = make_events({.classes = 3});
   for (double& weight : events.train.weights) weight = std::abs(weight);
   for (const char* rule : {"sum", "sqsum"}) {
-    const Config config = mlp_config({{"optimizer", "lbfgs"}, {"hidden", Layers{6}}, {"activation", "tanh"},
-                                      {"neuron_input", rule}, {"epochs", int64_t{3}}});
+    const Config config = mlp_config({{"optimizer", "lbfgs"},
+                                      {"hidden", Layers{6}},
+                                      {"activation", "tanh"},
+                                      {"neuron_input", rule},
+                                      {"epochs", int64_t{3}}});
     const auto engine = prepare(events, "log_loss");
     const Evaluation whole = train(events, "log_loss", {mlp_config(), config}).back();
     const std::vector<double>& losses = whole.curves[0].values;

@@ -43,8 +43,8 @@ INSTANTIATE_TEST_SUITE_P(, Fits, testing::ValuesIn(backends_without_tensor_cores
 TEST_P(Fits, AGaussianHasItsSamplesMomentsWithTheirErrors) {
   const std::vector<double> values = normal_values(400, 1, 2);
   const double mean = std::reduce(values.begin(), values.end()) / 400;
-  const double sigma =
-      std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / 400 - mean * mean);
+  const double sigma = std::sqrt(
+      std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / 400 - mean * mean);
   const Json facts = facts_of(gaussian_study(), unlabelled({values}));
   const Json& found = facts.at("estimates");
   EXPECT_NEAR(found["m"]["value"], mean, 1e-4);
@@ -65,16 +65,19 @@ TEST_P(Fits, AHundredEventsOfWeightTwoYield200WithAnErrorOf20) {
 
   Config counts;
   counts.set("event_weights", "counts");
-  EXPECT_NEAR(facts_of(counting_study(), events, counts)["estimates"]["n"]["error"], std::sqrt(200), 0.01);
+  EXPECT_NEAR(facts_of(counting_study(), events, counts)["estimates"]["n"]["error"], std::sqrt(200),
+              0.01);
 }
 
 TEST_P(Fits, UnevenWeightsOfAnySizeGiveTheErrorOfAWeightedMean) {
   const std::vector<double> values = normal_values(300, 1, 2);
   const std::vector<double> weights = uniform_values(300, -1e-7, 1e-6);
   const double total = std::reduce(weights.begin(), weights.end());
-  const double mean = std::inner_product(values.begin(), values.end(), weights.begin(), 0.0) / total;
+  const double mean =
+      std::inner_product(values.begin(), values.end(), weights.begin(), 0.0) / total;
   double variance = 0;
-  for (size_t e = 0; e < values.size(); ++e) variance += std::pow(weights[e] * (values[e] - mean) / total, 2);
+  for (size_t e = 0; e < values.size(); ++e)
+    variance += std::pow(weights[e] * (values[e] - mean) / total, 2);
   const Json found = facts_of(gaussian_study(), unlabelled({values}, weights))["estimates"]["m"];
   EXPECT_NEAR(found["value"], mean, 1e-3);
   EXPECT_NEAR(found["error"], std::sqrt(variance), 1e-4);
@@ -97,6 +100,51 @@ TEST_P(Fits, ACountsProfileIsPoissonsAndStopsAtALimit) {
   EXPECT_EQ(facts["events"], json_of("{'fitted': 4, 'weight': 4, 'outside': 1, 'missing': 1}"));
 }
 
+TEST_P(Fits, ErrorsDoNotDependOnHowWideTheRangesAre) {
+  for (const double reach : {1e3, 1e7, 1e10}) {
+    SCOPED_TRACE(reach);
+    Json study = counting_study();
+    study["parameters"]["n"] = {{"value", 100}, {"min", 0}, {"max", reach}};
+    EXPECT_NEAR(facts_of(study, unlabelled({uniform_values(100, 0, 1)}))["estimates"]["n"]["error"],
+                10, 1e-3);
+
+    study = gaussian_study();
+    study["pdf"] = json_of("{'breit_wigner': {'x': 'x', 'mean': 'm', 'width': 2e-3}}");
+    study["parameters"] = {{"m", {{"value", 0}, {"min", -reach}, {"max", reach}}}};
+    // Each event at the peak adds 8 / width^2 to the curvature.
+    EXPECT_NEAR(facts_of(study, unlabelled({{0, 0}}))["estimates"]["m"]["error"], 5e-4, 1e-7);
+  }
+}
+
+// However wide the Gaussian grows, it describes these two events almost as well.
+TEST_P(Fits, AnIntervalWithoutAnEndHasACaution) {
+  Json study = gaussian_study();
+  study["parameters"]["m"] = 0;
+  const Json found = facts_of(study, unlabelled({{-20, 20}}))["estimates"]["s"];
+  EXPECT_LT(found["lower"], -1);
+  EXPECT_TRUE(found["upper"].is_null());
+  EXPECT_THAT(cautions_, testing::ElementsAre(HasSubstr("interval of s lacks an end")));
+}
+
+TEST_P(Fits, AFitThatStartsAtItsMinimumHasConverged) {
+  likelihood::Fitter fitter =
+      fitter_of(gaussian_study(), unlabelled({normal_values(300, 1, 2)}), *device_);
+  likelihood::FitTask task{&fitter.data(), {0, 3}};
+  for (int round = 0; round < 6; ++round) {
+    const likelihood::Fit fit = fitter.minimise({&task, 1}).front();
+    EXPECT_TRUE(fit.has_converged()) << round;
+    task.start = fit.point;
+  }
+}
+
+TEST_P(Fits, AStartWhoseGaussianMissesTheEventsIsWidened) {
+  Json study = gaussian_study();
+  study["parameters"] = json_of("{'m': {'value': 40}, 's': {'value': 1e-3, 'max': 4}}");
+  const Json found = facts_of(study, unlabelled({{0, 2}}))["estimates"];
+  EXPECT_NEAR(found["m"]["value"], 1, 1e-3);
+  EXPECT_NEAR(found["s"]["value"], 1, 1e-3);
+}
+
 TEST_P(Fits, AConstraintCombinesWithTheEventsAsAMeasurement) {
   Json study = gaussian_study();
   study["parameters"] = json_of("{'m': {'constraint': {'mean': 3, 'sigma': 1}}, 's': 2}");
@@ -116,8 +164,10 @@ TEST_P(Fits, ALimitAndAFlatDirectionAreNamed) {
   study = counting_study();
   study["parameters"]["twin"] = {{"value", 10}};
   study["species"].push_back({{"yield", "twin"}, {"pdf", study["species"][0]["pdf"]}});
-  EXPECT_TRUE(facts_of(study, unlabelled({uniform_values(100, 0, 1)}))["estimates"]["n"]["error"].is_null());
-  EXPECT_THAT(cautions_, Contains(HasSubstr("not positive definite: the events do not determine n, twin")));
+  EXPECT_TRUE(facts_of(study, unlabelled({uniform_values(100, 0, 1)}))["estimates"]["n"]["error"]
+                  .is_null());
+  EXPECT_THAT(cautions_,
+              Contains(HasSubstr("not positive definite: the events do not determine n, twin")));
 }
 
 TEST_P(Fits, StartsWithANegativeDensityAreSteeredToTheMinimum) {

@@ -134,6 +134,7 @@ TEST_F(Csv, GzipMembersAreReadInTurnAndChecked) {
   std::string second =
       "\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x33\xe2\x02\x00\x90\xaf\x7c\x4c\x02\x00\x00\x00"s;
   EXPECT_EQ(read(first + second), read("a\n1\n2\n"));
+  EXPECT_EQ(read(first + second + std::string(1 << 19, '\0')), read("a\n1\n2\n"));
   EXPECT_THAT(refused(first + second.substr(0, 16)), says({"gzip", "ends too soon"}));
   second[second.size() - 5] ^= 1;
   EXPECT_THAT(refused(first + second), says({"gzip", "damaged"}));

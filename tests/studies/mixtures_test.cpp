@@ -93,6 +93,21 @@ TEST_F(MixtureCommands, WhatAMixtureCannotFitIsRefusedByName) {
   EXPECT_THAT(execute({"tune", "events.csv", "--set", "model=gmm"}).err, says({"study file"}));
 }
 
+TEST_F(MixtureCommands, BicDoesNotQuietlyTakeSharesForCounts) {
+  workspace_.write("study.yaml",
+                   "model: gmm\nspace: {components: 1}\n"
+                   "data: {path: events.csv, weight: w, split: {validation: 0, test: 0}}\n");
+  workspace_.write("events.csv", "v,w\n1,0.25\n2,0.25\n4,0.5\n");
+  EXPECT_THAT(refused({}), says({"add up to 1", "event_weights: relative"}));
+  workspace_.write("events.csv", "v,w\n1,2.5\n2,2.5\n4,5\n");
+  const auto warnings_with = [&](const std::string& kind) {
+    return execute({"run", "study.yaml", "--db", kind + ".db", "--set", "event_weights=" + kind})
+        .err;
+  };
+  EXPECT_THAT(warnings_with("counts"), says({"not whole numbers"}));
+  EXPECT_THAT(warnings_with("relative"), testing::Not(says({"whole numbers"})));
+}
+
 TEST_F(MixtureCommands, AColumnsDistributionIsSummarisedAndDrawnFrom) {
   workspace_.write("few.csv", "v,w\n1,1\n2,0\n3,6\n4,1\n");
   const Json events =

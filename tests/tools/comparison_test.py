@@ -12,7 +12,7 @@ from comparison.controllers import paired_difference
 from comparison.peers import Row
 from comparison.quality import score_csv, score_proben
 from comparison.report import Result, as_text
-from comparison.sweeps import Cliff, find_cliffs, read_sweeps
+from comparison.sweeps import Cliff, find_cliffs, find_crossovers, read_sweeps
 from comparison.workloads import select
 
 TOOLS = Path(__file__).resolve().parents[2] / "tools"
@@ -96,10 +96,10 @@ class Compare(InFolder):
 
 
 class Cliffs(InFolder):
-    def points(self, rates, device="cuda"):
+    def points(self, rates, device="cuda", sweep="width", unit="gcups"):
         rows = (
-            {"sweep": "width", "device": device, "parallelism": 2, "size": size, "gcups": gcups}
-            for size, gcups in rates.items()
+            {"sweep": sweep, "device": device, "parallelism": 2, "size": size, unit: rate}
+            for size, rate in rates.items()
         )
         return self.write("points", "\n".join(map(json.dumps, rows)))
 
@@ -110,6 +110,18 @@ class Cliffs(InFolder):
     def test_devices_are_kept_apart(self):
         files = [self.points({8: 100, 32: 100}), self.points({16: 1}, "cpu")]
         self.assertEqual(find_cliffs(read_sweeps(files)), [])
+
+    def test_a_crossover_is_where_the_gpu_stays_ahead_and_slower_iterations_are_no_cliff(self):
+        def found(on_cpu):
+            kind = {"sweep": "gmm-events", "unit": "em_iterations_per_s"}
+            files = [self.points({1: 90, 2: 30, 4: 20, 8: 9}, **kind)]
+            sweeps = read_sweeps([*files, self.points(on_cpu, "cpu", **kind)])
+            self.assertEqual(find_cliffs(sweeps), [])
+            return [crossover.size for crossover in find_crossovers(sweeps)]
+
+        self.assertEqual(found({1: 80, 2: 40, 4: 10, 8: 5, 16: 2}), [4])
+        self.assertEqual(found({4: 10, 8: 10}), [None])
+        self.assertEqual(found({16: 1}), [])
 
     def test_a_point_measured_twice_keeps_its_best_rate(self):
         files = [self.points({8: 7, 16: 1}), self.points({8: 5, 16: 6})]

@@ -5,13 +5,17 @@ from pathlib import Path
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from comparison.sweeps import Series
+from comparison.sweeps import Series, unit_of
 
 LABELS = {
     "width": "Width of both hidden layers, in a population",
     "width-alone": "Width of both hidden layers, of one network",
     "population": "Networks",
     "events": "Training events",
+    "likelihood-events": "Events of a fit",
+    "gmm-events": "Events of a mixture",
+    "gmm-components": "Components",
+    "gmm-dimensions": "Dimensions",
 }
 # Text stays text, and the same points give the same file.
 STYLE = {"svg.fonttype": "none", "svg.hashsalt": "lockstep", "font.size": 9}
@@ -33,7 +37,7 @@ def draw(sweep: str, lines: dict[str, Series], path: Path) -> None:
         axes.yaxis.set_major_locator(mpl.ticker.LogLocator(subs=(1, 3)))
         axes.yaxis.set_major_formatter("{x:,g}")
         axes.set_yticks([], minor=True)
-        axes.set(xlabel=LABELS.get(sweep, sweep), ylabel="GCUPS")
+        axes.set(xlabel=LABELS.get(sweep, sweep), ylabel=unit_of(sweep).label)
         axes.grid(color="0.9")
         figure.legend(loc="outside upper left", frameon=False)
         figure.savefig(path, metadata={"Date": None})

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from comparison.sweeps import STEEPEST_FALL, Sweeps, find_cliffs, read_sweeps
+from comparison.sweeps import STEEPEST_FALL, Sweeps, find_cliffs, find_crossovers, read_sweeps
 
 
 def draw_all(sweeps: Sweeps, folder: Path) -> None:
@@ -15,7 +15,7 @@ def draw_all(sweeps: Sweeps, folder: Path) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="List the cliffs of sweeps, and draw them.")
+    parser = argparse.ArgumentParser(description="Draw sweeps, and list crossovers and cliffs.")
     parser.add_argument("files", nargs="+", type=Path, help="from lockstep bench --sweep --json")
     parser.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="draw SVG files here")
     arguments = parser.parse_args()
@@ -29,6 +29,8 @@ def main() -> int:
         parser.error(str(error))
     except ModuleNotFoundError as error:
         parser.error(f"drawing needs the Python package {error.name}.")
+    for crossover in find_crossovers(sweeps):
+        print(crossover)
     cliffs = find_cliffs(sweeps)
     print("\n".join(map(str, cliffs)) or f"No rate falls by more than {STEEPEST_FALL}x.")
     return int(bool(cliffs))

@@ -1,16 +1,33 @@
-"""The points of `lockstep bench --sweep --json`, and the cliffs among them."""
+"""The points of `lockstep bench --sweep --json`, and the cliffs and crossovers among them."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product, takewhile
 from pathlib import Path
 
 STEEPEST_FALL = 2
 
-Series = dict[int, float]  # the rate in GCUPS at each size, in order of size
+Series = dict[int, float]  # the rate at each size, in order of size
 Sweeps = dict[str, dict[str, Series]]  # by sweep, and then by hardware
+
+
+@dataclass(frozen=True)
+class Unit:
+    key: str
+    label: str
+
+
+GCUPS = Unit("gcups", "GCUPS")
+OTHER_UNITS = {
+    "likelihood": Unit("gradients_per_s", "Gradients a second"),
+    "gmm": Unit("em_iterations_per_s", "Iterations a second"),
+}
+
+
+def unit_of(sweep: str) -> Unit:
+    return OTHER_UNITS.get(sweep.partition("-")[0], GCUPS)
 
 
 @dataclass(frozen=True)
@@ -26,8 +43,25 @@ class Cliff:
         return f"{self.sweep}, on {self.hardware}: the rate falls {self.fall:.2f}x {sizes}"
 
 
+@dataclass(frozen=True)
+class Crossover:
+    sweep: str
+    gpu: str
+    cpu: str
+    size: int | None  # the GPU is faster from here on
+
+    def __str__(self) -> str:
+        if self.size is None:
+            return f"{self.sweep}: {self.gpu} does not overtake {self.cpu}"
+        return f"{self.sweep}: {self.gpu} is faster than {self.cpu} from {self.size:,}"
+
+
+def _is_cpu(hardware: str) -> bool:
+    return hardware.startswith("cpu")
+
+
 def _hardware(device: str, parallelism: int) -> str:
-    if not device.startswith("cpu"):
+    if not _is_cpu(device):
         return device
     return f"{device}, {parallelism} thread{'s' if parallelism > 1 else ''}"
 
@@ -42,12 +76,12 @@ def read_sweeps(paths: Iterable[Path]) -> Sweeps:
             try:
                 row = json.loads(line)
                 series = sweeps[row["sweep"]][_hardware(row["device"], row["parallelism"])]
-                size, gcups = int(row["size"]), float(row["gcups"])
-            except (ValueError, KeyError, TypeError) as error:
+                size, rate = int(row["size"]), float(row[unit_of(row["sweep"]).key])
+            except (ValueError, KeyError, TypeError, AttributeError) as error:
                 raise ValueError(
                     f"{path}, line {number}: expected a line of `lockstep bench --sweep --json`."
                 ) from error
-            series[size] = max(gcups, series.get(size, 0))
+            series[size] = max(rate, series.get(size, 0))
     return {
         sweep: {hardware: dict(sorted(series.items())) for hardware, series in lines.items()}
         for sweep, lines in sweeps.items()
@@ -55,11 +89,29 @@ def read_sweeps(paths: Iterable[Path]) -> Sweeps:
 
 
 def find_cliffs(sweeps: Sweeps) -> list[Cliff]:
-    """Where the rate falls by more than STEEPEST_FALL from one size to the next larger."""
+    """Where GCUPS fall by more than STEEPEST_FALL from one size to the next larger.
+
+    The other units count steps, whose work grows with the size.
+    """
     return [
         Cliff(sweep, hardware, smaller, larger, series[smaller] / series[larger])
         for sweep, lines in sweeps.items()
+        if unit_of(sweep) == GCUPS
         for hardware, series in lines.items()
         for smaller, larger in pairwise(series)
         if series[smaller] > STEEPEST_FALL * series[larger]
+    ]
+
+
+def _faster_from(gpu: Series, cpu: Series) -> int | None:
+    downwards = sorted(gpu.keys() & cpu.keys(), reverse=True)
+    return min(takewhile(lambda size: gpu[size] > cpu[size], downwards), default=None)
+
+
+def find_crossovers(sweeps: Sweeps) -> list[Crossover]:
+    return [
+        Crossover(sweep, gpu, cpu, _faster_from(lines[gpu], lines[cpu]))
+        for sweep, lines in sweeps.items()
+        for gpu, cpu in product(lines, lines)
+        if _is_cpu(cpu) and not _is_cpu(gpu) and lines[gpu].keys() & lines[cpu].keys()
     ]

@@ -10,8 +10,9 @@
 namespace lockstep::kernels {
 
 struct FitEvents {
-  static constexpr int kPadding = 512;  // which every back end's batch divides
-  static constexpr int kLeastPart = 2048;
+  static constexpr int kPadding = 512;      // which every back end's batch divides
+  static constexpr int kUsualPart = 2048;   // shorter ones cost more to add up
+  static constexpr int kPartsToFill = 256;  // a GPU
   static constexpr int kMostParts = 1024;
 
   // [observable, and then the weights][stride]. The padding is within the ranges, with weight 0.
@@ -20,7 +21,8 @@ struct FitEvents {
 
   LOCKSTEP_PORTABLE int stride() const { return round_up(greater(count, 1), kPadding); }
   LOCKSTEP_PORTABLE int part_size() const {
-    return round_up(divide_up(stride(), kMostParts), kLeastPart);
+    const int filling = round_up(divide_up(stride(), kPartsToFill), kPadding);
+    return lesser(filling, round_up(divide_up(stride(), kMostParts), kUsualPart));
   }
   LOCKSTEP_PORTABLE int parts() const { return divide_up(stride(), part_size()); }
   LOCKSTEP_PORTABLE int end_of(int part) const { return lesser((part + 1) * part_size(), count); }

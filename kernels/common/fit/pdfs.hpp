@@ -16,7 +16,8 @@ constexpr int kMostArguments = 10;
 
 struct PdfInfo {
   const char* name;
-  // Separated by blanks. A + marks one that must be above 0, and a * a list.
+  // Separated by blanks. A + marks one that must be above 0, a ^ such a one that is the width of a
+  // Gaussian tail, and a * a list.
   const char* arguments;
   const char* help;
 };
@@ -27,7 +28,7 @@ struct Support {
 };
 
 struct Gaussian {
-  static constexpr PdfInfo kInfo{"gaussian", "mean sigma+", "exp(-(x - mean)^2 / (2 sigma^2))."};
+  static constexpr PdfInfo kInfo{"gaussian", "mean sigma^", "exp(-(x - mean)^2 / (2 sigma^2))."};
   static constexpr int kArguments = 2;
   double mean, inverse;
 
@@ -52,7 +53,7 @@ struct Gaussian {
 };
 
 struct BifurcatedGaussian {
-  static constexpr PdfInfo kInfo{"bifurcated_gaussian", "mean sigma_left+ sigma_right+",
+  static constexpr PdfInfo kInfo{"bifurcated_gaussian", "mean sigma_left^ sigma_right^",
                                  "A Gaussian with another width on each side of its peak."};
   static constexpr int kArguments = 3;
   double mean, left, right;  // the widths' inverses
@@ -161,7 +162,7 @@ struct Exponential {
 // z counts widths towards the tail, where the value is exp(-alpha^2 / 2) (1 + y)^-n.
 struct CrystalBall {
   static constexpr PdfInfo kInfo{
-      "crystal_ball", "mean sigma+ alpha n+",
+      "crystal_ball", "mean sigma^ alpha n+",
       "A Gaussian that falls as a power `n` from `alpha` widths below its peak; above, if `alpha` "
       "is negative."};
   static constexpr int kArguments = 4;

@@ -12,6 +12,7 @@ constexpr int kMostMixtureDimensions = 64;
 constexpr int kMostComponents = 256;
 constexpr int kQuad = 4;
 constexpr int kBlock = kQuad * kQuad;
+constexpr double kLostInRounding = 1e-6;  // of a component's own variances, in float32 sums
 
 enum class Covariance : int { kFull, kTied, kDiagonal, kSpherical };
 
@@ -89,9 +90,8 @@ struct MixtureJob {
   bool scores_only;  // if so, it takes one pass and changes only the progress
   int until_pass;
   double tolerance;
-  // Each variance grows by a share of itself, and by a number for each dimension.
-  double own_regulariser;
-  const double* regularisers;
+  const double*
+      regularisers;     // what each dimension's variances grow by, or kLostInRounding of them
   const double* units;  // of each dimension; spherical variances are equal in the data's own
   MixtureProgress* progress;
   double* state;    // [component][state_size]

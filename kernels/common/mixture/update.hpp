@@ -32,8 +32,7 @@ class MixtureUpdate {
     const bool is_repeat = now_.passes > 0 && !now_.has_moved;
     if (!is_finite(found)) {
       now_.status = MixtureStatus::kSingular;
-    } else if (now_.passes > 1 && !is_repeat && job_.tolerance > 0 &&
-               found - now_.log_likelihood < job_.tolerance) {
+    } else if (now_.passes > 1 && !is_repeat && has_settled(found - now_.log_likelihood)) {
       now_.status = MixtureStatus::kConverged;
     }
     now_.log_likelihood = found;
@@ -46,6 +45,12 @@ class MixtureUpdate {
 
  private:
   static constexpr double kLeastWeight = 1e-12;
+
+  // With a regulariser, the likelihood may fall on the way to a fixed point.
+  LOCKSTEP_PORTABLE bool has_settled(double gain) const {
+    return job_.tolerance > 0 && gain < job_.tolerance &&
+           -gain < greater(job_.tolerance, kLostInRounding);
+  }
 
   LOCKSTEP_PORTABLE void publish() {
     team_.sync();
@@ -96,7 +101,7 @@ class MixtureUpdate {
     if (shape_.covariance == Covariance::kTied) tie();
     for_each_row([&](int k, int i) {
       double& variance = matrix_of(k)[shape_.cell_of(i, i)];
-      variance += job_.own_regulariser * variance + job_.regularisers[i];
+      variance += greater(kLostInRounding * variance, job_.regularisers[i]);
     });
     if (shape_.covariance == Covariance::kSpherical) round_off();
   }

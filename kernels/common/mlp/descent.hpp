@@ -59,14 +59,11 @@ LOCKSTEP_PORTABLE double descend_epoch(Team& team, const MlpJob& job, int events
                                        RunPass run_pass) {
   Progress& progress = *job.progress;
   const Recipe& recipe = job.recipe;
-  // Breeding may have changed what is minimised.
-  const bool begins = progress.descent.evaluations == 0 ||
-                      progress.descent_decay != recipe.optimizer.weight_decay ||
-                      progress.descent_smoothing != recipe.loss.smoothing;
+  const bool begins = progress.descent.evaluations == 0;
   const DescentJob<float> descent{
       .dimension = job.shape.size(),
       .history = kNetworkHistory,
-      .most_evaluations = (begins ? 0 : progress.descent.evaluations) + kPassesInDescentEpoch,
+      .most_evaluations = progress.descent.evaluations + kPassesInDescentEpoch,
       .progress = &progress.descent,
       .results = job.descent,
       .scratch = row_of(job.descent, DescentJob<float>::kResults, job.shape.size())};
@@ -74,7 +71,6 @@ LOCKSTEP_PORTABLE double descend_epoch(Team& team, const MlpJob& job, int events
   if (begins) {
     team.for_each(descent.dimension, [&](int i) { descent.position()[i] = job.weights[i]; });
     if (team.leads()) {
-      progress.descent = {};
       progress.descent_decay = recipe.optimizer.weight_decay;
       progress.descent_smoothing = recipe.loss.smoothing;
     }

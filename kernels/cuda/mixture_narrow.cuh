@@ -1,0 +1,168 @@
+// A mixture's pass with its dimensions in registers. It gives the same sums as MixturePass, which
+// reads an event from shared memory again for each block of each component.
+//
+// Mapping: to find the shares, a thread holds four events and goes through the components. To add
+//          the moments, it holds a component's sums and goes through a slice of the tile.
+// Layout:  shared memory is [dimension, and then component][event of the tile]. While the sums are
+//          gathered it is [cell][thread].
+#pragma once
+
+#include "kernels/cuda/block_team.cuh"
+#include "kernels/cuda/density_launch.hpp"
+
+namespace lockstep::kernels {
+
+template <int kDimensions, Covariance kCovariance>
+class NarrowMixturePass {
+ public:
+  __device__ explicit NarrowMixturePass(const MixtureJob& job)
+      : job_(job), components_(job.shape.components), slices_(kMixtureThreads / components_) {}
+
+  // Adds the events from `begin` to `end`. A thread sums at most 512 of them in float32.
+  __device__ __forceinline__ void add(int begin, int end, double* sums) {
+    constexpr int kRun = 512 * (kMixtureThreads / kMostNarrowComponents);
+    double log_likelihood = 0;
+    for (int run = begin; run < end; run += kRun) {
+      float moments[kCells] = {};
+      for (int first = run; first < lesser(run + kRun, end); first += kNarrowTile) {
+        log_likelihood += share_out(first);
+        if (job_.scores_only) continue;
+        __syncthreads();
+        add_moments(moments);
+        __syncthreads();
+      }
+      if (!job_.scores_only) gather(moments, sums);
+    }
+    log_likelihood = BlockTeam::sum(log_likelihood);
+    if (BlockTeam::leads()) sums[components_ * kCells] = log_likelihood;
+  }
+
+ private:
+  static constexpr int kQuads = kDimensions / kQuad;
+  static constexpr int kCells =
+      kBlock * (kCovariance == Covariance::kFull ? kQuads * (kQuads + 1) / 2 : kQuads);
+
+  __device__ static MixtureShape shape() { return {kDimensions, 1, kCovariance}; }
+
+  struct alignas(16) Four {
+    float at[4];
+  };
+
+  template <int kCount, class Visit>
+  __device__ __forceinline__ static void times(Visit visit) {
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) visit(i);
+  }
+
+  // Calls visit(j, cell) for the kept elements of a row of a lower triangle.
+  template <class Visit>
+  __device__ __forceinline__ static void for_each_in_row(int i, Visit visit) {
+    times<kDimensions>([&](int j) {
+      if (j == i || (j < i && shape().is_dense())) visit(j, shape().cell_of(i, j));
+    });
+  }
+
+  __device__ static Four load(const float* from) {
+    const float4 four = __ldg(reinterpret_cast<const float4*>(from));
+    return {four.x, four.y, four.z, four.w};
+  }
+  __device__ float table(int component, int place) const {
+    return load(job_.table + component * shape().table_size() + place / 4 * 4).at[place % 4];
+  }
+  __device__ static Four& x(int row, int group) {
+    return on_chip<Four>(0)[row * (kNarrowRow / 4) + group];
+  }
+  __device__ static Four& share(int component, int group) {
+    return x(kDimensions + component, group);
+  }
+
+  // Leaves this thread's events and their shares in the tile, and returns their log likelihood.
+  __device__ __forceinline__ float share_out(int first) const {
+    const int group = BlockTeam::rank();
+    const auto column = [&](int i) {
+      return load(row_of(job_.events.columns, i, job_.events.stride()) + first + 4 * group);
+    };
+    Four events[kDimensions];
+    times<kDimensions>([&](int i) { x(i, group) = events[i] = column(i); });
+    const Four weights = column(kDimensions);
+
+    Four tops{-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+    for (int k = 0; k < components_; ++k) {
+      Four logs;
+      times<4>([&](int e) {
+        logs.at[e] = table(k, shape().constant_place());
+        times<kDimensions>([&](int i) {
+          float y = table(k, shape().offset_place() + i);
+          for_each_in_row(i, [&](int j, int cell) { y += table(k, cell) * events[j].at[e]; });
+          logs.at[e] -= y * y;
+        });
+        tops.at[e] = fmaxf(tops.at[e], logs.at[e]);
+      });
+      share(k, group) = logs;
+    }
+
+    const auto for_each_share = [&](auto visit) {
+#pragma unroll 4
+      for (int k = 0; k < components_; ++k) {
+        Four shares = share(k, group);
+        times<4>([&](int e) { visit(e, shares.at[e]); });
+        share(k, group) = shares;
+      }
+    };
+    Four totals{};
+    for_each_share([&](int e, float& one) { totals.at[e] += one = ptx::exp2(one - tops.at[e]); });
+    float sum = 0;
+    times<4>([&](int e) {
+      sum += weights.at[e] * (tops.at[e] * static_cast<float>(M_LN2) + logf(totals.at[e]));
+      totals.at[e] = weights.at[e] / totals.at[e];
+    });
+    for_each_share([&](int e, float& one) { one *= totals.at[e]; });
+    return sum;
+  }
+
+  __device__ __forceinline__ void add_moments(float (&moments)[kCells]) const {
+    const int k = BlockTeam::rank() % components_;
+    const int slice = BlockTeam::rank() / components_;
+    if (slice >= slices_) return;
+    float centre[kDimensions];
+    times<kDimensions>([&](int i) { centre[i] = table(k, shape().centre_place() + i); });
+    for (int group = slice; group < kNarrowTile / 4; group += slices_) {
+      const Four shares = share(k, group);
+      Four events[kDimensions];
+      times<kDimensions>([&](int i) { events[i] = x(i, group); });
+      times<4>([&](int e) {
+        moments[MixtureShape::kWeightCell] += shares.at[e];
+        times<kDimensions>([&](int i) {
+          const float down = shares.at[e] * (events[i].at[e] -= centre[i]);
+          moments[diagonal_block(i) + MixtureShape::first_moment_cell(i % kQuad)] += down;
+          for_each_in_row(i, [&](int j, int cell) { moments[cell] += down * events[j].at[e]; });
+        });
+      });
+    }
+  }
+
+  __device__ static int diagonal_block(int i) {
+    return shape().block_of(i / kQuad, i / kQuad) * kBlock;
+  }
+
+  __device__ __forceinline__ void gather(float (&moments)[kCells], double* sums) const {
+    constexpr int kWeight = MixtureShape::kWeightCell;
+    const auto row = [](int cell) { return on_chip<float>(0) + cell * (kMixtureThreads + 1); };
+    moments[diagonal_block(kDimensions - 1) + kWeight] = moments[kWeight];
+    times<kCells>([&](int cell) { row(cell)[BlockTeam::rank()] = moments[cell]; });
+    __syncthreads();
+    BlockTeam::for_each(components_ * kCells, [&](int s) {
+      double sum = 0;
+      for (int slice = 0; slice < slices_; ++slice) {
+        sum += row(s % kCells)[slice * components_ + s / kCells];
+      }
+      sums[s] += sum;
+    });
+    __syncthreads();
+  }
+
+  const MixtureJob& job_;
+  int components_, slices_;
+};
+
+}  // namespace lockstep::kernels
