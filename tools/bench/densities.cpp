@@ -83,6 +83,7 @@ DensityTiming time_mixtures(const DensityWorkload& workload, size_t members, con
   trial.config.set("restarts", static_cast<int64_t>(members));
   trial.config.set("iterations", int64_t{kTimedIterations});
   trial.config.set("tolerance", 0.0);
+  trial.config.set("regulariser", 0.01);  // or hundreds of components would collapse by chance
   auto [timing, trials] = time_family(gmm::family(), std::move(table), {&trial, 1}, "bic", rig);
   timing.unit = "em_iterations";
   const Metrics& metrics = trials.front().metrics;
