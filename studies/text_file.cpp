@@ -78,7 +78,8 @@ class Decoder {
 
 }  // namespace
 
-TextFile::TextFile(const std::filesystem::path& path) : bytes_(without_gzip(FileBytes::open(path), path)) {
+TextFile::TextFile(const std::filesystem::path& path)
+    : bytes_(without_gzip(FileBytes::open(path), path)) {
   constexpr size_t kLongestSignature = 16;
   constexpr std::string_view kMark = "\xEF\xBB\xBF";
   const std::string opening = bytes_.read(0, kLongestSignature);

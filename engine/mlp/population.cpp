@@ -294,7 +294,7 @@ class MlpPopulation final : public Population {
   static std::vector<Curve> name_curves(const kernels::MlpProblem& problem,
                                         std::span<const CurvePoint> points) {
     std::vector<Curve> curves;
-    const auto add = [&](const std::string& metric, double CurvePoint::* field) {
+    const auto add = [&](const std::string& metric, double CurvePoint::*field) {
       Curve& curve = curves.emplace_back(Curve{metric});
       curve.values.reserve(points.size());
       for (const CurvePoint& point : points) curve.values.push_back(point.*field);

@@ -78,7 +78,9 @@ struct VectorTile : ThreadTeam {
   template <class Visit>
   LOCKSTEP_PORTABLE void for_each_event(Visit visit) const {
     int i = 0;
-    do { visit(i); } while (++i < vectors);
+    do {
+      visit(i);
+    } while (++i < vectors);
   }
 
   LOCKSTEP_PORTABLE static void add_totals(const Floats* terms, double* to) {

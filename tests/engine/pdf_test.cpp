@@ -60,7 +60,9 @@ std::map<std::string, PdfCase> pdf_cases() {
        {crystal_ball,
         {{3, 0.3, 1.2, 2.5}, {2, 0.4, -0.8, 1}, {0.5, 0.7, 1.5, 4}, {7, 0.5, 1, 12}}}},
       {"polynomial",
-       {[](double x, const Point& a) { return series(a, [&](double k) { return std::pow(x, k); }); },
+       {[](double x, const Point& a) {
+          return series(a, [&](double k) { return std::pow(x, k); });
+        },
         {{0.3}, {-0.4, 0.1, 0.02}}}},
       {"chebyshev",
        {[](double x, const Point& a) {
@@ -71,10 +73,12 @@ std::map<std::string, PdfCase> pdf_cases() {
       {"uniform", {[](double /*x*/, const Point& /*a*/) { return 1.0; }, {{}}}}};
 }
 
-double simpson(const std::function<double(double)>& function, double from = kFrom, double to = kTo) {
+double simpson(const std::function<double(double)>& function, double from = kFrom,
+               double to = kTo) {
   constexpr int kSteps = 6000;
   double sum = function(from) + function(to);
-  for (int i = 1; i < kSteps; ++i) sum += (i % 2 == 1 ? 4 : 2) * function(from + (to - from) * i / kSteps);
+  for (int i = 1; i < kSteps; ++i)
+    sum += (i % 2 == 1 ? 4 : 2) * function(from + (to - from) * i / kSteps);
   return sum * (to - from) / kSteps / 3;
 }
 
@@ -93,7 +97,8 @@ Json one_pdf(const likelihood::PdfDeclaration& pdf, const Point& arguments) {
   return study;
 }
 
-void for_each_pdf_case(const std::function<void(const Json&, const PdfCase&, const Point&)>& visit) {
+void for_each_pdf_case(
+    const std::function<void(const Json&, const PdfCase&, const Point&)>& visit) {
   const auto cases = pdf_cases();
   for (const likelihood::PdfDeclaration& pdf : likelihood::declared_pdfs()) {
     ASSERT_TRUE(cases.contains(pdf.name)) << "add a case for " << pdf.name;
@@ -125,7 +130,8 @@ TEST(PdfsOnTheHost, EachDrawsEventsOfItsShape) {
     const auto shape = [&](double x) { return one.shape(x, arguments); };
     const double whole = simpson(shape);
     for (int rank = kDrawn / 8; rank < kDrawn; rank += kDrawn / 4) {
-      EXPECT_NEAR(simpson(shape, kFrom, drawn[rank]) / whole, 1.0 * rank / kDrawn, 2 / std::sqrt(kDrawn));
+      EXPECT_NEAR(simpson(shape, kFrom, drawn[rank]) / whole, 1.0 * rank / kDrawn,
+                  2 / std::sqrt(kDrawn));
     }
   });
 }
@@ -155,7 +161,8 @@ INSTANTIATE_TEST_SUITE_P(, PdfKernels, testing::ValuesIn(backends_without_tensor
                          testing::PrintToStringParamName());
 
 TEST_P(PdfKernels, EachHasItsFormulasNllAndThatNllsGradient) {
-  const Events events = unlabelled({uniform_values(70, kFrom, kTo)}, uniform_values(70, -0.2, 2, 1));
+  const Events events =
+      unlabelled({uniform_values(70, kFrom, kTo)}, uniform_values(70, -0.2, 2, 1));
   for_each_pdf_case([&](const Json& study, const PdfCase& one, const Point& arguments) {
     const double whole = simpson([&](double x) { return one.shape(x, arguments); });
     double expected = 50;
@@ -189,7 +196,8 @@ TEST_P(PdfKernels, NestedSumsAndProductsShareParametersOverSeveralParts) {
     const double of_x =
         0.2 * bell((xs[e] - 2) / 0.6) / narrow + 0.25 * bell((xs[e] - 2) / 1.5) / wide + 0.55 / 3;
     const double of_y = 0.2 * 0.6 * std::exp(0.6 * ys[e]) / std::expm1(1.2) + 0.8 / 2;
-    expected -= std::log(0.3 * of_x * of_y + 0.35 * std::exp(-xs[e]) / (std::exp(-1) - std::exp(-4)));
+    expected -=
+        std::log(0.3 * of_x * of_y + 0.35 * std::exp(-xs[e]) / (std::exp(-1) - std::exp(-4)));
   }
   EXPECT_NEAR(nll_with_checked_gradient(study, unlabelled({xs, ys})), expected, 1e-8);
 }

@@ -10,7 +10,8 @@ namespace {
 constexpr double kRankBound = 0.005;
 
 // `share_below` is the true distribution.
-double worst_rank_error(const QuantileSketch& sketch, const std::function<double(double)>& share_below) {
+double worst_rank_error(const QuantileSketch& sketch,
+                        const std::function<double(double)>& share_below) {
   const QuantileTable table = sketch.table();
   double worst = 0;
   for (int step = 0; step <= 10000; ++step) {
@@ -60,10 +61,12 @@ INSTANTIATE_TEST_SUITE_P(, LookUps, testing::ValuesIn(backends_without_tensor_co
 TEST_P(LookUps, FewValuesAreKeptExactlyAndDrawnByWeight) {
   using testing::ElementsAre;
   const QuantileTable table =
-      QuantileSketch::of(std::vector<double>{5, 1, NAN, 2, 5}, std::vector<double>{1, 2, 9, 4, 1}).table();
+      QuantileSketch::of(std::vector<double>{5, 1, NAN, 2, 5}, std::vector<double>{1, 2, 9, 4, 1})
+          .table();
   EXPECT_THAT(table.quantiles({0, 0.25, 0.26, 0.75, 1, NAN}, *device_),
               ElementsAre(1, 1, 2, 2, 5, testing::IsNan()));
-  EXPECT_THAT(table.shares_up_to({0, 1, 4.9, 5, HUGE_VAL}, *device_), ElementsAre(0, 0.25, 0.75, 1, 1));
+  EXPECT_THAT(table.shares_up_to({0, 1, 4.9, 5, HUGE_VAL}, *device_),
+              ElementsAre(0, 0.25, 0.75, 1, 1));
   const std::vector<double> drawn = table.draw(4000, 3, *device_);
   EXPECT_NEAR(std::ranges::count(drawn, 2), 2000, 4 * std::sqrt(1000));
   EXPECT_NEAR(std::ranges::count(drawn, 5), 1000, 4 * std::sqrt(750));

@@ -41,7 +41,8 @@ std::vector<double> uniform_values(size_t count, double low, double high, uint32
 }
 
 likelihood::Fitter fitter_of(const Json& sections, const Events& events, kernels::Device& device) {
-  return {description_of(sections), events.train, device, defaults_of(likelihood::family().settings())};
+  return {description_of(sections), events.train, device,
+          defaults_of(likelihood::family().settings())};
 }
 
 std::unique_ptr<Model> final_fit(const Json& study, const Events& events, kernels::Device& device,

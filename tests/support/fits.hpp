@@ -12,7 +12,8 @@ Json json_of(std::string text);
 std::shared_ptr<const likelihood::Description> description_of(const Json& sections);
 
 // Columns called x, y, z, and then x3 and so on. Without weights, each is 1.
-Events unlabelled(const std::vector<std::vector<double>>& columns, std::vector<double> weights = {});
+Events unlabelled(const std::vector<std::vector<double>>& columns,
+                  std::vector<double> weights = {});
 std::vector<double> normal_values(size_t count, double mean, double sigma, uint32_t index = 0);
 std::vector<double> uniform_values(size_t count, double low, double high, uint32_t index = 0);
 

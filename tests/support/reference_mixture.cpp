@@ -18,7 +18,8 @@ std::vector<double> weighted_densities(const gmm::Component& component, const Sa
   for (size_t i = 0; i < size; ++i) {
     const double pivot = reduced(i, i);
     for (size_t e = 0; e < sample.size(); ++e) {
-      densities[e] *= std::exp(-offsets[i][e] * offsets[i][e] / pivot / 2) / std::sqrt(2 * M_PI * pivot);
+      densities[e] *=
+          std::exp(-offsets[i][e] * offsets[i][e] / pivot / 2) / std::sqrt(2 * M_PI * pivot);
     }
     for (size_t row = i + 1; row < size; ++row) {
       const double factor = reduced(row, i) / pivot;
@@ -32,7 +33,8 @@ std::vector<double> weighted_densities(const gmm::Component& component, const Sa
 std::vector<double> mixture_densities(const gmm::Mixture& mixture, const Sample& sample) {
   std::vector<double> totals(sample.size());
   for (const gmm::Component& component : mixture) {
-    std::ranges::transform(totals, weighted_densities(component, sample), totals.begin(), std::plus{});
+    std::ranges::transform(totals, weighted_densities(component, sample), totals.begin(),
+                           std::plus{});
   }
   return totals;
 }
@@ -87,10 +89,12 @@ gmm::Mixture reference_em_step(const gmm::Mixture& mixture, const Sample& sample
     std::vector<double> shares = weighted_densities(component, sample);
     for (size_t e = 0; e < shares.size(); ++e) shares[e] *= sample.weights[e] / totals[e];
     const gmm::Component& found = next.emplace_back(moments_under(shares, sample));
-    for (size_t c = 0; c < tied.cells.size(); ++c) tied.cells[c] += found.weight * found.covariance.cells[c];
+    for (size_t c = 0; c < tied.cells.size(); ++c)
+      tied.cells[c] += found.weight * found.covariance.cells[c];
   }
   for (gmm::Component& one : next) {
-    one.covariance = restricted(covariance == "tied" ? tied : one.covariance, covariance, regulariser);
+    one.covariance =
+        restricted(covariance == "tied" ? tied : one.covariance, covariance, regulariser);
   }
   return next;
 }
