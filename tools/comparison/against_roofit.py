@@ -103,7 +103,9 @@ def compare(lockstep: Path, root: str, study: Path, folder: Path) -> None:
     for repeat in range(REPEATS):
         options = ["--set", f"data={{path: {events}}}", "--device", "cpu", "--threads", "1"]
         start = time.perf_counter()
-        text = output_of(lockstep, "run", study, "--db", folder / f"{repeat}.db", *one_fit, *options)
+        text = output_of(
+            lockstep, "run", study, "--db", folder / f"{repeat}.db", *one_fit, *options
+        )
         times.append(time.perf_counter() - start)
     best = json.loads(text)["best"]
     print(f"{count} events, the least of {REPEATS} times")

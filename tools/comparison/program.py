@@ -68,7 +68,9 @@ def _bench(program: Path, device: str, argument: str) -> Any:
 @cache
 def measure(program: Path, device: str, workload: str) -> Measurement:
     row = _bench(program, device, workload)
-    rate = next(row[key] for key in ("gcups", "gradients_per_s", "em_iterations_per_s") if key in row)
+    rate = next(
+        row[key] for key in ("gcups", "gradients_per_s", "em_iterations_per_s") if key in row
+    )
     members = row.get("chains", row.get("members", 0))
     return Measurement(
         row["device"], row["parallelism"], row["s"], rate, row.get("gflops"), members
