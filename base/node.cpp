@@ -30,8 +30,9 @@ Json Node::json() const {
     return std::isfinite(value) ? Json(value) : Json(text);
   }
   Json all = is_list() ? Json::array() : Json::object();
-  for (const Node& child : children)
+  for (const Node& child : children) {
     (is_list() ? all.emplace_back() : all[child.name]) = child.json();
+  }
   return all;
 }
 

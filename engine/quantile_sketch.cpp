@@ -8,8 +8,9 @@ namespace lockstep {
 
 QuantileSketch QuantileSketch::of(std::span<const double> values, std::span<const double> weights) {
   QuantileSketch sketch;
-  for (size_t i = 0; i < values.size(); ++i)
+  for (size_t i = 0; i < values.size(); ++i) {
     sketch.add(values[i], weights.empty() ? 1 : weights[i]);
+  }
   return sketch;
 }
 

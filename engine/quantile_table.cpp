@@ -30,7 +30,7 @@ std::vector<double> QuantileTable::look_up(kernels::LookUp kind, std::vector<dou
   for (size_t first = 0; first < numbers.size(); first += kAtATime) {
     const auto piece =
         std::span(numbers).subspan(first, std::min(kAtATime, numbers.size() - first));
-    double* there = batch.holding<double>(piece);
+    auto* there = batch.holding<double>(piece);
     device.look_up({distribution, kind, there, static_cast<int>(piece.size()),
                     kernels::make_key(seed), first});
     device.download(piece.data(), there, piece.size_bytes());

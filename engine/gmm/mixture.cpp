@@ -60,8 +60,9 @@ Mixture in_own_units(Mixture mixture, std::span<const Scaling> scalings) {
   for (auto& [weight, mean, covariance] : mixture) {
     for (size_t i = 0; i < mean.size(); ++i) {
       mean[i] = scalings[i].offset + scalings[i].unit * mean[i];
-      for (size_t j = 0; j < mean.size(); ++j)
+      for (size_t j = 0; j < mean.size(); ++j) {
         covariance(i, j) *= scalings[i].unit * scalings[j].unit;
+      }
     }
   }
   std::ranges::stable_sort(mixture, std::greater{}, &Component::weight);
@@ -71,8 +72,9 @@ Mixture in_own_units(Mixture mixture, std::span<const Scaling> scalings) {
 Matrix pooled_covariance(const Mixture& mixture) {
   Matrix pooled = Matrix::zero(mixture.front().mean.size());
   for (const auto& [weight, mean, covariance] : mixture) {
-    for (size_t c = 0; c < pooled.cells.size(); ++c)
+    for (size_t c = 0; c < pooled.cells.size(); ++c) {
       pooled.cells[c] += weight * covariance.cells[c];
+    }
   }
   return pooled;
 }

@@ -29,8 +29,9 @@ GmmModel::GmmModel(Names columns, Mixture mixture)
       refuse("a mixture's covariance is not positive definite. Rescale columns of extreme size.");
     }
     double constant = std::log(component.weight);
-    for (size_t i = 0; i < root->size; ++i)
+    for (size_t i = 0; i < root->size; ++i) {
       constant -= std::log((*root)(i, i) * std::sqrt(2 * M_PI));
+    }
     factors_.push_back({*root, root->triangular_inverse(), constant});
   }
 }
@@ -84,8 +85,9 @@ void GmmModel::for_each_row(
                        for (size_t i = 0; i < size; ++i) {
                          offsets[i] = columns[i][row] - mixture_[k].mean[i];
                          double z = 0;
-                         for (size_t j = 0; j <= i; ++j)
+                         for (size_t j = 0; j <= i; ++j) {
                            z += factors_[k].whitening(i, j) * offsets[j];
+                         }
                          shares[k] -= z * z / 2;
                        }
                      }
@@ -178,8 +180,9 @@ Findings GmmModel::findings() const {
     for (size_t i = 0; i < mean.size(); ++i) {
       const auto first = covariance.cells.begin() + i * mean.size();
       rows.push_back(std::vector(first, first + mean.size()));
-      if (i < shown)
+      if (i < shown) {
         row.push_back(fmt::format("{:.6g} +- {:.3g}", mean[i], std::sqrt(covariance(i, i))));
+      }
     }
     components.push_back({{"weight", weight}, {"mean", mean}, {"covariance", rows}});
     if (components.size() <= kMostRows) listing.rows.push_back(std::move(row));

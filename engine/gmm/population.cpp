@@ -215,8 +215,9 @@ class GmmPopulation final : public Population {
   static double work_of(std::span<const Member> members) {
     double work = 0;
     for (const Member& member : members) {
-      for (const MixtureProgress& one : member.progress)
+      for (const MixtureProgress& one : member.progress) {
         work += 1.0 * one.passes * member.shape.sums();
+      }
     }
     return work;
   }

@@ -31,8 +31,9 @@ Mixture SeedPool::start(size_t components, bool spreads, kernels::RandomSequence
   const auto count = static_cast<double>(components);
   // Together they about fill the events' volume.
   Matrix covariance = Matrix::zero(size);
-  for (size_t i = 0; i < size; ++i)
+  for (size_t i = 0; i < size; ++i) {
     covariance(i, i) = std::pow(count, -2.0 / static_cast<double>(size));
+  }
   Mixture mixture;
   std::vector<float> nearest(weights_.size(), 1);
   std::vector<float> distances(weights_.size());
@@ -50,8 +51,9 @@ Mixture SeedPool::start(size_t components, bool spreads, kernels::RandomSequence
     for (const std::vector<float>& column : columns_) {
       const float centre = column.at(picked);
       component.mean.push_back(centre);
-      for (size_t e = 0; e < column.size(); ++e)
+      for (size_t e = 0; e < column.size(); ++e) {
         distances[e] += kernels::square(column[e] - centre);
+      }
     }
     for (size_t e = 0; e < nearest.size(); ++e) {
       nearest[e] = mixture.empty() ? distances[e] : std::min(nearest[e], distances[e]);

@@ -52,7 +52,7 @@ Workshop::Workshop(Events events, kernels::Device& device, const EngineOptions& 
 PackedEvents Workshop::upload(const Sample& sample, bool gives_seeds) {
   PackedEvents packed{.view = {nullptr, static_cast<int>(sample.size())}};
   const size_t stride = packed.view.stride();
-  const size_t rows = kernels::round_up<size_t>(columns_.size(), kernels::kQuad);
+  const auto rows = kernels::round_up<size_t>(columns_.size(), kernels::kQuad);
   std::vector<float> cells((rows + 1) * stride);
   for (size_t i = 0; i < columns_.size(); ++i) {
     const std::vector<double>& values = sample.features.columns[i].numbers;
@@ -65,8 +65,9 @@ PackedEvents Workshop::upload(const Sample& sample, bool gives_seeds) {
   for (size_t e = 0; e < sample.size(); ++e) {
     packed.weight += cells[rows * stride + e] = static_cast<float>(sample.weights[e] / largest);
   }
-  if (gives_seeds)
+  if (gives_seeds) {
     seeds_ = std::make_unique<SeedPool>(cells, columns_.size(), stride, sample.weights);
+  }
   packed.memory = device_.allocate(cells.size() * sizeof(float));
   device_.upload(packed.memory.get(), cells.data(), cells.size() * sizeof(float));
   packed.view.columns = reinterpret_cast<const float*>(packed.memory.get());

@@ -77,8 +77,9 @@ std::vector<double> PosteriorSampler::starts_of(int chains, kernels::Key key) {
   }
   const std::vector<Fit> fits = fitter_.evaluate(std::move(tasks));
   for (int chain = 0; chain < chains; ++chain) {
-    if (!fits[chain].has_value())
+    if (!fits[chain].has_value()) {
       std::fill_n(kernels::row_of(starts.data(), chain, size_), size_, 0);
+    }
   }
   return starts;
 }

@@ -45,8 +45,9 @@ void check_name(const Node& node) {
 
 FitParameter read_parameter(const Node& node) {
   check_name(node);
-  if (node.kind == Node::Kind::kScalar)
+  if (node.kind == Node::Kind::kScalar) {
     return {.node = node, .value = node.number(), .is_fixed = true};
+  }
   node.allow_only({"value", "min", "max", "fixed", "constraint"});
   FitParameter parameter{node};
   if (const Node* value = node.find("value")) parameter.value = value->number();

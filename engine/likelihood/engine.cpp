@@ -105,8 +105,7 @@ class FitProduction final : public Population {
     is_analysed_ = analysis_.advance(stop);
     if (is_analysed_ && bench_.plan.sampler != SamplerUse::kNone) {
       if (!group_) begin_chains();
-      hmc::Group* const group = group_.get();
-      sampler_->advance({&group, 1}, steps, stop);
+      sampler_->advance(std::array{group_.get()}, steps, stop);
     }
     seconds_ += clock.seconds();
   }
@@ -183,8 +182,9 @@ class FitEngine final : public Engine {
     if (bench_.plan.sampler == SamplerUse::kInTrials && !survey) {
       survey = Survey::of(bench_.fitter, bench_.seed);
     }
-    if (candidates.front().winner)
+    if (candidates.front().winner) {
       return std::make_unique<FitProduction>(bench_, candidates.front());
+    }
     if (survey) return std::make_unique<ChainPopulation>(bench_, survey->best, candidates);
     return make_fits(bench_.fitter, candidates);
   }

@@ -60,8 +60,9 @@ class LikelihoodFamily final : public Family {
         "| PDF | Arguments beside `x` | Shape |\n|---|---|---|";
     for (const PdfDeclaration& pdf : declared_pdfs()) {
       Names arguments;
-      for (const PdfArgument& argument : pdf.arguments)
+      for (const PdfArgument& argument : pdf.arguments) {
         arguments.push_back("`" + argument.name + "`");
+      }
       text += fmt::format("\n| `{}` | {} | {} |", pdf.name, join(arguments), pdf.help);
     }
     return text;

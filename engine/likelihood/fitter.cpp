@@ -1,5 +1,5 @@
-// Layout: the inputs are the scales, then each task's limits and centres, and each metric once. The
-//         outputs are all progress, and then each task's results.
+// Layout: the inputs are those of inputs_of, and then each metric once. The outputs are all
+//         progress, and then each task's results.
 #include "engine/likelihood/fitter.hpp"
 
 #include <cstring>
@@ -20,6 +20,21 @@ constexpr size_t kMostBatchBytes = size_t{512} << 20;
 
 static_assert(sizeof(kernels::DescentProgress) % sizeof(double) == 0);
 constexpr size_t kProgressNumbers = sizeof(kernels::DescentProgress) / sizeof(double);
+
+// The parameters' scales, and then each task's lower limits, upper limits and constraints' centres.
+std::vector<double> inputs_of(const Description& description, std::span<const FitTask> tasks) {
+  std::vector<double> inputs;
+  for (const FitParameter& parameter : description.free()) inputs.push_back(parameter.scale());
+  for (const FitTask& task : tasks) {
+    for (const auto limit : {&FitParameter::low, &FitParameter::high}) {
+      for (size_t i = 0; i < description.dimension(); ++i) {
+        inputs.push_back(task.held == i ? task.start[i] : description.parameters[i].*limit);
+      }
+    }
+    std::ranges::copy(task.experiment->centres, std::back_inserter(inputs));
+  }
+  return inputs;
+}
 
 }  // namespace
 
@@ -163,17 +178,10 @@ void Fitter::run_batch(std::span<const FitTask> tasks, bool steers, const kernel
   const kernels::Formula& formula = description_->formula;
   const size_t size = formula.free;
   const size_t first_result = tasks.size() * kProgressNumbers;
-  std::vector<double> inputs;
+  std::vector<double> inputs = inputs_of(*description_, tasks);
   std::vector<double> outputs(first_result);
-  for (const FitParameter& parameter : description_->free()) inputs.push_back(parameter.scale());
   size_t scratch_count = 0;
   for (const FitTask& task : tasks) {
-    for (const auto limit : {&FitParameter::low, &FitParameter::high}) {
-      for (size_t i = 0; i < size; ++i) {
-        inputs.push_back(task.held == i ? task.start[i] : description_->parameters[i].*limit);
-      }
-    }
-    std::ranges::copy(task.experiment->centres, std::back_inserter(inputs));
     std::ranges::copy(task.start, std::back_inserter(outputs));
     outputs.resize(outputs.size() + (FitDescent::kResults - 1) * size);
     scratch_count += FitDescent::scratch_arrays(history_of(task)) * size;
@@ -185,7 +193,7 @@ void Fitter::run_batch(std::span<const FitTask> tasks, bool steers, const kernel
   }
 
   const double* given = inputs_.holding<double>(inputs);
-  double* found = outputs_.holding<double>(outputs);
+  auto* found = outputs_.holding<double>(outputs);
   auto* scratch = scratch_.with_room_for<double>(scratch_count);
   double steering = description_->is_extended() ? 1 / census_.weight : 1;
   for (int o = 0; o < formula.observables; ++o) steering *= formula.high[o] - formula.low[o];

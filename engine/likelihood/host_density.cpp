@@ -124,8 +124,9 @@ void HostDensity::find_knots(ToySource& source) const {
 }
 
 std::unique_ptr<ToySource> HostDensity::source(uint64_t seed) const {
-  if (const std::string found = fault(); !found.empty())
+  if (const std::string found = fault(); !found.empty()) {
     refuse("no events can be drawn: {}.", found);
+  }
   auto source = std::make_unique<ToySource>();
   source->density = density_;
   source->key = kernels::make_key(seed);

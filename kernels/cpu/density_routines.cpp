@@ -60,7 +60,7 @@ struct VectorTile : ThreadTeam {
 
   LOCKSTEP_PORTABLE int size() const { return vectors; }
   LOCKSTEP_PORTABLE Floats x(int row, int i) const {
-    Floats value = rows[row][i];
+    Floats value = rows[row][i];  // NOLINT(misc-const-correctness): the asm writes it
 #ifdef __AVX2__
     asm("" : "+v"(value));  // or it is loaded again for each product
 #endif

@@ -46,7 +46,7 @@ struct DoubleMath {
   static constexpr double kRounder = 0x1.8p52;
   static constexpr double kBias = 1023;
   // The first is short enough for its product with an exponent to be exact.
-  static constexpr double kLn2High = 0x1.62e42feep-1;
+  static constexpr double kLn2High = 0x1.62e42feep-1;  // NOLINT(modernize-use-std-numbers)
   static constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
 
   LOCKSTEP_PORTABLE static LongBits bits_of(double x) {

@@ -20,9 +20,9 @@ struct SimdMath {
 #ifdef __AVX512F__
     // The polynomial has the least relative error, 1e-7, within a half of 0.
     const Floats whole = _mm512_maskz_roundscale_ps(0xFFFF, x, _MM_FROUND_NO_EXC);
-    const Floats rest =
-        polynomial(x - whole, 1.0F, 0.693146978F, 0.240222421F, 0.0555073374F, 0.00967151281F,
-                   0.00132647272F);  // NOLINT(modernize-use-std-numbers)
+    // NOLINTNEXTLINE(modernize-use-std-numbers)
+    const Floats rest = polynomial(x - whole, 1.0F, 0.693146978F, 0.240222421F, 0.0555073374F,
+                                   0.00967151281F, 0.00132647272F);
     return _mm512_maskz_scalef_ps(0xFFFF, rest, whole);
 #else
     return x < -120 ? Floats{} : exp(x * std::numbers::ln2_v<float>);

@@ -113,7 +113,7 @@ class NarrowMixturePass {
     for_each_share([&](int e, float& one) { totals.at[e] += one = ptx::exp2(one - tops.at[e]); });
     float sum = 0;
     times<4>([&](int e) {
-      sum += weights.at[e] * (tops.at[e] * static_cast<float>(M_LN2) + logf(totals.at[e]));
+      sum += weights.at[e] * (tops.at[e] * std::numbers::ln2_v<float> + logf(totals.at[e]));
       totals.at[e] = weights.at[e] / totals.at[e];
     });
     for_each_share([&](int e, float& one) { one *= totals.at[e]; });

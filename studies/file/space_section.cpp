@@ -49,8 +49,9 @@ DomainPointer read_range(const Node& node, const Parameter& parameter) {
     if (span > 0 && range.step > span * (1 + 1e-9)) {
       step->fail("{} is wider than the range from {} to {}.", range.step, range.low, range.high);
     }
-    if (std::max(range.high, -range.low) / range.step > kMaxSteps)
+    if (std::max(range.high, -range.low) / range.step > kMaxSteps) {
       step->fail("this step is too small. Leave it out.");
+    }
   }
   return make_range(range);
 }

@@ -76,8 +76,9 @@ TEST_P(Fits, UnevenWeightsOfAnySizeGiveTheErrorOfAWeightedMean) {
   const double mean =
       std::inner_product(values.begin(), values.end(), weights.begin(), 0.0) / total;
   double variance = 0;
-  for (size_t e = 0; e < values.size(); ++e)
+  for (size_t e = 0; e < values.size(); ++e) {
     variance += std::pow(weights[e] * (values[e] - mean) / total, 2);
+  }
   const Json found = facts_of(gaussian_study(), unlabelled({values}, weights))["estimates"]["m"];
   EXPECT_NEAR(found["value"], mean, 1e-3);
   EXPECT_NEAR(found["error"], std::sqrt(variance), 1e-4);

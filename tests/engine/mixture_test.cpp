@@ -46,7 +46,8 @@ class Mixtures : public OnEachBackend {
   }
 
   // The tolerance is in standard deviations.
-  static void expect_alike(const gmm::Mixture& found, gmm::Mixture expected, double tolerance) {
+  static void expect_alike(const gmm::Mixture& found, const gmm::Mixture& expected,
+                           double tolerance) {
     ASSERT_EQ(found.size(), expected.size());
     for (const auto& [weight, mean, covariance] : expected) {
       const gmm::Component& match = *std::ranges::min_element(

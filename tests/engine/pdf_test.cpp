@@ -77,8 +77,9 @@ double simpson(const std::function<double(double)>& function, double from = kFro
                double to = kTo) {
   constexpr int kSteps = 6000;
   double sum = function(from) + function(to);
-  for (int i = 1; i < kSteps; ++i)
+  for (int i = 1; i < kSteps; ++i) {
     sum += (i % 2 == 1 ? 4 : 2) * function(from + (to - from) * i / kSteps);
+  }
   return sum * (to - from) / kSteps / 3;
 }
 

@@ -89,8 +89,9 @@ gmm::Mixture reference_em_step(const gmm::Mixture& mixture, const Sample& sample
     std::vector<double> shares = weighted_densities(component, sample);
     for (size_t e = 0; e < shares.size(); ++e) shares[e] *= sample.weights[e] / totals[e];
     const gmm::Component& found = next.emplace_back(moments_under(shares, sample));
-    for (size_t c = 0; c < tied.cells.size(); ++c)
+    for (size_t c = 0; c < tied.cells.size(); ++c) {
       tied.cells[c] += found.weight * found.covariance.cells[c];
+    }
   }
   for (gmm::Component& one : next) {
     one.covariance =

@@ -84,7 +84,7 @@ struct Density {
   template <class Pdf>
   LOCKSTEP_PORTABLE const Pdf& pdf(int index) const {
     static_assert(sizeof(Pdf) <= sizeof(Room));
-    return *static_cast<const Pdf*>(static_cast<const void*>(pdfs[index].bytes));
+    return *reinterpret_cast<const Pdf*>(&pdfs[index]);
   }
 
   LOCKSTEP_PORTABLE double sum_of(const Formula& formula, Uses uses) const {
@@ -181,9 +181,8 @@ LOCKSTEP_PORTABLE void set_density(Team& team, const Formula& formula, const dou
   team.sync();
 }
 
-// The derivative by a free value of what a pass has summed.
-LOCKSTEP_PORTABLE double slope_from(const Formula& formula, const Density& density,
-                                    const double* sums, int value) {
+LOCKSTEP_PORTABLE double slope_through_pdfs(const Formula& formula, const Density& density,
+                                            const double* sums, int value) {
   double slope = 0;
   for (int index = 0; index < formula.pdf_count; ++index) {
     const PdfUse& pdf = formula.pdfs[index];
@@ -196,6 +195,13 @@ LOCKSTEP_PORTABLE double slope_from(const Formula& formula, const Density& densi
       }
     }
   }
+  return slope;
+}
+
+// The derivative by a free value of what a pass has summed.
+LOCKSTEP_PORTABLE double slope_from(const Formula& formula, const Density& density,
+                                    const double* sums, int value) {
+  double slope = slope_through_pdfs(formula, density, sums, value);
   for (int t = 0; t < formula.term_count && density.is_normalised; ++t) {
     const Term& term = formula.terms[t];
     for (int f = 0; f < term.factor_count; ++f) {

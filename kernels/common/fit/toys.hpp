@@ -58,7 +58,7 @@ LOCKSTEP_PORTABLE double invert_pdf(const Formula& formula, const Density& densi
     if (fabs(excess) < kTolerance * whole) break;
     (excess < 0 ? low : to) = x;
     x -= excess / pdf_value(formula, density, index, x);
-    if (!(x > low && x < to)) x = (low + to) / 2;
+    x = x > low && x < to ? x : (low + to) / 2;  // a NaN too is bisected
   }
   return x;
 }

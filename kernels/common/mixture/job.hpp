@@ -63,9 +63,9 @@ struct MixtureEvents {
   // Parts follow from the sizes alone, and their sums are added in order.
   LOCKSTEP_PORTABLE int part_size(const MixtureShape& shape) const {
     constexpr int kLeastPart = 2048;
-    constexpr int kMostParts = 256;
+    constexpr int kFinestSplit = 256;
     constexpr int kMostSumsOfParts = 1 << 22;
-    const int most = lesser(kMostParts, greater(kMostSumsOfParts / shape.sums(), 1));
+    const int most = lesser(kFinestSplit, greater(kMostSumsOfParts / shape.sums(), 1));
     return round_up(divide_up(stride(), most), kLeastPart);
   }
   LOCKSTEP_PORTABLE int parts(const MixtureShape& shape) const {

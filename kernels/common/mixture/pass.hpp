@@ -13,6 +13,8 @@
 //   add_total        the same for one, over all members
 #pragma once
 
+#include <numbers>
+
 #include "kernels/common/mixture/job.hpp"
 
 namespace lockstep::kernels {
@@ -115,7 +117,7 @@ class MixturePass {
     Lanes sum{};
     times<kAbreast>([&](int e) LOCKSTEP_INLINED {
       const Lanes weight = tile_.weight(first + e * kStep);
-      sum += weight * (tops[e] * static_cast<float>(M_LN2) + Tile::Math::log(totals[e]));
+      sum += weight * (tops[e] * std::numbers::ln2_v<float> + Tile::Math::log(totals[e]));
       totals[e] = weight / totals[e];
     });
     for_each_share([&](int e, Lanes& share) LOCKSTEP_INLINED { share *= totals[e]; });
