@@ -6,11 +6,11 @@ add_library(lockstep_engine STATIC
   bnn/chunks.cpp bnn/draw_tables.cpp bnn/engine.cpp bnn/family.cpp bnn/metrics.cpp bnn/model.cpp
   bnn/parameters.cpp bnn/population.cpp bnn/predictive.cpp bnn/starts.cpp bnn/workshop.cpp
   gmm/engine.cpp gmm/family.cpp gmm/mixture.cpp gmm/model.cpp gmm/population.cpp gmm/starts.cpp
-  gmm/workshop.cpp
+  gmm/strays.cpp gmm/workshop.cpp
   hmc/diagnostics.cpp hmc/draw_tables.cpp hmc/group.cpp hmc/keys.cpp hmc/legs.cpp hmc/metrics.cpp
   hmc/sample.cpp hmc/sampling.cpp hmc/settings.cpp hmc/warmup.cpp
-  likelihood/analysis.cpp likelihood/chains.cpp likelihood/description.cpp likelihood/engine.cpp
-  likelihood/family.cpp likelihood/fits.cpp likelihood/fitter.cpp likelihood/hesse.cpp
+  likelihood/analysis.cpp likelihood/cautions.cpp likelihood/chains.cpp likelihood/description.cpp
+  likelihood/engine.cpp likelihood/family.cpp likelihood/fits.cpp likelihood/fitter.cpp likelihood/hesse.cpp
   likelihood/host_density.cpp likelihood/listings.cpp likelihood/minima.cpp likelihood/model.cpp
   likelihood/pdf_tree.cpp likelihood/profiles.cpp likelihood/requests.cpp likelihood/toys.cpp
   mlp/effort.cpp mlp/engine.cpp mlp/family.cpp mlp/model.cpp mlp/parameters.cpp

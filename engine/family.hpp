@@ -104,6 +104,7 @@ struct EventNeeds {
   bool target = true;
   bool holds_out = true;       // whether any events validate and test
   std::vector<Node> features;  // if any, these and no others
+  bool takes_negative_weights = true;
 };
 
 constexpr std::string_view kProductionKeys = "sampler.final.";
@@ -141,6 +142,8 @@ class Family {
   virtual bool is_for_production(std::string_view key) const {
     return key.starts_with(kProductionKeys);
   }
+  // If a hyperparameter is only a start, the metric that holds where it ended.
+  virtual std::string outcome_of(std::string_view /*parameter*/) const { return {}; }
   // What a user must be told of these events, in plain sentences.
   virtual Names remarks(const Events& /*events*/) const { return {}; }
   // What a user must be told of a model with these metrics, in plain sentences.

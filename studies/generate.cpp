@@ -20,7 +20,9 @@ Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t s
   if (source.weight) weights = table.columns.back().numbers;
   for (size_t row = 0; row < weights.size(); ++row) {
     if (weights[row] >= 0) continue;
-    refuse("{}: a distribution needs a weight of 0 or more.", origins.place(row, names.back()));
+    refuse("{}: {}.", origins.place(row, names.back()),
+           std::isnan(weights[row]) ? "the weight is missing. Fill it in, or remove the row"
+                                    : "a distribution needs a weight of 0 or more");
   }
   Table drawn;
   for (const Column& column : std::span(table.columns).first(source.columns.size())) {

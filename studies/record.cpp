@@ -1,6 +1,7 @@
 #include "studies/record.hpp"
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <set>
 
 #include "studies/file/objective_section.hpp"
@@ -48,7 +49,8 @@ Json identity_json(const Study& study) {
 }
 
 Json sample_json(const Sample& sample, const Target& target) {
-  Json json{{"events", sample.size()}};
+  Json json{{"events", sample.size()},
+            {"weight", std::accumulate(sample.weights.begin(), sample.weights.end(), 0.0)}};
   if (target.task != Task::kClassification) return json;
   const std::vector<size_t> counts = sample.class_counts(target.classes.size());
   const std::vector<double> sums = sample.class_weights(target.classes.size());

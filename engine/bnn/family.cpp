@@ -70,6 +70,8 @@ class BnnFamily final : public Family {
                                                            : "ess_per_gradient";
   }
   bool samples() const override { return true; }
+  EventNeeds needs() const override { return {.takes_negative_weights = false}; }
+
   Names cautions(const Metrics& metrics) const override { return cautions_about(metrics); }
 
   void check(const Events& events) const override {

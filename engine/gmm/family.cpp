@@ -4,6 +4,7 @@
 
 #include "engine/gmm/engine.hpp"
 #include "engine/gmm/model.hpp"
+#include "engine/gmm/strays.hpp"
 #include "engine/gmm/workshop.hpp"
 
 namespace lockstep::gmm {
@@ -50,7 +51,7 @@ class GmmFamily final : public Family {
            "its restarts. [Mixtures](mixtures.md) explains them.";
   }
 
-  EventNeeds needs() const override { return {.target = false}; }
+  EventNeeds needs() const override { return {.target = false, .takes_negative_weights = false}; }
 
   std::vector<Parameter> parameters(Task /*task*/) const override {
     return {
@@ -120,6 +121,8 @@ class GmmFamily final : public Family {
   std::string default_objective(const Events& events, const Names& /*varying*/) const override {
     return events.validation.size() > 0 ? "log_likelihood" : "bic";
   }
+
+  Names remarks(const Events& events) const override { return remarks_on_strays(events.train); }
 
   Names cautions(const Metrics& metrics) const override {
     if (value_of(metrics, "converged") != 0) return {};

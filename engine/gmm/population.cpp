@@ -265,8 +265,9 @@ class GmmPopulation final : public Population {
       if (evaluation.state == kUnfinished) return evaluation;
       evaluation.state = kFailed;
       evaluation.reason =
-          "in every restart a component collapsed onto too few different values, or lost all its "
-          "events; take fewer components, or a regulariser as large as the data's resolution";
+          "in every restart a component collapsed onto an outlier or too few different values, or "
+          "lost all its events; remove outliers, or take fewer components or a regulariser as "
+          "large as the data's resolution";
       return evaluation;
     }
     const MixtureProgress& progress = member.progress[*choice.restart];

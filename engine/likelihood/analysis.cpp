@@ -1,13 +1,12 @@
 #include "engine/likelihood/analysis.hpp"
 
-#include "engine/likelihood/host_density.hpp"
+#include "engine/likelihood/cautions.hpp"
 #include "engine/likelihood/minima.hpp"
 
 namespace lockstep::likelihood {
 namespace {
 
 constexpr size_t kMostListedMinima = 100;
-constexpr double kNoticeableNll = 0.01;
 
 Json crossing_json(const Crossing& crossing) {
   return std::isnan(crossing.offset) ? Json() : Json(crossing.offset + 0.0);
@@ -18,6 +17,7 @@ Json crossing_json(const Crossing& crossing) {
 Json plain_result(const Fitter& fitter, const Fit& fit) {
   const Census& census = fitter.census();
   Json result{{"nll", fit.nll()},
+              {"nll_unit", fitter.nll_unit()},
               {"events",
                {{"fitted", census.inside},
                 {"weight", census.weight},
@@ -44,7 +44,7 @@ Analysis::Analysis(Fitter& fitter, const Requests& requests, uint64_t seed, Poin
     : fitter_(fitter), requests_(requests), profiler_(fitter, minimum_, errors_) {
   steps_.emplace_back([this, start = std::move(best), ends = std::move(rivals)] {
     find_errors(start);
-    caution_about_errors();
+    for (std::string& sentence : cautions_about(fitter_, minimum_)) caution(std::move(sentence));
     list_minima(ends);
   });
   const size_t together = 2 * fitter.device().parallelism();
@@ -84,33 +84,6 @@ void Analysis::find_errors(const Point& best) {
   }
 }
 
-void Analysis::caution_about_errors() {
-  const Point& point = minimum_.fit.point;
-  Names undetermined;
-  for (size_t i = 0; i < point.size(); ++i) {
-    if (errors_.is_undetermined[i]) undetermined.push_back(name_of(i));
-    if (!errors_.is_at_limit[i]) continue;
-    caution(fmt::format(
-        "{} is at its limit, {:.6g}, so the errors cannot be trusted. Widen its range, or fix it.",
-        name_of(i), point[i]));
-  }
-  if (!undetermined.empty()) {
-    caution(fmt::format(
-        "The covariance is not positive definite: the events do not determine {}, which {} no "
-        "error. Fix or constrain one, or simplify the model.",
-        join(undetermined), undetermined.size() == 1 ? "has" : "have"));
-  }
-  if (const double left = minimum_.curvature.distance; left > kNoticeableNll * fitter_.nll_unit()) {
-    caution(fmt::format(
-        "The fit has not settled: by its curvature, the NLL could fall by {:.2g} more. The NLL may "
-        "have a kink here, as where the end of a PDF meets an event.",
-        left));
-  }
-  if (const std::string fault = HostDensity(fitter_.description(), point).fault(); !fault.empty()) {
-    caution(fmt::format("The fitted model is no proper density: {}. Narrow its ranges.", fault));
-  }
-}
-
 void Analysis::list_minima(std::span<const Metrics> rivals) {
   const std::vector<Basin> basins = distinct_minima(fitter_, rivals, errors_);
   result_["distinct_minima"] = basins.size();
@@ -135,7 +108,7 @@ void Analysis::find_intervals(std::span<const size_t> parameters) {
     estimate["upper"] = crossing_json(upper);
     if (lower.is_limit) estimate["lower_at_limit"] = true;
     if (upper.is_limit) estimate["upper_at_limit"] = true;
-    if (errors_.error(parameters[i]) > 0 && std::isnan(lower.offset + upper.offset)) {
+    if (profiler_.first_guess(parameters[i]) > 0 && std::isnan(lower.offset + upper.offset)) {
       open_intervals_.push_back(name_of(parameters[i]));
     }
   }
@@ -148,11 +121,10 @@ void Analysis::scan(size_t parameter) {
 
 void Analysis::caution_about_profiles() {
   if (!open_intervals_.empty()) {
-    caution(
-        fmt::format("The profile interval of {} lacks an end: on the way there, the density turns "
-                    "negative, the "
-                    "NLL stays flat or the fits do not converge. fit.scan shows the profile.",
-                    join(open_intervals_)));
+    caution(fmt::format(
+        "The profile interval of {} lacks an end: on the way there, the density turns negative, "
+        "the NLL stays flat or the fits do not converge. fit.scan shows the profile.",
+        join(open_intervals_)));
   }
   if (profiler_.deepest_fall() <= kNoticeableNll * fitter_.nll_unit()) return;
   caution(fmt::format(
@@ -165,12 +137,8 @@ void Analysis::caution_about_profiles() {
 void Analysis::run_toys(uint64_t seed) {
   try {
     if (!toys_) {
-      Curvature unweighted = minimum_.curvature;
-      for (double& cell : unweighted.covariance.cells) {
-        if (!fitter_.description().is_extended()) cell *= fitter_.nll_unit();
-      }
       toys_ = std::make_unique<ToyStudy>(fitter_, requests_.truth.value_or(minimum_.fit.point),
-                                         unweighted.metric(), requests_.toys, seed);
+                                         minimum_.curvature.metric(), requests_.toys, seed);
     }
     toys_->run_batch();
   } catch (const InputError& error) {

@@ -33,7 +33,6 @@ class Analysis {
 
  private:
   void find_errors(const Point& best);
-  void caution_about_errors();
   void list_minima(std::span<const Metrics> rivals);
   void find_intervals(std::span<const size_t> parameters);
   void scan(size_t parameter);
@@ -49,7 +48,7 @@ class Analysis {
   Minimum minimum_;
   Curvature errors_;
   Profiler profiler_;
-  Names open_intervals_;  // whose parameters have errors
+  Names open_intervals_;  // that were looked for
   std::unique_ptr<ToyStudy> toys_;
   Json result_;
   std::deque<std::function<void()>> steps_;

@@ -50,7 +50,7 @@ PosteriorSampler::PosteriorSampler(Fitter& fitter, const Minimum& minimum)
 // Weights that are no counts are scaled to sum to their effective number.
 kernels::FitPosterior PosteriorSampler::posterior_in(const double* numbers) const {
   const auto array = [&](int index) { return kernels::row_of(numbers, index, size_); };
-  return {{fitter_.data().events, array(0), 0, 1 / fitter_.nll_unit()},
+  return {{fitter_.data().events, array(0), 0, 1 / fitter_.nll_unit(), 1},
           array(1),
           array(2),
           array(3),

@@ -1,6 +1,8 @@
 // A likelihood as its study file describes it: observables, parameters and PDFs.
 #pragma once
 
+#include <span>
+
 #include "base/node.hpp"
 #include "kernels/common/fit/formula.hpp"
 

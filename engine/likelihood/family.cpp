@@ -2,6 +2,7 @@
 
 #include "engine/hmc/keys.hpp"
 #include "engine/hmc/metrics.hpp"
+#include "engine/likelihood/cautions.hpp"
 #include "engine/likelihood/engine.hpp"
 #include "engine/likelihood/fitter.hpp"
 #include "engine/likelihood/host_density.hpp"
@@ -73,8 +74,7 @@ class LikelihoodFamily final : public Family {
         {"observables", "required", "Columns, each with its `min` and `max`."},
         {"parameters", "required",
          "Names, each with any of `value`, `min`, `max`, `fixed` and `constraint: {mean, sigma}`. "
-         "A "
-         "number alone is fixed."},
+         "A number alone is fixed."},
         {"species", "none", "For an extended likelihood: a list, each with a `yield` and a `pdf`."},
         {"pdf", "none", "For a plain likelihood."},
         {"fit.intervals", "`all`",
@@ -157,6 +157,10 @@ class LikelihoodFamily final : public Family {
            key.starts_with(samples() ? kProductionKeys : "sampler.");
   }
 
+  std::string outcome_of(std::string_view parameter) const override {
+    return estimate_metric(parameter);
+  }
+
   Names cautions(const Metrics& metrics) const override {
     if (find_named(metrics, "r_hat") == nullptr) return {};
     return hmc::cautions_about(metrics, "fewer free parameters");
@@ -171,16 +175,7 @@ class LikelihoodFamily final : public Family {
   }
 
   Names remarks(const Events& events) const override {
-    const Census census = Census::of(described(), events.train);
-    Names found;
-    const auto note = [&](size_t count, const char* what) {
-      if (count == 0) return;
-      found.push_back(fmt::format("an observable is {} in {} of {}, which the fit leaves out.",
-                                  what, with_commas(count), counted(events.train.size(), "event")));
-    };
-    note(census.outside, "outside its range");
-    note(census.missing, "missing");
-    return found;
+    return remarks_on(described(), events.train);
   }
 
   void check(const Events& events) const override {

@@ -99,8 +99,11 @@ std::string failure_of(const Fitter& fitter, const Fit& fit) {
       return fmt::format("the fit had not converged after max_evaluations, {}",
                          fitter.most_evaluations());
     case kernels::Descent::kStalled:
-      return "no step lowered the NLL, though its gradient was not 0, as happens where the density "
-             "is about to turn negative or a width nears 0";
+      return fmt::format("no step lowered the NLL, though its gradient was not 0, as happens {}",
+                         fitter.census().has_negative_weights
+                             ? "where the density nears 0 at an event of negative weight, so that "
+                               "the NLL has no floor; narrow the ranges"
+                             : "where the density is about to turn negative or a width nears 0");
     case kernels::Descent::kBadStart: break;
   }
   const std::string fault = HostDensity(fitter.description(), fit.point).fault();

@@ -50,6 +50,7 @@ Census Census::of(const Description& description, const Sample& sample) {
       census.weight += weight;
       census.squared_weight += weight * weight;
       census.is_weighted |= weight != 1;
+      census.has_negative_weights |= weight < 0;
     }
   }
   return census;
@@ -66,7 +67,9 @@ Fitter::Fitter(std::shared_ptr<const Description> description, const Sample& sam
       inputs_(device),
       outputs_(device),
       scratch_(device),
-      data_{{nullptr, static_cast<int>(census_.inside)}, description_->centres()},
+      data_{{nullptr, static_cast<int>(census_.inside)},
+            description_->centres(),
+            corrects_errors_ ? census_.squared_weight / census_.weight : 1},
       kernels_(device.fit_kernels(description_->formula)) {
   const kernels::Formula& formula = description_->formula;
   const Observed observed(*description_, sample.features);
@@ -99,9 +102,9 @@ std::vector<double> Fitter::fetch_columns() const {
 // The NLL of many events is not known to kFitTolerance.
 double Fitter::tolerance_of(const Experiment& experiment) const {
   constexpr double kRoundingPerEvent = 1e-15;
-  const bool is_data = &experiment == &data_;
-  return std::max(kFitTolerance * (is_data ? nll_unit() : 1),
-                  kRoundingPerEvent * (is_data ? census_.weight : experiment.events.count));
+  const double weight =
+      &experiment == &data_ ? census_.weight : experiment.unit * experiment.events.count;
+  return std::max(kFitTolerance * experiment.unit, kRoundingPerEvent * weight);
 }
 
 std::vector<Fit> Fitter::minimise(std::span<const FitTask> tasks, const kernels::StopSignal& stop) {
@@ -203,18 +206,19 @@ void Fitter::run_batch(std::span<const FitTask> tasks, bool steers, const kernel
     const double* own = given + (1 + 3 * index) * size;
     const double tolerance =
         tolerance_of(*task.experiment) * (task.is_rough ? kRoughTolerance / kFitTolerance : 1);
-    jobs.push_back({{task.experiment->events, own + 2 * size, steers ? steering : 0, 1},
-                    {.dimension = formula.free,
-                     .history = history_of(task),
-                     .most_evaluations = task.evaluations.value_or(most_evaluations_),
-                     .tolerance = steers ? 0 : tolerance,
-                     .low = own,
-                     .high = own + size,
-                     .scales = given,
-                     .metric = task.metric ? given + metrics[task.metric.get()] : nullptr,
-                     .progress = reinterpret_cast<kernels::DescentProgress*>(found) + index,
-                     .results = found + first_result + index * FitDescent::kResults * size,
-                     .scratch = scratch}});
+    jobs.push_back(
+        {{task.experiment->events, own + 2 * size, steers ? steering : 0, 1, task.experiment->unit},
+         {.dimension = formula.free,
+          .history = history_of(task),
+          .most_evaluations = task.evaluations.value_or(most_evaluations_),
+          .tolerance = steers ? 0 : tolerance,
+          .low = own,
+          .high = own + size,
+          .scales = given,
+          .metric = task.metric ? given + metrics[task.metric.get()] : nullptr,
+          .progress = reinterpret_cast<kernels::DescentProgress*>(found) + index,
+          .results = found + first_result + index * FitDescent::kResults * size,
+          .scratch = scratch}});
     scratch += FitDescent::scratch_arrays(history_of(task)) * size;
   }
   kernels_->minimise(jobs, stop);

@@ -9,6 +9,8 @@
 
 namespace lockstep::likelihood {
 
+constexpr double kNoticeableNll = 0.01;  // times Experiment::unit
+
 // How a sample's events lie to the ranges.
 struct Census {
   size_t inside = 0;  // and with a weight
@@ -17,6 +19,7 @@ struct Census {
   double weight = 0;  // these three are of those inside
   double squared_weight = 0;
   bool is_weighted = false;
+  bool has_negative_weights = false;
 
   static Census of(const Description& description, const Sample& sample);
 };
@@ -25,6 +28,10 @@ struct Census {
 struct Experiment {
   kernels::FitEvents events;
   Point centres;
+  // Twice the rise of its NLL over one standard deviation, roughly. It is the typical weight,
+  // unless weights are counts. Constraints are multiplied by it, so that the weights' scale moves
+  // no fit.
+  double unit = 1;
 };
 
 struct FitTask {
@@ -62,8 +69,7 @@ class Fitter {
   int most_evaluations() const { return most_evaluations_; }
   // Whether the weights are no counts, so that errors need correcting.
   bool corrects_errors() const { return corrects_errors_; }
-  // Twice the rise of the data's NLL over one standard deviation, roughly.
-  double nll_unit() const { return corrects_errors_ ? census_.squared_weight / census_.weight : 1; }
+  double nll_unit() const { return data_.unit; }
   double tolerance_of(const Experiment& experiment) const;
   // The columns of the data's events.
   std::vector<double> fetch_columns() const;

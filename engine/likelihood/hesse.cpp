@@ -58,7 +58,7 @@ struct Stencil {
 };
 
 Stencil stencil_of(const Fitter& fitter, Minimum* minimum) {
-  Stencil stencil{minimum, minimum->experiment == &fitter.data() ? fitter.nll_unit() : 1};
+  Stencil stencil{minimum, minimum->experiment->unit};
   for (const double variance : minimum->fit.variances) {
     stencil.steps.push_back(stencil.step_for(fitter.description(), stencil.steps.size(), variance));
   }
@@ -174,7 +174,9 @@ Curvature corrected_for_weights(const Fitter& fitter, const Minimum& minimum) {
   std::vector<double> columns = fitter.fetch_columns();
   Matrix spread = HostDensity(description, minimum.fit.point)
                       .squared_scores({columns.data(), fitter.data().events.count});
-  for (size_t i = 0; i < spread.size; ++i) spread(i, i) += description.formula.precisions[i];
+  for (size_t i = 0; i < spread.size; ++i) {
+    spread(i, i) += kernels::square(fitter.nll_unit()) * description.formula.precisions[i];
+  }
   curvature.covariance = curvature.covariance * spread * curvature.covariance;
   return curvature;
 }

@@ -53,6 +53,16 @@ double HostDensity::at(const Event& event) const {
   return sum;
 }
 
+double HostDensity::least_rest() const {
+  double least = 1;
+  for (const kernels::Term& term : std::span(formula_.terms, formula_.term_count)) {
+    for (const kernels::Factor& factor : std::span(term.factors, term.factor_count)) {
+      if (factor.is_rest) least = std::min(least, 1 - density_.sum_of(formula_, factor.uses));
+    }
+  }
+  return least;
+}
+
 // Signs are probed: a PDF's at even steps, and the sum's where a negative term has its weight.
 std::string HostDensity::fault() const {
   constexpr int kProbes = 1024;

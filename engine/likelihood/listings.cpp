@@ -33,20 +33,32 @@ std::string with_error(const Json& object, const std::string& key) {
                      beside_error(error, 10 * error));
 }
 
+const char* note_on_weights(const Json& result) {
+  return result.value("errors_corrected_for_weights", false) ? ", corrected for the weights" : "";
+}
+
+// What sets the digits that are shown: its error, or else the width of its interval.
+double spread_of(const Json& estimate) {
+  const double error = number_under(estimate, "error");
+  return error > 0 ? error : number_under(estimate, "upper") - number_under(estimate, "lower");
+}
+
 Listing estimates_of(const Json& result) {
   const Json& events = result.at("events");
   const size_t left_out = events.at("outside").get<size_t>() + events.at("missing").get<size_t>();
+  const char* remark = result.contains("edm") ? "" : "; run the study again for their errors";
+  if (result.value("errors_corrected_for_weights", false)) {
+    remark = "; errors are corrected for the weights";
+  }
   Listing listing{
-      fmt::format("Estimates from {}{}, with NLL {:.3f}{}", counted(events.at("fitted"), "event"),
+      fmt::format("Estimates from {}{}, with NLL {}{}:", counted(events.at("fitted"), "event"),
                   left_out == 0 ? "" : fmt::format(" ({} left out)", with_commas(left_out)),
-                  number_under(result, "nll"),
-                  result.value("errors_corrected_for_weights", false)
-                      ? "; errors are corrected for the weights:"
-                      : ":"),
+                  beside_error(result.at("nll"), number_under(result, "nll_unit") / 10), remark),
       {{"parameter", "value", "error", ""}}};
   for (const auto& [name, estimate] : result.at("estimates").items()) {
-    const double error = number_under(estimate, "error");
-    Names row{name, beside_error(estimate.at("value"), error), beside_error(error, error), ""};
+    const double error = spread_of(estimate);
+    Names row{name, beside_error(estimate.at("value"), error),
+              beside_error(number_under(estimate, "error"), error), ""};
     for (const std::string side : {"lower", "upper"}) {
       if (!estimate.contains(side) || std::isnan(error)) continue;
       listing.rows[0][3] = "profile interval";
@@ -83,10 +95,12 @@ Listing minima_of(const Json& result) {
   const Json& minima = result.at("minima");
   Listing listing{fmt::format("{} found:", counted(result.at("distinct_minima"), "distinct minimum",
                                                    "distinct minima")),
-                  {{"NLL above the best", "trials", minima.size() > 1 ? "differs most in" : ""}}};
+                  {{fmt::format("NLL above the best{}", note_on_weights(result)), "trials",
+                    minima.size() > 1 ? "differs most in" : ""}}};
   for (size_t m = 0; m < std::min(minima.size(), kMostShown); ++m) {
     const double rise = number_under(minima[m], "nll") - number_under(minima[0], "nll");
-    Names row{fmt::format("{:.3f}", rise), with_commas(minima[m].at("trials")), ""};
+    Names row{fmt::format("{:.3f}", rise / number_under(result, "nll_unit")),
+              with_commas(minima[m].at("trials")), ""};
     double furthest = 0;
     for (const auto& [name, estimate] : result.at("estimates").items()) {
       const double value = minima[m].at("values").at(name);
@@ -101,8 +115,10 @@ Listing minima_of(const Json& result) {
   return listing;
 }
 
-Listing scan_of(const std::string& name, const Json& scan, double error) {
-  Listing listing{fmt::format("Profile of {}:", name), {{name, "NLL above the best"}}};
+Listing scan_of(const std::string& name, const Json& scan, const Json& result) {
+  const double error = spread_of(result.at("estimates").at(name));
+  Listing listing{fmt::format("Profile of {}{}:", name, note_on_weights(result)),
+                  {{name, "NLL above the best"}}};
   for (size_t i = 0; i < scan.at("values").size(); ++i) {
     const Json& rise = scan.at("delta_nll").at(i);
     listing.rows.push_back({beside_error(scan.at("values").at(i), error),
@@ -143,7 +159,7 @@ std::vector<Findings::Listing> listings_of(const Json& result) {
   if (result.contains("minima")) listings.push_back(minima_of(result));
   const Json scans = result.value("scans", Json::object());
   for (const auto& [name, scan] : scans.items()) {
-    listings.push_back(scan_of(name, scan, number_under(result.at("estimates").at(name), "error")));
+    listings.push_back(scan_of(name, scan, result));
   }
   if (result.contains("toys")) listings.push_back(toys_of(result.at("toys")));
   if (result.contains("posterior")) listings.push_back(posterior_of(result.at("posterior")));

@@ -17,7 +17,7 @@ Metrics fit_metrics(const Description& description, const Fit& fit) {
 
 std::vector<Basin> distinct_minima(const Fitter& fitter, std::span<const Metrics> trials,
                                    const Curvature& errors) {
-  const double same_nll = 0.01 * fitter.nll_unit();
+  const double same_nll = kNoticeableNll * fitter.nll_unit();
   std::vector<Basin> ends;
   for (const Metrics& metrics : trials) {
     Basin& end = ends.emplace_back(Basin{value_of(metrics, "nll"), {}, 1});

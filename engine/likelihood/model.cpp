@@ -90,9 +90,11 @@ Metrics FitModel::score(Sample sample) const {
     if (!observed.is_inside(row) || sample.weights[row] == 0) continue;
     nll -= sample.weights[row] * std::log(density.at(observed.row(row)));
   }
+  const double unit = record_.result.at("nll_unit");
   const Point centres = description_->centres();
   for (size_t i = 0; i < centres.size(); ++i) {
-    nll += description_->formula.precisions[i] * kernels::square(record_.point[i] - centres[i]) / 2;
+    nll += unit * description_->formula.precisions[i] *
+           kernels::square(record_.point[i] - centres[i]) / 2;
   }
   return {{"nll", nll}};
 }

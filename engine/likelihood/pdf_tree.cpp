@@ -101,6 +101,10 @@ class TreeReader {
       limit(use, parameter, role);
       return static_cast<int>(names.size()) - 1;
     }
+    if (use.text.find_first_of("*/+-^(") != std::string::npos) {
+      use.fail("give a parameter's name or a number. Formulas such as {} are not supported.",
+               quote(use.text));
+    }
     use.fail("{} is not declared under parameters. {}", quote(use.text), suggest(use.text, names));
   }
 

@@ -34,6 +34,19 @@ struct Profiler::Hunt {
   bool is_over = false;
 };
 
+// Twice the rise of the NLL over one standard deviation.
+double Profiler::unit_of(size_t parameter) const {
+  const double ratio = errors_.error(parameter) / minimum_.curvature.error(parameter);
+  return ratio > 0 ? ratio * ratio : fitter_.nll_unit();
+}
+
+double Profiler::first_guess(size_t parameter) const {
+  const double error = errors_.error(parameter);
+  if (error > 0 || !errors_.is_at_limit[parameter]) return error;
+  return std::min(unit_of(parameter) / 2 / std::abs(minimum_.fit.gradient[parameter]),
+                  fitter_.description().parameters[parameter].scale());
+}
+
 FitTask Profiler::task_at(size_t parameter, double value) const {
   const Curvature& curvature = minimum_.curvature;
   Point start = minimum_.fit.point;
@@ -61,7 +74,7 @@ std::vector<Fit> Profiler::fit_all(std::span<const FitTask> tasks) {
 
 void Profiler::aim(Hunt& hunt, const Fit& fit) const {
   const size_t k = hunt.parameter;
-  const double unit = errors_.covariance(k, k) / minimum_.curvature.covariance(k, k);
+  const double unit = unit_of(k);
   const double rise = fit.has_value() ? fit.nll() - minimum_.fit.nll() : HUGE_VAL;
   const double depth = std::sqrt(2 * std::max(rise, 0.0) / unit);
   const double next = hunt.distance + (1 - depth) * unit * depth / (hunt.side * fit.gradient[k]);
@@ -87,7 +100,7 @@ std::vector<Interval> Profiler::intervals(std::span<const size_t> parameters) {
   std::vector<Hunt> hunts;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const size_t k = parameters[i];
-    const double error = errors_.error(k);
+    const double error = first_guess(k);
     if (!(error > 0)) continue;
     const FitParameter& parameter = fitter_.description().parameters[k];
     const double below = minimum_.fit.point[k] - parameter.low;
@@ -110,7 +123,7 @@ std::vector<Interval> Profiler::intervals(std::span<const size_t> parameters) {
 
 Scan Profiler::scan(size_t parameter, int points, double width) {
   const FitParameter& scanned = fitter_.description().parameters[parameter];
-  const double error = errors_.error(parameter);
+  const double error = first_guess(parameter);
   const double reach = std::isnan(error) ? scanned.scale() : width * error;
   const double low = std::max(minimum_.fit.point[parameter] - reach, scanned.low);
   const double high = std::min(minimum_.fit.point[parameter] + reach, scanned.high);
@@ -122,7 +135,8 @@ Scan Profiler::scan(size_t parameter, int points, double width) {
     tasks.back().metric = tasks.front().metric;
   }
   for (const Fit& fit : fit_all(tasks)) {
-    scan.rises.push_back(fit.has_converged() ? fit.nll() - minimum_.fit.nll() : NAN);
+    scan.rises.push_back(fit.has_converged() ? (fit.nll() - minimum_.fit.nll()) / unit_of(parameter)
+                                             : NAN);
   }
   return scan;
 }

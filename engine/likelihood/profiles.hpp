@@ -17,7 +17,7 @@ struct Interval {
 
 struct Scan {
   std::vector<double> values;
-  std::vector<double> rises;  // of the NLL; NaN where the fit failed
+  std::vector<double> rises;  // of the NLL, with 0.5 at an interval's end; NaN where a fit failed
 };
 
 class Profiler {
@@ -29,12 +29,15 @@ class Profiler {
   std::vector<Interval> intervals(std::span<const size_t> parameters);
   // Over `width` errors to each side, within the limits.
   Scan scan(size_t parameter, int points, double width);
+  // About how far its interval reaches: its error or, at a limit, what the slope suggests. Or NaN.
+  double first_guess(size_t parameter) const;
   // How far any fit has fallen below the minimum.
   double deepest_fall() const { return deepest_fall_; }
 
  private:
   struct Hunt;
 
+  double unit_of(size_t parameter) const;
   FitTask task_at(size_t parameter, double value) const;
   std::vector<Fit> fit_all(std::span<const FitTask> tasks);
   void aim(Hunt& hunt, const Fit& fit) const;

@@ -24,17 +24,19 @@ ToyStudy::ToyStudy(Fitter& fitter, Point truth, std::shared_ptr<const Matrix> me
       sums_(truth_.size()) {
   const HostDensity density(fitter.description(), truth_);
   source_ = density.source(seed);
-  expected_events_ = fitter.description().is_extended()
-                         ? density.total()
-                         : std::round(fitter.census().weight / fitter.nll_unit());
+  expected_events_ =
+      (fitter.description().is_extended() ? density.total() : fitter.census().weight) /
+      fitter.nll_unit();
 }
 
-// What a constraint stands for is measured anew in each toy.
+// Events of the typical weight say as much as the data's. What a constraint stands for is measured
+// anew in each toy.
 Experiment ToyStudy::outline(uint32_t toy) const {
   const Description& description = fitter_.description();
-  const size_t count = description.is_extended() ? poisson_count(expected_events_, seed_, toy)
-                                                 : static_cast<size_t>(expected_events_);
-  Experiment experiment{{nullptr, static_cast<int>(count)}, truth_};
+  const size_t count = description.is_extended()
+                           ? poisson_count(expected_events_, seed_, toy)
+                           : static_cast<size_t>(std::round(expected_events_));
+  Experiment experiment{{nullptr, static_cast<int>(count)}, truth_, fitter_.nll_unit()};
   kernels::RandomSequence random(seed_, kernels::Stream::kToyConstraint, toy);
   for (size_t i = 0; i < truth_.size(); ++i) {
     const auto& constraint = description.parameters[i].constraint;
@@ -54,7 +56,7 @@ void ToyStudy::run_batch() {
   size_t cells = 0;
   while (drawn_ < count_ && cells < room + 1 && jobs.size() < kMostToysInBatch) {
     const auto toy = static_cast<uint32_t>(++drawn_);  // toy 0 is that of data.toy
-    jobs.push_back({toy, experiments.emplace_back(outline(toy)).events});
+    jobs.push_back({toy, experiments.emplace_back(outline(toy)).events, fitter_.nll_unit()});
     cells += width * jobs.back().events.stride();
   }
   auto* columns = columns_.with_room_for<double>(cells);
@@ -81,7 +83,7 @@ void ToyStudy::record(const Minimum& minimum) {
   at_limits_ += std::ranges::count(minimum.curvature.is_at_limit, true) > 0 ? 1 : 0;
   for (size_t i = 0; i < sums_.size(); ++i) {
     const double offset = minimum.fit.point[i] - truth_[i];
-    const double pull = offset / minimum.curvature.error(i);
+    const double pull = offset / (minimum.curvature.error(i) * std::sqrt(minimum.experiment->unit));
     Sums& sums = sums_[i];
     sums.offsets += offset;
     sums.squared_offsets += offset * offset;

@@ -142,9 +142,15 @@ class Minimiser {
     });
   }
 
+  // Whether the way down leads out of its range.
+  LOCKSTEP_PORTABLE bool is_pinned(int i) const {
+    const Real* limits = job_.gradient()[i] > 0 ? job_.low : job_.high;
+    return limits != nullptr && job_.position()[i] == limits[i];
+  }
+
   LOCKSTEP_PORTABLE void reset_diagonal() {
     const double steepness =
-        sqrt(sum([&](int i) { return square(scale(i) * job_.gradient()[i]); }));
+        sqrt(sum([&](int i) { return is_pinned(i) ? 0 : square(scale(i) * job_.gradient()[i]); }));
     const double unit = steepness > 0 ? kFirstMove / steepness : 1;
     each([&](int i) {
       job_.diagonal()[i] =

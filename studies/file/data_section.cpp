@@ -130,6 +130,9 @@ void meet_needs(const Node& data, const EventNeeds& needs, DataSpec& spec) {
                 "this model describes how numbers are distributed, and predicts no target.");
     spec.task = Task::kDensity;
   }
+  if (!needs.takes_negative_weights && !spec.negative_weights) {
+    spec.negative_weights = NegativeWeights::kKeep;  // without a warning, for the family to refuse
+  }
   if (!needs.features.empty()) {
     refuse_keys(data, {"features", "ignore"}, "this model names its own columns.");
     spec.features = needs.features;

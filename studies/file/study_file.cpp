@@ -27,6 +27,23 @@ const Node* find_dotted(const Node& section, std::string_view key) {
              : find_dotted(*child, key.substr(dot + 1));
 }
 
+// A key of another model is a sign that `model` was forgotten.
+void check_keys_of(const Node& root, const Family& family) {
+  const Names keys = keys_of(family);
+  for (const Family* other : families()) {
+    for (const std::string& key : keys_of(*other)) {
+      const Node* node = contains(keys, key) ? nullptr : find_dotted(root, key);
+      if (node == nullptr) continue;
+      Names owners;
+      for (const Family* one : families()) {
+        if (contains(keys_of(*one), key)) owners.push_back("model: " + one->name());
+      }
+      node->fail("unknown key for model: {}. It belongs to {}.", family.name(), join(owners));
+    }
+  }
+  check_keys(root, keys);
+}
+
 // An average of posteriors or of fits is neither, and a share of the events has another.
 void check_stages(const Node& root, const Study& study) {
   const bool samples = study.family->samples();
@@ -66,9 +83,9 @@ Study read_settings(const Node& root) {
   const Family& family = family_of(root);
   Node outside_space = root;  // whose keys may depend on the others
   std::erase_if(outside_space.children, [](const Node& node) { return node.name == "space"; });
-  check_keys(outside_space, keys_of(family));
+  check_keys_of(outside_space, family);
   Study study{.family = family.shaped_by(root)};
-  check_keys(root, keys_of(*study.family));
+  check_keys_of(root, *study.family);
   if (const Node* node = root.find("name")) study.name = node->word();
   if (const Node* node = root.find("seed")) study.search.seed = node->integer(0, INT64_MAX);
   study.settings = read_family_settings(root, *study.family);

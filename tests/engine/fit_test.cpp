@@ -155,6 +155,66 @@ TEST_P(Fits, AConstraintCombinesWithTheEventsAsAMeasurement) {
   EXPECT_FALSE(found.contains("s"));
 }
 
+TEST_P(Fits, TheScaleOfRelativeWeightsChangesNoConstraintScanOrToy) {
+  Json study = gaussian_study();
+  study["parameters"] =
+      json_of("{'m': {'value': 0, 'constraint': {'mean': 3, 'sigma': 0.5}}, 'n': {'value': 20.5}}");
+  study["pdf"]["gaussian"]["sigma"] = 2;
+  study["species"] = {{{"yield", "n"}, {"pdf", study["pdf"]}}};
+  study.erase("pdf");
+  study["fit"] = {{"scan", "m"}, {"scan_points", 3}, {"scan_width", 1}};
+  study["toys"] = {{"count", 3}, {"truth", "values"}};
+  std::vector<double> values(16, -1);
+  std::fill_n(values.begin(), 8, 3);
+  const Json plain = facts_of(study, unlabelled({values}))["toys"]["parameters"];
+  for (const double weight : {1e-6, 100.0}) {
+    SCOPED_TRACE(weight);
+    study["parameters"]["n"]["value"] = 20.5 * weight;
+    const Json facts = facts_of(study, unlabelled({values}, std::vector<double>(16, weight)));
+    // The events measure 1 +- 0.5, as precisely as the constraint measures 3. The curvature is
+    // 8, and the squared scores are 5 of the events and 4 of the constraint.
+    EXPECT_NEAR(facts["estimates"]["m"]["value"], 2, 1e-4);
+    EXPECT_NEAR(facts["estimates"]["m"]["error"], std::sqrt(5 + 4) / 8, 1e-4);
+    EXPECT_NEAR(facts["scans"]["m"]["delta_nll"][0], 0.5, 1e-4);
+    for (const char* name : {"m", "n"}) {
+      EXPECT_NEAR(facts["toys"]["parameters"][name]["pull_mean"], plain[name]["pull_mean"], 1e-3);
+    }
+  }
+}
+
+// The NLL of the width is n (log s + 2 / s^2), which curves downwards at 10.
+TEST_P(Fits, AParameterThatIsPressedToALimitHasAProfileAndSparesTheOthers) {
+  Json study = gaussian_study();
+  study["observables"]["x"] = {{"min", -500}, {"max", 500}};
+  study["parameters"]["s"] = {{"min", 10}, {"max", 30}};
+  study["fit"] = {{"scan", "all"}, {"scan_points", 3}};
+  std::vector<double> values(400, -1);
+  std::fill_n(values.begin(), 200, 3);
+  const Json facts = facts_of(study, unlabelled({values}));
+  const auto nll = [](double s) { return 400 * (std::log(s) + 2 / (s * s)); };
+  EXPECT_NEAR(nll(10 + facts["estimates"]["s"]["upper"].get<double>()) - nll(10), 0.5, 1e-3);
+  EXPECT_NEAR(facts["estimates"]["m"]["upper"], 0.5, 1e-3);
+  const Json& scan = facts["scans"]["s"];
+  for (size_t i = 0; i < 3; ++i) {
+    EXPECT_NEAR(scan["delta_nll"][i], nll(scan["values"][i]) - nll(10), 1e-4);
+  }
+  EXPECT_THAT(cautions_, testing::ElementsAre(HasSubstr("s is at its limit, 10")));
+}
+
+TEST_P(Fits, SharesThatDoNotAddUpHaveACaution) {
+  const Events events = unlabelled({normal_values(200, 1, 2)});
+  Json study = gaussian_study();
+  const Json peak = study["pdf"];
+  study["pdf"] = {{"sum", {{"fractions", {0.3, 0.8}}, {"pdfs", {peak, peak, peak}}}}};
+  facts_of(study, events);
+  EXPECT_THAT(cautions_, testing::ElementsAre(HasSubstr("fractions of a sum add up to 1.1")));
+
+  study.erase("pdf");
+  study["species"] = {{{"yield", 0.2}, {"pdf", peak}}, {{"yield", 0.8}, {"pdf", peak}}};
+  facts_of(study, events);
+  EXPECT_THAT(cautions_, testing::ElementsAre(HasSubstr("add up to 1, and the events to 200")));
+}
+
 TEST_P(Fits, ALimitAndAFlatDirectionAreNamed) {
   Json study = gaussian_study();
   study["parameters"]["m"] = {{"min", -4}, {"max", 0.5}};

@@ -110,6 +110,8 @@ TEST_F(FitCommands, SlipsInTheModelAreNamedWithTheirPlace) {
   EXPECT_THAT(with_pdf("{gaussian: {x: y, mean: m, sigma: 1}}"), says({"under observables"}));
   EXPECT_THAT(with_pdf("{gaussian: {x: x, mean: m}}"), says({"\"sigma\" is missing"}));
   EXPECT_THAT(with_pdf("{gaussian: {x: x, mean: m, sigma: 0}}"), says({"above 0"}));
+  EXPECT_THAT(with_pdf("{gaussian: {x: x, mean: m, sigma: 2*m}}"), says({"Formulas such as"}));
+  EXPECT_THAT(refused({"model=null"}), says({"for model: mlp", "belongs to model: likelihood"}));
   EXPECT_THAT(with_pdf("{uniform: {x: x}}"), says({"parameters.m", "no PDF or yield uses"}));
   EXPECT_THAT(with_pdf("{product: [{uniform: {x: x}}, {uniform: {x: x}}]}"),
               says({"of x already"}));
@@ -137,6 +139,12 @@ TEST_F(FitCommands, EventsOutsideTheRangeAreReported) {
   EXPECT_THAT(workspace_.warnings(), Contains(HasSubstr("missing in 1 of 4 events")));
   EXPECT_THAT(refused({from("few.csv"), "observables.x={min: 20, max: 30}"}),
               says({"no event is inside", "x runs from 1 to 11"}));
+}
+
+TEST_F(FitCommands, AConstraintThatCannotActIsReported) {
+  workspace_.load({"parameters.s.fixed=true", "parameters.m.constraint={mean: 5000, sigma: 10}"});
+  EXPECT_THAT(workspace_.warnings(), Contains(HasSubstr("s is fixed, so the NLL leaves out")));
+  EXPECT_THAT(workspace_.warnings(), Contains(HasSubstr("499 sigma outside the range")));
 }
 
 TEST_F(FitCommands, TheFirstTrialStartsAtTheValuesAndAStudyResumes) {
@@ -168,6 +176,7 @@ TEST_F(FitCommands, MirrorSolutionsAreDistinctMinima) {
 TEST_F(FitCommands, AFitPrintsGeneratesPredictsAndExports) {
   EXPECT_THAT(output({"run", "study.yaml", "--set", "sampler={chains: 2, warmup: 40, draws: 20}"}),
               says({"Estimates from", "profile interval", "distinct minim", "Posterior"}));
+  EXPECT_THAT(output({"trials"}), says({"fit_m", "fit_signal"}));
   const Json estimates = json({"best"})["best"]["estimates"];
   output({"generate", "lockstep.db", "--events", "4000", "-o", "drawn.csv"});
   double share = 0;

@@ -93,6 +93,22 @@ TEST_F(MixtureCommands, WhatAMixtureCannotFitIsRefusedByName) {
   EXPECT_THAT(execute({"tune", "events.csv", "--set", "model=gmm"}).err, says({"study file"}));
 }
 
+TEST_F(MixtureCommands, AStrayValueAndTheTrialsThatItCostsAreReported) {
+  EXPECT_THAT(execute({"check", "study.yaml"}).err, testing::IsEmpty());
+  workspace_.write("events.csv", workspace_.read("events.csv") + "-99999,0\n");
+  const Exit exit = execute({"run", "study.yaml", "--set", "data.split={validation: 0, test: 0}",
+                             "--set", "space.components=[1, 2, 3]"});
+  EXPECT_THAT(exit.err, says({"column \"a\" has the value -99999"}));
+  EXPECT_THAT(exit.out, says({"2 of 3 trials failed"}));
+}
+
+TEST_F(MixtureCommands, NegativeWeightsAreRefusedWithoutAnOfferToKeepThem) {
+  workspace_.write("events.csv", "v,w\n1,2\n2,-1\n4,5\n");
+  EXPECT_THAT(refused({"data.weight=w", "data.split={validation: 0, test: 0}"}),
+              says({"negative in 1 training event"}));
+  EXPECT_THAT(workspace_.warnings(), testing::IsEmpty());
+}
+
 TEST_F(MixtureCommands, BicDoesNotQuietlyTakeSharesForCounts) {
   workspace_.write("study.yaml",
                    "model: gmm\nspace: {components: 1}\n"
@@ -113,6 +129,7 @@ TEST_F(MixtureCommands, AColumnsDistributionIsSummarisedAndDrawnFrom) {
   const Json events =
       json({"check", "study.yaml", "--set",
             "data={path: few.csv, weight: w, split: {validation: 0, test: 0}}"})["events"];
+  EXPECT_EQ(events["train"]["weight"], 8);
   EXPECT_EQ(events["training_features"][0]["quartiles"], Json({3, 3, 3}));
   std::map<double, int> counts;
   for (const Json& row : json({"generate", "--from", "few.csv", "--column", "v", "--weight", "w",
@@ -123,6 +140,9 @@ TEST_F(MixtureCommands, AColumnsDistributionIsSummarisedAndDrawnFrom) {
   EXPECT_NEAR(counts[3], 600, 4 * std::sqrt(150));
   EXPECT_THAT(execute({"generate", "--from", "few.csv", "--column", "v", "-o", "few.csv"}).err,
               says({"would overwrite"}));
+  workspace_.write("few.csv", "v,w\n1,1\n2,\n");
+  EXPECT_THAT(execute({"generate", "--from", "few.csv", "--column", "v", "--weight", "w"}).err,
+              says({"line 3", "the weight is missing"}));
 }
 
 }  // namespace

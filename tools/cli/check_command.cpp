@@ -23,6 +23,9 @@ void print_samples(const Target& target, const Json& events, bool weighted) {
   for (const char* part : {"train", "validation", "test"}) {
     const Json& sample = events.at(part);
     rows[1].push_back(with_commas(sample.at("events")));
+    if (weighted && target.classes.empty() && sample.at("events") > 0) {
+      rows[1].back() += ", weight " + figure(sample.at("weight"));
+    }
     for (size_t k = 0; k < target.classes.size(); ++k) {
       const Json& found = sample.at("classes").at(target.classes[k]);
       std::string& cell = rows[k + 2].emplace_back(with_commas(found.at("events")));

@@ -51,13 +51,43 @@ void print_metrics_beside(const Metrics& metrics, const Metrics& test) {
   print_columns(rows, "  ");
 }
 
+const Family* family_in(const StudyRecord& study) {
+  return find_family(Json::parse(study.definition).value("model", ""));
+}
+
+// Where a hyperparameter is only a start, the metric of where it ended takes its place.
+Names columns_for(const StudyRecord& study, const std::vector<Trial>& trials) {
+  Names names = searched_parameters(study, trials);
+  const Family* family = family_in(study);
+  for (std::string& name : names) {
+    const std::string outcome = family == nullptr ? "" : family->outcome_of(name);
+    const auto has_it = [&](const Trial& one) {
+      return find_named(one.metrics, outcome) != nullptr;
+    };
+    if (std::ranges::any_of(trials, has_it)) name = outcome;
+  }
+  return names;
+}
+
+std::string cell_of(const Trial& trial, const std::string& column) {
+  if (const Value* value = trial.config.find(column)) return to_text(*value);
+  const Measurement* outcome = find_named(trial.metrics, column);
+  return outcome == nullptr ? "" : figure(outcome->value);
+}
+
 Names warnings_of(const StudySummary& summary) {
-  const Family* family = find_family(Json::parse(summary.study.definition).value("model", ""));
+  const Family* family = family_in(summary.study);
   if (family == nullptr || !summary.best) return {};
   const std::optional<Production>& production = summary.production;
   const bool is_produced = production && production->failure.empty();
   Names warnings = family->cautions(is_produced ? production->metrics : summary.best->metrics);
   std::ranges::copy(summary.findings.cautions, std::back_inserter(warnings));
+  if (const TrialCounts& counts = summary.counts; 2 * counts.failed > counts.total()) {
+    warnings.push_back(
+        fmt::format("{} of {} failed, so the best may be a poor one. `lockstep trials --state "
+                    "failed` says why.",
+                    with_commas(counts.failed), counted(counts.total(), "trial")));
+  }
   if (production && !is_produced) {
     warnings.insert(warnings.begin(),
                     fmt::format("The final sample failed: {}. The final model is the trial's own.",
@@ -97,7 +127,7 @@ void print_best(const StudySummary& summary, const Trial& best) {
 }  // namespace
 
 void print_trials(const StudyRecord& study, const std::vector<Trial>& trials) {
-  const Names searched = searched_parameters(study, trials);
+  const Names searched = columns_for(study, trials);
   std::vector<Names> rows{{"trial", "generation", "parent", "state"}};
   std::ranges::copy(names_of(study.objectives), std::back_inserter(rows[0]));
   std::ranges::copy(searched, std::back_inserter(rows[0]));
@@ -107,10 +137,7 @@ void print_trials(const StudyRecord& study, const std::vector<Trial>& trials) {
     for (const MetricInfo& objective : study.objectives) {
       row.push_back(trial.score ? figure(value_of(trial.metrics, objective.name)) : "");
     }
-    for (const std::string& name : searched) {
-      const Value* value = trial.config.find(name);
-      row.push_back(value == nullptr ? "" : to_text(*value));
-    }
+    for (const std::string& name : searched) row.push_back(cell_of(trial, name));
     row.push_back(trial.reason.value_or(""));
     rows.push_back(std::move(row));
   }

@@ -33,7 +33,8 @@ struct FitProblem {
   FitEvents events;
   const double* centres;  // of each free value's constraint
   double steering;        // as FitPass takes it
-  double weight_unit;     // what the events' log likelihood is multiplied by
+  // What the events' log likelihood is multiplied by, and the constraints'.
+  double weight_unit, constraint_unit;
 };
 
 struct FitJob {
@@ -71,8 +72,9 @@ LOCKSTEP_PORTABLE double conclude_fit(Team& team, const Formula& formula, const 
       slope -= formula.value_of[formula.yields.first + k] == i ? 1 : 0;
     }
     const double offset = density.values[i] - problem.centres[i];
-    penalty += formula.precisions[i] * offset * offset / 2;
-    slopes[i] = problem.weight_unit * slope - formula.precisions[i] * offset;
+    const double pull = problem.constraint_unit * formula.precisions[i] * offset;
+    penalty += pull * offset / 2;
+    slopes[i] = problem.weight_unit * slope - pull;
   });
   const double logarithms = sums[Formula::kLogSum];
   const double value = problem.weight_unit * (logarithms - density.sum_of(formula, formula.yields));

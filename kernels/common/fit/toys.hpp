@@ -21,6 +21,7 @@ struct ToySource {
 struct ToyJob {
   uint32_t toy;  // picks the random numbers
   FitEvents events;
+  double weight;  // of each
 };
 
 LOCKSTEP_PORTABLE double pdf_value(const Formula& formula, const Density& density, int index,
@@ -105,7 +106,7 @@ LOCKSTEP_PORTABLE void fill_toy_row(const Formula& formula, const ToySource& sou
   for (int o = 0; o < formula.observables; ++o) {
     row_of(job.events.columns, o, stride)[row] = is_event ? event[o] : formula.low[o];
   }
-  row_of(job.events.columns, formula.observables, stride)[row] = is_event ? 1 : 0;
+  row_of(job.events.columns, formula.observables, stride)[row] = is_event ? job.weight : 0;
 }
 
 }  // namespace lockstep::kernels
