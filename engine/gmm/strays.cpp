@@ -19,8 +19,8 @@ std::pair<double, double> outermost(const Column& column, std::span<const double
   std::set<double, Order> values;
   for (size_t row = 0; row < weights.size(); ++row) {
     const double value = column.numbers[row];
-    if (weights[row] == 0 || (values.size() == count && !Order()(value, *values.rbegin())))
-      continue;
+    if (weights[row] == 0) continue;
+    if (values.size() == count && !Order()(value, *values.rbegin())) continue;
     values.insert(value);
     if (values.size() > count) values.erase(std::prev(values.end()));
   }
