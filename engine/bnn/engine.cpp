@@ -62,14 +62,7 @@ std::unique_ptr<Engine> make_engine(Events events, kernels::Device& device,
                                     const EngineOptions& options) {
   // They would still move the scaling, in whose units the priors are.
   events.train = std::move(events.train).without_weightless();
-  try {
-    return std::make_unique<BnnEngine>(std::move(events), device, options);
-  } catch (const kernels::MemoryCapError& error) {
-    refuse(
-        "the training events need at least {} on {}, and --device-memory allows {}. Raise it, with "
-        "room for the chains too.",
-        byte_size_text(error.needed), device.name(), byte_size_text(device.memory_cap()));
-  }
+  return std::make_unique<BnnEngine>(std::move(events), device, options);
 }
 
 }  // namespace lockstep::bnn

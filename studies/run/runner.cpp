@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/byte_size.hpp"
 #include "base/version.hpp"
 #include "results/database.hpp"
 #include "results/study_lock.hpp"
@@ -18,11 +19,18 @@ namespace {
 std::unique_ptr<Engine> hand_over_events(Study& study, kernels::Device& device, const Warn& warn) {
   const EngineOptions options = study.engine_options(warn);
   Events& events = study.events;
-  return study.family->prepare({.target = events.target,
-                                .train = std::move(events.train),
-                                .validation = std::move(events.validation),
-                                .folds = events.folds},
-                               device, options);
+  try {
+    return study.family->prepare({.target = events.target,
+                                  .train = std::move(events.train),
+                                  .validation = std::move(events.validation),
+                                  .folds = events.folds},
+                                 device, options);
+  } catch (const kernels::MemoryCapError& error) {
+    refuse(
+        "the events need at least {} on {}, and --device-memory allows {}. Raise it, with room for "
+        "the trials too.",
+        byte_size_text(error.needed), device.name(), byte_size_text(device.memory_cap()));
+  }
 }
 
 void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::string& device,
@@ -59,10 +67,8 @@ void score_best_trial(Study& study, const StudyReader& reader, StudyWriter& writ
                   first.reason.value_or("nothing was recorded"), dump(first.config.json())));
 }
 
-}  // namespace
-
-StudySummary run_study(Study study, kernels::Device& device, const std::filesystem::path& database,
-                       const RunHooks& hooks) {
+StudySummary run_to_the_end(Study study, kernels::Device& device,
+                            const std::filesystem::path& database, const RunHooks& hooks) {
   Profile& profile = hooks.profile;
   profile.enter(Phase::kPreprocessing);
   const StudyRecord record = record_of(study);
@@ -108,6 +114,20 @@ StudySummary run_study(Study study, kernels::Device& device, const std::filesyst
   writer.end(to_text(ending), progress.run_seconds, context.clock.seconds() - progress.run_seconds);
   if (!progress.best && ending != Ending::kInterrupted) explain_failure(reader);
   return summary_with_findings(reader);
+}
+
+}  // namespace
+
+StudySummary run_study(Study study, kernels::Device& device, const std::filesystem::path& database,
+                       const RunHooks& hooks) {
+  try {
+    return run_to_the_end(std::move(study), device, database, hooks);
+  } catch (const kernels::MemoryCapError& error) {
+    throw std::runtime_error(fmt::format(
+        "the study needs at least {} on {}, and --device-memory allows {}. Raise it, and run again "
+        "to go on from the stored trials.",
+        byte_size_text(error.needed), device.name(), byte_size_text(device.memory_cap())));
+  }
 }
 
 }  // namespace lockstep

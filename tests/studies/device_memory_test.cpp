@@ -40,6 +40,24 @@ TEST_P(DeviceMemory, EventsPastTheCapAreRefusedBeforeAnythingIsWritten) {
   EXPECT_FALSE(std::filesystem::exists(workspace_.path("none.db")));
 }
 
+TEST_P(DeviceMemory, EventsPastTheCapAreRefusedInEveryFamily) {
+  workspace_.write("events.csv", table("x,y", 2000, [](int row) {
+                     return fmt::format("{},{}", row % 97, row % 13);
+                   }));
+  for (const char* study :
+       {"model: gmm\ndata: {path: events.csv}",
+        "model: bnn\ndata: {path: events.csv, target: y, task: regression}",
+        "model: likelihood\ndata: {path: events.csv}\nobservables: {x: {min: 0, max: 97}}\n"
+        "parameters: {c: {min: -1, max: 1}}\npdf: {exponential: {x: x, slope: c}}"}) {
+    workspace_.write("study.yaml", study);
+    device_ = open_device({GetParam().device, 2, 1024}, workspace_.collect_warnings());
+    EXPECT_THAT(refusal([&] { workspace_.run(workspace_.load(), *device_, "none.db"); }),
+                says({"the events need at least", "--device-memory allows 1 KiB"}))
+        << study;
+    EXPECT_FALSE(std::filesystem::exists(workspace_.path("none.db")));
+  }
+}
+
 TEST_P(DeviceMemory, ANetworkPastTheCapNamesACapThatIsEnough) {
   const Names one_large{"space.hidden=[64, 64]", "search.trials=1"};
   std::string message;
