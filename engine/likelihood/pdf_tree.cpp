@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <sstream>
+#include <utility>
 
 namespace lockstep::likelihood {
 namespace {

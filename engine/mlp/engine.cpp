@@ -1,6 +1,7 @@
 #include "engine/mlp/engine.hpp"
 
 #include "base/byte_size.hpp"
+#include "engine/mlp/parameters.hpp"
 #include "engine/mlp/population.hpp"
 #include "engine/network_parameters.hpp"
 #include "engine/supervised.hpp"
