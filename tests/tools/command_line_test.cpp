@@ -167,6 +167,7 @@ TEST_F(CommandLine, BadInputExitsWithTwoAndWritesNothing) {
       {{"run", "study.yaml", "--db", "absent/x.db"}, "cannot open"},
       {{"best"}, "lockstep.db"},
       {{"bench", "unifrom"}, "Did you mean \"uniform\"?"},
+      {{"bench", "--sweep", "width", "--networks", "2"}, "sweep likelihood or gmm"},
   };
   for (const auto& [arguments, message] : faults) {
     const Exit exit = execute(arguments);

@@ -156,6 +156,7 @@ int run_sweeps(const Arguments& arguments, const Rig& rig) {
     std::string name;
     size_t smallest, largest;
     std::function<void(size_t)> run;
+    bool takes_members = false;
   };
   std::vector<Entry> entries;
   for (const Sweep& sweep : sweeps()) {
@@ -168,10 +169,17 @@ int run_sweeps(const Arguments& arguments, const Rig& rig) {
       run_densities(arguments, rig, sweep.at(size), fmt::format("{} {}", sweep.name, size),
                     {{"sweep", sweep.name}, {"size", size}});
     };
-    entries.push_back({sweep.name, sweep.smallest, sweep.largest, run});
+    entries.push_back({sweep.name, sweep.smallest, sweep.largest, run, true});
+  }
+  const std::vector<Entry> chosen = select(entries, arguments.workloads, "sweep");
+  for (const Entry& sweep : chosen) {
+    if (!arguments.networks || sweep.takes_members) continue;
+    refuse(
+        "--networks: the sweep {} has its own numbers. Leave it out, or sweep likelihood or gmm.",
+        sweep.name);
   }
   int status = kSuccess;
-  for (const Entry& sweep : select(entries, arguments.workloads, "sweep")) {
+  for (const Entry& sweep : chosen) {
     for (size_t size = sweep.smallest; size <= sweep.largest; size *= 2) {
       if (!succeeds([&] { sweep.run(size); })) status = kFailure;
     }

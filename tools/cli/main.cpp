@@ -273,7 +273,6 @@ class CommandLine {
     CLI::Option* sweep =
         timing.add_flag("--sweep", arguments_.sweep,
                         "Sweep width, population or events (default: all), or likelihood or gmm");
-    sweep->excludes(networks);
     timing.add_flag("--ceiling", arguments_.ceiling, "Measure the CPU's peak arithmetic")
         ->excludes(names, networks, sweep);
     timing.add_option("--precision", arguments_.precision, "Default: auto")
