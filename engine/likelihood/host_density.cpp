@@ -28,7 +28,7 @@ struct LoneEvent {
   }
   double load(int column, int /*i*/) const { return column == weight_column ? 1 : cell(column); }
   double& value(int pdf, int /*i*/) { return values[pdf]; }
-  double& sum(int index) { return sums[index]; }
+  void add(int index, double term) { sums[index] += term; }
 };
 
 }  // namespace
@@ -87,7 +87,7 @@ std::string HostDensity::fault() const {
     for (int k = 0; k <= ToySource::kSteps && density_.coefficients[t] < 0; ++k) {
       Event event{};
       for (int o = 0; o < formula_.observables; ++o) {
-        event[o] = source->knots[formula_.terms[t].pdfs[o]][k];
+        event[o] = source->knots[formula_.terms[t].pdf(o)][k];
       }
       if (at(event) < 0) return "a negative yield or fraction makes the density negative in places";
     }
@@ -99,11 +99,16 @@ Matrix HostDensity::squared_scores(const kernels::FitEvents& events) const {
   constexpr int kPieces = 64;
   const size_t size = formula_.free;
   std::vector<Matrix> pieces(kPieces, Matrix::zero(size));
+  std::vector<kernels::DigestPdf> pdfs(formula_.pdf_count);
+  std::vector<kernels::DigestTerm> terms(formula_.term_count);
+  kernels::SoloTeam team;
+  const auto digest = kernels::Digest::of(team, formula_, density_, pdfs.data(), terms.data());
   in_parallel(kPieces, events.count * kWorkPerEvent, [&](size_t piece) {
     LoneEvent event{events, formula_.observables, static_cast<int>(piece)};
     Point score(size);
     for (; event.row < events.count; event.row += kPieces) {
-      kernels::FitPass(formula_, density_, 0, event).add_batch();
+      std::fill_n(event.sums.begin(), formula_.sums(), 0);
+      kernels::FitPass(digest, 0, event).add_batch();
       for (size_t i = 0; i < size; ++i) {
         score[i] = event.cell(formula_.observables) *
                    slope_from(formula_, density_, event.sums.data(), static_cast<int>(i));

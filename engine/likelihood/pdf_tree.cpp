@@ -144,7 +144,7 @@ class TreeReader {
     }
     require_room(node, formula_.pdf_count + 1, kernels::kMostPdfs, "PDFs");
     Term term{};
-    term.pdfs[observable] = formula_.pdf_count;
+    term.pdfs = static_cast<uint64_t>(formula_.pdf_count) << 8 * observable;
     formula_.pdfs[formula_.pdf_count++] = {kind, static_cast<int>(observable), uses};
     description_.pdf_places.push_back(node.key);
     return {1ULL << observable, {term}};
@@ -201,7 +201,7 @@ class TreeReader {
       for (const Term& left : product.terms) {
         for (const Term& right : part.terms) {
           Term& term = terms.emplace_back(left);
-          for (int o = 0; o < kernels::kMostObservables; ++o) term.pdfs[o] += right.pdfs[o];
+          term.pdfs |= right.pdfs;
           for (int f = 0; f < right.factor_count; ++f) scale(node, term, right.factors[f]);
         }
       }
@@ -259,7 +259,7 @@ class TreeReader {
     for (Term term : whole.terms) {
       for (int f = 0; f < term.factor_count; ++f) term.factors[f].uses.first += offset;
       for (int o = 0; o < formula_.observables; ++o) {
-        formula_.pdfs[term.pdfs[o]].terms |= uint64_t{1} << formula_.term_count;
+        formula_.pdfs[term.pdf(o)].terms |= uint64_t{1} << formula_.term_count;
       }
       formula_.terms[formula_.term_count++] = term;
     }

@@ -12,11 +12,13 @@
 #define LOCKSTEP_PORTABLE __device__ __forceinline__
 #define LOCKSTEP_UNROLL _Pragma("unroll")
 #define LOCKSTEP_UNROLL_ON_GPU _Pragma("unroll")
+#define LOCKSTEP_ROLLED _Pragma("unroll 1")
 #define LOCKSTEP_INLINED
 #else
 #define LOCKSTEP_PORTABLE [[gnu::always_inline]] inline
 #define LOCKSTEP_UNROLL _Pragma("GCC unroll 16")
 #define LOCKSTEP_UNROLL_ON_GPU
+#define LOCKSTEP_ROLLED
 // For lambdas whose operands must stay in registers.
 #define LOCKSTEP_INLINED __attribute__((always_inline))
 #endif

@@ -23,7 +23,7 @@ struct VectorBatch {
     return reinterpret_cast<const Doubles*>(row_of(columns, column, stride))[i];
   }
   LOCKSTEP_PORTABLE Doubles& value(int pdf, int i) { return values[pdf][i]; }
-  LOCKSTEP_PORTABLE Doubles& sum(int index) { return sums[index]; }
+  LOCKSTEP_PORTABLE void add(int index, Doubles term) { sums[index] += term; }
 };
 
 void fit_part(const Formula& formula, const Density& density, const FitProblem& problem, int part,
@@ -32,7 +32,12 @@ void fit_part(const Formula& formula, const Density& density, const FitProblem& 
   const FitEvents& events = problem.events;
   VectorBatch batch;
   batch.stride = events.stride();
-  FitPass<VectorBatch> pass(formula, density, problem.steering, batch);
+  for (int s = 0; s < formula.sums(); ++s) batch.sums[s] = Doubles{};
+  DigestPdf pdfs[kMostPdfs];
+  DigestTerm terms[kMostTerms];
+  ThreadTeam team;
+  FitPass<VectorBatch> pass(Digest::of(team, formula, density, pdfs, terms), problem.steering,
+                            batch);
   for (int first = part * events.part_size(); first < events.end_of(part);
        first += VectorBatch::kSize * kDoubleWidth) {
     batch.columns = events.columns + first;

@@ -52,7 +52,7 @@ class CudaFitKernels final : public FitKernels {
         numbers_(device),
         formula_(formula_memory_.holding<Formula>({&formula, 1})) {
     // Two blocks share a multiprocessor if they can.
-    const auto bytes = [&] { return fit_shared_bytes(sums_, formula.pdf_count, threads_); };
+    const auto bytes = [&] { return fit_shared_bytes(formula, threads_); };
     const auto room = static_cast<int>(properties.sharedMemPerBlockOptin) / 2 - kStaticSharedBytes;
     while (threads_ > kWarpSize && bytes() > room) threads_ /= 2;
     shared_bytes_ = bytes();
@@ -130,7 +130,7 @@ struct TileClass {
   int shared_bytes;  // rounded up, to leave few classes
 
   static TileClass of(const MixtureShape& shape, const cudaDeviceProp& properties) {
-    constexpr int kUsualBytes = 52 << 10;  // four blocks then share a multiprocessor
+    constexpr int kUsualBytes = 55 << 10;  // four blocks then share a multiprocessor
     constexpr int kStep = kUsualBytes / 4;
     const int most = most_shared_bytes(properties);
     const auto bytes_of = [&](int floats) {
@@ -139,7 +139,8 @@ struct TileClass {
     };
     const int rows = shape.padded() + shape.components;
     const int narrow_bytes =
-        bytes_of(std::max(rows * kNarrowRow, shape.matrix_size() * (kMixtureThreads + 1)));
+        bytes_of(shape.components * shape.table_size() +
+                 std::max(rows * kNarrowRow, shape.matrix_size() * (kMixtureThreads + 1)));
     if (shape.dimensions <= kMostNarrowDimensions && shape.components <= kMostNarrowComponents &&
         narrow_bytes <= most) {
       using enum MixtureKernel;
@@ -173,9 +174,11 @@ void fit_cuda_mixtures(Device& device, const cudaDeviceProp& properties,
   device.upload(table, jobs.data(), jobs.size_bytes());
   MixtureLaunch launch{reinterpret_cast<const MixtureJob*>(table), list};
   int most_passes = 0;
+  int most_sums = 0;
   for (const MixtureJob& job : jobs) {
     launch.parts = std::max(launch.parts, job.events.parts(job.shape));
     most_passes = std::max(most_passes, job.until_pass);
+    most_sums = std::max(most_sums, job.shape.sums());
   }
 
   for (bool begins = true; !going.empty() && !stop.raised(); begins = false) {
@@ -186,7 +189,8 @@ void fit_cuda_mixtures(Device& device, const cudaDeviceProp& properties,
       allow_shared_bytes(mixture_parts_kernel(tiles.kernel), properties, tiles.shared_bytes,
                          "this mixture");
     }
-    const Grid each{going.size(), kMixtureThreads};
+    const Grid each{going.size(),
+                    std::min(round_up(most_sums, kMixtureThreads), kMostMixtureStepThreads)};
     if (begins) launch_kernel(mixture_step_kernel(), each, {launch.jobs, list, 0, 0, true});
     for (int round = 0; round < std::min(kRoundsBetweenLooks, most_passes); ++round) {
       const int* first = list;

@@ -6,16 +6,26 @@
 #include "kernels/common/hmc/chain.hpp"
 #include "kernels/common/mixture/job.hpp"
 #include "kernels/common/quantiles.hpp"
+#include "kernels/cuda/block_limits.hpp"
 #include "kernels/cuda/kernel.hpp"
 
 namespace lockstep::kernels {
 
 constexpr int kMostFitThreads = 128;
 constexpr int kFitEventsOfThread = 4;
+constexpr int kFitSumsOfWarp = 16;  // its lanes share them, to leave room for more warps
 
-// A block's shared memory: each thread's sums, and its events' values of each PDF.
-constexpr int fit_shared_bytes(int sums, int pdfs, int threads) {
-  return (sums + pdfs * kFitEventsOfThread) * threads * static_cast<int>(sizeof(double));
+// A warp's shared memory: its sums, and its events' values of each PDF.
+LOCKSTEP_PORTABLE int fit_warp_bytes(int sums, int pdfs) {
+  const int numbers = sums * kFitSumsOfWarp + pdfs * kFitEventsOfThread * kWarpSize;
+  return numbers * static_cast<int>(sizeof(double));
+}
+
+LOCKSTEP_PORTABLE int fit_shared_bytes(const Formula& formula, int threads) {
+  const size_t digest =
+      formula.pdf_count * sizeof(DigestPdf) + formula.term_count * sizeof(DigestTerm);
+  return threads / kWarpSize * fit_warp_bytes(formula.sums(), formula.pdf_count) +
+         static_cast<int>(digest);
 }
 
 // Launches name the jobs that still go on.
@@ -46,6 +56,7 @@ struct ToyLaunch {
 };
 
 constexpr int kMixtureThreads = 128;
+constexpr int kMostMixtureStepThreads = 512;
 constexpr int kLeastMixtureTile = 128;
 
 // Mixtures up to these sizes have kernels that keep the dimensions in registers.

@@ -3,7 +3,9 @@
 // Mapping: one launch sums every part of every fit's events, each in a block. The next gives each
 //          fit a block, which adds its parts and takes a step. So one fit of many events fills the
 //          GPU. A chain has one block, which goes through the parts in turn.
-// Layout:  shared memory is [sum, and then each PDF's values][thread].
+// Layout:  a warp's shared memory is [sum][share of it], and then [PDF][event of the batch].
+//          The digest follows those of all warps.
+#include "kernels/common/fit/exp_series.hpp"
 #include "kernels/common/hmc/sampler.hpp"
 #include "kernels/cuda/block_team.cuh"
 #include "kernels/cuda/density_launch.hpp"
@@ -11,48 +13,83 @@
 namespace lockstep::kernels {
 namespace {
 
+// The library's exponential has a branch, which keeps a thread's events from overlapping.
+struct ThreadMath : ScalarMath {
+  __device__ static double exp(double x) { return exp_by_series<uint64_t>(x); }
+};
+
 struct ThreadBatch {
   using Lanes = double;
-  using Math = ScalarMath;
+  using Math = ThreadMath;
   static constexpr int kSize = kFitEventsOfThread;
 
   const double* columns;  // at this thread's first event
   int stride;
-  int sums;
+  double* values;
+  double* sums;
 
   __device__ double load(int column, int i) const {
-    return __ldg(row_of(columns, column, stride) + i * blockDim.x);
+    return __ldg(row_of(columns, column, stride) + i * kWarpSize);
   }
-  __device__ double& value(int pdf, int i) const { return sum(sums + pdf * kSize + i); }
-  __device__ static double& sum(int index) {
-    return on_chip<double>(0)[index * blockDim.x + threadIdx.x];
+  __device__ double& value(int pdf, int i) const { return values[(pdf * kSize + i) * kWarpSize]; }
+  __device__ void add(int index, double term) const {
+#pragma unroll
+    for (int distance = kWarpSize / 2; distance >= kFitSumsOfWarp; distance /= 2) {
+      term += __shfl_xor_sync(kWholeWarp, term, distance);
+    }
+    if (lane_index() < kFitSumsOfWarp) sums[index * kFitSumsOfWarp] += term;
   }
 };
 
 // Ends with a barrier.
-__device__ __noinline__ void sum_part(const Formula& formula, const Density& density,
-                                      const FitProblem problem, int part, double* sums) {
+__device__ __forceinline__ void sum_part(const Formula& formula, const Density& density,
+                                         const FitProblem problem, int part, double* sums) {
   const FitEvents& events = problem.events;
-  ThreadBatch batch{nullptr, events.stride(), formula.sums()};
-  FitPass<ThreadBatch> pass(formula, density, problem.steering, batch);
-  for (int first = part * events.part_size(); first < events.end_of(part);
-       first += ThreadBatch::kSize * blockDim.x) {
-    batch.columns = events.columns + first + threadIdx.x;
+  const int width = formula.sums();
+  const int warp = ptx::uniform(warp_index());
+  const int bytes = fit_warp_bytes(width, formula.pdf_count);
+  auto* pdfs = on_chip<DigestPdf>(warp_count() * bytes);
+  BlockTeam team;
+  const Digest digest = Digest::of(team, formula, density, pdfs,
+                                   reinterpret_cast<DigestTerm*>(pdfs + formula.pdf_count));
+  const int own = warp * bytes + lane_index() * static_cast<int>(sizeof(double));
+  const int values = own + fit_warp_bytes(width, 0);
+  ThreadBatch batch{nullptr, events.stride(),
+                    ptx::at_address<double>(ptx::block_address() + values),
+                    ptx::at_address<double>(ptx::block_address() + own)};
+  for (int s = 0; s < width && lane_index() < kFitSumsOfWarp; ++s)
+    batch.sums[s * kFitSumsOfWarp] = 0;
+  FitPass<ThreadBatch> pass(digest, problem.steering, batch);
+  constexpr int kEventsOfWarp = ThreadBatch::kSize * kWarpSize;
+  for (int first = part * events.part_size() + warp * kEventsOfWarp; first < events.end_of(part);
+       first += warp_count() * kEventsOfWarp) {
+    batch.columns = events.columns + first + lane_index();
     pass.add_batch();
   }
   pass.finish();
-  __syncthreads();
-  for (int s = warp_index(); s < batch.sums; s += warp_count()) {
+  __syncwarp();
+  for (int s = lane_index(); s < width; s += kWarpSize) {
+    double* shares = on_chip<double>(warp * bytes) + s * kFitSumsOfWarp;
     double total = 0;
-    for (int i = lane_index(); i < blockDim.x; i += kWarpSize) {
-      total += on_chip<double>(0)[s * blockDim.x + i];
-    }
-    for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
-      total += __shfl_xor_sync(kWholeWarp, total, distance);
-    }
-    if (lane_index() == 0) sums[s] = total;
+#pragma unroll
+    for (int i = 0; i < kFitSumsOfWarp; ++i) total += shares[(s + i) % kFitSumsOfWarp];  // by banks
+    shares[0] = total;
   }
   __syncthreads();
+  BlockTeam::for_each(width, [&](int s) {
+    double total = 0;
+    for (int w = 0; w < warp_count(); ++w) total += on_chip<double>(w * bytes)[s * kFitSumsOfWarp];
+    sums[s] = total;
+  });
+  __syncthreads();
+}
+
+// A sampler takes gradients in several places.
+__device__ __noinline__ void sum_parts(const Formula& formula, const Density& density,
+                                       const FitProblem problem, double* sums) {
+  for (int part = 0; part < problem.events.parts(); ++part) {
+    sum_part(formula, density, problem, part, sums + part * formula.sums());
+  }
 }
 
 __global__ void __launch_bounds__(kMostFitThreads) sum_fit_parts(const FitLaunch launch) {
@@ -91,9 +128,7 @@ __global__ void __launch_bounds__(kMostFitThreads) run_fit_chains(const FitChain
   double* sums = row_of(launch.memory, blockIdx.x, launch.stride);
   double* scratch = sums + parts * formula.sums();
   const auto sum_events = [&](BlockTeam& team, const Density& density) {
-    for (int part = 0; part < parts; ++part) {
-      sum_part(formula, density, problem, part, sums + part * formula.sums());
-    }
+    sum_parts(formula, density, problem, sums);
     add_parts(team, parts, formula.sums(), sums);
     return sums;
   };

@@ -94,7 +94,8 @@ __global__ void __launch_bounds__(kMixtureThreads, 4)
   });
 }
 
-__global__ void __launch_bounds__(kMixtureThreads) step_mixtures(const MixtureLaunch launch) {
+__global__ void __launch_bounds__(kMostMixtureStepThreads)
+    step_mixtures(const MixtureLaunch launch) {
   const MixtureJob job = launch.jobs[launch.going[blockIdx.x]];
   if (!job.wants_pass()) return;
   BlockTeam team;

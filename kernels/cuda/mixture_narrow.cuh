@@ -3,8 +3,9 @@
 //
 // Mapping: to find the shares, a thread holds four events and goes through the components. To add
 //          the moments, it holds a component's sums and goes through a slice of the tile.
-// Layout:  shared memory is [dimension, and then component][event of the tile]. While the sums are
-//          gathered it is [cell][thread].
+// Layout:  shared memory holds the components' tables, and then [dimension, and then
+//          component][event of the tile]. While the sums are gathered, the latter is
+//          [cell][thread].
 #pragma once
 
 #include "kernels/cuda/block_team.cuh"
@@ -21,17 +22,21 @@ class NarrowMixturePass {
   // Adds the events from `begin` to `end`. A thread sums at most 512 of them in float32.
   __device__ __forceinline__ void add(int begin, int end, double* sums) {
     constexpr int kRun = 512 * (kMixtureThreads / kMostNarrowComponents);
+    const bool wants_moments = job_.wants_moments();
+    BlockTeam::for_each(tables_size() / 4,
+                        [&](int i) { on_chip<Four>(0)[i] = load(job_.table + 4 * i); });
+    __syncthreads();
     double log_likelihood = 0;
     for (int run = begin; run < end; run += kRun) {
       float moments[kCells] = {};
       for (int first = run; first < lesser(run + kRun, end); first += kNarrowTile) {
         log_likelihood += share_out(first);
-        if (job_.scores_only) continue;
+        if (!wants_moments) continue;
         __syncthreads();
         add_moments(moments);
         __syncthreads();
       }
-      if (!job_.scores_only) gather(moments, sums);
+      if (wants_moments) gather(moments, sums);
     }
     log_likelihood = BlockTeam::sum(log_likelihood);
     if (BlockTeam::leads()) sums[components_ * kCells] = log_likelihood;
@@ -66,13 +71,15 @@ class NarrowMixturePass {
     const float4 four = __ldg(reinterpret_cast<const float4*>(from));
     return {four.x, four.y, four.z, four.w};
   }
-  __device__ float table(int component, int place) const {
-    return load(job_.table + component * shape().table_size() + place / 4 * 4).at[place % 4];
+  __device__ int tables_size() const { return components_ * shape().table_size(); }
+  __device__ static float table(int component, int place) {
+    const Four four = on_chip<Four>(0)[component * (shape().table_size() / 4) + place / 4];
+    return four.at[place % 4];
   }
-  __device__ static Four& x(int row, int group) {
-    return on_chip<Four>(0)[row * (kNarrowRow / 4) + group];
+  __device__ Four& x(int row, int group) const {
+    return on_chip<Four>(0)[tables_size() / 4 + row * (kNarrowRow / 4) + group];
   }
-  __device__ static Four& share(int component, int group) {
+  __device__ Four& share(int component, int group) const {
     return x(kDimensions + component, group);
   }
 
@@ -147,7 +154,9 @@ class NarrowMixturePass {
 
   __device__ __forceinline__ void gather(float (&moments)[kCells], double* sums) const {
     constexpr int kWeight = MixtureShape::kWeightCell;
-    const auto row = [](int cell) { return on_chip<float>(0) + cell * (kMixtureThreads + 1); };
+    const auto row = [&](int cell) {
+      return on_chip<float>(0) + tables_size() + cell * (kMixtureThreads + 1);
+    };
     moments[diagonal_block(kDimensions - 1) + kWeight] = moments[kWeight];
     times<kCells>([&](int cell) { row(cell)[BlockTeam::rank()] = moments[cell]; });
     __syncthreads();

@@ -81,14 +81,16 @@ TEST_P(FitStudies, AThousandToysHaveStandardNormalPulls) {
 
 TEST_P(FitStudies, ACapThatStopsTheToysKeepsTheTrials) {
   const std::string study = workspace_.write("peak.yaml", kPeakStudy);
-  device_->cap_memory(size_t{40} << 10);  // for the events, but not for a toy's too
-  EXPECT_THAT([&] { best_of(study, {"toys={count: 5}"}); },
+  const Names changes{"data.toy=6000", "toys={count: 5}"};
+  device_->cap_memory(size_t{160} << 10);  // for the events, but not for a toy's too
+  EXPECT_THAT([&] { best_of(study, changes); },
               testing::ThrowsMessage<std::runtime_error>(
-                  says({"the study needs at least", "--device-memory allows 40 KiB"})));
+                  says({"the study needs at least", "--device-memory allows 160 KiB"})));
   const Names trials = workspace_.history("fit.db");
-  EXPECT_EQ(workspace_.query("SELECT count(*) FROM trials", "fit.db"), Names{"6"});
+  EXPECT_EQ(workspace_.query("SELECT count(*) FROM trials WHERE state = 'complete'", "fit.db"),
+            Names{"6"});
   device_->cap_memory(kernels::Device::kNoCap);
-  EXPECT_EQ(best_of(study, {"toys={count: 5}"})["toys"]["count"], 5);
+  EXPECT_EQ(best_of(study, changes)["toys"]["count"], 5);
   EXPECT_EQ(workspace_.history("fit.db"), trials);
 }
 

@@ -35,9 +35,13 @@ struct Factor {
 };
 
 struct Term {
-  int pdfs[kMostObservables];
+  uint64_t pdfs;  // a byte for each observable, from the lowest
   int factor_count;
   Factor factors[kMostFactors];
+
+  LOCKSTEP_PORTABLE int pdf(int observable) const {
+    return static_cast<int>(pdfs >> 8 * observable & 0xFF);
+  }
 };
 
 struct Formula {
@@ -72,6 +76,12 @@ constexpr int kMostSums = 2 + kMostUses + kMostTerms;
 struct Density {
   struct Room {
     alignas(double) unsigned char bytes[(kMostArguments + 4) * sizeof(double)];
+
+    template <class Pdf>
+    LOCKSTEP_PORTABLE const Pdf& as() const {
+      static_assert(sizeof(Pdf) <= sizeof(Room));
+      return *reinterpret_cast<const Pdf*>(this);
+    }
   };
 
   double values[kMostValues];
@@ -80,12 +90,6 @@ struct Density {
   double integral_slopes[kMostUses];  // of their logarithms, by each argument
   double coefficients[kMostTerms];    // over the integrals
   bool is_normalised;                 // whether every integral is a positive number
-
-  template <class Pdf>
-  LOCKSTEP_PORTABLE const Pdf& pdf(int index) const {
-    static_assert(sizeof(Pdf) <= sizeof(Room));
-    return *reinterpret_cast<const Pdf*>(&pdfs[index]);
-  }
 
   LOCKSTEP_PORTABLE double sum_of(const Formula& formula, Uses uses) const {
     double sum = 0;
@@ -106,7 +110,7 @@ struct Density {
 
   LOCKSTEP_PORTABLE double integral_of(const Formula& formula, const Term& term) const {
     double product = 1;
-    for (int o = 0; o < formula.observables; ++o) product *= integrals[term.pdfs[o]];
+    for (int o = 0; o < formula.observables; ++o) product *= integrals[term.pdf(o)];
     return product;
   }
 };

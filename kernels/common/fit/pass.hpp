@@ -6,10 +6,10 @@
 //   Lanes, Math, kSize
 //   Lanes load(int column, int i)   of an observable or, after those, the weights
 //   Lanes& value(int pdf, int i)    room for a PDF's values
-//   Lanes& sum(int index)           the running sums, as Formula numbers them
+//   void add(int index, Lanes)      to a running sum, as Formula numbers them; they start at 0
 #pragma once
 
-#include "kernels/common/fit/formula.hpp"
+#include "kernels/common/fit/digest.hpp"
 
 namespace lockstep::kernels {
 
@@ -37,19 +37,16 @@ class FitPass {
   using Lanes = typename Batch::Lanes;
   using Math = typename Batch::Math;
 
-  LOCKSTEP_PORTABLE FitPass(const Formula& formula, const Density& density, double steering,
-                            Batch& batch)
-      : formula_(formula), density_(density), steering_(steering), batch_(batch) {
-    for (int s = 0; s < formula.sums(); ++s) batch.sum(s) = Lanes{};
-  }
+  LOCKSTEP_PORTABLE FitPass(const Digest& digest, double steering, Batch& batch)
+      : digest_(digest), steering_(steering), batch_(batch) {}
 
   // Of the events that the batch now loads.
   LOCKSTEP_PORTABLE void add_batch() {
-    for (int index = 0; index < formula_.pdf_count; ++index) evaluate(index);
+    evaluate_pdfs();
     Lanes pulls[kSize] = {};
     Lanes parts[kSize];
-    for (int t = 0; t < formula_.term_count; ++t) {
-      multiply(t, -1, density_.coefficients[t], parts);
+    for (int t = 0; t < digest_.term_count; ++t) {
+      multiply(digest_.terms[t].pdfs, digest_.observables, digest_.terms[t].coefficient, parts);
       each([&](int i) LOCKSTEP_INLINED { pulls[i] += parts[i]; });
     }
     if (steering_ > 0) {
@@ -57,16 +54,19 @@ class FitPass {
     } else {
       weigh_logarithms(pulls);
     }
-    for (int t = 0; t < formula_.term_count; ++t) {
-      multiply(t, -1, 1, parts);
+    for (int t = 0; t < digest_.term_count; ++t) {
+      multiply(digest_.terms[t].pdfs, digest_.observables, 1, parts);
       Lanes sum{};
       each([&](int i) LOCKSTEP_INLINED { sum += pulls[i] * parts[i]; });
-      batch_.sum(formula_.term_sum(t)) += sum;
+      batch_.add(digest_.first_term_sum + t, sum);
     }
-    for (int index = 0; index < formula_.pdf_count; ++index) differentiate(index, pulls);
+    for (int index = 0; index < digest_.pdf_count; ++index) differentiate(index, pulls);
   }
 
-  LOCKSTEP_PORTABLE void finish() { batch_.sum(Formula::kLogSum) += error_; }
+  LOCKSTEP_PORTABLE void finish() {
+    batch_.add(Formula::kLogSum, logarithms_ + error_);
+    batch_.add(Formula::kBadEvents, bad_);
+  }
 
  private:
   static constexpr int kSize = Batch::kSize;
@@ -78,40 +78,64 @@ class FitPass {
     for (int i = 0; i < kSize; ++i) visit(i);
   }
 
-  LOCKSTEP_PORTABLE void evaluate(int index) {
-    const int column = formula_.pdfs[index].observable;
-    Pdfs::with(formula_.pdfs[index].kind, [&](auto kind) LOCKSTEP_INLINED {
-      const auto& pdf = density_.pdf<typename Pointee<decltype(kind)>::Type>(index);
-      LOCKSTEP_UNROLL_ON_GPU
-      for (int i = 0; i < kSize; ++i) {
-        batch_.value(index, i) = pdf.template value<Math>(batch_.load(column, i));
-      }
-    });
+  LOCKSTEP_PORTABLE void load(int column, Lanes* to) const {
+    each([&](int i) LOCKSTEP_INLINED { to[i] = batch_.load(column, i); });
   }
 
-  // A factor times a term's PDFs, but for that of one observable.
-  LOCKSTEP_PORTABLE void multiply(int term, int without, double factor, Lanes* products) {
+  // Each PDF's events are loaded while the one before it is worked out.
+  LOCKSTEP_PORTABLE void evaluate_pdfs() {
+    Lanes next[kSize];
+    load(digest_.pdfs[0].use.observable, next);
+    for (int index = 0; index < digest_.pdf_count; ++index) {
+      Lanes x[kSize];
+      each([&](int i) LOCKSTEP_INLINED { x[i] = next[i]; });
+      const bool is_last = index + 1 == digest_.pdf_count;
+      load(is_last ? digest_.observables : digest_.pdfs[index + 1].use.observable, next);
+      Pdfs::with(digest_.pdfs[index].use.kind, [&](auto kind) LOCKSTEP_INLINED {
+        const auto& pdf =
+            digest_.pdfs[index].room.template as<typename Pointee<decltype(kind)>::Type>();
+        Lanes values[kSize];
+        LOCKSTEP_UNROLL_ON_GPU
+        for (int i = 0; i < kSize; ++i) values[i] = pdf.template value<Math>(x[i]);
+        each([&](int i) LOCKSTEP_INLINED { batch_.value(index, i) = values[i]; });
+      });
+    }
+    each([&](int i) LOCKSTEP_INLINED { weights_[i] = next[i]; });
+  }
+
+  // A factor times `count` PDFs, which are given as in a Term.
+  LOCKSTEP_PORTABLE void multiply(uint64_t pdfs, int count, double factor, Lanes* products) {
     each([&](int i) LOCKSTEP_INLINED { products[i] = factor - Lanes{}; });
-    for (int o = 0; o < formula_.observables; ++o) {
-      if (o == without) continue;
-      const int index = formula_.terms[term].pdfs[o];
+    const auto take = [&](int byte) LOCKSTEP_INLINED {
+      const auto index = static_cast<int>(pdfs >> 8 * byte & 0xFF);
       each([&](int i) LOCKSTEP_INLINED { products[i] *= batch_.value(index, i); });
+    };
+    // Several at a time, so that their loads do not wait for each other.
+    LOCKSTEP_ROLLED
+    for (; count >= 3; count -= 3, pdfs >>= 24) {
+      take(0);
+      take(1);
+      take(2);
+    }
+    if (count == 2) {
+      take(0);
+      take(1);
+    } else if (count == 1) {
+      take(0);
     }
   }
 
   // These two turn each density into the sum's derivative by it.
   LOCKSTEP_PORTABLE void weigh_logarithms(Lanes* pulls) {
     Lanes sum{};
-    Lanes bad{};
     each([&](int i) LOCKSTEP_INLINED {
-      const Lanes weight = batch_.load(formula_.observables, i);
+      const Lanes weight = weights_[i];
       const Lanes density = pulls[i] > kLeastDensity ? pulls[i] : 1 - Lanes{};
-      bad += pulls[i] > kLeastDensity ? Lanes{} : counts(weight);
+      bad_ += pulls[i] > kLeastDensity ? Lanes{} : counts(weight);
       sum += weight * Math::log(density);
       pulls[i] = weight * Math::reciprocal(density);
     });
-    add_compensated(batch_.sum(Formula::kLogSum), error_, sum);
-    batch_.sum(Formula::kBadEvents) += bad;
+    add_compensated(logarithms_, error_, sum);
   }
 
   LOCKSTEP_PORTABLE void weigh_deficits(Lanes* pulls) {
@@ -125,20 +149,23 @@ class FitPass {
   LOCKSTEP_PORTABLE static Lanes counts(Lanes weight) {
     return weight != 0 ? 1 - Lanes{} : Lanes{};
   }
-  LOCKSTEP_PORTABLE Lanes is_counted(int i) { return counts(batch_.load(formula_.observables, i)); }
+  LOCKSTEP_PORTABLE Lanes is_counted(int i) { return counts(weights_[i]); }
 
   LOCKSTEP_PORTABLE void note_deficit(Lanes bad, Lanes value) {
-    batch_.sum(Formula::kBadEvents) += bad;
-    batch_.sum(Formula::kLogSum) += bad * value;
+    bad_ += bad;
+    logarithms_ += bad * value;
   }
 
   LOCKSTEP_PORTABLE void differentiate(int index, const Lanes* density_pulls) {
-    const PdfUse& use = formula_.pdfs[index];
+    const PdfUse use = digest_.pdfs[index].use;
+    Lanes x[kSize];
+    load(use.observable, x);
     Lanes pulls[kSize] = {};
     Lanes parts[kSize];
     for (uint64_t rest = use.terms; rest != 0; rest &= rest - 1) {
       const int t = lowest_bit(rest);
-      multiply(t, use.observable, density_.coefficients[t], parts);
+      multiply(digest_.terms[t].pdfs_without(use.observable), digest_.observables - 1,
+               digest_.terms[t].coefficient, parts);
       each([&](int i) LOCKSTEP_INLINED { pulls[i] += density_pulls[i] * parts[i]; });
     }
     if (steering_ > 0) {
@@ -149,33 +176,31 @@ class FitPass {
       });
     }
     Pdfs::with(use.kind, [&](auto kind) LOCKSTEP_INLINED {
-      add_slopes<typename Pointee<decltype(kind)>::Type>(index, pulls);
+      add_slopes<typename Pointee<decltype(kind)>::Type>(index, x, pulls);
     });
   }
 
   template <class Pdf>
-  LOCKSTEP_PORTABLE void add_slopes(int index, const Lanes* pulls) {
-    const PdfUse& use = formula_.pdfs[index];
-    const Pdf& pdf = density_.pdf<Pdf>(index);
+  LOCKSTEP_PORTABLE void add_slopes(int index, const Lanes* x, const Lanes* pulls) {
+    const PdfUse use = digest_.pdfs[index].use;
+    const Pdf& pdf = digest_.pdfs[index].room.template as<Pdf>();
     Lanes sums[Pdf::kArguments + 1] = {};
     LOCKSTEP_UNROLL_ON_GPU
     for (int i = 0; i < kSize; ++i) {
-      pdf.template add_slopes<Math>(batch_.load(use.observable, i), batch_.value(index, i),
-                                    pulls[i], sums);
+      pdf.template add_slopes<Math>(x[i], batch_.value(index, i), pulls[i], sums);
     }
     LOCKSTEP_UNROLL
     for (int k = 0; k < Pdf::kArguments; ++k) {
-      if (k < use.arguments.count) {
-        batch_.sum(Formula::argument_sum(use.arguments.first + k)) += sums[k];
-      }
+      if (Pdf::kArguments == kMostArguments && k >= use.arguments.count) break;  // of a list
+      batch_.add(Formula::argument_sum(use.arguments.first + k), sums[k]);
     }
   }
 
-  const Formula& formula_;
-  const Density& density_;
+  Digest digest_;
   double steering_;
   Batch& batch_;
-  Lanes error_{};
+  Lanes weights_[kSize] = {};
+  Lanes logarithms_{}, error_{}, bad_{};
 };
 
 }  // namespace lockstep::kernels

@@ -29,7 +29,8 @@ LOCKSTEP_PORTABLE double pdf_value(const Formula& formula, const Density& densit
   double value = 0;
   Pdfs::with(formula.pdfs[index].kind, [&](auto kind) {
     value =
-        density.pdf<typename Pointee<decltype(kind)>::Type>(index).template value<ScalarMath>(x);
+        density.pdfs[index].as<typename Pointee<decltype(kind)>::Type>().template value<ScalarMath>(
+            x);
   });
   return value;
 }
@@ -38,7 +39,7 @@ LOCKSTEP_PORTABLE double term_value(const Formula& formula, const Density& densi
                                     const double* event) {
   double value = density.coefficients[term];
   for (int o = 0; o < formula.observables; ++o) {
-    value *= pdf_value(formula, density, formula.terms[term].pdfs[o], event[o]);
+    value *= pdf_value(formula, density, formula.terms[term].pdf(o), event[o]);
   }
   return value;
 }
@@ -77,7 +78,7 @@ LOCKSTEP_PORTABLE void draw_toy_event(const Formula& formula, const ToySource& s
     int term = 0;
     while (term + 1 < formula.term_count && pick >= source.ends[term]) ++term;
     for (int o = 0; o < formula.observables; ++o) {
-      const int index = formula.terms[term].pdfs[o];
+      const int index = formula.terms[term].pdf(o);
       const double place = uniform() * ToySource::kSteps;
       const double* knot = source.knots[index] + static_cast<int>(place);
       const double rest = place - floor(place);

@@ -80,6 +80,8 @@ struct MixtureProgress {
   int passes;
   bool has_moved;  // since then; a job that has paused has not, and repeats the pass to go on
   MixtureStatus status;
+
+  LOCKSTEP_PORTABLE bool repeats() const { return passes > 0 && !has_moved; }
 };
 
 // The pointers are the device's.
@@ -102,6 +104,10 @@ struct MixtureJob {
     return now.status == MixtureStatus::kGoing && now.passes < until_pass;
   }
   LOCKSTEP_PORTABLE bool wants_pass() const { return wants_pass(*progress); }
+  // Of the coming pass. No step follows the last one.
+  LOCKSTEP_PORTABLE bool wants_moments() const {
+    return !scores_only && progress->passes + (progress->repeats() ? 0 : 1) < until_pass;
+  }
   LOCKSTEP_PORTABLE size_t scratch_size() const {
     return static_cast<size_t>(events.parts(shape) + 1) * shape.sums();
   }

@@ -36,7 +36,7 @@ class MixturePass {
     Lanes sum{};
     tile_.for_each(groups, [&](int group) LOCKSTEP_INLINED { sum += share_out(first_of(group)); });
     tile_.add_total(sum, sums_ + (shape_.sums() - 1));
-    if (job_.scores_only) return;
+    if (!job_.wants_moments()) return;
     tile_.for_each_crew(shape_.components, shape_.quads(), [&](int k, int row) LOCKSTEP_INLINED {
       for (int column = shape_.first_column(row); column < row; ++column) {
         add_moments<false>(k, row, column);

@@ -29,7 +29,7 @@ class MixtureUpdate {
     });
     team_.sync();
     const double found = job_.scratch[width - 1] / job_.total_weight;
-    const bool is_repeat = now_.passes > 0 && !now_.has_moved;
+    const bool is_repeat = now_.repeats();
     if (!is_finite(found)) {
       now_.status = MixtureStatus::kSingular;
     } else if (now_.passes > 1 && !is_repeat && has_settled(found - now_.log_likelihood)) {
