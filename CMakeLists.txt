@@ -4,6 +4,7 @@ project(lockstep VERSION 0.1.0 LANGUAGES CXX)
 set(LOCKSTEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO (if nvcc is found)")
 option(LOCKSTEP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(LOCKSTEP_FUZZ "Build the fuzz targets, with Clang's libFuzzer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -23,6 +24,10 @@ include(cmake/options.cmake)
 foreach(folder base kernels search engine results studies tools examples)
   add_subdirectory(${folder})
 endforeach()
+
+if(LOCKSTEP_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
 
 if(LOCKSTEP_TESTS)
   enable_testing()

@@ -43,7 +43,11 @@ void Node::expected(std::string_view what) const {
   if (kind == Kind::kNothing) found = "no value";
   if (is_list()) found = children.empty() ? "an empty list" : "a list";
   if (is_map()) found = "keys with values";
-  fail("expected {}, but found {}.", what, found);
+  std::string with_points = text;
+  std::ranges::replace(with_points, ',', '.');
+  const bool has_comma = with_points != text && parse_number(with_points);
+  fail("expected {}, but found {}.{}", what, found,
+       has_comma ? " Write numbers without commas, as 0.5 and 1000." : "");
 }
 
 const Node* Node::find(std::string_view child) const {

@@ -89,23 +89,34 @@ std::string counted(size_t count, std::string_view noun, std::string_view plural
   return fmt::format("{} {}", with_commas(count), plural);
 }
 
+std::string visible(std::string_view text, std::string_view kept) {
+  std::string shown;
+  for (size_t i = 0; i < text.size(); ++i) {
+    // The second set of controls takes two bytes in UTF-8.
+    const bool is_wide = text[i] == '\xC2' && i + 1 < text.size() && (text[i + 1] & 0xE0) == 0x80;
+    const auto byte = static_cast<unsigned char>(text[is_wide ? ++i : i]);
+    const bool is_control = is_wide || byte < ' ' || byte == 0x7F;
+    if (is_control && kept.find(text[i]) == std::string_view::npos) {
+      shown += fmt::format("\\x{:02x}", byte);
+    } else {
+      shown += text[i];
+    }
+  }
+  return shown;
+}
+
 std::string quote(std::string_view text) {
   constexpr size_t kLongest = 60;
-  std::string shown = "\"";
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool starts_character = (byte & 0xC0) != 0x80;
-    if (shown.size() > kLongest && starts_character) return shown + "...\"";
-    shown += byte < ' ' ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
-  }
-  return shown + '"';
+  size_t end = std::min(text.size(), kLongest);
+  while (end < text.size() && (text[end] & 0xC0) == 0x80) ++end;  // of a character
+  return fmt::format("\"{}{}\"", visible(text.substr(0, end)), end < text.size() ? "..." : "");
 }
 
 std::string join(const Names& names, size_t limit) {
   std::string text;
   for (size_t i = 0; i < names.size(); ++i) {
     if (i == limit) return fmt::format("{} and {} more", text, with_commas(names.size() - i));
-    text += (i == 0 ? "" : ", ") + names[i];
+    text += (i == 0 ? "" : ", ") + visible(names[i]);
   }
   return text;
 }

@@ -42,9 +42,11 @@ std::string shortest(double value);
 // 1 trial, 4,310 trials.
 std::string counted(size_t count, std::string_view noun, std::string_view plural = {});
 std::string with_commas(size_t count);
-// In double quotes, cut short if long, with control characters made visible.
+// With control characters, but for those in `kept`, written like \x1b: a terminal would obey them.
+std::string visible(std::string_view text, std::string_view kept = {});
+// Visible, in double quotes, and cut short if long.
 std::string quote(std::string_view text);
-// "a, b, c", cut short after `limit` names.
+// "a, b, c", visible, and cut short after `limit` names.
 std::string join(const Names& names, size_t limit = 20);
 
 // The name that `typed` is probably a misspelling of.

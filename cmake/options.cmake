@@ -13,5 +13,9 @@ if(LOCKSTEP_SANITIZE)
   list(APPEND host_flags ${sanitizers} -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   target_link_options(lockstep_options INTERFACE ${sanitizers})
 endif()
+if(LOCKSTEP_FUZZ) # the kernels parse nothing, so their coverage would only cost time
+  set(in_kernels "$<STREQUAL:$<TARGET_PROPERTY:SOURCE_DIR>,${PROJECT_SOURCE_DIR}/kernels>")
+  list(APPEND host_flags "$<$<NOT:${in_kernels}>:-fsanitize=fuzzer-no-link>")
+endif()
 target_compile_options(lockstep_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>")

@@ -3,8 +3,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "engine/stored_model.hpp"
 
 namespace lockstep {
 
@@ -15,14 +15,13 @@ std::unique_ptr<Ensemble> Ensemble::from_json(const Json& json) {
   Target target = Target::from_json(json);
   const Names columns = names_of(prediction_columns(target).columns);
   std::vector<Member> members;
-  bool is_sound = !json.at("members").empty();
   for (const Json& entry : json.at("members")) {
-    members.push_back({model_from_json(entry.at("model")), entry.at("weight"), entry.at("fold")});
-    const Model& model = *members.back().model;
-    is_sound &=
-        members.back().weight > 0 && names_of(model.predict(model.features()).columns) == columns;
+    const auto& [model, weight, fold] = members.emplace_back(Member{
+        model_from_json(entry.at("model")), entry.at("weight"), count_from(entry.at("fold"))});
+    require_sound_model(weight > 0 &&
+                        names_of(model->predict(model->features()).columns) == columns);
   }
-  if (!is_sound) refuse("the stored model is damaged: its parts do not fit together.");
+  require_sound_model(!members.empty());
   return std::make_unique<Ensemble>(std::move(target), std::move(members));
 }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/hash.hpp"
+#include "engine/stored_model.hpp"
 
 namespace lockstep {
 
@@ -13,10 +14,12 @@ std::string to_text(Task task) {
 
 Target Target::from_json(const Json& json) {
   Target target{.task = Task::kRegression, .columns = json.at("targets").get<Names>()};
+  require_sound_model(!target.columns.empty());
   if (!json.contains("classes")) return target;
   target.task = Task::kClassification;
   target.classes = json.at("classes").get<Names>();
-  target.signal = json.at("signal");
+  target.signal = count_from(json.at("signal"));
+  require_sound_model(target.classes.size() >= 2 && target.signal <= 1);
   if (json.contains("cuts")) {
     const Json& cuts = json.at("cuts");
     target.cuts = {true, cuts.at(0), cuts.at(1), cuts.at(2), cuts.at(3), cuts.at(4)};

@@ -7,6 +7,7 @@
 #include "engine/gmm/family.hpp"
 #include "engine/likelihood/family.hpp"
 #include "engine/mlp/family.hpp"
+#include "engine/stored_model.hpp"
 
 namespace lockstep {
 
@@ -40,7 +41,7 @@ std::vector<uint8_t> serialise(const Model& model) { return Json::to_cbor(model.
 
 std::unique_ptr<Model> deserialise(std::span<const uint8_t> bytes) {
   try {
-    return model_from_json(Json::from_cbor(bytes.begin(), bytes.end()));
+    return model_from_json(read_cbor(bytes));
   } catch (const Json::exception& error) {
     refuse("the stored model is damaged: {}", error.what());
   }

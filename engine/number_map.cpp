@@ -19,6 +19,7 @@ constexpr int kFewestQuantileSteps = 8;
 constexpr int kMostQuantileSteps = 128;
 constexpr int kValuesPerQuantileStep = 16;
 constexpr double kSmoothLimit = 3;
+constexpr double kLargestPoint = 1e300;  // so that the distance between two is finite
 
 // All values that are not NaN or, of many, some at evenly spaced ranks.
 std::vector<double> sorted_sample(std::span<const double> values) {
@@ -109,7 +110,9 @@ NumberMap NumberMap::fit(std::span<const double> values, Scaler scaler, int bins
   std::vector<double> sorted = sorted_sample(values);
   // An outlier would otherwise move the offset so far that the others lose their digits.
   if (by_rank && sorted.front() < sorted.back()) map.scaling = robust_scaling(sorted);
-  for (double& value : sorted) value = std::clamp(map.scaling.apply(value), -1e300, 1e300);
+  for (double& value : sorted) {
+    value = std::clamp(map.scaling.apply(value), -kLargestPoint, kLargestPoint);
+  }
   if (scaler == Scaler::kQuantile) fit_normal_scores(sorted, map);
   if (bins > 0) map.edges = quantiles_of(sorted, bins);
   if (map.edges.size() < 3) map.edges.clear();
@@ -131,6 +134,15 @@ Json NumberMap::json() const {
   put_numbers(json, "scores", scores);
   put_numbers(json, "edges", edges);
   return json;
+}
+
+bool NumberMap::is_consistent() const {
+  const auto rises = [](const std::vector<double>& points) {
+    return std::ranges::all_of(points, [](double one) { return std::abs(one) <= kLargestPoint; }) &&
+           std::ranges::is_sorted(points);
+  };
+  return std::isfinite(scaling.offset) && std::isfinite(scaling.unit) && rises(knots) &&
+         rises(edges) && knots.size() == scores.size();
 }
 
 void NumberMap::apply(double value, float* inputs) const {

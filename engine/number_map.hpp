@@ -33,7 +33,7 @@ struct NumberMap {
   static NumberMap from_json(const Json& json);
   Json json() const;
 
-  bool is_consistent() const { return knots.size() == scores.size(); }
+  bool is_consistent() const;
   size_t inputs() const { return std::max<size_t>(edges.size(), 1); }
   void apply(double value, float* inputs) const;
 };

@@ -1,8 +1,24 @@
 #include "results/checkpoint_store.hpp"
 
+#include <algorithm>
+
+#include "base/hash.hpp"
 #include "results/database.hpp"
 
 namespace lockstep {
+namespace {
+
+constexpr size_t kSealBytes = 16;
+
+// A state is raw memory, which its family takes on trust. So it is stored with this after it.
+sqlite::Blob seal_of(const sqlite::Blob& state) {
+  Hash hash;
+  hash.add(state);
+  const std::string digits = hash.hex();
+  return {digits.begin(), digits.end()};
+}
+
+}  // namespace
 
 CheckpointStore::CheckpointStore(const std::filesystem::path& database, int64_t study_id)
     : db_(open_for_writing(database)), study_id_(study_id) {}
@@ -10,7 +26,12 @@ CheckpointStore::CheckpointStore(const std::filesystem::path& database, int64_t 
 sqlite::Blob CheckpointStore::load(const std::string& name) {
   sqlite::Statement row =
       db_.query("SELECT state FROM checkpoints WHERE study_id = ? AND name = ?", study_id_, name);
-  return row.step() ? row.blob(0) : sqlite::Blob();
+  sqlite::Blob state = row.step() ? row.blob(0) : sqlite::Blob();
+  if (state.size() <= kSealBytes) return {};
+  const sqlite::Blob seal(state.end() - kSealBytes, state.end());
+  state.resize(state.size() - kSealBytes);
+  if (seal != seal_of(state)) state.clear();
+  return state;
 }
 
 void CheckpointStore::save(const Names& names, const std::function<sqlite::Blob(size_t)>& state_of,
@@ -20,8 +41,9 @@ void CheckpointStore::save(const Names& names, const std::function<sqlite::Blob(
     db_.query("DELETE FROM checkpoints WHERE study_id = ? AND name = ?", study_id_, name).run();
   }
   for (size_t i = 0; i < names.size(); ++i) {
-    db_.query("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", study_id_, names[i],
-              state_of(i))
+    sqlite::Blob state = state_of(i);
+    std::ranges::copy(seal_of(state), std::back_inserter(state));
+    db_.query("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", study_id_, names[i], state)
         .run();
   }
   transaction.commit();

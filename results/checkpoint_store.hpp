@@ -13,7 +13,7 @@ class CheckpointStore {
   // It has its own connection, since trials are written meanwhile.
   CheckpointStore(const std::filesystem::path& database, int64_t study_id);
 
-  // Empty if there is none.
+  // Empty if there is none, or it is damaged: the candidate then starts again, to the same end.
   sqlite::Blob load(const std::string& name);
   // One transaction, which also drops those that are `spent`.
   void save(const Names& names, const std::function<sqlite::Blob(size_t)>& state_of,

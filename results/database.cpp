@@ -1,11 +1,13 @@
 #include "results/database.hpp"
 
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/error.hpp"
+#include "base/write_error.hpp"
 
 namespace lockstep {
 namespace {
@@ -115,6 +117,32 @@ bool is_on_network(const std::filesystem::path& path) {
          std::ranges::count(kNetworkKinds, static_cast<uint32_t>(info.f_type)) > 0;
 }
 
+// SQLite would take a device, or a file of one byte, for an empty database.
+void refuse_odd_files(const std::filesystem::path& path) {
+  std::error_code absent;
+  if (!exists(path, absent)) return;
+  if (!is_regular_file(path, absent) || file_size(path, absent) == 1) {
+    refuse("{} is not a lockstep database.", path.string());
+  }
+}
+
+// The database or the folder for its journal, if one of them is read-only. It sets errno.
+std::optional<std::string> read_only_part(const std::filesystem::path& path) {
+  std::error_code absent;
+  const std::filesystem::path file = weakly_canonical(absolute(path, absent), absent);
+  for (const std::filesystem::path& part : {file, file.parent_path()}) {
+    if (access(part.c_str(), W_OK) != 0 && errno != ENOENT) return part;
+  }
+  return std::nullopt;
+}
+
+bool has_journal(const std::filesystem::path& path) {
+  std::error_code absent;
+  const std::string file = weakly_canonical(path, absent);
+  return std::filesystem::exists(file + "-wal", absent) ||
+         std::filesystem::exists(file + "-journal", absent);
+}
+
 // Returns false for an empty database, which a writer may take.
 bool has_schema(sqlite::Connection& db, const std::filesystem::path& path) {
   sqlite::Statement header = db.query(
@@ -133,6 +161,8 @@ bool has_schema(sqlite::Connection& db, const std::filesystem::path& path) {
 }  // namespace
 
 sqlite::Connection open_for_writing(const std::filesystem::path& path) {
+  refuse_odd_files(path);
+  if (const auto part = read_only_part(path)) fail_to_write(*part, errno);
   sqlite::Connection db(path, true);
   const bool is_new = !has_schema(db, path);
   if (is_new) db.execute("PRAGMA page_size = 16384");  // a wave then takes fewer system calls
@@ -150,7 +180,11 @@ sqlite::Connection open_for_writing(const std::filesystem::path& path) {
 }
 
 sqlite::Connection open_for_reading(const std::filesystem::path& path) {
-  sqlite::Connection db(path, false);
+  refuse_odd_files(path);
+  // A reader of a write-ahead log makes two files, which it then could not make or not remove.
+  const bool is_archived = read_only_part(path) && !has_journal(path);
+  sqlite::Connection db =
+      is_archived ? sqlite::Connection::frozen(path) : sqlite::Connection(path, false);
   db.execute("BEGIN");
   if (!has_schema(db, path)) refuse("{} holds no study.", path.string());
   db.forbid_changes();

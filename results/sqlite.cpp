@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
+#include "base/write_error.hpp"
 
 namespace lockstep::sqlite {
 namespace {
@@ -16,13 +17,27 @@ constexpr int kBusyMilliseconds = 60000;
   const char* name = sqlite3_db_filename(db, "main");
   const std::string file = name == nullptr ? "" : name;
   const std::string cause = sqlite3_errmsg(db);
+  const int system_error = sqlite3_system_errno(db);
   switch (sqlite3_errcode(db)) {
     case SQLITE_AUTH: refuse("this database is open for reading only, so use SELECT.");
     case SQLITE_NOTADB: refuse("{} is not a lockstep database.", file);
-    case SQLITE_CORRUPT: refuse("{} is damaged: {}.", file, cause);
+    case SQLITE_CORRUPT:
+      refuse("{} is damaged: {}. Restore it from a copy, or try sqlite3's .recover.", file, cause);
+    case SQLITE_FULL: fail_to_write(file, ENOSPC);
+    case SQLITE_NOMEM: throw std::bad_alloc();
+    case SQLITE_BUSY:
+      throw std::runtime_error(fmt::format(
+          "another program has kept {} locked for {} s. Close it, and run the command again.", file,
+          kBusyMilliseconds / 1000));
+    case SQLITE_IOERR:
+      if (is_lack_of_room(system_error)) fail_to_write(file, system_error);
+      throw std::runtime_error(fmt::format(
+          "{}: {}. See that its disk works and has room, and run the command again.", file, cause));
+    case SQLITE_CANTOPEN:
+      if (is_lack_of_room(system_error)) fail_to_write(file, system_error);
+      [[fallthrough]];
     case SQLITE_ERROR:
-    case SQLITE_READONLY:
-    case SQLITE_CANTOPEN: refuse("{}: {}.", file, cause);
+    case SQLITE_READONLY: refuse("{}: {}.", file, cause);
     default: throw std::runtime_error(fmt::format("{}: {}.", file, cause));
   }
 }
@@ -31,15 +46,25 @@ void check(sqlite3* db, int status) {
   if (status != SQLITE_OK) fail(db);
 }
 
-int authorise_reading(void* /*context*/, int action, const char* name, const char* /*detail*/,
+int authorise_reading(void* /*context*/, int action, const char* name, const char* detail,
                       const char* /*database*/, const char* /*trigger*/) {
   // The first use of a table-valued function, such as json_each, asks to update the schema table.
   // Nothing can really write it while query_only is set.
   const bool declares_function = action == SQLITE_UPDATE && std::strcmp(name, "sqlite_master") == 0;
   const bool describes = action == SQLITE_PRAGMA && sqlite3_stricmp(name, "table_info") == 0;
-  const bool reads = action == SQLITE_SELECT || action == SQLITE_READ ||
-                     action == SQLITE_FUNCTION || action == SQLITE_RECURSIVE;
-  return reads || declares_function || describes ? SQLITE_OK : SQLITE_DENY;
+  const bool computes = action == SQLITE_FUNCTION && std::strcmp(detail, "load_extension") != 0 &&
+                        std::strcmp(detail, "fts3_tokenizer") != 0;  // both run foreign code
+  const bool reads = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE;
+  return reads || computes || declares_function || describes ? SQLITE_OK : SQLITE_DENY;
+}
+
+// Of an absolute path, so that no name is taken for ":memory:".
+std::string uri_of(const std::filesystem::path& path) {
+  std::string uri = "file://";
+  for (const unsigned char byte : std::filesystem::absolute(path).string()) {
+    uri += byte == '/' ? "/" : fmt::format("%{:02x}", byte);
+  }
+  return uri;
 }
 
 }  // namespace
@@ -111,15 +136,23 @@ void Statement::bind(int index, const Blob& value) {
 }
 
 Connection::Connection(const std::filesystem::path& path, bool create)
+    : Connection(path, create ? SQLITE_OPEN_CREATE : 0, "") {}
+
+Connection Connection::frozen(const std::filesystem::path& path) {
+  return {path, 0, "?mode=ro&immutable=1"};
+}
+
+Connection::Connection(const std::filesystem::path& path, int flags, const char* query)
     : handle_(nullptr, sqlite3_close_v2) {
   // Readers too ask for write access, or they could not tidy away the WAL's files when they close.
-  const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
+  flags |= SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI;
   sqlite3* db = nullptr;
-  // An absolute path is never taken for a URI or for ":memory:".
-  const int status = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &db, flags, nullptr);
+  const int status = sqlite3_open_v2((uri_of(path) + query).c_str(), &db, flags, nullptr);
   handle_.reset(db);
   if (status != SQLITE_OK) {
-    refuse("cannot open {}: {}.", path.string(), std::strerror(sqlite3_system_errno(db)));
+    const int error = sqlite3_system_errno(db);
+    if (is_lack_of_room(error)) fail_to_write(path, error);
+    refuse("cannot open {}: {}.", path.string(), std::strerror(error));
   }
   sqlite3_busy_timeout(db, kBusyMilliseconds);
 }

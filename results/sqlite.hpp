@@ -66,6 +66,8 @@ class Statement {
 class Connection {
  public:
   Connection(const std::filesystem::path& path, bool create);
+  // Reads a file that nothing is writing, without locks and without making files beside it.
+  static Connection frozen(const std::filesystem::path& path);
 
   // Any number of statements without parameters.
   void execute(const std::string& script);
@@ -95,6 +97,8 @@ class Connection {
 
  private:
   friend class Transaction;
+
+  Connection(const std::filesystem::path& path, int flags, const char* query);
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };

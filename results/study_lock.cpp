@@ -5,11 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstring>
-
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "base/write_error.hpp"
 
 namespace lockstep {
 
@@ -20,9 +19,7 @@ StudyLock::StudyLock(const std::filesystem::path& database, const std::string& s
       fmt::format("{}-{}.lock", std::filesystem::weakly_canonical(database).string(), hash.hex());
   while (true) {
     descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (descriptor_ < 0) {
-      refuse("cannot write beside {}: {}.", database.string(), std::strerror(errno));
-    }
+    if (descriptor_ < 0) fail_to_write(path_, errno);
     if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
       close(descriptor_);
       refuse("another process is running study {} in {}. Wait for it, or use --set name=NEW_NAME.",

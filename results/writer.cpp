@@ -25,7 +25,7 @@ std::string objectives_json(const Objectives& objectives) {
   for (const MetricInfo& metric : objectives) {
     json[metric.name] = metric.direction == Direction::kMaximise;
   }
-  return json.dump();
+  return dump(json);
 }
 
 std::string versions() {
@@ -79,7 +79,7 @@ void StudyWriter::mark_running(std::span<const Trial> trials) {
   sqlite::Statement statement = db_.prepare(kInsertTrial);
   running_configs_.clear();
   for (const Trial& trial : trials) {
-    running_configs_[trial.number] = trial.config.json().dump();
+    running_configs_[trial.number] = dump(trial.config.json());
     insert(statement, trial);
   }
   transaction.commit();
@@ -126,7 +126,7 @@ void StudyWriter::add(std::span<const FinishedTrial> finished, std::span<const i
 
 void StudyWriter::store_test(int64_t trial, const Metrics& metrics) {
   db_.query("UPDATE studies SET test_trial = ?, test = ? WHERE id = ?", trial,
-            metrics_json(metrics).dump(), study_id_)
+            dump(metrics_json(metrics)), study_id_)
       .run();
 }
 
@@ -157,8 +157,8 @@ void StudyWriter::insert(sqlite::Statement& statement, const Trial& trial) const
   statement
       .with(study_id_, run_id_, trial.number, trial.generation, trial.parent, to_text(trial.state),
             trial.score, trial.seconds, trial.reason,
-            known == running_configs_.end() ? trial.config.json().dump() : known->second,
-            metrics_json(trial.metrics).dump())
+            known == running_configs_.end() ? dump(trial.config.json()) : known->second,
+            dump(metrics_json(trial.metrics)))
       .run();
 }
 

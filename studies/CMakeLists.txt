@@ -4,7 +4,8 @@ add_library(lockstep_studies STATIC
   events/cautions.cpp events/column_roles.cpp events/event_loader.cpp events/leaks.cpp
   events/pool.cpp events/row_keys.cpp events/split.cpp events/targets.cpp events/weights.cpp
   file/data_section.cpp file/keys.cpp file/objective_section.cpp file/reference.cpp
-  file/search_section.cpp file/space_section.cpp file/study_file.cpp file/yaml.cpp
+  file/search_section.cpp file/space_section.cpp file/study_file.cpp file/typing_slips.cpp
+  file/yaml.cpp
   final/assessment.cpp final/bootstrap.cpp final/finale.cpp final/finalists.cpp
   final/greedy.cpp final/overtraining.cpp final/production_run.cpp
   run/background.cpp run/checkpoints.cpp run/judge.cpp run/leaderboard.cpp run/profile.cpp

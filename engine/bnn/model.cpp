@@ -10,6 +10,7 @@
 #include "engine/packed_numbers.hpp"
 #include "engine/predictions.hpp"
 #include "engine/statistics.hpp"
+#include "engine/stored_model.hpp"
 #include "kernels/cpu/bnn_kernels.hpp"
 
 namespace lockstep::bnn {
@@ -123,18 +124,18 @@ double NetworkSample::least_standard_noise() const {
 }
 
 std::unique_ptr<BnnModel> BnnModel::from_json(const Json& json) {
-  NetworkSample sample{
-      .encoding = Encoding::from_json(json.at("encoding")),
-      .widths = json.at("widths").get<Layers>(),
-      .activation = json.at("activation"),
-      .infers_scales = json.at("infers_scales"),
-      .fixed_noise = json.at("fixed_noise"),
-      .draws = {json.at("chains"), floats_from(json.at("positions")), numbers_under(json, "probes"),
-                transitions_from(numbers_under(json, "transitions"))},
-      .trajectory = {json.at("step_size"), json.at("leapfrog_steps"), json.at("jitter"),
-                     json.at("is_cautious")},
-      .scales = floats_from(json.at("scales"))};
-  if (!is_sound(sample)) refuse("the stored model is damaged: its parts do not fit together.");
+  NetworkSample sample{.encoding = Encoding::from_json(json.at("encoding")),
+                       .widths = counts_from(json.at("widths")),
+                       .activation = json.at("activation"),
+                       .infers_scales = json.at("infers_scales"),
+                       .fixed_noise = json.at("fixed_noise"),
+                       .draws = {static_cast<size_t>(count_from(json.at("chains"))),
+                                 floats_from(json.at("positions")), numbers_under(json, "probes"),
+                                 transitions_from(numbers_under(json, "transitions"))},
+                       .trajectory = {json.at("step_size"), json.at("leapfrog_steps"),
+                                      json.at("jitter"), json.at("is_cautious")},
+                       .scales = floats_from(json.at("scales"))};
+  require_sound_model(is_sound(sample));
   return std::make_unique<BnnModel>(std::move(sample));
 }
 

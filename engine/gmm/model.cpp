@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "engine/packed_numbers.hpp"
+#include "engine/stored_model.hpp"
 #include "kernels/common/random_sequence.hpp"
 
 namespace lockstep::gmm {
@@ -48,7 +49,7 @@ std::unique_ptr<GmmModel> GmmModel::from_json(const Json& json) {
                                        {size, numbers_under(entry, "covariance")}});
     is_sound &= weight > 0 && mean.size() == size && covariance.cells.size() == size * size;
   }
-  if (!is_sound) refuse("the stored model is damaged: its parts do not fit together.");
+  require_sound_model(is_sound);
   return std::make_unique<GmmModel>(std::move(columns), std::move(mixture));
 }
 

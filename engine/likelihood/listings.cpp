@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/stored_model.hpp"
+
 namespace lockstep::likelihood {
 namespace {
 
@@ -20,7 +22,9 @@ double number_under(const Json& object, const char* key) {
 std::string beside_error(double value, double error, bool is_signed = false) {
   if (std::isnan(value)) return "unknown";
   const std::string sign = is_signed && value >= 0 ? "+" : "";
-  if (!(error > 0) || std::isinf(error)) return fmt::format("{}{:.6g}", sign, value);
+  if (!(error > 0) || std::isinf(error) || std::isinf(value)) {
+    return fmt::format("{}{:.6g}", sign, value);
+  }
   const int last = static_cast<int>(std::floor(std::log10(error))) - 2;
   if (last >= -8 && last <= 6) return fmt::format("{}{:.{}f}", sign, value, std::max(-last, 0));
   const int first = static_cast<int>(std::floor(std::log10(std::max(std::abs(value), error))));
@@ -45,15 +49,17 @@ double spread_of(const Json& estimate) {
 
 Listing estimates_of(const Json& result) {
   const Json& events = result.at("events");
-  const size_t left_out = events.at("outside").get<size_t>() + events.at("missing").get<size_t>();
+  const size_t left_out =
+      size_t{0} + count_from(events.at("outside")) + count_from(events.at("missing"));
   const char* remark = result.contains("edm") ? "" : "; run the study again for their errors";
   if (result.value("errors_corrected_for_weights", false)) {
     remark = "; errors are corrected for the weights";
   }
   Listing listing{
-      fmt::format("Estimates from {}{}, with NLL {}{}:", counted(events.at("fitted"), "event"),
-                  left_out == 0 ? "" : fmt::format(" ({} left out)", with_commas(left_out)),
-                  beside_error(result.at("nll"), number_under(result, "nll_unit") / 10), remark),
+      fmt::format(
+          "Estimates from {}{}, with NLL {}{}:", counted(count_from(events.at("fitted")), "event"),
+          left_out == 0 ? "" : fmt::format(" ({} left out)", with_commas(left_out)),
+          beside_error(result.at("nll"), number_under(result, "nll_unit") / 10), remark),
       {{"parameter", "value", "error", ""}}};
   for (const auto& [name, estimate] : result.at("estimates").items()) {
     const double error = spread_of(estimate);
@@ -93,14 +99,14 @@ Listing correlations_of(const Json& result) {
 // With the parameter in which each is furthest from the best.
 Listing minima_of(const Json& result) {
   const Json& minima = result.at("minima");
-  Listing listing{fmt::format("{} found:", counted(result.at("distinct_minima"), "distinct minimum",
-                                                   "distinct minima")),
+  Listing listing{fmt::format("{} found:", counted(count_from(result.at("distinct_minima")),
+                                                   "distinct minimum", "distinct minima")),
                   {{fmt::format("NLL above the best{}", note_on_weights(result)), "trials",
                     minima.size() > 1 ? "differs most in" : ""}}};
   for (size_t m = 0; m < std::min(minima.size(), kMostShown); ++m) {
     const double rise = number_under(minima[m], "nll") - number_under(minima[0], "nll");
     Names row{fmt::format("{:.3f}", rise / number_under(result, "nll_unit")),
-              with_commas(minima[m].at("trials")), ""};
+              with_commas(count_from(minima[m].at("trials"))), ""};
     double furthest = 0;
     for (const auto& [name, estimate] : result.at("estimates").items()) {
       const double value = minima[m].at("values").at(name);
@@ -128,9 +134,9 @@ Listing scan_of(const std::string& name, const Json& scan, const Json& result) {
 }
 
 Listing toys_of(const Json& toys) {
-  Listing listing{
-      fmt::format("{}; errors should cover 0.683 of them:", counted(toys.at("count"), "toy")),
-      {{"parameter", "truth", "bias", "pull mean", "pull width", "coverage"}}};
+  Listing listing{fmt::format("{}; errors should cover 0.683 of them:",
+                              counted(count_from(toys.at("count")), "toy")),
+                  {{"parameter", "truth", "bias", "pull mean", "pull width", "coverage"}}};
   for (const auto& [name, one] : toys.at("parameters").items()) {
     listing.rows.push_back({name, beside_error(one.at("truth"), NAN), with_error(one, "bias"),
                             with_error(one, "pull_mean"), with_error(one, "pull_width"),

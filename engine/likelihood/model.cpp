@@ -5,13 +5,15 @@
 #include "engine/likelihood/host_density.hpp"
 #include "engine/likelihood/listings.hpp"
 #include "engine/packed_numbers.hpp"
+#include "engine/stored_model.hpp"
 
 namespace lockstep::likelihood {
 
 std::unique_ptr<FitModel> FitModel::from_json(const Json& json) {
   auto description = std::make_shared<Description>(
       Description::read(Node::from_json(json.at("likelihood"), "the stored model is damaged")));
-  FitRecord record{numbers_under(json, "point"), json.at("result"), json.at("chains")};
+  FitRecord record{numbers_under(json, "point"), json.at("result"),
+                   static_cast<size_t>(count_from(json.at("chains")))};
   const Json& draws = json.at("draws");
   bool is_sound = record.point.size() == description->dimension() && record.result.is_object();
   for (const auto& column : draws.items()) {
@@ -19,10 +21,10 @@ std::unique_ptr<FitModel> FitModel::from_json(const Json& json) {
         {.name = column.key(), .numbers = numbers_under(draws, column.key().c_str())});
     is_sound &= record.draws.columns.back().size() == record.draws.rows();
   }
-  if (!is_sound || record.chains > record.draws.rows()) {
-    refuse("the stored model is damaged: its parts do not fit together.");
-  }
-  return std::make_unique<FitModel>(std::move(description), std::move(record));
+  require_sound_model(is_sound && record.chains <= record.draws.rows());
+  auto model = std::make_unique<FitModel>(std::move(description), std::move(record));
+  model->findings();  // which reads all of the result, and so throws now if that is damaged
+  return model;
 }
 
 Json FitModel::json() const {

@@ -64,6 +64,14 @@ class MlpFamily final : public Family {
     }
   }
 
+  // Among other networks, one that is too large is a failed trial.
+  void check_options(const EngineOptions& options, const Events& events) const override {
+    if (options.first.entries().empty() || contains(options.varying, "hidden")) return;
+    const auto inputs = static_cast<int>(events.train.features.columns.size());  // at least
+    const std::string fault = Architecture::of(options.first, inputs, 1).fault();
+    if (!fault.empty()) refuse("space.hidden: {}. Choose a smaller one.", fault);
+  }
+
   Effort effort(const Config& config, const Events& events, const Config& settings) const override {
     return effort_of(config, events, settings);
   }

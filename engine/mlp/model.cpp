@@ -4,7 +4,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "base/error.hpp"
+#include "engine/stored_model.hpp"
 #include "engine/supervised.hpp"
 #include "kernels/cpu/cpu.hpp"
 
@@ -34,15 +34,13 @@ MlpModel::MlpModel(Encoding encoding, Architecture architecture, std::vector<flo
 
 std::unique_ptr<MlpModel> MlpModel::from_json(const Json& json) {
   Encoding encoding = Encoding::from_json(json.at("encoding"));
-  Architecture architecture{json.at("widths").get<Layers>(), json.at("activation"),
+  Architecture architecture{counts_from(json.at("widths")), json.at("activation"),
                             json.at("neuron_input")};
   const std::vector<uint8_t>& bytes = json.at("weights").get_binary();
-  if (!architecture.fault().empty() || !encoding.is_consistent() ||
-      architecture.widths.front() != encoding.preprocessing.inputs() ||
-      architecture.widths.back() != encoding.outputs() ||
-      bytes.size() != architecture.parameters() * sizeof(float)) {
-    refuse("the stored model is damaged: its parts do not fit together.");
-  }
+  require_sound_model(architecture.fault().empty() && encoding.is_consistent() &&
+                      architecture.widths.front() == encoding.preprocessing.inputs() &&
+                      architecture.widths.back() == encoding.outputs() &&
+                      bytes.size() == architecture.parameters() * sizeof(float));
   const kernels::Shape shape = architecture.shape();
   std::vector<float> weights(shape.size());
   const uint8_t* from = bytes.data();

@@ -6,7 +6,10 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <sstream>
+#include <utility>
 
+#include "base/byte_size.hpp"
+#include "studies/file/typing_slips.hpp"
 #include "studies/text_file.hpp"
 
 namespace lockstep {
@@ -14,19 +17,32 @@ namespace {
 
 using Kind = Node::Kind;
 
-constexpr size_t kMaxNodes = 200000;  // with aliases written out
+constexpr size_t kMaxStudyBytes = size_t{1} << 20;
 constexpr size_t kMaxDepth = 32;
+constexpr size_t kMaxKeyBytes = 500;  // of a dotted key, which every node below it repeats
+// With anchors and aliases written out.
+constexpr size_t kMaxNodes = 200000;
+constexpr size_t kMaxTextBytes = 4 * kMaxStudyBytes;
 
-size_t count_nodes(const Node& node) {
-  size_t count = 1;
-  for (const Node& child : node.children) count += count_nodes(child);
-  return count;
+struct Bulk {
+  size_t nodes = 1;
+  size_t bytes = 0;
+  size_t depth = 0;
+};
+
+Bulk bulk_of(const Node& node) {
+  Bulk bulk{.bytes = node.text.size() + node.name.size()};
+  for (const Node& child : node.children) {
+    const Bulk part = bulk_of(child);
+    bulk = {bulk.nodes + part.nodes, bulk.bytes + part.bytes, std::max(bulk.depth, part.depth + 1)};
+  }
+  return bulk;
 }
 
-std::string_view invisible_cause(const std::string& text) {
-  if (text.find("\n\t") != std::string::npos) return " Indent with spaces, not tabs.";
-  if (text.find("\u00A0") != std::string::npos) return " Replace its no-break spaces with spaces.";
-  return "";
+void check_study_size(const std::filesystem::path& path, size_t bytes) {
+  if (bytes <= kMaxStudyBytes) return;
+  refuse("{} has {}, and a study file has at most {}. If it holds events, use lockstep tune.",
+         path.string(), byte_size_text(bytes), byte_size_text(kMaxStudyBytes));
 }
 
 // Builds the tree from the parser's events: yaml-cpp's own tree lets a repeated key pass.
@@ -36,19 +52,26 @@ class TreeBuilder final : public YAML::EventHandler {
       : source_(std::move(source)), has_lines_(has_lines), folder_(std::move(folder)) {}
 
   Node parse(std::string text) {
-    if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-    std::istringstream stream(text);
+    text_ = std::move(text);
+    if (text_.find('\n') == std::string::npos) std::ranges::replace(text_, '\r', '\n');
+    std::istringstream stream(text_);
     try {
       for (YAML::Parser parser(stream); parser.HandleNextDocument(*this);) {
       }
     } catch (const YAML::Exception& error) {
-      refuse("{}: this is not valid YAML: {}.{}", origin(error.mark), error.msg,
-             invisible_cause(text));
+      const std::string_view slip = slip_in_document(text_);
+      refuse("{}: this is not valid YAML: {}.{}{}", origin(error.mark), error.msg,
+             slip.empty() ? "" : " ", slip);
     }
     return std::move(root_);
   }
 
-  void OnDocumentStart(const YAML::Mark& mark) override { count(mark, 1); }
+  // At a stray comma, the parser would start documents without end.
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(document_start_, mark.pos) != mark.pos) return;
+    refuse("{}: this is not valid YAML.", origin(mark));
+  }
+
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -58,14 +81,21 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) refuse("{}: an alias cannot lie inside its anchor.", origin(mark));
-    count(mark, count_nodes(found->second));
+    count(origin(mark), bulk_of(found->second));
     attach(found->second, YAML::NullAnchor);
   }
 
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     Node node = make(Kind::kScalar, mark);
     node.text = value;
+    if (tag == "?") {  // without quotes
+      const bool is_key = !open_.empty() && open_.back().node.is_map() && !open_.back().key;
+      if (is_key && value == "<<") node.fail("merge keys are not supported. Write the keys out.");
+      std::string_view slip = slip_in_scalar(value);
+      if (slip.empty()) slip = slip_at_comma(text_, mark.pos, is_key);
+      if (!slip.empty()) node.fail("{} would be misread. {}", quote(value), slip);
+    }
     attach(std::move(node), anchor);
   }
 
@@ -86,24 +116,30 @@ class TreeBuilder final : public YAML::EventHandler {
   struct Open {
     Node node;
     YAML::anchor_t anchor;
-    std::optional<Node> key;  // of a map, while its value is read
+    std::optional<Node> key;                     // of a map, while its value is read
+    std::map<std::string, std::string> origins;  // of its keys so far
   };
 
   std::string origin(const YAML::Mark& mark) const {
     return has_lines_ ? fmt::format("{}, line {}", source_, mark.line + 1) : source_;
   }
 
-  void count(const YAML::Mark& mark, size_t nodes) {
-    nodes_ += nodes;
-    if (nodes_ > kMaxNodes || open_.size() > kMaxDepth) {
-      refuse("{}: this is not valid YAML, or has more than {} values or {} levels.", origin(mark),
-             with_commas(kMaxNodes), kMaxDepth);
+  void count(const std::string& place, const Bulk& added) {
+    nodes_ += added.nodes;
+    bytes_ += added.bytes;
+    if (open_.size() + added.depth > kMaxDepth) {
+      refuse("{}: this is nested more than {} levels deep.", place, kMaxDepth);
+    }
+    if (nodes_ > kMaxNodes || bytes_ > kMaxTextBytes) {
+      refuse("{}: with any aliases written out, there are more than {} values or {} of text.",
+             place, with_commas(kMaxNodes), byte_size_text(kMaxTextBytes));
     }
   }
 
   Node make(Kind kind, const YAML::Mark& mark) {
-    count(mark, 1);
-    return {.kind = kind, .origin = origin(mark), .folder = folder_};
+    Node node{.kind = kind, .origin = origin(mark), .folder = folder_};
+    count(node.origin, {});
+    return node;
   }
 
   void open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
@@ -117,7 +153,10 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void attach(Node node, YAML::anchor_t anchor) {
-    if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
+    if (anchor != YAML::NullAnchor) {
+      count(node.origin, bulk_of(node));
+      anchors_[anchor] = node;
+    }
     if (open_.empty()) {
       if (node.kind == Kind::kNothing) return;
       if (root_.kind != Kind::kNothing) node.fail("a second YAML document starts here. Keep one.");
@@ -130,9 +169,9 @@ class TreeBuilder final : public YAML::EventHandler {
       node.origin = parent.key->origin;
       parent.key.reset();
     } else if (parent.node.is_map()) {
-      if (const Node* earlier = parent.node.find(node.word())) {
-        node.fail("the key {} is already given at {}.", quote(node.text), earlier->origin);
-      }
+      const auto [earlier, is_new] = parent.origins.emplace(node.word(), node.origin);
+      if (!is_new)
+        node.fail("the key {} is already given at {}.", quote(node.text), earlier->second);
       parent.key = std::move(node);
       return;
     }
@@ -142,16 +181,25 @@ class TreeBuilder final : public YAML::EventHandler {
   std::string source_;
   bool has_lines_;
   std::filesystem::path folder_;
+  std::string text_;
+  int document_start_ = -1;
   Node root_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Node> anchors_;
   size_t nodes_ = 0;
+  size_t bytes_ = 0;
 };
+
+void check_key(const std::string& origin, std::string_view key) {
+  if (key.size() <= kMaxKeyBytes) return;
+  refuse("{}: the key {} is longer than {} bytes.", origin, quote(key), kMaxKeyBytes);
+}
 
 void assign_keys(Node& node) {
   for (Node& child : node.children) {
     child.key = node.key;
     if (node.is_map()) child.key += (node.key.empty() ? "" : ".") + child.name;
+    check_key(child.origin, child.key);
     assign_keys(child);
   }
 }
@@ -187,17 +235,22 @@ Node node_of(const Json& json, const std::string& origin) {
   return node;
 }
 
+void emit_text(const std::string& text, YAML::Emitter& out) {
+  if (!slip_in_scalar(text).empty()) out << YAML::DoubleQuoted;
+  out << text;
+}
+
 // Only the sections take a line for each key.
 void emit(const Node& node, int depth, YAML::Emitter& out) {
   if (node.kind == Kind::kNothing) {
     out << YAML::Null;
   } else if (node.kind == Kind::kScalar) {
-    out << node.text;
+    emit_text(node.text, out);
   } else {
     if (depth > 1 || node.is_list()) out << YAML::Flow;
     out << (node.is_map() ? YAML::BeginMap : YAML::BeginSeq);
     for (const Node& child : node.children) {
-      if (node.is_map()) out << YAML::Key << child.name << YAML::Value;
+      if (node.is_map()) emit_text(child.name, out);
       emit(child, depth + 1, out);
     }
     out << (node.is_map() ? YAML::EndMap : YAML::EndSeq);
@@ -206,11 +259,20 @@ void emit(const Node& node, int depth, YAML::Emitter& out) {
 
 }  // namespace
 
-Node read_yaml_file(const std::filesystem::path& path) {
-  Node root = TreeBuilder(path.string(), true, path.parent_path()).parse(read_text_file(path));
+Node parse_yaml(std::string text, const std::filesystem::path& path) {
+  Node root = TreeBuilder(path.string(), true, path.parent_path()).parse(std::move(text));
   root.origin = path.string();
   assign_keys(root);
   return root;
+}
+
+Node read_yaml_file(const std::filesystem::path& path) {
+  std::error_code no_size;
+  const size_t stored = std::filesystem::file_size(path, no_size);
+  if (!no_size) check_study_size(path, stored);  // before all of it is decoded
+  const TextFile file(path);
+  check_study_size(path, file.size());
+  return parse_yaml(file.read(0, file.size()), path);
 }
 
 void apply_override(Node& root, const std::string& assignment) {
@@ -219,6 +281,9 @@ void apply_override(Node& root, const std::string& assignment) {
     refuse("--set {}: expected KEY=VALUE, such as search.trials=32.", quote(assignment));
   }
   const std::string_view key = trim(std::string_view(assignment).substr(0, equals));
+  if (std::cmp_greater_equal(std::ranges::count(key, '.'), kMaxDepth)) {
+    refuse("--set: the key {} is nested more than {} levels deep.", quote(key), kMaxDepth);
+  }
   const std::string text(trim(assignment.substr(equals + 1)));
   // A lone mark, such as a delimiter, is itself and not YAML syntax.
   Node value = text.size() == 1 ? Node{.kind = Kind::kScalar, .text = text, .origin = "--set"}

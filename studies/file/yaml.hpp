@@ -7,6 +7,8 @@
 namespace lockstep {
 
 Node read_yaml_file(const std::filesystem::path& path);
+// As if the file held this UTF-8.
+Node parse_yaml(std::string text, const std::filesystem::path& path);
 
 // Applies KEY=VALUE, where KEY is dotted and VALUE is YAML. The value null removes the key.
 void apply_override(Node& root, const std::string& assignment);

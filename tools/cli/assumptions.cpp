@@ -36,7 +36,7 @@ std::string split_in_words(const Study& study) {
 
 void print_assumptions(const Study& study) {
   const auto say = [](std::string_view topic, const std::string& words) {
-    if (!words.empty()) fmt::print(stderr, "{:<12}{}\n", topic, words);
+    if (!words.empty()) print_remark(fmt::format("{:<12}{}", topic, words));
   };
   const auto say_columns = [&](std::string_view topic, auto belongs) {
     Names names;

@@ -15,20 +15,36 @@ namespace {
 constexpr int64_t kEchoMilliseconds = 200;
 
 std::atomic<int64_t> interrupted_at = 0;
+std::atomic<const char*> passing_file = nullptr;
 
-void on_signal(int /*number*/) {
+void tell_from_handler(std::string_view notice) {
+  const int error = errno;
+  if (write(STDERR_FILENO, notice.data(), notice.size()) < 0) errno = error;
+}
+
+void quit_at_once(int /*number*/) {
+  if (const char* path = passing_file) unlink(path);
+  tell_from_handler("\nInterrupted.\n");
+  _exit(kInterrupted);
+}
+
+void on_signal(int number) {
   timespec time{};
   clock_gettime(CLOCK_MONOTONIC, &time);
   const int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1000000 + 1;
   int64_t first = 0;
   if (interrupted_at.compare_exchange_strong(first, now)) {
-    constexpr std::string_view kNotice =
-        "\nStopping at the next safe point. Press Ctrl-C again to quit now.\n";
-    const int error = errno;
-    if (write(STDERR_FILENO, kNotice.data(), kNotice.size()) < 0) errno = error;
+    tell_from_handler("\nStopping at the next safe point. Press Ctrl-C again to quit now.\n");
   } else if (now - first > kEchoMilliseconds) {
-    _exit(kInterrupted);
+    quit_at_once(number);
   }
+}
+
+void handle(std::initializer_list<int> signals, void (*handler)(int)) {
+  struct sigaction action {};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  for (const int number : signals) sigaction(number, &action, nullptr);
 }
 
 class Interrupt final : public kernels::StopSignal {
@@ -38,14 +54,24 @@ class Interrupt final : public kernels::StopSignal {
 
 }  // namespace
 
+void take_over_signals() {
+  handle({SIGINT, SIGTERM}, quit_at_once);
+  handle({SIGPIPE, SIGXFSZ}, SIG_IGN);
+}
+
 const kernels::StopSignal& catch_interrupts() {
-  struct sigaction action {};
-  action.sa_handler = on_signal;
-  action.sa_flags = SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
+  handle({SIGINT, SIGTERM}, on_signal);
   static const Interrupt interrupt;
   return interrupt;
+}
+
+PassingFile::PassingFile(std::string path) : path_(std::move(path)) {
+  passing_file = path_.c_str();
+}
+
+PassingFile::~PassingFile() {
+  unlink(path_.c_str());
+  passing_file = nullptr;
 }
 
 }  // namespace lockstep::cli

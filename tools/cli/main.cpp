@@ -1,12 +1,12 @@
-// The command line: its arguments, and the exit status of each kind of error.
+// The command line: its commands and their arguments.
 #include <CLI/CLI.hpp>
 #include <cmath>
 #include <cstdio>
-#include <cstring>
 
 #include "base/byte_size.hpp"
 #include "base/version.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/cli/exit_status.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -288,24 +288,10 @@ class CommandLine {
   std::map<const CLI::App*, Action> actions_;
 };
 
-int report(const char* message, int status) {
-  std::fprintf(stderr, "error: %s\n", message);
-  return status;
-}
-
 }  // namespace
 }  // namespace lockstep::cli
 
 int main(int argc, char** argv) {
   using namespace lockstep::cli;
-  try {
-    const int status = CommandLine().execute(argc, argv);
-    return std::fflush(stdout) == 0 ? status : report(std::strerror(errno), kFailure);
-  } catch (const lockstep::InputError& error) {
-    return report(error.what(), kBadInput);
-  } catch (const std::bad_alloc&) {
-    return report("out of memory.", kFailure);
-  } catch (const std::exception& error) {
-    return report(error.what(), kFailure);
-  }
+  return exit_status_of([&] { return CommandLine().execute(argc, argv); });
 }

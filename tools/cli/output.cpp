@@ -14,7 +14,11 @@ size_t characters(const std::string& text) {
 
 }  // namespace
 
-void print_warning(const std::string& message) { fmt::print(stderr, "warning: {}\n", message); }
+void print_remark(const std::string& lines) {
+  std::fputs((visible(lines, "\n") + "\n").c_str(), stderr);
+}
+
+void print_warning(const std::string& message) { print_remark("warning: " + message); }
 
 void print_json(const Json& json) { fmt::print("{}\n", dump(json)); }
 
@@ -46,9 +50,10 @@ std::string plain(const Json& json) {
   return json.is_object() ? "{" + inside + "}" : "[" + inside + "]";
 }
 
-void print_columns(const std::vector<Names>& rows, std::string_view indent) {
+void print_columns(std::vector<Names> rows, std::string_view indent) {
   std::vector<size_t> widths;
-  for (const Names& row : rows) {
+  for (Names& row : rows) {
+    for (std::string& cell : row) cell = visible(cell);
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], characters(row[i]));
   }

@@ -6,6 +6,8 @@
 
 namespace lockstep::cli {
 
+// To stderr. If nobody reads that any more, the work goes on.
+void print_remark(const std::string& lines);
 void print_warning(const std::string& message);
 void print_json(const Json& json);
 
@@ -17,7 +19,7 @@ std::string duration(double seconds);
 // As in a study file: [tanh, relu], {min: 1, max: 3}. Null is empty.
 std::string plain(const Json& json);
 
-// Rows of cells in aligned columns.
-void print_columns(const std::vector<Names>& rows, std::string_view indent = "");
+// Rows of cells, made visible, in aligned columns.
+void print_columns(std::vector<Names> rows, std::string_view indent = "");
 
 }  // namespace lockstep::cli

@@ -107,9 +107,9 @@ void ProgressDisplay::warn(const std::string& message) {
 
 void ProgressDisplay::introduce(const RunProgress& progress) const {
   const size_t earlier = progress.earlier_trials;
-  fmt::print(stderr, "{} {}{}: {} on {}\n{}\n", earlier == 0 ? "Running" : "Resuming", quote(name_),
-             earlier == 0 ? "" : " after " + counted(earlier, "trial"), method_, progress.device,
-             events_);
+  print_remark(fmt::format("{} {}{}: {} on {}\n{}", earlier == 0 ? "Running" : "Resuming",
+                           quote(name_), earlier == 0 ? "" : " after " + counted(earlier, "trial"),
+                           method_, progress.device, events_));
 }
 
 void ProgressDisplay::draw() {

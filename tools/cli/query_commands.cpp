@@ -124,7 +124,7 @@ int show(const Arguments& arguments) {
   fmt::print("Trial {} of {}, generation {}{}: {}{}{}\n", trial.number, quote(reader.study().name),
              trial.generation, trial.parent ? fmt::format(", from trial {}", *trial.parent) : "",
              to_text(trial.state), trial.seconds ? " after " + duration(*trial.seconds) : "",
-             trial.reason ? "; " + *trial.reason : "");
+             trial.reason ? "; " + visible(*trial.reason) : "");
   print_trial(reader.study(), trial, {});
   print_curves(curves);
   return kSuccess;
@@ -149,7 +149,7 @@ int sql(const Arguments& arguments) {
   if (arguments.json) {
     print_json(objects);
   } else {
-    print_columns(rows);
+    print_columns(std::move(rows));
   }
   return kSuccess;
 }

@@ -47,12 +47,12 @@ int run_to_the_end(Study study, std::unique_ptr<kernels::Device> device, const A
   }
   if (arguments.profile) print_profile(profile, peaks);
   if (summary.ending == to_text(Ending::kInterrupted)) {
-    fmt::print(stderr, "Interrupted. Run the same command to resume.\n");
+    print_remark("Interrupted. Run the same command to resume.");
     return kInterrupted;
   }
   if (summary.ending == to_text(Ending::kExhausted)) {
-    fmt::print(stderr, "Stopped after {}: space exhausted.\n",
-               counted(summary.counts.total(), "trial"));
+    print_remark(fmt::format("Stopped after {}: space exhausted.",
+                             counted(summary.counts.total(), "trial")));
   }
   return kSuccess;
 }

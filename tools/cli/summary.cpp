@@ -19,7 +19,7 @@ void print_wrapped(const std::string& lead, const Names& items) {
       fmt::print("{}\n", line);
       line = std::string(lead.size(), ' ');
     }
-    line += " " + item + (&item == &items.back() ? "" : ",");
+    line += " " + visible(item) + (&item == &items.back() ? "" : ",");
   }
   fmt::print("{}\n", line);
 }
@@ -149,7 +149,7 @@ void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& te
   Names fixed;
   for (const auto& [name, value] : trial.config.entries()) {
     if (contains(searched, name)) {
-      fmt::print("  {}: {}\n", name, to_text(value));
+      fmt::print("  {}: {}\n", visible(name), to_text(value));
     } else {
       fixed.push_back(name + " " + to_text(value));
     }
@@ -187,10 +187,10 @@ void print_summary(const StudySummary& summary, bool json) {
   }
   print_best(summary, *summary.best);
   for (const auto& [title, rows] : summary.findings.listings) {
-    fmt::print("\n{}\n", title);
+    fmt::print("\n{}\n", visible(title));
     print_columns(rows, "  ");
   }
-  for (const std::string& warning : warnings_of(summary)) fmt::print("\n{}\n", warning);
+  for (const std::string& warning : warnings_of(summary)) fmt::print("\n{}\n", visible(warning));
 }
 
 }  // namespace lockstep::cli

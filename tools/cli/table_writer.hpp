@@ -8,6 +8,7 @@
 
 namespace lockstep::cli {
 
+// Text that a spreadsheet would take for a formula gets an apostrophe in front.
 void write_csv(const Table& table, FILE* to);
 // A list with an object for each row.
 void write_json_rows(const Table& table, FILE* to);

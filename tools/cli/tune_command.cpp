@@ -8,6 +8,7 @@
 #include "tools/cli/assumptions.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/running.hpp"
+#include "tools/cli/saving.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -39,10 +40,7 @@ void write_study_file(const TunePlan& plan, const fs::path& path) {
     refuse("--write-study: {} exists, and is left as it is. Remove it, or choose another name.",
            path.string());
   }
-  std::ofstream file(path, std::ios::binary);
-  if (!(file << text << std::flush)) {
-    refuse("cannot write {}: {}.", path.string(), std::strerror(errno));
-  }
+  save_stream(path, [&](FILE* file) { fmt::print(file, "{}", text); });
   fmt::print(stderr, "Wrote the study to {}.\n", path.string());
 }
 

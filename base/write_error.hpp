@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+namespace lockstep {
+
+// Whether an errno means a full disk, a quota or a limit on the size of files.
+bool is_lack_of_room(int error);
+
+// Throws for a file that cannot be written, given the errno. A wrong path is an InputError, and a
+// full or failing disk is not.
+[[noreturn]] void fail_to_write(const std::string& what, int error);
+
+}  // namespace lockstep

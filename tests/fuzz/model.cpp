@@ -1,0 +1,77 @@
+// A stored model of any family, and all that the commands ask of one that loads.
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "engine/devices.hpp"
+#include "results/database.hpp"
+#include "results/reader.hpp"
+#include "studies/file/study_file.hpp"
+#include "studies/run/runner.hpp"
+#include "tests/fuzz/studies.hpp"
+
+namespace lockstep::fuzz {
+namespace {
+
+Table rows_for(const Model& model) {
+  Table table = model.features();
+  for (Column& column : table.columns) {
+    if (column.is_text) {
+      column.levels = {"p", "unseen"};
+      column.codes = {0, 1, Column::kMissing, 0, 0};
+    } else {
+      column.numbers = {0.5, 0, NAN, 1e300, -3};
+    }
+  }
+  return table;
+}
+
+void read_every_cell(const Table& table) {
+  for (const Column& column : table.columns) {
+    require(column.size() == table.rows(), "a table's columns have one length");
+    for (size_t row = 0; row < table.rows(); ++row) column.text(row);
+  }
+}
+
+// Each family refuses some of the questions.
+void ask(const std::function<void()>& question) {
+  try {
+    question();
+  } catch (const InputError& error) {
+    ignore(error.what());
+  }
+}
+
+}  // namespace
+
+Names seeds() {
+  events_file();
+  const std::unique_ptr<kernels::Device> device = open_device({"cpu", 1}, ignore);
+  Names models;
+  for (const std::string& text : tiny_studies()) {
+    const std::filesystem::path database = scratch_file(fmt::format("{}.db", models.size()), "");
+    Profile profile;
+    run_study(load_study(scratch_file("study.yaml", text), {}, ignore), *device, database,
+              {kernels::NeverStop(), ignore, [](const RunProgress&) {}, profile});
+    sqlite::Connection db = open_for_reading(database);
+    const std::vector<uint8_t> bytes = serialise(*StudyReader(db, std::nullopt).final_model());
+    models.emplace_back(bytes.begin(), bytes.end());
+  }
+  return models;
+}
+
+void exercise(std::string_view bytes) {
+  const std::unique_ptr<Model> model =
+      deserialise({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()});
+  const Table rows = rows_for(*model);
+  const Table predictions = model->predict(rows);
+  require(predictions.rows() == rows.rows(), "each row has a prediction");
+  read_every_cell(predictions);
+  model->surprises(rows);
+  model->findings();
+  serialise(*model);
+  ask([&] { read_every_cell(model->predict_quantiles(rows, std::array{0.1, 0.9})); });
+  ask([&] { std::ranges::for_each(model->draws(), read_every_cell); });
+  ask([&] { read_every_cell(model->generate(2, 0)); });
+}
+
+}  // namespace lockstep::fuzz

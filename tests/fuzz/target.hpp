@@ -1,0 +1,22 @@
+// What each fuzz target defines, and what the driver gives it.
+#pragma once
+
+#include <filesystem>
+
+#include "base/text.hpp"
+
+namespace lockstep::fuzz {
+
+// Valid inputs, from which the search starts.
+Names seeds();
+// It may throw InputError. Any other exception is a finding.
+void exercise(std::string_view bytes);
+
+// Writes a file in this process's own folder.
+std::filesystem::path scratch_file(const std::string& name, std::string_view bytes);
+// Makes a finding of a claim that does not hold.
+void require(bool holds, const char* claim);
+
+inline void ignore(const std::string& /*warning*/) {}
+
+}  // namespace lockstep::fuzz

@@ -1,0 +1,18 @@
+// Writes output files so that a failure or an interrupt leaves an earlier file whole.
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <functional>
+
+namespace lockstep::cli {
+
+// `write` makes a temporary file, which then takes the name. Links, pipes and devices are written
+// directly, and a database is refused. A std::system_error from `write` is reported with `path`.
+void save_whole(const std::filesystem::path& path,
+                const std::function<void(const std::filesystem::path&)>& write);
+
+// The same, with the file open.
+void save_stream(const std::filesystem::path& path, const std::function<void(FILE*)>& write);
+
+}  // namespace lockstep::cli
