@@ -33,7 +33,9 @@ add_executable(lockstep_tests
   studies/final_test.cpp studies/fits_test.cpp studies/folds_test.cpp studies/mixtures_test.cpp
   studies/pruning_test.cpp
   studies/sampling_test.cpp studies/study_file_test.cpp studies/tables_test.cpp
-  tools/bench_test.cpp tools/command_line_test.cpp tools/progress_test.cpp tools/tune_test.cpp)
+  tools/bench_test.cpp tools/command_line_test.cpp tools/progress_test.cpp tools/tune_test.cpp
+  engine/stored_model_test.cpp studies/typing_test.cpp tools/faults_test.cpp tools/limits_test.cpp
+  tools/stopped_runs_test.cpp tools/text_output_test.cpp)
 target_link_libraries(lockstep_tests PRIVATE lockstep_engine_tests lockstep_tools)
 add_dependencies(lockstep_tests lockstep eight_schools) # end-to-end tests run them
 gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES

@@ -162,6 +162,12 @@ TEST_P(GpuPaths, AnInterruptionFindsTheFirstLargeNetworksFinished) {
   EXPECT_TRUE(evaluations[8].curves[0].values.empty());
 }
 
+TEST_P(GpuPaths, AnAllocationThatFailsIsAnErrorAndLeavesTheGpuUsable) {
+  EXPECT_THROW(device_->allocate(size_t{1} << 50), std::runtime_error);
+  EXPECT_EQ(device_->used_memory(), 0);
+  expect_true_scores({}, {{{"hidden", Layers{4}}}});
+}
+
 // In float32 this goes through cuBLAS.
 TEST_P(GpuPaths, ABatchOfSeveralChunksAgrees) {
   const Changes batch{{"hidden", Layers{32}}, {"batch_size", 8200}, {"epochs", 1}};

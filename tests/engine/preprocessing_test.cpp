@@ -120,19 +120,5 @@ TEST(Preprocessing, ALargeTableThatGivesUpItsMemoryGivesTheSameInputs) {
   EXPECT_TRUE(fitted.apply(std::move(table)) == kept);
 }
 
-TEST(StoredModels, DamagedOnesAreRefused) {
-  Workspace workspace;
-  workspace.run();
-  const std::string stored = workspace.query("SELECT model FROM models").at(0);
-  std::vector<uint8_t> bytes(stored.begin(), stored.end());
-  EXPECT_EQ(serialise(*deserialise(bytes)), bytes);
-
-  Json json = Json::from_cbor(bytes);
-  json["widths"][1] = 99;
-  EXPECT_THAT(refusal([&] { deserialise(Json::to_cbor(json)); }), says({"damaged"}));
-  bytes.resize(bytes.size() / 2);
-  EXPECT_THAT(refusal([&] { deserialise(bytes); }), says({"damaged"}));
-}
-
 }  // namespace
 }  // namespace lockstep::test

@@ -1,5 +1,6 @@
 #include <future>
 
+#include "results/checkpoint_store.hpp"
 #include "results/database.hpp"
 #include "results/reader.hpp"
 #include "tests/support/workspace.hpp"
@@ -82,7 +83,10 @@ TEST(Store, QueriesCannotWriteOrAttach) {
              "PRAGMA writable_schema = 1", "UPDATE sqlite_master SET sql = ''",
              "CREATE TEMP TABLE t (x)", "SELECT 1; DELETE FROM models", "",
              "ATTACH '" + workspace.path("other.db") + "' AS other",
-             "VACUUM INTO '" + workspace.path("other.db") + "'"}) {
+             "VACUUM INTO '" + workspace.path("other.db") + "'", "VACUUM", "COMMIT", "ANALYZE",
+             "PRAGMA journal_mode = OFF", "PRAGMA user_version = 7", "PRAGMA wal_checkpoint",
+             "WITH t AS (SELECT 1) DELETE FROM models RETURNING 1", "SELECT load_extension('libm')",
+             "SELECT fts3_tokenizer('simple')"}) {
     EXPECT_THROW(workspace.query(sql), InputError) << sql;
   }
   EXPECT_EQ(workspace.history(), before);
@@ -94,7 +98,10 @@ TEST(Store, OtherFilesAreRefusedAndLeftAsTheyAre) {
   sqlite::Connection(workspace.path("foreign.db"), true).execute("CREATE TABLE t (x)");
   workspace.run({}, "newer.db");
   sqlite::Connection(workspace.path("newer.db"), false).execute("PRAGMA user_version = 99");
-  for (const auto& expected : {std::pair{"events.csv", "is not a lockstep database"},
+  workspace.write("one-byte", "\n");
+  for (const auto& expected : {std::pair{"one-byte", "is not a lockstep database"},
+                               std::pair{"/dev/null", "is not a lockstep database"},
+                               std::pair{"events.csv", "is not a lockstep database"},
                                std::pair{"foreign.db", "is not a lockstep database"},
                                std::pair{"newer.db", "Use a newer lockstep"}}) {
     const std::string name = expected.first;
@@ -106,6 +113,29 @@ TEST(Store, OtherFilesAreRefusedAndLeftAsTheyAre) {
   EXPECT_THAT(refusal([&] { workspace.history("absent.db"); }),
               says({"absent.db", "No such file"}));
   EXPECT_FALSE(std::filesystem::exists(workspace.path("absent.db")));
+}
+
+TEST(Store, ADatabaseMayHaveAnyName) {
+  Workspace workspace;
+  for (const std::string name : {":memory:", "file:a?mode=ro#b", "100%41 \u00E9.db"}) {
+    workspace.run({"search.trials=1"}, name);
+    EXPECT_THAT(workspace.read(name), testing::StartsWith("SQLite format 3"));
+  }
+}
+
+TEST(Store, ADamagedCheckpointCountsAsNone) {
+  Workspace workspace;
+  workspace.run({"search.trials=1"});
+  CheckpointStore store(workspace.path("study.db"), 1);
+  const sqlite::Blob state{1, 2, 3};
+  store.save({"whole", "changed", "cut"}, [&](size_t) { return state; }, {});
+  sqlite::Connection(workspace.path("study.db"), false)
+      .execute(
+          "UPDATE checkpoints SET state = x'09' || substr(state, 2) WHERE name = 'changed';"
+          "UPDATE checkpoints SET state = substr(state, 2) WHERE name = 'cut'");
+  EXPECT_EQ(store.load("whole"), state);
+  EXPECT_EQ(store.load("changed"), sqlite::Blob());
+  EXPECT_EQ(store.load("cut"), sqlite::Blob());
 }
 
 TEST(Store, ManyWritersMayCreateOneDatabaseAtOnce) {

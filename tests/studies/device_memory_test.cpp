@@ -5,6 +5,7 @@
 #include "engine/mlp/family.hpp"
 #include "kernels/cpu/host_memory.hpp"
 #include "tests/support/backends.hpp"
+#include "tests/support/crowded_device.hpp"
 #include "tests/support/samples.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -71,6 +72,23 @@ TEST_P(DeviceMemory, ANetworkPastTheCapNamesACapThatIsEnough) {
   const size_t cap = parse_byte_size(advice.substr(0, advice.find(" or"))).value_or(0);
   EXPECT_GT(run(cap, "study.db", one_large), cap / 100 * 98);
   EXPECT_EQ(workspace_.query("SELECT state FROM trials"), Names{"complete"});
+}
+
+TEST_P(DeviceMemory, ADeviceThatRunsOutKeepsTheFinishedTrialsAndTheStudyResumes) {
+  const Names growing{"space={hidden: [[2], [256, 256]], epochs: 1}", "search={method: grid}",
+                      "precision=" + GetParam().precision};
+  CrowdedDevice crowded(*device_, size_t{512} << 10);
+  std::string message;
+  try {
+    workspace_.run(workspace_.load(growing), crowded, "study.db");
+  } catch (const std::runtime_error& error) {
+    message = error.what();
+  }
+  EXPECT_THAT(message, says({"network [256, 256] needs", "KiB free", "Free some memory"}));
+  EXPECT_EQ(workspace_.query("SELECT trial FROM trials WHERE state = 'complete'"), Names{"0"});
+  run(kernels::Device::kNoCap, "study.db", growing);
+  run(kernels::Device::kNoCap, "whole.db", growing);
+  EXPECT_EQ(workspace_.history(), workspace_.history("whole.db"));
 }
 
 TEST_P(DeviceMemory, EveryAllocationCountsUntilItIsFreed) {

@@ -1,7 +1,5 @@
 // The program, end to end.
-#include <csignal>
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "base/stopwatch.hpp"
 #include "tests/support/process.hpp"
@@ -9,40 +7,9 @@
 namespace lockstep::test {
 namespace {
 
-using testing::ElementsAre;
 using testing::Not;
 
-class CommandLine : public OfTheProgram {
- protected:
-  // 0 until the database exists.
-  int complete_trials(const std::string& database) const {
-    try {
-      return std::stoi(workspace_.query("SELECT count(score) FROM trials", database).at(0));
-    } catch (const InputError&) {
-      return 0;
-    }
-  }
-
-  // Sends the signal to a study without end, once it has stored more trials than it had.
-  Exit stop_a_run(int signal, std::chrono::microseconds delay) const {
-    const int before = complete_trials("stopped.db");
-    Process run(workspace_, {"run", "study.yaml", "--db", "stopped.db", "--device", "cpu", "--set",
-                             "search.trials=1e9"});
-    for (int attempt = 0; attempt < 30000 && complete_trials("stopped.db") == before; ++attempt) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    }
-    std::this_thread::sleep_for(delay);
-    run.send(signal);
-    return run.wait();
-  }
-
-  void expect_resumes_as_if_never_stopped() {
-    const std::string budget = fmt::format("search.trials={}", complete_trials("stopped.db") + 20);
-    workspace_.run({budget}, "stopped.db");
-    workspace_.run({budget}, "whole.db");
-    EXPECT_EQ(workspace_.history("stopped.db"), workspace_.history("whole.db"));
-  }
-};
+class CommandLine : public OfTheProgram {};
 
 TEST_F(CommandLine, RunEndsWithTheBestConfigurationAndItsTestScore) {
   const Exit exit = execute({"run", "study.yaml"});
@@ -176,28 +143,6 @@ TEST_F(CommandLine, BadInputExitsWithTwoAndWritesNothing) {
     EXPECT_THAT(exit.err, says({message}));
     EXPECT_FALSE(std::filesystem::exists(workspace_.path("lockstep.db")));
   }
-}
-
-TEST_F(CommandLine, CtrlCExitsWith130AndResumes) {
-  const Exit exit = stop_a_run(SIGINT, {});
-  EXPECT_EQ(exit.status, 130);
-  EXPECT_THAT(exit.out, says({"interrupted", "Best: trial"}));
-  EXPECT_THAT(workspace_.query("SELECT DISTINCT state FROM trials", "stopped.db"),
-              ElementsAre("complete"));
-  expect_resumes_as_if_never_stopped();
-}
-
-TEST_F(CommandLine, KillsAtAnyMomentLoseNoCommittedTrial) {
-  const std::string committed = "SELECT trial, score, seconds FROM trials WHERE state = 'complete'";
-  Names kept;
-  for (int round = 0; round < 10; ++round) {
-    EXPECT_EQ(stop_a_run(SIGKILL, std::chrono::microseconds(round * 730)).status, 128 + SIGKILL);
-    Names now = workspace_.query(committed + " ORDER BY trial", "stopped.db");
-    ASSERT_GT(now.size(), kept.size());
-    EXPECT_TRUE(std::equal(kept.begin(), kept.end(), now.begin()));
-    kept = std::move(now);
-  }
-  expect_resumes_as_if_never_stopped();
 }
 
 }  // namespace
