@@ -1,5 +1,7 @@
 #include "studies/file/typing_slips.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -33,6 +35,17 @@ bool spaces_its_commas(std::string_view document, size_t place) {
          std::string_view::npos;
 }
 
+std::string_view slip_in_line(std::string_view line) {
+  const size_t start = line.find_first_not_of(' ');
+  if (start == std::string_view::npos || line[start] == '#') return {};
+  const auto has = [&](std::string_view part) { return line.find(part) != std::string_view::npos; };
+  if (line[start] == '\t') return "starts with a tab. Indent with spaces, not tabs.";
+  if (line.starts_with("```")) return "is a Markdown fence. Remove it.";
+  if (std::ranges::any_of(kOddSpaces, has)) return "has a no-break space. Type a plain one.";
+  if (std::ranges::any_of(kCurlyQuotes, has)) return "has curly quotes. Type straight ones.";
+  return {};
+}
+
 }  // namespace
 
 std::string_view slip_in_scalar(std::string_view text) {
@@ -62,13 +75,14 @@ std::string_view slip_at_comma(std::string_view document, size_t place, bool is_
          "a comma between two values.";
 }
 
-std::string_view slip_in_document(std::string_view document) {
-  const auto has = [&](std::string_view part) {
-    return document.find(part) != std::string_view::npos;
-  };
-  if (has("\n\t") || has(" \t")) return "Indent with spaces, not tabs.";
-  if (std::ranges::any_of(kOddSpaces, has)) return "Replace its no-break spaces with spaces.";
-  if (std::ranges::any_of(kCurlyQuotes, has)) return "Replace its curly quotes with straight ones.";
+std::string slip_in_document(std::string_view document) {
+  for (size_t number = 1; !document.empty(); ++number) {
+    const std::string_view line = document.substr(0, document.find('\n'));
+    document.remove_prefix(std::min(line.size() + 1, document.size()));
+    if (const std::string_view slip = slip_in_line(line); !slip.empty()) {
+      return fmt::format("Line {} {}", number, slip);
+    }
+  }
   return {};
 }
 

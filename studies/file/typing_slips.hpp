@@ -2,6 +2,7 @@
 // something else than it seems to.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace lockstep {
@@ -14,6 +15,6 @@ std::string_view slip_in_scalar(std::string_view text);
 // two.
 std::string_view slip_at_comma(std::string_view document, size_t place, bool is_key);
 // Of a document that could not be parsed.
-std::string_view slip_in_document(std::string_view document);
+std::string slip_in_document(std::string_view document);
 
 }  // namespace lockstep

@@ -59,7 +59,7 @@ class TreeBuilder final : public YAML::EventHandler {
       for (YAML::Parser parser(stream); parser.HandleNextDocument(*this);) {
       }
     } catch (const YAML::Exception& error) {
-      const std::string_view slip = slip_in_document(text_);
+      const std::string slip = slip_in_document(text_);
       refuse("{}: this is not valid YAML: {}.{}{}", origin(error.mark), error.msg,
              slip.empty() ? "" : " ", slip);
     }

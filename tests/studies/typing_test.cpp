@@ -58,6 +58,8 @@ TEST_F(TypedStudies, WhatWouldBeMisreadIsRefusedWithItsCause) {
       {"space: {weight_decay: 1,5}", {"line 5", "as 0.5 and 1000"}},
       {"space:\n  weight_decay: 1,5", {"line 6", "as 0.5 and 1000"}},
       {"search:\n  trials: 1,000", {"line 6", "as 0.5 and 1000"}},
+      {"seed:\u00A01\nobjective: auc", {"no-break", "ine 5"}},
+      {"```", {"Line 5", "Markdown fence"}},
       {"space: {<<: {epochs: 1}}", {"line 5", "merge keys"}},
   };
   for (const auto& slip : slips) {

@@ -1,10 +1,13 @@
 // Full disks, read-only and damaged files, closed pipes and missing devices.
 #include <unistd.h>
 
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "results/sqlite.hpp"
 #include "tests/support/process.hpp"
+#include "tools/cli/interrupt.hpp"
+#include "tools/cli/saving.hpp"
 
 namespace lockstep::test {
 namespace {
@@ -63,6 +66,16 @@ TEST_F(Faults, AFullDiskLeavesAnEarlierOutputWholeAndNoOtherFile) {
                 "--write-study", "/dev/full"},
                {}, 1, {"/dev/full", "No space left"});
   expect_fault({"generate", "-o", "absent/out.csv"}, {}, 2, {"absent/out.csv", "No such file"});
+}
+
+TEST_F(Faults, AnInterruptLeavesAnEarlierOutputWholeAndNoOtherFile) {
+  const auto save = [&] {
+    cli::take_over_signals();
+    cli::save_stream(workspace_.write("out.csv", "earlier"), [](FILE*) { raise(SIGTERM); });
+  };
+  EXPECT_EXIT(save(), testing::ExitedWithCode(130), "Interrupted");
+  EXPECT_EQ(workspace_.read("out.csv"), "earlier");
+  EXPECT_EQ(files("out"), Names{"out.csv"});
 }
 
 TEST_F(Faults, OutputThatCannotBeWrittenIsAFailure) {

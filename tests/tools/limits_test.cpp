@@ -39,8 +39,9 @@ TEST_F(StudyLimits, AFileHasAtMostOneMebibyte) {
 
 TEST_F(StudyLimits, NestingHasAtMost32Levels) {
   const std::string message = "more than 32 levels";
-  expect_refused(run_capped("name: " + repeated("[", 32) + repeated("]", 32)), message);
-  expect_refused(run_capped("name: " + repeated("[", 31) + repeated("]", 31)), "a single value");
+  expect_refused(run_capped("name: " + repeated("[", 32) + "x" + repeated("]", 32)), message);
+  expect_refused(run_capped("name: " + repeated("[", 31) + "x" + repeated("]", 31)),
+                 "a single value");
   expect_refused(run_capped("name: " + std::string(kLargestFile - 100, '[')), message);
   expect_refused(run_capped("name:\n" + repeated("- ", 400000)), message);
   expect_refused(run_capped("", repeated("a.", 50000) + "a=1"), message);
