@@ -170,8 +170,9 @@ class TreeBuilder final : public YAML::EventHandler {
       parent.key.reset();
     } else if (parent.node.is_map()) {
       const auto [earlier, is_new] = parent.origins.emplace(node.word(), node.origin);
-      if (!is_new)
+      if (!is_new) {
         node.fail("the key {} is already given at {}.", quote(node.text), earlier->second);
+      }
       parent.key = std::move(node);
       return;
     }

@@ -10,3 +10,5 @@ endfunction()
 
 lockstep_fuzz_target(model lockstep_studies)
 lockstep_fuzz_target(study lockstep_studies)
+
+target_sources(fuzz_model PRIVATE cbor_mutator.cpp)

@@ -127,13 +127,12 @@ TEST(Store, ADamagedCheckpointCountsAsNone) {
   Workspace workspace;
   workspace.run({"search.trials=1"});
   CheckpointStore store(workspace.path("study.db"), 1);
-  const sqlite::Blob state{1, 2, 3};
-  store.save({"whole", "changed", "cut"}, [&](size_t) { return state; }, {});
+  store.save({"whole", "changed", "cut"}, [](size_t) { return sqlite::Blob{1, 2, 3}; }, {});
   sqlite::Connection(workspace.path("study.db"), false)
       .execute(
           "UPDATE checkpoints SET state = x'09' || substr(state, 2) WHERE name = 'changed';"
           "UPDATE checkpoints SET state = substr(state, 2) WHERE name = 'cut'");
-  EXPECT_EQ(store.load("whole"), state);
+  EXPECT_EQ(store.load("whole"), (sqlite::Blob{1, 2, 3}));
   EXPECT_EQ(store.load("changed"), sqlite::Blob());
   EXPECT_EQ(store.load("cut"), sqlite::Blob());
 }
