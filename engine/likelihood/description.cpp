@@ -83,6 +83,18 @@ void check_parameter(const FitParameter& parameter) {
   }
 }
 
+// Node::json takes an observable called 01 or 1e3 for a number, which is then written otherwise.
+void keep_names(const Node& node, const Names& observables, Json& json) {
+  if (node.name == "x" && contains(observables, node.text) &&
+      Node::from_json(json, "").text != node.text) {
+    json = node.text;
+  }
+  for (size_t i = 0; i < node.children.size(); ++i) {
+    const Node& child = node.children[i];
+    keep_names(child, observables, node.is_list() ? json.at(i) : json.at(child.name));
+  }
+}
+
 }  // namespace
 
 double FitParameter::start() const {
@@ -125,7 +137,11 @@ Description Description::read(const Node& root) {
   return description;
 }
 
-Json Description::json() const { return sections.json(); }
+Json Description::json() const {
+  Json json = sections.json();
+  keep_names(sections, observable_names(), json);
+  return json;
+}
 
 Point Description::centres() const {
   Point means;

@@ -43,6 +43,17 @@ TEST_F(TypedStudies, NamesThatLookLikeOtherThingsStayNames) {
   }
 }
 
+TEST_F(TypedStudies, AnObservableMayBeNamedLikeANumber) {
+  workspace_.write("study.yaml", R"(model: likelihood
+data: {toy: 20}
+observables: {01: {min: 0, max: 1}, 1e3: {min: 0, max: 1}}
+parameters: {c: {value: 1, min: -9, max: 9}}
+pdf: {product: [{exponential: {x: 01, slope: c}}, {uniform: {x: 1e3}}]}
+search: {trials: 1}
+)");
+  EXPECT_THAT(workspace_.run().study.definition, says({R"("x":"01")", R"("x":"1e3")"}));
+}
+
 TEST_F(TypedStudies, WhatWouldBeMisreadIsRefusedWithItsCause) {
   const std::vector<std::pair<std::string, Names>> slips{
       {"space:\n\tepochs: 1", {"line 6", "tabs"}},
