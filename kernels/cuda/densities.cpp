@@ -137,7 +137,7 @@ struct TileClass {
       const int bytes = floats * static_cast<int>(sizeof(float));
       return std::max(bytes, std::min(round_up(bytes, kStep), most));
     };
-    const int rows = shape.padded() + shape.components;
+    const int rows = shape.padded() + 1 + shape.components;
     const int narrow_bytes =
         bytes_of(shape.components * shape.table_size() +
                  std::max(rows * kNarrowRow, shape.matrix_size() * (kMixtureThreads + 1)));
@@ -148,8 +148,8 @@ struct TileClass {
       return {shape.quads() == 1 ? kOneQuad : two_quads, kNarrowTile, narrow_bytes};
     }
     int events = MixtureEvents::kPadding;
-    while (events > kLeastMixtureTile && bytes_of(events * (rows + 1)) > kUsualBytes) events /= 2;
-    return {MixtureKernel::kGeneral, events, bytes_of(events * (rows + 1))};
+    while (events > kLeastMixtureTile && bytes_of(events * rows) > kUsualBytes) events /= 2;
+    return {MixtureKernel::kGeneral, events, bytes_of(events * rows)};
   }
 
   auto operator<=>(const TileClass&) const = default;

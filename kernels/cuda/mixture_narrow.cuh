@@ -3,8 +3,8 @@
 //
 // Mapping: to find the shares, a thread holds four events and goes through the components. To add
 //          the moments, it holds a component's sums and goes through a slice of the tile.
-// Layout:  shared memory holds the components' tables, and then [dimension, and then
-//          component][event of the tile]. While the sums are gathered, the latter is
+// Layout:  shared memory holds the components' tables, and then [dimension, the scales,
+//          and then component][event of the tile]. While the sums are gathered, the latter is
 //          [cell][thread].
 #pragma once
 
@@ -79,8 +79,10 @@ class NarrowMixturePass {
   __device__ Four& x(int row, int group) const {
     return on_chip<Four>(0)[tables_size() / 4 + row * (kNarrowRow / 4) + group];
   }
+  // A responsibility, with its event's weight, is the product of these two.
+  __device__ Four& scale(int group) const { return x(kDimensions, group); }
   __device__ Four& share(int component, int group) const {
-    return x(kDimensions + component, group);
+    return x(kDimensions + 1 + component, group);
   }
 
   // Leaves this thread's events and their shares in the tile, and returns their log likelihood.
@@ -94,6 +96,7 @@ class NarrowMixturePass {
     const Four weights = column(kDimensions);
 
     Four tops{-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+#pragma unroll 2
     for (int k = 0; k < components_; ++k) {
       Four logs;
       times<4>([&](int e) {
@@ -108,22 +111,19 @@ class NarrowMixturePass {
       share(k, group) = logs;
     }
 
-    const auto for_each_share = [&](auto visit) {
-#pragma unroll 4
-      for (int k = 0; k < components_; ++k) {
-        Four shares = share(k, group);
-        times<4>([&](int e) { visit(e, shares.at[e]); });
-        share(k, group) = shares;
-      }
-    };
     Four totals{};
-    for_each_share([&](int e, float& one) { totals.at[e] += one = ptx::exp2(one - tops.at[e]); });
+#pragma unroll 4
+    for (int k = 0; k < components_; ++k) {
+      Four shares = share(k, group);
+      times<4>([&](int e) { totals.at[e] += shares.at[e] = ptx::exp2(shares.at[e] - tops.at[e]); });
+      share(k, group) = shares;
+    }
     float sum = 0;
     times<4>([&](int e) {
       sum += weights.at[e] * (tops.at[e] * std::numbers::ln2_v<float> + logf(totals.at[e]));
       totals.at[e] = weights.at[e] / totals.at[e];
     });
-    for_each_share([&](int e, float& one) { one *= totals.at[e]; });
+    scale(group) = totals;
     return sum;
   }
 
@@ -134,7 +134,9 @@ class NarrowMixturePass {
     float centre[kDimensions];
     times<kDimensions>([&](int i) { centre[i] = table(k, shape().centre_place() + i); });
     for (int group = slice; group < kNarrowTile / 4; group += slices_) {
-      const Four shares = share(k, group);
+      Four shares = share(k, group);
+      const Four scales = scale(group);
+      times<4>([&](int e) { shares.at[e] *= scales.at[e]; });
       Four events[kDimensions];
       times<kDimensions>([&](int i) { events[i] = x(i, group); });
       times<4>([&](int e) {
@@ -161,7 +163,7 @@ class NarrowMixturePass {
     times<kCells>([&](int cell) { row(cell)[BlockTeam::rank()] = moments[cell]; });
     __syncthreads();
     BlockTeam::for_each(components_ * kCells, [&](int s) {
-      double sum = 0;
+      float sum = 0;
       for (int slice = 0; slice < slices_; ++slice) {
         sum += row(s % kCells)[slice * components_ + s / kCells];
       }
