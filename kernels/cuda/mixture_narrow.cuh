@@ -38,7 +38,7 @@ class NarrowMixturePass {
       }
       if (wants_moments) gather(moments, sums);
     }
-    log_likelihood = BlockTeam::sum(log_likelihood);
+    log_likelihood = BlockTeam::sum(log_likelihood) * std::numbers::ln2;
     if (BlockTeam::leads()) sums[components_ * kCells] = log_likelihood;
   }
 
@@ -85,7 +85,8 @@ class NarrowMixturePass {
     return x(kDimensions + 1 + component, group);
   }
 
-  // Leaves this thread's events and their shares in the tile, and returns their log likelihood.
+  // Leaves this thread's events and their shares in the tile, and returns their log likelihood,
+  // to base 2.
   __device__ __forceinline__ float share_out(int first) const {
     const int group = BlockTeam::rank();
     const auto column = [&](int i) {
@@ -120,8 +121,9 @@ class NarrowMixturePass {
     }
     float sum = 0;
     times<4>([&](int e) {
-      sum += weights.at[e] * (tops.at[e] * std::numbers::ln2_v<float> + logf(totals.at[e]));
-      totals.at[e] = weights.at[e] / totals.at[e];
+      // A total is from 1 to the number of components, where both are good to its own rounding.
+      sum += weights.at[e] * (tops.at[e] + ptx::log2(totals.at[e]));
+      totals.at[e] = weights.at[e] * ptx::reciprocal(totals.at[e]);
     });
     scale(group) = totals;
     return sum;
