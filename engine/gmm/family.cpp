@@ -163,13 +163,13 @@ class GmmFamily final : public Family {
     }
   }
 
-  // The CPU's figure is rounded from docs/performance.md, and the GPU's is from its peak rate.
+  // Rounded from the rates of docs/performance.md.
   Effort effort(const Config& config, const Events& events,
                 const Config& /*settings*/) const override {
     const double iterations = std::min(config.integer("iterations"), 100);
     const double work = static_cast<double>(events.train.size()) * config.integer("restarts") *
                         shape_of(config, events.train.features.columns.size()).sums();
-    return {iterations * work / 2e10, iterations * (3e-5 + work / 4e10)};
+    return {iterations * work / 2e10, iterations * (3e-5 + work / 7e10)};
   }
 
   std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,

@@ -201,7 +201,7 @@ class LikelihoodFamily final : public Family {
     }
   }
 
-  // The CPU's figure is rounded from docs/performance.md, and the GPU's is from its peak rate.
+  // Rounded from the rates of docs/performance.md.
   Effort effort(const Config& /*config*/, const Events& events,
                 const Config& settings) const override {
     const kernels::Formula& formula = described().formula;
@@ -209,7 +209,7 @@ class LikelihoodFamily final : public Family {
         samples() ? 10.0 * settings.integer("sampler.chains") * settings.integer("sampler.draws")
                   : (30.0 + 5 * formula.free) * (1 + plan_.requests.toys / 1000.0);
     const double work = static_cast<double>(events.train.size()) * formula.pdf_count;
-    return {gradients * (2e-6 + work * 2e-9), gradients * (3e-5 + work * 1e-9)};
+    return {gradients * (2e-6 + work * 2e-9), gradients * (1.7e-4 + work * 9e-10)};
   }
 
   std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,
