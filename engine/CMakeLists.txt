@@ -1,6 +1,6 @@
 add_library(lockstep_engine STATIC
   arena.cpp decorrelation.cpp matrix.cpp devices.cpp encoding.cpp ensemble.cpp events.cpp families.cpp
-  family.cpp linear_baseline.cpp metrics.cpp model.cpp network_parameters.cpp number_map.cpp
+  family.cpp linear_baseline.cpp metrics.cpp model.cpp network_parameters.cpp number_map.cpp numbers.cpp
   packed_numbers.cpp predictions.cpp preprocessing.cpp quantile_sketch.cpp quantile_table.cpp
   statistics.cpp stored_model.cpp supervised.cpp table.cpp
   bnn/chunks.cpp bnn/draw_tables.cpp bnn/engine.cpp bnn/family.cpp bnn/metrics.cpp bnn/model.cpp

@@ -146,7 +146,7 @@ std::string Events::hash() const {
   for (const Sample* sample : {&train, &validation, &test}) {
     for (const Column& column : sample->features.columns) {
       hash.add(column.name);
-      hash.add(column.numbers);
+      hash.add(column.numbers.doubles());
       hash.add(column.codes);
       for (const std::string& level : column.levels) hash.add(level);
     }

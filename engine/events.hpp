@@ -31,6 +31,9 @@ struct Sample {
   std::vector<double> weights;
 
   size_t size() const { return weights.size(); }
+  bool is_weighted() const {
+    return std::ranges::any_of(weights, [](double weight) { return weight != 1; });
+  }
   Sample select(std::span<const size_t> rows) const;
   Sample without_weightless() &&;
   Sample without_features() const { return {{}, targets, weights}; }

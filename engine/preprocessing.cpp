@@ -32,7 +32,7 @@ Feature fit_feature(const Column& column, const PreprocessingChoice& choice) {
   if (column.is_text) {
     fit_levels(column, choice.min_category_count, feature);
   } else {
-    feature.map = NumberMap::fit(column.numbers, choice.scaler, choice.bins);
+    feature.map = NumberMap::fit(column.numbers.doubles(), choice.scaler, choice.bins);
     feature.had_missing = column.count_missing() > 0;
     feature.marks_missing = feature.had_missing && choice.marks_missing;
   }

@@ -22,24 +22,13 @@ std::string Column::text(size_t row) const {
 
 Column Column::select(std::span<const size_t> rows) const {
   Column chosen{.name = name, .is_text = is_text, .is_date = is_date, .levels = levels};
-  const auto gather = [&](const auto& from, auto& to) {
-    to.reserve(rows.size());
-    for (const size_t row : rows) to.push_back(from[row]);
-  };
-  if (is_text) {
-    gather(codes, chosen.codes);
-  } else {
-    gather(numbers, chosen.numbers);
+  if (!is_text) {
+    chosen.numbers = numbers.select(rows);
+    return chosen;
   }
+  chosen.codes.reserve(rows.size());
+  for (const size_t row : rows) chosen.codes.push_back(codes[row]);
   return chosen;
-}
-
-Extent extent_of(std::span<const double> values) {
-  Extent extent{HUGE_VAL, -HUGE_VAL};
-  for (const double value : values) {
-    extent = {std::min(extent.low, value), std::max(extent.high, value)};  // these skip a NaN
-  }
-  return extent;
 }
 
 const Column& Table::column(std::string_view name) const {

@@ -1,10 +1,11 @@
 // Named columns of numbers or text: what readers give, and what models predict.
 #pragma once
 
+#include <cmath>
 #include <span>
 
-#include "base/memory.hpp"
 #include "base/text.hpp"
+#include "engine/numbers.hpp"
 
 namespace lockstep {
 
@@ -13,9 +14,9 @@ struct Column {
 
   std::string name;
   bool is_text = false;
-  bool is_date = false;         // whose numbers are days from the start of 1970
-  std::vector<double> numbers;  // NaN where missing
-  std::vector<int> codes;       // of text: indices into `levels`, or kMissing
+  bool is_date = false;    // whose numbers are days from the start of 1970
+  Numbers numbers;         // NaN where missing
+  std::vector<int> codes;  // of text: indices into `levels`, or kMissing
   Names levels;
 
   size_t size() const { return is_text ? codes.size() : numbers.size(); }
@@ -25,14 +26,21 @@ struct Column {
   std::string text(size_t row) const;
   Column select(std::span<const size_t> rows) const;
   // For a column that is read once more, from the top.
-  Drain drain() { return is_text ? Drain(codes) : Drain(numbers); }
+  Drain drain() { return is_text ? Drain(codes) : numbers.drain(); }
 };
 
 // Of the values that are not NaN. If there are none, low is above high.
 struct Extent {
   double low, high;
 };
-Extent extent_of(std::span<const double> values);
+template <class Values>
+Extent extent_of(const Values& values) {
+  Extent extent{HUGE_VAL, -HUGE_VAL};
+  for (const double value : values) {
+    extent = {std::min(extent.low, value), std::max(extent.high, value)};  // these skip a NaN
+  }
+  return extent;
+}
 
 struct Table {
   std::vector<Column> columns;

@@ -1,18 +1,37 @@
 add_library(lockstep_studies STATIC
-  csv/blocks.cpp csv/cell.cpp csv/column_builder.cpp csv/csv_file.cpp csv/date.cpp csv/proben.cpp
-  csv/rows.cpp csv/scanner.cpp
-  events/cautions.cpp events/column_roles.cpp events/event_loader.cpp events/leaks.cpp
-  events/pool.cpp events/row_keys.cpp events/split.cpp events/targets.cpp events/weights.cpp
-  file/data_section.cpp file/keys.cpp file/objective_section.cpp file/reference.cpp
-  file/search_section.cpp file/space_section.cpp file/study_file.cpp file/typing_slips.cpp
-  file/yaml.cpp
+  events/cautions.cpp events/class_names.cpp events/column_roles.cpp events/event_loader.cpp
+  events/leaks.cpp events/pool.cpp events/row_keys.cpp events/split.cpp events/targets.cpp
+  events/weights.cpp
+  file/data_files.cpp file/data_section.cpp file/keys.cpp file/objective_section.cpp
+  file/reference.cpp file/search_section.cpp file/space_section.cpp file/study_file.cpp
+  file/typing_slips.cpp file/yaml.cpp
   final/assessment.cpp final/bootstrap.cpp final/finale.cpp final/finalists.cpp
   final/greedy.cpp final/overtraining.cpp final/production_run.cpp
   run/background.cpp run/checkpoints.cpp run/judge.cpp run/leaderboard.cpp run/profile.cpp
   run/runner.cpp run/search_loop.cpp run/tournament.cpp run/wave.cpp
   tune/plan.cpp tune/sizing.cpp
-  file_bytes.cpp findings.cpp forecast.cpp generate.cpp gzip.cpp out_of_fold.cpp predict.cpp
-  record.cpp study.cpp text_file.cpp toy.cpp)
+  convert.cpp findings.cpp forecast.cpp generate.cpp out_of_fold.cpp predict.cpp record.cpp
+  study.cpp toy.cpp)
 target_link_libraries(lockstep_studies
-  PUBLIC lockstep_results PRIVATE Iconv::Iconv ZLIB::ZLIB ${YAML_CPP_LIBRARY})
+  PUBLIC lockstep_results lockstep_readers PRIVATE ${YAML_CPP_LIBRARY})
 target_include_directories(lockstep_studies SYSTEM PRIVATE ${YAML_CPP_INCLUDE_DIR})
+
+# From a data file's bytes to a table.
+add_library(lockstep_readers STATIC
+  file_bytes.cpp gzip.cpp text_file.cpp
+  tables/block.cpp tables/cell.cpp tables/column_builder.cpp tables/date.cpp tables/evaluation.cpp
+  tables/expression.cpp tables/operations.cpp tables/row_origins.cpp tables/rows.cpp
+  tables/source_reader.cpp tables/table_file.cpp tables/text_blocks.cpp
+  formats/arff.cpp formats/array_file.cpp formats/csv.cpp formats/csv_layout.cpp
+  formats/csv_sample.cpp formats/csv_scanner.cpp formats/json_table.cpp formats/named_arrays.cpp
+  formats/npy_header.cpp formats/number_lists.cpp formats/numpy.cpp formats/open.cpp
+  formats/pfile.cpp formats/zip.cpp
+  root/protocol.cpp root/root_file.cpp root/root_writer.cpp root/servers.cpp)
+target_link_libraries(lockstep_readers PUBLIC lockstep_engine PRIVATE Iconv::Iconv ZLIB::ZLIB)
+
+if(LOCKSTEP_HAS_ROOT)
+  lockstep_root_program(lockstep-root root/protocol.cpp
+    root/server/main.cpp root/server/ntuple.cpp root/server/tree.cpp root/server/writer.cpp)
+  add_dependencies(lockstep_readers lockstep-root)
+  install(TARGETS lockstep-root)
+endif()

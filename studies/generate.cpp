@@ -1,7 +1,8 @@
 #include "studies/generate.hpp"
 
 #include "engine/quantile_sketch.hpp"
-#include "studies/csv/rows.hpp"
+#include "studies/formats/open.hpp"
+#include "studies/tables/rows.hpp"
 
 namespace lockstep {
 
@@ -14,10 +15,10 @@ Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t s
     if (find_named(requests, name) != nullptr) refuse("column {} is given twice.", quote(name));
     requests.push_back({name, ColumnRequest::Type::kNumbers});
   }
-  const CsvFile file(source.file, {}, names);
-  const auto [table, origins] = read_rows({&file, 1}, requests, {}, warn);
-  std::span<const double> weights;
-  if (source.weight) weights = table.columns.back().numbers;
+  const RowSource rows{open_table(TableAddress::parse(source.file), {}, names)};
+  const auto [table, origins] = read_rows({&rows, 1}, requests, {}, warn);
+  std::vector<double> weights;
+  if (source.weight) weights = table.columns.back().numbers.doubles();
   for (size_t row = 0; row < weights.size(); ++row) {
     if (weights[row] >= 0) continue;
     refuse("{}: {}.", origins.place(row, names.back()),
@@ -26,8 +27,9 @@ Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t s
   }
   Table drawn;
   for (const Column& column : std::span(table.columns).first(source.columns.size())) {
-    const QuantileSketch sketch = QuantileSketch::of(column.numbers, weights);
-    if (sketch.empty()) refuse("{} has no value in column {}.", file.path(), quote(column.name));
+    const QuantileSketch sketch = QuantileSketch::of(column.numbers.doubles(), weights);
+    if (sketch.empty())
+      refuse("{} has no value in column {}.", rows.file->path(), quote(column.name));
     const kernels::Key key = kernels::make_key(seed, drawn.columns.size());
     drawn.columns.push_back(
         {.name = column.name,

@@ -25,16 +25,16 @@ OutOfFold::OutOfFold(const StudyReader& reader, const Model& model)
   }
 }
 
-Table OutOfFold::predict(const Table& features, const CsvFile& file, const CsvOptions& options,
+Table OutOfFold::predict(const Table& features, const RowSource& source, const ReadOptions& options,
                          const Warn& warn) const {
   std::vector<int> folds;
   if (event_number_) {
     for (const uint64_t number :
-         read_row_keys({&file, 1}, *event_number_, SplitBy::kEventNumber, options)) {
+         read_row_keys({&source, 1}, *event_number_, SplitBy::kEventNumber, options)) {
       folds.push_back(static_cast<int>(number % folds_));
     }
   } else {
-    folds = folds_by_features(features, file.path(), warn);
+    folds = folds_by_features(features, source.file->path(), warn);
   }
   std::set<int> served{Ensemble::kAnyFold};
   for (const Ensemble::Member& member : ensemble_->members()) served.insert(member.fold);
@@ -43,7 +43,7 @@ Table OutOfFold::predict(const Table& features, const CsvFile& file, const CsvOp
       lost > 0) {
     warn(
         fmt::format("{}: every model has trained on {} of {}, so their predictions are left empty.",
-                    file.path(), with_commas(lost), counted(folds.size(), "row")));
+                    source.file->path(), with_commas(lost), counted(folds.size(), "row")));
   }
   return ensemble_->predict_by_fold(features, folds);
 }

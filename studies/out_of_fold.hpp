@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "engine/ensemble.hpp"
 #include "results/reader.hpp"
-#include "studies/csv/csv_file.hpp"
+#include "studies/tables/rows.hpp"
 
 namespace lockstep {
 
@@ -15,7 +15,7 @@ class OutOfFold {
 
   // `features` are the file's. A row is known by its event number if the study was split by one,
   // and else by its features. All models predict a row that the study never trained on.
-  Table predict(const Table& features, const CsvFile& file, const CsvOptions& options,
+  Table predict(const Table& features, const RowSource& source, const ReadOptions& options,
                 const Warn& warn) const;
 
  private:

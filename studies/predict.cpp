@@ -4,42 +4,39 @@
 
 #include "results/database.hpp"
 #include "search/budget.hpp"
-#include "studies/csv/rows.hpp"
-#include "studies/file/data_section.hpp"
-#include "studies/file/yaml.hpp"
+#include "studies/convert.hpp"
+#include "studies/formats/csv_sample.hpp"
 #include "studies/out_of_fold.hpp"
+#include "studies/tables/rows.hpp"
 
 namespace lockstep {
 namespace {
 
-CsvOptions options_for(const StudyRecord& study, const Names& overrides) {
+// What says how values are spelt holds, and the layout is told from each file.
+ReadOptions study_options(const StudyRecord& study) {
   const Json data = Json::parse(study.definition).at("data");
-  CsvOptions options{.decimal = data.value("decimal", ".").at(0),
-                     .missing = data.value("missing", Names()),
-                     .keeps_empty_rows = true};
+  ReadOptions options{.missing = data.value("missing", Names()), .keeps_empty_rows = true};
+  if (data.contains("decimal")) options.decimal = data.value("decimal", ".").at(0);
   const char delimiter = data.value("delimiter", ",").at(0);
-  if (!CsvFile::can_detect(delimiter)) options.delimiter = delimiter;
-  Node root;
-  for (const std::string& assignment : overrides) apply_override(root, assignment);
-  root.allow_only({"data"});
-  root.section("data").allow_only({"header", "delimiter", "decimal", "missing"});
-  read_csv_options(root.section("data"), options);
+  if (!can_detect_delimiter(delimiter)) options.delimiter = delimiter;
+  const Json files = data.value("path", Json::array());
+  if (!files.empty() && files[0].contains("tree")) options.usual_tree = files[0].at("tree");
   return options;
 }
 
 // Without names, a file that lacks the target could have its features in other places.
-void check_positions(const CsvFile& file, const Names& features, const StudyRecord& study) {
+void check_positions(const TableFile& file, const Names& features, const StudyRecord& study) {
   const size_t trained_width = Json::parse(study.events).at("file_columns");
-  if (file.has_header() || file.names().size() == trained_width) return;
-  if (file.names() == features || file.proben_header()) return;
+  if (!file.is_positional() || file.names().size() == trained_width) return;
+  if (file.names() == features) return;
   refuse(
       "{} has no header and {}, but the study's file had {}. Give it the same columns, or a "
       "header with the names of the features: {}.",
       file.path(), counted(file.names().size(), "column"), trained_width, join(features));
 }
 
-Table with_kept_columns(Table predictions, const CsvFile& file, const Names& kept,
-                        const CsvOptions& options) {
+Table with_kept_columns(Table predictions, const RowSource& source, const Names& kept,
+                        const ReadOptions& options) {
   if (kept.empty()) return predictions;
   std::vector<ColumnRequest> requests;
   for (const std::string& name : kept) {
@@ -48,7 +45,7 @@ Table with_kept_columns(Table predictions, const CsvFile& file, const Names& kep
     }
     requests.push_back({name, ColumnRequest::Type::kVerbatim});
   }
-  Table table = read_rows({&file, 1}, requests, options, [](const std::string&) {}).table;
+  Table table = read_rows({&source, 1}, requests, options, [](const std::string&) {}).table;
   std::ranges::move(predictions.columns, std::back_inserter(table.columns));
   return table;
 }
@@ -86,19 +83,21 @@ Table predict_file(const PredictRequest& request, const Warn& warn) {
     using enum ColumnRequest::Type;
     requests.push_back({column.name, column.is_text ? kText : kNumbers});
   }
-  const CsvOptions options = options_for(study, request.overrides);
-  const CsvFile file(request.data, options, names_of(features.columns));
+  ReadOptions options = study_options(study);
+  const RowSource source{
+      open_with_overrides(request.data, request.overrides, options, names_of(features.columns))};
+  const TableFile& file = *source.file;
   check_positions(file, names_of(features.columns), study);
-  const Table table = read_rows({&file, 1}, requests, options, warn).table;
+  const Table table = read_rows({&source, 1}, requests, options, warn).table;
   for (const std::string& surprise : model->surprises(table)) warn(file.path() + ": " + surprise);
   Table predictions;
   if (!request.quantiles.empty()) {
     predictions = model->predict_quantiles(table, request.quantiles);
   } else {
     predictions =
-        out_of_fold ? out_of_fold->predict(table, file, options, warn) : model->predict(table);
+        out_of_fold ? out_of_fold->predict(table, source, options, warn) : model->predict(table);
   }
-  return with_kept_columns(std::move(predictions), file, request.kept, options);
+  return with_kept_columns(std::move(predictions), source, request.kept, options);
 }
 
 }  // namespace lockstep

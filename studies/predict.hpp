@@ -22,7 +22,8 @@ struct PredictRequest {
 std::unique_ptr<Model> chosen_model(const StudyReader& reader, std::optional<int64_t> trial,
                                     const Warn& warn);
 
-// A row of predictions for each row of the file. The study's data.missing and data.decimal hold.
+// A row of predictions for each row of the file. The study's data.missing and data.decimal hold,
+// and its cuts do not.
 Table predict_file(const PredictRequest& request, const Warn& warn);
 
 }  // namespace lockstep

@@ -81,7 +81,7 @@ Json data_options(const StudyRecord& study) {
   const Json data = Json::parse(study.definition).at("data");
   Json options;
   for (const auto& [key, value] : data.items()) {
-    if (!contains({"path", "validation", "test"}, key)) options["data." + key] = value;
+    if (!contains({"path", "classes", "validation", "test"}, key)) options["data." + key] = value;
   }
   return options;
 }

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "studies/gzip.hpp"
 
 namespace lockstep {
@@ -16,20 +18,42 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::string_view kUtf8 = "UTF-8";
-constexpr std::string_view kUtf16 = "UTF-16";
+constexpr std::string_view kLatin1 = "ISO-8859-1";
+constexpr size_t kTextPiece = 1 << 18;
 
-void refuse_known_formats(const std::filesystem::path& path, std::string_view bytes) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kSignatures{{
+void refuse_known_formats(const std::string& path, std::string_view bytes) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kSignatures{{
       {"\x1f\x8b", "is compressed with gzip twice. Unpack it once"},
-      {"PK\x03\x04", "is a zip archive or a spreadsheet. Save its table as CSV"},
-      {"root\0"sv, "is a ROOT file. Save its tree as CSV"},
-      {"PAR1\x15", "is a Parquet file. Save its table as CSV"},
-      {"\x93NUMPY", "is a NumPy file. Save its array as CSV"},
+      {"BZh91AY", "is compressed with bzip2. Unpack it, or pipe it in"},
+      {"\xFD"
+       "7zXZ",
+       "is compressed with xz. Unpack it, or pipe it in"},
+      {"\x28\xB5\x2F\xFD", "is compressed with Zstandard. Unpack it, or pipe it in"},
+      {"\xD0\xCF\x11\xE0", "is a spreadsheet. Save its table as CSV"},
+      {"PAR1\x15", "is a Parquet file. Save its table as CSV or .npz"},
+      {"ARROW1\0"sv, "is an Arrow file. Save its table as CSV or .npz"},
+      {"\x89HDF", "is an HDF5 file. Save its table as CSV or .npz"},
+      {"version https://git-lfs", "stands in for a file that Git LFS keeps. Run git lfs pull"},
+      {"PK\x03\x04", "is a zip archive, and a text file is needed here"},
+      {"root\0"sv, "is a ROOT file, and a text file is needed here"},
+      {"\x93NUMPY", "is a NumPy file, and a text file is needed here"},
       {"SQLite format 3\0"sv, "is a database, and a text file is needed here"},
   }};
   for (const auto& [signature, verdict] : kSignatures) {
-    if (bytes.starts_with(signature)) refuse("{} {}.", path.string(), verdict);
+    if (bytes.starts_with(signature)) refuse("{} {}.", path, verdict);
   }
+}
+
+// Without a byte-order mark, a table's first characters give UTF-16 away by their zero halves.
+std::optional<std::string_view> wide_encoding(std::string_view opening) {
+  if (opening.starts_with("\xFF\xFE\0\0"sv) || opening.starts_with("\0\0\xFE\xFF"sv))
+    return "UTF-32";
+  if (opening.starts_with("\xFF\xFE") || opening.starts_with("\xFE\xFF")) return "UTF-16";
+  std::array<size_t, 2> zeros{};
+  for (size_t i = 0; i < opening.size(); ++i) zeros[i % 2] += opening[i] == '\0' ? 1 : 0;
+  if (std::ranges::min(zeros) > 0 || 3 * std::ranges::max(zeros) <= opening.size())
+    return std::nullopt;
+  return zeros[0] == 0 ? "UTF-16LE" : "UTF-16BE";
 }
 
 bool is_ascii(std::string_view bytes) {
@@ -45,15 +69,17 @@ bool is_ascii(std::string_view bytes) {
 // Turns one encoding into UTF-8, piece by piece.
 class Decoder {
  public:
-  explicit Decoder(std::string_view encoding) : keeps_ascii_(encoding != kUtf16) {
-    iconv_t opened = iconv_open("UTF-8", std::string(encoding).c_str());
-    if (reinterpret_cast<intptr_t>(opened) != -1) converter_.reset(opened);
-  }
+  explicit Decoder(std::string_view encoding)
+      : encoding_(encoding), keeps_ascii_(encoding == kUtf8 || !encoding.starts_with("UTF")) {}
 
   // None if the bytes are not in the encoding. A character may span two pieces.
   std::optional<std::string> decode(std::string bytes) {
     if (keeps_ascii_ && is_between_characters() && is_ascii(bytes)) return bytes;
-    if (!converter_) return std::nullopt;
+    if (!converter_) {
+      iconv_t opened = iconv_open("UTF-8", std::string(encoding_).c_str());
+      if (reinterpret_cast<intptr_t>(opened) == -1) return std::nullopt;
+      converter_.reset(opened);
+    }
     bytes.insert(0, unfinished_);
     constexpr size_t kMostGrowth = 3;
     std::string text(kMostGrowth * bytes.size(), '\0');
@@ -71,6 +97,7 @@ class Decoder {
   bool is_between_characters() const { return unfinished_.empty(); }
 
  private:
+  std::string_view encoding_;
   bool keeps_ascii_;
   std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
   std::string unfinished_;
@@ -79,36 +106,64 @@ class Decoder {
 }  // namespace
 
 TextFile::TextFile(const std::filesystem::path& path)
-    : bytes_(without_gzip(FileBytes::open(path), path)) {
-  constexpr size_t kLongestSignature = 16;
+    : TextFile(without_gzip(FileBytes::open(path))) {}
+
+TextFile::TextFile(FileBytes bytes) : bytes_(std::move(bytes)) {
+  constexpr size_t kOpening = 256;
   constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  const std::string opening = bytes_.read(0, kLongestSignature);
-  refuse_known_formats(path, opening);
+  const std::string opening = bytes_.read(0, kOpening);
+  refuse_known_formats(path(), opening);
   if (opening.starts_with(kMark)) start_ = kMark.size();
-  const bool is_wide = opening.starts_with("\xFF\xFE") || opening.starts_with("\xFE\xFF");
-  if (is_wide ? adopt(path, kUtf16) : adopt(path, kUtf8) || adopt(path, "WINDOWS-1252")) return;
-  refuse("{} is not text in an encoding that lockstep knows. Save it as UTF-8.", path.string());
+  const std::optional<std::string_view> wide = wide_encoding(opening);
+  if (wide ? convert_from(*wide)
+           : is_utf8() || convert_from("WINDOWS-1252") || convert_from(kLatin1))
+    return;
+  refuse("{} is not text in an encoding that lockstep knows. Save it as UTF-8.", path());
 }
 
-// Returns whether all of it is text in this encoding. Any but UTF-8 is replaced by a copy.
-bool TextFile::adopt(const std::filesystem::path& path, std::string_view encoding) {
-  constexpr size_t kPiece = 1 << 18;
+// A character belongs to the piece in which it starts.
+bool TextFile::is_utf8() const {
+  constexpr size_t kMostFollowers = 3;
+  std::atomic<bool> is_valid = true;
+  in_parallel((size() + kTextPiece - 1) / kTextPiece, size(), [&](size_t index) {
+    if (!is_valid) return;
+    std::string piece = read(index * kTextPiece, kTextPiece + kMostFollowers);
+    const auto next_start = [&](size_t from) {
+      size_t at = from;
+      while (at < std::min(from + kMostFollowers, piece.size()) && (piece[at] & 0xC0) == 0x80) ++at;
+      return std::min(at, piece.size());
+    };
+    piece.resize(next_start(kTextPiece));
+    if (index > 0) piece.erase(0, next_start(0));
+    Decoder decoder(kUtf8);
+    if (piece.find('\0') != std::string::npos || !decoder.decode(std::move(piece)) ||
+        !decoder.is_between_characters()) {
+      is_valid = false;
+    }
+  });
+  return is_valid;
+}
+
+// Returns whether all of it is text in this encoding. If so, a copy takes its place.
+bool TextFile::convert_from(std::string_view encoding) {
   Decoder decoder(encoding);
-  std::optional<FileBytes> copy;
-  if (encoding != kUtf8) copy = FileBytes::temporary(path);
-  line_ends_ = 0;
-  for (size_t offset = 0; offset < size(); offset += kPiece) {
-    const std::optional<std::string> text = decoder.decode(read(offset, kPiece));
+  FileBytes copy = FileBytes::temporary(path());
+  for (size_t offset = 0; offset < size(); offset += kTextPiece) {
+    const std::optional<std::string> text = decoder.decode(read(offset, kTextPiece));
     if (!text || text->find('\0') != std::string::npos) return false;
-    line_ends_ += count_line_ends(*text);
-    if (copy) copy->append(*text);
+    copy.append(*text);
   }
   if (!decoder.is_between_characters()) return false;
-  if (copy) {
-    bytes_ = std::move(*copy);
-    start_ = 0;
-  }
+  bytes_ = std::move(copy);
+  start_ = 0;
   return true;
+}
+
+std::string as_utf8(std::string_view bytes, std::string_view encoding) {
+  Decoder decoder(encoding);
+  std::optional<std::string> text = decoder.decode(std::string(bytes));
+  if (text && decoder.is_between_characters()) return std::move(*text);
+  return Decoder(kLatin1).decode(std::string(bytes)).value_or("");
 }
 
 std::string read_text_file(const std::filesystem::path& path) {

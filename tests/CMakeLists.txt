@@ -21,14 +21,16 @@ set_source_files_properties(support/reference_bnn.cpp support/reference_mlp.cpp 
   COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 
 add_executable(lockstep_tests
-  support/process.cpp support/workspace.cpp
+  support/file_makers.cpp support/process.cpp support/reading.cpp support/workspace.cpp
   base/text_test.cpp
   kernels/cpu_test.cpp kernels/metrics_test.cpp kernels/random_test.cpp
   search/bracket_test.cpp search/controller_test.cpp search/space_test.cpp
   engine/bnn_population_test.cpp engine/cpu_paths_test.cpp engine/hmc_test.cpp
   engine/posteriors_test.cpp engine/preprocessing_test.cpp engine/stopping_test.cpp
   results/store_test.cpp
-  studies/csv_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
+  readers/csv_test.cpp readers/expression_test.cpp readers/formats_test.cpp readers/limits_test.cpp
+  readers/root_test.cpp readers/round_trip_test.cpp
+  studies/samples_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
   studies/background_test.cpp studies/device_memory_test.cpp studies/forecast_test.cpp
   studies/final_test.cpp studies/fits_test.cpp studies/folds_test.cpp studies/mixtures_test.cpp
   studies/pruning_test.cpp
@@ -36,10 +38,16 @@ add_executable(lockstep_tests
   tools/bench_test.cpp tools/command_line_test.cpp tools/progress_test.cpp tools/tune_test.cpp
   engine/stored_model_test.cpp studies/typing_test.cpp tools/faults_test.cpp tools/limits_test.cpp
   tools/stopped_runs_test.cpp tools/text_output_test.cpp)
-target_link_libraries(lockstep_tests PRIVATE lockstep_engine_tests lockstep_tools)
+target_link_libraries(lockstep_tests PRIVATE lockstep_engine_tests lockstep_tools
+  Iconv::Iconv ZLIB::ZLIB)
 add_dependencies(lockstep_tests lockstep eight_schools) # end-to-end tests run them
 gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}) # from where ../shared is found
+
+if(LOCKSTEP_HAS_ROOT)
+  lockstep_root_program(make_root_file readers/make_root_file.cpp)
+  add_dependencies(lockstep_tests make_root_file)
+endif()
 
 if(LOCKSTEP_HAS_CUDA)
   target_sources(lockstep_tests PRIVATE engine/hmc_targets.cu kernels/schedule_test.cpp)

@@ -183,7 +183,7 @@ Table BnnModel::predict_quantiles(const Table& features, std::span<const double>
   for_each_row(features, [&](size_t row, std::span<double> all) {
     for (size_t k = 0; k < width; ++k) {
       const auto cell = [&](size_t kind) -> double& {
-        return spreads[kind * width + k].numbers[row];
+        return spreads[kind * width + k].numbers.wide()[row];
       };
       const std::span<double> values = all.subspan(k * draws, draws);
       const auto [mean, sd] = Moments::of(values);

@@ -73,8 +73,8 @@ Table GmmModel::features() const {
 void GmmModel::for_each_row(
     const Table& features,
     const std::function<void(size_t, std::span<const double>, double)>& visit) const {
-  std::vector<const double*> columns;
-  for (const std::string& name : columns_) columns.push_back(features.column(name).numbers.data());
+  std::vector<const Numbers*> columns;
+  for (const std::string& name : columns_) columns.push_back(&features.column(name).numbers);
   const size_t size = columns.size();
   for_each_block(features.rows(), mixture_.size() * (size * size + 64),
                  [&](size_t row, size_t end) {
@@ -84,7 +84,7 @@ void GmmModel::for_each_row(
                      for (size_t k = 0; k < shares.size(); ++k) {
                        shares[k] = factors_[k].constant;
                        for (size_t i = 0; i < size; ++i) {
-                         offsets[i] = columns[i][row] - mixture_[k].mean[i];
+                         offsets[i] = (*columns[i])[row] - mixture_[k].mean[i];
                          double z = 0;
                          for (size_t j = 0; j <= i; ++j) {
                            z += factors_[k].whitening(i, j) * offsets[j];
@@ -110,10 +110,10 @@ Table GmmModel::predict(const Table& features) const {
   }
   table.columns.push_back({.name = "log_density", .numbers = blank});
   for_each_row(features, [&](size_t row, std::span<const double> shares, double log_density) {
-    table.columns.front().numbers[row] =
+    table.columns.front().numbers.wide()[row] =
         static_cast<double>(std::ranges::max_element(shares) - shares.begin());
-    for (size_t k = 0; k < shares.size(); ++k) table.columns[1 + k].numbers[row] = shares[k];
-    table.columns.back().numbers[row] = log_density;
+    for (size_t k = 0; k < shares.size(); ++k) table.columns[1 + k].numbers.wide()[row] = shares[k];
+    table.columns.back().numbers.wide()[row] = log_density;
   });
   return table;
 }
@@ -145,7 +145,7 @@ Metrics GmmModel::score(Sample sample) const {
 
 Table GmmModel::generate(size_t count, uint64_t seed) const {
   Table table = features();
-  for (Column& column : table.columns) column.numbers.resize(count);
+  for (Column& column : table.columns) column.numbers.wide().resize(count);
   const size_t size = columns_.size();
   for_each_block(count, 256 * size, [&](size_t row, size_t end) {
     std::vector<double> normals(size);
@@ -157,7 +157,7 @@ Table GmmModel::generate(size_t count, uint64_t seed) const {
       }
       for (size_t i = 0; i < size; ++i) {
         normals[i] = random.normal();
-        double& value = table.columns[i].numbers[row] = mixture_[k].mean[i];
+        double& value = table.columns[i].numbers.wide()[row] = mixture_[k].mean[i];
         for (size_t j = 0; j <= i; ++j) value += factors_[k].root(i, j) * normals[j];
       }
     }

@@ -36,7 +36,7 @@ Workshop::Workshop(Events events, kernels::Device& device, const EngineOptions& 
     : device_(device), seed_(options.seed), columns_(names_of(events.train.features.columns)) {
   const Sample train = std::move(events.train).without_weightless();
   for (const Column& column : train.features.columns) {
-    scalings_.push_back(weighted_scaling(column.numbers, train.weights));
+    scalings_.push_back(weighted_scaling(column.numbers.doubles(), train.weights));
   }
   worth_ = std::accumulate(train.weights.begin(), train.weights.end(), 0.0);
   if (options.settings.text("event_weights") == "relative") {
@@ -55,7 +55,7 @@ PackedEvents Workshop::upload(const Sample& sample, bool gives_seeds) {
   const auto rows = kernels::round_up<size_t>(columns_.size(), kernels::kQuad);
   std::vector<float> cells((rows + 1) * stride);
   for (size_t i = 0; i < columns_.size(); ++i) {
-    const std::vector<double>& values = sample.features.columns[i].numbers;
+    const Numbers& values = sample.features.columns[i].numbers;
     for (size_t e = 0; e < values.size(); ++e) {
       cells[i * stride + e] = static_cast<float>(
           std::clamp(scalings_[i].apply(values[e]), -kFurthestEvent, kFurthestEvent));

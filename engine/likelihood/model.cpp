@@ -35,7 +35,7 @@ Json FitModel::json() const {
             {"draws", Json::object()}};
   put_numbers(json, "point", record_.point);
   for (const Column& column : record_.draws.columns) {
-    put_numbers(json["draws"], column.name.c_str(), column.numbers);
+    put_numbers(json["draws"], column.name.c_str(), column.numbers.doubles());
   }
   return json;
 }
@@ -59,12 +59,12 @@ Table FitModel::predict(const Table& features) const {
     const Event event = observed.row(row);
     const double sum = observed.is_inside(row) ? density.at(event) : 0;
     if (!(sum > 0)) continue;
-    for (Column& column : table.columns) column.numbers[row] = 0;
+    for (Column& column : table.columns) column.numbers.wide()[row] = 0;
     for (size_t t = 0; t < description_->species_of_term.size(); ++t) {
-      table.columns[description_->species_of_term[t]].numbers[row] +=
+      table.columns[description_->species_of_term[t]].numbers.wide()[row] +=
           density.term(static_cast<int>(t), event) / sum;
     }
-    table.columns.back().numbers[row] = std::log(sum / density.total());
+    table.columns.back().numbers.wide()[row] = std::log(sum / density.total());
   }
   return table;
 }

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "engine/preprocessing.hpp"
-#include "studies/csv/date.hpp"
 #include "studies/events/leaks.hpp"
 #include "studies/events/row_keys.hpp"
+#include "studies/tables/date.hpp"
 
 namespace lockstep {
 namespace {
@@ -22,14 +22,16 @@ bool has_whole_numbers(const Column& column) {
                              [](double value) { return value == std::floor(value); });
 }
 
-bool rises_throughout(const std::vector<double>& values) {
+bool rises_throughout(const Numbers& values) {
   return std::ranges::adjacent_find(values, std::greater_equal{}) == values.end();
 }
 
 // Measurements repeat by chance, unless their range is far wider than their number squared.
 bool never_repeats(const Column& column) {
   const size_t count = std::min(column.size(), kRowsForUniqueness);
-  const std::set<double> values(column.numbers.begin(), column.numbers.begin() + count);
+  const std::set<double> values(
+      column.numbers.begin(),
+      std::next(column.numbers.begin(), static_cast<std::ptrdiff_t>(count)));
   if (values.size() < count) return false;
   const double expected_repeats =
       static_cast<double>(count * count) / 2 / (*values.rbegin() - *values.begin() + 1);
@@ -78,13 +80,13 @@ std::string finding_about(const Column& column, const Names& texts) {
 }
 
 // Of the first two names that differ only in case.
-void inspect_spellings(const Names& names, const std::string& taken_as, const Warn& warn) {
+void inspect_spellings(const Names& names, const std::string& column, const Warn& warn) {
   std::map<std::string, std::string> spellings;
   for (const std::string& name : names) {
     const auto [other, is_new] = spellings.emplace(lower(name), name);
     if (is_new) continue;
-    warn(
-        fmt::format("{} and {} are taken as two {}.", quote(other->second), quote(name), taken_as));
+    warn(fmt::format("{} and {} are taken as two categories of column {}.", quote(other->second),
+                     quote(name), quote(column)));
     return;
   }
 }
@@ -124,7 +126,7 @@ void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Wa
     if (const std::string finding = finding_about(column, texts); !finding.empty()) {
       caution(column.name, finding, warn);
     } else {
-      inspect_spellings(texts, "categories of column " + quote(column.name), warn);
+      inspect_spellings(texts, column.name, warn);
     }
   }
   const bool has_target = events.target.task != Task::kDensity;
@@ -132,23 +134,22 @@ void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Wa
        has_target ? leaking_columns(events.target, events.train) : Names()) {
     caution(name, "gives the target away by itself, as if it were made from it.", warn);
   }
-  inspect_spellings(events.target.classes, "classes", warn);
-  if (spec.weight) inspect_weights(events.train, warn);
+  inspect_weights(events.train, warn);
   // A share of the training files has a few such cells by chance, but other files may be spelt
   // apart.
-  const auto compare = [&](const Paths& paths, const Sample& sample) {
-    if (paths.empty()) return;
+  const auto compare = [&](const DataFiles& files, const Sample& sample) {
+    if (files.empty()) return;
     if (repeats_training(events.train, sample)) {
       warn(fmt::format("most rows of {} are training events too, so its scores will flatter.",
-                       paths.front().string()));
+                       files.front().address.text()));
     }
     const Preprocessing fitted = Preprocessing::fit(events.train.features);
     for (const std::string& surprise : fitted.surprises(sample.features)) {
-      warn(fmt::format("{}: {}", paths.front().string(), surprise));
+      warn(fmt::format("{}: {}", files.front().address.text(), surprise));
     }
   };
-  compare(spec.validation_paths, events.validation);
-  compare(spec.test_paths, events.test);
+  compare(spec.validation_files, events.validation);
+  compare(spec.test_files, events.test);
 }
 
 }  // namespace lockstep

@@ -1,16 +1,18 @@
 #include "studies/events/column_roles.hpp"
 
-#include <map>
+#include <set>
+
+#include "studies/tables/expression.hpp"
 
 namespace lockstep {
 namespace {
 
-// A name, or else a position from 0, or from -1 at the end.
-std::string resolve(const Node& reference, const CsvFile& file) {
+// A name, or else a position from 0, or from -1 at the end, or else an expression.
+std::string resolve(const Node& reference, const TableFile& file) {
   const Names& names = file.names();
-  if (contains(names, reference.word())) return reference.text;
+  if (file.has(reference.word())) return reference.text;
   const std::optional<int64_t> position = parse_integer(reference.text);
-  if (!position) reference.fail("{}", file.explain_absence(reference.text));
+  if (!position) return checked_expression(reference, file);
   const int64_t width = std::ssize(names);
   if (*position < -width || *position >= width) {
     reference.fail("{} has {}, numbered from 0, so there is none at {}.", file.path(),
@@ -22,7 +24,7 @@ std::string resolve(const Node& reference, const CsvFile& file) {
 // Gives each column one role at most.
 class Roster {
  public:
-  explicit Roster(const CsvFile& file) : file_(file) {}
+  explicit Roster(const TableFile& file) : file_(file) {}
 
   std::string take(const Node& reference) {
     std::string name = resolve(reference, file_);
@@ -37,21 +39,42 @@ class Roster {
     return names;
   }
 
-  bool has(const std::string& name) const { return keys_.contains(name); }
-
  private:
-  const CsvFile& file_;
+  const TableFile& file_;
   std::map<std::string, std::string> keys_;
 };
 
-Names other_columns(const Roster& roster, std::span<const CsvFile> files, const Warn& warn) {
-  const CsvFile& first = files.front();
+// Those that targets and weights are made of, and the ignored ones.
+std::set<std::string> spoken_for(const DataSpec& spec, const ColumnRoles& roles,
+                                 const Names& ignored, std::span<const RowSource> sources) {
+  std::set<std::string> names(ignored.begin(), ignored.end());
+  const auto add_parts = [&](const std::string& text, const TableFile& file) {
+    for (const size_t position : Expression::parse(text, file).positions())
+      names.insert(file.names()[position]);
+  };
+  const TableFile& first = *sources.front().file;
+  for (const std::string& target : roles.targets) add_parts(target, first);
+  if (roles.weight) add_parts(*roles.weight, first);
+  if (roles.split) names.insert(*roles.split);
+  size_t source = 0;
+  for (const DataFiles* files : {&spec.files, &spec.validation_files, &spec.test_files}) {
+    for (const DataFile& one : *files) {
+      const TableFile& file = *sources[source++].file;
+      if (one.weight) add_parts(checked_expression(*one.weight, file), file);
+    }
+  }
+  return names;
+}
+
+Names other_columns(const std::set<std::string>& taken, std::span<const RowSource> sources,
+                    const Warn& warn) {
+  const TableFile& first = *sources.front().file;
   Names features;
   for (size_t i = 0; i < first.names().size(); ++i) {
     const std::string& name = first.names()[i];
-    if (roster.has(name)) continue;
+    if (taken.contains(name) || first.columns()[i].is_index) continue;
     // Most often a row number, which gives away the label of a sorted file.
-    if (first.has_header() && (name == positional_name(i) || name.starts_with("Unnamed: "))) {
+    if (!first.is_positional() && (name == positional_name(i) || name.starts_with("Unnamed: "))) {
       warn(
           fmt::format("{}: column {} has no name, and is left out. To use it, list {} under "
                       "data.features.",
@@ -60,14 +83,15 @@ Names other_columns(const Roster& roster, std::span<const CsvFile> files, const 
       features.push_back(name);
     }
   }
-  for (const CsvFile& file : files.subspan(1)) {
-    Names extra = file.names();
-    std::erase_if(extra, [&](const std::string& name) { return contains(first.names(), name); });
+  for (const RowSource& source : sources.subspan(1)) {
+    Names extra = source.file->names();
+    std::erase_if(extra,
+                  [&](const std::string& name) { return first.has(name) || taken.contains(name); });
     if (extra.empty()) continue;
-    warn(fmt::format("{} has columns that {} lacks, and they are left out: {}.", file.path(),
-                     first.path(), join(extra)));
+    warn(fmt::format("{} has columns that {} lacks, and they are left out: {}.",
+                     source.file->path(), first.path(), join(extra)));
   }
-  return features;
+  return scalar_columns(first, features, warn);
 }
 
 }  // namespace
@@ -82,25 +106,40 @@ Names named_columns(const DataSpec& spec) {
   return names;
 }
 
-ColumnRoles assign_roles(const DataSpec& spec, std::span<const CsvFile> files, const Warn& warn) {
-  const CsvFile& first = files.front();
-  for (const CsvFile& file : files) {
-    if (file.has_header() || first.has_header() || file.names() == first.names()) continue;
+std::string checked_expression(const Node& key, const TableFile& file) {
+  const std::string& text = key.word();
+  try {
+    Expression::parse(text, file);
+  } catch (const InputError& error) {
+    key.fail("{}", error.what());
+  }
+  return text;
+}
+
+ColumnRoles assign_roles(const DataSpec& spec, std::span<const RowSource> sources,
+                         const Warn& warn) {
+  const TableFile& first = *sources.front().file;
+  for (const RowSource& source : sources) {
+    const TableFile& file = *source.file;
+    if (!file.is_positional() || !first.is_positional() || file.names() == first.names()) continue;
     refuse("{} has {} and {} has {}. Files without a header must have the same columns.",
            file.path(), counted(file.names().size(), "column"), first.path(), first.names().size());
   }
   Roster roster(first);
   ColumnRoles roles{.targets = roster.take_all(spec.target)};
   if (spec.weight) roles.weight = roster.take(*spec.weight);
-  roster.take_all(spec.ignore);
+  const Names ignored = roster.take_all(spec.ignore);
+  for (size_t i = 0; i < ignored.size(); ++i) {
+    if (!first.has(ignored[i])) spec.ignore[i].fail("{}", first.explain_absence(ignored[i]));
+  }
   // It is no feature unless data.features lists it.
   if (spec.split.column) roles.split = resolve(*spec.split.column, first);
   if (spec.split.column && roles.split && contains(roles.targets, *roles.split)) {
     roster.take(*spec.split.column);
   }
-  roles.features =
-      spec.features.empty() ? other_columns(roster, files, warn) : roster.take_all(spec.features);
-  if (spec.features.empty() && roles.split) std::erase(roles.features, *roles.split);
+  roles.features = spec.features.empty()
+                       ? other_columns(spoken_for(spec, roles, ignored, sources), sources, warn)
+                       : roster.take_all(spec.features);
   if (roles.features.empty()) {
     refuse("{} has no column left to learn from. It has: {}.", first.path(), join(first.names()));
   }

@@ -1,11 +1,12 @@
 // Which of a file's columns are the targets, the weight and the features.
 #pragma once
 
-#include "studies/csv/csv_file.hpp"
 #include "studies/file/data_section.hpp"
+#include "studies/tables/rows.hpp"
 
 namespace lockstep {
 
+// Each is a column's name, or an expression.
 struct ColumnRoles {
   Names targets, features, categorical;
   std::optional<std::string> weight, split;
@@ -15,6 +16,10 @@ struct ColumnRoles {
 Names named_columns(const DataSpec& spec);
 
 // Positions, and the default of "all other columns", refer to the first file.
-ColumnRoles assign_roles(const DataSpec& spec, std::span<const CsvFile> files, const Warn& warn);
+ColumnRoles assign_roles(const DataSpec& spec, std::span<const RowSource> sources,
+                         const Warn& warn);
+
+// The text of a key, if the file can work it out. If not, the error names the key.
+std::string checked_expression(const Node& key, const TableFile& file);
 
 }  // namespace lockstep

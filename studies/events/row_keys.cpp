@@ -30,13 +30,14 @@ std::vector<uint64_t> ranks_of(const std::vector<double>& times) {
 
 }  // namespace
 
-std::vector<uint64_t> read_row_keys(std::span<const CsvFile> files, const std::string& column,
-                                    SplitBy by, const CsvOptions& options) {
+std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const std::string& column,
+                                    SplitBy by, const ReadOptions& options) {
   using enum ColumnRequest::Type;
   ColumnRequest request{column, by == SplitBy::kTime ? kNumbers : kText};
+  request.most_levels = INT32_MAX;
   if (by == SplitBy::kTime) request.if_text = "write all dates as in 2024-03-01";
   if (by == SplitBy::kEventNumber) request.type = kVerbatim;
-  const auto [table, origins] = read_rows(files, {request}, options, [](const std::string&) {});
+  const auto [table, origins] = read_rows(sources, {request}, options, [](const std::string&) {});
   const Column& cells = table.columns.front();
   std::vector<uint64_t> keys;
   for (size_t row = 0; row < cells.size(); ++row) {
@@ -53,7 +54,7 @@ std::vector<uint64_t> read_row_keys(std::span<const CsvFile> files, const std::s
     }
     keys.push_back(*number);
   }
-  return by == SplitBy::kTime ? ranks_of(cells.numbers) : keys;
+  return by == SplitBy::kTime ? ranks_of(cells.numbers.doubles()) : keys;
 }
 
 std::vector<uint64_t> fingerprint_rows(const Table& features) {

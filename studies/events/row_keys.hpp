@@ -1,14 +1,14 @@
 // What tells rows apart: the column that they are split by, and fingerprints of their features.
 #pragma once
 
-#include "studies/csv/rows.hpp"
 #include "studies/file/data_section.hpp"
+#include "studies/tables/rows.hpp"
 
 namespace lockstep {
 
 // As RowKeys::keys. Throws InputError for a cell that is missing or of the wrong kind.
-std::vector<uint64_t> read_row_keys(std::span<const CsvFile> files, const std::string& column,
-                                    SplitBy by, const CsvOptions& options);
+std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const std::string& column,
+                                    SplitBy by, const ReadOptions& options);
 
 // Databases store them, so they must stay the same from one release to the next.
 std::vector<uint64_t> fingerprint_rows(const Table& features);

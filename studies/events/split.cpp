@@ -18,11 +18,11 @@ constexpr int kTrainingPlace = Folds::kNone;
 constexpr int kValidationPlace = -2;
 constexpr int kTestPlace = -3;
 
-Places deal_at_random(std::span<const size_t> strata, const SplitSpec& spec,
+Places deal_at_random(std::span<const uint16_t> strata, const SplitSpec& spec,
                       kernels::RandomSequence& random) {
   std::vector<std::vector<size_t>> members;
   for (size_t row = 0; row < strata.size(); ++row) {
-    members.resize(std::max(members.size(), strata[row] + 1));
+    members.resize(std::max<size_t>(members.size(), strata[row] + 1));
     members[strata[row]].push_back(row);
   }
   Places places(strata.size(), kTrainingPlace);

@@ -13,7 +13,7 @@ struct Split {
 
 // What the rows are dealt by.
 struct RowKeys {
-  std::vector<size_t> strata;  // each row's class, or 0
+  std::vector<uint16_t> strata;  // each row's class, or 0
   // By SplitSpec::by: each row's group from 0, its rank in time, or its event number.
   std::vector<uint64_t> keys;
 };

@@ -3,7 +3,8 @@
 #include <cmath>
 #include <map>
 
-#include "studies/csv/cell.hpp"
+#include "studies/events/class_names.hpp"
+#include "studies/tables/cell.hpp"
 
 namespace lockstep {
 namespace {
@@ -37,7 +38,10 @@ void refuse_missing(const Column& column, size_t row, const RowOrigins& origins)
 }
 
 int find_signal(const Node& signal, const Names& classes) {
-  const std::string name = as_category(signal.word());
+  std::string name = as_category(signal.word());
+  for (const std::string& one : classes) {
+    if (!contains(classes, name) && plain_spelling(one) == plain_spelling(name)) name = one;
+  }
   if (!contains(classes, name)) {
     signal.fail("there is no class {}. {}", quote(name), suggest(name, classes));
   }
@@ -82,13 +86,15 @@ Labels read_classes(const Column& column, const RowOrigins& origins, const DataS
           "score. Correct or remove the row, or add more.",
           origins.place(found.last_row, column.name), quote(name));
     }
-    if (contains(spec.csv.missing, name)) {
+    if (contains(spec.reading.missing, name)) {
       warn(fmt::format("{} is listed under data.missing, but in column {} it is a class.", name,
                        quote(column.name)));
     }
     found.index = labels.target.classes.size();
     labels.target.classes.push_back(name);
   }
+  if (classes.size() == 2 && plain_spelling(classes.begin()->first) == "signal")
+    labels.target.signal = 0;
   if (spec.signal) labels.target.signal = find_signal(*spec.signal, labels.target.classes);
   labels.values.reserve(column.size());
   for (size_t row = 0; row < column.size(); ++row) {
@@ -97,16 +103,18 @@ Labels read_classes(const Column& column, const RowOrigins& origins, const DataS
   return labels;
 }
 
-// Each row has a 1 in the column that names its class, and 0 in the others.
+// Each row has a 1 in the column that names its class, and 0 or -1 in the others.
 Column merge_one_hot(std::span<const Column> columns, const RowOrigins& origins) {
   Column merged{.name = "class", .is_text = true, .levels = names_of(columns)};
-  for (size_t row = 0; row < origins.lines.size(); ++row) {
-    const auto is_set = [&](const Column& column) { return column.numbers[row] != 0; };
+  for (size_t row = 0; row < origins.size(); ++row) {
+    const auto is_set = [&](const Column& column) {
+      return column.numbers[row] != 0 && column.numbers[row] != -1;
+    };
     const auto marked = std::ranges::find_if(columns, is_set);
     if (std::ranges::count_if(columns, is_set) != 1 || marked->numbers[row] != 1) {
       refuse(
           "{}: classification takes one target column, or several of which each row has one at 1 "
-          "and the others at 0. Correct the row, or set data.task to regression.",
+          "and the others at 0 or -1. Correct the row, or set data.task to regression.",
           origins.place(row, marked == columns.end() ? columns[0].name : marked->name));
     }
     merged.codes.push_back(static_cast<int>(marked - columns.begin()));
@@ -115,13 +123,13 @@ Column merge_one_hot(std::span<const Column> columns, const RowOrigins& origins)
 }
 
 Labels read_quantities(std::span<Column> columns, const RowOrigins& origins, const DataSpec& spec) {
-  const std::vector<double> sentinels = sentinels_of(spec.csv);
+  const std::vector<double> sentinels = sentinels_of(spec.reading);
   Labels labels{{.task = Task::kRegression, .columns = names_of(columns)}};
-  labels.values.reserve(origins.lines.size() * columns.size());
+  labels.values.reserve(origins.size() * columns.size());
   std::vector<Drain> drains;
   drains.reserve(columns.size());
   for (Column& column : columns) drains.push_back(column.drain());
-  for (size_t row = 0; row < origins.lines.size(); ++row) {
+  for (size_t row = 0; row < origins.size(); ++row) {
     for (const Column& column : columns) {
       const double value = column.numbers[row];
       if (std::ranges::count(sentinels, value) > 0) refuse_missing(column, row, origins);
@@ -152,7 +160,8 @@ Labels read_labels(std::span<Column> columns, const RowOrigins& origins, const D
       if (column.is_missing(row)) refuse_missing(column, row, origins);
     }
   }
-  const Column& first = columns.front();
+  Column& first = columns.front();
+  if (first.is_text && !spec.exact_classes && !spec.has_class_files()) merge_spellings(first, warn);
   std::optional<Task> task = first.is_text ? Task::kClassification : declared_task(spec);
   if (!task) task = hint ? hint : guess_task(first, warn);
   if (task == Task::kRegression) return read_quantities(columns, origins, spec);

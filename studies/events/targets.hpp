@@ -1,8 +1,8 @@
 // From target columns to a task, its classes, and each event's target.
 #pragma once
 
-#include "studies/csv/rows.hpp"
 #include "studies/file/data_section.hpp"
+#include "studies/tables/rows.hpp"
 
 namespace lockstep {
 

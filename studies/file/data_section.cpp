@@ -5,8 +5,6 @@
 namespace lockstep {
 namespace {
 
-namespace fs = std::filesystem;
-
 // In the order of NegativeWeights.
 Names policy_names() { return {"keep", "absolute", "ignore"}; }
 
@@ -17,39 +15,6 @@ std::vector<Node> words_under(const Node& data, std::string_view key, bool needs
   if (needs_one && items.empty()) node->expected("at least one value");
   for (const Node& item : items) item.word();
   return items;
-}
-
-fs::path existing_file(const Node& node) {
-  const char* home = std::getenv("HOME");
-  const bool from_home = home != nullptr && node.text.starts_with("~/");
-  fs::path path = from_home ? fs::path(home) / node.text.substr(2) : node.folder / node.text;
-  std::error_code error;
-  if (fs::exists(path, error)) return path;
-  Names neighbours;
-  for (const auto& entry : fs::directory_iterator(fs::absolute(path).parent_path(), error)) {
-    neighbours.push_back(entry.path().filename().string());
-  }
-  std::ranges::sort(neighbours);
-  const auto similar = nearest(path.filename().string(), neighbours);
-  node.fail("there is no file {}. {}", path.string(),
-            similar ? fmt::format("Did you mean {}?", quote(*similar))
-                    : "A relative path starts at the study file, or on the command line at the "
-                      "current folder.");
-}
-
-// `seen` holds the files so far: one that came twice would put the same events in two samples.
-Paths read_paths(const Node& data, std::string_view key, Paths& seen) {
-  Paths paths;
-  for (const Node& item : words_under(data, key, true)) {
-    const fs::path path = existing_file(item);
-    std::error_code error;
-    for (const fs::path& other : seen) {
-      if (fs::equivalent(path, other, error)) item.fail("{} is given twice.", path.string());
-    }
-    seen.push_back(path);
-    paths.push_back(path);
-  }
-  return paths;
 }
 
 double read_share(const Node& split, std::string_view key, bool has_files, double fallback) {
@@ -67,9 +32,9 @@ Names split_column_keys() { return {"group", "time", "event_number"}; }
 SplitSpec read_split(const Node& section, const DataSpec& spec) {
   constexpr int64_t kMaxFolds = 100;
   SplitSpec split{.is_given = !section.children.empty()};
-  const bool has_validation_files = !spec.validation_paths.empty();
+  const bool has_validation_files = !spec.validation_files.empty();
   split.validation = read_share(section, "validation", has_validation_files, split.validation);
-  split.test = read_share(section, "test", !spec.test_paths.empty(), split.test);
+  split.test = read_share(section, "test", !spec.test_files.empty(), split.test);
   if (const Node* node = section.find("folds")) {
     split.folds = static_cast<int>(node->integer(2, kMaxFolds));
     if (has_validation_files || (section.find("validation") != nullptr && split.validation > 0)) {
@@ -112,12 +77,6 @@ char read_delimiter(const Node& node) {
   return word[0];
 }
 
-Json paths_json(const Paths& paths) {
-  Json list = Json::array();
-  for (const fs::path& path : paths) list.push_back(fs::absolute(path).string());
-  return list;
-}
-
 void refuse_keys(const Node& data, const Names& keys, std::string_view reason) {
   for (const std::string& key : keys) {
     if (const Node* node = data.find(key)) node->fail("{} Remove this key.", reason);
@@ -126,7 +85,9 @@ void refuse_keys(const Node& data, const Names& keys, std::string_view reason) {
 
 void meet_needs(const Node& data, const EventNeeds& needs, DataSpec& spec) {
   if (!needs.target) {
-    refuse_keys(data, {"target", "task", "signal", "balance_classes", "categorical"},
+    refuse_keys(data,
+                {"target", "classes", "labels", "task", "signal", "balance_classes",
+                 "exact_classes", "categorical"},
                 "this model describes how numbers are distributed, and predicts no target.");
     spec.task = Task::kDensity;
   }
@@ -155,10 +116,12 @@ DataSpec read_toy(const Node& data, const Node& toy, const EventNeeds& needs) {
 
 }  // namespace
 
-void read_csv_options(const Node& data, CsvOptions& options) {
+void read_file_options(const Node& data, ReadOptions& options) {
   if (const Node* node = data.find("header")) options.header = node->boolean();
   if (const Node* node = data.find("delimiter")) options.delimiter = read_delimiter(*node);
   if (const Node* node = data.find("decimal")) options.decimal = node->one_of({".", ","})[0];
+  if (const Node* node = data.find("skip_lines")) options.skip_lines = node->integer(0, INT32_MAX);
+  if (const Node* node = data.find("format")) options.format = node->one_of(text_formats());
   if (const Node* node = data.find("missing")) {
     options.missing.clear();
     for (const Node& item : node->items()) {
@@ -173,23 +136,26 @@ DataSpec read_data_section(const Node& data, const EventNeeds& needs) {
       toy != nullptr && (parse_number(toy->word()) || toy->boolean())) {
     return read_toy(data, *toy, needs);
   }
-  data.get("path");
-  Paths seen;
-  DataSpec spec{.paths = read_paths(data, "path", seen),
-                .validation_paths = read_paths(data, "validation", seen),
-                .test_paths = read_paths(data, "test", seen),
+  DataFilesReader files(data);
+  DataSpec spec{.files = files.training(),
+                .validation_files = files.given("validation"),
+                .test_files = files.given("test"),
                 .target = words_under(data, "target", true),
                 .features = words_under(data, "features", true),
                 .ignore = words_under(data, "ignore", false),
                 .categorical = words_under(data, "categorical", false)};
-  read_csv_options(data, spec.csv);
+  read_file_options(data, spec.reading);
 
   spec.split = read_split(data.section("split"), spec);
   if (const Node* node = data.find("weight")) spec.weight = *node;
+  if (const Node* node = data.find("cut")) spec.cut = *node;
+  if (const Node* node = data.find("exact_classes")) spec.exact_classes = node->boolean();
   if (const Node* node = data.find("signal")) spec.signal = *node;
   if (const Node* node = data.find("balance_classes")) spec.balance_classes = node->boolean();
   if (const Node* node = data.find("task")) {
     const bool regresses = node->one_of({"classification", "regression"}) == "regression";
+    if (regresses && spec.has_class_files())
+      node->fail("data.classes makes this a classification.");
     spec.task = regresses ? Task::kRegression : Task::kClassification;
   }
   if (const Node* node = data.find("negative_weights")) {
@@ -205,12 +171,12 @@ Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events
                const EventNeeds& needs) {
   const Target& target = events.target;
   if (spec.toy_events) return {{"toy", *spec.toy_events > 0 ? Json(*spec.toy_events) : Json(true)}};
-  Json json{{"path", paths_json(spec.paths)}};
-  if (!spec.validation_paths.empty()) json["validation"] = paths_json(spec.validation_paths);
-  if (!spec.test_paths.empty()) json["test"] = paths_json(spec.test_paths);
+  Json json{{spec.has_class_files() ? "classes" : "path", files_json(spec.files)}};
+  if (!spec.validation_files.empty()) json["validation"] = files_json(spec.validation_files);
+  if (!spec.test_files.empty()) json["test"] = files_json(spec.test_files);
   if (!file.has_own_split && needs.holds_out) json["split"] = split_json(spec.split);
   if (needs.target) {
-    json["target"] = file.target_columns;
+    if (!spec.has_class_files()) json["target"] = file.target_columns;
     json["task"] = to_text(target.task);
   }
   if (target.is_binary()) json["signal"] = target.classes[target.signal];
@@ -219,13 +185,17 @@ Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events
     if (column.is_text) json["categorical"].push_back(column.name);
   }
   if (spec.weight) json["weight"] = spec.weight->text;
+  if (spec.cut) json["cut"] = spec.cut->text;
+  if (spec.exact_classes) json["exact_classes"] = true;
   json["negative_weights"] =
       policy_names()[static_cast<size_t>(spec.negative_weights.value_or(NegativeWeights::kKeep))];
   if (needs.target) json["balance_classes"] = spec.balance_classes;
-  json["missing"] = spec.csv.missing;
-  json["decimal"] = std::string(1, spec.csv.decimal);
-  if (spec.csv.header) json["header"] = *spec.csv.header;
-  if (spec.csv.delimiter) json["delimiter"] = std::string(1, *spec.csv.delimiter);
+  json["missing"] = spec.reading.missing;
+  if (spec.reading.decimal) json["decimal"] = std::string(1, *spec.reading.decimal);
+  if (spec.reading.skip_lines) json["skip_lines"] = *spec.reading.skip_lines;
+  if (spec.reading.format) json["format"] = *spec.reading.format;
+  if (spec.reading.header) json["header"] = *spec.reading.header;
+  if (spec.reading.delimiter) json["delimiter"] = std::string(1, *spec.reading.delimiter);
   return json;
 }
 

@@ -4,17 +4,15 @@
 #include "base/json.hpp"
 #include "base/node.hpp"
 #include "engine/family.hpp"
-#include "studies/csv/options.hpp"
+#include "studies/file/data_files.hpp"
 
 namespace lockstep {
-
-using Paths = std::vector<std::filesystem::path>;
 
 enum class NegativeWeights { kKeep, kAbsolute, kIgnore };
 
 enum class SplitBy { kChance, kGroup, kTime, kEventNumber };
 
-// How the rows of `paths` are dealt.
+// How the rows of `files` are dealt.
 struct SplitSpec {
   double validation = 0.2;  // 0 with folds
   double test = 0.2;
@@ -26,15 +24,18 @@ struct SplitSpec {
 
 // Columns and the signal stay nodes, as only the files can show whether they are right.
 struct DataSpec {
-  Paths paths, validation_paths, test_paths;
+  DataFiles files, validation_files, test_files;
   std::optional<size_t> toy_events;  // instead of files; 0 for as many as the family expects
   SplitSpec split;
-  CsvOptions csv;
+  ReadOptions reading;
   std::vector<Node> target, features, ignore, categorical;
-  std::optional<Node> weight, signal;
+  std::optional<Node> weight, cut, signal;
   std::optional<Task> task;
   std::optional<NegativeWeights> negative_weights;
   bool balance_classes = false;
+  bool exact_classes = false;
+
+  bool has_class_files() const { return !files.empty() && files.front().class_name; }
 };
 
 // What reading the files showed.
@@ -46,7 +47,7 @@ struct FileFacts {
 
 DataSpec read_data_section(const Node& data, const EventNeeds& needs);
 // Changes the options that `data` gives, and leaves the others.
-void read_csv_options(const Node& data, CsvOptions& options);
+void read_file_options(const Node& data, ReadOptions& options);
 
 // As in a study file, with the columns that the events ended up with.
 Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events,

@@ -7,6 +7,7 @@
 #include "results/database.hpp"
 #include "results/reader.hpp"
 #include "studies/file/yaml.hpp"
+#include "studies/file_bytes.hpp"
 #include "studies/record.hpp"
 #include "studies/tune/sizing.hpp"
 
@@ -41,12 +42,6 @@ int folds_for(const Pool& pool, SplitSpec spec, uint64_t seed) {
   return spec.folds;
 }
 
-void rebase_paths(Node& node, const fs::path& folder) {
-  for (Node& item : node.children) rebase_paths(item, folder);
-  if (node.kind != Node::Kind::kScalar || node.text.starts_with("~/")) return;
-  if (fs::path(node.text).is_relative()) node.text = fs::proximate(node.text, folder).string();
-}
-
 }  // namespace
 
 TunePlan::TunePlan(TuneRequest request, const Warn& warn) : request_(std::move(request)) {
@@ -71,7 +66,9 @@ Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
     suggest("space.min_category_count", kRareCategory);
   }
   apply_overrides();
-  Study study = deal_study(root_, fs::path(request_.data).stem().string(), std::move(pool_), warn);
+  const fs::path path = TableAddress::parse(request_.data).path;
+  Study study = deal_study(root_, path == kStandardInput ? "stdin" : path.stem().string(),
+                           std::move(pool_), warn);
   suggest_search(study, device);
   apply_overrides();
   read_plan(root_, study, warn);
@@ -101,9 +98,7 @@ void TunePlan::choose_name(Study& study, const fs::path& database, const Warn& w
 
 std::string TunePlan::study_file(const fs::path& folder) const {
   Node root = root_;
-  for (Node& child : find_named(root.children, "data")->children) {
-    if (contains({"path", "validation", "test"}, child.name)) rebase_paths(child, folder);
-  }
+  rebase_paths(*find_named(root.children, "data"), folder);
   std::ranges::stable_partition(root.children, [](const Node& node) { return !node.is_map(); });
   return to_yaml(root);
 }
@@ -120,7 +115,7 @@ void TunePlan::apply_overrides() {
 void TunePlan::suggest_split() {
   const DataSpec spec = read_data_section(root_.get("data"), family_of(root_).needs());
   if (family_of(root_).samples() || pool_.has_own_split || spec.split.folds > 0 ||
-      !spec.validation_paths.empty() ||
+      !spec.validation_files.empty() ||
       root_.section("data").section("split").find("validation") != nullptr) {
     return;
   }

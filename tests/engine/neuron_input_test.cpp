@@ -13,7 +13,7 @@ INSTANTIATE_TEST_SUITE_P(, NeuronInputs, testing::ValuesIn(all_backends()),
 Events ring_events(int inputs) {
   Events events = make_events({.inputs = inputs, .train = 400, .validation = 200});
   for (Sample* sample : {&events.train, &events.validation}) {
-    std::vector<double>& x = sample->features.columns[0].numbers;
+    std::vector<double>& x = sample->features.columns[0].numbers.wide();
     for (size_t e = 0; e < x.size(); ++e) {
       x[e] = (e % 4 < 2 ? 1 : -1) * (0.2 * x[e] + 2 * sample->targets[e]);
     }

@@ -126,7 +126,7 @@ TEST(PdfsOnTheHost, EachDrawsEventsOfItsShape) {
     std::vector<double> drawn = likelihood::HostDensity(*description, description->given_values(""))
                                     .generate(kDrawn, 5)
                                     .columns[0]
-                                    .numbers;
+                                    .numbers.doubles();
     std::ranges::sort(drawn);
     const auto shape = [&](double x) { return one.shape(x, arguments); };
     const double whole = simpson(shape);

@@ -206,7 +206,7 @@ TEST_P(Populations, CountsSaturatedAndDeadUnits) {
 
 TEST_P(Populations, AWildInputPastFloat16sRangeFailsNothing) {
   Events events = make_events({});
-  events.validation.features.columns[0].numbers[0] = -9999;
+  events.validation.features.columns[0].numbers.wide()[0] = -9999;
   const Config config = mlp_config({{"hidden", Layers{64, 64, 64}}, {"init_scale", 10.0}});
   const Evaluation evaluation = train(events, "auc", {config})[0];
   EXPECT_EQ(evaluation.state, State::kComplete) << evaluation.reason;

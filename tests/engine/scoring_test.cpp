@@ -58,7 +58,7 @@ TEST_P(Scoring, KeepsTheSignsOfWeights) {
 
 TEST_P(Scoring, ManyTiedWeightedEventsMatchTheDefinitions) {
   Events events = make_events({.inputs = 1, .validation = 1501});
-  std::vector<double>& x = events.validation.features.columns[0].numbers;
+  std::vector<double>& x = events.validation.features.columns[0].numbers.wide();
   for (double& value : x) value = (std::round(value * 8) + 0.5) / 8;  // exact in float16 too
   events = scored_events(events.validation.targets, x, events.validation.weights);
   const Metrics found = score_linear(events).metrics;
@@ -98,11 +98,11 @@ TEST_P(Scoring, CutsGiveTheFiguresThatAreWorkedOutByHand) {
 
 TEST_P(Scoring, TheBestOfManyTiedCutsIsTheOneThatTryingEachFinds) {
   Events events = make_events({.inputs = 1, .validation = 1501});
-  std::vector<double>& x = events.validation.features.columns[0].numbers;
+  std::vector<double>& x = events.validation.features.columns[0].numbers.wide();
   for (double& value : x) value = (std::round(value * 32) + 0.5) / 32;
   events = with_cuts(scored_events(events.validation.targets, x, events.validation.weights));
   const Sample& sample = events.validation;
-  const std::vector<double>& scores = sample.features.columns[0].numbers;
+  const Numbers& scores = sample.features.columns[0].numbers;
   const std::vector<double> totals = sample.class_weights(2);
   std::pair<double, double> best;
   for (const double cut : std::set(scores.begin(), scores.end())) {

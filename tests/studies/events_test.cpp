@@ -21,9 +21,7 @@ std::string weighted(const std::vector<double>& cycle) {
   });
 }
 
-const std::vector<double>& x_of(const Sample& sample) {
-  return sample.features.column("x").numbers;
-}
+const Numbers& x_of(const Sample& sample) { return sample.features.column("x").numbers; }
 
 class EventLoading : public testing::Test {
  protected:
@@ -189,10 +187,11 @@ TEST_F(EventLoading, SuspectColumnsAndClassesAreWarnedAbout) {
                                   Names{"no", "yes", "Yes"}[i % 3]);
              }),
        "target: y, test: test.csv");
-  EXPECT_THAT(workspace_.warnings(),
-              ElementsAre(says({"column 0 has no name"}), says({"\"id\" rises with every row"}),
-                          says({"\"empty\" is missing in every"}), says({R"("Yes" and "yes")"}),
-                          says({"test.csv: in 1 of 3 rows", "\"TRUE\"", "False, True"})));
+  EXPECT_THAT(
+      workspace_.warnings(),
+      ElementsAre(says({"column 0 has no name"}), says({"\"Yes\" as \"yes\""}),
+                  says({"\"id\" rises with every row"}), says({"\"empty\" is missing in every"}),
+                  says({"test.csv: in 1 of 3 rows", "\"TRUE\"", "False, True"})));
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ std::string keyed(const std::function<std::string(int)>& key) {
 }
 
 std::set<int> rows_in(const Sample& sample) {
-  const std::vector<double>& x = sample.features.column("x").numbers;
+  const Numbers& x = sample.features.column("x").numbers;
   return {x.begin(), x.end()};
 }
 

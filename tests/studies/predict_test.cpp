@@ -65,7 +65,7 @@ TEST(Prediction, MatchesColumnsByNameAndKeepsRowOrder) {
   const auto p = [&](const std::string& csv) {
     return predict(workspace, csv).column("p_g").numbers;
   };
-  const std::vector<double> base = p("x,colour\n1,red\n-1,green\n,\n");
+  const Numbers base = p("x,colour\n1,red\n-1,green\n,\n");
   EXPECT_THAT(p("colour;other;x\nblue;9a;-999\ngreen;inf;-1\nred;;1\n"),
               ElementsAre(base[2], base[1], base[0]));
   EXPECT_THAT(workspace.warnings(), ElementsAre(says({"new.csv: in 1 of 3 rows", "\"blue\""})));

@@ -1,5 +1,5 @@
 // What is made of a table's columns: dates, PROBEN1's header, and columns that are suspect.
-#include "studies/csv/date.hpp"
+#include "studies/tables/date.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace lockstep::test {

@@ -11,7 +11,7 @@ std::vector<double> weighted_densities(const gmm::Component& component, const Sa
   Matrix reduced = component.covariance;
   std::vector<std::vector<double>> offsets;
   for (size_t i = 0; i < size; ++i) {
-    offsets.push_back(sample.features.columns[i].numbers);
+    offsets.push_back(sample.features.columns[i].numbers.doubles());
     for (double& value : offsets.back()) value -= component.mean[i];
   }
   std::vector<double> densities(sample.size(), component.weight);

@@ -72,8 +72,8 @@ DensityTiming time_mixtures(const DensityWorkload& workload, size_t members, con
   for (int i = 0; i < workload.dimensions; ++i) {
     kernels::RandomSequence random(0, kernels::Stream::kToy, i);
     Column& column = table.columns.emplace_back(Column{fmt::format("x{}", i)});
-    column.numbers.resize(workload.events);
-    for (double& value : column.numbers) {
+    column.numbers.wide().resize(workload.events);
+    for (double& value : column.numbers.wide()) {
       value = random.normal();
       value += static_cast<double>(random.below(3));
     }

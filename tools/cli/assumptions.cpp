@@ -22,8 +22,8 @@ std::string split_in_words(const Study& study) {
   std::string words =
       split.folds > 0 ? fmt::format("{} folds", split.folds) : "one validation sample";
   words += split.column ? ", by " + split.column->text : ", at random";
-  if (!study.data.test_paths.empty()) {
-    return words + "; tested on " + study.data.test_paths[0].string();
+  if (!study.data.test_files.empty()) {
+    return words + "; tested on " + study.data.test_files[0].address.text();
   }
   if (split.test == 0) return words + "; no test events";
   const Events& events = study.events;
@@ -51,7 +51,10 @@ void print_assumptions(const Study& study) {
   say_columns("Categories:", [](const Column& column) { return column.is_text; });
   say_columns("Dates:", [](const Column& column) { return column.is_date; });
   say_columns("With gaps:", [](const Column& column) { return column.count_missing() > 0; });
-  say("Weight:", study.data.weight ? study.data.weight->text : "");
+  const bool has_own_weights = !study.data.balance_classes && study.events.train.is_weighted();
+  say("Weight:",
+      study.data.weight ? study.data.weight->text : (has_own_weights ? "the files' own" : ""));
+  say("Cut:", study.data.cut ? study.data.cut->text : "");
   say("Split:", split_in_words(study));
 }
 

@@ -1,5 +1,9 @@
 #include <nlohmann/json.hpp>
 
+#include "base/byte_size.hpp"
+#include "base/parallel.hpp"
+#include "base/stopwatch.hpp"
+#include "studies/convert.hpp"
 #include "tools/bench/ceiling.hpp"
 #include "tools/bench/chains.hpp"
 #include "tools/bench/densities.hpp"
@@ -204,9 +208,29 @@ int run_ceiling(const Arguments& arguments, const Rig& rig) {
   return kSuccess;
 }
 
+int run_reading(const Arguments& arguments) {
+  limit_host_threads(arguments.device.threads);
+  const Stopwatch clock;
+  const Table table = read_for_converting({arguments.data_file}, print_warning);
+  const double seconds = clock.seconds();
+  const size_t peak = peak_host_memory();
+  print_row(arguments,
+            {{"file", arguments.data_file},
+             {"rows", table.rows()},
+             {"columns", table.columns.size()},
+             {"threads", host_threads()},
+             {"s", seconds},
+             {"peak_bytes", peak}},
+            fmt::format("{} of {} in {:.2f} s and {}, with {}", counted(table.rows(), "row"),
+                        counted(table.columns.size(), "column"), seconds, byte_size_text(peak),
+                        counted(host_threads(), "thread")));
+  return kSuccess;
+}
+
 }  // namespace
 
 int bench(const Arguments& arguments) {
+  if (!arguments.data_file.empty()) return run_reading(arguments);
   const std::unique_ptr<kernels::Device> device = open_device(arguments.device, print_warning);
   const Rig rig{*device, arguments.precision, print_warning};
   if (arguments.ceiling) return run_ceiling(arguments, rig);

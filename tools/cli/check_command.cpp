@@ -100,7 +100,7 @@ int check(const Arguments& arguments) {
   fmt::print("Study {} is valid.\n\nTask: {} of {}\n", quote(study.name), to_text(target.task),
              join(target.task == Task::kDensity ? names_of(study.events.train.features.columns)
                                                 : target.columns));
-  print_samples(target, events, study.data.weight || study.data.balance_classes);
+  print_samples(target, events, study.events.train.is_weighted());
   if (const int folds = study.events.folds.count; folds > 0) {
     fmt::print("  The training events validate each other, in {} folds.\n", folds);
   }

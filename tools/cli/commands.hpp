@@ -46,7 +46,7 @@ struct Arguments {
   Names kept_columns, quantiles;
 
   std::optional<std::string> source_database, weight;
-  Names columns;
+  Names columns, cuts;
   int64_t events = 10000;
   int64_t seed = 0;
   Names workloads;
@@ -69,6 +69,7 @@ int sql(const Arguments& arguments);
 
 int predict(const Arguments& arguments);
 int export_model(const Arguments& arguments);
+int convert(const Arguments& arguments);
 int generate(const Arguments& arguments);
 int bench(const Arguments& arguments);
 

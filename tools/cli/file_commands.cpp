@@ -4,11 +4,14 @@
 #include "base/parallel.hpp"
 #include "results/database.hpp"
 #include "search/parameter.hpp"
+#include "studies/convert.hpp"
 #include "studies/generate.hpp"
 #include "studies/predict.hpp"
+#include "studies/root/root_writer.hpp"
 #include "studies/toy.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/output.hpp"
+#include "tools/cli/saving.hpp"
 #include "tools/cli/table_writer.hpp"
 
 namespace lockstep::cli {
@@ -19,7 +22,13 @@ int deliver(const Table& table, const Arguments& arguments) {
     (arguments.json ? write_json_rows : write_csv)(table, stdout);
     return kSuccess;
   }
-  save_csv(table, *arguments.output);
+  if (lower(*arguments.output).ends_with(".root")) {
+    const std::string bytes = as_root_file(table, *arguments.output);
+    save_stream(*arguments.output,
+                [&](FILE* file) { std::fwrite(bytes.data(), 1, bytes.size(), file); });
+  } else {
+    save_csv(table, *arguments.output);
+  }
   if (arguments.json) {
     print_json({{"file", *arguments.output}, {"rows", table.rows()}});
   } else {
@@ -44,7 +53,8 @@ std::vector<double> levels_of(const Names& texts) {
 void protect_events(const Arguments& arguments, std::string_view result) {
   std::error_code absent;
   if (arguments.output && std::filesystem::is_regular_file(*arguments.output, absent) &&
-      std::filesystem::equivalent(*arguments.output, arguments.data_file, absent)) {
+      std::filesystem::equivalent(*arguments.output, TableAddress::parse(arguments.data_file).path,
+                                  absent)) {
     refuse("the {} would overwrite the events in {}. Choose another name.", result,
            arguments.data_file);
   }
@@ -77,6 +87,15 @@ int predict(const Arguments& arguments) {
                                .kept = arguments.kept_columns,
                                .quantiles = levels_of(arguments.quantiles)};
   return deliver(predict_file(request, print_warning), arguments);
+}
+
+int convert(const Arguments& arguments) {
+  protect_events(arguments, "new table");
+  limit_host_threads(arguments.device.threads);
+  return deliver(read_for_converting(
+                     {arguments.data_file, arguments.columns, arguments.cuts, arguments.overrides},
+                     print_warning),
+                 arguments);
 }
 
 int generate(const Arguments& arguments) {

@@ -13,6 +13,8 @@ namespace {
 
 constexpr int64_t kMaxThreads = 4096;
 constexpr int64_t kMaxGenerated = 100000000;
+constexpr const char* kDataHelp = "A data file, FILE.root:TREE, or - for standard input";
+constexpr const char* kReadingHelp = "How to read it, as in --set data.header=true";
 
 class CommandLine {
  public:
@@ -23,6 +25,7 @@ class CommandLine {
     declare_tune();
     declare_study_commands();
     declare_queries();
+    declare_convert();
     declare_tools();
   }
 
@@ -99,7 +102,7 @@ class CommandLine {
   }
 
   void add_output(CLI::App& to) {
-    to.add_option("-o,--output", arguments_.output, "Write CSV here, not to standard output")
+    to.add_option("-o,--output", arguments_.output, "Write CSV here, or a tree if it ends in .root")
         ->type_name("FILE");
   }
 
@@ -126,16 +129,35 @@ class CommandLine {
     to.add_flag("--profile", arguments_.profile, "Show where the time and the memory went");
   }
 
-  // A list may be given with commas, or by repeating the flag.
+  // A list may be given with commas, or by repeating the flag. Those in brackets are an
+  // expression's.
   static CLI::Option* add_list(CLI::App& to, const std::string& name, Names& values,
                                const std::string& help) {
-    return to.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
+    const auto split = [&values](const CLI::results_t& texts) {
+      for (const std::string& text : texts) {
+        int depth = 0;
+        values.emplace_back();
+        for (const char c : text) {
+          depth += static_cast<int>(c == '(' || c == '[') - static_cast<int>(c == ')' || c == ']');
+          if (c == ',' && depth <= 0) {
+            values.emplace_back();
+          } else {
+            values.back() += c;
+          }
+        }
+      }
+      for (std::string& value : values) value = std::string(trim(value));
+      std::erase(values, "");
+      return true;
+    };
+    return to.add_option(name, CLI::callback_t(split), help)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
 
   void declare_tune() {
     CLI::App& tuning =
         command("tune", "Find the best model for a table, without a study file", tune);
-    tuning.add_option("data", arguments_.data_file, "A CSV or PROBEN1 file")->required();
+    tuning.add_option("data", arguments_.data_file, kDataHelp)->required();
     const auto wish = [&](const std::string& flag, const std::string& type, const char* key,
                           const char* help) {
       KeyFlag& given = arguments_.wishes[flag] = {key};
@@ -148,6 +170,10 @@ class CommandLine {
     wish("--task", "TASK", "data.task", "classification or regression (default: from the target)");
     wish("--signal", "NAME", "data.signal", "Of two classes (default: the second by name)");
     wish("--weight", "COL", "data.weight", "The column of event weights");
+    wish("--features", "COLS", "data.features",
+         "The input columns or expressions (default: all others)");
+    wish("--cut", "EXPR", "data.cut", "Use only the rows of which this is true");
+    wish("--labels", "FILE", "data.labels", "The targets of a pfile or a NumPy file");
     wish("--ignore", "COLS", "data.ignore", "Columns that are not inputs");
     wish("--categorical", "COLS", "data.categorical", "Columns whose numbers are categories");
     wish("--objective", "METRICS", "objective",
@@ -203,9 +229,9 @@ class CommandLine {
     asking.get_option("--db")->required()->description("The database");
     asking.add_option("query", arguments_.query, "One SELECT statement")->required();
 
-    CLI::App& predicting = query("predict", "Apply a stored model to a CSV file", predict);
+    CLI::App& predicting = query("predict", "Apply a stored model to a data file", predict);
     predicting.get_option("--db")->required()->description("The database");
-    predicting.add_option("data", arguments_.data_file, "The events")->required();
+    predicting.add_option("data", arguments_.data_file, kDataHelp)->required();
     add_integer(predicting, "--trial", arguments_.trial, {0, INT32_MAX},
                 "That trial's model (default: the final model)");
     predicting.add_flag("--out-of-fold", arguments_.out_of_fold,
@@ -216,7 +242,7 @@ class CommandLine {
              "Of a Bayesian model, such as 0.05,0.95")
         ->type_name("LEVELS");
     add_output(predicting);
-    add_overrides(predicting, "Set data.header, data.delimiter, data.decimal or data.missing");
+    add_overrides(predicting, kReadingHelp);
 
     CLI::App& exporting = query("export", "Write a stored model for another program", export_model);
     exporting.add_option("--format", "stan-csv: a posterior's draws, a file for each chain")
@@ -228,6 +254,20 @@ class CommandLine {
         ->required();
     add_integer(exporting, "--trial", arguments_.trial, {0, INT32_MAX},
                 "That trial's model (default: the final model)");
+  }
+
+  void declare_convert() {
+    CLI::App& converting =
+        command("convert", "Write a data file's table as CSV, JSON or a ROOT tree", convert);
+    converting.add_option("data", arguments_.data_file, kDataHelp)->required();
+    add_list(converting, "--column", arguments_.columns,
+             "These columns or expressions (default: all)")
+        ->type_name("COLS");
+    converting.add_option("--cut", arguments_.cuts, "Only the rows of which this is true")
+        ->type_name("EXPR")
+        ->allow_extra_args(false);
+    add_output(converting);
+    add_overrides(converting, kReadingHelp);
   }
 
   void declare_tools() {
@@ -273,8 +313,12 @@ class CommandLine {
     CLI::Option* sweep =
         timing.add_flag("--sweep", arguments_.sweep,
                         "Sweep width, population or events (default: all), or likelihood or gmm");
-    timing.add_flag("--ceiling", arguments_.ceiling, "Measure the CPU's peak arithmetic")
-        ->excludes(names, networks, sweep);
+    CLI::Option* ceiling =
+        timing.add_flag("--ceiling", arguments_.ceiling, "Measure the CPU's peak arithmetic")
+            ->excludes(names, networks, sweep);
+    timing.add_option("--read", arguments_.data_file, "Measure the reading of this data file")
+        ->type_name("FILE")
+        ->excludes(names, networks, sweep, ceiling);
     timing.add_option("--precision", arguments_.precision, "Default: auto")
         ->check(CLI::IsMember({"auto", "mixed", "float32"}));
     add_device(timing);

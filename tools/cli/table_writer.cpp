@@ -49,7 +49,9 @@ void write_json_rows(const Table& table, FILE* to) {
   for (size_t row = 0; row < table.rows(); ++row) {
     Json object;
     for (const Column& column : table.columns) {
-      object[column.name] = column.is_text ? Json(column.text(row)) : Json(column.numbers[row]);
+      Json& cell = object[column.name];
+      if (!column.is_missing(row))
+        cell = column.is_text ? Json(column.text(row)) : Json(column.numbers[row]);
     }
     fmt::print(to, "{}{}", row == 0 ? "" : ",\n", dump(object));
   }

@@ -1,0 +1,281 @@
+#include "studies/formats/csv_layout.hpp"
+
+#include <map>
+
+#include "base/error.hpp"
+#include "studies/tables/cell.hpp"
+#include "studies/tables/date.hpp"
+#include "studies/tables/table_file.hpp"
+
+namespace lockstep {
+namespace {
+
+using Records = std::span<const CsvRecord>;
+
+constexpr size_t kMostTitles = 50;
+
+bool is_figure(std::string_view cell) { return looks_like_number(cell) || parse_date(cell); }
+bool is_absent(std::string_view cell) { return is_spelt_missing(cell) || is_missing_number(cell); }
+bool is_word(std::string_view cell) { return !is_absent(cell) && !is_figure(cell); }
+
+Names header_names(Names cells) {
+  if (cells[0].starts_with('#')) cells[0] = std::string(trim(cells[0].substr(1)));
+  return cells;
+}
+
+// An expression among the expected names need not be there.
+bool holds_expected(const CsvRecord& record, const Names& expected) {
+  const Names cells = header_names(record.cells);
+  bool holds_any = false;
+  for (const std::string& name : expected) {
+    if (contains(cells, name)) {
+      holds_any = true;
+    } else if (name.find_first_of("+-*/%^<>=!&|([`") == std::string::npos) {
+      return false;
+    }
+  }
+  return holds_any;
+}
+
+// What the cells beneath say of one cell of the first record.
+struct ColumnEvidence {
+  size_t numbers = 0;
+  size_t words = 0;
+  bool first_recurs = false;
+};
+
+// None if it could be either.
+std::optional<bool> is_header(const Names& first, const std::vector<ColumnEvidence>& columns) {
+  size_t names = 0;  // words on top of numbers
+  size_t numbers = 0;
+  size_t recurring = 0;               // words that come again beneath
+  bool counts_up = first.size() > 2;  // 0, 1, 2, ... is how pandas names columns
+  for (size_t i = 0; i < first.size(); ++i) {
+    counts_up &= first[i] == std::to_string(i);
+    if (is_absent(first[i])) continue;
+    if (is_figure(first[i])) {
+      ++numbers;
+    } else if (columns[i].numbers > columns[i].words) {
+      ++names;
+    } else if (columns[i].first_recurs) {
+      ++recurring;
+    }
+  }
+  if (numbers == 0 && (names > 0 || recurring == 0)) return true;
+  if (names == 0 && !counts_up) return false;
+  if (names > numbers && recurring == 0) return true;
+  if (names > 0 && (recurring > 0 || numbers > 2 * names)) return false;
+  return std::nullopt;
+}
+
+class LayoutFinder {
+ public:
+  LayoutFinder(const TextFile& file, const ReadOptions& options, const Names& expected)
+      : path_(file.path()),
+        options_(options),
+        expected_(expected),
+        sample_(CsvSample::read(file, options)) {
+    layout_.delimiter = sample_.delimiter;
+    std::erase_if(sample_.records, [&](const CsvRecord& record) {
+      return record.is_blank() && !options.keeps_empty_rows;
+    });
+  }
+
+  CsvLayout find() {
+    settle_width();
+    adopt_commented_header();
+    const size_t titles = options_.skip_lines ? 0 : count_titles();
+    const Records table = Records(sample_.records).subspan(titles);
+    const CsvRecord& first = table.front();
+    if (!first.fault.empty()) refuse("{}, line {}: {}.", path_, first.start.line, first.fault);
+    layout_.title_lines =
+        std::ranges::count_if(Records(sample_.records).first(titles),
+                              [](const CsvRecord& title) { return !title.is_blank(); });
+    layout_.first_line = first.start.line;
+    layout_.names.resize(first.cells.size());
+    layout_.has_header = options_.header ? *options_.header : detect_header(table);
+    if (layout_.has_header) layout_.names = header_names(first.cells);
+    for (size_t i = 0; i < layout_.names.size(); ++i) {
+      if (layout_.names[i].empty()) layout_.names[i] = positional_name(i);
+    }
+    layout_.rows_start = layout_.has_header ? first.end : first.start;
+    layout_.decimal =
+        options_.decimal.value_or(detect_decimal(table.subspan(layout_.has_header ? 1 : 0)));
+    return layout_;
+  }
+
+ private:
+  // The most usual one, and of equals the earliest. Comments then go, and so do the empty cells
+  // after a delimiter that ends every row.
+  void settle_width() {
+    std::vector<CsvRecord>& records = sample_.records;
+    const bool is_all_hashed = std::ranges::all_of(records, &CsvRecord::is_hashed);
+    std::map<size_t, size_t> votes;
+    const auto has_vote = [&](const CsvRecord& record) {
+      return is_all_hashed || !record.is_hashed;
+    };
+    for (const CsvRecord& record : records)
+      votes[record.cells.size()] += has_vote(record) && !record.is_blank() ? 1 : 0;
+    for (const CsvRecord& record : records) {
+      if (width_ == 0 || votes[record.cells.size()] > votes[width_]) width_ = record.cells.size();
+    }
+    if (width_ == 0) {
+      refuse("{} is empty{}.", path_, options_.skip_lines ? " below data.skip_lines" : "");
+    }
+    std::erase_if(records,
+                  [&](const CsvRecord& record) { return record.is_hashed && !fits(record); });
+    drop_closing_cells();
+  }
+
+  void drop_closing_cells() {
+    std::vector<CsvRecord>& records = sample_.records;
+    const auto lacks_last = [&](const CsvRecord& record) {
+      return !fits(record) || record.cells.back().empty();
+    };
+    layout_.ends_with_delimiter =
+        width_ > 1 && records.size() > 1 && std::ranges::all_of(records, lacks_last);
+    if (layout_.ends_with_delimiter) --width_;
+    for (CsvRecord& record : records) {
+      const bool may_close =
+          layout_.ends_with_delimiter || (&record == records.data() && holds_only_words(record));
+      if (may_close && record.cells.size() == width_ + 1 && record.cells.back().empty())
+        record.cells.pop_back();
+    }
+  }
+
+  // numpy.savetxt writes the names as the last of its opening comments.
+  void adopt_commented_header() {
+    const std::optional<CsvRecord>& comment = sample_.opening_comment;
+    if (options_.header == false || !comment || !fits(*comment)) return;
+    if (!holds_expected(*comment, expected_) || holds_expected(sample_.records[0], expected_))
+      return;
+    sample_.records.insert(sample_.records.begin(), *comment);
+  }
+
+  // The records above the table, which can be neither its header nor a row of it.
+  size_t count_titles() const {
+    const Records records = sample_.records;
+    const size_t most = std::min(kMostTitles, records.size() - 1);
+    size_t first = 0;
+    while (first < most && !holds_expected(records[first], expected_) &&
+           may_be_title(records.subspan(first)))
+      ++first;
+    if (first == 0 || !fits(records[first])) return 0;
+    const Records table = records.subspan(first);
+    const bool has_header =
+        options_.header.value_or(holds_expected(table[0], expected_) ||
+                                 (holds_only_words(table[0]) && judge_header(table) == true));
+    const auto is_plain_title = [&](const CsvRecord& record) {
+      return is_title_without_header(record, table);
+    };
+    return has_header || std::ranges::all_of(records.first(first), is_plain_title) ? first : 0;
+  }
+
+  bool may_be_title(Records from) const {
+    const CsvRecord& record = from.front();
+    const size_t filled = record.cells.size() - std::ranges::count(record.cells, std::string());
+    if (!record.fault.empty()) return record.end.line <= record.start.line + 1;
+    if (!fits(record) || filled == 0) return true;
+    if (!is_word(record.cells[0])) return false;
+    // A spreadsheet pads its title with delimiters, and blanks may split one into as many words.
+    if (width_ > 1 && 2 * filled <= width_ && record.cells.back().empty()) return true;
+    return holds_only_words(record) && holds_expected(from[1], expected_);
+  }
+
+  bool is_title_without_header(const CsvRecord& record, Records table) const {
+    if (record.is_blank()) return !fits(record);
+    const std::vector<ColumnEvidence> columns = evidence_of({}, table);
+    bool is_no_row = false;
+    for (size_t i = 0; i < std::min(width_, record.cells.size()); ++i) {
+      is_no_row |= is_word(record.cells[i]) && columns[i].numbers > columns[i].words;
+    }
+    const bool is_alone =
+        std::ranges::all_of(std::span(record.cells).subspan(1), &std::string::empty);
+    const bool is_prose = is_alone && record.cells[0].find(' ') != std::string::npos;
+    if (is_prose) return is_no_row || !fits(record);
+    if (fits(record) || record.cells.size() + 1 == width_) return false;
+    return is_alone ? is_word(record.cells[0]) : is_no_row && !holds_only_words(record);
+  }
+
+  bool fits(const CsvRecord& record) const { return record.cells.size() == width_; }
+
+  static bool holds_only_words(const CsvRecord& record) {
+    return std::ranges::none_of(record.cells, is_figure);
+  }
+
+  std::vector<ColumnEvidence> evidence_of(const Names& first, Records rows) const {
+    std::vector<ColumnEvidence> columns(std::max(width_, first.size()));
+    for (const CsvRecord& row : rows) {
+      for (size_t i = 0; i < width_ && fits(row); ++i) {
+        if (is_absent(row.cells[i])) continue;
+        ++(is_figure(row.cells[i]) ? columns[i].numbers : columns[i].words);
+        columns[i].first_recurs |= i < first.size() && row.cells[i] == first[i];
+      }
+    }
+    return columns;
+  }
+
+  std::optional<bool> judge_header(Records table) const {
+    const Names first = header_names(table[0].cells);
+    return is_header(first, evidence_of(first, table.subspan(1)));
+  }
+
+  bool detect_header(Records table) const {
+    // Where the widths differ, the rows are refused either way.
+    if (holds_expected(table[0], expected_) || !fits(table[0])) return true;
+    if (const std::optional<bool> verdict = judge_header(table)) return *verdict;
+    refuse(
+        "{}, line {}: this could be a header or a row of data. Set data.header to true or false.",
+        path_, table[0].start.line);
+  }
+
+  // Between commas, a quoted 1,2 is as likely to be a list.
+  char detect_decimal(Records rows) const {
+    DecimalMarks marks;
+    for (const CsvRecord& row : rows) {
+      for (const std::string& cell : row.cells) marks.note(cell);
+    }
+    return layout_.delimiter == ',' ? '.' : marks.verdict();
+  }
+
+  const std::string& path_;
+  const ReadOptions& options_;
+  const Names& expected_;
+  CsvSample sample_;
+  CsvLayout layout_;
+  size_t width_ = 0;
+};
+
+}  // namespace
+
+CsvLayout CsvLayout::read(const TextFile& file, const ReadOptions& options, const Names& expected) {
+  return LayoutFinder(file, options, expected).find();
+}
+
+void CsvLayout::refuse_width(const std::string& path, size_t line, size_t cells) const {
+  const size_t width = names.size() + (ends_with_delimiter ? 1 : 0);
+  if (ends_with_delimiter && cells == width) {
+    refuse(
+        "{}, line {}: the last cell is filled, but the first rows end with a delimiter. Give that "
+        "column a name in a header.",
+        path, line);
+  }
+  std::string advice;
+  if (line == first_line + 1) {
+    advice = fmt::format("If line {} is a title, set data.skip_lines. ", first_line);
+    if (cells == width + 1) {
+      advice += fmt::format(
+          "If the first cell is a row's name, as R writes it, give that column a name in line {}. ",
+          first_line);
+    }
+  }
+  if (delimiter == ',' && cells > width)
+    advice += "If commas are decimal marks, set data.decimal. ";
+  refuse(
+      "{}, line {}: {}, but line {} has {}. {}Cells are taken to be separated by {}; if they are "
+      "not, set data.delimiter. Start a line with \"# \" to leave it out.",
+      path, line, counted(cells, "cell"), first_line, width, advice,
+      delimiter == '\t' ? "tabs" : quote({&delimiter, 1}));
+}
+
+}  // namespace lockstep

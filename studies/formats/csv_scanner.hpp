@@ -1,0 +1,64 @@
+// Splits delimited text into records and cells, as RFC 4180 does, with any kind of line end.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lockstep {
+
+class CsvScanner {
+ public:
+  CsvScanner(std::string_view text, char delimiter, size_t first_line = 1)
+      : text_(text), delimiter_(delimiter), current_line_(first_line) {}
+
+  // Moves to the next record, past blank lines and lines that start with "# ".
+  bool next();
+
+  // Without quotes and padding. They last until the next call of next().
+  const std::vector<std::string_view>& cells() const { return cells_; }
+  size_t line() const { return line_; }
+  // Where it starts in the text, and where it ends, after its line end.
+  size_t start() const { return start_; }
+  size_t end() const { return position_; }
+  // Whether the record starts with '#', as a comment does but also a colour or "#N/A".
+  bool is_hashed() const { return hashed_; }
+  bool has_quoted_cells() const { return has_quoted_cells_; }
+  // Whether a cell had to be copied out of the text.
+  bool has_copies() const { return !unquoted_.empty(); }
+  // The lines that were passed on the way to it, or to the end.
+  const std::vector<size_t>& blank_lines() const { return blanks_; }
+  size_t comments_before() const { return comments_; }
+  // What is wrong with it, or empty.
+  std::string_view fault() const { return fault_; }
+
+ private:
+  bool at_line_end() const;
+  void pass_line_end();
+  void pass_padding();
+  bool split_plain_line();
+  void split_record();
+  std::string_view plain_cell();
+  std::string_view quoted_cell();
+
+  std::string_view text_;
+  char delimiter_;
+  size_t position_ = 0;
+  size_t current_line_;
+
+  std::vector<std::string_view> cells_;
+  std::vector<uint32_t> marks_;  // the delimiters of a plain line
+  size_t next_feed_ = 0;         // no line feed lies between the position and this
+  std::deque<std::string> unquoted_;
+  size_t line_ = 0;
+  size_t start_ = 0;
+  std::vector<size_t> blanks_;
+  size_t comments_ = 0;
+  bool hashed_ = false;
+  bool has_quoted_cells_ = false;
+  std::string_view fault_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,97 @@
+#include "studies/tables/cell.hpp"
+
+#include <array>
+#include <cmath>
+
+namespace lockstep {
+namespace {
+
+// Most cells are like -12.345. With up to 15 digits, both 12345 and 1000 are exact in a double, so
+// their quotient is rounded as std::from_chars would round it. NaN for any other text.
+double short_decimal(std::string_view cell, char decimal) {
+  static constexpr std::array kPowers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  static constexpr std::array kSigns{1.0, -1.0};  // a branch on the sign is often mispredicted
+  const auto minuses = static_cast<size_t>(!cell.empty() && cell[0] == '-');
+  size_t at = minuses;
+  uint64_t digits = 0;
+  const auto read_digits = [&] {
+    const size_t start = at;
+    for (; at < cell.size() && cell[at] >= '0' && cell[at] <= '9'; ++at) {
+      digits = 10 * digits + (cell[at] - '0');
+    }
+    return at - start;
+  };
+  const size_t whole = read_digits();
+  if (at < cell.size() && cell[at] == decimal) ++at;
+  const size_t decimals = read_digits();
+  if (at < cell.size() || whole + decimals == 0 || whole + decimals >= kPowers.size()) return NAN;
+  return kSigns[minuses] * static_cast<double>(digits) / kPowers[decimals];
+}
+
+}  // namespace
+
+bool is_spelt_missing(std::string_view cell) {
+  static constexpr std::array<std::string_view, 13> kSpellings{
+      "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "?", "null", "NULL"};
+  return std::ranges::find(kSpellings, cell) != kSpellings.end();
+}
+
+bool is_missing_number(std::string_view cell) {
+  return cell.size() <= 4 && contains({"none", "null", "na", "n/a", "nan", "nat"}, lower(cell));
+}
+
+std::optional<double> parse_cell(std::string_view cell, char decimal) {
+  if (decimal == '.') return parse_number(cell);
+  if (cell.find('.') != std::string_view::npos) return std::nullopt;
+  std::string pointed(cell);
+  std::ranges::replace(pointed, decimal, '.');
+  return parse_number(pointed);
+}
+
+double number_or_nan(std::string_view cell, char decimal) {
+  const double number = short_decimal(cell, decimal);
+  return std::isnan(number) ? parse_cell(cell, decimal).value_or(NAN) : number;
+}
+
+bool looks_like_number(std::string_view cell) {
+  if (parse_number(cell)) return true;
+  std::string bare(cell);
+  for (const std::string_view mark :
+       {",", ".", "'", "\u00A0", "\u202F", "\u2212", "$", "€", "£", "%", "(", ")"}) {
+    for (size_t at = bare.find(mark); at != std::string::npos; at = bare.find(mark, at)) {
+      bare.erase(at, mark.size());
+    }
+  }
+  if (bare.ends_with('-')) bare.pop_back();
+  return std::isfinite(parse_number(trim(bare)).value_or(NAN));
+}
+
+std::string as_category(std::string_view cell, char decimal) {
+  const double number = number_or_nan(cell, decimal);
+  // Longer numbers are identifiers, whose last digits a double would lose.
+  return std::abs(number) < 0x1p53 ? shortest(number + 0.0) : std::string(cell);
+}
+
+void DecimalMarks::note(std::string_view cell) {
+  if (has_point_) return;
+  const size_t mark = cell.find_first_of(",.");
+  if (mark == std::string_view::npos || !parse_cell(cell, cell[mark])) return;
+  const size_t first_digit = cell.find_first_not_of("+-");
+  const bool may_group = cell.size() == mark + 4 && mark > first_digit && mark - first_digit <= 3 &&
+                         cell[first_digit] != '0';
+  has_point_ = cell[mark] == '.';
+  has_comma_ |= !has_point_ && !may_group && mark + 1 < cell.size();
+}
+
+std::vector<double> sentinels_of(const ReadOptions& options) {
+  std::vector<double> numbers;
+  for (const std::string& text : options.missing) {
+    auto number = parse_number(text);
+    if (!number) number = parse_cell(text, ',');
+    if (number) numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,34 @@
+// Reads data files, and shows their columns as text.
+#pragma once
+
+#include "studies/formats/open.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace lockstep::test {
+
+// Each column as "name: cell cell ...", with text in quotes and _ where missing.
+Names shown(const Table& table);
+
+struct Reading {
+  TableAddress address;
+  ReadOptions options;
+  Names expected;
+  Names columns;  // or else all
+  Names cuts;
+
+  Names read(const Warn& warn) const;
+};
+
+class OfReaders : public testing::Test {
+ protected:
+  // Wherever the file is cut into blocks, the columns, warnings and refusals must be the same.
+  Names read(const Reading& reading);
+  // Of a file called in.csv, whatever its format.
+  Names read(const std::string& content, const ReadOptions& options = {},
+             const Names& expected = {});
+  std::string refused(const std::string& content, const ReadOptions& options = {});
+
+  Workspace workspace_;
+};
+
+}  // namespace lockstep::test

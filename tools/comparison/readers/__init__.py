@@ -1,0 +1,1 @@
+"""lockstep's readers against those of Python."""

@@ -1,0 +1,34 @@
+"""The command tools/compare-readers."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from comparison import program
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Compare lockstep's readers with Python's.")
+    parser.add_argument("--program", type=Path, help="use this lockstep, and build nothing")
+    commands = parser.add_subparsers(dest="command", required=True)
+    values = commands.add_parser("values", help="read NumPy's own files, and all in some folders")
+    values.add_argument("folders", nargs="*", type=Path)
+    speed = commands.add_parser("speed", help="time generated CSV files against pandas")
+    speed.add_argument("--megabytes", type=int, default=1000, help="of each file (default: 1000)")
+    arguments = parser.parse_args()
+    try:
+        from comparison.readers.speed import compare_speed
+        from comparison.readers.values import compare_values
+
+        lockstep = (arguments.program or program.build()).resolve()
+        with tempfile.TemporaryDirectory() as scratch:
+            if arguments.command == "values":
+                return 0 if compare_values(lockstep, arguments.folders, Path(scratch)) else 1
+            compare_speed(lockstep, arguments.megabytes, Path(scratch))
+    except ModuleNotFoundError as error:
+        parser.error(f"this needs the Python package {error.name}.")
+    except program.ProgramError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    return 0
