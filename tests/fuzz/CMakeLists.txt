@@ -8,6 +8,17 @@ function(lockstep_fuzz_target name)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
+add_library(lockstep_fuzz_reading STATIC reading.cpp ../support/file_makers.cpp)
+target_link_libraries(lockstep_fuzz_reading PUBLIC lockstep_readers PRIVATE Iconv::Iconv ZLIB::ZLIB)
+
+lockstep_fuzz_target(arff lockstep_fuzz_reading)
+lockstep_fuzz_target(csv lockstep_fuzz_reading)
+lockstep_fuzz_target(fann lockstep_fuzz_reading)
+lockstep_fuzz_target(json lockstep_fuzz_reading)
+lockstep_fuzz_target(npy lockstep_fuzz_reading)
+lockstep_fuzz_target(npz lockstep_fuzz_reading)
+lockstep_fuzz_target(pfile lockstep_fuzz_reading)
+lockstep_fuzz_target(expression lockstep_readers)
 lockstep_fuzz_target(model lockstep_studies)
 lockstep_fuzz_target(study lockstep_studies)
 

@@ -32,7 +32,7 @@ void confine(Node& root) {
   for (Node& data : root.children) {
     if (data.name != "data") continue;
     std::erase_if(data.children, [](const Node& key) {
-      return contains({"path", "validation", "test", "toy"}, key.name);
+      return contains({"path", "classes", "labels", "validation", "test", "toy"}, key.name);
     });
   }
   static const std::string events = events_file();

@@ -1,0 +1,13 @@
+// What the targets of the data formats share.
+#pragma once
+
+#include "studies/formats/open.hpp"
+#include "tests/fuzz/target.hpp"
+#include "tests/support/file_makers.hpp"
+
+namespace lockstep::fuzz {
+
+// Reads every column twice, in blocks of two sizes. The two must agree.
+void read_table(const TableAddress& address, ReadOptions options = {}, const Names& expected = {});
+
+}  // namespace lockstep::fuzz
