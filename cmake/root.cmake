@@ -2,7 +2,8 @@
 # would bring its compiler flags and its copies of other libraries, so this asks root-config.
 set(LOCKSTEP_HAS_ROOT OFF)
 if(NOT LOCKSTEP_ROOT STREQUAL "OFF")
-  find_program(ROOT_CONFIG root-config HINTS ENV ROOTSYS ENV CONDA_PREFIX PATH_SUFFIXES bin)
+  find_program(ROOT_CONFIG root-config
+    HINTS ${PROJECT_SOURCE_DIR}/build/root ENV ROOTSYS ENV CONDA_PREFIX PATH_SUFFIXES bin)
   if(ROOT_CONFIG)
     foreach(part version incdir libdir cflags)
       execute_process(COMMAND ${ROOT_CONFIG} --${part} OUTPUT_VARIABLE root_${part}

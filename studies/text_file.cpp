@@ -118,7 +118,8 @@ TextFile::TextFile(FileBytes bytes) : bytes_(std::move(bytes)) {
   if (wide ? convert_from(*wide)
            : is_utf8() || convert_from("WINDOWS-1252") || convert_from(kLatin1))
     return;
-  refuse("{} is not text in an encoding that lockstep knows. Save it as UTF-8.", path());
+  refuse("{} is not text: it holds a zero byte, or its encoding is broken. Save it as UTF-8.",
+         path());
 }
 
 // A character belongs to the piece in which it starts.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/preprocessing.hpp"
+#include "studies/events/class_names.hpp"
 #include "studies/events/leaks.hpp"
 #include "studies/events/row_keys.hpp"
 #include "studies/tables/date.hpp"
@@ -79,11 +80,11 @@ std::string finding_about(const Column& column, const Names& texts) {
   return never_repeats(column) ? "has another whole number in every row, like an identifier." : "";
 }
 
-// Of the first two names that differ only in case.
+// Of the first two names that differ only in case or spacing.
 void inspect_spellings(const Names& names, const std::string& column, const Warn& warn) {
   std::map<std::string, std::string> spellings;
   for (const std::string& name : names) {
-    const auto [other, is_new] = spellings.emplace(lower(name), name);
+    const auto [other, is_new] = spellings.emplace(plain_spelling(name), name);
     if (is_new) continue;
     warn(fmt::format("{} and {} are taken as two categories of column {}.", quote(other->second),
                      quote(name), quote(column)));

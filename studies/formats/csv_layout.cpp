@@ -1,5 +1,6 @@
 #include "studies/formats/csv_layout.hpp"
 
+#include <cmath>
 #include <map>
 
 #include "base/error.hpp"
@@ -99,8 +100,8 @@ class LayoutFinder {
       if (layout_.names[i].empty()) layout_.names[i] = positional_name(i);
     }
     layout_.rows_start = layout_.has_header ? first.end : first.start;
-    layout_.decimal =
-        options_.decimal.value_or(detect_decimal(table.subspan(layout_.has_header ? 1 : 0)));
+    layout_.decimal = options_.decimal ? *options_.decimal
+                                       : detect_decimal(table.subspan(layout_.has_header ? 1 : 0));
     return layout_;
   }
 
@@ -231,11 +232,38 @@ class LayoutFinder {
 
   // Between commas, a quoted 1,2 is as likely to be a list.
   char detect_decimal(Records rows) const {
+    if (layout_.delimiter == ';') refuse_grouping_points(rows);
     DecimalMarks marks;
     for (const CsvRecord& row : rows) {
       for (const std::string& cell : row.cells) marks.note(cell);
     }
     return layout_.delimiter == ',' ? '.' : marks.verdict();
+  }
+
+  // Where semicolons are usual, a column of 950 and 1.500 holds whole numbers.
+  void refuse_grouping_points(Records rows) const {
+    std::vector<bool> has_small_whole(width_);
+    std::vector<const CsvRecord*> first_grouped(width_);
+    for (const CsvRecord& row : rows) {
+      for (size_t i = 0; i < width_ && fits(row); ++i) {
+        const std::string& cell = row.cells[i];
+        const std::optional<double> number = parse_number(cell);
+        if (may_group_thousands(cell, '.')) {
+          if (first_grouped[i] == nullptr) first_grouped[i] = &row;
+        } else if (number && cell.find('.') != std::string::npos) {
+          return;
+        } else if (number && std::abs(*number) < 1000) {
+          has_small_whole[i] = true;
+        }
+      }
+    }
+    for (size_t i = 0; i < width_; ++i) {
+      if (!has_small_whole[i] || first_grouped[i] == nullptr) continue;
+      refuse(
+          "{}, line {}: the point in {} could group thousands. If so, save the file without "
+          "grouping; if not, set data.decimal to \".\".",
+          path_, first_grouped[i]->start.line, quote(first_grouped[i]->cells[i]));
+    }
   }
 
   const std::string& path_;

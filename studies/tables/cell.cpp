@@ -73,15 +73,19 @@ std::string as_category(std::string_view cell, char decimal) {
   return std::abs(number) < 0x1p53 ? shortest(number + 0.0) : std::string(cell);
 }
 
+bool may_group_thousands(std::string_view cell, char mark) {
+  if (cell.find_first_of("+-") == 0) cell.remove_prefix(1);
+  const size_t at = cell.find(mark);
+  return at >= 1 && at <= 3 && cell.size() == at + 4 && cell[0] != '0' &&
+         std::ranges::count_if(cell, [](char c) { return c < '0' || c > '9'; }) == 1;
+}
+
 void DecimalMarks::note(std::string_view cell) {
   if (has_point_) return;
   const size_t mark = cell.find_first_of(",.");
   if (mark == std::string_view::npos || !parse_cell(cell, cell[mark])) return;
-  const size_t first_digit = cell.find_first_not_of("+-");
-  const bool may_group = cell.size() == mark + 4 && mark > first_digit && mark - first_digit <= 3 &&
-                         cell[first_digit] != '0';
   has_point_ = cell[mark] == '.';
-  has_comma_ |= !has_point_ && !may_group && mark + 1 < cell.size();
+  has_comma_ |= !has_point_ && !may_group_thousands(cell, ',') && mark + 1 < cell.size();
 }
 
 std::vector<double> sentinels_of(const ReadOptions& options) {

@@ -20,6 +20,9 @@ bool looks_like_number(std::string_view cell);
 // Numbers are one category if they are equal, as 3, +3 and 3.0 are.
 std::string as_category(std::string_view cell, char decimal = '.');
 
+// As the comma of 1,500 may, and that of 0,500 or 1,50 may not.
+bool may_group_thousands(std::string_view cell, char mark);
+
 // Tells the decimal mark from a file's cells.
 class DecimalMarks {
  public:

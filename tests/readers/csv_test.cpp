@@ -92,6 +92,12 @@ TEST_F(Csv, DecimalCommasAreFoundUnlessTheyCouldBeSomethingElse) {
   EXPECT_THAT(refused("x;y\n1.500;2\n2,5;3\n", {.decimal = ','}), says({"line 2", "1.500"}));
 }
 
+TEST_F(Csv, PointsThatCouldGroupThousandsNeedTheKey) {
+  EXPECT_THAT(refused("x;y\n950;2\n1.500;3\n"), says({"line 3", "1.500", "data.decimal"}));
+  EXPECT_THAT(read("x;y\n950;2\n1.500;3\n", {.decimal = '.'})[0], "x: 950 1.5");
+  EXPECT_THAT(read("x;y\n950;0.250\n1.500;3\n")[0], "x: 950 1.5");
+}
+
 TEST_F(Csv, TitlesAreLeftOutWithAWarning) {
   for (const char* title : {"Results\n", "Run 7, by hand, in May, indoors\n\n", "Results,,\n,,\n",
                             "\"Quoted\" words\n", "% made by a script\n% twice\n"}) {
