@@ -61,7 +61,7 @@ class Numbers {
     // Whose value is another if it cannot be held.
     static Narrow of(double number);
     double value() const {
-      if (low == kFloat) return std::bit_cast<float>(high);
+      if (low == kFloat) return std::bit_cast<float>(int32_t{high});
       return static_cast<double>(int64_t{high} * 8 + (low >> 5)) / kPowers[low & 31];
     }
   };

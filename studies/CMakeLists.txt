@@ -22,8 +22,9 @@ add_library(lockstep_readers STATIC
   tables/block.cpp tables/cell.cpp tables/column_builder.cpp tables/date.cpp tables/evaluation.cpp
   tables/expression.cpp tables/operations.cpp tables/row_origins.cpp tables/rows.cpp
   tables/source_reader.cpp tables/table_file.cpp tables/text_blocks.cpp
-  formats/arff.cpp formats/array_file.cpp formats/csv.cpp formats/csv_layout.cpp
-  formats/csv_sample.cpp formats/csv_scanner.cpp formats/json_table.cpp formats/named_arrays.cpp
+  formats/arff.cpp formats/array_file.cpp formats/csv.cpp formats/csv_header.cpp
+  formats/csv_layout.cpp formats/csv_sample.cpp
+  formats/csv_scanner.cpp formats/json_table.cpp formats/named_arrays.cpp
   formats/npy_header.cpp formats/number_lists.cpp formats/numpy.cpp formats/open.cpp
   formats/pfile.cpp formats/zip.cpp
   root/protocol.cpp root/root_file.cpp root/root_writer.cpp root/servers.cpp)

@@ -2,9 +2,28 @@
 
 #include "studies/file/data_section.hpp"
 #include "studies/file/yaml.hpp"
+#include "studies/tables/cell.hpp"
 #include "studies/tables/rows.hpp"
 
 namespace lockstep {
+namespace {
+
+// As text, since they are identifiers.
+void keep_long_integers(Column& column, const RowSource& source, const ReadOptions& options) {
+  if (column.is_text || column.size() == 0 || !source.file->has(column.name)) return;
+  const auto is_whole = [](double value) { return !(std::abs(value - std::floor(value)) > 0); };
+  if (!std::ranges::all_of(column.numbers, is_whole)) return;
+  if (const auto [low, high] = extent_of(column.numbers);
+      low > high || std::max(-low, high) < 0x1p53)
+    return;
+  const ColumnRequest request{
+      .name = column.name, .type = ColumnRequest::Type::kText, .most_levels = INT32_MAX};
+  Column text = std::move(
+      read_rows({&source, 1}, {request}, options, [](const std::string&) {}).table.columns.front());
+  if (std::ranges::any_of(text.levels, is_long_integer)) column = std::move(text);
+}
+
+}  // namespace
 
 std::shared_ptr<const TableFile> open_with_overrides(const std::string& address,
                                                      const Names& overrides, ReadOptions& options,
@@ -17,6 +36,10 @@ std::shared_ptr<const TableFile> open_with_overrides(const std::string& address,
       {"format", "header", "skip_lines", "delimiter", "decimal", "missing", "tree", "labels"});
   read_file_options(data, options);
   TableAddress place = TableAddress::parse(address);
+  if (std::error_code absent;
+      address.find('*') != std::string::npos && !std::filesystem::exists(place.path, absent)) {
+    refuse("there is no file {}. This command takes one file, and no glob.", place.path.string());
+  }
   if (const Node* tree = data.find("tree"); tree != nullptr && !place.tree)
     place.tree = tree->word();
   if (const Node* labels = data.find("labels"))
@@ -40,7 +63,9 @@ Table read_for_converting(const ConvertRequest& request, const Warn& warn) {
       refuse("--column: {} is given twice.", quote(name));
     requests.push_back({.name = name, .most_levels = INT32_MAX});
   }
-  return read_rows({&source, 1}, requests, options, warn).table;
+  Table table = read_rows({&source, 1}, requests, options, warn).table;
+  for (Column& column : table.columns) keep_long_integers(column, source, options);
+  return table;
 }
 
 }  // namespace lockstep

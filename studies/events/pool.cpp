@@ -52,6 +52,7 @@ std::vector<ColumnRequest> requests_for(const ColumnRoles& roles, std::optional<
   for (const std::string& name : roles.targets) {
     // A sentinel such as 0 may well be a class too, so read_labels decides.
     ColumnRequest& request = requests.emplace_back(ColumnRequest{name, Type::kEither, false});
+    request.takes_truths = task.has_value();  // or else they name the classes
     const bool has_numbers = task == Task::kRegression || roles.targets.size() > 1;
     if (task) request.type = has_numbers ? Type::kNumbers : Type::kText;
     if (!task) request.if_text = "set data.task to classification";
@@ -120,7 +121,8 @@ void check_row_counts(const OpenFiles& files, const DataSpec& spec, const RowOri
         cuts.empty() ? fmt::format("{} has a header and no rows.", table->path())
                      : fmt::format("no row of {} passes the cut {}.", table->path(), join(cuts));
     const bool is_text = table->row_noun() == "line";
-    if (rows[use_of(file)] == 0 || (is_text && cuts.empty())) throw InputError(finding);
+    if (is_text && cuts.empty()) throw InputError(finding);
+    if (rows[use_of(file)] == 0) refuse("{} No other file makes up for it.", finding);
     warn(finding);
   }
   if (origins.size() > kMaxEvents)

@@ -171,6 +171,11 @@ class ArffFile final : public TableFile {
       }
       column.kind = FileColumn::Kind::kCells;
       attribute.omitted = type == "date" ? "1970-01-01" : "0";
+      if (type == "date" && !words.rest().empty() && !words.rest().starts_with('%')) {
+        const std::string format(words.next().text);
+        column.type = "dates written " + quote(format) + " rather than as in ISO 8601";
+        if (!format.starts_with("yyyy-MM-dd")) column.kind = FileColumn::Kind::kUnreadable;
+      }
     }
     add_column(std::move(column));
   }

@@ -34,6 +34,11 @@ class CsvFile final : public TableFile {
           "{}: left out {} above the table. To confirm that, set data.skip_lines to {}.", path(),
           counted(layout_.title_lines, "title line"), layout_.first_line - 1));
     }
+    if (layout_.has_odd_header) {
+      notes_.push_back(fmt::format(
+          "{}: line {} holds only numbers, and is the header because data.header says so.", path(),
+          layout_.first_line));
+    }
     // Each column costs some work in each block, so a wide table gets longer ones.
     const size_t block_bytes = options.block_bytes * std::min<size_t>(1 + names().size() / 256, 16);
     blocks_ = TextBlocks(text_, layout_.rows_start, end_of_content(text_), block_bytes,
@@ -47,9 +52,9 @@ class CsvFile final : public TableFile {
   std::string explain_absence(const std::string& name) const override {
     if (layout_.has_header) return TableFile::explain_absence(name);
     return fmt::format(
-        "{} has no column {}. It is read as having no header, so its columns are {} to {}. If line "
-        "{} holds the names, set data.header to true.",
-        path(), quote(name), names().front(), names().back(), layout_.first_line);
+        "{} has no column {}. It is read as having no header, so its columns are {} to {}. If it "
+        "has one, set data.header to true.",
+        path(), quote(name), names().front(), names().back());
   }
 
   size_t most_rows() const override {

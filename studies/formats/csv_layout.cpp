@@ -4,70 +4,14 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "studies/formats/csv_header.hpp"
 #include "studies/tables/cell.hpp"
-#include "studies/tables/date.hpp"
 #include "studies/tables/table_file.hpp"
 
 namespace lockstep {
 namespace {
 
-using Records = std::span<const CsvRecord>;
-
 constexpr size_t kMostTitles = 50;
-
-bool is_figure(std::string_view cell) { return looks_like_number(cell) || parse_date(cell); }
-bool is_absent(std::string_view cell) { return is_spelt_missing(cell) || is_missing_number(cell); }
-bool is_word(std::string_view cell) { return !is_absent(cell) && !is_figure(cell); }
-
-Names header_names(Names cells) {
-  if (cells[0].starts_with('#')) cells[0] = std::string(trim(cells[0].substr(1)));
-  return cells;
-}
-
-// An expression among the expected names need not be there.
-bool holds_expected(const CsvRecord& record, const Names& expected) {
-  const Names cells = header_names(record.cells);
-  bool holds_any = false;
-  for (const std::string& name : expected) {
-    if (contains(cells, name)) {
-      holds_any = true;
-    } else if (name.find_first_of("+-*/%^<>=!&|([`") == std::string::npos) {
-      return false;
-    }
-  }
-  return holds_any;
-}
-
-// What the cells beneath say of one cell of the first record.
-struct ColumnEvidence {
-  size_t numbers = 0;
-  size_t words = 0;
-  bool first_recurs = false;
-};
-
-// None if it could be either.
-std::optional<bool> is_header(const Names& first, const std::vector<ColumnEvidence>& columns) {
-  size_t names = 0;  // words on top of numbers
-  size_t numbers = 0;
-  size_t recurring = 0;               // words that come again beneath
-  bool counts_up = first.size() > 2;  // 0, 1, 2, ... is how pandas names columns
-  for (size_t i = 0; i < first.size(); ++i) {
-    counts_up &= first[i] == std::to_string(i);
-    if (is_absent(first[i])) continue;
-    if (is_figure(first[i])) {
-      ++numbers;
-    } else if (columns[i].numbers > columns[i].words) {
-      ++names;
-    } else if (columns[i].first_recurs) {
-      ++recurring;
-    }
-  }
-  if (numbers == 0 && (names > 0 || recurring == 0)) return true;
-  if (names == 0 && !counts_up) return false;
-  if (names > numbers && recurring == 0) return true;
-  if (names > 0 && (recurring > 0 || numbers > 2 * names)) return false;
-  return std::nullopt;
-}
 
 class LayoutFinder {
  public:
@@ -83,6 +27,10 @@ class LayoutFinder {
   }
 
   CsvLayout find() {
+    if (options_.header != false && omits_row_names(sample_.records)) {
+      Names& names = sample_.records.front().cells;
+      names.insert(names.begin(), "");
+    }
     settle_width();
     adopt_commented_header();
     const size_t titles = options_.skip_lines ? 0 : count_titles();
@@ -95,6 +43,9 @@ class LayoutFinder {
     layout_.first_line = first.start.line;
     layout_.names.resize(first.cells.size());
     layout_.has_header = options_.header ? *options_.header : detect_header(table);
+    layout_.has_odd_header = options_.header == true &&
+                             std::ranges::none_of(first.cells, is_word) &&
+                             judge_header(table) == false;
     if (layout_.has_header) layout_.names = header_names(first.cells);
     for (size_t i = 0; i < layout_.names.size(); ++i) {
       if (layout_.names[i].empty()) layout_.names[i] = positional_name(i);
@@ -148,8 +99,13 @@ class LayoutFinder {
   void adopt_commented_header() {
     const std::optional<CsvRecord>& comment = sample_.opening_comment;
     if (options_.header == false || !comment || !fits(*comment)) return;
-    if (!holds_expected(*comment, expected_) || holds_expected(sample_.records[0], expected_))
-      return;
+    const Records records = sample_.records;
+    if (holds_expected(records[0], expected_)) return;
+    // Any remark has some number of blanks, but few have just the right number of commas.
+    const bool is_likely = options_.header == true || (layout_.delimiter != ' ' && width_ > 1);
+    const bool is_needed = holds_only_words(*comment) && !holds_only_words(records[0]) &&
+                           judge_header(records) == false;
+    if (!holds_expected(*comment, expected_) && !(is_likely && is_needed)) return;
     sample_.records.insert(sample_.records.begin(), *comment);
   }
 
@@ -185,7 +141,7 @@ class LayoutFinder {
 
   bool is_title_without_header(const CsvRecord& record, Records table) const {
     if (record.is_blank()) return !fits(record);
-    const std::vector<ColumnEvidence> columns = evidence_of({}, table);
+    const std::vector<ColumnEvidence> columns = evidence_of(Names(width_), table);
     bool is_no_row = false;
     for (size_t i = 0; i < std::min(width_, record.cells.size()); ++i) {
       is_no_row |= is_word(record.cells[i]) && columns[i].numbers > columns[i].words;
@@ -199,27 +155,6 @@ class LayoutFinder {
   }
 
   bool fits(const CsvRecord& record) const { return record.cells.size() == width_; }
-
-  static bool holds_only_words(const CsvRecord& record) {
-    return std::ranges::none_of(record.cells, is_figure);
-  }
-
-  std::vector<ColumnEvidence> evidence_of(const Names& first, Records rows) const {
-    std::vector<ColumnEvidence> columns(std::max(width_, first.size()));
-    for (const CsvRecord& row : rows) {
-      for (size_t i = 0; i < width_ && fits(row); ++i) {
-        if (is_absent(row.cells[i])) continue;
-        ++(is_figure(row.cells[i]) ? columns[i].numbers : columns[i].words);
-        columns[i].first_recurs |= i < first.size() && row.cells[i] == first[i];
-      }
-    }
-    return columns;
-  }
-
-  std::optional<bool> judge_header(Records table) const {
-    const Names first = header_names(table[0].cells);
-    return is_header(first, evidence_of(first, table.subspan(1)));
-  }
 
   bool detect_header(Records table) const {
     // Where the widths differ, the rows are refused either way.

@@ -10,6 +10,7 @@ struct CsvLayout {
   char decimal = '.';
   Names names;
   bool has_header = false;
+  bool has_odd_header = false;       // one that looks like a row
   bool ends_with_delimiter = false;  // each row, which so has one more cell, an empty one
   size_t first_line = 0;             // of the header, or else of the first row
   size_t title_lines = 0;            // that were found above that

@@ -31,7 +31,7 @@ Agreement agreement_on(char delimiter, std::string_view text) {
   std::map<size_t, size_t> points_of_width;
   Agreement found;
   for (; found.records < kSampledRecords && scanner.next(); ++found.records) {
-    bool has_stray_quote = false;
+    bool has_stray_quote = !scanner.fault().empty();
     for (const std::string_view cell : scanner.cells()) {
       if (scanner.has_quoted_cells()) break;
       has_stray_quote |= cell.find('"') != std::string_view::npos;
@@ -39,7 +39,7 @@ Agreement agreement_on(char delimiter, std::string_view text) {
       found.has_other_commas |=
           cell.starts_with(',') || cell.ends_with(',') || !parse_cell(cell, ',');
     }
-    if (scanner.cells().size() == 1 || !scanner.fault().empty()) continue;
+    if (scanner.cells().size() == 1) continue;
     found.points =
         std::max(found.points, points_of_width[scanner.cells().size()] += has_stray_quote ? 1 : 2);
   }
@@ -101,6 +101,7 @@ CsvRecord record_at(const CsvScanner& scanner, std::string_view text, size_t off
           .start = {offset + scanner.start(), scanner.line()},
           .end = {offset + scanner.end(), scanner.line() + lines},
           .is_hashed = scanner.is_hashed(),
+          .has_quotes = scanner.has_quoted_cells(),
           .fault = scanner.fault()};
 }
 

@@ -9,7 +9,7 @@ namespace lockstep {
 struct CsvRecord {
   Names cells;
   TextPlace start, end;
-  bool is_hashed;
+  bool is_hashed, has_quotes;
   std::string_view fault;
 
   bool is_blank() const { return std::ranges::all_of(cells, &std::string::empty); }

@@ -17,6 +17,13 @@ struct JsonColumn {
   bool is_nested = false;
 };
 
+[[noreturn]] void refuse_shape(const std::string& path) {
+  refuse(
+      "{} is JSON, and a table there is an object of lists, or a list of objects, as pandas writes "
+      "with orient=\"records\".",
+      path);
+}
+
 // Numbers stay as they are written, so that an identifier keeps all its digits.
 class JsonCollector final : public nlohmann::json_sax<Json> {
  public:
@@ -54,7 +61,8 @@ class JsonCollector final : public nlohmann::json_sax<Json> {
   bool parse_error(size_t /*position*/, const std::string& /*token*/,
                    const Json::exception& error) override {
     const std::string_view what = error.what();
-    refuse("{} is not valid JSON: {}.", path_, what.substr(what.find("] ") + 2, kLongestCause));
+    refuse("{} is not valid JSON: {}. A table there is one list or object, with null for NaN.",
+           path_, what.substr(what.find("] ") + 2, kLongestCause));
   }
 
   std::vector<JsonColumn> columns;
@@ -65,21 +73,20 @@ class JsonCollector final : public nlohmann::json_sax<Json> {
   static constexpr size_t kLongestCause = 200;
   static constexpr int kDeepestJson = 100;
 
-  [[noreturn]] void refuse_shape() const {
-    refuse("{} is JSON, and a table there is an object of lists, or a list of objects.", path_);
-  }
-
   bool open(bool is_list) {
     if (depth_ == 0) has_rows = is_list;
-    if (depth_ == kDeepestJson || (depth_ == 1 && has_rows && is_list)) refuse_shape();
+    if (depth_ == kDeepestJson || (depth_ == 1 && has_rows && is_list)) refuse_shape(path_);
     if (depth_ == 1 && !has_rows) columns[current_].is_list = is_list;
-    if (depth_ == 2) columns[current_].is_nested = true;
+    if (depth_ == 2) {
+      columns[current_].is_nested = true;
+      cell({});
+    }
     ++depth_;
     return true;
   }
 
   bool cell(std::string text) {
-    if (depth_ == 0 || (depth_ == 1 && has_rows)) refuse_shape();
+    if (depth_ == 0 || (depth_ == 1 && has_rows)) refuse_shape(path_);
     if (text.size() > kMostCellBytes) {
       refuse("{}: a cell is longer than {} MiB, which is the limit.", path_, kMostCellBytes >> 20);
     }
@@ -107,7 +114,10 @@ class JsonFile final : public TableFile {
     lists_ = std::move(collector.columns);
     rows_ = collector.rows;
     if (!collector.has_rows) {
-      std::erase_if(lists_, [](const JsonColumn& list) { return !list.is_list || list.is_nested; });
+      std::erase_if(lists_, [](const JsonColumn& list) { return !list.is_list; });
+      const bool is_split =
+          find_named(lists_, "columns") != nullptr && find_named(lists_, "data") != nullptr;
+      if (lists_.empty() || is_split) refuse_shape(path());
       std::vector<ArrayLength> lengths;
       for (const JsonColumn& list : lists_) lengths.push_back({list.name, list.cells.size()});
       rows_ = choose_length(lengths, expected, path());

@@ -48,7 +48,8 @@ void add_field(ArrayLayout& layout, const NpyHeader::Field& field, const Names& 
 size_t lay_out_row(ArrayLayout& layout, const NpyHeader& header, const std::string& name,
                    const std::string& shown) {
   const auto names_for = [&](const std::string& stem, std::span<const size_t> shape) {
-    return shape.empty() ? Names{stem} : numbered_names(stem, count_cells(shape, shown));
+    const size_t cells = count_cells(shape, shown);
+    return cells == 1 ? Names{stem} : numbered_names(stem, cells);
   };
   const std::span inner = std::span(header.shape).subspan(1);
   size_t offset = 0;

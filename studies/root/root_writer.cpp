@@ -67,10 +67,10 @@ std::string branch_name(std::string name) {
 
 std::string as_root_file(const Table& table, const std::string& shown) {
   root::Message request{"write", "lockstep"};
-  Names taken;
+  Names taken = names_of(table.columns);
   for (const Column& column : table.columns) {
     std::string name = branch_name(column.name);
-    while (contains(taken, name)) name += '_';
+    while (name != column.name && contains(taken, name)) name += '_';
     request.push_back(taken.emplace_back(name));
     wire_column(column).move_onto(request);
   }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <limits>
 
 namespace lockstep {
 namespace {
@@ -42,6 +43,12 @@ bool is_missing_number(std::string_view cell) {
 }
 
 std::optional<double> parse_cell(std::string_view cell, char decimal) {
+  // Fortran writes a double's exponent as in 1.5D-03.
+  const size_t mark = cell.find('D');
+  if (mark != std::string_view::npos && cell.find(decimal) < mark &&
+      cell.find_first_of("+-", mark) == mark + 1) {
+    return parse_cell(std::string(cell).replace(mark, 1, "e"), decimal);
+  }
   if (decimal == '.') return parse_number(cell);
   if (cell.find('.') != std::string_view::npos) return std::nullopt;
   std::string pointed(cell);
@@ -54,8 +61,21 @@ double number_or_nan(std::string_view cell, char decimal) {
   return std::isnan(number) ? parse_cell(cell, decimal).value_or(NAN) : number;
 }
 
+std::optional<bool> parse_truth(std::string_view cell) {
+  if (cell == "true" || cell == "True" || cell == "TRUE") return true;
+  if (cell == "false" || cell == "False" || cell == "FALSE") return false;
+  return std::nullopt;
+}
+
+bool is_long_integer(std::string_view cell) {
+  if (cell.size() < 16 ||
+      cell.find_first_not_of("0123456789", cell[0] == '-' ? 1 : 0) != std::string_view::npos)
+    return false;
+  return std::abs(parse_number(cell).value_or(0)) >= 0x1p53;
+}
+
 bool looks_like_number(std::string_view cell) {
-  if (parse_number(cell)) return true;
+  if (parse_cell(cell, '.')) return true;
   std::string bare(cell);
   for (const std::string_view mark :
        {",", ".", "'", "\u00A0", "\u202F", "\u2212", "$", "€", "£", "%", "(", ")"}) {
@@ -93,7 +113,13 @@ std::vector<double> sentinels_of(const ReadOptions& options) {
   for (const std::string& text : options.missing) {
     auto number = parse_number(text);
     if (!number) number = parse_cell(text, ',');
-    if (number) numbers.push_back(*number);
+    if (!number) continue;
+    numbers.push_back(*number);
+    const bool fits_float = std::abs(*number) >= std::numeric_limits<float>::min() &&
+                            std::abs(*number) <= std::numeric_limits<float>::max();
+    // Whole numbers that a float32 would round are more likely meant as they are.
+    if (fits_float && (*number != std::floor(*number) || std::abs(*number) >= 0x1p53))
+      numbers.push_back(static_cast<float>(*number));
   }
   return numbers;
 }

@@ -14,6 +14,11 @@ std::optional<double> parse_cell(std::string_view cell, char decimal);
 // The same, with NaN for what is no number. This is the fast one.
 double number_or_nan(std::string_view cell, char decimal);
 
+// true, True or TRUE, and their opposites.
+std::optional<bool> parse_truth(std::string_view cell);
+// Whether it is written as a whole number, whose last digits a double may lose.
+bool is_long_integer(std::string_view cell);
+
 // Also as people dress one up: 1,5 and 1,234.5 and (3) and 12%.
 bool looks_like_number(std::string_view cell);
 
@@ -35,7 +40,7 @@ class DecimalMarks {
   bool has_point_ = false;
 };
 
-// The numbers that stand for a missing value.
+// The numbers that stand for a missing value, also as a float32 holds them.
 std::vector<double> sentinels_of(const ReadOptions& options);
 
 }  // namespace lockstep

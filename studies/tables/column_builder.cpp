@@ -48,7 +48,7 @@ void ColumnBuilder::fill(const Cells& cells, Writing writing) {
     }
     ++rows_;
   }
-  if (numbers_.count > 0) column_.numbers = Numbers::packed(std::move(values));
+  if (numbers_.count + truths_.count > 0) column_.numbers = Numbers::packed(std::move(values));
   spellings_.clear();
   codes_.clear();
 }
@@ -76,7 +76,7 @@ void ColumnBuilder::append(const ColumnBuilder& later, size_t most_rows) {
   for (const auto sighting :
        {&ColumnBuilder::numbers_, &ColumnBuilder::words_, &ColumnBuilder::infinite_,
         &ColumnBuilder::too_long_, &ColumnBuilder::dates_, &ColumnBuilder::plain_,
-        &ColumnBuilder::dressed_}) {
+        &ColumnBuilder::dressed_, &ColumnBuilder::truths_}) {
     (this->*sighting).append(later.*sighting, rows_);
   }
   rows_ += later.rows_;
@@ -112,7 +112,9 @@ double ColumnBuilder::read_text(std::string_view cell) {
       request_->type == Type::kText ? std::nullopt : parse_date(cell);
   if (!days) {
     add_word(cell);
-    return NAN;
+    const std::optional<bool> truth = request_->takes_truths ? parse_truth(cell) : std::nullopt;
+    if (truth) truths_.note(rows_, cell);
+    return truth ? static_cast<double>(*truth) : NAN;
   }
   dates_.note(rows_, cell);
   numbers_.note(rows_, cell);
@@ -130,14 +132,15 @@ double ColumnBuilder::read_number(double number, std::string_view cell) {
 void ColumnBuilder::add_word(std::string_view cell) {
   auto found = spellings_.find(cell);
   if (found == spellings_.end()) {
-    const Word word{.code = code_of(as_category(cell, writing_.decimal)),
-                    .is_dressed = request_->type != Type::kText && looks_like_number(cell),
-                    .is_missing_number = is_missing_number(cell)};
+    const Word word{
+        .code = code_of(as_category(cell, writing_.decimal)),
+        .is_dressed = request_->type != Type::kText && looks_like_number(cell),
+        .may_be_number = is_missing_number(cell) || (request_->takes_truths && parse_truth(cell))};
     found = spellings_.emplace(cell, word).first;
   }
   const Word& word = found->second;
-  if (!word.is_missing_number) words_.note(rows_, cell);
-  if (!word.is_missing_number && word.is_dressed) dressed_.note(rows_, cell);
+  if (!word.may_be_number) words_.note(rows_, cell);
+  if (!word.may_be_number && word.is_dressed) dressed_.note(rows_, cell);
   column_.codes.resize(rows_, Column::kMissing);
   column_.codes.push_back(word.code);
 }
@@ -175,6 +178,11 @@ bool ColumnBuilder::is_text_with_numbers() const { return is_text() && numbers_.
 std::optional<ColumnBuilder::Fault> ColumnBuilder::fault() const {
   if (is_text()) return std::nullopt;
   const std::string or_declare = request_->if_text.empty() ? "" : ", or " + request_->if_text;
+  if (dressed_.count > 0 && resembles_date(dressed_.first_cell)) {
+    return Fault{dressed_.first_row,
+                 fmt::format("{} looks like a date. Write dates as in 2024-03-01{}.",
+                             quote(dressed_.first_cell), or_declare)};
+  }
   if (dressed_.count > 0) {
     const char other = writing_.decimal == '.' ? ',' : '.';
     const std::string set_mark =

@@ -18,6 +18,7 @@ struct ColumnRequest {
   Type type = Type::kEither;
   bool takes_sentinels = true;  // whether the numbers among ReadOptions::missing count here
   std::string if_text;          // how to declare it text, as the end of "Correct the cell, or ..."
+  bool takes_truths = true;     // whether a column of true and false is one of 1 and 0
   size_t most_levels = kMostLevels;
   // What each source gives for it, in place of `name`. An empty one gives 1.
   Names by_source;
@@ -67,7 +68,7 @@ class ColumnBuilder {
   struct Word {
     int code;
     bool is_dressed;
-    bool is_missing_number;
+    bool may_be_number;  // a missing one, or a truth
   };
 
   bool is_text() const;
@@ -90,6 +91,7 @@ class ColumnBuilder {
   Sighting numbers_, words_, infinite_, too_long_;
   Sighting dates_;    // among the numbers
   Sighting plain_;    // the other numbers
+  Sighting truths_;   // which are kept both as numbers and as text
   Sighting dressed_;  // words that look like numbers
 };
 

@@ -38,9 +38,13 @@ Cells elements_of(const Cells& arrays, const Cells& indices) {
 
 std::optional<double> date_or_truth(std::string_view cell) {
   if (const std::optional<double> days = parse_date(cell)) return days;
-  const std::string word = lower(cell);
-  if (word != "true" && word != "false") return std::nullopt;
-  return word == "true" ? 1 : 0;
+  return parse_truth(cell);
+}
+
+bool needs_last_digits(const Expression& expression) {
+  return std::ranges::any_of(expression.steps, [](const Step& step) {
+    return step.operation != nullptr && contains({"%", "==", "!="}, step.operation->name);
+  });
 }
 
 }  // namespace
@@ -94,6 +98,13 @@ Cells Evaluator::numbers_at(size_t position, const Expression& expression) const
   const Cells& cells = cells_at(position);
   Cells result{.numbers = cells.numbers, .ends = cells.ends};
   for (const std::string_view cell : cells.texts) {
+    if (is_long_integer(cell) && needs_last_digits(expression)) {
+      refuse(
+          "{}, column {}: {} has more digits than {} can tell apart. Compare it with text in "
+          "quotes, or split by it with data.split.event_number.",
+          place(result.numbers.size()), quote(file_.names()[position]), cell,
+          quote(expression.text));
+    }
     double number = number_or_nan(cell, file_.decimal());
     if (std::isnan(number) && !is_missing_text(cell, position) && !is_missing_number(cell)) {
       const std::optional<double> other = date_or_truth(cell);

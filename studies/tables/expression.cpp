@@ -206,7 +206,8 @@ class ExpressionParser {
       const size_t index = number_from(choice());
       need("]");
       if (!steps_[array].is_array) fail("[ ] follows what is no array");
-      if (steps_[index].is_array) fail("an index is an array");
+      if (steps_[index].is_array)
+        fail("an index is an array. To select elements, multiply, as in sum(x * (x > 30))");
       operand = {add({.kind = Step::Kind::kElement, .operands = {array, index}})};
     }
     return operand;

@@ -63,7 +63,7 @@ Names scalar_columns(const TableFile& file, const Names& names, const Warn& warn
     (others.contains(name) ? left_out : scalars).push_back(name);
   if (!left_out.empty()) {
     warn(
-        fmt::format("{}: left out {} of arrays or objects: {}. To use an array, ask for an "
+        fmt::format("{}: left out {} of arrays or other types: {}. To use an array, ask for an "
                     "element, as in x[0], or for sum(x) or size(x).",
                     file.path(), counted(left_out.size(), "column"), join(left_out, 5)));
   }

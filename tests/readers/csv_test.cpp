@@ -61,6 +61,29 @@ TEST_F(Csv, TellsAHeaderFromData) {
   EXPECT_THAT(read("0,1,2\n5,6,7\n", {.header = true}), ElementsAre("0: 5", "1: 6", "2: 7"));
 }
 
+TEST_F(Csv, NumberedColumnsAreNeverTakenForARow) {
+  for (const char* content :
+       {",0,1,2\n0,5,6,7\n", "0,1,label\n0.5,1.5,a\n2,3,a\n", "country,2019,2020\nDE,1.5,2.5\n"}) {
+    EXPECT_THAT(refused(content), says({"line 1", "data.header"})) << content;
+  }
+  EXPECT_THAT(read("1.5,2\n3,4\n", {.header = true}), ElementsAre("1.5: 3", "2: 4"));
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"line 1 holds only numbers"})));
+}
+
+TEST_F(Csv, TheHeadersOfSavetxtAndWriteTableAreFound) {
+  EXPECT_THAT(read("# x y\n1 2\n", {.header = true}), ElementsAre("x: 1", "y: 2"));
+  EXPECT_THAT(read("# x,y\n1,2\n"), ElementsAre("x: 1", "y: 2"));
+  EXPECT_THAT(read("# my data\n1 2\n"), ElementsAre("column_0: 1", "column_1: 2"));
+  EXPECT_THAT(read("\"x\" \"y\"\n\"1\" 1.5 \"u v\"\n\"2\" 3 \"w\"\n"),
+              ElementsAre("column_0: 1 2", "x: 1.5 3", "y: 'u v' 'w'"));
+}
+
+TEST_F(Csv, TruthsAndFortransDoublesAreNumbers) {
+  EXPECT_THAT(read("a,b,c\nTrue,true,-2.5D-01\nFALSE,maybe,1.0D+02\n,false,3\n"),
+              ElementsAre("a: 1 0 _", "b: 'true' 'maybe' 'false'", "c: -0.25 100 3"));
+  EXPECT_THAT(refused("x;day\n1,5;10.02.2024\n"), says({"line 2", "looks like a date"}));
+}
+
 TEST_F(Csv, ABadNumberIsNeverHalfReadOrTakenForACategory) {
   EXPECT_THAT(refused("pt,y\n" + numeric_rows(100) + "9a,1\n"),
               says({"in.csv, line 102, column \"pt\"", "\"9a\" is not a number", "data.missing"}));

@@ -124,6 +124,18 @@ TEST_F(Formats, JsonHoldsColumnsOrRows) {
   EXPECT_THAT(refused(R"({"x": [1, 2)"), says({"in.csv", "JSON"}));
 }
 
+TEST_F(Formats, WhatWouldBeMisreadIsRefused) {
+  EXPECT_THAT(refused(R"({"columns": ["a"], "index": [0], "data": [[1.5]]})"), says({"orient"}));
+  EXPECT_THAT(refused("@relation r\n@attribute d date 'yyyy-dd-MM'\n@data\n2024-01-02\n"),
+              says({"yyyy-dd-MM", "ISO 8601"}));
+}
+
+TEST_F(Formats, ASentinelMatchesAFloat32) {
+  EXPECT_THAT(read(npy_file("'<f4'", "(3,)", bytes_of<float>({-99.9F, 1e30F, 2})),
+                   {.missing = {"-99.9", "1e30"}}),
+              ElementsAre("column_0: _ _ 2"));
+}
+
 TEST_F(Formats, OtherFormatsAreNamed) {
   for (const auto& [content, name] :
        {std::pair{"PAR1\x15", "Parquet"}, {"\x89HDF\r\n", "HDF5"}, {"BZh91AY&SY", "bzip2"}}) {

@@ -44,7 +44,7 @@ void write_tree(TDirectory& folder) {
   tree.Branch("words", &words);
   tree.Branch("count", &count);
   tree.Branch("counted", counted.data(), "counted[count]/F");
-  tree.Branch("marker.", &marker);
+  tree.Branch("marker", &marker);
   for (count = 0; count < kEntries; ++count) {
     tag = 0.5F * static_cast<float>(count);
     passes = count != 1;
@@ -55,6 +55,7 @@ void write_tree(TDirectory& folder) {
     fixed = {1, static_cast<short>(-count)};
     point = {tag, -tag};
     marker.SetMarkerSize(tag + 1);
+    if (count == 1) tree.Branch("late", &tag);
     tree.Fill();
     tree.AutoSave();  // which leaves earlier cycles in the file
   }
@@ -68,7 +69,7 @@ void write_ntuple(TFile& file) {
   const auto event = model->MakeField<uint64_t>("event");
   const auto kind = model->MakeField<std::string>("kind");
   const auto jets = model->MakeField<std::vector<float>>("jets");
-  const auto fixed = model->MakeField<std::array<int16_t, 2>>("fixed");
+  const auto fixed = model->MakeField<std::array<std::array<int16_t, 2>, 1>>("fixed");
   const auto pairs = model->MakeField<std::vector<std::pair<float, int>>>("pairs");
   model->MakeField<std::vector<std::string>>("words");
   const auto writer = ROOT::RNTupleWriter::Append(std::move(model), "ntuple", file);
@@ -78,7 +79,7 @@ void write_ntuple(TFile& file) {
     *event = kFirstEvent + entry;
     *kind = entry == 0 ? "mu" : "NA";
     *jets = jets_of(entry);
-    *fixed = {1, static_cast<int16_t>(-entry)};
+    (*fixed)[0] = {1, static_cast<int16_t>(-entry)};
     pairs->emplace_back(*tag, entry);
     writer->Fill();
     if (entry == 1) writer->CommitCluster();

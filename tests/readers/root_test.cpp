@@ -2,7 +2,6 @@
 #include <nlohmann/json.hpp>
 
 #include "studies/root/servers.hpp"
-#include "studies/tables/rows.hpp"
 #include "tests/support/file_makers.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/reading.hpp"
@@ -53,6 +52,8 @@ TEST_F(RootFiles, MembersOfObjectsAndListsOfLeavesAreColumns) {
 
 TEST_F(RootFiles, WhatCannotBeReadIsNamed) {
   EXPECT_THAT(refused("made.root"), says({"several trees: folder/tree, ntuple.", "data.tree"}));
+  EXPECT_THAT(refused("made.root:folder/tree", {"late"}),
+              says({"late has 2 entries, and its tree 3"}));
   EXPECT_THAT(refused("made.root:ntupel"), says({"Did you mean \"ntuple\""}));
   EXPECT_THAT(refused("made.root:ntuple", {"jets"}), says({"array for each row", "x[0]"}));
   EXPECT_THAT(refused("made.root:folder/tree", {"words"}),
@@ -90,9 +91,8 @@ TEST_F(RootFiles, AFriendTreeHasAnEntryForEachOfTheFileAndKeepsEveryDigit) {
     EXPECT_EQ(found[row]["prediction"], expected[row]["prediction"]);
   }
   EXPECT_EQ(expected[2]["event"], "18446744073709551614");
-  const RowSource written{open_table({workspace_.path("friend.root")}, {})};
-  const Rows events = read_rows({&written, 1}, {{"event", ColumnRequest::Type::kVerbatim}}, {}, {});
-  EXPECT_EQ(events.table.columns[0].text(2), "18446744073709551614");
+  EXPECT_EQ(found[2]["event"], "18446744073709551614");
+  EXPECT_THAT(refused("friend.root", {"event % 2"}), says({"entry 0", "more digits"}));
   EXPECT_THAT(execute({"predict", "lockstep.db", "made.root:ntuple", "-o", "made.root"}).err,
               says({"would overwrite"}));
 }

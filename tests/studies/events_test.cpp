@@ -180,10 +180,10 @@ TEST_F(EventLoading, EqualNumbersAreOneClassHoweverTheTaskIsSettled) {
 
 TEST_F(EventLoading, SuspectColumnsAndClassesAreWarnedAbout) {
   workspace_.write("test.csv",
-                   "Unnamed: 0,id,flag,empty,y\n0,0,TRUE,,no\n0,0,False,,yes\n0,0,False,,Yes\n");
+                   "Unnamed: 0,id,flag,empty,y\n0,0,ON,,no\n0,0,Off,,yes\n0,0,Off,,Yes\n");
   load(table("Unnamed: 0,id,flag,empty,y", 60,
              [](int i) {
-               return fmt::format("{0},{0},{1},,{2}", i, i % 2 == 0 ? "True" : "False",
+               return fmt::format("{0},{0},{1},,{2}", i, i % 2 == 0 ? "On" : "Off",
                                   Names{"no", "yes", "Yes"}[i % 3]);
              }),
        "target: y, test: test.csv");
@@ -191,7 +191,7 @@ TEST_F(EventLoading, SuspectColumnsAndClassesAreWarnedAbout) {
       workspace_.warnings(),
       ElementsAre(says({"column 0 has no name"}), says({"\"Yes\" as \"yes\""}),
                   says({"\"id\" rises with every row"}), says({"\"empty\" is missing in every"}),
-                  says({"test.csv: in 1 of 3 rows", "\"TRUE\"", "False, True"})));
+                  says({"test.csv: in 1 of 3 rows", "\"ON\"", "Off, On"})));
 }
 
 }  // namespace

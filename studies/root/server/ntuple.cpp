@@ -92,6 +92,11 @@ void add_field(RNTupleReader& reader, const std::string& name, FieldPlace place,
     }
     return;
   }
+  if (field.GetNRepetitions() > 0 && place.repetitions > 0 && parts.size() == 1) {
+    add_field(reader, name, {parts[0], std::nullopt, place.repetitions * field.GetNRepetitions()},
+              table);
+    return;
+  }
   if ((is_collection || field.GetNRepetitions() > 0) && !place.is_array() && parts.size() == 1) {
     add_field(reader, name,
               {parts[0], is_collection ? std::optional(place.field) : std::nullopt,

@@ -9,7 +9,6 @@
 #include <TTreeReaderValue.h>
 #include <TVirtualCollectionProxy.h>
 
-#include <map>
 #include <stdexcept>
 
 #include "studies/root/server/served_table.hpp"
@@ -107,7 +106,7 @@ OpenProxy proxy_for(EDataType type) {
 // A string, a collection of numbers, or a member of a split object or collection.
 ServedColumn object_column(TLeaf* leaf) {
   TBranch* branch = leaf->GetBranch();
-  ServedColumn column{without_dimensions(branch->GetName()), Shape::kUnreadable,
+  ServedColumn column{without_dimensions(branch->GetFullName().Data()), Shape::kUnreadable,
                       leaf->GetTypeName()};
   TClass* kind = nullptr;
   EDataType type = kOther_t;
@@ -128,9 +127,7 @@ ServedColumn object_column(TLeaf* leaf) {
   if (open == nullptr) return column;
   column.shape = kind == nullptr ? Shape::kNumber : Shape::kText;
   if (is_array) column.shape = Shape::kArray;
-  column.open = [open, branch] {
-    return open(branch->GetTree(), without_dimensions(branch->GetFullName().Data()));
-  };
+  column.open = [open, branch, name = column.name] { return open(branch->GetTree(), name); };
   return column;
 }
 
@@ -139,21 +136,18 @@ ServedColumn object_column(TLeaf* leaf) {
 ServedTable serve_tree(TTree& tree) {
   tree.SetCacheSize(0);  // which is for reading entry by entry, and this reads branch by branch
   ServedTable table{.entries = static_cast<uint64_t>(tree.GetEntries())};
-  std::vector<const TBranch*> branches;
-  std::map<std::string, int> uses;
   for (TObject* object : *tree.GetListOfLeaves()) {
     auto* leaf = dynamic_cast<TLeaf*>(object);
     TBranch* branch = leaf->GetBranch();
     if (!branch->GetListOfBranches()->IsEmpty()) continue;
-    table.columns.push_back(branch->IsA() == TBranch::Class() ? plain_column(leaf)
-                                                              : object_column(leaf));
-    branches.push_back(branch);
-    ++uses[table.columns.back().name];
-  }
-  // Members of two objects may share a name.
-  for (size_t i = 0; i < branches.size(); ++i) {
-    std::string& name = table.columns[i].name;
-    if (uses[name] > 1) name = without_dimensions(branches[i]->GetFullName().Data());
+    ServedColumn& column = table.columns.emplace_back(
+        branch->IsA() == TBranch::Class() ? plain_column(leaf) : object_column(leaf));
+    if (branch->GetEntries() >= tree.GetEntries()) continue;
+    // ROOT would repeat its last value, and nothing tells which entries it lacks.
+    const std::string fault = "branch " + column.name + " has " +
+                              std::to_string(branch->GetEntries()) + " entries, and its tree " +
+                              std::to_string(table.entries) + ". Leave the branch out";
+    column.open = [fault]() -> ServedColumn::Reader { throw std::runtime_error(fault); };
   }
   return table;
 }
