@@ -14,8 +14,9 @@ void keep_long_integers(Column& column, const RowSource& source, const ReadOptio
   const auto is_whole = [](double value) { return !(std::abs(value - std::floor(value)) > 0); };
   if (!std::ranges::all_of(column.numbers, is_whole)) return;
   if (const auto [low, high] = extent_of(column.numbers);
-      low > high || std::max(-low, high) < 0x1p53)
+      low > high || std::max(-low, high) < 0x1p53) {
     return;
+  }
   const ColumnRequest request{
       .name = column.name, .type = ColumnRequest::Type::kText, .most_levels = INT32_MAX};
   Column text = std::move(
@@ -40,10 +41,12 @@ std::shared_ptr<const TableFile> open_with_overrides(const std::string& address,
       address.find('*') != std::string::npos && !std::filesystem::exists(place.path, absent)) {
     refuse("there is no file {}. This command takes one file, and no glob.", place.path.string());
   }
-  if (const Node* tree = data.find("tree"); tree != nullptr && !place.tree)
+  if (const Node* tree = data.find("tree"); tree != nullptr && !place.tree) {
     place.tree = tree->word();
-  if (const Node* labels = data.find("labels"))
+  }
+  if (const Node* labels = data.find("labels")) {
     place.labels = TableAddress::parse(labels->word()).path;
+  }
   return open_table(place, options, expected);
 }
 
@@ -54,13 +57,15 @@ Table read_for_converting(const ConvertRequest& request, const Warn& warn) {
   const Names names = request.columns.empty()
                           ? scalar_columns(*source.file, source.file->names(), warn)
                           : request.columns;
-  if (names.empty())
+  if (names.empty()) {
     refuse("{} has no column with one value in each row. Choose with --column.",
            source.file->path());
+  }
   std::vector<ColumnRequest> requests;
   for (const std::string& name : names) {
-    if (!request.columns.empty() && find_named(requests, name) != nullptr)
+    if (!request.columns.empty() && find_named(requests, name) != nullptr) {
       refuse("--column: {} is given twice.", quote(name));
+    }
     requests.push_back({.name = name, .most_levels = INT32_MAX});
   }
   Table table = read_rows({&source, 1}, requests, options, warn).table;

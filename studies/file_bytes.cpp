@@ -41,8 +41,9 @@ class FileBytes::Descriptor {
 
 FileBytes FileBytes::open(const std::filesystem::path& path) {
   if (path == kStandardInput) {
-    if (isatty(STDIN_FILENO) != 0)
+    if (isatty(STDIN_FILENO) != 0) {
       refuse("\"-\" stands for standard input, and nothing is piped to it.");
+    }
     return copy_of(STDIN_FILENO, "standard input");
   }
   const Descriptor file(path.string());

@@ -28,8 +28,9 @@ Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t s
   Table drawn;
   for (const Column& column : std::span(table.columns).first(source.columns.size())) {
     const QuantileSketch sketch = QuantileSketch::of(column.numbers.doubles(), weights);
-    if (sketch.empty())
+    if (sketch.empty()) {
       refuse("{} has no value in column {}.", rows.file->path(), quote(column.name));
+    }
     const kernels::Key key = kernels::make_key(seed, drawn.columns.size());
     drawn.columns.push_back(
         {.name = column.name,

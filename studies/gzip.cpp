@@ -9,8 +9,9 @@ namespace lockstep {
 namespace {
 
 void check_unpacked_size(const FileBytes& unpacked, const FileBytes& packed) {
-  if (unpacked.size() <= std::max(kFreelyUnpackedBytes, kMostUnpackingRatio * packed.size()))
+  if (unpacked.size() <= std::max(kFreelyUnpackedBytes, kMostUnpackingRatio * packed.size())) {
     return;
+  }
   refuse(
       "{} unpacks to more than {} MiB and more than {} times its size, which is the limit. If it "
       "is meant to, unpack it first.",
@@ -22,8 +23,9 @@ void inflate_stretch(FileBytes& unpacked, const FileBytes& packed, size_t offset
   constexpr size_t kPiece = 1 << 18;
   constexpr int kGzipWrapper = 16;
   z_stream stream{};
-  if (inflateInit2(&stream, is_gzip ? MAX_WBITS + kGzipWrapper : -MAX_WBITS) != Z_OK)
+  if (inflateInit2(&stream, is_gzip ? MAX_WBITS + kGzipWrapper : -MAX_WBITS) != Z_OK) {
     throw std::bad_alloc();
+  }
   const std::unique_ptr<z_stream, int (*)(z_stream*)> closer(&stream, inflateEnd);
 
   std::string input;

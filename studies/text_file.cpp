@@ -46,13 +46,15 @@ void refuse_known_formats(const std::string& path, std::string_view bytes) {
 
 // Without a byte-order mark, a table's first characters give UTF-16 away by their zero halves.
 std::optional<std::string_view> wide_encoding(std::string_view opening) {
-  if (opening.starts_with("\xFF\xFE\0\0"sv) || opening.starts_with("\0\0\xFE\xFF"sv))
+  if (opening.starts_with("\xFF\xFE\0\0"sv) || opening.starts_with("\0\0\xFE\xFF"sv)) {
     return "UTF-32";
+  }
   if (opening.starts_with("\xFF\xFE") || opening.starts_with("\xFE\xFF")) return "UTF-16";
   std::array<size_t, 2> zeros{};
   for (size_t i = 0; i < opening.size(); ++i) zeros[i % 2] += opening[i] == '\0' ? 1 : 0;
-  if (std::ranges::min(zeros) > 0 || 3 * std::ranges::max(zeros) <= opening.size())
+  if (std::ranges::min(zeros) > 0 || 3 * std::ranges::max(zeros) <= opening.size()) {
     return std::nullopt;
+  }
   return zeros[0] == 0 ? "UTF-16LE" : "UTF-16BE";
 }
 
@@ -116,8 +118,9 @@ TextFile::TextFile(FileBytes bytes) : bytes_(std::move(bytes)) {
   if (opening.starts_with(kMark)) start_ = kMark.size();
   const std::optional<std::string_view> wide = wide_encoding(opening);
   if (wide ? convert_from(*wide)
-           : is_utf8() || convert_from("WINDOWS-1252") || convert_from(kLatin1))
+           : is_utf8() || convert_from("WINDOWS-1252") || convert_from(kLatin1)) {
     return;
+  }
   refuse("{} is not text: it holds a zero byte, or its encoding is broken. Save it as UTF-8.",
          path());
 }

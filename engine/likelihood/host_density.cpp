@@ -168,8 +168,9 @@ Table HostDensity::generate(size_t count, uint64_t seed) const {
          ++row) {
       Event event{};
       draw_toy_event(formula_, *from, 0, row, event.data());
-      for (size_t o = 0; o < table.columns.size(); ++o)
+      for (size_t o = 0; o < table.columns.size(); ++o) {
         table.columns[o].numbers.wide()[row] = event[o];
+      }
     }
   });
   return table;

@@ -8,13 +8,15 @@ std::string plain_spelling(std::string_view name) {
   constexpr std::string_view kFixedSpace = "\u00A0";
   std::string plain = lower(name);
   std::erase_if(plain, [](char c) { return c == ' ' || c == '\t'; });
-  for (size_t at = 0; (at = plain.find(kFixedSpace, at)) != std::string::npos;)
+  for (size_t at = 0; (at = plain.find(kFixedSpace, at)) != std::string::npos;) {
     plain.erase(at, kFixedSpace.size());
+  }
   // The capitals of Latin-1 lie 32 below their small letters too, but for the sign of a product.
   for (size_t at = 1; at < plain.size(); ++at) {
     const auto byte = static_cast<unsigned char>(plain[at]);
-    if (plain[at - 1] == '\xC3' && byte >= 0x80 && byte <= 0x9E && byte != 0x97)
+    if (plain[at - 1] == '\xC3' && byte >= 0x80 && byte <= 0x9E && byte != 0x97) {
       plain[at] = static_cast<char>(byte + 32);
+    }
   }
   return plain;
 }

@@ -49,8 +49,9 @@ std::set<std::string> spoken_for(const DataSpec& spec, const ColumnRoles& roles,
                                  const Names& ignored, std::span<const RowSource> sources) {
   std::set<std::string> names(ignored.begin(), ignored.end());
   const auto add_parts = [&](const std::string& text, const TableFile& file) {
-    for (const size_t position : Expression::parse(text, file).positions())
+    for (const size_t position : Expression::parse(text, file).positions()) {
       names.insert(file.names()[position]);
+    }
   };
   const TableFile& first = *sources.front().file;
   for (const std::string& target : roles.targets) add_parts(target, first);

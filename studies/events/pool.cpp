@@ -69,8 +69,9 @@ std::vector<ColumnRequest> weight_requests(const ColumnRoles& roles, const OpenF
     const TableFile& file = *files.sources[i].file;
     if (const std::optional<Node>& weight = files.listed[i].weight) {
       own.by_source.push_back(checked_expression(*weight, file));
-      if (own.by_source.back() == roles.weight)
+      if (own.by_source.back() == roles.weight) {
         weight->fail("data.weight gives this already, and the two would multiply. Keep one.");
+      }
     } else {
       own.by_source.push_back(roles.weight ? "" : file.hints().weight.value_or(""));
     }
@@ -112,8 +113,9 @@ void check_row_counts(const OpenFiles& files, const DataSpec& spec, const RowOri
                       files.listed[file].class_name);
   };
   std::map<decltype(use_of(0)), size_t> rows;
-  for (size_t file = 0; file < files.sources.size(); ++file)
+  for (size_t file = 0; file < files.sources.size(); ++file) {
     rows[use_of(file)] += origins.rows_of(file);
+  }
   for (size_t file = 0; file < files.sources.size(); ++file) {
     if (origins.rows_of(file) > 0) continue;
     const auto& [table, cuts] = files.sources[file];
@@ -125,8 +127,9 @@ void check_row_counts(const OpenFiles& files, const DataSpec& spec, const RowOri
     if (rows[use_of(file)] == 0) refuse("{} No other file makes up for it.", finding);
     warn(finding);
   }
-  if (origins.size() > kMaxEvents)
+  if (origins.size() > kMaxEvents) {
     refuse("there are more than {} events.", with_commas(kMaxEvents));
+  }
 }
 
 // Some formats say what their targets are.

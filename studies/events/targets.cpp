@@ -93,8 +93,9 @@ Labels read_classes(const Column& column, const RowOrigins& origins, const DataS
     found.index = labels.target.classes.size();
     labels.target.classes.push_back(name);
   }
-  if (classes.size() == 2 && plain_spelling(classes.begin()->first) == "signal")
+  if (classes.size() == 2 && plain_spelling(classes.begin()->first) == "signal") {
     labels.target.signal = 0;
+  }
   if (spec.signal) labels.target.signal = find_signal(*spec.signal, labels.target.classes);
   labels.values.reserve(column.size());
   for (size_t row = 0; row < column.size(); ++row) {

@@ -18,8 +18,9 @@ std::vector<fs::path> matching_files(const fs::path& pattern, const fs::path& fo
   const std::string whole = pattern.string();
   const size_t literal = whole.starts_with(folder.string()) ? folder.string().size() : 0;
   for (size_t i = 0; i < whole.size(); ++i) {
-    if (i < literal && std::string_view("*?[\\").find(whole[i]) != std::string_view::npos)
+    if (i < literal && std::string_view("*?[\\").find(whole[i]) != std::string_view::npos) {
       escaped += '\\';
+    }
     escaped += whole[i];
   }
   glob_t found{};
@@ -33,8 +34,9 @@ std::vector<fs::path> matching_files(const fs::path& pattern, const fs::path& fo
 std::vector<fs::path> existing_files(const fs::path& path, const Node& node) {
   std::error_code error;
   if (path == kStandardInput || fs::exists(path, error)) return {path};
-  if (node.text.find("://") != std::string::npos)
+  if (node.text.find("://") != std::string::npos) {
     node.fail("only local files are read. Copy this one here first.");
+  }
   if (node.text.find_first_of("*?[") != std::string::npos) {
     std::vector<fs::path> paths = matching_files(path, node.folder);
     if (paths.empty()) node.fail("no file matches {}.", path.string());
@@ -95,14 +97,17 @@ Json file_json(const DataFile& file) {
 
 void rebase_samples(Node& node, const fs::path& folder) {
   for (Node& item : node.children) {
-    if (!node.is_map() || item.name == "path" || item.name == "labels")
+    if (!node.is_map() || item.name == "path" || item.name == "labels") {
       rebase_samples(item, folder);
+    }
   }
   if (node.kind != Node::Kind::kScalar || node.text.starts_with("~/") ||
-      node.text == kStandardInput)
+      node.text == kStandardInput) {
     return;
-  if (fs::path(node.text).is_relative())
+  }
+  if (fs::path(node.text).is_relative()) {
     node.text = fs::proximate(fs::absolute(node.text), folder).string();
+  }
 }
 
 }  // namespace
@@ -111,11 +116,13 @@ DataFiles DataFilesReader::training() {
   const Node* classes = data_.find("classes");
   if (classes != nullptr) {
     for (const char* key : {"path", "target", "labels"}) {
-      if (const Node* node = data_.find(key))
+      if (const Node* node = data_.find(key)) {
         node->fail("data.classes gives the events and their classes. Keep one of the two.");
+      }
     }
-    if (classes->children.size() < 2)
+    if (classes->children.size() < 2) {
       classes->expected("a map from two classes or more to their files");
+    }
     return read_classes(*classes);
   }
   DataFiles files = read_samples(data_.get("path"));
@@ -160,8 +167,9 @@ void DataFilesReader::add_sample(const Node& sample, DataFiles& files) {
   const size_t first = files.size();
   for (const Node& item : some_items(sample.is_map() ? sample.get("path") : sample)) {
     file.address = TableAddress::parse(item.word(), item.folder);
-    if (file.address.tree && own_tree)
+    if (file.address.tree && own_tree) {
       own_tree->fail("the path names a tree already. Keep one of the two.");
+    }
     if (!file.address.tree && tree) file.address.tree = tree->text;
     for (const fs::path& path : existing_files(file.address.path, item)) {
       file.address.path = path;

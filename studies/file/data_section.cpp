@@ -154,8 +154,9 @@ DataSpec read_data_section(const Node& data, const EventNeeds& needs) {
   if (const Node* node = data.find("balance_classes")) spec.balance_classes = node->boolean();
   if (const Node* node = data.find("task")) {
     const bool regresses = node->one_of({"classification", "regression"}) == "regression";
-    if (regresses && spec.has_class_files())
+    if (regresses && spec.has_class_files()) {
       node->fail("data.classes makes this a classification.");
+    }
     spec.task = regresses ? Task::kRegression : Task::kClassification;
   }
   if (const Node* node = data.find("negative_weights")) {

@@ -47,8 +47,9 @@ class ArffWords {
     if (text.size() > kMostCellBytes) {
       fail(fmt::format("a cell is longer than {} MiB, which is the limit", kMostCellBytes >> 20));
     }
-    if (!takes(',') && text.empty() && !is_quoted)
+    if (!takes(',') && text.empty() && !is_quoted) {
       fail(fmt::format("{} is out of place", quote(rest_)));
+    }
     return {text, !is_quoted && (text.empty() || text == "?")};
   }
 
@@ -189,8 +190,9 @@ class ArffFile final : public TableFile {
       for (std::string_view text = block; !text.empty();) {
         const std::string_view line = trim(take_line(text));
         is_sparse |= line.starts_with('{');
-        if (line.find('{', 1) != std::string_view::npos && ends_with_weight(line))
+        if (line.find('{', 1) != std::string_view::npos && ends_with_weight(line)) {
           hints_.weight = kInstanceWeight;
+        }
       }
     }
     if (hints_.weight) add_column({.name = kInstanceWeight, .is_index = true});

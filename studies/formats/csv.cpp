@@ -96,8 +96,9 @@ class CsvFile final : public TableFile {
   }
 
   bool is_row(const CsvScanner& scanner, Block& block) const {
-    if (!scanner.fault().empty())
+    if (!scanner.fault().empty()) {
       refuse("{}, line {}: {}.", path(), scanner.line(), scanner.fault());
+    }
     const std::vector<std::string_view>& cells = scanner.cells();
     const size_t width = names().size();
     const bool fits = layout_.ends_with_delimiter

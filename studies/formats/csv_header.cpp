@@ -19,8 +19,9 @@ bool counts_up(const Names& first, const std::vector<ColumnEvidence>& columns) {
     if (!is_figure(first[i])) continue;
     const int64_t figure = parse_integer(first[i]).value_or(-1);
     if (figure < 0 || std::to_string(figure) != first[i] ||
-        (!figures.empty() && figure - 1 != figures.back()))
+        (!figures.empty() && figure - 1 != figures.back())) {
       return false;
+    }
     figures.push_back(figure);
     has_fractions |= columns[i].has_fractions;
   }

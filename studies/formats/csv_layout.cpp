@@ -66,8 +66,9 @@ class LayoutFinder {
     const auto has_vote = [&](const CsvRecord& record) {
       return is_all_hashed || !record.is_hashed;
     };
-    for (const CsvRecord& record : records)
+    for (const CsvRecord& record : records) {
       votes[record.cells.size()] += has_vote(record) && !record.is_blank() ? 1 : 0;
+    }
     for (const CsvRecord& record : records) {
       if (width_ == 0 || votes[record.cells.size()] > votes[width_]) width_ = record.cells.size();
     }
@@ -90,8 +91,9 @@ class LayoutFinder {
     for (CsvRecord& record : records) {
       const bool may_close =
           layout_.ends_with_delimiter || (&record == records.data() && holds_only_words(record));
-      if (may_close && record.cells.size() == width_ + 1 && record.cells.back().empty())
+      if (may_close && record.cells.size() == width_ + 1 && record.cells.back().empty()) {
         record.cells.pop_back();
+      }
     }
   }
 
@@ -115,8 +117,9 @@ class LayoutFinder {
     const size_t most = std::min(kMostTitles, records.size() - 1);
     size_t first = 0;
     while (first < most && !holds_expected(records[first], expected_) &&
-           may_be_title(records.subspan(first)))
+           may_be_title(records.subspan(first))) {
       ++first;
+    }
     if (first == 0 || !fits(records[first])) return 0;
     const Records table = records.subspan(first);
     const bool has_header =
@@ -232,8 +235,9 @@ void CsvLayout::refuse_width(const std::string& path, size_t line, size_t cells)
           first_line);
     }
   }
-  if (delimiter == ',' && cells > width)
+  if (delimiter == ',' && cells > width) {
     advice += "If commas are decimal marks, set data.decimal. ";
+  }
   refuse(
       "{}, line {}: {}, but line {} has {}. {}Cells are taken to be separated by {}; if they are "
       "not, set data.delimiter. Start a line with \"# \" to leave it out.",

@@ -79,7 +79,8 @@ TextPlace below_lines(const TextFile& file, size_t count) {
       if (rest.empty() && !is_last) break;
       place = {place.offset + left - rest.size(), place.line + 1};
     }
-    if (place.line == before && (bytes *= 2) > kMostRowBytes) refuse_long_row(file, place.line);
+    if (place.line == before) bytes *= 2;
+    if (bytes > kMostRowBytes) refuse_long_row(file, place.line);
   }
   return place;
 }

@@ -119,6 +119,7 @@ class JsonFile final : public TableFile {
           find_named(lists_, "columns") != nullptr && find_named(lists_, "data") != nullptr;
       if (lists_.empty() || is_split) refuse_shape(path());
       std::vector<ArrayLength> lengths;
+      lengths.reserve(lists_.size());
       for (const JsonColumn& list : lists_) lengths.push_back({list.name, list.cells.size()});
       rows_ = choose_length(lengths, expected, path());
       std::erase_if(lists_, [&](const JsonColumn& list) { return list.cells.size() != rows_; });

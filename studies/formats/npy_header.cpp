@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "studies/tables/limits.hpp"
 #include "studies/text_file.hpp"
@@ -92,8 +94,9 @@ class NpyHeaderReader {
 
   // Of a type such as <f8, |S12 or <M8[ns].
   NpyHeader::Field field_of(const std::string& name, const Literal& literal) const {
-    if (literal.is_group)
+    if (literal.is_group) {
       refuse("{} has records within records. Save each field as an array.", shown_);
+    }
     const std::string& word = literal.word;
     if (word.size() < 2) fail();
     if (word[1] == 'O') {
@@ -105,7 +108,7 @@ class NpyHeaderReader {
     const size_t bracket = std::min(word.find('[', 2), word.size());
     const int64_t size = parse_integer(word.substr(2, bracket - 2)).value_or(-1);
     if (size < 0) fail();
-    if (size > static_cast<int64_t>(kMostCellBytes)) {
+    if (std::cmp_greater(size, kMostCellBytes)) {
       refuse("{}: a cell is longer than {} MiB, which is the limit.", shown_, kMostCellBytes >> 20);
     }
     const size_t bytes = word[1] == 'U' ? 4 * size : size;
@@ -123,8 +126,9 @@ class NpyHeaderReader {
                                                                          {"[ms]", 864e5},
                                                                          {"[us]", 864e8},
                                                                          {"[ns]", 864e11}}};
-    if (letter == 'S' || letter == 'U')
+    if (letter == 'S' || letter == 'U') {
       return ElementType{letter == 'S' ? kBytes : kCodePoints, bytes};
+    }
     if (bytes > sizeof(uint64_t) || !std::has_single_bit(bytes)) return std::nullopt;
     if (letter == 'i') return ElementType{kSigned, bytes};
     if (letter == 'u' || letter == 'b') return ElementType{kUnsigned, bytes};

@@ -41,6 +41,18 @@ struct ListHeader {
   std::optional<FileHints::Split> split;
 };
 
+struct OneHotCheck {
+  bool holds = true;
+  size_t ones = 0;
+
+  void note(std::string_view word) {
+    if (!holds) return;
+    const double output = number_or_nan(word, word.find(',') == std::string_view::npos ? '.' : ',');
+    ones += output == 1 ? 1 : 0;
+    holds = output == 0 || std::abs(output) == 1;
+  }
+};
+
 // An event may take several lines, and ends with one.
 class NumberListFile final : public TableFile {
  public:
@@ -88,17 +100,12 @@ class NumberListFile final : public TableFile {
     std::vector cuts{header_.end};
     TextPlace place = header_.end;
     DecimalMarks marks;
-    bool is_one_hot = true;
+    OneHotCheck outputs;
     size_t rows = 0;
     size_t cells = 0;
-    size_t ones = 0;
     const auto inspect = [&](std::string_view word) {
       marks.note(word);
-      if (cells++ < header_.inputs || !is_one_hot) return;
-      const double output =
-          number_or_nan(word, word.find(',') == std::string_view::npos ? '.' : ',');
-      ones += output == 1 ? 1 : 0;
-      is_one_hot = output == 0 || std::abs(output) == 1;
+      if (cells++ >= header_.inputs) outputs.note(word);
     };
     for (size_t index = 0, first_line = 0; index < lines.count(); ++index) {
       const std::string block = lines.text(text_, index);
@@ -109,7 +116,7 @@ class NumberListFile final : public TableFile {
         place = {place.offset + left - text.size(), place.line + 1};
         if (cells > names().size()) refuse_row(first_line, place.line - 1, cells);
         if (cells < names().size()) continue;
-        is_one_hot &= ones == ++rows;
+        outputs.holds &= outputs.ones == ++rows;
         cells = 0;
         if (place.offset - cuts.back().offset >= options.block_bytes) cuts.push_back(place);
       }
@@ -119,7 +126,7 @@ class NumberListFile final : public TableFile {
     cuts.push_back(place);
     blocks_ = TextBlocks(std::move(cuts));
     decimal_ = options.decimal.value_or(marks.verdict());
-    return is_one_hot;
+    return outputs.holds;
   }
 
   [[noreturn]] void refuse_row(size_t first, size_t last, size_t cells) const {

@@ -67,8 +67,9 @@ void join_labels(ArrayLayout& layout, const FileBytes& first, const std::filesys
 TableAddress TableAddress::parse(const std::string& text, const std::filesystem::path& folder) {
   const auto path_of = [&](const std::string& name) -> std::filesystem::path {
     const char* home = std::getenv("HOME");
-    if (home != nullptr && name.starts_with("~/"))
+    if (home != nullptr && name.starts_with("~/")) {
       return std::filesystem::path(home) / name.substr(2);
+    }
     return name == kStandardInput ? std::filesystem::path(name) : folder / name;
   };
   std::error_code absent;

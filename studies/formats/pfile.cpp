@@ -63,8 +63,9 @@ void compare_frames(const ArrayLayout& first, const ArrayLayout& second) {
     const std::string right = rows_of(theirs);
     constexpr size_t kBytes = kIndexColumns * kWordBytes;
     for (size_t row = 0; row < count; ++row) {
-      if (left.compare(row * ours.row_bytes, kBytes, right, row * theirs.row_bytes, kBytes) == 0)
+      if (left.compare(row * ours.row_bytes, kBytes, right, row * theirs.row_bytes, kBytes) == 0) {
         continue;
+      }
       refuse(
           "{} and {} differ in the sentence or frame of row {}, so the labels are another file's.",
           ours.bytes.path(), theirs.bytes.path(), start + row);

@@ -116,8 +116,9 @@ std::vector<FileSlice> unpack_zip(const FileBytes& archive, std::span<const ZipM
       refuse("{} is compressed in another way than numpy.savez_compressed does it.",
              archive.path());
     }
-    if (checksum_of(slices.back()) != member.checksum)
+    if (checksum_of(slices.back()) != member.checksum) {
       refuse_archive(archive, "a checksum is wrong");
+    }
   }
   return slices;
 }

@@ -46,8 +46,9 @@ root::WireColumn wire_column(const Column& column) {
     return wire;
   }
   if (auto found = parsed_column(column, WireType::kSigned, exact_integer<int64_t>)) return *found;
-  if (auto found = parsed_column(column, WireType::kUnsigned, exact_integer<uint64_t>))
+  if (auto found = parsed_column(column, WireType::kUnsigned, exact_integer<uint64_t>)) {
     return *found;
+  }
   if (auto found = parsed_column(column, WireType::kDouble, real_number)) return *found;
   for (size_t row = 0; row < column.size(); ++row) {
     wire.values += column.text(row);

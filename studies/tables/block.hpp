@@ -23,7 +23,7 @@ struct Cells {
 class Block {
  public:
   explicit Block(size_t width = 0) : columns(width) {}
-  Block(Block&&) = default;
+  Block(Block&&) noexcept = default;
   Block& operator=(Block&&) = default;
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;

@@ -69,8 +69,9 @@ std::optional<bool> parse_truth(std::string_view cell) {
 
 bool is_long_integer(std::string_view cell) {
   if (cell.size() < 16 ||
-      cell.find_first_not_of("0123456789", cell[0] == '-' ? 1 : 0) != std::string_view::npos)
+      cell.find_first_not_of("0123456789", cell[0] == '-' ? 1 : 0) != std::string_view::npos) {
     return false;
+  }
   return std::abs(parse_number(cell).value_or(0)) >= 0x1p53;
 }
 
@@ -118,8 +119,9 @@ std::vector<double> sentinels_of(const ReadOptions& options) {
     const bool fits_float = std::abs(*number) >= std::numeric_limits<float>::min() &&
                             std::abs(*number) <= std::numeric_limits<float>::max();
     // Whole numbers that a float32 would round are more likely meant as they are.
-    if (fits_float && (*number != std::floor(*number) || std::abs(*number) >= 0x1p53))
+    if (fits_float && (*number != std::floor(*number) || std::abs(*number) >= 0x1p53)) {
       numbers.push_back(static_cast<float>(*number));
+    }
   }
   return numbers;
 }

@@ -140,18 +140,24 @@ Cells Evaluator::matches(const Step& step) const {
   return result;
 }
 
+// Of the arrays among a step's operands, if there are any.
+std::vector<size_t> Evaluator::common_ends(const Step& step, std::span<const Cells> values,
+                                           const Expression& expression) const {
+  std::vector<size_t> common;
+  for (const size_t operand : step.operands) {
+    const std::vector<size_t>& ends = values[operand].ends;
+    if (common.empty()) common = ends;
+    if (ends.empty() || ends == common) continue;
+    refuse("{}: {} combines arrays of different lengths.",
+           place(std::ranges::mismatch(ends, common).in1 - ends.begin()), quote(expression.text));
+  }
+  return common;
+}
+
 // A row's single number goes with each element of its arrays.
 Cells Evaluator::apply(const Step& step, std::span<const Cells> values,
                        const Expression& expression, std::vector<bool>& undefined) const {
-  Cells result;
-  for (const size_t operand : step.operands) {
-    const std::vector<size_t>& ends = values[operand].ends;
-    if (result.ends.empty()) result.ends = ends;
-    if (ends.empty() || ends == result.ends) continue;
-    refuse("{}: {} combines arrays of different lengths.",
-           place(std::ranges::mismatch(ends, result.ends).in1 - ends.begin()),
-           quote(expression.text));
-  }
+  Cells result{.ends = common_ends(step, values, expression)};
   for (size_t row = 0; row < block_.rows(); ++row) {
     const size_t end = result.is_array() ? result.ends[row] : row + 1;
     for (size_t at = result.numbers.size(); at < end; ++at) {

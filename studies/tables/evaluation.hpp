@@ -27,6 +27,8 @@ class Evaluator {
   bool is_missing_text(std::string_view cell, size_t position) const;
   Cells numbers_at(size_t position, const Expression& expression) const;
   Cells matches(const Step& step) const;
+  std::vector<size_t> common_ends(const Step& step, std::span<const Cells> values,
+                                  const Expression& expression) const;
   Cells apply(const Step& step, std::span<const Cells> values, const Expression& expression,
               std::vector<bool>& undefined) const;
 

@@ -117,8 +117,9 @@ class ExpressionParser {
   size_t number_from(const Operand& operand) {
     if (!operand.text) return operand.step;
     const std::optional<double> days = parse_date(*operand.text);
-    if (!days)
+    if (!days) {
       fail(fmt::format("{} can only be compared with a column, by == or !=", quote(*operand.text)));
+    }
     return add({.kind = Step::Kind::kNumber, .number = *days});
   }
 
@@ -148,7 +149,7 @@ class ExpressionParser {
   }
 
   Operand choice() {
-    const Operand condition = infixes(1);
+    Operand condition = infixes(1);
     if (!takes("?")) return condition;
     descend();
     std::vector operands{number_from(condition), number_from(choice())};
@@ -206,8 +207,9 @@ class ExpressionParser {
       const size_t index = number_from(choice());
       need("]");
       if (!steps_[array].is_array) fail("[ ] follows what is no array");
-      if (steps_[index].is_array)
+      if (steps_[index].is_array) {
         fail("an index is an array. To select elements, multiply, as in sum(x * (x > 30))");
+      }
       operand = {add({.kind = Step::Kind::kElement, .operands = {array, index}})};
     }
     return operand;

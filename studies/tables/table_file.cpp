@@ -59,8 +59,9 @@ Names scalar_columns(const TableFile& file, const Names& names, const Warn& warn
   }
   Names scalars;
   Names left_out;
-  for (const std::string& name : names)
+  for (const std::string& name : names) {
     (others.contains(name) ? left_out : scalars).push_back(name);
+  }
   if (!left_out.empty()) {
     warn(
         fmt::format("{}: left out {} of arrays or other types: {}. To use an array, ask for an "

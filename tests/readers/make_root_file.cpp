@@ -6,6 +6,7 @@
 #include <ROOT/RNTupleModel.hxx>
 #include <ROOT/RNTupleWriter.hxx>
 #include <array>
+#include <cstdio>
 
 namespace {
 
@@ -13,8 +14,8 @@ constexpr int kEntries = 3;
 constexpr uint64_t kFirstEvent = UINT64_MAX - kEntries;
 
 std::vector<float> jets_of(int entry) {
-  std::vector<float> jets;
-  for (int i = 0; i < entry; ++i) jets.push_back(static_cast<float>(10 * entry - i));
+  std::vector<float> jets(entry);
+  for (int i = 0; i < entry; ++i) jets[i] = static_cast<float>(10 * entry - i);
   return jets;
 }
 
@@ -88,10 +89,13 @@ void write_ntuple(TFile& file) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   if (argc != 2) return 2;
   TFile file(argv[1], "RECREATE");
   write_tree(*file.mkdir("folder"));
   write_ntuple(file);
   return 0;
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
 }

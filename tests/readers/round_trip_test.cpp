@@ -36,19 +36,21 @@ class RoundTrips : public testing::Test {
       Column& column = table.columns.emplace_back(
           Column{one_of({"x", "größe", "jet pt", "b-tag"}) + std::to_string(i)});
       column.is_text = has_text && i > 0 && chance(3);
-      if (column.is_text)
+      if (column.is_text) {
         column.levels = {"plain",      "two words", "a,b;c|d", "say \"é\"",
                          "two\nlines", "#red",      "it's"};
+      }
       for (size_t row = 0; row < rows; ++row) {
         const bool is_gap = has_text && i > 0 && row > 0 && chance(6);
         if (column.is_text) {
           column.codes.push_back(is_gap ? Column::kMissing
                                         : static_cast<int>(random_.below(column.levels.size())));
         } else {
-          column.numbers.push_back(is_gap ? NAN : (i + row == 0 ? 0.5 : number()));
+          column.numbers.push_back(is_gap ? NAN : number());
         }
       }
     }
+    table.columns[0].numbers.wide()[0] = 0.5;  // whose mark cannot be grouping thousands
     return table;
   }
 
@@ -58,34 +60,43 @@ class RoundTrips : public testing::Test {
     return result;
   }
 
+  struct Dialect {
+    std::string delimiter, decimal, closing;
+    bool pads, quotes_all;
+  };
+
+  std::string csv_cell(const Column& column, size_t row, const Dialect& dialect) {
+    if (column.is_missing(row)) {
+      return one_of({dialect.delimiter == " " ? "N/A" : "", "NA", "NaN", "?", "null"});
+    }
+    return column.is_text ? column.text(row) : replaced(column.text(row), '.', dialect.decimal);
+  }
+
+  std::string csv_line(const Names& cells, const Dialect& dialect) {
+    std::string text;
+    for (const std::string& cell : cells) {
+      const bool needs_quotes = cell.find_first_of(";| \"\n") != std::string::npos;
+      if (!text.empty()) text += dialect.delimiter;
+      if (dialect.pads) text += one_of({"", " ", "   "});
+      text += dialect.quotes_all || needs_quotes ? '"' + replaced(cell, '"', "\"\"") + '"' : cell;
+      if (dialect.pads) text += one_of({"", " "});
+    }
+    return text + dialect.closing + "\n" + one_of({"", "", "", "", "\n", "# a \"note, here\n"});
+  }
+
   std::string as_csv(const Table& table) {
     const std::string delimiter = one_of({",", ";", "\t", "|", " "});
-    const std::string decimal = delimiter != "," && chance(2) ? "," : ".";
-    const std::string closing = delimiter != " " && chance(5) ? delimiter : "";
-    const bool pads = chance(3);
-    const bool quotes_all = chance(4);
-    const auto line = [&](auto cell_of) {
-      std::string text;
-      for (const Column& column : table.columns) {
-        auto [cell, is_text] = cell_of(column);
-        if (quotes_all || (is_text && cell.find_first_of(",;| \"\n") != std::string::npos))
-          cell = '"' + replaced(cell, '"', "\"\"") + '"';
-        text += (text.empty() ? "" : delimiter) + (pads ? one_of({"", " ", "   "}) : "") + cell +
-                (pads ? one_of({"", " "}) : "");
-      }
-      return text + closing + "\n" + one_of({"", "", "", "", "\n", "# a \"note, here\n"});
-    };
+    const Dialect dialect{.delimiter = delimiter,
+                          .decimal = delimiter != "," && chance(2) ? "," : ".",
+                          .closing = delimiter != " " && chance(5) ? delimiter : "",
+                          .pads = chance(3),
+                          .quotes_all = chance(4)};
     std::string text = one_of({"", "", "# made up\n\n", "Measurements\n", "\n"});
-    text += line([](const Column& column) { return std::pair(column.name, true); });
+    text += csv_line(names_of(table.columns), dialect);
     for (size_t row = 0; row < table.rows(); ++row) {
-      text += line([&](const Column& column) {
-        if (column.is_missing(row))
-          return std::pair(one_of({delimiter == " " ? "N/A" : "", "NA", "NaN", "?", "null"}),
-                           false);
-        return std::pair(
-            column.is_text ? column.text(row) : replaced(column.text(row), '.', decimal),
-            column.is_text);
-      });
+      Names cells;
+      for (const Column& column : table.columns) cells.push_back(csv_cell(column, row, dialect));
+      text += csv_line(cells, dialect);
     }
     return text;
   }
@@ -167,6 +178,7 @@ TEST_F(RoundTrips, OfNumpyAndFann) {
     const bool is_big_endian = chance(2);
     const std::string type = is_big_endian ? "'>f8'" : "'<f8'";
     std::vector<std::pair<std::string, std::string>> members;
+    members.reserve(width);
     for (const Column& column : table.columns) {
       members.emplace_back(column.name + ".npy",
                            npy_file(type, fmt::format("({},)", table.rows()),
@@ -176,11 +188,13 @@ TEST_F(RoundTrips, OfNumpyAndFann) {
 
     std::string fann = fmt::format("{} {} 1\n", table.rows(), width - 1);
     for (size_t row = 0; row < table.rows(); ++row) {
-      for (size_t i = 0; i < width; ++i)
+      for (size_t i = 0; i < width; ++i) {
         fann += table.columns[i].text(row) + (i + 2 < width ? " " : "\n");
+      }
     }
-    for (size_t i = 0; i < width; ++i)
+    for (size_t i = 0; i < width; ++i) {
       table.columns[i].name = i + 1 < width ? fmt::format("input_{}", i) : "output_0";
+    }
     expect_read_back(table, as_stored(fann));
   }
 }

@@ -77,8 +77,9 @@ std::string pfile_file(const std::vector<std::vector<float>>& rows, size_t label
     const auto first_label = row.end() - static_cast<std::ptrdiff_t>(labels);
     file += bytes_of<int32_t>({frame / 2, frame % 2}, true);
     file += bytes_of<float>({row.begin(), first_label}, true);
-    for (auto label = first_label; label != row.end(); ++label)
+    for (auto label = first_label; label != row.end(); ++label) {
       file += bytes_of<int32_t>({static_cast<int32_t>(*label)}, true);
+    }
     ++frame;
   }
   return file;

@@ -52,8 +52,8 @@ void print_assumptions(const Study& study) {
   say_columns("Dates:", [](const Column& column) { return column.is_date; });
   say_columns("With gaps:", [](const Column& column) { return column.count_missing() > 0; });
   const bool has_own_weights = !study.data.balance_classes && study.events.train.is_weighted();
-  say("Weight:",
-      study.data.weight ? study.data.weight->text : (has_own_weights ? "the files' own" : ""));
+  const std::string own_weights = has_own_weights ? "the files' own" : "";
+  say("Weight:", study.data.weight ? study.data.weight->text : own_weights);
   say("Cut:", study.data.cut ? study.data.cut->text : "");
   say("Split:", split_in_words(study));
 }

@@ -50,8 +50,9 @@ void write_json_rows(const Table& table, FILE* to) {
     Json object;
     for (const Column& column : table.columns) {
       Json& cell = object[column.name];
-      if (!column.is_missing(row))
+      if (!column.is_missing(row)) {
         cell = column.is_text ? Json(column.text(row)) : Json(column.numbers[row]);
+      }
     }
     fmt::print(to, "{}{}", row == 0 ? "" : ",\n", dump(object));
   }

@@ -46,8 +46,9 @@ void list_trees(TDirectory& folder, const std::string& prefix, Message& names) {
     if (kind == "TTree" || kind == "TNtuple" || kind == "TNtupleD" || is_ntuple(key)) {
       if (std::ranges::count(names, name) == 0) names.push_back(name);
     } else if (kind.starts_with("TDirectory") && std::ranges::count(prefix, '/') < kDeepest) {
-      if (TDirectory* inner = folder.GetDirectory(key.GetName()))
+      if (TDirectory* inner = folder.GetDirectory(key.GetName())) {
         list_trees(*inner, name + "/", names);
+      }
     }
   }
 }
@@ -88,9 +89,9 @@ class Server {
     if (name == tree_) return;
     table_.columns.clear();
     const size_t slash = name.rfind('/');
-    TDirectory* folder = slash == std::string::npos
-                             ? file_.get()
-                             : file_->GetDirectory(name.substr(0, slash).c_str());
+    const TDirectory* folder = slash == std::string::npos
+                                   ? file_.get()
+                                   : file_->GetDirectory(name.substr(0, slash).c_str());
     TKey* key = folder == nullptr ? nullptr : folder->GetKey(name.substr(slash + 1).c_str());
     if (key != nullptr && is_ntuple(*key)) {
       const std::unique_ptr<ROOT::RNTuple> anchor(key->ReadObject<ROOT::RNTuple>());

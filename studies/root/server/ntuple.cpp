@@ -37,8 +37,9 @@ ServedColumn::Reader view_reader(RNTupleReader& reader, const FieldPlace& place)
       const auto ranges = std::make_shared<ROOT::RNTupleCollectionView>(
           reader.GetCollectionView(*place.collection));
       return [view, ranges](uint64_t entry, WireColumn& to) {
-        for (const auto index : ranges->GetCollectionRange(entry))
+        for (const auto index : ranges->GetCollectionRange(entry)) {
           to.add(static_cast<double>((*view)(index)));
+        }
         to.end_row();
       };
     }
@@ -88,7 +89,9 @@ void add_field(RNTupleReader& reader, const std::string& name, FieldPlace place,
       const std::string& member = descriptor.GetFieldDescriptor(part).GetFieldName();
       const bool is_base = member.starts_with(':');
       place.field = part;
-      add_field(reader, is_base ? name : name + (name.empty() ? "" : ".") + member, place, table);
+      std::string whole = name;
+      if (!is_base) whole.append(name.empty() ? "" : ".").append(member);
+      add_field(reader, whole, place, table);
     }
     return;
   }

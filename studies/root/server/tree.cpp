@@ -34,7 +34,7 @@ ServedColumn plain_column(TLeaf* leaf) {
   if (branch->GetNleaves() > 1) column.name += std::string(".") + leaf->GetName();
   if (leaf->InheritsFrom(TLeafC::Class())) column.shape = Shape::kText;
   const bool is_long = leaf->GetLenType() == sizeof(uint64_t) && !column.type.starts_with("Double");
-  const ServedColumn::Reader reader = [=, shape = column.shape](uint64_t entry, WireColumn& to) {
+  ServedColumn::Reader reader = [=, shape = column.shape](uint64_t entry, WireColumn& to) {
     if (branch->GetEntry(static_cast<Long64_t>(entry)) < 0) fail_at(branch->GetName(), entry);
     if (shape == Shape::kText) {
       add_value(to, std::string(static_cast<const char*>(leaf->GetValuePointer())));
@@ -49,7 +49,7 @@ ServedColumn plain_column(TLeaf* leaf) {
       add_value(to, leaf->GetValueLong64(0));
     }
   };
-  column.open = [reader] { return reader; };
+  column.open = [kept = std::move(reader)] { return ServedColumn::Reader(kept); };
   return column;
 }
 
