@@ -88,6 +88,19 @@ Names Ensemble::surprises(const Table& features) const {
       ->second;
 }
 
+std::vector<NetworkGroup> Ensemble::networks() const {
+  double total = 0;
+  for (const Member& member : members_) total += member.weight;
+  std::vector<NetworkGroup> groups;
+  for (const Member& member : members_) {
+    for (NetworkGroup& group : member.model->networks()) {
+      group.share *= member.weight / total;
+      groups.push_back(std::move(group));
+    }
+  }
+  return groups;
+}
+
 Metrics Ensemble::score(Sample sample) const {
   return Scorer(target_, sample, Predictions::of(predict(sample.features))).score();
 }

@@ -24,6 +24,7 @@ class Ensemble final : public Model {
   Table predict(const Table& features) const override;
   Names surprises(const Table& features) const override;
   Metrics score(Sample sample) const override;
+  std::vector<NetworkGroup> networks() const override;
   Json json() const override;
 
   const std::vector<Member>& members() const { return members_; }

@@ -15,6 +15,12 @@ std::vector<Table> Model::draws() const {
       "likelihood a sampler section.");
 }
 
+std::vector<NetworkGroup> Model::networks() const {
+  refuse(
+      "this format holds networks, and this model is a fit or a mixture. See its numbers with "
+      "lockstep best --json.");
+}
+
 Table Model::generate(size_t /*count*/, uint64_t /*seed*/) const {
   refuse("this model predicts a target, and cannot make events. Use model: gmm or likelihood.");
 }

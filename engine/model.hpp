@@ -5,6 +5,7 @@
 
 #include "engine/events.hpp"
 #include "engine/metrics.hpp"
+#include "engine/networks.hpp"
 
 namespace lockstep {
 
@@ -37,6 +38,8 @@ class Model {
   virtual Metrics score(Sample sample) const = 0;
   // Events from a model of a density. Others throw InputError.
   virtual Table generate(size_t count, uint64_t seed) const;
+  // Of a model that is made of them. Others throw InputError.
+  virtual std::vector<NetworkGroup> networks() const;
   virtual Findings findings() const { return {}; }
   // Holds "family" and whatever that family's load_model needs.
   virtual Json json() const = 0;

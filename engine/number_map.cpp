@@ -18,7 +18,6 @@ constexpr size_t kSketchedValues = 1 << 13;
 constexpr int kFewestQuantileSteps = 8;
 constexpr int kMostQuantileSteps = 128;
 constexpr int kValuesPerQuantileStep = 16;
-constexpr double kSmoothLimit = 3;
 constexpr double kLargestPoint = 1e300;  // so that the distance between two is finite
 
 // All values that are not NaN or, of many, some at evenly spaced ranks.

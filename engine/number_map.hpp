@@ -23,6 +23,8 @@ enum class Scaler { kStandard, kRobust, kQuantile, kDecorrelate };
 // The first input is the scaled number. Each further one rises through a bin of the column
 // (Gorishniy, Rubachev and Babenko, 2022), and averages about 0.
 struct NumberMap {
+  static constexpr double kSmoothLimit = 3;  // which a smoothly clipped number nears
+
   Scaling scaling;
   bool clips_smoothly = false;
   std::vector<double> knots, scores;  // if any, the scaled number is mapped through these points

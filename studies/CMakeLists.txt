@@ -9,7 +9,7 @@ add_library(lockstep_studies STATIC
   final/greedy.cpp final/overtraining.cpp final/production_run.cpp
   run/background.cpp run/checkpoints.cpp run/judge.cpp run/leaderboard.cpp run/profile.cpp
   run/runner.cpp run/search_loop.cpp run/tournament.cpp run/wave.cpp
-  tune/plan.cpp tune/sizing.cpp
+  tune/for_tmva.cpp tune/plan.cpp tune/sizing.cpp
   convert.cpp findings.cpp forecast.cpp generate.cpp out_of_fold.cpp predict.cpp record.cpp
   study.cpp toy.cpp)
 target_link_libraries(lockstep_studies

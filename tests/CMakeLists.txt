@@ -28,6 +28,7 @@ add_executable(lockstep_tests
   engine/bnn_population_test.cpp engine/cpu_paths_test.cpp engine/hmc_test.cpp
   engine/posteriors_test.cpp engine/preprocessing_test.cpp engine/stopping_test.cpp
   results/store_test.cpp
+  exports/refusals_test.cpp
   readers/csv_test.cpp readers/expression_test.cpp readers/formats_test.cpp readers/limits_test.cpp
   readers/root_test.cpp readers/round_trip_test.cpp
   studies/samples_test.cpp studies/events_test.cpp studies/predict_test.cpp studies/runner_test.cpp
@@ -47,6 +48,10 @@ gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
 if(LOCKSTEP_HAS_ROOT)
   lockstep_root_program(make_root_file readers/make_root_file.cpp)
   add_dependencies(lockstep_tests make_root_file)
+  if(EXISTS ${root_libdir}/libTMVA.so) # for exports/consumers_test.py
+    lockstep_root_program(read_with_tmva exports/read_with_tmva.cpp)
+    target_link_libraries(read_with_tmva PRIVATE TMVA)
+  endif()
 endif()
 
 if(LOCKSTEP_HAS_CUDA)

@@ -4,7 +4,8 @@ add_library(lockstep_tools STATIC
   cli/assumptions.cpp cli/bench_command.cpp cli/check_command.cpp cli/conclusion_report.cpp
   cli/exit_status.cpp cli/export_command.cpp cli/file_commands.cpp cli/interrupt.cpp cli/output.cpp
   cli/profile_report.cpp cli/progress.cpp cli/query_commands.cpp cli/run_command.cpp
-  cli/running.cpp cli/saving.cpp cli/summary.cpp cli/table_writer.cpp cli/tune_command.cpp)
+  cli/running.cpp cli/saving.cpp cli/stan_files.cpp cli/summary.cpp cli/table_writer.cpp
+  cli/tune_command.cpp)
 target_link_libraries(lockstep_tools PUBLIC lockstep_studies Threads::Threads
   PRIVATE OpenMP::OpenMP_CXX)
 set_source_files_properties(bench/ceiling.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")

@@ -160,6 +160,22 @@ Json BnnModel::json() const {
 
 std::vector<Table> BnnModel::draws() const { return draw_tables(sample_); }
 
+std::vector<NetworkGroup> BnnModel::networks() const {
+  const size_t draws = sample_.draws.size();
+  NetworkGroup group{sample_.encoding,
+                     sample_.widths,
+                     sample_.activation,
+                     "sum",
+                     {},
+                     1 / static_cast<double>(draws)};
+  for (size_t draw = 0; draw < draws; ++draw) {
+    for (const double weight : sample_.position(draw).first(group.layer_start(group.layers()))) {
+      group.weights.push_back(static_cast<float>(weight));
+    }
+  }
+  return {std::move(group)};
+}
+
 Names BnnModel::surprises(const Table& features) const {
   return sample_.encoding.preprocessing.surprises(features);
 }

@@ -43,6 +43,7 @@ class BnnModel final : public Model {
   std::vector<Table> draws() const override;
   Names surprises(const Table& features) const override;
   Metrics score(Sample sample) const override { return score_of(sample); }
+  std::vector<NetworkGroup> networks() const override;
   Json json() const override;
 
   Metrics score_of(const Sample& sample) const;

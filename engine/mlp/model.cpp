@@ -62,6 +62,11 @@ std::vector<float> MlpModel::unpadded_weights() const {
   return weights;
 }
 
+std::vector<NetworkGroup> MlpModel::networks() const {
+  return {{encoding_, architecture_.widths, architecture_.activation, architecture_.neuron_input,
+           unpadded_weights()}};
+}
+
 Json MlpModel::json() const {
   const std::vector<float> weights = unpadded_weights();
   const auto* first = reinterpret_cast<const uint8_t*>(weights.data());

@@ -17,6 +17,7 @@ class MlpModel final : public Model {
   Table predict(const Table& features) const override;
   Names surprises(const Table& features) const override;
   Metrics score(Sample sample) const override;
+  std::vector<NetworkGroup> networks() const override;
   Json json() const override;
 
   // For each layer, a row of outputs per input, and then the biases.

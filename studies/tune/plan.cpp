@@ -9,6 +9,7 @@
 #include "studies/file/yaml.hpp"
 #include "studies/file_bytes.hpp"
 #include "studies/record.hpp"
+#include "studies/tune/for_tmva.hpp"
 #include "studies/tune/sizing.hpp"
 
 namespace lockstep {
@@ -61,6 +62,7 @@ TunePlan::TunePlan(TuneRequest request, const Warn& warn) : request_(std::move(r
 }
 
 Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
+  if (request_.is_for_tmva) check_for_tmva(family_of(root_), pool_.all.features);
   suggest_split();
   if (std::ranges::any_of(pool_.all.features.columns, &Column::is_text)) {
     suggest("space.min_category_count", kRareCategory);
@@ -132,6 +134,7 @@ void TunePlan::suggest_split() {
 
 void TunePlan::suggest_search(const Study& study, const kernels::Device& device) {
   Json keys = size_tuning(study, device, request_.seconds, request_.trials);
+  if (request_.is_for_tmva) narrow_for_tmva(keys);
   // Another method keeps its own.
   if (root_.section("search").find("method") != nullptr) keys["search"].erase("population");
   for (const auto& [name, value] : keys.items()) {

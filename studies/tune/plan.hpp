@@ -17,6 +17,7 @@ struct TuneRequest {
   std::optional<double> seconds;  // for the whole command
   std::optional<int64_t> trials;
   Names overrides;  // KEY=VALUE, which have the last word
+  bool is_for_tmva = false;
 };
 
 // The study follows from the request, the table and the kind and size of the device, and from

@@ -35,12 +35,13 @@ struct Arguments {
   std::optional<double> seconds;
   std::optional<int64_t> trial_budget;
   bool dry_run = false;
+  std::optional<std::string> consumer;
 
   std::optional<std::string> study;
   std::optional<int64_t> trial;
   std::optional<int64_t> top;
   std::optional<std::string> state;
-  std::string query;
+  std::string query, format;
   bool pareto = false;
   bool out_of_fold = false;
   Names kept_columns, quantiles;

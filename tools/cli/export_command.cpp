@@ -1,81 +1,92 @@
-// `export`: a stored model in another program's format.
-#include <fstream>
+// `export`: a stored model or a study's trials, in another program's format.
 #include <nlohmann/json.hpp>
 
-#include "base/version.hpp"
 #include "results/database.hpp"
+#include "results/exports/model_files.hpp"
+#include "results/exports/trial_files.hpp"
 #include "studies/predict.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/output.hpp"
+#include "tools/cli/saving.hpp"
+#include "tools/cli/stan_files.hpp"
 #include "tools/cli/table_writer.hpp"
 
 namespace lockstep::cli {
 namespace {
 
-namespace fs = std::filesystem;
+// What was written, for --json and in words.
+struct Exported {
+  Json facts;
+  std::string words;
+};
 
-constexpr std::string_view kGenerator = "# generator = lockstep";
-
-// The first chain has the name itself.
-fs::path file_of_chain(fs::path path, size_t index) {
-  if (index == 0) return path;
-  return path.replace_filename(
-      fmt::format("{}_{}{}", path.stem().string(), index + 1, path.extension().string()));
+Exported export_trials(const StudyReader& reader, const Arguments& arguments,
+                       const std::string& path) {
+  if (arguments.trial) {
+    refuse("--trial: --format {} holds all trials. Leave the flag out.", arguments.format);
+  }
+  const std::vector<Trial> trials = reader.trials();
+  if (trials.empty()) refuse("study {} has no trial yet.", quote(reader.study().name));
+  if (arguments.format == "csv") {
+    save_csv(trial_table(trials), path);
+  } else {
+    if (std::error_code absent;
+        std::filesystem::is_symlink(path, absent) || std::filesystem::is_other(path, absent)) {
+      refuse("a database must be a file of its own, and {} is a link, a pipe or a device.", path);
+    }
+    save_whole(path, [&](const std::filesystem::path& name) {
+      write_optuna_database(reader, trials, name);
+    });
+  }
+  return {{{"files", {path}}, {"trials", trials.size()}},
+          fmt::format("{} to {}", counted(trials.size(), "trial"), path)};
 }
 
-bool is_an_export(const fs::path& path) {
-  std::string start(kGenerator.size(), ' ');
-  std::ifstream(path).read(start.data(), std::ssize(start));
-  return start == kGenerator;
+Exported export_draws(const Model& model, const std::string& path) {
+  constexpr size_t kFilesShown = 4;
+  const std::vector<Table> chains = model.draws();
+  const Names files = save_stan_files(chains, path);
+  return {{{"files", files}, {"draws", chains.front().rows()}},
+          fmt::format("{} of {}, a file for each: {}", counted(chains.size(), "chain"),
+                      counted(chains.front().rows(), "draw"), join(files, kFilesShown))};
 }
 
-// Readers take the layout from the comments that CmdStan puts first.
-std::string stan_comments(size_t index, size_t draws) {
-  return fmt::format(
-      "{} {}\n# model = lockstep\n# method = sample\n#   sample\n"
-      "#     num_samples = {}\n#     num_warmup = 0\n#     save_warmup = 0\n#     thin = 1\n"
-      "#     algorithm = hmc\n# id = {}\n",
-      kGenerator, version(), draws, index + 1);
+std::string network_file(const Model& model, const std::string& format,
+                         const std::filesystem::path& path) {
+  if (format == "onnx") return onnx_file(model, print_warning);
+  if (format == "tmva") return tmva_weight_file(model, print_warning);
+  return cpp_header(model, path.stem().string());
+}
+
+Exported export_networks(const Model& model, const std::string& format, const std::string& path) {
+  const std::string content = network_file(model, format, path);
+  save_stream(path, [&](FILE* file) { std::fwrite(content.data(), 1, content.size(), file); });
+  const size_t networks = count_networks(model.networks());
+  if (format == "tmva" && !path.ends_with(".xml")) {
+    print_warning("TMVA reads this file only if its name ends in .xml.");
+  }
+  return {{{"files", {path}}, {"networks", networks}},
+          fmt::format("{} to {}", counted(networks, "network"), path)};
+}
+
+Exported export_as_asked(const Arguments& arguments) {
+  sqlite::Connection db = open_for_reading(arguments.database);
+  const StudyReader reader(db, arguments.study);
+  const std::string& format = arguments.format;
+  const std::string path = arguments.output.value_or("");
+  if (format == "csv" || format == "optuna") return export_trials(reader, arguments, path);
+  const std::unique_ptr<Model> model = chosen_model(reader, arguments.trial, print_warning);
+  return format == "stan-csv" ? export_draws(*model, path) : export_networks(*model, format, path);
 }
 
 }  // namespace
 
 int export_model(const Arguments& arguments) {
-  std::vector<Table> chains;
-  {
-    sqlite::Connection db = open_for_reading(arguments.database);
-    const StudyReader reader(db, arguments.study);
-    chains = chosen_model(reader, arguments.trial, print_warning)->draws();
-  }
-  const fs::path path = arguments.output.value_or("");
-  std::error_code absent;
-  if (fs::exists(path, absent) && !fs::is_regular_file(path, absent)) {
-    refuse(
-        "each chain takes a file, named after {}, which is not one. Give a name such as fit.csv.",
-        path.string());
-  }
-  if (const fs::path stale = file_of_chain(path, chains.size()); fs::exists(stale, absent)) {
-    refuse("{} would pass for one more of these {}. Remove it, or choose another name.",
-           stale.string(), counted(chains.size(), "chain"));
-  }
-  for (size_t i = 1; i < chains.size(); ++i) {
-    if (const fs::path file = file_of_chain(path, i);
-        fs::exists(file, absent) && !is_an_export(file)) {
-      refuse("chain {} would overwrite {}, which is no earlier export. Choose another name.", i + 1,
-             file.string());
-    }
-  }
-  Names files;
-  for (size_t i = 0; i < chains.size(); ++i) {
-    files.push_back(file_of_chain(path, i).string());
-    save_csv(chains[i], files.back(), stan_comments(i, chains[i].rows()));
-  }
+  const Exported exported = export_as_asked(arguments);
   if (arguments.json) {
-    print_json({{"files", files}, {"draws", chains.front().rows()}});
+    print_json(exported.facts);
   } else {
-    constexpr size_t kFilesShown = 4;
-    fmt::print(stderr, "Wrote {} of {}, a file for each: {}.\n", counted(chains.size(), "chain"),
-               counted(chains.front().rows(), "draw"), join(files, kFilesShown));
+    fmt::print(stderr, "Wrote {}.\n", exported.words);
   }
   return kSuccess;
 }

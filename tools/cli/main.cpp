@@ -198,6 +198,9 @@ class CommandLine {
         ->type_name("S");
     add_integer(tuning, "--trials", arguments_.trial_budget, {1, kMaxGenerated},
                 "Search this many, however long it takes");
+    tuning.add_option("--for", arguments_.consumer, "Search only what this program can load")
+        ->type_name("NAME")
+        ->check(CLI::IsMember({"tmva"}));
     tuning.add_option("--write-study", arguments_.output, "Write the equivalent study file")
         ->type_name("FILE");
     tuning.add_flag("--dry-run", arguments_.dry_run, "Show the study, and train nothing");
@@ -244,10 +247,13 @@ class CommandLine {
     add_output(predicting);
     add_overrides(predicting, kReadingHelp);
 
-    CLI::App& exporting = query("export", "Write a stored model for another program", export_model);
-    exporting.add_option("--format", "stan-csv: a posterior's draws, a file for each chain")
+    CLI::App& exporting =
+        query("export", "Write a model or the trials for another program", export_model);
+    exporting
+        .add_option("--format", arguments_.format,
+                    "Networks as onnx, cpp or tmva; draws as stan-csv; trials as optuna or csv")
         ->type_name("NAME")
-        ->check(CLI::IsMember({"stan-csv"}))
+        ->check(CLI::IsMember({"onnx", "cpp", "tmva", "stan-csv", "optuna", "csv"}))
         ->required();
     exporting.add_option("-o,--output", arguments_.output, "The file")
         ->type_name("FILE")

@@ -19,7 +19,8 @@ TuneRequest request_of(const Arguments& arguments) {
   TuneRequest request{.data = arguments.data_file,
                       .seconds = arguments.seconds,
                       .trials = arguments.trial_budget,
-                      .overrides = arguments.overrides};
+                      .overrides = arguments.overrides,
+                      .is_for_tmva = arguments.consumer.has_value()};
   for (const auto& [flag, given] : arguments.wishes) {
     if (given.values.empty()) continue;
     const bool is_share =

@@ -1,0 +1,108 @@
+#include <nlohmann/json.hpp>
+
+#include "results/exports/exported_model.hpp"
+#include "results/exports/model_files.hpp"
+#include "results/exports/onnx_inputs.hpp"
+
+namespace lockstep {
+namespace {
+
+using Tensor = OnnxGraph::Tensor;
+
+Tensor add_activation(OnnxGraph& graph, const std::string& kind, const Tensor& z) {
+  if (kind == "linear") return z;
+  if (kind == "silu") return graph.apply("Mul", {z, graph.apply("Sigmoid", {z})});
+  if (kind == "radial") {
+    return graph.apply(
+        "Exp",
+        {graph.apply("Mul", {graph.apply("Mul", {z, z}), graph.constant(std::vector{-0.5F})})});
+  }
+  const std::map<std::string, std::string> operators{
+      {"sigmoid", "Sigmoid"}, {"tanh", "Tanh"}, {"relu", "Relu"}, {"selu", "Selu"}};
+  return graph.apply(operators.at(kind), {z});
+}
+
+// [network][row][output]
+Tensor add_layer(OnnxGraph& graph, const NetworkGroup& group, size_t layer, Tensor inputs) {
+  const auto count = static_cast<int64_t>(group.count());
+  const int64_t height = group.widths[layer];
+  const int64_t width = group.widths[layer + 1];
+  std::vector<float> weights;
+  std::vector<float> biases;
+  for (int64_t network = 0; network < count; ++network) {
+    for (int64_t i = 0; const float weight : group.layer_weights(network, layer)) {
+      (i++ < height * width ? weights : biases).push_back(term_under(group.neuron_input, weight));
+    }
+  }
+  if (group.neuron_input == "sqsum") inputs = graph.apply("Mul", {inputs, inputs});
+  if (group.neuron_input == "abssum") inputs = graph.apply("Abs", {inputs});
+  const Tensor product =
+      graph.apply("MatMul", {inputs, graph.constant(weights, {count, height, width})});
+  return graph.apply("Add", {product, graph.constant(biases, {count, 1, width})});
+}
+
+Tensor add_decoding(OnnxGraph& graph, const Encoding& encoding, const Tensor& outputs) {
+  Tensor values = graph.cast(outputs, OnnxGraph::kDouble);
+  if (encoding.target.task == Task::kRegression) {
+    std::vector<double> offsets;
+    std::vector<double> units;
+    for (const auto [offset, unit] : encoding.target_scalings) {
+      offsets.push_back(offset);
+      units.push_back(unit);
+    }
+    return graph.apply(
+        "Add", {graph.apply("Mul", {values, graph.constant(units)}), graph.constant(offsets)});
+  }
+  if (encoding.target.is_binary()) {  // whose other logit is 0
+    std::vector<double> is_signal(2);
+    is_signal[encoding.target.signal] = 1;
+    values = graph.apply("Mul", {values, graph.constant(is_signal)});
+  }
+  return graph.apply("Softmax", {values}, {{"axis", 2}});
+}
+
+// Its part of the prediction.
+Tensor add_group(OnnxGraph& graph, const NetworkGroup& group, Tensor values) {
+  for (size_t layer = 0; layer < group.layers(); ++layer) {
+    if (layer > 0) values = add_activation(graph, group.activation, values);
+    values = add_layer(graph, group, layer, values);
+  }
+  const Tensor sum = graph.sum_along(add_decoding(graph, group.encoding, values), 0);
+  return graph.apply("Mul", {sum, graph.scalar(group.share)});
+}
+
+}  // namespace
+
+std::string onnx_file(const Model& model, const Warn& warn) {
+  const ExportedModel exported(model);
+  exported.warn_of_float32(warn);
+  OnnxGraph graph;
+  Tensor numbers;
+  Tensor categories;
+  if (!exported.numbers.empty()) {
+    numbers = graph.input("features", OnnxGraph::kFloat, exported.numbers.size());
+  }
+  if (!exported.categories.empty()) {
+    categories = graph.input("categories", OnnxGraph::kString, exported.categories.size());
+  }
+
+  std::vector<const Preprocessing*> preprocessings;
+  const std::vector<size_t> preprocessing_of = exported.share_preprocessings(preprocessings);
+  std::vector<Tensor> inputs;
+  inputs.reserve(preprocessings.size());
+  for (const Preprocessing* one : preprocessings) {
+    inputs.push_back(add_preprocessing(graph, *one, numbers, categories));
+  }
+  Tensor total;
+  for (size_t i = 0; i < exported.groups.size(); ++i) {
+    const Tensor part = add_group(graph, exported.groups[i], inputs[preprocessing_of[i]]);
+    total = i == 0 ? part : graph.apply("Add", {total, part});
+  }
+  graph.output(exported.regresses() ? "predictions" : "probabilities", total,
+               exported.outputs.size());
+  return graph.file({{"features", dump(exported.numbers)},
+                     {"categories", dump(exported.categories)},
+                     {"outputs", dump(exported.outputs)}});
+}
+
+}  // namespace lockstep

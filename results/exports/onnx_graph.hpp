@@ -1,0 +1,60 @@
+// Builds an ONNX model, and writes its protocol buffer. The few messages that this takes are
+// written directly, since the protobuf runtime would weigh on every start of the program.
+#pragma once
+
+#include <map>
+#include <variant>
+
+#include "base/text.hpp"
+
+namespace lockstep {
+
+class OnnxGraph {
+ public:
+  // TensorProto.DataType
+  enum Type : uint8_t { kFloat = 1, kInt64 = 7, kString = 8, kDouble = 11 };
+
+  using Tensor = std::string;  // its name
+  using Shape = std::vector<int64_t>;
+  using Attributes = std::map<std::string, std::variant<int64_t, Shape, Names>>;
+
+  // Both have any number of rows.
+  Tensor input(const std::string& name, Type type, size_t columns);
+  void output(const std::string& name, const Tensor& value, size_t columns);
+
+  // Without a shape, a list.
+  Tensor constant(const std::vector<float>& values, Shape shape = {});
+  Tensor constant(const std::vector<double>& values, Shape shape = {});
+  Tensor constant(const std::vector<int64_t>& values, Shape shape = {});
+  Tensor scalar(double value);
+
+  // An operator with one output.
+  Tensor apply(const std::string& operation, const std::vector<Tensor>& inputs,
+               const Attributes& attributes = {});
+  Tensor cast(const Tensor& value, Type type) {
+    return apply("Cast", {value}, {{"to", int64_t{type}}});
+  }
+  Tensor clip(const Tensor& doubles, double low, double high) {
+    return apply("Clip", {doubles, scalar(low), scalar(high)});
+  }
+  Tensor columns_of(const Tensor& matrix, const std::vector<int64_t>& columns) {
+    return apply("Gather", {matrix, constant(columns)}, {{"axis", 1}});
+  }
+  Tensor sum_along(const Tensor& value, int64_t axis) {
+    return apply("ReduceSum", {value, constant(Shape{axis})}, {{"keepdims", 0}});
+  }
+
+  // Throws InputError if it is too large for the format.
+  std::string file(const std::map<std::string, std::string>& metadata) const;
+
+ private:
+  Tensor add_constant(Type type, const Shape& shape, std::string_view bytes);
+  void add_node(const std::string& operation, const std::vector<Tensor>& inputs,
+                const Tensor& output, const Attributes& attributes);
+
+  std::string fields_;  // of the GraphProto
+  size_t tensors_ = 0;
+  bool uses_ml_domain_ = false;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,161 @@
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "results/exports/optuna_schema.hpp"
+#include "results/exports/trial_files.hpp"
+
+namespace lockstep {
+namespace {
+
+// A choice there is a single value, so a list of layers is text.
+Json choice_of(const Json& value) { return value.is_array() ? Json(dump(value)) : value; }
+
+// One parameter of Optuna's, from a domain as a study file writes it.
+class Distribution {
+ public:
+  explicit Distribution(const Json& domain) : is_categorical_(domain.is_array()) {
+    if (is_categorical_) {
+      Json choices = Json::array();
+      for (const Json& value : domain) {
+        indices_.emplace(dump(choices.emplace_back(choice_of(value))), indices_.size());
+      }
+      json_ = dump({{"name", "CategoricalDistribution"}, {"attributes", {{"choices", choices}}}});
+      return;
+    }
+    const bool is_whole = domain.at("min").is_number_integer();
+    const bool is_log = domain.value("log", false);
+    const Json every = is_whole ? Json(1) : Json();
+    json_ = dump({{"name", is_whole ? "IntDistribution" : "FloatDistribution"},
+                  {"attributes",
+                   {{"low", domain.at("min")},
+                    {"high", domain.at("max")},
+                    {"log", is_log},
+                    {"step", is_log ? every : domain.value("step", every)}}}});
+  }
+
+  const std::string& json() const { return json_; }
+  double stored(const Json& value) const {
+    return is_categorical_ ? static_cast<double>(indices_.at(dump(choice_of(value))))
+                           : value.get<double>();
+  }
+
+ private:
+  bool is_categorical_;
+  std::map<std::string, size_t> indices_;
+  std::string json_;
+};
+
+std::optional<double> if_finite(double value) {
+  return std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+
+std::string value_type(double value) {
+  if (std::isinf(value)) return value > 0 ? "INF_POS" : "INF_NEG";
+  return std::isnan(value) ? "NAN" : "FINITE";
+}
+
+class OptunaWriter {
+ public:
+  OptunaWriter(sqlite::Connection& db, const StudyReader& reader)
+      : db_(db),
+        reader_(reader),
+        space_(Json::parse(reader.study().definition).value("space", Json::object())),
+        started_(reader.summary().started),
+        trials_(db.prepare(
+            "INSERT INTO trials VALUES (?1, ?1 - 1, 1, ?2, strftime('%Y-%m-%d %H:%M:%f000', ?3), "
+            "strftime('%Y-%m-%d %H:%M:%f000', ?3, printf('%f seconds', ?4)))")),
+        parameters_(db.prepare("INSERT INTO trial_params VALUES (NULL, ?, ?, ?, ?)")),
+        values_(db.prepare("INSERT INTO trial_values VALUES (NULL, ?, ?, ?, ?)")),
+        steps_(db.prepare("INSERT INTO trial_intermediate_values VALUES (NULL, ?, ?, ?, ?)")),
+        attributes_(
+            db.prepare("INSERT OR IGNORE INTO trial_user_attributes VALUES (NULL, ?, ?, ?)")) {}
+
+  void add_study() {
+    const StudyRecord& study = reader_.study();
+    db_.query("INSERT INTO studies VALUES (1, ?)", study.name).run();
+    for (int64_t i = 0; i < std::ssize(study.objectives); ++i) {
+      const bool falls = study.objectives[i].direction == Direction::kMinimise;
+      db_.query("INSERT INTO study_directions VALUES (NULL, ?, 1, ?)",
+                falls ? "MINIMIZE" : "MAXIMIZE", i)
+          .run();
+    }
+    db_.query("INSERT INTO study_system_attributes VALUES (NULL, 1, 'study:metric_names', ?)",
+              dump(names_of(study.objectives)))
+        .run();
+    db_.query("INSERT INTO study_user_attributes VALUES (NULL, 1, 'definition', ?)",
+              study.definition)
+        .run();
+  }
+
+  void add_trial(const Trial& trial) {
+    const int64_t id = trial.number + 1;
+    const Objectives& objectives = reader_.study().objectives;
+    const bool has_values =
+        trial.score && std::ranges::none_of(objectives, [&](const MetricInfo& one) {
+          return std::isnan(value_of(trial.metrics, one.name));
+        });
+    std::string state = trial.state == TrialState::kRunning ? "RUNNING" : "FAIL";
+    if (has_values && trial.state == TrialState::kComplete) state = "COMPLETE";
+    if (trial.state == TrialState::kPruned) state = "PRUNED";
+    trials_.with(id, state, started_, trial.seconds.value_or(0)).run();
+    for (int64_t i = 0; i < std::ssize(objectives) && has_values && state != "FAIL"; ++i) {
+      const double value = value_of(trial.metrics, objectives[i].name);
+      values_.with(id, i, if_finite(value), value_type(value)).run();
+    }
+    for (const auto& [name, value] : trial.config.entries()) {
+      if (space_.contains(name)) add_parameter(id, name, space_.at(name), as_json(value));
+    }
+    if (objectives.size() == 1) add_curve(id, trial.number);
+    attributes_.with(id, "generation", std::to_string(trial.generation)).run();
+    if (trial.parent) attributes_.with(id, "parent", std::to_string(*trial.parent)).run();
+    if (trial.reason) attributes_.with(id, "reason", dump(*trial.reason)).run();
+    for (const auto& [name, value] : trial.metrics) attributes_.with(id, name, dump(value)).run();
+  }
+
+ private:
+  // What the study fixes is no parameter.
+  void add_parameter(int64_t id, const std::string& name, const Json& domain, const Json& value) {
+    if (domain == value || domain.is_primitive()) return;
+    if (domain.contains("layers")) {
+      add_parameter(id, name + "_layers", domain.at("layers"), value.size());
+      for (size_t i = 0; i < value.size(); ++i) {
+        add_parameter(id, fmt::format("{}_width_{}", name, i + 1), domain.at("width"), value[i]);
+      }
+      return;
+    }
+    const Distribution& distribution = distributions_.try_emplace(name, domain).first->second;
+    parameters_.with(id, name, distribution.stored(value), distribution.json()).run();
+  }
+
+  void add_curve(int64_t id, int64_t trial) {
+    for (const Curve& curve : reader_.curves(trial)) {
+      for (int64_t i = 0;
+           i < std::ssize(curve.values) && curve.metric == reader_.study().objective().name; ++i) {
+        steps_.with(id, i + 1, if_finite(curve.values[i]), value_type(curve.values[i])).run();
+      }
+    }
+  }
+
+  sqlite::Connection& db_;
+  const StudyReader& reader_;
+  Json space_;
+  std::string started_;
+  std::map<std::string, Distribution> distributions_;
+  sqlite::Statement trials_, parameters_, values_, steps_, attributes_;
+};
+
+}  // namespace
+
+void write_optuna_database(const StudyReader& reader, const std::vector<Trial>& trials,
+                           const std::filesystem::path& path) {
+  sqlite::Connection db(path, true);
+  db.execute("PRAGMA journal_mode = MEMORY");  // which leaves no second file after a failure
+  sqlite::Transaction transaction(db);
+  db.execute(kOptunaSchema);
+  OptunaWriter writer(db, reader);
+  writer.add_study();
+  for (const Trial& trial : trials) writer.add_trial(trial);
+  transaction.commit();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,266 @@
+"""Each export against the program that it is for: onnxruntime, g++, TMVA and Optuna.
+
+LOCKSTEP names the program. The events are California's houses, from LOCKSTEP_SHARED.
+"""
+
+import io
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import optuna
+import optuna_dashboard
+import pandas as pd
+
+LOCKSTEP = Path(os.environ.get("LOCKSTEP", "build/default/lockstep")).resolve()
+HOUSING = Path(os.environ.get("LOCKSTEP_SHARED", "../shared"), "data/regression/housing.csv")
+TOLERANCE = 1e-5  # of the outputs' range
+ROWS = 2000
+
+CPP_MAIN = r"""
+#include "model.hpp"
+#include <iostream>
+#include <string>
+int main() {
+  using namespace lockstep_model;
+  if (!self_test()) return 1;
+  std::cout.precision(17);
+  Event event;
+  std::vector<std::string> cells(kNumbers.size() + kCategories.size());
+  while (true) {
+    for (std::string& cell : cells) std::getline(std::cin, cell);
+    if (!std::cin) return 0;
+    auto cell = cells.begin();
+    for (double& number : event.numbers) number = std::stod(*cell++);
+    for (std::string_view& category : event.categories) category = *cell++;
+    for (const double value : predict(event)) std::cout << value << ' ';
+    std::cout << '\n';
+  }
+}
+"""
+
+
+def make_events():
+    """With gaps, categories of which one is rare, and numbers that float32 holds."""
+    table = pd.read_csv(HOUSING).sample(ROWS, random_state=0).reset_index(drop=True)
+    table = table.rename(columns={"ocean_proximity": "kind", "total_bedrooms": "gappy"})
+    table["value"] = table.pop("median_house_value")
+    table.loc[:1, "kind"] = 'rare "é" \\ ??/'
+    table["constant"] = 3.0
+    numbers = table.select_dtypes("number").columns
+    table[numbers] = table[numbers].astype("f4").astype("f8")
+    table["two"] = np.where(table.value > table.value.median(), "dear", "low")
+    table["three"] = pd.qcut(table.value, 3, labels=["a<", "b&", "c"]).astype(str)
+    return table
+
+
+@unittest.skipUnless(HOUSING.exists(), f"there is no {HOUSING}")
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.events = make_events()
+        self.events.to_csv(self.folder / "events.csv", index=False)
+        self.new = self.events.head(300).copy()
+        self.new.loc[2, "kind"] = "never seen"
+        self.new.loc[3, "kind"] = None
+        self.new.loc[4, "constant"] = 5.0
+        self.new.to_csv(self.folder / "new.csv", index=False)
+        self.plain = [n for n in self.events.select_dtypes("number") if n not in ("gappy", "value")]
+
+    def execute(self, *command, given=None):
+        done = subprocess.run(
+            command, cwd=self.folder, input=given, capture_output=True, text=True, check=False
+        )
+        self.assertEqual(done.returncode, 0, done.stderr + done.stdout[-1000:])
+        return done.stdout
+
+    def lockstep(self, *arguments):
+        return self.execute(LOCKSTEP, *arguments)
+
+    def run_study(self, target, features, data=None, **sections):
+        (self.folder / "lockstep.db").unlink(missing_ok=True)
+        data = {"path": "events.csv", "target": target, "features": features, **(data or {})}
+        (self.folder / "study.yaml").write_text(json.dumps({"data": data, **sections}))
+        return json.loads(self.lockstep("run", "study.yaml", "--device", "cpu", "--json"))
+
+    def assert_predicts(self, found, columns=None):
+        table = pd.read_csv(io.StringIO(self.lockstep("predict", "lockstep.db", "new.csv")))
+        starts = "p_" if any(name.startswith("p_") for name in table) else "prediction"
+        expected = table[columns or [n for n in table if n.startswith(starts)]].to_numpy()
+        spread = np.ptp(expected, axis=0)
+        self.assertGreater(spread.min(), 0.01)
+        self.assertLess(
+            (np.abs(found.reshape(expected.shape) - expected) / spread).max(), TOLERANCE
+        )
+
+
+class Networks(Case):
+    def check(self, features):
+        numbers = self.new[[name for name in features if name != "kind"]]
+        kinds = self.new[[name for name in features if name == "kind"]].fillna("")
+
+        self.lockstep("export", "--format", "onnx", "-o", "model.onnx")
+        onnx.checker.check_model(self.folder / "model.onnx", full_check=True)
+        session = onnxruntime.InferenceSession(self.folder / "model.onnx")
+        names = session.get_modelmeta().custom_metadata_map
+        self.assertEqual(json.loads(names["features"]), list(numbers))
+        given = {"features": numbers.to_numpy("f4"), "categories": kinds.to_numpy(object)}
+        inputs = {one.name: given[one.name] for one in session.get_inputs()}
+        self.assert_predicts(session.run(None, inputs)[0])
+
+        self.lockstep("export", "--format", "cpp", "-o", "model.hpp")
+        (self.folder / "main.cpp").write_text(CPP_MAIN)
+        flags = ["-std=c++17", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"]
+        self.execute("g++", *flags, "main.cpp", "-o", "main")
+        cells = pd.concat([numbers, kinds], axis=1).to_numpy(object).flat
+        printed = self.execute("./main", given="".join(f"{cell}\n" for cell in cells))
+        self.assert_predicts(np.array(printed.split(), float))
+
+    def test_each_activation_rule_scaling_and_task(self):
+        everything = ["kind", *self.plain, "gappy"]
+        cases = [
+            ("two", everything, {"activation": "silu", "scaling": "robust", "embedding_bins": 8}),
+            ("three", everything, {"activation": "selu", "scaling": "quantile"}),
+            ("value", everything, {"activation": "relu", "scaling": "decorrelate"}),
+            ("two", self.plain, {"activation": "radial", "neuron_input": "sqsum"}),
+            ("value", self.plain, {"activation": "relu", "neuron_input": "abssum"}),
+            (["value", self.plain[0]], self.plain[1:], {"activation": "tanh"}),
+            ("two", self.plain, {"activation": "sigmoid"}),
+            ("three", ["kind"], {"hidden": [[]], "min_category_count": 5}),
+        ]
+        for target, features, space in cases:
+            with self.subTest(target=target, space=space):
+                usual = {"hidden": [[12, 6]], "epochs": 15, "learning_rate": 0.01}
+                data = {"signal": "dear"} if space.get("activation") == "silu" else {}
+                self.run_study(target, features, data, space=usual | space)
+                self.check(features)
+
+    def test_a_tuned_ensemble(self):
+        features = [*self.plain, "gappy", "kind"]
+        wishes = ["--target", "two", "--features", ",".join(features), "--trials", "12"]
+        small = ["--set", "space={hidden: [[8], [8, 4]], epochs: 4}", "--device", "cpu"]
+        self.lockstep("tune", "events.csv", *wishes, *small)
+        exported = json.loads(self.lockstep("export", "--format", "cpp", "-o", "x.h", "--json"))
+        self.assertGreater(exported["networks"], 4)
+        self.check(features)
+
+    def test_a_bayesian_network(self):
+        features = [*self.plain, "gappy", "kind"]
+        sampler = {"chains": 2, "warmup": 30, "draws": 20, "max_leapfrog_steps": 16}
+        for target in ("value", "two"):
+            self.run_study(target, features, model="bnn", space={"hidden": [[4]]}, sampler=sampler)
+            self.check(features)
+
+
+class Tmva(Case):
+    def read(self, task, names, table):
+        self.lockstep("export", "--format", "tmva", "-o", "model.xml")
+        rows = table.to_csv(sep=" ", header=False, index=False)
+        reader = LOCKSTEP.with_name("read_with_tmva")
+        return np.array(self.execute(reader, "model.xml", task, *names, given=rows).split(), float)
+
+    def test_each_activation_rule_and_task(self):
+        cases = [
+            ("two", "classes", {"activation": "tanh", "scaling": "decorrelate"}),
+            ("two", "classes", {"activation": "radial", "neuron_input": "sqsum"}),
+            ("three", "multiclass", {"activation": "sigmoid"}),
+            ("three", "multiclass", {"hidden": [[]]}),
+            ("value", "regression", {"activation": "linear"}),
+            ("value", "regression", {"activation": "relu", "neuron_input": "abssum"}),
+            ("value", "regression", {"activation": "tanh", "neuron_input": "sqsum"}),
+        ]
+        for target, task, space in cases:
+            with self.subTest(target=target, space=space):
+                usual = {"hidden": [[12, 6]], "epochs": 15, "learning_rate": 0.01}
+                self.run_study(target, self.plain, space=usual | space)
+                found = self.read(task, self.plain, self.new[self.plain])
+                self.assert_predicts(found, ["p_low"] if task == "classes" else None)
+
+    def test_what_tune_finds_for_it(self):
+        first, second = self.plain[2:4]
+        names = [f"{first} * 2", f"{second} < 1000 && {second} > 1", self.plain[-2]]
+        wishes = ["--target", "two", "--signal", "dear", "--features", ",".join(names)]
+        small = ["--trials", "4", "--set", "space.epochs=10", "--device", "cpu"]
+        self.lockstep("tune", "events.csv", *wishes, *small, "--for", "tmva")
+        values = self.lockstep("convert", "new.csv", "--column", ",".join(names))
+        found = self.read("classes", names, pd.read_csv(io.StringIO(values)))
+        self.assert_predicts(found, ["p_dear"])
+
+
+SPACE = {
+    "hidden": {"layers": {"min": 1, "max": 2}, "width": {"min": 4, "max": 12, "step": 4}},
+    "activation": ["tanh", "relu"],
+    "optimizer": ["sgd", "adam"],
+    "learning_rate": {"min": 1e-3, "max": 0.1, "log": True},
+    "epochs": 9,
+}
+
+
+class Trials(Case):
+    def load(self):
+        self.lockstep("export", "--format", "optuna", "-o", "optuna.db")
+        address = f"sqlite:///{self.folder}/optuna.db"
+        return address, optuna.load_study(study_name="study", storage=address)
+
+    def test_optuna_has_the_same_trials_and_can_go_on(self):
+        search = {"trials": 18, "population": 9, "pruning": "halving"}
+        best = self.run_study("value", self.plain, space=SPACE, search=search)["best"]
+        ours = json.loads(self.lockstep("trials", "--json"))
+        address, study = self.load()
+        self.assertEqual(
+            (study.best_trial.number, study.best_value), (best["trial"], best["score"])
+        )
+        self.assertEqual([t.state.name.lower() for t in study.trials], [t["state"] for t in ours])
+        for trial, own in zip(study.trials, ours, strict=True):
+            found = trial.params
+            widths = [found[f"hidden_width_{i + 1}"] for i in range(found["hidden_layers"])]
+            self.assertEqual(widths, own["config"]["hidden"])
+            for name in ("activation", "learning_rate"):
+                self.assertEqual(found[name], own["config"][name])
+        self.assertEqual(min(study.best_trial.intermediate_values), 1)
+
+        statuses = []
+        request = {
+            "REQUEST_METHOD": "GET",
+            "PATH_INFO": "/api/studies/1",
+            "wsgi.errors": io.StringIO(),
+        }
+        page = optuna_dashboard.wsgi(address)(request, lambda status, *_: statuses.append(status))
+        self.assertEqual(statuses, ["200 OK"])
+        self.assertEqual(json.loads(b"".join(page))["best_trials"][0]["number"], best["trial"])
+
+        study.optimize(lambda trial: trial.suggest_float("learning_rate", 1e-3, 0.1, log=True), 1)
+        self.assertEqual(study.best_trial.number, 18)
+
+    def test_optuna_has_the_same_pareto_front(self):
+        space = {"hidden": [[2], [8], [16, 8]], "learning_rate": [0.001, 0.01], "epochs": 5}
+        summary = self.run_study(
+            "two",
+            self.plain,
+            space=space,
+            objective=["auc", "parameters"],
+            search={"method": "grid"},
+        )
+        front = self.load()[1].best_trials
+        self.assertEqual({t.number for t in front}, {t["trial"] for t in summary["pareto"]})
+        self.assertIn(front[0].params["hidden"], ("[2]", "[8]", "[16,8]"))
+
+    def test_pandas_reads_every_trial(self):
+        self.run_study("two", self.plain, space=SPACE, search={"trials": 8})
+        self.lockstep("export", "--format", "csv", "-o", "trials.csv")
+        table = pd.read_csv(self.folder / "trials.csv", dtype=str)
+        ours = json.loads(self.lockstep("trials", "--json"))
+        self.assertEqual(list(map(float, table.auc)), [t["metrics"]["auc"] for t in ours])
+        self.assertEqual(list(map(json.loads, table.hidden)), [t["config"]["hidden"] for t in ours])
+        self.assertEqual(list(table.momentum.notna()), ["momentum" in t["config"] for t in ours])
+
+
+if __name__ == "__main__":
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    unittest.main()

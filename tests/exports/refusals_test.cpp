@@ -1,0 +1,85 @@
+// What `export` refuses and warns of. consumers_test.py checks what it writes.
+#include <nlohmann/json.hpp>
+
+#include "tests/support/process.hpp"
+
+namespace lockstep::test {
+namespace {
+
+class Exports : public OfTheProgram {
+ protected:
+  Exports() {
+    workspace_.write("odd.csv", table("t,gap,kind,y", 90, [](int i) {
+                       return fmt::format("{},{},{},{}", 1e9 + i % 13,
+                                          i % 9 == 0 ? "" : std::to_string(i % 7),
+                                          i % 3 == 0 ? "a" : "b", i % 2);
+                     }));
+  }
+
+  void train(const std::string& study) const {
+    workspace_.write("study.yaml", study);
+    output({"run", "study.yaml", "--device", "cpu"});
+  }
+
+  Exit export_as(const std::string& format, const Hardships& hardships = {}) const {
+    return execute({"export", "--format", format, "-o", "out.xml"}, hardships);
+  }
+};
+
+TEST_F(Exports, WhatTmvaLacksIsRefusedByName) {
+  train(
+      "data: {path: odd.csv, target: y}\nspace: {activation: silu, scaling: quantile, "
+      "embedding_bins: 4, epochs: 1}\n");
+  const Exit exit = export_as("tmva");
+  EXPECT_EQ(exit.status, 2);
+  EXPECT_THAT(exit.err, says({"activation silu", "scaling: quantile", "embedding_bins",
+                              "missing values of column \"gap\"", "categories of column \"kind\"",
+                              "--for tmva"}));
+  EXPECT_FALSE(std::filesystem::exists(workspace_.path("out.xml")));
+}
+
+TEST_F(Exports, TuningForTmvaRefusesItsColumnsBeforeTraining) {
+  Names tune{"tune", "odd.csv", "--target", "y", "--for", "tmva", "--dry-run", "--device", "cpu"};
+  EXPECT_THAT(execute(tune).err, says({"\"gap\" has missing values", "alt(x, 0)"}));
+  tune.insert(tune.end(), {"--features", "alt(gap, 0),kind == 'a'"});
+  const Json study = json(tune)["definition"];
+  EXPECT_EQ(study["final"]["ensemble"], 1);
+  EXPECT_EQ(study["space"]["embedding_bins"], 0);
+}
+
+TEST_F(Exports, AColumnThatFloat32WouldRoundGetsAWarning) {
+  train("data: {path: odd.csv, target: y}\nspace: {epochs: 1}\n");
+  EXPECT_THAT(export_as("onnx").err, testing::AllOf(says({"\"t\" lies at 1e+09", "--format cpp"}),
+                                                    testing::Not(says({"\"gap\""}))));
+  EXPECT_THAT(export_as("cpp").err, testing::Not(says({"warning"})));
+}
+
+TEST_F(Exports, AMixtureHasTrialsAndNoNetworks) {
+  train(
+      "data: {path: events.csv, ignore: [label, weight]}\nmodel: gmm\nspace: {components: [1, "
+      "2]}\nsearch: {method: grid}\n");
+  EXPECT_THAT(export_as("onnx").err, says({"a fit or a mixture"}));
+  EXPECT_EQ(json({"export", "--format", "csv", "-o", "trials.csv"})["trials"], 2);
+  EXPECT_THAT(
+      workspace_.read("trials.csv"),
+      testing::StartsWith("trial,generation,parent,state,score,seconds,reason,components,"));
+  EXPECT_THAT(execute({"export", "--format", "csv", "-o", "x", "--trial", "0"}).err,
+              says({"all trials"}));
+}
+
+TEST_F(Exports, AFailureLeavesAnEarlierFileAndNothingElse) {
+  train("data: {path: odd.csv, target: y}\nspace: {hidden: [[128, 128]], epochs: 1}\n");
+  workspace_.write("out.xml", "earlier");
+  for (const char* format : {"onnx", "cpp", "optuna"}) {
+    EXPECT_EQ(export_as(format, {.file_bytes = 40000}).status, 1) << format;
+    EXPECT_EQ(workspace_.read("out.xml"), "earlier");
+  }
+  for (const auto& entry : std::filesystem::directory_iterator(workspace_.path(""))) {
+    EXPECT_THAT(entry.path().string(), testing::Not(says({".tmp"})));
+  }
+  EXPECT_THAT(execute({"export", "--format", "optuna", "-o", "lockstep.db"}).err,
+              says({"is a database"}));
+}
+
+}  // namespace
+}  // namespace lockstep::test
