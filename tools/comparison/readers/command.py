@@ -18,13 +18,14 @@ def main() -> int:
     speed.add_argument("--megabytes", type=int, default=1000, help="of each file (default: 1000)")
     arguments = parser.parse_args()
     try:
-        from comparison.readers.speed import compare_speed
-        from comparison.readers.values import compare_values
-
         lockstep = (arguments.program or program.build()).resolve()
         with tempfile.TemporaryDirectory() as scratch:
-            if arguments.command == "values":
+            if arguments.command == "values":  # each needs packages of its own
+                from comparison.readers.values import compare_values
+
                 return 0 if compare_values(lockstep, arguments.folders, Path(scratch)) else 1
+            from comparison.readers.speed import compare_speed
+
             compare_speed(lockstep, arguments.megabytes, Path(scratch))
     except ModuleNotFoundError as error:
         parser.error(f"this needs the Python package {error.name}.")
