@@ -6,7 +6,8 @@
 
 namespace lockstep {
 
-Numbers::Narrow Numbers::Narrow::of(double number) {
+// Five bytes would be returned through memory, in parts that the processor is slow to read as one.
+[[gnu::always_inline]] inline Numbers::Narrow Numbers::Narrow::of(double number) {
   constexpr double kMostWhole = 0x1p34 - 1;
   constexpr double kRounder = 0x1.8p52;
   constexpr int kMostPower = kPowers.size() - 1;
@@ -27,9 +28,10 @@ Numbers::Narrow Numbers::Narrow::of(double number) {
 
 Numbers Numbers::packed(std::vector<double> values) {
   Numbers numbers;
-  numbers.narrow_.reserve(values.size());
-  for (const double value : values) {
-    const Narrow narrow = numbers.narrow_.emplace_back(Narrow::of(value));
+  numbers.narrow_.resize(values.size());
+  for (Narrow* to = numbers.narrow_.data(); const double value : values) {
+    const Narrow narrow = Narrow::of(value);
+    *to++ = {narrow.high, narrow.low};
     if (narrow.low == Narrow::kFloat && narrow.value() != value && !std::isnan(value)) {
       return {std::move(values)};
     }

@@ -19,7 +19,7 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view kUtf8 = "UTF-8";
 constexpr std::string_view kLatin1 = "ISO-8859-1";
-constexpr size_t kTextPiece = 1 << 18;
+constexpr size_t kTextPiece = 1 << 20;
 
 void refuse_known_formats(const std::string& path, std::string_view bytes) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kSignatures{{

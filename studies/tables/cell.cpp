@@ -1,6 +1,7 @@
 #include "studies/tables/cell.hpp"
 
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <limits>
 
@@ -57,8 +58,16 @@ std::optional<double> parse_cell(std::string_view cell, char decimal) {
 }
 
 double number_or_nan(std::string_view cell, char decimal) {
-  const double number = short_decimal(cell, decimal);
-  return std::isnan(number) ? parse_cell(cell, decimal).value_or(NAN) : number;
+  constexpr size_t kLongestShort = 17;  // with a sign and a mark
+  double number = NAN;
+  if (cell.size() <= kLongestShort) number = short_decimal(cell, decimal);
+  if (!std::isnan(number)) return number;
+  const char* const end = cell.data() + cell.size();
+  if (decimal == '.' && std::from_chars(cell.data(), end, number).ptr == end &&
+      std::isfinite(number)) {
+    return number;
+  }
+  return parse_cell(cell, decimal).value_or(NAN);
 }
 
 std::optional<bool> parse_truth(std::string_view cell) {

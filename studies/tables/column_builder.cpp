@@ -32,12 +32,20 @@ ColumnBuilder::ColumnBuilder(const ColumnRequest& request, const ReadOptions& op
 void ColumnBuilder::fill(const Cells& cells, Writing writing) {
   writing_ = writing;
   std::vector<double> values(cells.texts.size() + cells.numbers.size());
+  const bool wants_text = request_->type == Type::kText || request_->type == Type::kVerbatim;
+  // After a column's first number, most others need only be counted.
+  size_t usual = 0;
   for (const std::string_view cell : cells.texts) {
-    values[rows_] = read_text(cell);
+    const bool may_be_usual = plain_.count > 0 && cell.size() <= kMostCellBytes;
+    const double number = may_be_usual ? number_or_nan(cell, writing.decimal) : NAN;
+    const bool is_usual = std::isfinite(number) && (sentinels_.empty() || !is_sentinel(number));
+    values[rows_] = is_usual ? number + 0.0 : read_text(cell);
+    usual += is_usual ? 1 : 0;
     ++rows_;
   }
+  plain_.count += usual;
+  numbers_.count += usual;
   writing_.decimal = '.';
-  const bool wants_text = request_->type == Type::kText || request_->type == Type::kVerbatim;
   for (const double number : cells.numbers) {
     if (std::isnan(number)) {
       values[rows_] = read_text("");

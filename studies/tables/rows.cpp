@@ -9,7 +9,9 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kBlocksPerThread = 8;
+// Threads wait for each other after each batch of blocks, and its cells are held twice until then.
+constexpr size_t kMostBlocksPerThread = 32;
+constexpr size_t kFewestBlocksPerThread = 2;
 
 [[noreturn]] void refuse_size(const std::string& path, size_t columns, size_t rows) {
   refuse(
@@ -36,12 +38,19 @@ class Gathering {
   }
 
   void read_all() {
-    const size_t batch_size = kBlocksPerThread * host_threads();
+    const size_t threads = host_threads();
     std::vector<BlockPlace> batch;
+    size_t cells = 0;
     for (size_t source = 0; source < readers_.size(); ++source) {
-      for (size_t block = 0; block < readers_[source].file().block_count(); ++block) {
+      const TableFile& file = readers_[source].file();
+      for (size_t block = 0; block < file.block_count(); ++block) {
         batch.push_back({source, block});
-        if (batch.size() == batch_size) read_batch(std::exchange(batch, {}));
+        cells += file.most_rows() / file.block_count() * requests_.size();
+        const size_t enough =
+            cells < threads * kCellsOfBlock ? kMostBlocksPerThread : kFewestBlocksPerThread;
+        if (batch.size() < enough * threads) continue;
+        read_batch(std::exchange(batch, {}));
+        cells = 0;
       }
     }
     if (!batch.empty()) read_batch(batch);

@@ -253,9 +253,9 @@ TEST_F(Csv, ThreadsKeepTheOrderOfRowsAndOfFaults) {
 
 TEST_F(Csv, TheEncodingIsToldFromTheWholeOfALongFile) {
   std::string euros = "x";  // of three bytes each, so that any piece of 2^n bytes splits one
-  while (euros.size() < 600000) euros += "€";
+  while (euros.size() < 2400000) euros += "€";
   EXPECT_TRUE(read_text_file(workspace_.write("utf8", euros)) == euros);
-  const std::string plain(600000, 'a');
+  const std::string plain(2400000, 'a');
   EXPECT_TRUE(read_text_file(workspace_.write("1252", plain + "\xE9")) == plain + "é");
   EXPECT_THAT(refusal([&] { read_text_file(workspace_.write("binary", plain + '\0')); }),
               says({"is not text"}));
