@@ -29,7 +29,7 @@ namespace lockstep {
 Numbers Numbers::packed(std::vector<double> values) {
   Numbers numbers;
   numbers.narrow_.resize(values.size());
-  for (Narrow* to = numbers.narrow_.data(); const double value : values) {
+  for (auto to = numbers.narrow_.begin(); const double value : values) {
     const Narrow narrow = Narrow::of(value);
     *to++ = {narrow.high, narrow.low};
     if (narrow.low == Narrow::kFloat && narrow.value() != value && !std::isnan(value)) {

@@ -1,7 +1,6 @@
 #include "studies/tables/cell.hpp"
 
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 
@@ -62,11 +61,8 @@ double number_or_nan(std::string_view cell, char decimal) {
   double number = NAN;
   if (cell.size() <= kLongestShort) number = short_decimal(cell, decimal);
   if (!std::isnan(number)) return number;
-  const char* const end = cell.data() + cell.size();
-  if (decimal == '.' && std::from_chars(cell.data(), end, number).ptr == end &&
-      std::isfinite(number)) {
-    return number;
-  }
+  const std::optional<double> longer = decimal == '.' ? parse_number(cell) : std::nullopt;
+  if (longer) return *longer;
   return parse_cell(cell, decimal).value_or(NAN);
 }
 
