@@ -1,5 +1,5 @@
 add_library(lockstep_base STATIC
-  byte_size.cpp hash.cpp json.cpp memory.cpp node.cpp parallel.cpp text.cpp version.cpp
+  byte_size.cpp figures.cpp hash.cpp json.cpp memory.cpp node.cpp parallel.cpp text.cpp version.cpp
   write_error.cpp)
 target_link_libraries(lockstep_base
   PUBLIC lockstep_options fmt::fmt nlohmann_json::nlohmann_json Threads::Threads

@@ -2,9 +2,10 @@ add_library(lockstep_engine STATIC
   arena.cpp decorrelation.cpp matrix.cpp devices.cpp encoding.cpp ensemble.cpp events.cpp families.cpp
   family.cpp linear_baseline.cpp metrics.cpp model.cpp network_parameters.cpp number_map.cpp numbers.cpp
   packed_numbers.cpp predictions.cpp preprocessing.cpp quantile_sketch.cpp quantile_table.cpp
-  statistics.cpp stored_model.cpp supervised.cpp table.cpp
+  histogram.cpp plot.cpp statistics.cpp stored_model.cpp supervised.cpp table.cpp
   bnn/chunks.cpp bnn/draw_tables.cpp bnn/engine.cpp bnn/family.cpp bnn/metrics.cpp bnn/model.cpp
   bnn/parameters.cpp bnn/population.cpp bnn/predictive.cpp bnn/starts.cpp bnn/workshop.cpp
+  bnn/plots.cpp gmm/plots.cpp hmc/plots.cpp likelihood/plots.cpp
   gmm/engine.cpp gmm/family.cpp gmm/mixture.cpp gmm/model.cpp gmm/population.cpp gmm/starts.cpp
   gmm/strays.cpp gmm/workshop.cpp
   hmc/diagnostics.cpp hmc/draw_tables.cpp hmc/group.cpp hmc/keys.cpp hmc/legs.cpp hmc/metrics.cpp

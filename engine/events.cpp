@@ -40,7 +40,7 @@ Json Target::json() const {
 }
 
 Sample Sample::select(std::span<const size_t> rows) const {
-  Sample chosen{.features = features.select(rows)};
+  Sample chosen{.features = features.select(rows), .spectators = spectators.select(rows)};
   const size_t width = rows.empty() ? 0 : targets.size() / size();
   chosen.targets.reserve(rows.size() * width);
   chosen.weights.reserve(rows.size());
@@ -122,6 +122,15 @@ Sample Events::validation_of(int fold) const {
   }
   if (folds.balanced) sample.balance(target.classes.size());
   return sample;
+}
+
+Sample Events::some_seen(size_t most) const {
+  const std::vector<size_t> rows = train.spaced_rows(target, most);
+  Sample seen = train.select(rows);
+  for (size_t i = 0; i < rows.size() && !folds.scoring_weights.empty(); ++i) {
+    seen.weights[i] = folds.scoring_weights[rows[i]];
+  }
+  return seen;
 }
 
 Events Events::thinned(size_t most) const {

@@ -29,6 +29,7 @@ struct Sample {
   Table features;
   std::vector<double> targets;  // [event][target column]; a class is its index in Target::classes
   std::vector<double> weights;
+  Table spectators;  // columns that only plots read
 
   size_t size() const { return weights.size(); }
   bool is_weighted() const {
@@ -67,6 +68,9 @@ struct Events {
   Target target;
   Sample train, validation, test;
   Folds folds;  // with any, `validation` is empty
+
+  // About `most` training events, with the weights that score them.
+  Sample some_seen(size_t most) const;
 
   // A single split counts as one fold.
   int fold_count() const { return std::max(folds.count, 1); }

@@ -144,6 +144,7 @@ class Family {
   }
   // If a hyperparameter is only a start, the metric that holds where it ended.
   virtual std::string outcome_of(std::string_view /*parameter*/) const { return {}; }
+  virtual std::vector<TrialView> trial_views() const { return {}; }
   // What a user must be told of these events, in plain sentences.
   virtual Names remarks(const Events& /*events*/) const { return {}; }
   // What a user must be told of a model with these metrics, in plain sentences.

@@ -6,6 +6,7 @@
 #include "engine/events.hpp"
 #include "engine/metrics.hpp"
 #include "engine/networks.hpp"
+#include "engine/plot.hpp"
 
 namespace lockstep {
 
@@ -41,6 +42,8 @@ class Model {
   // Of a model that is made of them. Others throw InputError.
   virtual std::vector<NetworkGroup> networks() const;
   virtual Findings findings() const { return {}; }
+  // Those of its own kind, given events that it was trained on and others. Either may be empty.
+  virtual Plots plots(const Sample& /*seen*/, const Sample& /*unseen*/) const { return {}; }
   // Holds "family" and whatever that family's load_model needs.
   virtual Json json() const = 0;
 };

@@ -39,6 +39,11 @@ Predictions Predictions::of(const Table& table) {
   return found;
 }
 
+Predictions Predictions::of(Table table, const Target& target) {
+  table.columns.resize(prediction_columns(target).columns.size());
+  return of(table);
+}
+
 Table Predictions::table(const Target& target) const {
   Table table = prediction_columns(target);
   const size_t first = target.task == Task::kRegression ? 0 : 1;

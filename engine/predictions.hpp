@@ -12,6 +12,8 @@ struct Predictions {
 
   // From the columns that Model::predict gives, and back. A row of NaN is one of missing cells.
   static Predictions of(const Table& table);
+  // Without the columns that follow those, such as a Bayesian model's widths.
+  static Predictions of(Table table, const Target& target);
   Table table(const Target& target) const;
 
   size_t rows() const { return width == 0 ? 0 : values.size() / width; }

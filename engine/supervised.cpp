@@ -69,6 +69,12 @@ std::string default_supervised_objective(const Target& target) {
   return name_of(target.is_binary() ? kernels::kAuc : kernels::kLogLoss);
 }
 
+const MetricInfo& measure_for(const Target& target, std::string_view objective) {
+  const MetricInfo* found = find_named(declarations(), objective);
+  return found != nullptr ? *found
+                          : declarations()[metric_named(default_supervised_objective(target))];
+}
+
 kernels::Metric metric_named(std::string_view name) {
   const MetricInfo* found = find_named(declarations(), name);
   if (found == nullptr) throw std::out_of_range("no metric is called " + std::string(name));

@@ -1,6 +1,12 @@
+include(${PROJECT_SOURCE_DIR}/cmake/report.cmake)
+
 add_library(lockstep_results STATIC
-  checkpoint_store.cpp conclusion.cpp database.cpp production.cpp reader.cpp records.cpp
-  row_folds.cpp sqlite.cpp study_lock.cpp writer.cpp
+  anova.cpp appraisal.cpp checkpoint_store.cpp comparison.cpp conclusion.cpp database.cpp
+  flat_json.cpp parameter_importance.cpp production.cpp reader.cpp records.cpp row_folds.cpp
+  search_axes.cpp sqlite.cpp study_lock.cpp trial_table.cpp writer.cpp
   exports/cpp_header.cpp exports/exported_model.cpp exports/onnx.cpp exports/onnx_graph.cpp
-  exports/onnx_inputs.cpp exports/optuna.cpp exports/tmva.cpp exports/trial_table.cpp)
+  exports/onnx_inputs.cpp exports/optuna.cpp exports/tmva.cpp
+  report/answer.cpp report/packed_column.cpp report/page.cpp report/search_plots.cpp
+  ${report_template})
+set_source_files_properties(${report_template} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(lockstep_results PUBLIC lockstep_engine PRIVATE SQLite::SQLite3)

@@ -9,18 +9,63 @@ Json verdict_json(const Verdict& verdict) {
   const std::optional<Interval>& interval = verdict.interval;
   return {{"validation", metrics_json(verdict.validation)},
           {"test", metrics_json(verdict.test)},
-          {"interval", interval ? Json{interval->low, interval->high} : Json()}};
+          {"interval", interval ? interval->json() : Json()}};
 }
 
 Verdict verdict_from(const Json& json) {
-  Verdict verdict{metrics_from_json(json.at("validation")), metrics_from_json(json.at("test"))};
-  if (const Json& ends = json.at("interval"); !ends.is_null()) {
-    verdict.interval = Interval{ends.at(0), ends.at(1)};
-  }
-  return verdict;
+  return {metrics_from_json(json.at("validation")), metrics_from_json(json.at("test")),
+          Interval::from_json(json.at("interval"))};
 }
 
 }  // namespace
+
+std::optional<Interval> Interval::from_json(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  return Interval{json.at(0), json.at(1)};
+}
+
+Json Interval::json() const { return {low, high}; }
+
+std::vector<OvertrainingCheck> overtraining_from_json(const Json& json) {
+  std::vector<OvertrainingCheck> checks;
+  for (const Json& check : json) {
+    checks.push_back({check.at("output"), check.at("distance"), check.at("p_value")});
+  }
+  return checks;
+}
+
+Json overtraining_json(const std::vector<OvertrainingCheck>& checks) {
+  Json json = Json::array();
+  for (const auto& [output, distance, p_value] : checks) {
+    json.push_back({{"output", output}, {"distance", distance}, {"p_value", p_value}});
+  }
+  return json;
+}
+
+std::string overtraining_caution(const std::vector<OvertrainingCheck>& checks) {
+  constexpr double kSuspectChance = 0.01;
+  const auto is_suspect = [&](const OvertrainingCheck& check) {
+    return check.p_value * static_cast<double>(checks.size()) < kSuspectChance;
+  };
+  if (std::ranges::none_of(checks, is_suspect)) return {};
+  return "The model answers differently on its training events. The test score still holds.";
+}
+
+std::vector<std::string> Conclusion::cautions(const MetricInfo& objective) const {
+  const auto merit_of = [&](const Verdict& verdict) {
+    return merit(objective.direction, value_of(verdict.validation, objective.name));
+  };
+  std::vector<std::string> sentences;
+  if (merit_of(linear) > merit_of(ensemble)) {
+    sentences.emplace_back(
+        "The linear baseline validates better. Such a model may be all that is needed.");
+  }
+  if (ensemble.test.empty()) {
+    sentences.emplace_back(
+        "There are no test events. The validation events chose these models, and flatter them.");
+  }
+  return sentences;
+}
 
 Conclusion Conclusion::from_json(const Json& json) {
   Conclusion read{.trials = json.at("trials"),
@@ -34,9 +79,7 @@ Conclusion Conclusion::from_json(const Json& json) {
   for (const Json& part : json.at("ensemble").at("members")) {
     read.contributions.push_back({part.at("trial"), part.at("seed"), part.at("weight")});
   }
-  for (const Json& check : json.at("overtraining")) {
-    read.overtraining.push_back({check.at("output"), check.at("distance"), check.at("p_value")});
-  }
+  read.overtraining = overtraining_from_json(json.at("overtraining"));
   return read;
 }
 
@@ -47,15 +90,11 @@ Json Conclusion::json() const {
             {"ensemble", verdict_json(ensemble)},
             {"single", verdict_json(single)},
             {"linear", verdict_json(linear)},
-            {"overtraining", Json::array()}};
+            {"overtraining", overtraining_json(overtraining)}};
   json["single"]["trial"] = single_trial;
   json["ensemble"]["models"] = kept;
   for (const auto& [trial, seed, weight] : contributions) {
     json["ensemble"]["members"].push_back({{"trial", trial}, {"seed", seed}, {"weight", weight}});
-  }
-  for (const auto& [output, distance, p_value] : overtraining) {
-    json["overtraining"].push_back(
-        {{"output", output}, {"distance", distance}, {"p_value", p_value}});
   }
   return json;
 }

@@ -9,6 +9,10 @@ namespace lockstep {
 
 struct Interval {
   double low, high;
+
+  // None for null.
+  static std::optional<Interval> from_json(const Json& json);
+  Json json() const;
 };
 
 struct Verdict {
@@ -22,6 +26,11 @@ struct OvertrainingCheck {
   std::string output;
   double distance, p_value;
 };
+
+std::vector<OvertrainingCheck> overtraining_from_json(const Json& json);
+Json overtraining_json(const std::vector<OvertrainingCheck>& checks);
+// A sentence if the checks together are too unlikely, or else nothing.
+std::string overtraining_caution(const std::vector<OvertrainingCheck>& checks);
 
 // A trial under one seed, with a model for each fold.
 struct Contribution {
@@ -39,6 +48,9 @@ struct Conclusion {
   int64_t single_trial = 0;
   Verdict single, ensemble, linear;
   std::vector<OvertrainingCheck> overtraining;  // of the ensemble
+
+  // What a user should know of these scores, in plain sentences.
+  std::vector<std::string> cautions(const MetricInfo& objective) const;
 
   static Conclusion from_json(const Json& json);
   Json json() const;

@@ -76,6 +76,10 @@ CREATE TABLE productions (
   report TEXT NOT NULL,      -- JSON
   model BLOB                 -- CBOR; null if it failed
 );
+CREATE TABLE appraisals (
+  study_id INTEGER PRIMARY KEY REFERENCES studies,
+  report TEXT NOT NULL       -- JSON: the final model's plots, and its test score's interval
+);
 CREATE TABLE checkpoints (
   study_id INTEGER NOT NULL REFERENCES studies,
   name TEXT NOT NULL,        -- a hash of all that the state follows from, the version included

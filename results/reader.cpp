@@ -1,6 +1,5 @@
 #include "results/reader.hpp"
 
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
@@ -13,16 +12,21 @@ constexpr std::string_view kSelectTrials =
     "SELECT trial, generation, parent, state, score, seconds, reason, config, metrics "
     "FROM trial_rows WHERE study_id = ?1";
 
-Trial read_trial(const sqlite::Statement& row) {
+Trial read_facts(const sqlite::Statement& row) {
   Trial trial{.number = row.integer(0),
               .generation = row.integer(1),
-              .state = trial_state_named(row.text(3)),
-              .config = Config::from_json(Json::parse(row.text(7))),
-              .metrics = metrics_from_json(Json::parse(row.text(8)))};
+              .state = trial_state_named(row.view(3))};
   if (!row.is_null(2)) trial.parent = row.integer(2);
   if (!row.is_null(4)) trial.score = row.real(4);
   if (!row.is_null(5)) trial.seconds = row.real(5);
   if (!row.is_null(6)) trial.reason = row.text(6);
+  return trial;
+}
+
+Trial read_trial(const sqlite::Statement& row) {
+  Trial trial = read_facts(row);
+  trial.config = Config::from_json(Json::parse(row.view(7)));
+  trial.metrics = metrics_from_json(Json::parse(row.view(8)));
   return trial;
 }
 
@@ -34,20 +38,6 @@ Names first_column(sqlite::Statement rows) {
 
 std::string best_first(Direction direction) {
   return direction == Direction::kMinimise ? "score, trial" : "score DESC, trial";
-}
-
-std::vector<Trial> on_pareto_front(std::vector<Trial> trials, const Objectives& objectives) {
-  std::vector<Outcome> outcomes;
-  std::map<int64_t, Trial> by_number;
-  for (Trial& trial : trials) {
-    outcomes.push_back(outcome_of(trial, objectives));
-    by_number[outcomes.back().trial] = std::move(trial);
-  }
-  std::vector<Trial> front;
-  for (const Outcome& outcome : pareto_front(std::move(outcomes))) {
-    front.push_back(by_number.at(outcome.trial));
-  }
-  return front;
 }
 
 }  // namespace
@@ -96,7 +86,7 @@ StudySummary StudyReader::summary() const {
 
   const Trial winner = best();
   summary.best = winner;
-  if (study_.objectives.size() > 1) summary.pareto = trials({.pareto = true});
+  if (study_.objectives.size() > 1) summary.pareto = front();
   summary.conclusion = conclusion();
   if (summary.conclusion) {
     summary.test = summary.conclusion->ensemble.test;
@@ -116,17 +106,58 @@ StudySummary StudyReader::summary() const {
 std::vector<Trial> StudyReader::trials(const TrialFilter& filter) const {
   std::optional<std::string> state;
   if (filter.state) state = to_text(*filter.state);
-  sqlite::Statement rows = db_.query(
-      fmt::format("{} AND (?2 IS NULL OR state = ?2) {} ORDER BY {} LIMIT ?3", kSelectTrials,
-                  filter.top || filter.pareto ? "AND state = 'complete'" : "",
-                  filter.top ? best_first(study_.objective().direction) : "trial"),
-      id_, state, filter.pareto ? -1 : filter.top.value_or(-1));
+  sqlite::Statement rows =
+      db_.query(fmt::format("{} AND (?2 IS NULL OR state = ?2) {} ORDER BY {} LIMIT ?3",
+                            kSelectTrials, filter.top ? "AND state = 'complete'" : "",
+                            filter.top ? best_first(study_.objective().direction) : "trial"),
+                id_, state, filter.top.value_or(-1));
   std::vector<Trial> found;
   while (rows.step()) found.push_back(read_trial(rows));
-  if (!filter.pareto) return found;
-  found = on_pareto_front(std::move(found), study_.objectives);
-  found.resize(std::min(std::ssize(found), filter.top.value_or(INT64_MAX)));
   return found;
+}
+
+void StudyReader::for_each_trial(const std::function<void(const StoredTrial&)>& visit) const {
+  sqlite::Statement rows = db_.query(fmt::format("{} ORDER BY trial", kSelectTrials), id_);
+  while (rows.step()) visit({read_facts(rows), rows.view(7), rows.view(8)});
+}
+
+TrialTable StudyReader::table() const {
+  TrialTableBuilder builder;
+  for_each_trial([&](const StoredTrial& trial) { builder.add(trial); });
+  return std::move(builder).finish();
+}
+
+std::vector<Trial> StudyReader::front() const {
+  TrialTableBuilder builder;
+  for_each_trial([&](const StoredTrial& one) { builder.add({one.facts, "{}", one.metrics}); });
+  const TrialTable all = std::move(builder).finish();
+  std::vector<Trial> found;
+  for (const size_t row : all.front_among(all.rows_in(TrialState::kComplete), study_.objectives)) {
+    found.push_back(trial(all.number(row)));
+  }
+  return found;
+}
+
+std::vector<Trial> StudyReader::ancestors(const Trial& trial) const {
+  std::vector<Trial> line{trial};
+  while (line.back().parent.value_or(INT64_MAX) < line.back().number) {
+    line.push_back(this->trial(line.back().parent.value_or(0)));
+  }
+  return {line.rbegin(), line.rend() - 1};
+}
+
+std::string StudyReader::device_of(int64_t trial) const {
+  sqlite::Statement row = db_.query(
+      "SELECT device FROM trial_rows JOIN runs ON runs.id = run_id "
+      "WHERE trial_rows.study_id = ? AND trial = ?",
+      id_, trial);
+  return row.step() ? row.text(0) : "";
+}
+
+std::optional<Appraisal> StudyReader::appraisal() const {
+  sqlite::Statement row = db_.query("SELECT report FROM appraisals WHERE study_id = ?", id_);
+  if (!row.step()) return std::nullopt;
+  return Appraisal::from_json(Json::parse(row.view(0)));
 }
 
 std::vector<Curve> StudyReader::curves(int64_t trial) const {
@@ -170,15 +201,8 @@ std::unique_ptr<Model> StudyReader::model(int64_t trial) const {
   sqlite::Statement row =
       db_.query("SELECT model FROM models WHERE study_id = ? AND trial = ?", id_, trial);
   if (row.step()) return deserialise(row.blob(0));
-  if (const TrialState state = this->trial(trial).state; state != TrialState::kComplete) {
-    refuse("trial {} has no model: its state is {}.", trial, to_text(state));
-  }
-  const Names kept =
-      first_column(db_.query("SELECT trial FROM models WHERE study_id = ? ORDER BY trial", id_));
-  refuse(
-      "the model of trial {} was not kept, only those of the best trials: {}. Run a study with its "
-      "configuration, or with a larger search.keep_models.",
-      trial, join(kept));
+  refuse("trial {} has no stored model. Its state is {}, and search.keep_models counts the best.",
+         trial, to_text(this->trial(trial).state));
 }
 
 std::unique_ptr<Model> StudyReader::final_model() const {

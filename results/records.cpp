@@ -8,8 +8,6 @@
 namespace lockstep {
 namespace {
 
-Names state_names() { return {"running", "complete", "pruned", "failed"}; }
-
 template <class T>
 Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
@@ -24,10 +22,15 @@ Json leader_json(const Trial& trial) {
 
 }  // namespace
 
-std::string to_text(TrialState state) { return state_names().at(static_cast<size_t>(state)); }
+const Names& trial_state_names() {
+  static const Names names{"running", "complete", "pruned", "failed"};
+  return names;
+}
+
+std::string to_text(TrialState state) { return trial_state_names().at(static_cast<size_t>(state)); }
 
 TrialState trial_state_named(std::string_view name) {
-  const Names names = state_names();
+  const Names& names = trial_state_names();
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) {
     refuse("{} is not a trial state. {}", quote(name), suggest(name, names));
@@ -58,6 +61,12 @@ void TrialCounts::add(TrialState state, size_t count) {
   if (state == TrialState::kComplete) complete += count;
   if (state == TrialState::kPruned) pruned += count;
   if (state == TrialState::kFailed) failed += count;
+}
+
+std::string StudySummary::final_model() const {
+  if (conclusion) return "an ensemble of " + counted(conclusion->kept, "model");
+  return fmt::format("{} {}", has_production_model() ? "the final run from trial" : "trial",
+                     best ? best->number : 0);
 }
 
 Json StudySummary::json() const {

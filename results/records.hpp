@@ -12,6 +12,7 @@ namespace lockstep {
 
 enum class TrialState { kRunning, kComplete, kPruned, kFailed };
 
+const Names& trial_state_names();
 std::string to_text(TrialState state);
 // Throws InputError for any other word.
 TrialState trial_state_named(std::string_view name);
@@ -74,6 +75,8 @@ struct StudySummary {
   Findings findings;  // likewise, if they were asked for
 
   bool has_production_model() const { return production && production->failure.empty(); }
+  // In words, such as "trial 12".
+  std::string final_model() const;
 
   Json json() const;
 };

@@ -91,8 +91,10 @@ bool Statement::is_null(int column) const {
   return sqlite3_column_type(handle_.get(), column) == SQLITE_NULL;
 }
 
-std::string Statement::text(int column) const {
-  const unsigned char* start = sqlite3_column_text(handle_.get(), column);
+std::string Statement::text(int column) const { return std::string(view(column)); }
+
+std::string_view Statement::view(int column) const {
+  const auto* start = reinterpret_cast<const char*>(sqlite3_column_text(handle_.get(), column));
   return {start, start + sqlite3_column_bytes(handle_.get(), column)};
 }
 

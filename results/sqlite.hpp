@@ -44,6 +44,8 @@ class Statement {
   int64_t integer(int column) const;
   double real(int column) const;
   std::string text(int column) const;
+  // Until the next step.
+  std::string_view view(int column) const;
   Blob blob(int column) const;
   Cell cell(int column) const;
 

@@ -143,6 +143,11 @@ void StudyWriter::store_production(const Production& production,
       .run();
 }
 
+void StudyWriter::store_appraisal(const Appraisal& appraisal) {
+  db_.query("INSERT OR REPLACE INTO appraisals VALUES (?, ?)", study_id_, dump(appraisal.json()))
+      .run();
+}
+
 void StudyWriter::end(std::string_view ending, double search_seconds, double later_seconds) {
   sqlite::Transaction transaction(db_);
   forget_running();

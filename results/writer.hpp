@@ -31,6 +31,7 @@ class StudyWriter {
   void store_test(int64_t trial, const Metrics& metrics);
   void store_conclusion(const Conclusion& conclusion, const sqlite::Blob& model);
   void store_production(const Production& production, const std::optional<sqlite::Blob>& model);
+  void store_appraisal(const Appraisal& appraisal);
   void end(std::string_view ending, double search_seconds, double later_seconds);
 
  private:

@@ -1,4 +1,6 @@
 add_library(lockstep_studies STATIC
+  appraisal/appraiser.cpp appraisal/classifier_plots.cpp appraisal/cut_scan.cpp
+  appraisal/held_out.cpp appraisal/outputs.cpp appraisal/regression_plots.cpp
   events/cautions.cpp events/class_names.cpp events/column_roles.cpp events/event_loader.cpp
   events/leaks.cpp events/pool.cpp events/row_keys.cpp events/split.cpp events/targets.cpp
   events/weights.cpp
@@ -7,11 +9,12 @@ add_library(lockstep_studies STATIC
   file/typing_slips.cpp file/yaml.cpp
   final/assessment.cpp final/bootstrap.cpp final/finale.cpp final/finalists.cpp
   final/greedy.cpp final/overtraining.cpp final/production_run.cpp
+  queries/computed_column.cpp queries/feature_importance.cpp queries/trial_query.cpp
   run/background.cpp run/checkpoints.cpp run/judge.cpp run/leaderboard.cpp run/profile.cpp
   run/runner.cpp run/search_loop.cpp run/tournament.cpp run/wave.cpp
   tune/for_tmva.cpp tune/plan.cpp tune/sizing.cpp
   convert.cpp findings.cpp forecast.cpp generate.cpp out_of_fold.cpp predict.cpp record.cpp
-  study.cpp toy.cpp)
+  report.cpp retrain.cpp stored_study.cpp study.cpp toy.cpp)
 target_link_libraries(lockstep_studies
   PUBLIC lockstep_results lockstep_readers PRIVATE ${YAML_CPP_LIBRARY})
 target_include_directories(lockstep_studies SYSTEM PRIVATE ${YAML_CPP_INCLUDE_DIR})

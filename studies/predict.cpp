@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "results/database.hpp"
-#include "search/budget.hpp"
 #include "studies/convert.hpp"
 #include "studies/formats/csv_sample.hpp"
 #include "studies/out_of_fold.hpp"
@@ -52,20 +51,6 @@ Table with_kept_columns(Table predictions, const RowSource& source, const Names&
 
 }  // namespace
 
-std::unique_ptr<Model> chosen_model(const StudyReader& reader, std::optional<int64_t> trial,
-                                    const Warn& warn) {
-  if (trial) return reader.model(*trial);
-  std::unique_ptr<Model> model = reader.final_model();
-  const Json definition = Json::parse(reader.study().definition);
-  const StudySummary summary = reader.summary();
-  const bool was_cut_short = !summary.ending || summary.ending == to_text(Ending::kInterrupted);
-  if ((definition.contains("final") && !summary.conclusion) ||
-      (definition.contains("sampler") && !summary.production && was_cut_short)) {
-    warn("the study has no final model yet, so this is its best trial's. Run it to its end.");
-  }
-  return model;
-}
-
 Table predict_file(const PredictRequest& request, const Warn& warn) {
   std::unique_ptr<Model> model;
   StudyRecord study;
@@ -73,7 +58,7 @@ Table predict_file(const PredictRequest& request, const Warn& warn) {
   {
     sqlite::Connection db = open_for_reading(request.database);
     const StudyReader reader(db, request.study);
-    model = chosen_model(reader, request.trial, warn);
+    model = chosen_model(reader, request.model, warn);
     if (request.out_of_fold) out_of_fold.emplace(reader, *model);
     study = reader.study();
   }

@@ -3,24 +3,19 @@
 
 #include <filesystem>
 
-#include "base/error.hpp"
-#include "results/reader.hpp"
+#include "studies/retrain.hpp"
 
 namespace lockstep {
 
 struct PredictRequest {
   std::filesystem::path database, data;
   std::optional<std::string> study;  // else the latest
-  std::optional<int64_t> trial;      // else the final model
-  Names overrides;                   // KEY=VALUE, for how the file is read
-  bool out_of_fold = false;          // whether a row is left to the models that never trained on it
-  Names kept;                        // columns that are copied, before the predictions
-  std::vector<double> quantiles;     // their levels
+  ModelChoice model;
+  Names overrides;                // KEY=VALUE, for how the file is read
+  bool out_of_fold = false;       // whether a row is left to the models that never trained on it
+  Names kept;                     // columns that are copied, before the predictions
+  std::vector<double> quantiles;  // their levels
 };
-
-// That trial's, or else the study's final model, with a warning if that is yet to come.
-std::unique_ptr<Model> chosen_model(const StudyReader& reader, std::optional<int64_t> trial,
-                                    const Warn& warn);
 
 // A row of predictions for each row of the file. The study's data.missing and data.decimal hold,
 // and its cuts do not.

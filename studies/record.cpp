@@ -81,7 +81,8 @@ Json data_options(const StudyRecord& study) {
   const Json data = Json::parse(study.definition).at("data");
   Json options;
   for (const auto& [key, value] : data.items()) {
-    if (!contains({"path", "classes", "validation", "test"}, key)) options["data." + key] = value;
+    if (!contains({"path", "classes", "validation", "test", "spectators"}, key))
+      options["data." + key] = value;
   }
   return options;
 }
@@ -143,7 +144,8 @@ Json events_json(const Study& study) {
             {"file_columns", study.file.columns},
             {"train", sample_json(events.train, events.target)},
             {"validation", sample_json(events.validation, events.target)},
-            {"test", sample_json(events.test, events.target)}};
+            {"test", sample_json(events.test, events.target)},
+            {"warnings", study.remarks}};
   for (const Column& column : events.train.features.columns) {
     json["training_features"].push_back(feature_json(column));
   }

@@ -26,6 +26,7 @@ struct Study {
   FileFacts file;
   Events events;
   std::vector<RowFold> row_folds;
+  Names remarks;  // the warnings about those events
 
   Space space;
   Config opening;  // values that the first trial takes, whatever is proposed

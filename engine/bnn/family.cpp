@@ -5,6 +5,7 @@
 #include "engine/bnn/engine.hpp"
 #include "engine/bnn/metrics.hpp"
 #include "engine/bnn/model.hpp"
+#include "engine/hmc/plots.hpp"
 
 namespace lockstep::bnn {
 namespace {
@@ -72,6 +73,7 @@ class BnnFamily final : public Family {
   bool samples() const override { return true; }
   EventNeeds needs() const override { return {.takes_negative_weights = false}; }
 
+  std::vector<TrialView> trial_views() const override { return hmc::step_size_views(); }
   Names cautions(const Metrics& metrics) const override { return cautions_about(metrics); }
 
   void check(const Events& events) const override {

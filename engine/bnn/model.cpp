@@ -6,6 +6,7 @@
 #include "base/parallel.hpp"
 #include "engine/bnn/chunks.hpp"
 #include "engine/bnn/draw_tables.hpp"
+#include "engine/bnn/plots.hpp"
 #include "engine/bnn/predictive.hpp"
 #include "engine/packed_numbers.hpp"
 #include "engine/predictions.hpp"
@@ -257,6 +258,26 @@ Metrics BnnModel::score_of(const Sample& sample) const {
                                                    : -value_of(metrics, "log_loss")});
   if (sample_.regresses()) metrics.push_back({"coverage_90", weighted_mean(covered)});
   return metrics;
+}
+
+Plots BnnModel::plots(const Sample& /*seen*/, const Sample& unseen) const {
+  constexpr size_t kMostCoveredEvents = 10000;
+  Plots plots = mixing_plots(sample_);
+  if (!sample_.regresses() || unseen.size() == 0) return plots;
+  const Sample few = unseen.select(evenly_spaced(unseen.size(), kMostCoveredEvents));
+  const size_t width = sample_.encoding.target.columns.size();
+  const size_t draws = sample_.draws.size();
+  const std::vector<double> noises = sample_.noise_scales();
+  std::vector<double> shares(few.targets.size());
+  for_each_row(few.features, [&](size_t row, std::span<const double> all) {
+    for (size_t k = 0; k < width; ++k) {
+      const NormalMixture mixture{all.subspan(k * draws, draws),
+                                  std::span(noises).subspan(k * draws, draws)};
+      shares[row * width + k] = mixture.share_below(few.targets[row * width + k]);
+    }
+  });
+  plots.push_back(coverage_plot(sample_.encoding.target, shares, few.weights));
+  return plots;
 }
 
 void BnnModel::for_each_row(const Table& features,

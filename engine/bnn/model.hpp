@@ -44,6 +44,7 @@ class BnnModel final : public Model {
   Names surprises(const Table& features) const override;
   Metrics score(Sample sample) const override { return score_of(sample); }
   std::vector<NetworkGroup> networks() const override;
+  Plots plots(const Sample& seen, const Sample& unseen) const override;
   Json json() const override;
 
   Metrics score_of(const Sample& sample) const;

@@ -53,6 +53,10 @@ class GmmFamily final : public Family {
 
   EventNeeds needs() const override { return {.target = false, .takes_negative_weights = false}; }
 
+  std::vector<TrialView> trial_views() const override {
+    return {{"BIC against components", {"components"}, {"bic"}, "covariance"}};
+  }
+
   std::vector<Parameter> parameters(Task /*task*/) const override {
     return {
         {.name = "components",

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "engine/gmm/plots.hpp"
 #include "engine/packed_numbers.hpp"
 #include "engine/stored_model.hpp"
 #include "kernels/common/random_sequence.hpp"
@@ -163,6 +164,10 @@ Table GmmModel::generate(size_t count, uint64_t seed) const {
     }
   });
   return table;
+}
+
+Plots GmmModel::plots(const Sample& seen, const Sample& /*unseen*/) const {
+  return mixture_plots(columns_, mixture_, seen);
 }
 
 Findings GmmModel::findings() const {

@@ -23,6 +23,7 @@ class GmmModel final : public Model {
   Metrics score(Sample sample) const override;
   Table generate(size_t count, uint64_t seed) const override;
   Findings findings() const override;
+  Plots plots(const Sample& seen, const Sample& unseen) const override;
   Json json() const override;
 
  private:

@@ -2,6 +2,7 @@
 
 #include "engine/hmc/keys.hpp"
 #include "engine/hmc/metrics.hpp"
+#include "engine/hmc/plots.hpp"
 #include "engine/likelihood/cautions.hpp"
 #include "engine/likelihood/engine.hpp"
 #include "engine/likelihood/fitter.hpp"
@@ -161,6 +162,7 @@ class LikelihoodFamily final : public Family {
     return estimate_metric(parameter);
   }
 
+  std::vector<TrialView> trial_views() const override { return hmc::step_size_views(); }
   Names cautions(const Metrics& metrics) const override {
     if (find_named(metrics, "r_hat") == nullptr) return {};
     return hmc::cautions_about(metrics, "fewer free parameters");

@@ -53,6 +53,13 @@ double HostDensity::at(const Event& event) const {
   return sum;
 }
 
+double HostDensity::projection(int index, int observable, double x) const {
+  const kernels::Term& term = formula_.terms[index];
+  const int pdf = term.pdf(observable);
+  return density_.amount_of(formula_, term) * pdf_value(formula_, density_, pdf, x) /
+         density_.integrals[pdf];
+}
+
 double HostDensity::least_rest() const {
   double least = 1;
   for (const kernels::Term& term : std::span(formula_.terms, formula_.term_count)) {

@@ -4,6 +4,7 @@
 #include "engine/likelihood/fitter.hpp"
 #include "engine/likelihood/host_density.hpp"
 #include "engine/likelihood/listings.hpp"
+#include "engine/likelihood/plots.hpp"
 #include "engine/packed_numbers.hpp"
 #include "engine/stored_model.hpp"
 
@@ -103,6 +104,10 @@ Metrics FitModel::score(Sample sample) const {
 
 Table FitModel::generate(size_t count, uint64_t seed) const {
   return HostDensity(*description_, record_.point).generate(count, seed);
+}
+
+Plots FitModel::plots(const Sample& seen, const Sample& /*unseen*/) const {
+  return fit_plots(*description_, record_, seen);
 }
 
 Findings FitModel::findings() const {

@@ -31,6 +31,7 @@ class FitModel final : public Model {
   Metrics score(Sample sample) const override;
   Table generate(size_t count, uint64_t seed) const override;
   Findings findings() const override;
+  Plots plots(const Sample& seen, const Sample& unseen) const override;
   Json json() const override;
 
  private:

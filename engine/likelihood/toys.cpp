@@ -89,6 +89,7 @@ void ToyStudy::record(const Minimum& minimum) {
     sums.squared_offsets += offset * offset;
     sums.pulls += pull;
     sums.squared_pulls += pull * pull;
+    sums.counts.add(pull);
     sums.covered += std::abs(pull) <= 1 ? 1 : 0;
   }
 }
@@ -114,6 +115,7 @@ Json ToyStudy::summary() const {
         {"pull_mean_error", width / std::sqrt(count)},
         {"pull_width", width},
         {"pull_width_error", width / std::sqrt(2 * (count - 1))},
+        {"pull_counts", sums.counts.outline("").y},
         {"coverage", coverage},
         {"coverage_error", std::sqrt(coverage * (1 - coverage) / count)}};
   }

@@ -1,9 +1,13 @@
 // Pseudo-experiments: drawn and fitted on the device, in batches that fit its memory.
 #pragma once
 
+#include "engine/histogram.hpp"
 #include "engine/likelihood/hesse.hpp"
 
 namespace lockstep::likelihood {
+
+constexpr Extent kPullRange{-5, 5};
+constexpr size_t kPullBins = 40;
 
 class ToyStudy {
  public:
@@ -23,6 +27,7 @@ class ToyStudy {
     double pulls = 0;
     double squared_pulls = 0;
     double covered = 0;
+    Histogram counts{kPullRange, kPullBins};
   };
 
   Experiment outline(uint32_t toy) const;

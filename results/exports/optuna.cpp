@@ -1,8 +1,9 @@
+#include "results/exports/optuna.hpp"
+
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "results/exports/optuna_schema.hpp"
-#include "results/exports/trial_files.hpp"
 
 namespace lockstep {
 namespace {

@@ -57,6 +57,7 @@ std::set<std::string> spoken_for(const DataSpec& spec, const ColumnRoles& roles,
   for (const std::string& target : roles.targets) add_parts(target, first);
   if (roles.weight) add_parts(*roles.weight, first);
   if (roles.split) names.insert(*roles.split);
+  names.insert(roles.spectators.begin(), roles.spectators.end());
   size_t source = 0;
   for (const DataFiles* files : {&spec.files, &spec.validation_files, &spec.test_files}) {
     for (const DataFile& one : *files) {
@@ -138,6 +139,7 @@ ColumnRoles assign_roles(const DataSpec& spec, std::span<const RowSource> source
   if (spec.split.column && roles.split && contains(roles.targets, *roles.split)) {
     roster.take(*spec.split.column);
   }
+  roles.spectators = Roster(first).take_all(spec.spectators);
   roles.features = spec.features.empty()
                        ? other_columns(spoken_for(spec, roles, ignored, sources), sources, warn)
                        : roster.take_all(spec.features);

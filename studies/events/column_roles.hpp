@@ -8,7 +8,7 @@ namespace lockstep {
 
 // Each is a column's name, or an expression.
 struct ColumnRoles {
-  Names targets, features, categorical;
+  Names targets, features, categorical, spectators;
   std::optional<std::string> weight, split;
 };
 

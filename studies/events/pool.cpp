@@ -182,6 +182,10 @@ Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
   const std::optional<Task> task = declared_task(spec);
   const ColumnRoles roles = assign_roles(spec, files.sources, warn);
   std::vector<ColumnRequest> requests = requests_for(roles, task);
+  for (const std::string& name : roles.spectators) {
+    requests.push_back(
+        {.name = name, .type = Type::kNumbers, .if_text = "take it off data.spectators"});
+  }
   const std::vector<ColumnRequest> factors = weight_requests(roles, files);
   requests.insert(requests.end(), factors.begin(), factors.end());
   auto [table, origins] = read_rows(files.sources, requests, spec.reading, warn);
@@ -195,6 +199,9 @@ Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
   all.weights = read_weights(std::span(columns).last(factors.size()), factors, files.listed,
                              origins, spec.reading);
   columns.resize(columns.size() - factors.size());
+  std::ranges::move(std::span(columns).last(roles.spectators.size()),
+                    std::back_inserter(all.spectators.columns));
+  columns.resize(columns.size() - roles.spectators.size());
   if (spec.has_class_files()) columns.push_back(class_of_each_row(files.listed, origins));
   if (task != Task::kDensity) {
     Labels labels =

@@ -87,7 +87,7 @@ void meet_needs(const Node& data, const EventNeeds& needs, DataSpec& spec) {
   if (!needs.target) {
     refuse_keys(data,
                 {"target", "classes", "labels", "task", "signal", "balance_classes",
-                 "exact_classes", "categorical"},
+                 "exact_classes", "categorical", "spectators"},
                 "this model describes how numbers are distributed, and predicts no target.");
     spec.task = Task::kDensity;
   }
@@ -143,7 +143,8 @@ DataSpec read_data_section(const Node& data, const EventNeeds& needs) {
                 .target = words_under(data, "target", true),
                 .features = words_under(data, "features", true),
                 .ignore = words_under(data, "ignore", false),
-                .categorical = words_under(data, "categorical", false)};
+                .categorical = words_under(data, "categorical", false),
+                .spectators = words_under(data, "spectators", false)};
   read_file_options(data, spec.reading);
 
   spec.split = read_split(data.section("split"), spec);
@@ -185,6 +186,7 @@ Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events
   for (const Column& column : events.train.features.columns) {
     if (column.is_text) json["categorical"].push_back(column.name);
   }
+  for (const Node& spectator : spec.spectators) json["spectators"].push_back(spectator.text);
   if (spec.weight) json["weight"] = spec.weight->text;
   if (spec.cut) json["cut"] = spec.cut->text;
   if (spec.exact_classes) json["exact_classes"] = true;

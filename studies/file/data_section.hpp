@@ -28,7 +28,7 @@ struct DataSpec {
   std::optional<size_t> toy_events;  // instead of files; 0 for as many as the family expects
   SplitSpec split;
   ReadOptions reading;
-  std::vector<Node> target, features, ignore, categorical;
+  std::vector<Node> target, features, ignore, categorical, spectators;
   std::optional<Node> weight, cut, signal;
   std::optional<Task> task;
   std::optional<NegativeWeights> negative_weights;

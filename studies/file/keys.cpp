@@ -70,6 +70,9 @@ const std::vector<KeyInfo>& study_keys() {
        "Keeps classes apart whose names differ only in case or spacing."},
       {"data.features", "all other columns", "The input columns or expressions, in order."},
       {"data.ignore", "none", "Columns that are not inputs."},
+      {"data.spectators", "none",
+       "Columns or expressions that [the report](report.md) plots against the model's output. They "
+       "are no inputs unless `data.features` lists them."},
       {"data.categorical", "none", "Columns whose numbers are categories. Text always is."},
       {"data.missing", "none", "Further cells that stand for a missing value, such as `[-999]`."},
       {"data.weight", "none", "The column or expression of event weights."},

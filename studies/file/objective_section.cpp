@@ -67,10 +67,9 @@ Objectives read_objectives(const Node& root, const Family& family, const Events&
 
 kernels::CutSettings read_physics(const Node& root, const Objectives& objectives,
                                   const Target& target, const Sample& all) {
-  if (root.find("physics") == nullptr &&
-      std::ranges::none_of(objectives, &MetricInfo::needs_cuts)) {
-    return {};
-  }
+  const bool is_wanted =
+      root.find("physics") != nullptr || std::ranges::any_of(objectives, &MetricInfo::needs_cuts);
+  if (!is_wanted && !target.is_binary()) return {};
   const Node physics = root.section("physics");
   if (!target.is_binary()) physics.fail("this needs two classes: a signal and a background.");
   const auto number = [&](std::string_view key, const Limits& limits, double fallback) {
@@ -81,7 +80,7 @@ kernels::CutSettings read_physics(const Node& root, const Objectives& objectives
   const Limits share{.high = 1, .low_excluded = true, .high_excluded = true};
   const Limits yield{.high = 1e100, .low_excluded = true};
   const std::vector<double> sums = all.class_weights(2);
-  return {.enabled = true,
+  return {.enabled = is_wanted,
           .background_efficiency = number("background_efficiency", share, 0.01),
           .signal_efficiency = number("signal_efficiency", share, 0.5),
           .signal_yield = number("signal_yield", yield, sums[target.signal]),

@@ -118,7 +118,9 @@ void check_search(const Node& root, const Study& study, const Warn& warn) {
         join(adjustable));
   }
   const double size = study.space_size();
-  if (size == 1 && root.find("search") != nullptr) {
+  const Node search = root.section("search");
+  const auto asks_for_search = [](const Node& key) { return key.name != "folds"; };
+  if (size == 1 && std::ranges::any_of(search.children, asks_for_search)) {
     warn("nothing under space varies, so there is one trial. Give choices or a range to search.");
   }
   if (const auto trials = study.budget.trials;

@@ -126,12 +126,15 @@ Study deal_study(const Node& root, const std::string& default_name, Pool pool, c
   pool.target.cuts = read_physics(root, study.objectives, pool.target, pool.all);
   study.file = {pool.file_columns, pool.target_columns, pool.has_own_split};
   const bool pools_categories = root.section("space").find("min_category_count") != nullptr;
+  const Warn remark = [&](const std::string& sentence) {
+    warn(study.remarks.emplace_back(sentence));
+  };
   LoadedEvents loaded =
-      load_events(std::move(pool), study.data, {study.search.seed, pools_categories}, warn);
+      load_events(std::move(pool), study.data, {study.search.seed, pools_categories}, remark);
   study.events = std::move(loaded.events);
   study.row_folds = std::move(loaded.row_folds);
   study.family->check(study.events);
-  for (const std::string& remark : study.family->remarks(study.events)) warn(remark);
+  std::ranges::for_each(study.family->remarks(study.events), remark);
   return study;
 }
 
@@ -155,13 +158,17 @@ void read_plan(const Node& root, Study& study, const Warn& warn) {
   }
 }
 
+Study read_study(const Node& root, const std::string& default_name, const Warn& warn) {
+  Study study = deal_study(root, default_name, read_study_pool(root, warn), warn);
+  read_plan(root, study, warn);
+  return study;
+}
+
 Study load_study(const std::filesystem::path& path, const Names& overrides, const Warn& warn) {
   Node root = read_yaml_file(path);
   if (!root.is_map()) root.expected("a study: keys with values, such as \"data:\"");
   for (const std::string& assignment : overrides) apply_override(root, assignment);
-  Study study = deal_study(root, path.stem().string(), read_study_pool(root, warn), warn);
-  read_plan(root, study, warn);
-  return study;
+  return read_study(root, path.stem().string(), warn);
 }
 
 }  // namespace lockstep

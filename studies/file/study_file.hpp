@@ -8,6 +8,7 @@ namespace lockstep {
 // Reads a study file and its events, and writes nothing. Each override is KEY=VALUE. Throws
 // InputError for any fault in them.
 Study load_study(const std::filesystem::path& path, const Names& overrides, const Warn& warn);
+Study read_study(const Node& root, const std::string& default_name, const Warn& warn);
 
 const Family& family_of(const Node& root);
 

@@ -310,6 +310,12 @@ void set_default(Node& root, std::string_view key, const Json& value, const std:
   assign_keys(root);
 }
 
+Node node_from(const Json& json, const std::string& origin) {
+  Node root = node_of(json, origin);
+  assign_keys(root);
+  return root;
+}
+
 std::string to_yaml(const Node& root) {
   YAML::Emitter out;
   emit(root, 0, out);

@@ -15,6 +15,9 @@ void apply_override(Node& root, const std::string& assignment);
 // Sets a dotted key, unless it has a value. Errors about it will name `origin`.
 void set_default(Node& root, std::string_view key, const Json& value, const std::string& origin);
 
+// Errors about its keys will name `origin`.
+Node node_from(const Json& json, const std::string& origin);
+
 std::string to_yaml(const Node& root);
 
 }  // namespace lockstep

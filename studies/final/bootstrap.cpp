@@ -13,7 +13,6 @@ constexpr size_t kMostResampled = 10000;
 constexpr size_t kFewestOfClass = 100;
 constexpr size_t kWorkPerDraw = 256;  // in bytes' worth
 constexpr double kTail = 0.025;
-constexpr size_t kFewestToResample = 20;
 constexpr size_t kFewestOfEither = 5;  // of two classes
 
 struct StandIns {

@@ -6,6 +6,8 @@
 
 namespace lockstep {
 
+constexpr size_t kFewestToResample = 20;
+
 // The central 95% of the metric over resamples of the events. None where resamples cannot show it:
 // with few events, or a score that none of them moves.
 // `score` is its value on the events as they are. The same seed gives every model the same

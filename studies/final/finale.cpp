@@ -6,32 +6,21 @@
 #include "base/parallel.hpp"
 #include "studies/file/search_section.hpp"
 #include "studies/final/greedy.hpp"
-#include "studies/final/overtraining.hpp"
 #include "studies/run/judge.hpp"
 
 namespace lockstep {
 namespace {
 
-constexpr size_t kMostEvents = 50000;       // that the ensemble is chosen on
-constexpr size_t kFewestSeenEvents = 5000;  // more than the test events would sharpen little
-constexpr double kShareForClosing = 0.05;   // of final.seconds: choosing, resampling and storing
-constexpr size_t kWorkPerEvent = 256;       // in bytes' worth
-
-Sample seen_events(const Events& events, size_t most) {
-  Sample seen = events.train;
-  if (!events.folds.scoring_weights.empty()) seen.weights = events.folds.scoring_weights;
-  return seen.select(seen.spaced_rows(events.target, most));
-}
+constexpr size_t kMostEvents = 50000;      // that the ensemble is chosen on
+constexpr double kShareForClosing = 0.05;  // of final.seconds: choosing, resampling and storing
+constexpr size_t kWorkPerEvent = 256;      // in bytes' worth
 
 }  // namespace
 
-Finale::Finale(const Study& study, const FinalSettings& settings)
-    : study_(study), target_(study.events.target), settings_(settings) {
+Finale::Finale(const Study& study, const FinalSettings& settings, Appraiser& appraiser)
+    : study_(study), target_(study.events.target), settings_(settings), appraiser_(appraiser) {
   Events few = study.events.thinned(kMostEvents);
   for (int fold = 0; fold < few.fold_count(); ++fold) held_out_.push_back(few.validation_of(fold));
-  if (const size_t tested = study.events.test.size(); tested > 0) {
-    seen_ = seen_events(few, std::max(tested, kFewestSeenEvents));
-  }
   baseline_ =
       std::async(std::launch::async, [events = std::move(few)] { return Baseline(events); });
 }
@@ -50,7 +39,7 @@ bool Finale::conclude(const RunContext& context, const RunProgress& progress,
   // Two more models will be scored and resampled.
   const double end = deadline(progress) - 2 * std::min(clock.seconds(), 1.0);
   auto [contenders, reserve] =
-      Finalists(context, settings_, held_out_, end, study_.events.test.size() + seen_.size())
+      Finalists(context, settings_, held_out_, end, appraiser_.rows_to_predict())
           .train(reader, progress);
   if (context.hooks.interrupt.raised()) return false;
 
@@ -175,10 +164,8 @@ void Finale::test(const Ensemble& ensemble, const Contender& single, Conclusion&
   const Sample& events = study_.events.test;
   const Ensemble alone(target_, {{single.models.back()}});
   score_test_events(study_, Predictions::of(alone.predict(events.features)), conclusion.single);
-  const Predictions on_test = Predictions::of(ensemble.predict(events.features));
-  score_test_events(study_, on_test, conclusion.ensemble);
-  conclusion.overtraining = check_overtraining(
-      target_, seen_, Predictions::of(ensemble.predict(seen_.features)), events, on_test);
+  score_test_events(study_, appraiser_.on_test(ensemble), conclusion.ensemble);
+  conclusion.overtraining = appraiser_.check_against_test(ensemble);
 }
 
 }  // namespace lockstep

@@ -5,6 +5,7 @@
 
 #include "engine/ensemble.hpp"
 #include "results/writer.hpp"
+#include "studies/appraisal/appraiser.hpp"
 #include "studies/final/assessment.hpp"
 #include "studies/final/finalists.hpp"
 
@@ -12,8 +13,8 @@ namespace lockstep {
 
 class Finale {
  public:
-  // Copies the events that it needs, before the engine takes them. The study must outlive it.
-  Finale(const Study& study, const FinalSettings& settings);
+  // Copies the events that it needs, before the engine takes them. The others must outlive it.
+  Finale(const Study& study, const FinalSettings& settings, Appraiser& appraiser);
 
   // Stores the study's conclusion, unless the stored one still holds. Returns false if interrupted.
   bool conclude(const RunContext& context, const RunProgress& progress, const StudyReader& reader,
@@ -32,8 +33,8 @@ class Finale {
   const Study& study_;
   const Target& target_;
   FinalSettings settings_;
+  Appraiser& appraiser_;
   std::vector<Sample> held_out_;    // of each fold
-  Sample seen_;                     // training events, for the check of overtraining
   std::future<Baseline> baseline_;  // which is fitted during the search
 };
 

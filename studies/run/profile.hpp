@@ -19,6 +19,7 @@ enum class Phase {
   kStore,
   kEnsemble,
   kTestScoring,
+  kPlots,
   kFinishing,
 };
 
@@ -60,6 +61,7 @@ class Profile {
       {"sqlite", "SQLite"},
       {"ensemble", "choosing the ensemble"},
       {"test_scoring", "test scoring"},
+      {"plots", "the report's plots"},
       {"finishing", "freeing memory"},
   }};
 };

@@ -16,23 +16,6 @@
 namespace lockstep {
 namespace {
 
-std::unique_ptr<Engine> hand_over_events(Study& study, kernels::Device& device, const Warn& warn) {
-  const EngineOptions options = study.engine_options(warn);
-  Events& events = study.events;
-  try {
-    return study.family->prepare({.target = events.target,
-                                  .train = std::move(events.train),
-                                  .validation = std::move(events.validation),
-                                  .folds = events.folds},
-                                 device, options);
-  } catch (const kernels::MemoryCapError& error) {
-    refuse(
-        "the events need at least {} on {}, and --device-memory allows {}. Raise it, with room for "
-        "the trials too.",
-        byte_size_text(error.needed), device.name(), byte_size_text(device.memory_cap()));
-  }
-}
-
 void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::string& device,
                   const std::filesystem::path& database, const Warn& warn) {
   if (!contains(study_names(db), record.name)) return;
@@ -46,15 +29,23 @@ void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::
                   stored.version, stored.device, version(), device));
 }
 
-void score_best_trial(Study& study, const StudyReader& reader, StudyWriter& writer,
-                      const RunHooks& hooks) {
-  const int64_t best = reader.best().number;
-  const std::unique_ptr<Model> model = reader.model(best);
+// Scores the best trial, unless a later model has taken its place, and stores the plots.
+void look_at_result(const Study& study, Appraiser& appraiser, const StudyReader& reader,
+                    StudyWriter& writer, const RunHooks& hooks) {
+  StudySummary summary = reader.summary();
+  if (!summary.best) return;
+  const std::unique_ptr<Model> model = reader.final_model();
   hooks.profile.enter(Phase::kTestScoring);
-  Metrics metrics = model->score(std::move(study.events.test));
-  Judge(study, hooks.warn).flag_range(metrics, "the test events");
+  if (study.events.test.size() > 0 && !summary.conclusion && !summary.has_production_model()) {
+    summary.test = model->score(study.events.test);
+    Judge(study, hooks.warn).flag_range(summary.test, "the test events");
+    hooks.profile.enter(Phase::kStore);
+    writer.store_test(summary.best->number, summary.test);
+  }
+  hooks.profile.enter(Phase::kPlots);
+  const Appraisal appraisal = appraiser.appraise(*model, summary);
   hooks.profile.enter(Phase::kStore);
-  writer.store_test(best, metrics);
+  writer.store_appraisal(appraisal);
 }
 
 [[noreturn]] void explain_failure(const StudyReader& reader) {
@@ -72,8 +63,9 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   Profile& profile = hooks.profile;
   profile.enter(Phase::kPreprocessing);
   const StudyRecord record = record_of(study);
+  Appraiser appraiser(study);
   std::optional<Finale> finale;
-  if (study.final) finale.emplace(study, *study.final);
+  if (study.final) finale.emplace(study, *study.final, appraiser);
   std::unique_ptr<Engine> engine = hand_over_events(study, device, hooks.warn);
 
   profile.enter(Phase::kStore);
@@ -106,17 +98,30 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   engine.reset();  // the test events may need its memory
 
   profile.enter(Phase::kStore);
-  if (const StudySummary so_far = reader.summary(); so_far.best && study.events.test.size() > 0 &&
-                                                    !so_far.conclusion &&
-                                                    !so_far.has_production_model()) {
-    score_best_trial(study, reader, writer, hooks);
-  }
+  look_at_result(study, appraiser, reader, writer, hooks);
   writer.end(to_text(ending), progress.run_seconds, context.clock.seconds() - progress.run_seconds);
   if (!progress.best && ending != Ending::kInterrupted) explain_failure(reader);
   return summary_with_findings(reader);
 }
 
 }  // namespace
+
+std::unique_ptr<Engine> hand_over_events(Study& study, kernels::Device& device, const Warn& warn) {
+  const EngineOptions options = study.engine_options(warn);
+  Events& events = study.events;
+  try {
+    return study.family->prepare({.target = events.target,
+                                  .train = std::move(events.train),
+                                  .validation = std::move(events.validation),
+                                  .folds = events.folds},
+                                 device, options);
+  } catch (const kernels::MemoryCapError& error) {
+    refuse(
+        "the events need at least {} on {}, and --device-memory allows {}. Raise it, with room for "
+        "the trials too.",
+        byte_size_text(error.needed), device.name(), byte_size_text(device.memory_cap()));
+  }
+}
 
 StudySummary run_study(Study study, kernels::Device& device, const std::filesystem::path& database,
                        const RunHooks& hooks) {

@@ -10,4 +10,7 @@ namespace lockstep {
 StudySummary run_study(Study study, kernels::Device& device, const std::filesystem::path& database,
                        const RunHooks& hooks);
 
+// The study keeps only its test events.
+std::unique_ptr<Engine> hand_over_events(Study& study, kernels::Device& device, const Warn& warn);
+
 }  // namespace lockstep

@@ -8,6 +8,24 @@ constexpr size_t kWaveGrowth = 3;
 
 }  // namespace
 
+std::vector<Candidate> round_candidates(const Bracket& bracket, size_t round, const Config& config,
+                                        std::span<const int> folds,
+                                        const std::vector<Snapshot>& states) {
+  const Stage& stage = bracket.rounds[round].stage;
+  std::vector<Candidate> candidates;
+  candidates.reserve(folds.size());
+  for (size_t i = 0; i < folds.size(); ++i) {
+    candidates.push_back(
+        {.config = config,
+         .state = round == 0 ? Snapshot() : states.at(i),
+         .fold = folds[i],
+         .steps = stage.steps,
+         .events = stage.events,
+         .restarts = round > 0 && stage.restarts_after(bracket.rounds[round - 1].stage)});
+  }
+  return candidates;
+}
+
 Tournament::Tournament(const RunContext& context, TournamentRules rules, Judge& judge,
                        Leaderboard& leaders)
     : context_(context),
@@ -48,7 +66,10 @@ bool Tournament::train_round(size_t round, const kernels::StopSignal& stop) {
     if (stop.raised()) return false;
     std::vector<Candidate> candidates;
     for (size_t i = done; i < std::min(done + room, players_.size()); ++i) {
-      std::ranges::move(candidates_of(players_[i], round), std::back_inserter(candidates));
+      const Player& player = players_[i];
+      std::ranges::move(
+          round_candidates(bracket_, round, player.trial.config, folds_, player.states),
+          std::back_inserter(candidates));
     }
     Wave wave(context_, candidates, folds_.size(), stop);
     for (size_t i = 0; i < wave.trials(); ++i) {
@@ -73,22 +94,6 @@ bool Tournament::train_round(size_t round, const kernels::StopSignal& stop) {
     room = std::min({affordable - done, kWaveGrowth * done, trials_in(device.wave_size())});
   }
   return true;
-}
-
-std::vector<Candidate> Tournament::candidates_of(const Player& player, size_t round) const {
-  const Stage& stage = bracket_.rounds[round].stage;
-  std::vector<Candidate> candidates;
-  candidates.reserve(folds_.size());
-  for (size_t i = 0; i < folds_.size(); ++i) {
-    candidates.push_back(
-        {.config = player.trial.config,
-         .state = round == 0 ? Snapshot() : player.states.at(i),
-         .fold = folds_[i],
-         .steps = stage.steps,
-         .events = stage.events,
-         .restarts = round > 0 && stage.restarts_after(bracket_.rounds[round - 1].stage)});
-  }
-  return candidates;
 }
 
 void Tournament::keep_states(const Wave& wave, size_t first, size_t survivors) {

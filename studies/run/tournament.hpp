@@ -19,6 +19,11 @@ struct TournamentRules {
   std::function<int(int trained)> affordable;
 };
 
+// A trial's candidates in that round. After the first, they go on from `states`, one for each fold.
+std::vector<Candidate> round_candidates(const Bracket& bracket, size_t round, const Config& config,
+                                        std::span<const int> folds,
+                                        const std::vector<Snapshot>& states);
+
 class Tournament {
  public:
   // It offers the complete trials to `leaders`, and gives those that it holds their models.
@@ -38,7 +43,6 @@ class Tournament {
 
   void plan(size_t entrants);
   bool train_round(size_t round, const kernels::StopSignal& stop);
-  std::vector<Candidate> candidates_of(const Player& player, size_t round) const;
   void keep_states(const Wave& wave, size_t first, size_t survivors);
   void finish(const Wave& wave, size_t first);
   void select(size_t round);

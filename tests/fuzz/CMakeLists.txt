@@ -21,5 +21,6 @@ lockstep_fuzz_target(pfile lockstep_fuzz_reading)
 lockstep_fuzz_target(expression lockstep_readers)
 lockstep_fuzz_target(model lockstep_studies)
 lockstep_fuzz_target(study lockstep_studies)
+lockstep_fuzz_target(trial lockstep_results)
 
 target_sources(fuzz_model PRIVATE cbor_mutator.cpp)

@@ -49,7 +49,8 @@ TEST(Store, KeepsTheModelsOfTheBestTrials) {
   sqlite::Connection db = open_for_reading(workspace.path("study.db"));
   const StudyReader reader(db, std::nullopt);
   const int64_t worst = reader.trials({.top = 12}).back().number;
-  EXPECT_THAT(refusal([&] { reader.model(worst); }), says({"was not kept", "search.keep_models"}));
+  EXPECT_THAT(refusal([&] { reader.model(worst); }),
+              says({"no stored model", "search.keep_models"}));
   EXPECT_THAT(refusal([&] { reader.model(12); }), says({"no trial 12", "12 trials"}));
 }
 

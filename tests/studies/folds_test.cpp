@@ -116,8 +116,9 @@ TEST_F(Folding, PredictionsOutOfFoldReproduceTheCrossValidatedScore) {
     return sum / 3;
   };
   const Trial best = summary.best.value();
-  EXPECT_NEAR(mean_loss(predict({.data = "events.csv", .trial = best.number, .out_of_fold = true})),
-              value_of(best.metrics, "log_loss"), 1e-5);
+  EXPECT_NEAR(
+      mean_loss(predict({.data = "events.csv", .model = {best.number}, .out_of_fold = true})),
+      value_of(best.metrics, "log_loss"), 1e-5);
   const double out_of_fold = mean_loss(predict({.data = "events.csv", .out_of_fold = true}));
   EXPECT_NEAR(out_of_fold, value_of(summary.conclusion.value().ensemble.validation, "log_loss"),
               1e-5);

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "base/text.hpp"
-#include "engine/devices.hpp"
+#include "studies/retrain.hpp"
 
 namespace lockstep::cli {
 
@@ -42,7 +42,13 @@ struct Arguments {
   std::optional<int64_t> top;
   std::optional<std::string> state;
   std::string query, format;
+  Names conditions, sort, groups;
   bool pareto = false;
+  bool csv = false;
+  bool prints_study_file = false;
+  Names databases, studies, compared_trials;
+  std::optional<std::string> only;
+  Names moved_data;
   bool out_of_fold = false;
   Names kept_columns, quantiles;
 
@@ -55,6 +61,8 @@ struct Arguments {
   bool ceiling = false;
   std::optional<int64_t> networks;
   std::string precision = "auto";
+
+  ModelChoice model() const { return {trial, moved_data, device}; }
 };
 
 int run(const Arguments& arguments);
@@ -66,6 +74,9 @@ int list(const Arguments& arguments);
 int best(const Arguments& arguments);
 int trials(const Arguments& arguments);
 int show(const Arguments& arguments);
+int compare(const Arguments& arguments);
+int importance(const Arguments& arguments);
+int report(const Arguments& arguments);
 int sql(const Arguments& arguments);
 
 int predict(const Arguments& arguments);

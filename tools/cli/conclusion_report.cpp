@@ -9,7 +9,6 @@
 namespace lockstep::cli {
 namespace {
 
-constexpr double kSuspectChance = 0.01;  // of all checks together
 constexpr size_t kChecksShown = 4;
 
 void print_metrics(const Verdict& ensemble) {
@@ -35,9 +34,8 @@ void print_overtraining(std::vector<OvertrainingCheck> checks) {
   if (checks.size() > kChecksShown) {
     fmt::print("  and {} with a higher p\n", checks.size() - kChecksShown);
   }
-  if (checks.front().p_value * static_cast<double>(checks.size()) < kSuspectChance) {
-    fmt::print(
-        "  The model answers differently on its training events. The test score still holds.\n");
+  if (const std::string caution = overtraining_caution(checks); !caution.empty()) {
+    fmt::print("  {}\n", caution);
   }
 }
 
@@ -72,14 +70,7 @@ void print_conclusion(const Conclusion& conclusion, const MetricInfo& metric) {
        row_of(fmt::format("best single model (trial {})", conclusion.single_trial),
               conclusion.single, objective),
        row_of("ensemble", conclusion.ensemble, objective)});
-  if (merit(metric.direction, value_of(conclusion.linear.validation, objective)) >
-      merit(metric.direction, value_of(conclusion.ensemble.validation, objective))) {
-    fmt::print("The linear baseline validates better. Such a model may be all that is needed.\n");
-  }
-  if (!is_tested) {
-    fmt::print(
-        "There are no test events. The validation events chose these models, and flatter them.\n");
-  }
+  for (const std::string& caution : conclusion.cautions(metric)) fmt::print("{}\n", caution);
 }
 
 }  // namespace lockstep::cli

@@ -3,7 +3,7 @@
 
 #include "results/database.hpp"
 #include "results/exports/model_files.hpp"
-#include "results/exports/trial_files.hpp"
+#include "results/exports/optuna.hpp"
 #include "studies/predict.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/output.hpp"
@@ -25,21 +25,21 @@ Exported export_trials(const StudyReader& reader, const Arguments& arguments,
   if (arguments.trial) {
     refuse("--trial: --format {} holds all trials. Leave the flag out.", arguments.format);
   }
-  const std::vector<Trial> trials = reader.trials();
-  if (trials.empty()) refuse("study {} has no trial yet.", quote(reader.study().name));
+  const TrialTable trials = reader.table();
+  if (trials.rows() == 0) refuse("study {} has no trial yet.", quote(reader.study().name));
   if (arguments.format == "csv") {
-    save_csv(trial_table(trials), path);
+    save_csv(trials.table, path);
   } else {
     if (std::error_code absent;
         std::filesystem::is_symlink(path, absent) || std::filesystem::is_other(path, absent)) {
       refuse("a database must be a file of its own, and {} is a link, a pipe or a device.", path);
     }
     save_whole(path, [&](const std::filesystem::path& name) {
-      write_optuna_database(reader, trials, name);
+      write_optuna_database(reader, reader.trials(), name);
     });
   }
-  return {{{"files", {path}}, {"trials", trials.size()}},
-          fmt::format("{} to {}", counted(trials.size(), "trial"), path)};
+  return {{{"files", {path}}, {"trials", trials.rows()}},
+          fmt::format("{} to {}", counted(trials.rows(), "trial"), path)};
 }
 
 Exported export_draws(const Model& model, const std::string& path) {
@@ -75,7 +75,7 @@ Exported export_as_asked(const Arguments& arguments) {
   const std::string& format = arguments.format;
   const std::string path = arguments.output.value_or("");
   if (format == "csv" || format == "optuna") return export_trials(reader, arguments, path);
-  const std::unique_ptr<Model> model = chosen_model(reader, arguments.trial, print_warning);
+  const std::unique_ptr<Model> model = chosen_model(reader, arguments.model(), print_warning);
   return format == "stan-csv" ? export_draws(*model, path) : export_networks(*model, format, path);
 }
 

@@ -1,22 +1,16 @@
-// The commands that show what a database holds.
+// `list`, `best` and `sql`.
 #include <nlohmann/json.hpp>
 
 #include "results/database.hpp"
 #include "results/reader.hpp"
 #include "studies/findings.hpp"
+#include "studies/stored_study.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/summary.hpp"
 
 namespace lockstep::cli {
 namespace {
-
-template <class Item>
-void print_json_list(const std::vector<Item>& items) {
-  Json list = Json::array();
-  for (const Item& item : items) list.push_back(item.json());
-  print_json(list);
-}
 
 Json cell_json(const sqlite::Cell& cell) {
   return std::visit(
@@ -43,22 +37,6 @@ Names distinct_names(const sqlite::Statement& statement) {
   return names;
 }
 
-void print_curves(const std::vector<Curve>& curves) {
-  if (curves.empty() || curves[0].values.empty()) return;
-  std::vector<Names> rows{{"step"}};
-  for (size_t step = 1; step <= curves[0].values.size(); ++step) {
-    rows.push_back({std::to_string(step)});
-  }
-  for (const Curve& curve : curves) {
-    rows[0].push_back(curve.metric);
-    for (size_t i = 0; i < curve.values.size(); ++i) {
-      rows.at(i + 1).push_back(figure(curve.values[i]));
-    }
-  }
-  fmt::print("\n");
-  print_columns(rows, "  ");
-}
-
 }  // namespace
 
 int list(const Arguments& arguments) {
@@ -68,7 +46,9 @@ int list(const Arguments& arguments) {
     summaries.push_back(StudyReader(db, name).summary());
   }
   if (arguments.json) {
-    print_json_list(summaries);
+    Json all = Json::array();
+    for (const StudySummary& summary : summaries) all.push_back(summary.json());
+    print_json(all);
     return kSuccess;
   }
   std::vector<Names> rows{{"study", "complete", "pruned", "failed", "objective", "validation",
@@ -88,45 +68,20 @@ int list(const Arguments& arguments) {
 }
 
 int best(const Arguments& arguments) {
-  sqlite::Connection db = open_for_reading(arguments.database);
-  const StudyReader reader(db, arguments.study);
-  reader.best();  // refuses a study without one
-  print_summary(summary_with_findings(reader), arguments.json);
-  return kSuccess;
-}
-
-int trials(const Arguments& arguments) {
-  sqlite::Connection db = open_for_reading(arguments.database);
-  const StudyReader reader(db, arguments.study);
-  TrialFilter filter{.top = arguments.top, .pareto = arguments.pareto};
-  if (arguments.state) filter.state = trial_state_named(*arguments.state);
-  const std::vector<Trial> found = reader.trials(filter);
-  if (arguments.json) {
-    print_json_list(found);
-    return kSuccess;
-  }
-  print_trials(reader.study(), found);
-  return kSuccess;
-}
-
-int show(const Arguments& arguments) {
+  if (arguments.pareto) return trials(arguments);
   sqlite::Connection db = open_for_reading(arguments.database);
   const StudyReader reader(db, arguments.study);
   const Trial trial = arguments.trial ? reader.trial(*arguments.trial) : reader.best();
-  const std::vector<Curve> curves = reader.curves(trial.number);
-  if (arguments.json) {
-    Json json = trial.json();
-    json["curves"] = Json::object();
-    for (const Curve& curve : curves) json["curves"][curve.metric] = curve.values;
-    print_json(json);
+  if (!arguments.prints_study_file) {
+    print_summary(summary_with_findings(reader), arguments.json);
     return kSuccess;
   }
-  fmt::print("Trial {} of {}, generation {}{}: {}{}{}\n", trial.number, quote(reader.study().name),
-             trial.generation, trial.parent ? fmt::format(", from trial {}", *trial.parent) : "",
-             to_text(trial.state), trial.seconds ? " after " + duration(*trial.seconds) : "",
-             trial.reason ? "; " + visible(*trial.reason) : "");
-  print_trial(reader.study(), trial, {});
-  print_curves(curves);
+  const std::string text = study_file_of(reader.study(), trial);
+  if (arguments.json) {
+    print_json({{"trial", trial.number}, {"study_file", text}});
+  } else {
+    fmt::print("{}", text);
+  }
   return kSuccess;
 }
 

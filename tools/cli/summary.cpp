@@ -4,7 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/family.hpp"
+#include "results/search_axes.hpp"
+#include "studies/findings.hpp"
+#include "studies/queries/trial_query.hpp"
 #include "tools/cli/conclusion_report.hpp"
 #include "tools/cli/output.hpp"
 
@@ -24,20 +26,6 @@ void print_wrapped(const std::string& lead, const Names& items) {
   fmt::print("{}\n", line);
 }
 
-// Those whose value is not the same in all of the study's trials.
-Names searched_parameters(const StudyRecord& study, const std::vector<Trial>& trials) {
-  const Json space = Json::parse(study.definition).at("space");
-  Names names;
-  for (const auto& item : space.items()) {
-    const auto differs = [&](const Trial& trial) {
-      const Value* value = trial.config.find(item.key());
-      return value != nullptr && as_json(*value) != item.value();
-    };
-    if (std::ranges::any_of(trials, differs)) names.push_back(item.key());
-  }
-  return names;
-}
-
 void print_metrics_beside(const Metrics& metrics, const Metrics& test) {
   if (metrics.empty()) return;
 
@@ -51,49 +39,11 @@ void print_metrics_beside(const Metrics& metrics, const Metrics& test) {
   print_columns(rows, "  ");
 }
 
-const Family* family_in(const StudyRecord& study) {
-  return find_family(Json::parse(study.definition).value("model", ""));
-}
-
-// Where a hyperparameter is only a start, the metric of where it ended takes its place.
-Names columns_for(const StudyRecord& study, const std::vector<Trial>& trials) {
-  Names names = searched_parameters(study, trials);
-  const Family* family = family_in(study);
-  for (std::string& name : names) {
-    const std::string outcome = family == nullptr ? "" : family->outcome_of(name);
-    const auto has_it = [&](const Trial& one) {
-      return find_named(one.metrics, outcome) != nullptr;
-    };
-    if (std::ranges::any_of(trials, has_it)) name = outcome;
-  }
-  return names;
-}
-
-std::string cell_of(const Trial& trial, const std::string& column) {
-  if (const Value* value = trial.config.find(column)) return to_text(*value);
-  const Measurement* outcome = find_named(trial.metrics, column);
-  return outcome == nullptr ? "" : figure(outcome->value);
-}
-
-Names warnings_of(const StudySummary& summary) {
-  const Family* family = family_in(summary.study);
-  if (family == nullptr || !summary.best) return {};
-  const std::optional<Production>& production = summary.production;
-  const bool is_produced = production && production->failure.empty();
-  Names warnings = family->cautions(is_produced ? production->metrics : summary.best->metrics);
-  std::ranges::copy(summary.findings.cautions, std::back_inserter(warnings));
-  if (const TrialCounts& counts = summary.counts; 2 * counts.failed > counts.total()) {
-    warnings.push_back(
-        fmt::format("{} of {} failed, so the best may be a poor one. `lockstep trials --state "
-                    "failed` says why.",
-                    with_commas(counts.failed), counted(counts.total(), "trial")));
-  }
-  if (production && !is_produced) {
-    warnings.insert(warnings.begin(),
-                    fmt::format("The final sample failed: {}. The final model is the trial's own.",
-                                production->failure));
-  }
-  return warnings;
+void print_front(const StudySummary& summary) {
+  const TrialTable front = TrialTable::of(summary.pareto);
+  const std::vector<size_t> rows = front.rows_in(TrialState::kComplete);
+  fmt::print("\nPareto front:\n");
+  print_trials(front, chosen_columns(front.table, usual_columns(summary.study, front, rows), rows));
 }
 
 void print_best(const StudySummary& summary, const Trial& best) {
@@ -126,26 +76,23 @@ void print_best(const StudySummary& summary, const Trial& best) {
 
 }  // namespace
 
-void print_trials(const StudyRecord& study, const std::vector<Trial>& trials) {
-  const Names searched = columns_for(study, trials);
-  std::vector<Names> rows{{"trial", "generation", "parent", "state"}};
-  std::ranges::copy(names_of(study.objectives), std::back_inserter(rows[0]));
-  std::ranges::copy(searched, std::back_inserter(rows[0]));
-  for (const Trial& trial : trials) {
-    Names row{std::to_string(trial.number), std::to_string(trial.generation),
-              trial.parent ? std::to_string(*trial.parent) : "", to_text(trial.state)};
-    for (const MetricInfo& objective : study.objectives) {
-      row.push_back(trial.score ? figure(value_of(trial.metrics, objective.name)) : "");
+void print_trials(const TrialTable& trials, const Table& shown) {
+  std::vector<Names> rows(shown.rows() + 1, Names(shown.columns.size()));
+  for (size_t i = 0; i < shown.columns.size(); ++i) {
+    const Column& column = shown.columns[i];
+    const bool is_exact = column.is_text || (trials.parameters.contains(column.name) &&
+                                             !column.name.ends_with(TrialTable::kWidth));
+    rows[0][i] = column.name;
+    for (size_t row = 0; row < shown.rows(); ++row) {
+      if (column.is_missing(row)) continue;
+      rows[row + 1][i] = is_exact ? column.text(row) : figure(column.numbers[row]);
     }
-    for (const std::string& name : searched) row.push_back(cell_of(trial, name));
-    row.push_back(trial.reason.value_or(""));
-    rows.push_back(std::move(row));
   }
-  print_columns(rows);
+  print_columns(std::move(rows));
 }
 
 void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& test) {
-  const Names searched = searched_parameters(study, {trial});
+  const Names searched = searched_parameters(study, TrialTable::of({trial}));
   Names fixed;
   for (const auto& [name, value] : trial.config.entries()) {
     if (contains(searched, name)) {
@@ -181,10 +128,7 @@ void print_summary(const StudySummary& summary, bool json) {
              duration(summary.seconds), summary.ending.value_or("running, or killed"),
              summary.device);
   if (!summary.best) return;
-  if (!summary.pareto.empty()) {
-    fmt::print("\nPareto front:\n");
-    print_trials(summary.study, summary.pareto);
-  }
+  if (!summary.pareto.empty()) print_front(summary);
   print_best(summary, *summary.best);
   for (const auto& [title, rows] : summary.findings.listings) {
     fmt::print("\n{}\n", visible(title));

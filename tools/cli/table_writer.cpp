@@ -27,6 +27,12 @@ std::string csv_cell(std::string text) {
   return cell + '"';
 }
 
+std::string json_cell(const Column& column, size_t row) {
+  if (column.is_missing(row)) return "null";
+  if (column.is_text) return dump(column.text(row));
+  return std::isfinite(column.numbers[row]) ? shortest(column.numbers[row]) : "null";
+}
+
 }  // namespace
 
 void write_csv(const Table& table, FILE* to) {
@@ -45,16 +51,16 @@ void write_csv(const Table& table, FILE* to) {
 }
 
 void write_json_rows(const Table& table, FILE* to) {
+  Names keys;
+  keys.reserve(table.columns.size());
+  for (const Column& column : table.columns) keys.push_back(dump(column.name) + ':');
   fmt::print(to, "[");
   for (size_t row = 0; row < table.rows(); ++row) {
-    Json object;
-    for (const Column& column : table.columns) {
-      Json& cell = object[column.name];
-      if (!column.is_missing(row)) {
-        cell = column.is_text ? Json(column.text(row)) : Json(column.numbers[row]);
-      }
-    }
-    fmt::print(to, "{}{}", row == 0 ? "" : ",\n", dump(object));
+    std::string line = row == 0 ? "{" : ",\n{";
+    for (size_t i = 0; i < keys.size(); ++i)
+      line += keys[i] + json_cell(table.columns[i], row) + ',';
+    line.back() = '}';
+    fmt::print(to, "{}", line);
   }
   fmt::print(to, "]\n");
 }

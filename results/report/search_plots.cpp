@@ -1,0 +1,279 @@
+#include "results/report/search_plots.hpp"
+
+#include <fmt/core.h>
+
+namespace lockstep {
+namespace {
+
+constexpr const char* kSearchSection = "Search";
+constexpr size_t kMostScatteredTrials = 1500;
+
+// Of rows that come best first: the best, and the others at even steps through the study.
+std::vector<size_t> thinned(std::vector<size_t> rows) {
+  constexpr size_t kBest = 100;
+  if (rows.size() <= kMostScatteredTrials) return rows;
+  std::sort(rows.begin() + kBest, rows.end());
+  std::vector<size_t> kept(rows.begin(), rows.begin() + kBest);
+  for (const size_t i : evenly_spaced(rows.size() - kBest, kMostScatteredTrials - kBest)) {
+    kept.push_back(rows[kBest + i]);
+  }
+  return kept;
+}
+
+std::string thinning_note(size_t drawn, size_t all) {
+  if (drawn == all) return {};
+  return fmt::format("{} of {} trials are drawn, the best among them.", with_commas(drawn),
+                     with_commas(all));
+}
+
+}  // namespace
+
+SearchPlots::SearchPlots(const StudyReader& reader, const TrialTable& trials)
+    : reader_(reader),
+      trials_(trials),
+      importance_(rank_parameters(reader.study(), trials)),
+      complete_(trials.rows_in(TrialState::kComplete)),
+      pruned_(trials.rows_in(TrialState::kPruned)) {
+  const MetricInfo& objective = reader.study().objective();
+  trials.sort_best_first(complete_, objective.direction);
+  trials.sort_best_first(pruned_, objective.direction);
+  score_ = along_metric(objective);
+  std::vector<SearchAxis> axes = search_axes(reader.study(), trials);
+  for (size_t i = 0; i < importance_.ranking.size(); ++i) axes[i] = importance_.ranking[i].axis;
+  for (const auto& [column, is_log] : axes)
+    searched_.push_back(along(*column, {column->name, is_log}));
+}
+
+SearchPlots::Along SearchPlots::along(const Column& column, Plot::Axis axis) {
+  if (!column.is_text) return {std::move(axis), column.numbers.doubles()};
+  const Column sorted = in_natural_order(column);
+  Along found{{.label = column.name, .categories = sorted.levels}};
+  found.places.reserve(sorted.size());
+  for (const int code : sorted.codes)
+    found.places.push_back(code == Column::kMissing ? NAN : 1.0 * code);
+  return found;
+}
+
+SearchPlots::Along SearchPlots::along_metric(const MetricInfo& metric) const {
+  const Column* column = trials_.metric(metric.name);
+  if (column == nullptr) return {{"score"}, std::vector<double>(trials_.rows(), NAN)};
+  Along found = along(*column, {column->name});
+  found.axis.range = without_outliers(found.places, metric.direction);
+  found.axis.is_reversed = metric.direction == Direction::kMinimise;
+  return found;
+}
+
+// Of the trials that have both values.
+Series SearchPlots::points(std::string name, std::span<const size_t> rows, const Along& x,
+                           const Along& y) const {
+  Series series{Series::Kind::kPoints, std::move(name)};
+  for (const size_t row : rows) {
+    if (!std::isfinite(x.places[row]) || !std::isfinite(y.places[row])) continue;
+    series.add(x.places[row], y.places[row]);
+    series.labels.push_back(fmt::format("trial {}", trials_.number(row)));
+  }
+  return series;
+}
+
+Plot SearchPlots::scatter(std::string title, const Along& x, const Along& y) const {
+  const std::vector<size_t> complete = thinned(complete_);
+  const std::vector<size_t> pruned = thinned(pruned_);
+  Plot plot{
+      .section = kSearchSection,
+      .title = std::move(title),
+      .note = thinning_note(complete.size() + pruned.size(), complete_.size() + pruned_.size()),
+      .x = x.axis,
+      .y = y.axis};
+  if (!pruned.empty()) {
+    plot.series.push_back(points("", pruned, x, y));
+    plot.note.insert(0, "Pruned trials are grey. ");
+  }
+  plot.series.push_back(points("complete", complete, x, y));
+  return plot;
+}
+
+Plot SearchPlots::best_so_far() const {
+  const Along numbers = along(trials_.table.column("trial"), {"trial"});
+  Plot plot = scatter("Best so far", numbers, score_);
+  const Direction direction = reader_.study().objective().direction;
+  Series line{Series::Kind::kLine, "best so far"};
+  const auto step_to = [&](double at, double score, int64_t leader) {
+    line.add(at, score);
+    line.labels.push_back(fmt::format("trial {}", leader));
+  };
+  int64_t leader = 0;
+  for (const size_t row : trials_.rows_in(TrialState::kComplete)) {
+    const double score = trials_.score(row);
+    if (!line.y.empty()) {
+      if (merit(direction, score) <= merit(direction, line.y.back())) continue;
+      step_to(numbers.places[row], line.y.back(), leader);
+    }
+    leader = trials_.number(row);
+    step_to(numbers.places[row], score, leader);
+  }
+  if (!line.y.empty()) step_to(numbers.places.back(), line.y.back(), leader);
+  plot.series.push_back(std::move(line));
+  return plot;
+}
+
+Plot SearchPlots::importance() const {
+  constexpr size_t kMostBars = 20;
+  Plot plot{.section = kSearchSection,
+            .title = "Importance",
+            .note = "What each explains by itself, by fANOVA. The rest is interactions and noise.",
+            .x = {"share of the variance of " + score_.axis.label},
+            .y = {"hyperparameter"}};
+  Series& bars = plot.series.emplace_back(Series{Series::Kind::kBars});
+  for (const auto& [axis, effect] : importance_.ranking) {
+    if (bars.x.size() == kMostBars) break;
+    bars.add(effect.share, static_cast<double>(bars.x.size()));
+    bars.errors.push_back(effect.spread);
+    plot.y.categories.push_back(axis.column->name);
+  }
+  return plot;
+}
+
+void SearchPlots::add_fronts(Plots& plots) const {
+  const Objectives& objectives = reader_.study().objectives;
+  if (objectives.size() < 2) return;
+  const std::vector<size_t> front = trials_.front_among(complete_, objectives);
+  // The front stays in view, though a part of it may be an outlier in one objective.
+  const auto along_objective = [&](size_t index) {
+    Along found = along_metric(objectives[index]);
+    const auto [low, high] = found.axis.range.value_or(extent_of(found.places));
+    std::vector<double> shown{low, high};
+    for (const size_t row : front) shown.push_back(found.places[row]);
+    const Extent range = found.axis.range.emplace(extent_of(shown));
+    found.axis.is_log = range.low > 0 && range.high > 100 * range.low;
+    return found;
+  };
+  for (size_t i = 0; i < objectives.size(); ++i) {
+    for (size_t j = i + 1; j < objectives.size(); ++j) {
+      const Along x = along_objective(j);
+      const Along y = along_objective(i);
+      Plot& plot = plots.emplace_back(scatter("Pareto front", x, y));
+      plot.choice = fmt::format("{} against {}", y.axis.label, x.axis.label);
+      plot.series.push_back(points("front", front, x, y));
+    }
+  }
+}
+
+void SearchPlots::add_view(const TrialView& view, Plots& plots) const {
+  // A step size that was adapted is a metric.
+  const auto column_of = [&](const std::string& name) {
+    const Column* metric = trials_.metric(name);
+    return metric == nullptr ? trials_.parameter(name) : metric;
+  };
+  const Column* across = column_of(view.x.label);
+  const Column* up = column_of(view.y.label);
+  if (across == nullptr || up == nullptr) return;
+  const Along x = along(*across, view.x);
+  const Along y = along(*up, view.y);
+  Plot& plot = plots.emplace_back(scatter(view.title, x, y));
+  const Column* kinds = column_of(view.lines);
+  if (kinds == nullptr) return;
+  std::map<std::string, std::map<double, double>> lowest;
+  for (const size_t row : complete_) {
+    double& least = lowest[kinds->text(row)].try_emplace(x.places[row], HUGE_VAL).first->second;
+    least = std::fmin(least, y.places[row]);
+  }
+  plot.series.back().name.clear();
+  for (const auto& [kind, values] : lowest) {
+    Series& line = plot.series.emplace_back(Series{Series::Kind::kLine, kind});
+    for (const auto& [at, least] : values) line.add(at, least);
+  }
+}
+
+void SearchPlots::add_slices(Plots& plots) const {
+  constexpr size_t kMostFrames = 6;  // the last of them holds all the rest
+  for (size_t i = 0; i < searched_.size(); ++i) {
+    const Along& x = searched_[i];
+    const bool is_alone = searched_.size() <= kMostFrames || i + 1 < kMostFrames;
+    Plot& plot = plots.emplace_back(
+        scatter(is_alone ? "Slice: " + x.axis.label : "Other slices", x, score_));
+    if (!is_alone) plot.choice = x.axis.label;
+    plot.series.push_back(points("best", std::span(complete_).first(1), x, score_));
+  }
+}
+
+void SearchPlots::add_maps(Plots& plots) const {
+  constexpr size_t kMostMapped = 6;
+  std::vector<size_t> rows = thinned(complete_);
+  trials_.sort_best_first(rows, reader_.study().objective().direction);
+  std::ranges::reverse(rows);  // so that the best lie on top
+  const std::string note = thinning_note(rows.size(), complete_.size());
+  for (size_t j = 1; j < std::min(searched_.size(), kMostMapped); ++j) {
+    for (size_t i = 0; i < j; ++i) {
+      const Along& x = searched_[i];
+      const Along& y = searched_[j];
+      Plot plot{kSearchSection,
+                "Two-parameter map",
+                x.axis.label + " and " + y.axis.label,
+                "The better trials are darker. " + note,
+                x.axis,
+                y.axis,
+                score_.axis};
+      std::vector<size_t> placed = rows;
+      std::erase_if(placed,
+                    [&](size_t row) { return !std::isfinite(x.places[row] + y.places[row]); });
+      Series& series = plot.series.emplace_back(points("", placed, x, y));
+      for (const size_t row : placed) series.shades.push_back(score_.places[row]);
+      if (!placed.empty()) plots.push_back(std::move(plot));
+    }
+  }
+}
+
+void SearchPlots::add_learning_curves(Plots& plots) const {
+  constexpr size_t kMostCurves = 8;
+  constexpr size_t kMostSteps = 500;
+  const std::span best = std::span(complete_).first(std::min(complete_.size(), kMostCurves));
+  Plots found;
+  for (const size_t row : best) {
+    for (const auto& [metric, values] : reader_.curves(trials_.number(row))) {
+      auto plot = std::ranges::find(found, metric, &Plot::choice);
+      if (plot == found.end()) {
+        const bool is_sampled = trials_.metric("acceptance") != nullptr;
+        plot = found.insert(metric == score_.axis.label ? found.begin() : plot,
+                            {kSearchSection,
+                             "Learning curves",
+                             metric,
+                             fmt::format("Of the best {}.", counted(best.size(), "trial")),
+                             {is_sampled ? "stretch of the draws" : "epoch"},
+                             {.label = metric, .may_be_log = true}});
+      }
+      Series& line = plot->series.emplace_back(
+          Series{Series::Kind::kLine, fmt::format("trial {}", trials_.number(row))});
+      for (const size_t step : evenly_spaced(values.size(), kMostSteps)) {
+        line.add(static_cast<double>(step + 1), values[step]);
+      }
+    }
+  }
+  std::ranges::move(found, std::back_inserter(plots));
+}
+
+Plots SearchPlots::all(const std::vector<TrialView>& views) const {
+  Plots plots;
+  if (complete_.empty()) return plots;
+  add_fronts(plots);
+  for (const TrialView& view : views) add_view(view, plots);
+  if (trials_.rows() > 1) plots.push_back(best_so_far());
+  if (!importance_.ranking.empty()) plots.push_back(importance());
+  add_learning_curves(plots);
+  add_maps(plots);
+  add_slices(plots);
+  return plots;
+}
+
+std::vector<Plot::Axis> SearchPlots::parallel_axes() const {
+  constexpr size_t kMostAxes = 12;
+  std::vector<Plot::Axis> axes;
+  if (complete_.empty()) return axes;
+  for (const Along& one : std::span(searched_).first(std::min(searched_.size(), kMostAxes))) {
+    axes.push_back(one.axis);
+  }
+  std::ranges::reverse(axes);  // the most important beside the score
+  axes.push_back(score_.axis);
+  return axes;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,125 @@
+// Draws each kind of series. `to` has the SVG `group`, the axes `x` and `y`, the series' `colour`,
+// the function `shade`, and `isZoomed`. Each returns the places of its values, for hovering.
+
+const isPlaced = ([x, y]) => Number.isFinite(x) && Number.isFinite(y);
+const rounded = place => place.map(value => Math.round(value * 100) / 100);
+const lineThrough = places => d3.line().defined(isPlaced)(places.map(rounded));
+const placesOf = (series, {x, y}) =>
+    series.y.map((value, i) => [x.place(series.x[i]), y.place(value)]);
+
+function stroke(to, d, attributes = {}) {
+  add(to.group, 'path', {
+    d,
+    'fill': 'none',
+    'stroke': to.colour,
+    'stroke-width': 1.6,
+    'stroke-linejoin': 'round',
+    ...attributes
+  });
+}
+
+function dot([x, y], radius) {
+  const arc = `a${radius},${radius} 0 1 0`;
+  return `M${rounded([x - radius, y])}${arc} ${2 * radius},0${arc} ${- 2 * radius},0`;
+}
+
+// An arrowhead at the edge, which points at a value beyond it.
+function arrow([x, y], [beyondX, beyondY]) {
+  const [dx, dy] = beyondY === y ? [Math.sign(x - beyondX), 0] : [0, Math.sign(y - beyondY)];
+  return `M${rounded([x, y])}l${6 * dx + 3 * dy},${6 * dy + 3 * dx}l${- 6 * dy},${- 6 * dx}z`;
+}
+
+function within(axis, place) {
+  const [low, high] = d3.extent(axis.scale.range());
+  return Math.min(Math.max(place, low), high);
+}
+
+// Spreads the points of one category over its band.
+function scatter(axis, i, stride) {
+  return axis.categories ? ((i * stride + 0.5) % 1 - 0.5) * 0.6 * (axis.scale(1) - axis.scale(0)) :
+                           0;
+}
+
+const MARKS = {
+  line(series, to) {
+    const places = placesOf(series, to);
+    stroke(
+        to, lineThrough(places),
+        places.length > 200 && to.seriesCount > 3 ? {'stroke-width': 1} : {});
+    if (places.length === 1) stroke(to, places.filter(isPlaced).map(place => dot(place, 2)));
+    return places;
+  },
+
+  guide(series, to) {
+    stroke(
+        to, lineThrough(placesOf(series, to)),
+        {'stroke': '#7a8491', 'stroke-width': 1, 'stroke-dasharray': '5 4'});
+    return [];
+  },
+
+  outline(series, to) {
+    const edges = series.x.map(edge => to.x.place(edge));
+    const heights =
+        series.y.map(value => value <= 0 && to.y.isLog ? to.y.scale.range()[0] : to.y.place(value));
+    stroke(to, lineThrough(heights.flatMap((y, i) => [[edges[i], y], [edges[i + 1], y]])));
+    return heights.map((y, i) => [(edges[i] + edges[i + 1]) / 2, y]);
+  },
+
+  // Many points share a path, as an element for each would make the page slow to open.
+  points(series, to) {
+    const isCrowd = series.y.length > 80 && !series.errors;
+    const radius = isCrowd || series.errors ? 2.2 : 3.6;
+    const paths = new Map();
+    const bars = [];
+    const places = placesOf(series, to).map(([x, y], i) => {
+      const place = [x + scatter(to.x, i, 0.7548777), y + scatter(to.y, i, 0.5698403)];
+      const shown = [within(to.x, place[0]), within(to.y, place[1])];
+      const isInside = shown[0] === place[0] && shown[1] === place[1];
+      if (!isPlaced(place) || (to.isZoomed && !isInside)) return [NaN, NaN];
+      // Shaded points keep their order. Others are dealt out, so that overlaps look darker.
+      const fill = series.shades ? to.shade(series.shades[i]) : to.colour;
+      const key = `${fill} ${series.shades ? '' : i % 6}`;
+      if (!paths.has(key)) paths.set(key, {fill, d: ''});
+      paths.get(key).d += isInside ? dot(place, series.shades ? 3.2 : radius) : arrow(shown, place);
+      if (series.errors && isInside) {
+        const ends = [-1, 1].map(sign => to.y.place(series.y[i] + sign * series.errors[i]));
+        bars.push(
+            `M${rounded([place[0], ends[0] || to.y.scale.range()[0]])}V${ends[1] || place[1]}`);
+      }
+      return shown;
+    });
+    if (bars.length > 0) stroke(to, bars.join(''), {'stroke-width': 1});
+    const opacity = isCrowd && !series.shades ? 0.45 : 0.9;
+    for (const path of paths.values()) add(to.group, 'path', {...path, opacity});
+    return places;
+  },
+
+  bars(series, to) {
+    const height = Math.min(0.7 * Math.abs(to.y.scale(1) - to.y.scale(0)), 26);
+    const zero = to.x.place(0);
+    return placesOf(series, to).map(([x, y], i) => {
+      const box = {x: Math.min(x, zero), y: y - height / 2, width: Math.abs(x - zero), height};
+      add(to.group, 'rect', {...box, fill: to.colour});
+      const reach = to.x.place(series.errors ? series.errors[i] : 0) - zero;
+      stroke(to, `M${x - reach},${y}H${x + reach}`, {'stroke': INK, 'stroke-width': 1});
+      return [x, y];
+    });
+  },
+
+  cells(series, to) {
+    const [width, height] = [to.x, to.y].map(axis => Math.abs(axis.scale(1) - axis.scale(0)));
+    const places = placesOf(series, to);
+    places.forEach(([x, y], i) => {
+      const value = series.shades[i];
+      if (value === null) return;
+      const fill = to.shade(value);
+      add(to.group, 'rect',
+          {x: x - width / 2, y: y - height / 2, width, height, fill, stroke: 'white'});
+      if (width < 32 || height < 14) return;
+      write(
+          to.group, value.toFixed(width < 60 ? 2 : 3), x, y + 4,
+          {fill: d3.lab(fill).l < 58 ? 'white' : INK});
+    });
+    return places;
+  },
+};

@@ -1,0 +1,70 @@
+// Builds the page from its content, which results/report/page.cpp writes.
+
+function grouped(items, key) {
+  const groups = new Map(items.map(item => [item[key], []]));
+  for (const item of items) groups.get(item[key]).push(item);
+  return groups;
+}
+
+function addListing(parent, {title, rows: [headings, ...rows], note}) {
+  const card = add(parent, 'div', {class: 'card listing'});
+  card.append('h3').text(title);
+  const table = add(card, 'div', {class: 'scroll'}).append('table');
+  const [head, body] = [table.append('thead').append('tr'), table.append('tbody')];
+  for (const heading of headings) head.append('th').text(heading);
+  for (const row of rows) {
+    const line = body.append('tr');
+    for (const cell of row) line.append('td').text(cell);
+  }
+  if (note) add(card, 'p', {class: 'note'}).text(note);
+}
+
+function addAnswer(main, {scores, warnings, listings}) {
+  const cards = add(main, 'div', {class: 'row'});
+  for (const {label, value, detail} of scores) {
+    const card = add(cards, 'div', {class: 'card score'});
+    card.append('span').text(label);
+    card.append('strong').text(value);
+    add(card, 'p', {class: 'note'}).text(detail);
+  }
+  for (const warning of warnings) add(main, 'p', {class: 'warning'}).text(warning);
+  const tables = add(main, 'div', {class: 'row'});
+  for (const listing of listings) addListing(tables, listing);
+}
+
+function buildPage(content) {
+  const main = d3.select('main');
+  document.title = `${content.title} – lockstep`;
+  main.append('h1').text(content.title);
+  add(main, 'p', {class: 'note'}).text(content.answer.facts);
+  const links = main.append('nav');
+  addAnswer(main, content.answer);
+
+  function addSection(title) {
+    const id = title.toLowerCase().replace(/ /g, '-');
+    add(links, 'a', {href: `#${id}`}).text(title);
+    const section = add(main, 'section', {id});
+    section.append('h2').text(title);
+    return section;
+  }
+  for (const [title, plots] of grouped(content.plots, 'section')) {
+    const grid = add(addSection(title), 'div', {class: 'grid'});
+    for (const choices of grouped(plots, 'title').values()) addFigure(grid, choices);
+  }
+  if (content.plots.length > 0) {
+    add(main, 'p', {class: 'note'})
+        .text(
+            'Drag over a plot to zoom, and double-click to go back. A click on a name in a ' +
+            'legend hides it. An arrowhead stands for a value beyond the axis.');
+  }
+  const trials = new Trials(content.trials);
+  const section = addSection('Trials');
+  if (content.trials.axes.length > 1) addParallelCoordinates(section, trials, content.trials.axes);
+  addTrialTable(section, trials, content.trials.usual);
+
+  const details = add(addSection('Study file'), 'details', {class: 'card'});
+  details.append('summary').text('With every default filled in');
+  details.append('pre').text(content.studyFile);
+}
+
+buildPage(JSON.parse(document.getElementById('content').textContent));

@@ -1,0 +1,41 @@
+// Numbers and names as they are shown. A user's text reaches the page only through text().
+
+const INK = '#1c2430';
+const FONT = '12px sans-serif';
+const ruler = document.createElement('canvas').getContext('2d');
+ruler.font = FONT;
+
+const widthOf = text => ruler.measureText(text).width;
+const withCommas = count => count.toLocaleString('en-US');
+
+function shortened(text, width) {
+  if (widthOf(text) <= width) return text;
+  const letters = Array.from(text).slice(0, width / 3);
+  while (letters.length > 1 && widthOf(letters.join('') + '…') > width) letters.pop();
+  return letters.join('') + '…';
+}
+
+// To six digits, or to two decimals if it is large, as the command line does.
+function figure(value) {
+  if (!Number.isFinite(value)) return '';
+  const size = Math.abs(value);
+  if (size >= 1e4 && size < 1e15) return String(Number(value.toFixed(2)));
+  const rounded = Number(value.toPrecision(6));
+  return size > 0 && size < 1e-4 ? rounded.toExponential() : String(rounded);
+}
+
+function tickText(value) {
+  const rounded = Number(value.toPrecision(13));
+  const [plain, short] = [String(rounded), rounded.toExponential().replace('+', '')];
+  return (plain.length > 6 && short.length < plain.length ? short : plain).replace(/-/g, '−');
+}
+
+function showTip(event, lines) {
+  const tip = document.getElementById('tip');
+  tip.hidden = !lines;
+  if (!lines) return;
+  tip.textContent = lines.filter(Boolean).join('\n');
+  const beside = (at, size, room) => Math.max(0, at + size + 20 > room ? at - size - 14 : at + 14);
+  tip.style.left = `${beside(event.clientX, tip.offsetWidth, innerWidth)}px`;
+  tip.style.top = `${beside(event.clientY, tip.offsetHeight, innerHeight)}px`;
+}

@@ -1,0 +1,88 @@
+// A study's trials as columns.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "results/records.hpp"
+
+namespace lockstep {
+
+// Its columns are trial, generation, parent, state, score, seconds and reason, and then the
+// hyperparameters and the metrics. A name that is taken gets "parameter_" or "metric_" in front.
+struct TrialTable {
+  // After a list of widths come two columns whose names end so: its length, and its mean.
+  static constexpr const char* kLayers = ".layers";
+  static constexpr const char* kWidth = ".width";
+
+  Table table;
+  std::map<std::string, std::string> parameters, metrics;  // their columns' names
+
+  static TrialTable of(const std::vector<Trial>& trials);
+
+  size_t rows() const { return table.rows(); }
+  // These two are null if no trial has it.
+  const Column* parameter(const std::string& name) const;
+  const Column* metric(const std::string& name) const;
+
+  int64_t number(size_t row) const { return static_cast<int64_t>(table.columns[0].numbers[row]); }
+  TrialState state(size_t row) const {
+    return static_cast<TrialState>(table.columns[3].codes[row]);
+  }
+  // NaN if there is none.
+  double score(size_t row) const { return table.columns[4].numbers[row]; }
+
+  std::vector<size_t> rows_in(TrialState wanted) const;
+  // Of equals, the earliest. Those without a score come last.
+  void sort_best_first(std::vector<size_t>& chosen, Direction direction) const;
+  // Those of these rows that none of the others dominates, best first.
+  std::vector<size_t> front_among(std::span<const size_t> chosen,
+                                  const Objectives& objectives) const;
+};
+
+// A column of text with its levels distinct and sorted, so that [8] comes before [16].
+Column in_natural_order(Column column);
+
+// A trial as the database holds it.
+struct StoredTrial {
+  Trial facts;                       // without its configuration and metrics
+  std::string_view config, metrics;  // JSON
+
+  // As dump(Trial::json()) gives it.
+  std::string json() const;
+};
+
+class TrialTableBuilder {
+ public:
+  TrialTableBuilder();
+
+  // Throws InputError if its JSON is damaged.
+  void add(const StoredTrial& trial);
+  TrialTable finish() &&;
+
+ private:
+  // A column for each key of some JSON objects, in the order in which they were met.
+  class Members {
+   public:
+    void add(std::string_view object, size_t row);
+    // Returns the names that they got there.
+    std::map<std::string, std::string> move_onto(Table& table, const std::string& prefix);
+
+   private:
+    struct Member {
+      std::string key;  // JSON
+      Column column;
+      std::unordered_map<std::string, int> codes;  // by JSON
+      std::vector<Layers> networks;                // by code, if they are such
+
+      void set(std::string_view value, size_t row);
+    };
+
+    std::vector<Member> members_;
+  };
+
+  Table facts_;
+  Members parameters_, metrics_;
+};
+
+}  // namespace lockstep

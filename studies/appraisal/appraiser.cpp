@@ -1,0 +1,115 @@
+#include "studies/appraisal/appraiser.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "engine/supervised.hpp"
+#include "studies/final/bootstrap.hpp"
+#include "studies/final/overtraining.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kFewestSeenEvents = 5000;  // more than the test events would sharpen little
+constexpr size_t kMostHeldOutEvents = 20000;
+
+}  // namespace
+
+Appraiser::Appraiser(const Study& study) : study_(study), target_(study.events.target) {
+  const Events& events = study.events;
+  const bool plots_all = !study.family->needs().holds_out;
+  seen_ =
+      plots_all ? events.train : events.some_seen(std::max(events.test.size(), kFewestSeenEvents));
+  if (events.test.size() == 0) held_out_ = HeldOut::of(events, kMostHeldOutEvents);
+}
+
+const Predictions& Appraiser::on_test(const Model& model) {
+  if (on_test_.rows() == 0) {
+    on_test_ = Predictions::of(model.predict(study_.events.test.features), target_);
+  }
+  return on_test_;
+}
+
+const Predictions& Appraiser::on_seen(const Model& model) {
+  if (on_seen_.rows() == 0) on_seen_ = Predictions::of(model.predict(seen_.features), target_);
+  return on_seen_;
+}
+
+std::vector<OvertrainingCheck> Appraiser::check_against_test(const Model& model) {
+  return check_overtraining(target_, seen_, on_seen(model), study_.events.test, on_test(model));
+}
+
+size_t Appraiser::rows_to_predict() const {
+  return study_.events.test.size() + seen_.size() +
+         held_out_.events.size() / study_.events.fold_count();
+}
+
+Appraisal Appraiser::appraise(const Model& model, const StudySummary& summary) {
+  const bool is_tested = study_.events.test.size() > 0;
+  const HeldOut held_out = held_out_.known_to(model);
+  const Sample& unseen = is_tested ? study_.events.test : held_out.events;
+  Appraisal appraisal{summary.final_model()};
+  Plots plots;
+  if (target_.task == Task::kDensity) {
+    if (is_tested) measure_density(model, summary.test, appraisal);
+  } else if (unseen.size() > 0) {
+    Predictions validated;
+    if (is_tested) {
+      measure_predictions(model, summary, appraisal);
+    } else {
+      validated = Predictions::of(held_out.predict(model, unseen.features), target_);
+      appraisal.overtraining =
+          check_overtraining(target_, seen_, on_seen(model), unseen, validated);
+    }
+    const Outputs outputs{target_,
+                          {seen_, on_seen(model)},
+                          {unseen, is_tested ? on_test_ : validated},
+                          is_tested ? "test" : "validation",
+                          appraisal.overtraining};
+    plots =
+        target_.task == Task::kRegression ? regression_plots(outputs) : classifier_plots(outputs);
+  }
+  std::ranges::move(model.plots(seen_, unseen), std::back_inserter(plots));
+  appraisal.plots = dump(plots_json(plots));
+  return appraisal;
+}
+
+// The score is a weighted mean of log densities, so its error needs no resampling.
+void Appraiser::measure_density(const Model& model, const Metrics& test,
+                                Appraisal& appraisal) const {
+  constexpr double kErrorsIn95 = 1.959964;
+  const Sample& events = study_.events.test;
+  if (test.empty()) return;
+  const double mean = appraisal.score.emplace(test.front()).value;
+  const Table predicted = model.predict(events.features);
+  const Numbers& logarithms = predicted.column("log_density").numbers;
+  double total = 0;
+  double squares = 0;
+  for (size_t e = 0; e < events.size(); ++e) {
+    total += events.weights[e];
+    squares += std::pow(events.weights[e] * (logarithms[e] - mean), 2);
+  }
+  const double margin = kErrorsIn95 * std::sqrt(squares) / total;
+  if (events.size() >= kFewestToResample && std::isfinite(margin)) {
+    appraisal.interval = {mean - margin, mean + margin};
+  }
+}
+
+void Appraiser::measure_predictions(const Model& model, const StudySummary& summary,
+                                    Appraisal& appraisal) {
+  const std::string& objective = study_.objective().name;
+  if (const std::optional<Conclusion>& concluded = summary.conclusion) {
+    on_test(model);
+    appraisal.score = {objective, value_of(summary.test, objective)};
+    appraisal.interval = concluded->ensemble.interval;
+    appraisal.overtraining = concluded->overtraining;
+    return;
+  }
+  const std::string name = measure_for(target_, objective).name;
+  const Measurement score{name, value_of(summary.test, name)};
+  appraisal.score = score;
+  appraisal.interval =
+      bootstrap_interval(target_, study_.events.test, on_test(model), score, study_.search.seed);
+  appraisal.overtraining = check_against_test(model);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,37 @@
+// Looks at a study's final model while the events are at hand.
+#pragma once
+
+#include "results/appraisal.hpp"
+#include "studies/appraisal/held_out.hpp"
+#include "studies/appraisal/outputs.hpp"
+#include "studies/study.hpp"
+
+namespace lockstep {
+
+class Appraiser {
+ public:
+  // Copies the events that it needs, before the engine takes them. The study must outlive it.
+  explicit Appraiser(const Study& study);
+
+  // Of the final model, on the test events and on some that it trained on. What it has worked out
+  // here it does not work out again in appraise().
+  const Predictions& on_test(const Model& model);
+  std::vector<OvertrainingCheck> check_against_test(const Model& model);
+  // The rows that those two predict.
+  size_t rows_to_predict() const;
+
+  Appraisal appraise(const Model& model, const StudySummary& summary);
+
+ private:
+  const Predictions& on_seen(const Model& model);
+  void measure_density(const Model& model, const Metrics& test, Appraisal& appraisal) const;
+  void measure_predictions(const Model& model, const StudySummary& summary, Appraisal& appraisal);
+
+  const Study& study_;
+  const Target& target_;
+  Sample seen_;
+  HeldOut held_out_;  // if there are no test events
+  Predictions on_seen_, on_test_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,243 @@
+#include <fmt/core.h>
+
+#include <functional>
+#include <utility>
+
+#include "engine/histogram.hpp"
+#include "studies/appraisal/cut_scan.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr const char* kClassifierSection = "Classifier";
+
+// The plots of one class against the others.
+class ClassPlots {
+  using enum Series::Kind;
+
+ public:
+  ClassPlots(const Outputs& outputs, size_t signal)
+      : outputs_(outputs),
+        unseen_(outputs.unseen),
+        target_(outputs.target),
+        signal_(signal),
+        name_(target_.classes[signal]),
+        others_(target_.is_binary() ? target_.classes[1 - signal] : "not " + name_),
+        scan_(scan_of(unseen_, signal)) {}
+
+  void add_to(Plots& plots) const {
+    if (scan_.empty()) return;
+    plots.insert(plots.end(), {roc(), rejection(), overlay(), efficiencies()});
+    if (target_.is_binary()) plots.push_back(significance());
+    plots.push_back(calibration());
+    for (const Column& spectator : unseen_.events.spectators.columns) {
+      plots.push_back(sculpting(spectator));
+    }
+  }
+
+ private:
+  Plot frame(std::string title, const std::string& note, Plot::Axis x, Plot::Axis y) const {
+    return {kClassifierSection,       std::move(title), name_,
+            outputs_.source() + note, std::move(x),     std::move(y)};
+  }
+
+  Plot::Axis probability_axis(const std::string& lead = "") const {
+    return {.label = lead + "probability of " + name_, .range = Extent{0, 1}};
+  }
+
+  bool is_signal(const Answers& answers, size_t event) const {
+    return static_cast<size_t>(answers.events.targets[event]) == signal_;
+  }
+
+  Series against_efficiency(
+      const std::function<std::pair<double, double>(kernels::Selected)>& place) const {
+    Series line{kLine, outputs_.unseen_name};
+    for (const auto& [cut, kept] : scan_) {
+      const auto [x, y] = place(kept);
+      line.add(x, y);
+      line.labels.push_back(fmt::format("cut at {:.6g}", cut));
+    }
+    return line;
+  }
+
+  Series against_cut(std::string name,
+                     const std::function<double(kernels::Selected)>& value) const {
+    Series line{kLine, std::move(name)};
+    for (const auto& [cut, kept] : scan_) line.add(cut, value(kept));
+    return line;
+  }
+
+  Plot roc() const {
+    Plot plot = frame("ROC curve", " The dashed line is chance.", {"efficiency for " + others_},
+                      {"efficiency for " + name_});
+    plot.series = {{kGuide, "", {0, 1}, {0, 1}}, against_efficiency([](kernels::Selected kept) {
+                     return std::pair(kept.background, kept.signal);
+                   })};
+    return plot;
+  }
+
+  Plot rejection() const {
+    Plot plot = frame("Rejection", "", {.label = "efficiency for " + name_, .range = Extent{0, 1}},
+                      {.label = "1 / efficiency for " + others_, .is_log = true});
+    plot.series = {against_efficiency(
+        [](kernels::Selected kept) { return std::pair(kept.signal, 1 / kept.background); })};
+    return plot;
+  }
+
+  Histogram scores_of(const Answers& answers, bool of_signal) const {
+    Histogram scores({0, 1}, std::clamp<size_t>(unseen_.size() / 400 * 10, 10, 40));
+    for (size_t e = 0; e < answers.size(); ++e) {
+      if (is_signal(answers, e) != of_signal) continue;
+      scores.add(answers.at(e, signal_), answers.events.weights[e]);
+    }
+    return scores.normalised();
+  }
+
+  Plot overlay() const {
+    Plot plot = frame("Scores in training and " + outputs_.unseen_name,
+                      " The points are training events." + outputs_.check_of(name_) +
+                          (target_.is_binary() ? outputs_.check_of(others_) : ""),
+                      probability_axis(), {.label = "density", .may_be_log = true});
+    plot.series = {scores_of(unseen_, true).outline(name_),
+                   scores_of(unseen_, false).outline(others_),
+                   scores_of(outputs_.seen, true).points(name_),
+                   scores_of(outputs_.seen, false).points(others_)};
+    return plot;
+  }
+
+  Plot efficiencies() const {
+    Plot plot = frame("Efficiency against the cut", "", probability_axis("least "),
+                      {.label = "share that is kept", .may_be_log = true});
+    plot.series = {against_cut(name_, [](kernels::Selected kept) { return kept.signal; }),
+                   against_cut(others_, [](kernels::Selected kept) { return kept.background; })};
+    return plot;
+  }
+
+  Plot significance() const {
+    const kernels::CutSettings& cuts = target_.cuts;
+    const auto scores_at = [&](kernels::Selected kept) {
+      kernels::CutScores scores;
+      read_significances(cuts, kept, 0, scores);
+      return scores;
+    };
+    Plot plot =
+        frame("Significance against the cut",
+              fmt::format(" Before any cut, s = {:.6g} and b = {:.6g}. The AMS adds {} to b.",
+                          cuts.signal_yield, cuts.background_yield, cuts.ams_regulariser),
+              probability_axis("least "), {"significance"});
+    plot.series = {
+        against_cut("s / √(s + b)", [&](auto kept) { return scores_at(kept).significance.height; }),
+        against_cut("AMS", [&](auto kept) { return scores_at(kept).ams.height; })};
+    return plot;
+  }
+
+  // The error is binomial, for the bin's effective number of events.
+  Plot calibration() const {
+    std::vector<Histogram> sums(3, Histogram({0, 1}, 10));
+    for (size_t e = 0; e < unseen_.size(); ++e) {
+      const double probability = unseen_.at(e, signal_);
+      const double weight = unseen_.events.weights[e];
+      sums[0].add(probability, weight);
+      sums[1].add(probability, weight * probability);
+      sums[2].add(probability, is_signal(unseen_, e) ? weight : 0);
+    }
+    Series points{kPoints, outputs_.unseen_name};
+    for (size_t bin = 0; bin < sums[0].bins(); ++bin) {
+      const double all = sums[0].sum(bin);
+      if (!(all > 0)) continue;
+      const double stated = sums[1].sum(bin) / all;
+      points.add(stated, sums[2].sum(bin) / all);
+      points.errors.push_back(std::sqrt(stated * (1 - stated) * sums[0].variance(bin)) / all);
+    }
+    Plot plot = frame("Calibration", " True probabilities lie on the dashed line.",
+                      probability_axis("mean "),
+                      {.label = "share that is " + name_, .range = Extent{0, 1}});
+    plot.series = {{kGuide, "", {0, 1}, {0, 1}}, std::move(points)};
+    return plot;
+  }
+
+  Plot sculpting(const Column& spectator) const {
+    constexpr size_t kFewestKept = 20;
+    const auto background_above = [&](double cut) {
+      std::vector<size_t> rows;
+      for (size_t e = 0; e < unseen_.size(); ++e) {
+        if (!is_signal(unseen_, e) && unseen_.at(e, signal_) >= cut) rows.push_back(e);
+      }
+      return rows;
+    };
+    const std::vector<size_t> all = background_above(0);
+    const Histogram empty(bulk_of(spectator.numbers.select(all).doubles(), 0.005),
+                          std::clamp<size_t>(std::lround(std::sqrt(all.size()) / 2), 5, 40));
+    Plot plot =
+        frame(fmt::format("Shape of {} under cuts", spectator.name),
+              fmt::format(" Of {} alone. If the shapes differ, the cut sculpts it.", others_),
+              {spectator.name}, {.label = "density", .may_be_log = true});
+    size_t kept_before = SIZE_MAX;
+    for (const double share : {1.0, 0.5, 0.1, 0.01}) {
+      const auto point = std::ranges::find_if(
+          scan_.begin(), scan_.end() - 1,
+          [&](const CutPoint& one) { return share < 1 && one.kept.background >= share; });
+      const std::vector<size_t> rows = background_above(point->cut);
+      if (share < 1 && (rows.size() < kFewestKept || rows.size() == kept_before)) continue;
+      kept_before = rows.size();
+      Histogram shape = empty;
+      for (const size_t e : rows) shape.add(spectator.numbers[e], unseen_.events.weights[e]);
+      plot.series.push_back(shape.normalised().outline(
+          share == 1 ? "no cut" : fmt::format("keeping {:.2g}%", 100 * point->kept.background)));
+    }
+    return plot;
+  }
+
+  const Outputs& outputs_;
+  const Answers& unseen_;
+  const Target& target_;
+  size_t signal_;
+  std::string name_, others_;
+  std::vector<CutPoint> scan_;
+};
+
+Plot confusion_plot(const Outputs& outputs) {
+  const Names& classes = outputs.target.classes;
+  const Sample& events = outputs.unseen.events;
+  const Column predicted = outputs.unseen.predictions.table(outputs.target).columns.front();
+  const std::vector<double> totals = events.class_weights(classes.size());
+  Series cells{Series::Kind::kCells};
+  std::vector<size_t> counts(classes.size() * classes.size());
+  cells.shades.resize(counts.size());
+  for (size_t e = 0; e < events.size(); ++e) {
+    if (predicted.is_missing(e)) continue;
+    const auto truth = static_cast<size_t>(events.targets[e]);
+    const size_t cell = truth * classes.size() + predicted.codes[e];
+    ++counts[cell];
+    cells.shades[cell] += events.weights[e] / totals[truth];
+  }
+  for (size_t truth = 0; truth < classes.size(); ++truth) {
+    for (size_t guess = 0; guess < classes.size(); ++guess) {
+      cells.labels.push_back(counted(counts[cells.x.size()], "event"));
+      cells.add(static_cast<double>(guess), static_cast<double>(truth));
+    }
+  }
+  return {.section = kClassifierSection,
+          .title = "Confusion matrix",
+          .note = outputs.source() + " Each row sums to 1.",
+          .x = {.label = "predicted class", .categories = classes},
+          .y = {.label = "true class", .categories = classes},
+          .shade = {.label = "share", .range = Extent{0, 1}},
+          .series = {std::move(cells)}};
+}
+
+}  // namespace
+
+Plots classifier_plots(const Outputs& outputs) {
+  constexpr size_t kMostConfusedClasses = 100;
+  const Target& target = outputs.target;
+  Plots plots;
+  for (size_t k = 0; k < std::min(target.classes.size(), kMostPlottedOutputs); ++k) {
+    if (!target.is_binary() || std::cmp_equal(k, target.signal))
+      ClassPlots(outputs, k).add_to(plots);
+  }
+  if (target.classes.size() <= kMostConfusedClasses) plots.push_back(confusion_plot(outputs));
+  return plots;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,38 @@
+#include "studies/appraisal/held_out.hpp"
+
+#include "engine/ensemble.hpp"
+
+namespace lockstep {
+
+HeldOut HeldOut::of(const Events& all, size_t most) {
+  if (all.folds.count == 0) {
+    return {all.validation.select(all.validation.spaced_rows(all.target, most))};
+  }
+  HeldOut some{all.some_seen(most)};
+  for (const size_t row : all.train.spaced_rows(all.target, most)) {
+    some.folds.push_back(all.folds.of_event[row]);
+  }
+  return some;
+}
+
+HeldOut HeldOut::known_to(const Model& model) const {
+  const auto* ensemble = dynamic_cast<const Ensemble*>(&model);
+  if (folds.empty() || ensemble == nullptr) return *this;
+  HeldOut known;
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < folds.size(); ++row) {
+    if (std::ranges::count(ensemble->members(), folds[row], &Ensemble::Member::fold) == 0) continue;
+    rows.push_back(row);
+    known.folds.push_back(folds[row]);
+  }
+  known.events = events.select(rows);
+  return known;
+}
+
+Table HeldOut::predict(const Model& model, const Table& features) const {
+  const auto* ensemble = dynamic_cast<const Ensemble*>(&model);
+  return folds.empty() || ensemble == nullptr ? model.predict(features)
+                                              : ensemble->predict_by_fold(features, folds);
+}
+
+}  // namespace lockstep

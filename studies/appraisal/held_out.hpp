@@ -1,0 +1,21 @@
+// Validation events, for a model that may be made of several folds' own.
+#pragma once
+
+#include "engine/model.hpp"
+
+namespace lockstep {
+
+struct HeldOut {
+  Sample events;
+  std::vector<int> folds;  // of each, under cross-validation
+
+  // About `most` of them.
+  static HeldOut of(const Events& all, size_t most);
+
+  // Those that the model has members for which never trained on them.
+  HeldOut known_to(const Model& model) const;
+  // By those members. `features` stand in for the events' own.
+  Table predict(const Model& model, const Table& features) const;
+};
+
+}  // namespace lockstep

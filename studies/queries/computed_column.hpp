@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/table.hpp"
+
+namespace lockstep {
+
+// A column of a table of trials, or an expression over them. An InputError starts with `flag`.
+Column computed_column(const Table& trials, const std::string& text, std::string_view flag);
+
+}  // namespace lockstep

@@ -1,0 +1,187 @@
+#include "studies/queries/trial_query.hpp"
+
+#include <numeric>
+
+#include "engine/statistics.hpp"
+#include "results/search_axes.hpp"
+#include "studies/findings.hpp"
+#include "studies/queries/computed_column.hpp"
+
+namespace lockstep {
+namespace {
+
+using RowList = std::vector<size_t>;
+
+struct SortKey {
+  std::string text;
+  bool falls = false;
+
+  static SortKey parse(std::string text) {
+    const bool falls = text.ends_with(":desc");
+    if (falls || text.ends_with(":asc")) text.resize(text.rfind(':'));
+    return {std::move(text), falls};
+  }
+};
+
+RowList first_rows(size_t count) {
+  RowList rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+// Numbers in the order of its cells, with the missing ones last.
+std::vector<double> order_of(const Column& given, bool falls = false) {
+  const Column column = in_natural_order(given);
+  std::vector<double> order(column.size(), HUGE_VAL);
+  for (size_t row = 0; row < order.size(); ++row) {
+    if (column.is_missing(row)) continue;
+    order[row] = (falls ? -1 : 1) * (column.is_text ? column.codes[row] : column.numbers[row]);
+  }
+  return order;
+}
+
+struct RowOrder {
+  std::vector<std::vector<double>> keys;
+
+  bool operator()(size_t a, size_t b) const {
+    for (const std::vector<double>& key : keys) {
+      if (key[a] != key[b]) return key[a] < key[b];
+    }
+    return false;
+  }
+};
+
+void sort_and_cut(const Table& table, const TrialQuery& query, RowList& rows) {
+  RowOrder order;
+  for (const std::string& given : query.sort) {
+    const auto [text, falls] = SortKey::parse(given);
+    order.keys.push_back(order_of(computed_column(table, text, "--sort"), falls));
+  }
+  if (!order.keys.empty()) std::ranges::stable_sort(rows, std::cref(order));
+  rows.resize(std::min(std::ssize(rows), query.top.value_or(INT64_MAX)));
+}
+
+RowList matching_rows(const StudyRecord& study, const TrialTable& trials, const TrialQuery& query,
+                      bool only_complete) {
+  RowList rows = first_rows(trials.rows());
+  if (query.state || only_complete || query.pareto) {
+    rows = trials.rows_in(query.state.value_or(TrialState::kComplete));
+  }
+  for (const std::string& condition : query.conditions) {
+    const Column holds = computed_column(trials.table, condition, "--where");
+    if (holds.is_text) {
+      refuse("--where: {0} is text. Compare it with one, as in {0} == \"TEXT\".",
+             visible(condition));
+    }
+    std::erase_if(rows,
+                  [&](size_t row) { return holds.is_missing(row) || holds.numbers[row] == 0; });
+  }
+  return query.pareto ? trials.front_among(rows, study.objectives) : rows;
+}
+
+// In the order of the names in group_trials.
+std::array<double, 7> summarise_group(const TrialTable& trials, std::span<const size_t> members,
+                                      Direction direction) {
+  RowList complete;
+  std::ranges::copy_if(members, std::back_inserter(complete),
+                       [&](size_t row) { return trials.state(row) == TrialState::kComplete; });
+  const auto size = static_cast<double>(members.size());
+  if (complete.empty()) return {size, 0, NAN, NAN, NAN, NAN, NAN};
+  trials.sort_best_first(complete, direction);
+  std::vector<double> scores;
+  scores.reserve(complete.size());
+  for (const size_t row : complete) scores.push_back(trials.score(row));
+  const auto count = static_cast<double>(scores.size());
+  const double mean = std::reduce(scores.begin(), scores.end()) / count;
+  double squares = 0;
+  for (const double score : scores) squares += (score - mean) * (score - mean);
+  return {size,
+          count,
+          scores.front(),
+          quantile_of(scores, 0.5),
+          mean,
+          count > 1 ? std::sqrt(squares / (count - 1)) : NAN,
+          static_cast<double>(trials.number(complete.front()))};
+}
+
+void add_new_column(Table& table, Column column, std::string_view flag) {
+  if (find_named(table.columns, column.name) != nullptr) {
+    refuse("{}: there would be two columns called {}.", flag, quote(column.name));
+  }
+  table.columns.push_back(std::move(column));
+}
+
+}  // namespace
+
+std::vector<size_t> select_trials(const StudyRecord& study, const TrialTable& trials,
+                                  const TrialQuery& query) {
+  const bool takes_best = query.top && query.sort.empty();
+  RowList rows = matching_rows(study, trials, query, takes_best);
+  if (takes_best) trials.sort_best_first(rows, study.objective().direction);
+  sort_and_cut(trials.table, query, rows);
+  return rows;
+}
+
+Table group_trials(const StudyRecord& study, const TrialTable& trials, const TrialQuery& query) {
+  Table keys;
+  RowOrder order;
+  for (const std::string& text : query.groups) {
+    add_new_column(keys, computed_column(trials.table, text, "--group"), "--group");
+    order.keys.push_back(order_of(keys.columns.back()));
+  }
+  RowList rows = matching_rows(study, trials, query, false);
+  std::ranges::stable_sort(rows, std::cref(order));
+
+  std::vector<Column> figures{{"trials"}, {"complete"}, {"best"},      {"median"},
+                              {"mean"},   {"sd"},       {"best_trial"}};
+  const Direction direction = study.objective().direction;
+  RowList leaders;
+  for (auto first = rows.begin(); first != rows.end();) {
+    const auto end =
+        std::find_if(first, rows.end(), [&](size_t row) { return order(*first, row); });
+    const auto values = summarise_group(trials, {first, end}, direction);
+    for (size_t i = 0; i < values.size(); ++i) figures[i].numbers.push_back(values[i]);
+    leaders.push_back(*first);
+    first = end;
+  }
+  Table groups = keys.select(leaders);
+  for (Column& column : figures) add_new_column(groups, std::move(column), "--group");
+  TrialQuery ordered = query;
+  if (query.top && query.sort.empty()) {
+    ordered.sort = {direction == Direction::kMinimise ? "best" : "best:desc"};
+  }
+  RowList shown = first_rows(groups.rows());
+  sort_and_cut(groups, ordered, shown);
+  return groups.select(shown);
+}
+
+Table chosen_columns(const Table& trials, const Names& texts, std::span<const size_t> rows) {
+  Table chosen;
+  for (const std::string& text : texts) {
+    add_new_column(chosen, computed_column(trials, text, "--column").select(rows), "--column");
+  }
+  return chosen;
+}
+
+Names usual_columns(const StudyRecord& study, const TrialTable& trials,
+                    std::span<const size_t> rows, const Names& sort) {
+  Names names{"trial", "generation", "parent", "state"};
+  const auto add = [&](const std::string& name) {
+    if (!contains(names, name)) names.push_back(name);
+  };
+  for (const MetricInfo& objective : study.objectives) {
+    if (const Column* column = trials.metric(objective.name)) add(column->name);
+  }
+  // Where a hyperparameter is only a start, the metric of where it ended takes its place.
+  const Family* family = family_in(study);
+  for (const std::string& name : searched_parameters(study, trials)) {
+    const Column* outcome = family == nullptr ? nullptr : trials.metric(family->outcome_of(name));
+    add((outcome == nullptr ? trials.parameter(name) : outcome)->name);
+  }
+  for (const std::string& key : sort) add(SortKey::parse(key).text);
+  const auto has_failed = [&](size_t row) { return trials.state(row) == TrialState::kFailed; };
+  if (std::ranges::any_of(rows, has_failed)) add("reason");
+  return names;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,25 @@
+#include "studies/report.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "results/report/page.hpp"
+#include "studies/file/yaml.hpp"
+#include "studies/findings.hpp"
+#include "studies/queries/trial_query.hpp"
+
+namespace lockstep {
+
+std::string report_of(const StudyReader& reader) {
+  const StudyRecord& study = reader.study();
+  const StudySummary summary = summary_with_findings(reader);
+  const TrialTable trials = reader.table();
+  const Family* family = family_in(study);
+  const PageNotes notes{
+      .warnings = warnings_of(summary),
+      .views = family == nullptr ? std::vector<TrialView>() : family->trial_views(),
+      .usual_columns = usual_columns(study, trials, trials.rows_in(TrialState::kFailed)),
+      .study_file = to_yaml(node_from(Json::parse(study.definition), "the stored study"))};
+  return report_page(reader, summary, trials, notes);
+}
+
+}  // namespace lockstep

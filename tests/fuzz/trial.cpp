@@ -1,0 +1,24 @@
+// A trial's configuration and metrics, as a damaged database might hold them.
+#include "results/trial_table.hpp"
+#include "tests/fuzz/target.hpp"
+
+namespace lockstep::fuzz {
+
+Names seeds() {
+  return {R"({"hidden":[64,32],"activation":"tanh","rate":1e-05,"epochs":40})",
+          R"({"a\":,\\":null,"trial":-1.5,"none":[]})"};
+}
+
+void exercise(std::string_view bytes) {
+  const Names sound = seeds();
+  TrialTableBuilder builder;
+  builder.add({.config = sound[0], .metrics = sound[1]});
+  builder.add({.config = bytes, .metrics = bytes});
+  builder.add({.config = sound[1], .metrics = sound[0]});
+  for (const Column& column : std::move(builder).finish().table.columns) {
+    require(column.size() == 3, "each column has a cell for each trial");
+    column.text(1);
+  }
+}
+
+}  // namespace lockstep::fuzz

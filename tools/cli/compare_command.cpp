@@ -1,0 +1,118 @@
+// `compare`: studies or trials side by side.
+#include <list>
+#include <nlohmann/json.hpp>
+
+#include "results/comparison.hpp"
+#include "results/database.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/cli/output.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+// The studies of some databases.
+class Shelf {
+ public:
+  struct Entry {
+    std::string name;
+    std::string heading;  // which names the database too, if there are several
+    sqlite::Connection* db;
+    bool is_latest;  // of its database
+
+    StudyReader reader() const { return {*db, name}; }
+  };
+
+  explicit Shelf(const Names& paths) {
+    for (const std::string& path : paths) {
+      sqlite::Connection& db = connections_.emplace_back(open_for_reading(path));
+      const Names names = study_names(db);
+      if (names.empty()) refuse("{} holds no study.", path);
+      for (const std::string& name : names) {
+        entries_.push_back({name, paths.size() == 1 ? name : fmt::format("{}:{}", path, name), &db,
+                            name == names.back()});
+      }
+    }
+  }
+
+  const std::vector<Entry>& all() const { return entries_; }
+
+  std::vector<Entry> named(const Names& names) const {
+    std::vector<Entry> found;
+    for (const std::string& name : names) {
+      if (find_named(entries_, name) == nullptr) {
+        refuse("there is no study {}. {}", quote(name), suggest(name, names_of(entries_)));
+      }
+      std::ranges::copy_if(entries_, std::back_inserter(found),
+                           [&](const Entry& entry) { return entry.name == name; });
+    }
+    return found;
+  }
+
+ private:
+  std::list<sqlite::Connection> connections_;
+  std::vector<Entry> entries_;
+};
+
+Trial trial_called(const StudyReader& reader, const std::string& text) {
+  if (text == "best") return reader.best();
+  const int64_t number = parse_integer(text).value_or(-1);
+  if (number < 0) {
+    refuse("--trial: expected a number, best, or STUDY:NUMBER, but found {}.", quote(text));
+  }
+  return reader.trial(number);
+}
+
+Comparison compare_trials(const Shelf& shelf, const Arguments& arguments, Json& json) {
+  std::vector<Shelf::Entry> chosen = shelf.named(arguments.studies);
+  if (chosen.empty()) {
+    std::ranges::copy_if(shelf.all(), std::back_inserter(chosen), &Shelf::Entry::is_latest);
+  }
+  std::vector<ComparedTrial> trials;
+  for (const std::string& text : arguments.compared_trials) {
+    const size_t colon = text.rfind(':');
+    const bool names_study = colon != std::string::npos;
+    for (const Shelf::Entry& entry : names_study ? shelf.named({text.substr(0, colon)}) : chosen) {
+      const StudyReader reader = entry.reader();
+      const Trial trial = trial_called(reader, text.substr(names_study ? colon + 1 : 0));
+      trials.push_back({fmt::format("{}:{}", entry.heading, trial.number), reader.study(), trial});
+      json["trials"].emplace_back(Json{{"study", entry.name}}).update(trial.json());
+    }
+  }
+  if (trials.size() < 2) refuse("--trial: it takes two to compare, as in --trial best,3.");
+  return side_by_side(trials);
+}
+
+Comparison compare_studies(const Shelf& shelf, const Names& names, Json& json) {
+  std::vector<ComparedStudy> studies;
+  for (const Shelf::Entry& entry : names.empty() ? shelf.all() : shelf.named(names)) {
+    studies.push_back({entry.heading, entry.reader().summary()});
+    json["studies"].push_back(studies.back().summary.json());
+  }
+  if (studies.size() < 2) {
+    refuse(
+        "it takes two to compare, and {} is alone. Name another study or database, or compare "
+        "trials, as in --trial best,3.",
+        quote(studies.front().heading));
+  }
+  return side_by_side(studies);
+}
+
+}  // namespace
+
+int compare(const Arguments& arguments) {
+  const Shelf shelf(arguments.databases.empty() ? Names{arguments.database} : arguments.databases);
+  Json json;
+  const Comparison comparison = arguments.compared_trials.empty()
+                                    ? compare_studies(shelf, arguments.studies, json)
+                                    : compare_trials(shelf, arguments, json);
+  if (arguments.json) {
+    json["warnings"] = comparison.cautions;
+    print_json(json);
+    return kSuccess;
+  }
+  print_columns(comparison.rows);
+  for (const std::string& caution : comparison.cautions) fmt::print("\n{}\n", caution);
+  return kSuccess;
+}
+
+}  // namespace lockstep::cli

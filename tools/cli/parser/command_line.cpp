@@ -1,0 +1,121 @@
+#include "tools/cli/parser/command_line.hpp"
+
+#include "base/byte_size.hpp"
+#include "base/version.hpp"
+
+namespace lockstep::cli {
+
+CommandLine::CommandLine() {
+  app_.set_version_flag("--version", "lockstep " + version());
+  app_.add_flag("--json", arguments_.json)->group("");
+  app_.require_subcommand(0, 1);
+  declare_tune();
+  declare_study_commands();
+  declare_queries();
+  declare_analyses();
+  declare_model_commands();
+  declare_convert();
+  declare_tools();
+}
+
+int CommandLine::execute(int argc, char** argv) {
+  if (argc > 1 && argv[1][0] != '-' && !contains(names_, argv[1])) {
+    refuse("there is no command {}. {}", quote(argv[1]), suggest(argv[1], names_));
+  }
+  try {
+    app_.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app_.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const bool has_command = argc > 1 && contains(names_, argv[1]);
+    refuse("{}\nSee: lockstep {}--help", error.what(),
+           has_command ? std::string(argv[1]) + " " : "");
+  }
+  for (const auto& [command, action] : actions_) {
+    if (command->parsed()) return action(arguments_);
+  }
+  fmt::print(stderr, "{}", app_.help());
+  return kBadInput;
+}
+
+CLI::App& CommandLine::command(const std::string& name, const std::string& help, Action action) {
+  names_.push_back(name);
+  CLI::App* added = app_.add_subcommand(name, help);
+  added->add_flag("--json", arguments_.json, "Print JSON alone");
+  actions_[added] = action;
+  return *added;
+}
+
+CLI::App& CommandLine::query(const std::string& name, const std::string& help, Action action) {
+  CLI::App& added = command(name, help, action);
+  added.add_option("db,--db", arguments_.database, "The database (default: lockstep.db)");
+  if (action == list || action == sql) return added;
+  added.add_option("--study", arguments_.study, "The study (default: the one that ran last)")
+      ->type_name("NAME");
+  return added;
+}
+
+void CommandLine::add_overrides(CLI::App& to, const std::string& help) {
+  to.add_option("--set", arguments_.overrides, help)
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+}
+
+void CommandLine::add_device(CLI::App& to) {
+  constexpr int64_t kMaxThreads = 4096;
+  to.add_option("--device", arguments_.device.name,
+                "auto (default), cpu, cuda, cuda:N, or cpu:avx512|avx2|baseline");
+  add_integer(to, "--threads", arguments_.device.threads, {1, kMaxThreads},
+              "CPU threads (default: all)");
+  const auto read_cap = [this](const std::string& text) {
+    const std::optional<size_t> bytes = parse_byte_size(text);
+    if (!bytes) {
+      refuse("--device-memory: expected a size above 0, such as 512M or 1.5GiB, but found {}.",
+             quote(text));
+    }
+    arguments_.device.memory_cap = *bytes;
+  };
+  to.add_option_function<std::string>("--device-memory", read_cap,
+                                      "The most to use on the device, such as 512M or 2G")
+      ->type_name("SIZE");
+}
+
+void CommandLine::add_output(CLI::App& to) {
+  to.add_option("-o,--output", arguments_.output, "Write CSV here, or a tree if it ends in .root")
+      ->type_name("FILE");
+}
+
+CLI::Option* CommandLine::add_list(CLI::App& to, const std::string& name, Names& values,
+                                   const std::string& help) {
+  const auto split = [&values](const CLI::results_t& texts) {
+    for (const std::string& text : texts) {
+      int depth = 0;
+      values.emplace_back();
+      for (const char c : text) {
+        depth += static_cast<int>(c == '(' || c == '[') - static_cast<int>(c == ')' || c == ']');
+        if (c == ',' && depth <= 0) {
+          values.emplace_back();
+        } else {
+          values.back() += c;
+        }
+      }
+    }
+    for (std::string& value : values) value = std::string(trim(value));
+    std::erase(values, "");
+    return true;
+  };
+  return to.add_option(name, CLI::callback_t(split), help)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+void CommandLine::add_model_choice(CLI::App& to) {
+  add_integer(to, "--trial", arguments_.trial, {0, INT32_MAX},
+              "That trial's model, trained again if it was not kept (default: the final model)");
+  to.add_option("--data", arguments_.moved_data,
+                "Where the study's events are now: their folder, or each file")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
+  add_device(to);
+}
+
+}  // namespace lockstep::cli

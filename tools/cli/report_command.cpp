@@ -1,0 +1,26 @@
+// `report`: a study as one HTML file.
+#include <nlohmann/json.hpp>
+
+#include "results/database.hpp"
+#include "studies/report.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/cli/output.hpp"
+#include "tools/cli/saving.hpp"
+
+namespace lockstep::cli {
+
+int report(const Arguments& arguments) {
+  sqlite::Connection db = open_for_reading(arguments.database);
+  const StudyReader reader(db, arguments.study);
+  const std::string page = report_of(reader);
+  const std::string path = arguments.output.value_or("report.html");
+  save_stream(path, [&](FILE* file) { std::fwrite(page.data(), 1, page.size(), file); });
+  if (arguments.json) {
+    print_json({{"file", path}, {"study", reader.study().name}});
+  } else {
+    print_remark(fmt::format("Wrote the report of {} to {}.", quote(reader.study().name), path));
+  }
+  return kSuccess;
+}
+
+}  // namespace lockstep::cli
