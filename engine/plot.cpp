@@ -20,7 +20,7 @@ Json plotted_numbers(std::span<const double> values) {
 }
 
 Json series_json(const Series& series) {
-  constexpr std::array kKinds{"line", "guide", "outline", "points", "bars", "cells"};
+  constexpr std::array kKinds{"line", "guide", "outline", "points", "bars", "cells", "rug"};
   Json json{{"kind", kKinds.at(static_cast<size_t>(series.kind))},
             {"name", series.name},
             {"x", plotted_numbers(series.x)},

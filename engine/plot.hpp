@@ -16,6 +16,7 @@ struct Series {
     kPoints,
     kBars,   // from 0 to x, at the category y
     kCells,  // at the categories x and y
+    kRug,    // strokes on the x axis, for values whose y is NaN
   };
 
   Kind kind;

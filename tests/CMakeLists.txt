@@ -27,7 +27,7 @@ add_executable(lockstep_tests
   search/bracket_test.cpp search/controller_test.cpp search/space_test.cpp
   engine/bnn_population_test.cpp engine/cpu_paths_test.cpp engine/hmc_test.cpp
   engine/posteriors_test.cpp engine/preprocessing_test.cpp engine/stopping_test.cpp
-  results/store_test.cpp
+  results/importance_test.cpp results/store_test.cpp
   exports/refusals_test.cpp
   readers/csv_test.cpp readers/expression_test.cpp readers/formats_test.cpp readers/limits_test.cpp
   readers/root_test.cpp readers/round_trip_test.cpp
@@ -38,7 +38,8 @@ add_executable(lockstep_tests
   studies/sampling_test.cpp studies/study_file_test.cpp studies/tables_test.cpp
   tools/bench_test.cpp tools/command_line_test.cpp tools/progress_test.cpp tools/tune_test.cpp
   engine/stored_model_test.cpp studies/typing_test.cpp tools/faults_test.cpp tools/limits_test.cpp
-  tools/stopped_runs_test.cpp tools/text_output_test.cpp)
+  tools/stopped_runs_test.cpp tools/text_output_test.cpp
+  studies/appraisal_test.cpp studies/retrain_test.cpp tools/queries_test.cpp)
 target_link_libraries(lockstep_tests PRIVATE lockstep_engine_tests lockstep_tools
   Iconv::Iconv ZLIB::ZLIB)
 add_dependencies(lockstep_tests lockstep eight_schools) # end-to-end tests run them

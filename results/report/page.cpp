@@ -52,9 +52,10 @@ std::string report_page(const StudyReader& reader, const StudySummary& summary,
   const SearchPlots search(reader, trials);
   Json content{
       {"title", summary.study.name},
-      {"answer", answer_json(summary, appraisal, notes.warnings)},
+      {"answer", answer_json(summary, appraisal, notes.warnings, notes.search_note)},
       {"plots", appraisal ? Json::parse(appraisal->plots) : Json::array()},
       {"trials", trials_json(trials, search, summary.study.objective(), notes.usual_columns)},
+      {"searchNote", notes.search_note},
       {"studyFile", notes.study_file}};
   for (const Plot& plot : search.all(notes.views)) content["plots"].push_back(plot.json());
 

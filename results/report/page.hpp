@@ -9,7 +9,8 @@ namespace lockstep {
 struct PageNotes {
   Names warnings;
   std::vector<TrialView> views;
-  Names usual_columns;  // of the TrialTable
+  Names usual_columns;      // of the TrialTable
+  std::string search_note;  // on what its hyperparameters mean
   std::string study_file;
 };
 

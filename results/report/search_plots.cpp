@@ -33,7 +33,8 @@ SearchPlots::SearchPlots(const StudyReader& reader, const TrialTable& trials)
       trials_(trials),
       importance_(rank_parameters(reader.study(), trials)),
       complete_(trials.rows_in(TrialState::kComplete)),
-      pruned_(trials.rows_in(TrialState::kPruned)) {
+      pruned_(trials.rows_in(TrialState::kPruned)),
+      failed_(trials.rows_in(TrialState::kFailed)) {
   const MetricInfo& objective = reader.study().objective();
   trials.sort_best_first(complete_, objective.direction);
   trials.sort_best_first(pruned_, objective.direction);
@@ -89,6 +90,17 @@ Plot SearchPlots::scatter(std::string title, const Along& x, const Along& y) con
     plot.note.insert(0, "Pruned trials are grey. ");
   }
   plot.series.push_back(points("complete", complete, x, y));
+  // Where trials fail is worth seeing, whether or not they have a value.
+  const std::vector<size_t> failed = thinned(failed_);
+  Series rug{Series::Kind::kRug, "failed"};
+  for (const size_t row : failed) {
+    if (!std::isfinite(x.places[row]) || std::isfinite(y.places[row])) continue;
+    rug.add(x.places[row], NAN);
+    rug.labels.push_back(fmt::format("trial {}", trials_.number(row)));
+  }
+  for (const Series& series : {points("failed", failed, x, y), rug}) {
+    if (!series.x.empty()) plot.series.push_back(series);
+  }
   return plot;
 }
 
@@ -177,7 +189,7 @@ void SearchPlots::add_view(const TrialView& view, Plots& plots) const {
     double& least = lowest[kinds->text(row)].try_emplace(x.places[row], HUGE_VAL).first->second;
     least = std::fmin(least, y.places[row]);
   }
-  plot.series.back().name.clear();
+  find_named(plot.series, "complete")->name.clear();
   for (const auto& [kind, values] : lowest) {
     Series& line = plot.series.emplace_back(Series{Series::Kind::kLine, kind});
     for (const auto& [at, least] : values) line.add(at, least);

@@ -41,6 +41,7 @@ class SearchPlots {
   const TrialTable& trials_;
   ParameterImportance importance_;
   std::vector<size_t> complete_, pruned_;  // rows, best first
+  std::vector<size_t> failed_;
   Along score_;
   std::vector<Along> searched_;  // the most important first
 };

@@ -97,6 +97,24 @@ Comparison compare_studies(const Shelf& shelf, const Names& names, Json& json) {
   return side_by_side(studies);
 }
 
+// A long list goes on in the rows below, so that it does not push the other columns out of sight.
+std::vector<Names> folded(const std::vector<Names>& rows) {
+  constexpr size_t kWidth = 44;
+  std::vector<Names> lines;
+  for (Names row : rows) {
+    do {
+      Names& line = lines.emplace_back();
+      for (std::string& rest : row) {
+        const size_t last =
+            rest.size() <= kWidth ? std::string::npos : rest.find_last_of(" /", kWidth);
+        line.push_back(rest.substr(0, last == std::string::npos ? last : last + 1));
+        rest.erase(0, line.back().size());
+      }
+    } while (!std::ranges::all_of(row, &std::string::empty));
+  }
+  return lines;
+}
+
 }  // namespace
 
 int compare(const Arguments& arguments) {
@@ -110,7 +128,7 @@ int compare(const Arguments& arguments) {
     print_json(json);
     return kSuccess;
   }
-  print_columns(comparison.rows);
+  print_columns(folded(comparison.rows));
   for (const std::string& caution : comparison.cautions) fmt::print("\n{}\n", caution);
   return kSuccess;
 }

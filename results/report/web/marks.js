@@ -34,10 +34,11 @@ function within(axis, place) {
   return Math.min(Math.max(place, low), high);
 }
 
-// Spreads the points of one category over its band.
-function scatter(axis, i, stride) {
-  return axis.categories ? ((i * stride + 0.5) % 1 - 0.5) * 0.6 * (axis.scale(1) - axis.scale(0)) :
-                           0;
+// Spreads the points of one category over its band, the wider the more there are.
+function scatter(axis, seed, count) {
+  if (!axis.categories) return 0;
+  const band = axis.scale(1) - axis.scale(0);
+  return (Math.sin(seed * 12.9898) * 43758.5453 % 1) * band * Math.min(0.3, count / 300);
 }
 
 const MARKS = {
@@ -67,12 +68,13 @@ const MARKS = {
 
   // Many points share a path, as an element for each would make the page slow to open.
   points(series, to) {
-    const isCrowd = series.y.length > 80 && !series.errors;
+    const count = series.y.length;
+    const isCrowd = count > 80 && !series.errors;
     const radius = isCrowd || series.errors ? 2.2 : 3.6;
     const paths = new Map();
     const bars = [];
     const places = placesOf(series, to).map(([x, y], i) => {
-      const place = [x + scatter(to.x, i, 0.7548777), y + scatter(to.y, i, 0.5698403)];
+      const place = [x + scatter(to.x, i, count), y + scatter(to.y, 0.37 * i, count)];
       const shown = [within(to.x, place[0]), within(to.y, place[1])];
       const isInside = shown[0] === place[0] && shown[1] === place[1];
       if (!isPlaced(place) || (to.isZoomed && !isInside)) return [NaN, NaN];
@@ -91,6 +93,16 @@ const MARKS = {
     if (bars.length > 0) stroke(to, bars.join(''), {'stroke-width': 1});
     const opacity = isCrowd && !series.shades ? 0.45 : 0.9;
     for (const path of paths.values()) add(to.group, 'path', {...path, opacity});
+    return places;
+  },
+
+  rug(series, to) {
+    const floor = d3.max(to.y.scale.range());
+    const places =
+        series.x.map((x, i) => [to.x.place(x) + scatter(to.x, i, series.x.length), floor - 5]);
+    stroke(
+        to, places.filter(isPlaced).map(([x]) => `M${x},${floor}v-10`).join(''),
+        {'stroke-width': 1});
     return places;
   },
 

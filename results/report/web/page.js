@@ -45,11 +45,13 @@ function buildPage(content) {
     add(links, 'a', {href: `#${id}`}).text(title);
     const section = add(main, 'section', {id});
     section.append('h2').text(title);
+    if (title === 'Search') add(section, 'p', {class: 'note'}).text(content.searchNote);
     return section;
   }
   for (const [title, plots] of grouped(content.plots, 'section')) {
-    const grid = add(addSection(title), 'div', {class: 'grid'});
-    for (const choices of grouped(plots, 'title').values()) addFigure(grid, choices);
+    const figures = grouped(plots, 'title');
+    const grid = add(addSection(title), 'div', {class: figures.size > 2 ? 'grid' : 'grid few'});
+    for (const choices of figures.values()) addFigure(grid, choices);
   }
   if (content.plots.length > 0) {
     add(main, 'p', {class: 'note'})

@@ -29,8 +29,9 @@ class PlotView {
   }
 
   colourOf(series) {
+    if (series.name === 'failed') return PALETTE[3];
     if (series.name) return PALETTE[this.names.indexOf(series.name) % PALETTE.length];
-    if (series.kind === 'bars') return PALETTE[0];
+    if (series.kind === 'bars') return '#7db3dd';
     return series.errors || series.below ? INK : '#5a6573';
   }
 
@@ -123,7 +124,7 @@ class PlotView {
   // An inner picture cuts off what lies outside it.
   panel(x, y) {
     const [[left, right], [top, bottom]] = [x, y].map(axis => d3.extent(axis.scale.range()));
-    const box = {x: left - 2, y: top - 2, width: right - left + 4, height: bottom - top + 4};
+    const box = {x: left - 4, y: top - 4, width: right - left + 8, height: bottom - top + 8};
     return add(this.svg, 'svg', {...box, viewBox: Object.values(box).join(' ')});
   }
 
@@ -165,7 +166,7 @@ class PlotView {
       series.name,
       series.labels && series.labels[i],
       `${x.label}: ${x.text(series.x[i])}${binEnd}${isBar ? error : ''}`,
-      `${y.label}: ${y.text(series.y[i])}${isBar ? '' : error}`,
+      series.kind !== 'rug' && `${y.label}: ${y.text(series.y[i])}${isBar ? '' : error}`,
       series.shades && `${this.plot.shade.label}: ${series.shades[i]}`,
     ];
   }
