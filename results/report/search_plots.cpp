@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 namespace lockstep {
 namespace {
 
@@ -18,6 +20,25 @@ std::vector<size_t> thinned(std::vector<size_t> rows) {
     kept.push_back(rows[kBest + i]);
   }
   return kept;
+}
+
+// Text in its order. A few numbers become categories too, whose points can be spread out.
+Column as_drawn(const Column& column) {
+  constexpr size_t kFew = 8;
+  if (column.is_text) return in_natural_order(column);
+  std::set<double> values;
+  for (const double value : column.numbers) {
+    if (!std::isnan(value)) values.insert(value);
+    if (values.size() > kFew) return column;
+  }
+  Column listed{.name = column.name, .is_text = true};
+  for (const double value : values) listed.levels.push_back(shortest(value));
+  for (const double value : column.numbers) {
+    listed.codes.push_back(
+        std::isnan(value) ? Column::kMissing
+                          : static_cast<int>(std::distance(values.begin(), values.find(value))));
+  }
+  return listed;
 }
 
 std::string thinning_note(size_t drawn, size_t all) {
@@ -42,15 +63,15 @@ SearchPlots::SearchPlots(const StudyReader& reader, const TrialTable& trials)
   std::vector<SearchAxis> axes = search_axes(reader.study(), trials);
   for (size_t i = 0; i < importance_.ranking.size(); ++i) axes[i] = importance_.ranking[i].axis;
   for (const auto& [column, is_log] : axes)
-    searched_.push_back(along(*column, {column->name, is_log}));
+    searched_.push_back(along(as_drawn(*column), {column->name, is_log}));
 }
 
 SearchPlots::Along SearchPlots::along(const Column& column, Plot::Axis axis) {
   if (!column.is_text) return {std::move(axis), column.numbers.doubles()};
-  const Column sorted = in_natural_order(column);
-  Along found{{.label = column.name, .categories = sorted.levels}};
-  found.places.reserve(sorted.size());
-  for (const int code : sorted.codes)
+  axis.categories = column.levels;
+  Along found{std::move(axis)};
+  found.places.reserve(column.size());
+  for (const int code : column.codes)
     found.places.push_back(code == Column::kMissing ? NAN : 1.0 * code);
   return found;
 }

@@ -11,7 +11,7 @@ class Axis {
     Object.assign(this, {label: axis.label, categories: axis.categories});
     const finite = values.filter(Number.isFinite);
     const positive = finite.filter(value => value > 0);
-    this.isLog = Boolean(isLog) && positive.length > 0;
+    this.isLog = Boolean(isLog) && !this.categories && positive.length > 0;
     this.isWhole = finite.every(Number.isInteger) && !axis.range;
     this.scale = this.isLog ? d3.scaleLog() : d3.scaleLinear();
     if (zoom || this.categories) {
