@@ -15,6 +15,7 @@ struct Findings {
   struct Listing {
     std::string title;
     std::vector<Names> rows;  // the first holds the headings
+    bool is_plotted = false;  // and so left out of a report
   };
 
   std::string facts = "{}";  // JSON

@@ -23,7 +23,7 @@ std::string report_of(const StudyReader& reader) {
       .views = family == nullptr ? std::vector<TrialView>() : family->trial_views(),
       .usual_columns = usual_columns(study, trials, trials.rows_in(TrialState::kFailed)),
       .search_note = std::ranges::any_of(searched_parameters(study, trials), is_start)
-                         ? "The values of the fit's parameters here are where it started."
+                         ? "These plots show the values from which each fit started."
                          : "",
       .study_file = to_yaml(node_from(Json::parse(study.definition), "the stored study"))};
   return report_page(reader, summary, trials, notes);

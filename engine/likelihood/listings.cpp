@@ -125,6 +125,7 @@ Listing scan_of(const std::string& name, const Json& scan, const Json& result) {
   const double error = spread_of(result.at("estimates").at(name));
   Listing listing{fmt::format("Profile of {}{}:", name, note_on_weights(result)),
                   {{name, "NLL above the best"}}};
+  listing.is_plotted = true;
   for (size_t i = 0; i < scan.at("values").size(); ++i) {
     const Json& rise = scan.at("delta_nll").at(i);
     listing.rows.push_back({beside_error(scan.at("values").at(i), error),

@@ -55,7 +55,7 @@ Json listing_json(const std::string& title, const std::vector<Names>& rows,
   return {{"title", title}, {"rows", rows}, {"note", note}};
 }
 
-Json configuration_listing(const StudyRecord& study, const Trial& best, std::string note) {
+Json configuration_listing(const StudyRecord& study, const Trial& best) {
   const Names searched = searched_parameters(study, TrialTable::of({best}));
   std::vector<Names> rows{{"hyperparameter", "value"}};
   Names fixed;
@@ -66,8 +66,8 @@ Json configuration_listing(const StudyRecord& study, const Trial& best, std::str
       fixed.push_back(name + " " + to_text(value));
     }
   }
-  if (!fixed.empty()) note += fmt::format(" Fixed: {}.", join(fixed, fixed.size()));
-  return listing_json(fmt::format("Best configuration: trial {}", best.number), rows, note);
+  return listing_json(fmt::format("Best configuration: trial {}", best.number), rows,
+                      fixed.empty() ? "" : fmt::format("Fixed: {}.", join(fixed, fixed.size())));
 }
 
 const Metrics& final_metrics(const StudySummary& summary, const Trial& best) {
@@ -114,7 +114,7 @@ void add_warnings(const StudySummary& summary, const std::optional<Appraisal>& a
 }  // namespace
 
 Json answer_json(const StudySummary& summary, const std::optional<Appraisal>& appraisal,
-                 Names warnings, const std::string& search_note) {
+                 Names warnings) {
   add_warnings(summary, appraisal, warnings);
   Json json{{"facts", facts_of(summary)},
             {"warnings", warnings},
@@ -124,9 +124,14 @@ Json answer_json(const StudySummary& summary, const std::optional<Appraisal>& ap
   const bool is_current = appraisal && appraisal->subject == summary.final_model();
   json["scores"] = score_cards(summary, *summary.best, is_current ? &*appraisal : nullptr);
   Json& listings = json["listings"];
-  for (const auto& [title, rows] : summary.findings.listings)
+  for (const auto& [title, rows, is_plotted] : summary.findings.listings) {
+    if (is_plotted) continue;
     listings.push_back(listing_json(title.substr(0, title.find_last_not_of(':') + 1), rows));
-  listings.push_back(configuration_listing(summary.study, *summary.best, search_note));
+  }
+  // A fit's configuration is only where it started.
+  if (!summary.production || listings.empty()) {
+    listings.push_back(configuration_listing(summary.study, *summary.best));
+  }
   if (final_metrics(summary, *summary.best).size() > 1)
     listings.push_back(metric_listing(summary, *summary.best));
   return json;

@@ -8,6 +8,6 @@ namespace lockstep {
 
 // It adds to `warnings` those about the events, overtraining and a study that has not ended.
 Json answer_json(const StudySummary& summary, const std::optional<Appraisal>& appraisal,
-                 Names warnings, const std::string& search_note);
+                 Names warnings);
 
 }  // namespace lockstep

@@ -22,14 +22,15 @@ std::vector<size_t> thinned(std::vector<size_t> rows) {
   return kept;
 }
 
-// Text in its order. A few numbers become categories too, whose points can be spread out.
+// Text in its order. A few numbers that repeat become categories too, whose points can be spread
+// out.
 Column as_drawn(const Column& column) {
   constexpr size_t kFew = 8;
   if (column.is_text) return in_natural_order(column);
   std::set<double> values;
   for (const double value : column.numbers) {
     if (!std::isnan(value)) values.insert(value);
-    if (values.size() > kFew) return column;
+    if (values.size() > std::min(kFew, column.size() / 3)) return column;
   }
   Column listed{.name = column.name, .is_text = true};
   for (const double value : values) listed.levels.push_back(shortest(value));

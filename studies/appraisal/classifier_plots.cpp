@@ -11,6 +11,18 @@ namespace {
 
 constexpr const char* kClassifierSection = "Classifier";
 
+// Even the events of a rare class have small probabilities, which a linear axis would hide.
+double decades_to_show(const std::vector<CutPoint>& scan) {
+  const auto cut_keeping = [&](double kernels::Selected::*side, double share) {
+    return std::ranges::find_if(scan.begin(), scan.end() - 1,
+                                [&](const CutPoint& point) { return point.kept.*side >= share; })
+        ->cut;
+  };
+  if (scan.empty() || cut_keeping(&kernels::Selected::signal, 0.5) > 0.1) return 0;
+  return std::clamp(std::ceil(-std::log10(cut_keeping(&kernels::Selected::background, 0.8))), 2.0,
+                    8.0);
+}
+
 // The plots of one class against the others.
 class ClassPlots {
   using enum Series::Kind;
@@ -23,7 +35,8 @@ class ClassPlots {
         signal_(signal),
         name_(target_.classes[signal]),
         others_(target_.is_binary() ? target_.classes[1 - signal] : "not " + name_),
-        scan_(scan_of(unseen_, signal)) {}
+        scan_(scan_of(unseen_, signal)),
+        decades_(decades_to_show(scan_)) {}
 
   void add_to(Plots& plots) const {
     if (scan_.empty()) return;
@@ -42,7 +55,17 @@ class ClassPlots {
   }
 
   Plot::Axis probability_axis(const std::string& lead = "") const {
-    return {.label = lead + "probability of " + name_, .range = Extent{0, 1}};
+    return {.label = lead + "probability of " + name_,
+            .is_log = decades_ > 0,
+            .range = Extent{probability_at(0), 1}};
+  }
+
+  // From 0 to 1 along that axis, and back. What is smaller than its start lies there.
+  double place_of(double probability) const {
+    return decades_ > 0 ? std::max(1 + std::log10(probability) / decades_, 0.0) : probability;
+  }
+  double probability_at(double place) const {
+    return decades_ > 0 ? std::pow(10, (place - 1) * decades_) : place;
   }
 
   bool is_signal(const Answers& answers, size_t event) const {
@@ -88,7 +111,7 @@ class ClassPlots {
     Histogram scores({0, 1}, std::clamp<size_t>(unseen_.size() / 400 * 10, 10, 40));
     for (size_t e = 0; e < answers.size(); ++e) {
       if (is_signal(answers, e) != of_signal) continue;
-      scores.add(answers.at(e, signal_), answers.events.weights[e]);
+      scores.add(place_of(answers.at(e, signal_)), answers.events.weights[e]);
     }
     return scores.normalised();
   }
@@ -102,6 +125,10 @@ class ClassPlots {
                    scores_of(unseen_, false).outline(others_),
                    scores_of(outputs_.seen, true).points(name_),
                    scores_of(outputs_.seen, false).points(others_)};
+    for (Series& series : plot.series) {
+      for (double& x : series.x) x = probability_at(x);
+    }
+    if (decades_ > 0) plot.y.label = "density along this axis";
     return plot;
   }
 
@@ -136,10 +163,11 @@ class ClassPlots {
     std::vector<Histogram> sums(3, Histogram({0, 1}, 10));
     for (size_t e = 0; e < unseen_.size(); ++e) {
       const double probability = unseen_.at(e, signal_);
+      const double place = place_of(probability);
       const double weight = unseen_.events.weights[e];
-      sums[0].add(probability, weight);
-      sums[1].add(probability, weight * probability);
-      sums[2].add(probability, is_signal(unseen_, e) ? weight : 0);
+      sums[0].add(place, weight);
+      sums[1].add(place, weight * probability);
+      sums[2].add(place, is_signal(unseen_, e) ? weight : 0);
     }
     Series points{kPoints, outputs_.unseen_name};
     for (size_t bin = 0; bin < sums[0].bins(); ++bin) {
@@ -150,9 +178,10 @@ class ClassPlots {
       points.errors.push_back(std::sqrt(stated * (1 - stated) * sums[0].variance(bin)) / all);
     }
     Plot plot = frame("Calibration", " True probabilities lie on the dashed line.",
-                      probability_axis("mean "),
-                      {.label = "share that is " + name_, .range = Extent{0, 1}});
-    plot.series = {{kGuide, "", {0, 1}, {0, 1}}, std::move(points)};
+                      probability_axis("mean "), probability_axis());
+    plot.y.label = "share that is " + name_;
+    const std::vector<double> ends{probability_at(0), 1};
+    plot.series = {{kGuide, "", ends, ends}, std::move(points)};
     return plot;
   }
 
@@ -194,6 +223,7 @@ class ClassPlots {
   size_t signal_;
   std::string name_, others_;
   std::vector<CutPoint> scan_;
+  double decades_;  // of a logarithmic axis of probabilities, or 0
 };
 
 Plot confusion_plot(const Outputs& outputs) {

@@ -102,6 +102,18 @@ TEST_F(StoredPlots, AClassifiersAgreeWithItsTestScores) {
   }
 }
 
+TEST_F(StoredPlots, ARareClassGetsALogarithmicAxis) {
+  write_classes();
+  run({"space.learning_rate=0.05", "data.weight='y == \"s\" ? 0.001 : 1'", "data.features=[x]"});
+  const Json scores = plot("Scores in training and test");
+  EXPECT_EQ(scores.at("x").at("log"), true);
+  const Values edges = series(scores, "outline", "s").at("x");
+  EXPECT_EQ(edges.back(), 1);
+  EXPECT_NEAR(edges[1] / edges[0], edges[2] / edges[1], 1e-4);
+  const Values heights = series(scores, "outline", "s").at("y");
+  EXPECT_GT(std::ranges::count_if(heights, [](double height) { return height > 0; }), 4);
+}
+
 TEST_F(StoredPlots, ACutSculptsOnlyTheSpectatorThatFollowsTheScore) {
   write_classes();
   EXPECT_THAT(names_of(workspace_.load().events.train.features.columns), ElementsAre("x"));

@@ -130,9 +130,9 @@ void print_summary(const StudySummary& summary, bool json) {
   if (!summary.best) return;
   if (!summary.pareto.empty()) print_front(summary);
   print_best(summary, *summary.best);
-  for (const auto& [title, rows] : summary.findings.listings) {
-    fmt::print("\n{}\n", visible(title));
-    print_columns(rows, "  ");
+  for (const Findings::Listing& listing : summary.findings.listings) {
+    fmt::print("\n{}\n", visible(listing.title));
+    print_columns(listing.rows, "  ");
   }
   for (const std::string& warning : warnings_of(summary)) fmt::print("\n{}\n", visible(warning));
 }

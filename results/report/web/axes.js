@@ -37,7 +37,7 @@ class Axis {
     const [low, high] = this.scale.domain();
     if (this.categories) {
       const all = this.categories.map((name, i) => [i, name]).filter(([i]) => i > low && i < high);
-      return all.filter((_, i) => i % Math.ceil(all.length / (4 * count)) === 0);
+      return all.filter((_, i) => i % Math.ceil(all.length / (8 * count)) === 0);
     }
     let values = d3.ticks(low, high, count);
     const decades = this.isLog ? Math.log10(high / low) : 0;
@@ -65,7 +65,9 @@ class Axis {
                    .tickFormat((_, i) => room > 0 ? shortened(ticks[i][1], room) : '')
                    .tickSizeInner(4)
                    .tickSizeOuter(0));
-    group.attr('font-size', 12);
+    const [from, to] = this.scale.range();
+    const spacing = Math.abs(to - from) / ticks.length;
+    group.attr('font-size', Math.min(12, spacing));
     if (!this.categories) {
       add(group.selectAll('.tick'), 'line',
           {[isLevel ? 'y2' : 'x2']: gridTo - at, stroke: '#00000012'});
@@ -73,7 +75,10 @@ class Axis {
     if (slanted) {
       group.selectAll('text')
           .attr('text-anchor', 'end')
-          .attr('transform', 'translate(-4) rotate(-35)');
+          .attr(
+              'transform',
+              spacing < 20 ? `translate(${- 7 - spacing / 3},7) rotate(-90)` :
+                             'translate(-4) rotate(-35)');
     }
     return group;
   }

@@ -69,8 +69,8 @@ const MARKS = {
   // Many points share a path, as an element for each would make the page slow to open.
   points(series, to) {
     const count = series.y.length;
-    const isCrowd = count > 80 && !series.errors;
-    const radius = isCrowd || series.errors ? 2.2 : 3.6;
+    const isCrowd = count > 80 && !series.errors && !series.below;
+    const radius = count > 80 || series.errors || series.below ? 2.2 : 3.6;
     const paths = new Map();
     const bars = [];
     const places = placesOf(series, to).map(([x, y], i) => {

@@ -32,7 +32,7 @@ class PlotView {
     if (series.name === 'failed') return PALETTE[3];
     if (series.name) return PALETTE[this.names.indexOf(series.name) % PALETTE.length];
     if (series.kind === 'bars') return '#7db3dd';
-    return series.errors || series.below ? INK : '#5a6573';
+    return series.errors || series.below ? INK : '#8792a0';
   }
 
   // Returns its height.
