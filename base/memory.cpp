@@ -1,7 +1,6 @@
 #include "base/memory.hpp"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -34,12 +33,6 @@ size_t peak_host_memory() {
     if (word == "VmHWM:" && status >> kibibytes) break;
   }
   return kibibytes * 1024;
-}
-
-size_t host_memory_limit() {
-  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(RLIMIT_AS, &limit);
-  return std::min<size_t>(limit.rlim_cur, sysconf(_SC_PHYS_PAGES) * page_size());
 }
 
 void Drain::up_to(size_t index) {

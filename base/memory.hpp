@@ -9,9 +9,6 @@ namespace lockstep {
 // The most that it has held at once, in bytes; 0 if the system does not tell.
 size_t peak_host_memory();
 
-// The most that it can hold, by the machine's memory and its own limit on address space.
-size_t host_memory_limit();
-
 // Keeps an array from being held twice while it is copied from front to back, by handing the pages
 // that have been read back to the system.
 class Drain {

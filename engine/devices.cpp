@@ -1,7 +1,11 @@
 #include "engine/devices.hpp"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "base/text.hpp"
 #include "kernels/cpu/cpu.hpp"
+#include "kernels/cpu/host_memory.hpp"
 #include "kernels/cuda/cuda.hpp"
 
 namespace lockstep {
@@ -57,6 +61,14 @@ std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const W
   std::unique_ptr<kernels::Device> device = open_named(choice, warn);
   device->cap_memory(choice.memory_cap);
   return device;
+}
+
+size_t host_memory_limit() {
+  static const size_t of_group = kernels::control_group_limit();
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  const auto of_machine = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return std::min({of_machine, of_group, static_cast<size_t>(limit.rlim_cur)});
 }
 
 }  // namespace lockstep

@@ -16,4 +16,8 @@ struct DeviceChoice {
 // warns if there is one that does not.
 std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const Warn& warn);
 
+// The most that this process can hold, by the machine's memory, its control group's and its own
+// limit on address space.
+size_t host_memory_limit();
+
 }  // namespace lockstep

@@ -42,13 +42,14 @@ Json overtraining_json(const std::vector<OvertrainingCheck>& checks) {
   return json;
 }
 
-std::string overtraining_caution(const std::vector<OvertrainingCheck>& checks) {
+std::string overtraining_caution(const std::vector<OvertrainingCheck>& checks, bool is_tested) {
   constexpr double kSuspectChance = 0.01;
   const auto is_suspect = [&](const OvertrainingCheck& check) {
     return check.p_value * static_cast<double>(checks.size()) < kSuspectChance;
   };
   if (std::ranges::none_of(checks, is_suspect)) return {};
-  return "The model answers differently on its training events. The test score still holds.";
+  return "The model answers differently on its training events." +
+         std::string(is_tested ? " The test score still holds." : "");
 }
 
 std::vector<std::string> Conclusion::cautions(const MetricInfo& objective) const {

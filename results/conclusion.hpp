@@ -30,7 +30,7 @@ struct OvertrainingCheck {
 std::vector<OvertrainingCheck> overtraining_from_json(const Json& json);
 Json overtraining_json(const std::vector<OvertrainingCheck>& checks);
 // A sentence if the checks together are too unlikely, or else nothing.
-std::string overtraining_caution(const std::vector<OvertrainingCheck>& checks);
+std::string overtraining_caution(const std::vector<OvertrainingCheck>& checks, bool is_tested);
 
 // A trial under one seed, with a model for each fold.
 struct Contribution {

@@ -94,6 +94,7 @@ void StudyWriter::commit_wave(std::span<const FinishedTrial> finished,
 
 void StudyWriter::commit_generation(std::span<const FinishedTrial> finished,
                                     std::span<const int64_t> leaders, double seconds) {
+  running_configs_.clear();  // a child may have the number of an entrant that there was no time for
   sqlite::Transaction transaction(db_);
   for (const char* table : {"trial_rows", "curve_rows", "models"}) {
     db_.query(fmt::format("DELETE FROM {} WHERE study_id = ? AND trial >= ?", table), study_id_,

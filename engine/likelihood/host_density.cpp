@@ -53,11 +53,13 @@ double HostDensity::at(const Event& event) const {
   return sum;
 }
 
-double HostDensity::projection(int index, int observable, double x) const {
+double HostDensity::amount_in(int index, int observable, Extent stretch) const {
   const kernels::Term& term = formula_.terms[index];
   const int pdf = term.pdf(observable);
-  return density_.amount_of(formula_, term) * pdf_value(formula_, density_, pdf, x) /
-         density_.integrals[pdf];
+  std::array<double, kernels::kMostArguments> arguments{};
+  gather_arguments(formula_, density_, formula_.pdfs[pdf], arguments.data());
+  return density_.amount_of(formula_, term) / density_.integrals[pdf] *
+         integrate(formula_, formula_.pdfs[pdf], arguments.data(), stretch.low, stretch.high);
 }
 
 double HostDensity::least_rest() const {

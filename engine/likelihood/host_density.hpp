@@ -21,8 +21,8 @@ class HostDensity {
   double total() const;
   double term(int index, const Event& event) const;
   double at(const Event& event) const;
-  // The term's integral over all observables but one, at this value of it.
-  double projection(int index, int observable, double x) const;
+  // The term's integral where one observable lies in this stretch of its range.
+  double amount_in(int index, int observable, Extent stretch) const;
   // The least share that any sum's fractions leave to its last PDF, or 1.
   double least_rest() const;
   // Why it is no density over all of the ranges, or empty.

@@ -40,7 +40,7 @@ class Projection {
         density_(density),
         observable_(observable),
         counts_(counts),
-        scale_(counts.width() * (description.is_extended() ? 1 : counts.total())) {}
+        scale_(description.is_extended() ? 1 : counts.total()) {}
 
   std::vector<Series> curves() const {
     constexpr int kPointsInBin = 4;
@@ -52,7 +52,7 @@ class Projection {
       const double x = counts_.at(0, static_cast<double>(point) / kPointsInBin);
       for (Series& line : lines) line.add(x, 0);
       for (int t = 0; t < terms(); ++t) {
-        const double height = scale_ * density_.projection(t, observable_, x);
+        const double height = expected_around(x, t);
         lines[0].y.back() += height;
         lines[1 + part_of(t)].y.back() += height;
       }
@@ -62,16 +62,21 @@ class Projection {
   }
 
   double expected_in(size_t bin) const {
-    constexpr int kSteps = 64;
     double sum = 0;
-    for (int step = 0; step < kSteps; ++step) {
-      const double x = counts_.at(bin, (step + 0.5) / kSteps);
-      for (int t = 0; t < terms(); ++t) sum += density_.projection(t, observable_, x);
-    }
-    return scale_ * sum / kSteps;
+    for (int t = 0; t < terms(); ++t) sum += expected_around(counts_.at(bin), t);
+    return sum;
   }
 
  private:
+  // In a bin with this centre. The density there would miss a peak that is narrower than a bin.
+  double expected_around(double x, int term) const {
+    const double width = counts_.width();
+    const Extent inside{std::max(x - width / 2, counts_.at(0, 0)),
+                        std::min(x + width / 2, counts_.at(counts_.bins(), 0))};
+    return scale_ * density_.amount_in(term, observable_, inside) * width /
+           (inside.high - inside.low);
+  }
+
   int terms() const { return description_.formula.term_count; }
   bool has_species() const { return description_.species.size() > 1; }
   size_t part_of(int term) const {
@@ -85,7 +90,7 @@ class Projection {
   const HostDensity& density_;
   int observable_;
   const Histogram& counts_;
-  double scale_;  // from a density to the weight in a bin
+  double scale_;  // from the density's integral to the events' weight
 };
 
 // A bin's variance is what the fit expects there, times its events' typical weight.

@@ -24,7 +24,7 @@ Json score_card(const std::string& label, double value, const std::string& detai
 }
 
 std::string interval_in_words(const std::optional<Interval>& interval) {
-  if (!interval) return "Too few test events for an interval.";
+  if (!interval) return "The test events are too few or too alike for an interval.";
   return fmt::format("95% interval: {} to {}.", figure(interval->low), figure(interval->high));
 }
 
@@ -100,7 +100,8 @@ void add_warnings(const StudySummary& summary, const std::optional<Appraisal>& a
     warnings.push_back(
         fmt::format("The model's plots are of {}, from an earlier run.", appraisal->subject));
   }
-  if (appraisal) warnings.push_back(overtraining_caution(appraisal->overtraining));
+  if (appraisal)
+    warnings.push_back(overtraining_caution(appraisal->overtraining, appraisal->score.has_value()));
   if (summary.conclusion) {
     std::ranges::move(summary.conclusion->cautions(summary.study.objective()),
                       std::back_inserter(warnings));

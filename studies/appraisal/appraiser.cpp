@@ -57,6 +57,9 @@ Appraisal Appraiser::appraise(const Model& model, const StudySummary& summary) {
       measure_predictions(model, summary, appraisal);
     } else {
       validated = Predictions::of(held_out.predict(model, unseen.features), target_);
+    }
+    // Under cross-validation both samples are the same events, which the test does not allow.
+    if (!is_tested && held_out.folds.empty()) {
       appraisal.overtraining =
           check_overtraining(target_, seen_, on_seen(model), unseen, validated);
     }

@@ -11,6 +11,7 @@ namespace lockstep {
 namespace {
 
 constexpr size_t kWorkPerPrediction = 4096;  // in bytes' worth
+constexpr double kRoundingOfSums = 1e-11;
 
 Metrics scores_with(const Table& features, const HeldOut& held_out, const Target& target,
                     const Model& model) {
@@ -31,7 +32,8 @@ FeatureImportance rank_features(const Study& study, const Model& model, size_t m
   found.events = features.rows();
 
   const Metrics whole = scores_with(features, held_out, target, model);
-  const std::vector<MetricInfo> declared = study.family->metrics(target.task);
+  // The study's own family has only the metrics of its trials, which may be a sampler's.
+  const std::vector<MetricInfo> declared = find_family(study.family->name())->metrics(target.task);
   const MetricInfo& metric = target.task == Task::kDensity
                                  ? *find_named(declared, whole.front().name)
                                  : measure_for(target, study.objective().name);
@@ -46,7 +48,8 @@ FeatureImportance rank_features(const Study& study, const Model& model, size_t m
     Column& column = shuffled.columns[index / shuffles];
     column = column.select(order);
     const double score = value_of(scores_with(shuffled, held_out, target, model), metric.name);
-    losses[index] = merit(metric.direction, found.score.value - score) + 0.0;
+    const double loss = merit(metric.direction, found.score.value - score);
+    losses[index] = std::abs(loss) <= kRoundingOfSums * std::abs(found.score.value) ? 0 : loss;
   });
   for (size_t i = 0; i < features.columns.size(); ++i) {
     const auto own = std::span(losses).subspan(i * shuffles, shuffles);

@@ -4,6 +4,7 @@
 
 #include "base/byte_size.hpp"
 #include "base/parallel.hpp"
+#include "engine/devices.hpp"
 #include "studies/tables/source_reader.hpp"
 
 namespace lockstep {

@@ -2,7 +2,7 @@
 
 #include "results/checkpoint_store.hpp"
 #include "results/database.hpp"
-#include "results/reader.hpp"
+#include "results/writer.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace lockstep::test {
@@ -52,6 +52,19 @@ TEST(Store, KeepsTheModelsOfTheBestTrials) {
   EXPECT_THAT(refusal([&] { reader.model(worst); }),
               says({"no stored model", "search.keep_models"}));
   EXPECT_THAT(refusal([&] { reader.model(12); }), says({"no trial 12", "12 trials"}));
+}
+
+TEST(Store, AChildWithTheNumberOfADroppedEntrantKeepsItsOwnConfiguration) {
+  const Workspace workspace;
+  sqlite::Connection db = open_for_writing(workspace.path("study.db"));
+  StudyWriter writer(db, {"bred", "{}", "{}", "{}", {{"auc", Direction::kMaximise}}}, "cpu");
+  Trial trial;
+  trial.config.set("rate", 0.5);
+  writer.mark_running({&trial, 1});
+  trial.config.set("rate", 0.25);
+  trial.state = TrialState::kComplete;
+  writer.commit_generation(std::array{FinishedTrial{trial}}, {}, 1);
+  EXPECT_THAT(workspace.query("SELECT config FROM trials"), ElementsAre(R"({"rate":0.25})"));
 }
 
 TEST(Store, HoldsManyStudiesAndDefaultsToTheLatest) {

@@ -131,6 +131,7 @@ TEST_F(StoredPlots, ACutSculptsOnlyTheSpectatorThatFollowsTheScore) {
 TEST_F(StoredPlots, WithoutTestEventsTheyAreOfValidationEventsOutOfFold) {
   const StudySummary summary = run({"data.split={folds: 3, test: 0}", "final={finalists: 2}"});
   EXPECT_FALSE(appraisal_.score);
+  EXPECT_TRUE(appraisal_.overtraining.empty());
   EXPECT_EQ(appraisal_.subject, summary.final_model());
   EXPECT_THAT(plot("ROC curve").at("note").get<std::string>(), says({"300 validation events"}));
 }
@@ -170,6 +171,16 @@ TEST_F(StoredPlots, AFitsCurvesHoldItsYieldsAndItsPullsAreNormal) {
   const Values found = toys.at("y");
   EXPECT_EQ(std::reduce(found.begin(), found.end()), 40);
   EXPECT_NEAR(mean_of(toys), best["toys"]["parameters"]["m"]["pull_mean"], 0.1);
+}
+
+TEST_F(StoredPlots, APeakFarNarrowerThanABinIsDrawnAndPullsNothing) {
+  workspace_.write("study.yaml", kSmallFit);
+  run({"parameters.m={value: 5.2, min: 5.1, max: 5.3}", "parameters.s=0.001", "search.trials=1"});
+  const Json fit = plot("Events and the fit");
+  const Values peak = series(fit, "line", "peak").at("y");
+  EXPECT_NEAR(std::ranges::max(peak), 700, 80);
+  EXPECT_THAT(fit.at("series").back().at("y").get<Values>(),
+              testing::Each(testing::DoubleNear(0, 4)));
 }
 
 TEST_F(StoredPlots, AnEllipseHasTheAreaOfItsCovariance) {

@@ -178,6 +178,13 @@ TEST_F(Queries, EachWorksForEveryFamily) {
   }
 }
 
+TEST_F(Queries, ShufflingTheOnlyObservableOfASampledFitCostsNothing) {
+  workspace_.write("study.yaml", kSmallFit);
+  run({"objective=ess_per_gradient", "sampler={chains: 2, warmup: 20, draws: 20}", "search=null"});
+  EXPECT_EQ(json({"importance"}).at("features").at("ranking").dump(),
+            R"([{"name":"x","importance":0.0,"spread":0.0}])");
+}
+
 TEST_F(Queries, ABadQueryNamesItsFlagAndItsCause) {
   run({});
   EXPECT_THAT(refused({"trials", "--where", "learning_rat > 1"}),

@@ -34,7 +34,7 @@ void print_overtraining(std::vector<OvertrainingCheck> checks) {
   if (checks.size() > kChecksShown) {
     fmt::print("  and {} with a higher p\n", checks.size() - kChecksShown);
   }
-  if (const std::string caution = overtraining_caution(checks); !caution.empty()) {
+  if (const std::string caution = overtraining_caution(checks, true); !caution.empty()) {
     fmt::print("  {}\n", caution);
   }
 }

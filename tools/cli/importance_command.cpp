@@ -65,6 +65,10 @@ Ranking parameter_ranking(const StudyReader& reader) {
 }
 
 Ranking feature_ranking(const StudyReader& reader, const Arguments& arguments) {
+  if (arguments.trial && !reader.has_model(*arguments.trial) &&
+      contains(arguments.moved_data, "-")) {
+    refuse("--data: this reads the events twice, which standard input cannot do. Name a file.");
+  }
   const Warn said_before = [](const std::string& /*warning*/) {};
   const std::unique_ptr<Model> model = chosen_model(reader, arguments.model(), print_warning);
   const FeatureImportance found =
