@@ -39,6 +39,12 @@ Histogram Histogram::normalised() const {
   return density;
 }
 
+std::vector<double> Histogram::errors() const {
+  std::vector<double> roots = squares_;
+  for (double& root : roots) root = std::sqrt(root);
+  return roots;
+}
+
 Series Histogram::outline(std::string name) const {
   Series series{.kind = Series::Kind::kOutline, .name = std::move(name), .y = sums_};
   for (size_t bin = 0; bin <= bins(); ++bin) series.x.push_back(at(bin, 0));

@@ -25,6 +25,9 @@ class Histogram {
   // As a density, whose integral would be 1 with the values outside.
   Histogram normalised() const;
 
+  // Of each bin.
+  std::vector<double> errors() const;
+
   Series outline(std::string name) const;
   // With their errors.
   Series points(std::string name) const;

@@ -69,8 +69,7 @@ Names cautions_about(const std::vector<const StudyRecord*>& studies) {
   Names cautions;
   if (differ([](const StudyRecord& study) { return Json::parse(study.events).at("hash"); })) {
     cautions.emplace_back(
-        "Their events, features or splits differ, so a part of any gap in their scores may be "
-        "luck.");
+        "Their events, features or splits differ, so their scores may not be comparable.");
   }
   if (differ([](const StudyRecord& study) { return study.objective().name; })) {
     cautions.emplace_back("They have different objectives.");
@@ -95,7 +94,8 @@ Comparison side_by_side(const std::vector<ComparedStudy>& studies) {
     set_keys(parts[4], i, summary.study);
     if (!summary.best) continue;
     parts[0].set("best trial", i, std::to_string(summary.best->number));
-    parts[1].set("best trial's ", i, summary.best->metrics);
+    parts[0].set("final model", i, summary.final_model());
+    parts[1].set("", i, summary.final_metrics());
     parts[2].set("test ", i, summary.test);
     parts[3].set("best trial's ", i, summary.best->config);
   }

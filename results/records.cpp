@@ -63,6 +63,12 @@ void TrialCounts::add(TrialState state, size_t count) {
   if (state == TrialState::kFailed) failed += count;
 }
 
+const Metrics& StudySummary::final_metrics() const {
+  if (conclusion) return conclusion->ensemble.validation;
+  if (!best) throw std::logic_error("a study without a complete trial has no final model");
+  return production && has_production_model() ? production->metrics : best->metrics;
+}
+
 std::string StudySummary::final_model() const {
   if (conclusion) return "an ensemble of " + counted(conclusion->kept, "model");
   return fmt::format("{} {}", has_production_model() ? "the final run from trial" : "trial",

@@ -75,6 +75,8 @@ struct StudySummary {
   Findings findings;  // likewise, if they were asked for
 
   bool has_production_model() const { return production && production->failure.empty(); }
+  // On the validation events. There must be a best trial.
+  const Metrics& final_metrics() const;
   // In words, such as "trial 12".
   std::string final_model() const;
 

@@ -71,7 +71,8 @@ std::vector<size_t> TrialTable::rows_in(TrialState wanted) const {
 
 void TrialTable::sort_best_first(std::vector<size_t>& chosen, Direction direction) const {
   std::ranges::sort(chosen, {}, [&](size_t row) {
-    return std::pair(std::isnan(score(row)) ? HUGE_VAL : -merit(direction, score(row)), row);
+    return std::tuple(state(row) != TrialState::kComplete,
+                      std::isnan(score(row)) ? HUGE_VAL : -merit(direction, score(row)), row);
   });
 }
 

@@ -33,7 +33,7 @@ struct TrialTable {
   double score(size_t row) const { return table.columns[4].numbers[row]; }
 
   std::vector<size_t> rows_in(TrialState wanted) const;
-  // Of equals, the earliest. Those without a score come last.
+  // The complete ones lead, and of equals the earliest. Those without a score come last.
   void sort_best_first(std::vector<size_t>& chosen, Direction direction) const;
   // Those of these rows that none of the others dominates, best first.
   std::vector<size_t> front_among(std::span<const size_t> chosen,

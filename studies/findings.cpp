@@ -2,10 +2,20 @@
 
 #include <nlohmann/json.hpp>
 
+#include "results/search_axes.hpp"
+
 namespace lockstep {
 
 const Family* family_in(const StudyRecord& study) {
   return find_family(Json::parse(study.definition).value("model", ""));
+}
+
+bool searches_starts(const StudyRecord& study, const TrialTable& trials) {
+  const Family* family = family_in(study);
+  return family != nullptr &&
+         std::ranges::any_of(searched_parameters(study, trials), [&](const auto& name) {
+           return trials.metric(family->outcome_of(name)) != nullptr;
+         });
 }
 
 StudySummary summary_with_findings(const StudyReader& reader) {

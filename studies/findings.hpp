@@ -9,6 +9,9 @@ namespace lockstep {
 // Null if this build has no such family.
 const Family* family_in(const StudyRecord& study);
 
+// Whether it searches values that are only where a fit starts.
+bool searches_starts(const StudyRecord& study, const TrialTable& trials);
+
 // The reader's summary, with what the final model has to say.
 StudySummary summary_with_findings(const StudyReader& reader);
 

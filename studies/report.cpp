@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "results/report/page.hpp"
-#include "results/search_axes.hpp"
 #include "studies/file/yaml.hpp"
 #include "studies/findings.hpp"
 #include "studies/queries/trial_query.hpp"
@@ -15,14 +14,11 @@ std::string report_of(const StudyReader& reader) {
   const StudySummary summary = summary_with_findings(reader);
   const TrialTable trials = reader.table();
   const Family* family = family_in(study);
-  const auto is_start = [&](const std::string& name) {
-    return family != nullptr && trials.metric(family->outcome_of(name)) != nullptr;
-  };
   const PageNotes notes{
       .warnings = warnings_of(summary),
       .views = family == nullptr ? std::vector<TrialView>() : family->trial_views(),
       .usual_columns = usual_columns(study, trials, trials.rows_in(TrialState::kFailed)),
-      .search_note = std::ranges::any_of(searched_parameters(study, trials), is_start)
+      .search_note = searches_starts(study, trials)
                          ? "These plots show the values from which each fit started."
                          : "",
       .study_file = to_yaml(node_from(Json::parse(study.definition), "the stored study"))};

@@ -55,15 +55,16 @@ Names new_places(const Names& old, const Names& moved) {
   return places;
 }
 
-void move_files(Json& data, const Names& moved) {
+std::vector<Json*> paths_in(Json& data) {
   std::vector<Json*> paths;
   for (const char* key : {"path", "classes", "validation", "test"}) {
     if (data.contains(key)) collect_paths(data.at(key), paths);
   }
-  Names old;
-  for (const Json* path : paths) {
-    if (!contains(old, path->get<std::string>())) old.push_back(*path);
-  }
+  return paths;
+}
+
+void move_files(Json& data, const Names& old, const Names& moved) {
+  const std::vector<Json*> paths = paths_in(data);
   if (old.empty() && !moved.empty()) refuse("--data: this study has toy events, and no files.");
   const Names places = new_places(old, moved);
   for (const std::string& place : places) {
@@ -72,7 +73,8 @@ void move_files(Json& data, const Names& moved) {
     }
     if (std::error_code absent; place != kStandardInput && !fs::exists(place, absent)) {
       refuse(
-          "this needs the study's events, and there is no file {}. Say where they are with "
+          "training a trial again or ranking features needs the study's events, and there is no "
+          "file {}. Say where they are with "
           "--data FILE or --data FOLDER.",
           place);
     }
@@ -84,9 +86,18 @@ void move_files(Json& data, const Names& moved) {
 
 }  // namespace
 
+Names files_of(const StudyRecord& stored) {
+  Json data = Json::parse(stored.definition).at("data");
+  Names files;
+  for (const Json* path : paths_in(data)) {
+    if (!contains(files, path->get<std::string>())) files.push_back(*path);
+  }
+  return files;
+}
+
 Study reload_study(const StudyRecord& stored, const Names& moved, const Warn& warn) {
   Json definition = Json::parse(stored.definition);
-  move_files(definition.at("data"), moved);
+  move_files(definition.at("data"), files_of(stored), moved);
   definition.at("data").erase("spectators");
   Study study = read_study(node_from(definition, "the stored study"), stored.name, warn);
   if (Json::parse(stored.events).at("hash") != study.events.hash()) {

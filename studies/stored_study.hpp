@@ -9,6 +9,9 @@ namespace lockstep {
 // matched by name or else in order. Throws InputError unless the events are the same as they were.
 Study reload_study(const StudyRecord& stored, const Names& moved, const Warn& warn);
 
+// Where its events were.
+Names files_of(const StudyRecord& stored);
+
 // The text of a study file whose one trial is this one.
 std::string study_file_of(const StudyRecord& stored, const Trial& trial);
 

@@ -91,7 +91,7 @@ Listing correlations_of(const Json& result) {
   }
   std::ranges::sort(pairs);
   pairs.resize(std::min(pairs.size(), kMostShown));
-  Listing listing{"Strongest correlations (--json has all):", {{"of", "with", "correlation"}}};
+  Listing listing{"Strongest correlations:", {{"of", "with", "correlation"}}};
   for (auto& [order, row] : pairs) listing.rows.push_back(std::move(row));
   return listing;
 }

@@ -37,6 +37,10 @@ Json score_cards(const StudySummary& summary, const Trial& best, const Appraisal
     cards.push_back(score_card(
         "Test " + name, value,
         fmt::format("{} Of {}.", interval_in_words(appraisal->interval), appraisal->subject)));
+  } else if (summary.conclusion) {
+    cards.push_back(score_card("Validation " + objective,
+                               value_of(summary.final_metrics(), objective),
+                               fmt::format("Of {}.", summary.final_model())));
   }
   cards.push_back(score_card(
       fmt::format("Best {} in the search", objective), best.score.value_or(NAN),
@@ -70,16 +74,10 @@ Json configuration_listing(const StudyRecord& study, const Trial& best) {
                       fixed.empty() ? "" : fmt::format("Fixed: {}.", join(fixed, fixed.size())));
 }
 
-const Metrics& final_metrics(const StudySummary& summary, const Trial& best) {
-  if (summary.conclusion) return summary.conclusion->ensemble.validation;
-  return summary.production && summary.has_production_model() ? summary.production->metrics
-                                                              : best.metrics;
-}
-
-Json metric_listing(const StudySummary& summary, const Trial& best) {
+Json metric_listing(const StudySummary& summary) {
   std::vector<Names> rows{summary.test.empty() ? Names{"metric", "value"}
                                                : Names{"metric", "validation", "test"}};
-  for (const auto& [name, value] : final_metrics(summary, best)) {
+  for (const auto& [name, value] : summary.final_metrics()) {
     rows.push_back({name, figure(value)});
     if (const Measurement* tested = find_named(summary.test, name)) {
       rows.back().push_back(figure(tested->value));
@@ -133,8 +131,7 @@ Json answer_json(const StudySummary& summary, const std::optional<Appraisal>& ap
   if (!summary.production || listings.empty()) {
     listings.push_back(configuration_listing(summary.study, *summary.best));
   }
-  if (final_metrics(summary, *summary.best).size() > 1)
-    listings.push_back(metric_listing(summary, *summary.best));
+  if (summary.final_metrics().size() > 1) listings.push_back(metric_listing(summary));
   return json;
 }
 

@@ -16,8 +16,6 @@ Json trials_json(const TrialTable& trials, const SearchPlots& search, const Metr
   std::vector<size_t> order(trials.rows());
   std::iota(order.begin(), order.end(), 0);
   trials.sort_best_first(order, objective.direction);
-  std::ranges::stable_partition(
-      order, [&](size_t row) { return trials.state(row) == TrialState::kComplete; });
   Json json{
       {"usual", usual_columns},
       {"bestFirst", packed_column({.numbers = std::vector<double>(order.begin(), order.end())})},

@@ -81,7 +81,12 @@ SearchPlots::Along SearchPlots::along_metric(const MetricInfo& metric) const {
   const Column* column = trials_.metric(metric.name);
   if (column == nullptr) return {{"score"}, std::vector<double>(trials_.rows(), NAN)};
   Along found = along(*column, {column->name});
-  found.axis.range = without_outliers(found.places, metric.direction);
+  auto [low, high] = without_outliers(found.places, metric.direction);
+  // Fits that reach one minimum differ by rounding, which should not fill the axis.
+  constexpr double kRounding = 1e-9;
+  constexpr double kLeastSpan = 1e-5;
+  const double margin = high - low < kRounding * std::abs(high) ? kLeastSpan * std::abs(high) : 0;
+  found.axis.range = {low - margin, high + margin};
   found.axis.is_reversed = metric.direction == Direction::kMinimise;
   return found;
 }
@@ -211,10 +216,13 @@ void SearchPlots::add_view(const TrialView& view, Plots& plots) const {
     double& least = lowest[kinds->text(row)].try_emplace(x.places[row], HUGE_VAL).first->second;
     least = std::fmin(least, y.places[row]);
   }
-  find_named(plot.series, "complete")->name.clear();
+  std::erase_if(plot.series, [](const Series& series) { return series.name == "complete"; });
   for (const auto& [kind, values] : lowest) {
     Series& line = plot.series.emplace_back(Series{Series::Kind::kLine, kind});
     for (const auto& [at, least] : values) line.add(at, least);
+    std::vector<size_t> own = thinned(complete_);
+    std::erase_if(own, [&, &name = kind](size_t row) { return kinds->text(row) != name; });
+    plot.series.push_back(points(kind, own, x, y));
   }
 }
 
@@ -234,8 +242,11 @@ void SearchPlots::add_maps(Plots& plots) const {
   constexpr size_t kMostMapped = 6;
   std::vector<size_t> rows = thinned(complete_);
   trials_.sort_best_first(rows, reader_.study().objective().direction);
+  std::ranges::copy(thinned(pruned_), std::back_inserter(rows));
   std::ranges::reverse(rows);  // so that the best lie on top
-  const std::string note = thinning_note(rows.size(), complete_.size());
+  const std::string note =
+      (pruned_.empty() ? "" : "Pruned ones have the score that they reached. ") +
+      thinning_note(rows.size(), complete_.size() + pruned_.size());
   for (size_t j = 1; j < std::min(searched_.size(), kMostMapped); ++j) {
     for (size_t i = 0; i < j; ++i) {
       const Along& x = searched_[i];

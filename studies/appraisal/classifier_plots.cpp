@@ -75,7 +75,7 @@ class ClassPlots {
   Series against_efficiency(
       const std::function<std::pair<double, double>(kernels::Selected)>& place) const {
     Series line{kLine, outputs_.unseen_name};
-    for (const auto& [cut, kept] : scan_) {
+    for (const auto& [cut, kept, background_events] : scan_) {
       const auto [x, y] = place(kept);
       line.add(x, y);
       line.labels.push_back(fmt::format("cut at {:.6g}", cut));
@@ -83,10 +83,13 @@ class ClassPlots {
     return line;
   }
 
-  Series against_cut(std::string name,
-                     const std::function<double(kernels::Selected)>& value) const {
+  Series against_cut(std::string name, const std::function<double(kernels::Selected)>& value,
+                     size_t fewest = 0) const {
     Series line{kLine, std::move(name)};
-    for (const auto& [cut, kept] : scan_) line.add(cut, value(kept));
+    for (const auto& [cut, kept, background_events] : scan_) {
+      if (background_events >= std::min(fewest, scan_.back().background_events))
+        line.add(cut, value(kept));
+    }
     return line;
   }
 
@@ -141,24 +144,28 @@ class ClassPlots {
   }
 
   Plot significance() const {
+    constexpr size_t kFewestLeft = 10;  // of the background, or the peak is luck
     const kernels::CutSettings& cuts = target_.cuts;
     const auto scores_at = [&](kernels::Selected kept) {
       kernels::CutScores scores;
       read_significances(cuts, kept, 0, scores);
       return scores;
     };
-    Plot plot =
-        frame("Significance against the cut",
-              fmt::format(" Before any cut, s = {:.6g} and b = {:.6g}. The AMS adds {} to b.",
-                          cuts.signal_yield, cuts.background_yield, cuts.ams_regulariser),
-              probability_axis("least "), {"significance"});
-    plot.series = {
-        against_cut("s / √(s + b)", [&](auto kept) { return scores_at(kept).significance.height; }),
-        against_cut("AMS", [&](auto kept) { return scores_at(kept).ams.height; })};
+    Plot plot = frame(
+        "Significance against the cut",
+        fmt::format(" Scaled to s = {:.6g} and b = {:.6g} before any cut. The AMS adds {} to b. "
+                    "Cuts that leave under {} events of b are left out.",
+                    cuts.signal_yield, cuts.background_yield, cuts.ams_regulariser, kFewestLeft),
+        probability_axis("least "), {"significance"});
+    plot.series = {against_cut(
+                       "s / √(s + b)",
+                       [&](auto kept) { return scores_at(kept).significance.height; }, kFewestLeft),
+                   against_cut(
+                       "AMS", [&](auto kept) { return scores_at(kept).ams.height; }, kFewestLeft)};
     return plot;
   }
 
-  // The error is binomial, for the bin's effective number of events.
+  // A bin with only one class has the binomial error of its effective number of events.
   Plot calibration() const {
     std::vector<Histogram> sums(3, Histogram({0, 1}, 10));
     for (size_t e = 0; e < unseen_.size(); ++e) {
@@ -174,8 +181,15 @@ class ClassPlots {
       const double all = sums[0].sum(bin);
       if (!(all > 0)) continue;
       const double stated = sums[1].sum(bin) / all;
-      points.add(stated, sums[2].sum(bin) / all);
-      points.errors.push_back(std::sqrt(stated * (1 - stated) * sums[0].variance(bin)) / all);
+      const double share = sums[2].sum(bin) / all;
+      const double own = sums[2].variance(bin);
+      const double others = sums[0].variance(bin) - own;
+      const double variance =
+          share > 0 && share < 1
+              ? kernels::square(1 - share) * own + kernels::square(share) * others
+              : stated * (1 - stated) * sums[0].variance(bin);
+      points.add(stated, share);
+      points.errors.push_back(std::sqrt(variance) / all);
     }
     Plot plot = frame("Calibration", " True probabilities lie on the dashed line.",
                       probability_axis("mean "), probability_axis());
@@ -197,10 +211,11 @@ class ClassPlots {
     const std::vector<size_t> all = background_above(0);
     const Histogram empty(bulk_of(spectator.numbers.select(all).doubles(), 0.005),
                           std::clamp<size_t>(std::lround(std::sqrt(all.size()) / 2), 5, 40));
-    Plot plot =
-        frame(fmt::format("Shape of {} under cuts", spectator.name),
-              fmt::format(" Of {} alone. If the shapes differ, the cut sculpts it.", others_),
-              {spectator.name}, {.label = "density", .may_be_log = true});
+    Plot plot = frame(
+        fmt::format("Shape of {} under cuts", spectator.name),
+        fmt::format(" Of {} alone. Shapes that differ by more than their errors are sculpted.",
+                    others_),
+        {spectator.name}, {.label = "density", .may_be_log = true});
     size_t kept_before = SIZE_MAX;
     for (const double share : {1.0, 0.5, 0.1, 0.01}) {
       const auto point = std::ranges::find_if(
@@ -211,8 +226,9 @@ class ClassPlots {
       kept_before = rows.size();
       Histogram shape = empty;
       for (const size_t e : rows) shape.add(spectator.numbers[e], unseen_.events.weights[e]);
-      plot.series.push_back(shape.normalised().outline(
+      Series& outline = plot.series.emplace_back(shape.normalised().outline(
           share == 1 ? "no cut" : fmt::format("keeping {:.2g}%", 100 * point->kept.background)));
+      outline.errors = shape.normalised().errors();
     }
     return plot;
   }
@@ -249,7 +265,8 @@ Plot confusion_plot(const Outputs& outputs) {
   }
   return {.section = kClassifierSection,
           .title = "Confusion matrix",
-          .note = outputs.source() + " Each row sums to 1.",
+          .note = outputs.source() +
+                  " Each is predicted as its most probable class, and a row sums to 1.",
           .x = {.label = "predicted class", .categories = classes},
           .y = {.label = "true class", .categories = classes},
           .shade = {.label = "share", .range = Extent{0, 1}},

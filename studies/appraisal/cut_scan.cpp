@@ -19,7 +19,7 @@ std::vector<CutPoint> scan_of(const Answers& answers, size_t signal) {
     events.push_back({answers.at(e, signal), {is_signal ? weight : 0, is_signal ? 0 : weight}});
     (is_signal ? total.signal : total.background) += weight;
   }
-  if (!(total.signal > 0 && total.background > 0)) return {};
+  if (!(std::min(total.signal, total.background) > 0)) return {};
   std::ranges::sort(events, std::greater{}, &Event::probability);
 
   std::vector<CutPoint> points{{1, {}}};
@@ -29,6 +29,7 @@ std::vector<CutPoint> scan_of(const Answers& answers, size_t signal) {
     now.cut = events[i].probability;
     now.kept.signal += events[i].weight.signal / total.signal;
     now.kept.background += events[i].weight.background / total.background;
+    now.background_events += events[i].weight.background != 0 ? 1 : 0;
     const bool is_last = i + 1 == events.size();
     if (!is_last && events[i + 1].probability == now.cut) continue;
     const CutPoint last = points.back();

@@ -8,6 +8,7 @@ namespace lockstep {
 struct CutPoint {
   double cut;              // the least probability that is kept
   kernels::Selected kept;  // shares of the weight
+  size_t background_events = 0;
 };
 
 // From the tightest cut to none, with just the cuts that a plot can tell apart. Empty unless both

@@ -114,6 +114,15 @@ DataSpec read_toy(const Node& data, const Node& toy, const EventNeeds& needs) {
   return spec;
 }
 
+void add_reading_keys(const ReadOptions& reading, Json& json) {
+  json["missing"] = reading.missing;
+  if (reading.decimal) json["decimal"] = std::string(1, *reading.decimal);
+  if (reading.skip_lines) json["skip_lines"] = *reading.skip_lines;
+  if (reading.format) json["format"] = *reading.format;
+  if (reading.header) json["header"] = *reading.header;
+  if (reading.delimiter) json["delimiter"] = std::string(1, *reading.delimiter);
+}
+
 }  // namespace
 
 void read_file_options(const Node& data, ReadOptions& options) {
@@ -193,12 +202,7 @@ Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events
   json["negative_weights"] =
       policy_names()[static_cast<size_t>(spec.negative_weights.value_or(NegativeWeights::kKeep))];
   if (needs.target) json["balance_classes"] = spec.balance_classes;
-  json["missing"] = spec.reading.missing;
-  if (spec.reading.decimal) json["decimal"] = std::string(1, *spec.reading.decimal);
-  if (spec.reading.skip_lines) json["skip_lines"] = *spec.reading.skip_lines;
-  if (spec.reading.format) json["format"] = *spec.reading.format;
-  if (spec.reading.header) json["header"] = *spec.reading.header;
-  if (spec.reading.delimiter) json["delimiter"] = std::string(1, *spec.reading.delimiter);
+  add_reading_keys(spec.reading, json);
   return json;
 }
 

@@ -116,7 +116,7 @@ void add_new_column(Table& table, Column column, std::string_view flag) {
 std::vector<size_t> select_trials(const StudyRecord& study, const TrialTable& trials,
                                   const TrialQuery& query) {
   const bool takes_best = query.top && query.sort.empty();
-  RowList rows = matching_rows(study, trials, query, takes_best);
+  RowList rows = matching_rows(study, trials, query, takes_best && query.conditions.empty());
   if (takes_best) trials.sort_best_first(rows, study.objective().direction);
   sort_and_cut(trials.table, query, rows);
   return rows;

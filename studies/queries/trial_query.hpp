@@ -12,7 +12,7 @@ struct TrialQuery {
   bool pareto = false;  // of the complete trials that meet those
   Names groups;
   Names sort;  // each may end in :asc or :desc; with groups, they are of the groups' columns
-  // The first so many. Without an order or groups, the best of the complete trials or of `state`.
+  // The first so many. Without an order or groups, the best; and without a filter, complete.
   std::optional<int64_t> top;
 };
 

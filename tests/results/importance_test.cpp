@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 #include <numbers>
-#include <random>
 
+#include "kernels/common/random_sequence.hpp"
 #include "results/parameter_importance.hpp"
 
 namespace lockstep::test {
@@ -12,9 +12,7 @@ namespace {
 
 class Importance : public testing::Test {
  protected:
-  double uniform(double low, double high) {
-    return std::lerp(low, high, static_cast<double>(random_() >> 11) * 0x1p-53);
-  }
+  double uniform(double low, double high) { return std::lerp(low, high, random_.uniform()); }
 
   void add(const Json& config, double score) {
     Trial& trial =
@@ -37,7 +35,7 @@ class Importance : public testing::Test {
     return all;
   }
 
-  std::mt19937_64 random_{1};
+  kernels::RandomSequence random_{1, kernels::Stream::kBootstrap};
   std::vector<Trial> trials_;
   std::string why_none_;
 };

@@ -112,6 +112,10 @@ TEST_F(StoredPlots, ARareClassGetsALogarithmicAxis) {
   EXPECT_NEAR(edges[1] / edges[0], edges[2] / edges[1], 1e-4);
   const Values heights = series(scores, "outline", "s").at("y");
   EXPECT_GT(std::ranges::count_if(heights, [](double height) { return height > 0; }), 4);
+  // Each bin has dozens of events of both classes, however little those of one weigh.
+  const Json calibration = series(plot("Calibration"), "points", "test");
+  const size_t middle = calibration.at("y").size() / 2;
+  EXPECT_LT(calibration.at("errors").at(middle), calibration.at("y").at(middle).get<double>() / 2);
 }
 
 TEST_F(StoredPlots, ACutSculptsOnlyTheSpectatorThatFollowsTheScore) {

@@ -120,7 +120,7 @@ TEST_F(Queries, ShowFollowsAClimbBackToItsStart) {
   }
   EXPECT_EQ(shown.at("parent"), parent);
   EXPECT_THAT(output({"show", "--trial", "35"}), says({"Ancestry:", " → ", "train_loss"}));
-  EXPECT_THAT(output({"show", "--trial", "0"}), Not(says({"Ancestry"})));
+  EXPECT_THAT(output({"show", "0"}), Not(says({"Ancestry"})));
 }
 
 TEST_F(Queries, CompareShowsWhatDiffers) {
@@ -129,7 +129,7 @@ TEST_F(Queries, CompareShowsWhatDiffers) {
   run({"name=longer", "space.epochs=5"});
   const std::string studies = output({"compare"});
   EXPECT_THAT(studies, says({"toy", "longer", "space.epochs", "test auc"}));
-  EXPECT_THAT(studies, Not(testing::AnyOf(says({"space.activation"}), says({"luck"}))));
+  EXPECT_THAT(studies, Not(testing::AnyOf(says({"space.activation"}), says({"differ"}))));
   const Json trials = json({"compare", "--trial", "toy:3,best"}).at("trials");
   EXPECT_EQ(trials.at(0).at("metrics"),
             json({"show", "--study", "toy", "--trial", "3"}).at("metrics"));
@@ -183,6 +183,33 @@ TEST_F(Queries, ShufflingTheOnlyObservableOfASampledFitCostsNothing) {
   run({"objective=ess_per_gradient", "sampler={chains: 2, warmup: 20, draws: 20}", "search=null"});
   EXPECT_EQ(json({"importance"}).at("features").at("ranking").dump(),
             R"([{"name":"x","importance":0.0,"spread":0.0}])");
+}
+
+TEST_F(Queries, NoOutputTakesThePlaceOfTheStudysEvents) {
+  run({});
+  const std::string events = workspace_.read("events.csv");
+  workspace_.write("new.csv", events);
+  for (Names command :
+       {Names{"report"}, Names{"export", "--format", "csv"},
+        Names{"predict", "lockstep.db", "new.csv"}, Names{"generate", "lockstep.db"}}) {
+    command.insert(command.end(), {"-o", "./events.csv"});
+    EXPECT_THAT(refused(command), says({"would overwrite the events"}));
+  }
+  EXPECT_EQ(workspace_.read("events.csv"), events);
+}
+
+TEST_F(Queries, TheBestOfThoseThatMatchMayBePruned) {
+  run({"search={method: sobol, trials: 9, population: 9, pruning: halving}", "space.epochs=9"});
+  EXPECT_EQ(numbers({"--where", "trial >= 0", "--top", "4"}),
+            selected("ORDER BY state != 'complete', score DESC, trial LIMIT 4"));
+}
+
+TEST_F(Queries, AnEnsemblesTestScoreStandsBesideItsOwnValidationScore) {
+  run({"final.finalists=4"});
+  const double score = json({"best"}).at("final").at("ensemble").at("validation").at("auc");
+  EXPECT_THAT(output({"list"}), says({fmt::format("{:.6g}", score)}));
+  EXPECT_THAT(output({"compare", "lockstep.db", "lockstep.db"}),
+              says({"an ensemble of", fmt::format("{:.6g}", score)}));
 }
 
 TEST_F(Queries, ABadQueryNamesItsFlagAndItsCause) {

@@ -5,6 +5,7 @@
 #include "results/exports/model_files.hpp"
 #include "results/exports/optuna.hpp"
 #include "studies/predict.hpp"
+#include "studies/stored_study.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/saving.hpp"
@@ -74,6 +75,8 @@ Exported export_as_asked(const Arguments& arguments) {
   const StudyReader reader(db, arguments.study);
   const std::string& format = arguments.format;
   const std::string path = arguments.output.value_or("");
+  protect_events(path, "export", files_of(reader.study()));
+  protect_events(path, "export", arguments.moved_data);
   if (format == "csv" || format == "optuna") return export_trials(reader, arguments, path);
   const std::unique_ptr<Model> model = chosen_model(reader, arguments.model(), print_warning);
   return format == "stan-csv" ? export_draws(*model, path) : export_networks(*model, format, path);

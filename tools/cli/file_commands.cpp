@@ -8,6 +8,7 @@
 #include "studies/generate.hpp"
 #include "studies/predict.hpp"
 #include "studies/root/root_writer.hpp"
+#include "studies/stored_study.hpp"
 #include "studies/toy.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/output.hpp"
@@ -50,14 +51,15 @@ std::vector<double> levels_of(const Names& texts) {
   return levels;
 }
 
-void protect_events(const Arguments& arguments, std::string_view result) {
-  std::error_code absent;
-  if (arguments.output && std::filesystem::is_regular_file(*arguments.output, absent) &&
-      std::filesystem::equivalent(*arguments.output, TableAddress::parse(arguments.data_file).path,
-                                  absent)) {
-    refuse("the {} would overwrite the events in {}. Choose another name.", result,
-           arguments.data_file);
-  }
+// `database` holds the study that the command uses, if any.
+void protect_sources(const Arguments& arguments, std::string_view result,
+                     const std::optional<std::string>& database = std::nullopt) {
+  if (!arguments.output) return;
+  protect_events(*arguments.output, result, {TableAddress::parse(arguments.data_file).path});
+  protect_events(*arguments.output, result, arguments.moved_data);
+  if (!database) return;
+  sqlite::Connection db = open_for_reading(*database);
+  protect_events(*arguments.output, result, files_of(StudyReader(db, arguments.study).study()));
 }
 
 Table generated_events(const Arguments& arguments) {
@@ -77,7 +79,7 @@ Table generated_events(const Arguments& arguments) {
 }  // namespace
 
 int predict(const Arguments& arguments) {
-  protect_events(arguments, "predictions");
+  protect_sources(arguments, "predictions", arguments.database);
   const PredictRequest request{.database = arguments.database,
                                .data = arguments.data_file,
                                .study = arguments.study,
@@ -90,7 +92,7 @@ int predict(const Arguments& arguments) {
 }
 
 int convert(const Arguments& arguments) {
-  protect_events(arguments, "new table");
+  protect_sources(arguments, "new table");
   limit_host_threads(arguments.device.threads);
   return deliver(read_for_converting(
                      {arguments.data_file, arguments.columns, arguments.cuts, arguments.overrides},
@@ -99,7 +101,7 @@ int convert(const Arguments& arguments) {
 }
 
 int generate(const Arguments& arguments) {
-  protect_events(arguments, "new events");
+  protect_sources(arguments, "new events", arguments.source_database);
   limit_host_threads(arguments.device.threads);
   return deliver(generated_events(arguments), arguments);
 }

@@ -4,6 +4,7 @@
 #include "base/parallel.hpp"
 #include "results/database.hpp"
 #include "results/parameter_importance.hpp"
+#include "studies/findings.hpp"
 #include "studies/queries/feature_importance.hpp"
 #include "studies/stored_study.hpp"
 #include "tools/cli/commands.hpp"
@@ -13,6 +14,10 @@ namespace lockstep::cli {
 namespace {
 
 constexpr int kShuffles = 5;
+
+std::string rounded_figure(double value, int digits) {
+  return figure(parse_number(fmt::format("{:.{}g}", value, digits)).value_or(NAN));
+}
 
 // One ranking, of either kind.
 struct Ranking {
@@ -41,7 +46,7 @@ struct Ranking {
     rows.reserve(places.size());
     for (const auto& [name, importance, spread] : places) {
       const double share = importance > 0 ? std::fmin(importance / places[0].importance, 1) : 0;
-      rows.push_back({name, fmt::format("{:.3g}", importance), fmt::format("± {:.2g}", spread),
+      rows.push_back({name, rounded_figure(importance, 3), "± " + rounded_figure(spread, 2),
                       std::string(std::lround(kLongestBar * share), '#')});
     }
     print_columns(rows, "  ");
@@ -53,8 +58,9 @@ Ranking parameter_ranking(const StudyReader& reader) {
   const ParameterImportance found = rank_parameters(reader.study(), trials);
   const std::string& objective = reader.study().objective().name;
   Ranking ranking{
-      fmt::format("Hyperparameters, by the share of the variance of {} that each explains alone "
+      fmt::format("{}, by the share of the variance of {} that each explains alone "
                   "({}):",
+                  searches_starts(reader.study(), trials) ? "Starting values" : "Hyperparameters",
                   objective, counted(found.trials, "trial")),
       {{"metric", objective}, {"trials", found.trials}}};
   if (found.ranking.empty()) ranking.facts["reason"] = ranking.heading = found.why_none;

@@ -58,7 +58,7 @@ int list(const Arguments& arguments) {
     rows.push_back(
         {summary.study.name, with_commas(summary.counts.complete),
          with_commas(summary.counts.pruned), with_commas(summary.counts.failed), objective,
-         summary.best ? figure(value_of(summary.best->metrics, objective)) : "",
+         summary.best ? figure(value_of(summary.final_metrics(), objective)) : "",
          find_named(summary.test, objective) == nullptr ? ""
                                                         : figure(value_of(summary.test, objective)),
          duration(summary.seconds), summary.started});

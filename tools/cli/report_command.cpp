@@ -3,6 +3,7 @@
 
 #include "results/database.hpp"
 #include "studies/report.hpp"
+#include "studies/stored_study.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/saving.hpp"
@@ -14,6 +15,7 @@ int report(const Arguments& arguments) {
   const StudyReader reader(db, arguments.study);
   const std::string page = report_of(reader);
   const std::string path = arguments.output.value_or("report.html");
+  protect_events(path, "report", files_of(reader.study()));
   save_stream(path, [&](FILE* file) { std::fwrite(page.data(), 1, page.size(), file); });
   if (arguments.json) {
     print_json({{"file", path}, {"study", reader.study().name}});

@@ -47,6 +47,15 @@ void save_whole(const fs::path& path, const std::function<void(const fs::path&)>
   }
 }
 
+void protect_events(const fs::path& output, std::string_view result, const Names& files) {
+  std::error_code absent;
+  for (const std::string& file : files) {
+    if (fs::is_regular_file(output, absent) && fs::equivalent(output, file, absent)) {
+      refuse("the {} would overwrite the events in {}. Choose another name.", result, file);
+    }
+  }
+}
+
 void save_stream(const fs::path& path, const std::function<void(FILE*)>& write) {
   save_whole(path, [&](const fs::path& name) {
     std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(name.c_str(), "w"), std::fclose);

@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <functional>
 
+#include "base/text.hpp"
+
 namespace lockstep::cli {
 
 // `write` makes a temporary file, which then takes the name. Links, pipes and devices are written
@@ -12,7 +14,11 @@ namespace lockstep::cli {
 void save_whole(const std::filesystem::path& path,
                 const std::function<void(const std::filesystem::path&)>& write);
 
-// The same, with the file open.
+// Throws InputError if `output` is one of these files of events.
+void protect_events(const std::filesystem::path& output, std::string_view result,
+                    const Names& files);
+
+// As save_whole, with the file open.
 void save_stream(const std::filesystem::path& path, const std::function<void(FILE*)>& write);
 
 }  // namespace lockstep::cli

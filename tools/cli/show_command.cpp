@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "results/database.hpp"
+#include "studies/findings.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/summary.hpp"
@@ -61,9 +62,15 @@ void print_ancestry(const std::vector<Trial>& line, const std::string& objective
 }  // namespace
 
 int show(const Arguments& arguments) {
-  sqlite::Connection db = open_for_reading(arguments.database);
+  // In `show 27`, the number stands where the database would.
+  std::error_code absent;
+  const bool is_number = !arguments.trial && parse_integer(arguments.database) &&
+                         !std::filesystem::exists(arguments.database, absent);
+  const std::optional<int64_t> number =
+      is_number ? parse_integer(arguments.database) : arguments.trial;
+  sqlite::Connection db = open_for_reading(is_number ? Arguments().database : arguments.database);
   const StudyReader reader(db, arguments.study);
-  const Trial trial = arguments.trial ? reader.trial(*arguments.trial) : reader.best();
+  const Trial trial = number ? reader.trial(*number) : reader.best();
   const std::vector<Curve> curves = reader.curves(trial.number);
   std::vector<Trial> line = reader.ancestors(trial);
   if (arguments.json) {
@@ -79,6 +86,7 @@ int show(const Arguments& arguments) {
              trial.generation, trial.parent ? fmt::format(", from trial {}", *trial.parent) : "",
              to_text(trial.state), trial.seconds ? " after " + duration(*trial.seconds) : "",
              trial.reason ? "; " + visible(*trial.reason) : "");
+  if (searches_starts(reader.study(), TrialTable::of({trial}))) fmt::print("It started from:\n");
   print_trial(reader.study(), trial, {});
   line.push_back(trial);
   print_ancestry(line, reader.study().objective().name);

@@ -7,7 +7,7 @@ const PALETTE = [
 
 // `axis` is a Plot::Axis, and `values` are all that are drawn along it.
 class Axis {
-  constructor(axis, values, {isLog = axis.log, zoom = null} = {}) {
+  constructor(axis, values, {isLog = axis.log, zoom = null, logFloor = NaN} = {}) {
     Object.assign(this, {label: axis.label, categories: axis.categories});
     const finite = values.filter(Number.isFinite);
     const positive = finite.filter(value => value > 0);
@@ -21,7 +21,7 @@ class Axis {
     const fits = axis.range && (!this.isLog || axis.range[0] > 0);
     let [low = 0, high = 1] = fits ? axis.range : d3.extent(this.isLog ? positive : finite);
     if (low === high) [low, high] = d3.extent(low === 0 ? [-1, 1] : [low * 0.9, low * 1.1]);
-    if (this.isLog && axis.mayBeLog) low = Math.max(low, high * 1e-6);  // a density's tail
+    if (this.isLog && logFloor > low) low = logFloor;
     this.scale.domain([low, high]);
     this.scale.domain([low === 0 ? 0 : this.scale.invert(-0.03), this.scale.invert(1.03)]);
   }
@@ -46,8 +46,8 @@ class Axis {
       const powers = d3.range(Math.floor(Math.log10(low) / step) * step, Math.log10(high), step);
       values = powers.flatMap(power => (decades < 2.5 ? [1, 2, 5] : [1]).map(m => m * 10 ** power));
     }
-    return values.filter(v => v >= low && v <= high && (!this.isWhole || Number.isInteger(v)))
-        .map(value => [value, tickText(value)]);
+    values = values.filter(v => v >= low && v <= high && (!this.isWhole || Number.isInteger(v)));
+    return d3.zip(values, tickTexts(values));
   }
 
   // The width of its widest tick's text.

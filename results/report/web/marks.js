@@ -41,6 +41,14 @@ function scatter(axis, seed, count) {
   return (Math.sin(seed * 12.9898) * 43758.5453 % 1) * band * Math.min(0.3, count / 300);
 }
 
+function drawErrors(series, to, places) {
+  const bars = places.map(([x, y], i) => {
+    const [low, high] = [-1, 1].map(sign => to.y.place(series.y[i] + sign * series.errors[i]));
+    return isPlaced([x, y]) ? `M${rounded([x, low || to.y.scale.range()[0]])}V${high || y}` : '';
+  });
+  stroke(to, bars.join(''), {'stroke-width': 1});
+}
+
 const MARKS = {
   line(series, to) {
     const places = placesOf(series, to);
@@ -63,7 +71,10 @@ const MARKS = {
     const heights =
         series.y.map(value => value <= 0 && to.y.isLog ? to.y.scale.range()[0] : to.y.place(value));
     stroke(to, lineThrough(heights.flatMap((y, i) => [[edges[i], y], [edges[i + 1], y]])));
-    return heights.map((y, i) => [(edges[i] + edges[i + 1]) / 2, y]);
+    const places = heights.map((y, i) => [(edges[i] + edges[i + 1]) / 2, y]);
+    const offset = 2 * to.index - to.seriesCount;  // so that the bars of several can be told apart
+    if (series.errors) drawErrors(series, to, places.map(([x, y]) => [x + offset, y]));
+    return places;
   },
 
   // Many points share a path, as an element for each would make the page slow to open.
@@ -72,7 +83,6 @@ const MARKS = {
     const isCrowd = count > 80 && !series.errors && !series.below;
     const radius = count > 80 || series.errors || series.below ? 2.2 : 3.6;
     const paths = new Map();
-    const bars = [];
     const places = placesOf(series, to).map(([x, y], i) => {
       const place = [x + scatter(to.x, i, count), y + scatter(to.y, 0.37 * i, count)];
       const shown = [within(to.x, place[0]), within(to.y, place[1])];
@@ -83,14 +93,9 @@ const MARKS = {
       const key = `${fill} ${series.shades ? '' : i % 6}`;
       if (!paths.has(key)) paths.set(key, {fill, d: ''});
       paths.get(key).d += isInside ? dot(place, series.shades ? 3.2 : radius) : arrow(shown, place);
-      if (series.errors && isInside) {
-        const ends = [-1, 1].map(sign => to.y.place(series.y[i] + sign * series.errors[i]));
-        bars.push(
-            `M${rounded([place[0], ends[0] || to.y.scale.range()[0]])}V${ends[1] || place[1]}`);
-      }
       return shown;
     });
-    if (bars.length > 0) stroke(to, bars.join(''), {'stroke-width': 1});
+    if (series.errors) drawErrors(series, to, places);
     const opacity = isCrowd && !series.shades ? 0.45 : 0.9;
     for (const path of paths.values()) add(to.group, 'path', {...path, opacity});
     return places;

@@ -14,7 +14,7 @@ function addListing(parent, {title, rows: [headings, ...rows], note}) {
   for (const heading of headings) head.append('th').text(heading);
   for (const row of rows) {
     const line = body.append('tr');
-    for (const cell of row) line.append('td').text(cell);
+    for (const cell of row) line.append('td').text(cell.replace(' +- ', ' ± '));
   }
   if (note) add(card, 'p', {class: 'note'}).text(note);
 }

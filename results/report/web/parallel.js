@@ -16,7 +16,7 @@ function addParallelCoordinates(parent, trials, axes) {
   const card = add(parent, 'figure', {class: 'card', id: 'parallel'});
   const bar = add(card, 'div', {class: 'bar'});
   bar.append('h3').text('Parallel coordinates');
-  const svg = card.append('svg');
+  const svg = add(card, 'div', {class: 'scroll'}).append('svg');
   addSaveButton(bar, svg);
   const note = add(card, 'figcaption', {class: 'note'});
   clear(svg, width, height, 'Parallel coordinates');
@@ -69,7 +69,8 @@ function addParallelCoordinates(parent, trials, axes) {
       });
     }
     note.text(
-        `${withCommas(rows.length)} of ${withCommas(scored.length)} trials, the better ones ` +
-        'darker. Drag along an axis to filter these and the table, and click on it to undo that.');
+        `${withCommas(rows.length)} of ${
+            withCommas(trials.bestFirst.length)} trials, the better ones darker. ` +
+        'Drag along an axis to filter these and the table, and click beside that stretch to undo it.');
   });
 }

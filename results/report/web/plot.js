@@ -63,8 +63,12 @@ class PlotView {
     const [upper, lower] = [false, true].map(below => shown.filter(s => !!s.below === below));
     const [zoomX, zoomY] = this.zoom || [];
     const x = new Axis(plot.x, valuesAlong(shown, 'x'), {zoom: zoomX});
-    const y =
-        new Axis(plot.y, valuesAlong(upper, 'y'), {zoom: zoomY, isLog: this.isLog || plot.y.log});
+    // Far below the smallest count, a curve's tail is of no interest.
+    const counts =
+        upper.flatMap(s => s.errors || s.kind === 'outline' ? s.y : []).filter(v => v > 0);
+    const y = new Axis(
+        plot.y, valuesAlong(upper, 'y'),
+        {zoom: zoomY, isLog: this.isLog || plot.y.log, logFloor: d3.min(counts) / 10});
     const below = lower.length > 0 && new Axis(plot.below, valuesAlong(lower, 'y'));
 
     const roomY = y.room(6, 130);
@@ -103,7 +107,7 @@ class PlotView {
     const shade = shades.length > 0 && shading(plot.shade, shades);
     const {x, y, below} = this.drawFrame(shown, shade);
     const [upper, lower] = [y, below].map(axis => axis && this.panel(x, axis));
-    this.drawn = shown.map(series => {
+    this.drawn = shown.map((series, index) => {
       const to = {
         group: series.below ? lower : upper,
         x,
@@ -111,6 +115,7 @@ class PlotView {
         colour: this.colourOf(series),
         shade,
         isZoomed: !!this.zoom,
+        index,
         seriesCount: shown.length,
       };
       return {series, to, places: MARKS[series.kind](series, to)};
@@ -134,10 +139,8 @@ class PlotView {
     group.call(d3.brush().extent(d3.transpose(sides)).touchable(false).on('end', () => {
       const box = d3.brushSelection(group.node());
       if (!box) return;
-      const spans = d3.transpose(box);
-      if (spans.every(([from, to]) => to - from > 5)) {
-        this.zoom = [x, y].map((axis, i) => d3.extent(spans[i], axis.scale.invert));
-      }
+      const spans = d3.transpose(box).map(([from, to], i) => to - from > 8 ? [from, to] : sides[i]);
+      this.zoom = [x, y].map((axis, i) => d3.extent(spans[i], axis.scale.invert));
       this.draw();
     }));
   }
@@ -148,6 +151,7 @@ class PlotView {
     for (const {series, to, places} of this.drawn) {
       const reach = series.kind === 'cells' || series.kind === 'bars' ? 300 : 30;
       places.forEach(([x, y], i) => {
+        if (within(to.x, x) !== x || within(to.y, y) !== y) return;
         const distance = Math.hypot(x - pointer.x, y - pointer.y);
         if (distance <= (nearest ? nearest.distance : reach))
           nearest = {distance, series, to, i, x, y};
@@ -190,6 +194,14 @@ function addFigure(parent, plots) {
     view.show(plot, isLog());
     note.text(plot.note);
   }
-  menu.on('change', show);
+  // Choosing a class or a parameter chooses it in the section's other plots too.
+  menu.on('follow', show).on('change', () => {
+    const choice = menu.property('value');
+    for (const other of parent.node().querySelectorAll('select')) {
+      if (![...other.options].some(option => option.value === choice)) continue;
+      other.value = choice;
+      other.dispatchEvent(new Event('follow'));
+    }
+  });
   show();
 }

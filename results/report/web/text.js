@@ -24,10 +24,14 @@ function figure(value) {
   return size > 0 && size < 1e-4 ? rounded.toExponential() : String(rounded);
 }
 
-function tickText(value) {
-  const rounded = Number(value.toPrecision(13));
-  const [plain, short] = [String(rounded), rounded.toExponential().replace('+', '')];
-  return (plain.length > 6 && short.length < plain.length ? short : plain).replace(/-/g, '−');
+// All in one style.
+function tickTexts(values) {
+  const rounded = values.map(value => Number(value.toPrecision(13)));
+  const plain = rounded.map(String);
+  const short = rounded.map(value => value === 0 ? '0' : value.toExponential().replace('+', ''));
+  const longest = texts => d3.max(texts, text => text.length);
+  const isShort = longest(plain) > 7 && longest(short) < longest(plain);
+  return (isShort ? short : plain).map(text => text.replace(/-/g, '−'));
 }
 
 function showTip(event, lines) {

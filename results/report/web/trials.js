@@ -26,9 +26,9 @@ class TrialColumn {
   testFor(typed) {
     if (this.levels) {
       const isExact = this.levels.includes(typed);
-      const part = typed.toLowerCase();
+      const loose = text => text.toLowerCase().replace(/ /g, '');
       const holds =
-          this.levels.map(level => isExact ? level === typed : level.toLowerCase().includes(part));
+          this.levels.map(level => isExact ? level === typed : loose(level).includes(loose(typed)));
       return value => holds[value] === true;
     }
     const [, sign, rest] = typed.match(/^([<>]=?|=?)(.*)$/);

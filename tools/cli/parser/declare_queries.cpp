@@ -61,7 +61,7 @@ void CommandLine::declare_analyses() {
   ranking.add_option("--only", arguments_.only, "Default: both")
       ->check(CLI::IsMember({"parameters", "features"}));
   add_integer(ranking, "--events", arguments_.events, {2, kMaxGenerated},
-              "The most on which features are shuffled (default: 10000)");
+              "About the most on which features are shuffled (default: 10000)");
   add_model_choice(ranking);
 
   query("report", "Write a study's result and plots as one HTML file", report)
