@@ -3,6 +3,7 @@ project(lockstep VERSION 0.1.0 LANGUAGES CXX)
 
 set(LOCKSTEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO (if nvcc is found)")
 set(LOCKSTEP_ROOT AUTO CACHE STRING "Read ROOT files: ON, OFF, or AUTO (if root-config is found)")
+set(LOCKSTEP_MPI AUTO CACHE STRING "Run on several ranks: ON, OFF, or AUTO (if MPI is found)")
 option(LOCKSTEP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(LOCKSTEP_FUZZ "Build the fuzz targets, with Clang's libFuzzer" OFF)
@@ -20,6 +21,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include(cmake/cuda.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/mpi.cmake)
 include(cmake/options.cmake)
 include(cmake/root.cmake)
 

@@ -14,6 +14,7 @@ add_library(lockstep_engine STATIC
   likelihood/engine.cpp likelihood/family.cpp likelihood/fits.cpp likelihood/fitter.cpp likelihood/hesse.cpp
   likelihood/host_density.cpp likelihood/listings.cpp likelihood/minima.cpp likelihood/model.cpp
   likelihood/pdf_tree.cpp likelihood/profiles.cpp likelihood/requests.cpp likelihood/toys.cpp
+  likelihood/split_events.cpp
   mlp/effort.cpp mlp/engine.cpp mlp/family.cpp mlp/model.cpp mlp/parameters.cpp
   mlp/population.cpp mlp/recipe.cpp mlp/workshop.cpp)
 target_link_libraries(lockstep_engine PUBLIC lockstep_kernels lockstep_search PRIVATE Eigen3::Eigen)

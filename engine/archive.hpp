@@ -21,6 +21,22 @@ class Archive {
     (pass(fields), ...);
   }
 
+  // Lists of plain values, or text, which take the saved sizes.
+  template <class... Lists>
+  void resizing(Lists&... lists) {
+    ((pass_size(lists), pass_bytes(std::as_writable_bytes(std::span(lists)))), ...);
+  }
+
+  // For a list whose items the caller passes next.
+  template <class List>
+  void pass_size(List& list) {
+    size_t count = list.size();
+    pass(count);
+    require(!restores_ || count <= unread_.size());
+    list.resize(count);
+  }
+
+  bool restores() const { return restores_; }
   std::vector<std::byte> take_bytes() { return std::move(written_); }
 
  private:

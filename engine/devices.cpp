@@ -63,6 +63,27 @@ std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const W
   return device;
 }
 
+int count_gpus() { return kernels::survey_gpus().count; }
+
+int usable_threads() { return kernels::available_threads(); }
+
+Names describe_devices() {
+  const kernels::GpuSurvey gpus = kernels::survey_gpus();
+  Names lines;
+  if (gpus.count == 0) lines.push_back("no GPU: " + gpus.why_none);
+  for (int index = 0; index < gpus.count; ++index) {
+    try {
+      lines.push_back(
+          fmt::format("cuda:{} is {}", index, kernels::make_cuda_device(index, 1)->name()));
+    } catch (const std::runtime_error& error) {
+      lines.push_back(fmt::format("cuda:{} cannot be used: {}", index, error.what()));
+    }
+  }
+  lines.push_back(fmt::format("cpu has {}, and runs {}", counted(usable_threads(), "thread"),
+                              join(names_of(kernels::instruction_sets()))));
+  return lines;
+}
+
 size_t host_memory_limit() {
   static const size_t of_group = kernels::control_group_limit();
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "kernels/common/device.hpp"
 
 namespace lockstep {
@@ -15,6 +16,12 @@ struct DeviceChoice {
 // Throws InputError if there is no such device here. "auto" takes the first GPU if it works, and
 // warns if there is one that does not.
 std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const Warn& warn);
+
+int count_gpus();
+// What DeviceChoice::threads stands for if it is 0.
+int usable_threads();
+// Each GPU's name, and then the CPU's with each instruction set that it runs.
+Names describe_devices();
 
 // The most that this process can hold, by the machine's memory, its control group's and its own
 // limit on address space.

@@ -55,6 +55,19 @@ class Population {
   virtual std::unique_ptr<Model> model(size_t index) const = 0;
 };
 
+using Bytes = std::vector<std::byte>;
+
+// Other processes that have the same engine, each of which can take a share of the events.
+class Helpers {
+ public:
+  virtual ~Helpers() = default;
+
+  virtual size_t count() const = 0;
+  // Each question goes to that helper's Engine::help, and its answer must be taken.
+  virtual void ask(size_t helper, Bytes question) = 0;
+  virtual Bytes answer(size_t helper) = 0;
+};
+
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -64,8 +77,15 @@ class Engine {
   virtual std::string description() const = 0;
   // How many of the first candidates fit in memory together: at least one, or it throws.
   virtual size_t fitting(std::span<const Candidate> candidates) = 0;
+  // How many like it train in the place and the time of one, as in the lanes of a vector.
+  virtual size_t abreast(const Candidate& /*candidate*/) { return 1; }
   // The engine must outlive the population.
   virtual std::unique_ptr<Population> pack(std::span<const Candidate> candidates) = 0;
+
+  // From now on it shares its sums over the events with these, which must outlive it. No result
+  // changes. Returns false if it cannot.
+  virtual bool split_events(Helpers& /*helpers*/) { return false; }
+  virtual Bytes help(std::span<const std::byte> /*question*/) { return {}; }
 };
 
 struct EngineOptions {

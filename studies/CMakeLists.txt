@@ -1,6 +1,8 @@
 add_library(lockstep_studies STATIC
   appraisal/appraiser.cpp appraisal/classifier_plots.cpp appraisal/cut_scan.cpp
   appraisal/held_out.cpp appraisal/outputs.cpp appraisal/regression_plots.cpp
+  cluster/crew.cpp cluster/dealer.cpp cluster/job.cpp cluster/messages.cpp
+  cluster/spread_engine.cpp cluster/station.cpp cluster/worker.cpp
   events/cautions.cpp events/class_names.cpp events/column_roles.cpp events/event_loader.cpp
   events/leaks.cpp events/pool.cpp events/row_keys.cpp events/split.cpp events/targets.cpp
   events/weights.cpp
@@ -14,7 +16,7 @@ add_library(lockstep_studies STATIC
   run/runner.cpp run/search_loop.cpp run/tournament.cpp run/wave.cpp
   tune/for_tmva.cpp tune/plan.cpp tune/sizing.cpp
   convert.cpp findings.cpp forecast.cpp generate.cpp out_of_fold.cpp predict.cpp record.cpp
-  report.cpp retrain.cpp stored_study.cpp study.cpp toy.cpp)
+  report.cpp retrain.cpp start.cpp stored_study.cpp study.cpp toy.cpp)
 target_link_libraries(lockstep_studies
   PUBLIC lockstep_results lockstep_readers PRIVATE ${YAML_CPP_LIBRARY})
 target_include_directories(lockstep_studies SYSTEM PRIVATE ${YAML_CPP_INCLUDE_DIR})
@@ -38,4 +40,12 @@ if(LOCKSTEP_HAS_ROOT)
     root/server/main.cpp root/server/ntuple.cpp root/server/tree.cpp root/server/writer.cpp)
   add_dependencies(lockstep_readers lockstep-root)
   install(TARGETS lockstep-root)
+endif()
+
+if(LOCKSTEP_HAS_MPI)
+  add_library(lockstep-mpi MODULE cluster/mpi/transport.cpp)
+  target_link_libraries(lockstep-mpi PRIVATE lockstep_options MPI::MPI_CXX)
+  set_target_properties(lockstep-mpi PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH_USE_LINK_PATH ON)
+  add_dependencies(lockstep_studies lockstep-mpi)
 endif()

@@ -189,6 +189,15 @@ class FitEngine final : public Engine {
     return make_fits(bench_.fitter, candidates);
   }
 
+  // A chain's gradient is one thread's or one block's work.
+  bool split_events(Helpers& helpers) override {
+    if (bench_.plan.sampler == SamplerUse::kInTrials) return false;
+    bench_.fitter.split_events(helpers);
+    return true;
+  }
+
+  Bytes help(std::span<const std::byte> question) override { return bench_.fitter.help(question); }
+
  private:
   Bench bench_;
 };

@@ -146,6 +146,14 @@ std::vector<Fit> Fitter::evaluate(std::vector<FitTask> tasks) {
   return run(tasks, false, kernels::NeverStop());
 }
 
+void Fitter::split_events(Helpers& helpers) {
+  split_ = std::make_unique<SplitEvents>(helpers, description_->formula.sums());
+}
+
+Bytes Fitter::help(std::span<const std::byte> question) {
+  return SplitEvents::answer(question, data_.events, *kernels_, description_->formula.sums());
+}
+
 int Fitter::history_of(const FitTask& task) const {
   if (task.evaluations == 1) return 0;
   return std::min(2 * description_->formula.free + 8, kernels::kLongestHistory);
@@ -221,7 +229,13 @@ void Fitter::run_batch(std::span<const FitTask> tasks, bool steers, const kernel
           .scratch = scratch}});
     scratch += FitDescent::scratch_arrays(history_of(task)) * size;
   }
-  kernels_->minimise(jobs, stop);
+  const auto is_of_data = [&](const FitTask& task) { return task.experiment == &data_; };
+  if (split_ && std::ranges::all_of(tasks, is_of_data)) {
+    for (const kernels::FitJob& job : jobs) kernels_->minimise_with(*split_, job, stop);
+    split_->check();
+  } else {
+    kernels_->minimise(jobs, stop);
+  }
 
   device_.download(outputs.data(), found, outputs.size() * sizeof(double));
   for (size_t index = 0; index < tasks.size(); ++index) {

@@ -3,6 +3,7 @@
 
 #include "engine/family.hpp"
 #include "engine/likelihood/description.hpp"
+#include "engine/likelihood/split_events.hpp"
 #include "engine/matrix.hpp"
 #include "kernels/common/fit/kernels.hpp"
 #include "kernels/common/growing_memory.hpp"
@@ -81,6 +82,10 @@ class Fitter {
   // The NLL and its gradient at each start.
   std::vector<Fit> evaluate(std::vector<FitTask> tasks);
 
+  // These two are as in Engine. Toys stay in this process.
+  void split_events(Helpers& helpers);
+  Bytes help(std::span<const std::byte> question);
+
  private:
   bool widen(FitTask& task) const;
   size_t column_cells() const;
@@ -99,6 +104,7 @@ class Fitter {
   kernels::GrowingMemory columns_, inputs_, outputs_, scratch_;
   Experiment data_;
   std::unique_ptr<kernels::FitKernels> kernels_;
+  std::unique_ptr<SplitEvents> split_;
 };
 
 }  // namespace lockstep::likelihood

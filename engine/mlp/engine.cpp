@@ -61,6 +61,10 @@ class MlpEngine final : public Engine {
     return candidates.size();
   }
 
+  size_t abreast(const Candidate& candidate) override {
+    return abreast_in(*workshops_.get(Viewpoint::of(candidate)), candidate.config);
+  }
+
   std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
     std::vector<WorkshopPointer> workshops;
     workshops.reserve(candidates.size());

@@ -329,6 +329,12 @@ Footprint footprint(const Workshop& workshop, const Config& config) {
   return {slot.total() + results, curve_bytes};
 }
 
+size_t abreast_in(const Workshop& workshop, const Config& config) {
+  const Architecture architecture = architecture_of(workshop, config);
+  if (!architecture.fault().empty()) return 1;
+  return workshop.kernels().abreast(architecture.shape(), batch_size_of(config));
+}
+
 std::unique_ptr<Population> make_population(Arena& arena, uint64_t seed,
                                             std::span<const Candidate> candidates,
                                             std::span<const WorkshopPointer> workshops) {

@@ -26,6 +26,10 @@ class CpuMlpKernels final : public MlpKernels {
     return routines_.scratch_floats(problem_, shape, batch_size);
   }
 
+  int abreast(const Shape& shape, int batch_size) const override {
+    return fits_a_lane(shape, batch_size) ? routines_.lanes : 1;
+  }
+
   void initialise(std::span<const MlpJob> jobs) override {
     spread(jobs, threads_, [&](const MlpJob& job) { routines_.initialise(job); });
   }

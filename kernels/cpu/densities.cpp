@@ -30,18 +30,22 @@ class CpuFitKernels final : public FitKernels {
   size_t scratch_bytes(const FitEvents& /*events*/) const override { return 0; }
 
   void minimise(std::span<const FitJob> jobs, const StopSignal& stop) override {
-    spread(jobs, threads_.count(), [&](const FitJob& job) {
-      with_target(job.problem, [&](auto& target) {
-        SoloTeam team;
-        kernels::minimise(team, target, job.descent,
-                          [&](const DescentProgress& /*progress*/) { return !stop.raised(); });
-      });
-    });
+    descend(jobs, nullptr, stop);
+  }
+
+  void minimise_with(FitHelpers& helpers, const FitJob& job, const StopSignal& stop) override {
+    descend({&job, 1}, &helpers, stop);
+  }
+
+  void sum_parts(const FitProblem& problem, const Density& density, PartRange parts,
+                 std::span<double> sums) override {
+    spread(std::span(&parts, 1), threads_.count(),
+           [&](PartRange range) { share_parts(problem, density, range, sums.data()); });
   }
 
   void run_chains(const FitPosterior& posterior, std::span<const ChainJob> jobs) override {
     threads_.for_each(jobs, [&](const ChainJob& job) {
-      with_target(posterior.problem, [&]<class Inner>(Inner& inner) {
+      with_target(posterior.problem, nullptr, [&]<class Inner>(Inner& inner) {
         std::vector<double> memory(size_t{ChainState<double>::kArrays + 2} * job.dimension);
         UnboundedTarget<Inner> target{inner, posterior, job.dimension, memory.data()};
         SoloTeam team;
@@ -57,17 +61,35 @@ class CpuFitKernels final : public FitKernels {
   }
 
  private:
-  template <class Use>
-  void with_target(const FitProblem& problem, const Use& use) const {
+  void descend(std::span<const FitJob> jobs, FitHelpers* helpers, const StopSignal& stop) const {
+    spread(jobs, threads_.count(), [&](const FitJob& job) {
+      with_target(job.problem, helpers, [&](auto& target) {
+        SoloTeam team;
+        kernels::minimise(team, target, job.descent,
+                          [&](const DescentProgress& /*progress*/) { return !stop.raised(); });
+      });
+    });
+  }
+
+  void share_parts(const FitProblem& problem, const Density& density, PartRange parts,
+                   double* sums) const {
     constexpr double kWorkOfPdf = 5;  // for an event
+    for_each_part(parts.end - parts.first,
+                  kWorkOfPdf * formula_.pdf_count * problem.events.part_size(), [&](int i) {
+                    routines_.fit_part(formula_, density, problem, parts.first + i,
+                                       row_of(sums, i, formula_.sums()));
+                  });
+  }
+
+  template <class Use>
+  void with_target(const FitProblem& problem, FitHelpers* helpers, const Use& use) const {
     const int parts = problem.events.parts();
     const int width = formula_.sums();
     std::vector<double> sums(static_cast<size_t>(parts) * width);
     const auto sum_events = [&](SoloTeam& team, const Density& density) {
-      for_each_part(
-          parts, kWorkOfPdf * formula_.pdf_count * problem.events.part_size(), [&](int part) {
-            routines_.fit_part(formula_, density, problem, part, row_of(sums.data(), part, width));
-          });
+      const int own = helpers == nullptr ? parts : helpers->ask(problem, density);
+      share_parts(problem, density, {0, own}, sums.data());
+      if (helpers != nullptr) helpers->collect(sums);
       add_parts(team, parts, width, sums.data());
       return sums.data();
     };

@@ -51,9 +51,11 @@ double work_of(const Squad& squad) {
   return work;
 }
 
-bool trains_in_a_lane(const MlpJob& job) {
-  return job.recipe.batch_size <= kMaxLaneBatch && is_tiny(job.shape);
+bool fits_a_lane(const Shape& shape, int batch_size) {
+  return batch_size <= kMaxLaneBatch && is_tiny(shape);
 }
+
+bool trains_in_a_lane(const MlpJob& job) { return fits_a_lane(job.shape, job.recipe.batch_size); }
 
 Shape envelope(const Shape& a, const Shape& b) {
   Shape shape = a;

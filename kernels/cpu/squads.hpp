@@ -13,6 +13,7 @@ namespace lockstep::kernels {
 constexpr int kMaxLaneParameters = 256;
 constexpr int kMaxLaneBatch = 8;
 
+bool fits_a_lane(const Shape& shape, int batch_size);
 // Follows from the job's configuration alone, as its arithmetic must.
 bool trains_in_a_lane(const MlpJob& job);
 

@@ -1,5 +1,6 @@
 #include "kernels/cuda/densities.hpp"
 
+#include <array>
 #include <map>
 #include <numeric>
 #include <vector>
@@ -50,6 +51,7 @@ class CudaFitKernels final : public FitKernels {
         going_(device),
         densities_(device),
         numbers_(device),
+        progress_(device),
         formula_(formula_memory_.holding<Formula>({&formula, 1})) {
     // Two blocks share a multiprocessor if they can.
     const auto bytes = [&] { return fit_shared_bytes(formula, threads_); };
@@ -65,32 +67,54 @@ class CudaFitKernels final : public FitKernels {
   }
 
   void minimise(std::span<const FitJob> jobs, const StopSignal& stop) override {
-    int parts = 0;
     int most_evaluations = 0;
     for (const FitJob& job : jobs) {
-      parts = std::max(parts, job.problem.events.parts());
       most_evaluations = std::max(most_evaluations, job.descent.most_evaluations);
     }
     std::vector<int> going(jobs.size());
     std::iota(going.begin(), going.end(), 0);
-    FitLaunch launch{formula_,
-                     jobs_.holding(jobs),
-                     going_.holding<int>(going),
-                     parts,
-                     densities_.with_room_for<Density>(jobs.size()),
-                     numbers_.with_room_for<double>(jobs.size() * parts * sums_),
-                     true};
-    launch_kernel(fit_step_kernel(), {going.size(), kStepThreads}, launch);
-    launch.begins = false;
+    FitLaunch launch = lay_out(jobs, going);
+    begin(launch, jobs.size());
     while (!going.empty() && !stop.raised()) {
       launch.going = going_.holding<int>(going);
       for (int round = 0; round < std::min(kRoundsBetweenLooks, most_evaluations); ++round) {
-        launch_kernel(fit_parts_kernel(), {going.size() * parts, threads_, shared_bytes_}, launch);
+        launch_kernel(fit_parts_kernel(), {going.size() * launch.parts, threads_, shared_bytes_},
+                      launch);
         launch_kernel(fit_step_kernel(), {going.size(), kStepThreads}, launch);
       }
       const auto progress = fetch_progress(device_, jobs.front().descent.progress, jobs.size());
       std::erase_if(going, [&](int i) { return !jobs[i].descent.wants_point(progress[i]); });
     }
+  }
+
+  void minimise_with(FitHelpers& helpers, const FitJob& job, const StopSignal& stop) override {
+    const FitLaunch launch = lay_out({&job, 1}, std::array{0});
+    begin(launch, 1);
+    std::vector<double> sums(static_cast<size_t>(launch.parts) * sums_);
+    Density density{};
+    while (job.descent.wants_point(fetch_progress(device_, job.descent.progress, 1)[0]) &&
+           !stop.raised()) {
+      device_.download(&density, launch.densities, sizeof density);
+      const auto own = static_cast<size_t>(helpers.ask(job.problem, density));
+      launch_kernel(fit_parts_kernel(), {own, threads_, shared_bytes_}, launch);
+      helpers.collect(sums);
+      const std::span theirs = std::span(sums).subspan(own * sums_);
+      device_.upload(launch.sums + own * sums_, theirs.data(), theirs.size_bytes());
+      launch_kernel(fit_step_kernel(), {1, kStepThreads}, launch);
+    }
+  }
+
+  void sum_parts(const FitProblem& problem, const Density& density, PartRange parts,
+                 std::span<double> sums) override {
+    const DescentProgress fresh{};
+    const FitJob job{problem,
+                     {.most_evaluations = 1, .progress = progress_.holding(std::span(&fresh, 1))}};
+    FitLaunch launch = lay_out({&job, 1}, std::array{0});
+    launch.first_part = parts.first;
+    device_.upload(launch.densities, &density, sizeof density);
+    launch_kernel(fit_parts_kernel(),
+                  {static_cast<size_t>(parts.end - parts.first), threads_, shared_bytes_}, launch);
+    device_.download(sums.data(), row_of(launch.sums, parts.first, sums_), sums.size_bytes());
   }
 
   void run_chains(const FitPosterior& posterior, std::span<const ChainJob> jobs) override {
@@ -115,11 +139,28 @@ class CudaFitKernels final : public FitKernels {
  private:
   static constexpr int kStepThreads = 2 * kWarpSize;
 
+  FitLaunch lay_out(std::span<const FitJob> jobs, std::span<const int> going) {
+    int parts = 0;
+    for (const FitJob& job : jobs) parts = std::max(parts, job.problem.events.parts());
+    return {formula_,
+            jobs_.holding(jobs),
+            going_.holding(going),
+            parts,
+            densities_.with_room_for<Density>(jobs.size()),
+            numbers_.with_room_for<double>(jobs.size() * parts * sums_),
+            false};
+  }
+
+  static void begin(FitLaunch launch, size_t jobs) {
+    launch.begins = true;
+    launch_kernel(fit_step_kernel(), {jobs, kStepThreads}, launch);
+  }
+
   Device& device_;
   int sums_;
   int threads_ = kMostFitThreads;
   int shared_bytes_ = 0;
-  GrowingMemory formula_memory_, jobs_, going_, densities_, numbers_;
+  GrowingMemory formula_memory_, jobs_, going_, densities_, numbers_, progress_;
   const Formula* formula_;
 };
 

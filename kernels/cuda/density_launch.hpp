@@ -37,6 +37,7 @@ struct FitLaunch {
   Density* densities;  // [job]
   double* sums;        // [job][parts][sum]
   bool begins;
+  int first_part = 0;  // of a launch for one job
 };
 
 struct FitChainsLaunch {

@@ -94,7 +94,7 @@ __device__ __noinline__ void sum_parts(const Formula& formula, const Density& de
 
 __global__ void __launch_bounds__(kMostFitThreads) sum_fit_parts(const FitLaunch launch) {
   const int index = launch.going[blockIdx.x / launch.parts];
-  const int part = blockIdx.x % launch.parts;
+  const int part = launch.first_part + blockIdx.x % launch.parts;
   const FitJob& job = launch.jobs[index];
   if (!job.descent.wants_point() || part >= job.problem.events.parts()) return;
   const int width = launch.formula->sums();

@@ -103,7 +103,7 @@ Contender Finalists::borrow(const StudyReader& reader, const Trial& trial) const
 
 // Each model takes as long as in the search, and goes to the place that is free first.
 double Finalists::forecast(std::span<const Contender> wave) const {
-  std::vector<double> places(context_.device.parallelism());
+  std::vector<double> places(context_.parallelism());
   for (const Contender& contender : wave) {
     const double seconds = contender.trial.seconds.value_or(0) / context_.study.scored_folds;
     for (const auto& model : contender.models) {
@@ -115,13 +115,13 @@ double Finalists::forecast(std::span<const Contender> wave) const {
 
 // Those that would not end in time even alone give way to quicker ones.
 std::vector<Contender> Finalists::next_wave() {
-  const size_t room = std::max<size_t>(1, context_.device.wave_size() / held_out_.size());
+  const size_t room = std::max<size_t>(1, context_.wave_size() / held_out_.size());
   const double left = seconds_left();
   std::vector<Contender> wave;
   for (; !waiting_.empty() && wave.size() < room; waiting_.pop_front()) {
     if (forecast({&waiting_.front(), 1}) > kShareOfTimeForLastWave * left) continue;
     wave.push_back(waiting_.front());
-    const bool fills_device = (wave.size() - 1) * held_out_.size() >= context_.device.parallelism();
+    const bool fills_device = (wave.size() - 1) * held_out_.size() >= context_.parallelism();
     if (forecast(wave) > (fills_device ? kShareOfTimeForWave : kShareOfTimeForLastWave) * left) {
       wave.pop_back();
       break;

@@ -8,27 +8,15 @@
 
 #include <array>
 #include <csignal>
-#include <filesystem>
-#include <sstream>
 
+#include "base/companions.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace lockstep::root {
 namespace {
 
-std::optional<std::string> find_program() {
-  std::error_code absent;
-  std::vector folders{std::filesystem::read_symlink("/proc/self/exe", absent).parent_path()};
-  const char* path = std::getenv("PATH");
-  std::istringstream listed(path == nullptr ? "" : path);
-  for (std::string folder; std::getline(listed, folder, ':');) folders.emplace_back(folder);
-  for (const std::filesystem::path& folder : folders) {
-    const std::filesystem::path program = folder / "lockstep-root";
-    if (folder.is_absolute() && access(program.c_str(), X_OK) == 0) return program.string();
-  }
-  return std::nullopt;
-}
+std::optional<std::string> find_program() { return find_companion("lockstep-root"); }
 
 }  // namespace
 
@@ -124,7 +112,7 @@ Message Servers::ask(const Message& request, const std::string& task) {
           "cannot {}: this lockstep was built without ROOT, or lockstep-root is not beside it. "
           "Install ROOT, as with \"conda install -c conda-forge root_base\", and build again with "
           "root-config on the path. Or pass arrays from Python: read the tree with uproot, and "
-          "give lockstep what numpy.savez writes.",
+          "give them to lockstep.run.",
           task);
     }
     process = std::make_unique<Process>(*program);

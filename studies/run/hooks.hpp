@@ -7,6 +7,9 @@
 namespace lockstep {
 
 class Checkpoints;
+namespace cluster {
+class Crew;
+}
 
 struct RunProgress {
   TrialCounts counts;          // of all runs
@@ -27,6 +30,7 @@ struct RunHooks {
   Profile& profile;
   // What the time budgets count from, if not from the start of the search.
   std::optional<Stopwatch> clock;
+  cluster::Crew* crew = nullptr;  // if this is rank 0 of several
 };
 
 struct RunContext {
@@ -36,6 +40,10 @@ struct RunContext {
   const RunHooks& hooks;
   Stopwatch clock;
   Checkpoints* checkpoints = nullptr;  // if the family has any
+  size_t devices = 1;  // like that one, among which the engine shares the candidates
+
+  size_t parallelism() const { return devices * device.parallelism(); }
+  size_t wave_size() const { return devices * device.wave_size(); }
 };
 
 }  // namespace lockstep

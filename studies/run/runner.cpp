@@ -6,6 +6,7 @@
 #include "base/version.hpp"
 #include "results/database.hpp"
 #include "results/study_lock.hpp"
+#include "studies/cluster/spread_engine.hpp"
 #include "studies/final/finale.hpp"
 #include "studies/final/production_run.hpp"
 #include "studies/findings.hpp"
@@ -66,13 +67,17 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   Appraiser appraiser(study);
   std::optional<Finale> finale;
   if (study.final) finale.emplace(study, *study.final, appraiser);
-  std::unique_ptr<Engine> engine = hand_over_events(study, device, hooks.warn);
+  std::unique_ptr<Engine> engine =
+      hooks.crew == nullptr
+          ? hand_over_events(study, device, hooks.warn)
+          : cluster::hand_over_to_crew(*hooks.crew, study, record, device, hooks.warn);
 
   profile.enter(Phase::kStore);
   sqlite::Connection db = open_for_writing(database);
   const StudyLock lock(database, study.name);
   check_stored(db, record, engine->description(), database, hooks.warn);
   RunContext context{study, device, *engine, hooks, hooks.clock.value_or(Stopwatch())};
+  if (hooks.crew != nullptr && !hooks.crew->splits_events()) context.devices = hooks.crew->ranks();
   StudyWriter writer(db, record, engine->description(), std::exchange(study.row_folds, {}));
   const StudyReader reader(db, study.name);
   std::optional<Checkpoints> checkpoints;

@@ -20,7 +20,7 @@ SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, Stu
       study_(context.study),
       profile_(context.hooks.profile),
       writer_(writer),
-      side_by_side_(static_cast<double>(context.device.parallelism()) / study_.scored_folds),
+      side_by_side_(static_cast<double>(context.parallelism()) / study_.scored_folds),
       pace_(study_.budget, std::max<size_t>(1, static_cast<size_t>(side_by_side_))),
       controller_(study_.method->make(study_.space, study_.search)),
       judge_(study_, context.hooks.warn),
@@ -125,7 +125,7 @@ bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
   profile_.enter(Phase::kPacking);
   const Stopwatch wave_clock;
   const std::vector<int> folds = scored_folds_of(study_);
-  const size_t room = std::max<size_t>(1, context_.device.wave_size() / folds.size());
+  const size_t room = std::max<size_t>(1, context_.wave_size() / folds.size());
   const auto trials = waiting.first(pace_.next_wave(std::min(waiting.size(), room), spent()));
   std::vector<Candidate> candidates;
   for (const Trial& trial : trials) {

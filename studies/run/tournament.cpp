@@ -58,9 +58,8 @@ void Tournament::plan(size_t entrants) {
 
 bool Tournament::train_round(size_t round, const kernels::StopSignal& stop) {
   const bool is_timed = round == 0 && rules_.affordable;
-  const kernels::Device& device = context_.device;
   const auto trials_in = [&](size_t places) { return std::max<size_t>(1, places / folds_.size()); };
-  size_t room = trials_in(is_timed ? device.parallelism() : device.wave_size());
+  size_t room = trials_in(is_timed ? context_.parallelism() : context_.wave_size());
   standings_.clear();
   for (size_t done = 0; done < players_.size();) {
     if (stop.raised()) return false;
@@ -91,7 +90,7 @@ bool Tournament::train_round(size_t round, const kernels::StopSignal& stop) {
       plan(done);
       break;
     }
-    room = std::min({affordable - done, kWaveGrowth * done, trials_in(device.wave_size())});
+    room = std::min({affordable - done, kWaveGrowth * done, trials_in(context_.wave_size())});
   }
   return true;
 }

@@ -30,6 +30,8 @@ struct Arguments {
   std::optional<std::string> output;
   Names overrides;
   DeviceChoice device;
+  bool is_alone = false;  // even if mpirun or srun started it with others
+  bool splits_events = false;
 
   std::map<std::string, KeyFlag> wishes;  // by flag
   std::optional<double> seconds;

@@ -65,6 +65,8 @@ const kernels::StopSignal& catch_interrupts() {
   return interrupt;
 }
 
+void leave_interrupts_to_others() { handle({SIGINT, SIGTERM}, SIG_IGN); }
+
 PassingFile::PassingFile(std::string path) : path_(std::move(path)) {
   passing_file = path_.c_str();
 }

@@ -14,6 +14,8 @@ void take_over_signals();
 // From now on the first SIGINT or SIGTERM raises the returned signal. A second one ends the process
 // at once, which loses nothing committed.
 const kernels::StopSignal& catch_interrupts();
+// For a rank that rank 0 will stop. Batch systems send their signal to all ranks.
+void leave_interrupts_to_others();
 
 // Removes any file of this name when it goes, or when an interrupt ends the process. One at a time.
 class PassingFile {

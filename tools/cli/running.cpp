@@ -15,14 +15,16 @@ namespace {
 const Stopwatch kSinceLaunch;
 
 StudySummary run_with_progress(Study study, kernels::Device& device, const std::string& database,
-                               Profile& profile, std::optional<Stopwatch> clock) {
+                               Profile& profile, std::optional<Stopwatch> clock,
+                               cluster::Crew* crew) {
   ProgressDisplay display(study);
   return run_study(std::move(study), device, database,
                    {.interrupt = catch_interrupts(),
                     .warn = [&](const std::string& message) { display.warn(message); },
                     .report = [&](const RunProgress& progress) { display.report(progress); },
                     .profile = profile,
-                    .clock = clock});
+                    .clock = clock,
+                    .crew = crew});
 }
 
 }  // namespace
@@ -30,9 +32,9 @@ StudySummary run_with_progress(Study study, kernels::Device& device, const std::
 Stopwatch launch_clock() { return kSinceLaunch; }
 
 int run_to_the_end(Study study, std::unique_ptr<kernels::Device> device, const Arguments& arguments,
-                   Profile& profile, std::optional<Stopwatch> clock) {
+                   Profile& profile, std::optional<Stopwatch> clock, cluster::Crew* crew) {
   const StudySummary summary =
-      run_with_progress(std::move(study), *device, arguments.database, profile, clock);
+      run_with_progress(std::move(study), *device, arguments.database, profile, clock, crew);
   const MemoryPeaks peaks{.host = peak_host_memory(), .device = device->peak_memory()};
   profile.enter(Phase::kFinishing);
   device.reset();

@@ -10,8 +10,9 @@ namespace lockstep::cli {
 Stopwatch launch_clock();
 
 // Runs the study with a display of its progress, prints its summary, and returns the exit status.
-// `clock` is as in RunHooks.
+// `clock` and `crew` are as in RunHooks.
 int run_to_the_end(Study study, std::unique_ptr<kernels::Device> device, const Arguments& arguments,
-                   Profile& profile, std::optional<Stopwatch> clock = {});
+                   Profile& profile, std::optional<Stopwatch> clock = {},
+                   cluster::Crew* crew = nullptr);
 
 }  // namespace lockstep::cli

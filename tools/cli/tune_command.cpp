@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/parallel.hpp"
+#include "studies/cluster/job.hpp"
 #include "studies/record.hpp"
 #include "studies/run/background.hpp"
 #include "studies/tune/plan.hpp"
@@ -48,6 +49,11 @@ void write_study_file(const TunePlan& plan, const fs::path& path) {
 }  // namespace
 
 int tune(const Arguments& arguments) {
+  if (!arguments.is_alone && cluster::launched_ranks() > 1) {
+    refuse(
+        "tune sizes its search for one device. For several ranks, write the study with --dry-run "
+        "--write-study FILE, and run that. With --no-mpi, each process tunes by itself.");
+  }
   Profile profile(launch_clock());
   limit_host_threads(arguments.device.threads);
   std::optional<TunePlan> read;

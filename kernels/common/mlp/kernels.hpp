@@ -17,6 +17,8 @@ class MlpKernels {
   virtual size_t scratch_floats(const Shape& shape, int batch_size) const = 0;
   // In events; a batch_size past the whole epoch counts as the epoch.
   virtual int longest_batch() const { return INT_MAX; }
+  // How many such networks train in the place and the time of one.
+  virtual int abreast(const Shape& /*shape*/, int /*batch_size*/) const { return 1; }
 
   // Draws initial weights into zeroed state.
   virtual void initialise(std::span<const MlpJob> jobs) = 0;

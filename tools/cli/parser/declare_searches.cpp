@@ -10,6 +10,8 @@ void CommandLine::add_running(CLI::App& to) {
       ->type_name("FILE");
   add_device(to);
   to.add_flag("--profile", arguments_.profile, "Show where the time and the memory went");
+  to.add_flag("--no-mpi", arguments_.is_alone,
+              "Run by itself, though mpirun or srun started several");
 }
 
 void CommandLine::declare_tune() {
@@ -72,7 +74,10 @@ void CommandLine::declare_study_commands() {
     add_overrides(added, "Change a key, as in --set search.trials=32; null removes it");
     return added;
   };
-  add_running(declare("run", "Run a study, or resume it", run));
+  CLI::App& running = declare("run", "Run a study, or resume it", run);
+  add_running(running);
+  running.add_flag("--split-events", arguments_.splits_events,
+                   "Under MPI, share each fit's events among the ranks instead of the trials");
   declare("check", "Validate a study, and describe its events and space", check);
 }
 

@@ -1,0 +1,32 @@
+// Deals a population out in batches, to whichever rank is free.
+//
+// The longest candidates go first, and a batch is a share of the work that is left. So there are
+// few batches, and the ranks still end together (Polychronopoulos and Kuck, 1987).
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+namespace lockstep::cluster {
+
+class Dealer {
+ public:
+  struct Card {
+    size_t place;
+    double work;  // in any unit
+  };
+
+  // A batch has at least `fewest`, unless that would leave a rank without any.
+  Dealer(std::vector<Card> cards, size_t ranks, size_t fewest);
+
+  // Their places; none once all are dealt. Any thread may ask.
+  std::vector<size_t> next_batch();
+
+ private:
+  std::vector<Card> cards_;  // the longest last
+  size_t ranks_, fewest_;
+  double work_left_ = 0;
+  std::mutex mutex_;
+};
+
+}  // namespace lockstep::cluster

@@ -1,0 +1,36 @@
+// Messages among the ranks of a job. Only the plug-in in mpi/ knows MPI.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace lockstep::cluster {
+
+struct Place {
+  int rank = 0;
+  int ranks = 1;
+  int local_rank = 0;     // among those on its machine
+  int sharing_cores = 1;  // the ranks that may run on its cores, with itself
+  std::string machine;
+};
+
+// Any thread may use it. Messages between two ranks keep their order.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  virtual const Place& place() const = 0;
+  // A long one waits until it is received.
+  virtual void send(int to, std::span<const std::byte> message) = 0;
+  virtual bool has_message(int from) = 0;
+  // Once has_message() says so.
+  virtual std::vector<std::byte> receive(int from) = 0;
+};
+
+// What the plug-in exports. It joins the job, and the caller owns the result.
+using JoinJob = Transport* (*)();
+constexpr const char* kJoinJob = "lockstep_join_job";
+
+}  // namespace lockstep::cluster

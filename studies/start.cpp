@@ -1,0 +1,30 @@
+#include "studies/start.hpp"
+
+#include "base/parallel.hpp"
+#include "studies/forecast.hpp"
+#include "studies/run/background.hpp"
+
+namespace lockstep {
+
+// Opening a GPU takes long, so the events are read meanwhile, unless they are so few that the
+// study may not need it. The device stays on this thread, as CUDA's choice of GPU holds for one
+// thread.
+Start start_study(const std::function<Study()>& read, DeviceChoice choice, Profile& profile,
+                  const Warn& warn) {
+  constexpr std::chrono::milliseconds kQuickRead{20};
+  limit_host_threads(choice.threads);
+  Start started;
+  Background reader(profile, Phase::kReading);
+  reader.post([&] { started.study = read(); });
+  const bool is_automatic = choice.name == "auto";
+  if (!is_automatic || !reader.ends_within(kQuickRead)) started.device = open_device(choice, warn);
+  reader.wait();
+  if (is_automatic && is_sooner_on_cpu(started.study, host_threads())) {
+    choice.name = "cpu";
+    started.device.reset();
+  }
+  if (!started.device) started.device = open_device(choice, warn);
+  return started;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,19 @@
+// Reads a study and opens its device, at the same time where that is quicker.
+#pragma once
+
+#include "engine/devices.hpp"
+#include "studies/run/profile.hpp"
+#include "studies/study.hpp"
+
+namespace lockstep {
+
+struct Start {
+  std::unique_ptr<kernels::Device> device;  // for the calling thread
+  Study study;
+};
+
+// `read` runs on another thread. "auto" takes the CPU where that should end sooner.
+Start start_study(const std::function<Study()>& read, DeviceChoice choice, Profile& profile,
+                  const Warn& warn);
+
+}  // namespace lockstep
