@@ -6,4 +6,5 @@ target_link_libraries(lockstep_base
   PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 target_include_directories(lockstep_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_source_files_properties(version.cpp PROPERTIES
-  COMPILE_DEFINITIONS LOCKSTEP_VERSION="${PROJECT_VERSION}")
+  COMPILE_DEFINITIONS
+  "LOCKSTEP_VERSION=\"${PROJECT_VERSION}\";LOCKSTEP_BUILD_OPTIONS=\"${build_options}\"")

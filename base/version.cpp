@@ -4,5 +4,6 @@ namespace lockstep {
 
 std::string version() { return LOCKSTEP_VERSION; }
 std::string compiler_version() { return __VERSION__; }
+std::string build_options() { return LOCKSTEP_BUILD_OPTIONS; }
 
 }  // namespace lockstep

@@ -11,7 +11,11 @@ find_package(ZLIB REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/random/sobol.hpp REQUIRED) # its headers alone
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-# Static where there is a choice: its shared library changes name with each minor version, and a
-# program built on a login node should run on the compute nodes.
+# A program takes the static yaml-cpp if there is one: the shared one changes name with each minor
+# version, and what is built on a login node should run on the compute nodes. A shared library or
+# a module cannot, as that code need not be position-independent.
 find_path(YAML_CPP_INCLUDE_DIR yaml-cpp/yaml.h REQUIRED)
 find_library(YAML_CPP_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
+find_library(YAML_CPP_SHARED_LIBRARY NAMES yaml-cpp REQUIRED)
+set(yaml_cpp
+  $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${YAML_CPP_LIBRARY},${YAML_CPP_SHARED_LIBRARY}>)

@@ -1,6 +1,6 @@
 # lockstep_options: the include root and the compiler flags of every target.
 add_library(lockstep_options INTERFACE)
-target_include_directories(lockstep_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(lockstep_options INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 
 # Designated initialisers leave fields at their defaults on purpose. Without contraction, host code
 # that proposes and preprocesses gives the same numbers on every processor.
@@ -18,4 +18,5 @@ if(LOCKSTEP_FUZZ) # the kernels parse nothing, so their coverage would only cost
   list(APPEND host_flags "$<$<NOT:${in_kernels}>:-fsanitize=fuzzer-no-link>")
 endif()
 target_compile_options(lockstep_options INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>")
+  "$<BUILD_INTERFACE:$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>>"
+  "$<BUILD_INTERFACE:$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>>")

@@ -17,5 +17,6 @@ add_library(lockstep_engine STATIC
   likelihood/split_events.cpp
   mlp/effort.cpp mlp/engine.cpp mlp/family.cpp mlp/model.cpp mlp/parameters.cpp
   mlp/population.cpp mlp/recipe.cpp mlp/workshop.cpp)
-target_link_libraries(lockstep_engine PUBLIC lockstep_kernels lockstep_search PRIVATE Eigen3::Eigen)
+target_link_libraries(lockstep_engine PUBLIC lockstep_kernels lockstep_search
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 target_include_directories(lockstep_engine SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})

@@ -1,5 +1,3 @@
-include(${PROJECT_SOURCE_DIR}/cmake/report.cmake)
-
 add_library(lockstep_results STATIC
   anova.cpp appraisal.cpp checkpoint_store.cpp comparison.cpp conclusion.cpp database.cpp
   flat_json.cpp parameter_importance.cpp production.cpp reader.cpp records.cpp row_folds.cpp

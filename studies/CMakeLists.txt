@@ -15,10 +15,11 @@ add_library(lockstep_studies STATIC
   run/background.cpp run/checkpoints.cpp run/judge.cpp run/leaderboard.cpp run/profile.cpp
   run/runner.cpp run/search_loop.cpp run/tournament.cpp run/wave.cpp
   tune/for_tmva.cpp tune/plan.cpp tune/sizing.cpp
-  convert.cpp findings.cpp forecast.cpp generate.cpp out_of_fold.cpp predict.cpp record.cpp
+  convert.cpp evaluator.cpp library.cpp
+  findings.cpp forecast.cpp generate.cpp out_of_fold.cpp predict.cpp record.cpp
   report.cpp retrain.cpp start.cpp stored_study.cpp study.cpp toy.cpp)
 target_link_libraries(lockstep_studies
-  PUBLIC lockstep_results lockstep_readers PRIVATE ${YAML_CPP_LIBRARY})
+  PUBLIC lockstep_results lockstep_readers PRIVATE ${yaml_cpp})
 target_include_directories(lockstep_studies SYSTEM PRIVATE ${YAML_CPP_INCLUDE_DIR})
 
 # From a data file's bytes to a table.
@@ -29,7 +30,8 @@ add_library(lockstep_readers STATIC
   tables/source_reader.cpp tables/table_file.cpp tables/text_blocks.cpp
   formats/arff.cpp formats/array_file.cpp formats/csv.cpp formats/csv_header.cpp
   formats/csv_layout.cpp formats/csv_sample.cpp
-  formats/csv_scanner.cpp formats/json_table.cpp formats/named_arrays.cpp
+  formats/csv_scanner.cpp formats/json_table.cpp formats/memory_table.cpp
+  formats/named_arrays.cpp
   formats/npy_header.cpp formats/number_lists.cpp formats/numpy.cpp formats/open.cpp
   formats/pfile.cpp formats/zip.cpp
   root/protocol.cpp root/root_file.cpp root/root_writer.cpp root/servers.cpp)
@@ -39,7 +41,6 @@ if(LOCKSTEP_HAS_ROOT)
   lockstep_root_program(lockstep-root root/protocol.cpp
     root/server/main.cpp root/server/ntuple.cpp root/server/tree.cpp root/server/writer.cpp)
   add_dependencies(lockstep_readers lockstep-root)
-  install(TARGETS lockstep-root)
 endif()
 
 if(LOCKSTEP_HAS_MPI)

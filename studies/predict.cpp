@@ -51,18 +51,9 @@ Table with_kept_columns(Table predictions, const RowSource& source, const Names&
 
 }  // namespace
 
-Table predict_file(const PredictRequest& request, const Warn& warn) {
-  std::unique_ptr<Model> model;
-  StudyRecord study;
-  std::optional<OutOfFold> out_of_fold;
-  {
-    sqlite::Connection db = open_for_reading(request.database);
-    const StudyReader reader(db, request.study);
-    model = chosen_model(reader, request.model, warn);
-    if (request.out_of_fold) out_of_fold.emplace(reader, *model);
-    study = reader.study();
-  }
-  const Table features = model->features();
+Table predict_with(const Model& model, const StudyRecord& study, const PredictRequest& request,
+                   const Warn& warn, const OutOfFold* out_of_fold) {
+  const Table features = model.features();
   std::vector<ColumnRequest> requests;
   for (const Column& column : features.columns) {
     using enum ColumnRequest::Type;
@@ -74,15 +65,29 @@ Table predict_file(const PredictRequest& request, const Warn& warn) {
   const TableFile& file = *source.file;
   check_positions(file, names_of(features.columns), study);
   const Table table = read_rows({&source, 1}, requests, options, warn).table;
-  for (const std::string& surprise : model->surprises(table)) warn(file.path() + ": " + surprise);
+  for (const std::string& surprise : model.surprises(table)) warn(file.path() + ": " + surprise);
   Table predictions;
   if (!request.quantiles.empty()) {
-    predictions = model->predict_quantiles(table, request.quantiles);
+    predictions = model.predict_quantiles(table, request.quantiles);
   } else {
-    predictions =
-        out_of_fold ? out_of_fold->predict(table, source, options, warn) : model->predict(table);
+    predictions = out_of_fold != nullptr ? out_of_fold->predict(table, source, options, warn)
+                                         : model.predict(table);
   }
   return with_kept_columns(std::move(predictions), source, request.kept, options);
+}
+
+Table predict_file(const PredictRequest& request, const Warn& warn) {
+  std::unique_ptr<Model> model;
+  StudyRecord study;
+  std::optional<OutOfFold> out_of_fold;
+  {
+    sqlite::Connection db = open_for_reading(request.database);
+    const StudyReader reader(db, request.study);
+    model = chosen_model(reader, request.model, warn);
+    if (request.out_of_fold) out_of_fold.emplace(reader, *model);
+    study = reader.study();
+  }
+  return predict_with(*model, study, request, warn, out_of_fold ? &*out_of_fold : nullptr);
 }
 
 }  // namespace lockstep

@@ -21,4 +21,9 @@ struct PredictRequest {
 // and its cuts do not.
 Table predict_file(const PredictRequest& request, const Warn& warn);
 
+class OutOfFold;
+// The same, with a model of that study which is at hand. The request's database is not read.
+Table predict_with(const Model& model, const StudyRecord& study, const PredictRequest& request,
+                   const Warn& warn, const OutOfFold* out_of_fold = nullptr);
+
 }  // namespace lockstep

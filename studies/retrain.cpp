@@ -68,10 +68,12 @@ std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
   Study study = reload_study(reader.study(), choice.moved_data, said_before);
   const std::string earlier_device = reader.device_of(trial.number);
   const std::unique_ptr<kernels::Device> device = open_like(earlier_device, choice.device, warn);
-  const std::unique_ptr<Engine> engine = hand_over_events(study, *device, said_before);
+  const std::unique_ptr<Engine> engine =
+      hand_over_events(study, *device, study.engine_options(said_before));
   const kernels::NeverStop never;
   Profile profile;
-  const RunHooks hooks{.interrupt = never, .warn = warn, .profile = profile};
+  const RunHooks hooks{
+      .interrupt = choice.stop == nullptr ? never : *choice.stop, .warn = warn, .profile = profile};
   const RunContext context{study, *device, *engine, hooks};
 
   const auto [bracket, configs] = upbringing_of(reader, study, trial);
@@ -80,7 +82,8 @@ std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
   for (size_t round = 0;; ++round) {
     const std::vector<Candidate> candidates =
         round_candidates(bracket, round, configs.at(round), folds, states);
-    Wave wave(context, candidates, folds.size(), never);
+    Wave wave(context, candidates, folds.size(), hooks.interrupt);
+    if (hooks.interrupt.raised()) throw std::runtime_error("the training was interrupted.");
     const Evaluation evaluation = wave.take_evaluation(0);
     if (evaluation.state == Evaluation::State::kFailed) {
       throw std::runtime_error(

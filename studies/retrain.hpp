@@ -9,9 +9,10 @@ namespace lockstep {
 
 struct ModelChoice {
   std::optional<int64_t> trial;  // else the final model
-  // These two are for training a trial again.
+  // The rest are for training a trial again.
   Names moved_data;     // as reload_study takes them
   DeviceChoice device;  // "auto" is of the kind that trained it
+  const kernels::StopSignal* stop = nullptr;
 };
 
 // It warns if the final model is yet to come, or if a trial does not repeat its stored score.

@@ -68,10 +68,13 @@ void move_files(Json& data, const Names& old, const Names& moved) {
   if (old.empty() && !moved.empty()) refuse("--data: this study has toy events, and no files.");
   const Names places = new_places(old, moved);
   for (const std::string& place : places) {
-    if (place == kStandardInput && !contains(moved, place)) {
-      refuse("the study's events came from standard input. Give them with --data FILE.");
+    if (names_no_file(place) && !contains(moved, place)) {
+      refuse(
+          "the study's events came from {}. Give them again, with --data FILE or from Python as "
+          "data=.",
+          place == kStandardInput ? "standard input" : "a program's memory");
     }
-    if (std::error_code absent; place != kStandardInput && !fs::exists(place, absent)) {
+    if (std::error_code absent; !names_no_file(place) && !fs::exists(place, absent)) {
       refuse(
           "training a trial again or ranking features needs the study's events, and there is no "
           "file {}. Say where they are with "

@@ -39,10 +39,11 @@ add_executable(lockstep_tests
   tools/bench_test.cpp tools/command_line_test.cpp tools/progress_test.cpp tools/tune_test.cpp
   engine/stored_model_test.cpp studies/typing_test.cpp tools/faults_test.cpp tools/limits_test.cpp
   tools/stopped_runs_test.cpp tools/text_output_test.cpp
-  studies/appraisal_test.cpp studies/retrain_test.cpp tools/queries_test.cpp)
+  studies/appraisal_test.cpp studies/retrain_test.cpp tools/queries_test.cpp
+  studies/library_test.cpp studies/ranks_test.cpp tools/mpi_test.cpp)
 target_link_libraries(lockstep_tests PRIVATE lockstep_engine_tests lockstep_tools
   Iconv::Iconv ZLIB::ZLIB)
-add_dependencies(lockstep_tests lockstep eight_schools) # end-to-end tests run them
+add_dependencies(lockstep_tests lockstep eight_schools in_memory) # end-to-end tests run them
 gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}) # from where ../shared is found
 

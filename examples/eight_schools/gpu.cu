@@ -1,6 +1,7 @@
 // All that nvcc has to compile.
-#include "examples/eight_schools/target.hpp"
-#include "kernels/cuda/chains.cuh"
+#include <lockstep/kernels/cuda/chains.cuh>
+
+#include "target.hpp"
 
 lockstep::kernels::RunChains schools_on_gpu(const EightSchools& schools,
                                             lockstep::kernels::Device& device) {

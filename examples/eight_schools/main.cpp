@@ -1,9 +1,10 @@
 // usage: eight_schools [auto|cpu|cuda]
 // Samples a target of one's own, and prints its posterior as CSV.
-#include "engine/devices.hpp"
-#include "engine/hmc/sample.hpp"
-#include "examples/eight_schools/target.hpp"
-#include "kernels/cpu/chains.hpp"
+#include <lockstep/engine/devices.hpp>
+#include <lockstep/engine/hmc/sample.hpp>
+#include <lockstep/kernels/cpu/chains.hpp>
+
+#include "target.hpp"
 
 namespace {
 

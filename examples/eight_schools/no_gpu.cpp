@@ -1,5 +1,5 @@
 // Takes the place of gpu.cu in a build without CUDA, where no device is a GPU.
-#include "examples/eight_schools/target.hpp"
+#include "target.hpp"
 
 lockstep::kernels::RunChains schools_on_gpu(const EightSchools& /*schools*/,
                                             lockstep::kernels::Device& /*device*/) {

@@ -6,8 +6,8 @@
 // The coordinates are z, mu and the logarithm of tau.
 #pragma once
 
-#include "kernels/common/device.hpp"
-#include "kernels/common/hmc/run_chains.hpp"
+#include <lockstep/kernels/common/device.hpp>
+#include <lockstep/kernels/common/hmc/run_chains.hpp>
 
 struct EightSchools {
   using Real = double;

@@ -204,7 +204,7 @@ class SpreadEngine final : public Engine {
 std::unique_ptr<Engine> hand_over_to_crew(Crew& crew, Study& study, const StudyRecord& record,
                                           kernels::Device& device, const Warn& warn) {
   Works works{crew, study, device, study.events.thinned(kEventsForForecast)};
-  works.own = hand_over_events(study, device, warn);
+  works.own = hand_over_events(study, device, study.engine_options(warn));
   crew.muster(record, works.own->description());
   if (!crew.splits_events()) return std::make_unique<SpreadEngine>(std::move(works));
   if (!works.own->split_events(crew)) {

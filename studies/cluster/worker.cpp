@@ -56,7 +56,8 @@ void serve(Transport& transport, const std::function<Start()>& start) {
   try {
     started = start();
     greeting.study = record_of(started.study);
-    engine = hand_over_events(started.study, *started.device, [](const std::string&) {});
+    engine = hand_over_events(started.study, *started.device,
+                              started.study.engine_options([](const std::string&) {}));
     greeting.device = engine->description();
   } catch (const std::exception&) {
     greeting.fault = Fault::current();

@@ -33,7 +33,7 @@ std::vector<fs::path> matching_files(const fs::path& pattern, const fs::path& fo
 
 std::vector<fs::path> existing_files(const fs::path& path, const Node& node) {
   std::error_code error;
-  if (path == kStandardInput || fs::exists(path, error)) return {path};
+  if (names_no_file(path) || fs::exists(path, error)) return {path};
   if (node.text.find("://") != std::string::npos) {
     node.fail("only local files are read. Copy this one here first.");
   }
@@ -82,7 +82,7 @@ void pair_labels(const Node& labels, std::span<DataFile> files) {
 }
 
 std::string absolute_text(const fs::path& path) {
-  return (path == kStandardInput ? path : fs::absolute(path)).string();
+  return (names_no_file(path) ? path : fs::absolute(path)).string();
 }
 
 Json file_json(const DataFile& file) {
@@ -101,8 +101,7 @@ void rebase_samples(Node& node, const fs::path& folder) {
       rebase_samples(item, folder);
     }
   }
-  if (node.kind != Node::Kind::kScalar || node.text.starts_with("~/") ||
-      node.text == kStandardInput) {
+  if (node.kind != Node::Kind::kScalar || node.text.starts_with("~/") || names_no_file(node.text)) {
     return;
   }
   if (fs::path(node.text).is_relative()) {
@@ -184,9 +183,9 @@ void DataFilesReader::add_sample(const Node& sample, DataFiles& files) {
 
 // Different cuts may well share a table out, but standard input can be read only once.
 void DataFilesReader::check_is_new(const DataFile& file, const Node& path) {
-  std::string identity(kStandardInput);
+  std::string identity = file.address.path;
   if (struct stat status{};
-      file.address.path != kStandardInput && stat(file.address.path.c_str(), &status) == 0) {
+      !names_no_file(file.address.path) && stat(file.address.path.c_str(), &status) == 0) {
     identity = fmt::format("{} {} {}\n{}", status.st_dev, status.st_ino,
                            file.address.tree.value_or(""), file.cut ? file.cut->text : "");
   }

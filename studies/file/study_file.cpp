@@ -164,11 +164,14 @@ Study read_study(const Node& root, const std::string& default_name, const Warn& 
   return study;
 }
 
-Study load_study(const std::filesystem::path& path, const Names& overrides, const Warn& warn) {
-  Node root = read_yaml_file(path);
+Node with_overrides(Node root, const Names& overrides) {
   if (!root.is_map()) root.expected("a study: keys with values, such as \"data:\"");
   for (const std::string& assignment : overrides) apply_override(root, assignment);
-  return read_study(root, path.stem().string(), warn);
+  return root;
+}
+
+Study load_study(const std::filesystem::path& path, const Names& overrides, const Warn& warn) {
+  return read_study(with_overrides(read_yaml_file(path), overrides), path.stem().string(), warn);
 }
 
 }  // namespace lockstep

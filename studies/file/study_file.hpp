@@ -9,6 +9,8 @@ namespace lockstep {
 // InputError for any fault in them.
 Study load_study(const std::filesystem::path& path, const Names& overrides, const Warn& warn);
 Study read_study(const Node& root, const std::string& default_name, const Warn& warn);
+// Throws InputError unless `root` is a map.
+Node with_overrides(Node root, const Names& overrides);
 
 const Family& family_of(const Node& root);
 

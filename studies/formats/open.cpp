@@ -4,6 +4,7 @@
 #include "studies/formats/arff.hpp"
 #include "studies/formats/csv.hpp"
 #include "studies/formats/json_table.hpp"
+#include "studies/formats/memory_table.hpp"
 #include "studies/formats/npy_header.hpp"
 #include "studies/formats/number_lists.hpp"
 #include "studies/formats/numpy.hpp"
@@ -70,7 +71,7 @@ TableAddress TableAddress::parse(const std::string& text, const std::filesystem:
     if (home != nullptr && name.starts_with("~/")) {
       return std::filesystem::path(home) / name.substr(2);
     }
-    return name == kStandardInput ? std::filesystem::path(name) : folder / name;
+    return names_no_file(name) ? std::filesystem::path(name) : folder / name;
   };
   std::error_code absent;
   const size_t colon = text.rfind(':');
@@ -81,10 +82,15 @@ TableAddress TableAddress::parse(const std::string& text, const std::filesystem:
   return {path_of(text.substr(0, colon)), text.substr(colon + 1)};
 }
 
+bool names_no_file(const std::filesystem::path& path) {
+  return path == kStandardInput || is_lent(path);
+}
+
 Names text_formats() { return {"csv", "arff", "fann", "proben1", "json"}; }
 
 std::shared_ptr<const TableFile> open_table(const TableAddress& address, const ReadOptions& options,
                                             const Names& expected) {
+  if (is_lent(address.path)) return find_lent(address.path);
   const FileBytes bytes = without_gzip(FileBytes::open(address.path));
   const bool is_root = starts_with(bytes, kRootSignature);
   std::optional<ArrayLayout> layout;
@@ -105,6 +111,11 @@ std::shared_ptr<const TableFile> open_table(const TableAddress& address, const R
   if (address.labels) {
     refuse("{} is no pfile or NumPy file, so its labels must be a column of its own.",
            bytes.path());
+  }
+  if (starts_with(bytes, kParquetSignature) &&
+      bytes.read(bytes.size() - kParquetSignature.size(), kParquetSignature.size()) ==
+          kParquetSignature) {
+    return open_parquet(bytes);
   }
   if (is_root) return open_root(bytes, address.tree, options);
   return open_text(TextFile(bytes), options, expected);

@@ -19,6 +19,9 @@ struct TableAddress {
   std::string text() const { return path.string() + (tree ? ":" + *tree : ""); }
 };
 
+// Whether it stands for standard input, or for a LentTable.
+bool names_no_file(const std::filesystem::path& path);
+
 // What ReadOptions::format may be.
 Names text_formats();
 

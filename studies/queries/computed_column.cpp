@@ -1,40 +1,20 @@
 #include "studies/queries/computed_column.hpp"
 
+#include "studies/formats/memory_table.hpp"
 #include "studies/tables/evaluation.hpp"
 
 namespace lockstep {
 namespace {
 
-class TrialFile final : public TableFile {
+class TrialFile final : public MemoryFile {
  public:
-  explicit TrialFile(const Table& table) : TableFile("the list of trials"), table_(table) {
-    using enum FileColumn::Kind;
-    for (const Column& column : table.columns) {
-      add_column({column.name, column.is_text ? kCategories : kCells});
-    }
-  }
+  explicit TrialFile(const Table& table)
+      : MemoryFile("the list of trials", MemoryColumns::of(table), table.rows()), table_(table) {}
 
   std::string explain_absence(const std::string& name) const override {
     const auto holds_it = [&](const Column& column) { return contains(column.levels, name); };
     if (std::ranges::none_of(table_.columns, holds_it)) return TableFile::explain_absence(name);
     return fmt::format("{0} is a value, and needs quotes: \"{0}\".", visible(name));
-  }
-
-  std::string row_noun() const override { return "row"; }
-  size_t most_rows() const override { return table_.rows(); }
-  size_t block_count() const override { return 1; }
-
-  Block read(size_t /*block*/, std::span<const size_t> positions) const override {
-    Block block;
-    block.number_rows(0, table_.rows());
-    for (const size_t position : positions) {
-      const Column& column = table_.columns[position];
-      Cells& cells = block.columns.emplace_back(Cells{.numbers = column.numbers.doubles()});
-      for (const int code : column.codes) {
-        cells.texts.push_back(code == Column::kMissing ? std::string_view() : column.levels[code]);
-      }
-    }
-    return block;
   }
 
  private:

@@ -69,7 +69,7 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   if (study.final) finale.emplace(study, *study.final, appraiser);
   std::unique_ptr<Engine> engine =
       hooks.crew == nullptr
-          ? hand_over_events(study, device, hooks.warn)
+          ? hand_over_events(study, device, study.engine_options(hooks.warn))
           : cluster::hand_over_to_crew(*hooks.crew, study, record, device, hooks.warn);
 
   profile.enter(Phase::kStore);
@@ -111,8 +111,8 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
 
 }  // namespace
 
-std::unique_ptr<Engine> hand_over_events(Study& study, kernels::Device& device, const Warn& warn) {
-  const EngineOptions options = study.engine_options(warn);
+std::unique_ptr<Engine> hand_over_events(Study& study, kernels::Device& device,
+                                         const EngineOptions& options) {
   Events& events = study.events;
   try {
     return study.family->prepare({.target = events.target,

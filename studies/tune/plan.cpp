@@ -69,8 +69,9 @@ Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
   }
   apply_overrides();
   const fs::path path = TableAddress::parse(request_.data).path;
-  Study study = deal_study(root_, path == kStandardInput ? "stdin" : path.stem().string(),
-                           std::move(pool_), warn);
+  std::string name = path.stem();
+  if (names_no_file(path)) name = path == kStandardInput ? "stdin" : "data";
+  Study study = deal_study(root_, name, std::move(pool_), warn);
   suggest_search(study, device);
   apply_overrides();
   read_plan(root_, study, warn);

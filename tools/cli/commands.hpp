@@ -67,6 +67,9 @@ struct Arguments {
   ModelChoice model() const { return {trial, moved_data, device}; }
 };
 
+// The whole program, in parser/.
+int run_command_line(int argc, char** argv);
+
 int run(const Arguments& arguments);
 int tune(const Arguments& arguments);
 int check(const Arguments& arguments);

@@ -25,8 +25,7 @@ int deliver(const Table& table, const Arguments& arguments) {
   }
   if (lower(*arguments.output).ends_with(".root")) {
     const std::string bytes = as_root_file(table, *arguments.output);
-    save_stream(*arguments.output,
-                [&](FILE* file) { std::fwrite(bytes.data(), 1, bytes.size(), file); });
+    save_text(*arguments.output, bytes);
   } else {
     save_csv(table, *arguments.output);
   }

@@ -1,7 +1,3 @@
-#include "tools/cli/exit_status.hpp"
-#include "tools/cli/parser/command_line.hpp"
+#include "tools/cli/commands.hpp"
 
-int main(int argc, char** argv) {
-  using namespace lockstep::cli;
-  return exit_status_of([&] { return CommandLine().execute(argc, argv); });
-}
+int main(int argc, char** argv) { return lockstep::cli::run_command_line(argc, argv); }

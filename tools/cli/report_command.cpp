@@ -16,7 +16,7 @@ int report(const Arguments& arguments) {
   const std::string page = report_of(reader);
   const std::string path = arguments.output.value_or("report.html");
   protect_events(path, "report", files_of(reader.study()));
-  save_stream(path, [&](FILE* file) { std::fwrite(page.data(), 1, page.size(), file); });
+  save_text(path, page);
   if (arguments.json) {
     print_json({{"file", path}, {"study", reader.study().name}});
   } else {

@@ -66,4 +66,8 @@ void save_stream(const fs::path& path, const std::function<void(FILE*)>& write) 
   });
 }
 
+void save_text(const fs::path& path, std::string_view content) {
+  save_stream(path, [&](FILE* file) { std::fwrite(content.data(), 1, content.size(), file); });
+}
+
 }  // namespace lockstep::cli

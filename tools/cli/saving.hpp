@@ -20,5 +20,6 @@ void protect_events(const std::filesystem::path& output, std::string_view result
 
 // As save_whole, with the file open.
 void save_stream(const std::filesystem::path& path, const std::function<void(FILE*)>& write);
+void save_text(const std::filesystem::path& path, std::string_view content);
 
 }  // namespace lockstep::cli

@@ -2,11 +2,28 @@
 
 #include "base/byte_size.hpp"
 #include "base/version.hpp"
+#include "tools/cli/exit_status.hpp"
+#include "tools/cli/parser/completion.hpp"
 
 namespace lockstep::cli {
+namespace {
+
+std::string describe_program() {
+  std::string text = fmt::format("lockstep {}\nCompiler: {}\nBuild:    {}", version(),
+                                 compiler_version(), build_options());
+  for (const std::string& device : describe_devices()) text += "\nDevice:   " + device;
+  return text;
+}
+
+}  // namespace
+
+int run_command_line(int argc, char** argv) {
+  return exit_status_of([&] { return CommandLine().execute(argc, argv); });
+}
 
 CommandLine::CommandLine() {
-  app_.set_version_flag("--version", "lockstep " + version());
+  app_.set_version_flag("--version", describe_program,
+                        "Show the version, the build and the devices");
   app_.add_flag("--json", arguments_.json)->group("");
   app_.require_subcommand(0, 1);
   declare_tune();
@@ -30,6 +47,10 @@ int CommandLine::execute(int argc, char** argv) {
     const bool has_command = argc > 1 && contains(names_, argv[1]);
     refuse("{}\nSee: lockstep {}--help", error.what(),
            has_command ? std::string(argv[1]) + " " : "");
+  }
+  if (!shell_.empty()) {
+    fmt::print("{}", completion_script(app_, shell_));
+    return kSuccess;
   }
   for (const auto& [command, action] : actions_) {
     if (command->parsed()) return action(arguments_);

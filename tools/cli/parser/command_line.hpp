@@ -65,6 +65,7 @@ class CommandLine {
   CLI::App app_{"Hyperparameter search that trains thousands of small models at once.", "lockstep"};
   Arguments arguments_;
   Names names_;
+  std::string shell_;  // of `completion`
   std::map<const CLI::App*, Action> actions_;
 };
 

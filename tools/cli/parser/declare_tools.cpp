@@ -100,6 +100,10 @@ void CommandLine::declare_tools() {
   add_device(timing);
 
   command("reference", "Print every key of a study file", reference);
+  command("completion", "Print the script that completes commands and flags in a shell", nullptr)
+      .add_option("shell", shell_, "bash, zsh or fish")
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}))
+      ->required();
 }
 
 }  // namespace lockstep::cli

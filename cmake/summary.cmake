@@ -1,0 +1,16 @@
+# Sets `build_options`, which `lockstep --version` prints.
+set(build_options ${CMAKE_BUILD_TYPE})
+macro(lockstep_note_option name is_there detail)
+  if(${is_there})
+    string(APPEND build_options ", ${name} ${detail}")
+  else()
+    string(APPEND build_options ", without ${name}")
+  endif()
+endmacro()
+
+list(JOIN CMAKE_CUDA_ARCHITECTURES " " gpu_kinds)
+lockstep_note_option(CUDA LOCKSTEP_HAS_CUDA "${CMAKE_CUDA_COMPILER_VERSION} for ${gpu_kinds}")
+lockstep_note_option(ROOT LOCKSTEP_HAS_ROOT "${root_version}")
+lockstep_note_option(MPI LOCKSTEP_HAS_MPI "${MPI_CXX_VERSION}")
+lockstep_note_option(D3 LOCKSTEP_D3 "for reports")
+message(STATUS "lockstep: ${build_options}")

@@ -1,7 +1,0 @@
-add_executable(eight_schools eight_schools/main.cpp)
-target_link_libraries(eight_schools PRIVATE lockstep_engine)
-if(LOCKSTEP_HAS_CUDA)
-  target_sources(eight_schools PRIVATE eight_schools/gpu.cu)
-else()
-  target_sources(eight_schools PRIVATE eight_schools/no_gpu.cpp)
-endif()

@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.22)
+project(eight_schools LANGUAGES CXX)
+
+if(NOT TARGET lockstep::lockstep) # which it is within lockstep's own build
+  find_package(lockstep 0.1 REQUIRED)
+endif()
+
+add_executable(eight_schools main.cpp)
+target_link_libraries(eight_schools PRIVATE lockstep::lockstep)
+
+if(LOCKSTEP_HAS_CUDA)
+  enable_language(CUDA)
+  target_sources(eight_schools PRIVATE gpu.cu)
+  target_compile_options(eight_schools PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
+else()
+  target_sources(eight_schools PRIVATE no_gpu.cpp)
+endif()

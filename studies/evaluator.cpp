@@ -1,0 +1,67 @@
+#include "studies/evaluator.hpp"
+
+#include "base/parallel.hpp"
+#include "studies/file/space_section.hpp"
+#include "studies/file/study_file.hpp"
+#include "studies/run/judge.hpp"
+#include "studies/run/runner.hpp"
+#include "studies/run/wave.hpp"
+
+namespace lockstep {
+
+Evaluator::Evaluator(const Node& root, const DeviceChoice& choice, const Warn& warn)
+    : space_(root.section("space")),
+      device_(open_device(choice, warn)),
+      warn_(std::make_shared<Warn>(warn)) {
+  limit_host_threads(choice.threads);
+  study_ = read_study(root, "evaluation", warn);
+  EngineOptions options =
+      study_.engine_options([to = warn_](const std::string& text) { (*to)(text); });
+  options.varying = names_of(study_.family->parameters(study_.events.target.task));
+  engine_ = hand_over_events(study_, *device_, options);
+}
+
+Config Evaluator::complete(const Node& given, const Warn& warn) const {
+  const std::vector<Parameter> parameters = study_.family->parameters(study_.events.target.task);
+  if (!given.is_map()) given.expected("a map from hyperparameters to values");
+  given.allow_only(names_of(parameters));
+  Node merged = given;
+  for (const Node& fixed : space_.children) {
+    if (given.find(fixed.name) == nullptr) merged.children.push_back(fixed);
+  }
+  const Space space = read_space(merged, parameters, warn);
+  for (const auto& [parameter, domain] : space.dimensions()) {
+    if (domain->size() <= 1 || merged.find(parameter.name) == nullptr || !space.reaches(parameter))
+      continue;
+    given.fail("{} needs one value here, and has a choice of them.", parameter.name);
+  }
+  return space.first();
+}
+
+std::vector<Trial> Evaluator::evaluate(std::span<const Node> configs,
+                                       const kernels::StopSignal& stop, const Warn& warn) {
+  *warn_ = warn;
+  const std::vector<int> folds = scored_folds_of(study_);
+  std::vector<Candidate> candidates;
+  for (const Node& given : configs) {
+    const Config config = complete(given, [](const std::string& /*that a value has no effect*/) {});
+    for (const int fold : folds) candidates.push_back({.config = config, .fold = fold});
+  }
+  Profile profile;
+  const RunHooks hooks{.interrupt = stop, .warn = warn, .profile = profile};
+  const RunContext context{study_, *device_, *engine_, hooks};
+  Judge judge(study_, warn);
+  std::vector<Trial> trials;
+  while (trials.size() < configs.size()) {
+    const std::span waiting = std::span(candidates).subspan(trials.size() * folds.size());
+    Wave wave(context, waiting, folds.size(), stop);
+    if (stop.raised()) break;
+    for (size_t i = 0; i < wave.trials(); ++i) {
+      const Trial trial{.number = std::ssize(trials), .config = waiting[i * folds.size()].config};
+      trials.push_back(judge.conclude(trial, wave.take_evaluation(i)).trial);
+    }
+  }
+  return trials;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,30 @@
+// Trains configurations that another program proposes, and stores nothing.
+#pragma once
+
+#include "engine/devices.hpp"
+#include "studies/run/hooks.hpp"
+
+namespace lockstep {
+
+class Evaluator {
+ public:
+  // `root` is a study, whose `space` gives what a configuration leaves out. The events stay on the
+  // device, which must be used from this thread.
+  Evaluator(const Node& root, const DeviceChoice& choice, const Warn& warn);
+
+  // Each is a map like `space`, with one value for each key. They train as one population, and get
+  // the scores that they would as trials of the study. Fewer come back if it is stopped.
+  std::vector<Trial> evaluate(std::span<const Node> configs, const kernels::StopSignal& stop,
+                              const Warn& warn);
+
+ private:
+  Config complete(const Node& given, const Warn& warn) const;
+
+  Node space_;
+  std::unique_ptr<kernels::Device> device_;
+  Study study_;
+  std::shared_ptr<Warn> warn_;  // the current caller's
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace lockstep

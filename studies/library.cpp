@@ -1,0 +1,48 @@
+#include "studies/library.hpp"
+
+#include "studies/file/study_file.hpp"
+#include "studies/file/yaml.hpp"
+#include "studies/formats/memory_table.hpp"
+#include "studies/predict.hpp"
+#include "studies/run/runner.hpp"
+#include "studies/start.hpp"
+
+namespace lockstep {
+namespace {
+
+StudySummary read_and_run(const std::function<Study()>& read, const RunOptions& options) {
+  Profile profile;
+  auto [device, study] = start_study(read, options.device, profile, options.warn);
+  const kernels::NeverStop never;
+  return run_study(std::move(study), *device, options.database,
+                   {.interrupt = options.stop == nullptr ? never : *options.stop,
+                    .warn = options.warn,
+                    .report = [](const RunProgress& /*progress*/) {},
+                    .profile = profile});
+}
+
+}  // namespace
+
+void warn_on_stderr(const std::string& message) {
+  fmt::print(stderr, "warning: {}\n", visible(message, "\n"));
+}
+
+StudySummary run_study_file(const std::filesystem::path& path, const RunOptions& options) {
+  return read_and_run([&] { return load_study(path, options.overrides, options.warn); }, options);
+}
+
+StudySummary run_study_on(const Table& events, const std::string& yaml, const RunOptions& options) {
+  const LentTable lent(MemoryColumns::of(events));
+  Names overrides = options.overrides;
+  overrides.push_back("data.path=" + lent.path());
+  const Node root = with_overrides(parse_yaml(yaml, "study"), overrides);
+  return read_and_run([&] { return read_study(root, "study", options.warn); }, options);
+}
+
+Table predict_table(const Table& events, const PredictOptions& options) {
+  const LentTable lent(MemoryColumns::of(events));
+  return predict_file({options.database, lent.path(), options.study, {options.trial}},
+                      options.warn);
+}
+
+}  // namespace lockstep

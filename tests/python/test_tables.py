@@ -1,0 +1,119 @@
+"""Every kind of table gives what its file does."""
+
+import datetime
+import io
+import json
+from pathlib import Path
+
+import awkward as ak
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import uproot
+
+import lockstep
+
+FORMS = {
+    "pandas": lambda frame: frame,
+    "categories": lambda frame: frame.astype({"side": "category", "label": "category"}),
+    "objects": lambda frame: frame.astype(object),
+    "nullable": lambda frame: frame.convert_dtypes(),
+    "arrow in pandas": lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
+    "arrow": lambda frame: pa.Table.from_pandas(frame),
+    "chunks": lambda frame: pa.Table.from_batches(pa.Table.from_pandas(frame).to_batches(64)),
+    "awkward": lambda frame: ak.from_arrow(pa.Table.from_pandas(frame)),
+    "dict": lambda frame: {name: column.to_numpy() for name, column in frame.items()},
+    "lists": lambda frame: frame.to_dict("list"),
+    "records": lambda frame: frame.to_records(index=False),
+    "backwards": lambda frame: frame[::-1].copy()[::-1],
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_table_resumes_the_study_of_its_file(form, events, study):
+    """Which is refused unless every cell is the same."""
+    lockstep.run(study, "events.csv", overrides={"search.trials": 2})
+    resumed = lockstep.run(study, FORMS[form](events), overrides={"search.trials": 3})
+    assert len(resumed.trials) == 3
+    assert resumed.predict(FORMS[form](events)).equals(resumed.predict("events.csv"))
+
+
+def test_an_array_has_numbered_columns(events):
+    features = events[["pt1", "eta1"]].to_numpy(np.float32)
+    study = {"space": {"hidden": [4]}, "data": {"target": -1}}
+    paired = lockstep.run(study, (features, events.pt2.to_numpy()))
+    joined = lockstep.run(study, np.column_stack([features, events.pt2]), database="joined.db")
+    assert paired.model().features == ["column_0", "column_1"]
+    assert paired.predict(features).equals(joined.predict(features))
+
+
+def test_classes_and_samples_may_be_tables(events, study):
+    parts = {name: part.drop(columns="label") for name, part in events.groupby("label")}
+    for name, part in parts.items():
+        part.to_csv(f"{name}.csv", index=False)
+
+    def run(signal, background, trials):
+        data = {"classes": {"s": [signal], "b": {"path": background, "scale": 2}}}
+        return lockstep.run({**study, "data": data}, overrides={"search.trials": trials})
+
+    run("signal.csv", Path("background.csv"), 1)
+    assert len(run(parts["signal"], parts["background"], 2).trials) == 2
+
+
+@pytest.mark.parametrize("library", ["np", "ak"])
+def test_uproot_gives_jagged_branches_without_root(library):
+    random = np.random.default_rng(0)
+    jets = ak.unflatten(random.exponential(size=900), np.tile([1, 2, 3], 150))
+    with uproot.recreate("jets.root") as file:
+        file.mktree("events", {"pt": "var * float64", "total": "float64"})
+        file["events"].extend({"pt": jets, "total": ak.sum(jets, axis=1)})
+    arrays = uproot.open("jets.root:events").arrays(["pt", "total"], library=library)
+    study = {
+        "data": {"target": "total", "features": ["sum(pt)", "pt[0]"], "cut": "size(pt) > 1"},
+        "space": {"hidden": [], "epochs": 200, "learning_rate": 0.05},
+    }
+    assert lockstep.run(study, arrays).summary["test"]["rmse"] < 0.01
+
+
+def test_the_command_reads_parquet(command):
+    frame = pd.DataFrame(
+        {
+            "id": np.array([2**60 + 1, 2], np.int64),
+            "day": [datetime.date(1970, 1, 3), None],
+            "time": pd.to_datetime(["1970-01-02 13:00+01:00", None]),
+            "flag": [True, False],
+            "kind": pd.Categorical([3.0, None]),
+            "name": ["é,", None],
+            "hits": [[1.5, 2], []],
+        },
+        index=["a", "b"],
+    )
+    frame.to_parquet("table.parquet")
+    assert json.loads(command("convert", "table.parquet", "--json")) == [
+        {"id": str(2**60 + 1), "day": 2, "time": 1.5, "flag": 1, "kind": 3, "name": "é,"},
+        {"id": "2", "day": None, "time": None, "flag": 0, "kind": None, "name": None},
+    ]
+    sums = command("convert", "table.parquet", "--column", "sum(hits)")
+    assert pd.read_csv(io.StringIO(sums)).squeeze().tolist() == [3.5, 0]
+
+    Path("cut.parquet").write_bytes(b"PAR1" + bytes(40) + b"PAR1")
+    assert "cannot read cut.parquet as Parquet" in command("convert", "cut.parquet", status=2)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (np.zeros(9), r"expected a table, but found a ndarray of shape \(9,\)"),
+        ({"x": [1, 2], "label": [1]}, 'column "label" has 1 row, and the first has 2'),
+        ({"x": 1.0}, "single value"),
+        ({}, "has no columns"),
+        ({"x": [1, 2], "lable": [0, 1]}, 'no column "label". Did you mean "lable"'),
+        ({"x": [1, 2], "label": [{}, {}]}, "holds dict"),
+        ({"x": [1, np.inf], "label": [0, 1]}, "row 1"),
+        (pd.DataFrame({"x": [], "label": []}), "no rows"),
+    ],
+)
+def test_a_bad_table_is_named(data, message):
+    with pytest.raises(lockstep.InputError, match=message):
+        lockstep.run({"data": {"target": "label"}}, data)

@@ -1,0 +1,61 @@
+#include "tools/cli/rankings.hpp"
+
+#include "base/figures.hpp"
+#include "results/parameter_importance.hpp"
+#include "studies/findings.hpp"
+#include "studies/queries/feature_importance.hpp"
+#include "studies/stored_study.hpp"
+
+namespace lockstep::cli {
+
+Json Ranking::json() const {
+  Json all = facts;
+  all["ranking"] = Json::array();
+  for (const auto& [name, importance, spread] : places) {
+    all["ranking"].push_back({{"name", name}, {"importance", importance}, {"spread", spread}});
+  }
+  return all;
+}
+
+Ranking parameter_ranking(const StudyReader& reader) {
+  const TrialTable trials = reader.table();
+  const ParameterImportance found = rank_parameters(reader.study(), trials);
+  const std::string& objective = reader.study().objective().name;
+  Ranking ranking{
+      fmt::format("{}, by the share of the variance of {} that each explains alone "
+                  "({}):",
+                  searches_starts(reader.study(), trials) ? "Starting values" : "Hyperparameters",
+                  objective, counted(found.trials, "trial")),
+      {{"metric", objective}, {"trials", found.trials}}};
+  if (found.ranking.empty()) ranking.facts["reason"] = ranking.heading = found.why_none;
+  for (const auto& [axis, effect] : found.ranking) {
+    ranking.places.push_back({axis.column->name, effect.share, effect.spread});
+  }
+  return ranking;
+}
+
+Ranking feature_ranking(const StudyReader& reader, const ModelChoice& choice, size_t events,
+                        const Warn& warn) {
+  constexpr int kShuffles = 5;
+  if (choice.trial && !reader.has_model(*choice.trial) && contains(choice.moved_data, "-")) {
+    refuse("--data: this reads the events twice, which standard input cannot do. Name a file.");
+  }
+  const Warn said_before = [](const std::string& /*warning*/) {};
+  const std::unique_ptr<Model> model = chosen_model(reader, choice, warn);
+  const FeatureImportance found = rank_features(
+      reload_study(reader.study(), choice.moved_data, said_before), *model, events, kShuffles);
+  Ranking ranking{
+      fmt::format("Features, by how much worse than {} {} gets when each is shuffled ({}):",
+                  figure(found.score.value), found.score.name,
+                  counted(found.events, found.sample + " event")),
+      {{"metric", found.score.name},
+       {"score", found.score.value},
+       {"sample", found.sample},
+       {"events", found.events}}};
+  for (const auto& [feature, loss, spread] : found.ranking) {
+    ranking.places.push_back({feature, loss, spread});
+  }
+  return ranking;
+}
+
+}  // namespace lockstep::cli

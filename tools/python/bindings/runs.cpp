@@ -1,0 +1,92 @@
+// Running, tuning and evaluating.
+#include <nlohmann/json.hpp>
+
+#include "base/parallel.hpp"
+#include "results/trial_table.hpp"
+#include "studies/evaluator.hpp"
+#include "studies/file/yaml.hpp"
+#include "studies/run/runner.hpp"
+#include "studies/start.hpp"
+#include "studies/tune/plan.hpp"
+#include "tools/cli/progress.hpp"
+#include "tools/python/bindings/bindings.hpp"
+
+namespace lockstep::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A study file, or else a study as JSON.
+struct StudySource {
+  std::optional<fs::path> file;
+  std::string json;
+  Names overrides;
+
+  Node root() const {
+    return with_overrides(file ? read_yaml_file(*file) : node_from(Json::parse(json), "the study"),
+                          overrides);
+  }
+};
+
+// Returns its name.
+std::string carry_through(Start start, const fs::path& database, bool shows_progress,
+                          Channel& channel, Profile& profile, std::optional<Stopwatch> clock = {}) {
+  std::optional<cli::ProgressDisplay> display;
+  if (shows_progress) display.emplace(start.study);
+  const auto report = [&](const RunProgress& progress) {
+    if (display) display->report(progress);
+  };
+  return run_study(std::move(start.study), *start.device, database,
+                   {channel, channel.warn(), report, profile, clock})
+      .study.name;
+}
+
+std::string run_source(const StudySource& source, const fs::path& database,
+                       const DeviceChoice& device, bool shows_progress, Channel& channel) {
+  Profile profile;
+  const std::string name = source.file ? source.file->stem().string() : "study";
+  const auto read = [&] { return read_study(source.root(), name, channel.warn()); };
+  return carry_through(start_study(read, device, profile, channel.warn()), database, shows_progress,
+                       channel, profile);
+}
+
+std::string tune_table(const std::string& data, std::optional<double> seconds,
+                       std::optional<int64_t> trials, const Names& overrides,
+                       const fs::path& database, const DeviceChoice& device, bool shows_progress,
+                       Channel& channel) {
+  const Stopwatch clock;
+  Profile profile;
+  limit_host_threads(device.threads);
+  TunePlan plan({.data = data, .seconds = seconds, .trials = trials, .overrides = overrides},
+                channel.warn());
+  Start start{open_device(device, channel.warn())};
+  start.study = plan.complete(*start.device, channel.warn());
+  plan.choose_name(start.study, database, channel.warn());
+  return carry_through(std::move(start), database, shows_progress, channel, profile, clock);
+}
+
+Table evaluate_json(Evaluator& evaluator, const std::string& json, Channel& channel) {
+  std::vector<Node> configs;
+  for (const Json& config : Json::parse(json)) {
+    configs.push_back(node_from(config, fmt::format("configuration {}", configs.size())));
+  }
+  return TrialTable::of(evaluator.evaluate(configs, channel, channel.warn())).table;
+}
+
+}  // namespace
+
+void bind_runs(py::module_& module) {
+  py::class_<StudySource>(module, "Source")
+      .def(py::init<std::optional<fs::path>, std::string, Names>());
+  module.def("run", &run_source, WithoutGil());
+  module.def("tune", &tune_table, WithoutGil());
+  py::class_<Evaluator>(module, "Evaluator").def("evaluate", &evaluate_json, WithoutGil());
+  module.def(
+      "open_evaluator",
+      [](const StudySource& source, const DeviceChoice& device, Channel& channel) {
+        return std::make_unique<Evaluator>(source.root(), device, channel.warn());
+      },
+      WithoutGil());
+}
+
+}  // namespace lockstep::python

@@ -1,0 +1,159 @@
+// Tables, both ways. Those from Python are read where they lie.
+#include <pybind11/numpy.h>
+
+#include "studies/formats/memory_table.hpp"
+#include "tools/python/bindings/bindings.hpp"
+
+namespace lockstep::python {
+namespace {
+
+using ColumnKind = FileColumn::Kind;
+
+// A one-dimensional array, which any thread may read and let go of.
+template <class T>
+class HeldArray {
+ public:
+  explicit HeldArray(const py::array_t<T>& array)
+      : array_(new py::object(array),
+               [](const py::object* held) {
+                 const py::gil_scoped_acquire gil;
+                 delete held;
+               }),
+        first_(reinterpret_cast<const std::byte*>(array.data())),
+        stride_(array.strides(0)) {}
+
+  T operator[](size_t index) const {
+    T value;
+    std::memcpy(&value, first_ + static_cast<ptrdiff_t>(index) * stride_, sizeof value);
+    return value;
+  }
+
+  template <class As>
+  std::vector<As> stretch(size_t first, size_t count) const {
+    std::vector<As> values(count);
+    for (size_t i = 0; i < count; ++i) values[i] = static_cast<As>((*this)[first + i]);
+    return values;
+  }
+
+ private:
+  std::shared_ptr<const py::object> array_;
+  const std::byte* first_;
+  ptrdiff_t stride_;
+};
+
+struct Loan {
+  std::unique_ptr<LentTable> table;
+};
+
+void append(MemoryColumns& to, size_t rows, MemoryColumn column) {
+  if (!to.columns.empty() && rows != to.rows) {
+    refuse("column {} has {}, and the first has {}.", quote(column.column.name),
+           counted(rows, "row"), with_commas(to.rows));
+  }
+  to.rows = rows;
+  to.columns.push_back(std::move(column));
+}
+
+template <class T>
+void add_numbers(MemoryColumns& to, const std::string& name, const py::array_t<T>& values) {
+  append(to, values.size(),
+         {{name},
+          [held = HeldArray(values)]([[maybe_unused]] Block& holder, size_t first, size_t count) {
+            if constexpr (std::is_integral_v<T>) {
+              return holder.of_integers(held.template stretch<uint64_t>(first, count),
+                                        std::is_signed_v<T>);
+            } else {
+              return Cells{.numbers = held.template stretch<double>(first, count)};
+            }
+          }});
+}
+
+void add_text(MemoryColumns& to, const std::string& name, const py::array_t<int64_t>& codes,
+              Names levels) {
+  const auto texts = std::make_shared<const Names>(std::move(levels));
+  append(to, codes.size(),
+         {{name, ColumnKind::kCategories},
+          [held = HeldArray(codes), texts](Block& /*holder*/, size_t first, size_t count) {
+            Cells cells;
+            cells.texts.reserve(count);
+            for (size_t row = first; row < first + count; ++row) {
+              cells.texts.push_back(held[row] < 0 ? std::string_view() : texts->at(held[row]));
+            }
+            return cells;
+          }});
+}
+
+// Row i has the values from starts[i] to starts[i + 1].
+void add_arrays(MemoryColumns& to, const std::string& name, const py::array_t<double>& values,
+                const py::array_t<int64_t>& starts) {
+  append(to, starts.size() - 1,
+         {{name, ColumnKind::kArrays},
+          [held = HeldArray(values), at = HeldArray(starts)](Block& /*holder*/, size_t first,
+                                                             size_t count) {
+            Cells cells{.numbers = held.stretch<double>(at[first], at[first + count] - at[first]),
+                        .ends = at.stretch<size_t>(first + 1, count)};
+            for (size_t& end : cells.ends) end -= at[first];
+            return cells;
+          }});
+}
+
+void add_unreadable(MemoryColumns& to, const std::string& name, size_t rows,
+                    const std::string& type) {
+  append(to, rows, {{.name = name, .kind = ColumnKind::kUnreadable, .type = type}});
+}
+
+// For each column: its name, its numbers or codes, and for text its levels.
+py::list parts_of(const Table& table) {
+  py::list parts;
+  for (const Column& column : table.columns) {
+    if (!column.is_text) {
+      const std::vector<double> numbers = column.numbers.doubles();
+      parts.append(py::make_tuple(text_of(column.name),
+                                  py::array(std::ssize(numbers), numbers.data()), py::none()));
+      continue;
+    }
+    py::list levels;
+    for (const std::string& level : column.levels) levels.append(text_of(level));
+    parts.append(py::make_tuple(text_of(column.name),
+                                py::array(std::ssize(column.codes), column.codes.data()), levels));
+  }
+  return parts;
+}
+
+MemoryColumns read_with_pyarrow(const FileBytes& bytes) {
+  const py::gil_scoped_acquire gil;
+  try {
+    return py::module_::import("lockstep._tables")
+        .attr("read_parquet")(std::filesystem::path(bytes.system_path()))
+        .cast<MemoryColumns>();
+  } catch (const py::error_already_set& error) {
+    refuse("cannot read {} as Parquet: {}", bytes.path(),
+           py::str(error.value()).cast<std::string>());
+  }
+}
+
+}  // namespace
+
+void bind_tables(py::module_& module) {
+  set_parquet_reader(read_with_pyarrow);
+  const auto name = py::arg("name");
+  const auto exact = py::arg("values").noconvert();
+  py::class_<MemoryColumns>(module, "Columns")
+      .def(py::init())
+      .def("add_numbers", &add_numbers<double>, name, exact)
+      .def("add_numbers", &add_numbers<float>, name, exact)
+      .def("add_numbers", &add_numbers<int64_t>, name, exact)
+      .def("add_numbers", &add_numbers<uint64_t>, name, exact)
+      .def("add_text", &add_text)
+      .def("add_arrays", &add_arrays)
+      .def("add_unreadable", &add_unreadable);
+  py::class_<Loan>(module, "Loan")
+      .def(py::init([](MemoryColumns columns) {
+        return Loan{std::make_unique<LentTable>(std::move(columns))};
+      }))
+      .def("path", [](const Loan& loan) { return loan.table->path(); })
+      .def("close", [](Loan& loan) { loan.table.reset(); });
+  py::class_<Table>(module, "Table").def("parts", &parts_of);
+}
+
+}  // namespace lockstep::python

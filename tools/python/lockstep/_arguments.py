@@ -1,0 +1,111 @@
+"""From Python's values to what the library takes."""
+
+import json
+import math
+import numbers
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._core import InputError
+from ._tables import Data, columns_of
+
+Path: TypeAlias = str | os.PathLike[str]
+Keys: TypeAlias = Mapping[str, Any]
+
+_MOST_THREADS = 4096
+
+
+def whole_number(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Integral)
+        or not low <= int(value) <= high
+    ):
+        raise InputError(
+            f"{name}: expected a whole number from {low} to {high:,}, but found {value!r}."
+        )
+    return int(value)
+
+
+def device_of(device: str, threads: int | None, memory: str | int | None = None) -> _core.Device:
+    count = 0 if threads is None else whole_number("threads", threads, 1, _MOST_THREADS)
+    return _core.Device(str(device), count, None if memory is None else str(memory))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise InputError(
+        f"a study cannot hold a {type(value).__name__}. Give numbers, text, lists and dicts."
+    )
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(_plain(value), ensure_ascii=False)
+
+
+def as_overrides(keys: Keys | None) -> list[str]:
+    return [f"{key}={as_json(value)}" for key, value in (keys or {}).items()]
+
+
+class Loans(ExitStack):
+    """Lends tables to the library until it is closed."""
+
+    def path_of(self, data: Data) -> str:
+        if isinstance(data, str | os.PathLike):
+            return str(os.fspath(data))
+        loan = _core.Loan(columns_of(data))
+        self.callback(loan.close)
+        return loan.path()
+
+    def paths_of(self, data: Data | None) -> list[str]:
+        if data is None:
+            return []
+        return [self.path_of(one) for one in (data if isinstance(data, list) else [data])]
+
+    def _lend_samples(self, samples: Any) -> Any:
+        if isinstance(samples, list):
+            return [self._lend_samples(sample) for sample in samples]
+        if isinstance(samples, Mapping) and "path" in samples:
+            return {**samples, "path": self._lend_samples(samples["path"])}
+        return samples if samples is None or np.isscalar(samples) else self.path_of(samples)
+
+    def _lend_section(self, section: Keys) -> dict[str, Any]:
+        lent = dict(section)
+        for key in ("path", "classes", "validation", "test"):
+            if key in section and "classes" in section and isinstance(section[key], Mapping):
+                lent[key] = {name: self._lend_samples(one) for name, one in section[key].items()}
+            elif key in section:
+                lent[key] = self._lend_samples(section[key])
+        return lent
+
+    def source_of(
+        self, study: Keys | Path, data: Data | None, overrides: Keys | None
+    ) -> _core.Source:
+        changes = as_overrides(overrides)
+        if data is not None:
+            changes += as_overrides({"data.path": self._lend_samples(data)})
+        if isinstance(study, str | os.PathLike):
+            return _core.Source(study, "", changes)
+        if not isinstance(study, Mapping):
+            raise InputError(
+                f"expected a study as a dict or a file, but found a {type(study).__name__}."
+            )
+        if isinstance(study.get("data"), Mapping):
+            study = {**study, "data": self._lend_section(study["data"])}
+        return _core.Source(None, as_json(study), changes)

@@ -1,0 +1,85 @@
+"""Training configurations that another optimiser proposes."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+
+from . import _core
+from ._arguments import Keys, Loans, Path, as_json, device_of
+from ._calls import call
+from ._core import InputError
+from ._study import trial_frame
+from ._tables import Data
+
+
+class Evaluator:
+    """Keeps a study's events on its device between populations. Use it in a `with` block.
+
+    The study gives the events, the model and the objective, and its `space` gives what a
+    configuration leaves out. Nothing is stored.
+    """
+
+    def __init__(
+        self,
+        study: Keys | Path,
+        data: Data | None = None,
+        *,
+        overrides: Keys | None = None,
+        device: str = "auto",
+        threads: int | None = None,
+        device_memory: str | int | None = None,
+    ) -> None:
+        place = device_of(device, threads, device_memory)
+        self._thread = ThreadPoolExecutor(1, "lockstep")  # a GPU is chosen for one thread
+        self._open: list[_core.Evaluator] = []
+        with Loans() as loans:
+            source = loans.source_of(study, data, overrides)
+            call(
+                lambda to: self._open.append(_core.open_evaluator(source, place, to)), self._thread
+            )
+
+    def __call__(self, configs: Iterable[Keys]) -> pd.DataFrame:
+        """Trains them as one population, and returns a row for each, in order.
+
+        The columns are as in Study.trials. One that failed has a NaN `score` and a `reason`.
+        """
+        if not self._open:
+            raise InputError("this Evaluator is closed.")
+        text = as_json(list(configs))
+        table = call(lambda channel: self._open[0].evaluate(text, channel), self._thread)
+        return trial_frame(table).drop(columns=["generation", "parent"])
+
+    def close(self) -> None:
+        """Frees the device."""
+        if self._open:
+            self._thread.submit(self._open.clear).result()
+        self._thread.shutdown()
+
+    def __enter__(self) -> "Evaluator":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def evaluate(
+    configs: Iterable[Keys],
+    study: Keys | Path,
+    data: Data | None = None,
+    *,
+    overrides: Keys | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    device_memory: str | int | None = None,
+) -> pd.DataFrame:
+    """Trains configurations as one population. For many populations, keep an Evaluator."""
+    with Evaluator(
+        study,
+        data,
+        overrides=overrides,
+        device=device,
+        threads=threads,
+        device_memory=device_memory,
+    ) as evaluator:
+        return evaluator(configs)

@@ -1,0 +1,78 @@
+"""Running a study, and tuning a table."""
+
+import math
+import numbers
+from collections.abc import Sequence
+
+from . import _core
+from ._arguments import Keys, Loans, Path, as_overrides, device_of, whole_number
+from ._calls import call, warn
+from ._core import InputError
+from ._study import Study
+from ._tables import Data
+
+
+def _ended(database: Path, name: str) -> Study:
+    study = Study(database, name)
+    for message in study.summary.get("warnings", []):
+        warn(message)
+    return study
+
+
+def run(
+    study: Keys | Path,
+    data: Data | None = None,
+    *,
+    database: Path = "lockstep.db",
+    overrides: Keys | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    device_memory: str | int | None = None,
+    progress: bool = False,
+) -> Study:
+    """Runs a study or resumes it, as `lockstep run` does.
+
+    `study` is a study file, or a dict with the same keys. `data` takes the place of data.path.
+    `overrides` changes dotted keys, as in {"search.trials": 32}. After Ctrl-C the trials that have
+    ended are stored, and the same call goes on from there.
+    """
+    place = device_of(device, threads, device_memory)
+    with Loans() as loans:
+        source = loans.source_of(study, data, overrides)
+        name = call(lambda channel: _core.run(source, database, place, progress, channel))
+    return _ended(database, name)
+
+
+def tune(
+    data: Data,
+    target: str | int | Sequence[str] | None = None,
+    *,
+    weight: str | None = None,
+    seconds: float | None = None,
+    trials: int | None = None,
+    database: Path = "lockstep.db",
+    overrides: Keys | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    device_memory: str | int | None = None,
+    progress: bool = False,
+) -> Study:
+    """Finds the best model for a table, as `lockstep tune` does: by default in 30 seconds.
+
+    Its other flags are study keys, and go in `overrides`, as in {"data.split.test": 0}.
+    """
+    if seconds is not None and not (isinstance(seconds, numbers.Real) and 0 < seconds < math.inf):
+        raise InputError(f"seconds: expected a number above 0, but found {seconds!r}.")
+    count = None if trials is None else whole_number("trials", trials, 1, 10**8)
+    place = device_of(device, threads, device_memory)
+    if target is None and isinstance(data, tuple):
+        target = "target"
+    named = {"data.target": target, "data.weight": weight}
+    changes = as_overrides({key: value for key, value in named.items() if value is not None})
+    changes += as_overrides(overrides)
+    with Loans() as loans:
+        path = loans.path_of(data)
+        name = call(
+            lambda to: _core.tune(path, seconds, count, changes, database, place, progress, to)
+        )
+    return _ended(database, name)

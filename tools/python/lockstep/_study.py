@@ -1,0 +1,145 @@
+"""A study in its database."""
+
+import html
+import json
+import pathlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from . import _core
+from ._arguments import Loans, Path, device_of, whole_number
+from ._calls import call, warn
+from ._core import InputError
+from ._model import Model, with_index_of
+from ._tables import Data, frame_of
+
+
+@dataclass(frozen=True)
+class Report:
+    """The page that `lockstep report` writes. A notebook shows it inline."""
+
+    html: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<iframe srcdoc="{html.escape(self.html)}" title="lockstep report" '
+            'sandbox="allow-scripts allow-downloads" '
+            'style="width: 100%; height: 800px; border: 0; resize: vertical"></iframe>'
+        )
+
+
+def trial_frame(table: _core.Table) -> pd.DataFrame:
+    frame = frame_of(table).astype({"trial": "int64", "generation": "int64", "parent": "Int64"})
+    return frame.set_index("trial")
+
+
+def _ranking(text: str) -> pd.DataFrame:
+    found = json.loads(text)
+    if "reason" in found:
+        warn(found["reason"])
+    return pd.DataFrame(found["ranking"], columns=["name", "importance", "spread"]).set_index(
+        "name"
+    )
+
+
+def _trial_number(trial: int | None) -> int | None:
+    return None if trial is None else whole_number("trial", trial, 0)
+
+
+class Study:
+    """Each property reads the database anew, so it follows a study that is still running.
+
+    Where a method takes `trial`, `data` and `device`, a trial whose model was not kept is trained
+    again. `data` then gives the study's events, if they have moved or were in memory.
+    """
+
+    def __init__(self, database: Path, name: str | None = None) -> None:
+        self.database = pathlib.Path(database).absolute()
+        self.name = _core.Study(database, name).name()
+
+    @property
+    def _core(self) -> _core.Study:
+        return _core.Study(self.database, self.name)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What `lockstep best --json` prints."""
+        return dict(json.loads(self._core.summary()))
+
+    @property
+    def best(self) -> dict[str, Any]:
+        """The best trial's "trial", "score", "config" and "metrics"."""
+        if (best := self.summary["best"]) is None:
+            raise InputError(f'study "{self.name}" has no complete trial.')
+        return dict(best)
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """The columns of `lockstep trials --csv`, indexed by trial."""
+        return trial_frame(self._core.trials())
+
+    def curves(self, trial: int | None = None) -> pd.DataFrame:
+        """The learning curves of that trial or the best, indexed by step."""
+        frame = pd.DataFrame(json.loads(self._core.curves(_trial_number(trial))))
+        return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="step"))
+
+    def model(
+        self, trial: int | None = None, *, data: Data | None = None, device: str = "auto"
+    ) -> Model:
+        """The final model, or that trial's."""
+        with Loans() as loans:
+            choice = (_trial_number(trial), loans.paths_of(data), device_of(device, None))
+            return Model(call(lambda to: self._core.model(_core.ModelChoice(*choice, to), to)))
+
+    def predict(self, data: Data, *, out_of_fold: bool = False) -> pd.DataFrame:
+        """By the final model; `out_of_fold`, by those of its networks that never saw the row."""
+        if not out_of_fold:
+            return self.model().predict(data)
+        with Loans() as loans:
+            path = loans.path_of(data)
+            table = call(lambda channel: self._core.predict_out_of_fold(path, channel))
+        return with_index_of(data, frame_of(table))
+
+    def parameter_importance(self) -> pd.DataFrame:
+        """The share of the score's variance that each hyperparameter explains alone."""
+        return _ranking(self._core.rank_parameters())
+
+    def feature_importance(
+        self,
+        trial: int | None = None,
+        *,
+        data: Data | None = None,
+        device: str = "auto",
+        events: int = 10000,
+    ) -> pd.DataFrame:
+        """How much worse the model scores when each feature is shuffled. It needs the events."""
+        count = whole_number("events", events, 2)
+        with Loans() as loans:
+            choice = (_trial_number(trial), loans.paths_of(data), device_of(device, None))
+            return _ranking(
+                call(lambda to: self._core.rank_features(_core.ModelChoice(*choice, to), count, to))
+            )
+
+    def report(self, path: Path | None = None) -> Report:
+        """Also writes it, if a path is given."""
+        return Report(self._core.report(path))
+
+    def export(self, format: str, path: Path) -> list[str]:
+        """Writes the trials as "optuna" or "csv", or else the final model as Model.export does."""
+        if format not in _core.trial_formats():
+            return self.model().export(format, path)
+        return list(json.loads(self._core.export_trials(format, path))["files"])
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        words = f"{sum(summary['trials'].values()):,} trials"
+        if summary["best"] is not None:
+            words += f", best {summary['objective']} {summary['best']['score']:.6g}"
+        return f'<lockstep.Study "{self.name}": {words}>'
+
+
+def load_study(database: Path = "lockstep.db", name: str | None = None) -> Study:
+    """That study, or else the one that ran last."""
+    return Study(database, name)
