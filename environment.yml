@@ -7,6 +7,7 @@ dependencies:
   - cxx-compiler
   - ninja
   - cli11
+  - d3 5.*
   - eigen
   - fmt
   - libboost-headers
@@ -15,8 +16,8 @@ dependencies:
   - xxhash
   - yaml-cpp
   - zlib
-  # For reports. This has the D3 that they are drawn with.
-  - mpld3
+  # Optional: add cuda-toolkit for GPUs, root_base for ROOT files, and openmpi unless the cluster
+  # has an MPI of its own.
   # For the tests.
   - gmock
   - libboost-devel

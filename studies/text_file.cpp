@@ -30,7 +30,6 @@ void refuse_known_formats(const std::string& path, std::string_view bytes) {
        "is compressed with xz. Unpack it, or pipe it in"},
       {"\x28\xB5\x2F\xFD", "is compressed with Zstandard. Unpack it, or pipe it in"},
       {"\xD0\xCF\x11\xE0", "is a spreadsheet. Save its table as CSV"},
-      {"PAR1\x15", "is a Parquet file. Save its table as CSV or .npz"},
       {"ARROW1\0"sv, "is an Arrow file. Save its table as CSV or .npz"},
       {"\x89HDF", "is an HDF5 file. Save its table as CSV or .npz"},
       {"version https://git-lfs", "stands in for a file that Git LFS keeps. Run git lfs pull"},

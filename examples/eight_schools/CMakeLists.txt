@@ -10,6 +10,7 @@ target_link_libraries(eight_schools PRIVATE lockstep::lockstep)
 
 if(LOCKSTEP_HAS_CUDA)
   enable_language(CUDA)
+  set_target_properties(eight_schools PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
   target_sources(eight_schools PRIVATE gpu.cu)
   target_compile_options(eight_schools PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
 else()

@@ -62,7 +62,7 @@ std::shared_ptr<const TableFile> find_lent(const std::filesystem::path& path);
 // lockstep has no Parquet library. A program that has one sets a reader, before it reads any file.
 using ParquetReader = std::function<MemoryColumns(const FileBytes&)>;
 void set_parquet_reader(ParquetReader reader);
-constexpr std::string_view kParquetSignature = "PAR1";
+constexpr std::string_view kParquetSignature = "PAR1\x15";
 std::shared_ptr<const TableFile> open_parquet(const FileBytes& bytes);
 
 }  // namespace lockstep

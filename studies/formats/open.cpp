@@ -112,11 +112,7 @@ std::shared_ptr<const TableFile> open_table(const TableAddress& address, const R
     refuse("{} is no pfile or NumPy file, so its labels must be a column of its own.",
            bytes.path());
   }
-  if (starts_with(bytes, kParquetSignature) &&
-      bytes.read(bytes.size() - kParquetSignature.size(), kParquetSignature.size()) ==
-          kParquetSignature) {
-    return open_parquet(bytes);
-  }
+  if (starts_with(bytes, kParquetSignature)) return open_parquet(bytes);
   if (is_root) return open_root(bytes, address.tree, options);
   return open_text(TextFile(bytes), options, expected);
 }

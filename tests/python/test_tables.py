@@ -97,7 +97,7 @@ def test_the_command_reads_parquet(command):
     sums = command("convert", "table.parquet", "--column", "sum(hits)")
     assert pd.read_csv(io.StringIO(sums)).squeeze().tolist() == [3.5, 0]
 
-    Path("cut.parquet").write_bytes(b"PAR1" + bytes(40) + b"PAR1")
+    Path("cut.parquet").write_bytes(Path("table.parquet").read_bytes()[:500])
     assert "cannot read cut.parquet as Parquet" in command("convert", "cut.parquet", status=2)
 
 

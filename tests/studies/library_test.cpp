@@ -41,7 +41,7 @@ TEST_F(Library, TheExampleLearnsItsRing) {
 }
 
 TEST_F(Library, TheProgramByItselfSaysWhatReadsParquet) {
-  workspace_.write("table.parquet", "PAR1....PAR1");
+  workspace_.write("table.parquet", "PAR1\x15");
   EXPECT_THAT(execute({"convert", "table.parquet"}).err, says({"Parquet", "Python package"}));
 }
 
