@@ -1,6 +1,6 @@
 #include "base/byte_size.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

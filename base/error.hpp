@@ -1,7 +1,7 @@
 // How faults in what a user gave us are reported.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #include "search/parameter.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

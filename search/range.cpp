@@ -1,6 +1,6 @@
 // Ranges of numbers. Every draw is a position from 0 to 1 along the range's scale, rounded to the
 // nearest step or, without steps, to a number short enough to read and retype.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

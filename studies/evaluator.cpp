@@ -14,7 +14,12 @@ Evaluator::Evaluator(const Node& root, const DeviceChoice& choice, const Warn& w
       device_(open_device(choice, warn)),
       warn_(std::make_shared<Warn>(warn)) {
   limit_host_threads(choice.threads);
-  study_ = read_study(root, "evaluation", warn);
+  // Of `search`, only the folds to score on count here.
+  Node unsearched = root;
+  if (Node* search = find_named(unsearched.children, "search")) {
+    std::erase_if(search->children, [](const Node& key) { return key.name != "folds"; });
+  }
+  study_ = read_study(unsearched, "evaluation", warn);
   EngineOptions options =
       study_.engine_options([to = warn_](const std::string& text) { (*to)(text); });
   options.varying = names_of(study_.family->parameters(study_.events.target.task));

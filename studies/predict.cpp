@@ -1,6 +1,7 @@
 #include "studies/predict.hpp"
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "results/database.hpp"
 #include "studies/convert.hpp"
@@ -49,6 +50,27 @@ Table with_kept_columns(Table predictions, const RowSource& source, const Names&
   return table;
 }
 
+// In slices, if something may stop it.
+Table predict_until(const kernels::StopSignal* stop, const Table& features,
+                    const std::function<Table(const Table&)>& predict) {
+  constexpr size_t kSliceRows = 16384;
+  if (stop == nullptr || features.rows() <= kSliceRows) return predict(features);
+  Table all;
+  for (size_t first = 0; first < features.rows(); first += kSliceRows) {
+    if (stop->raised()) throw std::runtime_error("the prediction was interrupted.");
+    std::vector<size_t> rows(std::min(kSliceRows, features.rows() - first));
+    std::iota(rows.begin(), rows.end(), first);
+    const Table slice = predict(features.select(rows));
+    if (first == 0) all = slice.select({});
+    for (size_t i = 0; i < all.columns.size(); ++i) {
+      std::ranges::copy(slice.columns[i].numbers,
+                        std::back_inserter(all.columns[i].numbers.wide()));
+      std::ranges::copy(slice.columns[i].codes, std::back_inserter(all.columns[i].codes));
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 Table predict_with(const Model& model, const StudyRecord& study, const PredictRequest& request,
@@ -66,13 +88,13 @@ Table predict_with(const Model& model, const StudyRecord& study, const PredictRe
   check_positions(file, names_of(features.columns), study);
   const Table table = read_rows({&source, 1}, requests, options, warn).table;
   for (const std::string& surprise : model.surprises(table)) warn(file.path() + ": " + surprise);
-  Table predictions;
-  if (!request.quantiles.empty()) {
-    predictions = model.predict_quantiles(table, request.quantiles);
-  } else {
-    predictions = out_of_fold != nullptr ? out_of_fold->predict(table, source, options, warn)
-                                         : model.predict(table);
-  }
+  const auto predict = [&](const Table& rows) {
+    return request.quantiles.empty() ? model.predict(rows)
+                                     : model.predict_quantiles(rows, request.quantiles);
+  };
+  Table predictions = out_of_fold != nullptr && request.quantiles.empty()
+                          ? out_of_fold->predict(table, source, options, warn)
+                          : predict_until(request.model.stop, table, predict);
   return with_kept_columns(std::move(predictions), source, request.kept, options);
 }
 

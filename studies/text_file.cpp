@@ -22,7 +22,7 @@ constexpr std::string_view kLatin1 = "ISO-8859-1";
 constexpr size_t kTextPiece = 1 << 20;
 
 void refuse_known_formats(const std::string& path, std::string_view bytes) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kSignatures{{
+  constexpr auto kSignatures = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"\x1f\x8b", "is compressed with gzip twice. Unpack it once"},
       {"BZh91AY", "is compressed with bzip2. Unpack it, or pipe it in"},
       {"\xFD"
@@ -37,7 +37,7 @@ void refuse_known_formats(const std::string& path, std::string_view bytes) {
       {"root\0"sv, "is a ROOT file, and a text file is needed here"},
       {"\x93NUMPY", "is a NumPy file, and a text file is needed here"},
       {"SQLite format 3\0"sv, "is a database, and a text file is needed here"},
-  }};
+  });
   for (const auto& [signature, verdict] : kSignatures) {
     if (bytes.starts_with(signature)) refuse("{} {}.", path, verdict);
   }

@@ -1,6 +1,6 @@
 #include "engine/hmc/metrics.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lockstep::hmc {
 namespace {

@@ -1,6 +1,6 @@
 #include "engine/hmc/plots.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/histogram.hpp"
 

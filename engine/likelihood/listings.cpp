@@ -1,6 +1,6 @@
 #include "engine/likelihood/listings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #include "engine/mlp/parameters.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lockstep::mlp {
 namespace {

@@ -1,6 +1,6 @@
 #include "results/report/answer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

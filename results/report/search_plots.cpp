@@ -1,6 +1,6 @@
 #include "results/report/search_plots.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

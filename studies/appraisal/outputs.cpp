@@ -1,6 +1,6 @@
 #include "studies/appraisal/outputs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lockstep {
 

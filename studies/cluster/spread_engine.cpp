@@ -66,6 +66,7 @@ class SpreadPopulation final : public Population {
     Halt halt(stop);
     // The first batch is the longest. Rank 0 takes it, and so need not wait for its model.
     std::vector<size_t> places = dealer.next_batch();
+    for (int rank = 1; rank < crew_.ranks(); ++rank) supply(rank, dealer.next_batch(), steps);
     std::future<void> others = std::async(
         std::launch::async, [&] { halt.guard([&] { supply_others(dealer, steps, halt); }); });
     halt.guard([&] {
@@ -134,31 +135,29 @@ class SpreadPopulation final : public Population {
     }
   }
 
+  void supply(int rank, std::vector<size_t> places, int steps) {
+    if (places.empty()) return;
+    crew_.order(rank, {Order::Kind::kTrain, batch_of(places, steps)});
+    at_work_[rank] = std::move(places);
+  }
+
   void supply_others(Dealer& dealer, int steps, const Halt& halt) {
-    std::map<int, std::vector<size_t>> at_work;
-    const auto supply = [&](int rank) {
-      std::vector<size_t> places = dealer.next_batch();
-      if (places.empty()) return;
-      crew_.order(rank, {Order::Kind::kTrain, batch_of(places, steps)});
-      at_work[rank] = std::move(places);
-    };
-    for (int rank = 1; rank < crew_.ranks(); ++rank) supply(rank);
     bool is_stopping = false;
-    for (Patience patience; !at_work.empty();) {
+    for (Patience patience; !at_work_.empty();) {
       if (!is_stopping && halt.raised()) {
         is_stopping = true;
-        for (const auto& [rank, places] : at_work) crew_.order(rank, {Order::Kind::kStop});
+        for (const auto& [rank, places] : at_work_) crew_.order(rank, {Order::Kind::kStop});
       }
       const auto done = std::ranges::find_if(
-          at_work, [&](const auto& one) { return crew_.has_reply(one.first); });
-      if (done == at_work.end()) {
+          at_work_, [&](const auto& one) { return crew_.has_reply(one.first); });
+      if (done == at_work_.end()) {
         patience.wait();
         continue;
       }
       const int rank = done->first;
       record(rank, done->second, crew_.reply(rank).evaluations);
-      at_work.erase(done);
-      if (!is_stopping) supply(rank);
+      at_work_.erase(done);
+      if (!is_stopping) supply(rank, dealer.next_batch(), steps);
       patience = Patience();
     }
   }
@@ -173,7 +172,8 @@ class SpreadPopulation final : public Population {
   Station station_;
   std::vector<Candidate> candidates_;
   std::vector<Evaluation> evaluations_;
-  std::vector<int> holders_;  // the rank that has each one's state
+  std::vector<int> holders_;                    // the rank that has each one's state
+  std::map<int, std::vector<size_t>> at_work_;  // the other ranks' batches
 };
 
 class SpreadEngine final : public Engine {

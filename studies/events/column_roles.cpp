@@ -75,8 +75,9 @@ Names other_columns(const std::set<std::string>& taken, std::span<const RowSourc
   for (size_t i = 0; i < first.names().size(); ++i) {
     const std::string& name = first.names()[i];
     if (taken.contains(name) || first.columns()[i].is_index) continue;
+    const bool is_made_up = !first.hints().is_literal && name == positional_name(i);
     // Most often a row number, which gives away the label of a sorted file.
-    if (!first.is_positional() && (name == positional_name(i) || name.starts_with("Unnamed: "))) {
+    if (!first.is_positional() && (is_made_up || name.starts_with("Unnamed: "))) {
       warn(
           fmt::format("{}: column {} has no name, and is left out. To use it, list {} under "
                       "data.features.",

@@ -1,6 +1,6 @@
 #include "studies/file/typing_slips.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

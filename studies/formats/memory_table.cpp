@@ -58,6 +58,7 @@ MemoryFile::MemoryFile(std::string shown, MemoryColumns content, size_t block_ro
     : TableFile(std::move(shown)), content_(std::move(content)), block_rows_(block_rows) {
   if (content_.columns.empty()) refuse("{} has no columns.", path());
   for (const MemoryColumn& one : content_.columns) add_column(one.column);
+  hints_.is_literal = true;
   is_positional_ = names().front() == positional_name(0);
 }
 

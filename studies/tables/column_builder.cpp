@@ -1,6 +1,6 @@
 #include "studies/tables/column_builder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>
@@ -141,7 +141,8 @@ void ColumnBuilder::add_word(std::string_view cell) {
   auto found = spellings_.find(cell);
   if (found == spellings_.end()) {
     const Word word{
-        .code = code_of(as_category(cell, writing_.decimal)),
+        .code =
+            code_of(writing_.is_literal ? std::string(cell) : as_category(cell, writing_.decimal)),
         .is_dressed = request_->type != Type::kText && looks_like_number(cell),
         .may_be_number = is_missing_number(cell) || (request_->takes_truths && parse_truth(cell))};
     found = spellings_.emplace(cell, word).first;

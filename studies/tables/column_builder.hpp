@@ -36,6 +36,7 @@ class ColumnBuilder {
   struct Writing {
     char decimal = '.';
     bool is_declared_text = false;  // so that NA is a category
+    bool is_literal = false;        // so that 007 is not 7
   };
 
   // Both must outlive it.

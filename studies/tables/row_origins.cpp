@@ -1,6 +1,6 @@
 #include "studies/tables/row_origins.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lockstep {
 

@@ -65,7 +65,8 @@ Stretch SourceReader::read(size_t index) const {
         stretch.builders.emplace_back(requests_[stretch.builders.size()], *options_);
     if (const std::optional<size_t> position = expression.position()) {
       const bool is_text = file_->columns()[*position].kind == FileColumn::Kind::kCategories;
-      builder.fill(evaluator.cells_at(*position), {file_->decimal(), is_text});
+      builder.fill(evaluator.cells_at(*position),
+                   {file_->decimal(), is_text, is_text && file_->hints().is_literal});
       continue;
     }
     Evaluated result = evaluator.evaluate(expression);

@@ -40,6 +40,8 @@ struct FileHints {
   std::optional<Task> task;
   std::optional<std::string> weight;
   std::optional<Split> split;
+  // A program gave its names and texts, so none is made up, and "007" is not the category 7.
+  bool is_literal = false;
 };
 
 class TableFile {

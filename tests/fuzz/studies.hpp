@@ -1,7 +1,7 @@
 // Tiny studies of every family, with most of the keys among them.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/fuzz/target.hpp"
 

@@ -92,6 +92,6 @@ def test_a_mixture_is_scikit_learns(shared):
     theirs = GaussianMixture(
         3, covariance_type="tied", tol=1e-9, max_iter=10000, n_init=5, random_state=0
     ).fit(X)
-    assert ours.best_score_ == pytest.approx(theirs.bic(X), abs=0.02)
+    assert ours.best_objective_ == pytest.approx(theirs.bic(X), abs=0.02)
     assert ours.score(X) == pytest.approx(theirs.score(X), abs=1e-4)
     assert ours.sample(20000).mean(axis=0) == pytest.approx(X.mean(), rel=0.01)

@@ -8,6 +8,8 @@ import os
 import pickle
 import runpy
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -95,7 +97,9 @@ def test_errors_and_warnings_are_the_commands(command, events, study):
         lockstep.run(study, events, threads=0)
     with pytest.raises(RuntimeError, match="no trial is complete"):
         lockstep.run(
-            study, events, overrides={"space": {"optimizer": "sgd", "learning_rate": 1e30}}
+            study,
+            events,
+            overrides={"space": {"optimizer": "sgd", "learning_rate": 1e30, "activation": "relu"}},
         )
     with pytest.warns(lockstep.LockstepWarning, match="row_id") as warned:
         lockstep.run(study, events.assign(row_id=range(400)), database="warned.db")
@@ -176,3 +180,21 @@ def test_an_evaluator_names_a_bad_configuration_and_goes_on(events, study):
 
 def test_the_optuna_example_learns():
     assert runpy.run_path(EXAMPLES / "optuna_batches.py")["search"](40).best_value < 0.2
+
+
+def test_a_sections_dict_changes_only_its_keys_and_a_pair_of_floats_is_refused(events, study):
+    config = lockstep.run(
+        study, events, name="slow", overrides={"space": {"learning_rate": 0.002}}
+    ).best["config"]
+    assert (config["learning_rate"], config["epochs"]) == (0.002, 4)
+    with pytest.raises(lockstep.InputError, match="two choices or a range"):
+        lockstep.run(study, events, overrides={"space.learning_rate": (0.001, 0.1)})
+
+
+def test_a_model_predicts_while_python_exits(events, study):
+    lockstep.run(study, events)
+    script = (
+        "import atexit, lockstep; model = lockstep.load_study().model(); "
+        "atexit.register(lambda: print(len(model.predict('events.csv'))))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=60) == b"400\n"

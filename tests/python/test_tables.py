@@ -117,3 +117,30 @@ def test_the_command_reads_parquet(command):
 def test_a_bad_table_is_named(data, message):
     with pytest.raises(lockstep.InputError, match=message):
         lockstep.run({"data": {"target": "label"}}, data)
+
+
+QUICK = {
+    "trials": 2,
+    "overrides": {"space": {"hidden": [4], "epochs": 40, "learning_rate": [0.03, 0.05]}},
+}
+
+
+def test_a_whole_number_is_a_frames_label_before_it_is_a_position(events):
+    frame = pd.DataFrame({2: events.pt1, 1: events.eta1, 0: events.pt2})
+    assert lockstep.tune(frame, 2, **QUICK).model().features == ["column_1", "column_0"]
+
+
+def test_text_keeps_its_spelling_and_whole_classes_come_back_as_numbers():
+    codes = np.tile(["250.1", "250.10", "01", "1"], 50)
+    frame = pd.DataFrame({"code": codes, "y": np.tile([7, -1, 7, -1], 50)})
+    assert lockstep.tune(frame, "y", **QUICK).predict(frame).prediction.equals(frame.y)
+    swapped = lockstep.tune(
+        (frame[["y"]].astype("category"), frame[["code"]]), name="codes", **QUICK
+    )
+    assert list(swapped.predict(frame))[1:] == ["p_01", "p_1", "p_250.1", "p_250.10"]
+
+
+def test_many_rows_are_predicted_as_a_few_are(events, study):
+    model = lockstep.run(study, events).model()
+    many = model.predict(pd.concat([events] * 100))
+    assert many[-400:].equals(model.predict(events))

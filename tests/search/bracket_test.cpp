@@ -1,7 +1,7 @@
 // The rounds of a generation, and the order in which its trials survive them.
 #include "search/bracket.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 namespace lockstep {

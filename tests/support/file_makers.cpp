@@ -1,6 +1,6 @@
 #include "tests/support/file_makers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <iconv.h>
 #include <zlib.h>
 

@@ -39,6 +39,12 @@ class UnderMpirun : public OfTheProgram {
                  "--json"});
     return exit.status == 0 ? Json::parse(exit.out).at(0).at("n").get<size_t>() : 0;
   }
+
+  void wait_for_trials() const {
+    for (int look = 0; look < 1000 && stored_trials() == 0; ++look) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+  }
 };
 
 TEST_F(UnderMpirun, RankZeroAloneSpeaksAndTheTrialsAreThoseOfOneProcess) {
@@ -72,8 +78,7 @@ TEST_F(UnderMpirun, ALostRankEndsTheJobAndLosesNothingThatWasStored) {
   Process job = launch(
       R"(-n 3 sh -c 'echo $$ > pid$OMPI_COMM_WORLD_RANK; )"
       R"(exec "$0" run study.yaml --device cpu --set search={method:\ random,trials:\ 9999999}' "$0")");
-  for (int look = 0; look < 1000 && stored_trials() == 0; ++look)
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  wait_for_trials();
   ASSERT_EQ(kill(std::stoi(workspace_.read("pid2")), SIGKILL), 0);
   EXPECT_EQ(job.wait().status, 128 + SIGKILL);
 
@@ -87,6 +92,16 @@ TEST_F(UnderMpirun, ALostRankEndsTheJobAndLosesNothingThatWasStored) {
       std::to_string(stored));
   succeed("-n 1 \"$0\" run study.yaml --db alone.db" + keys);
   EXPECT_TRUE(workspace_.history("lockstep.db") == workspace_.history("alone.db"));
+}
+
+TEST_F(UnderMpirun, ASignalThatMpirunPassesOnStopsTheRunInGoodOrder) {
+  Process job = shell(
+      "exec mpirun --allow-run-as-root --oversubscribe -n 2 \"$0\" run study.yaml --device cpu "
+      "--set search.trials=9999999");
+  wait_for_trials();
+  job.send(SIGUSR1);
+  EXPECT_EQ(job.wait().status, 130);
+  EXPECT_EQ(json({"best"}).at("ending"), "interrupted");
 }
 
 TEST_F(UnderMpirun, ProcessesThatCannotFindEachOtherAreRefusedUnlessTheyAreMeantToBeAlone) {

@@ -1,6 +1,6 @@
 #include "tools/bench/event_sets.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/common/random_sequence.hpp"
 

@@ -55,17 +55,17 @@ class Interrupt final : public kernels::StopSignal {
 }  // namespace
 
 void take_over_signals() {
-  handle({SIGINT, SIGTERM}, quit_at_once);
+  handle({SIGINT, SIGTERM, SIGUSR1}, quit_at_once);
   handle({SIGPIPE, SIGXFSZ}, SIG_IGN);
 }
 
 const kernels::StopSignal& catch_interrupts() {
-  handle({SIGINT, SIGTERM}, on_signal);
+  handle({SIGINT, SIGTERM, SIGUSR1}, on_signal);
   static const Interrupt interrupt;
   return interrupt;
 }
 
-void leave_interrupts_to_others() { handle({SIGINT, SIGTERM}, SIG_IGN); }
+void leave_interrupts_to_others() { handle({SIGINT, SIGTERM, SIGUSR1}, SIG_IGN); }
 
 PassingFile::PassingFile(std::string path) : path_(std::move(path)) {
   passing_file = path_.c_str();

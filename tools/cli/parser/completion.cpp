@@ -1,6 +1,6 @@
 #include "tools/cli/parser/completion.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -107,7 +107,8 @@ void bind_model(py::module_& module) {
           "predict",
           [](const HeldModel& held, const std::string& data, const std::vector<double>& quantiles,
              Channel& channel) {
-            return predict_with(*held.model, held.study, {.data = data, .quantiles = quantiles},
+            return predict_with(*held.model, held.study,
+                                {.data = data, .model = {.stop = &channel}, .quantiles = quantiles},
                                 channel.warn());
           },
           WithoutGil())

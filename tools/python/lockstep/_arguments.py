@@ -12,12 +12,13 @@ import numpy as np
 
 from . import _core
 from ._core import InputError
-from ._tables import Data, columns_of
+from ._tables import Data, columns_of, targets_of_pair
 
 Path: TypeAlias = str | os.PathLike[str]
 Keys: TypeAlias = Mapping[str, Any]
 
 _MOST_THREADS = 4096
+_KEYS_OF_SAMPLE = {"path", "tree", "weight", "scale", "cut", "labels"}
 
 
 def whole_number(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
@@ -42,6 +43,11 @@ def _plain(value: Any) -> Any:
         value = value.tolist()
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, tuple) and len(value) == 2 and all(type(end) is float for end in value):
+        raise InputError(
+            f"{value} could be two choices or a range. Write {list(value)}, or "
+            f'{{"min": {value[0]}, "max": {value[1]}}}.'
+        )
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     if isinstance(value, os.PathLike):
@@ -60,7 +66,25 @@ def as_json(value: Any) -> str:
 
 
 def as_overrides(keys: Keys | None) -> list[str]:
-    return [f"{key}={as_json(value)}" for key, value in (keys or {}).items()]
+    """A section's dict changes the keys that it has, and leaves the section's others."""
+    assignments = []
+    for key, value in (keys or {}).items():
+        if "." not in key and isinstance(value, Mapping) and value:
+            assignments += as_overrides({f"{key}.{part}": one for part, one in value.items()})
+        else:
+            assignments.append(f"{key}={as_json(value)}")
+    return assignments
+
+
+def database_of(path: Path) -> Path:
+    if not isinstance(path, str | os.PathLike) or path == ":memory:":
+        raise InputError(f"database: expected a file's name, but found {path!r}.")
+    return path
+
+
+def _are_rows(items: list[Any]) -> bool:
+    first = items[0] if items else None
+    return isinstance(first, list) and any(isinstance(cell, numbers.Number) for cell in first)
 
 
 class Loans(ExitStack):
@@ -79,9 +103,9 @@ class Loans(ExitStack):
         return [self.path_of(one) for one in (data if isinstance(data, list) else [data])]
 
     def _lend_samples(self, samples: Any) -> Any:
-        if isinstance(samples, list):
+        if isinstance(samples, list) and not _are_rows(samples):
             return [self._lend_samples(sample) for sample in samples]
-        if isinstance(samples, Mapping) and "path" in samples:
+        if isinstance(samples, Mapping) and "path" in samples and set(samples) <= _KEYS_OF_SAMPLE:
             return {**samples, "path": self._lend_samples(samples["path"])}
         return samples if samples is None or np.isscalar(samples) else self.path_of(samples)
 
@@ -100,6 +124,8 @@ class Loans(ExitStack):
         changes = as_overrides(overrides)
         if data is not None:
             changes += as_overrides({"data.path": self._lend_samples(data)})
+        if isinstance(data, tuple):
+            changes = as_overrides({"data.target": targets_of_pair(data)}) + changes
         if isinstance(study, str | os.PathLike):
             return _core.Source(study, "", changes)
         if not isinstance(study, Mapping):

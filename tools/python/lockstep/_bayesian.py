@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arguments import Keys, Path
+from ._core import InputError
 from ._estimator import Classifier, Regressor, Supervised
 
 Fitted = TypeVar("Fitted", bound="_Sampler")
@@ -16,7 +17,7 @@ class _Sampler(Supervised):
     def __init__(
         self,
         *,
-        hidden: Sequence[int] | None = None,
+        hidden: int | Sequence[int] | None = None,
         chains: int | None = None,
         warmup: int | None = None,
         draws: int | None = None,
@@ -39,7 +40,7 @@ class _Sampler(Supervised):
     def _plan(self) -> tuple[dict[str, Any], dict[str, Any]]:
         keys = {
             "model": "bnn",
-            "space.hidden": self.hidden,
+            "space.hidden": [self.hidden] if np.isscalar(self.hidden) else self.hidden,
             "sampler.chains": self.chains,
             "sampler.warmup": self.warmup,
             "sampler.draws": self.draws,
@@ -73,6 +74,8 @@ class BayesianNetRegressor(Regressor, _Sampler):
 
     def predict_quantiles(self, X: ArrayLike, quantiles: Sequence[float]) -> NDArray[np.float64]:
         """Those of a new target, along the last axis."""
+        if np.size(quantiles) == 0:
+            raise InputError("quantiles: expected at least one.")
         found = self._predictions(X, quantiles)
         stems = dict.fromkeys(name.split("_")[0] for name in found if name.startswith("q"))
         return np.stack([self._for_each_target(found, stem) for stem in stems], axis=-1)

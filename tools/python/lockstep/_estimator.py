@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
@@ -66,6 +67,10 @@ class Estimator(BaseEstimator):
         return tags
 
     def _features(self, X: ArrayLike, *, reset: bool) -> dict[str, Any]:
+        if reset and hasattr(self, "model_"):
+            del self.model_  # so that a fit that fails leaves none
+        if hasattr(X, "__arrow_c_stream__") and not isinstance(X, pd.DataFrame | pd.Series):
+            X = pa.table(X).to_pandas()
         if self._takes_tables and isinstance(X, pd.DataFrame) and not X.empty:
             validate_data(self, X, reset=reset, skip_check_array=True)
             columns = [column for _, column in X.items()]
@@ -80,7 +85,7 @@ class Estimator(BaseEstimator):
                 ensure_all_finite=finite,
                 ensure_min_samples=rows,
             ).T
-        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(len(columns))])
+        names = getattr(self, "feature_names_in_", [f"column_{i}" for i in range(len(columns))])
         return dict(zip(names, columns, strict=True))
 
     def _seed(self) -> int:
@@ -96,7 +101,7 @@ class Estimator(BaseEstimator):
             self.summary_ = study.summary
             self.trials_ = study.trials
         self.best_params_ = self.summary_["best"]["config"]
-        self.best_score_ = self.summary_["best"]["score"]
+        self.best_objective_ = self.summary_["best"]["score"]
 
     def _predictions(self, X: ArrayLike, quantiles: ArrayLike = ()) -> pd.DataFrame:
         check_is_fitted(self, "model_")

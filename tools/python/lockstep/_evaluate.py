@@ -1,13 +1,12 @@
 """Training configurations that another optimiser proposes."""
 
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
 from . import _core
 from ._arguments import Keys, Loans, Path, as_json, device_of
-from ._calls import call
+from ._calls import Worker, call
 from ._core import InputError
 from ._study import trial_frame
 from ._tables import Data
@@ -31,7 +30,7 @@ class Evaluator:
         device_memory: str | int | None = None,
     ) -> None:
         place = device_of(device, threads, device_memory)
-        self._thread = ThreadPoolExecutor(1, "lockstep")  # a GPU is chosen for one thread
+        self._thread = Worker()  # a GPU is chosen for one thread
         self._open: list[_core.Evaluator] = []
         with Loans() as loans:
             source = loans.source_of(study, data, overrides)
@@ -46,7 +45,11 @@ class Evaluator:
         """
         if not self._open:
             raise InputError("this Evaluator is closed.")
-        text = as_json(list(configs))
+        if isinstance(configs, Mapping):
+            raise InputError("expected a list of configurations, but found one. Put it in a list.")
+        text = as_json(
+            configs.to_dict("records") if isinstance(configs, pd.DataFrame) else list(configs)
+        )
         table = call(lambda channel: self._open[0].evaluate(text, channel), self._thread)
         return trial_frame(table).drop(columns=["generation", "parent"])
 
@@ -54,7 +57,7 @@ class Evaluator:
         """Frees the device."""
         if self._open:
             self._thread.submit(self._open.clear).result()
-        self._thread.shutdown()
+        self._thread.close()
 
     def __enter__(self) -> "Evaluator":
         return self

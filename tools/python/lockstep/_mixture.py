@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import joblib
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import DensityMixin
@@ -51,8 +52,7 @@ class GaussianMixtureSearch(DensityMixin, Estimator):
         """`y` is ignored."""
         events = Events(self._features(X, reset=True), sample_weight)
         validation = 0.2 if self.objective == "log_likelihood" else 0
-        study = {
-            "name": "mixture",
+        study: dict[str, Any] = {
             "model": "gmm",
             "seed": self._seed(),
             "data": {"split": {"validation": validation, "test": 0}},
@@ -65,6 +65,7 @@ class GaussianMixtureSearch(DensityMixin, Estimator):
             "search": {"method": "grid"},
         }
         keys = {**events.keys, **(self.overrides or {})}
+        study["name"] = f"mixture-{joblib.hash((study, keys, events.columns))[:8]}"
         self._keep_result(
             lambda database: run(
                 study,

@@ -10,11 +10,7 @@ from . import _core
 from ._arguments import Loans, Path, whole_number
 from ._calls import call
 from ._core import InputError
-from ._tables import Data, frame_of
-
-
-def with_index_of(data: Data, predictions: pd.DataFrame) -> pd.DataFrame:
-    return predictions.set_axis(data.index) if isinstance(data, pd.DataFrame) else predictions
+from ._tables import Data, frame_of, predictions_of
 
 
 class Model:
@@ -36,14 +32,14 @@ class Model:
     def predict(self, data: Data, *, quantiles: Sequence[float] = ()) -> pd.DataFrame:
         """The columns of `lockstep predict`, with a DataFrame's own index."""
         levels = [float(level) for level in quantiles]
-        if not all(0 < level < 1 for level in levels):
+        if not all(0 < level < 1 for level in levels) or len(set(levels)) < len(levels):
             raise InputError(
-                f"quantiles: expected numbers above 0 and below 1, but found {levels}."
+                f"quantiles: expected distinct numbers above 0 and below 1, but found {levels}."
             )
         with Loans() as loans:
             path = loans.path_of(data)
             table = call(lambda channel: self._core.predict(path, levels, channel))
-        return with_index_of(data, frame_of(table))
+        return predictions_of(table, data)
 
     def generate(self, events: int, *, seed: int = 0) -> pd.DataFrame:
         """Draws events from a fit or a mixture."""

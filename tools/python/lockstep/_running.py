@@ -4,12 +4,18 @@ import math
 import numbers
 from collections.abc import Sequence
 
+import pandas as pd
+
 from . import _core
-from ._arguments import Keys, Loans, Path, as_overrides, device_of, whole_number
+from ._arguments import Keys, Loans, Path, as_overrides, database_of, device_of, whole_number
 from ._calls import call, warn
 from ._core import InputError
 from ._study import Study
-from ._tables import Data
+from ._tables import Data, name_of, targets_of_pair
+
+
+def _given(**keys: object) -> Keys:
+    return {key: value for key, value in keys.items() if value is not None}
 
 
 def _ended(database: Path, name: str) -> Study:
@@ -24,6 +30,7 @@ def run(
     data: Data | None = None,
     *,
     database: Path = "lockstep.db",
+    name: str | None = None,
     overrides: Keys | None = None,
     device: str = "auto",
     threads: int | None = None,
@@ -36,11 +43,11 @@ def run(
     `overrides` changes dotted keys, as in {"search.trials": 32}. After Ctrl-C the trials that have
     ended are stored, and the same call goes on from there.
     """
-    place = device_of(device, threads, device_memory)
+    database, place = database_of(database), device_of(device, threads, device_memory)
     with Loans() as loans:
-        source = loans.source_of(study, data, overrides)
-        name = call(lambda channel: _core.run(source, database, place, progress, channel))
-    return _ended(database, name)
+        source = loans.source_of(study, data, {**_given(name=name), **(overrides or {})})
+        stored = call(lambda channel: _core.run(source, database, place, progress, channel))
+    return _ended(database, stored)
 
 
 def tune(
@@ -51,6 +58,7 @@ def tune(
     seconds: float | None = None,
     trials: int | None = None,
     database: Path = "lockstep.db",
+    name: str | None = None,
     overrides: Keys | None = None,
     device: str = "auto",
     threads: int | None = None,
@@ -64,15 +72,16 @@ def tune(
     if seconds is not None and not (isinstance(seconds, numbers.Real) and 0 < seconds < math.inf):
         raise InputError(f"seconds: expected a number above 0, but found {seconds!r}.")
     count = None if trials is None else whole_number("trials", trials, 1, 10**8)
-    place = device_of(device, threads, device_memory)
+    database, place = database_of(database), device_of(device, threads, device_memory)
     if target is None and isinstance(data, tuple):
-        target = "target"
-    named = {"data.target": target, "data.weight": weight}
-    changes = as_overrides({key: value for key, value in named.items() if value is not None})
+        target = targets_of_pair(data)
+    elif isinstance(data, pd.DataFrame) and isinstance(target, numbers.Integral) and target in data:
+        target = name_of(target)
+    changes = as_overrides(_given(**{"name": name, "data.target": target, "data.weight": weight}))
     changes += as_overrides(overrides)
     with Loans() as loans:
         path = loans.path_of(data)
-        name = call(
+        stored = call(
             lambda to: _core.tune(path, seconds, count, changes, database, place, progress, to)
         )
-    return _ended(database, name)
+    return _ended(database, stored)

@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from . import _core
-from ._arguments import Loans, Path, device_of, whole_number
+from ._arguments import Loans, Path, database_of, device_of, whole_number
 from ._calls import call, warn
 from ._core import InputError
-from ._model import Model, with_index_of
-from ._tables import Data, frame_of
+from ._model import Model
+from ._tables import Data, frame_of, predictions_of
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Study:
     """
 
     def __init__(self, database: Path, name: str | None = None) -> None:
-        self.database = pathlib.Path(database).absolute()
+        self.database = pathlib.Path(database_of(database)).absolute()
         self.name = _core.Study(database, name).name()
 
     @property
@@ -100,7 +100,7 @@ class Study:
         with Loans() as loans:
             path = loans.path_of(data)
             table = call(lambda channel: self._core.predict_out_of_fold(path, channel))
-        return with_index_of(data, frame_of(table))
+        return predictions_of(table, data)
 
     def parameter_importance(self) -> pd.DataFrame:
         """The share of the score's variance that each hyperparameter explains alone."""

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import numbers
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -26,7 +27,7 @@ def _text_of(value: object) -> str:
     """A number as the library spells one, so that 3.0 and 3 are one category."""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    if isinstance(value, float | np.floating) and float(value).is_integer():
+    if isinstance(value, float | np.floating | bool | np.bool_) and float(value).is_integer():
         return str(int(value))
     return str(value)
 
@@ -142,11 +143,7 @@ def _is_awkward(data: object) -> bool:
 
 def _named_columns(data: Data, stem: str = "column") -> list[tuple[Any, Any]]:
     if isinstance(data, tuple) and len(data) == 2:
-        features, targets = data
-        is_one = np.ndim(targets) == 1
-        return _named_columns(features) + (
-            [("target", targets)] if is_one else _named_columns(targets, "target")
-        )
+        return _named_columns(data[0]) + _named_targets(data[1])
     if isinstance(data, pd.DataFrame | Mapping):
         return list(data.items())
     if _is_awkward(data) and data.fields:
@@ -165,11 +162,23 @@ def _named_columns(data: Data, stem: str = "column") -> list[tuple[Any, Any]]:
     return [(f"{stem}_{i}", np.asanyarray(column).reshape(-1)) for i, column in enumerate(array.T)]
 
 
+def _named_targets(targets: Data) -> list[tuple[Any, Any]]:
+    return [("target", targets)] if np.ndim(targets) == 1 else _named_columns(targets, "target")
+
+
+def name_of(label: object) -> str:
+    """A number would be taken for a position."""
+    return f"column_{label}" if isinstance(label, numbers.Integral) else str(label)
+
+
+def targets_of_pair(pair: Data) -> list[str]:
+    return [name_of(label) for label, _ in _named_targets(pair[-1])]
+
+
 def columns_of(data: Data) -> _core.Columns:
     columns = _core.Columns()
     for name, values in _named_columns(data):
-        # A number would be taken for a position.
-        _add_column(columns, f"column_{name}" if isinstance(name, int) else str(name), values)
+        _add_column(columns, name_of(name), values)
     return columns
 
 
@@ -190,3 +199,16 @@ def frame_of(table: _core.Table) -> pd.DataFrame:
             for name, values, levels in table.parts()
         }
     )
+
+
+def predictions_of(table: _core.Table, data: Data) -> pd.DataFrame:
+    """With the index of `data`. Classes that are all whole numbers are numbers again."""
+    frame = frame_of(table)
+    for name, codes, levels in table.parts():
+        if levels and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", level) for level in levels):
+            frame[name] = (
+                pd.to_numeric(frame[name])
+                if (codes < 0).any()
+                else np.array(levels).astype(np.int64)[codes]
+            )
+    return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
