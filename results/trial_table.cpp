@@ -103,8 +103,9 @@ Column in_natural_order(Column column) {
   });
   std::vector<int> new_codes(levels.size());
   for (const size_t old : sorted) {
-    if (column.levels.empty() || column.levels.back() != levels[old])
+    if (column.levels.empty() || column.levels.back() != levels[old]) {
       column.levels.push_back(levels[old]);
+    }
     new_codes[old] = static_cast<int>(column.levels.size()) - 1;
   }
   for (int& code : column.codes) code = code == Column::kMissing ? code : new_codes[code];

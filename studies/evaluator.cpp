@@ -36,8 +36,10 @@ Config Evaluator::complete(const Node& given, const Warn& warn) const {
   }
   const Space space = read_space(merged, parameters, warn);
   for (const auto& [parameter, domain] : space.dimensions()) {
-    if (domain->size() <= 1 || merged.find(parameter.name) == nullptr || !space.reaches(parameter))
+    if (domain->size() <= 1 || merged.find(parameter.name) == nullptr ||
+        !space.reaches(parameter)) {
       continue;
+    }
     given.fail("{} needs one value here, and has a choice of them.", parameter.name);
   }
   return space.first();

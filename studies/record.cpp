@@ -81,8 +81,9 @@ Json data_options(const StudyRecord& study) {
   const Json data = Json::parse(study.definition).at("data");
   Json options;
   for (const auto& [key, value] : data.items()) {
-    if (!contains({"path", "classes", "validation", "test", "spectators"}, key))
+    if (!contains({"path", "classes", "validation", "test", "spectators"}, key)) {
       options["data." + key] = value;
+    }
   }
   return options;
 }

@@ -48,8 +48,9 @@ Plot coverage_plot(const Target& target, std::span<const double> shares,
     }
     Series& line = plot.series.emplace_back(Series{Series::Kind::kLine, target.columns[k]});
     double inside = 0;
-    for (int i = 0; i <= kLevels; ++i)
+    for (int i = 0; i <= kLevels; ++i) {
       line.add(1.0 * i / kLevels, (inside += first_inside[i]) / total);
+    }
   }
   return plot;
 }

@@ -209,8 +209,9 @@ Plots fit_plots(const Description& description, const FitRecord& record, const S
       plots.push_back(pull_plot(name, pulls, count));
     }
   }
-  if (record.chains > 0)
+  if (record.chains > 0) {
     std::ranges::move(posterior_plots(names, record), std::back_inserter(plots));
+  }
   return plots;
 }
 

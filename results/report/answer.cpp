@@ -98,8 +98,9 @@ void add_warnings(const StudySummary& summary, const std::optional<Appraisal>& a
     warnings.push_back(
         fmt::format("The model's plots are of {}, from an earlier run.", appraisal->subject));
   }
-  if (appraisal)
+  if (appraisal) {
     warnings.push_back(overtraining_caution(appraisal->overtraining, appraisal->score.has_value()));
+  }
   if (summary.conclusion) {
     std::ranges::move(summary.conclusion->cautions(summary.study.objective()),
                       std::back_inserter(warnings));

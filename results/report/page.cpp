@@ -20,8 +20,9 @@ Json trials_json(const TrialTable& trials, const SearchPlots& search, const Metr
       {"usual", usual_columns},
       {"bestFirst", packed_column({.numbers = std::vector<double>(order.begin(), order.end())})},
       {"axes", Json::array()}};
-  for (const Column& column : trials.table.columns)
+  for (const Column& column : trials.table.columns) {
     json["columns"].push_back(packed_column(column));
+  }
   for (const Plot::Axis& axis : search.parallel_axes()) json["axes"].push_back(axis.json());
   return json;
 }

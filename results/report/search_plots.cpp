@@ -63,8 +63,9 @@ SearchPlots::SearchPlots(const StudyReader& reader, const TrialTable& trials)
   score_ = along_metric(objective);
   std::vector<SearchAxis> axes = search_axes(reader.study(), trials);
   for (size_t i = 0; i < importance_.ranking.size(); ++i) axes[i] = importance_.ranking[i].axis;
-  for (const auto& [column, is_log] : axes)
+  for (const auto& [column, is_log] : axes) {
     searched_.push_back(along(as_drawn(*column), {column->name, is_log}));
+  }
 }
 
 SearchPlots::Along SearchPlots::along(const Column& column, Plot::Axis axis) {
@@ -72,8 +73,9 @@ SearchPlots::Along SearchPlots::along(const Column& column, Plot::Axis axis) {
   axis.categories = column.levels;
   Along found{std::move(axis)};
   found.places.reserve(column.size());
-  for (const int code : column.codes)
+  for (const int code : column.codes) {
     found.places.push_back(code == Column::kMissing ? NAN : 1.0 * code);
+  }
   return found;
 }
 

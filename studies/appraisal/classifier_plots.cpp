@@ -87,8 +87,9 @@ class ClassPlots {
                      size_t fewest = 0) const {
     Series line{kLine, std::move(name)};
     for (const auto& [cut, kept, background_events] : scan_) {
-      if (background_events >= std::min(fewest, scan_.back().background_events))
+      if (background_events >= std::min(fewest, scan_.back().background_events)) {
         line.add(cut, value(kept));
+      }
     }
     return line;
   }
@@ -280,8 +281,9 @@ Plots classifier_plots(const Outputs& outputs) {
   const Target& target = outputs.target;
   Plots plots;
   for (size_t k = 0; k < std::min(target.classes.size(), kMostPlottedOutputs); ++k) {
-    if (!target.is_binary() || std::cmp_equal(k, target.signal))
+    if (!target.is_binary() || std::cmp_equal(k, target.signal)) {
       ClassPlots(outputs, k).add_to(plots);
+    }
   }
   if (target.classes.size() <= kMostConfusedClasses) plots.push_back(confusion_plot(outputs));
   return plots;

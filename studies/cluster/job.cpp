@@ -48,8 +48,9 @@ std::unique_ptr<Transport> join_job() {
 DeviceChoice device_for(const Place& place, DeviceChoice choice) {
   if (choice.threads == 0) choice.threads = std::max(1, usable_threads() / place.sharing_cores);
   if (choice.name != "auto" && choice.name != "cuda") return choice;
-  if (const int gpus = count_gpus(); gpus > 0)
+  if (const int gpus = count_gpus(); gpus > 0) {
     choice.name = fmt::format("cuda:{}", place.local_rank % gpus);
+  }
   return choice;
 }
 

@@ -75,8 +75,9 @@ Block MemoryFile::read(size_t index, std::span<const size_t> positions) const {
 
 LentTable::LentTable(MemoryColumns content) : path_("<data>") {
   const std::scoped_lock lock(loans().mutex);
-  for (int number = 2; loans().by_path.contains(path_); ++number)
+  for (int number = 2; loans().by_path.contains(path_); ++number) {
     path_ = fmt::format("<data {}>", number);
+  }
   loans().by_path.emplace(path_, std::make_shared<MemoryFile>(path_, std::move(content)));
 }
 

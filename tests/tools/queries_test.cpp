@@ -82,8 +82,9 @@ TEST_F(Queries, GroupsHaveTheirScoresSummarised) {
             "GROUP BY 1, config ->> 'learning_rate' > 0.01"});
   ASSERT_EQ(groups.size(), truth.size());
   for (size_t i = 0; i < groups.size(); ++i) {
-    for (const char* key : {"activation", "trials", "best"})
+    for (const char* key : {"activation", "trials", "best"}) {
       EXPECT_EQ(groups[i][key], truth[i][key]);
+    }
     const double mean = truth[i]["mean"];
     const double count = truth[i]["trials"];
     EXPECT_NEAR(groups[i]["mean"], mean, 1e-12);

@@ -21,7 +21,7 @@ struct KeyFlag {
 };
 
 // Each command reads those that it declares.
-struct Arguments {
+struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there is one
   bool json = false;
   bool profile = false;
   std::string study_file;

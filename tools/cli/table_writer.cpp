@@ -57,8 +57,9 @@ void write_json_rows(const Table& table, FILE* to) {
   fmt::print(to, "[");
   for (size_t row = 0; row < table.rows(); ++row) {
     std::string line = row == 0 ? "{" : ",\n{";
-    for (size_t i = 0; i < keys.size(); ++i)
+    for (size_t i = 0; i < keys.size(); ++i) {
       line += keys[i] + json_cell(table.columns[i], row) + ',';
+    }
     line.back() = '}';
     fmt::print(to, "{}", line);
   }

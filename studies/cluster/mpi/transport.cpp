@@ -11,6 +11,7 @@
 #include <array>
 #include <mutex>
 #include <stdexcept>
+#include <utility>
 
 namespace lockstep::cluster {
 namespace {
@@ -79,7 +80,7 @@ class MpiTransport final : public Transport {
   std::vector<std::byte> receive(int from) override {
     const std::scoped_lock lock(mutex_);
     std::vector<std::byte> message;
-    for (int size = kPieceBytes; size == kPieceBytes;) {
+    for (int size = kPieceBytes; std::cmp_equal(size, kPieceBytes);) {
       MPI_Status status;
       MPI_Probe(from, 0, MPI_COMM_WORLD, &status);
       MPI_Get_count(&status, MPI_BYTE, &size);

@@ -44,7 +44,7 @@ class Channel final : public kernels::StopSignal {
 };
 
 // Bytes that are not UTF-8, as a file may have, become U+FFFD.
-py::str text_of(std::string_view bytes);
+py::str text_of(const std::string& bytes);
 
 void bind_tables(py::module_& module);
 void bind_runs(py::module_& module);

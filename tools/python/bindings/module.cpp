@@ -34,10 +34,9 @@ void translate_errors(py::module_& module) {
       PyErr_NewExceptionWithDoc("lockstep.InputError", "A bad study, table, database or argument.",
                                 PyExc_ValueError, nullptr);
   module.attr("InputError") = input_error;
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the type
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const py::builtin_exception&) {
       throw;
     } catch (const InputError& error) {
@@ -53,7 +52,7 @@ void translate_errors(py::module_& module) {
 
 }  // namespace
 
-py::str text_of(std::string_view bytes) {
+py::str text_of(const std::string& bytes) {
   return py::reinterpret_steal<py::str>(
       PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
 }
