@@ -42,7 +42,7 @@ class Axis {
     let values = d3.ticks(low, high, count);
     const decades = this.isLog ? Math.log10(high / low) : 0;
     if (decades > 0.8) {
-      const step = Math.ceil(decades / count);
+      const step = Math.ceil(decades / Math.max(count, 5));
       const powers = d3.range(Math.floor(Math.log10(low) / step) * step, Math.log10(high), step);
       values = powers.flatMap(power => (decades < 2.5 ? [1, 2, 5] : [1]).map(m => m * 10 ** power));
     }
