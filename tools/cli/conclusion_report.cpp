@@ -45,7 +45,7 @@ Names row_of(const std::string& label, const Verdict& verdict, const std::string
   if (verdict.interval) {
     row.push_back(figure(verdict.interval->low) + " to " + figure(verdict.interval->high));
   } else if (!verdict.test.empty()) {
-    row.emplace_back("too few test events");
+    row.emplace_back("none: the events are too few or too alike");
   }
   return row;
 }

@@ -27,7 +27,8 @@ void CommandLine::declare_tune() {
   };
   wish("--target", "COLS", "data.target", "The column to predict");
   wish("--task", "TASK", "data.task", "classification or regression (default: from the target)");
-  wish("--signal", "NAME", "data.signal", "Of two classes (default: the second by name)");
+  wish("--signal", "NAME", "data.signal",
+       "Of two classes (default: signal, or the second by name)");
   wish("--weight", "COL", "data.weight", "The column of event weights");
   wish("--features", "COLS", "data.features",
        "The input columns or expressions (default: all others)");
