@@ -1,4 +1,11 @@
 # The libraries that lockstep needs. tools/install-packages names their Debian packages.
+
+# conda's compiler goes with conda's libraries, whatever the system has too.
+string(FIND "${CMAKE_CXX_COMPILER}" "$ENV{CONDA_PREFIX}/" conda_place)
+if(DEFINED ENV{CONDA_PREFIX} AND conda_place EQUAL 0)
+  list(PREPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+endif()
+
 find_package(CLI11 2 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt 8 REQUIRED)
@@ -15,7 +22,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 # version, and what is built on a login node should run on the compute nodes. A shared library or
 # a module cannot, as that code need not be position-independent.
 find_path(YAML_CPP_INCLUDE_DIR yaml-cpp/yaml.h REQUIRED)
-find_library(YAML_CPP_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
+find_library(YAML_CPP_LIBRARY NAMES libyaml-cpp.a yaml-cpp NAMES_PER_DIR REQUIRED)
 find_library(YAML_CPP_SHARED_LIBRARY NAMES yaml-cpp REQUIRED)
 set(yaml_cpp
   $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${YAML_CPP_LIBRARY},${YAML_CPP_SHARED_LIBRARY}>)
