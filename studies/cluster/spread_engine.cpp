@@ -64,7 +64,7 @@ class SpreadPopulation final : public Population {
     const size_t fewest = fewest_in_batch(cards);
     Dealer dealer(std::move(cards), crew_.ranks(), fewest);
     Halt halt(stop);
-    // The first batch is the longest. Rank 0 takes it, and so need not wait for its model.
+    // Every rank has a batch before any starts, or rank 0 could take all of a quick population.
     std::vector<size_t> places = dealer.next_batch();
     for (int rank = 1; rank < crew_.ranks(); ++rank) supply(rank, dealer.next_batch(), steps);
     std::future<void> others = std::async(
