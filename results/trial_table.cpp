@@ -177,7 +177,7 @@ void TrialTableBuilder::Members::Member::set(std::string_view value, size_t row)
   }
   const auto [entry, is_new] = codes.try_emplace(std::string(value), codes.size());
   if (is_new && (codes.size() == 1 ? value[0] == '[' : !networks.empty())) {
-    column.levels.push_back(to_text(networks.emplace_back(decoded<Layers>(value))));
+    column.levels.push_back(to_text(networks.emplace_back(layers_from_json(decoded<Json>(value)))));
   } else if (is_new) {
     column.levels.push_back(decoded<std::string>(value));
   }

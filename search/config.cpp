@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace lockstep {
@@ -33,6 +34,18 @@ Json as_json(const Value& value) {
   return std::visit([](const auto& held) { return Json(held); }, value);
 }
 
+Layers layers_from_json(const Json& json) {
+  const auto is_width = [](const Json& one) {
+    return one.is_number_integer() && one >= 0 && one <= INT32_MAX;
+  };
+  // NOLINTNEXTLINE(modernize-use-ranges): not every version of Json is a range
+  if (!json.is_array() || !std::all_of(json.begin(), json.end(), is_width)) {
+    refuse("a record in the database is damaged: a trial holds {} in place of a network.",
+           quote(dump(json)));
+  }
+  return json.get<Layers>();
+}
+
 Config Config::from_json(const Json& json) {
   Config config;
   for (const auto& [name, value] : json.items()) {
@@ -43,7 +56,7 @@ Config Config::from_json(const Json& json) {
     } else if (value.is_string()) {
       config.set(name, value.get<std::string>());
     } else {
-      config.set(name, value.get<Layers>());
+      config.set(name, layers_from_json(value));
     }
   }
   return config;

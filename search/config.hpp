@@ -18,6 +18,8 @@ using Value = std::variant<int64_t, double, std::string, Layers>;
 // As it would be typed in a study file.
 std::string to_text(const Value& value);
 Json as_json(const Value& value);
+// Of a stored trial. Throws InputError if it is no list of widths.
+Layers layers_from_json(const Json& json);
 
 class Config {
  public:

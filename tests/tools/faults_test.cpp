@@ -129,6 +129,11 @@ TEST_F(Faults, ADamagedDatabaseIsNamedAndLeftAsItIs) {
     EXPECT_EQ(workspace_.read("lockstep.db"), damaged);
   }
   sqlite::Connection(workspace_.path("study.db"), false)
+      .execute("UPDATE trial_rows SET config = json_set(config, '$.hidden[0]', 3e29)");
+  for (const char* command : {"trials", "show"}) {
+    expect_fault({command, "study.db"}, {}, 2, {"damaged", "in place of a network"});
+  }
+  sqlite::Connection(workspace_.path("study.db"), false)
       .execute("UPDATE trial_rows SET config = substr(config, 2)");
   expect_fault({"trials", "study.db"}, {}, 2, {"a record in the database is damaged"});
 }
