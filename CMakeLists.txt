@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(lockstep VERSION 0.1.0 LANGUAGES CXX)
+project(lockstep VERSION 0.2.0 LANGUAGES CXX)
 
 set(LOCKSTEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO (if nvcc is found)")
 set(LOCKSTEP_ROOT AUTO CACHE STRING "Read ROOT files: ON, OFF, or AUTO (if root-config is found)")

@@ -18,12 +18,12 @@ class Hash {
     add_bytes(values.data(), values.size() * sizeof(Number));
   }
 
+  void add_bytes(const void* data, size_t size);
+
   uint64_t value() const { return state_; }
   std::string hex() const;
 
  private:
-  void add_bytes(const void* data, size_t size);
-
   uint64_t state_ = 0;
 };
 

@@ -45,7 +45,12 @@ std::unique_ptr<kernels::Device> open_named(const DeviceChoice& choice, const Wa
   if (name != "auto") {
     refuse("there is no device {}. {}", quote(name), suggest(name, {"auto", "cpu", "cuda"}));
   }
-  if (kernels::survey_gpus().count > 0) {
+  const kernels::GpuSurvey gpus = kernels::survey_gpus();
+  if (gpus.has_unusable) {
+    warn(fmt::format("this machine has a GPU that cannot be used: {}. Using the CPU.",
+                     gpus.why_none));
+  }
+  if (gpus.count > 0) {
     try {
       return kernels::make_cuda_device(0, threads);
     } catch (const std::runtime_error& error) {
@@ -61,6 +66,17 @@ std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const W
   std::unique_ptr<kernels::Device> device = open_named(choice, warn);
   device->cap_memory(choice.memory_cap);
   return device;
+}
+
+DeviceChoice like_earlier(DeviceChoice choice, std::string_view earlier) {
+  if (choice.name != "auto" || earlier.empty()) return choice;
+  choice.name = earlier.substr(0, earlier.find(' '));
+  for (const kernels::InstructionSet& set : kernels::instruction_sets()) {
+    if (earlier.starts_with(fmt::format("cpu ({})", set.name))) {
+      choice.name = fmt::format("cpu:{}", set.name);
+    }
+  }
+  return choice;
 }
 
 int count_gpus() { return kernels::survey_gpus().count; }

@@ -17,6 +17,10 @@ struct DeviceChoice {
 // warns if there is one that does not.
 std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const Warn& warn);
 
+// Turns "auto" into the kind of device that an Engine::description names, with its instruction set
+// if this processor has that.
+DeviceChoice like_earlier(DeviceChoice choice, std::string_view earlier);
+
 int count_gpus();
 // What DeviceChoice::threads stands for if it is 0.
 int usable_threads();

@@ -1,9 +1,13 @@
 #include "engine/encoding.hpp"
 
+#include <cfloat>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "base/memory.hpp"
+#include "engine/packed_numbers.hpp"
+#include "engine/stored_model.hpp"
 
 namespace lockstep {
 namespace {
@@ -25,19 +29,25 @@ std::vector<float> normalised(const std::vector<double>& weights) {
 }
 
 // In double, where probabilities reach 1 only past a logit of 36.
-Table decode_classes(const Target& target, std::span<const float> outputs) {
+Table decode_classes(const Encoding& encoding, std::span<const float> outputs) {
+  const Target& target = encoding.target;
   const size_t classes = target.classes.size();
   Table table = prediction_columns(target);
   const size_t width = target.is_binary() ? 1 : classes;
+  for (size_t k = 0; k < classes; ++k) {
+    table.columns[k + 1].numbers.wide().reserve(outputs.size() / width);
+  }
+  std::vector<float> shifts = encoding.logit_shifts;
+  shifts.resize(width);
   std::vector<double> odds(classes);
   for (size_t start = 0; start < outputs.size(); start += width) {
     int best = 0;
     if (target.is_binary()) {
-      odds[target.signal] = outputs[start];
+      odds[target.signal] = outputs[start] + shifts[0];
       odds[1 - target.signal] = 0;
-      best = outputs[start] > 0 ? target.signal : 1 - target.signal;
+      best = odds[target.signal] > 0 ? target.signal : 1 - target.signal;
     } else {
-      std::ranges::copy(outputs.subspan(start, width), odds.begin());
+      for (size_t k = 0; k < classes; ++k) odds[k] = outputs[start + k] + shifts[k];
       best = static_cast<int>(std::ranges::max_element(odds) - odds.begin());
     }
     const double top = odds[best];
@@ -57,11 +67,12 @@ kernels::EventView EncodedSample::view() const {
   events.targets = targets.data();
   events.weights = weights.data();
   events.scales = scales.data();
+  if (!logit_shifts.empty()) events.logit_shifts = logit_shifts.data();
   return events;
 }
 
 size_t EncodedSample::bytes() const {
-  return (inputs.size() + targets.size() + weights.size()) * sizeof(float) +
+  return (inputs.size() + targets.size() + weights.size() + logit_shifts.size()) * sizeof(float) +
          scales.size() * sizeof(double);
 }
 
@@ -93,12 +104,23 @@ DeviceSample::DeviceSample(kernels::Device& device, EncodedSample sample, Kept k
   view_.targets = upload(on_host_.targets);
   view_.weights = upload(on_host_.weights);
   view_.scales = upload(on_host_.scales);
+  if (!on_host_.logit_shifts.empty()) view_.logit_shifts = upload(on_host_.logit_shifts);
 }
 
 Encoding Encoding::fit(const Target& target, const Sample& train,
                        const PreprocessingChoice& choice) {
   Encoding encoding = fit_targets(target, train);
   encoding.preprocessing = Preprocessing::fit(train.features, choice);
+  return encoding;
+}
+
+Encoding Encoding::for_training(const Target& target, Sample& train, PreprocessingChoice choice,
+                                Edition edition) {
+  choice.is_bounded = edition != Edition::kFirst;
+  if (edition == Edition::kFirst) return fit(target, train, choice);
+  train = std::move(train).without_weightless();
+  Encoding encoding = fit(target, train, choice);
+  encoding.lift_light_classes(train);
   return encoding;
 }
 
@@ -116,8 +138,35 @@ Encoding Encoding::fit_targets(const Target& target, const Sample& train) {
   return encoding;
 }
 
+void Encoding::lift_light_classes(Sample& train) {
+  constexpr double kWorthLifting = 2;  // the ratio of two classes' factors
+  if (target.task != Task::kClassification) return;
+  const size_t classes = target.classes.size();
+  const std::vector<size_t> counts = train.class_counts(classes);
+  const std::vector<double> sums = train.class_weights(classes);
+  const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
+  std::vector<double> factors(classes, 1);
+  for (size_t k = 0; k < classes; ++k) {
+    if (!(sums[k] > 0 && total > 0)) continue;
+    const double share = sums[k] / total;
+    const double equal = 1 / static_cast<double>(classes);
+    const double of_rows = static_cast<double>(counts[k]) / static_cast<double>(train.size());
+    factors[k] = std::clamp(of_rows, std::min(share, equal), std::max(share, equal)) / share;
+  }
+  if (std::ranges::max(factors) < kWorthLifting * std::ranges::min(factors)) return;
+  for (size_t e = 0; e < train.size(); ++e) {
+    train.weights[e] *= factors[static_cast<size_t>(train.targets[e])];
+  }
+  if (target.is_binary()) factors = {factors[target.signal] / factors[1 - target.signal]};
+  for (const double factor : factors) logit_shifts.push_back(static_cast<float>(-std::log(factor)));
+}
+
 Encoding Encoding::from_json(const Json& json) {
   Encoding encoding{Target::from_json(json), Preprocessing::from_json(json)};
+  for (const double shift : numbers_under(json, "logit_shifts")) {
+    require_sound_model(std::abs(shift) <= FLT_MAX);
+    encoding.logit_shifts.push_back(static_cast<float>(shift));
+  }
   if (encoding.target.task == Task::kClassification) return encoding;
   for (const Json& scaling : json.at("target_scalings")) {
     encoding.target_scalings.push_back({scaling.at("offset"), scaling.at("unit")});
@@ -128,6 +177,7 @@ Encoding Encoding::from_json(const Json& json) {
 Json Encoding::json() const {
   Json json = target.json();
   json.update(preprocessing.json());
+  put_numbers(json, "logit_shifts", std::vector<double>(logit_shifts.begin(), logit_shifts.end()));
   for (const Scaling& scaling : target_scalings) {
     json["target_scalings"].push_back({{"offset", scaling.offset}, {"unit", scaling.unit}});
   }
@@ -136,6 +186,7 @@ Json Encoding::json() const {
 
 bool Encoding::is_consistent() const {
   if (!preprocessing.is_consistent()) return false;
+  if (!logit_shifts.empty() && std::ssize(logit_shifts) != outputs()) return false;
   if (target.task == Task::kRegression) return target_scalings.size() == target.columns.size();
   return target.classes.size() >= 2 && (target.signal == 0 || target.signal == 1);
 }
@@ -148,6 +199,11 @@ Head Encoding::head() const {
 int Encoding::outputs() const {
   if (head() == Head::kBinary) return 1;
   return static_cast<int>((head() == Head::kSoftmax ? target.classes : target.columns).size());
+}
+
+Scaling Encoding::output_scaling(size_t output) const {
+  if (target.task == Task::kRegression) return target_scalings[output];
+  return {logit_shifts.empty() ? 0 : logit_shifts[output], 1};
 }
 
 EncodedSample Encoding::encode(const Sample& sample) const {
@@ -164,6 +220,7 @@ EncodedSample Encoding::with_labels(std::vector<float> inputs, const Sample& sam
   const size_t width = target.columns.size();
   EncodedSample encoded{.inputs = std::move(inputs),
                         .weights = normalised(sample.weights),
+                        .logit_shifts = logit_shifts,
                         .sizes = {.count = static_cast<int>(sample.size()),
                                   .input_count = preprocessing.inputs(),
                                   .target_count = static_cast<int>(width),
@@ -189,7 +246,7 @@ EncodedSample Encoding::with_labels(std::vector<float> inputs, const Sample& sam
 }
 
 Table Encoding::decode(std::span<const float> outputs) const {
-  if (target.task == Task::kClassification) return decode_classes(target, outputs);
+  if (target.task == Task::kClassification) return decode_classes(*this, outputs);
   const size_t width = target.columns.size();
   Table table = prediction_columns(target);
   for (size_t i = 0; i < outputs.size(); ++i) {

@@ -1,6 +1,7 @@
 // Labelled events in the form that kernels read, and the way back from outputs to predictions.
 #pragma once
 
+#include "engine/edition.hpp"
 #include "engine/events.hpp"
 #include "engine/preprocessing.hpp"
 #include "kernels/common/device.hpp"
@@ -10,7 +11,7 @@ namespace lockstep {
 
 // The arrays of a kernels::EventView, in host memory.
 struct EncodedSample {
-  std::vector<float> inputs, targets, weights;
+  std::vector<float> inputs, targets, weights, logit_shifts;
   std::vector<double> scales;
   kernels::EventView sizes{};  // with null pointers
 
@@ -42,11 +43,20 @@ struct Encoding {
   Target target;
   Preprocessing preprocessing;
   std::vector<Scaling> target_scalings;  // for regression
+  std::vector<float> logit_shifts;  // added to a classifier's outputs; none unless it was lifted
 
   static Encoding fit(const Target& target, const Sample& train,
                       const PreprocessingChoice& choice = {});
+  // As fit, for a model that then trains on `train`, whose weights it may change: it drops the
+  // events without any, and lifts light classes.
+  static Encoding for_training(const Target& target, Sample& train, PreprocessingChoice choice = {},
+                               Edition edition = kLatestEdition);
   // Without any features.
   static Encoding fit_targets(const Target& target, const Sample& train);
+  // A class with a tiny share of the weight would hardly move the loss. This raises its weights in
+  // `train` to its share of the rows, or to an equal share if that is less. It also sets the shifts
+  // that give back the probabilities of the true weights (King and Zeng, 2001).
+  void lift_light_classes(Sample& train);
   static Encoding from_json(const Json& json);
   Json json() const;
 
@@ -54,6 +64,8 @@ struct Encoding {
   bool is_consistent() const;
   kernels::Head head() const;
   int outputs() const;
+  // From a network's output to a target's value or a class's logit.
+  Scaling output_scaling(size_t output) const;
 
   EncodedSample encode(const Sample& sample) const;
   // The same, without holding the features and the inputs at once.

@@ -4,20 +4,24 @@
 #include <nlohmann/json.hpp>
 
 #include "base/parallel.hpp"
+#include "engine/scorer.hpp"
 #include "engine/stored_model.hpp"
 
 namespace lockstep {
 
 Ensemble::Ensemble(Target target, std::vector<Member> members)
-    : target_(std::move(target)), members_(std::move(members)) {}
+    : target_(std::move(target)),
+      members_(std::move(members)),
+      has_refits_(std::ranges::any_of(members_, &Member::is_refit)) {}
 
 std::unique_ptr<Ensemble> Ensemble::from_json(const Json& json) {
   Target target = Target::from_json(json);
   const Names columns = names_of(prediction_columns(target).columns);
   std::vector<Member> members;
   for (const Json& entry : json.at("members")) {
-    const auto& [model, weight, fold] = members.emplace_back(Member{
-        model_from_json(entry.at("model")), entry.at("weight"), count_from(entry.at("fold"))});
+    const auto& [model, weight, fold, is_refit] =
+        members.emplace_back(Member{model_from_json(entry.at("model")), entry.at("weight"),
+                                    count_from(entry.at("fold")), entry.value("is_refit", false)});
     require_sound_model(weight > 0 &&
                         names_of(model->predict(model->features()).columns) == columns);
   }
@@ -29,8 +33,9 @@ Json Ensemble::json() const {
   Json json{{"family", kFamilyName}};
   json.update(target_.json());
   Json& members = json["members"];
-  for (const auto& [model, weight, fold] : members_) {
+  for (const auto& [model, weight, fold, is_refit] : members_) {
     members.push_back({{"weight", weight}, {"fold", fold}});
+    if (is_refit) members.back()["is_refit"] = true;
     members.back()["model"] = model->json();
   }
   return json;
@@ -70,7 +75,7 @@ Predictions Ensemble::mean_of(const Table& features, int fold) const {
   Predictions sum;
   double total = 0;
   for (const Member& member : members_) {
-    if (fold != kAnyFold && member.fold != fold) continue;
+    if (!predicts(member, fold)) continue;
     sum.add(Predictions::of(member.model->predict(features)), member.weight);
     total += member.weight;
   }
@@ -88,11 +93,12 @@ Names Ensemble::surprises(const Table& features) const {
       ->second;
 }
 
-std::vector<NetworkGroup> Ensemble::networks() const {
+std::vector<NetworkGroup> Ensemble::networks_of(int fold) const {
   double total = 0;
-  for (const Member& member : members_) total += member.weight;
+  for (const Member& member : members_) total += predicts(member, fold) ? member.weight : 0;
   std::vector<NetworkGroup> groups;
   for (const Member& member : members_) {
+    if (!predicts(member, fold)) continue;
     for (NetworkGroup& group : member.model->networks()) {
       group.share *= member.weight / total;
       groups.push_back(std::move(group));

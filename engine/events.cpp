@@ -7,6 +7,30 @@
 
 namespace lockstep {
 
+namespace {
+
+// The events that a refit fold validates on, or else those that it trains on.
+Sample part_of_refit(const Events& events, int fold, bool validates) {
+  constexpr size_t kSlices = 10;
+  const size_t slice = fold - events.fold_count();
+  const size_t classes = events.target.classes.size();
+  std::vector<size_t> seen(std::max<size_t>(classes, 1));
+  const auto part_of = [&](const Sample& sample) {
+    std::vector<size_t> rows;
+    for (size_t row = 0; row < sample.size(); ++row) {
+      const size_t rank = seen[classes > 0 ? static_cast<size_t>(sample.targets[row]) : 0]++;
+      if ((rank % kSlices == slice) == validates) rows.push_back(row);
+    }
+    return sample.select(rows);
+  };
+  Sample part = part_of(events.train);
+  part.append(part_of(events.validation));
+  if (events.folds.balanced) part.balance(classes);
+  return part;
+}
+
+}  // namespace
+
 std::string to_text(Task task) {
   if (task == Task::kDensity) return "density";
   return task == Task::kClassification ? "classification" : "regression";
@@ -49,6 +73,13 @@ Sample Sample::select(std::span<const size_t> rows) const {
     chosen.weights.push_back(weights[row]);
   }
   return chosen;
+}
+
+void Sample::append(const Sample& more) {
+  features.append(more.features);
+  spectators.append(more.spectators);
+  targets.insert(targets.end(), more.targets.begin(), more.targets.end());
+  weights.insert(weights.end(), more.weights.begin(), more.weights.end());
 }
 
 Sample Sample::without_weightless() && {
@@ -107,6 +138,7 @@ std::vector<size_t> Folds::validation_rows(int fold) const {
 }
 
 Sample Events::training_of(int fold) const {
+  if (fold >= fold_count()) return part_of_refit(*this, fold, false);
   if (folds.count == 0) return train;
   Sample sample = train.select(folds.training_rows(fold));
   if (folds.balanced) sample.balance(target.classes.size());
@@ -114,6 +146,7 @@ Sample Events::training_of(int fold) const {
 }
 
 Sample Events::validation_of(int fold) const {
+  if (fold >= fold_count()) return part_of_refit(*this, fold, true);
   if (folds.count == 0) return validation;
   const std::vector<size_t> rows = folds.validation_rows(fold);
   Sample sample = train.select(rows);

@@ -1,6 +1,8 @@
 // A study's events, split and weighted, before any preprocessing.
 #pragma once
 
+#include <array>
+
 #include "base/json.hpp"
 #include "engine/table.hpp"
 #include "kernels/common/cuts.hpp"
@@ -36,6 +38,8 @@ struct Sample {
     return std::ranges::any_of(weights, [](double weight) { return weight != 1; });
   }
   Sample select(std::span<const size_t> rows) const;
+  // Its columns of text must have the same levels.
+  void append(const Sample& more);
   Sample without_weightless() &&;
   Sample without_features() const { return {{}, targets, weights}; }
   // The number of events and the sum of weights of each class.
@@ -74,6 +78,9 @@ struct Events {
 
   // A single split counts as one fold.
   int fold_count() const { return std::max(folds.count, 1); }
+  // Two more folds follow those. They train on all training and validation events, of any age, but
+  // for a different tenth each, which picks their best epoch.
+  std::array<int, 2> refit_folds() const { return {fold_count(), fold_count() + 1}; }
   Sample training_of(int fold) const;
   Sample validation_of(int fold) const;
   // A copy with up to about `most` training and validation events each, and no test events.

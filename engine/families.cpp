@@ -37,11 +37,11 @@ std::unique_ptr<Model> model_from_json(const Json& json) {
   refuse("this lockstep has no model family {}. Use a newer one.", quote(name));
 }
 
-std::vector<uint8_t> serialise(const Model& model) { return Json::to_cbor(model.json()); }
+std::vector<uint8_t> serialise(const Model& model) { return with_checksum(model.json()); }
 
 std::unique_ptr<Model> deserialise(std::span<const uint8_t> bytes) {
   try {
-    return model_from_json(read_cbor(bytes));
+    return model_from_json(read_cbor(checked_content(bytes)));
   } catch (const Json::exception& error) {
     refuse("the stored model is damaged: {}", error.what());
   }

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/node.hpp"
+#include "engine/edition.hpp"
 #include "engine/model.hpp"
 #include "kernels/common/device.hpp"
 #include "search/parameter.hpp"
@@ -97,6 +98,8 @@ struct EngineOptions {
   Config first;                 // empty for the defaults
   Names varying;                // the hyperparameters in which others may differ from it
   bool samples_events = false;  // whether any will see a share of the events
+  bool refits = false;          // whether any will have one of Events::refit_folds
+  Edition edition = kLatestEdition;
 };
 
 // A candidate's training time, to within a factor of a few.
@@ -125,6 +128,7 @@ struct EventNeeds {
   bool holds_out = true;       // whether any events validate and test
   std::vector<Node> features;  // if any, these and no others
   bool takes_negative_weights = true;
+  std::vector<Extent> ranges;  // of those features, if its density is normalised over them
 };
 
 constexpr std::string_view kProductionKeys = "sampler.final.";
@@ -156,6 +160,8 @@ class Family {
   // Whether its models are samples of a posterior. Those are not averaged, bred or cross-validated.
   // Their runs are long, and are checkpointed.
   virtual bool samples() const { return false; }
+  // Whether a candidate that is stopped after any step has a model and a score that can be used.
+  virtual bool can_be_cut_short() const { return false; }
   // Whether the winner goes on in a production run, which gives the final model.
   virtual bool has_production(const Config& settings, bool searches) const;
   // Whether a setting or a section of its own matters only there, and so may change on resuming.

@@ -3,6 +3,8 @@
 #include <Eigen/Core>
 #include <deque>
 
+#include "base/stopwatch.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -100,7 +102,8 @@ VectorXd descent(const VectorXd& slope, const std::deque<Curvature>& history) {
   return direction;
 }
 
-VectorXd minimise(const PenalisedLoss& loss) {
+VectorXd minimise(const PenalisedLoss& loss, double seconds) {
+  const Stopwatch clock;
   constexpr int kMostEvaluations = 100;
   constexpr size_t kMemory = 12;
   constexpr double kFlat = 1e-4;
@@ -108,6 +111,7 @@ VectorXd minimise(const PenalisedLoss& loss) {
   std::deque<Curvature> history;
   double stride = 1;
   for (int used = 0; used < kMostEvaluations && here.slope.norm() > kFlat; ++used) {
+    if (!history.empty() && clock.seconds() > seconds) break;
     const VectorXd move = stride * descent(here.slope, history);
     Position there = loss(here.at + move);
     if (!(there.cost <= here.cost + 1e-4 * move.dot(here.slope))) {
@@ -125,24 +129,17 @@ VectorXd minimise(const PenalisedLoss& loss) {
 
 }  // namespace
 
-LinearBaseline::LinearBaseline(const Target& target, const Sample& train)
-    : encoding_(Encoding::fit(target, train)) {
-  const VectorXd best = minimise(PenalisedLoss(encoding_.encode(train)));
+LinearBaseline::LinearBaseline(const Target& target, Sample train, double seconds)
+    : encoding_(Encoding::for_training(target, train)) {
+  const VectorXd best = minimise(PenalisedLoss(encoding_.encode(std::move(train))), seconds);
   coefficients_.assign(best.begin(), best.end());
 }
 
 Predictions LinearBaseline::predict(const Table& features) const {
-  const size_t inputs = encoding_.preprocessing.inputs();
-  const size_t width = encoding_.outputs();
-  const std::vector<float> encoded = encoding_.preprocessing.apply(features);
-  std::vector<float> outputs(features.rows() * width);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    double sum = coefficients_[inputs * width + i % width];
-    for (size_t j = 0; j < inputs; ++j) {
-      sum += encoded[i / width * inputs + j] * coefficients_[j * width + i % width];
-    }
-    outputs[i] = static_cast<float>(sum);
-  }
+  const int inputs = encoding_.preprocessing.inputs();
+  const Rows sums = design_of(encoding_.preprocessing.apply(features), inputs) *
+                    Eigen::Map<const Rows>(coefficients_.data(), inputs + 1, encoding_.outputs());
+  const std::vector<float> outputs(sums.data(), sums.data() + sums.size());
   return Predictions::of(encoding_.decode(outputs));
 }
 

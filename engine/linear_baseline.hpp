@@ -1,6 +1,8 @@
 // The linear model that a network should beat: logistic or ridge regression on standard inputs.
 #pragma once
 
+#include <cmath>
+
 #include "engine/predictions.hpp"
 
 namespace lockstep {
@@ -8,7 +10,8 @@ namespace lockstep {
 // It minimises the summed loss, with weights that average 1, plus half the squared coefficients.
 class LinearBaseline {
  public:
-  LinearBaseline(const Target& target, const Sample& train);
+  // The fit stops where it has got to after `seconds`.
+  LinearBaseline(const Target& target, Sample train, double seconds = HUGE_VAL);
 
   Predictions predict(const Table& features) const;
 

@@ -51,7 +51,7 @@ class Model {
 
 // Throws InputError, or what reading the JSON throws, if it is not a model.
 std::unique_ptr<Model> model_from_json(const Json& json);
-// A model as CBOR.
+// A model as CBOR, after a checksum.
 std::vector<uint8_t> serialise(const Model& model);
 // Throws InputError if the bytes are not a model.
 std::unique_ptr<Model> deserialise(std::span<const uint8_t> bytes);

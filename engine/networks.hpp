@@ -1,6 +1,8 @@
 // A model as plain networks, for programs that do not have its family's code.
 #pragma once
 
+#include <cmath>
+
 #include "engine/encoding.hpp"
 
 namespace lockstep {
@@ -27,6 +29,12 @@ struct NetworkGroup {
                                       layer_start(layer + 1) - layer_start(layer));
   }
 };
+
+// f(x), where a neuron adds up f(weight) f(input).
+inline float term_under(const std::string& neuron_input, float x) {
+  if (neuron_input == "sum") return x;
+  return neuron_input == "sqsum" ? x * x : std::abs(x);
+}
 
 inline size_t count_networks(const std::vector<NetworkGroup>& groups) {
   size_t count = 0;

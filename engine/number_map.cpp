@@ -8,7 +8,6 @@
 #include "engine/quantile_sketch.hpp"
 #include "engine/statistics.hpp"
 #include "engine/table.hpp"
-#include "kernels/common/event_view.hpp"
 
 namespace lockstep {
 namespace {
@@ -102,9 +101,23 @@ Scaling Scaling::fit(std::span<const double> values) {
   return {middle + mean * reach, std::sqrt(squares / count) * reach};
 }
 
-NumberMap NumberMap::fit(std::span<const double> values, Scaler scaler, int bins) {
+Bounds Bounds::around(double least, double greatest) {
+  const Bounds widest;
+  return {widest.clip(least - kMargin), widest.clip(greatest + kMargin)};
+}
+
+bool Bounds::is_consistent() const {
+  return low >= Bounds().low && low <= high && high <= Bounds().high;
+}
+
+NumberMap NumberMap::fit(std::span<const double> values, Scaler scaler, int bins, bool is_bounded) {
   NumberMap map{.scaling = Scaling::fit(values), .clips_smoothly = scaler == Scaler::kRobust};
   const bool by_rank = scaler == Scaler::kRobust || scaler == Scaler::kQuantile;
+  // The other scalers have limits of their own.
+  if (is_bounded && !by_rank && map.scaling.unit > 0) {
+    const Extent extent = extent_of(values);
+    map.bounds = Bounds::around(map.scaling.apply(extent.low), map.scaling.apply(extent.high));
+  }
   if (map.scaling.unit == 0 || (!by_rank && bins == 0)) return map;
   std::vector<double> sorted = sorted_sample(values);
   // An outlier would otherwise move the offset so far that the others lose their digits.
@@ -120,6 +133,7 @@ NumberMap NumberMap::fit(std::span<const double> values, Scaler scaler, int bins
 
 NumberMap NumberMap::from_json(const Json& json) {
   return {.scaling = {json.at("offset"), json.at("unit")},
+          .bounds = {json.value("low", Bounds().low), json.value("high", Bounds().high)},
           .clips_smoothly = json.value("clips_smoothly", false),
           .knots = numbers_under(json, "knots"),
           .scores = numbers_under(json, "scores"),
@@ -128,6 +142,7 @@ NumberMap NumberMap::from_json(const Json& json) {
 
 Json NumberMap::json() const {
   Json json{{"offset", scaling.offset}, {"unit", scaling.unit}};
+  if (bounds != Bounds()) json.update({{"low", bounds.low}, {"high", bounds.high}});
   if (clips_smoothly) json["clips_smoothly"] = true;
   put_numbers(json, "knots", knots);
   put_numbers(json, "scores", scores);
@@ -141,13 +156,12 @@ bool NumberMap::is_consistent() const {
            std::ranges::is_sorted(points);
   };
   return std::isfinite(scaling.offset) && std::isfinite(scaling.unit) && rises(knots) &&
-         rises(edges) && knots.size() == scores.size();
+         rises(edges) && knots.size() == scores.size() && bounds.is_consistent();
 }
 
 void NumberMap::apply(double value, float* inputs) const {
-  constexpr double kLargest = kernels::kLargestInput;
   const double scaled = scaling.apply(value);
-  double first = std::clamp(scaled, -kLargest, kLargest);
+  double first = bounds.clip(scaled);
   if (clips_smoothly) first /= std::sqrt(1 + first * first / (kSmoothLimit * kSmoothLimit));
   if (!knots.empty()) {
     const double place = place_among(knots, scaled);

@@ -1,10 +1,12 @@
 // From one column of numbers to a network's inputs.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
 #include "base/json.hpp"
+#include "kernels/common/event_view.hpp"
 
 namespace lockstep {
 
@@ -18,6 +20,21 @@ struct Scaling {
   double apply(double value) const { return unit == 0 ? 0 : (value - offset) / unit; }
 };
 
+// What an input is clipped to.
+struct Bounds {
+  // A network's answer far outside its training events is arbitrary, and grows without limit.
+  static constexpr double kMargin = 3;  // in standard deviations
+
+  double low = -kernels::kLargestInput;
+  double high = kernels::kLargestInput;
+
+  // The range of some standardised values, with that margin on each side.
+  static Bounds around(double least, double greatest);
+  double clip(double value) const { return std::clamp(value, low, high); }
+  bool is_consistent() const;
+  bool operator==(const Bounds&) const = default;
+};
+
 enum class Scaler { kStandard, kRobust, kQuantile, kDecorrelate };
 
 // The first input is the scaled number. Each further one rises through a bin of the column
@@ -26,12 +43,14 @@ struct NumberMap {
   static constexpr double kSmoothLimit = 3;  // which a smoothly clipped number nears
 
   Scaling scaling;
+  Bounds bounds;  // of the scaled number
   bool clips_smoothly = false;
   std::vector<double> knots, scores;  // if any, the scaled number is mapped through these points
   std::vector<double> edges;          // of the bins, as scaled numbers
 
   // It may make fewer bins: equal values share one, and a column of two values has none.
-  static NumberMap fit(std::span<const double> values, Scaler scaler, int bins);
+  static NumberMap fit(std::span<const double> values, Scaler scaler, int bins,
+                       bool is_bounded = true);
   static NumberMap from_json(const Json& json);
   Json json() const;
 

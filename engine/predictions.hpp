@@ -23,19 +23,4 @@ struct Predictions {
   void add(const Predictions& other, double weight);
 };
 
-// Scores one set of predictions, under the events' own weights or others.
-class Scorer {
- public:
-  Scorer(const Target& target, const Sample& sample, const Predictions& predictions);
-
-  Metrics score() const;
-  // With each event's weight multiplied by its factor.
-  Metrics score(std::span<const double> factors) const;
-
- private:
-  Encoding encoding_;
-  EncodedSample labels_;
-  std::vector<float> outputs_, standings_;
-};
-
 }  // namespace lockstep

@@ -1,5 +1,6 @@
 #include "engine/preprocessing.hpp"
 
+#include <cfloat>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -32,7 +33,13 @@ Feature fit_feature(const Column& column, const PreprocessingChoice& choice) {
   if (column.is_text) {
     fit_levels(column, choice.min_category_count, feature);
   } else {
-    feature.map = NumberMap::fit(column.numbers.doubles(), choice.scaler, choice.bins);
+    const std::vector<double> values = column.numbers.doubles();
+    feature.map = NumberMap::fit(values, choice.scaler, choice.bins, choice.is_bounded);
+    feature.is_date = column.is_date;
+    feature.is_float32 = std::ranges::all_of(values, [](double value) {
+      return std::isnan(value) ||
+             (std::abs(value) <= FLT_MAX && value == static_cast<float>(value));
+    });
     feature.had_missing = column.count_missing() > 0;
     feature.marks_missing = feature.had_missing && choice.marks_missing;
   }
@@ -113,7 +120,11 @@ std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& 
   std::vector<FeatureEncoder> encoders;
   encoders.reserve(preprocessing.features.size());
   for (const Feature& feature : preprocessing.features) {
-    encoders.emplace_back(feature, table.column(feature.name));
+    // Looking each one up would take the square of their number.
+    const size_t place = encoders.size();
+    const bool is_in_place =
+        place < table.columns.size() && table.columns[place].name == feature.name;
+    encoders.emplace_back(feature, is_in_place ? table.columns[place] : table.column(feature.name));
   }
   const auto encode = [&](size_t begin, size_t end) {
     const std::span rows(&encoded[begin * stride], (end - begin) * stride);
@@ -147,8 +158,9 @@ Preprocessing Preprocessing::fit(const Table& train, const PreprocessingChoice& 
   in_parallel(train.columns.size(), passes * train.columns.size() * train.rows() * sizeof(double),
               [&](size_t i) { fitted.features[i] = fit_feature(train.columns[i], choice); });
   if (choice.scaler == Scaler::kDecorrelate) {
-    fitted.decorrelation = Decorrelation::fit(fitted.apply(train), fitted.inputs(),
-                                              places_of_numbers(fitted.features));
+    fitted.decorrelation =
+        Decorrelation::fit(fitted.apply(train), fitted.inputs(), places_of_numbers(fitted.features),
+                           choice.is_bounded);
   }
   return fitted;
 }
@@ -164,11 +176,19 @@ Preprocessing Preprocessing::from_json(const Json& json) {
       feature.map = NumberMap::from_json(entry);
       feature.had_missing = entry.at("had_missing");
       feature.marks_missing = entry.at("marks_missing");
+      feature.is_date = entry.value("is_date", false);
+      feature.is_float32 = entry.value("is_float32", false);
     }
     read.features.push_back(std::move(feature));
   }
   if (json.contains("decorrelation")) {
     read.decorrelation = {places_of_numbers(read.features), numbers_under(json, "decorrelation")};
+    std::vector<Bounds>& bounds = read.decorrelation.bounds;
+    bounds.resize(read.decorrelation.places.size());
+    const std::vector<double> ends = numbers_under(json, "decorrelation_bounds");
+    for (size_t j = 0; j < std::min(bounds.size(), ends.size() / 2); ++j) {
+      bounds[j] = {ends[2 * j], ends[2 * j + 1]};
+    }
   }
   return read;
 }
@@ -184,15 +204,21 @@ Json Preprocessing::json() const {
       entry.update(feature.map.json());
       entry["had_missing"] = feature.had_missing;
       entry["marks_missing"] = feature.marks_missing;
+      if (feature.is_date) entry["is_date"] = true;
+      if (feature.is_float32) entry["is_float32"] = true;
     }
   }
   put_numbers(json, "decorrelation", decorrelation.matrix);
+  std::vector<double> ends;
+  for (const auto [low, high] : decorrelation.bounds) ends.insert(ends.end(), {low, high});
+  put_numbers(json, "decorrelation_bounds", ends);
   return json;
 }
 
 bool Preprocessing::is_consistent() const {
   const size_t width = decorrelation.places.size();
   return decorrelation.matrix.size() == width * width &&
+         std::ranges::all_of(decorrelation.bounds, &Bounds::is_consistent) &&
          std::ranges::all_of(features, [](const Feature& f) { return f.map.is_consistent(); });
 }
 

@@ -16,6 +16,7 @@ struct PreprocessingChoice {
   int bins = 0;
   bool marks_missing = true;
   int min_category_count = 1;  // rarer categories are pooled
+  bool is_bounded = true;      // whether inputs are clipped near their range in training
 
   auto operator<=>(const PreprocessingChoice&) const = default;
 };
@@ -28,7 +29,9 @@ struct Feature {
   NumberMap map;
   bool had_missing = false;  // among the training rows
   bool marks_missing = false;
-  Names levels;  // sorted
+  bool is_date = false;
+  bool is_float32 = false;  // whether that type holds every training value exactly
+  Names levels;             // sorted
   bool pools = false;
 
   size_t inputs() const {

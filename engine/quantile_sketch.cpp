@@ -8,10 +8,20 @@ namespace lockstep {
 
 QuantileSketch QuantileSketch::of(std::span<const double> values, std::span<const double> weights) {
   QuantileSketch sketch;
-  for (size_t i = 0; i < values.size(); ++i) {
-    sketch.add(values[i], weights.empty() ? 1 : weights[i]);
-  }
+  sketch.add_all(values, weights);
   return sketch;
+}
+
+QuantileSketch QuantileSketch::exact(std::span<const double> values,
+                                     std::span<const double> weights) {
+  QuantileSketch sketch;
+  sketch.is_exact_ = true;
+  sketch.add_all(values, weights);
+  return sketch;
+}
+
+void QuantileSketch::add_all(std::span<const double> values, std::span<const double> weights) {
+  for (size_t i = 0; i < values.size(); ++i) add(values[i], weights.empty() ? 1 : weights[i]);
 }
 
 void QuantileSketch::add(double value, double weight) {
@@ -22,7 +32,7 @@ void QuantileSketch::add(double value, double weight) {
   low_ = std::min(low_, value);
   high_ = std::max(high_, value);
   buffer_.push_back({value, weight});
-  if (buffer_.size() < kBuffered) return;
+  if (is_exact_ || buffer_.size() < kBuffered) return;
   sort(buffer_);
   carry(thinned(buffer_), 0);
   buffer_.clear();

@@ -18,6 +18,9 @@ class QuantileSketch {
   // Without weights, each is 1.
   static QuantileSketch of(std::span<const double> values, std::span<const double> weights = {});
 
+  // One that keeps every value, and so takes memory in proportion to them.
+  static QuantileSketch exact(std::span<const double> values, std::span<const double> weights = {});
+
   // Leaves out NaN. Throws InputError unless the weight is finite and not negative.
   void add(double value, double weight = 1);
   void merge(const QuantileSketch& other);
@@ -37,6 +40,9 @@ class QuantileSketch {
   static Points thinned(const Points& sorted);
   void carry(Points summary, size_t level);
 
+  void add_all(std::span<const double> values, std::span<const double> weights);
+
+  bool is_exact_ = false;
   Points buffer_;
   std::vector<Points> levels_;
   double low_ = HUGE_VAL;

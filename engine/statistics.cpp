@@ -1,11 +1,16 @@
 #include "engine/statistics.hpp"
 
 #include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
 #include <unsupported/Eigen/SpecialFunctions>
 
 namespace lockstep {
 
 double normal_quantile(double share) { return Eigen::numext::ndtri(share); }
+
+double student_quantile(double share, double degrees_of_freedom) {
+  return quantile(boost::math::students_t(degrees_of_freedom), share);
+}
 
 // Rounded as SciPy's mquantiles rounds, which decides on which side equal draws fall in ArviZ.
 double quantile_of(std::span<const double> sorted, double share) {

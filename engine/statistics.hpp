@@ -16,6 +16,9 @@ inline double normal_share_below(double z) { return std::erfc(-z / std::numbers:
 // The inverse of that.
 double normal_quantile(double share);
 
+// The same for Student's distribution.
+double student_quantile(double share, double degrees_of_freedom);
+
 // Between the two nearest of the sorted values.
 double quantile_of(std::span<const double> sorted, double share);
 

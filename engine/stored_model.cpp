@@ -1,13 +1,24 @@
 #include "engine/stored_model.hpp"
 
+#include <array>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 
 namespace lockstep {
 namespace {
 
 constexpr size_t kDeepestItem = 100;
+constexpr std::array<uint8_t, 4> kModelTag{'L', 'K', 'S', 'M'};  // no CBOR map starts like this
+constexpr size_t kHeaderBytes = kModelTag.size() + sizeof(uint64_t);
+
+uint64_t checksum_of(std::span<const uint8_t> content) {
+  Hash hash;
+  hash.add_bytes(content.data(), content.size());
+  return hash.value();
+}
 
 // The top three bits of an item's first byte (RFC 8949).
 enum class Major { kUnsigned, kNegative, kBytes, kText, kArray, kMap, kTag, kSimple };
@@ -51,6 +62,28 @@ bool is_shallow_and_whole(std::span<const uint8_t> bytes) {
 }
 
 }  // namespace
+
+std::vector<uint8_t> with_checksum(const Json& json) {
+  std::vector<uint8_t> bytes(kHeaderBytes);
+  Json::to_cbor(json, bytes);
+  const uint64_t checksum = checksum_of(std::span(bytes).subspan(kHeaderBytes));
+  std::ranges::copy(kModelTag, bytes.begin());
+  std::memcpy(&bytes[kModelTag.size()], &checksum, sizeof checksum);
+  return bytes;
+}
+
+std::span<const uint8_t> checked_content(std::span<const uint8_t> bytes) {
+  if (bytes.size() < kHeaderBytes ||
+      !std::ranges::equal(bytes.first(kModelTag.size()), kModelTag)) {
+    return bytes;
+  }
+  uint64_t checksum = 0;
+  std::memcpy(&checksum, &bytes[kModelTag.size()], sizeof checksum);
+  if (checksum != checksum_of(bytes.subspan(kHeaderBytes))) {
+    refuse("the stored model is damaged: it does not match its checksum. Restore it from a copy.");
+  }
+  return bytes.subspan(kHeaderBytes);
+}
 
 Json read_cbor(std::span<const uint8_t> bytes) {
   require_sound_model(is_shallow_and_whole(bytes));

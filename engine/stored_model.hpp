@@ -9,6 +9,11 @@
 
 namespace lockstep {
 
+// A tag of 4 bytes, the XXH3 hash of the rest in 8, and then the CBOR.
+std::vector<uint8_t> with_checksum(const Json& json);
+// The CBOR of those bytes. Models of schema version 1 are CBOR alone, and pass as they are.
+std::span<const uint8_t> checked_content(std::span<const uint8_t> bytes);
+
 // Of the kind that `serialise` writes.
 Json read_cbor(std::span<const uint8_t> bytes);
 

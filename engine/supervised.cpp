@@ -8,8 +8,13 @@ namespace {
 
 using enum Direction;
 
-MetricInfo of_cuts(const char* name, Direction direction, const char* help) {
-  return {.name = name, .direction = direction, .help = help, .needs_cuts = true};
+MetricInfo of_cuts(const char* name, Direction direction, const char* help, double high = 1) {
+  return {.name = name,
+          .direction = direction,
+          .help = help,
+          .low = 0,
+          .high = high,
+          .needs_cuts = true};
 }
 
 // In the order of kernels::Metric.
@@ -37,14 +42,15 @@ const std::array<MetricInfo, kernels::kMetricCount>& declarations() {
           "1 less the background's efficiency, at the cut that keeps `physics.signal_efficiency`."),
       of_cuts("separation", kMaximise,
               "Half the sum of (s - b)^2 / (s + b) over 40 equal bins of probability, where each "
-              "class sums to 1."),
-      of_cuts("significance", kMaximise, "s / sqrt(s + b), at its best cut."),
+              "class sums to 1. The probabilities are those of classes with equal weights."),
+      of_cuts("significance", kMaximise,
+              "s / sqrt(s + b), at the best cut on the validation events.", HUGE_VAL),
       of_cuts("ams", kMaximise,
-              "The approximate median significance, sqrt(2 ((s + b) ln(1 + s / b) - s)), at its "
-              "best cut. "
-              "`physics.ams_regulariser` is added to b."),
+              "The approximate median significance, sqrt(2 ((s + b) ln(1 + s / b) - s)), likewise. "
+              "`physics.ams_regulariser` is added to b.",
+              HUGE_VAL),
       of_cuts("significance_cut", kNone,
-              "The least probability of signal that this best cut keeps."),
+              "That best cut, which keeps the events with at least this probability of signal."),
       of_cuts("ams_cut", kNone, "Likewise, for `ams`."),
   }};
   return all;

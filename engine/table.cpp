@@ -36,6 +36,14 @@ const Column& Table::column(std::string_view name) const {
   refuse("the table has no column {}. {}", quote(name), suggest(name, names_of(columns)));
 }
 
+void Table::append(const Table& more) {
+  for (size_t i = 0; i < more.columns.size(); ++i) {
+    Column& column = columns[i];
+    column.numbers.append(more.columns[i].numbers, 0);
+    std::ranges::copy(more.columns[i].codes, std::back_inserter(column.codes));
+  }
+}
+
 Table Table::select(std::span<const size_t> rows) const {
   Table chosen;
   for (const Column& column : columns) chosen.columns.push_back(column.select(rows));

@@ -49,6 +49,8 @@ struct Table {
   // Throws InputError if there is none.
   const Column& column(std::string_view name) const;
   Table select(std::span<const size_t> rows) const;
+  // Adds the rows of a table with the same columns and levels, or with no columns.
+  void append(const Table& more);
 };
 
 }  // namespace lockstep

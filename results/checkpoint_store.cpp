@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
+#include "results/blob_parts.hpp"
 #include "results/database.hpp"
 
 namespace lockstep {
@@ -26,7 +27,8 @@ CheckpointStore::CheckpointStore(const std::filesystem::path& database, int64_t 
 sqlite::Blob CheckpointStore::load(const std::string& name) {
   sqlite::Statement row =
       db_.query("SELECT state FROM checkpoints WHERE study_id = ? AND name = ?", study_id_, name);
-  sqlite::Blob state = row.step() ? row.blob(0) : sqlite::Blob();
+  sqlite::Blob state =
+      row.step() ? read_all_parts(db_, {"checkpoints", study_id_, name}, row) : sqlite::Blob();
   if (state.size() <= kSealBytes) return {};
   const sqlite::Blob seal(state.end() - kSealBytes, state.end());
   state.resize(state.size() - kSealBytes);
@@ -37,20 +39,25 @@ sqlite::Blob CheckpointStore::load(const std::string& name) {
 void CheckpointStore::save(const Names& names, const std::function<sqlite::Blob(size_t)>& state_of,
                            const Names& spent) {
   sqlite::Transaction transaction(db_);
-  for (const std::string& name : spent) {
-    db_.query("DELETE FROM checkpoints WHERE study_id = ? AND name = ?", study_id_, name).run();
-  }
+  for (const std::string& name : spent) drop(name);
   for (size_t i = 0; i < names.size(); ++i) {
+    drop(names[i]);
     sqlite::Blob state = state_of(i);
     std::ranges::copy(seal_of(state), std::back_inserter(state));
-    db_.query("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", study_id_, names[i], state)
+    db_.query("INSERT INTO checkpoints VALUES (?, ?, ?)", study_id_, names[i],
+              store_later_parts(db_, {"checkpoints", study_id_, names[i]}, state))
         .run();
   }
   transaction.commit();
 }
 
-void CheckpointStore::clear() {
-  db_.query("DELETE FROM checkpoints WHERE study_id = ?", study_id_).run();
+void CheckpointStore::drop(const std::string& name) {
+  db_.query("DELETE FROM checkpoints WHERE study_id = ? AND name = ?", study_id_, name).run();
+}
+
+void CheckpointStore::clear_all_but(std::string_view prefix) {
+  db_.query("DELETE FROM checkpoints WHERE study_id = ? AND instr(name, ?) != 1", study_id_, prefix)
+      .run();
 }
 
 }  // namespace lockstep

@@ -18,7 +18,9 @@ class CheckpointStore {
   // One transaction, which also drops those that are `spent`.
   void save(const Names& names, const std::function<sqlite::Blob(size_t)>& state_of,
             const Names& spent);
-  void clear();
+  void drop(const std::string& name);
+  // Keeps those whose names start so.
+  void clear_all_but(std::string_view prefix);
 
  private:
   sqlite::Connection db_;

@@ -24,8 +24,9 @@ class ComparedRows {
     for (const auto& [name, value] : config.entries()) set(prefix + name, column, to_text(value));
   }
 
-  void set(const std::string& prefix, size_t column, const Metrics& metrics) {
-    for (const auto& [name, value] : metrics) set(prefix + name, column, figure(value));
+  void set(const std::string& prefix, size_t column, const Metrics& metrics,
+           const ScoreFigures& figures = {}) {
+    for (const auto& [name, value] : metrics) set(prefix + name, column, figures.of(name, value));
   }
 
   ComparedRows& without_shared() {
@@ -95,8 +96,11 @@ Comparison side_by_side(const std::vector<ComparedStudy>& studies) {
     if (!summary.best) continue;
     parts[0].set("best trial", i, std::to_string(summary.best->number));
     parts[0].set("final model", i, summary.final_model());
-    parts[1].set("", i, summary.final_metrics());
-    parts[2].set("test ", i, summary.test);
+    parts[1].set("", i, summary.final_metrics(), summary.figures());
+    parts[2].set("test ", i, summary.test, summary.figures());
+    if (summary.interval)
+      parts[2].set("95% interval of " + summary.measured, i, summary.figures().interval());
+    if (summary.signal) parts[0].set("signal", i, *summary.signal);
     parts[3].set("best trial's ", i, summary.best->config);
   }
   Comparison comparison{.cautions = cautions_about(records)};

@@ -12,6 +12,9 @@ struct Production {
   std::string failure;  // if there is one, the final model is the trial's
   Metrics metrics, test;
 
+  // Whether its trial is the lowest minimum of a fit, and not a sampler's best settings.
+  bool is_of_minimum() const;
+
   static Production from_json(const Json& json);
   Json json() const;
 };

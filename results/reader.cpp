@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "results/blob_parts.hpp"
 #include "results/row_folds.hpp"
 
 namespace lockstep {
@@ -47,7 +48,9 @@ Names study_names(sqlite::Connection& db) {
       "SELECT name FROM studies ORDER BY (SELECT max(id) FROM runs WHERE study_id = studies.id)"));
 }
 
-StudyReader::StudyReader(sqlite::Connection& db, const std::optional<std::string>& name) : db_(db) {
+StudyReader::StudyReader(sqlite::Connection& db, const std::optional<std::string>& name,
+                         std::optional<int64_t> result)
+    : db_(db), result_(result) {
   const Names names = study_names(db);
   if (names.empty()) refuse("the database holds no study.");
   const std::string chosen = name.value_or(names.back());
@@ -63,9 +66,10 @@ StudyReader::StudyReader(sqlite::Connection& db, const std::optional<std::string
   for (const auto& [metric, maximised] : objectives.items()) {
     study_.objectives.push_back({metric, maximised ? Direction::kMaximise : Direction::kMinimise});
   }
+  if (result) chosen_result();
 }
 
-StudySummary StudyReader::summary() const {
+StudySummary StudyReader::progress() const {
   StudySummary summary{.study = study_};
   sqlite::Statement runs = db_.query(
       "SELECT device, started, ending, seconds, json_extract(versions, '$.lockstep'), "
@@ -82,24 +86,45 @@ StudySummary StudyReader::summary() const {
   sqlite::Statement counts =
       db_.query("SELECT state, count(*) FROM trial_rows WHERE study_id = ? GROUP BY state", id_);
   while (counts.step()) summary.counts.add(trial_state_named(counts.text(0)), counts.integer(1));
+  return summary;
+}
+
+StudySummary StudyReader::summary() const {
+  StudySummary summary = progress();
+  summary.warnings = Json::parse(study_.events).value("warnings", Names());
+  if (const Json data = Json::parse(study_.definition).value("data", Json::object());
+      data.contains("signal")) {
+    summary.signal = data.at("signal");
+  }
   if (summary.counts.complete == 0) return summary;
 
   const Trial winner = best();
   summary.best = winner;
   if (study_.objectives.size() > 1) summary.pareto = front();
-  summary.conclusion = conclusion();
-  if (summary.conclusion) {
-    summary.test = summary.conclusion->ensemble.test;
+  const StoredResult chosen = chosen_result();
+  summary.result = chosen.number;
+  summary.default_result = result_ ? default_result() : chosen.number;
+  summary.results = db_.integer("SELECT count(*) FROM results WHERE study_id = ?", id_);
+  summary.conclusion = chosen.conclusion;
+  summary.production = chosen.production;
+  if (chosen.conclusion) {
+    summary.test = chosen.conclusion->ensemble.test;
+    summary.interval = chosen.conclusion->ensemble.interval;
+    if (!summary.test.empty()) summary.measured = study_.objective().name;
     return summary;
   }
-  summary.production = production();
-  if (summary.production && summary.has_production_model()) {
-    summary.test = summary.production->test;
-    return summary;
+  if (chosen.production && chosen.production->failure.empty()) {
+    summary.test = chosen.production->test;
+  } else if (sqlite::Statement test = db_.query(
+                 "SELECT test FROM studies WHERE id = ? AND test_trial = ?", id_, winner.number);
+             test.step()) {
+    summary.test = metrics_from_json(Json::parse(test.text(0)));
   }
-  sqlite::Statement test =
-      db_.query("SELECT test FROM studies WHERE id = ? AND test_trial = ?", id_, winner.number);
-  if (test.step()) summary.test = metrics_from_json(Json::parse(test.text(0)));
+  if (const std::optional<Appraisal> appraised = appraisal();
+      appraised && appraised->score && appraised->subject == summary.final_model()) {
+    summary.measured = appraised->score->name;
+    summary.interval = appraised->interval;
+  }
   return summary;
 }
 
@@ -155,8 +180,13 @@ std::string StudyReader::device_of(int64_t trial) const {
 }
 
 std::optional<Appraisal> StudyReader::appraisal() const {
-  sqlite::Statement row = db_.query("SELECT report FROM appraisals WHERE study_id = ?", id_);
-  if (!row.step()) return std::nullopt;
+  const StoredResult chosen = chosen_result();
+  sqlite::Statement row =
+      chosen.has_model()
+          ? db_.query("SELECT appraisal FROM results WHERE study_id = ? AND result = ?", id_,
+                      chosen.number)
+          : db_.query("SELECT report FROM appraisals WHERE study_id = ?", id_);
+  if (!row.step() || row.is_null(0)) return std::nullopt;
   return Appraisal::from_json(Json::parse(row.view(0)));
 }
 
@@ -200,39 +230,72 @@ Trial StudyReader::best() const {
 std::unique_ptr<Model> StudyReader::model(int64_t trial) const {
   sqlite::Statement row =
       db_.query("SELECT model FROM models WHERE study_id = ? AND trial = ?", id_, trial);
-  if (row.step()) return deserialise(row.blob(0));
+  if (row.step())
+    return deserialise(read_all_parts(db_, {"models", id_, std::to_string(trial)}, row));
   refuse("trial {} has no stored model. Its state is {}, and search.keep_models counts the best.",
          trial, to_text(this->trial(trial).state));
 }
 
 std::unique_ptr<Model> StudyReader::final_model() const {
-  if (const std::optional<Production> sample = production(); sample && sample->failure.empty()) {
-    sqlite::Statement row = db_.query("SELECT model FROM productions WHERE study_id = ?", id_);
-    row.step();
-    return deserialise(row.blob(0));
-  }
-  if (!conclusion()) return model(best().number);
-  sqlite::Statement row = db_.query("SELECT model FROM conclusions WHERE study_id = ?", id_);
+  const StoredResult chosen = chosen_result();
+  if (!chosen.has_model()) return model(best().number);
+  sqlite::Statement row =
+      db_.query("SELECT model FROM results WHERE study_id = ? AND result = ?", id_, chosen.number);
   row.step();
-  return deserialise(row.blob(0));
+  return deserialise(read_all_parts(db_, {"results", id_, std::to_string(chosen.number)}, row));
 }
 
-std::optional<Production> StudyReader::production() const {
-  sqlite::Statement row = db_.query("SELECT report FROM productions WHERE study_id = ?", id_);
-  if (!row.step()) return std::nullopt;
-  Production stored = Production::from_json(Json::parse(row.text(0)));
-  if (stored.trial != best().number) return std::nullopt;
-  return stored;
+std::vector<StoredResult> StudyReader::results() const {
+  const Json definition = Json::parse(study_.definition);
+  sqlite::Statement rows =
+      db_.query("SELECT result, kind, report FROM results WHERE study_id = ? ORDER BY result", id_);
+  std::vector<StoredResult> found;
+  while (rows.step()) {
+    found.push_back(
+        StoredResult::read(rows.integer(0), rows.view(1), Json::parse(rows.view(2)), definition));
+  }
+  return found;
 }
 
-std::optional<Conclusion> StudyReader::conclusion() const {
-  sqlite::Statement row = db_.query(
-      "SELECT report FROM conclusions JOIN studies ON id = study_id WHERE id = ?1 AND "
-      "(json_type(definition, '$.final') IS NOT NULL OR json_extract(report, '$.trials') = "
-      "(SELECT count(*) FROM trial_rows WHERE study_id = ?1 AND state != 'running'))",
-      id_);
-  if (!row.step()) return std::nullopt;
-  return Conclusion::from_json(Json::parse(row.text(0)));
+int64_t StudyReader::default_result() const {
+  constexpr double kSameMinimum = 0.01;  // in a negative log likelihood
+  std::vector<StoredResult> candidates = results();
+  const bool asks_for_ensemble = Json::parse(study_.definition).contains("final");
+  std::erase_if(candidates, [&](const StoredResult& result) {
+    if (!result.production)
+      return !asks_for_ensemble && result.budget < static_cast<double>(progress().counts.total());
+    return result.production->is_of_minimum() &&
+           std::abs(trial(result.production->trial).score.value_or(0) - best().score.value_or(0)) >
+               kSameMinimum;
+  });
+  const StoredResult* largest = largest_of(candidates);
+  return largest == nullptr ? StoredResult::kBestTrial : largest->number;
+}
+
+StoredResult StudyReader::chosen_result() const {
+  const int64_t number = result_ ? *result_ : default_result();
+  if (number == StoredResult::kBestTrial) return {};
+  std::vector<StoredResult> all = results();
+  const auto found = std::ranges::find(all, number, &StoredResult::number);
+  if (found == all.end()) {
+    refuse("study {} has no result {}. It has {}; `lockstep results` lists them.",
+           quote(study_.name), number, with_commas(all.size()));
+  }
+  return std::move(*found);
+}
+
+Json results_json(const StudyReader& reader) {
+  const int64_t usual = reader.default_result();
+  Json json = Json::array();
+  for (const StoredResult& result : reader.results()) {
+    Json& entry = json.emplace_back(Json{{"result", result.number},
+                                         {"default", result.number == usual},
+                                         {"description", result.description()},
+                                         {"budget", result.budget}});
+    if (result.conclusion) entry["final"] = result.conclusion->json();
+    if (result.production) entry["final"] = result.production->json();
+  }
+  return json;
 }
 
 }  // namespace lockstep

@@ -63,6 +63,10 @@ void TrialCounts::add(TrialState state, size_t count) {
   if (state == TrialState::kFailed) failed += count;
 }
 
+Edition StudyRecord::edition() const {
+  return Json::parse(definition).value("edition", Edition::kFirst);
+}
+
 const Metrics& StudySummary::final_metrics() const {
   if (conclusion) return conclusion->ensemble.validation;
   if (!best) throw std::logic_error("a study without a complete trial has no final model");
@@ -71,8 +75,9 @@ const Metrics& StudySummary::final_metrics() const {
 
 std::string StudySummary::final_model() const {
   if (conclusion) return "an ensemble of " + counted(conclusion->kept, "model");
-  return fmt::format("{} {}", has_production_model() ? "the final run from trial" : "trial",
-                     best ? best->number : 0);
+  if (production && has_production_model())
+    return fmt::format("the final run from trial {}", production->trial);
+  return fmt::format("trial {}", best ? best->number : 0);
 }
 
 Json StudySummary::json() const {
@@ -86,10 +91,14 @@ Json StudySummary::json() const {
              {{"complete", counts.complete}, {"pruned", counts.pruned}, {"failed", counts.failed}}},
             {"best", best ? leader_json(*best) : Json()},
             {"test", metrics_json(test)}};
+  if (!measured.empty()) json["interval"] = {{measured, interval ? interval->json() : Json()}};
+  if (signal) json["signal"] = *signal;
   if (best) json["best"].update(Json::parse(findings.facts));
   for (const Trial& trial : pareto) json["pareto"].push_back(leader_json(trial));
   if (conclusion) json["final"] = conclusion->json();
   if (production) json["final"] = production->json();
+  if (result != StoredResult::kBestTrial) json["result"] = result;
+  if (!warnings.empty()) json["warnings"] = warnings;
   return json;
 }
 

@@ -3,9 +3,10 @@
 
 #include <optional>
 
+#include "engine/edition.hpp"
 #include "engine/model.hpp"
-#include "results/conclusion.hpp"
-#include "results/production.hpp"
+#include "results/score_figures.hpp"
+#include "results/stored_result.hpp"
 #include "search/outcome.hpp"
 
 namespace lockstep {
@@ -34,6 +35,11 @@ struct Trial {
 // Among a pruned trial's metrics: its Outcome::reach.
 constexpr const char* kTrainingShare = "training_share";
 
+// Among scores that negative weights have pushed out of their range.
+constexpr const char* kOutOfRange = "out_of_range";
+// Among the metrics of a trial that a time budget stopped before any had ended.
+constexpr const char* kCutShort = "cut_short";
+
 Outcome outcome_of(const Trial& trial, const Objectives& objectives);
 
 struct TrialCounts {
@@ -57,6 +63,7 @@ struct StudyRecord {
   Objectives objectives;                     // only their names and directions are stored
 
   const MetricInfo& objective() const { return objectives.front(); }
+  Edition edition() const;
 };
 
 struct StudySummary {
@@ -68,17 +75,27 @@ struct StudySummary {
   TrialCounts counts;
   std::optional<Trial> best;
   std::vector<Trial> pareto;  // with several objectives
+  // The number of the result that the rest describes, of the default one, and of all.
+  int64_t result = StoredResult::kBestTrial;
+  int64_t default_result = StoredResult::kBestTrial;
+  size_t results = 0;
   std::optional<Conclusion> conclusion;
   std::optional<Production> production;
   // Of the final model. Empty without test events, or until a run ends.
   Metrics test;
-  Findings findings;  // likewise, if they were asked for
+  std::string measured;  // the test metric with the interval: the objective, if it is one
+  std::optional<Interval> interval;   // 95%
+  Findings findings;                  // if they were asked for
+  std::optional<std::string> signal;  // of two classes
+  // About the events. With the findings come those about the final model.
+  Names warnings;
 
   bool has_production_model() const { return production && production->failure.empty(); }
   // On the validation events. There must be a best trial.
   const Metrics& final_metrics() const;
   // In words, such as "trial 12".
   std::string final_model() const;
+  ScoreFigures figures() const { return {test, measured, interval}; }
 
   Json json() const;
 };

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
 #include "base/write_error.hpp"
+#include "results/file_system.hpp"
 
 namespace lockstep::sqlite {
 namespace {
@@ -30,6 +31,7 @@ constexpr int kBusyMilliseconds = 60000;
           "another program has kept {} locked for {} s. Close it, and run the command again.", file,
           kBusyMilliseconds / 1000));
     case SQLITE_IOERR:
+      if (system_error == ENOSYS) fail_without_locks(file);
       if (is_lack_of_room(system_error)) fail_to_write(file, system_error);
       throw std::runtime_error(fmt::format(
           "{}: {}. See that its disk works and has room, and run the command again.", file, cause));
@@ -132,7 +134,7 @@ void Statement::bind(int index, std::string_view value) {
                             SQLITE_UTF8));
 }
 
-void Statement::bind(int index, const Blob& value) {
+void Statement::bind(int index, std::span<const uint8_t> value) {
   check(sqlite3_db_handle(handle_.get()),
         sqlite3_bind_blob64(handle_.get(), index, value.data(), value.size(), SQLITE_TRANSIENT));
 }
@@ -193,6 +195,13 @@ Statement Connection::prepare(std::string_view sql) {
 void Connection::forbid_changes() {
   execute("PRAGMA query_only = 1");
   check(handle_.get(), sqlite3_set_authorizer(handle_.get(), authorise_reading, nullptr));
+}
+
+void Connection::end_snapshot() {
+  if (sqlite3_get_autocommit(handle_.get()) != 0) return;
+  check(handle_.get(), sqlite3_set_authorizer(handle_.get(), nullptr, nullptr));
+  execute("COMMIT");
+  forbid_changes();
 }
 
 Transaction::Transaction(Connection& connection) : connection_(connection) {

@@ -54,7 +54,7 @@ class Statement {
   void bind(int index, int64_t value);
   void bind(int index, double value);
   void bind(int index, std::string_view value);
-  void bind(int index, const Blob& value);
+  void bind(int index, std::span<const uint8_t> value);
 
   template <class T>
   void bind(int index, const std::optional<T>& value) {
@@ -79,6 +79,10 @@ class Connection {
   Statement prepare(std::string_view sql);
   // From now on, refuses any statement that does more than read.
   void forbid_changes();
+  // Ends the transaction of such a connection, if it is in one, so that it holds no lock between
+  // statements.
+  void end_snapshot();
+  void keep_while_open(std::shared_ptr<const void> resource) { resource_ = std::move(resource); }
 
   template <class... Values>
   Statement query(std::string_view sql, const Values&... values) {
@@ -102,6 +106,7 @@ class Connection {
 
   Connection(const std::filesystem::path& path, int flags, const char* query);
 
+  std::shared_ptr<const void> resource_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
 

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/version.hpp"
+#include "results/blob_parts.hpp"
 #include "results/row_folds.hpp"
 
 namespace lockstep {
@@ -97,9 +98,10 @@ void StudyWriter::commit_generation(std::span<const FinishedTrial> finished,
                                     std::span<const int64_t> leaders, double seconds) {
   running_configs_.clear();  // a child may have the number of an entrant that there was no time for
   sqlite::Transaction transaction(db_);
+  const Trial& first = finished.front().trial;
   for (const char* table : {"trial_rows", "curve_rows", "models"}) {
     db_.query(fmt::format("DELETE FROM {} WHERE study_id = ? AND trial >= ?", table), study_id_,
-              finished.front().trial.number)
+              first.generation == 0 ? 0 : first.number)
         .run();
   }
   add(finished, leaders, seconds);
@@ -117,7 +119,9 @@ void StudyWriter::add(std::span<const FinishedTrial> finished, std::span<const i
     for (const Curve& curve : curves) {
       add_curve.with(study_id_, trial.number, curve.metric, series_json(curve.values)).run();
     }
-    if (!model.empty()) add_model.with(study_id_, trial.number, model).run();
+    if (model.empty()) continue;
+    const BlobOwner owner{"models", study_id_, std::to_string(trial.number)};
+    add_model.with(study_id_, trial.number, store_later_parts(db_, owner, model)).run();
   }
   db_.query(
          "DELETE FROM models WHERE study_id = ? AND trial NOT IN (SELECT value FROM json_each(?))",
@@ -132,22 +136,36 @@ void StudyWriter::store_test(int64_t trial, const Metrics& metrics) {
       .run();
 }
 
-void StudyWriter::store_conclusion(const Conclusion& conclusion, const sqlite::Blob& model) {
-  db_.query("INSERT OR REPLACE INTO conclusions VALUES (?, ?, ?)", study_id_,
-            dump(conclusion.json()), model)
-      .run();
+int64_t StudyWriter::store_conclusion(const Conclusion& conclusion, const sqlite::Blob& model) {
+  return add_result("conclusion", conclusion.json(), model);
 }
 
-void StudyWriter::store_production(const Production& production,
-                                   const std::optional<sqlite::Blob>& model) {
-  db_.query("INSERT OR REPLACE INTO productions VALUES (?, ?, ?)", study_id_,
-            dump(production.json()), model)
-      .run();
+int64_t StudyWriter::store_production(const Production& production, const sqlite::Blob& model) {
+  return add_result("production", production.json(), model);
 }
 
-void StudyWriter::store_appraisal(const Appraisal& appraisal) {
-  db_.query("INSERT OR REPLACE INTO appraisals VALUES (?, ?)", study_id_, dump(appraisal.json()))
+int64_t StudyWriter::add_result(std::string_view kind, const Json& report,
+                                const sqlite::Blob& model) {
+  sqlite::Transaction transaction(db_);
+  const int64_t number =
+      1 + db_.integer("SELECT max(result) FROM results WHERE study_id = ?", study_id_);
+  db_.query("INSERT INTO results VALUES (?, ?, ?, ?, NULL, ?)", study_id_, number, kind,
+            dump(report),
+            store_later_parts(db_, {"results", study_id_, std::to_string(number)}, model))
       .run();
+  transaction.commit();
+  return number;
+}
+
+void StudyWriter::store_appraisal(int64_t result, const Appraisal& appraisal) {
+  const std::string report = dump(appraisal.json());
+  if (result == StoredResult::kBestTrial) {
+    db_.query("INSERT OR REPLACE INTO appraisals VALUES (?, ?)", study_id_, report).run();
+  } else {
+    db_.query("UPDATE results SET appraisal = ? WHERE study_id = ? AND result = ?", report,
+              study_id_, result)
+        .run();
+  }
 }
 
 void StudyWriter::end(std::string_view ending, double search_seconds, double later_seconds) {

@@ -25,19 +25,21 @@ class StudyWriter {
   // the `leaders`. `seconds` is the run's time so far.
   void commit_wave(std::span<const FinishedTrial> finished, std::span<const int64_t> leaders,
                    double seconds);
-  // Likewise, in the place of any earlier trials of their generation.
+  // Likewise, in the place of any earlier trials of their generation, or of a later one.
   void commit_generation(std::span<const FinishedTrial> finished, std::span<const int64_t> leaders,
                          double seconds);
   void store_test(int64_t trial, const Metrics& metrics);
-  void store_conclusion(const Conclusion& conclusion, const sqlite::Blob& model);
-  void store_production(const Production& production, const std::optional<sqlite::Blob>& model);
-  void store_appraisal(const Appraisal& appraisal);
+  // These two add a result beside the earlier ones, and return its number.
+  int64_t store_conclusion(const Conclusion& conclusion, const sqlite::Blob& model);
+  int64_t store_production(const Production& production, const sqlite::Blob& model);
+  void store_appraisal(int64_t result, const Appraisal& appraisal);
   void end(std::string_view ending, double search_seconds, double later_seconds);
 
  private:
   void insert(sqlite::Statement& statement, const Trial& trial) const;
   void add(std::span<const FinishedTrial> finished, std::span<const int64_t> leaders,
            double seconds);
+  int64_t add_result(std::string_view kind, const Json& report, const sqlite::Blob& model);
   void forget_running();
 
   sqlite::Connection& db_;

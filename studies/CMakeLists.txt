@@ -4,20 +4,21 @@ add_library(lockstep_studies STATIC
   cluster/crew.cpp cluster/dealer.cpp cluster/job.cpp cluster/messages.cpp
   cluster/spread_engine.cpp cluster/station.cpp cluster/worker.cpp
   events/cautions.cpp events/class_names.cpp events/column_roles.cpp events/event_loader.cpp
-  events/leaks.cpp events/pool.cpp events/row_keys.cpp events/split.cpp events/targets.cpp
+  events/copies.cpp events/equal_rows.cpp events/identifiers.cpp
+  events/leaks.cpp events/observable_cuts.cpp events/pool.cpp events/row_keys.cpp events/split.cpp events/targets.cpp
   events/weights.cpp
   file/data_files.cpp file/data_section.cpp file/keys.cpp file/objective_section.cpp
   file/reference.cpp file/search_section.cpp file/space_section.cpp file/study_file.cpp
   file/typing_slips.cpp file/yaml.cpp
-  final/assessment.cpp final/bootstrap.cpp final/finale.cpp final/finalists.cpp
+  final/assessment.cpp final/interval.cpp final/finale.cpp final/finalists.cpp
   final/greedy.cpp final/overtraining.cpp final/production_run.cpp
   queries/computed_column.cpp queries/feature_importance.cpp queries/trial_query.cpp
   run/background.cpp run/checkpoints.cpp run/judge.cpp run/leaderboard.cpp run/profile.cpp
   run/runner.cpp run/search_loop.cpp run/tournament.cpp run/wave.cpp
-  tune/for_tmva.cpp tune/plan.cpp tune/sizing.cpp
+  tune/for_tmva.cpp tune/plan.cpp tune/sizing.cpp tune/tuning.cpp
   convert.cpp evaluator.cpp library.cpp
   findings.cpp forecast.cpp generate.cpp out_of_fold.cpp predict.cpp record.cpp
-  report.cpp retrain.cpp start.cpp stored_study.cpp study.cpp toy.cpp)
+  report.cpp resumption.cpp retrain.cpp start.cpp stored_study.cpp study.cpp toy.cpp)
 target_link_libraries(lockstep_studies
   PUBLIC lockstep_results lockstep_readers PRIVATE ${yaml_cpp})
 target_include_directories(lockstep_studies SYSTEM PRIVATE ${YAML_CPP_INCLUDE_DIR})

@@ -12,10 +12,7 @@ const Family* family_in(const StudyRecord& study);
 // Whether it searches values that are only where a fit starts.
 bool searches_starts(const StudyRecord& study, const TrialTable& trials);
 
-// The reader's summary, with what the final model has to say.
+// The reader's summary, with what the final model has to say and the warnings about it.
 StudySummary summary_with_findings(const StudyReader& reader);
-
-// Of such a summary's result, in plain sentences.
-Names warnings_of(const StudySummary& summary);
 
 }  // namespace lockstep

@@ -27,7 +27,7 @@ Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t s
   }
   Table drawn;
   for (const Column& column : std::span(table.columns).first(source.columns.size())) {
-    const QuantileSketch sketch = QuantileSketch::of(column.numbers.doubles(), weights);
+    const QuantileSketch sketch = QuantileSketch::exact(column.numbers.doubles(), weights);
     if (sketch.empty()) {
       refuse("{} has no value in column {}.", rows.file->path(), quote(column.name));
     }

@@ -10,9 +10,10 @@
 namespace lockstep {
 namespace {
 
-StudySummary read_and_run(const std::function<Study()>& read, const RunOptions& options) {
+StudySummary read_and_run(const Node& root, const std::string& name, const RunOptions& options) {
   Profile profile;
-  auto [device, study] = start_study(read, options.device, profile, options.warn);
+  auto [device, study] = start_study(root, name, Resumption::of(options.database, root, name),
+                                     options.device, profile, options.warn);
   const kernels::NeverStop never;
   return run_study(std::move(study), *device, options.database,
                    {.interrupt = options.stop == nullptr ? never : *options.stop,
@@ -28,7 +29,8 @@ void warn_on_stderr(const std::string& message) {
 }
 
 StudySummary run_study_file(const std::filesystem::path& path, const RunOptions& options) {
-  return read_and_run([&] { return load_study(path, options.overrides, options.warn); }, options);
+  return read_and_run(with_overrides(read_yaml_file(path), options.overrides), path.stem(),
+                      options);
 }
 
 StudySummary run_study_on(const Table& events, const std::string& yaml, const RunOptions& options) {
@@ -36,13 +38,14 @@ StudySummary run_study_on(const Table& events, const std::string& yaml, const Ru
   Names overrides = options.overrides;
   overrides.push_back("data.path=" + lent.path());
   const Node root = with_overrides(parse_yaml(yaml, "study"), overrides);
-  return read_and_run([&] { return read_study(root, "study", options.warn); }, options);
+  return read_and_run(root, "study", options);
 }
 
 Table predict_table(const Table& events, const PredictOptions& options) {
   const LentTable lent(MemoryColumns::of(events));
-  return predict_file({options.database, lent.path(), options.study, {options.trial}},
-                      options.warn);
+  return predict_file(
+      {options.database, lent.path(), options.study, options.result, {options.trial}},
+      options.warn);
 }
 
 }  // namespace lockstep

@@ -33,6 +33,7 @@ struct PredictOptions {
   std::optional<std::string> study;  // else the one that ran last
   std::optional<int64_t> trial;      // else the final model
   Warn warn = warn_on_stderr;
+  std::optional<int64_t> result;  // as `lockstep results` numbers them; else the default one
 };
 
 // As `lockstep predict` does.

@@ -67,7 +67,10 @@ std::vector<int> OutOfFold::folds_by_features(const Table& features, const std::
       folds.push_back(Ensemble::kAnyFold);
       continue;
     }
-    if (twins.size() > 1 && !is_in_order) ++doubtful;
+    if (!is_in_order && turns[twins.begin() - known.begin()] == 0) {
+      const auto differs = [&](const RowFold& twin) { return twin.fold != twins.front().fold; };
+      if (std::ranges::any_of(twins, differs)) doubtful += twins.size();
+    }
     folds.push_back(twins[turns[twins.begin() - known.begin()]++ % std::ssize(twins)].fold);
   }
   const auto note = [&](size_t rows, std::string_view what) {
@@ -79,7 +82,7 @@ std::vector<int> OutOfFold::folds_by_features(const Table& features, const std::
   note(
       strangers,
       "are not among the study's, to the last digit of their features. All networks predict those");
-  note(doubtful,
+  note(std::min(doubtful, folds.size()),
        "share their features with others, and may get a network that trained on them. Keep the "
        "rows in the order of the study's files");
   return folds;

@@ -19,7 +19,8 @@ ReadOptions study_options(const StudyRecord& study) {
   if (data.contains("decimal")) options.decimal = data.value("decimal", ".").at(0);
   const char delimiter = data.value("delimiter", ",").at(0);
   if (!can_detect_delimiter(delimiter)) options.delimiter = delimiter;
-  const Json files = data.value("path", Json::array());
+  const Json files =
+      data.contains("classes") ? data.at("classes").front() : data.value("path", Json::array());
   if (!files.empty() && files[0].contains("tree")) options.usual_tree = files[0].at("tree");
   return options;
 }
@@ -104,7 +105,7 @@ Table predict_file(const PredictRequest& request, const Warn& warn) {
   std::optional<OutOfFold> out_of_fold;
   {
     sqlite::Connection db = open_for_reading(request.database);
-    const StudyReader reader(db, request.study);
+    const StudyReader reader(db, request.study, request.result);
     model = chosen_model(reader, request.model, warn);
     if (request.out_of_fold) out_of_fold.emplace(reader, *model);
     study = reader.study();

@@ -10,6 +10,7 @@ namespace lockstep {
 struct PredictRequest {
   std::filesystem::path database, data;
   std::optional<std::string> study;  // else the latest
+  std::optional<int64_t> result;     // else the default one
   ModelChoice model;
   Names overrides;                // KEY=VALUE, for how the file is read
   bool out_of_fold = false;       // whether a row is left to the models that never trained on it

@@ -22,11 +22,15 @@ Json identity_json(const Study& study) {
   Json json{{"seed", study.search.seed},
             {"model", study.family->name()},
             {"objective", objective_json(study)}};
+  const bool is_first_edition = study.data.edition == Edition::kFirst;
+  if (!is_first_edition) json["edition"] = study.data.edition;
   if (study.events.target.cuts.enabled) json["physics"] = physics_json(study.events.target.cuts);
   for (const Parameter& setting : study.family->settings()) {
     const Value* value = study.settings.find(setting.name);
     if (value == nullptr || study.family->is_for_production(setting.name)) continue;
-    if (setting.is_optional() || *value != setting.fallback) json[setting.name] = as_json(*value);
+    const bool is_optional =
+        setting.is_optional() && !(is_first_edition && setting.name == "event_weights");
+    if (is_optional || *value != setting.fallback) json[setting.name] = as_json(*value);
   }
   const Json sections = study.family->own_sections();
   for (const auto& [key, section] : sections.items()) {
@@ -92,7 +96,8 @@ Names differences(const Json& stored, const Json& wanted) {
   Json both = stored;
   both.update(wanted);
   const auto shown = [](const Json& identity, const std::string& key) {
-    return identity.contains(key) ? dump(identity.at(key)) : "the default";
+    if (identity.contains(key)) return dump(identity.at(key));
+    return std::string(key == "edition" ? "1" : "the default");
   };
   Names lines;
   for (const auto& [key, value] : both.items()) {
@@ -106,7 +111,10 @@ Names differences(const Json& stored, const Json& wanted) {
 }  // namespace
 
 Json definition_json(const Study& study) {
-  Json json{{"name", study.name}, {"seed", study.search.seed}, {"model", study.family->name()}};
+  Json json{{"name", study.name},
+            {"seed", study.search.seed},
+            {"model", study.family->name()},
+            {"edition", study.data.edition}};
   for (auto [key, value] : study.settings.entries()) {
     std::ranges::replace(key, '.', '/');
     json[Json::json_pointer("/" + key)] = as_json(value);
@@ -148,7 +156,8 @@ Json events_json(const Study& study) {
             {"test", sample_json(events.test, events.target)},
             {"warnings", study.remarks}};
   for (const Column& column : events.train.features.columns) {
-    json["training_features"].push_back(feature_json(column));
+    Json& feature = json["training_features"].emplace_back(feature_json(column));
+    if (contains(study.file.expressions, column.name)) feature["is_expression"] = true;
   }
   return json;
 }

@@ -15,7 +15,6 @@ std::string report_of(const StudyReader& reader) {
   const TrialTable trials = reader.table();
   const Family* family = family_in(study);
   const PageNotes notes{
-      .warnings = warnings_of(summary),
       .views = family == nullptr ? std::vector<TrialView>() : family->trial_views(),
       .usual_columns = usual_columns(study, trials, trials.rows_in(TrialState::kFailed)),
       .search_note = searches_starts(study, trials)

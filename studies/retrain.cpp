@@ -9,20 +9,6 @@
 namespace lockstep {
 namespace {
 
-// `description` is such as "cpu (avx2), float32".
-std::unique_ptr<kernels::Device> open_like(const std::string& description, DeviceChoice choice,
-                                           const Warn& warn) {
-  if (choice.name != "auto" || !description.starts_with("cpu (")) return open_device(choice, warn);
-  const size_t start = description.find('(') + 1;
-  choice.name = "cpu:" + description.substr(start, description.find(')') - start);
-  try {
-    return open_device(choice, warn);
-  } catch (const InputError&) {
-    choice.name = "cpu";  // and if the score differs, a warning names both
-    return open_device(choice, warn);
-  }
-}
-
 // The rounds that a trial's state went through, and under which configuration each.
 struct Upbringing {
   Bracket bracket;
@@ -65,9 +51,14 @@ std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
            trial.reason ? "it failed, as " + visible(*trial.reason) : "it is still running");
   }
   const Warn said_before = [](const std::string& /*warning*/) {};
+  reader.end_snapshot();
   Study study = reload_study(reader.study(), choice.moved_data, said_before);
   const std::string earlier_device = reader.device_of(trial.number);
-  const std::unique_ptr<kernels::Device> device = open_like(earlier_device, choice.device, warn);
+  // Without the GPU that trained it, the CPU does, and a warning names both if the score differs.
+  const std::unique_ptr<kernels::Device> device =
+      open_device(earlier_device.starts_with("cpu") ? like_earlier(choice.device, earlier_device)
+                                                    : choice.device,
+                  warn);
   const std::unique_ptr<Engine> engine =
       hand_over_events(study, *device, study.engine_options(said_before));
   const kernels::NeverStop never;
@@ -111,12 +102,15 @@ std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
 std::unique_ptr<Model> chosen_model(const StudyReader& reader, const ModelChoice& choice,
                                     const Warn& warn) {
   if (const std::optional<int64_t> number = choice.trial) {
-    return reader.has_model(*number) ? reader.model(*number)
-                                     : retrain(reader, reader.trial(*number), choice, warn);
+    if (!reader.has_model(*number)) return retrain(reader, reader.trial(*number), choice, warn);
+    std::unique_ptr<Model> model = reader.model(*number);
+    reader.end_snapshot();
+    return model;
   }
   std::unique_ptr<Model> model = reader.final_model();
   const Json definition = Json::parse(reader.study().definition);
   const StudySummary summary = reader.summary();
+  reader.end_snapshot();
   const bool was_cut_short = !summary.ending || summary.ending == to_text(Ending::kInterrupted);
   if ((definition.contains("final") && !summary.conclusion) ||
       (definition.contains("sampler") && !summary.production && was_cut_short)) {

@@ -15,7 +15,8 @@ struct ModelChoice {
   const kernels::StopSignal* stop = nullptr;
 };
 
-// It warns if the final model is yet to come, or if a trial does not repeat its stored score.
+// It warns if the final model is yet to come, or if a trial does not repeat its stored score. It
+// ends the reader's snapshot.
 std::unique_ptr<Model> chosen_model(const StudyReader& reader, const ModelChoice& choice,
                                     const Warn& warn);
 

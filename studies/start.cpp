@@ -1,6 +1,7 @@
 #include "studies/start.hpp"
 
 #include "base/parallel.hpp"
+#include "studies/file/study_file.hpp"
 #include "studies/forecast.hpp"
 #include "studies/run/background.hpp"
 
@@ -9,13 +10,15 @@ namespace lockstep {
 // Opening a GPU takes long, so the events are read meanwhile, unless they are so few that the
 // study may not need it. The device stays on this thread, as CUDA's choice of GPU holds for one
 // thread.
-Start start_study(const std::function<Study()>& read, DeviceChoice choice, Profile& profile,
-                  const Warn& warn) {
+Start start_study(Node root, const std::string& default_name, const Resumption& earlier,
+                  DeviceChoice choice, Profile& profile, const Warn& warn) {
   constexpr std::chrono::milliseconds kQuickRead{20};
   limit_host_threads(choice.threads);
+  earlier.set_edition(root);
+  choice = earlier.device_for(choice);
   Start started;
   Background reader(profile, Phase::kReading);
-  reader.post([&] { started.study = read(); });
+  reader.post([&] { started.study = read_study(root, default_name, warn); });
   const bool is_automatic = choice.name == "auto";
   if (!is_automatic || !reader.ends_within(kQuickRead)) started.device = open_device(choice, warn);
   reader.wait();

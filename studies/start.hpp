@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/devices.hpp"
+#include "studies/resumption.hpp"
 #include "studies/run/profile.hpp"
 #include "studies/study.hpp"
 
@@ -12,8 +13,8 @@ struct Start {
   Study study;
 };
 
-// `read` runs on another thread. "auto" takes the CPU where that should end sooner.
-Start start_study(const std::function<Study()>& read, DeviceChoice choice, Profile& profile,
-                  const Warn& warn);
+// `root` is a study file. For a new study, "auto" takes the CPU where that should end sooner.
+Start start_study(Node root, const std::string& default_name, const Resumption& earlier,
+                  DeviceChoice choice, Profile& profile, const Warn& warn);
 
 }  // namespace lockstep

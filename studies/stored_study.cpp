@@ -5,6 +5,7 @@
 #include "studies/file/study_file.hpp"
 #include "studies/file/yaml.hpp"
 #include "studies/file_bytes.hpp"
+#include "studies/tables/cell.hpp"
 
 namespace lockstep {
 namespace {
@@ -98,8 +99,21 @@ Names files_of(const StudyRecord& stored) {
   return files;
 }
 
+MissingValues missing_values_of(const StudyRecord& stored) {
+  const ReadOptions options{
+      .missing = Json::parse(stored.definition).at("data").value("missing", Names())};
+  MissingValues missing{.numbers = sentinels_of(options), .texts = options.missing};
+  for (const double number : missing.numbers) missing.texts.push_back(shortest(number));
+  missing.texts.insert(missing.texts.end(), kMissingSpellings.begin(), kMissingSpellings.end());
+  for (const Json& feature : Json::parse(stored.events).value("training_features", Json::array())) {
+    if (feature.value("is_expression", false)) missing.expressions.push_back(feature.at("name"));
+  }
+  return missing;
+}
+
 Study reload_study(const StudyRecord& stored, const Names& moved, const Warn& warn) {
   Json definition = Json::parse(stored.definition);
+  definition["edition"] = stored.edition();
   move_files(definition.at("data"), files_of(stored), moved);
   definition.at("data").erase("spectators");
   Study study = read_study(node_from(definition, "the stored study"), stored.name, warn);
@@ -116,6 +130,7 @@ std::string study_file_of(const StudyRecord& stored, const Trial& trial) {
   Json definition = Json::parse(stored.definition);
   const Json search = definition.at("search");
   definition["name"] = fmt::format("{}-trial-{}", stored.name, trial.number);
+  definition["edition"] = stored.edition();
   definition["space"] = trial.config.json();
   definition.erase("search");
   definition.erase("final");

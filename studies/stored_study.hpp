@@ -1,6 +1,7 @@
 // A stored study, as a study again.
 #pragma once
 
+#include "results/exports/model_files.hpp"
 #include "studies/study.hpp"
 
 namespace lockstep {
@@ -11,6 +12,8 @@ Study reload_study(const StudyRecord& stored, const Names& moved, const Warn& wa
 
 // Where its events were.
 Names files_of(const StudyRecord& stored);
+
+MissingValues missing_values_of(const StudyRecord& stored);
 
 // The text of a study file whose one trial is this one.
 std::string study_file_of(const StudyRecord& stored, const Trial& trial);

@@ -26,6 +26,9 @@ struct Study {
   FileFacts file;
   Events events;
   std::vector<RowFold> row_folds;
+  // Test events with equal numbers here are not independent: a group, a block of time, or copies.
+  // Empty if all are.
+  std::vector<uint64_t> test_clusters;
   Names remarks;  // the warnings about those events
 
   Space space;
@@ -43,6 +46,15 @@ struct Study {
 
   // Whether the winner goes on to a production run.
   bool has_production() const { return family->has_production(settings, space_size() > 1); }
+  // Whether that run has to fit into search.seconds, as it is a sample whose size nobody asked for.
+  bool times_production() const {
+    return budget.seconds && has_production() && !family->has_production(settings, false);
+  }
+  // Whether the final networks train again, on the latest events too.
+  bool refits() const {
+    return final && data.split.by == SplitBy::kTime && data.edition != Edition::kFirst &&
+           data.validation_files.empty();
+  }
   EngineOptions engine_options(const Warn& warn) const;
 
   // The configurations that the method can reach, or kContinuous.

@@ -50,9 +50,7 @@ class Columns {
   void add_coefficients() {
     const Encoding& encoding = sample_.encoding;
     const kernels::BnnLayer& layer = shape_.top();
-    const auto scaling_of = [&](int k) {
-      return sample_.regresses() ? encoding.target_scalings[k] : Scaling{0, 1};
-    };
+    const auto scaling_of = [&](int k) { return encoding.output_scaling(k); };
     const auto slope = [&](size_t draw, int i, int k) {
       const double unit = encoding.preprocessing.features[i].map.scaling.unit;
       return unit == 0 ? 0

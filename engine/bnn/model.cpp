@@ -10,6 +10,7 @@
 #include "engine/bnn/predictive.hpp"
 #include "engine/packed_numbers.hpp"
 #include "engine/predictions.hpp"
+#include "engine/scorer.hpp"
 #include "engine/statistics.hpp"
 #include "engine/stored_model.hpp"
 #include "kernels/cpu/bnn_kernels.hpp"
@@ -78,7 +79,7 @@ void decode_row(const Encoding& encoding, std::span<const float> found, size_t r
   const size_t draws = found.size() / (outputs * rows);
   if (target.is_binary()) std::ranges::fill(values, 0);
   for (size_t k = 0; k < outputs; ++k) {
-    const Scaling scaling = regresses ? encoding.target_scalings[k] : Scaling{0, 1};
+    const Scaling scaling = encoding.output_scaling(k);
     double* to = &values[(target.is_binary() ? target.signal : k) * draws];
     for (size_t draw = 0; draw < draws; ++draw) {
       to[draw] = scaling.offset + scaling.unit * found[(draw * outputs + k) * rows + row];

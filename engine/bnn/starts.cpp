@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "engine/mlp/family.hpp"
-#include "engine/mlp/model.hpp"
 #include "kernels/common/hmc/sampler.hpp"
 
 namespace lockstep::bnn {
@@ -58,10 +57,13 @@ hmc::Chains continue_chains(const NetworkSample& sample, kernels::Key key, int c
 }
 
 MlpStarts::MlpStarts(const Events& events, kernels::Device& device, const EngineOptions& options)
-    : task_(events.target.task), events_(events.train.size()) {
+    : task_(events.target.task),
+      events_(events.train.size()),
+      is_lifted_(options.settings.text("event_weights") != "counts") {
   EngineOptions own{.seed = options.seed,
                     .objective = task_ == Task::kRegression ? "rmse" : "log_loss",
-                    .first = options.first};
+                    .first = options.first,
+                    .edition = options.edition};
   own.settings.set("precision", *options.settings.find("precision"));
   const Sample& train = events.train;
   engine_ = mlp::family().prepare(
@@ -92,8 +94,12 @@ void MlpStarts::improve(const Config& config, int seed, const kernels::BnnPoster
     for (size_t i = 0; i < wave.size(); ++i, starts = starts.subspan(dimension)) {
       if (evaluations[i].state != Evaluation::State::kComplete) continue;
       const std::unique_ptr<Model> model = population->model(i);
-      std::ranges::copy(dynamic_cast<const mlp::MlpModel&>(*model).unpadded_weights(),
-                        starts.begin());
+      const NetworkGroup network = model->networks().front();
+      std::ranges::copy(network.weights, starts.begin());
+      const std::vector<float>& shifts = network.encoding.logit_shifts;
+      for (size_t k = 0; k < shifts.size() && !is_lifted_; ++k) {
+        starts[posterior.shape.top().biases() + k] += shifts[k];
+      }
       if (posterior.noises == 0) continue;
       // The loss is half the sum of the standardised targets' squared errors.
       const double variance = 2 * value_of(evaluations[i].metrics, "train_loss") / posterior.noises;

@@ -23,6 +23,7 @@ class MlpStarts {
  private:
   Task task_;
   size_t events_;
+  bool is_lifted_;  // whether the posterior has the logit shifts of an MLP
   std::unique_ptr<Engine> engine_;
 };
 

@@ -25,13 +25,26 @@ void scale_weights(std::span<const double> raw, bool are_counts, std::span<float
   events.total_weight = events.weight_unit * sum;
 }
 
+// Weights that count events are the likelihood's own, so they are not lifted.
+Encoding encoding_for(Events& events, const EngineOptions& options) {
+  const std::vector<double> given = events.train.weights;
+  Encoding encoding = Encoding::for_training(events.target, events.train,
+                                             preprocessing_of(options.first), options.edition);
+  if (options.settings.text("event_weights") == "counts") {
+    events.train.weights = given;
+    encoding.logit_shifts.clear();
+  }
+  return encoding;
+}
+
 // A class's log-odds against the rest do not change when all logits shift together.
 double probe_value(const Encoding& encoding, std::vector<double>& outputs, size_t index) {
-  const double own = outputs[index];
-  if (encoding.head() == kernels::Head::kBinary) return own;
-  if (encoding.head() == kernels::Head::kRegression) {
-    return encoding.target_scalings[index].offset + encoding.target_scalings[index].unit * own;
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    const auto [offset, unit] = encoding.output_scaling(k);
+    outputs[k] = offset + unit * outputs[k];
   }
+  const double own = outputs[index];
+  if (encoding.head() != kernels::Head::kSoftmax) return own;
   std::swap(outputs[index], outputs.back());
   const auto rest = std::span(outputs).first(outputs.size() - 1);
   return own - log_mean_exp(rest) - std::log(rest.size());
@@ -44,7 +57,7 @@ Workshop::Workshop(Events events, kernels::Device& device, const EngineOptions& 
       seed_(options.seed),
       settings_(options.settings),
       mixed_precision_(chooses_mixed_precision(device, options)),
-      encoding_(Encoding::fit(events.target, events.train, preprocessing_of(options.first))),
+      encoding_(encoding_for(events, options)),
       validation_(std::move(events.validation)),
       runner_(device) {
   const Value* start = options.first.find("start");

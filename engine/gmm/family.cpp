@@ -27,11 +27,6 @@ void check_columns(const Sample& sample, std::string_view part) {
   }
 }
 
-bool counts_weights_in_objective(const EngineOptions& options) {
-  return (options.objective == "bic" || options.objective == "aic") &&
-         options.settings.text("event_weights") == "counts";
-}
-
 // With so little weight, BIC would reward a mixture for its size.
 void check_counts(std::span<const double> weights, const std::string& objective) {
   const double total = std::reduce(weights.begin(), weights.end());
@@ -104,7 +99,8 @@ class GmmFamily final : public Family {
              .fallback = "counts",
              .choices = {"counts", "relative"},
              .help = "In `bic` and `aic`, the events count as their weights' sum, or under "
-                     "`relative` as their effective number, (sum w)^2 / sum w^2."}};
+                     "`relative` as their effective number, (sum w)^2 / sum w^2.",
+             .if_absent = "`counts` if all are whole numbers, else `relative`"}};
   }
 
   std::vector<MetricInfo> metrics(Task /*task*/) const override {
@@ -125,6 +121,8 @@ class GmmFamily final : public Family {
   std::string default_objective(const Events& events, const Names& /*varying*/) const override {
     return events.validation.size() > 0 ? "log_likelihood" : "bic";
   }
+
+  bool can_be_cut_short() const override { return true; }
 
   Names remarks(const Events& events) const override { return remarks_on_strays(events.train); }
 
@@ -159,7 +157,10 @@ class GmmFamily final : public Family {
           "log_likelihood is measured on validation events, and there are none. Set "
           "data.split.validation above 0, or use bic.");
     }
-    if (counts_weights_in_objective(options)) check_counts(events.train.weights, options.objective);
+    if ((options.objective == "bic" || options.objective == "aic") &&
+        weights_are_counts(events.train.weights, options)) {
+      check_counts(events.train.weights, options.objective);
+    }
     const size_t components = options.first.given<int64_t>("components").value_or(0);
     if (components > events.train.size() && !contains(options.varying, "components")) {
       refuse("space.components: there are more components, {}, than training events, {}.",
@@ -180,14 +181,6 @@ class GmmFamily final : public Family {
                                   const EngineOptions& options) const override {
     check(events);
     check_options(options, events);
-    const auto is_whole = [](double weight) { return weight == std::round(weight); };
-    if (counts_weights_in_objective(options) && options.warn &&
-        !std::ranges::all_of(events.train.weights, is_whole)) {
-      options.warn(fmt::format(
-          "{} takes the weights for counts of events, but they are not whole numbers. If only "
-          "their ratios mean something, set event_weights: relative.",
-          options.objective));
-    }
     return make_engine(std::move(events), device, options);
   }
 

@@ -32,6 +32,12 @@ kernels::MixtureShape shape_of(const Config& config, size_t dimensions) {
           static_cast<kernels::Covariance>(kind)};
 }
 
+bool weights_are_counts(std::span<const double> weights, const EngineOptions& options) {
+  if (const Value* given = options.settings.find("event_weights")) return *given == Value("counts");
+  return options.edition == Edition::kFirst ||
+         std::ranges::all_of(weights, [](double weight) { return weight == std::round(weight); });
+}
+
 Workshop::Workshop(Events events, kernels::Device& device, const EngineOptions& options)
     : device_(device), seed_(options.seed), columns_(names_of(events.train.features.columns)) {
   const Sample train = std::move(events.train).without_weightless();
@@ -39,7 +45,7 @@ Workshop::Workshop(Events events, kernels::Device& device, const EngineOptions& 
     scalings_.push_back(weighted_scaling(column.numbers.doubles(), train.weights));
   }
   worth_ = std::accumulate(train.weights.begin(), train.weights.end(), 0.0);
-  if (options.settings.text("event_weights") == "relative") {
+  if (!weights_are_counts(train.weights, options)) {
     double squares = 0;
     for (const double weight : train.weights) squares += kernels::square(weight / worth_);
     worth_ = 1 / squares;

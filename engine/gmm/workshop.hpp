@@ -14,6 +14,9 @@ struct PackedEvents {
   double weight = 0;  // as it is stored
 };
 
+// Whether a row of weight 3 is that row three times. If not, only the weights' ratios matter.
+bool weights_are_counts(std::span<const double> weights, const EngineOptions& options);
+
 class Workshop {
  public:
   Workshop(Events events, kernels::Device& device, const EngineOptions& options);

@@ -137,8 +137,8 @@ void Analysis::caution_about_profiles() {
 void Analysis::run_toys(uint64_t seed) {
   try {
     if (!toys_) {
-      toys_ = std::make_unique<ToyStudy>(fitter_, requests_.truth.value_or(minimum_.fit.point),
-                                         minimum_.curvature.metric(), requests_.toys, seed);
+      toys_ = std::make_unique<ToyStudy>(
+          fitter_, minimum_, requests_.truth.value_or(minimum_.fit.point), requests_.toys, seed);
     }
     toys_->run_batch();
   } catch (const InputError& error) {

@@ -12,28 +12,22 @@ double unfolded(double value, const FitParameter& parameter) {
   return std::isinf(parameter.low) && std::isinf(parameter.high) ? value : std::log(above / below);
 }
 
-}  // namespace
-
-PosteriorSampler::PosteriorSampler(Fitter& fitter, const Minimum& minimum)
-    : fitter_(fitter),
-      size_(fitter.description().formula.free),
-      numbers_(fitter.data().centres),
-      memory_(fitter.device()),
-      runner_(fitter.device()) {
+// The numbers of a kernels::FitPosterior, for a covariance of `unit` times the curvature's.
+std::vector<double> coordinates_for(const Fitter& fitter, const Point& point,
+                                    const Curvature& curvature, double unit) {
   const std::span<const FitParameter> parameters = fitter.description().free();
-  const Curvature& curvature = minimum.curvature;
-  for (const FitParameter& parameter : parameters) numbers_.push_back(parameter.low);
-  for (const FitParameter& parameter : parameters) numbers_.push_back(parameter.high);
+  std::vector<double> numbers = fitter.data().centres;
+  for (const FitParameter& parameter : parameters) numbers.push_back(parameter.low);
+  for (const FitParameter& parameter : parameters) numbers.push_back(parameter.high);
   Point widths;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const FitParameter& parameter = parameters[i];
-    const double error = curvature.error(i) * std::sqrt(fitter.nll_unit());
+    const double error = curvature.error(i) * std::sqrt(unit);
     const double width = std::min(std::isnan(error) ? parameter.scale() : error,
                                   (parameter.high - parameter.low) / 4);
     const double centre = unfolded(
-        std::clamp(minimum.fit.point[i], parameter.low + width / 2, parameter.high - width / 2),
-        parameter);
-    numbers_.push_back(centre);
+        std::clamp(point[i], parameter.low + width / 2, parameter.high - width / 2), parameter);
+    numbers.push_back(centre);
     widths.push_back(width / kernels::Folded::of(centre, parameter.low, parameter.high).slope);
   }
   const std::optional<Matrix> root =
@@ -41,11 +35,23 @@ PosteriorSampler::PosteriorSampler(Fitter& fitter, const Minimum& minimum)
   for (size_t i = 0; i < widths.size(); ++i) {
     for (size_t j = 0; j < widths.size(); ++j) {
       const double alone = i == j ? 1 : 0;
-      numbers_.push_back(widths[i] * (root ? (*root)(i, j) / curvature.error(i) : alone));
+      numbers.push_back(widths[i] * (root ? (*root)(i, j) / curvature.error(i) : alone));
     }
   }
-  on_device_ = posterior_in(memory_.holding<double>(numbers_));
+  return numbers;
 }
+
+}  // namespace
+
+PosteriorSampler::PosteriorSampler(Fitter& fitter, const Minimum& minimum)
+    : fitter_(fitter),
+      size_(fitter.description().formula.free),
+      numbers_(coordinates_for(fitter, minimum.fit.point, minimum.curvature, fitter.nll_unit())),
+      reported_(
+          coordinates_for(fitter, minimum.fit.point, corrected_for_weights(fitter, minimum), 1)),
+      memory_(fitter.device()),
+      on_device_(posterior_in(memory_.holding<double>(numbers_))),
+      runner_(fitter.device()) {}
 
 // Weights that are no counts are scaled to sum to their effective number.
 kernels::FitPosterior PosteriorSampler::posterior_in(const double* numbers) const {
@@ -57,8 +63,9 @@ kernels::FitPosterior PosteriorSampler::posterior_in(const double* numbers) cons
           array(4)};
 }
 
-Point PosteriorSampler::parameters_at(const double* coordinates) const {
-  const kernels::FitPosterior posterior = posterior_in(numbers_.data());
+Point PosteriorSampler::parameters_at(std::span<const double> numbers,
+                                      const double* coordinates) const {
+  const kernels::FitPosterior posterior = posterior_in(numbers.data());
   Point point(size_);
   for (int i = 0; i < size_; ++i) point[i] = posterior.parameter(i, size_, coordinates).value;
   return point;
@@ -73,7 +80,8 @@ std::vector<double> PosteriorSampler::starts_of(int chains, kernels::Key key) {
       const kernels::Words words = draw(key, kernels::Stream::kChainStart, i, chain);
       starts.push_back(4 * kernels::open_uniform(words.word[0], words.word[1]) - 2);
     }
-    tasks.push_back({&fitter_.data(), parameters_at(kernels::row_of(starts.data(), chain, size_))});
+    tasks.push_back(
+        {&fitter_.data(), parameters_at(numbers_, kernels::row_of(starts.data(), chain, size_))});
   }
   const std::vector<Fit> fits = fitter_.evaluate(std::move(tasks));
   for (int chain = 0; chain < chains; ++chain) {
@@ -87,7 +95,7 @@ std::vector<double> PosteriorSampler::starts_of(int chains, kernels::Key key) {
 hmc::Group PosteriorSampler::group_for(const hmc::Settings& settings, kernels::Key key,
                                        const Candidate& candidate) {
   const auto measure = [this](std::span<const double> position, std::span<double> values) {
-    std::ranges::copy(parameters_at(position.data()), values.begin());
+    std::ranges::copy(parameters_at(reported_, position.data()), values.begin());
   };
   hmc::Group group({.sampler = settings,
                     .sampling = {0, settings.draws, settings.keep},

@@ -1,4 +1,8 @@
 // The sampler on a likelihood, in coordinates that a minimum's covariance makes about round.
+//
+// A weighted likelihood is no probability of the events, and its posterior has the wrong spread.
+// So its draws are mapped back to parameters through the covariance that is corrected for the
+// weights: the open-faced sandwich of Shaby (2014).
 #pragma once
 
 #include "engine/hmc/group.hpp"
@@ -19,14 +23,15 @@ class PosteriorSampler {
 
  private:
   kernels::FitPosterior posterior_in(const double* numbers) const;
-  Point parameters_at(const double* coordinates) const;
+  Point parameters_at(std::span<const double> numbers, const double* coordinates) const;
   std::vector<double> starts_of(int chains, kernels::Key key);
 
   Fitter& fitter_;
   int size_;
-  std::vector<double> numbers_;  // the constraints' centres, and then as FitPosterior lists them
+  std::vector<double> numbers_;   // the constraints' centres, and then as FitPosterior lists them
+  std::vector<double> reported_;  // the same, for the parameters that draws stand for
   kernels::GrowingMemory memory_;
-  kernels::FitPosterior on_device_{};
+  kernels::FitPosterior on_device_;
   hmc::LegRunner runner_;
 };
 

@@ -102,7 +102,13 @@ class LikelihoodFamily final : public Family {
   }
 
   EventNeeds needs() const override {
-    return {false, false, is_shaped() ? described().observables : std::vector<Node>()};
+    EventNeeds needs{.target = false, .holds_out = false};
+    if (!is_shaped()) return needs;
+    needs.features = described().observables;
+    const kernels::Formula& formula = described().formula;
+    for (int o = 0; o < formula.observables; ++o)
+      needs.ranges.push_back({formula.low[o], formula.high[o]});
+    return needs;
   }
 
   std::vector<Parameter> parameters(Task /*task*/) const override {

@@ -74,7 +74,7 @@ Fitter::Fitter(std::shared_ptr<const Description> description, const Sample& sam
   const kernels::Formula& formula = description_->formula;
   const Observed observed(*description_, sample.features);
   const int stride = data_.events.stride();
-  data_.events.columns = columns_.with_room_for<double>(column_cells());
+  data_.events.columns = columns_.with_room_for<double>(column_cells(data_));
   std::vector<double> column;
   for (int o = 0; o <= formula.observables; ++o) {
     const bool is_weight = o == formula.observables;
@@ -89,13 +89,13 @@ Fitter::Fitter(std::shared_ptr<const Description> description, const Sample& sam
   }
 }
 
-size_t Fitter::column_cells() const {
-  return (description_->observables.size() + 1) * data_.events.stride();
+size_t Fitter::column_cells(const Experiment& experiment) const {
+  return (description_->observables.size() + 1) * experiment.events.stride();
 }
 
-std::vector<double> Fitter::fetch_columns() const {
-  std::vector<double> cells(column_cells());
-  device_.download(cells.data(), data_.events.columns, cells.size() * sizeof(double));
+std::vector<double> Fitter::fetch_columns(const Experiment& experiment) const {
+  std::vector<double> cells(column_cells(experiment));
+  device_.download(cells.data(), experiment.events.columns, cells.size() * sizeof(double));
   return cells;
 }
 

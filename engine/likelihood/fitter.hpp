@@ -22,6 +22,11 @@ struct Census {
   bool is_weighted = false;
   bool has_negative_weights = false;
 
+  bool has_equal_weights() const {
+    constexpr double kRounding = 1e-9;
+    return weight * weight >= (1 - kRounding) * static_cast<double>(inside) * squared_weight;
+  }
+
   static Census of(const Description& description, const Sample& sample);
 };
 
@@ -72,8 +77,8 @@ class Fitter {
   bool corrects_errors() const { return corrects_errors_; }
   double nll_unit() const { return data_.unit; }
   double tolerance_of(const Experiment& experiment) const;
-  // The columns of the data's events.
-  std::vector<double> fetch_columns() const;
+  // The columns of its events.
+  std::vector<double> fetch_columns(const Experiment& experiment) const;
 
   // A start where the density is negative or 0 is first steered to where it is not. A fit that
   // `stop` has cut short still wants points.
@@ -88,7 +93,7 @@ class Fitter {
 
  private:
   bool widen(FitTask& task) const;
-  size_t column_cells() const;
+  size_t column_cells(const Experiment& experiment) const;
   int history_of(const FitTask& task) const;
   size_t bytes_of(const FitTask& task) const;
   std::vector<Fit> run(std::span<const FitTask> tasks, bool steers,

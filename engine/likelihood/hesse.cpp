@@ -171,9 +171,9 @@ Curvature corrected_for_weights(const Fitter& fitter, const Minimum& minimum) {
   Curvature curvature = minimum.curvature;
   if (!fitter.corrects_errors()) return curvature;
   const Description& description = fitter.description();
-  std::vector<double> columns = fitter.fetch_columns();
+  std::vector<double> columns = fitter.fetch_columns(*minimum.experiment);
   Matrix spread = HostDensity(description, minimum.fit.point)
-                      .squared_scores({columns.data(), fitter.data().events.count});
+                      .squared_scores({columns.data(), minimum.experiment->events.count});
   for (size_t i = 0; i < spread.size; ++i) {
     spread(i, i) += kernels::square(fitter.nll_unit()) * description.formula.precisions[i];
   }

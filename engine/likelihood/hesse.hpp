@@ -32,7 +32,7 @@ struct Minimum {
 // Sets the curvatures, in one population. A fit that they show to be unfinished goes on with them.
 void settle(Fitter& fitter, std::span<Minimum> minima);
 
-// The data's curvature as the events' weights make it: H^-1 C H^-1, where C sums each event's
+// A minimum's curvature as the events' weights make it: H^-1 C H^-1, where C sums each event's
 // squared weight times its score's outer product (Langenbruch, 2022).
 Curvature corrected_for_weights(const Fitter& fitter, const Minimum& minimum);
 

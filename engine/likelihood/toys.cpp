@@ -13,15 +13,19 @@ constexpr size_t kMostToysInBatch = 8192;
 
 }  // namespace
 
-ToyStudy::ToyStudy(Fitter& fitter, Point truth, std::shared_ptr<const Matrix> metric, int count,
-                   uint64_t seed)
+ToyStudy::ToyStudy(Fitter& fitter, const Minimum& fitted, Point truth, int count, uint64_t seed)
     : fitter_(fitter),
       truth_(std::move(truth)),
-      metric_(std::move(metric)),
+      centres_(truth_),
+      metric_(fitted.curvature.metric()),
       count_(count),
       seed_(seed),
       columns_(fitter.device()),
       sums_(truth_.size()) {
+  if (fitter.corrects_errors() && !fitter.census().has_equal_weights()) {
+    start_resampling(fitted.fit.point);
+    return;
+  }
   const HostDensity density(fitter.description(), truth_);
   source_ = density.source(seed);
   expected_events_ =
@@ -29,45 +33,86 @@ ToyStudy::ToyStudy(Fitter& fitter, Point truth, std::shared_ptr<const Matrix> me
       fitter.nll_unit();
 }
 
-// Events of the typical weight say as much as the data's. What a constraint stands for is measured
-// anew in each toy.
-Experiment ToyStudy::outline(uint32_t toy) const {
-  const Description& description = fitter_.description();
-  const size_t count = description.is_extended()
-                           ? poisson_count(expected_events_, seed_, toy)
-                           : static_cast<size_t>(std::round(expected_events_));
-  Experiment experiment{{nullptr, static_cast<int>(count)}, truth_, fitter_.nll_unit()};
+// Such toys scatter around the fit to their expected events, which shares the data's luck with the
+// weights. So that is their truth.
+void ToyStudy::start_resampling(const Point& fitted) {
+  const ResampledEvents::Columns expected = resampled_.emplace(fitter_, fitted, truth_).expected();
+  for (size_t i = 0; i < centres_.size(); ++i) centres_[i] += fitter_.data().centres[i] - fitted[i];
+  if (truth_ == fitted) return;
+  const Experiment experiment{
+      {columns_.holding<double>(expected.cells), expected.count}, centres_, fitter_.nll_unit()};
+  const FitTask task{&experiment, truth_, metric_};
+  const Fit fit = fitter_.minimise({&task, 1}).front();
+  if (!fit.has_converged()) refuse("the events cannot stand for that truth. Use toys.truth: fit.");
+  truth_ = fit.point;
+}
+
+// What a constraint stands for is measured anew in each toy.
+Experiment ToyStudy::outline(uint32_t toy, size_t events) const {
+  Experiment experiment{{nullptr, static_cast<int>(events)}, centres_, fitter_.nll_unit()};
   kernels::RandomSequence random(seed_, kernels::Stream::kToyConstraint, toy);
   for (size_t i = 0; i < truth_.size(); ++i) {
-    const auto& constraint = description.parameters[i].constraint;
+    const auto& constraint = fitter_.description().parameters[i].constraint;
     if (constraint) experiment.centres[i] += constraint->sigma * random.normal();
   }
   return experiment;
 }
 
-void ToyStudy::run_batch() {
+// In cells.
+size_t ToyStudy::room() const {
   const kernels::Device& device = fitter_.device();
-  const size_t room = std::min(kToyBytesPerPlace * device.parallelism(),
-                               (device.free_memory() + columns_.bytes()) / 2) /
-                      sizeof(double);
+  return std::min(kToyBytesPerPlace * device.parallelism(),
+                  (device.free_memory() + columns_.bytes()) / 2) /
+         sizeof(double);
+}
+
+std::vector<Experiment> ToyStudy::simulate() {
   const size_t width = fitter_.description().observables.size() + 1;
   std::vector<Experiment> experiments;
   std::vector<kernels::ToyJob> jobs;
   size_t cells = 0;
-  while (drawn_ < count_ && cells < room + 1 && jobs.size() < kMostToysInBatch) {
+  for (const size_t most = room();
+       drawn_ < count_ && cells <= most && jobs.size() < kMostToysInBatch;) {
     const auto toy = static_cast<uint32_t>(++drawn_);  // toy 0 is that of data.toy
-    jobs.push_back({toy, experiments.emplace_back(outline(toy)).events, fitter_.nll_unit()});
+    const size_t events = fitter_.description().is_extended()
+                              ? poisson_count(expected_events_, seed_, toy)
+                              : static_cast<size_t>(std::round(expected_events_));
+    jobs.push_back(
+        {toy, experiments.emplace_back(outline(toy, events)).events, fitter_.nll_unit()});
     cells += width * jobs.back().events.stride();
   }
   auto* columns = columns_.with_room_for<double>(cells);
-  std::vector<FitTask> tasks;
   for (size_t i = 0; i < jobs.size(); ++i) {
     jobs[i].events.columns = experiments[i].events.columns = columns;
     columns += width * jobs[i].events.stride();
-    tasks.push_back({&experiments[i], truth_, metric_});
   }
   fitter_.kernels().simulate(*source_, jobs);
+  return experiments;
+}
 
+std::vector<Experiment> ToyStudy::resample() {
+  std::vector<Experiment> experiments;
+  std::vector<double> cells;
+  for (const size_t most = room(); resampled_ && drawn_ < count_ && cells.size() <= most &&
+                                   experiments.size() < kMostToysInBatch;) {
+    const auto toy = static_cast<uint32_t>(++drawn_);
+    const ResampledEvents::Columns drawn = resampled_->draw(seed_, toy);
+    experiments.push_back(outline(toy, drawn.count));
+    cells.insert(cells.end(), drawn.cells.begin(), drawn.cells.end());
+  }
+  auto* columns = columns_.holding<double>(cells);
+  for (Experiment& experiment : experiments) {
+    experiment.events.columns = columns;
+    columns += (fitter_.description().observables.size() + 1) * experiment.events.stride();
+  }
+  return experiments;
+}
+
+void ToyStudy::run_batch() {
+  const std::vector<Experiment> experiments = resampled_ ? resample() : simulate();
+  std::vector<FitTask> tasks;
+  tasks.reserve(experiments.size());
+  for (const Experiment& experiment : experiments) tasks.push_back({&experiment, truth_, metric_});
   std::vector<Fit> fits = fitter_.minimise(tasks);
   std::vector<Minimum> minima;
   for (size_t i = 0; i < fits.size(); ++i) {
@@ -81,9 +126,11 @@ void ToyStudy::record(const Minimum& minimum) {
   if (!minimum.fit.has_converged() || !minimum.curvature.is_positive()) return;
   ++recorded_;
   at_limits_ += std::ranges::count(minimum.curvature.is_at_limit, true) > 0 ? 1 : 0;
+  const Curvature errors = resampled_ ? corrected_for_weights(fitter_, minimum) : minimum.curvature;
+  const double unit = resampled_ ? 1 : minimum.experiment->unit;
   for (size_t i = 0; i < sums_.size(); ++i) {
     const double offset = minimum.fit.point[i] - truth_[i];
-    const double pull = offset / (minimum.curvature.error(i) * std::sqrt(minimum.experiment->unit));
+    const double pull = offset / (errors.error(i) * std::sqrt(unit));
     Sums& sums = sums_[i];
     sums.offsets += offset;
     sums.squared_offsets += offset * offset;

@@ -3,6 +3,7 @@
 
 #include "engine/histogram.hpp"
 #include "engine/likelihood/hesse.hpp"
+#include "engine/likelihood/resampled_events.hpp"
 
 namespace lockstep::likelihood {
 
@@ -11,9 +12,9 @@ constexpr size_t kPullBins = 40;
 
 class ToyStudy {
  public:
-  // Fits start at the truth, with `metric`. Throws InputError if no events can be drawn there.
-  ToyStudy(Fitter& fitter, Point truth, std::shared_ptr<const Matrix> metric, int count,
-           uint64_t seed);
+  // Fits start at the truth, with the curvature of the data's minimum. Throws InputError if no
+  // events can be drawn there.
+  ToyStudy(Fitter& fitter, const Minimum& fitted, Point truth, int count, uint64_t seed);
 
   bool is_over() const { return drawn_ == count_; }
   void run_batch();
@@ -30,16 +31,23 @@ class ToyStudy {
     Histogram counts{kPullRange, kPullBins};
   };
 
-  Experiment outline(uint32_t toy) const;
+  void start_resampling(const Point& fitted);
+  Experiment outline(uint32_t toy, size_t events) const;
+  size_t room() const;
+  // These two give the next batch, with its events on the device.
+  std::vector<Experiment> simulate();
+  std::vector<Experiment> resample();
   void record(const Minimum& minimum);
 
   Fitter& fitter_;
   Point truth_;
+  Point centres_;  // around which those of the constraints are drawn
   std::shared_ptr<const Matrix> metric_;
   int count_;
   uint64_t seed_;
-  double expected_events_;
+  double expected_events_ = 0;
   std::unique_ptr<kernels::ToySource> source_;
+  std::optional<ResampledEvents> resampled_;  // in its place, if the weights are unequal
   kernels::GrowingMemory columns_;
   int drawn_ = 0;
   int recorded_ = 0;

@@ -56,6 +56,8 @@ class MlpFamily final : public Family {
     return default_supervised_objective(events.target);
   }
 
+  bool can_be_cut_short() const override { return true; }
+
   void check(const Events& events) const override {
     if (events.validation.size() == 0 && events.folds.count == 0) {
       refuse(

@@ -25,7 +25,23 @@ void for_each_row(const kernels::Shape& shape, Visit visit) {
   }
 }
 
+std::vector<float> padded_weights(const kernels::Shape& shape, const void* unpadded) {
+  std::vector<float> weights(shape.size());
+  const auto* from = static_cast<const std::byte*>(unpadded);
+  for_each_row(shape, [&](int offset, size_t size) {
+    std::memcpy(&weights[offset], from, size);
+    from += size;
+  });
+  return weights;
+}
+
 }  // namespace
+
+std::vector<float> network_outputs(const Architecture& architecture, std::span<const float> weights,
+                                   std::span<const float> inputs) {
+  const kernels::Shape shape = architecture.shape();
+  return kernels::predict_on_host(shape, padded_weights(shape, weights.data()), inputs);
+}
 
 MlpModel::MlpModel(Encoding encoding, Architecture architecture, std::vector<float> weights)
     : encoding_(std::move(encoding)),
@@ -41,13 +57,7 @@ std::unique_ptr<MlpModel> MlpModel::from_json(const Json& json) {
                       architecture.widths.front() == encoding.preprocessing.inputs() &&
                       architecture.widths.back() == encoding.outputs() &&
                       bytes.size() == architecture.parameters() * sizeof(float));
-  const kernels::Shape shape = architecture.shape();
-  std::vector<float> weights(shape.size());
-  const uint8_t* from = bytes.data();
-  for_each_row(shape, [&](int offset, size_t size) {
-    std::memcpy(&weights[offset], from, size);
-    from += size;
-  });
+  std::vector<float> weights = padded_weights(architecture.shape(), bytes.data());
   return std::make_unique<MlpModel>(std::move(encoding), std::move(architecture),
                                     std::move(weights));
 }

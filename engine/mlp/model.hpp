@@ -7,6 +7,10 @@
 
 namespace lockstep::mlp {
 
+// [event][output], for weights that are laid out as in a NetworkGroup.
+std::vector<float> network_outputs(const Architecture& architecture, std::span<const float> weights,
+                                   std::span<const float> inputs);
+
 class MlpModel final : public Model {
  public:
   // `weights` is laid out as kernels::Layer says.
@@ -20,10 +24,9 @@ class MlpModel final : public Model {
   std::vector<NetworkGroup> networks() const override;
   Json json() const override;
 
+ private:
   // For each layer, a row of outputs per input, and then the biases.
   std::vector<float> unpadded_weights() const;
-
- private:
   std::vector<float> outputs(std::span<const float> inputs) const;
 
   Encoding encoding_;

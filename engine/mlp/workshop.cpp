@@ -55,8 +55,9 @@ Workshops::Workshops(Events events, Arena& arena, const EngineOptions& options,
     : events_(std::move(events)),
       arena_(arena),
       seed_(options.seed),
+      edition_(options.edition),
       outline_(outline),
-      has_one_viewpoint_(events_.folds.count == 0 && !options.samples_events &&
+      has_one_viewpoint_(events_.folds.count == 0 && !options.samples_events && !options.refits &&
                          std::ranges::none_of(options.varying, is_preprocessing)),
       allowance_(4 * std::min(arena.free_memory() / 16, arena.device().wave_bytes())) {
   build({preprocessing_of(options.first)});
@@ -106,7 +107,8 @@ EncodedEvents Workshops::encode(const Viewpoint& viewpoint) {
       has_one_viewpoint_ ? std::move(events_.train) : events_.training_of(viewpoint.fold);
   Sample validation =
       has_one_viewpoint_ ? std::move(events_.validation) : events_.validation_of(viewpoint.fold);
-  EncodedEvents encoded{Encoding::fit(events_.target, train, viewpoint.preprocessing)};
+  EncodedEvents encoded{
+      Encoding::for_training(events_.target, train, viewpoint.preprocessing, edition_)};
   if (viewpoint.events < 1) {
     train = train.select(sampled_rows(train.size(), viewpoint.events, seed_));
   }

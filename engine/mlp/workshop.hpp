@@ -74,6 +74,7 @@ class Workshops {
   Events events_;
   Arena& arena_;
   uint64_t seed_;
+  Edition edition_;
   kernels::MlpProblem outline_;
   bool has_one_viewpoint_;
   size_t allowance_;

@@ -17,12 +17,25 @@ struct CutSettings {
   double signal_yield = 0;           // before any cut
   double background_yield = 0;
   double ams_regulariser = 0;
+  // The effective background events, (sum w)^2 / sum w^2, that a best cut must keep. With fewer,
+  // the highest significance would be that of the luckiest gap among them.
+  double fewest_background = 10;
+  bool balances_separation = true;  // whether its probabilities are those of equal class weights
+
+  // Whether background weights with this sum, and this sum of squares, are enough for a cut.
+  LOCKSTEP_PORTABLE bool is_enough(double sum, double squares) const {
+    constexpr double kRounding = 1e-9;
+    return fewest_background == 0 ||
+           (sum > 0 && sum * sum >= (fewest_background - kRounding) * squares);
+  }
 };
 
-// A figure of merit at its best cut, which is a probability of signal.
+// A figure of merit at its best cut, which is a logit of signal.
 struct Peak {
   double height = 0;
-  double cut = 0;
+  double cut = -HUGE_VAL;
+
+  LOCKSTEP_PORTABLE double probability() const { return 1 / (1 + exp(-cut)); }
 };
 
 struct CutScores {
@@ -45,8 +58,17 @@ struct SortedEvents {
   const Ranked* sorted;
   int begin, end;
 
-  LOCKSTEP_PORTABLE double probability(int index) const {
-    return 1 / (1 + exp(-static_cast<double>(logits[sorted[index].event])));
+  LOCKSTEP_PORTABLE double logit(int index) const { return logits[sorted[index].event]; }
+
+  // Halfway to the next event, so that rounding moves no event across it.
+  LOCKSTEP_PORTABLE double cut_after(int index) const {
+    return index + 1 < events.count ? (logit(index) + logit(index + 1)) / 2 : -HUGE_VAL;
+  }
+
+  LOCKSTEP_PORTABLE double squared_background(int index) const {
+    const int event = sorted[index].event;
+    const double weight = events.weights[event];
+    return events.targets[event] == 1 ? 0 : weight * weight;
   }
 
   LOCKSTEP_PORTABLE void add(int index, Selected& to) const {
@@ -61,15 +83,17 @@ struct SortedEvents {
   }
 };
 
-// Half the sum of (s - b)^2 / (s + b) over equal bins of probability, as TMVA defines it.
+// Half the sum of (s - b)^2 / (s + b) over equal bins of probability, as TMVA defines it. The
+// probabilities are taken after `prior` is subtracted from the logits.
 template <class Team>
-LOCKSTEP_PORTABLE double separation_of(Team& team, const SortedEvents& own) {
+LOCKSTEP_PORTABLE double separation_of(Team& team, const SortedEvents& own, double prior) {
   constexpr int kBins = 40;
   double separation = 0;
   int next = own.begin;
   for (int bin = kBins - 1; bin >= 0; --bin) {
     Selected sums;
-    while (next < own.end && own.probability(next) * kBins >= bin) own.add(next++, sums);
+    const double edge = prior + log(static_cast<double>(bin) / (kBins - bin));
+    while (next < own.end && own.logit(next) >= edge) own.add(next++, sums);
     const Selected share = own.efficiencies({team.sum(sums.signal), team.sum(sums.background)});
     const double both = share.signal + share.background;
     const double gap = share.signal - share.background;
@@ -112,10 +136,10 @@ LOCKSTEP_PORTABLE void read_significances(const CutSettings& settings, Selected 
 template <class Team>
 LOCKSTEP_PORTABLE Peak highest_peak(Team& team, Peak own) {
   const double height = team.max(own.height);
-  return {height, team.max(own.height == height ? own.cut : 0)};
+  return {height, team.max(own.height == height ? own.cut : -HUGE_VAL)};
 }
 
-// `sorted` is what rank_class left. Both classes need a weight.
+// `sorted` is what sort_by_score left. Both classes need a weight.
 template <class Team>
 LOCKSTEP_PORTABLE CutScores scan_cuts(Team& team, const EventView& events, const float* logits,
                                       const Ranked* sorted, const CutSettings& settings) {
@@ -124,22 +148,31 @@ LOCKSTEP_PORTABLE CutScores scan_cuts(Team& team, const EventView& events, const
                          next_threshold(sorted, events.count, stretch * team.rank()),
                          next_threshold(sorted, events.count, stretch * (team.rank() + 1))};
   Selected sums;
-  for (int i = own.begin; i < own.end; ++i) own.add(i, sums);
+  double squares = 0;
+  for (int i = own.begin; i < own.end; ++i) {
+    own.add(i, sums);
+    squares += own.squared_background(i);
+  }
   sums = {team.sum_before(sums.signal), team.sum_before(sums.background)};
+  squares = team.sum_before(squares);
 
   CutScores scores;
   Selected before = own.efficiencies(sums);
   for (int i = own.begin; i < own.end; ++i) {
     own.add(i, sums);
+    squares += own.squared_background(i);
     if (i + 1 < own.end && sorted[i + 1].key == sorted[i].key) continue;
     const Selected after = own.efficiencies(sums);
     read_working_points(settings, before, after, scores);
-    read_significances(settings, after, own.probability(i), scores);
+    if (i + 1 == events.count || settings.is_enough(sums.background, squares)) {
+      read_significances(settings, after, own.cut_after(i), scores);
+    }
     before = after;
   }
+  const double prior = settings.balances_separation ? log(events.scales[1] / events.scales[0]) : 0;
   return {.signal_efficiency = team.max(scores.signal_efficiency),
           .background_rejection = team.max(scores.background_rejection),
-          .separation = separation_of(team, own),
+          .separation = separation_of(team, own, prior),
           .significance = highest_peak(team, scores.significance),
           .ams = highest_peak(team, scores.ams)};
 }

@@ -24,6 +24,8 @@ struct EventView {
   const double* scales;
   int count, input_count, target_count, output_count;
   Head head;
+  // What scoring adds to each logit, if training weighed the classes otherwise. It may be null.
+  const float* logit_shifts = nullptr;
 };
 
 }  // namespace lockstep::kernels

@@ -67,18 +67,27 @@ LOCKSTEP_PORTABLE Verdict judge_softmax(float* z, int classes, int label) {
   return {-z[label], best};
 }
 
-template <class Team>
-LOCKSTEP_PORTABLE void score_classes(Team& team, const EventView& events, float* outputs,
+// It rewrites the event's outputs: they are shifted, and those of a softmax are normalised.
+LOCKSTEP_PORTABLE Verdict judge_event(const EventView& events, float* outputs, int event) {
+  const auto label = static_cast<int>(events.targets[event]);
+  float* z = row_of(outputs, event, events.output_count);
+  if (events.logit_shifts != nullptr) {
+    for (int k = 0; k < events.output_count; ++k) z[k] += events.logit_shifts[k];
+  }
+  return events.head == Head::kBinary ? judge_binary(*z, label)
+                                      : judge_softmax(z, events.output_count, label);
+}
+
+// verdict_of(event) is called once for each event.
+template <class Team, class VerdictOf>
+LOCKSTEP_PORTABLE void score_classes(Team& team, const EventView& events, VerdictOf verdict_of,
                                      Scores& scores) {
   double loss = 0;
   double correct = 0;
   double recall = 0;
   for (int e = team.rank(); e < events.count; e += team.size()) {
     const auto label = static_cast<int>(events.targets[e]);
-    float* z = row_of(outputs, e, events.output_count);
-    const Verdict verdict = events.head == Head::kBinary
-                                ? judge_binary(*z, label)
-                                : judge_softmax(z, events.output_count, label);
+    const Verdict verdict = verdict_of(e);
     const double weight = events.weights[e];
     loss += weight * verdict.loss;
     if (verdict.predicted == label && weight != 0) {
@@ -137,29 +146,41 @@ LOCKSTEP_PORTABLE Scores score_pointwise(Team& team, const EventView& events, fl
   if (events.head == Head::kRegression) {
     score_targets(team, events, outputs, scores);
   } else {
-    score_classes(team, events, outputs, scores);
+    score_classes(
+        team, events, [&](int e) { return judge_event(events, outputs, e); }, scores);
   }
   return scores;
 }
 
-// Adds AUC and average precision, ranking by `outputs`: a logit, or each class's log probability,
-// as score_pointwise leaves them.
-template <class Team>
-LOCKSTEP_PORTABLE void score_ranking(Team& team, const EventView& events, const float* outputs,
-                                     Ranked* scratch, Scores& scores) {
-  if (events.head == Head::kRegression) return;
+// Adds AUC and average precision. sorted_by(output) gives the events in that output's order.
+template <class Team, class SortedBy>
+LOCKSTEP_PORTABLE void score_orders(Team& team, const EventView& events, SortedBy sorted_by,
+                                    Scores& scores) {
   RankingScores total{};
   int present = 0;
   for (int k = 0; k < events.output_count; ++k) {
     const int label = events.head == Head::kBinary ? 1 : k;
     if (events.scales[label] == 0) continue;
-    const RankingScores one = rank_class(team, events, outputs + k, label, scratch);
+    const RankingScores one = rank_class(team, events, sorted_by(k), label);
     total.auc += one.auc;
     total.average_precision += one.average_precision;
     ++present;
   }
   scores.of[kAuc] = total.auc / present;
   scores.of[kAveragePrecision] = total.average_precision / present;
+}
+
+// The same, ranking by `outputs`: a logit, or each class's log probability, as score_pointwise
+// leaves them.
+template <class Team>
+LOCKSTEP_PORTABLE void score_ranking(Team& team, const EventView& events, const float* outputs,
+                                     Ranked* scratch, Scores& scores) {
+  if (events.head == Head::kRegression) return;
+  const auto sorted_by = [&](int output) {
+    sort_by_score(team, events, outputs + output, scratch);
+    return scratch;
+  };
+  score_orders(team, events, sorted_by, scores);
 }
 
 // Adds the metrics of cuts, if the settings ask for them. `sorted` is as score_ranking left it.
@@ -178,8 +199,8 @@ LOCKSTEP_PORTABLE void score_cuts(Team& team, const EventView& events, const flo
   scores.of[kSeparation] = cuts.separation;
   scores.of[kSignificance] = cuts.significance.height;
   scores.of[kAms] = cuts.ams.height;
-  scores.of[kSignificanceCut] = cuts.significance.cut;
-  scores.of[kAmsCut] = cuts.ams.cut;
+  scores.of[kSignificanceCut] = cuts.significance.probability();
+  scores.of[kAmsCut] = cuts.ams.probability();
 }
 
 }  // namespace lockstep::kernels

@@ -44,21 +44,27 @@ LOCKSTEP_PORTABLE int next_threshold(const Ranked* sorted, int count, int64_t in
   return low;
 }
 
-// `scores` has a stride of events.output_count. `scratch` holds 2 * events.count entries.
+// `scores` has a stride of events.output_count. `scratch` holds 2 * events.count entries, and its
+// first half is left sorted.
 template <class Team>
-LOCKSTEP_PORTABLE RankingScores rank_class(Team& team, const EventView& events, const float* scores,
-                                           int label, Ranked* scratch) {
-  const int count = events.count;
-  team.for_each(
-      count, [&](int e) { scratch[e] = Ranked::of(*row_of(scores, e, events.output_count), e); });
+LOCKSTEP_PORTABLE void sort_by_score(Team& team, const EventView& events, const float* scores,
+                                     Ranked* scratch) {
+  team.for_each(events.count, [&](int e) {
+    scratch[e] = Ranked::of(*row_of(scores, e, events.output_count), e);
+  });
   team.sync();
-  team.sort(scratch, scratch + count, count);
+  team.sort(scratch, scratch + events.count, events.count);
+}
 
+template <class Team>
+LOCKSTEP_PORTABLE RankingScores rank_class(Team& team, const EventView& events,
+                                           const Ranked* sorted, int label) {
+  const int count = events.count;
   const int64_t stretch = divide_up(count, team.size());
-  const int begin = next_threshold(scratch, count, stretch * team.rank());
-  const int end = next_threshold(scratch, count, stretch * (team.rank() + 1));
+  const int begin = next_threshold(sorted, count, stretch * team.rank());
+  const int end = next_threshold(sorted, count, stretch * (team.rank() + 1));
   const auto tally = [&](int index, double& signal, double& background) {
-    const int event = scratch[index].event;
+    const int event = sorted[index].event;
     const float weight = events.weights[event];
     const bool is_signal = events.targets[event] == static_cast<float>(label);
     signal += is_signal ? weight : 0.0F;
@@ -77,7 +83,7 @@ LOCKSTEP_PORTABLE RankingScores rank_class(Team& team, const EventView& events, 
   signal = background = 0;
   for (int i = begin; i < end; ++i) {
     tally(i, signal, background);
-    if (i + 1 < end && scratch[i + 1].key == scratch[i].key) continue;
+    if (i + 1 < end && sorted[i + 1].key == sorted[i].key) continue;
     area += background * (signal_above + 0.5 * signal);
     signal_above += signal;
     background_above += background;

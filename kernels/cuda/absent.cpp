@@ -4,7 +4,9 @@
 
 namespace lockstep::kernels {
 
-GpuSurvey survey_gpus() { return {0, "this lockstep was built without the CUDA toolkit"}; }
+GpuSurvey survey_gpus() {
+  return {0, "this lockstep was built without the CUDA toolkit", has_gpu_device_file()};
+}
 
 std::unique_ptr<Device> make_cuda_device(int /*index*/, int /*threads*/) {
   throw std::runtime_error(survey_gpus().why_none);

@@ -94,11 +94,11 @@ class CudaDevice final : public Device {
 GpuSurvey survey_gpus() {
   int driver = 0;
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
-    return {0, "no NVIDIA driver is installed"};
+    return {0, "no NVIDIA driver is installed", has_gpu_device_file()};
   }
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status != cudaSuccess) return {0, cudaGetErrorString(status)};
+  if (status != cudaSuccess) return {0, cudaGetErrorString(status), status != cudaErrorNoDevice};
   return {count, count == 0 ? "no GPU was found" : ""};
 }
 

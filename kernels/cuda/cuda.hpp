@@ -1,6 +1,8 @@
 // The CUDA back end, without any CUDA header. A build without the toolkit links absent.cpp.
 #pragma once
 
+#include <unistd.h>
+
 #include "kernels/common/device.hpp"
 
 namespace lockstep::kernels {
@@ -8,9 +10,13 @@ namespace lockstep::kernels {
 struct GpuSurvey {
   int count;
   std::string why_none;
+  bool has_unusable = false;  // whether the machine has a GPU all the same
 };
 
 GpuSurvey survey_gpus();
+
+// Whether NVIDIA's kernel module has made a device file for this machine's GPUs.
+inline bool has_gpu_device_file() { return access("/dev/nvidiactl", F_OK) == 0; }
 
 // Throws std::runtime_error if that GPU cannot be used.
 // `threads` of the host gather streamed events.

@@ -32,7 +32,8 @@ namespace {space} {{
 {names}
 inline constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
-// A missing number is kMissing, and a missing category is empty.
+// A missing number is kMissing or one of kSentinels. A missing category is empty or one of
+// kMissingTexts.
 struct Event {{
   std::array<double, kNumbers.size()> numbers{{}};
   std::array<std::string_view, kCategories.size()> categories{{}};
@@ -45,7 +46,6 @@ namespace detail {{
 
 inline constexpr bool kHasClasses = {has_classes};
 inline constexpr int kSignal = {signal};
-inline constexpr double kLargestInput = {largest};
 inline constexpr double kSmoothLimit = {smooth};
 {routines}
 {tables}
@@ -92,7 +92,12 @@ std::string literal(const std::string& text) {
   return code + '"';
 }
 
-std::string literal(double number) { return std::isnan(number) ? "kMissing" : shortest(number); }
+std::string literal(double number) {
+  if (std::isinf(number)) return number > 0 ? "HUGE_VAL" : "-HUGE_VAL";
+  if (std::isnan(number)) return "kMissing";
+  const std::string digits = shortest(number);
+  return digits + (digits.find_first_of(".e") == std::string::npos ? "." : "");
+}
 
 std::string literal(float number) {
   if (!std::isfinite(number)) {
@@ -130,7 +135,7 @@ std::string namespace_for(std::string name) {
   return "lockstep_" + name;
 }
 
-Table made_up_events(const Preprocessing& preprocessing) {
+Table made_up_events(const Preprocessing& preprocessing, const MissingValues& missing) {
   constexpr size_t kEvents = 12;
   kernels::RandomSequence random(0, kernels::Stream::kToy);
   Table table = preprocessing.columns();
@@ -146,7 +151,10 @@ Table made_up_events(const Preprocessing& preprocessing) {
                                           : static_cast<int>(random.below(column.levels.size())));
       } else {
         const auto [offset, unit] = feature.map.scaling;
-        column.numbers.push_back(is_missing ? NAN : offset + unit * (2 * random.uniform() - 1));
+        const double value = offset + unit * (2 * random.uniform() - 1);
+        const bool is_sentinel =
+            missing.has_numbers_in(feature) && std::ranges::count(missing.numbers, value) > 0;
+        column.numbers.push_back(is_missing || is_sentinel ? NAN : value);
       }
     }
   }
@@ -173,10 +181,11 @@ std::string test_vectors(const Table& events, std::span<const Column> expected) 
 // The constants of a model, and the statements of its predict().
 class CppBody {
  public:
-  explicit CppBody(const ExportedModel& model) {
+  CppBody(const ExportedModel& model, const MissingValues& missing) {
     std::vector<const Preprocessing*> preprocessings;
     const std::vector<size_t> preprocessing_of = model.share_preprocessings(preprocessings);
-    for (size_t i = 0; i < preprocessings.size(); ++i) add_preprocessing(*preprocessings[i], i);
+    for (size_t i = 0; i < preprocessings.size(); ++i)
+      add_preprocessing(*preprocessings[i], missing, i);
     for (size_t i = 0; i < model.groups.size(); ++i) {
       add_group(model.groups[i], preprocessing_of[i]);
     }
@@ -197,7 +206,8 @@ class CppBody {
     return fmt::format("{{{}, {}}}", table_of("double", values), values.size());
   }
 
-  void add_preprocessing(const Preprocessing& preprocessing, size_t index) {
+  void add_preprocessing(const Preprocessing& preprocessing, const MissingValues& missing,
+                         size_t index) {
     calls += fmt::format("  std::vector<double> inputs{}({});\n", index, preprocessing.inputs());
     size_t numbers = 0;
     size_t categories = 0;
@@ -213,21 +223,28 @@ class CppBody {
       }
       const NumberMap& map = feature.map;
       const Names points{points_of(map.knots), points_of(map.scores), points_of(map.edges)};
-      calls += fmt::format("  encode_number(event.numbers[{}], {{{}, {}, {}, {}, {}}}, {});\n",
-                           numbers++, map.scaling.offset, map.scaling.unit, map.clips_smoothly,
-                           feature.marks_missing, fmt::join(points, ", "), to);
+      const Names ends{literal(map.scaling.offset), literal(map.scaling.unit),
+                       literal(map.bounds.low), literal(map.bounds.high)};
+      calls +=
+          fmt::format("  encode_number(event.numbers[{}], {{{}, {}, {}, {}, {}}}, {});\n",
+                      numbers++, fmt::join(ends, ", "), map.clips_smoothly, feature.marks_missing,
+                      missing.has_numbers_in(feature), fmt::join(points, ", "), to);
     }
-    const auto& [places, matrix] = preprocessing.decorrelation;
+    const auto& [places, matrix, bounds] = preprocessing.decorrelation;
     if (matrix.empty()) return;
-    calls += fmt::format("  decorrelate({{{}}}, {}, inputs{}.data());\n", fmt::join(places, ", "),
-                         table_of("double", matrix), index);
+    std::vector<double> ends;
+    for (const auto [low, high] : bounds) ends.insert(ends.end(), {low, high});
+    const std::string whitening = table_of("double", matrix);
+    calls += fmt::format("  decorrelate({{{}}}, {}, {}, inputs{}.data());\n",
+                         fmt::join(places, ", "), whitening, table_of("double", ends), index);
   }
 
   void add_group(const NetworkGroup& group, size_t preprocessing) {
     std::vector<float> terms = group.weights;
     for (float& term : terms) term = term_under(group.neuron_input, term);
     std::vector<double> scalings;
-    for (const auto [offset, unit] : group.encoding.target_scalings) {
+    for (int k = 0; k < group.encoding.outputs(); ++k) {
+      const auto [offset, unit] = group.encoding.output_scaling(k);
       scalings.insert(scalings.end(), {offset, unit});
     }
     const std::string weights = table_of("float", terms);
@@ -242,11 +259,11 @@ class CppBody {
 
 }  // namespace
 
-std::string cpp_header(const Model& model, const std::string& name) {
+std::string cpp_header(const Model& model, const MissingValues& missing, const std::string& name) {
   const ExportedModel exported(model);
   const Encoding& encoding = exported.groups.front().encoding;
-  const CppBody body(exported);
-  const Table events = made_up_events(encoding.preprocessing);
+  const CppBody body(exported, missing);
+  const Table events = made_up_events(encoding.preprocessing, missing);
   const Table predictions = model.predict(events);
   const auto expected =
       std::span(predictions.columns).subspan(exported.regresses() ? 0 : 1, exported.outputs.size());
@@ -261,14 +278,18 @@ std::string cpp_header(const Model& model, const std::string& name) {
   using fmt::arg;
   return fmt::format(
       fmt::runtime(kCppFrame), arg("version", version()), arg("space", namespace_for(name)),
-      arg("names", names_array("kNumbers", exported.numbers) +
-                       names_array("kCategories", exported.categories) +
-                       names_array("kOutputs", exported.outputs)),
+      arg("names",
+          names_array("kNumbers", exported.numbers) +
+              names_array("kCategories", exported.categories) +
+              names_array("kOutputs", exported.outputs) +
+              names_array("kMissingTexts", missing.texts) +
+              fmt::format("inline constexpr std::array<double, {}> kSentinels{{{{{}}}}};\n",
+                          missing.numbers.size(), listed(missing.numbers))),
       arg("meaning",
           exported.regresses() ? "Each target, in its own units." : "Each class's probability."),
       arg("has_classes", !exported.regresses()), arg("signal", encoding.target.signal),
-      arg("largest", kernels::kLargestInput), arg("smooth", NumberMap::kSmoothLimit),
-      arg("routines", kCppRoutines), arg("tables", body.tables), arg("calls", body.calls),
+      arg("smooth", NumberMap::kSmoothLimit), arg("routines", kCppRoutines),
+      arg("tables", body.tables), arg("calls", body.calls),
       arg("vectors", test_vectors(events, expected)),
       arg("scale", exported.regresses() ? "each target's spread" : "a probability"),
       arg("spreads", listed(spreads)));

@@ -12,7 +12,9 @@ inline bool is_missing(double value) {
   return (bits << 1) > (std::uint64_t{0x7FF} << 53);
 }
 
-inline double limited(double value) { return std::clamp(value, -kLargestInput, kLargestInput); }
+inline bool is_sentinel(double value) {
+  return std::find(kSentinels.begin(), kSentinels.end(), value) != kSentinels.end();
+}
 
 struct Points {
   const double* values;
@@ -29,19 +31,19 @@ struct Points {
 };
 
 struct NumberMap {
-  double offset, unit;
-  bool clips_smoothly, marks_missing;
+  double offset, unit, low, high;
+  bool clips_smoothly, marks_missing, has_sentinels;
   Points knots, scores, edges;
 };
 
 // The inputs start as 0.
 inline void encode_number(double value, const NumberMap& map, double* inputs) {
-  if (is_missing(value)) {
+  if (is_missing(value) || (map.has_sentinels && is_sentinel(value))) {
     if (map.marks_missing) inputs[std::max<std::size_t>(map.edges.count, 1)] = 1;
     return;
   }
   const double scaled = map.unit > 0 ? (value - map.offset) / map.unit : 0;
-  inputs[0] = limited(scaled);
+  inputs[0] = std::clamp(scaled, map.low, map.high);
   if (map.clips_smoothly) inputs[0] /= std::hypot(1.0, inputs[0] / kSmoothLimit);
   if (map.knots.count > 0) {
     const double place = map.knots.place_of(scaled);
@@ -64,17 +66,18 @@ inline void encode_category(std::string_view text, const std::string_view* level
   const std::string_view* found = std::lower_bound(levels, levels + count, text);
   if (found != levels + count && *found == text) {
     inputs[found - levels] = 1;
-  } else if (pools && !text.empty()) {
+  } else if (pools && !text.empty() && std::find(kMissingTexts.begin(), kMissingTexts.end(), text) == kMissingTexts.end()) {
     inputs[count] = 1;
   }
 }
 
-inline void decorrelate(const std::vector<std::size_t>& places, const double* matrix, double* inputs) {
+inline void decorrelate(const std::vector<std::size_t>& places, const double* matrix, const double* bounds,
+                        double* inputs) {
   std::vector<double> sums(places.size());
   for (const std::size_t place : places) {
     for (double& sum : sums) sum += static_cast<double>(static_cast<float>(inputs[place])) * *matrix++;
   }
-  for (std::size_t i = 0; i < places.size(); ++i) inputs[places[i]] = limited(sums[i]);
+  for (std::size_t i = 0; i < places.size(); ++i) inputs[places[i]] = std::clamp(sums[i], bounds[2 * i], bounds[2 * i + 1]);
 }
 
 inline double linear(double z) { return z; }
@@ -97,7 +100,7 @@ struct Networks {
   double (*activation)(double);
   double (*term)(double);
   const float* weights;   // [network][layer][input, and then the biases][output]
-  const double* scalings;  // [target][offset, unit]
+  const double* scalings;  // [output][offset, unit]
 };
 
 inline void add_predictions(const Networks& networks, const std::vector<double>& inputs, Prediction& total) {
@@ -115,6 +118,9 @@ inline void add_predictions(const Networks& networks, const std::vector<double>&
       }
       values.swap(sums);
     }
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      values[k] = networks.scalings[2 * k] + networks.scalings[2 * k + 1] * values[k];
+    }
     double divisor = 1;
     if (kHasClasses) {
       if (values.size() == 1) values.insert(kSignal == 0 ? values.end() : values.begin(), 0);
@@ -122,10 +128,7 @@ inline void add_predictions(const Networks& networks, const std::vector<double>&
       for (double& value : values) value = std::exp(value - top);
       divisor = std::accumulate(values.begin(), values.end(), 0.0);
     }
-    for (std::size_t k = 0; k < total.size(); ++k) {
-      const double value = kHasClasses ? values[k] : networks.scalings[2 * k] + networks.scalings[2 * k + 1] * values[k];
-      total[k] += networks.share * value / divisor;
-    }
+    for (std::size_t k = 0; k < total.size(); ++k) total[k] += networks.share * values[k] / divisor;
   }
 }
 )text";

@@ -2,8 +2,24 @@
 
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 namespace lockstep {
+namespace {
+
+double float32_rounding(const Scaling& scaling) {
+  return scaling.unit == 0 ? 0 : 0x1p-24 * std::abs(scaling.offset) / scaling.unit;
+}
+
+}  // namespace
+
+Names MissingValues::texts_in(const Feature& feature) const {
+  std::set<std::string> found{""};
+  for (const std::string& text : texts) {
+    if (!std::ranges::binary_search(feature.levels, text)) found.insert(text);
+  }
+  return {found.begin(), found.end()};
+}
 
 ExportedModel::ExportedModel(const Model& model) : groups(model.networks()) {
   for (const Column& column : model.features().columns) {
@@ -26,30 +42,28 @@ std::vector<size_t> ExportedModel::share_preprocessings(
   return indices;
 }
 
-void ExportedModel::warn_of_float32(const Warn& warn) const {
-  constexpr double kRounding = 0x1p-24;
-  constexpr double kNoticeable = 1e-5;
-  const auto check = [&](const std::string& name, const Scaling& scaling) {
-    const double loss = scaling.unit == 0 ? 0 : kRounding * std::abs(scaling.offset) / scaling.unit;
-    if (loss <= kNoticeable) return;
-    warn(fmt::format(
-        "column {} lies at {:.6g} with a spread of {:.3g}, and this format's float32 rounds it by "
-        "up to {:.1g} of that. "
-        "Use --format cpp, which takes doubles, or train on its difference from a round number.",
-        quote(name), scaling.offset, scaling.unit, loss));
-  };
-  const Encoding& encoding = groups.front().encoding;
-  for (const Feature& feature : encoding.preprocessing.features) {
-    if (!feature.is_text) check(feature.name, feature.map.scaling);
+// A network may depend on the small difference of two dates, whatever their own spread.
+Names ExportedModel::features_beyond_float32(double share) const {
+  Names names;
+  const std::vector<Feature>& features = groups.front().encoding.preprocessing.features;
+  for (size_t i = 0; i < features.size(); ++i) {
+    const auto is_rounded = [&](const NetworkGroup& group) {
+      const Feature& feature = group.encoding.preprocessing.features.at(i);
+      return !feature.is_text && !feature.is_float32 &&
+             (feature.is_date || float32_rounding(feature.map.scaling) > share);
+    };
+    if (std::ranges::any_of(groups, is_rounded)) names.push_back(features[i].name);
   }
-  for (size_t k = 0; k < encoding.target_scalings.size(); ++k) {
-    check(outputs[k], encoding.target_scalings[k]);
-  }
+  return names;
 }
 
-float term_under(const std::string& neuron_input, float x) {
-  if (neuron_input == "sum") return x;
-  return neuron_input == "sqsum" ? x * x : std::abs(x);
+Names ExportedModel::targets_beyond_float32(double share) const {
+  Names names;
+  const std::vector<Scaling>& scalings = groups.front().encoding.target_scalings;
+  for (size_t k = 0; k < scalings.size(); ++k) {
+    if (float32_rounding(scalings[k]) > share) names.push_back(outputs[k]);
+  }
+  return names;
 }
 
 }  // namespace lockstep

@@ -1,9 +1,7 @@
 // What every export of a model starts from.
 #pragma once
 
-#include "base/error.hpp"
-#include "engine/model.hpp"
-#include "engine/networks.hpp"
+#include "results/exports/model_files.hpp"
 
 namespace lockstep {
 
@@ -19,11 +17,10 @@ struct ExportedModel {
   bool regresses() const { return target().task == Task::kRegression; }
   // Each group's index among the different preprocessings, which it adds to `distinct`.
   std::vector<size_t> share_preprocessings(std::vector<const Preprocessing*>& distinct) const;
-  // Of the features and targets that lie too far from 0, for their spread, to pass as float32.
-  void warn_of_float32(const Warn& warn) const;
+  // The features, and the targets, that float32 would round by more than this share of their
+  // spread.
+  Names features_beyond_float32(double share) const;
+  Names targets_beyond_float32(double share) const;
 };
-
-// f(x), where a neuron adds up f(weight) f(input).
-float term_under(const std::string& neuron_input, float x);
 
 }  // namespace lockstep

@@ -7,9 +7,22 @@
 
 namespace lockstep {
 
-std::string onnx_file(const Model& model, const Warn& warn);
+// What stood for a missing value in the study's files, and so does in an export.
+struct MissingValues {
+  std::vector<double> numbers;
+  Names expressions;  // the features in which those numbers are values like any other
+  Names texts;        // of categories, unless one is a level
+
+  bool has_numbers_in(const Feature& feature) const {
+    return !numbers.empty() && !feature.is_date && !contains(expressions, feature.name);
+  }
+  // Sorted.
+  Names texts_in(const Feature& feature) const;
+};
+
+std::string onnx_file(const Model& model, const MissingValues& missing, const Warn& warn);
 // Its namespace is made from `name`.
-std::string cpp_header(const Model& model, const std::string& name);
-std::string tmva_weight_file(const Model& model, const Warn& warn);
+std::string cpp_header(const Model& model, const MissingValues& missing, const std::string& name);
+std::string tmva_weight_file(const Model& model, const MissingValues& missing, const Warn& warn);
 
 }  // namespace lockstep

@@ -1,3 +1,4 @@
+#include <cfloat>
 #include <nlohmann/json.hpp>
 
 #include "results/exports/exported_model.hpp"
@@ -42,17 +43,16 @@ Tensor add_layer(OnnxGraph& graph, const NetworkGroup& group, size_t layer, Tens
 }
 
 Tensor add_decoding(OnnxGraph& graph, const Encoding& encoding, const Tensor& outputs) {
-  Tensor values = graph.cast(outputs, OnnxGraph::kDouble);
-  if (encoding.target.task == Task::kRegression) {
-    std::vector<double> offsets;
-    std::vector<double> units;
-    for (const auto [offset, unit] : encoding.target_scalings) {
-      offsets.push_back(offset);
-      units.push_back(unit);
-    }
-    return graph.apply(
-        "Add", {graph.apply("Mul", {values, graph.constant(units)}), graph.constant(offsets)});
+  std::vector<double> offsets;
+  std::vector<double> units;
+  for (int k = 0; k < encoding.outputs(); ++k) {
+    offsets.push_back(encoding.output_scaling(k).offset);
+    units.push_back(encoding.output_scaling(k).unit);
   }
+  const Tensor scaled =
+      graph.apply("Mul", {graph.cast(outputs, OnnxGraph::kDouble), graph.constant(units)});
+  Tensor values = graph.apply("Add", {scaled, graph.constant(offsets)});
+  if (encoding.target.task == Task::kRegression) return values;
   if (encoding.target.is_binary()) {  // whose other logit is 0
     std::vector<double> is_signal(2);
     is_signal[encoding.target.signal] = 1;
@@ -71,16 +71,44 @@ Tensor add_group(OnnxGraph& graph, const NetworkGroup& group, Tensor values) {
   return graph.apply("Mul", {sum, graph.scalar(group.share)});
 }
 
+OnnxGraph::Type type_for(const Names& rounded, const std::string& tensor, const Warn& warn) {
+  if (rounded.empty()) return OnnxGraph::kFloat;
+  warn(fmt::format("the tensor {} is of type double, since float32 would round {}.", quote(tensor),
+                   join(rounded)));
+  return OnnxGraph::kDouble;
+}
+
+// In double, with NaN in place of each sentinel.
+Tensor add_numbers(OnnxGraph& graph, const ExportedModel& model, const MissingValues& missing,
+                   OnnxGraph::Type type) {
+  Tensor numbers =
+      graph.cast(graph.input("features", type, model.numbers.size()), OnnxGraph::kDouble);
+  for (const double sentinel : missing.numbers) {
+    const bool is_rounded = type == OnnxGraph::kFloat && std::abs(sentinel) <= FLT_MAX;
+    std::vector<double> marks;
+    for (const Feature& feature : model.groups.front().encoding.preprocessing.features) {
+      if (feature.is_text) continue;
+      marks.push_back(is_rounded ? static_cast<float>(sentinel) : sentinel);
+      if (!missing.has_numbers_in(feature)) marks.back() = NAN;
+    }
+    numbers = graph.apply("Where", {graph.apply("Equal", {numbers, graph.constant(marks)}),
+                                    graph.scalar(NAN), numbers});
+  }
+  return numbers;
+}
+
 }  // namespace
 
-std::string onnx_file(const Model& model, const Warn& warn) {
+std::string onnx_file(const Model& model, const MissingValues& missing, const Warn& warn) {
+  constexpr double kNoticeable = 1e-5;
   const ExportedModel exported(model);
-  exported.warn_of_float32(warn);
   OnnxGraph graph;
   Tensor numbers;
   Tensor categories;
   if (!exported.numbers.empty()) {
-    numbers = graph.input("features", OnnxGraph::kFloat, exported.numbers.size());
+    numbers =
+        add_numbers(graph, exported, missing,
+                    type_for(exported.features_beyond_float32(kNoticeable), "features", warn));
   }
   if (!exported.categories.empty()) {
     categories = graph.input("categories", OnnxGraph::kString, exported.categories.size());
@@ -91,14 +119,15 @@ std::string onnx_file(const Model& model, const Warn& warn) {
   std::vector<Tensor> inputs;
   inputs.reserve(preprocessings.size());
   for (const Preprocessing* one : preprocessings) {
-    inputs.push_back(add_preprocessing(graph, *one, numbers, categories));
+    inputs.push_back(add_preprocessing(graph, *one, missing, numbers, categories));
   }
   Tensor total;
   for (size_t i = 0; i < exported.groups.size(); ++i) {
     const Tensor part = add_group(graph, exported.groups[i], inputs[preprocessing_of[i]]);
     total = i == 0 ? part : graph.apply("Add", {total, part});
   }
-  graph.output(exported.regresses() ? "predictions" : "probabilities", total,
+  const std::string output = exported.regresses() ? "predictions" : "probabilities";
+  graph.output(output, total, type_for(exported.targets_beyond_float32(kNoticeable), output, warn),
                exported.outputs.size());
   return graph.file({{"features", dump(exported.numbers)},
                      {"categories", dump(exported.categories)},

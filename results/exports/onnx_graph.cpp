@@ -57,9 +57,9 @@ OnnxGraph::Tensor OnnxGraph::input(const std::string& name, Type type, size_t co
   return name;
 }
 
-void OnnxGraph::output(const std::string& name, const Tensor& value, size_t columns) {
-  add_node("Cast", {value}, name, {{"to", int64_t{kFloat}}});
-  fields_ += field(12, value_info(name, kFloat, columns));
+void OnnxGraph::output(const std::string& name, const Tensor& value, Type type, size_t columns) {
+  add_node("Cast", {value}, name, {{"to", int64_t{type}}});
+  fields_ += field(12, value_info(name, type, columns));
 }
 
 OnnxGraph::Tensor OnnxGraph::constant(const std::vector<float>& values, Shape shape) {

@@ -20,7 +20,7 @@ class OnnxGraph {
 
   // Both have any number of rows.
   Tensor input(const std::string& name, Type type, size_t columns);
-  void output(const std::string& name, const Tensor& value, size_t columns);
+  void output(const std::string& name, const Tensor& value, Type type, size_t columns);
 
   // Without a shape, a list.
   Tensor constant(const std::vector<float>& values, Shape shape = {});

@@ -10,8 +10,8 @@ using Tensor = OnnxGraph::Tensor;
 // Inputs of one kind are made together, in double, and put in order at the end.
 class InputBuilder {
  public:
-  InputBuilder(OnnxGraph& graph, const Preprocessing& preprocessing)
-      : graph_(graph), preprocessing_(preprocessing) {
+  InputBuilder(OnnxGraph& graph, const Preprocessing& preprocessing, const MissingValues& missing)
+      : graph_(graph), preprocessing_(preprocessing), missing_(missing) {
     int64_t input = 0;
     for (const Feature& feature : preprocessing.features) {
       (feature.is_text ? texts_ : numbers_).push_back({&feature, input});
@@ -69,14 +69,13 @@ class InputBuilder {
   }
 
   void add_numbers(const Tensor& given) {
-    const Tensor is_missing = graph_.apply("IsNaN", {given});
+    // Older runtimes have IsNaN only for float32.
+    const Tensor is_missing = graph_.apply("IsNaN", {graph_.cast(given, OnnxGraph::kFloat)});
     const Tensor missing = graph_.cast(is_missing, OnnxGraph::kDouble);
     const Tensor present = graph_.apply("Sub", {graph_.scalar(1), missing});
-    const Tensor filled =
-        graph_.apply("Where", {is_missing, graph_.constant(std::vector{0.0F}), given});
+    const Tensor filled = graph_.apply("Where", {is_missing, graph_.scalar(0), given});
     const Tensor centred = graph_.apply(
-        "Sub", {graph_.cast(filled, OnnxGraph::kDouble),
-                for_each_number([](const NumberMap& map) { return map.scaling.offset; })});
+        "Sub", {filled, for_each_number([](const NumberMap& map) { return map.scaling.offset; })});
     const Tensor scaled =
         graph_.apply("Div", {centred, for_each_number([](const NumberMap& map) {
                                return map.scaling.unit == 0 ? HUGE_VAL : map.scaling.unit;
@@ -89,8 +88,22 @@ class InputBuilder {
     add_marks(missing);
   }
 
+  Tensor within(const std::vector<Bounds>& bounds, const Tensor& values) {
+    std::vector<double> lows;
+    std::vector<double> highs;
+    for (const auto [low, high] : bounds) {
+      lows.push_back(low);
+      highs.push_back(high);
+    }
+    return graph_.apply(
+        "Min", {graph_.apply("Max", {values, graph_.constant(lows)}), graph_.constant(highs)});
+  }
+
   Tensor first_inputs(const Tensor& scaled) {
-    Tensor first = graph_.clip(scaled, -kernels::kLargestInput, kernels::kLargestInput);
+    std::vector<Bounds> bounds;
+    bounds.reserve(numbers_.size());
+    for (const Placed& one : numbers_) bounds.push_back(one.feature->map.bounds);
+    Tensor first = within(bounds, scaled);
     if (any_number([](const NumberMap& map) { return map.clips_smoothly; })) {
       const Tensor ratio =
           graph_.apply("Mul", {first, for_each_number([](const NumberMap& map) {
@@ -134,8 +147,8 @@ class InputBuilder {
     if (matrix.empty()) return first;
     const int64_t width = std::ssize(numbers_);
     const Tensor rounded = graph_.cast(graph_.cast(first, OnnxGraph::kFloat), OnnxGraph::kDouble);
-    return graph_.clip(graph_.apply("MatMul", {rounded, graph_.constant(matrix, {width, width})}),
-                       -kernels::kLargestInput, kernels::kLargestInput);
+    return within(preprocessing_.decorrelation.bounds,
+                  graph_.apply("MatMul", {rounded, graph_.constant(matrix, {width, width})}));
   }
 
   void add_bins(const Tensor& scaled, const Tensor& present) {
@@ -171,12 +184,13 @@ class InputBuilder {
     if (!inputs.empty()) add_block(graph_.columns_of(missing, columns), inputs);
   }
 
-  // Empty text is missing, and has the code -1.
+  // The texts that are missing have codes below 0.
   void add_category(const Tensor& given, size_t column) {
     const auto [feature, input] = texts_[column];
     if (feature->inputs() == 0) return;
-    Names keys = feature->levels;
-    keys.insert(keys.begin(), "");
+    Names keys = missing_.texts_in(*feature);
+    const int64_t lowest = -std::ssize(keys);
+    keys.insert(keys.end(), feature->levels.begin(), feature->levels.end());
     const auto counting_from = [](int64_t first, size_t count) {
       std::vector<int64_t> numbers(count);
       std::iota(numbers.begin(), numbers.end(), first);
@@ -185,7 +199,7 @@ class InputBuilder {
     const Tensor code =
         graph_.apply("LabelEncoder", {graph_.columns_of(given, {static_cast<int64_t>(column)})},
                      {{"keys_strings", keys},
-                      {"values_int64s", counting_from(-1, keys.size())},
+                      {"values_int64s", counting_from(lowest, keys.size())},
                       {"default_int64", std::ssize(feature->levels)}});
     add_block(graph_.apply("Equal", {code, graph_.constant(counting_from(0, feature->inputs()))}),
               counting_from(input, feature->inputs()));
@@ -193,6 +207,7 @@ class InputBuilder {
 
   OnnxGraph& graph_;
   const Preprocessing& preprocessing_;
+  const MissingValues& missing_;
   std::vector<Placed> numbers_, texts_;
   std::vector<Tensor> blocks_;
   std::vector<int64_t> inputs_;  // that the blocks' columns are
@@ -201,8 +216,9 @@ class InputBuilder {
 }  // namespace
 
 Tensor add_preprocessing(OnnxGraph& graph, const Preprocessing& preprocessing,
-                         const Tensor& numbers, const Tensor& categories) {
-  return InputBuilder(graph, preprocessing).build(numbers, categories);
+                         const MissingValues& missing, const Tensor& numbers,
+                         const Tensor& categories) {
+  return InputBuilder(graph, preprocessing, missing).build(numbers, categories);
 }
 
 }  // namespace lockstep

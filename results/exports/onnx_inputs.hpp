@@ -1,15 +1,15 @@
 // A model's preprocessing as ONNX operators.
 #pragma once
 
-#include "engine/networks.hpp"
+#include "results/exports/model_files.hpp"
 #include "results/exports/onnx_graph.hpp"
 
 namespace lockstep {
 
-// From [row][numeric feature] in float, and [row][categorical feature] in text, to what
+// From [row][numeric feature] in double, and [row][categorical feature] in text, to what
 // Preprocessing::apply gives. A tensor without features is not used.
 OnnxGraph::Tensor add_preprocessing(OnnxGraph& graph, const Preprocessing& preprocessing,
-                                    const OnnxGraph::Tensor& numbers,
+                                    const MissingValues& missing, const OnnxGraph::Tensor& numbers,
                                     const OnnxGraph::Tensor& categories);
 
 }  // namespace lockstep

@@ -6,11 +6,10 @@
 #include "base/version.hpp"
 #include "results/exports/exported_model.hpp"
 #include "results/exports/model_files.hpp"
+#include "results/exports/tmva_layers.hpp"
 
 namespace lockstep {
 namespace {
-
-using Matrix = std::vector<double>;  // [input, and then the biases][output]
 
 void refuse_what_tmva_lacks(const ExportedModel& model) {
   const NetworkGroup& group = model.groups.front();
@@ -32,9 +31,11 @@ void refuse_what_tmva_lacks(const ExportedModel& model) {
   const bool is_linear = group.neuron_input == "sum";
   note(!is_linear && !group.encoding.preprocessing.decorrelation.matrix.empty(),
        "scaling: decorrelate under " + group.neuron_input);
-  for (const Scaling& scaling : group.encoding.target_scalings) {
-    note(!is_linear && scaling.offset < 0,
-         "a target with a negative mean under " + group.neuron_input);
+  for (int k = 0; k < group.encoding.outputs(); ++k) {
+    note(!is_linear && group.encoding.output_scaling(k).offset < 0,
+         (model.regresses() ? "a target with a negative mean under "
+                            : "a class of little weight under ") +
+             group.neuron_input);
   }
   if (lacks.empty()) return;
   refuse(
@@ -43,38 +44,15 @@ void refuse_what_tmva_lacks(const ExportedModel& model) {
       join(lacks, 8));
 }
 
-// Into the first layer. A constant feature's input is 0, wherever a new event lies.
-void fold_in_preprocessing(const Preprocessing& preprocessing, size_t outputs, Matrix& layer) {
-  const size_t inputs = preprocessing.features.size();
-  if (const std::vector<double>& whitening = preprocessing.decorrelation.matrix;
-      !whitening.empty()) {
-    const Matrix before = layer;
-    for (size_t cell = 0; cell < inputs * outputs; ++cell) {
-      layer[cell] = 0;
-      for (size_t j = 0; j < inputs; ++j) {
-        layer[cell] +=
-            whitening[cell / outputs * inputs + j] * before[j * outputs + cell % outputs];
-      }
-    }
-  }
-  for (size_t cell = 0; cell < inputs * outputs; ++cell) {
-    if (preprocessing.features[cell / outputs].map.scaling.unit == 0) layer[cell] = 0;
-  }
-}
-
-// Into the last layer, whose neurons add up the weights, their magnitudes or their squares.
-void fold_in_targets(const NetworkGroup& group, Matrix& layer) {
-  const std::vector<Scaling>& scalings = group.encoding.target_scalings;
-  for (size_t cell = 0; cell < layer.size() && !scalings.empty(); ++cell) {
-    const auto [offset, unit] = scalings[cell % scalings.size()];
-    const double shift = cell + scalings.size() >= layer.size() ? offset : 0;
-    double& weight = layer[cell];
-    if (group.neuron_input == "sqsum") {
-      weight = std::sqrt(unit * weight * weight + shift);
-    } else {
-      weight = unit * (group.neuron_input == "abssum" ? std::abs(weight) : weight) + shift;
-    }
-  }
+void refuse_rounded_columns(const ExportedModel& model) {
+  constexpr double kMostRounding = 1e-4;
+  Names rounded = model.features_beyond_float32(kMostRounding);
+  std::ranges::move(model.targets_beyond_float32(kMostRounding), std::back_inserter(rounded));
+  if (rounded.empty()) return;
+  refuse(
+      "TMVA takes and gives float32, which would round {}. Use --format cpp or onnx, or train on "
+      "the difference from a round number.",
+      join(rounded));
 }
 
 std::string escaped(std::string_view text) {
@@ -82,6 +60,10 @@ std::string escaped(std::string_view text) {
       {'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}};
   std::string xml;
   for (const char c : text) {
+    if (static_cast<unsigned char>(c) < ' ') {
+      refuse("the name {} has a control character, which a TMVA file cannot hold. Rename it.",
+             quote(text));
+    }
     const auto entity = entities.find(c);
     xml += entity == entities.end() ? std::string(1, c) : entity->second;
   }
@@ -94,10 +76,9 @@ std::string expression_of(std::string name) {
   return escaped(name);
 }
 
-// Normalize maps this range to -1 and 1, and does not clip.
 std::string range_of(const Scaling& scaling) {
-  const double unit = scaling.unit > 0 ? scaling.unit : std::max(1.0, std::abs(scaling.offset));
-  return fmt::format(R"(Min="{}" Max="{}")", scaling.offset - unit, scaling.offset + unit);
+  const auto [low, high] = TmvaRange::of(scaling);
+  return fmt::format(R"(Min="{:.9g}" Max="{:.9g}")", low, high);
 }
 
 std::string quantity_xml(std::string_view tag, std::string_view index_key, size_t index,
@@ -160,41 +141,48 @@ std::string targets_xml(const ExportedModel& model) {
 }
 
 // A neuron lists its outgoing weights, and each layer's last is its bias.
-std::string weights_xml(const NetworkGroup& group) {
-  std::string xml = fmt::format("  <Weights>\n    <Layout NLayers=\"{}\">\n", group.widths.size());
-  for (size_t index = 0; index < group.layers(); ++index) {
-    const std::span<const float> weights = group.layer_weights(0, index);
-    const size_t outputs = group.widths[index + 1];
-    Matrix layer(weights.begin(), weights.end());
-    if (index == 0) fold_in_preprocessing(group.encoding.preprocessing, outputs, layer);
-    if (index + 1 == group.layers()) fold_in_targets(group, layer);
-    xml +=
-        fmt::format("      <Layer Index=\"{}\" NNeurons=\"{}\">\n", index, group.widths[index] + 1);
-    for (size_t start = 0; start < layer.size(); start += outputs) {
-      xml += fmt::format("        <Neuron NSynapses=\"{}\">{:.9g}</Neuron>\n", outputs,
-                         fmt::join(std::span(layer).subspan(start, outputs), " "));
+std::string weights_xml(const std::vector<TmvaLayer>& layers) {
+  std::string xml = fmt::format("  <Weights>\n    <Layout NLayers=\"{}\">\n", layers.size() + 1);
+  for (size_t index = 0; index < layers.size(); ++index) {
+    const auto& [outputs, weights] = layers[index];
+    xml += fmt::format("      <Layer Index=\"{}\" NNeurons=\"{}\">\n", index,
+                       layers[index].inputs() + 1);
+    for (size_t start = 0; start < weights.size(); start += outputs) {
+      xml += fmt::format("        <Neuron NSynapses=\"{}\">{:.12g}</Neuron>\n", outputs,
+                         fmt::join(std::span(weights).subspan(start, outputs), " "));
     }
     xml += "      </Layer>\n";
   }
   return xml +
          fmt::format("      <Layer Index=\"{}\" NNeurons=\"{}\"/>\n    </Layout>\n  </Weights>\n",
-                     group.layers(), group.widths.back());
+                     layers.size(), layers.back().outputs);
 }
 
 }  // namespace
 
 // It gives no "TMVA Release", under which the Reader's tanh may be an approximation. The options
 // must come before the weights.
-std::string tmva_weight_file(const Model& model, const Warn& warn) {
+std::string tmva_weight_file(const Model& model, const MissingValues& missing, const Warn& warn) {
   const ExportedModel exported(model);
   refuse_what_tmva_lacks(exported);
-  exported.warn_of_float32(warn);
+  refuse_rounded_columns(exported);
   const NetworkGroup& group = exported.groups.front();
+  if (is_bounded(group) && !can_clip_in_layers(group)) {
+    warn(
+        "TMVA can clip inputs only for a relu network, so it will differ from predict for events "
+        "far "
+        "outside the training range. lockstep tune --for tmva finds such a network.");
+  }
+  if (!missing.numbers.empty()) {
+    warn(
+        "TMVA has no missing values, so it takes the numbers under data.missing as they are. No "
+        "training event had one.");
+  }
   const bool is_binary = exported.target().is_binary();
   std::string analysis = is_binary ? "Classification" : "Multiclass";
   if (exported.regresses()) analysis = "Regression";
-  std::string neuron = group.activation == "relu" ? "ReLU" : group.activation;
-  if (group.layers() == 1) neuron = "linear";
+  const std::string neuron =
+      group.activation == "relu" || group.layers() == 1 ? "ReLU" : group.activation;
   return fmt::format(R"(<?xml version="1.0"?>
 <MethodSetup Method="MLP::MLP">
   <GeneralInfo>
@@ -210,7 +198,7 @@ std::string tmva_weight_file(const Model& model, const Warn& warn) {
 )",
                      version(), analysis, neuron, group.neuron_input, is_binary ? "CE" : "MSE",
                      targets_xml(exported), variables_xml(group.encoding.preprocessing.features),
-                     weights_xml(group));
+                     weights_xml(tmva_layers(group)));
 }
 
 }  // namespace lockstep

@@ -19,37 +19,37 @@ std::string facts_of(const StudySummary& summary) {
       summary.version);
 }
 
-Json score_card(const std::string& label, double value, const std::string& detail) {
-  return {{"label", label}, {"value", figure(value)}, {"detail", detail}};
+Json score_card(const std::string& label, const std::string& value, const std::string& detail) {
+  return {{"label", label}, {"value", value}, {"detail", detail}};
 }
 
-std::string interval_in_words(const std::optional<Interval>& interval) {
-  if (!interval) return "The test events are too few or too alike for an interval.";
-  return fmt::format("95% interval: {} to {}.", figure(interval->low), figure(interval->high));
-}
-
-Json score_cards(const StudySummary& summary, const Trial& best, const Appraisal* appraisal) {
+Json score_cards(const StudySummary& summary, const Trial& best) {
   const std::string& objective = summary.study.objective().name;
+  const ScoreFigures figures = summary.figures();
+  const std::string signal =
+      summary.signal ? fmt::format(" The signal is {}.", quote(*summary.signal)) : "";
   Json cards = Json::array();
-  const bool is_tested = appraisal != nullptr && appraisal->score;
+  const bool is_tested = !summary.measured.empty();
   if (is_tested) {
-    const auto& [name, value] = *appraisal->score;
-    cards.push_back(score_card(
-        "Test " + name, value,
-        fmt::format("{} Of {}.", interval_in_words(appraisal->interval), appraisal->subject)));
+    cards.push_back(score_card("Test " + summary.measured,
+                               figures.of(summary.measured, summary.test),
+                               fmt::format("95% interval: {}. Of {}.{}", figures.interval(),
+                                           summary.final_model(), signal)));
   } else if (summary.conclusion) {
     cards.push_back(score_card("Validation " + objective,
-                               value_of(summary.final_metrics(), objective),
+                               figures.of(objective, summary.final_metrics()),
                                fmt::format("Of {}.", summary.final_model())));
   }
-  cards.push_back(score_card(
-      fmt::format("Best {} in the search", objective), best.score.value_or(NAN),
-      fmt::format("Of trial {}.{}", best.number, is_tested ? "" : " There is no test score.")));
+  cards.push_back(score_card(fmt::format("Best {} in the search", objective),
+                             figures.of(objective, best.score.value_or(NAN)),
+                             fmt::format("Of trial {}.{}", best.number,
+                                         is_tested ? "" : " There is no test score." + signal)));
   if (summary.conclusion && !summary.conclusion->linear.test.empty()) {
     const Verdict& linear = summary.conclusion->linear;
+    const ScoreFigures of_linear(linear, objective);
     cards.push_back(score_card(fmt::format("Test {} of a linear baseline", objective),
-                               value_of(linear.test, objective),
-                               interval_in_words(linear.interval)));
+                               of_linear.of(objective, linear.test),
+                               fmt::format("95% interval: {}.", of_linear.interval())));
   }
   return cards;
 }
@@ -77,10 +77,11 @@ Json configuration_listing(const StudyRecord& study, const Trial& best) {
 Json metric_listing(const StudySummary& summary) {
   std::vector<Names> rows{summary.test.empty() ? Names{"metric", "value"}
                                                : Names{"metric", "validation", "test"}};
+  const ScoreFigures figures = summary.figures();
   for (const auto& [name, value] : summary.final_metrics()) {
-    rows.push_back({name, figure(value)});
+    rows.push_back({name, figures.of(name, value)});
     if (const Measurement* tested = find_named(summary.test, name)) {
-      rows.back().push_back(figure(tested->value));
+      rows.back().push_back(figures.of(name, tested->value));
     }
   }
   return listing_json("Metrics of " + summary.final_model(), rows);
@@ -105,24 +106,20 @@ void add_warnings(const StudySummary& summary, const std::optional<Appraisal>& a
     std::ranges::move(summary.conclusion->cautions(summary.study.objective()),
                       std::back_inserter(warnings));
   }
-  for (const Json& remark : Json::parse(summary.study.events).value("warnings", Json::array())) {
-    warnings.push_back("Of the study and its events: " + remark.get<std::string>());
-  }
   std::erase(warnings, "");
 }
 
 }  // namespace
 
-Json answer_json(const StudySummary& summary, const std::optional<Appraisal>& appraisal,
-                 Names warnings) {
+Json answer_json(const StudySummary& summary, const std::optional<Appraisal>& appraisal) {
+  Names warnings = summary.warnings;
   add_warnings(summary, appraisal, warnings);
   Json json{{"facts", facts_of(summary)},
             {"warnings", warnings},
             {"scores", Json::array()},
             {"listings", Json::array()}};
   if (!summary.best) return json;
-  const bool is_current = appraisal && appraisal->subject == summary.final_model();
-  json["scores"] = score_cards(summary, *summary.best, is_current ? &*appraisal : nullptr);
+  json["scores"] = score_cards(summary, *summary.best);
   Json& listings = json["listings"];
   for (const auto& [title, rows, is_plotted] : summary.findings.listings) {
     if (is_plotted) continue;

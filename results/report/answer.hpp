@@ -6,8 +6,7 @@
 
 namespace lockstep {
 
-// It adds to `warnings` those about the events, overtraining and a study that has not ended.
-Json answer_json(const StudySummary& summary, const std::optional<Appraisal>& appraisal,
-                 Names warnings);
+// It adds to the summary's warnings those about overtraining and a study that has not ended.
+Json answer_json(const StudySummary& summary, const std::optional<Appraisal>& appraisal);
 
 }  // namespace lockstep

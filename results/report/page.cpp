@@ -51,7 +51,7 @@ std::string report_page(const StudyReader& reader, const StudySummary& summary,
   const SearchPlots search(reader, trials);
   Json content{
       {"title", summary.study.name},
-      {"answer", answer_json(summary, appraisal, notes.warnings)},
+      {"answer", answer_json(summary, appraisal)},
       {"plots", appraisal ? Json::parse(appraisal->plots) : Json::array()},
       {"trials", trials_json(trials, search, summary.study.objective(), notes.usual_columns)},
       {"searchNote", notes.search_note},

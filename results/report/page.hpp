@@ -7,7 +7,6 @@ namespace lockstep {
 
 // What a page needs that the store cannot work out.
 struct PageNotes {
-  Names warnings;
   std::vector<TrialView> views;
   Names usual_columns;      // of the TrialTable
   std::string search_note;  // on what its hyperparameters mean

@@ -3,7 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/supervised.hpp"
-#include "studies/final/bootstrap.hpp"
+#include "studies/final/assessment.hpp"
+#include "studies/final/interval.hpp"
 #include "studies/final/overtraining.hpp"
 
 namespace lockstep {
@@ -36,6 +37,18 @@ const Predictions& Appraiser::on_seen(const Model& model) {
 
 std::vector<OvertrainingCheck> Appraiser::check_against_test(const Model& model) {
   return check_overtraining(target_, seen_, on_seen(model), study_.events.test, on_test(model));
+}
+
+Metrics Appraiser::score(const Model& model, const Metrics& validation) {
+  Metrics metrics = model.score(study_.events.test);
+  if (!target_.cuts.enabled) return metrics;
+  Scorer scorer(target_, study_.events.test, on_test(model));
+  scorer.take_cuts_from(validation);
+  for (const auto& [name, value] : scorer.score()) {
+    Measurement* own = find_named(metrics, name);
+    if (own != nullptr && metric_named(name) >= kernels::kSignificance) own->value = value;
+  }
+  return metrics;
 }
 
 size_t Appraiser::rows_to_predict() const {
@@ -76,25 +89,26 @@ Appraisal Appraiser::appraise(const Model& model, const StudySummary& summary) {
   return appraisal;
 }
 
-// The score is a weighted mean of log densities, so its error needs no resampling.
+// The score is a weighted mean of log densities.
 void Appraiser::measure_density(const Model& model, const Metrics& test,
                                 Appraisal& appraisal) const {
-  constexpr double kErrorsIn95 = 1.959964;
   const Sample& events = study_.events.test;
   if (test.empty()) return;
-  const double mean = appraisal.score.emplace(test.front()).value;
+  appraisal.score = test.front();
   const Table predicted = model.predict(events.features);
   const Numbers& logarithms = predicted.column("log_density").numbers;
-  double total = 0;
-  double squares = 0;
-  for (size_t e = 0; e < events.size(); ++e) {
-    total += events.weights[e];
-    squares += std::pow(events.weights[e] * (logarithms[e] - mean), 2);
-  }
-  const double margin = kErrorsIn95 * std::sqrt(squares) / total;
-  if (events.size() >= kFewestToResample && std::isfinite(margin)) {
-    appraisal.interval = {mean - margin, mean + margin};
-  }
+  const auto mean = [&](std::span<const float> factors) {
+    double total = 0;
+    double sum = 0;
+    for (size_t e = 0; e < events.size(); ++e) {
+      const double weight = events.weights[e] * (factors.empty() ? 1 : factors[e]);
+      total += weight;
+      sum += weight * logarithms[e];
+    }
+    return sum / total;
+  };
+  appraisal.interval = interval_of({test.front().name}, mean,
+                                   {target_, events, study_.test_clusters}, study_.search.seed);
 }
 
 void Appraiser::measure_predictions(const Model& model, const StudySummary& summary,
@@ -108,10 +122,10 @@ void Appraiser::measure_predictions(const Model& model, const StudySummary& summ
     return;
   }
   const std::string name = measure_for(target_, objective).name;
-  const Measurement score{name, value_of(summary.test, name)};
-  appraisal.score = score;
-  appraisal.interval =
-      bootstrap_interval(target_, study_.events.test, on_test(model), score, study_.search.seed);
+  Verdict verdict{summary.final_metrics()};
+  score_test_events(study_, on_test(model), verdict);
+  appraisal.score = {name, value_of(summary.test, name)};
+  appraisal.interval = verdict.interval;
   appraisal.overtraining = check_against_test(model);
 }
 

@@ -17,7 +17,9 @@ class Appraiser {
   // here it does not work out again in appraise().
   const Predictions& on_test(const Model& model);
   std::vector<OvertrainingCheck> check_against_test(const Model& model);
-  // The rows that those two predict.
+  // On the test events, at the cuts that the validation events chose.
+  Metrics score(const Model& model, const Metrics& validation);
+  // The rows that those predict.
   size_t rows_to_predict() const;
 
   Appraisal appraise(const Model& model, const StudySummary& summary);

@@ -75,7 +75,7 @@ class ClassPlots {
   Series against_efficiency(
       const std::function<std::pair<double, double>(kernels::Selected)>& place) const {
     Series line{kLine, outputs_.unseen_name};
-    for (const auto& [cut, kept, background_events] : scan_) {
+    for (const auto& [cut, kept, background_squares] : scan_) {
       const auto [x, y] = place(kept);
       line.add(x, y);
       line.labels.push_back(fmt::format("cut at {:.6g}", cut));
@@ -84,10 +84,10 @@ class ClassPlots {
   }
 
   Series against_cut(std::string name, const std::function<double(kernels::Selected)>& value,
-                     size_t fewest = 0) const {
+                     const kernels::CutSettings& cuts = {.fewest_background = 0}) const {
     Series line{kLine, std::move(name)};
-    for (const auto& [cut, kept, background_events] : scan_) {
-      if (background_events >= std::min(fewest, scan_.back().background_events)) {
+    for (const auto& [cut, kept, background_squares] : scan_) {
+      if (cut == scan_.back().cut || cuts.is_enough(kept.background, background_squares)) {
         line.add(cut, value(kept));
       }
     }
@@ -145,7 +145,6 @@ class ClassPlots {
   }
 
   Plot significance() const {
-    constexpr size_t kFewestLeft = 10;  // of the background, or the peak is luck
     const kernels::CutSettings& cuts = target_.cuts;
     const auto scores_at = [&](kernels::Selected kept) {
       kernels::CutScores scores;
@@ -155,14 +154,15 @@ class ClassPlots {
     Plot plot = frame(
         "Significance against the cut",
         fmt::format(" Scaled to s = {:.6g} and b = {:.6g} before any cut. The AMS adds {} to b. "
-                    "Cuts that leave under {} events of b are left out.",
-                    cuts.signal_yield, cuts.background_yield, cuts.ams_regulariser, kFewestLeft),
+                    "Cuts that leave under {} effective events of b are left out.",
+                    cuts.signal_yield, cuts.background_yield, cuts.ams_regulariser,
+                    cuts.fewest_background),
         probability_axis("least "), {"significance"});
-    plot.series = {against_cut(
-                       "s / √(s + b)",
-                       [&](auto kept) { return scores_at(kept).significance.height; }, kFewestLeft),
-                   against_cut(
-                       "AMS", [&](auto kept) { return scores_at(kept).ams.height; }, kFewestLeft)};
+    plot.series = {
+        against_cut(
+            "s / √(s + b)", [&](auto kept) { return scores_at(kept).significance.height; }, cuts),
+        against_cut(
+            "AMS", [&](auto kept) { return scores_at(kept).ams.height; }, cuts)};
     return plot;
   }
 

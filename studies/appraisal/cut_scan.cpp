@@ -29,7 +29,7 @@ std::vector<CutPoint> scan_of(const Answers& answers, size_t signal) {
     now.cut = events[i].probability;
     now.kept.signal += events[i].weight.signal / total.signal;
     now.kept.background += events[i].weight.background / total.background;
-    now.background_events += events[i].weight.background != 0 ? 1 : 0;
+    now.background_squares += std::pow(events[i].weight.background / total.background, 2);
     const bool is_last = i + 1 == events.size();
     if (!is_last && events[i + 1].probability == now.cut) continue;
     const CutPoint last = points.back();

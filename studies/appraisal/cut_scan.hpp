@@ -6,9 +6,9 @@
 namespace lockstep {
 
 struct CutPoint {
-  double cut;              // the least probability that is kept
-  kernels::Selected kept;  // shares of the weight
-  size_t background_events = 0;
+  double cut;                     // the least probability that is kept
+  kernels::Selected kept;         // shares of the weight
+  double background_squares = 0;  // the sum of the squares of its events' shares
 };
 
 // From the tightest cut to none, with just the cuts that a plot can tell apart. Empty unless both

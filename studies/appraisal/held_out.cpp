@@ -17,7 +17,11 @@ HeldOut HeldOut::of(const Events& all, size_t most) {
 
 HeldOut HeldOut::known_to(const Model& model) const {
   const auto* ensemble = dynamic_cast<const Ensemble*>(&model);
-  if (folds.empty() || ensemble == nullptr) return *this;
+  if (ensemble == nullptr) return *this;
+  if (folds.empty()) {
+    const bool has_seen_all = std::ranges::any_of(ensemble->members(), &Ensemble::Member::is_refit);
+    return {events, std::vector<int>(has_seen_all ? events.size() : 0)};
+  }
   HeldOut known;
   std::vector<size_t> rows;
   for (size_t row = 0; row < folds.size(); ++row) {

@@ -7,7 +7,7 @@ namespace lockstep {
 
 struct HeldOut {
   Sample events;
-  std::vector<int> folds;  // of each, under cross-validation
+  std::vector<int> folds;  // of each, unless the whole model never trained on any
 
   // About `most` of them.
   static HeldOut of(const Events& all, size_t most);

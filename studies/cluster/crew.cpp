@@ -1,5 +1,7 @@
 #include "studies/cluster/crew.hpp"
 
+#include <utility>
+
 #include "base/version.hpp"
 #include "studies/record.hpp"
 
@@ -17,6 +19,11 @@ Crew::~Crew() {
   } catch (...) {
     std::abort();  // and the launcher ends the others, which would wait for ever
   }
+}
+
+void Crew::start(const Resumption& earlier) {
+  if (std::exchange(has_started_, true)) return;
+  for (int rank = 1; rank < ranks(); ++rank) transport_.send(rank, encoded(earlier));
 }
 
 void Crew::muster(const StudyRecord& study, const std::string& device) {
@@ -68,6 +75,7 @@ void Crew::ask(size_t helper, Bytes question) {
 }
 
 void Crew::hear_greetings() {
+  start({});
   for (auto rank = static_cast<int>(greetings_.size()); rank < ranks(); ++rank) {
     greetings_.push_back(await<Greeting>(transport_, rank));
   }

@@ -19,6 +19,8 @@ class Crew final : public Helpers {
   int ranks() const { return transport_.place().ranks; }
   bool splits_events() const { return splits_events_; }
 
+  // Lets the ranks read the study. Only the first call counts.
+  void start(const Resumption& earlier);
   // Throws InputError unless every rank has this study, with its events, on this kind of device.
   void muster(const StudyRecord& study, const std::string& device);
 
@@ -39,6 +41,7 @@ class Crew final : public Helpers {
 
   Transport& transport_;
   bool splits_events_;
+  bool has_started_ = false;
   std::vector<Greeting> greetings_;  // by rank
   std::vector<bool> owes_reply_;
 };

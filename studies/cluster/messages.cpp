@@ -79,6 +79,11 @@ void pass(Archive& archive, Greeting& greeting) {
                    study.events);
 }
 
+void pass(Archive& archive, Resumption& resumption) {
+  archive(resumption.edition);
+  archive.resizing(resumption.device);
+}
+
 template <class Message>
 Bytes bytes_of(Message& message) {
   Archive archive;
@@ -103,6 +108,7 @@ Fault Fault::current() {
 Bytes encoded(Order order) { return bytes_of(order); }
 Bytes encoded(Reply reply) { return bytes_of(reply); }
 Bytes encoded(Greeting greeting) { return bytes_of(greeting); }
+Bytes encoded(Resumption resumption) { return bytes_of(resumption); }
 
 template <class Message>
 Message decoded(std::span<const std::byte> bytes) {
@@ -114,6 +120,7 @@ Message decoded(std::span<const std::byte> bytes) {
 template Order decoded(std::span<const std::byte>);
 template Reply decoded(std::span<const std::byte>);
 template Greeting decoded(std::span<const std::byte>);
+template Resumption decoded(std::span<const std::byte>);
 
 void Patience::wait() const {
   constexpr double kShareOfWait = 1.0 / 64;

@@ -1,11 +1,12 @@
-// What rank 0 and the others say to each other. A worker opens with a Greeting, and then speaks
-// only to answer an order.
+// What rank 0 and the others say to each other. Rank 0 opens with a Resumption, since only it
+// has the database. A worker answers with a Greeting, and then speaks only to answer an order.
 #pragma once
 
 #include "base/stopwatch.hpp"
 #include "engine/family.hpp"
 #include "results/records.hpp"
 #include "studies/cluster/transport.hpp"
+#include "studies/resumption.hpp"
 
 namespace lockstep::cluster {
 
@@ -51,6 +52,7 @@ struct Greeting {
 Bytes encoded(Order order);
 Bytes encoded(Reply reply);
 Bytes encoded(Greeting greeting);
+Bytes encoded(Resumption resumption);
 template <class Message>
 Message decoded(std::span<const std::byte> bytes);
 

@@ -13,7 +13,9 @@ std::vector<Evaluation> Station::train(const Batch& batch, const kernels::StopSi
     size_t index = 0;
     for (Evaluation& evaluation : population_->evaluate()) {
       packed_[batch.places[evaluations.size()]] = {
-          index++, evaluation.state == Evaluation::State::kComplete};
+          index++,
+          evaluation.state == Evaluation::State::kComplete ||
+              (evaluation.state == Evaluation::State::kUnfinished && !evaluation.metrics.empty())};
       evaluations.push_back(std::move(evaluation));
     }
   }
@@ -29,7 +31,7 @@ std::vector<uint8_t> Station::stored_model(size_t place) const {
   const auto packed = packed_.find(place);
   if (packed != packed_.end()) return serialise(*population_->model(packed->second.index));
   if (const auto& model = aside_.at(place).model) return serialise(*model);
-  throw std::logic_error("only a complete candidate's model is kept");
+  throw std::logic_error("a paused or failed candidate's model is not kept");
 }
 
 void Station::forget() {
@@ -41,7 +43,7 @@ void Station::forget() {
 void Station::set_aside() {
   for (const auto& [place, packed] : packed_) {
     aside_[place] = {keeps_states_ ? population_->save(packed.index) : Snapshot(),
-                     packed.is_complete ? population_->model(packed.index) : nullptr};
+                     packed.has_model ? population_->model(packed.index) : nullptr};
   }
   packed_.clear();
   population_.reset();

@@ -26,7 +26,7 @@ class Station {
   };
   struct Packed {
     size_t index;
-    bool is_complete;
+    bool has_model;
   };
 
   void set_aside();

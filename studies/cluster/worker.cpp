@@ -49,12 +49,13 @@ Reply carry_out(const Order& order, Engine& engine, Station& station, Transport&
 
 }  // namespace
 
-void serve(Transport& transport, const std::function<Start()>& start) {
+void serve(Transport& transport, const std::function<Start(const Resumption&)>& start) {
+  const auto earlier = await<Resumption>(transport, 0);
   Greeting greeting{.machine = transport.place().machine, .version = version()};
   Start started;
   std::unique_ptr<Engine> engine;
   try {
-    started = start();
+    started = start(earlier);
     greeting.study = record_of(started.study);
     engine = hand_over_events(started.study, *started.device,
                               started.study.engine_options([](const std::string&) {}));

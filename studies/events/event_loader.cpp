@@ -81,13 +81,55 @@ void check_folds(const Events& events) {
   }
 }
 
-std::vector<RowFold> folds_by_row(const Sample& all, const Split& split) {
+std::vector<RowFold> folds_by_row(const Pool& pool, const Split& split) {
+  std::vector<int> folds(pool.all.size(), Ensemble::kAnyFold);
+  for (size_t i = 0; i < split.train.size(); ++i) folds[split.train[i]] = split.folds[i];
+  for (const auto& [row, keeper] : split.parted) folds[row] = folds[keeper];
+  const std::vector<uint64_t> weighted = fingerprint_rows(pool.all.features);
+  const std::vector<uint64_t> weightless = fingerprint_rows(pool.weightless_features);
   std::vector<RowFold> rows;
-  for (const uint64_t fingerprint : fingerprint_rows(all.features)) {
-    rows.push_back({fingerprint, Ensemble::kAnyFold});
+  for (size_t skipped = 0; rows.size() < weighted.size() + weightless.size();) {
+    if (skipped < weightless.size() && pool.weightless[skipped] == rows.size()) {
+      rows.push_back({weightless[skipped++], Ensemble::kAnyFold});
+    } else {
+      rows.push_back({weighted[rows.size() - skipped], folds[rows.size() - skipped]});
+    }
   }
-  for (size_t i = 0; i < split.train.size(); ++i) rows[split.train[i]].fold = split.folds[i];
   return rows;
+}
+
+// Rows that are near in time err together, so a split by time has a few long blocks.
+std::vector<uint64_t> test_clusters(const Pool& pool, const Split& split, SplitBy by) {
+  constexpr size_t kTimeBlocks = 8;
+  const RowKeys& dealt = pool.dealt;
+  std::vector<uint64_t> keys = pool.test_keys;
+  const bool is_dealt = !split.test.empty() && split.test.back() < dealt.keys.size();
+  if (is_dealt) {
+    for (const size_t row : split.test) keys.push_back(dealt.keys[row]);
+  }
+  if (keys.empty() && !dealt.originals.empty()) {
+    for (const size_t row : split.test) keys.push_back(dealt.originals[row]);
+  } else if (by == SplitBy::kTime) {
+    std::vector<uint64_t> sorted = keys;
+    std::ranges::sort(sorted);
+    for (uint64_t& key : keys) {
+      key = (std::ranges::lower_bound(sorted, key) - sorted.begin()) * kTimeBlocks / sorted.size();
+    }
+  }
+  return keys;
+}
+
+size_t count_copies(const FirstRows& originals) {
+  size_t copies = 0;
+  for (size_t row = 0; row < originals.size(); ++row) copies += originals[row] != row ? 1 : 0;
+  return copies;
+}
+
+void check_split(const Events& events, const SplitSpec& dealing, const Warn& warn) {
+  if (events.train.size() == 0 && !dealing.column) refuse("no row is left to train on.");
+  check_shares(events, dealing);
+  if (events.target.task == Task::kClassification) check_classes(events, warn);
+  check_folds(events);
 }
 
 }  // namespace
@@ -96,21 +138,27 @@ LoadedEvents load_events(Pool pool, const DataSpec& spec, const LoadOptions& opt
                          const Warn& warn) {
   const SplitSpec dealing = pool.has_own_split ? SplitSpec{.validation = 0, .test = 0} : spec.split;
   Split split = split_rows(pool.dealt, dealing, options.seed);
-  for (size_t row = pool.dealt.strata.size(); row < pool.all.size(); ++row) {
-    (row < pool.validation_end ? split.validation : split.test).push_back(row);
-  }
+  LoadedEvents loaded{.test_clusters = test_clusters(pool, split, dealing.by),
+                      .copies = count_copies(pool.dealt.originals)};
+  if (dealing.folds > 0) loaded.row_folds = folds_by_row(pool, split);
   pool.dealt = {};
-
-  LoadedEvents loaded;
-  if (dealing.folds > 0) loaded.row_folds = folds_by_row(pool.all, split);
   Events& events = loaded.events = deal_events(pool.target, std::move(pool.all), split);
   events.folds = {.count = dealing.folds,
                   .of_event = std::move(split.folds),
                   .forward = dealing.by == SplitBy::kTime};
-  check_shares(events, dealing);
+  constexpr const char* kWayOut = "If they are separate events, set data.copies to apart.";
+  try {
+    check_split(events, dealing, warn);
+  } catch (const InputError& error) {
+    if (loaded.copies == 0) throw;
+    refuse("{} The split keeps copies on one side, and there are {}. {}", error.what(),
+           with_commas(loaded.copies), kWayOut);
+  }
+  if (!split.parted.empty()) {
+    warn(fmt::format("{} left out, as copies of rows on another side of the split. {}",
+                     counted(split.parted.size(), "row is", "rows are"), kWayOut));
+  }
   check_features(events.train.features, options.pools_categories);
-  if (events.target.task == Task::kClassification) check_classes(events, warn);
-  check_folds(events);
   settle_weights(events, spec, warn);
   warn_of_suspect_events(events, spec, warn);
   return loaded;

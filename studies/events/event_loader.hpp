@@ -13,7 +13,9 @@ struct LoadOptions {
 
 struct LoadedEvents {
   Events events;
-  std::vector<RowFold> row_folds;  // in the files' order; empty without folds
+  std::vector<RowFold> row_folds;       // in the files' order; empty without folds
+  std::vector<uint64_t> test_clusters;  // as Study has them
+  size_t copies = 0;
 };
 
 LoadedEvents load_events(Pool pool, const DataSpec& spec, const LoadOptions& options,

@@ -1,8 +1,14 @@
 #include "studies/events/pool.hpp"
 
+#include <array>
 #include <cmath>
+#include <set>
 
+#include "base/parallel.hpp"
 #include "studies/events/column_roles.hpp"
+#include "studies/events/copies.hpp"
+#include "studies/events/identifiers.hpp"
+#include "studies/events/observable_cuts.hpp"
 #include "studies/events/row_keys.hpp"
 #include "studies/events/targets.hpp"
 #include "studies/tables/cell.hpp"
@@ -157,21 +163,126 @@ Column class_of_each_row(const DataFiles& files, const RowOrigins& origins) {
   return column;
 }
 
-// Returns the number of rows to deal.
-size_t settle_samples(const OpenFiles& files, const RowOrigins& origins, const DataSpec& spec,
-                      Pool& pool) {
+// Says which rows are dealt, and which are given.
+void settle_samples(const OpenFiles& files, const RowOrigins& origins, const DataSpec& spec,
+                    Pool& pool) {
   const std::optional<FileHints::Split>& own = files.first().hints().split;
-  if (own && files.sources.size() == 1 && !spec.split.is_given && own->training > 0) {
-    if (!files.sources.front().cuts.empty()) {
-      refuse("{} has a split of its own, which a cut would shift. Give data.split.",
-             files.first().path());
-    }
-    pool.has_own_split = true;
-    pool.validation_end = own->training + own->validation;
-    return own->training;
+  pool.has_own_split =
+      own && files.sources.size() == 1 && !spec.split.is_given && own->training > 0;
+  if (pool.has_own_split && !files.sources.front().cuts.empty()) {
+    refuse("{} has a split of its own, which a cut would shift. Give data.split.",
+           files.first().path());
   }
-  pool.validation_end = origins.first_row(spec.files.size() + spec.validation_files.size());
-  return origins.first_row(spec.files.size());
+  std::array ends{origins.first_row(spec.files.size()),
+                  origins.first_row(spec.files.size() + spec.validation_files.size()),
+                  origins.size()};
+  if (own && pool.has_own_split)
+    ends = {own->training, own->training + own->validation, origins.size()};
+  const auto weighted_before = [&](size_t row) {
+    return row - (std::ranges::lower_bound(pool.weightless, row) - pool.weightless.begin());
+  };
+  const std::array parts{"training", "validation", "test"};
+  for (size_t part = 0, begin = 0; part < ends.size(); begin = ends[part++]) {
+    if (ends[part] == begin || weighted_before(ends[part]) > weighted_before(begin)) continue;
+    refuse("{}the weight is 0 in every {} event. Check the column.",
+           spec.weight ? spec.weight->place() + ": " : "", parts[part]);
+  }
+  pool.dealt.strata.resize(weighted_before(ends[0]));
+  pool.dealt.validation_end = weighted_before(ends[1]);
+  pool.dealt.rows = weighted_before(ends[2]);
+}
+
+// `read` has the features first. Nothing else of these rows is looked at, not even their target.
+void drop_weightless(Rows& read, size_t features, Pool& pool) {
+  if (pool.weightless.empty()) return;
+  std::vector<size_t> kept;
+  for (size_t row = 0; row < pool.all.size(); ++row) {
+    if (pool.all.weights[row] != 0) kept.push_back(row);
+  }
+  for (const Column& column : std::span(read.table.columns).first(features)) {
+    pool.weightless_features.columns.push_back(column.select(pool.weightless));
+  }
+  for (Column& column : read.table.columns) column = column.select(kept);
+  read.origins = read.origins.select(kept);
+  std::erase(pool.all.weights, 0);
+}
+
+// Unless they are all that there is to learn from. Returns whether there were any.
+bool drop_identifiers(Pool& pool, const FirstRows& equal, const RowOrigins& origins,
+                      const DataSpec& spec, const ColumnRoles& roles, const Warn& warn) {
+  std::vector<Column>& columns = pool.all.features.columns;
+  Names found(columns.size());
+  in_parallel(columns.size(), columns.size() * origins.size() * sizeof(double), [&](size_t i) {
+    if (contains(roles.categorical, columns[i].name)) return;
+    if (is_identifier(columns[i], equal, origins, spec.files.size())) found[i] = columns[i].name;
+  });
+  std::erase(found, "");
+  if (found.empty() || found.size() == columns.size()) return false;
+  for (const std::string& name : found) {
+    warn(fmt::format(
+        "column {} is an identifier, with another value in every row, and is left out. To use it, "
+        "list it under data.features or tune's --features.",
+        quote(name)));
+  }
+  for (Table* table : {&pool.all.features, &pool.weightless_features}) {
+    std::erase_if(table->columns, [&](const Column& one) { return contains(found, one.name); });
+  }
+  return true;
+}
+
+void read_split_keys(const OpenFiles& files, const std::string& column, const DataSpec& spec,
+                     size_t first_test_row, Pool& pool) {
+  const std::span sources(files.sources);
+  const SplitBy by = spec.split.by;
+  pool.dealt.keys =
+      read_row_keys(sources.first(spec.files.size()), column, by, spec.reading, pool.weightless);
+  const auto tests = sources.last(spec.test_files.size());
+  const auto has_column = [&](const RowSource& source) { return source.file->has(column); };
+  if (tests.empty() || spec.edition == Edition::kFirst || !std::ranges::all_of(tests, has_column))
+    return;
+  std::vector<size_t> skipped;
+  for (const size_t row : pool.weightless) {
+    if (row >= first_test_row) skipped.push_back(row - first_test_row);
+  }
+  pool.test_keys = read_row_keys(tests, column, by, spec.reading, skipped);
+}
+
+// The table has the features, the targets and the spectators.
+void take_roles(Rows& read, const ColumnRoles& roles, const DataSpec& spec,
+                std::optional<Task> hint, const DataFiles& listed, Pool& pool, const Warn& warn) {
+  std::vector<Column>& columns = read.table.columns;
+  std::ranges::move(std::span(columns).last(roles.spectators.size()),
+                    std::back_inserter(pool.all.spectators.columns));
+  columns.resize(columns.size() - roles.spectators.size());
+  if (spec.has_class_files()) columns.push_back(class_of_each_row(listed, read.origins));
+  if (spec.task != Task::kDensity) {
+    Labels labels = read_labels(std::span(columns).subspan(roles.features.size()), read.origins,
+                                spec, hint, warn);
+    pool.target = std::move(labels.target);
+    pool.all.targets = std::move(labels.values);
+  }
+  if (pool.target.is_binary() && !spec.signal) {
+    pool.target.signal = default_signal(pool.target, pool.all, spec.edition);
+  }
+  columns.resize(roles.features.size());
+  pool.all.features = std::move(read.table);
+}
+
+void check_cuts(const OpenFiles& files, const DataSpec& spec, const Warn& warn) {
+  for (size_t i = 0; i < files.listed.size(); ++i) {
+    for (const std::optional<Node>& cut : {spec.cut, files.listed[i].cut}) {
+      const auto observable =
+          cut ? observable_under(*cut, spec, *files.sources[i].file) : std::nullopt;
+      if (!cut || !observable) continue;
+      const std::string fault = fmt::format(
+          "the cut {0} depends on the observable {1}, but the PDFs are normalised over all of its "
+          "range, so the fit would be biased. Give one window as the min and max of {1}. If the "
+          "PDFs "
+          "describe the events after this cut, apply it first with lockstep convert --cut.",
+          quote(cut->text), *observable);
+      spec.edition == Edition::kFirst ? warn(fault) : cut->fail("{}", fault);
+    }
+  }
 }
 
 }  // namespace
@@ -179,47 +290,62 @@ size_t settle_samples(const OpenFiles& files, const RowOrigins& origins, const D
 Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
   const OpenFiles files(spec);
   settle_targets(files.first(), spec);
-  const std::optional<Task> task = declared_task(spec);
   const ColumnRoles roles = assign_roles(spec, files.sources, warn);
-  std::vector<ColumnRequest> requests = requests_for(roles, task);
+  check_cuts(files, spec, warn);
+  const bool is_first_edition = spec.edition == Edition::kFirst;
+  const bool picks_features = spec.features.empty() && !is_first_edition;
+
+  std::vector<ColumnRequest> requests = requests_for(roles, declared_task(spec));
+  for (ColumnRequest& request : std::span(requests).first(roles.features.size())) {
+    if (picks_features && has_identifier_name(request.name)) request.most_levels = INT32_MAX;
+  }
   for (const std::string& name : roles.spectators) {
     requests.push_back(
         {.name = name, .type = Type::kNumbers, .if_text = "take it off data.spectators"});
   }
   const std::vector<ColumnRequest> factors = weight_requests(roles, files);
   requests.insert(requests.end(), factors.begin(), factors.end());
-  auto [table, origins] = read_rows(files.sources, requests, spec.reading, warn);
-  check_row_counts(files, spec, origins, warn);
+  Rows read = read_rows(files.sources, requests, spec.reading, warn);
+  check_row_counts(files, spec, read.origins, warn);
 
-  std::vector<Column>& columns = table.columns;
   Pool pool{.target = {Task::kDensity},
             .target_columns = roles.targets,
             .file_columns = files.first().names().size()};
-  Sample& all = pool.all;
-  all.weights = read_weights(std::span(columns).last(factors.size()), factors, files.listed,
-                             origins, spec.reading);
+  const std::set<std::string_view> in_file(files.first().names().begin(),
+                                           files.first().names().end());
+  std::ranges::copy_if(roles.features, std::back_inserter(pool.expressions),
+                       [&](const std::string& name) { return !in_file.contains(name); });
+  std::vector<Column>& columns = read.table.columns;
+  pool.all.weights = read_weights(std::span(columns).last(factors.size()), factors, files.listed,
+                                  read.origins, spec.reading);
   columns.resize(columns.size() - factors.size());
-  std::ranges::move(std::span(columns).last(roles.spectators.size()),
-                    std::back_inserter(all.spectators.columns));
-  columns.resize(columns.size() - roles.spectators.size());
-  if (spec.has_class_files()) columns.push_back(class_of_each_row(files.listed, origins));
-  if (task != Task::kDensity) {
-    Labels labels =
-        read_labels(std::span(columns).subspan(roles.features.size()), origins, spec, hint, warn);
-    pool.target = std::move(labels.target);
-    all.targets = std::move(labels.values);
+  for (size_t row = 0; row < pool.all.size() && !is_first_edition; ++row) {
+    if (pool.all.weights[row] == 0) pool.weightless.push_back(row);
   }
-  columns.resize(roles.features.size());
-  all.features = std::move(table);
+  settle_samples(files, read.origins, spec, pool);
+  const size_t first_test_row =
+      read.origins.first_row(files.sources.size() - spec.test_files.size());
+  drop_weightless(read, roles.features.size(), pool);
+  take_roles(read, roles, spec, hint, files.listed, pool, warn);
 
-  std::vector<uint16_t>& strata = pool.dealt.strata;
-  strata.resize(settle_samples(files, origins, spec, pool));
-  for (size_t row = 0; row < strata.size() && pool.target.task == Task::kClassification; ++row) {
-    strata[row] = static_cast<uint16_t>(all.targets[row]);
+  RowKeys& dealt = pool.dealt;
+  for (size_t row = 0; row < dealt.strata.size() && !pool.target.classes.empty(); ++row) {
+    dealt.strata[row] = static_cast<uint16_t>(pool.all.targets[row]);
   }
-  if (roles.split) {
-    pool.dealt.keys = read_row_keys(std::span(files.sources).first(spec.files.size()), *roles.split,
-                                    spec.split.by, spec.reading);
+  if (roles.split) read_split_keys(files, *roles.split, spec, first_test_row, pool);
+  if (spec.copies == Copies::kApart && !picks_features) return pool;
+  FirstRows equal = first_equal_rows(pool.all.features);
+  if (picks_features && drop_identifiers(pool, equal, read.origins, spec, roles, warn)) {
+    equal = first_equal_rows(pool.all.features);
+  }
+  const Copies rule = spec.copies.value_or(Copies::kAuto);
+  dealt.originals = find_copies(pool.all, std::move(equal), rule);
+  dealt.drops_parted = rule == Copies::kTogether || share_targets(pool.all, dealt.originals);
+  if (is_first_edition && !spec.copies && !dealt.originals.empty()) {
+    warn(
+        "some rows are copies of others. Under edition 1 they may fall on both sides of the split, "
+        "and flatter the scores. Start a new study, with another name, to keep them together.");
+    dealt.originals = FirstRows();
   }
   return pool;
 }
@@ -227,8 +353,9 @@ Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
 Pool pool_of(Table features) {
   const size_t rows = features.rows();
   if (rows == 0) refuse("data.toy: no event was drawn. Raise the yields, or give a number.");
-  Pool pool{
-      .target = {Task::kDensity}, .validation_end = rows, .file_columns = features.columns.size()};
+  Pool pool{.target = {Task::kDensity},
+            .dealt = {.validation_end = rows, .rows = rows},
+            .file_columns = features.columns.size()};
   pool.all = {std::move(features), {}, std::vector<double>(rows, 1)};
   pool.dealt.strata.resize(rows);
   return pool;

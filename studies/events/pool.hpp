@@ -9,11 +9,15 @@ struct Pool {
   Target target;
   Names target_columns;  // in the files; several may mark one class each
   Sample all;
-  // The first rows are dealt. The others are given: validation events, and then test events.
   RowKeys dealt;
-  size_t validation_end = 0;
-  bool has_own_split = false;  // if so, the first rows are all for training
-  size_t file_columns = 0;     // of the first file, used or not
+  std::vector<uint64_t> test_keys;  // as RowKeys::keys, of test files that have that column
+  bool has_own_split = false;       // if so, the rows that are dealt are all for training
+  size_t file_columns = 0;          // of the first file, used or not
+  // The files' rows of weight 0, which are not among the others: their places, and their features.
+  std::vector<size_t> weightless;
+  Table weightless_features;
+  Names expressions;  // the features that are no column of the first file
+  Names remarks;      // the warnings that reading gave
 };
 
 // `hint` is the task that the objective implies, if it does.

@@ -31,7 +31,8 @@ std::vector<uint64_t> ranks_of(const std::vector<double>& times) {
 }  // namespace
 
 std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const std::string& column,
-                                    SplitBy by, const ReadOptions& options) {
+                                    SplitBy by, const ReadOptions& options,
+                                    std::span<const size_t> skipped) {
   using enum ColumnRequest::Type;
   ColumnRequest request{column, by == SplitBy::kTime ? kNumbers : kText};
   request.most_levels = INT32_MAX;
@@ -40,12 +41,15 @@ std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const st
   const auto [table, origins] = read_rows(sources, {request}, options, [](const std::string&) {});
   const Column& cells = table.columns.front();
   std::vector<uint64_t> keys;
+  std::vector<double> times;
   for (size_t row = 0; row < cells.size(); ++row) {
+    if (std::ranges::binary_search(skipped, row)) continue;
     if (cells.is_missing(row)) {
       refuse("{}: the events are split by this column, and the cell is missing. Fill it in.",
              origins.place(row, column));
     }
     if (by == SplitBy::kGroup) keys.push_back(cells.codes[row]);
+    if (by == SplitBy::kTime) times.push_back(cells.numbers[row]);
     if (by != SplitBy::kEventNumber) continue;
     const std::optional<uint64_t> number = parse_event_number(cells.text(row));
     if (!number) {
@@ -54,7 +58,7 @@ std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const st
     }
     keys.push_back(*number);
   }
-  return by == SplitBy::kTime ? ranks_of(cells.numbers.doubles()) : keys;
+  return by == SplitBy::kTime ? ranks_of(times) : keys;
 }
 
 std::vector<uint64_t> fingerprint_rows(const Table& features) {

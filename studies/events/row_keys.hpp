@@ -6,9 +6,11 @@
 
 namespace lockstep {
 
-// As RowKeys::keys. Throws InputError for a cell that is missing or of the wrong kind.
+// As RowKeys::keys, but for the `skipped` rows, which rise. Throws InputError for a cell that is
+// missing or of the wrong kind.
 std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const std::string& column,
-                                    SplitBy by, const ReadOptions& options);
+                                    SplitBy by, const ReadOptions& options,
+                                    std::span<const size_t> skipped = {});
 
 // Databases store them, so they must stay the same from one release to the next.
 std::vector<uint64_t> fingerprint_rows(const Table& features);

@@ -18,10 +18,12 @@ constexpr int kTrainingPlace = Folds::kNone;
 constexpr int kValidationPlace = -2;
 constexpr int kTestPlace = -3;
 
-Places deal_at_random(std::span<const uint16_t> strata, const SplitSpec& spec,
-                      kernels::RandomSequence& random) {
+Places deal_at_random(std::span<const uint16_t> strata, const FirstRows& originals,
+                      const SplitSpec& spec, kernels::RandomSequence& random) {
+  const auto original_of = [&](size_t row) { return originals.empty() ? row : originals[row]; };
   std::vector<std::vector<size_t>> members;
   for (size_t row = 0; row < strata.size(); ++row) {
+    if (original_of(row) != row) continue;
     members.resize(std::max<size_t>(members.size(), strata[row] + 1));
     members[strata[row]].push_back(row);
   }
@@ -44,6 +46,7 @@ Places deal_at_random(std::span<const uint16_t> strata, const SplitSpec& spec,
       places[rows[i]] = std::exchange(next_fold, (next_fold + 1) % spec.folds);
     }
   }
+  for (size_t row = 0; row < places.size(); ++row) places[row] = places[original_of(row)];
   return places;
 }
 
@@ -143,16 +146,38 @@ Places deal(const RowKeys& rows, const SplitSpec& spec, uint64_t seed) {
     case SplitBy::kEventNumber: return deal_by_number(rows.keys, spec, seed);
     case SplitBy::kChance: break;
   }
-  return deal_at_random(rows.strata, spec, random);
+  return deal_at_random(rows.strata, rows.originals, spec, random);
+}
+
+// By original, the one of its copies whose side keeps them all. Given events come first, as their
+// owner chose them, and then the earliest.
+FirstRows keepers_of(const RowKeys& rows, const SplitSpec& spec) {
+  const auto precedence = [&](size_t row) {
+    const bool is_dealt = row < rows.strata.size();
+    return std::tuple(row < rows.validation_end, is_dealt,
+                      is_dealt && spec.by == SplitBy::kTime ? rows.keys[row] : 0);
+  };
+  FirstRows keepers = rows.originals;
+  for (uint32_t row = 0; row < keepers.size(); ++row) {
+    uint32_t& keeper = keepers[rows.originals[row]];
+    if (precedence(row) < precedence(keeper)) keeper = row;
+  }
+  return keepers;
 }
 
 }  // namespace
 
 Split split_rows(const RowKeys& rows, const SplitSpec& spec, uint64_t seed) {
-  const Places places = deal(rows, spec, seed);
+  Places places = deal(rows, spec, seed);
+  places.resize(rows.validation_end, kValidationPlace);
+  places.resize(rows.rows, kTestPlace);
+  const FirstRows keepers = rows.drops_parted ? keepers_of(rows, spec) : FirstRows();
   Split split;
   for (size_t row = 0; row < places.size(); ++row) {
-    if (places[row] >= kTrainingPlace) {
+    const size_t keeper = keepers.empty() ? row : keepers[rows.originals[row]];
+    if (places[row] != places[keeper]) {
+      split.parted.emplace_back(row, keeper);
+    } else if (places[row] >= kTrainingPlace) {
       split.train.push_back(row);
       if (spec.folds > 0) split.folds.push_back(places[row]);
     } else {

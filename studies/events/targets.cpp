@@ -75,8 +75,8 @@ Labels read_classes(const Column& column, const RowOrigins& origins, const DataS
     }
   }
   if (classes.size() == 1) {
-    refuse("column {} holds only {}, so there is nothing to tell apart.", quote(column.name),
-           quote(classes.begin()->first));
+    refuse("column {} holds only {}{}, so there is nothing to tell apart.", quote(column.name),
+           quote(classes.begin()->first), spec.weight ? " where the weight is not 0" : "");
   }
   Labels labels{{.columns = {column.name}}};
   for (auto& [name, found] : classes) {
@@ -92,9 +92,6 @@ Labels read_classes(const Column& column, const RowOrigins& origins, const DataS
     }
     found.index = labels.target.classes.size();
     labels.target.classes.push_back(name);
-  }
-  if (classes.size() == 2 && plain_spelling(classes.begin()->first) == "signal") {
-    labels.target.signal = 0;
   }
   if (spec.signal) labels.target.signal = find_signal(*spec.signal, labels.target.classes);
   labels.values.reserve(column.size());
@@ -152,6 +149,22 @@ std::optional<Task> declared_task(const DataSpec& spec) {
   }
   if (has_classes) return Task::kClassification;
   return spec.target.size() > 1 ? Task::kRegression : spec.task;
+}
+
+std::optional<int> usual_signal(const Target& target) {
+  for (const char* name : {"signal", "sig", "s", "1", "true", "yes"}) {
+    for (const int k : {0, 1}) {
+      if (plain_spelling(target.classes[k]) == name) return k;
+    }
+  }
+  return std::nullopt;
+}
+
+int default_signal(const Target& target, const Sample& sample, Edition edition) {
+  constexpr double kRoundingOfWeights = 1e-9;
+  if (edition == Edition::kFirst) return plain_spelling(target.classes[0]) == "signal" ? 0 : 1;
+  const std::vector<double> sums = sample.class_weights(2);
+  return usual_signal(target).value_or(sums[0] < (1 - kRoundingOfWeights) * sums[1] ? 0 : 1);
 }
 
 Labels read_labels(std::span<Column> columns, const RowOrigins& origins, const DataSpec& spec,

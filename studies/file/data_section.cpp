@@ -8,6 +8,14 @@ namespace {
 // In the order of NegativeWeights.
 Names policy_names() { return {"keep", "absolute", "ignore"}; }
 
+// In the order of Copies.
+Names copies_names() { return {"auto", "together", "apart"}; }
+
+template <class Choice>
+Choice read_choice(const Node& node, const Names& names) {
+  return static_cast<Choice>(std::ranges::find(names, node.one_of(names)) - names.begin());
+}
+
 std::vector<Node> words_under(const Node& data, std::string_view key, bool needs_one) {
   const Node* node = data.find(key);
   if (node == nullptr) return {};
@@ -97,10 +105,13 @@ void meet_needs(const Node& data, const EventNeeds& needs, DataSpec& spec) {
   if (!needs.features.empty()) {
     refuse_keys(data, {"features", "ignore"}, "this model names its own columns.");
     spec.features = needs.features;
+    spec.ranges = needs.ranges;
   }
   if (!needs.holds_out) {
-    refuse_keys(data, {"split", "validation", "test"}, "this model is fitted to all events.");
+    refuse_keys(data, {"split", "validation", "test", "copies"},
+                "this model is fitted to all events.");
     spec.split = {.validation = 0, .test = 0, .is_given = true};
+    spec.copies = Copies::kApart;
   }
 }
 
@@ -170,10 +181,10 @@ DataSpec read_data_section(const Node& data, const EventNeeds& needs) {
     spec.task = regresses ? Task::kRegression : Task::kClassification;
   }
   if (const Node* node = data.find("negative_weights")) {
-    const Names names = policy_names();
-    const auto policy = std::ranges::find(names, node->one_of(names)) - names.begin();
-    spec.negative_weights = static_cast<NegativeWeights>(policy);
+    spec.negative_weights = read_choice<NegativeWeights>(*node, policy_names());
   }
+  if (const Node* node = data.find("copies"))
+    spec.copies = read_choice<Copies>(*node, copies_names());
   meet_needs(data, needs, spec);
   return spec;
 }
@@ -199,6 +210,8 @@ Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events
   if (spec.weight) json["weight"] = spec.weight->text;
   if (spec.cut) json["cut"] = spec.cut->text;
   if (spec.exact_classes) json["exact_classes"] = true;
+  if (spec.copies && needs.holds_out)
+    json["copies"] = copies_names()[static_cast<size_t>(*spec.copies)];
   json["negative_weights"] =
       policy_names()[static_cast<size_t>(spec.negative_weights.value_or(NegativeWeights::kKeep))];
   if (needs.target) json["balance_classes"] = spec.balance_classes;

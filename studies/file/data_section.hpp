@@ -10,6 +10,9 @@ namespace lockstep {
 
 enum class NegativeWeights { kKeep, kAbsolute, kIgnore };
 
+// What counts as copies of a row: equal rows unless chance explains them, all equal rows, or none.
+enum class Copies { kAuto, kTogether, kApart };
+
 enum class SplitBy { kChance, kGroup, kTime, kEventNumber };
 
 // How the rows of `files` are dealt.
@@ -34,6 +37,9 @@ struct DataSpec {
   std::optional<NegativeWeights> negative_weights;
   bool balance_classes = false;
   bool exact_classes = false;
+  std::optional<Copies> copies;
+  std::vector<Extent> ranges;        // as in EventNeeds
+  Edition edition = kLatestEdition;  // the study's
 
   bool has_class_files() const { return !files.empty() && files.front().class_name; }
 };
@@ -43,6 +49,8 @@ struct FileFacts {
   size_t columns = 0;  // of the first, used or not
   Names target_columns;
   bool has_own_split = false;
+  size_t copies = 0;  // the rows that repeat another, and stay with it
+  Names expressions;  // the features that are no column
 };
 
 DataSpec read_data_section(const Node& data, const EventNeeds& needs);

@@ -41,6 +41,8 @@ const std::vector<KeyInfo>& study_keys() {
   static const std::vector<KeyInfo> all{
       {"name", "the file's name", "The study's name in the database."},
       {"seed", "`0`", "Decides the split, the proposals, initial weights, shuffles and dropout."},
+      {"edition", "`2`; for a stored study, its own",
+       "The [rules](studies.md#editions) by which the events are split and trained on."},
       {"model", "`mlp`", "The model family."},
       {"objective",
        "`auc` for two classes, `log_loss` for more, `rmse` for regression; for `bnn`, see "
@@ -64,18 +66,22 @@ const std::vector<KeyInfo>& study_keys() {
        "classification`, "
        "one-hot classes."},
       {"data.task", "from the target", "`classification` or `regression`."},
-      {"data.signal", "the class called `signal`, or else the second by name",
+      {"data.signal",
+       "the class called `signal`, `sig`, `s`, `1`, `true` or `yes`; else the one of less weight, "
+       "but required under `physics`",
        "Of two classes, the one that `auc`, `average_precision` and cuts select."},
       {"data.exact_classes", "`false`",
        "Keeps classes apart whose names differ only in case or spacing."},
-      {"data.features", "all other columns", "The input columns or expressions, in order."},
+      {"data.features", "all other columns but identifiers",
+       "The input columns or expressions, in order."},
       {"data.ignore", "none", "Columns that are not inputs."},
       {"data.spectators", "none",
        "Columns or expressions that [the report](report.md) plots against the model's output. They "
        "are no inputs unless `data.features` lists them."},
       {"data.categorical", "none", "Columns whose numbers are categories. Text always is."},
       {"data.missing", "none", "Further cells that stand for a missing value, such as `[-999]`."},
-      {"data.weight", "none", "The column or expression of event weights."},
+      {"data.weight", "none",
+       "The column or expression of event weights. Rows of weight 0 are left out."},
       {"data.negative_weights", "`keep`",
        "What training does with them: `keep` the sign, take the `absolute` value, or `ignore` the "
        "event. Scores always keep the sign."},
@@ -90,6 +96,9 @@ const std::vector<KeyInfo>& study_keys() {
        "A column of numbers or dates. Models are scored on later events than they train on."},
       {"data.split.event_number", "none",
        "A column of whole numbers. An event's fold is its number modulo `folds`."},
+      {"data.copies", "`auto`",
+       "Rows with equal features stay on one side of the split, unless they are equal by chance. "
+       "`together` makes no such exception, and `apart` deals every row by itself."},
       {"data.validation", "none", "Files of validation events, instead of a share."},
       {"data.test", "none", "Files of test events, instead of a share."},
       {"data.format", "detected", "Of a text file: `csv`, `arff`, `fann`, `proben1` or `json`."},

@@ -1,6 +1,7 @@
 #include "studies/file/study_file.hpp"
 
 #include "studies/events/event_loader.hpp"
+#include "studies/events/targets.hpp"
 #include "studies/file/keys.hpp"
 #include "studies/file/objective_section.hpp"
 #include "studies/file/search_section.hpp"
@@ -90,6 +91,7 @@ Study read_settings(const Node& root) {
   if (const Node* node = root.find("seed")) study.search.seed = node->integer(0, INT64_MAX);
   study.settings = read_family_settings(root, *study.family);
   study.data = read_data_section(root.get("data"), study.family->needs());
+  study.data.edition = edition_of(root);
   if (const SplitSpec& split = study.data.split;
       split.column && split.by == SplitBy::kEventNumber && split.folds == 0) {
     split.column->fail("an event's fold is its number modulo data.split.folds, which is missing.");
@@ -101,6 +103,26 @@ void read_stages(const Node& root, Study& study, const Warn& warn) {
   read_search_section(root.section("search"), study, warn);
   check_stages(root, study);
   if (const Node* node = root.find("final")) study.final = read_final_section(*node);
+  if (study.final || study.family->samples() || !study.family->needs().target) return;
+  // The winner of a split by time has yet to see the latest events.
+  study.final = FinalSettings{.finalists = 1, .seeds = 1};
+  if (!study.refits()) study.final.reset();
+}
+
+// Cuts and yields mean nothing if the classes are taken the wrong way round.
+void check_signal(const Study& study, const Target& target) {
+  if (!target.cuts.enabled || study.data.signal || study.data.edition == Edition::kFirst ||
+      usual_signal(target))
+    return;
+  refuse("which of {} and {} is the signal? Name it, as data.signal or with tune's --signal.",
+         quote(target.classes[0]), quote(target.classes[1]));
+}
+
+// A study's objective must mean the same in all of its trials.
+void keep_first_edition_metrics(const Objectives& objectives, kernels::CutSettings& cuts) {
+  const Names names = names_of(objectives);
+  if (contains(names, "significance") || contains(names, "ams")) cuts.fewest_background = 0;
+  if (contains(names, "separation")) cuts.balances_separation = false;
 }
 
 }  // namespace
@@ -110,13 +132,23 @@ const Family& family_of(const Node& root) {
   return node == nullptr ? *families().front() : *find_family(node->one_of(family_names()));
 }
 
+Edition edition_of(const Node& root) {
+  const Node* node = root.find("edition");
+  if (node == nullptr) return kLatestEdition;
+  return static_cast<Edition>(node->integer(1, static_cast<int>(kLatestEdition)));
+}
+
 Pool read_study_pool(const Node& root, const Warn& warn) {
   Study study = read_settings(root);
   read_stages(root, study, [](const std::string&) {});  // a slip need not wait for a long file
   if (const std::optional<size_t> count = study.data.toy_events) {
     return pool_of(study.family->simulate(study.search.seed, *count > 0 ? count : std::nullopt));
   }
-  return read_pool(study.data, task_implied_by_objective(root, *study.family), warn);
+  Names remarks;
+  Pool pool = read_pool(study.data, task_implied_by_objective(root, *study.family),
+                        [&](const std::string& sentence) { warn(remarks.emplace_back(sentence)); });
+  pool.remarks = std::move(remarks);
+  return pool;
 }
 
 Study deal_study(const Node& root, const std::string& default_name, Pool pool, const Warn& warn) {
@@ -124,7 +156,12 @@ Study deal_study(const Node& root, const std::string& default_name, Pool pool, c
   if (study.name.empty()) study.name = default_name;
   study.objectives = read_objectives(root, *study.family, {pool.target});
   pool.target.cuts = read_physics(root, study.objectives, pool.target, pool.all);
+  check_signal(study, pool.target);
+  if (study.data.edition == Edition::kFirst)
+    keep_first_edition_metrics(study.objectives, pool.target.cuts);
+  study.remarks = pool.remarks;
   study.file = {pool.file_columns, pool.target_columns, pool.has_own_split};
+  study.file.expressions = pool.expressions;
   const bool pools_categories = root.section("space").find("min_category_count") != nullptr;
   const Warn remark = [&](const std::string& sentence) {
     warn(study.remarks.emplace_back(sentence));
@@ -133,6 +170,8 @@ Study deal_study(const Node& root, const std::string& default_name, Pool pool, c
       load_events(std::move(pool), study.data, {study.search.seed, pools_categories}, remark);
   study.events = std::move(loaded.events);
   study.row_folds = std::move(loaded.row_folds);
+  study.test_clusters = std::move(loaded.test_clusters);
+  study.file.copies = loaded.copies;
   study.family->check(study.events);
   std::ranges::for_each(study.family->remarks(study.events), remark);
   return study;

@@ -2,7 +2,8 @@
 
 #include <numeric>
 
-#include "studies/final/bootstrap.hpp"
+#include "engine/supervised.hpp"
+#include "studies/final/interval.hpp"
 
 namespace lockstep {
 namespace {
@@ -10,6 +11,21 @@ namespace {
 constexpr size_t kMostProducts = 10000000;  // of inputs and outputs, over all folds' events
 constexpr size_t kFewestEvents = 1000;
 constexpr size_t kRowsAtATime = 4096;
+
+void pool_cuts(const Target& target, std::span<const Sample> held_out,
+               std::span<const Predictions> predictions, Metrics& metrics) {
+  Sample labels;
+  Predictions pooled;
+  for (size_t fold = 0; fold < held_out.size(); ++fold) {
+    if (predictions[fold].rows() == 0) continue;
+    labels.append(held_out[fold].without_features());
+    pooled.append(predictions[fold]);
+  }
+  const Metrics of_all = Scorer(target, labels, pooled).score();
+  for (auto& [name, value] : metrics) {
+    if (metric_named(name) >= kernels::kSignificance) value = value_of(of_all, name);
+  }
+}
 
 }  // namespace
 
@@ -20,36 +36,52 @@ Metrics validation_metrics(const Target& target, std::span<const Sample> held_ou
     if (predictions[fold].rows() == 0) continue;
     folds.push_back(Scorer(target, held_out[fold], predictions[fold]).score());
   }
-  return mean_metrics(folds);
+  Metrics metrics = mean_metrics(folds);
+  if (target.cuts.enabled && folds.size() > 1) pool_cuts(target, held_out, predictions, metrics);
+  return metrics;
+}
+
+double validation_score(const Target& target, std::span<const Sample> held_out,
+                        std::span<const Predictions> predictions, const std::string& metric) {
+  double sum = 0;
+  int folds = 0;
+  for (size_t fold = 0; fold < held_out.size(); ++fold) {
+    if (predictions[fold].rows() == 0) continue;
+    sum += Scorer(target, held_out[fold], predictions[fold]).score(metric);
+    ++folds;
+  }
+  return sum / folds;
 }
 
 void score_test_events(const Study& study, const Predictions& predictions, Verdict& verdict) {
   const Events& events = study.events;
-  const std::string& objective = study.objective().name;
-  verdict.test = Scorer(events.target, events.test, predictions).score();
+  const MetricInfo& metric = measure_for(events.target, study.objective().name);
+  Scorer scorer(events.target, events.test, predictions);
+  scorer.take_cuts_from(verdict.validation);
+  verdict.test = scorer.score();
   verdict.interval =
-      bootstrap_interval(events.target, events.test, predictions,
-                         {objective, value_of(verdict.test, objective)}, study.search.seed);
+      interval_of(metric, scorer.measure(metric.name),
+                  {events.target, events.test, study.test_clusters}, study.search.seed);
 }
 
-Baseline::Baseline(const Events& events) {
+Baseline::Baseline(const Events& events, bool refits, double seconds) {
   const Encoding encoding = Encoding::fit(events.target, events.train);
-  const size_t products = static_cast<size_t>(encoding.preprocessing.inputs() + 1) *
-                          encoding.outputs() * events.fold_count();
-  for (int fold = 0; fold < events.fold_count(); ++fold) {
+  const int count = events.fold_count() + (refits ? 1 : 0);
+  const size_t products =
+      static_cast<size_t>(encoding.preprocessing.inputs() + 1) * encoding.outputs() * count;
+  for (int fold = 0; fold < count; ++fold) {
     const Sample train = events.training_of(fold);
     const size_t most = std::max(kMostProducts / products, kFewestEvents);
-    folds_.emplace_back(events.target, train.select(train.spaced_rows(events.target, most)));
+    folds_.emplace_back(events.target, train.select(train.spaced_rows(events.target, most)),
+                        seconds / count);
   }
 }
 
 Verdict Baseline::verdict(const Study& study, std::span<const Sample> held_out) const {
   const Events& events = study.events;
   std::vector<Predictions> predictions;
-  double total = 0;
-  for (int fold = 0; fold < std::ssize(folds_); ++fold) {
+  for (size_t fold = 0; fold < held_out.size(); ++fold) {
     predictions.push_back(folds_[fold].predict(held_out[fold].features));
-    total += events.folds.weight_of(fold);
   }
   Verdict verdict{validation_metrics(events.target, held_out, predictions)};
   if (events.test.size() == 0) return verdict;
@@ -58,15 +90,21 @@ Verdict Baseline::verdict(const Study& study, std::span<const Sample> held_out) 
   for (size_t first = 0; first < events.test.size(); first += kRowsAtATime) {
     std::vector<size_t> rows(std::min(kRowsAtATime, events.test.size() - first));
     std::iota(rows.begin(), rows.end(), first);
-    const Table features = events.test.features.select(rows);
-    Predictions mean;
-    for (int fold = 0; fold < std::ssize(folds_); ++fold) {
-      mean.add(folds_[fold].predict(features), events.folds.weight_of(fold) / total);
-    }
-    on_test.append(mean);
+    on_test.append(predict(events, events.test.features.select(rows)));
   }
   score_test_events(study, on_test, verdict);
   return verdict;
+}
+
+Predictions Baseline::predict(const Events& events, const Table& features) const {
+  if (std::ssize(folds_) > events.fold_count()) return folds_.back().predict(features);
+  double total = 0;
+  for (int fold = 0; fold < events.fold_count(); ++fold) total += events.folds.weight_of(fold);
+  Predictions mean;
+  for (int fold = 0; fold < events.fold_count(); ++fold) {
+    mean.add(folds_[fold].predict(features), events.folds.weight_of(fold) / total);
+  }
+  return mean;
 }
 
 }  // namespace lockstep

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "base/parallel.hpp"
 #include "studies/file/search_section.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr size_t kMostEvents = 50000;      // that the ensemble is chosen on
 constexpr double kShareForClosing = 0.05;  // of final.seconds: choosing, resampling and storing
+constexpr double kShareForBaseline = 0.1;  // of all the time
 constexpr size_t kWorkPerEvent = 256;      // in bytes' worth
 
 }  // namespace
@@ -21,27 +23,34 @@ Finale::Finale(const Study& study, const FinalSettings& settings, Appraiser& app
     : study_(study), target_(study.events.target), settings_(settings), appraiser_(appraiser) {
   Events few = study.events.thinned(kMostEvents);
   for (int fold = 0; fold < few.fold_count(); ++fold) held_out_.push_back(few.validation_of(fold));
+  const double seconds =
+      kShareForBaseline * (study.budget.seconds.value_or(0) + settings.seconds.value_or(HUGE_VAL));
   baseline_ =
-      std::async(std::launch::async, [events = std::move(few)] { return Baseline(events); });
+      std::async(std::launch::async, [events = std::move(few), refits = study.refits(), seconds] {
+        return Baseline(events, refits, seconds);
+      });
 }
 
-bool Finale::conclude(const RunContext& context, const RunProgress& progress,
-                      const StudyReader& reader, StudyWriter& writer) {
+std::optional<int64_t> Finale::conclude(const RunContext& context, const RunProgress& progress,
+                                        const StudyReader& reader, StudyWriter& writer) {
   Conclusion conclusion{.trials = progress.counts.total(), .settings = dump(final_json(settings_))};
-  if (const std::optional<Conclusion> stored = reader.conclusion();
-      stored && stored->trials == conclusion.trials && stored->settings == conclusion.settings) {
-    return true;
+  for (const StoredResult& result : reader.results()) {
+    const std::optional<Conclusion>& stored = result.conclusion;
+    if (stored && stored->trials == conclusion.trials && stored->settings == conclusion.settings &&
+        !progress.starts_again) {
+      return result.number;
+    }
   }
   Profile& profile = context.hooks.profile;
   profile.enter(Phase::kTestScoring);
+  const Baseline baseline = baseline_.get();
   const Stopwatch clock;
-  conclusion.linear = baseline_.get().verdict(study_, held_out_);
+  conclusion.linear = baseline.verdict(study_, held_out_);
   // Two more models will be scored and resampled.
-  const double end = deadline(progress) - 2 * std::min(clock.seconds(), 1.0);
-  auto [contenders, reserve] =
-      Finalists(context, settings_, held_out_, end, appraiser_.rows_to_predict())
-          .train(reader, progress);
-  if (context.hooks.interrupt.raised()) return false;
+  const double end = deadline(progress) - 2 * clock.seconds();
+  Finalists finalists(context, settings_, held_out_, end, appraiser_.rows_to_predict());
+  auto [contenders, reserve] = finalists.train(reader, progress);
+  if (context.hooks.interrupt.raised()) return std::nullopt;
 
   profile.enter(Phase::kEnsemble);
   for (const Contender& contender : contenders) conclusion.trained += contender.models.size();
@@ -53,7 +62,11 @@ bool Finale::conclude(const RunContext& context, const RunProgress& progress,
     contenders = {*reserve};
   }
   const size_t single = choose_single(contenders, conclusion);
-  const Ensemble ensemble = assemble(contenders, weigh(contenders, single), conclusion);
+  const std::vector<double> weights = weigh(contenders, single);
+  if (study_.refits()) conclusion.trained += finalists.refit(contenders, weights);
+  if (context.hooks.interrupt.raised()) return std::nullopt;
+  profile.enter(Phase::kEnsemble);
+  const Ensemble ensemble = assemble(contenders, weights, conclusion);
   profile.enter(Phase::kTestScoring);
   if (study_.events.test.size() > 0) test(ensemble, contenders[single], conclusion);
   Judge judge(study_, context.hooks.warn);
@@ -61,8 +74,7 @@ bool Finale::conclude(const RunContext& context, const RunProgress& progress,
     judge.flag_range(verdict->test, "the test events");
   }
   profile.enter(Phase::kStore);
-  writer.store_conclusion(conclusion, serialise(ensemble));
-  return true;
+  return writer.store_conclusion(conclusion, serialise(ensemble));
 }
 
 // On this run's clock.
@@ -74,8 +86,8 @@ double Finale::deadline(const RunProgress& progress) const {
   return for_search + (1 - kShareForClosing) * *settings_.seconds;
 }
 
-double Finale::merit_of(const Metrics& metrics) const {
-  const double score = value_of(metrics, study_.objective().name);
+double Finale::merit_of(std::span<const Predictions> held_out) const {
+  const double score = validation_score(target_, held_out_, held_out, study_.objective().name);
   return std::isnan(score) ? -HUGE_VAL : merit(study_.objective().direction, score);
 }
 
@@ -89,37 +101,42 @@ bool Finale::beats_all(const Contender& reserve, std::span<const Contender> cont
       means[fold].add(contenders[i].held_out[fold], weights[i]);
     }
   }
-  return merit_of(validation_metrics(target_, held_out_, reserve.held_out)) >
-         merit_of(validation_metrics(target_, held_out_, means));
+  return merit_of(reserve.held_out) > merit_of(means);
 }
 
 // The best seed of the trial that is best over all its seeds.
 size_t Finale::choose_single(std::span<const Contender> contenders, Conclusion& conclusion) const {
-  std::vector<Metrics> scores(contenders.size());
+  std::vector<double> own(contenders.size());
   in_parallel(contenders.size(),
               contenders.size() * held_out_.size() * held_out_[0].size() * kWorkPerEvent,
-              [&](size_t i) {
-                scores[i] = validation_metrics(target_, held_out_, contenders[i].held_out);
-              });
-  std::map<int64_t, std::vector<Metrics>> by_trial;
-  for (size_t i = 0; i < contenders.size(); ++i) {
-    by_trial[contenders[i].trial.number].push_back(scores[i]);
-  }
+              [&](size_t i) { own[i] = merit_of(contenders[i].held_out); });
+  std::map<int64_t, std::vector<double>> by_trial;
+  for (size_t i = 0; i < contenders.size(); ++i)
+    by_trial[contenders[i].trial.number].push_back(own[i]);
 
   std::vector<std::pair<double, double>> merits;
   merits.reserve(contenders.size());
   for (size_t i = 0; i < contenders.size(); ++i) {
-    merits.emplace_back(merit_of(mean_metrics(by_trial[contenders[i].trial.number])),
-                        merit_of(scores[i]));
+    const std::vector<double>& seeds = by_trial[contenders[i].trial.number];
+    merits.emplace_back(
+        std::accumulate(seeds.begin(), seeds.end(), 0.0) / static_cast<double>(seeds.size()),
+        own[i]);
   }
   const size_t best = std::ranges::max_element(merits) - merits.begin();
   conclusion.single_trial = contenders[best].trial.number;
-  conclusion.single.validation = mean_metrics(by_trial[conclusion.single_trial]);
+  std::vector<Metrics> scores;
+  for (const Contender& contender : contenders) {
+    if (contender.trial.number != conclusion.single_trial) continue;
+    scores.push_back(validation_metrics(target_, held_out_, contender.held_out));
+  }
+  conclusion.single.validation = mean_metrics(scores);
   return best;
 }
 
 std::vector<double> Finale::weigh(std::span<const Contender> contenders, size_t single) const {
-  const size_t most = settings_.ensemble / held_out_.size();
+  const size_t most =
+      settings_.ensemble /
+      std::max(held_out_.size(), study_.refits() ? study_.events.refit_folds().size() : 0);
   if (most <= 1 || contenders.size() == 1) {
     std::vector<double> weights(contenders.size());
     weights[single] = 1;
@@ -154,15 +171,21 @@ Ensemble Finale::assemble(std::span<const Contender> contenders, std::span<const
       members.push_back(
           {contender.models[fold], weights[i] * study_.events.folds.weight_of(fold), fold});
     }
+    for (size_t k = 0; k < contender.refits.size(); ++k) {
+      members.push_back({contender.refits[k],
+                         weights[i] / static_cast<double>(contender.refits.size()),
+                         study_.events.refit_folds().at(k), true});
+    }
   }
-  conclusion.kept = members.size();
+  const size_t refits = std::ranges::count_if(members, &Ensemble::Member::is_refit);
+  conclusion.kept = refits > 0 ? refits : members.size();
   conclusion.ensemble.validation = validation_metrics(target_, held_out_, means);
   return {target_, std::move(members)};
 }
 
 void Finale::test(const Ensemble& ensemble, const Contender& single, Conclusion& conclusion) const {
   const Sample& events = study_.events.test;
-  const Ensemble alone(target_, {{single.models.back()}});
+  const Ensemble alone(target_, {{(single.refits.empty() ? single.models : single.refits).back()}});
   score_test_events(study_, Predictions::of(alone.predict(events.features)), conclusion.single);
   score_test_events(study_, appraiser_.on_test(ensemble), conclusion.ensemble);
   conclusion.overtraining = appraiser_.check_against_test(ensemble);

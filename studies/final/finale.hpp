@@ -16,13 +16,14 @@ class Finale {
   // Copies the events that it needs, before the engine takes them. The others must outlive it.
   Finale(const Study& study, const FinalSettings& settings, Appraiser& appraiser);
 
-  // Stores the study's conclusion, unless the stored one still holds. Returns false if interrupted.
-  bool conclude(const RunContext& context, const RunProgress& progress, const StudyReader& reader,
-                StudyWriter& writer);
+  // Stores the study's conclusion, unless it has one of these trials and settings. Returns the
+  // number of that result, or none if it is interrupted.
+  std::optional<int64_t> conclude(const RunContext& context, const RunProgress& progress,
+                                  const StudyReader& reader, StudyWriter& writer);
 
  private:
   double deadline(const RunProgress& progress) const;
-  double merit_of(const Metrics& metrics) const;
+  double merit_of(std::span<const Predictions> held_out) const;
   bool beats_all(const Contender& reserve, std::span<const Contender> contenders) const;
   size_t choose_single(std::span<const Contender> contenders, Conclusion& conclusion) const;
   std::vector<double> weigh(std::span<const Contender> contenders, size_t single) const;

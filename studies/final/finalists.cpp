@@ -1,5 +1,7 @@
 #include "studies/final/finalists.hpp"
 
+#include <numeric>
+
 #include "base/parallel.hpp"
 #include "engine/ensemble.hpp"
 #include "studies/run/wave.hpp"
@@ -10,6 +12,7 @@ namespace {
 // What is still training at the deadline is lost, so early waves leave room for a wrong forecast.
 constexpr double kShareOfTimeForWave = 0.6;
 constexpr double kShareOfTimeForLastWave = 0.95;
+constexpr double kShareOfTimeForRefits = 0.35;
 constexpr double kBytesStoredPerSecond = 100e6;
 constexpr size_t kWorkPerRow = 4096;  // in bytes' worth
 
@@ -33,6 +36,9 @@ Finalists::Finalists(const RunContext& context, const FinalSettings& settings,
       settings_(settings),
       held_out_(held_out),
       deadline_(deadline),
+      kept_for_refits_(context.study.refits() && std::isfinite(deadline)
+                           ? kShareOfTimeForRefits * (deadline - context.clock.seconds())
+                           : 0),
       closing_rows_(closing_rows) {}
 
 Finalists::Field Finalists::train(const StudyReader& reader, RunProgress progress) {
@@ -74,6 +80,39 @@ Finalists::Field Finalists::train(const StudyReader& reader, RunProgress progres
   return {std::move(whole), has_best ? std::nullopt : std::optional(std::move(best))};
 }
 
+size_t Finalists::refit(std::span<Contender> contenders, std::span<const double> weights) {
+  kept_for_refits_ = 0;
+  std::vector<size_t> order(contenders.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](size_t i) { return weights[i] == 0; });
+  std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return weights[i]; });
+  const std::array all_folds = context_.study.events.refit_folds();
+  const auto folds =
+      std::span(all_folds).first(std::min<size_t>(all_folds.size(), settings_.ensemble));
+  std::vector<Candidate> candidates;
+  for (const size_t i : order) {
+    for (const int fold : folds) {
+      candidates.push_back(
+          {.config = contenders[i].trial.config, .fold = fold, .seed = contenders[i].seed});
+    }
+  }
+  models_ = order.size() * held_out_.size();
+  size_t trained = 0;
+  for (size_t done = 0; done < candidates.size() && (trained == 0 || !raised()) &&
+                        !context_.hooks.interrupt.raised();) {
+    const size_t count = std::min(candidates.size() - done, context_.parallelism());
+    Wave wave(context_, std::span(candidates).subspan(done, count), 1, *this, trained == 0);
+    for (size_t i = 0; i < wave.trials(); ++i, ++done) {
+      const Evaluation evaluation = wave.take_evaluation(i);
+      const bool is_wanted = trained == 0 || find_named(evaluation.metrics, kCutShort) == nullptr;
+      if (evaluation.state != Evaluation::State::kComplete || !is_wanted) continue;
+      contenders[order[done / folds.size()]].refits.push_back(wave.model(i));
+      ++trained;
+    }
+  }
+  return trained;
+}
+
 bool Finalists::raised() const { return context_.hooks.interrupt.raised() || seconds_left() <= 0; }
 
 double Finalists::seconds_left() const {
@@ -81,7 +120,7 @@ double Finalists::seconds_left() const {
   const double closing =
       static_cast<double>(members) *
       (seconds_per_row_ * static_cast<double>(closing_rows_) + seconds_to_store_);
-  return deadline_ - closing - context_.clock.seconds();
+  return deadline_ - kept_for_refits_ - closing - context_.clock.seconds();
 }
 
 // The search has trained the first seed on some folds already.

@@ -16,6 +16,7 @@ struct Contender {
   // For each fold; null and empty where it has no model.
   std::vector<std::shared_ptr<const Model>> models;
   std::vector<Predictions> held_out;
+  std::vector<std::shared_ptr<const Model>> refits;  // which have seen the latest events too
 
   bool is_whole() const { return std::ranges::count(models, nullptr) == 0; }
 };
@@ -35,6 +36,10 @@ class Finalists final : kernels::StopSignal {
 
   // Once. Every finalist has its first seed before any has a second.
   Field train(const StudyReader& reader, RunProgress progress);
+  // Then, for a split by time: trains those that have a weight on Events::refit_folds, the heaviest
+  // first. If the time runs out, the first one's are taken as far as they have got. Returns the
+  // number of models.
+  size_t refit(std::span<Contender> contenders, std::span<const double> weights);
 
  private:
   bool raised() const override;
@@ -49,6 +54,7 @@ class Finalists final : kernels::StopSignal {
   FinalSettings settings_;
   std::span<const Sample> held_out_;
   double deadline_;
+  double kept_for_refits_;  // seconds
   size_t closing_rows_;
   std::deque<Contender> waiting_;
   size_t models_ = 0;

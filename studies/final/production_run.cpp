@@ -7,18 +7,46 @@
 #include "studies/run/wave.hpp"
 
 namespace lockstep {
+namespace {
 
-bool run_production(const RunContext& context, RunProgress progress, const StudyReader& reader,
-                    StudyWriter& writer) {
+// Raised by an interrupt, or once the context's clock shows so many seconds.
+class Deadline final : public kernels::StopSignal {
+ public:
+  Deadline(const RunContext& context, double seconds) : context_(context), seconds_(seconds) {}
+
+  bool raised() const override {
+    return context_.hooks.interrupt.raised() || context_.clock.seconds() >= seconds_;
+  }
+
+ private:
+  const RunContext& context_;
+  double seconds_;
+};
+
+// On this run's clock, so that a repeated run goes on with an unfinished sample.
+double production_deadline(const Study& study) {
+  constexpr double kOverrun = 1.1;
+  constexpr double kLeastSeconds = 1;
+  return study.times_production()
+             ? std::max(kOverrun * study.budget.seconds.value_or(0), kLeastSeconds)
+             : HUGE_VAL;
+}
+
+}  // namespace
+
+std::optional<int64_t> run_production(const RunContext& context, RunProgress progress,
+                                      Appraiser& appraiser, const StudyReader& reader,
+                                      StudyWriter& writer) {
   const Study& study = context.study;
   const Trial winner = reader.best();
   Json settings = production_json(study);
   const bool weighs_rivals = !study.family->samples();
   if (weighs_rivals) settings["trials"] = progress.counts.complete;
   Production production{.trial = winner.number, .settings = dump(settings)};
-  if (const std::optional<Production> stored = reader.production();
-      stored && stored->settings == production.settings) {
-    return true;
+  for (const StoredResult& result : reader.results()) {
+    const std::optional<Production>& stored = result.production;
+    if (stored && stored->trial == winner.number && stored->settings == production.settings)
+      return result.number;
   }
   progress.in_production = true;
   context.hooks.report(progress);
@@ -28,24 +56,29 @@ bool run_production(const RunContext& context, RunProgress progress, const Study
       candidate.rivals.push_back(std::move(trial.metrics));
     }
   }
-  Wave wave(context, {&candidate, 1}, 1, context.hooks.interrupt);
+  Wave wave(context, {&candidate, 1}, 1, Deadline(context, production_deadline(study)));
   Evaluation evaluation = wave.take_evaluation(0);
-  if (evaluation.state == Evaluation::State::kUnfinished) return false;
+  if (evaluation.state == Evaluation::State::kUnfinished) {
+    if (!context.hooks.interrupt.raised()) {
+      context.hooks.warn(
+          "the time ran out during the final sample. Run the same command to go on with it.");
+    }
+    return std::nullopt;
+  }
   production.seconds = evaluation.seconds;
   production.failure = evaluation.reason;
   production.metrics = std::move(evaluation.metrics);
 
-  std::optional<sqlite::Blob> stored_model;
+  sqlite::Blob stored_model;
   if (production.failure.empty()) {
     const std::shared_ptr<const Model> model = wave.model(0);
     context.hooks.profile.enter(Phase::kTestScoring);
-    if (study.events.test.size() > 0) production.test = model->score(study.events.test);
+    if (study.events.test.size() > 0) production.test = appraiser.score(*model, production.metrics);
     Judge(study, context.hooks.warn).flag_range(production.test, "the test events");
     stored_model = serialise(*model);
   }
   context.hooks.profile.enter(Phase::kStore);
-  writer.store_production(production, stored_model);
-  return true;
+  return writer.store_production(production, stored_model);
 }
 
 }  // namespace lockstep

@@ -1,14 +1,16 @@
-// What follows the search of a family that samples: the winner's chains go on.
+// What follows the search of a fit or a sampler: the winner's errors, or its further draws.
 #pragma once
 
 #include "results/writer.hpp"
+#include "studies/appraisal/appraiser.hpp"
 #include "studies/run/hooks.hpp"
 
 namespace lockstep {
 
-// Stores the study's production sample, unless the stored one still holds. Returns false if it is
-// interrupted.
-bool run_production(const RunContext& context, RunProgress progress, const StudyReader& reader,
-                    StudyWriter& writer);
+// Stores the study's production, unless it has one of this winner and these settings. Returns the
+// number of that result, or none if it is interrupted or out of time.
+std::optional<int64_t> run_production(const RunContext& context, RunProgress progress,
+                                      Appraiser& appraiser, const StudyReader& reader,
+                                      StudyWriter& writer);
 
 }  // namespace lockstep

@@ -34,7 +34,7 @@ Column computed_column(const Table& trials, const std::string& text, std::string
     std::ranges::sort(positions);
     const Block block = file.read(0, positions);
     std::vector<double> numbers =
-        Evaluator(file, {}, positions, block).evaluate(expression).numbers;
+        BlockEvaluator(file, {}, positions, block).evaluate(expression).numbers;
     for (double& number : numbers) number = std::isfinite(number) ? number + 0.0 : NAN;
     return {.name = text, .numbers = std::move(numbers)};
   } catch (const InputError& error) {

@@ -1,9 +1,13 @@
 #include "studies/queries/feature_importance.hpp"
 
+#include <map>
 #include <numeric>
 
 #include "base/parallel.hpp"
+#include "engine/column_replacer.hpp"
+#include "engine/ensemble.hpp"
 #include "engine/predictions.hpp"
+#include "engine/scorer.hpp"
 #include "engine/supervised.hpp"
 #include "studies/appraisal/held_out.hpp"
 
@@ -13,11 +17,89 @@ namespace {
 constexpr size_t kWorkPerPrediction = 4096;  // in bytes' worth
 constexpr double kRoundingOfSums = 1e-11;
 
-Metrics scores_with(const Table& features, const HeldOut& held_out, const Target& target,
-                    const Model& model) {
+constexpr size_t kMostBytesAtOnce = size_t{64} << 20;
+
+// The index counts through each feature's shuffles.
+using Shuffled = std::function<ColumnReplacer::Replacement(size_t index)>;
+
+// Rows that the same networks predict.
+struct RowsOfFold {
+  std::vector<size_t> rows;
+  Table features;
+  std::vector<NetworkGroup> networks;
+};
+
+std::vector<RowsOfFold> rows_by_fold(const HeldOut& held_out, const Model& model) {
+  const auto* ensemble = dynamic_cast<const Ensemble*>(&model);
+  const bool is_split = ensemble != nullptr && !held_out.folds.empty();
+  std::map<int, std::vector<size_t>> rows;
+  for (size_t row = 0; row < held_out.events.size(); ++row)
+    rows[is_split ? held_out.folds[row] : 0].push_back(row);
+  std::vector<RowsOfFold> parts;
+  parts.reserve(rows.size());
+  for (const auto& [fold, own] : rows) {
+    parts.push_back({own, held_out.events.features.select(own),
+                     is_split ? ensemble->networks_of(fold) : model.networks()});
+  }
+  return parts;
+}
+
+std::vector<Predictions> predict_replaced(
+    std::span<const RowsOfFold> parts, size_t rows,
+    std::span<const ColumnReplacer::Replacement> replacements) {
+  std::vector<Predictions> all(replacements.size());
+  for (const RowsOfFold& part : parts) {
+    std::vector<ColumnReplacer::Replacement> own;
+    for (const auto& [feature, values] : replacements)
+      own.push_back({feature, values.select(part.rows)});
+    for (const NetworkGroup& group : part.networks) {
+      const std::vector<Predictions> terms = ColumnReplacer(group, part.features).predict(own);
+      for (size_t i = 0; i < all.size(); ++i) {
+        const size_t width = all[i].width = terms[i].width;
+        all[i].values.resize(rows * width);
+        for (size_t k = 0; k < terms[i].values.size(); ++k) {
+          all[i].values[part.rows[k / width] * width + k % width] += terms[i].values[k];
+        }
+      }
+    }
+  }
+  return all;
+}
+
+// These two give the score of each replacement.
+std::vector<double> scores_of_networks(const Target& target, const HeldOut& held_out,
+                                       const Model& model, const std::string& metric, size_t count,
+                                       const Shuffled& shuffled) {
   const Sample& events = held_out.events;
-  if (target.task == Task::kDensity) return model.score({features, {}, events.weights});
-  return Scorer(target, events, Predictions::of(held_out.predict(model, features), target)).score();
+  const std::vector<RowsOfFold> parts = rows_by_fold(held_out, model);
+  const size_t values_in_row = std::max(target.classes.size(), target.columns.size()) + 1;
+  const size_t at_once = std::max<size_t>(
+      kMostBytesAtOnce / (events.size() * values_in_row * sizeof(double)), host_threads());
+  std::vector<double> scores(count);
+  for (size_t first = 0; first < count; first += at_once) {
+    std::vector<ColumnReplacer::Replacement> replacements(std::min(at_once, count - first));
+    const size_t work = replacements.size() * events.size() * kWorkPerPrediction;
+    in_parallel(replacements.size(), work,
+                [&](size_t i) { replacements[i] = shuffled(first + i); });
+    const std::vector<Predictions> predictions =
+        predict_replaced(parts, events.size(), replacements);
+    in_parallel(replacements.size(), work, [&](size_t i) {
+      scores[first + i] = Scorer(target, events, predictions[i]).score(metric);
+    });
+  }
+  return scores;
+}
+
+std::vector<double> scores_of_density(const Sample& events, const Model& model, size_t count,
+                                      const Shuffled& shuffled) {
+  std::vector<double> scores(count);
+  in_parallel(count, count * events.size() * kWorkPerPrediction, [&](size_t index) {
+    ColumnReplacer::Replacement replacement = shuffled(index);
+    Sample changed{events.features, {}, events.weights};
+    changed.features.columns[replacement.feature] = std::move(replacement.values);
+    scores[index] = model.score(std::move(changed)).front().value;
+  });
+  return scores;
 }
 
 }  // namespace
@@ -31,26 +113,31 @@ FeatureImportance rank_features(const Study& study, const Model& model, size_t m
   const Table& features = held_out.events.features;
   found.events = features.rows();
 
-  const Metrics whole = scores_with(features, held_out, target, model);
+  const bool is_density = target.task == Task::kDensity;
   // The study's own family has only the metrics of its trials, which may be a sampler's.
   const std::vector<MetricInfo> declared = find_family(study.family->name())->metrics(target.task);
-  const MetricInfo& metric = target.task == Task::kDensity
-                                 ? *find_named(declared, whole.front().name)
-                                 : measure_for(target, study.objective().name);
-  found.score = {metric.name, value_of(whole, metric.name)};
+  const MetricInfo& metric =
+      is_density
+          ? *find_named(declared, model.score({features, {}, held_out.events.weights}).front().name)
+          : measure_for(target, study.objective().name);
 
-  std::vector<double> losses(features.columns.size() * shuffles);
-  in_parallel(losses.size(), losses.size() * found.events * kWorkPerPrediction, [&](size_t index) {
+  // One more replacement changes nothing, and gives the model's own score with the same rounding.
+  const size_t count = features.columns.size() * shuffles;
+  const auto shuffled = [&](size_t index) -> ColumnReplacer::Replacement {
+    if (index == count) return {0, features.columns[0]};
     std::vector<size_t> order(found.events);
     std::iota(order.begin(), order.end(), 0);
     kernels::RandomSequence(study.search.seed, kernels::Stream::kShuffle, index).shuffle(order);
-    Table shuffled = features;
-    Column& column = shuffled.columns[index / shuffles];
-    column = column.select(order);
-    const double score = value_of(scores_with(shuffled, held_out, target, model), metric.name);
-    const double loss = merit(metric.direction, found.score.value - score);
-    losses[index] = std::abs(loss) <= kRoundingOfSums * std::abs(found.score.value) ? 0 : loss;
-  });
+    return {index / shuffles, features.columns[index / shuffles].select(order)};
+  };
+  std::vector<double> losses =
+      is_density ? scores_of_density(held_out.events, model, count + 1, shuffled)
+                 : scores_of_networks(target, held_out, model, metric.name, count + 1, shuffled);
+  found.score = {metric.name, losses.back()};
+  for (double& loss : losses) {
+    loss = merit(metric.direction, found.score.value - loss);
+    if (std::abs(loss) <= kRoundingOfSums * std::abs(found.score.value)) loss = 0;
+  }
   for (size_t i = 0; i < features.columns.size(); ++i) {
     const auto own = std::span(losses).subspan(i * shuffles, shuffles);
     const double mean = std::reduce(own.begin(), own.end()) / shuffles;

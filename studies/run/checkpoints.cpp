@@ -13,6 +13,7 @@ namespace lockstep {
 namespace {
 
 constexpr double kTrainingPerSaving = 10;  // in time, at least
+constexpr const char* kOfProduction = "production-";
 
 // Raised with another signal, or after some seconds. It is never due the first time that it is
 // asked, so that there is progress to save.
@@ -78,13 +79,20 @@ std::unique_ptr<Population> Checkpoints::train(Engine& engine,
   return population;
 }
 
+void Checkpoints::clear() {
+  for (const std::string& name : std::exchange(spent_, {})) {
+    if (name.starts_with(kOfProduction)) store_.drop(name);
+  }
+  store_.clear_all_but(kOfProduction);
+}
+
 std::string Checkpoints::name_of(const Candidate& candidate) const {
   Hash hash;
   hash.add(study_key_);
   hash.add(dump(candidate.config.json()));
   hash.add(candidate.steps);
   hash.add(candidate.winner ? production_key_ : "");
-  return hash.hex();
+  return (candidate.winner ? kOfProduction : "") + hash.hex();
 }
 
 }  // namespace lockstep

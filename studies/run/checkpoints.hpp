@@ -14,8 +14,8 @@ class Checkpoints {
   // Their states are saved every search.checkpoint_seconds, and at `stop`.
   std::unique_ptr<Population> train(Engine& engine, std::span<const Candidate> candidates,
                                     const kernels::StopSignal& stop);
-  // Once nothing is left to resume.
-  void clear() { store_.clear(); }
+  // Once this run has nothing left to resume. An unfinished production of other settings stays.
+  void clear();
 
  private:
   std::string name_of(const Candidate& candidate) const;

@@ -16,7 +16,8 @@ struct RunProgress {
   std::optional<double> best;  // score
   size_t earlier_trials = 0;   // of earlier runs
   double earlier_seconds = 0;
-  double run_seconds = 0;  // of this run's search, once it is over
+  double run_seconds = 0;     // of this run's search, once it is over
+  bool starts_again = false;  // whether this run replaced trials that were cut short
   std::string device;
   std::optional<size_t> final_models;  // so far, once the search is over
   bool in_production = false;

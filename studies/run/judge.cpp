@@ -25,7 +25,6 @@ FinishedTrial Judge::conclude(Trial trial, Evaluation evaluation, double reach) 
 }
 
 void Judge::flag_range(Metrics& metrics, const std::string& whose) {
-  constexpr const char* kOutOfRange = "out_of_range";
   constexpr double kRounding = 1e-9;
   bool outside = false;
   for (const MetricInfo& metric : declared_) {

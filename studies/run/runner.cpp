@@ -20,9 +20,14 @@ namespace {
 void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::string& device,
                   const std::filesystem::path& database, const Warn& warn) {
   if (!contains(study_names(db), record.name)) return;
-  const StudySummary stored = StudyReader(db, record.name).summary();
+  const StudySummary stored = StudyReader(db, record.name).progress();
   if (stored.counts.total() == 0) return;
   check_resumable(stored.study, record, database);
+  if (record.edition() != kLatestEdition) {
+    warn(
+        "this study keeps the rules of edition 1 for its split and its training, so copies of rows "
+        "or identifiers may flatter its scores. A study with a new name gets today's.");
+  }
   if (stored.device == device && stored.version == version()) return;
   warn(
       fmt::format("this study last ran with lockstep {} on {}, and goes on with {} on {}. Their "
@@ -30,15 +35,16 @@ void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::
                   stored.version, stored.device, version(), device));
 }
 
-// Scores the best trial, unless a later model has taken its place, and stores the plots.
+// Scores the best trial, unless the reader's result has taken its place, and stores the plots.
 void look_at_result(const Study& study, Appraiser& appraiser, const StudyReader& reader,
                     StudyWriter& writer, const RunHooks& hooks) {
   StudySummary summary = reader.summary();
-  if (!summary.best) return;
+  const bool is_of_trial = !summary.conclusion && !summary.has_production_model();
+  if (!summary.best || (!is_of_trial && reader.appraisal())) return;
   const std::unique_ptr<Model> model = reader.final_model();
   hooks.profile.enter(Phase::kTestScoring);
-  if (study.events.test.size() > 0 && !summary.conclusion && !summary.has_production_model()) {
-    summary.test = model->score(study.events.test);
+  if (study.events.test.size() > 0 && is_of_trial) {
+    summary.test = appraiser.score(*model, summary.best->metrics);
     Judge(study, hooks.warn).flag_range(summary.test, "the test events");
     hooks.profile.enter(Phase::kStore);
     writer.store_test(summary.best->number, summary.test);
@@ -46,12 +52,18 @@ void look_at_result(const Study& study, Appraiser& appraiser, const StudyReader&
   hooks.profile.enter(Phase::kPlots);
   const Appraisal appraisal = appraiser.appraise(*model, summary);
   hooks.profile.enter(Phase::kStore);
-  writer.store_appraisal(appraisal);
+  writer.store_appraisal(is_of_trial ? StoredResult::kBestTrial : summary.result, appraisal);
 }
 
 [[noreturn]] void explain_failure(const StudyReader& reader) {
   const std::vector<Trial> failed = reader.trials({.state = TrialState::kFailed});
-  const Trial& first = failed.at(0);
+  if (failed.empty()) {
+    throw std::runtime_error(
+        "the time ran out before any trial had ended. Raise search.seconds and run the study "
+        "again, "
+        "or make its trials smaller.");
+  }
+  const Trial& first = failed.front();
   throw std::runtime_error(
       fmt::format("no trial is complete: {} failed. In trial {}, {}. Its configuration is {}. Mend "
                   "that, and start again with --set name=NEW_NAME.",
@@ -89,11 +101,11 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   auto search = std::make_unique<SearchLoop>(context, reader, writer);
   Ending ending = search->run();
   const RunProgress progress = search->progress();
-  if (progress.best && ending != Ending::kInterrupted) {
-    const bool concluded =
-        finale ? finale->conclude(context, progress, reader, writer)
-               : !study.has_production() || run_production(context, progress, reader, writer);
-    if (!concluded) ending = Ending::kInterrupted;
+  std::optional<int64_t> result;
+  if (progress.best && ending != Ending::kInterrupted && (finale || study.has_production())) {
+    result = finale ? finale->conclude(context, progress, reader, writer)
+                    : run_production(context, progress, appraiser, reader, writer);
+    if (!result) ending = hooks.interrupt.raised() ? Ending::kInterrupted : Ending::kSeconds;
   }
   if (checkpoints && ending != Ending::kInterrupted && ending != Ending::kSeconds) {
     checkpoints->clear();
@@ -103,10 +115,12 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   engine.reset();  // the test events may need its memory
 
   profile.enter(Phase::kStore);
-  look_at_result(study, appraiser, reader, writer, hooks);
+  look_at_result(study, appraiser, reader.with_result(result.value_or(StoredResult::kBestTrial)),
+                 writer, hooks);
   writer.end(to_text(ending), progress.run_seconds, context.clock.seconds() - progress.run_seconds);
   if (!progress.best && ending != Ending::kInterrupted) explain_failure(reader);
-  return summary_with_findings(reader);
+  // A fit's or a sampler's run answers what it was asked. Others show the model that predicts.
+  return summary_with_findings(result && !finale ? reader.with_result(*result) : reader);
 }
 
 }  // namespace

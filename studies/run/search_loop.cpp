@@ -8,6 +8,17 @@ namespace {
 // Survivors tend to be larger than entrants, and a bracket that overruns is lost.
 constexpr double kShareOfTimeForBracket = 0.8;
 
+// How long the first trials may take, as a share of the seconds of the search and of those after
+// it.
+constexpr double kOverrunForFirstTrials = 1.1;
+constexpr double kShareOfFinalForFirstTrials = 0.6;
+constexpr double kLeastSecondsForFirstTrials = 1;
+
+// A production of the default length takes about so many trials' time.
+constexpr double kTrialsPerProduction = 3;
+
+bool is_cut_short(const Trial& trial) { return find_named(trial.metrics, kCutShort) != nullptr; }
+
 size_t places_for(const Study& study) {
   return std::max<int64_t>(study.keep_models, study.final ? study.final->finalists : 0);
 }
@@ -26,8 +37,12 @@ SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, Stu
       judge_(study_, context.hooks.warn),
       leaders_(study_.objectives, places_for(study_)),
       earlier_leaders_(leaders_) {
-  const std::vector<Trial> stored = reader.trials();
-  progress_.earlier_seconds = reader.summary().search_seconds;
+  std::vector<Trial> stored = reader.trials();
+  progress_.earlier_seconds = reader.progress().search_seconds;
+  if (std::ranges::any_of(stored, is_cut_short) && !is_out_of_time()) {
+    stored.clear();
+    progress_.starts_again = true;
+  }
   profile_.enter(Phase::kController);
   for (const Trial& trial : stored) {
     if (trial.generation != generation_) close_generation();
@@ -41,11 +56,12 @@ SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, Stu
 Ending SearchLoop::run() {
   context_.hooks.report(progress_);
   std::optional<Ending> ending;
-  while (study_.budget.admits(first_trial_)) {
+  if (has_cut_short_) ending = Ending::kSeconds;
+  while (!ending && study_.budget.admits(first_trial_)) {
     profile_.enter(Phase::kController);
     ending = study_.search.pruning == Pruning::kNone ? train_in_waves() : train_in_rounds();
-    if (ending) break;
-    close_generation();
+    if (has_cut_short_) ending = Ending::kSeconds;
+    if (!ending) close_generation();
   }
   profile_.enter(Phase::kStore);
   store_.wait();
@@ -53,14 +69,27 @@ Ending SearchLoop::run() {
   return ending.value_or(Ending::kTrials);
 }
 
-// A study goes on past its time until it has trials, and no gap among them that an interrupt left.
-bool SearchLoop::must_go_on() const {
-  return last_trial_ < 0 || std::cmp_greater_equal(last_trial_, progress_.counts.total());
+// A study goes on past its time until it has no gap among its trials that an interrupt left.
+bool SearchLoop::is_out_of_time() const {
+  if (!study_.budget.seconds) return false;
+  const double seconds = *study_.budget.seconds;
+  if (last_trial_ < 0) {
+    const double after = study_.final ? study_.final->seconds.value_or(0) : 0;
+    return spent() >= std::max(after > 0 ? seconds + kShareOfFinalForFirstTrials * after
+                                         : kOverrunForFirstTrials * seconds,
+                               kLeastSecondsForFirstTrials);
+  }
+  if (std::cmp_greater_equal(last_trial_, progress_.counts.total())) return false;
+  const double kept = study_.times_production()
+                          ? std::min(kTrialsPerProduction * seconds_of_best_, seconds / 2)
+                          : 0;
+  return spent() >= seconds - kept;
 }
 
+bool SearchLoop::cuts_short() const { return last_trial_ < 0 && study_.family->can_be_cut_short(); }
+
 bool SearchLoop::raised() const {
-  return context_.hooks.interrupt.raised() || store_.has_failed() ||
-         (!must_go_on() && study_.budget.is_out_of_time(spent()));
+  return context_.hooks.interrupt.raised() || store_.has_failed() || is_out_of_time();
 }
 
 Ending SearchLoop::stopped() const {
@@ -72,6 +101,8 @@ void SearchLoop::count(const Trial& trial) {
   last_trial_ = std::max(last_trial_, trial.number);
   progress_.counts.add(trial.state);
   progress_.best = leaders_.best_score();
+  if (trial.score && trial.score == progress_.best) seconds_of_best_ = trial.seconds.value_or(0);
+  has_cut_short_ |= is_cut_short(trial);
 }
 
 void SearchLoop::close_generation() {
@@ -110,14 +141,15 @@ void SearchLoop::mark_running(std::span<const Trial> trials) {
 std::optional<Ending> SearchLoop::train_in_waves() {
   std::vector<Trial> trials = number(controller_->ask(study_.search.population));
   if (trials.empty()) return Ending::kExhausted;
-  const bool is_cut_short = !study_.budget.admits(trials.back().number);
+  const bool is_last = !study_.budget.admits(trials.back().number);
   std::erase_if(trials, [&](const Trial& trial) {
     return !study_.budget.admits(trial.number) || outcomes_.contains(trial.number);
   });
   for (std::span<const Trial> waiting = trials; !waiting.empty();) {
-    if (raised() || !train_wave(waiting)) return stopped();
+    const bool must_train = cuts_short() && !context_.hooks.interrupt.raised();
+    if ((raised() && !must_train) || !train_wave(waiting) || has_cut_short_) return stopped();
   }
-  return is_cut_short ? std::optional(Ending::kTrials) : std::nullopt;
+  return is_last ? std::optional(Ending::kTrials) : std::nullopt;
 }
 
 // Takes the wave's trials off `waiting`, and returns whether all of them finished.
@@ -132,7 +164,7 @@ bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
     for (const int fold : folds) candidates.push_back({.config = trial.config, .fold = fold});
   }
   mark_running(trials);
-  Wave wave(context_, candidates, folds.size(), *this);
+  Wave wave(context_, candidates, folds.size(), *this, cuts_short());
   waiting = waiting.subspan(wave.trials());
 
   std::vector<FinishedTrial> finished;
@@ -151,7 +183,7 @@ bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
   for (size_t i = 0; i < finished.size(); ++i) {
     if (leaders_.holds(finished[i].trial)) finished[i].model = wave.stored_model(indices[i]);
   }
-  commit(std::move(finished), leaders_.trials());
+  if (!finished.empty() || !progress_.starts_again) commit(std::move(finished), leaders_.trials());
   pace_.record(wave.trials(), wave_clock.seconds());
   return indices.size() == wave.trials();
 }
@@ -169,7 +201,8 @@ std::optional<Ending> SearchLoop::train_in_rounds() {
   if (std::ssize(outcomes_) >= allowed.trials()) return ending;
 
   const Stopwatch clock;
-  TournamentRules rules{generation_, trials_left()};
+  TournamentRules rules{
+      .generation = generation_, .most_trials = trials_left(), .cuts_short = cuts_short()};
   entrants.resize(allowed.entrants);
   if (study_.budget.seconds) {
     if (seconds_per_trial_ && affordable_entrants(*seconds_per_trial_, 0) == 0) return stopped();
@@ -208,7 +241,7 @@ int SearchLoop::affordable_entrants(double seconds_per_trial, double seconds_use
       kShareOfTimeForBracket * (study_.budget.seconds.value_or(0) - spent() + seconds_used);
   Bracket bracket = plan_bracket(study_.search, generation_, trials_left());
   while (bracket.duration(side_by_side_) * seconds_per_trial > seconds) {
-    if (bracket.entrants == 1) return must_go_on() ? 1 : 0;
+    if (bracket.entrants == 1) return last_trial_ < 0 ? 1 : 0;
     const int fewer = bracket.entrants - 1 - bracket.entrants / 64;
     bracket = plan_bracket(study_.search, generation_, trials_left(), fewer);
   }
@@ -217,13 +250,16 @@ int SearchLoop::affordable_entrants(double seconds_per_trial, double seconds_use
 
 // They are written while the next wave trains. The store is never more than one wave behind.
 void SearchLoop::commit(std::vector<FinishedTrial> finished, std::vector<int64_t> leaders) {
+  const bool replaces = !finished.empty() && (study_.search.pruning != Pruning::kNone ||
+                                              (progress_.starts_again && last_trial_ < 0));
   for (const FinishedTrial& one : finished) count(one.trial);
   store_.wait();
-  store_.post([this, wave = std::move(finished), kept = std::move(leaders), progress = progress_] {
-    if (study_.search.pruning == Pruning::kNone) {
-      writer_.commit_wave(wave, kept, context_.clock.seconds());
-    } else {
+  store_.post([this, replaces, wave = std::move(finished), kept = std::move(leaders),
+               progress = progress_] {
+    if (replaces) {
       writer_.commit_generation(wave, kept, context_.clock.seconds());
+    } else {
+      writer_.commit_wave(wave, kept, context_.clock.seconds());
     }
     context_.hooks.report(progress);
   });

@@ -17,7 +17,8 @@ class SearchLoop final : kernels::StopSignal {
 
  private:
   double spent() const { return progress_.earlier_seconds + context_.clock.seconds(); }
-  bool must_go_on() const;
+  bool is_out_of_time() const;
+  bool cuts_short() const;
   bool raised() const override;
   Ending stopped() const;
 
@@ -48,6 +49,8 @@ class SearchLoop final : kernels::StopSignal {
   TrialCounts earlier_counts_;   // likewise
   RunProgress progress_;
 
+  bool has_cut_short_ = false;  // whether its trials are such
+  double seconds_of_best_ = 0;
   int64_t last_trial_ = -1;  // the highest that has ended
   int64_t generation_ = 0;
   int64_t first_trial_ = 0;              // of this generation

@@ -41,6 +41,7 @@ std::vector<FinishedTrial> Tournament::play(std::vector<Trial> entrants,
   plan(players_.size());
   for (size_t round = 0; round < bracket_.rounds.size(); ++round) {
     if (!train_round(round, stop)) return {};
+    if (is_cut_short_) break;
     if (round + 1 < bracket_.rounds.size()) select(round);
   }
   std::vector<FinishedTrial> all;
@@ -62,7 +63,7 @@ bool Tournament::train_round(size_t round, const kernels::StopSignal& stop) {
   size_t room = trials_in(is_timed ? context_.parallelism() : context_.wave_size());
   standings_.clear();
   for (size_t done = 0; done < players_.size();) {
-    if (stop.raised()) return false;
+    if (rules_.cuts_short ? context_.hooks.interrupt.raised() : stop.raised()) return false;
     std::vector<Candidate> candidates;
     for (size_t i = done; i < std::min(done + room, players_.size()); ++i) {
       const Player& player = players_[i];
@@ -70,12 +71,18 @@ bool Tournament::train_round(size_t round, const kernels::StopSignal& stop) {
           round_candidates(bracket_, round, player.trial.config, folds_, player.states),
           std::back_inserter(candidates));
     }
-    Wave wave(context_, candidates, folds_.size(), stop);
+    Wave wave(context_, candidates, folds_.size(), stop, rules_.cuts_short);
     for (size_t i = 0; i < wave.trials(); ++i) {
       Player& player = players_[done + i];
       player.states.clear();
       player.evaluation = wave.take_evaluation(i);
       if (player.evaluation.state == Evaluation::State::kUnfinished) return false;
+      is_cut_short_ |= find_named(player.evaluation.metrics, kCutShort) != nullptr;
+    }
+    if (is_cut_short_) {
+      finished_.clear();
+      finish(wave, done);
+      return true;
     }
     if (round + 1 == bracket_.rounds.size()) {
       finish(wave, done);

@@ -17,6 +17,8 @@ struct TournamentRules {
   // Asked after each wave of the first round, with the entrants that have trained: how many there
   // is time for, or 0 to give up. It is empty without a time budget.
   std::function<int(int trained)> affordable;
+  // Whether the wave that the time runs out in ends the tournament, as far as it has got.
+  bool cuts_short = false;
 };
 
 // A trial's candidates in that round. After the first, they go on from `states`, one for each fold.
@@ -59,6 +61,7 @@ class Tournament {
   std::vector<Outcome> standings_;  // of those that still have a chance; `trial` indexes players_
   std::map<int64_t, FinishedTrial> finished_;
   int64_t next_number_ = 0;
+  bool is_cut_short_ = false;
 };
 
 }  // namespace lockstep

@@ -63,8 +63,8 @@ Evaluation merge_folds(std::vector<Evaluation> folds, const std::string& objecti
 }
 
 Wave::Wave(const RunContext& context, std::span<const Candidate> candidates, size_t folds,
-           const kernels::StopSignal& stop)
-    : context_(context), candidates_(candidates), folds_(folds) {
+           const kernels::StopSignal& stop, bool cuts_short)
+    : context_(context), candidates_(candidates), folds_(folds), cuts_short_(cuts_short) {
   context.hooks.profile.enter(Phase::kPacking);
   const size_t fitting = context.engine.fitting(candidates);
   train(fitting < folds ? fitting : fitting - fitting % folds, stop);
@@ -79,7 +79,14 @@ Evaluation Wave::take_evaluation(size_t trial) {
   std::vector<Evaluation> folds;
   folds.reserve(folds_);
   for (size_t i = 0; i < folds_; ++i) folds.push_back(std::move(evaluations_[trial * folds_ + i]));
-  return merge_folds(std::move(folds), context_.study.objective().name);
+  const bool is_cut_short = cuts_short_ && !context_.hooks.interrupt.raised() &&
+                            std::ranges::count(folds, State::kUnfinished, &Evaluation::state) > 0;
+  for (Evaluation& fold : folds) {
+    if (is_cut_short && fold.state != State::kFailed) fold.state = State::kComplete;
+  }
+  Evaluation merged = merge_folds(std::move(folds), context_.study.objective().name);
+  if (is_cut_short) merged.metrics.push_back({kCutShort, 1});
+  return merged;
 }
 
 std::vector<uint8_t> Wave::stored_model(size_t trial) const {
@@ -111,6 +118,7 @@ void Wave::train(size_t count, const kernels::StopSignal& stop) {
     population_ = context_.engine.pack(candidates);
     context_.hooks.profile.enter(Phase::kKernels);
     population_->advance(Population::kToTheEnd, stop);
+    if (cuts_short_ && stop.raised()) population_->advance(1, context_.hooks.interrupt);
   }
   context_.hooks.profile.enter(Phase::kFetching);
   std::ranges::move(population_->evaluate(), std::back_inserter(evaluations_));

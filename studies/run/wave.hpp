@@ -14,9 +14,10 @@ Evaluation merge_folds(std::vector<Evaluation> folds, const std::string& objecti
 class Wave {
  public:
   // Trains as many of the first trials as fit the device, and at least one. Each trial is `folds`
-  // neighbouring candidates, which must outlive the wave.
+  // neighbouring candidates, which must outlive the wave. If it `cuts_short`, what `stop` leaves
+  // unfinished counts as complete after at least one step, and is marked kCutShort.
   Wave(const RunContext& context, std::span<const Candidate> candidates, size_t folds,
-       const kernels::StopSignal& stop);
+       const kernels::StopSignal& stop, bool cuts_short = false);
 
   size_t trials() const { return evaluations_.size() / folds_; }
   // Once for each trial.
@@ -35,6 +36,7 @@ class Wave {
   const RunContext& context_;
   std::span<const Candidate> candidates_;
   size_t folds_;
+  bool cuts_short_;
   std::vector<Evaluation> evaluations_;
   // Of the first folds of a trial whose folds do not fit together.
   std::vector<std::pair<Snapshot, std::shared_ptr<const Model>>> aside_;

@@ -33,9 +33,7 @@ double short_decimal(std::string_view cell, char decimal) {
 }  // namespace
 
 bool is_spelt_missing(std::string_view cell) {
-  static constexpr std::array<std::string_view, 13> kSpellings{
-      "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "?", "null", "NULL"};
-  return std::ranges::find(kSpellings, cell) != kSpellings.end();
+  return std::ranges::find(kMissingSpellings, cell) != kMissingSpellings.end();
 }
 
 bool is_missing_number(std::string_view cell) {

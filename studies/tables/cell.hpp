@@ -1,9 +1,14 @@
 // What one cell's text stands for.
 #pragma once
 
+#include <array>
+
 #include "studies/tables/options.hpp"
 
 namespace lockstep {
+
+inline constexpr std::array<std::string_view, 13> kMissingSpellings{
+    "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "?", "null", "NULL"};
 
 bool is_spelt_missing(std::string_view cell);
 // Such as None, which is missing among numbers and a category among text.

@@ -49,19 +49,19 @@ bool needs_last_digits(const Expression& expression) {
 
 }  // namespace
 
-Evaluator::Evaluator(const TableFile& file, const ReadOptions& options,
-                     std::span<const size_t> positions, const Block& block)
+BlockEvaluator::BlockEvaluator(const TableFile& file, const ReadOptions& options,
+                               std::span<const size_t> positions, const Block& block)
     : file_(file),
       options_(options),
       positions_(positions),
       block_(block),
       sentinels_(sentinels_of(options)) {}
 
-const Cells& Evaluator::cells_at(size_t position) const {
+const Cells& BlockEvaluator::cells_at(size_t position) const {
   return block_.columns[std::ranges::lower_bound(positions_, position) - positions_.begin()];
 }
 
-Evaluated Evaluator::evaluate(const Expression& expression) const {
+Evaluated BlockEvaluator::evaluate(const Expression& expression) const {
   std::vector<Cells> values;
   std::vector<bool> undefined(block_.rows());
   for (const Step& step : expression.steps) {
@@ -85,16 +85,16 @@ Evaluated Evaluator::evaluate(const Expression& expression) const {
   return result;
 }
 
-std::string Evaluator::place(size_t row) const {
+std::string BlockEvaluator::place(size_t row) const {
   return fmt::format("{}, {} {}", file_.path(), file_.row_noun(), block_.places[row]);
 }
 
-bool Evaluator::is_missing_text(std::string_view cell, size_t position) const {
+bool BlockEvaluator::is_missing_text(std::string_view cell, size_t position) const {
   const bool is_declared = file_.columns()[position].kind == FileColumn::Kind::kCategories;
   return (is_declared ? cell.empty() : is_spelt_missing(cell)) || contains(options_.missing, cell);
 }
 
-Cells Evaluator::numbers_at(size_t position, const Expression& expression) const {
+Cells BlockEvaluator::numbers_at(size_t position, const Expression& expression) const {
   const Cells& cells = cells_at(position);
   Cells result{.numbers = cells.numbers, .ends = cells.ends};
   for (const std::string_view cell : cells.texts) {
@@ -123,7 +123,7 @@ Cells Evaluator::numbers_at(size_t position, const Expression& expression) const
   return result;
 }
 
-Cells Evaluator::matches(const Step& step) const {
+Cells BlockEvaluator::matches(const Step& step) const {
   const Cells& cells = cells_at(step.position);
   const std::string wanted = as_category(step.text);
   const double wanted_number = number_or_nan(step.text, '.');
@@ -141,8 +141,8 @@ Cells Evaluator::matches(const Step& step) const {
 }
 
 // Of the arrays among a step's operands, if there are any.
-std::vector<size_t> Evaluator::common_ends(const Step& step, std::span<const Cells> values,
-                                           const Expression& expression) const {
+std::vector<size_t> BlockEvaluator::common_ends(const Step& step, std::span<const Cells> values,
+                                                const Expression& expression) const {
   std::vector<size_t> common;
   for (const size_t operand : step.operands) {
     const std::vector<size_t>& ends = values[operand].ends;
@@ -155,8 +155,8 @@ std::vector<size_t> Evaluator::common_ends(const Step& step, std::span<const Cel
 }
 
 // A row's single number goes with each element of its arrays.
-Cells Evaluator::apply(const Step& step, std::span<const Cells> values,
-                       const Expression& expression, std::vector<bool>& undefined) const {
+Cells BlockEvaluator::apply(const Step& step, std::span<const Cells> values,
+                            const Expression& expression, std::vector<bool>& undefined) const {
   Cells result{.ends = common_ends(step, values, expression)};
   for (size_t row = 0; row < block_.rows(); ++row) {
     const size_t end = result.is_array() ? result.ends[row] : row + 1;

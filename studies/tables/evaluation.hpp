@@ -12,11 +12,11 @@ struct Evaluated {
   size_t undefined = 0;
 };
 
-class Evaluator {
+class BlockEvaluator {
  public:
   // The block's columns are those at these rising positions in the file.
-  Evaluator(const TableFile& file, const ReadOptions& options, std::span<const size_t> positions,
-            const Block& block);
+  BlockEvaluator(const TableFile& file, const ReadOptions& options,
+                 std::span<const size_t> positions, const Block& block);
 
   const Cells& cells_at(size_t position) const;
   // Throws InputError for a cell that is no number, and for arrays of unlike lengths.

@@ -14,6 +14,9 @@ class RowOrigins {
   // To the last file.
   void add_rows(std::span<const size_t> places);
 
+  // Of these rows alone, which rise.
+  RowOrigins select(std::span<const size_t> rows) const;
+
   size_t size() const { return files_.empty() ? 0 : files_.back().end; }
   // Among all rows. A file after the last starts at size().
   size_t first_row(size_t file) const { return file == 0 ? 0 : files_[file - 1].end; }
@@ -31,6 +34,8 @@ class RowOrigins {
   struct Run {
     size_t row, place;
   };
+
+  size_t place_in_file(size_t row) const;
 
   std::vector<File> files_;
   std::vector<Run> runs_;

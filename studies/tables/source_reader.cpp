@@ -58,7 +58,7 @@ Stretch SourceReader::read(size_t index) const {
   Block block = file_->read(index, positions_);
   Stretch stretch{.omissions = {.comments = block.comments}};
   apply_cuts(block, stretch.omissions);
-  const Evaluator evaluator(*file_, *options_, positions_, block);
+  const BlockEvaluator evaluator(*file_, *options_, positions_, block);
   stretch.builders.reserve(requests_.size());
   for (const Expression& expression : expressions_) {
     ColumnBuilder& builder =
@@ -80,7 +80,7 @@ Stretch SourceReader::read(size_t index) const {
 void SourceReader::apply_cuts(Block& block, Omissions& omissions) const {
   for (const Expression& cut : cuts_) {
     const std::vector<double> holds =
-        Evaluator(*file_, *options_, positions_, block).evaluate(cut).numbers;
+        BlockEvaluator(*file_, *options_, positions_, block).evaluate(cut).numbers;
     std::vector<size_t> kept;
     for (size_t row = 0; row < holds.size(); ++row) {
       if (std::isnan(holds[row])) {

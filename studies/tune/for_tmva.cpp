@@ -18,11 +18,12 @@ void check_for_tmva(const Family& family, const Table& features) {
   }
 }
 
-void narrow_for_tmva(Json& keys) {
+void narrow_for_tmva(Json& keys, Edition edition) {
   Json& space = keys["space"];
   const bool may_decorrelate = contains(space.at("scaling").get<Names>(), "decorrelate");
   space["scaling"] = may_decorrelate ? Names{"standard", "decorrelate"} : Names{"standard"};
-  space["activation"] = Names{"relu", "tanh"};
+  // TMVA can clip its inputs only with more layers of relu.
+  space["activation"] = edition == Edition::kFirst ? Names{"relu", "tanh"} : Names{"relu"};
   space["embedding_bins"] = 0;
   keys["final"]["ensemble"] = 1;
 }

@@ -8,6 +8,6 @@ namespace lockstep {
 // Throws InputError for what no choice of hyperparameters would mend.
 void check_for_tmva(const Family& family, const Table& features);
 // Of the keys that size_tuning gives.
-void narrow_for_tmva(Json& keys);
+void narrow_for_tmva(Json& keys, Edition edition);
 
 }  // namespace lockstep

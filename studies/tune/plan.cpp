@@ -4,8 +4,6 @@
 #include <set>
 
 #include "engine/preprocessing.hpp"
-#include "results/database.hpp"
-#include "results/reader.hpp"
 #include "studies/file/yaml.hpp"
 #include "studies/file_bytes.hpp"
 #include "studies/record.hpp"
@@ -45,12 +43,24 @@ int folds_for(const Pool& pool, SplitSpec spec, uint64_t seed) {
 
 }  // namespace
 
-TunePlan::TunePlan(TuneRequest request, const Warn& warn) : request_(std::move(request)) {
-  set_default(root_, "data.path", request_.data, kOrigin);
-  for (const auto& [key, flag, values] : request_.wishes) {
-    set_default(root_, key, values.size() == 1 ? Json(values.front()) : Json(values), flag);
+Node wishes_of(const TuneRequest& request) {
+  Node root{.kind = Node::Kind::kMap};
+  set_default(root, "data.path", request.data, kOrigin);
+  for (const auto& [key, flag, values] : request.wishes) {
+    set_default(root, key, values.size() == 1 ? Json(values.front()) : Json(values), flag);
   }
-  apply_overrides();
+  return with_overrides(std::move(root), request.overrides);
+}
+
+std::string default_name_of(const TuneRequest& request) {
+  const fs::path path = TableAddress::parse(request.data).path;
+  if (!names_no_file(path)) return path.stem();
+  return path == kStandardInput ? "stdin" : "data";
+}
+
+TunePlan::TunePlan(TuneRequest request, const Resumption& earlier, const Warn& warn)
+    : request_(std::move(request)), root_(wishes_of(request_)) {
+  earlier.set_edition(root_);
   if (const Family& family = family_of(root_); !family.needs().target) {
     refuse("tune predicts a target, and {} has none. Write a study file for lockstep run.",
            family.name());
@@ -68,26 +78,20 @@ Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
     suggest("space.min_category_count", kRareCategory);
   }
   apply_overrides();
-  const fs::path path = TableAddress::parse(request_.data).path;
-  std::string name = path.stem();
-  if (names_no_file(path)) name = path == kStandardInput ? "stdin" : "data";
-  Study study = deal_study(root_, name, std::move(pool_), warn);
+  Study study = deal_study(root_, default_name_of(request_), std::move(pool_), warn);
   suggest_search(study, device);
   apply_overrides();
   read_plan(root_, study, warn);
   return study;
 }
 
-void TunePlan::choose_name(Study& study, const fs::path& database, const Warn& warn) {
-  std::error_code absent;
-  if (root_.find("name") == nullptr && fs::exists(database, absent)) {
-    sqlite::Connection db = open_for_writing(database);
-    const Names names = study_names(db);
+void TunePlan::choose_name(Study& study, std::span<const StudyRecord> stored, const Warn& warn) {
+  if (root_.find("name") == nullptr && find_named(stored, study.name) != nullptr) {
     const std::string stem = study.name;
     const StudyRecord wanted = record_of(study);
     Names changes;
-    for (int number = 2; contains(names, study.name); ++number) {
-      changes = changes_between(StudyReader(db, study.name).study(), wanted);
+    for (int number = 2; const StudyRecord* namesake = find_named(stored, study.name); ++number) {
+      changes = changes_between(*namesake, wanted);
       if (changes.empty()) break;
       study.name = fmt::format("{}-{}", stem, number);
     }
@@ -117,9 +121,15 @@ void TunePlan::apply_overrides() {
 
 void TunePlan::suggest_split() {
   const DataSpec spec = read_data_section(root_.get("data"), family_of(root_).needs());
-  if (family_of(root_).samples() || pool_.has_own_split || spec.split.folds > 0 ||
-      !spec.validation_files.empty() ||
+  if (pool_.has_own_split || spec.split.folds > 0 || !spec.validation_files.empty() ||
       root_.section("data").section("split").find("validation") != nullptr) {
+    return;
+  }
+  if (family_of(root_).samples()) {
+    // One trial needs no validation events, which would be the latest.
+    const bool needs_none = spec.split.by == SplitBy::kTime && root_.find("objective") == nullptr &&
+                            root_.find("search") == nullptr && edition_of(root_) != Edition::kFirst;
+    if (needs_none) suggest("data.split.validation", 0);
     return;
   }
   const size_t rows = pool_.dealt.strata.size();
@@ -135,7 +145,7 @@ void TunePlan::suggest_split() {
 
 void TunePlan::suggest_search(const Study& study, const kernels::Device& device) {
   Json keys = size_tuning(study, device, request_.seconds, request_.trials);
-  if (request_.is_for_tmva) narrow_for_tmva(keys);
+  if (request_.is_for_tmva) narrow_for_tmva(keys, study.data.edition);
   // Another method keeps its own.
   if (root_.section("search").find("method") != nullptr) keys["search"].erase("population");
   for (const auto& [name, value] : keys.items()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "studies/file/study_file.hpp"
+#include "studies/resumption.hpp"
 
 namespace lockstep {
 
@@ -20,18 +21,24 @@ struct TuneRequest {
   bool is_for_tmva = false;
 };
 
+// The request as a study file, before anything is known of its table.
+Node wishes_of(const TuneRequest& request);
+
+// That of the table's file.
+std::string default_name_of(const TuneRequest& request);
+
 // The study follows from the request, the table and the kind and size of the device, and from
 // nothing that is timed.
 class TunePlan {
  public:
   // Reads the table. Throws InputError for any fault in it or the request.
-  TunePlan(TuneRequest request, const Warn& warn);
+  TunePlan(TuneRequest request, const Resumption& earlier, const Warn& warn);
 
   // Once.
   Study complete(const kernels::Device& device, const Warn& warn);
-  // Takes the first of NAME, NAME-2, ... that is free in `database`, or holds this very study. A
-  // name that the request gave stays.
-  void choose_name(Study& study, const std::filesystem::path& database, const Warn& warn);
+  // Takes the first of NAME, NAME-2, ... that is free among the `stored` studies, or is this very
+  // study. A name that the request gave stays.
+  void choose_name(Study& study, std::span<const StudyRecord> stored, const Warn& warn);
   // After complete(): a study file, to be kept in `folder`, that `run` would take the same way.
   std::string study_file(const std::filesystem::path& folder) const;
 

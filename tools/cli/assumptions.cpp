@@ -56,6 +56,10 @@ void print_assumptions(const Study& study) {
   say("Weight:", study.data.weight ? study.data.weight->text : own_weights);
   say("Cut:", study.data.cut ? study.data.cut->text : "");
   say("Split:", split_in_words(study));
+  if (const size_t copies = study.file.copies; copies > 0) {
+    say("Copies:", counted(copies, "row repeats", "rows repeat") +
+                       " the features of another, and the split does not part them");
+  }
 }
 
 }  // namespace lockstep::cli

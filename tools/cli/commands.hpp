@@ -13,6 +13,7 @@ constexpr int kSuccess = 0;
 constexpr int kFailure = 1;
 constexpr int kBadInput = 2;
 constexpr int kInterrupted = 130;
+constexpr int kPipeClosed = 141;  // as a shell reports SIGPIPE
 
 // A flag of `tune` that stands for a key of a study file.
 struct KeyFlag {
@@ -40,6 +41,7 @@ struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there i
   std::optional<std::string> consumer;
 
   std::optional<std::string> study;
+  std::optional<int64_t> result;
   std::optional<int64_t> trial;
   std::optional<int64_t> top;
   std::optional<std::string> state;
@@ -77,6 +79,7 @@ int reference(const Arguments& arguments);
 
 int list(const Arguments& arguments);
 int best(const Arguments& arguments);
+int results(const Arguments& arguments);
 int trials(const Arguments& arguments);
 int show(const Arguments& arguments);
 int compare(const Arguments& arguments);

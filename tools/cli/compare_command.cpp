@@ -97,6 +97,13 @@ Comparison compare_studies(const Shelf& shelf, const Names& names, Json& json) {
   return side_by_side(studies);
 }
 
+// The databases are closed when it returns.
+Comparison compare_as_asked(const Arguments& arguments, Json& json) {
+  const Shelf shelf(arguments.databases.empty() ? Names{arguments.database} : arguments.databases);
+  return arguments.compared_trials.empty() ? compare_studies(shelf, arguments.studies, json)
+                                           : compare_trials(shelf, arguments, json);
+}
+
 // A long list goes on in the rows below, so that it does not push the other columns out of sight.
 std::vector<Names> folded(const std::vector<Names>& rows) {
   constexpr size_t kWidth = 44;
@@ -118,11 +125,8 @@ std::vector<Names> folded(const std::vector<Names>& rows) {
 }  // namespace
 
 int compare(const Arguments& arguments) {
-  const Shelf shelf(arguments.databases.empty() ? Names{arguments.database} : arguments.databases);
   Json json;
-  const Comparison comparison = arguments.compared_trials.empty()
-                                    ? compare_studies(shelf, arguments.studies, json)
-                                    : compare_trials(shelf, arguments, json);
+  const Comparison comparison = compare_as_asked(arguments, json);
   if (arguments.json) {
     json["warnings"] = comparison.cautions;
     print_json(json);

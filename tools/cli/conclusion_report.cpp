@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "results/score_figures.hpp"
 #include "tools/cli/output.hpp"
 
 namespace lockstep::cli {
@@ -11,11 +12,13 @@ namespace {
 
 constexpr size_t kChecksShown = 4;
 
-void print_metrics(const Verdict& ensemble) {
+void print_metrics(const Verdict& ensemble, const std::string& objective) {
+  const ScoreFigures figures(ensemble, objective);
   const bool is_tested = !ensemble.test.empty();
   std::vector<Names> rows{{"metric", "validation", is_tested ? "test" : ""}};
   for (const auto& [name, value] : ensemble.validation) {
-    rows.push_back({name, figure(value), is_tested ? figure(value_of(ensemble.test, name)) : ""});
+    rows.push_back(
+        {name, figures.of(name, value), is_tested ? figures.of(name, ensemble.test) : ""});
   }
   print_columns(rows, "  ");
 }
@@ -40,13 +43,10 @@ void print_overtraining(std::vector<OvertrainingCheck> checks) {
 }
 
 Names row_of(const std::string& label, const Verdict& verdict, const std::string& objective) {
-  Names row{label, figure(value_of(verdict.validation, objective))};
-  if (!verdict.test.empty()) row.push_back(figure(value_of(verdict.test, objective)));
-  if (verdict.interval) {
-    row.push_back(figure(verdict.interval->low) + " to " + figure(verdict.interval->high));
-  } else if (!verdict.test.empty()) {
-    row.emplace_back("none: the events are too few or too alike");
-  }
+  const ScoreFigures figures(verdict, objective);
+  Names row{label, figures.of(objective, verdict.validation)};
+  if (!verdict.test.empty())
+    row.insert(row.end(), {figures.of(objective, verdict.test), figures.interval()});
   return row;
 }
 
@@ -59,7 +59,7 @@ void print_conclusion(const Conclusion& conclusion, const MetricInfo& metric) {
   fmt::print("\nFinal model: an ensemble of {} from {}, chosen among {}\n",
              counted(conclusion.kept, "model"), counted(trials.size(), "trial"),
              with_commas(conclusion.trained));
-  print_metrics(conclusion.ensemble);
+  print_metrics(conclusion.ensemble, objective);
   print_overtraining(conclusion.overtraining);
 
   const bool is_tested = !conclusion.ensemble.test.empty();

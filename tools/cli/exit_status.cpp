@@ -16,6 +16,7 @@ int end_with(const std::string& message, int status) {
 }
 
 int end_without_output(int error) {
+  if (error == EPIPE) return kPipeClosed;  // the reader has all that it wanted, as with `head`
   return end_with(fmt::format("cannot write to standard output: {}.", std::strerror(error)),
                   kFailure);
 }
@@ -37,8 +38,9 @@ int exit_status_of(const std::function<int()>& program) {
   } catch (const std::bad_alloc&) {
     return end_with("out of memory. Allow more, or use fewer events or smaller models.", kFailure);
   } catch (const std::system_error& error) {
-    return std::ferror(stdout) != 0 ? end_without_output(error.code().value())
-                                    : end_with(error.what(), kFailure);
+    return std::ferror(stdout) != 0 || error.code() == std::errc::broken_pipe
+               ? end_without_output(error.code().value())
+               : end_with(error.what(), kFailure);
   } catch (const std::exception& error) {
     return end_with(error.what(), kFailure);
   }

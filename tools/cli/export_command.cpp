@@ -10,7 +10,7 @@ namespace {
 
 Exported export_as_asked(const Arguments& arguments) {
   sqlite::Connection db = open_for_reading(arguments.database);
-  const StudyReader reader(db, arguments.study);
+  const StudyReader reader(db, arguments.study, arguments.result);
   const std::string& format = arguments.format;
   const std::string path = arguments.output.value_or("");
   protect_events(path, "export", arguments.moved_data);
@@ -18,7 +18,10 @@ Exported export_as_asked(const Arguments& arguments) {
     return export_model_file(*chosen_model(reader, arguments.model(), print_warning),
                              reader.study(), format, path, print_warning);
   }
-  if (arguments.trial) refuse("--trial: --format {} holds all trials. Leave the flag out.", format);
+  if (arguments.trial || arguments.result) {
+    refuse("{}: --format {} holds all trials. Leave the flag out.",
+           arguments.trial ? "--trial" : "--result", format);
+  }
   return export_trials(reader, format, path);
 }
 

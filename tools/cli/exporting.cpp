@@ -19,16 +19,17 @@ Exported export_draws(const Model& model, const std::string& path) {
                       counted(chains.front().rows(), "draw"), join(files, kFilesShown))};
 }
 
-std::string network_file(const Model& model, const std::string& format,
-                         const std::filesystem::path& path, const Warn& warn) {
-  if (format == "onnx") return onnx_file(model, warn);
-  if (format == "tmva") return tmva_weight_file(model, warn);
-  return cpp_header(model, path.stem().string());
+std::string network_file(const Model& model, const MissingValues& missing,
+                         const std::string& format, const std::filesystem::path& path,
+                         const Warn& warn) {
+  if (format == "onnx") return onnx_file(model, missing, warn);
+  if (format == "tmva") return tmva_weight_file(model, missing, warn);
+  return cpp_header(model, missing, path.stem().string());
 }
 
-Exported export_networks(const Model& model, const std::string& format, const std::string& path,
-                         const Warn& warn) {
-  const std::string content = network_file(model, format, path, warn);
+Exported export_networks(const Model& model, const StudyRecord& study, const std::string& format,
+                         const std::string& path, const Warn& warn) {
+  const std::string content = network_file(model, missing_values_of(study), format, path, warn);
   save_text(path, content);
   const size_t networks = count_networks(model.networks());
   if (format == "tmva" && !path.ends_with(".xml")) {
@@ -57,7 +58,7 @@ Exported export_model_file(const Model& model, const StudyRecord& study, const s
   }
   protect_events(path, "export", files_of(study));
   return format == "stan-csv" ? export_draws(model, path)
-                              : export_networks(model, format, path, warn);
+                              : export_networks(model, study, format, path, warn);
 }
 
 Exported export_trials(const StudyReader& reader, const std::string& format,
@@ -66,11 +67,11 @@ Exported export_trials(const StudyReader& reader, const std::string& format,
   const TrialTable trials = reader.table();
   if (trials.rows() == 0) refuse("study {} has no trial yet.", quote(reader.study().name));
   if (format == "csv") {
+    reader.end_snapshot();
     save_csv(trials.table, path);
   } else {
-    if (std::error_code absent;
-        std::filesystem::is_symlink(path, absent) || std::filesystem::is_other(path, absent)) {
-      refuse("a database must be a file of its own, and {} is a link, a pipe or a device.", path);
+    if (is_written_in_place(path)) {
+      refuse("a database must be a file of its own, and {} is a pipe or a device.", path);
     }
     save_whole(path, [&](const std::filesystem::path& name) {
       write_optuna_database(reader, reader.trials(), name);

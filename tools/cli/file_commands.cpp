@@ -64,7 +64,8 @@ void protect_sources(const Arguments& arguments, std::string_view result,
 Table generated_events(const Arguments& arguments) {
   if (arguments.source_database) {
     sqlite::Connection db = open_for_reading(*arguments.source_database);
-    return chosen_model(StudyReader(db, arguments.study), arguments.model(), print_warning)
+    return chosen_model(StudyReader(db, arguments.study, arguments.result), arguments.model(),
+                        print_warning)
         ->generate(arguments.events, arguments.seed);
   }
   if (arguments.columns.empty()) return generate_toy_events(arguments.events, arguments.seed);
@@ -82,6 +83,7 @@ int predict(const Arguments& arguments) {
   const PredictRequest request{.database = arguments.database,
                                .data = arguments.data_file,
                                .study = arguments.study,
+                               .result = arguments.result,
                                .model = arguments.model(),
                                .overrides = arguments.overrides,
                                .out_of_fold = arguments.out_of_fold,

@@ -31,7 +31,7 @@ void print_ranking(const Ranking& ranking) {
 int importance(const Arguments& arguments) {
   limit_host_threads(arguments.device.threads);
   sqlite::Connection db = open_for_reading(arguments.database);
-  const StudyReader reader(db, arguments.study);
+  const StudyReader reader(db, arguments.study, arguments.result);
   const bool asks_for_features = arguments.trial || !arguments.moved_data.empty();
   if (arguments.only == "parameters" && asks_for_features) {
     refuse("--trial and --data are for ranking features, which --only parameters leaves out.");
@@ -45,8 +45,10 @@ int importance(const Arguments& arguments) {
     }
   } catch (const InputError& error) {
     if (arguments.only || asks_for_features) throw;
+    db.end_snapshot();
     print_warning(fmt::format("the features are not ranked: {}", error.what()));
   }
+  db.end_snapshot();
   Json json;
   for (const auto& [kind, ranking] : rankings) {
     if (!arguments.json) {

@@ -1,4 +1,4 @@
-// `list`, `best` and `sql`.
+// `list`, `best`, `results` and `sql`.
 #include <nlohmann/json.hpp>
 
 #include "results/database.hpp"
@@ -45,6 +45,7 @@ int list(const Arguments& arguments) {
   for (const std::string& name : study_names(db)) {
     summaries.push_back(StudyReader(db, name).summary());
   }
+  db.end_snapshot();
   if (arguments.json) {
     Json all = Json::array();
     for (const StudySummary& summary : summaries) all.push_back(summary.json());
@@ -55,13 +56,14 @@ int list(const Arguments& arguments) {
                            "test", "time", "last run"}};
   for (const StudySummary& summary : summaries) {
     const std::string& objective = summary.study.objective().name;
-    rows.push_back(
-        {summary.study.name, with_commas(summary.counts.complete),
-         with_commas(summary.counts.pruned), with_commas(summary.counts.failed), objective,
-         summary.best ? figure(value_of(summary.final_metrics(), objective)) : "",
-         find_named(summary.test, objective) == nullptr ? ""
-                                                        : figure(value_of(summary.test, objective)),
-         duration(summary.seconds), summary.started});
+    rows.push_back({summary.study.name, with_commas(summary.counts.complete),
+                    with_commas(summary.counts.pruned), with_commas(summary.counts.failed),
+                    objective,
+                    summary.best ? summary.figures().of(objective, summary.final_metrics()) : "",
+                    find_named(summary.test, objective) == nullptr
+                        ? ""
+                        : summary.figures().of(objective, summary.test),
+                    duration(summary.seconds), summary.started});
   }
   print_columns(rows);
   return kSuccess;
@@ -70,17 +72,49 @@ int list(const Arguments& arguments) {
 int best(const Arguments& arguments) {
   if (arguments.pareto) return trials(arguments);
   sqlite::Connection db = open_for_reading(arguments.database);
-  const StudyReader reader(db, arguments.study);
+  const StudyReader reader(db, arguments.study, arguments.result);
   const Trial trial = arguments.trial ? reader.trial(*arguments.trial) : reader.best();
   if (!arguments.prints_study_file) {
-    print_summary(summary_with_findings(reader), arguments.json);
+    const StudySummary summary = summary_with_findings(reader);
+    db.end_snapshot();
+    print_summary(summary, arguments.json);
     return kSuccess;
   }
+  db.end_snapshot();
   const std::string text = study_file_of(reader.study(), trial);
   if (arguments.json) {
     print_json({{"trial", trial.number}, {"study_file", text}});
   } else {
     fmt::print("{}", text);
+  }
+  return kSuccess;
+}
+
+int results(const Arguments& arguments) {
+  sqlite::Connection db = open_for_reading(arguments.database);
+  const StudyReader reader(db, arguments.study);
+  const Json listed = results_json(reader);
+  const std::string& objective = reader.study().objective().name;
+  std::vector<Names> rows{{"result", "", "validation " + objective, "test", ""}};
+  for (const StoredResult& result : reader.results()) {
+    const StudySummary summary = reader.with_result(result.number).summary();
+    const auto shown = [&](const Metrics& metrics) {
+      return find_named(metrics, objective) == nullptr ? ""
+                                                       : summary.figures().of(objective, metrics);
+    };
+    rows.push_back({std::to_string(result.number), result.description(),
+                    shown(summary.final_metrics()), shown(summary.test),
+                    result.number == summary.default_result ? "default" : ""});
+  }
+  db.end_snapshot();
+  if (arguments.json) {
+    print_json(listed);
+  } else if (listed.empty()) {
+    print_remark(
+        fmt::format("Study {} has no ensemble or final run. Its best trial is its final model.",
+                    quote(reader.study().name)));
+  } else {
+    print_columns(std::move(rows));
   }
   return kSuccess;
 }
@@ -101,6 +135,7 @@ int sql(const Arguments& arguments) {
     rows.emplace_back();
     for (const Json& cell : object) rows.back().push_back(plain(cell));
   }
+  db.end_snapshot();
   if (arguments.json) {
     print_json(objects);
   } else {

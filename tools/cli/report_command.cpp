@@ -12,8 +12,9 @@ namespace lockstep::cli {
 
 int report(const Arguments& arguments) {
   sqlite::Connection db = open_for_reading(arguments.database);
-  const StudyReader reader(db, arguments.study);
+  const StudyReader reader(db, arguments.study, arguments.result);
   const std::string page = report_of(reader);
+  db.end_snapshot();
   const std::string path = arguments.output.value_or("report.html");
   protect_events(path, "report", files_of(reader.study()));
   save_text(path, page);

@@ -2,6 +2,7 @@
 #include "studies/cluster/job.hpp"
 #include "studies/cluster/worker.hpp"
 #include "studies/file/study_file.hpp"
+#include "studies/file/yaml.hpp"
 #include "tools/cli/interrupt.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/running.hpp"
@@ -12,19 +13,28 @@ int run(const Arguments& arguments) {
   Profile profile(launch_clock());
   const std::unique_ptr<cluster::Transport> job =
       arguments.is_alone ? nullptr : cluster::join_job();
-  const auto start = [&](const Warn& warn) {
-    return start_study([&] { return load_study(arguments.study_file, arguments.overrides, warn); },
-                       job ? cluster::device_for(job->place(), arguments.device) : arguments.device,
-                       profile, warn);
+  const std::string name = std::filesystem::path(arguments.study_file).stem();
+  const auto read_file = [&] {
+    return with_overrides(read_yaml_file(arguments.study_file), arguments.overrides);
+  };
+  const auto start = [&](Node root, const Resumption& earlier, const Warn& warn) {
+    const DeviceChoice device = earlier.device_for(arguments.device);
+    return start_study(std::move(root), name, earlier,
+                       job ? cluster::device_for(job->place(), device) : device, profile, warn);
   };
   if (job && job->place().rank > 0) {
     leave_interrupts_to_others();
-    cluster::serve(*job, [&] { return start([](const std::string& /*said by rank 0*/) {}); });
+    cluster::serve(*job, [&](const Resumption& earlier) {
+      return start(read_file(), earlier, [](const std::string& /*said by rank 0*/) {});
+    });
     return kSuccess;
   }
   std::optional<cluster::Crew> crew;
   if (job) crew.emplace(*job, arguments.splits_events);
-  auto [device, study] = start(print_warning);
+  Node root = read_file();
+  const Resumption earlier = Resumption::of(arguments.database, root, name);
+  if (crew) crew->start(earlier);
+  auto [device, study] = start(std::move(root), earlier, print_warning);
   if (crew) {
     print_remark(fmt::format("{} ranks share the {}.", crew->ranks(),
                              arguments.splits_events ? "events" : "trials"));

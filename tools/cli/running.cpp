@@ -41,7 +41,7 @@ int run_to_the_end(Study study, std::unique_ptr<kernels::Device> device, const A
   profile.enter(Phase::kFinishing);  // which counts the time up to here
 
   if (arguments.json && arguments.profile) {
-    Json json = summary_json(summary);
+    Json json = summary.json();
     json["profile"] = profile_json(profile, peaks);
     print_json(json);
   } else {

@@ -2,11 +2,16 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
+#include <iterator>
 #include <memory>
 
 #include "base/error.hpp"
 #include "base/write_error.hpp"
+#include "results/database.hpp"
+#include "results/reader.hpp"
+#include "studies/stored_study.hpp"
 #include "tools/cli/interrupt.hpp"
 
 namespace lockstep::cli {
@@ -21,28 +26,88 @@ bool is_database(const fs::path& path) {
   return start == kSignature;
 }
 
+// The end of a chain of links, which need not exist. None for a process's open file.
+std::optional<fs::path> file_behind(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code absent;
+  for (int followed = 0; fs::is_symlink(path, absent); ++followed) {
+    if (followed == kMostLinks) fail_to_write(path, ELOOP);
+    const fs::path folder = fs::canonical(fs::absolute(path).parent_path());
+    if (folder.string().starts_with("/proc/")) return std::nullopt;
+    path = folder / fs::read_symlink(path);
+  }
+  return path;
+}
+
+// The name of a study in that database whose events are in the file.
+std::optional<std::string> study_that_reads(const fs::path& file, const fs::path& database) {
+  std::error_code absent;
+  if (database.extension() != ".db" || !fs::is_regular_file(database, absent) ||
+      !is_database(database))
+    return std::nullopt;
+  try {
+    sqlite::Connection db = open_for_reading(database);
+    for (const std::string& name : study_names(db)) {
+      for (const std::string& events : files_of(StudyReader(db, name).study())) {
+        if (fs::equivalent(file, events, absent)) return name;
+      }
+    }
+  } catch (const InputError&) {
+    return std::nullopt;  // it is another program's
+  }
+  return std::nullopt;
+}
+
+bool have_same_bytes(const fs::path& one, const fs::path& other) {
+  std::ifstream first(one, std::ios::binary);
+  std::ifstream second(other, std::ios::binary);
+  using Bytes = std::istreambuf_iterator<char>;
+  return std::equal(Bytes(first), Bytes(), Bytes(second), Bytes());
+}
+
+void protect_nearby_studies(const fs::path& file, const fs::path& replacement) {
+  std::error_code absent;
+  for (const fs::path& folder : {fs::path("."), fs::absolute(file).parent_path()}) {
+    for (const fs::path& database : fs::directory_iterator(folder, absent)) {
+      const std::optional<std::string> study = study_that_reads(file, database);
+      if (!study || have_same_bytes(file, replacement)) continue;
+      refuse(
+          "{} holds the events of study {} in {}, and is left as it is. Choose another name, or "
+          "remove it first.",
+          file.string(), quote(*study), database.lexically_normal().string());
+    }
+  }
+}
+
 }  // namespace
+
+bool is_written_in_place(const fs::path& path) {
+  std::error_code absent;
+  return (fs::exists(path, absent) && !fs::is_regular_file(path, absent)) || !file_behind(path);
+}
 
 void save_whole(const fs::path& path, const std::function<void(const fs::path&)>& write) {
   std::error_code absent;
-  const fs::file_status status = fs::symlink_status(path, absent);
-  if (fs::is_regular_file(path, absent) && is_database(path)) {
+  const fs::file_status status = fs::status(path, absent);
+  if (fs::is_regular_file(status) && is_database(path)) {
     refuse("{} is a database, and is left as it is. Choose another name.", path.string());
   }
-  if (fs::exists(status) && access(path.c_str(), W_OK) != 0 && errno != ENOENT) {
-    fail_to_write(path, errno);
-  }
+  if (fs::exists(status) && access(path.c_str(), W_OK) != 0) fail_to_write(path, errno);
   try {
-    // Renaming would replace a link, a pipe or a device instead of writing to it.
-    if (fs::exists(status) && !fs::is_regular_file(status)) {
+    if (is_written_in_place(path)) {
       write(path);
       return;
     }
-    const PassingFile temporary(fmt::format("{}.{}.tmp", path.string(), getpid()));
+    const fs::path file = file_behind(path).value_or(path);
+    const PassingFile temporary(fmt::format("{}.{}.tmp", file.string(), getpid()));
     write(temporary.path());
-    if (fs::exists(status)) fs::permissions(temporary.path(), status.permissions(), absent);
-    fs::rename(temporary.path(), path);
+    if (fs::exists(status)) {
+      protect_nearby_studies(file, temporary.path());
+      fs::permissions(temporary.path(), status.permissions(), absent);
+    }
+    fs::rename(temporary.path(), file);
   } catch (const std::system_error& error) {
+    if (error.code() == std::errc::broken_pipe) throw;
     fail_to_write(path, error.code().value());
   }
 }

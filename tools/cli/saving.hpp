@@ -9,8 +9,13 @@
 
 namespace lockstep::cli {
 
-// `write` makes a temporary file, which then takes the name. Links, pipes and devices are written
-// directly, and a database is refused. A std::system_error from `write` is reported with `path`.
+// Whether it is a pipe, a device or an open file such as /dev/stdout, which no other file can
+// replace.
+bool is_written_in_place(const std::filesystem::path& path);
+
+// `write` makes a temporary file, which then takes the name, or that of the file behind a link. A
+// std::system_error from `write` is reported with `path`. It refuses to replace a database, or to
+// change the events of a study whose database is beside them or in the working folder.
 void save_whole(const std::filesystem::path& path,
                 const std::function<void(const std::filesystem::path&)>& write);
 

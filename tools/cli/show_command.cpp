@@ -73,6 +73,7 @@ int show(const Arguments& arguments) {
   const Trial trial = number ? reader.trial(*number) : reader.best();
   const std::vector<Curve> curves = reader.curves(trial.number);
   std::vector<Trial> line = reader.ancestors(trial);
+  db.end_snapshot();
   if (arguments.json) {
     Json json = trial.json();
     json["curves"] = Json::object();
@@ -87,7 +88,7 @@ int show(const Arguments& arguments) {
              to_text(trial.state), trial.seconds ? " after " + duration(*trial.seconds) : "",
              trial.reason ? "; " + visible(*trial.reason) : "");
   if (searches_starts(reader.study(), TrialTable::of({trial}))) fmt::print("It started from:\n");
-  print_trial(reader.study(), trial, {});
+  print_trial(reader.study(), trial);
   line.push_back(trial);
   print_ancestry(line, reader.study().objective().name);
   print_curves(curves);

@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "results/search_axes.hpp"
-#include "studies/findings.hpp"
 #include "studies/queries/trial_query.hpp"
 #include "tools/cli/conclusion_report.hpp"
 #include "tools/cli/output.hpp"
@@ -26,14 +25,16 @@ void print_wrapped(const std::string& lead, const Names& items) {
   fmt::print("{}\n", line);
 }
 
-void print_metrics_beside(const Metrics& metrics, const Metrics& test) {
+void print_metrics_beside(const Metrics& metrics, const Metrics& test,
+                          const ScoreFigures& figures) {
   if (metrics.empty()) return;
 
   std::vector<Names> rows{{"metric", "value", test.empty() ? "" : "test"}};
   if (!test.empty()) rows[0][1] = "validation";
   for (const auto& [name, value] : metrics) {
     const Measurement* tested = find_named(test, name);
-    rows.push_back({name, figure(value), tested == nullptr ? "" : figure(tested->value)});
+    rows.push_back(
+        {name, figures.of(name, value), tested == nullptr ? "" : figures.of(name, tested->value)});
   }
   fmt::print("\n");
   print_columns(rows, "  ");
@@ -48,30 +49,49 @@ void print_front(const StudySummary& summary) {
 
 void print_best(const StudySummary& summary, const Trial& best) {
   const std::string& objective = summary.study.objective().name;
+  const ScoreFigures figures = summary.figures();
   fmt::print("\nBest: trial {}\n", best.number);
   if (summary.conclusion) {
-    print_trial(summary.study, {.config = best.config}, {});
+    print_trial(summary.study, {.config = best.config});
     print_conclusion(*summary.conclusion, summary.study.objective());
     return;
   }
-  const std::string score = figure(value_of(best.metrics, objective));
+  const std::string score = figures.of(objective, best.metrics);
   if (summary.production && !summary.findings.listings.empty()) {
     fmt::print("  Its {} was {}.\n", objective, score);
     return;
   }
   if (summary.production && summary.has_production_model()) {
-    print_trial(summary.study, {.config = best.config}, {});
-    fmt::print("  Its {} was {}.\n\nFinal model: the further draws of its chains, which took {}\n",
-               objective, score, duration(summary.production->seconds));
-    print_metrics_beside(summary.production->metrics, summary.test);
-    return;
-  }
-  print_trial(summary.study, best, summary.test);
-  if (const Measurement* tested = find_named(summary.test, objective)) {
-    fmt::print("\nValidation {0} {1}, test {0} {2}\n", objective, score, figure(tested->value));
+    const int64_t trial = summary.production->trial;
+    print_trial(summary.study, {.config = best.config});
+    fmt::print("  Its {} was {}.\n\nFinal model: the further draws of {} chains, which took {}\n",
+               objective, score, trial == best.number ? "its" : fmt::format("trial {}'s", trial),
+               duration(summary.production->seconds));
+    print_metrics_beside(summary.production->metrics, summary.test, figures);
   } else {
-    fmt::print("\nBest {} {}\n", objective, score);
+    print_trial(summary.study, best, summary.test, figures);
+    if (find_named(summary.test, objective) != nullptr) {
+      fmt::print("\nValidation {0} {1}, test {0} {2}\n", objective, score,
+                 figures.of(objective, summary.test));
+    } else {
+      fmt::print("\nBest {} {}\n", objective, score);
+    }
   }
+  if (!summary.measured.empty())
+    fmt::print("95% interval of the test {}: {}\n", summary.measured, figures.interval());
+}
+
+void print_choice_of_result(const StudySummary& summary) {
+  if (summary.results == 0 || (summary.results == 1 && summary.result == 1)) return;
+  const auto name = [](int64_t result) {
+    return result == StoredResult::kBestTrial ? "the best trial" : fmt::format("result {}", result);
+  };
+  fmt::print(
+      "\nThis is {}. The default is {}, which had the largest budget. `lockstep results` lists all "
+      "{}.\n",
+      name(summary.result),
+      summary.result == summary.default_result ? "this one" : name(summary.default_result),
+      summary.results);
 }
 
 }  // namespace
@@ -91,7 +111,8 @@ void print_trials(const TrialTable& trials, const Table& shown) {
   print_columns(std::move(rows));
 }
 
-void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& test) {
+void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& test,
+                 const ScoreFigures& figures) {
   const Names searched = searched_parameters(study, TrialTable::of({trial}));
   Names fixed;
   for (const auto& [name, value] : trial.config.entries()) {
@@ -102,7 +123,7 @@ void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& te
     }
   }
   if (!fixed.empty()) print_wrapped("  fixed:", fixed);
-  print_metrics_beside(trial.metrics, test);
+  print_metrics_beside(trial.metrics, test, figures);
 }
 
 std::string losses_in_words(const TrialCounts& counts) {
@@ -112,21 +133,16 @@ std::string losses_in_words(const TrialCounts& counts) {
   return parts.empty() ? "" : " (" + join(parts) + ")";
 }
 
-Json summary_json(const StudySummary& summary) {
-  Json json = summary.json();
-  if (const Names warnings = warnings_of(summary); !warnings.empty()) json["warnings"] = warnings;
-  return json;
-}
-
 void print_summary(const StudySummary& summary, bool json) {
   if (json) {
-    print_json(summary_json(summary));
+    print_json(summary.json());
     return;
   }
   fmt::print("Study {}: {}{} in {}; {}.\nDevice: {}\n", quote(summary.study.name),
              counted(summary.counts.total(), "trial"), losses_in_words(summary.counts),
              duration(summary.seconds), summary.ending.value_or("running, or killed"),
              summary.device);
+  if (summary.signal) fmt::print("Signal: {}\n", visible(*summary.signal));
   if (!summary.best) return;
   if (!summary.pareto.empty()) print_front(summary);
   print_best(summary, *summary.best);
@@ -134,7 +150,9 @@ void print_summary(const StudySummary& summary, bool json) {
     fmt::print("\n{}\n", visible(listing.title));
     print_columns(listing.rows, "  ");
   }
-  for (const std::string& warning : warnings_of(summary)) fmt::print("\n{}\n", visible(warning));
+  for (const std::string& warning : summary.warnings)
+    fmt::print("\nWarning: {}\n", visible(warning));
+  print_choice_of_result(summary);
 }
 
 }  // namespace lockstep::cli

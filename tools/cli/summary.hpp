@@ -11,9 +11,8 @@ std::string losses_in_words(const TrialCounts& counts);
 
 // Some rows and columns of `trials`, or of their groups. Hyperparameters keep every digit.
 void print_trials(const TrialTable& trials, const Table& shown);
-void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& test);
-// With the warnings about its final model.
-Json summary_json(const StudySummary& summary);
+void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& test = {},
+                 const ScoreFigures& figures = {});
 void print_summary(const StudySummary& summary, bool json);
 
 }  // namespace lockstep::cli

@@ -35,7 +35,9 @@ std::string json_cell(const Column& column, size_t row) {
 
 }  // namespace
 
-void write_csv(const Table& table, FILE* to) {
+void write_csv(const Table& table, FILE* to) { write_annotated_csv(table, to, ""); }
+
+void write_annotated_csv(const Table& table, FILE* to, std::string_view lines) {
   const auto write_line = [&](auto text_of) {
     std::string line;
     for (const Column& column : table.columns) line += text_of(column) + ',';
@@ -43,6 +45,7 @@ void write_csv(const Table& table, FILE* to) {
     fmt::print(to, "{}", line);
   };
   write_line([](const Column& column) { return csv_cell(column.name); });
+  fmt::print(to, "{}", lines);
   for (size_t row = 0; row < table.rows(); ++row) {
     write_line([&](const Column& column) {
       return column.is_text ? csv_cell(column.text(row)) : column.text(row);
@@ -66,11 +69,8 @@ void write_json_rows(const Table& table, FILE* to) {
   fmt::print(to, "]\n");
 }
 
-void save_csv(const Table& table, const std::filesystem::path& path, const std::string& preamble) {
-  save_stream(path, [&](FILE* file) {
-    fmt::print(file, "{}", preamble);
-    write_csv(table, file);
-  });
+void save_csv(const Table& table, const std::filesystem::path& path) {
+  save_stream(path, [&](FILE* file) { write_csv(table, file); });
 }
 
 }  // namespace lockstep::cli

@@ -45,10 +45,12 @@ int trials(const Arguments& arguments) {
       builder.add(trial);
       texts.push_back(trial.json());
     });
+    db.end_snapshot();
     print_whole_trials(texts, select_trials(reader.study(), std::move(builder).finish(), query));
     return kSuccess;
   }
   const TrialTable all = reader.table();
+  db.end_snapshot();
   const Table shown = listed(reader.study(), all, query, arguments);
   if (arguments.json || arguments.csv) {
     (arguments.json ? write_json_rows : write_csv)(shown, stdout);

@@ -1,11 +1,9 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "base/parallel.hpp"
 #include "studies/cluster/job.hpp"
 #include "studies/record.hpp"
-#include "studies/run/background.hpp"
-#include "studies/tune/plan.hpp"
+#include "studies/tune/tuning.hpp"
 #include "tools/cli/assumptions.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/running.hpp"
@@ -55,17 +53,11 @@ int tune(const Arguments& arguments) {
         "--write-study FILE, and run that. With --no-mpi, each process tunes by itself.");
   }
   Profile profile(launch_clock());
-  limit_host_threads(arguments.device.threads);
-  std::optional<TunePlan> read;
-  Background reader(profile, Phase::kReading);
-  reader.post([&] { read.emplace(request_of(arguments), print_warning); });
-  std::unique_ptr<kernels::Device> device = open_device(arguments.device, print_warning);
-  reader.wait();
-  TunePlan& plan = *read;  // NOLINT(bugprone-unchecked-optional-access): or wait() has thrown
-
-  profile.enter(Phase::kPreprocessing);
-  Study study = plan.complete(*device, print_warning);
-  if (!arguments.dry_run) plan.choose_name(study, arguments.database, print_warning);
+  const auto database =
+      arguments.dry_run ? std::nullopt : std::optional<fs::path>(arguments.database);
+  auto [plan, start] =
+      start_tuning(request_of(arguments), database, arguments.device, profile, print_warning);
+  auto& [device, study] = start;
   print_assumptions(study);
   if (arguments.output) write_study_file(plan, *arguments.output);
   if (!arguments.dry_run) {

@@ -129,9 +129,15 @@ CLI::Option* CommandLine::add_list(CLI::App& to, const std::string& name, Names&
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
+CLI::Option* CommandLine::add_result(CLI::App& to) {
+  return add_integer(to, "--result", arguments_.result, {1, INT32_MAX},
+                     "That one of `lockstep results` (default: the one with the largest budget)");
+}
+
 void CommandLine::add_model_choice(CLI::App& to) {
   add_integer(to, "--trial", arguments_.trial, {0, INT32_MAX},
-              "That trial's model, trained again if it was not kept (default: the final model)");
+              "That trial's model, trained again if it was not kept (default: the final model)")
+      ->excludes(add_result(to));
   to.add_option("--data", arguments_.moved_data,
                 "Where the study's events are now: their folder, or each file")
       ->type_name("PATH")

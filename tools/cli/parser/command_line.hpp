@@ -37,7 +37,8 @@ class CommandLine {
   void add_overrides(CLI::App& to, const std::string& help);
   void add_device(CLI::App& to);
   void add_output(CLI::App& to);
-  // --trial, and what it takes to train one again.
+  CLI::Option* add_result(CLI::App& to);
+  // --result or --trial, and what it takes to train one again.
   void add_model_choice(CLI::App& to);
 
   // A list may be given with commas, or by repeating the flag. Those in brackets are an

@@ -12,6 +12,9 @@ void CommandLine::declare_queries() {
   add_integer(leading, "--trial", arguments_.trial, {0, INT32_MAX}, "That file, for another trial")
       ->needs(as_file);
   leading.add_flag("--pareto", arguments_.pareto, "Print only the Pareto front")->excludes(as_file);
+  add_result(leading)->excludes(as_file);
+
+  query("results", "List a study's ensembles, posteriors or toys", results);
 
   declare_trials();
 
@@ -64,9 +67,10 @@ void CommandLine::declare_analyses() {
               "About the most on which features are shuffled (default: 10000)");
   add_model_choice(ranking);
 
-  query("report", "Write a study's result and plots as one HTML file", report)
-      .add_option("-o,--output", arguments_.output, "Default: report.html")
-      ->type_name("FILE");
+  CLI::App& reporting =
+      query("report", "Write a study's result and plots as one HTML file", report);
+  reporting.add_option("-o,--output", arguments_.output, "Default: report.html")->type_name("FILE");
+  add_result(reporting);
 }
 
 }  // namespace lockstep::cli

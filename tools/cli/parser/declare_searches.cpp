@@ -28,10 +28,10 @@ void CommandLine::declare_tune() {
   wish("--target", "COLS", "data.target", "The column to predict");
   wish("--task", "TASK", "data.task", "classification or regression (default: from the target)");
   wish("--signal", "NAME", "data.signal",
-       "Of two classes (default: signal, or the second by name)");
+       "Of two classes (default: one called signal, 1, true or yes, else the one of less weight)");
   wish("--weight", "COL", "data.weight", "The column of event weights");
   wish("--features", "COLS", "data.features",
-       "The input columns or expressions (default: all others)");
+       "The input columns or expressions (default: all others but identifiers)");
   wish("--cut", "EXPR", "data.cut", "Use only the rows of which this is true");
   wish("--labels", "FILE", "data.labels", "The targets of a pfile or a NumPy file");
   wish("--ignore", "COLS", "data.ignore", "Columns that are not inputs");

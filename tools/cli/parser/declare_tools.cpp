@@ -61,6 +61,7 @@ void CommandLine::declare_tools() {
       ->needs(stored);
   add_model_choice(generating);
   generating.get_option("--trial")->needs(stored);
+  generating.get_option("--result")->needs(stored);
   generating.get_option("--data")->needs(stored);
   CLI::Option* file = generating
                           .add_option("--from", arguments_.data_file,

@@ -32,15 +32,22 @@ class Channel final : public kernels::StopSignal {
     };
   }
 
+  // Those since the last call.
   Names take_warnings() {
     const std::scoped_lock lock(mutex_);
-    return std::exchange(warnings_, {});
+    return {warnings_.begin() + std::exchange(taken_, std::ssize(warnings_)), warnings_.end()};
+  }
+
+  bool has_warned(const std::string& message) {
+    const std::scoped_lock lock(mutex_);
+    return contains(warnings_, message);
   }
 
  private:
   std::atomic<bool> is_stopped_ = false;
   std::mutex mutex_;
   Names warnings_;
+  std::ptrdiff_t taken_ = 0;
 };
 
 // Bytes that are not UTF-8, as a file may have, become U+FFFD.

@@ -7,7 +7,6 @@
 #include "tools/cli/exporting.hpp"
 #include "tools/cli/rankings.hpp"
 #include "tools/cli/saving.hpp"
-#include "tools/cli/summary.hpp"
 #include "tools/python/bindings/bindings.hpp"
 
 namespace lockstep::python {
@@ -17,11 +16,12 @@ namespace {
 struct StoredStudy {
   std::filesystem::path database;
   std::optional<std::string> name;
+  std::optional<int64_t> result;
 
   template <class Use>
   auto read(const Use& use) const {
     sqlite::Connection db = open_for_reading(database);
-    return use(StudyReader(db, name));
+    return use(StudyReader(db, name, result));
   }
 };
 
@@ -43,8 +43,10 @@ std::string name_in(const StudyReader& reader) { return reader.study().name; }
 Table trials_in(const StudyReader& reader) { return reader.table().table; }
 
 std::string summary_in(const StudyReader& reader) {
-  return dump(cli::summary_json(summary_with_findings(reader)));
+  return dump(summary_with_findings(reader).json());
 }
+
+std::string results_in(const StudyReader& reader) { return dump(results_json(reader)); }
 
 std::string curves_in(const StudyReader& reader, std::optional<int64_t> trial) {
   Json json = Json::object();
@@ -57,6 +59,7 @@ std::string curves_in(const StudyReader& reader, std::optional<int64_t> trial) {
 std::string report_in(const StudyReader& reader, const std::optional<std::filesystem::path>& path) {
   std::string page = report_of(reader);
   if (!path) return page;
+  reader.end_snapshot();
   cli::protect_events(*path, "report", files_of(reader.study()));
   cli::save_text(*path, page);
   return page;
@@ -81,9 +84,12 @@ HeldModel model_in(const StudyReader& reader, const ModelChoice& choice, Channel
 }
 
 Table predict_out_of_fold(const StoredStudy& study, const std::string& data, Channel& channel) {
-  return predict_file(
-      {.database = study.database, .data = data, .study = study.name, .out_of_fold = true},
-      channel.warn());
+  return predict_file({.database = study.database,
+                       .data = data,
+                       .study = study.name,
+                       .result = study.result,
+                       .out_of_fold = true},
+                      channel.warn());
 }
 
 py::tuple pickled(const HeldModel& held) {
@@ -141,9 +147,10 @@ void bind_queries(py::module_& module) {
            py::keep_alive<1, 5>());
   module.def("trial_formats", &cli::trial_formats);
   py::class_<StoredStudy>(module, "Study")
-      .def(py::init<std::filesystem::path, std::optional<std::string>>())
+      .def(py::init<std::filesystem::path, std::optional<std::string>, std::optional<int64_t>>())
       .def("name", of_reader(&name_in), WithoutGil())
       .def("summary", of_reader(&summary_in), WithoutGil())
+      .def("results", of_reader(&results_in), WithoutGil())
       .def("trials", of_reader(&trials_in), WithoutGil())
       .def("curves", of_reader(&curves_in), WithoutGil())
       .def("report", of_reader(&report_in), WithoutGil())

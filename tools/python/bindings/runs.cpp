@@ -1,13 +1,12 @@
 // Running, tuning and evaluating.
 #include <nlohmann/json.hpp>
 
-#include "base/parallel.hpp"
 #include "results/trial_table.hpp"
 #include "studies/evaluator.hpp"
 #include "studies/file/yaml.hpp"
 #include "studies/run/runner.hpp"
 #include "studies/start.hpp"
-#include "studies/tune/plan.hpp"
+#include "studies/tune/tuning.hpp"
 #include "tools/cli/progress.hpp"
 #include "tools/python/bindings/bindings.hpp"
 
@@ -28,41 +27,45 @@ struct StudySource {
   }
 };
 
-// Returns its name.
-std::string carry_through(Start start, const fs::path& database, bool shows_progress,
-                          Channel& channel, Profile& profile, std::optional<Stopwatch> clock = {}) {
+// A study's name, and the result that its run ended with if that is not the default one.
+using Ended = std::pair<std::string, std::optional<int64_t>>;
+
+Ended carry_through(Start start, const fs::path& database, bool shows_progress, Channel& channel,
+                    Profile& profile, std::optional<Stopwatch> clock = {}) {
   std::optional<cli::ProgressDisplay> display;
   if (shows_progress) display.emplace(start.study);
   const auto report = [&](const RunProgress& progress) {
     if (display) display->report(progress);
   };
-  return run_study(std::move(start.study), *start.device, database,
-                   {channel, channel.warn(), report, profile, clock})
-      .study.name;
+  const StudySummary summary = run_study(std::move(start.study), *start.device, database,
+                                         {channel, channel.warn(), report, profile, clock});
+  const auto warn_once = [&](const std::string& warning) {
+    if (!channel.has_warned(warning)) channel.warn()(warning);
+  };
+  std::ranges::for_each(summary.warnings, warn_once);
+  return {summary.study.name,
+          summary.result == summary.default_result ? std::nullopt : std::optional(summary.result)};
 }
 
-std::string run_source(const StudySource& source, const fs::path& database,
-                       const DeviceChoice& device, bool shows_progress, Channel& channel) {
+Ended run_source(const StudySource& source, const fs::path& database, const DeviceChoice& device,
+                 bool shows_progress, Channel& channel) {
   Profile profile;
   const std::string name = source.file ? source.file->stem().string() : "study";
-  const auto read = [&] { return read_study(source.root(), name, channel.warn()); };
-  return carry_through(start_study(read, device, profile, channel.warn()), database, shows_progress,
-                       channel, profile);
+  const Node root = source.root();
+  return carry_through(start_study(root, name, Resumption::of(database, root, name), device,
+                                   profile, channel.warn()),
+                       database, shows_progress, channel, profile);
 }
 
-std::string tune_table(const std::string& data, std::optional<double> seconds,
-                       std::optional<int64_t> trials, const Names& overrides,
-                       const fs::path& database, const DeviceChoice& device, bool shows_progress,
-                       Channel& channel) {
+Ended tune_table(const std::string& data, std::optional<double> seconds,
+                 std::optional<int64_t> trials, const Names& overrides, const fs::path& database,
+                 const DeviceChoice& device, bool shows_progress, Channel& channel) {
   const Stopwatch clock;
   Profile profile;
-  limit_host_threads(device.threads);
-  TunePlan plan({.data = data, .seconds = seconds, .trials = trials, .overrides = overrides},
-                channel.warn());
-  Start start{open_device(device, channel.warn())};
-  start.study = plan.complete(*start.device, channel.warn());
-  plan.choose_name(start.study, database, channel.warn());
-  return carry_through(std::move(start), database, shows_progress, channel, profile, clock);
+  const TuneRequest request{
+      .data = data, .seconds = seconds, .trials = trials, .overrides = overrides};
+  return carry_through(start_tuning(request, database, device, profile, channel.warn()).start,
+                       database, shows_progress, channel, profile, clock);
 }
 
 Table evaluate_json(Evaluator& evaluator, const std::string& json, Channel& channel) {

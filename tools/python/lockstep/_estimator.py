@@ -159,15 +159,17 @@ class Classifier(ClassifierMixin, Supervised):
         names = [str(label) for label in self.classes_]
         if not all(re.fullmatch(r"[A-Za-z]\w*|0|[1-9]\d{0,8}", name) for name in names):
             names = [f"class_{i}" for i in range(len(names))]
+            if len(names) == 2 and 1 in (given := self.classes_.tolist()):
+                events.keys["data.signal"] = names[given.index(1)]
         self._class_names = names
         events.keys["data.target"] = events.add("target", pd.Categorical.from_codes(codes, names))
         events.keys |= {"data.task": "classification", "data.exact_classes": True}
-        if len(names) == 2:
-            events.keys["data.signal"] = names[1]
 
     def _for_each_class(self, X: ArrayLike, prefix: str) -> NDArray[np.float64]:
         found = self._predictions(X)
-        return np.array(found[[prefix + name for name in self._class_names]], np.float64)
+        names = [prefix + name for name in self._class_names]
+        # The model lacks a class whose rows all had a weight of 0.
+        return np.array(found.reindex(columns=names, fill_value=0.0), np.float64)
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """A column for each of `classes_`."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from . import _core
 from ._arguments import Keys, Loans, Path, as_overrides, database_of, device_of, whole_number
-from ._calls import call, warn
+from ._calls import call
 from ._core import InputError
 from ._study import Study
 from ._tables import Data, name_of, targets_of_pair
@@ -16,13 +16,6 @@ from ._tables import Data, name_of, targets_of_pair
 
 def _given(**keys: object) -> Keys:
     return {key: value for key, value in keys.items() if value is not None}
-
-
-def _ended(database: Path, name: str) -> Study:
-    study = Study(database, name)
-    for message in study.summary.get("warnings", []):
-        warn(message)
-    return study
 
 
 def run(
@@ -47,7 +40,7 @@ def run(
     with Loans() as loans:
         source = loans.source_of(study, data, {**_given(name=name), **(overrides or {})})
         stored = call(lambda channel: _core.run(source, database, place, progress, channel))
-    return _ended(database, stored)
+    return Study(database, *stored)
 
 
 def tune(
@@ -84,4 +77,4 @@ def tune(
         stored = call(
             lambda to: _core.tune(path, seconds, count, changes, database, place, progress, to)
         )
-    return _ended(database, stored)
+    return Study(database, *stored)

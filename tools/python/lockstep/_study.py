@@ -51,22 +51,32 @@ def _trial_number(trial: int | None) -> int | None:
 class Study:
     """Each property reads the database anew, so it follows a study that is still running.
 
+    Its final model is that of the chosen `result`, or else of the one with the largest budget.
     Where a method takes `trial`, `data` and `device`, a trial whose model was not kept is trained
     again. `data` then gives the study's events, if they have moved or were in memory.
     """
 
-    def __init__(self, database: Path, name: str | None = None) -> None:
+    result: int | None = None
+
+    def __init__(self, database: Path, name: str | None = None, result: int | None = None) -> None:
         self.database = pathlib.Path(database_of(database)).absolute()
-        self.name = _core.Study(database, name).name()
+        self.result = None if result is None else whole_number("result", result, 1)
+        self.name = _core.Study(database, name, self.result).name()
 
     @property
     def _core(self) -> _core.Study:
-        return _core.Study(self.database, self.name)
+        return _core.Study(self.database, self.name, self.result)
 
     @property
     def summary(self) -> dict[str, Any]:
         """What `lockstep best --json` prints."""
         return dict(json.loads(self._core.summary()))
+
+    @property
+    def results(self) -> pd.DataFrame:
+        """What `lockstep results --json` prints, indexed by result."""
+        columns = ["result", "default", "description", "budget", "final"]
+        return pd.DataFrame(json.loads(self._core.results()), columns=columns).set_index("result")
 
     @property
     def best(self) -> dict[str, Any]:
@@ -140,6 +150,8 @@ class Study:
         return f'<lockstep.Study "{self.name}": {words}>'
 
 
-def load_study(database: Path = "lockstep.db", name: str | None = None) -> Study:
-    """That study, or else the one that ran last."""
-    return Study(database, name)
+def load_study(
+    database: Path = "lockstep.db", name: str | None = None, *, result: int | None = None
+) -> Study:
+    """That study, or else the one that ran last. `result` picks one of its `results`."""
+    return Study(database, name, result)

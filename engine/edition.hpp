@@ -1,0 +1,11 @@
+// The rules by which a study's events are split and trained on. A stored study keeps the edition
+// that it began under, so that it can resume. docs/studies.md lists the differences.
+#pragma once
+
+namespace lockstep {
+
+enum class Edition { kFirst = 1, kSecond = 2 };
+
+constexpr Edition kLatestEdition = Edition::kSecond;
+
+}  // namespace lockstep

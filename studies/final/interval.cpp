@@ -1,0 +1,142 @@
+// Balanced repeated replication (McCarthy, 1969), with Fay's factors. The clusters are dealt into
+// blocks. Each replicate raises the weights of half of the blocks and lowers the others, as a row
+// of a Hadamard matrix says, which gives each block's influence on the score. All events take part
+// in every replicate, so a far tail or a heavy event counts as it does in the score itself.
+#include "studies/final/interval.hpp"
+
+#include <bit>
+#include <numeric>
+
+#include "base/parallel.hpp"
+#include "engine/statistics.hpp"
+#include "engine/supervised.hpp"
+#include "kernels/common/random_sequence.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kFewestTested = 20;
+constexpr size_t kFewestOfKind = 5;  // clusters, events of a class, or those beyond a working point
+constexpr size_t kMostBlocks = 63;
+constexpr size_t kManyEvents = 500000;
+constexpr size_t kBlocksOfManyEvents = 15;
+constexpr float kFayStep = 0.9F;
+constexpr size_t kWorkPerWeight = 64;  // in bytes' worth
+
+// Of the efficiency that a working point fixes: the effective events on its rarer side.
+double events_beyond_working_point(const std::string& metric, const ScoredEvents& events) {
+  const bool fixes_signal = metric == name_of(kernels::kBackgroundRejection);
+  if (!fixes_signal && metric != name_of(kernels::kSignalEfficiency)) return HUGE_VAL;
+  const auto& [target, sample, clusters] = events;
+  double sum = 0;
+  double squares = 0;
+  for (size_t e = 0; e < sample.size(); ++e) {
+    if ((sample.targets[e] == target.signal) != fixes_signal) continue;
+    sum += sample.weights[e];
+    squares += sample.weights[e] * sample.weights[e];
+  }
+  const double share =
+      fixes_signal ? target.cuts.signal_efficiency : target.cuts.background_efficiency;
+  return std::min(share, 1 - share) * sum * sum / squares;
+}
+
+bool are_enough(const std::string& metric, const ScoredEvents& events) {
+  return events.sample.size() >= kFewestTested &&
+         (!events.target.is_binary() ||
+          std::ranges::min(events.sample.class_counts(2)) >= kFewestOfKind) &&
+         events_beyond_working_point(metric, events) >= kFewestOfKind;
+}
+
+struct Blocks {
+  size_t count;
+  std::vector<uint8_t> of_event;
+};
+
+Blocks deal_blocks(const ScoredEvents& events, uint64_t seed) {
+  const size_t size = events.sample.size();
+  std::vector<uint64_t> distinct(events.clusters.begin(), events.clusters.end());
+  std::ranges::sort(distinct);
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+  std::vector<uint8_t> of_cluster(distinct.empty() ? size : distinct.size());
+  const size_t count =
+      std::min(of_cluster.size(), size > kManyEvents ? kBlocksOfManyEvents : kMostBlocks);
+  for (size_t i = 0; i < of_cluster.size(); ++i) of_cluster[i] = i % count;
+  kernels::RandomSequence(seed, kernels::Stream::kBootstrap).shuffle(of_cluster);
+  if (distinct.empty()) return {count, std::move(of_cluster)};
+  Blocks blocks{count};
+  for (const uint64_t cluster : events.clusters) {
+    blocks.of_event.push_back(
+        of_cluster[std::ranges::lower_bound(distinct, cluster) - distinct.begin()]);
+  }
+  return blocks;
+}
+
+// Sylvester's matrix, without its column of ones.
+float hadamard(size_t replicate, size_t block) {
+  return std::popcount(replicate & (block + 1)) % 2 == 0 ? 1 : -1;
+}
+
+std::vector<double> influences_of(const Blocks& blocks, const Scorer::Measure& measure) {
+  std::vector<double> scores(std::bit_ceil(blocks.count + 1));
+  in_parallel(scores.size(), scores.size() * blocks.of_event.size() * kWorkPerWeight,
+              [&](size_t replicate) {
+                std::vector<float> factors(blocks.of_event.size());
+                for (size_t e = 0; e < factors.size(); ++e)
+                  factors[e] = 1 + kFayStep * hadamard(replicate, blocks.of_event[e]);
+                scores[replicate] = measure(factors);
+              });
+  std::vector<double> influences(blocks.count);
+  for (size_t block = 0; block < blocks.count; ++block) {
+    for (size_t replicate = 0; replicate < scores.size(); ++replicate) {
+      influences[block] += hadamard(replicate, block) * (scores[replicate] - scores[0]);
+    }
+    influences[block] /= kFayStep * static_cast<double>(scores.size());
+  }
+  return influences;
+}
+
+// Student's, with fewer degrees of freedom where a few blocks carry the variance (Satterthwaite,
+// 1946).
+double margin_of(std::span<const double> influences) {
+  constexpr double kUpperTail = 0.975;
+  const auto blocks = static_cast<double>(influences.size());
+  const double variance =
+      std::inner_product(influences.begin(), influences.end(), influences.begin(), 0.0);
+  if (!(variance > 0)) return 0;
+  double unevenness = -1 / blocks;
+  for (const double influence : influences)
+    unevenness += std::pow(influence * influence / variance, 2);
+  const double freedom = std::min(blocks - 1, 2 / std::max(unevenness, 1 / blocks));
+  return student_quantile(kUpperTail, freedom) * std::sqrt(variance * blocks / (blocks - 1));
+}
+
+// The margin is laid out on a logarithmic or logistic scale, so that it respects the metric's
+// range.
+Interval around(double score, double margin, const MetricInfo& metric) {
+  const double below = score - metric.low;
+  const double above = metric.high - score;
+  if (!(below > 0 && above > 0) || (std::isinf(below) && std::isinf(above)))
+    return {score - margin, score + margin};
+  const double factor = std::exp(margin * (1 / below + 1 / above));
+  if (std::isinf(above)) return {metric.low + below / factor, metric.low + below * factor};
+  if (std::isinf(below)) return {metric.high - above * factor, metric.high - above / factor};
+  return {metric.low + (below + above) / (1 + above / below * factor),
+          metric.low + (below + above) / (1 + above / below / factor)};
+}
+
+}  // namespace
+
+std::optional<Interval> interval_of(const MetricInfo& metric, const Scorer::Measure& measure,
+                                    const ScoredEvents& events, uint64_t seed) {
+  constexpr double kRounding = 1e-7;  // of weights in float32
+  if (!are_enough(metric.name, events)) return std::nullopt;
+  const Blocks blocks = deal_blocks(events, seed);
+  if (blocks.count < kFewestOfKind) return std::nullopt;
+  const double score = measure({});
+  const double margin = margin_of(influences_of(blocks, measure));
+  if (!(margin > kRounding * std::abs(score))) return std::nullopt;
+  const Interval found = around(score, margin, metric);
+  return std::isfinite(found.high - found.low) ? std::optional(found) : std::nullopt;
+}
+
+}  // namespace lockstep

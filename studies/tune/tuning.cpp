@@ -1,0 +1,100 @@
+#include "studies/tune/tuning.hpp"
+
+#include <mutex>
+
+#include "base/parallel.hpp"
+#include "results/database.hpp"
+#include "results/reader.hpp"
+#include "studies/file_bytes.hpp"
+#include "studies/run/background.hpp"
+
+namespace lockstep {
+namespace {
+
+// NAME, NAME-2, ... as far as the database has them.
+std::vector<StudyRecord> namesakes_in(const std::filesystem::path& database,
+                                      const std::string& stem) {
+  std::optional<sqlite::Connection> db = open_if_in_use(database);
+  if (!db) return {};
+  const Names names = study_names(*db);
+  std::vector<StudyRecord> found;
+  for (std::string name = stem; contains(names, name);
+       name = fmt::format("{}-{}", stem, found.size() + 1)) {
+    found.push_back(StudyReader(*db, name).study());
+  }
+  return found;
+}
+
+// The table is read while the device opens.
+Tuning plan_tuning(const TuneRequest& request, const Resumption& earlier,
+                   std::span<const StudyRecord> namesakes, const DeviceChoice& choice,
+                   Profile& profile, const Warn& warn) {
+  std::unique_ptr<TunePlan> plan;
+  Background reader(profile, Phase::kReading);
+  reader.post([&] { plan = std::make_unique<TunePlan>(request, earlier, warn); });
+  Start start{open_device(earlier.device_for(choice), warn)};
+  reader.wait();
+  profile.enter(Phase::kPreprocessing);
+  start.study = plan->complete(*start.device, warn);
+  plan->choose_name(start.study, namesakes, warn);
+  return {std::move(*plan), std::move(start)};
+}
+
+// Only a plan under a stored study's own edition shows whether this is that study.
+std::optional<Tuning> plan_under(Edition edition, const TuneRequest& request,
+                                 std::span<const StudyRecord> namesakes, const DeviceChoice& choice,
+                                 Profile& profile, const Warn& warn) {
+  std::mutex mutex;
+  Names warnings;
+  const Warn hold = [&](const std::string& warning) {
+    const std::scoped_lock lock(mutex);
+    warnings.push_back(warning);
+  };
+  try {
+    Tuning tuning = plan_tuning(request, {edition}, namesakes, choice, profile, hold);
+    if (find_named(namesakes, tuning.start.study.name) == nullptr) return std::nullopt;
+    std::ranges::for_each(warnings, warn);
+    return tuning;
+  } catch (const InputError&) {
+    return std::nullopt;  // a stored study was not refused
+  }
+}
+
+Tuning plan_unnamed(const TuneRequest& request, const std::filesystem::path& database,
+                    const DeviceChoice& choice, Profile& profile, const Warn& warn) {
+  const std::vector<StudyRecord> namesakes = namesakes_in(database, default_name_of(request));
+  const auto older = std::ranges::find_if(
+      namesakes, [](const StudyRecord& study) { return study.edition() != kLatestEdition; });
+  std::error_code absent;
+  const std::filesystem::path table = TableAddress::parse(request.data).path;
+  const bool can_read_twice = table != kStandardInput && !is_fifo(table, absent);
+  if (older != namesakes.end() && can_read_twice) {
+    std::optional<Tuning> tuning =
+        plan_under(older->edition(), request, namesakes, choice, profile, warn);
+    if (tuning) return std::move(*tuning);
+  }
+  return plan_tuning(request, {}, namesakes, choice, profile, warn);
+}
+
+}  // namespace
+
+Tuning start_tuning(const TuneRequest& request,
+                    const std::optional<std::filesystem::path>& database,
+                    const DeviceChoice& choice, Profile& profile, const Warn& warn) {
+  limit_host_threads(choice.threads);
+  const Node wishes = wishes_of(request);
+  if (!database) return plan_tuning(request, {}, {}, choice, profile, warn);
+  if (const Node* name = wishes.find("name")) {
+    return plan_tuning(request, Resumption::of(*database, name->word()), {}, choice, profile, warn);
+  }
+  Tuning tuning = plan_unnamed(request, *database, choice, profile, warn);
+  const Resumption earlier = Resumption::of(*database, tuning.start.study.name);
+  const DeviceChoice kept = earlier.device_for(choice);
+  if (kept.name != choice.name && !earlier.device.starts_with(tuning.start.device->name())) {
+    tuning.start.device.reset();
+    tuning.start.device = open_device(kept, warn);
+  }
+  return tuning;
+}
+
+}  // namespace lockstep

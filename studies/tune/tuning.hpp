@@ -1,0 +1,19 @@
+// From a request to tune a table to a study that is ready to run, or to resume.
+#pragma once
+
+#include "studies/start.hpp"
+#include "studies/tune/plan.hpp"
+
+namespace lockstep {
+
+struct Tuning {
+  TunePlan plan;
+  Start start;
+};
+
+// Without a database, the study is planned as a new one.
+Tuning start_tuning(const TuneRequest& request,
+                    const std::optional<std::filesystem::path>& database,
+                    const DeviceChoice& choice, Profile& profile, const Warn& warn);
+
+}  // namespace lockstep
