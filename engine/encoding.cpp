@@ -116,7 +116,7 @@ Encoding Encoding::fit(const Target& target, const Sample& train,
 
 Encoding Encoding::for_training(const Target& target, Sample& train, PreprocessingChoice choice,
                                 Edition edition) {
-  choice.is_bounded = edition != Edition::kFirst;
+  choice.is_bounded &= edition != Edition::kFirst;
   if (edition == Edition::kFirst) return fit(target, train, choice);
   train = std::move(train).without_weightless();
   Encoding encoding = fit(target, train, choice);

@@ -261,6 +261,16 @@ Names Preprocessing::surprises(const Table& table) const {
       note(column.count_missing(),
            "is missing, which it never was in training. A central value stands in");
     }
+    const NumberMap& map = feature.map;
+    if (!feature.is_text && map.bounds != Bounds()) {
+      const auto is_clipped = [&](double value) {
+        const double scaled = map.scaling.apply(value);
+        return scaled < map.bounds.low || scaled > map.bounds.high;
+      };
+      note(std::ranges::count_if(column.numbers, is_clipped),
+           "lies far outside its range in training. The nearest value within three standard "
+           "deviations of that range stands in");
+    }
     if (feature.pools) continue;
     size_t unseen = 0;
     std::string example;

@@ -75,7 +75,9 @@ FileSystem FileSystem::of(const std::filesystem::path& file) {
   const std::filesystem::path folder =
       weakly_canonical(absolute(file, absent), absent).parent_path();
   struct statfs info {};
-  if (statfs(file.c_str(), &info) != 0 && statfs(folder.c_str(), &info) != 0) return {};
+  if (statfs(file.c_str(), &info) != 0 && statfs(folder.c_str(), &info) != 0) {
+    return {false, Locks::kEverywhere};  // opening it will say what is wrong
+  }
   return of(static_cast<uint32_t>(info.f_type), mount_options(folder));
 }
 

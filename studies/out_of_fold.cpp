@@ -55,6 +55,7 @@ std::vector<int> OutOfFold::folds_by_features(const Table& features, const std::
   std::ranges::stable_sort(known, {}, &RowFold::fingerprint);
   const std::vector<uint64_t> fingerprints = fingerprint_rows(features);
   std::vector<uint32_t> turns(known.size());
+  std::vector<bool> is_in_doubt(known.size());
   std::vector<int> folds;
   size_t strangers = 0;
   size_t doubtful = 0;
@@ -67,11 +68,13 @@ std::vector<int> OutOfFold::folds_by_features(const Table& features, const std::
       folds.push_back(Ensemble::kAnyFold);
       continue;
     }
-    if (!is_in_order && turns[twins.begin() - known.begin()] == 0) {
-      const auto differs = [&](const RowFold& twin) { return twin.fold != twins.front().fold; };
-      if (std::ranges::any_of(twins, differs)) doubtful += twins.size();
+    const size_t first = twins.begin() - known.begin();
+    if (!is_in_order && turns[first] == 0) {
+      is_in_doubt[first] = std::ranges::any_of(
+          twins, [&](const RowFold& twin) { return twin.fold != twins.front().fold; });
     }
-    folds.push_back(twins[turns[twins.begin() - known.begin()]++ % std::ssize(twins)].fold);
+    doubtful += is_in_doubt[first] ? 1 : 0;
+    folds.push_back(twins[turns[first]++ % std::ssize(twins)].fold);
   }
   const auto note = [&](size_t rows, std::string_view what) {
     if (rows > 0) {
@@ -82,7 +85,7 @@ std::vector<int> OutOfFold::folds_by_features(const Table& features, const std::
   note(
       strangers,
       "are not among the study's, to the last digit of their features. All networks predict those");
-  note(std::min(doubtful, folds.size()),
+  note(doubtful,
        "share their features with others, and may get a network that trained on them. Keep the "
        "rows in the order of the study's files");
   return folds;

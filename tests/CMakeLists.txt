@@ -40,7 +40,11 @@ add_executable(lockstep_tests
   engine/stored_model_test.cpp studies/typing_test.cpp tools/faults_test.cpp tools/limits_test.cpp
   tools/stopped_runs_test.cpp tools/text_output_test.cpp
   studies/appraisal_test.cpp studies/retrain_test.cpp tools/queries_test.cpp
-  studies/library_test.cpp studies/ranks_test.cpp tools/mpi_test.cpp)
+  studies/library_test.cpp studies/ranks_test.cpp tools/mpi_test.cpp
+  engine/column_replacer_test.cpp results/file_system_test.cpp results/score_figures_test.cpp
+  studies/budgets_test.cpp studies/defaults_test.cpp studies/interval_test.cpp
+  studies/weighted_fits_test.cpp tools/outputs_test.cpp tools/released_test.cpp
+  tools/results_test.cpp)
 target_link_libraries(lockstep_tests PRIVATE lockstep_engine_tests lockstep_tools
   Iconv::Iconv ZLIB::ZLIB)
 add_dependencies(lockstep_tests lockstep eight_schools in_memory) # end-to-end tests run them
@@ -66,6 +70,11 @@ add_test(NAME Docs.ReferencePageIsCurrent
   COMMAND sh -c "\"$0\" reference | diff \"$1\" -"
           $<TARGET_FILE:lockstep> ${PROJECT_SOURCE_DIR}/docs/reference.md)
 add_test(NAME Layout.IncludesFollowTheLayers COMMAND ${PROJECT_SOURCE_DIR}/tools/check-includes)
+if(NOT LOCKSTEP_SANITIZE)
+  add_test(NAME Layout.NoNameIsDefinedTwice
+    COMMAND ${PROJECT_SOURCE_DIR}/tools/check-names ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER}
+            "-I$<JOIN:$<TARGET_PROPERTY:lockstep_tests,INCLUDE_DIRECTORIES>,;-I>" COMMAND_EXPAND_LISTS)
+endif()
 find_package(Python3 3.10 COMPONENTS Interpreter)
 if(Python3_FOUND)
   add_test(NAME Comparison.RatiosAndCliffs

@@ -25,11 +25,13 @@ void scale_weights(std::span<const double> raw, bool are_counts, std::span<float
   events.total_weight = events.weight_unit * sum;
 }
 
-// Weights that count events are the likelihood's own, so they are not lifted.
+// Inputs are not clipped, since the uncertainty must grow away from the training events. Weights
+// that count events are the likelihood's own, so they are not lifted.
 Encoding encoding_for(Events& events, const EngineOptions& options) {
   const std::vector<double> given = events.train.weights;
-  Encoding encoding = Encoding::for_training(events.target, events.train,
-                                             preprocessing_of(options.first), options.edition);
+  PreprocessingChoice choice = preprocessing_of(options.first);
+  choice.is_bounded = false;
+  Encoding encoding = Encoding::for_training(events.target, events.train, choice, options.edition);
   if (options.settings.text("event_weights") == "counts") {
     events.train.weights = given;
     encoding.logit_shifts.clear();

@@ -5,9 +5,15 @@ namespace {
 
 constexpr int kMostRoundsOfHunt = 30;
 constexpr double kCloseToCrossing = 2e-3;  // in standard deviations, before a last Newton step
+constexpr double kClosedBracket = 0.99;
+constexpr double kNearParabola = 0.01;
+constexpr int kStepsOfApproach = 8;
+constexpr double kShortFirstMove = 1e-2;  // of the Newton step
+constexpr double kSameDepth = 1e-4;
 
-// The covariance of the others once one is held.
-std::shared_ptr<const Matrix> given_one(const Curvature& curvature, size_t held) {
+// The covariance of the others once one is held, times a factor.
+std::shared_ptr<const Matrix> given_one(const Curvature& curvature, size_t held,
+                                        double factor = 1) {
   if (!curvature.is_positive()) return nullptr;
   const Matrix& all = curvature.covariance;
   auto rest = std::make_shared<Matrix>(all);
@@ -16,6 +22,7 @@ std::shared_ptr<const Matrix> given_one(const Curvature& curvature, size_t held)
       if (i != held || j != held) (*rest)(i, j) -= all(i, held) * all(held, j) / all(held, held);
     }
   }
+  for (double& cell : rest->cells) cell *= factor;
   return rest;
 }
 
@@ -29,6 +36,7 @@ struct Profiler::Hunt {
   double room;  // to the limit
   double distance;
   Crossing* crossing;
+  Point inner;      // the fit at `near`
   double near = 0;  // these two bracket the crossing
   double far = HUGE_VAL;
   bool is_over = false;
@@ -72,11 +80,47 @@ std::vector<Fit> Profiler::fit_all(std::span<const FitTask> tasks) {
   return fits;
 }
 
+// A fit that starts where the curvature points may land in another valley, or stop too soon. Either
+// way it lies above the profile, and would end an interval early. So one that is not where a
+// parabola would have it is approached again in short steps, from a fit nearer to the minimum.
+void Profiler::improve(std::span<Approach> approaches) {
+  std::vector<Approach*> doubtful;
+  for (Approach& one : approaches) {
+    const double offset = std::abs(one.fit->point[one.held] - minimum_.fit.point[one.held]);
+    const double parabolic = offset / errors_.error(one.held);
+    if (!(std::abs(depth_of(one.held, *one.fit) - parabolic) < kNearParabola * parabolic))
+      doubtful.push_back(&one);
+  }
+  std::vector<Fit> fits;
+  for (int left = kStepsOfApproach; left > 0; --left) {
+    std::vector<FitTask> tasks;
+    for (Approach* one : doubtful) {
+      double& value = one->from[one->held];
+      value = std::lerp(value, one->fit->point[one->held], 1.0 / left);
+      tasks.push_back({minimum_.experiment, one->from,
+                       given_one(minimum_.curvature, one->held, kShortFirstMove), one->held});
+    }
+    fits = fit_all(tasks);
+    for (size_t i = 0; i < fits.size(); ++i) {
+      if (fits[i].has_value()) doubtful[i]->from = fits[i].point;
+    }
+  }
+  for (size_t i = 0; i < fits.size(); ++i) {
+    const auto& [fit, held, from] = *doubtful[i];
+    if (depth_of(held, fits[i]) < depth_of(held, *fit) - kSameDepth) *fit = std::move(fits[i]);
+  }
+}
+
+// In standard deviations.
+double Profiler::depth_of(size_t parameter, const Fit& fit) const {
+  const double rise = fit.has_value() ? fit.nll() - minimum_.fit.nll() : HUGE_VAL;
+  return std::sqrt(2 * std::max(rise, 0.0) / unit_of(parameter));
+}
+
 void Profiler::aim(Hunt& hunt, const Fit& fit) const {
   const size_t k = hunt.parameter;
   const double unit = unit_of(k);
-  const double rise = fit.has_value() ? fit.nll() - minimum_.fit.nll() : HUGE_VAL;
-  const double depth = std::sqrt(2 * std::max(rise, 0.0) / unit);
+  const double depth = depth_of(k, fit);
   const double next = hunt.distance + (1 - depth) * unit * depth / (hunt.side * fit.gradient[k]);
   if (depth < 1 && hunt.distance == hunt.room) {
     *hunt.crossing = {hunt.side * hunt.room, true};
@@ -84,6 +128,9 @@ void Profiler::aim(Hunt& hunt, const Fit& fit) const {
     return;
   }
   (depth < 1 ? hunt.near : hunt.far) = hunt.distance;
+  if (depth < 1) hunt.inner = fit.point;
+  // The profile cannot jump, so the fit out there had missed it.
+  if (next > hunt.far && hunt.near > kClosedBracket * hunt.far) hunt.far = HUGE_VAL;
   const bool is_bracketed = next >= hunt.near && next <= hunt.far && depth > 0;
   if (std::abs(depth - 1) < kCloseToCrossing) {
     const double distance = std::min(is_bracketed ? next : hunt.distance, hunt.room);
@@ -105,8 +152,8 @@ std::vector<Interval> Profiler::intervals(std::span<const size_t> parameters) {
     const FitParameter& parameter = fitter_.description().parameters[k];
     const double below = minimum_.fit.point[k] - parameter.low;
     const double above = parameter.high - minimum_.fit.point[k];
-    hunts.push_back({k, -1, below, std::min(error, below), &found[i].lower});
-    hunts.push_back({k, 1, above, std::min(error, above), &found[i].upper});
+    hunts.push_back({k, -1, below, std::min(error, below), &found[i].lower, minimum_.fit.point});
+    hunts.push_back({k, 1, above, std::min(error, above), &found[i].upper, minimum_.fit.point});
   }
   for (int round = 0; round < kMostRoundsOfHunt && !hunts.empty(); ++round) {
     std::vector<FitTask> tasks;
@@ -114,7 +161,13 @@ std::vector<Interval> Profiler::intervals(std::span<const size_t> parameters) {
       const size_t k = hunt.parameter;
       tasks.push_back(task_at(k, minimum_.fit.point[k] + hunt.side * hunt.distance));
     }
-    const std::vector<Fit> fits = fit_all(tasks);
+    std::vector<Fit> fits = fit_all(tasks);
+    std::vector<Approach> outer;
+    for (size_t i = 0; i < hunts.size(); ++i) {
+      if (depth_of(hunts[i].parameter, fits[i]) < 1 - kCloseToCrossing) continue;
+      outer.push_back({&fits[i], hunts[i].parameter, hunts[i].inner});
+    }
+    improve(outer);
     for (size_t i = 0; i < hunts.size(); ++i) aim(hunts[i], fits[i]);
     std::erase_if(hunts, [](const Hunt& hunt) { return hunt.is_over; });
   }
@@ -134,7 +187,19 @@ Scan Profiler::scan(size_t parameter, int points, double width) {
     tasks.push_back(task_at(parameter, scan.values.back()));
     tasks.back().metric = tasks.front().metric;
   }
-  for (const Fit& fit : fit_all(tasks)) {
+  std::vector<Fit> fits = fit_all(tasks);
+  // Outwards from the estimate, each from its inner neighbour.
+  const size_t middle =
+      std::ranges::lower_bound(scan.values, minimum_.fit.point[parameter]) - scan.values.begin();
+  for (const std::ptrdiff_t side : {-1, 1}) {
+    Point inner = minimum_.fit.point;
+    for (size_t i = middle - (side < 0 ? 1 : 0); i < fits.size(); i += side) {
+      Approach approach{&fits[i], parameter, inner};
+      improve({&approach, 1});
+      if (fits[i].has_value()) inner = fits[i].point;
+    }
+  }
+  for (const Fit& fit : fits) {
     scan.rises.push_back(fit.has_converged() ? (fit.nll() - minimum_.fit.nll()) / unit_of(parameter)
                                              : NAN);
   }

@@ -36,10 +36,17 @@ class Profiler {
 
  private:
   struct Hunt;
+  struct Approach {
+    Fit* fit;
+    size_t held;
+    Point from;
+  };
 
   double unit_of(size_t parameter) const;
   FitTask task_at(size_t parameter, double value) const;
   std::vector<Fit> fit_all(std::span<const FitTask> tasks);
+  void improve(std::span<Approach> approaches);
+  double depth_of(size_t parameter, const Fit& fit) const;
   void aim(Hunt& hunt, const Fit& fit) const;
 
   Fitter& fitter_;

@@ -7,6 +7,7 @@
 #include "engine/preprocessing.hpp"
 #include "studies/events/class_names.hpp"
 #include "studies/events/leaks.hpp"
+#include "studies/events/row_keys.hpp"
 #include "studies/tables/date.hpp"
 
 namespace lockstep {
@@ -107,6 +108,17 @@ void inspect_weights(const Sample& train, const Warn& warn) {
   }
 }
 
+// Where training rows seldom repeat, others should seldom repeat them.
+bool repeats_training(const Sample& train, const Sample& other) {
+  std::vector<uint64_t> seen = fingerprint_rows(train.features);
+  std::ranges::sort(seen);
+  seen.erase(std::ranges::unique(seen).begin(), seen.end());
+  const size_t repeats = std::ranges::count_if(fingerprint_rows(other.features), [&](uint64_t row) {
+    return std::ranges::binary_search(seen, row);
+  });
+  return 10 * seen.size() >= 9 * train.size() && 2 * repeats > other.size();
+}
+
 }  // namespace
 
 void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Warn& warn) {
@@ -128,7 +140,11 @@ void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Wa
   // apart.
   const auto compare = [&](const DataFiles& files, const Sample& sample) {
     if (files.empty()) return;
-    const Preprocessing fitted = Preprocessing::fit(events.train.features);
+    if (repeats_training(events.train, sample)) {
+      warn(fmt::format("most rows of {} are training events too, so its scores will flatter.",
+                       files.front().address.text()));
+    }
+    const Preprocessing fitted = Preprocessing::fit(events.train.features, {.is_bounded = false});
     for (const std::string& surprise : fitted.surprises(sample.features)) {
       warn(fmt::format("{}: {}", files.front().address.text(), surprise));
     }

@@ -33,8 +33,10 @@ class Frequencies {
   }
 
   // Among the rows other than `own` of the sample, which have it. A value that no other has is as
-  // likely as the column's digits allow, of which six count at most.
+  // likely as the column's digits allow, of which six count at most. But many rows may have 0, or
+  // no value, for one reason, so those count as often as they come.
   double of(double cell, size_t own) const {
+    if (cell == 0 || std::isinf(cell)) own = 0;
     const size_t others = std::ranges::equal_range(cells_, cell).size() - own;
     if (others > 0) return static_cast<double>(others) / static_cast<double>(cells_.size() - own);
     if (std::isinf(cell)) return 1 / static_cast<double>(cells_.size());

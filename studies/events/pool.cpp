@@ -326,7 +326,13 @@ Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
   const size_t first_test_row =
       read.origins.first_row(files.sources.size() - spec.test_files.size());
   drop_weightless(read, roles.features.size(), pool);
-  take_roles(read, roles, spec, hint, files.listed, pool, warn);
+  try {
+    take_roles(read, roles, spec, hint, files.listed, pool, warn);
+  } catch (const InputError& error) {
+    if (pool.weightless.empty()) throw;
+    refuse("{} {} left out, with a weight of 0.", error.what(),
+           counted(pool.weightless.size(), "row is", "rows are"));
+  }
 
   RowKeys& dealt = pool.dealt;
   for (size_t row = 0; row < dealt.strata.size() && !pool.target.classes.empty(); ++row) {

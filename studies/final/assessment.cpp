@@ -1,6 +1,7 @@
 #include "studies/final/assessment.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "engine/supervised.hpp"
 #include "studies/final/interval.hpp"
@@ -12,14 +13,17 @@ constexpr size_t kMostProducts = 10000000;  // of inputs and outputs, over all f
 constexpr size_t kFewestEvents = 1000;
 constexpr size_t kRowsAtATime = 4096;
 
-void pool_cuts(const Target& target, std::span<const Sample> held_out,
+// A cut must keep as much background in each fold as ever, since the test events are as few.
+void pool_cuts(Target target, std::span<const Sample> held_out,
                std::span<const Predictions> predictions, Metrics& metrics) {
   Sample labels;
   Predictions pooled;
+  const double fewest_in_fold = std::exchange(target.cuts.fewest_background, 0);
   for (size_t fold = 0; fold < held_out.size(); ++fold) {
     if (predictions[fold].rows() == 0) continue;
     labels.append(held_out[fold].without_features());
     pooled.append(predictions[fold]);
+    target.cuts.fewest_background += fewest_in_fold;
   }
   const Metrics of_all = Scorer(target, labels, pooled).score();
   for (auto& [name, value] : metrics) {

@@ -82,8 +82,13 @@ Events with_cuts(Events events) {
 // The cuts keep these shares of signal and background: (1/4, 0), (1/2, 0), (1/2, 1/10), then with
 // a tie (3/4, 3/10), (1, 3/10) and (1, 1).
 TEST_P(Scoring, CutsGiveTheFiguresThatAreWorkedOutByHand) {
-  const Events events = with_cuts(
+  Events events = with_cuts(
       scored_events({1, 1, 0, 1, 0, 1, 0}, {3, 2, 1, 0.5, 0.5, -1, -2}, {1, 1, 1, 1, 2, 1, 7}));
+  // Past the tie, the background's weights of 1 and 2 count as 1.8 events.
+  events.target.cuts.fewest_background = 1.5;
+  EXPECT_NEAR(value_of(score_linear(events).metrics, "significance"), 40 / std::sqrt(340), 1e-5);
+  events.target.cuts.fewest_background = 0;
+  events.target.cuts.balances_separation = false;
   const Metrics on_device = score_linear(events).metrics;
   for (const Metrics& found : {on_device, model_->score(events.validation)}) {
     EXPECT_NEAR(value_of(found, "signal_efficiency"), 0.625, 1e-6);
@@ -91,8 +96,8 @@ TEST_P(Scoring, CutsGiveTheFiguresThatAreWorkedOutByHand) {
     EXPECT_NEAR(value_of(found, "separation"), (0.75 + 0.8 + 0.05 * 0.05 / 0.45) / 2, 1e-6);
     EXPECT_NEAR(value_of(found, "significance"), 20 / std::sqrt(20), 1e-5);
     EXPECT_NEAR(value_of(found, "ams"), std::sqrt(2 * (30 * std::log(3) - 20)), 1e-5);
-    EXPECT_NEAR(value_of(found, "significance_cut"), 1 / (1 + std::exp(-2)), 1e-6);
-    EXPECT_NEAR(value_of(found, "ams_cut"), 1 / (1 + std::exp(-2)), 1e-6);
+    EXPECT_NEAR(value_of(found, "significance_cut"), 1 / (1 + std::exp(-1.5)), 1e-6);
+    EXPECT_NEAR(value_of(found, "ams_cut"), 1 / (1 + std::exp(-1.5)), 1e-6);
   }
 }
 
@@ -108,11 +113,17 @@ TEST_P(Scoring, TheBestOfManyTiedCutsIsTheOneThatTryingEachFinds) {
   for (const double cut : std::set(scores.begin(), scores.end())) {
     double s = 0;
     double b = 0;
+    double squares = 0;
+    double next_below = -HUGE_VAL;
     for (size_t e = 0; e < sample.size(); ++e) {
+      if (scores[e] < cut) next_below = std::max(next_below, scores[e]);
       if (scores[e] >= cut) (sample.targets[e] == 1 ? s : b) += sample.weights[e];
+      if (scores[e] >= cut && sample.targets[e] == 0) squares += std::pow(sample.weights[e], 2);
     }
+    if (!(b > 0) || b * b < 10 * squares) continue;
     s *= 40 / totals[1];
-    best = std::max(best, {s / std::sqrt(s + std::max(b, 0.0) * 1000 / totals[0]), cut});
+    best = std::max(
+        best, {s / std::sqrt(s + std::max(b, 0.0) * 1000 / totals[0]), (cut + next_below) / 2});
   }
   const Metrics found = score_linear(events).metrics;
   EXPECT_NEAR(value_of(found, "significance"), best.first, 1e-5);
@@ -179,8 +190,8 @@ TEST_P(Scoring, EveryObjectivePicksItsBestEpochAndMatchesTheModel) {
 }
 
 TEST_P(Scoring, AModelsScoreHasTheTiesOfItsPrintedProbabilities) {
-  const Events events = scored_events({0, 1, 1, 0}, {50, 60, 70, -1}, {1, 1, 1, 1});
-  EXPECT_EQ(value_of(score_linear(events).metrics, "auc"), 1);
+  const Events events = scored_events({0, 1, 1, 0}, {2.5, 3, 3.5, -1}, {1, 1, 1, 1});
+  EXPECT_EQ(value_of(score_linear(events, {20}).metrics, "auc"), 1);
   EXPECT_EQ(model_->predict(events.validation.features).column("p_b").numbers[0], 1);
   EXPECT_EQ(value_of(model_->score(events.validation), "auc"), 0.75);
 }

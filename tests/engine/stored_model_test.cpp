@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/packed_numbers.hpp"
+#include "engine/stored_model.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace lockstep::test {
@@ -27,7 +28,7 @@ class StoredModels : public testing::Test {
   static void expect_refused(const Bytes& whole,
                              const std::vector<std::pair<std::string, Json>>& changes) {
     for (const auto& [place, value] : changes) {
-      Json json = Json::from_cbor(whole);
+      Json json = read_cbor(checked_content(whole));
       json[Json::json_pointer(place)] = value;
       EXPECT_THAT(refusal([&] { deserialise(Json::to_cbor(json)); }), says({"damaged"})) << place;
     }

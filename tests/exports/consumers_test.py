@@ -1,4 +1,4 @@
-"""Each export against the program that it is for: onnxruntime, g++, TMVA and Optuna.
+"""Each export against the program that it is for: onnxruntime, g++, TMVA, ArviZ and Optuna.
 
 LOCKSTEP names the program. The events are California's houses, from LOCKSTEP_SHARED.
 """
@@ -11,6 +11,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import arviz
+import cmdstanpy
 import numpy as np
 import onnx
 import onnxruntime
@@ -70,8 +72,20 @@ class Case(unittest.TestCase):
         self.new.loc[2, "kind"] = "never seen"
         self.new.loc[3, "kind"] = None
         self.new.loc[4, "constant"] = 5.0
-        self.new.to_csv(self.folder / "new.csv", index=False)
+        self.save_new()
         self.plain = [n for n in self.events.select_dtypes("number") if n not in ("gappy", "value")]
+
+    def save_new(self):
+        self.new.to_csv(self.folder / "new.csv", index=False)
+
+    def add_outlier(self):
+        self.new.loc[5, self.plain[2]] = 1e6
+        self.save_new()
+
+    def add_light_class(self):
+        self.events["w"] = np.where(self.events.three == "c", 0.05, 1)
+        self.events["light"] = self.events.three == "c"
+        self.events.to_csv(self.folder / "events.csv", index=False)
 
     def execute(self, *command, given=None):
         done = subprocess.run(
@@ -101,8 +115,9 @@ class Case(unittest.TestCase):
 
 
 class Networks(Case):
-    def check(self, features):
-        numbers = self.new[[name for name in features if name != "kind"]]
+    def check(self, features, values=None):
+        """`values` are those of dates and expressions."""
+        numbers = self.new.assign(**values or {})[[name for name in features if name != "kind"]]
         kinds = self.new[[name for name in features if name == "kind"]].fillna("")
 
         self.lockstep("export", "--format", "onnx", "-o", "model.onnx")
@@ -110,7 +125,8 @@ class Networks(Case):
         session = onnxruntime.InferenceSession(self.folder / "model.onnx")
         names = session.get_modelmeta().custom_metadata_map
         self.assertEqual(json.loads(names["features"]), list(numbers))
-        given = {"features": numbers.to_numpy("f4"), "categories": kinds.to_numpy(object)}
+        kind = "f8" if session.get_inputs()[0].type == "tensor(double)" else "f4"
+        given = {"features": numbers.to_numpy(kind), "categories": kinds.to_numpy(object)}
         inputs = {one.name: given[one.name] for one in session.get_inputs()}
         self.assert_predicts(session.run(None, inputs)[0])
 
@@ -122,7 +138,39 @@ class Networks(Case):
         printed = self.execute("./main", given="".join(f"{cell}\n" for cell in cells))
         self.assert_predicts(np.array(printed.split(), float))
 
+    def test_sentinels_count_in_columns_and_not_in_expressions(self):
+        for table in (self.events, self.new):
+            table["gappy"] = table.gappy.fillna(-999).where(table.index % 5 > 0, -1)
+            table.loc[table.index % 7 == 0, "kind"] = "unknown"
+        self.new.loc[6, "kind"] = "NA"
+        self.events.to_csv(self.folder / "events.csv", index=False)
+        self.save_new()
+        sign = f"{self.plain[2]} > 30 ? 1 : -1"
+        features = ["kind", "gappy", self.plain[-2], sign]
+        space = {"hidden": [[8]], "epochs": 9, "learning_rate": 0.01, "min_category_count": 5}
+        self.run_study("value", features, {"missing": [-999, -1, "unknown"]}, space=space)
+        self.check(features, {sign: np.where(self.new[self.plain[2]] > 30, 1.0, -1.0)})
+
+    def test_timestamps_and_a_target_far_from_zero(self):
+        seconds = np.random.default_rng(0).integers(0, 30 * 86400, ROWS)
+        self.events["time"] = pd.Timestamp("2024-03-01") + pd.to_timedelta(seconds, unit="s")
+        self.events["far"] = 1e9 + seconds / 1e5
+        self.events.to_csv(self.folder / "events.csv", index=False)
+        self.new = self.events.head(300)
+        self.save_new()
+        self.run_study("far", ["time"], space={"hidden": [[4]], "epochs": 9, "learning_rate": 0.01})
+        days = (self.new.time - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
+        self.check(["time"], {"time": days})
+
+    def test_a_class_of_little_weight(self):
+        self.add_light_class()
+        space = {"hidden": [[8]], "epochs": 15, "learning_rate": 0.01}
+        for target in ("light", "three"):
+            self.run_study(target, self.plain, {"weight": "w"}, space=space)
+            self.check(self.plain)
+
     def test_each_activation_rule_scaling_and_task(self):
+        self.add_outlier()
         everything = ["kind", *self.plain, "gappy"]
         cases = [
             ("two", everything, {"activation": "silu", "scaling": "robust", "embedding_bins": 8}),
@@ -178,9 +226,18 @@ class Tmva(Case):
         for target, task, space in cases:
             with self.subTest(target=target, space=space):
                 usual = {"hidden": [[12, 6]], "epochs": 15, "learning_rate": 0.01}
-                self.run_study(target, self.plain, space=usual | space)
+                data = {"signal": "dear"} if task == "classes" else {}
+                self.run_study(target, self.plain, data, space=usual | space)
                 found = self.read(task, self.plain, self.new[self.plain])
-                self.assert_predicts(found, ["p_low"] if task == "classes" else None)
+                self.assert_predicts(found, ["p_dear"] if task == "classes" else None)
+
+    def test_a_relu_network_clips_outliers_and_keeps_the_weight_of_its_classes(self):
+        self.add_outlier()
+        self.add_light_class()
+        for scaling, hidden in (("standard", [8]), ("decorrelate", [8]), ("standard", [])):
+            space = {"hidden": [hidden], "activation": "relu", "scaling": scaling, "epochs": 15}
+            self.run_study("three", self.plain, {"weight": "w"}, space=space)
+            self.assert_predicts(self.read("multiclass", self.plain, self.new[self.plain]))
 
     def test_what_tune_finds_for_it(self):
         first, second = self.plain[2:4]
@@ -191,6 +248,20 @@ class Tmva(Case):
         values = self.lockstep("convert", "new.csv", "--column", ",".join(names))
         found = self.read("classes", names, pd.read_csv(io.StringIO(values)))
         self.assert_predicts(found, ["p_dear"])
+
+
+class Draws(Case):
+    def test_cmdstanpy_and_arviz_find_the_same_chains(self):
+        sampler = {"chains": 3, "warmup": 30, "draws": 40, "max_leapfrog_steps": 16}
+        space = {"hidden": [[2]]}
+        best = self.run_study("value", self.plain[:2], model="bnn", space=space, sampler=sampler)
+        self.lockstep("export", "--format", "stan-csv", "-o", "fit.csv")
+        fit = cmdstanpy.from_csv(str(self.folder / "fit*.csv"))
+        self.assertEqual((fit.chains, fit.num_draws_sampling), (3, 40))
+        data = arviz.from_cmdstanpy(fit)
+        series = [*np.moveaxis(data.posterior["probe"].values, -1, 0), data.sample_stats["lp"].values]
+        r_hat = max(float(arviz.rhat(one)) for one in series)
+        self.assertAlmostEqual(r_hat, best["best"]["metrics"]["r_hat"], places=8)
 
 
 SPACE = {

@@ -47,11 +47,21 @@ TEST_F(Exports, TuningForTmvaRefusesItsColumnsBeforeTraining) {
   EXPECT_EQ(study["space"]["embedding_bins"], 0);
 }
 
-TEST_F(Exports, AColumnThatFloat32WouldRoundGetsAWarning) {
-  train("data: {path: odd.csv, target: y}\nspace: {epochs: 1}\n");
-  EXPECT_THAT(export_as("onnx").err, testing::AllOf(says({"\"t\" lies at 1e+09", "--format cpp"}),
-                                                    testing::Not(says({"\"gap\""}))));
+TEST_F(Exports, AColumnThatFloat32WouldRoundIsADoubleOrIsRefused) {
+  train("data: {path: odd.csv, target: y, features: [t]}\nspace: {epochs: 1}\n");
+  EXPECT_THAT(export_as("onnx").err, says({"of type double", "would round t"}));
   EXPECT_THAT(export_as("cpp").err, testing::Not(says({"warning"})));
+  const Exit exit = export_as("tmva");
+  EXPECT_EQ(exit.status, 2);
+  EXPECT_THAT(exit.err, says({"would round t", "--format cpp"}));
+}
+
+TEST_F(Exports, ANameThatXmlCannotHoldIsRefused) {
+  workspace_.write("odd.csv", table("pt\x1b[0m,y", 40, [](int i) {
+                     return fmt::format("{},{}", std::sin(i), i % 2);
+                   }));
+  train("data: {path: odd.csv, target: y}\nspace: {epochs: 1}\n");
+  EXPECT_THAT(export_as("tmva").err, says({"control character"}));
 }
 
 TEST_F(Exports, AMixtureHasTrialsAndNoNetworks) {

@@ -53,7 +53,9 @@ Names seeds() {
     run_study(load_study(scratch_file("study.yaml", text), {}, ignore), *device, database,
               {kernels::NeverStop(), ignore, [](const RunProgress&) {}, profile});
     sqlite::Connection db = open_for_reading(database);
-    const std::vector<uint8_t> bytes = serialise(*StudyReader(db, std::nullopt).final_model());
+    // Without the checksum, which no changed seed would pass.
+    const std::vector<uint8_t> bytes =
+        Json::to_cbor(StudyReader(db, std::nullopt).final_model()->json());
     models.emplace_back(bytes.begin(), bytes.end());
   }
   return models;

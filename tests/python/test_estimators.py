@@ -19,7 +19,7 @@ QUICK_SEARCH = {"trials": 2, "space": {"hidden": [8], "epochs": 40, "learning_ra
 QUICK_CHAINS = {"hidden": [], "chains": 2, "warmup": 50, "draws": 40}
 WEIGHTS_ARE_NO_REPEATS = {
     "check_sample_weight_equivalence_on_dense_data": "The copies of a repeated row fall into "
-    "different folds and batches, and a weighted row into one."
+    "different batches, and a weighted row into one."
 }
 
 
@@ -95,3 +95,10 @@ def test_a_mixture_is_scikit_learns(shared):
     assert ours.best_objective_ == pytest.approx(theirs.bic(X), abs=0.02)
     assert ours.score(X) == pytest.approx(theirs.score(X), abs=1e-4)
     assert ours.sample(20000).mean(axis=0) == pytest.approx(X.mean(), rel=0.01)
+
+
+def test_the_positive_class_is_the_rare_one_unless_one_has_a_usual_name():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    for common, rare, signal in (("legit", "fraud", "fraud"), (1, -1, "class_1")):
+        model = lockstep.LockstepClassifier(trials=1, space={"epochs": 2}, random_state=0)
+        assert model.fit(X, np.where(X[:, 0] > 1, rare, common)).summary_["signal"] == signal

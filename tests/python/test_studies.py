@@ -198,3 +198,31 @@ def test_a_model_predicts_while_python_exits(events, study):
         "atexit.register(lambda: print(len(model.predict('events.csv'))))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], timeout=60) == b"400\n"
+
+
+def test_a_rerun_keeps_its_results_side_by_side(events, study):
+    large = lockstep.run(study, events, overrides={"final": {"finalists": 3, "seeds": 2}})
+    predicted = large.predict(events)
+    again = lockstep.run(study, events, overrides={"final": {"finalists": 1, "seeds": 1}})
+    assert again.results["default"].to_dict() == {1: True, 2: False}
+    pd.testing.assert_frame_equal(again.predict(events), predicted)
+    small = lockstep.load_study(result=2)
+    assert small.summary["final"]["models_trained"] == 1
+    with pytest.raises(lockstep.InputError, match="no result 3"):
+        lockstep.load_study(result=3)
+
+
+def test_a_warning_about_the_events_comes_once_and_is_stored(events, study):
+    with pytest.warns(lockstep.LockstepWarning, match="left out") as caught:
+        done = lockstep.run(study, events.assign(id=range(len(events))))
+    assert [str(one.message) for one in caught] == done.summary["warnings"]
+    assert "id" not in done.model().features
+
+
+def test_a_model_that_the_first_release_pickled_predicts_the_same():
+    released = Path(__file__).parents[1] / "released/1"
+    model = pickle.loads((released / "ensemble.pickle").read_bytes())
+    expected = pd.read_csv(released / "ensemble.predictions.csv")
+    for held in (model, pickle.loads(pickle.dumps(model))):
+        found = held.predict(released / "events.csv").head(len(expected))
+        assert list(found.p_signal) == pytest.approx(list(expected.p_signal), abs=1e-5)

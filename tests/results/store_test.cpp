@@ -1,5 +1,6 @@
 #include <future>
 
+#include "results/blob_parts.hpp"
 #include "results/checkpoint_store.hpp"
 #include "results/database.hpp"
 #include "results/writer.hpp"
@@ -149,6 +150,45 @@ TEST(Store, ADamagedCheckpointCountsAsNone) {
   EXPECT_EQ(store.load("whole"), (sqlite::Blob{1, 2, 3}));
   EXPECT_EQ(store.load("changed"), sqlite::Blob());
   EXPECT_EQ(store.load("cut"), sqlite::Blob());
+}
+
+TEST(Store, ABlobOfAnySizeIsStoredInPartsThatGoWithIt) {
+  Workspace workspace;
+  workspace.run({"search.trials=1"});
+  sqlite::Blob state(2 * kBlobPartBytes + 5);
+  for (size_t i = 0; i < state.size(); i += 4099) state[i] = i % 251;
+  CheckpointStore store(workspace.path("study.db"), 1);
+  for (int saved = 0; saved < 2; ++saved) store.save({"large"}, [&](size_t) { return state; }, {});
+  EXPECT_TRUE(store.load("large") == state);
+  EXPECT_THAT(workspace.query("SELECT count(*), max(length(bytes)) FROM blob_parts"),
+              ElementsAre(fmt::format("2|{}", kBlobPartBytes)));
+  store.drop("large");
+  EXPECT_THAT(workspace.query("SELECT count(*) FROM blob_parts"), ElementsAre("0"));
+}
+
+TEST(Store, ALargeModelComesBackWholeAsATrialAndAsAResult) {
+  Workspace workspace;
+  workspace.load_table(
+      table("x,y", 30, [](int i) { return fmt::format("{},{}", i * 0.37, i % 2); }));
+  workspace.run({"space={hidden: [2100, 2100], epochs: 1}", "final={seeds: 1}"});
+  EXPECT_THAT(workspace.query("SELECT DISTINCT owner FROM blob_parts ORDER BY owner"),
+              ElementsAre("models", "results"));
+  sqlite::Connection db = open_for_reading(workspace.path("study.db"));
+  const StudyReader reader(db, std::nullopt);
+  EXPECT_TRUE(reader.model(0)->networks().front().weights ==
+              reader.final_model()->networks().front().weights);
+}
+
+TEST(Store, AnyChangedBitOfAModelIsNoticed) {
+  Workspace workspace;
+  workspace.run({"search.trials=1"});
+  sqlite::Connection db = open_for_reading(workspace.path("study.db"));
+  const std::vector<uint8_t> whole = serialise(*StudyReader(db, std::nullopt).final_model());
+  for (size_t i = 0; i < whole.size(); ++i) {
+    std::vector<uint8_t> bytes = whole;
+    bytes[i] ^= 1U << i % 8;
+    EXPECT_THROW(deserialise(bytes), InputError) << i;
+  }
 }
 
 TEST(Store, ManyWritersMayCreateOneDatabaseAtOnce) {

@@ -71,7 +71,7 @@ TEST_F(EventLoading, SeveralFilesAreMatchedByNameAndMayBeWholeSamples) {
 
 TEST_F(EventLoading, ColumnsAreGivenByNameOrPosition) {
   const std::string csv =
-      table(",a,b,c,y", 20, [](int i) { return fmt::format("{0},{0},{1},1,{1}", i, i % 2); });
+      table(",a,b,c,y", 20, [](int i) { return fmt::format("{0},{0}.5,{1},1,{1}", i, i % 2); });
   const auto features = [&](const std::string& data) {
     return join(names_of(load(csv, data).train.features.columns));
   };
@@ -88,7 +88,7 @@ TEST_F(EventLoading, ColumnsAreGivenByNameOrPosition) {
 
 TEST_F(EventLoading, TheTaskFollowsFromTheTargetUnlessItIsGiven) {
   const std::string csv =
-      table("x,y,z", 30, [](int i) { return fmt::format("{0},{1},{0}.5", i, i % 3); });
+      table("x,y,z", 30, [](int i) { return fmt::format("{0}.25,{1},{0}.5", i, i % 3); });
   EXPECT_THAT(load(csv).target.classes, ElementsAre("0", "1", "2"));
   EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"taken as classes", "data.task"})));
   EXPECT_EQ(workspace_.load({"objective=mae"}).events.target.task, Task::kRegression);
@@ -144,10 +144,10 @@ TEST_F(EventLoading, NegativeWeightsTrainUnderThePolicyAndScoreWithTheirSigns) {
 }
 
 TEST_F(EventLoading, WeightsThatSumToNothingOrAreMissingAreRefused) {
-  for (const double weight : {0.0, -1.0}) {
-    EXPECT_THAT(refused(weighted({weight}), "target: y, weight: w"),
-                says({"data.weight", "of class \"0\"", "more than 0"}));
-  }
+  EXPECT_THAT(refused(weighted({0}), "target: y, weight: w"),
+              says({"data.weight", "0 in every training event"}));
+  EXPECT_THAT(refused(weighted({-1}), "target: y, weight: w"),
+              says({"data.weight", "of class \"0\"", "more than 0"}));
   EXPECT_THAT(refused(weighted({1}) + "1,1,\n", "target: y, weight: w"),
               says({"line 602, column \"w\"", "weight is missing"}));
 }
@@ -190,7 +190,7 @@ TEST_F(EventLoading, SuspectColumnsAndClassesAreWarnedAbout) {
   EXPECT_THAT(
       workspace_.warnings(),
       ElementsAre(says({"column 0 has no name"}), says({"\"Yes\" as \"yes\""}),
-                  says({"\"id\" rises with every row"}), says({"\"empty\" is missing in every"}),
+                  says({"\"id\" is an identifier"}), says({"\"empty\" is missing in every"}),
                   says({"test.csv: in 1 of 3 rows", "\"ON\"", "Off, On"})));
 }
 

@@ -3,7 +3,6 @@
 
 #include "engine/linear_baseline.hpp"
 #include "results/sqlite.hpp"
-#include "studies/final/bootstrap.hpp"
 #include "studies/final/greedy.hpp"
 #include "studies/final/overtraining.hpp"
 #include "studies/predict.hpp"
@@ -46,50 +45,6 @@ TEST(GreedyEnsemble, OnFewEventsItDoesNotStakeAllOnTheLuckiest) {
   EXPECT_EQ(weights_on(2000)[0], 1);
   EXPECT_EQ(weights_on(50)[0], 0.5);  // it is in every other bag
   EXPECT_EQ(weights_on(50)[7], 0);
-}
-
-// The larger sample is past the size at which some events stand in for all.
-TEST(Bootstrap, AnAccuracyHasTheBinomialInterval) {
-  for (const size_t count : {400, 25000}) {
-    Sample truth;
-    lockstep::Predictions predictions{2};
-    kernels::RandomSequence random(1, kernels::Stream::kToy);
-    for (size_t e = 0; e < count; ++e) {
-      truth.targets.push_back(random.uniform() < 0.2 ? 1 : 0);
-      truth.weights.push_back(1);
-      predictions.append({2, {0.9, 0.1}});
-    }
-    // The right answers are not all of one class.
-    for (size_t e = 0; e < count; e += 2) {
-      truth.targets[e] = 1 - truth.targets[e];
-      std::swap(predictions.values[2 * e], predictions.values[2 * e + 1]);
-    }
-    const double accuracy = value_of(Scorer(two_classes(), truth, predictions).score(), "accuracy");
-    const Interval interval =
-        bootstrap_interval(two_classes(), truth, predictions, {"accuracy", accuracy}, 0).value();
-    const double sigma = std::sqrt(accuracy * (1 - accuracy) / static_cast<double>(count));
-    // The 2.5th percentile of 200 resamples has a standard error of 0.19 sigma.
-    EXPECT_NEAR(interval.low, accuracy - 1.96 * sigma, 0.5 * sigma) << count;
-    EXPECT_NEAR(interval.high, accuracy + 1.96 * sigma, 0.5 * sigma) << count;
-  }
-}
-
-TEST(Bootstrap, GivesNoIntervalWhereResamplesWouldClaimCertainty) {
-  const auto has_interval = [](int events, int signals, int mistakes) {
-    std::vector<double> labels(events);
-    std::fill_n(labels.begin(), signals, 1);
-    lockstep::Predictions predictions{2};
-    for (int e = 0; e < events; ++e) {
-      const double p = e >= mistakes && e < signals ? 0.9 : 0.1;
-      predictions.append({2, {1 - p, p}});
-    }
-    return bootstrap_interval(two_classes(), sample_of(labels), predictions, {"auc", 1}, 0)
-        .has_value();
-  };
-  EXPECT_TRUE(has_interval(20, 5, 2));
-  EXPECT_FALSE(has_interval(19, 5, 2));
-  EXPECT_FALSE(has_interval(20, 4, 2));
-  EXPECT_FALSE(has_interval(20, 5, 0));
 }
 
 TEST(Overtraining, TheDistanceAndItsChanceAreKolmogorovs) {
@@ -173,7 +128,9 @@ TEST(FinalModel, FollowsTheStudyAsItGoesOn) {
   const std::string early = conclusion_of(6, "study.db");
   EXPECT_EQ(conclusion_of(6, "study.db"), early);
   EXPECT_EQ(conclusion_of(12, "study.db"), conclusion_of(12, "whole.db"));
-  EXPECT_FALSE(workspace.run({"search.trials=13"}).conclusion);
+  // Without a final section, the search alone has to outgrow the ensemble's 12 trials and 9 models.
+  EXPECT_TRUE(workspace.run({"search.trials=13"}).conclusion);
+  EXPECT_FALSE(workspace.run({"search.trials=22"}).conclusion);
 }
 
 TEST(FinalModel, OneNetworkHasTheValidationScoreOfAllItsFolds) {
@@ -200,7 +157,7 @@ TEST(FinalModel, AQuickButPoorFinalistDoesNotDisplaceASlowBestTrial) {
 TEST(FinalModel, PredictSaysSoIfThereIsNoneYet) {
   Workspace workspace;
   workspace.run({"final.finalists=2"});
-  sqlite::Connection(workspace.path("study.db"), false).execute("DELETE FROM conclusions");
+  sqlite::Connection(workspace.path("study.db"), false).execute("DELETE FROM results");
   predict_file({workspace.path("study.db"), workspace.path("events.csv")},
                workspace.collect_warnings());
   EXPECT_THAT(workspace.warnings(), ElementsAre(says({"no final model yet"})));

@@ -114,14 +114,13 @@ TEST_F(MixtureCommands, BicDoesNotQuietlyTakeSharesForCounts) {
                    "model: gmm\nspace: {components: 1}\n"
                    "data: {path: events.csv, weight: w, split: {validation: 0, test: 0}}\n");
   workspace_.write("events.csv", "v,w\n1,0.25\n2,0.25\n4,0.5\n");
-  EXPECT_THAT(refused({}), says({"add up to 1", "event_weights: relative"}));
-  workspace_.write("events.csv", "v,w\n1,2.5\n2,2.5\n4,5\n");
-  const auto warnings_with = [&](const std::string& kind) {
-    return execute({"run", "study.yaml", "--db", kind + ".db", "--set", "event_weights=" + kind})
-        .err;
-  };
-  EXPECT_THAT(warnings_with("counts"), says({"not whole numbers"}));
-  EXPECT_THAT(warnings_with("relative"), testing::Not(says({"whole numbers"})));
+  EXPECT_THAT(refused({"event_weights=counts"}), says({"add up to 1", "event_weights: relative"}));
+  const double relative =
+      workspace_.run({"event_weights=relative"}, "relative.db").best.value().score.value();
+  EXPECT_EQ(workspace_.run({}, "usual.db").best.value().score, relative);
+  workspace_.write("events.csv", "v,w\n1,10\n2,10\n4,20\n");
+  EXPECT_EQ(workspace_.run({}, "whole.db").best.value().score,
+            workspace_.run({"event_weights=counts"}, "counts.db").best.value().score);
 }
 
 TEST_F(MixtureCommands, AColumnsDistributionIsSummarisedAndDrawnFrom) {

@@ -78,7 +78,7 @@ TEST(Prediction, MatchesColumnsByNameAndKeepsRowOrder) {
 TEST(Prediction, WithoutAHeaderNeedsTheColumnsInTheirPlaces) {
   Workspace workspace;
   std::string csv;
-  for (int i = 0; i < 20; ++i) csv += fmt::format("{},{},{}\n", i, i * i, i % 2);
+  for (int i = 0; i < 20; ++i) csv += fmt::format("{}.5,{},{}\n", i, i * i, i % 2);
   workspace.load_table(csv, "target: -1");
   workspace.run({}, "last.db");
   EXPECT_EQ(predict(workspace, "3,9\n", "last.db").column("p_1").numbers,

@@ -81,11 +81,12 @@ class Ranks : public OnEachBackend {
     for (int rank = 1; rank < job.ranks; ++rank) {
       workers.emplace_back([&, rank] {
         ThreadTransport transport(boxes, rank, job.ranks);
-        cluster::serve(transport, [&] { return start(rank); });
+        cluster::serve(transport, [&](const Resumption& /*earlier*/) { return start(rank); });
       });
     }
     ThreadTransport transport(boxes, 0, job.ranks);
     cluster::Crew crew(transport, job.splits_events);
+    crew.start({});
     auto [device, study] = start(0);
     Profile profile;
     const kernels::NeverStop never;
@@ -103,11 +104,8 @@ class Ranks : public OnEachBackend {
 
   Names outcome(const std::string& database) const {
     Names rows = workspace_.history(database);
-    std::ranges::move(
-        workspace_.query(
-            "SELECT hex(model) FROM conclusions UNION ALL SELECT hex(model) FROM productions",
-            database),
-        std::back_inserter(rows));
+    std::ranges::move(workspace_.query("SELECT hex(model) FROM results", database),
+                      std::back_inserter(rows));
     return rows;
   }
 

@@ -1,8 +1,10 @@
 #include "engine/devices.hpp"
 #include "results/sqlite.hpp"
 #include "results/study_lock.hpp"
+#include "studies/toy.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/workspace.hpp"
+#include "tools/cli/table_writer.hpp"
 
 namespace lockstep::test {
 namespace {
@@ -149,13 +151,12 @@ TEST(Run, AnAucThatNegativeWeightsPushOutOfRangeIsFlagged) {
 
 TEST(Run, TestEventsChooseNothing) {
   Workspace workspace;
-  const std::string events = workspace.read("events.csv");
-  const auto run_with_test = [&](size_t bytes, const std::string& name) {
-    const std::string test =
-        workspace.write("test.csv", events.substr(0, events.find('\n', bytes)));
+  const auto run_with_test = [&](size_t events, const std::string& name) {
+    const std::string test = workspace.path(name + ".csv");
+    cli::save_csv(generate_toy_events(events, 2), test);
     return value_of(workspace.run({"data.test=" + test}, name).test, "log_loss");
   };
-  EXPECT_NE(run_with_test(1000, "a.db"), run_with_test(5000, "b.db"));
+  EXPECT_NE(run_with_test(20, "a.db"), run_with_test(100, "b.db"));
   EXPECT_EQ(workspace.history("a.db"), workspace.history("b.db"));
 }
 

@@ -74,11 +74,11 @@ TEST_F(DataSamples, AGlobGivesItsFilesInOrder) {
   EXPECT_THAT(refused("classes: {s: sig.csv, b: 'top*.csv'}"),
               says({"data.classes.b", "no file matches"}));
   EXPECT_THAT(refused("classes: {s: sig.csv, b: '*g*.csv'}"), says({"sig.csv is given twice"}));
-  EXPECT_EQ(
-      classes_and_weights(
-          load("classes: {s: {path: sig.csv, cut: x < 9}, b: {path: sig.csv, cut: x >= 9}}").events)
-          .at(9),
-      "b 1");
+  EXPECT_EQ(classes_and_weights(load("classes: {s: {path: sig.csv, cut: x < 9}, b: {path: sig.csv, "
+                                     "cut: x >= 9}}, features: x")
+                                    .events)
+                .at(9),
+            "b 1");
 }
 
 TEST_F(DataSamples, FaultsNameTheirKey) {
@@ -92,7 +92,7 @@ TEST_F(DataSamples, FaultsNameTheirKey) {
   EXPECT_THAT(refused("classes: {s: sig.csv, b: {path: bg1.csv, weight: w}}, weight: w"),
               says({"would multiply"}));
   EXPECT_THAT(refused("classes: {s: sig.csv, b: {path: bg1.csv, scale: 0}}"),
-              says({"class \"b\"", "sum to 0"}));
+              says({"holds only \"s\"", "20 rows are left out, with a weight of 0"}));
   EXPECT_THAT(refused("classes: {s: sig.csv, b: bg1.csv}, cut: x < 50"),
               says({"no row of", "bg1.csv", "x < 50"}));
   EXPECT_THAT(refused("classes: {s: sig.csv, b: bg1.csv}, test: bg2.csv"),

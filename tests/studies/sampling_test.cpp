@@ -34,7 +34,7 @@ search: {method: grid}
   }
 
   Names final_model(const std::string& database) const {
-    return workspace_.query("SELECT report ->> 'metrics', hex(model) FROM productions", database);
+    return workspace_.query("SELECT report ->> 'metrics', hex(model) FROM results", database);
   }
 };
 
@@ -87,7 +87,7 @@ TEST_F(SampledStudies, ExactTargetsHoldTheNoiseAtItsFloorAndSaySo) {
                            "--set", "sampler={}"});
   EXPECT_NEAR(found["best"]["metrics"]["noise_over_floor"], 1, 0.05);
   EXPECT_LT(found["best"]["metrics"]["r_hat"], 1.05);
-  EXPECT_THAT(found["warnings"][0].get<std::string>(), says({"noise is at its floor"}));
+  EXPECT_THAT(found["warnings"].get<Names>(), testing::Contains(says({"noise is at its floor"})));
 }
 
 TEST_F(SampledStudies, PredictWarnsUntilTheProductionSampleIsDone) {
@@ -219,7 +219,8 @@ TEST_F(SampledStudies, ExportWritesAStanFileForEachChain) {
   EXPECT_EQ(json(command), Json({{"files", Names{"fit.csv", "fit_2.csv"}}, {"draws", 400}}));
   EXPECT_THAT(workspace_.read("fit_2.csv"),
               says({"# id = "
-                    "2\nlp__,accept_stat__,stepsize__,n_leapfrog__,divergent__,energy__,intercept,"
+                    "2\nlp__,accept_stat__,stepsize__,treedepth__,n_leapfrog__,divergent__,energy__"
+                    ",intercept,"
                     "slope.1,weight_out.1.1,bias_out.1,noise_scale,probe.1,"}));
   EXPECT_EQ(execute(command).status, 0);
   workspace_.write("fit_2.csv", "a user's own");

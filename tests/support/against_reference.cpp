@@ -138,7 +138,9 @@ std::vector<testing::AssertionResult> AgainstReference::compare(const Problem& p
   configs.reserve(cases.size());
   for (const Changes& changes : cases) configs.push_back(mlp_config(changes, events.target.task));
   const auto engine = prepare(events, problem.classes == 0 ? "rmse" : "log_loss");
-  const EncodedSample encoded = Encoding::fit(events.target, events.train).encode(events.train);
+  Sample train = events.train;
+  const Encoding encoding = Encoding::for_training(events.target, train);
+  const EncodedSample encoded = encoding.encode(train);
   std::vector<Candidate> candidates = fresh(configs);
   auto population = engine->pack(candidates);
   std::vector<Start> starts;

@@ -27,9 +27,9 @@ double log_normal(double value, double mean, double sd) {
 
 }  // namespace
 
-ReferenceBnn::ReferenceBnn(const Events& events, Config config)
+ReferenceBnn::ReferenceBnn(Events events, Config config)
     : config_(std::move(config)),
-      encoding_(Encoding::fit(events.target, events.train)),
+      encoding_(Encoding::for_training(events.target, events.train, {.is_bounded = false})),
       events_(encoding_.encode(events.train)),
       weights_(events.train.weights),
       widths_(config_.layers("hidden")),

@@ -8,7 +8,7 @@ namespace lockstep::test {
 
 class ReferenceBnn {
  public:
-  ReferenceBnn(const Events& events, Config config);
+  ReferenceBnn(Events events, Config config);
 
   size_t dimension() const;
   // Up to a constant.

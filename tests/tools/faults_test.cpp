@@ -80,7 +80,7 @@ TEST_F(Faults, AnInterruptLeavesAnEarlierOutputWholeAndNoOtherFile) {
 
 TEST_F(Faults, OutputThatCannotBeWrittenIsAFailure) {
   for (const Names& command : {Names{"generate"}, Names{"--version"}, run_}) {
-    expect_fault(command, {.broken_pipe = STDOUT_FILENO}, 1, {"standard output"});
+    expect_fault(command, {.broken_pipe = STDOUT_FILENO}, 141, {});
     expect_fault(command, {.output_file = "/dev/full"}, 1, {"standard output"});
   }
   EXPECT_EQ(json({"best"}).at("trials").at("complete"), 48);

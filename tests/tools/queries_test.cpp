@@ -208,9 +208,9 @@ TEST_F(Queries, TheBestOfThoseThatMatchMayBePruned) {
 TEST_F(Queries, AnEnsemblesTestScoreStandsBesideItsOwnValidationScore) {
   run({"final.finalists=4"});
   const double score = json({"best"}).at("final").at("ensemble").at("validation").at("auc");
-  EXPECT_THAT(output({"list"}), says({fmt::format("{:.6g}", score)}));
+  EXPECT_THAT(output({"list"}), says({fmt::format(" {:.2f} ", score)}));
   EXPECT_THAT(output({"compare", "lockstep.db", "lockstep.db"}),
-              says({"an ensemble of", fmt::format("{:.6g}", score)}));
+              says({"an ensemble of", fmt::format(" {:.2f} ", score)}));
 }
 
 TEST_F(Queries, ABadQueryNamesItsFlagAndItsCause) {

@@ -56,7 +56,7 @@ class StoppedRuns : public OfTheProgram {
 
   Names trials_and_final_model(const std::string& database) const {
     Names all = workspace_.history(database);
-    all.push_back(workspace_.query("SELECT hex(model) FROM conclusions", database).at(0));
+    all.push_back(workspace_.query("SELECT hex(model) FROM results", database).at(0));
     return all;
   }
 
