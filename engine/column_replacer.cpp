@@ -165,8 +165,7 @@ std::vector<Predictions> ColumnReplacer::predict(std::span<const Replacement> re
       if (const Change change = change_of(replacements[i]); !change.directions.empty()) {
         std::ranges::transform(sums, change.sums(group_, first), sums.begin(), std::plus{});
       }
-      totals[i].add(Predictions::of(group_.encoding.decode(later.outputs(std::move(sums)))),
-                    group_.share);
+      totals[i].add(Predictions::of(group_.encoding, later.outputs(std::move(sums))), group_.share);
     });
   }
   return totals;

@@ -28,37 +28,6 @@ std::vector<float> normalised(const std::vector<double>& weights) {
   return scaled;
 }
 
-// In double, where probabilities reach 1 only past a logit of 36.
-Table decode_classes(const Encoding& encoding, std::span<const float> outputs) {
-  const Target& target = encoding.target;
-  const size_t classes = target.classes.size();
-  Table table = prediction_columns(target);
-  const size_t width = target.is_binary() ? 1 : classes;
-  for (size_t k = 0; k < classes; ++k) {
-    table.columns[k + 1].numbers.wide().reserve(outputs.size() / width);
-  }
-  std::vector<float> shifts = encoding.logit_shifts;
-  shifts.resize(width);
-  std::vector<double> odds(classes);
-  for (size_t start = 0; start < outputs.size(); start += width) {
-    int best = 0;
-    if (target.is_binary()) {
-      odds[target.signal] = outputs[start] + shifts[0];
-      odds[1 - target.signal] = 0;
-      best = odds[target.signal] > 0 ? target.signal : 1 - target.signal;
-    } else {
-      for (size_t k = 0; k < classes; ++k) odds[k] = outputs[start + k] + shifts[k];
-      best = static_cast<int>(std::ranges::max_element(odds) - odds.begin());
-    }
-    const double top = odds[best];
-    double total = 0;
-    for (double& value : odds) total += value = std::exp(value - top);
-    table.columns[0].codes.push_back(best);
-    for (size_t k = 0; k < classes; ++k) table.columns[k + 1].numbers.push_back(odds[k] / total);
-  }
-  return table;
-}
-
 }  // namespace
 
 kernels::EventView EncodedSample::view() const {
@@ -245,26 +214,40 @@ EncodedSample Encoding::with_labels(std::vector<float> inputs, const Sample& sam
   return encoded;
 }
 
-Table Encoding::decode(std::span<const float> outputs) const {
-  if (target.task == Task::kClassification) return decode_classes(*this, outputs);
-  const size_t width = target.columns.size();
-  Table table = prediction_columns(target);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const Scaling& scaling = target_scalings[i % width];
-    table.columns[i % width].numbers.push_back(scaling.offset + scaling.unit * outputs[i]);
+// In double, where probabilities reach 1 only past a logit of 36.
+std::vector<double> Encoding::decode(std::span<const float> outputs) const {
+  if (target.task == Task::kRegression) {
+    std::vector<double> values(outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Scaling& scaling = target_scalings[i % target_scalings.size()];
+      values[i] = scaling.offset + scaling.unit * outputs[i];
+    }
+    return values;
   }
-  return table;
+  const size_t classes = target.classes.size();
+  const size_t width = this->outputs();
+  std::vector<float> shifts = logit_shifts;
+  shifts.resize(width);
+  std::vector<double> chances(outputs.size() / width * classes);
+  for (size_t row = 0; row * width < outputs.size(); ++row) {
+    const auto odds = std::span(chances).subspan(row * classes, classes);
+    for (size_t k = 0; k < width; ++k)
+      odds[target.is_binary() ? target.signal : k] = outputs[row * width + k] + shifts[k];
+    const double top = std::ranges::max(odds);
+    double total = 0;
+    for (double& value : odds) total += value = std::exp(value - top);
+    for (double& value : odds) value /= total;
+  }
+  return chances;
 }
 
 std::vector<float> Encoding::standings(std::span<const float> outputs) const {
   if (target.task == Task::kRegression) return {};
-  const Table predictions = decode(outputs);
-  const size_t width = this->outputs();
+  const std::vector<double> chances = decode(outputs);
   std::vector<float> logarithms(outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const Column& chances =
-        predictions.columns[1 + (target.is_binary() ? target.signal : i % width)];
-    logarithms[i] = static_cast<float>(std::log(chances.numbers[i / width]));
+    logarithms[i] =
+        static_cast<float>(std::log(chances[target.is_binary() ? 2 * i + target.signal : i]));
   }
   return logarithms;
 }

@@ -71,8 +71,8 @@ struct Encoding {
   // The same, without holding the features and the inputs at once.
   EncodedSample encode(Sample&& sample) const;
   EncodedSample with_labels(std::vector<float> inputs, const Sample& sample) const;
-  // The prediction columns for `outputs`, which is [event][output].
-  Table decode(std::span<const float> outputs) const;
+  // From [event][output] to each event's probabilities or targets.
+  std::vector<double> decode(std::span<const float> outputs) const;
   // What classes are ranked by on the host, laid out like the outputs: the logarithms of the
   // predicted probabilities. Those tie at 1 where logits differ, and a test score is that of the
   // predictions.

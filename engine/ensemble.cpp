@@ -42,11 +42,15 @@ Json Ensemble::json() const {
 }
 
 Table Ensemble::predict(const Table& features) const {
+  return predictions(features).table(target_);
+}
+
+Predictions Ensemble::predictions(const Table& features) const {
   return predict_by_fold(features, std::vector(features.rows(), kAnyFold));
 }
 
 // In blocks of rows, whose inputs stay in the cache.
-Table Ensemble::predict_by_fold(const Table& features, std::span<const int> folds) const {
+Predictions Ensemble::predict_by_fold(const Table& features, std::span<const int> folds) const {
   constexpr size_t kBlockRows = 256;
   constexpr size_t kWorkPerRow = 4096;  // in bytes' worth
   std::vector<std::vector<size_t>> blocks;
@@ -64,11 +68,10 @@ Table Ensemble::predict_by_fold(const Table& features, std::span<const int> fold
   in_parallel(blocks.size(), folds.size() * members_.size() * kWorkPerRow, [&](size_t b) {
     const std::vector<size_t>& rows = blocks[b];
     const Predictions mean = mean_of(features.select(rows), folds[rows.front()]);
-    for (size_t i = 0; i < mean.values.size(); ++i) {
-      all.values[rows[i / width] * width + i % width] = mean.values[i];
-    }
+    for (size_t i = 0; i < mean.rows(); ++i)
+      std::copy_n(&mean.values[i * width], width, &all.values[rows[i] * width]);
   });
-  return all.table(target_);
+  return all;
 }
 
 Predictions Ensemble::mean_of(const Table& features, int fold) const {
@@ -76,7 +79,7 @@ Predictions Ensemble::mean_of(const Table& features, int fold) const {
   double total = 0;
   for (const Member& member : members_) {
     if (!predicts(member, fold)) continue;
-    sum.add(Predictions::of(member.model->predict(features)), member.weight);
+    sum.add(member.model->predictions(features), member.weight);
     total += member.weight;
   }
   for (double& value : sum.values) value /= total;
@@ -108,7 +111,7 @@ std::vector<NetworkGroup> Ensemble::networks_of(int fold) const {
 }
 
 Metrics Ensemble::score(Sample sample) const {
-  return Scorer(target_, sample, Predictions::of(predict(sample.features))).score();
+  return Scorer(target_, sample, predictions(sample.features)).score();
 }
 
 }  // namespace lockstep

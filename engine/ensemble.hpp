@@ -23,15 +23,17 @@ class Ensemble final : public Model {
 
   Table features() const override { return members_.front().model->features(); }
   Table predict(const Table& features) const override;
+  Predictions predictions(const Table& features) const override;
   Names surprises(const Table& features) const override;
   Metrics score(Sample sample) const override;
   std::vector<NetworkGroup> networks() const override { return networks_of(kAnyFold); }
   Json json() const override;
 
+  const Target& target() const { return target_; }
   const std::vector<Member>& members() const { return members_; }
   // Each row by the members of its own fold, or as predict() for kAnyFold. Without any, it is
   // missing.
-  Table predict_by_fold(const Table& features, std::span<const int> folds) const;
+  Predictions predict_by_fold(const Table& features, std::span<const int> folds) const;
   // Those that predict such a row.
   std::vector<NetworkGroup> networks_of(int fold) const;
 

@@ -136,11 +136,23 @@ LinearBaseline::LinearBaseline(const Target& target, Sample train, double second
 }
 
 Predictions LinearBaseline::predict(const Table& features) const {
-  const int inputs = encoding_.preprocessing.inputs();
-  const Rows sums = design_of(encoding_.preprocessing.apply(features), inputs) *
-                    Eigen::Map<const Rows>(coefficients_.data(), inputs + 1, encoding_.outputs());
-  const std::vector<float> outputs(sums.data(), sums.data() + sums.size());
-  return Predictions::of(encoding_.decode(outputs));
+  const size_t count = encoding_.preprocessing.inputs();
+  const Eigen::Map<const Rows> coefficients(
+      coefficients_.data(), std::ssize(coefficients_) / encoding_.outputs(), encoding_.outputs());
+  const std::vector<float> inputs = encoding_.preprocessing.apply(features);
+  std::vector<float> outputs;
+  outputs.reserve(features.rows() * encoding_.outputs());
+  Eigen::RowVectorXd sums;
+  for (size_t row = 0; row < features.rows(); ++row) {
+    sums = coefficients.bottomRows<1>();
+    for (size_t i = 0; i < count; ++i) {
+      // Most inputs of categories are 0.
+      if (const double input = inputs[row * count + i]; input != 0)
+        sums += input * coefficients.row(static_cast<Eigen::Index>(i));
+    }
+    outputs.insert(outputs.end(), sums.begin(), sums.end());
+  }
+  return Predictions::of(encoding_, outputs);
 }
 
 }  // namespace lockstep

@@ -4,6 +4,10 @@
 
 namespace lockstep {
 
+Predictions Model::predictions(const Table& features) const {
+  return Predictions::of(predict(features));
+}
+
 Table Model::predict_quantiles(const Table& /*features*/,
                                std::span<const double> /*levels*/) const {
   refuse("this model's predictions have no quantiles. Use model: bnn.");

@@ -7,6 +7,7 @@
 #include "engine/metrics.hpp"
 #include "engine/networks.hpp"
 #include "engine/plot.hpp"
+#include "engine/predictions.hpp"
 
 namespace lockstep {
 
@@ -30,6 +31,8 @@ class Model {
   // The columns that it reads, as a table without rows.
   virtual Table features() const = 0;
   virtual Table predict(const Table& features) const = 0;
+  // Of a classifier or a regression: the probabilities or targets among those columns.
+  virtual Predictions predictions(const Table& features) const;
   // These two are for models that are a sample of a posterior. Others throw InputError.
   // As predict, with a column for each level of each quantile.
   virtual Table predict_quantiles(const Table& features, std::span<const double> levels) const;

@@ -2,6 +2,11 @@
 
 namespace lockstep {
 
+Predictions Predictions::of(const Encoding& encoding, std::span<const float> outputs) {
+  const Target& target = encoding.target;
+  return {std::max(target.classes.size(), target.columns.size()), encoding.decode(outputs)};
+}
+
 Predictions Predictions::of(const Table& table) {
   const auto columns = std::span(table.columns).subspan(table.columns.front().is_text ? 1 : 0);
   Predictions found{columns.size(), std::vector<double>(columns.size() * table.rows())};
@@ -21,10 +26,17 @@ Predictions Predictions::of(Table table, const Target& target) {
 Table Predictions::table(const Target& target) const {
   Table table = prediction_columns(target);
   const size_t first = target.task == Task::kRegression ? 0 : 1;
-  for (size_t start = 0; start < values.size(); start += width) {
+  constexpr size_t kBlockRows = 64;  // which stay in the cache while each column takes its part
+  for (size_t k = 0; k < width; ++k) table.columns[first + k].numbers.wide().reserve(rows());
+  for (size_t start = 0; start < rows(); start += kBlockRows) {
+    const size_t end = std::min(start + kBlockRows, rows());
+    for (size_t k = 0; k < width; ++k) {
+      std::vector<double>& column = table.columns[first + k].numbers.wide();
+      for (size_t row = start; row < end; ++row) column.push_back(values[row * width + k]);
+    }
+  }
+  for (size_t start = 0; start < values.size() && first > 0; start += width) {
     const auto row = std::span(values).subspan(start, width);
-    for (size_t k = 0; k < width; ++k) table.columns[first + k].numbers.push_back(row[k]);
-    if (first == 0) continue;
     auto best = static_cast<int>(std::ranges::max_element(row) - row.begin());
     if (target.is_binary() && row[0] == row[1]) best = 1 - target.signal;
     table.columns[0].codes.push_back(std::isnan(row[0]) ? Column::kMissing : best);

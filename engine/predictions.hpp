@@ -10,6 +10,8 @@ struct Predictions {
   size_t width = 0;
   std::vector<double> values;  // [event][width]: each class's probability, or each target's value
 
+  // From a network's outputs, which are [event][output].
+  static Predictions of(const Encoding& encoding, std::span<const float> outputs);
   // From the columns that Model::predict gives, and back. A row of NaN is one of missing cells.
   static Predictions of(const Table& table);
   // Without the columns that follow those, such as a Bayesian model's widths.

@@ -249,6 +249,7 @@ std::vector<float> Preprocessing::apply(Table&& table) const {
 }
 
 Names Preprocessing::surprises(const Table& table) const {
+  constexpr size_t kRowsPerTailValue = 100;  // a long tail has a few that are clipped
   Names found;
   for (const Feature& feature : features) {
     const Column& column = table.column(feature.name);
@@ -267,7 +268,8 @@ Names Preprocessing::surprises(const Table& table) const {
         const double scaled = map.scaling.apply(value);
         return scaled < map.bounds.low || scaled > map.bounds.high;
       };
-      note(std::ranges::count_if(column.numbers, is_clipped),
+      const size_t clipped = std::ranges::count_if(column.numbers, is_clipped);
+      note(clipped * kRowsPerTailValue > column.size() ? clipped : 0,
            "lies far outside its range in training. The nearest value within three standard "
            "deviations of that range stands in");
     }

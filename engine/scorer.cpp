@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parallel.hpp"
 #include "engine/supervised.hpp"
 #include "kernels/cpu/thread_support.hpp"
 
 namespace lockstep {
 namespace {
+
+constexpr size_t kClassesInLine = 8;  // whose probabilities share a line of the cache
 
 // The calling thread, as the team that the metrics are written for.
 struct HostTeam {
@@ -17,9 +20,6 @@ struct HostTeam {
   static double sum(double value) { return value; }
   static double sum_before(double /*value*/) { return 0; }
   static double max(double value) { return value; }
-  static void sort(kernels::Ranked* items, kernels::Ranked* spare, int count) {
-    kernels::radix_sort(items, spare, count);
-  }
   template <class Visit>
   static void for_each(int count, Visit visit) {
     for (int i = 0; i < count; ++i) visit(i);
@@ -28,7 +28,7 @@ struct HostTeam {
 
 double log_of(double probability) { return std::log(std::max(probability, 1e-300)); }
 
-// What a network would have put out.
+// What a network would have put out: a logit, or standard targets.
 std::vector<float> outputs_behind(const Encoding& encoding, const Predictions& predictions) {
   const Target& target = encoding.target;
   const std::vector<double>& values = predictions.values;
@@ -37,11 +37,9 @@ std::vector<float> outputs_behind(const Encoding& encoding, const Predictions& p
     if (target.task == Task::kRegression) {
       const double standard = encoding.target_scalings[i % predictions.width].apply(values[i]);
       outputs[i] = static_cast<float>(std::clamp(standard, -1e30, 1e30));
-    } else if (target.is_binary()) {
+    } else {
       outputs[i] = static_cast<float>(log_of(values[2 * i + target.signal]) -
                                       log_of(values[2 * i + 1 - target.signal]));
-    } else {
-      outputs[i] = static_cast<float>(log_of(values[i]));
     }
   }
   return outputs;
@@ -50,21 +48,21 @@ std::vector<float> outputs_behind(const Encoding& encoding, const Predictions& p
 }  // namespace
 
 Scorer::Scorer(const Target& target, const Sample& sample, const Predictions& predictions)
-    : target_(target) {
+    : target_(target), predictions_(predictions) {
   const Encoding encoding = Encoding::fit_targets(target, sample);
   labels_ = encoding.with_labels({}, sample);
-  outputs_ = outputs_behind(encoding, predictions);
+  if (encoding.head() != kernels::Head::kSoftmax) outputs_ = outputs_behind(encoding, predictions);
   if (target.task == Task::kRegression) return;
   verdicts_.reserve(sample.size());
   for (size_t e = 0; e < sample.size(); ++e) {
     const auto label = static_cast<int>(labels_.targets[e]);
     if (target.is_binary()) {
       verdicts_.push_back(kernels::judge_binary(outputs_[e], label));
-      log_signal_.push_back(static_cast<float>(log_of(predictions.values[2 * e + target.signal])));
     } else {
-      const auto row = std::span(outputs_).subspan(e * predictions.width, predictions.width);
-      verdicts_.push_back(
-          {-row[label], static_cast<int>(std::ranges::max_element(row) - row.begin())});
+      const auto row =
+          std::span(predictions.values).subspan(e * predictions.width, predictions.width);
+      verdicts_.push_back({static_cast<float>(-log_of(row[label])),
+                           static_cast<int>(std::ranges::max_element(row) - row.begin())});
     }
   }
 }
@@ -80,20 +78,23 @@ Metrics Scorer::score() const {
   score_pointwise(events, scores);
   if (target_.task == Task::kClassification) {
     HostTeam team;
-    Order order;
-    const auto sorted_by = [&](int output) { return (order = order_by(output)).data(); };
+    const auto at_once = static_cast<int>(4 * kClassesInLine * host_threads());
+    std::vector<Order> orders;
+    int first = -at_once;
+    const auto sorted_by = [&](int output) {
+      if (output >= first + at_once) orders = orders_of(first = output, at_once);
+      return orders[output - first].data();
+    };
     score_orders(team, events, sorted_by, scores);
-    score_cuts(events, order, scores);
+    if (target_.is_binary() && !orders.empty()) score_cuts(events, orders.front(), scores);
   }
   return name_scores(target_, scores);
 }
 
 Scorer::Measure Scorer::measure(std::string_view metric) const {
   const kernels::Metric wanted = metric_named(metric);
-  std::vector<Order> orders;
-  for (int k = 0; k < labels_.sizes.output_count && kernels::needs_ranking(wanted); ++k) {
-    orders.push_back(order_by(k));
-  }
+  std::vector<Order> orders =
+      orders_of(0, kernels::needs_ranking(wanted) ? labels_.sizes.output_count : 0);
   return [this, wanted, orders = std::move(orders)](std::span<const float> factors) {
     EncodedSample labels = labels_;
     for (size_t e = 0; e < factors.size(); ++e) labels.weights[e] *= factors[e];
@@ -114,14 +115,50 @@ Scorer::Measure Scorer::measure(std::string_view metric) const {
 }
 
 // By probabilities, which tie at 1 where logits differ: a test score is that of the predictions.
-Scorer::Order Scorer::order_by(int output) const {
-  HostTeam team;
+// Of several classes, the events below all of a class's own change no score, and so are one tie.
+Scorer::Order Scorer::order_by(int output, std::span<const double> chances) const {
+  const auto count = static_cast<int>(labels_.weights.size());
+  double least = target_.is_binary() ? 0 : 1;
+  for (int e = 0; e < count; ++e) {
+    if (labels_.targets[e] == static_cast<float>(output)) least = std::min(least, chances[e]);
+  }
+  // The margin is for those that tie with it in float32.
+  least = least > 1e-290 ? 0.999 * least : 0;
+  Order order(count);
+  int above = 0;
+  for (int e = 0, below = count; e < count; ++e) {
+    if (chances[e] < least) {
+      order[--below] = kernels::Ranked::of(-HUGE_VALF, e);
+    } else {
+      order[above++] = kernels::Ranked::of(static_cast<float>(log_of(chances[e])), e);
+    }
+  }
+  Order spare(above);
+  kernels::radix_sort(order.data(), spare.data(), above);
+  return order;
+}
+
+std::vector<Scorer::Order> Scorer::orders_of(int first, int most) const {
+  constexpr size_t kWorkPerEvent = 256;  // in bytes' worth
+  std::vector<Order> orders(std::min(most, labels_.sizes.output_count - first));
   const size_t count = labels_.weights.size();
-  Order scratch(2 * count);
-  sort_by_score(team, labels_.view(),
-                (target_.is_binary() ? log_signal_ : outputs_).data() + output, scratch.data());
-  scratch.resize(count);
-  return {scratch.begin(), scratch.end()};
+  const size_t column = target_.is_binary() ? target_.signal : first;
+  in_parallel((orders.size() + kClassesInLine - 1) / kClassesInLine,
+              orders.size() * count * kWorkPerEvent, [&](size_t line) {
+                const size_t begin = line * kClassesInLine;
+                const size_t classes = std::min(kClassesInLine, orders.size() - begin);
+                std::vector<double> chances(classes * count);
+                for (size_t e = 0; e < count; ++e) {
+                  for (size_t k = 0; k < classes; ++k)
+                    chances[k * count + e] =
+                        predictions_.values[e * predictions_.width + column + begin + k];
+                }
+                for (size_t k = 0; k < classes; ++k) {
+                  orders[begin + k] = order_by(first + static_cast<int>(begin + k),
+                                               std::span(chances).subspan(k * count, count));
+                }
+              });
+  return orders;
 }
 
 void Scorer::score_pointwise(const kernels::EventView& events, kernels::Scores& scores) const {

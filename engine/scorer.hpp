@@ -14,6 +14,7 @@ class Scorer {
   // One metric, with each event's weight multiplied by its factor. Threads may call it at once.
   using Measure = std::function<double(std::span<const float> factors)>;
 
+  // The predictions must outlive it.
   Scorer(const Target& target, const Sample& sample, const Predictions& predictions);
 
   // From now on, `significance` and `ams` are those at the cuts that these other events chose.
@@ -31,15 +32,16 @@ class Scorer {
   };
   using Order = std::vector<kernels::Ranked>;
 
-  Order order_by(int output) const;
+  Order order_by(int output, std::span<const double> chances) const;
+  std::vector<Order> orders_of(int first, int most) const;
   void score_cuts(const kernels::EventView& events, const Order& order,
                   kernels::Scores& scores) const;
   void score_pointwise(const kernels::EventView& events, kernels::Scores& scores) const;
 
   Target target_;
+  const Predictions& predictions_;
   EncodedSample labels_;
-  std::vector<float> outputs_;  // [event][output]: a logit, log probabilities or standard targets
-  std::vector<float> log_signal_;  // of two classes: the logarithm of the signal's probability
+  std::vector<float> outputs_;  // [event][output]: a logit or standard targets; else empty
   std::vector<kernels::Verdict> verdicts_;  // of each event, if there are classes
   std::optional<Cuts> cuts_;
 };

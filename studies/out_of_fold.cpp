@@ -45,7 +45,7 @@ Table OutOfFold::predict(const Table& features, const RowSource& source, const R
         fmt::format("{}: every model has trained on {} of {}, so their predictions are left empty.",
                     source.file->path(), with_commas(lost), counted(folds.size(), "row")));
   }
-  return ensemble_->predict_by_fold(features, folds);
+  return ensemble_->predict_by_fold(features, folds).table(ensemble_->target());
 }
 
 // Rows with equal features take their folds in turn.

@@ -41,6 +41,9 @@ class BnnModel final : public Model {
   Table predict(const Table& features) const override { return predict_quantiles(features, {}); }
   Table predict_quantiles(const Table& features, std::span<const double> levels) const override;
   std::vector<Table> draws() const override;
+  Predictions predictions(const Table& features) const override {
+    return Predictions::of(predict(features), sample_.encoding.target);
+  }
   Names surprises(const Table& features) const override;
   Metrics score(Sample sample) const override { return score_of(sample); }
   std::vector<NetworkGroup> networks() const override;

@@ -90,7 +90,11 @@ Json MlpModel::json() const {
 }
 
 Table MlpModel::predict(const Table& features) const {
-  return encoding_.decode(outputs(encoding_.preprocessing.apply(features)));
+  return predictions(features).table(encoding_.target);
+}
+
+Predictions MlpModel::predictions(const Table& features) const {
+  return Predictions::of(encoding_, outputs(encoding_.preprocessing.apply(features)));
 }
 
 Names MlpModel::surprises(const Table& features) const {

@@ -19,6 +19,7 @@ class MlpModel final : public Model {
 
   Table features() const override { return encoding_.preprocessing.columns(); }
   Table predict(const Table& features) const override;
+  Predictions predictions(const Table& features) const override;
   Names surprises(const Table& features) const override;
   Metrics score(Sample sample) const override;
   std::vector<NetworkGroup> networks() const override;

@@ -18,20 +18,22 @@ constexpr size_t kMostHeldOutEvents = 20000;
 Appraiser::Appraiser(const Study& study) : study_(study), target_(study.events.target) {
   const Events& events = study.events;
   const bool plots_all = !study.family->needs().holds_out;
-  seen_ =
-      plots_all ? events.train : events.some_seen(std::max(events.test.size(), kFewestSeenEvents));
-  if (events.test.size() == 0) held_out_ = HeldOut::of(events, kMostHeldOutEvents);
+  seen_ = plots_all ? events.train
+                    : events.some_seen(std::max(affordable_events(target_, events.test.size()),
+                                                kFewestSeenEvents));
+  if (events.test.size() == 0)
+    held_out_ = HeldOut::of(events, affordable_events(target_, kMostHeldOutEvents));
 }
 
 const Predictions& Appraiser::on_test(const Model& model) {
   if (on_test_.rows() == 0) {
-    on_test_ = Predictions::of(model.predict(study_.events.test.features), target_);
+    on_test_ = model.predictions(study_.events.test.features);
   }
   return on_test_;
 }
 
 const Predictions& Appraiser::on_seen(const Model& model) {
-  if (on_seen_.rows() == 0) on_seen_ = Predictions::of(model.predict(seen_.features), target_);
+  if (on_seen_.rows() == 0) on_seen_ = model.predictions(seen_.features);
   return on_seen_;
 }
 
@@ -69,7 +71,7 @@ Appraisal Appraiser::appraise(const Model& model, const StudySummary& summary) {
     if (is_tested) {
       measure_predictions(model, summary, appraisal);
     } else {
-      validated = Predictions::of(held_out.predict(model, unseen.features), target_);
+      validated = held_out.predict(model);
     }
     // Under cross-validation both samples are the same events, which the test does not allow.
     if (!is_tested && held_out.folds.empty()) {

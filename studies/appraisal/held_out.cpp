@@ -33,10 +33,10 @@ HeldOut HeldOut::known_to(const Model& model) const {
   return known;
 }
 
-Table HeldOut::predict(const Model& model, const Table& features) const {
+Predictions HeldOut::predict(const Model& model) const {
   const auto* ensemble = dynamic_cast<const Ensemble*>(&model);
-  return folds.empty() || ensemble == nullptr ? model.predict(features)
-                                              : ensemble->predict_by_fold(features, folds);
+  return folds.empty() || ensemble == nullptr ? model.predictions(events.features)
+                                              : ensemble->predict_by_fold(events.features, folds);
 }
 
 }  // namespace lockstep

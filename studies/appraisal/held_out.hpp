@@ -14,8 +14,8 @@ struct HeldOut {
 
   // Those that the model has members for which never trained on them.
   HeldOut known_to(const Model& model) const;
-  // By those members. `features` stand in for the events' own.
-  Table predict(const Model& model, const Table& features) const;
+  // By those members.
+  Predictions predict(const Model& model) const;
 };
 
 }  // namespace lockstep

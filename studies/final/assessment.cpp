@@ -3,6 +3,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/parallel.hpp"
 #include "engine/supervised.hpp"
 #include "studies/final/interval.hpp"
 
@@ -11,7 +12,8 @@ namespace {
 
 constexpr size_t kMostProducts = 10000000;  // of inputs and outputs, over all folds' events
 constexpr size_t kFewestEvents = 1000;
-constexpr size_t kRowsAtATime = 4096;
+constexpr size_t kRowsAtATime = 256;
+constexpr size_t kWorkPerClassOfRow = 256;  // in bytes' worth
 
 // A cut must keep as much background in each fold as ever, since the test events are as few.
 void pool_cuts(Target target, std::span<const Sample> held_out,
@@ -32,6 +34,12 @@ void pool_cuts(Target target, std::span<const Sample> held_out,
 }
 
 }  // namespace
+
+size_t affordable_events(const Target& target, size_t wanted) {
+  constexpr size_t kMostValues = 5000000;
+  return std::min(
+      wanted, kMostValues / std::max({target.classes.size(), target.columns.size(), size_t{1}}));
+}
 
 Metrics validation_metrics(const Target& target, std::span<const Sample> held_out,
                            std::span<const Predictions> predictions) {
@@ -90,24 +98,30 @@ Verdict Baseline::verdict(const Study& study, std::span<const Sample> held_out) 
   Verdict verdict{validation_metrics(events.target, held_out, predictions)};
   if (events.test.size() == 0) return verdict;
 
-  Predictions on_test;
-  for (size_t first = 0; first < events.test.size(); first += kRowsAtATime) {
-    std::vector<size_t> rows(std::min(kRowsAtATime, events.test.size() - first));
-    std::iota(rows.begin(), rows.end(), first);
-    on_test.append(predict(events, events.test.features.select(rows)));
-  }
+  const size_t rows = events.test.size();
+  const size_t width = predictions.front().width;
+  Predictions on_test{width, std::vector<double>(rows * width)};
+  const bool is_averaged =
+      std::ssize(folds_) == events.fold_count() && affordable_events(events.target, rows) == rows;
+  in_parallel((rows + kRowsAtATime - 1) / kRowsAtATime, rows * width * kWorkPerClassOfRow,
+              [&](size_t block) {
+                std::vector<size_t> own(std::min(kRowsAtATime, rows - block * kRowsAtATime));
+                std::iota(own.begin(), own.end(), block * kRowsAtATime);
+                const Table features = events.test.features.select(own);
+                const Predictions found = is_averaged ? mean_of_folds(events.folds, features)
+                                                      : folds_.back().predict(features);
+                std::ranges::copy(found.values, &on_test.values[own.front() * width]);
+              });
   score_test_events(study, on_test, verdict);
   return verdict;
 }
 
-Predictions Baseline::predict(const Events& events, const Table& features) const {
-  if (std::ssize(folds_) > events.fold_count()) return folds_.back().predict(features);
+Predictions Baseline::mean_of_folds(const Folds& folds, const Table& features) const {
   double total = 0;
-  for (int fold = 0; fold < events.fold_count(); ++fold) total += events.folds.weight_of(fold);
+  for (int fold = 0; fold < std::ssize(folds_); ++fold) total += folds.weight_of(fold);
   Predictions mean;
-  for (int fold = 0; fold < events.fold_count(); ++fold) {
-    mean.add(folds_[fold].predict(features), events.folds.weight_of(fold) / total);
-  }
+  for (int fold = 0; fold < std::ssize(folds_); ++fold)
+    mean.add(folds_[fold].predict(features), folds.weight_of(fold) / total);
   return mean;
 }
 

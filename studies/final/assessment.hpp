@@ -7,6 +7,9 @@
 
 namespace lockstep {
 
+// Up to `wanted`, and fewer where so many classes or targets would make their predictions slow.
+size_t affordable_events(const Target& target, size_t wanted);
+
 // The mean over the folds that have predictions. The best cuts, and the significances there, are
 // those of all these folds' events together.
 Metrics validation_metrics(const Target& target, std::span<const Sample> held_out,
@@ -26,10 +29,11 @@ class Baseline {
   // fits stop where they have got to after `seconds`.
   Baseline(const Events& events, bool refits, double seconds);
 
+  // On more test events than are affordable, only the last model is tested.
   Verdict verdict(const Study& study, std::span<const Sample> held_out) const;
 
  private:
-  Predictions predict(const Events& events, const Table& features) const;
+  Predictions mean_of_folds(const Folds& folds, const Table& features) const;
 
   std::vector<LinearBaseline> folds_;
 };

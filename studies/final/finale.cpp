@@ -21,7 +21,7 @@ constexpr size_t kWorkPerEvent = 256;      // in bytes' worth
 
 Finale::Finale(const Study& study, const FinalSettings& settings, Appraiser& appraiser)
     : study_(study), target_(study.events.target), settings_(settings), appraiser_(appraiser) {
-  Events few = study.events.thinned(kMostEvents);
+  Events few = study.events.thinned(affordable_events(target_, kMostEvents));
   for (int fold = 0; fold < few.fold_count(); ++fold) held_out_.push_back(few.validation_of(fold));
   const double seconds =
       kShareForBaseline * (study.budget.seconds.value_or(0) + settings.seconds.value_or(HUGE_VAL));
@@ -46,8 +46,9 @@ std::optional<int64_t> Finale::conclude(const RunContext& context, const RunProg
   const Baseline baseline = baseline_.get();
   const Stopwatch clock;
   conclusion.linear = baseline.verdict(study_, held_out_);
-  // Two more models will be scored and resampled.
+  // Two more models will be tested. Without the time for that, one trial gives both.
   const double end = deadline(progress) - 2 * clock.seconds();
+  if (end < context.clock.seconds()) settings_.finalists = 1;
   Finalists finalists(context, settings_, held_out_, end, appraiser_.rows_to_predict());
   auto [contenders, reserve] = finalists.train(reader, progress);
   if (context.hooks.interrupt.raised()) return std::nullopt;
@@ -184,10 +185,16 @@ Ensemble Finale::assemble(std::span<const Contender> contenders, std::span<const
 }
 
 void Finale::test(const Ensemble& ensemble, const Contender& single, Conclusion& conclusion) const {
-  const Sample& events = study_.events.test;
-  const Ensemble alone(target_, {{(single.refits.empty() ? single.models : single.refits).back()}});
-  score_test_events(study_, Predictions::of(alone.predict(events.features)), conclusion.single);
   score_test_events(study_, appraiser_.on_test(ensemble), conclusion.ensemble);
+  if (ensemble.members().size() == 1 && ensemble.members().front().model == single.models.back() &&
+      !target_.cuts.enabled) {
+    conclusion.single.test = conclusion.ensemble.test;
+    conclusion.single.interval = conclusion.ensemble.interval;
+  } else {
+    const Ensemble alone(target_,
+                         {{(single.refits.empty() ? single.models : single.refits).back()}});
+    score_test_events(study_, alone.predictions(study_.events.test.features), conclusion.single);
+  }
   conclusion.overtraining = appraiser_.check_against_test(ensemble);
 }
 

@@ -203,8 +203,7 @@ void Finalists::predict(std::span<Contender> contenders) {
   }
   in_parallel(tasks.size(), rows * kWorkPerRow, [&](size_t i) {
     const auto [contender, fold] = tasks[i];
-    contender->held_out[fold] =
-        Predictions::of(contender->models[fold]->predict(held_out_[fold].features));
+    contender->held_out[fold] = contender->models[fold]->predictions(held_out_[fold].features);
   });
   if (rows == 0) return;
   const double busy =

@@ -18,8 +18,8 @@ namespace {
 constexpr size_t kFewestTested = 20;
 constexpr size_t kFewestOfKind = 5;  // clusters, events of a class, or those beyond a working point
 constexpr size_t kMostBlocks = 63;
-constexpr size_t kManyEvents = 500000;
-constexpr size_t kBlocksOfManyEvents = 15;
+constexpr size_t kManyValues = 500000;
+constexpr size_t kBlocksOfManyValues = 15;
 constexpr float kFayStep = 0.9F;
 constexpr size_t kWorkPerWeight = 64;  // in bytes' worth
 
@@ -52,14 +52,13 @@ struct Blocks {
   std::vector<uint8_t> of_event;
 };
 
-Blocks deal_blocks(const ScoredEvents& events, uint64_t seed) {
+Blocks deal_blocks(const ScoredEvents& events, size_t most, uint64_t seed) {
   const size_t size = events.sample.size();
   std::vector<uint64_t> distinct(events.clusters.begin(), events.clusters.end());
   std::ranges::sort(distinct);
   distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
   std::vector<uint8_t> of_cluster(distinct.empty() ? size : distinct.size());
-  const size_t count =
-      std::min(of_cluster.size(), size > kManyEvents ? kBlocksOfManyEvents : kMostBlocks);
+  const size_t count = std::min(of_cluster.size(), most);
   for (size_t i = 0; i < of_cluster.size(); ++i) of_cluster[i] = i % count;
   kernels::RandomSequence(seed, kernels::Stream::kBootstrap).shuffle(of_cluster);
   if (distinct.empty()) return {count, std::move(of_cluster)};
@@ -130,7 +129,12 @@ std::optional<Interval> interval_of(const MetricInfo& metric, const Scorer::Meas
                                     const ScoredEvents& events, uint64_t seed) {
   constexpr double kRounding = 1e-7;  // of weights in float32
   if (!are_enough(metric.name, events)) return std::nullopt;
-  const Blocks blocks = deal_blocks(events, seed);
+  const bool ranks_each_class =
+      events.target.classes.size() > 2 && kernels::needs_ranking(metric_named(metric.name));
+  const size_t values =
+      events.sample.size() * (ranks_each_class ? events.target.classes.size() : 1);
+  const Blocks blocks =
+      deal_blocks(events, values > kManyValues ? kBlocksOfManyValues : kMostBlocks, seed);
   if (blocks.count < kFewestOfKind) return std::nullopt;
   const double score = measure({});
   const double margin = margin_of(influences_of(blocks, measure));

@@ -29,12 +29,12 @@ std::vector<WeightedValue> output_of(const Target& target, const Sample& sample,
   std::vector<WeightedValue> found;
   for (size_t e = 0; e < sample.size(); ++e) {
     const size_t i = e * predictions.width + k;
-    if (std::isnan(predictions.values[i])) continue;
-    if (target.task == Task::kRegression) {
-      found.push_back({predictions.values[i] - sample.targets[i], sample.weights[e]});
-    } else if (static_cast<size_t>(sample.targets[e]) == k) {
-      found.push_back({predictions.values[i], sample.weights[e]});
-    }
+    const bool regresses = target.task == Task::kRegression;
+    if ((!regresses && static_cast<size_t>(sample.targets[e]) != k) ||
+        std::isnan(predictions.values[i]))
+      continue;
+    found.push_back(
+        {predictions.values[i] - (regresses ? sample.targets[i] : 0), sample.weights[e]});
   }
   return found;
 }

@@ -75,9 +75,11 @@ bool SearchLoop::is_out_of_time() const {
   const double seconds = *study_.budget.seconds;
   if (last_trial_ < 0) {
     const double after = study_.final ? study_.final->seconds.value_or(0) : 0;
-    return spent() >= std::max(after > 0 ? seconds + kShareOfFinalForFirstTrials * after
-                                         : kOverrunForFirstTrials * seconds,
-                               kLeastSecondsForFirstTrials);
+    return spent() >=
+           std::max(after > 0 ? seconds + kShareOfFinalForFirstTrials * after
+                              : (study_.family->can_be_cut_short() ? 1 : kOverrunForFirstTrials) *
+                                    seconds,
+                    kLeastSecondsForFirstTrials);
   }
   if (std::cmp_greater_equal(last_trial_, progress_.counts.total())) return false;
   const double kept = study_.times_production()

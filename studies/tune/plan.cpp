@@ -19,6 +19,9 @@ constexpr const char* kOrigin = "tune";
 constexpr int kFolds = 5;
 constexpr size_t kMostRowsForFolds = 200000;  // past which one validation sample is as telling
 constexpr double kValidationRows = 20000;
+// Scoring takes a time for each class of each row.
+constexpr size_t kMostValuesForFolds = 25000000;
+constexpr double kValidationValues = 5000000;
 
 // Whether each fold has events to train on, and two to score: of two classes, if there are any.
 bool can_fold(const Pool& pool, const SplitSpec& spec, uint64_t seed) {
@@ -133,8 +136,12 @@ void TunePlan::suggest_split() {
     return;
   }
   const size_t rows = pool_.dealt.strata.size();
-  if (rows > kMostRowsForFolds) {
-    const double percent = std::ceil(100 * kValidationRows / static_cast<double>(rows));
+  const size_t classes =
+      edition_of(root_) == Edition::kFirst ? 1 : std::max<size_t>(pool_.target.classes.size(), 1);
+  if (rows > kMostRowsForFolds || rows * classes > kMostValuesForFolds) {
+    const double wanted =
+        std::min(kValidationRows, kValidationValues / static_cast<double>(classes));
+    const double percent = std::ceil(100 * wanted / static_cast<double>(rows));
     suggest("data.split.validation", percent / 100);
   } else {
     const Node* seed = root_.find("seed");

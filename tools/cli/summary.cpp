@@ -86,12 +86,11 @@ void print_choice_of_result(const StudySummary& summary) {
   const auto name = [](int64_t result) {
     return result == StoredResult::kBestTrial ? "the best trial" : fmt::format("result {}", result);
   };
-  fmt::print(
-      "\nThis is {}. The default is {}, which had the largest budget. `lockstep results` lists all "
-      "{}.\n",
-      name(summary.result),
-      summary.result == summary.default_result ? "this one" : name(summary.default_result),
-      summary.results);
+  const std::string other = summary.result == summary.default_result
+                                ? ""
+                                : ". The default is " + name(summary.default_result);
+  fmt::print("\nThis is {}{}, which had the largest budget. `lockstep results` lists {}.\n",
+             name(summary.result), other, counted(summary.results, "result"));
 }
 
 }  // namespace
