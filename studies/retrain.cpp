@@ -93,7 +93,7 @@ std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
           "Only the same kind of device and version of lockstep repeat it exactly.",
           trial.number, engine->description(), objective, score, *trial.score, earlier_device));
     }
-    return deserialise(wave.stored_model(0));
+    return deserialise(serialise(*wave.trial_model(0)));
   }
 }
 

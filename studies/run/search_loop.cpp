@@ -11,7 +11,7 @@ constexpr double kShareOfTimeForBracket = 0.8;
 // How long the first trials may take, as a share of the seconds of the search and of those after
 // it.
 constexpr double kOverrunForFirstTrials = 1.1;
-constexpr double kShareOfFinalForFirstTrials = 0.6;
+constexpr double kShareOfFinalForFirstTrials = 0.35;
 constexpr double kLeastSecondsForFirstTrials = 1;
 
 // A production of the default length takes about so many trials' time.
@@ -182,8 +182,13 @@ bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
     indices.push_back(i);
     leaders_.offer(finished.back().trial);
   }
+  std::vector<size_t> leading;
   for (size_t i = 0; i < finished.size(); ++i) {
-    if (leaders_.holds(finished[i].trial)) finished[i].model = wave.stored_model(indices[i]);
+    if (leaders_.holds(finished[i].trial)) leading.push_back(indices[i]);
+  }
+  std::vector<sqlite::Blob> models = wave.stored_models(leading);
+  for (size_t next = 0; FinishedTrial & one : finished) {
+    if (leaders_.holds(one.trial)) one.model = std::move(models[next++]);
   }
   if (!finished.empty() || !progress_.starts_again) commit(std::move(finished), leaders_.trials());
   pace_.record(wave.trials(), wave_clock.seconds());

@@ -132,7 +132,7 @@ void Tournament::finish(const Wave& wave, size_t first) {
   }
   for (size_t i = 0; i < players.size(); ++i) {
     FinishedTrial& ended = finished_[players[i].trial.number];
-    if (leaders_.holds(ended.trial)) ended.model = wave.stored_model(i);
+    if (leaders_.holds(ended.trial)) ended.model = serialise(*wave.trial_model(i));
   }
 }
 

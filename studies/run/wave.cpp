@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/parallel.hpp"
 #include "engine/ensemble.hpp"
 #include "studies/run/checkpoints.hpp"
 
@@ -89,15 +90,31 @@ Evaluation Wave::take_evaluation(size_t trial) {
   return merged;
 }
 
-std::vector<uint8_t> Wave::stored_model(size_t trial) const {
+std::shared_ptr<const Model> Wave::trial_model(size_t trial) const {
   const Events& events = context_.study.events;
-  if (events.folds.count == 0) return serialise(*model(trial));
+  if (events.folds.count == 0) return model(trial);
   std::vector<Ensemble::Member> members;
   for (size_t i = trial * folds_; i < (trial + 1) * folds_; ++i) {
     const int fold = candidates_[i].fold;
     members.push_back({model(i), events.folds.weight_of(fold), fold});
   }
-  return serialise(Ensemble(events.target, std::move(members)));
+  return std::make_shared<Ensemble>(events.target, std::move(members));
+}
+
+// Only the calling thread may use the device.
+std::vector<std::vector<uint8_t>> Wave::stored_models(std::span<const size_t> trials) const {
+  constexpr size_t kWorkPerFeature = 4096;  // in bytes' worth
+  std::vector<std::vector<uint8_t>> stored(trials.size());
+  for (size_t first = 0; first < trials.size(); first += host_threads()) {
+    std::vector<std::shared_ptr<const Model>> models;
+    for (const size_t trial :
+         trials.subspan(first, std::min(host_threads(), trials.size() - first)))
+      models.push_back(trial_model(trial));
+    const size_t features = models.front()->features().columns.size();
+    in_parallel(models.size(), models.size() * folds_ * features * kWorkPerFeature,
+                [&](size_t i) { stored[first + i] = serialise(*models[i]); });
+  }
+  return stored;
 }
 
 Snapshot Wave::save(size_t index) const {

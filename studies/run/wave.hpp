@@ -23,7 +23,9 @@ class Wave {
   // Once for each trial.
   Evaluation take_evaluation(size_t trial);
   // As the database keeps it: with cross-validation, an ensemble of the folds' models.
-  std::vector<uint8_t> stored_model(size_t trial) const;
+  std::shared_ptr<const Model> trial_model(size_t trial) const;
+  // Those of some trials, serialised.
+  std::vector<std::vector<uint8_t>> stored_models(std::span<const size_t> trials) const;
 
   // These two are of one candidate.
   Snapshot save(size_t index) const;
