@@ -156,8 +156,7 @@ Json events_json(const Study& study) {
             {"test", sample_json(events.test, events.target)},
             {"warnings", study.remarks}};
   for (const Column& column : events.train.features.columns) {
-    Json& feature = json["training_features"].emplace_back(feature_json(column));
-    if (contains(study.file.expressions, column.name)) feature["is_expression"] = true;
+    json["training_features"].push_back(feature_json(column));
   }
   return json;
 }

@@ -105,9 +105,6 @@ MissingValues missing_values_of(const StudyRecord& stored) {
   MissingValues missing{.numbers = sentinels_of(options), .texts = options.missing};
   for (const double number : missing.numbers) missing.texts.push_back(shortest(number));
   missing.texts.insert(missing.texts.end(), kMissingSpellings.begin(), kMissingSpellings.end());
-  for (const Json& feature : Json::parse(stored.events).value("training_features", Json::array())) {
-    if (feature.value("is_expression", false)) missing.expressions.push_back(feature.at("name"));
-  }
   return missing;
 }
 

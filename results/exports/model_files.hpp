@@ -10,12 +10,9 @@ namespace lockstep {
 // What stood for a missing value in the study's files, and so does in an export.
 struct MissingValues {
   std::vector<double> numbers;
-  Names expressions;  // the features in which those numbers are values like any other
-  Names texts;        // of categories, unless one is a level
+  Names texts;  // of categories, unless one is a level
 
-  bool has_numbers_in(const Feature& feature) const {
-    return !numbers.empty() && !feature.is_date && !contains(expressions, feature.name);
-  }
+  bool has_numbers_in(const Feature& feature) const { return !numbers.empty() && !feature.is_date; }
   // Sorted.
   Names texts_in(const Feature& feature) const;
 };

@@ -148,7 +148,7 @@ std::string weights_xml(const std::vector<TmvaLayer>& layers) {
     xml += fmt::format("      <Layer Index=\"{}\" NNeurons=\"{}\">\n", index,
                        layers[index].inputs() + 1);
     for (size_t start = 0; start < weights.size(); start += outputs) {
-      xml += fmt::format("        <Neuron NSynapses=\"{}\">{:.12g}</Neuron>\n", outputs,
+      xml += fmt::format("        <Neuron NSynapses=\"{}\">{:.9g}</Neuron>\n", outputs,
                          fmt::join(std::span(weights).subspan(start, outputs), " "));
     }
     xml += "      </Layer>\n";

@@ -1,5 +1,7 @@
 #include "results/exports/tmva_layers.hpp"
 
+#include <array>
+
 namespace lockstep {
 namespace {
 
@@ -39,20 +41,25 @@ TmvaLayer from_normalised(const NetworkGroup& group) {
   return layer;
 }
 
-// A clipped x is low + relu(x - low) - relu(x - high). This adds the layer of those units after
-// `pending`, and returns the map from them to the clipped values.
+// A clipped x is relu(x) - relu(-x) - relu(x - high) + relu(low - x), in which nothing cancels
+// within the bounds. This adds the layer of those units after `pending`, and returns the map from
+// them to the clipped values.
 TmvaLayer add_clipping(const TmvaLayer& pending, std::span<const Bounds> bounds,
                        std::vector<TmvaLayer>& layers) {
   const size_t count = bounds.size();
-  TmvaLayer units = zero_layer(count, 2 * count);
-  TmvaLayer sums = zero_layer(2 * count, count);
+  constexpr size_t kUnits = 4;
+  constexpr std::array<double, kUnits> kSlopes{1, -1, 1, -1};
+  constexpr std::array<double, kUnits> kSigns{1, -1, -1, 1};
+  TmvaLayer units = zero_layer(count, kUnits * count);
+  TmvaLayer sums = zero_layer(kUnits * count, count);
   for (size_t i = 0; i < count; ++i) {
-    units.weights[i * 2 * count + 2 * i] = units.weights[i * 2 * count + 2 * i + 1] = 1;
-    units.weights[count * 2 * count + 2 * i] = -bounds[i].low;
-    units.weights[count * 2 * count + 2 * i + 1] = -bounds[i].high;
-    sums.weights[2 * i * count + i] = 1;
-    sums.weights[(2 * i + 1) * count + i] = -1;
-    sums.weights[2 * count * count + i] = bounds[i].low;
+    const std::array<double, kUnits> biases{0, 0, -bounds[i].high, bounds[i].low};
+    for (size_t k = 0; k < kUnits; ++k) {
+      const size_t unit = kUnits * i + k;
+      units.weights[i * units.outputs + unit] = kSlopes[k];
+      units.weights[count * units.outputs + unit] = biases[k];
+      sums.weights[unit * count + i] = kSigns[k];
+    }
   }
   layers.push_back(joined(pending, units));
   return sums;

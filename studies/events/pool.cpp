@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cmath>
-#include <set>
 
 #include "base/parallel.hpp"
 #include "studies/events/column_roles.hpp"
@@ -311,10 +310,6 @@ Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
   Pool pool{.target = {Task::kDensity},
             .target_columns = roles.targets,
             .file_columns = files.first().names().size()};
-  const std::set<std::string_view> in_file(files.first().names().begin(),
-                                           files.first().names().end());
-  std::ranges::copy_if(roles.features, std::back_inserter(pool.expressions),
-                       [&](const std::string& name) { return !in_file.contains(name); });
   std::vector<Column>& columns = read.table.columns;
   pool.all.weights = read_weights(std::span(columns).last(factors.size()), factors, files.listed,
                                   read.origins, spec.reading);

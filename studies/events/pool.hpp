@@ -16,8 +16,7 @@ struct Pool {
   // The files' rows of weight 0, which are not among the others: their places, and their features.
   std::vector<size_t> weightless;
   Table weightless_features;
-  Names expressions;  // the features that are no column of the first file
-  Names remarks;      // the warnings that reading gave
+  Names remarks;  // the warnings that reading gave
 };
 
 // `hint` is the task that the objective implies, if it does.

@@ -75,7 +75,7 @@ Labels read_classes(const Column& column, const RowOrigins& origins, const DataS
     }
   }
   if (classes.size() == 1) {
-    refuse("column {} holds only {}{}, so there is nothing to tell apart.", quote(column.name),
+    refuse("column {} holds only {}{}, so there are no classes to tell apart.", quote(column.name),
            quote(classes.begin()->first), spec.weight ? " where the weight is not 0" : "");
   }
   Labels labels{{.columns = {column.name}}};

@@ -50,7 +50,6 @@ struct FileFacts {
   Names target_columns;
   bool has_own_split = false;
   size_t copies = 0;  // the rows that repeat another, and stay with it
-  Names expressions;  // the features that are no column
 };
 
 DataSpec read_data_section(const Node& data, const EventNeeds& needs);

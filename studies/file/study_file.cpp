@@ -161,7 +161,6 @@ Study deal_study(const Node& root, const std::string& default_name, Pool pool, c
     keep_first_edition_metrics(study.objectives, pool.target.cuts);
   study.remarks = pool.remarks;
   study.file = {pool.file_columns, pool.target_columns, pool.has_own_split};
-  study.file.expressions = pool.expressions;
   const bool pools_categories = root.section("space").find("min_category_count") != nullptr;
   const Warn remark = [&](const std::string& sentence) {
     warn(study.remarks.emplace_back(sentence));

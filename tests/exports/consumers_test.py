@@ -138,7 +138,7 @@ class Networks(Case):
         printed = self.execute("./main", given="".join(f"{cell}\n" for cell in cells))
         self.assert_predicts(np.array(printed.split(), float))
 
-    def test_sentinels_count_in_columns_and_not_in_expressions(self):
+    def test_what_stood_for_a_missing_value_still_does(self):
         for table in (self.events, self.new):
             table["gappy"] = table.gappy.fillna(-999).where(table.index % 5 > 0, -1)
             table.loc[table.index % 7 == 0, "kind"] = "unknown"
@@ -256,10 +256,13 @@ class Draws(Case):
         space = {"hidden": [[2]]}
         best = self.run_study("value", self.plain[:2], model="bnn", space=space, sampler=sampler)
         self.lockstep("export", "--format", "stan-csv", "-o", "fit.csv")
-        fit = cmdstanpy.from_csv(str(self.folder / "fit*.csv"))
+        fit = cmdstanpy.from_output_files(list(self.folder.glob("fit*")))
         self.assertEqual((fit.chains, fit.num_draws_sampling), (3, 40))
         data = arviz.from_cmdstanpy(fit)
-        series = [*np.moveaxis(data.posterior["probe"].values, -1, 0), data.sample_stats["lp"].values]
+        series = [
+            *np.moveaxis(data.posterior["probe"].values, -1, 0),
+            data.sample_stats["lp"].values,
+        ]
         r_hat = max(float(arviz.rhat(one)) for one in series)
         self.assertAlmostEqual(r_hat, best["best"]["metrics"]["r_hat"], places=8)
 

@@ -148,7 +148,7 @@ class Reports(unittest.TestCase):
         self.assertLessEqual(wanted | SEARCH_PLOTS, titles)
         best = json.loads(self.lockstep("best", "--json"))
         lead = self.page.locator(".score").first.inner_text()
-        self.assertIn(f"{best['test']['auc']:.6g}", lead)
+        self.assertIn(f"\n{best['test']['auc']:.2f}\n", lead)
         self.assertIn("95% interval: 0.", lead)
         rate = best["best"]["config"]["learning_rate"]
         self.assertIn(f"{rate:.6g}", self.page.locator(".listing").first.inner_text())

@@ -74,7 +74,7 @@ void write_chain(const Table& chain, size_t index, FILE* file) {
       "{} {}\n# stan_version_major = {}\n# stan_version_minor = {}\n# stan_version_patch = 0\n"
       "# model = lockstep\n# method = sample\n#   sample\n"
       "#     num_samples = {}\n#     num_warmup = 0\n#     save_warmup = 0\n#     thin = 1\n"
-      "#     algorithm = hmc\n#       max_depth = 31\n# id = {}\n",
+      "#     algorithm = hmc\n#       max_depth = 31\n#       metric = unit_e\n# id = {}\n",
       kGenerator, version(), kStanMajorVersion, kStanMinorVersion, chain.rows(), index + 1);
   write_annotated_csv(
       chain, file,

@@ -15,7 +15,9 @@ def compare_diagnostics(lockstep: Lockstep) -> bool:
     x = standardised(random.standard_normal((100, 3)))
     posterior = Posterior(x, standardised(np.tanh(x[:, 0]) + random.standard_normal(100) / 4), (4,))
     summary = lockstep.sample("arviz", posterior, {"chains": 4, "warmup": 200, "draws": 501})
-    data = arviz.from_cmdstanpy(cmdstanpy.from_csv(lockstep.export()))
+    files = lockstep.export()
+    files += [name.removesuffix(".csv") + "_config.json" for name in files]
+    data = arviz.from_cmdstanpy(cmdstanpy.from_output_files(files))
     probes = list(np.moveaxis(data.posterior["probe"].values, -1, 0))
     series = [*probes, data.sample_stats["lp"].values]
     found = {
