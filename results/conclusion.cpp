@@ -81,6 +81,7 @@ Conclusion Conclusion::from_json(const Json& json) {
     read.contributions.push_back({part.at("trial"), part.at("seed"), part.at("weight")});
   }
   read.overtraining = overtraining_from_json(json.at("overtraining"));
+  read.lacks_refit = json.value("lacks_refit", false);
   return read;
 }
 
@@ -92,6 +93,7 @@ Json Conclusion::json() const {
             {"single", verdict_json(single)},
             {"linear", verdict_json(linear)},
             {"overtraining", overtraining_json(overtraining)}};
+  if (lacks_refit) json["lacks_refit"] = true;
   json["single"]["trial"] = single_trial;
   json["ensemble"]["models"] = kept;
   for (const auto& [trial, seed, weight] : contributions) {

@@ -48,6 +48,7 @@ struct Conclusion {
   int64_t single_trial = 0;
   Verdict single, ensemble, linear;
   std::vector<OvertrainingCheck> overtraining;  // of the ensemble
+  bool lacks_refit = false;  // whether its split by time left no time to learn from the latest rows
 
   // What a user should know of these scores, in plain sentences.
   std::vector<std::string> cautions(const MetricInfo& objective) const;

@@ -35,7 +35,8 @@ StoredResult StoredResult::read(int64_t number, std::string_view kind, const Jso
     result.budget = static_cast<double>(conclusion.trials + conclusion.trained);
   } else {
     const Production& production = result.production.emplace(Production::from_json(report));
-    result.budget = draws_of(production, definition) + toys_of(production);
+    result.draws = static_cast<size_t>(draws_of(production, definition));
+    result.budget = static_cast<double>(result.draws) + toys_of(production);
   }
   return result;
 }
@@ -47,7 +48,6 @@ std::string StoredResult::description() const {
   }
   if (!production) return "the best trial";
   const auto toys = static_cast<size_t>(toys_of(*production));
-  const size_t draws = static_cast<size_t>(budget) - toys;
   std::string words = fmt::format("the final run from trial {}", production->trial);
   if (draws > 0) words += ", " + counted(draws, "draw");
   if (toys > 0) words += ", " + counted(toys, "toy");
@@ -56,9 +56,10 @@ std::string StoredResult::description() const {
 
 const StoredResult* largest_of(std::span<const StoredResult> results) {
   const auto found = std::ranges::max_element(results, {}, [](const StoredResult& result) {
-    const double seconds =
-        result.conclusion ? Json::parse(result.conclusion->settings).value("seconds", HUGE_VAL) : 0;
-    return std::tuple(result.has_model(), result.budget, seconds, result.number);
+    const Json allowed =
+        result.conclusion ? Json::parse(result.conclusion->settings) : Json::object();
+    return std::tuple(result.has_model(), result.budget, allowed.value("ensemble", 0),
+                      allowed.value("seconds", HUGE_VAL), result.number);
   });
   return found == results.end() ? nullptr : &*found;
 }

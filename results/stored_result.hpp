@@ -19,6 +19,7 @@ struct StoredResult {
   std::optional<Production> production;
   // The training behind it: an ensemble's trials and final models, or else the draws and toys.
   double budget = 0;
+  size_t draws = 0;  // of all chains
 
   // `definition` is the study's.
   static StoredResult read(int64_t number, std::string_view kind, const Json& report,
@@ -30,8 +31,8 @@ struct StoredResult {
   std::string description() const;
 };
 
-// The one with the largest budget. Of equals, the one that was allowed more time, and then the
-// latest. A failure comes last. Null if there are none.
+// The one with the largest budget. Of equals, the one that was allowed more models or time, and
+// then the latest. A failure comes last. Null if there are none.
 const StoredResult* largest_of(std::span<const StoredResult> results);
 
 }  // namespace lockstep

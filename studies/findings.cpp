@@ -28,6 +28,18 @@ Names result_warnings(const StudySummary& summary, const Trial& best, const Fami
         "The time ran out before any trial had ended, so the models are only partly trained. Allow "
         "more time.");
   }
+  if (summary.conclusion && summary.conclusion->lacks_refit) {
+    warnings.emplace_back(
+        "There was no time to train on the latest rows before the test, so the final model has not "
+        "seen them. Allow more time.");
+  }
+  if (const std::string& objective = summary.study.objective().name;
+      value_of(summary.final_metrics(), objective + "_cut") == 0) {
+    warnings.push_back(
+        fmt::format("No cut with enough background events beats keeping all, so {} cannot tell "
+                    "models apart. Give more background events, or use auc.",
+                    objective));
+  }
   if (find_named(summary.test, kOutOfRange) != nullptr ||
       find_named(best.metrics, kOutOfRange) != nullptr) {
     warnings.emplace_back(

@@ -2,6 +2,13 @@
 
 namespace lockstep {
 
+double Study::shared_deadline() const {
+  constexpr double kOverrun = 1.1;
+  constexpr double kLeastSeconds = 1;
+  return shares_seconds() ? std::max(kOverrun * budget.seconds.value_or(0), kLeastSeconds)
+                          : HUGE_VAL;
+}
+
 EngineOptions Study::engine_options(const Warn& warn) const {
   EngineOptions options{.seed = search.seed,
                         .objective = objective().name,

@@ -15,6 +15,7 @@ struct FinalSettings {
   int seeds = 3;
   int ensemble = 50;  // the most models, each fold's counted
   std::optional<double> seconds;
+  bool is_implicit = false;  // whether the study has no such section, but is split by time
 };
 
 struct Study {
@@ -46,10 +47,13 @@ struct Study {
 
   // Whether the winner goes on to a production run.
   bool has_production() const { return family->has_production(settings, space_size() > 1); }
-  // Whether that run has to fit into search.seconds, as it is a sample whose size nobody asked for.
-  bool times_production() const {
-    return budget.seconds && has_production() && !family->has_production(settings, false);
+  // Whether what follows the search has to fit into search.seconds, as nobody asked for its size.
+  bool shares_seconds() const {
+    return budget.seconds && (final ? final->is_implicit
+                                    : has_production() && !family->has_production(settings, false));
   }
+  // When that has to end, on the clock of its own run, so that a repeated one goes on with it.
+  double shared_deadline() const;
   // Whether the final networks train again, on the latest events too.
   bool refits() const {
     return final && data.split.by == SplitBy::kTime && data.edition != Edition::kFirst &&

@@ -99,6 +99,8 @@ std::string literal(double number) {
   return digits + (digits.find_first_of(".e") == std::string::npos ? "." : "");
 }
 
+std::string literal(int number) { return std::to_string(number); }
+
 std::string literal(float number) {
   if (!std::isfinite(number)) {
     refuse("this model has a weight that is not finite, so it cannot be exported.");
@@ -216,9 +218,16 @@ class CppBody {
       const std::string to = fmt::format("inputs{}.data() + {}", index, input);
       input += feature.inputs();
       if (feature.is_text) {
-        calls += fmt::format("  encode_category(event.categories[{}], {}, {}, {}, {});\n",
-                             categories++, table_of("std::string_view", feature.levels),
-                             feature.levels.size(), feature.pools, to);
+        Names texts;
+        std::vector<int> codes;
+        for (const auto& [text, code] : category_codes(feature, missing)) {
+          texts.push_back(text);
+          codes.push_back(code);
+        }
+        const std::string sorted = table_of("std::string_view", texts);
+        calls += fmt::format("  encode_category(event.categories[{}], {}, {}, {}, {}, {});\n",
+                             categories++, sorted, table_of("int", codes), codes.size(),
+                             feature.pools ? std::ssize(feature.levels) : -1, to);
         continue;
       }
       const NumberMap& map = feature.map;

@@ -61,14 +61,13 @@ inline void encode_number(double value, const NumberMap& map, double* inputs) {
   }
 }
 
-inline void encode_category(std::string_view text, const std::string_view* levels, std::size_t count,
-                            bool pools, double* inputs) {
-  const std::string_view* found = std::lower_bound(levels, levels + count, text);
-  if (found != levels + count && *found == text) {
-    inputs[found - levels] = 1;
-  } else if (pools && !text.empty() && std::find(kMissingTexts.begin(), kMissingTexts.end(), text) == kMissingTexts.end()) {
-    inputs[count] = 1;
-  }
+// The texts are sorted, and each has the code of its level, or -1 if it is missing. Any other text
+// has the code `other`.
+inline void encode_category(std::string_view text, const std::string_view* texts, const int* codes,
+                            std::size_t count, int other, double* inputs) {
+  const std::string_view* found = std::lower_bound(texts, texts + count, text);
+  const int code = found != texts + count && *found == text ? codes[found - texts] : other;
+  if (code >= 0) inputs[code] = 1;
 }
 
 inline void decorrelate(const std::vector<std::size_t>& places, const double* matrix, const double* bounds,

@@ -1,8 +1,6 @@
 #include "results/exports/exported_model.hpp"
 
-#include <map>
 #include <nlohmann/json.hpp>
-#include <set>
 
 namespace lockstep {
 namespace {
@@ -13,12 +11,25 @@ double float32_rounding(const Scaling& scaling) {
 
 }  // namespace
 
-Names MissingValues::texts_in(const Feature& feature) const {
-  std::set<std::string> found{""};
-  for (const std::string& text : texts) {
-    if (!std::ranges::binary_search(feature.levels, text)) found.insert(text);
+std::map<std::string, int> category_codes(const Feature& feature, const MissingValues& missing) {
+  constexpr size_t kLongestCode = 8;
+  std::map<std::string, int> codes;
+  for (const std::string& level : feature.levels) codes.emplace(level, codes.size());
+  for (const std::string& text : missing.texts) codes.emplace(text, -1);
+  codes.emplace("", -1);
+  for (const auto& [text, code] : std::map(codes)) {
+    codes.emplace(" " + text, code);
+    codes.emplace(text + " ", code);
+    if (text.empty() ||
+        text.find_first_not_of("0123456789", text[0] == '-' ? 1 : 0) != std::string::npos ||
+        text == "-")
+      continue;
+    codes.emplace(text + ".0", code);
+    for (size_t width = text.size() + 1; width <= kLongestCode && text[0] != '-'; ++width) {
+      codes.emplace(std::string(width - text.size(), '0') + text, code);
+    }
   }
-  return {found.begin(), found.end()};
+  return codes;
 }
 
 ExportedModel::ExportedModel(const Model& model) : groups(model.networks()) {

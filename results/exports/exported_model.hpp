@@ -1,6 +1,8 @@
 // What every export of a model starts from.
 #pragma once
 
+#include <map>
+
 #include "results/exports/model_files.hpp"
 
 namespace lockstep {
@@ -22,5 +24,10 @@ struct ExportedModel {
   Names features_beyond_float32(double share) const;
   Names targets_beyond_float32(double share) const;
 };
+
+// The index of the level that each text stands for, or -1 if it is missing. An export cannot read
+// text as a file's reader does, so this lists the usual other spellings: 03, 3.0, or a blank in
+// front.
+std::map<std::string, int> category_codes(const Feature& feature, const MissingValues& missing);
 
 }  // namespace lockstep

@@ -13,8 +13,6 @@ struct MissingValues {
   Names texts;  // of categories, unless one is a level
 
   bool has_numbers_in(const Feature& feature) const { return !numbers.empty() && !feature.is_date; }
-  // Sorted.
-  Names texts_in(const Feature& feature) const;
 };
 
 std::string onnx_file(const Model& model, const MissingValues& missing, const Warn& warn);

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "results/exports/exported_model.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -184,13 +186,15 @@ class InputBuilder {
     if (!inputs.empty()) add_block(graph_.columns_of(missing, columns), inputs);
   }
 
-  // The texts that are missing have codes below 0.
   void add_category(const Tensor& given, size_t column) {
     const auto [feature, input] = texts_[column];
     if (feature->inputs() == 0) return;
-    Names keys = missing_.texts_in(*feature);
-    const int64_t lowest = -std::ssize(keys);
-    keys.insert(keys.end(), feature->levels.begin(), feature->levels.end());
+    Names keys;
+    std::vector<int64_t> codes;
+    for (const auto& [text, code] : category_codes(*feature, missing_)) {
+      keys.push_back(text);
+      codes.push_back(code);
+    }
     const auto counting_from = [](int64_t first, size_t count) {
       std::vector<int64_t> numbers(count);
       std::iota(numbers.begin(), numbers.end(), first);
@@ -199,7 +203,7 @@ class InputBuilder {
     const Tensor code =
         graph_.apply("LabelEncoder", {graph_.columns_of(given, {static_cast<int64_t>(column)})},
                      {{"keys_strings", keys},
-                      {"values_int64s", counting_from(lowest, keys.size())},
+                      {"values_int64s", codes},
                       {"default_int64", std::ssize(feature->levels)}});
     add_block(graph_.apply("Equal", {code, graph_.constant(counting_from(0, feature->inputs()))}),
               counting_from(input, feature->inputs()));

@@ -1,10 +1,11 @@
-// Equal rows are copies if their number is far above what independent columns would give. Columns
-// that depend on each other make chance look rarer than it is, which only keeps more rows together.
+// Equal rows are copies if their number is far above what chance would give. The chance of a row is
+// the product of those of its cells, each given the cells before it, as other rows show.
 #include "studies/events/copies.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <map>
 
+#include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "kernels/common/random_sequence.hpp"
 
@@ -16,6 +17,7 @@ constexpr size_t kFewestDifferent = 20;  // rows, for any to be told from chance
 constexpr size_t kLargestMixedSet = 20;  // of copies whose targets differ
 constexpr double kExcessOfSet = 10;      // over chance, for one set of equal rows
 constexpr double kExcessOfAll = 4;       // likewise, for all of those sets together
+constexpr double kUnderestimate = 2;     // by which dependent columns may hide a row's chance
 
 // How often a column has each value, by a sample of its rows.
 class Frequencies {
@@ -30,6 +32,10 @@ class Frequencies {
     step_ = HUGE_VAL;
     for (size_t i = 1; i < values.size(); ++i) step_ = std::min(step_, values[i] - values[i - 1]);
     width_ = 2 * (values[values.size() * 3 / 4] - values[values.size() / 4]);
+  }
+
+  bool has_more_than(size_t rows, double cell) const {
+    return std::ranges::equal_range(cells_, cell).size() > rows;
   }
 
   // Among the rows other than `own` of the sample, which have it. A value that no other has is as
@@ -63,22 +69,87 @@ bool have_equal_targets(const Sample& rows, size_t a, size_t b) {
   return std::ranges::equal(targets.subspan(a * width, width), targets.subspan(b * width, width));
 }
 
-// For each of the `asked` first rows, how many other rows would equal it by chance.
+// Which rows agree in the columns so far.
+class Agreement {
+ public:
+  // The last `sampled` of the rows are the sample.
+  Agreement(size_t rows, size_t sampled) : keys_(rows), sorted_(sampled) {}
+
+  Agreement with(const Column& column, std::span<const size_t> rows) const {
+    Agreement next = *this;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      Hash hash;
+      hash.add(keys_[i]);
+      hash.add(cell_key(column, rows[i]));
+      next.keys_[i] = hash.value();
+    }
+    std::ranges::copy(std::span(next.keys_).last(sorted_.size()), next.sorted_.begin());
+    std::ranges::sort(next.sorted_);
+    return next;
+  }
+
+  size_t sampled_like(size_t index) const {
+    return std::ranges::equal_range(sorted_, keys_[index]).size();
+  }
+
+  size_t kinds() const {
+    size_t count = 0;
+    for (size_t i = 0; i < sorted_.size(); ++i)
+      count += i == 0 || sorted_[i] != sorted_[i - 1] ? 1 : 0;
+    return count;
+  }
+
+ private:
+  std::vector<uint64_t> keys_, sorted_;
+};
+
+// Of the sampled rows that agree with a row so far, those that do in the next column as well.
+struct Share {
+  size_t before = 0, after = 0;
+
+  double value() const { return static_cast<double>(after) / static_cast<double>(before + 1); }
+};
+
+// For each of the `asked` first rows, how many other rows would equal it by chance. The last of
+// them are those of the sample.
 std::vector<double> expected_equals(const Table& features, std::span<const size_t> sample,
                                     std::span<const EqualSet> sets, std::span<const size_t> asked) {
   constexpr double kNegligible = 1e-9;
   constexpr size_t kBlockRows = 4096;
   std::vector<double> expected(asked.size(), static_cast<double>(features.rows()));
+  Agreement before(asked.size(), sample.size());
   for (const Column& column : features.columns) {
     if (std::ranges::max(expected) < kNegligible) break;
     const Frequencies frequencies(column, sample);
-    in_parallel(
-        (asked.size() + kBlockRows - 1) / kBlockRows, asked.size() * 256, [&](size_t block) {
-          for (size_t i = block * kBlockRows; i < std::min(asked.size(), (block + 1) * kBlockRows);
-               ++i) {
-            expected[i] *= frequencies.of(cell_key(column, asked[i]), sets[asked[i]].sampled);
-          }
-        });
+    Agreement after = before.with(column, asked);
+    const bool follows_from_earlier = after.kinds() == before.kinds();
+    const auto share_of = [&](size_t i) {
+      const size_t own = sets[asked[i]].sampled;
+      return Share{before.sampled_like(i) - own, after.sampled_like(i) - own};
+    };
+    // A row that few others agree with goes by all the rows that have its value.
+    std::map<double, Share> pooled;
+    for (size_t i = asked.size() - sample.size(); i < asked.size(); ++i) {
+      const Share share = share_of(i);
+      if (share.before == 0) continue;
+      Share& sum = pooled[cell_key(column, asked[i])];
+      sum = {sum.before + share.before, sum.after + share.after};
+    }
+    const auto chance_of = [&](size_t i) {
+      const double cell = cell_key(column, asked[i]);
+      const size_t own = sets[asked[i]].sampled;
+      if (follows_from_earlier && frequencies.has_more_than(own, cell)) return 1.0;
+      const auto of_value = pooled.find(cell);
+      return std::max({share_of(i).value(), frequencies.of(cell, own),
+                       of_value == pooled.end() ? 0 : of_value->second.value()});
+    };
+    in_parallel((asked.size() + kBlockRows - 1) / kBlockRows, asked.size() * 256,
+                [&](size_t block) {
+                  for (size_t i = block * kBlockRows;
+                       i < std::min(asked.size(), (block + 1) * kBlockRows); ++i)
+                    expected[i] *= chance_of(i);
+                });
+    before = std::move(after);
   }
   return expected;
 }
@@ -117,7 +188,9 @@ std::vector<bool> sets_of_copies(const Sample& rows, const FirstRows& equal) {
   // The rows that would pass that test by chance, as the sample has them.
   double by_chance = 0;
   for (const double one : std::span(expected).subspan(repeated)) {
-    by_chance += kExcessOfSet * one <= 1 ? one : 0;
+    const double needed = std::max(1.0, std::ceil(kExcessOfSet * one));
+    const double rate = kUnderestimate * one;
+    by_chance += std::exp(needed * std::log(rate) - rate - std::lgamma(needed + 1));  // Poisson
   }
   by_chance *= static_cast<double>(equal.size()) / static_cast<double>(sample.size());
   if (found < kExcessOfAll * by_chance) are_copies.assign(equal.size(), false);

@@ -100,7 +100,7 @@ std::vector<RowFold> folds_by_row(const Pool& pool, const Split& split) {
 
 // Rows that are near in time err together, so a split by time has a few long blocks.
 std::vector<uint64_t> test_clusters(const Pool& pool, const Split& split, SplitBy by) {
-  constexpr size_t kTimeBlocks = 8;
+  constexpr size_t kTimeBlocks = 6;
   const RowKeys& dealt = pool.dealt;
   std::vector<uint64_t> keys = pool.test_keys;
   const bool is_dealt = !split.test.empty() && split.test.back() < dealt.keys.size();

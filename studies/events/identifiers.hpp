@@ -9,8 +9,8 @@ namespace lockstep {
 // Such as id, CustomerID, row_number or eventNumber.
 bool has_identifier_name(std::string_view name);
 
-// Whether no two different rows of any of the first `files` share a value in it, where a
-// measurement would: it is text, its whole numbers are too dense for that, or its name says so.
+// Whether it counts the rows, or no two different rows of any of the first `files` share a value in
+// it where a measurement would: it is text, its name says so, or its whole numbers are too dense.
 bool is_identifier(const Column& column, const FirstRows& firsts, const RowOrigins& origins,
                    size_t files);
 

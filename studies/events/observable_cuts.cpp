@@ -17,15 +17,22 @@ bool is_same_step(const Expression& one, size_t i, const Expression& other, size
                             [&](size_t x, size_t y) { return is_same_step(one, x, other, y); });
 }
 
+bool is_comparison(const Step& step) {
+  return step.operation != nullptr &&
+         contains({"<", "<=", ">", ">=", "==", "!=", "||", "!"}, step.operation->name);
+}
+
 // A cut, as a function of the observables alone.
 class CutOnObservables {
  public:
-  CutOnObservables(const Node& cut, const DataSpec& spec, const TableFile& file)
+  CutOnObservables(const Node& cut, Selection kind, const DataSpec& spec, const TableFile& file)
       : cut_(Expression::parse(cut.text, file)),
+        kind_(kind),
         ranges_(spec.ranges),
         observable_at_(cut_.steps.size()) {
     for (size_t k = 0; k < spec.features.size(); ++k) {
       const Expression observable = Expression::parse(spec.features[k].text, file);
+      columns_.push_back(observable.positions());
       for (size_t step = 0; step < cut_.steps.size(); ++step) {
         if (is_same_step(cut_, step, observable, observable.steps.size() - 1))
           observable_at_[step] = k;
@@ -38,7 +45,8 @@ class CutOnObservables {
  private:
   std::optional<size_t> limited_by(size_t step) const {
     const Step& own = cut_.steps[step];
-    if (own.operation != nullptr && own.operation->name == "&&") {
+    if (own.operation != nullptr &&
+        (own.operation->name == "&&" || (own.operation->name == "*" && !observable_at_[step]))) {
       const std::optional<size_t> first = limited_by(own.operands[0]);
       return first ? first : limited_by(own.operands[1]);
     }
@@ -49,7 +57,10 @@ class CutOnObservables {
   }
 
   bool reads(size_t step, size_t observable) const {
-    return observable_at_[step] == observable ||
+    const Step& own = cut_.steps[step];
+    const bool is_its_only_column = own.kind == Step::Kind::kColumn && !own.is_array &&
+                                    columns_[observable] == std::vector{own.position};
+    return observable_at_[step] == observable || is_its_only_column ||
            std::ranges::any_of(cut_.steps[step].operands,
                                [&](size_t operand) { return reads(operand, observable); });
   }
@@ -73,7 +84,9 @@ class CutOnObservables {
       for (const Extent& range : ranges_) point.push_back(std::lerp(range.low, range.high, share));
       for (const double value : values) {
         point[observable] = value;
-        if (!(std::abs(value_at(step, point)) > 0)) return false;
+        const double kept = value_at(step, point);
+        const bool is_condition = kind_ == Selection::kCut || is_comparison(cut_.steps[step]);
+        if (is_condition && !(std::abs(kept) > 0)) return false;
       }
     }
     return true;
@@ -93,16 +106,18 @@ class CutOnObservables {
   }
 
   Expression cut_;
+  Selection kind_;
   std::span<const Extent> ranges_;
   std::vector<std::optional<size_t>> observable_at_;  // that each step is
+  std::vector<std::vector<size_t>> columns_;          // that each observable is made of
 };
 
 }  // namespace
 
-std::optional<std::string> observable_under(const Node& cut, const DataSpec& spec,
+std::optional<std::string> observable_under(const Node& key, Selection kind, const DataSpec& spec,
                                             const TableFile& file) {
   if (spec.ranges.empty()) return std::nullopt;
-  const std::optional<size_t> found = CutOnObservables(cut, spec, file).limited_observable();
+  const std::optional<size_t> found = CutOnObservables(key, kind, spec, file).limited_observable();
   return found ? std::optional(spec.features[*found].text) : std::nullopt;
 }
 

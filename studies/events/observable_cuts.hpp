@@ -7,9 +7,12 @@
 
 namespace lockstep {
 
-// The name of an observable that one of the cut's conditions reads, unless that condition holds all
-// over the ranges. The observables are the spec's features.
-std::optional<std::string> observable_under(const Node& cut, const DataSpec& spec,
+// What leaves events out: a cut that is false, or a weight that is 0.
+enum class Selection { kCut, kWeight };
+
+// The name of an observable whose range the key takes a part of. A cut's condition that reads one
+// must be known to hold all over the ranges. The observables are the spec's features.
+std::optional<std::string> observable_under(const Node& key, Selection kind, const DataSpec& spec,
                                             const TableFile& file);
 
 }  // namespace lockstep

@@ -219,7 +219,7 @@ bool drop_identifiers(Pool& pool, const FirstRows& equal, const RowOrigins& orig
   if (found.empty() || found.size() == columns.size()) return false;
   for (const std::string& name : found) {
     warn(fmt::format(
-        "column {} is an identifier, with another value in every row, and is left out. To use it, "
+        "column {} is an identifier, which names or counts the rows, and is left out. To use it, "
         "list it under data.features or tune's --features.",
         quote(name)));
   }
@@ -268,18 +268,21 @@ void take_roles(Rows& read, const ColumnRoles& roles, const DataSpec& spec,
 }
 
 void check_cuts(const OpenFiles& files, const DataSpec& spec, const Warn& warn) {
+  const auto check = [&](const std::optional<Node>& key, Selection kind, const TableFile& file) {
+    const auto observable = key ? observable_under(*key, kind, spec, file) : std::nullopt;
+    if (!key || !observable) return;
+    const std::string fault = fmt::format(
+        "{0} cuts on the observable {1}, but the PDFs are normalised over all of its range, so the "
+        "fit would be biased. Give one window as the min and max of {1}. If the PDFs describe the "
+        "events after this cut, apply it first with lockstep convert --cut.",
+        quote(key->text), *observable);
+    spec.edition == Edition::kFirst ? warn(fault) : key->fail("{}", fault);
+  };
   for (size_t i = 0; i < files.listed.size(); ++i) {
-    for (const std::optional<Node>& cut : {spec.cut, files.listed[i].cut}) {
-      const auto observable =
-          cut ? observable_under(*cut, spec, *files.sources[i].file) : std::nullopt;
-      if (!cut || !observable) continue;
-      const std::string fault = fmt::format(
-          "the cut {0} depends on the observable {1}, but the PDFs are normalised over all of its "
-          "range, so the fit would be biased. Give one window as the min and max of {1}. If the "
-          "PDFs "
-          "describe the events after this cut, apply it first with lockstep convert --cut.",
-          quote(cut->text), *observable);
-      spec.edition == Edition::kFirst ? warn(fault) : cut->fail("{}", fault);
+    const TableFile& file = *files.sources[i].file;
+    for (const auto& cut : {spec.cut, files.listed[i].cut}) check(cut, Selection::kCut, file);
+    for (const auto& weight : {spec.weight, files.listed[i].weight}) {
+      if (weight && !parse_integer(weight->text)) check(weight, Selection::kWeight, file);
     }
   }
 }
@@ -336,7 +339,8 @@ Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
   if (roles.split) read_split_keys(files, *roles.split, spec, first_test_row, pool);
   if (spec.copies == Copies::kApart && !picks_features) return pool;
   FirstRows equal = first_equal_rows(pool.all.features);
-  if (picks_features && drop_identifiers(pool, equal, read.origins, spec, roles, warn)) {
+  // An identifier that copies share shows once a newer one is gone.
+  while (picks_features && drop_identifiers(pool, equal, read.origins, spec, roles, warn)) {
     equal = first_equal_rows(pool.all.features);
   }
   const Copies rule = spec.copies.value_or(Copies::kAuto);

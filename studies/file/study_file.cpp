@@ -80,6 +80,22 @@ Config read_family_settings(const Node& root, const Family& family) {
   return settings;
 }
 
+// Whether a sampler's trials differ only in their steps, which the chains themselves judge.
+bool needs_no_validation(const Node& root) {
+  const auto is_settled = [](const Node& key) {
+    const bool has_choices =
+        key.is_map() ||
+        (key.name == "hidden"
+             ? std::ranges::any_of(key.children,
+                                   [](const Node& one) { return one.kind != Node::Kind::kScalar; })
+             : key.children.size() > 1);
+    return !has_choices || key.name == "step_size" || key.name == "leapfrog_steps";
+  };
+  return root.find("objective") == nullptr &&
+         root.section("data").section("split").find("validation") == nullptr &&
+         std::ranges::all_of(root.section("space").children, is_settled);
+}
+
 Study read_settings(const Node& root) {
   const Family& family = family_of(root);
   Node outside_space = root;  // whose keys may depend on the others
@@ -92,6 +108,11 @@ Study read_settings(const Node& root) {
   study.settings = read_family_settings(root, *study.family);
   study.data = read_data_section(root.get("data"), study.family->needs());
   study.data.edition = edition_of(root);
+  // Under a split by time, those would be the latest events, and no chain would see them.
+  if (study.family->samples() && study.data.split.by == SplitBy::kTime &&
+      study.data.edition != Edition::kFirst && needs_no_validation(root)) {
+    study.data.split.validation = 0;
+  }
   if (const SplitSpec& split = study.data.split;
       split.column && split.by == SplitBy::kEventNumber && split.folds == 0) {
     split.column->fail("an event's fold is its number modulo data.split.folds, which is missing.");
@@ -105,7 +126,7 @@ void read_stages(const Node& root, Study& study, const Warn& warn) {
   if (const Node* node = root.find("final")) study.final = read_final_section(*node);
   if (study.final || study.family->samples() || !study.family->needs().target) return;
   // The winner of a split by time has yet to see the latest events.
-  study.final = FinalSettings{.finalists = 1, .seeds = 1};
+  study.final = FinalSettings{.finalists = 1, .seeds = 1, .is_implicit = true};
   if (!study.refits()) study.final.reset();
 }
 
@@ -172,6 +193,12 @@ Study deal_study(const Node& root, const std::string& default_name, Pool pool, c
   study.test_clusters = std::move(loaded.test_clusters);
   study.file.copies = loaded.copies;
   study.family->check(study.events);
+  if (study.family->samples() && study.data.split.by == SplitBy::kTime &&
+      study.events.validation.size() > 0) {
+    remark(
+        "the latest rows before the test choose among the trials, so no chain learns from them. "
+        "Afterwards, run the winner alone with data.split.validation: 0.");
+  }
   std::ranges::for_each(study.family->remarks(study.events), remark);
   return study;
 }

@@ -37,7 +37,7 @@ std::optional<int64_t> Finale::conclude(const RunContext& context, const RunProg
   for (const StoredResult& result : reader.results()) {
     const std::optional<Conclusion>& stored = result.conclusion;
     if (stored && stored->trials == conclusion.trials && stored->settings == conclusion.settings &&
-        !progress.starts_again) {
+        !stored->lacks_refit && !progress.starts_again) {
       return result.number;
     }
   }
@@ -64,7 +64,11 @@ std::optional<int64_t> Finale::conclude(const RunContext& context, const RunProg
   }
   const size_t single = choose_single(contenders, conclusion);
   const std::vector<double> weights = weigh(contenders, single);
-  if (study_.refits()) conclusion.trained += finalists.refit(contenders, weights);
+  if (study_.refits()) {
+    const size_t refits = finalists.refit(contenders, weights);
+    conclusion.trained += refits;
+    conclusion.lacks_refit = refits == 0;
+  }
   if (context.hooks.interrupt.raised()) return std::nullopt;
   profile.enter(Phase::kEnsemble);
   const Ensemble ensemble = assemble(contenders, weights, conclusion);
@@ -80,7 +84,7 @@ std::optional<int64_t> Finale::conclude(const RunContext& context, const RunProg
 
 // On this run's clock.
 double Finale::deadline(const RunProgress& progress) const {
-  if (!settings_.seconds) return HUGE_VAL;
+  if (!settings_.seconds) return study_.shared_deadline();
   const double for_search = study_.budget.seconds
                                 ? std::max(*study_.budget.seconds - progress.earlier_seconds, 0.0)
                                 : progress.run_seconds;

@@ -98,14 +98,11 @@ size_t Finalists::refit(std::span<Contender> contenders, std::span<const double>
   }
   models_ = order.size() * held_out_.size();
   size_t trained = 0;
-  for (size_t done = 0; done < candidates.size() && (trained == 0 || !raised()) &&
-                        !context_.hooks.interrupt.raised();) {
+  for (size_t done = 0; done < candidates.size() && !raised();) {
     const size_t count = std::min(candidates.size() - done, context_.parallelism());
-    Wave wave(context_, std::span(candidates).subspan(done, count), 1, *this, trained == 0);
+    Wave wave(context_, std::span(candidates).subspan(done, count), 1, *this);
     for (size_t i = 0; i < wave.trials(); ++i, ++done) {
-      const Evaluation evaluation = wave.take_evaluation(i);
-      const bool is_wanted = trained == 0 || find_named(evaluation.metrics, kCutShort) == nullptr;
-      if (evaluation.state != Evaluation::State::kComplete || !is_wanted) continue;
+      if (wave.take_evaluation(i).state != Evaluation::State::kComplete) continue;
       contenders[order[done / folds.size()]].refits.push_back(wave.model(i));
       ++trained;
     }

@@ -37,8 +37,7 @@ class Finalists final : kernels::StopSignal {
   // Once. Every finalist has its first seed before any has a second.
   Field train(const StudyReader& reader, RunProgress progress);
   // Then, for a split by time: trains those that have a weight on Events::refit_folds, the heaviest
-  // first. If the time runs out, the first one's are taken as far as they have got. Returns the
-  // number of models.
+  // first, as far as the time goes. Returns the number of models.
   size_t refit(std::span<Contender> contenders, std::span<const double> weights);
 
  private:

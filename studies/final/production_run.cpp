@@ -23,15 +23,6 @@ class Deadline final : public kernels::StopSignal {
   double seconds_;
 };
 
-// On this run's clock, so that a repeated run goes on with an unfinished sample.
-double production_deadline(const Study& study) {
-  constexpr double kOverrun = 1.1;
-  constexpr double kLeastSeconds = 1;
-  return study.times_production()
-             ? std::max(kOverrun * study.budget.seconds.value_or(0), kLeastSeconds)
-             : HUGE_VAL;
-}
-
 }  // namespace
 
 std::optional<int64_t> run_production(const RunContext& context, RunProgress progress,
@@ -42,6 +33,8 @@ std::optional<int64_t> run_production(const RunContext& context, RunProgress pro
   Json settings = production_json(study);
   const bool weighs_rivals = !study.family->samples();
   if (weighs_rivals) settings["trials"] = progress.counts.complete;
+  // What version 0.1 made of a fit may have wrong intervals and toys, and is not taken up again.
+  if (!study.family->needs().target) settings["revision"] = 2;
   Production production{.trial = winner.number, .settings = dump(settings)};
   for (const StoredResult& result : reader.results()) {
     const std::optional<Production>& stored = result.production;
@@ -56,7 +49,7 @@ std::optional<int64_t> run_production(const RunContext& context, RunProgress pro
       candidate.rivals.push_back(std::move(trial.metrics));
     }
   }
-  Wave wave(context, {&candidate, 1}, 1, Deadline(context, production_deadline(study)));
+  Wave wave(context, {&candidate, 1}, 1, Deadline(context, study.shared_deadline()));
   Evaluation evaluation = wave.take_evaluation(0);
   if (evaluation.state == Evaluation::State::kUnfinished) {
     if (!context.hooks.interrupt.raised()) {

@@ -14,7 +14,7 @@ constexpr double kOverrunForFirstTrials = 1.1;
 constexpr double kShareOfFinalForFirstTrials = 0.35;
 constexpr double kLeastSecondsForFirstTrials = 1;
 
-// A production of the default length takes about so many trials' time.
+// A production of the default length, or a refit, takes up to about so many trials' time.
 constexpr double kTrialsPerProduction = 3;
 
 bool is_cut_short(const Trial& trial) { return find_named(trial.metrics, kCutShort) != nullptr; }
@@ -42,6 +42,7 @@ SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, Stu
   if (std::ranges::any_of(stored, is_cut_short) && !is_out_of_time()) {
     stored.clear();
     progress_.starts_again = true;
+    progress_.earlier_seconds = 0;  // or they would get less far than before
   }
   profile_.enter(Phase::kController);
   for (const Trial& trial : stored) {
@@ -82,9 +83,8 @@ bool SearchLoop::is_out_of_time() const {
                     kLeastSecondsForFirstTrials);
   }
   if (std::cmp_greater_equal(last_trial_, progress_.counts.total())) return false;
-  const double kept = study_.times_production()
-                          ? std::min(kTrialsPerProduction * seconds_of_best_, seconds / 2)
-                          : 0;
+  const double kept =
+      study_.shares_seconds() ? std::min(kTrialsPerProduction * seconds_of_best_, seconds / 2) : 0;
   return spent() >= seconds - kept;
 }
 

@@ -128,13 +128,7 @@ void TunePlan::suggest_split() {
       root_.section("data").section("split").find("validation") != nullptr) {
     return;
   }
-  if (family_of(root_).samples()) {
-    // One trial needs no validation events, which would be the latest.
-    const bool needs_none = spec.split.by == SplitBy::kTime && root_.find("objective") == nullptr &&
-                            root_.find("search") == nullptr && edition_of(root_) != Edition::kFirst;
-    if (needs_none) suggest("data.split.validation", 0);
-    return;
-  }
+  if (family_of(root_).samples()) return;
   const size_t rows = pool_.dealt.strata.size();
   const size_t classes =
       edition_of(root_) == Edition::kFirst ? 1 : std::max<size_t>(pool_.target.classes.size(), 1);

@@ -151,6 +151,14 @@ class Networks(Case):
         self.run_study("value", features, {"missing": [-999, -1, "unknown"]}, space=space)
         self.check(features, {sign: np.where(self.new[self.plain[2]] > 30, 1.0, -1.0)})
 
+    def test_codes_as_files_spell_them(self):
+        self.events["kind"] = self.events.three.map({"a<": "01", "b&": "2.0", "c": " 2A"})
+        self.events.to_csv(self.folder / "events.csv", index=False)
+        self.new = self.events.head(300)
+        self.save_new()
+        self.run_study("value", ["kind"], {"categorical": "kind"}, space={"epochs": 9})
+        self.check(["kind"])
+
     def test_timestamps_and_a_target_far_from_zero(self):
         seconds = np.random.default_rng(0).integers(0, 30 * 86400, ROWS)
         self.events["time"] = pd.Timestamp("2024-03-01") + pd.to_timedelta(seconds, unit="s")

@@ -56,6 +56,60 @@ TEST_F(TemptingTables, RowsThatAgreeByChanceAreNoCopies) {
   EXPECT_EQ(workspace_.load_table(csv).file.copies, 0);
 }
 
+TEST_F(TemptingTables, NorAreThoseOfColumnsThatFollowFromEachOther) {
+  const auto one_hot = [&] {
+    return Names{"1,0,0,0", "0,1,0,0", "0,0,1,0", "0,0,0,1"}[random_.below(4)];
+  };
+  const auto city = [&] {
+    const size_t index = random_.below(12);
+    return fmt::format("c{},r{},{}", index, index / 3, 1000.5 * index + 17);
+  };
+  const auto size = [&] { return std::to_string(1 + random_.below(4)); };
+  for (const auto& parts : std::vector<std::vector<std::function<std::string()>>>{
+           {one_hot, one_hot, one_hot},
+           {one_hot, one_hot, one_hot, one_hot, one_hot, one_hot},
+           {city, size},
+           {size, city},
+           {size, size, one_hot, city}}) {
+    std::string csv;
+    for (int row = 0; row < 2000; ++row) {
+      std::string line;
+      for (const auto& part : parts) line += part() + ",";
+      csv += line + std::to_string(std::hash<std::string>()(line) % 2) + "\n";
+    }
+    EXPECT_EQ(workspace_.load_table(csv, "target: -1, header: false").file.copies, 0)
+        << csv.substr(0, 60);
+  }
+}
+
+TEST_F(TemptingTables, OversamplingShowsOnceItsIdentifiersAreGone) {
+  Names rows;
+  for (int i = 0; i < 150; ++i)
+    rows.push_back(fmt::format("{},{},{}", 977 * i, noise(), i < 30 ? 1 : 0));
+  const Study study = workspace_.load_table(table("row,objid,a,b,y", 270, [&](int i) {
+    return fmt::format("{},{}", i, rows[i < 150 ? i : i % 30]);
+  }));
+  EXPECT_THAT(names_of(study.events.train.features.columns), ElementsAre("a", "b"));
+  EXPECT_EQ(study.file.copies, 120);
+}
+
+TEST_F(TemptingTables, ACounterIsLeftOutWhateverItsNameButNoScannedQuantity) {
+  const std::string csv = table("joined,shuffled,dose,year,kelvin,hour,paid,y", 120, [&](int i) {
+    return fmt::format("{},{},{},{},{},{},{},{}", i % 100, 7 * i % 120, 5 * i, 1900 + i,
+                       200 + 7 * i % 120, i % 24, i * i * 31, std::sin(i));
+  });
+  EXPECT_THAT(features_of(csv), ElementsAre("dose", "year", "kelvin", "hour", "paid"));
+}
+
+TEST_F(TemptingTables, ChainsUnderASplitByTimeSeeTheLatestRowsUnlessThoseMustChoose) {
+  workspace_.load_table(
+      table("a,b,t,y", 100, [&](int i) { return fmt::format("{},{},{}", noise(), i, i % 2); }),
+      "target: y, split: {time: t}");
+  EXPECT_EQ(workspace_.load({"model=bnn", "space={hidden: [4, 4]}"}).events.train.size(), 80);
+  EXPECT_THAT(workspace_.load({"model=bnn", "space={hidden: [[4], [8]]}"}).remarks,
+              Contains(says({"no chain learns from them"})));
+}
+
 TEST_F(TemptingTables, IdentifiersAreLeftOutUnlessTheyAreAskedFor) {
   const std::string csv = table("n,CustomerID,age,a,b,y", 300, [&](int i) {
     return fmt::format("{},{},{},{},{}", i, 1000003 * i % 9999991, 20 + random_.below(50), noise(),
@@ -116,7 +170,7 @@ TEST_F(TemptingTables, AGroupOrABlockOfTimeIsOneClusterOfTheInterval) {
     return std::set(study.test_clusters.begin(), study.test_clusters.end()).size();
   };
   EXPECT_EQ(clusters_by("group: key"), 16);
-  EXPECT_EQ(clusters_by("time: key"), 8);
+  EXPECT_EQ(clusters_by("time: key"), 6);
 }
 
 TEST(Resumptions, AStudyKeepsItsKindOfDeviceUnlessAnotherIsNamed) {
@@ -226,6 +280,8 @@ TEST_P(DefaultModels, UnderASplitByTimeTheFinalModelLearnsFromTheLatestRows) {
     EXPECT_LT(value_of(summary.test, "rmse"), 1) << folds;
     EXPECT_GT(value_of(summary.final_metrics(), "rmse"), 1) << folds;
   }
+  EXPECT_THAT(run(csv, "target: y, split: {time: day}", {"final.seconds=1e-9"}).warnings,
+              Contains(says({"no time to train on the latest rows"})));
 }
 
 }  // namespace

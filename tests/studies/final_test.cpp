@@ -100,7 +100,7 @@ INSTANTIATE_TEST_SUITE_P(, Finales, testing::ValuesIn(all_backends()),
 TEST_P(Finales, PredictUsesTheEnsembleWhoseTestScoreIsReported) {
   const std::string events = workspace_.read("events.csv");
   const std::string test = workspace_.write("test.csv", events.substr(0, events.find('\n', 5000)));
-  for (const int cap : {6, 2}) {
+  for (const int cap : {2, 6}) {
     const Conclusion conclusion =
         conclude(fmt::format("finalists: 4, seeds: 2, ensemble: {}", cap));
     EXPECT_EQ(conclusion.trained, 4 * 2 * 3);

@@ -86,7 +86,7 @@ TEST(Intervals, CoverErrorsThatDriftInTime) {
                       error = 0.95 * error + std::sqrt(1 - 0.95 * 0.95) * random.normal();
                       const bool is_signal = random.uniform() < 0.5;
                       events.add(is_signal, (is_signal ? 1 : -1) * (0.5 + error));
-                      events.clusters.push_back(e / 200);
+                      events.clusters.push_back(e * 6 / 1600);
                     }
                   });
 }

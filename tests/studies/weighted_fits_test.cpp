@@ -68,6 +68,15 @@ TEST_P(HardFits, ACutThatTakesAPartOfTheRangeIsRefused) {
        {"m < 110 || m > 130", "pt > 5 && m > 105", "abs(m - 140.0123) > 0.0001", "pt / m > 0.3"}) {
     EXPECT_THAT(refusal_of(cut), says({"data.cut", "observable m", "min and max of m"})) << cut;
   }
+  EXPECT_THAT(refusal([&] { workspace_.load({"data.weight=w * (m > 110)"}); }),
+              says({"data.weight", "observable m"}));
+  EXPECT_NO_THROW(workspace_.load({"data.weight=w * m / (pt + 1) * (pt > 5)"}));
+  EXPECT_THAT(refusal([&] {
+                workspace_.load({"observables={m / 2: {min: 50, max: 80}}",
+                                 "species=[{yield: ns, pdf: {uniform: {x: m / 2}}}]",
+                                 "parameters.nb=null", "data.cut=m > 110"});
+              }),
+              says({"observable m / 2"}));
   for (const char* cut : {"pt > 5", "pt > 5 && m > 100 && m < 200", "!missing(m)"}) {
     EXPECT_EQ(refusal_of(cut), "(nothing was refused)") << cut;
   }

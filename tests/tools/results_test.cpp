@@ -47,6 +47,9 @@ TEST_F(Results, APlainRerunOfAFitKeepsItsPosteriorAndToys) {
   EXPECT_EQ(usual["best"]["posterior"], rich["best"]["posterior"]);
   EXPECT_EQ(json({"export", "--format", "stan-csv", "-o", "draws.csv"})["draws"], 30);
   EXPECT_THAT(output({"results"}), says({"60 draws, 9 toys"}));
+  output({"run", "fit.yaml", "--set", "toys.count=99"});
+  EXPECT_EQ(json({"best"})["result"], 3);
+  EXPECT_EQ(json({"export", "--format", "stan-csv", "-o", "draws.csv"})["draws"], 30);
 }
 
 TEST_F(Results, AShorterSampleDoesNotDisplaceALongerOne) {

@@ -104,6 +104,10 @@ int check(const Arguments& arguments) {
   if (const int folds = study.events.folds.count; folds > 0) {
     fmt::print("  The training events validate each other, in {} folds.\n", folds);
   }
+  if (const size_t copies = study.file.copies; copies > 0) {
+    fmt::print("  {} the features of another, and the split does not part them.\n",
+               counted(copies, "row repeats", "rows repeat"));
+  }
   fmt::print("\nFeatures, in the training events: {}\n", events.at("training_features").size());
   print_features(events.at("training_features"));
   fmt::print("\nSpace of {}: {}\n", study.family->name(), size_in_words(size));

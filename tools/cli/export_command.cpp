@@ -8,10 +8,23 @@
 namespace lockstep::cli {
 namespace {
 
+// A fit's default result may have toys alone.
+std::optional<int64_t> result_with_draws(const StudyReader& reader) {
+  std::vector<StoredResult> results = reader.results();
+  const auto usual = std::ranges::find(results, reader.default_result(), &StoredResult::number);
+  if (usual == results.end() || usual->draws > 0) return std::nullopt;
+  std::erase_if(results, [](const StoredResult& result) { return result.draws == 0; });
+  const StoredResult* largest = largest_of(results);
+  return largest == nullptr ? std::nullopt : std::optional(largest->number);
+}
+
 Exported export_as_asked(const Arguments& arguments) {
   sqlite::Connection db = open_for_reading(arguments.database);
-  const StudyReader reader(db, arguments.study, arguments.result);
   const std::string& format = arguments.format;
+  const bool wants_draws = format == "stan-csv" && !arguments.result;
+  const StudyReader reader(
+      db, arguments.study,
+      wants_draws ? result_with_draws({db, arguments.study}) : arguments.result);
   const std::string path = arguments.output.value_or("");
   protect_events(path, "export", arguments.moved_data);
   if (!contains(trial_formats(), format)) {
