@@ -1,9 +1,7 @@
-add_library(lockstep_base STATIC
-  byte_size.cpp companions.cpp figures.cpp hash.cpp json.cpp memory.cpp node.cpp parallel.cpp
-  text.cpp version.cpp write_error.cpp)
+lockstep_add_library(base "")
 target_link_libraries(lockstep_base
   PUBLIC lockstep_options fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 target_include_directories(lockstep_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_source_files_properties(version.cpp PROPERTIES
   COMPILE_DEFINITIONS

@@ -1,6 +1,7 @@
 # lockstep_options: the include root and the compiler flags of every target.
 add_library(lockstep_options INTERFACE)
-target_include_directories(lockstep_options INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+target_include_directories(lockstep_options INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
 # Designated initialisers leave fields at their defaults on purpose. Without contraction, host code
 # that proposes and preprocesses gives the same numbers on every processor.

@@ -1,12 +1,12 @@
-#include "engine/devices.hpp"
+#include "lockstep/engine/devices.hpp"
 
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/text.hpp"
-#include "kernels/cpu/cpu.hpp"
+#include "base/text/text.hpp"
+#include "kernels/cpu/device.hpp"
 #include "kernels/cpu/host_memory.hpp"
-#include "kernels/cuda/cuda.hpp"
+#include "kernels/cuda/device.hpp"
 
 namespace lockstep {
 namespace {

@@ -7,10 +7,10 @@
 
 #include "base/error.hpp"
 #include "base/node.hpp"
-#include "engine/edition.hpp"
+#include "engine/data/edition.hpp"
 #include "engine/model.hpp"
 #include "kernels/common/device.hpp"
-#include "search/parameter.hpp"
+#include "search/space/parameter.hpp"
 
 namespace lockstep {
 

@@ -3,11 +3,11 @@
 
 #include <memory>
 
-#include "engine/events.hpp"
-#include "engine/metrics.hpp"
-#include "engine/networks.hpp"
-#include "engine/plot.hpp"
-#include "engine/predictions.hpp"
+#include "engine/data/events.hpp"
+#include "engine/evaluation/metrics.hpp"
+#include "engine/evaluation/plot.hpp"
+#include "engine/evaluation/predictions.hpp"
+#include "engine/models/networks.hpp"
 
 namespace lockstep {
 

@@ -1,6 +1,4 @@
-add_library(lockstep_kernels STATIC
-  cpu/bnn_kernels.cpp cpu/chains.cpp cpu/cpu.cpp cpu/densities.cpp cpu/host_memory.cpp
-  cpu/squads.cpp cpu/thread_support.cpp)
+lockstep_add_library(kernels "^cuda/|routines.cpp$")
 target_link_libraries(lockstep_kernels PUBLIC lockstep_options PRIVATE OpenMP::OpenMP_CXX)
 
 # The routines, once per instruction set. They are optimised in every build type, and they view

@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "engine/edition.hpp"
+#include "engine/data/edition.hpp"
 #include "engine/model.hpp"
-#include "results/score_figures.hpp"
+#include "results/analysis/score_format.hpp"
 #include "results/stored_result.hpp"
 #include "search/outcome.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <span>
 
-#include "results/conclusion.hpp"
-#include "results/production.hpp"
+#include "results/final_evaluation.hpp"
+#include "results/final_fit.hpp"
 
 namespace lockstep {
 

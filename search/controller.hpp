@@ -2,7 +2,7 @@
 #pragma once
 
 #include "search/outcome.hpp"
-#include "search/space.hpp"
+#include "search/space/space.hpp"
 
 namespace lockstep {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "search/config.hpp"
+#include "search/space/config.hpp"
 
 namespace lockstep {
 

@@ -1,10 +1,10 @@
 #include "studies/evaluator.hpp"
 
-#include "base/parallel.hpp"
-#include "studies/file/space_section.hpp"
-#include "studies/file/study_file.hpp"
-#include "studies/run/judge.hpp"
+#include "base/system/parallel.hpp"
+#include "studies/config/space_section.hpp"
+#include "studies/config/study_file.hpp"
 #include "studies/run/runner.hpp"
+#include "studies/run/trial_scorer.hpp"
 #include "studies/run/wave.hpp"
 
 namespace lockstep {

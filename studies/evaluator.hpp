@@ -1,7 +1,7 @@
 // Trains configurations that another program proposes, and stores nothing.
 #pragma once
 
-#include "engine/devices.hpp"
+#include "lockstep/engine/devices.hpp"
 #include "studies/run/hooks.hpp"
 
 namespace lockstep {

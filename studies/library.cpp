@@ -1,9 +1,9 @@
-#include "studies/library.hpp"
+#include "lockstep/lockstep.hpp"
 
-#include "studies/file/study_file.hpp"
-#include "studies/file/yaml.hpp"
-#include "studies/formats/memory_table.hpp"
-#include "studies/predict.hpp"
+#include "io/formats/memory_table.hpp"
+#include "studies/config/study_file.hpp"
+#include "studies/config/yaml.hpp"
+#include "studies/inference/predict.hpp"
 #include "studies/run/runner.hpp"
 #include "studies/start.hpp"
 

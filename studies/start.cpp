@@ -1,8 +1,8 @@
 #include "studies/start.hpp"
 
-#include "base/parallel.hpp"
-#include "studies/file/study_file.hpp"
-#include "studies/forecast.hpp"
+#include "base/system/parallel.hpp"
+#include "studies/config/study_file.hpp"
+#include "studies/device_choice.hpp"
 #include "studies/run/background.hpp"
 
 namespace lockstep {

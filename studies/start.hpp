@@ -1,9 +1,9 @@
 // Reads a study and opens its device, at the same time where that is quicker.
 #pragma once
 
-#include "engine/devices.hpp"
-#include "studies/resumption.hpp"
+#include "lockstep/engine/devices.hpp"
 #include "studies/run/profile.hpp"
+#include "studies/stored/resumption.hpp"
 #include "studies/study.hpp"
 
 namespace lockstep {

@@ -5,7 +5,7 @@
 #include "results/records.hpp"
 #include "search/budget.hpp"
 #include "search/controller.hpp"
-#include "studies/file/data_section.hpp"
+#include "studies/config/data_section.hpp"
 
 namespace lockstep {
 

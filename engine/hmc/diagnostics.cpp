@@ -8,7 +8,7 @@
 #include <unsupported/Eigen/FFT>
 #include <vector>
 
-#include "engine/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace lockstep::hmc {
 namespace {

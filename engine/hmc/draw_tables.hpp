@@ -1,8 +1,8 @@
 // Draws as tables with the column names of Stan.
 #pragma once
 
+#include "base/table/table.hpp"
 #include "engine/hmc/sampling.hpp"
-#include "engine/table.hpp"
 
 namespace lockstep::hmc {
 

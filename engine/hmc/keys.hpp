@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/hmc/settings.hpp"
-#include "search/parameter.hpp"
+#include "search/space/parameter.hpp"
 
 namespace lockstep::hmc {
 

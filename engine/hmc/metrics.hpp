@@ -1,9 +1,9 @@
 // What is measured of a group of chains, and what must be said of it.
 #pragma once
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
+#include "engine/evaluation/metrics.hpp"
 #include "engine/hmc/sampling.hpp"
-#include "engine/metrics.hpp"
 
 namespace lockstep::hmc {
 

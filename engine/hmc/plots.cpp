@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/histogram.hpp"
+#include "engine/evaluation/histogram.hpp"
 
 namespace lockstep::hmc {
 namespace {

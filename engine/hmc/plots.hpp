@@ -1,7 +1,7 @@
 // Plots that show whether chains have mixed, and which step suits them.
 #pragma once
 
-#include "engine/plot.hpp"
+#include "engine/evaluation/plot.hpp"
 
 namespace lockstep::hmc {
 

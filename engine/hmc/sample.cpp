@@ -1,8 +1,8 @@
-#include "engine/hmc/sample.hpp"
+#include "lockstep/engine/hmc/sample.hpp"
 
 #include "base/error.hpp"
 #include "engine/hmc/warmup.hpp"
-#include "kernels/common/random_sequence.hpp"
+#include "kernels/common/random/random_sequence.hpp"
 
 namespace lockstep::hmc {
 namespace {

@@ -1,6 +1,6 @@
 #include "engine/hmc/sampling.hpp"
 
-#include "base/parallel.hpp"
+#include "base/system/parallel.hpp"
 
 namespace lockstep::hmc {
 namespace {

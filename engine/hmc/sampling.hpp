@@ -4,9 +4,9 @@
 #include <array>
 #include <functional>
 
-#include "engine/archive.hpp"
+#include "base/archive.hpp"
 #include "engine/hmc/diagnostics.hpp"
-#include "engine/hmc/legs.hpp"
+#include "engine/hmc/segments.hpp"
 
 namespace lockstep::hmc {
 

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "engine/hmc/diagnostics.hpp"
-#include "search/parameter.hpp"
+#include "search/space/parameter.hpp"
 
 namespace lockstep::hmc {
 

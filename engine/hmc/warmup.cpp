@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "base/parallel.hpp"
+#include "base/system/parallel.hpp"
 
 namespace lockstep::hmc {
 namespace {

@@ -4,9 +4,9 @@
 // that differ. They share the number of steps.
 #pragma once
 
-#include "engine/archive.hpp"
+#include "base/archive.hpp"
 #include "engine/hmc/adaptation.hpp"
-#include "engine/hmc/legs.hpp"
+#include "engine/hmc/segments.hpp"
 #include "engine/hmc/settings.hpp"
 
 namespace lockstep::hmc {

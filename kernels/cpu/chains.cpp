@@ -1,4 +1,4 @@
-#include "kernels/cpu/chains.hpp"
+#include "lockstep/kernels/cpu/chains.hpp"
 
 #include <exception>
 

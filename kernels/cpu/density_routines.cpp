@@ -1,9 +1,9 @@
 // Compiled once per instruction set.
 #include "kernels/cpu/density_routines.hpp"
 
-#include "kernels/common/fit/likelihood.hpp"
-#include "kernels/common/mixture/pass.hpp"
-#include "kernels/cpu/simd_double.hpp"
+#include "kernels/common/gmm/pass.hpp"
+#include "kernels/common/likelihood/likelihood.hpp"
+#include "kernels/cpu/simd/double_vectors.hpp"
 #include "kernels/cpu/thread_team.hpp"
 
 namespace lockstep::kernels::LOCKSTEP_ISA {

@@ -1,14 +1,14 @@
 // Compiled once per instruction set.
 #include "kernels/cpu/routines.hpp"
 
-#include "kernels/common/mlp/descent.hpp"
 #include "kernels/common/mlp/epochs.hpp"
 #include "kernels/common/mlp/initial_terms.hpp"
+#include "kernels/common/mlp/lbfgs.hpp"
 #include "kernels/common/mlp/saturation.hpp"
-#include "kernels/cpu/batch_network.hpp"
-#include "kernels/cpu/bnn_pass.hpp"
-#include "kernels/cpu/lane_networks.hpp"
-#include "kernels/cpu/online_network.hpp"
+#include "kernels/cpu/bnn/pass.hpp"
+#include "kernels/cpu/mlp/batch_network.hpp"
+#include "kernels/cpu/mlp/lane_networks.hpp"
+#include "kernels/cpu/mlp/online_network.hpp"
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 namespace {

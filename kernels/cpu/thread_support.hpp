@@ -1,7 +1,7 @@
 // The parts of a CPU team that are the same for every instruction set, compiled once.
 #pragma once
 
-#include "kernels/common/ranking.hpp"
+#include "kernels/common/metrics/ranking.hpp"
 
 namespace lockstep::kernels {
 

@@ -1,7 +1,7 @@
 // The team of one CPU thread. docs/architecture.md lists what a team provides.
 #pragma once
 
-#include "kernels/cpu/simd_math.hpp"
+#include "kernels/cpu/simd/math.hpp"
 #include "kernels/cpu/thread_support.hpp"
 
 // Promises that a loop's iterations are independent, as they must be for a team of many.

@@ -1,6 +1,6 @@
 #include <stdexcept>
 
-#include "kernels/cuda/cuda.hpp"
+#include "kernels/cuda/device.hpp"
 
 namespace lockstep::kernels {
 

@@ -1,6 +1,6 @@
 // Look-ups in a distribution, with a thread for each.
-#include "kernels/cuda/density_launch.hpp"
-#include "kernels/cuda/ptx.cuh"
+#include "kernels/cuda/likelihood/launch.hpp"
+#include "kernels/cuda/runtime/ptx.cuh"
 
 namespace lockstep::kernels {
 namespace {

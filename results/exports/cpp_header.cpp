@@ -2,7 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "base/version.hpp"
-#include "kernels/common/random_sequence.hpp"
+#include "kernels/common/random/random_sequence.hpp"
 #include "results/exports/cpp_routines.hpp"
 #include "results/exports/exported_model.hpp"
 #include "results/exports/model_files.hpp"

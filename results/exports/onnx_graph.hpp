@@ -5,7 +5,7 @@
 #include <map>
 #include <variant>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace lockstep {
 

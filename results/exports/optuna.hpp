@@ -1,7 +1,7 @@
 // A study's trials, for Optuna.
 #pragma once
 
-#include "results/reader.hpp"
+#include "results/store/reader.hpp"
 
 namespace lockstep {
 

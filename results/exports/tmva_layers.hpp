@@ -1,7 +1,7 @@
 // A network with its preprocessing, as the plain layers that TMVA's MLP has.
 #pragma once
 
-#include "engine/networks.hpp"
+#include "engine/models/networks.hpp"
 
 namespace lockstep {
 

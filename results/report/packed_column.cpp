@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
-#include "results/trial_table.hpp"
+#include "results/store/trial_table.hpp"
 
 namespace lockstep {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "engine/plot.hpp"
+#include "engine/evaluation/plot.hpp"
 
 namespace lockstep {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "results/report/answer.hpp"
+#include "results/report/overview.hpp"
 #include "results/report/packed_column.hpp"
 #include "results/report/search_plots.hpp"
 

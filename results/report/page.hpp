@@ -1,7 +1,7 @@
 // A study as one HTML page, which needs no network. The scripts in web/ draw it.
 #pragma once
 
-#include "results/reader.hpp"
+#include "results/store/reader.hpp"
 
 namespace lockstep {
 

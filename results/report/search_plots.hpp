@@ -1,9 +1,9 @@
 // The plots of a search, which are made from its trials.
 #pragma once
 
-#include "engine/plot.hpp"
-#include "results/parameter_importance.hpp"
-#include "results/reader.hpp"
+#include "engine/evaluation/plot.hpp"
+#include "results/analysis/parameter_importance.hpp"
+#include "results/store/reader.hpp"
 
 namespace lockstep {
 

@@ -3,8 +3,8 @@
 
 #include <deque>
 
-#include "engine/predictions.hpp"
-#include "results/reader.hpp"
+#include "engine/evaluation/predictions.hpp"
+#include "results/store/reader.hpp"
 #include "studies/run/hooks.hpp"
 
 namespace lockstep {

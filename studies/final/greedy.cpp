@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "base/parallel.hpp"
-#include "kernels/common/random_sequence.hpp"
+#include "base/system/parallel.hpp"
+#include "kernels/common/random/random_sequence.hpp"
 
 namespace lockstep {
 namespace {

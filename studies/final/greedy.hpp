@@ -1,7 +1,7 @@
 // Ensemble selection with replacement (Caruana et al., 2004).
 #pragma once
 
-#include "engine/predictions.hpp"
+#include "engine/evaluation/predictions.hpp"
 
 namespace lockstep {
 

@@ -7,10 +7,10 @@
 #include <bit>
 #include <numeric>
 
-#include "base/parallel.hpp"
-#include "engine/statistics.hpp"
-#include "engine/supervised.hpp"
-#include "kernels/common/random_sequence.hpp"
+#include "base/statistics.hpp"
+#include "base/system/parallel.hpp"
+#include "engine/evaluation/supervised_metrics.hpp"
+#include "kernels/common/random/random_sequence.hpp"
 
 namespace lockstep {
 namespace {

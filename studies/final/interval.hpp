@@ -1,8 +1,8 @@
 // How far a score could move with other events of the same kind.
 #pragma once
 
-#include "engine/scorer.hpp"
-#include "results/conclusion.hpp"
+#include "engine/evaluation/scorer.hpp"
+#include "results/final_evaluation.hpp"
 
 namespace lockstep {
 

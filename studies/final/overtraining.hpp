@@ -1,8 +1,8 @@
 // Whether a model answers differently on the events that it trained on.
 #pragma once
 
-#include "engine/predictions.hpp"
-#include "results/conclusion.hpp"
+#include "engine/evaluation/predictions.hpp"
+#include "results/final_evaluation.hpp"
 
 namespace lockstep {
 

@@ -1,7 +1,7 @@
 #include "studies/queries/computed_column.hpp"
 
-#include "studies/formats/memory_table.hpp"
-#include "studies/tables/evaluation.hpp"
+#include "io/expression/evaluation.hpp"
+#include "io/formats/memory_table.hpp"
 
 namespace lockstep {
 namespace {

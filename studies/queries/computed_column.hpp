@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/table.hpp"
+#include "base/table/table.hpp"
 
 namespace lockstep {
 

@@ -3,13 +3,13 @@
 #include <map>
 #include <numeric>
 
-#include "base/parallel.hpp"
-#include "engine/column_replacer.hpp"
-#include "engine/ensemble.hpp"
-#include "engine/predictions.hpp"
-#include "engine/scorer.hpp"
-#include "engine/supervised.hpp"
-#include "studies/appraisal/held_out.hpp"
+#include "base/system/parallel.hpp"
+#include "engine/evaluation/predictions.hpp"
+#include "engine/evaluation/scorer.hpp"
+#include "engine/evaluation/supervised_metrics.hpp"
+#include "engine/models/column_replacer.hpp"
+#include "engine/models/ensemble.hpp"
+#include "studies/diagnostics/held_out.hpp"
 
 namespace lockstep {
 namespace {

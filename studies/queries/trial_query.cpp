@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "engine/statistics.hpp"
-#include "results/search_axes.hpp"
-#include "studies/findings.hpp"
+#include "base/statistics.hpp"
+#include "results/analysis/search_axes.hpp"
 #include "studies/queries/computed_column.hpp"
+#include "studies/queries/study_summary.hpp"
 
 namespace lockstep {
 namespace {

@@ -1,7 +1,7 @@
 // Filtering, sorting and grouping a study's trials.
 #pragma once
 
-#include "results/trial_table.hpp"
+#include "results/store/trial_table.hpp"
 
 namespace lockstep {
 

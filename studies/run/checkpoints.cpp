@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "base/hash.hpp"
-#include "base/stopwatch.hpp"
+#include "base/system/stopwatch.hpp"
 #include "base/version.hpp"
-#include "studies/record.hpp"
+#include "studies/stored/record.hpp"
 
 namespace lockstep {
 namespace {

@@ -1,7 +1,7 @@
 // Trains candidates whose runs are long, so that an interrupt or a kill loses little.
 #pragma once
 
-#include "results/checkpoint_store.hpp"
+#include "results/store/checkpoint_store.hpp"
 #include "studies/study.hpp"
 
 namespace lockstep {

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "base/stopwatch.hpp"
+#include "base/system/stopwatch.hpp"
 
 namespace lockstep {
 

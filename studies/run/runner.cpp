@@ -2,17 +2,17 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/byte_size.hpp"
+#include "base/text/byte_size.hpp"
 #include "base/version.hpp"
-#include "results/database.hpp"
-#include "results/study_lock.hpp"
-#include "studies/cluster/spread_engine.hpp"
-#include "studies/final/finale.hpp"
-#include "studies/final/production_run.hpp"
-#include "studies/findings.hpp"
-#include "studies/record.hpp"
+#include "results/store/database/database.hpp"
+#include "results/store/study_lock.hpp"
+#include "studies/distributed/distributed_trainer.hpp"
+#include "studies/final/ensemble_builder.hpp"
+#include "studies/final/final_fit.hpp"
+#include "studies/queries/study_summary.hpp"
 #include "studies/run/checkpoints.hpp"
 #include "studies/run/search_loop.hpp"
+#include "studies/stored/record.hpp"
 
 namespace lockstep {
 namespace {

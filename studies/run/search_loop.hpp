@@ -2,7 +2,7 @@
 #pragma once
 
 #include "studies/run/background.hpp"
-#include "studies/run/tournament.hpp"
+#include "studies/run/bracket_runner.hpp"
 
 namespace lockstep {
 

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "base/parallel.hpp"
-#include "engine/ensemble.hpp"
+#include "base/system/parallel.hpp"
+#include "engine/models/ensemble.hpp"
 #include "studies/run/checkpoints.hpp"
 
 namespace lockstep {

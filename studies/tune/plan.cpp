@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "engine/preprocessing.hpp"
-#include "studies/file/yaml.hpp"
-#include "studies/file_bytes.hpp"
-#include "studies/record.hpp"
+#include "engine/preprocessing/preprocessing.hpp"
+#include "io/file_bytes.hpp"
+#include "studies/config/yaml.hpp"
+#include "studies/stored/record.hpp"
 #include "studies/tune/for_tmva.hpp"
 #include "studies/tune/sizing.hpp"
 

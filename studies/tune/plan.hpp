@@ -1,8 +1,8 @@
 // From a table and a few wishes to a whole study.
 #pragma once
 
-#include "studies/file/study_file.hpp"
-#include "studies/resumption.hpp"
+#include "studies/config/study_file.hpp"
+#include "studies/stored/resumption.hpp"
 
 namespace lockstep {
 

@@ -2,10 +2,10 @@
 
 #include <mutex>
 
-#include "base/parallel.hpp"
-#include "results/database.hpp"
-#include "results/reader.hpp"
-#include "studies/file_bytes.hpp"
+#include "base/system/parallel.hpp"
+#include "io/file_bytes.hpp"
+#include "results/store/database/database.hpp"
+#include "results/store/reader.hpp"
 #include "studies/run/background.hpp"
 
 namespace lockstep {

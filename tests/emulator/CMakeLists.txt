@@ -8,7 +8,6 @@ endif()
 set(LOCKSTEP_EMULATED_ARCH 900 CACHE STRING "The emulated GPU's __CUDA_ARCH__: 800 or 900")
 
 get_target_property(kernels lockstep_cuda_device SOURCES)
-list(TRANSFORM kernels PREPEND ${PROJECT_SOURCE_DIR}/kernels/cuda/)
 set(options -x c++ -O1 -fno-strict-aliasing -Wno-unknown-pragmas -Wno-sign-compare
             -include ${CMAKE_CURRENT_SOURCE_DIR}/language.hpp)
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "${options}"

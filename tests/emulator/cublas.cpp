@@ -1,5 +1,5 @@
 // The one product that lockstep asks of cuBLAS, by its definition.
-#include "kernels/cuda/cublas.hpp"
+#include "kernels/cuda/runtime/cublas.hpp"
 
 #include <vector>
 

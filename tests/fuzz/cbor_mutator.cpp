@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "engine/stored_model.hpp"
+#include "engine/models/stored_model.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's own
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t room);

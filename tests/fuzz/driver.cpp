@@ -2,7 +2,7 @@
 #include <fstream>
 
 #include "base/error.hpp"
-#include "base/parallel.hpp"
+#include "base/system/parallel.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace lockstep::fuzz {

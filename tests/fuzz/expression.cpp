@@ -1,7 +1,7 @@
 // An expression, as a column and as a cut, over numbers, text and arrays.
 #include <cmath>
 
-#include "studies/tables/rows.hpp"
+#include "io/columns/rows.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace lockstep::fuzz {

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "engine/devices.hpp"
-#include "results/database.hpp"
-#include "results/reader.hpp"
-#include "studies/file/study_file.hpp"
+#include "lockstep/engine/devices.hpp"
+#include "results/store/database/database.hpp"
+#include "results/store/reader.hpp"
+#include "studies/config/study_file.hpp"
 #include "studies/run/runner.hpp"
 #include "tests/fuzz/studies.hpp"
 

@@ -1,6 +1,6 @@
 #include "tests/fuzz/reading.hpp"
 
-#include "studies/tables/rows.hpp"
+#include "io/columns/rows.hpp"
 
 namespace lockstep::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 // What the targets of the data formats share.
 #pragma once
 
-#include "studies/formats/open.hpp"
+#include "io/open.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tests/support/file_makers.hpp"
 

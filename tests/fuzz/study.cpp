@@ -1,12 +1,12 @@
 // A study file, and after each NUL byte a --set, up to the first proposals and the stored record.
 #include <nlohmann/json.hpp>
 
-#include "base/byte_size.hpp"
-#include "search/bracket.hpp"
-#include "studies/file/study_file.hpp"
-#include "studies/file/yaml.hpp"
-#include "studies/forecast.hpp"
-#include "studies/record.hpp"
+#include "base/text/byte_size.hpp"
+#include "search/pruning/bracket.hpp"
+#include "studies/config/study_file.hpp"
+#include "studies/config/yaml.hpp"
+#include "studies/device_choice.hpp"
+#include "studies/stored/record.hpp"
 #include "tests/fuzz/studies.hpp"
 
 namespace lockstep::fuzz {

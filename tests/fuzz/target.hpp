@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace lockstep::fuzz {
 

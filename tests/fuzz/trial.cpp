@@ -1,5 +1,5 @@
 // A trial's configuration and metrics, as a damaged database might hold them.
-#include "results/trial_table.hpp"
+#include "results/store/trial_table.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace lockstep::fuzz {

@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #define LOCKSTEP_ISA tested
-#include "kernels/cpu/simd_math.hpp"
-#include "kernels/cpu/squads.hpp"
+#include "kernels/cpu/mlp/simd_groups.hpp"
+#include "kernels/cpu/simd/math.hpp"
 
 namespace lockstep::kernels {
 namespace {

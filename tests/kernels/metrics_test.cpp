@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "kernels/cpu/cpu.hpp"
+#include "kernels/cpu/device.hpp"
 
 namespace lockstep::kernels {
 namespace {

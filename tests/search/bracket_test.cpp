@@ -1,5 +1,5 @@
 // The rounds of a generation, and the order in which its trials survive them.
-#include "search/bracket.hpp"
+#include "search/pruning/bracket.hpp"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>

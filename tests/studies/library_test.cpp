@@ -1,9 +1,9 @@
 // What a C++ program, a shell or a new installation meets first.
-#include "studies/library.hpp"
+#include "lockstep/lockstep.hpp"
 
 #include <nlohmann/json.hpp>
 
-#include "studies/toy.hpp"
+#include "studies/dataset/toy.hpp"
 #include "tests/support/process.hpp"
 
 namespace lockstep::test {

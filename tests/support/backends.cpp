@@ -1,7 +1,7 @@
 #include "tests/support/backends.hpp"
 
-#include "engine/devices.hpp"
-#include "engine/mlp/family.hpp"
+#include "engine/families/mlp/family.hpp"
+#include "lockstep/engine/devices.hpp"
 #include "tests/support/samples.hpp"
 
 namespace lockstep::test {

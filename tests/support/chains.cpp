@@ -1,6 +1,6 @@
 #include "tests/support/chains.hpp"
 
-#include "engine/bnn/family.hpp"
+#include "engine/families/bnn/family.hpp"
 
 namespace lockstep::test {
 namespace {

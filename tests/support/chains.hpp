@@ -1,7 +1,7 @@
 // Bayesian networks and single transitions, for tests on each back end.
 #pragma once
 
-#include "engine/bnn/workshop.hpp"
+#include "engine/families/bnn/device_dataset.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/samples.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "kernels/common/bnn/kernels.hpp"
-#include "kernels/common/fit/kernels.hpp"
-#include "kernels/common/mixture/job.hpp"
+#include "kernels/common/gmm/job.hpp"
+#include "kernels/common/likelihood/kernels.hpp"
 #include "kernels/common/mlp/kernels.hpp"
 
 namespace lockstep::test {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace lockstep::test {
 

@@ -1,7 +1,7 @@
 #include "tests/support/fits.hpp"
 
-#include "engine/likelihood/family.hpp"
-#include "kernels/common/random_sequence.hpp"
+#include "engine/families/likelihood/family.hpp"
+#include "kernels/common/random/random_sequence.hpp"
 
 namespace lockstep::test {
 

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/likelihood/fitter.hpp"
+#include "engine/families/likelihood/fitting/fitter.hpp"
 
 namespace lockstep::test {
 

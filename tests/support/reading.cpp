@@ -1,6 +1,6 @@
 #include "tests/support/reading.hpp"
 
-#include "studies/tables/rows.hpp"
+#include "io/columns/rows.hpp"
 
 namespace lockstep::test {
 

@@ -1,7 +1,7 @@
 // Reads data files, and shows their columns as text.
 #pragma once
 
-#include "studies/formats/open.hpp"
+#include "io/open.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace lockstep::test {

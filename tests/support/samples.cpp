@@ -1,8 +1,8 @@
 #include "tests/support/samples.hpp"
 
-#include "engine/encoding.hpp"
-#include "engine/mlp/parameters.hpp"
-#include "search/space.hpp"
+#include "engine/data/encoding.hpp"
+#include "engine/families/mlp/parameters.hpp"
+#include "search/space/space.hpp"
 
 namespace lockstep::test {
 namespace {

@@ -3,12 +3,12 @@
 #include <fstream>
 #include <sstream>
 
-#include "engine/devices.hpp"
-#include "results/database.hpp"
-#include "studies/file/study_file.hpp"
+#include "lockstep/engine/devices.hpp"
+#include "results/store/database/database.hpp"
+#include "studies/config/study_file.hpp"
+#include "studies/dataset/toy.hpp"
 #include "studies/run/runner.hpp"
-#include "studies/toy.hpp"
-#include "tools/cli/table_writer.hpp"
+#include "tools/cli/files/table_writer.hpp"
 
 namespace lockstep::test {
 namespace {

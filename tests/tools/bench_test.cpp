@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "engine/devices.hpp"
+#include "lockstep/engine/devices.hpp"
 #include "tools/bench/networks.hpp"
 #include "tools/bench/workloads.hpp"
 

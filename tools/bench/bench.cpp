@@ -1,8 +1,8 @@
 #include "tools/bench/bench.hpp"
 
-#include "base/stopwatch.hpp"
-#include "engine/mlp/family.hpp"
-#include "engine/mlp/parameters.hpp"
+#include "base/system/stopwatch.hpp"
+#include "engine/families/mlp/family.hpp"
+#include "engine/families/mlp/parameters.hpp"
 
 namespace lockstep::bench {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/stopwatch.hpp"
+#include "base/system/stopwatch.hpp"
 
 namespace lockstep::bench {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "base/stopwatch.hpp"
-#include "engine/bnn/family.hpp"
+#include "base/system/stopwatch.hpp"
+#include "engine/families/bnn/family.hpp"
 #include "tools/bench/workloads.hpp"
 
 namespace lockstep::bench {

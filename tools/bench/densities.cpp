@@ -1,9 +1,9 @@
 #include "tools/bench/densities.hpp"
 
-#include "base/stopwatch.hpp"
-#include "engine/gmm/family.hpp"
-#include "engine/likelihood/family.hpp"
-#include "kernels/common/random_sequence.hpp"
+#include "base/system/stopwatch.hpp"
+#include "engine/families/gmm/family.hpp"
+#include "engine/families/likelihood/family.hpp"
+#include "kernels/common/random/random_sequence.hpp"
 #include "tools/bench/four_species.hpp"
 #include "tools/bench/workloads.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "kernels/common/random_sequence.hpp"
+#include "kernels/common/random/random_sequence.hpp"
 
 namespace lockstep::bench {
 namespace {

@@ -1,7 +1,7 @@
 // Random events for the benchmark: normal inputs, and targets that follow from them by a rule.
 #pragma once
 
-#include "engine/events.hpp"
+#include "engine/data/events.hpp"
 
 namespace lockstep::bench {
 

@@ -1,7 +1,7 @@
 #include "tools/bench/networks.hpp"
 
-#include "engine/mlp/family.hpp"
-#include "kernels/common/random_sequence.hpp"
+#include "engine/families/mlp/family.hpp"
+#include "kernels/common/random/random_sequence.hpp"
 
 namespace lockstep::bench {
 namespace {

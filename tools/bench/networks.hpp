@@ -1,7 +1,7 @@
 // The benchmark's populations. Each configuration names only what differs from the defaults.
 #pragma once
 
-#include "search/config.hpp"
+#include "search/space/config.hpp"
 
 namespace lockstep::bench {
 

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "engine/mlp/parameters.hpp"
+#include "engine/families/mlp/parameters.hpp"
 #include "tools/bench/networks.hpp"
 #include "tools/bench/workloads.hpp"
 

@@ -3,9 +3,9 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "tools/cli/commands.hpp"
+#include "tools/cli/commands/commands.hpp"
+#include "tools/cli/display/output.hpp"
 #include "tools/cli/interrupt.hpp"
-#include "tools/cli/output.hpp"
 
 namespace lockstep::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "tools/cli/commands.hpp"
+#include "tools/cli/commands/commands.hpp"
 
 namespace lockstep::cli {
 namespace {

@@ -1,3 +1,3 @@
-#include "tools/cli/commands.hpp"
+#include "tools/cli/commands/commands.hpp"
 
 int main(int argc, char** argv) { return lockstep::cli::run_command_line(argc, argv); }

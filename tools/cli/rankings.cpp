@@ -1,10 +1,10 @@
 #include "tools/cli/rankings.hpp"
 
-#include "base/figures.hpp"
-#include "results/parameter_importance.hpp"
-#include "studies/findings.hpp"
+#include "base/text/number_format.hpp"
+#include "results/analysis/parameter_importance.hpp"
 #include "studies/queries/feature_importance.hpp"
-#include "studies/stored_study.hpp"
+#include "studies/queries/study_summary.hpp"
+#include "studies/stored/stored_study.hpp"
 
 namespace lockstep::cli {
 

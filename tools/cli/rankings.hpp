@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "studies/retrain.hpp"
+#include "studies/inference/retrain.hpp"
 
 namespace lockstep::cli {
 

@@ -1,8 +1,8 @@
 // A Bayesian network and its events, as plain data that every back end reads.
 #pragma once
 
-#include "kernels/common/activation.hpp"
-#include "kernels/common/loss.hpp"
+#include "kernels/common/mlp/activation.hpp"
+#include "kernels/common/mlp/loss.hpp"
 
 namespace lockstep::kernels {
 

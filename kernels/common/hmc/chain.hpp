@@ -1,7 +1,7 @@
 // What a back end is told of one Markov chain, and what it reports.
 #pragma once
 
-#include "kernels/common/philox.hpp"
+#include "kernels/common/random/philox.hpp"
 
 namespace lockstep::kernels {
 

@@ -1,14 +1,14 @@
 // One network's shape, settings and state, as plain data that every back end reads.
 #pragma once
 
-#include "kernels/common/activation.hpp"
-#include "kernels/common/loss.hpp"
-#include "kernels/common/metrics.hpp"
-#include "kernels/common/minimiser.hpp"
-#include "kernels/common/neuron_input.hpp"
-#include "kernels/common/optimizer.hpp"
-#include "kernels/common/philox.hpp"
-#include "kernels/common/product.hpp"
+#include "kernels/common/metrics/metrics.hpp"
+#include "kernels/common/mlp/activation.hpp"
+#include "kernels/common/mlp/loss.hpp"
+#include "kernels/common/mlp/neuron_input.hpp"
+#include "kernels/common/mlp/optimizer.hpp"
+#include "kernels/common/mlp/product.hpp"
+#include "kernels/common/random/philox.hpp"
+#include "lockstep/kernels/common/minimiser.hpp"
 
 namespace lockstep::kernels {
 

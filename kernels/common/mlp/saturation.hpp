@@ -1,7 +1,7 @@
 // The share of hidden units that are saturated or dead: nearly flat on nearly every probe event.
 #pragma once
 
-#include "kernels/common/mlp/dense_network.hpp"
+#include "kernels/common/mlp/fp32_network.hpp"
 
 namespace lockstep::kernels {
 

@@ -1,4 +1,4 @@
-// Lays out a Plot, as engine/plot.hpp describes it, and answers the pointer.
+// Lays out a Plot, as engine/evaluation/plot.hpp describes it, and answers the pointer.
 
 const PLOT_WIDTH = 480;
 const PLOT_HEIGHT = 340;

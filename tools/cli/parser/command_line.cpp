@@ -1,6 +1,6 @@
 #include "tools/cli/parser/command_line.hpp"
 
-#include "base/byte_size.hpp"
+#include "base/text/byte_size.hpp"
 #include "base/version.hpp"
 #include "tools/cli/exit_status.hpp"
 #include "tools/cli/parser/completion.hpp"

@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "tools/cli/commands.hpp"
+#include "tools/cli/commands/commands.hpp"
 
 namespace lockstep::cli {
 

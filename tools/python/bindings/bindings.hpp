@@ -9,8 +9,8 @@
 #include <atomic>
 #include <mutex>
 
-#include "engine/devices.hpp"
-#include "engine/table.hpp"
+#include "base/table/table.hpp"
+#include "lockstep/engine/devices.hpp"
 
 namespace lockstep::python {
 

@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "base/byte_size.hpp"
+#include "base/text/byte_size.hpp"
 #include "base/version.hpp"
-#include "tools/cli/commands.hpp"
+#include "tools/cli/commands/commands.hpp"
 #include "tools/python/bindings/bindings.hpp"
 
 namespace lockstep::python {

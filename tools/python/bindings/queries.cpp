@@ -1,12 +1,12 @@
 // Stored studies and their models.
-#include "results/database.hpp"
-#include "studies/findings.hpp"
-#include "studies/predict.hpp"
-#include "studies/report.hpp"
-#include "studies/stored_study.hpp"
-#include "tools/cli/exporting.hpp"
+#include "results/store/database/database.hpp"
+#include "studies/inference/predict.hpp"
+#include "studies/queries/report.hpp"
+#include "studies/queries/study_summary.hpp"
+#include "studies/stored/stored_study.hpp"
+#include "tools/cli/files/exporting.hpp"
+#include "tools/cli/files/saving.hpp"
 #include "tools/cli/rankings.hpp"
-#include "tools/cli/saving.hpp"
 #include "tools/python/bindings/bindings.hpp"
 
 namespace lockstep::python {

@@ -1,13 +1,13 @@
 // Running, tuning and evaluating.
 #include <nlohmann/json.hpp>
 
-#include "results/trial_table.hpp"
+#include "results/store/trial_table.hpp"
+#include "studies/config/yaml.hpp"
 #include "studies/evaluator.hpp"
-#include "studies/file/yaml.hpp"
 #include "studies/run/runner.hpp"
 #include "studies/start.hpp"
 #include "studies/tune/tuning.hpp"
-#include "tools/cli/progress.hpp"
+#include "tools/cli/display/progress.hpp"
 #include "tools/python/bindings/bindings.hpp"
 
 namespace lockstep::python {

@@ -1,7 +1,7 @@
 // Tables, both ways. Those from Python are read where they lie.
 #include <pybind11/numpy.h>
 
-#include "studies/formats/memory_table.hpp"
+#include "io/formats/memory_table.hpp"
 #include "tools/python/bindings/bindings.hpp"
 
 namespace lockstep::python {

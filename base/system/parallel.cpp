@@ -1,0 +1,56 @@
+#include "base/system/parallel.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace lockstep {
+namespace {
+
+constexpr int kMostThreads = 16;  // memory and disks feed no more
+constexpr size_t kBytesWorthAThread = size_t{1} << 20;
+
+std::atomic<int> thread_limit = 0;
+thread_local bool shares_work = false;  // if so, the other threads are busy too
+
+}  // namespace
+
+void limit_host_threads(int threads) { thread_limit = threads; }
+
+size_t host_threads() {
+  const int limit = thread_limit;
+  return std::min(limit > 0 ? limit : omp_get_max_threads(), kMostThreads);
+}
+
+// OpenMP's threads would spin through the serial work between calls.
+void in_parallel(size_t count, size_t bytes, const std::function<void(size_t)>& task) {
+  std::vector<std::exception_ptr> errors(count);
+  std::atomic<size_t> next = 0;
+  const size_t threads =
+      shares_work ? 1 : std::min({count, host_threads(), 1 + bytes / kBytesWorthAThread});
+  const auto work = [&] {
+    const bool shared = std::exchange(shares_work, shares_work || threads > 1);
+    for (size_t index = next++; index < count; index = next++) {
+      try {
+        task(index);
+      } catch (...) {
+        errors[index] = std::current_exception();
+      }
+    }
+    shares_work = shared;
+  };
+  {
+    std::vector<std::jthread> helpers;
+    while (helpers.size() + 1 < threads) helpers.emplace_back(work);
+    work();
+  }
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+}  // namespace lockstep

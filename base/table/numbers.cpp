@@ -1,0 +1,86 @@
+#include "base/table/numbers.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace lockstep {
+
+// Five bytes would be returned through memory, in parts that the processor is slow to read as one.
+[[gnu::always_inline]] inline Numbers::Narrow Numbers::Narrow::of(double number) {
+  constexpr double kMostWhole = 0x1p34 - 1;
+  constexpr double kRounder = 0x1.8p52;
+  constexpr int kMostPower = kPowers.size() - 1;
+  // The highest power that keeps the whole number within its bits is this one, or the next.
+  const int exponent = static_cast<int>(std::bit_cast<uint64_t>(number) >> 52 & 0x7FF) - 1022;
+  int power = std::clamp((34 - exponent) * 1233 / 4096, 0, kMostPower - 1);
+  power += static_cast<int>(std::abs(number) * kPowers[power + 1] < kMostWhole);
+  if (const double scaled = number * kPowers[power]; std::abs(scaled) < kMostWhole) {
+    const double whole = (scaled + kRounder) - kRounder;
+    if (std::bit_cast<uint64_t>(whole / kPowers[power]) == std::bit_cast<uint64_t>(number)) {
+      const auto bits = static_cast<int64_t>(whole);
+      return {static_cast<int32_t>(bits >> 3), static_cast<uint8_t>((bits & 7) << 5 | power)};
+    }
+  }
+  const bool overflows = std::abs(number) > std::numeric_limits<float>::max();
+  return {std::bit_cast<int32_t>(overflows ? 0 : static_cast<float>(number)), kFloat};
+}
+
+Numbers Numbers::packed(std::vector<double> values) {
+  Numbers numbers;
+  numbers.narrow_.resize(values.size());
+  for (auto to = numbers.narrow_.begin(); const double value : values) {
+    const Narrow narrow = Narrow::of(value);
+    *to++ = {narrow.high, narrow.low};
+    if (narrow.low == Narrow::kFloat && narrow.value() != value && !std::isnan(value)) {
+      return {std::move(values)};
+    }
+  }
+  return numbers;
+}
+
+bool Numbers::operator==(const Numbers& other) const { return std::ranges::equal(*this, other); }
+
+std::vector<double> Numbers::doubles() const {
+  if (narrow_.empty()) return wide_;
+  std::vector<double> values(size());
+  std::ranges::transform(narrow_, values.begin(), &Narrow::value);
+  return values;
+}
+
+std::vector<double>& Numbers::wide() {
+  if (!narrow_.empty()) {
+    wide_ = doubles();
+    Drain(narrow_).up_to(narrow_.size());
+    narrow_ = std::vector<Narrow>();
+  }
+  return wide_;
+}
+
+void Numbers::append(const Numbers& later, size_t most) {
+  if (wide_.empty() && later.wide_.empty()) {
+    narrow_.reserve(most);
+    narrow_.insert(narrow_.end(), later.narrow_.begin(), later.narrow_.end());
+    return;
+  }
+  wide().reserve(most);
+  wide_.insert(wide_.end(), later.wide_.begin(), later.wide_.end());
+  for (const Narrow narrow : later.narrow_) wide_.push_back(narrow.value());
+}
+
+void Numbers::fill_up(size_t count) {
+  if (count <= size()) return;
+  wide_.empty() ? narrow_.resize(count, Narrow::of(NAN)) : wide_.resize(count, NAN);
+}
+
+Numbers Numbers::select(std::span<const size_t> rows) const {
+  Numbers chosen;
+  const auto gather = [&](const auto& from, auto& to) {
+    to.reserve(rows.size());
+    for (const size_t row : rows) to.push_back(from[row]);
+  };
+  narrow_.empty() ? gather(wide_, chosen.wide_) : gather(narrow_, chosen.narrow_);
+  return chosen;
+}
+
+}  // namespace lockstep

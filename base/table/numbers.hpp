@@ -1,0 +1,101 @@
+// A column's numbers, each to its last bit, in less room than doubles where that can be done.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <compare>
+#include <cstdint>
+#include <iterator>
+#include <span>
+#include <vector>
+
+#include "base/system/memory.hpp"
+
+namespace lockstep {
+
+class Numbers {
+ public:
+  class Iterator;
+  using value_type = double;
+  using const_iterator = Iterator;
+
+  Numbers() = default;
+  // NOLINTNEXTLINE(google-explicit-constructor): a list of doubles is one
+  Numbers(std::vector<double> values) : wide_(std::move(values)) {}
+  Numbers(std::initializer_list<double> values) : wide_(values) {}
+  // In five bytes each, if every one is a float32 or has at most ten digits.
+  static Numbers packed(std::vector<double> values);
+
+  size_t size() const { return wide_.size() + narrow_.size(); }
+  bool empty() const { return size() == 0; }
+  size_t bytes() const { return wide_.size() * sizeof(double) + narrow_.size() * sizeof(Narrow); }
+  double operator[](size_t row) const {
+    return narrow_.empty() ? wide_[row] : narrow_[row].value();
+  }
+  Iterator begin() const;
+  Iterator end() const;
+  bool operator==(const Numbers& other) const;
+
+  std::vector<double> doubles() const;
+  // For writing. From then on they are held as doubles.
+  std::vector<double>& wide();
+  void push_back(double value) { wide().push_back(value); }
+  // With room for `most` in all, so that those so far need not move again.
+  void append(const Numbers& later, size_t most);
+  // Adds NaN.
+  void fill_up(size_t count);
+  Numbers select(std::span<const size_t> rows) const;
+  // For numbers that are read once more, from the top.
+  Drain drain() { return narrow_.empty() ? Drain(wide_) : Drain(narrow_); }
+
+ private:
+  // A whole number of 35 bits and the power of ten that divides it, or else a float32.
+  struct [[gnu::packed]] Narrow {
+    static constexpr uint8_t kFloat = 31;
+    static constexpr std::array kPowers{1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                        1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                        1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    int32_t high;
+    uint8_t low;  // three more bits, above the power
+
+    // Whose value is another if it cannot be held.
+    static Narrow of(double number);
+    double value() const {
+      if (low == kFloat) return std::bit_cast<float>(int32_t{high});
+      return static_cast<double>(int64_t{high} * 8 + (low >> 5)) / kPowers[low & 31];
+    }
+  };
+
+  // One of them is empty.
+  std::vector<double> wide_;
+  std::vector<Narrow> narrow_;
+};
+
+class Numbers::Iterator {
+ public:
+  using value_type = double;
+  using difference_type = std::ptrdiff_t;
+  using reference = double;
+  using pointer = void;
+  using iterator_category = std::forward_iterator_tag;
+
+  Iterator() = default;
+  Iterator(const Numbers& numbers, size_t row) : numbers_(&numbers), row_(row) {}
+
+  double operator*() const { return (*numbers_)[row_]; }
+  Iterator& operator++() {
+    ++row_;
+    return *this;
+  }
+  Iterator operator++(int) { return {*numbers_, row_++}; }
+  bool operator==(const Iterator& other) const = default;
+
+ private:
+  const Numbers* numbers_ = nullptr;
+  size_t row_ = 0;
+};
+
+inline Numbers::Iterator Numbers::begin() const { return {*this, 0}; }
+inline Numbers::Iterator Numbers::end() const { return {*this, size()}; }
+
+}  // namespace lockstep

@@ -1,0 +1,53 @@
+#include "base/table/table.hpp"
+
+#include <cmath>
+
+#include "base/error.hpp"
+
+namespace lockstep {
+
+bool Column::is_missing(size_t row) const {
+  return is_text ? codes[row] == kMissing : std::isnan(numbers[row]);
+}
+
+size_t Column::count_missing() const {
+  if (is_text) return std::ranges::count(codes, kMissing);
+  return std::ranges::count_if(numbers, [](double value) { return std::isnan(value); });
+}
+
+std::string Column::text(size_t row) const {
+  if (is_missing(row)) return {};
+  return is_text ? levels[codes[row]] : shortest(numbers[row]);
+}
+
+Column Column::select(std::span<const size_t> rows) const {
+  Column chosen{.name = name, .is_text = is_text, .is_date = is_date, .levels = levels};
+  if (!is_text) {
+    chosen.numbers = numbers.select(rows);
+    return chosen;
+  }
+  chosen.codes.reserve(rows.size());
+  for (const size_t row : rows) chosen.codes.push_back(codes[row]);
+  return chosen;
+}
+
+const Column& Table::column(std::string_view name) const {
+  if (const Column* found = find_named(columns, name)) return *found;
+  refuse("the table has no column {}. {}", quote(name), suggest(name, names_of(columns)));
+}
+
+void Table::append(const Table& more) {
+  for (size_t i = 0; i < more.columns.size(); ++i) {
+    Column& column = columns[i];
+    column.numbers.append(more.columns[i].numbers, 0);
+    std::ranges::copy(more.columns[i].codes, std::back_inserter(column.codes));
+  }
+}
+
+Table Table::select(std::span<const size_t> rows) const {
+  Table chosen;
+  for (const Column& column : columns) chosen.columns.push_back(column.select(rows));
+  return chosen;
+}
+
+}  // namespace lockstep

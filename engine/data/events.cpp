@@ -1,0 +1,203 @@
+#include "engine/data/events.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/hash.hpp"
+#include "engine/models/stored_model.hpp"
+
+namespace lockstep {
+
+namespace {
+
+// The events that a refit fold validates on, or else those that it trains on.
+Sample part_of_refit(const Events& events, int fold, bool validates) {
+  constexpr size_t kSlices = 10;
+  const size_t slice = fold - events.fold_count();
+  const size_t classes = events.target.classes.size();
+  std::vector<size_t> seen(std::max<size_t>(classes, 1));
+  const auto part_of = [&](const Sample& sample) {
+    std::vector<size_t> rows;
+    for (size_t row = 0; row < sample.size(); ++row) {
+      const size_t rank = seen[classes > 0 ? static_cast<size_t>(sample.targets[row]) : 0]++;
+      if ((rank % kSlices == slice) == validates) rows.push_back(row);
+    }
+    return sample.select(rows);
+  };
+  Sample part = part_of(events.train);
+  part.append(part_of(events.validation));
+  if (events.folds.balanced) part.balance(classes);
+  return part;
+}
+
+}  // namespace
+
+std::string to_text(Task task) {
+  if (task == Task::kDensity) return "density";
+  return task == Task::kClassification ? "classification" : "regression";
+}
+
+Target Target::from_json(const Json& json) {
+  Target target{.task = Task::kRegression, .columns = json.at("targets").get<Names>()};
+  require_sound_model(!target.columns.empty());
+  if (!json.contains("classes")) return target;
+  target.task = Task::kClassification;
+  target.classes = json.at("classes").get<Names>();
+  target.signal = count_from(json.at("signal"));
+  require_sound_model(target.classes.size() >= 2 && target.signal <= 1);
+  if (json.contains("cuts")) {
+    const Json& cuts = json.at("cuts");
+    target.cuts = {true, cuts.at(0), cuts.at(1), cuts.at(2), cuts.at(3), cuts.at(4)};
+  }
+  return target;
+}
+
+Json Target::json() const {
+  Json json{{"targets", columns}};
+  if (task == Task::kRegression) return json;
+  json["classes"] = classes;
+  json["signal"] = signal;
+  if (cuts.enabled) {
+    json["cuts"] = {cuts.background_efficiency, cuts.signal_efficiency, cuts.signal_yield,
+                    cuts.background_yield, cuts.ams_regulariser};
+  }
+  return json;
+}
+
+Sample Sample::select(std::span<const size_t> rows) const {
+  Sample chosen{.features = features.select(rows), .spectators = spectators.select(rows)};
+  const size_t width = rows.empty() ? 0 : targets.size() / size();
+  chosen.targets.reserve(rows.size() * width);
+  chosen.weights.reserve(rows.size());
+  for (const size_t row : rows) {
+    for (size_t k = 0; k < width; ++k) chosen.targets.push_back(targets[row * width + k]);
+    chosen.weights.push_back(weights[row]);
+  }
+  return chosen;
+}
+
+void Sample::append(const Sample& more) {
+  features.append(more.features);
+  spectators.append(more.spectators);
+  targets.insert(targets.end(), more.targets.begin(), more.targets.end());
+  weights.insert(weights.end(), more.weights.begin(), more.weights.end());
+}
+
+Sample Sample::without_weightless() && {
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < size(); ++row) {
+    if (weights[row] != 0) rows.push_back(row);
+  }
+  if (rows.size() < size()) return select(rows);
+  return std::move(*this);
+}
+
+std::vector<size_t> Sample::class_counts(size_t classes) const {
+  std::vector<size_t> counts(classes);
+  for (const double label : targets) ++counts[static_cast<size_t>(label)];
+  return counts;
+}
+
+std::vector<double> Sample::class_weights(size_t classes) const {
+  std::vector<double> sums(classes);
+  for (size_t e = 0; e < size(); ++e) sums[static_cast<size_t>(targets[e])] += weights[e];
+  return sums;
+}
+
+void Sample::balance(size_t classes) {
+  const std::vector<double> sums = class_weights(classes);
+  for (size_t e = 0; e < size(); ++e) weights[e] /= sums[static_cast<size_t>(targets[e])];
+}
+
+std::vector<size_t> Sample::spaced_rows(const Target& target, size_t most) const {
+  std::vector<size_t> credits(std::max<size_t>(target.classes.size(), 1), size() - 1);
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < size(); ++row) {
+    size_t& credit = credits[target.classes.empty() ? 0 : static_cast<size_t>(targets[row])];
+    credit += std::min(most, size());
+    if (credit < size()) continue;
+    credit -= size();
+    rows.push_back(row);
+  }
+  return rows;
+}
+
+std::vector<size_t> Folds::training_rows(int fold) const {
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < of_event.size(); ++row) {
+    if (forward ? of_event[row] < fold : of_event[row] != fold) rows.push_back(row);
+  }
+  return rows;
+}
+
+std::vector<size_t> Folds::validation_rows(int fold) const {
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < of_event.size(); ++row) {
+    if (of_event[row] == fold) rows.push_back(row);
+  }
+  return rows;
+}
+
+Sample Events::training_of(int fold) const {
+  if (fold >= fold_count()) return part_of_refit(*this, fold, false);
+  if (folds.count == 0) return train;
+  Sample sample = train.select(folds.training_rows(fold));
+  if (folds.balanced) sample.balance(target.classes.size());
+  return sample;
+}
+
+Sample Events::validation_of(int fold) const {
+  if (fold >= fold_count()) return part_of_refit(*this, fold, true);
+  if (folds.count == 0) return validation;
+  const std::vector<size_t> rows = folds.validation_rows(fold);
+  Sample sample = train.select(rows);
+  for (size_t i = 0; i < rows.size() && !folds.scoring_weights.empty(); ++i) {
+    sample.weights[i] = folds.scoring_weights[rows[i]];
+  }
+  if (folds.balanced) sample.balance(target.classes.size());
+  return sample;
+}
+
+Sample Events::some_seen(size_t most) const {
+  const std::vector<size_t> rows = train.spaced_rows(target, most);
+  Sample seen = train.select(rows);
+  for (size_t i = 0; i < rows.size() && !folds.scoring_weights.empty(); ++i) {
+    seen.weights[i] = folds.scoring_weights[rows[i]];
+  }
+  return seen;
+}
+
+Events Events::thinned(size_t most) const {
+  const std::vector<size_t> rows = train.spaced_rows(target, most);
+  Events few{.target = target,
+             .train = train.select(rows),
+             .validation = validation.select(validation.spaced_rows(target, most)),
+             .folds = {.count = folds.count, .forward = folds.forward, .balanced = folds.balanced}};
+  for (const size_t row : rows) {
+    if (folds.count > 0) few.folds.of_event.push_back(folds.of_event[row]);
+    if (!folds.scoring_weights.empty()) {
+      few.folds.scoring_weights.push_back(folds.scoring_weights[row]);
+    }
+  }
+  return few;
+}
+
+std::string Events::hash() const {
+  Hash hash;
+  for (const std::string& name : target.classes) hash.add(name);
+  hash.add(std::vector{target.signal});
+  for (const Sample* sample : {&train, &validation, &test}) {
+    for (const Column& column : sample->features.columns) {
+      hash.add(column.name);
+      hash.add(column.numbers.doubles());
+      hash.add(column.codes);
+      for (const std::string& level : column.levels) hash.add(level);
+    }
+    hash.add(sample->targets);
+    hash.add(sample->weights);
+  }
+  hash.add(folds.of_event);
+  hash.add(folds.scoring_weights);
+  return hash.hex();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,63 @@
+#include "engine/evaluation/histogram.hpp"
+
+#include "base/statistics.hpp"
+
+namespace lockstep {
+
+Extent bulk_of(std::vector<double> values, double tail) {
+  std::erase_if(values, [](double value) { return !std::isfinite(value); });
+  if (values.empty()) return {0, 1};
+  std::ranges::sort(values);
+  const Extent bulk{quantile_of(values, tail), quantile_of(values, 1 - tail)};
+  const double size = std::max(std::abs(bulk.low), std::abs(bulk.high));
+  if (bulk.high - bulk.low > 1e-14 * size) return bulk;
+  const double margin = size > 0 ? size / 2 : 1;
+  return {bulk.low - margin, bulk.high + margin};
+}
+
+void Histogram::add(double value, double weight) {
+  if (std::isnan(value)) return;
+  total_ += weight;
+  if (value < range_.low || value > range_.high) return;
+  const auto bin = static_cast<size_t>(
+      std::fmin((value - range_.low) / width(), static_cast<double>(bins() - 1)));
+  sums_[bin] += weight;
+  squares_[bin] += weight * weight;
+}
+
+double Histogram::at(size_t bin, double share) const {
+  return std::lerp(range_.low, range_.high,
+                   (static_cast<double>(bin) + share) / static_cast<double>(bins()));
+}
+
+Histogram Histogram::normalised() const {
+  Histogram density = *this;
+  const double scale = total_ > 0 ? 1 / (total_ * width()) : 0;
+  for (double& sum : density.sums_) sum *= scale;
+  for (double& square : density.squares_) square *= scale * scale;
+  density.total_ *= scale;
+  return density;
+}
+
+std::vector<double> Histogram::errors() const {
+  std::vector<double> roots = squares_;
+  for (double& root : roots) root = std::sqrt(root);
+  return roots;
+}
+
+Series Histogram::outline(std::string name) const {
+  Series series{.kind = Series::Kind::kOutline, .name = std::move(name), .y = sums_};
+  for (size_t bin = 0; bin <= bins(); ++bin) series.x.push_back(at(bin, 0));
+  return series;
+}
+
+Series Histogram::points(std::string name) const {
+  Series series{Series::Kind::kPoints, std::move(name)};
+  for (size_t bin = 0; bin < bins(); ++bin) {
+    series.add(at(bin), sums_[bin]);
+    series.errors.push_back(std::sqrt(squares_[bin]));
+  }
+  return series;
+}
+
+}  // namespace lockstep

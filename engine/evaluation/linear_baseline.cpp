@@ -1,0 +1,158 @@
+#include "engine/evaluation/linear_baseline.hpp"
+
+#include <Eigen/Core>
+#include <deque>
+
+#include "base/system/stopwatch.hpp"
+
+namespace lockstep {
+namespace {
+
+using Rows = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using Eigen::VectorXd;
+
+// A row for each event, ending in a 1.
+Rows design_of(const std::vector<float>& inputs, Eigen::Index width) {
+  const Eigen::Index count = std::ssize(inputs) / std::max<Eigen::Index>(width, 1);
+  Rows design = Rows::Ones(count, width + 1);
+  for (Eigen::Index i = 0; i < count * width; ++i) design(i / width, i % width) = inputs[i];
+  return design;
+}
+
+// Returns one event's loss, and turns its outputs into their slopes.
+double differentiate(kernels::Head head, std::span<double> z, const float* target) {
+  double loss = 0;
+  if (head == kernels::Head::kRegression) {
+    for (size_t k = 0; k < z.size(); ++k) {
+      z[k] -= target[k];
+      loss += z[k] * z[k] / 2;
+    }
+  } else if (head == kernels::Head::kBinary) {
+    const double tail = std::exp(-std::abs(z[0]));
+    loss = std::max(z[0], 0.0) - *target * z[0] + std::log(1 + tail);
+    z[0] = (z[0] < 0 ? tail : 1) / (1 + tail) - *target;
+  } else {
+    const auto label = static_cast<size_t>(*target);
+    const double top = std::ranges::max(z);
+    loss = top - z[label];
+    double total = 0;
+    for (double& value : z) total += value = std::exp(value - top);
+    for (double& value : z) value /= total;
+    z[label] -= 1;
+    loss += std::log(total);
+  }
+  return loss;
+}
+
+struct Position {
+  VectorXd at, slope;
+  double cost;
+};
+
+class PenalisedLoss {
+ public:
+  explicit PenalisedLoss(EncodedSample sample)
+      : sample_(std::move(sample)), design_(design_of(sample_.inputs, sample_.sizes.input_count)) {}
+
+  Position origin() const {
+    return (*this)(VectorXd::Zero(design_.cols() * sample_.sizes.output_count));
+  }
+
+  // For each event, so that the slopes are of order 1.
+  Position operator()(VectorXd at) const {
+    const kernels::EventView& sizes = sample_.sizes;
+    const Eigen::Map<const Rows> coefficients(at.data(), design_.cols(), sizes.output_count);
+    Rows outputs = design_ * coefficients;
+    double cost = coefficients.topRows(sizes.input_count).squaredNorm() / 2;
+    for (Eigen::Index e = 0; e < sizes.count; ++e) {
+      const std::span z(&outputs(e, 0), sizes.output_count);
+      const double weight = sample_.weights[e];
+      cost += weight * differentiate(sizes.head, z, &sample_.targets[e * sizes.target_count]);
+      for (double& slope : z) slope *= weight;
+    }
+    Rows slope = design_.transpose() * outputs;
+    slope.topRows(sizes.input_count) += coefficients.topRows(sizes.input_count);
+    return {std::move(at), Eigen::Map<VectorXd>(slope.data(), slope.size()) / sizes.count,
+            cost / sizes.count};
+  }
+
+ private:
+  EncodedSample sample_;
+  Rows design_;
+};
+
+struct Curvature {
+  VectorXd move, turn;  // of the position, and of the slope
+};
+
+// L-BFGS (Nocedal, 1980). The newest pair comes first.
+VectorXd descent(const VectorXd& slope, const std::deque<Curvature>& history) {
+  VectorXd direction = -slope;
+  std::vector<double> shares;
+  for (const auto& [move, turn] : history) {
+    direction -= shares.emplace_back(move.dot(direction) / move.dot(turn)) * turn;
+  }
+  if (!history.empty()) {
+    direction *= history[0].move.dot(history[0].turn) / history[0].turn.squaredNorm();
+  }
+  for (size_t i = history.size(); i-- > 0;) {
+    const auto& [move, turn] = history[i];
+    direction += (shares[i] - turn.dot(direction) / move.dot(turn)) * move;
+  }
+  return direction;
+}
+
+VectorXd minimise(const PenalisedLoss& loss, double seconds) {
+  const Stopwatch clock;
+  constexpr int kMostEvaluations = 100;
+  constexpr size_t kMemory = 12;
+  constexpr double kFlat = 1e-4;
+  Position here = loss.origin();
+  std::deque<Curvature> history;
+  double stride = 1;
+  for (int used = 0; used < kMostEvaluations && here.slope.norm() > kFlat; ++used) {
+    if (!history.empty() && clock.seconds() > seconds) break;
+    const VectorXd move = stride * descent(here.slope, history);
+    Position there = loss(here.at + move);
+    if (!(there.cost <= here.cost + 1e-4 * move.dot(here.slope))) {
+      stride /= 4;
+      continue;
+    }
+    const VectorXd turn = there.slope - here.slope;
+    if (move.dot(turn) > 0) history.push_front({move, turn});
+    history.resize(std::min(history.size(), kMemory));
+    here = std::move(there);
+    stride = 1;
+  }
+  return here.at;
+}
+
+}  // namespace
+
+LinearBaseline::LinearBaseline(const Target& target, Sample train, double seconds)
+    : encoding_(Encoding::for_training(target, train)) {
+  const VectorXd best = minimise(PenalisedLoss(encoding_.encode(std::move(train))), seconds);
+  coefficients_.assign(best.begin(), best.end());
+}
+
+Predictions LinearBaseline::predict(const Table& features) const {
+  const size_t count = encoding_.preprocessing.inputs();
+  const Eigen::Map<const Rows> coefficients(
+      coefficients_.data(), std::ssize(coefficients_) / encoding_.outputs(), encoding_.outputs());
+  const std::vector<float> inputs = encoding_.preprocessing.apply(features);
+  std::vector<float> outputs;
+  outputs.reserve(features.rows() * encoding_.outputs());
+  Eigen::RowVectorXd sums;
+  for (size_t row = 0; row < features.rows(); ++row) {
+    sums = coefficients.bottomRows<1>();
+    for (size_t i = 0; i < count; ++i) {
+      // Most inputs of categories are 0.
+      if (const double input = inputs[row * count + i]; input != 0)
+        sums += input * coefficients.row(static_cast<Eigen::Index>(i));
+    }
+    outputs.insert(outputs.end(), sums.begin(), sums.end());
+  }
+  return Predictions::of(encoding_, outputs);
+}
+
+}  // namespace lockstep

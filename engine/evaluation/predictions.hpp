@@ -1,0 +1,28 @@
+// Predictions as plain numbers, which can be averaged and scored whatever model made them.
+#pragma once
+
+#include "engine/data/encoding.hpp"
+#include "engine/evaluation/metrics.hpp"
+
+namespace lockstep {
+
+struct Predictions {
+  size_t width = 0;
+  std::vector<double> values;  // [event][width]: each class's probability, or each target's value
+
+  // From a network's outputs, which are [event][output].
+  static Predictions of(const Encoding& encoding, std::span<const float> outputs);
+  // From the columns that Model::predict gives, and back. A row of NaN is one of missing cells.
+  static Predictions of(const Table& table);
+  // Without the columns that follow those, such as a Bayesian model's widths.
+  static Predictions of(Table table, const Target& target);
+  Table table(const Target& target) const;
+
+  size_t rows() const { return width == 0 ? 0 : values.size() / width; }
+  Predictions select(std::span<const size_t> rows) const;
+  void append(const Predictions& more);
+  // The first one that is added gives an empty sum its size.
+  void add(const Predictions& other, double weight);
+};
+
+}  // namespace lockstep

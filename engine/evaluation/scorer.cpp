@@ -1,0 +1,197 @@
+#include "engine/evaluation/scorer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/system/parallel.hpp"
+#include "engine/evaluation/supervised_metrics.hpp"
+#include "kernels/cpu/thread_support.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kClassesInLine = 8;  // whose probabilities share a line of the cache
+
+// The calling thread, as the team that the metrics are written for.
+struct HostTeam {
+  static int rank() { return 0; }
+  static int size() { return 1; }
+  static void sync() {}
+  static double sum(double value) { return value; }
+  static double sum_before(double /*value*/) { return 0; }
+  static double max(double value) { return value; }
+  template <class Visit>
+  static void for_each(int count, Visit visit) {
+    for (int i = 0; i < count; ++i) visit(i);
+  }
+};
+
+double log_of(double probability) { return std::log(std::max(probability, 1e-300)); }
+
+// What a network would have put out: a logit, or standard targets.
+std::vector<float> outputs_behind(const Encoding& encoding, const Predictions& predictions) {
+  const Target& target = encoding.target;
+  const std::vector<double>& values = predictions.values;
+  std::vector<float> outputs(predictions.rows() * encoding.outputs());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (target.task == Task::kRegression) {
+      const double standard = encoding.target_scalings[i % predictions.width].apply(values[i]);
+      outputs[i] = static_cast<float>(std::clamp(standard, -1e30, 1e30));
+    } else {
+      outputs[i] = static_cast<float>(log_of(values[2 * i + target.signal]) -
+                                      log_of(values[2 * i + 1 - target.signal]));
+    }
+  }
+  return outputs;
+}
+
+}  // namespace
+
+Scorer::Scorer(const Target& target, const Sample& sample, const Predictions& predictions)
+    : target_(target), predictions_(predictions) {
+  const Encoding encoding = Encoding::fit_targets(target, sample);
+  labels_ = encoding.with_labels({}, sample);
+  if (encoding.head() != kernels::Head::kSoftmax) outputs_ = outputs_behind(encoding, predictions);
+  if (target.task == Task::kRegression) return;
+  verdicts_.reserve(sample.size());
+  for (size_t e = 0; e < sample.size(); ++e) {
+    const auto label = static_cast<int>(labels_.targets[e]);
+    if (target.is_binary()) {
+      verdicts_.push_back(kernels::judge_binary(outputs_[e], label));
+    } else {
+      const auto row =
+          std::span(predictions.values).subspan(e * predictions.width, predictions.width);
+      verdicts_.push_back({static_cast<float>(-log_of(row[label])),
+                           static_cast<int>(std::ranges::max_element(row) - row.begin())});
+    }
+  }
+}
+
+void Scorer::take_cuts_from(const Metrics& validation) {
+  cuts_ = {value_of(validation, name_of(kernels::kSignificanceCut)),
+           value_of(validation, name_of(kernels::kAmsCut))};
+}
+
+Metrics Scorer::score() const {
+  const kernels::EventView events = labels_.view();
+  kernels::Scores scores{};
+  score_pointwise(events, scores);
+  if (target_.task == Task::kClassification) {
+    HostTeam team;
+    const auto at_once = static_cast<int>(4 * kClassesInLine * host_threads());
+    std::vector<Order> orders;
+    int first = -at_once;
+    const auto sorted_by = [&](int output) {
+      if (output >= first + at_once) orders = orders_of(first = output, at_once);
+      return orders[output - first].data();
+    };
+    score_orders(team, events, sorted_by, scores);
+    if (target_.is_binary() && !orders.empty()) score_cuts(events, orders.front(), scores);
+  }
+  return name_scores(target_, scores);
+}
+
+Scorer::Measure Scorer::measure(std::string_view metric) const {
+  const kernels::Metric wanted = metric_named(metric);
+  std::vector<Order> orders =
+      orders_of(0, kernels::needs_ranking(wanted) ? labels_.sizes.output_count : 0);
+  return [this, wanted, orders = std::move(orders)](std::span<const float> factors) {
+    EncodedSample labels = labels_;
+    for (size_t e = 0; e < factors.size(); ++e) labels.weights[e] *= factors[e];
+    if (target_.task == Task::kClassification) labels.sum_class_weights();
+    const kernels::EventView events = labels.view();
+    kernels::Scores scores{};
+    if (wanted >= kernels::kSignalEfficiency) {
+      score_cuts(events, orders.front(), scores);
+    } else if (kernels::needs_ranking(wanted)) {
+      HostTeam team;
+      score_orders(
+          team, events, [&](int output) { return orders[output].data(); }, scores);
+    } else {
+      score_pointwise(events, scores);
+    }
+    return scores.of[wanted];
+  };
+}
+
+// By probabilities, which tie at 1 where logits differ: a test score is that of the predictions.
+// Of several classes, the events below all of a class's own change no score, and so are one tie.
+Scorer::Order Scorer::order_by(int output, std::span<const double> chances) const {
+  const auto count = static_cast<int>(labels_.weights.size());
+  double least = target_.is_binary() ? 0 : 1;
+  for (int e = 0; e < count; ++e) {
+    if (labels_.targets[e] == static_cast<float>(output)) least = std::min(least, chances[e]);
+  }
+  // The margin is for those that tie with it in float32.
+  least = least > 1e-290 ? 0.999 * least : 0;
+  Order order(count);
+  int above = 0;
+  for (int e = 0, below = count; e < count; ++e) {
+    if (chances[e] < least) {
+      order[--below] = kernels::Ranked::of(-HUGE_VALF, e);
+    } else {
+      order[above++] = kernels::Ranked::of(static_cast<float>(log_of(chances[e])), e);
+    }
+  }
+  Order spare(above);
+  kernels::radix_sort(order.data(), spare.data(), above);
+  return order;
+}
+
+std::vector<Scorer::Order> Scorer::orders_of(int first, int most) const {
+  constexpr size_t kWorkPerEvent = 256;  // in bytes' worth
+  std::vector<Order> orders(std::min(most, labels_.sizes.output_count - first));
+  const size_t count = labels_.weights.size();
+  const size_t column = target_.is_binary() ? target_.signal : first;
+  in_parallel((orders.size() + kClassesInLine - 1) / kClassesInLine,
+              orders.size() * count * kWorkPerEvent, [&](size_t line) {
+                const size_t begin = line * kClassesInLine;
+                const size_t classes = std::min(kClassesInLine, orders.size() - begin);
+                std::vector<double> chances(classes * count);
+                for (size_t e = 0; e < count; ++e) {
+                  for (size_t k = 0; k < classes; ++k)
+                    chances[k * count + e] =
+                        predictions_.values[e * predictions_.width + column + begin + k];
+                }
+                for (size_t k = 0; k < classes; ++k) {
+                  orders[begin + k] = order_by(first + static_cast<int>(begin + k),
+                                               std::span(chances).subspan(k * count, count));
+                }
+              });
+  return orders;
+}
+
+void Scorer::score_pointwise(const kernels::EventView& events, kernels::Scores& scores) const {
+  HostTeam team;
+  if (target_.task == Task::kRegression) {
+    score_targets(team, events, outputs_.data(), scores);
+  } else {
+    score_classes(
+        team, events, [&](int e) { return verdicts_[e]; }, scores);
+  }
+}
+
+void Scorer::score_cuts(const kernels::EventView& events, const Order& order,
+                        kernels::Scores& scores) const {
+  HostTeam team;
+  kernels::score_cuts(team, events, outputs_.data(), order.data(), target_.cuts, scores);
+  if (!cuts_ || !target_.cuts.enabled || events.scales[0] == 0 || events.scales[1] == 0) return;
+  const kernels::SortedEvents sorted{events, outputs_.data(), order.data(), 0, events.count};
+  const auto at_cut = [&](double probability) {
+    const double cut = std::log(probability) - std::log1p(-probability);
+    kernels::Selected kept;
+    for (int i = 0; i < events.count; ++i) {
+      if (sorted.logit(i) >= cut) sorted.add(i, kept);
+    }
+    kernels::CutScores found;
+    read_significances(target_.cuts, sorted.efficiencies(kept), cut, found);
+    if (std::isnan(cut)) found.significance.height = found.ams.height = NAN;
+    return found;
+  };
+  scores.of[kernels::kSignificance] = at_cut(cuts_->significance).significance.height;
+  scores.of[kernels::kAms] = at_cut(cuts_->ams).ams.height;
+  scores.of[kernels::kSignificanceCut] = cuts_->significance;
+  scores.of[kernels::kAmsCut] = cuts_->ams;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,49 @@
+// Scores predictions on the host, with the kernels' own metrics.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "engine/evaluation/predictions.hpp"
+#include "kernels/common/metrics/metrics.hpp"
+
+namespace lockstep {
+
+class Scorer {
+ public:
+  // One metric, with each event's weight multiplied by its factor. Threads may call it at once.
+  using Measure = std::function<double(std::span<const float> factors)>;
+
+  // The predictions must outlive it.
+  Scorer(const Target& target, const Sample& sample, const Predictions& predictions);
+
+  // From now on, `significance` and `ams` are those at the cuts that these other events chose.
+  void take_cuts_from(const Metrics& validation);
+
+  Metrics score() const;
+  // This skips the work that only other metrics need.
+  double score(std::string_view metric) const { return measure(metric)({}); }
+  // It sorts the events once, however often it is called. The scorer must outlive it.
+  Measure measure(std::string_view metric) const;
+
+ private:
+  struct Cuts {
+    double significance, ams;  // probabilities of signal
+  };
+  using Order = std::vector<kernels::Ranked>;
+
+  Order order_by(int output, std::span<const double> chances) const;
+  std::vector<Order> orders_of(int first, int most) const;
+  void score_cuts(const kernels::EventView& events, const Order& order,
+                  kernels::Scores& scores) const;
+  void score_pointwise(const kernels::EventView& events, kernels::Scores& scores) const;
+
+  Target target_;
+  const Predictions& predictions_;
+  EncodedSample labels_;
+  std::vector<float> outputs_;  // [event][output]: a logit or standard targets; else empty
+  std::vector<kernels::Verdict> verdicts_;  // of each event, if there are classes
+  std::optional<Cuts> cuts_;
+};
+
+}  // namespace lockstep

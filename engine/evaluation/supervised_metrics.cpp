@@ -1,0 +1,103 @@
+#include "engine/evaluation/supervised_metrics.hpp"
+
+#include <array>
+#include <stdexcept>
+
+namespace lockstep {
+namespace {
+
+using enum Direction;
+
+MetricInfo of_cuts(const char* name, Direction direction, const char* help, double high = 1) {
+  return {.name = name,
+          .direction = direction,
+          .help = help,
+          .low = 0,
+          .high = high,
+          .needs_cuts = true};
+}
+
+// In the order of kernels::Metric.
+const std::array<MetricInfo, kernels::kMetricCount>& declarations() {
+  static const std::array<MetricInfo, kernels::kMetricCount> all{{
+      {"log_loss", kMinimise, "Cross-entropy, in nats.", 0},
+      {"accuracy", kMaximise, "The share of weight in the right class.", 0, 1},
+      {"balanced_accuracy", kMaximise, "The mean of the classes' own accuracies.", 0, 1},
+      {"auc", kMaximise,
+       "The area under the ROC curve; a tie counts half. With more than two classes, the mean of "
+       "each against the rest.",
+       0, 1},
+      {"average_precision", kMaximise,
+       "Precision, averaged over the signal's recall. With more than two classes, the mean of each "
+       "against the rest.",
+       0, 1},
+      {"rmse", kMinimise, "Root mean squared error in the target's units; the mean over targets.",
+       0},
+      {"mae", kMinimise, "Mean absolute error in the target's units; the mean over targets.", 0},
+      {"r2", kMaximise, "The share of variance explained; the mean over targets.", -HUGE_VAL, 1},
+      of_cuts("signal_efficiency", kMaximise,
+              "At the cut that keeps `physics.background_efficiency`."),
+      of_cuts(
+          "background_rejection", kMaximise,
+          "1 less the background's efficiency, at the cut that keeps `physics.signal_efficiency`."),
+      of_cuts("separation", kMaximise,
+              "Half the sum of (s - b)^2 / (s + b) over 40 equal bins of probability, where each "
+              "class sums to 1. The probabilities are those of classes with equal weights."),
+      of_cuts("significance", kMaximise,
+              "s / sqrt(s + b), at the best cut on the validation events.", HUGE_VAL),
+      of_cuts("ams", kMaximise,
+              "The approximate median significance, sqrt(2 ((s + b) ln(1 + s / b) - s)), likewise. "
+              "`physics.ams_regulariser` is added to b.",
+              HUGE_VAL),
+      of_cuts("significance_cut", kNone,
+              "That best cut, which keeps the events with at least this probability of signal."),
+      of_cuts("ams_cut", kNone, "Likewise, for `ams`."),
+  }};
+  return all;
+}
+
+bool belongs_to(Task task, size_t metric) {
+  return (metric >= kernels::kRmse && metric <= kernels::kR2) == (task == Task::kRegression);
+}
+
+}  // namespace
+
+std::vector<MetricInfo> supervised_metrics(Task task) {
+  std::vector<MetricInfo> metrics;
+  for (size_t m = 0; m < kernels::kMetricCount; ++m) {
+    if (belongs_to(task, m)) metrics.push_back(declarations()[m]);
+  }
+  return metrics;
+}
+
+std::string default_supervised_objective(const Target& target) {
+  if (target.task == Task::kRegression) return name_of(kernels::kRmse);
+  return name_of(target.is_binary() ? kernels::kAuc : kernels::kLogLoss);
+}
+
+const MetricInfo& measure_for(const Target& target, std::string_view objective) {
+  const MetricInfo* found = find_named(declarations(), objective);
+  return found != nullptr ? *found
+                          : declarations()[metric_named(default_supervised_objective(target))];
+}
+
+kernels::Metric metric_named(std::string_view name) {
+  const MetricInfo* found = find_named(declarations(), name);
+  if (found == nullptr) throw std::out_of_range("no metric is called " + std::string(name));
+  return static_cast<kernels::Metric>(found - declarations().data());
+}
+
+const std::string& name_of(kernels::Metric metric) { return declarations()[metric].name; }
+
+Metrics name_scores(const Target& target, const kernels::Scores& scores) {
+  Metrics metrics;
+  for (size_t m = 0; m < kernels::kMetricCount; ++m) {
+    const MetricInfo& metric = declarations()[m];
+    if (belongs_to(target.task, m) && (target.cuts.enabled || !metric.needs_cuts)) {
+      metrics.push_back({metric.name, scores.of[m]});
+    }
+  }
+  return metrics;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,19 @@
+// The metrics of classifiers and regressors, by name.
+#pragma once
+
+#include "engine/data/events.hpp"
+#include "engine/evaluation/metrics.hpp"
+#include "kernels/common/metrics/metrics.hpp"
+
+namespace lockstep {
+
+std::vector<MetricInfo> supervised_metrics(Task task);
+std::string default_supervised_objective(const Target& target);
+// The objective if predictions alone can measure it, and else that default.
+const MetricInfo& measure_for(const Target& target, std::string_view objective);
+
+kernels::Metric metric_named(std::string_view name);
+const std::string& name_of(kernels::Metric metric);
+Metrics name_scores(const Target& target, const kernels::Scores& scores);
+
+}  // namespace lockstep

@@ -1,0 +1,160 @@
+#include "engine/families/bnn/device_dataset.hpp"
+
+#include "engine/families/bnn/chunks.hpp"
+#include "engine/families/bnn/predictive.hpp"
+#include "kernels/cpu/bnn/kernels.hpp"
+
+namespace lockstep::bnn {
+namespace {
+
+constexpr size_t kEventsAtATime = 64 * kernels::kBnnChunkPair;  // on their way to the device
+constexpr size_t kMostIdleCoordinates = size_t{1} << 22;        // of warm-ups that are kept
+
+// Makes the largest weight 1, and says what that counts for.
+void scale_weights(std::span<const double> raw, bool are_counts, std::span<float> stored,
+                   kernels::BnnEvents& events) {
+  const double largest = std::ranges::max(raw);
+  double sum = 0;
+  double squares = 0;
+  for (size_t e = 0; e < raw.size(); ++e) {
+    const double weight = stored[e] = static_cast<float>(raw[e] / largest);
+    sum += weight;
+    squares += weight * weight;
+  }
+  events.weight_unit = are_counts ? largest : sum / squares;
+  events.total_weight = events.weight_unit * sum;
+}
+
+// Inputs are not clipped, since the uncertainty must grow away from the training events. Weights
+// that count events are the likelihood's own, so they are not lifted.
+Encoding encoding_for(Events& events, const EngineOptions& options) {
+  const std::vector<double> given = events.train.weights;
+  PreprocessingChoice choice = preprocessing_of(options.first);
+  choice.is_bounded = false;
+  Encoding encoding = Encoding::for_training(events.target, events.train, choice, options.edition);
+  if (options.settings.text("event_weights") == "counts") {
+    events.train.weights = given;
+    encoding.logit_shifts.clear();
+  }
+  return encoding;
+}
+
+// A class's log-odds against the rest do not change when all logits shift together.
+double probe_value(const Encoding& encoding, std::vector<double>& outputs, size_t index) {
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    const auto [offset, unit] = encoding.output_scaling(k);
+    outputs[k] = offset + unit * outputs[k];
+  }
+  const double own = outputs[index];
+  if (encoding.head() != kernels::Head::kSoftmax) return own;
+  std::swap(outputs[index], outputs.back());
+  const auto rest = std::span(outputs).first(outputs.size() - 1);
+  return own - log_mean_exp(rest) - std::log(rest.size());
+}
+
+}  // namespace
+
+Workshop::Workshop(Events events, kernels::Device& device, const EngineOptions& options)
+    : device_(device),
+      seed_(options.seed),
+      settings_(options.settings),
+      mixed_precision_(chooses_mixed_precision(device, options)),
+      encoding_(encoding_for(events, options)),
+      validation_(std::move(events.validation)),
+      runner_(device) {
+  const Value* start = options.first.find("start");
+  if (contains(options.varying, "start") || (start != nullptr && *start == Value("mlp"))) {
+    mlp_starts_.emplace(events, device, options);
+  }
+  std::vector<size_t> rows(kProbes);
+  for (size_t p = 0; p < kProbes; ++p) rows[p] = (2 * p + 1) * events.train.size() / (2 * kProbes);
+  probe_outline_ = outline_of(encoding_, kProbes);
+  probe_chunk_ = chunks_of(probe_outline_, encoding_.encode(events.train.select(rows)), 0, kProbes);
+  upload(std::move(events.train));
+}
+
+void Workshop::upload(Sample train) {
+  const size_t count = train.size();
+  const std::vector<double> weights = train.weights;
+  kernels::BnnEvents events = outline_of(encoding_, count);
+  EncodedSample encoded = encoding_.encode(std::move(train));
+  scale_weights(weights, settings_.text("event_weights") == "counts", encoded.weights, events);
+
+  const size_t bytes_of_event = events.rows() * sizeof(float);
+  chunks_ = device_.allocate(events.padded_count() * bytes_of_event);
+  Drain drain(encoded.inputs);
+  for (size_t first = 0; first < count; first += kEventsAtATime) {
+    const size_t taken = std::min(kEventsAtATime, count - first);
+    const std::vector<float> piece = chunks_of(events, encoded, first, taken);
+    device_.upload(chunks_.get() + first * bytes_of_event, piece.data(),
+                   piece.size() * sizeof(float));
+    drain.up_to((first + taken) * events.inputs);
+  }
+  const size_t unit_bytes = encoded.scales.size() * sizeof(double);
+  units_ = device_.allocate(unit_bytes);
+  device_.upload(units_.get(), encoded.scales.data(), unit_bytes);
+  events.chunks = reinterpret_cast<const float*>(chunks_.get());
+  events.units = reinterpret_cast<const double*>(units_.get());
+  kernels_ = device_.bnn_kernels(events, mixed_precision_);
+}
+
+Design Workshop::design_of(const Candidate& candidate) const {
+  const Config& config = candidate.config;
+  Design design{(candidate.winner ? hmc::production_of : hmc::sampler_of)(config, settings_),
+                widths_of(config, encoding_.preprocessing.inputs(), encoding_.outputs())};
+  design.fault = fault_of(design.widths, design.sampler.chains);
+  if (design.fault.empty()) {
+    design.posterior =
+        posterior_of(config, design.widths, encoding_.target.task == Task::kRegression);
+  }
+  return design;
+}
+
+kernels::Key Workshop::key_of(const Candidate& candidate) const {
+  const kernels::Words words =
+      draw(kernels::make_key(seed_, candidate.config.integer("replicate")), kernels::Stream::kFolds,
+           candidate.winner ? 1 : 0, candidate.seed);
+  return {words.word[0], words.word[1]};
+}
+
+std::shared_ptr<hmc::Warmup> Workshop::warmup_for(const Candidate& candidate,
+                                                  const Design& design) {
+  const std::string name = warmup_key(candidate.config) + std::to_string(candidate.seed);
+  if (const auto found = warmups_.find(name); found != warmups_.end()) return found->second;
+  size_t idle = 0;
+  std::erase_if(warmups_, [&](const auto& entry) {
+    const std::shared_ptr<hmc::Warmup>& warmup = entry.second;
+    return warmup.use_count() == 1 &&
+           (idle += warmup->chains().positions.size()) > kMostIdleCoordinates;
+  });
+  const kernels::Key key = key_of(candidate);
+  std::vector<double> starts = random_starts(design.posterior, key, design.sampler.chains);
+  if (mlp_starts_ && candidate.config.text("start") == "mlp") {
+    mlp_starts_->improve(candidate.config, candidate.seed, design.posterior, starts);
+  }
+  return warmups_[name] =
+             std::make_shared<hmc::Warmup>(hmc::WarmupPlan::of(design.sampler), key,
+                                           design.posterior.dimension(), std::move(starts));
+}
+
+hmc::Probes Workshop::probes_for(const kernels::BnnShape& shape) const {
+  const auto make_measure = [this, shape]() -> hmc::Probes::Measure {
+    const size_t count = shape.top().outputs;
+    return
+        [this,
+         predictor = std::make_shared<kernels::BnnPredictor>(shape, probe_outline_, probe_chunk_),
+         weights = std::vector<float>(shape.parameters()),
+         found = std::vector<float>(count * kProbes), outputs = std::vector<double>(count)](
+            std::span<const double> position, std::span<double> values) mutable {
+          std::copy_n(position.begin(), weights.size(), weights.begin());
+          predictor->predict(weights.data(), found.data());
+          for (size_t p = 0; p < kProbes; ++p) {
+            for (size_t k = 0; k < outputs.size(); ++k) outputs[k] = found[k * kProbes + p];
+            values[p] = probe_value(encoding_, outputs, p % outputs.size());
+          }
+        };
+  };
+  return {kProbes, make_measure};
+}
+
+}  // namespace lockstep::bnn

@@ -1,0 +1,65 @@
+// What all of a study's Bayesian networks share: the events on a device, and the warm-ups.
+#pragma once
+
+#include <map>
+
+#include "engine/families/bnn/starts.hpp"
+#include "engine/hmc/warmup.hpp"
+#include "kernels/common/bnn/kernels.hpp"
+
+namespace lockstep::bnn {
+
+// A candidate, as the sampler takes it.
+struct Design {
+  hmc::Settings sampler;
+  Layers widths;
+  std::string fault;  // if there is one, there is no posterior
+  kernels::BnnPosterior posterior{};
+
+  hmc::SamplingPlan plan(const Candidate& candidate) const {
+    return {candidate.winner ? sampler.warmup : 0, sampler.draws, sampler.keep};
+  }
+};
+
+class Workshop {
+ public:
+  static constexpr size_t kProbes = 16;
+
+  Workshop(Events events, kernels::Device& device, const EngineOptions& options);
+  Workshop(const Workshop&) = delete;
+  Workshop& operator=(const Workshop&) = delete;
+
+  kernels::Device& device() const { return device_; }
+  kernels::BnnKernels& kernels() const { return *kernels_; }
+  hmc::LegRunner& runner() { return runner_; }
+  bool mixed_precision() const { return mixed_precision_; }
+  const Encoding& encoding() const { return encoding_; }
+  const Sample& validation() const { return validation_; }
+
+  Design design_of(const Candidate& candidate) const;
+  // Another for a production run.
+  kernels::Key key_of(const Candidate& candidate) const;
+  // It may be in use by others, and under way or over.
+  std::shared_ptr<hmc::Warmup> warmup_for(const Candidate& candidate, const Design& design);
+  // The predictions at evenly spaced training events. Each takes the next output in turn.
+  hmc::Probes probes_for(const kernels::BnnShape& shape) const;
+
+ private:
+  void upload(Sample train);
+
+  kernels::Device& device_;
+  uint64_t seed_;
+  Config settings_;
+  bool mixed_precision_;
+  Encoding encoding_;
+  Sample validation_;
+  kernels::BnnEvents probe_outline_{};
+  std::vector<float> probe_chunk_;
+  std::optional<MlpStarts> mlp_starts_;
+  kernels::DeviceMemory chunks_, units_;
+  std::unique_ptr<kernels::BnnKernels> kernels_;
+  hmc::LegRunner runner_;
+  std::map<std::string, std::shared_ptr<hmc::Warmup>> warmups_;
+};
+
+}  // namespace lockstep::bnn

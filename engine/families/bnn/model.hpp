@@ -1,0 +1,65 @@
+// A sample of a Bayesian network's posterior. It predicts in float32 on the CPU.
+#pragma once
+
+#include "engine/data/encoding.hpp"
+#include "engine/families/bnn/parameters.hpp"
+#include "engine/model.hpp"
+
+namespace lockstep::bnn {
+
+// All that is stored.
+struct NetworkSample {
+  Encoding encoding;
+  Layers widths;
+  std::string activation;
+  bool infers_scales = false;
+  double fixed_noise = 0;  // in the targets' units; 0 if there is none, or it is inferred
+  hmc::Draws draws;        // whose positions are laid out as kernels::BnnPosterior says
+  // What the chains would go on with.
+  hmc::Trajectory trajectory{};
+  std::vector<double> scales;
+
+  bool regresses() const { return encoding.target.task == Task::kRegression; }
+  int noises() const { return regresses() && fixed_noise == 0 ? widths.back() : 0; }
+  kernels::BnnShape shape() const { return shape_of(widths, activation); }
+  size_t dimension() const;
+  std::span<const double> position(size_t draw) const {
+    return std::span(draws.positions).subspan(draw * dimension(), dimension());
+  }
+  // [target][draw], in its units.
+  std::vector<double> noise_scales() const;
+  // Of the targets' posterior means.
+  double least_standard_noise() const;
+};
+
+class BnnModel final : public Model {
+ public:
+  explicit BnnModel(NetworkSample sample) : sample_(std::move(sample)) {}
+  static std::unique_ptr<BnnModel> from_json(const Json& json);
+
+  Table features() const override { return sample_.encoding.preprocessing.columns(); }
+  Table predict(const Table& features) const override { return predict_quantiles(features, {}); }
+  Table predict_quantiles(const Table& features, std::span<const double> levels) const override;
+  std::vector<Table> draws() const override;
+  Predictions predictions(const Table& features) const override {
+    return Predictions::of(predict(features), sample_.encoding.target);
+  }
+  Names surprises(const Table& features) const override;
+  Metrics score(Sample sample) const override { return score_of(sample); }
+  std::vector<NetworkGroup> networks() const override;
+  Plots plots(const Sample& seen, const Sample& unseen) const override;
+  Json json() const override;
+
+  Metrics score_of(const Sample& sample) const;
+  const NetworkSample& sample() const { return sample_; }
+
+ private:
+  // Calls visit(row, values) from any thread. The values are [target or class][draw]: a prediction
+  // in the target's units, or a probability.
+  void for_each_row(const Table& features,
+                    const std::function<void(size_t, std::span<double>)>& visit) const;
+
+  NetworkSample sample_;
+};
+
+}  // namespace lockstep::bnn

@@ -1,0 +1,183 @@
+#include "engine/families/bnn/parameters.hpp"
+
+namespace lockstep::bnn {
+namespace {
+
+constexpr int kMostUnits = 4096;
+constexpr int64_t kMostParameters = int64_t{1} << 20;
+constexpr int64_t kMostCoordinates = int64_t{1} << 26;  // of all chains of a trial
+
+// Their squares and inverse squares are finite in float32.
+constexpr Limits kScales{1e-12, 1e12};
+constexpr Limits kNoises{1e-100, 1e100};
+
+void declare_group_scales(std::vector<Parameter>& all) {
+  for (int group = 0; group < 2 * kernels::kBnnMostLayers; ++group) {
+    const int layer = group / 2 + 1;
+    all.push_back({.name = scale_key(group, kernels::kBnnMostHidden),
+                   .fallback = 1.0,
+                   .limits = kScales,
+                   .help = layer > kernels::kBnnMostHidden
+                               ? "That of the output layer alone."
+                               : fmt::format("That of hidden layer {} alone.", layer),
+                   .if_absent = group % 2 == 0 ? "`weight_scale`" : "`bias_scale`"});
+  }
+}
+
+void declare_noise(std::vector<Parameter>& all) {
+  all.push_back({.name = "noise_scale",
+                 .fallback = 1.0,
+                 .limits = kNoises,
+                 .help = "For regression: the noise's standard deviation, in the target's units.",
+                 .if_absent = "inferred"});
+  all.push_back({.name = "noise_prior_scale",
+                 .fallback = 1.0,
+                 .limits = kNoises,
+                 .help = "The scale of an inferred noise's half-Cauchy prior, in the same units.",
+                 .if_absent = "the target's standard deviation"});
+  all.push_back(
+      {.name = "noise_floor",
+       .fallback = 0.01,
+       .limits = {0, 1},
+       .help =
+           "An inferred noise stays above about this share of the target's standard deviation."});
+}
+
+}  // namespace
+
+std::vector<Parameter> declare_parameters(Task /*task*/) {
+  std::vector<Parameter> all{
+      {.name = "hidden",
+       .fallback = Layers{16},
+       .limits = {1, kMostUnits},
+       .max_layers = kernels::kBnnMostHidden,
+       .help = "The widths of the hidden layers. `[]` is linear or logistic regression."},
+      activation_parameter("tanh"),
+      {.name = "weight_scale",
+       .fallback = 1.0,
+       .limits = kScales,
+       .help = "A weight's prior is normal, with this over the root of its layer's inputs as the "
+               "standard deviation."},
+      {.name = "bias_scale",
+       .fallback = 1.0,
+       .limits = kScales,
+       .help = "The standard deviation of a bias's normal prior."}};
+  declare_group_scales(all);
+  all.push_back({.name = "prior_scales",
+                 .fallback = "fixed",
+                 .choices = {"fixed", "inferred"},
+                 .help = "`inferred` gives each layer's weights, and its biases, a scale with a "
+                         "log-normal prior, whose median is the scale above."});
+  all.push_back({.name = "scale_spread",
+                 .fallback = 1.0,
+                 .limits = {1e-3, 10},
+                 .only_if = Condition{"prior_scales", "inferred"},
+                 .help = "The standard deviation of a scale's logarithm."});
+  declare_noise(all);
+  std::ranges::move(hmc::declare_trajectory(), std::back_inserter(all));
+  all.push_back(
+      {.name = "start",
+       .fallback = "random",
+       .choices = {"random", "mlp"},
+       .help = "Chains start from small random weights, or each from its own trained MLP."});
+  all.push_back({.name = "replicate",
+                 .fallback = int64_t{0},
+                 .limits = {0, 1e9},
+                 .help = "Picks other starts and momenta."});
+  for (Parameter& parameter : preprocessing_parameters()) {
+    parameter.help += " It cannot be searched.";
+    all.push_back(std::move(parameter));
+  }
+  return all;
+}
+
+std::vector<Parameter> declare_settings() {
+  std::vector<Parameter> all{
+      precision_setting("computes leapfrog gradients on tensor cores; energies stay in float32"),
+      {.name = "event_weights",
+       .fallback = "relative",
+       .choices = {"relative", "counts"},
+       .help = "`relative` scales the weights to sum to their effective number, (sum w)^2 / sum "
+               "w^2. Under `counts`, a weight of 3 is three such events."}};
+  std::ranges::move(hmc::declare_settings(), std::back_inserter(all));
+  return all;
+}
+
+std::string group_name(int group, int hidden) {
+  return (group % 2 == 0 ? "weight_" : "bias_") +
+         (group / 2 == hidden ? "out" : std::to_string(group / 2 + 1));
+}
+
+std::string scale_key(int group, int hidden) {
+  const std::string name = group_name(group, hidden);
+  return name.substr(0, name.find('_')) + "_scale" + name.substr(name.find('_'));
+}
+
+Layers widths_of(const Config& config, int inputs, int outputs) {
+  Layers widths = config.layers("hidden");
+  widths.insert(widths.begin(), inputs);
+  widths.push_back(outputs);
+  return widths;
+}
+
+std::string fault_of(const Layers& widths, int chains) {
+  if (widths.size() < 2 || widths.size() > kernels::kBnnMostLayers + 1 ||
+      std::ranges::min(widths) < 1) {
+    return to_text(widths) + " is not a network";
+  }
+  double parameters = 0;
+  for (size_t l = 1; l < widths.size(); ++l) parameters += (widths[l - 1] + 1.0) * widths[l];
+  if (parameters > kMostParameters) {
+    return fmt::format("the network has more than the {} parameters that lockstep can sample",
+                       with_commas(kMostParameters));
+  }
+  if (parameters * chains <= kMostCoordinates) return {};
+  return fmt::format("{} chains of the network have more than {} parameters together",
+                     with_commas(chains), with_commas(kMostCoordinates));
+}
+
+kernels::BnnShape shape_of(const Layers& widths, const std::string& activation) {
+  kernels::BnnShape shape{.hidden = static_cast<int>(widths.size()) - 2,
+                          .activation = choice<kernels::Activation>(activations(), activation)};
+  for (int l = 0; l <= shape.hidden; ++l) {
+    shape.layers[l] = {widths[l], widths[l + 1], l == 0 ? 0 : shape.layers[l - 1].end()};
+  }
+  return shape;
+}
+
+kernels::BnnPosterior posterior_of(const Config& config, const Layers& widths, bool regresses) {
+  const std::optional<double> fixed_noise = config.given<double>("noise_scale");
+  kernels::BnnPosterior posterior{
+      .shape = shape_of(widths, config.text("activation")),
+      .scale_spread = config.given<double>("scale_spread").value_or(0),
+      .noises = regresses && !fixed_noise ? widths.back() : 0,
+      .noise = fixed_noise.value_or(config.given<double>("noise_prior_scale").value_or(0)),
+      .noise_floor = static_cast<float>(config.real("noise_floor"))};
+  std::ranges::fill(posterior.starts, posterior.shape.parameters());
+  for (int group = 0; group < posterior.shape.groups(); ++group) {
+    posterior.starts[group] = posterior.shape.group_start(group);
+    const bool is_bias = group % 2 == 1;
+    const double scale = config.given<double>(scale_key(group, posterior.shape.hidden))
+                             .value_or(config.real(is_bias ? "bias_scale" : "weight_scale"));
+    posterior.log_scales[group] = std::log(is_bias ? scale : scale / std::sqrt(widths[group / 2]));
+    posterior.precisions[group] = static_cast<float>(std::exp(-2 * posterior.log_scales[group]));
+  }
+  return posterior;
+}
+
+bool changes_posterior(std::string_view parameter) {
+  return !contains({"step_size", "leapfrog_steps", "jitter", "mass_matrix", "start", "replicate"},
+                   parameter);
+}
+
+std::string warmup_key(const Config& config) {
+  const bool has_step_size = config.find("step_size") != nullptr;
+  std::string key;
+  for (const auto& [name, value] : config.entries()) {
+    const bool is_for_draws = contains({"step_size", "leapfrog_steps", "mass_matrix"}, name);
+    if (name != "jitter" && !(has_step_size && is_for_draws)) key += name + to_text(value) + ";";
+  }
+  return key;
+}
+
+}  // namespace lockstep::bnn

@@ -1,0 +1,30 @@
+// Where a Bayesian network's chains start. Each function gives [chain][dimension].
+#pragma once
+
+#include "engine/families/bnn/model.hpp"
+
+namespace lockstep::bnn {
+
+std::vector<double> random_starts(const kernels::BnnPosterior& posterior, kernels::Key key,
+                                  int chains);
+
+// From the last draws of its chains, and then from earlier ones, under its tuning.
+hmc::Chains continue_chains(const NetworkSample& sample, kernels::Key key, int chains);
+
+// Trains an MLP for each chain, on the training events alone.
+class MlpStarts {
+ public:
+  MlpStarts(const Events& events, kernels::Device& device, const EngineOptions& options);
+
+  // A chain whose MLP fails keeps the start that it has.
+  void improve(const Config& config, int seed, const kernels::BnnPosterior& posterior,
+               std::span<double> starts);
+
+ private:
+  Task task_;
+  size_t events_;
+  bool is_lifted_;  // whether the posterior has the logit shifts of an MLP
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace lockstep::bnn

@@ -1,0 +1,103 @@
+#include "engine/families/gmm/device_dataset.hpp"
+
+#include <numeric>
+
+namespace lockstep::gmm {
+namespace {
+
+constexpr double kFurthestEvent = 1e9;  // in standard deviations; its square stays finite
+
+Scaling weighted_scaling(std::span<const double> values, std::span<const double> weights) {
+  const Scaling plain = Scaling::fit(values);
+  if (plain.unit == 0) return {plain.offset, 1};
+  double total = 0;
+  double sum = 0;
+  for (size_t e = 0; e < values.size(); ++e) {
+    total += weights[e];
+    sum += weights[e] * plain.apply(values[e]);
+  }
+  double squares = 0;
+  for (size_t e = 0; e < values.size(); ++e) {
+    squares += weights[e] * kernels::square(plain.apply(values[e]) - sum / total);
+  }
+  return {plain.offset + plain.unit * sum / total, plain.unit * std::sqrt(squares / total)};
+}
+
+}  // namespace
+
+kernels::MixtureShape shape_of(const Config& config, size_t dimensions) {
+  const Names& names = covariance_names();
+  const auto kind = std::ranges::find(names, config.text("covariance")) - names.begin();
+  return {static_cast<int>(dimensions), config.integer("components"),
+          static_cast<kernels::Covariance>(kind)};
+}
+
+bool weights_are_counts(std::span<const double> weights, const EngineOptions& options) {
+  if (const Value* given = options.settings.find("event_weights")) return *given == Value("counts");
+  return options.edition == Edition::kFirst ||
+         std::ranges::all_of(weights, [](double weight) { return weight == std::round(weight); });
+}
+
+Workshop::Workshop(Events events, kernels::Device& device, const EngineOptions& options)
+    : device_(device), seed_(options.seed), columns_(names_of(events.train.features.columns)) {
+  const Sample train = std::move(events.train).without_weightless();
+  for (const Column& column : train.features.columns) {
+    scalings_.push_back(weighted_scaling(column.numbers.doubles(), train.weights));
+  }
+  worth_ = std::accumulate(train.weights.begin(), train.weights.end(), 0.0);
+  if (!weights_are_counts(train.weights, options)) {
+    double squares = 0;
+    for (const double weight : train.weights) squares += kernels::square(weight / worth_);
+    worth_ = 1 / squares;
+  }
+  train_ = upload(train, true);
+  if (events.validation.size() > 0) validation_ = upload(events.validation, false);
+}
+
+// The largest weight becomes 1.
+PackedEvents Workshop::upload(const Sample& sample, bool gives_seeds) {
+  PackedEvents packed{.view = {nullptr, static_cast<int>(sample.size())}};
+  const size_t stride = packed.view.stride();
+  const auto rows = kernels::round_up<size_t>(columns_.size(), kernels::kQuad);
+  std::vector<float> cells((rows + 1) * stride);
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    const Numbers& values = sample.features.columns[i].numbers;
+    for (size_t e = 0; e < values.size(); ++e) {
+      cells[i * stride + e] = static_cast<float>(
+          std::clamp(scalings_[i].apply(values[e]), -kFurthestEvent, kFurthestEvent));
+    }
+  }
+  const double largest = std::ranges::max(sample.weights);
+  for (size_t e = 0; e < sample.size(); ++e) {
+    packed.weight += cells[rows * stride + e] = static_cast<float>(sample.weights[e] / largest);
+  }
+  if (gives_seeds) {
+    seeds_ = std::make_unique<SeedPool>(cells, columns_.size(), stride, sample.weights);
+  }
+  packed.memory = device_.allocate(cells.size() * sizeof(float));
+  device_.upload(packed.memory.get(), cells.data(), cells.size() * sizeof(float));
+  packed.view.columns = reinterpret_cast<const float*>(packed.memory.get());
+  return packed;
+}
+
+double Workshop::log_density_shift() const {
+  double shift = 0;
+  for (const Scaling& scaling : scalings_) shift -= std::log(scaling.unit);
+  return shift;
+}
+
+std::string Workshop::fault_of(const Config& config) const {
+  const int components = config.integer("components");
+  if (!start_of({config}, 0).empty()) return {};
+  return fmt::format("there are more components, {}, than different training events", components);
+}
+
+Mixture Workshop::start_of(const Candidate& candidate, int restart) const {
+  const Config& config = candidate.config;
+  const kernels::Key key = kernels::make_key(seed_, config.integer("replicate"));
+  return seeds_->start(config.integer("components"), config.text("initialisation") == "kmeans++",
+                       {uint64_t{key.high} << 32 | key.low, kernels::Stream::kMixtureStart,
+                        static_cast<uint32_t>(restart)});
+}
+
+}  // namespace lockstep::gmm

@@ -1,0 +1,199 @@
+#include "engine/families/gmm/family.hpp"
+
+#include <numeric>
+
+#include "engine/families/gmm/device_dataset.hpp"
+#include "engine/families/gmm/model.hpp"
+#include "engine/families/gmm/outliers.hpp"
+#include "engine/families/gmm/trainer.hpp"
+
+namespace lockstep::gmm {
+namespace {
+
+void check_columns(const Sample& sample, std::string_view part) {
+  constexpr double kLargest = 1e150;  // whose square is finite
+  for (const Column& column : sample.features.columns) {
+    if (const size_t missing = column.count_missing(); missing > 0) {
+      refuse(
+          "column {} is missing in {}, and a mixture needs every cell. Remove those rows, or list "
+          "the column under data.ignore.",
+          quote(column.name), counted(missing, fmt::format("{} event", part)));
+    }
+    const auto [low, high] = extent_of(column.numbers);
+    if (std::max(-low, high) > kLargest || (low < high && high - low < 1 / kLargest)) {
+      refuse("column {} runs from {:.3g} to {:.3g}, so its variance is no number. Rescale it.",
+             quote(column.name), low, high);
+    }
+  }
+}
+
+// With so little weight, BIC would reward a mixture for its size.
+void check_counts(std::span<const double> weights, const std::string& objective) {
+  const double total = std::reduce(weights.begin(), weights.end());
+  if (total >= 2 || weights.size() < 2) return;
+  refuse(
+      "{} takes the weights for counts of events, but they add up to {:.3g}. Set event_weights: "
+      "relative.",
+      objective, total);
+}
+
+class GmmFamily final : public Family {
+ public:
+  std::string name() const override { return kFamilyName; }
+
+  std::string help() const override {
+    return "Gaussian mixtures, fitted by expectation maximisation. Each trial is the likeliest of "
+           "its restarts. [Mixtures](mixtures.md) explains them.";
+  }
+
+  EventNeeds needs() const override { return {.target = false, .takes_negative_weights = false}; }
+
+  std::vector<TrialView> trial_views() const override {
+    return {{"BIC against components", {"components"}, {"bic"}, "covariance"}};
+  }
+
+  std::vector<Parameter> parameters(Task /*task*/) const override {
+    return {
+        {.name = "components",
+         .fallback = int64_t{2},
+         .limits = {1, kernels::kMostComponents},
+         .help = "The number of Gaussians."},
+        {.name = "covariance",
+         .fallback = "full",
+         .choices = covariance_names(),
+         .aliases = {{"diag", "diagonal"}},
+         .help = "`tied` is one full matrix for all components."},
+        {.name = "regulariser",
+         .fallback = 1e-6,
+         .limits = {0, 1e300},
+         .help = "Added to every variance, in the data's own units. Where 1e-6 of the variance "
+                 "is more, that is added instead.",
+         .if_absent = "1e-12 of the column's variance"},
+        {.name = "initialisation",
+         .fallback = "kmeans++",
+         .choices = {"kmeans++", "random"},
+         .aliases = {{"k-means++", "kmeans++"}},
+         .help = "The first means are events: spread apart, or any."},
+        {.name = "restarts",
+         .fallback = int64_t{10},
+         .limits = {1, 10000},
+         .help = "The starts that a trial fits side by side."},
+        {.name = "iterations",
+         .fallback = int64_t{1000},
+         .limits = {1, 1e6},
+         .help = "The most that a restart takes."},
+        {.name = "tolerance",
+         .fallback = 1e-6,
+         .limits = {0, 1},
+         .help =
+             "A restart ends once an iteration changes the mean log likelihood by less. With 0, it "
+             "takes them all."},
+        {.name = "replicate",
+         .fallback = int64_t{0},
+         .limits = {0, 1e9},
+         .help = "Picks other starts."}};
+  }
+
+  std::vector<Parameter> settings() const override {
+    return {{.name = "event_weights",
+             .fallback = "counts",
+             .choices = {"counts", "relative"},
+             .help = "In `bic` and `aic`, the events count as their weights' sum, or under "
+                     "`relative` as their effective number, (sum w)^2 / sum w^2.",
+             .if_absent = "`counts` if all are whole numbers, else `relative`"}};
+  }
+
+  std::vector<MetricInfo> metrics(Task /*task*/) const override {
+    using enum Direction;
+    return {
+        {"log_likelihood", kMaximise,
+         "The mean log density of the validation events, in the data's own units."},
+        {"bic", kMinimise, "The Bayesian information criterion, of the training events."},
+        {"aic", kMinimise, "Akaike's."},
+        {"train_log_likelihood", kNone, "The mean log density of the training events."},
+        {.name = "parameters", .direction = kMinimise, .help = "The free ones.", .is_cost = true},
+        {"iterations_run", kNone, "Of the restart that was kept."},
+        {"converged", kNone, "1 if it ended within `tolerance`."},
+        {"collapsed_restarts", kNone,
+         "Those that broke down, and the collapsed ones that would have won."}};
+  }
+
+  std::string default_objective(const Events& events, const Names& /*varying*/) const override {
+    return events.validation.size() > 0 ? "log_likelihood" : "bic";
+  }
+
+  bool can_be_cut_short() const override { return true; }
+
+  Names remarks(const Events& events) const override { return remarks_on_strays(events.train); }
+
+  Names cautions(const Metrics& metrics) const override {
+    if (value_of(metrics, "converged") != 0) return {};
+    return {fmt::format(
+        "The mixture had not converged after {}. Raise space.iterations.",
+        counted(static_cast<size_t>(value_of(metrics, "iterations_run")), "iteration"))};
+  }
+
+  void check(const Events& events) const override {
+    const size_t columns = events.train.features.columns.size();
+    if (columns > kernels::kMostMixtureDimensions) {
+      refuse("there are {} columns, and a mixture takes up to {}. Choose some with data.features.",
+             columns, kernels::kMostMixtureDimensions);
+    }
+    check_columns(events.train, "training");
+    check_columns(events.validation, "validation");
+    check_columns(events.test, "test");
+    const size_t negative =
+        std::ranges::count_if(events.train.weights, [](double w) { return w < 0; });
+    if (negative == 0) return;
+    refuse(
+        "the weight is negative in {}, and could make a variance negative. Set "
+        "data.negative_weights to absolute or ignore.",
+        counted(negative, "training event"));
+  }
+
+  void check_options(const EngineOptions& options, const Events& events) const override {
+    if (options.objective == "log_likelihood" && events.validation.size() == 0) {
+      refuse(
+          "log_likelihood is measured on validation events, and there are none. Set "
+          "data.split.validation above 0, or use bic.");
+    }
+    if ((options.objective == "bic" || options.objective == "aic") &&
+        weights_are_counts(events.train.weights, options)) {
+      check_counts(events.train.weights, options.objective);
+    }
+    const size_t components = options.first.given<int64_t>("components").value_or(0);
+    if (components > events.train.size() && !contains(options.varying, "components")) {
+      refuse("space.components: there are more components, {}, than training events, {}.",
+             components, events.train.size());
+    }
+  }
+
+  // Rounded from the rates of docs/performance.md.
+  Effort effort(const Config& config, const Events& events,
+                const Config& /*settings*/) const override {
+    const double iterations = std::min(config.integer("iterations"), 100);
+    const double work = static_cast<double>(events.train.size()) * config.integer("restarts") *
+                        shape_of(config, events.train.features.columns.size()).sums();
+    return {iterations * work / 2e10, iterations * (3e-5 + work / 7e10)};
+  }
+
+  std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,
+                                  const EngineOptions& options) const override {
+    check(events);
+    check_options(options, events);
+    return make_engine(std::move(events), device, options);
+  }
+
+  std::unique_ptr<Model> load_model(const Json& json) const override {
+    return GmmModel::from_json(json);
+  }
+};
+
+}  // namespace
+
+const Family& family() {
+  static const GmmFamily instance;
+  return instance;
+}
+
+}  // namespace lockstep::gmm

@@ -1,0 +1,199 @@
+#include "engine/families/gmm/model.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/system/parallel.hpp"
+#include "engine/families/gmm/plots.hpp"
+#include "engine/models/packed_numbers.hpp"
+#include "engine/models/stored_model.hpp"
+#include "kernels/common/random/random_sequence.hpp"
+
+namespace lockstep::gmm {
+namespace {
+
+constexpr size_t kRowsOfBlock = 1024;
+
+template <class Visit>
+void for_each_block(size_t rows, size_t work_of_row, const Visit& visit) {
+  in_parallel(kernels::divide_up(rows, kRowsOfBlock), rows * work_of_row, [&](size_t block) {
+    visit(block * kRowsOfBlock, std::min(rows, (block + 1) * kRowsOfBlock));
+  });
+}
+
+}  // namespace
+
+GmmModel::GmmModel(Names columns, Mixture mixture)
+    : columns_(std::move(columns)), mixture_(std::move(mixture)) {
+  for (const Component& component : mixture_) {
+    const std::optional<Matrix> root = cholesky(component.covariance);
+    if (!root) {
+      refuse("a mixture's covariance is not positive definite. Rescale columns of extreme size.");
+    }
+    double constant = std::log(component.weight);
+    for (size_t i = 0; i < root->size; ++i) {
+      constant -= std::log((*root)(i, i) * std::sqrt(2 * M_PI));
+    }
+    factors_.push_back({*root, root->triangular_inverse(), constant});
+  }
+}
+
+std::unique_ptr<GmmModel> GmmModel::from_json(const Json& json) {
+  auto columns = json.at("columns").get<Names>();
+  const size_t size = columns.size();
+  Mixture mixture;
+  bool is_sound = size > 0 && !json.at("components").empty();
+  for (const Json& entry : json.at("components")) {
+    const auto& [weight, mean, covariance] =
+        mixture.emplace_back(Component{entry.at("weight"),
+                                       numbers_under(entry, "mean"),
+                                       {size, numbers_under(entry, "covariance")}});
+    is_sound &= weight > 0 && mean.size() == size && covariance.cells.size() == size * size;
+  }
+  require_sound_model(is_sound);
+  return std::make_unique<GmmModel>(std::move(columns), std::move(mixture));
+}
+
+Json GmmModel::json() const {
+  Json json{{"family", kFamilyName}, {"columns", columns_}};
+  for (const auto& [weight, mean, covariance] : mixture_) {
+    Json entry{{"weight", weight}};
+    put_numbers(entry, "mean", mean);
+    put_numbers(entry, "covariance", covariance.cells);
+    json["components"].push_back(std::move(entry));
+  }
+  return json;
+}
+
+Table GmmModel::features() const {
+  Table table;
+  for (const std::string& name : columns_) table.columns.push_back({name});
+  return table;
+}
+
+void GmmModel::for_each_row(
+    const Table& features,
+    const std::function<void(size_t, std::span<const double>, double)>& visit) const {
+  std::vector<const Numbers*> columns;
+  for (const std::string& name : columns_) columns.push_back(&features.column(name).numbers);
+  const size_t size = columns.size();
+  for_each_block(features.rows(), mixture_.size() * (size * size + 64),
+                 [&](size_t row, size_t end) {
+                   std::vector<double> offsets(size);
+                   std::vector<double> shares(mixture_.size());
+                   for (; row < end; ++row) {
+                     for (size_t k = 0; k < shares.size(); ++k) {
+                       shares[k] = factors_[k].constant;
+                       for (size_t i = 0; i < size; ++i) {
+                         offsets[i] = (*columns[i])[row] - mixture_[k].mean[i];
+                         double z = 0;
+                         for (size_t j = 0; j <= i; ++j) {
+                           z += factors_[k].whitening(i, j) * offsets[j];
+                         }
+                         shares[k] -= z * z / 2;
+                       }
+                     }
+                     const double top = std::ranges::max(shares);
+                     if (!std::isfinite(top)) continue;
+                     double total = 0;
+                     for (double& share : shares) total += share = std::exp(share - top);
+                     for (double& share : shares) share /= total;
+                     visit(row, shares, top + std::log(total));
+                   }
+                 });
+}
+
+Table GmmModel::predict(const Table& features) const {
+  const std::vector<double> blank(features.rows(), NAN);
+  Table table{{{.name = "component", .numbers = blank}}};
+  for (size_t k = 0; k < mixture_.size(); ++k) {
+    table.columns.push_back({.name = fmt::format("p_{}", k), .numbers = blank});
+  }
+  table.columns.push_back({.name = "log_density", .numbers = blank});
+  for_each_row(features, [&](size_t row, std::span<const double> shares, double log_density) {
+    table.columns.front().numbers.wide()[row] =
+        static_cast<double>(std::ranges::max_element(shares) - shares.begin());
+    for (size_t k = 0; k < shares.size(); ++k) table.columns[1 + k].numbers.wide()[row] = shares[k];
+    table.columns.back().numbers.wide()[row] = log_density;
+  });
+  return table;
+}
+
+Names GmmModel::surprises(const Table& features) const {
+  Names found;
+  for (const std::string& name : columns_) {
+    if (const size_t missing = features.column(name).count_missing(); missing > 0) {
+      found.push_back(fmt::format("column {} is missing in {}, so there is no prediction.",
+                                  quote(name), counted(missing, "row")));
+    }
+  }
+  return found;
+}
+
+Metrics GmmModel::score(Sample sample) const {
+  std::vector<double> logarithms(sample.size(), NAN);
+  for_each_row(sample.features, [&](size_t row, std::span<const double> /*shares*/, double found) {
+    logarithms[row] = found;
+  });
+  double sum = 0;
+  double total = 0;
+  for (size_t row = 0; row < sample.size(); ++row) {
+    sum += sample.weights[row] * logarithms[row];
+    total += sample.weights[row];
+  }
+  return {{"log_likelihood", sum / total}};
+}
+
+Table GmmModel::generate(size_t count, uint64_t seed) const {
+  Table table = features();
+  for (Column& column : table.columns) column.numbers.wide().resize(count);
+  const size_t size = columns_.size();
+  for_each_block(count, 256 * size, [&](size_t row, size_t end) {
+    std::vector<double> normals(size);
+    for (; row < end; ++row) {
+      kernels::RandomSequence random(seed, kernels::Stream::kToy, row);
+      size_t k = 0;
+      for (double rest = random.uniform(); k + 1 < mixture_.size() && rest >= mixture_[k].weight;) {
+        rest -= mixture_[k++].weight;
+      }
+      for (size_t i = 0; i < size; ++i) {
+        normals[i] = random.normal();
+        double& value = table.columns[i].numbers.wide()[row] = mixture_[k].mean[i];
+        for (size_t j = 0; j <= i; ++j) value += factors_[k].root(i, j) * normals[j];
+      }
+    }
+  });
+  return table;
+}
+
+Plots GmmModel::plots(const Sample& seen, const Sample& /*unseen*/) const {
+  return mixture_plots(columns_, mixture_, seen);
+}
+
+Findings GmmModel::findings() const {
+  constexpr size_t kMostRows = 16;
+  constexpr size_t kMostColumns = 4;
+  const size_t shown = std::min(columns_.size(), kMostColumns);
+  const bool is_cut = shown < columns_.size() || mixture_.size() > kMostRows;
+  Findings::Listing listing{fmt::format("Components, with means and standard deviations{}:",
+                                        is_cut ? " (--json has all)" : ""),
+                            {{"component", "weight"}}};
+  std::copy_n(columns_.begin(), shown, std::back_inserter(listing.rows[0]));
+  Json components;
+  for (const auto& [weight, mean, covariance] : mixture_) {
+    Names row{std::to_string(components.size()), fmt::format("{:.4g}", weight)};
+    Json rows;
+    for (size_t i = 0; i < mean.size(); ++i) {
+      const auto first = covariance.cells.begin() + i * mean.size();
+      rows.push_back(std::vector(first, first + mean.size()));
+      if (i < shown) {
+        row.push_back(fmt::format("{:.6g} +- {:.3g}", mean[i], std::sqrt(covariance(i, i))));
+      }
+    }
+    components.push_back({{"weight", weight}, {"mean", mean}, {"covariance", rows}});
+    if (components.size() <= kMostRows) listing.rows.push_back(std::move(row));
+  }
+  return {dump({{"columns", columns_}, {"components", components}}), {listing}};
+}
+
+}  // namespace lockstep::gmm

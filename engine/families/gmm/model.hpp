@@ -1,0 +1,45 @@
+// A fitted Gaussian mixture, in the data's own units.
+#pragma once
+
+#include <functional>
+
+#include "engine/families/gmm/mixture.hpp"
+#include "engine/model.hpp"
+
+namespace lockstep::gmm {
+
+class GmmModel final : public Model {
+ public:
+  // Throws InputError unless every covariance is positive definite.
+  GmmModel(Names columns, Mixture mixture);
+  static std::unique_ptr<GmmModel> from_json(const Json& json);
+
+  const Mixture& mixture() const { return mixture_; }
+
+  Table features() const override;
+  // The likeliest component, each one's responsibility, and the log density.
+  Table predict(const Table& features) const override;
+  Names surprises(const Table& features) const override;
+  Metrics score(Sample sample) const override;
+  Table generate(size_t count, uint64_t seed) const override;
+  Findings findings() const override;
+  Plots plots(const Sample& seen, const Sample& unseen) const override;
+  Json json() const override;
+
+ private:
+  struct Factor {
+    Matrix root, whitening;
+    double constant;  // the log density at the mean, with the weight
+  };
+
+  // Calls visit(row, each component's responsibility, log density) for rows with no missing cell.
+  void for_each_row(
+      const Table& features,
+      const std::function<void(size_t, std::span<const double>, double)>& visit) const;
+
+  Names columns_;
+  Mixture mixture_;
+  std::vector<Factor> factors_;
+};
+
+}  // namespace lockstep::gmm

@@ -1,0 +1,335 @@
+// Layout: one block of device memory. It holds every restart's progress, that of each trial's
+//         validation pass, the units, and each trial's regularisers and states. All of that is
+//         copied as one. Then come each restart's scratch and table.
+//         A snapshot is a trial's seconds, and its restarts' progress and states.
+#include "engine/families/gmm/population.hpp"
+
+#include <cstring>
+#include <numeric>
+
+#include "base/archive.hpp"
+#include "base/system/parallel.hpp"
+#include "base/system/stopwatch.hpp"
+#include "engine/families/gmm/model.hpp"
+
+namespace lockstep::gmm {
+namespace {
+
+using kernels::MixtureJob;
+using kernels::MixtureProgress;
+using kernels::MixtureShape;
+using kernels::MixtureStatus;
+
+constexpr double kColumnRegulariser = 1e-12;         // of a column's variance, if none is given
+constexpr size_t kWorkPerRestart = size_t{1} << 20;  // in bytes' worth
+
+size_t in_lines(size_t bytes) { return kernels::round_up<size_t>(bytes, 128); }
+size_t state_bytes(const MixtureShape& shape) {
+  return sizeof(double) * shape.components * shape.state_size();
+}
+size_t table_bytes(const MixtureShape& shape) {
+  return in_lines(sizeof(float) * shape.components * shape.table_size());
+}
+size_t scratch_bytes(const Workshop& workshop, const MixtureShape& shape) {
+  const auto needs = [&](const PackedEvents& events) {
+    return MixtureJob{shape, events.view}.scratch_size();
+  };
+  return in_lines(sizeof(double) * std::max(needs(workshop.train()), needs(workshop.validation())));
+}
+
+class GmmPopulation final : public Population {
+ public:
+  GmmPopulation(const Workshop& workshop, std::span<const Candidate> candidates)
+      : workshop_(workshop), device_(workshop.device()), members_(candidates.size()) {
+    in_parallel(candidates.size(), candidates.size() * kWorkPerRestart,
+                [&](size_t i) { members_[i] = enrol(candidates[i]); });
+    lay_out(candidates);
+  }
+
+  void advance(int steps, const kernels::StopSignal& stop) override {
+    if (jobs_.empty()) return;
+    for (const Member& member : members_) {
+      for (MixtureJob& job : jobs_of(member)) job.until_pass = std::min(steps, member.pause) + 1;
+    }
+    const Stopwatch clock;
+    const double before = work_of(members_);
+    std::vector<double> shares;
+    shares.reserve(members_.size());
+    for (const Member& member : members_) shares.push_back(work_of({&member, 1}));
+    device_.fit_mixtures(jobs_, stop);
+    fetch();
+    const double rate = clock.seconds() / std::max(work_of(members_) - before, 1.0);
+    for (size_t i = 0; i < members_.size(); ++i) {
+      members_[i].seconds += rate * (work_of({&members_[i], 1}) - shares[i]);
+    }
+  }
+
+  std::vector<Evaluation> evaluate() override {
+    std::vector<Evaluation> evaluations(members_.size());
+    std::vector<Choice> choices(members_.size());
+    in_parallel(members_.size(), members_.size() * kWorkPerRestart, [&](size_t i) {
+      choices[i] = choose(members_[i]);
+      evaluations[i] = judge(members_[i], choices[i]);
+    });
+    if (workshop_.validation().view.count > 0) validate(choices, evaluations);
+    return evaluations;
+  }
+
+  Snapshot save(size_t index) const override {
+    Member member = members_.at(index);
+    Archive archive;
+    member.pass_through(archive);
+    return archive.take_bytes();
+  }
+
+  std::unique_ptr<Model> model(size_t index) const override {
+    const Member& member = members_.at(index);
+    const std::optional<size_t> restart = choose(member).restart;
+    if (!restart) throw std::invalid_argument("no restart of this mixture has a fit");
+    return std::make_unique<GmmModel>(workshop_.columns(),
+                                      in_own_units(member.mixture(*restart), workshop_.scalings()));
+  }
+
+ private:
+  // With a fault, it has no restarts.
+  struct Member {
+    MixtureShape shape{};
+    int iterations = 0;
+    int pause = 0;
+    bool has_regulariser = false;
+    std::string fault;
+    std::vector<double> regularisers;
+    std::vector<MixtureProgress> progress;
+    std::vector<double> states;
+    double seconds = 0;
+    size_t first_job = 0;
+
+    Mixture mixture(size_t restart) const {
+      const size_t size = states.size() / progress.size();
+      return mixture_of(std::span(states).subspan(restart * size, size), shape);
+    }
+    void pass_through(Archive& archive) { archive(seconds, progress, states); }
+  };
+
+  struct Choice {
+    std::optional<size_t> restart;
+    int collapsed = 0;  // that failed, or were likelier than it
+  };
+
+  Member enrol(const Candidate& candidate) const {
+    const Config& config = candidate.config;
+    const std::optional<double> regulariser = config.given<double>("regulariser");
+    const int iterations = config.integer("iterations");
+    Member member{
+        shape_of(config, workshop_.columns().size()), iterations,
+        std::clamp(static_cast<int>(std::lround(candidate.steps * iterations)), 1, iterations),
+        regulariser.has_value(), workshop_.fault_of(config)};
+    if (!member.fault.empty()) return member;
+    for (const Scaling& scaling : workshop_.scalings()) {
+      member.regularisers.push_back(regulariser ? *regulariser / kernels::square(scaling.unit)
+                                                : kColumnRegulariser);
+    }
+    member.progress.resize(config.integer("restarts"));
+    for (int restart = 0; restart < std::ssize(member.progress); ++restart) {
+      std::ranges::copy(state_of(workshop_.start_of(candidate, restart), member.shape),
+                        std::back_inserter(member.states));
+    }
+    Archive archive(candidate.state);
+    if (!candidate.state.empty()) member.pass_through(archive);
+    return member;
+  }
+
+  void lay_out(std::span<const Candidate> candidates) {
+    std::vector<std::byte> head;
+    const auto append = [&]<class T>(const std::vector<T>& items) {
+      const auto bytes = std::as_bytes(std::span(items));
+      head.insert(head.end(), bytes.begin(), bytes.end());
+      return head.size() - bytes.size();
+    };
+    size_t tail = 0;
+    for (const Member& member : members_) {
+      append(member.progress);
+      tail += member.progress.size() *
+              (scratch_bytes(workshop_, member.shape) + table_bytes(member.shape));
+    }
+    const size_t scores = append(std::vector<MixtureProgress>(members_.size()));
+    std::vector<double> units;
+    for (const Scaling& scaling : workshop_.scalings()) units.push_back(scaling.unit);
+    const size_t first_unit = append(units);
+    std::vector<size_t> places;
+    for (const Member& member : members_) {
+      places.push_back(append(member.regularisers));
+      append(member.states);
+    }
+    head_bytes_ = head.size();
+    memory_ = device_.allocate(in_lines(head_bytes_) + tail);
+    device_.upload(memory_.get(), head.data(), head_bytes_);
+
+    scores_ = at<MixtureProgress>(scores);
+    size_t next = in_lines(head_bytes_);
+    for (size_t i = 0; i < members_.size(); ++i) {
+      Member& member = members_[i];
+      const MixtureShape& shape = member.shape;
+      member.first_job = jobs_.size();
+      for (size_t restart = 0; restart < member.progress.size(); ++restart) {
+        const size_t state =
+            places[i] + sizeof(double) * units.size() + restart * state_bytes(shape);
+        jobs_.push_back({.shape = shape,
+                         .events = workshop_.train().view,
+                         .total_weight = workshop_.train().weight,
+                         .tolerance = candidates[i].config.real("tolerance"),
+                         .regularisers = at<double>(places[i]),
+                         .units = at<double>(first_unit),
+                         .progress = at<MixtureProgress>(0) + jobs_.size(),
+                         .state = at<double>(state),
+                         .scratch = at<double>(next + table_bytes(shape)),
+                         .table = at<float>(next)});
+        next += table_bytes(shape) + scratch_bytes(workshop_, shape);
+      }
+    }
+  }
+
+  template <class T>
+  T* at(size_t offset) const {
+    return reinterpret_cast<T*>(memory_.get() + offset);
+  }
+
+  std::span<MixtureJob> jobs_of(const Member& member) {
+    return std::span(jobs_).subspan(member.first_job, member.progress.size());
+  }
+
+  void fetch() {
+    std::vector<std::byte> head(head_bytes_);
+    device_.download(head.data(), memory_.get(), head_bytes_);
+    const auto take = [&]<class T>(const T* from, std::vector<T>& to) {
+      std::memcpy(to.data(), &head[reinterpret_cast<const std::byte*>(from) - memory_.get()],
+                  to.size() * sizeof(T));
+    };
+    for (Member& member : members_) {
+      if (!member.fault.empty()) continue;
+      take(jobs_[member.first_job].progress, member.progress);
+      take(jobs_[member.first_job].state, member.states);
+    }
+  }
+
+  static double work_of(std::span<const Member> members) {
+    double work = 0;
+    for (const Member& member : members) {
+      for (const MixtureProgress& one : member.progress) {
+        work += 1.0 * one.passes * member.shape.sums();
+      }
+    }
+    return work;
+  }
+
+  // A given regulariser is a resolution, so components may all be as narrow as that.
+  Choice choose(const Member& member) const {
+    Choice choice;
+    if (!member.fault.empty()) return choice;
+    std::vector<size_t> sound;
+    for (size_t restart = 0; restart < member.progress.size(); ++restart) {
+      const bool has_failed = member.progress[restart].status > MixtureStatus::kConverged;
+      choice.collapsed += has_failed ? 1 : 0;
+      if (!has_failed && member.progress[restart].passes > 0) sound.push_back(restart);
+    }
+    std::ranges::stable_sort(sound, std::greater{},
+                             [&](size_t one) { return member.progress[one].log_likelihood; });
+    const bool has_resolution = member.has_regulariser && std::ranges::max(member.regularisers) > 0;
+    const double events = std::max<double>(workshop_.train().view.count, workshop_.worth());
+    const double least_weight = 2 * events_to_span(member.shape) / events;
+    for (const size_t restart : sound) {
+      const Mixture mixture = member.mixture(restart);
+      const Matrix reference = (has_resolution ? pooled_covariance : total_covariance)(mixture);
+      if (!has_collapsed(mixture, reference, member.regularisers) &&
+          !has_sliver(mixture, least_weight)) {
+        choice.restart = restart;
+        break;
+      }
+      ++choice.collapsed;
+    }
+    return choice;
+  }
+
+  Evaluation judge(const Member& member, const Choice& choice) const {
+    using enum Evaluation::State;
+    if (!member.fault.empty()) return {.state = kFailed, .reason = member.fault};
+    const auto all_have_done = [&](int iterations) {
+      return std::ranges::all_of(member.progress, [&](const MixtureProgress& one) {
+        return one.status != MixtureStatus::kGoing || (one.passes > iterations && !one.has_moved);
+      });
+    };
+    Evaluation evaluation{.seconds = member.seconds};
+    if (all_have_done(member.pause)) evaluation.state = kPaused;
+    if (all_have_done(member.iterations)) evaluation.state = kComplete;
+    if (!choice.restart) {
+      if (evaluation.state == kUnfinished) return evaluation;
+      evaluation.state = kFailed;
+      evaluation.reason =
+          "in every restart a component collapsed onto an outlier or too few different values, or "
+          "lost all its events; remove outliers, or take fewer components or a regulariser as "
+          "large as the data's resolution";
+      return evaluation;
+    }
+    const MixtureProgress& progress = member.progress[*choice.restart];
+    const double mean = progress.log_likelihood + workshop_.log_density_shift();
+    const auto parameters = static_cast<double>(free_parameters(member.shape));
+    const double deviance = -2 * workshop_.worth() * mean;
+    evaluation.metrics = {{"bic", deviance + parameters * std::log(workshop_.worth())},
+                          {"aic", deviance + 2 * parameters},
+                          {"train_log_likelihood", mean},
+                          {"parameters", parameters},
+                          {"iterations_run", progress.passes - 1.0},
+                          {"converged", progress.status == MixtureStatus::kConverged ? 1.0 : 0.0},
+                          {"collapsed_restarts", static_cast<double>(choice.collapsed)}};
+    return evaluation;
+  }
+
+  void validate(std::span<const Choice> choices, std::span<Evaluation> evaluations) {
+    std::vector<MixtureJob> jobs;
+    std::vector<Metrics*> lists;
+    for (size_t i = 0; i < members_.size(); ++i) {
+      const std::optional<size_t> restart = choices[i].restart;
+      if (!restart) continue;
+      MixtureJob& job = jobs.emplace_back(jobs_of(members_[i])[*restart]);
+      job.events = workshop_.validation().view;
+      job.total_weight = workshop_.validation().weight;
+      job.scores_only = true;
+      job.until_pass = 1;
+      job.progress = scores_ + lists.size();
+      lists.push_back(&evaluations[i].metrics);
+    }
+    if (jobs.empty()) return;
+    std::vector<MixtureProgress> found(jobs.size());
+    device_.clear(scores_, found.size() * sizeof(MixtureProgress));
+    device_.fit_mixtures(jobs, kernels::NeverStop());
+    device_.download(found.data(), scores_, found.size() * sizeof(MixtureProgress));
+    for (size_t k = 0; k < found.size(); ++k) {
+      lists[k]->insert(lists[k]->begin(),
+                       {"log_likelihood", found[k].log_likelihood + workshop_.log_density_shift()});
+    }
+  }
+
+  const Workshop& workshop_;
+  kernels::Device& device_;
+  std::vector<Member> members_;  // the host's copy of their states
+  std::vector<MixtureJob> jobs_;
+  kernels::DeviceMemory memory_;
+  size_t head_bytes_ = 0;
+  MixtureProgress* scores_ = nullptr;
+};
+
+}  // namespace
+
+size_t bytes_of(const Workshop& workshop, const Config& config) {
+  constexpr size_t kBookkeeping = 2048;  // progress, jobs, regularisers and units
+  const MixtureShape shape = shape_of(config, workshop.columns().size());
+  return config.integer("restarts") *
+         (state_bytes(shape) + table_bytes(shape) + scratch_bytes(workshop, shape) + kBookkeeping);
+}
+
+std::unique_ptr<Population> make_population(const Workshop& workshop,
+                                            std::span<const Candidate> candidates) {
+  return std::make_unique<GmmPopulation>(workshop, candidates);
+}
+
+}  // namespace lockstep::gmm

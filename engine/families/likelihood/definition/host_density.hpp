@@ -1,0 +1,63 @@
+// A likelihood's density at one point, an event at a time on the host.
+#pragma once
+
+#include <memory>
+
+#include "base/table/table.hpp"
+#include "engine/families/likelihood/definition/description.hpp"
+#include "engine/matrix.hpp"
+#include "kernels/common/likelihood/toys.hpp"
+
+namespace lockstep::likelihood {
+
+using Event = std::array<double, kernels::kMostObservables>;
+
+class HostDensity {
+ public:
+  // The description must outlive it.
+  HostDensity(const Description& description, std::span<const double> point);
+
+  // The sum of the yields, or 1. The terms integrate to it.
+  double total() const;
+  double term(int index, const Event& event) const;
+  double at(const Event& event) const;
+  // The term's integral where one observable lies in this stretch of its range.
+  double amount_in(int index, int observable, Extent stretch) const;
+  // The least share that any sum's fractions leave to its last PDF, or 1.
+  double least_rest() const;
+  // Why it is no density over all of the ranges, or empty.
+  std::string fault() const;
+
+  // The sum over the events of w^2 s s', where s is the gradient of an event's log density.
+  Matrix squared_scores(const kernels::FitEvents& events) const;
+
+  // These throw InputError if it has a fault.
+  std::unique_ptr<kernels::ToySource> source(uint64_t seed) const;
+  Table generate(size_t count, uint64_t seed) const;
+
+ private:
+  void find_knots(kernels::ToySource& source) const;
+
+  const Description& description_;
+  const kernels::Formula& formula_;
+  kernels::Density density_{};
+};
+
+// Of toy `index`.
+size_t poisson_count(double mean, uint64_t seed, uint32_t index);
+
+// The observables' columns of a table, in their order.
+class Observed {
+ public:
+  Observed(const Description& description, const Table& table);
+
+  Event row(size_t index) const;
+  bool is_missing(size_t index) const;
+  bool is_inside(size_t index) const;
+
+ private:
+  const kernels::Formula& formula_;
+  std::vector<const Column*> columns_;
+};
+
+}  // namespace lockstep::likelihood

@@ -1,0 +1,252 @@
+#include "engine/families/likelihood/family.hpp"
+
+#include "engine/families/likelihood/definition/host_density.hpp"
+#include "engine/families/likelihood/definition/pdf_tree.hpp"
+#include "engine/families/likelihood/fitting/fitter.hpp"
+#include "engine/families/likelihood/fitting/minima.hpp"
+#include "engine/families/likelihood/model.hpp"
+#include "engine/families/likelihood/trainer.hpp"
+#include "engine/families/likelihood/warnings.hpp"
+#include "engine/hmc/keys.hpp"
+#include "engine/hmc/metrics.hpp"
+#include "engine/hmc/plots.hpp"
+
+namespace lockstep::likelihood {
+namespace {
+
+std::vector<Parameter> chain_parameters() {
+  std::vector<Parameter> all = hmc::declare_trajectory();
+  all.push_back({.name = "replicate",
+                 .fallback = int64_t{0},
+                 .limits = {0, 1e9},
+                 .help = "Picks other starts and momenta."});
+  return all;
+}
+
+// Trials are groups of chains if the objective is a sampler's, or else if the space is.
+SamplerUse sampler_use(const Node& root, const Description& description) {
+  const Names keys = names_of(chain_parameters());
+  const Node space = root.section("space");
+  const auto tuned = std::ranges::find_if(space.children, [&](const Node& node) {
+    return contains(keys, node.name) &&
+           std::ranges::count(description.free(), node.name, &FitParameter::name) == 0;
+  });
+  const Node* objective = root.find("objective");
+  const bool wants_chains =
+      objective != nullptr && !objective->items().empty()
+          ? contains(names_of(hmc::declare_metrics()), objective->items()[0].text)
+          : tuned != space.children.end();
+  if (!wants_chains && tuned != space.children.end()) {
+    tuned->fail("this tunes the sampler, so it needs an objective such as ess_per_gradient.");
+  }
+  if (wants_chains) return SamplerUse::kInTrials;
+  const Node* sampler = root.find("sampler");
+  if (const Node* final = sampler == nullptr ? nullptr : sampler->find("final")) {
+    final->fail("trials are fits here, so there is one sample. Move these keys up to sampler.");
+  }
+  return sampler == nullptr ? SamplerUse::kNone : SamplerUse::kAfterFits;
+}
+
+class LikelihoodFamily final : public Family {
+ public:
+  LikelihoodFamily() = default;
+  explicit LikelihoodFamily(FitPlan plan) : plan_(std::move(plan)) {}
+
+  std::string name() const override { return kFamilyName; }
+
+  std::string help() const override {
+    std::string text =
+        "Unbinned maximum-likelihood fits. Each trial is a minimisation from its own start, and "
+        "`space` may narrow a parameter's starts, under its name. The other keys there, and the "
+        "sampler's metrics, are for trials of the sampler. [Fits](fits.md) explains them.\n\n"
+        "| PDF | Arguments beside `x` | Shape |\n|---|---|---|";
+    for (const PdfDeclaration& pdf : declared_pdfs()) {
+      Names arguments;
+      for (const PdfArgument& argument : pdf.arguments) {
+        arguments.push_back("`" + argument.name + "`");
+      }
+      text += fmt::format("\n| `{}` | {} | {} |", pdf.name, join(arguments), pdf.help);
+    }
+    return text;
+  }
+
+  std::vector<KeyInfo> own_keys() const override {
+    return {
+        {"observables", "required", "Columns, each with its `min` and `max`."},
+        {"parameters", "required",
+         "Names, each with any of `value`, `min`, `max`, `fixed` and `constraint: {mean, sigma}`. "
+         "A number alone is fixed."},
+        {"species", "none", "For an extended likelihood: a list, each with a `yield` and a `pdf`."},
+        {"pdf", "none", "For a plain likelihood."},
+        {"fit.intervals", "`all`",
+         "The parameters that get a profile interval: a list, or `none`."},
+        {"fit.scan", "`none`", "Those whose profile is scanned: a list, or `all`."},
+        {"fit.scan_points", "`21`", "In a scan."},
+        {"fit.scan_width", "`3`", "How many errors it reaches to each side."},
+        {"toys.count", "`1000`",
+         "With a `toys` section, the pseudo-experiments that follow the fit."},
+        {"toys.truth", "`fit`",
+         "They are drawn at the best `fit`, or at the parameters' `values`."}};
+  }
+
+  std::shared_ptr<const Family> shaped_by(const Node& root) const override {
+    auto description = std::make_shared<const Description>(Description::read(root));
+    return std::make_shared<LikelihoodFamily>(
+        FitPlan{description, Requests::read(root, *description), sampler_use(root, *description)});
+  }
+
+  Json own_sections() const override {
+    Json json = described().json();
+    json.update(plan_.requests.json(described()));
+    return json;
+  }
+
+  EventNeeds needs() const override {
+    EventNeeds needs{.target = false, .holds_out = false};
+    if (!is_shaped()) return needs;
+    needs.features = described().observables;
+    const kernels::Formula& formula = described().formula;
+    for (int o = 0; o < formula.observables; ++o)
+      needs.ranges.push_back({formula.low[o], formula.high[o]});
+    return needs;
+  }
+
+  std::vector<Parameter> parameters(Task /*task*/) const override {
+    if (!is_shaped() || samples()) return chain_parameters();
+    std::vector<Parameter> starts;
+    for (const FitParameter& parameter : described().free()) {
+      starts.push_back({.name = parameter.name(),
+                        .fallback = parameter.start(),
+                        .limits = {parameter.low, parameter.high},
+                        .is_searched = parameter.is_bounded(),
+                        .opens_search = parameter.value.has_value()});
+    }
+    return starts;
+  }
+
+  std::vector<Parameter> settings() const override {
+    std::vector<Parameter> all{
+        {.name = "event_weights",
+         .fallback = "relative",
+         .choices = {"relative", "counts"},
+         .help = "`relative` corrects the errors for the weights. Under `counts`, a weight of 3 is "
+                 "three such events."},
+        {.name = "max_evaluations",
+         .fallback = int64_t{5000},
+         .limits = {2, 1e9},
+         .help = "Of the NLL with its gradient, in one minimisation."}};
+    if (!is_shaped() || plan_.sampler != SamplerUse::kNone) {
+      std::ranges::move(hmc::declare_settings(), std::back_inserter(all));
+    }
+    return all;
+  }
+
+  std::vector<MetricInfo> metrics(Task /*task*/) const override {
+    using enum Direction;
+    if (samples()) return hmc::declare_metrics();
+    std::vector<MetricInfo> all{
+        {"nll", kMinimise, "The negative log likelihood at the minimum, with any constraints."},
+        {"edm", kNone, "What the minimiser estimates to be left of it to gain."},
+        {"iterations", kNone, "The minimiser's steps."},
+        {"evaluations", kNone, "Of the NLL with its gradient."},
+        {estimate_metric("NAME"), kNone, "Where each free parameter ended."}};
+    if (!is_shaped()) std::ranges::move(hmc::declare_metrics(), std::back_inserter(all));
+    return all;
+  }
+
+  std::string default_objective(const Events& /*events*/, const Names& /*varying*/) const override {
+    return samples() ? "ess_per_gradient" : "nll";
+  }
+  bool samples() const override { return plan_.sampler == SamplerUse::kInTrials; }
+  bool has_production(const Config& /*settings*/, bool /*searches*/) const override { return true; }
+  bool is_for_production(std::string_view key) const override {
+    return key == "fit" || key == "toys" ||
+           key.starts_with(samples() ? kProductionKeys : "sampler.");
+  }
+
+  std::string outcome_of(std::string_view parameter) const override {
+    return estimate_metric(parameter);
+  }
+
+  std::vector<TrialView> trial_views() const override { return hmc::step_size_views(); }
+  Names cautions(const Metrics& metrics) const override {
+    if (find_named(metrics, "r_hat") == nullptr) return {};
+    return hmc::cautions_about(metrics, "fewer free parameters");
+  }
+
+  Table simulate(uint64_t seed, std::optional<size_t> count) const override {
+    if (!count && !described().is_extended()) {
+      refuse("data.toy: without yields, the model cannot say how many. Give the number of events.");
+    }
+    const HostDensity density(described(), described().given_values("data.toy"));
+    return density.generate(count ? *count : poisson_count(density.total(), seed, 0), seed);
+  }
+
+  Names remarks(const Events& events) const override {
+    return remarks_on(described(), events.train);
+  }
+
+  void check(const Events& events) const override {
+    const Census census = Census::of(described(), events.train);
+    if (census.inside == 0) {
+      Names extents;
+      for (const Column& column : events.train.features.columns) {
+        const auto [low, high] = extent_of(column.numbers);
+        extents.push_back(fmt::format("{} runs from {:.6g} to {:.6g}", column.name, low, high));
+      }
+      refuse("observables: no event is inside the ranges. In the events, {}.", join(extents));
+    }
+    if (!(census.weight > 0) || !std::isnormal(census.squared_weight)) {
+      refuse("the weights of the events inside the ranges sum to {:.6g}, which cannot be fitted.",
+             census.weight);
+    }
+  }
+
+  void check_options(const EngineOptions& options, const Events& /*events*/) const override {
+    if (samples()) hmc::sampler_of(options.first, options.settings).check();
+    if (plan_.sampler != SamplerUse::kNone) {
+      final_sampler(plan_.sampler, options.first, options.settings).check();
+    }
+  }
+
+  // Rounded from the rates of docs/performance.md.
+  Effort effort(const Config& /*config*/, const Events& events,
+                const Config& settings) const override {
+    const kernels::Formula& formula = described().formula;
+    const double gradients =
+        samples() ? 10.0 * settings.integer("sampler.chains") * settings.integer("sampler.draws")
+                  : (30.0 + 5 * formula.free) * (1 + plan_.requests.toys / 1000.0);
+    const double work = static_cast<double>(events.train.size()) * formula.pdf_count;
+    return {gradients * (2e-6 + work * 2e-9), gradients * (1.7e-4 + work * 9e-10)};
+  }
+
+  std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,
+                                  const EngineOptions& options) const override {
+    check(events);
+    check_options(options, events);
+    return make_engine(plan_, events.train, device, options);
+  }
+
+  std::unique_ptr<Model> load_model(const Json& json) const override {
+    return FitModel::from_json(json);
+  }
+
+ private:
+  bool is_shaped() const { return plan_.description != nullptr; }
+
+  const Description& described() const {
+    if (!is_shaped()) throw std::logic_error("a likelihood needs its study file: call shaped_by");
+    return *plan_.description;
+  }
+
+  FitPlan plan_;
+};
+
+}  // namespace
+
+const Family& family() {
+  static const LikelihoodFamily instance;
+  return instance;
+}
+
+}  // namespace lockstep::likelihood

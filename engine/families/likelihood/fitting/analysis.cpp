@@ -1,0 +1,166 @@
+#include "engine/families/likelihood/fitting/analysis.hpp"
+
+#include "engine/families/likelihood/fitting/minima.hpp"
+#include "engine/families/likelihood/warnings.hpp"
+
+namespace lockstep::likelihood {
+namespace {
+
+constexpr size_t kMostListedMinima = 100;
+
+Json crossing_json(const Crossing& crossing) {
+  return std::isnan(crossing.offset) ? Json() : Json(crossing.offset + 0.0);
+}
+
+}  // namespace
+
+Json plain_result(const Fitter& fitter, const Fit& fit) {
+  const Census& census = fitter.census();
+  Json result{{"nll", fit.nll()},
+              {"nll_unit", fitter.nll_unit()},
+              {"events",
+               {{"fitted", census.inside},
+                {"weight", census.weight},
+                {"outside", census.outside},
+                {"missing", census.missing}}},
+              {"estimates", Json::object()},
+              {"warnings", Json::array()}};
+  for (size_t i = 0; i < fit.point.size(); ++i) {
+    result["estimates"][fitter.description().parameters[i].name()] = {{"value", fit.point[i]},
+                                                                      {"error", nullptr}};
+  }
+  return result;
+}
+
+Minimum minimum_near(Fitter& fitter, const Point& point) {
+  const FitTask task{&fitter.data(), point};
+  Minimum minimum{&fitter.data(), fitter.minimise({&task, 1}).front()};
+  settle(fitter, {&minimum, 1});
+  return minimum;
+}
+
+Analysis::Analysis(Fitter& fitter, const Requests& requests, uint64_t seed, Point best,
+                   std::vector<Metrics> rivals)
+    : fitter_(fitter), requests_(requests), profiler_(fitter, minimum_, errors_) {
+  steps_.emplace_back([this, start = std::move(best), ends = std::move(rivals)] {
+    find_errors(start);
+    for (std::string& sentence : cautions_about(fitter_, minimum_)) caution(std::move(sentence));
+    list_minima(ends);
+  });
+  const size_t together = 2 * fitter.device().parallelism();
+  for (std::span<const size_t> rest = requests_.intervals; !rest.empty();) {
+    const auto some = rest.first(std::min(together, rest.size()));
+    steps_.emplace_back([this, some] { find_intervals(some); });
+    rest = rest.subspan(some.size());
+  }
+  for (const size_t parameter : requests.scans) {
+    steps_.emplace_back([this, parameter] { scan(parameter); });
+  }
+  steps_.emplace_back([this] { caution_about_profiles(); });
+  if (requests.toys > 0) steps_.emplace_back([this, seed] { run_toys(seed); });
+}
+
+bool Analysis::advance(const kernels::StopSignal& stop) {
+  for (; !steps_.empty() && !stop.raised(); steps_.pop_front()) steps_.front()();
+  return steps_.empty();
+}
+
+void Analysis::find_errors(const Point& best) {
+  minimum_ = minimum_near(fitter_, best);
+  errors_ = corrected_for_weights(fitter_, minimum_);
+  result_ = plain_result(fitter_, minimum_.fit);
+  result_["edm"] = minimum_.curvature.distance;
+  result_["errors_corrected_for_weights"] = fitter_.corrects_errors();
+  const auto or_null = [](double value) { return std::isfinite(value) ? Json(value) : Json(); };
+  for (size_t i = 0; i < best.size(); ++i) {
+    Json& estimate = result_["estimates"][name_of(i)];
+    estimate["error"] = or_null(errors_.error(i));
+    if (errors_.is_at_limit[i]) estimate["at_limit"] = true;
+    Json row;
+    for (size_t j = 0; j < best.size(); ++j) {
+      row.push_back(or_null(errors_.covariance(i, j) / (errors_.error(i) * errors_.error(j))));
+    }
+    result_["correlations"].push_back(std::move(row));
+  }
+}
+
+void Analysis::list_minima(std::span<const Metrics> rivals) {
+  const std::vector<Basin> basins = distinct_minima(fitter_, rivals, errors_);
+  result_["distinct_minima"] = basins.size();
+  for (const Basin& basin : std::span(basins).first(std::min(basins.size(), kMostListedMinima))) {
+    Json values;
+    for (size_t i = 0; i < basin.point.size(); ++i) values[name_of(i)] = basin.point[i];
+    result_["minima"].push_back({{"nll", basin.nll}, {"trials", basin.trials}, {"values", values}});
+  }
+  if (basins.size() > 1 && basins[1].nll - basins[0].nll < fitter_.nll_unit() / 2) {
+    caution(
+        "Another minimum is about as deep as the best, and the errors describe only one. If two "
+        "components can swap places, give them ranges that do not overlap.");
+  }
+}
+
+void Analysis::find_intervals(std::span<const size_t> parameters) {
+  const std::vector<Interval> found = profiler_.intervals(parameters);
+  for (size_t i = 0; i < found.size(); ++i) {
+    const auto& [lower, upper] = found[i];
+    Json& estimate = result_["estimates"][name_of(parameters[i])];
+    estimate["lower"] = crossing_json(lower);
+    estimate["upper"] = crossing_json(upper);
+    if (lower.is_limit) estimate["lower_at_limit"] = true;
+    if (upper.is_limit) estimate["upper_at_limit"] = true;
+    if (profiler_.first_guess(parameters[i]) > 0 && std::isnan(lower.offset + upper.offset)) {
+      open_intervals_.push_back(name_of(parameters[i]));
+    }
+  }
+}
+
+void Analysis::scan(size_t parameter) {
+  const Scan found = profiler_.scan(parameter, requests_.scan_points, requests_.scan_width);
+  result_["scans"][name_of(parameter)] = {{"values", found.values}, {"delta_nll", found.rises}};
+}
+
+void Analysis::caution_about_profiles() {
+  if (!open_intervals_.empty()) {
+    caution(fmt::format(
+        "The profile interval of {} lacks an end: on the way there, the density turns negative, "
+        "the NLL stays flat or the fits do not converge. fit.scan shows the profile.",
+        join(open_intervals_)));
+  }
+  if (profiler_.deepest_fall() <= kNoticeableNll * fitter_.nll_unit()) return;
+  caution(fmt::format(
+      "A profile reached an NLL {:.3g} below the best fit's, so that is not the lowest minimum. "
+      "Raise search.trials.",
+      profiler_.deepest_fall()));
+}
+
+// A batch at a time.
+void Analysis::run_toys(uint64_t seed) {
+  try {
+    if (!toys_) {
+      toys_ = std::make_unique<ToyStudy>(
+          fitter_, minimum_, requests_.truth.value_or(minimum_.fit.point), requests_.toys, seed);
+    }
+    toys_->run_batch();
+  } catch (const InputError& error) {
+    caution(fmt::format("There are no toys, as {}", error.what()));
+    return;
+  }
+  if (!toys_->is_over()) {
+    steps_.emplace_back([this, seed] { run_toys(seed); });
+    return;
+  }
+  const Json summary = result_["toys"] = toys_->summary();
+  toys_.reset();
+  if (const size_t failed = summary.at("failed"); failed > 0) {
+    caution(
+        fmt::format("{} of {} gave no minimum with errors. They are left out, which may bias the "
+                    "others' pulls.",
+                    with_commas(failed), counted(requests_.toys, "toy")));
+  }
+  if (const size_t stopped = summary.at("at_limits"); stopped > 0) {
+    caution(fmt::format("In {}, a parameter ended at a limit, which narrows its pulls.",
+                        counted(stopped, "toy")));
+  }
+}
+
+}  // namespace lockstep::likelihood

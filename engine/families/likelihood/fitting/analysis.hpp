@@ -1,0 +1,57 @@
+// All that is worked out of the best fit: errors, minima, intervals, scans and toys.
+#pragma once
+
+#include <deque>
+#include <nlohmann/json.hpp>
+
+#include "engine/families/likelihood/definition/requests.hpp"
+#include "engine/families/likelihood/fitting/profiles.hpp"
+#include "engine/families/likelihood/fitting/toys.hpp"
+
+namespace lockstep::likelihood {
+
+// The estimates alone, as the start of an analysis's result.
+Json plain_result(const Fitter& fitter, const Fit& fit);
+
+// Fits from the point once more, and finds the curvature there.
+Minimum minimum_near(Fitter& fitter, const Point& point);
+
+class Analysis {
+ public:
+  // `rivals` are the metrics of all fits that converged.
+  Analysis(Fitter& fitter, const Requests& requests, uint64_t seed, Point best,
+           std::vector<Metrics> rivals);
+  Analysis(const Analysis&) = delete;
+  Analysis& operator=(const Analysis&) = delete;
+
+  // Goes on until it is over or sees `stop` between two steps, and returns whether it is over.
+  bool advance(const kernels::StopSignal& stop);
+
+  // These are for one that is over. docs/fits.md describes the result.
+  const Minimum& minimum() const { return minimum_; }
+  const Json& result() const { return result_; }
+
+ private:
+  void find_errors(const Point& best);
+  void list_minima(std::span<const Metrics> rivals);
+  void find_intervals(std::span<const size_t> parameters);
+  void scan(size_t parameter);
+  void caution_about_profiles();
+  void run_toys(uint64_t seed);
+  void caution(std::string sentence) { result_["warnings"].push_back(std::move(sentence)); }
+  const std::string& name_of(size_t index) const {
+    return fitter_.description().parameters[index].name();
+  }
+
+  Fitter& fitter_;
+  Requests requests_;
+  Minimum minimum_;
+  Curvature errors_;
+  Profiler profiler_;
+  Names open_intervals_;  // that were looked for
+  std::unique_ptr<ToyStudy> toys_;
+  Json result_;
+  std::deque<std::function<void()>> steps_;
+};
+
+}  // namespace lockstep::likelihood

@@ -1,0 +1,252 @@
+// Layout: the inputs are those of inputs_of, and then each metric once. The outputs are all
+//         progress, and then each task's results.
+#include "engine/families/likelihood/fitting/fitter.hpp"
+
+#include <cstring>
+#include <map>
+
+#include "engine/families/likelihood/definition/host_density.hpp"
+
+namespace lockstep::likelihood {
+namespace {
+
+using FitDescent = kernels::DescentJob<double>;
+
+constexpr double kFitTolerance = 1e-8;
+constexpr double kRoughTolerance = 1e-5;
+constexpr double kWidening = 8;
+constexpr int kMostWidenings = 8;
+constexpr size_t kMostBatchBytes = size_t{512} << 20;
+
+static_assert(sizeof(kernels::DescentProgress) % sizeof(double) == 0);
+constexpr size_t kProgressNumbers = sizeof(kernels::DescentProgress) / sizeof(double);
+
+// The parameters' scales, and then each task's lower limits, upper limits and constraints' centres.
+std::vector<double> inputs_of(const Description& description, std::span<const FitTask> tasks) {
+  std::vector<double> inputs;
+  for (const FitParameter& parameter : description.free()) inputs.push_back(parameter.scale());
+  for (const FitTask& task : tasks) {
+    for (const auto limit : {&FitParameter::low, &FitParameter::high}) {
+      for (size_t i = 0; i < description.dimension(); ++i) {
+        inputs.push_back(task.held == i ? task.start[i] : description.parameters[i].*limit);
+      }
+    }
+    std::ranges::copy(task.experiment->centres, std::back_inserter(inputs));
+  }
+  return inputs;
+}
+
+}  // namespace
+
+Census Census::of(const Description& description, const Sample& sample) {
+  const Observed observed(description, sample.features);
+  Census census;
+  for (size_t row = 0; row < sample.size(); ++row) {
+    const double weight = sample.weights[row];
+    if (!observed.is_inside(row)) {
+      ++(observed.is_missing(row) ? census.missing : census.outside);
+    } else if (weight != 0) {
+      ++census.inside;
+      census.weight += weight;
+      census.squared_weight += weight * weight;
+      census.is_weighted |= weight != 1;
+      census.has_negative_weights |= weight < 0;
+    }
+  }
+  return census;
+}
+
+Fitter::Fitter(std::shared_ptr<const Description> description, const Sample& sample,
+               kernels::Device& device, const Config& settings)
+    : description_(std::move(description)),
+      device_(device),
+      census_(Census::of(*description_, sample)),
+      corrects_errors_(census_.is_weighted && settings.text("event_weights") != "counts"),
+      most_evaluations_(settings.integer("max_evaluations")),
+      columns_(device),
+      inputs_(device),
+      outputs_(device),
+      scratch_(device),
+      data_{{nullptr, static_cast<int>(census_.inside)},
+            description_->centres(),
+            corrects_errors_ ? census_.squared_weight / census_.weight : 1},
+      kernels_(device.fit_kernels(description_->formula)) {
+  const kernels::Formula& formula = description_->formula;
+  const Observed observed(*description_, sample.features);
+  const int stride = data_.events.stride();
+  data_.events.columns = columns_.with_room_for<double>(column_cells(data_));
+  std::vector<double> column;
+  for (int o = 0; o <= formula.observables; ++o) {
+    const bool is_weight = o == formula.observables;
+    column.clear();
+    for (size_t row = 0; row < sample.size(); ++row) {
+      if (!observed.is_inside(row) || sample.weights[row] == 0) continue;
+      column.push_back(is_weight ? sample.weights[row] : observed.row(row)[o]);
+    }
+    column.resize(stride, is_weight ? 0 : formula.low[o]);
+    device.upload(kernels::row_of(data_.events.columns, o, stride), column.data(),
+                  column.size() * sizeof(double));
+  }
+}
+
+size_t Fitter::column_cells(const Experiment& experiment) const {
+  return (description_->observables.size() + 1) * experiment.events.stride();
+}
+
+std::vector<double> Fitter::fetch_columns(const Experiment& experiment) const {
+  std::vector<double> cells(column_cells(experiment));
+  device_.download(cells.data(), experiment.events.columns, cells.size() * sizeof(double));
+  return cells;
+}
+
+// The NLL of many events is not known to kFitTolerance.
+double Fitter::tolerance_of(const Experiment& experiment) const {
+  constexpr double kRoundingPerEvent = 1e-15;
+  const double weight =
+      &experiment == &data_ ? census_.weight : experiment.unit * experiment.events.count;
+  return std::max(kFitTolerance * experiment.unit, kRoundingPerEvent * weight);
+}
+
+std::vector<Fit> Fitter::minimise(std::span<const FitTask> tasks, const kernels::StopSignal& stop) {
+  std::vector<Fit> fits = run(tasks, false, stop);
+  for (int widenings = 0; widenings <= kMostWidenings; ++widenings) {
+    std::vector<size_t> strays;
+    std::vector<FitTask> again;
+    for (size_t i = 0; i < fits.size(); ++i) {
+      if (fits[i].progress.state != kernels::Descent::kBadStart) continue;
+      FitTask task{tasks[i].experiment, fits[i].point, nullptr, tasks[i].held};
+      if (widenings > 0 && !widen(task)) continue;
+      strays.push_back(i);
+      again.push_back(std::move(task));
+    }
+    const std::vector<Fit> steered = run(again, true, stop);
+    for (size_t k = 0; k < strays.size(); ++k) {
+      again[k] = tasks[strays[k]];
+      again[k].start = steered[k].point;
+    }
+    std::vector<Fit> next = run(again, false, stop);
+    for (size_t k = 0; k < strays.size(); ++k) fits[strays[k]] = std::move(next[k]);
+  }
+  return fits;
+}
+
+// Far out in a Gaussian's tail the density is 0, and has no slope to steer by.
+bool Fitter::widen(FitTask& task) const {
+  const Point before = task.start;
+  for (size_t i = 0; i < before.size(); ++i) {
+    const FitParameter& parameter = description_->parameters[i];
+    if (!parameter.sets_reach || task.held == i) continue;
+    task.start[i] = std::min(kWidening * before[i], parameter.high);
+  }
+  return task.start != before;
+}
+
+std::vector<Fit> Fitter::evaluate(std::vector<FitTask> tasks) {
+  for (FitTask& task : tasks) task.evaluations = 1;
+  return run(tasks, false, kernels::NeverStop());
+}
+
+void Fitter::split_events(Helpers& helpers) {
+  split_ = std::make_unique<SplitEvents>(helpers, description_->formula.sums());
+}
+
+Bytes Fitter::help(std::span<const std::byte> question) {
+  return SplitEvents::answer(question, data_.events, *kernels_, description_->formula.sums());
+}
+
+int Fitter::history_of(const FitTask& task) const {
+  if (task.evaluations == 1) return 0;
+  return std::min(2 * description_->formula.free + 8, kernels::kLongestHistory);
+}
+
+size_t Fitter::bytes_of(const FitTask& task) const {
+  const size_t size = description_->dimension();
+  const size_t arrays = 4 + FitDescent::kResults + FitDescent::scratch_arrays(history_of(task)) +
+                        (task.metric ? size : 0);
+  return (arrays * size + kProgressNumbers) * sizeof(double) +
+         kernels_->scratch_bytes(task.experiment->events);
+}
+
+std::vector<Fit> Fitter::run(std::span<const FitTask> tasks, bool steers,
+                             const kernels::StopSignal& stop) {
+  std::vector<Fit> fits;
+  if (tasks.empty()) return fits;
+  const size_t room = std::min(kMostBatchBytes, device_.free_memory() / 4);
+  while (!tasks.empty()) {
+    size_t count = 1;
+    for (size_t bytes = bytes_of(tasks[0]); count < tasks.size(); ++count) {
+      bytes += bytes_of(tasks[count]);
+      if (bytes > room) break;
+    }
+    run_batch(tasks.first(count), steers, stop, fits);
+    tasks = tasks.subspan(count);
+  }
+  return fits;
+}
+
+void Fitter::run_batch(std::span<const FitTask> tasks, bool steers, const kernels::StopSignal& stop,
+                       std::vector<Fit>& fits) {
+  const kernels::Formula& formula = description_->formula;
+  const size_t size = formula.free;
+  const size_t first_result = tasks.size() * kProgressNumbers;
+  std::vector<double> inputs = inputs_of(*description_, tasks);
+  std::vector<double> outputs(first_result);
+  size_t scratch_count = 0;
+  for (const FitTask& task : tasks) {
+    std::ranges::copy(task.start, std::back_inserter(outputs));
+    outputs.resize(outputs.size() + (FitDescent::kResults - 1) * size);
+    scratch_count += FitDescent::scratch_arrays(history_of(task)) * size;
+  }
+  std::map<const Matrix*, size_t> metrics;
+  for (const FitTask& task : tasks) {
+    if (!task.metric || !metrics.emplace(task.metric.get(), inputs.size()).second) continue;
+    std::ranges::copy(task.metric->cells, std::back_inserter(inputs));
+  }
+
+  const double* given = inputs_.holding<double>(inputs);
+  auto* found = outputs_.holding<double>(outputs);
+  auto* scratch = scratch_.with_room_for<double>(scratch_count);
+  double steering = description_->is_extended() ? 1 / census_.weight : 1;
+  for (int o = 0; o < formula.observables; ++o) steering *= formula.high[o] - formula.low[o];
+  std::vector<kernels::FitJob> jobs;
+  for (const FitTask& task : tasks) {
+    const size_t index = jobs.size();
+    const double* own = given + (1 + 3 * index) * size;
+    const double tolerance =
+        tolerance_of(*task.experiment) * (task.is_rough ? kRoughTolerance / kFitTolerance : 1);
+    jobs.push_back(
+        {{task.experiment->events, own + 2 * size, steers ? steering : 0, 1, task.experiment->unit},
+         {.dimension = formula.free,
+          .history = history_of(task),
+          .most_evaluations = task.evaluations.value_or(most_evaluations_),
+          .tolerance = steers ? 0 : tolerance,
+          .low = own,
+          .high = own + size,
+          .scales = given,
+          .metric = task.metric ? given + metrics[task.metric.get()] : nullptr,
+          .progress = reinterpret_cast<kernels::DescentProgress*>(found) + index,
+          .results = found + first_result + index * FitDescent::kResults * size,
+          .scratch = scratch}});
+    scratch += FitDescent::scratch_arrays(history_of(task)) * size;
+  }
+  const auto is_of_data = [&](const FitTask& task) { return task.experiment == &data_; };
+  if (split_ && std::ranges::all_of(tasks, is_of_data)) {
+    for (const kernels::FitJob& job : jobs) kernels_->minimise_with(*split_, job, stop);
+    split_->check();
+  } else {
+    kernels_->minimise(jobs, stop);
+  }
+
+  device_.download(outputs.data(), found, outputs.size() * sizeof(double));
+  for (size_t index = 0; index < tasks.size(); ++index) {
+    Fit& fit = fits.emplace_back();
+    std::memcpy(&fit.progress, &outputs[index * kProgressNumbers], sizeof fit.progress);
+    const double* results = &outputs[first_result + index * FitDescent::kResults * size];
+    for (Point* array : {&fit.point, &fit.gradient, &fit.variances}) {
+      array->assign(results, results + size);
+      results += size;
+    }
+  }
+}
+
+}  // namespace lockstep::likelihood

@@ -1,0 +1,39 @@
+// A fit's covariance, from central differences of its exact gradient.
+#pragma once
+
+#include "engine/families/likelihood/fitting/fitter.hpp"
+
+namespace lockstep::likelihood {
+
+struct Curvature {
+  // The inverse of the Hessian, over the directions in which that is positive.
+  Matrix covariance;
+  std::vector<bool> is_undetermined;  // whether a parameter moves along another direction
+  std::vector<bool> is_at_limit;
+  double distance = 0;  // what a Newton step would still gain
+
+  bool is_positive() const { return std::ranges::count(is_undetermined, true) == 0; }
+  // NaN where it is undetermined.
+  double error(size_t index) const {
+    return is_undetermined[index] ? NAN : std::sqrt(covariance(index, index));
+  }
+  // For FitTask::metric.
+  std::shared_ptr<const Matrix> metric() const {
+    return is_positive() ? std::make_shared<Matrix>(covariance) : nullptr;
+  }
+};
+
+struct Minimum {
+  const Experiment* experiment;
+  Fit fit;
+  Curvature curvature;
+};
+
+// Sets the curvatures, in one population. A fit that they show to be unfinished goes on with them.
+void settle(Fitter& fitter, std::span<Minimum> minima);
+
+// A minimum's curvature as the events' weights make it: H^-1 C H^-1, where C sums each event's
+// squared weight times its score's outer product (Langenbruch, 2022).
+Curvature corrected_for_weights(const Fitter& fitter, const Minimum& minimum);
+
+}  // namespace lockstep::likelihood

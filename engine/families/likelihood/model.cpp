@@ -1,0 +1,119 @@
+#include "engine/families/likelihood/model.hpp"
+
+#include "engine/families/likelihood/definition/host_density.hpp"
+#include "engine/families/likelihood/fitting/fitter.hpp"
+#include "engine/families/likelihood/plots.hpp"
+#include "engine/families/likelihood/summary_tables.hpp"
+#include "engine/hmc/draw_tables.hpp"
+#include "engine/models/packed_numbers.hpp"
+#include "engine/models/stored_model.hpp"
+
+namespace lockstep::likelihood {
+
+std::unique_ptr<FitModel> FitModel::from_json(const Json& json) {
+  auto description = std::make_shared<Description>(
+      Description::read(Node::from_json(json.at("likelihood"), "the stored model is damaged")));
+  FitRecord record{numbers_under(json, "point"), json.at("result"),
+                   static_cast<size_t>(count_from(json.at("chains")))};
+  const Json& draws = json.at("draws");
+  bool is_sound = record.point.size() == description->dimension() && record.result.is_object();
+  for (const auto& column : draws.items()) {
+    record.draws.columns.push_back(
+        {.name = column.key(), .numbers = numbers_under(draws, column.key().c_str())});
+    is_sound &= record.draws.columns.back().size() == record.draws.rows();
+  }
+  require_sound_model(is_sound && record.chains <= record.draws.rows());
+  auto model = std::make_unique<FitModel>(std::move(description), std::move(record));
+  model->findings();  // which reads all of the result, and so throws now if that is damaged
+  return model;
+}
+
+Json FitModel::json() const {
+  Json json{{"family", kFamilyName},
+            {"likelihood", description_->json()},
+            {"result", record_.result},
+            {"chains", record_.chains},
+            {"draws", Json::object()}};
+  put_numbers(json, "point", record_.point);
+  for (const Column& column : record_.draws.columns) {
+    put_numbers(json["draws"], column.name.c_str(), column.numbers.doubles());
+  }
+  return json;
+}
+
+Table FitModel::features() const {
+  Table table;
+  for (const std::string& name : description_->observable_names()) table.columns.push_back({name});
+  return table;
+}
+
+Table FitModel::predict(const Table& features) const {
+  const HostDensity density(*description_, record_.point);
+  const Observed observed(*description_, features);
+  const std::vector<double> blank(features.rows(), NAN);
+  Table table;
+  for (const std::string& name : description_->species) {
+    table.columns.push_back({.name = "p_" + name, .numbers = blank});
+  }
+  table.columns.push_back({.name = "log_density", .numbers = blank});
+  for (size_t row = 0; row < features.rows(); ++row) {
+    const Event event = observed.row(row);
+    const double sum = observed.is_inside(row) ? density.at(event) : 0;
+    if (!(sum > 0)) continue;
+    for (Column& column : table.columns) column.numbers.wide()[row] = 0;
+    for (size_t t = 0; t < description_->species_of_term.size(); ++t) {
+      table.columns[description_->species_of_term[t]].numbers.wide()[row] +=
+          density.term(static_cast<int>(t), event) / sum;
+    }
+    table.columns.back().numbers.wide()[row] = std::log(sum / density.total());
+  }
+  return table;
+}
+
+std::vector<Table> FitModel::draws() const {
+  return record_.chains == 0 ? Model::draws() : hmc::split_by_chain(record_.draws, record_.chains);
+}
+
+Names FitModel::surprises(const Table& features) const {
+  const Observed observed(*description_, features);
+  size_t strays = 0;
+  for (size_t row = 0; row < features.rows(); ++row) strays += observed.is_inside(row) ? 0 : 1;
+  if (strays == 0) return {};
+  return {
+      fmt::format("in {}, an observable is missing or outside its range, so there is no "
+                  "prediction.",
+                  counted(strays, "row"))};
+}
+
+Metrics FitModel::score(Sample sample) const {
+  const HostDensity density(*description_, record_.point);
+  const Observed observed(*description_, sample.features);
+  double nll = description_->is_extended() ? density.total() : 0;
+  for (size_t row = 0; row < sample.size(); ++row) {
+    if (!observed.is_inside(row) || sample.weights[row] == 0) continue;
+    nll -= sample.weights[row] * std::log(density.at(observed.row(row)));
+  }
+  const double unit = record_.result.at("nll_unit");
+  const Point centres = description_->centres();
+  for (size_t i = 0; i < centres.size(); ++i) {
+    nll += unit * description_->formula.precisions[i] *
+           kernels::square(record_.point[i] - centres[i]) / 2;
+  }
+  return {{"nll", nll}};
+}
+
+Table FitModel::generate(size_t count, uint64_t seed) const {
+  return HostDensity(*description_, record_.point).generate(count, seed);
+}
+
+Plots FitModel::plots(const Sample& seen, const Sample& /*unseen*/) const {
+  return fit_plots(*description_, record_, seen);
+}
+
+Findings FitModel::findings() const {
+  Json facts = record_.result;
+  facts.erase("warnings");
+  return {dump(facts), listings_of(facts), record_.result.at("warnings").get<Names>()};
+}
+
+}  // namespace lockstep::likelihood

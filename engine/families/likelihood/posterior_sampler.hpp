@@ -1,0 +1,38 @@
+// The sampler on a likelihood, in coordinates that a minimum's covariance makes about round.
+//
+// A weighted likelihood is no probability of the events, and its posterior has the wrong spread.
+// So its draws are mapped back to parameters through the covariance that is corrected for the
+// weights: the open-faced sandwich of Shaby (2014).
+#pragma once
+
+#include "engine/families/likelihood/fitting/hesse.hpp"
+#include "engine/families/likelihood/model.hpp"
+#include "engine/hmc/chain_group.hpp"
+
+namespace lockstep::likelihood {
+
+class PosteriorSampler {
+ public:
+  PosteriorSampler(Fitter& fitter, const Minimum& minimum);
+
+  // The sampler must outlive the group.
+  hmc::Group group_for(const hmc::Settings& settings, kernels::Key key, const Candidate& candidate);
+  void advance(std::span<hmc::Group* const> groups, int draws, const kernels::StopSignal& stop);
+  // Adds the draws, and a summary of each parameter.
+  void report(const hmc::Group& group, FitRecord& record) const;
+
+ private:
+  kernels::FitPosterior posterior_in(const double* numbers) const;
+  Point parameters_at(std::span<const double> numbers, const double* coordinates) const;
+  std::vector<double> starts_of(int chains, kernels::Key key);
+
+  Fitter& fitter_;
+  int size_;
+  std::vector<double> numbers_;   // the constraints' centres, and then as FitPosterior lists them
+  std::vector<double> reported_;  // the same, for the parameters that draws stand for
+  kernels::GrowingMemory memory_;
+  kernels::FitPosterior on_device_;
+  hmc::LegRunner runner_;
+};
+
+}  // namespace lockstep::likelihood

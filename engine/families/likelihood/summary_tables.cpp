@@ -1,0 +1,177 @@
+#include "engine/families/likelihood/summary_tables.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "engine/models/stored_model.hpp"
+
+namespace lockstep::likelihood {
+namespace {
+
+using Listing = Findings::Listing;
+
+constexpr size_t kMostShown = 8;  // correlations, or minima
+constexpr double kStrongCorrelation = 0.5;
+
+double number_under(const Json& object, const char* key) {
+  return object.contains(key) && object.at(key).is_number() ? object.at(key).get<double>() : NAN;
+}
+
+// To the third digit of the error.
+std::string beside_error(double value, double error, bool is_signed = false) {
+  if (std::isnan(value)) return "unknown";
+  const std::string sign = is_signed && value >= 0 ? "+" : "";
+  if (!(error > 0) || std::isinf(error) || std::isinf(value)) {
+    return fmt::format("{}{:.6g}", sign, value);
+  }
+  const int last = static_cast<int>(std::floor(std::log10(error))) - 2;
+  if (last >= -8 && last <= 6) return fmt::format("{}{:.{}f}", sign, value, std::max(-last, 0));
+  const int first = static_cast<int>(std::floor(std::log10(std::max(std::abs(value), error))));
+  return fmt::format("{}{:.{}e}", sign, value, std::min(first - last, 16));
+}
+
+std::string with_error(const Json& object, const std::string& key) {
+  const double error = number_under(object, (key + "_error").c_str());
+  return fmt::format("{} +- {}", beside_error(number_under(object, key.c_str()), 10 * error),
+                     beside_error(error, 10 * error));
+}
+
+const char* note_on_weights(const Json& result) {
+  return result.value("errors_corrected_for_weights", false) ? ", corrected for the weights" : "";
+}
+
+// What sets the digits that are shown: its error, or else the width of its interval.
+double spread_of(const Json& estimate) {
+  const double error = number_under(estimate, "error");
+  return error > 0 ? error : number_under(estimate, "upper") - number_under(estimate, "lower");
+}
+
+Listing estimates_of(const Json& result) {
+  const Json& events = result.at("events");
+  const size_t left_out =
+      size_t{0} + count_from(events.at("outside")) + count_from(events.at("missing"));
+  const char* remark = result.contains("edm") ? "" : "; run the study again for their errors";
+  if (result.value("errors_corrected_for_weights", false)) {
+    remark = "; errors are corrected for the weights";
+  }
+  Listing listing{
+      fmt::format(
+          "Estimates from {}{}, with NLL {}{}:", counted(count_from(events.at("fitted")), "event"),
+          left_out == 0 ? "" : fmt::format(" ({} left out)", with_commas(left_out)),
+          beside_error(result.at("nll"), number_under(result, "nll_unit") / 10), remark),
+      {{"parameter", "value", "error", ""}}};
+  for (const auto& [name, estimate] : result.at("estimates").items()) {
+    const double error = spread_of(estimate);
+    Names row{name, beside_error(estimate.at("value"), error),
+              beside_error(number_under(estimate, "error"), error), ""};
+    for (const std::string side : {"lower", "upper"}) {
+      if (!estimate.contains(side) || std::isnan(error)) continue;
+      listing.rows[0][3] = "profile interval";
+      row[3] += (side == "upper" ? " " : "") +
+                beside_error(number_under(estimate, side.c_str()), error, true) +
+                (estimate.contains(side + "_at_limit") ? " (limit)" : "");
+    }
+    listing.rows.push_back(std::move(row));
+  }
+  return listing;
+}
+
+Listing correlations_of(const Json& result) {
+  Names names;
+  for (const auto& estimate : result.at("estimates").items()) names.push_back(estimate.key());
+  std::vector<std::pair<double, Names>> pairs;
+  for (size_t i = 0; i < names.size(); ++i) {
+    for (size_t j = i + 1; j < names.size(); ++j) {
+      const Json& cell = result.at("correlations").at(i).at(j);
+      const double value = cell.is_number() ? cell.get<double>() : 0;
+      if (std::abs(value) < kStrongCorrelation) continue;
+      pairs.push_back({-std::abs(value), {names[i], names[j], fmt::format("{:+.3f}", value)}});
+    }
+  }
+  std::ranges::sort(pairs);
+  pairs.resize(std::min(pairs.size(), kMostShown));
+  Listing listing{"Strongest correlations:", {{"of", "with", "correlation"}}};
+  for (auto& [order, row] : pairs) listing.rows.push_back(std::move(row));
+  return listing;
+}
+
+// With the parameter in which each is furthest from the best.
+Listing minima_of(const Json& result) {
+  const Json& minima = result.at("minima");
+  Listing listing{fmt::format("{} found:", counted(count_from(result.at("distinct_minima")),
+                                                   "distinct minimum", "distinct minima")),
+                  {{fmt::format("NLL above the best{}", note_on_weights(result)), "trials",
+                    minima.size() > 1 ? "differs most in" : ""}}};
+  for (size_t m = 0; m < std::min(minima.size(), kMostShown); ++m) {
+    const double rise = number_under(minima[m], "nll") - number_under(minima[0], "nll");
+    Names row{fmt::format("{:.3f}", rise / number_under(result, "nll_unit")),
+              with_commas(count_from(minima[m].at("trials"))), ""};
+    double furthest = 0;
+    for (const auto& [name, estimate] : result.at("estimates").items()) {
+      const double value = minima[m].at("values").at(name);
+      const double pull =
+          std::abs(value - number_under(estimate, "value")) / number_under(estimate, "error");
+      if (m == 0 || !(pull > furthest)) continue;
+      furthest = pull;
+      row[2] = fmt::format("{} {:.6g}", name, value);
+    }
+    listing.rows.push_back(std::move(row));
+  }
+  return listing;
+}
+
+Listing scan_of(const std::string& name, const Json& scan, const Json& result) {
+  const double error = spread_of(result.at("estimates").at(name));
+  Listing listing{fmt::format("Profile of {}{}:", name, note_on_weights(result)),
+                  {{name, "NLL above the best"}}};
+  listing.is_plotted = true;
+  for (size_t i = 0; i < scan.at("values").size(); ++i) {
+    const Json& rise = scan.at("delta_nll").at(i);
+    listing.rows.push_back({beside_error(scan.at("values").at(i), error),
+                            beside_error(rise.is_number() ? rise.get<double>() : NAN, 0.1)});
+  }
+  return listing;
+}
+
+Listing toys_of(const Json& toys) {
+  Listing listing{fmt::format("{}; errors should cover 0.683 of them:",
+                              counted(count_from(toys.at("count")), "toy")),
+                  {{"parameter", "truth", "bias", "pull mean", "pull width", "coverage"}}};
+  for (const auto& [name, one] : toys.at("parameters").items()) {
+    listing.rows.push_back({name, beside_error(one.at("truth"), NAN), with_error(one, "bias"),
+                            with_error(one, "pull_mean"), with_error(one, "pull_width"),
+                            with_error(one, "coverage")});
+  }
+  return listing;
+}
+
+Listing posterior_of(const Json& posterior) {
+  Listing listing{"Posterior, under flat priors:",
+                  {{"parameter", "mean", "sd", "r_hat", "ess_bulk"}}};
+  for (const auto& [name, one] : posterior.items()) {
+    const double sd = number_under(one, "sd");
+    listing.rows.push_back({name, beside_error(number_under(one, "mean"), sd), beside_error(sd, sd),
+                            beside_error(number_under(one, "r_hat"), 0.1),
+                            beside_error(number_under(one, "ess_bulk"), 100)});
+  }
+  return listing;
+}
+
+}  // namespace
+
+std::vector<Findings::Listing> listings_of(const Json& result) {
+  std::vector<Listing> listings{estimates_of(result)};
+  if (result.contains("correlations")) listings.push_back(correlations_of(result));
+  if (result.contains("minima")) listings.push_back(minima_of(result));
+  const Json scans = result.value("scans", Json::object());
+  for (const auto& [name, scan] : scans.items()) {
+    listings.push_back(scan_of(name, scan, result));
+  }
+  if (result.contains("toys")) listings.push_back(toys_of(result.at("toys")));
+  if (result.contains("posterior")) listings.push_back(posterior_of(result.at("posterior")));
+  std::erase_if(listings, [](const Listing& listing) { return listing.rows.size() == 1; });
+  return listings;
+}
+
+}  // namespace lockstep::likelihood

@@ -1,0 +1,217 @@
+#include "engine/families/likelihood/trainer.hpp"
+
+#include "base/system/stopwatch.hpp"
+#include "engine/families/likelihood/fitting/analysis.hpp"
+#include "engine/families/likelihood/fitting/minima.hpp"
+#include "engine/families/likelihood/population.hpp"
+#include "engine/families/likelihood/posterior_sampler.hpp"
+#include "engine/hmc/keys.hpp"
+#include "kernels/common/random/random_sequence.hpp"
+
+namespace lockstep::likelihood {
+namespace {
+
+constexpr int kStartsBeforeChains = 32;
+constexpr size_t kMostBytesOfDraws = size_t{1} << 30;
+
+// Trials of the sampler start from the best of some fits.
+struct Survey {
+  std::vector<Metrics> fits;
+  Minimum best;
+
+  static Survey of(Fitter& fitter, uint64_t seed) {
+    kernels::RandomSequence random(seed, kernels::Stream::kFitStart);
+    std::vector<FitTask> tasks(kStartsBeforeChains, {&fitter.data()});
+    for (FitTask& task : tasks) {
+      for (const FitParameter& one : fitter.description().free()) {
+        const bool is_drawn = &task != tasks.data() && one.is_bounded();
+        task.start.push_back(is_drawn ? std::lerp(one.low, one.high, random.uniform())
+                                      : one.start());
+      }
+    }
+    std::vector<Fit> found = fitter.minimise(tasks);
+    const std::string failure = failure_of(fitter, found.front());
+    std::erase_if(found, [](const Fit& fit) { return !fit.has_converged(); });
+    if (found.empty()) {
+      throw std::runtime_error(fmt::format(
+          "chains start from a fit, and all {} failed. In the first, {}.", tasks.size(), failure));
+    }
+    Survey survey{{}, minimum_near(fitter, std::ranges::min(found, {}, &Fit::nll).point)};
+    for (const Fit& fit : found) survey.fits.push_back(fit_metrics(fitter.description(), fit));
+    return survey;
+  }
+};
+
+struct Bench {
+  FitPlan plan;
+  Fitter fitter;
+  uint64_t seed;
+  Config settings;
+  std::optional<Survey> survey;
+};
+
+class ChainPopulation final : public Population {
+ public:
+  ChainPopulation(Bench& bench, const Minimum& minimum, std::span<const Candidate> candidates)
+      : fitter_(bench.fitter), minimum_(minimum), sampler_(fitter_, minimum) {
+    groups_.reserve(candidates.size());
+    for (const Candidate& candidate : candidates) {
+      groups_.push_back(sampler_.group_for(
+          hmc::sampler_of(candidate.config, bench.settings),
+          kernels::make_key(bench.seed, candidate.config.integer("replicate")), candidate));
+    }
+  }
+
+  void advance(int steps, const kernels::StopSignal& stop) override {
+    std::vector<hmc::Group*> all;
+    all.reserve(groups_.size());
+    for (hmc::Group& group : groups_) all.push_back(&group);
+    sampler_.advance(all, steps, stop);
+  }
+
+  std::vector<Evaluation> evaluate() override {
+    std::vector<Evaluation> evaluations(groups_.size());
+    std::ranges::transform(groups_, evaluations.begin(), &hmc::Group::evaluate);
+    return evaluations;
+  }
+
+  Snapshot save(size_t index) const override { return groups_.at(index).save(); }
+
+  std::unique_ptr<Model> model(size_t index) const override {
+    FitRecord record{minimum_.fit.point, plain_result(fitter_, minimum_.fit)};
+    sampler_.report(groups_.at(index), record);
+    return std::make_unique<FitModel>(fitter_.shared_description(), std::move(record));
+  }
+
+ private:
+  Fitter& fitter_;
+  const Minimum& minimum_;
+  PosteriorSampler sampler_;
+  std::vector<hmc::Group> groups_;
+};
+
+// The winner's analysis, and then its chains if there is a sampler. Only those have a snapshot.
+class FitProduction final : public Population {
+ public:
+  FitProduction(Bench& bench, const Candidate& candidate)
+      : bench_(bench),
+        candidate_(candidate),
+        analysis_(bench.fitter, bench.plan.requests, bench.seed,
+                  dynamic_cast<const FitModel&>(*candidate.winner).point(),
+                  bench.survey ? bench.survey->fits : candidate.rivals) {}
+
+  void advance(int steps, const kernels::StopSignal& stop) override {
+    const Stopwatch clock;
+    is_analysed_ = analysis_.advance(stop);
+    if (is_analysed_ && bench_.plan.sampler != SamplerUse::kNone) {
+      if (!group_) begin_chains();
+      sampler_->advance(std::array{group_.get()}, steps, stop);
+    }
+    seconds_ += clock.seconds();
+  }
+
+  std::vector<Evaluation> evaluate() override {
+    using enum Evaluation::State;
+    Evaluation evaluation = group_ ? group_->evaluate() : Evaluation{.state = kComplete};
+    if (!is_analysed_ || evaluation.state == kUnfinished) return {{}};
+    if (evaluation.state == kFailed) evaluation.metrics.clear();
+    evaluation.metrics.push_back({"nll", analysis_.minimum().fit.nll()});
+    return {{.state = kComplete, .metrics = std::move(evaluation.metrics), .seconds = seconds_}};
+  }
+
+  Snapshot save(size_t /*index*/) const override {
+    return group_ ? group_->save() : candidate_.state;
+  }
+
+  // Chains that fail do not cost the fit its result.
+  std::unique_ptr<Model> model(size_t /*index*/) const override {
+    FitRecord record{analysis_.minimum().fit.point, analysis_.result()};
+    if (const std::string failure = group_ ? group_->evaluate().reason : ""; !failure.empty()) {
+      record.result["warnings"].push_back(fmt::format("There is no posterior: {}.", failure));
+    } else if (group_) {
+      sampler_->report(*group_, record);
+    }
+    return std::make_unique<FitModel>(bench_.plan.description, std::move(record));
+  }
+
+ private:
+  void begin_chains() {
+    sampler_ = std::make_unique<PosteriorSampler>(bench_.fitter, analysis_.minimum());
+    const kernels::Words words = draw(kernels::make_key(bench_.seed), kernels::Stream::kFolds, 1);
+    group_ = std::make_unique<hmc::Group>(
+        sampler_->group_for(final_sampler(bench_.plan.sampler, candidate_.config, bench_.settings),
+                            {words.word[0], words.word[1]}, candidate_));
+  }
+
+  Bench& bench_;
+  Candidate candidate_;
+  Analysis analysis_;
+  bool is_analysed_ = false;
+  std::unique_ptr<PosteriorSampler> sampler_;
+  std::unique_ptr<hmc::Group> group_;
+  double seconds_ = 0;
+};
+
+class FitEngine final : public Engine {
+ public:
+  FitEngine(const FitPlan& plan, const Sample& events, kernels::Device& device,
+            const EngineOptions& options)
+      : bench_{plan, Fitter(plan.description, events, device, options.settings), options.seed,
+               options.settings} {}
+
+  std::string description() const override { return bench_.fitter.device().name() + ", float64"; }
+
+  // The fitter makes its own batches.
+  size_t fitting(std::span<const Candidate> candidates) override {
+    if (bench_.plan.sampler != SamplerUse::kInTrials) return candidates.size();
+    const hmc::Settings sampler = hmc::sampler_of(candidates.front().config, bench_.settings);
+    const int size = bench_.plan.description->formula.free;
+    const size_t on_host =
+        hmc::Sampling::bytes(sampler.chains, size, {0, sampler.draws, sampler.keep}, size);
+    const Fitter& fitter = bench_.fitter;
+    const size_t on_device =
+        sampler.chains * (4 * hmc::LegRunner::least_bytes(size) +
+                          fitter.kernels().scratch_bytes(fitter.data().events));
+    const size_t room =
+        std::min(kMostBytesOfDraws / on_host, fitter.device().free_memory() / 2 / on_device);
+    return std::clamp<size_t>(room, 1, candidates.size());
+  }
+
+  std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
+    std::optional<Survey>& survey = bench_.survey;
+    if (bench_.plan.sampler == SamplerUse::kInTrials && !survey) {
+      survey = Survey::of(bench_.fitter, bench_.seed);
+    }
+    if (candidates.front().winner) {
+      return std::make_unique<FitProduction>(bench_, candidates.front());
+    }
+    if (survey) return std::make_unique<ChainPopulation>(bench_, survey->best, candidates);
+    return make_fits(bench_.fitter, candidates);
+  }
+
+  // A chain's gradient is one thread's or one block's work.
+  bool split_events(Helpers& helpers) override {
+    if (bench_.plan.sampler == SamplerUse::kInTrials) return false;
+    bench_.fitter.split_events(helpers);
+    return true;
+  }
+
+  Bytes help(std::span<const std::byte> question) override { return bench_.fitter.help(question); }
+
+ private:
+  Bench bench_;
+};
+
+}  // namespace
+
+hmc::Settings final_sampler(SamplerUse use, const Config& config, const Config& settings) {
+  if (use == SamplerUse::kInTrials) return hmc::production_of(config, settings);
+  return hmc::sampler_of(defaults_of(hmc::declare_trajectory()), settings);
+}
+
+std::unique_ptr<Engine> make_engine(const FitPlan& plan, const Sample& events,
+                                    kernels::Device& device, const EngineOptions& options) {
+  return std::make_unique<FitEngine>(plan, events, device, options);
+}
+
+}  // namespace lockstep::likelihood

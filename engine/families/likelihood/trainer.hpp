@@ -1,0 +1,23 @@
+#pragma once
+
+#include "engine/families/likelihood/definition/requests.hpp"
+#include "engine/family.hpp"
+#include "engine/hmc/settings.hpp"
+
+namespace lockstep::likelihood {
+
+enum class SamplerUse { kNone, kAfterFits, kInTrials };
+
+struct FitPlan {
+  std::shared_ptr<const Description> description;
+  Requests requests;
+  SamplerUse sampler = SamplerUse::kNone;
+};
+
+std::unique_ptr<Engine> make_engine(const FitPlan& plan, const Sample& events,
+                                    kernels::Device& device, const EngineOptions& options);
+
+// Of the production run, which follows fits or a trial with this configuration.
+hmc::Settings final_sampler(SamplerUse use, const Config& config, const Config& settings);
+
+}  // namespace lockstep::likelihood

@@ -1,0 +1,85 @@
+// The figures are rounded from the benchmarks in docs/performance.md.
+#include "engine/families/mlp/cost_estimate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "engine/data/encoding.hpp"
+#include "engine/families/mlp/parameters.hpp"
+#include "kernels/common/mlp/cublas_threshold.hpp"
+
+namespace lockstep::mlp {
+namespace {
+
+constexpr double kParametersOnChip = 30000;  // the others' state is in device memory
+
+struct Network {
+  double parameters, layers, batch_size;
+  int units;
+  bool is_ordinary, on_tensor_cores;
+};
+
+bool goes_through_cublas(const Network& network) {
+  int64_t large_step = kernels::kLargeFloat32Step;
+  if (network.on_tensor_cores) {
+    large_step = network.parameters > kParametersOnChip ? kernels::kLargeOffChipStep
+                                                        : kernels::kLargeOnChipStep;
+  }
+  return network.is_ordinary &&
+         (network.units > kernels::kMostUnitsInABlock ||
+          network.parameters * network.batch_size >= static_cast<double>(large_step));
+}
+
+// These two give seconds for each event. Each layer costs a wait, and each weight some arithmetic.
+double on_a_thread(const Network& network) {
+  const double wait = 10e-9 + 20e-9 / network.batch_size;
+  return network.layers * wait + network.parameters * (1 + 1 / network.batch_size) / 15e9;
+}
+
+double on_a_gpu(const Network& network) {
+  if (goes_through_cublas(network)) return 100e-6 / network.batch_size + network.parameters / 10e12;
+  const double chunk = std::min(network.batch_size, 64.0);
+  const double in_a_block =
+      network.on_tensor_cores && network.batch_size > 1
+          ? (network.layers * 0.8e-6 + network.parameters / 4e9) / chunk
+          : network.layers * 0.2e-6 / std::sqrt(chunk) + network.parameters / 5e9;
+  const double off_chip =
+      std::max(network.parameters - kParametersOnChip, 0.0) / network.batch_size / 1e9;
+  return in_a_block + off_chip;
+}
+
+}  // namespace
+
+Effort effort_of(const Config& config, const Workload& workload, const Config& settings) {
+  const auto architecture = Architecture::of(config, workload.inputs, workload.outputs);
+  const auto count = static_cast<double>(workload.events);
+  const std::string& precision = settings.text("precision");
+  const bool descends = batch_size_of(config) == kernels::kDescentBatch;
+  // Others keep to a block, in float32.
+  const bool is_ordinary = architecture.neuron_input == "sum" && !descends;
+  const Network network{
+      .parameters = static_cast<double>(architecture.parameters()),
+      .layers = static_cast<double>(architecture.widths.size() - 1),
+      .batch_size = std::min<double>(batch_size_of(config), count),
+      .units = std::reduce(architecture.widths.begin(), architecture.widths.end()),
+      .is_ordinary = is_ordinary,
+      .on_tensor_cores = precision != "float32" && is_ordinary};
+  const double visits =
+      count * config.integer("epochs") * (descends ? kernels::kPassesInDescentEpoch : 1);
+  return {.cpu_seconds = precision == "mixed" ? INFINITY : visits * on_a_thread(network),
+          .gpu_seconds = visits * on_a_gpu(network)};
+}
+
+Effort effort_of(const Config& config, const Events& events, const Config& settings) {
+  size_t inputs = 0;
+  for (const Column& column : events.train.features.columns) {
+    inputs += column.is_text ? std::min(column.levels.size(), kMaxCategories)
+                             : 1 + config.integer("embedding_bins");
+  }
+  return effort_of(
+      config, {events.train.size(), static_cast<int>(inputs), Encoding{events.target}.outputs()},
+      settings);
+}
+
+}  // namespace lockstep::mlp

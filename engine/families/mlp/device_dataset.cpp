@@ -1,0 +1,140 @@
+#include "engine/families/mlp/device_dataset.hpp"
+
+#include <numeric>
+
+#include "base/text/byte_size.hpp"
+#include "engine/families/mlp/parameters.hpp"
+#include "kernels/common/random/shuffle.hpp"
+
+namespace lockstep::mlp {
+namespace {
+
+constexpr size_t kMostWorkshops = 128;  // a GPU runs no more kernels at a time
+
+kernels::MlpProblem sized(kernels::MlpProblem problem, const EncodedEvents& events,
+                          const kernels::Device& device) {
+  problem.train = events.train.sizes;
+  problem.validation = events.validation.sizes;
+  problem.streamed = device.should_stream(problem);
+  if (!problem.streamed) device.require(events.train.bytes() + events.validation.bytes());
+  return problem;
+}
+
+// The first rows of one shuffle, so that a larger share holds every smaller one.
+std::vector<size_t> sampled_rows(size_t count, double share, uint64_t seed) {
+  const kernels::Words words =
+      kernels::draw(kernels::make_key(seed), kernels::Stream::kSubsample, 0);
+  const auto order =
+      kernels::Shuffle::of_epoch({words.word[0], words.word[1]}, 0, static_cast<int>(count));
+  std::vector<size_t> rows(static_cast<size_t>(std::ceil(share * static_cast<double>(count))));
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = order.event_at(static_cast<int>(i));
+  return rows;
+}
+
+}  // namespace
+
+Viewpoint Viewpoint::of(const Candidate& candidate) {
+  return {preprocessing_of(candidate.config), candidate.fold, candidate.events};
+}
+
+using enum DeviceSample::Kept;
+
+Workshop::Workshop(kernels::Device& device, EncodedEvents events, kernels::MlpProblem outline)
+    : encoding_(std::move(events.encoding)),
+      problem_(sized(outline, events, device)),
+      train_(device, std::move(events.train), problem_.streamed ? kEverything : kNothing),
+      validation_(device, std::move(events.validation), problem_.streamed ? kInputs : kNothing) {
+  problem_.train = train_.view();
+  problem_.validation = validation_.view();
+  problem_.largest_weight = train_.largest_weight();
+  kernels_ = device.mlp_kernels(problem_);
+}
+
+Workshops::Workshops(Events events, Arena& arena, const EngineOptions& options,
+                     kernels::MlpProblem outline)
+    : events_(std::move(events)),
+      arena_(arena),
+      seed_(options.seed),
+      edition_(options.edition),
+      outline_(outline),
+      has_one_viewpoint_(events_.folds.count == 0 && !options.samples_events && !options.refits &&
+                         std::ranges::none_of(options.varying, is_preprocessing)),
+      allowance_(4 * std::min(arena.free_memory() / 16, arena.device().wave_bytes())) {
+  build({preprocessing_of(options.first)});
+}
+
+WorkshopPointer Workshops::get(const Viewpoint& viewpoint) {
+  if (WorkshopPointer found = find(viewpoint)) return found;
+  trim(allowance_);
+  return build(viewpoint);
+}
+
+WorkshopPointer Workshops::get_if_room(const Viewpoint& viewpoint) {
+  if (WorkshopPointer found = find(viewpoint)) return found;
+  try {
+    return trim(allowance_) ? build(viewpoint) : nullptr;
+  } catch (const InputError&) {  // it may fit once the others are done with
+    return nullptr;
+  }
+}
+
+WorkshopPointer Workshops::find(const Viewpoint& viewpoint) {
+  const auto entry = std::ranges::find(entries_, viewpoint, &Entry::viewpoint);
+  if (entry != entries_.end()) {
+    entries_.splice(entries_.begin(), entries_, entry);
+    return entry->workshop;
+  }
+  if (has_one_viewpoint_) throw std::logic_error("the engine was not told that this would vary");
+  return nullptr;
+}
+
+bool Workshops::trim(size_t bytes) {
+  size_t total = 0;
+  for (const Entry& entry : entries_) total += entry.bytes;
+  const auto is_within = [&] { return total < bytes && entries_.size() < kMostWorkshops; };
+  for (auto entry = entries_.end(); entry != entries_.begin() && !is_within();) {
+    if ((--entry)->workshop.use_count() > 1) continue;
+    total -= entry->bytes;
+    entry = entries_.erase(entry);
+  }
+  return is_within();
+}
+
+// The preprocessing is fitted on all of a fold's training events, so that a network can go on from
+// a share of them to more.
+EncodedEvents Workshops::encode(const Viewpoint& viewpoint) {
+  Sample train =
+      has_one_viewpoint_ ? std::move(events_.train) : events_.training_of(viewpoint.fold);
+  Sample validation =
+      has_one_viewpoint_ ? std::move(events_.validation) : events_.validation_of(viewpoint.fold);
+  EncodedEvents encoded{
+      Encoding::for_training(events_.target, train, viewpoint.preprocessing, edition_)};
+  if (viewpoint.events < 1) {
+    train = train.select(sampled_rows(train.size(), viewpoint.events, seed_));
+  }
+  encoded.train = encoded.encoding.encode(std::move(train));
+  encoded.validation = encoded.encoding.encode(std::move(validation));
+  return encoded;
+}
+
+WorkshopPointer Workshops::build(const Viewpoint& viewpoint) {
+  kernels::Device& device = arena_.device();
+  EncodedEvents encoded = encode(viewpoint);
+  const size_t bytes = encoded.train.bytes() + encoded.validation.bytes();
+  if (bytes > device.free_memory() / 4) {
+    drop_idle();
+    arena_.release();
+  }
+  try {
+    auto workshop = std::make_shared<const Workshop>(device, std::move(encoded), outline_);
+    entries_.push_front({viewpoint, workshop, bytes});
+    return workshop;
+  } catch (const kernels::MemoryCapError& error) {
+    refuse(
+        "the training and validation events need at least {} on {}, and --device-memory allows {}. "
+        "Raise it, with room for the networks too.",
+        byte_size_text(error.needed), device.name(), byte_size_text(device.memory_cap()));
+  }
+}
+
+}  // namespace lockstep::mlp

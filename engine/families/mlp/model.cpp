@@ -1,0 +1,116 @@
+#include "engine/families/mlp/model.hpp"
+
+#include <bit>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "engine/evaluation/supervised_metrics.hpp"
+#include "engine/models/stored_model.hpp"
+#include "kernels/cpu/device.hpp"
+
+namespace lockstep::mlp {
+namespace {
+
+// Stored weights are little-endian float32 without padding: for each layer, a row of outputs per
+// input, then the biases.
+static_assert(std::endian::native == std::endian::little);
+
+// Calls visit(offset among the padded weights, bytes) for each stored row.
+template <class Visit>
+void for_each_row(const kernels::Shape& shape, Visit visit) {
+  for (const kernels::Layer& layer : std::span(shape.layers, shape.depth)) {
+    for (int row = 0; row <= layer.inputs; ++row) {
+      visit(layer.offset + row * layer.stride(), layer.outputs * sizeof(float));
+    }
+  }
+}
+
+std::vector<float> padded_weights(const kernels::Shape& shape, const void* unpadded) {
+  std::vector<float> weights(shape.size());
+  const auto* from = static_cast<const std::byte*>(unpadded);
+  for_each_row(shape, [&](int offset, size_t size) {
+    std::memcpy(&weights[offset], from, size);
+    from += size;
+  });
+  return weights;
+}
+
+}  // namespace
+
+std::vector<float> network_outputs(const Architecture& architecture, std::span<const float> weights,
+                                   std::span<const float> inputs) {
+  const kernels::Shape shape = architecture.shape();
+  return kernels::predict_on_host(shape, padded_weights(shape, weights.data()), inputs);
+}
+
+MlpModel::MlpModel(Encoding encoding, Architecture architecture, std::vector<float> weights)
+    : encoding_(std::move(encoding)),
+      architecture_(std::move(architecture)),
+      weights_(std::move(weights)) {}
+
+std::unique_ptr<MlpModel> MlpModel::from_json(const Json& json) {
+  Encoding encoding = Encoding::from_json(json.at("encoding"));
+  Architecture architecture{counts_from(json.at("widths")), json.at("activation"),
+                            json.at("neuron_input")};
+  const std::vector<uint8_t>& bytes = json.at("weights").get_binary();
+  require_sound_model(architecture.fault().empty() && encoding.is_consistent() &&
+                      architecture.widths.front() == encoding.preprocessing.inputs() &&
+                      architecture.widths.back() == encoding.outputs() &&
+                      bytes.size() == architecture.parameters() * sizeof(float));
+  std::vector<float> weights = padded_weights(architecture.shape(), bytes.data());
+  return std::make_unique<MlpModel>(std::move(encoding), std::move(architecture),
+                                    std::move(weights));
+}
+
+std::vector<float> MlpModel::unpadded_weights() const {
+  std::vector<float> weights(architecture_.parameters());
+  auto* to = reinterpret_cast<std::byte*>(weights.data());
+  for_each_row(architecture_.shape(), [&](int offset, size_t size) {
+    std::memcpy(to, &weights_[offset], size);
+    to += size;
+  });
+  return weights;
+}
+
+std::vector<NetworkGroup> MlpModel::networks() const {
+  return {{encoding_, architecture_.widths, architecture_.activation, architecture_.neuron_input,
+           unpadded_weights()}};
+}
+
+Json MlpModel::json() const {
+  const std::vector<float> weights = unpadded_weights();
+  const auto* first = reinterpret_cast<const uint8_t*>(weights.data());
+  std::vector<uint8_t> bytes(first, first + weights.size() * sizeof(float));
+  return {{"family", kFamilyName},
+          {"encoding", encoding_.json()},
+          {"widths", architecture_.widths},
+          {"activation", architecture_.activation},
+          {"neuron_input", architecture_.neuron_input},
+          {"weights", Json::binary(std::move(bytes))}};
+}
+
+Table MlpModel::predict(const Table& features) const {
+  return predictions(features).table(encoding_.target);
+}
+
+Predictions MlpModel::predictions(const Table& features) const {
+  return Predictions::of(encoding_, outputs(encoding_.preprocessing.apply(features)));
+}
+
+Names MlpModel::surprises(const Table& features) const {
+  return encoding_.preprocessing.surprises(features);
+}
+
+Metrics MlpModel::score(Sample sample) const {
+  const EncodedSample encoded = encoding_.encode(std::move(sample));
+  const std::vector<float> found = outputs(encoded.inputs);
+  const Target& target = encoding_.target;
+  return name_scores(target, kernels::score_on_host(encoded.view(), found,
+                                                    encoding_.standings(found), target.cuts));
+}
+
+std::vector<float> MlpModel::outputs(std::span<const float> inputs) const {
+  return kernels::predict_on_host(architecture_.shape(), weights_, inputs);
+}
+
+}  // namespace lockstep::mlp

@@ -1,0 +1,38 @@
+// A trained MLP. It predicts in float32 on the CPU, whatever trained it.
+#pragma once
+
+#include "engine/data/encoding.hpp"
+#include "engine/families/mlp/parameters.hpp"
+#include "engine/model.hpp"
+
+namespace lockstep::mlp {
+
+// [event][output], for weights that are laid out as in a NetworkGroup.
+std::vector<float> network_outputs(const Architecture& architecture, std::span<const float> weights,
+                                   std::span<const float> inputs);
+
+class MlpModel final : public Model {
+ public:
+  // `weights` is laid out as kernels::Layer says.
+  MlpModel(Encoding encoding, Architecture architecture, std::vector<float> weights);
+  static std::unique_ptr<MlpModel> from_json(const Json& json);
+
+  Table features() const override { return encoding_.preprocessing.columns(); }
+  Table predict(const Table& features) const override;
+  Predictions predictions(const Table& features) const override;
+  Names surprises(const Table& features) const override;
+  Metrics score(Sample sample) const override;
+  std::vector<NetworkGroup> networks() const override;
+  Json json() const override;
+
+ private:
+  // For each layer, a row of outputs per input, and then the biases.
+  std::vector<float> unpadded_weights() const;
+  std::vector<float> outputs(std::span<const float> inputs) const;
+
+  Encoding encoding_;
+  Architecture architecture_;
+  std::vector<float> weights_;
+};
+
+}  // namespace lockstep::mlp

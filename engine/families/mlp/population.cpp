@@ -1,0 +1,344 @@
+// Layout: one block of device memory. It holds every candidate's Progress, then their curves, so
+//         that two copies fetch all results. Then comes each one's state (weights, both moments,
+//         best weights, any minimiser's arrays) with its scratch. The validation outputs and
+//         rankings come last, as they alone need no zeroing. A snapshot is a candidate's Progress,
+//         its state, and its curve so far.
+#include "engine/families/mlp/population.hpp"
+
+#include <cstring>
+#include <map>
+#include <utility>
+
+#include "engine/evaluation/supervised_metrics.hpp"
+#include "engine/families/mlp/model.hpp"
+
+namespace lockstep::mlp {
+namespace {
+
+using kernels::CurvePoint;
+using kernels::MlpJob;
+using kernels::Progress;
+using kernels::Status;
+
+constexpr size_t kStateArrays = 4;
+
+size_t state_bytes(const kernels::Shape& shape, int batch_size) {
+  const size_t more = batch_size == kernels::kDescentBatch ? kernels::kDescentArrays : 0;
+  return (kStateArrays + more) * shape.size() * sizeof(float);
+}
+
+size_t aligned(size_t bytes) { return kernels::round_up(bytes, kernels::kAllocationAlignment); }
+
+// The bytes of one candidate's arrays.
+struct Slot {
+  size_t state, scratch, outputs, best_outputs, ranking;
+
+  static Slot of(const Workshop& workshop, const kernels::Shape& shape, int batch_size) {
+    const kernels::EventView& events = workshop.problem().validation;
+    const size_t count = events.count;
+    const size_t ranked = events.head == kernels::Head::kRegression ? 0 : 2 * count;
+    const size_t outputs = aligned(count * events.output_count * sizeof(float));
+    return {
+        .state = aligned(state_bytes(shape, batch_size)),
+        .scratch = aligned(workshop.kernels().scratch_floats(shape, batch_size) * sizeof(float)),
+        .outputs = outputs,
+        .best_outputs = workshop.problem().ranks_late() ? outputs : 0,
+        .ranking = aligned(ranked * sizeof(kernels::Ranked))};
+  }
+
+  size_t total() const { return state + scratch + outputs + best_outputs + ranking; }
+};
+
+// Takes the next array from a block.
+template <class T>
+T* carve(std::byte*& cursor, size_t bytes) {
+  return reinterpret_cast<T*>(std::exchange(cursor, cursor + bytes));
+}
+
+Architecture architecture_of(const Workshop& workshop, const Config& config) {
+  const kernels::EventView& events = workshop.problem().train;
+  return Architecture::of(config, events.input_count, events.output_count);
+}
+
+std::string failure_of(const Progress& progress) {
+  if (progress.status == Status::kDiverged) {
+    return fmt::format("training diverged in epoch {}", progress.epoch);
+  }
+  if (progress.status == Status::kUnscorable) {
+    return fmt::format("the validation score was not a finite number in epoch {}", progress.epoch);
+  }
+  return {};
+}
+
+// The first fold's first seed keeps the configuration's own key.
+kernels::Key key_of(kernels::Key key, const Candidate& candidate) {
+  if (candidate.fold == 0 && candidate.seed == 0) return key;
+  const kernels::Words words = draw(key, kernels::Stream::kFolds, candidate.fold, candidate.seed);
+  return {words.word[0], words.word[1]};
+}
+
+class MlpPopulation final : public Population {
+ public:
+  MlpPopulation(Arena& arena, uint64_t seed, std::span<const Candidate> candidates,
+                std::span<const WorkshopPointer> workshops)
+      : arena_(arena), device_(arena.device()) {
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      const Architecture architecture = architecture_of(*workshops[i], candidates[i].config);
+      members_.push_back({workshops[i], architecture, architecture.fault()});
+    }
+    const std::vector<std::vector<size_t>> crews = enrol(candidates, seed);
+    lay_out();
+    for (const std::vector<size_t>& crew : crews) {
+      kernels::MlpKernels& kernels = members_[crew.front()].workshop->kernels();
+      shares_.push_back({&kernels, {&job_of(crew.front()), crew.size()}});
+      std::vector<MlpJob> fresh;
+      for (const size_t i : crew) {
+        if (candidates[i].state.empty()) {
+          fresh.push_back(job_of(i));
+        } else {
+          restore(job_of(i), candidates[i].state, candidates[i].restarts);
+        }
+      }
+      kernels.initialise(fresh);
+    }
+  }
+
+  void advance(int steps, const kernels::StopSignal& stop) override {
+    for (const Member& member : members_) {
+      if (member.fault.empty()) jobs_[member.job].until_epoch = std::min(steps, member.pause);
+    }
+    device_.train_mlps(shares_, stop);
+  }
+
+  std::vector<Evaluation> evaluate() override {
+    for (const kernels::MlpShare& share : shares_) share.kernels->inspect(share.jobs);
+    const auto progress = download<Progress>(progress_, jobs_.size());
+    const auto curves = download<CurvePoint>(curves_, curve_points_);
+    std::vector<Evaluation> evaluations;
+    evaluations.reserve(members_.size());
+    for (const Member& member : members_) {
+      if (member.fault.empty()) {
+        const CurvePoint* curve = &curves[jobs_[member.job].curve - curves_];
+        evaluations.push_back(judge(member, progress[member.job], curve));
+      } else {
+        evaluations.push_back({.state = Evaluation::State::kFailed, .reason = member.fault});
+      }
+    }
+    return evaluations;
+  }
+
+  Snapshot save(size_t index) const override {
+    const MlpJob& job = job_of(index);
+    const Progress progress = download<Progress>(job.progress, 1).front();
+    // A snapshot has no outputs to rank.
+    if (progress.unranked) members_[index].workshop->kernels().inspect({&job, 1});
+    Snapshot snapshot(snapshot_bytes(job, progress));
+    std::byte* to = snapshot.data();
+    for_each_part(job, progress, [&](const void* part, size_t bytes) {
+      device_.download(to, part, bytes);
+      to += bytes;
+    });
+    return snapshot;
+  }
+
+  std::unique_ptr<Model> model(size_t index) const override {
+    const MlpJob& job = job_of(index);
+    const Member& member = members_[index];
+    return std::make_unique<MlpModel>(member.workshop->encoding(), member.architecture,
+                                      download<float>(job.best_weights, job.shape.size()));
+  }
+
+ private:
+  struct Member {
+    WorkshopPointer workshop;
+    Architecture architecture;
+    std::string fault;  // if there is one, the member has no job
+    size_t job = 0;
+    int pause = 0;  // the epoch
+  };
+
+  const MlpJob& job_of(size_t index) const {
+    const Member& member = members_.at(index);
+    if (!member.fault.empty()) throw std::invalid_argument(member.fault);
+    return jobs_[member.job];
+  }
+
+  // Makes the jobs, workshop by workshop, and returns the members of each.
+  std::vector<std::vector<size_t>> enrol(std::span<const Candidate> candidates, uint64_t seed) {
+    std::vector<std::vector<size_t>> crews;
+    std::map<const Workshop*, size_t> crew_of;
+    for (size_t i = 0; i < members_.size(); ++i) {
+      if (!members_[i].fault.empty()) continue;
+      const auto [entry, is_new] = crew_of.emplace(members_[i].workshop.get(), crews.size());
+      if (is_new) crews.emplace_back();
+      crews[entry->second].push_back(i);
+    }
+    for (const std::vector<size_t>& crew : crews) {
+      for (const size_t i : crew) {
+        kernels::Recipe recipe = make_recipe(candidates[i].config, seed);
+        recipe.key = key_of(recipe.key, candidates[i]);
+        const auto pause = static_cast<int>(std::lround(candidates[i].steps * recipe.epochs));
+        members_[i].pause = std::clamp(pause, 1, recipe.epochs);
+        members_[i].job = jobs_.size();
+        jobs_.push_back({.shape = members_[i].architecture.shape(), .recipe = recipe});
+      }
+    }
+    return crews;
+  }
+
+  void lay_out() {
+    std::vector<Slot> slots(jobs_.size());
+    size_t zeroed = 0;
+    size_t unzeroed = 0;
+    for (const Member& member : members_) {
+      if (!member.fault.empty()) continue;
+      const MlpJob& job = jobs_[member.job];
+      const Slot& slot = slots[member.job] =
+          Slot::of(*member.workshop, job.shape, job.recipe.batch_size);
+      zeroed += slot.state + slot.scratch;
+      unzeroed += slot.outputs + slot.best_outputs + slot.ranking;
+      curve_points_ += job.recipe.epochs;
+    }
+    const size_t progress_bytes = jobs_.size() * sizeof(Progress);
+    const size_t result_bytes = aligned(progress_bytes + curve_points_ * sizeof(CurvePoint));
+    zeroed += result_bytes;
+    memory_ = arena_.borrow(zeroed + unzeroed, zeroed);
+
+    progress_ = reinterpret_cast<Progress*>(memory_.get());
+    curves_ = reinterpret_cast<CurvePoint*>(memory_.get() + progress_bytes);
+    CurvePoint* curve = curves_;
+    std::byte* states = memory_.get() + result_bytes;
+    std::byte* validation = memory_.get() + zeroed;
+    for (size_t j = 0; j < jobs_.size(); ++j) {
+      MlpJob& job = jobs_[j];
+      job.progress = progress_ + j;
+      job.curve = std::exchange(curve, curve + job.recipe.epochs);
+      job.weights = carve<float>(states, slots[j].state);
+      job.first_moments = job.weights + job.shape.size();
+      job.second_moments = job.first_moments + job.shape.size();
+      job.best_weights = job.second_moments + job.shape.size();
+      job.descent = job.best_weights + job.shape.size();
+      job.scratch = carve<float>(states, slots[j].scratch);
+      job.outputs = carve<float>(validation, slots[j].outputs);
+      job.best_outputs = carve<float>(validation, slots[j].best_outputs);
+      job.ranking = carve<kernels::Ranked>(validation, slots[j].ranking);
+    }
+  }
+
+  template <class T>
+  std::vector<T> download(const void* from, size_t count) const {
+    std::vector<T> values(count);
+    if (count > 0) device_.download(values.data(), from, count * sizeof(T));
+    return values;
+  }
+
+  // Calls visit(device address, bytes) for each part of a snapshot.
+  template <class Visit>
+  static void for_each_part(const MlpJob& job, const Progress& progress, Visit visit) {
+    visit(job.progress, sizeof(Progress));
+    visit(job.weights, state_bytes(job.shape, job.recipe.batch_size));
+    visit(job.curve, progress.epoch * sizeof(CurvePoint));
+  }
+
+  static size_t snapshot_bytes(const MlpJob& job, const Progress& progress) {
+    size_t total = 0;
+    for_each_part(job, progress, [&](const void* /*part*/, size_t bytes) { total += bytes; });
+    return total;
+  }
+
+  void restore(const MlpJob& job, Snapshot snapshot, bool restarts) const {
+    Progress progress{};
+    std::memcpy(&progress, snapshot.data(), std::min(sizeof progress, snapshot.size()));
+    if (progress.epoch > job.recipe.epochs || snapshot.size() != snapshot_bytes(job, progress)) {
+      throw std::invalid_argument("a snapshot needs the same network, and at least its epochs");
+    }
+    if (restarts) progress = {.seconds = progress.seconds, .steps = progress.steps};
+    // Breeding may have changed what is minimised.
+    if (progress.descent_decay != job.recipe.optimizer.weight_decay ||
+        progress.descent_smoothing != job.recipe.loss.smoothing) {
+      progress.descent = {};
+    }
+    if (failure_of(progress).empty()) {
+      progress.status = job.status_after(progress, progress.epoch, progress.best_epoch);
+    }
+    std::memcpy(snapshot.data(), &progress, sizeof progress);
+    const std::byte* from = snapshot.data();
+    for_each_part(job, progress, [&](void* part, size_t bytes) {
+      device_.upload(part, from, bytes);
+      from += bytes;
+    });
+  }
+
+  static Evaluation judge(const Member& member, const Progress& progress, const CurvePoint* curve) {
+    const Workshop& workshop = *member.workshop;
+    Evaluation evaluation{.reason = failure_of(progress), .seconds = progress.seconds};
+    const bool failed = !evaluation.reason.empty();
+    evaluation.curves =
+        name_curves(workshop.problem(), {curve, curve + progress.epoch - (failed ? 1 : 0)});
+    if (failed) evaluation.state = Evaluation::State::kFailed;
+    if (failed || progress.epoch == 0) return evaluation;
+
+    if (progress.epoch >= member.pause) evaluation.state = Evaluation::State::kPaused;
+    if (progress.status == Status::kFinished) evaluation.state = Evaluation::State::kComplete;
+    evaluation.metrics = name_scores(workshop.encoding().target, progress.best);
+    evaluation.metrics.insert(
+        evaluation.metrics.end(),
+        {{"train_loss", progress.train_loss},
+         {"best_epoch", static_cast<double>(progress.best_epoch)},
+         {"epochs_run", static_cast<double>(progress.epoch)},
+         {"parameters", static_cast<double>(member.architecture.parameters())},
+         {"saturated_units", progress.saturated_share}});
+    return evaluation;
+  }
+
+  static std::vector<Curve> name_curves(const kernels::MlpProblem& problem,
+                                        std::span<const CurvePoint> points) {
+    std::vector<Curve> curves;
+    const auto add = [&](const std::string& metric, double CurvePoint::*field) {
+      Curve& curve = curves.emplace_back(Curve{metric});
+      curve.values.reserve(points.size());
+      for (const CurvePoint& point : points) curve.values.push_back(point.*field);
+    };
+    const kernels::Metric loss = kernels::loss_metric(problem.train.head);
+    const kernels::Metric objective = problem.objective;
+    add("train_loss", &CurvePoint::train_loss);
+    add(name_of(loss), &CurvePoint::validation_loss);
+    if (objective != loss) add(name_of(objective), &CurvePoint::objective);
+    return curves;
+  }
+
+  Arena& arena_;
+  kernels::Device& device_;
+  std::vector<Member> members_;
+  std::vector<MlpJob> jobs_;
+  std::vector<kernels::MlpShare> shares_;
+  size_t curve_points_ = 0;
+  kernels::DeviceMemory memory_;
+  Progress* progress_ = nullptr;
+  CurvePoint* curves_ = nullptr;
+};
+
+}  // namespace
+
+Footprint footprint(const Workshop& workshop, const Config& config) {
+  const Architecture architecture = architecture_of(workshop, config);
+  if (!architecture.fault().empty()) return {};
+  const size_t curve_bytes = config.integer("epochs") * sizeof(CurvePoint);
+  const size_t results = aligned(sizeof(Progress) + curve_bytes);
+  const Slot slot = Slot::of(workshop, architecture.shape(), batch_size_of(config));
+  return {slot.total() + results, curve_bytes};
+}
+
+size_t abreast_in(const Workshop& workshop, const Config& config) {
+  const Architecture architecture = architecture_of(workshop, config);
+  if (!architecture.fault().empty()) return 1;
+  return workshop.kernels().abreast(architecture.shape(), batch_size_of(config));
+}
+
+std::unique_ptr<Population> make_population(Arena& arena, uint64_t seed,
+                                            std::span<const Candidate> candidates,
+                                            std::span<const WorkshopPointer> workshops) {
+  return std::make_unique<MlpPopulation>(arena, seed, candidates, workshops);
+}
+
+}  // namespace lockstep::mlp

@@ -1,0 +1,24 @@
+// MLP candidates packed into shared device arrays.
+#pragma once
+
+#include "engine/families/mlp/device_dataset.hpp"
+
+namespace lockstep::mlp {
+
+struct Footprint {
+  size_t bytes = 0;
+  size_t curve_bytes = 0;  // among them
+};
+
+// The most device memory that a candidate takes in a population.
+Footprint footprint(const Workshop& workshop, const Config& config);
+
+// As Engine::abreast.
+size_t abreast_in(const Workshop& workshop, const Config& config);
+
+// Each candidate has its workshop.
+std::unique_ptr<Population> make_population(Arena& arena, uint64_t seed,
+                                            std::span<const Candidate> candidates,
+                                            std::span<const WorkshopPointer> workshops);
+
+}  // namespace lockstep::mlp

@@ -1,0 +1,135 @@
+#include "engine/families/mlp/trainer.hpp"
+
+#include "base/text/byte_size.hpp"
+#include "engine/evaluation/supervised_metrics.hpp"
+#include "engine/families/mlp/parameters.hpp"
+#include "engine/families/mlp/population.hpp"
+#include "engine/families/network_parameters.hpp"
+
+namespace lockstep::mlp {
+namespace {
+
+// The host keeps a copy of every curve of a wave.
+constexpr size_t kMaxCurveBytes = size_t{256} << 20;
+
+kernels::Metric epoch_judge(const Target& target, const EngineOptions& options) {
+  const Value* choice = options.settings.find("best_epoch_by");
+  const bool by_loss = choice != nullptr && *choice == Value("loss");
+  return by_loss ? kernels::loss_metric(Encoding{target}.head()) : metric_named(options.objective);
+}
+
+class MlpEngine final : public Engine {
+ public:
+  MlpEngine(Events events, kernels::Device& device, const EngineOptions& options)
+      : device_(device),
+        seed_(options.seed),
+        outline_{.objective = epoch_judge(events.target, options),
+                 .mixed_precision = chooses_mixed_precision(device, options),
+                 .cuts = events.target.cuts},
+        arena_(device),
+        workshops_(std::move(events), arena_, options, outline_) {}
+
+  std::string description() const override {
+    return device_.name() + (outline_.mixed_precision ? ", mixed precision" : ", float32");
+  }
+
+  size_t fitting(std::span<const Candidate> candidates) override {
+    std::vector<WorkshopPointer> held;  // so that they count as in use
+    size_t used = 0;
+    size_t free = 0;
+    Footprint total;
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      const Viewpoint viewpoint = Viewpoint::of(candidates[i]);
+      held.push_back(i == 0 ? workshops_.get(viewpoint) : workshops_.get_if_room(viewpoint));
+      if (!held.back()) return i;
+      if (i == 0 || used != arena_.used_memory()) free = arena_.free_memory();  // which is slow
+      used = arena_.used_memory();
+      const Footprint one = footprint(*held.back(), candidates[i].config);
+      total.bytes += one.bytes;
+      total.curve_bytes += one.curve_bytes;
+      if (i == 0) {
+        check_alone(*held.back(), candidates[0].config, one.bytes);
+      } else if (total.bytes > free || total.curve_bytes > kMaxCurveBytes ||
+                 (i >= device_.parallelism() && total.bytes > device_.wave_bytes()) ||
+                 !takes_batches_of(*held.back(), candidates[i].config)) {
+        held.pop_back();
+        // Its events may have taken the room of those before it.
+        if (total.bytes - one.bytes > free) workshops_.drop_idle();
+        return i;
+      }
+    }
+    return candidates.size();
+  }
+
+  size_t abreast(const Candidate& candidate) override {
+    return abreast_in(*workshops_.get(Viewpoint::of(candidate)), candidate.config);
+  }
+
+  std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
+    std::vector<WorkshopPointer> workshops;
+    workshops.reserve(candidates.size());
+    for (const Candidate& candidate : candidates) {
+      workshops.push_back(workshops_.get(Viewpoint::of(candidate)));
+    }
+    return make_population(arena_, seed_, candidates, workshops);
+  }
+
+ private:
+  static bool takes_batches_of(const Workshop& workshop, const Config& config) {
+    if (batch_size_of(config) == kernels::kDescentBatch) return !workshop.problem().streamed;
+    return std::min(batch_size_of(config), workshop.problem().train.count) <=
+           workshop.kernels().longest_batch();
+  }
+
+  // Throws unless the candidate can train, if need be with the device to itself.
+  void check_alone(const Workshop& workshop, const Config& config, size_t bytes) {
+    if (!takes_batches_of(workshop, config) && batch_size_of(config) == kernels::kDescentBatch) {
+      throw std::runtime_error(
+          fmt::format("lbfgs needs all events at once, and they do not fit on {}. Allow more "
+                      "device memory, or use --device cpu.",
+                      device_.name()));
+    }
+    if (!takes_batches_of(workshop, config)) {
+      throw std::runtime_error(fmt::format(
+          "the events do not fit on {}, and pass through it in batches of up to {}, not {}. "
+          "Lower batch_size, or allow more device memory.",
+          device_.name(), with_commas(workshop.kernels().longest_batch()),
+          with_commas(config.integer("batch_size"))));
+    }
+    if (bytes <= arena_.free_memory()) return;
+    workshops_.drop_idle();
+    if (bytes <= arena_.free_memory()) return;
+    throw std::runtime_error(explain_misfit(config, bytes, workshop.problem().streamed));
+  }
+
+  std::string explain_misfit(const Config& config, size_t bytes, bool streamed) const {
+    const std::string need = fmt::format("the network {} needs {}",
+                                         to_text(config.layers("hidden")), byte_size_text(bytes));
+    const size_t used = arena_.used_memory();
+    if (used + bytes <= device_.memory_cap()) {
+      return fmt::format("{}, and {} has {} free. Free some memory, or use another device.", need,
+                         device_.name(), byte_size_text(arena_.free_memory()));
+    }
+    return fmt::format(
+        "{} beside the {} of the events, and --device-memory allows {}. Raise it to {} or more, "
+        "and run the study again.",
+        need, byte_size_text(used), byte_size_text(device_.memory_cap()),
+        // Streamed events take a share of any cap, up to half.
+        byte_size_text((used + bytes) * (streamed ? 2 : 1)));
+  }
+
+  kernels::Device& device_;
+  uint64_t seed_;
+  kernels::MlpProblem outline_;  // all but the events
+  Arena arena_;
+  Workshops workshops_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> make_engine(Events events, kernels::Device& device,
+                                    const EngineOptions& options) {
+  return std::make_unique<MlpEngine>(std::move(events), device, options);
+}
+
+}  // namespace lockstep::mlp

@@ -1,0 +1,171 @@
+#include "engine/families/mlp/tune_space.hpp"
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "engine/data/encoding.hpp"
+#include "engine/families/mlp/cost_estimate.hpp"
+#include "engine/families/mlp/parameters.hpp"
+
+namespace lockstep::mlp {
+namespace {
+
+struct Rung {
+  int width, epochs;
+};
+
+// Longer training gains more than width, until both are ample.
+constexpr std::array<Rung, 13> kLadder{{{32, 2},
+                                        {32, 4},
+                                        {32, 8},
+                                        {32, 16},
+                                        {48, 20},
+                                        {64, 24},
+                                        {64, 36},
+                                        {64, 54},
+                                        {64, 80},
+                                        {96, 96},
+                                        {128, 128},
+                                        {128, 192},
+                                        {256, 192}}};
+
+constexpr size_t kFewEvents = 4000;  // below which a shallow network, or none, may be best
+constexpr size_t kEventsPerUnitOfWidth = 16;
+constexpr size_t kEventsPerBin = 32;
+constexpr size_t kEventsPerDecorrelatedColumn = 10;
+constexpr size_t kMostDecorrelated = 256;
+constexpr size_t kMostInputs = 1024;  // that embeddings may lead to
+// Of the inputs, for which trying another encoding is cheap.
+constexpr double kMostCells = 1 << 24;
+constexpr double kCellsPerSecond = 1 << 25;  // of the allowance
+
+struct Shape {
+  size_t events = 0;
+  size_t numbers = 0;  // columns
+  size_t graded = 0;   // those of them with more than two values, which get embeddings
+  size_t inputs = 0;   // without embeddings
+  int outputs = 0;
+
+  size_t inputs_with(int bins) const { return inputs + graded * bins; }
+};
+
+bool has_three_values(const Column& column) {
+  const Extent extent = extent_of(column.numbers);
+  return std::ranges::any_of(
+      column.numbers, [&](double value) { return value > extent.low && value < extent.high; });
+}
+
+Shape shape_of(const Events& events) {
+  const size_t folds = events.folds.count;
+  const Table& features = events.train.features;
+  Shape shape{.events = folds == 0 ? features.rows() : features.rows() * (folds - 1) / folds,
+              .inputs = static_cast<size_t>(
+                  Preprocessing::fit(features, {.min_category_count = kRareCategory}).inputs()),
+              .outputs = Encoding{events.target}.outputs()};
+  for (const Column& column : features.columns) {
+    if (!column.is_text) ++shape.numbers;
+    if (has_three_values(column)) ++shape.graded;
+  }
+  return shape;
+}
+
+std::vector<int> bins_for(const Shape& shape, size_t most_cells) {
+  std::vector<int> choices{0};
+  for (const int bins : {4, 16, 48}) {
+    const size_t inputs = shape.inputs_with(bins);
+    if (shape.graded > 0 && bins * kEventsPerBin <= shape.events && inputs <= kMostInputs &&
+        inputs * shape.events <= most_cells) {
+      choices.push_back(bins);
+    }
+  }
+  return choices;
+}
+
+Names scalings_for(const Shape& shape, size_t most_cells) {
+  if (shape.numbers == 0 || shape.inputs * shape.events > most_cells) return {"robust"};
+  Names choices{"robust", "quantile", "standard"};
+  if (shape.numbers > 1 &&
+      shape.numbers <= std::min(kMostDecorrelated, shape.events / kEventsPerDecorrelatedColumn)) {
+    choices.emplace_back("decorrelate");
+  }
+  return choices;
+}
+
+int batch_size_for(size_t events) {
+  int size = 16;
+  for (const size_t from : {250, 1000, 4000, 64000, 1000000}) {
+    if (events >= from) size *= 2;
+  }
+  return size;
+}
+
+struct Size {
+  Rung rung;
+  bool is_ample;  // so that a shorter training may be better, and there is time to find out
+};
+
+// The highest rung that the allowance pays for.
+Size size_for(const Shape& shape, int bins, const Config& settings, const Allowance& allowance) {
+  constexpr int kAmpleEpochs = 96;
+  constexpr double kAmpleSlack = 4;
+  constexpr size_t kAlwaysAllowed = 64;
+  Config config;
+  for (const Parameter& parameter : declare_parameters(Task::kRegression)) {
+    config.set(parameter.name, parameter.fallback);
+  }
+  config.set("batch_size", int64_t{batch_size_for(shape.events)});
+  const Workload workload{shape.events, static_cast<int>(shape.inputs_with(bins)), shape.outputs};
+  Size chosen{kLadder.front()};
+  for (const Rung rung : kLadder) {
+    if (std::cmp_greater(rung.width,
+                         std::max(kAlwaysAllowed, shape.events / kEventsPerUnitOfWidth))) {
+      break;
+    }
+    config.set("hidden", Layers(3, rung.width));
+    config.set("epochs", int64_t{rung.epochs});
+    const Effort effort = effort_of(config, workload, settings);
+    const double seconds = allowance.on_gpu ? effort.gpu_seconds : effort.cpu_seconds;
+    if (seconds > allowance.seconds) continue;
+    chosen = {rung, rung.epochs >= kAmpleEpochs || kAmpleSlack * seconds <= allowance.seconds};
+  }
+  return chosen;
+}
+
+Json log_range(double low, double high) { return {{"min", low}, {"max", high}, {"log", true}}; }
+
+}  // namespace
+
+Json recipe_for(const Events& events, const Config& settings, const Allowance& allowance) {
+  const Shape shape = shape_of(events);
+  const auto most_cells =
+      static_cast<size_t>(std::min(kMostCells, kCellsPerSecond * allowance.seconds));
+  const std::vector<int> bins = bins_for(shape, most_cells);
+  const auto [rung, is_ample] = size_for(shape, bins.back() / 3, settings, allowance);
+  const auto [width, epochs] = rung;
+  const bool has_few = shape.events < kFewEvents;
+  std::vector<Layers> networks{Layers(3, width), Layers(2, width)};
+  if (is_ample && !has_few) networks.emplace_back(4, width);
+  if (has_few) networks.insert(networks.end(), {Layers{width}, Layers()});
+  // A short training cannot overfit much.
+  double most_dropout = has_few ? 0.4 : 0.3;
+  if (epochs < 20) most_dropout = 0.1;
+
+  Json space{{"hidden", networks},
+             {"activation", {"silu", "relu", "selu"}},
+             {"learning_rate", log_range(0.001, 0.02)},
+             {"weight_decay", log_range(0.01, has_few ? 1 : 0.3)},
+             {"dropout", {{"min", 0}, {"max", most_dropout}, {"step", 0.1}}},
+             {"beta2", 0.99},
+             {"init_scale", 0.5},
+             {"batch_size", batch_size_for(shape.events)},
+             {"epochs", is_ample ? Json{epochs / 4, epochs / 2, epochs} : Json(epochs)},
+             {"scaling", scalings_for(shape, most_cells)},
+             {"embedding_bins", bins}};
+  // As in Platt's scaling: few events cannot show that an answer is certain.
+  if (has_few && events.target.task == Task::kClassification) {
+    space["label_smoothing"] = std::round(2e4 / static_cast<double>(shape.events + 2)) / 1e4;
+  }
+  return {{"best_epoch_by", "loss"}, {"space", std::move(space)}};
+}
+
+}  // namespace lockstep::mlp

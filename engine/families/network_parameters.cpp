@@ -1,0 +1,77 @@
+#include "engine/families/network_parameters.hpp"
+
+namespace lockstep {
+namespace {
+
+// In the order of Scaler.
+Names scalers() { return {"standard", "robust", "quantile", "decorrelate"}; }
+
+}  // namespace
+
+Names activations() { return {"linear", "sigmoid", "tanh", "radial", "relu", "selu", "silu"}; }
+
+Parameter activation_parameter(const std::string& fallback) {
+  return {.name = "activation",
+          .fallback = fallback,
+          .choices = activations(),
+          .aliases = {{"identity", "linear"}, {"logistic", "sigmoid"}, {"swish", "silu"}},
+          .help = "Of the hidden layers. `radial` is exp(-x^2/2)."};
+}
+
+std::vector<Parameter> preprocessing_parameters() {
+  return {
+      {.name = "scaling",
+       .fallback = scalers().front(),
+       .choices = scalers(),
+       .aliases = {{"decorrelation", "decorrelate"}, {"quantile_normal", "quantile"}},
+       .help =
+           "How columns of numbers become inputs; see [Preprocessing](studies.md#preprocessing)."},
+      {.name = "embedding_bins",
+       .fallback = int64_t{0},
+       .limits = {0, 1024},
+       .help = "Each column of numbers also gets an input for each of this many bins, which rises "
+               "through its bin."},
+      {.name = "missing_indicators",
+       .fallback = "on",
+       .choices = {"on", "off"},
+       .aliases = {{"true", "on"}, {"false", "off"}},
+       .help = "Whether a column of numbers with missing cells gets an input that marks them."},
+      {.name = "min_category_count",
+       .fallback = int64_t{1},
+       .limits = {1, 1e9},
+       .help = "Categories with fewer training events than this share one input."},
+  };
+}
+
+bool is_preprocessing(std::string_view parameter) {
+  return contains({"scaling", "embedding_bins", "missing_indicators", "min_category_count"},
+                  parameter);
+}
+
+PreprocessingChoice preprocessing_of(const Config& config) {
+  if (config.entries().empty()) return {};
+  return {.scaler = choice<Scaler>(scalers(), config.text("scaling")),
+          .bins = config.integer("embedding_bins"),
+          .marks_missing = config.text("missing_indicators") == "on",
+          .min_category_count = config.integer("min_category_count")};
+}
+
+Parameter precision_setting(const std::string& mixed) {
+  return {.name = "precision",
+          .fallback = "auto",
+          .choices = {"auto", "mixed", "float32"},
+          .help = fmt::format("`mixed` {}. `auto` picks it on GPUs of compute capability 8.0 and "
+                              "up, and `float32` elsewhere.",
+                              mixed)};
+}
+
+bool chooses_mixed_precision(const kernels::Device& device, const EngineOptions& options) {
+  const std::string& precision = options.settings.text("precision");
+  if (precision == "mixed" && !device.has_tensor_cores()) {
+    options.warn(
+        fmt::format("{} cannot train in mixed precision, so it uses float32.", device.name()));
+  }
+  return precision != "float32" && device.has_tensor_cores();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,117 @@
+#include "engine/models/ensemble.hpp"
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "base/system/parallel.hpp"
+#include "engine/evaluation/scorer.hpp"
+#include "engine/models/stored_model.hpp"
+
+namespace lockstep {
+
+Ensemble::Ensemble(Target target, std::vector<Member> members)
+    : target_(std::move(target)),
+      members_(std::move(members)),
+      has_refits_(std::ranges::any_of(members_, &Member::is_refit)) {}
+
+std::unique_ptr<Ensemble> Ensemble::from_json(const Json& json) {
+  Target target = Target::from_json(json);
+  const Names columns = names_of(prediction_columns(target).columns);
+  std::vector<Member> members;
+  for (const Json& entry : json.at("members")) {
+    const auto& [model, weight, fold, is_refit] =
+        members.emplace_back(Member{model_from_json(entry.at("model")), entry.at("weight"),
+                                    count_from(entry.at("fold")), entry.value("is_refit", false)});
+    require_sound_model(weight > 0 &&
+                        names_of(model->predict(model->features()).columns) == columns);
+  }
+  require_sound_model(!members.empty());
+  return std::make_unique<Ensemble>(std::move(target), std::move(members));
+}
+
+Json Ensemble::json() const {
+  Json json{{"family", kFamilyName}};
+  json.update(target_.json());
+  Json& members = json["members"];
+  for (const auto& [model, weight, fold, is_refit] : members_) {
+    members.push_back({{"weight", weight}, {"fold", fold}});
+    if (is_refit) members.back()["is_refit"] = true;
+    members.back()["model"] = model->json();
+  }
+  return json;
+}
+
+Table Ensemble::predict(const Table& features) const {
+  return predictions(features).table(target_);
+}
+
+Predictions Ensemble::predictions(const Table& features) const {
+  return predict_by_fold(features, std::vector(features.rows(), kAnyFold));
+}
+
+// In blocks of rows, whose inputs stay in the cache.
+Predictions Ensemble::predict_by_fold(const Table& features, std::span<const int> folds) const {
+  constexpr size_t kBlockRows = 256;
+  constexpr size_t kWorkPerRow = 4096;  // in bytes' worth
+  std::vector<std::vector<size_t>> blocks;
+  std::map<int, size_t> open_block;
+  for (size_t row = 0; row < folds.size(); ++row) {
+    const auto [entry, is_new] = open_block.try_emplace(folds[row]);
+    if (is_new || blocks[entry->second].size() == kBlockRows) {
+      entry->second = blocks.size();
+      blocks.emplace_back();
+    }
+    blocks[entry->second].push_back(row);
+  }
+  const size_t width = std::max(target_.classes.size(), target_.columns.size());
+  Predictions all{width, std::vector<double>(folds.size() * width, NAN)};
+  in_parallel(blocks.size(), folds.size() * members_.size() * kWorkPerRow, [&](size_t b) {
+    const std::vector<size_t>& rows = blocks[b];
+    const Predictions mean = mean_of(features.select(rows), folds[rows.front()]);
+    for (size_t i = 0; i < mean.rows(); ++i)
+      std::copy_n(&mean.values[i * width], width, &all.values[rows[i] * width]);
+  });
+  return all;
+}
+
+Predictions Ensemble::mean_of(const Table& features, int fold) const {
+  Predictions sum;
+  double total = 0;
+  for (const Member& member : members_) {
+    if (!predicts(member, fold)) continue;
+    sum.add(member.model->predictions(features), member.weight);
+    total += member.weight;
+  }
+  for (double& value : sum.values) value /= total;
+  return sum;
+}
+
+// A cell that one fold's model has met is no surprise, so the least surprised one speaks.
+Names Ensemble::surprises(const Table& features) const {
+  std::map<int, Names> by_fold;
+  for (const Member& member : members_) {
+    if (!by_fold.contains(member.fold)) by_fold[member.fold] = member.model->surprises(features);
+  }
+  return std::ranges::min_element(by_fold, {}, [](const auto& one) { return one.second.size(); })
+      ->second;
+}
+
+std::vector<NetworkGroup> Ensemble::networks_of(int fold) const {
+  double total = 0;
+  for (const Member& member : members_) total += predicts(member, fold) ? member.weight : 0;
+  std::vector<NetworkGroup> groups;
+  for (const Member& member : members_) {
+    if (!predicts(member, fold)) continue;
+    for (NetworkGroup& group : member.model->networks()) {
+      group.share *= member.weight / total;
+      groups.push_back(std::move(group));
+    }
+  }
+  return groups;
+}
+
+Metrics Ensemble::score(Sample sample) const {
+  return Scorer(target_, sample, predictions(sample.features)).score();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,52 @@
+// The weighted mean of several models' predictions.
+#pragma once
+
+#include "engine/evaluation/predictions.hpp"
+#include "engine/model.hpp"
+
+namespace lockstep {
+
+class Ensemble final : public Model {
+ public:
+  static constexpr const char* kFamilyName = "ensemble";
+  static constexpr int kAnyFold = -2;
+
+  struct Member {
+    std::shared_ptr<const Model> model;
+    double weight = 1;      // only their ratios matter
+    int fold = 0;           // whose events it did not train on
+    bool is_refit = false;  // if so, it trained on events of every fold
+  };
+
+  Ensemble(Target target, std::vector<Member> members);
+  static std::unique_ptr<Ensemble> from_json(const Json& json);
+
+  Table features() const override { return members_.front().model->features(); }
+  Table predict(const Table& features) const override;
+  Predictions predictions(const Table& features) const override;
+  Names surprises(const Table& features) const override;
+  Metrics score(Sample sample) const override;
+  std::vector<NetworkGroup> networks() const override { return networks_of(kAnyFold); }
+  Json json() const override;
+
+  const Target& target() const { return target_; }
+  const std::vector<Member>& members() const { return members_; }
+  // Each row by the members of its own fold, or as predict() for kAnyFold. Without any, it is
+  // missing.
+  Predictions predict_by_fold(const Table& features, std::span<const int> folds) const;
+  // Those that predict such a row.
+  std::vector<NetworkGroup> networks_of(int fold) const;
+
+ private:
+  // If some members were refitted, only those predict new rows.
+  bool predicts(const Member& member, int fold) const {
+    return fold == kAnyFold ? member.is_refit == has_refits_ : member.fold == fold;
+  }
+  Predictions mean_of(const Table& features, int fold) const;
+
+  Target target_;
+  std::vector<Member> members_;
+  bool has_refits_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,45 @@
+// A model as plain networks, for programs that do not have its family's code.
+#pragma once
+
+#include <cmath>
+
+#include "engine/data/encoding.hpp"
+
+namespace lockstep {
+
+// Networks of one shape behind one encoding. A model's prediction is the sum, over all networks of
+// all its groups, of `share` times their probabilities or targets.
+struct NetworkGroup {
+  Encoding encoding;
+  std::vector<int> widths;  // inputs, hidden layers, outputs
+  std::string activation, neuron_input;
+  std::vector<float> weights;  // [network][layer][input, and then the biases][output]
+  double share = 1;
+
+  size_t layers() const { return widths.size() - 1; }
+  // Within one network. That of layers() is its size.
+  size_t layer_start(size_t layer) const {
+    size_t start = 0;
+    for (size_t l = 0; l < layer; ++l) start += (widths[l] + size_t{1}) * widths[l + 1];
+    return start;
+  }
+  size_t count() const { return weights.size() / std::max<size_t>(layer_start(layers()), 1); }
+  std::span<const float> layer_weights(size_t network, size_t layer) const {
+    return std::span(weights).subspan(network * layer_start(layers()) + layer_start(layer),
+                                      layer_start(layer + 1) - layer_start(layer));
+  }
+};
+
+// f(x), where a neuron adds up f(weight) f(input).
+inline float term_under(const std::string& neuron_input, float x) {
+  if (neuron_input == "sum") return x;
+  return neuron_input == "sqsum" ? x * x : std::abs(x);
+}
+
+inline size_t count_networks(const std::vector<NetworkGroup>& groups) {
+  size_t count = 0;
+  for (const NetworkGroup& group : groups) count += group.count();
+  return count;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,185 @@
+#include "engine/preprocessing/number_map.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/statistics.hpp"
+#include "base/table/table.hpp"
+#include "engine/models/packed_numbers.hpp"
+#include "lockstep/engine/quantile_sketch.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kMostSorted = 1 << 16;
+constexpr size_t kSketchedValues = 1 << 13;
+constexpr int kFewestQuantileSteps = 8;
+constexpr int kMostQuantileSteps = 128;
+constexpr int kValuesPerQuantileStep = 16;
+constexpr double kLargestPoint = 1e300;  // so that the distance between two is finite
+
+// All values that are not NaN or, of many, some at evenly spaced ranks.
+std::vector<double> sorted_sample(std::span<const double> values) {
+  std::vector<double> sample;
+  if (values.size() > kMostSorted) {
+    const QuantileTable table = QuantileSketch::of(values).table();
+    for (size_t i = 0; i <= kSketchedValues; ++i) {
+      sample.push_back(table.quantile(static_cast<double>(i) / kSketchedValues));
+    }
+    return sample;
+  }
+  std::ranges::copy_if(values, std::back_inserter(sample), [](double v) { return !std::isnan(v); });
+  std::ranges::sort(sample);
+  return sample;
+}
+
+double nearest_quantile(std::span<const double> sorted, double share) {
+  return sorted[std::llround(share * static_cast<double>(sorted.size() - 1))];
+}
+
+// The different values among those at `steps` + 1 evenly spaced ranks.
+std::vector<double> quantiles_of(std::span<const double> sorted, int steps) {
+  std::vector<double> found;
+  for (int step = 0; step <= steps; ++step) {
+    const double value = nearest_quantile(sorted, static_cast<double>(step) / steps);
+    if (found.empty() || value > found.back()) found.push_back(value);
+  }
+  return found;
+}
+
+// The median and the interquartile range or, where that is 0, half the range.
+Scaling robust_scaling(std::span<const double> sorted) {
+  const double spread = nearest_quantile(sorted, 0.75) / 2 - nearest_quantile(sorted, 0.25) / 2;
+  const double unit = spread > 0 ? 2 * spread : sorted.back() / 2 - sorted.front() / 2;
+  return {nearest_quantile(sorted, 0.5), std::min(unit, std::numeric_limits<double>::max())};
+}
+
+// Equal values take the middle of their ranks.
+void fit_normal_scores(std::span<const double> sorted, NumberMap& map) {
+  map.knots =
+      quantiles_of(sorted, std::clamp(static_cast<int>(sorted.size()) / kValuesPerQuantileStep,
+                                      kFewestQuantileSteps, kMostQuantileSteps));
+  for (const double knot : map.knots) {
+    const auto equal = std::ranges::equal_range(sorted, knot);
+    const auto twice_rank = (equal.begin() - sorted.begin()) + (equal.end() - sorted.begin());
+    map.scores.push_back(
+        normal_quantile(static_cast<double>(twice_rank) / static_cast<double>(2 * sorted.size())));
+  }
+}
+
+// Where a value lies among rising points, from 0 at the first to their number less 1 at the last.
+double place_among(std::span<const double> points, double value) {
+  const size_t above = std::ranges::upper_bound(points, value) - points.begin();
+  if (above == 0) return 0;
+  const auto whole = static_cast<double>(above - 1);
+  if (above == points.size()) return whole;
+  return whole + (value - points[above - 1]) / (points[above] - points[above - 1]);
+}
+
+}  // namespace
+
+Scaling Scaling::fit(std::span<const double> values) {
+  const auto [low, high] = extent_of(values);
+  // Moments are taken of values mapped to [-1, 1], whose squares neither overflow nor vanish.
+  const double middle = low / 2 + high / 2;
+  const double reach = high / 2 - low / 2;
+  if (!(reach > 0)) return {.offset = low <= high ? low : 0};
+  double count = 0;
+  double sum = 0;
+  for (const double value : values) {
+    if (std::isnan(value)) continue;
+    count += 1;
+    sum += (value - middle) / reach;
+  }
+  const double mean = sum / count;
+  double squares = 0;
+  for (const double value : values) {
+    const double deviation = (value - middle) / reach - mean;
+    if (!std::isnan(value)) squares += deviation * deviation;
+  }
+  return {middle + mean * reach, std::sqrt(squares / count) * reach};
+}
+
+Bounds Bounds::around(double least, double greatest) {
+  const Bounds widest;
+  return {widest.clip(least - kMargin), widest.clip(greatest + kMargin)};
+}
+
+bool Bounds::is_consistent() const {
+  return low >= Bounds().low && low <= high && high <= Bounds().high;
+}
+
+NumberMap NumberMap::fit(std::span<const double> values, Scaler scaler, int bins, bool is_bounded) {
+  NumberMap map{.scaling = Scaling::fit(values), .clips_smoothly = scaler == Scaler::kRobust};
+  const bool by_rank = scaler == Scaler::kRobust || scaler == Scaler::kQuantile;
+  // The other scalers have limits of their own.
+  if (is_bounded && !by_rank && map.scaling.unit > 0) {
+    const Extent extent = extent_of(values);
+    map.bounds = Bounds::around(map.scaling.apply(extent.low), map.scaling.apply(extent.high));
+  }
+  if (map.scaling.unit == 0 || (!by_rank && bins == 0)) return map;
+  std::vector<double> sorted = sorted_sample(values);
+  // An outlier would otherwise move the offset so far that the others lose their digits.
+  if (by_rank && sorted.front() < sorted.back()) map.scaling = robust_scaling(sorted);
+  for (double& value : sorted) {
+    value = std::clamp(map.scaling.apply(value), -kLargestPoint, kLargestPoint);
+  }
+  if (scaler == Scaler::kQuantile) fit_normal_scores(sorted, map);
+  if (bins > 0) map.edges = quantiles_of(sorted, bins);
+  if (map.edges.size() < 3) map.edges.clear();
+  return map;
+}
+
+NumberMap NumberMap::from_json(const Json& json) {
+  return {.scaling = {json.at("offset"), json.at("unit")},
+          .bounds = {json.value("low", Bounds().low), json.value("high", Bounds().high)},
+          .clips_smoothly = json.value("clips_smoothly", false),
+          .knots = numbers_under(json, "knots"),
+          .scores = numbers_under(json, "scores"),
+          .edges = numbers_under(json, "edges")};
+}
+
+Json NumberMap::json() const {
+  Json json{{"offset", scaling.offset}, {"unit", scaling.unit}};
+  if (bounds != Bounds()) json.update({{"low", bounds.low}, {"high", bounds.high}});
+  if (clips_smoothly) json["clips_smoothly"] = true;
+  put_numbers(json, "knots", knots);
+  put_numbers(json, "scores", scores);
+  put_numbers(json, "edges", edges);
+  return json;
+}
+
+bool NumberMap::is_consistent() const {
+  const auto rises = [](const std::vector<double>& points) {
+    return std::ranges::all_of(points, [](double one) { return std::abs(one) <= kLargestPoint; }) &&
+           std::ranges::is_sorted(points);
+  };
+  return std::isfinite(scaling.offset) && std::isfinite(scaling.unit) && rises(knots) &&
+         rises(edges) && knots.size() == scores.size() && bounds.is_consistent();
+}
+
+void NumberMap::apply(double value, float* inputs) const {
+  const double scaled = scaling.apply(value);
+  double first = bounds.clip(scaled);
+  if (clips_smoothly) first /= std::sqrt(1 + first * first / (kSmoothLimit * kSmoothLimit));
+  if (!knots.empty()) {
+    const double place = place_among(knots, scaled);
+    const auto below = static_cast<size_t>(place);
+    first = std::lerp(scores[below], scores[std::min(below + 1, scores.size() - 1)],
+                      place - static_cast<double>(below));
+  }
+  inputs[0] = static_cast<float>(first);
+  if (edges.empty()) return;
+
+  const auto place = static_cast<float>(place_among(edges, scaled));
+  const int bins = static_cast<int>(edges.size()) - 1;
+  const float share = 1 / static_cast<float>(bins);
+  for (int bin = 0; bin < bins; ++bin) {
+    const auto start = static_cast<float>(bin);
+    const float mean = 1 - (start + 0.5F) * share;
+    inputs[1 + bin] = std::min(std::max(place - start, 0.0F), 1.0F) - mean;
+  }
+}
+
+}  // namespace lockstep

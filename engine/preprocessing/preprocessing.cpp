@@ -1,0 +1,293 @@
+#include "engine/preprocessing/preprocessing.hpp"
+
+#include <cfloat>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/system/parallel.hpp"
+#include "engine/models/packed_numbers.hpp"
+
+namespace lockstep {
+namespace {
+
+void fit_levels(const Column& column, size_t min_count, Feature& feature) {
+  std::vector<std::pair<size_t, std::string_view>> counted_levels;
+  for (const std::string& level : column.levels) counted_levels.emplace_back(0, level);
+  for (const int code : column.codes) {
+    if (code != Column::kMissing) ++counted_levels[code].first;
+  }
+  std::ranges::sort(counted_levels, std::greater{});
+  for (const auto& [count, level] : counted_levels) {
+    if (count >= min_count && feature.levels.size() < kMaxCategories) {
+      feature.levels.emplace_back(level);
+    } else if (count > 0) {
+      feature.pools = true;
+    }
+  }
+  std::ranges::sort(feature.levels);
+}
+
+Feature fit_feature(const Column& column, const PreprocessingChoice& choice) {
+  Feature feature{.name = column.name, .is_text = column.is_text};
+  if (column.is_text) {
+    fit_levels(column, choice.min_category_count, feature);
+  } else {
+    const std::vector<double> values = column.numbers.doubles();
+    feature.map = NumberMap::fit(values, choice.scaler, choice.bins, choice.is_bounded);
+    feature.is_date = column.is_date;
+    feature.is_float32 = std::ranges::all_of(values, [](double value) {
+      return std::isnan(value) ||
+             (std::abs(value) <= FLT_MAX && value == static_cast<float>(value));
+    });
+    feature.had_missing = column.count_missing() > 0;
+    feature.marks_missing = feature.had_missing && choice.marks_missing;
+  }
+  return feature;
+}
+
+// Of each number's first input.
+std::vector<size_t> places_of_numbers(const std::vector<Feature>& features) {
+  std::vector<size_t> places;
+  size_t next = 0;
+  for (const Feature& feature : features) {
+    if (!feature.is_text) places.push_back(next);
+    next += feature.inputs();
+  }
+  return places;
+}
+
+// Writes one feature's inputs.
+class FeatureEncoder {
+ public:
+  FeatureEncoder(const Feature& feature, const Column& column)
+      : feature_(feature), column_(column) {
+    if (column.is_text != feature.is_text) {
+      refuse("column {} must hold {}, as it did in training.", quote(feature.name),
+             feature.is_text ? "text" : "numbers");
+    }
+    for (const std::string& level : column.levels) {
+      const auto found = std::ranges::lower_bound(feature.levels, level);
+      input_of_.emplace_back();
+      if (found != feature.levels.end() && *found == level) {
+        input_of_.back() = found - feature.levels.begin();
+      } else if (feature.pools) {
+        input_of_.back() = feature.levels.size();
+      }
+    }
+  }
+
+  size_t inputs() const { return feature_.inputs(); }
+
+  // `to` is the feature's first input in row `begin`. The inputs start as 0.
+  void encode(size_t begin, size_t end, float* to, size_t stride) const {
+    for (size_t row = begin; row < end; ++row) {
+      float* inputs = to + (row - begin) * stride;
+      column_.is_text ? encode_text(column_.codes[row], inputs)
+                      : encode_number(column_.numbers[row], inputs);
+    }
+  }
+
+ private:
+  void encode_number(double value, float* to) const {
+    if (!std::isnan(value)) {
+      feature_.map.apply(value, to);
+    } else if (feature_.marks_missing) {
+      to[feature_.map.inputs()] = 1;
+    }
+  }
+
+  void encode_text(int code, float* to) const {
+    if (code == Column::kMissing) return;
+    if (const std::optional<size_t> input = input_of_[code]) to[*input] = 1;
+  }
+
+  const Feature& feature_;
+  const Column& column_;
+  std::vector<std::optional<size_t>> input_of_;  // each of the column's levels
+};
+
+// In stretches of rows whose inputs fit the cache, several at a time. The drains are told of each
+// batch of stretches.
+std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& table,
+                               std::span<Drain> drains) {
+  constexpr size_t kStretchFloats = 1 << 15;
+  constexpr size_t kShortestStretch = 16;
+  constexpr size_t kStretchesPerThread = 16;
+  const size_t stride = preprocessing.inputs();
+  std::vector<float> encoded;
+  if (table.rows() * stride == 0) return encoded;
+  std::vector<FeatureEncoder> encoders;
+  encoders.reserve(preprocessing.features.size());
+  for (const Feature& feature : preprocessing.features) {
+    // Looking each one up would take the square of their number.
+    const size_t place = encoders.size();
+    const bool is_in_place =
+        place < table.columns.size() && table.columns[place].name == feature.name;
+    encoders.emplace_back(feature, is_in_place ? table.columns[place] : table.column(feature.name));
+  }
+  const auto encode = [&](size_t begin, size_t end) {
+    const std::span rows(&encoded[begin * stride], (end - begin) * stride);
+    float* to = rows.data();
+    for (const FeatureEncoder& encoder : encoders) {
+      encoder.encode(begin, end, to, stride);
+      to += encoder.inputs();
+    }
+    preprocessing.decorrelation.apply(rows, stride);
+  };
+  encoded.reserve(table.rows() * stride);
+  const size_t stretch = std::max(kStretchFloats / stride, kShortestStretch);
+  const size_t batch = kStretchesPerThread * host_threads() * stretch;
+  for (size_t begin = 0; begin < table.rows(); begin += batch) {
+    const size_t end = std::min(begin + batch, table.rows());
+    encoded.resize(end * stride);
+    in_parallel(
+        (end - begin + stretch - 1) / stretch, (end - begin) * stride * sizeof(float),
+        [&](size_t i) { encode(begin + i * stretch, std::min(begin + (i + 1) * stretch, end)); });
+    for (Drain& drain : drains) drain.up_to(end);
+  }
+  return encoded;
+}
+
+}  // namespace
+
+Preprocessing Preprocessing::fit(const Table& train, const PreprocessingChoice& choice) {
+  constexpr size_t kSortingCost = 16;  // in passes over a column
+  Preprocessing fitted{std::vector<Feature>(train.columns.size())};
+  const size_t passes = choice.scaler == Scaler::kStandard && choice.bins == 0 ? 1 : kSortingCost;
+  in_parallel(train.columns.size(), passes * train.columns.size() * train.rows() * sizeof(double),
+              [&](size_t i) { fitted.features[i] = fit_feature(train.columns[i], choice); });
+  if (choice.scaler == Scaler::kDecorrelate) {
+    fitted.decorrelation =
+        Decorrelation::fit(fitted.apply(train), fitted.inputs(), places_of_numbers(fitted.features),
+                           choice.is_bounded);
+  }
+  return fitted;
+}
+
+Preprocessing Preprocessing::from_json(const Json& json) {
+  Preprocessing read;
+  for (const Json& entry : json.at("features")) {
+    Feature feature{.name = entry.at("name"), .is_text = entry.contains("levels")};
+    if (feature.is_text) {
+      feature.levels = entry.at("levels").get<Names>();
+      feature.pools = entry.at("pools");
+    } else {
+      feature.map = NumberMap::from_json(entry);
+      feature.had_missing = entry.at("had_missing");
+      feature.marks_missing = entry.at("marks_missing");
+      feature.is_date = entry.value("is_date", false);
+      feature.is_float32 = entry.value("is_float32", false);
+    }
+    read.features.push_back(std::move(feature));
+  }
+  if (json.contains("decorrelation")) {
+    read.decorrelation = {places_of_numbers(read.features), numbers_under(json, "decorrelation")};
+    std::vector<Bounds>& bounds = read.decorrelation.bounds;
+    bounds.resize(read.decorrelation.places.size());
+    const std::vector<double> ends = numbers_under(json, "decorrelation_bounds");
+    for (size_t j = 0; j < std::min(bounds.size(), ends.size() / 2); ++j) {
+      bounds[j] = {ends[2 * j], ends[2 * j + 1]};
+    }
+  }
+  return read;
+}
+
+Json Preprocessing::json() const {
+  Json json{{"features", Json::array()}};
+  for (const Feature& feature : features) {
+    Json& entry = json["features"].emplace_back(Json{{"name", feature.name}});
+    if (feature.is_text) {
+      entry["levels"] = feature.levels;
+      entry["pools"] = feature.pools;
+    } else {
+      entry.update(feature.map.json());
+      entry["had_missing"] = feature.had_missing;
+      entry["marks_missing"] = feature.marks_missing;
+      if (feature.is_date) entry["is_date"] = true;
+      if (feature.is_float32) entry["is_float32"] = true;
+    }
+  }
+  put_numbers(json, "decorrelation", decorrelation.matrix);
+  std::vector<double> ends;
+  for (const auto [low, high] : decorrelation.bounds) ends.insert(ends.end(), {low, high});
+  put_numbers(json, "decorrelation_bounds", ends);
+  return json;
+}
+
+bool Preprocessing::is_consistent() const {
+  const size_t width = decorrelation.places.size();
+  return decorrelation.matrix.size() == width * width &&
+         std::ranges::all_of(decorrelation.bounds, &Bounds::is_consistent) &&
+         std::ranges::all_of(features, [](const Feature& f) { return f.map.is_consistent(); });
+}
+
+Table Preprocessing::columns() const {
+  Table table;
+  for (const Feature& feature : features) {
+    table.columns.push_back({.name = feature.name, .is_text = feature.is_text});
+  }
+  return table;
+}
+
+int Preprocessing::inputs() const {
+  size_t total = 0;
+  for (const Feature& feature : features) total += feature.inputs();
+  return static_cast<int>(total);
+}
+
+std::vector<float> Preprocessing::apply(const Table& table) const {
+  return encode_rows(*this, table, {});
+}
+
+std::vector<float> Preprocessing::apply(Table&& table) const {
+  Table spent = std::move(table);
+  std::vector<Drain> drains;
+  drains.reserve(spent.columns.size());
+  for (Column& column : spent.columns) drains.push_back(column.drain());
+  return encode_rows(*this, spent, drains);
+}
+
+Names Preprocessing::surprises(const Table& table) const {
+  constexpr size_t kRowsPerTailValue = 100;  // a long tail has a few that are clipped
+  Names found;
+  for (const Feature& feature : features) {
+    const Column& column = table.column(feature.name);
+    const auto note = [&](size_t rows, const std::string& what) {
+      if (rows == 0) return;
+      found.push_back(fmt::format("in {} of {}, column {} {}.", with_commas(rows),
+                                  counted(column.size(), "row"), quote(feature.name), what));
+    };
+    if (!feature.is_text && !feature.had_missing) {
+      note(column.count_missing(),
+           "is missing, which it never was in training. A central value stands in");
+    }
+    const NumberMap& map = feature.map;
+    if (!feature.is_text && map.bounds != Bounds()) {
+      const auto is_clipped = [&](double value) {
+        const double scaled = map.scaling.apply(value);
+        return scaled < map.bounds.low || scaled > map.bounds.high;
+      };
+      const size_t clipped = std::ranges::count_if(column.numbers, is_clipped);
+      note(clipped * kRowsPerTailValue > column.size() ? clipped : 0,
+           "lies far outside its range in training. The nearest value within three standard "
+           "deviations of that range stands in");
+    }
+    if (feature.pools) continue;
+    size_t unseen = 0;
+    std::string example;
+    for (const int code : column.codes) {
+      if (code == Column::kMissing ||
+          std::ranges::binary_search(feature.levels, column.levels[code])) {
+        continue;
+      }
+      if (unseen++ == 0) example = column.levels[code];
+    }
+    note(unseen, fmt::format("has a category that training did not, such as {}, and counts as "
+                             "missing. Training had: {}",
+                             quote(example), join(feature.levels, 5)));
+  }
+  return found;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,41 @@
+#include "engine/preprocessing/quantile_table.hpp"
+
+#include "kernels/common/growing_memory.hpp"
+
+namespace lockstep {
+
+std::vector<double> QuantileTable::quantiles(std::vector<double> levels,
+                                             kernels::Device& device) const {
+  return look_up(kernels::LookUp::kQuantile, std::move(levels), 0, device);
+}
+
+std::vector<double> QuantileTable::shares_up_to(std::vector<double> limits,
+                                                kernels::Device& device) const {
+  return look_up(kernels::LookUp::kShare, std::move(limits), 0, device);
+}
+
+std::vector<double> QuantileTable::draw(size_t count, uint64_t seed,
+                                        kernels::Device& device) const {
+  return look_up(kernels::LookUp::kDraw, std::vector<double>(count), seed, device);
+}
+
+std::vector<double> QuantileTable::look_up(kernels::LookUp kind, std::vector<double> numbers,
+                                           uint64_t seed, kernels::Device& device) const {
+  constexpr size_t kAtATime = size_t{1} << 20;
+  kernels::GrowingMemory points(device);
+  kernels::GrowingMemory ranks(device);
+  kernels::GrowingMemory batch(device);
+  const kernels::Distribution distribution{points.holding<double>(values),
+                                           ranks.holding<double>(shares), on_host().count};
+  for (size_t first = 0; first < numbers.size(); first += kAtATime) {
+    const auto piece =
+        std::span(numbers).subspan(first, std::min(kAtATime, numbers.size() - first));
+    auto* there = batch.holding<double>(piece);
+    device.look_up({distribution, kind, there, static_cast<int>(piece.size()),
+                    kernels::make_key(seed), first});
+    device.download(piece.data(), there, piece.size_bytes());
+  }
+  return numbers;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,32 @@
+// A distribution of weighted points, with look-ups one at a time or in batches on a device.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/common/device.hpp"
+#include "kernels/common/metrics/quantiles.hpp"
+
+namespace lockstep {
+
+struct QuantileTable {
+  std::vector<double> values, shares;  // as kernels::Distribution has them
+
+  double quantile(double share) const { return on_host().quantile(share); }
+  double share_up_to(double value) const { return on_host().share_up_to(value); }
+
+  // NaN gives NaN.
+  std::vector<double> quantiles(std::vector<double> levels, kernels::Device& device) const;
+  std::vector<double> shares_up_to(std::vector<double> limits, kernels::Device& device) const;
+  // Draw i follows from the seed and i alone, on every device.
+  std::vector<double> draw(size_t count, uint64_t seed, kernels::Device& device) const;
+
+ private:
+  kernels::Distribution on_host() const {
+    return {values.data(), shares.data(), static_cast<int>(values.size())};
+  }
+  std::vector<double> look_up(kernels::LookUp kind, std::vector<double> numbers, uint64_t seed,
+                              kernels::Device& device) const;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,59 @@
+// Markov chains on a GPU, for any target. Include it in a .cu file.
+//
+// Mapping: a chain has a thread if its target's functions take no team, and else a block.
+// Layout:  the chains' states lie one after another in global memory.
+#pragma once
+
+#include "kernels/common/growing_memory.hpp"
+#include "kernels/common/hmc/run_chains.hpp"
+#include "kernels/common/hmc/single_thread.hpp"
+#include "kernels/cuda/runtime/block_team.cuh"
+#include "kernels/cuda/runtime/runtime.hpp"
+
+namespace lockstep::kernels {
+
+template <class Target>
+struct ChainsLaunch {
+  Target target;
+  const ChainJob* jobs;
+  int count;
+  typename Target::Real* states;
+  int stride;
+};
+
+template <class Target>
+__global__ void run_target_chains(const __grid_constant__ ChainsLaunch<Target> launch) {
+  const int chain = SerialTarget<Target> ? blockIdx.x * blockDim.x + threadIdx.x : blockIdx.x;
+  if (chain >= launch.count) return;
+  const ChainJob job = launch.jobs[chain];
+  auto* state = row_of(launch.states, chain, launch.stride);
+  if constexpr (SerialTarget<Target>) {
+    run_alone(launch.target, job, state);
+  } else {
+    BlockTeam team;
+    Sampler<BlockTeam, const Target>(team, launch.target, job, state).run();
+  }
+}
+
+// The target is copied to the GPU byte for byte, so any pointer in it must be into the device's
+// memory. The device must outlive the result.
+template <class Target>
+RunChains chains_on_gpu(Target target, Device& device) {
+  using Real = typename Target::Real;
+  static_assert(std::is_trivially_copyable_v<Target>);
+  const auto table = std::make_shared<GrowingMemory>(device);
+  const auto states = std::make_shared<GrowingMemory>(device);
+  return [=](std::span<const ChainJob> jobs) {
+    constexpr int kTeamThreads = 256;
+    const int count = static_cast<int>(jobs.size());
+    const int stride = ChainState<Real>::kArrays * jobs.front().dimension;
+    const Grid grid = SerialTarget<Target> ? Grid{(jobs.size() - 1) / kWarpSize + 1, kWarpSize}
+                                           : Grid{jobs.size(), kTeamThreads};
+    launch_kernel(ptx::entry(run_target_chains<Target>), grid,
+                  {target, table->holding(jobs), count,
+                   states->with_room_for<Real>(jobs.size() * stride), stride});
+    check(cudaStreamSynchronize(nullptr), "sampling");
+  };
+}
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,42 @@
+// lockstep from C++: the one header that a program needs to run a study and use its model. It is
+// installed as <lockstep/lockstep.hpp>.
+#pragma once
+
+#include <filesystem>
+
+#include "lockstep/engine/devices.hpp"
+#include "results/records.hpp"
+
+namespace lockstep {
+
+void warn_on_stderr(const std::string& message);
+
+struct RunOptions {
+  std::filesystem::path database = "lockstep.db";
+  Names overrides;  // KEY=VALUE, as --set takes them
+  DeviceChoice device;
+  // Once it is raised, the run stores what has ended and returns. Running it again resumes it.
+  const kernels::StopSignal* stop = nullptr;
+  Warn warn = warn_on_stderr;
+};
+
+// These throw InputError for a bad study, table or database, and std::runtime_error for the rest.
+
+// Runs a study file, or resumes it.
+StudySummary run_study_file(const std::filesystem::path& path, const RunOptions& options = {});
+// The same for a study's text, with these events in place of data.path.
+StudySummary run_study_on(const Table& events, const std::string& yaml,
+                          const RunOptions& options = {});
+
+struct PredictOptions {
+  std::filesystem::path database = "lockstep.db";
+  std::optional<std::string> study;  // else the one that ran last
+  std::optional<int64_t> trial;      // else the final model
+  Warn warn = warn_on_stderr;
+  std::optional<int64_t> result;  // as `lockstep results` numbers them; else the default one
+};
+
+// As `lockstep predict` does.
+Table predict_table(const Table& events, const PredictOptions& options = {});
+
+}  // namespace lockstep

@@ -1,0 +1,248 @@
+#include "io/columns/column_builder.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "io/columns/cell.hpp"
+#include "io/columns/date.hpp"
+
+namespace lockstep {
+
+using Type = ColumnRequest::Type;
+
+void ColumnBuilder::Sighting::note(size_t row, std::string_view cell) {
+  if (count++ > 0) return;
+  first_row = row;
+  first_cell = cell;
+}
+
+void ColumnBuilder::Sighting::append(const Sighting& later, size_t rows_before) {
+  if (count == 0) {
+    first_row = rows_before + later.first_row;
+    first_cell = later.first_cell;
+  }
+  count += later.count;
+}
+
+ColumnBuilder::ColumnBuilder(const ColumnRequest& request, const ReadOptions& options)
+    : request_(&request), options_(&options), sentinels_(sentinels_of(options)) {}
+
+void ColumnBuilder::fill(const Cells& cells, Writing writing) {
+  writing_ = writing;
+  std::vector<double> values(cells.texts.size() + cells.numbers.size());
+  const bool wants_text = request_->type == Type::kText || request_->type == Type::kVerbatim;
+  // After a column's first number, most others need only be counted.
+  size_t usual = 0;
+  for (const std::string_view cell : cells.texts) {
+    const bool may_be_usual = plain_.count > 0 && cell.size() <= kMostCellBytes;
+    const double number = may_be_usual ? number_or_nan(cell, writing.decimal) : NAN;
+    const bool is_usual = std::isfinite(number) && (sentinels_.empty() || !is_sentinel(number));
+    values[rows_] = is_usual ? number + 0.0 : read_text(cell);
+    usual += is_usual ? 1 : 0;
+    ++rows_;
+  }
+  plain_.count += usual;
+  numbers_.count += usual;
+  writing_.decimal = '.';
+  for (const double number : cells.numbers) {
+    if (std::isnan(number)) {
+      values[rows_] = read_text("");
+    } else if (wants_text || std::isinf(number) || numbers_.count == 0) {
+      values[rows_] = read_text(shortest(number));
+    } else {
+      values[rows_] = read_number(number, {});
+    }
+    ++rows_;
+  }
+  if (numbers_.count + truths_.count > 0) column_.numbers = Numbers::packed(std::move(values));
+  spellings_.clear();
+  codes_.clear();
+}
+
+void ColumnBuilder::append(const ColumnBuilder& later, size_t most_rows) {
+  if (request_->type == Type::kVerbatim) {
+    const Names& cells = later.column_.levels;
+    column_.levels.insert(column_.levels.end(), cells.begin(), cells.end());
+    level_bytes_ += later.level_bytes_;
+  }
+  if (!later.column_.numbers.empty()) {
+    column_.numbers.fill_up(rows_);
+    column_.numbers.append(later.column_.numbers, most_rows);
+  }
+  if (!later.column_.codes.empty()) {
+    std::vector<int> recoded;
+    for (const std::string& level : later.column_.levels) recoded.push_back(code_of(level));
+    column_.codes.reserve(most_rows);
+    column_.codes.resize(rows_, Column::kMissing);
+    for (const int code : later.column_.codes) {
+      column_.codes.push_back(code == Column::kMissing ? code : recoded[code]);
+    }
+  }
+  if (dressed_.count == 0) writing_ = later.writing_;
+  for (const auto sighting :
+       {&ColumnBuilder::numbers_, &ColumnBuilder::words_, &ColumnBuilder::infinite_,
+        &ColumnBuilder::too_long_, &ColumnBuilder::dates_, &ColumnBuilder::plain_,
+        &ColumnBuilder::dressed_, &ColumnBuilder::truths_}) {
+    (this->*sighting).append(later.*sighting, rows_);
+  }
+  rows_ += later.rows_;
+}
+
+size_t ColumnBuilder::bytes() const {
+  return column_.numbers.bytes() + column_.codes.size() * sizeof(int) + level_bytes_;
+}
+
+bool ColumnBuilder::is_sentinel(double number) const {
+  return (request_->takes_sentinels || std::isinf(number)) &&
+         std::ranges::find(sentinels_, number) != sentinels_.end();
+}
+
+double ColumnBuilder::read_text(std::string_view cell) {
+  if (cell.size() > kMostCellBytes) {
+    too_long_.note(rows_, {});
+    return NAN;
+  }
+  if (request_->type == Type::kVerbatim) {
+    level_bytes_ += sizeof(std::string) + column_.levels.emplace_back(cell).size();
+    return NAN;
+  }
+  const double number = number_or_nan(cell, writing_.decimal);
+  if (!std::isnan(number)) {
+    if (request_->type != Type::kText) return read_number(number, cell);
+    if (!is_sentinel(number)) add_word(cell);
+    return NAN;
+  }
+  const bool is_missing = writing_.is_declared_text ? cell.empty() : is_spelt_missing(cell);
+  if (is_missing || contains(options_->missing, cell)) return NAN;
+  const std::optional<double> days =
+      request_->type == Type::kText ? std::nullopt : parse_date(cell);
+  if (!days) {
+    add_word(cell);
+    const std::optional<bool> truth = request_->takes_truths ? parse_truth(cell) : std::nullopt;
+    if (truth) truths_.note(rows_, cell);
+    return truth ? static_cast<double>(*truth) : NAN;
+  }
+  dates_.note(rows_, cell);
+  numbers_.note(rows_, cell);
+  return *days;
+}
+
+double ColumnBuilder::read_number(double number, std::string_view cell) {
+  if (!sentinels_.empty() && is_sentinel(number)) return NAN;
+  plain_.note(rows_, cell);
+  numbers_.note(rows_, cell);
+  if (std::isinf(number)) infinite_.note(rows_, cell);
+  return number + 0.0;  // -0 is 0
+}
+
+void ColumnBuilder::add_word(std::string_view cell) {
+  auto found = spellings_.find(cell);
+  if (found == spellings_.end()) {
+    const Word word{
+        .code =
+            code_of(writing_.is_literal ? std::string(cell) : as_category(cell, writing_.decimal)),
+        .is_dressed = request_->type != Type::kText && looks_like_number(cell),
+        .may_be_number = is_missing_number(cell) || (request_->takes_truths && parse_truth(cell))};
+    found = spellings_.emplace(cell, word).first;
+  }
+  const Word& word = found->second;
+  if (!word.may_be_number) words_.note(rows_, cell);
+  if (!word.may_be_number && word.is_dressed) dressed_.note(rows_, cell);
+  column_.codes.resize(rows_, Column::kMissing);
+  column_.codes.push_back(word.code);
+}
+
+int ColumnBuilder::code_of(const std::string& level) {
+  constexpr size_t kBytesOfEntry = 112;  // in the list and in the map
+  const auto [entry, is_new] = codes_.try_emplace(level, static_cast<int>(codes_.size()));
+  if (is_new) level_bytes_ += kBytesOfEntry + 2 * column_.levels.emplace_back(level).size();
+  return entry->second;
+}
+
+std::optional<ColumnBuilder::Fault> ColumnBuilder::excess() const {
+  if (too_long_.count > 0) {
+    return Fault{too_long_.first_row,
+                 fmt::format("the cell is longer than {} MiB, which is the limit. Look for a "
+                             "stray quote, or leave the column out.",
+                             kMostCellBytes >> 20)};
+  }
+  if (codes_.size() <= request_->most_levels) return std::nullopt;
+  if (!is_text()) return fault();
+  const auto first_past = std::ranges::find(column_.codes, static_cast<int>(request_->most_levels));
+  return Fault{static_cast<size_t>(first_past - column_.codes.begin()),
+               fmt::format("the column has more than {} different texts, which is the limit. "
+                           "List it under data.ignore.",
+                           with_commas(request_->most_levels))};
+}
+
+bool ColumnBuilder::is_text() const {
+  if (request_->type != Type::kEither) return request_->type != Type::kNumbers;
+  return words_.count - dressed_.count > numbers_.count + dressed_.count;
+}
+
+bool ColumnBuilder::is_text_with_numbers() const { return is_text() && numbers_.count > 0; }
+
+std::optional<ColumnBuilder::Fault> ColumnBuilder::fault() const {
+  if (is_text()) return std::nullopt;
+  const std::string or_declare = request_->if_text.empty() ? "" : ", or " + request_->if_text;
+  if (dressed_.count > 0 && resembles_date(dressed_.first_cell)) {
+    return Fault{dressed_.first_row,
+                 fmt::format("{} looks like a date. Write dates as in 2024-03-01{}.",
+                             quote(dressed_.first_cell), or_declare)};
+  }
+  if (dressed_.count > 0) {
+    const char other = writing_.decimal == '.' ? ',' : '.';
+    const std::string set_mark =
+        parse_cell(dressed_.first_cell, other)
+            ? fmt::format("If \"{}\" is the decimal mark, set data.decimal. ", other)
+            : "";
+    return Fault{dressed_.first_row, fmt::format("{} is not a plain number. {}Write numbers with a "
+                                                 "leading \"-\" and no units or grouping{}.",
+                                                 quote(dressed_.first_cell), set_mark, or_declare)};
+  }
+  if (words_.count > 0) {
+    const std::string others =
+        numbers_.count == 0
+            ? ""
+            : fmt::format(", unlike {} in this column", counted(numbers_.count, "other cell"));
+    return Fault{
+        words_.first_row,
+        fmt::format("{0} is not a {3}{1}. Correct the cell, or list {0} under data.missing{2}.",
+                    quote(words_.first_cell), others, or_declare,
+                    dates_.count > 0 ? "date" : "number")};
+  }
+  if (dates_.count > 0 && plain_.count > 0) {
+    const bool date_is_odd = dates_.count < plain_.count;
+    const Sighting& odd = date_is_odd ? dates_ : plain_;
+    return Fault{
+        odd.first_row,
+        fmt::format("{0} is a {1}. Correct the cell, or list {0} under data.missing{2}.",
+                    quote(odd.first_cell),
+                    date_is_odd ? "date among numbers" : "number among dates", or_declare)};
+  }
+  if (infinite_.count > 0) {
+    return Fault{infinite_.first_row,
+                 fmt::format("{0} is not finite. Correct the cell, or list {0} under data.missing.",
+                             quote(infinite_.first_cell))};
+  }
+  return std::nullopt;
+}
+
+Column ColumnBuilder::take() {
+  Column column{.name = request_->name, .is_text = is_text()};
+  if (!column.is_text) {
+    column.is_date = dates_.count > 0;
+    column.numbers = std::move(column_.numbers);
+    column.numbers.fill_up(rows_);
+    return column;
+  }
+  column.levels = std::move(column_.levels);
+  column.codes = std::move(column_.codes);
+  column.codes.resize(rows_, Column::kMissing);
+  if (request_->type == Type::kVerbatim) std::iota(column.codes.begin(), column.codes.end(), 0);
+  return column;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,43 @@
+#include "io/columns/row_origins.hpp"
+
+#include <fmt/format.h>
+#include <array>
+
+namespace lockstep {
+
+void RowOrigins::add_file(std::string path, std::string noun) {
+  files_.push_back({std::move(path), std::move(noun), size()});
+}
+
+void RowOrigins::add_rows(std::span<const size_t> places) {
+  for (const size_t place : places) {
+    const size_t row = files_.back().end++;
+    if (runs_.empty() || runs_.back().place + (row - runs_.back().row) != place) {
+      runs_.push_back({row, place});
+    }
+  }
+}
+
+RowOrigins RowOrigins::select(std::span<const size_t> rows) const {
+  RowOrigins chosen;
+  for (const File& file : files_) {
+    chosen.add_file(file.path, file.noun);
+    for (; !rows.empty() && rows.front() < file.end; rows = rows.subspan(1)) {
+      chosen.add_rows(std::array{place_in_file(rows.front())});
+    }
+  }
+  return chosen;
+}
+
+size_t RowOrigins::place_in_file(size_t row) const {
+  const Run& run = *std::prev(std::ranges::upper_bound(runs_, row, {}, &Run::row));
+  return run.place + (row - run.row);
+}
+
+std::string RowOrigins::place(size_t row, std::string_view column) const {
+  const File& file = *std::ranges::upper_bound(files_, row, {}, &File::end);
+  return fmt::format("{}, {} {}, column {}", file.path, file.noun, place_in_file(row),
+                     quote(column));
+}
+
+}  // namespace lockstep

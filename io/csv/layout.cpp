@@ -1,0 +1,248 @@
+#include "io/csv/layout.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "base/error.hpp"
+#include "io/columns/cell.hpp"
+#include "io/csv/header.hpp"
+#include "io/table_file.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kMostTitles = 50;
+
+class LayoutFinder {
+ public:
+  LayoutFinder(const TextFile& file, const ReadOptions& options, const Names& expected)
+      : path_(file.path()),
+        options_(options),
+        expected_(expected),
+        sample_(CsvSample::read(file, options)) {
+    layout_.delimiter = sample_.delimiter;
+    std::erase_if(sample_.records, [&](const CsvRecord& record) {
+      return record.is_blank() && !options.keeps_empty_rows;
+    });
+  }
+
+  CsvLayout find() {
+    if (options_.header != false && omits_row_names(sample_.records)) {
+      Names& names = sample_.records.front().cells;
+      names.insert(names.begin(), "");
+    }
+    settle_width();
+    adopt_commented_header();
+    const size_t titles = options_.skip_lines ? 0 : count_titles();
+    const Records table = Records(sample_.records).subspan(titles);
+    const CsvRecord& first = table.front();
+    if (!first.fault.empty()) refuse("{}, line {}: {}.", path_, first.start.line, first.fault);
+    layout_.title_lines =
+        std::ranges::count_if(Records(sample_.records).first(titles),
+                              [](const CsvRecord& title) { return !title.is_blank(); });
+    layout_.first_line = first.start.line;
+    layout_.names.resize(first.cells.size());
+    layout_.has_header = options_.header ? *options_.header : detect_header(table);
+    layout_.has_odd_header = options_.header == true &&
+                             std::ranges::none_of(first.cells, is_word) &&
+                             judge_header(table) == false;
+    if (layout_.has_header) layout_.names = header_names(first.cells);
+    for (size_t i = 0; i < layout_.names.size(); ++i) {
+      if (layout_.names[i].empty()) layout_.names[i] = positional_name(i);
+    }
+    layout_.rows_start = layout_.has_header ? first.end : first.start;
+    layout_.decimal = options_.decimal ? *options_.decimal
+                                       : detect_decimal(table.subspan(layout_.has_header ? 1 : 0));
+    return layout_;
+  }
+
+ private:
+  // The most usual one, and of equals the earliest. Comments then go, and so do the empty cells
+  // after a delimiter that ends every row.
+  void settle_width() {
+    std::vector<CsvRecord>& records = sample_.records;
+    const bool is_all_hashed = std::ranges::all_of(records, &CsvRecord::is_hashed);
+    std::map<size_t, size_t> votes;
+    const auto has_vote = [&](const CsvRecord& record) {
+      return is_all_hashed || !record.is_hashed;
+    };
+    for (const CsvRecord& record : records) {
+      votes[record.cells.size()] += has_vote(record) && !record.is_blank() ? 1 : 0;
+    }
+    for (const CsvRecord& record : records) {
+      if (width_ == 0 || votes[record.cells.size()] > votes[width_]) width_ = record.cells.size();
+    }
+    if (width_ == 0) {
+      refuse("{} is empty{}.", path_, options_.skip_lines ? " below data.skip_lines" : "");
+    }
+    std::erase_if(records,
+                  [&](const CsvRecord& record) { return record.is_hashed && !fits(record); });
+    drop_closing_cells();
+  }
+
+  void drop_closing_cells() {
+    std::vector<CsvRecord>& records = sample_.records;
+    const auto lacks_last = [&](const CsvRecord& record) {
+      return !fits(record) || record.cells.back().empty();
+    };
+    layout_.ends_with_delimiter =
+        width_ > 1 && records.size() > 1 && std::ranges::all_of(records, lacks_last);
+    if (layout_.ends_with_delimiter) --width_;
+    for (CsvRecord& record : records) {
+      const bool may_close =
+          layout_.ends_with_delimiter || (&record == records.data() && holds_only_words(record));
+      if (may_close && record.cells.size() == width_ + 1 && record.cells.back().empty()) {
+        record.cells.pop_back();
+      }
+    }
+  }
+
+  // numpy.savetxt writes the names as the last of its opening comments.
+  void adopt_commented_header() {
+    const std::optional<CsvRecord>& comment = sample_.opening_comment;
+    if (options_.header == false || !comment || !fits(*comment)) return;
+    const Records records = sample_.records;
+    if (holds_expected(records[0], expected_)) return;
+    // Any remark has some number of blanks, but few have just the right number of commas.
+    const bool is_likely = options_.header == true || (layout_.delimiter != ' ' && width_ > 1);
+    const bool is_needed = holds_only_words(*comment) && !holds_only_words(records[0]) &&
+                           judge_header(records) == false;
+    if (!holds_expected(*comment, expected_) && !(is_likely && is_needed)) return;
+    sample_.records.insert(sample_.records.begin(), *comment);
+  }
+
+  // The records above the table, which can be neither its header nor a row of it.
+  size_t count_titles() const {
+    const Records records = sample_.records;
+    const size_t most = std::min(kMostTitles, records.size() - 1);
+    size_t first = 0;
+    while (first < most && !holds_expected(records[first], expected_) &&
+           may_be_title(records.subspan(first))) {
+      ++first;
+    }
+    if (first == 0 || !fits(records[first])) return 0;
+    const Records table = records.subspan(first);
+    const bool has_header =
+        options_.header.value_or(holds_expected(table[0], expected_) ||
+                                 (holds_only_words(table[0]) && judge_header(table) == true));
+    const auto is_plain_title = [&](const CsvRecord& record) {
+      return is_title_without_header(record, table);
+    };
+    return has_header || std::ranges::all_of(records.first(first), is_plain_title) ? first : 0;
+  }
+
+  bool may_be_title(Records from) const {
+    const CsvRecord& record = from.front();
+    const size_t filled = record.cells.size() - std::ranges::count(record.cells, std::string());
+    if (!record.fault.empty()) return record.end.line <= record.start.line + 1;
+    if (!fits(record) || filled == 0) return true;
+    if (!is_word(record.cells[0])) return false;
+    // A spreadsheet pads its title with delimiters, and blanks may split one into as many words.
+    if (width_ > 1 && 2 * filled <= width_ && record.cells.back().empty()) return true;
+    return holds_only_words(record) && holds_expected(from[1], expected_);
+  }
+
+  bool is_title_without_header(const CsvRecord& record, Records table) const {
+    if (record.is_blank()) return !fits(record);
+    const std::vector<ColumnEvidence> columns = evidence_of(Names(width_), table);
+    bool is_no_row = false;
+    for (size_t i = 0; i < std::min(width_, record.cells.size()); ++i) {
+      is_no_row |= is_word(record.cells[i]) && columns[i].numbers > columns[i].words;
+    }
+    const bool is_alone =
+        std::ranges::all_of(std::span(record.cells).subspan(1), &std::string::empty);
+    const bool is_prose = is_alone && record.cells[0].find(' ') != std::string::npos;
+    if (is_prose) return is_no_row || !fits(record);
+    if (fits(record) || record.cells.size() + 1 == width_) return false;
+    return is_alone ? is_word(record.cells[0]) : is_no_row && !holds_only_words(record);
+  }
+
+  bool fits(const CsvRecord& record) const { return record.cells.size() == width_; }
+
+  bool detect_header(Records table) const {
+    // Where the widths differ, the rows are refused either way.
+    if (holds_expected(table[0], expected_) || !fits(table[0])) return true;
+    if (const std::optional<bool> verdict = judge_header(table)) return *verdict;
+    refuse(
+        "{}, line {}: this could be a header or a row of data. Set data.header to true or false.",
+        path_, table[0].start.line);
+  }
+
+  // Between commas, a quoted 1,2 is as likely to be a list.
+  char detect_decimal(Records rows) const {
+    if (layout_.delimiter == ';') refuse_grouping_points(rows);
+    DecimalMarks marks;
+    for (const CsvRecord& row : rows) {
+      for (const std::string& cell : row.cells) marks.note(cell);
+    }
+    return layout_.delimiter == ',' ? '.' : marks.verdict();
+  }
+
+  // Where semicolons are usual, a column of 950 and 1.500 holds whole numbers.
+  void refuse_grouping_points(Records rows) const {
+    std::vector<bool> has_small_whole(width_);
+    std::vector<const CsvRecord*> first_grouped(width_);
+    for (const CsvRecord& row : rows) {
+      for (size_t i = 0; i < width_ && fits(row); ++i) {
+        const std::string& cell = row.cells[i];
+        const std::optional<double> number = parse_number(cell);
+        if (may_group_thousands(cell, '.')) {
+          if (first_grouped[i] == nullptr) first_grouped[i] = &row;
+        } else if (number && cell.find('.') != std::string::npos) {
+          return;
+        } else if (number && std::abs(*number) < 1000) {
+          has_small_whole[i] = true;
+        }
+      }
+    }
+    for (size_t i = 0; i < width_; ++i) {
+      if (!has_small_whole[i] || first_grouped[i] == nullptr) continue;
+      refuse(
+          "{}, line {}: the point in {} could group thousands. If so, save the file without "
+          "grouping; if not, set data.decimal to \".\".",
+          path_, first_grouped[i]->start.line, quote(first_grouped[i]->cells[i]));
+    }
+  }
+
+  const std::string& path_;
+  const ReadOptions& options_;
+  const Names& expected_;
+  CsvSample sample_;
+  CsvLayout layout_;
+  size_t width_ = 0;
+};
+
+}  // namespace
+
+CsvLayout CsvLayout::read(const TextFile& file, const ReadOptions& options, const Names& expected) {
+  return LayoutFinder(file, options, expected).find();
+}
+
+void CsvLayout::refuse_width(const std::string& path, size_t line, size_t cells) const {
+  const size_t width = names.size() + (ends_with_delimiter ? 1 : 0);
+  if (ends_with_delimiter && cells == width) {
+    refuse(
+        "{}, line {}: the last cell is filled, but the first rows end with a delimiter. Give that "
+        "column a name in a header.",
+        path, line);
+  }
+  std::string advice;
+  if (line == first_line + 1) {
+    advice = fmt::format("If line {} is a title, set data.skip_lines. ", first_line);
+    if (cells == width + 1) {
+      advice += fmt::format(
+          "If the first cell is a row's name, as R writes it, give that column a name in line {}. ",
+          first_line);
+    }
+  }
+  if (delimiter == ',' && cells > width) {
+    advice += "If commas are decimal marks, set data.decimal. ";
+  }
+  refuse(
+      "{}, line {}: {}, but line {} has {}. {}Cells are taken to be separated by {}; if they are "
+      "not, set data.delimiter. Start a line with \"# \" to leave it out.",
+      path, line, counted(cells, "cell"), first_line, width, advice,
+      delimiter == '\t' ? "tabs" : quote({&delimiter, 1}));
+}
+
+}  // namespace lockstep

@@ -1,0 +1,29 @@
+// The first records of a delimited file, from which its dialect and layout are told.
+#pragma once
+
+#include "io/options.hpp"
+#include "io/text_blocks.hpp"
+
+namespace lockstep {
+
+struct CsvRecord {
+  Names cells;
+  TextPlace start, end;
+  bool is_hashed, has_quotes;
+  std::string_view fault;
+
+  bool is_blank() const { return std::ranges::all_of(cells, &std::string::empty); }
+};
+
+struct CsvSample {
+  char delimiter;
+  std::vector<CsvRecord> records;            // without comments that start with "# "
+  std::optional<CsvRecord> opening_comment;  // the last above the records, without its "# "
+
+  // Below ReadOptions::skip_lines. Throws InputError if a row is too long or too wide.
+  static CsvSample read(const TextFile& file, const ReadOptions& options);
+};
+
+bool can_detect_delimiter(char delimiter);
+
+}  // namespace lockstep

@@ -1,0 +1,142 @@
+#include "io/csv/scanner.hpp"
+
+#include "base/text/text.hpp"
+#include "io/limits.hpp"
+
+namespace lockstep {
+namespace {
+
+// With single quotes for the doubled ones, and a line feed for each line end.
+std::string unescaped(std::string_view inside) {
+  std::string cell;
+  for (size_t at = 0; at < inside.size(); ++at) {
+    cell += inside[at] == '\r' ? '\n' : inside[at];
+    if (inside[at] == '"' || inside.substr(at).starts_with("\r\n")) ++at;
+  }
+  return cell;
+}
+
+}  // namespace
+
+bool CsvScanner::next() {
+  cells_.clear();
+  if (has_copies()) unquoted_.clear();
+  fault_ = {};
+  has_quoted_cells_ = false;
+  blanks_.clear();
+  comments_ = 0;
+  for (;; pass_line_end()) {
+    pass_padding();
+    if (position_ == text_.size()) return false;
+    if (text_.substr(position_).starts_with("# ")) {
+      while (!at_line_end()) ++position_;
+      ++comments_;
+    } else if (at_line_end()) {
+      blanks_.push_back(current_line_);
+    } else {
+      break;
+    }
+  }
+  line_ = current_line_;
+  hashed_ = text_[position_] == '#';
+  start_ = position_;
+  if (!split_plain_line()) split_record();
+  pass_line_end();
+  return true;
+}
+
+// Most lines have no quotes. Cells differ in length, so a branch on each byte would often be
+// mispredicted, and this lists the delimiters without one.
+bool CsvScanner::split_plain_line() {
+  if (delimiter_ == ' ') return false;
+  if (next_feed_ <= position_) next_feed_ = std::min(text_.find('\n', position_), text_.size());
+  if (next_feed_ - position_ > kMostColumns) return false;
+  std::string_view line = text_.substr(position_, next_feed_ - position_);
+  line = line.substr(0, line.find('\r'));
+  if (line.find('"') != std::string_view::npos) return false;
+  if (marks_.size() <= line.size()) marks_.resize(line.size() + 1);
+  uint32_t* const marks = marks_.data();
+  const char delimiter = delimiter_;
+  size_t count = 0;
+  for (uint32_t at = 0; at < line.size(); ++at) {
+    marks[count] = at;
+    count += static_cast<size_t>(line[at] == delimiter);
+  }
+  marks[count++] = line.size();
+  const bool is_padded = line.find(' ') != std::string_view::npos ||
+                         (delimiter != '\t' && line.find('\t') != std::string_view::npos);
+  cells_.resize(count);
+  for (size_t i = 0, from = 0; i < count; from = marks[i++] + 1) {
+    const std::string_view cell(line.data() + from, marks[i] - from);
+    cells_[i] = is_padded ? trim(cell) : cell;
+  }
+  position_ += line.size();
+  return true;
+}
+
+void CsvScanner::split_record() {
+  while (true) {
+    const std::string_view cell =
+        !at_line_end() && text_[position_] == '"' ? quoted_cell() : plain_cell();
+    if (cells_.size() <= kMostColumns + 1) cells_.push_back(cell);  // enough to be refused
+    pass_padding();
+    if (at_line_end()) break;
+    if (delimiter_ == ' ') continue;
+    ++position_;
+    pass_padding();
+  }
+}
+
+bool CsvScanner::at_line_end() const {
+  return position_ == text_.size() || text_[position_] == '\n' || text_[position_] == '\r';
+}
+
+void CsvScanner::pass_line_end() {
+  if (position_ == text_.size()) return;
+  position_ += text_.substr(position_).starts_with("\r\n") ? 2 : 1;
+  ++current_line_;
+}
+
+void CsvScanner::pass_padding() {
+  while (position_ < text_.size() &&
+         (text_[position_] == ' ' || (text_[position_] == '\t' && delimiter_ != '\t'))) {
+    ++position_;
+  }
+}
+
+std::string_view CsvScanner::plain_cell() {
+  const char also = delimiter_ == ' ' ? '\t' : delimiter_;
+  const size_t start = position_;
+  const auto ends_cell = [&](char c) {
+    return c == delimiter_ || c == also || c == '\n' || c == '\r';
+  };
+  position_ = std::find_if(text_.begin() + start, text_.end(), ends_cell) - text_.begin();
+  return trim(text_.substr(start, position_ - start));
+}
+
+std::string_view CsvScanner::quoted_cell() {
+  const size_t start = ++position_;
+  has_quoted_cells_ = true;
+  bool is_literal = true;
+  while (position_ < text_.size()) {
+    if (at_line_end()) {
+      is_literal &= text_[position_] == '\n';
+      pass_line_end();
+    } else if (text_[position_] != '"') {
+      ++position_;
+    } else if (text_.substr(position_).starts_with(R"("")")) {
+      is_literal = false;
+      position_ += 2;
+    } else {
+      const std::string_view inside = text_.substr(start, position_++ - start);
+      if (!plain_cell().empty()) {
+        fault_ = "text follows a closing quote. Inside a quoted cell, write a quote twice";
+      }
+      return trim(is_literal ? inside : unquoted_.emplace_back(unescaped(inside)));
+    }
+  }
+  fault_ = "a quote is opened and never closed";
+  return {};
+}
+
+}  // namespace lockstep

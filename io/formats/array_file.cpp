@@ -1,0 +1,110 @@
+#include "io/formats/array_file.hpp"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "io/limits.hpp"
+#include "io/text_file.hpp"
+
+namespace lockstep {
+namespace {
+
+using ElementKind = ElementType::Kind;
+
+double from_half(uint64_t bits) {
+  const auto exponent = static_cast<int>(bits >> 10 & 31);
+  const auto fraction = static_cast<double>(bits & 1023);
+  double size = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
+  if (exponent == 31) size = fraction == 0 ? HUGE_VAL : NAN;
+  return (bits >> 15) == 0 ? size : -size;
+}
+
+double float_from(uint64_t bits, size_t bytes) {
+  if (bytes == sizeof(float)) return std::bit_cast<float>(static_cast<uint32_t>(bits));
+  return bytes == sizeof(double) ? std::bit_cast<double>(bits) : from_half(bits);
+}
+
+std::string text_from(std::string_view bytes, const ElementType& type) {
+  if (type.kind == ElementKind::kBytes) return as_utf8(bytes.substr(0, bytes.find('\0')));
+  while (bytes.ends_with(std::string_view("\0\0\0\0", 4))) bytes.remove_suffix(4);
+  return as_utf8(bytes, type.is_big_endian ? "UTF-32BE" : "UTF-32LE");
+}
+
+Cells decode_cells(std::string_view rows, size_t row_bytes, const ArrayColumn& column,
+                   Block& block) {
+  const ElementType& type = column.type;
+  Cells cells;
+  std::vector<uint64_t> integers;
+  for (size_t row = 0; row < block.rows(); ++row) {
+    const std::string_view bytes = rows.substr(row * row_bytes + column.offset, type.bytes);
+    if (type.kind == ElementKind::kBytes || type.kind == ElementKind::kCodePoints) {
+      cells.texts.push_back(block.hold(text_from(bytes, type)));
+      continue;
+    }
+    const uint64_t bits = unsigned_from(bytes, type.is_big_endian);
+    const size_t spare = 64 - 8 * type.bytes;
+    const int64_t whole = static_cast<int64_t>(bits << spare) >> spare;
+    if (type.kind == ElementKind::kFloat) {
+      cells.numbers.push_back(float_from(bits, type.bytes));
+    } else if (type.kind == ElementKind::kTime) {
+      cells.numbers.push_back(whole == INT64_MIN ? NAN
+                                                 : static_cast<double>(whole) / type.ticks_of_day);
+    } else {
+      integers.push_back(type.kind == ElementKind::kSigned ? whole : bits);
+    }
+  }
+  return integers.empty() ? cells : block.of_integers(integers, type.kind == ElementKind::kSigned);
+}
+
+}  // namespace
+
+uint64_t unsigned_from(std::string_view bytes, bool is_big_endian) {
+  uint64_t bits = 0;
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    bits = bits << 8 | static_cast<unsigned char>(bytes[is_big_endian ? i : bytes.size() - 1 - i]);
+  }
+  return bits;
+}
+
+void ArrayLayout::join(ArrayLayout other) {
+  for (ArrayColumn& column : other.columns) {
+    column.store += stores.size();
+    columns.push_back(std::move(column));
+  }
+  std::ranges::move(other.stores, std::back_inserter(stores));
+}
+
+ArrayFile::ArrayFile(const std::string& path, ArrayLayout layout, size_t block_bytes)
+    : TableFile(path), layout_(std::move(layout)) {
+  for (const ArrayColumn& column : layout_.columns) add_column(column.column);
+  hints_ = layout_.hints;
+  is_positional_ = layout_.is_positional;
+  size_t row_bytes = 1;
+  for (const RowStore& store : layout_.stores) row_bytes += store.row_bytes;
+  // Each store costs a read, however few its rows.
+  const size_t bytes =
+      std::max(block_bytes, std::min(block_bytes * layout_.stores.size(), kCellsOfBlock));
+  block_rows_ = bytes / row_bytes + 1;
+}
+
+Block ArrayFile::read(size_t index, std::span<const size_t> positions) const {
+  const size_t first = index * block_rows_;
+  Block block(positions.size());
+  block.number_rows(first, std::min(block_rows_, layout_.rows - first));
+  std::string rows;
+  const RowStore* held = nullptr;
+  for (size_t i = 0; i < positions.size(); ++i) {
+    const ArrayColumn& column = layout_.columns[positions[i]];
+    const RowStore& store = layout_.stores[column.store];
+    if (held != &store) {
+      rows =
+          store.bytes.read(store.offset + first * store.row_bytes, block.rows() * store.row_bytes);
+      held = &store;
+    }
+    block.columns[i] = decode_cells(rows, store.row_bytes, column, block);
+  }
+  return block;
+}
+
+}  // namespace lockstep

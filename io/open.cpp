@@ -1,0 +1,120 @@
+#include "io/open.hpp"
+
+#include "base/error.hpp"
+#include "io/csv/csv.hpp"
+#include "io/formats/arff.hpp"
+#include "io/formats/json_table.hpp"
+#include "io/formats/memory_table.hpp"
+#include "io/formats/npy_header.hpp"
+#include "io/formats/number_lists.hpp"
+#include "io/formats/numpy.hpp"
+#include "io/formats/pfile.hpp"
+#include "io/formats/zip.hpp"
+#include "io/gzip.hpp"
+#include "io/root/root_file.hpp"
+
+namespace lockstep {
+namespace {
+
+bool starts_with(const FileBytes& bytes, std::string_view signature) {
+  return bytes.read(0, signature.size()) == signature;
+}
+
+std::string detect_format(const TextFile& file, const ReadOptions& options) {
+  if (starts_as_arff(file)) return "arff";
+  if (starts_as_proben(file)) return "proben1";
+  if (starts_as_json(file)) return "json";
+  const bool has_csv_keys = options.header || options.delimiter || options.skip_lines;
+  return !has_csv_keys && starts_as_fann(file) ? "fann" : "csv";
+}
+
+std::unique_ptr<TableFile> open_text(TextFile file, const ReadOptions& options,
+                                     const Names& expected) {
+  const std::string format = options.format ? *options.format : detect_format(file, options);
+  if (format == "arff") return open_arff(std::move(file), options);
+  if (format == "proben1") return open_proben(std::move(file), options);
+  if (format == "fann") return open_fann(std::move(file), options);
+  if (format == "json") return open_json(file, expected);
+  return open_csv(std::move(file), options, expected);
+}
+
+void join_labels(ArrayLayout& layout, const FileBytes& first, const std::filesystem::path& path) {
+  const FileBytes bytes = without_gzip(FileBytes::open(path));
+  ArrayLayout labels;
+  if (starts_with(first, kPfileSignature) && starts_with(bytes, kPfileSignature)) {
+    labels = pfile_targets(bytes, layout);
+    std::erase_if(layout.columns,
+                  [](const ArrayColumn& one) { return one.column.name.starts_with("label_"); });
+  } else if (starts_with(bytes, kNpySignature)) {
+    labels = npy_layout(bytes, "target");
+    for (ArrayColumn& one : labels.columns) {
+      one.column.is_index = true;
+      labels.hints.targets.push_back(one.column.name);
+    }
+  } else {
+    refuse("{} cannot hold the labels of {}. They must be an .npy file, or a pfile for a pfile.",
+           bytes.path(), first.path());
+  }
+  if (labels.rows != layout.rows) {
+    refuse("{} has {}, but its labels in {} have {}.", first.path(), counted(layout.rows, "row"),
+           bytes.path(), with_commas(labels.rows));
+  }
+  layout.hints = labels.hints;
+  layout.join(std::move(labels));
+}
+
+}  // namespace
+
+TableAddress TableAddress::parse(const std::string& text, const std::filesystem::path& folder) {
+  const auto path_of = [&](const std::string& name) -> std::filesystem::path {
+    const char* home = std::getenv("HOME");
+    if (home != nullptr && name.starts_with("~/")) {
+      return std::filesystem::path(home) / name.substr(2);
+    }
+    return names_no_file(name) ? std::filesystem::path(name) : folder / name;
+  };
+  std::error_code absent;
+  const size_t colon = text.rfind(':');
+  if (colon == std::string::npos || colon + 1 == text.size() || text[colon + 1] == '/' ||
+      std::filesystem::exists(path_of(text), absent)) {
+    return {path_of(text)};
+  }
+  return {path_of(text.substr(0, colon)), text.substr(colon + 1)};
+}
+
+bool names_no_file(const std::filesystem::path& path) {
+  return path == kStandardInput || is_lent(path);
+}
+
+Names text_formats() { return {"csv", "arff", "fann", "proben1", "json"}; }
+
+std::shared_ptr<const TableFile> open_table(const TableAddress& address, const ReadOptions& options,
+                                            const Names& expected) {
+  if (is_lent(address.path)) return find_lent(address.path);
+  const FileBytes bytes = without_gzip(FileBytes::open(address.path));
+  const bool is_root = starts_with(bytes, kRootSignature);
+  std::optional<ArrayLayout> layout;
+  if (starts_with(bytes, kZipSignature)) {
+    layout = npz_layout(bytes, address.tree, expected);
+  } else if (address.tree && !is_root) {
+    refuse("{} is no ROOT or .npz file, so it has no tree {}.", bytes.path(), quote(*address.tree));
+  } else if (starts_with(bytes, kNpySignature)) {
+    layout = npy_layout(bytes);
+  } else if (starts_with(bytes, kPfileSignature)) {
+    layout = pfile_layout(bytes);
+  }
+  if (layout) {
+    if (address.labels) join_labels(*layout, bytes, *address.labels);
+    const std::string shown = address.tree ? address.text() : bytes.path();
+    return std::make_shared<ArrayFile>(shown, std::move(*layout), options.block_bytes);
+  }
+  if (address.labels) {
+    refuse("{} is no pfile or NumPy file, so its labels must be a column of its own.",
+           bytes.path());
+  }
+  if (starts_with(bytes, kParquetSignature)) return open_parquet(bytes);
+  if (is_root) return open_root(bytes, address.tree, options);
+  return open_text(TextFile(bytes), options, expected);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,127 @@
+#include "io/root/root_file.hpp"
+
+#include <atomic>
+
+#include "base/error.hpp"
+#include "io/root/servers.hpp"
+#include "io/text_file.hpp"
+
+namespace lockstep {
+namespace {
+
+using root::Message;
+using root::WireColumn;
+
+FileColumn::Kind kind_of(root::Shape shape) {
+  switch (shape) {
+    case root::Shape::kNumber: return FileColumn::Kind::kCells;
+    case root::Shape::kText: return FileColumn::Kind::kCategories;
+    case root::Shape::kArray: return FileColumn::Kind::kArrays;
+    default: return FileColumn::Kind::kUnreadable;
+  }
+}
+
+Cells cells_from(const WireColumn& column, Block& block) {
+  if (column.type == WireColumn::Type::kDouble) {
+    return {.numbers = root::values_in<double>(column.values),
+            .ends = {column.ends.begin(), column.ends.end()}};
+  }
+  if (column.type != WireColumn::Type::kText) {
+    return block.of_integers(root::values_in<uint64_t>(column.values),
+                             column.type == WireColumn::Type::kSigned);
+  }
+  Cells cells;
+  for (size_t row = 0; row < column.ends.size(); ++row) {
+    cells.texts.push_back(block.hold(as_utf8(trim(column.text(row)))));
+  }
+  return cells;
+}
+
+// A file that the servers can be asked about.
+class ServedFile {
+ public:
+  explicit ServedFile(FileBytes bytes) : bytes_(std::move(bytes)) {
+    static std::atomic<size_t> count = 0;
+    address_ = fmt::format("{} {}", count++, bytes_.system_path());
+  }
+
+  const std::string& path() const { return bytes_.path(); }
+
+  Message ask(const std::string& what, const Message& details = {}) const {
+    Message request{what, address_};
+    request.insert(request.end(), details.begin(), details.end());
+    Message reply = servers_->ask(request, "read " + path());
+    bytes_.read(0, 1);  // which refuses a file that has changed
+    return reply;
+  }
+
+ private:
+  FileBytes bytes_;
+  std::string address_;
+  std::shared_ptr<root::Servers> servers_ = root::Servers::shared();
+};
+
+class RootFile final : public TableFile {
+ public:
+  RootFile(ServedFile file, const std::string& tree, const ReadOptions& options)
+      : TableFile(file.path() + ":" + tree), file_(std::move(file)), tree_(tree) {
+    const Message reply = file_.ask("columns", {tree_});
+    entries_ = std::stoull(reply.at(0));
+    for (size_t i = 1; i + 2 < reply.size(); i += 3) {
+      add_column({.name = reply[i],
+                  .kind = kind_of(static_cast<root::Shape>(reply[i + 1].at(0))),
+                  .type = visible(reply[i + 2])});
+    }
+    if (names().empty()) refuse("{} has no branches.", path());
+    // A basket at the edge of two blocks is unpacked twice, so blocks are long.
+    block_rows_ = options.block_bytes / std::clamp<size_t>(names().size() / 8, 2, 16) + 1;
+  }
+
+  std::string row_noun() const override { return "entry"; }
+  size_t most_rows() const override { return entries_; }
+  size_t block_count() const override { return (entries_ + block_rows_ - 1) / block_rows_; }
+
+  Block read(size_t index, std::span<const size_t> positions) const override {
+    const size_t first = index * block_rows_;
+    Block block(positions.size());
+    block.number_rows(first, std::min(block_rows_, entries_ - first));
+    Message details{tree_, std::to_string(first), std::to_string(block.rows())};
+    for (const size_t position : positions) details.push_back(names()[position]);
+    Message reply = file_.ask("read", details);
+    for (size_t i = 0; i < positions.size(); ++i) {
+      block.columns[i] = cells_from(WireColumn::take_from(reply, WireColumn::kParts * i), block);
+    }
+    return block;
+  }
+
+ private:
+  ServedFile file_;
+  std::string tree_;
+  size_t entries_ = 0;
+  size_t block_rows_ = 0;
+};
+
+std::string choose_tree(const ServedFile& file, const std::optional<std::string>& wanted,
+                        const ReadOptions& options) {
+  const Names trees = file.ask("trees");
+  if (trees.empty()) refuse("{} holds no TTree or RNTuple.", file.path());
+  if (wanted) {
+    if (contains(trees, *wanted)) return *wanted;
+    refuse("{} has no tree {}. {}", file.path(), quote(*wanted), suggest(*wanted, trees));
+  }
+  if (trees.size() == 1) return trees.front();
+  if (options.usual_tree && contains(trees, *options.usual_tree)) return *options.usual_tree;
+  refuse("{0} holds several trees: {1}. Choose one, as in {0}:{2} or with data.tree.", file.path(),
+         join(trees), visible(trees.front()));
+}
+
+}  // namespace
+
+std::shared_ptr<TableFile> open_root(const FileBytes& bytes, const std::optional<std::string>& tree,
+                                     const ReadOptions& options) {
+  ServedFile file(bytes);
+  const std::string chosen = choose_tree(file, tree, options);
+  return std::make_shared<RootFile>(std::move(file), chosen, options);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,162 @@
+// The expectation step over a tile of events, fused with the sums for the maximisation step. The
+// responsibilities never leave the tile, and moments are taken about each component's own mean.
+//
+// A tile is what a back end keeps close: a cache's worth, or a block's shared memory. It provides:
+//
+//   Lanes, Math      a vector of events on a CPU, or one in a GPU's thread
+//   size()           in Lanes; a multiple of kAbreast, which a member takes together, times kCrew
+//   x(row, i), weight(i), share(component, i)
+//   for_each, for_each_cell, sync as a team does
+//   for_each_crew    independent cells, each for a crew of kCrew: the thread, or a warp
+//   for_each_event   a crew's loop over the tile
+//   add_totals       adds each of kBlock Lanes, summed over the crew, to a double
+//   add_total        the same for one, over all members
+#pragma once
+
+#include <numbers>
+
+#include "kernels/common/gmm/job.hpp"
+
+namespace lockstep::kernels {
+
+template <class Tile>
+class MixturePass {
+ public:
+  using Lanes = typename Tile::Lanes;
+
+  LOCKSTEP_PORTABLE MixturePass(const MixtureJob& job, Tile& tile, double* sums)
+      : job_(job), shape_(job.shape), tile_(tile), sums_(sums) {}
+
+  // Ends with a barrier.
+  LOCKSTEP_PORTABLE void add_tile() {
+    const int groups = tile_.size() / kAbreast;
+    tile_.for_each_cell(shape_.components, groups,
+                        [&](int k, int group) LOCKSTEP_INLINED { weigh(k, first_of(group)); });
+    tile_.sync();
+    Lanes sum{};
+    tile_.for_each(groups, [&](int group) LOCKSTEP_INLINED { sum += share_out(first_of(group)); });
+    tile_.add_total(sum, sums_ + (shape_.sums() - 1));
+    if (!job_.wants_moments()) return;
+    tile_.for_each_crew(shape_.components, shape_.quads(), [&](int k, int row) LOCKSTEP_INLINED {
+      for (int column = shape_.first_column(row); column < row; ++column) {
+        add_moments<false>(k, row, column);
+      }
+      add_moments<true>(k, row, row);
+    });
+    tile_.sync();
+  }
+
+ private:
+  static constexpr int kAbreast = Tile::kAbreast;
+  static constexpr int kStep = Tile::kCrew;  // between the events of a group
+
+  LOCKSTEP_PORTABLE static int first_of(int group) {
+    return group / kStep * kStep * kAbreast + group % kStep;
+  }
+
+  template <int kCount, class Visit>
+  LOCKSTEP_PORTABLE static void times(Visit visit) {
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kCount; ++i) visit(i);
+  }
+
+  LOCKSTEP_PORTABLE const float* table_of(int component) const {
+    return static_cast<const float*>(
+        __builtin_assume_aligned(job_.table + component * shape_.table_size(), 16));
+  }
+
+  // A component's log density, to base 2, at a group's events.
+  LOCKSTEP_PORTABLE void weigh(int component, int first) {
+    const float* table = table_of(component);
+    Lanes logs[kAbreast];
+    times<kAbreast>([&](int e)
+                        LOCKSTEP_INLINED { logs[e] = table[shape_.constant_place()] - Lanes{}; });
+    for (int row = 0; row < shape_.quads(); ++row) {
+      Lanes y[kQuad][kAbreast];
+      times<kQuad * kAbreast>([&](int n) LOCKSTEP_INLINED {
+        y[n / kAbreast][n % kAbreast] =
+            table[shape_.offset_place() + row * kQuad + n / kAbreast] - Lanes{};
+      });
+      const auto add_block = [&](int column, bool is_diagonal) LOCKSTEP_INLINED {
+        const float* block = table + shape_.block_of(row, column) * kBlock;
+        times<kQuad * kAbreast>([&](int n) LOCKSTEP_INLINED {
+          const int j = n / kAbreast;
+          const Lanes x = tile_.x(column * kQuad + j, first + n % kAbreast * kStep);
+          times<kQuad>([&](int i) LOCKSTEP_INLINED {
+            if (!is_diagonal || j <= i) y[i][n % kAbreast] += block[i * kQuad + j] * x;
+          });
+        });
+      };
+      for (int column = shape_.first_column(row); column < row; ++column) add_block(column, false);
+      add_block(row, true);
+      times<kQuad * kAbreast>([&](int n) LOCKSTEP_INLINED {
+        logs[n % kAbreast] -= square(y[n / kAbreast][n % kAbreast]);
+      });
+    }
+    times<kAbreast>([&](int e)
+                        LOCKSTEP_INLINED { tile_.share(component, first + e * kStep) = logs[e]; });
+  }
+
+  // Turns the same events' log densities into shares of their weights, and returns their log
+  // likelihood.
+  LOCKSTEP_PORTABLE Lanes share_out(int first) {
+    const auto for_each_share = [&](auto visit) LOCKSTEP_INLINED {
+      for (int k = 0; k < shape_.components; ++k) {
+        times<kAbreast>([&](int e)
+                            LOCKSTEP_INLINED { visit(e, tile_.share(k, first + e * kStep)); });
+      }
+    };
+    Lanes tops[kAbreast];
+    Lanes totals[kAbreast] = {};
+    times<kAbreast>([&](int e) LOCKSTEP_INLINED { tops[e] = tile_.share(0, first + e * kStep); });
+    for_each_share([&](int e, Lanes& share)
+                       LOCKSTEP_INLINED { tops[e] = greater(tops[e], share); });
+    for_each_share([&](int e, Lanes& share) LOCKSTEP_INLINED {
+      totals[e] += share = Tile::Math::exp2(share - tops[e]);
+    });
+    Lanes sum{};
+    times<kAbreast>([&](int e) LOCKSTEP_INLINED {
+      const Lanes weight = tile_.weight(first + e * kStep);
+      sum += weight * (tops[e] * std::numbers::ln2_v<float> + Tile::Math::log(totals[e]));
+      totals[e] = weight / totals[e];
+    });
+    for_each_share([&](int e, Lanes& share) LOCKSTEP_INLINED { share *= totals[e]; });
+    return sum;
+  }
+
+  template <bool kIsDiagonal>
+  LOCKSTEP_PORTABLE void add_moments(int component, int row, int column) {
+    const float* centre = table_of(component) + shape_.centre_place();
+    Lanes centres[2][kQuad];
+    times<kQuad>([&](int i) LOCKSTEP_INLINED {
+      centres[0][i] = centre[row * kQuad + i] - Lanes{};
+      centres[1][i] = centre[column * kQuad + i] - Lanes{};
+    });
+    Lanes sums[kBlock] = {};
+    tile_.for_each_event([&](int e) LOCKSTEP_INLINED {
+      const Lanes share = tile_.share(component, e);
+      Lanes across[kQuad];
+      times<kQuad>([&](int j) LOCKSTEP_INLINED {
+        across[j] = tile_.x(column * kQuad + j, e) - centres[1][j];
+      });
+      times<kQuad>([&](int i) LOCKSTEP_INLINED {
+        const Lanes down =
+            share * (kIsDiagonal ? across[i] : tile_.x(row * kQuad + i, e) - centres[0][i]);
+        if (kIsDiagonal) sums[MixtureShape::first_moment_cell(i)] += down;
+        times<kQuad>([&](int j) LOCKSTEP_INLINED {
+          if (!kIsDiagonal || j <= i) sums[i * kQuad + j] += down * across[j];
+        });
+      });
+      if (kIsDiagonal) sums[MixtureShape::kWeightCell] += share;
+    });
+    tile_.add_totals(
+        sums, sums_ + component * shape_.matrix_size() + shape_.block_of(row, column) * kBlock);
+  }
+
+  const MixtureJob& job_;
+  MixtureShape shape_;
+  Tile& tile_;
+  double* sums_;
+};
+
+}  // namespace lockstep::kernels

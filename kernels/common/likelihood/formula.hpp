@@ -1,0 +1,223 @@
+// A density as plain data. Nested sums and products are multiplied out into terms, each of which is
+// a coefficient times one PDF of every observable.
+#pragma once
+
+#include <cstring>
+
+#include "kernels/common/likelihood/pdfs.hpp"
+
+namespace lockstep::kernels {
+
+constexpr int kMostObservables = 8;
+constexpr int kMostPdfs = 48;
+constexpr int kMostTerms = 64;
+constexpr int kMostFactors = 8;
+constexpr int kMostFree = 128;
+constexpr int kMostValues = 256;
+constexpr int kMostUses = 256;
+
+// A use is one place where a value stands. The PDFs' arguments come first.
+struct Uses {
+  int first, count;
+};
+
+struct PdfUse {
+  int kind;  // in Pdfs
+  int observable;
+  Uses arguments;
+  uint64_t terms;  // a bit for each that it is in
+};
+
+// A yield or a fraction, or what the fractions leave of 1.
+struct Factor {
+  Uses uses;
+  bool is_rest;
+};
+
+struct Term {
+  uint64_t pdfs;  // a byte for each observable, from the lowest
+  int factor_count;
+  Factor factors[kMostFactors];
+
+  LOCKSTEP_PORTABLE int pdf(int observable) const {
+    return static_cast<int>(pdfs >> 8 * observable & 0xFF);
+  }
+};
+
+struct Formula {
+  int observables, pdf_count, term_count;
+  int free;         // values, which come first
+  int value_count;  // the fixed ones included
+  int arguments;    // of all PDFs
+  Uses yields;      // none unless the likelihood is extended
+  double low[kMostObservables], high[kMostObservables];
+  double values[kMostValues];
+  double precisions[kMostFree];  // of Gaussian constraints, or 0
+  int value_of[kMostUses];
+  PdfUse pdfs[kMostPdfs];
+  Term terms[kMostTerms];
+
+  LOCKSTEP_PORTABLE Support support(const PdfUse& pdf) const {
+    return {low[pdf.observable], high[pdf.observable], pdf.arguments.count};
+  }
+
+  // A pass over events sums these: the log density, the events where that does not exist, and the
+  // slopes by each argument and by each term's coefficient.
+  static constexpr int kLogSum = 0;
+  static constexpr int kBadEvents = 1;
+  LOCKSTEP_PORTABLE static int argument_sum(int use) { return 2 + use; }
+  LOCKSTEP_PORTABLE int term_sum(int term) const { return 2 + arguments + term; }
+  LOCKSTEP_PORTABLE int sums() const { return term_sum(term_count); }
+};
+
+constexpr int kMostSums = 2 + kMostUses + kMostTerms;
+
+// A formula at one point.
+struct Density {
+  struct Room {
+    alignas(double) unsigned char bytes[(kMostArguments + 4) * sizeof(double)];
+
+    template <class Pdf>
+    LOCKSTEP_PORTABLE const Pdf& as() const {
+      static_assert(sizeof(Pdf) <= sizeof(Room));
+      return *reinterpret_cast<const Pdf*>(this);
+    }
+  };
+
+  double values[kMostValues];
+  Room pdfs[kMostPdfs];
+  double integrals[kMostPdfs];
+  double integral_slopes[kMostUses];  // of their logarithms, by each argument
+  double coefficients[kMostTerms];    // over the integrals
+  bool is_normalised;                 // whether every integral is a positive number
+
+  LOCKSTEP_PORTABLE double sum_of(const Formula& formula, Uses uses) const {
+    double sum = 0;
+    for (int i = 0; i < uses.count; ++i) sum += values[formula.value_of[uses.first + i]];
+    return sum;
+  }
+
+  // The product of a term's factors, but for one.
+  LOCKSTEP_PORTABLE double amount_of(const Formula& formula, const Term& term,
+                                     int without = -1) const {
+    double amount = 1;
+    for (int f = 0; f < term.factor_count; ++f) {
+      const double sum = sum_of(formula, term.factors[f].uses);
+      if (f != without) amount *= term.factors[f].is_rest ? 1 - sum : sum;
+    }
+    return amount;
+  }
+
+  LOCKSTEP_PORTABLE double integral_of(const Formula& formula, const Term& term) const {
+    double product = 1;
+    for (int o = 0; o < formula.observables; ++o) product *= integrals[term.pdf(o)];
+    return product;
+  }
+};
+
+// The class that Pdfs::with points to.
+template <class Pointer>
+struct Pointee;
+template <class Pdf>
+struct Pointee<Pdf*> {
+  using Type = Pdf;
+};
+
+template <class T>
+LOCKSTEP_PORTABLE T integrate(const Formula& formula, const PdfUse& use, const T* arguments,
+                              double from, double to) {
+  T integral = 0;
+  Pdfs::with(use.kind, [&](auto kind) {
+    integral = Pointee<decltype(kind)>::Type::integral(arguments, formula.support(use), from, to);
+  });
+  return integral;
+}
+
+template <class T>
+LOCKSTEP_PORTABLE void gather_arguments(const Formula& formula, const Density& density,
+                                        const PdfUse& use, T* arguments) {
+  for (int i = 0; i < use.arguments.count; ++i) {
+    arguments[i] = density.values[formula.value_of[use.arguments.first + i]];
+  }
+}
+
+// Ends with a barrier.
+template <class Team>
+LOCKSTEP_PORTABLE void set_density(Team& team, const Formula& formula, const double* point,
+                                   Density& density) {
+  team.for_each(formula.value_count, [&](int i) {
+    density.values[i] = i < formula.free ? point[i] : formula.values[i];
+  });
+  team.sync();
+  double faults = 0;
+  team.for_each(formula.pdf_count, [&](int index) {
+    const PdfUse& use = formula.pdfs[index];
+    const Support support = formula.support(use);
+    double arguments[kMostArguments] = {};
+    gather_arguments(formula, density, use, arguments);
+    Pdfs::with(use.kind, [&](auto kind) {
+      using Pdf = typename Pointee<decltype(kind)>::Type;
+      const Pdf pdf = Pdf::of(arguments, support);
+      memcpy(density.pdfs[index].bytes, &pdf, sizeof pdf);
+    });
+    Dual duals[kMostArguments] = {};
+    gather_arguments(formula, density, use, duals);
+    double integral = 0;
+    for (int i = 0; i < greater(support.arguments, 1); ++i) {
+      duals[i].slope = 1;
+      const Dual found = integrate(formula, use, duals, support.low, support.high);
+      duals[i].slope = 0;
+      integral = found.value;
+      if (i < support.arguments) {
+        density.integral_slopes[use.arguments.first + i] = found.slope / found.value;
+      }
+    }
+    density.integrals[index] = integral;
+    faults += integral > 0 && is_finite(integral) ? 0 : 1;
+  });
+  const bool is_normalised = team.sum(faults) == 0;
+  team.for_each(formula.term_count, [&](int t) {
+    const Term& term = formula.terms[t];
+    density.coefficients[t] =
+        is_normalised ? density.amount_of(formula, term) / density.integral_of(formula, term) : 0;
+  });
+  if (team.leads()) density.is_normalised = is_normalised;
+  team.sync();
+}
+
+LOCKSTEP_PORTABLE double slope_through_pdfs(const Formula& formula, const Density& density,
+                                            const double* sums, int value) {
+  double slope = 0;
+  for (int index = 0; index < formula.pdf_count; ++index) {
+    const PdfUse& pdf = formula.pdfs[index];
+    for (int use = pdf.arguments.first; use < pdf.arguments.first + pdf.arguments.count; ++use) {
+      if (formula.value_of[use] != value) continue;
+      slope += sums[Formula::argument_sum(use)];
+      for (int t = 0; t < formula.term_count && density.is_normalised; ++t) {
+        if ((pdf.terms >> t & 1) == 0) continue;
+        slope -= density.integral_slopes[use] * density.coefficients[t] * sums[formula.term_sum(t)];
+      }
+    }
+  }
+  return slope;
+}
+
+// The derivative by a free value of what a pass has summed.
+LOCKSTEP_PORTABLE double slope_from(const Formula& formula, const Density& density,
+                                    const double* sums, int value) {
+  double slope = slope_through_pdfs(formula, density, sums, value);
+  for (int t = 0; t < formula.term_count && density.is_normalised; ++t) {
+    const Term& term = formula.terms[t];
+    for (int f = 0; f < term.factor_count; ++f) {
+      const Factor& factor = term.factors[f];
+      for (int use = factor.uses.first; use < factor.uses.first + factor.uses.count; ++use) {
+        if (formula.value_of[use] != value) continue;
+        slope += (factor.is_rest ? -1 : 1) * sums[formula.term_sum(t)] *
+                 density.amount_of(formula, term, f) / density.integral_of(formula, term);
+      }
+    }
+  }
+  return slope;
+}
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,110 @@
+// A formula's likelihood of some events, as a target for the minimiser and the sampler.
+//
+// Invariants: events are cut into parts by their number alone, and the parts' sums are added in
+//             order. So it changes no result which thread or block takes a part.
+#pragma once
+
+#include "kernels/common/likelihood/pass.hpp"
+#include "lockstep/kernels/common/minimiser.hpp"
+
+namespace lockstep::kernels {
+
+struct FitEvents {
+  static constexpr int kPadding = 512;      // which every back end's batch divides
+  static constexpr int kUsualPart = 2048;   // shorter ones cost more to add up
+  static constexpr int kPartsToFill = 256;  // a GPU
+  static constexpr int kMostParts = 1024;
+
+  // [observable, and then the weights][stride]. The padding is within the ranges, with weight 0.
+  double* columns;
+  int count;
+
+  LOCKSTEP_PORTABLE int stride() const { return round_up(greater(count, 1), kPadding); }
+  LOCKSTEP_PORTABLE int part_size() const {
+    const int filling = round_up(divide_up(stride(), kPartsToFill), kPadding);
+    return lesser(filling, round_up(divide_up(stride(), kMostParts), kUsualPart));
+  }
+  LOCKSTEP_PORTABLE int parts() const { return divide_up(stride(), part_size()); }
+  LOCKSTEP_PORTABLE int end_of(int part) const { return lesser((part + 1) * part_size(), count); }
+};
+
+// The pointers are the device's.
+struct FitProblem {
+  FitEvents events;
+  const double* centres;  // of each free value's constraint
+  double steering;        // as FitPass takes it
+  // What the events' log likelihood is multiplied by, and the constraints'.
+  double weight_unit, constraint_unit;
+};
+
+struct FitJob {
+  FitProblem problem;
+  DescentJob<double> descent;
+};
+
+// From [part][sum] to the first part's place. Ends with a barrier.
+template <class Team>
+LOCKSTEP_PORTABLE void add_parts(Team& team, int parts, int width, double* sums) {
+  team.for_each(width, [&](int s) {
+    double sum = 0;
+    double error = 0;
+    for (int part = 0; part < parts; ++part) add_compensated(sum, error, sums[part * width + s]);
+    sums[s] = sum + error;
+  });
+  team.sync();
+}
+
+// Returns the log likelihood, and gives its slopes. Steering, it is 0 and flat where nothing is
+// negative. Ends with a barrier.
+template <class Team>
+LOCKSTEP_PORTABLE double conclude_fit(Team& team, const Formula& formula, const FitProblem& problem,
+                                      const Density& density, const double* sums, double* slopes) {
+  const bool is_valid = density.is_normalised && sums[Formula::kBadEvents] == 0;
+  const bool steers = problem.steering > 0;
+  double penalty = 0;
+  team.for_each(formula.free, [&](int i) {
+    double slope = slope_from(formula, density, sums, i);
+    if (steers) {
+      slopes[i] = slope;
+      return;
+    }
+    for (int k = 0; k < formula.yields.count; ++k) {
+      slope -= formula.value_of[formula.yields.first + k] == i ? 1 : 0;
+    }
+    const double offset = density.values[i] - problem.centres[i];
+    const double pull = problem.constraint_unit * formula.precisions[i] * offset;
+    penalty += pull * offset / 2;
+    slopes[i] = problem.weight_unit * slope - pull;
+  });
+  const double logarithms = sums[Formula::kLogSum];
+  const double value = problem.weight_unit * (logarithms - density.sum_of(formula, formula.yields));
+  penalty = team.sum(penalty);
+  if (steers) return is_valid ? 0 : logarithms - 1;
+  return is_valid ? value - penalty : -HUGE_VAL;
+}
+
+// sum_events(team, density) returns the sums over all events.
+template <class SumEvents>
+struct Likelihood {
+  using Real = double;
+
+  const Formula& formula;
+  const FitProblem& problem;
+  Density& density;
+  SumEvents sum_events;
+  double found = 0;
+
+  template <class Team>
+  LOCKSTEP_PORTABLE void gradient(Team& team, const double* x, double* slopes) {
+    set_density(team, formula, x, density);
+    found = conclude_fit(team, formula, problem, density, sum_events(team, density), slopes);
+  }
+
+  // The sampler and the minimiser ask for it where they took the last gradient.
+  template <class Team>
+  LOCKSTEP_PORTABLE double log_density(Team& /*team*/, const double* /*x*/) const {
+    return found;
+  }
+};
+
+}  // namespace lockstep::kernels

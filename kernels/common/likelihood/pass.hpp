@@ -1,0 +1,206 @@
+// A formula's sums over a batch of events, for any back end.
+//
+// A batch is kSize numbers of type Lanes: vectors of events on a CPU, or single ones in a GPU's
+// thread. The formula is read once for all of them. A batch provides:
+//
+//   Lanes, Math, kSize
+//   Lanes load(int column, int i)   of an observable or, after those, the weights
+//   Lanes& value(int pdf, int i)    room for a PDF's values
+//   void add(int index, Lanes)      to a running sum, as Formula numbers them; they start at 0
+#pragma once
+
+#include "kernels/common/likelihood/compiled_pdf.hpp"
+
+namespace lockstep::kernels {
+
+struct ScalarMath {
+  LOCKSTEP_PORTABLE static double exp(double x) { return ::exp(x); }
+  LOCKSTEP_PORTABLE static double log(double x) { return ::log(x); }
+  LOCKSTEP_PORTABLE static double sqrt(double x) { return ::sqrt(x); }
+  LOCKSTEP_PORTABLE static double reciprocal(double x) { return 1 / x; }
+};
+
+// Adds up with the rounding errors carried along (Knuth's two-sum).
+template <class T>
+LOCKSTEP_PORTABLE void add_compensated(T& sum, T& error, T term) {
+  const T total = sum + term;
+  const T taken = total - sum;
+  error += (sum - (total - taken)) + (term - taken);
+  sum = total;
+}
+
+// Where the density is negative there is no likelihood. A pass with a `steering` factor above 0
+// then sums how far it, times that factor, and each PDF fall below 0.
+template <class Batch>
+class FitPass {
+ public:
+  using Lanes = typename Batch::Lanes;
+  using Math = typename Batch::Math;
+
+  LOCKSTEP_PORTABLE FitPass(const Digest& digest, double steering, Batch& batch)
+      : digest_(digest), steering_(steering), batch_(batch) {}
+
+  // Of the events that the batch now loads.
+  LOCKSTEP_PORTABLE void add_batch() {
+    evaluate_pdfs();
+    Lanes pulls[kSize] = {};
+    Lanes parts[kSize];
+    for (int t = 0; t < digest_.term_count; ++t) {
+      multiply(digest_.terms[t].pdfs, digest_.observables, digest_.terms[t].coefficient, parts);
+      each([&](int i) LOCKSTEP_INLINED { pulls[i] += parts[i]; });
+    }
+    if (steering_ > 0) {
+      weigh_deficits(pulls);
+    } else {
+      weigh_logarithms(pulls);
+    }
+    for (int t = 0; t < digest_.term_count; ++t) {
+      multiply(digest_.terms[t].pdfs, digest_.observables, 1, parts);
+      Lanes sum{};
+      each([&](int i) LOCKSTEP_INLINED { sum += pulls[i] * parts[i]; });
+      batch_.add(digest_.first_term_sum + t, sum);
+    }
+    for (int index = 0; index < digest_.pdf_count; ++index) differentiate(index, pulls);
+  }
+
+  LOCKSTEP_PORTABLE void finish() {
+    batch_.add(Formula::kLogSum, logarithms_ + error_);
+    batch_.add(Formula::kBadEvents, bad_);
+  }
+
+ private:
+  static constexpr int kSize = Batch::kSize;
+  static constexpr double kLeastDensity = 1e-290;  // whose inverse can still be summed
+
+  template <class Visit>
+  LOCKSTEP_PORTABLE static void each(Visit visit) {
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kSize; ++i) visit(i);
+  }
+
+  LOCKSTEP_PORTABLE void load(int column, Lanes* to) const {
+    each([&](int i) LOCKSTEP_INLINED { to[i] = batch_.load(column, i); });
+  }
+
+  // Each PDF's events are loaded while the one before it is worked out.
+  LOCKSTEP_PORTABLE void evaluate_pdfs() {
+    Lanes next[kSize];
+    load(digest_.pdfs[0].use.observable, next);
+    for (int index = 0; index < digest_.pdf_count; ++index) {
+      Lanes x[kSize];
+      each([&](int i) LOCKSTEP_INLINED { x[i] = next[i]; });
+      const bool is_last = index + 1 == digest_.pdf_count;
+      load(is_last ? digest_.observables : digest_.pdfs[index + 1].use.observable, next);
+      Pdfs::with(digest_.pdfs[index].use.kind, [&](auto kind) LOCKSTEP_INLINED {
+        const auto& pdf =
+            digest_.pdfs[index].room.template as<typename Pointee<decltype(kind)>::Type>();
+        Lanes values[kSize];
+        LOCKSTEP_UNROLL_ON_GPU
+        for (int i = 0; i < kSize; ++i) values[i] = pdf.template value<Math>(x[i]);
+        each([&](int i) LOCKSTEP_INLINED { batch_.value(index, i) = values[i]; });
+      });
+    }
+    each([&](int i) LOCKSTEP_INLINED { weights_[i] = next[i]; });
+  }
+
+  // A factor times `count` PDFs, which are given as in a Term.
+  LOCKSTEP_PORTABLE void multiply(uint64_t pdfs, int count, double factor, Lanes* products) {
+    each([&](int i) LOCKSTEP_INLINED { products[i] = factor - Lanes{}; });
+    const auto take = [&](int byte) LOCKSTEP_INLINED {
+      const auto index = static_cast<int>(pdfs >> 8 * byte & 0xFF);
+      each([&](int i) LOCKSTEP_INLINED { products[i] *= batch_.value(index, i); });
+    };
+    // Several at a time, so that their loads do not wait for each other.
+    LOCKSTEP_ROLLED
+    for (; count >= 3; count -= 3, pdfs >>= 24) {
+      take(0);
+      take(1);
+      take(2);
+    }
+    if (count == 2) {
+      take(0);
+      take(1);
+    } else if (count == 1) {
+      take(0);
+    }
+  }
+
+  // These two turn each density into the sum's derivative by it.
+  LOCKSTEP_PORTABLE void weigh_logarithms(Lanes* pulls) {
+    Lanes sum{};
+    each([&](int i) LOCKSTEP_INLINED {
+      const Lanes weight = weights_[i];
+      const Lanes density = pulls[i] > kLeastDensity ? pulls[i] : 1 - Lanes{};
+      bad_ += pulls[i] > kLeastDensity ? Lanes{} : counts(weight);
+      sum += weight * Math::log(density);
+      pulls[i] = weight * Math::reciprocal(density);
+    });
+    add_compensated(logarithms_, error_, sum);
+  }
+
+  LOCKSTEP_PORTABLE void weigh_deficits(Lanes* pulls) {
+    each([&](int i) LOCKSTEP_INLINED {
+      const Lanes bad = pulls[i] > kLeastDensity ? Lanes{} : is_counted(i);
+      note_deficit(bad, steering_ * pulls[i]);
+      pulls[i] = bad * steering_;
+    });
+  }
+
+  LOCKSTEP_PORTABLE static Lanes counts(Lanes weight) {
+    return weight != 0 ? 1 - Lanes{} : Lanes{};
+  }
+  LOCKSTEP_PORTABLE Lanes is_counted(int i) { return counts(weights_[i]); }
+
+  LOCKSTEP_PORTABLE void note_deficit(Lanes bad, Lanes value) {
+    bad_ += bad;
+    logarithms_ += bad * value;
+  }
+
+  LOCKSTEP_PORTABLE void differentiate(int index, const Lanes* density_pulls) {
+    const PdfUse use = digest_.pdfs[index].use;
+    Lanes x[kSize];
+    load(use.observable, x);
+    Lanes pulls[kSize] = {};
+    Lanes parts[kSize];
+    for (uint64_t rest = use.terms; rest != 0; rest &= rest - 1) {
+      const int t = lowest_bit(rest);
+      multiply(digest_.terms[t].pdfs_without(use.observable), digest_.observables - 1,
+               digest_.terms[t].coefficient, parts);
+      each([&](int i) LOCKSTEP_INLINED { pulls[i] += density_pulls[i] * parts[i]; });
+    }
+    if (steering_ > 0) {
+      each([&](int i) LOCKSTEP_INLINED {
+        const Lanes bad = batch_.value(index, i) < 0 ? is_counted(i) : Lanes{};
+        note_deficit(bad, batch_.value(index, i));
+        pulls[i] += bad;
+      });
+    }
+    Pdfs::with(use.kind, [&](auto kind) LOCKSTEP_INLINED {
+      add_slopes<typename Pointee<decltype(kind)>::Type>(index, x, pulls);
+    });
+  }
+
+  template <class Pdf>
+  LOCKSTEP_PORTABLE void add_slopes(int index, const Lanes* x, const Lanes* pulls) {
+    const PdfUse use = digest_.pdfs[index].use;
+    const Pdf& pdf = digest_.pdfs[index].room.template as<Pdf>();
+    Lanes sums[Pdf::kArguments + 1] = {};
+    LOCKSTEP_UNROLL_ON_GPU
+    for (int i = 0; i < kSize; ++i) {
+      pdf.template add_slopes<Math>(x[i], batch_.value(index, i), pulls[i], sums);
+    }
+    LOCKSTEP_UNROLL
+    for (int k = 0; k < Pdf::kArguments; ++k) {
+      if (Pdf::kArguments == kMostArguments && k >= use.arguments.count) break;  // of a list
+      batch_.add(Formula::argument_sum(use.arguments.first + k), sums[k]);
+    }
+  }
+
+  Digest digest_;
+  double steering_;
+  Batch& batch_;
+  Lanes weights_[kSize] = {};
+  Lanes logarithms_{}, error_{}, bad_{};
+};
+
+}  // namespace lockstep::kernels

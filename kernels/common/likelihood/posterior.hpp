@@ -1,0 +1,75 @@
+// A likelihood as a posterior, under priors that are flat between the limits.
+//
+// A chain moves in coordinates u without limits, in which the posterior is about standard normal:
+// z = centre + root u, and each z is then folded into its parameter's range.
+#pragma once
+
+#include "kernels/common/likelihood/likelihood.hpp"
+
+namespace lockstep::kernels {
+
+struct Folded {
+  double value, slope;
+  double log_slope, log_slope_change;  // the Jacobian's logarithm, and its derivative
+
+  LOCKSTEP_PORTABLE static Folded of(double z, double low, double high) {
+    if (!is_finite(low) && !is_finite(high)) return {z, 1, 0, 0};
+    if (!is_finite(high)) return {low + exp(z), exp(z), z, 1};
+    if (!is_finite(low)) return {high - exp(-z), exp(-z), -z, -1};
+    const double rest = exp(-fabs(z));
+    const double gap = (high - low) * rest / (1 + rest);
+    return {z < 0 ? low + gap : high - gap, gap / (1 + rest),
+            log(high - low) - fabs(z) - 2 * log1p(rest), -tanh(z / 2)};
+  }
+};
+
+// The pointers are the device's.
+struct FitPosterior {
+  FitProblem problem;
+  const double *low, *high, *centre;
+  const double* root;  // [free][free]
+
+  LOCKSTEP_PORTABLE Folded parameter(int index, int count, const double* u) const {
+    double z = centre[index];
+    for (int j = 0; j < count; ++j) z += root[index * count + j] * u[j];
+    return Folded::of(z, low[index], high[index]);
+  }
+};
+
+template <class Inner>
+struct UnboundedTarget {
+  using Real = double;
+
+  Inner& inner;
+  const FitPosterior& posterior;
+  int count;
+  double* scratch;  // [2][count]
+  double log_jacobian = 0;
+
+  template <class Team>
+  LOCKSTEP_PORTABLE void gradient(Team& team, const double* u, double* slopes) {
+    double* inner_slopes = scratch + count;
+    team.for_each(count, [&](int i) { scratch[i] = posterior.parameter(i, count, u).value; });
+    team.sync();
+    inner.gradient(team, scratch, inner_slopes);
+    double sum = 0;
+    team.for_each(count, [&](int i) {
+      const Folded folded = posterior.parameter(i, count, u);
+      inner_slopes[i] = inner_slopes[i] * folded.slope + folded.log_slope_change;
+      sum += folded.log_slope;
+    });
+    log_jacobian = team.sum(sum);
+    team.for_each(count, [&](int j) {
+      slopes[j] = 0;
+      for (int i = 0; i < count; ++i) slopes[j] += posterior.root[i * count + j] * inner_slopes[i];
+    });
+    team.sync();
+  }
+
+  template <class Team>
+  LOCKSTEP_PORTABLE double log_density(Team& team, const double* /*u*/) const {
+    return inner.log_density(team, scratch) + log_jacobian;
+  }
+};
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,113 @@
+// Draws events from a formula: a term by its amount, and then each observable by inverting its
+// PDF's integral. Terms with a negative amount are taken off by rejection.
+#pragma once
+
+#include "kernels/common/likelihood/likelihood.hpp"
+#include "kernels/common/random/philox.hpp"
+
+namespace lockstep::kernels {
+
+// No PDF may be negative.
+struct ToySource {
+  static constexpr int kSteps = 256;
+
+  Density density;
+  double ends[kMostTerms];              // of each term's share among the positive amounts
+  double knots[kMostPdfs][kSteps + 1];  // the quantiles at even steps
+  bool has_negative_terms;
+  Key key;
+};
+
+struct ToyJob {
+  uint32_t toy;  // picks the random numbers
+  FitEvents events;
+  double weight;  // of each
+};
+
+LOCKSTEP_PORTABLE double pdf_value(const Formula& formula, const Density& density, int index,
+                                   double x) {
+  double value = 0;
+  Pdfs::with(formula.pdfs[index].kind, [&](auto kind) {
+    value =
+        density.pdfs[index].as<typename Pointee<decltype(kind)>::Type>().template value<ScalarMath>(
+            x);
+  });
+  return value;
+}
+
+LOCKSTEP_PORTABLE double term_value(const Formula& formula, const Density& density, int term,
+                                    const double* event) {
+  double value = density.coefficients[term];
+  for (int o = 0; o < formula.observables; ++o) {
+    value *= pdf_value(formula, density, formula.terms[term].pdf(o), event[o]);
+  }
+  return value;
+}
+
+// Where the PDF has gathered this share of its integral since `from`: by Newton's method from x,
+// or by halving where that would leave the bracket.
+LOCKSTEP_PORTABLE double invert_pdf(const Formula& formula, const Density& density, int index,
+                                    double share, double from, double to, double x) {
+  constexpr double kTolerance = 1e-10;
+  constexpr int kMostSteps = 100;
+  const PdfUse& use = formula.pdfs[index];
+  double arguments[kMostArguments] = {};
+  gather_arguments(formula, density, use, arguments);
+  const double whole = density.integrals[index];
+  double low = from;
+  for (int step = 0; step < kMostSteps; ++step) {
+    const double excess = integrate(formula, use, arguments, from, x) - share * whole;
+    if (fabs(excess) < kTolerance * whole) break;
+    (excess < 0 ? low : to) = x;
+    x -= excess / pdf_value(formula, density, index, x);
+    x = x > low && x < to ? x : (low + to) / 2;  // a NaN too is bisected
+  }
+  return x;
+}
+
+LOCKSTEP_PORTABLE void draw_toy_event(const Formula& formula, const ToySource& source, uint32_t toy,
+                                      uint32_t number, double* event) {
+  constexpr uint32_t kMostDraws = 1 << 20;
+  uint32_t drawn = 0;
+  const auto uniform = [&] {
+    const Words words = draw(source.key, Stream::kToyEvent, number, toy, drawn++);
+    return open_uniform(words.word[0], words.word[1]);
+  };
+  while (true) {
+    const double pick = uniform();
+    int term = 0;
+    while (term + 1 < formula.term_count && pick >= source.ends[term]) ++term;
+    for (int o = 0; o < formula.observables; ++o) {
+      const int index = formula.terms[term].pdf(o);
+      const double place = uniform() * ToySource::kSteps;
+      const double* knot = source.knots[index] + static_cast<int>(place);
+      const double rest = place - floor(place);
+      event[o] = invert_pdf(formula, source.density, index, rest / ToySource::kSteps, knot[0],
+                            knot[1], knot[0] + rest * (knot[1] - knot[0]));
+    }
+    if (!source.has_negative_terms || drawn > kMostDraws) return;
+    double density = 0;
+    double positive = 0;
+    for (int t = 0; t < formula.term_count; ++t) {
+      const double value = term_value(formula, source.density, t, event);
+      density += value;
+      positive += greater(value, 0.0);
+    }
+    if (uniform() * positive < density) return;
+  }
+}
+
+// Sets one row, which may be padding.
+LOCKSTEP_PORTABLE void fill_toy_row(const Formula& formula, const ToySource& source,
+                                    const ToyJob& job, int row) {
+  const bool is_event = row < job.events.count;
+  double event[kMostObservables] = {};
+  if (is_event) draw_toy_event(formula, source, job.toy, row, event);
+  const int stride = job.events.stride();
+  for (int o = 0; o < formula.observables; ++o) {
+    row_of(job.events.columns, o, stride)[row] = is_event ? event[o] : formula.low[o];
+  }
+  row_of(job.events.columns, formula.observables, stride)[row] = is_event ? job.weight : 0;
+}
+
+}  // namespace lockstep::kernels

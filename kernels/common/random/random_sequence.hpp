@@ -1,0 +1,49 @@
+// A sequential view of one Philox stream, for host code. The distributions are written out because
+// the standard library's differ between implementations.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "kernels/common/random/philox.hpp"
+
+namespace lockstep::kernels {
+
+class RandomSequence {
+ public:
+  // Sequences with different `index` are independent.
+  RandomSequence(uint64_t seed, Stream stream, uint32_t index = 0)
+      : key_(make_key(seed)), stream_(stream), index_(index) {}
+
+  // In [0, 1).
+  double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
+
+  // In [0, count).
+  size_t below(size_t count) { return bits() % count; }
+
+  double normal() {
+    const double radius = std::sqrt(-2 * std::log(1 - uniform()));
+    return radius * std::cos(2 * std::numbers::pi * uniform());
+  }
+
+  template <class T>
+  void shuffle(std::vector<T>& items) {
+    for (size_t i = items.size(); i > 1; --i) std::swap(items[i - 1], items[below(i)]);
+  }
+
+ private:
+  uint64_t bits() {
+    const Words words = draw(key_, stream_, static_cast<uint32_t>(drawn_),
+                             static_cast<uint32_t>(drawn_ >> 32), index_);
+    ++drawn_;
+    return uint64_t{words.word[0]} << 32 | words.word[1];
+  }
+
+  Key key_;
+  Stream stream_;
+  uint32_t index_;
+  uint64_t drawn_ = 0;
+};
+
+}  // namespace lockstep::kernels

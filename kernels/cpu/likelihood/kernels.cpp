@@ -1,0 +1,131 @@
+#include "kernels/cpu/likelihood/kernels.hpp"
+
+#include "kernels/common/gmm/update.hpp"
+#include "kernels/common/likelihood/kernels.hpp"
+#include "kernels/cpu/parallel_for.hpp"
+#include "kernels/cpu/thread_support.hpp"
+#include "lockstep/kernels/cpu/chains.hpp"
+
+namespace lockstep::kernels {
+namespace {
+
+constexpr double kWorkOfTask = 200e3;  // in vector instructions, roughly
+
+// Calls run(part), in tasks of several where one is little work.
+template <class Run>
+void for_each_part(int parts, double work_of_part, const Run& run) {
+  const int together = 1 + static_cast<int>(kWorkOfTask / work_of_part);
+  share_out(divide_up(parts, together), parts * work_of_part, [&](int task) {
+    for (int part = task * together; part < std::min(parts, (task + 1) * together); ++part) {
+      run(part);
+    }
+  });
+}
+
+class CpuFitKernels final : public FitKernels {
+ public:
+  CpuFitKernels(const Formula& formula, const DensityRoutines& routines, int threads)
+      : formula_(formula), routines_(routines), threads_(threads) {}
+
+  size_t scratch_bytes(const FitEvents& /*events*/) const override { return 0; }
+
+  void minimise(std::span<const FitJob> jobs, const StopSignal& stop) override {
+    descend(jobs, nullptr, stop);
+  }
+
+  void minimise_with(FitHelpers& helpers, const FitJob& job, const StopSignal& stop) override {
+    descend({&job, 1}, &helpers, stop);
+  }
+
+  void sum_parts(const FitProblem& problem, const Density& density, PartRange parts,
+                 std::span<double> sums) override {
+    spread(std::span(&parts, 1), threads_.count(),
+           [&](PartRange range) { share_parts(problem, density, range, sums.data()); });
+  }
+
+  void run_chains(const FitPosterior& posterior, std::span<const ChainJob> jobs) override {
+    threads_.for_each(jobs, [&](const ChainJob& job) {
+      with_target(posterior.problem, nullptr, [&]<class Inner>(Inner& inner) {
+        std::vector<double> memory(size_t{ChainState<double>::kArrays + 2} * job.dimension);
+        UnboundedTarget<Inner> target{inner, posterior, job.dimension, memory.data()};
+        SoloTeam team;
+        Sampler(team, target, job, row_of(memory.data(), 2, job.dimension)).run();
+      });
+    });
+  }
+
+  void simulate(const ToySource& source, std::span<const ToyJob> jobs) override {
+    spread(jobs, threads_.count(), [&](const ToyJob& job) {
+      for (int row = 0; row < job.events.stride(); ++row) fill_toy_row(formula_, source, job, row);
+    });
+  }
+
+ private:
+  void descend(std::span<const FitJob> jobs, FitHelpers* helpers, const StopSignal& stop) const {
+    spread(jobs, threads_.count(), [&](const FitJob& job) {
+      with_target(job.problem, helpers, [&](auto& target) {
+        SoloTeam team;
+        kernels::minimise(team, target, job.descent,
+                          [&](const DescentProgress& /*progress*/) { return !stop.raised(); });
+      });
+    });
+  }
+
+  void share_parts(const FitProblem& problem, const Density& density, PartRange parts,
+                   double* sums) const {
+    constexpr double kWorkOfPdf = 5;  // for an event
+    for_each_part(parts.end - parts.first,
+                  kWorkOfPdf * formula_.pdf_count * problem.events.part_size(), [&](int i) {
+                    routines_.fit_part(formula_, density, problem, parts.first + i,
+                                       row_of(sums, i, formula_.sums()));
+                  });
+  }
+
+  template <class Use>
+  void with_target(const FitProblem& problem, FitHelpers* helpers, const Use& use) const {
+    const int parts = problem.events.parts();
+    const int width = formula_.sums();
+    std::vector<double> sums(static_cast<size_t>(parts) * width);
+    const auto sum_events = [&](SoloTeam& team, const Density& density) {
+      const int own = helpers == nullptr ? parts : helpers->ask(problem, density);
+      share_parts(problem, density, {0, own}, sums.data());
+      if (helpers != nullptr) helpers->collect(sums);
+      add_parts(team, parts, width, sums.data());
+      return sums.data();
+    };
+    Density density{};
+    Likelihood<decltype(sum_events)> target{formula_, problem, density, sum_events};
+    use(target);
+  }
+
+  Formula formula_;
+  const DensityRoutines& routines_;
+  ChainThreads threads_;
+};
+
+}  // namespace
+
+std::unique_ptr<FitKernels> make_cpu_fit_kernels(const Formula& formula,
+                                                 const DensityRoutines& routines, int threads) {
+  return std::make_unique<CpuFitKernels>(formula, routines, threads);
+}
+
+void fit_cpu_mixtures(std::span<const MixtureJob> jobs, const DensityRoutines& routines,
+                      int threads, const StopSignal& stop) {
+  spread(jobs, threads, [&](const MixtureJob& job) {
+    if (!job.wants_pass()) return;
+    const MixtureShape& shape = job.shape;
+    const double work = shape.sums() / 8.0 * job.events.part_size(shape);
+    SoloTeam team;
+    MixtureUpdate update(team, job);
+    update.begin();
+    while (job.wants_pass() && !stop.raised()) {
+      for_each_part(job.events.parts(shape), work, [&](int part) {
+        routines.mixture_part(job, part, row_of(job.scratch, part, shape.sums()));
+      });
+      update.step();
+    }
+  });
+}
+
+}  // namespace lockstep::kernels

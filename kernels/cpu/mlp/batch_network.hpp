@@ -1,0 +1,187 @@
+// Trains one network on one thread, in batches.
+//
+// A batch is cut into chunks that fit the buffers. Short batches are gathered several at a time.
+#pragma once
+
+#include "kernels/common/mlp/chunk.hpp"
+#include "kernels/cpu/mlp/training_state.hpp"
+
+namespace lockstep::kernels::LOCKSTEP_ISA {
+
+class BatchNetwork final : public ThreadLearner {
+ public:
+  BatchNetwork(ThreadTeam& team, const MlpProblem& problem, const MlpJob& job, Arena& arena)
+      : ThreadLearner(team, problem, job, arena),
+        labels_(arena.take(problem.train.target_count + 1, capacity_ + kWidth)) {
+    for (int l = 0; l <= last(); ++l) gradients_[l] = arena.take(stages_[l].layout.size);
+  }
+
+  double train_epoch(int epoch) override {
+    const Recipe& recipe = job_.recipe;
+    const int count = problem_.train.count;
+    const float rate = recipe.optimizer.rate_in(epoch, recipe.epochs);
+    EventOrder order = begin_epoch(epoch);
+    gathered_begin_ = gathered_end_ = 0;
+    loss_ = 0;
+    Step step{};
+    for (auto chunk = Chunk::at(0, count, recipe.batch_size, capacity_); chunk.rows() > 0;
+         chunk = chunk.next(count, recipe.batch_size)) {
+      if (chunk.starts_batch()) {
+        const float share = 1 / static_cast<float>(chunk.batch_rows());
+        step = job_.progress->steps.next(recipe.optimizer, rate, share);
+      }
+      if (chunk.start == gathered_end_) gather_chunks(order, chunk.rows());
+      const Pass pass = plan(chunk, step);
+      learn(order, pass);
+      if (chunk.ends_batch() && pass.into != Destination::kWeights) update(step);
+    }
+    end_epoch();
+    return collect_loss();
+  }
+
+ private:
+  enum class Destination { kNewGradient, kGradient, kWeights };
+
+  // What `into` holds is multiplied by `keep`, unless it is a bias, and gains the chunk's gradient
+  // times `scale`.
+  struct Pass {
+    int position, first_row, rows;
+    Destination into;
+    float keep, scale;
+  };
+
+  // An epoch's last batch is never direct, so that it leaves its gradient in the first moments.
+  Pass plan(const Chunk& chunk, const Step& step) const {
+    const int row = chunk.start - gathered_begin_;
+    if (learns_directly(job_) && chunk.rows() == chunk.batch_rows() &&
+        chunk.batch_end < problem_.train.count) {
+      const float scale = -step.size * step.gradient_scale;
+      return {chunk.start, row, chunk.rows(), Destination::kWeights, step.keep, scale};
+    }
+    const auto into = chunk.starts_batch() ? Destination::kNewGradient : Destination::kGradient;
+    return {chunk.start, row, chunk.rows(), into, 1, 1};
+  }
+
+  // As many whole batches as fit, or else one chunk.
+  void gather_chunks(EventOrder& order, int rows) {
+    const EventView& train = problem_.train;
+    if (job_.recipe.batch_size < capacity_) {
+      rows = lesser(capacity_ / rows * rows, train.count - gathered_end_);
+    }
+    gather(train.inputs, rows, [&](int row) { return order[row]; });
+    const auto gather_column = [&](float* to, const float* from, int stride) {
+      for (int row = 0; row < rows; ++row) to[row] = *row_of(from, order[row], stride);
+    };
+    for (int k = 0; k < train.target_count; ++k) {
+      gather_column(labels_.floats(k), train.targets + k, train.target_count);
+    }
+    gather_column(labels_.floats(train.target_count), train.weights, 1);
+    order.advance(rows);
+    gathered_begin_ = gathered_end_;
+    gathered_end_ += rows;
+    collect_loss();
+  }
+
+  // Moves the latest losses into double precision, and returns the epoch's so far.
+  double collect_loss() {
+    loss_ += total_of(latest_losses_)[0];
+    latest_losses_ = Floats{};
+    return loss_;
+  }
+
+  // The next events are prefetched a few at a time, between the layers.
+  void learn(EventOrder& order, const Pass& pass) {
+    const int slice = divide_up(pass.rows, 2 * last() + 1);
+    int fetched = pass.first_row;
+    const auto prefetch = [&] { order.prefetch(fetched += slice); };
+    forward(inputs_of(0, pass), pass.rows, [&](int l) {
+      if (dropout_.threshold > 0) drop_units(l, pass.position, units(l, pass.rows));
+      prefetch();
+    });
+    differentiate_losses(pass);
+    for (int l = shape_.depth - 1; l >= 0; --l) {
+      prefetch();
+      if (l > 0) pass_deltas_back(l, pass.rows);
+      add_gradient(l, pass);
+    }
+  }
+
+  Matrix inputs_of(int l, const Pass& pass) const {
+    return stages_[l].inputs.from(l == 0 ? pass.first_row : 0);
+  }
+
+  void differentiate_losses(const Pass& pass) {
+    const int targets = problem_.train.target_count;
+    for (int row = 0; row < pass.rows; row += kWidth) {
+      const auto label = [&](int k) {
+        return load_unaligned(labels_.floats(k) + pass.first_row + row);
+      };
+      for (int k = 0; k < targets; ++k) targets_[k] = label(k);
+      const Floats weight = label(targets);
+      const Floats losses = weight * differentiate_loss(row / kWidth, weight * pass.scale);
+      latest_losses_ += first_lanes(losses, pass.rows - row);
+    }
+  }
+
+  void pass_deltas_back(int l, int rows) {
+    const Layer& layer = shape_.layers[l];
+    const Stage& stage = stages_[l];
+    const Matrix factors{stage.factors, stage.layout.stride};
+    const Matrix slopes = stages_[l - 1].deltas;
+    const Matrix passed{spare_, slopes.stride};
+    if (l == last()) {
+      multiply(
+          {passed, stage.deltas.transposed(), factors, rows, stage.layout.stride, layer.outputs});
+    } else {
+      multiply_by_transpose({passed, stage.deltas, factors, rows, layer.inputs, layer.outputs});
+    }
+    ThreadTeam::for_each(rows * slopes.stride, [=](int i) { slopes.data[i] *= passed.data[i]; });
+  }
+
+  // A bias is a weight whose input is always 1.
+  void add_gradient(int l, const Pass& pass) {
+    const Layer& layer = shape_.layers[l];
+    const Matrix deltas = stages_[l].deltas;
+    const Matrix inputs = inputs_of(l, pass);
+    const LayerLayout& layout = stages_[l].layout;
+    Floats* to = pass.into == Destination::kWeights ? parameters_[l].weights : gradients_[l];
+    const Matrix weights{to, layout.stride};
+    const Matrix biases{to + layout.biases, 1};
+    Floats one = broadcast(1);
+    const Matrix ones{&one, 0};
+    const auto add = [&](Matrix c, Scalars a, Matrix b, int rows, int width,
+                         float keep) LOCKSTEP_INLINED {
+      const Matrix base = pass.into == Destination::kNewGradient ? Matrix{} : c;
+      multiply({c, a, b, rows, width, pass.rows, base, keep});
+    };
+    if (l == last()) {
+      add(weights, deltas.scalars(), inputs, layer.outputs, layout.stride, pass.keep);
+      add(biases, deltas.scalars(), ones, layer.outputs, 1, 1);
+    } else {
+      add(weights, inputs.transposed(), deltas, layer.inputs, vectors_in(layer.outputs), pass.keep);
+      add(biases, ones.transposed(), deltas, 1, vectors_in(layer.outputs), 1);
+    }
+  }
+
+  void update(const Step& step) {
+    constexpr int kPart = 8 * 1024;  // vectors
+    constexpr double kWorkPerVector = 16;
+    for (int l = 0; l <= last(); ++l) {
+      const int biases = stages_[l].layout.biases;
+      share_out(divide_up(biases, kPart), kWorkPerVector * biases, [&](int part) {
+        const int begin = part * kPart;
+        parameters_[l].update(step, begin, lesser(begin + kPart, biases), gradients_[l]);
+      });
+      parameters_[l].update(step.for_biases(), biases, stages_[l].layout.size, gradients_[l]);
+    }
+  }
+
+  Matrix labels_;  // of the gathered events: a row for each target, then one of weights
+  Floats* gradients_[kMaxLayers] = {};
+  int gathered_begin_ = 0;  // positions in the epoch
+  int gathered_end_ = 0;
+  Floats latest_losses_{};
+  double loss_ = 0;
+};
+
+}  // namespace lockstep::kernels::LOCKSTEP_ISA

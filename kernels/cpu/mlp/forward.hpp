@@ -1,0 +1,211 @@
+// The forward pass of one network on one thread, with SIMD across its units.
+//
+// Layout: hidden layers are as in a job, and their values are [event][unit]. The output layer is
+//         often one unit wide, so it works on a transposed copy of its weights, and its values are
+//         [output][event], which lets the loss use SIMD across events.
+#pragma once
+
+#include "kernels/common/mlp/units.hpp"
+#include "kernels/common/random/shuffle.hpp"
+#include "kernels/cpu/gemm/gemm.hpp"
+#include "kernels/cpu/scratch.hpp"
+#include "kernels/cpu/thread_team.hpp"
+
+namespace lockstep::kernels::LOCKSTEP_ISA {
+
+// Where a layer's parameters lie in an array of them, in vectors.
+struct LayerLayout {
+  int stride, biases, size;
+
+  static LayerLayout of_hidden(const Layer& layer) {
+    const int stride = layer.stride() / kWidth;
+    return {stride, layer.inputs * stride, (layer.inputs + 1) * stride};
+  }
+
+  // A row for each output, and then a vector for each, with its bias in every lane.
+  static LayerLayout of_output(const Layer& layer) {
+    const int stride = vectors_in(layer.inputs);
+    return {stride, layer.outputs * stride, layer.outputs * (stride + 1)};
+  }
+};
+
+class ThreadForward {
+ public:
+  ThreadForward(ThreadTeam& team, const Shape& shape, Arena& arena,
+                int capacity = ThreadTeam::kChunkRows)
+      : team_(team), shape_(shape), last_(shape.last()), capacity_(capacity) {
+    for (int l = 0; l < shape_.depth; ++l) {
+      const Layer& layer = shape.layers[l];
+      Stage& stage = stages_[l];
+      stage.layout = l < last() ? LayerLayout::of_hidden(layer) : LayerLayout::of_output(layer);
+      stage.inputs = arena.take(capacity_, layer.inputs);
+      stage.deltas =
+          l < last() ? arena.take(capacity_, layer.outputs) : arena.take(layer.outputs, capacity_);
+      if (l == last()) stage.weights = arena.take(stage.layout.size);
+      if (has_terms()) stage.factors = arena.take(stage.layout.size);
+    }
+  }
+
+  // `weights` is laid out as in a job. Hidden layers use it where it is.
+  [[gnu::noinline]] void load(float* weights) {
+    for (int l = 0; l < last(); ++l) {
+      stages_[l].weights = vectors(weights + shape_.layers[l].offset);
+    }
+    load_output_layer(stages_[last()].weights, weights);
+    for (int l = 0; l < shape_.depth; ++l) {
+      Stage& stage = stages_[l];
+      if (has_terms()) {
+        take_terms(team_, shape_.neuron_input, stage.factors, stage.weights, stage.layout.size);
+      } else {
+        stage.factors = stage.weights;
+      }
+    }
+  }
+
+  // `inputs` is [count][inputs] and `outputs` [count][outputs], without padding.
+  void predict(const float* inputs, int count, float* outputs) {
+    const int width = shape_.layers[last()].outputs;
+    for (int start = 0; start < count; start += capacity_) {
+      const int rows = lesser(capacity_, count - start);
+      const Matrix events = gather(inputs, rows, [=](int row) { return start + row; });
+      forward(events, greater(rows, kManyRows), [](int) {});  // so that equal events tie
+      for (int k = 0; k < width; ++k) {
+        const float* z = stages_[last()].deltas.floats(k);
+        for (int row = 0; row < rows; ++row) row_of(outputs, start + row, width)[k] = z[row];
+      }
+    }
+  }
+
+  // Copies the inputs of the events at positions `start` onwards, and returns where they are.
+  Matrix gather(const EventView& from, const Shuffle& shuffle, int start, int rows) {
+    return gather(from.inputs, rows, [&](int row) { return shuffle.event_at(start + row); });
+  }
+
+  // Calls after_hidden(l) when hidden layer l's values and slopes are ready.
+  template <class AfterHidden>
+  void forward(Matrix events, int rows, AfterHidden after_hidden) {
+    for (int l = 0; l < last(); ++l) {
+      const Stage& stage = stages_[l];
+      multiply({.c = stage.deltas,
+                .a = (l == 0 ? events : stage.inputs).scalars(),
+                .b = {stage.factors, stage.layout.stride},
+                .rows = rows,
+                .vectors = vectors_in(shape_.layers[l].outputs),
+                .depth = shape_.layers[l].inputs,
+                .base = {stage.factors + stage.layout.biases, 0}});
+      activate_hidden(units(l, rows));
+      after_hidden(l);
+      if (has_terms()) take_terms(team_, shape_.neuron_input, units(l, rows));
+    }
+    forward_outputs(last() > 0 ? stages_[last()].inputs : events, rows);
+  }
+
+  LOCKSTEP_PORTABLE Units units(int l, int rows, int first_row = 0) const {
+    const Matrix& slopes = stages_[l].deltas;
+    return {stages_[l + 1].inputs.floats(first_row), slopes.floats(first_row), rows,
+            static_cast<int>(slopes.stride * kWidth)};
+  }
+
+ protected:
+  struct Stage {
+    LayerLayout layout;
+    Floats* weights;
+    Floats* factors;  // the weights as products read them, through the neuron input rule
+    Matrix inputs;
+    Matrix deltas;  // first each unit's input, and then a hidden unit's slope
+  };
+
+  LOCKSTEP_PORTABLE int last() const { return last_; }
+  bool has_terms() const { return shape_.neuron_input != NeuronInput::kSum; }
+
+  [[gnu::noinline]] void activate_hidden(const Units& units) {
+    activate(team_, shape_.activation, units);
+  }
+
+  // The output layer would otherwise learn from the padding units of its inputs.
+  LOCKSTEP_PORTABLE void clear_padding(Matrix inputs, int rows) const {
+    const int used = shape_.layers[last()].inputs % kWidth;
+    const int tail = stages_[last()].layout.stride - 1;
+    for (int row = 0; used != 0 && row < rows; ++row) {
+      inputs[row][tail] = first_lanes(inputs[row][tail], used);
+    }
+  }
+
+  template <class EventAt>
+  LOCKSTEP_PORTABLE Matrix gather(const float* inputs, int rows, EventAt event_at,
+                                  int first_row = 0) {
+    const Matrix to = stages_[0].inputs.from(first_row);
+    const int width = shape_.layers[0].inputs;
+    for (int row = 0; row < rows; ++row) {
+      copy_row(to.floats(row), row_of(inputs, event_at(row), width), width);
+    }
+    if (has_terms()) take_terms(team_, shape_.neuron_input, to.data, to.data, rows * to.stride);
+    return to;
+  }
+
+  // Between an array of a job's and the output layer's own copy of its part.
+  [[gnu::noinline]] void load_output_layer(Floats* own, const float* array) const {
+    for_each_output_link([&](int index, int vector, int lane) {
+      if (vector < stages_[last()].layout.biases) {
+        own[vector][lane] = array[index];
+      } else {
+        own[vector] = broadcast(array[index]);
+      }
+    });
+  }
+
+  [[gnu::noinline]] void store_output_layer(const Floats* own, float* array) const {
+    for_each_output_link(
+        [&](int index, int vector, int lane) { array[index] = own[vector][lane]; });
+  }
+
+  ThreadTeam& team_;
+  const Shape& shape_;
+  const uint8_t last_;
+  const int capacity_;  // the most events in a chunk
+  Stage stages_[kMaxLayers] = {};
+
+ private:
+  LOCKSTEP_PORTABLE static void copy_row(float* to, const float* from, int width) {
+    if (width < kWidth) {
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < kWidth; ++i) {
+        if (i < width) to[i] = from[i];
+      }
+      return;
+    }
+    for (int i = 0; i < width; i += kWidth) {
+      const int start = lesser(i, width - kWidth);  // the last two may overlap
+      store_unaligned(to + start, load_unaligned(from + start));
+    }
+  }
+
+  template <class Visit>
+  void for_each_output_link(Visit visit) const {
+    const Layer& layer = shape_.layers[last()];
+    const LayerLayout& layout = stages_[last()].layout;
+    for (int k = 0; k < layer.outputs; ++k) {
+      for (int i = 0; i < layer.inputs; ++i) {
+        visit(layer.offset + i * layer.stride() + k, k * layout.stride + i / kWidth, i % kWidth);
+      }
+      visit(layer.biases() + k, layout.biases + k, 0);
+    }
+  }
+
+  [[gnu::noinline]] void forward_outputs(Matrix inputs, int rows) {
+    const Layer& layer = shape_.layers[last()];
+    const Stage& stage = stages_[last()];
+    clear_padding(inputs, rows);
+    multiply_by_transpose({.c = stage.deltas,
+                           .a = {stage.factors, stage.layout.stride},
+                           .b = inputs,
+                           .rows = layer.outputs,
+                           .columns = rows,
+                           .depth = layer.inputs});
+    ThreadTeam::for_each_cell(layer.outputs, vectors_in(rows), [&](int k, int v) {
+      stage.deltas[k][v] += stage.factors[stage.layout.biases + k];
+    });
+  }
+};
+
+}  // namespace lockstep::kernels::LOCKSTEP_ISA

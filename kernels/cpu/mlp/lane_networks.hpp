@@ -1,0 +1,268 @@
+// One epoch of tiny networks, one in each SIMD lane, an event at a time.
+//
+// Layout:     every number is a vector. A layer is a row of units for each input, then the biases,
+//             in the shape of the networks' envelope.
+// Invariants: a lane's arithmetic does not depend on the others. The units that it lacks have
+//             weights, values and slopes of 0, and every sum runs in the order of its index.
+#pragma once
+
+#include "kernels/cpu/mlp/lane_events.hpp"
+#include "kernels/cpu/mlp/parameters.hpp"
+
+namespace lockstep::kernels::LOCKSTEP_ISA {
+
+class LaneNetworks {
+ public:
+  // The jobs are a squad's, or some of them.
+  LaneNetworks(const EventView& events, const LaneJobs& jobs)
+      : events_(events), jobs_(jobs), first_job_(*jobs.job[0]), shape_(first_job_.shape) {
+    for (int lane = 1; lane < jobs.count; ++lane) shape_ = envelope(shape_, jobs.job[lane]->shape);
+    lay_out();
+    Floats* const arrays[]{weights_, first_moments_, second_moments_, gradient_};
+    for (Floats* array : arrays) {
+      __builtin_memset(array, 0, size_ * sizeof(Floats));
+    }
+    for_each_parameter([&](const MlpJob& job, int index, int vector, int lane) {
+      weights_[vector][lane] = job.weights[index];
+      first_moments_[vector][lane] = job.first_moments[index];
+      second_moments_[vector][lane] = job.second_moments[index];
+    });
+    if (shape_.neuron_input == NeuronInput::kSum) return;
+    for (int i = 0; i < size_; ++i) terms_[i] = term_of(shape_.neuron_input, weights_[i]).value;
+    factors_ = terms_;
+  }
+
+  // Updates the jobs' state, and sets each lane's summed weighted loss.
+  void train_epoch(double (&losses)[kWidth]) {
+    const Settings settings = collect_settings();
+    StepCountOf<Floats> steps{
+        jobs_.collect([](const MlpJob& job) { return job.progress->steps.first; }),
+        jobs_.collect([](const MlpJob& job) { return job.progress->steps.second; })};
+    LaneEvents source(events_, jobs_, shape_);
+    const bool directly = learns_directly(first_job_);
+    const Floats one = broadcast(1);
+    double sums[kWidth] = {};
+    for (int start = 0, end = 0; start < events_.count; start = end) {
+      end = start + lesser(first_job_.recipe.batch_size, events_.count - start);
+      const StepOf<Floats> step =
+          steps.next(settings, settings.rate, 1 / static_cast<float>(end - start));
+      // The last event is never direct, so that it leaves its gradient in the first moments.
+      const bool direct = directly && end == start + 1 && end < events_.count;
+      for (int position = start; position < end; ++position) {
+        const LaneEvents::Row event = source.at(position);
+        forward(event);
+        const Floats loss = differentiate_loss(settings.loss, event, direct ? -step.size : one);
+        for (int lane = 0; lane < kWidth; ++lane) sums[lane] += loss[lane];
+        backward(event, direct ? weights_ : gradient_, direct ? step.keep : one);
+      }
+      if (!direct) update(step);
+    }
+    for (int lane = 0; lane < jobs_.count; ++lane) {
+      losses[lane] = sums[lane];
+      jobs_.job[lane]->progress->steps = {steps.first[lane], steps.second[lane]};
+    }
+    for_each_parameter([&](const MlpJob& job, int index, int vector, int lane) {
+      job.weights[index] = weights_[vector][lane];
+      job.first_moments[index] = first_moments_[vector][lane];
+      job.second_moments[index] = second_moments_[vector][lane];
+    });
+  }
+
+ private:
+  static constexpr int kMaxUnits = kMaxLaneParameters / 2;  // each has a weight and a bias
+  static constexpr int kAbsent = -1;
+  static constexpr int kBlock = 5;  // units whose sums or deltas are in registers
+
+  struct Place {
+    int inputs, outputs;
+    int parameters, units;  // where the layer's own begin
+
+    LOCKSTEP_PORTABLE int biases() const { return parameters + inputs * outputs; }
+  };
+
+  struct Settings {
+    Rule rule;
+    Floats rate, beta1, beta2, weight_decay;
+    LossOf<Floats> loss;
+  };
+
+  Settings collect_settings() const {
+    const auto setting = [&](float Optimizer::*field) {
+      return jobs_.collect([&](const MlpJob& job) { return job.recipe.optimizer.*field; });
+    };
+    const auto rate = [](const MlpJob& job) {
+      return job.recipe.optimizer.rate_in(job.progress->epoch, job.recipe.epochs);
+    };
+    const auto smoothing = [](const MlpJob& job) { return job.recipe.loss.smoothing; };
+    return {.rule = first_job_.recipe.optimizer.rule,
+            .rate = jobs_.collect(rate),
+            .beta1 = setting(&Optimizer::beta1),
+            .beta2 = setting(&Optimizer::beta2),
+            .weight_decay = setting(&Optimizer::weight_decay),
+            .loss = {first_job_.recipe.loss.kind, jobs_.collect(smoothing)}};
+  }
+
+  void lay_out() {
+    int units = 0;
+    for (int l = 0; l < shape_.depth; ++l) {
+      const Layer& layer = shape_.layers[l];
+      places_[l] = {layer.inputs, layer.outputs, size_, units};
+      size_ += (layer.inputs + 1) * layer.outputs;
+      for (int j = 0; j < layer.outputs; ++j, ++units) {
+        values_[units] = slopes_[units] = Floats{};
+        activations_[units] = jobs_.collect<Integers>([&](const MlpJob& job) {
+          return j < job.shape.layers[l].outputs ? static_cast<int>(job.shape.activation) : kAbsent;
+        });
+      }
+    }
+    for (int lane = 0; lane < jobs_.count; ++lane) {
+      activations_in_use_ |= 1U << static_cast<int>(jobs_.job[lane]->shape.activation);
+    }
+  }
+
+  // Calls visit(job, index in the job's arrays, index here, lane).
+  template <class Visit>
+  void for_each_parameter(Visit visit) const {
+    for (int lane = 0; lane < jobs_.count; ++lane) {
+      const MlpJob& job = *jobs_.job[lane];
+      for (int l = 0; l < shape_.depth; ++l) {
+        const Layer& layer = job.shape.layers[l];
+        const Place& place = places_[l];
+        for (int i = 0; i <= layer.inputs; ++i) {
+          const int row = i < layer.inputs ? place.parameters + i * place.outputs : place.biases();
+          for (int j = 0; j < layer.outputs; ++j) {
+            visit(job, layer.offset + i * layer.stride() + j, row + j, lane);
+          }
+        }
+      }
+    }
+  }
+
+  LOCKSTEP_PORTABLE const Floats* inputs_of(int l, const LaneEvents::Row& event) const {
+    return l == 0 ? event.inputs : values_ + places_[l - 1].units;
+  }
+
+  LOCKSTEP_PORTABLE void forward(const LaneEvents::Row& event) {
+    for (int l = 0; l < shape_.depth; ++l) {
+      const Place place = places_[l];
+      const Floats* inputs = inputs_of(l, event);
+      for_each_block<kBlock>(place.outputs, [&](auto size, int first) LOCKSTEP_INLINED {
+        const Floats* weights = factors_ + place.parameters + first;
+        Floats sums[size.value];
+        LOCKSTEP_UNROLL
+        for (int j = 0; j < size.value; ++j) sums[j] = factors_[place.biases() + first + j];
+        for (int i = 0; i < place.inputs; ++i, weights += place.outputs) {
+          LOCKSTEP_UNROLL
+          for (int j = 0; j < size.value; ++j) {
+            sums[j] = multiply_add(inputs[i], weights[j], sums[j]);
+          }
+        }
+        LOCKSTEP_UNROLL
+        for (int j = 0; j < size.value; ++j) deltas_[place.units + first + j] = sums[j];
+      });
+      if (l + 1 < shape_.depth) activate(place.units, place.units + place.outputs, event.kept);
+    }
+  }
+
+  LOCKSTEP_PORTABLE void activate(int begin, int end, const Floats* kept) {
+    for (unsigned left = activations_in_use_; left != 0; left &= left - 1) {
+      const int kind = __builtin_ctz(left);
+      with_activation(static_cast<Activation>(kind), [&](auto function) LOCKSTEP_INLINED {
+        for (int j = begin; j < end; ++j) {
+          const Response<Floats> unit = decltype(function)::template at<SimdMath>(deltas_[j]);
+          values_[j] = activations_[j] == kind ? unit.value : values_[j];
+          slopes_[j] = activations_[j] == kind ? unit.slope : slopes_[j];
+        }
+      });
+    }
+    for (int j = begin; kept != nullptr && j < end; ++j) {
+      values_[j] *= kept[j];
+      slopes_[j] *= kept[j];
+    }
+    for (int j = begin; shape_.neuron_input != NeuronInput::kSum && j < end; ++j) {
+      const auto term = term_of(shape_.neuron_input, Response<Floats>{values_[j], slopes_[j]});
+      values_[j] = term.value;
+      slopes_[j] = term.slope;
+    }
+  }
+
+  // Returns the weighted loss, and turns the outputs into their deltas, times `scale`.
+  LOCKSTEP_PORTABLE Floats differentiate_loss(const LossOf<Floats>& loss,
+                                              const LaneEvents::Row& event, Floats scale) {
+    const OutputsOf<Floats> z{deltas_ + places_[shape_.last()].units, 1, events_.output_count};
+    const Floats unweighted = loss.differentiate<SimdMath>(events_.head, z, event.targets);
+    for (int k = 0; k < z.count; ++k) z[k] *= *event.weight * scale;
+    return *event.weight * unweighted;
+  }
+
+  // Adds the gradient to `to`, after multiplying what is there, but for biases, by `keep`.
+  LOCKSTEP_PORTABLE void backward(const LaneEvents::Row& event, Floats* to, Floats keep) {
+    for (int l = shape_.last(); l >= 0; --l) {
+      const Place place = places_[l];
+      const Floats* inputs = inputs_of(l, event);
+      if (l > 0) pass_deltas_back(place, places_[l - 1].units);
+      for_each_block<kBlock>(place.outputs, [&](auto size, int first) LOCKSTEP_INLINED {
+        Floats deltas[size.value];
+        LOCKSTEP_UNROLL
+        for (int j = 0; j < size.value; ++j) deltas[j] = deltas_[place.units + first + j];
+        Floats* row = to + place.parameters + first;
+        for (int i = 0; i < place.inputs; ++i, row += place.outputs) {
+          const Floats input = inputs[i];
+          LOCKSTEP_UNROLL
+          for (int j = 0; j < size.value; ++j) {
+            row[j] = multiply_add(input, deltas[j], keep * row[j]);
+          }
+        }
+        LOCKSTEP_UNROLL
+        for (int j = 0; j < size.value; ++j) row[j] += deltas[j];
+      });
+    }
+  }
+
+  LOCKSTEP_PORTABLE void pass_deltas_back(const Place& place, int earlier_units) {
+    const Floats* deltas = deltas_ + place.units;
+    for_each_block<kBlock>(place.inputs, [&](auto size, int first) LOCKSTEP_INLINED {
+      const Floats* weights = factors_ + place.parameters + first * place.outputs;
+      Floats sums[size.value] = {};
+      for (int j = 0; j < place.outputs; ++j) {
+        LOCKSTEP_UNROLL
+        for (int i = 0; i < size.value; ++i) {
+          sums[i] = multiply_add(deltas[j], weights[i * place.outputs + j], sums[i]);
+        }
+      }
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < size.value; ++i) {
+        deltas_[earlier_units + first + i] = sums[i] * slopes_[earlier_units + first + i];
+      }
+    });
+  }
+
+  [[gnu::noinline]] void update(const StepOf<Floats>& step) {
+    const Parameters parameters{weights_, first_moments_, second_moments_, factors_,
+                                shape_.neuron_input};
+    for (int l = 0; l < shape_.depth; ++l) {
+      const Place& place = places_[l];
+      parameters.update(step, place.parameters, place.biases(), gradient_);
+      parameters.update(step.for_biases(), place.biases(), place.biases() + place.outputs,
+                        gradient_);
+    }
+    __builtin_memset(gradient_, 0, size_ * sizeof(Floats));
+  }
+
+  const EventView& events_;
+  const LaneJobs& jobs_;
+  const MlpJob& first_job_;  // speaks for all, in what they share
+  Shape shape_;
+  Place places_[kMaxLayers] = {};
+  int size_ = 0;
+  unsigned activations_in_use_ = 0;  // a bit for each
+  Floats* factors_ = weights_;       // the weights as they come out of the neuron input rule
+
+  Floats weights_[kMaxLaneParameters], terms_[kMaxLaneParameters], gradient_[kMaxLaneParameters];
+  Floats first_moments_[kMaxLaneParameters], second_moments_[kMaxLaneParameters];
+  Integers activations_[kMaxUnits];
+  Floats values_[kMaxUnits], slopes_[kMaxUnits];
+  Floats deltas_[kMaxUnits];  // first each unit's input
+};
+
+}  // namespace lockstep::kernels::LOCKSTEP_ISA

@@ -1,0 +1,214 @@
+// Trains one network on one thread, with a step after every event.
+//
+// An event's step is put off until the next event's forward pass, so that each weight is loaded
+// and stored once for both. The two events take turns in the first two rows of each buffer.
+#pragma once
+
+#include "kernels/cpu/mlp/training_state.hpp"
+
+namespace lockstep::kernels::LOCKSTEP_ISA {
+
+// Three ways to take a Step, from the quickest to the most general. apply moves the weights at
+// `index` by a gradient of input * scaled(delta), and returns their new factors.
+template <bool kDecays>
+struct DirectUpdate {
+  static constexpr int kPanelVectors = 5;
+
+  LOCKSTEP_PORTABLE static Floats scaled(const Step& step, Floats delta) {
+    return -step.size * delta;
+  }
+
+  LOCKSTEP_PORTABLE static Floats apply(const Step& step, const Parameters& layer,
+                                        std::ptrdiff_t index, Floats input, Floats delta) {
+    Floats& weight = layer.weights[index];
+    return weight = multiply_add(input, delta, kDecays ? step.keep * weight : weight);
+  }
+};
+
+struct MomentumUpdate {
+  static constexpr int kPanelVectors = 3;
+
+  LOCKSTEP_PORTABLE static Floats scaled(const Step& /*step*/, Floats delta) { return delta; }
+
+  LOCKSTEP_PORTABLE static Floats apply(Step step, Parameters layer, std::ptrdiff_t index,
+                                        Floats input, Floats delta) {
+    step.gradient_scale = 1;  // these three are so already, but the compiler cannot know
+    step.rule = Rule::kSgd;
+    layer.rule = NeuronInput::kSum;
+    return layer.update(step, index, input * delta);
+  }
+};
+
+struct GeneralUpdate {
+  static constexpr int kPanelVectors = 2;
+
+  LOCKSTEP_PORTABLE static Floats scaled(const Step& /*step*/, Floats delta) { return delta; }
+
+  LOCKSTEP_PORTABLE static Floats apply(const Step& step, const Parameters& layer,
+                                        std::ptrdiff_t index, Floats input, Floats delta) {
+    return layer.update(step, index, input * delta);
+  }
+};
+
+class OnlineNetwork final : public ThreadLearner {
+ public:
+  using ThreadLearner::ThreadLearner;
+
+  double train_epoch(int epoch) override {
+    const Recipe& recipe = job_.recipe;
+    const float rate = recipe.optimizer.rate_in(epoch, recipe.epochs);
+    const int count = problem_.train.count;
+    EventOrder order = begin_epoch(epoch);
+    Step step = idle_step();
+    double loss = 0;
+    for (int position = 0, ahead = 0; position < count; ++position, ++ahead) {
+      if (ahead == capacity_ / 2) {
+        order.advance(ahead);
+        ahead = 0;
+      }
+      order.prefetch(ahead + kPrefetchDistance);
+      gather(
+          problem_.train.inputs, 1, [&](int) { return order[ahead]; }, position % 2);
+      if (step.rule != Rule::kSgd || has_terms()) {
+        forward<GeneralUpdate>(position, step);
+      } else if (!learns_directly(job_)) {
+        forward<MomentumUpdate>(position, step);
+      } else if (step.keep != 1) {
+        forward<DirectUpdate<true>>(position, step);
+      } else {
+        forward<DirectUpdate<false>>(position, step);
+      }
+      loss += backward(order[ahead], position % 2);
+      step = job_.progress->steps.next(recipe.optimizer, rate, 1);
+    }
+    // The last step is never direct, so that it leaves its gradient in the first moments.
+    forward<GeneralUpdate>(count, step);
+    end_epoch();
+    return loss;
+  }
+
+ private:
+  static constexpr int kPrefetchDistance = 8;  // events
+
+  // Stands in for the event before the first, and changes nothing.
+  Step idle_step() {
+    const auto clear = [](Matrix rows) {
+      __builtin_memset(rows[1], 0, rows.stride * sizeof(Floats));
+    };
+    for (int l = 0; l <= last(); ++l) clear(stages_[l].inputs);
+    for (int l = 0; l < last(); ++l) clear(stages_[l].deltas);
+    for (int k = 0; k < shape_.layers[last()].outputs; ++k) stages_[last()].deltas[k][1] = Floats{};
+    return {.beta1 = 1, .keep = 1, .gradient_scale = 1, .rule = Rule::kSgd};
+  }
+
+  template <class Update>
+  [[gnu::noinline]] void forward(int position, const Step& step) {
+    const int row = position % 2;
+    for (int l = 0; l < last(); ++l) {
+      forward_hidden<Update>(l, row, step);
+      const Units layer = units(l, 1, row);
+      activate_hidden(layer);
+      if (dropout_.threshold > 0) drop_units(l, position, layer);
+      if (has_terms()) take_terms(team_, shape_.neuron_input, layer);
+    }
+    forward_outputs<Update>(row, step);
+  }
+
+  // Long rows are walked a few at a time, which prefetchers can follow.
+  template <class Update>
+  LOCKSTEP_PORTABLE void forward_hidden(int l, int row, const Step& step) {
+    const int inputs = shape_.layers[l].inputs;
+    const int width = vectors_in(shape_.layers[l].outputs);
+    const int strip = width < kLongRow ? inputs : kManyRows;
+    for (int begin = 0; begin < inputs; begin += strip) {
+      const int end = lesser(begin + strip, inputs);
+      for_each_block<Update::kPanelVectors>(width, [&](auto size, int first) LOCKSTEP_INLINED {
+        forward_panel<size.value, Update>(l, row, first, begin, end, step);
+      });
+    }
+  }
+
+  // Covers the inputs from `begin` to `end`, and with the first of them the biases.
+  template <int kVectors, class Update>
+  LOCKSTEP_PORTABLE void forward_panel(int l, int row, int first, int begin, int end,
+                                       const Step step) {
+    const Stage& stage = stages_[l];
+    const Parameters layer = parameters_[l];
+    const std::ptrdiff_t stride = stage.layout.stride;
+    const float* inputs = stage.inputs.floats(row);
+    const float* earlier = stage.inputs.floats(1 - row);
+    Floats* z = stage.deltas[row] + first;
+    Floats deltas[kVectors];
+    Floats sums[kVectors];
+    LOCKSTEP_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      deltas[v] = Update::scaled(step, stage.deltas[1 - row][first + v]);
+      sums[v] = begin > 0 ? z[v]
+                          : Update::apply(step.for_biases(), layer, stage.layout.biases + first + v,
+                                          broadcast(1), deltas[v]);
+    }
+    std::ptrdiff_t index = begin * stride + first;
+    for (int i = begin; i < end; ++i, index += stride) {
+      const Floats input = broadcast(inputs[i]);
+      const Floats earlier_input = broadcast(earlier[i]);
+      LOCKSTEP_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        sums[v] = multiply_add(
+            input, Update::apply(step, layer, index + v, earlier_input, deltas[v]), sums[v]);
+      }
+    }
+    LOCKSTEP_UNROLL
+    for (int v = 0; v < kVectors; ++v) z[v] = sums[v];
+  }
+
+  // Each output fills a vector.
+  template <class Update>
+  LOCKSTEP_PORTABLE void forward_outputs(int row, const Step step) {
+    const Stage stage = stages_[last()];
+    const Parameters layer = parameters_[last()];
+    const int stride = stage.layout.stride;
+    const Floats* inputs = stage.inputs[row];
+    const Floats* earlier = stage.inputs[1 - row];
+    clear_padding(stage.inputs.from(row), 1);
+    for (int k = 0; k < shape_.layers[last()].outputs; ++k) {
+      const Floats delta = Update::scaled(step, stage.deltas[k][1 - row]);
+      const Floats bias =
+          Update::apply(step.for_biases(), layer, stage.layout.biases + k, broadcast(1), delta);
+      Floats sum{};
+      for (int v = 0; v < stride; ++v) {
+        sum = multiply_add(inputs[v], Update::apply(step, layer, k * stride + v, earlier[v], delta),
+                           sum);
+      }
+      stage.deltas[k][row] = total_of(sum) + bias;
+    }
+  }
+
+  // Leaves every layer's deltas, and returns the weighted loss.
+  LOCKSTEP_PORTABLE float backward(int event, int row) {
+    const EventView& train = problem_.train;
+    const float* targets = row_of(train.targets, event, train.target_count);
+    for (int k = 0; k < train.target_count; ++k) targets_[k] = broadcast(targets[k]);
+    const float weight = train.weights[event];
+    const float loss = weight * differentiate_loss(row, broadcast(weight))[0];
+
+    for (int l = last(); l > 0; --l) {
+      const Layer layer = shape_.layers[l];
+      const Matrix deltas = stages_[l].deltas;
+      const Matrix factors{stages_[l].factors, stages_[l].layout.stride};
+      Floats* slopes = stages_[l - 1].deltas[row];
+      for (int v = 0; v * kWidth < layer.inputs; ++v) {
+        Floats passed{};
+        if (l == last()) {
+          for (int k = 0; k < layer.outputs; ++k) passed += deltas[k][row] * factors[k][v];
+        } else {
+          passed = dot_products(deltas[row], factors.from(v * kWidth), layer.inputs - v * kWidth,
+                                vectors_in(layer.outputs));
+        }
+        slopes[v] *= passed;
+      }
+    }
+    return loss;
+  }
+};
+
+}  // namespace lockstep::kernels::LOCKSTEP_ISA

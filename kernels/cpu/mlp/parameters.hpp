@@ -1,0 +1,41 @@
+// Weights with their optimiser state, and the step that moves them.
+#pragma once
+
+#include "kernels/common/mlp/job.hpp"
+#include "kernels/cpu/simd/math.hpp"
+
+namespace lockstep::kernels::LOCKSTEP_ISA {
+
+// Plain SGD keeps no state from step to step, so a gradient can be added straight to the weights.
+LOCKSTEP_PORTABLE bool learns_directly(const MlpJob& job) {
+  return job.recipe.optimizer.is_plain() && job.shape.neuron_input == NeuronInput::kSum;
+}
+
+// Gradients are with respect to the factors: the weights as they come out of the neuron input rule.
+struct Parameters {
+  Floats *weights, *first, *second;
+  Floats* factors;  // the weights themselves, under a plain sum
+  NeuronInput rule;
+
+  // Returns the new factors.
+  template <class C>
+  LOCKSTEP_PORTABLE Floats update(const StepOf<C>& step, std::ptrdiff_t index,
+                                  Floats gradient) const {
+    Floats weight = weights[index];
+    Floats moment = first[index];
+    if (rule != NeuronInput::kSum) gradient = gradient * term_of(rule, weight).slope;
+    step.template apply<SimdMath>(weight, moment, second[index], gradient);
+    first[index] = moment;
+    weights[index] = weight;
+    return rule == NeuronInput::kSum ? weight : factors[index] = term_of(rule, weight).value;
+  }
+
+  template <class C>
+  void update(const StepOf<C>& step, int begin, int end, const Floats* gradient) const {
+    const Parameters own = *this;  // copies, which no store can change
+    const StepOf<C> own_step = step;
+    for (int i = begin; i < end; ++i) own.update(own_step, i, gradient[i]);
+  }
+};
+
+}  // namespace lockstep::kernels::LOCKSTEP_ISA

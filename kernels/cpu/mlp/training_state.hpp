@@ -1,0 +1,86 @@
+// What a thread needs to train one network, whatever its batch size.
+#pragma once
+
+#include "kernels/cpu/mlp/event_order.hpp"
+#include "kernels/cpu/mlp/forward.hpp"
+#include "kernels/cpu/mlp/parameters.hpp"
+
+namespace lockstep::kernels::LOCKSTEP_ISA {
+
+// Weights that outgrow the caches are fetched once for each chunk, so their chunks are longer.
+inline int chunk_rows(const MlpJob& job) {
+  const bool large =
+      job.shape.size() > 128 * 1024 && job.recipe.batch_size > ThreadTeam::kChunkRows;
+  return large ? EventOrder::kCapacity : ThreadTeam::kChunkRows;
+}
+
+class ThreadLearner : protected ThreadForward {
+ public:
+  ThreadLearner(ThreadTeam& team, const MlpProblem& problem, const MlpJob& job, Arena& arena)
+      : ThreadForward(team, job.shape, arena, chunk_rows(job)), problem_(problem), job_(job) {
+    std::ptrdiff_t widest = 0;
+    for (int l = 0; l < last(); ++l) widest = greater(widest, stages_[l].deltas.stride);
+    parameters_[last()].first = arena.take(stages_[last()].layout.size);
+    parameters_[last()].second = arena.take(stages_[last()].layout.size);
+    targets_ = arena.take(problem.train.target_count);
+    spare_ = arena.take(capacity_ * widest);
+  }
+
+  virtual ~ThreadLearner() = default;
+
+  virtual double train_epoch(int epoch) = 0;
+  // After the job's weights have been changed from outside.
+  void reload() { load(job_.weights); }
+  void validate() { predict(problem_.validation.inputs, problem_.validation.count, job_.outputs); }
+
+ protected:
+  [[gnu::noinline]] EventOrder begin_epoch(int epoch) {
+    load(job_.weights);
+    for (int l = 0; l < shape_.depth; ++l) {
+      parameters_[l].weights = stages_[l].weights;
+      parameters_[l].factors = stages_[l].factors;
+      parameters_[l].rule = shape_.neuron_input;
+    }
+    for (int l = 0; l < last(); ++l) {
+      parameters_[l].first = vectors(job_.first_moments + shape_.layers[l].offset);
+      parameters_[l].second = vectors(job_.second_moments + shape_.layers[l].offset);
+    }
+    load_output_layer(parameters_[last()].first, job_.first_moments);
+    load_output_layer(parameters_[last()].second, job_.second_moments);
+    dropout_ = Dropout::of_epoch(job_.recipe, epoch);
+    const EventView& train = problem_.train;
+    return {train, Shuffle::of_epoch(job_.recipe.key, epoch, train.count), capacity_};
+  }
+
+  void end_epoch() const {
+    store_output_layer(parameters_[last()].weights, job_.weights);
+    store_output_layer(parameters_[last()].first, job_.first_moments);
+    store_output_layer(parameters_[last()].second, job_.second_moments);
+  }
+
+  // `start` is the position of the first row's event.
+  [[gnu::noinline]] void drop_units(int l, int start, const Units& units) {
+    drop(team_, dropout_, l, start, units, reinterpret_cast<uint32_t*>(spare_));
+  }
+
+  // For the events in one vector of each output, whose targets are in targets_: returns their
+  // losses, and turns the outputs into their slopes, times `scale`.
+  LOCKSTEP_PORTABLE Floats differentiate_loss(int vector, Floats scale) {
+    const LossOf<Floats> loss{job_.recipe.loss.kind, broadcast(job_.recipe.loss.smoothing)};
+    const Matrix outputs = stages_[last()].deltas;
+    const OutputsOf<Floats> z{outputs.data + vector, static_cast<int>(outputs.stride),
+                              problem_.train.output_count};
+    const Floats losses = loss.differentiate<SimdMath>(problem_.train.head, z, targets_);
+    for (int k = 0; k < z.count; ++k) z[k] *= scale;
+    return losses;
+  }
+
+  const MlpProblem& problem_;
+  const MlpJob& job_;
+  Parameters parameters_[kMaxLayers] = {};
+  Dropout dropout_{};
+  Floats* targets_;
+  Floats* spare_;  // as large as any hidden layer's deltas
+};
+
+}  // namespace lockstep::kernels::LOCKSTEP_ISA

@@ -1,0 +1,143 @@
+// Elementary functions on vectors, within a few units in the last place. NaN stays NaN.
+#pragma once
+
+#include <numbers>
+
+#include "kernels/cpu/simd/vectors.hpp"
+
+namespace lockstep::kernels::LOCKSTEP_ISA {
+
+struct SimdMath {
+  LOCKSTEP_PORTABLE static Floats divide(Floats a, Floats b) { return a / b; }
+
+  LOCKSTEP_PORTABLE static Floats exp(Floats x) {
+    const Exponential e = reduce(x);
+    return e.power * e.rest + e.power;
+  }
+
+  // It may be 0 from -120 down.
+  LOCKSTEP_PORTABLE static Floats exp2(Floats x) {
+#ifdef __AVX512F__
+    // The polynomial has the least relative error, 1e-7, within a half of 0.
+    const Floats whole = _mm512_maskz_roundscale_ps(0xFFFF, x, _MM_FROUND_NO_EXC);
+    // NOLINTNEXTLINE(modernize-use-std-numbers)
+    const Floats rest = polynomial(x - whole, 1.0F, 0.693146978F, 0.240222421F, 0.0555073374F,
+                                   0.00967151281F, 0.00132647272F);
+    return _mm512_maskz_scalef_ps(0xFFFF, rest, whole);
+#else
+    return x < -120 ? Floats{} : exp(x * std::numbers::ln2_v<float>);
+#endif
+  }
+
+  LOCKSTEP_PORTABLE static Floats expm1(Floats x) {
+    const Exponential e = reduce(x);
+    return e.power * e.rest + (e.power - 1.0F);
+  }
+
+  // Of a positive, normal number.
+  LOCKSTEP_PORTABLE static Floats log(Floats x) {
+    // x = 2^n m, with m between the roots of 1/2 and 2, and log m = 2 atanh s.
+    const auto lowest = reinterpret_cast<Bits>(broadcast(std::numbers::sqrt2_v<float> / 2));
+    const Integers n = reinterpret_cast<Integers>(reinterpret_cast<Bits>(x) - lowest) >> 23;
+    const auto m =
+        reinterpret_cast<Floats>(reinterpret_cast<Bits>(x) - (reinterpret_cast<Bits>(n) << 23));
+    const Floats s = (m - 1.0F) / (m + 1.0F);
+    const Floats t = s * s;
+    const Floats series = polynomial(t, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9);
+    return __builtin_convertvector(n, Floats) * std::numbers::ln2_v<float> + s * series + 0.0F * x;
+  }
+
+  // The rational function of degrees 9 and 8 with the least relative error, 1e-8, up to 8.25. From
+  // there it goes on in proportion to x, and is cut off at 1.
+  template <Floats (*kDivide)(Floats, Floats) = divide>
+  LOCKSTEP_PORTABLE static Floats tanh(Floats x) {
+    const Floats t = at_most(x * x, 68);
+    const Floats above =
+        x * polynomial(t, 1.0F, 0.134314522F, 3.55581171e-3F, 2.16192584e-5F, 1.48071067e-8F);
+    const Floats below =
+        polynomial(t, 1.0F, 0.467647791F, 2.61051767e-2F, 3.3848625e-4F, 8.35881906e-7F);
+    return at_least(at_most(kDivide(above, below), 1), -1);
+  }
+
+  LOCKSTEP_PORTABLE static Floats sigmoid(Floats x) { return 1.0F / (1.0F + exp(-x)); }
+
+  LOCKSTEP_PORTABLE static Floats rsqrt(Floats x) {
+#ifdef __AVX512F__
+    const Floats guess = _mm512_maskz_rsqrt14_ps(0xFFFF, x);  // one Newton step doubles its 14 bits
+    return guess * (1.5F - 0.5F * x * guess * guess);
+#else
+    return 1.0F / square_root(x);
+#endif
+  }
+
+ private:
+  // The constant term comes first.
+  template <class... Higher>
+  LOCKSTEP_PORTABLE static Floats polynomial(Floats x, float lowest, Higher... higher) {
+    if constexpr (sizeof...(higher) == 0) {
+      return broadcast(lowest);
+    } else {
+      return multiply_add(polynomial(x, higher...), x, broadcast(lowest));
+    }
+  }
+
+  // exp(x) = power * (1 + rest), where power is a power of two.
+  struct Exponential {
+    Floats power, rest;
+  };
+
+  LOCKSTEP_PORTABLE static Exponential reduce(Floats x) {
+    x = at_least(at_most(x, 86), -86);
+    // Adding 1.5 * 2^23 rounds to a whole number and leaves it in the low bits, here with the
+    // exponent's bias.
+    constexpr float kRounder = 0x1.8p23F + 127;
+    const Floats shifted = x * std::numbers::log2e_v<float> + kRounder;
+    const Floats n = shifted - kRounder;
+    // ln 2 in two parts, the first short enough for its product with n to be exact.
+    constexpr float kHigh = static_cast<int>(std::numbers::ln2 * 0x1p16) * 0x1p-16F;
+    constexpr auto kLow = static_cast<float>(std::numbers::ln2 - kHigh);
+    const Floats r = (x - n * kHigh) - n * kLow;
+    // In two halves, because online training waits for the result.
+    const Floats series =
+        polynomial(r, 0.5F, 1.0F / 6) + r * r * polynomial(r, 1.0F / 24, 1.0F / 120, 1.0F / 720);
+    return {reinterpret_cast<Floats>(reinterpret_cast<Bits>(shifted) << 23), r + r * r * series};
+  }
+
+  // For lesser and greater, GCC would compare and blend.
+  LOCKSTEP_PORTABLE static Floats at_most(Floats x, float limit) {
+#ifdef __AVX512F__
+    return _mm512_maskz_min_ps(0xFFFF, broadcast(limit), x);
+#elif defined(__AVX2__)
+    return _mm256_min_ps(broadcast(limit), x);
+#else
+    return lesser(x, broadcast(limit));
+#endif
+  }
+
+  LOCKSTEP_PORTABLE static Floats at_least(Floats x, float limit) {
+#ifdef __AVX512F__
+    return _mm512_maskz_max_ps(0xFFFF, broadcast(limit), x);
+#elif defined(__AVX2__)
+    return _mm256_max_ps(broadcast(limit), x);
+#else
+    return greater(x, broadcast(limit));
+#endif
+  }
+};
+
+// For long runs of independent values, which would queue for the divider.
+struct BulkMath : SimdMath {
+  LOCKSTEP_PORTABLE static Floats tanh(Floats x) { return SimdMath::tanh<divide_by_normal>(x); }
+
+ private:
+  LOCKSTEP_PORTABLE static Floats divide_by_normal(Floats a, Floats b) {
+#ifdef __AVX512F__
+    const Floats guess = _mm512_maskz_rcp14_ps(0xFFFF, b);
+    return a * multiply_add(guess, multiply_add(-b, guess, broadcast(1)), guess);
+#else
+    return a / b;
+#endif
+  }
+};
+
+}  // namespace lockstep::kernels::LOCKSTEP_ISA

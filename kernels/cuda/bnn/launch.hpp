@@ -1,0 +1,175 @@
+// What the kernels for Bayesian networks and their host side agree on.
+#pragma once
+
+#include "kernels/common/bnn/network.hpp"
+#include "kernels/common/hmc/sampler.hpp"
+#include "kernels/cuda/runtime/block_limits.hpp"
+
+namespace lockstep::kernels {
+
+constexpr int kBnnThreads = kBnnChunkPair;
+constexpr int kBnnWarps = kBnnThreads / kWarpSize;
+
+// The events are cut into parts by their number alone, and the parts' sums are added in order.
+struct BnnParts {
+  static constexpr int kFewestEvents = 1024;
+  static constexpr int kMost = 128;
+
+  int events, count;  // in each but the last, and of parts
+  int end;            // of the events, with their padding
+
+  LOCKSTEP_PORTABLE static BnnParts of(int events) {
+    const int each = round_up(greater(divide_up(events, kMost), int{kFewestEvents}), kBnnChunkPair);
+    return {each, divide_up(events, each), round_up(events, kBnnChunkPair)};
+  }
+};
+
+// The largest network of a tensor-core kernel. Its slots are matrices of 16 x 8 weights:
+//
+//   first layer      [tile][group of inputs, the bias among them]
+//   later hidden     [layer][tile][group of the units below, and one more for the bias]
+//   output           [tile]
+//   one              for the output's biases and the tallies
+//   --- the gradient has the slots above ---
+//   later hidden     [layer][tile below][group], transposed
+//   output           [tile], transposed
+struct TensorClass {
+  static constexpr int kGroup = 8;
+  static constexpr int kTile = 16;
+
+  int groups;  // an even number
+  int tiles, hidden;
+
+  LOCKSTEP_PORTABLE constexpr int groups_in(int layer) const {
+    return layer == 0 ? groups : 2 * tiles + 1;
+  }
+  LOCKSTEP_PORTABLE constexpr int forward(int layer, int tile = 0, int group = 0) const {
+    const int before = layer == 0 ? 0 : tiles * (groups + (layer - 1) * groups_in(1));
+    return before + tile * groups_in(layer) + group;
+  }
+  LOCKSTEP_PORTABLE constexpr int output(int tile) const { return forward(hidden) + tile; }
+  LOCKSTEP_PORTABLE constexpr int tally() const { return output(tiles); }
+  LOCKSTEP_PORTABLE constexpr int summed() const { return tally() + 1; }
+  LOCKSTEP_PORTABLE constexpr int backward(int layer, int tile = 0, int group = 0) const {
+    return summed() + ((layer - 1) * tiles + tile) * 2 * tiles + group;
+  }
+  LOCKSTEP_PORTABLE constexpr int output_transposed(int tile) const {
+    return backward(hidden) + tile;
+  }
+  LOCKSTEP_PORTABLE constexpr int slots() const { return output_transposed(tiles); }
+
+  // Shared memory holds each slot's operands, its running totals, two batches of each warp's sums,
+  // and each slot's indices.
+  LOCKSTEP_PORTABLE constexpr int batch() const {
+    return summed() < kBnnWarps ? summed() : kBnnWarps;
+  }
+  LOCKSTEP_PORTABLE constexpr int totals_at() const { return slots() * kWarpSize * 16; }
+  LOCKSTEP_PORTABLE constexpr int sums_at() const {
+    return totals_at() + summed() * kWarpSize * 16;
+  }
+  LOCKSTEP_PORTABLE constexpr int indices_at() const {
+    return sums_at() + 2 * batch() * kBnnThreads * 16;
+  }
+  LOCKSTEP_PORTABLE constexpr int shared_bytes() const {
+    return indices_at() + slots() * kWarpSize * 8;
+  }
+};
+
+// A network takes the first that holds it.
+constexpr TensorClass kTensorClasses[] = {{4, 1, 1}, {4, 2, 1}, {8, 4, 1}, {4, 2, 3}};
+constexpr int kClassesOfTwoBlocks = 2;  // to a multiprocessor; the others need its registers
+constexpr int kFloatClass = sizeof kTensorClasses / sizeof(TensorClass);
+
+// Where the float32 pass keeps things, in floats from the start of its work area.
+struct FloatLayout {
+  // Rows of these two are padded to a multiple of 4.
+  int weights[kBnnMostLayers], transposed[kBnnMostLayers];
+  int precisions;
+  // A row is kBnnChunk events. Each chunk of a pair has `half` floats of rows.
+  int values[kBnnMostLayers], deltas[kBnnMostLayers], tallies, half;
+  int sums;
+  int floats;
+
+  LOCKSTEP_PORTABLE static FloatLayout of(const BnnShape& shape, bool differentiates) {
+    FloatLayout layout{};
+    const auto take = [&](int floats) {
+      return (layout.floats += round_up(floats, 4)) - round_up(floats, 4);
+    };
+    const int outputs = shape.top().outputs;
+    for (int l = 0; l <= shape.hidden; ++l) {
+      const BnnLayer& layer = shape.layers[l];
+      layout.weights[l] = take((layer.inputs + 1) * round_up(layer.outputs, 4));
+      if (differentiates && l > 0) {
+        layout.transposed[l] = take(layer.outputs * round_up(layer.inputs, 4));
+      }
+    }
+    layout.precisions = take(outputs);
+    if (differentiates) layout.sums = take(shape.parameters() + outputs);
+    const int rows = layout.floats;
+    for (int l = 0; l <= shape.hidden; ++l) {
+      const int units = shape.layers[l].outputs;
+      layout.deltas[l] = layout.values[l] = take((units + 1) * kBnnChunk);
+      if (differentiates && l < shape.hidden) layout.deltas[l] = take(units * kBnnChunk);
+    }
+    layout.tallies = take(outputs * kBnnChunk);
+    layout.half = layout.floats - rows;
+    take(layout.half);
+    return layout;
+  }
+};
+
+// An array in shared memory, or else in the block's scratch in global memory.
+struct Berth {
+  bool on_chip;
+  int offset;  // in bytes
+};
+
+struct BnnPlan {
+  BnnPosterior posterior;
+  FloatLayout layout;
+  Berth state, work;
+};
+
+// A float with the number of the exchange that it belongs to.
+using Letter = unsigned long long;
+
+struct BnnLaunch {
+  BnnEvents events;
+  BnnParts parts;
+  const uint32_t* records;  // for tensor cores
+  const BnnPlan* plans;
+  const ChainJob* jobs;
+  int job_count;
+  std::byte* scratch;
+  size_t scratch_bytes;  // of each block
+  int spread;            // the blocks that share a chain's events
+  Letter* mail;          // zeroed, [chain][2][part][mail_width]
+  int mail_width;
+};
+
+struct BnnRecordsLaunch {
+  BnnEvents events;
+  uint32_t* records;
+
+  // Of inputs, with the 1 that stands for the bias.
+  LOCKSTEP_PORTABLE static int groups_of(const BnnEvents& events) {
+    return divide_up(events.inputs + 1, int{TensorClass::kGroup});
+  }
+  LOCKSTEP_PORTABLE static int pairs_of(const BnnEvents& events) {
+    return divide_up(groups_of(events), 2);
+  }
+  LOCKSTEP_PORTABLE size_t words() const {
+    return static_cast<size_t>(events.padded_count()) * pairs_of(events) * TensorClass::kGroup;
+  }
+};
+
+using BnnKernel = void (*)(BnnLaunch);
+using BnnRecordsKernel = void (*)(BnnRecordsLaunch);
+
+// Of an index into kTensorClasses, or of kFloatClass.
+BnnKernel bnn_kernel(int network_class);
+// The first class again, for blocks that have a multiprocessor's registers to themselves.
+BnnKernel roomy_bnn_kernel();
+BnnRecordsKernel bnn_records_kernel();  // takes any grid
+
+}  // namespace lockstep::kernels

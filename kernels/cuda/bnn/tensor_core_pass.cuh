@@ -1,0 +1,337 @@
+// One warp's share of a Bayesian network's gradient, on tensor cores.
+//
+// Mapping: the warp takes flows of 16 events through the network and back, in registers, where it
+//          also keeps the whole gradient. Units are the rows of every product, and events the
+//          columns. Lane 4 g + q has events 4 q to 4 q + 3 of units g and g + 8 of each tile.
+#pragma once
+
+#include "kernels/cuda/bnn/slots.cuh"
+
+namespace lockstep::kernels {
+
+constexpr int kEventsAtATime = 16;
+
+template <int kCount, class Visit>
+__device__ __forceinline__ void unrolled(Visit visit) {
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) visit(i);
+}
+
+struct TensorSettings {
+  int groups, tiles, hidden;
+  Activation activation;
+  Head head;
+  float bias, gain;  // of this lane's output. Without one, its gain is 0.
+};
+
+// kGroups is the groups of inputs: exactly for a small class, and else at most.
+template <TensorClass kClass, int kGroups>
+class TensorPass {
+ public:
+  // The smallest networks have registers for their weights, and for a second flow, which fills the
+  // waits of the first.
+  static constexpr bool kIsSmall = kClass.tiles == 1;
+  static constexpr int kFlows = kIsSmall ? 2 : 1;
+  static constexpr int kPairs = (kGroups + 1) / 2;
+
+  // Two groups for one half of the events, and then for the other.
+  using Inputs = uint4[kFlows][kPairs];
+
+  struct Batch {
+    Inputs inputs;
+    float4 targets[kFlows], weights[kFlows];
+  };
+
+  float sums[kClass.summed()][4];
+
+  __device__ explicit TensorPass(const TensorSettings& settings)
+      : s_(settings), lane_(lane_index()) {
+    if constexpr (kIsSmall) {
+      unrolled<2 * kClass.slots()>(
+          [&](int i) { held_[i] = Slots<kClass>::part(i / 2, i % 2, lane_); });
+    }
+  }
+
+  __device__ __forceinline__ void clear() {
+    unrolled<4 * kClass.summed()>([&](int i) { sums[i / 4][i % 4] = 0; });
+  }
+
+  // Calls spent() once it is done with the batch.
+  template <class Spent>
+  __device__ __forceinline__ void add(const Batch& batch, Spent spent) {
+    const Inputs& inputs = batch.inputs;
+    if constexpr (!kIsSmall) lane_ = ptx::afresh(lane_);
+    Layer turned{};  // the latest layer's values or deltas, with events as rows
+    Inputs turned_inputs{};
+    const auto turn_inputs = [&] {
+      for_each_input([&](int f, int p) {
+        const uint4& four = inputs[f][p];
+        uint4& to = turned_inputs[f][p];
+        to.x = ptx::transpose_matrix(four.x);
+        to.y = ptx::transpose_matrix(four.z);
+        if (is_half_pair(p)) return;
+        to.z = ptx::transpose_matrix(four.y);
+        to.w = ptx::transpose_matrix(four.w);
+      });
+    };
+    forward(inputs, turned);
+    if constexpr (kIsSmall) turn_inputs();
+    float errors[kFlows][4];
+    predict(turned, errors);
+    weigh(batch, errors);
+    if constexpr (kIsSmall) spent();
+    backward(errors);
+    if constexpr (!kIsSmall) turn_inputs();
+    for_each_input([&](int f, int p) {
+      const uint4& four = turned_inputs[f][p];
+      add_group(0, 2 * p, f, four.x, four.y);
+      if (!is_half_pair(p)) add_group(0, 2 * p + 1, f, four.z, four.w);
+    });
+    if constexpr (!kIsSmall) spent();
+  }
+
+ private:
+  // Units g and g + 8 for one half of the events, and then for the other.
+  using Tile = uint32_t[4];
+  using Layer = Tile[kClass.tiles][kFlows];
+  using Product = float[kFlows][2][4];
+
+  enum Part { kHigh, kLow };
+  static constexpr uint32_t kOne = 0x3C00;  // in float16
+
+  template <class Visit>
+  __device__ __forceinline__ void for_each_tile(Visit visit) const {
+    unrolled<kClass.tiles>([&](int t) {
+      if (kClass.tiles <= 2 || t < s_.tiles) visit(t);
+    });
+  }
+
+  // Its records hold one group twice.
+  __device__ static constexpr bool is_half_pair(int pair) { return 2 * pair + 1 == kGroups; }
+
+  template <class Visit>
+  __device__ __forceinline__ void for_each_pair(Visit visit) const {
+    unrolled<kPairs>([&](int p) {
+      if (kIsSmall || p == 0 || 2 * p < s_.groups) visit(p);
+    });
+  }
+
+  // Calls visit(flow, half of its events).
+  template <class Visit>
+  __device__ __forceinline__ static void for_each_half(Visit visit) {
+    unrolled<2 * kFlows>([&](int i) { visit(i / 2, i % 2); });
+  }
+
+  __device__ __forceinline__ uint2 part(int slot, Part which) const {
+    if constexpr (kIsSmall) return held_[2 * slot + which];
+    return Slots<kClass>::part(slot, which, lane_);
+  }
+
+  // Two slots, or both parts of one, times the 16 rows that rows(flow, half) gives.
+  template <class Rows>
+  __device__ __forceinline__ void multiply(Product& sum, int slot, Part which, Rows rows,
+                                           bool both_parts = false) const {
+    const uint2 first = part(slot, which);
+    const uint2 second = both_parts ? part(slot, kLow) : part(slot + 1, which);
+    for_each_half([&](int f, int h) {
+      const uint2 b = rows(f, h);
+      ptx::mma(sum[f][h], {first.x, first.y, second.x, second.y}, b.x, b.y);
+    });
+  }
+
+  __device__ __forceinline__ void multiply_layer(Product& sum, int slot, Part which,
+                                                 const Layer& turned) const {
+    unrolled<kClass.tiles>([&](int t) {
+      multiply(sum, slot + 2 * t, which, [&](int f, int h) {
+        return uint2{turned[t][f][2 * h], turned[t][f][2 * h + 1]};
+      });
+    });
+  }
+
+  __device__ __forceinline__ void turn(Layer& to, const Layer& from) const {
+    for_each_tile([&](int t) {
+      unrolled<4 * kFlows>(
+          [&](int i) { to[t][i / 4][i % 4] = ptx::transpose_matrix(from[t][i / 4][i % 4]); });
+    });
+  }
+
+  __device__ __forceinline__ void activate(const Product& z, int l, int t) {
+    with_activation(s_.activation, [&]<class Function>(Function) {
+      unrolled<4 * kFlows>([&](int i) {
+        const float* two = &z[i / 4][i / 2 % 2][i % 2 * 2];
+        const Response<float> a = Function::template at<FastMath>(two[0]);
+        const Response<float> b = Function::template at<FastMath>(two[1]);
+        values_[l][t][i / 4][i % 4] = ptx::pack(a.value, b.value);
+        slopes_[l][t][i / 4][i % 4] = ptx::pack(a.slope, b.slope);
+      });
+    });
+  }
+
+  __device__ __forceinline__ void forward(const Inputs& inputs, Layer& turned) {
+    const uint32_t one = lane_ % 4 == 0 ? kOne : 0;
+    unrolled<kClass.hidden>([&](int l) {
+      if (l > 0 && l >= s_.hidden) return;
+      for_each_tile([&](int t) {
+        Product z = {};
+        unrolled<2>([&](int index) {
+          const Part which = index == 0 ? kLow : kHigh;
+          if (l > 0) {
+            multiply_layer(z, kClass.forward(l, t), which, turned);
+            const uint2 biases = part(kClass.forward(l, t, 2 * kClass.tiles), which);
+            return for_each_half([&](int f, int h) { ptx::short_mma(z[f][h], biases, one); });
+          }
+          for_each_pair([&](int p) {
+            if (is_half_pair(p) && which == kLow) return;
+            multiply(
+                z, kClass.forward(0, t, 2 * p), which,
+                [&](int f, int h) {
+                  const uint4& four = inputs[f][p];
+                  return h == 0 ? uint2{four.x, four.y} : uint2{four.z, four.w};
+                },
+                is_half_pair(p));
+          });
+        });
+        activate(z, l, t);
+      });
+      turn(turned, values_[l]);
+    });
+  }
+
+  // Output g of this lane's events. Rows g + 8 of the product come from the low parts.
+  __device__ __forceinline__ void predict(const Layer& turned, float (&outputs)[kFlows][4]) const {
+    Product sum = {};
+    for_each_tile([&](int t) {
+      const uint2 first = part(kClass.output_transposed(t), kHigh);
+      const uint2 second = part(kClass.output_transposed(t), kLow);
+      for_each_half([&](int f, int h) {
+        ptx::mma(sum[f][h], {first.x, first.y, second.x, second.y}, turned[t][f][2 * h],
+                 turned[t][f][2 * h + 1]);
+      });
+    });
+    for_each_half([&](int f, int h) {
+      unrolled<2>(
+          [&](int e) { outputs[f][2 * h + e] = sum[f][h][e] + (sum[f][h][2 + e] + s_.bias); });
+    });
+  }
+
+  __device__ __forceinline__ float softmax(float logit) const {
+    logit = s_.gain > 0 ? logit : -INFINITY;
+    float top = logit;
+    unrolled<3>([&](int i) { top = fmaxf(top, __shfl_xor_sync(kWholeWarp, top, 4 << i)); });
+    const float odds = FastMath::exp(logit - top);
+    float total = odds;
+    unrolled<3>([&](int i) { total += __shfl_xor_sync(kWholeWarp, total, 4 << i); });
+    return FastMath::divide(odds, total);
+  }
+
+  // Turns outputs into their deltas.
+  __device__ __forceinline__ void weigh(const Batch& labels, float (&outputs)[kFlows][4]) {
+    const auto at = [](const float4& four, int e) {
+      return e < 2 ? (e == 0 ? four.x : four.y) : (e == 2 ? four.z : four.w);
+    };
+    const auto change_each = [&](auto change) {
+      unrolled<4 * kFlows>([&](int i) {
+        float& output = outputs[i / 4][i % 4];
+        output = change(output, at(labels.targets[i / 4], i % 4), at(labels.weights[i / 4], i % 4));
+      });
+    };
+    if (s_.head == Head::kRegression) {
+      change_each([](float output, float target, float /*weight*/) { return output - target; });
+    } else if (s_.head == Head::kBinary) {
+      change_each([](float logit, float target, float /*weight*/) {
+        return FastMath::sigmoid(logit) - target;
+      });
+    } else {
+      change_each([&](float logit, float label, float /*weight*/) {
+        return softmax(logit) - (label == static_cast<float>(lane_ / 4) ? 1 : 0);
+      });
+    }
+    float* tally = sums[kClass.tally()];
+    change_each([&](float error, float /*target*/, float weight) {
+      const float weighted = weight * error;
+      tally[0] += weighted;
+      tally[1] += weighted * error;
+      return weighted * s_.gain;
+    });
+  }
+
+  __device__ __forceinline__ void scale(int l, int t, const Product& sum) {
+    unrolled<4 * kFlows>([&](int i) {
+      const float* two = &sum[i / 4][i / 2 % 2][i % 2 * 2];
+      uint32_t& delta = slopes_[l][t][i / 4][i % 4];
+      delta = ptx::multiply_pairs(delta, ptx::pack(two[0], two[1]));
+    });
+  }
+
+  __device__ __forceinline__ void leave_output(int l, const float (&errors)[kFlows][4]) {
+    uint32_t halves[kFlows][2];
+    uint32_t turned[kFlows][2];
+    for_each_half([&](int f, int h) {
+      halves[f][h] = ptx::pack(errors[f][2 * h], errors[f][2 * h + 1]);
+      turned[f][h] = ptx::transpose_matrix(halves[f][h]);
+    });
+    for_each_tile([&](int t) {
+      Product sum = {};
+      const uint2 weights = part(kClass.output(t), kHigh);
+      for_each_half([&](int f, int h) { ptx::short_mma(sum[f][h], weights, turned[f][h]); });
+      unrolled<kFlows>([&](int f) {
+        ptx::mma(sums[kClass.output(t)], values_[l][t][f], halves[f][0], halves[f][1]);
+      });
+      scale(l, t, sum);
+    });
+  }
+
+  // Each layer's slopes become its deltas. Those need no more than the weights' high parts.
+  __device__ __forceinline__ void backward(const float (&errors)[kFlows][4]) {
+    Layer turned{};
+    unrolled<kClass.hidden>([&](int index) {
+      const int l = kClass.hidden - 1 - index;
+      if (l > 0 && l >= s_.hidden) return;
+      if (index == 0 || l == s_.hidden - 1) {
+        leave_output(l, errors);
+      } else {
+        for_each_tile([&](int t) {
+          Product sum = {};
+          multiply_layer(sum, kClass.backward(l + 1, t), kHigh, turned);
+          scale(l, t, sum);
+        });
+      }
+      if (l == 0) return;
+      add_layer(l);
+      turn(turned, slopes_[l]);
+    });
+  }
+
+  // Adds a layer's deltas times a group of its inputs, which has events as rows.
+  __device__ __forceinline__ void add_group(int l, int group, int f, uint32_t first,
+                                            uint32_t second) {
+    for_each_tile([&](int t) {
+      ptx::mma(sums[kClass.forward(l, t, group)], slopes_[l][t][f], first, second);
+    });
+  }
+
+  __device__ __forceinline__ void add_layer(int l) {
+    constexpr uint32_t kOnes = kOne << 16 | kOne;
+    unrolled<kFlows>([&](int f) {
+      unrolled<2 * kClass.tiles>([&](int k) {
+        const Tile& below = values_[l - 1][k / 2][f];
+        add_group(l, k, f, below[k % 2], below[2 + k % 2]);
+      });
+      add_group(l, 2 * kClass.tiles, f, kOnes, kOnes);
+    });
+  }
+
+  // Calls visit(flow, pair).
+  template <class Visit>
+  __device__ __forceinline__ void for_each_input(Visit visit) const {
+    unrolled<kFlows>([&](int f) { for_each_pair([&](int p) { visit(f, p); }); });
+  }
+
+  TensorSettings s_;
+  int lane_;
+  uint2 held_[kIsSmall ? 2 * kClass.slots() : 1];
+  Layer values_[kClass.hidden] = {};
+  Layer slopes_[kClass.hidden] = {};
+};
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,125 @@
+// Gaussian mixtures.
+//
+// Mapping: one launch passes over every part of every mixture's events, each in a block. The next
+//          gives each mixture a block, which adds its parts, maximises and factorises.
+// Layout:  shared memory is [dimension, the weights, and then each component][event of the tile].
+#include "kernels/common/gmm/pass.hpp"
+#include "kernels/common/gmm/update.hpp"
+#include "kernels/cuda/gmm/narrow_pass.cuh"
+#include "kernels/cuda/likelihood/launch.hpp"
+#include "kernels/cuda/runtime/block_team.cuh"
+
+namespace lockstep::kernels {
+namespace {
+
+struct SharedTile : BlockTeam {
+  static constexpr int kCrew = kWarpSize;
+  static constexpr int kAbreast = kLeastMixtureTile / kCrew;
+
+  int events, rows;
+
+  __device__ SharedTile(int event_count, int row_count) : events(event_count), rows(row_count) {}
+
+  __device__ int size() const { return events; }
+  __device__ float& x(int row, int i) const { return on_chip<float>(0)[row * events + i]; }
+  __device__ float weight(int i) const { return x(rows, i); }
+  __device__ float& share(int component, int i) const { return x(rows + 1 + component, i); }
+
+  template <class Visit>
+  __device__ static void for_each_crew(int count, int each, Visit visit) {
+    for (int i = warp_index(); i < count * each; i += warp_count()) visit(i % count, i / count);
+  }
+  template <class Visit>
+  __device__ void for_each_event(Visit visit) const {
+#pragma unroll 2
+    for (int i = lane_index(); i < events; i += kWarpSize) visit(i);
+  }
+
+  // Each round halves the terms that a lane holds, until lane i has the total of term i.
+  __device__ __forceinline__ static void add_totals(float (&terms)[kBlock], double* to) {
+#pragma unroll
+    for (int half = kBlock / 2; half > 0; half /= 2) {
+      const bool is_upper = (lane_index() & half) != 0;
+#pragma unroll
+      for (int i = 0; i < kBlock / 2; ++i) {
+        if (i >= half) continue;
+        const float given = is_upper ? terms[i] : terms[i + half];
+        terms[i] =
+            (is_upper ? terms[i + half] : terms[i]) + __shfl_xor_sync(kWholeWarp, given, half);
+      }
+    }
+    const float total = terms[0] + __shfl_xor_sync(kWholeWarp, terms[0], kBlock);
+    if (lane_index() < kBlock) to[lane_index()] += total;
+  }
+
+  __device__ static void add_total(float term, double* to) {
+    const double total = sum(term);
+    if (leads()) *to += total;
+  }
+};
+
+// Calls add(job, first event, end, sums) for this block's part, if it has one. The sums start at 0.
+template <class Add>
+__device__ __forceinline__ void pass_part(const MixtureLaunch& launch, Add add) {
+  const MixtureJob job = launch.jobs[launch.going[blockIdx.x / launch.parts]];
+  const int part = blockIdx.x % launch.parts;
+  if (!job.wants_pass() || part >= job.events.parts(job.shape)) return;
+  double* sums = row_of(job.scratch, part, job.shape.sums());
+  BlockTeam::for_each(job.shape.sums(), [&](int s) { sums[s] = 0; });
+  const int size = job.events.part_size(job.shape);
+  add(job, part * size, part * size + lesser(size, job.events.count - part * size), sums);
+}
+
+__global__ void __launch_bounds__(kMixtureThreads) pass_mixture_parts(const MixtureLaunch launch) {
+  pass_part(launch, [&](const MixtureJob& job, int begin, int end, double* sums) {
+    SharedTile tile(launch.tile, job.shape.padded());
+    MixturePass<SharedTile> pass(job, tile, sums);
+    for (int first = begin; first < end; first += tile.events) {
+      BlockTeam::for_each_cell(tile.rows + 1, tile.events / 4, [&](int row, int quad) {
+        const float* from = row_of(job.events.columns, row, job.events.stride()) + first;
+        reinterpret_cast<float4*>(&tile.x(row, 0))[quad] =
+            __ldg(reinterpret_cast<const float4*>(from) + quad);
+      });
+      __syncthreads();
+      pass.add_tile();
+    }
+  });
+}
+
+template <int kDimensions, Covariance kCovariance>
+__global__ void __launch_bounds__(kMixtureThreads, 4)
+    pass_narrow_parts(const MixtureLaunch launch) {
+  pass_part(launch, [](const MixtureJob& job, int begin, int end, double* sums) {
+    NarrowMixturePass<kDimensions, kCovariance>(job).add(begin, end, sums);
+  });
+}
+
+__global__ void __launch_bounds__(kMostMixtureStepThreads)
+    step_mixtures(const MixtureLaunch launch) {
+  const MixtureJob job = launch.jobs[launch.going[blockIdx.x]];
+  if (!job.wants_pass()) return;
+  BlockTeam team;
+  MixtureUpdate<BlockTeam> update(team, job);
+  if (launch.begins) {
+    update.begin();
+  } else {
+    update.step();
+  }
+}
+
+}  // namespace
+
+Kernel<MixtureLaunch> mixture_parts_kernel(MixtureKernel kind) {
+  switch (kind) {
+    case MixtureKernel::kOneQuad: return ptx::entry(pass_narrow_parts<kQuad, Covariance::kFull>);
+    case MixtureKernel::kTwoQuadsDense:
+      return ptx::entry(pass_narrow_parts<2 * kQuad, Covariance::kFull>);
+    case MixtureKernel::kTwoQuadsDiagonal:
+      return ptx::entry(pass_narrow_parts<2 * kQuad, Covariance::kDiagonal>);
+    default: return ptx::entry(pass_mixture_parts);
+  }
+}
+
+Kernel<MixtureLaunch> mixture_step_kernel() { return ptx::entry(step_mixtures); }
+
+}  // namespace lockstep::kernels

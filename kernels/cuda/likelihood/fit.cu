@@ -1,0 +1,155 @@
+// Likelihood fits, their toys and their chains.
+//
+// Mapping: one launch sums every part of every fit's events, each in a block. The next gives each
+//          fit a block, which adds its parts and takes a step. So one fit of many events fills the
+//          GPU. A chain has one block, which goes through the parts in turn.
+// Layout:  a warp's shared memory is [sum][share of it], and then [PDF][event of the batch].
+//          The digest follows those of all warps.
+#include "kernels/common/hmc/sampler.hpp"
+#include "kernels/common/likelihood/exp_series.hpp"
+#include "kernels/cuda/likelihood/launch.hpp"
+#include "kernels/cuda/runtime/block_team.cuh"
+
+namespace lockstep::kernels {
+namespace {
+
+// The library's exponential has a branch, which keeps a thread's events from overlapping.
+struct ThreadMath : ScalarMath {
+  __device__ static double exp(double x) { return exp_by_series<uint64_t>(x); }
+};
+
+struct ThreadBatch {
+  using Lanes = double;
+  using Math = ThreadMath;
+  static constexpr int kSize = kFitEventsOfThread;
+
+  const double* columns;  // at this thread's first event
+  int stride;
+  double* values;
+  double* sums;
+
+  __device__ double load(int column, int i) const {
+    return __ldg(row_of(columns, column, stride) + i * kWarpSize);
+  }
+  __device__ double& value(int pdf, int i) const { return values[(pdf * kSize + i) * kWarpSize]; }
+  __device__ void add(int index, double term) const {
+#pragma unroll
+    for (int distance = kWarpSize / 2; distance >= kFitSumsOfWarp; distance /= 2) {
+      term += __shfl_xor_sync(kWholeWarp, term, distance);
+    }
+    if (lane_index() < kFitSumsOfWarp) sums[index * kFitSumsOfWarp] += term;
+  }
+};
+
+// Ends with a barrier.
+__device__ __forceinline__ void sum_part(const Formula& formula, const Density& density,
+                                         const FitProblem problem, int part, double* sums) {
+  const FitEvents& events = problem.events;
+  const int width = formula.sums();
+  const int warp = ptx::uniform(warp_index());
+  const int bytes = fit_warp_bytes(width, formula.pdf_count);
+  auto* pdfs = on_chip<DigestPdf>(warp_count() * bytes);
+  BlockTeam team;
+  const Digest digest = Digest::of(team, formula, density, pdfs,
+                                   reinterpret_cast<DigestTerm*>(pdfs + formula.pdf_count));
+  const int own = warp * bytes + lane_index() * static_cast<int>(sizeof(double));
+  const int values = own + fit_warp_bytes(width, 0);
+  ThreadBatch batch{nullptr, events.stride(),
+                    ptx::at_address<double>(ptx::block_address() + values),
+                    ptx::at_address<double>(ptx::block_address() + own)};
+  for (int s = 0; s < width && lane_index() < kFitSumsOfWarp; ++s)
+    batch.sums[s * kFitSumsOfWarp] = 0;
+  FitPass<ThreadBatch> pass(digest, problem.steering, batch);
+  constexpr int kEventsOfWarp = ThreadBatch::kSize * kWarpSize;
+  for (int first = part * events.part_size() + warp * kEventsOfWarp; first < events.end_of(part);
+       first += warp_count() * kEventsOfWarp) {
+    batch.columns = events.columns + first + lane_index();
+    pass.add_batch();
+  }
+  pass.finish();
+  __syncwarp();
+  for (int s = lane_index(); s < width; s += kWarpSize) {
+    double* shares = on_chip<double>(warp * bytes) + s * kFitSumsOfWarp;
+    double total = 0;
+#pragma unroll
+    for (int i = 0; i < kFitSumsOfWarp; ++i) total += shares[(s + i) % kFitSumsOfWarp];  // by banks
+    shares[0] = total;
+  }
+  __syncthreads();
+  BlockTeam::for_each(width, [&](int s) {
+    double total = 0;
+    for (int w = 0; w < warp_count(); ++w) total += on_chip<double>(w * bytes)[s * kFitSumsOfWarp];
+    sums[s] = total;
+  });
+  __syncthreads();
+}
+
+// A sampler takes gradients in several places.
+__device__ __noinline__ void sum_parts(const Formula& formula, const Density& density,
+                                       const FitProblem problem, double* sums) {
+  for (int part = 0; part < problem.events.parts(); ++part) {
+    sum_part(formula, density, problem, part, sums + part * formula.sums());
+  }
+}
+
+__global__ void __launch_bounds__(kMostFitThreads) sum_fit_parts(const FitLaunch launch) {
+  const int index = launch.going[blockIdx.x / launch.parts];
+  const int part = launch.first_part + blockIdx.x % launch.parts;
+  const FitJob& job = launch.jobs[index];
+  if (!job.descent.wants_point() || part >= job.problem.events.parts()) return;
+  const int width = launch.formula->sums();
+  sum_part(*launch.formula, launch.densities[index], job.problem, part,
+           row_of(launch.sums, index, launch.parts * width) + part * width);
+}
+
+__global__ void __launch_bounds__(kMostFitThreads) step_fits(const FitLaunch launch) {
+  const int index = launch.going[blockIdx.x];
+  const FitJob job = launch.jobs[index];
+  if (!job.descent.wants_point()) return;
+  const Formula& formula = *launch.formula;
+  Density& density = launch.densities[index];
+  BlockTeam team;
+  Minimiser<BlockTeam, double> minimiser(team, job.descent);
+  if (launch.begins) {
+    minimiser.begin();
+  } else {
+    double* sums = row_of(launch.sums, index, launch.parts * formula.sums());
+    add_parts(team, job.problem.events.parts(), formula.sums(), sums);
+    minimiser.step(conclude_fit(team, formula, job.problem, density, sums, job.descent.slopes()));
+  }
+  if (job.descent.wants_point()) set_density(team, formula, job.descent.point(), density);
+}
+
+__global__ void __launch_bounds__(kMostFitThreads) run_fit_chains(const FitChainsLaunch launch) {
+  const Formula& formula = *launch.formula;
+  const FitProblem& problem = launch.posterior.problem;
+  const ChainJob job = launch.jobs[blockIdx.x];
+  const int parts = problem.events.parts();
+  double* sums = row_of(launch.memory, blockIdx.x, launch.stride);
+  double* scratch = sums + parts * formula.sums();
+  const auto sum_events = [&](BlockTeam& team, const Density& density) {
+    sum_parts(formula, density, problem, sums);
+    add_parts(team, parts, formula.sums(), sums);
+    return sums;
+  };
+  using Inner = Likelihood<decltype(sum_events)>;
+  Inner inner{formula, problem, launch.densities[blockIdx.x], sum_events};
+  UnboundedTarget<Inner> target{inner, launch.posterior, job.dimension, scratch};
+  BlockTeam team;
+  Sampler<BlockTeam, UnboundedTarget<Inner>>(team, target, job, scratch + 2 * job.dimension).run();
+}
+
+__global__ void draw_toys(const ToyLaunch launch) {
+  const ToyJob job = launch.jobs[blockIdx.x / launch.blocks_of_job];
+  const int row = blockIdx.x % launch.blocks_of_job * blockDim.x + threadIdx.x;
+  if (row < job.events.stride()) fill_toy_row(*launch.formula, *launch.source, job, row);
+}
+
+}  // namespace
+
+Kernel<FitLaunch> fit_parts_kernel() { return ptx::entry(sum_fit_parts); }
+Kernel<FitLaunch> fit_step_kernel() { return ptx::entry(step_fits); }
+Kernel<FitChainsLaunch> fit_chains_kernel() { return ptx::entry(run_fit_chains); }
+Kernel<ToyLaunch> toy_kernel() { return ptx::entry(draw_toys); }
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,89 @@
+#include "kernels/cuda/mlp/block_trainer.hpp"
+
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "kernels/cuda/mlp/fp32/plan.hpp"
+
+namespace lockstep::kernels {
+namespace {
+
+// A sleep overshoots by about a tenth of a millisecond, which only long waits can afford.
+constexpr std::chrono::milliseconds kBusyWait{10};
+constexpr std::chrono::microseconds kNap{20};
+
+}  // namespace
+
+StopFlag::StopFlag() { set(false); }
+
+void StopFlag::set(bool raised) {
+  if (std::exchange(raised_, raised) == raised) return;
+  const int value = raised ? 1 : 0;
+  check(cudaMemcpyAsync(flag_.get(), &value, sizeof value, cudaMemcpyHostToDevice, stream_.get()),
+        "signalling to the GPU");
+  check(cudaStreamSynchronize(stream_.get()), "signalling to the GPU");
+}
+
+void BlockTrainer::load(Timetable timetable, const MlpLaunch& launch) {
+  upload(jobs_, std::as_bytes(std::span(timetable.jobs)));
+  upload(plans_, std::as_bytes(std::span(timetable.plans)));
+  stop_.set(false);
+  launches_ = std::move(timetable.launches);
+  std::array<size_t, Timetable::kTiers> taken{};
+  for (Timetable::Launch& entry : launches_) {
+    std::vector<CudaStream>& streams = streams_.at(entry.tier);
+    const size_t index = taken.at(entry.tier)++;
+    const int priority = entry.tier + 1 - Timetable::kTiers;  // the lowest number comes first
+    if (index == streams.size()) streams.push_back(make_stream(false, priority));
+    entry.grid.stream = streams[index].get();
+    // Loading a kernel can wait for those that run, so all are loaded first.
+    if (!opened_.insert(entry.kernel).second) continue;
+    check(cudaFuncSetAttribute(address_of(entry.kernel),
+                               cudaFuncAttributeMaxDynamicSharedMemorySize, launch.shared_capacity),
+          "reserving shared memory");
+  }
+}
+
+void BlockTrainer::start(MlpLaunch launch) {
+  launch.stop = stop_.address();
+  for (const Timetable::Launch& entry : launches_) {
+    launch.jobs = reinterpret_cast<const MlpJob*>(jobs_.memory.get()) + entry.first_job;
+    launch.plans = reinterpret_cast<const TilePlan*>(plans_.memory.get()) + entry.first_plan;
+    launch_kernel(entry.kernel, entry.grid, launch);
+  }
+}
+
+void BlockTrainer::await(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop) {
+  const auto naps_from = std::chrono::steady_clock::now() + kBusyWait;
+  const auto pass_on_stop = [&] {
+    if (!stop.raised()) return;
+    for (BlockTrainer* trainer : trainers) trainer->stop_.set(true);
+  };
+  for (const BlockTrainer* trainer : trainers) {
+    for (const Timetable::Launch& launch : trainer->launches_) {
+      cudaError_t status = cudaSuccess;
+      while ((status = cudaStreamQuery(launch.grid.stream)) == cudaErrorNotReady) {
+        pass_on_stop();
+        if (std::chrono::steady_clock::now() > naps_from) std::this_thread::sleep_for(kNap);
+      }
+      check(status, "training");
+    }
+  }
+}
+
+void BlockTrainer::run_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpLaunch launch) {
+  if (jobs.empty()) return;
+  launches_.clear();
+  upload(jobs_, std::as_bytes(jobs));
+  launch.jobs = reinterpret_cast<const MlpJob*>(jobs_.memory.get());
+  launch_kernel(kernel, {jobs.size(), kDenseWarps * kWarpSize, sort_bytes(kDenseWarps)}, launch);
+  check(cudaStreamSynchronize(nullptr), "running a kernel");
+}
+
+void BlockTrainer::upload(Table& table, std::span<const std::byte> contents) {
+  if (contents.size() > table.bytes) table = {allocate_on_gpu(contents.size()), contents.size()};
+  if (!contents.empty()) device_.upload(table.memory.get(), contents.data(), contents.size());
+}
+
+}  // namespace lockstep::kernels

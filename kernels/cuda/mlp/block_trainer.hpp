@@ -1,0 +1,57 @@
+// Launches the kernels that give each job a block, each kind of block on a stream of its own.
+#pragma once
+
+#include <array>
+#include <set>
+
+#include "kernels/common/device.hpp"
+#include "kernels/cuda/mlp/launch_plan.hpp"
+
+namespace lockstep::kernels {
+
+// A flag that running kernels read between epochs. It is in device memory: reads of host memory
+// queue up behind each other, at over a microsecond each.
+class StopFlag {
+ public:
+  StopFlag();
+
+  const int* address() const { return reinterpret_cast<const int*>(flag_.get()); }
+  void set(bool raised);
+
+ private:
+  DeviceMemory flag_ = allocate_on_gpu(sizeof(int));
+  CudaStream stream_ = make_stream(true);  // which must not wait for the kernels
+  bool raised_ = true;
+};
+
+class BlockTrainer {
+ public:
+  explicit BlockTrainer(Device& device) : device_(device) {}
+
+  // Sends the jobs to the device, for the calls of start that follow.
+  void load(Timetable timetable, const MlpLaunch& launch);
+  void start(MlpLaunch launch);
+  // Passes `stop` on to the running kernels, which end their epochs first.
+  static void await(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop);
+
+  // One block for each job, on the default stream. It replaces what was loaded.
+  void run_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpLaunch launch);
+
+ private:
+  // A device array that only grows. It has under 1 KiB a job, and is outside the device's cap.
+  struct Table {
+    DeviceMemory memory;
+    size_t bytes = 0;
+  };
+
+  void upload(Table& table, std::span<const std::byte> contents);
+
+  Device& device_;
+  StopFlag stop_;
+  Table jobs_, plans_;
+  std::vector<Timetable::Launch> launches_;
+  std::array<std::vector<CudaStream>, Timetable::kTiers> streams_;
+  std::set<MlpKernel> opened_;  // to more than the usual shared memory
+};
+
+}  // namespace lockstep::kernels

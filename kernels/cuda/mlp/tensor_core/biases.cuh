@@ -1,0 +1,125 @@
+// The biases of a tensor-core network, whose state stays in shared memory through a lap.
+//
+// Mapping:    the warps take the strips in turn, from the last warp down. A lane updates one unit.
+// Invariants: padding units have the value 0 (see padding_bias), so they reach no gradient.
+#pragma once
+
+#include "kernels/cuda/mlp/tensor_core/block.cuh"
+
+namespace lockstep::kernels {
+
+template <TileKind kKind>
+class TileBiases {
+ public:
+  __device__ TileBiases(const TileBlock<kKind>& block, int warp)
+      : block_(block),
+        rows_(block),
+        warp_(warp),
+        strips_(ptx::uniform(block.plan.strips)),
+        states_(ptx::uniform(block.address(block.plan.bias_states))) {}
+
+  __device__ __forceinline__ void import() const {
+    BlockTeam::for_each(kMaxRowTiles * kRowTileBytes / 4,
+                        [&](int i) { on_chip<uint32_t>(block_.plan.ones)[i] = kOnes; });
+    const MlpJob& job = block_.job;
+    for_each([&](int place, int index, bool real) {
+      BiasState bias{padding_bias()};
+      if (real) bias = {job.weights[index], job.first_moments[index], job.second_moments[index]};
+      store(place, bias);
+    });
+  }
+
+  __device__ __forceinline__ void export_to_job() const {
+    for_each([&](int place, int index, bool real) {
+      if (!real) return;
+      const BiasState bias = state(place);
+      block_.job.weights[index] = bias.value;
+      block_.job.first_moments[index] = bias.first;
+      block_.job.second_moments[index] = bias.second;
+    });
+  }
+
+  // Adds the chunk to the gradient, and calls finish(state) for each of this lane's biases.
+  template <class Finish>
+  __device__ __forceinline__ void learn(bool starts_batch, Finish finish) const {
+    const unsigned lane = ptx::afresh(lane_index());
+    const unsigned side = lane % 4;
+#pragma unroll 1
+    for (int first = (block_.warps() - 1 - warp_) * kAtOnce; first < strips_;
+         first += block_.warps() * kAtOnce) {
+      const int strip = first + side / 2;
+      const int place = strip * kTileSide + side % 2 * 8 + lane / 4;
+      const bool real = side / 2 < kAtOnce && strip < strips_;
+      BiasState bias = real ? state(place) : BiasState{};
+      // Every column of a product with ones holds the same sums, of units g and g + 8.
+      float sums[kAtOnce][4] = {};
+      for_row_tiles([&](int k) {
+#pragma unroll
+        for (int n = 0; n < kAtOnce; ++n) {
+          const SharedTile deltas = rows_.at(block_.address(0)).at(k, first + n);
+          ptx::mma(sums[n], deltas.load<Read::kLeftTransposed>().pair, kOnes, kOnes);
+        }
+      });
+      const float upper = side < 2 ? sums[0][0] : sums[kAtOnce - 1][0];
+      const float lower = side < 2 ? sums[0][2] : sums[kAtOnce - 1][2];
+      bias.gradient = (starts_batch ? 0 : bias.gradient) + (side % 2 == 0 ? upper : lower);
+      finish(bias);
+      if (real) store(place, bias);
+    }
+  }
+
+ private:
+  static constexpr uint32_t kOnes = 0x3C003C00;
+  // Strips, of which a warp's lanes have room for two.
+  static constexpr int kAtOnce = kKind == TileKind::kChained ? 2 : 1;
+
+  template <class Visit>
+  __device__ __forceinline__ void for_row_tiles(Visit visit) const {
+#pragma unroll
+    for (int k = 0; k < kMaxRowTiles; ++k) {
+      if (k < rows_.row_tiles()) visit(k);
+    }
+  }
+
+  __device__ BiasState& state(int place) const {
+    return *ptx::at_address<BiasState>(states_ + place * sizeof(BiasState));
+  }
+
+  // A product meets the piece twice, as both halves of a tile. A second float16 holds what the
+  // first leaves over.
+  __device__ __forceinline__ void store(int place, const BiasState& bias) const {
+    state(place) = bias;
+    const float half = 0.5F * bias.value;
+    const SharedTile published{states_ - strips_ * kRowTileBytes, 0};
+    published.word(place, 0) = ptx::pack(half, half - ptx::unpack(ptx::pack(half, 0)).x);
+  }
+
+  // With weights of 0, this gives a unit the value 0 and a finite slope.
+  __device__ float padding_bias() const {
+    const Activation activation = block_.job.shape.activation;
+    if (activation == Activation::kSigmoid) return -1e4F;
+    return activation == Activation::kRadial ? 1e4F : 0.0F;
+  }
+
+  // Calls visit(place on chip, index in the job's arrays, whether it is not padding) for the whole
+  // block. The output layer's padding is left at 0.
+  template <class Visit>
+  __device__ __forceinline__ void for_each(Visit visit) const {
+    const Shape& shape = block_.job.shape;
+    for (int l = 0, first = 0; l < shape.depth; ++l) {
+      const Layer layer = shape.layers[l];
+      const int width = block_.plan.layers[l].output_strips * kTileSide;
+      BlockTeam::for_each(l + 1 < shape.depth ? width : layer.outputs, [&](int unit) {
+        visit(first + unit, layer.biases() + unit, unit < layer.outputs);
+      });
+      first += width;
+    }
+  }
+
+  const TileBlock<kKind>& block_;
+  TileRows<kKind> rows_;
+  int warp_, strips_;
+  uint32_t states_;  // the published biases end where these begin, and are as long
+};
+
+}  // namespace lockstep::kernels

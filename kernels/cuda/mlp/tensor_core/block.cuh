@@ -1,0 +1,107 @@
+// What the threads of a tensor-core block share, besides the tiles.
+#pragma once
+
+#include "kernels/common/mlp/noise.hpp"
+#include "kernels/cuda/mlp/launch.hpp"
+#include "kernels/cuda/mlp/tensor_core/tile.cuh"
+
+namespace lockstep::kernels {
+
+constexpr int kMaxChunkRows = kMaxRowTiles * kTileSide;
+constexpr int kOrderLength = 4 * kMaxChunkRows;
+
+// A chunk as most threads need it. One warp works it out, a chunk ahead.
+struct alignas(16) Turn {
+  int start, rows;
+  int earlier_rows;  // of its batch
+  int later_rows;
+  StepCount steps;             // by its end
+  float size, gradient_scale;  // of the step, if it ends its batch
+
+  __device__ int next() const { return start + rows; }
+};
+
+// What the turns of a lap follow from.
+struct alignas(16) Pace {
+  Rule rule;
+  float beta1, beta2, weight_decay;
+  float rate, keep;
+  int batch_size, end;
+};
+
+// Registers are kept for the optimiser's state, so whatever is seldom used is read from here.
+template <TileKind kKind>
+struct TileBlock {
+  static constexpr bool kWhole = kKind == TileKind::kWholeChunks || kKind == TileKind::kChained;
+  // From a strip of units to the next, among a layer's weights.
+  static constexpr int kUnitStep = kKind == TileKind::kOffChip ? kTileBytes : kRowTileBytes;
+
+  TilePlan plan;
+  MlpJob job;
+  Lap lap;
+  Dropout dropout;
+  Pace pace;
+  Turn turns[2];  // by the chunk's parity
+  // A ring of the events at the coming positions. Its start is repeated after its end.
+  unsigned order[kOrderLength + kMaxChunkRows];
+
+  __device__ static int warps() { return kKind == TileKind::kChained ? kGroupWarps : warp_count(); }
+  __device__ int row_tiles() const { return kWhole ? kMaxRowTiles : plan.row_tiles; }
+  __device__ int chunk_rows() const { return kTileSide * row_tiles(); }
+
+  __device__ static uint32_t address(int offset) { return ptx::block_address() + offset; }
+  __device__ SharedTile rows(int offset) const {
+    return {address(offset), piece_bytes_of(row_tiles())};
+  }
+
+  // A weight tile's address in shared memory, or its offset among those in the scratch.
+  __device__ static uint32_t weights_at(const TileLayer& layer, int unit_strip, int input_strip) {
+    const int offset =
+        layer.weights + unit_strip * kUnitStep + input_strip * layer.output_strips * kTileBytes;
+    return kKind == TileKind::kOffChip ? offset : address(offset);
+  }
+
+  __device__ auto weights(uint32_t at, int piece_bytes) const {
+    if constexpr (kKind == TileKind::kOffChip) {
+      return DeviceTile{scratch(kStateBytes + kCellsBytes, at), 2 * piece_bytes};
+    } else {
+      return SharedTile{at, piece_bytes};
+    }
+  }
+
+  // A place in the array that follows those with `bytes_per_tile` in all.
+  __device__ std::byte* scratch(int bytes_per_tile, int offset) const {
+    return reinterpret_cast<std::byte*>(working_memory(job)) +
+           static_cast<size_t>(plan.quads * kGroupWarps) * bytes_per_tile + offset;
+  }
+};
+
+// The rows as a warp's products see them, in a form that can stay in registers.
+template <TileKind kKind>
+class TileRows {
+ public:
+  __device__ explicit TileRows(const TileBlock<kKind>& block)
+      : row_tiles_(ptx::uniform(block.row_tiles())),
+        ones_(ptx::uniform(block.address(block.plan.ones))) {}
+
+  __device__ int row_tiles() const { return TileBlock<kKind>::kWhole ? kMaxRowTiles : row_tiles_; }
+  __device__ SharedTile at(uint32_t address) const {
+    return {address, piece_bytes_of(row_tiles())};
+  }
+  // Its one piece stands for every piece.
+  __device__ SharedTile ones() const { return {ones_, 0}; }
+
+ private:
+  int row_tiles_;
+  uint32_t ones_;
+};
+
+// A chunk's trip through the passes.
+struct Pass {
+  const Turn& turn;
+  int buffer;  // from the first buffer of records to its own
+  bool drops;
+  double& loss;  // this lane's share of the weighted sum
+};
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,217 @@
+// Weight gradients and updates of a tensor-core network, for the length of one lap.
+//
+// A group computes the gradient of each of its quads over the whole chunk. Each warp then updates
+// its tile's float32 master weights in the accumulator's own layout, and publishes them as float16.
+#pragma once
+
+#include "kernels/cuda/mlp/tensor_core/biases.cuh"
+#include "kernels/cuda/mlp/tensor_core/optimizer_state.cuh"
+#include "kernels/cuda/mlp/tensor_core/products.cuh"
+
+namespace lockstep::kernels {
+
+// What to do with a chunk's gradient. It is read ahead of the barrier.
+struct Lesson {
+  Step step;  // if the chunk ends its batch
+  bool starts_batch, ends_batch;
+  uint32_t tasks;  // the warp's
+  TileTask first;
+};
+
+template <TileKind kKind>
+class TileOptimizer {
+ public:
+  // Shared memory must be zero.
+  __device__ __forceinline__ TileOptimizer(const TileBlock<kKind>& block, int warp)
+      : block_(block),
+        share_(block),
+        rows_(block),
+        biases_(block, warp),
+        warp_(warp),
+        slots_(ptx::uniform(divide_up(share_.tiles() - warp, block.warps()))),
+        tasks_(ptx::uniform(block.address(block.plan.tasks)) + warp * sizeof(TileTask)),
+        task_bytes_(ptx::uniform(block.plan.task_bytes)) {
+    biases_.import();
+    for_slots_from(0, [&](int slot) { share_.import(tile_in(slot)); });
+#pragma unroll
+    for (int slot = 0; slot < kInRegisters; ++slot) {
+      own_[slot] = slot < slots_ ? TileState::read(share_.state(tile_in(slot))) : TileState{};
+    }
+  }
+
+  // Writes the state back to the job. Needs a barrier after the last step.
+  __device__ __forceinline__ void finish() {
+#pragma unroll
+    for (int slot = 0; slot < kInRegisters; ++slot) {
+      if (slot < slots_) own_[slot].write(share_.state(tile_in(slot)));
+    }
+    for_slots_from(0, [&](int slot) { share_.export_to_job(tile_in(slot)); });
+    biases_.export_to_job();
+  }
+
+  __device__ __forceinline__ Lesson lesson_of(int parity) const {
+    const Turn turn = block_.turns[parity];
+    const Pace pace = block_.pace;
+    const uint32_t tasks = ptx::uniform(tasks_ + parity * task_bytes_);
+    return {{pace.beta1, pace.beta2, turn.size, pace.keep, turn.gradient_scale, pace.rule},
+            turn.earlier_rows == 0,
+            turn.later_rows == 0,
+            tasks,
+            task(tasks, 0)};
+  }
+
+  // Adds the chunk to the batch's gradient and, if the batch ends with it, takes the step.
+  __device__ __forceinline__ void learn(const Lesson& lesson) {
+    const auto& [step, fresh, ends_batch, tasks, first] = lesson;
+    if (!ends_batch) {
+      for_gradients(0, slots_, tasks, fresh, [&](int slot, Gradient& gradient) {
+        if (gradient.finish()) share_.partial_gradient(tile_in(slot)).write(gradient.sum[0]);
+      });
+      biases_.learn(fresh, [](BiasState& /*bias*/) {});
+    } else if (step.rule == Rule::kAdam) {
+      fresh ? take_step<Rule::kAdam, true>(step, tasks, first)
+            : take_step<Rule::kAdam, false>(step, tasks, first);
+    } else {
+      fresh ? take_step<Rule::kSgd, true>(step, tasks, first)
+            : take_step<Rule::kSgd, false>(step, tasks, first);
+    }
+  }
+
+ private:
+  static constexpr int kInRegisters = register_tiles(kKind);
+  // Chained blocks have few warps to fill a wait, so each product runs beside the update before it.
+  static constexpr bool kStartsEarly = kKind == TileKind::kChained;
+
+  // A tile's, of the batch so far.
+  struct Gradient {
+    TileTask task;
+    Accumulator sum[1];
+
+    __device__ bool is_real() const { return task.weight_piece_bytes != 0; }
+
+    __device__ __forceinline__ bool finish() {
+      finish_group_product(sum);
+      return is_real();
+    }
+  };
+
+  // A slot counts the warp's tiles from 0.
+  __device__ int tile_in(int slot) const { return warp_ + slot * block_.warps(); }
+
+  // Up to three slots past the last, it reads something of no meaning.
+  __device__ TileTask task(uint32_t tasks, int slot) const {
+    return *ptx::at_address<TileTask>(tasks + slot * block_.warps() * sizeof(TileTask));
+  }
+
+  template <class Visit>
+  __device__ __forceinline__ void for_slots_from(int first, Visit visit) const {
+#pragma unroll 1
+    for (int slot = first; slot < slots_; ++slot) visit(slot);
+  }
+
+  // Calls visit(slot, gradient under way) for a run of slots.
+  template <class Visit>
+  __device__ __forceinline__ void for_gradients(int begin, int end, uint32_t tasks, bool fresh,
+                                                Visit visit) const {
+    if (begin >= end) return;
+    TileTask coming = task(tasks, begin);
+#pragma unroll 1
+    for (int slot = begin; slot < end; ++slot) {
+      Gradient gradient{.task = coming};
+      coming = task(tasks, slot + 1);
+      start(gradient, slot, fresh);
+      visit(slot, gradient);
+    }
+  }
+
+  // No other product may be under way.
+  __device__ __forceinline__ void start(Gradient& gradient, int slot, bool fresh) const {
+    if (!fresh && gradient.is_real()) {
+      gradient.sum[0] = share_.partial_gradient(tile_in(slot)).read();
+    }
+    settle(gradient.sum);
+    start_group_product<Read::kLeftTransposed, Read::kRight>(
+        gradient.sum, rows_.at(gradient.task.left), rows_.at(gradient.task.right),
+        rows_.row_tiles(), gradient.is_real());
+  }
+
+  __device__ __forceinline__ void update(const Step& step, TileState& state,
+                                         const Gradient& gradient) const {
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      step.apply<FastMath>(state.weights.cell[i], state.first.cell[i], state.second.cell[i],
+                           gradient.sum[0].cell[i]);
+    }
+    share_.publish(gradient.task, state.weights);
+  }
+
+  // As template arguments, the rule and the start of the batch are chosen once for all tiles.
+  template <Rule kRule, bool kFresh>
+  __device__ __forceinline__ void take_step(const Step& any, uint32_t tasks, TileTask first) {
+    const Step step{any.beta1, any.beta2, any.size, any.keep, any.gradient_scale, kRule};
+    const TileTask second = kStartsEarly ? task(tasks, 1) : TileTask{};
+    const auto learn_biases = [&] {
+      biases_.learn(kFresh, [&](BiasState& bias) {
+        step.for_biases().apply<FastMath>(bias.value, bias.first, bias.second, bias.gradient);
+      });
+    };
+    if (slots_ == 0) {
+      learn_biases();
+    } else {
+      if (kStartsEarly) learn_biases();
+      Gradient gradient{.task = first};
+      start(gradient, 0, kFresh);
+      if (!kStartsEarly) learn_biases();
+      update_from<0, kFresh>(step, tasks, gradient, second);
+    }
+    if (slots_ <= kInRegisters) return;
+    // One loop for each kind of memory, so that the compiler knows which it is.
+    const int on_chip = kInRegisters + ptx::uniform(share_.spilled_tiles(warp_));
+    update_stored<kFresh>(step, tasks, kInRegisters, on_chip,
+                          share_.spilled_state(tile_in(kInRegisters)));
+    update_stored<kFresh>(step, tasks, on_chip, slots_, share_.scratch_state(tile_in(on_chip)));
+  }
+
+  // kSlot is one of the warp's, and its gradient is under way. If they start early, `coming` is
+  // the next one's task.
+  template <int kSlot, bool kFresh>
+  __device__ __forceinline__ void update_from(const Step& step, uint32_t tasks, Gradient& gradient,
+                                              const TileTask& coming) {
+    const bool real = gradient.finish();
+    if constexpr (kSlot + 1 < kInRegisters) {
+      if (kSlot + 1 < slots_) {
+        Gradient next{.task = kStartsEarly ? coming : task(tasks, kSlot + 1)};
+        const TileTask later = kStartsEarly ? task(tasks, kSlot + 2) : TileTask{};
+        if (kStartsEarly) start(next, kSlot + 1, kFresh);
+        if (kStartsEarly || real) update(step, own_[kSlot], gradient);
+        if (!kStartsEarly) start(next, kSlot + 1, kFresh);
+        return update_from<kSlot + 1, kFresh>(step, tasks, next, later);
+      }
+    }
+    if (real) update(step, own_[kSlot], gradient);
+  }
+
+  template <bool kFresh>
+  __device__ __forceinline__ void update_stored(const Step& step, uint32_t tasks, int begin,
+                                                int end, Cells stored) const {
+    for_gradients(begin, end, tasks, kFresh, [&](int /*slot*/, Gradient& gradient) {
+      TileState state = TileState::read(stored, step.rule);
+      if (gradient.finish()) {
+        update(step, state, gradient);
+        state.write(stored, step.rule);
+      }
+      stored.skip(block_.warps() * kStateBytes);
+    });
+  }
+
+  const TileBlock<kKind>& block_;
+  TileShare<kKind> share_;
+  TileRows<kKind> rows_;
+  TileBiases<kKind> biases_;
+  int warp_, slots_;
+  uint32_t tasks_;  // the warp's first, for the first buffer
+  int task_bytes_;
+  TileState own_[kInRegisters];
+};
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,189 @@
+// The optimiser's state for a tensor-core network's weights: who owns it, where it is kept during a
+// lap, and its way from and to the job's arrays.
+//
+// Mapping:    the groups take the quads in turn, and each of a group's warps takes one tile.
+// Layout:     state has the layout of its gradient's accumulator. A warp's first tiles keep theirs
+//             in registers, the next in shared memory, and any others in the job's scratch.
+// Invariants: a lane touches only its own cells of a tile, so they need no barrier, and where they
+//             live changes no result.
+#pragma once
+
+#include "kernels/cuda/mlp/tensor_core/block.cuh"
+
+namespace lockstep::kernels {
+
+// A lane's cells of a tile in memory: two float4, a warp apart.
+class Cells {
+ public:
+  // Fleeting cells are in device memory, and the first to leave its cache.
+  __device__ explicit Cells(std::byte* tile, bool fleeting = false)
+      : own_(reinterpret_cast<float4*>(tile) + lane_index()), fleeting_(fleeting) {}
+
+  __device__ Accumulator read(int index = 0) const {
+    const float4 a = load(own_ + 2 * index * kWarpSize);
+    const float4 b = load(own_ + (2 * index + 1) * kWarpSize);
+    return {{a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w}};
+  }
+
+  __device__ void write(const Accumulator& from, int index = 0) const {
+    const float* cell = from.cell;
+    store(own_ + 2 * index * kWarpSize, {cell[0], cell[1], cell[2], cell[3]});
+    store(own_ + (2 * index + 1) * kWarpSize, {cell[4], cell[5], cell[6], cell[7]});
+  }
+
+  __device__ void skip(int bytes) { own_ += bytes / sizeof(float4); }
+
+ private:
+  __device__ float4 load(const float4* from) const { return fleeting_ ? __ldcs(from) : *from; }
+
+  __device__ void store(float4* to, float4 four) const {
+    if (fleeting_) return __stcs(to, four);
+    *to = four;
+  }
+
+  float4* own_;
+  bool fleeting_;
+};
+
+struct TileState {
+  Accumulator weights, first, second;
+
+  // SGD has no use for the second moments.
+  __device__ static TileState read(Cells from, Rule rule = Rule::kAdam) {
+    return {from.read(0), from.read(1), rule == Rule::kAdam ? from.read(2) : Accumulator{}};
+  }
+
+  __device__ void write(Cells to, Rule rule = Rule::kAdam) const {
+    to.write(weights, 0);
+    to.write(first, 1);
+    if (rule == Rule::kAdam) to.write(second, 2);
+  }
+};
+
+// One warp's share. Tile 4 q + w is that of a group's warp w in quad q, so a warp's tiles are its
+// own number and those that follow at steps of the number of warps.
+template <TileKind kKind>
+class TileShare {
+ public:
+  __device__ explicit TileShare(const TileBlock<kKind>& block) : block_(block) {}
+
+  __device__ int tiles() const { return plan().quads * kGroupWarps; }
+
+  // Tiles in registers use theirs only between laps.
+  __device__ Cells state(int tile) const {
+    const bool on = spill_index(tile) >= 0 && spill_index(tile) < plan().spill_tiles;
+    return on ? spilled_state(tile) : scratch_state(tile);
+  }
+
+  __device__ Cells spilled_state(int tile) const {
+    return Cells(on_chip<std::byte>(plan().spill + spill_index(tile) * kStateBytes));
+  }
+
+  // Weights off the chip have more use of the cache than their state has.
+  __device__ Cells scratch_state(int tile) const {
+    return Cells(block_.scratch(0, tile * kStateBytes), kKind == TileKind::kOffChip);
+  }
+
+  // How many of a warp's tiles have their state in shared memory. A group's warps agree.
+  __device__ int spilled_tiles(int warp) const {
+    return (plan().spill_tiles + block_.warps() - 1 - warp) >> __popc(block_.warps() - 1);
+  }
+
+  __device__ Cells partial_gradient(int tile) const {
+    return Cells(tile < plan().partial_tiles
+                     ? on_chip<std::byte>(plan().partials + tile * kCellsBytes)
+                     : block_.scratch(kStateBytes, tile * kCellsBytes));
+  }
+
+  // Stores the weights as float16, for the passes.
+  __device__ __forceinline__ void publish(const TileTask& task, const Accumulator& weights) const {
+    const Fragment packed = pack(weights);
+    const int piece_bytes = task.weight_piece_bytes;
+    if (piece_bytes > 0) block_.weights(task.weights, piece_bytes).store(packed);
+    if (piece_bytes < 0) block_.weights(task.weights, -piece_bytes).template store<true>(packed);
+  }
+
+  // Reads the job's arrays, publishes the weights, and writes the tasks. All are ready from the
+  // next barrier.
+  __device__ __forceinline__ void import(int tile) const {
+    const Place place = locate(tile);
+    TileState held{};
+    for_each_cell(place, [&](int i, int index) {
+      held.weights.cell[i] = job().weights[index];
+      held.first.cell[i] = job().first_moments[index];
+      held.second.cell[i] = job().second_moments[index];
+    });
+    held.write(state(tile));
+    for (int parity = 0; parity < 2 && lane_index() == 0; ++parity) {
+      on_chip<TileTask>(plan().tasks + parity * plan().task_bytes)[tile] =
+          task_for(place, parity * plan().buffer_bytes);
+    }
+    publish(task_for(place, 0), held.weights);
+  }
+
+  __device__ __forceinline__ void export_to_job(int tile) const {
+    const TileState held = TileState::read(state(tile));
+    for_each_cell(locate(tile), [&](int i, int index) {
+      job().weights[index] = held.weights.cell[i];
+      job().first_moments[index] = held.first.cell[i];
+      job().second_moments[index] = held.second.cell[i];
+    });
+  }
+
+ private:
+  struct Place {
+    int layer;
+    Quad quad;
+    int unit_strip, input_strip;
+    bool real;
+  };
+
+  __device__ const TilePlan& plan() const { return block_.plan; }
+  __device__ const MlpJob& job() const { return block_.job; }
+
+  __device__ int spill_index(int tile) const {
+    return tile - register_tiles(kKind) * block_.warps();
+  }
+
+  __device__ Place locate(int tile) const {
+    int l = 0;
+    int index = tile / kGroupWarps;
+    const Layer* layers = job().shape.layers;
+    while (index >= Quad::count_in(layers[l])) index -= Quad::count_in(layers[l++]);
+    const Quad quad = Quad::at(layers[l], index);
+    const int step = tile % kGroupWarps;
+    return {l, quad, quad.unit_strip + (quad.turned ? 0 : step),
+            quad.input_strip + (quad.turned ? step : 0), step < quad.tiles};
+  }
+
+  __device__ TileTask task_for(const Place& place, int buffer) const {
+    const TileLayer& layer = plan().layers[place.layer];
+    const bool turned = place.quad.turned;
+    const SharedTile first_input = block_.rows(layer.inputs + (place.layer == 0 ? buffer : 0));
+    const uint32_t deltas = block_.rows(layer.deltas).at(0, place.quad.unit_strip).address;
+    const uint32_t inputs = first_input.at(0, place.quad.input_strip).address;
+    const int piece_bytes = place.real ? layer.output_strips * kRowTileBytes : 0;
+    return {turned ? inputs : deltas, turned ? deltas : inputs,
+            block_.weights_at(layer, place.unit_strip, place.input_strip),
+            turned ? -piece_bytes : piece_bytes};
+  }
+
+  // Calls visit(cell, index in the job's arrays) for this lane's cells that stand for a weight.
+  template <class Visit>
+  __device__ __forceinline__ void for_each_cell(const Place& place, Visit visit) const {
+    if (!place.real) return;
+    const Layer layer = job().shape.layers[place.layer];
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      const int row = Accumulator::row(i);
+      const int column = Accumulator::column(i);
+      const int unit = place.unit_strip * kTileSide + (place.quad.turned ? column : row);
+      const int input = place.input_strip * kTileSide + (place.quad.turned ? row : column);
+      if (input < layer.inputs) visit(i, layer.offset + input * layer.stride() + unit);
+    }
+  }
+
+  const TileBlock<kKind>& block_;
+};
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,191 @@
+// Products of runs of tiles. Each adds `depth` tiles of A times as many of B to a row of sums.
+#pragma once
+
+#include "kernels/cuda/mlp/tensor_core/tile.cuh"
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+#include "kernels/cuda/runtime/ptx_hopper.cuh"
+#endif
+
+namespace lockstep::kernels {
+
+// The tile of an operand that lies `k` tiles along the sum, and `side` along its other side.
+template <Read kRead, class Tile>
+__device__ __forceinline__ Tile operand_at(const Tile& first, int k, int side) {
+  return kSumsRows<kRead> ? first.at(k, side) : first.at(side, k);
+}
+
+__device__ __forceinline__ void mma(Accumulator& sum, const Fragment& a, const Fragment& b) {
+  ptx::mma(sum.cell, a.pair, b.pair[0], b.pair[1]);
+  ptx::mma(sum.cell + 4, a.pair, b.pair[2], b.pair[3]);
+}
+
+// By one warp. Each step's operands are loaded while those of the one before it are multiplied.
+// Sums past the first `strips` repeat the last of those.
+template <Read kLeft, Read kRight, int kStrips, class RightTile>
+__device__ __forceinline__ void warp_product(Accumulator (&sums)[kStrips], SharedTile a,
+                                             RightTile b, int depth, int strips = kStrips) {
+  struct Operands {
+    Fragment left, right[kStrips];
+  } even, odd;
+  const auto load = [&](Operands& to) {
+    to.left = a.load<kLeft>();
+#pragma unroll
+    for (int n = 0; n < kStrips; ++n) {
+      to.right[n] =
+          operand_at<kRight>(b, 0, n == 0 ? 0 : lesser(n, strips - 1)).template load<kRight>();
+    }
+    a = operand_at<kLeft>(a, 1, 0);
+    b = operand_at<kRight>(b, 1, 0);
+  };
+  const auto add = [&](const Operands& from) {
+#pragma unroll
+    for (int n = 0; n < kStrips; ++n) mma(sums[n], from.left, from.right[n]);
+  };
+  load(even);
+#pragma unroll 1
+  for (; depth > 2; depth -= 2) {
+    load(odd);
+    add(even);
+    load(even);
+    add(odd);
+  }
+  if (depth == 1) return add(even);
+  load(odd);
+  add(even);
+  add(odd);
+}
+
+// Starts to bring a product's tiles of B near, or it would wait for each pair of steps in turn.
+template <Read kRight>
+__device__ __forceinline__ void prefetch(DeviceTile b, int depth, int strips) {
+  constexpr int kLineBytes = 128;
+  constexpr int kLines = kTileBytes / kLineBytes;
+#pragma unroll 1
+  for (int k = lane_index() / kLines; k < depth; k += kWarpSize / kLines) {
+    for (int n = 0; n < strips; ++n) {
+      ptx::prefetch(operand_at<kRight>(b, k, n).start + lane_index() % kLines * kLineBytes);
+    }
+  }
+}
+
+// In a group product, each of the group's warps gets the sums for one of four neighbouring tiles
+// of A, or for the tiles that it holds. The sums must be left alone until finish_group_product, and
+// operands in shared memory must have been written before a share_tiles.
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+
+// Hopper's tensor cores read the operands from shared memory themselves, and B once for the group.
+template <Read kRead>
+class GroupWalk {
+ public:
+  __device__ explicit GroupWalk(const SharedTile& first)
+      : operand_(kSumsRows<kRead> ? ptx::GroupOperand::at(first.address, 128, first.piece_bytes)
+                                  : ptx::GroupOperand::at(first.address, first.piece_bytes, 128)),
+        step_(kSumsRows<kRead> ? kRowTileBytes : 2 * first.piece_bytes) {}
+
+  __device__ __forceinline__ ptx::GroupOperand next() {
+    const ptx::GroupOperand now = operand_;
+    operand_.advance(step_);
+    return now;
+  }
+
+ private:
+  ptx::GroupOperand operand_;
+  int step_;
+};
+
+template <int kStrips>
+__device__ __forceinline__ auto& cells_of(Accumulator (&sums)[kStrips]) {
+  return reinterpret_cast<float(&)[8 * kStrips]>(sums);
+}
+
+// Only warps with `wanted` need their sums: the others' tiles of A may hold anything.
+template <Read kLeft, Read kRight, int kStrips>
+__device__ __forceinline__ void start_group_product(Accumulator (&sums)[kStrips], SharedTile a,
+                                                    SharedTile b, int depth,
+                                                    bool /*wanted*/ = true) {
+  GroupWalk<kLeft> left(a);
+  GroupWalk<kRight> right(b);
+  const auto add = [&](int steps) {
+    ptx::begin_group_mma();
+#pragma unroll
+    for (int k = 0; k < steps; ++k) {
+      ptx::group_mma<kSumsRows<kLeft>, kSumsRows<kRight>>(cells_of(sums), left.next(),
+                                                          right.next());
+    }
+    ptx::commit_group_mma();
+  };
+  // A step takes less time than a branch.
+#pragma unroll 1
+  for (; depth > 4; depth -= 4) add(4);
+  if (depth > 2) return depth == 4 ? add(4) : add(3);
+  depth == 2 ? add(2) : add(1);
+}
+
+template <Read kRight, int kStrips, int kDepth>
+__device__ __forceinline__ void start_group_product(Accumulator (&sums)[kStrips],
+                                                    const Fragment (&a)[kDepth], SharedTile b) {
+  GroupWalk<kRight> right(b);
+  ptx::begin_group_mma();
+#pragma unroll
+  for (int k = 0; k < kDepth; ++k) {
+    ptx::group_mma<kSumsRows<kRight>>(cells_of(sums), a[k].pair, right.next());
+  }
+  ptx::commit_group_mma();
+}
+
+// Follows any change to sums that a group product will add to.
+template <int kStrips>
+__device__ __forceinline__ void settle(Accumulator (&sums)[kStrips]) {
+  ptx::pin(cells_of(sums));
+}
+
+template <int kStrips>
+__device__ __forceinline__ void finish_group_product(Accumulator (&sums)[kStrips]) {
+  ptx::await_group_mma();
+  settle(sums);
+}
+
+__device__ __forceinline__ void share_tiles() {
+  ptx::release_to_tensor_cores();
+  __syncthreads();
+}
+
+#else
+
+template <Read kLeft, Read kRight, int kStrips>
+__device__ __forceinline__ void start_group_product(Accumulator (&sums)[kStrips], SharedTile a,
+                                                    SharedTile b, int depth, bool wanted = true) {
+  if (!wanted) return;
+  warp_product<kLeft, kRight>(sums, operand_at<kLeft>(a, 0, warp_index() % kGroupWarps), b, depth);
+}
+
+template <Read kRight, int kStrips, int kDepth>
+__device__ __forceinline__ void start_group_product(Accumulator (&sums)[kStrips],
+                                                    const Fragment (&a)[kDepth], SharedTile b) {
+#pragma unroll
+  for (int i = 0; i < kDepth * kStrips; ++i) {
+    const int k = i / kStrips;
+    const int n = i % kStrips;
+    mma(sums[n], a[k], operand_at<kRight>(b, k, n).template load<kRight>());
+  }
+}
+
+template <int kStrips>
+__device__ __forceinline__ void settle(Accumulator (&/*sums*/)[kStrips]) {}
+
+template <int kStrips>
+__device__ __forceinline__ void finish_group_product(Accumulator (&/*sums*/)[kStrips]) {}
+
+__device__ __forceinline__ void share_tiles() { __syncthreads(); }
+
+#endif
+
+template <int kStrips>
+__device__ __forceinline__ void clear(Accumulator (&sums)[kStrips]) {
+#pragma unroll
+  for (Accumulator& sum : sums) sum = {};
+  settle(sums);
+}
+
+}  // namespace lockstep::kernels

@@ -1,8 +1,0 @@
-// The tensor-core kernel for narrow networks.
-#include "kernels/cuda/tile_network.cuh"
-
-namespace lockstep::kernels {
-
-MlpKernel chained_kernel() { return ptx::entry(train_on_tiles<TileKind::kChained>); }
-
-}  // namespace lockstep::kernels

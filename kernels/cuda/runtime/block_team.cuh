@@ -1,0 +1,229 @@
+// The team of one thread block. docs/architecture.md lists what a team provides.
+//
+// Invariants: the block is whole warps. Sums follow a tree that depends on the block's size alone.
+//             sum, sum_before, max, sort and told_to_stop are barriers for every thread to call.
+#pragma once
+
+#include "kernels/common/metrics/ranking.hpp"
+#include "kernels/common/mlp/product.hpp"
+#include "kernels/cuda/runtime/block_limits.hpp"
+#include "kernels/cuda/runtime/math.cuh"
+
+namespace lockstep::kernels {
+
+constexpr unsigned kWholeWarp = 0xFFFFFFFF;
+
+__device__ __forceinline__ int lane_index() { return threadIdx.x % kWarpSize; }
+__device__ __forceinline__ int warp_index() { return threadIdx.x / kWarpSize; }
+__device__ __forceinline__ int warp_count() { return blockDim.x / kWarpSize; }
+
+template <class T>
+__device__ __forceinline__ T* on_chip(int offset) {
+  return reinterpret_cast<T*>(ptx::block_memory() + offset);
+}
+
+class BlockTeam {
+ public:
+  static constexpr int kChunkRows = kCudaChunkRows;
+  static constexpr int kLanes = 1;
+  using Lanes = float;
+  using Math = PreciseMath;
+
+  // The host may set `stop` at any time.
+  __device__ explicit BlockTeam(const volatile int* stop = nullptr) : stop_(stop) {}
+
+  __device__ static int rank() { return threadIdx.x; }
+  __device__ static int size() { return blockDim.x; }
+  __device__ static bool leads() { return threadIdx.x == 0; }
+  __device__ static void sync() { __syncthreads(); }
+  __device__ bool told_to_stop() const { return __syncthreads_or(leads() && *stop_ != 0) != 0; }
+
+  __device__ static double clock() { return static_cast<double>(ptx::nanoseconds()) * 1e-9; }
+
+  template <class Visit>
+  __device__ static void for_each(int count, Visit visit) {
+    for (int i = rank(); i < count; i += size()) visit(i);
+  }
+
+  template <class Visit>
+  __device__ static void for_each_cell(int rows, int columns, Visit visit) {
+    for_each(rows * columns, [&](int i) { visit(i / columns, i % columns); });
+  }
+
+  __device__ static double sum(double value) { return scan(value).total; }
+  __device__ static double sum_before(double value) { return scan(value).before; }
+
+  __device__ __noinline__ static double max(double value) {
+    double* warp_values = warp_slots();
+    for (int distance = 1; distance < kWarpSize; distance *= 2) {
+      value = greater(value, __shfl_up_sync(kWholeWarp, value, distance));
+    }
+    if (lane_index() == kWarpSize - 1) warp_values[warp_index()] = value;
+    __syncthreads();
+    for (int w = 0; w < warp_count(); ++w) value = greater(value, warp_values[w]);
+    __syncthreads();
+    return value;
+  }
+
+  // A stable radix sort. It overwrites the first sort_bytes(warps) of shared memory.
+  __device__ __noinline__ static void sort(Ranked* items, Ranked* spare, int count) {
+    for (int shift = 0; shift < 32; shift += 16) {
+      sort_by_digit(items, spare, count, shift);
+      sort_by_digit(spare, items, count, shift + 8);
+    }
+  }
+
+  __device__ __noinline__ static void copy(float* __restrict__ to, const float* __restrict__ from,
+                                           size_t count) {
+#pragma unroll 8
+    for (size_t i = rank(); i < count; i += size()) to[i] = from[i];
+  }
+
+  __device__ static void gather(float* to, const float* from, const int* indices, int rows,
+                                int width) {
+    for_each_cell(rows, width, [=](int row, int i) {
+      to[row * width + i] = row_of(from, indices[row], width)[i];
+    });
+  }
+
+  __device__ static Lanes* lanes(float* data) { return data; }
+
+  __device__ __noinline__ static void multiply(const Product p) {
+    if (p.rows * p.columns >= 16 * size()) {
+      multiply_in_blocks<4>(p);
+    } else {
+      multiply_in_blocks<1>(p);  // too small to give every thread four rows
+    }
+  }
+
+  __device__ static void transpose(const Transpose t) {
+    const int stride = padded(t.rows);
+    for_each_cell(divide_up(t.columns, 4), stride, [&](int quad, int row) {
+      float4 value{};
+      if (row < t.rows) {
+        value = reinterpret_cast<const float4*>(t.from + row * padded(t.columns))[quad];
+      }
+      float* to = t.to + 4 * quad * stride + row;
+      to[0] = value.x;
+      to[stride] = value.y;
+      to[2 * stride] = value.z;
+      to[3 * stride] = value.w;
+    });
+  }
+
+ private:
+  struct Scan {
+    double before, total;
+  };
+
+  __device__ static double* warp_slots() {
+    __shared__ double slots[kMaxWarps];
+    return slots;
+  }
+
+  __device__ __noinline__ static Scan scan(double value) {
+    double* warp_totals = warp_slots();
+    for (int distance = 1; distance < kWarpSize; distance *= 2) {
+      const double earlier = __shfl_up_sync(kWholeWarp, value, distance);
+      if (lane_index() >= distance) value += earlier;
+    }
+    if (lane_index() == kWarpSize - 1) warp_totals[warp_index()] = value;
+    const double previous = __shfl_up_sync(kWholeWarp, value, 1);
+    sync();
+    Scan result{lane_index() == 0 ? 0 : previous, 0};
+    for (int warp = 0; warp < warp_count(); ++warp) {
+      if (warp == warp_index()) result.before += result.total;
+      result.total += warp_totals[warp];
+    }
+    sync();
+    return result;
+  }
+
+  // Each warp counts the digits of its own stretch, and then places that stretch.
+  __device__ static void sort_by_digit(const Ranked* from, Ranked* to, int count, int shift) {
+    int* counts = on_chip<int>(0);  // [warp][digit]
+    int* own = counts + warp_index() * kSortDigits;
+    const int stretch = divide_up(count, size()) * kWarpSize;
+    const int begin = lesser(count, warp_index() * stretch);
+    const int end = lesser(count, begin + stretch);
+    const auto digit_of = [&](const Ranked& item) { return item.key >> shift & (kSortDigits - 1); };
+
+    for (int digit = lane_index(); digit < kSortDigits; digit += kWarpSize) own[digit] = 0;
+    __syncwarp();
+    for (int i = begin + lane_index(); i < end; i += kWarpSize) {
+      atomicAdd(own + digit_of(from[i]), 1);
+    }
+    sync();
+
+    // A thread takes consecutive counters in the order of digit, then warp.
+    constexpr int kPerThread = kSortDigits / kWarpSize;
+    const auto counter = [&](int j) -> int& {
+      const int place = rank() * kPerThread + j;
+      return counts[place % warp_count() * kSortDigits + place / warp_count()];
+    };
+    int total = 0;
+    for (int j = 0; j < kPerThread; ++j) total += counter(j);
+    auto start = static_cast<int>(sum_before(total));
+    for (int j = 0; j < kPerThread; ++j) {
+      const int length = counter(j);
+      counter(j) = start;
+      start += length;
+    }
+    sync();
+
+    for (int i = begin + lane_index(); i - lane_index() < end; i += kWarpSize) {
+      const Ranked item = i < end ? from[i] : Ranked{};
+      const unsigned peers = __match_any_sync(kWholeWarp, i < end ? digit_of(item) : kSortDigits);
+      const int ahead = __popc(peers & ((1U << lane_index()) - 1));
+      if (i < end) to[own[digit_of(item)] + ahead] = item;
+      __syncwarp();
+      if (i < end && ahead == 0) own[digit_of(item)] += __popc(peers);
+      __syncwarp();
+    }
+    sync();
+  }
+
+  // A thread computes kRows x 4 elements.
+  template <int kRows>
+  __device__ static void multiply_in_blocks(const Product& p) {
+    const int quads = p.columns / 4;
+    for_each_cell(divide_up(p.rows, kRows), quads, [&](int block, int quad) {
+      const float* a[kRows];
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+        a[r] = p.a + lesser(block * kRows + r, p.rows - 1) * p.a_row_step;
+      }
+      const float4* b = reinterpret_cast<const float4*>(p.b) + quad;
+      float4 sum[kRows] = {};
+#pragma unroll 4
+      for (int k = 0; k < p.depth; ++k, b += quads) {
+        const float4 right = *b;
+#pragma unroll
+        for (int r = 0; r < kRows; ++r) {
+          const float left = a[r][k * p.a_depth_step];
+          sum[r] = {sum[r].x + left * right.x, sum[r].y + left * right.y, sum[r].z + left * right.z,
+                    sum[r].w + left * right.w};
+        }
+      }
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+        if (block * kRows + r >= p.rows) break;
+        float4& c = reinterpret_cast<float4*>(p.c)[(block * kRows + r) * quads + quad];
+        c = combine(p.into, sum[r], p.into == Into::kWithBias ? b : &c);
+      }
+    });
+  }
+
+  __device__ static float4 combine(Into into, float4 sum, const float4* with) {
+    if (into == Into::kReplace) return sum;
+    const float4 other = *with;
+    if (into == Into::kScale) {
+      return {sum.x * other.x, sum.y * other.y, sum.z * other.z, sum.w * other.w};
+    }
+    return {sum.x + other.x, sum.y + other.y, sum.z + other.z, sum.w + other.w};
+  }
+
+  const volatile int* stop_;
+};
+
+}  // namespace lockstep::kernels

@@ -1,0 +1,45 @@
+#include "kernels/cuda/runtime/cublas.hpp"
+
+#include <dlfcn.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace lockstep::kernels {
+namespace {
+
+// Where the system looks, and then in the toolkit that the program was built with.
+void* open_library() {
+  const std::string name = "libcublas.so." + std::to_string(CUBLAS_VER_MAJOR);
+  for (const std::string& path : {name, LOCKSTEP_CUDA_LIBRARIES "/" + name}) {
+    if (void* library = dlopen(path.c_str(), RTLD_LAZY); library != nullptr) return library;
+  }
+  throw std::runtime_error("a network this large needs cuBLAS, but " + name +
+                           " could not be loaded. Add its folder to LD_LIBRARY_PATH.");
+}
+
+Cublas load() {
+  void* library = open_library();
+  const auto find = [&]<class Function>(Function& function, const std::string& name) {
+    function = reinterpret_cast<Function>(dlsym(library, name.c_str()));
+    if (function == nullptr) throw std::runtime_error("this cuBLAS has no " + name);
+  };
+  Cublas functions{};
+  find(functions.create, "cublasCreate_v2");
+  find(functions.destroy, "cublasDestroy_v2");
+  find(functions.set_math_mode, "cublasSetMathMode");
+  find(functions.set_stream, "cublasSetStream_v2");
+  find(functions.set_workspace, "cublasSetWorkspace_v2");
+  find(functions.describe, "cublasGetStatusString");
+  find(functions.gemm, "cublasGemmEx");
+  return functions;
+}
+
+}  // namespace
+
+const Cublas& cublas() {
+  static const Cublas functions = load();
+  return functions;
+}
+
+}  // namespace lockstep::kernels

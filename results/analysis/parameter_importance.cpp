@@ -1,0 +1,84 @@
+#include "results/analysis/parameter_importance.hpp"
+
+#include <set>
+
+#include "base/error.hpp"
+#include "kernels/common/random/random_sequence.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kFewestTrialsToRank = 12;
+
+// A few numbers get a cell each, and many get equal stretches of the axis.
+AnovaFactor factor_of(const SearchAxis& axis, std::span<const size_t> rows, uint32_t index) {
+  constexpr int kCells = AnovaFactor::kMostCells;
+  const Column column = axis.column->select(rows);
+  const auto place_of = [&](size_t row) {
+    if (column.is_text) return static_cast<double>(column.codes[row]);
+    return axis.is_log ? std::log(column.numbers[row]) : column.numbers[row];
+  };
+  std::vector<double> places;
+  std::set<double> few;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    places.push_back(column.is_missing(row) ? NAN : place_of(row));
+    if (few.size() <= kCells && !std::isnan(places.back())) few.insert(places.back());
+  }
+  const std::vector<double> distinct(few.begin(), few.end());
+  const auto [low, high] = extent_of(places);
+  AnovaFactor factor{std::clamp<int>(std::ssize(few), 1, kCells), !column.is_text};
+  // Where a parameter does not apply it gets any cell, or it would stand for its condition.
+  kernels::RandomSequence random(1, kernels::Stream::kBootstrap, index);
+  factor.cells.reserve(places.size());
+  for (const double place : places) {
+    if (std::isnan(place)) {
+      factor.cells.push_back(random.below(factor.cell_count));
+    } else if (few.size() <= kCells) {
+      factor.cells.push_back(std::ranges::lower_bound(distinct, place) - distinct.begin());
+    } else {
+      factor.cells.push_back(
+          static_cast<uint8_t>(std::fmin((place - low) / (high - low) * kCells, kCells - 1)));
+    }
+  }
+  return factor;
+}
+
+}  // namespace
+
+ParameterImportance rank_parameters(const StudyRecord& study, const TrialTable& trials) {
+  constexpr double kRounding = 1e-9;
+  std::vector<size_t> rows;
+  std::vector<double> scores;
+  for (size_t row = 0; row < trials.rows(); ++row) {
+    if (trials.state(row) == TrialState::kRunning) continue;
+    rows.push_back(row);
+    scores.push_back(trials.score(row));
+  }
+  const Direction direction = study.objective().direction;
+  const auto [low, high] = without_outliers(scores, direction);
+  const std::vector<SearchAxis> axes = search_axes(study, trials);
+  ParameterImportance found{rows.size()};
+  if (axes.empty()) {
+    found.why_none = "No hyperparameter differs among the trials.";
+  } else if (rows.size() < kFewestTrialsToRank) {
+    found.why_none = fmt::format("It takes {} trials to rank hyperparameters, and there are {}.",
+                                 kFewestTrialsToRank, rows.size());
+  } else if (high - low <= kRounding * std::abs(high) || low > high) {
+    found.why_none = "The trials' scores do not differ, so no hyperparameter matters.";
+  }
+  if (!found.why_none.empty()) return found;
+
+  const double worst = direction == Direction::kMinimise ? high : low;
+  for (double& score : scores) score = std::isnan(score) ? worst : std::clamp(score, low, high);
+  std::vector<AnovaFactor> factors;
+  factors.reserve(axes.size());
+  for (const SearchAxis& axis : axes) factors.push_back(factor_of(axis, rows, factors.size()));
+  for (const MainEffect& effect : main_effects(factors, scores)) {
+    found.ranking.push_back({axes[found.ranking.size()], effect});
+  }
+  std::ranges::stable_sort(found.ranking, std::greater{},
+                           [](const auto& one) { return one.effect.share; });
+  return found;
+}
+
+}  // namespace lockstep

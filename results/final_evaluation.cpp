@@ -1,0 +1,105 @@
+#include "results/final_evaluation.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace lockstep {
+namespace {
+
+Json verdict_json(const Verdict& verdict) {
+  const std::optional<Interval>& interval = verdict.interval;
+  return {{"validation", metrics_json(verdict.validation)},
+          {"test", metrics_json(verdict.test)},
+          {"interval", interval ? interval->json() : Json()}};
+}
+
+Verdict verdict_from(const Json& json) {
+  return {metrics_from_json(json.at("validation")), metrics_from_json(json.at("test")),
+          Interval::from_json(json.at("interval"))};
+}
+
+}  // namespace
+
+std::optional<Interval> Interval::from_json(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  return Interval{json.at(0), json.at(1)};
+}
+
+Json Interval::json() const { return {low, high}; }
+
+std::vector<OvertrainingCheck> overtraining_from_json(const Json& json) {
+  std::vector<OvertrainingCheck> checks;
+  for (const Json& check : json) {
+    checks.push_back({check.at("output"), check.at("distance"), check.at("p_value")});
+  }
+  return checks;
+}
+
+Json overtraining_json(const std::vector<OvertrainingCheck>& checks) {
+  Json json = Json::array();
+  for (const auto& [output, distance, p_value] : checks) {
+    json.push_back({{"output", output}, {"distance", distance}, {"p_value", p_value}});
+  }
+  return json;
+}
+
+std::string overtraining_caution(const std::vector<OvertrainingCheck>& checks, bool is_tested) {
+  constexpr double kSuspectChance = 0.01;
+  const auto is_suspect = [&](const OvertrainingCheck& check) {
+    return check.p_value * static_cast<double>(checks.size()) < kSuspectChance;
+  };
+  if (std::ranges::none_of(checks, is_suspect)) return {};
+  return "The model answers differently on its training events." +
+         std::string(is_tested ? " The test score still holds." : "");
+}
+
+std::vector<std::string> Conclusion::cautions(const MetricInfo& objective) const {
+  const auto merit_of = [&](const Verdict& verdict) {
+    return merit(objective.direction, value_of(verdict.validation, objective.name));
+  };
+  std::vector<std::string> sentences;
+  if (merit_of(linear) > merit_of(ensemble)) {
+    sentences.emplace_back(
+        "The linear baseline validates better. Such a model may be all that is needed.");
+  }
+  if (ensemble.test.empty()) {
+    sentences.emplace_back(
+        "There are no test events. The validation events chose these models, and flatter them.");
+  }
+  return sentences;
+}
+
+Conclusion Conclusion::from_json(const Json& json) {
+  Conclusion read{.trials = json.at("trials"),
+                  .settings = dump(json.at("settings")),
+                  .trained = json.at("models_trained"),
+                  .kept = json.at("ensemble").at("models"),
+                  .single_trial = json.at("single").at("trial"),
+                  .single = verdict_from(json.at("single")),
+                  .ensemble = verdict_from(json.at("ensemble")),
+                  .linear = verdict_from(json.at("linear"))};
+  for (const Json& part : json.at("ensemble").at("members")) {
+    read.contributions.push_back({part.at("trial"), part.at("seed"), part.at("weight")});
+  }
+  read.overtraining = overtraining_from_json(json.at("overtraining"));
+  read.lacks_refit = json.value("lacks_refit", false);
+  return read;
+}
+
+Json Conclusion::json() const {
+  Json json{{"trials", trials},
+            {"settings", Json::parse(settings)},
+            {"models_trained", trained},
+            {"ensemble", verdict_json(ensemble)},
+            {"single", verdict_json(single)},
+            {"linear", verdict_json(linear)},
+            {"overtraining", overtraining_json(overtraining)}};
+  if (lacks_refit) json["lacks_refit"] = true;
+  json["single"]["trial"] = single_trial;
+  json["ensemble"]["models"] = kept;
+  for (const auto& [trial, seed, weight] : contributions) {
+    json["ensemble"]["members"].push_back({{"trial", trial}, {"seed", seed}, {"weight", weight}});
+  }
+  return json;
+}
+
+}  // namespace lockstep

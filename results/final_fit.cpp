@@ -1,0 +1,27 @@
+#include "results/final_fit.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace lockstep {
+
+Production Production::from_json(const Json& json) {
+  return {.trial = json.at("trial"),
+          .settings = dump(json.at("settings")),
+          .seconds = json.at("seconds"),
+          .failure = json.at("failure").is_null() ? "" : json.at("failure"),
+          .metrics = metrics_from_json(json.at("metrics")),
+          .test = metrics_from_json(json.at("test"))};
+}
+
+bool Production::is_of_minimum() const { return Json::parse(settings).contains("trials"); }
+
+Json Production::json() const {
+  return {{"trial", trial},
+          {"settings", Json::parse(settings)},
+          {"seconds", seconds},
+          {"failure", failure.empty() ? Json() : Json(failure)},
+          {"metrics", metrics_json(metrics)},
+          {"test", metrics_json(test)}};
+}
+
+}  // namespace lockstep

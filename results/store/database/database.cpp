@@ -1,0 +1,86 @@
+#include "results/store/database/database.hpp"
+
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "base/system/write_error.hpp"
+#include "results/store/database/writer_entry.hpp"
+#include "results/store/schema.hpp"
+
+namespace lockstep {
+namespace {
+
+// SQLite would take a device, or a file of one byte, for an empty database.
+void refuse_odd_files(const std::filesystem::path& path) {
+  std::error_code absent;
+  if (!exists(path, absent)) return;
+  if (!is_regular_file(path, absent) || file_size(path, absent) == 1) {
+    refuse("{} is not a lockstep database.", path.string());
+  }
+}
+
+// The database or the folder for its journal, if one of them is read-only. It sets errno.
+std::optional<std::string> read_only_part(const std::filesystem::path& path) {
+  std::error_code absent;
+  const std::filesystem::path file = weakly_canonical(absolute(path, absent), absent);
+  for (const std::filesystem::path& part : {file, file.parent_path()}) {
+    if (access(part.c_str(), W_OK) != 0 && errno != ENOENT) return part;
+  }
+  return std::nullopt;
+}
+
+bool has_journal(const std::filesystem::path& path) {
+  std::error_code absent;
+  const std::string file = weakly_canonical(path, absent);
+  return std::filesystem::exists(file + "-wal", absent) ||
+         std::filesystem::exists(file + "-journal", absent);
+}
+
+std::optional<sqlite::Connection> open_snapshot(const std::filesystem::path& path,
+                                                const FileSystem& system) {
+  refuse_odd_files(path);
+  // A reader that saw no writer's lock would roll that writer's transaction back.
+  if (system.locks != FileSystem::Locks::kEverywhere) refuse_unseen_writers(path);
+  // A reader of a write-ahead log makes two files, which it then could not make or not remove.
+  const bool is_frozen =
+      (read_only_part(path) || system.locks == FileSystem::Locks::kNone) && !has_journal(path);
+  sqlite::Connection db =
+      is_frozen ? sqlite::Connection::frozen(path) : sqlite::Connection(path, false);
+  db.execute("BEGIN");
+  const int64_t version = schema_version(db, path);
+  if (version == 0) return std::nullopt;
+  if (version == 1) add_views_of_version_1(db);
+  db.forbid_changes();
+  return db;
+}
+
+}  // namespace
+
+sqlite::Connection open_for_writing(const std::filesystem::path& path, const FileSystem& system) {
+  refuse_odd_files(path);
+  if (const auto part = read_only_part(path)) fail_to_write(*part, errno);
+  if (system.locks == FileSystem::Locks::kNone) fail_without_locks(path);
+  std::shared_ptr<WriterEntry> entry;
+  if (system.locks == FileSystem::Locks::kOneMachine) entry = std::make_shared<WriterEntry>(path);
+  sqlite::Connection db(path, true);
+  db.keep_while_open(std::move(entry));
+  const int64_t version = schema_version(db, path);
+  if (version == 0) db.execute("PRAGMA page_size = 16384");  // a wave then takes fewer system calls
+  db.set_journal_mode(system.is_local ? "WAL" : "DELETE");
+  db.execute("PRAGMA synchronous = FULL");
+  if (version < kSchemaVersion) update_schema(db, path);
+  return db;
+}
+
+sqlite::Connection open_for_reading(const std::filesystem::path& path, const FileSystem& system) {
+  std::optional<sqlite::Connection> db = open_snapshot(path, system);
+  if (!db) refuse("{} holds no study.", path.string());
+  return std::move(*db);
+}
+
+std::optional<sqlite::Connection> open_if_in_use(const std::filesystem::path& path) {
+  if (std::error_code absent; !exists(path, absent)) return std::nullopt;
+  return open_snapshot(path, FileSystem::of(path));
+}
+
+}  // namespace lockstep

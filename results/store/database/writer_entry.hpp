@@ -1,0 +1,23 @@
+// Keeps a database to one machine at a time, where locks may hold on one machine only.
+//
+// Each writer has a locked file beside the database, named DATABASE-writer-HOST-PROCESS-NUMBER. A
+// process that sees such a file but not its lock would not see that writer's other locks either.
+#pragma once
+
+#include "results/store/database/locked_file.hpp"
+
+namespace lockstep {
+
+// Throws InputError if there is such a writer. It removes the files of this host's dead processes.
+void refuse_unseen_writers(const std::filesystem::path& database);
+
+class WriterEntry {
+ public:
+  // It looks for others once its own file is there, so two that start together cannot both go on.
+  explicit WriterEntry(const std::filesystem::path& database);
+
+ private:
+  LockedFile file_;
+};
+
+}  // namespace lockstep

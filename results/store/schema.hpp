@@ -1,0 +1,19 @@
+// The tables of a lockstep database, and the way to them from earlier versions.
+#pragma once
+
+#include "results/store/database/sqlite.hpp"
+
+namespace lockstep {
+
+constexpr int64_t kSchemaVersion = 2;
+
+// 0 for an empty database. Throws InputError for another program's file, or a newer lockstep's.
+int64_t schema_version(sqlite::Connection& db, const std::filesystem::path& path);
+
+// Creates the tables, or migrates them, in one transaction.
+void update_schema(sqlite::Connection& db, const std::filesystem::path& path);
+
+// Lets this connection read a database of version 1 as one of today's, without changing the file.
+void add_views_of_version_1(sqlite::Connection& db);
+
+}  // namespace lockstep

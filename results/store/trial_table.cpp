@@ -1,0 +1,209 @@
+#include "results/store/trial_table.hpp"
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include <utility>
+
+#include "base/error.hpp"
+#include "results/store/flat_json.hpp"
+
+namespace lockstep {
+namespace {
+
+template <class T>
+T decoded(std::string_view json) {
+  try {
+    return Json::parse(json).get<T>();
+  } catch (const Json::exception&) {
+    refuse("a record in the database is damaged: a trial holds {} in place of a name or a list.",
+           quote(json));
+  }
+}
+
+std::vector<Column> sizes_of_networks(const Column& lists, std::span<const Layers> networks) {
+  std::vector<Column> sizes{{lists.name + TrialTable::kLayers}, {lists.name + TrialTable::kWidth}};
+  for (const int code : lists.codes) {
+    double layers = NAN;
+    double total = NAN;
+    if (code != Column::kMissing) {
+      layers = static_cast<double>(networks[code].size());
+      total = std::accumulate(networks[code].begin(), networks[code].end(), 0.0);
+    }
+    sizes[0].numbers.push_back(layers);
+    sizes[1].numbers.push_back(layers > 0 ? total / layers : NAN);
+  }
+  return sizes;
+}
+
+template <class T>
+std::string json_or_null(const std::optional<T>& value) {
+  return value ? dump(*value) : "null";
+}
+
+}  // namespace
+
+TrialTable TrialTable::of(const std::vector<Trial>& trials) {
+  TrialTableBuilder builder;
+  for (const Trial& trial : trials) {
+    builder.add({trial, dump(trial.config.json()), dump(metrics_json(trial.metrics))});
+  }
+  return std::move(builder).finish();
+}
+
+const Column* TrialTable::parameter(const std::string& name) const {
+  const auto found = parameters.find(name);
+  return found == parameters.end() ? nullptr : &table.column(found->second);
+}
+
+const Column* TrialTable::metric(const std::string& name) const {
+  const auto found = metrics.find(name);
+  return found == metrics.end() ? nullptr : &table.column(found->second);
+}
+
+std::vector<size_t> TrialTable::rows_in(TrialState wanted) const {
+  std::vector<size_t> found;
+  for (size_t row = 0; row < rows(); ++row) {
+    if (state(row) == wanted) found.push_back(row);
+  }
+  return found;
+}
+
+void TrialTable::sort_best_first(std::vector<size_t>& chosen, Direction direction) const {
+  std::ranges::sort(chosen, {}, [&](size_t row) {
+    return std::tuple(state(row) != TrialState::kComplete,
+                      std::isnan(score(row)) ? HUGE_VAL : -merit(direction, score(row)), row);
+  });
+}
+
+std::vector<size_t> TrialTable::front_among(std::span<const size_t> chosen,
+                                            const Objectives& objectives) const {
+  std::vector<const Column*> columns;
+  for (const MetricInfo& objective : objectives) columns.push_back(metric(objective.name));
+  std::vector<Outcome> outcomes;
+  for (const size_t row : chosen) {
+    Trial trial{.number = static_cast<int64_t>(row), .score = score(row)};
+    for (size_t k = 1; k < columns.size(); ++k) {
+      if (columns[k] == nullptr || columns[k]->is_text) continue;
+      trial.metrics.push_back({objectives[k].name, columns[k]->numbers[row]});
+    }
+    if (!std::isnan(score(row))) outcomes.push_back(outcome_of(trial, objectives));
+  }
+  std::vector<size_t> front;
+  for (const Outcome& one : pareto_front(std::move(outcomes))) front.push_back(one.trial);
+  return front;
+}
+
+Column in_natural_order(Column column) {
+  const Names levels = std::exchange(column.levels, {});
+  std::vector<size_t> sorted(levels.size());
+  std::iota(sorted.begin(), sorted.end(), 0);
+  std::ranges::sort(sorted, [&](size_t a, size_t b) {
+    return strverscmp(levels[a].c_str(), levels[b].c_str()) < 0;
+  });
+  std::vector<int> new_codes(levels.size());
+  for (const size_t old : sorted) {
+    if (column.levels.empty() || column.levels.back() != levels[old]) {
+      column.levels.push_back(levels[old]);
+    }
+    new_codes[old] = static_cast<int>(column.levels.size()) - 1;
+  }
+  for (int& code : column.codes) code = code == Column::kMissing ? code : new_codes[code];
+  return column;
+}
+
+std::string StoredTrial::json() const {
+  return fmt::format(
+      R"({{"trial":{},"generation":{},"parent":{},"state":"{}","score":{},"seconds":{},)"
+      R"("reason":{},"config":{},"metrics":{}}})",
+      facts.number, facts.generation, json_or_null(facts.parent), to_text(facts.state),
+      json_or_null(facts.score), json_or_null(facts.seconds), json_or_null(facts.reason), config,
+      metrics);
+}
+
+TrialTableBuilder::TrialTableBuilder()
+    : facts_{{{"trial"},
+              {"generation"},
+              {"parent"},
+              {.name = "state", .is_text = true, .levels = trial_state_names()},
+              {"score"},
+              {"seconds"},
+              {.name = "reason", .is_text = true}}} {}
+
+void TrialTableBuilder::add(const StoredTrial& trial) {
+  const Trial& facts = trial.facts;
+  parameters_.add(trial.config, facts_.rows());
+  metrics_.add(trial.metrics, facts_.rows());
+  std::vector<Column>& columns = facts_.columns;
+  columns[0].numbers.push_back(static_cast<double>(facts.number));
+  columns[1].numbers.push_back(static_cast<double>(facts.generation));
+  columns[2].numbers.push_back(facts.parent ? static_cast<double>(*facts.parent) : NAN);
+  columns[3].codes.push_back(static_cast<int>(facts.state));
+  columns[4].numbers.push_back(facts.score.value_or(NAN));
+  columns[5].numbers.push_back(facts.seconds.value_or(NAN));
+  Names& reasons = columns[6].levels;
+  columns[6].codes.push_back(facts.reason ? static_cast<int>(reasons.size()) : Column::kMissing);
+  if (facts.reason) reasons.push_back(*facts.reason);
+}
+
+TrialTable TrialTableBuilder::finish() && {
+  TrialTable all{std::move(facts_)};
+  all.parameters = parameters_.move_onto(all.table, "parameter_");
+  all.metrics = metrics_.move_onto(all.table, "metric_");
+  return all;
+}
+
+void TrialTableBuilder::Members::add(std::string_view object, size_t row) {
+  size_t place = 0;  // keys mostly come in the same order
+  FlatJson json(object);
+  for (FlatJson::Member one; json.next(one); ++place) {
+    if (place >= members_.size() || members_[place].key != one.key) {
+      place = std::ranges::find(members_, one.key, &Member::key) - members_.begin();
+    }
+    if (place == members_.size()) {
+      const bool is_text = one.value[0] == '"' || one.value[0] == '[';
+      members_.push_back({std::string(one.key), {decoded<std::string>(one.key), is_text}});
+    }
+    members_[place].set(one.value, row);
+  }
+}
+
+void TrialTableBuilder::Members::Member::set(std::string_view value, size_t row) {
+  if (!column.is_text) {
+    std::vector<double>& numbers = column.numbers.wide();
+    numbers.resize(row, NAN);
+    numbers.push_back(FlatJson::number(value));
+    return;
+  }
+  const auto [entry, is_new] = codes.try_emplace(std::string(value), codes.size());
+  if (is_new && (codes.size() == 1 ? value[0] == '[' : !networks.empty())) {
+    column.levels.push_back(to_text(networks.emplace_back(layers_from_json(decoded<Json>(value)))));
+  } else if (is_new) {
+    column.levels.push_back(decoded<std::string>(value));
+  }
+  column.codes.resize(row, Column::kMissing);
+  column.codes.push_back(entry->second);
+}
+
+std::map<std::string, std::string> TrialTableBuilder::Members::move_onto(
+    Table& table, const std::string& prefix) {
+  std::map<std::string, std::string> names;
+  const auto move = [&](Column& column) {
+    std::string& name = names[column.name] = column.name;
+    while (find_named(table.columns, name) != nullptr) name.insert(0, prefix);
+    column.name = name;
+    table.columns.push_back(std::move(column));
+  };
+  for (Member& member : members_) {
+    Column& column = member.column;
+    column.is_text ? column.codes.resize(table.rows(), Column::kMissing)
+                   : column.numbers.fill_up(table.rows());
+    std::vector<Column> sizes;
+    if (!member.networks.empty()) sizes = sizes_of_networks(column, member.networks);
+    move(column);
+    std::ranges::for_each(sizes, move);
+  }
+  return names;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,194 @@
+#include "results/store/writer.hpp"
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sqlite3.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/version.hpp"
+#include "results/store/database/blob_parts.hpp"
+#include "results/store/row_folds.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kRowsPerPart = 1 << 20;  // SQLite limits the size of a blob
+
+// A generation that is trained again keeps its earlier trials until it ends.
+constexpr std::string_view kInsertTrial =
+    "INSERT INTO trial_rows (study_id, run_id, trial, generation, parent, state, score, "
+    "seconds, reason, config, metrics) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO "
+    "NOTHING";
+
+std::string objectives_json(const Objectives& objectives) {
+  Json json;
+  for (const MetricInfo& metric : objectives) {
+    json[metric.name] = metric.direction == Direction::kMaximise;
+  }
+  return dump(json);
+}
+
+std::string versions() {
+  const Json all{
+      {"lockstep", version()}, {"compiler", compiler_version()}, {"sqlite", sqlite3_libversion()}};
+  return all.dump();
+}
+
+// Curves are most of what a study stores, and a compiled format is faster than fmt::join.
+std::string series_json(std::span<const double> values) {
+  constexpr size_t kLongestNumber = 24;
+  std::string text(2 + values.size() * (kLongestNumber + 1), '[');
+  char* end = &text[1];
+  for (const double& value : values) {
+    if (&value != values.data()) *end++ = ',';
+    end = fmt::format_to(end, FMT_COMPILE("{}"), value);
+  }
+  *end++ = ']';
+  text.resize(end - text.data());
+  return text;
+}
+
+}  // namespace
+
+StudyWriter::StudyWriter(sqlite::Connection& db, const StudyRecord& study,
+                         const std::string& device, std::span<const RowFold> row_folds)
+    : db_(db) {
+  sqlite::Transaction transaction(db_);
+  study_id_ = db_.integer(
+      "INSERT INTO studies (name, definition, identity, events, objectives) "
+      "VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name) DO UPDATE SET "
+      "definition = ?2, identity = ?3, events = ?4, objectives = ?5 RETURNING id",
+      study.name, study.definition, study.identity, study.events,
+      objectives_json(study.objectives));
+  db_.query("DELETE FROM row_folds WHERE study_id = ?", study_id_).run();
+  for (int64_t part = 0; !row_folds.empty(); ++part) {
+    const auto rows = row_folds.first(std::min(row_folds.size(), kRowsPerPart));
+    db_.query("INSERT INTO row_folds VALUES (?, ?, ?)", study_id_, part, pack_row_folds(rows))
+        .run();
+    row_folds = row_folds.subspan(rows.size());
+  }
+  run_id_ =
+      db_.integer("INSERT INTO runs (study_id, versions, device) VALUES (?, ?, ?) RETURNING id",
+                  study_id_, versions(), device);
+  forget_running();
+  transaction.commit();
+}
+
+void StudyWriter::mark_running(std::span<const Trial> trials) {
+  sqlite::Transaction transaction(db_);
+  sqlite::Statement statement = db_.prepare(kInsertTrial);
+  running_configs_.clear();
+  for (const Trial& trial : trials) {
+    running_configs_[trial.number] = dump(trial.config.json());
+    insert(statement, trial);
+  }
+  transaction.commit();
+}
+
+void StudyWriter::commit_wave(std::span<const FinishedTrial> finished,
+                              std::span<const int64_t> leaders, double seconds) {
+  sqlite::Transaction transaction(db_);
+  add(finished, leaders, seconds);
+  transaction.commit();
+}
+
+void StudyWriter::commit_generation(std::span<const FinishedTrial> finished,
+                                    std::span<const int64_t> leaders, double seconds) {
+  running_configs_.clear();  // a child may have the number of an entrant that there was no time for
+  sqlite::Transaction transaction(db_);
+  const Trial& first = finished.front().trial;
+  for (const char* table : {"trial_rows", "curve_rows", "models"}) {
+    db_.query(fmt::format("DELETE FROM {} WHERE study_id = ? AND trial >= ?", table), study_id_,
+              first.generation == 0 ? 0 : first.number)
+        .run();
+  }
+  add(finished, leaders, seconds);
+  transaction.commit();
+}
+
+void StudyWriter::add(std::span<const FinishedTrial> finished, std::span<const int64_t> leaders,
+                      double seconds) {
+  forget_running();
+  sqlite::Statement add_trial = db_.prepare(kInsertTrial);
+  sqlite::Statement add_curve = db_.prepare("INSERT INTO curve_rows VALUES (?, ?, ?, ?)");
+  sqlite::Statement add_model = db_.prepare("INSERT INTO models VALUES (?, ?, ?)");
+  for (const auto& [trial, curves, model] : finished) {
+    insert(add_trial, trial);
+    for (const Curve& curve : curves) {
+      add_curve.with(study_id_, trial.number, curve.metric, series_json(curve.values)).run();
+    }
+    if (model.empty()) continue;
+    const BlobOwner owner{"models", study_id_, std::to_string(trial.number)};
+    add_model.with(study_id_, trial.number, store_later_parts(db_, owner, model)).run();
+  }
+  db_.query(
+         "DELETE FROM models WHERE study_id = ? AND trial NOT IN (SELECT value FROM json_each(?))",
+         study_id_, Json(leaders).dump())
+      .run();
+  db_.query("UPDATE runs SET seconds = ? WHERE id = ?", seconds, run_id_).run();
+}
+
+void StudyWriter::store_test(int64_t trial, const Metrics& metrics) {
+  db_.query("UPDATE studies SET test_trial = ?, test = ? WHERE id = ?", trial,
+            dump(metrics_json(metrics)), study_id_)
+      .run();
+}
+
+int64_t StudyWriter::store_conclusion(const Conclusion& conclusion, const sqlite::Blob& model) {
+  return add_result("conclusion", conclusion.json(), model);
+}
+
+int64_t StudyWriter::store_production(const Production& production, const sqlite::Blob& model) {
+  return add_result("production", production.json(), model);
+}
+
+int64_t StudyWriter::add_result(std::string_view kind, const Json& report,
+                                const sqlite::Blob& model) {
+  sqlite::Transaction transaction(db_);
+  const int64_t number =
+      1 + db_.integer("SELECT max(result) FROM results WHERE study_id = ?", study_id_);
+  db_.query("INSERT INTO results VALUES (?, ?, ?, ?, NULL, ?)", study_id_, number, kind,
+            dump(report),
+            store_later_parts(db_, {"results", study_id_, std::to_string(number)}, model))
+      .run();
+  transaction.commit();
+  return number;
+}
+
+void StudyWriter::store_appraisal(int64_t result, const Appraisal& appraisal) {
+  const std::string report = dump(appraisal.json());
+  if (result == StoredResult::kBestTrial) {
+    db_.query("INSERT OR REPLACE INTO appraisals VALUES (?, ?)", study_id_, report).run();
+  } else {
+    db_.query("UPDATE results SET appraisal = ? WHERE study_id = ? AND result = ?", report,
+              study_id_, result)
+        .run();
+  }
+}
+
+void StudyWriter::end(std::string_view ending, double search_seconds, double later_seconds) {
+  sqlite::Transaction transaction(db_);
+  forget_running();
+  db_.query("UPDATE runs SET ending = ?, seconds = ?, later_seconds = ? WHERE id = ?", ending,
+            search_seconds, later_seconds, run_id_)
+      .run();
+  transaction.commit();
+}
+
+void StudyWriter::insert(sqlite::Statement& statement, const Trial& trial) const {
+  const auto known = running_configs_.find(trial.number);
+  statement
+      .with(study_id_, run_id_, trial.number, trial.generation, trial.parent, to_text(trial.state),
+            trial.score, trial.seconds, trial.reason,
+            known == running_configs_.end() ? dump(trial.config.json()) : known->second,
+            dump(metrics_json(trial.metrics)))
+      .run();
+}
+
+void StudyWriter::forget_running() {
+  db_.query("DELETE FROM trial_rows WHERE study_id = ? AND state = 'running'", study_id_).run();
+}
+
+}  // namespace lockstep

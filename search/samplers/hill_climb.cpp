@@ -1,0 +1,87 @@
+// Hill climbing with a population. A climb starts with a random generation. Each later one holds
+// neighbours of the climb's best trials, and a plateau starts a new climb.
+#include <algorithm>
+
+#include "search/samplers/unique_sampler.hpp"
+
+namespace lockstep {
+namespace {
+
+// Steps are shares of each parameter's range.
+constexpr double kFirstStep = 0.25;
+constexpr double kSmallestStep = 0.01;
+constexpr double kShrinkAfterGain = 0.8;
+constexpr double kShrinkAfterNoGain = 0.5;
+
+constexpr int kChildrenPerLeader = 8;
+constexpr int kNeighbourAttempts = 24;
+constexpr double kWideningPerAttempt = 1.15;
+
+class HillClimb final : public Controller {
+ public:
+  HillClimb(const Space& space, const SearchSettings& settings)
+      : sampler_(space), settings_(settings) {}
+
+  std::vector<Proposal> ask(int count) override {
+    Random random(settings_.seed, kernels::Stream::kSearch, generation_);
+    return fill_population(count, [&] { return propose(random); });
+  }
+
+  void tell(std::span<const Outcome> generation) override {
+    sampler_.claim_all(generation);
+    ++generation_;
+    const bool climbing = !climb_.leaders.empty();
+    const int64_t leader = climbing ? climb_.leaders.front().trial : -1;
+    admit_leaders(generation);
+    if (!climbing) return;
+
+    const bool gained = climb_.leaders.front().trial != leader;
+    climb_.step =
+        std::max(kSmallestStep, climb_.step * (gained ? kShrinkAfterGain : kShrinkAfterNoGain));
+    climb_.stalled = gained ? 0 : climb_.stalled + 1;
+    if (climb_.stalled >= settings_.restart_after) climb_ = Climb();
+  }
+
+ private:
+  struct Climb {
+    std::vector<Outcome> leaders;  // best first; of equals, the earliest
+    double step = kFirstStep;
+    int stalled = 0;
+  };
+
+  void admit_leaders(std::span<const Outcome> generation) {
+    std::vector<Outcome>& leaders = climb_.leaders;
+    for (const Outcome& outcome : generation) {
+      if (outcome.merit) leaders.push_back(outcome);
+    }
+    sort_best_first(leaders);
+    const size_t kept = std::max(1, settings_.population / kChildrenPerLeader);
+    leaders.resize(std::min(leaders.size(), kept));
+  }
+
+  std::optional<Proposal> propose(Random& random) {
+    const std::vector<Outcome>& leaders = climb_.leaders;
+    double step = climb_.step;
+    for (int attempt = 0; attempt < kNeighbourAttempts && !leaders.empty(); ++attempt) {
+      const size_t one = random.below(leaders.size());
+      const Outcome& parent = leaders[std::min(one, random.below(leaders.size()))];
+      Config config = sampler_.space().neighbour(parent.config, step, random);
+      if (sampler_.claim(config)) return Proposal{std::move(config), parent.trial};
+      step *= kWideningPerAttempt;
+    }
+    return without_parent(sampler_.next_at_random(random));
+  }
+
+  Sampler sampler_;
+  SearchSettings settings_;
+  uint32_t generation_ = 0;
+  Climb climb_;
+};
+
+}  // namespace
+
+std::unique_ptr<Controller> make_hill_climb(const Space& space, const SearchSettings& settings) {
+  return std::make_unique<HillClimb>(space, settings);
+}
+
+}  // namespace lockstep

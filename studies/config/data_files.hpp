@@ -1,0 +1,48 @@
+// The files that a study's `data` section lists.
+#pragma once
+
+#include <set>
+
+#include "base/json.hpp"
+#include "base/node.hpp"
+#include "io/open.hpp"
+
+namespace lockstep {
+
+// One table, with what its sample says of it. Weights multiply, and all cuts must hold.
+struct DataFile {
+  TableAddress address;
+  std::optional<std::string> class_name;  // under data.classes
+  std::optional<Node> weight, cut;
+  double scale = 1;
+};
+
+using DataFiles = std::vector<DataFile>;
+
+// Refuses a table that comes twice, as its events could be in two samples.
+class DataFilesReader {
+ public:
+  explicit DataFilesReader(const Node& data) : data_(data) {}
+
+  // Of data.path or data.classes.
+  DataFiles training();
+  // Of data.validation or data.test, which are maps of classes if data.classes is given.
+  DataFiles given(std::string_view key);
+
+ private:
+  DataFiles read_classes(const Node& classes);
+  DataFiles read_samples(const Node& samples);
+  void add_sample(const Node& sample, DataFiles& files);
+  void check_is_new(const DataFile& file, const Node& path);
+
+  const Node& data_;
+  std::set<std::string> seen_;
+};
+
+// As a study file would give them, with absolute paths.
+Json files_json(const DataFiles& files);
+
+// Makes the relative paths in a `data` section start at this folder instead of the current one.
+void rebase_paths(Node& data, const std::filesystem::path& folder);
+
+}  // namespace lockstep

@@ -1,0 +1,222 @@
+#include "studies/config/data_section.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace lockstep {
+namespace {
+
+// In the order of NegativeWeights.
+Names policy_names() { return {"keep", "absolute", "ignore"}; }
+
+// In the order of Copies.
+Names copies_names() { return {"auto", "together", "apart"}; }
+
+template <class Choice>
+Choice read_choice(const Node& node, const Names& names) {
+  return static_cast<Choice>(std::ranges::find(names, node.one_of(names)) - names.begin());
+}
+
+std::vector<Node> words_under(const Node& data, std::string_view key, bool needs_one) {
+  const Node* node = data.find(key);
+  if (node == nullptr) return {};
+  std::vector<Node> items = node->items();
+  if (needs_one && items.empty()) node->expected("at least one value");
+  for (const Node& item : items) item.word();
+  return items;
+}
+
+double read_share(const Node& split, std::string_view key, bool has_files, double fallback) {
+  const Node* node = split.find(key);
+  if (node == nullptr) return has_files ? 0 : fallback;
+  const double share = node->number();
+  if (share < 0 || share >= 1) node->expected("a share from 0 to below 1, such as 0.2");
+  if (has_files && share > 0) node->fail("data.{} gives these events. Keep one of the two.", key);
+  return share;
+}
+
+// In the order of SplitBy, from its second.
+Names split_column_keys() { return {"group", "time", "event_number"}; }
+
+SplitSpec read_split(const Node& section, const DataSpec& spec) {
+  constexpr int64_t kMaxFolds = 100;
+  SplitSpec split{.is_given = !section.children.empty()};
+  const bool has_validation_files = !spec.validation_files.empty();
+  split.validation = read_share(section, "validation", has_validation_files, split.validation);
+  split.test = read_share(section, "test", !spec.test_files.empty(), split.test);
+  if (const Node* node = section.find("folds")) {
+    split.folds = static_cast<int>(node->integer(2, kMaxFolds));
+    if (has_validation_files || (section.find("validation") != nullptr && split.validation > 0)) {
+      node->fail("folds take the place of the validation events. Keep one of the two.");
+    }
+    split.validation = 0;
+  }
+  if (split.validation + split.test >= 1) {
+    section.fail("validation, {}, and test, {}, leave no events for training.", split.validation,
+                 split.test);
+  }
+  const Names keys = split_column_keys();
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const Node* node = section.find(keys[i]);
+    if (node == nullptr) continue;
+    if (split.column) node->fail("{} splits the events already. Keep one.", split.column->key);
+    split.by = static_cast<SplitBy>(i + 1);
+    split.column = *node;
+  }
+  return split;
+}
+
+Json split_json(const SplitSpec& split) {
+  Json json =
+      split.folds > 0 ? Json{{"folds", split.folds}} : Json{{"validation", split.validation}};
+  json["test"] = split.test;
+  if (split.column) {
+    json[split_column_keys()[static_cast<size_t>(split.by) - 1]] = split.column->text;
+  }
+  return json;
+}
+
+char read_delimiter(const Node& node) {
+  const std::string& word = node.word();
+  if (word == "tab" || word == "\\t") return '\t';
+  if (word == "space") return ' ';
+  if (word.size() != 1 || word.find_first_of("\"\r\n") == 0) {
+    node.expected("one character, tab or space");
+  }
+  return word[0];
+}
+
+void refuse_keys(const Node& data, const Names& keys, std::string_view reason) {
+  for (const std::string& key : keys) {
+    if (const Node* node = data.find(key)) node->fail("{} Remove this key.", reason);
+  }
+}
+
+void meet_needs(const Node& data, const EventNeeds& needs, DataSpec& spec) {
+  if (!needs.target) {
+    refuse_keys(data,
+                {"target", "classes", "labels", "task", "signal", "balance_classes",
+                 "exact_classes", "categorical", "spectators"},
+                "this model describes how numbers are distributed, and predicts no target.");
+    spec.task = Task::kDensity;
+  }
+  if (!needs.takes_negative_weights && !spec.negative_weights) {
+    spec.negative_weights = NegativeWeights::kKeep;  // without a warning, for the family to refuse
+  }
+  if (!needs.features.empty()) {
+    refuse_keys(data, {"features", "ignore"}, "this model names its own columns.");
+    spec.features = needs.features;
+    spec.ranges = needs.ranges;
+  }
+  if (!needs.holds_out) {
+    refuse_keys(data, {"split", "validation", "test", "copies"},
+                "this model is fitted to all events.");
+    spec.split = {.validation = 0, .test = 0, .is_given = true};
+    spec.copies = Copies::kApart;
+  }
+}
+
+DataSpec read_toy(const Node& data, const Node& toy, const EventNeeds& needs) {
+  constexpr int64_t kMostEvents = 100000000;
+  for (const Node& other : data.children) {
+    if (&other != &toy) other.fail("data.toy gives the events. Keep one of the two.");
+  }
+  DataSpec spec{.toy_events = parse_number(toy.word()) ? toy.integer(1, kMostEvents) : 0};
+  meet_needs(data, needs, spec);
+  return spec;
+}
+
+void add_reading_keys(const ReadOptions& reading, Json& json) {
+  json["missing"] = reading.missing;
+  if (reading.decimal) json["decimal"] = std::string(1, *reading.decimal);
+  if (reading.skip_lines) json["skip_lines"] = *reading.skip_lines;
+  if (reading.format) json["format"] = *reading.format;
+  if (reading.header) json["header"] = *reading.header;
+  if (reading.delimiter) json["delimiter"] = std::string(1, *reading.delimiter);
+}
+
+}  // namespace
+
+void read_file_options(const Node& data, ReadOptions& options) {
+  if (const Node* node = data.find("header")) options.header = node->boolean();
+  if (const Node* node = data.find("delimiter")) options.delimiter = read_delimiter(*node);
+  if (const Node* node = data.find("decimal")) options.decimal = node->one_of({".", ","})[0];
+  if (const Node* node = data.find("skip_lines")) options.skip_lines = node->integer(0, INT32_MAX);
+  if (const Node* node = data.find("format")) options.format = node->one_of(text_formats());
+  if (const Node* node = data.find("missing")) {
+    options.missing.clear();
+    for (const Node& item : node->items()) {
+      if (item.is_list() || item.is_map()) item.expected("a value, perhaps in quotes");
+      options.missing.emplace_back(trim(item.text));
+    }
+  }
+}
+
+DataSpec read_data_section(const Node& data, const EventNeeds& needs) {
+  if (const Node* toy = data.find("toy");
+      toy != nullptr && (parse_number(toy->word()) || toy->boolean())) {
+    return read_toy(data, *toy, needs);
+  }
+  DataFilesReader files(data);
+  DataSpec spec{.files = files.training(),
+                .validation_files = files.given("validation"),
+                .test_files = files.given("test"),
+                .target = words_under(data, "target", true),
+                .features = words_under(data, "features", true),
+                .ignore = words_under(data, "ignore", false),
+                .categorical = words_under(data, "categorical", false),
+                .spectators = words_under(data, "spectators", false)};
+  read_file_options(data, spec.reading);
+
+  spec.split = read_split(data.section("split"), spec);
+  if (const Node* node = data.find("weight")) spec.weight = *node;
+  if (const Node* node = data.find("cut")) spec.cut = *node;
+  if (const Node* node = data.find("exact_classes")) spec.exact_classes = node->boolean();
+  if (const Node* node = data.find("signal")) spec.signal = *node;
+  if (const Node* node = data.find("balance_classes")) spec.balance_classes = node->boolean();
+  if (const Node* node = data.find("task")) {
+    const bool regresses = node->one_of({"classification", "regression"}) == "regression";
+    if (regresses && spec.has_class_files()) {
+      node->fail("data.classes makes this a classification.");
+    }
+    spec.task = regresses ? Task::kRegression : Task::kClassification;
+  }
+  if (const Node* node = data.find("negative_weights")) {
+    spec.negative_weights = read_choice<NegativeWeights>(*node, policy_names());
+  }
+  if (const Node* node = data.find("copies"))
+    spec.copies = read_choice<Copies>(*node, copies_names());
+  meet_needs(data, needs, spec);
+  return spec;
+}
+
+Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events,
+               const EventNeeds& needs) {
+  const Target& target = events.target;
+  if (spec.toy_events) return {{"toy", *spec.toy_events > 0 ? Json(*spec.toy_events) : Json(true)}};
+  Json json{{spec.has_class_files() ? "classes" : "path", files_json(spec.files)}};
+  if (!spec.validation_files.empty()) json["validation"] = files_json(spec.validation_files);
+  if (!spec.test_files.empty()) json["test"] = files_json(spec.test_files);
+  if (!file.has_own_split && needs.holds_out) json["split"] = split_json(spec.split);
+  if (needs.target) {
+    if (!spec.has_class_files()) json["target"] = file.target_columns;
+    json["task"] = to_text(target.task);
+  }
+  if (target.is_binary()) json["signal"] = target.classes[target.signal];
+  if (needs.features.empty()) json["features"] = names_of(events.train.features.columns);
+  for (const Column& column : events.train.features.columns) {
+    if (column.is_text) json["categorical"].push_back(column.name);
+  }
+  for (const Node& spectator : spec.spectators) json["spectators"].push_back(spectator.text);
+  if (spec.weight) json["weight"] = spec.weight->text;
+  if (spec.cut) json["cut"] = spec.cut->text;
+  if (spec.exact_classes) json["exact_classes"] = true;
+  if (spec.copies && needs.holds_out)
+    json["copies"] = copies_names()[static_cast<size_t>(*spec.copies)];
+  json["negative_weights"] =
+      policy_names()[static_cast<size_t>(spec.negative_weights.value_or(NegativeWeights::kKeep))];
+  if (needs.target) json["balance_classes"] = spec.balance_classes;
+  add_reading_keys(spec.reading, json);
+  return json;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,85 @@
+#include "studies/config/reference.hpp"
+
+#include "engine/family.hpp"
+#include "search/controller.hpp"
+#include "studies/config/keys.hpp"
+
+namespace lockstep {
+namespace {
+
+std::string parameter_table(const std::vector<Parameter>& parameters) {
+  std::string table = "| Key | Default | Accepts | Meaning |\n|---|---|---|---|\n";
+  for (const Parameter& parameter : parameters) {
+    std::string help = parameter.help;
+    if (const auto& condition = parameter.only_if) {
+      help += fmt::format(" {} with `{}: {}`.", condition->is_negated ? "Not" : "Only",
+                          condition->parameter, condition->value);
+    }
+    if (parameter.adjustable) help += " `pbt` may change it.";
+    for (const auto& [alias, choice] : parameter.aliases) {
+      help += fmt::format(" `{}` means `{}`.", alias, choice);
+    }
+    const std::string fallback =
+        parameter.is_optional() ? parameter.if_absent : "`" + to_text(parameter.fallback) + "`";
+    table += fmt::format("| `{}` | {} | {} | {} |\n", parameter.name, fallback, parameter.accepts(),
+                         help);
+  }
+  return table;
+}
+
+std::string key_table(const std::vector<KeyInfo>& keys) {
+  std::string table = "| Key | Default | Meaning |\n|---|---|---|\n";
+  for (const KeyInfo& key : keys) {
+    table += fmt::format("| `{}` | {} | {} |\n", key.name, key.fallback, key.help);
+  }
+  return table;
+}
+
+std::string metric_table(const Family& family) {
+  std::string table = "| Metric | Task | As the objective | Meaning |\n|---|---|---|---|\n";
+  const auto row = [&](const MetricInfo& metric, const std::string& task) {
+    const char* use = metric.direction == Direction::kMinimise ? "minimised" : "maximised";
+    table += fmt::format("| `{}` | {} | {}{} | {} |\n", metric.name,
+                         metric.needs_cuts ? "two classes, with `physics`" : task,
+                         metric.direction == Direction::kNone ? "no" : use,
+                         metric.is_cost ? ", after another" : "", metric.help);
+  };
+  const std::vector<MetricInfo> classification = family.metrics(Task::kClassification);
+  const std::vector<MetricInfo> regression = family.metrics(Task::kRegression);
+  for (const MetricInfo& metric : classification) {
+    if (find_named(regression, metric.name) == nullptr) row(metric, "classification");
+  }
+  for (const MetricInfo& metric : regression) {
+    const char* shared = family.needs().target ? "both" : "density";
+    row(metric, find_named(classification, metric.name) == nullptr ? "regression" : shared);
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string reference_page() {
+  std::string page =
+      "# Study file reference\n\n"
+      "`lockstep reference` prints this page from the declarations that check a study file.\n"
+      "[Writing a study](studies.md) explains how the keys work together.\n\n"
+      "## Keys\n\n";
+  page += key_table(study_keys());
+  page += "\n## Search methods\n\n| Method | Default population | Proposes |\n|---|---|---|\n";
+  for (const Method& method : methods()) {
+    page +=
+        fmt::format("| `{}` | {} | {} |\n", method.name, method.default_population, method.help);
+  }
+  for (const Family* family : families()) {
+    const std::vector<KeyInfo> own = family->own_keys();
+    page += fmt::format(
+        "\n## Model `{}`\n\n{}\n\n### Keys outside `space`\n\n{}{}\n### Keys under `space`\n\n{}\n"
+        "### Metrics\n\n{}",
+        family->name(), family->help(), own.empty() ? "" : key_table(own) + "\n",
+        parameter_table(family->settings()),
+        parameter_table(family->parameters(Task::kClassification)), metric_table(*family));
+  }
+  return page;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,165 @@
+#include "studies/config/search_section.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace lockstep {
+namespace {
+
+constexpr int64_t kDefaultTrials = 256;
+constexpr int64_t kMaxTrials = 1000000000;
+constexpr int64_t kMaxPopulation = 100000;
+constexpr int kMaxRounds = 100;
+constexpr int kDefaultBreedingRounds = 8;
+constexpr int kSmallestBreedingPopulation = 4;
+
+// In the order of Pruning.
+Names pruning_names() { return {"none", "halving", "hyperband"}; }
+
+int integer_under(const Node& section, std::string_view key, int64_t low, int64_t high,
+                  int64_t fallback) {
+  const Node* node = section.find(key);
+  return static_cast<int>(node == nullptr ? fallback : node->integer(low, high));
+}
+
+std::optional<double> seconds_under(const Node& section, std::string_view key = "seconds") {
+  const Node* node = section.find(key);
+  if (node == nullptr) return std::nullopt;
+  if (node->number() <= 0) node->expected("a number above 0");
+  return node->number();
+}
+
+void warn_of_idle_keys(const Node& search, const Names& keys, const std::string& unless,
+                       const Warn& warn) {
+  for (const std::string& key : keys) {
+    if (const Node* node = search.find(key)) {
+      warn(fmt::format("{}: this has no effect unless {}.", node->place(), unless));
+    }
+  }
+}
+
+void read_pruning(const Node& search, const Method& method, SearchSettings& settings,
+                  const Warn& warn) {
+  settings.pruning = method.pruning;
+  if (const Node* node = search.find("pruning")) {
+    const Names names = pruning_names();
+    settings.pruning =
+        static_cast<Pruning>(std::ranges::find(names, node->one_of(names)) - names.begin());
+    if (method.pruning != Pruning::kNone && settings.pruning != method.pruning) {
+      node->fail("the method {} prunes in its own way. Leave this out, or choose another method.",
+                 method.name);
+    }
+  }
+  const bool breeds = settings.pruning == Pruning::kBreeding;
+  settings.rounds = integer_under(search, "rounds", 2, kMaxRounds,
+                                  breeds ? kDefaultBreedingRounds : settings.rounds);
+  settings.factor = integer_under(search, "factor", 2, kMaxRounds, settings.factor);
+  if (const Node* node = search.find("resource")) {
+    settings.prunes_over_events = node->one_of({"epochs", "events"}) == "events";
+  }
+  if (settings.pruning == Pruning::kNone) {
+    warn_of_idle_keys(search, {"rounds"}, "search.pruning is set, or the method is pbt", warn);
+  }
+  if (settings.pruning == Pruning::kNone || breeds) {
+    warn_of_idle_keys(search, {"factor", "resource"}, "search.pruning is set", warn);
+    settings.prunes_over_events = false;
+  }
+}
+
+}  // namespace
+
+void read_search_section(const Node& search, Study& study, const Warn& warn) {
+  const Node* named = search.find("method");
+  study.method =
+      find_named(methods(), named == nullptr ? kDefaultMethod : named->one_of(names_of(methods())));
+  const Method& method = *study.method;
+  for (const Method& other : methods()) {
+    if (&other == &method) continue;
+    warn_of_idle_keys(search, other.own_settings, "the method is " + other.name, warn);
+  }
+  SearchSettings& settings = study.search;
+  read_pruning(search, method, settings, warn);
+  const int smallest = settings.pruning == Pruning::kBreeding ? kSmallestBreedingPopulation : 1;
+  settings.population =
+      integer_under(search, "population", smallest, kMaxPopulation, method.default_population);
+  settings.points = integer_under(search, "points", 2, kMaxPopulation, settings.points);
+  settings.restart_after =
+      integer_under(search, "restart_after", 1, kMaxTrials, settings.restart_after);
+  study.keep_models = integer_under(search, "keep_models", 1, kMaxTrials, study.keep_models);
+  study.scored_folds = integer_under(search, "folds", 1, INT32_MAX, study.events.fold_count());
+
+  study.checkpoint_seconds =
+      seconds_under(search, "checkpoint_seconds").value_or(study.checkpoint_seconds);
+  if (!study.family->samples()) {
+    warn_of_idle_keys(search, {"checkpoint_seconds"}, "the model is sampled", warn);
+  }
+
+  study.budget.seconds = seconds_under(search);
+  if (search.find("trials") != nullptr || (!study.budget.seconds && !method.ends_by_itself)) {
+    study.budget.trials = integer_under(search, "trials", 1, kMaxTrials, kDefaultTrials);
+  }
+}
+
+void check_search(const Node& root, const Study& study, const Warn& warn) {
+  if (study.scored_folds > study.events.fold_count()) {
+    root.get("search").get("folds").fail(
+        "the events have {}. Lower this, or raise data.split.folds.",
+        counted(study.events.fold_count(), "fold"));
+  }
+  const std::vector<Dimension>& dimensions = study.space.dimensions();
+  if (study.search.pruning == Pruning::kBreeding &&
+      std::ranges::none_of(dimensions, &Dimension::can_adjust)) {
+    Names adjustable;
+    for (const Dimension& dimension : dimensions) {
+      if (dimension.parameter.adjustable) adjustable.push_back(dimension.parameter.name);
+    }
+    root.get("search").get("method").fail(
+        "pbt changes hyperparameters during training, and none that can change varies. Give a "
+        "range under space to one of: {}.",
+        join(adjustable));
+  }
+  const double size = study.space_size();
+  const Node search = root.section("search");
+  const auto asks_for_search = [](const Node& key) { return key.name != "folds"; };
+  if (size == 1 && std::ranges::any_of(search.children, asks_for_search)) {
+    warn("nothing under space varies, so there is one trial. Give choices or a range to search.");
+  }
+  if (const auto trials = study.budget.trials;
+      study.method->ends_by_itself && trials && static_cast<double>(*trials) < size) {
+    warn(
+        fmt::format("search.trials covers only the first {} of the grid's {} points, which lie in "
+                    "one corner of the space. The method random spreads them out.",
+                    with_commas(*trials), shortest(size)));
+  }
+}
+
+FinalSettings read_final_section(const Node& final) {
+  constexpr int kMost = 10000;
+  const FinalSettings usual;
+  return {.finalists = integer_under(final, "finalists", 1, kMost, usual.finalists),
+          .seeds = integer_under(final, "seeds", 1, kMaxRounds, usual.seeds),
+          .ensemble = integer_under(final, "ensemble", 1, kMost, usual.ensemble),
+          .seconds = seconds_under(final)};
+}
+
+Json method_json(const Study& study) {
+  const SearchSettings& settings = study.search;
+  Json json{{"method", study.method->name}, {"population", settings.population}};
+  const Json own{{"points", settings.points}, {"restart_after", settings.restart_after}};
+  for (const std::string& key : study.method->own_settings) json[key] = own.at(key);
+  if (settings.pruning == Pruning::kHalving || settings.pruning == Pruning::kHyperband) {
+    json["pruning"] = pruning_names()[static_cast<size_t>(settings.pruning)];
+    json["resource"] = settings.prunes_over_events ? "events" : "epochs";
+    json["factor"] = settings.factor;
+  }
+  if (settings.pruning != Pruning::kNone) json["rounds"] = settings.rounds;
+  if (study.data.split.folds > 0) json["folds"] = study.scored_folds;
+  return json;
+}
+
+Json final_json(const FinalSettings& final) {
+  Json json{{"finalists", final.finalists}, {"seeds", final.seeds}, {"ensemble", final.ensemble}};
+  if (final.seconds) json["seconds"] = *final.seconds;
+  return json;
+}
+
+}  // namespace lockstep

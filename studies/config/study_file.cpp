@@ -1,0 +1,242 @@
+#include "studies/config/study_file.hpp"
+
+#include "studies/config/keys.hpp"
+#include "studies/config/objective_section.hpp"
+#include "studies/config/search_section.hpp"
+#include "studies/config/space_section.hpp"
+#include "studies/config/yaml.hpp"
+#include "studies/dataset/event_loader.hpp"
+#include "studies/dataset/targets.hpp"
+
+namespace lockstep {
+namespace {
+
+Names keys_of(const Family& family) {
+  Names keys = names_of(family.settings());
+  std::ranges::copy(names_of(family.own_keys()), std::back_inserter(keys));
+  for (const Parameter& parameter : family.parameters(Task::kClassification)) {
+    keys.push_back("space." + parameter.name);
+  }
+  return keys;
+}
+
+const Node* find_dotted(const Node& section, std::string_view key) {
+  const size_t dot = key.find('.');
+  const Node* child = section.find(key.substr(0, dot));
+  return child == nullptr || dot == std::string_view::npos
+             ? child
+             : find_dotted(*child, key.substr(dot + 1));
+}
+
+// A key of another model is a sign that `model` was forgotten.
+void check_keys_of(const Node& root, const Family& family) {
+  const Names keys = keys_of(family);
+  for (const Family* other : families()) {
+    for (const std::string& key : keys_of(*other)) {
+      const Node* node = contains(keys, key) ? nullptr : find_dotted(root, key);
+      if (node == nullptr) continue;
+      Names owners;
+      for (const Family* one : families()) {
+        if (contains(keys_of(*one), key)) owners.push_back("model: " + one->name());
+      }
+      node->fail("unknown key for model: {}. It belongs to {}.", family.name(), join(owners));
+    }
+  }
+  check_keys(root, keys);
+}
+
+// An average of posteriors or of fits is neither, and a share of the events has another.
+void check_stages(const Node& root, const Study& study) {
+  const bool samples = study.family->samples();
+  if (!samples && study.family->needs().target) return;
+  const std::string model = study.family->name();
+  if (const Node* node = root.find("final")) {
+    node->fail("{} has no ensembles. {}", model,
+               samples ? "Its final model is set under sampler.final." : "Remove this section.");
+  }
+  if (const Node* node = find_dotted(root, "data.split.folds")) {
+    node->fail("{} cannot be cross-validated. Use data.split.validation.", model);
+  }
+  if (study.search.prunes_over_events) {
+    root.get("search")
+        .get("resource")
+        .fail("{} needs all events. Leave this out to prune over {}.", model,
+              samples ? "draws" : "iterations");
+  }
+  if (study.search.pruning == Pruning::kBreeding) {
+    root.get("search").get("method").fail(
+        "{} {} only if nothing changes meanwhile. Choose another method.",
+        samples ? "the draws of " + model : model, samples ? "hold" : "converges");
+  }
+}
+
+Config read_family_settings(const Node& root, const Family& family) {
+  Config settings;
+  for (const Parameter& setting : family.settings()) {
+    const Node* node = find_dotted(root, setting.name);
+    if (node == nullptr && setting.is_optional()) continue;
+    settings.set(setting.name, node == nullptr ? setting.fallback : read_value(*node, setting));
+  }
+  return settings;
+}
+
+// Whether a sampler's trials differ only in their steps, which the chains themselves judge.
+bool needs_no_validation(const Node& root) {
+  const auto is_settled = [](const Node& key) {
+    const bool has_choices =
+        key.is_map() ||
+        (key.name == "hidden"
+             ? std::ranges::any_of(key.children,
+                                   [](const Node& one) { return one.kind != Node::Kind::kScalar; })
+             : key.children.size() > 1);
+    return !has_choices || key.name == "step_size" || key.name == "leapfrog_steps";
+  };
+  return root.find("objective") == nullptr &&
+         root.section("data").section("split").find("validation") == nullptr &&
+         std::ranges::all_of(root.section("space").children, is_settled);
+}
+
+Study read_settings(const Node& root) {
+  const Family& family = family_of(root);
+  Node outside_space = root;  // whose keys may depend on the others
+  std::erase_if(outside_space.children, [](const Node& node) { return node.name == "space"; });
+  check_keys_of(outside_space, family);
+  Study study{.family = family.shaped_by(root)};
+  check_keys_of(root, *study.family);
+  if (const Node* node = root.find("name")) study.name = node->word();
+  if (const Node* node = root.find("seed")) study.search.seed = node->integer(0, INT64_MAX);
+  study.settings = read_family_settings(root, *study.family);
+  study.data = read_data_section(root.get("data"), study.family->needs());
+  study.data.edition = edition_of(root);
+  // Under a split by time, those would be the latest events, and no chain would see them.
+  if (study.family->samples() && study.data.split.by == SplitBy::kTime &&
+      study.data.edition != Edition::kFirst && needs_no_validation(root)) {
+    study.data.split.validation = 0;
+  }
+  if (const SplitSpec& split = study.data.split;
+      split.column && split.by == SplitBy::kEventNumber && split.folds == 0) {
+    split.column->fail("an event's fold is its number modulo data.split.folds, which is missing.");
+  }
+  return study;
+}
+
+void read_stages(const Node& root, Study& study, const Warn& warn) {
+  read_search_section(root.section("search"), study, warn);
+  check_stages(root, study);
+  if (const Node* node = root.find("final")) study.final = read_final_section(*node);
+  if (study.final || study.family->samples() || !study.family->needs().target) return;
+  // The winner of a split by time has yet to see the latest events.
+  study.final = FinalSettings{.finalists = 1, .seeds = 1, .is_implicit = true};
+  if (!study.refits()) study.final.reset();
+}
+
+// Cuts and yields mean nothing if the classes are taken the wrong way round.
+void check_signal(const Study& study, const Target& target) {
+  if (!target.cuts.enabled || study.data.signal || study.data.edition == Edition::kFirst ||
+      usual_signal(target))
+    return;
+  refuse("which of {} and {} is the signal? Name it, as data.signal or with tune's --signal.",
+         quote(target.classes[0]), quote(target.classes[1]));
+}
+
+// A study's objective must mean the same in all of its trials.
+void keep_first_edition_metrics(const Objectives& objectives, kernels::CutSettings& cuts) {
+  const Names names = names_of(objectives);
+  if (contains(names, "significance") || contains(names, "ams")) cuts.fewest_background = 0;
+  if (contains(names, "separation")) cuts.balances_separation = false;
+}
+
+}  // namespace
+
+const Family& family_of(const Node& root) {
+  const Node* node = root.find("model");
+  return node == nullptr ? *families().front() : *find_family(node->one_of(family_names()));
+}
+
+Edition edition_of(const Node& root) {
+  const Node* node = root.find("edition");
+  if (node == nullptr) return kLatestEdition;
+  return static_cast<Edition>(node->integer(1, static_cast<int>(kLatestEdition)));
+}
+
+Pool read_study_pool(const Node& root, const Warn& warn) {
+  Study study = read_settings(root);
+  read_stages(root, study, [](const std::string&) {});  // a slip need not wait for a long file
+  if (const std::optional<size_t> count = study.data.toy_events) {
+    return pool_of(study.family->simulate(study.search.seed, *count > 0 ? count : std::nullopt));
+  }
+  Names remarks;
+  Pool pool = read_pool(study.data, task_implied_by_objective(root, *study.family),
+                        [&](const std::string& sentence) { warn(remarks.emplace_back(sentence)); });
+  pool.remarks = std::move(remarks);
+  return pool;
+}
+
+Study deal_study(const Node& root, const std::string& default_name, Pool pool, const Warn& warn) {
+  Study study = read_settings(root);
+  if (study.name.empty()) study.name = default_name;
+  study.objectives = read_objectives(root, *study.family, {pool.target});
+  pool.target.cuts = read_physics(root, study.objectives, pool.target, pool.all);
+  check_signal(study, pool.target);
+  if (study.data.edition == Edition::kFirst)
+    keep_first_edition_metrics(study.objectives, pool.target.cuts);
+  study.remarks = pool.remarks;
+  study.file = {pool.file_columns, pool.target_columns, pool.has_own_split};
+  const bool pools_categories = root.section("space").find("min_category_count") != nullptr;
+  const Warn remark = [&](const std::string& sentence) {
+    warn(study.remarks.emplace_back(sentence));
+  };
+  LoadedEvents loaded =
+      load_events(std::move(pool), study.data, {study.search.seed, pools_categories}, remark);
+  study.events = std::move(loaded.events);
+  study.row_folds = std::move(loaded.row_folds);
+  study.test_clusters = std::move(loaded.test_clusters);
+  study.file.copies = loaded.copies;
+  study.family->check(study.events);
+  if (study.family->samples() && study.data.split.by == SplitBy::kTime &&
+      study.events.validation.size() > 0) {
+    remark(
+        "the latest rows before the test choose among the trials, so no chain learns from them. "
+        "Afterwards, run the winner alone with data.split.validation: 0.");
+  }
+  std::ranges::for_each(study.family->remarks(study.events), remark);
+  return study;
+}
+
+void read_plan(const Node& root, Study& study, const Warn& warn) {
+  study.settings = read_family_settings(root, *study.family);
+  study.space =
+      read_space(root.section("space"), study.family->parameters(study.events.target.task), warn);
+  read_stages(root, study, warn);
+  check_search(root, study, warn);
+  for (const auto& [parameter, domain] : study.space.dimensions()) {
+    if (parameter.opens_search && !study.method->ends_by_itself &&
+        root.section("space").find(parameter.name) == nullptr) {
+      study.opening.set(parameter.name, parameter.fallback);
+    }
+  }
+  EngineOptions options = study.engine_options(warn);
+  study.objectives = read_objectives(root, *study.family, study.events, options.varying);
+  for (const MetricInfo& objective : study.objectives) {
+    options.objective = objective.name;
+    study.family->check_options(options, study.events);
+  }
+}
+
+Study read_study(const Node& root, const std::string& default_name, const Warn& warn) {
+  Study study = deal_study(root, default_name, read_study_pool(root, warn), warn);
+  read_plan(root, study, warn);
+  return study;
+}
+
+Node with_overrides(Node root, const Names& overrides) {
+  if (!root.is_map()) root.expected("a study: keys with values, such as \"data:\"");
+  for (const std::string& assignment : overrides) apply_override(root, assignment);
+  return root;
+}
+
+Study load_study(const std::filesystem::path& path, const Names& overrides, const Warn& warn) {
+  return read_study(with_overrides(read_yaml_file(path), overrides), path.stem().string(), warn);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "studies/dataset/pool.hpp"
+#include "studies/study.hpp"
+
+namespace lockstep {
+
+// Reads a study file and its events, and writes nothing. Each override is KEY=VALUE. Throws
+// InputError for any fault in them.
+Study load_study(const std::filesystem::path& path, const Names& overrides, const Warn& warn);
+Study read_study(const Node& root, const std::string& default_name, const Warn& warn);
+// Throws InputError unless `root` is a map.
+Node with_overrides(Node root, const Names& overrides);
+
+const Family& family_of(const Node& root);
+Edition edition_of(const Node& root);
+
+// Its three steps. Between them, the keys that only later ones read may change.
+Pool read_study_pool(const Node& root, const Warn& warn);
+Study deal_study(const Node& root, const std::string& default_name, Pool pool, const Warn& warn);
+// The family's settings, `space`, `search` and `final`.
+void read_plan(const Node& root, Study& study, const Warn& warn);
+
+}  // namespace lockstep

@@ -1,0 +1,233 @@
+// Equal rows are copies if their number is far above what chance would give. The chance of a row is
+// the product of those of its cells, each given the cells before it, as other rows show.
+#include "studies/dataset/checks/duplicates.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/hash.hpp"
+#include "base/system/parallel.hpp"
+#include "kernels/common/random/random_sequence.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kRowsForFrequencies = 16384;
+constexpr size_t kFewestDifferent = 20;  // rows, for any to be told from chance
+constexpr size_t kLargestMixedSet = 20;  // of copies whose targets differ
+constexpr double kExcessOfSet = 10;      // over chance, for one set of equal rows
+constexpr double kExcessOfAll = 4;       // likewise, for all of those sets together
+constexpr double kUnderestimate = 2;     // by which dependent columns may hide a row's chance
+
+// How often a column has each value, by a sample of its rows.
+class Frequencies {
+ public:
+  Frequencies(const Column& column, std::span<const size_t> sample) : is_text_(column.is_text) {
+    for (const size_t row : sample) cells_.push_back(cell_key(column, row));
+    std::ranges::sort(cells_);
+    std::vector<double> values;
+    std::ranges::unique_copy(cells_, std::back_inserter(values));
+    std::erase(values, -HUGE_VAL);
+    if (values.size() < 2) return;
+    step_ = HUGE_VAL;
+    for (size_t i = 1; i < values.size(); ++i) step_ = std::min(step_, values[i] - values[i - 1]);
+    width_ = 2 * (values[values.size() * 3 / 4] - values[values.size() / 4]);
+  }
+
+  bool has_more_than(size_t rows, double cell) const {
+    return std::ranges::equal_range(cells_, cell).size() > rows;
+  }
+
+  // Among the rows other than `own` of the sample, which have it. A value that no other has is as
+  // likely as the column's digits allow, of which six count at most. But many rows may have 0, or
+  // no value, for one reason, so those count as often as they come.
+  double of(double cell, size_t own) const {
+    if (cell == 0 || std::isinf(cell)) own = 0;
+    const size_t others = std::ranges::equal_range(cells_, cell).size() - own;
+    if (others > 0) return static_cast<double>(others) / static_cast<double>(cells_.size() - own);
+    if (std::isinf(cell)) return 1 / static_cast<double>(cells_.size());
+    return std::min(std::max(step_, is_text_ ? 0 : 1e-6 * std::abs(cell)) / width_, 1.0);
+  }
+
+ private:
+  bool is_text_;
+  std::vector<double> cells_;
+  double step_ = 1;   // the least between two values
+  double width_ = 1;  // over which the values spread
+};
+
+// The rows that equal one first row.
+struct EqualSet {
+  uint32_t rows = 0;
+  uint16_t sampled = 0;
+  bool is_mixed = false;  // in its targets
+};
+
+bool have_equal_targets(const Sample& rows, size_t a, size_t b) {
+  const size_t width = rows.targets.size() / rows.size();
+  const std::span targets(rows.targets);
+  return std::ranges::equal(targets.subspan(a * width, width), targets.subspan(b * width, width));
+}
+
+// Which rows agree in the columns so far.
+class Agreement {
+ public:
+  // The last `sampled` of the rows are the sample.
+  Agreement(size_t rows, size_t sampled) : keys_(rows), sorted_(sampled) {}
+
+  Agreement with(const Column& column, std::span<const size_t> rows) const {
+    Agreement next = *this;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      Hash hash;
+      hash.add(keys_[i]);
+      hash.add(cell_key(column, rows[i]));
+      next.keys_[i] = hash.value();
+    }
+    std::ranges::copy(std::span(next.keys_).last(sorted_.size()), next.sorted_.begin());
+    std::ranges::sort(next.sorted_);
+    return next;
+  }
+
+  size_t sampled_like(size_t index) const {
+    return std::ranges::equal_range(sorted_, keys_[index]).size();
+  }
+
+  size_t kinds() const {
+    size_t count = 0;
+    for (size_t i = 0; i < sorted_.size(); ++i)
+      count += i == 0 || sorted_[i] != sorted_[i - 1] ? 1 : 0;
+    return count;
+  }
+
+ private:
+  std::vector<uint64_t> keys_, sorted_;
+};
+
+// Of the sampled rows that agree with a row so far, those that do in the next column as well.
+struct Share {
+  size_t before = 0, after = 0;
+
+  double value() const { return static_cast<double>(after) / static_cast<double>(before + 1); }
+};
+
+// For each of the `asked` first rows, how many other rows would equal it by chance. The last of
+// them are those of the sample.
+std::vector<double> expected_equals(const Table& features, std::span<const size_t> sample,
+                                    std::span<const EqualSet> sets, std::span<const size_t> asked) {
+  constexpr double kNegligible = 1e-9;
+  constexpr size_t kBlockRows = 4096;
+  std::vector<double> expected(asked.size(), static_cast<double>(features.rows()));
+  Agreement before(asked.size(), sample.size());
+  for (const Column& column : features.columns) {
+    if (std::ranges::max(expected) < kNegligible) break;
+    const Frequencies frequencies(column, sample);
+    Agreement after = before.with(column, asked);
+    const bool follows_from_earlier = after.kinds() == before.kinds();
+    const auto share_of = [&](size_t i) {
+      const size_t own = sets[asked[i]].sampled;
+      return Share{before.sampled_like(i) - own, after.sampled_like(i) - own};
+    };
+    // A row that few others agree with goes by all the rows that have its value.
+    std::map<double, Share> pooled;
+    for (size_t i = asked.size() - sample.size(); i < asked.size(); ++i) {
+      const Share share = share_of(i);
+      if (share.before == 0) continue;
+      Share& sum = pooled[cell_key(column, asked[i])];
+      sum = {sum.before + share.before, sum.after + share.after};
+    }
+    const auto chance_of = [&](size_t i) {
+      const double cell = cell_key(column, asked[i]);
+      const size_t own = sets[asked[i]].sampled;
+      if (follows_from_earlier && frequencies.has_more_than(own, cell)) return 1.0;
+      const auto of_value = pooled.find(cell);
+      return std::max({share_of(i).value(), frequencies.of(cell, own),
+                       of_value == pooled.end() ? 0 : of_value->second.value()});
+    };
+    in_parallel((asked.size() + kBlockRows - 1) / kBlockRows, asked.size() * 256,
+                [&](size_t block) {
+                  for (size_t i = block * kBlockRows;
+                       i < std::min(asked.size(), (block + 1) * kBlockRows); ++i)
+                    expected[i] *= chance_of(i);
+                });
+    before = std::move(after);
+  }
+  return expected;
+}
+
+// By first row, whether its equals are copies.
+std::vector<bool> sets_of_copies(const Sample& rows, const FirstRows& equal) {
+  std::vector<EqualSet> sets(equal.size());
+  std::vector<size_t> asked;
+  size_t different = 0;
+  for (size_t row = 0; row < equal.size(); ++row) {
+    EqualSet& set = sets[equal[row]];
+    different += set.rows == 0 ? 1 : 0;
+    if (++set.rows == 2) asked.push_back(equal[row]);
+    set.is_mixed |= !have_equal_targets(rows, row, equal[row]);
+  }
+  std::vector<bool> are_copies(equal.size());
+  if (different < kFewestDifferent) return are_copies;
+
+  const size_t repeated = asked.size();
+  std::vector<size_t> sample(std::min(equal.size(), kRowsForFrequencies));
+  for (size_t i = 0; i < sample.size(); ++i) {
+    sample[i] = i * equal.size() / sample.size();
+    ++sets[asked.emplace_back(equal[sample[i]])].sampled;
+  }
+  const std::vector<double> expected = expected_equals(rows.features, sample, sets, asked);
+  double found = 0;
+  for (size_t i = 0; i < repeated; ++i) {
+    const EqualSet& set = sets[asked[i]];
+    if (set.rows - 1 < kExcessOfSet * expected[i] ||
+        (set.is_mixed && set.rows > kLargestMixedSet)) {
+      continue;
+    }
+    are_copies[asked[i]] = true;
+    found += set.rows;
+  }
+  // The rows that would pass that test by chance, as the sample has them.
+  double by_chance = 0;
+  for (const double one : std::span(expected).subspan(repeated)) {
+    const double needed = std::max(1.0, std::ceil(kExcessOfSet * one));
+    const double rate = kUnderestimate * one;
+    by_chance += std::exp(needed * std::log(rate) - rate - std::lgamma(needed + 1));  // Poisson
+  }
+  by_chance *= static_cast<double>(equal.size()) / static_cast<double>(sample.size());
+  if (found < kExcessOfAll * by_chance) are_copies.assign(equal.size(), false);
+  return are_copies;
+}
+
+bool has_repeats(const FirstRows& firsts) {
+  for (size_t row = 0; row < firsts.size(); ++row) {
+    if (firsts[row] != row) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+FirstRows find_copies(const Sample& rows, FirstRows equal, Copies rule) {
+  if (rule == Copies::kApart || !has_repeats(equal)) return {};
+  if (rule == Copies::kTogether) return equal;
+  const std::vector<bool> are_copies = sets_of_copies(rows, equal);
+  for (uint32_t row = 0; row < equal.size(); ++row) {
+    if (!are_copies[equal[row]]) equal[row] = row;
+  }
+  if (!has_repeats(equal)) equal = FirstRows();
+  return equal;
+}
+
+bool share_targets(const Sample& rows, const FirstRows& originals) {
+  constexpr size_t kRarerThanChance = 20;
+  kernels::RandomSequence random(0, kernels::Stream::kSubsample);
+  size_t differing = 0;
+  size_t by_chance = 0;
+  for (size_t row = 0; row < originals.size(); ++row) {
+    if (originals[row] == row) continue;
+    differing += have_equal_targets(rows, row, originals[row]) ? 0 : 1;
+    by_chance += have_equal_targets(rows, row, random.below(rows.size())) ? 0 : 1;
+  }
+  return kRarerThanChance * differing <= by_chance;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,19 @@
+// Tells copies of a row, as oversampling or a careless join makes them, from rows that are equal by
+// chance. A model can recognise a copy, so a score on one measures its memory.
+#pragma once
+
+#include "engine/data/events.hpp"
+#include "studies/config/data_section.hpp"
+#include "studies/dataset/checks/equal_rows.hpp"
+
+namespace lockstep {
+
+// For each row, the first row that it is a copy of, or itself. Empty if there are no copies.
+// `equal` is what first_equal_rows gives for the features.
+FirstRows find_copies(const Sample& rows, FirstRows equal, Copies rule);
+
+// Whether nearly all copies have the target of their original. If not, they are new measurements of
+// the same subjects.
+bool share_targets(const Sample& rows, const FirstRows& originals);
+
+}  // namespace lockstep

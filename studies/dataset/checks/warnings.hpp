@@ -1,0 +1,10 @@
+// Signs that events are not what their owner thinks. Each is a warning: any may be intended.
+#pragma once
+
+#include "studies/config/data_section.hpp"
+
+namespace lockstep {
+
+void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Warn& warn);
+
+}  // namespace lockstep

@@ -1,0 +1,156 @@
+#include "studies/dataset/column_roles.hpp"
+
+#include <set>
+
+#include "io/expression/expression.hpp"
+
+namespace lockstep {
+namespace {
+
+// A name, or else a position from 0, or from -1 at the end, or else an expression.
+std::string resolve(const Node& reference, const TableFile& file) {
+  const Names& names = file.names();
+  if (file.has(reference.word())) return reference.text;
+  const std::optional<int64_t> position = parse_integer(reference.text);
+  if (!position) return checked_expression(reference, file);
+  const int64_t width = std::ssize(names);
+  if (*position < -width || *position >= width) {
+    reference.fail("{} has {}, numbered from 0, so there is none at {}.", file.path(),
+                   counted(names.size(), "column"), *position);
+  }
+  return names[(*position + width) % width];
+}
+
+// Gives each column one role at most.
+class Roster {
+ public:
+  explicit Roster(const TableFile& file) : file_(file) {}
+
+  std::string take(const Node& reference) {
+    std::string name = resolve(reference, file_);
+    const auto [entry, is_new] = keys_.emplace(name, reference.key);
+    if (!is_new) reference.fail("column {} is already given as {}.", quote(name), entry->second);
+    return name;
+  }
+
+  Names take_all(const std::vector<Node>& references) {
+    Names names;
+    for (const Node& reference : references) names.push_back(take(reference));
+    return names;
+  }
+
+ private:
+  const TableFile& file_;
+  std::map<std::string, std::string> keys_;
+};
+
+// Those that targets and weights are made of, and the ignored ones.
+std::set<std::string> spoken_for(const DataSpec& spec, const ColumnRoles& roles,
+                                 const Names& ignored, std::span<const RowSource> sources) {
+  std::set<std::string> names(ignored.begin(), ignored.end());
+  const auto add_parts = [&](const std::string& text, const TableFile& file) {
+    for (const size_t position : Expression::parse(text, file).positions()) {
+      names.insert(file.names()[position]);
+    }
+  };
+  const TableFile& first = *sources.front().file;
+  for (const std::string& target : roles.targets) add_parts(target, first);
+  if (roles.weight) add_parts(*roles.weight, first);
+  if (roles.split) names.insert(*roles.split);
+  names.insert(roles.spectators.begin(), roles.spectators.end());
+  size_t source = 0;
+  for (const DataFiles* files : {&spec.files, &spec.validation_files, &spec.test_files}) {
+    for (const DataFile& one : *files) {
+      const TableFile& file = *sources[source++].file;
+      if (one.weight) add_parts(checked_expression(*one.weight, file), file);
+    }
+  }
+  return names;
+}
+
+Names other_columns(const std::set<std::string>& taken, std::span<const RowSource> sources,
+                    const Warn& warn) {
+  const TableFile& first = *sources.front().file;
+  Names features;
+  for (size_t i = 0; i < first.names().size(); ++i) {
+    const std::string& name = first.names()[i];
+    if (taken.contains(name) || first.columns()[i].is_index) continue;
+    const bool is_made_up = !first.hints().is_literal && name == positional_name(i);
+    // Most often a row number, which gives away the label of a sorted file.
+    if (!first.is_positional() && (is_made_up || name.starts_with("Unnamed: "))) {
+      warn(
+          fmt::format("{}: column {} has no name, and is left out. To use it, list {} under "
+                      "data.features.",
+                      first.path(), i, quote(name)));
+    } else {
+      features.push_back(name);
+    }
+  }
+  for (const RowSource& source : sources.subspan(1)) {
+    Names extra = source.file->names();
+    std::erase_if(extra,
+                  [&](const std::string& name) { return first.has(name) || taken.contains(name); });
+    if (extra.empty()) continue;
+    warn(fmt::format("{} has columns that {} lacks, and they are left out: {}.",
+                     source.file->path(), first.path(), join(extra)));
+  }
+  return scalar_columns(first, features, warn);
+}
+
+}  // namespace
+
+Names named_columns(const DataSpec& spec) {
+  Names names;
+  for (const std::vector<Node>* references : {&spec.target, &spec.features}) {
+    for (const Node& reference : *references) {
+      if (!parse_integer(reference.text)) names.push_back(reference.text);
+    }
+  }
+  return names;
+}
+
+std::string checked_expression(const Node& key, const TableFile& file) {
+  const std::string& text = key.word();
+  try {
+    Expression::parse(text, file);
+  } catch (const InputError& error) {
+    key.fail("{}", error.what());
+  }
+  return text;
+}
+
+ColumnRoles assign_roles(const DataSpec& spec, std::span<const RowSource> sources,
+                         const Warn& warn) {
+  const TableFile& first = *sources.front().file;
+  for (const RowSource& source : sources) {
+    const TableFile& file = *source.file;
+    if (!file.is_positional() || !first.is_positional() || file.names() == first.names()) continue;
+    refuse("{} has {} and {} has {}. Files without a header must have the same columns.",
+           file.path(), counted(file.names().size(), "column"), first.path(), first.names().size());
+  }
+  Roster roster(first);
+  ColumnRoles roles{.targets = roster.take_all(spec.target)};
+  if (spec.weight) roles.weight = roster.take(*spec.weight);
+  const Names ignored = roster.take_all(spec.ignore);
+  for (size_t i = 0; i < ignored.size(); ++i) {
+    if (!first.has(ignored[i])) spec.ignore[i].fail("{}", first.explain_absence(ignored[i]));
+  }
+  // It is no feature unless data.features lists it.
+  if (spec.split.column) roles.split = resolve(*spec.split.column, first);
+  if (spec.split.column && roles.split && contains(roles.targets, *roles.split)) {
+    roster.take(*spec.split.column);
+  }
+  roles.spectators = Roster(first).take_all(spec.spectators);
+  roles.features = spec.features.empty()
+                       ? other_columns(spoken_for(spec, roles, ignored, sources), sources, warn)
+                       : roster.take_all(spec.features);
+  if (roles.features.empty()) {
+    refuse("{} has no column left to learn from. It has: {}.", first.path(), join(first.names()));
+  }
+  for (const Node& reference : spec.categorical) {
+    roles.categorical.push_back(resolve(reference, first));
+  }
+  return roles;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,25 @@
+// Which of a file's columns are the targets, the weight and the features.
+#pragma once
+
+#include "io/columns/rows.hpp"
+#include "studies/config/data_section.hpp"
+
+namespace lockstep {
+
+// Each is a column's name, or an expression.
+struct ColumnRoles {
+  Names targets, features, categorical, spectators;
+  std::optional<std::string> weight, split;
+};
+
+// The columns that the study gives by name, which a header must therefore hold.
+Names named_columns(const DataSpec& spec);
+
+// Positions, and the default of "all other columns", refer to the first file.
+ColumnRoles assign_roles(const DataSpec& spec, std::span<const RowSource> sources,
+                         const Warn& warn);
+
+// The text of a key, if the file can work it out. If not, the error names the key.
+std::string checked_expression(const Node& key, const TableFile& file);
+
+}  // namespace lockstep

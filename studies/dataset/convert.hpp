@@ -1,0 +1,25 @@
+// Reading a file that a command names, outside any study.
+#pragma once
+
+#include "base/error.hpp"
+#include "base/table/table.hpp"
+#include "io/open.hpp"
+
+namespace lockstep {
+
+// `address` is FILE or FILE:TREE. The overrides are KEY=VALUE, and may change the options.
+std::shared_ptr<const TableFile> open_with_overrides(const std::string& address,
+                                                     const Names& overrides, ReadOptions& options,
+                                                     const Names& expected);
+
+struct ConvertRequest {
+  std::string data;
+  Names columns;  // or expressions; all that have one value in each row if there are none
+  Names cuts;
+  Names overrides;
+};
+
+// The values that a study would read.
+Table read_for_converting(const ConvertRequest& request, const Warn& warn);
+
+}  // namespace lockstep

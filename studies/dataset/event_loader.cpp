@@ -1,0 +1,167 @@
+#include "studies/dataset/event_loader.hpp"
+
+#include "engine/models/ensemble.hpp"
+#include "engine/preprocessing/preprocessing.hpp"
+#include "studies/dataset/checks/warnings.hpp"
+#include "studies/dataset/row_keys.hpp"
+#include "studies/dataset/weights.hpp"
+
+namespace lockstep {
+namespace {
+
+void check_features(const Table& features, bool pools_categories) {
+  bool any_present = false;
+  for (const Column& column : features.columns) {
+    const size_t levels = column.levels.size();
+    if (levels > kMaxCategories && !pools_categories) {
+      refuse(
+          "column {} has {} different texts, such as {}, and at most {} can be categories. List "
+          "it under data.ignore, or pool the rare ones with space.min_category_count.",
+          quote(column.name), with_commas(levels), quote(column.levels[0]),
+          with_commas(kMaxCategories));
+    }
+    any_present |= column.count_missing() < column.size();
+  }
+  if (!any_present) refuse("every feature is missing in every training event.");
+}
+
+void check_classes(const Events& events, const Warn& warn) {
+  const Names& classes = events.target.classes;
+  const auto absent_from = [&](const Sample& sample) {
+    Names absent;
+    const std::vector<size_t> counts = sample.class_counts(classes.size());
+    for (size_t k = 0; k < classes.size(); ++k) {
+      if (counts[k] == 0 && sample.size() > 0) absent.push_back(quote(classes[k]));
+    }
+    return absent;
+  };
+  if (const Names absent = absent_from(events.train); !absent.empty()) {
+    refuse("the training events have no class {}, which the other files have. Check its spelling.",
+           join(absent));
+  }
+  if (const Names absent = absent_from(events.validation); absent.size() + 1 == classes.size()) {
+    refuse("the validation events are all of one class. They need some of {}.", join(absent));
+  } else if (!absent.empty()) {
+    warn(fmt::format("the validation events have no class {}.", join(absent)));
+  }
+  if (const Names absent = absent_from(events.test); !absent.empty()) {
+    warn(fmt::format("the test events have no class {}.", join(absent)));
+  }
+}
+
+// Groups, times and event numbers may not divide as asked.
+void check_shares(const Events& events, const SplitSpec& spec) {
+  if (!spec.column) return;
+  const auto check = [&](const Sample& sample, bool is_wanted, std::string_view part) {
+    if (!is_wanted || sample.size() > 0) return;
+    spec.column->fail("this column has too few different values to leave any {} events.", part);
+  };
+  check(events.train, true, "training");
+  check(events.validation, spec.validation > 0, "validation");
+  check(events.test, spec.test > 0, "test");
+}
+
+void check_folds(const Events& events) {
+  const Sample labels = events.train.without_features();
+  const size_t classes = events.target.classes.size();
+  for (int fold = 0; fold < events.folds.count; ++fold) {
+    const Sample held_out = labels.select(events.folds.validation_rows(fold));
+    std::string lack;
+    if (held_out.size() == 0 || events.folds.training_rows(fold).empty()) {
+      lack = held_out.size() == 0 ? "no events" : "no events to train on";
+    } else if (classes > 0 && std::ranges::max(held_out.class_counts(classes)) == held_out.size()) {
+      lack = "only events of class " +
+             quote(events.target.classes[static_cast<size_t>(held_out.targets[0])]);
+    }
+    if (lack.empty()) continue;
+    refuse(
+        "of {} folds, fold {} has {}. Lower data.split.folds or data.split.test. A column to split "
+        "by needs several values, of which none has most rows.",
+        events.folds.count, fold, lack);
+  }
+}
+
+std::vector<RowFold> folds_by_row(const Pool& pool, const Split& split) {
+  std::vector<int> folds(pool.all.size(), Ensemble::kAnyFold);
+  for (size_t i = 0; i < split.train.size(); ++i) folds[split.train[i]] = split.folds[i];
+  for (const auto& [row, keeper] : split.parted) folds[row] = folds[keeper];
+  const std::vector<uint64_t> weighted = fingerprint_rows(pool.all.features);
+  const std::vector<uint64_t> weightless = fingerprint_rows(pool.weightless_features);
+  std::vector<RowFold> rows;
+  for (size_t skipped = 0; rows.size() < weighted.size() + weightless.size();) {
+    if (skipped < weightless.size() && pool.weightless[skipped] == rows.size()) {
+      rows.push_back({weightless[skipped++], Ensemble::kAnyFold});
+    } else {
+      rows.push_back({weighted[rows.size() - skipped], folds[rows.size() - skipped]});
+    }
+  }
+  return rows;
+}
+
+// Rows that are near in time err together, so a split by time has a few long blocks.
+std::vector<uint64_t> test_clusters(const Pool& pool, const Split& split, SplitBy by) {
+  constexpr size_t kTimeBlocks = 6;
+  const RowKeys& dealt = pool.dealt;
+  std::vector<uint64_t> keys = pool.test_keys;
+  const bool is_dealt = !split.test.empty() && split.test.back() < dealt.keys.size();
+  if (is_dealt) {
+    for (const size_t row : split.test) keys.push_back(dealt.keys[row]);
+  }
+  if (keys.empty() && !dealt.originals.empty()) {
+    for (const size_t row : split.test) keys.push_back(dealt.originals[row]);
+  } else if (by == SplitBy::kTime) {
+    std::vector<uint64_t> sorted = keys;
+    std::ranges::sort(sorted);
+    for (uint64_t& key : keys) {
+      key = (std::ranges::lower_bound(sorted, key) - sorted.begin()) * kTimeBlocks / sorted.size();
+    }
+  }
+  return keys;
+}
+
+size_t count_copies(const FirstRows& originals) {
+  size_t copies = 0;
+  for (size_t row = 0; row < originals.size(); ++row) copies += originals[row] != row ? 1 : 0;
+  return copies;
+}
+
+void check_split(const Events& events, const SplitSpec& dealing, const Warn& warn) {
+  if (events.train.size() == 0 && !dealing.column) refuse("no row is left to train on.");
+  check_shares(events, dealing);
+  if (events.target.task == Task::kClassification) check_classes(events, warn);
+  check_folds(events);
+}
+
+}  // namespace
+
+LoadedEvents load_events(Pool pool, const DataSpec& spec, const LoadOptions& options,
+                         const Warn& warn) {
+  const SplitSpec dealing = pool.has_own_split ? SplitSpec{.validation = 0, .test = 0} : spec.split;
+  Split split = split_rows(pool.dealt, dealing, options.seed);
+  LoadedEvents loaded{.test_clusters = test_clusters(pool, split, dealing.by),
+                      .copies = count_copies(pool.dealt.originals)};
+  if (dealing.folds > 0) loaded.row_folds = folds_by_row(pool, split);
+  pool.dealt = {};
+  Events& events = loaded.events = deal_events(pool.target, std::move(pool.all), split);
+  events.folds = {.count = dealing.folds,
+                  .of_event = std::move(split.folds),
+                  .forward = dealing.by == SplitBy::kTime};
+  constexpr const char* kWayOut = "If they are separate events, set data.copies to apart.";
+  try {
+    check_split(events, dealing, warn);
+  } catch (const InputError& error) {
+    if (loaded.copies == 0) throw;
+    refuse("{} The split keeps copies on one side, and there are {}. {}", error.what(),
+           with_commas(loaded.copies), kWayOut);
+  }
+  if (!split.parted.empty()) {
+    warn(fmt::format("{} left out, as copies of rows on another side of the split. {}",
+                     counted(split.parted.size(), "row is", "rows are"), kWayOut));
+  }
+  check_features(events.train.features, options.pools_categories);
+  settle_weights(events, spec, warn);
+  warn_of_suspect_events(events, spec, warn);
+  return loaded;
+}
+
+}  // namespace lockstep

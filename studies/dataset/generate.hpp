@@ -1,0 +1,21 @@
+// Events from the empirical distributions of a file's columns.
+#pragma once
+
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/table/table.hpp"
+#include "kernels/common/device.hpp"
+
+namespace lockstep {
+
+struct ColumnSource {
+  std::filesystem::path file;
+  Names columns;  // each is drawn by itself, so their correlations are lost
+  std::optional<std::string> weight;
+};
+
+Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t seed,
+                            kernels::Device& device, const Warn& warn);
+
+}  // namespace lockstep

@@ -1,0 +1,369 @@
+#include "studies/dataset/pool.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "base/system/parallel.hpp"
+#include "io/columns/cell.hpp"
+#include "studies/dataset/checks/duplicates.hpp"
+#include "studies/dataset/checks/identifiers.hpp"
+#include "studies/dataset/column_roles.hpp"
+#include "studies/dataset/observable_cuts.hpp"
+#include "studies/dataset/row_keys.hpp"
+#include "studies/dataset/targets.hpp"
+
+namespace lockstep {
+namespace {
+
+using Type = ColumnRequest::Type;
+
+constexpr size_t kMaxEvents = 1000000000;  // kernels count them in an int
+
+// Training files, then validation files, then test files.
+struct OpenFiles {
+  DataFiles listed;
+  std::vector<RowSource> sources;
+
+  explicit OpenFiles(const DataSpec& spec) {
+    for (const DataFiles* files : {&spec.files, &spec.validation_files, &spec.test_files}) {
+      listed.insert(listed.end(), files->begin(), files->end());
+    }
+    for (const DataFile& file : listed) {
+      RowSource& source = sources.emplace_back(
+          RowSource{open_table(file.address, spec.reading, named_columns(spec))});
+      for (const std::optional<Node>& cut : {file.cut, spec.cut}) {
+        if (cut) source.cuts.push_back(checked_expression(*cut, *source.file));
+      }
+    }
+  }
+
+  const TableFile& first() const { return *sources.front().file; }
+};
+
+// Features, and then targets.
+std::vector<ColumnRequest> requests_for(const ColumnRoles& roles, std::optional<Task> task) {
+  std::vector<ColumnRequest> requests;
+  for (const std::string& name : roles.features) {
+    if (task == Task::kDensity) {
+      requests.push_back({.name = name,
+                          .type = Type::kNumbers,
+                          .if_text = "leave the column out: this model takes only numbers"});
+      continue;
+    }
+    requests.push_back({.name = name,
+                        .type = contains(roles.categorical, name) ? Type::kText : Type::kEither,
+                        .if_text = "list the column under data.categorical"});
+  }
+  for (const std::string& name : roles.targets) {
+    // A sentinel such as 0 may well be a class too, so read_labels decides.
+    ColumnRequest& request = requests.emplace_back(ColumnRequest{name, Type::kEither, false});
+    request.takes_truths = task.has_value();  // or else they name the classes
+    const bool has_numbers = task == Task::kRegression || roles.targets.size() > 1;
+    if (task) request.type = has_numbers ? Type::kNumbers : Type::kText;
+    if (!task) request.if_text = "set data.task to classification";
+  }
+  return requests;
+}
+
+// The study's weight, and each sample's own or else the one that its format has.
+std::vector<ColumnRequest> weight_requests(const ColumnRoles& roles, const OpenFiles& files) {
+  std::vector<ColumnRequest> requests;
+  if (roles.weight) requests.push_back({*roles.weight, Type::kNumbers, false});
+  ColumnRequest own{"weight", Type::kNumbers, false};
+  for (size_t i = 0; i < files.listed.size(); ++i) {
+    const TableFile& file = *files.sources[i].file;
+    if (const std::optional<Node>& weight = files.listed[i].weight) {
+      own.by_source.push_back(checked_expression(*weight, file));
+      if (own.by_source.back() == roles.weight) {
+        weight->fail("data.weight gives this already, and the two would multiply. Keep one.");
+      }
+    } else {
+      own.by_source.push_back(roles.weight ? "" : file.hints().weight.value_or(""));
+    }
+  }
+  if (!std::ranges::all_of(own.by_source, &std::string::empty)) requests.push_back(own);
+  return requests;
+}
+
+std::vector<double> read_weights(std::span<const Column> factors,
+                                 std::span<const ColumnRequest> requests, const DataFiles& files,
+                                 const RowOrigins& origins, const ReadOptions& options) {
+  const std::vector<double> sentinels = sentinels_of(options);
+  std::vector<double> weights;
+  weights.reserve(origins.size());
+  for (size_t file = 0; file < files.size(); ++file) {
+    weights.resize(origins.first_row(file + 1), files[file].scale);
+    for (size_t i = 0; i < factors.size(); ++i) {
+      const std::string& name =
+          requests[i].by_source.empty() ? requests[i].name : requests[i].by_source[file];
+      for (size_t row = origins.first_row(file); row < weights.size() && !name.empty(); ++row) {
+        const double factor = factors[i].numbers[row];
+        if (std::isnan(factor) || std::ranges::count(sentinels, factor) > 0) {
+          refuse("{}: the weight is missing. Fill it in, or remove the row.",
+                 origins.place(row, name));
+        }
+        weights[row] *= factor;
+      }
+    }
+  }
+  return weights;
+}
+
+// One of many samples may well be empty, but not all the files of one use.
+void check_row_counts(const OpenFiles& files, const DataSpec& spec, const RowOrigins& origins,
+                      const Warn& warn) {
+  const auto use_of = [&](size_t file) {
+    const size_t validation_end = spec.files.size() + spec.validation_files.size();
+    return std::tuple(file < spec.files.size(), file < validation_end,
+                      files.listed[file].class_name);
+  };
+  std::map<decltype(use_of(0)), size_t> rows;
+  for (size_t file = 0; file < files.sources.size(); ++file) {
+    rows[use_of(file)] += origins.rows_of(file);
+  }
+  for (size_t file = 0; file < files.sources.size(); ++file) {
+    if (origins.rows_of(file) > 0) continue;
+    const auto& [table, cuts] = files.sources[file];
+    const std::string finding =
+        cuts.empty() ? fmt::format("{} has a header and no rows.", table->path())
+                     : fmt::format("no row of {} passes the cut {}.", table->path(), join(cuts));
+    const bool is_text = table->row_noun() == "line";
+    if (is_text && cuts.empty()) throw InputError(finding);
+    if (rows[use_of(file)] == 0) refuse("{} No other file makes up for it.", finding);
+    warn(finding);
+  }
+  if (origins.size() > kMaxEvents) {
+    refuse("there are more than {} events.", with_commas(kMaxEvents));
+  }
+}
+
+// Some formats say what their targets are.
+void settle_targets(const TableFile& file, DataSpec& spec) {
+  if (spec.has_class_files()) spec.task = Task::kClassification;
+  if (!spec.target.empty() || spec.task == Task::kDensity || spec.has_class_files()) return;
+  if (file.hints().targets.empty()) {
+    refuse("name the column to predict, as data.target or with tune's --target. {} has: {}.",
+           file.path(), join(file.names()));
+  }
+  for (const std::string& name : file.hints().targets) {
+    spec.target.push_back(
+        {.kind = Node::Kind::kScalar, .text = name, .key = "data.target", .origin = file.path()});
+  }
+  if (!spec.task) spec.task = file.hints().task;
+}
+
+Column class_of_each_row(const DataFiles& files, const RowOrigins& origins) {
+  Column column{.name = "class", .is_text = true};
+  column.codes.reserve(origins.size());
+  for (size_t file = 0; file < files.size(); ++file) {
+    column.levels.push_back(as_category(files[file].class_name.value_or("")));
+    column.codes.resize(origins.first_row(file + 1), static_cast<int>(file));
+  }
+  return column;
+}
+
+// Says which rows are dealt, and which are given.
+void settle_samples(const OpenFiles& files, const RowOrigins& origins, const DataSpec& spec,
+                    Pool& pool) {
+  const std::optional<FileHints::Split>& own = files.first().hints().split;
+  pool.has_own_split =
+      own && files.sources.size() == 1 && !spec.split.is_given && own->training > 0;
+  if (pool.has_own_split && !files.sources.front().cuts.empty()) {
+    refuse("{} has a split of its own, which a cut would shift. Give data.split.",
+           files.first().path());
+  }
+  std::array ends{origins.first_row(spec.files.size()),
+                  origins.first_row(spec.files.size() + spec.validation_files.size()),
+                  origins.size()};
+  if (own && pool.has_own_split)
+    ends = {own->training, own->training + own->validation, origins.size()};
+  const auto weighted_before = [&](size_t row) {
+    return row - (std::ranges::lower_bound(pool.weightless, row) - pool.weightless.begin());
+  };
+  const std::array parts{"training", "validation", "test"};
+  for (size_t part = 0, begin = 0; part < ends.size(); begin = ends[part++]) {
+    if (ends[part] == begin || weighted_before(ends[part]) > weighted_before(begin)) continue;
+    refuse("{}the weight is 0 in every {} event. Check the column.",
+           spec.weight ? spec.weight->place() + ": " : "", parts[part]);
+  }
+  pool.dealt.strata.resize(weighted_before(ends[0]));
+  pool.dealt.validation_end = weighted_before(ends[1]);
+  pool.dealt.rows = weighted_before(ends[2]);
+}
+
+// `read` has the features first. Nothing else of these rows is looked at, not even their target.
+void drop_weightless(Rows& read, size_t features, Pool& pool) {
+  if (pool.weightless.empty()) return;
+  std::vector<size_t> kept;
+  for (size_t row = 0; row < pool.all.size(); ++row) {
+    if (pool.all.weights[row] != 0) kept.push_back(row);
+  }
+  for (const Column& column : std::span(read.table.columns).first(features)) {
+    pool.weightless_features.columns.push_back(column.select(pool.weightless));
+  }
+  for (Column& column : read.table.columns) column = column.select(kept);
+  read.origins = read.origins.select(kept);
+  std::erase(pool.all.weights, 0);
+}
+
+// Unless they are all that there is to learn from. Returns whether there were any.
+bool drop_identifiers(Pool& pool, const FirstRows& equal, const RowOrigins& origins,
+                      const DataSpec& spec, const ColumnRoles& roles, const Warn& warn) {
+  std::vector<Column>& columns = pool.all.features.columns;
+  Names found(columns.size());
+  in_parallel(columns.size(), columns.size() * origins.size() * sizeof(double), [&](size_t i) {
+    if (contains(roles.categorical, columns[i].name)) return;
+    if (is_identifier(columns[i], equal, origins, spec.files.size())) found[i] = columns[i].name;
+  });
+  std::erase(found, "");
+  if (found.empty() || found.size() == columns.size()) return false;
+  for (const std::string& name : found) {
+    warn(fmt::format(
+        "column {} is an identifier, which names or counts the rows, and is left out. To use it, "
+        "list it under data.features or tune's --features.",
+        quote(name)));
+  }
+  for (Table* table : {&pool.all.features, &pool.weightless_features}) {
+    std::erase_if(table->columns, [&](const Column& one) { return contains(found, one.name); });
+  }
+  return true;
+}
+
+void read_split_keys(const OpenFiles& files, const std::string& column, const DataSpec& spec,
+                     size_t first_test_row, Pool& pool) {
+  const std::span sources(files.sources);
+  const SplitBy by = spec.split.by;
+  pool.dealt.keys =
+      read_row_keys(sources.first(spec.files.size()), column, by, spec.reading, pool.weightless);
+  const auto tests = sources.last(spec.test_files.size());
+  const auto has_column = [&](const RowSource& source) { return source.file->has(column); };
+  if (tests.empty() || spec.edition == Edition::kFirst || !std::ranges::all_of(tests, has_column))
+    return;
+  std::vector<size_t> skipped;
+  for (const size_t row : pool.weightless) {
+    if (row >= first_test_row) skipped.push_back(row - first_test_row);
+  }
+  pool.test_keys = read_row_keys(tests, column, by, spec.reading, skipped);
+}
+
+// The table has the features, the targets and the spectators.
+void take_roles(Rows& read, const ColumnRoles& roles, const DataSpec& spec,
+                std::optional<Task> hint, const DataFiles& listed, Pool& pool, const Warn& warn) {
+  std::vector<Column>& columns = read.table.columns;
+  std::ranges::move(std::span(columns).last(roles.spectators.size()),
+                    std::back_inserter(pool.all.spectators.columns));
+  columns.resize(columns.size() - roles.spectators.size());
+  if (spec.has_class_files()) columns.push_back(class_of_each_row(listed, read.origins));
+  if (spec.task != Task::kDensity) {
+    Labels labels = read_labels(std::span(columns).subspan(roles.features.size()), read.origins,
+                                spec, hint, warn);
+    pool.target = std::move(labels.target);
+    pool.all.targets = std::move(labels.values);
+  }
+  if (pool.target.is_binary() && !spec.signal) {
+    pool.target.signal = default_signal(pool.target, pool.all, spec.edition);
+  }
+  columns.resize(roles.features.size());
+  pool.all.features = std::move(read.table);
+}
+
+void check_cuts(const OpenFiles& files, const DataSpec& spec, const Warn& warn) {
+  const auto check = [&](const std::optional<Node>& key, Selection kind, const TableFile& file) {
+    const auto observable = key ? observable_under(*key, kind, spec, file) : std::nullopt;
+    if (!key || !observable) return;
+    const std::string fault = fmt::format(
+        "{0} cuts on the observable {1}, but the PDFs are normalised over all of its range, so the "
+        "fit would be biased. Give one window as the min and max of {1}. If the PDFs describe the "
+        "events after this cut, apply it first with lockstep convert --cut.",
+        quote(key->text), *observable);
+    spec.edition == Edition::kFirst ? warn(fault) : key->fail("{}", fault);
+  };
+  for (size_t i = 0; i < files.listed.size(); ++i) {
+    const TableFile& file = *files.sources[i].file;
+    for (const auto& cut : {spec.cut, files.listed[i].cut}) check(cut, Selection::kCut, file);
+    for (const auto& weight : {spec.weight, files.listed[i].weight}) {
+      if (weight && !parse_integer(weight->text)) check(weight, Selection::kWeight, file);
+    }
+  }
+}
+
+}  // namespace
+
+Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
+  const OpenFiles files(spec);
+  settle_targets(files.first(), spec);
+  const ColumnRoles roles = assign_roles(spec, files.sources, warn);
+  check_cuts(files, spec, warn);
+  const bool is_first_edition = spec.edition == Edition::kFirst;
+  const bool picks_features = spec.features.empty() && !is_first_edition;
+
+  std::vector<ColumnRequest> requests = requests_for(roles, declared_task(spec));
+  for (ColumnRequest& request : std::span(requests).first(roles.features.size())) {
+    if (picks_features && has_identifier_name(request.name)) request.most_levels = INT32_MAX;
+  }
+  for (const std::string& name : roles.spectators) {
+    requests.push_back(
+        {.name = name, .type = Type::kNumbers, .if_text = "take it off data.spectators"});
+  }
+  const std::vector<ColumnRequest> factors = weight_requests(roles, files);
+  requests.insert(requests.end(), factors.begin(), factors.end());
+  Rows read = read_rows(files.sources, requests, spec.reading, warn);
+  check_row_counts(files, spec, read.origins, warn);
+
+  Pool pool{.target = {Task::kDensity},
+            .target_columns = roles.targets,
+            .file_columns = files.first().names().size()};
+  std::vector<Column>& columns = read.table.columns;
+  pool.all.weights = read_weights(std::span(columns).last(factors.size()), factors, files.listed,
+                                  read.origins, spec.reading);
+  columns.resize(columns.size() - factors.size());
+  for (size_t row = 0; row < pool.all.size() && !is_first_edition; ++row) {
+    if (pool.all.weights[row] == 0) pool.weightless.push_back(row);
+  }
+  settle_samples(files, read.origins, spec, pool);
+  const size_t first_test_row =
+      read.origins.first_row(files.sources.size() - spec.test_files.size());
+  drop_weightless(read, roles.features.size(), pool);
+  try {
+    take_roles(read, roles, spec, hint, files.listed, pool, warn);
+  } catch (const InputError& error) {
+    if (pool.weightless.empty()) throw;
+    refuse("{} {} left out, with a weight of 0.", error.what(),
+           counted(pool.weightless.size(), "row is", "rows are"));
+  }
+
+  RowKeys& dealt = pool.dealt;
+  for (size_t row = 0; row < dealt.strata.size() && !pool.target.classes.empty(); ++row) {
+    dealt.strata[row] = static_cast<uint16_t>(pool.all.targets[row]);
+  }
+  if (roles.split) read_split_keys(files, *roles.split, spec, first_test_row, pool);
+  if (spec.copies == Copies::kApart && !picks_features) return pool;
+  FirstRows equal = first_equal_rows(pool.all.features);
+  // An identifier that copies share shows once a newer one is gone.
+  while (picks_features && drop_identifiers(pool, equal, read.origins, spec, roles, warn)) {
+    equal = first_equal_rows(pool.all.features);
+  }
+  const Copies rule = spec.copies.value_or(Copies::kAuto);
+  dealt.originals = find_copies(pool.all, std::move(equal), rule);
+  dealt.drops_parted = rule == Copies::kTogether || share_targets(pool.all, dealt.originals);
+  if (is_first_edition && !spec.copies && !dealt.originals.empty()) {
+    warn(
+        "some rows are copies of others. Under edition 1 they may fall on both sides of the split, "
+        "and flatter the scores. Start a new study, with another name, to keep them together.");
+    dealt.originals = FirstRows();
+  }
+  return pool;
+}
+
+Pool pool_of(Table features) {
+  const size_t rows = features.rows();
+  if (rows == 0) refuse("data.toy: no event was drawn. Raise the yields, or give a number.");
+  Pool pool{.target = {Task::kDensity},
+            .dealt = {.validation_end = rows, .rows = rows},
+            .file_columns = features.columns.size()};
+  pool.all = {std::move(features), {}, std::vector<double>(rows, 1)};
+  pool.dealt.strata.resize(rows);
+  return pool;
+}
+
+}  // namespace lockstep

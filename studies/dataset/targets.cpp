@@ -1,0 +1,186 @@
+#include "studies/dataset/targets.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "io/columns/cell.hpp"
+#include "studies/dataset/class_names.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kMaxClasses = 1000;
+constexpr size_t kMaxGuessedClasses = 20;
+constexpr size_t kFewestForTail = 5;  // values, of which one with a single row is no slip
+
+Task guess_task(const Column& column, const Warn& warn) {
+  std::map<double, size_t> values;
+  for (const double value : column.numbers) {
+    ++values[value];
+    if (values.size() > kMaxGuessedClasses) return Task::kRegression;
+  }
+  if (values.size() <= 2) return Task::kClassification;
+  bool has_tail = false;
+  for (const auto& [value, rows] : values) {
+    if (value != std::floor(value)) return Task::kRegression;
+    has_tail |= rows == 1 && values.size() >= kFewestForTail;  // no class has one row
+  }
+  warn(
+      fmt::format("column {} holds {} different whole numbers, which are taken as {}. To settle "
+                  "that, set data.task or tune's --task to classification or regression.",
+                  quote(column.name), values.size(), has_tail ? "a quantity" : "classes"));
+  return has_tail ? Task::kRegression : Task::kClassification;
+}
+
+void refuse_missing(const Column& column, size_t row, const RowOrigins& origins) {
+  refuse("{}: the target is missing. Fill it in, or remove the row.",
+         origins.place(row, column.name));
+}
+
+int find_signal(const Node& signal, const Names& classes) {
+  std::string name = as_category(signal.word());
+  for (const std::string& one : classes) {
+    if (!contains(classes, name) && plain_spelling(one) == plain_spelling(name)) name = one;
+  }
+  if (!contains(classes, name)) {
+    signal.fail("there is no class {}. {}", quote(name), suggest(name, classes));
+  }
+  if (classes.size() > 2) {
+    signal.fail("a signal needs two classes, and there are {}: {}.", classes.size(), join(classes));
+  }
+  return name == classes[0] ? 0 : 1;
+}
+
+Labels read_classes(const Column& column, const RowOrigins& origins, const DataSpec& spec,
+                    const Warn& warn) {
+  struct Class {
+    size_t rows = 0;
+    size_t last_row = 0;
+    size_t index = 0;
+  };
+  std::map<std::string, Class> classes;
+  std::map<double, Class*> by_value;  // which saves spelling out every row's class
+  const auto class_of = [&](size_t row) -> Class& {
+    Class*& found = by_value[column.is_text ? column.codes[row] : column.numbers[row]];
+    if (found == nullptr) found = &classes[column.text(row)];
+    return *found;
+  };
+  for (size_t row = 0; row < column.size(); ++row) {
+    Class& found = class_of(row);
+    ++found.rows;
+    found.last_row = row;
+    if (classes.size() > kMaxClasses) {
+      refuse("column {} has more than {} classes. For a quantity, set data.task to regression.",
+             quote(column.name), with_commas(kMaxClasses));
+    }
+  }
+  if (classes.size() == 1) {
+    refuse("column {} holds only {}{}, so there are no classes to tell apart.", quote(column.name),
+           quote(classes.begin()->first), spec.weight ? " where the weight is not 0" : "");
+  }
+  Labels labels{{.columns = {column.name}}};
+  for (auto& [name, found] : classes) {
+    if (found.rows == 1) {
+      refuse(
+          "{}: this is the only row of class {}, and a class needs one to learn from and one to "
+          "score. Correct or remove the row, or add more.",
+          origins.place(found.last_row, column.name), quote(name));
+    }
+    if (contains(spec.reading.missing, name)) {
+      warn(fmt::format("{} is listed under data.missing, but in column {} it is a class.", name,
+                       quote(column.name)));
+    }
+    found.index = labels.target.classes.size();
+    labels.target.classes.push_back(name);
+  }
+  if (spec.signal) labels.target.signal = find_signal(*spec.signal, labels.target.classes);
+  labels.values.reserve(column.size());
+  for (size_t row = 0; row < column.size(); ++row) {
+    labels.values.push_back(static_cast<double>(class_of(row).index));
+  }
+  return labels;
+}
+
+// Each row has a 1 in the column that names its class, and 0 or -1 in the others.
+Column merge_one_hot(std::span<const Column> columns, const RowOrigins& origins) {
+  Column merged{.name = "class", .is_text = true, .levels = names_of(columns)};
+  for (size_t row = 0; row < origins.size(); ++row) {
+    const auto is_set = [&](const Column& column) {
+      return column.numbers[row] != 0 && column.numbers[row] != -1;
+    };
+    const auto marked = std::ranges::find_if(columns, is_set);
+    if (std::ranges::count_if(columns, is_set) != 1 || marked->numbers[row] != 1) {
+      refuse(
+          "{}: classification takes one target column, or several of which each row has one at 1 "
+          "and the others at 0 or -1. Correct the row, or set data.task to regression.",
+          origins.place(row, marked == columns.end() ? columns[0].name : marked->name));
+    }
+    merged.codes.push_back(static_cast<int>(marked - columns.begin()));
+  }
+  return merged;
+}
+
+Labels read_quantities(std::span<Column> columns, const RowOrigins& origins, const DataSpec& spec) {
+  const std::vector<double> sentinels = sentinels_of(spec.reading);
+  Labels labels{{.task = Task::kRegression, .columns = names_of(columns)}};
+  labels.values.reserve(origins.size() * columns.size());
+  std::vector<Drain> drains;
+  drains.reserve(columns.size());
+  for (Column& column : columns) drains.push_back(column.drain());
+  for (size_t row = 0; row < origins.size(); ++row) {
+    for (const Column& column : columns) {
+      const double value = column.numbers[row];
+      if (std::ranges::count(sentinels, value) > 0) refuse_missing(column, row, origins);
+      labels.values.push_back(value);
+    }
+    for (Drain& drain : drains) drain.up_to(row);
+  }
+  return labels;
+}
+
+}  // namespace
+
+std::optional<Task> declared_task(const DataSpec& spec) {
+  const bool has_classes =
+      spec.signal || spec.balance_classes || spec.task == Task::kClassification;
+  if (has_classes && spec.task == Task::kRegression) {
+    refuse("{}: a regression has no classes, so leave out data.signal and data.balance_classes.",
+           spec.target[0].origin);
+  }
+  if (has_classes) return Task::kClassification;
+  return spec.target.size() > 1 ? Task::kRegression : spec.task;
+}
+
+std::optional<int> usual_signal(const Target& target) {
+  for (const char* name : {"signal", "sig", "s", "1", "true", "yes"}) {
+    for (const int k : {0, 1}) {
+      if (plain_spelling(target.classes[k]) == name) return k;
+    }
+  }
+  return std::nullopt;
+}
+
+int default_signal(const Target& target, const Sample& sample, Edition edition) {
+  constexpr double kRoundingOfWeights = 1e-9;
+  if (edition == Edition::kFirst) return plain_spelling(target.classes[0]) == "signal" ? 0 : 1;
+  const std::vector<double> sums = sample.class_weights(2);
+  return usual_signal(target).value_or(sums[0] < (1 - kRoundingOfWeights) * sums[1] ? 0 : 1);
+}
+
+Labels read_labels(std::span<Column> columns, const RowOrigins& origins, const DataSpec& spec,
+                   std::optional<Task> hint, const Warn& warn) {
+  for (const Column& column : columns) {
+    for (size_t row = 0; row < column.size(); ++row) {
+      if (column.is_missing(row)) refuse_missing(column, row, origins);
+    }
+  }
+  Column& first = columns.front();
+  if (first.is_text && !spec.exact_classes && !spec.has_class_files()) merge_spellings(first, warn);
+  std::optional<Task> task = first.is_text ? Task::kClassification : declared_task(spec);
+  if (!task) task = hint ? hint : guess_task(first, warn);
+  if (task == Task::kRegression) return read_quantities(columns, origins, spec);
+  if (columns.size() == 1) return read_classes(first, origins, spec, warn);
+  return read_classes(merge_one_hot(columns, origins), origins, spec, warn);
+}
+
+}  // namespace lockstep

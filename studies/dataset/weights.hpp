@@ -1,0 +1,12 @@
+// Event weights: what is refused, and what the study's options do to them.
+#pragma once
+
+#include "studies/config/data_section.hpp"
+
+namespace lockstep {
+
+// Refuses a sample or a class whose weights sum to 0 or less. Then it applies the policy for
+// negative weights to the training events, and balances the classes of each sample if asked.
+void settle_weights(Events& events, const DataSpec& spec, const Warn& warn);
+
+}  // namespace lockstep

@@ -1,0 +1,42 @@
+#include "studies/device_choice.hpp"
+
+#include <algorithm>
+
+namespace lockstep {
+namespace {
+
+constexpr double kSecondsToOpenGpu = 0.3;
+constexpr double kGpuCandidates = 128;  // that train side by side, each as fast as alone
+constexpr int kSampled = 64;
+
+// A grid's first candidates are all from one corner, so these are drawn at random.
+Effort mean_effort(const Study& study) {
+  const std::vector<Proposal> sample = make_random(study.space, {})->ask(kSampled);
+  Effort mean{};
+  for (const Proposal& proposal : sample) {
+    const Effort effort = study.family->effort(proposal.config, study.events, study.settings);
+    mean.cpu_seconds += effort.cpu_seconds / static_cast<double>(sample.size());
+    mean.gpu_seconds += effort.gpu_seconds / static_cast<double>(sample.size());
+  }
+  return mean;
+}
+
+}  // namespace
+
+bool is_sooner_on_cpu(const Study& study, size_t threads) {
+  double trials = study.space_size();
+  if (study.budget.trials) trials = std::min(trials, static_cast<double>(*study.budget.trials));
+  const double together = study.scored_folds * std::min<double>(trials, study.search.population);
+  trials *= study.scored_folds;
+  if (const std::optional<FinalSettings>& final = study.final) {
+    trials += std::min<double>(final->finalists, trials) * final->seeds * study.events.fold_count();
+  }
+  const Effort effort = mean_effort(study);
+  const double cpu_rate = std::min(together, static_cast<double>(threads)) / effort.cpu_seconds;
+  const double gpu_rate = std::min(together, kGpuCandidates) / effort.gpu_seconds;
+  const double cpu_seconds = std::min(trials / cpu_rate, study.budget.seconds.value_or(INFINITY));
+  // In the time that the CPU takes, would the GPU have done as many?
+  return cpu_rate > 0 && cpu_rate >= gpu_rate * (1 - kSecondsToOpenGpu / cpu_seconds);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,292 @@
+#include <fmt/format.h>
+
+#include <functional>
+#include <utility>
+
+#include "engine/evaluation/histogram.hpp"
+#include "studies/diagnostics/cut_scan.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr const char* kClassifierSection = "Classifier";
+
+// Even the events of a rare class have small probabilities, which a linear axis would hide.
+double decades_to_show(const std::vector<CutPoint>& scan) {
+  const auto cut_keeping = [&](double kernels::Selected::*side, double share) {
+    return std::ranges::find_if(scan.begin(), scan.end() - 1,
+                                [&](const CutPoint& point) { return point.kept.*side >= share; })
+        ->cut;
+  };
+  if (scan.empty() || cut_keeping(&kernels::Selected::signal, 0.5) > 0.1) return 0;
+  return std::clamp(std::ceil(-std::log10(cut_keeping(&kernels::Selected::background, 0.8))), 2.0,
+                    8.0);
+}
+
+// The plots of one class against the others.
+class ClassPlots {
+  using enum Series::Kind;
+
+ public:
+  ClassPlots(const Outputs& outputs, size_t signal)
+      : outputs_(outputs),
+        unseen_(outputs.unseen),
+        target_(outputs.target),
+        signal_(signal),
+        name_(target_.classes[signal]),
+        others_(target_.is_binary() ? target_.classes[1 - signal] : "not " + name_),
+        scan_(scan_of(unseen_, signal)),
+        decades_(decades_to_show(scan_)) {}
+
+  void add_to(Plots& plots) const {
+    if (scan_.empty()) return;
+    plots.insert(plots.end(), {roc(), rejection(), overlay(), efficiencies()});
+    if (target_.is_binary()) plots.push_back(significance());
+    plots.push_back(calibration());
+    for (const Column& spectator : unseen_.events.spectators.columns) {
+      plots.push_back(sculpting(spectator));
+    }
+  }
+
+ private:
+  Plot frame(std::string title, const std::string& note, Plot::Axis x, Plot::Axis y) const {
+    return {kClassifierSection,       std::move(title), name_,
+            outputs_.source() + note, std::move(x),     std::move(y)};
+  }
+
+  Plot::Axis probability_axis(const std::string& lead = "") const {
+    return {.label = lead + "probability of " + name_,
+            .is_log = decades_ > 0,
+            .range = Extent{probability_at(0), 1}};
+  }
+
+  // From 0 to 1 along that axis, and back. What is smaller than its start lies there.
+  double place_of(double probability) const {
+    return decades_ > 0 ? std::max(1 + std::log10(probability) / decades_, 0.0) : probability;
+  }
+  double probability_at(double place) const {
+    return decades_ > 0 ? std::pow(10, (place - 1) * decades_) : place;
+  }
+
+  bool is_signal(const Answers& answers, size_t event) const {
+    return static_cast<size_t>(answers.events.targets[event]) == signal_;
+  }
+
+  Series against_efficiency(
+      const std::function<std::pair<double, double>(kernels::Selected)>& place) const {
+    Series line{kLine, outputs_.unseen_name};
+    for (const auto& [cut, kept, background_squares] : scan_) {
+      const auto [x, y] = place(kept);
+      line.add(x, y);
+      line.labels.push_back(fmt::format("cut at {:.6g}", cut));
+    }
+    return line;
+  }
+
+  Series against_cut(std::string name, const std::function<double(kernels::Selected)>& value,
+                     const kernels::CutSettings& cuts = {.fewest_background = 0}) const {
+    Series line{kLine, std::move(name)};
+    for (const auto& [cut, kept, background_squares] : scan_) {
+      if (cut == scan_.back().cut || cuts.is_enough(kept.background, background_squares)) {
+        line.add(cut, value(kept));
+      }
+    }
+    return line;
+  }
+
+  Plot roc() const {
+    Plot plot = frame("ROC curve", " The dashed line is chance.", {"efficiency for " + others_},
+                      {"efficiency for " + name_});
+    plot.series = {{kGuide, "", {0, 1}, {0, 1}}, against_efficiency([](kernels::Selected kept) {
+                     return std::pair(kept.background, kept.signal);
+                   })};
+    return plot;
+  }
+
+  Plot rejection() const {
+    Plot plot = frame("Rejection", "", {.label = "efficiency for " + name_, .range = Extent{0, 1}},
+                      {.label = "1 / efficiency for " + others_, .is_log = true});
+    plot.series = {against_efficiency(
+        [](kernels::Selected kept) { return std::pair(kept.signal, 1 / kept.background); })};
+    return plot;
+  }
+
+  Histogram scores_of(const Answers& answers, bool of_signal) const {
+    Histogram scores({0, 1}, std::clamp<size_t>(unseen_.size() / 400 * 10, 10, 40));
+    for (size_t e = 0; e < answers.size(); ++e) {
+      if (is_signal(answers, e) != of_signal) continue;
+      scores.add(place_of(answers.at(e, signal_)), answers.events.weights[e]);
+    }
+    return scores.normalised();
+  }
+
+  Plot overlay() const {
+    Plot plot = frame("Scores in training and " + outputs_.unseen_name,
+                      " The points are training events." + outputs_.check_of(name_) +
+                          (target_.is_binary() ? outputs_.check_of(others_) : ""),
+                      probability_axis(), {.label = "density", .may_be_log = true});
+    plot.series = {scores_of(unseen_, true).outline(name_),
+                   scores_of(unseen_, false).outline(others_),
+                   scores_of(outputs_.seen, true).points(name_),
+                   scores_of(outputs_.seen, false).points(others_)};
+    for (Series& series : plot.series) {
+      for (double& x : series.x) x = probability_at(x);
+    }
+    if (decades_ > 0) plot.y.label = "density along this axis";
+    return plot;
+  }
+
+  Plot efficiencies() const {
+    Plot plot = frame("Efficiency against the cut", "", probability_axis("least "),
+                      {.label = "share that is kept", .may_be_log = true});
+    plot.series = {against_cut(name_, [](kernels::Selected kept) { return kept.signal; }),
+                   against_cut(others_, [](kernels::Selected kept) { return kept.background; })};
+    return plot;
+  }
+
+  Plot significance() const {
+    const kernels::CutSettings& cuts = target_.cuts;
+    const auto scores_at = [&](kernels::Selected kept) {
+      kernels::CutScores scores;
+      read_significances(cuts, kept, 0, scores);
+      return scores;
+    };
+    Plot plot = frame(
+        "Significance against the cut",
+        fmt::format(" Scaled to s = {:.6g} and b = {:.6g} before any cut. The AMS adds {} to b. "
+                    "Cuts that leave under {} effective events of b are left out.",
+                    cuts.signal_yield, cuts.background_yield, cuts.ams_regulariser,
+                    cuts.fewest_background),
+        probability_axis("least "), {"significance"});
+    plot.series = {
+        against_cut(
+            "s / √(s + b)", [&](auto kept) { return scores_at(kept).significance.height; }, cuts),
+        against_cut(
+            "AMS", [&](auto kept) { return scores_at(kept).ams.height; }, cuts)};
+    return plot;
+  }
+
+  // A bin with only one class has the binomial error of its effective number of events.
+  Plot calibration() const {
+    std::vector<Histogram> sums(3, Histogram({0, 1}, 10));
+    for (size_t e = 0; e < unseen_.size(); ++e) {
+      const double probability = unseen_.at(e, signal_);
+      const double place = place_of(probability);
+      const double weight = unseen_.events.weights[e];
+      sums[0].add(place, weight);
+      sums[1].add(place, weight * probability);
+      sums[2].add(place, is_signal(unseen_, e) ? weight : 0);
+    }
+    Series points{kPoints, outputs_.unseen_name};
+    for (size_t bin = 0; bin < sums[0].bins(); ++bin) {
+      const double all = sums[0].sum(bin);
+      if (!(all > 0)) continue;
+      const double stated = sums[1].sum(bin) / all;
+      const double share = sums[2].sum(bin) / all;
+      const double own = sums[2].variance(bin);
+      const double others = sums[0].variance(bin) - own;
+      const double variance =
+          share > 0 && share < 1
+              ? kernels::square(1 - share) * own + kernels::square(share) * others
+              : stated * (1 - stated) * sums[0].variance(bin);
+      points.add(stated, share);
+      points.errors.push_back(std::sqrt(variance) / all);
+    }
+    Plot plot = frame("Calibration", " True probabilities lie on the dashed line.",
+                      probability_axis("mean "), probability_axis());
+    plot.y.label = "share that is " + name_;
+    const std::vector<double> ends{probability_at(0), 1};
+    plot.series = {{kGuide, "", ends, ends}, std::move(points)};
+    return plot;
+  }
+
+  Plot sculpting(const Column& spectator) const {
+    constexpr size_t kFewestKept = 20;
+    const auto background_above = [&](double cut) {
+      std::vector<size_t> rows;
+      for (size_t e = 0; e < unseen_.size(); ++e) {
+        if (!is_signal(unseen_, e) && unseen_.at(e, signal_) >= cut) rows.push_back(e);
+      }
+      return rows;
+    };
+    const std::vector<size_t> all = background_above(0);
+    const Histogram empty(bulk_of(spectator.numbers.select(all).doubles(), 0.005),
+                          std::clamp<size_t>(std::lround(std::sqrt(all.size()) / 2), 5, 40));
+    Plot plot = frame(
+        fmt::format("Shape of {} under cuts", spectator.name),
+        fmt::format(" Of {} alone. Shapes that differ by more than their errors are sculpted.",
+                    others_),
+        {spectator.name}, {.label = "density", .may_be_log = true});
+    size_t kept_before = SIZE_MAX;
+    for (const double share : {1.0, 0.5, 0.1, 0.01}) {
+      const auto point = std::ranges::find_if(
+          scan_.begin(), scan_.end() - 1,
+          [&](const CutPoint& one) { return share < 1 && one.kept.background >= share; });
+      const std::vector<size_t> rows = background_above(point->cut);
+      if (share < 1 && (rows.size() < kFewestKept || rows.size() == kept_before)) continue;
+      kept_before = rows.size();
+      Histogram shape = empty;
+      for (const size_t e : rows) shape.add(spectator.numbers[e], unseen_.events.weights[e]);
+      Series& outline = plot.series.emplace_back(shape.normalised().outline(
+          share == 1 ? "no cut" : fmt::format("keeping {:.2g}%", 100 * point->kept.background)));
+      outline.errors = shape.normalised().errors();
+    }
+    return plot;
+  }
+
+  const Outputs& outputs_;
+  const Answers& unseen_;
+  const Target& target_;
+  size_t signal_;
+  std::string name_, others_;
+  std::vector<CutPoint> scan_;
+  double decades_;  // of a logarithmic axis of probabilities, or 0
+};
+
+Plot confusion_plot(const Outputs& outputs) {
+  const Names& classes = outputs.target.classes;
+  const Sample& events = outputs.unseen.events;
+  const Column predicted = outputs.unseen.predictions.table(outputs.target).columns.front();
+  const std::vector<double> totals = events.class_weights(classes.size());
+  Series cells{Series::Kind::kCells};
+  std::vector<size_t> counts(classes.size() * classes.size());
+  cells.shades.resize(counts.size());
+  for (size_t e = 0; e < events.size(); ++e) {
+    if (predicted.is_missing(e)) continue;
+    const auto truth = static_cast<size_t>(events.targets[e]);
+    const size_t cell = truth * classes.size() + predicted.codes[e];
+    ++counts[cell];
+    cells.shades[cell] += events.weights[e] / totals[truth];
+  }
+  for (size_t truth = 0; truth < classes.size(); ++truth) {
+    for (size_t guess = 0; guess < classes.size(); ++guess) {
+      cells.labels.push_back(counted(counts[cells.x.size()], "event"));
+      cells.add(static_cast<double>(guess), static_cast<double>(truth));
+    }
+  }
+  return {.section = kClassifierSection,
+          .title = "Confusion matrix",
+          .note = outputs.source() +
+                  " Each is predicted as its most probable class, and a row sums to 1.",
+          .x = {.label = "predicted class", .categories = classes},
+          .y = {.label = "true class", .categories = classes},
+          .shade = {.label = "share", .range = Extent{0, 1}},
+          .series = {std::move(cells)}};
+}
+
+}  // namespace
+
+Plots classifier_plots(const Outputs& outputs) {
+  constexpr size_t kMostConfusedClasses = 100;
+  const Target& target = outputs.target;
+  Plots plots;
+  for (size_t k = 0; k < std::min(target.classes.size(), kMostPlottedOutputs); ++k) {
+    if (!target.is_binary() || std::cmp_equal(k, target.signal)) {
+      ClassPlots(outputs, k).add_to(plots);
+    }
+  }
+  if (target.classes.size() <= kMostConfusedClasses) plots.push_back(confusion_plot(outputs));
+  return plots;
+}
+
+}  // namespace lockstep

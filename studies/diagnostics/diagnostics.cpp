@@ -1,0 +1,134 @@
+#include "studies/diagnostics/diagnostics.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "engine/evaluation/supervised_metrics.hpp"
+#include "studies/final/interval.hpp"
+#include "studies/final/overtraining.hpp"
+#include "studies/final/test_scores.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kFewestSeenEvents = 5000;  // more than the test events would sharpen little
+constexpr size_t kMostHeldOutEvents = 20000;
+
+}  // namespace
+
+Appraiser::Appraiser(const Study& study) : study_(study), target_(study.events.target) {
+  const Events& events = study.events;
+  const bool plots_all = !study.family->needs().holds_out;
+  seen_ = plots_all ? events.train
+                    : events.some_seen(std::max(affordable_events(target_, events.test.size()),
+                                                kFewestSeenEvents));
+  if (events.test.size() == 0)
+    held_out_ = HeldOut::of(events, affordable_events(target_, kMostHeldOutEvents));
+}
+
+const Predictions& Appraiser::on_test(const Model& model) {
+  if (on_test_.rows() == 0) {
+    on_test_ = model.predictions(study_.events.test.features);
+  }
+  return on_test_;
+}
+
+const Predictions& Appraiser::on_seen(const Model& model) {
+  if (on_seen_.rows() == 0) on_seen_ = model.predictions(seen_.features);
+  return on_seen_;
+}
+
+std::vector<OvertrainingCheck> Appraiser::check_against_test(const Model& model) {
+  return check_overtraining(target_, seen_, on_seen(model), study_.events.test, on_test(model));
+}
+
+Metrics Appraiser::score(const Model& model, const Metrics& validation) {
+  Metrics metrics = model.score(study_.events.test);
+  if (!target_.cuts.enabled) return metrics;
+  Scorer scorer(target_, study_.events.test, on_test(model));
+  scorer.take_cuts_from(validation);
+  for (const auto& [name, value] : scorer.score()) {
+    Measurement* own = find_named(metrics, name);
+    if (own != nullptr && metric_named(name) >= kernels::kSignificance) own->value = value;
+  }
+  return metrics;
+}
+
+size_t Appraiser::rows_to_predict() const {
+  return study_.events.test.size() + seen_.size() +
+         held_out_.events.size() / study_.events.fold_count();
+}
+
+Appraisal Appraiser::appraise(const Model& model, const StudySummary& summary) {
+  const bool is_tested = study_.events.test.size() > 0;
+  const HeldOut held_out = held_out_.known_to(model);
+  const Sample& unseen = is_tested ? study_.events.test : held_out.events;
+  Appraisal appraisal{summary.final_model()};
+  Plots plots;
+  if (target_.task == Task::kDensity) {
+    if (is_tested) measure_density(model, summary.test, appraisal);
+  } else if (unseen.size() > 0) {
+    Predictions validated;
+    if (is_tested) {
+      measure_predictions(model, summary, appraisal);
+    } else {
+      validated = held_out.predict(model);
+    }
+    // Under cross-validation both samples are the same events, which the test does not allow.
+    if (!is_tested && held_out.folds.empty()) {
+      appraisal.overtraining =
+          check_overtraining(target_, seen_, on_seen(model), unseen, validated);
+    }
+    const Outputs outputs{target_,
+                          {seen_, on_seen(model)},
+                          {unseen, is_tested ? on_test_ : validated},
+                          is_tested ? "test" : "validation",
+                          appraisal.overtraining};
+    plots =
+        target_.task == Task::kRegression ? regression_plots(outputs) : classifier_plots(outputs);
+  }
+  std::ranges::move(model.plots(seen_, unseen), std::back_inserter(plots));
+  appraisal.plots = dump(plots_json(plots));
+  return appraisal;
+}
+
+// The score is a weighted mean of log densities.
+void Appraiser::measure_density(const Model& model, const Metrics& test,
+                                Appraisal& appraisal) const {
+  const Sample& events = study_.events.test;
+  if (test.empty()) return;
+  appraisal.score = test.front();
+  const Table predicted = model.predict(events.features);
+  const Numbers& logarithms = predicted.column("log_density").numbers;
+  const auto mean = [&](std::span<const float> factors) {
+    double total = 0;
+    double sum = 0;
+    for (size_t e = 0; e < events.size(); ++e) {
+      const double weight = events.weights[e] * (factors.empty() ? 1 : factors[e]);
+      total += weight;
+      sum += weight * logarithms[e];
+    }
+    return sum / total;
+  };
+  appraisal.interval = interval_of({test.front().name}, mean,
+                                   {target_, events, study_.test_clusters}, study_.search.seed);
+}
+
+void Appraiser::measure_predictions(const Model& model, const StudySummary& summary,
+                                    Appraisal& appraisal) {
+  const std::string& objective = study_.objective().name;
+  if (const std::optional<Conclusion>& concluded = summary.conclusion) {
+    on_test(model);
+    appraisal.score = {objective, value_of(summary.test, objective)};
+    appraisal.interval = concluded->ensemble.interval;
+    appraisal.overtraining = concluded->overtraining;
+    return;
+  }
+  const std::string name = measure_for(target_, objective).name;
+  Verdict verdict{summary.final_metrics()};
+  score_test_events(study_, on_test(model), verdict);
+  appraisal.score = {name, value_of(summary.test, name)};
+  appraisal.interval = verdict.interval;
+  appraisal.overtraining = check_against_test(model);
+}
+
+}  // namespace lockstep

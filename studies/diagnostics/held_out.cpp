@@ -1,0 +1,42 @@
+#include "studies/diagnostics/held_out.hpp"
+
+#include "engine/models/ensemble.hpp"
+
+namespace lockstep {
+
+HeldOut HeldOut::of(const Events& all, size_t most) {
+  if (all.folds.count == 0) {
+    return {all.validation.select(all.validation.spaced_rows(all.target, most))};
+  }
+  HeldOut some{all.some_seen(most)};
+  for (const size_t row : all.train.spaced_rows(all.target, most)) {
+    some.folds.push_back(all.folds.of_event[row]);
+  }
+  return some;
+}
+
+HeldOut HeldOut::known_to(const Model& model) const {
+  const auto* ensemble = dynamic_cast<const Ensemble*>(&model);
+  if (ensemble == nullptr) return *this;
+  if (folds.empty()) {
+    const bool has_seen_all = std::ranges::any_of(ensemble->members(), &Ensemble::Member::is_refit);
+    return {events, std::vector<int>(has_seen_all ? events.size() : 0)};
+  }
+  HeldOut known;
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < folds.size(); ++row) {
+    if (std::ranges::count(ensemble->members(), folds[row], &Ensemble::Member::fold) == 0) continue;
+    rows.push_back(row);
+    known.folds.push_back(folds[row]);
+  }
+  known.events = events.select(rows);
+  return known;
+}
+
+Predictions HeldOut::predict(const Model& model) const {
+  const auto* ensemble = dynamic_cast<const Ensemble*>(&model);
+  return folds.empty() || ensemble == nullptr ? model.predictions(events.features)
+                                              : ensemble->predict_by_fold(events.features, folds);
+}
+
+}  // namespace lockstep

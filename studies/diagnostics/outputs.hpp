@@ -1,0 +1,38 @@
+// What a model answers on some events, and the plots that are made of that.
+#pragma once
+
+#include "engine/evaluation/plot.hpp"
+#include "engine/evaluation/predictions.hpp"
+#include "results/final_evaluation.hpp"
+
+namespace lockstep {
+
+struct Answers {
+  const Sample& events;
+  const Predictions& predictions;
+
+  size_t size() const { return events.size(); }
+  double at(size_t event, size_t output) const {
+    return predictions.values[event * predictions.width + output];
+  }
+};
+
+struct Outputs {
+  const Target& target;
+  Answers seen, unseen;
+  std::string unseen_name;  // "test" or "validation"
+  std::vector<OvertrainingCheck> checks;
+
+  // Such as "On 3,804 test events."
+  std::string source() const;
+  // The check of this class or target, as a sentence.
+  std::string check_of(const std::string& output) const;
+};
+
+// Of a model with more classes or targets, the first ones get plots of their own.
+constexpr size_t kMostPlottedOutputs = 12;
+
+Plots classifier_plots(const Outputs& outputs);
+Plots regression_plots(const Outputs& outputs);
+
+}  // namespace lockstep

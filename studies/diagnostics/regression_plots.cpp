@@ -1,0 +1,104 @@
+#include "engine/evaluation/histogram.hpp"
+#include "studies/diagnostics/outputs.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kMostScatteredEvents = 1500;
+
+// The plots of one target.
+class TargetPlots {
+  using enum Series::Kind;
+
+ public:
+  TargetPlots(const Outputs& outputs, size_t index)
+      : outputs_(outputs),
+        index_(index),
+        name_(outputs.target.columns[index]),
+        residual_{"predicted − true " + name_},
+        rows_(evenly_spaced(outputs.unseen.size(), kMostScatteredEvents)) {
+    for (const size_t e : rows_) {
+      predictions_.push_back(outputs.unseen.at(e, index));
+      residuals_.push_back(residual(outputs.unseen, e));
+    }
+  }
+
+  void add_to(Plots& plots) const {
+    plots.insert(plots.end(),
+                 {against_truth(), distribution(),
+                  residuals_against("the prediction", "predicted " + name_, predictions_)});
+    for (const Column& spectator : outputs_.unseen.events.spectators.columns) {
+      plots.push_back(residuals_against(spectator.name, spectator.name,
+                                        spectator.numbers.select(rows_).doubles()));
+    }
+  }
+
+ private:
+  double truth(const Answers& answers, size_t event) const {
+    return answers.events.targets[event * answers.predictions.width + index_];
+  }
+
+  double residual(const Answers& answers, size_t event) const {
+    return answers.at(event, index_) - truth(answers, event);
+  }
+
+  Plot scatter(std::string title, Plot::Axis x, Plot::Axis y) const {
+    return {"Regression", std::move(title),
+            name_,        "On " + counted(rows_.size(), outputs_.unseen_name + " event") + ".",
+            std::move(x), std::move(y)};
+  }
+
+  Plot against_truth() const {
+    Series points{.kind = kPoints, .name = outputs_.unseen_name, .y = predictions_};
+    for (const size_t e : rows_) points.x.push_back(truth(outputs_.unseen, e));
+    const auto [low, high] = extent_of(points.x);
+    Plot plot = scatter("Prediction against truth", {"true " + name_}, {"predicted " + name_});
+    plot.series = {std::move(points), {kGuide, "", {low, high}, {low, high}}};
+    return plot;
+  }
+
+  Plot residuals_against(const std::string& what, const std::string& label,
+                         const std::vector<double>& values) const {
+    const auto [low, high] = extent_of(values);
+    Plot plot = scatter("Residuals against " + what, {label}, residual_);
+    plot.y.range = bulk_of(residuals_, 0.002);
+    plot.series = {{kPoints, outputs_.unseen_name, values, residuals_},
+                   {kGuide, "", {low, high}, {0, 0}}};
+    return plot;
+  }
+
+  Plot distribution() const {
+    const Extent range = bulk_of(residuals_, 0.005);
+    const auto density_of = [&](const Answers& answers) {
+      Histogram counts(range, std::clamp<size_t>(std::lround(std::sqrt(rows_.size())), 5, 40));
+      for (size_t e = 0; e < answers.size(); ++e) {
+        counts.add(residual(answers, e), answers.events.weights[e]);
+      }
+      return counts.normalised();
+    };
+    Plot plot = scatter("Residuals", residual_, {.label = "density", .may_be_log = true});
+    plot.note = outputs_.source() + outputs_.check_of(name_);
+    plot.series = {density_of(outputs_.unseen).outline(outputs_.unseen_name),
+                   density_of(outputs_.seen).points("training")};
+    return plot;
+  }
+
+  const Outputs& outputs_;
+  size_t index_;
+  std::string name_;
+  Plot::Axis residual_;
+  std::vector<size_t> rows_;  // of the unseen events that are drawn one by one
+  std::vector<double> predictions_, residuals_;
+};
+
+}  // namespace
+
+Plots regression_plots(const Outputs& outputs) {
+  Plots plots;
+  for (size_t k = 0; k < std::min(outputs.target.columns.size(), kMostPlottedOutputs); ++k) {
+    TargetPlots(outputs, k).add_to(plots);
+  }
+  return plots;
+}
+
+}  // namespace lockstep

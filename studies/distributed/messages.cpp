@@ -1,0 +1,136 @@
+#include "studies/distributed/messages.hpp"
+
+#include <thread>
+
+#include "base/archive.hpp"
+#include "base/version.hpp"
+
+namespace lockstep::cluster {
+namespace {
+
+template <size_t kIndex = 0>
+Value empty_value(size_t index) {
+  if constexpr (kIndex + 1 < std::variant_size_v<Value>) {
+    if (index != kIndex) return empty_value<kIndex + 1>(index);
+  }
+  return Value(std::in_place_index<kIndex>);
+}
+
+void pass(Archive& archive, Config& config) {
+  std::vector<Config::Entry> entries = config.entries();
+  archive.pass_size(entries);
+  for (auto& [name, value] : entries) {
+    size_t index = value.index();
+    archive.resizing(name);
+    archive(index);
+    if (archive.restores()) value = empty_value(index);
+    std::visit(
+        [&]<class T>(T& held) {
+          if constexpr (std::is_arithmetic_v<T>) {
+            archive(held);
+          } else {
+            archive.resizing(held);
+          }
+        },
+        value);
+    if (archive.restores()) config.set(name, std::move(value));
+  }
+}
+
+void pass(Archive& archive, Evaluation& evaluation) {
+  archive(evaluation.state, evaluation.seconds);
+  archive.resizing(evaluation.reason);
+  archive.pass_size(evaluation.metrics);
+  for (auto& [name, value] : evaluation.metrics) {
+    archive.resizing(name);
+    archive(value);
+  }
+  archive.pass_size(evaluation.curves);
+  for (Curve& curve : evaluation.curves) archive.resizing(curve.metric, curve.values);
+}
+
+// A production run stays on rank 0, so a candidate's winner and rivals never travel.
+void pass(Archive& archive, Order& order) {
+  Batch& batch = order.batch;
+  archive(order.kind, order.place, batch.steps, batch.keeps_states);
+  archive.resizing(order.question, batch.places);
+  archive.pass_size(batch.candidates);
+  for (Candidate& one : batch.candidates) {
+    pass(archive, one.config);
+    archive.resizing(one.state);
+    archive(one.fold, one.seed, one.steps, one.events, one.restarts);
+  }
+}
+
+void pass(Archive& archive, Reply& reply) {
+  archive(reply.fault.is_of_input);
+  archive.resizing(reply.fault.message, reply.bytes);
+  archive.pass_size(reply.evaluations);
+  for (Evaluation& evaluation : reply.evaluations) pass(archive, evaluation);
+}
+
+// The version comes first, so that another version's greeting is refused for what it is.
+void pass(Archive& archive, Greeting& greeting) {
+  StudyRecord& study = greeting.study;
+  archive.resizing(greeting.version, greeting.machine);
+  if (greeting.version != version()) return;
+  archive(greeting.fault.is_of_input);
+  archive.resizing(greeting.fault.message, greeting.device, study.definition, study.identity,
+                   study.events);
+}
+
+void pass(Archive& archive, Resumption& resumption) {
+  archive(resumption.edition);
+  archive.resizing(resumption.device);
+}
+
+template <class Message>
+Bytes bytes_of(Message& message) {
+  Archive archive;
+  pass(archive, message);
+  return archive.take_bytes();
+}
+
+}  // namespace
+
+Fault Fault::current() {
+  try {
+    throw;
+  } catch (const InputError& error) {
+    return {error.what(), true};
+  } catch (const std::bad_alloc&) {
+    return {"out of memory. Allow more, or use fewer ranks on each machine."};
+  } catch (const std::exception& error) {
+    return {error.what()};
+  }
+}
+
+Bytes encoded(Order order) { return bytes_of(order); }
+Bytes encoded(Reply reply) { return bytes_of(reply); }
+Bytes encoded(Greeting greeting) { return bytes_of(greeting); }
+Bytes encoded(Resumption resumption) { return bytes_of(resumption); }
+
+template <class Message>
+Message decoded(std::span<const std::byte> bytes) {
+  Message message;
+  Archive archive(bytes);
+  pass(archive, message);
+  return message;
+}
+template Order decoded(std::span<const std::byte>);
+template Reply decoded(std::span<const std::byte>);
+template Greeting decoded(std::span<const std::byte>);
+template Resumption decoded(std::span<const std::byte>);
+
+void Patience::wait() const {
+  constexpr double kShareOfWait = 1.0 / 64;
+  const double waited = clock_.seconds();
+  if (waited < busy_seconds_) {
+    std::this_thread::yield();
+  } else {
+    std::this_thread::sleep_for(
+        std::chrono::duration<double>(std::clamp(kShareOfWait * waited, 1e-4, 2e-3)));
+  }
+}
+
+}  // namespace lockstep::cluster

@@ -1,0 +1,79 @@
+// What rank 0 and the others say to each other. Rank 0 opens with a Resumption, since only it
+// has the database. A worker answers with a Greeting, and then speaks only to answer an order.
+#pragma once
+
+#include "base/system/stopwatch.hpp"
+#include "engine/family.hpp"
+#include "results/records.hpp"
+#include "studies/distributed/transport.hpp"
+#include "studies/stored/resumption.hpp"
+
+namespace lockstep::cluster {
+
+// Candidates that one rank trains, and their places in their population.
+struct Batch {
+  std::vector<size_t> places;
+  std::vector<Candidate> candidates;
+  int steps = Population::kToTheEnd;
+  bool keeps_states = false;  // whether any may be saved later
+};
+
+struct Order {
+  // The first four get a Reply.
+  enum class Kind { kTrain, kSave, kModel, kHelp, kStop, kForget, kLeave };
+
+  Kind kind = Kind::kLeave;
+  Batch batch;       // of kTrain
+  size_t place = 0;  // of kSave and kModel
+  Bytes question;    // of kHelp
+};
+
+struct Fault {
+  std::string message;  // empty if there is none
+  bool is_of_input = false;
+
+  // Within a handler.
+  static Fault current();
+};
+
+struct Reply {
+  Fault fault;
+  std::vector<Evaluation> evaluations;
+  Bytes bytes;
+};
+
+struct Greeting {
+  Fault fault;
+  std::string machine, version, device;
+  StudyRecord study;  // without its objectives
+};
+
+// A message is passed by value or moved, as an Archive both saves and restores.
+Bytes encoded(Order order);
+Bytes encoded(Reply reply);
+Bytes encoded(Greeting greeting);
+Bytes encoded(Resumption resumption);
+template <class Message>
+Message decoded(std::span<const std::byte> bytes);
+
+// Waits without keeping a core busy: the longer it has waited, the more seldom it looks.
+class Patience {
+ public:
+  // It does not sleep at all for the first `busy_seconds`.
+  explicit Patience(double busy_seconds = 0) : busy_seconds_(busy_seconds) {}
+
+  void wait() const;
+
+ private:
+  Stopwatch clock_;
+  double busy_seconds_;
+};
+
+template <class Message>
+Message await(Transport& transport, int from) {
+  constexpr double kQuickReply = 1e-3;  // in seconds; a sleep would add a tenth to that
+  for (const Patience patience(kQuickReply); !transport.has_message(from);) patience.wait();
+  return decoded<Message>(transport.receive(from));
+}
+
+}  // namespace lockstep::cluster

@@ -1,0 +1,49 @@
+// The other ranks, as rank 0 sees them.
+#pragma once
+
+#include "studies/distributed/messages.hpp"
+
+namespace lockstep::cluster {
+
+// For one thread at a time. What fails on a rank is thrown here, with that rank's name.
+class Crew final : public Helpers {
+ public:
+  // With `splits_events` the ranks share each candidate's events, and else the candidates.
+  Crew(Transport& transport, bool splits_events);
+  // Lets the ranks go, whatever they are doing.
+  ~Crew() override;
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+
+  // With rank 0.
+  int ranks() const { return transport_.place().ranks; }
+  bool splits_events() const { return splits_events_; }
+
+  // Lets the ranks read the study. Only the first call counts.
+  void start(const Resumption& earlier);
+  // Throws InputError unless every rank has this study, with its events, on this kind of device.
+  void muster(const StudyRecord& study, const std::string& device);
+
+  void order(int rank, Order given);
+  bool has_reply(int rank) { return owes_reply_[rank] && transport_.has_message(rank); }
+  Reply reply(int rank);
+  // Stops the ranks that are at work, and drops their replies.
+  void recall();
+
+  size_t count() const override { return ranks() - 1; }
+  void ask(size_t helper, Bytes question) override;
+  Bytes answer(size_t helper) override { return reply(static_cast<int>(helper) + 1).bytes; }
+
+ private:
+  void hear_greetings();
+  std::string name_of(int rank) const;
+  void check(const Fault& fault, int rank) const;
+
+  Transport& transport_;
+  bool splits_events_;
+  bool has_started_ = false;
+  std::vector<Greeting> greetings_;  // by rank
+  std::vector<bool> owes_reply_;
+};
+
+}  // namespace lockstep::cluster

@@ -1,0 +1,205 @@
+#include "studies/final/ensemble_builder.hpp"
+
+#include <map>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "base/system/parallel.hpp"
+#include "studies/config/search_section.hpp"
+#include "studies/final/greedy.hpp"
+#include "studies/run/trial_scorer.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kMostEvents = 50000;      // that the ensemble is chosen on
+constexpr double kShareForClosing = 0.05;  // of final.seconds: choosing, resampling and storing
+constexpr double kShareForBaseline = 0.1;  // of all the time
+constexpr size_t kWorkPerEvent = 256;      // in bytes' worth
+
+}  // namespace
+
+Finale::Finale(const Study& study, const FinalSettings& settings, Appraiser& appraiser)
+    : study_(study), target_(study.events.target), settings_(settings), appraiser_(appraiser) {
+  Events few = study.events.thinned(affordable_events(target_, kMostEvents));
+  for (int fold = 0; fold < few.fold_count(); ++fold) held_out_.push_back(few.validation_of(fold));
+  const double seconds =
+      kShareForBaseline * (study.budget.seconds.value_or(0) + settings.seconds.value_or(HUGE_VAL));
+  baseline_ =
+      std::async(std::launch::async, [events = std::move(few), refits = study.refits(), seconds] {
+        return Baseline(events, refits, seconds);
+      });
+}
+
+std::optional<int64_t> Finale::conclude(const RunContext& context, const RunProgress& progress,
+                                        const StudyReader& reader, StudyWriter& writer) {
+  Conclusion conclusion{.trials = progress.counts.total(), .settings = dump(final_json(settings_))};
+  for (const StoredResult& result : reader.results()) {
+    const std::optional<Conclusion>& stored = result.conclusion;
+    if (stored && stored->trials == conclusion.trials && stored->settings == conclusion.settings &&
+        !stored->lacks_refit && !progress.starts_again) {
+      return result.number;
+    }
+  }
+  Profile& profile = context.hooks.profile;
+  profile.enter(Phase::kTestScoring);
+  const Baseline baseline = baseline_.get();
+  const Stopwatch clock;
+  conclusion.linear = baseline.verdict(study_, held_out_);
+  // Two more models will be tested. Without the time for that, one trial gives both.
+  const double end = deadline(progress) - 2 * clock.seconds();
+  if (end < context.clock.seconds()) settings_.finalists = 1;
+  Finalists finalists(context, settings_, held_out_, end, appraiser_.rows_to_predict());
+  auto [contenders, reserve] = finalists.train(reader, progress);
+  if (context.hooks.interrupt.raised()) return std::nullopt;
+
+  profile.enter(Phase::kEnsemble);
+  for (const Contender& contender : contenders) conclusion.trained += contender.models.size();
+  if (reserve && beats_all(*reserve, contenders)) {
+    context.hooks.warn(
+        "there was no time to train the best trial on every fold, so the final model is that trial "
+        "as the search left it. Allow more time.");
+    conclusion.trained += held_out_.size() - std::ranges::count(reserve->models, nullptr);
+    contenders = {*reserve};
+  }
+  const size_t single = choose_single(contenders, conclusion);
+  const std::vector<double> weights = weigh(contenders, single);
+  if (study_.refits()) {
+    const size_t refits = finalists.refit(contenders, weights);
+    conclusion.trained += refits;
+    conclusion.lacks_refit = refits == 0;
+  }
+  if (context.hooks.interrupt.raised()) return std::nullopt;
+  profile.enter(Phase::kEnsemble);
+  const Ensemble ensemble = assemble(contenders, weights, conclusion);
+  profile.enter(Phase::kTestScoring);
+  if (study_.events.test.size() > 0) test(ensemble, contenders[single], conclusion);
+  Judge judge(study_, context.hooks.warn);
+  for (Verdict* verdict : {&conclusion.ensemble, &conclusion.single, &conclusion.linear}) {
+    judge.flag_range(verdict->test, "the test events");
+  }
+  profile.enter(Phase::kStore);
+  return writer.store_conclusion(conclusion, serialise(ensemble));
+}
+
+// On this run's clock.
+double Finale::deadline(const RunProgress& progress) const {
+  if (!settings_.seconds) return study_.shared_deadline();
+  const double for_search = study_.budget.seconds
+                                ? std::max(*study_.budget.seconds - progress.earlier_seconds, 0.0)
+                                : progress.run_seconds;
+  return for_search + (1 - kShareForClosing) * *settings_.seconds;
+}
+
+double Finale::merit_of(std::span<const Predictions> held_out) const {
+  const double score = validation_score(target_, held_out_, held_out, study_.objective().name);
+  return std::isnan(score) ? -HUGE_VAL : merit(study_.objective().direction, score);
+}
+
+// Whether it is better than their ensemble, on the folds that it has.
+bool Finale::beats_all(const Contender& reserve, std::span<const Contender> contenders) const {
+  if (contenders.empty()) return true;
+  const std::vector<double> weights = weigh(contenders, 0);
+  std::vector<Predictions> means(held_out_.size());
+  for (size_t fold = 0; fold < means.size(); ++fold) {
+    for (size_t i = 0; i < contenders.size() && reserve.models[fold] != nullptr; ++i) {
+      means[fold].add(contenders[i].held_out[fold], weights[i]);
+    }
+  }
+  return merit_of(reserve.held_out) > merit_of(means);
+}
+
+// The best seed of the trial that is best over all its seeds.
+size_t Finale::choose_single(std::span<const Contender> contenders, Conclusion& conclusion) const {
+  std::vector<double> own(contenders.size());
+  in_parallel(contenders.size(),
+              contenders.size() * held_out_.size() * held_out_[0].size() * kWorkPerEvent,
+              [&](size_t i) { own[i] = merit_of(contenders[i].held_out); });
+  std::map<int64_t, std::vector<double>> by_trial;
+  for (size_t i = 0; i < contenders.size(); ++i)
+    by_trial[contenders[i].trial.number].push_back(own[i]);
+
+  std::vector<std::pair<double, double>> merits;
+  merits.reserve(contenders.size());
+  for (size_t i = 0; i < contenders.size(); ++i) {
+    const std::vector<double>& seeds = by_trial[contenders[i].trial.number];
+    merits.emplace_back(
+        std::accumulate(seeds.begin(), seeds.end(), 0.0) / static_cast<double>(seeds.size()),
+        own[i]);
+  }
+  const size_t best = std::ranges::max_element(merits) - merits.begin();
+  conclusion.single_trial = contenders[best].trial.number;
+  std::vector<Metrics> scores;
+  for (const Contender& contender : contenders) {
+    if (contender.trial.number != conclusion.single_trial) continue;
+    scores.push_back(validation_metrics(target_, held_out_, contender.held_out));
+  }
+  conclusion.single.validation = mean_metrics(scores);
+  return best;
+}
+
+std::vector<double> Finale::weigh(std::span<const Contender> contenders, size_t single) const {
+  const size_t most =
+      settings_.ensemble /
+      std::max(held_out_.size(), study_.refits() ? study_.events.refit_folds().size() : 0);
+  if (most <= 1 || contenders.size() == 1) {
+    std::vector<double> weights(contenders.size());
+    weights[single] = 1;
+    return weights;
+  }
+  Sample labels;
+  std::vector<Predictions> out_of_fold(contenders.size());
+  for (size_t fold = 0; fold < held_out_.size(); ++fold) {
+    std::ranges::copy(held_out_[fold].targets, std::back_inserter(labels.targets));
+    std::ranges::copy(held_out_[fold].weights, std::back_inserter(labels.weights));
+    for (size_t i = 0; i < contenders.size(); ++i) {
+      out_of_fold[i].append(contenders[i].held_out[fold]);
+    }
+  }
+  return greedy_weights(target_, labels, out_of_fold, most);
+}
+
+// A cap below the number of folds keeps the last ones. All folds still give the validation score.
+Ensemble Finale::assemble(std::span<const Contender> contenders, std::span<const double> weights,
+                          Conclusion& conclusion) const {
+  const int folds = static_cast<int>(held_out_.size());
+  std::vector<Ensemble::Member> members;
+  std::vector<Predictions> means(folds);
+  for (size_t i = 0; i < contenders.size(); ++i) {
+    const Contender& contender = contenders[i];
+    if (weights[i] == 0) continue;
+    conclusion.contributions.push_back({contender.trial.number, contender.seed, weights[i]});
+    for (int fold = 0; fold < folds; ++fold) {
+      if (contender.models[fold] == nullptr) continue;
+      means[fold].add(contender.held_out[fold], weights[i]);
+      if (fold < folds - settings_.ensemble) continue;
+      members.push_back(
+          {contender.models[fold], weights[i] * study_.events.folds.weight_of(fold), fold});
+    }
+    for (size_t k = 0; k < contender.refits.size(); ++k) {
+      members.push_back({contender.refits[k],
+                         weights[i] / static_cast<double>(contender.refits.size()),
+                         study_.events.refit_folds().at(k), true});
+    }
+  }
+  const size_t refits = std::ranges::count_if(members, &Ensemble::Member::is_refit);
+  conclusion.kept = refits > 0 ? refits : members.size();
+  conclusion.ensemble.validation = validation_metrics(target_, held_out_, means);
+  return {target_, std::move(members)};
+}
+
+void Finale::test(const Ensemble& ensemble, const Contender& single, Conclusion& conclusion) const {
+  score_test_events(study_, appraiser_.on_test(ensemble), conclusion.ensemble);
+  if (ensemble.members().size() == 1 && ensemble.members().front().model == single.models.back() &&
+      !target_.cuts.enabled) {
+    conclusion.single.test = conclusion.ensemble.test;
+    conclusion.single.interval = conclusion.ensemble.interval;
+  } else {
+    const Ensemble alone(target_,
+                         {{(single.refits.empty() ? single.models : single.refits).back()}});
+    score_test_events(study_, alone.predictions(study_.events.test.features), conclusion.single);
+  }
+  conclusion.overtraining = appraiser_.check_against_test(ensemble);
+}
+
+}  // namespace lockstep

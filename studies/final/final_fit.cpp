@@ -1,0 +1,77 @@
+#include "studies/final/final_fit.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "studies/run/trial_scorer.hpp"
+#include "studies/run/wave.hpp"
+#include "studies/stored/record.hpp"
+
+namespace lockstep {
+namespace {
+
+// Raised by an interrupt, or once the context's clock shows so many seconds.
+class Deadline final : public kernels::StopSignal {
+ public:
+  Deadline(const RunContext& context, double seconds) : context_(context), seconds_(seconds) {}
+
+  bool raised() const override {
+    return context_.hooks.interrupt.raised() || context_.clock.seconds() >= seconds_;
+  }
+
+ private:
+  const RunContext& context_;
+  double seconds_;
+};
+
+}  // namespace
+
+std::optional<int64_t> run_production(const RunContext& context, RunProgress progress,
+                                      Appraiser& appraiser, const StudyReader& reader,
+                                      StudyWriter& writer) {
+  const Study& study = context.study;
+  const Trial winner = reader.best();
+  Json settings = production_json(study);
+  const bool weighs_rivals = !study.family->samples();
+  if (weighs_rivals) settings["trials"] = progress.counts.complete;
+  // What version 0.1 made of a fit may have wrong intervals and toys, and is not taken up again.
+  if (!study.family->needs().target) settings["revision"] = 2;
+  Production production{.trial = winner.number, .settings = dump(settings)};
+  for (const StoredResult& result : reader.results()) {
+    const std::optional<Production>& stored = result.production;
+    if (stored && stored->trial == winner.number && stored->settings == production.settings)
+      return result.number;
+  }
+  progress.in_production = true;
+  context.hooks.report(progress);
+  Candidate candidate{.config = winner.config, .winner = reader.model(winner.number)};
+  if (weighs_rivals) {
+    for (Trial& trial : reader.trials({.state = TrialState::kComplete})) {
+      candidate.rivals.push_back(std::move(trial.metrics));
+    }
+  }
+  Wave wave(context, {&candidate, 1}, 1, Deadline(context, study.shared_deadline()));
+  Evaluation evaluation = wave.take_evaluation(0);
+  if (evaluation.state == Evaluation::State::kUnfinished) {
+    if (!context.hooks.interrupt.raised()) {
+      context.hooks.warn(
+          "the time ran out during the final sample. Run the same command to go on with it.");
+    }
+    return std::nullopt;
+  }
+  production.seconds = evaluation.seconds;
+  production.failure = evaluation.reason;
+  production.metrics = std::move(evaluation.metrics);
+
+  sqlite::Blob stored_model;
+  if (production.failure.empty()) {
+    const std::shared_ptr<const Model> model = wave.model(0);
+    context.hooks.profile.enter(Phase::kTestScoring);
+    if (study.events.test.size() > 0) production.test = appraiser.score(*model, production.metrics);
+    Judge(study, context.hooks.warn).flag_range(production.test, "the test events");
+    stored_model = serialise(*model);
+  }
+  context.hooks.profile.enter(Phase::kStore);
+  return writer.store_production(production, stored_model);
+}
+
+}  // namespace lockstep

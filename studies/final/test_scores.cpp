@@ -1,0 +1,128 @@
+#include "studies/final/test_scores.hpp"
+
+#include <numeric>
+#include <utility>
+
+#include "base/system/parallel.hpp"
+#include "engine/evaluation/supervised_metrics.hpp"
+#include "studies/final/interval.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kMostProducts = 10000000;  // of inputs and outputs, over all folds' events
+constexpr size_t kFewestEvents = 1000;
+constexpr size_t kRowsAtATime = 256;
+constexpr size_t kWorkPerClassOfRow = 256;  // in bytes' worth
+
+// A cut must keep as much background in each fold as ever, since the test events are as few.
+void pool_cuts(Target target, std::span<const Sample> held_out,
+               std::span<const Predictions> predictions, Metrics& metrics) {
+  Sample labels;
+  Predictions pooled;
+  const double fewest_in_fold = std::exchange(target.cuts.fewest_background, 0);
+  for (size_t fold = 0; fold < held_out.size(); ++fold) {
+    if (predictions[fold].rows() == 0) continue;
+    labels.append(held_out[fold].without_features());
+    pooled.append(predictions[fold]);
+    target.cuts.fewest_background += fewest_in_fold;
+  }
+  const Metrics of_all = Scorer(target, labels, pooled).score();
+  for (auto& [name, value] : metrics) {
+    if (metric_named(name) >= kernels::kSignificance) value = value_of(of_all, name);
+  }
+}
+
+}  // namespace
+
+size_t affordable_events(const Target& target, size_t wanted) {
+  constexpr size_t kMostValues = 5000000;
+  return std::min(
+      wanted, kMostValues / std::max({target.classes.size(), target.columns.size(), size_t{1}}));
+}
+
+Metrics validation_metrics(const Target& target, std::span<const Sample> held_out,
+                           std::span<const Predictions> predictions) {
+  std::vector<Metrics> folds;
+  for (size_t fold = 0; fold < held_out.size(); ++fold) {
+    if (predictions[fold].rows() == 0) continue;
+    folds.push_back(Scorer(target, held_out[fold], predictions[fold]).score());
+  }
+  Metrics metrics = mean_metrics(folds);
+  if (target.cuts.enabled && folds.size() > 1) pool_cuts(target, held_out, predictions, metrics);
+  return metrics;
+}
+
+double validation_score(const Target& target, std::span<const Sample> held_out,
+                        std::span<const Predictions> predictions, const std::string& metric) {
+  double sum = 0;
+  int folds = 0;
+  for (size_t fold = 0; fold < held_out.size(); ++fold) {
+    if (predictions[fold].rows() == 0) continue;
+    sum += Scorer(target, held_out[fold], predictions[fold]).score(metric);
+    ++folds;
+  }
+  return sum / folds;
+}
+
+void score_test_events(const Study& study, const Predictions& predictions, Verdict& verdict) {
+  const Events& events = study.events;
+  const MetricInfo& metric = measure_for(events.target, study.objective().name);
+  Scorer scorer(events.target, events.test, predictions);
+  scorer.take_cuts_from(verdict.validation);
+  verdict.test = scorer.score();
+  verdict.interval =
+      interval_of(metric, scorer.measure(metric.name),
+                  {events.target, events.test, study.test_clusters}, study.search.seed);
+}
+
+Baseline::Baseline(const Events& events, bool refits, double seconds) {
+  const Encoding encoding = Encoding::fit(events.target, events.train);
+  const int count = events.fold_count() + (refits ? 1 : 0);
+  const size_t products =
+      static_cast<size_t>(encoding.preprocessing.inputs() + 1) * encoding.outputs() * count;
+  for (int fold = 0; fold < count; ++fold) {
+    const Sample train = events.training_of(fold);
+    const size_t most = std::max(kMostProducts / products, kFewestEvents);
+    folds_.emplace_back(events.target, train.select(train.spaced_rows(events.target, most)),
+                        seconds / count);
+  }
+}
+
+Verdict Baseline::verdict(const Study& study, std::span<const Sample> held_out) const {
+  const Events& events = study.events;
+  std::vector<Predictions> predictions;
+  for (size_t fold = 0; fold < held_out.size(); ++fold) {
+    predictions.push_back(folds_[fold].predict(held_out[fold].features));
+  }
+  Verdict verdict{validation_metrics(events.target, held_out, predictions)};
+  if (events.test.size() == 0) return verdict;
+
+  const size_t rows = events.test.size();
+  const size_t width = predictions.front().width;
+  Predictions on_test{width, std::vector<double>(rows * width)};
+  const bool is_averaged =
+      std::ssize(folds_) == events.fold_count() && affordable_events(events.target, rows) == rows;
+  in_parallel((rows + kRowsAtATime - 1) / kRowsAtATime, rows * width * kWorkPerClassOfRow,
+              [&](size_t block) {
+                std::vector<size_t> own(std::min(kRowsAtATime, rows - block * kRowsAtATime));
+                std::iota(own.begin(), own.end(), block * kRowsAtATime);
+                const Table features = events.test.features.select(own);
+                const Predictions found = is_averaged ? mean_of_folds(events.folds, features)
+                                                      : folds_.back().predict(features);
+                std::ranges::copy(found.values, &on_test.values[own.front() * width]);
+              });
+  score_test_events(study, on_test, verdict);
+  return verdict;
+}
+
+Predictions Baseline::mean_of_folds(const Folds& folds, const Table& features) const {
+  double total = 0;
+  for (int fold = 0; fold < std::ssize(folds_); ++fold) total += folds.weight_of(fold);
+  Predictions mean;
+  for (int fold = 0; fold < std::ssize(folds_); ++fold)
+    mean.add(folds_[fold].predict(features), folds.weight_of(fold) / total);
+  return mean;
+}
+
+}  // namespace lockstep

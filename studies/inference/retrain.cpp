@@ -1,0 +1,122 @@
+#include "studies/inference/retrain.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "studies/run/bracket_runner.hpp"
+#include "studies/run/runner.hpp"
+#include "studies/stored/stored_study.hpp"
+
+namespace lockstep {
+namespace {
+
+// The rounds that a trial's state went through, and under which configuration each.
+struct Upbringing {
+  Bracket bracket;
+  std::vector<Config> configs;
+};
+
+// A bracket's stages do not depend on its size. A child's number tells when it was born.
+Upbringing upbringing_of(const StudyReader& reader, const Study& study, const Trial& trial) {
+  std::vector<Trial> line{trial};
+  int64_t first = INT64_MAX;
+  int64_t entrants = INT64_MAX;
+  if (study.search.pruning == Pruning::kBreeding) {
+    entrants = 0;
+    reader.for_each_trial([&](const StoredTrial& one) {
+      if (one.facts.generation != trial.generation) return;
+      first = std::min(first, one.facts.number);
+      if (one.facts.parent.value_or(-1) < first) ++entrants;
+    });
+    const std::vector<Trial> ancestors = reader.ancestors(trial);
+    line.insert(line.begin(), ancestors.begin(), ancestors.end());
+    std::erase_if(line, [&](const Trial& one) { return one.generation != trial.generation; });
+  }
+  Upbringing found{plan_bracket(study.search, trial.generation, INT64_MAX, entrants)};
+  const double reach = value_of(trial.metrics, kTrainingShare);
+  int64_t unborn = line.size() == 1 ? INT64_MAX : first + entrants;
+  for (const Round& round : found.bracket.rounds) {
+    if (round.stage.reach() > reach) break;
+    const auto born =
+        std::ranges::partition_point(line, [&](const Trial& one) { return one.number < unborn; });
+    found.configs.push_back((born - 1)->config);
+    if (line.size() > 1) unborn += round.newborn;
+  }
+  return found;
+}
+
+std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
+                               const ModelChoice& choice, const Warn& warn) {
+  if (!trial.score) {
+    refuse("trial {} has no model: {}.", trial.number,
+           trial.reason ? "it failed, as " + visible(*trial.reason) : "it is still running");
+  }
+  const Warn said_before = [](const std::string& /*warning*/) {};
+  reader.end_snapshot();
+  Study study = reload_study(reader.study(), choice.moved_data, said_before);
+  const std::string earlier_device = reader.device_of(trial.number);
+  // Without the GPU that trained it, the CPU does, and a warning names both if the score differs.
+  const std::unique_ptr<kernels::Device> device =
+      open_device(earlier_device.starts_with("cpu") ? like_earlier(choice.device, earlier_device)
+                                                    : choice.device,
+                  warn);
+  const std::unique_ptr<Engine> engine =
+      hand_over_events(study, *device, study.engine_options(said_before));
+  const kernels::NeverStop never;
+  Profile profile;
+  const RunHooks hooks{
+      .interrupt = choice.stop == nullptr ? never : *choice.stop, .warn = warn, .profile = profile};
+  const RunContext context{study, *device, *engine, hooks};
+
+  const auto [bracket, configs] = upbringing_of(reader, study, trial);
+  const std::vector<int> folds = scored_folds_of(study);
+  std::vector<Snapshot> states;
+  for (size_t round = 0;; ++round) {
+    const std::vector<Candidate> candidates =
+        round_candidates(bracket, round, configs.at(round), folds, states);
+    Wave wave(context, candidates, folds.size(), hooks.interrupt);
+    if (hooks.interrupt.raised()) throw std::runtime_error("the training was interrupted.");
+    const Evaluation evaluation = wave.take_evaluation(0);
+    if (evaluation.state == Evaluation::State::kFailed) {
+      throw std::runtime_error(
+          fmt::format("trial {} was trained again on {}, and failed there: {}.", trial.number,
+                      engine->description(), evaluation.reason));
+    }
+    if (round + 1 < configs.size()) {
+      states.clear();
+      while (states.size() < folds.size()) states.push_back(wave.save(states.size()));
+      continue;
+    }
+    const std::string& objective = study.objective().name;
+    if (const double score = value_of(evaluation.metrics, objective); score != *trial.score) {
+      warn(fmt::format(
+          "trial {} was trained again on {}, and its {} is {} where it was {} on {}. "
+          "Only the same kind of device and version of lockstep repeat it exactly.",
+          trial.number, engine->description(), objective, score, *trial.score, earlier_device));
+    }
+    return deserialise(serialise(*wave.trial_model(0)));
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Model> chosen_model(const StudyReader& reader, const ModelChoice& choice,
+                                    const Warn& warn) {
+  if (const std::optional<int64_t> number = choice.trial) {
+    if (!reader.has_model(*number)) return retrain(reader, reader.trial(*number), choice, warn);
+    std::unique_ptr<Model> model = reader.model(*number);
+    reader.end_snapshot();
+    return model;
+  }
+  std::unique_ptr<Model> model = reader.final_model();
+  const Json definition = Json::parse(reader.study().definition);
+  const StudySummary summary = reader.summary();
+  reader.end_snapshot();
+  const bool was_cut_short = !summary.ending || summary.ending == to_text(Ending::kInterrupted);
+  if ((definition.contains("final") && !summary.conclusion) ||
+      (definition.contains("sampler") && !summary.production && was_cut_short)) {
+    warn("the study has no final model yet, so this is its best trial's. Run it to its end.");
+  }
+  return model;
+}
+
+}  // namespace lockstep

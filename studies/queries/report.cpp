@@ -1,0 +1,27 @@
+#include "studies/queries/report.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "results/report/page.hpp"
+#include "studies/config/yaml.hpp"
+#include "studies/queries/study_summary.hpp"
+#include "studies/queries/trial_query.hpp"
+
+namespace lockstep {
+
+std::string report_of(const StudyReader& reader) {
+  const StudyRecord& study = reader.study();
+  const StudySummary summary = summary_with_findings(reader);
+  const TrialTable trials = reader.table();
+  const Family* family = family_in(study);
+  const PageNotes notes{
+      .views = family == nullptr ? std::vector<TrialView>() : family->trial_views(),
+      .usual_columns = usual_columns(study, trials, trials.rows_in(TrialState::kFailed)),
+      .search_note = searches_starts(study, trials)
+                         ? "These plots show the values from which each fit started."
+                         : "",
+      .study_file = to_yaml(node_from(Json::parse(study.definition), "the stored study"))};
+  return report_page(reader, summary, trials, notes);
+}
+
+}  // namespace lockstep

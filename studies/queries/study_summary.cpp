@@ -1,0 +1,77 @@
+#include "studies/queries/study_summary.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "results/analysis/search_axes.hpp"
+
+namespace lockstep {
+namespace {
+
+Names result_warnings(const StudySummary& summary, const Trial& best, const Family& family) {
+  Names warnings;
+  const std::optional<Production>& production = summary.production;
+  if (production && !production->failure.empty()) {
+    warnings.push_back(fmt::format(
+        "The final sample failed: {}. The final model is the trial's own.", production->failure));
+  }
+  std::ranges::move(family.cautions(summary.conclusion ? best.metrics : summary.final_metrics()),
+                    std::back_inserter(warnings));
+  std::ranges::copy(summary.findings.cautions, std::back_inserter(warnings));
+  if (const TrialCounts& counts = summary.counts; 2 * counts.failed > counts.total()) {
+    warnings.push_back(
+        fmt::format("{} of {} failed, so the best may be a poor one. `lockstep trials --state "
+                    "failed` says why.",
+                    with_commas(counts.failed), counted(counts.total(), "trial")));
+  }
+  if (find_named(best.metrics, kCutShort) != nullptr) {
+    warnings.emplace_back(
+        "The time ran out before any trial had ended, so the models are only partly trained. Allow "
+        "more time.");
+  }
+  if (summary.conclusion && summary.conclusion->lacks_refit) {
+    warnings.emplace_back(
+        "There was no time to train on the latest rows before the test, so the final model has not "
+        "seen them. Allow more time.");
+  }
+  if (const std::string& objective = summary.study.objective().name;
+      value_of(summary.final_metrics(), objective + "_cut") == 0) {
+    warnings.push_back(
+        fmt::format("No cut with enough background events beats keeping all, so {} cannot tell "
+                    "models apart. Give more background events, or use auc.",
+                    objective));
+  }
+  if (find_named(summary.test, kOutOfRange) != nullptr ||
+      find_named(best.metrics, kOutOfRange) != nullptr) {
+    warnings.emplace_back(
+        "Negative weights have pushed a score out of its range: there are too few events to trust "
+        "it.");
+  }
+  return warnings;
+}
+
+}  // namespace
+
+const Family* family_in(const StudyRecord& study) {
+  return find_family(Json::parse(study.definition).value("model", ""));
+}
+
+bool searches_starts(const StudyRecord& study, const TrialTable& trials) {
+  const Family* family = family_in(study);
+  return family != nullptr &&
+         std::ranges::any_of(searched_parameters(study, trials), [&](const auto& name) {
+           return trials.metric(family->outcome_of(name)) != nullptr;
+         });
+}
+
+StudySummary summary_with_findings(const StudyReader& reader) {
+  StudySummary summary = reader.summary();
+  const Family* family = family_in(summary.study);
+  if (!summary.best || family == nullptr) return summary;
+  // Other models have none, and can be slow to load.
+  if (!family->needs().target) summary.findings = reader.final_model()->findings();
+  std::ranges::move(result_warnings(summary, *summary.best, *family),
+                    std::back_inserter(summary.warnings));
+  return summary;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,46 @@
+#include "studies/run/trial_scorer.hpp"
+
+namespace lockstep {
+
+Judge::Judge(const Study& study, Warn warn)
+    : objective_(study.objective().name),
+      declared_(study.family->metrics(study.events.target.task)),
+      warn_(std::move(warn)) {}
+
+FinishedTrial Judge::conclude(Trial trial, Evaluation evaluation, double reach) {
+  trial.seconds = evaluation.seconds;
+  trial.metrics = std::move(evaluation.metrics);
+  const double score = value_of(trial.metrics, objective_);
+  if (evaluation.state == Evaluation::State::kFailed || !std::isfinite(score)) {
+    trial.state = TrialState::kFailed;
+    trial.reason =
+        evaluation.reason.empty() ? objective_ + " was not a finite number" : evaluation.reason;
+  } else {
+    trial.state = reach < 1 ? TrialState::kPruned : TrialState::kComplete;
+    trial.score = score;
+    if (reach < 1) trial.metrics.push_back({kTrainingShare, reach});
+    flag_range(trial.metrics, fmt::format("trial {}", trial.number));
+  }
+  return {std::move(trial), std::move(evaluation.curves)};
+}
+
+void Judge::flag_range(Metrics& metrics, const std::string& whose) {
+  constexpr double kRounding = 1e-9;
+  bool outside = false;
+  for (const MetricInfo& metric : declared_) {
+    const double value = value_of(metrics, metric.name);
+    if (std::isnan(value) ||
+        (value >= metric.low - kRounding && value <= metric.high + kRounding)) {
+      continue;
+    }
+    outside = true;
+    if (!flagged_.insert(metric.name).second) continue;
+    warn_(fmt::format(
+        "{} of {} is {:.6g}, which only negative weights make possible: there are too few events "
+        "to trust it. Such scores are marked {} among their metrics.",
+        metric.name, whose, value, kOutOfRange));
+  }
+  if (outside) metrics.push_back({kOutOfRange, 1});
+}
+
+}  // namespace lockstep

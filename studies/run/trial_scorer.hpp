@@ -1,0 +1,27 @@
+// From what the engine measured to a trial's state and score.
+#pragma once
+
+#include <set>
+
+#include "results/store/writer.hpp"
+#include "studies/study.hpp"
+
+namespace lockstep {
+
+class Judge {
+ public:
+  Judge(const Study& study, Warn warn);
+
+  // A trial whose `reach` is below 1 is pruned, unless it failed.
+  FinishedTrial conclude(Trial trial, Evaluation evaluation, double reach = 1);
+  // Marks scores that negative weights have pushed out of their range, and warns of the first.
+  void flag_range(Metrics& metrics, const std::string& whose);
+
+ private:
+  std::string objective_;
+  std::vector<MetricInfo> declared_;
+  Warn warn_;
+  std::set<std::string> flagged_;
+};
+
+}  // namespace lockstep

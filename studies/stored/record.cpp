@@ -1,0 +1,194 @@
+#include "studies/stored/record.hpp"
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include <set>
+
+#include "studies/config/objective_section.hpp"
+#include "studies/config/search_section.hpp"
+
+namespace lockstep {
+namespace {
+
+// One name, or a list.
+Json objective_json(const Study& study) {
+  return study.objectives.size() == 1 ? Json(study.objective().name)
+                                      : Json(names_of(study.objectives));
+}
+
+// Dotted keys with their values. What is at its default is left out, so that a study still
+// resumes after a release that declares a new hyperparameter.
+Json identity_json(const Study& study) {
+  Json json{{"seed", study.search.seed},
+            {"model", study.family->name()},
+            {"objective", objective_json(study)}};
+  const bool is_first_edition = study.data.edition == Edition::kFirst;
+  if (!is_first_edition) json["edition"] = study.data.edition;
+  if (study.events.target.cuts.enabled) json["physics"] = physics_json(study.events.target.cuts);
+  for (const Parameter& setting : study.family->settings()) {
+    const Value* value = study.settings.find(setting.name);
+    if (value == nullptr || study.family->is_for_production(setting.name)) continue;
+    const bool is_optional =
+        setting.is_optional() && !(is_first_edition && setting.name == "event_weights");
+    if (is_optional || *value != setting.fallback) json[setting.name] = as_json(*value);
+  }
+  const Json sections = study.family->own_sections();
+  for (const auto& [key, section] : sections.items()) {
+    if (study.family->is_for_production(key)) continue;
+    if (!section.is_object()) json[key] = section;
+    for (const auto& item : section.items()) {
+      if (section.is_object()) json[key + "." + item.key()] = item.value();
+    }
+  }
+  for (const auto& [parameter, domain] : study.space.dimensions()) {
+    const bool is_default =
+        !parameter.is_optional() && domain->json() == as_json(parameter.fallback);
+    if (study.space.reaches(parameter) && !is_default) {
+      json["space." + parameter.name] = domain->json();
+    }
+  }
+  const Json method = method_json(study);
+  for (const auto& [key, value] : method.items()) json["search." + key] = value;
+  return json;
+}
+
+Json sample_json(const Sample& sample, const Target& target) {
+  Json json{{"events", sample.size()},
+            {"weight", std::accumulate(sample.weights.begin(), sample.weights.end(), 0.0)}};
+  if (target.task != Task::kClassification) return json;
+  const std::vector<size_t> counts = sample.class_counts(target.classes.size());
+  const std::vector<double> sums = sample.class_weights(target.classes.size());
+  for (size_t k = 0; k < counts.size(); ++k) {
+    json["classes"][target.classes[k]] = {{"events", counts[k]}, {"weight", sums[k]}};
+  }
+  return json;
+}
+
+Json feature_json(const Column& column) {
+  Json json{{"name", column.name}, {"type", column.is_text ? "category" : "number"}};
+  if (column.is_date) json["type"] = "date";
+  if (column.is_text) {
+    std::set<int> used(column.codes.begin(), column.codes.end());
+    used.erase(Column::kMissing);
+    json["levels"] = used.size();
+  } else {
+    const Extent extent = extent_of(column.numbers);
+    json["min"] = extent.low;
+    json["max"] = extent.high;
+  }
+  json["missing"] = column.count_missing();
+  return json;
+}
+
+// Dotted keys with their values, but for the files, which may move.
+Json data_options(const StudyRecord& study) {
+  const Json data = Json::parse(study.definition).at("data");
+  Json options;
+  for (const auto& [key, value] : data.items()) {
+    if (!contains({"path", "classes", "validation", "test", "spectators"}, key)) {
+      options["data." + key] = value;
+    }
+  }
+  return options;
+}
+
+Names differences(const Json& stored, const Json& wanted) {
+  Json both = stored;
+  both.update(wanted);
+  const auto shown = [](const Json& identity, const std::string& key) {
+    if (identity.contains(key)) return dump(identity.at(key));
+    return std::string(key == "edition" ? "1" : "the default");
+  };
+  Names lines;
+  for (const auto& [key, value] : both.items()) {
+    if (shown(stored, key) == shown(wanted, key)) continue;
+    lines.push_back(
+        fmt::format("{} was {} and is now {}", key, shown(stored, key), shown(wanted, key)));
+  }
+  return lines;
+}
+
+}  // namespace
+
+Json definition_json(const Study& study) {
+  Json json{{"name", study.name},
+            {"seed", study.search.seed},
+            {"model", study.family->name()},
+            {"edition", study.data.edition}};
+  for (auto [key, value] : study.settings.entries()) {
+    std::ranges::replace(key, '.', '/');
+    json[Json::json_pointer("/" + key)] = as_json(value);
+  }
+  json["data"] = data_json(study.data, study.file, study.events, study.family->needs());
+  json.update(study.family->own_sections());
+  for (const auto& [parameter, domain] : study.space.dimensions()) {
+    if (study.space.reaches(parameter)) json["space"][parameter.name] = domain->json();
+  }
+  json["objective"] = objective_json(study);
+  if (study.events.target.cuts.enabled) json["physics"] = physics_json(study.events.target.cuts);
+  Json& search = json["search"] = method_json(study);
+  if (study.budget.trials) search["trials"] = *study.budget.trials;
+  if (study.budget.seconds) search["seconds"] = *study.budget.seconds;
+  search["keep_models"] = study.keep_models;
+  if (study.family->samples()) search["checkpoint_seconds"] = study.checkpoint_seconds;
+  if (study.final) json["final"] = final_json(*study.final);
+  return json;
+}
+
+Json production_json(const Study& study) {
+  Json json = Json::object();
+  for (const auto& [key, value] : study.settings.entries()) {
+    if (study.family->is_for_production(key)) json[key] = as_json(value);
+  }
+  const Json sections = study.family->own_sections();
+  for (const auto& [key, section] : sections.items()) {
+    if (study.family->is_for_production(key)) json[key] = section;
+  }
+  return json;
+}
+
+Json events_json(const Study& study) {
+  const Events& events = study.events;
+  Json json{{"hash", events.hash()},
+            {"file_columns", study.file.columns},
+            {"train", sample_json(events.train, events.target)},
+            {"validation", sample_json(events.validation, events.target)},
+            {"test", sample_json(events.test, events.target)},
+            {"warnings", study.remarks}};
+  for (const Column& column : events.train.features.columns) {
+    json["training_features"].push_back(feature_json(column));
+  }
+  return json;
+}
+
+StudyRecord record_of(const Study& study) {
+  return {.name = study.name,
+          .definition = dump(definition_json(study)),
+          .identity = dump(identity_json(study)),
+          .events = dump(events_json(study)),
+          .objectives = study.objectives};
+}
+
+Names changes_between(const StudyRecord& stored, const StudyRecord& wanted) {
+  Names changes = differences(Json::parse(stored.identity), Json::parse(wanted.identity));
+  if (changes.empty() &&
+      Json::parse(stored.events).at("hash") != Json::parse(wanted.events).at("hash")) {
+    changes = differences(data_options(stored), data_options(wanted));
+    changes.insert(changes.begin(), "the events differ");
+  }
+  return changes;
+}
+
+void check_resumable(const StudyRecord& stored, const StudyRecord& wanted,
+                     const std::filesystem::path& database) {
+  const Names changes = changes_between(stored, wanted);
+  if (changes.empty()) return;
+  std::string list;
+  for (const std::string& change : changes) list += "\n  " + change;
+  refuse(
+      "{} already holds a study {}, and this one cannot continue it:{}\n"
+      "Undo the change to resume, or start a new study with --set name=NEW_NAME or --db NEW_FILE.",
+      database.string(), quote(stored.name), list);
+}
+
+}  // namespace lockstep

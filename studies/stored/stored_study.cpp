@@ -1,0 +1,146 @@
+#include "studies/stored/stored_study.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "io/columns/cell.hpp"
+#include "io/file_bytes.hpp"
+#include "studies/config/study_file.hpp"
+#include "studies/config/yaml.hpp"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+// In what files_json wrote: a list of samples, or a map of such lists.
+void collect_paths(Json& files, std::vector<Json*>& paths) {
+  for (Json& item : files) {
+    if (item.is_array()) collect_paths(item, paths);
+    if (item.is_string()) paths.push_back(&item);
+    for (const char* key : {"path", "labels"}) {
+      if (item.contains(key)) paths.push_back(&item.at(key));
+    }
+  }
+}
+
+// The longest ending of the old path that the folder has.
+fs::path found_in(const fs::path& folder, const fs::path& old) {
+  fs::path found = folder / old.filename();
+  fs::path ending = old.filename();
+  std::error_code absent;
+  for (fs::path above = old.parent_path(); above.has_filename(); above = above.parent_path()) {
+    ending = above.filename() / ending;
+    if (fs::exists(folder / ending, absent)) found = folder / ending;
+  }
+  return found;
+}
+
+Names new_places(const Names& old, const Names& moved) {
+  Names places = old;
+  std::error_code absent;
+  for (size_t i = 0; i < moved.size(); ++i) {
+    const auto has_its_name = [&](const fs::path& path) {
+      return path.filename() == fs::path(moved[i]).filename();
+    };
+    if (moved.size() == 1 && fs::is_directory(moved[0], absent)) {
+      for (std::string& place : places) place = found_in(moved[0], place);
+    } else if (std::ranges::count_if(old, has_its_name) == 1) {
+      places[std::ranges::find_if(old, has_its_name) - old.begin()] = moved[i];
+    } else if (moved.size() == old.size()) {
+      places[i] = moved[i];
+    } else {
+      refuse("--data: which of the study's files is {}? Give their folder, or all {} in order: {}.",
+             moved[i], old.size(), join(old));
+    }
+  }
+  return places;
+}
+
+std::vector<Json*> paths_in(Json& data) {
+  std::vector<Json*> paths;
+  for (const char* key : {"path", "classes", "validation", "test"}) {
+    if (data.contains(key)) collect_paths(data.at(key), paths);
+  }
+  return paths;
+}
+
+void move_files(Json& data, const Names& old, const Names& moved) {
+  const std::vector<Json*> paths = paths_in(data);
+  if (old.empty() && !moved.empty()) refuse("--data: this study has toy events, and no files.");
+  const Names places = new_places(old, moved);
+  for (const std::string& place : places) {
+    if (names_no_file(place) && !contains(moved, place)) {
+      refuse(
+          "the study's events came from {}. Give them again, with --data FILE or from Python as "
+          "data=.",
+          place == kStandardInput ? "standard input" : "a program's memory");
+    }
+    if (std::error_code absent; !names_no_file(place) && !fs::exists(place, absent)) {
+      refuse(
+          "training a trial again or ranking features needs the study's events, and there is no "
+          "file {}. Say where they are with "
+          "--data FILE or --data FOLDER.",
+          place);
+    }
+  }
+  for (Json* path : paths) {
+    *path = places[std::ranges::find(old, path->get<std::string>()) - old.begin()];
+  }
+}
+
+}  // namespace
+
+Names files_of(const StudyRecord& stored) {
+  Json data = Json::parse(stored.definition).at("data");
+  Names files;
+  for (const Json* path : paths_in(data)) {
+    if (!contains(files, path->get<std::string>())) files.push_back(*path);
+  }
+  return files;
+}
+
+MissingValues missing_values_of(const StudyRecord& stored) {
+  const ReadOptions options{
+      .missing = Json::parse(stored.definition).at("data").value("missing", Names())};
+  MissingValues missing{.numbers = sentinels_of(options), .texts = options.missing};
+  for (const double number : missing.numbers) missing.texts.push_back(shortest(number));
+  missing.texts.insert(missing.texts.end(), kMissingSpellings.begin(), kMissingSpellings.end());
+  return missing;
+}
+
+Study reload_study(const StudyRecord& stored, const Names& moved, const Warn& warn) {
+  Json definition = Json::parse(stored.definition);
+  definition["edition"] = stored.edition();
+  move_files(definition.at("data"), files_of(stored), moved);
+  definition.at("data").erase("spectators");
+  Study study = read_study(node_from(definition, "the stored study"), stored.name, warn);
+  if (Json::parse(stored.events).at("hash") != study.events.hash()) {
+    refuse(
+        "the events are not those that study {} ran on: its files have changed. Give the "
+        "original ones with --data.",
+        quote(stored.name));
+  }
+  return study;
+}
+
+std::string study_file_of(const StudyRecord& stored, const Trial& trial) {
+  Json definition = Json::parse(stored.definition);
+  const Json search = definition.at("search");
+  definition["name"] = fmt::format("{}-trial-{}", stored.name, trial.number);
+  definition["edition"] = stored.edition();
+  definition["space"] = trial.config.json();
+  definition.erase("search");
+  definition.erase("final");
+  if (search.contains("folds")) definition["search"]["folds"] = search.at("folds");
+  std::string text =
+      fmt::format("# Trains trial {} of {} again.\n", trial.number, quote(stored.name));
+  const bool was_bred = search.contains("rounds") && !search.contains("pruning") && trial.parent;
+  if (was_bred || search.value("resource", "") == "events" || trial.state == TrialState::kPruned) {
+    text +=
+        "# It was trained in stages. Here it starts afresh and runs to its end, so its score "
+        "may differ.\n";
+  }
+  return text + to_yaml(node_from(definition, "the stored study"));
+}
+
+}  // namespace lockstep

@@ -1,0 +1,79 @@
+// Takes the place of the real kernels/cuda/runtime/ptx.cuh, which says what each function does.
+#pragma once
+
+#include <chrono>
+
+#include "tests/emulator/matrices.hpp"
+#include "tests/emulator/queue.hpp"
+
+namespace lockstep::kernels::ptx {
+
+template <class Argument>
+auto entry(void (*kernel)(Argument)) {
+  emulator::binders()[reinterpret_cast<const void*>(kernel)] = [kernel](const void* argument) {
+    return [kernel, copy = *static_cast<const Argument*>(argument)] { kernel(copy); };
+  };
+  return kernel;
+}
+
+inline std::byte* block_memory() { return emulator::shared_memory(); }
+inline uint32_t block_address() { return 0; }
+
+template <class T>
+T* at_address(uint32_t address) {
+  return reinterpret_cast<T*>(emulator::shared_bytes_at(address, sizeof(T)));
+}
+
+inline int afresh(int value) { return value; }
+
+template <class T>
+T uniform(T value) {
+  return value;
+}
+
+inline uint64_t nanoseconds() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+inline float exp2(float x) { return exp2f(x); }
+inline float log2(float x) { return log2f(x); }
+inline float reciprocal(float x) { return 1 / x; }
+inline float rsqrt(float x) { return rsqrtf(x); }
+inline float tanh(float x) { return tanhf(x); }
+
+using emulator::multiply_pairs, emulator::pack;
+
+inline float2 unpack(uint32_t pair) {
+  return {emulator::to_float(pair, 0), emulator::to_float(pair, 1)};
+}
+
+inline uint32_t transpose_matrix(uint32_t pair) {
+  return across_warp(emulator::MoveMatrix{pair}).pair;
+}
+
+template <bool kTransposed>
+void load_matrices(uint32_t (&to)[4], uint32_t row) {
+  across_warp(emulator::LoadMatrices{to, row, kTransposed});
+}
+
+template <bool kTransposed>
+void store_matrices(uint32_t row, const uint32_t (&from)[4]) {
+  across_warp(emulator::StoreMatrices{from, row, kTransposed});
+}
+
+inline void mma(float* sum, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
+  across_warp(emulator::MultiplyAdd{sum, a, {b0, b1}});
+}
+
+inline void short_mma(float* sum, uint2 a, uint32_t b) { mma(sum, {a.x, a.y, 0, 0}, b, 0); }
+
+template <int kBytes>
+void copy_async(uint32_t to, const void* from) {
+  emulator::start_copy(to, from, kBytes);
+}
+
+inline void prefetch(const void* /*line*/) {}
+
+inline void await_copies() { emulator::finish_copies(); }
+
+}  // namespace lockstep::kernels::ptx

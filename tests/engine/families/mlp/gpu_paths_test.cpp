@@ -1,0 +1,178 @@
+// Networks chosen to reach every GPU kernel. kernels/schedule_test.cpp pins which takes which.
+#include "tests/support/reference/compare_mlp.hpp"
+
+namespace lockstep::test {
+namespace {
+
+// Among so many networks, float16 would put some unit on the other side of a kink than the rounded
+// reference does. EveryKernelHasTheKinkedActivations covers those.
+constexpr std::array kActivations{"tanh", "sigmoid", "radial", "silu", "linear"};
+
+Changes operator+(Changes changes, const Changes& more) {
+  changes.insert(changes.end(), more.begin(), more.end());
+  return changes;
+}
+
+Changes sgd() { return {{"optimizer", "sgd"}, {"learning_rate", 0.02}}; }
+Changes regularised() { return {{"dropout", 0.2}, {"weight_decay", 0.5}}; }
+
+// Every network under every recipe, with the activations in turn.
+std::vector<Changes> crossed(const std::vector<Layers>& networks,
+                             const std::vector<Changes>& recipes, const Changes& common) {
+  std::vector<Changes> cases;
+  for (const Layers& hidden : networks) {
+    for (const Changes& recipe : recipes) {
+      const char* activation = kActivations.at(cases.size() % kActivations.size());
+      cases.push_back(Changes{{"hidden", hidden}, {"activation", activation}} + common + recipe);
+    }
+  }
+  return cases;
+}
+
+class GpuPaths : public AgainstReference {
+ protected:
+  // The float32 model's score on the host, against the one from the validation kernel.
+  void expect_true_scores(const Problem& problem, const std::vector<Changes>& cases) const {
+    const Events events = make_events(problem);
+    const std::string loss = problem.classes == 0 ? "rmse" : "log_loss";
+    std::vector<Config> configs;
+    configs.reserve(cases.size());
+    for (const Changes& changes : cases) {
+      configs.push_back(mlp_config(changes + Changes{{"epochs", 1}}, events.target.task));
+    }
+    const auto engine = prepare(events, loss);
+    const auto population = engine->pack(fresh(configs));
+    population->advance(Population::kToTheEnd, kernels::NeverStop());
+    const std::vector<Evaluation> evaluations = population->evaluate();
+    for (size_t i = 0; i < configs.size(); ++i) {
+      const double expected = value_of(population->model(i)->score(events.validation), loss);
+      const double tolerance = is_mixed() ? 4 * 0x1p-11 : 1e-5;
+      EXPECT_NEAR(value_of(evaluations[i].metrics, loss) / expected, 1, tolerance) << i;
+    }
+  }
+
+  void check(const Problem& problem, const std::vector<Changes>& cases) const {
+    expect_agreement(problem, cases);
+    expect_true_scores(problem, cases);
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, GpuPaths, testing::ValuesIn(gpu_backends()),
+                         testing::PrintToStringParamName());
+
+TEST_P(GpuPaths, EverySequenceOfNarrowWidthsAgrees) {
+  std::vector<Layers> networks;
+  for (const int first : {7, 40}) {
+    networks.push_back({first});
+    for (const int second : {17, 50}) {
+      networks.insert(networks.end(), {{first, second}, {first, second, 20}});
+    }
+  }
+  const Changes batch{{"batch_size", 64}};
+  check({}, crossed(networks, {{}}, batch));
+  check({.inputs = 81, .classes = 3}, crossed(networks, {sgd() + regularised()}, batch));
+}
+
+// Between them, their layers have every remainder of strips after whole quads, on either side.
+TEST_P(GpuPaths, EveryCornerOfALayerAgrees) {
+  const std::vector<Layers> networks{
+      {17, 17, 40, 40}, {7, 40, 17, 50, 7}, {50, 50, 40, 50}, {70, 90, 100}};
+  check({.inputs = 81, .classes = 3, .train = 70}, crossed(networks, {{}}, {{"batch_size", 64}}));
+}
+
+TEST_P(GpuPaths, EveryChunkSizeAndPlaceOfStateAgrees) {
+  const std::vector<Changes> batches{
+      {{"batch_size", 16}}, {{"batch_size", 30}}, {{"batch_size", 64}}, {{"batch_size", 150}}};
+  const std::vector<Layers> networks{{20}, {64, 32}, {100, 50}, {112, 128}};
+  check({.inputs = 35, .train = 170}, crossed(networks, batches, {{"dropout", 0.1}}));
+}
+
+TEST_P(GpuPaths, EveryKernelHasTheKinkedActivations) {
+  const std::vector<Changes> kinked{{{"activation", "relu"}}, {{"activation", "selu"}}};
+  check({}, crossed({{9}, {40}}, kinked, sgd() + Changes{{"batch_size", 1}}));
+  check({}, crossed({{9}, {40}, {2600}}, kinked, sgd() + Changes{{"batch_size", 64}}));
+}
+
+TEST_P(GpuPaths, EventsTooWideForASecondBufferAgree) {
+  const std::vector<Changes> recipes{{{"batch_size", 40}}, sgd() + Changes{{"batch_size", 70}}};
+  check({.inputs = 512, .classes = 3, .train = 90}, crossed({{64, 17}}, recipes, {}));
+}
+
+TEST_P(GpuPaths, WeightsOffTheChipAgree) {
+  const std::vector<Changes> recipes{{{"batch_size", 40}}, sgd() + regularised()};
+  check({.inputs = 512, .classes = 3, .train = 50}, crossed({{100, 17}}, recipes, {}));
+  check({.classes = 0, .targets = 2, .train = 50}, crossed({{2000}}, recipes, {}));
+}
+
+TEST_P(GpuPaths, OnlineTrainingInRegistersAgrees) {
+  const Changes online = sgd() + Changes{{"batch_size", 1}, {"epochs", 1}};
+  const std::vector<Changes> recipes{{}, regularised() + Changes{{"loss", "squared_error"}}};
+  for (const int inputs : {4, 5, 13, 24, 35, 64}) {
+    check({.inputs = inputs, .classes = inputs % 2 * 2, .train = 37, .validation = 35},
+          crossed({{9}, {16}, {17}, {40}}, recipes, online));
+  }
+  check({.inputs = 21, .classes = 3, .train = 37, .validation = 35},
+        crossed({{5}, {33, 8}, {16, 40, 3}}, recipes, online));
+}
+
+TEST_P(GpuPaths, OnlineTrainingInSharedMemoryAgrees) {
+  const std::vector<Changes> recipes{regularised(), sgd() + Changes{{"momentum", 0.5}}, sgd()};
+  const Changes online{{"batch_size", 1}, {"epochs", 1}};
+  check({.classes = 4, .train = 37, .validation = 35},
+        crossed({{}, {70}, {17, 33, 1}}, recipes, online));
+  check({.inputs = 600, .classes = 0, .targets = 2, .train = 20, .validation = 9},
+        crossed({{3}}, {{}, {{"optimizer", "sgd"}, {"learning_rate", 1e-3}}}, online));
+}
+
+TEST_P(GpuPaths, NetworksThatShareAWarpScoreAsTheyDoAlone) {
+  const Events events = make_events({.train = 37, .validation = 35});
+  const Changes online = sgd() + Changes{{"batch_size", 1}};
+  std::vector<Config> configs;
+  for (const Changes& own : std::vector<Changes>{{{"hidden", Layers{9}}, {"epochs", 3}},
+                                                 {{"hidden", Layers{16}}, {"replicate", 1}},
+                                                 {{"hidden", Layers{3}}, {"activation", "tanh"}},
+                                                 {{"hidden", Layers{9}}, {"learning_rate", 1e20}},
+                                                 {{"hidden", Layers{1}}, {"dropout", 0.5}}}) {
+    configs.push_back(mlp_config(online + own));
+  }
+  const std::vector<Evaluation> together = train(events, "auc", configs);
+  EXPECT_EQ(together[3].state, Evaluation::State::kFailed);
+  for (size_t i = 0; i < configs.size(); ++i) {
+    EXPECT_EQ(numbers_of(train(events, "auc", {configs[i]})[0]), numbers_of(together[i])) << i;
+  }
+}
+
+TEST_P(GpuPaths, NetworksThroughCublasAgree) {
+  const std::vector<Changes> recipes{{}, sgd() + regularised() + Changes{{"momentum", 0.5}}};
+  const Changes batch{{"batch_size", 20}, {"learning_rate", 3e-4}};
+  check({.train = 33, .validation = 41}, crossed({{2600}, {16, 2608, 5}}, recipes, batch));
+  check({.inputs = 2600, .classes = 17, .train = 40, .validation = 41},
+        crossed({{}, {3}, {17}, {2, 2}}, {{}, {{"dropout", 0.2}}}, batch));
+}
+
+TEST_P(GpuPaths, AnInterruptionFindsTheFirstLargeNetworksFinished) {
+  struct AfterTwoEpochs final : kernels::StopSignal {
+    mutable int asked = 0;
+    bool raised() const override { return ++asked > 2; }
+  };
+  const auto engine = prepare(make_events({.train = 8, .validation = 8}), "auc");
+  const auto population = engine->pack(fresh({9, mlp_config({{"hidden", Layers{2600}}})}));
+  population->advance(Population::kToTheEnd, AfterTwoEpochs());
+  const std::vector<Evaluation> evaluations = population->evaluate();
+  EXPECT_EQ(evaluations[7].state, Evaluation::State::kComplete);
+  EXPECT_TRUE(evaluations[8].curves[0].values.empty());
+}
+
+TEST_P(GpuPaths, AnAllocationThatFailsIsAnErrorAndLeavesTheGpuUsable) {
+  EXPECT_THROW(device_->allocate(size_t{1} << 50), std::runtime_error);
+  EXPECT_EQ(device_->used_memory(), 0);
+  expect_true_scores({}, {{{"hidden", Layers{4}}}});
+}
+
+// In float32 this goes through cuBLAS.
+TEST_P(GpuPaths, ABatchOfSeveralChunksAgrees) {
+  const Changes batch{{"hidden", Layers{32}}, {"batch_size", 8200}, {"epochs", 1}};
+  expect_agreement({.train = 8230, .validation = 9}, {batch + sgd()});
+}
+
+}  // namespace
+}  // namespace lockstep::test

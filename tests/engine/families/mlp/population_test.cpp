@@ -1,0 +1,250 @@
+// A candidate's life in a population.
+#include <gmock/gmock.h>
+
+#include "lockstep/engine/devices.hpp"
+#include "tests/support/backends.hpp"
+#include "tests/support/samples.hpp"
+
+namespace lockstep::test {
+namespace {
+
+using State = Evaluation::State;
+using testing::HasSubstr;
+
+std::vector<Config> motley() {
+  return {mlp_config({{"hidden", Layers{}}}),
+          mlp_config({{"hidden", Layers{17}}, {"dropout", 0.2}, {"epochs", 5}}),
+          mlp_config({{"hidden", Layers{40, 40}}, {"activation", "selu"}, {"batch_size", 100}}),
+          mlp_config({{"hidden", Layers{129, 129}}, {"optimizer", "sgd"}, {"momentum", 0.5}}),
+          mlp_config({{"hidden", Layers{3}}, {"batch_size", 1}, {"epochs", 3}})};
+}
+
+class Raised final : public kernels::StopSignal {
+ public:
+  bool raised() const override { return true; }
+};
+
+class Populations : public OnEachBackend {};
+INSTANTIATE_TEST_SUITE_P(, Populations, testing::ValuesIn(all_backends()),
+                         testing::PrintToStringParamName());
+
+TEST_P(Populations, TrialScoresTheSameAloneInAPopulationAndAtAnyThreadCount) {
+  const Events events = make_events({.train = 150});
+  const std::vector<Config> configs = motley();
+  const std::vector<Evaluation> together = train(events, "auc", configs);
+  for (size_t i = 0; i < configs.size(); ++i) {
+    ASSERT_EQ(together[i].state, State::kComplete);
+    EXPECT_EQ(numbers_of(train(events, "auc", {configs[i]})[0]), numbers_of(together[i]));
+  }
+  for (const int threads : {1, 3}) {
+    device_ = open_device({GetParam().device, threads}, [](const std::string&) {});
+    const auto reversed = train(events, "auc", {configs.rbegin(), configs.rend()});
+    for (size_t i = 0; i < configs.size(); ++i) {
+      EXPECT_EQ(numbers_of(reversed[configs.size() - 1 - i]), numbers_of(together[i]));
+    }
+  }
+}
+
+TEST_P(Populations, FoldsAndPreprocessingsTrainSideBySideAsTheyDoAlone) {
+  Events events = make_events({.train = 150, .validation = 1});
+  events.validation = {};
+  events.folds.count = 3;
+  for (int e = 0; e < 150; ++e) events.folds.of_event.push_back(e / 50);
+  std::vector<Candidate> candidates;
+  for (const auto& [scaling, bins, width] : {std::tuple{"standard", 0, 8},
+                                             {"robust", 4, 17},
+                                             {"quantile", 0, 40},
+                                             {"decorrelate", 2, 3}}) {
+    const Config config =
+        mlp_config({{"hidden", Layers{width}}, {"scaling", scaling}, {"embedding_bins", bins}});
+    for (const int fold : {2, 0}) candidates.push_back({.config = config, .fold = fold});
+  }
+  const auto engine = prepare(events, "auc", {"scaling", "embedding_bins"});
+  const auto together = engine->pack(candidates);
+  together->advance(Population::kToTheEnd, kernels::NeverStop());
+  const std::vector<Evaluation> evaluations = together->evaluate();
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    const auto alone = engine->pack({&candidates[i], 1});
+    alone->advance(Population::kToTheEnd, kernels::NeverStop());
+    EXPECT_EQ(numbers_of(alone->evaluate().at(0)), numbers_of(evaluations[i])) << i;
+    const auto stored = deserialise(serialise(*together->model(i)));
+    EXPECT_NEAR(value_of(stored->score(events.validation_of(candidates[i].fold)), "log_loss"),
+                value_of(evaluations[i].metrics, "log_loss"), is_mixed() ? 1e-2 : 1e-5);
+  }
+}
+
+TEST_P(Populations, RestoredCandidatesGoOnAsIfNeverStopped) {
+  const Events events = make_events({});
+  const std::vector<Evaluation> straight = train(events, "auc", motley());
+  const auto engine = prepare(events, "auc");
+  std::vector<Candidate> candidates = fresh(motley());
+  const auto first = engine->pack(candidates);
+  first->advance(1, kernels::NeverStop());
+  EXPECT_EQ(first->evaluate()[0].state, State::kUnfinished);
+  for (size_t i = 0; i < candidates.size(); ++i) candidates[i].state = first->save(i);
+
+  const auto second = engine->pack(candidates);
+  second->advance(Population::kToTheEnd, kernels::NeverStop());
+  const std::vector<Evaluation> resumed = second->evaluate();
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    EXPECT_EQ(numbers_of(resumed[i]), numbers_of(straight[i]));
+  }
+}
+
+TEST_P(Populations, RankingsAreOfTheBestEpochWhateverTheObjective) {
+  const Events events = make_events({.classes = 3});
+  const auto engine = prepare(events, "log_loss");
+  std::vector<Candidate> candidates = fresh({mlp_config({{"epochs", 12}, {"learning_rate", 0.1}})});
+  const auto trained = engine->pack(candidates);
+  trained->advance(Population::kToTheEnd, kernels::NeverStop());
+  candidates[0].state = trained->save(0);  // before anything has asked for a ranking
+
+  const Metrics metrics = trained->evaluate()[0].metrics;
+  const auto best_epoch = static_cast<size_t>(value_of(metrics, "best_epoch"));
+  ASSERT_LT(best_epoch, 12);
+  const Curve aucs = train(events, "auc", {candidates[0].config})[0].curves.back();
+  EXPECT_NEAR(value_of(metrics, "auc"), aucs.values.at(best_epoch - 1), 1e-12);
+  EXPECT_EQ(value_of(engine->pack(candidates)->evaluate()[0].metrics, "auc"),
+            value_of(metrics, "auc"));
+}
+
+TEST_P(Populations, ACloneGoesOnUnderOtherHyperparametersButNotAnotherShape) {
+  const Events events = make_events({});
+  const auto engine = prepare(events, "auc");
+  const auto parent = engine->pack(fresh({mlp_config()}));
+  parent->advance(Population::kToTheEnd, kernels::NeverStop());
+  const auto child = engine->pack(
+      std::vector{Candidate{mlp_config({{"epochs", 4}, {"dropout", 0.1}}), parent->save(0)}});
+  child->advance(Population::kToTheEnd, kernels::NeverStop());
+  std::vector<double> losses = child->evaluate()[0].curves[0].values;
+  ASSERT_EQ(losses.size(), 4);
+  losses.resize(2);
+  EXPECT_EQ(losses, parent->evaluate()[0].curves[0].values);
+
+  const std::vector misfit{Candidate{mlp_config({{"hidden", Layers{8}}}), parent->save(0)}};
+  EXPECT_THROW(engine->pack(misfit), std::invalid_argument);
+}
+
+TEST_P(Populations, FailuresHaveReasonsAndHarmNoNeighbour) {
+  const Events events = make_events({.classes = 0});
+  const Config sound = mlp_config({}, Task::kRegression);
+  const std::vector<Evaluation> all =
+      train(events, "rmse",
+            {mlp_config({{"optimizer", "sgd"}, {"learning_rate", 1e6}}, Task::kRegression), sound,
+             mlp_config({{"hidden", Layers{65536, 65536}}}, Task::kRegression)});
+  EXPECT_EQ(all[0].state, State::kFailed);
+  EXPECT_EQ(all[0].reason, "training diverged in epoch 1");
+  EXPECT_TRUE(all[0].metrics.empty());
+  EXPECT_EQ(numbers_of(all[1]), numbers_of(train(events, "rmse", {sound})[0]));
+  EXPECT_EQ(all[2].state, State::kFailed);
+  EXPECT_THAT(all[2].reason, HasSubstr("parameters that lockstep can hold"));
+}
+
+TEST_P(Populations, AScoreThatIsNotANumberFailsTheTrial) {
+  Events events = make_events({});
+  events.validation = events.validation.select(std::vector<size_t>{0, 2, 4});  // one class
+  const Evaluation evaluation = train(events, "auc", {mlp_config()})[0];
+  EXPECT_EQ(evaluation.state, State::kFailed);
+  EXPECT_THAT(evaluation.reason, HasSubstr("not a finite number"));
+}
+
+TEST_P(Populations, PatienceStopsThatManyEpochsAfterTheBest) {
+  const Config config = mlp_config({{"epochs", 500}, {"patience", 3}, {"learning_rate", 0.03}});
+  const Evaluation evaluation = train(make_events({}), "log_loss", {config})[0];
+  EXPECT_EQ(evaluation.state, State::kComplete);
+  const double epochs = value_of(evaluation.metrics, "epochs_run");
+  EXPECT_EQ(epochs, value_of(evaluation.metrics, "best_epoch") + 3);
+  EXPECT_EQ(epochs, evaluation.curves[0].values.size());
+}
+
+TEST_P(Populations, AStopSignalLeavesCandidatesUnfinished) {
+  const auto engine = prepare(make_events({}), "auc");
+  const auto population = engine->pack(fresh(motley()));
+  population->advance(Population::kToTheEnd, Raised());
+  for (const Evaluation& evaluation : population->evaluate()) {
+    EXPECT_EQ(evaluation.state, State::kUnfinished);
+  }
+}
+
+TEST_P(Populations, ReplicatesDiffer) {
+  const auto both = train(make_events({}), "auc", {mlp_config(), mlp_config({{"replicate", 1}})});
+  EXPECT_NE(both[0].curves[0].values, both[1].curves[0].values);
+}
+
+TEST_P(Populations, InitialWeightsHaveTheDeclaredVarianceOnEveryDevice) {
+  const Events events = make_events({.inputs = 50});
+  const Config config = mlp_config({{"hidden", Layers{200}}, {"init_scale", 3.0}});
+  const auto initial = [&] {
+    return MlpState(prepare(events, "auc")->pack(fresh({config}))->save(0), config, events);
+  };
+  MlpState here = initial();
+  device_ = open_device({"cpu:baseline"}, [](const std::string&) {});
+  MlpState on_host = initial();
+  double variance = 0;
+  for (int i = 0; i < 50 * 200; ++i) {
+    const float weight = here.at(MlpState::kWeights, 0, i / 200, i % 200);
+    ASSERT_FLOAT_EQ(weight, on_host.at(MlpState::kWeights, 0, i / 200, i % 200));
+    variance += weight * weight / (50 * 200);
+  }
+  EXPECT_NEAR(variance / (3 * 3 * 2.0 / 50), 1, 0.036);  // 4 standard errors of 0.9%
+}
+
+TEST_P(Populations, CountsSaturatedAndDeadUnits) {
+  const Events events = make_events({});
+  const auto engine = prepare(events, "auc");
+  for (const char* activation : {"relu", "tanh"}) {
+    const Config config = mlp_config({{"hidden", Layers{20}}, {"activation", activation}});
+    MlpState state(engine->pack(fresh({config}))->save(0), config, events);
+    for (int unit = 0; unit < 20; ++unit) {
+      state.at(MlpState::kWeights, 0, 5, unit) = unit < 5 ? -50 : 0;
+    }
+    const auto population = engine->pack(std::vector{Candidate{config, state.snapshot()}});
+    population->advance(Population::kToTheEnd, kernels::NeverStop());
+    EXPECT_EQ(value_of(population->evaluate()[0].metrics, "saturated_units"), 0.25) << activation;
+  }
+}
+
+TEST_P(Populations, AWildInputPastFloat16sRangeFailsNothing) {
+  Events events = make_events({});
+  events.validation.features.columns[0].numbers.wide()[0] = -9999;
+  const Config config = mlp_config({{"hidden", Layers{64, 64, 64}}, {"init_scale", 10.0}});
+  const Evaluation evaluation = train(events, "auc", {config})[0];
+  EXPECT_EQ(evaluation.state, State::kComplete) << evaluation.reason;
+}
+
+TEST_P(Populations, OnlyMixedPrecisionRoundsToFloat16) {
+  const Events events = make_events({});
+  const auto engine = prepare(events, "auc");
+  const auto loss_with = [&](float weight) {
+    const Config config = mlp_config({{"hidden", Layers{}}, {"learning_rate", 1e-30}});
+    MlpState state(engine->pack(fresh({config}))->save(0), config, events);
+    state.at(MlpState::kWeights, 0, 0, 0) = weight;
+    const auto population = engine->pack(std::vector{Candidate{config, state.snapshot()}});
+    population->advance(1, kernels::NeverStop());
+    return value_of(population->evaluate()[0].metrics, "log_loss");
+  };
+  EXPECT_EQ(loss_with(1) == loss_with(1 + 0x1p-13F), is_mixed());
+}
+
+// A dead unit's moments decay into the subnormal range, where rounding keeps them for ever.
+TEST(CpuPopulations, LeaveNoSubnormalsAndRestoreTheCallersMode) {
+  const Events events = make_events({});
+  const Config config = mlp_config({{"hidden", Layers{4}}, {"batch_size", 1}, {"epochs", 20}});
+  const auto device = open_device({"cpu", 1}, [](const std::string&) {});
+  EngineOptions options{.objective = "auc"};
+  options.settings.set("precision", "auto");
+  const auto engine = find_family("mlp")->prepare(events, *device, options);
+  MlpState state(engine->pack(fresh({config}))->save(0), config, events);
+  state.at(MlpState::kWeights, 0, 5, 0) = -50;
+  state.at(MlpState::kFirstMoments, 0, 0, 0) = 1e-20F;
+  const auto population = engine->pack(std::vector{Candidate{config, state.snapshot()}});
+  population->advance(Population::kToTheEnd, kernels::NeverStop());
+
+  MlpState after(population->save(0), config, events);
+  EXPECT_EQ(std::fpclassify(after.at(MlpState::kFirstMoments, 0, 0, 0)), FP_ZERO);
+  const volatile float smallest = std::numeric_limits<float>::min();
+  EXPECT_EQ(std::fpclassify(smallest / 2), FP_SUBNORMAL);
+}
+
+}  // namespace
+}  // namespace lockstep::test

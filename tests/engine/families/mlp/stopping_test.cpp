@@ -1,0 +1,42 @@
+// A signal that comes while kernels run. The emulated GPU cannot take one.
+#include "base/system/stopwatch.hpp"
+#include "tests/support/backends.hpp"
+#include "tests/support/samples.hpp"
+
+namespace lockstep::test {
+namespace {
+
+class Soon final : public kernels::StopSignal {
+ public:
+  bool raised() const override { return clock_.seconds() > 0.05; }
+
+ private:
+  Stopwatch clock_;
+};
+
+class Stopping : public OnEachBackend {};
+INSTANTIATE_TEST_SUITE_P(, Stopping, testing::ValuesIn(all_backends()),
+                         testing::PrintToStringParamName());
+
+TEST_P(Stopping, ASignalReachesRunningKernelsAndTheNextCallGoesOn) {
+  std::vector<Config> configs;
+  for (const int batch_size : {1, 16, 64}) {
+    for (const Layers& hidden : {Layers{8}, Layers{64, 32}, Layers{128, 128}}) {
+      configs.push_back(
+          mlp_config({{"hidden", hidden}, {"batch_size", batch_size}, {"epochs", 100000}}));
+    }
+  }
+  const auto engine = prepare(make_events({}), "auc");
+  const auto population = engine->pack(fresh(configs));
+  population->advance(Population::kToTheEnd, Soon());
+  for (const Evaluation& evaluation : population->evaluate()) {
+    EXPECT_EQ(evaluation.state, Evaluation::State::kUnfinished);
+  }
+
+  const auto next = engine->pack(fresh({mlp_config()}));
+  next->advance(Population::kToTheEnd, kernels::NeverStop());
+  EXPECT_EQ(next->evaluate()[0].state, Evaluation::State::kComplete);
+}
+
+}  // namespace
+}  // namespace lockstep::test

@@ -1,0 +1,61 @@
+#include "engine/models/column_replacer.hpp"
+
+#include <gmock/gmock.h>
+
+#include "tests/support/backends.hpp"
+#include "tests/support/samples.hpp"
+
+namespace lockstep::test {
+namespace {
+
+// With a column of categories, and one with gaps and values far outside the training range.
+Events events_of_every_kind(int classes) {
+  Events events = make_events({.classes = classes});
+  for (Sample* sample : {&events.train, &events.validation}) {
+    Column kind{.name = "kind", .is_text = true, .levels = {"a", "b", "c"}};
+    Column odd{.name = "odd"};
+    for (int row = 0; row < static_cast<int>(sample->size()); ++row) {
+      kind.codes.push_back(row % 4 == 3 ? Column::kMissing : row % 4);
+      odd.numbers.push_back(row % 7 == 0 ? NAN
+                                         : std::sin(row) * (sample == &events.train ? 1 : 30));
+    }
+    sample->features.columns.insert(sample->features.columns.begin() + 1, {kind, odd});
+  }
+  return events;
+}
+
+class ColumnReplacers : public OnEachBackend {};
+INSTANTIATE_TEST_SUITE_P(, ColumnReplacers, testing::Values(fastest_backends().back()),
+                         testing::PrintToStringParamName());
+
+TEST_P(ColumnReplacers, GiveWhatTheModelPredictsForTheChangedTable) {
+  for (const auto& [classes, changes] : std::vector<std::pair<int, std::vector<Config::Entry>>>{
+           {2, {{"scaling", "decorrelate"}}},
+           {3, {{"scaling", "quantile"}, {"embedding_bins", int64_t{4}}}},
+           {2, {{"hidden", Layers{}}}},
+           {0, {{"neuron_input", "sqsum"}, {"activation", "tanh"}, {"scaling", "decorrelate"}}},
+           {2, {{"neuron_input", "abssum"}, {"activation", "tanh"}}}}) {
+    const Events events = events_of_every_kind(classes);
+    const auto engine =
+        prepare(events, classes == 0 ? "rmse" : "log_loss", {"scaling", "embedding_bins"});
+    const auto population = engine->pack(fresh({mlp_config(changes, events.target.task)}));
+    population->advance(Population::kToTheEnd, kernels::NeverStop());
+    const std::unique_ptr<Model> model = population->model(0);
+    const NetworkGroup group = model->networks().front();
+    const Table& features = events.validation.features;
+    std::vector<size_t> reversed;
+    for (size_t row = features.rows(); row-- > 0;) reversed.push_back(row);
+    for (size_t i = 0; i < features.columns.size(); ++i) {
+      Table changed = features;
+      changed.columns[i] = features.columns[i].select(reversed);
+      const ColumnReplacer::Replacement replacement{i, changed.columns[i]};
+      EXPECT_THAT(ColumnReplacer(group, features).predict({&replacement, 1}).front().values,
+                  testing::Pointwise(testing::DoubleNear(1e-4),
+                                     lockstep::Predictions::of(model->predict(changed)).values))
+          << changes.front().name << ", " << features.columns[i].name;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lockstep::test

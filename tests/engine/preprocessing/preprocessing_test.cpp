@@ -1,0 +1,128 @@
+#include "engine/preprocessing/preprocessing.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "tests/support/samples.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace lockstep::test {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::FloatNear;
+using testing::Pointwise;
+
+Table numbers(const std::vector<double>& values) { return {{{.name = "x", .numbers = values}}}; }
+
+std::vector<float> standardised(const std::vector<double>& values) {
+  return Preprocessing::fit(numbers(values)).apply(numbers(values));
+}
+
+// Through JSON, as a model stores it.
+std::vector<float> mapped(const Table& train, const PreprocessingChoice& choice,
+                          const Table& later) {
+  return Preprocessing::from_json(Preprocessing::fit(train, choice).json()).apply(later);
+}
+
+auto near(const std::vector<double>& values) {
+  return Pointwise(FloatNear(1e-5), std::vector<float>(values.begin(), values.end()));
+}
+
+TEST(Preprocessing, RobustScalingIgnoresAnOutlierAndClipsSmoothlyAtThree) {
+  // The median is 3 and the quartiles are 2 apart. z becomes z / sqrt(1 + (z / 3)^2).
+  EXPECT_THAT(mapped(numbers({1, 2, 3, 4, 1e12}), {Scaler::kRobust}, numbers({3, 11, -5, 1e12})),
+              near({0, 2.4, -2.4, 2.999987}));
+}
+
+TEST(Preprocessing, QuantileScalingGivesNormalScores) {
+  // The normal distribution's quantiles at 0.1, 0.3, 0.5 and 0.9.
+  EXPECT_THAT(
+      mapped(numbers({1, 10, 100, 1e3, 1e4}), {Scaler::kQuantile}, numbers({1, 10, 55, 100, 1e9})),
+      near({-1.281552, -0.524401, -0.524401 / 2, 0, 1.281552}));
+}
+
+TEST(Preprocessing, DecorrelationLeavesUnitCovarianceEvenBesideACopiedColumn) {
+  Table table{{{.name = "a", .numbers = {1, -1, 1, -1}}, {.name = "b", .numbers = {7, 1, -1, -7}}}};
+  // The correlation is 0.6, so the matrix's eigenvalues are 1 / sqrt(1.6) and 1 / sqrt(0.4).
+  const double plus = 1 / std::sqrt(1.6);
+  const double minus = 1 / std::sqrt(0.4);
+  const std::vector<float> inputs = mapped(table, {Scaler::kDecorrelate}, table);
+  EXPECT_THAT(std::span(inputs).first(2),
+              near({1.2 * plus - 0.2 * minus, 1.2 * plus + 0.2 * minus}));
+  table.columns[1].numbers = {2, -2, 2, -2};
+  const double half = std::sqrt(0.5);
+  EXPECT_THAT(mapped(table, {Scaler::kDecorrelate}, table),
+              near({half, half, -half, -half, half, half, -half, -half}));
+}
+
+TEST(Preprocessing, AnEmbeddingRisesThroughEachBinInTurn) {
+  // The bins are 0 to 2 and 2 to 12. Their inputs are less 3/4 and 1/4, to average about 0.
+  const std::vector<float> inputs =
+      mapped(numbers({0, 1, 2, 5, 12}), {.bins = 2}, numbers({1, 7, 99}));
+  ASSERT_EQ(inputs.size(), 9);
+  EXPECT_THAT((std::vector{inputs[1], inputs[2], inputs[4], inputs[5], inputs[7], inputs[8]}),
+              near({0.5 - 0.75, -0.25, 0.25, 0.5 - 0.25, 0.25, 0.75}));
+}
+
+TEST(Preprocessing, RareAndUnseenCategoriesShareOneInput) {
+  const Table train{
+      {{.name = "c", .is_text = true, .codes = {0, 0, 1, 2}, .levels = {"red", "blue", "grey"}}}};
+  const Table later{
+      {{.name = "c", .is_text = true, .codes = {0, 1, 2, -1}, .levels = {"red", "blue", "new"}}}};
+  EXPECT_THAT(mapped(train, {.min_category_count = 2}, later), ElementsAre(1, 0, 0, 1, 0, 1, 0, 0));
+}
+
+TEST(Preprocessing, AConstantColumnMapsToZero) {
+  EXPECT_THAT(standardised(std::vector(1000, 14.62)), Each(0));
+  EXPECT_THAT(Preprocessing::fit(numbers({14.62, 14.62})).apply(numbers({99})), ElementsAre(0));
+}
+
+TEST(Preprocessing, TinyHugeAndOffsetColumnsKeepTheirInformation) {
+  const std::vector<float> expected{-1.2247449F, 0, 1.2247449F};
+  for (const auto& values :
+       {std::vector{1e-12, 2e-12, 3e-12}, std::vector{1e6 - 0.01, 1e6, 1e6 + 0.01},
+        std::vector{-1e300, 0.0, 1e300}, std::vector{1e-300, 2e-300, 3e-300}}) {
+    EXPECT_THAT(standardised(values), Pointwise(FloatNear(1e-6), expected)) << values[0];
+  }
+}
+
+TEST(Preprocessing, AMissingNumberIsTheMeanAndIsMarked) {
+  EXPECT_THAT(standardised({1, NAN, 3}), ElementsAre(-1, 0, 0, 1, 1, 0));
+  EXPECT_THAT(mapped(numbers({1, NAN, 3}), {.marks_missing = false}, numbers({3, NAN})),
+              ElementsAre(1, 0));
+  EXPECT_THAT(Preprocessing::fit(numbers({1, 3})).apply(numbers({NAN})), ElementsAre(0));
+}
+
+TEST(Preprocessing, AWildValueIsClipped) {
+  EXPECT_THAT(Preprocessing::fit(numbers({1, 3})).apply(numbers({1e300, -9})), ElementsAre(4, -4));
+  EXPECT_THAT(Preprocessing::fit(numbers({1, 3})).surprises(numbers({1e300, 5})),
+              ElementsAre(testing::HasSubstr("in 1 of 2 rows")));
+  EXPECT_THAT(Preprocessing::fit(numbers({1, 3}), {.is_bounded = false}).apply(numbers({1e300})),
+              ElementsAre(1024));
+}
+
+TEST(Preprocessing, CategoriesAreMatchedByNameAndUnseenOnesAreZeros) {
+  const Table train{
+      {{.name = "c", .is_text = true, .codes = {0, 1}, .levels = {"red", "blue", "grey"}}}};
+  const Table later{
+      {{.name = "c", .is_text = true, .codes = {0, 1, 2, -1}, .levels = {"grey", "red", "blue"}}}};
+  const auto stored = Preprocessing::from_json(Preprocessing::fit(train).json());
+  EXPECT_THAT(stored.apply(later), ElementsAre(0, 0, 0, 1, 1, 0, 0, 0));
+}
+
+TEST(Preprocessing, ALargeTableThatGivesUpItsMemoryGivesTheSameInputs) {
+  Table table{{{.name = "x"}, {.name = "c", .is_text = true, .levels = {"a", "b", "c"}}}};
+  for (int row = 0; row < 100003; ++row) {
+    table.columns[0].numbers.push_back(row + 1);
+    table.columns[1].codes.push_back(1 + row % 2);
+  }
+  const Preprocessing fitted = Preprocessing::fit(table);
+  const std::vector<float> kept = fitted.apply(table);
+  EXPECT_THAT(std::vector(kept.end() - 3, kept.end()),
+              ElementsAre(FloatNear(std::sqrt(3), 1e-4), 1, 0));
+  EXPECT_TRUE(fitted.apply(std::move(table)) == kept);
+}
+
+}  // namespace
+}  // namespace lockstep::test

@@ -1,0 +1,142 @@
+// Which GPU kernel a network gets, on an H100's limits. This needs no GPU.
+#include <gtest/gtest.h>
+
+#include "engine/families/mlp/parameters.hpp"
+#include "kernels/cuda/mlp/launch_plan.hpp"
+
+namespace lockstep::kernels {
+namespace {
+
+struct Network {
+  Layers widths;
+  int batch_size = 64;
+  Rule rule = Rule::kAdam;
+  bool mixed_precision = true;
+  size_t shared_kib = 228;
+
+  MlpProblem problem() const {
+    return {.train = {.count = 100000, .input_count = widths.front(), .target_count = 1},
+            .mixed_precision = mixed_precision};
+  }
+
+  MlpJob job() const {
+    return {.shape = mlp::Architecture{widths, "tanh", "sum"}.shape(),
+            .recipe = {.optimizer = {.rule = rule}, .batch_size = batch_size}};
+  }
+
+  cudaDeviceProp gpu() const {
+    cudaDeviceProp properties{};
+    properties.sharedMemPerMultiprocessor = shared_kib << 10;
+    properties.sharedMemPerBlockOptin = (shared_kib - 1) << 10;
+    return properties;
+  }
+
+  bool is_large() const { return Scheduler(gpu(), problem()).is_large(job().shape, batch_size); }
+
+  Timetable timetable() const {
+    const MlpJob only = job();
+    return Scheduler(gpu(), problem()).timetable(std::array{&only});
+  }
+
+  TilePlan plan() const { return timetable().plans.at(0); }
+  MlpKernel kernel() const { return timetable().launches.at(0).kernel; }
+};
+
+MlpKernel online(int lanes, int inputs, int units) {
+  const OnlineClass* found = std::ranges::find_if(kOnlineClasses, [&](const OnlineClass& kind) {
+    return kind.lanes == lanes && kind.inputs == inputs && kind.units == units;
+  });
+  return online_kernel(static_cast<int>(found - kOnlineClasses));
+}
+
+TEST(Scheduler, TensorCoreKernelsFollowTheSize) {
+  using enum TileKind;
+  EXPECT_EQ((Network{{35, 20, 1}, 16}.plan().kind), kShortChunks);
+  EXPECT_EQ((Network{{35, 64, 32, 1}, 30}.plan().kind), kShortChunks);
+  EXPECT_EQ((Network{{35, 64, 32, 1}}.plan().kind), kChained);
+  EXPECT_EQ((Network{{35, 65, 32, 1}}.plan().kind), kWholeChunks);
+  EXPECT_EQ((Network{{512, 100, 17, 3}, 40}.plan().kind), kOffChip);
+  EXPECT_EQ((Network{{5, 2000, 2}, 40}.plan().row_tiles), 1);
+  EXPECT_EQ((Network{{35, 20, 1}, 16}.plan().warps), 4);
+  EXPECT_EQ((Network{{35, 65, 32, 1}}.plan().warps), 8);
+  EXPECT_EQ((Network{{35, 100, 100, 1}}.plan().warps), 16);
+}
+
+TEST(Scheduler, WideEventsGiveUpTheirSecondBufferForTheWeights) {
+  const TilePlan plan = Network{{512, 64, 17, 3}, 40}.plan();
+  EXPECT_EQ(plan.kind, TileKind::kWholeChunks);
+  EXPECT_EQ(plan.buffer_bytes, 0);
+  EXPECT_GT((Network{{512, 64, 17, 3}, 16}.plan().buffer_bytes), 0);
+}
+
+TEST(Scheduler, StateBeyondTheRegistersTakesTheChipFirst) {
+  const TilePlan plan = Network{{35, 112, 128, 1}}.plan();
+  EXPECT_GT(plan.spill_tiles, 0);
+  EXPECT_LT(plan.spill_tiles, kGroupWarps * plan.quads - plan.warps * register_tiles(plan.kind));
+}
+
+TEST(Quads, CoverEachTileOfALayerOnce) {
+  for (int units = 1; units < 14; ++units) {
+    for (int inputs = 1; inputs < 14; ++inputs) {
+      const Layer layer{kTileSide * inputs, kTileSide * units};
+      std::vector visits(units, std::vector<int>(inputs));
+      for (int index = 0; index < Quad::count_in(layer); ++index) {
+        const Quad quad = Quad::at(layer, index);
+        for (int i = 0; i < quad.tiles; ++i) {
+          ++visits.at(quad.unit_strip + (quad.turned ? 0 : i))
+                .at(quad.input_strip + (quad.turned ? i : 0));
+        }
+      }
+      EXPECT_EQ(visits, std::vector(units, std::vector(inputs, 1))) << units << " x " << inputs;
+    }
+  }
+}
+
+TEST(Scheduler, OnlineTrainingKeepsInRegistersWhatFits) {
+  EXPECT_EQ((Network{{4, 9, 1}, 1, Rule::kSgd}.kernel()), online(16, 4, 1));
+  EXPECT_EQ((Network{{4, 9, 3}, 1, Rule::kSgd}.kernel()), online(32, 12, 1));
+  EXPECT_EQ((Network{{35, 40, 8, 1}, 1, Rule::kSgd}.kernel()), online(32, 40, 2));
+  EXPECT_EQ((Network{{35, 40, 1}, 1, Rule::kAdam}.kernel()), online(32, 0, 0));
+  EXPECT_EQ((Network{{35, 128, 128, 1}, 1}.plan().row_tiles), 1);
+}
+
+TEST(Scheduler, LargeStepsAndWideNetworksGoThroughCublas) {
+  EXPECT_TRUE((Network{{378, 2048, 71}, 8192}.is_large()));
+  EXPECT_FALSE((Network{{35, 512, 512, 1}, 64}.is_large()));
+  EXPECT_TRUE((Network{{5, 2600, 1}, 20}.is_large()));
+  EXPECT_TRUE((Network{{5, 2500, 1}, 20}.is_large()));  // for which tiles have no room
+  EXPECT_FALSE((Network{{512, 128, 128, 1}, 1024}.is_large()));
+  EXPECT_FALSE((Network{{35, 128, 128, 1}, 1024}.is_large()));
+  EXPECT_TRUE((Network{{5, 32, 1}, 8200, Rule::kSgd, false}.is_large()));
+}
+
+TEST(Scheduler, LongBlocksOfAnyKindStartFirst) {
+  const Network wide{{35, 128, 128, 1}};
+  std::array jobs{wide.job(), Network{{35, 20, 1}}.job(), wide.job()};
+  jobs[0].until_epoch = 1;
+  jobs[1].until_epoch = 1000;
+  jobs[2].until_epoch = 100;
+  const Timetable table =
+      Scheduler(wide.gpu(), wide.problem())
+          .timetable(std::array<const MlpJob*, 3>{jobs.data(), &jobs[1], &jobs[2]});
+  ASSERT_EQ(table.launches.size(), 3);
+  EXPECT_EQ(table.jobs[0].until_epoch, 1000);
+  EXPECT_EQ(table.jobs[1].until_epoch, 100);
+  EXPECT_EQ(table.launches.back().tier, Timetable::kTiers - 1);
+}
+
+TEST(Scheduler, EveryBlockFitsItsGpu) {
+  for (const size_t shared_kib : {100, 164, 228}) {
+    for (const int batch_size : {1, 16, 64, 1024}) {
+      for (int width = 1; width < 3000; width += 1 + width / 8) {
+        const Network network{{100, width, width, 20}, batch_size, Rule::kAdam, true, shared_kib};
+        if (network.is_large()) continue;
+        EXPECT_LE(network.timetable().launches.at(0).grid.shared_bytes + kStaticSharedBytes,
+                  network.gpu().sharedMemPerBlockOptin);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lockstep::kernels

@@ -1,0 +1,67 @@
+// What --device auto makes of a study.
+#include "studies/device_choice.hpp"
+
+#include "tests/support/workspace.hpp"
+
+namespace lockstep::test {
+namespace {
+
+class Forecast : public testing::Test {
+ protected:
+  bool picks_cpu(Names overrides, size_t threads = 8) {
+    const Names usual{"search.method=random", "space.hidden=[[64, 32]]", "space.batch_size=64"};
+    overrides.insert(overrides.begin(), usual.begin(), usual.end());
+    return is_sooner_on_cpu(workspace_.load(overrides), threads);
+  }
+
+  double gpu_seconds(int width, const std::string& precision) {
+    const Study study = workspace_.load({fmt::format("space.hidden=[[{0}, {0}]]", width),
+                                         "space.batch_size=64", "precision=" + precision});
+    const Config config = make_random(study.space, {})->ask(1).front().config;
+    return study.family->effort(config, study.events, study.settings).gpu_seconds;
+  }
+
+  Workspace workspace_;
+};
+
+TEST_F(Forecast, AStudyThatEndsBeforeAGpuOpensStaysOnTheCpu) {
+  EXPECT_TRUE(picks_cpu({"search.trials=256", "search.population=256", "space.epochs=10"}));
+  EXPECT_FALSE(picks_cpu({"search.trials=256", "search.population=256", "space.epochs=5000"}));
+}
+
+TEST_F(Forecast, MoreThreadsMoveTheCrossover) {
+  const Names study{"search.trials=256", "search.population=256", "space.epochs=300"};
+  EXPECT_FALSE(picks_cpu(study, 1));
+  EXPECT_TRUE(picks_cpu(study, 32));
+}
+
+TEST_F(Forecast, AFewOnlineNetworksStayOnTheCpuHoweverLongTheyTrain) {
+  Names study{"search.trials=1000", "space.batch_size=1", "space.epochs=5000"};
+  study.emplace_back("search.population=4");
+  EXPECT_TRUE(picks_cpu(study));
+  study.back() = "search.population=500";
+  EXPECT_FALSE(picks_cpu(study));
+}
+
+TEST_F(Forecast, ATimeBudgetCutsTheStudyShort) {
+  Names study{"search.trials=100000", "search.population=256", "space.epochs=100"};
+  study.emplace_back("search.seconds=60");
+  EXPECT_FALSE(picks_cpu(study));
+  study.back() = "search.seconds=0.2";
+  EXPECT_TRUE(picks_cpu(study));
+}
+
+// In a block, the time follows the weights. Through cuBLAS, it is mostly the launches'.
+TEST_F(Forecast, OnlyTheNetworksThatGoThroughCublasGetItsPace) {
+  EXPECT_GT(gpu_seconds(1024, "mixed"), 3 * gpu_seconds(512, "mixed"));
+  EXPECT_LT(gpu_seconds(2048, "mixed"), gpu_seconds(512, "mixed"));
+  EXPECT_GT(gpu_seconds(200, "float32"), 3 * gpu_seconds(100, "float32"));
+  EXPECT_LT(gpu_seconds(300, "float32"), gpu_seconds(200, "float32"));
+}
+
+TEST_F(Forecast, MixedPrecisionNeedsTheGpu) {
+  EXPECT_FALSE(picks_cpu({"search.trials=2", "precision=mixed"}));
+}
+
+}  // namespace
+}  // namespace lockstep::test

@@ -1,0 +1,247 @@
+// Studies on several ranks, which are threads here. tools/mpi_test.cpp has real ones.
+#include <deque>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "studies/config/study_file.hpp"
+#include "studies/distributed/job.hpp"
+#include "studies/distributed/work_queue.hpp"
+#include "studies/distributed/worker.hpp"
+#include "studies/distributed/worker_pool.hpp"
+#include "studies/run/runner.hpp"
+#include "tests/support/backends.hpp"
+#include "tests/support/small_studies.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace lockstep::test {
+namespace {
+
+struct Mailboxes {
+  std::mutex mutex;
+  std::map<std::pair<int, int>, std::deque<Bytes>> between;
+  std::map<int, size_t> sent;  // by each rank
+};
+
+class ThreadTransport final : public cluster::Transport {
+ public:
+  ThreadTransport(Mailboxes& boxes, int rank, int ranks)
+      : boxes_(boxes), place_{.rank = rank, .ranks = ranks, .machine = "node"} {}
+
+  const cluster::Place& place() const override { return place_; }
+
+  void send(int to, std::span<const std::byte> message) override {
+    const std::scoped_lock lock(boxes_.mutex);
+    boxes_.between[{place_.rank, to}].emplace_back(message.begin(), message.end());
+    ++boxes_.sent[place_.rank];
+  }
+
+  bool has_message(int from) override {
+    const std::scoped_lock lock(boxes_.mutex);
+    return !boxes_.between[{from, place_.rank}].empty();
+  }
+
+  Bytes receive(int from) override {
+    const std::scoped_lock lock(boxes_.mutex);
+    std::deque<Bytes>& box = boxes_.between[{from, place_.rank}];
+    Bytes message = std::move(box.front());
+    box.pop_front();
+    return message;
+  }
+
+ private:
+  Mailboxes& boxes_;
+  cluster::Place place_;
+};
+
+struct Job {
+  int ranks = 3;
+  bool splits_events = false;
+  const kernels::StopSignal* stop = nullptr;
+  // These two are the last rank's alone.
+  Names its_overrides;
+  std::function<void(DeviceChoice&)> change_its_device = [](DeviceChoice& /*choice*/) {};
+};
+
+class Ranks : public OnEachBackend {
+ protected:
+  StudySummary run(const Names& overrides, const std::string& database, const Job& job = {}) {
+    const Warn quiet = [](const std::string& /*warning*/) {};
+    const auto start = [&](int rank) {
+      Names keys = overrides;
+      DeviceChoice choice{GetParam().device, 1};
+      if (rank == job.ranks - 1) {
+        std::ranges::copy(job.its_overrides, std::back_inserter(keys));
+        job.change_its_device(choice);
+      }
+      return Start{open_device(choice, quiet),
+                   load_study(workspace_.path("study.yaml"), keys, quiet)};
+    };
+    Mailboxes boxes;
+    std::vector<std::jthread> workers;
+    for (int rank = 1; rank < job.ranks; ++rank) {
+      workers.emplace_back([&, rank] {
+        ThreadTransport transport(boxes, rank, job.ranks);
+        cluster::serve(transport, [&](const Resumption& /*earlier*/) { return start(rank); });
+      });
+    }
+    ThreadTransport transport(boxes, 0, job.ranks);
+    cluster::Crew crew(transport, job.splits_events);
+    crew.start({});
+    auto [device, study] = start(0);
+    Profile profile;
+    const kernels::NeverStop never;
+    StudySummary summary = run_study(std::move(study), *device, workspace_.path(database),
+                                     {job.stop == nullptr ? never : *job.stop,
+                                      quiet,
+                                      [](const RunProgress&) {},
+                                      profile,
+                                      {},
+                                      &crew});
+    const std::scoped_lock lock(boxes.mutex);
+    replies_ = boxes.sent[1] - 1;
+    return summary;
+  }
+
+  Names outcome(const std::string& database) const {
+    Names rows = workspace_.history(database);
+    std::ranges::move(workspace_.query("SELECT hex(model) FROM results", database),
+                      std::back_inserter(rows));
+    return rows;
+  }
+
+  Names run_alone(const Names& overrides) {
+    const std::string database = fmt::format("alone-{}.db", ++studies_);
+    workspace_.run(workspace_.load(overrides), *device_, database);
+    return outcome(database);
+  }
+
+  void expect_as_alone(const Names& overrides, const Job& job = {}) {
+    SCOPED_TRACE(join(overrides));
+    const Names alone = run_alone(overrides);
+    const std::string database = fmt::format("shared-{}.db", studies_);
+    run(overrides, database, job);
+    EXPECT_GT(replies_, 0);
+    EXPECT_TRUE(outcome(database) == alone);
+  }
+
+  Workspace workspace_;
+  size_t replies_ = 0;  // of rank 1
+  int studies_ = 0;
+};
+INSTANTIATE_TEST_SUITE_P(, Ranks,
+                         testing::Values(gpu_backends().front(), fastest_backends().back()),
+                         testing::PrintToStringParamName());
+
+TEST_P(Ranks, EveryControllerGivesTheTrialsOfOneProcess) {
+  for (const Method& method : methods()) {
+    const std::string size = method.ends_by_itself ? "points: 2" : "population: 12";
+    expect_as_alone({fmt::format("search={{method: {}, trials: 30, {}}}", method.name, size),
+                     "space.epochs=8"});
+  }
+}
+
+TEST_P(Ranks, SoDoPruningFoldsLanesAndTheFinalModel) {
+  for (const std::string search :
+       {"pruning: halving", "pruning: halving, resource: events", "pruning: hyperband"}) {
+    expect_as_alone(
+        {"space.epochs=9", "search={method: random, trials: 30, population: 18, " + search + "}"});
+  }
+  expect_as_alone(
+      {"data.split={folds: 3}", "space.scaling=[standard, quantile]", "final={finalists: 3}"});
+  expect_as_alone({"space.batch_size=1", "space.optimizer=sgd", "space.learning_rate=[0.01, 1e30]"},
+                  {.ranks = 9});
+}
+
+TEST_P(Ranks, SoDoChainsMixturesAndFits) {
+  for (const char* study : {kSmallChains, kSmallMixture, kSmallFit}) {
+    workspace_.write("study.yaml", study);
+    expect_as_alone({});
+  }
+  expect_as_alone({"objective=ess_per_gradient", "sampler={chains: 2, warmup: 20, draws: 20}",
+                   "space.leapfrog_steps=[2, 3, 4, 5]"});
+  workspace_.write("study.yaml", kSmallChains);
+  expect_as_alone({"search.checkpoint_seconds=1e-4", "search.trials=9"});
+  expect_as_alone({"search.pruning=halving", "search.trials=9"});
+}
+
+TEST_P(Ranks, AFitsEventsAreSplitWithoutChangingABit) {
+  workspace_.write("study.yaml", kSmallFit);
+  for (const int ranks : {2, 5}) {  // the events have three parts
+    expect_as_alone({"search.trials=2", "fit.intervals=[m]", "toys.count=4"}, {ranks, true});
+  }
+  workspace_.write("study.yaml", kSmallMixture);
+  EXPECT_THAT(refusal([&] {
+                run({}, "mixture.db", {2, true});
+              }),
+              says({"--split-events", "likelihood"}));
+}
+
+TEST_P(Ranks, AStoppedStudyResumesOnAnyNumber) {
+  const std::string networks = workspace_.read("study.yaml");
+  for (const std::string& study : Names{networks, kSmallChains}) {
+    workspace_.write("study.yaml", study);
+    const Names alone = run_alone({"search.trials=24"});
+    const std::string database = fmt::format("stopped-{}.db", studies_);
+    const Countdown stop(4);
+    EXPECT_EQ(run({"search.trials=24"}, database, {.stop = &stop}).ending, "interrupted");
+    run({"search.trials=24"}, database, {.ranks = 2});
+    EXPECT_TRUE(outcome(database) == alone);
+  }
+}
+
+TEST_P(Ranks, UnlikeOnesAreRefusedBeforeAnythingIsWritten) {
+  const auto refused = [&](const Job& job) { return refusal([&] { run({}, "none.db", job); }); };
+  EXPECT_THAT(refused({.its_overrides = {"data.cut=pt1 > 60"}}),
+              says({"rank 2, on node,", "the events differ"}));
+  EXPECT_THAT(refused({.its_overrides = {"seed=4"}}), says({"rank 2", "seed"}));
+  EXPECT_THAT(refused({.its_overrides = {"data.path=gone.csv"}}),
+              says({"rank 2", "no file gone.csv"}));
+  if (device_->name() != "cpu (baseline)") {
+    EXPECT_THAT(
+        refused({.change_its_device = [](DeviceChoice& choice) { choice.name = "cpu:baseline"; }}),
+        says({"rank 2", "cpu (baseline)", device_->name()}));
+  }
+  EXPECT_FALSE(std::filesystem::exists(workspace_.path("none.db")));
+}
+
+TEST_P(Ranks, AnErrorWhileOneTrainsEndsTheRunWithItsMessage) {
+  const Job job{.change_its_device = [](DeviceChoice& choice) { choice.memory_cap = 1 << 20; }};
+  EXPECT_THAT(
+      [&] { run({"space.hidden=[512, 512]"}, "study.db", job); },
+      testing::ThrowsMessage<std::runtime_error>(testing::AllOf(
+          testing::HasSubstr("rank 2, on node, failed"), testing::HasSubstr("--device-memory"))));
+}
+
+TEST(Dealer, BatchesShrinkSoThatRanksOfUnlikeSpeedEndTogether) {
+  std::vector<cluster::Dealer::Card> cards(200);
+  for (size_t i = 0; i < cards.size(); ++i) cards[i] = {i, 1.0 + static_cast<double>(i * 7 % 20)};
+  cluster::Dealer dealer(cards, 4, 1);
+  const std::array speeds{1.0, 1.0, 2.0, 0.7};
+  std::array<double, 4> ends{};
+  std::vector<int> times_dealt(cards.size());
+  size_t batches = 0;
+  for (std::vector<size_t> batch; !(batch = dealer.next_batch()).empty(); ++batches) {
+    const auto rank = std::ranges::min_element(ends) - ends.begin();
+    for (const size_t place : batch) {
+      ends.at(rank) += cards[place].work / speeds.at(rank);
+      ++times_dealt[place];
+    }
+  }
+  EXPECT_THAT(times_dealt, testing::Each(1));
+  EXPECT_LT(std::ranges::max(ends) / std::ranges::min(ends), 1.01);
+  EXPECT_LT(batches, 60);
+}
+
+TEST(Dealer, ASmallPopulationReachesEveryRank) {
+  cluster::Dealer dealer(std::vector<cluster::Dealer::Card>(8, {0, 1}), 4, 132);
+  for (int rank = 0; rank < 4; ++rank) EXPECT_EQ(dealer.next_batch().size(), 2);
+}
+
+TEST(Places, RanksOnTheSameCoresShareTheThreads) {
+  EXPECT_EQ(cluster::device_for({.sharing_cores = usable_threads() + 1}, {"cpu"}).threads, 1);
+  EXPECT_EQ(cluster::device_for({.sharing_cores = 1}, {"cpu"}).threads, usable_threads());
+  EXPECT_EQ(cluster::device_for({.sharing_cores = 4}, {"cpu", 3}).threads, 3);
+}
+
+}  // namespace
+}  // namespace lockstep::test

@@ -1,0 +1,103 @@
+#include "tests/support/reference/gmm.hpp"
+
+#include <numeric>
+
+namespace lockstep::test {
+namespace {
+
+// The weight times the density at each event. Gaussian elimination gives the quadratic form.
+std::vector<double> weighted_densities(const gmm::Component& component, const Sample& sample) {
+  const size_t size = component.mean.size();
+  Matrix reduced = component.covariance;
+  std::vector<std::vector<double>> offsets;
+  for (size_t i = 0; i < size; ++i) {
+    offsets.push_back(sample.features.columns[i].numbers.doubles());
+    for (double& value : offsets.back()) value -= component.mean[i];
+  }
+  std::vector<double> densities(sample.size(), component.weight);
+  for (size_t i = 0; i < size; ++i) {
+    const double pivot = reduced(i, i);
+    for (size_t e = 0; e < sample.size(); ++e) {
+      densities[e] *=
+          std::exp(-offsets[i][e] * offsets[i][e] / pivot / 2) / std::sqrt(2 * M_PI * pivot);
+    }
+    for (size_t row = i + 1; row < size; ++row) {
+      const double factor = reduced(row, i) / pivot;
+      for (size_t j = i; j < size; ++j) reduced(row, j) -= factor * reduced(i, j);
+      for (size_t e = 0; e < sample.size(); ++e) offsets[row][e] -= factor * offsets[i][e];
+    }
+  }
+  return densities;
+}
+
+std::vector<double> mixture_densities(const gmm::Mixture& mixture, const Sample& sample) {
+  std::vector<double> totals(sample.size());
+  for (const gmm::Component& component : mixture) {
+    std::ranges::transform(totals, weighted_densities(component, sample), totals.begin(),
+                           std::plus{});
+  }
+  return totals;
+}
+
+gmm::Component moments_under(const std::vector<double>& shares, const Sample& sample) {
+  const std::vector<Column>& columns = sample.features.columns;
+  const double weight = std::reduce(shares.begin(), shares.end());
+  gmm::Component found{weight / std::reduce(sample.weights.begin(), sample.weights.end()),
+                       {},
+                       Matrix::zero(columns.size())};
+  for (const Column& column : columns) {
+    found.mean.push_back(
+        std::inner_product(shares.begin(), shares.end(), column.numbers.begin(), 0.0) / weight);
+  }
+  for (size_t i = 0; i < columns.size(); ++i) {
+    for (size_t j = 0; j < columns.size(); ++j) {
+      for (size_t e = 0; e < shares.size(); ++e) {
+        found.covariance(i, j) += shares[e] / weight * (columns[i].numbers[e] - found.mean[i]) *
+                                  (columns[j].numbers[e] - found.mean[j]);
+      }
+    }
+  }
+  return found;
+}
+
+Matrix restricted(const Matrix& full, const std::string& covariance, double regulariser) {
+  Matrix kept = covariance == "full" || covariance == "tied" ? full : Matrix::zero(full.size);
+  double trace = 0;
+  for (size_t i = 0; i < full.size; ++i) trace += full(i, i);
+  for (size_t i = 0; i < full.size; ++i) {
+    kept(i, i) = regulariser +
+                 (covariance == "spherical" ? trace / static_cast<double>(full.size) : full(i, i));
+  }
+  return kept;
+}
+
+}  // namespace
+
+double reference_log_likelihood(const gmm::Mixture& mixture, const Sample& sample) {
+  const std::vector<double> totals = mixture_densities(mixture, sample);
+  double sum = 0;
+  for (size_t e = 0; e < totals.size(); ++e) sum += sample.weights[e] * std::log(totals[e]);
+  return sum / std::reduce(sample.weights.begin(), sample.weights.end());
+}
+
+gmm::Mixture reference_em_step(const gmm::Mixture& mixture, const Sample& sample,
+                               const std::string& covariance, double regulariser) {
+  const std::vector<double> totals = mixture_densities(mixture, sample);
+  gmm::Mixture next;
+  Matrix tied = Matrix::zero(sample.features.columns.size());
+  for (const gmm::Component& component : mixture) {
+    std::vector<double> shares = weighted_densities(component, sample);
+    for (size_t e = 0; e < shares.size(); ++e) shares[e] *= sample.weights[e] / totals[e];
+    const gmm::Component& found = next.emplace_back(moments_under(shares, sample));
+    for (size_t c = 0; c < tied.cells.size(); ++c) {
+      tied.cells[c] += found.weight * found.covariance.cells[c];
+    }
+  }
+  for (gmm::Component& one : next) {
+    one.covariance =
+        restricted(covariance == "tied" ? tied : one.covariance, covariance, regulariser);
+  }
+  return next;
+}
+
+}  // namespace lockstep::test

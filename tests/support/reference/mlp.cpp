@@ -1,0 +1,202 @@
+#include "tests/support/reference/mlp.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "kernels/common/mlp/noise.hpp"
+#include "kernels/common/random/shuffle.hpp"
+#include "tests/support/samples.hpp"
+
+namespace lockstep::test {
+namespace {
+
+template <class Function>
+double slope(Function function, double x) {
+  constexpr double kStep = 1e-7;
+  return (function(x + kStep) - function(x - kStep)) / (2 * kStep);
+}
+
+Weights zeros_like(Weights weights) {
+  for (Grid& layer : weights) {
+    for (Vector& row : layer) std::ranges::fill(row, 0);
+  }
+  return weights;
+}
+
+}  // namespace
+
+double activate(std::string_view name, double z) {
+  if (name == "sigmoid") return 1 / (1 + std::exp(-z));
+  if (name == "tanh") return std::tanh(z);
+  if (name == "radial") return std::exp(-z * z / 2);
+  if (name == "relu") return std::max(z, 0.0);
+  if (name == "selu") return 1.0507009873554805 * (z > 0 ? z : 1.6732632423543772 * std::expm1(z));
+  if (name == "silu") return z / (1 + std::exp(-z));
+  return z;
+}
+
+ReferenceMlp::ReferenceMlp(Config config, Start start, int operand_bits)
+    : config_(std::move(config)),
+      operand_bits_(operand_bits),
+      key_(kernels::make_key(kSeed, config_.integer("replicate"))),
+      activation_(config_.text("activation")),
+      dropout_(config_.real("dropout")),
+      smoothing_(config_.real("label_smoothing")),
+      squared_error_(config_.text("loss") == "squared_error"),
+      squares_(config_.text("neuron_input") == "sqsum"),
+      magnitudes_(config_.text("neuron_input") == "abssum"),
+      weights_(std::move(start.weights)),
+      first_(zeros_like(weights_)),
+      second_(std::move(start.second_moments)) {}
+
+double ReferenceMlp::train_epoch(const EncodedSample& events, int epoch) {
+  double rate = config_.real("learning_rate");
+  if (config_.text("schedule") == "decay") {
+    rate *= std::pow(config_.real("learning_rate_decay"), epoch);
+  } else if (config_.text("schedule") == "cosine") {
+    rate *= (1 + std::cos(std::numbers::pi * epoch / config_.integer("epochs"))) / 2;
+  }
+  const int count = events.sizes.count;
+  const auto order = kernels::Shuffle::of_epoch(key_, epoch, count);
+  double total = 0;
+  for (int start = 0; start < count; start += config_.integer("batch_size")) {
+    const int end = std::min(count, start + config_.integer("batch_size"));
+    Weights sum = zeros_like(weights_);
+    for (int position = start; position < end; ++position) {
+      total += add_gradient(events, order.event_at(position), {epoch, start, position}, sum);
+    }
+    step(sum, end - start, rate);
+  }
+  return total / count;
+}
+
+double ReferenceMlp::rounded(double value) const {
+  if (operand_bits_ == 53) return value;
+  const double lifted = value * (std::ldexp(1, 53 - operand_bits_) + 1);  // Veltkamp's splitting
+  return lifted - (lifted - value);
+}
+
+double ReferenceMlp::term(double product) const {
+  if (squares_) return product * product;
+  return magnitudes_ ? std::abs(product) : product;
+}
+
+double ReferenceMlp::term_slope(double product) const {
+  if (squares_) return 2 * product;
+  if (!magnitudes_) return 1;
+  return product == 0 ? 0 : std::copysign(1, product);
+}
+
+double ReferenceMlp::loss(const EncodedSample& events, int event, const Vector& outputs) const {
+  double total = 0;
+  if (events.sizes.head == kernels::Head::kRegression) {
+    for (size_t k = 0; k < outputs.size(); ++k) {
+      total += std::pow(outputs[k] - events.targets[event * outputs.size() + k], 2) / 2;
+    }
+    return total;
+  }
+  const bool binary = events.sizes.head == kernels::Head::kBinary;
+  const Vector logits = binary ? Vector{0, outputs[0]} : outputs;
+  double norm = 0;
+  for (const double logit : logits) norm += std::exp(logit);
+  for (size_t k = 0; k < logits.size(); ++k) {
+    const double p = std::exp(logits[k]) / norm;
+    const bool is_label = static_cast<size_t>(events.targets[event]) == k;
+    const double target =
+        (is_label ? 1 - smoothing_ : 0) + smoothing_ / static_cast<double>(logits.size());
+    if (!squared_error_) total -= target * std::log(p);
+    if (squared_error_ && (!binary || k == 1)) total += std::pow(p - target, 2) / 2;
+  }
+  return total;
+}
+
+double ReferenceMlp::dropout_factor(const Place& place, int layer, int unit) const {
+  if (dropout_ == 0) return 1;
+  const kernels::Dropout source{.key = key_, .epoch = place.epoch};
+  const int word = (place.position - place.batch_start) % 32 / 8;
+  const uint32_t bits = source.bits(layer, place.position - 8 * word, unit / 2).word[word];
+  const uint32_t draw = unit % 2 == 0 ? bits & 0xFFFF : bits >> 16;
+  return draw >= std::floor(dropout_ * 65536) ? 1 / (1 - dropout_) : 0;
+}
+
+double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const Place& place,
+                                  Weights& sum) const {
+  const float* raw = kernels::row_of(events.inputs.data(), event, events.sizes.input_count);
+  Vector values(raw, raw + events.sizes.input_count);
+  Grid inputs;  // of each layer, with a 1 for the bias
+  Grid slopes;  // of each hidden layer
+  for (const Grid& layer : weights_) {
+    for (double& value : values) value = rounded(value);
+    inputs.push_back(values);
+    inputs.back().push_back(1);
+    values = layer.back();
+    for (double& bias : values) bias = term(bias);
+    for (size_t i = 0; i + 1 < layer.size(); ++i) {
+      for (size_t j = 0; j < values.size(); ++j) {
+        values[j] += term(inputs.back()[i] * rounded(layer[i][j]));
+      }
+    }
+    if (&layer == &weights_.back()) break;
+    slopes.emplace_back();
+    for (size_t j = 0; j < values.size(); ++j) {
+      const double kept =
+          dropout_factor(place, static_cast<int>(slopes.size() - 1), static_cast<int>(j));
+      const auto unit = [&](double z) { return kept * activate(activation_, z); };
+      slopes.back().push_back(rounded(slope(unit, values[j])));
+      values[j] = unit(values[j]);
+    }
+  }
+
+  const double weight = events.weights[event];
+  Vector deltas;
+  for (size_t k = 0; k < values.size(); ++k) {
+    Vector moved = values;
+    const auto weighted_loss = [&](double z) {
+      moved[k] = z;
+      return weight * loss(events, event, moved);
+    };
+    deltas.push_back(rounded(slope(weighted_loss, values[k])));
+  }
+  for (size_t l = weights_.size(); l-- > 0;) {
+    Vector earlier;
+    for (size_t i = 0; i < inputs[l].size(); ++i) {
+      double passed = 0;
+      for (size_t j = 0; j < deltas.size(); ++j) {
+        const double link = rounded(weights_[l][i][j]);
+        const double delta = term_slope(inputs[l][i] * link) * deltas[j];
+        sum[l][i][j] += inputs[l][i] * delta;
+        passed += link * delta;
+      }
+      if (l > 0 && i + 1 < inputs[l].size()) earlier.push_back(rounded(passed * slopes[l - 1][i]));
+    }
+    deltas = earlier;
+  }
+  return weight * loss(events, event, values);
+}
+
+void ReferenceMlp::step(const Weights& sum, int batch_rows, double rate) {
+  ++steps_;
+  const bool adam = config_.text("optimizer") == "adam";
+  const double beta1 = config_.real(adam ? "beta1" : "momentum");
+  const double beta2 = adam ? config_.real("beta2") : 0;
+  const double first_bias = 1 - std::pow(beta1, steps_);
+  const double second_bias = 1 - std::pow(beta2, steps_);
+  const double decay = config_.real("weight_decay");
+  for (size_t l = 0; l < weights_.size(); ++l) {
+    for (size_t i = 0; i < weights_[l].size(); ++i) {
+      for (size_t j = 0; j < weights_[l][i].size(); ++j) {
+        const double gradient = sum[l][i][j] / batch_rows;
+        double& weight = weights_[l][i][j];
+        double& m = first_[l][i][j];
+        double& v = second_[l][i][j];
+        if (i + 1 < weights_[l].size()) weight -= rate * decay * weight;
+        m = beta1 * m + (adam ? 1 - beta1 : 1) * gradient;
+        if (adam) v = beta2 * v + (1 - beta2) * gradient * gradient;
+        weight -= rate * (adam ? m / first_bias / std::sqrt(v / second_bias + 1e-16) : m);
+      }
+    }
+  }
+}
+
+}  // namespace lockstep::test

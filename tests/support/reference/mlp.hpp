@@ -1,0 +1,60 @@
+// A slow and obvious MLP in float64, one event at a time. It shares no arithmetic with the kernels:
+// activations' slopes and loss gradients are central differences, and the optimisers are as in
+// their papers. Only the order of events and the dropout bits come from the product.
+#pragma once
+
+#include "engine/data/encoding.hpp"
+#include "kernels/common/random/philox.hpp"
+#include "search/space/config.hpp"
+
+namespace lockstep::test {
+
+using Vector = std::vector<double>;
+using Grid = std::vector<Vector>;   // [input, then the bias][unit]
+using Weights = std::vector<Grid>;  // [layer]
+
+double activate(std::string_view name, double z);
+
+struct Start {
+  Weights weights, second_moments;
+};
+
+class ReferenceMlp {
+ public:
+  // Operands of products are rounded to `operand_bits` significant bits; 53 leaves them exact.
+  ReferenceMlp(Config config, Start start, int operand_bits = 53);
+
+  // Returns the epoch's mean weighted loss. `epoch` counts from 0.
+  double train_epoch(const EncodedSample& events, int epoch);
+
+  const Weights& weights() const { return weights_; }
+  // Running means for Adam; SGD's momentum buffer, and zeros.
+  const Weights& first_moments() const { return first_; }
+  const Weights& second_moments() const { return second_; }
+
+ private:
+  struct Place {
+    int epoch, batch_start, position;
+  };
+
+  double rounded(double value) const;
+  double term(double product) const;
+  double term_slope(double product) const;
+  double loss(const EncodedSample& events, int event, const Vector& outputs) const;
+  double dropout_factor(const Place& place, int layer, int unit) const;
+  double add_gradient(const EncodedSample& events, int event, const Place& place,
+                      Weights& sum) const;
+  void step(const Weights& sum, int batch_rows, double rate);
+
+  Config config_;
+  int operand_bits_;
+  kernels::Key key_;
+  std::string activation_;
+  double dropout_, smoothing_;
+  bool squared_error_;
+  bool squares_, magnitudes_;  // the neuron input rule
+  Weights weights_, first_, second_;
+  int steps_ = 0;
+};
+
+}  // namespace lockstep::test

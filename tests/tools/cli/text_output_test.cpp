@@ -1,0 +1,81 @@
+// Names and cells stay text, whatever they look like to SQL, a spreadsheet or a terminal.
+#include <nlohmann/json.hpp>
+
+#include "tests/support/process.hpp"
+#include "tools/cli/files/table_writer.hpp"
+
+namespace lockstep::test {
+namespace {
+
+class TextOutput : public OfTheProgram {
+ protected:
+  std::string saved(const Column& column) const {
+    cli::save_csv({{column}}, workspace_.path("out.csv"));
+    return workspace_.read("out.csv");
+  }
+
+  std::string cell_for(const std::string& text) const {
+    const std::string csv = saved({.name = "c", .is_text = true, .codes = {0}, .levels = {text}});
+    return csv.substr(2, csv.size() - 3);
+  }
+};
+
+TEST_F(TextOutput, CsvHasNoFormulasAndKeepsItsNumbers) {
+  for (const std::string formula : {"=1+1", "+A1", "-2+3", "@SUM(A1)", " =A1"}) {
+    EXPECT_EQ(cell_for(formula), "'" + formula);
+  }
+  EXPECT_EQ(cell_for("\tx"), "\"'\tx\"");
+  EXPECT_EQ(cell_for("\rx"), "\"'\rx\"");
+  EXPECT_EQ(cell_for(R"(=A("b"))"), R"x("'=A(""b"")")x");
+  for (const std::string harmless : {"-1", "+1", "-1.5e-3", "-", "+", "a=b"}) {
+    EXPECT_EQ(cell_for(harmless), harmless);
+  }
+  EXPECT_EQ(cell_for("-1,5"), "\"-1,5\"");
+  EXPECT_EQ(saved({.name = "=name", .numbers = {-2.5}}), "'=name\n-2.5\n");
+}
+
+TEST_F(TextOutput, NamesAreStoredAsTheyAreAndShownWithoutControls) {
+  const std::string escape = "\x1b[2J";
+  const std::string name = "x'); DROP TABLE studies; --" + escape;
+  workspace_.write("events.csv", table("x" + escape + ",y" + escape, 60, [&](int row) {
+                     return fmt::format("{},{}", row % 7, row % 2 == 0 ? "=1+1" : "b" + escape);
+                   }));
+  workspace_.write("study.yaml", R"(name: "x'); DROP TABLE studies; --\e[2J"
+data: {path: events.csv, target: "y\e[2J"}
+space: {epochs: 1}
+final: {finalists: 1, seeds: 1}
+)");
+  for (const Names& command :
+       {Names{"run", "study.yaml"}, Names{"check", "study.yaml"}, Names{"list"}, Names{"show"},
+        Names{"sql", "lockstep.db", "SELECT study FROM trials"},
+        Names{"tune", "events.csv", "--target", "y" + escape, "--dry-run", "--device", "cpu"},
+        Names{"check", "absent" + escape}}) {
+    const Exit exit = execute(command);
+    EXPECT_THAT(exit.out + exit.err, says({"\\x1b[2J"})) << command[0];
+    EXPECT_THAT(exit.out + exit.err, testing::Not(says({escape}))) << command[0];
+  }
+  EXPECT_EQ(json({"best", "--study", name}).at("study"), name);
+  EXPECT_THAT(output({"predict", "lockstep.db", "events.csv", "--keep", "y" + escape}),
+              says({"\n'=1+1,"}));
+  EXPECT_EQ(
+      json({"predict", "lockstep.db", "events.csv", "--keep", "y" + escape}).at(0).at("y" + escape),
+      "=1+1");
+}
+
+TEST_F(TextOutput, BytesThatAreNotUtf8NeverBreakJson) {
+  workspace_.write("study.yaml", R"(model: likelihood
+data: {toy: 20}
+observables: {x: {min: 0, max: 1}}
+search: {trials: 1}
+)");
+  const Json run = json({"run", "study.yaml", "--set", "name=caf\xE9", "--set",
+                         "parameters.\xFF\xFF={value: 1, min: -9, max: 9}", "--set",
+                         "pdf.exponential.x=x", "--set", "pdf.exponential.slope=\xFF\xFF"});
+  EXPECT_EQ(run.at("study"), "caf\uFFFD");
+  EXPECT_EQ(json({"list"}).at(0).at("study"), "caf\uFFFD");
+  EXPECT_EQ(json({"sql", "lockstep.db", "SELECT CAST(x'41FF' AS TEXT) AS t"}).at(0).at("t"),
+            "A\uFFFD");
+}
+
+}  // namespace
+}  // namespace lockstep::test

@@ -1,0 +1,136 @@
+// `check` and `reference`: what a study file means, and what it may say.
+#include <nlohmann/json.hpp>
+
+#include "base/system/parallel.hpp"
+#include "lockstep/engine/quantile_sketch.hpp"
+#include "studies/config/reference.hpp"
+#include "studies/config/study_file.hpp"
+#include "studies/stored/record.hpp"
+#include "tools/cli/commands/commands.hpp"
+#include "tools/cli/display/output.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+constexpr double kLargestExactCount = 1e15;
+
+void print_samples(const Target& target, const Json& events, bool weighted) {
+  std::vector<Names> rows{{"", "train", "validation", "test"}, {"events"}};
+  for (const std::string& name : target.classes) {
+    const bool is_signal = target.is_binary() && name == target.classes[target.signal];
+    rows.push_back({"class " + name + (is_signal ? " (signal)" : "")});
+  }
+  for (const char* part : {"train", "validation", "test"}) {
+    const Json& sample = events.at(part);
+    rows[1].push_back(with_commas(sample.at("events")));
+    if (weighted && target.classes.empty() && sample.at("events") > 0) {
+      rows[1].back() += ", weight " + figure(sample.at("weight"));
+    }
+    for (size_t k = 0; k < target.classes.size(); ++k) {
+      const Json& found = sample.at("classes").at(target.classes[k]);
+      std::string& cell = rows[k + 2].emplace_back(with_commas(found.at("events")));
+      if (weighted) cell += ", weight " + figure(found.at("weight"));
+    }
+  }
+  print_columns(rows, "  ");
+}
+
+// By the weights' magnitudes.
+void add_quartiles(const Sample& train, Json& features) {
+  constexpr size_t kWorkPerValue = 128;  // in bytes' worth
+  const std::vector<Column>& columns = train.features.columns;
+  std::vector<std::vector<double>> found(columns.size());
+  in_parallel(columns.size(), columns.size() * train.size() * kWorkPerValue, [&](size_t i) {
+    QuantileSketch sketch;
+    for (size_t row = 0; row < columns[i].numbers.size(); ++row) {
+      sketch.add(columns[i].numbers[row], std::abs(train.weights[row]));
+    }
+    if (sketch.empty()) return;
+    const QuantileTable table = sketch.table();
+    found[i] = {table.quantile(0.25), table.quantile(0.5), table.quantile(0.75)};
+  });
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (!found[i].empty()) features[i]["quartiles"] = found[i];
+  }
+}
+
+void print_features(const Json& features) {
+  std::vector<Names> rows;
+  for (const Json& feature : features) {
+    const size_t missing = feature.at("missing");
+    Names& row = rows.emplace_back(
+        Names{feature.at("name"), "", "", missing == 0 ? "" : with_commas(missing) + " missing"});
+    if (feature.contains("quartiles")) {
+      const Json& at = feature.at("quartiles");
+      row[2] = fmt::format("quartiles {}, {}, {}", figure(at[0]), figure(at[1]), figure(at[2]));
+    }
+    if (feature.contains("levels")) {
+      row[1] = counted(feature.at("levels"), "category", "categories");
+    } else if (feature.at("min") <= feature.at("max")) {
+      row[1] = figure(feature.at("min")) + " to " + figure(feature.at("max"));
+      if (feature.at("type") == "date") row[1] += ", dates as days from 1970";
+    }
+  }
+  print_columns(rows, "  ");
+}
+
+std::string size_in_words(double size) {
+  if (size == kContinuous) return "continuous";
+  if (size > kLargestExactCount) return fmt::format("{:.3g} configurations", size);
+  return counted(static_cast<size_t>(size), "configuration");
+}
+
+}  // namespace
+
+int check(const Arguments& arguments) {
+  const Study study = load_study(arguments.study_file, arguments.overrides, print_warning);
+  const Json definition = definition_json(study);
+  Json events = events_json(study);
+  add_quartiles(study.events.train, events["training_features"]);
+  const double size = study.space_size();
+  if (arguments.json) {
+    print_json({{"study", study.name},
+                {"definition", definition},
+                {"events", events},
+                {"configurations",
+                 size <= kLargestExactCount ? Json(static_cast<int64_t>(size)) : Json(size)}});
+    return kSuccess;
+  }
+  const Target& target = study.events.target;
+  fmt::print("Study {} is valid.\n\nTask: {} of {}\n", quote(study.name), to_text(target.task),
+             join(target.task == Task::kDensity ? names_of(study.events.train.features.columns)
+                                                : target.columns));
+  print_samples(target, events, study.events.train.is_weighted());
+  if (const int folds = study.events.folds.count; folds > 0) {
+    fmt::print("  The training events validate each other, in {} folds.\n", folds);
+  }
+  if (const size_t copies = study.file.copies; copies > 0) {
+    fmt::print("  {} the features of another, and the split does not part them.\n",
+               counted(copies, "row repeats", "rows repeat"));
+  }
+  fmt::print("\nFeatures, in the training events: {}\n", events.at("training_features").size());
+  print_features(events.at("training_features"));
+  fmt::print("\nSpace of {}: {}\n", study.family->name(), size_in_words(size));
+  for (const auto& [name, domain] : definition.at("space").items()) {
+    fmt::print("  {}: {}\n", name, plain(domain));
+  }
+  Names aims;
+  for (const MetricInfo& objective : study.objectives) {
+    aims.push_back((objective.direction == Direction::kMinimise ? "minimise " : "maximise ") +
+                   objective.name);
+  }
+  fmt::print("\nObjective: {}\nSearch: {}\n", join(aims), plain(definition.at("search")));
+  if (study.final) fmt::print("Final: {}\n", plain(definition.at("final")));
+  return kSuccess;
+}
+
+int reference(const Arguments& arguments) {
+  if (arguments.json) {
+    print_json({{"markdown", reference_page()}});
+  } else {
+    fmt::print("{}", reference_page());
+  }
+  return kSuccess;
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,140 @@
+// `compare`: studies or trials side by side.
+#include <list>
+#include <nlohmann/json.hpp>
+
+#include "results/analysis/comparison.hpp"
+#include "results/store/database/database.hpp"
+#include "tools/cli/commands/commands.hpp"
+#include "tools/cli/display/output.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+// The studies of some databases.
+class Shelf {
+ public:
+  struct Entry {
+    std::string name;
+    std::string heading;  // which names the database too, if there are several
+    sqlite::Connection* db;
+    bool is_latest;  // of its database
+
+    StudyReader reader() const { return {*db, name}; }
+  };
+
+  explicit Shelf(const Names& paths) {
+    for (const std::string& path : paths) {
+      sqlite::Connection& db = connections_.emplace_back(open_for_reading(path));
+      const Names names = study_names(db);
+      if (names.empty()) refuse("{} holds no study.", path);
+      for (const std::string& name : names) {
+        entries_.push_back({name, paths.size() == 1 ? name : fmt::format("{}:{}", path, name), &db,
+                            name == names.back()});
+      }
+    }
+  }
+
+  const std::vector<Entry>& all() const { return entries_; }
+
+  std::vector<Entry> named(const Names& names) const {
+    std::vector<Entry> found;
+    for (const std::string& name : names) {
+      if (find_named(entries_, name) == nullptr) {
+        refuse("there is no study {}. {}", quote(name), suggest(name, names_of(entries_)));
+      }
+      std::ranges::copy_if(entries_, std::back_inserter(found),
+                           [&](const Entry& entry) { return entry.name == name; });
+    }
+    return found;
+  }
+
+ private:
+  std::list<sqlite::Connection> connections_;
+  std::vector<Entry> entries_;
+};
+
+Trial trial_called(const StudyReader& reader, const std::string& text) {
+  if (text == "best") return reader.best();
+  const int64_t number = parse_integer(text).value_or(-1);
+  if (number < 0) {
+    refuse("--trial: expected a number, best, or STUDY:NUMBER, but found {}.", quote(text));
+  }
+  return reader.trial(number);
+}
+
+Comparison compare_trials(const Shelf& shelf, const Arguments& arguments, Json& json) {
+  std::vector<Shelf::Entry> chosen = shelf.named(arguments.studies);
+  if (chosen.empty()) {
+    std::ranges::copy_if(shelf.all(), std::back_inserter(chosen), &Shelf::Entry::is_latest);
+  }
+  std::vector<ComparedTrial> trials;
+  for (const std::string& text : arguments.compared_trials) {
+    const size_t colon = text.rfind(':');
+    const bool names_study = colon != std::string::npos;
+    for (const Shelf::Entry& entry : names_study ? shelf.named({text.substr(0, colon)}) : chosen) {
+      const StudyReader reader = entry.reader();
+      const Trial trial = trial_called(reader, text.substr(names_study ? colon + 1 : 0));
+      trials.push_back({fmt::format("{}:{}", entry.heading, trial.number), reader.study(), trial});
+      json["trials"].emplace_back(Json{{"study", entry.name}}).update(trial.json());
+    }
+  }
+  if (trials.size() < 2) refuse("--trial: it takes two to compare, as in --trial best,3.");
+  return side_by_side(trials);
+}
+
+Comparison compare_studies(const Shelf& shelf, const Names& names, Json& json) {
+  std::vector<ComparedStudy> studies;
+  for (const Shelf::Entry& entry : names.empty() ? shelf.all() : shelf.named(names)) {
+    studies.push_back({entry.heading, entry.reader().summary()});
+    json["studies"].push_back(studies.back().summary.json());
+  }
+  if (studies.size() < 2) {
+    refuse(
+        "it takes two to compare, and {} is alone. Name another study or database, or compare "
+        "trials, as in --trial best,3.",
+        quote(studies.front().heading));
+  }
+  return side_by_side(studies);
+}
+
+// The databases are closed when it returns.
+Comparison compare_as_asked(const Arguments& arguments, Json& json) {
+  const Shelf shelf(arguments.databases.empty() ? Names{arguments.database} : arguments.databases);
+  return arguments.compared_trials.empty() ? compare_studies(shelf, arguments.studies, json)
+                                           : compare_trials(shelf, arguments, json);
+}
+
+// A long list goes on in the rows below, so that it does not push the other columns out of sight.
+std::vector<Names> folded(const std::vector<Names>& rows) {
+  constexpr size_t kWidth = 44;
+  std::vector<Names> lines;
+  for (Names row : rows) {
+    do {
+      Names& line = lines.emplace_back();
+      for (std::string& rest : row) {
+        const size_t last =
+            rest.size() <= kWidth ? std::string::npos : rest.find_last_of(" /", kWidth);
+        line.push_back(rest.substr(0, last == std::string::npos ? last : last + 1));
+        rest.erase(0, line.back().size());
+      }
+    } while (!std::ranges::all_of(row, &std::string::empty));
+  }
+  return lines;
+}
+
+}  // namespace
+
+int compare(const Arguments& arguments) {
+  Json json;
+  const Comparison comparison = compare_as_asked(arguments, json);
+  if (arguments.json) {
+    json["warnings"] = comparison.cautions;
+    print_json(json);
+    return kSuccess;
+  }
+  print_columns(folded(comparison.rows));
+  for (const std::string& caution : comparison.cautions) fmt::print("\n{}\n", caution);
+  return kSuccess;
+}
+
+}  // namespace lockstep::cli

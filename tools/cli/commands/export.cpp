@@ -1,0 +1,53 @@
+// `export`: a stored model or a study's trials, in another program's format.
+#include "results/store/database/database.hpp"
+#include "tools/cli/commands/commands.hpp"
+#include "tools/cli/display/output.hpp"
+#include "tools/cli/files/exporting.hpp"
+#include "tools/cli/files/saving.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+// A fit's default result may have toys alone.
+std::optional<int64_t> result_with_draws(const StudyReader& reader) {
+  std::vector<StoredResult> results = reader.results();
+  const auto usual = std::ranges::find(results, reader.default_result(), &StoredResult::number);
+  if (usual == results.end() || usual->draws > 0) return std::nullopt;
+  std::erase_if(results, [](const StoredResult& result) { return result.draws == 0; });
+  const StoredResult* largest = largest_of(results);
+  return largest == nullptr ? std::nullopt : std::optional(largest->number);
+}
+
+Exported export_as_asked(const Arguments& arguments) {
+  sqlite::Connection db = open_for_reading(arguments.database);
+  const std::string& format = arguments.format;
+  const bool wants_draws = format == "stan-csv" && !arguments.result;
+  const StudyReader reader(
+      db, arguments.study,
+      wants_draws ? result_with_draws({db, arguments.study}) : arguments.result);
+  const std::string path = arguments.output.value_or("");
+  protect_events(path, "export", arguments.moved_data);
+  if (!contains(trial_formats(), format)) {
+    return export_model_file(*chosen_model(reader, arguments.model(), print_warning),
+                             reader.study(), format, path, print_warning);
+  }
+  if (arguments.trial || arguments.result) {
+    refuse("{}: --format {} holds all trials. Leave the flag out.",
+           arguments.trial ? "--trial" : "--result", format);
+  }
+  return export_trials(reader, format, path);
+}
+
+}  // namespace
+
+int export_model(const Arguments& arguments) {
+  const Exported exported = export_as_asked(arguments);
+  if (arguments.json) {
+    print_json(exported.facts);
+  } else {
+    fmt::print(stderr, "Wrote {}.\n", exported.words);
+  }
+  return kSuccess;
+}
+
+}  // namespace lockstep::cli

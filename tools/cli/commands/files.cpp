@@ -1,0 +1,110 @@
+// The commands that write a table of events.
+#include <nlohmann/json.hpp>
+
+#include "base/system/parallel.hpp"
+#include "io/root/root_writer.hpp"
+#include "results/store/database/database.hpp"
+#include "search/space/parameter.hpp"
+#include "studies/dataset/convert.hpp"
+#include "studies/dataset/generate.hpp"
+#include "studies/dataset/toy.hpp"
+#include "studies/inference/predict.hpp"
+#include "studies/stored/stored_study.hpp"
+#include "tools/cli/commands/commands.hpp"
+#include "tools/cli/display/output.hpp"
+#include "tools/cli/files/saving.hpp"
+#include "tools/cli/files/table_writer.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+int deliver(const Table& table, const Arguments& arguments) {
+  if (!arguments.output) {
+    (arguments.json ? write_json_rows : write_csv)(table, stdout);
+    return kSuccess;
+  }
+  if (lower(*arguments.output).ends_with(".root")) {
+    const std::string bytes = as_root_file(table, *arguments.output);
+    save_text(*arguments.output, bytes);
+  } else {
+    save_csv(table, *arguments.output);
+  }
+  if (arguments.json) {
+    print_json({{"file", *arguments.output}, {"rows", table.rows()}});
+  } else {
+    fmt::print(stderr, "Wrote {} to {}.\n", counted(table.rows(), "row"), *arguments.output);
+  }
+  return kSuccess;
+}
+
+std::vector<double> levels_of(const Names& texts) {
+  std::vector<double> levels;
+  for (const std::string& text : texts) {
+    const double level = parse_number(text).value_or(0);
+    if (!Limits{0, 1, true, true}.admit(level)) {
+      refuse("--quantiles: expected a number above 0 and below 1, but found {}.", quote(text));
+    }
+    if (std::ranges::count(levels, level) > 0) refuse("--quantiles: {} is given twice.", level);
+    levels.push_back(level);
+  }
+  return levels;
+}
+
+// `database` holds the study that the command uses, if any.
+void protect_sources(const Arguments& arguments, std::string_view result,
+                     const std::optional<std::string>& database = std::nullopt) {
+  if (!arguments.output) return;
+  protect_events(*arguments.output, result, {TableAddress::parse(arguments.data_file).path});
+  protect_events(*arguments.output, result, arguments.moved_data);
+  if (!database) return;
+  sqlite::Connection db = open_for_reading(*database);
+  protect_events(*arguments.output, result, files_of(StudyReader(db, arguments.study).study()));
+}
+
+Table generated_events(const Arguments& arguments) {
+  if (arguments.source_database) {
+    sqlite::Connection db = open_for_reading(*arguments.source_database);
+    return chosen_model(StudyReader(db, arguments.study, arguments.result), arguments.model(),
+                        print_warning)
+        ->generate(arguments.events, arguments.seed);
+  }
+  if (arguments.columns.empty()) return generate_toy_events(arguments.events, arguments.seed);
+  DeviceChoice choice = arguments.device;
+  if (choice.name == "auto") choice.name = "cpu";  // the draws take less time than opening a GPU
+  return generate_from_columns({arguments.data_file, arguments.columns, arguments.weight},
+                               arguments.events, arguments.seed,
+                               *open_device(choice, print_warning), print_warning);
+}
+
+}  // namespace
+
+int predict(const Arguments& arguments) {
+  protect_sources(arguments, "predictions", arguments.database);
+  const PredictRequest request{.database = arguments.database,
+                               .data = arguments.data_file,
+                               .study = arguments.study,
+                               .result = arguments.result,
+                               .model = arguments.model(),
+                               .overrides = arguments.overrides,
+                               .out_of_fold = arguments.out_of_fold,
+                               .kept = arguments.kept_columns,
+                               .quantiles = levels_of(arguments.quantiles)};
+  return deliver(predict_file(request, print_warning), arguments);
+}
+
+int convert(const Arguments& arguments) {
+  protect_sources(arguments, "new table");
+  limit_host_threads(arguments.device.threads);
+  return deliver(read_for_converting(
+                     {arguments.data_file, arguments.columns, arguments.cuts, arguments.overrides},
+                     print_warning),
+                 arguments);
+}
+
+int generate(const Arguments& arguments) {
+  protect_sources(arguments, "new events", arguments.source_database);
+  limit_host_threads(arguments.device.threads);
+  return deliver(generated_events(arguments), arguments);
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,147 @@
+// `list`, `best`, `results` and `sql`.
+#include <nlohmann/json.hpp>
+
+#include "results/store/database/database.hpp"
+#include "results/store/reader.hpp"
+#include "studies/queries/study_summary.hpp"
+#include "studies/stored/stored_study.hpp"
+#include "tools/cli/commands/commands.hpp"
+#include "tools/cli/display/output.hpp"
+#include "tools/cli/display/summary.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+Json cell_json(const sqlite::Cell& cell) {
+  return std::visit(
+      []<class T>(const T& value) -> Json {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return nullptr;
+        } else if constexpr (std::is_same_v<T, sqlite::Blob>) {
+          return "<" + counted(value.size(), "byte") + ">";
+        } else {
+          return value;
+        }
+      },
+      cell);
+}
+
+// A JSON object cannot hold one name twice.
+Names distinct_names(const sqlite::Statement& statement) {
+  Names names;
+  for (int i = 0; i < statement.columns(); ++i) {
+    std::string name = statement.name(i);
+    while (contains(names, name)) name += fmt::format(":{}", i);
+    names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+int list(const Arguments& arguments) {
+  sqlite::Connection db = open_for_reading(arguments.database);
+  std::vector<StudySummary> summaries;
+  for (const std::string& name : study_names(db)) {
+    summaries.push_back(StudyReader(db, name).summary());
+  }
+  db.end_snapshot();
+  if (arguments.json) {
+    Json all = Json::array();
+    for (const StudySummary& summary : summaries) all.push_back(summary.json());
+    print_json(all);
+    return kSuccess;
+  }
+  std::vector<Names> rows{{"study", "complete", "pruned", "failed", "objective", "validation",
+                           "test", "time", "last run"}};
+  for (const StudySummary& summary : summaries) {
+    const std::string& objective = summary.study.objective().name;
+    rows.push_back({summary.study.name, with_commas(summary.counts.complete),
+                    with_commas(summary.counts.pruned), with_commas(summary.counts.failed),
+                    objective,
+                    summary.best ? summary.figures().of(objective, summary.final_metrics()) : "",
+                    find_named(summary.test, objective) == nullptr
+                        ? ""
+                        : summary.figures().of(objective, summary.test),
+                    duration(summary.seconds), summary.started});
+  }
+  print_columns(rows);
+  return kSuccess;
+}
+
+int best(const Arguments& arguments) {
+  if (arguments.pareto) return trials(arguments);
+  sqlite::Connection db = open_for_reading(arguments.database);
+  const StudyReader reader(db, arguments.study, arguments.result);
+  const Trial trial = arguments.trial ? reader.trial(*arguments.trial) : reader.best();
+  if (!arguments.prints_study_file) {
+    const StudySummary summary = summary_with_findings(reader);
+    db.end_snapshot();
+    print_summary(summary, arguments.json);
+    return kSuccess;
+  }
+  db.end_snapshot();
+  const std::string text = study_file_of(reader.study(), trial);
+  if (arguments.json) {
+    print_json({{"trial", trial.number}, {"study_file", text}});
+  } else {
+    fmt::print("{}", text);
+  }
+  return kSuccess;
+}
+
+int results(const Arguments& arguments) {
+  sqlite::Connection db = open_for_reading(arguments.database);
+  const StudyReader reader(db, arguments.study);
+  const Json listed = results_json(reader);
+  const std::string& objective = reader.study().objective().name;
+  std::vector<Names> rows{{"result", "", "validation " + objective, "test", ""}};
+  for (const StoredResult& result : reader.results()) {
+    const StudySummary summary = reader.with_result(result.number).summary();
+    const auto shown = [&](const Metrics& metrics) {
+      return find_named(metrics, objective) == nullptr ? ""
+                                                       : summary.figures().of(objective, metrics);
+    };
+    rows.push_back({std::to_string(result.number), result.description(),
+                    shown(summary.final_metrics()), shown(summary.test),
+                    result.number == summary.default_result ? "default" : ""});
+  }
+  db.end_snapshot();
+  if (arguments.json) {
+    print_json(listed);
+  } else if (listed.empty()) {
+    print_remark(
+        fmt::format("Study {} has no ensemble or final run. Its best trial is its final model.",
+                    quote(reader.study().name)));
+  } else {
+    print_columns(std::move(rows));
+  }
+  return kSuccess;
+}
+
+int sql(const Arguments& arguments) {
+  sqlite::Connection db = open_for_reading(arguments.database);
+  sqlite::Statement statement = db.prepare(arguments.query);
+  const Names names = distinct_names(statement);
+  Json objects = Json::array();
+  std::vector<Names> rows{names};
+  while (statement.step()) {
+    Json object;
+    for (int i = 0; i < statement.columns(); ++i) object[names[i]] = cell_json(statement.cell(i));
+    if (arguments.json) {
+      objects.push_back(std::move(object));
+      continue;
+    }
+    rows.emplace_back();
+    for (const Json& cell : object) rows.back().push_back(plain(cell));
+  }
+  db.end_snapshot();
+  if (arguments.json) {
+    print_json(objects);
+  } else {
+    print_columns(std::move(rows));
+  }
+  return kSuccess;
+}
+
+}  // namespace lockstep::cli

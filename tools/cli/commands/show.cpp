@@ -1,0 +1,98 @@
+// `show`: one trial, with its curves and the trials that it comes from.
+#include <nlohmann/json.hpp>
+
+#include "results/store/database/database.hpp"
+#include "studies/queries/study_summary.hpp"
+#include "tools/cli/commands/commands.hpp"
+#include "tools/cli/display/output.hpp"
+#include "tools/cli/display/summary.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+void print_curves(const std::vector<Curve>& curves) {
+  if (curves.empty() || curves[0].values.empty()) return;
+  std::vector<Names> rows{{"step"}};
+  for (size_t step = 1; step <= curves[0].values.size(); ++step) {
+    rows.push_back({std::to_string(step)});
+  }
+  for (const Curve& curve : curves) {
+    rows[0].push_back(curve.metric);
+    for (size_t i = 0; i < curve.values.size(); ++i) {
+      rows.at(i + 1).push_back(figure(curve.values[i]));
+    }
+  }
+  fmt::print("\n");
+  print_columns(rows, "  ");
+}
+
+// Such as "momentum 0.9 → 0.95".
+Names changes_between(const Config& before, const Config& after) {
+  std::map<std::string, std::array<std::string, 2>> values;
+  for (const auto& [name, value] : before.entries()) values[name][0] = to_text(value);
+  for (const auto& [name, value] : after.entries()) values[name][1] = to_text(value);
+  Names changes;
+  for (const auto& [name, pair] : values) {
+    const auto& [was, is] = pair;
+    if (was == is) continue;
+    changes.push_back(
+        fmt::format("{} {} → {}", name, was.empty() ? "none" : was, is.empty() ? "none" : is));
+  }
+  return changes;
+}
+
+// The line ends with the trial itself.
+void print_ancestry(const std::vector<Trial>& line, const std::string& objective) {
+  constexpr size_t kMostShown = 30;
+  if (line.size() < 2) return;
+  const size_t first = line.size() - std::min(line.size(), kMostShown);
+  std::vector<Names> rows{{"trial", "generation", objective, "change"}};
+  for (size_t i = first; i < line.size(); ++i) {
+    const Trial& trial = line[i];
+    rows.push_back({std::to_string(trial.number), std::to_string(trial.generation),
+                    trial.score ? figure(*trial.score) : to_text(trial.state),
+                    i == 0 ? "" : join(changes_between(line[i - 1].config, trial.config))});
+  }
+  fmt::print(
+      "\nAncestry{}:\n",
+      first == 0 ? "" : fmt::format(", after {} that --json gives too", counted(first, "trial")));
+  print_columns(rows, "  ");
+}
+
+}  // namespace
+
+int show(const Arguments& arguments) {
+  // In `show 27`, the number stands where the database would.
+  std::error_code absent;
+  const bool is_number = !arguments.trial && parse_integer(arguments.database) &&
+                         !std::filesystem::exists(arguments.database, absent);
+  const std::optional<int64_t> number =
+      is_number ? parse_integer(arguments.database) : arguments.trial;
+  sqlite::Connection db = open_for_reading(is_number ? Arguments().database : arguments.database);
+  const StudyReader reader(db, arguments.study);
+  const Trial trial = number ? reader.trial(*number) : reader.best();
+  const std::vector<Curve> curves = reader.curves(trial.number);
+  std::vector<Trial> line = reader.ancestors(trial);
+  db.end_snapshot();
+  if (arguments.json) {
+    Json json = trial.json();
+    json["curves"] = Json::object();
+    for (const Curve& curve : curves) json["curves"][curve.metric] = curve.values;
+    json["ancestors"] = Json::array();
+    for (const Trial& ancestor : line) json["ancestors"].push_back(ancestor.json());
+    print_json(json);
+    return kSuccess;
+  }
+  fmt::print("Trial {} of {}, generation {}{}: {}{}{}\n", trial.number, quote(reader.study().name),
+             trial.generation, trial.parent ? fmt::format(", from trial {}", *trial.parent) : "",
+             to_text(trial.state), trial.seconds ? " after " + duration(*trial.seconds) : "",
+             trial.reason ? "; " + visible(*trial.reason) : "");
+  if (searches_starts(reader.study(), TrialTable::of({trial}))) fmt::print("It started from:\n");
+  print_trial(reader.study(), trial);
+  line.push_back(trial);
+  print_ancestry(line, reader.study().objective().name);
+  print_curves(curves);
+  return kSuccess;
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,133 @@
+#include "tools/cli/display/progress.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "tools/cli/display/output.hpp"
+#include "tools/cli/display/summary.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+constexpr std::chrono::milliseconds kRedraw{200};
+constexpr double kSecondsBetweenLines = 2;
+constexpr double kLargestShownGoal = 1e15;
+
+bool stderr_is_terminal() {
+  const char* kind = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+// A line that wrapped could not be redrawn.
+std::string fit_to_terminal(const std::string& line) {
+  winsize size{};
+  const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+  return known ? line.substr(0, size.ws_col - 1) : line;
+}
+
+std::string describe(const Events& events) {
+  const std::string validation =
+      events.folds.count > 0
+          ? fmt::format(" events in {} folds,", events.folds.count)
+          : fmt::format(", {} validation", with_commas(events.validation.size()));
+  return fmt::format("{} training{} and {} test events; {}", with_commas(events.train.size()),
+                     validation, with_commas(events.test.size()),
+                     counted(events.train.features.columns.size(), "feature"));
+}
+
+}  // namespace
+
+std::string progress_line(const ProgressGoal& goal, const RunProgress& progress, double reported,
+                          double now) {
+  const size_t done = progress.counts.total();
+  std::string line = counted(done, "trial");
+  if (goal.trials < kLargestShownGoal) {
+    line = with_commas(done) + " of " + counted(static_cast<size_t>(goal.trials), "trial");
+  }
+  line += losses_in_words(progress.counts);
+  if (progress.in_production) {
+    return fmt::format("{}; the best is becoming the final model, {} so far", line, duration(now));
+  }
+  if (progress.final_models) {
+    return fmt::format("{}; finalists have {}, {} so far", line,
+                       counted(*progress.final_models, "model"), duration(now));
+  }
+
+  double left = goal.seconds ? *goal.seconds - progress.earlier_seconds - now : HUGE_VAL;
+  if (done > progress.earlier_trials) {
+    const double rate = static_cast<double>(done - progress.earlier_trials) / reported;
+    line += rate < 100 ? fmt::format(", {:.3g}/s", rate) : fmt::format(", {:.0f}/s", rate);
+    left = std::min(left, (goal.trials - static_cast<double>(done)) / rate - (now - reported));
+  }
+  if (progress.best) line += fmt::format(", best {} {}", goal.objective, figure(*progress.best));
+  line += fmt::format(", {} so far", duration(now));
+  if (std::isfinite(left) && left > 0) line += fmt::format(", {} left", duration(left));
+  return line;
+}
+
+ProgressDisplay::ProgressDisplay(const Study& study)
+    : name_(study.name),
+      method_(study.method->name),
+      events_(describe(study.events)),
+      goal_{study.objective().name,
+            std::min(study.space_size(),
+                     study.budget.trials ? static_cast<double>(*study.budget.trials) : HUGE_VAL),
+            study.budget.seconds},
+      on_terminal_(stderr_is_terminal()) {
+  if (on_terminal_) {
+    ticker_ = std::jthread([this](const std::stop_token& stop) { keep_drawing(stop); });
+  }
+}
+
+ProgressDisplay::~ProgressDisplay() {
+  ticker_ = {};
+  erase();
+}
+
+void ProgressDisplay::report(const RunProgress& progress) {
+  const std::scoped_lock lock(mutex_);
+  const bool is_first = !progress_;
+  progress_ = progress;
+  if (is_first) {
+    clock_ = {};
+    introduce(progress);
+    return;
+  }
+  reported_ = clock_.seconds();
+  const bool is_last =
+      !progress.final_models && static_cast<double>(progress.counts.total()) >= goal_.trials;
+  if (on_terminal_ || is_last || reported_ - drawn_ >= kSecondsBetweenLines) draw();
+}
+
+void ProgressDisplay::warn(const std::string& message) {
+  const std::scoped_lock lock(mutex_);
+  erase();
+  print_warning(message);
+}
+
+void ProgressDisplay::introduce(const RunProgress& progress) const {
+  const size_t earlier = progress.earlier_trials;
+  print_remark(fmt::format("{} {}{}: {} on {}\n{}", earlier == 0 ? "Running" : "Resuming",
+                           quote(name_), earlier == 0 ? "" : " after " + counted(earlier, "trial"),
+                           method_, progress.device, events_));
+}
+
+void ProgressDisplay::draw() {
+  if (!progress_) return;
+  drawn_ = clock_.seconds();
+  const std::string line = progress_line(goal_, *progress_, reported_, drawn_);
+  const std::string text = on_terminal_ ? "\r" + fit_to_terminal(line) + "\033[K" : line + "\n";
+  std::fputs(text.c_str(), stderr);  // a closed terminal must not end the run
+}
+
+void ProgressDisplay::erase() const {
+  if (on_terminal_) std::fputs("\r\033[K", stderr);
+}
+
+void ProgressDisplay::keep_drawing(const std::stop_token& stop) {
+  std::condition_variable_any sleeper;
+  std::unique_lock lock(mutex_);
+  while (!sleeper.wait_for(lock, stop, kRedraw, [&] { return stop.stop_requested(); })) draw();
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,84 @@
+#include "tools/cli/files/exporting.hpp"
+
+#include "results/exports/model_files.hpp"
+#include "results/exports/optuna.hpp"
+#include "studies/stored/stored_study.hpp"
+#include "tools/cli/files/saving.hpp"
+#include "tools/cli/files/stan_files.hpp"
+#include "tools/cli/files/table_writer.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+Exported export_draws(const Model& model, const std::string& path) {
+  constexpr size_t kFilesShown = 4;
+  const std::vector<Table> chains = model.draws();
+  const Names files = save_stan_files(chains, path);
+  return {{{"files", files}, {"draws", chains.front().rows()}},
+          fmt::format("{} of {}, a file for each: {}", counted(chains.size(), "chain"),
+                      counted(chains.front().rows(), "draw"), join(files, kFilesShown))};
+}
+
+std::string network_file(const Model& model, const MissingValues& missing,
+                         const std::string& format, const std::filesystem::path& path,
+                         const Warn& warn) {
+  if (format == "onnx") return onnx_file(model, missing, warn);
+  if (format == "tmva") return tmva_weight_file(model, missing, warn);
+  return cpp_header(model, missing, path.stem().string());
+}
+
+Exported export_networks(const Model& model, const StudyRecord& study, const std::string& format,
+                         const std::string& path, const Warn& warn) {
+  const std::string content = network_file(model, missing_values_of(study), format, path, warn);
+  save_text(path, content);
+  const size_t networks = count_networks(model.networks());
+  if (format == "tmva" && !path.ends_with(".xml")) {
+    warn("TMVA reads this file only if its name ends in .xml.");
+  }
+  return {{{"files", {path}}, {"networks", networks}},
+          fmt::format("{} to {}", counted(networks, "network"), path)};
+}
+
+}  // namespace
+
+const Names& model_formats() {
+  static const Names formats{"onnx", "cpp", "tmva", "stan-csv"};
+  return formats;
+}
+
+const Names& trial_formats() {
+  static const Names formats{"optuna", "csv"};
+  return formats;
+}
+
+Exported export_model_file(const Model& model, const StudyRecord& study, const std::string& format,
+                           const std::string& path, const Warn& warn) {
+  if (!contains(model_formats(), format)) {
+    refuse("a model has no format {}. {}", quote(format), suggest(format, model_formats()));
+  }
+  protect_events(path, "export", files_of(study));
+  return format == "stan-csv" ? export_draws(model, path)
+                              : export_networks(model, study, format, path, warn);
+}
+
+Exported export_trials(const StudyReader& reader, const std::string& format,
+                       const std::string& path) {
+  protect_events(path, "export", files_of(reader.study()));
+  const TrialTable trials = reader.table();
+  if (trials.rows() == 0) refuse("study {} has no trial yet.", quote(reader.study().name));
+  if (format == "csv") {
+    reader.end_snapshot();
+    save_csv(trials.table, path);
+  } else {
+    if (is_written_in_place(path)) {
+      refuse("a database must be a file of its own, and {} is a pipe or a device.", path);
+    }
+    save_whole(path, [&](const std::filesystem::path& name) {
+      write_optuna_database(reader, reader.trials(), name);
+    });
+  }
+  return {{{"files", {path}}, {"trials", trials.rows()}},
+          fmt::format("{} to {}", counted(trials.rows(), "trial"), path)};
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,76 @@
+#include "tools/cli/files/table_writer.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "tools/cli/files/saving.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+// Whether a spreadsheet would compute it. It does not for a number, or for a sign alone.
+bool is_formula(std::string_view text) {
+  if (text.find_first_of("\t\r") == 0) return true;
+  text = trim(text);
+  if (text.size() < 2 || text.find_first_of("=+-@") != 0) return false;
+  std::string with_point(text);
+  std::ranges::replace(with_point, ',', '.');
+  return !parse_number(with_point);
+}
+
+std::string csv_cell(std::string text) {
+  if (is_formula(text)) text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\t\"\r\n") == std::string::npos && !text.starts_with('#')) return text;
+  std::string cell = "\"";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
+}
+
+std::string json_cell(const Column& column, size_t row) {
+  if (column.is_missing(row)) return "null";
+  if (column.is_text) return dump(column.text(row));
+  return std::isfinite(column.numbers[row]) ? shortest(column.numbers[row]) : "null";
+}
+
+}  // namespace
+
+void write_csv(const Table& table, FILE* to) { write_annotated_csv(table, to, ""); }
+
+void write_annotated_csv(const Table& table, FILE* to, std::string_view lines) {
+  const auto write_line = [&](auto text_of) {
+    std::string line;
+    for (const Column& column : table.columns) line += text_of(column) + ',';
+    line.back() = '\n';
+    fmt::print(to, "{}", line);
+  };
+  write_line([](const Column& column) { return csv_cell(column.name); });
+  fmt::print(to, "{}", lines);
+  for (size_t row = 0; row < table.rows(); ++row) {
+    write_line([&](const Column& column) {
+      return column.is_text ? csv_cell(column.text(row)) : column.text(row);
+    });
+  }
+}
+
+void write_json_rows(const Table& table, FILE* to) {
+  Names keys;
+  keys.reserve(table.columns.size());
+  for (const Column& column : table.columns) keys.push_back(dump(column.name) + ':');
+  fmt::print(to, "[");
+  for (size_t row = 0; row < table.rows(); ++row) {
+    std::string line = row == 0 ? "{" : ",\n{";
+    for (size_t i = 0; i < keys.size(); ++i) {
+      line += keys[i] + json_cell(table.columns[i], row) + ',';
+    }
+    line.back() = '}';
+    fmt::print(to, "{}", line);
+  }
+  fmt::print(to, "]\n");
+}
+
+void save_csv(const Table& table, const std::filesystem::path& path) {
+  save_stream(path, [&](FILE* file) { write_csv(table, file); });
+}
+
+}  // namespace lockstep::cli
