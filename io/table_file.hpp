@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "engine/data/events.hpp"
+#include "base/table/table.hpp"
 #include "io/columns/block.hpp"
 
 namespace lockstep {
@@ -37,7 +37,7 @@ struct FileHints {
   };
 
   Names targets;
-  std::optional<Task> task;
+  std::optional<bool> is_classification;
   std::optional<std::string> weight;
   std::optional<Split> split;
   // A program gave its names and texts, so none is made up, and "007" is not the category 7.

@@ -37,7 +37,7 @@ std::string_view take_filled_line(std::string_view& text, size_t& lines) {
 struct ListHeader {
   size_t rows, inputs, outputs;
   TextPlace end;
-  std::optional<Task> task;
+  std::optional<bool> is_classification;
   std::optional<FileHints::Split> split;
 };
 
@@ -63,14 +63,12 @@ class NumberListFile final : public TableFile {
     }
     check_column_count(header.inputs + header.outputs, path());
     hints_ = {.targets = numbered_names("output", header.outputs),
-              .task = header.task,
+              .is_classification = header.is_classification,
               .split = header.split};
     add_columns(numbered_names("input", header.inputs));
     add_columns(hints_.targets);
     const bool is_one_hot = cut_into_blocks(options);
-    if (!hints_.task && header.outputs > 1) {
-      hints_.task = is_one_hot ? Task::kClassification : Task::kRegression;
-    }
+    if (!hints_.is_classification && header.outputs > 1) hints_.is_classification = is_one_hot;
   }
 
   size_t most_rows() const override { return header_.rows; }
@@ -194,7 +192,7 @@ std::unique_ptr<TableFile> open_proben(TextFile file, const ReadOptions& options
                           .inputs = counts[0] + counts[1],
                           .outputs = counts[2] + counts[3],
                           .end = {head.size() - text.size(), lines + 1},
-                          .task = counts[3] == 0 ? Task::kClassification : Task::kRegression,
+                          .is_classification = counts[3] == 0,
                           .split = FileHints::Split{counts[4], counts[5], counts[6]}};
   return std::make_unique<NumberListFile>(std::move(file), header, options);
 }

@@ -112,7 +112,7 @@ ArrayLayout pfile_layout(const FileBytes& bytes) {
   add({"sentence", "frame"}, 0, ElementType::Kind::kSigned, true);
   add(numbered_names("feature", features), first_feature, ElementType::Kind::kFloat, false);
   add(numbered_names("label", labels), first_label, ElementType::Kind::kSigned, true);
-  if (labels > 0) layout.hints = {.targets = {"label_0"}, .task = Task::kClassification};
+  if (labels > 0) layout.hints = {.targets = {"label_0"}, .is_classification = true};
   return layout;
 }
 
@@ -125,7 +125,7 @@ ArrayLayout pfile_targets(const FileBytes& bytes, const ArrayLayout& first) {
   });
   if (!is_soft) return layout;
   layout.hints = {.targets = numbered_names("target", layout.columns.size()),
-                  .task = Task::kRegression};
+                  .is_classification = false};
   for (size_t i = 0; i < layout.columns.size(); ++i) {
     layout.columns[i].column = {.name = layout.hints.targets[i], .is_index = true};
   }

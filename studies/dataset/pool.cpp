@@ -149,7 +149,10 @@ void settle_targets(const TableFile& file, DataSpec& spec) {
     spec.target.push_back(
         {.kind = Node::Kind::kScalar, .text = name, .key = "data.target", .origin = file.path()});
   }
-  if (!spec.task) spec.task = file.hints().task;
+  if (const std::optional<bool> classifies = file.hints().is_classification;
+      classifies && !spec.task) {
+    spec.task = *classifies ? Task::kClassification : Task::kRegression;
+  }
 }
 
 Column class_of_each_row(const DataFiles& files, const RowOrigins& origins) {
