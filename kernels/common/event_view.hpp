@@ -1,15 +1,15 @@
-// Events as kernels see them: plain pointers into one device's memory.
+// Kernels see events through these plain pointers into one device's memory.
 #pragma once
 
 #include "kernels/common/portable.hpp"
 
 namespace lockstep::kernels {
 
-// What a model's outputs mean.
+// The head says what a model's outputs mean.
 enum class Head : int {
-  kBinary,      // one logit; the target is 1 for signal and 0 otherwise
-  kSoftmax,     // a logit per class; the target is the class's index
-  kRegression,  // a value per target, in standardised units
+  kBinary,      // There is one logit. The target is 1 for signal and 0 otherwise.
+  kSoftmax,     // Each class has a logit. The target is the class's index.
+  kRegression,  // Each target has an output, in standardised units.
 };
 
 // No input is larger than this, so float16 holds them all.
@@ -19,12 +19,11 @@ struct EventView {
   const float* inputs;   // [count][input_count]
   const float* targets;  // [count][target_count]
   const float* weights;  // [count], scaled so that the mean magnitude is 1
-  // Classification: the sum of weights of each target value. Regression: the size of one
-  // standardised unit of each target.
+  // This holds each class's sum of weights or, in a regression, each target's standardised unit.
   const double* scales;
   int count, input_count, target_count, output_count;
   Head head;
-  // What scoring adds to each logit, if training weighed the classes otherwise. It may be null.
+  // Scoring adds these to the logits if training reweighted the classes. It may be null.
   const float* logit_shifts = nullptr;
 };
 

@@ -1,4 +1,4 @@
-// Device memory that is allocated anew only when more is asked for. Host code only.
+// This buffer reallocates its device memory only when more is asked for. It is host code.
 #pragma once
 
 #include "kernels/common/device.hpp"
@@ -9,7 +9,7 @@ class GrowingMemory {
  public:
   explicit GrowingMemory(Device& device) : device_(device) {}
 
-  // What it held may be lost.
+  // Returns room for `count` items. The earlier contents may be lost.
   template <class T = std::byte>
   T* with_room_for(size_t count) {
     if (count * sizeof(T) > bytes_) {

@@ -1,4 +1,4 @@
-// What lets one source serve as device code and as host code for several instruction sets.
+// This header lets one source serve as device code and as host code for several instruction sets.
 #pragma once
 
 #include <cmath>
@@ -19,7 +19,7 @@
 #define LOCKSTEP_UNROLL _Pragma("GCC unroll 16")
 #define LOCKSTEP_UNROLL_ON_GPU
 #define LOCKSTEP_ROLLED
-// For lambdas whose operands must stay in registers.
+// This marks lambdas whose operands must stay in registers.
 #define LOCKSTEP_INLINED __attribute__((always_inline))
 #endif
 
@@ -40,7 +40,7 @@ LOCKSTEP_PORTABLE T square(T value) {
   return value * value;
 }
 
-// Its place, in a word that is not 0.
+// Returns the index of the lowest set bit. The word must not be 0.
 LOCKSTEP_PORTABLE int lowest_bit(uint64_t bits) {
 #ifdef __CUDACC__
   return __ffsll(static_cast<long long>(bits)) - 1;
@@ -59,7 +59,7 @@ LOCKSTEP_PORTABLE T round_up(T value, T multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
-// Of a float, or of each lane of a SIMD vector.
+// T is a float, or a SIMD vector of floats.
 template <class T>
 LOCKSTEP_PORTABLE T square_root(T value) {
   if constexpr (sizeof(T) == sizeof(float)) {
@@ -74,13 +74,12 @@ LOCKSTEP_PORTABLE T square_root(T value) {
 LOCKSTEP_PORTABLE float exponential(float x) { return expf(x); }
 LOCKSTEP_PORTABLE double exponential(double x) { return exp(x); }
 
-// The start of row `row` in a matrix whose size may pass 2^31.
+// Returns the start of a row in a matrix whose size may pass 2^31.
 template <class T>
 LOCKSTEP_PORTABLE T* row_of(T* matrix, int row, int stride) {
   return matrix + static_cast<std::ptrdiff_t>(row) * stride;
 }
 
-// False for infinities and NaN.
 LOCKSTEP_PORTABLE bool is_finite(double value) { return value * 0 == 0; }
 
 }  // namespace lockstep::kernels

@@ -1,4 +1,4 @@
-// Deals a block of scratch out into arrays.
+// ScratchAllocator divides a block of scratch memory into arrays.
 #pragma once
 
 #include "kernels/cpu/gemm/register_blocks.hpp"
@@ -10,7 +10,7 @@ class Arena {
  public:
   explicit Arena(float* block = nullptr) : block_(vectors(block)) {}
 
-  // Zeroed.
+  // Returns `count` zeroed vectors.
   Floats* take(std::ptrdiff_t count) {
     used_ += count;
     if (block_ == nullptr) return nullptr;

@@ -11,11 +11,11 @@ namespace lockstep::kernels {
 namespace {
 
 #ifdef __x86_64__
-constexpr uint64_t kFlushBits = 0x8040;  // MXCSR: flush to zero, denormals are zero
+constexpr uint64_t kFlushBits = 0x8040;  // These are MXCSR's flush-to-zero and denormals-are-zero.
 uint64_t read_mode() { return __builtin_ia32_stmxcsr(); }
 void write_mode(uint64_t mode) { __builtin_ia32_ldmxcsr(static_cast<unsigned>(mode)); }
 #elif defined(__aarch64__)
-constexpr uint64_t kFlushBits = 1 << 24;  // FPCR.FZ
+constexpr uint64_t kFlushBits = 1 << 24;  // This is FPCR.FZ.
 uint64_t read_mode() { return __builtin_aarch64_get_fpcr(); }
 void write_mode(uint64_t mode) { __builtin_aarch64_set_fpcr(static_cast<unsigned>(mode)); }
 #else
@@ -29,7 +29,7 @@ FlushSubnormals::FlushSubnormals() : saved_(read_mode()) { write_mode(saved_ | k
 FlushSubnormals::~FlushSubnormals() { write_mode(saved_); }
 
 void run_as_tasks(int parts, void (*run)(const void* context, int part), const void* context) {
-  const auto count = static_cast<size_t>(parts);  // as OpenMP counts
+  const auto count = static_cast<size_t>(parts);  // OpenMP counts in unsigned numbers.
 #pragma omp taskloop grainsize(1)
   for (size_t part = 0; part < count; ++part) {
     const FlushSubnormals flush;
@@ -38,7 +38,7 @@ void run_as_tasks(int parts, void (*run)(const void* context, int part), const v
 }
 
 void radix_sort(Ranked* items, Ranked* spare, int count) {
-  constexpr int kDigits = 4;  // an even number of passes ends in `items`
+  constexpr int kDigits = 4;  // An even number of passes ends in `items`.
   const auto digit = [](Ranked item, int place) { return item.key >> 8 * place & 255; };
   std::array<std::array<int, 256>, kDigits> counts{};
   for (int i = 0; i < count; ++i) {

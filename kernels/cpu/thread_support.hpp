@@ -1,4 +1,4 @@
-// The parts of a CPU team that are the same for every instruction set, compiled once.
+// These parts of a CPU team are the same for every instruction set, and are compiled once.
 #pragma once
 
 #include "kernels/common/metrics/ranking.hpp"
@@ -36,12 +36,12 @@ LOCKSTEP_PORTABLE void share_out(int parts, double work, const Run& run) {
   }
 }
 
-// Stable, by key. `spare` has room for `count` items.
+// Sorts stably by key. `spare` has room for `count` items.
 void radix_sort(Ranked* items, Ranked* spare, int count);
 
 double steady_seconds();
 
-// False for null.
+// Returns false if `stop` is null.
 bool is_raised(const StopSignal* stop);
 
 }  // namespace lockstep::kernels

@@ -1,4 +1,4 @@
-// The team of one CPU thread. docs/architecture.md lists what a team provides.
+// ThreadTeam is the team of one CPU thread. docs/architecture.md lists what a team provides.
 #pragma once
 
 #include "kernels/cpu/simd/math.hpp"

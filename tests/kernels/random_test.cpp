@@ -10,7 +10,7 @@ namespace {
 
 using testing::ElementsAre;
 
-// Known answers that the generator's authors publish with Random123.
+// The generator's authors publish these known answers with Random123.
 TEST(Philox, MatchesThePublishedVectors) {
   EXPECT_THAT(philox({{0, 0, 0, 0}}, {0, 0}).word,
               ElementsAre(0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8));
@@ -40,7 +40,7 @@ TEST(Shuffle, VisitsEveryEventOnce) {
 
 TEST(Shuffle, DiffersBetweenEpochs) { EXPECT_NE(order(0, 100), order(1, 100)); }
 
-// 80% of one class and then 20% of the other: a batch's count of the second should be binomial.
+// The file has 80% of one class and then 20% of another, so a batch's count should be binomial.
 TEST(Shuffle, MixesASortedFileIntoEveryBatch) {
   constexpr int kBatches = 100;
   constexpr int kSize = 64;
@@ -54,7 +54,7 @@ TEST(Shuffle, MixesASortedFileIntoEveryBatch) {
     }
   }
   const double variance = squares / (kEpochs * kBatches);
-  EXPECT_NEAR(variance / (kSize * 0.2 * 0.8), 0.99, 0.13);  // 4 standard errors of 3.2%
+  EXPECT_NEAR(variance / (kSize * 0.2 * 0.8), 0.99, 0.13);  // This is 4 standard errors of 3.2%.
 }
 
 TEST(Dropout, DropsItsShare) {
@@ -67,7 +67,7 @@ TEST(Dropout, DropsItsShare) {
       }
     }
   }
-  EXPECT_NEAR(dropped, 24000, 520);  // 4 standard errors
+  EXPECT_NEAR(dropped, 24000, 520);  // This is 4 standard errors.
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
-// A Bayesian network's posterior as a sampler's target: the priors, around a back end's sums over
-// the events. Those take the weights as they are stored, and both end with a barrier:
+// BnnDensity is a Bayesian network's posterior as an HMC target. It adds the priors to two sums
+// over the events, which a back end provides. Both use the stored event weights and end with a
+// barrier.
 //
-//   double misfit(Team&, const float* x)           the tallies times their factors, summed in
-//   double float slopes(Team&, const float* x, float* g)  its gradient for the network's
-//   parameters, in the
-//                                                  unit returned, and each inferred noise's tally
+//   double nll(Team&, const float* x) returns the negative log likelihood, up to a constant.
+//   float nll_gradient(Team&, const float* x, float* g) writes its gradient for the network's
+//     parameters, in the unit that it returns, and then the loss sum of each inferred noise.
 #pragma once
 
 #include "kernels/common/bnn/network.hpp"
@@ -19,7 +19,7 @@ class BnnDensity {
   LOCKSTEP_PORTABLE BnnDensity(const BnnPosterior& posterior, const BnnEvents& events, Sums& sums)
       : posterior_(posterior), shape_(posterior.shape), events_(events), sums_(sums) {}
 
-  // Up to a constant.
+  // Returns the log posterior, up to a constant.
   template <class Team>
   LOCKSTEP_PORTABLE double log_density(Team& team, const float* x) const {
     double prior = 0;
@@ -81,7 +81,7 @@ class BnnDensity {
                            : posterior_.precisions[group];
   }
 
-  // This member's share of a group's sum of squares.
+  // Returns this member's part of a group's sum of squares.
   template <class Team>
   LOCKSTEP_PORTABLE double own_squares(Team& team, const float* x, int group) const {
     const float* values = x + shape_.group_start(group);
@@ -91,8 +91,8 @@ class BnnDensity {
     return sum;
   }
 
-  // Without it, an exact fit would draw the noise towards 0 without end. This holds it at its
-  // floor.
+  // Returns (floor / noise)^kSteepness. Without this barrier, an exact fit would drive the noise to
+  // 0.
   template <class T = double>
   LOCKSTEP_PORTABLE T wall(const float* x, int k) const {
     T power = posterior_.noise_floor * exponential(-static_cast<T>(x[shape_.parameters() + k]));
@@ -100,7 +100,7 @@ class BnnDensity {
     return power;
   }
 
-  // Of a noise's scale over its prior's.
+  // Returns the square of a noise's scale over the scale of its half-Cauchy prior.
   template <class T = double>
   LOCKSTEP_PORTABLE T cauchy_square(const float* x, int k) const {
     const T ratio = exponential(static_cast<T>(x[shape_.parameters() + k])) /

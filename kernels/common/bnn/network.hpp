@@ -1,4 +1,4 @@
-// A Bayesian network and its events, as plain data that every back end reads.
+// This header describes a Bayesian network and its events as plain data that every back end reads.
 #pragma once
 
 #include "kernels/common/mlp/activation.hpp"
@@ -16,11 +16,11 @@ constexpr int kBnnChunkPair = 2 * kBnnChunk;
 
 struct BnnEvents {
   const float* chunks;
-  const double* units;  // of each target of a regression
+  const double* units;  // Each target of a regression is standardised by its unit.
   int count, inputs, targets;
   Head head;
-  double weight_unit;   // what a stored weight of 1 counts for; none is larger
-  double total_weight;  // as it counts
+  double weight_unit;   // A stored weight of 1 stands for this weight, and none is larger.
+  double total_weight;  // in the original weights
 
   LOCKSTEP_PORTABLE int rows() const { return inputs + targets + 2; }
   LOCKSTEP_PORTABLE int target_row() const { return inputs + 1; }
@@ -30,11 +30,11 @@ struct BnnEvents {
     return row_of(chunks, event / kBnnChunk, rows() * kBnnChunk) + row * kBnnChunk +
            event % kBnnChunk;
   }
-  // The sums over events that make up the likelihood.
+  // The likelihood is made of this many loss sums over the events.
   LOCKSTEP_PORTABLE int tallies() const { return head == Head::kRegression ? targets : 1; }
 };
 
-// Its parameters are a row of outputs for each input, and then the biases.
+// A layer's parameters are a row of outputs for each input, and then the biases.
 struct BnnLayer {
   int inputs, outputs;
   int offset;
@@ -45,13 +45,13 @@ struct BnnLayer {
 
 struct BnnShape {
   BnnLayer layers[kBnnMostLayers];
-  int hidden;  // and so the index of the output layer
+  int hidden;  // This count of hidden layers is also the index of the output layer.
   Activation activation;
 
   LOCKSTEP_PORTABLE int last() const { return lesser(greater(hidden, 0), kBnnMostHidden); }
   LOCKSTEP_PORTABLE const BnnLayer& top() const { return layers[last()]; }
   LOCKSTEP_PORTABLE int parameters() const { return top().end(); }
-  // Each layer's weights, and each layer's biases.
+  // A group shares one prior scale. Each layer's weights are a group, and so are its biases.
   LOCKSTEP_PORTABLE int groups() const { return 2 * (hidden + 1); }
   LOCKSTEP_PORTABLE int group_start(int group) const {
     return group % 2 == 0 ? layers[group / 2].offset : layers[group / 2].biases();
@@ -61,19 +61,20 @@ struct BnnShape {
   }
 };
 
-// Its coordinates are the network's parameters, then the logarithms of the noise scales that are
-// inferred, in standardised units, and then those of the groups' scales, if they are inferred.
+// The coordinates are the network's parameters, then the logarithms of the inferred noise scales,
+// in standardised units, and then those of the groups' scales, if they are inferred.
 struct BnnPosterior {
   BnnShape shape;
-  double log_scales[2 * kBnnMostLayers];  // of each group's prior, or their means if inferred
-  float precisions[2 * kBnnMostLayers];   // one over the squares of those scales
-  int starts[2 * kBnnMostLayers];         // of the groups; past the last, the end of the parameters
-  double scale_spread;                    // of their logarithms; 0 fixes them
-  int noises;                             // that are inferred: one for each target, or none
-  // In the targets' units: the noise's scale if it is fixed, and else that of its half-Cauchy
-  // prior. 0 stands for each target's own unit.
+  double
+      log_scales[2 * kBnnMostLayers];  // These are the priors' scales, or their means if inferred.
+  float precisions[2 * kBnnMostLayers];  // Each is 1 / scale^2.
+  int starts[2 * kBnnMostLayers];        // The groups start here, and spare entries hold the end.
+  double scale_spread;  // The log scales have this standard deviation; 0 fixes them.
+  int noises;           // One noise is inferred for each target, or none is.
+  // This is the noise's scale if it is fixed, and else that of its half-Cauchy prior, in the
+  // targets' units. 0 stands for each target's own unit.
   double noise;
-  float noise_floor;  // in standardised units: the prior falls steeply below it
+  float noise_floor;  // The prior falls steeply below this, in standardised units.
 
   LOCKSTEP_PORTABLE int group_of(int parameter) const {
     int group = -1;
@@ -89,7 +90,7 @@ struct BnnPosterior {
     return noise > 0 ? noise / events.units[target] : 1;
   }
 
-  // The factor on an output's error: one over the noise's variance, or 1 for a classifier.
+  // Returns the factor on an output's error: one over the noise's variance, or 1 for a classifier.
   template <class Real>
   LOCKSTEP_PORTABLE Real precision(const BnnEvents& events, const float* x, int output) const {
     if (events.head != Head::kRegression) return 1;
@@ -98,14 +99,14 @@ struct BnnPosterior {
     return 1 / (scale * scale);
   }
 
-  // The factor on a tally in the negative log likelihood.
+  // Returns the factor on a loss sum in the negative log likelihood.
   LOCKSTEP_PORTABLE double tally_factor(const BnnEvents& events, const float* x, int tally) const {
     return events.head == Head::kRegression ? precision<double>(events, x, tally) / 2 : 1;
   }
 };
 
-// For one event, or one in each lane. Sets the tallies to the weighted squared errors, or to the
-// weighted cross-entropy, and replaces the outputs with the slopes of the negative log likelihood.
+// Sets `losses` to the weighted squared errors or cross-entropy, and replaces the outputs with the
+// gradient of the negative log likelihood. T holds one event, or one in each SIMD lane.
 template <class Math, class T, class Targets>
 LOCKSTEP_PORTABLE void weigh_errors(Head head, OutputsOf<T> outputs, Targets targets, T weight,
                                     const float* precisions, OutputsOf<T> tallies) {

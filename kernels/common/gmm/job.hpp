@@ -1,4 +1,4 @@
-// One Gaussian mixture's shape, settings and state, as plain data that every back end reads.
+// This header describes a Gaussian mixture's fit as plain data that every back end reads.
 //
 // Everything is in standardised units. Dimensions are padded to quads of four, and a matrix is
 // handled in blocks of four by four.
@@ -12,7 +12,7 @@ constexpr int kMostMixtureDimensions = 64;
 constexpr int kMostComponents = 256;
 constexpr int kQuad = 4;
 constexpr int kBlock = kQuad * kQuad;
-constexpr double kLostInRounding = 1e-6;  // of a component's own variances, in float32 sums
+constexpr double kLostInRounding = 1e-6;  // relative to a variance, in float32 sums
 
 enum class Covariance : int { kFull, kTied, kDiagonal, kSpherical };
 
@@ -23,23 +23,22 @@ struct MixtureShape {
   LOCKSTEP_PORTABLE int quads() const { return divide_up(dimensions, kQuad); }
   LOCKSTEP_PORTABLE int padded() const { return quads() * kQuad; }
   LOCKSTEP_PORTABLE bool is_dense() const { return covariance <= Covariance::kTied; }
-  // Of a lower triangle, row by row. Without correlations only the diagonal ones are kept.
+  // Blocks form a lower triangle, row by row. Without correlations only the diagonal ones are kept.
   LOCKSTEP_PORTABLE int block_of(int row, int column) const {
     return is_dense() ? row * (row + 1) / 2 + column : row;
   }
   LOCKSTEP_PORTABLE int blocks() const { return block_of(quads() - 1, quads() - 1) + 1; }
   LOCKSTEP_PORTABLE int first_column(int row) const { return is_dense() ? 0 : row; }
-  // Where element (i, j) is among the blocks, for j up to i.
+  // Returns the index of element (i, j) among the blocks' cells, for j up to i.
   LOCKSTEP_PORTABLE int cell_of(int i, int j) const {
     return block_of(i / kQuad, j / kQuad) * kBlock + i % kQuad * kQuad + j % kQuad;
   }
 
-  // A component's doubles: its weight, mean, and covariance.
+  // A component's state is its weight, mean and covariance, in doubles.
   LOCKSTEP_PORTABLE int matrix_size() const { return blocks() * kBlock; }
   LOCKSTEP_PORTABLE int state_size() const { return 1 + dimensions + matrix_size(); }
-  // Its floats, for passes: a matrix W and an offset b such that its density with its weight is 2
-  // to the power of a constant less |W x + b|^2. Then come the centre of its sums, and the constant
-  // in a quad.
+  // Passes read its table of floats: a matrix W, an offset b, the centre of its moments, and a quad
+  // with a constant c. Its weight times its density is 2^(c - |W x + b|^2).
   LOCKSTEP_PORTABLE int offset_place() const { return matrix_size(); }
   LOCKSTEP_PORTABLE int centre_place() const { return offset_place() + padded(); }
   LOCKSTEP_PORTABLE int constant_place() const { return centre_place() + padded(); }
@@ -52,9 +51,9 @@ struct MixtureShape {
 };
 
 struct MixtureEvents {
-  static constexpr int kPadding = 512;  // which every back end's tile divides
+  static constexpr int kPadding = 512;  // Every back end's tile size divides this.
 
-  // [padded dimension, and then the weights][stride]. The padding is zero.
+  // This is [padded dimension, and then the weights][stride]. The padding is zero.
   const float* columns;
   int count;
 
@@ -76,25 +75,24 @@ struct MixtureEvents {
 enum class MixtureStatus : int { kGoing, kConverged, kEmptied, kSingular };
 
 struct MixtureProgress {
-  double log_likelihood;  // in the last pass, as a mean over the events
+  double log_likelihood;  // This is the last pass's mean over the events.
   int passes;
-  bool has_moved;  // since then; a job that has paused has not, and repeats the pass to go on
+  bool has_moved;  // An M-step followed that pass. A paused job repeats the pass to resume.
   MixtureStatus status;
 
   LOCKSTEP_PORTABLE bool repeats() const { return passes > 0 && !has_moved; }
 };
 
-// The pointers are the device's.
+// The pointers point into the device's memory.
 struct MixtureJob {
   MixtureShape shape;
   MixtureEvents events;
   double total_weight;
-  bool scores_only;  // if so, it takes one pass and changes only the progress
+  bool scores_only;  // If it is set, the job takes one pass and changes only the progress.
   int until_pass;
   double tolerance;
-  const double*
-      regularisers;     // what each dimension's variances grow by, or kLostInRounding of them
-  const double* units;  // of each dimension; spherical variances are equal in the data's own
+  const double* regularisers;
+  const double* units;  // A spherical covariance is spherical in the data's units.
   MixtureProgress* progress;
   double* state;    // [component][state_size]
   double* scratch;  // [part][sums], and then [component][matrix_size]
@@ -104,7 +102,7 @@ struct MixtureJob {
     return now.status == MixtureStatus::kGoing && now.passes < until_pass;
   }
   LOCKSTEP_PORTABLE bool wants_pass() const { return wants_pass(*progress); }
-  // Of the coming pass. No step follows the last one.
+  // Returns whether an M-step follows the coming pass. None follows the last one.
   LOCKSTEP_PORTABLE bool wants_moments() const {
     return !scores_only && progress->passes + (progress->repeats() ? 0 : 1) < until_pass;
   }

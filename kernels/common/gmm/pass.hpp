@@ -1,16 +1,17 @@
-// The expectation step over a tile of events, fused with the sums for the maximisation step. The
+// GmmPass runs the E-step over a tile of events, fused with the sums for the M-step. The
 // responsibilities never leave the tile, and moments are taken about each component's own mean.
 //
-// A tile is what a back end keeps close: a cache's worth, or a block's shared memory. It provides:
+// A tile holds the events that fit in a CPU's cache or a block's shared memory. Its members are:
 //
-//   Lanes, Math      a vector of events on a CPU, or one in a GPU's thread
-//   size()           in Lanes; a multiple of kAbreast, which a member takes together, times kCrew
-//   x(row, i), weight(i), share(component, i)
-//   for_each, for_each_cell, sync as a team does
-//   for_each_crew    independent cells, each for a crew of kCrew: the thread, or a warp
-//   for_each_event   a crew's loop over the tile
-//   add_totals       adds each of kBlock Lanes, summed over the crew, to a double
-//   add_total        the same for one, over all members
+//   Lanes, Math       Lanes is a vector of events on a CPU, or one event in a GPU's thread.
+//   size()            It counts Lanes, and is a multiple of kInterleave * kSubteamSize.
+//   kInterleave       A member works on this many Lanes together.
+//   x(row, i), weight(i), responsibility(component, i)  These access the events.
+//   for_each, for_each_cell, sync                       These are those of a team.
+//   for_each_subteam  It gives each cell to a subteam, which is the CPU thread or a warp.
+//   for_each_event    It is a subteam's loop over the tile.
+//   add_totals        It adds each of kBlockCells Lanes, summed over the subteam, to a double.
+//   add_total         It adds one Lanes, summed over all members, to a double.
 #pragma once
 
 #include <numbers>
@@ -27,7 +28,7 @@ class MixturePass {
   LOCKSTEP_PORTABLE MixturePass(const MixtureJob& job, Tile& tile, double* sums)
       : job_(job), shape_(job.shape), tile_(tile), sums_(sums) {}
 
-  // Ends with a barrier.
+  // It ends with a barrier.
   LOCKSTEP_PORTABLE void add_tile() {
     const int groups = tile_.size() / kAbreast;
     tile_.for_each_cell(shape_.components, groups,
@@ -48,7 +49,7 @@ class MixturePass {
 
  private:
   static constexpr int kAbreast = Tile::kAbreast;
-  static constexpr int kStep = Tile::kCrew;  // between the events of a group
+  static constexpr int kStep = Tile::kCrew;  // The events of a group lie this far apart.
 
   LOCKSTEP_PORTABLE static int first_of(int group) {
     return group / kStep * kStep * kAbreast + group % kStep;
@@ -65,7 +66,7 @@ class MixturePass {
         __builtin_assume_aligned(job_.table + component * shape_.table_size(), 16));
   }
 
-  // A component's log density, to base 2, at a group's events.
+  // Stores a component's log density, to base 2, at a group's events.
   LOCKSTEP_PORTABLE void weigh(int component, int first) {
     const float* table = table_of(component);
     Lanes logs[kAbreast];
@@ -97,8 +98,7 @@ class MixturePass {
                         LOCKSTEP_INLINED { tile_.share(component, first + e * kStep) = logs[e]; });
   }
 
-  // Turns the same events' log densities into shares of their weights, and returns their log
-  // likelihood.
+  // Turns a group's log densities into weighted responsibilities, and returns its log likelihood.
   LOCKSTEP_PORTABLE Lanes share_out(int first) {
     const auto for_each_share = [&](auto visit) LOCKSTEP_INLINED {
       for (int k = 0; k < shape_.components; ++k) {

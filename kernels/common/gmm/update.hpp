@@ -1,4 +1,4 @@
-// What follows a mixture's pass, in double: the maximisation step, and the Cholesky factors that
+// GmmUpdate follows a pass, in double. It takes the M-step, and computes the Cholesky factors that
 // the next pass reads. Every decision follows from numbers that all members see.
 #pragma once
 
@@ -12,13 +12,12 @@ class MixtureUpdate {
   LOCKSTEP_PORTABLE MixtureUpdate(Team& team, const MixtureJob& job)
       : team_(team), job_(job), shape_(job.shape), now_(*job.progress) {}
 
-  // Before the first pass of a call.
+  // Call begin() before a run of passes, and step() after each pass.
   LOCKSTEP_PORTABLE void begin() {
     factorise();
     publish();
   }
 
-  // After each pass.
   LOCKSTEP_PORTABLE void step() {
     const int width = shape_.sums();
     const int parts = job_.events.parts(shape_);
@@ -128,7 +127,7 @@ class MixtureUpdate {
     team_.sync();
   }
 
-  // Column by column, with a member for each row. The factors lie past the parts' sums.
+  // Factorises column by column, with a member for each row. The factors follow the parts' sums.
   LOCKSTEP_PORTABLE void factorise() {
     double* all = row_of(job_.scratch, job_.events.parts(shape_), shape_.sums());
     const auto factor = [&](int k, int i, int j) -> double& {
@@ -156,7 +155,7 @@ class MixtureUpdate {
     if (team_.sum(poison) != 0) now_.status = MixtureStatus::kSingular;
   }
 
-  // Row i of W, which is a multiple of the factor's inverse. Returns the offset.
+  // Stores row i of W, which is a multiple of the factor's inverse, and returns its offset.
   template <class Factors>
   LOCKSTEP_PORTABLE float tabulate(int k, int i, Factors factor) const {
     float* table = table_of(k);

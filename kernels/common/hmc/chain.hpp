@@ -1,4 +1,4 @@
-// What a back end is told of one Markov chain, and what it reports.
+// This header describes one Markov chain's job for a back end, and what the back end reports.
 #pragma once
 
 #include "kernels/common/random/philox.hpp"
@@ -6,20 +6,20 @@
 namespace lockstep::kernels {
 
 struct Transition {
-  double log_density;  // where the chain now is
-  double energy;       // likewise, with the momentum
-  double acceptance;   // the chance that the proposal had
-  double jump;         // its squared distance from the start, times that chance
-  int steps;           // and so gradients
+  double log_density;  // This is taken after the accept step.
+  double energy;       // So is this Hamiltonian.
+  double acceptance;   // The proposal had this probability of acceptance.
+  double jump;         // This is its squared distance from the start, times that probability.
+  int steps;           // Each leapfrog step takes one gradient.
   bool accepted, divergent;
 };
 
 struct Trajectory {
   double step_size;
-  double steps;   // on average
-  double jitter;  // the share of `steps` by which one may be shorter or longer
-  // A tuned step is near the largest that is stable, and a chain can reach a place where it is not.
-  // If it is cautious, every seventh trajectory takes small steps, and so can leave again.
+  double steps;   // A trajectory has this many leapfrog steps on average.
+  double jitter;  // It may be shorter or longer by this fraction.
+  // A tuned step size is near the largest stable one, and a chain can get stuck where it is
+  // unstable. If this is set, every seventh trajectory takes small steps, which frees the chain.
   bool is_cautious;
 
   LOCKSTEP_PORTABLE bool takes_small_steps(uint32_t transition) const {
@@ -30,25 +30,25 @@ struct Trajectory {
   }
 };
 
-// Some transitions of one chain. They follow from these fields alone, so a chain may be cut into
-// jobs anywhere. The pointers are the device's.
+// A job is some transitions of one chain. They follow from these fields alone, so a chain may be
+// cut into jobs anywhere. The pointers point into the device's memory.
 struct ChainJob {
-  int target;  // which of the caller's
+  int target;  // This indexes the caller's targets.
   int dimension;
   Key key;
-  uint32_t chain;  // with the key, picks the random numbers
-  uint32_t first;  // the number of the first transition
+  uint32_t chain;  // This and the key select the random numbers.
+  uint32_t first;  // The first transition has this number.
   int count;
   Trajectory trajectory;
   const double* start;
-  const double* scales;  // the roots of the inverse mass matrix's diagonal
+  const double* scales;  // These are the square roots of the inverse mass matrix's diagonal.
   double* draws;         // [count][dimension]
   Transition* transitions;
-  // Null, or [kEnds][dimension], for adaptation.
+  // Adaptation reads this array of [kEnds][dimension]. It may be null.
   double* ends;
 };
 
-// The gradient at the last draw, and the last trajectory's end with its velocity there.
+// ChainJob::ends holds the gradient at the last draw, the last proposal, and the velocity there.
 enum End : int { kGradient, kProposal, kVelocity, kEnds };
 
 }  // namespace lockstep::kernels

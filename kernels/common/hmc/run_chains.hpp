@@ -1,4 +1,4 @@
-// A back end's sampler for some targets. Host code only.
+// The engine runs chains on any back end through this function type. It is host code.
 #pragma once
 
 #include <functional>

@@ -1,9 +1,9 @@
-// Hamiltonian Monte Carlo (Neal, 2011), for any team and any target.
+// This header implements Hamiltonian Monte Carlo (Neal, 2011) for any team and any target.
 //
 // A target has a type Real, and two functions that the whole team calls:
 //
-//   double log_density(Team&, const Real* x)            the same value for every member
-//   void gradient(Team&, const Real* x, Real* slopes)   of the log density; ends with a barrier
+//   double log_density(Team&, const Real* x) returns the same value to every member.
+//   void gradient(Team&, const Real* x, Real* out) differentiates it, and ends with a barrier.
 //
 // The gradient may be approximate, if it follows from x alone. Leapfrog steps are then still
 // reversible and keep volume, and the accept step corrects for the rest.
@@ -86,8 +86,8 @@ class Sampler {
       state_.gradient[i] = 0;
     });
     double log_density = 0;
-    // The first turn stands still, and finds the density and the gradient at the start. That leaves
-    // one copy of the target's code in a kernel.
+    // The first iteration has a step size of 0, and finds the density and the gradient at the
+    // start. That leaves one copy of the target's code in a kernel.
     for (int index = -1; index < job_.count; ++index) {
       const uint32_t number = job_.first + index;
       const double energy = draw_momentum(number) - log_density;
@@ -122,7 +122,7 @@ class Sampler {
     return kinetic_energy();
   }
 
-  // Takes the transition as it is at its start, and the log density at the trajectory's end.
+  // Takes the Metropolis step, given the transition's start and the proposal's log density.
   LOCKSTEP_PORTABLE Transition decide(uint32_t number, Transition transition, double proposed) {
     const double energy = kinetic_energy() - proposed;
     report(kProposal, [&](int i) { return state_.position[i]; });

@@ -1,4 +1,4 @@
-// A chain that one thread runs alone, on either back end.
+// This header lets one thread run a chain alone, on either back end.
 #pragma once
 
 #include "kernels/common/hmc/sampler.hpp"
@@ -16,7 +16,7 @@ struct SoloTeam {
   }
 };
 
-// A target whose functions take no team.
+// The functions of a serial target take no team.
 template <class Target>
 concept SerialTarget = requires(const Target target, const typename Target::Real* x) {
   target.log_density(x);

@@ -1,4 +1,4 @@
-// What a pass over events reads of a formula and its density, packed close together.
+// A compiled formula packs together all that a pass over events reads of a formula and its density.
 #pragma once
 
 #include "kernels/common/likelihood/formula.hpp"
@@ -11,10 +11,10 @@ struct DigestPdf {
 };
 
 struct DigestTerm {
-  uint64_t pdfs;  // as in a Term
+  uint64_t pdfs;  // This is Term::pdfs.
   double coefficient;
 
-  // The later ones move down.
+  // Removes one observable's byte, and moves the later ones down.
   LOCKSTEP_PORTABLE uint64_t pdfs_without(int observable) const {
     const uint64_t earlier = (uint64_t{1} << 8 * observable) - 1;
     return (pdfs & earlier) | (pdfs >> 8 & ~earlier);

@@ -1,4 +1,4 @@
-// A number with its derivative in one direction. It differentiates the integrals of PDFs.
+// A dual number carries its derivative in one direction. It differentiates the integrals of PDFs.
 #pragma once
 
 #include "kernels/common/portable.hpp"

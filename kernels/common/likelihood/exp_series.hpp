@@ -1,4 +1,4 @@
-// The exponential without a branch, within two units in the last place.
+// This header computes exp(x) in double without a branch, within two units in the last place.
 #pragma once
 
 #include <numbers>
@@ -10,7 +10,8 @@ namespace lockstep::kernels {
 // Adding it rounds a double to a whole number, and leaves that in the low bits.
 constexpr double kDoubleRounder = 0x1.8p52;
 constexpr double kDoubleBias = 1023;
-// The first is short enough for its product with an exponent to be exact.
+// ln 2 is split in two. The first part is short enough for its product with an exponent to be
+// exact.
 constexpr double kLn2High = 0x1.62e42feep-1;  // NOLINT(modernize-use-std-numbers)
 constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
 
@@ -23,7 +24,8 @@ LOCKSTEP_PORTABLE Lanes exp_series(Lanes r, double coefficient) {
   }
 }
 
-// Of a double or a vector of them, with Bits as wide. It is 0 from -708 down. NaN stays NaN.
+// Lanes is a double or a vector of them, and Bits is as wide. It returns 0 below -708, and keeps
+// NaN.
 template <class Bits, class Lanes>
 LOCKSTEP_PORTABLE Lanes exp_by_series(Lanes x) {
   const Lanes limited = lesser(x, 709 - Lanes{});

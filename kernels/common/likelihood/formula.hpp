@@ -1,5 +1,5 @@
-// A density as plain data. Nested sums and products are multiplied out into terms, each of which is
-// a coefficient times one PDF of every observable.
+// A formula describes a density as plain data. Nested sums and products are multiplied out into
+// terms, each of which is a coefficient times one PDF of every observable.
 #pragma once
 
 #include <cstring>
@@ -16,26 +16,26 @@ constexpr int kMostFree = 128;
 constexpr int kMostValues = 256;
 constexpr int kMostUses = 256;
 
-// A use is one place where a value stands. The PDFs' arguments come first.
+// A slot is one occurrence of a value in the formula. The PDFs' arguments have the first slots.
 struct Uses {
   int first, count;
 };
 
 struct PdfUse {
-  int kind;  // in Pdfs
+  int kind;  // This is an index into Pdfs.
   int observable;
   Uses arguments;
-  uint64_t terms;  // a bit for each that it is in
+  uint64_t terms;  // Bit t is set if the PDF is in term t.
 };
 
-// A yield or a fraction, or what the fractions leave of 1.
+// A factor is a yield, a fraction, or the remainder 1 - (the sum of the fractions).
 struct Factor {
   Uses uses;
   bool is_rest;
 };
 
 struct Term {
-  uint64_t pdfs;  // a byte for each observable, from the lowest
+  uint64_t pdfs;  // Byte o holds the index of observable o's PDF.
   int factor_count;
   Factor factors[kMostFactors];
 
@@ -46,13 +46,13 @@ struct Term {
 
 struct Formula {
   int observables, pdf_count, term_count;
-  int free;         // values, which come first
-  int value_count;  // the fixed ones included
-  int arguments;    // of all PDFs
-  Uses yields;      // none unless the likelihood is extended
+  int free;         // The first `free` values are the fit's parameters.
+  int value_count;  // This count includes the fixed values.
+  int arguments;    // The PDFs have this many arguments in all.
+  Uses yields;      // This is empty unless the likelihood is extended.
   double low[kMostObservables], high[kMostObservables];
   double values[kMostValues];
-  double precisions[kMostFree];  // of Gaussian constraints, or 0
+  double precisions[kMostFree];  // Each is 1 / sigma^2 of a Gaussian constraint, or 0.
   int value_of[kMostUses];
   PdfUse pdfs[kMostPdfs];
   Term terms[kMostTerms];
@@ -61,8 +61,8 @@ struct Formula {
     return {low[pdf.observable], high[pdf.observable], pdf.arguments.count};
   }
 
-  // A pass over events sums these: the log density, the events where that does not exist, and the
-  // slopes by each argument and by each term's coefficient.
+  // A pass over events sums the log density, the events where that does not exist, and the
+  // derivatives by each argument and by each term's coefficient.
   static constexpr int kLogSum = 0;
   static constexpr int kBadEvents = 1;
   LOCKSTEP_PORTABLE static int argument_sum(int use) { return 2 + use; }
@@ -72,7 +72,7 @@ struct Formula {
 
 constexpr int kMostSums = 2 + kMostUses + kMostTerms;
 
-// A formula at one point.
+// A density is a formula evaluated at one point of its parameters.
 struct Density {
   struct Room {
     alignas(double) unsigned char bytes[(kMostArguments + 4) * sizeof(double)];
@@ -87,9 +87,9 @@ struct Density {
   double values[kMostValues];
   Room pdfs[kMostPdfs];
   double integrals[kMostPdfs];
-  double integral_slopes[kMostUses];  // of their logarithms, by each argument
-  double coefficients[kMostTerms];    // over the integrals
-  bool is_normalised;                 // whether every integral is a positive number
+  double integral_slopes[kMostUses];  // Each is d log(integral) / d argument.
+  double coefficients[kMostTerms];    // Each is a term's weight over its integral.
+  bool is_normalised;                 // Every integral is a positive number.
 
   LOCKSTEP_PORTABLE double sum_of(const Formula& formula, Uses uses) const {
     double sum = 0;
@@ -97,7 +97,7 @@ struct Density {
     return sum;
   }
 
-  // The product of a term's factors, but for one.
+  // Returns the product of a term's factors, leaving out the one at index `without`.
   LOCKSTEP_PORTABLE double amount_of(const Formula& formula, const Term& term,
                                      int without = -1) const {
     double amount = 1;
@@ -141,7 +141,7 @@ LOCKSTEP_PORTABLE void gather_arguments(const Formula& formula, const Density& d
   }
 }
 
-// Ends with a barrier.
+// Evaluates the formula at `point`, and ends with a barrier.
 template <class Team>
 LOCKSTEP_PORTABLE void set_density(Team& team, const Formula& formula, const double* point,
                                    Density& density) {
@@ -202,7 +202,7 @@ LOCKSTEP_PORTABLE double slope_through_pdfs(const Formula& formula, const Densit
   return slope;
 }
 
-// The derivative by a free value of what a pass has summed.
+// Returns the derivative, by a free value, of the log densities that a pass has summed.
 LOCKSTEP_PORTABLE double slope_from(const Formula& formula, const Density& density,
                                     const double* sums, int value) {
   double slope = slope_through_pdfs(formula, density, sums, value);

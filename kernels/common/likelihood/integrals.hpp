@@ -1,11 +1,11 @@
-// Integrals that PDFs share, of a double or a Dual. Each keeps its digits far out in a tail.
+// PDFs share these integrals, of a double or a Dual. Each keeps its precision far out in a tail.
 #pragma once
 
 #include "kernels/common/likelihood/dual.hpp"
 
 namespace lockstep::kernels {
 
-// Of exp(-z^2 / 2).
+// Integrates exp(-z^2 / 2).
 template <class T>
 LOCKSTEP_PORTABLE T bell_integral(T from, T to) {
   const T a = (to < 0 ? -to : from) * M_SQRT1_2;
@@ -13,7 +13,7 @@ LOCKSTEP_PORTABLE T bell_integral(T from, T to) {
   return M_SQRT2 / M_2_SQRTPI * (1 < a ? erfc(a) - erfc(b) : erf(b) - erf(a));
 }
 
-// Of exp(rate x).
+// Integrates exp(rate x).
 template <class T>
 LOCKSTEP_PORTABLE T exponential_integral(T rate, T from, T to) {
   const T z = rate * (to - from);
@@ -22,7 +22,7 @@ LOCKSTEP_PORTABLE T exponential_integral(T rate, T from, T to) {
   return exp(rate * from) * (to - from) * growth;
 }
 
-// Of sqrt(u) exp(rate u), from 0. It is a series, for rate u from -1 up.
+// Integrates sqrt(u) exp(rate u) from 0, by a series that needs rate * to >= -1.
 template <class T>
 LOCKSTEP_PORTABLE T rising_root_integral(T rate, T to) {
   if (!(0 < to)) return 0;
@@ -35,7 +35,7 @@ LOCKSTEP_PORTABLE T rising_root_integral(T rate, T to) {
   return to * sqrt(to) * sum;
 }
 
-// Of the same, between numbers that are not negative.
+// Integrates sqrt(u) exp(rate u) between limits that are not negative.
 template <class T>
 LOCKSTEP_PORTABLE T root_integral(T rate, T from, T to) {
   if (!(rate * to < -1)) return rising_root_integral(rate, to) - rising_root_integral(rate, from);

@@ -1,4 +1,4 @@
-// A formula's likelihood of some events, as a target for the minimiser and the sampler.
+// This header makes a formula's likelihood of some events a target for the minimiser and HMC.
 //
 // Invariants: events are cut into parts by their number alone, and the parts' sums are added in
 //             order. So it changes no result which thread or block takes a part.
@@ -10,12 +10,12 @@
 namespace lockstep::kernels {
 
 struct FitEvents {
-  static constexpr int kPadding = 512;      // which every back end's batch divides
-  static constexpr int kUsualPart = 2048;   // shorter ones cost more to add up
-  static constexpr int kPartsToFill = 256;  // a GPU
+  static constexpr int kPadding = 512;      // Every back end's batch size divides this.
+  static constexpr int kUsualPart = 2048;   // Shorter parts cost more to add up.
+  static constexpr int kPartsToFill = 256;  // This many parts fill a GPU.
   static constexpr int kMostParts = 1024;
 
-  // [observable, and then the weights][stride]. The padding is within the ranges, with weight 0.
+  // This is [observable, and then the weights][stride]. The padding is in range, with weight 0.
   double* columns;
   int count;
 
@@ -28,12 +28,12 @@ struct FitEvents {
   LOCKSTEP_PORTABLE int end_of(int part) const { return lesser((part + 1) * part_size(), count); }
 };
 
-// The pointers are the device's.
+// The pointers point into the device's memory.
 struct FitProblem {
   FitEvents events;
-  const double* centres;  // of each free value's constraint
-  double steering;        // as FitPass takes it
-  // What the events' log likelihood is multiplied by, and the constraints'.
+  const double* centres;  // Each free value's Gaussian constraint has its centre here.
+  double steering;        // LikelihoodPass explains this.
+  // These multiply the log likelihood of the events and that of the constraints.
   double weight_unit, constraint_unit;
 };
 
@@ -42,7 +42,7 @@ struct FitJob {
   DescentJob<double> descent;
 };
 
-// From [part][sum] to the first part's place. Ends with a barrier.
+// Adds the rows of [part][sum] into the first one, and ends with a barrier.
 template <class Team>
 LOCKSTEP_PORTABLE void add_parts(Team& team, int parts, int width, double* sums) {
   team.for_each(width, [&](int s) {
@@ -54,8 +54,8 @@ LOCKSTEP_PORTABLE void add_parts(Team& team, int parts, int width, double* sums)
   team.sync();
 }
 
-// Returns the log likelihood, and gives its slopes. Steering, it is 0 and flat where nothing is
-// negative. Ends with a barrier.
+// Returns the log likelihood, writes its gradient, and ends with a barrier. With a penalty scale it
+// does so for minus the penalty, which is 0 and flat where nothing is negative.
 template <class Team>
 LOCKSTEP_PORTABLE double conclude_fit(Team& team, const Formula& formula, const FitProblem& problem,
                                       const Density& density, const double* sums, double* slopes) {

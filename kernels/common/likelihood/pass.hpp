@@ -1,12 +1,11 @@
-// A formula's sums over a batch of events, for any back end.
+// LikelihoodPass sums a formula's log density and derivatives over a batch of events.
 //
 // A batch is kSize numbers of type Lanes: vectors of events on a CPU, or single ones in a GPU's
-// thread. The formula is read once for all of them. A batch provides:
+// thread. The formula is read once for all of them. A batch provides Lanes, Math, kSize and these:
 //
-//   Lanes, Math, kSize
-//   Lanes load(int column, int i)   of an observable or, after those, the weights
-//   Lanes& value(int pdf, int i)    room for a PDF's values
-//   void add(int index, Lanes)      to a running sum, as Formula numbers them; they start at 0
+//   Lanes load(int column, int i) loads an observable or, after those, the weights.
+//   Lanes& value(int pdf, int i) returns the storage for a PDF's values.
+//   void add(int index, Lanes) adds to a running sum, which starts at 0. Formula numbers the sums.
 #pragma once
 
 #include "kernels/common/likelihood/compiled_pdf.hpp"
@@ -20,7 +19,7 @@ struct ScalarMath {
   LOCKSTEP_PORTABLE static double reciprocal(double x) { return 1 / x; }
 };
 
-// Adds up with the rounding errors carried along (Knuth's two-sum).
+// Adds a term and carries the rounding error along (Knuth's two-sum).
 template <class T>
 LOCKSTEP_PORTABLE void add_compensated(T& sum, T& error, T term) {
   const T total = sum + term;
@@ -29,8 +28,8 @@ LOCKSTEP_PORTABLE void add_compensated(T& sum, T& error, T term) {
   sum = total;
 }
 
-// Where the density is negative there is no likelihood. A pass with a `steering` factor above 0
-// then sums how far it, times that factor, and each PDF fall below 0.
+// Where the density is negative there is no likelihood. A pass with a penalty scale above 0 sums a
+// penalty instead: how far the density, times that scale, and each PDF fall below 0.
 template <class Batch>
 class FitPass {
  public:
@@ -40,7 +39,7 @@ class FitPass {
   LOCKSTEP_PORTABLE FitPass(const Digest& digest, double steering, Batch& batch)
       : digest_(digest), steering_(steering), batch_(batch) {}
 
-  // Of the events that the batch now loads.
+  // Adds the events that the batch now loads.
   LOCKSTEP_PORTABLE void add_batch() {
     evaluate_pdfs();
     Lanes pulls[kSize] = {};
@@ -70,7 +69,7 @@ class FitPass {
 
  private:
   static constexpr int kSize = Batch::kSize;
-  static constexpr double kLeastDensity = 1e-290;  // whose inverse can still be summed
+  static constexpr double kLeastDensity = 1e-290;  // Its inverse can still be summed.
 
   template <class Visit>
   LOCKSTEP_PORTABLE static void each(Visit visit) {
@@ -103,14 +102,14 @@ class FitPass {
     each([&](int i) LOCKSTEP_INLINED { weights_[i] = next[i]; });
   }
 
-  // A factor times `count` PDFs, which are given as in a Term.
+  // Multiplies a factor by `count` PDFs, whose indices are packed as in Term::pdfs.
   LOCKSTEP_PORTABLE void multiply(uint64_t pdfs, int count, double factor, Lanes* products) {
     each([&](int i) LOCKSTEP_INLINED { products[i] = factor - Lanes{}; });
     const auto take = [&](int byte) LOCKSTEP_INLINED {
       const auto index = static_cast<int>(pdfs >> 8 * byte & 0xFF);
       each([&](int i) LOCKSTEP_INLINED { products[i] *= batch_.value(index, i); });
     };
-    // Several at a time, so that their loads do not wait for each other.
+    // It takes several at a time, so that their loads do not wait for each other.
     LOCKSTEP_ROLLED
     for (; count >= 3; count -= 3, pdfs >>= 24) {
       take(0);
@@ -125,7 +124,7 @@ class FitPass {
     }
   }
 
-  // These two turn each density into the sum's derivative by it.
+  // These two turn each density into its adjoint, which is the sum's derivative by it.
   LOCKSTEP_PORTABLE void weigh_logarithms(Lanes* pulls) {
     Lanes sum{};
     each([&](int i) LOCKSTEP_INLINED {
@@ -191,7 +190,8 @@ class FitPass {
     }
     LOCKSTEP_UNROLL
     for (int k = 0; k < Pdf::kArguments; ++k) {
-      if (Pdf::kArguments == kMostArguments && k >= use.arguments.count) break;  // of a list
+      if (Pdf::kArguments == kMostArguments && k >= use.arguments.count)
+        break;  // A list ends early.
       batch_.add(Formula::argument_sum(use.arguments.first + k), sums[k]);
     }
   }

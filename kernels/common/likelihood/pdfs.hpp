@@ -1,11 +1,11 @@
-// The PDFs of one observable. To add one, write its struct here and name it in `Pdfs` below: study
-// files, the reference, fits, toys and the tests all go by that list.
+// This header defines the PDFs of one observable. To add one, write its struct here and name it in
+// `Pdfs` below. Study files, the reference, fits, toys and the tests all follow that list.
 //
-//   kInfo       its name, its arguments and a line of help
-//   of          precomputes what every event needs, from the arguments
-//   value       at x, in any normalisation; L is a double or a vector of them, M its functions
-//   add_slopes  adds `pull` times the value's derivative by each argument to `sums`
-//   integral    of the value, for a double or a Dual
+//   kInfo         holds its name, its arguments and a line of help.
+//   of            precomputes from the arguments what every event needs.
+//   value         is the PDF at x, in any normalisation. L is a double or a vector, M its maths.
+//   add_gradient  adds `adjoint` times the value's derivative by each argument to `sums`.
+//   integral      integrates the value, in doubles or Duals.
 #pragma once
 
 #include "kernels/common/likelihood/integrals.hpp"
@@ -16,14 +16,14 @@ constexpr int kMostArguments = 10;
 
 struct PdfInfo {
   const char* name;
-  // Separated by blanks. A + marks one that must be above 0, a ^ such a one that is the width of a
-  // Gaussian tail, and a * a list.
+  // Blanks separate the names. A + marks one that must be above 0, a ^ marks such a one that is the
+  // width of a Gaussian tail, and a * marks a list.
   const char* arguments;
   const char* help;
 };
 
 struct Support {
-  double low, high;  // of the observable
+  double low, high;  // The observable has this range.
   int arguments;
 };
 
@@ -56,7 +56,7 @@ struct BifurcatedGaussian {
   static constexpr PdfInfo kInfo{"bifurcated_gaussian", "mean sigma_left^ sigma_right^",
                                  "A Gaussian with another width on each side of its peak."};
   static constexpr int kArguments = 3;
-  double mean, left, right;  // the widths' inverses
+  double mean, left, right;  // `left` and `right` are the inverses of the widths.
 
   LOCKSTEP_PORTABLE static BifurcatedGaussian of(const double* a, Support /*support*/) {
     return {a[0], 1 / a[1], 1 / a[2]};
@@ -203,8 +203,8 @@ struct CrystalBall {
   }
 };
 
-// 1 plus a coefficient times each function of a basis, from degree 1. A basis maps x to t, and
-// gives each function from the two before it.
+// A series is 1 plus a coefficient times each function of a basis, from degree 1. A basis maps x to
+// t, and gives each function from the two before it.
 template <class Basis>
 struct Series {
   static constexpr PdfInfo kInfo = Basis::kInfo;
@@ -326,7 +326,7 @@ template <class... Kinds>
 struct PdfList {
   static constexpr int kCount = sizeof...(Kinds);
 
-  // Calls visit with a null pointer to the PDF at this place in the list.
+  // Calls visit with a null pointer to the PDF at index `kind` in the list.
   template <class Visit>
   LOCKSTEP_PORTABLE static void with(int kind, Visit visit) {
     int place = 0;

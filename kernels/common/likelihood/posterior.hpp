@@ -1,7 +1,7 @@
-// A likelihood as a posterior, under priors that are flat between the limits.
+// This header turns a likelihood into a posterior, under priors that are flat between the limits.
 //
-// A chain moves in coordinates u without limits, in which the posterior is about standard normal:
-// z = centre + root u, and each z is then folded into its parameter's range.
+// A chain moves in unconstrained coordinates u, in which the posterior is about standard normal.
+// With z = centre + root u, each z is transformed into its parameter's range, as in Stan.
 #pragma once
 
 #include "kernels/common/likelihood/likelihood.hpp"
@@ -10,7 +10,7 @@ namespace lockstep::kernels {
 
 struct Folded {
   double value, slope;
-  double log_slope, log_slope_change;  // the Jacobian's logarithm, and its derivative
+  double log_slope, log_slope_change;  // The second is the derivative of the first by z.
 
   LOCKSTEP_PORTABLE static Folded of(double z, double low, double high) {
     if (!is_finite(low) && !is_finite(high)) return {z, 1, 0, 0};
@@ -23,7 +23,7 @@ struct Folded {
   }
 };
 
-// The pointers are the device's.
+// The pointers point into the device's memory.
 struct FitPosterior {
   FitProblem problem;
   const double *low, *high, *centre;

@@ -1,5 +1,5 @@
-// Draws events from a formula: a term by its amount, and then each observable by inverting its
-// PDF's integral. Terms with a negative amount are taken off by rejection.
+// This header draws toy events from a formula. It picks a term by its weight, and then each
+// observable by inverting its PDF's integral. Rejection accounts for terms of negative weight.
 #pragma once
 
 #include "kernels/common/likelihood/likelihood.hpp"
@@ -12,16 +12,16 @@ struct ToySource {
   static constexpr int kSteps = 256;
 
   Density density;
-  double ends[kMostTerms];              // of each term's share among the positive amounts
-  double knots[kMostPdfs][kSteps + 1];  // the quantiles at even steps
+  double ends[kMostTerms];  // These are the terms' cumulative fractions of the positive weights.
+  double knots[kMostPdfs][kSteps + 1];  // These are the quantiles at even steps.
   bool has_negative_terms;
   Key key;
 };
 
 struct ToyJob {
-  uint32_t toy;  // picks the random numbers
+  uint32_t toy;  // This selects the random numbers.
   FitEvents events;
-  double weight;  // of each
+  double weight;  // Every event gets this weight.
 };
 
 LOCKSTEP_PORTABLE double pdf_value(const Formula& formula, const Density& density, int index,
@@ -44,8 +44,8 @@ LOCKSTEP_PORTABLE double term_value(const Formula& formula, const Density& densi
   return value;
 }
 
-// Where the PDF has gathered this share of its integral since `from`: by Newton's method from x,
-// or by halving where that would leave the bracket.
+// Returns where the PDF has gathered `fraction` of its integral since `from`. It uses Newton's
+// method from x, and bisects where that would leave the bracket.
 LOCKSTEP_PORTABLE double invert_pdf(const Formula& formula, const Density& density, int index,
                                     double share, double from, double to, double x) {
   constexpr double kTolerance = 1e-10;
@@ -60,7 +60,7 @@ LOCKSTEP_PORTABLE double invert_pdf(const Formula& formula, const Density& densi
     if (fabs(excess) < kTolerance * whole) break;
     (excess < 0 ? low : to) = x;
     x -= excess / pdf_value(formula, density, index, x);
-    x = x > low && x < to ? x : (low + to) / 2;  // a NaN too is bisected
+    x = x > low && x < to ? x : (low + to) / 2;  // A NaN is bisected too.
   }
   return x;
 }

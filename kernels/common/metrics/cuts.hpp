@@ -1,4 +1,4 @@
-// What a cut on a classifier's output selects: efficiencies, separation and significance.
+// This header scores cuts on a classifier's output: efficiencies, separation and significance.
 //
 // A cut keeps the events at or above it, so it lies between two groups of tied scores. Together the
 // cuts are the corners of the ROC curve, which is straight between them.
@@ -12,17 +12,17 @@ namespace lockstep::kernels {
 
 struct CutSettings {
   bool enabled = false;
-  double background_efficiency = 0;  // at which the signal's is read
-  double signal_efficiency = 0;      // at which the rejection is read
-  double signal_yield = 0;           // before any cut
+  double background_efficiency = 0;  // The signal efficiency is read at this point.
+  double signal_efficiency = 0;      // The background rejection is read at this point.
+  double signal_yield = 0;           // The yields are those before any cut.
   double background_yield = 0;
   double ams_regulariser = 0;
-  // The effective background events, (sum w)^2 / sum w^2, that a best cut must keep. With fewer,
+  // A best cut must keep this many effective background events, (sum w)^2 / sum w^2. With fewer,
   // the highest significance would be that of the luckiest gap among them.
   double fewest_background = 10;
-  bool balances_separation = true;  // whether its probabilities are those of equal class weights
+  bool balances_separation = true;  // The separation assumes equal class weights.
 
-  // Whether background weights with this sum, and this sum of squares, are enough for a cut.
+  // Returns whether background weights with this sum and this sum of squares suffice for a cut.
   LOCKSTEP_PORTABLE bool is_enough(double sum, double squares) const {
     constexpr double kRounding = 1e-9;
     return fewest_background == 0 ||
@@ -30,7 +30,7 @@ struct CutSettings {
   }
 };
 
-// A figure of merit at its best cut, which is a logit of signal.
+// A peak is a figure of merit at its best cut, which is a logit of signal.
 struct Peak {
   double height = 0;
   double cut = -HUGE_VAL;
@@ -45,13 +45,13 @@ struct CutScores {
   Peak significance, ams;
 };
 
-// Sums of weights, or shares of them.
+// These are sums of weights, or fractions of each class's total.
 struct Selected {
   double signal = 0;
   double background = 0;
 };
 
-// Binary events in the order of their falling logits, with one member's stretch of them.
+// These are binary events by falling logit. One member of the team scans from `begin` to `end`.
 struct SortedEvents {
   const EventView& events;
   const float* logits;
@@ -60,7 +60,7 @@ struct SortedEvents {
 
   LOCKSTEP_PORTABLE double logit(int index) const { return logits[sorted[index].event]; }
 
-  // Halfway to the next event, so that rounding moves no event across it.
+  // The cut lies halfway to the next event, so that rounding moves no event across it.
   LOCKSTEP_PORTABLE double cut_after(int index) const {
     return index + 1 < events.count ? (logit(index) + logit(index + 1)) / 2 : -HUGE_VAL;
   }
@@ -83,8 +83,8 @@ struct SortedEvents {
   }
 };
 
-// Half the sum of (s - b)^2 / (s + b) over equal bins of probability, as TMVA defines it. The
-// probabilities are taken after `prior` is subtracted from the logits.
+// Returns half the sum of (s - b)^2 / (s + b) over equal bins of probability, as TMVA defines it.
+// The probabilities are taken after `prior` is subtracted from the logits.
 template <class Team>
 LOCKSTEP_PORTABLE double separation_of(Team& team, const SortedEvents& own, double prior) {
   constexpr int kBins = 40;
@@ -102,7 +102,7 @@ LOCKSTEP_PORTABLE double separation_of(Team& team, const SortedEvents& own, doub
   return separation;
 }
 
-// The curve's stretch from one cut to the next, in efficiencies.
+// Reads the working points off the ROC curve's segment between two cuts, given in efficiencies.
 LOCKSTEP_PORTABLE void read_working_points(const CutSettings& settings, Selected from, Selected to,
                                            CutScores& scores) {
   const double signal_gain = to.signal - from.signal;
@@ -132,7 +132,7 @@ LOCKSTEP_PORTABLE void read_significances(const CutSettings& settings, Selected 
   if (ams > scores.ams.height) scores.ams = {ams, cut};
 }
 
-// Of equal peaks, the one with the tightest cut.
+// Returns the team's highest peak. Among equal peaks, the tightest cut wins.
 template <class Team>
 LOCKSTEP_PORTABLE Peak highest_peak(Team& team, Peak own) {
   const double height = team.max(own.height);

@@ -1,4 +1,4 @@
-// Weighted metrics of a model's outputs, computed by the team that holds them. Sums are in double
+// The team that holds a model's outputs computes these weighted metrics of them. Sums are in double
 // and weights keep their signs. Several classes or targets give the plain mean over them.
 #pragma once
 
@@ -17,7 +17,7 @@ enum Metric : int {
   kRmse,
   kMae,
   kR2,
-  kSignalEfficiency,  // from here on, only under CutSettings
+  kSignalEfficiency,  // This and the later metrics need CutSettings::enabled.
   kBackgroundRejection,
   kSeparation,
   kSignificance,
@@ -39,7 +39,7 @@ LOCKSTEP_PORTABLE bool needs_ranking(Metric metric) {
   return metric == kAuc || metric == kAveragePrecision || metric >= kSignalEfficiency;
 }
 
-// The metric that is finite only if every output is.
+// Returns the metric that is finite only if every output is.
 LOCKSTEP_PORTABLE Metric loss_metric(Head head) {
   return head == Head::kRegression ? kRmse : kLogLoss;
 }
@@ -52,7 +52,7 @@ struct Verdict {
 LOCKSTEP_PORTABLE Verdict judge_binary(float logit, int label) {
   const float against = label == 1 ? -logit : logit;
   const float loss = greater(against, 0.0F) + log1pf(expf(-fabsf(logit)));
-  return {loss + 0 * logit, logit > 0 ? 1 : 0};  // 0 * logit passes an infinity on as NaN
+  return {loss + 0 * logit, logit > 0 ? 1 : 0};  // 0 * logit turns an infinity into NaN.
 }
 
 // Turns logits into log probabilities, which is what classes are ranked by.
@@ -78,7 +78,7 @@ LOCKSTEP_PORTABLE Verdict judge_event(const EventView& events, float* outputs, i
                                       : judge_softmax(z, events.output_count, label);
 }
 
-// verdict_of(event) is called once for each event.
+// It calls score_of(event) once for each event.
 template <class Team, class VerdictOf>
 LOCKSTEP_PORTABLE void score_classes(Team& team, const EventView& events, VerdictOf verdict_of,
                                      Scores& scores) {
@@ -111,7 +111,7 @@ LOCKSTEP_PORTABLE void score_targets(Team& team, const EventView& events, const 
                                      Scores& scores) {
   const int targets = events.target_count;
   for (int k = 0; k < targets; ++k) {
-    const double origin = events.targets[k];  // a constant target then has a spread of exactly 0
+    const double origin = events.targets[k];  // A constant target then has a spread of exactly 0.
     double total = 0;
     double moment = 0;
     double spread = 0;
@@ -131,15 +131,14 @@ LOCKSTEP_PORTABLE void score_targets(Team& team, const EventView& events, const 
     moment = team.sum(moment);
     spread = team.sum(spread) - moment * moment / total;
     squared = team.sum(squared);
-    // Negative weights can make the sum negative. The root keeps its sign, so that it can be
-    // flagged.
+    // Negative weights can make the sum negative. The root keeps its sign, which callers flag.
     scores.of[kRmse] += events.scales[k] * copysign(sqrt(fabs(squared / total)), squared) / targets;
     scores.of[kMae] += events.scales[k] * team.sum(absolute) / total / targets;
     scores.of[kR2] += spread == 0 ? 0 : (1 - squared / spread) / targets;
   }
 }
 
-// Every metric that needs no sort. `outputs` is [events][output_count] and may be rewritten.
+// Returns every metric that needs no sort. It may rewrite `outputs`, [events][output_count].
 template <class Team>
 LOCKSTEP_PORTABLE Scores score_pointwise(Team& team, const EventView& events, float* outputs) {
   Scores scores{};
@@ -170,8 +169,8 @@ LOCKSTEP_PORTABLE void score_orders(Team& team, const EventView& events, SortedB
   scores.of[kAveragePrecision] = total.average_precision / present;
 }
 
-// The same, ranking by `outputs`: a logit, or each class's log probability, as score_pointwise
-// leaves them.
+// Does the same by sorting `outputs`: a logit, or the log probabilities that score_pointwise
+// leaves.
 template <class Team>
 LOCKSTEP_PORTABLE void score_ranking(Team& team, const EventView& events, const float* outputs,
                                      Ranked* scratch, Scores& scores) {

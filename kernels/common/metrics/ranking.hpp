@@ -1,6 +1,6 @@
-// Weighted ROC AUC and average precision of one class against the rest.
+// This header computes the weighted ROC AUC and average precision of one class against the rest.
 //
-// Events are sorted by falling score. Each member of the team walks a stretch that begins and ends
+// Events are sorted by falling score. Each member of the team scans a range that begins and ends
 // between groups of tied scores, so a tie is always one threshold and row order cannot matter.
 #pragma once
 
@@ -10,14 +10,14 @@
 
 namespace lockstep::kernels {
 
-// Sorts by `key`, which rises as the score falls.
+// Events are sorted by `key`, which rises as the score falls.
 struct alignas(8) Ranked {
   uint32_t key;
   int event;
 
   LOCKSTEP_PORTABLE static Ranked of(float score, int event) {
     uint32_t bits = 0;
-    if (score != 0) memcpy(&bits, &score, sizeof bits);  // -0 ties with +0
+    if (score != 0) memcpy(&bits, &score, sizeof bits);  // -0 ties with +0.
     return {bits >> 31 != 0 ? bits : ~bits & 0x7FFFFFFFU, event};
   }
 };
@@ -26,7 +26,7 @@ struct RankingScores {
   double auc, average_precision;
 };
 
-// The first index from `index` on that starts a group of ties, or `count`.
+// Returns the first index from `index` on that starts a group of ties, or `count`.
 LOCKSTEP_PORTABLE int next_threshold(const Ranked* sorted, int count, int64_t index) {
   if (index == 0) return 0;
   if (index >= count) return count;

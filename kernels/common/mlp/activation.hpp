@@ -1,5 +1,5 @@
-// Activation functions with their slopes. T is float or a SIMD vector of floats; Math supplies
-// exp, expm1, tanh and sigmoid for it. A NaN input gives a NaN value.
+// This header defines the activation functions and their derivatives. T is float or a SIMD vector
+// of floats, and Math supplies exp, expm1, tanh and sigmoid for it. A NaN input gives a NaN value.
 #pragma once
 
 #include "kernels/common/portable.hpp"

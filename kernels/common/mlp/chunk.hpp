@@ -1,4 +1,4 @@
-// Walks an epoch in batches, and each batch in chunks that fit a network's activation buffers.
+// A Chunk walks an epoch in batches, and each batch in pieces that fit the activation buffers.
 #pragma once
 
 #include "kernels/common/portable.hpp"
@@ -6,7 +6,7 @@
 namespace lockstep::kernels {
 
 struct Chunk {
-  int start, batch_start, batch_end;  // positions in the epoch
+  int start, batch_start, batch_end;  // These are positions in the epoch.
   int most_rows;
 
   // `position` starts a batch, and the walk ends at `end`.
@@ -19,7 +19,7 @@ struct Chunk {
     return {start + most_rows, batch_start, batch_end, most_rows};
   }
 
-  // 0 past the end of the epoch.
+  // Returns 0 past the end of the epoch.
   LOCKSTEP_PORTABLE int rows() const { return lesser(most_rows, batch_end - start); }
   LOCKSTEP_PORTABLE int batch_rows() const { return batch_end - batch_start; }
   LOCKSTEP_PORTABLE bool starts_batch() const { return start == batch_start; }

@@ -1,5 +1,5 @@
-// A candidate's life between its passes: score an epoch, keep the best weights, and stop on
-// patience or divergence.
+// This header runs between a candidate's epochs. It scores the epoch, keeps the best weights, and
+// stops on patience or divergence.
 //
 // Every decision follows from team-wide sums, so all members take the same path.
 #pragma once
@@ -84,7 +84,8 @@ LOCKSTEP_PORTABLE bool wants_epoch(const MlpJob& job) {
   return job.progress->status == Status::kTraining && job.progress->epoch < job.until_epoch;
 }
 
-// Follows an epoch's training, whose weighted losses came to `summed_loss`, and its validation.
+// Ends an epoch after its validation pass. `summed_loss` is the sum of the weighted training
+// losses.
 template <class Team>
 LOCKSTEP_PORTABLE void finish_epoch(Team& team, const MlpProblem& problem, const MlpJob& job,
                                     double summed_loss) {

@@ -1,10 +1,9 @@
-// A network of any size in float32, for GPUs without (or beyond) tensor cores.
+// These classes run a network of any size in float32, for where a GPU cannot use tensor cores.
 //
 // Layout: activations are [kRows events][padded width]. The forward pass leaves each hidden unit's
-//         slope where its delta will go, so the backward pass knows nothing of activations or
-//         dropout. Padding units get values too, but no product reads them.
-//         Under a neuron input rule f, products read f(inputs) and a copy f(weights), and slopes
-//         include f's.
+//         derivative where its delta will go, so the backward pass knows nothing of activations or
+//         dropout. Padding units get values too, but no product reads them. Under a neuron input
+//         rule f, products read f(inputs) and a copy f(weights), and derivatives include f's.
 #pragma once
 
 #include "kernels/common/mlp/chunk.hpp"
@@ -13,11 +12,11 @@
 
 namespace lockstep::kernels {
 
-// Offsets, in floats, of the buffers that a pass over kRows events needs.
+// The layout gives the offsets, in floats, of the buffers that a pass over kRows events needs.
 template <int kRows>
 struct DenseLayout {
-  int inputs[kMaxLayers];  // of each layer
-  int deltas[kMaxLayers];  // the last layer's hold its outputs first
+  int inputs[kMaxLayers];
+  int deltas[kMaxLayers];  // The last layer's deltas hold its outputs first.
   int events, one, noise, transposed, terms, size;
 
   LOCKSTEP_PORTABLE static DenseLayout of(const Shape& shape) {
@@ -84,7 +83,7 @@ class DenseForward {
     return inputs(0);
   }
 
-  // Calls after_hidden(l) when hidden layer l's values and slopes are ready.
+  // Calls after_hidden(l) when hidden layer l's values and derivatives are ready.
   template <class AfterHidden>
   LOCKSTEP_PORTABLE void forward(const float* events, int rows, AfterHidden after_hidden) {
     if (has_terms()) {
@@ -129,12 +128,12 @@ class DenseForward {
 
   LOCKSTEP_PORTABLE bool has_terms() const { return shape_.neuron_input != NeuronInput::kSum; }
 
-  // The weights as products read them.
+  // Returns the weights as products read them, which is through the neuron input rule.
   LOCKSTEP_PORTABLE const float* factors() const {
     return has_terms() ? buffers_ + layout_.terms : weights_;
   }
 
-  // Must follow every change of the weights.
+  // This must follow every change of the weights.
   LOCKSTEP_PORTABLE void read_weights() {
     if (!has_terms()) return;
     take_terms(team_, shape_.neuron_input, buffers_ + layout_.terms, weights_, shape_.size());
@@ -167,8 +166,7 @@ class DenseNetwork : DenseForward<Team> {
         gradient_(gradient) {}
   // NOLINTEND(readability-non-const-parameter)
 
-  // Trains on the batches between two positions of an epoch, and adds this member's share of the
-  // weighted loss.
+  // Trains on the batches between two positions of an epoch, and adds this member's weighted loss.
   template <class Order>
   LOCKSTEP_PORTABLE void train(int epoch, int begin, int end, const Order& order, double& loss) {
     const Recipe& recipe = job_.recipe;
@@ -195,7 +193,7 @@ class DenseNetwork : DenseForward<Team> {
   }
 
  private:
-  // Returns this member's share of the chunk's weighted loss.
+  // Returns this member's part of the chunk's weighted loss.
   LOCKSTEP_PORTABLE double differentiate_loss(int rows) {
     const EventView& train = problem_.train;
     const Layer& last = shape_.layers[shape_.last()];
@@ -225,7 +223,7 @@ class DenseNetwork : DenseForward<Team> {
                        .a_depth_step = Base::input_stride(l),
                        .into = chunk.starts_batch() ? Into::kReplace : Into::kAdd};
       team_.multiply(gradient);
-      gradient.c = gradient_ + layer.biases();  // a bias is a weight whose input is always 1
+      gradient.c = gradient_ + layer.biases();  // A bias is a weight whose input is always 1.
       gradient.a = buffers_ + layout_.one;
       gradient.rows = 1;
       gradient.a_depth_step = 0;

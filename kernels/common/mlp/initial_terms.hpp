@@ -1,4 +1,4 @@
-// Fits freshly drawn weights to a neuron input rule whose terms are never negative.
+// This header rescales initial weights for a neuron input rule whose terms are never negative.
 #pragma once
 
 #include "kernels/common/mlp/job.hpp"

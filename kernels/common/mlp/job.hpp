@@ -1,4 +1,4 @@
-// One network's shape, settings and state, as plain data that every back end reads.
+// This header describes one network's training as plain data that every back end reads.
 #pragma once
 
 #include "kernels/common/metrics/metrics.hpp"
@@ -19,7 +19,7 @@ constexpr int kMaxLayers = kMaxHiddenLayers + 1;
 // biases. Padding is zero and stays zero.
 struct Layer {
   int inputs, outputs;
-  int offset;  // of its parameters among the network's
+  int offset;  // Its parameters start here among the network's.
 
   LOCKSTEP_PORTABLE int stride() const { return padded(outputs); }
   LOCKSTEP_PORTABLE int biases() const { return offset + inputs * stride(); }
@@ -28,18 +28,18 @@ struct Layer {
 
 struct Shape {
   Layer layers[kMaxLayers];
-  int depth;  // hidden layers + 1
+  int depth;  // This counts the hidden layers and the output layer.
   Activation activation;
   NeuronInput neuron_input;
 
   LOCKSTEP_PORTABLE int last() const { return lesser(greater(depth - 1, 0), kMaxHiddenLayers); }
-  // In floats, padding included.
+  // Returns the number of floats in the parameters, padding included.
   LOCKSTEP_PORTABLE int size() const { return layers[last()].end(); }
 };
 
 enum class Status : int { kTraining, kFinished, kDiverged, kUnscorable };
 
-// This batch size marks a job that descent.hpp trains.
+// This batch size marks a job that lbfgs.hpp trains.
 constexpr int kDescentBatch = INT32_MAX;
 constexpr int kPassesInDescentEpoch = 10;
 constexpr int kNetworkHistory = 10;
@@ -52,23 +52,23 @@ struct Recipe {
   Key key;
   float dropout, init_scale;
   int batch_size, epochs;
-  int patience;  // 0: never stop early
+  int patience;  // 0 turns early stopping off.
 
   LOCKSTEP_PORTABLE bool descends() const { return batch_size == kDescentBatch; }
 };
 
 struct Progress {
-  Scores best;        // on the validation events, at best_epoch
-  double train_loss;  // at best_epoch
+  Scores best;        // These are the validation scores at best_epoch.
+  double train_loss;  // This is also taken at best_epoch.
   double seconds;
   StepCount steps;
-  int epoch;       // epochs done
-  int best_epoch;  // from 1; 0 before the first
+  int epoch;       // This many epochs are done.
+  int best_epoch;  // It counts from 1, and is 0 before the first epoch.
   Status status;
   float saturated_share;
-  bool unranked;  // `best` still lacks the metrics that need a ranking
+  bool unranked;  // `best` still lacks the metrics that need a ranking.
   DescentProgress descent;
-  float descent_decay, descent_smoothing;  // of the recipe that it began under
+  float descent_decay, descent_smoothing;  // The L-BFGS history was built under these settings.
 };
 
 struct CurvePoint {
@@ -82,15 +82,15 @@ struct MlpJob {
   int until_epoch;
   Progress* progress;
   CurvePoint* curve;  // [epochs]
-  float* weights;     // this and the next three: [shape.size()]
+  float* weights;     // This and the next three are [shape.size()].
   float* first_moments;
   float* second_moments;
   float* best_weights;
-  float* descent;       // [kDescentArrays][shape.size()], if the recipe descends
+  float* descent;       // [kLbfgsArrays][shape.size()], for L-BFGS only
   float* outputs;       // [validation events][outputs]
-  float* best_outputs;  // likewise, if the problem ranks late
+  float* best_outputs;  // [validation events][outputs], if the problem defers ranking
   Ranked* ranking;      // [2 * validation events], for classifiers
-  float* scratch;       // MlpKernels::scratch_floats
+  float* scratch;       // [MlpKernels::scratch_floats()]
 
   LOCKSTEP_PORTABLE Status status_after(const Progress& now, int epoch, int best_epoch) const {
     const bool stalled = recipe.patience > 0 && epoch - best_epoch >= recipe.patience;
@@ -102,9 +102,9 @@ struct MlpJob {
 struct MlpProblem {
   EventView train, validation;
   Metric objective;
-  float largest_weight;  // in magnitude, among the training events
+  float largest_weight;  // No training event's weight is larger in magnitude.
   bool mixed_precision;
-  bool streamed;  // the training events and the validation inputs are in host memory
+  bool streamed;  // The training events and the validation inputs are in host memory.
   CutSettings cuts;
 
   // Unless a ranking decides which epoch is best, only that epoch needs one.

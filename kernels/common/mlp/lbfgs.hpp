@@ -1,6 +1,6 @@
-// Full-batch L-BFGS for a network: the minimiser, over its mean loss with the weight decay.
+// This header trains a network by full-batch L-BFGS on its mean loss plus the weight decay.
 //
-// The recipe of such a job is plain SGD with a rate of 0 and one batch. An epoch of that moves
+// Such a job is configured as plain SGD with a rate of 0 and one batch. An epoch of that moves
 // nothing, and leaves the mean gradient in the first moments. So a back end needs no other pass.
 #pragma once
 
@@ -36,7 +36,7 @@ struct NetworkTarget {
     return -penalised;
   }
 
-  // Returns the penalty, and takes its gradient off any slopes. Ends with a barrier.
+  // Returns the penalty, subtracts its gradient from `out` if given, and ends with a barrier.
   template <class Team>
   LOCKSTEP_PORTABLE double add_decay(Team& team, const float* x, float* slopes) const {
     const float decay = job.recipe.optimizer.weight_decay;
@@ -53,7 +53,7 @@ struct NetworkTarget {
 };
 
 // Takes an epoch's evaluations, leaves the best point so far in the weights, and returns its summed
-// loss. Ends with a barrier.
+// loss. It ends with a barrier.
 template <class Team, class RunPass>
 LOCKSTEP_PORTABLE double descend_epoch(Team& team, const MlpJob& job, int events,
                                        RunPass run_pass) {

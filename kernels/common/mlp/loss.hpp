@@ -1,5 +1,5 @@
-// The training loss of one event, and its gradient with respect to the model's outputs. T is float
-// or a SIMD vector of floats, with an event in each lane.
+// This header gives one event's training loss, and its gradient with respect to the outputs. T is
+// float or a SIMD vector of floats, with an event in each lane.
 #pragma once
 
 #include "kernels/common/event_view.hpp"
@@ -9,7 +9,7 @@ namespace lockstep::kernels {
 // For classifiers, squared error is taken on the probabilities.
 enum class LossKind : int { kCrossEntropy, kSquaredError };
 
-// One event's outputs, `stride` apart.
+// This is a view of one event's outputs, which lie `stride` apart.
 template <class T>
 struct OutputsOf {
   T* first;
@@ -21,7 +21,7 @@ struct OutputsOf {
 template <class T>
 struct LossOf {
   LossKind kind;
-  T smoothing;  // the share of a label that is spread evenly over all classes
+  T smoothing;  // Label smoothing spreads this fraction of a label evenly over all classes.
 
   // Returns the unweighted loss and overwrites the outputs with its gradient. target[k] is a T.
   template <class Math, class Targets>
@@ -64,7 +64,7 @@ struct LossOf {
     T total{};
     T expected_logit{};
     for (int k = 0; k < z.count; ++k) {
-      const T shifted = z[k] - top;  // at most 0, so exp cannot overflow
+      const T shifted = z[k] - top;  // It is at most 0, so exp cannot overflow.
       expected_logit += target(k) * shifted;
       z[k] = Math::exp(shifted);
       total += z[k];

@@ -1,4 +1,5 @@
-// How a neuron combines its links: z is the sum of f(weight * input), the bias among them.
+// The neuron input rule f says how a neuron combines its inputs: z is the sum of the terms f(weight
+// * input), the bias among them.
 //
 // Each f is multiplicative, f(w a) = f(w) f(a), so z is still a matrix product, of operands that
 // went through f one by one. T is float or a SIMD vector of floats.
@@ -10,7 +11,7 @@ namespace lockstep::kernels {
 
 enum class NeuronInput : int { kSum, kSquares, kMagnitudes };
 
-// f(x) and its slope. That of |x| is 0 at 0.
+// Returns f(x) and its derivative. That of |x| is 0 at 0.
 template <class T>
 LOCKSTEP_PORTABLE Response<T> term_of(NeuronInput rule, T x) {
   const T zero{};
@@ -21,7 +22,7 @@ LOCKSTEP_PORTABLE Response<T> term_of(NeuronInput rule, T x) {
   return {sign * x, sign};
 }
 
-// A hidden unit as the next layer sees it, by the chain rule.
+// Returns a hidden unit as the next layer sees it, by the chain rule.
 template <class T>
 LOCKSTEP_PORTABLE Response<T> term_of(NeuronInput rule, Response<T> unit) {
   const Response<T> term = term_of(rule, unit.value);

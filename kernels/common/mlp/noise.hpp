@@ -1,13 +1,13 @@
-// Where a network's random numbers come from. They depend on the seed, the replicate and the place
-// in the network or the epoch, so every back end draws the same ones.
+// This header draws initial weights and dropout masks. They depend on the seed, the replicate and
+// the position in the network or the epoch, so every back end draws the same ones.
 #pragma once
 
 #include "kernels/common/mlp/job.hpp"
 
 namespace lockstep::kernels {
 
-// Uniform with variance init_scale^2 / inputs, doubled before relu and silu (He et al., 2015).
-// Hidden biases are drawn like weights, which breaks the symmetry of even activations.
+// Weights are uniform with variance init_scale^2 / inputs, doubled before relu and silu (He et al.,
+// 2015). Hidden biases are drawn like weights, which breaks the symmetry of even activations.
 template <class Team>
 LOCKSTEP_PORTABLE void draw_initial_weights(Team& team, const MlpJob& job) {
   const Activation activation = job.shape.activation;
@@ -31,12 +31,12 @@ LOCKSTEP_PORTABLE void draw_initial_weights(Team& team, const MlpJob& job) {
 // One draw serves two neighbouring units for four events that lie eight apart, which is what one
 // lane holds of a tensor-core accumulator.
 struct Dropout {
-  static constexpr int kSpan = 32;  // events
+  static constexpr int kSpan = 32;  // in events
   static constexpr int kSpacing = 8;
 
   Key key;
-  uint32_t threshold;  // a unit is kept if its 16 bits reach this
-  float scale;         // of kept units
+  uint32_t threshold;  // A unit is kept if its 16 bits reach this.
+  float scale;         // Kept units are multiplied by this.
   int epoch;
 
   LOCKSTEP_PORTABLE static Dropout of_epoch(const Recipe& recipe, int epoch) {
@@ -44,14 +44,14 @@ struct Dropout {
             epoch};
   }
 
-  // `position` is an event's place in the epoch, and among the first kSpacing of a span; spans
-  // start at the batch's first event. Word j is for position + j * kSpacing: its low half for unit
-  // 2 * pair and its high half for the next.
+  // `position` is an event's index in the epoch, and among the first kSpacing of a span; spans
+  // start at the batch's first event. Word j is for position + j * kSpacing: its low half is for
+  // unit 2 * pair and its high half for the next.
   LOCKSTEP_PORTABLE Words bits(int layer, int position, int pair) const {
     return draw(key, Stream::kDropout, pair * (kMaxLayers + 1) + layer, position, epoch);
   }
 
-  // For one unit of one event, at the cost of a whole draw: `scale`, or 0 if it is dropped.
+  // Returns `scale` for one unit of one event, or 0 if it is dropped. It costs a whole draw.
   LOCKSTEP_PORTABLE float factor(int layer, int unit, int position, int batch_start) const {
     const int j = (position - batch_start) % kSpan / kSpacing;
     const Words drawn = bits(layer, position - j * kSpacing, unit >> 1);

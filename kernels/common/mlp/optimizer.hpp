@@ -1,4 +1,5 @@
-// SGD with momentum and AdamW (Loshchilov and Hutter, 2019), both with decoupled weight decay.
+// This header implements SGD with momentum and AdamW (Loshchilov and Hutter, 2019), both with
+// decoupled weight decay. A new optimiser gets an UpdateRule, and a branch in apply() and next().
 //
 // Moments are discounted sums, m = beta m + g, not averages. Dividing by the discounted count of
 // steps is then Adam's bias correction, and SGD's momentum buffer is the same m. Epsilon enters as
@@ -21,7 +22,7 @@ struct Optimizer {
   Schedule schedule;
   float learning_rate;
   float rate_decay;  // per epoch, under Schedule::kDecay
-  float beta1;       // SGD's momentum
+  float beta1;       // This is also SGD's momentum.
   float beta2;
   float weight_decay;
 
@@ -37,12 +38,12 @@ struct Optimizer {
   }
 };
 
-// The coefficients of one update, the same for every weight. C is float, or a SIMD vector of floats
-// with a network in each lane.
+// A step holds the coefficients of one update, which are the same for every weight. C is float, or
+// a SIMD vector of floats with a network in each lane.
 template <class C>
 struct alignas(sizeof(C) < 16 ? 16 : sizeof(C)) StepOf {
   C beta1, beta2, size;
-  C keep;  // what weight decay leaves of a weight
+  C keep;  // Weight decay multiplies a weight by this.
   float gradient_scale;
   Rule rule;
 
@@ -75,7 +76,7 @@ struct RoundedRoots {
   }
 };
 
-// The steps taken so far, discounted by each beta.
+// This counts the steps taken so far, discounted by each beta.
 template <class C>
 struct StepCountOf {
   C first, second;

@@ -1,4 +1,4 @@
-// The matrix operations that each back end supplies to float32 networks.
+// Each back end supplies these matrix operations to float32 networks.
 #pragma once
 
 #include "kernels/common/portable.hpp"

@@ -1,4 +1,5 @@
-// The share of hidden units that are saturated or dead: nearly flat on nearly every probe event.
+// This header measures the fraction of hidden units that are saturated or dead, which means that
+// their derivative is near 0 on nearly every probe event.
 #pragma once
 
 #include "kernels/common/mlp/fp32_network.hpp"
@@ -9,7 +10,7 @@ constexpr int kProbeEvents = 256;
 constexpr float kFlatSlope = 0.01F;
 constexpr float kFlatShare = 0.95F;
 
-// Scratch for a DenseNetwork: its buffers, then its gradient.
+// The scratch of an Fp32Network holds its buffers, and then its gradient.
 template <int kRows>
 LOCKSTEP_PORTABLE size_t dense_scratch_floats(const Shape& shape) {
   return static_cast<size_t>(DenseLayout<kRows>::of(shape).size) + shape.size();
@@ -51,7 +52,7 @@ LOCKSTEP_PORTABLE void measure_saturation(Team& team, Forward& network, const Ev
   }
 }
 
-// With a DenseForward. Needs dense_scratch_floats of scratch.
+// Does the same with an Fp32Forward, which needs fp32_scratch_floats() of scratch.
 template <class Team>
 LOCKSTEP_PORTABLE void measure_saturation(Team& team, const EventView& events, const MlpJob& job) {
   DenseForward<Team> network(team, job.shape, job.best_weights, job.scratch);

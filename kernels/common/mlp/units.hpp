@@ -1,18 +1,18 @@
-// The element-wise steps of a hidden layer in float32. Each ends with a barrier.
+// These are the element-wise steps of a hidden layer in float32. Each ends with a barrier.
 #pragma once
 
 #include "kernels/common/mlp/noise.hpp"
 
 namespace lockstep::kernels {
 
-// Two matrices of [rows][stride] floats, with a row for each event of a chunk.
+// Both matrices are [rows][stride], with a row for each event of a chunk.
 struct Units {
   float* values;
   float* slopes;
   int rows, stride;
 };
 
-// The slopes hold each unit's input first.
+// On entry, the derivatives hold each unit's input.
 template <class Team>
 LOCKSTEP_PORTABLE void activate(Team& team, Activation activation, const Units& units) {
   auto* slopes = Team::lanes(units.slopes);
@@ -68,7 +68,7 @@ LOCKSTEP_PORTABLE void take_terms(Team& team, NeuronInput rule, const Units& uni
   team.sync();
 }
 
-// Likewise for weights or inputs. `to` may be `from`.
+// Does the same for weights or inputs. `to` may be `from`.
 template <class Team, class T>
 LOCKSTEP_PORTABLE void take_terms(Team& team, NeuronInput rule, T* to, const T* from, int count) {
   team.for_each(count, [=](int i) { to[i] = term_of(rule, from[i]).value; });

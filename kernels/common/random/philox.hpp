@@ -1,5 +1,5 @@
-// Counter-based random numbers: Philox4x32-10 (Salmon, Moraes, Dror and Shaw, SC11). Devices call
-// cuRAND's; the host computes the same stream.
+// All random numbers come from the counter-based generator Philox4x32-10 (Salmon, Moraes, Dror and
+// Shaw, SC11). Devices call cuRAND's, and the host computes the same stream.
 #pragma once
 
 #include "kernels/common/portable.hpp"
@@ -69,12 +69,12 @@ LOCKSTEP_PORTABLE Words draw(Key key, Stream stream, uint32_t a, uint32_t b = 0,
   return philox({{a, b, c, static_cast<uint32_t>(stream)}}, key);
 }
 
-// In (0, 1).
+// Returns a number in (0, 1).
 LOCKSTEP_PORTABLE double open_uniform(uint32_t high, uint32_t low) {
   return (static_cast<double>(uint64_t{high} << 20 | low >> 12) + 0.5) * 0x1p-52;
 }
 
-// The key of one replicate of a study.
+// Returns the key of one replicate of a study.
 LOCKSTEP_PORTABLE Key make_key(uint64_t seed, uint32_t replicate = 0) {
   const Key study{static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> 32)};
   const Words words = draw(study, Stream::kReplicate, replicate);

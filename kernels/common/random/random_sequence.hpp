@@ -1,5 +1,5 @@
-// A sequential view of one Philox stream, for host code. The distributions are written out because
-// the standard library's differ between implementations.
+// RandomSequence reads one Philox stream in order, for host code. The distributions are written out
+// because the standard library's differ between implementations.
 #pragma once
 
 #include <cmath>
@@ -16,10 +16,10 @@ class RandomSequence {
   RandomSequence(uint64_t seed, Stream stream, uint32_t index = 0)
       : key_(make_key(seed)), stream_(stream), index_(index) {}
 
-  // In [0, 1).
+  // Returns a number in [0, 1).
   double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
 
-  // In [0, count).
+  // Returns a number in [0, count).
   size_t below(size_t count) { return bits() % count; }
 
   double normal() {

@@ -1,5 +1,5 @@
-// An epoch's order of events as a function instead of a table, so that it needs no memory and any
-// thread can ask for any position.
+// A Shuffle gives an epoch's order of events as a function instead of a table, so that it needs no
+// memory and any thread can ask for any position.
 //
 // Positions are laid on a grid of 2^bits columns. Feistel rounds, keyed by Philox, move the row by
 // a hash of the column and the column by a hash of the row. Each round is a bijection of the grid;
@@ -29,7 +29,7 @@ struct Shuffle {
     return static_cast<int>(cell);
   }
 
-  // One trip through the rounds.
+  // Applies the rounds once. The result may lie past `count`.
   LOCKSTEP_PORTABLE uint32_t move(uint32_t cell) const {
     uint32_t row = cell >> bits;
     uint32_t column = cell - (row << bits);

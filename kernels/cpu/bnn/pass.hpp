@@ -1,4 +1,4 @@
-// One pass of a Bayesian network over some events, a chunk at a time, with an event in each lane.
+// BnnPass runs a Bayesian network over some events, a chunk at a time, with an event in each lane.
 #pragma once
 
 #include "kernels/cpu/routines.hpp"
@@ -24,7 +24,7 @@ class BnnPass {
     if (goes_back) tally_sums_ = arena.take(events_.tallies());
   }
 
-  // [output][event of the stretch].
+  // `outputs` is [output][event of the range].
   void predict(float* outputs) {
     for_each_chunk([&](int first, int count) {
       for (int k = 0; k < shape_.top().outputs; ++k) {
@@ -48,7 +48,7 @@ class BnnPass {
     });
   }
 
-  // For each parameter, and then each tally.
+  // Writes the gradient for each parameter, and then each loss sum.
   void differentiate(float* slopes) {
     for_each_chunk([&](int /*first*/, int /*count*/) {
       weigh();
@@ -78,17 +78,17 @@ class BnnPass {
 
  private:
   static constexpr int kChunkVectors = kBnnChunk / kWidth;
-  // Of a block of sums in registers.
+  // A block of kRows by kColumns sums fits in the registers.
   static constexpr int kRows = kRegisters / 8;
   static constexpr int kColumns = kAccumulators / kRows;
 
-  // Calls visit(first event of the stretch, events) after each chunk's forward pass.
+  // Calls visit(first event within the range, events) after each chunk's forward pass.
   template <class Visit>
   void for_each_chunk(Visit visit) {
     for (int first = 0; first < stretch_.count; first += kBnnChunk) {
       const int count = lesser(stretch_.count - first, kBnnChunk);
       vectors_ = vectors_in(count);
-      // Only read.
+      // The events are only read.
       values_[0] = {vectors(const_cast<float*>(events_.at(stretch_.first + first))), kChunkVectors};
       forward(
           events_.at(stretch_.first + (first + count < stretch_.count ? first + count : first)));
@@ -96,10 +96,10 @@ class BnnPass {
     }
   }
 
-  // Leaves the activations' slopes in the deltas. They load little, so the `next` chunk is fetched
-  // meanwhile.
+  // Leaves the activations' derivatives in the deltas. Computing them loads little, so the `next`
+  // chunk is prefetched meanwhile.
   [[gnu::noinline]] void forward(const float* next) {
-    constexpr int kLine = 16;  // floats
+    constexpr int kLine = 16;  // in floats
     const float* last = next + events_.rows() * kBnnChunk - 2 * kLine;
     for (int l = 0; l <= shape_.hidden; ++l) {
       const BnnLayer& layer = shape_.layers[l];
@@ -166,8 +166,7 @@ class BnnPass {
     }
   }
 
-  // sums[i][j] += left[i] * right[j], lane by lane. The sums are [block of rows][j][row of the
-  // block].
+  // Adds left[i] * right[j] to sum (i, j), lane by lane. The sums are [block][j][row of the block].
   [[gnu::noinline]] void add_products(Floats* sums, Matrix left, int rows, Matrix right,
                                       int columns) const {
     const int vectors = vectors_;
@@ -203,12 +202,12 @@ class BnnPass {
   const BnnStretch& stretch_;
   const BnnShape& shape_;
   const BnnEvents& events_;
-  Matrix values_[kBnnMostLayers + 1]{};  // each layer's inputs, and then a row of ones
+  Matrix values_[kBnnMostLayers + 1]{};  // Each holds a layer's inputs, and then a row of ones.
   Matrix deltas_[kBnnMostLayers]{};
   Floats* sums_[kBnnMostLayers]{};
   Matrix tallies_{};
   Floats* tally_sums_ = nullptr;
-  int vectors_ = 0;  // of this chunk
+  int vectors_ = 0;  // The current chunk has this many vectors.
 };
 
 }  // namespace lockstep::kernels::LOCKSTEP_ISA

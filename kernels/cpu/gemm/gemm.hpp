@@ -1,4 +1,4 @@
-// Matrix products of any size, cut into tiles that suit the caches.
+// This header cuts matrix products of any size into tiles that suit the caches.
 //
 // The order in which an element is summed follows from the sizes of the operands alone, and from
 // kManyRows on it does not depend on their number of rows.
@@ -9,13 +9,13 @@
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
-// Enough rows of A to pay for a copy of B.
+// This many rows of A pay for a copy of B.
 constexpr int kManyRows = 16;
-// So many vectors that a walk down a panel would miss the caches at every step.
+// With rows of this many vectors, a walk down a panel would miss the caches at every step.
 constexpr int kLongRow = 256 / kWidth;
 
-// The rows from `row` and the depth from `k`, at most `rows` and `depth` of them. A tile adds to
-// what the shallower ones left.
+// Returns the tile that starts at (row, k) of A and is at most `rows` by `depth`. A tile adds to
+// what those of lower k left.
 LOCKSTEP_PORTABLE Multiplication tile_of(const Multiplication& m, int row, int rows, int k,
                                          int depth) {
   return {.c = m.c.from(row),
@@ -28,7 +28,7 @@ LOCKSTEP_PORTABLE Multiplication tile_of(const Multiplication& m, int row, int r
           .keep = k == 0 ? m.keep : 1};
 }
 
-// A block of B for the second-level cache, as contiguous panels for the first.
+// This holds a block of B in the second-level cache, as contiguous panels for the first.
 class PackedBlock {
  public:
   static constexpr int kDepth = 128;
@@ -58,7 +58,7 @@ class PackedBlock {
     }
   }
 
-  // Stands in for the tile's B, from vector `first` on.
+  // Multiplies the tile with this block in place of its B, from vector `first` on.
   void multiply(const Multiplication& tile, int first) {
     Multiplication panel = tile;
     for (int v = 0; v < lesser(kVectors, tile.vectors - first); v += kPanelVectors) {
@@ -123,7 +123,7 @@ LOCKSTEP_PORTABLE void multiply(const Multiplication& m) {
   }
 }
 
-// C = A times the transpose of B. The rows of A and B are padded with zeros, and so are C's.
+// This describes C = A B^T. The rows of A and B are padded with zeros, and so are C's.
 struct TransposedMultiplication {
   Matrix c, a, b;
   int rows, columns, depth;

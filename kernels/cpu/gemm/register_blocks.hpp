@@ -1,11 +1,11 @@
-// The inner loops of matrix products, whose sums stay in registers over the whole depth.
+// These are the inner loops of matrix products, whose sums stay in registers over the whole depth.
 #pragma once
 
 #include "kernels/cpu/simd/vectors.hpp"
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
-// A matrix that is read one float at a time, in either orientation.
+// This matrix is read one float at a time, in either orientation.
 struct Scalars {
   const float* data;
   std::ptrdiff_t row_step, depth_step;
@@ -15,7 +15,7 @@ struct Scalars {
   }
 };
 
-// A matrix whose rows are whole vectors. With a stride of 0, one row stands for all.
+// This matrix's rows are whole vectors. With a stride of 0, one row stands for all.
 struct Matrix {
   Floats* data;
   std::ptrdiff_t stride;  // in vectors
@@ -31,7 +31,7 @@ struct Matrix {
   LOCKSTEP_PORTABLE Scalars transposed() const { return {floats(), 1, stride * kWidth}; }
 };
 
-// C = A B + keep * base. The base may be C itself, or null.
+// This describes C = A B + keep * base. The base may be C itself, or null.
 struct Multiplication {
   Matrix c;
   Scalars a;
@@ -98,7 +98,7 @@ LOCKSTEP_PORTABLE void multiply_block(const Multiplication& m, int row, int vect
     Floats* elements = matrix[row] + vector;
     for_each_sum([&](Floats& s, int r, int v) LOCKSTEP_INLINED {
       if (r > 0 && v == 0) elements += matrix.stride;
-      asm("" : "+r"(elements));  // or GCC works out, and spills, an address for each
+      asm("" : "+r"(elements));  // Otherwise GCC computes, and spills, an address for each.
       visit(s, elements[v]);
     });
   };
@@ -125,7 +125,8 @@ template <int kVectors>
   multiply_rows<(kFitting < kMostRows ? kFitting : kMostRows), kVectors>(m, 0, vector);
 }
 
-// For operands that the caches hold as they are. Each element is summed in the order of k.
+// Multiplies operands that fit the caches without packing. Each element is summed in the order of
+// k.
 inline void multiply_in_place(const Multiplication& m) {
   static constexpr void (*kPanels[kWidePanelVectors])(const Multiplication&, int){
       multiply_panel<1>, multiply_panel<2>, multiply_panel<3>, multiply_panel<4>,
@@ -137,7 +138,8 @@ inline void multiply_in_place(const Multiplication& m) {
   }
 }
 
-// The dot products of `a` with the first `count` rows of `b`, one to a lane, and then zeros.
+// Returns the dot products of `a` with the first `count` rows of `b`, one to a lane, and then
+// zeros.
 LOCKSTEP_PORTABLE Floats dot_products(const Floats* a, Matrix b, int count, int vectors) {
   if (count >= kWidth) {
     Floats sums[kWidth] = {};

@@ -1,4 +1,4 @@
-// Trains one network on one thread, in batches.
+// BatchNetwork trains one network on one thread, in batches.
 //
 // A batch is cut into chunks that fit the buffers. Short batches are gathered several at a time.
 #pragma once
@@ -42,7 +42,7 @@ class BatchNetwork final : public ThreadLearner {
  private:
   enum class Destination { kNewGradient, kGradient, kWeights };
 
-  // What `into` holds is multiplied by `keep`, unless it is a bias, and gains the chunk's gradient
+  // The destination is multiplied by `keep`, unless it is a bias, and gains the chunk's gradient
   // times `scale`.
   struct Pass {
     int position, first_row, rows;
@@ -50,7 +50,7 @@ class BatchNetwork final : public ThreadLearner {
     float keep, scale;
   };
 
-  // An epoch's last batch is never direct, so that it leaves its gradient in the first moments.
+  // An epoch's last batch never updates in place, so it leaves its gradient in the first moments.
   Pass plan(const Chunk& chunk, const Step& step) const {
     const int row = chunk.start - gathered_begin_;
     if (learns_directly(job_) && chunk.rows() == chunk.batch_rows() &&
@@ -62,7 +62,7 @@ class BatchNetwork final : public ThreadLearner {
     return {chunk.start, row, chunk.rows(), into, 1, 1};
   }
 
-  // As many whole batches as fit, or else one chunk.
+  // Gathers as many whole batches as fit, or else one chunk.
   void gather_chunks(EventOrder& order, int rows) {
     const EventView& train = problem_.train;
     if (job_.recipe.batch_size < capacity_) {
@@ -164,7 +164,7 @@ class BatchNetwork final : public ThreadLearner {
   }
 
   void update(const Step& step) {
-    constexpr int kPart = 8 * 1024;  // vectors
+    constexpr int kPart = 8 * 1024;  // in vectors
     constexpr double kWorkPerVector = 16;
     for (int l = 0; l <= last(); ++l) {
       const int biases = stages_[l].layout.biases;
@@ -176,9 +176,9 @@ class BatchNetwork final : public ThreadLearner {
     }
   }
 
-  Matrix labels_;  // of the gathered events: a row for each target, then one of weights
+  Matrix labels_;  // [target, and then the weights][gathered event]
   Floats* gradients_[kMaxLayers] = {};
-  int gathered_begin_ = 0;  // positions in the epoch
+  int gathered_begin_ = 0;  // These two are positions in the epoch.
   int gathered_end_ = 0;
   Floats latest_losses_{};
   double loss_ = 0;

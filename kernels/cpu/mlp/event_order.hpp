@@ -1,4 +1,4 @@
-// An epoch's order of events, worked out a block ahead so that they can be prefetched.
+// EventPrefetcher computes an epoch's order of events a block ahead, and prefetches them.
 #pragma once
 
 #include "kernels/common/event_view.hpp"
@@ -7,7 +7,8 @@
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
-// The events at `count` positions from `start`. The first loop has no branch, and so uses SIMD.
+// Finds the events at `count` positions from `start`. The first loop has no branch, so it uses
+// SIMD.
 inline void find_events(const Shuffle shuffle, int start, int count, int* events) {
   for (int i = 0; i < count; ++i) events[i] = static_cast<int>(shuffle.move(start + i));
   for (int i = 0; i < count; ++i) {
@@ -26,7 +27,7 @@ class EventOrder {
     refill();
   }
 
-  // The event that is `ahead` places from the front.
+  // Returns the event that is `ahead` positions from the front.
   int operator[](int ahead) const { return upcoming_[ahead]; }
 
   void advance(int count) {
@@ -54,7 +55,7 @@ class EventOrder {
   }
 
   LOCKSTEP_PORTABLE void prefetch_row(const float* matrix, int width) const {
-    constexpr int kCacheLine = 16;  // floats
+    constexpr int kCacheLine = 16;  // in floats
     constexpr int kSecondLevel = 2;
     const float* row = row_of(matrix, upcoming_[fetched_], width);
     for (int i = 0; i < width - 1; i += kCacheLine) __builtin_prefetch(row + i, 0, kSecondLevel);
@@ -64,7 +65,7 @@ class EventOrder {
   const EventView& events_;
   Shuffle shuffle_;
   int reach_;
-  int front_ = 0;  // a position in the epoch; the next two count from it
+  int front_ = 0;  // This is a position in the epoch, and the next two count from it.
   int known_ = 0;
   int fetched_ = 0;
   int upcoming_[kCapacity] = {};

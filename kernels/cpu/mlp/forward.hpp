@@ -1,4 +1,4 @@
-// The forward pass of one network on one thread, with SIMD across its units.
+// ForwardPass runs one network on one thread, with SIMD across its units.
 //
 // Layout: hidden layers are as in a job, and their values are [event][unit]. The output layer is
 //         often one unit wide, so it works on a transposed copy of its weights, and its values are
@@ -13,7 +13,7 @@
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
-// Where a layer's parameters lie in an array of them, in vectors.
+// The layout says where a layer's parameters lie in an array of them, in vectors.
 struct LayerLayout {
   int stride, biases, size;
 
@@ -22,7 +22,7 @@ struct LayerLayout {
     return {stride, layer.inputs * stride, (layer.inputs + 1) * stride};
   }
 
-  // A row for each output, and then a vector for each, with its bias in every lane.
+  // Each output has a row of weights, and then each has a vector with its bias in every lane.
   static LayerLayout of_output(const Layer& layer) {
     const int stride = vectors_in(layer.inputs);
     return {stride, layer.outputs * stride, layer.outputs * (stride + 1)};
@@ -68,7 +68,7 @@ class ThreadForward {
     for (int start = 0; start < count; start += capacity_) {
       const int rows = lesser(capacity_, count - start);
       const Matrix events = gather(inputs, rows, [=](int row) { return start + row; });
-      forward(events, greater(rows, kManyRows), [](int) {});  // so that equal events tie
+      forward(events, greater(rows, kManyRows), [](int) {});  // The floor makes equal events tie.
       for (int k = 0; k < width; ++k) {
         const float* z = stages_[last()].deltas.floats(k);
         for (int row = 0; row < rows; ++row) row_of(outputs, start + row, width)[k] = z[row];
@@ -81,7 +81,7 @@ class ThreadForward {
     return gather(from.inputs, rows, [&](int row) { return shuffle.event_at(start + row); });
   }
 
-  // Calls after_hidden(l) when hidden layer l's values and slopes are ready.
+  // Calls after_hidden(l) when hidden layer l's values and derivatives are ready.
   template <class AfterHidden>
   void forward(Matrix events, int rows, AfterHidden after_hidden) {
     for (int l = 0; l < last(); ++l) {
@@ -110,9 +110,9 @@ class ThreadForward {
   struct Stage {
     LayerLayout layout;
     Floats* weights;
-    Floats* factors;  // the weights as products read them, through the neuron input rule
+    Floats* factors;  // Products read these, which are the weights after the neuron input rule.
     Matrix inputs;
-    Matrix deltas;  // first each unit's input, and then a hidden unit's slope
+    Matrix deltas;  // These first hold each unit's input, and then a hidden unit's derivative.
   };
 
   LOCKSTEP_PORTABLE int last() const { return last_; }
@@ -143,7 +143,7 @@ class ThreadForward {
     return to;
   }
 
-  // Between an array of a job's and the output layer's own copy of its part.
+  // These two copy between a job's array and the output layer's transposed copy of its part.
   [[gnu::noinline]] void load_output_layer(Floats* own, const float* array) const {
     for_each_output_link([&](int index, int vector, int lane) {
       if (vector < stages_[last()].layout.biases) {
@@ -162,7 +162,7 @@ class ThreadForward {
   ThreadTeam& team_;
   const Shape& shape_;
   const uint8_t last_;
-  const int capacity_;  // the most events in a chunk
+  const int capacity_;  // A chunk has at most this many events.
   Stage stages_[kMaxLayers] = {};
 
  private:
@@ -175,7 +175,7 @@ class ThreadForward {
       return;
     }
     for (int i = 0; i < width; i += kWidth) {
-      const int start = lesser(i, width - kWidth);  // the last two may overlap
+      const int start = lesser(i, width - kWidth);  // The last two may overlap.
       store_unaligned(to + start, load_unaligned(from + start));
     }
   }

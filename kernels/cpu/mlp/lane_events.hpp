@@ -1,4 +1,4 @@
-// An epoch's events and dropout masks for networks that have a SIMD lane each.
+// LaneEvents gathers an epoch's events and dropout masks for networks that have a SIMD lane each.
 #pragma once
 
 #include "kernels/common/mlp/noise.hpp"
@@ -7,7 +7,7 @@
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
-// The jobs in a vector's first lanes.
+// These jobs take a vector's first lanes.
 struct LaneJobs {
   const MlpJob* job[kWidth];
   int count;
@@ -23,15 +23,15 @@ struct LaneJobs {
 
 class LaneEvents {
  public:
-  // One event in each lane.
+  // A row holds one event in each lane.
   struct Row {
-    Floats* inputs;  // through the neuron input rule
+    Floats* inputs;  // They have been through the neuron input rule.
     Floats* targets;
     Floats* weight;
-    Floats* kept;  // dropout's factor on each hidden unit, or null
+    Floats* kept;  // This holds dropout's factor on each hidden unit, or is null.
   };
 
-  // `shape` is the jobs' envelope.
+  // `shape` encloses those of the jobs.
   LaneEvents(const EventView& events, const LaneJobs& jobs, const Shape& shape)
       : events_(events), shape_(shape), width_(events.input_count + events.target_count + 1) {
     for (int lane = 0; lane < jobs.count; ++lane) {
@@ -57,7 +57,7 @@ class LaneEvents {
 
  private:
   static constexpr int kMaxRows = 32;
-  static constexpr int kCapacity = 4 * kMaxLaneParameters;  // vectors
+  static constexpr int kCapacity = 4 * kMaxLaneParameters;  // in vectors
 
   // Lanes with the same key and epoch have the same random numbers.
   struct Source {
@@ -134,9 +134,9 @@ class LaneEvents {
 
   const EventView& events_;
   const Shape& shape_;
-  int width_;  // of a row
+  int width_;  // A row has this many vectors.
   int capacity_;
-  int begin_ = 0;  // the positions that are gathered
+  int begin_ = 0;  // The positions from begin_ to end_ are gathered.
   int end_ = 0;
   int source_count_ = 0;
   bool drops_ = false;

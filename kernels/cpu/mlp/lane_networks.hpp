@@ -1,9 +1,9 @@
-// One epoch of tiny networks, one in each SIMD lane, an event at a time.
+// LaneNetworks trains tiny networks for one epoch, one in each SIMD lane, an event at a time.
 //
 // Layout:     every number is a vector. A layer is a row of units for each input, then the biases,
-//             in the shape of the networks' envelope.
+//             in the shape that encloses all the networks.
 // Invariants: a lane's arithmetic does not depend on the others. The units that it lacks have
-//             weights, values and slopes of 0, and every sum runs in the order of its index.
+//             weights, values and derivatives of 0, and every sum runs in the order of its index.
 #pragma once
 
 #include "kernels/cpu/mlp/lane_events.hpp"
@@ -13,7 +13,7 @@ namespace lockstep::kernels::LOCKSTEP_ISA {
 
 class LaneNetworks {
  public:
-  // The jobs are a squad's, or some of them.
+  // The jobs all belong to one SimdGroup.
   LaneNetworks(const EventView& events, const LaneJobs& jobs)
       : events_(events), jobs_(jobs), first_job_(*jobs.job[0]), shape_(first_job_.shape) {
     for (int lane = 1; lane < jobs.count; ++lane) shape_ = envelope(shape_, jobs.job[lane]->shape);
@@ -46,7 +46,7 @@ class LaneNetworks {
       end = start + lesser(first_job_.recipe.batch_size, events_.count - start);
       const StepOf<Floats> step =
           steps.next(settings, settings.rate, 1 / static_cast<float>(end - start));
-      // The last event is never direct, so that it leaves its gradient in the first moments.
+      // The last event never updates in place, so it leaves its gradient in the first moments.
       const bool direct = directly && end == start + 1 && end < events_.count;
       for (int position = start; position < end; ++position) {
         const LaneEvents::Row event = source.at(position);
@@ -69,13 +69,13 @@ class LaneNetworks {
   }
 
  private:
-  static constexpr int kMaxUnits = kMaxLaneParameters / 2;  // each has a weight and a bias
+  static constexpr int kMaxUnits = kMaxLaneParameters / 2;  // Each has a weight and a bias.
   static constexpr int kAbsent = -1;
-  static constexpr int kBlock = 5;  // units whose sums or deltas are in registers
+  static constexpr int kBlock = 5;  // This many units' sums or deltas are in registers.
 
   struct Place {
     int inputs, outputs;
-    int parameters, units;  // where the layer's own begin
+    int parameters, units;  // The layer's parameters and units begin here.
 
     LOCKSTEP_PORTABLE int biases() const { return parameters + inputs * outputs; }
   };
@@ -251,18 +251,18 @@ class LaneNetworks {
 
   const EventView& events_;
   const LaneJobs& jobs_;
-  const MlpJob& first_job_;  // speaks for all, in what they share
+  const MlpJob& first_job_;  // It supplies the settings that all the jobs share.
   Shape shape_;
   Place places_[kMaxLayers] = {};
   int size_ = 0;
-  unsigned activations_in_use_ = 0;  // a bit for each
-  Floats* factors_ = weights_;       // the weights as they come out of the neuron input rule
+  unsigned activations_in_use_ = 0;  // This has a bit for each Activation.
+  Floats* factors_ = weights_;       // These are the weights after the neuron input rule.
 
   Floats weights_[kMaxLaneParameters], terms_[kMaxLaneParameters], gradient_[kMaxLaneParameters];
   Floats first_moments_[kMaxLaneParameters], second_moments_[kMaxLaneParameters];
   Integers activations_[kMaxUnits];
   Floats values_[kMaxUnits], slopes_[kMaxUnits];
-  Floats deltas_[kMaxUnits];  // first each unit's input
+  Floats deltas_[kMaxUnits];  // These first hold each unit's input.
 };
 
 }  // namespace lockstep::kernels::LOCKSTEP_ISA

@@ -1,4 +1,4 @@
-// Trains one network on one thread, with a step after every event.
+// OnlineNetwork trains one network on one thread, with a step after every event.
 //
 // An event's step is put off until the next event's forward pass, so that each weight is loaded
 // and stored once for both. The two events take turns in the first two rows of each buffer.
@@ -8,8 +8,8 @@
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
-// Three ways to take a Step, from the quickest to the most general. apply moves the weights at
-// `index` by a gradient of input * scaled(delta), and returns their new factors.
+// These are three ways to take a step, from the quickest to the most general. apply() moves the
+// weights at `index` by a gradient of input * scaled(delta), and returns their new factors.
 template <bool kDecays>
 struct DirectUpdate {
   static constexpr int kPanelVectors = 5;
@@ -32,7 +32,7 @@ struct MomentumUpdate {
 
   LOCKSTEP_PORTABLE static Floats apply(Step step, Parameters layer, std::ptrdiff_t index,
                                         Floats input, Floats delta) {
-    step.gradient_scale = 1;  // these three are so already, but the compiler cannot know
+    step.gradient_scale = 1;  // These three hold already, but the compiler cannot know.
     step.rule = Rule::kSgd;
     layer.rule = NeuronInput::kSum;
     return layer.update(step, index, input * delta);
@@ -81,16 +81,16 @@ class OnlineNetwork final : public ThreadLearner {
       loss += backward(order[ahead], position % 2);
       step = job_.progress->steps.next(recipe.optimizer, rate, 1);
     }
-    // The last step is never direct, so that it leaves its gradient in the first moments.
+    // The last step is never in place, so it leaves its gradient in the first moments.
     forward<GeneralUpdate>(count, step);
     end_epoch();
     return loss;
   }
 
  private:
-  static constexpr int kPrefetchDistance = 8;  // events
+  static constexpr int kPrefetchDistance = 8;  // in events
 
-  // Stands in for the event before the first, and changes nothing.
+  // Returns a step that changes nothing, which stands in for the event before the first.
   Step idle_step() {
     const auto clear = [](Matrix rows) {
       __builtin_memset(rows[1], 0, rows.stride * sizeof(Floats));

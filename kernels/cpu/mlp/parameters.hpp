@@ -1,4 +1,4 @@
-// Weights with their optimiser state, and the step that moves them.
+// Parameters holds a layer's weights with their optimiser state, and applies a step to them.
 #pragma once
 
 #include "kernels/common/mlp/job.hpp"
@@ -14,7 +14,7 @@ LOCKSTEP_PORTABLE bool learns_directly(const MlpJob& job) {
 // Gradients are with respect to the factors: the weights as they come out of the neuron input rule.
 struct Parameters {
   Floats *weights, *first, *second;
-  Floats* factors;  // the weights themselves, under a plain sum
+  Floats* factors;  // Under a plain sum, these are the weights themselves.
   NeuronInput rule;
 
   // Returns the new factors.
@@ -32,7 +32,7 @@ struct Parameters {
 
   template <class C>
   void update(const StepOf<C>& step, int begin, int end, const Floats* gradient) const {
-    const Parameters own = *this;  // copies, which no store can change
+    const Parameters own = *this;  // No store can change these copies, so they stay in registers.
     const StepOf<C> own_step = step;
     for (int i = begin; i < end; ++i) own.update(own_step, i, gradient[i]);
   }

@@ -1,4 +1,4 @@
-// What a thread needs to train one network, whatever its batch size.
+// TrainingState holds what a thread needs to train one network, whatever its batch size.
 #pragma once
 
 #include "kernels/cpu/mlp/event_order.hpp"
@@ -29,7 +29,7 @@ class ThreadLearner : protected ThreadForward {
   virtual ~ThreadLearner() = default;
 
   virtual double train_epoch(int epoch) = 0;
-  // After the job's weights have been changed from outside.
+  // Call this after the job's weights have been changed from outside.
   void reload() { load(job_.weights); }
   void validate() { predict(problem_.validation.inputs, problem_.validation.count, job_.outputs); }
 
@@ -63,8 +63,8 @@ class ThreadLearner : protected ThreadForward {
     drop(team_, dropout_, l, start, units, reinterpret_cast<uint32_t*>(spare_));
   }
 
-  // For the events in one vector of each output, whose targets are in targets_: returns their
-  // losses, and turns the outputs into their slopes, times `scale`.
+  // Returns the losses of the events in one vector of each output, whose targets are in targets_.
+  // It turns the outputs into the losses' derivatives, times `scale`.
   LOCKSTEP_PORTABLE Floats differentiate_loss(int vector, Floats scale) {
     const LossOf<Floats> loss{job_.recipe.loss.kind, broadcast(job_.recipe.loss.smoothing)};
     const Matrix outputs = stages_[last()].deltas;
@@ -80,7 +80,7 @@ class ThreadLearner : protected ThreadForward {
   Parameters parameters_[kMaxLayers] = {};
   Dropout dropout_{};
   Floats* targets_;
-  Floats* spare_;  // as large as any hidden layer's deltas
+  Floats* spare_;  // This is as large as any hidden layer's deltas.
 };
 
 }  // namespace lockstep::kernels::LOCKSTEP_ISA

@@ -1,4 +1,4 @@
-// Vectors of doubles, and elementary functions on them within two units in the last place.
+// This header gives elementary functions on vectors of doubles, within two units in the last place.
 #pragma once
 
 #include "kernels/common/likelihood/exp_series.hpp"
@@ -14,8 +14,8 @@ using LongBits = uint64_t __attribute__((vector_size(sizeof(Floats))));
 struct DoubleMath {
   LOCKSTEP_PORTABLE static Doubles exp(Doubles x) { return exp_by_series<LongBits>(x); }
 
-  // Of a positive, normal number: x = 2^n m, with m between the roots of 1/2 and 2, and
-  // log m = 2 atanh s.
+  // x must be positive and normal. With x = 2^n m and m between the roots of 1/2 and 2, log m is 2
+  // atanh s.
   LOCKSTEP_PORTABLE static Doubles log(Doubles x) {
     const LongBits one = bits_of(1);
     const LongBits biased = (reinterpret_cast<LongBits>(x) + (one - bits_of(M_SQRT1_2))) >> 52;

@@ -1,4 +1,5 @@
-// Elementary functions on vectors, within a few units in the last place. NaN stays NaN.
+// This header gives elementary functions on vectors of floats, within a few units in the last
+// place. NaN stays NaN. Those of xsimd and SLEEF are slower, and round differently.
 #pragma once
 
 #include <numbers>
@@ -34,7 +35,7 @@ struct SimdMath {
     return e.power * e.rest + (e.power - 1.0F);
   }
 
-  // Of a positive, normal number.
+  // x must be positive and normal.
   LOCKSTEP_PORTABLE static Floats log(Floats x) {
     // x = 2^n m, with m between the roots of 1/2 and 2, and log m = 2 atanh s.
     const auto lowest = reinterpret_cast<Bits>(broadcast(std::numbers::sqrt2_v<float> / 2));
@@ -47,8 +48,8 @@ struct SimdMath {
     return __builtin_convertvector(n, Floats) * std::numbers::ln2_v<float> + s * series + 0.0F * x;
   }
 
-  // The rational function of degrees 9 and 8 with the least relative error, 1e-8, up to 8.25. From
-  // there it goes on in proportion to x, and is cut off at 1.
+  // This is the rational function of degrees 9 and 8 with the least relative error, 1e-8, up to
+  // 8.25. From there it goes on in proportion to x, and is cut off at 1.
   template <Floats (*kDivide)(Floats, Floats) = divide>
   LOCKSTEP_PORTABLE static Floats tanh(Floats x) {
     const Floats t = at_most(x * x, 68);
@@ -63,7 +64,7 @@ struct SimdMath {
 
   LOCKSTEP_PORTABLE static Floats rsqrt(Floats x) {
 #ifdef __AVX512F__
-    const Floats guess = _mm512_maskz_rsqrt14_ps(0xFFFF, x);  // one Newton step doubles its 14 bits
+    const Floats guess = _mm512_maskz_rsqrt14_ps(0xFFFF, x);  // A Newton step doubles its 14 bits.
     return guess * (1.5F - 0.5F * x * guess * guess);
 #else
     return 1.0F / square_root(x);
@@ -93,11 +94,11 @@ struct SimdMath {
     constexpr float kRounder = 0x1.8p23F + 127;
     const Floats shifted = x * std::numbers::log2e_v<float> + kRounder;
     const Floats n = shifted - kRounder;
-    // ln 2 in two parts, the first short enough for its product with n to be exact.
+    // ln 2 is split in two. The first part is short enough for its product with n to be exact.
     constexpr float kHigh = static_cast<int>(std::numbers::ln2 * 0x1p16) * 0x1p-16F;
     constexpr auto kLow = static_cast<float>(std::numbers::ln2 - kHigh);
     const Floats r = (x - n * kHigh) - n * kLow;
-    // In two halves, because online training waits for the result.
+    // The series is summed in two halves, because online training waits for the result.
     const Floats series =
         polynomial(r, 0.5F, 1.0F / 6) + r * r * polynomial(r, 1.0F / 24, 1.0F / 120, 1.0F / 720);
     return {reinterpret_cast<Floats>(reinterpret_cast<Bits>(shifted) << 23), r + r * r * series};
@@ -125,7 +126,7 @@ struct SimdMath {
   }
 };
 
-// For long runs of independent values, which would queue for the divider.
+// This variant suits long runs of independent values, which would queue for the divider.
 struct BulkMath : SimdMath {
   LOCKSTEP_PORTABLE static Floats tanh(Floats x) { return SimdMath::tanh<divide_by_normal>(x); }
 

@@ -1,5 +1,5 @@
-// Vectors for the instruction set that this file is compiled for. LOCKSTEP_ISA names that set's
-// namespace.
+// This header defines SIMD vectors for the instruction set that it is compiled for. LOCKSTEP_ISA
+// names that set's namespace.
 #pragma once
 
 #include <cmath>
@@ -45,7 +45,8 @@ LOCKSTEP_PORTABLE void store_unaligned(float* to, Floats value) {
 
 LOCKSTEP_PORTABLE Floats broadcast(float value) { return value - Floats{}; }
 
-// a b + c. A compiler that is left to fuse these may round two copies of one loop differently.
+// Returns a b + c. A compiler that is left to fuse these may round two copies of a loop
+// differently.
 LOCKSTEP_PORTABLE Floats multiply_add(Floats a, Floats b, Floats c) {
 #ifdef __AVX512F__
   return _mm512_fmadd_ps(a, b, c);
@@ -66,7 +67,7 @@ LOCKSTEP_PORTABLE Integers lane_numbers(std::integer_sequence<int, kLane...> /*l
   return Integers{kLane...};
 }
 
-// Zero from lane `count` on.
+// Sets the lanes from `count` on to zero.
 LOCKSTEP_PORTABLE Floats first_lanes(Floats value, int count) {
   return lane_numbers(EachLane{}) < count ? value : Floats{};
 }
@@ -102,7 +103,7 @@ LOCKSTEP_PORTABLE Floats add_runs(Floats a, Floats b) {
   return alternate<kRun, 0>(a, b, EachLane{}) + alternate<kRun, 1>(a, b, EachLane{});
 }
 
-// The sum of the lanes, in every lane.
+// Returns the sum of the lanes, in every lane.
 template <int kRun = kWidth / 2>
 LOCKSTEP_PORTABLE Floats total_of(Floats value) {
   if constexpr (kRun == 0) {
@@ -112,7 +113,7 @@ LOCKSTEP_PORTABLE Floats total_of(Floats value) {
   }
 }
 
-// Lane i is total_of(square[i]), bit for bit. Overwrites the square.
+// Lane i of the result is total_of(square[i]), bit for bit. It overwrites the square.
 template <int kRun = kWidth / 2>
 LOCKSTEP_PORTABLE Floats totals_of(Floats (&square)[kWidth]) {
   if constexpr (kRun == 0) {

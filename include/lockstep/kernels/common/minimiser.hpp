@@ -1,8 +1,8 @@
-// Climbs a log density within limits, for any team and any target of hmc/sampler.hpp.
+// This minimiser maximises a log density within bounds, for any team and target (hmc/sampler.hpp).
 //
-// Directions are limited-memory BFGS (Nocedal, 1980), from a diagonal that learns each coordinate's
-// scale (Gilbert and Lemaréchal, 1989). Coordinates at a limit are set apart (Bertsekas, 1982). A
-// step is cut back until it gains enough, so a point where the density is not finite is never kept.
+// It is L-BFGS (Nocedal, 1980) with a diagonal initial matrix that learns each coordinate's scale
+// (Gilbert and Lemaréchal, 1989), and with an active set for the bounds (Bertsekas, 1982). The line
+// search backtracks until the Armijo condition holds, so it never accepts a non-finite density.
 //
 // All state is in the job's memory, and a step takes one evaluation. So a back end may also
 // evaluate many jobs' points in a launch of its own, between steps.
@@ -16,17 +16,17 @@ constexpr int kLongestHistory = 64;
 
 enum class Descent : int { kGoing, kConverged, kStalled, kBadStart };
 
-// All zero before the start. Values are of minus the log density.
+// Every field is zero before the start. Values are those of minus the log density.
 struct DescentProgress {
   double value;
-  double distance;  // what is left to gain, by estimate
-  double step;      // of the point under test, along the direction
+  double distance;  // This is the estimated distance to the minimum (MINUIT's EDM).
+  double step;      // The trial point lies this far along the direction.
   int iterations, evaluations;
-  int cuts;         // of this step
-  int pairs;        // of steps and gradient changes since the history was cleared
-  int flat_steps;   // in a row, without upward curvature
-  int calm_steps;   // in a row, within the tolerance
-  bool is_at_foot;  // whether this step met a smooth rise before it could gain the tolerance
+  int cuts;         // The current line search has shortened its step this often.
+  int pairs;        // The history has gained this many pairs (s, y) since it was cleared.
+  int flat_steps;   // This many steps in a row found no positive curvature.
+  int calm_steps;   // This many steps in a row were within the tolerance.
+  bool is_at_foot;  // The line search met a smooth rise before it could gain the tolerance.
   Descent state;
 };
 
@@ -36,23 +36,23 @@ struct DescentJob {
   static constexpr int kWorkArrays = 4;
 
   int dimension;
-  int history;  // pairs, up to kLongestHistory
+  int history;  // in pairs (s, y), up to kMaxLbfgsHistory
   int most_evaluations;
-  double tolerance;  // of DescentProgress::distance
-  // These may be null. Scales are about how far a coordinate may have to go, and are 1 by default.
+  double tolerance;  // The fit has converged when LbfgsProgress::distance is below this.
+  // These may be null. A scale is roughly how far its coordinate has to move, and is 1 by default.
   const Real *low, *high, *scales;
-  const Real* metric;  // [dimension][dimension]: a guess of the inverse Hessian
+  const Real* metric;  // This guess of the inverse Hessian is [dimension][dimension].
   DescentProgress* progress;
-  Real* results;  // [kResults][dimension]; the start is in position()
+  Real* results;  // This is [kResults][dimension]. The caller puts the start in position().
   Real* scratch;  // [scratch_arrays][dimension]
 
   LOCKSTEP_PORTABLE static int scratch_arrays(int history) { return kWorkArrays + 2 * history; }
 
   LOCKSTEP_PORTABLE Real* position() const { return results; }
   LOCKSTEP_PORTABLE Real* gradient() const { return row_of(results, 1, dimension); }
-  // Of the inverse Hessian, roughly.
+  // Returns an approximate diagonal of the inverse Hessian.
   LOCKSTEP_PORTABLE Real* diagonal() const { return row_of(results, 2, dimension); }
-  // The point that is to be evaluated, and where the log density's slopes there go.
+  // These return the next point to evaluate, and the array for the log density's gradient there.
   LOCKSTEP_PORTABLE Real* point() const { return scratch; }
   LOCKSTEP_PORTABLE Real* slopes() const { return row_of(scratch, 1, dimension); }
 
@@ -97,11 +97,12 @@ class Minimiser {
   }
 
  private:
-  static constexpr double kLeastGain = 1e-4;      // of what the slope promises
-  static constexpr double kFirstMove = 0.1;       // in scales
-  static constexpr double kLongestMove = 0.5;     // in ranges between limits
-  static constexpr double kWithinRounding = 1e4;  // tolerances, where no step gains any more
-  static constexpr double kSmoothRise = 100;      // tolerances; at a kink it would be about 1
+  static constexpr double kLeastGain = 1e-4;   // This is the constant c1 of the Armijo condition.
+  static constexpr double kFirstMove = 0.1;    // in scales
+  static constexpr double kLongestMove = 0.5;  // in units of high - low
+  // Within this many tolerances of the minimum, rounding may keep any step from gaining.
+  static constexpr double kWithinRounding = 1e4;
+  static constexpr double kSmoothRise = 100;  // in tolerances; a kink gives about 1
   static constexpr int kMostCuts = 24;
   static constexpr int kCalmSteps = 3;
 
@@ -142,7 +143,7 @@ class Minimiser {
     });
   }
 
-  // Whether the way down leads out of its range.
+  // Returns whether the descent direction points out of the coordinate's bounds.
   LOCKSTEP_PORTABLE bool is_pinned(int i) const {
     const Real* limits = job_.gradient()[i] > 0 ? job_.low : job_.high;
     return limits != nullptr && job_.position()[i] == limits[i];
@@ -159,7 +160,7 @@ class Minimiser {
     });
   }
 
-  // Takes the point or cuts the step, and returns whether a new direction is due.
+  // Accepts the trial point or shortens the step, and returns whether a new direction is due.
   LOCKSTEP_PORTABLE bool judge(double value) {
     const double promised = sum([&](int i) {
       return static_cast<double>(job_.gradient()[i]) * (job_.point()[i] - job_.position()[i]);
@@ -189,7 +190,7 @@ class Minimiser {
 
   LOCKSTEP_PORTABLE bool has_curvature() const { return now_.pairs > 0 || job_.metric != nullptr; }
 
-  // From the step to the point, before that is accepted.
+  // Adds the step to the trial point to the history. It must run before accept().
   LOCKSTEP_PORTABLE void learn() {
     const auto move = [&](int i) -> double { return job_.point()[i] - job_.position()[i]; };
     const auto change = [&](int i) -> double {
@@ -216,7 +217,7 @@ class Minimiser {
     ++now_.pairs;
   }
 
-  // Sets the direction and the first step along it, or finds that it is over.
+  // Sets the direction and the first step along it, or finds that the fit has converged.
   LOCKSTEP_PORTABLE void turn() {
     const Real* gradient = job_.gradient();
     const auto plain_move = [&](int i) {
@@ -248,7 +249,7 @@ class Minimiser {
     now_.is_at_foot = false;
   }
 
-  // To the direction, among the free coordinates.
+  // Runs the two-loop recursion on the direction, in the free coordinates.
   LOCKSTEP_PORTABLE void apply_inverse_hessian() {
     Real* way = direction();
     const auto dot = [&](const Real* a, const Real* b) {
@@ -276,7 +277,7 @@ class Minimiser {
 
   LOCKSTEP_PORTABLE void apply_first_guess() {
     if (job_.metric == nullptr) return each([&](int i) { direction()[i] *= job_.diagonal()[i]; });
-    Real* copy = job_.slopes();  // which are spent
+    Real* copy = job_.slopes();  // That gradient is no longer needed.
     each([&](int i) { copy[i] = direction()[i]; });
     team_.sync();
     each([&](int i) {
@@ -292,7 +293,7 @@ class Minimiser {
   DescentProgress now_;
 };
 
-// Starts or goes on, until the job is over or go_on(progress), which all members ask, says no.
+// Starts or resumes a job, until it ends or go_on(progress), which all members call, is false.
 template <class Team, class Target, class GoOn>
 LOCKSTEP_PORTABLE void minimise(Team& team, Target& target,
                                 const DescentJob<typename Target::Real>& job, GoOn go_on) {

@@ -1,4 +1,4 @@
-// Markov chains on the CPU's threads, for any target.
+// This header runs the Markov chains of any target on the CPU's threads.
 #pragma once
 
 #include <vector>
@@ -18,7 +18,7 @@ class ChainThreads {
 
  private:
   int threads_;
-  double seconds_per_step_ = 1;  // in the last call, which tells whether one thread will do
+  double seconds_per_step_ = 1;  // The last call's speed tells whether one thread will do.
 };
 
 template <class Target>
@@ -28,7 +28,7 @@ void run_on_this_thread(const Target& target, const ChainJob& job) {
   run_alone(target, job, memory.data());
 }
 
-// A thread for each chain.
+// Returns a runner that gives each chain one thread.
 template <class Target>
 RunChains chains_on_cpu(Target target, int threads) {
   return [=, crew = ChainThreads(threads)](std::span<const ChainJob> jobs) mutable {
