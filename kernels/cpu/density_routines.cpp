@@ -3,7 +3,6 @@
 
 #include "kernels/common/gmm/pass.hpp"
 #include "kernels/common/likelihood/likelihood.hpp"
-#include "kernels/cpu/simd/double_vectors.hpp"
 #include "kernels/cpu/thread_team.hpp"
 
 namespace lockstep::kernels::LOCKSTEP_ISA {

@@ -1,13 +1,35 @@
-// This header rescales initial weights for a neuron input rule whose terms are never negative.
+// This header draws a network's initial weights, which are the same on every back end.
 #pragma once
 
 #include "kernels/common/mlp/job.hpp"
 
 namespace lockstep::kernels {
 
-// Such terms do not cancel, so a wide layer would start saturated. Each neuron is scaled until
-// inputs of 1 give it z = f(init_scale). A bias of 0 would have no gradient, and takes the value of
-// the neuron's first weight.
+// Weights are uniform with variance init_scale^2 / inputs, doubled before relu and silu (He et al.,
+// 2015). Hidden biases are drawn like weights, which breaks the symmetry of even activations.
+template <class Team>
+LOCKSTEP_PORTABLE void draw_initial_weights(Team& team, const MlpJob& job) {
+  const Activation activation = job.shape.activation;
+  for (int l = 0; l < job.shape.depth; ++l) {
+    const Layer layer = job.shape.layers[l];
+    const bool hidden = l + 1 < job.shape.depth;
+    const bool one_sided = activation == Activation::kRelu || activation == Activation::kSilu;
+    const float variance = (hidden && one_sided ? 2.0F : 1.0F) / static_cast<float>(layer.inputs);
+    const float limit = job.recipe.init_scale * sqrtf(3 * variance);
+    team.for_each((layer.inputs + (hidden ? 1 : 0)) * layer.outputs, [&](int index) {
+      const int input = index / layer.outputs;
+      const int unit = index % layer.outputs;
+      const uint32_t row = input == layer.inputs ? ~0U : input;
+      const uint32_t bits = draw(job.recipe.key, Stream::kWeights, unit, row, l).word[0];
+      const float signed_unit = static_cast<float>(static_cast<int32_t>(bits)) * 0x1p-31F;
+      job.weights[layer.offset + input * layer.stride() + unit] = limit * signed_unit;
+    });
+  }
+}
+
+// Rescales them for a neuron input rule whose terms are never negative. Such terms do not cancel,
+// so a wide layer would start saturated. Each neuron is scaled until inputs of 1 give it z =
+// f(init_scale). A bias of 0 would have no gradient, and takes the neuron's first weight.
 template <class Team>
 LOCKSTEP_PORTABLE void balance_initial_terms(Team& team, const MlpJob& job) {
   const NeuronInput rule = job.shape.neuron_input;

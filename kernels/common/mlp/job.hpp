@@ -4,7 +4,6 @@
 #include "kernels/common/metrics/metrics.hpp"
 #include "kernels/common/mlp/activation.hpp"
 #include "kernels/common/mlp/loss.hpp"
-#include "kernels/common/mlp/neuron_input.hpp"
 #include "kernels/common/mlp/optimizer.hpp"
 #include "kernels/common/mlp/product.hpp"
 #include "kernels/common/random/philox.hpp"

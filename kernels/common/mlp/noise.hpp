@@ -1,32 +1,10 @@
-// This header draws initial weights and dropout masks. They depend on the seed, the replicate and
-// the position in the network or the epoch, so every back end draws the same ones.
+// Dropout masks depend on the seed, the replicate, the unit and the position in the epoch, so every
+// back end draws the same ones.
 #pragma once
 
 #include "kernels/common/mlp/job.hpp"
 
 namespace lockstep::kernels {
-
-// Weights are uniform with variance init_scale^2 / inputs, doubled before relu and silu (He et al.,
-// 2015). Hidden biases are drawn like weights, which breaks the symmetry of even activations.
-template <class Team>
-LOCKSTEP_PORTABLE void draw_initial_weights(Team& team, const MlpJob& job) {
-  const Activation activation = job.shape.activation;
-  for (int l = 0; l < job.shape.depth; ++l) {
-    const Layer layer = job.shape.layers[l];
-    const bool hidden = l + 1 < job.shape.depth;
-    const bool one_sided = activation == Activation::kRelu || activation == Activation::kSilu;
-    const float variance = (hidden && one_sided ? 2.0F : 1.0F) / static_cast<float>(layer.inputs);
-    const float limit = job.recipe.init_scale * sqrtf(3 * variance);
-    team.for_each((layer.inputs + (hidden ? 1 : 0)) * layer.outputs, [&](int index) {
-      const int input = index / layer.outputs;
-      const int unit = index % layer.outputs;
-      const uint32_t row = input == layer.inputs ? ~0U : input;
-      const uint32_t bits = draw(job.recipe.key, Stream::kWeights, unit, row, l).word[0];
-      const float signed_unit = static_cast<float>(static_cast<int32_t>(bits)) * 0x1p-31F;
-      job.weights[layer.offset + input * layer.stride() + unit] = limit * signed_unit;
-    });
-  }
-}
 
 // One draw serves two neighbouring units for four events that lie eight apart, which is what one
 // lane holds of a tensor-core accumulator.

@@ -28,6 +28,9 @@ constexpr int kRegisters = 16;
 using Floats = float __attribute__((vector_size(kWidth * sizeof(float))));
 using Integers = int32_t __attribute__((vector_size(kWidth * sizeof(float))));
 using Bits = uint32_t __attribute__((vector_size(kWidth * sizeof(float))));
+using Doubles = double __attribute__((vector_size(sizeof(Floats))));
+using LongBits = uint64_t __attribute__((vector_size(sizeof(Floats))));
+constexpr int kDoubleWidth = kWidth / 2;
 
 // `data` is on a vector's boundary.
 LOCKSTEP_PORTABLE Floats* vectors(float* data) { return reinterpret_cast<Floats*>(data); }
