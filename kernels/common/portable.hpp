@@ -80,6 +80,20 @@ LOCKSTEP_PORTABLE T* row_of(T* matrix, int row, int stride) {
   return matrix + static_cast<std::ptrdiff_t>(row) * stride;
 }
 
+// Returns the first index in [low, high) at which `holds` is false, or `high`. It is a bisection.
+template <class Holds>
+LOCKSTEP_PORTABLE int first_failing(int low, int high, Holds holds) {
+  while (low < high) {
+    const int middle = low + (high - low) / 2;
+    if (holds(middle)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
 LOCKSTEP_PORTABLE bool is_finite(double value) { return value * 0 == 0; }
 
 }  // namespace lockstep::kernels

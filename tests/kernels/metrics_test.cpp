@@ -1,3 +1,4 @@
+// These tests check the weighted metrics on examples that can be worked out by hand.
 #include <gtest/gtest.h>
 
 #include "kernels/cpu/device.hpp"
@@ -13,6 +14,14 @@ Scores score_binary(const std::vector<float>& labels, const std::vector<float>& 
       nullptr, labels.data(), weights.data(), sums.data(), static_cast<int>(labels.size()), 0, 1,
       1,       Head::kBinary};
   return score_on_host(events, logits, logits);
+}
+
+Scores score_regression(const std::vector<float>& targets, const std::vector<float>& outputs,
+                        const std::vector<float>& weights, double unit) {
+  const auto count = static_cast<int>(targets.size());
+  return score_on_host(
+      {nullptr, targets.data(), weights.data(), &unit, count, 0, 1, 1, Head::kRegression}, outputs,
+      {});
 }
 
 TEST(Metrics, MatchAWorkedExample) {
@@ -51,24 +60,14 @@ TEST(Metrics, SumsGoPastTwoToTheTwentyFour) {
 }
 
 TEST(Metrics, RegressionIsInTheTargetsUnits) {
-  const std::vector<float> targets{0, 1, 3};
-  const std::vector<float> weights{1, 2, 1};
-  const double unit = 10;
-  const EventView events{nullptr, targets.data(),   weights.data(), &unit, 3, 0, 1,
-                         1,       Head::kRegression};
-  const Scores scores = score_on_host(events, {1, 1, 1}, {});
+  const Scores scores = score_regression({0, 1, 3}, {1, 1, 1}, {1, 2, 1}, 10);
   EXPECT_DOUBLE_EQ(scores.of[kRmse], 10 * std::sqrt(5 / 4.0));
   EXPECT_DOUBLE_EQ(scores.of[kMae], 10 * 3 / 4.0);
   EXPECT_NEAR(scores.of[kR2], 1 - 5 / 4.75, 1e-15);
 }
 
 TEST(Metrics, ANegativeSumOfSquaresGivesANegativeRmse) {
-  const std::vector<float> targets{0, 2};
-  const std::vector<float> weights{2, -1};
-  const double unit = 1;
-  const EventView events{nullptr, targets.data(),   weights.data(), &unit, 2, 0, 1,
-                         1,       Head::kRegression};
-  EXPECT_EQ(score_on_host(events, {0, 0}, {}).of[kRmse], -2);
+  EXPECT_EQ(score_regression({0, 2}, {0, 0}, {2, -1}, 1).of[kRmse], -2);
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+// These tests check Philox, and the shuffles and dropout masks that are drawn from it.
 #include <gmock/gmock.h>
 
 #include <numeric>
@@ -57,7 +58,7 @@ TEST(Shuffle, MixesASortedFileIntoEveryBatch) {
   EXPECT_NEAR(variance / (kSize * 0.2 * 0.8), 0.99, 0.13);  // This is 4 standard errors of 3.2%.
 }
 
-TEST(Dropout, DropsItsShare) {
+TEST(Dropout, DropsTheConfiguredFraction) {
   const Dropout dropout = Dropout::of_epoch({.key = make_key(1), .dropout = 0.3F}, 0);
   int dropped = 0;
   for (int draw = 0; draw < 10000; ++draw) {

@@ -91,6 +91,7 @@ struct MixtureJob {
   bool scores_only;  // If it is set, the job takes one pass and changes only the progress.
   int until_pass;
   double tolerance;
+  // Each variance grows by its regulariser, or by kGmmRoundingError of itself if that is more.
   const double* regularisers;
   const double* units;  // A spherical covariance is spherical in the data's units.
   MixtureProgress* progress;

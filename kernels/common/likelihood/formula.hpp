@@ -115,20 +115,12 @@ struct Density {
   }
 };
 
-// The class that Pdfs::with points to.
-template <class Pointer>
-struct Pointee;
-template <class Pdf>
-struct Pointee<Pdf*> {
-  using Type = Pdf;
-};
-
 template <class T>
 LOCKSTEP_PORTABLE T integrate(const Formula& formula, const PdfUse& use, const T* arguments,
                               double from, double to) {
   T integral = 0;
-  Pdfs::with(use.kind, [&](auto kind) {
-    integral = Pointee<decltype(kind)>::Type::integral(arguments, formula.support(use), from, to);
+  Pdfs::with(use.kind, [&]<class Pdf>(Pdf*) {
+    integral = Pdf::integral(arguments, formula.support(use), from, to);
   });
   return integral;
 }
@@ -155,8 +147,7 @@ LOCKSTEP_PORTABLE void set_density(Team& team, const Formula& formula, const dou
     const Support support = formula.support(use);
     double arguments[kMostArguments] = {};
     gather_arguments(formula, density, use, arguments);
-    Pdfs::with(use.kind, [&](auto kind) {
-      using Pdf = typename Pointee<decltype(kind)>::Type;
+    Pdfs::with(use.kind, [&]<class Pdf>(Pdf*) {
       const Pdf pdf = Pdf::of(arguments, support);
       memcpy(density.pdfs[index].bytes, &pdf, sizeof pdf);
     });

@@ -43,12 +43,8 @@ struct Digest {
       terms[t] = {formula.terms[t].pdfs, density.coefficients[t]};
     });
     team.sync();
-    return {formula.observables,
-            formula.pdf_count,
-            formula.term_count,
-            formula.term_sum(0),
-            pdfs,
-            terms};
+    const int first_sum = formula.term_sum(0);
+    return {formula.observables, formula.pdf_count, formula.term_count, first_sum, pdfs, terms};
   }
 };
 
@@ -130,9 +126,8 @@ class FitPass {
       each([&](int i) LOCKSTEP_INLINED { x[i] = next[i]; });
       const bool is_last = index + 1 == digest_.pdf_count;
       load(is_last ? digest_.observables : digest_.pdfs[index + 1].use.observable, next);
-      Pdfs::with(digest_.pdfs[index].use.kind, [&](auto kind) LOCKSTEP_INLINED {
-        const auto& pdf =
-            digest_.pdfs[index].room.template as<typename Pointee<decltype(kind)>::Type>();
+      Pdfs::with(digest_.pdfs[index].use.kind, [&]<class Pdf>(Pdf*) LOCKSTEP_INLINED {
+        const auto& pdf = digest_.pdfs[index].room.template as<Pdf>();
         Lanes values[kSize];
         LOCKSTEP_UNROLL_ON_GPU
         for (int i = 0; i < kSize; ++i) values[i] = pdf.template value<Math>(x[i]);
@@ -179,16 +174,16 @@ class FitPass {
 
   LOCKSTEP_PORTABLE void weigh_deficits(Lanes* pulls) {
     each([&](int i) LOCKSTEP_INLINED {
-      const Lanes bad = pulls[i] > kLeastDensity ? Lanes{} : is_counted(i);
+      const Lanes bad = pulls[i] > kLeastDensity ? Lanes{} : counts(weights_[i]);
       note_deficit(bad, steering_ * pulls[i]);
       pulls[i] = bad * steering_;
     });
   }
 
+  // Returns 1 for an event, and 0 for padding.
   LOCKSTEP_PORTABLE static Lanes counts(Lanes weight) {
     return weight != 0 ? 1 - Lanes{} : Lanes{};
   }
-  LOCKSTEP_PORTABLE Lanes is_counted(int i) { return counts(weights_[i]); }
 
   LOCKSTEP_PORTABLE void note_deficit(Lanes bad, Lanes value) {
     bad_ += bad;
@@ -209,14 +204,13 @@ class FitPass {
     }
     if (steering_ > 0) {
       each([&](int i) LOCKSTEP_INLINED {
-        const Lanes bad = batch_.value(index, i) < 0 ? is_counted(i) : Lanes{};
+        const Lanes bad = batch_.value(index, i) < 0 ? counts(weights_[i]) : Lanes{};
         note_deficit(bad, batch_.value(index, i));
         pulls[i] += bad;
       });
     }
-    Pdfs::with(use.kind, [&](auto kind) LOCKSTEP_INLINED {
-      add_slopes<typename Pointee<decltype(kind)>::Type>(index, x, pulls);
-    });
+    Pdfs::with(use.kind,
+               [&]<class Pdf>(Pdf*) LOCKSTEP_INLINED { add_slopes<Pdf>(index, x, pulls); });
   }
 
   template <class Pdf>

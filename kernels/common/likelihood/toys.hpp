@@ -27,10 +27,8 @@ struct ToyJob {
 LOCKSTEP_PORTABLE double pdf_value(const Formula& formula, const Density& density, int index,
                                    double x) {
   double value = 0;
-  Pdfs::with(formula.pdfs[index].kind, [&](auto kind) {
-    value =
-        density.pdfs[index].as<typename Pointee<decltype(kind)>::Type>().template value<ScalarMath>(
-            x);
+  Pdfs::with(formula.pdfs[index].kind, [&]<class Pdf>(Pdf*) {
+    value = density.pdfs[index].template as<Pdf>().template value<ScalarMath>(x);
   });
   return value;
 }

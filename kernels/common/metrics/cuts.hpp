@@ -4,8 +4,6 @@
 // cuts are the corners of the ROC curve, which is straight between them.
 #pragma once
 
-#include <cmath>
-
 #include "kernels/common/metrics/ranking.hpp"
 
 namespace lockstep::kernels {
@@ -143,10 +141,9 @@ LOCKSTEP_PORTABLE Peak highest_peak(Team& team, Peak own) {
 template <class Team>
 LOCKSTEP_PORTABLE CutScores scan_cuts(Team& team, const EventView& events, const float* logits,
                                       const Ranked* sorted, const CutSettings& settings) {
-  const int64_t stretch = divide_up(events.count, team.size());
   const SortedEvents own{events, logits, sorted,
-                         next_threshold(sorted, events.count, stretch * team.rank()),
-                         next_threshold(sorted, events.count, stretch * (team.rank() + 1))};
+                         range_start(sorted, events.count, team.rank(), team.size()),
+                         range_start(sorted, events.count, team.rank() + 1, team.size())};
   Selected sums;
   double squares = 0;
   for (int i = own.begin; i < own.end; ++i) {

@@ -2,8 +2,6 @@
 // and weights keep their signs. Several classes or targets give the plain mean over them.
 #pragma once
 
-#include <cmath>
-
 #include "kernels/common/metrics/cuts.hpp"
 
 namespace lockstep::kernels {
@@ -145,8 +143,8 @@ LOCKSTEP_PORTABLE Scores score_pointwise(Team& team, const EventView& events, fl
   if (events.head == Head::kRegression) {
     score_targets(team, events, outputs, scores);
   } else {
-    score_classes(
-        team, events, [&](int e) { return judge_event(events, outputs, e); }, scores);
+    const auto score_of = [&](int e) { return judge_event(events, outputs, e); };
+    score_classes(team, events, score_of, scores);
   }
   return scores;
 }

@@ -26,22 +26,14 @@ struct RankingScores {
   double auc, average_precision;
 };
 
-// Returns the first index from `index` on that starts a group of ties, or `count`.
-LOCKSTEP_PORTABLE int next_threshold(const Ranked* sorted, int count, int64_t index) {
+// Returns where the range of member `rank` starts, which is at a group of ties or at `count`.
+LOCKSTEP_PORTABLE int range_start(const Ranked* sorted, int count, int rank, int team_size) {
+  const int64_t index = int64_t{divide_up(count, team_size)} * rank;
   if (index == 0) return 0;
   if (index >= count) return count;
-  auto low = static_cast<int>(index);
-  const uint32_t tied = sorted[low - 1].key;
-  if (sorted[low].key != tied) return low;
-  for (int high = count; low < high;) {
-    const int middle = low + (high - low) / 2;
-    if (sorted[middle].key == tied) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  const auto is_tied = [&](int i) { return sorted[i].key == sorted[index - 1].key; };
+  const auto low = static_cast<int>(index);
+  return is_tied(low) ? first_failing(low, count, is_tied) : low;
 }
 
 // `scores` has a stride of events.output_count. `scratch` holds 2 * events.count entries, and its
@@ -59,10 +51,8 @@ LOCKSTEP_PORTABLE void sort_by_score(Team& team, const EventView& events, const 
 template <class Team>
 LOCKSTEP_PORTABLE RankingScores rank_class(Team& team, const EventView& events,
                                            const Ranked* sorted, int label) {
-  const int count = events.count;
-  const int64_t stretch = divide_up(count, team.size());
-  const int begin = next_threshold(sorted, count, stretch * team.rank());
-  const int end = next_threshold(sorted, count, stretch * (team.rank() + 1));
+  const int begin = range_start(sorted, events.count, team.rank(), team.size());
+  const int end = range_start(sorted, events.count, team.rank() + 1, team.size());
   const auto tally = [&](int index, double& signal, double& background) {
     const int event = sorted[index].event;
     const float weight = events.weights[event];

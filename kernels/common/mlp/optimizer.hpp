@@ -6,8 +6,6 @@
 // sqrt(v + epsilon^2), which leaves one reciprocal square root per weight.
 #pragma once
 
-#include <cmath>
-
 #include "kernels/common/portable.hpp"
 
 namespace lockstep::kernels {

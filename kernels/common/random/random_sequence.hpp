@@ -2,7 +2,6 @@
 // because the standard library's differ between implementations.
 #pragma once
 
-#include <cmath>
 #include <numbers>
 #include <vector>
 

@@ -19,9 +19,7 @@ class LaneNetworks {
     for (int lane = 1; lane < jobs.count; ++lane) shape_ = envelope(shape_, jobs.job[lane]->shape);
     lay_out();
     Floats* const arrays[]{weights_, first_moments_, second_moments_, gradient_};
-    for (Floats* array : arrays) {
-      __builtin_memset(array, 0, size_ * sizeof(Floats));
-    }
+    for (Floats* array : arrays) __builtin_memset(array, 0, size_ * sizeof(Floats));
     for_each_parameter([&](const MlpJob& job, int index, int vector, int lane) {
       weights_[vector][lane] = job.weights[index];
       first_moments_[vector][lane] = job.first_moments[index];

@@ -8,8 +8,9 @@
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
-// These are three ways to take a step, from the quickest to the most general. apply() moves the
-// weights at `index` by a gradient of input * scaled(delta), and returns their new factors.
+// Direct, Momentum and General are ways to take a step, from the quickest to the most general.
+// apply() moves the weights at `index` by a gradient of input * scaled(delta), and returns their
+// new factors.
 template <bool kDecays>
 struct DirectUpdate {
   static constexpr int kPanelVectors = 5;
@@ -25,20 +26,6 @@ struct DirectUpdate {
   }
 };
 
-struct MomentumUpdate {
-  static constexpr int kPanelVectors = 3;
-
-  LOCKSTEP_PORTABLE static Floats scaled(const Step& /*step*/, Floats delta) { return delta; }
-
-  LOCKSTEP_PORTABLE static Floats apply(Step step, Parameters layer, std::ptrdiff_t index,
-                                        Floats input, Floats delta) {
-    step.gradient_scale = 1;  // These three hold already, but the compiler cannot know.
-    step.rule = Rule::kSgd;
-    layer.rule = NeuronInput::kSum;
-    return layer.update(step, index, input * delta);
-  }
-};
-
 struct GeneralUpdate {
   static constexpr int kPanelVectors = 2;
 
@@ -46,6 +33,18 @@ struct GeneralUpdate {
 
   LOCKSTEP_PORTABLE static Floats apply(const Step& step, const Parameters& layer,
                                         std::ptrdiff_t index, Floats input, Floats delta) {
+    return layer.update(step, index, input * delta);
+  }
+};
+
+struct MomentumUpdate : GeneralUpdate {
+  static constexpr int kPanelVectors = 3;
+
+  LOCKSTEP_PORTABLE static Floats apply(Step step, Parameters layer, std::ptrdiff_t index,
+                                        Floats input, Floats delta) {
+    step.gradient_scale = 1;  // These three hold already, but the compiler cannot know.
+    step.rule = Rule::kSgd;
+    layer.rule = NeuronInput::kSum;
     return layer.update(step, index, input * delta);
   }
 };

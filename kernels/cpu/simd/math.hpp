@@ -51,12 +51,12 @@ struct SimdMath {
   // 8.25. From there it goes on in proportion to x, and is cut off at 1.
   template <Floats (*kDivide)(Floats, Floats) = divide>
   LOCKSTEP_PORTABLE static Floats tanh(Floats x) {
-    const Floats t = at_most(x * x, 68);
+    const Floats t = at_most(x * x, broadcast(68));
     const Floats above =
         x * polynomial(t, 1.0F, 0.134314522F, 3.55581171e-3F, 2.16192584e-5F, 1.48071067e-8F);
     const Floats below =
         polynomial(t, 1.0F, 0.467647791F, 2.61051767e-2F, 3.3848625e-4F, 8.35881906e-7F);
-    return at_least(at_most(kDivide(above, below), 1), -1);
+    return at_least(at_most(kDivide(above, below), broadcast(1)), broadcast(-1));
   }
 
   LOCKSTEP_PORTABLE static Floats sigmoid(Floats x) { return 1.0F / (1.0F + exp(-x)); }
@@ -87,7 +87,7 @@ struct SimdMath {
   };
 
   LOCKSTEP_PORTABLE static Exponential reduce(Floats x) {
-    x = at_least(at_most(x, 86), -86);
+    x = at_least(at_most(x, broadcast(86)), broadcast(-86));
     // Adding 1.5 * 2^23 rounds to a whole number and leaves it in the low bits, here with the
     // exponent's bias.
     constexpr float kRounder = 0x1.8p23F + 127;
@@ -101,27 +101,6 @@ struct SimdMath {
     const Floats series =
         polynomial(r, 0.5F, 1.0F / 6) + r * r * polynomial(r, 1.0F / 24, 1.0F / 120, 1.0F / 720);
     return {reinterpret_cast<Floats>(reinterpret_cast<Bits>(shifted) << 23), r + r * r * series};
-  }
-
-  // For lesser and greater, GCC would compare and blend.
-  LOCKSTEP_PORTABLE static Floats at_most(Floats x, float limit) {
-#ifdef __AVX512F__
-    return _mm512_maskz_min_ps(0xFFFF, broadcast(limit), x);
-#elif defined(__AVX2__)
-    return _mm256_min_ps(broadcast(limit), x);
-#else
-    return lesser(x, broadcast(limit));
-#endif
-  }
-
-  LOCKSTEP_PORTABLE static Floats at_least(Floats x, float limit) {
-#ifdef __AVX512F__
-    return _mm512_maskz_max_ps(0xFFFF, broadcast(limit), x);
-#elif defined(__AVX2__)
-    return _mm256_max_ps(broadcast(limit), x);
-#else
-    return greater(x, broadcast(limit));
-#endif
   }
 };
 

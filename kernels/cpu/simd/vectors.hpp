@@ -2,7 +2,6 @@
 // names that set's namespace.
 #pragma once
 
-#include <cmath>
 #include <cstring>
 #include <utility>
 
@@ -62,6 +61,18 @@ LOCKSTEP_PORTABLE Floats multiply_add(Floats a, Floats b, Floats c) {
   return a * b + c;
 #endif
 }
+
+// These return x if it is NaN. For lesser() and greater(), GCC would compare and blend.
+#ifdef __AVX512F__
+LOCKSTEP_PORTABLE Floats at_most(Floats x, Floats y) { return _mm512_maskz_min_ps(0xFFFF, y, x); }
+LOCKSTEP_PORTABLE Floats at_least(Floats x, Floats y) { return _mm512_maskz_max_ps(0xFFFF, y, x); }
+#elif defined(__AVX2__)
+LOCKSTEP_PORTABLE Floats at_most(Floats x, Floats y) { return _mm256_min_ps(y, x); }
+LOCKSTEP_PORTABLE Floats at_least(Floats x, Floats y) { return _mm256_max_ps(y, x); }
+#else
+LOCKSTEP_PORTABLE Floats at_most(Floats x, Floats y) { return lesser(x, y); }
+LOCKSTEP_PORTABLE Floats at_least(Floats x, Floats y) { return greater(x, y); }
+#endif
 
 using EachLane = std::make_integer_sequence<int, kWidth>;
 
