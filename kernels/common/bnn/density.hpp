@@ -33,32 +33,32 @@ class BnnDensity {
     team.for_each(posterior_.noises, [&](int k) {
       const double log_noise = x[shape_.parameters() + k];
       prior += (1 - events_.total_weight) * log_noise - log1p(cauchy_square(x, k)) -
-               events_.total_weight * wall(x, k) / kSteepness;
+               events_.total_weight * floor_barrier(x, k) / kSteepness;
     });
     return team.sum(prior) - events_.weight_unit * sums_.misfit(team, x);
   }
 
   template <class Team>
-  LOCKSTEP_PORTABLE void gradient(Team& team, const float* x, float* slopes) const {
-    const float unit = static_cast<float>(events_.weight_unit) * sums_.slopes(team, x, slopes);
+  LOCKSTEP_PORTABLE void gradient(Team& team, const float* x, float* out) const {
+    const float unit = static_cast<float>(events_.weight_unit) * sums_.slopes(team, x, out);
     team.for_each(shape_.parameters(), [&](int i) {
-      slopes[i] = -unit * slopes[i] - precision_of(x, posterior_.group_of(i)) * x[i];
+      out[i] = -unit * out[i] - precision_of(x, posterior_.group_of(i)) * x[i];
     });
     for (int group = 0; infers_scales() && group < shape_.groups(); ++group) {
       const double squares = team.sum(own_squares(team, x, group));
       if (!team.leads()) continue;
       const double spread = posterior_.scale_spread;
       const double pull = (log_scale_of(x, group) - posterior_.log_scales[group]) / spread;
-      slopes[posterior_.summed() + group] =
+      out[posterior_.summed() + group] =
           static_cast<float>(precision_of(x, group) * squares - size_of(group) - pull / spread);
     }
     team.for_each(posterior_.noises, [&](int k) {
-      float& slope = slopes[shape_.parameters() + k];
+      float& derivative = out[shape_.parameters() + k];
       const double errors =
-          events_.weight_unit * slope * posterior_.precision<float>(events_, x, k);
-      const auto share = 1 / (1 + cauchy_square<float>(x, k));
-      slope = static_cast<float>(errors + events_.total_weight * (wall<float>(x, k) - 1) +
-                                 2 * share - 1);
+          events_.weight_unit * derivative * posterior_.precision<float>(events_, x, k);
+      const auto fraction = 1 / (1 + cauchy_square<float>(x, k));
+      derivative = static_cast<float>(
+          errors + events_.total_weight * (floor_barrier<float>(x, k) - 1) + 2 * fraction - 1);
     });
     team.sync();
   }
@@ -94,7 +94,7 @@ class BnnDensity {
   // Returns (floor / noise)^kSteepness. Without this barrier, an exact fit would drive the noise to
   // 0.
   template <class T = double>
-  LOCKSTEP_PORTABLE T wall(const float* x, int k) const {
+  LOCKSTEP_PORTABLE T floor_barrier(const float* x, int k) const {
     T power = posterior_.noise_floor * exponential(-static_cast<T>(x[shape_.parameters() + k]));
     for (int exponent = 1; exponent < kSteepness; exponent *= 2) power *= power;
     return power;

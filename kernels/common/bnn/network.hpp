@@ -100,8 +100,8 @@ struct BnnPosterior {
   }
 
   // Returns the factor on a loss sum in the negative log likelihood.
-  LOCKSTEP_PORTABLE double tally_factor(const BnnEvents& events, const float* x, int tally) const {
-    return events.head == Head::kRegression ? precision<double>(events, x, tally) / 2 : 1;
+  LOCKSTEP_PORTABLE double tally_factor(const BnnEvents& events, const float* x, int loss) const {
+    return events.head == Head::kRegression ? precision<double>(events, x, loss) / 2 : 1;
   }
 };
 
@@ -109,17 +109,17 @@ struct BnnPosterior {
 // gradient of the negative log likelihood. T holds one event, or one in each SIMD lane.
 template <class Math, class T, class Targets>
 LOCKSTEP_PORTABLE void weigh_errors(Head head, OutputsOf<T> outputs, Targets targets, T weight,
-                                    const float* precisions, OutputsOf<T> tallies) {
+                                    const float* precisions, OutputsOf<T> losses) {
   if (head == Head::kRegression) {
     for (int k = 0; k < outputs.count; ++k) {
       const T error = outputs[k] - targets[k];
-      tallies[k] = weight * error * error;
+      losses[k] = weight * error * error;
       outputs[k] = weight * error * precisions[k];
     }
     return;
   }
   const LossOf<T> loss{LossKind::kCrossEntropy, T{}};
-  tallies[0] = weight * loss.template differentiate<Math>(head, outputs, targets);
+  losses[0] = weight * loss.template differentiate<Math>(head, outputs, targets);
   for (int k = 0; k < outputs.count; ++k) outputs[k] *= weight;
 }
 

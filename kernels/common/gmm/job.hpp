@@ -61,18 +61,18 @@ struct MixtureEvents {
 
   // Parts follow from the sizes alone, and their sums are added in order.
   LOCKSTEP_PORTABLE int part_size(const MixtureShape& shape) const {
-    constexpr int kLeastPart = 2048;
-    constexpr int kFinestSplit = 256;
-    constexpr int kMostSumsOfParts = 1 << 22;
-    const int most = lesser(kFinestSplit, greater(kMostSumsOfParts / shape.sums(), 1));
-    return round_up(divide_up(stride(), most), kLeastPart);
+    constexpr int kMinPart = 2048;
+    constexpr int kMaxParts = 256;
+    constexpr int kMaxSumsOfParts = 1 << 22;
+    const int max_parts = lesser(kMaxParts, greater(kMaxSumsOfParts / shape.sums(), 1));
+    return round_up(divide_up(stride(), max_parts), kMinPart);
   }
   LOCKSTEP_PORTABLE int parts(const MixtureShape& shape) const {
     return divide_up(stride(), part_size(shape));
   }
 };
 
-enum class MixtureStatus : int { kGoing, kConverged, kEmptied, kSingular };
+enum class MixtureStatus : int { kGoing, kConverged, kEmptyComponent, kSingular };
 
 struct MixtureProgress {
   double log_likelihood;  // This is the last pass's mean over the events.

@@ -31,11 +31,12 @@ class MixturePass {
   // It ends with a barrier.
   LOCKSTEP_PORTABLE void add_tile() {
     const int groups = tile_.size() / kAbreast;
-    tile_.for_each_cell(shape_.components, groups,
-                        [&](int k, int group) LOCKSTEP_INLINED { weigh(k, first_of(group)); });
+    tile_.for_each_cell(shape_.components, groups, [&](int k, int group) LOCKSTEP_INLINED {
+      store_log_densities(k, first_of(group));
+    });
     tile_.sync();
     Lanes sum{};
-    tile_.for_each(groups, [&](int group) LOCKSTEP_INLINED { sum += share_out(first_of(group)); });
+    tile_.for_each(groups, [&](int group) LOCKSTEP_INLINED { sum += normalise(first_of(group)); });
     tile_.add_total(sum, sums_ + (shape_.sums() - 1));
     if (!job_.wants_moments()) return;
     tile_.for_each_crew(shape_.components, shape_.quads(), [&](int k, int row) LOCKSTEP_INLINED {
@@ -67,7 +68,7 @@ class MixturePass {
   }
 
   // Stores a component's log density, to base 2, at a group's events.
-  LOCKSTEP_PORTABLE void weigh(int component, int first) {
+  LOCKSTEP_PORTABLE void store_log_densities(int component, int first) {
     const float* table = table_of(component);
     Lanes logs[kAbreast];
     times<kAbreast>([&](int e)
@@ -99,28 +100,26 @@ class MixturePass {
   }
 
   // Turns a group's log densities into weighted responsibilities, and returns its log likelihood.
-  LOCKSTEP_PORTABLE Lanes share_out(int first) {
-    const auto for_each_share = [&](auto visit) LOCKSTEP_INLINED {
+  LOCKSTEP_PORTABLE Lanes normalise(int first) {
+    const auto for_each_value = [&](auto visit) LOCKSTEP_INLINED {
       for (int k = 0; k < shape_.components; ++k) {
         times<kAbreast>([&](int e)
                             LOCKSTEP_INLINED { visit(e, tile_.share(k, first + e * kStep)); });
       }
     };
-    Lanes tops[kAbreast];
+    Lanes maxima[kAbreast];
     Lanes totals[kAbreast] = {};
-    times<kAbreast>([&](int e) LOCKSTEP_INLINED { tops[e] = tile_.share(0, first + e * kStep); });
-    for_each_share([&](int e, Lanes& share)
-                       LOCKSTEP_INLINED { tops[e] = greater(tops[e], share); });
-    for_each_share([&](int e, Lanes& share) LOCKSTEP_INLINED {
-      totals[e] += share = Tile::Math::exp2(share - tops[e]);
-    });
+    times<kAbreast>([&](int e) LOCKSTEP_INLINED { maxima[e] = tile_.share(0, first + e * kStep); });
+    for_each_value([&](int e, Lanes& r) LOCKSTEP_INLINED { maxima[e] = greater(maxima[e], r); });
+    for_each_value([&](int e, Lanes& r)
+                       LOCKSTEP_INLINED { totals[e] += r = Tile::Math::exp2(r - maxima[e]); });
     Lanes sum{};
     times<kAbreast>([&](int e) LOCKSTEP_INLINED {
       const Lanes weight = tile_.weight(first + e * kStep);
-      sum += weight * (tops[e] * std::numbers::ln2_v<float> + Tile::Math::log(totals[e]));
+      sum += weight * (maxima[e] * std::numbers::ln2_v<float> + Tile::Math::log(totals[e]));
       totals[e] = weight / totals[e];
     });
-    for_each_share([&](int e, Lanes& share) LOCKSTEP_INLINED { share *= totals[e]; });
+    for_each_value([&](int e, Lanes& r) LOCKSTEP_INLINED { r *= totals[e]; });
     return sum;
   }
 
@@ -134,20 +133,20 @@ class MixturePass {
     });
     Lanes sums[kBlock] = {};
     tile_.for_each_event([&](int e) LOCKSTEP_INLINED {
-      const Lanes share = tile_.share(component, e);
-      Lanes across[kQuad];
+      const Lanes r = tile_.share(component, e);
+      Lanes centred[kQuad];
       times<kQuad>([&](int j) LOCKSTEP_INLINED {
-        across[j] = tile_.x(column * kQuad + j, e) - centres[1][j];
+        centred[j] = tile_.x(column * kQuad + j, e) - centres[1][j];
       });
       times<kQuad>([&](int i) LOCKSTEP_INLINED {
-        const Lanes down =
-            share * (kIsDiagonal ? across[i] : tile_.x(row * kQuad + i, e) - centres[0][i]);
-        if (kIsDiagonal) sums[MixtureShape::first_moment_cell(i)] += down;
+        const Lanes weighted =
+            r * (kIsDiagonal ? centred[i] : tile_.x(row * kQuad + i, e) - centres[0][i]);
+        if (kIsDiagonal) sums[MixtureShape::first_moment_cell(i)] += weighted;
         times<kQuad>([&](int j) LOCKSTEP_INLINED {
-          if (!kIsDiagonal || j <= i) sums[i * kQuad + j] += down * across[j];
+          if (!kIsDiagonal || j <= i) sums[i * kQuad + j] += weighted * centred[j];
         });
       });
-      if (kIsDiagonal) sums[MixtureShape::kWeightCell] += share;
+      if (kIsDiagonal) sums[MixtureShape::kWeightCell] += r;
     });
     tile_.add_totals(
         sums, sums_ + component * shape_.matrix_size() + shape_.block_of(row, column) * kBlock);

@@ -31,7 +31,7 @@ class MixtureUpdate {
     const bool is_repeat = now_.repeats();
     if (!is_finite(found)) {
       now_.status = MixtureStatus::kSingular;
-    } else if (now_.passes > 1 && !is_repeat && has_settled(found - now_.log_likelihood)) {
+    } else if (now_.passes > 1 && !is_repeat && has_converged(found - now_.log_likelihood)) {
       now_.status = MixtureStatus::kConverged;
     }
     now_.log_likelihood = found;
@@ -43,10 +43,10 @@ class MixtureUpdate {
   }
 
  private:
-  static constexpr double kLeastWeight = 1e-12;
+  static constexpr double kMinWeight = 1e-12;
 
   // With a regulariser, the likelihood may fall on the way to a fixed point.
-  LOCKSTEP_PORTABLE bool has_settled(double gain) const {
+  LOCKSTEP_PORTABLE bool has_converged(double gain) const {
     return job_.tolerance > 0 && gain < job_.tolerance &&
            -gain < greater(job_.tolerance, kLostInRounding);
   }
@@ -83,7 +83,7 @@ class MixtureUpdate {
     double total = 0;
     for (int k = 0; k < shape_.components; ++k) {
       const double weight = sums_of(k)[MixtureShape::kWeightCell];
-      if (!(weight > kLeastWeight * job_.total_weight)) now_.status = MixtureStatus::kEmptied;
+      if (!(weight > kMinWeight * job_.total_weight)) now_.status = MixtureStatus::kEmptyComponent;
       total += weight;
     }
     if (now_.status != MixtureStatus::kGoing) return;
@@ -102,7 +102,7 @@ class MixtureUpdate {
       double& variance = matrix_of(k)[shape_.cell_of(i, i)];
       variance += greater(kLostInRounding * variance, job_.regularisers[i]);
     });
-    if (shape_.covariance == Covariance::kSpherical) round_off();
+    if (shape_.covariance == Covariance::kSpherical) make_spherical();
   }
 
   LOCKSTEP_PORTABLE void tie() {
@@ -114,7 +114,7 @@ class MixtureUpdate {
     team_.sync();
   }
 
-  LOCKSTEP_PORTABLE void round_off() {
+  LOCKSTEP_PORTABLE void make_spherical() {
     team_.for_each(shape_.components, [&](int k) {
       double mean = 0;
       for (int i = 0; i < shape_.dimensions; ++i) {
@@ -144,15 +144,15 @@ class MixtureUpdate {
         if (i >= j) factor(k, i, column) = rest_of(k, i, column) / sqrt(rest_of(k, column, column));
       });
     }
-    double poison = 0;
-    for_each_row([&](int k, int i) { poison += 0 * tabulate(k, i, factor); });
+    double nan_if_infinite = 0;
+    for_each_row([&](int k, int i) { nan_if_infinite += 0 * tabulate(k, i, factor); });
     team_.for_each(shape_.components, [&](int k) {
       double constant = log(*state_of(k)) - shape_.dimensions * log(2 * M_PI) / 2;
       for (int i = 0; i < shape_.dimensions; ++i) constant -= log(factor(k, i, i));
       table_of(k)[shape_.constant_place()] = static_cast<float>(constant * M_LOG2E);
-      poison += 0 * constant;
+      nan_if_infinite += 0 * constant;
     });
-    if (team_.sum(poison) != 0) now_.status = MixtureStatus::kSingular;
+    if (team_.sum(nan_if_infinite) != 0) now_.status = MixtureStatus::kSingular;
   }
 
   // Stores row i of W, which is a multiple of the factor's inverse, and returns its offset.

@@ -49,6 +49,6 @@ struct ChainJob {
 };
 
 // ChainJob::ends holds the gradient at the last draw, the last proposal, and the velocity there.
-enum End : int { kGradient, kProposal, kVelocity, kEnds };
+enum EndRow : int { kGradient, kProposal, kVelocity, kEnds };
 
 }  // namespace lockstep::kernels

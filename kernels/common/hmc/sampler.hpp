@@ -21,7 +21,7 @@ struct ChainState {
   static constexpr int kArrays = 6;
 
   int dimension;
-  Real *position, *momentum, *gradient, *scales, *kept_position, *kept_gradient;
+  Real *position, *momentum, *gradient, *scales, *start_position, *start_gradient;
 
   LOCKSTEP_PORTABLE static ChainState in(Real* memory, int dimension) {
     const auto array = [&](int index) { return row_of(memory, index, dimension); };
@@ -30,18 +30,19 @@ struct ChainState {
 };
 
 LOCKSTEP_PORTABLE double standard_normal(Words words) {
-  constexpr double kTurn = 6.283185307179586;
+  constexpr double kTwoPi = 6.283185307179586;
   return sqrt(-2 * log(open_uniform(words.word[0], words.word[1]))) *
-         cos(kTurn * open_uniform(words.word[2], words.word[3]));
+         cos(kTwoPi * open_uniform(words.word[2], words.word[3]));
 }
 
 // Lengths follow van der Corput's sequence. It covers their range evenly, and gives all chains of a
 // group the same work.
 LOCKSTEP_PORTABLE int steps_of(const Trajectory& trajectory, uint32_t transition) {
-  double place = 0;
+  double position = 0;
   double digit = 0.5;
-  for (uint32_t rest = transition + 1; rest != 0; rest /= 2, digit /= 2) place += rest % 2 * digit;
-  const double steps = trajectory.steps * (1 + trajectory.jitter * (2 * place - 1));
+  for (uint32_t rest = transition + 1; rest != 0; rest /= 2, digit /= 2)
+    position += rest % 2 * digit;
+  const double steps = trajectory.steps * (1 + trajectory.jitter * (2 * position - 1));
   return greater(static_cast<int>(lround(steps)), 1);
 }
 
@@ -100,7 +101,8 @@ class Sampler {
         log_density = proposed;
         continue;
       }
-      const Transition transition = decide(number, {log_density, energy, 0, 0, steps}, proposed);
+      const Transition transition =
+          accept_or_reject(number, {log_density, energy, 0, 0, steps}, proposed);
       log_density = transition.log_density;
       if (!reports_) continue;
       if (team_.leads()) job_.transitions[index] = transition;
@@ -116,14 +118,15 @@ class Sampler {
     team_.for_each(job_.dimension, [&](int i) {
       const Words words = draw(job_.key, Stream::kMomentum, i, number, job_.chain);
       state_.momentum[i] = static_cast<Real>(standard_normal(words));
-      state_.kept_position[i] = state_.position[i];
-      state_.kept_gradient[i] = state_.gradient[i];
+      state_.start_position[i] = state_.position[i];
+      state_.start_gradient[i] = state_.gradient[i];
     });
     return kinetic_energy();
   }
 
   // Takes the Metropolis step, given the transition's start and the proposal's log density.
-  LOCKSTEP_PORTABLE Transition decide(uint32_t number, Transition transition, double proposed) {
+  LOCKSTEP_PORTABLE Transition accept_or_reject(uint32_t number, Transition transition,
+                                                double proposed) {
     const double energy = kinetic_energy() - proposed;
     report(kProposal, [&](int i) { return state_.position[i]; });
     report(kVelocity, [&](int i) { return state_.scales[i] * state_.momentum[i]; });
@@ -131,7 +134,7 @@ class Sampler {
     const double error = energy - transition.energy;
     transition.divergent = !is_finite(error) || error > kDivergentEnergyError;
     const double distance = sum_of_squares(
-        [&](int i) { return static_cast<double>(state_.position[i]) - state_.kept_position[i]; });
+        [&](int i) { return static_cast<double>(state_.position[i]) - state_.start_position[i]; });
     if (!transition.divergent) {
       transition.acceptance = exp(-greater(error, 0.0));
       transition.jump = transition.acceptance * distance;
@@ -144,8 +147,8 @@ class Sampler {
       return transition;
     }
     team_.for_each(job_.dimension, [&](int i) {
-      state_.position[i] = state_.kept_position[i];
-      state_.gradient[i] = state_.kept_gradient[i];
+      state_.position[i] = state_.start_position[i];
+      state_.gradient[i] = state_.start_gradient[i];
     });
     return transition;
   }
@@ -165,7 +168,7 @@ class Sampler {
   }
 
   template <class Value>
-  LOCKSTEP_PORTABLE void report(End end, Value value) const {
+  LOCKSTEP_PORTABLE void report(EndRow end, Value value) const {
     if (!reports_ || job_.ends == nullptr) return;
     double* to = row_of(job_.ends, end, job_.dimension);
     team_.for_each(job_.dimension, [&](int i) { to[i] = value(i); });

@@ -31,8 +31,8 @@ struct WithoutTeam {
   LOCKSTEP_PORTABLE double log_density(SoloTeam& /*team*/, const Real* x) const {
     return target.log_density(x);
   }
-  LOCKSTEP_PORTABLE void gradient(SoloTeam& /*team*/, const Real* x, Real* slopes) const {
-    target.gradient(x, slopes);
+  LOCKSTEP_PORTABLE void gradient(SoloTeam& /*team*/, const Real* x, Real* out) const {
+    target.gradient(x, out);
   }
 };
 

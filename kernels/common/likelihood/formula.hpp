@@ -21,7 +21,7 @@ struct Uses {
   int first, count;
 };
 
-struct PdfUse {
+struct PdfNode {
   int kind;  // This is an index into Pdfs.
   int observable;
   Uses arguments;
@@ -54,10 +54,10 @@ struct Formula {
   double values[kMostValues];
   double precisions[kMostFree];  // Each is 1 / sigma^2 of a Gaussian constraint, or 0.
   int value_of[kMostUses];
-  PdfUse pdfs[kMostPdfs];
+  PdfNode pdfs[kMostPdfs];
   Term terms[kMostTerms];
 
-  LOCKSTEP_PORTABLE Support support(const PdfUse& pdf) const {
+  LOCKSTEP_PORTABLE Support support(const PdfNode& pdf) const {
     return {low[pdf.observable], high[pdf.observable], pdf.arguments.count};
   }
 
@@ -65,7 +65,7 @@ struct Formula {
   // derivatives by each argument and by each term's coefficient.
   static constexpr int kLogSum = 0;
   static constexpr int kBadEvents = 1;
-  LOCKSTEP_PORTABLE static int argument_sum(int use) { return 2 + use; }
+  LOCKSTEP_PORTABLE static int argument_sum(int slot) { return 2 + slot; }
   LOCKSTEP_PORTABLE int term_sum(int term) const { return 2 + arguments + term; }
   LOCKSTEP_PORTABLE int sums() const { return term_sum(term_count); }
 };
@@ -74,22 +74,22 @@ constexpr int kMostSums = 2 + kMostUses + kMostTerms;
 
 // A density is a formula evaluated at one point of its parameters.
 struct Density {
-  struct Room {
+  struct Storage {
     alignas(double) unsigned char bytes[(kMostArguments + 4) * sizeof(double)];
 
     template <class Pdf>
     LOCKSTEP_PORTABLE const Pdf& as() const {
-      static_assert(sizeof(Pdf) <= sizeof(Room));
+      static_assert(sizeof(Pdf) <= sizeof(Storage));
       return *reinterpret_cast<const Pdf*>(this);
     }
   };
 
   double values[kMostValues];
-  Room pdfs[kMostPdfs];
+  Storage pdfs[kMostPdfs];
   double integrals[kMostPdfs];
-  double integral_slopes[kMostUses];  // Each is d log(integral) / d argument.
-  double coefficients[kMostTerms];    // Each is a term's weight over its integral.
-  bool is_normalised;                 // Every integral is a positive number.
+  double log_integral_derivatives[kMostUses];  // Each is d log(integral) / d argument.
+  double coefficients[kMostTerms];             // Each is a term's weight over its integral.
+  bool is_normalised;                          // Every integral is a positive number.
 
   LOCKSTEP_PORTABLE double sum_of(const Formula& formula, Uses uses) const {
     double sum = 0;
@@ -100,12 +100,12 @@ struct Density {
   // Returns the product of a term's factors, leaving out the one at index `without`.
   LOCKSTEP_PORTABLE double amount_of(const Formula& formula, const Term& term,
                                      int without = -1) const {
-    double amount = 1;
+    double weight = 1;
     for (int f = 0; f < term.factor_count; ++f) {
       const double sum = sum_of(formula, term.factors[f].uses);
-      if (f != without) amount *= term.factors[f].is_rest ? 1 - sum : sum;
+      if (f != without) weight *= term.factors[f].is_rest ? 1 - sum : sum;
     }
-    return amount;
+    return weight;
   }
 
   LOCKSTEP_PORTABLE double integral_of(const Formula& formula, const Term& term) const {
@@ -116,20 +116,20 @@ struct Density {
 };
 
 template <class T>
-LOCKSTEP_PORTABLE T integrate(const Formula& formula, const PdfUse& use, const T* arguments,
+LOCKSTEP_PORTABLE T integrate(const Formula& formula, const PdfNode& node, const T* arguments,
                               double from, double to) {
   T integral = 0;
-  Pdfs::with(use.kind, [&]<class Pdf>(Pdf*) {
-    integral = Pdf::integral(arguments, formula.support(use), from, to);
+  Pdfs::with(node.kind, [&]<class Pdf>(Pdf*) {
+    integral = Pdf::integral(arguments, formula.support(node), from, to);
   });
   return integral;
 }
 
 template <class T>
 LOCKSTEP_PORTABLE void gather_arguments(const Formula& formula, const Density& density,
-                                        const PdfUse& use, T* arguments) {
-  for (int i = 0; i < use.arguments.count; ++i) {
-    arguments[i] = density.values[formula.value_of[use.arguments.first + i]];
+                                        const PdfNode& node, T* arguments) {
+  for (int i = 0; i < node.arguments.count; ++i) {
+    arguments[i] = density.values[formula.value_of[node.arguments.first + i]];
   }
 }
 
@@ -141,32 +141,32 @@ LOCKSTEP_PORTABLE void set_density(Team& team, const Formula& formula, const dou
     density.values[i] = i < formula.free ? point[i] : formula.values[i];
   });
   team.sync();
-  double faults = 0;
+  double failures = 0;
   team.for_each(formula.pdf_count, [&](int index) {
-    const PdfUse& use = formula.pdfs[index];
-    const Support support = formula.support(use);
+    const PdfNode& node = formula.pdfs[index];
+    const Support support = formula.support(node);
     double arguments[kMostArguments] = {};
-    gather_arguments(formula, density, use, arguments);
-    Pdfs::with(use.kind, [&]<class Pdf>(Pdf*) {
+    gather_arguments(formula, density, node, arguments);
+    Pdfs::with(node.kind, [&]<class Pdf>(Pdf*) {
       const Pdf pdf = Pdf::of(arguments, support);
       memcpy(density.pdfs[index].bytes, &pdf, sizeof pdf);
     });
     Dual duals[kMostArguments] = {};
-    gather_arguments(formula, density, use, duals);
+    gather_arguments(formula, density, node, duals);
     double integral = 0;
     for (int i = 0; i < greater(support.arguments, 1); ++i) {
-      duals[i].slope = 1;
-      const Dual found = integrate(formula, use, duals, support.low, support.high);
-      duals[i].slope = 0;
+      duals[i].derivative = 1;
+      const Dual found = integrate(formula, node, duals, support.low, support.high);
+      duals[i].derivative = 0;
       integral = found.value;
       if (i < support.arguments) {
-        density.integral_slopes[use.arguments.first + i] = found.slope / found.value;
+        density.log_integral_derivatives[node.arguments.first + i] = found.derivative / found.value;
       }
     }
     density.integrals[index] = integral;
-    faults += integral > 0 && is_finite(integral) ? 0 : 1;
+    failures += integral > 0 && is_finite(integral) ? 0 : 1;
   });
-  const bool is_normalised = team.sum(faults) == 0;
+  const bool is_normalised = team.sum(failures) == 0;
   team.for_each(formula.term_count, [&](int t) {
     const Term& term = formula.terms[t];
     density.coefficients[t] =
@@ -176,39 +176,40 @@ LOCKSTEP_PORTABLE void set_density(Team& team, const Formula& formula, const dou
   team.sync();
 }
 
-LOCKSTEP_PORTABLE double slope_through_pdfs(const Formula& formula, const Density& density,
-                                            const double* sums, int value) {
-  double slope = 0;
+LOCKSTEP_PORTABLE double derivative_through_pdfs(const Formula& formula, const Density& density,
+                                                 const double* sums, int value) {
+  double derivative = 0;
   for (int index = 0; index < formula.pdf_count; ++index) {
-    const PdfUse& pdf = formula.pdfs[index];
-    for (int use = pdf.arguments.first; use < pdf.arguments.first + pdf.arguments.count; ++use) {
-      if (formula.value_of[use] != value) continue;
-      slope += sums[Formula::argument_sum(use)];
+    const PdfNode& pdf = formula.pdfs[index];
+    for (int slot = pdf.arguments.first; slot < pdf.arguments.first + pdf.arguments.count; ++slot) {
+      if (formula.value_of[slot] != value) continue;
+      derivative += sums[Formula::argument_sum(slot)];
       for (int t = 0; t < formula.term_count && density.is_normalised; ++t) {
         if ((pdf.terms >> t & 1) == 0) continue;
-        slope -= density.integral_slopes[use] * density.coefficients[t] * sums[formula.term_sum(t)];
+        derivative -= density.log_integral_derivatives[slot] * density.coefficients[t] *
+                      sums[formula.term_sum(t)];
       }
     }
   }
-  return slope;
+  return derivative;
 }
 
 // Returns the derivative, by a free value, of the log densities that a pass has summed.
 LOCKSTEP_PORTABLE double slope_from(const Formula& formula, const Density& density,
                                     const double* sums, int value) {
-  double slope = slope_through_pdfs(formula, density, sums, value);
+  double derivative = derivative_through_pdfs(formula, density, sums, value);
   for (int t = 0; t < formula.term_count && density.is_normalised; ++t) {
     const Term& term = formula.terms[t];
     for (int f = 0; f < term.factor_count; ++f) {
       const Factor& factor = term.factors[f];
-      for (int use = factor.uses.first; use < factor.uses.first + factor.uses.count; ++use) {
-        if (formula.value_of[use] != value) continue;
-        slope += (factor.is_rest ? -1 : 1) * sums[formula.term_sum(t)] *
-                 density.amount_of(formula, term, f) / density.integral_of(formula, term);
+      for (int slot = factor.uses.first; slot < factor.uses.first + factor.uses.count; ++slot) {
+        if (formula.value_of[slot] != value) continue;
+        derivative += (factor.is_rest ? -1 : 1) * sums[formula.term_sum(t)] *
+                      density.amount_of(formula, term, f) / density.integral_of(formula, term);
       }
     }
   }
-  return slope;
+  return derivative;
 }
 
 }  // namespace lockstep::kernels

@@ -7,49 +7,51 @@ namespace lockstep::kernels {
 
 // A dual number carries its derivative in one direction, and so differentiates the integrals.
 struct Dual {
-  double value, slope;
+  double value, derivative;
 
   Dual() = default;
-  LOCKSTEP_PORTABLE Dual(double number, double derivative = 0) : value(number), slope(derivative) {}
+  LOCKSTEP_PORTABLE Dual(double number, double tangent = 0) : value(number), derivative(tangent) {}
 
-  LOCKSTEP_PORTABLE friend Dual operator-(Dual a) { return {-a.value, -a.slope}; }
+  LOCKSTEP_PORTABLE friend Dual operator-(Dual a) { return {-a.value, -a.derivative}; }
   LOCKSTEP_PORTABLE friend Dual operator+(Dual a, Dual b) {
-    return {a.value + b.value, a.slope + b.slope};
+    return {a.value + b.value, a.derivative + b.derivative};
   }
   LOCKSTEP_PORTABLE friend Dual operator-(Dual a, Dual b) { return a + -b; }
   LOCKSTEP_PORTABLE friend Dual operator*(Dual a, Dual b) {
-    return {a.value * b.value, a.slope * b.value + a.value * b.slope};
+    return {a.value * b.value, a.derivative * b.value + a.value * b.derivative};
   }
   LOCKSTEP_PORTABLE friend Dual operator/(Dual a, Dual b) {
     const double ratio = a.value / b.value;
-    return {ratio, (a.slope - ratio * b.slope) / b.value};
+    return {ratio, (a.derivative - ratio * b.derivative) / b.value};
   }
   LOCKSTEP_PORTABLE friend bool operator<(Dual a, Dual b) { return a.value < b.value; }
 
   LOCKSTEP_PORTABLE friend Dual exp(Dual a) {
     const double power = ::exp(a.value);
-    return {power, power * a.slope};
+    return {power, power * a.derivative};
   }
   LOCKSTEP_PORTABLE friend Dual log1p(Dual a) {
-    return {::log1p(a.value), a.slope / (1 + a.value)};
+    return {::log1p(a.value), a.derivative / (1 + a.value)};
   }
   LOCKSTEP_PORTABLE friend Dual sqrt(Dual a) {
     const double root = ::sqrt(a.value);
-    return {root, a.slope / (2 * root)};
+    return {root, a.derivative / (2 * root)};
   }
   LOCKSTEP_PORTABLE friend Dual atan(Dual a) {
-    return {::atan(a.value), a.slope / (1 + a.value * a.value)};
+    return {::atan(a.value), a.derivative / (1 + a.value * a.value)};
   }
-  LOCKSTEP_PORTABLE friend Dual erf(Dual a) { return {::erf(a.value), a.erf_slope()}; }
-  LOCKSTEP_PORTABLE friend Dual erfc(Dual a) { return {::erfc(a.value), -a.erf_slope()}; }
+  LOCKSTEP_PORTABLE friend Dual erf(Dual a) { return {::erf(a.value), a.erf_derivative()}; }
+  LOCKSTEP_PORTABLE friend Dual erfc(Dual a) { return {::erfc(a.value), -a.erf_derivative()}; }
 
  private:
-  LOCKSTEP_PORTABLE double erf_slope() const { return M_2_SQRTPI * ::exp(-value * value) * slope; }
+  LOCKSTEP_PORTABLE double erf_derivative() const {
+    return M_2_SQRTPI * ::exp(-value * value) * derivative;
+  }
 };
 
 // Integrates exp(-z^2 / 2).
 template <class T>
-LOCKSTEP_PORTABLE T bell_integral(T from, T to) {
+LOCKSTEP_PORTABLE T gaussian_integral(T from, T to) {
   const T a = (to < 0 ? -to : from) * M_SQRT1_2;
   const T b = (to < 0 ? -from : to) * M_SQRT1_2;
   return M_SQRT2 / M_2_SQRTPI * (1 < a ? erfc(a) - erfc(b) : erf(b) - erf(a));

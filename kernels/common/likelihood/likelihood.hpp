@@ -13,7 +13,7 @@ struct FitEvents {
   static constexpr int kPadding = 512;      // Every back end's batch size divides this.
   static constexpr int kUsualPart = 2048;   // Shorter parts cost more to add up.
   static constexpr int kPartsToFill = 256;  // This many parts fill a GPU.
-  static constexpr int kMostParts = 1024;
+  static constexpr int kMaxParts = 1024;
 
   // This is [observable, and then the weights][stride]. The padding is in range, with weight 0.
   double* columns;
@@ -22,7 +22,7 @@ struct FitEvents {
   LOCKSTEP_PORTABLE int stride() const { return round_up(greater(count, 1), kPadding); }
   LOCKSTEP_PORTABLE int part_size() const {
     const int filling = round_up(divide_up(stride(), kPartsToFill), kPadding);
-    return lesser(filling, round_up(divide_up(stride(), kMostParts), kUsualPart));
+    return lesser(filling, round_up(divide_up(stride(), kMaxParts), kUsualPart));
   }
   LOCKSTEP_PORTABLE int parts() const { return divide_up(stride(), part_size()); }
   LOCKSTEP_PORTABLE int end_of(int part) const { return lesser((part + 1) * part_size(), count); }
@@ -58,28 +58,28 @@ LOCKSTEP_PORTABLE void add_parts(Team& team, int parts, int width, double* sums)
 // does so for minus the penalty, which is 0 and flat where nothing is negative.
 template <class Team>
 LOCKSTEP_PORTABLE double conclude_fit(Team& team, const Formula& formula, const FitProblem& problem,
-                                      const Density& density, const double* sums, double* slopes) {
+                                      const Density& density, const double* sums, double* out) {
   const bool is_valid = density.is_normalised && sums[Formula::kBadEvents] == 0;
-  const bool steers = problem.steering > 0;
+  const bool is_penalty = problem.steering > 0;
   double penalty = 0;
   team.for_each(formula.free, [&](int i) {
-    double slope = slope_from(formula, density, sums, i);
-    if (steers) {
-      slopes[i] = slope;
+    double derivative = slope_from(formula, density, sums, i);
+    if (is_penalty) {
+      out[i] = derivative;
       return;
     }
     for (int k = 0; k < formula.yields.count; ++k) {
-      slope -= formula.value_of[formula.yields.first + k] == i ? 1 : 0;
+      derivative -= formula.value_of[formula.yields.first + k] == i ? 1 : 0;
     }
     const double offset = density.values[i] - problem.centres[i];
     const double pull = problem.constraint_unit * formula.precisions[i] * offset;
     penalty += pull * offset / 2;
-    slopes[i] = problem.weight_unit * slope - pull;
+    out[i] = problem.weight_unit * derivative - pull;
   });
   const double logarithms = sums[Formula::kLogSum];
   const double value = problem.weight_unit * (logarithms - density.sum_of(formula, formula.yields));
   penalty = team.sum(penalty);
-  if (steers) return is_valid ? 0 : logarithms - 1;
+  if (is_penalty) return is_valid ? 0 : logarithms - 1;
   return is_valid ? value - penalty : -HUGE_VAL;
 }
 
@@ -95,9 +95,9 @@ struct Likelihood {
   double found = 0;
 
   template <class Team>
-  LOCKSTEP_PORTABLE void gradient(Team& team, const double* x, double* slopes) {
+  LOCKSTEP_PORTABLE void gradient(Team& team, const double* x, double* out) {
     set_density(team, formula, x, density);
-    found = conclude_fit(team, formula, problem, density, sum_events(team, density), slopes);
+    found = conclude_fit(team, formula, problem, density, sum_events(team, density), out);
   }
 
   // The sampler and the minimiser ask for it where they took the last gradient.

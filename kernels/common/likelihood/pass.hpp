@@ -13,8 +13,8 @@
 namespace lockstep::kernels {
 
 struct DigestPdf {
-  PdfUse use;
-  Density::Room room;
+  PdfNode node;
+  Density::Storage storage;
 };
 
 struct DigestTerm {
@@ -72,30 +72,30 @@ class FitPass {
   using Lanes = typename Batch::Lanes;
   using Math = typename Batch::Math;
 
-  LOCKSTEP_PORTABLE FitPass(const Digest& digest, double steering, Batch& batch)
-      : digest_(digest), steering_(steering), batch_(batch) {}
+  LOCKSTEP_PORTABLE FitPass(const Digest& formula, double steering, Batch& batch)
+      : formula_(formula), penalty_scale_(steering), batch_(batch) {}
 
   // Adds the events that the batch now loads.
   LOCKSTEP_PORTABLE void add_batch() {
     evaluate_pdfs();
-    Lanes pulls[kSize] = {};
+    Lanes adjoints[kSize] = {};
     Lanes parts[kSize];
-    for (int t = 0; t < digest_.term_count; ++t) {
-      multiply(digest_.terms[t].pdfs, digest_.observables, digest_.terms[t].coefficient, parts);
-      each([&](int i) LOCKSTEP_INLINED { pulls[i] += parts[i]; });
+    for (int t = 0; t < formula_.term_count; ++t) {
+      multiply(formula_.terms[t].pdfs, formula_.observables, formula_.terms[t].coefficient, parts);
+      each([&](int i) LOCKSTEP_INLINED { adjoints[i] += parts[i]; });
     }
-    if (steering_ > 0) {
-      weigh_deficits(pulls);
+    if (penalty_scale_ > 0) {
+      add_penalties(adjoints);
     } else {
-      weigh_logarithms(pulls);
+      add_logarithms(adjoints);
     }
-    for (int t = 0; t < digest_.term_count; ++t) {
-      multiply(digest_.terms[t].pdfs, digest_.observables, 1, parts);
+    for (int t = 0; t < formula_.term_count; ++t) {
+      multiply(formula_.terms[t].pdfs, formula_.observables, 1, parts);
       Lanes sum{};
-      each([&](int i) LOCKSTEP_INLINED { sum += pulls[i] * parts[i]; });
-      batch_.add(digest_.first_term_sum + t, sum);
+      each([&](int i) LOCKSTEP_INLINED { sum += adjoints[i] * parts[i]; });
+      batch_.add(formula_.first_term_sum + t, sum);
     }
-    for (int index = 0; index < digest_.pdf_count; ++index) differentiate(index, pulls);
+    for (int index = 0; index < formula_.pdf_count; ++index) differentiate(index, adjoints);
   }
 
   LOCKSTEP_PORTABLE void finish() {
@@ -105,7 +105,7 @@ class FitPass {
 
  private:
   static constexpr int kSize = Batch::kSize;
-  static constexpr double kLeastDensity = 1e-290;  // Its inverse can still be summed.
+  static constexpr double kMinDensity = 1e-290;  // Its inverse can still be summed.
 
   template <class Visit>
   LOCKSTEP_PORTABLE static void each(Visit visit) {
@@ -120,14 +120,14 @@ class FitPass {
   // Each PDF's events are loaded while the one before it is worked out.
   LOCKSTEP_PORTABLE void evaluate_pdfs() {
     Lanes next[kSize];
-    load(digest_.pdfs[0].use.observable, next);
-    for (int index = 0; index < digest_.pdf_count; ++index) {
+    load(formula_.pdfs[0].node.observable, next);
+    for (int index = 0; index < formula_.pdf_count; ++index) {
       Lanes x[kSize];
       each([&](int i) LOCKSTEP_INLINED { x[i] = next[i]; });
-      const bool is_last = index + 1 == digest_.pdf_count;
-      load(is_last ? digest_.observables : digest_.pdfs[index + 1].use.observable, next);
-      Pdfs::with(digest_.pdfs[index].use.kind, [&]<class Pdf>(Pdf*) LOCKSTEP_INLINED {
-        const auto& pdf = digest_.pdfs[index].room.template as<Pdf>();
+      const bool is_last = index + 1 == formula_.pdf_count;
+      load(is_last ? formula_.observables : formula_.pdfs[index + 1].node.observable, next);
+      Pdfs::with(formula_.pdfs[index].node.kind, [&]<class Pdf>(Pdf*) LOCKSTEP_INLINED {
+        const auto& pdf = formula_.pdfs[index].storage.template as<Pdf>();
         Lanes values[kSize];
         LOCKSTEP_UNROLL_ON_GPU
         for (int i = 0; i < kSize; ++i) values[i] = pdf.template value<Math>(x[i]);
@@ -160,23 +160,23 @@ class FitPass {
   }
 
   // These two turn each density into its adjoint, which is the sum's derivative by it.
-  LOCKSTEP_PORTABLE void weigh_logarithms(Lanes* pulls) {
+  LOCKSTEP_PORTABLE void add_logarithms(Lanes* adjoints) {
     Lanes sum{};
     each([&](int i) LOCKSTEP_INLINED {
       const Lanes weight = weights_[i];
-      const Lanes density = pulls[i] > kLeastDensity ? pulls[i] : 1 - Lanes{};
-      bad_ += pulls[i] > kLeastDensity ? Lanes{} : counts(weight);
+      const Lanes density = adjoints[i] > kMinDensity ? adjoints[i] : 1 - Lanes{};
+      bad_ += adjoints[i] > kMinDensity ? Lanes{} : counts(weight);
       sum += weight * Math::log(density);
-      pulls[i] = weight * Math::reciprocal(density);
+      adjoints[i] = weight * Math::reciprocal(density);
     });
     add_compensated(logarithms_, error_, sum);
   }
 
-  LOCKSTEP_PORTABLE void weigh_deficits(Lanes* pulls) {
+  LOCKSTEP_PORTABLE void add_penalties(Lanes* adjoints) {
     each([&](int i) LOCKSTEP_INLINED {
-      const Lanes bad = pulls[i] > kLeastDensity ? Lanes{} : counts(weights_[i]);
-      note_deficit(bad, steering_ * pulls[i]);
-      pulls[i] = bad * steering_;
+      const Lanes bad = adjoints[i] > kMinDensity ? Lanes{} : counts(weights_[i]);
+      add_penalty(bad, penalty_scale_ * adjoints[i]);
+      adjoints[i] = bad * penalty_scale_;
     });
   }
 
@@ -185,53 +185,53 @@ class FitPass {
     return weight != 0 ? 1 - Lanes{} : Lanes{};
   }
 
-  LOCKSTEP_PORTABLE void note_deficit(Lanes bad, Lanes value) {
+  LOCKSTEP_PORTABLE void add_penalty(Lanes bad, Lanes value) {
     bad_ += bad;
     logarithms_ += bad * value;
   }
 
-  LOCKSTEP_PORTABLE void differentiate(int index, const Lanes* density_pulls) {
-    const PdfUse use = digest_.pdfs[index].use;
+  LOCKSTEP_PORTABLE void differentiate(int index, const Lanes* density_adjoints) {
+    const PdfNode node = formula_.pdfs[index].node;
     Lanes x[kSize];
-    load(use.observable, x);
-    Lanes pulls[kSize] = {};
+    load(node.observable, x);
+    Lanes adjoints[kSize] = {};
     Lanes parts[kSize];
-    for (uint64_t rest = use.terms; rest != 0; rest &= rest - 1) {
+    for (uint64_t rest = node.terms; rest != 0; rest &= rest - 1) {
       const int t = lowest_bit(rest);
-      multiply(digest_.terms[t].pdfs_without(use.observable), digest_.observables - 1,
-               digest_.terms[t].coefficient, parts);
-      each([&](int i) LOCKSTEP_INLINED { pulls[i] += density_pulls[i] * parts[i]; });
+      multiply(formula_.terms[t].pdfs_without(node.observable), formula_.observables - 1,
+               formula_.terms[t].coefficient, parts);
+      each([&](int i) LOCKSTEP_INLINED { adjoints[i] += density_adjoints[i] * parts[i]; });
     }
-    if (steering_ > 0) {
+    if (penalty_scale_ > 0) {
       each([&](int i) LOCKSTEP_INLINED {
         const Lanes bad = batch_.value(index, i) < 0 ? counts(weights_[i]) : Lanes{};
-        note_deficit(bad, batch_.value(index, i));
-        pulls[i] += bad;
+        add_penalty(bad, batch_.value(index, i));
+        adjoints[i] += bad;
       });
     }
-    Pdfs::with(use.kind,
-               [&]<class Pdf>(Pdf*) LOCKSTEP_INLINED { add_slopes<Pdf>(index, x, pulls); });
+    Pdfs::with(node.kind,
+               [&]<class Pdf>(Pdf*) LOCKSTEP_INLINED { add_gradient<Pdf>(index, x, adjoints); });
   }
 
   template <class Pdf>
-  LOCKSTEP_PORTABLE void add_slopes(int index, const Lanes* x, const Lanes* pulls) {
-    const PdfUse use = digest_.pdfs[index].use;
-    const Pdf& pdf = digest_.pdfs[index].room.template as<Pdf>();
+  LOCKSTEP_PORTABLE void add_gradient(int index, const Lanes* x, const Lanes* adjoints) {
+    const PdfNode node = formula_.pdfs[index].node;
+    const Pdf& pdf = formula_.pdfs[index].storage.template as<Pdf>();
     Lanes sums[Pdf::kArguments + 1] = {};
     LOCKSTEP_UNROLL_ON_GPU
     for (int i = 0; i < kSize; ++i) {
-      pdf.template add_slopes<Math>(x[i], batch_.value(index, i), pulls[i], sums);
+      pdf.template add_gradient<Math>(x[i], batch_.value(index, i), adjoints[i], sums);
     }
     LOCKSTEP_UNROLL
     for (int k = 0; k < Pdf::kArguments; ++k) {
-      if (Pdf::kArguments == kMostArguments && k >= use.arguments.count)
+      if (Pdf::kArguments == kMostArguments && k >= node.arguments.count)
         break;  // A list ends early.
-      batch_.add(Formula::argument_sum(use.arguments.first + k), sums[k]);
+      batch_.add(Formula::argument_sum(node.arguments.first + k), sums[k]);
     }
   }
 
-  Digest digest_;
-  double steering_;
+  Digest formula_;
+  double penalty_scale_;
   Batch& batch_;
   Lanes weights_[kSize] = {};
   Lanes logarithms_{}, error_{}, bad_{};

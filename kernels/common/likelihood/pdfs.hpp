@@ -40,15 +40,15 @@ struct Gaussian {
     return M::exp(-0.5 * square((x - mean) * inverse));
   }
   template <class M, class L>
-  LOCKSTEP_PORTABLE void add_slopes(L x, L value, L pull, L* sums) const {
+  LOCKSTEP_PORTABLE void add_gradient(L x, L value, L adjoint, L* sums) const {
     const L z = (x - mean) * inverse;
-    const L along = pull * value * z * inverse;
+    const L along = adjoint * value * z * inverse;
     sums[0] += along;
     sums[1] += along * z;
   }
   template <class T>
   LOCKSTEP_PORTABLE static T integral(const T* a, Support /*support*/, double from, double to) {
-    return a[1] * bell_integral((from - a[0]) / a[1], (to - a[0]) / a[1]);
+    return a[1] * gaussian_integral((from - a[0]) / a[1], (to - a[0]) / a[1]);
   }
 };
 
@@ -66,10 +66,10 @@ struct BifurcatedGaussian {
     return M::exp(-0.5 * square((x - mean) * (x < mean ? left - L{} : right - L{})));
   }
   template <class M, class L>
-  LOCKSTEP_PORTABLE void add_slopes(L x, L value, L pull, L* sums) const {
+  LOCKSTEP_PORTABLE void add_gradient(L x, L value, L adjoint, L* sums) const {
     const L inverse = x < mean ? left - L{} : right - L{};
     const L z = (x - mean) * inverse;
-    const L along = pull * value * z * inverse;
+    const L along = adjoint * value * z * inverse;
     sums[0] += along;
     sums[1] += along * (x < mean ? z : L{});
     sums[2] += along * (x < mean ? L{} : z);
@@ -77,8 +77,8 @@ struct BifurcatedGaussian {
   template <class T>
   LOCKSTEP_PORTABLE static T integral(const T* a, Support /*support*/, double from, double to) {
     const T peak = lesser(greater(a[0], T{from}), T{to}) - a[0];
-    return a[1] * bell_integral((from - a[0]) / a[1], peak / a[1]) +
-           a[2] * bell_integral(peak / a[2], (to - a[0]) / a[2]);
+    return a[1] * gaussian_integral((from - a[0]) / a[1], peak / a[1]) +
+           a[2] * gaussian_integral(peak / a[2], (to - a[0]) / a[2]);
   }
 };
 
@@ -96,8 +96,8 @@ struct BreitWigner {
     return M::reciprocal(square(x - mean) + half * half);
   }
   template <class M, class L>
-  LOCKSTEP_PORTABLE void add_slopes(L x, L value, L pull, L* sums) const {
-    const L along = pull * value * value;
+  LOCKSTEP_PORTABLE void add_gradient(L x, L value, L adjoint, L* sums) const {
+    const L along = adjoint * value * value;
     sums[0] += along * 2 * (x - mean);
     sums[1] -= along * half;
   }
@@ -123,10 +123,10 @@ struct Argus {
     return greater(x, L{}) * M::sqrt(u) * M::exp(slope * u);
   }
   template <class M, class L>
-  LOCKSTEP_PORTABLE void add_slopes(L x, L value, L pull, L* sums) const {
+  LOCKSTEP_PORTABLE void add_gradient(L x, L value, L adjoint, L* sums) const {
     const L u = greater(1 - square(x * inverse), 1e-30 - L{});
-    sums[0] += pull * value * (M::reciprocal(u) + 2 * slope) * (1 - u) * inverse;
-    sums[1] += pull * value * u;
+    sums[0] += adjoint * value * (M::reciprocal(u) + 2 * slope) * (1 - u) * inverse;
+    sums[1] += adjoint * value * u;
   }
   template <class T>
   LOCKSTEP_PORTABLE static T integral(const T* a, Support /*support*/, double from, double to) {
@@ -149,8 +149,8 @@ struct Exponential {
     return M::exp(slope * (x - peak));
   }
   template <class M, class L>
-  LOCKSTEP_PORTABLE void add_slopes(L x, L value, L pull, L* sums) const {
-    sums[0] += pull * value * (x - peak);
+  LOCKSTEP_PORTABLE void add_gradient(L x, L value, L adjoint, L* sums) const {
+    sums[0] += adjoint * value * (x - peak);
   }
   template <class T>
   LOCKSTEP_PORTABLE static T integral(const T* a, Support support, double from, double to) {
@@ -178,11 +178,11 @@ struct CrystalBall {
     return M::exp(-0.5 * square(lesser(z, knee - L{})) - power * M::log(1 + y));
   }
   template <class M, class L>
-  LOCKSTEP_PORTABLE void add_slopes(L x, L value, L pull, L* sums) const {
+  LOCKSTEP_PORTABLE void add_gradient(L x, L value, L adjoint, L* sums) const {
     const L z = (x - mean) * (side * inverse);
     const L past = greater(z - knee, L{});
     const L damping = M::reciprocal(1 + rate * past);
-    const L weight = pull * value;
+    const L weight = adjoint * value;
     const L along = weight * lesser(z, knee - L{}) * damping * inverse;
     sums[0] += along * side;
     sums[1] += along * z;
@@ -199,22 +199,22 @@ struct CrystalBall {
     const auto depth = [&](T z) { return log1p(alpha / a[3] * greater(z - alpha, T{0})); };
     const T tail = exp(-alpha * alpha / 2) * a[3] / alpha *
                    exponential_integral(1 - a[3], depth(joint), depth(last));
-    return a[1] * (bell_integral(first, joint) + tail);
+    return a[1] * (gaussian_integral(first, joint) + tail);
   }
 };
 
 // A series is 1 plus a coefficient times each function of a basis, from degree 1. A basis maps x to
 // t, and gives each function from the two before it.
 template <class Basis>
-struct Series {
+struct BasisSeries {
   static constexpr PdfInfo kInfo = Basis::kInfo;
   static constexpr int kArguments = kMostArguments;
   Basis basis;
   int count;
   double coefficients[kMostArguments];
 
-  LOCKSTEP_PORTABLE static Series of(const double* a, Support support) {
-    Series series{Basis::of(support), support.arguments, {}};
+  LOCKSTEP_PORTABLE static BasisSeries of(const double* a, Support support) {
+    BasisSeries series{Basis::of(support), support.arguments, {}};
     for (int k = 0; k < series.count; ++k) series.coefficients[k] = a[k];
     return series;
   }
@@ -225,8 +225,8 @@ struct Series {
     return sum;
   }
   template <class M, class L>
-  LOCKSTEP_PORTABLE void add_slopes(L x, L /*value*/, L pull, L* sums) const {
-    for_each_function(x, [&](int k, L function) { sums[k] += pull * function; });
+  LOCKSTEP_PORTABLE void add_gradient(L x, L /*value*/, L adjoint, L* sums) const {
+    for_each_function(x, [&](int k, L function) { sums[k] += adjoint * function; });
   }
   template <class T>
   LOCKSTEP_PORTABLE static T integral(const T* a, Support support, double from, double to) {
@@ -241,7 +241,7 @@ struct Series {
  private:
   template <class L, class Visit>
   LOCKSTEP_PORTABLE void for_each_function(L x, Visit visit) const {
-    const L t = basis.place(x);
+    const L t = basis.map(x);
     L before = 1 - L{};
     L function = t;
     LOCKSTEP_UNROLL
@@ -260,7 +260,7 @@ struct Powers {
 
   LOCKSTEP_PORTABLE static Powers of(Support /*support*/) { return {}; }
   template <class L>
-  LOCKSTEP_PORTABLE static L place(L x) {
+  LOCKSTEP_PORTABLE static L map(L x) {
     return x;
   }
   template <class L>
@@ -284,7 +284,7 @@ struct ChebyshevPolynomials {
     return {(support.low + support.high) / 2, 2 / (support.high - support.low)};
   }
   template <class L>
-  LOCKSTEP_PORTABLE L place(L x) const {
+  LOCKSTEP_PORTABLE L map(L x) const {
     return (x - middle) * inverse;
   }
   template <class L>
@@ -292,7 +292,7 @@ struct ChebyshevPolynomials {
     return 2 * t * function - before;
   }
   LOCKSTEP_PORTABLE double primitive(int degree, double x) const {
-    const double t = place(x);
+    const double t = map(x);
     double below = 1;
     double function = t;
     for (int k = 1; k < degree; ++k) {
@@ -315,7 +315,7 @@ struct Uniform {
     return 1 - L{};
   }
   template <class M, class L>
-  LOCKSTEP_PORTABLE void add_slopes(L /*x*/, L /*value*/, L /*pull*/, L* /*sums*/) const {}
+  LOCKSTEP_PORTABLE void add_gradient(L /*x*/, L /*value*/, L /*adjoint*/, L* /*sums*/) const {}
   template <class T>
   LOCKSTEP_PORTABLE static T integral(const T* /*a*/, Support /*support*/, double from, double to) {
     return to - from;
@@ -329,12 +329,12 @@ struct PdfList {
   // Calls visit with a null pointer to the PDF at index `kind` in the list.
   template <class Visit>
   LOCKSTEP_PORTABLE static void with(int kind, Visit visit) {
-    int place = 0;
-    static_cast<void>(((kind == place++ && (visit(static_cast<Kinds*>(nullptr)), true)) || ...));
+    int index = 0;
+    static_cast<void>(((kind == index++ && (visit(static_cast<Kinds*>(nullptr)), true)) || ...));
   }
 };
 
-using Pdfs = PdfList<Gaussian, BifurcatedGaussian, Exponential, Series<Powers>,
-                     Series<ChebyshevPolynomials>, CrystalBall, BreitWigner, Argus, Uniform>;
+using Pdfs = PdfList<Gaussian, BifurcatedGaussian, Exponential, BasisSeries<Powers>,
+                     BasisSeries<ChebyshevPolynomials>, CrystalBall, BreitWigner, Argus, Uniform>;
 
 }  // namespace lockstep::kernels

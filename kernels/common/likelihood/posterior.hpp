@@ -10,7 +10,7 @@ namespace lockstep::kernels {
 
 struct Folded {
   double value, slope;
-  double log_slope, log_slope_change;  // The second is the derivative of the first by z.
+  double log_jacobian, log_jacobian_derivative;  // The second is the derivative of the first by z.
 
   LOCKSTEP_PORTABLE static Folded of(double z, double low, double high) {
     if (!is_finite(low) && !is_finite(high)) return {z, 1, 0, 0};
@@ -47,21 +47,21 @@ struct UnboundedTarget {
   double log_jacobian = 0;
 
   template <class Team>
-  LOCKSTEP_PORTABLE void gradient(Team& team, const double* u, double* slopes) {
-    double* inner_slopes = scratch + count;
+  LOCKSTEP_PORTABLE void gradient(Team& team, const double* u, double* out) {
+    double* inner_gradient = scratch + count;
     team.for_each(count, [&](int i) { scratch[i] = posterior.parameter(i, count, u).value; });
     team.sync();
-    inner.gradient(team, scratch, inner_slopes);
+    inner.gradient(team, scratch, inner_gradient);
     double sum = 0;
     team.for_each(count, [&](int i) {
-      const Folded folded = posterior.parameter(i, count, u);
-      inner_slopes[i] = inner_slopes[i] * folded.slope + folded.log_slope_change;
-      sum += folded.log_slope;
+      const Folded parameter = posterior.parameter(i, count, u);
+      inner_gradient[i] = inner_gradient[i] * parameter.slope + parameter.log_jacobian_derivative;
+      sum += parameter.log_jacobian;
     });
     log_jacobian = team.sum(sum);
     team.for_each(count, [&](int j) {
-      slopes[j] = 0;
-      for (int i = 0; i < count; ++i) slopes[j] += posterior.root[i * count + j] * inner_slopes[i];
+      out[j] = 0;
+      for (int i = 0; i < count; ++i) out[j] += posterior.root[i * count + j] * inner_gradient[i];
     });
     team.sync();
   }

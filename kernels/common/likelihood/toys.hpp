@@ -45,16 +45,16 @@ LOCKSTEP_PORTABLE double term_value(const Formula& formula, const Density& densi
 // Returns where the PDF has gathered `fraction` of its integral since `from`. It uses Newton's
 // method from x, and bisects where that would leave the bracket.
 LOCKSTEP_PORTABLE double invert_pdf(const Formula& formula, const Density& density, int index,
-                                    double share, double from, double to, double x) {
+                                    double fraction, double from, double to, double x) {
   constexpr double kTolerance = 1e-10;
-  constexpr int kMostSteps = 100;
-  const PdfUse& use = formula.pdfs[index];
+  constexpr int kMaxSteps = 100;
+  const PdfNode& node = formula.pdfs[index];
   double arguments[kMostArguments] = {};
-  gather_arguments(formula, density, use, arguments);
+  gather_arguments(formula, density, node, arguments);
   const double whole = density.integrals[index];
   double low = from;
-  for (int step = 0; step < kMostSteps; ++step) {
-    const double excess = integrate(formula, use, arguments, from, x) - share * whole;
+  for (int step = 0; step < kMaxSteps; ++step) {
+    const double excess = integrate(formula, node, arguments, from, x) - fraction * whole;
     if (fabs(excess) < kTolerance * whole) break;
     (excess < 0 ? low : to) = x;
     x -= excess / pdf_value(formula, density, index, x);
@@ -65,7 +65,7 @@ LOCKSTEP_PORTABLE double invert_pdf(const Formula& formula, const Density& densi
 
 LOCKSTEP_PORTABLE void draw_toy_event(const Formula& formula, const ToySource& source, uint32_t toy,
                                       uint32_t number, double* event) {
-  constexpr uint32_t kMostDraws = 1 << 20;
+  constexpr uint32_t kMaxDraws = 1 << 20;
   uint32_t drawn = 0;
   const auto uniform = [&] {
     const Words words = draw(source.key, Stream::kToyEvent, number, toy, drawn++);
@@ -77,13 +77,13 @@ LOCKSTEP_PORTABLE void draw_toy_event(const Formula& formula, const ToySource& s
     while (term + 1 < formula.term_count && pick >= source.ends[term]) ++term;
     for (int o = 0; o < formula.observables; ++o) {
       const int index = formula.terms[term].pdf(o);
-      const double place = uniform() * ToySource::kSteps;
-      const double* knot = source.knots[index] + static_cast<int>(place);
-      const double rest = place - floor(place);
+      const double position = uniform() * ToySource::kSteps;
+      const double* knot = source.knots[index] + static_cast<int>(position);
+      const double rest = position - floor(position);
       event[o] = invert_pdf(formula, source.density, index, rest / ToySource::kSteps, knot[0],
                             knot[1], knot[0] + rest * (knot[1] - knot[0]));
     }
-    if (!source.has_negative_terms || drawn > kMostDraws) return;
+    if (!source.has_negative_terms || drawn > kMaxDraws) return;
     double density = 0;
     double positive = 0;
     for (int t = 0; t < formula.term_count; ++t) {

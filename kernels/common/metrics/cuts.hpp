@@ -92,9 +92,9 @@ LOCKSTEP_PORTABLE double separation_of(Team& team, const SortedEvents& own, doub
     Selected sums;
     const double edge = prior + log(static_cast<double>(bin) / (kBins - bin));
     while (next < own.end && own.logit(next) >= edge) own.add(next++, sums);
-    const Selected share = own.efficiencies({team.sum(sums.signal), team.sum(sums.background)});
-    const double both = share.signal + share.background;
-    const double gap = share.signal - share.background;
+    const Selected fraction = own.efficiencies({team.sum(sums.signal), team.sum(sums.background)});
+    const double both = fraction.signal + fraction.background;
+    const double gap = fraction.signal - fraction.background;
     if (both > 0) separation += 0.5 * gap * gap / both;
   }
   return separation;
@@ -105,14 +105,15 @@ LOCKSTEP_PORTABLE void read_working_points(const CutSettings& settings, Selected
                                            CutScores& scores) {
   const double signal_gain = to.signal - from.signal;
   const double background_gain = to.background - from.background;
-  if (const double room = settings.background_efficiency - from.background; room >= 0) {
-    const double share = background_gain <= room ? 1 : room / background_gain;
-    scores.signal_efficiency = greater(scores.signal_efficiency, from.signal + share * signal_gain);
+  if (const double margin = settings.background_efficiency - from.background; margin >= 0) {
+    const double fraction = background_gain <= margin ? 1 : margin / background_gain;
+    scores.signal_efficiency =
+        greater(scores.signal_efficiency, from.signal + fraction * signal_gain);
   }
   if (const double excess = to.signal - settings.signal_efficiency; excess >= 0) {
-    const double share = signal_gain <= excess ? 1 : excess / signal_gain;
+    const double fraction = signal_gain <= excess ? 1 : excess / signal_gain;
     scores.background_rejection =
-        greater(scores.background_rejection, 1 - to.background + share * background_gain);
+        greater(scores.background_rejection, 1 - to.background + fraction * background_gain);
   }
 }
 

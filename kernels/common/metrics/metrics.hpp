@@ -54,7 +54,7 @@ LOCKSTEP_PORTABLE Verdict judge_binary(float logit, int label) {
 }
 
 // Turns logits into log probabilities, which is what classes are ranked by.
-LOCKSTEP_PORTABLE Verdict judge_softmax(float* z, int classes, int label) {
+LOCKSTEP_PORTABLE Verdict score_softmax_event(float* z, int classes, int label) {
   int best = 0;
   for (int k = 1; k < classes; ++k) best = z[k] > z[best] ? k : best;
   const float top = z[best];
@@ -66,29 +66,29 @@ LOCKSTEP_PORTABLE Verdict judge_softmax(float* z, int classes, int label) {
 }
 
 // It rewrites the event's outputs: they are shifted, and those of a softmax are normalised.
-LOCKSTEP_PORTABLE Verdict judge_event(const EventView& events, float* outputs, int event) {
+LOCKSTEP_PORTABLE Verdict score_event(const EventView& events, float* outputs, int event) {
   const auto label = static_cast<int>(events.targets[event]);
   float* z = row_of(outputs, event, events.output_count);
   if (events.logit_shifts != nullptr) {
     for (int k = 0; k < events.output_count; ++k) z[k] += events.logit_shifts[k];
   }
   return events.head == Head::kBinary ? judge_binary(*z, label)
-                                      : judge_softmax(z, events.output_count, label);
+                                      : score_softmax_event(z, events.output_count, label);
 }
 
 // It calls score_of(event) once for each event.
-template <class Team, class VerdictOf>
-LOCKSTEP_PORTABLE void score_classes(Team& team, const EventView& events, VerdictOf verdict_of,
+template <class Team, class ScoreOf>
+LOCKSTEP_PORTABLE void score_classes(Team& team, const EventView& events, ScoreOf score_of,
                                      Scores& scores) {
   double loss = 0;
   double correct = 0;
   double recall = 0;
   for (int e = team.rank(); e < events.count; e += team.size()) {
     const auto label = static_cast<int>(events.targets[e]);
-    const Verdict verdict = verdict_of(e);
+    const Verdict score = score_of(e);
     const double weight = events.weights[e];
-    loss += weight * verdict.loss;
-    if (verdict.predicted == label && weight != 0) {
+    loss += weight * score.loss;
+    if (score.predicted == label && weight != 0) {
       correct += weight;
       recall += weight / events.scales[label];
     }
@@ -143,7 +143,7 @@ LOCKSTEP_PORTABLE Scores score_pointwise(Team& team, const EventView& events, fl
   if (events.head == Head::kRegression) {
     score_targets(team, events, outputs, scores);
   } else {
-    const auto score_of = [&](int e) { return judge_event(events, outputs, e); };
+    const auto score_of = [&](int e) { return score_event(events, outputs, e); };
     score_classes(team, events, score_of, scores);
   }
   return scores;

@@ -53,7 +53,7 @@ LOCKSTEP_PORTABLE RankingScores rank_class(Team& team, const EventView& events,
                                            const Ranked* sorted, int label) {
   const int begin = range_start(sorted, events.count, team.rank(), team.size());
   const int end = range_start(sorted, events.count, team.rank() + 1, team.size());
-  const auto tally = [&](int index, double& signal, double& background) {
+  const auto add_weight = [&](int index, double& signal, double& background) {
     const int event = sorted[index].event;
     const float weight = events.weights[event];
     const bool is_signal = events.targets[event] == static_cast<float>(label);
@@ -62,7 +62,7 @@ LOCKSTEP_PORTABLE RankingScores rank_class(Team& team, const EventView& events,
   };
   double signal = 0;
   double background = 0;
-  for (int i = begin; i < end; ++i) tally(i, signal, background);
+  for (int i = begin; i < end; ++i) add_weight(i, signal, background);
   const double all_signal = team.sum(signal);
   const double all_background = team.sum(background);
   double signal_above = team.sum_before(signal);
@@ -72,7 +72,7 @@ LOCKSTEP_PORTABLE RankingScores rank_class(Team& team, const EventView& events,
   double precision = 0;
   signal = background = 0;
   for (int i = begin; i < end; ++i) {
-    tally(i, signal, background);
+    add_weight(i, signal, background);
     if (i + 1 < end && sorted[i + 1].key == sorted[i].key) continue;
     area += background * (signal_above + 0.5 * signal);
     signal_above += signal;

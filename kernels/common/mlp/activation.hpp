@@ -28,8 +28,8 @@ struct ActivationFunction {
       const T t = Math::tanh(z);
       return {t, one - t * t};
     } else if constexpr (kKind == Activation::kRadial) {
-      const T bell = Math::exp(-0.5F * z * z);
-      return {bell, -z * bell};
+      const T gaussian = Math::exp(-0.5F * z * z);
+      return {gaussian, -z * gaussian};
     } else if constexpr (kKind == Activation::kRelu) {
       return {z < zero ? zero : z, z > zero ? one : zero};
     } else if constexpr (kKind == Activation::kSelu) {

@@ -13,11 +13,11 @@ constexpr double kDivergedLoss = 1e8;
 
 template <class Team>
 LOCKSTEP_PORTABLE bool weights_are_finite(Team& team, const MlpJob& job) {
-  float poison = 0;
+  float nan_if_infinite = 0;
   const int size = job.shape.size();
   LOCKSTEP_UNROLL
-  for (int i = team.rank(); i < size; i += team.size()) poison += 0 * job.weights[i];
-  return team.sum(poison) == 0;
+  for (int i = team.rank(); i < size; i += team.size()) nan_if_infinite += 0 * job.weights[i];
+  return team.sum(nan_if_infinite) == 0;
 }
 
 template <class Team>
@@ -29,7 +29,7 @@ LOCKSTEP_PORTABLE void add_ranked_scores(Team& team, const MlpProblem& problem, 
 
 // Scores the outputs of epoch `epoch` (from 1), records them, and returns the candidate's status.
 template <class Team>
-LOCKSTEP_PORTABLE Status close_epoch(Team& team, const MlpProblem& problem, const MlpJob& job,
+LOCKSTEP_PORTABLE Status score_epoch(Team& team, const MlpProblem& problem, const MlpJob& job,
                                      int epoch, double train_loss) {
   if (!(fabs(train_loss) < kDivergedLoss) || !weights_are_finite(team, job)) {
     return Status::kDiverged;
@@ -91,7 +91,7 @@ LOCKSTEP_PORTABLE void finish_epoch(Team& team, const MlpProblem& problem, const
                                     double summed_loss) {
   Progress& progress = *job.progress;
   const Status status =
-      close_epoch(team, problem, job, progress.epoch + 1, summed_loss / problem.train.count);
+      score_epoch(team, problem, job, progress.epoch + 1, summed_loss / problem.train.count);
   team.sync();
   if (team.leads()) {
     progress.status = status;

@@ -41,13 +41,13 @@ struct DenseLayout {
 };
 
 template <class Team>
-class DenseForward {
+class Fp32Forward {
  public:
   static constexpr int kRows = Team::kChunkRows;
 
   // `buffers` holds DenseLayout<kRows>::of(shape).size floats. The whole team must call this.
-  LOCKSTEP_PORTABLE DenseForward(Team& team, const Shape& shape, const float* weights,
-                                 float* buffers)
+  LOCKSTEP_PORTABLE Fp32Forward(Team& team, const Shape& shape, const float* weights,
+                                float* buffers)
       : team_(team),
         shape_(shape),
         weights_(weights),
@@ -86,8 +86,9 @@ class DenseForward {
   // Calls after_hidden(l) when hidden layer l's values and derivatives are ready.
   template <class AfterHidden>
   LOCKSTEP_PORTABLE void forward(const float* events, int rows, AfterHidden after_hidden) {
-    if (has_terms()) {
-      take_terms(team_, shape_.neuron_input, inputs(0), events, rows * shape_.layers[0].inputs);
+    if (has_input_rule()) {
+      apply_input_rule(team_, shape_.neuron_input, inputs(0), events,
+                       rows * shape_.layers[0].inputs);
       events = inputs(0);
     }
     for (int l = 0; l < shape_.depth; ++l) {
@@ -105,13 +106,13 @@ class DenseForward {
       if (l + 1 == shape_.depth) return;
       activate(team_, shape_.activation, units(l, rows));
       after_hidden(l);
-      if (!has_terms()) continue;
+      if (!has_input_rule()) continue;
       team_.sync();
-      take_terms(team_, shape_.neuron_input, units(l, rows));
+      apply_input_rule(team_, shape_.neuron_input, units(l, rows));
     }
   }
 
-  LOCKSTEP_PORTABLE Units units(int l, int rows) const {
+  LOCKSTEP_PORTABLE HiddenUnits units(int l, int rows) const {
     return {inputs(l + 1), deltas(l), rows, shape_.layers[l].stride()};
   }
 
@@ -126,17 +127,17 @@ class DenseForward {
     return l == 0 ? shape_.layers[0].inputs : padded(shape_.layers[l].inputs);
   }
 
-  LOCKSTEP_PORTABLE bool has_terms() const { return shape_.neuron_input != NeuronInput::kSum; }
+  LOCKSTEP_PORTABLE bool has_input_rule() const { return shape_.neuron_input != NeuronInput::kSum; }
 
   // Returns the weights as products read them, which is through the neuron input rule.
   LOCKSTEP_PORTABLE const float* factors() const {
-    return has_terms() ? buffers_ + layout_.terms : weights_;
+    return has_input_rule() ? buffers_ + layout_.terms : weights_;
   }
 
   // This must follow every change of the weights.
   LOCKSTEP_PORTABLE void read_weights() {
-    if (!has_terms()) return;
-    take_terms(team_, shape_.neuron_input, buffers_ + layout_.terms, weights_, shape_.size());
+    if (!has_input_rule()) return;
+    apply_input_rule(team_, shape_.neuron_input, buffers_ + layout_.terms, weights_, shape_.size());
   }
 
   Team& team_;
@@ -147,8 +148,8 @@ class DenseForward {
 };
 
 template <class Team>
-class DenseNetwork : DenseForward<Team> {
-  using Base = DenseForward<Team>;
+class DenseNetwork : Fp32Forward<Team> {
+  using Base = Fp32Forward<Team>;
   using Base::buffers_, Base::deltas, Base::inputs, Base::kRows, Base::layout_, Base::shape_,
       Base::team_;
   static_assert(kRows % Dropout::kSpan == 0);
@@ -250,7 +251,7 @@ class DenseNetwork : DenseForward<Team> {
   }
 
   LOCKSTEP_PORTABLE void update(const Step& step) {
-    if (Base::has_terms()) differentiate_terms();
+    if (Base::has_input_rule()) differentiate_terms();
     for (int l = 0; l < shape_.depth; ++l) {
       const Layer& layer = shape_.layers[l];
       update(step, layer.offset, layer.biases());

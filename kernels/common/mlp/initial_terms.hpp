@@ -38,15 +38,15 @@ LOCKSTEP_PORTABLE void balance_initial_terms(Team& team, const MlpJob& job) {
   for (int l = 0; l < job.shape.depth; ++l) {
     const Layer layer = job.shape.layers[l];
     team.for_each(layer.outputs, [&](int unit) {
-      const auto link = [&](int input) -> float& {
+      const auto weight = [&](int input) -> float& {
         return job.weights[layer.offset + input * layer.stride() + unit];
       };
-      if (link(layer.inputs) == 0) link(layer.inputs) = link(0);
+      if (weight(layer.inputs) == 0) weight(layer.inputs) = weight(0);
       float z = 0;
-      for (int i = 0; i <= layer.inputs; ++i) z += term_of(rule, link(i)).value;
+      for (int i = 0; i <= layer.inputs; ++i) z += term_of(rule, weight(i)).value;
       const float norm = rule == NeuronInput::kSquares ? sqrtf(z) : z;
       const float factor = norm > 0 ? job.recipe.init_scale / norm : 1;
-      for (int i = 0; i <= layer.inputs; ++i) link(i) *= factor;
+      for (int i = 0; i <= layer.inputs; ++i) weight(i) *= factor;
     });
   }
 }

@@ -41,9 +41,9 @@ enum class Status : int { kTraining, kFinished, kDiverged, kUnscorable };
 // This batch size marks a job that lbfgs.hpp trains.
 constexpr int kDescentBatch = INT32_MAX;
 constexpr int kPassesInDescentEpoch = 10;
-constexpr int kNetworkHistory = 10;
+constexpr int kLbfgsHistory = 10;
 constexpr int kDescentArrays =
-    DescentJob<float>::kResults + DescentJob<float>::kWorkArrays + 2 * kNetworkHistory;
+    DescentJob<float>::kResults + DescentJob<float>::kWorkArrays + 2 * kLbfgsHistory;
 
 struct Recipe {
   Optimizer optimizer;

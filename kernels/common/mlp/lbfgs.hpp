@@ -19,16 +19,16 @@ struct NetworkTarget {
   double penalised = 0;
 
   template <class Team>
-  LOCKSTEP_PORTABLE void gradient(Team& team, const float* x, float* slopes) {
+  LOCKSTEP_PORTABLE void gradient(Team& team, const float* x, float* out) {
     team.for_each(job.shape.size(), [&](int i) {
       job.weights[i] = x[i];
       job.first_moments[i] = 0;
     });
     team.sync();
     const double loss = run_pass() / events;
-    team.for_each(job.shape.size(), [&](int i) { slopes[i] = -job.first_moments[i]; });
+    team.for_each(job.shape.size(), [&](int i) { out[i] = -job.first_moments[i]; });
     team.sync();
-    penalised = loss + add_decay(team, x, slopes);
+    penalised = loss + add_decay(team, x, out);
   }
 
   template <class Team>
@@ -38,14 +38,14 @@ struct NetworkTarget {
 
   // Returns the penalty, subtracts its gradient from `out` if given, and ends with a barrier.
   template <class Team>
-  LOCKSTEP_PORTABLE double add_decay(Team& team, const float* x, float* slopes) const {
+  LOCKSTEP_PORTABLE double add_decay(Team& team, const float* x, float* out) const {
     const float decay = job.recipe.optimizer.weight_decay;
     double squares = 0;
     for (int l = 0; l <= job.shape.last(); ++l) {
       const Layer& layer = job.shape.layers[l];
       for (int i = layer.offset + team.rank(); i < layer.biases(); i += team.size()) {
         squares += square<double>(x[i]);
-        if (slopes != nullptr) slopes[i] -= decay * x[i];
+        if (out != nullptr) out[i] -= decay * x[i];
       }
     }
     return decay * team.sum(squares) / 2;
@@ -62,7 +62,7 @@ LOCKSTEP_PORTABLE double descend_epoch(Team& team, const MlpJob& job, int events
   const bool begins = progress.descent.evaluations == 0;
   const DescentJob<float> descent{
       .dimension = job.shape.size(),
-      .history = kNetworkHistory,
+      .history = kLbfgsHistory,
       .most_evaluations = progress.descent.evaluations + kPassesInDescentEpoch,
       .progress = &progress.descent,
       .results = job.descent,

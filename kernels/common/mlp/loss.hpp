@@ -69,15 +69,15 @@ struct LossOf {
       z[k] = Math::exp(shifted);
       total += z[k];
     }
-    const T share = Math::divide(one, total);
+    const T inverse_total = Math::divide(one, total);
     if (kind == LossKind::kCrossEntropy) {
-      for (int k = 0; k < z.count; ++k) z[k] = z[k] * share - target(k);
+      for (int k = 0; k < z.count; ++k) z[k] = z[k] * inverse_total - target(k);
       return Math::log(total) - expected_logit;
     }
     T loss{};
     T mean_error{};
     for (int k = 0; k < z.count; ++k) {
-      z[k] *= share;
+      z[k] *= inverse_total;
       const T error = z[k] - target(k);
       loss += 0.5F * error * error;
       mean_error += z[k] * error;

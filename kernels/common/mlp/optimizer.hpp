@@ -62,7 +62,7 @@ struct alignas(sizeof(C) < 16 ? 16 : sizeof(C)) StepOf {
   }
 };
 
-struct RoundedRoots {
+struct ExactMath {
   template <class C>
   LOCKSTEP_PORTABLE static C sqrt(C x) {
     return square_root(x);
@@ -80,7 +80,7 @@ struct StepCountOf {
   C first, second;
 
   // `optimizer` is an Optimizer, or has its rule, and its betas and weight decay as vectors.
-  template <class Math = RoundedRoots, class Settings>
+  template <class Math = ExactMath, class Settings>
   LOCKSTEP_PORTABLE StepOf<C> next(const Settings& optimizer, C rate, float gradient_scale) {
     first = optimizer.beta1 * first + 1.0F;
     second = optimizer.beta2 * second + 1.0F;

@@ -7,8 +7,8 @@
 namespace lockstep::kernels {
 
 constexpr int kProbeEvents = 256;
-constexpr float kFlatSlope = 0.01F;
-constexpr float kFlatShare = 0.95F;
+constexpr float kFlatDerivative = 0.01F;
+constexpr float kFlatFraction = 0.95F;
 
 // The scratch of an Fp32Network holds its buffers, and then its gradient.
 template <int kRows>
@@ -30,11 +30,12 @@ LOCKSTEP_PORTABLE void measure_saturation(Team& team, Forward& network, const Ev
     const int rows = lesser(kRows, probes - start);
     units = 0;
     network.forward(network.gather(events, shuffle, start, rows), rows, [&](int l) {
-      const Units layer = network.units(l, rows);
+      const HiddenUnits layer = network.units(l, rows);
       team.for_each(shape.layers[l].outputs, [&](int unit) {
         float count = start == 0 ? 0 : flat[units + unit];
         for (int row = 0; row < rows; ++row) {
-          count += fabsf(layer.slopes[row * layer.stride + unit]) < kFlatSlope ? 1.0F : 0.0F;
+          count +=
+              fabsf(layer.derivatives[row * layer.stride + unit]) < kFlatDerivative ? 1.0F : 0.0F;
         }
         flat[units + unit] = count;
       });
@@ -44,7 +45,7 @@ LOCKSTEP_PORTABLE void measure_saturation(Team& team, Forward& network, const Ev
 
   double saturated = 0;
   for (int unit = team.rank(); unit < units; unit += team.size()) {
-    saturated += flat[unit] >= kFlatShare * static_cast<float>(probes) ? 1 : 0;
+    saturated += flat[unit] >= kFlatFraction * static_cast<float>(probes) ? 1 : 0;
   }
   saturated = team.sum(saturated);
   if (team.leads()) {
@@ -55,7 +56,7 @@ LOCKSTEP_PORTABLE void measure_saturation(Team& team, Forward& network, const Ev
 // Does the same with an Fp32Forward, which needs fp32_scratch_floats() of scratch.
 template <class Team>
 LOCKSTEP_PORTABLE void measure_saturation(Team& team, const EventView& events, const MlpJob& job) {
-  DenseForward<Team> network(team, job.shape, job.best_weights, job.scratch);
+  Fp32Forward<Team> network(team, job.shape, job.best_weights, job.scratch);
   measure_saturation(team, network, events, job,
                      job.scratch + DenseLayout<Team::kChunkRows>::of(job.shape).size);
 }

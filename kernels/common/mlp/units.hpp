@@ -6,23 +6,23 @@
 namespace lockstep::kernels {
 
 // Both matrices are [rows][stride], with a row for each event of a chunk.
-struct Units {
+struct HiddenUnits {
   float* values;
-  float* slopes;
+  float* derivatives;
   int rows, stride;
 };
 
 // On entry, the derivatives hold each unit's input.
 template <class Team>
-LOCKSTEP_PORTABLE void activate(Team& team, Activation activation, const Units& units) {
-  auto* slopes = Team::lanes(units.slopes);
+LOCKSTEP_PORTABLE void activate(Team& team, Activation activation, const HiddenUnits& units) {
+  auto* derivatives = Team::lanes(units.derivatives);
   auto* values = Team::lanes(units.values);
   const int count = units.rows * units.stride / Team::kLanes;
   with_activation(activation, [&](auto function) {
     team.for_each(count, [=](int i) {
-      const auto response = decltype(function)::template at<typename Team::Math>(slopes[i]);
+      const auto response = decltype(function)::template at<typename Team::Math>(derivatives[i]);
       values[i] = response.value;
-      slopes[i] = response.slope;
+      derivatives[i] = response.slope;
     });
   });
   team.sync();
@@ -32,7 +32,7 @@ LOCKSTEP_PORTABLE void activate(Team& team, Activation activation, const Units& 
 // each unit, in whole spans.
 template <class Team>
 LOCKSTEP_PORTABLE void drop(Team& team, const Dropout dropout, int layer, int start,
-                            const Units units, uint32_t* noise) {
+                            const HiddenUnits units, uint32_t* noise) {
   const int pairs = units.stride / 2;
   for (int span = 0; span < units.rows; span += Dropout::kSpan) {
     const int leaders = lesser(Dropout::kSpacing, units.rows - span);
@@ -49,28 +49,29 @@ LOCKSTEP_PORTABLE void drop(Team& team, const Dropout dropout, int layer, int st
   team.for_each(units.rows * units.stride, [=](int i) {
     const float factor = halves[i] >= dropout.threshold ? dropout.scale : 0.0F;
     units.values[i] *= factor;
-    units.slopes[i] *= factor;
+    units.derivatives[i] *= factor;
   });
   team.sync();
 }
 
 // Puts the units through a neuron input rule, for the next layer to read.
 template <class Team>
-LOCKSTEP_PORTABLE void take_terms(Team& team, NeuronInput rule, const Units& units) {
+LOCKSTEP_PORTABLE void apply_input_rule(Team& team, NeuronInput rule, const HiddenUnits& units) {
   using Lanes = Team::Lanes;
-  Lanes* slopes = Team::lanes(units.slopes);
+  Lanes* derivatives = Team::lanes(units.derivatives);
   Lanes* values = Team::lanes(units.values);
   team.for_each(units.rows * units.stride / Team::kLanes, [=](int i) {
-    const Response<Lanes> term = term_of(rule, Response<Lanes>{values[i], slopes[i]});
+    const Response<Lanes> term = term_of(rule, Response<Lanes>{values[i], derivatives[i]});
     values[i] = term.value;
-    slopes[i] = term.slope;
+    derivatives[i] = term.slope;
   });
   team.sync();
 }
 
 // Does the same for weights or inputs. `to` may be `from`.
 template <class Team, class T>
-LOCKSTEP_PORTABLE void take_terms(Team& team, NeuronInput rule, T* to, const T* from, int count) {
+LOCKSTEP_PORTABLE void apply_input_rule(Team& team, NeuronInput rule, T* to, const T* from,
+                                        int count) {
   team.for_each(count, [=](int i) { to[i] = term_of(rule, from[i]).value; });
   team.sync();
 }

@@ -127,15 +127,16 @@ class BatchNetwork final : public ThreadLearner {
     const Layer& layer = shape_.layers[l];
     const Stage& stage = stages_[l];
     const Matrix factors{stage.factors, stage.layout.stride};
-    const Matrix slopes = stages_[l - 1].deltas;
-    const Matrix passed{spare_, slopes.stride};
+    const Matrix derivatives = stages_[l - 1].deltas;
+    const Matrix passed{spare_, derivatives.stride};
     if (l == last()) {
       multiply(
           {passed, stage.deltas.transposed(), factors, rows, stage.layout.stride, layer.outputs});
     } else {
       multiply_by_transpose({passed, stage.deltas, factors, rows, layer.inputs, layer.outputs});
     }
-    ThreadTeam::for_each(rows * slopes.stride, [=](int i) { slopes.data[i] *= passed.data[i]; });
+    ThreadTeam::for_each(rows * derivatives.stride,
+                         [=](int i) { derivatives.data[i] *= passed.data[i]; });
   }
 
   // A bias is a weight whose input is always 1.

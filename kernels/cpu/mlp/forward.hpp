@@ -42,7 +42,7 @@ class ThreadForward {
       stage.deltas =
           l < last() ? arena.take(capacity_, layer.outputs) : arena.take(layer.outputs, capacity_);
       if (l == last()) stage.weights = arena.take(stage.layout.size);
-      if (has_terms()) stage.factors = arena.take(stage.layout.size);
+      if (has_input_rule()) stage.factors = arena.take(stage.layout.size);
     }
   }
 
@@ -54,8 +54,9 @@ class ThreadForward {
     load_output_layer(stages_[last()].weights, weights);
     for (int l = 0; l < shape_.depth; ++l) {
       Stage& stage = stages_[l];
-      if (has_terms()) {
-        take_terms(team_, shape_.neuron_input, stage.factors, stage.weights, stage.layout.size);
+      if (has_input_rule()) {
+        apply_input_rule(team_, shape_.neuron_input, stage.factors, stage.weights,
+                         stage.layout.size);
       } else {
         stage.factors = stage.weights;
       }
@@ -95,15 +96,15 @@ class ThreadForward {
                 .base = {stage.factors + stage.layout.biases, 0}});
       activate_hidden(units(l, rows));
       after_hidden(l);
-      if (has_terms()) take_terms(team_, shape_.neuron_input, units(l, rows));
+      if (has_input_rule()) apply_input_rule(team_, shape_.neuron_input, units(l, rows));
     }
     forward_outputs(last() > 0 ? stages_[last()].inputs : events, rows);
   }
 
-  LOCKSTEP_PORTABLE Units units(int l, int rows, int first_row = 0) const {
-    const Matrix& slopes = stages_[l].deltas;
-    return {stages_[l + 1].inputs.floats(first_row), slopes.floats(first_row), rows,
-            static_cast<int>(slopes.stride * kWidth)};
+  LOCKSTEP_PORTABLE HiddenUnits units(int l, int rows, int first_row = 0) const {
+    const Matrix& derivatives = stages_[l].deltas;
+    return {stages_[l + 1].inputs.floats(first_row), derivatives.floats(first_row), rows,
+            static_cast<int>(derivatives.stride * kWidth)};
   }
 
  protected:
@@ -116,9 +117,9 @@ class ThreadForward {
   };
 
   LOCKSTEP_PORTABLE int last() const { return last_; }
-  bool has_terms() const { return shape_.neuron_input != NeuronInput::kSum; }
+  bool has_input_rule() const { return shape_.neuron_input != NeuronInput::kSum; }
 
-  [[gnu::noinline]] void activate_hidden(const Units& units) {
+  [[gnu::noinline]] void activate_hidden(const HiddenUnits& units) {
     activate(team_, shape_.activation, units);
   }
 
@@ -139,7 +140,8 @@ class ThreadForward {
     for (int row = 0; row < rows; ++row) {
       copy_row(to.floats(row), row_of(inputs, event_at(row), width), width);
     }
-    if (has_terms()) take_terms(team_, shape_.neuron_input, to.data, to.data, rows * to.stride);
+    if (has_input_rule())
+      apply_input_rule(team_, shape_.neuron_input, to.data, to.data, rows * to.stride);
     return to;
   }
 

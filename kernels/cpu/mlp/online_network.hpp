@@ -68,7 +68,7 @@ class OnlineNetwork final : public ThreadLearner {
       order.prefetch(ahead + kPrefetchDistance);
       gather(
           problem_.train.inputs, 1, [&](int) { return order[ahead]; }, position % 2);
-      if (step.rule != Rule::kSgd || has_terms()) {
+      if (step.rule != Rule::kSgd || has_input_rule()) {
         forward<GeneralUpdate>(position, step);
       } else if (!learns_directly(job_)) {
         forward<MomentumUpdate>(position, step);
@@ -105,10 +105,10 @@ class OnlineNetwork final : public ThreadLearner {
     const int row = position % 2;
     for (int l = 0; l < last(); ++l) {
       forward_hidden<Update>(l, row, step);
-      const Units layer = units(l, 1, row);
+      const HiddenUnits layer = units(l, 1, row);
       activate_hidden(layer);
       if (dropout_.threshold > 0) drop_units(l, position, layer);
-      if (has_terms()) take_terms(team_, shape_.neuron_input, layer);
+      if (has_input_rule()) apply_input_rule(team_, shape_.neuron_input, layer);
     }
     forward_outputs<Update>(row, step);
   }
@@ -194,7 +194,7 @@ class OnlineNetwork final : public ThreadLearner {
       const Layer layer = shape_.layers[l];
       const Matrix deltas = stages_[l].deltas;
       const Matrix factors{stages_[l].factors, stages_[l].layout.stride};
-      Floats* slopes = stages_[l - 1].deltas[row];
+      Floats* derivatives = stages_[l - 1].deltas[row];
       for (int v = 0; v * kWidth < layer.inputs; ++v) {
         Floats passed{};
         if (l == last()) {
@@ -203,7 +203,7 @@ class OnlineNetwork final : public ThreadLearner {
           passed = dot_products(deltas[row], factors.from(v * kWidth), layer.inputs - v * kWidth,
                                 vectors_in(layer.outputs));
         }
-        slopes[v] *= passed;
+        derivatives[v] *= passed;
       }
     }
     return loss;

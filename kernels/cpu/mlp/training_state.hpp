@@ -59,7 +59,7 @@ class ThreadLearner : protected ThreadForward {
   }
 
   // `start` is the position of the first row's event.
-  [[gnu::noinline]] void drop_units(int l, int start, const Units& units) {
+  [[gnu::noinline]] void drop_units(int l, int start, const HiddenUnits& units) {
     drop(team_, dropout_, l, start, units, reinterpret_cast<uint32_t*>(spare_));
   }
 

@@ -11,7 +11,7 @@ struct SimdMath {
   LOCKSTEP_PORTABLE static Floats divide(Floats a, Floats b) { return a / b; }
 
   LOCKSTEP_PORTABLE static Floats exp(Floats x) {
-    const Exponential e = reduce(x);
+    const Reduced e = reduce(x);
     return e.power * e.rest + e.power;
   }
 
@@ -30,7 +30,7 @@ struct SimdMath {
   }
 
   LOCKSTEP_PORTABLE static Floats expm1(Floats x) {
-    const Exponential e = reduce(x);
+    const Reduced e = reduce(x);
     return e.power * e.rest + (e.power - 1.0F);
   }
 
@@ -82,11 +82,11 @@ struct SimdMath {
   }
 
   // exp(x) = power * (1 + rest), where power is a power of two.
-  struct Exponential {
+  struct Reduced {
     Floats power, rest;
   };
 
-  LOCKSTEP_PORTABLE static Exponential reduce(Floats x) {
+  LOCKSTEP_PORTABLE static Reduced reduce(Floats x) {
     x = at_least(at_most(x, broadcast(86)), broadcast(-86));
     // Adding 1.5 * 2^23 rounds to a whole number and leaves it in the low bits, here with the
     // exponent's bias.

@@ -22,11 +22,11 @@ struct DescentProgress {
   double distance;  // This is the estimated distance to the minimum (MINUIT's EDM).
   double step;      // The trial point lies this far along the direction.
   int iterations, evaluations;
-  int cuts;         // The current line search has shortened its step this often.
-  int pairs;        // The history has gained this many pairs (s, y) since it was cleared.
-  int flat_steps;   // This many steps in a row found no positive curvature.
-  int calm_steps;   // This many steps in a row were within the tolerance.
-  bool is_at_foot;  // The line search met a smooth rise before it could gain the tolerance.
+  int backtracks;       // The current line search has shortened its step this often.
+  int pairs;            // The history has gained this many pairs (s, y) since it was cleared.
+  int flat_steps;       // This many steps in a row found no positive curvature.
+  int converged_steps;  // This many steps in a row were within the tolerance.
+  bool is_bracketed;    // The line search met a smooth rise before it could gain the tolerance.
   Descent state;
 };
 
@@ -71,25 +71,25 @@ class Minimiser {
 
   // These two end with a barrier, and leave the next point in the job.
   LOCKSTEP_PORTABLE void begin() {
-    each([&](int i) { job_.point()[i] = job_.position()[i] = within(i, job_.position()[i]); });
+    each([&](int i) { job_.point()[i] = job_.position()[i] = clamp(i, job_.position()[i]); });
     team_.sync();
   }
 
   LOCKSTEP_PORTABLE void step(double log_density) {
     const double value = -log_density;
-    const bool is_sound = is_finite(value + sum([&](int i) { return 0.0 * job_.slopes()[i]; }));
-    bool turns = is_sound;
+    const bool is_valid = is_finite(value + sum([&](int i) { return 0.0 * job_.slopes()[i]; }));
+    bool needs_direction = is_valid;
     if (now_.evaluations++ > 0) {
-      turns = judge(is_sound ? value : HUGE_VAL);
-    } else if (is_sound) {
+      needs_direction = line_search(is_valid ? value : HUGE_VAL);
+    } else if (is_valid) {
       accept(value);
       reset_diagonal();
     } else {
       now_.state = Descent::kBadStart;
     }
-    if (turns) turn();
+    if (needs_direction) choose_direction();
     each([&](int i) {
-      job_.point()[i] = within(i, job_.position()[i] + now_.step * direction()[i]);
+      job_.point()[i] = clamp(i, job_.position()[i] + now_.step * direction()[i]);
     });
     team_.sync();
     if (team_.leads()) *job_.progress = now_;
@@ -97,14 +97,14 @@ class Minimiser {
   }
 
  private:
-  static constexpr double kLeastGain = 1e-4;   // This is the constant c1 of the Armijo condition.
-  static constexpr double kFirstMove = 0.1;    // in scales
-  static constexpr double kLongestMove = 0.5;  // in units of high - low
+  static constexpr double kArmijo = 1e-4;    // This is the constant c1 of the Armijo condition.
+  static constexpr double kFirstMove = 0.1;  // in scales
+  static constexpr double kMaxMove = 0.5;    // in units of high - low
   // Within this many tolerances of the minimum, rounding may keep any step from gaining.
   static constexpr double kWithinRounding = 1e4;
   static constexpr double kSmoothRise = 100;  // in tolerances; a kink gives about 1
-  static constexpr int kMostCuts = 24;
-  static constexpr int kCalmSteps = 3;
+  static constexpr int kMaxBacktracks = 24;
+  static constexpr int kConvergedSteps = 3;
 
   template <class Visit>
   LOCKSTEP_PORTABLE void each(Visit visit) const {
@@ -130,7 +130,7 @@ class Minimiser {
   LOCKSTEP_PORTABLE double scale(int i) const {
     return job_.scales == nullptr ? 1 : job_.scales[i];
   }
-  LOCKSTEP_PORTABLE Real within(int i, double x) const {
+  LOCKSTEP_PORTABLE Real clamp(int i, double x) const {
     const auto value = static_cast<Real>(x);
     return job_.low == nullptr ? value : lesser(greater(value, job_.low[i]), job_.high[i]);
   }
@@ -144,15 +144,15 @@ class Minimiser {
   }
 
   // Returns whether the descent direction points out of the coordinate's bounds.
-  LOCKSTEP_PORTABLE bool is_pinned(int i) const {
+  LOCKSTEP_PORTABLE bool is_at_bound(int i) const {
     const Real* limits = job_.gradient()[i] > 0 ? job_.low : job_.high;
     return limits != nullptr && job_.position()[i] == limits[i];
   }
 
   LOCKSTEP_PORTABLE void reset_diagonal() {
-    const double steepness =
-        sqrt(sum([&](int i) { return is_pinned(i) ? 0 : square(scale(i) * job_.gradient()[i]); }));
-    const double unit = steepness > 0 ? kFirstMove / steepness : 1;
+    const double gradient_norm = sqrt(
+        sum([&](int i) { return is_at_bound(i) ? 0 : square(scale(i) * job_.gradient()[i]); }));
+    const double unit = gradient_norm > 0 ? kFirstMove / gradient_norm : 1;
     each([&](int i) {
       job_.diagonal()[i] =
           static_cast<Real>(job_.metric == nullptr ? unit * square(scale(i))
@@ -161,27 +161,27 @@ class Minimiser {
   }
 
   // Accepts the trial point or shortens the step, and returns whether a new direction is due.
-  LOCKSTEP_PORTABLE bool judge(double value) {
-    const double promised = sum([&](int i) {
+  LOCKSTEP_PORTABLE bool line_search(double value) {
+    const double predicted = sum([&](int i) {
       return static_cast<double>(job_.gradient()[i]) * (job_.point()[i] - job_.position()[i]);
     });
     const double rise = value - now_.value;
-    if (promised < 0 && rise <= kLeastGain * promised) {
-      learn();
+    if (predicted < 0 && rise <= kArmijo * predicted) {
+      update_history();
       accept(value);
       ++now_.iterations;
       return true;
     }
     const bool is_near = has_curvature() && now_.distance < kWithinRounding * job_.tolerance;
-    now_.is_at_foot |=
-        is_finite(rise) && -promised < job_.tolerance && rise > kSmoothRise * job_.tolerance;
-    if (++now_.cuts < (is_near ? 3 : kMostCuts)) {
-      const double vertex = promised < 0 ? promised / (2 * (promised - rise)) : 0.5;
+    now_.is_bracketed |=
+        is_finite(rise) && -predicted < job_.tolerance && rise > kSmoothRise * job_.tolerance;
+    if (++now_.backtracks < (is_near ? 3 : kMaxBacktracks)) {
+      const double vertex = predicted < 0 ? predicted / (2 * (predicted - rise)) : 0.5;
       now_.step *= lesser(greater(vertex, 0.1), 0.5);
       return false;
     }
     if (is_near || now_.pairs == 0) {
-      now_.state = is_near || now_.is_at_foot ? Descent::kConverged : Descent::kStalled;
+      now_.state = is_near || now_.is_bracketed ? Descent::kConverged : Descent::kStalled;
     }
     now_.pairs = 0;
     now_.flat_steps = 0;
@@ -191,7 +191,7 @@ class Minimiser {
   LOCKSTEP_PORTABLE bool has_curvature() const { return now_.pairs > 0 || job_.metric != nullptr; }
 
   // Adds the step to the trial point to the history. It must run before accept().
-  LOCKSTEP_PORTABLE void learn() {
+  LOCKSTEP_PORTABLE void update_history() {
     const auto move = [&](int i) -> double { return job_.point()[i] - job_.position()[i]; };
     const auto change = [&](int i) -> double {
       return is_free()[i] * (-job_.slopes()[i] - job_.gradient()[i]);
@@ -202,7 +202,7 @@ class Minimiser {
     const double moves =
         sum([&](int i) { return is_free()[i] == 0 ? 0 : square(move(i)) / diagonal[i]; });
     if (!(curvature > 1e-8 * sqrt(changes * moves))) {
-      now_.flat_steps = now_.cuts == 0 ? now_.flat_steps + 1 : 0;
+      now_.flat_steps = now_.backtracks == 0 ? now_.flat_steps + 1 : 0;
       return;
     }
     now_.flat_steps = 0;
@@ -218,64 +218,66 @@ class Minimiser {
   }
 
   // Sets the direction and the first step along it, or finds that the fit has converged.
-  LOCKSTEP_PORTABLE void turn() {
+  LOCKSTEP_PORTABLE void choose_direction() {
     const Real* gradient = job_.gradient();
-    const auto plain_move = [&](int i) {
-      return within(i, job_.position()[i] - job_.diagonal()[i] * gradient[i]) - job_.position()[i];
+    const auto projected_move = [&](int i) {
+      return clamp(i, job_.position()[i] - job_.diagonal()[i] * gradient[i]) - job_.position()[i];
     };
     each([&](int i) {
-      const Real aim = job_.position()[i] - job_.diagonal()[i] * gradient[i];
-      const bool is_held = job_.low != nullptr && (aim <= job_.low[i] || aim >= job_.high[i]);
-      is_free()[i] = is_held ? 0 : 1;
+      const Real unclamped = job_.position()[i] - job_.diagonal()[i] * gradient[i];
+      const bool is_active =
+          job_.low != nullptr && (unclamped <= job_.low[i] || unclamped >= job_.high[i]);
+      is_free()[i] = is_active ? 0 : 1;
       direction()[i] = -is_free()[i] * gradient[i];
     });
     apply_inverse_hessian();
     each([&](int i) {
-      if (is_free()[i] == 0) direction()[i] = plain_move(i);
+      if (is_free()[i] == 0) direction()[i] = projected_move(i);
     });
     now_.distance = -sum([&](int i) { return 0.5 * gradient[i] * direction()[i]; });
-    const bool is_calm = has_curvature() && now_.distance < job_.tolerance;
-    now_.calm_steps = is_calm ? now_.calm_steps + 1 : 0;
-    if (now_.distance == 0 || now_.calm_steps >= (job_.metric == nullptr ? kCalmSteps : 1)) {
+    const bool is_within_tolerance = has_curvature() && now_.distance < job_.tolerance;
+    now_.converged_steps = is_within_tolerance ? now_.converged_steps + 1 : 0;
+    if (now_.distance == 0 ||
+        now_.converged_steps >= (job_.metric == nullptr ? kConvergedSteps : 1)) {
       now_.state = Descent::kConverged;
     }
-    const double reach = sqrt(sum([&](int i) {
+    const double length = sqrt(sum([&](int i) {
       const bool moves = job_.low != nullptr && direction()[i] != 0;
       return moves ? square(direction()[i] / (job_.high[i] - job_.low[i])) : 0;
     }));
     now_.step = ldexp(1.0, 2 * lesser(now_.flat_steps, 20));
-    if (now_.step * reach > kLongestMove) now_.step = kLongestMove / reach;
-    now_.cuts = 0;
-    now_.is_at_foot = false;
+    if (now_.step * length > kMaxMove) now_.step = kMaxMove / length;
+    now_.backtracks = 0;
+    now_.is_bracketed = false;
   }
 
   // Runs the two-loop recursion on the direction, in the free coordinates.
   LOCKSTEP_PORTABLE void apply_inverse_hessian() {
-    Real* way = direction();
+    Real* q = direction();
     const auto dot = [&](const Real* a, const Real* b) {
       return sum([&](int i) { return static_cast<double>(is_free()[i] * a[i]) * b[i]; });
     };
-    const auto add = [&](double amount, const Real* other) {
-      each([&](int i) { way[i] += static_cast<Real>(amount) * is_free()[i] * other[i]; });
+    const auto add = [&](double factor, const Real* other) {
+      each([&](int i) { q[i] += static_cast<Real>(factor) * is_free()[i] * other[i]; });
     };
     const int kept = lesser(lesser(now_.pairs, job_.history), kLongestHistory);
-    double inverses[kLongestHistory] = {};
-    double amounts[kLongestHistory] = {};
+    double rho[kLongestHistory] = {};
+    double alpha[kLongestHistory] = {};
     for (int age = 0; age < kept; ++age) {
       const int pair = now_.pairs - 1 - age;
       const double curvature = dot(move_of(pair), change_of(pair));
-      inverses[age] = curvature > 0 ? 1 / curvature : 0;
-      amounts[age] = inverses[age] * dot(move_of(pair), way);
-      add(-amounts[age], change_of(pair));
+      rho[age] = curvature > 0 ? 1 / curvature : 0;
+      alpha[age] = rho[age] * dot(move_of(pair), q);
+      add(-alpha[age], change_of(pair));
     }
-    apply_first_guess();
+    apply_initial_matrix();
     for (int age = kept - 1; age >= 0; --age) {
       const int pair = now_.pairs - 1 - age;
-      add(amounts[age] - inverses[age] * dot(change_of(pair), way), move_of(pair));
+      add(alpha[age] - rho[age] * dot(change_of(pair), q), move_of(pair));
     }
   }
 
-  LOCKSTEP_PORTABLE void apply_first_guess() {
+  LOCKSTEP_PORTABLE void apply_initial_matrix() {
     if (job_.metric == nullptr) return each([&](int i) { direction()[i] *= job_.diagonal()[i]; });
     Real* copy = job_.slopes();  // That gradient is no longer needed.
     each([&](int i) { copy[i] = direction()[i]; });
@@ -293,13 +295,15 @@ class Minimiser {
   DescentProgress now_;
 };
 
-// Starts or resumes a job, until it ends or go_on(progress), which all members call, is false.
-template <class Team, class Target, class GoOn>
+// Starts or resumes a job, until it ends or should_continue(progress), which all members call, is
+// false.
+template <class Team, class Target, class Predicate>
 LOCKSTEP_PORTABLE void minimise(Team& team, Target& target,
-                                const DescentJob<typename Target::Real>& job, GoOn go_on) {
+                                const DescentJob<typename Target::Real>& job,
+                                Predicate should_continue) {
   Minimiser<Team, typename Target::Real> minimiser(team, job);
   if (job.progress->evaluations == 0) minimiser.begin();
-  while (job.wants_point() && go_on(*job.progress)) {
+  while (job.wants_point() && should_continue(*job.progress)) {
     target.gradient(team, job.point(), job.slopes());
     minimiser.step(target.log_density(team, job.point()));
   }

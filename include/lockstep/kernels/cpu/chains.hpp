@@ -31,8 +31,8 @@ void run_on_this_thread(const Target& target, const ChainJob& job) {
 // Returns a runner that gives each chain one thread.
 template <class Target>
 RunChains chains_on_cpu(Target target, int threads) {
-  return [=, crew = ChainThreads(threads)](std::span<const ChainJob> jobs) mutable {
-    crew.for_each(jobs, [&](const ChainJob& job) { run_on_this_thread(target, job); });
+  return [=, pool = ChainThreads(threads)](std::span<const ChainJob> jobs) mutable {
+    pool.for_each(jobs, [&](const ChainJob& job) { run_on_this_thread(target, job); });
   };
 }
 
