@@ -3,6 +3,9 @@ add_library(lockstep_options INTERFACE)
 target_include_directories(lockstep_options INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
+target_compile_definitions(lockstep_options INTERFACE
+  $<BUILD_INTERFACE:LOCKSTEP_HAS_CUDA=$<BOOL:${LOCKSTEP_HAS_CUDA}>>)
+
 # Designated initialisers leave fields at their defaults on purpose. Without contraction, host code
 # that proposes and preprocesses gives the same numbers on every processor.
 set(host_flags -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)

@@ -1,11 +1,7 @@
 #include "lockstep/engine/devices.hpp"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include "base/text/text.hpp"
 #include "kernels/cpu/device.hpp"
-#include "kernels/cpu/host_memory.hpp"
 #include "kernels/cuda/device.hpp"
 
 namespace lockstep {
@@ -18,7 +14,7 @@ std::unique_ptr<kernels::Device> open_cpu(std::optional<std::string_view> wanted
     refuse("this processor has no instruction set {}. It runs: {}.", quote(wanted.value_or("")),
            join(names_of(sets)));
   }
-  return kernels::make_cpu_device(*set, threads);
+  return kernels::make_cpu_device(static_cast<int>(set - sets.data()), threads);
 }
 
 std::unique_ptr<kernels::Device> open_gpu(std::string_view number, int threads) {
@@ -98,14 +94,6 @@ Names describe_devices() {
   lines.push_back(fmt::format("cpu has {}, and runs {}", counted(usable_threads(), "thread"),
                               join(names_of(kernels::instruction_sets()))));
   return lines;
-}
-
-size_t host_memory_limit() {
-  static const size_t of_group = kernels::control_group_limit();
-  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(RLIMIT_AS, &limit);
-  const auto of_machine = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  return std::min({of_machine, of_group, static_cast<size_t>(limit.rlim_cur)});
 }
 
 }  // namespace lockstep

@@ -1,8 +1,10 @@
-// A trained model with its preprocessing. It needs neither the training events nor a GPU.
+// A Model is a trained model with its preprocessing. It needs neither the training events nor a
+// GPU.
 #pragma once
 
 #include <memory>
 
+#include "base/error.hpp"
 #include "engine/data/events.hpp"
 #include "engine/evaluation/metrics.hpp"
 #include "engine/evaluation/plot.hpp"
@@ -11,50 +13,95 @@
 
 namespace lockstep {
 
-// What a model has to say for itself, such as its estimates.
-struct Findings {
-  struct Listing {
-    std::string title;
-    std::vector<Names> rows;  // the first holds the headings
-    bool is_plotted = false;  // and so left out of a report
-  };
+struct SummaryTable {
+  std::string title;
+  std::vector<Names> rows;  // The first row holds the headings.
+  bool is_plotted = false;  // A report leaves out a table that it shows as a plot.
+};
 
-  std::string facts = "{}";  // JSON
-  std::vector<Listing> listings;
-  Names cautions;
+// A model reports its own results in this form, such as a fit's estimates.
+struct ModelSummary {
+  std::string json = "{}";
+  std::vector<SummaryTable> tables;
+  Names warnings;
 };
 
 class Model {
  public:
   virtual ~Model() = default;
 
-  // The columns that it reads, as a table without rows.
+  // Returns the columns that it reads, as a table without rows.
   virtual Table features() const = 0;
   virtual Table predict(const Table& features) const = 0;
-  // Of a classifier or a regression: the probabilities or targets among those columns.
-  virtual Predictions predictions(const Table& features) const;
-  // These two are for models that are a sample of a posterior. Others throw InputError.
-  // As predict, with a column for each level of each quantile.
-  virtual Table predict_quantiles(const Table& features, std::span<const double> levels) const;
-  // Each chain's draws, with the column names of Stan.
-  virtual std::vector<Table> draws() const;
-  // Warnings about cells unlike those that it was trained on.
-  virtual Names surprises(const Table& features) const = 0;
+  // Returns only the probabilities or targets among the columns of predict().
+  virtual Predictions predictions(const Table& features) const {
+    return Predictions::of(predict(features));
+  }
+  // Returns warnings about cells unlike those that it was trained on.
+  virtual Names input_warnings(const Table& /*features*/) const { return {}; }
   virtual Metrics score(Sample sample) const = 0;
-  // Events from a model of a density. Others throw InputError.
-  virtual Table generate(size_t count, uint64_t seed) const;
-  // Of a model that is made of them. Others throw InputError.
-  virtual std::vector<NetworkGroup> networks() const;
-  virtual Findings findings() const { return {}; }
-  // Those of its own kind, given events that it was trained on and others. Either may be empty.
+  virtual ModelSummary summary() const { return {}; }
+  // Returns its family's own plots, given events that it was trained on and others. Either sample
+  // may be empty.
   virtual Plots plots(const Sample& /*seen*/, const Sample& /*unseen*/) const { return {}; }
-  // Holds "family" and whatever that family's load_model needs.
+  // The object holds "family", and whatever that family's load_model needs.
   virtual Json json() const = 0;
 };
 
+// A model may also have any of the next four interfaces. kAbsent tells a user who asks for one in
+// vain what to do.
+
+class QuantilePredictor {
+ public:
+  static constexpr const char* kAbsent =
+      "this model's predictions have no quantiles. Use model: bnn.";
+  virtual ~QuantilePredictor() = default;
+
+  // Returns the columns of Model::predict, and one more for each level of each quantile.
+  virtual Table predict_quantiles(const Table& features, std::span<const double> levels) const = 0;
+};
+
+class PosteriorSample {
+ public:
+  static constexpr const char* kAbsent =
+      "this model is one fit and not a posterior, so it has no draws. Use model: bnn, or give a "
+      "likelihood a sampler section.";
+  virtual ~PosteriorSample() = default;
+
+  // Returns each chain's draws, with Stan's column names.
+  virtual std::vector<Table> draws() const = 0;
+};
+
+class EventGenerator {
+ public:
+  static constexpr const char* kAbsent =
+      "this model predicts a target, and cannot make events. Use model: gmm or likelihood.";
+  virtual ~EventGenerator() = default;
+
+  virtual Table generate(size_t count, uint64_t seed) const = 0;
+};
+
+class NetworkExport {
+ public:
+  static constexpr const char* kAbsent =
+      "this format holds networks, and this model has none. See its numbers with lockstep best "
+      "--json.";
+  virtual ~NetworkExport() = default;
+
+  virtual std::vector<NetworkGroup> networks() const = 0;
+};
+
+// Returns that interface of the model, or throws InputError.
+template <class Interface>
+const Interface& model_as(const Model& model) {
+  const auto* found = dynamic_cast<const Interface*>(&model);
+  if (found == nullptr) throw InputError(Interface::kAbsent);
+  return *found;
+}
+
 // Throws InputError, or what reading the JSON throws, if it is not a model.
 std::unique_ptr<Model> model_from_json(const Json& json);
-// A model as CBOR, after a checksum.
+// Returns the model as CBOR, after a checksum.
 std::vector<uint8_t> serialise(const Model& model);
 // Throws InputError if the bytes are not a model.
 std::unique_ptr<Model> deserialise(std::span<const uint8_t> bytes);

@@ -1,5 +1,5 @@
 lockstep_add_library(kernels "^cuda/|routines.cpp$")
-target_link_libraries(lockstep_kernels PUBLIC lockstep_options PRIVATE OpenMP::OpenMP_CXX)
+target_link_libraries(lockstep_kernels PUBLIC lockstep_options PRIVATE lockstep_base OpenMP::OpenMP_CXX)
 
 # The routines, once per instruction set. They are optimised in every build type, and they view
 # one buffer as floats, vectors and integers.

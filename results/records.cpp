@@ -93,7 +93,7 @@ Json StudySummary::json() const {
             {"test", metrics_json(test)}};
   if (!measured.empty()) json["interval"] = {{measured, interval ? interval->json() : Json()}};
   if (signal) json["signal"] = *signal;
-  if (best) json["best"].update(Json::parse(findings.facts));
+  if (best) json["best"].update(Json::parse(findings.json));
   for (const Trial& trial : pareto) json["pareto"].push_back(leader_json(trial));
   if (conclusion) json["final"] = conclusion->json();
   if (production) json["final"] = production->json();

@@ -85,7 +85,7 @@ struct StudySummary {
   Metrics test;
   std::string measured;  // the test metric with the interval: the objective, if it is one
   std::optional<Interval> interval;   // 95%
-  Findings findings;                  // if they were asked for
+  ModelSummary findings;              // if they were asked for
   std::optional<std::string> signal;  // of two classes
   // About the events. With the findings come those about the final model.
   Names warnings;

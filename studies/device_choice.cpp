@@ -10,11 +10,12 @@ constexpr double kGpuCandidates = 128;  // that train side by side, each as fast
 constexpr int kSampled = 64;
 
 // A grid's first candidates are all from one corner, so these are drawn at random.
-Effort mean_effort(const Study& study) {
+CostEstimate mean_effort(const Study& study) {
   const std::vector<Proposal> sample = make_random(study.space, {})->ask(kSampled);
-  Effort mean{};
+  CostEstimate mean{};
   for (const Proposal& proposal : sample) {
-    const Effort effort = study.family->effort(proposal.config, study.events, study.settings);
+    const CostEstimate effort =
+        study.family->estimate_cost(proposal.config, study.events, study.settings);
     mean.cpu_seconds += effort.cpu_seconds / static_cast<double>(sample.size());
     mean.gpu_seconds += effort.gpu_seconds / static_cast<double>(sample.size());
   }
@@ -31,7 +32,7 @@ bool is_sooner_on_cpu(const Study& study, size_t threads) {
   if (const std::optional<FinalSettings>& final = study.final) {
     trials += std::min<double>(final->finalists, trials) * final->seeds * study.events.fold_count();
   }
-  const Effort effort = mean_effort(study);
+  const CostEstimate effort = mean_effort(study);
   const double cpu_rate = std::min(together, static_cast<double>(threads)) / effort.cpu_seconds;
   const double gpu_rate = std::min(together, kGpuCandidates) / effort.gpu_seconds;
   const double cpu_seconds = std::min(trials / cpu_rate, study.budget.seconds.value_or(INFINITY));

@@ -20,14 +20,14 @@ Evaluator::Evaluator(const Node& root, const DeviceChoice& choice, const Warn& w
     std::erase_if(search->children, [](const Node& key) { return key.name != "folds"; });
   }
   study_ = read_study(unsearched, "evaluation", warn);
-  EngineOptions options =
-      study_.engine_options([to = warn_](const std::string& text) { (*to)(text); });
-  options.varying = names_of(study_.family->parameters(study_.events.target.task));
-  engine_ = hand_over_events(study_, *device_, options);
+  TrainerOptions options =
+      study_.trainer_options([to = warn_](const std::string& text) { (*to)(text); });
+  options.varying = names_of(study_.spec().of(study_.events.target.task).parameters);
+  trainer_ = hand_over_events(study_, *device_, options);
 }
 
 Config Evaluator::complete(const Node& given, const Warn& warn) const {
-  const std::vector<Parameter> parameters = study_.family->parameters(study_.events.target.task);
+  const std::vector<Parameter>& parameters = study_.spec().of(study_.events.target.task).parameters;
   if (!given.is_map()) given.expected("a map from hyperparameters to values");
   given.allow_only(names_of(parameters));
   Node merged = given;
@@ -56,7 +56,7 @@ std::vector<Trial> Evaluator::evaluate(std::span<const Node> configs,
   }
   Profile profile;
   const RunHooks hooks{.interrupt = stop, .warn = warn, .profile = profile};
-  const RunContext context{study_, *device_, *engine_, hooks};
+  const RunContext context{study_, *device_, *trainer_, hooks};
   Judge judge(study_, warn);
   std::vector<Trial> trials;
   while (trials.size() < configs.size()) {

@@ -24,7 +24,7 @@ class Evaluator {
   std::unique_ptr<kernels::Device> device_;
   Study study_;
   std::shared_ptr<Warn> warn_;  // the current caller's
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Trainer> trainer_;
 };
 
 }  // namespace lockstep

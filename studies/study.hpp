@@ -1,7 +1,7 @@
 // A study that is ready to run: every name resolved, every default filled in, the events loaded.
 #pragma once
 
-#include "engine/family.hpp"
+#include "engine/registry.hpp"
 #include "results/records.hpp"
 #include "search/budget.hpp"
 #include "search/controller.hpp"
@@ -43,14 +43,19 @@ struct Study {
   double checkpoint_seconds = 30;
   std::optional<FinalSettings> final;
 
+  const FamilySpec& spec() const { return family->spec(); }
   const MetricInfo& objective() const { return objectives.front(); }
 
-  // Whether the winner goes on to a production run.
-  bool has_production() const { return family->has_production(settings, space_size() > 1); }
+  // Returns whether the study asks for a final fit, and would have one even without a search.
+  bool requests_final_fit() const;
+  bool has_final_fit() const {
+    return requests_final_fit() ||
+           (spec().final_fit.when == FinalFitSpec::When::kAfterSearch && space_size() > 1);
+  }
   // Whether what follows the search has to fit into search.seconds, as nobody asked for its size.
   bool shares_seconds() const {
-    return budget.seconds && (final ? final->is_implicit
-                                    : has_production() && !family->has_production(settings, false));
+    return budget.seconds &&
+           (final ? final->is_implicit : has_final_fit() && !requests_final_fit());
   }
   // When that has to end, on the clock of its own run, so that a repeated one goes on with it.
   double shared_deadline() const;
@@ -59,7 +64,7 @@ struct Study {
     return final && data.split.by == SplitBy::kTime && data.edition != Edition::kFirst &&
            data.validation_files.empty();
   }
-  EngineOptions engine_options(const Warn& warn) const;
+  TrainerOptions trainer_options(const Warn& warn) const;
 
   // The configurations that the method can reach, or kContinuous.
   double space_size() const {

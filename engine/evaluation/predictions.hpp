@@ -6,6 +6,9 @@
 
 namespace lockstep {
 
+// For in_parallel, predicting one row is about as much work as going through so many bytes.
+constexpr size_t kWorkPerRow = 4096;
+
 struct Predictions {
   size_t width = 0;
   std::vector<double> values;  // [event][width]: each class's probability, or each target's value

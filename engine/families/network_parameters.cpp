@@ -65,13 +65,13 @@ Parameter precision_setting(const std::string& mixed) {
                               mixed)};
 }
 
-bool chooses_mixed_precision(const kernels::Device& device, const EngineOptions& options) {
+bool chooses_mixed_precision(const kernels::Device& device, const TrainerOptions& options) {
   const std::string& precision = options.settings.text("precision");
-  if (precision == "mixed" && !device.has_tensor_cores()) {
+  if (precision == "mixed" && !device.properties().has_tensor_cores) {
     options.warn(
         fmt::format("{} cannot train in mixed precision, so it uses float32.", device.name()));
   }
-  return precision != "float32" && device.has_tensor_cores();
+  return precision != "float32" && device.properties().has_tensor_cores;
 }
 
 }  // namespace lockstep

@@ -24,6 +24,6 @@ PreprocessingChoice preprocessing_of(const Config& config);
 
 // `mixed` says what mixed precision does.
 Parameter precision_setting(const std::string& mixed);
-bool chooses_mixed_precision(const kernels::Device& device, const EngineOptions& options);
+bool chooses_mixed_precision(const kernels::Device& device, const TrainerOptions& options);
 
 }  // namespace lockstep

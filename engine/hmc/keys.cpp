@@ -93,7 +93,7 @@ Settings sampler_of(const Config& config, const Config& settings) {
 Settings production_of(const Config& config, const Config& settings) {
   Settings sampler = sampler_of(config, settings);
   const auto own = [&](const std::string& key, int64_t fallback) {
-    const std::string name = std::string(kProductionKeys) + key;
+    const std::string name = fmt::format("{}.{}", kFinalSection, key);
     return static_cast<int>(settings.given<int64_t>(name).value_or(fallback));
   };
   sampler.chains = own("chains", sampler.chains);

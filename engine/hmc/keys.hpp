@@ -6,6 +6,9 @@
 
 namespace lockstep::hmc {
 
+// The keys of the final sample are in this section.
+constexpr const char* kFinalSection = "sampler.final";
+
 // Under `space`.
 std::vector<Parameter> declare_trajectory();
 // Under `sampler`.

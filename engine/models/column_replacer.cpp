@@ -9,8 +9,6 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kRowsPerBlock = 4096;  // in bytes' worth
-
 std::vector<float> run_layers(const NetworkGroup& group, Layers widths, const std::string& rule,
                               std::span<const float> weights, std::span<const float> inputs) {
   return mlp::network_outputs({std::move(widths), group.activation, rule}, weights, inputs);
@@ -160,7 +158,7 @@ std::vector<Predictions> ColumnReplacer::predict(std::span<const Replacement> re
     const std::vector<float> usual = run_layers(group_, {group_.widths[0], group_.widths[1]},
                                                 group_.neuron_input, first, inputs_);
     const LaterLayers later(group_, network);
-    in_parallel(totals.size(), totals.size() * features_.rows() * kRowsPerBlock, [&](size_t i) {
+    in_parallel(totals.size(), totals.size() * features_.rows() * kWorkPerRow, [&](size_t i) {
       std::vector<float> sums = usual;
       if (const Change change = change_of(replacements[i]); !change.directions.empty()) {
         std::ranges::transform(sums, change.sums(group_, first), sums.begin(), std::plus{});

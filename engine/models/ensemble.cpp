@@ -52,7 +52,6 @@ Predictions Ensemble::predictions(const Table& features) const {
 // In blocks of rows, whose inputs stay in the cache.
 Predictions Ensemble::predict_by_fold(const Table& features, std::span<const int> folds) const {
   constexpr size_t kBlockRows = 256;
-  constexpr size_t kWorkPerRow = 4096;  // in bytes' worth
   std::vector<std::vector<size_t>> blocks;
   std::map<int, size_t> open_block;
   for (size_t row = 0; row < folds.size(); ++row) {
@@ -87,10 +86,11 @@ Predictions Ensemble::mean_of(const Table& features, int fold) const {
 }
 
 // A cell that one fold's model has met is no surprise, so the least surprised one speaks.
-Names Ensemble::surprises(const Table& features) const {
+Names Ensemble::input_warnings(const Table& features) const {
   std::map<int, Names> by_fold;
   for (const Member& member : members_) {
-    if (!by_fold.contains(member.fold)) by_fold[member.fold] = member.model->surprises(features);
+    if (!by_fold.contains(member.fold))
+      by_fold[member.fold] = member.model->input_warnings(features);
   }
   return std::ranges::min_element(by_fold, {}, [](const auto& one) { return one.second.size(); })
       ->second;
@@ -102,7 +102,7 @@ std::vector<NetworkGroup> Ensemble::networks_of(int fold) const {
   std::vector<NetworkGroup> groups;
   for (const Member& member : members_) {
     if (!predicts(member, fold)) continue;
-    for (NetworkGroup& group : member.model->networks()) {
+    for (NetworkGroup& group : model_as<NetworkExport>(*member.model).networks()) {
       group.share *= member.weight / total;
       groups.push_back(std::move(group));
     }

@@ -6,7 +6,7 @@
 
 namespace lockstep {
 
-class Ensemble final : public Model {
+class Ensemble final : public Model, public NetworkExport {
  public:
   static constexpr const char* kFamilyName = "ensemble";
   static constexpr int kAnyFold = -2;
@@ -24,7 +24,7 @@ class Ensemble final : public Model {
   Table features() const override { return members_.front().model->features(); }
   Table predict(const Table& features) const override;
   Predictions predictions(const Table& features) const override;
-  Names surprises(const Table& features) const override;
+  Names input_warnings(const Table& features) const override;
   Metrics score(Sample sample) const override;
   std::vector<NetworkGroup> networks() const override { return networks_of(kAnyFold); }
   Json json() const override;

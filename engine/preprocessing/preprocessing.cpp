@@ -248,7 +248,7 @@ std::vector<float> Preprocessing::apply(Table&& table) const {
   return encode_rows(*this, spent, drains);
 }
 
-Names Preprocessing::surprises(const Table& table) const {
+Names Preprocessing::input_warnings(const Table& table) const {
   constexpr size_t kRowsPerTailValue = 100;  // a long tail has a few that are clipped
   Names found;
   for (const Feature& feature : features) {

@@ -58,7 +58,7 @@ struct Preprocessing {
   // The same. The table's memory is handed back as the inputs take up theirs.
   std::vector<float> apply(Table&& table) const;
   // A sentence for each column with cells that the training rows did not prepare it for.
-  Names surprises(const Table& table) const;
+  Names input_warnings(const Table& table) const;
 };
 
 }  // namespace lockstep

@@ -1,5 +1,7 @@
 #include "engine/preprocessing/quantile_table.hpp"
 
+#include "kernels/common/metrics/kernels.hpp"
+
 #include "kernels/common/growing_memory.hpp"
 
 namespace lockstep {
@@ -31,8 +33,9 @@ std::vector<double> QuantileTable::look_up(kernels::LookUp kind, std::vector<dou
     const auto piece =
         std::span(numbers).subspan(first, std::min(kAtATime, numbers.size() - first));
     auto* there = batch.holding<double>(piece);
-    device.look_up({distribution, kind, there, static_cast<int>(piece.size()),
-                    kernels::make_key(seed), first});
+    kernels::look_up(device,
+                     kernels::LookUpJob{distribution, kind, there, static_cast<int>(piece.size()),
+                                        kernels::make_key(seed), first});
     device.download(piece.data(), there, piece.size_bytes());
   }
   return numbers;

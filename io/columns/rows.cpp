@@ -2,10 +2,10 @@
 
 #include <utility>
 
+#include "base/system/host_memory.hpp"
 #include "base/system/parallel.hpp"
 #include "base/text/byte_size.hpp"
 #include "io/columns/source_reader.hpp"
-#include "lockstep/engine/devices.hpp"
 
 namespace lockstep {
 namespace {

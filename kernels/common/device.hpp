@@ -1,4 +1,5 @@
-// A place to compute: the CPU's threads or one GPU. Host code only.
+// A Device is the CPU's threads or one GPU. It has memory, copies and properties, and knows no
+// model family. Each family's kernels.hpp makes its kernels for a device. This header is host code.
 #pragma once
 
 #include <algorithm>
@@ -9,18 +10,9 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 namespace lockstep::kernels {
-
-class BnnKernels;
-struct BnnEvents;
-class FitKernels;
-struct Formula;
-struct LookUpJob;
-struct MixtureJob;
-class MlpKernels;
-struct MlpProblem;
-struct MlpShare;
 
 // Asked between epochs, from any thread.
 class StopSignal {
@@ -48,22 +40,33 @@ class MemoryCapError : public std::runtime_error {
   size_t needed;  // in all, with what is in use
 };
 
-// One thread at a time may use it.
+struct DeviceProperties {
+  // The name, such as "cpu (avx2)", gives the kind of device. Trials repeat exactly on one kind.
+  std::string name;
+  bool is_gpu = false;
+  int index = 0;  // This numbers the GPU, or the CPU's instruction set in instruction_sets().
+  int host_threads = 1;
+  bool has_tensor_cores = false;
+  // So many candidates train side by side at full speed: one for each thread or multiprocessor.
+  size_t parallelism = 1;
+  // A wave of so many candidates keeps the device busy, and still reports often.
+  size_t wave_size = 1;
+  // A wave that has this many bytes takes no more candidates than `parallelism`.
+  size_t wave_bytes = SIZE_MAX;
+};
+
+// One thread at a time may use a device.
 class Device {
  public:
   static constexpr size_t kNoCap = SIZE_MAX;
 
+  explicit Device(DeviceProperties properties) : properties_(std::move(properties)) {}
   virtual ~Device() = default;
 
-  // The kind of device, such as "cpu (avx2)": trials repeat exactly where this is the same.
-  virtual std::string name() const = 0;
-  virtual bool has_tensor_cores() const = 0;
-  // How many candidates train side by side at full speed: threads, or multiprocessors.
-  virtual size_t parallelism() const = 0;
-  // How many candidates to pack at once: enough to stay busy, few enough to report often.
-  virtual size_t wave_size() const = 0;
-  // The memory past which a wave takes no more candidates than train side by side.
-  virtual size_t wave_bytes() const { return kNoCap; }
+  const DeviceProperties& properties() const { return properties_; }
+  const std::string& name() const { return properties_.name; }
+  bool is_gpu() const { return properties_.is_gpu; }
+  size_t parallelism() const { return properties_.parallelism; }
 
   // These count the bytes that allocate() has handed out.
   void cap_memory(size_t bytes) { cap_ = bytes; }
@@ -95,24 +98,6 @@ class Device {
   virtual void upload(void* to, const void* from, size_t bytes) = 0;
   virtual void download(void* to, const void* from, size_t bytes) = 0;
 
-  // Whether events of the problem's sizes had better stay on the host; see MlpProblem::streamed.
-  virtual bool should_stream(const MlpProblem& /*problem*/) const { return false; }
-  // The problem's events must outlive the kernels, and so must the device.
-  virtual std::unique_ptr<MlpKernels> mlp_kernels(const MlpProblem& problem) = 0;
-  // Trains all jobs side by side, each until its until_epoch, its end, or the first epoch boundary
-  // after `stop`.
-  virtual void train_mlps(std::span<const MlpShare> shares, const StopSignal& stop) = 0;
-
-  // The events are in the device's memory. They must outlive the kernels, and so must the device.
-  virtual std::unique_ptr<BnnKernels> bnn_kernels(const BnnEvents& events,
-                                                  bool mixed_precision) = 0;
-
-  // The device must outlive the kernels.
-  virtual std::unique_ptr<FitKernels> fit_kernels(const Formula& formula) = 0;
-  // Side by side, until they want no more passes, or `stop`. Their progress is one array.
-  virtual void fit_mixtures(std::span<const MixtureJob> jobs, const StopSignal& stop) = 0;
-  virtual void look_up(const LookUpJob& job) = 0;
-
  protected:
   // As free_memory() and allocate(), without regard to the cap.
   virtual size_t spare_memory() const = 0;
@@ -126,6 +111,7 @@ class Device {
 
   size_t left_under_cap() const { return cap_ - std::min(cap_, used_memory()); }
 
+  DeviceProperties properties_;
   size_t cap_ = kNoCap;
   std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();  // memory may outlive its device
 };

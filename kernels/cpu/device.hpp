@@ -23,7 +23,13 @@ std::vector<InstructionSet> instruction_sets();
 // The threads that this process may use: its affinity mask, or OMP_NUM_THREADS.
 int available_threads();
 
-std::unique_ptr<Device> make_cpu_device(InstructionSet instructions, int threads);
+// `instruction_set` is an index into instruction_sets().
+std::unique_ptr<Device> make_cpu_device(int instruction_set, int threads);
+InstructionSet instruction_set_of(const Device& device);
+
+// The memory is aligned to kAllocationAlignment. A large array takes up pages only as it is
+// written.
+DeviceMemory allocate_zeroed(size_t bytes);
 
 // A trained network's outputs, [events][outputs], for inputs laid out as [events][inputs].
 std::vector<float> predict_on_host(const Shape& shape, std::span<const float> weights,

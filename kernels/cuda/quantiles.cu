@@ -1,17 +1,17 @@
 // Look-ups in a distribution, with a thread for each.
-#include "kernels/cuda/likelihood/launch.hpp"
+#include "kernels/cuda/quantiles.hpp"
 #include "kernels/cuda/runtime/ptx.cuh"
 
 namespace lockstep::kernels {
 namespace {
 
-__global__ void look_up(const LookUpJob job) {
+__global__ void answer_look_ups(const LookUpJob job) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < job.count) job.answer(i);
 }
 
 }  // namespace
 
-Kernel<LookUpJob> look_up_kernel() { return ptx::entry(look_up); }
+Kernel<LookUpJob> look_up_kernel() { return ptx::entry(answer_look_ups); }
 
 }  // namespace lockstep::kernels

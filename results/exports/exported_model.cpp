@@ -32,7 +32,8 @@ std::map<std::string, int> category_codes(const Feature& feature, const MissingV
   return codes;
 }
 
-ExportedModel::ExportedModel(const Model& model) : groups(model.networks()) {
+ExportedModel::ExportedModel(const Model& model)
+    : groups(model_as<NetworkExport>(model).networks()) {
   for (const Column& column : model.features().columns) {
     (column.is_text ? categories : numbers).push_back(column.name);
   }

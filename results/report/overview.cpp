@@ -121,7 +121,7 @@ Json answer_json(const StudySummary& summary, const std::optional<Appraisal>& ap
   if (!summary.best) return json;
   json["scores"] = score_cards(summary, *summary.best);
   Json& listings = json["listings"];
-  for (const auto& [title, rows, is_plotted] : summary.findings.listings) {
+  for (const auto& [title, rows, is_plotted] : summary.findings.tables) {
     if (is_plotted) continue;
     listings.push_back(listing_json(title.substr(0, title.find_last_not_of(':') + 1), rows));
   }

@@ -40,7 +40,7 @@ class StudyReader {
   void for_each_trial(const std::function<void(const StoredTrial&)>& visit) const;
   // The trials that it comes from, the earliest first.
   std::vector<Trial> ancestors(const Trial& trial) const;
-  // As Engine::description gave it.
+  // As Trainer::description gave it.
   std::string device_of(int64_t trial) const;
   std::vector<Curve> curves(int64_t trial) const;
   bool has_model(int64_t trial) const;

@@ -91,7 +91,7 @@ void refuse_keys(const Node& data, const Names& keys, std::string_view reason) {
   }
 }
 
-void meet_needs(const Node& data, const EventNeeds& needs, DataSpec& spec) {
+void meet_needs(const Node& data, const DataRequirements& needs, DataSpec& spec) {
   if (!needs.target) {
     refuse_keys(data,
                 {"target", "classes", "labels", "task", "signal", "balance_classes",
@@ -115,7 +115,7 @@ void meet_needs(const Node& data, const EventNeeds& needs, DataSpec& spec) {
   }
 }
 
-DataSpec read_toy(const Node& data, const Node& toy, const EventNeeds& needs) {
+DataSpec read_toy(const Node& data, const Node& toy, const DataRequirements& needs) {
   constexpr int64_t kMostEvents = 100000000;
   for (const Node& other : data.children) {
     if (&other != &toy) other.fail("data.toy gives the events. Keep one of the two.");
@@ -151,7 +151,7 @@ void read_file_options(const Node& data, ReadOptions& options) {
   }
 }
 
-DataSpec read_data_section(const Node& data, const EventNeeds& needs) {
+DataSpec read_data_section(const Node& data, const DataRequirements& needs) {
   if (const Node* toy = data.find("toy");
       toy != nullptr && (parse_number(toy->word()) || toy->boolean())) {
     return read_toy(data, *toy, needs);
@@ -190,7 +190,7 @@ DataSpec read_data_section(const Node& data, const EventNeeds& needs) {
 }
 
 Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events,
-               const EventNeeds& needs) {
+               const DataRequirements& needs) {
   const Target& target = events.target;
   if (spec.toy_events) return {{"toy", *spec.toy_events > 0 ? Json(*spec.toy_events) : Json(true)}};
   Json json{{spec.has_class_files() ? "classes" : "path", files_json(spec.files)}};

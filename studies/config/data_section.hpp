@@ -38,7 +38,7 @@ struct DataSpec {
   bool balance_classes = false;
   bool exact_classes = false;
   std::optional<Copies> copies;
-  std::vector<Extent> ranges;        // as in EventNeeds
+  std::vector<Extent> ranges;        // as in DataRequirements
   Edition edition = kLatestEdition;  // the study's
 
   bool has_class_files() const { return !files.empty() && files.front().class_name; }
@@ -52,12 +52,12 @@ struct FileFacts {
   size_t copies = 0;  // the rows that repeat another, and stay with it
 };
 
-DataSpec read_data_section(const Node& data, const EventNeeds& needs);
+DataSpec read_data_section(const Node& data, const DataRequirements& needs);
 // Changes the options that `data` gives, and leaves the others.
 void read_file_options(const Node& data, ReadOptions& options);
 
 // As in a study file, with the columns that the events ended up with.
 Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events,
-               const EventNeeds& needs);
+               const DataRequirements& needs);
 
 }  // namespace lockstep

@@ -9,7 +9,7 @@ namespace {
 
 Names objectives_of(const Family& family, Task task) {
   Names names;
-  for (const MetricInfo& metric : family.metrics(task)) {
+  for (const MetricInfo& metric : family.spec().of(task).metrics) {
     if (metric.direction != Direction::kNone) names.push_back(metric.name);
   }
   return names;
@@ -42,7 +42,7 @@ Objectives read_objectives(const Node& root, const Family& family, const Events&
                            const Names& varying) {
   const Target& target = events.target;
   const Names allowed = objectives_of(family, target.task);
-  const std::vector<MetricInfo> metrics = family.metrics(target.task);
+  const std::vector<MetricInfo>& metrics = family.spec().of(target.task).metrics;
   const std::string usual = family.default_objective(events, varying);
   Objectives objectives;
   for (const Node& node : objective_nodes(root)) {

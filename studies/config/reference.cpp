@@ -1,6 +1,6 @@
 #include "studies/config/reference.hpp"
 
-#include "engine/family.hpp"
+#include "engine/registry.hpp"
 #include "search/controller.hpp"
 #include "studies/config/keys.hpp"
 
@@ -44,13 +44,13 @@ std::string metric_table(const Family& family) {
                          metric.direction == Direction::kNone ? "no" : use,
                          metric.is_cost ? ", after another" : "", metric.help);
   };
-  const std::vector<MetricInfo> classification = family.metrics(Task::kClassification);
-  const std::vector<MetricInfo> regression = family.metrics(Task::kRegression);
+  const std::vector<MetricInfo>& classification = family.spec().of(Task::kClassification).metrics;
+  const std::vector<MetricInfo>& regression = family.spec().of(Task::kRegression).metrics;
   for (const MetricInfo& metric : classification) {
     if (find_named(regression, metric.name) == nullptr) row(metric, "classification");
   }
   for (const MetricInfo& metric : regression) {
-    const char* shared = family.needs().target ? "both" : "density";
+    const char* shared = family.spec().data.target ? "both" : "density";
     row(metric, find_named(classification, metric.name) == nullptr ? "regression" : shared);
   }
   return table;
@@ -70,14 +70,16 @@ std::string reference_page() {
     page +=
         fmt::format("| `{}` | {} | {} |\n", method.name, method.default_population, method.help);
   }
-  for (const Family* family : families()) {
-    const std::vector<KeyInfo> own = family->own_keys();
+  for (const FamilyEntry& entry : families()) {
+    const auto family = entry.create(nullptr);
+    const std::vector<KeyInfo>& own = family->spec().own_keys;
     page += fmt::format(
         "\n## Model `{}`\n\n{}\n\n### Keys outside `space`\n\n{}{}\n### Keys under `space`\n\n{}\n"
         "### Metrics\n\n{}",
-        family->name(), family->help(), own.empty() ? "" : key_table(own) + "\n",
-        parameter_table(family->settings()),
-        parameter_table(family->parameters(Task::kClassification)), metric_table(*family));
+        family->spec().name, family->spec().help, own.empty() ? "" : key_table(own) + "\n",
+        parameter_table(family->spec().settings),
+        parameter_table(family->spec().of(Task::kClassification).parameters),
+        metric_table(*family));
   }
   return page;
 }

@@ -89,7 +89,7 @@ void read_search_section(const Node& search, Study& study, const Warn& warn) {
 
   study.checkpoint_seconds =
       seconds_under(search, "checkpoint_seconds").value_or(study.checkpoint_seconds);
-  if (!study.family->samples()) {
+  if (!study.spec().can.checkpoints) {
     warn_of_idle_keys(search, {"checkpoint_seconds"}, "the model is sampled", warn);
   }
 

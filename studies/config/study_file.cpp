@@ -12,9 +12,9 @@ namespace lockstep {
 namespace {
 
 Names keys_of(const Family& family) {
-  Names keys = names_of(family.settings());
-  std::ranges::copy(names_of(family.own_keys()), std::back_inserter(keys));
-  for (const Parameter& parameter : family.parameters(Task::kClassification)) {
+  Names keys = names_of(family.spec().settings);
+  std::ranges::copy(names_of(family.spec().own_keys), std::back_inserter(keys));
+  for (const Parameter& parameter : family.spec().of(Task::kClassification).parameters) {
     keys.push_back("space." + parameter.name);
   }
   return keys;
@@ -31,48 +31,46 @@ const Node* find_dotted(const Node& section, std::string_view key) {
 // A key of another model is a sign that `model` was forgotten.
 void check_keys_of(const Node& root, const Family& family) {
   const Names keys = keys_of(family);
-  for (const Family* other : families()) {
-    for (const std::string& key : keys_of(*other)) {
-      const Node* node = contains(keys, key) ? nullptr : find_dotted(root, key);
-      if (node == nullptr) continue;
-      Names owners;
-      for (const Family* one : families()) {
-        if (contains(keys_of(*one), key)) owners.push_back("model: " + one->name());
-      }
-      node->fail("unknown key for model: {}. It belongs to {}.", family.name(), join(owners));
+  std::map<std::string, Names> owners;
+  for (const FamilyEntry& entry : families()) {
+    for (const std::string& key : keys_of(*entry.create(nullptr)))
+      owners[key].push_back("model: " + entry.name);
+  }
+  for (const auto& [key, models] : owners) {
+    if (const Node* node = contains(keys, key) ? nullptr : find_dotted(root, key)) {
+      node->fail("unknown key for model: {}. It belongs to {}.", family.spec().name, join(models));
     }
   }
   check_keys(root, keys);
 }
 
-// An average of posteriors or of fits is neither, and a share of the events has another.
-void check_stages(const Node& root, const Study& study) {
-  const bool samples = study.family->samples();
-  if (!samples && study.family->needs().target) return;
-  const std::string model = study.family->name();
-  if (const Node* node = root.find("final")) {
-    node->fail("{} has no ensembles. {}", model,
-               samples ? "Its final model is set under sampler.final." : "Remove this section.");
+void check_capabilities(const Node& root, const Study& study) {
+  const FamilySpec& spec = study.spec();
+  if (const Node* node = root.find("final"); node != nullptr && !spec.can.ensembles) {
+    const Names& sections = spec.final_fit.keys;
+    node->fail("{} has no ensembles. {}", spec.name,
+               sections.empty() ? "Remove this section."
+                                : fmt::format("Its final model is set under {}.", join(sections)));
   }
-  if (const Node* node = find_dotted(root, "data.split.folds")) {
-    node->fail("{} cannot be cross-validated. Use data.split.validation.", model);
+  if (const Node* node = find_dotted(root, "data.split.folds");
+      node != nullptr && !spec.can.folds) {
+    node->fail("{} cannot be cross-validated. Use data.split.validation.", spec.name);
   }
-  if (study.search.prunes_over_events) {
+  if (study.search.prunes_over_events && !spec.can.event_fractions) {
     root.get("search")
         .get("resource")
-        .fail("{} needs all events. Leave this out to prune over {}.", model,
-              samples ? "draws" : "iterations");
+        .fail("{} needs all events. Leave this out to prune over {}.", spec.name, spec.steps);
   }
-  if (study.search.pruning == Pruning::kBreeding) {
+  if (study.search.pruning == Pruning::kBreeding && !spec.can.pbt) {
     root.get("search").get("method").fail(
-        "{} {} only if nothing changes meanwhile. Choose another method.",
-        samples ? "the draws of " + model : model, samples ? "hold" : "converges");
+        "{} needs the same hyperparameters for all of its {}. Choose another method.", spec.name,
+        spec.steps);
   }
 }
 
 Config read_family_settings(const Node& root, const Family& family) {
   Config settings;
-  for (const Parameter& setting : family.settings()) {
+  for (const Parameter& setting : family.spec().settings) {
     const Node* node = find_dotted(root, setting.name);
     if (node == nullptr && setting.is_optional()) continue;
     settings.set(setting.name, node == nullptr ? setting.fallback : read_value(*node, setting));
@@ -80,37 +78,20 @@ Config read_family_settings(const Node& root, const Family& family) {
   return settings;
 }
 
-// Whether a sampler's trials differ only in their steps, which the chains themselves judge.
-bool needs_no_validation(const Node& root) {
-  const auto is_settled = [](const Node& key) {
-    const bool has_choices =
-        key.is_map() ||
-        (key.name == "hidden"
-             ? std::ranges::any_of(key.children,
-                                   [](const Node& one) { return one.kind != Node::Kind::kScalar; })
-             : key.children.size() > 1);
-    return !has_choices || key.name == "step_size" || key.name == "leapfrog_steps";
-  };
-  return root.find("objective") == nullptr &&
-         root.section("data").section("split").find("validation") == nullptr &&
-         std::ranges::all_of(root.section("space").children, is_settled);
-}
-
 Study read_settings(const Node& root) {
-  const Family& family = family_of(root);
+  const auto family = family_of(root);
   Node outside_space = root;  // whose keys may depend on the others
   std::erase_if(outside_space.children, [](const Node& node) { return node.name == "space"; });
-  check_keys_of(outside_space, family);
-  Study study{.family = family.shaped_by(root)};
+  check_keys_of(outside_space, *family);
+  Study study{.family = create_family(family->spec().name, &root)};
   check_keys_of(root, *study.family);
   if (const Node* node = root.find("name")) study.name = node->word();
   if (const Node* node = root.find("seed")) study.search.seed = node->integer(0, INT64_MAX);
   study.settings = read_family_settings(root, *study.family);
-  study.data = read_data_section(root.get("data"), study.family->needs());
+  study.data = read_data_section(root.get("data"), study.spec().data);
   study.data.edition = edition_of(root);
-  // Under a split by time, those would be the latest events, and no chain would see them.
-  if (study.family->samples() && study.data.split.by == SplitBy::kTime &&
-      study.data.edition != Edition::kFirst && needs_no_validation(root)) {
+  if (!study.spec().data.needs_validation && study.data.split.by == SplitBy::kTime &&
+      study.data.edition != Edition::kFirst) {
     study.data.split.validation = 0;
   }
   if (const SplitSpec& split = study.data.split;
@@ -122,9 +103,9 @@ Study read_settings(const Node& root) {
 
 void read_stages(const Node& root, Study& study, const Warn& warn) {
   read_search_section(root.section("search"), study, warn);
-  check_stages(root, study);
+  check_capabilities(root, study);
   if (const Node* node = root.find("final")) study.final = read_final_section(*node);
-  if (study.final || study.family->samples() || !study.family->needs().target) return;
+  if (study.final || !study.spec().can.ensembles) return;
   // The winner of a split by time has yet to see the latest events.
   study.final = FinalSettings{.finalists = 1, .seeds = 1, .is_implicit = true};
   if (!study.refits()) study.final.reset();
@@ -148,9 +129,10 @@ void keep_first_edition_metrics(const Objectives& objectives, kernels::CutSettin
 
 }  // namespace
 
-const Family& family_of(const Node& root) {
+std::shared_ptr<const Family> family_of(const Node& root) {
   const Node* node = root.find("model");
-  return node == nullptr ? *families().front() : *find_family(node->one_of(family_names()));
+  return create_family(node == nullptr ? families().front().name
+                                       : node->one_of(names_of(families())));
 }
 
 Edition edition_of(const Node& root) {
@@ -163,7 +145,10 @@ Pool read_study_pool(const Node& root, const Warn& warn) {
   Study study = read_settings(root);
   read_stages(root, study, [](const std::string&) {});  // a slip need not wait for a long file
   if (const std::optional<size_t> count = study.data.toy_events) {
-    return pool_of(study.family->simulate(study.search.seed, *count > 0 ? count : std::nullopt));
+    const auto* simulator = dynamic_cast<const ToySimulator*>(study.family.get());
+    if (simulator == nullptr)
+      refuse("data.toy: {} has no events before it is trained. Give data.path.", study.spec().name);
+    return pool_of(simulator->simulate(study.search.seed, *count > 0 ? count : std::nullopt));
   }
   Names remarks;
   Pool pool = read_pool(study.data, task_implied_by_objective(root, *study.family),
@@ -175,6 +160,10 @@ Pool read_study_pool(const Node& root, const Warn& warn) {
 Study deal_study(const Node& root, const std::string& default_name, Pool pool, const Warn& warn) {
   Study study = read_settings(root);
   if (study.name.empty()) study.name = default_name;
+  if (!study.spec().tasks.contains(pool.target.task)) {
+    refuse("model: {} does not do {}. Set data.task, or choose another model.", study.spec().name,
+           to_text(pool.target.task));
+  }
   study.objectives = read_objectives(root, *study.family, {pool.target});
   pool.target.cuts = read_physics(root, study.objectives, pool.target, pool.all);
   check_signal(study, pool.target);
@@ -192,21 +181,20 @@ Study deal_study(const Node& root, const std::string& default_name, Pool pool, c
   study.row_folds = std::move(loaded.row_folds);
   study.test_clusters = std::move(loaded.test_clusters);
   study.file.copies = loaded.copies;
-  study.family->check(study.events);
-  if (study.family->samples() && study.data.split.by == SplitBy::kTime &&
-      study.events.validation.size() > 0) {
+  study.family->validate_events(study.events, remark);
+  if (study.spec().data.target && !study.spec().can.ensembles &&
+      study.data.split.by == SplitBy::kTime && study.events.validation.size() > 0) {
     remark(
-        "the latest rows before the test choose among the trials, so no chain learns from them. "
+        "the latest rows before the test choose among the trials, so no model learns from them. "
         "Afterwards, run the winner alone with data.split.validation: 0.");
   }
-  std::ranges::for_each(study.family->remarks(study.events), remark);
   return study;
 }
 
 void read_plan(const Node& root, Study& study, const Warn& warn) {
   study.settings = read_family_settings(root, *study.family);
   study.space =
-      read_space(root.section("space"), study.family->parameters(study.events.target.task), warn);
+      read_space(root.section("space"), study.spec().of(study.events.target.task).parameters, warn);
   read_stages(root, study, warn);
   check_search(root, study, warn);
   for (const auto& [parameter, domain] : study.space.dimensions()) {
@@ -215,11 +203,11 @@ void read_plan(const Node& root, Study& study, const Warn& warn) {
       study.opening.set(parameter.name, parameter.fallback);
     }
   }
-  EngineOptions options = study.engine_options(warn);
+  TrainerOptions options = study.trainer_options(warn);
   study.objectives = read_objectives(root, *study.family, study.events, options.varying);
   for (const MetricInfo& objective : study.objectives) {
     options.objective = objective.name;
-    study.family->check_options(options, study.events);
+    study.family->validate_options(options, study.events);
   }
 }
 

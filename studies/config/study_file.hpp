@@ -12,7 +12,7 @@ Study read_study(const Node& root, const std::string& default_name, const Warn& 
 // Throws InputError unless `root` is a map.
 Node with_overrides(Node root, const Names& overrides);
 
-const Family& family_of(const Node& root);
+std::shared_ptr<const Family> family_of(const Node& root);
 Edition edition_of(const Node& root);
 
 // Its three steps. Between them, the keys that only later ones read may change.

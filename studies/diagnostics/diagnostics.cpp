@@ -17,7 +17,7 @@ constexpr size_t kMostHeldOutEvents = 20000;
 
 Appraiser::Appraiser(const Study& study) : study_(study), target_(study.events.target) {
   const Events& events = study.events;
-  const bool plots_all = !study.family->needs().holds_out;
+  const bool plots_all = !study.spec().data.holds_out;
   seen_ = plots_all ? events.train
                     : events.some_seen(std::max(affordable_events(target_, events.test.size()),
                                                 kFewestSeenEvents));

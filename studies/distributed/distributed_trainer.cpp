@@ -21,7 +21,7 @@ struct Works {
   const Study& study;
   const kernels::Device& device;
   Events few_events;  // which tell a candidate's work from another's
-  std::unique_ptr<Engine> own;
+  std::unique_ptr<Trainer> own;
 };
 
 // Raised with another signal, or once either thread has failed.
@@ -104,9 +104,9 @@ class SpreadPopulation final : public Population {
       Candidate& candidate = candidates_[place];
       if (holders_[place] != kNobody) candidate.state = save(place);
       holders_[place] = kNobody;
-      const Effort effort =
-          study.family->effort(candidate.config, works_.few_events, study.settings);
-      const bool is_on_cpu = works_.device.name().starts_with("cpu");
+      const CostEstimate effort =
+          study.family->estimate_cost(candidate.config, works_.few_events, study.settings);
+      const bool is_on_cpu = !works_.device.is_gpu();
       cards.push_back({place, is_on_cpu ? effort.cpu_seconds : effort.gpu_seconds});
     }
     return cards;
@@ -116,14 +116,14 @@ class SpreadPopulation final : public Population {
   size_t fewest_in_batch(std::span<const Dealer::Card> cards) const {
     const kernels::Device& device = works_.device;
     const Candidate& longest = candidates_[std::ranges::max(cards, {}, &Dealer::Card::work).place];
-    return std::max(device.parallelism(), device.wave_size() / kBatchesInWave) *
-           works_.own->abreast(longest);
+    return std::max(device.parallelism(), device.properties().wave_size / kBatchesInWave) *
+           works_.own->kernel_for(longest).group_size;
   }
 
   Batch batch_of(const std::vector<size_t>& places, int steps) const {
     const Study& study = works_.study;
     Batch batch{
-        places, {}, steps, study.search.pruning != Pruning::kNone || study.family->samples()};
+        places, {}, steps, study.search.pruning != Pruning::kNone || study.spec().can.checkpoints};
     for (const size_t place : places) batch.candidates.push_back(candidates_[place]);
     return batch;
   }
@@ -176,24 +176,27 @@ class SpreadPopulation final : public Population {
   std::map<int, std::vector<size_t>> at_work_;  // the other ranks' batches
 };
 
-class SpreadEngine final : public Engine {
+class DistributedTrainer final : public Trainer {
  public:
-  explicit SpreadEngine(Works works) : works_(std::move(works)) {}
+  explicit DistributedTrainer(Works works) : works_(std::move(works)) {}
 
   std::string description() const override { return works_.own->description(); }
 
   // A rank packs as many at a time as fit. A trial's folds must come together.
-  size_t fitting(std::span<const Candidate> candidates) override {
+  size_t wave_capacity(std::span<const Candidate> candidates) override {
     const size_t ranks = works_.crew.ranks();
     const size_t on_one =
-        works_.own->fitting(candidates.first((candidates.size() + ranks - 1) / ranks));
+        works_.own->wave_capacity(candidates.first((candidates.size() + ranks - 1) / ranks));
     return std::min(std::max<size_t>(ranks * on_one, works_.study.scored_folds), candidates.size());
   }
 
   std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
-    if (candidates.front().winner) return works_.own->pack(candidates);
     return std::make_unique<SpreadPopulation>(works_, candidates);
   }
+
+  KernelChoice kernel_for(const Candidate& one) override { return works_.own->kernel_for(one); }
+  // The final fit stays on rank 0.
+  FinalFitter* final_fitter() override { return works_.own->final_fitter(); }
 
  private:
   Works works_;
@@ -201,17 +204,19 @@ class SpreadEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> hand_over_to_crew(Crew& crew, Study& study, const StudyRecord& record,
-                                          kernels::Device& device, const Warn& warn) {
+std::unique_ptr<Trainer> hand_over_to_crew(Crew& crew, Study& study, const StudyRecord& record,
+                                           kernels::Device& device, const Warn& warn) {
   Works works{crew, study, device, study.events.thinned(kEventsForForecast)};
-  works.own = hand_over_events(study, device, study.engine_options(warn));
+  works.own = hand_over_events(study, device, study.trainer_options(warn));
   crew.muster(record, works.own->description());
-  if (!crew.splits_events()) return std::make_unique<SpreadEngine>(std::move(works));
-  if (!works.own->split_events(crew)) {
+  if (!crew.splits_events()) return std::make_unique<DistributedTrainer>(std::move(works));
+  DataParallel* parallel = works.own->data_parallel();
+  if (parallel == nullptr) {
     refuse(
         "--split-events: only a likelihood's fits can share their events. Without it, the ranks "
         "share the trials.");
   }
+  parallel->distribute(crew);
   return std::move(works.own);
 }
 

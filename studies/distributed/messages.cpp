@@ -49,11 +49,11 @@ void pass(Archive& archive, Evaluation& evaluation) {
   for (Curve& curve : evaluation.curves) archive.resizing(curve.metric, curve.values);
 }
 
-// A production run stays on rank 0, so a candidate's winner and rivals never travel.
 void pass(Archive& archive, Order& order) {
   Batch& batch = order.batch;
-  archive(order.kind, order.place, batch.steps, batch.keeps_states);
-  archive.resizing(order.question, batch.places);
+  archive(order.kind, order.place, order.sum.first_part, order.sum.end_part, batch.steps,
+          batch.keeps_states);
+  archive.resizing(order.sum.point, batch.places);
   archive.pass_size(batch.candidates);
   for (Candidate& one : batch.candidates) {
     pass(archive, one.config);
@@ -64,7 +64,7 @@ void pass(Archive& archive, Order& order) {
 
 void pass(Archive& archive, Reply& reply) {
   archive(reply.fault.is_of_input);
-  archive.resizing(reply.fault.message, reply.bytes);
+  archive.resizing(reply.fault.message, reply.bytes, reply.sums);
   archive.pass_size(reply.evaluations);
   for (Evaluation& evaluation : reply.evaluations) pass(archive, evaluation);
 }

@@ -20,12 +20,12 @@ struct Batch {
 
 struct Order {
   // The first four get a Reply.
-  enum class Kind { kTrain, kSave, kModel, kHelp, kStop, kForget, kLeave };
+  enum class Kind { kTrain, kSave, kModel, kSum, kStop, kForget, kLeave };
 
   Kind kind = Kind::kLeave;
   Batch batch;       // of kTrain
   size_t place = 0;  // of kSave and kModel
-  Bytes question;    // of kHelp
+  SumRequest sum;    // of kSum
 };
 
 struct Fault {
@@ -40,6 +40,7 @@ struct Reply {
   Fault fault;
   std::vector<Evaluation> evaluations;
   Bytes bytes;
+  std::vector<double> sums;
 };
 
 struct Greeting {

@@ -33,12 +33,12 @@ class Recall final : public kernels::StopSignal {
   mutable std::atomic<bool> is_raised_ = false;
 };
 
-Reply carry_out(const Order& order, Engine& engine, Station& station, Transport& transport) {
+Reply carry_out(const Order& order, Trainer& trainer, Station& station, Transport& transport) {
   using enum Order::Kind;
   try {
     if (order.kind == kTrain) return {.evaluations = station.train(order.batch, Recall(transport))};
     if (order.kind == kSave) return {.bytes = station.save(order.place)};
-    if (order.kind == kHelp) return {.bytes = engine.help(order.question)};
+    if (order.kind == kSum) return {.sums = trainer.data_parallel()->sum_parts(order.sum)};
     const std::vector<uint8_t> model = station.stored_model(order.place);
     const std::span bytes = std::as_bytes(std::span(model));
     return {.bytes = {bytes.begin(), bytes.end()}};
@@ -53,28 +53,28 @@ void serve(Transport& transport, const std::function<Start(const Resumption&)>& 
   const auto earlier = await<Resumption>(transport, 0);
   Greeting greeting{.machine = transport.place().machine, .version = version()};
   Start started;
-  std::unique_ptr<Engine> engine;
+  std::unique_ptr<Trainer> trainer;
   try {
     started = start(earlier);
     greeting.study = record_of(started.study);
-    engine = hand_over_events(started.study, *started.device,
-                              started.study.engine_options([](const std::string&) {}));
-    greeting.device = engine->description();
+    trainer = hand_over_events(started.study, *started.device,
+                               started.study.trainer_options([](const std::string&) {}));
+    greeting.device = trainer->description();
   } catch (const std::exception&) {
     greeting.fault = Fault::current();
   }
   transport.send(0, encoded(std::move(greeting)));
-  if (!engine) {
+  if (!trainer) {
     await<Order>(transport, 0);  // to leave
     return;
   }
-  Station station(*engine);
+  Station station(*trainer);
   using enum Order::Kind;
   for (Order order; (order = await<Order>(transport, 0)).kind != kLeave;) {
     if (order.kind == kForget) {
       station.forget();
     } else if (order.kind != kStop) {
-      transport.send(0, encoded(carry_out(order, *engine, station, transport)));
+      transport.send(0, encoded(carry_out(order, *trainer, station, transport)));
     }
   }
 }

@@ -69,9 +69,8 @@ void Crew::recall() {
   }
 }
 
-void Crew::ask(size_t helper, Bytes question) {
-  order(static_cast<int>(helper) + 1,
-        {.kind = Order::Kind::kHelp, .question = std::move(question)});
+void Crew::request(size_t worker, SumRequest request) {
+  order(static_cast<int>(worker) + 1, {.kind = Order::Kind::kSum, .sum = std::move(request)});
 }
 
 void Crew::hear_greetings() {

@@ -6,7 +6,7 @@
 namespace lockstep::cluster {
 
 // For one thread at a time. What fails on a rank is thrown here, with that rank's name.
-class Crew final : public Helpers {
+class Crew final : public SumWorkers {
  public:
   // With `splits_events` the ranks share each candidate's events, and else the candidates.
   Crew(Transport& transport, bool splits_events);
@@ -31,8 +31,10 @@ class Crew final : public Helpers {
   void recall();
 
   size_t count() const override { return ranks() - 1; }
-  void ask(size_t helper, Bytes question) override;
-  Bytes answer(size_t helper) override { return reply(static_cast<int>(helper) + 1).bytes; }
+  void request(size_t worker, SumRequest request) override;
+  std::vector<double> receive(size_t worker) override {
+    return reply(static_cast<int>(worker) + 1).sums;
+  }
 
  private:
   void hear_greetings();

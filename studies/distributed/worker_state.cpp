@@ -8,7 +8,7 @@ std::vector<Evaluation> Station::train(const Batch& batch, const kernels::StopSi
   while (evaluations.size() < batch.candidates.size()) {
     set_aside();
     const auto rest = std::span(batch.candidates).subspan(evaluations.size());
-    population_ = engine_.pack(rest.first(engine_.fitting(rest)));
+    population_ = trainer_.pack(rest.first(trainer_.wave_capacity(rest)));
     population_->advance(batch.steps, stop);
     size_t index = 0;
     for (Evaluation& evaluation : population_->evaluate()) {

@@ -11,7 +11,7 @@ namespace lockstep::cluster {
 class Station {
  public:
   // The engine must outlive it.
-  explicit Station(Engine& engine) : engine_(engine) {}
+  explicit Station(Trainer& trainer) : trainer_(trainer) {}
 
   std::vector<Evaluation> train(const Batch& batch, const kernels::StopSignal& stop);
   // These two are of a place in the population.
@@ -31,7 +31,7 @@ class Station {
 
   void set_aside();
 
-  Engine& engine_;
+  Trainer& trainer_;
   bool keeps_states_ = false;
   std::map<size_t, Aside> aside_;    // by place
   std::map<size_t, Packed> packed_;  // likewise

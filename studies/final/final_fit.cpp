@@ -31,10 +31,9 @@ std::optional<int64_t> run_production(const RunContext& context, RunProgress pro
   const Study& study = context.study;
   const Trial winner = reader.best();
   Json settings = production_json(study);
-  const bool weighs_rivals = !study.family->samples();
-  if (weighs_rivals) settings["trials"] = progress.counts.complete;
-  // What version 0.1 made of a fit may have wrong intervals and toys, and is not taken up again.
-  if (!study.family->needs().target) settings["revision"] = 2;
+  const FinalFitSpec& spec = study.spec().final_fit;
+  if (spec.reads_all_trials) settings["trials"] = progress.counts.complete;
+  if (spec.revision > 1) settings["revision"] = spec.revision;
   Production production{.trial = winner.number, .settings = dump(settings)};
   for (const StoredResult& result : reader.results()) {
     const std::optional<Production>& stored = result.production;
@@ -43,14 +42,21 @@ std::optional<int64_t> run_production(const RunContext& context, RunProgress pro
   }
   progress.in_production = true;
   context.hooks.report(progress);
-  Candidate candidate{.config = winner.config, .winner = reader.model(winner.number)};
-  if (weighs_rivals) {
+  FinalFitInput input{reader.model(winner.number)};
+  if (spec.reads_all_trials) {
     for (Trial& trial : reader.trials({.state = TrialState::kComplete})) {
-      candidate.rivals.push_back(std::move(trial.metrics));
+      input.trials.push_back(std::move(trial.metrics));
     }
   }
-  Wave wave(context, {&candidate, 1}, 1, Deadline(context, study.shared_deadline()));
-  Evaluation evaluation = wave.take_evaluation(0);
+  const Candidate candidate{winner.config};
+  const auto pack = [&](std::span<const Candidate> one) {
+    return context.trainer.final_fitter()->pack_final_fit(one.front(), input);
+  };
+  context.hooks.profile.enter(Phase::kPacking);
+  const std::unique_ptr<Population> population = train_population(
+      context, pack, {&candidate, 1}, Deadline(context, study.shared_deadline()), true);
+  context.hooks.profile.enter(Phase::kFetching);
+  Evaluation evaluation = std::move(population->evaluate().front());
   if (evaluation.state == Evaluation::State::kUnfinished) {
     if (!context.hooks.interrupt.raised()) {
       context.hooks.warn(
@@ -64,7 +70,7 @@ std::optional<int64_t> run_production(const RunContext& context, RunProgress pro
 
   sqlite::Blob stored_model;
   if (production.failure.empty()) {
-    const std::shared_ptr<const Model> model = wave.model(0);
+    const std::shared_ptr<const Model> model = population->model(0);
     context.hooks.profile.enter(Phase::kTestScoring);
     if (study.events.test.size() > 0) production.test = appraiser.score(*model, production.metrics);
     Judge(study, context.hooks.warn).flag_range(production.test, "the test events");

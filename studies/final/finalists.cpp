@@ -14,7 +14,6 @@ constexpr double kShareOfTimeForWave = 0.6;
 constexpr double kShareOfTimeForLastWave = 0.95;
 constexpr double kShareOfTimeForRefits = 0.35;
 constexpr double kBytesStoredPerSecond = 100e6;
-constexpr size_t kWorkPerRow = 4096;  // in bytes' worth
 
 // Of one model like theirs.
 double seconds_to_store(std::span<const Contender> contenders) {

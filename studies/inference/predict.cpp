@@ -88,10 +88,12 @@ Table predict_with(const Model& model, const StudyRecord& study, const PredictRe
   const TableFile& file = *source.file;
   check_positions(file, names_of(features.columns), study);
   const Table table = read_rows({&source, 1}, requests, options, warn).table;
-  for (const std::string& surprise : model.surprises(table)) warn(file.path() + ": " + surprise);
+  for (const std::string& surprise : model.input_warnings(table))
+    warn(file.path() + ": " + surprise);
   const auto predict = [&](const Table& rows) {
-    return request.quantiles.empty() ? model.predict(rows)
-                                     : model.predict_quantiles(rows, request.quantiles);
+    return request.quantiles.empty()
+               ? model.predict(rows)
+               : model_as<QuantilePredictor>(model).predict_quantiles(rows, request.quantiles);
   };
   Table predictions = out_of_fold != nullptr && request.quantiles.empty()
                           ? out_of_fold->predict(table, source, options, warn)

@@ -59,13 +59,13 @@ std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
       open_device(earlier_device.starts_with("cpu") ? like_earlier(choice.device, earlier_device)
                                                     : choice.device,
                   warn);
-  const std::unique_ptr<Engine> engine =
-      hand_over_events(study, *device, study.engine_options(said_before));
+  const std::unique_ptr<Trainer> trainer =
+      hand_over_events(study, *device, study.trainer_options(said_before));
   const kernels::NeverStop never;
   Profile profile;
   const RunHooks hooks{
       .interrupt = choice.stop == nullptr ? never : *choice.stop, .warn = warn, .profile = profile};
-  const RunContext context{study, *device, *engine, hooks};
+  const RunContext context{study, *device, *trainer, hooks};
 
   const auto [bracket, configs] = upbringing_of(reader, study, trial);
   const std::vector<int> folds = scored_folds_of(study);
@@ -79,7 +79,7 @@ std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
     if (evaluation.state == Evaluation::State::kFailed) {
       throw std::runtime_error(
           fmt::format("trial {} was trained again on {}, and failed there: {}.", trial.number,
-                      engine->description(), evaluation.reason));
+                      trainer->description(), evaluation.reason));
     }
     if (round + 1 < configs.size()) {
       states.clear();
@@ -91,7 +91,7 @@ std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
       warn(fmt::format(
           "trial {} was trained again on {}, and its {} is {} where it was {} on {}. "
           "Only the same kind of device and version of lockstep repeat it exactly.",
-          trial.number, engine->description(), objective, score, *trial.score, earlier_device));
+          trial.number, trainer->description(), objective, score, *trial.score, earlier_device));
     }
     return deserialise(serialise(*wave.trial_model(0)));
   }

@@ -38,8 +38,9 @@ std::vector<RowsOfFold> rows_by_fold(const HeldOut& held_out, const Model& model
   std::vector<RowsOfFold> parts;
   parts.reserve(rows.size());
   for (const auto& [fold, own] : rows) {
-    parts.push_back({own, held_out.events.features.select(own),
-                     is_split ? ensemble->networks_of(fold) : model.networks()});
+    parts.push_back(
+        {own, held_out.events.features.select(own),
+         is_split ? ensemble->networks_of(fold) : model_as<NetworkExport>(model).networks()});
   }
   return parts;
 }
@@ -115,7 +116,8 @@ FeatureImportance rank_features(const Study& study, const Model& model, size_t m
 
   const bool is_density = target.task == Task::kDensity;
   // The study's own family has only the metrics of its trials, which may be a sampler's.
-  const std::vector<MetricInfo> declared = find_family(study.family->name())->metrics(target.task);
+  const std::vector<MetricInfo> declared =
+      create_family(study.spec().name)->spec().of(target.task).metrics;
   const MetricInfo& metric =
       is_density
           ? *find_named(declared, model.score({features, {}, held_out.events.weights}).front().name)

@@ -13,9 +13,9 @@ std::string report_of(const StudyReader& reader) {
   const StudyRecord& study = reader.study();
   const StudySummary summary = summary_with_findings(reader);
   const TrialTable trials = reader.table();
-  const Family* family = family_in(study);
+  const auto family = family_in(study);
   const PageNotes notes{
-      .views = family == nullptr ? std::vector<TrialView>() : family->trial_views(),
+      .views = family == nullptr ? std::vector<TrialView>() : family->spec().trial_views,
       .usual_columns = usual_columns(study, trials, trials.rows_in(TrialState::kFailed)),
       .search_note = searches_starts(study, trials)
                          ? "These plots show the values from which each fit started."

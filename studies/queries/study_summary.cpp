@@ -14,9 +14,10 @@ Names result_warnings(const StudySummary& summary, const Trial& best, const Fami
     warnings.push_back(fmt::format(
         "The final sample failed: {}. The final model is the trial's own.", production->failure));
   }
-  std::ranges::move(family.cautions(summary.conclusion ? best.metrics : summary.final_metrics()),
-                    std::back_inserter(warnings));
-  std::ranges::copy(summary.findings.cautions, std::back_inserter(warnings));
+  std::ranges::move(
+      family.warnings_for(summary.conclusion ? best.metrics : summary.final_metrics()),
+      std::back_inserter(warnings));
+  std::ranges::copy(summary.findings.warnings, std::back_inserter(warnings));
   if (const TrialCounts& counts = summary.counts; 2 * counts.failed > counts.total()) {
     warnings.push_back(
         fmt::format("{} of {} failed, so the best may be a poor one. `lockstep trials --state "
@@ -51,24 +52,30 @@ Names result_warnings(const StudySummary& summary, const Trial& best, const Fami
 
 }  // namespace
 
-const Family* family_in(const StudyRecord& study) {
-  return find_family(Json::parse(study.definition).value("model", ""));
+std::shared_ptr<const Family> family_in(const StudyRecord& study) {
+  return create_family(Json::parse(study.definition).value("model", ""));
+}
+
+const Column* estimate_of(const StudyRecord& study, const TrialTable& trials,
+                          const std::string& parameter) {
+  const auto family = family_in(study);
+  if (!family) return nullptr;
+  const std::optional<std::string>& prefix = family->spec().estimate_prefix;
+  return prefix ? trials.metric(*prefix + parameter) : nullptr;
 }
 
 bool searches_starts(const StudyRecord& study, const TrialTable& trials) {
-  const Family* family = family_in(study);
-  return family != nullptr &&
-         std::ranges::any_of(searched_parameters(study, trials), [&](const auto& name) {
-           return trials.metric(family->outcome_of(name)) != nullptr;
-         });
+  return std::ranges::any_of(searched_parameters(study, trials), [&](const auto& name) {
+    return estimate_of(study, trials, name) != nullptr;
+  });
 }
 
 StudySummary summary_with_findings(const StudyReader& reader) {
   StudySummary summary = reader.summary();
-  const Family* family = family_in(summary.study);
+  const auto family = family_in(summary.study);
   if (!summary.best || family == nullptr) return summary;
   // Other models have none, and can be slow to load.
-  if (!family->needs().target) summary.findings = reader.final_model()->findings();
+  if (family->spec().can.summaries) summary.findings = reader.final_model()->summary();
   std::ranges::move(result_warnings(summary, *summary.best, *family),
                     std::back_inserter(summary.warnings));
   return summary;

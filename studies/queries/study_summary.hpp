@@ -1,13 +1,17 @@
 // What a stored study's family has to say of it.
 #pragma once
 
-#include "engine/family.hpp"
+#include "engine/registry.hpp"
 #include "results/store/reader.hpp"
 
 namespace lockstep {
 
 // Null if this build has no such family.
-const Family* family_in(const StudyRecord& study);
+std::shared_ptr<const Family> family_in(const StudyRecord& study);
+// If a hyperparameter is only a starting value, this returns the metric of its final value.
+// Otherwise it returns null.
+const Column* estimate_of(const StudyRecord& study, const TrialTable& trials,
+                          const std::string& parameter);
 
 // Whether it searches values that are only where a fit starts.
 bool searches_starts(const StudyRecord& study, const TrialTable& trials);

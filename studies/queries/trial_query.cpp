@@ -173,9 +173,8 @@ Names usual_columns(const StudyRecord& study, const TrialTable& trials,
     if (const Column* column = trials.metric(objective.name)) add(column->name);
   }
   // Where a hyperparameter is only a start, the metric of where it ended takes its place.
-  const Family* family = family_in(study);
   for (const std::string& name : searched_parameters(study, trials)) {
-    const Column* outcome = family == nullptr ? nullptr : trials.metric(family->outcome_of(name));
+    const Column* outcome = estimate_of(study, trials, name);
     add((outcome == nullptr ? trials.parameter(name) : outcome)->name);
   }
   for (const std::string& key : sort) add(SortKey::parse(key).text);

@@ -54,16 +54,16 @@ Checkpoints::Checkpoints(CheckpointStore store, const Study& study, const StudyR
       study_key_(version() + record.identity + record.events),
       production_key_(dump(production_json(study))) {}
 
-std::unique_ptr<Population> Checkpoints::train(Engine& engine,
+std::unique_ptr<Population> Checkpoints::train(const Pack& pack,
                                                std::span<const Candidate> candidates,
-                                               const kernels::StopSignal& stop) {
+                                               const kernels::StopSignal& stop, bool is_final_fit) {
   std::vector<Candidate> resumed(candidates.begin(), candidates.end());
   Names names;
   for (Candidate& candidate : resumed) {
-    const sqlite::Blob state = store_.load(names.emplace_back(name_of(candidate)));
+    const sqlite::Blob state = store_.load(names.emplace_back(name_of(candidate, is_final_fit)));
     if (!state.empty()) candidate.state = as_bytes_of<std::byte>(state);
   }
-  std::unique_ptr<Population> population = engine.pack(std::exchange(resumed, {}));
+  std::unique_ptr<Population> population = pack(std::exchange(resumed, {}));
   for (double interval = interval_;;) {
     const Alarm alarm(stop, interval);
     population->advance(Population::kToTheEnd, alarm);
@@ -86,13 +86,13 @@ void Checkpoints::clear() {
   store_.clear_all_but(kOfProduction);
 }
 
-std::string Checkpoints::name_of(const Candidate& candidate) const {
+std::string Checkpoints::name_of(const Candidate& candidate, bool is_final_fit) const {
   Hash hash;
   hash.add(study_key_);
   hash.add(dump(candidate.config.json()));
   hash.add(candidate.steps);
-  hash.add(candidate.winner ? production_key_ : "");
-  return (candidate.winner ? kOfProduction : "") + hash.hex();
+  hash.add(is_final_fit ? production_key_ : "");
+  return (is_final_fit ? kOfProduction : "") + hash.hex();
 }
 
 }  // namespace lockstep

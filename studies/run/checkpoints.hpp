@@ -8,17 +8,19 @@ namespace lockstep {
 
 class Checkpoints {
  public:
+  using Pack = std::function<std::unique_ptr<Population>(std::span<const Candidate>)>;
+
   Checkpoints(CheckpointStore store, const Study& study, const StudyRecord& record);
 
   // Packs the candidates, each from its last checkpoint, and advances them until they end or pause.
   // Their states are saved every search.checkpoint_seconds, and at `stop`.
-  std::unique_ptr<Population> train(Engine& engine, std::span<const Candidate> candidates,
-                                    const kernels::StopSignal& stop);
+  std::unique_ptr<Population> train(const Pack& pack, std::span<const Candidate> candidates,
+                                    const kernels::StopSignal& stop, bool is_final_fit);
   // Once this run has nothing left to resume. An unfinished production of other settings stays.
   void clear();
 
  private:
-  std::string name_of(const Candidate& candidate) const;
+  std::string name_of(const Candidate& candidate, bool is_final_fit) const;
 
   CheckpointStore store_;
   double interval_;

@@ -37,14 +37,14 @@ struct RunHooks {
 struct RunContext {
   const Study& study;  // whose training and validation events the engine has taken
   const kernels::Device& device;
-  Engine& engine;
+  Trainer& trainer;
   const RunHooks& hooks;
   Stopwatch clock;
   Checkpoints* checkpoints = nullptr;  // if the family has any
   size_t devices = 1;  // like that one, among which the engine shares the candidates
 
   size_t parallelism() const { return devices * device.parallelism(); }
-  size_t wave_size() const { return devices * device.wave_size(); }
+  size_t wave_size() const { return devices * device.properties().wave_size; }
 };
 
 }  // namespace lockstep

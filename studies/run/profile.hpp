@@ -2,7 +2,8 @@
 #pragma once
 
 #include <array>
-#include <string_view>
+#include <map>
+#include <string>
 
 #include "base/system/stopwatch.hpp"
 
@@ -44,9 +45,18 @@ class Profile {
   const auto& parts() const { return parts_; }
   double share_outside(Phase phase) const;
 
+  // If counts_kernels is set, each wave counts the candidates that each kernel trains.
+  void count_kernel(const std::string& name) {
+    if (!name.empty()) ++kernel_counts_[name];
+  }
+  const auto& kernel_counts() const { return kernel_counts_; }
+
+  bool counts_kernels = false;
+
  private:
   Part& part(Phase phase) { return parts_[static_cast<size_t>(phase)]; }
 
+  std::map<std::string, size_t> kernel_counts_;
   Stopwatch clock_;
   Phase phase_ = Phase::kStartUp;
   double entered_ = 0;

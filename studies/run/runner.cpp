@@ -79,21 +79,21 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   Appraiser appraiser(study);
   std::optional<Finale> finale;
   if (study.final) finale.emplace(study, *study.final, appraiser);
-  std::unique_ptr<Engine> engine =
+  std::unique_ptr<Trainer> trainer =
       hooks.crew == nullptr
-          ? hand_over_events(study, device, study.engine_options(hooks.warn))
+          ? hand_over_events(study, device, study.trainer_options(hooks.warn))
           : cluster::hand_over_to_crew(*hooks.crew, study, record, device, hooks.warn);
 
   profile.enter(Phase::kStore);
   sqlite::Connection db = open_for_writing(database);
   const StudyLock lock(database, study.name);
-  check_stored(db, record, engine->description(), database, hooks.warn);
-  RunContext context{study, device, *engine, hooks, hooks.clock.value_or(Stopwatch())};
+  check_stored(db, record, trainer->description(), database, hooks.warn);
+  RunContext context{study, device, *trainer, hooks, hooks.clock.value_or(Stopwatch())};
   if (hooks.crew != nullptr && !hooks.crew->splits_events()) context.devices = hooks.crew->ranks();
-  StudyWriter writer(db, record, engine->description(), std::exchange(study.row_folds, {}));
+  StudyWriter writer(db, record, trainer->description(), std::exchange(study.row_folds, {}));
   const StudyReader reader(db, study.name);
   std::optional<Checkpoints> checkpoints;
-  if (study.family->samples()) {
+  if (study.spec().can.checkpoints) {
     context.checkpoints =
         &checkpoints.emplace(CheckpointStore(database, reader.id()), study, record);
   }
@@ -102,7 +102,7 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   Ending ending = search->run();
   const RunProgress progress = search->progress();
   std::optional<int64_t> result;
-  if (progress.best && ending != Ending::kInterrupted && (finale || study.has_production())) {
+  if (progress.best && ending != Ending::kInterrupted && (finale || study.has_final_fit())) {
     result = finale ? finale->conclude(context, progress, reader, writer)
                     : run_production(context, progress, appraiser, reader, writer);
     if (!result) ending = hooks.interrupt.raised() ? Ending::kInterrupted : Ending::kSeconds;
@@ -112,7 +112,7 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   }
   profile.enter(Phase::kFinishing);
   search.reset();
-  engine.reset();  // the test events may need its memory
+  trainer.reset();  // the test events may need its memory
 
   profile.enter(Phase::kStore);
   look_at_result(study, appraiser, reader.with_result(result.value_or(StoredResult::kBestTrial)),
@@ -125,15 +125,15 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
 
 }  // namespace
 
-std::unique_ptr<Engine> hand_over_events(Study& study, kernels::Device& device,
-                                         const EngineOptions& options) {
+std::unique_ptr<Trainer> hand_over_events(Study& study, kernels::Device& device,
+                                          const TrainerOptions& options) {
   Events& events = study.events;
   try {
-    return study.family->prepare({.target = events.target,
-                                  .train = std::move(events.train),
-                                  .validation = std::move(events.validation),
-                                  .folds = events.folds},
-                                 device, options);
+    return study.family->make_trainer({.target = events.target,
+                                       .train = std::move(events.train),
+                                       .validation = std::move(events.validation),
+                                       .folds = events.folds},
+                                      device, options);
   } catch (const kernels::MemoryCapError& error) {
     refuse(
         "the events need at least {} on {}, and --device-memory allows {}. Raise it, with room for "

@@ -11,7 +11,7 @@ StudySummary run_study(Study study, kernels::Device& device, const std::filesyst
                        const RunHooks& hooks);
 
 // The study keeps only its test events.
-std::unique_ptr<Engine> hand_over_events(Study& study, kernels::Device& device,
-                                         const EngineOptions& options);
+std::unique_ptr<Trainer> hand_over_events(Study& study, kernels::Device& device,
+                                          const TrainerOptions& options);
 
 }  // namespace lockstep

@@ -51,7 +51,7 @@ SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, Stu
     count(trial);
   }
   progress_.earlier_trials = progress_.counts.total();
-  progress_.device = context.engine.description();
+  progress_.device = context.trainer.description();
 }
 
 Ending SearchLoop::run() {
@@ -77,9 +77,9 @@ bool SearchLoop::is_out_of_time() const {
   if (last_trial_ < 0) {
     const double after = study_.final ? study_.final->seconds.value_or(0) : 0;
     return spent() >=
-           std::max(after > 0 ? seconds + kShareOfFinalForFirstTrials * after
-                              : (study_.family->can_be_cut_short() ? 1 : kOverrunForFirstTrials) *
-                                    seconds,
+           std::max(after > 0
+                        ? seconds + kShareOfFinalForFirstTrials * after
+                        : (study_.spec().can.partial_trials ? 1 : kOverrunForFirstTrials) * seconds,
                     kLeastSecondsForFirstTrials);
   }
   if (std::cmp_greater_equal(last_trial_, progress_.counts.total())) return false;
@@ -88,7 +88,7 @@ bool SearchLoop::is_out_of_time() const {
   return spent() >= seconds - kept;
 }
 
-bool SearchLoop::cuts_short() const { return last_trial_ < 0 && study_.family->can_be_cut_short(); }
+bool SearchLoop::cuts_short() const { return last_trial_ < 0 && study_.spec().can.partial_trials; }
 
 bool SearchLoop::raised() const {
   return context_.hooks.interrupt.raised() || store_.has_failed() || is_out_of_time();

@@ -4,7 +4,7 @@ namespace lockstep {
 
 Judge::Judge(const Study& study, Warn warn)
     : objective_(study.objective().name),
-      declared_(study.family->metrics(study.events.target.task)),
+      declared_(study.spec().of(study.events.target.task).metrics),
       warn_(std::move(warn)) {}
 
 FinishedTrial Judge::conclude(Trial trial, Evaluation evaluation, double reach) {

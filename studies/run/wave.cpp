@@ -4,7 +4,6 @@
 
 #include "base/system/parallel.hpp"
 #include "engine/models/ensemble.hpp"
-#include "studies/run/checkpoints.hpp"
 
 namespace lockstep {
 namespace {
@@ -63,16 +62,30 @@ Evaluation merge_folds(std::vector<Evaluation> folds, const std::string& objecti
   return merged;
 }
 
+std::unique_ptr<Population> train_population(const RunContext& context,
+                                             const Checkpoints::Pack& pack,
+                                             std::span<const Candidate> candidates,
+                                             const kernels::StopSignal& stop, bool is_final_fit) {
+  if (context.checkpoints != nullptr) {
+    context.hooks.profile.enter(Phase::kKernels);
+    return context.checkpoints->train(pack, candidates, stop, is_final_fit);
+  }
+  std::unique_ptr<Population> population = pack(candidates);
+  context.hooks.profile.enter(Phase::kKernels);
+  population->advance(Population::kToTheEnd, stop);
+  return population;
+}
+
 Wave::Wave(const RunContext& context, std::span<const Candidate> candidates, size_t folds,
            const kernels::StopSignal& stop, bool cuts_short)
     : context_(context), candidates_(candidates), folds_(folds), cuts_short_(cuts_short) {
   context.hooks.profile.enter(Phase::kPacking);
-  const size_t fitting = context.engine.fitting(candidates);
+  const size_t fitting = context.trainer.wave_capacity(candidates);
   train(fitting < folds ? fitting : fitting - fitting % folds, stop);
   while (evaluations_.size() < folds) {
     set_aside();
     context.hooks.profile.enter(Phase::kPacking);
-    train(context.engine.fitting(candidates.first(folds).subspan(aside_.size())), stop);
+    train(context.trainer.wave_capacity(candidates.first(folds).subspan(aside_.size())), stop);
   }
 }
 
@@ -128,16 +141,15 @@ std::shared_ptr<const Model> Wave::model(size_t index) const {
 
 void Wave::train(size_t count, const kernels::StopSignal& stop) {
   const std::span<const Candidate> candidates = candidates_.subspan(aside_.size(), count);
-  if (context_.checkpoints != nullptr) {
-    context_.hooks.profile.enter(Phase::kKernels);
-    population_ = context_.checkpoints->train(context_.engine, candidates, stop);
-  } else {
-    population_ = context_.engine.pack(candidates);
-    context_.hooks.profile.enter(Phase::kKernels);
-    population_->advance(Population::kToTheEnd, stop);
-    if (cuts_short_ && stop.raised()) population_->advance(1, context_.hooks.interrupt);
+  Profile& profile = context_.hooks.profile;
+  if (profile.counts_kernels) {
+    for (const Candidate& one : candidates)
+      profile.count_kernel(context_.trainer.kernel_for(one).name);
   }
-  context_.hooks.profile.enter(Phase::kFetching);
+  population_ = train_population(context_, std::bind_front(&Trainer::pack, &context_.trainer),
+                                 candidates, stop, false);
+  if (cuts_short_ && stop.raised()) population_->advance(1, context_.hooks.interrupt);
+  profile.enter(Phase::kFetching);
   std::ranges::move(population_->evaluate(), std::back_inserter(evaluations_));
 }
 

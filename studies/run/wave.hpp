@@ -1,6 +1,7 @@
 // Candidates that train together. A trial has one for each fold that it is scored on.
 #pragma once
 
+#include "studies/run/checkpoints.hpp"
 #include "studies/run/hooks.hpp"
 
 namespace lockstep {
@@ -10,6 +11,12 @@ std::vector<int> scored_folds_of(const Study& study);
 
 // The mean over the folds. A curve that ends early stays at its last value.
 Evaluation merge_folds(std::vector<Evaluation> folds, const std::string& objective);
+
+// Packs the candidates and trains them to their ends, with checkpoints if the family has any.
+std::unique_ptr<Population> train_population(const RunContext& context,
+                                             const Checkpoints::Pack& pack,
+                                             std::span<const Candidate> candidates,
+                                             const kernels::StopSignal& stop, bool is_final_fit);
 
 class Wave {
  public:

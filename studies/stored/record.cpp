@@ -20,21 +20,21 @@ Json objective_json(const Study& study) {
 // resumes after a release that declares a new hyperparameter.
 Json identity_json(const Study& study) {
   Json json{{"seed", study.search.seed},
-            {"model", study.family->name()},
+            {"model", study.spec().name},
             {"objective", objective_json(study)}};
   const bool is_first_edition = study.data.edition == Edition::kFirst;
   if (!is_first_edition) json["edition"] = study.data.edition;
   if (study.events.target.cuts.enabled) json["physics"] = physics_json(study.events.target.cuts);
-  for (const Parameter& setting : study.family->settings()) {
+  for (const Parameter& setting : study.spec().settings) {
     const Value* value = study.settings.find(setting.name);
-    if (value == nullptr || study.family->is_for_production(setting.name)) continue;
+    if (value == nullptr || study.spec().final_fit.has_key(setting.name)) continue;
     const bool is_optional =
         setting.is_optional() && !(is_first_edition && setting.name == "event_weights");
     if (is_optional || *value != setting.fallback) json[setting.name] = as_json(*value);
   }
-  const Json sections = study.family->own_sections();
+  const Json& sections = study.spec().sections;
   for (const auto& [key, section] : sections.items()) {
-    if (study.family->is_for_production(key)) continue;
+    if (study.spec().final_fit.has_key(key)) continue;
     if (!section.is_object()) json[key] = section;
     for (const auto& item : section.items()) {
       if (section.is_object()) json[key + "." + item.key()] = item.value();
@@ -113,14 +113,14 @@ Names differences(const Json& stored, const Json& wanted) {
 Json definition_json(const Study& study) {
   Json json{{"name", study.name},
             {"seed", study.search.seed},
-            {"model", study.family->name()},
+            {"model", study.spec().name},
             {"edition", study.data.edition}};
   for (auto [key, value] : study.settings.entries()) {
     std::ranges::replace(key, '.', '/');
     json[Json::json_pointer("/" + key)] = as_json(value);
   }
-  json["data"] = data_json(study.data, study.file, study.events, study.family->needs());
-  json.update(study.family->own_sections());
+  json["data"] = data_json(study.data, study.file, study.events, study.spec().data);
+  json.update(study.spec().sections);
   for (const auto& [parameter, domain] : study.space.dimensions()) {
     if (study.space.reaches(parameter)) json["space"][parameter.name] = domain->json();
   }
@@ -130,7 +130,7 @@ Json definition_json(const Study& study) {
   if (study.budget.trials) search["trials"] = *study.budget.trials;
   if (study.budget.seconds) search["seconds"] = *study.budget.seconds;
   search["keep_models"] = study.keep_models;
-  if (study.family->samples()) search["checkpoint_seconds"] = study.checkpoint_seconds;
+  if (study.spec().can.checkpoints) search["checkpoint_seconds"] = study.checkpoint_seconds;
   if (study.final) json["final"] = final_json(*study.final);
   return json;
 }
@@ -138,11 +138,11 @@ Json definition_json(const Study& study) {
 Json production_json(const Study& study) {
   Json json = Json::object();
   for (const auto& [key, value] : study.settings.entries()) {
-    if (study.family->is_for_production(key)) json[key] = as_json(value);
+    if (study.spec().final_fit.has_key(key)) json[key] = as_json(value);
   }
-  const Json sections = study.family->own_sections();
+  const Json& sections = study.spec().sections;
   for (const auto& [key, section] : sections.items()) {
-    if (study.family->is_for_production(key)) json[key] = section;
+    if (study.spec().final_fit.has_key(key)) json[key] = section;
   }
   return json;
 }

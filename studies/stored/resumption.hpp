@@ -11,7 +11,7 @@ namespace lockstep {
 
 struct Resumption {
   Edition edition = kLatestEdition;
-  std::string device;  // as Engine::description gave it; empty for a new study
+  std::string device;  // as Trainer::description gave it; empty for a new study
 
   // A study without trials is as good as new, and so is any in a database that does not exist.
   static Resumption of(const std::filesystem::path& database, const std::string& name);

@@ -7,7 +7,6 @@
 #include "io/file_bytes.hpp"
 #include "studies/config/yaml.hpp"
 #include "studies/stored/record.hpp"
-#include "studies/tune/for_tmva.hpp"
 #include "studies/tune/sizing.hpp"
 
 namespace lockstep {
@@ -44,6 +43,17 @@ int folds_for(const Pool& pool, SplitSpec spec, uint64_t seed) {
   return spec.folds;
 }
 
+void check_features_for_tmva(const Table& features) {
+  for (const Column& column : features.columns) {
+    if (!column.is_text && column.count_missing() == 0) continue;
+    refuse(
+        "--for tmva: TMVA takes only numbers without gaps, and column {} has {}. Leave it out with "
+        "--ignore, or give --features an expression such as {}.",
+        quote(column.name), column.is_text ? "categories" : "missing values",
+        column.is_text ? "x == 'a'" : "alt(x, 0)");
+  }
+}
+
 }  // namespace
 
 Node wishes_of(const TuneRequest& request) {
@@ -64,9 +74,12 @@ std::string default_name_of(const TuneRequest& request) {
 TunePlan::TunePlan(TuneRequest request, const Resumption& earlier, const Warn& warn)
     : request_(std::move(request)), root_(wishes_of(request_)) {
   earlier.set_edition(root_);
-  if (const Family& family = family_of(root_); !family.needs().target) {
-    refuse("tune predicts a target, and {} has none. Write a study file for lockstep run.",
-           family.name());
+  const auto family = family_of(root_);
+  if (dynamic_cast<const Tunable*>(family.get()) == nullptr) {
+    refuse(
+        "tune predicts a target, and has no search space for model: {}. Write a study file for "
+        "lockstep run.",
+        family->spec().name);
   }
   if (root_.section("data").section("split").find("event_number") != nullptr) {
     suggest("data.split.folds", kFolds);
@@ -75,7 +88,7 @@ TunePlan::TunePlan(TuneRequest request, const Resumption& earlier, const Warn& w
 }
 
 Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
-  if (request_.is_for_tmva) check_for_tmva(family_of(root_), pool_.all.features);
+  if (request_.is_for_tmva) check_features_for_tmva(pool_.all.features);
   suggest_split();
   if (std::ranges::any_of(pool_.all.features.columns, &Column::is_text)) {
     suggest("space.min_category_count", kRareCategory);
@@ -123,12 +136,13 @@ void TunePlan::apply_overrides() {
 }
 
 void TunePlan::suggest_split() {
-  const DataSpec spec = read_data_section(root_.get("data"), family_of(root_).needs());
+  const auto family = family_of(root_);
+  const DataSpec spec = read_data_section(root_.get("data"), family->spec().data);
   if (pool_.has_own_split || spec.split.folds > 0 || !spec.validation_files.empty() ||
       root_.section("data").section("split").find("validation") != nullptr) {
     return;
   }
-  if (family_of(root_).samples()) return;
+  if (!family->spec().can.folds) return;
   const size_t rows = pool_.dealt.strata.size();
   const size_t classes =
       edition_of(root_) == Edition::kFirst ? 1 : std::max<size_t>(pool_.target.classes.size(), 1);
@@ -145,8 +159,7 @@ void TunePlan::suggest_split() {
 }
 
 void TunePlan::suggest_search(const Study& study, const kernels::Device& device) {
-  Json keys = size_tuning(study, device, request_.seconds, request_.trials);
-  if (request_.is_for_tmva) narrow_for_tmva(keys, study.data.edition);
+  Json keys = size_tuning(study, device, request_.seconds, request_.trials, request_.is_for_tmva);
   // Another method keeps its own.
   if (root_.section("search").find("method") != nullptr) keys["search"].erase("population");
   for (const auto& [name, value] : keys.items()) {

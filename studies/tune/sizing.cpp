@@ -29,16 +29,18 @@ int folds_to_score(const Events& events, int64_t places) {
 }  // namespace
 
 Json size_tuning(const Study& study, const kernels::Device& device, std::optional<double> seconds,
-                 std::optional<int64_t> trials) {
+                 std::optional<int64_t> trials, bool for_tmva) {
   const Events& events = study.events;
   const double time = seconds.value_or(kDefaultTuningSeconds);
   const auto places = static_cast<int64_t>(device.parallelism());
-  const Allowance allowance{
-      .on_gpu = device.name().starts_with("cuda"),
+  const TimeBudget allowance{
+      .on_gpu = device.is_gpu(),
       .seconds = time * std::min(kShareOfTimeForModel,
                                  kShareOfDeviceForModel * static_cast<double>(places))};
-  Json keys = study.family->recipe(events, study.settings, allowance);
-  if (study.family->samples()) {
+  auto [keys, is_search] =
+      dynamic_cast<const Tunable&>(*study.family)
+          .tune_space(events, {study.settings, allowance, for_tmva, study.data.edition});
+  if (!is_search) {
     if (seconds || trials) {
       refuse(
           "a sampler tunes itself in one trial, so --seconds and --trials do not apply. Use --set "
@@ -66,6 +68,7 @@ Json size_tuning(const Study& study, const kernels::Device& device, std::optiona
     final["seconds"] =
         in_milliseconds((1 - kShareForSearch - kShareForLeaving) * time - kSecondsForLeaving);
   }
+  if (for_tmva) final["ensemble"] = 1;
   keys["final"] = std::move(final);
   return keys;
 }

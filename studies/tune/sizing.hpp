@@ -10,6 +10,6 @@ constexpr double kDefaultTuningSeconds = 30;
 // Keys of a study file, for a study that has only its events so far. With `trials` alone, nothing
 // is timed, and the models are sized as for the default time.
 Json size_tuning(const Study& study, const kernels::Device& device, std::optional<double> seconds,
-                 std::optional<int64_t> trials);
+                 std::optional<int64_t> trials, bool for_tmva);
 
 }  // namespace lockstep

@@ -68,12 +68,15 @@ void exercise(std::string_view bytes) {
   const Table predictions = model->predict(rows);
   require(predictions.rows() == rows.rows(), "each row has a prediction");
   read_every_cell(predictions);
-  model->surprises(rows);
-  model->findings();
+  model->input_warnings(rows);
+  model->summary();
   serialise(*model);
-  ask([&] { read_every_cell(model->predict_quantiles(rows, std::array{0.1, 0.9})); });
-  ask([&] { std::ranges::for_each(model->draws(), read_every_cell); });
-  ask([&] { read_every_cell(model->generate(2, 0)); });
+  ask([&] {
+    read_every_cell(
+        model_as<QuantilePredictor>(*model).predict_quantiles(rows, std::array{0.1, 0.9}));
+  });
+  ask([&] { std::ranges::for_each(model_as<PosteriorSample>(*model).draws(), read_every_cell); });
+  ask([&] { read_every_cell(model_as<EventGenerator>(*model).generate(2, 0)); });
 }
 
 }  // namespace lockstep::fuzz

@@ -18,7 +18,7 @@ class Forecast : public testing::Test {
     const Study study = workspace_.load({fmt::format("space.hidden=[[{0}, {0}]]", width),
                                          "space.batch_size=64", "precision=" + precision});
     const Config config = make_random(study.space, {})->ask(1).front().config;
-    return study.family->effort(config, study.events, study.settings).gpu_seconds;
+    return study.family->estimate_cost(config, study.events, study.settings).gpu_seconds;
   }
 
   Workspace workspace_;

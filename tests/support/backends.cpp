@@ -1,6 +1,6 @@
 #include "tests/support/backends.hpp"
 
-#include "engine/families/mlp/family.hpp"
+#include "engine/registry.hpp"
 #include "lockstep/engine/devices.hpp"
 #include "tests/support/samples.hpp"
 
@@ -42,20 +42,21 @@ void OnEachBackend::SetUp() {
     }
     GTEST_SKIP() << error.what();
   }
-  if (is_mixed() && !device_->has_tensor_cores()) GTEST_SKIP() << "this GPU has no mixed precision";
+  if (is_mixed() && !device_->properties().has_tensor_cores)
+    GTEST_SKIP() << "this GPU has no mixed precision";
 }
 
-std::unique_ptr<Engine> OnEachBackend::prepare(const Events& events, const std::string& objective,
-                                               const Names& varying) const {
-  EngineOptions options{.seed = kSeed, .objective = objective, .varying = varying};
+std::unique_ptr<Trainer> OnEachBackend::prepare(const Events& events, const std::string& objective,
+                                                const Names& varying) const {
+  TrainerOptions options{.seed = kSeed, .objective = objective, .varying = varying};
   options.settings.set("precision", GetParam().precision);
-  return mlp::family().prepare(events, *device_, options);
+  return create_family("mlp")->make_trainer(events, *device_, options);
 }
 
 std::vector<Evaluation> OnEachBackend::train(const Events& events, const std::string& objective,
                                              const std::vector<Config>& configs) const {
-  const auto engine = prepare(events, objective);
-  const auto population = engine->pack(fresh(configs));
+  const auto trainer = prepare(events, objective);
+  const auto population = trainer->pack(fresh(configs));
   population->advance(Population::kToTheEnd, kernels::NeverStop());
   return population->evaluate();
 }

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "engine/family.hpp"
+#include "engine/registry.hpp"
 
 namespace lockstep::test {
 
@@ -26,8 +26,8 @@ class OnEachBackend : public testing::TestWithParam<Backend> {
   void SetUp() override;
 
   static bool is_mixed() { return GetParam().precision == "mixed"; }
-  std::unique_ptr<Engine> prepare(const Events& events, const std::string& objective,
-                                  const Names& varying = {}) const;
+  std::unique_ptr<Trainer> prepare(const Events& events, const std::string& objective,
+                                   const Names& varying = {}) const;
   // Trains the configurations to their ends in one population.
   std::vector<Evaluation> train(const Events& events, const std::string& objective,
                                 const std::vector<Config>& configs) const;

@@ -1,6 +1,6 @@
 #include "tests/support/chains.hpp"
 
-#include "engine/families/bnn/family.hpp"
+#include "engine/registry.hpp"
 
 namespace lockstep::test {
 namespace {
@@ -59,7 +59,7 @@ Step take_step(kernels::Device& device, const kernels::RunChains& run,
   return stage.step;
 }
 
-EngineOptions WithChains::options(const Config& first, const Changes& settings) {
+TrainerOptions WithChains::options(const Config& first, const Changes& settings) {
   Config changed = as_config(settings);
   changed.set("precision", GetParam().precision);
   return {.seed = kSeed,
@@ -69,21 +69,21 @@ EngineOptions WithChains::options(const Config& first, const Changes& settings) 
 }
 
 kernels::RunChains WithChains::chains_of(const bnn::Workshop& workshop, const Config& config) {
-  return [&workshop, posterior = workshop.design_of({config}).posterior](
+  return [&workshop, posterior = workshop.design_of({config}, false).posterior](
              std::span<const kernels::ChainJob> jobs) {
     workshop.kernels().run({&posterior, 1}, jobs);
   };
 }
 
-std::unique_ptr<Engine> WithChains::prepare_chains(const Events& events, const Config& first,
-                                                   const Changes& settings) const {
-  return bnn::family().prepare(events, *device_, options(first, settings));
+std::unique_ptr<Trainer> WithChains::prepare_chains(const Events& events, const Config& first,
+                                                    const Changes& settings) const {
+  return create_family("bnn")->make_trainer(events, *device_, options(first, settings));
 }
 
 WithChains::Sampled WithChains::sample(const Events& events, const Changes& config,
                                        const Changes& settings) const {
-  const auto engine = prepare_chains(events, bnn_config(config), settings);
-  const auto population = engine->pack(fresh({bnn_config(config)}));
+  const auto trainer = prepare_chains(events, bnn_config(config), settings);
+  const auto population = trainer->pack(fresh({bnn_config(config)}));
   population->advance(Population::kToTheEnd, kernels::NeverStop());
   Evaluation evaluation = population->evaluate().at(0);
   EXPECT_EQ(evaluation.state, Evaluation::State::kComplete) << evaluation.reason;

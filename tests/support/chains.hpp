@@ -25,10 +25,10 @@ Step take_step(kernels::Device& device, const kernels::RunChains& run,
 
 class WithChains : public OnEachBackend {
  protected:
-  static EngineOptions options(const Config& first, const Changes& settings = {});
+  static TrainerOptions options(const Config& first, const Changes& settings = {});
   static kernels::RunChains chains_of(const bnn::Workshop& workshop, const Config& config);
-  std::unique_ptr<Engine> prepare_chains(const Events& events, const Config& first,
-                                         const Changes& settings) const;
+  std::unique_ptr<Trainer> prepare_chains(const Events& events, const Config& first,
+                                          const Changes& settings) const;
 
   struct Sampled {
     Evaluation evaluation;

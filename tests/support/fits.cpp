@@ -1,6 +1,6 @@
 #include "tests/support/fits.hpp"
 
-#include "engine/families/likelihood/family.hpp"
+#include "engine/registry.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
 namespace lockstep::test {
@@ -42,26 +42,25 @@ std::vector<double> uniform_values(size_t count, double low, double high, uint32
 
 likelihood::Fitter fitter_of(const Json& sections, const Events& events, kernels::Device& device) {
   return {description_of(sections), events.train, device,
-          defaults_of(likelihood::family().settings())};
+          defaults_of(create_family("likelihood")->spec().settings)};
 }
 
-std::unique_ptr<Model> final_fit(const Json& study, const Events& events, kernels::Device& device,
-                                 const Config& settings) {
-  const auto family = likelihood::family().shaped_by(Node::from_json(study, "a test"));
-  const auto engine = family->prepare(
-      events, device, {.objective = "nll", .settings = defaults_of(family->settings(), settings)});
-  Candidate candidate{defaults_of(family->parameters(Task::kDensity))};
-  std::unique_ptr<Model> model;
-  for (int stage = 0; stage < 2; ++stage) {
-    candidate.winner = std::move(model);
-    const auto population = engine->pack({&candidate, 1});
-    population->advance(Population::kToTheEnd, kernels::NeverStop());
-    const Evaluation evaluation = population->evaluate().front();
+std::shared_ptr<const Model> final_fit(const Json& study, const Events& events,
+                                       kernels::Device& device, const Config& settings) {
+  const Node study_file = Node::from_json(study, "a test");
+  const auto family = create_family("likelihood", &study_file);
+  const auto trainer = family->make_trainer(
+      events, device,
+      {.objective = "nll", .settings = defaults_of(family->spec().settings, settings)});
+  const Candidate candidate{defaults_of(family->spec().of(Task::kDensity).parameters)};
+  const auto finish = [](Population& population) -> FinalFitInput {
+    population.advance(Population::kToTheEnd, kernels::NeverStop());
+    const Evaluation evaluation = population.evaluate().front();
     if (!evaluation.reason.empty()) throw std::runtime_error(evaluation.reason);
-    candidate.rivals = {evaluation.metrics};
-    model = population->model(0);
-  }
-  return model;
+    return {population.model(0), {evaluation.metrics}};
+  };
+  const FinalFitInput trial = finish(*trainer->pack({&candidate, 1}));
+  return finish(*trainer->final_fitter()->pack_final_fit(candidate, trial)).best_model;
 }
 
 }  // namespace lockstep::test

@@ -20,7 +20,7 @@ std::vector<double> uniform_values(size_t count, double low, double high, uint32
 likelihood::Fitter fitter_of(const Json& sections, const Events& events, kernels::Device& device);
 
 // Fits from the parameters' values, and goes on to the production run.
-std::unique_ptr<Model> final_fit(const Json& study, const Events& events, kernels::Device& device,
-                                 const Config& settings = {});
+std::shared_ptr<const Model> final_fit(const Json& study, const Events& events,
+                                       kernels::Device& device, const Config& settings = {});
 
 }  // namespace lockstep::test

@@ -1,7 +1,7 @@
 // Small events and configurations for tests of the engine.
 #pragma once
 
-#include "engine/family.hpp"
+#include "engine/registry.hpp"
 #include "kernels/common/mlp/job.hpp"
 
 namespace lockstep::test {

@@ -29,7 +29,7 @@ class Bench : public testing::Test {
 };
 
 TEST_F(Bench, CountsTheWorkOfEveryWaveAndExercise) {
-  const size_t networks = device_->wave_size() + 1;
+  const size_t networks = device_->properties().wave_size + 1;
   const Timing timing =
       time_epochs("small", std::vector{small(networks, 0.1), small(2, 0.1)}, rig_);
   EXPECT_EQ(timing.losses.size(), networks + 2);

@@ -1,8 +1,8 @@
 #include "tools/bench/bench.hpp"
 
 #include "base/system/stopwatch.hpp"
-#include "engine/families/mlp/family.hpp"
 #include "engine/families/mlp/parameters.hpp"
+#include "engine/registry.hpp"
 
 namespace lockstep::bench {
 namespace {
@@ -12,7 +12,8 @@ constexpr double kSecondsOfRepeats = 0.4;
 
 // As a search would propose them: with every parameter that applies, and no other.
 std::vector<Candidate> candidates_of(const Exercise& exercise) {
-  const std::vector<Parameter> parameters = mlp::family().parameters(exercise.events.task());
+  const std::vector<Parameter> parameters =
+      create_family("mlp")->spec().of(exercise.events.task()).parameters;
   std::vector<Candidate> candidates;
   for (const Config& network : exercise.networks) {
     Config& config = candidates.emplace_back().config = defaults_of(parameters, network);
@@ -34,12 +35,13 @@ class Drill {
   template <class Advance>
   void train(Advance advance) {
     const bool regresses = events_.target.task == Task::kRegression;
-    EngineOptions options{.objective = regresses ? "rmse" : "log_loss", .warn = rig_.warn};
+    TrainerOptions options{.objective = regresses ? "rmse" : "log_loss", .warn = rig_.warn};
     options.settings.set("precision", rig_.precision);
-    const std::unique_ptr<Engine> engine = mlp::family().prepare(events_, rig_.device, options);
-    device_ = engine->description();
+    const std::unique_ptr<Trainer> trainer =
+        create_family("mlp")->make_trainer(events_, rig_.device, options);
+    device_ = trainer->description();
     evaluations_.clear();
-    for_each_wave(*engine, candidates_, rig_, [&](Population& population) {
+    for_each_wave(*trainer, candidates_, rig_, [&](Population& population) {
       advance(population);
       std::ranges::move(population.evaluate(), std::back_inserter(evaluations_));
     });
@@ -88,12 +90,12 @@ double flops_per_event(const Layers& widths) {
   return flops;
 }
 
-void for_each_wave(Engine& engine, std::span<const Candidate> candidates, const Rig& rig,
+void for_each_wave(Trainer& trainer, std::span<const Candidate> candidates, const Rig& rig,
                    const std::function<void(Population&)>& run) {
   while (!candidates.empty()) {
-    const size_t wanted = std::min(candidates.size(), rig.device.wave_size());
-    const size_t wave = engine.fitting(candidates.first(wanted));
-    run(*engine.pack(candidates.first(wave)));
+    const size_t wanted = std::min(candidates.size(), rig.device.properties().wave_size);
+    const size_t wave = trainer.wave_capacity(candidates.first(wanted));
+    run(*trainer.pack(candidates.first(wave)));
     candidates = candidates.subspan(wave);
   }
 }

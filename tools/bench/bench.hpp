@@ -20,7 +20,7 @@ struct Rig {
   std::string precision;
   Warn warn;
 
-  bool is_cpu() const { return device.name().starts_with("cpu"); }
+  bool is_cpu() const { return !device.is_gpu(); }
   // Amounts of work are stated for a GPU, and a CPU gets this many times less.
   size_t scale() const { return is_cpu() ? 33 : 1; }
 };
@@ -43,7 +43,7 @@ double median(std::vector<double> values);
 // Of the matrix products in a gradient. The widths include the inputs and the outputs.
 double flops_per_event(const Layers& widths);
 // Packs the candidates as a study would.
-void for_each_wave(Engine& engine, std::span<const Candidate> candidates, const Rig& rig,
+void for_each_wave(Trainer& trainer, std::span<const Candidate> candidates, const Rig& rig,
                    const std::function<void(Population&)>& run);
 
 // Both throw std::runtime_error, naming `what`, unless the networks learned.

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "base/system/stopwatch.hpp"
-#include "engine/families/bnn/family.hpp"
+#include "engine/registry.hpp"
 #include "tools/bench/workloads.hpp"
 
 namespace lockstep::bench {
@@ -21,7 +21,7 @@ constexpr double kLeastR2 = 0.85;  // the best linear model has 0.8
 std::vector<Candidate> sampler_trials(size_t count) {
   std::vector<Candidate> trials;
   for (size_t i = 0; i < count; ++i) {
-    Config config = defaults_of(bnn::family().parameters(Task::kRegression));
+    Config config = defaults_of(create_family("bnn")->spec().of(Task::kRegression).parameters);
     config.set("hidden", Layers{kChainUnits});
     config.set("noise_scale", 1.0);
     config.set("step_size", 3e-4 - 6e-5 * static_cast<double>(i) / static_cast<double>(count));
@@ -43,21 +43,21 @@ const std::vector<ChainWorkload>& chain_workloads() {
 ChainTiming time_chains(std::string_view what, size_t chains, const Rig& rig) {
   const size_t each = std::gcd(chains, kChainsInATrial);
   const std::vector<Candidate> trials = sampler_trials(chains / each);
-  EngineOptions options{.objective = "r2",
-                        .settings = defaults_of(bnn::family().settings()),
-                        .warn = rig.warn,
-                        .first = trials.front().config};
+  TrainerOptions options{.objective = "r2",
+                         .settings = defaults_of(create_family("bnn")->spec().settings),
+                         .warn = rig.warn,
+                         .first = trials.front().config};
   options.settings.set("precision", rig.precision);
   options.settings.set("sampler.chains", static_cast<int64_t>(each));
   options.settings.set("sampler.warmup", int64_t{0});
   options.settings.set("sampler.draws", int64_t{kRounds * kTrajectories});
   options.settings.set("sampler.keep", int64_t{1});
-  const std::unique_ptr<Engine> engine =
-      bnn::family().prepare(kChainEvents.generate(), rig.device, options);
+  const std::unique_ptr<Trainer> trainer =
+      create_family("bnn")->make_trainer(kChainEvents.generate(), rig.device, options);
 
-  ChainTiming timing{.device = engine->description(), .chains = chains, .acceptance = 1, .r2 = 1};
+  ChainTiming timing{.device = trainer->description(), .chains = chains, .acceptance = 1, .r2 = 1};
   std::vector<double> seconds(kRounds);
-  for_each_wave(*engine, trials, rig, [&](Population& population) {
+  for_each_wave(*trainer, trials, rig, [&](Population& population) {
     for (int round = 0; round < kRounds; ++round) {
       const Stopwatch clock;
       population.advance((round + 1) * kTrajectories, kernels::NeverStop());

@@ -1,8 +1,7 @@
 #include "tools/bench/densities.hpp"
 
 #include "base/system/stopwatch.hpp"
-#include "engine/families/gmm/family.hpp"
-#include "engine/families/likelihood/family.hpp"
+#include "engine/registry.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 #include "tools/bench/four_species.hpp"
 #include "tools/bench/workloads.hpp"
@@ -21,13 +20,13 @@ struct Timed {
 Timed time_family(const Family& family, Table features, std::span<const Candidate> candidates,
                   const char* objective, const Rig& rig) {
   const std::vector<double> weights(features.rows(), 1);
-  const std::unique_ptr<Engine> engine = family.prepare(
+  const std::unique_ptr<Trainer> trainer = family.make_trainer(
       {.target = {Task::kDensity}, .train = {std::move(features), {}, weights}}, rig.device,
-      {.objective = objective, .settings = defaults_of(family.settings()), .warn = rig.warn});
-  Timed timed{{engine->description()}};
+      {.objective = objective, .settings = defaults_of(family.spec().settings), .warn = rig.warn});
+  Timed timed{{trainer->description()}};
   for (const int steps : {kFirstSteps, Population::kToTheEnd}) {
     timed.evaluations.clear();
-    for_each_wave(*engine, candidates, rig, [&](Population& population) {
+    for_each_wave(*trainer, candidates, rig, [&](Population& population) {
       const Stopwatch clock;
       population.advance(steps, kernels::NeverStop());
       (steps == kFirstSteps ? timed.timing.first_seconds : timed.timing.seconds) += clock.seconds();
@@ -39,8 +38,9 @@ Timed time_family(const Family& family, Table features, std::span<const Candidat
 
 // Whole fits, from within 5% of the truth.
 DensityTiming time_fits(const DensityWorkload& workload, size_t members, const Rig& rig) {
-  const auto family = likelihood::family().shaped_by(four_species(workload.events));
-  const std::vector<Parameter> parameters = family->parameters(Task::kDensity);
+  const Node study_file = four_species(workload.events);
+  const auto family = create_family("likelihood", &study_file);
+  const std::vector<Parameter> parameters = family->spec().of(Task::kDensity).parameters;
   kernels::RandomSequence random(0, kernels::Stream::kSearch);
   std::vector<Candidate> starts(members);
   for (Candidate& start : starts) {
@@ -49,7 +49,8 @@ DensityTiming time_fits(const DensityWorkload& workload, size_t members, const R
     }
   }
   auto [timing, fits] =
-      time_family(*family, family->simulate(0, workload.events), starts, "nll", rig);
+      time_family(*family, dynamic_cast<const ToySimulator&>(*family).simulate(0, workload.events),
+                  starts, "nll", rig);
   timing.unit = "gradients";
   const auto events = static_cast<double>(workload.events);
   for (const Evaluation& fit : fits) {
@@ -78,13 +79,14 @@ DensityTiming time_mixtures(const DensityWorkload& workload, size_t members, con
       value += static_cast<double>(random.below(3));
     }
   }
-  Candidate trial{defaults_of(gmm::family().parameters(Task::kDensity))};
+  Candidate trial{defaults_of(create_family("gmm")->spec().of(Task::kDensity).parameters)};
   trial.config.set("components", int64_t{workload.components});
   trial.config.set("restarts", static_cast<int64_t>(members));
   trial.config.set("iterations", int64_t{kTimedIterations});
   trial.config.set("tolerance", 0.0);
   trial.config.set("regulariser", 0.01);  // or hundreds of components would collapse by chance
-  auto [timing, trials] = time_family(gmm::family(), std::move(table), {&trial, 1}, "bic", rig);
+  auto [timing, trials] =
+      time_family(*create_family("gmm"), std::move(table), {&trial, 1}, "bic", rig);
   timing.unit = "em_iterations";
   const Metrics& metrics = trials.front().metrics;
   timing.count = value_of(metrics, "iterations_run") *

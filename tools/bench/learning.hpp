@@ -1,7 +1,7 @@
 // Whether a benchmark's networks learned. A rate means nothing unless they did.
 #pragma once
 
-#include "engine/family.hpp"
+#include "engine/registry.hpp"
 
 namespace lockstep::bench {
 

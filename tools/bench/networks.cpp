@@ -1,6 +1,6 @@
 #include "tools/bench/networks.hpp"
 
-#include "engine/families/mlp/family.hpp"
+#include "engine/registry.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
 namespace lockstep::bench {
@@ -9,7 +9,8 @@ namespace {
 double between(double low, double high, double place) { return low * std::pow(high / low, place); }
 
 Names activations() {
-  const std::vector<Parameter> parameters = mlp::family().parameters(Task::kClassification);
+  const std::vector<Parameter> parameters =
+      create_family("mlp")->spec().of(Task::kClassification).parameters;
   return find_named(parameters, "activation")->choices;
 }
 

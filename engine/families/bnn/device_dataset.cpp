@@ -27,7 +27,7 @@ void scale_weights(std::span<const double> raw, bool are_counts, std::span<float
 
 // Inputs are not clipped, since the uncertainty must grow away from the training events. Weights
 // that count events are the likelihood's own, so they are not lifted.
-Encoding encoding_for(Events& events, const EngineOptions& options) {
+Encoding encoding_for(Events& events, const TrainerOptions& options) {
   const std::vector<double> given = events.train.weights;
   PreprocessingChoice choice = preprocessing_of(options.first);
   choice.is_bounded = false;
@@ -54,7 +54,7 @@ double probe_value(const Encoding& encoding, std::vector<double>& outputs, size_
 
 }  // namespace
 
-Workshop::Workshop(Events events, kernels::Device& device, const EngineOptions& options)
+Workshop::Workshop(Events events, kernels::Device& device, const TrainerOptions& options)
     : device_(device),
       seed_(options.seed),
       settings_(options.settings),
@@ -95,13 +95,13 @@ void Workshop::upload(Sample train) {
   device_.upload(units_.get(), encoded.scales.data(), unit_bytes);
   events.chunks = reinterpret_cast<const float*>(chunks_.get());
   events.units = reinterpret_cast<const double*>(units_.get());
-  kernels_ = device_.bnn_kernels(events, mixed_precision_);
+  kernels_ = kernels::make_bnn_kernels(device_, events, mixed_precision_);
 }
 
-Design Workshop::design_of(const Candidate& candidate) const {
+Design Workshop::design_of(const Candidate& candidate, bool is_final) const {
   const Config& config = candidate.config;
-  Design design{(candidate.winner ? hmc::production_of : hmc::sampler_of)(config, settings_),
-                widths_of(config, encoding_.preprocessing.inputs(), encoding_.outputs())};
+  Design design{(is_final ? hmc::production_of : hmc::sampler_of)(config, settings_),
+                widths_of(config, encoding_.preprocessing.inputs(), encoding_.outputs()), is_final};
   design.fault = fault_of(design.widths, design.sampler.chains);
   if (design.fault.empty()) {
     design.posterior =
@@ -110,10 +110,9 @@ Design Workshop::design_of(const Candidate& candidate) const {
   return design;
 }
 
-kernels::Key Workshop::key_of(const Candidate& candidate) const {
-  const kernels::Words words =
-      draw(kernels::make_key(seed_, candidate.config.integer("replicate")), kernels::Stream::kFolds,
-           candidate.winner ? 1 : 0, candidate.seed);
+kernels::Key Workshop::key_of(const Candidate& candidate, bool is_final) const {
+  const kernels::Words words = draw(kernels::make_key(seed_, candidate.config.integer("replicate")),
+                                    kernels::Stream::kFolds, is_final ? 1 : 0, candidate.seed);
   return {words.word[0], words.word[1]};
 }
 
@@ -127,7 +126,7 @@ std::shared_ptr<hmc::Warmup> Workshop::warmup_for(const Candidate& candidate,
     return warmup.use_count() == 1 &&
            (idle += warmup->chains().positions.size()) > kMostIdleCoordinates;
   });
-  const kernels::Key key = key_of(candidate);
+  const kernels::Key key = key_of(candidate, design.is_final);
   std::vector<double> starts = random_starts(design.posterior, key, design.sampler.chains);
   if (mlp_starts_ && candidate.config.text("start") == "mlp") {
     mlp_starts_->improve(candidate.config, candidate.seed, design.posterior, starts);

@@ -13,11 +13,12 @@ namespace lockstep::bnn {
 struct Design {
   hmc::Settings sampler;
   Layers widths;
+  bool is_final;
   std::string fault;  // if there is one, there is no posterior
   kernels::BnnPosterior posterior{};
 
-  hmc::SamplingPlan plan(const Candidate& candidate) const {
-    return {candidate.winner ? sampler.warmup : 0, sampler.draws, sampler.keep};
+  hmc::SamplingPlan plan() const {
+    return {is_final ? sampler.warmup : 0, sampler.draws, sampler.keep};
   }
 };
 
@@ -25,7 +26,7 @@ class Workshop {
  public:
   static constexpr size_t kProbes = 16;
 
-  Workshop(Events events, kernels::Device& device, const EngineOptions& options);
+  Workshop(Events events, kernels::Device& device, const TrainerOptions& options);
   Workshop(const Workshop&) = delete;
   Workshop& operator=(const Workshop&) = delete;
 
@@ -36,9 +37,9 @@ class Workshop {
   const Encoding& encoding() const { return encoding_; }
   const Sample& validation() const { return validation_; }
 
-  Design design_of(const Candidate& candidate) const;
+  Design design_of(const Candidate& candidate, bool is_final) const;
   // Another for a production run.
-  kernels::Key key_of(const Candidate& candidate) const;
+  kernels::Key key_of(const Candidate& candidate, bool is_final) const;
   // It may be in use by others, and under way or over.
   std::shared_ptr<hmc::Warmup> warmup_for(const Candidate& candidate, const Design& design);
   // The predictions at evenly spaced training events. Each takes the next output in turn.

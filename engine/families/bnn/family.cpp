@@ -1,10 +1,9 @@
 #include "engine/families/bnn/family.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "engine/families/bnn/metrics.hpp"
 #include "engine/families/bnn/model.hpp"
 #include "engine/families/bnn/trainer.hpp"
+#include "engine/hmc/keys.hpp"
 #include "engine/hmc/plots.hpp"
 
 namespace lockstep::bnn {
@@ -35,7 +34,7 @@ void check_layer_keys(const Config& config) {
   }
 }
 
-void warn_of_poor_comparisons(const EngineOptions& options) {
+void warn_of_poor_comparisons(const TrainerOptions& options) {
   const auto changing = std::ranges::find_if(options.varying, changes_posterior);
   if (changing != options.varying.end() && !needs_events(options.objective)) {
     options.warn(
@@ -53,30 +52,59 @@ void warn_of_poor_comparisons(const EngineOptions& options) {
   }
 }
 
-class BnnFamily final : public Family {
- public:
-  std::string name() const override { return kFamilyName; }
+// Trials that differ only in their steps are judged by their chains, and need no validation events.
+bool needs_no_validation(const Node& root) {
+  const auto is_settled = [](const Node& key) {
+    const bool has_choices =
+        key.is_map() ||
+        (key.name == "hidden"
+             ? std::ranges::any_of(key.children,
+                                   [](const Node& one) { return one.kind != Node::Kind::kScalar; })
+             : key.children.size() > 1);
+    return !has_choices || key.name == "step_size" || key.name == "leapfrog_steps";
+  };
+  return root.find("objective") == nullptr &&
+         root.section("data").section("split").find("validation") == nullptr &&
+         std::ranges::all_of(root.section("space").children, is_settled);
+}
 
-  std::string help() const override {
-    return "Bayesian neural networks, sampled by Hamiltonian Monte Carlo. Each trial is a group of "
-           "chains. [Bayesian networks](bayesian-networks.md) explains them.";
+FamilySpec make_spec(const Node* study) {
+  FamilySpec spec{
+      .name = kFamilyName,
+      .help =
+          "Bayesian neural networks, sampled by Hamiltonian Monte Carlo. Each trial is a group of "
+          "chains. [Bayesian networks](bayesian-networks.md) explains them.",
+      .steps = "draws",
+      .settings = declare_settings(),
+      .data = {.needs_validation = study == nullptr || !needs_no_validation(*study),
+               .takes_negative_weights = false},
+      .can = {.checkpoints = true},
+      .final_fit = {FinalFitSpec::When::kAfterSearch, {hmc::kFinalSection}},
+      .trial_views = hmc::step_size_views()};
+  for (const Task task : {Task::kClassification, Task::kRegression}) {
+    spec.tasks[task] = {declare_parameters(task), declare_metrics(task)};
+  }
+  return spec;
+}
+
+class BnnFamily final : public Family, public Tunable {
+ public:
+  explicit BnnFamily(const Node* study) : Family(make_spec(study)) {}
+
+  TuneSpace tune_space(const Events& /*events*/, const TuneOptions& options) const override {
+    if (options.for_tmva)
+      refuse("--for tmva: TMVA loads one network, and a Bayesian model has many.");
+    return {.keys = {{"space", {{"prior_scales", "inferred"}}}}, .is_search = false};
   }
 
-  std::vector<Parameter> parameters(Task task) const override { return declare_parameters(task); }
-  std::vector<Parameter> settings() const override { return declare_settings(); }
-  std::vector<MetricInfo> metrics(Task task) const override { return declare_metrics(task); }
   // The posterior that is easiest to sample is the one that has learned least.
   std::string default_objective(const Events& /*events*/, const Names& varying) const override {
     return std::ranges::any_of(varying, changes_posterior) ? "log_predictive_density"
                                                            : "ess_per_gradient";
   }
-  bool samples() const override { return true; }
-  EventNeeds needs() const override { return {.takes_negative_weights = false}; }
+  Names warnings_for(const Metrics& metrics) const override { return cautions_about(metrics); }
 
-  std::vector<TrialView> trial_views() const override { return hmc::step_size_views(); }
-  Names cautions(const Metrics& metrics) const override { return cautions_about(metrics); }
-
-  void check(const Events& events) const override {
+  void validate_events(const Events& events, const Warn& /*warn*/) const override {
     const size_t negative =
         std::ranges::count_if(events.train.weights, [](double w) { return w < 0; });
     if (negative == 0) return;
@@ -86,7 +114,7 @@ class BnnFamily final : public Family {
         counted(negative, "training event"));
   }
 
-  void check_options(const EngineOptions& options, const Events& events) const override {
+  void validate_options(const TrainerOptions& options, const Events& events) const override {
     if (events.validation.size() == 0 && needs_events(options.objective)) {
       refuse(
           "{} is measured on validation events, and there are none. Set data.split.validation "
@@ -113,7 +141,8 @@ class BnnFamily final : public Family {
   }
 
   // The figures are rounded from the benchmarks in docs/performance.md.
-  Effort effort(const Config& config, const Events& events, const Config& settings) const override {
+  CostEstimate estimate_cost(const Config& config, const Events& events,
+                             const Config& settings) const override {
     const hmc::Settings sampler = hmc::sampler_of(config, settings);
     const Layers widths =
         widths_of(config, static_cast<int>(events.train.features.columns.size()), 1);
@@ -127,29 +156,23 @@ class BnnFamily final : public Family {
             gradients * (4e-6 + sampler.chains * products / 3e12)};
   }
 
-  Json recipe(const Events& /*events*/, const Config& /*settings*/,
-              const Allowance& /*allowance*/) const override {
-    return {{"space", {{"prior_scales", "inferred"}}}};
-  }
-
-  std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,
-                                  const EngineOptions& options) const override {
-    check(events);
-    check_options(options, events);
+  std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
+                                        const TrainerOptions& options) const override {
+    validate_events(events, options.warn);
+    validate_options(options, events);
     warn_of_poor_comparisons(options);
-    return make_engine(std::move(events), device, options);
-  }
-
-  std::unique_ptr<Model> load_model(const Json& json) const override {
-    return BnnModel::from_json(json);
+    return bnn::make_trainer(std::move(events), device, options);
   }
 };
 
 }  // namespace
 
-const Family& family() {
-  static const BnnFamily instance;
-  return instance;
+FamilyEntry entry() {
+  return {kFamilyName,
+          [](const Node* study) -> std::shared_ptr<const Family> {
+            return std::make_shared<BnnFamily>(study);
+          },
+          [](const Json& json) -> std::unique_ptr<Model> { return BnnModel::from_json(json); }};
 }
 
 }  // namespace lockstep::bnn

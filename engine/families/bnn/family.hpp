@@ -1,9 +1,10 @@
+// This is the family's entry in the registry.
 #pragma once
 
-#include "engine/family.hpp"
+#include "engine/registry.hpp"
 
 namespace lockstep::bnn {
 
-const Family& family();
+FamilyEntry entry();
 
 }  // namespace lockstep::bnn

@@ -178,8 +178,8 @@ std::vector<NetworkGroup> BnnModel::networks() const {
   return {std::move(group)};
 }
 
-Names BnnModel::surprises(const Table& features) const {
-  return sample_.encoding.preprocessing.surprises(features);
+Names BnnModel::input_warnings(const Table& features) const {
+  return sample_.encoding.preprocessing.input_warnings(features);
 }
 
 Table BnnModel::predict_quantiles(const Table& features, std::span<const double> levels) const {

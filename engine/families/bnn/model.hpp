@@ -32,7 +32,10 @@ struct NetworkSample {
   double least_standard_noise() const;
 };
 
-class BnnModel final : public Model {
+class BnnModel final : public Model,
+                       public QuantilePredictor,
+                       public PosteriorSample,
+                       public NetworkExport {
  public:
   explicit BnnModel(NetworkSample sample) : sample_(std::move(sample)) {}
   static std::unique_ptr<BnnModel> from_json(const Json& json);
@@ -44,7 +47,7 @@ class BnnModel final : public Model {
   Predictions predictions(const Table& features) const override {
     return Predictions::of(predict(features), sample_.encoding.target);
   }
-  Names surprises(const Table& features) const override;
+  Names input_warnings(const Table& features) const override;
   Metrics score(Sample sample) const override { return score_of(sample); }
   std::vector<NetworkGroup> networks() const override;
   Plots plots(const Sample& seen, const Sample& unseen) const override;

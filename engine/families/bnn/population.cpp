@@ -8,13 +8,14 @@ namespace {
 
 class BnnPopulation final : public Population {
  public:
-  BnnPopulation(Workshop& workshop, std::span<const Candidate> candidates) : workshop_(workshop) {
+  BnnPopulation(Workshop& workshop, std::span<const Candidate> candidates, const BnnModel* best)
+      : workshop_(workshop) {
     members_.reserve(candidates.size());
     for (const Candidate& candidate : candidates) {
-      const Design design = workshop.design_of(candidate);
+      const Design design = workshop.design_of(candidate, best != nullptr);
       Member& member = members_.emplace_back(Member{design, candidate.config.text("activation")});
       if (!design.fault.empty()) continue;
-      member.group = enrol(design, candidate);
+      member.group = enrol(design, candidate, best);
       groups_.push_back(member.group.get());
       posteriors_.push_back(design.posterior);
     }
@@ -55,15 +56,15 @@ class BnnPopulation final : public Population {
     std::unique_ptr<hmc::Group> group;  // unless the design has a fault
   };
 
-  std::unique_ptr<hmc::Group> enrol(const Design& design, const Candidate& candidate) {
+  std::unique_ptr<hmc::Group> enrol(const Design& design, const Candidate& candidate,
+                                    const BnnModel* best) {
     auto group = std::make_unique<hmc::Group>(hmc::Group::Plan{
-        design.sampler, design.plan(candidate), workshop_.probes_for(design.posterior.shape),
+        design.sampler, design.plan(), workshop_.probes_for(design.posterior.shape),
         design.posterior.dimension(), static_cast<int>(posteriors_.size()), candidate.steps});
-    const kernels::Key key = workshop_.key_of(candidate);
+    const kernels::Key key = workshop_.key_of(candidate, design.is_final);
     if (group->restore_draws(candidate.state, key)) return group;
-    if (candidate.winner) {
-      const auto& winner = dynamic_cast<const BnnModel&>(*candidate.winner);
-      group->begin_draws(continue_chains(winner.sample(), key, design.sampler.chains));
+    if (best != nullptr) {
+      group->begin_draws(continue_chains(best->sample(), key, design.sampler.chains));
     } else {
       group->begin_warmup(workshop_.warmup_for(candidate, design), candidate.state);
     }
@@ -115,8 +116,9 @@ class BnnPopulation final : public Population {
 }  // namespace
 
 std::unique_ptr<Population> make_population(Workshop& workshop,
-                                            std::span<const Candidate> candidates) {
-  return std::make_unique<BnnPopulation>(workshop, candidates);
+                                            std::span<const Candidate> candidates,
+                                            const BnnModel* best) {
+  return std::make_unique<BnnPopulation>(workshop, candidates, best);
 }
 
 }  // namespace lockstep::bnn

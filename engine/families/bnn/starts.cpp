@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "engine/families/mlp/family.hpp"
+#include "engine/registry.hpp"
 #include "kernels/common/hmc/sampler.hpp"
 
 namespace lockstep::bnn {
@@ -56,24 +56,24 @@ hmc::Chains continue_chains(const NetworkSample& sample, kernels::Key key, int c
   return next;
 }
 
-MlpStarts::MlpStarts(const Events& events, kernels::Device& device, const EngineOptions& options)
+MlpStarts::MlpStarts(const Events& events, kernels::Device& device, const TrainerOptions& options)
     : task_(events.target.task),
       events_(events.train.size()),
       is_lifted_(options.settings.text("event_weights") != "counts") {
-  EngineOptions own{.seed = options.seed,
-                    .objective = task_ == Task::kRegression ? "rmse" : "log_loss",
-                    .first = options.first,
-                    .edition = options.edition};
+  TrainerOptions own{.seed = options.seed,
+                     .objective = task_ == Task::kRegression ? "rmse" : "log_loss",
+                     .first = options.first,
+                     .edition = options.edition};
   own.settings.set("precision", *options.settings.find("precision"));
   const Sample& train = events.train;
-  engine_ = mlp::family().prepare(
+  trainer_ = create_family("mlp")->make_trainer(
       {events.target, train, train.select(train.spaced_rows(events.target, kEventsToPickEpochs))},
       device, own);
 }
 
 void MlpStarts::improve(const Config& config, int seed, const kernels::BnnPosterior& posterior,
                         std::span<double> starts) {
-  Config recipe = defaults_of(mlp::family().parameters(task_), config);
+  Config recipe = defaults_of(create_family("mlp")->spec().of(task_).parameters, config);
   const double epochs =
       std::min(std::ceil(kEventsSeen / static_cast<double>(events_)), kMostEpochs);
   recipe.set("epochs", static_cast<int64_t>(epochs));
@@ -87,14 +87,14 @@ void MlpStarts::improve(const Config& config, int seed, const kernels::BnnPoster
     candidates.push_back({.config = recipe, .seed = seed * chains + chain});
   }
   for (std::span<const Candidate> waiting = candidates; !waiting.empty();) {
-    const std::span<const Candidate> wave = waiting.first(engine_->fitting(waiting));
-    const std::unique_ptr<Population> population = engine_->pack(wave);
+    const std::span<const Candidate> wave = waiting.first(trainer_->wave_capacity(waiting));
+    const std::unique_ptr<Population> population = trainer_->pack(wave);
     population->advance(Population::kToTheEnd, kernels::NeverStop());
     const std::vector<Evaluation> evaluations = population->evaluate();
     for (size_t i = 0; i < wave.size(); ++i, starts = starts.subspan(dimension)) {
       if (evaluations[i].state != Evaluation::State::kComplete) continue;
       const std::unique_ptr<Model> model = population->model(i);
-      const NetworkGroup network = model->networks().front();
+      const NetworkGroup network = model_as<NetworkExport>(*model).networks().front();
       std::ranges::copy(network.weights, starts.begin());
       const std::vector<float>& shifts = network.encoding.logit_shifts;
       for (size_t k = 0; k < shifts.size() && !is_lifted_; ++k) {

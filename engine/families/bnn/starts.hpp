@@ -14,7 +14,7 @@ hmc::Chains continue_chains(const NetworkSample& sample, kernels::Key key, int c
 // Trains an MLP for each chain, on the training events alone.
 class MlpStarts {
  public:
-  MlpStarts(const Events& events, kernels::Device& device, const EngineOptions& options);
+  MlpStarts(const Events& events, kernels::Device& device, const TrainerOptions& options);
 
   // A chain whose MLP fails keeps the start that it has.
   void improve(const Config& config, int seed, const kernels::BnnPosterior& posterior,
@@ -24,7 +24,7 @@ class MlpStarts {
   Task task_;
   size_t events_;
   bool is_lifted_;  // whether the posterior has the logit shifts of an MLP
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Trainer> trainer_;
 };
 
 }  // namespace lockstep::bnn

@@ -32,13 +32,13 @@ kernels::MixtureShape shape_of(const Config& config, size_t dimensions) {
           static_cast<kernels::Covariance>(kind)};
 }
 
-bool weights_are_counts(std::span<const double> weights, const EngineOptions& options) {
+bool weights_are_counts(std::span<const double> weights, const TrainerOptions& options) {
   if (const Value* given = options.settings.find("event_weights")) return *given == Value("counts");
   return options.edition == Edition::kFirst ||
          std::ranges::all_of(weights, [](double weight) { return weight == std::round(weight); });
 }
 
-Workshop::Workshop(Events events, kernels::Device& device, const EngineOptions& options)
+Workshop::Workshop(Events events, kernels::Device& device, const TrainerOptions& options)
     : device_(device), seed_(options.seed), columns_(names_of(events.train.features.columns)) {
   const Sample train = std::move(events.train).without_weightless();
   for (const Column& column : train.features.columns) {

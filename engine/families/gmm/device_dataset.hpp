@@ -15,11 +15,11 @@ struct PackedEvents {
 };
 
 // Whether a row of weight 3 is that row three times. If not, only the weights' ratios matter.
-bool weights_are_counts(std::span<const double> weights, const EngineOptions& options);
+bool weights_are_counts(std::span<const double> weights, const TrainerOptions& options);
 
 class Workshop {
  public:
-  Workshop(Events events, kernels::Device& device, const EngineOptions& options);
+  Workshop(Events events, kernels::Device& device, const TrainerOptions& options);
 
   kernels::Device& device() const { return device_; }
   const Names& columns() const { return columns_; }

@@ -37,121 +37,124 @@ void check_counts(std::span<const double> weights, const std::string& objective)
       objective, total);
 }
 
+void check_events(const Events& events) {
+  const size_t columns = events.train.features.columns.size();
+  if (columns > kernels::kMostMixtureDimensions) {
+    refuse("there are {} columns, and a mixture takes up to {}. Choose some with data.features.",
+           columns, kernels::kMostMixtureDimensions);
+  }
+  check_columns(events.train, "training");
+  check_columns(events.validation, "validation");
+  check_columns(events.test, "test");
+  const size_t negative =
+      std::ranges::count_if(events.train.weights, [](double w) { return w < 0; });
+  if (negative == 0) return;
+  refuse(
+      "the weight is negative in {}, and could make a variance negative. Set "
+      "data.negative_weights to absolute or ignore.",
+      counted(negative, "training event"));
+}
+
+std::vector<Parameter> declare_parameters() {
+  return {
+      {.name = "components",
+       .fallback = int64_t{2},
+       .limits = {1, kernels::kMostComponents},
+       .help = "The number of Gaussians."},
+      {.name = "covariance",
+       .fallback = "full",
+       .choices = covariance_names(),
+       .aliases = {{"diag", "diagonal"}},
+       .help = "`tied` is one full matrix for all components."},
+      {.name = "regulariser",
+       .fallback = 1e-6,
+       .limits = {0, 1e300},
+       .help = "Added to every variance, in the data's own units. Where 1e-6 of the variance "
+               "is more, that is added instead.",
+       .if_absent = "1e-12 of the column's variance"},
+      {.name = "initialisation",
+       .fallback = "kmeans++",
+       .choices = {"kmeans++", "random"},
+       .aliases = {{"k-means++", "kmeans++"}},
+       .help = "The first means are events: spread apart, or any."},
+      {.name = "restarts",
+       .fallback = int64_t{10},
+       .limits = {1, 10000},
+       .help = "The starts that a trial fits side by side."},
+      {.name = "iterations",
+       .fallback = int64_t{1000},
+       .limits = {1, 1e6},
+       .help = "The most that a restart takes."},
+      {.name = "tolerance",
+       .fallback = 1e-6,
+       .limits = {0, 1},
+       .help =
+           "A restart ends once an iteration changes the mean log likelihood by less. With 0, it "
+           "takes them all."},
+      {.name = "replicate",
+       .fallback = int64_t{0},
+       .limits = {0, 1e9},
+       .help = "Picks other starts."}};
+}
+
+std::vector<Parameter> declare_settings() {
+  return {{.name = "event_weights",
+           .fallback = "counts",
+           .choices = {"counts", "relative"},
+           .help = "In `bic` and `aic`, the events count as their weights' sum, or under "
+                   "`relative` as their effective number, (sum w)^2 / sum w^2.",
+           .if_absent = "`counts` if all are whole numbers, else `relative`"}};
+}
+
+std::vector<MetricInfo> declare_metrics() {
+  using enum Direction;
+  return {{"log_likelihood", kMaximise,
+           "The mean log density of the validation events, in the data's own units."},
+          {"bic", kMinimise, "The Bayesian information criterion, of the training events."},
+          {"aic", kMinimise, "Akaike's."},
+          {"train_log_likelihood", kNone, "The mean log density of the training events."},
+          {.name = "parameters", .direction = kMinimise, .help = "The free ones.", .is_cost = true},
+          {"iterations_run", kNone, "Of the restart that was kept."},
+          {"converged", kNone, "1 if it ended within `tolerance`."},
+          {"collapsed_restarts", kNone,
+           "Those that broke down, and the collapsed ones that would have won."}};
+}
+
+FamilySpec make_spec() {
+  return {
+      .name = kFamilyName,
+      .help =
+          "Gaussian mixtures, fitted by expectation maximisation. Each trial is the likeliest of "
+          "its restarts. [Mixtures](mixtures.md) explains them.",
+      .steps = "iterations",
+      .tasks = {{Task::kDensity, {declare_parameters(), declare_metrics()}}},
+      .settings = declare_settings(),
+      .data = {.target = false, .takes_negative_weights = false},
+      .can = {.partial_trials = true, .summaries = true},
+      .trial_views = {{"BIC against components", {"components"}, {"bic"}, "covariance"}}};
+}
+
 class GmmFamily final : public Family {
  public:
-  std::string name() const override { return kFamilyName; }
+  GmmFamily() : Family(make_spec()) {}
 
-  std::string help() const override {
-    return "Gaussian mixtures, fitted by expectation maximisation. Each trial is the likeliest of "
-           "its restarts. [Mixtures](mixtures.md) explains them.";
-  }
-
-  EventNeeds needs() const override { return {.target = false, .takes_negative_weights = false}; }
-
-  std::vector<TrialView> trial_views() const override {
-    return {{"BIC against components", {"components"}, {"bic"}, "covariance"}};
-  }
-
-  std::vector<Parameter> parameters(Task /*task*/) const override {
-    return {
-        {.name = "components",
-         .fallback = int64_t{2},
-         .limits = {1, kernels::kMostComponents},
-         .help = "The number of Gaussians."},
-        {.name = "covariance",
-         .fallback = "full",
-         .choices = covariance_names(),
-         .aliases = {{"diag", "diagonal"}},
-         .help = "`tied` is one full matrix for all components."},
-        {.name = "regulariser",
-         .fallback = 1e-6,
-         .limits = {0, 1e300},
-         .help = "Added to every variance, in the data's own units. Where 1e-6 of the variance "
-                 "is more, that is added instead.",
-         .if_absent = "1e-12 of the column's variance"},
-        {.name = "initialisation",
-         .fallback = "kmeans++",
-         .choices = {"kmeans++", "random"},
-         .aliases = {{"k-means++", "kmeans++"}},
-         .help = "The first means are events: spread apart, or any."},
-        {.name = "restarts",
-         .fallback = int64_t{10},
-         .limits = {1, 10000},
-         .help = "The starts that a trial fits side by side."},
-        {.name = "iterations",
-         .fallback = int64_t{1000},
-         .limits = {1, 1e6},
-         .help = "The most that a restart takes."},
-        {.name = "tolerance",
-         .fallback = 1e-6,
-         .limits = {0, 1},
-         .help =
-             "A restart ends once an iteration changes the mean log likelihood by less. With 0, it "
-             "takes them all."},
-        {.name = "replicate",
-         .fallback = int64_t{0},
-         .limits = {0, 1e9},
-         .help = "Picks other starts."}};
-  }
-
-  std::vector<Parameter> settings() const override {
-    return {{.name = "event_weights",
-             .fallback = "counts",
-             .choices = {"counts", "relative"},
-             .help = "In `bic` and `aic`, the events count as their weights' sum, or under "
-                     "`relative` as their effective number, (sum w)^2 / sum w^2.",
-             .if_absent = "`counts` if all are whole numbers, else `relative`"}};
-  }
-
-  std::vector<MetricInfo> metrics(Task /*task*/) const override {
-    using enum Direction;
-    return {
-        {"log_likelihood", kMaximise,
-         "The mean log density of the validation events, in the data's own units."},
-        {"bic", kMinimise, "The Bayesian information criterion, of the training events."},
-        {"aic", kMinimise, "Akaike's."},
-        {"train_log_likelihood", kNone, "The mean log density of the training events."},
-        {.name = "parameters", .direction = kMinimise, .help = "The free ones.", .is_cost = true},
-        {"iterations_run", kNone, "Of the restart that was kept."},
-        {"converged", kNone, "1 if it ended within `tolerance`."},
-        {"collapsed_restarts", kNone,
-         "Those that broke down, and the collapsed ones that would have won."}};
+  void validate_events(const Events& events, const Warn& warn) const override {
+    check_events(events);
+    std::ranges::for_each(remarks_on_strays(events.train), warn);
   }
 
   std::string default_objective(const Events& events, const Names& /*varying*/) const override {
     return events.validation.size() > 0 ? "log_likelihood" : "bic";
   }
 
-  bool can_be_cut_short() const override { return true; }
-
-  Names remarks(const Events& events) const override { return remarks_on_strays(events.train); }
-
-  Names cautions(const Metrics& metrics) const override {
+  Names warnings_for(const Metrics& metrics) const override {
     if (value_of(metrics, "converged") != 0) return {};
     return {fmt::format(
         "The mixture had not converged after {}. Raise space.iterations.",
         counted(static_cast<size_t>(value_of(metrics, "iterations_run")), "iteration"))};
   }
 
-  void check(const Events& events) const override {
-    const size_t columns = events.train.features.columns.size();
-    if (columns > kernels::kMostMixtureDimensions) {
-      refuse("there are {} columns, and a mixture takes up to {}. Choose some with data.features.",
-             columns, kernels::kMostMixtureDimensions);
-    }
-    check_columns(events.train, "training");
-    check_columns(events.validation, "validation");
-    check_columns(events.test, "test");
-    const size_t negative =
-        std::ranges::count_if(events.train.weights, [](double w) { return w < 0; });
-    if (negative == 0) return;
-    refuse(
-        "the weight is negative in {}, and could make a variance negative. Set "
-        "data.negative_weights to absolute or ignore.",
-        counted(negative, "training event"));
-  }
-
-  void check_options(const EngineOptions& options, const Events& events) const override {
+  void validate_options(const TrainerOptions& options, const Events& events) const override {
     if (options.objective == "log_likelihood" && events.validation.size() == 0) {
       refuse(
           "log_likelihood is measured on validation events, and there are none. Set "
@@ -169,31 +172,30 @@ class GmmFamily final : public Family {
   }
 
   // Rounded from the rates of docs/performance.md.
-  Effort effort(const Config& config, const Events& events,
-                const Config& /*settings*/) const override {
+  CostEstimate estimate_cost(const Config& config, const Events& events,
+                             const Config& /*settings*/) const override {
     const double iterations = std::min(config.integer("iterations"), 100);
     const double work = static_cast<double>(events.train.size()) * config.integer("restarts") *
                         shape_of(config, events.train.features.columns.size()).sums();
     return {iterations * work / 2e10, iterations * (3e-5 + work / 7e10)};
   }
 
-  std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,
-                                  const EngineOptions& options) const override {
-    check(events);
-    check_options(options, events);
-    return make_engine(std::move(events), device, options);
-  }
-
-  std::unique_ptr<Model> load_model(const Json& json) const override {
-    return GmmModel::from_json(json);
+  std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
+                                        const TrainerOptions& options) const override {
+    check_events(events);
+    validate_options(options, events);
+    return gmm::make_trainer(std::move(events), device, options);
   }
 };
 
 }  // namespace
 
-const Family& family() {
-  static const GmmFamily instance;
-  return instance;
+FamilyEntry entry() {
+  return {kFamilyName,
+          [](const Node* /*study*/) -> std::shared_ptr<const Family> {
+            return std::make_shared<GmmFamily>();
+          },
+          [](const Json& json) -> std::unique_ptr<Model> { return GmmModel::from_json(json); }};
 }
 
 }  // namespace lockstep::gmm

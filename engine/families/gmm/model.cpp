@@ -119,7 +119,7 @@ Table GmmModel::predict(const Table& features) const {
   return table;
 }
 
-Names GmmModel::surprises(const Table& features) const {
+Names GmmModel::input_warnings(const Table& features) const {
   Names found;
   for (const std::string& name : columns_) {
     if (const size_t missing = features.column(name).count_missing(); missing > 0) {
@@ -170,14 +170,14 @@ Plots GmmModel::plots(const Sample& seen, const Sample& /*unseen*/) const {
   return mixture_plots(columns_, mixture_, seen);
 }
 
-Findings GmmModel::findings() const {
+ModelSummary GmmModel::summary() const {
   constexpr size_t kMostRows = 16;
   constexpr size_t kMostColumns = 4;
   const size_t shown = std::min(columns_.size(), kMostColumns);
   const bool is_cut = shown < columns_.size() || mixture_.size() > kMostRows;
-  Findings::Listing listing{fmt::format("Components, with means and standard deviations{}:",
-                                        is_cut ? " (--json has all)" : ""),
-                            {{"component", "weight"}}};
+  SummaryTable listing{fmt::format("Components, with means and standard deviations{}:",
+                                   is_cut ? " (--json has all)" : ""),
+                       {{"component", "weight"}}};
   std::copy_n(columns_.begin(), shown, std::back_inserter(listing.rows[0]));
   Json components;
   for (const auto& [weight, mean, covariance] : mixture_) {

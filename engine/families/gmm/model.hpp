@@ -8,7 +8,7 @@
 
 namespace lockstep::gmm {
 
-class GmmModel final : public Model {
+class GmmModel final : public Model, public EventGenerator {
  public:
   // Throws InputError unless every covariance is positive definite.
   GmmModel(Names columns, Mixture mixture);
@@ -19,10 +19,10 @@ class GmmModel final : public Model {
   Table features() const override;
   // The likeliest component, each one's responsibility, and the log density.
   Table predict(const Table& features) const override;
-  Names surprises(const Table& features) const override;
+  Names input_warnings(const Table& features) const override;
   Metrics score(Sample sample) const override;
   Table generate(size_t count, uint64_t seed) const override;
-  Findings findings() const override;
+  ModelSummary summary() const override;
   Plots plots(const Sample& seen, const Sample& unseen) const override;
   Json json() const override;
 

@@ -11,6 +11,7 @@
 #include "base/system/parallel.hpp"
 #include "base/system/stopwatch.hpp"
 #include "engine/families/gmm/model.hpp"
+#include "kernels/common/gmm/kernels.hpp"
 
 namespace lockstep::gmm {
 namespace {
@@ -56,7 +57,7 @@ class GmmPopulation final : public Population {
     std::vector<double> shares;
     shares.reserve(members_.size());
     for (const Member& member : members_) shares.push_back(work_of({&member, 1}));
-    device_.fit_mixtures(jobs_, stop);
+    kernels::fit_gmms(device_, jobs_, stop);
     fetch();
     const double rate = clock.seconds() / std::max(work_of(members_) - before, 1.0);
     for (size_t i = 0; i < members_.size(); ++i) {
@@ -301,7 +302,7 @@ class GmmPopulation final : public Population {
     if (jobs.empty()) return;
     std::vector<MixtureProgress> found(jobs.size());
     device_.clear(scores_, found.size() * sizeof(MixtureProgress));
-    device_.fit_mixtures(jobs, kernels::NeverStop());
+    kernels::fit_gmms(device_, jobs, kernels::NeverStop());
     device_.download(found.data(), scores_, found.size() * sizeof(MixtureProgress));
     for (size_t k = 0; k < found.size(); ++k) {
       lists[k]->insert(lists[k]->begin(),

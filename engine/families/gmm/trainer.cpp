@@ -6,14 +6,14 @@
 namespace lockstep::gmm {
 namespace {
 
-class GmmEngine final : public Engine {
+class GmmTrainer final : public Trainer {
  public:
-  GmmEngine(Events events, kernels::Device& device, const EngineOptions& options)
+  GmmTrainer(Events events, kernels::Device& device, const TrainerOptions& options)
       : workshop_(std::move(events), device, options) {}
 
   std::string description() const override { return workshop_.device().name() + ", float32"; }
 
-  size_t fitting(std::span<const Candidate> candidates) override {
+  size_t wave_capacity(std::span<const Candidate> candidates) override {
     constexpr size_t kMostWaveBytes = size_t{4} << 30;  // as the host holds the states too
     const kernels::Device& device = workshop_.device();
     const size_t free = device.free_memory();
@@ -29,7 +29,8 @@ class GmmEngine final : public Engine {
             counted(config.integer("components"), "component"), byte_size_text(bytes),
             device.name(), byte_size_text(free)));
       }
-      if (i > 0 && bytes > std::min({free, device.wave_bytes(), kMostWaveBytes})) return i;
+      if (i > 0 && bytes > std::min({free, device.properties().wave_bytes, kMostWaveBytes}))
+        return i;
     }
     return candidates.size();
   }
@@ -44,9 +45,9 @@ class GmmEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_engine(Events events, kernels::Device& device,
-                                    const EngineOptions& options) {
-  return std::make_unique<GmmEngine>(std::move(events), device, options);
+std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
+                                      const TrainerOptions& options) {
+  return std::make_unique<GmmTrainer>(std::move(events), device, options);
 }
 
 }  // namespace lockstep::gmm

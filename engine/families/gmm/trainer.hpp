@@ -4,7 +4,7 @@
 
 namespace lockstep::gmm {
 
-std::unique_ptr<Engine> make_engine(Events events, kernels::Device& device,
-                                    const EngineOptions& options);
+std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
+                                      const TrainerOptions& options);
 
 }  // namespace lockstep::gmm

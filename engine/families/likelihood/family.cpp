@@ -47,129 +47,124 @@ SamplerUse sampler_use(const Node& root, const Description& description) {
   return sampler == nullptr ? SamplerUse::kNone : SamplerUse::kAfterFits;
 }
 
-class LikelihoodFamily final : public Family {
+std::string help_text() {
+  std::string text =
+      "Unbinned maximum-likelihood fits. Each trial is a minimisation from its own start, and "
+      "`space` may narrow a parameter's starts, under its name. The other keys there, and the "
+      "sampler's metrics, are for trials of the sampler. [Fits](fits.md) explains them.\n\n"
+      "| PDF | Arguments beside `x` | Shape |\n|---|---|---|";
+  for (const PdfDeclaration& pdf : declared_pdfs()) {
+    Names arguments;
+    for (const PdfArgument& argument : pdf.arguments) {
+      arguments.push_back("`" + argument.name + "`");
+    }
+    text += fmt::format("\n| `{}` | {} | {} |", pdf.name, join(arguments), pdf.help);
+  }
+  return text;
+}
+
+std::vector<KeyInfo> declare_own_keys() {
+  return {
+      {"observables", "required", "Columns, each with its `min` and `max`."},
+      {"parameters", "required",
+       "Names, each with any of `value`, `min`, `max`, `fixed` and `constraint: {mean, sigma}`. "
+       "A number alone is fixed."},
+      {"species", "none", "For an extended likelihood: a list, each with a `yield` and a `pdf`."},
+      {"pdf", "none", "For a plain likelihood."},
+      {"fit.intervals", "`all`", "The parameters that get a profile interval: a list, or `none`."},
+      {"fit.scan", "`none`", "Those whose profile is scanned: a list, or `all`."},
+      {"fit.scan_points", "`21`", "In a scan."},
+      {"fit.scan_width", "`3`", "How many errors it reaches to each side."},
+      {"toys.count", "`1000`",
+       "With a `toys` section, the pseudo-experiments that follow the fit."},
+      {"toys.truth", "`fit`", "They are drawn at the best `fit`, or at the parameters' `values`."}};
+}
+
+std::vector<Parameter> declare_parameters(const FitPlan& plan) {
+  if (!plan.description || plan.samples_in_trials()) return chain_parameters();
+  std::vector<Parameter> starts;
+  for (const FitParameter& parameter : plan.description->free()) {
+    starts.push_back({.name = parameter.name(),
+                      .fallback = parameter.start(),
+                      .limits = {parameter.low, parameter.high},
+                      .is_searched = parameter.is_bounded(),
+                      .opens_search = parameter.value.has_value()});
+  }
+  return starts;
+}
+
+std::vector<Parameter> declare_settings(const FitPlan& plan) {
+  std::vector<Parameter> all{
+      {.name = "event_weights",
+       .fallback = "relative",
+       .choices = {"relative", "counts"},
+       .help = "`relative` corrects the errors for the weights. Under `counts`, a weight of 3 is "
+               "three such events."},
+      {.name = "max_evaluations",
+       .fallback = int64_t{5000},
+       .limits = {2, 1e9},
+       .help = "Of the NLL with its gradient, in one minimisation."}};
+  if (!plan.description || plan.sampler != SamplerUse::kNone) {
+    std::ranges::move(hmc::declare_settings(), std::back_inserter(all));
+  }
+  return all;
+}
+
+std::vector<MetricInfo> declare_metrics(const FitPlan& plan) {
+  using enum Direction;
+  if (plan.samples_in_trials()) return hmc::declare_metrics();
+  std::vector<MetricInfo> all{
+      {"nll", kMinimise, "The negative log likelihood at the minimum, with any constraints."},
+      {"edm", kNone, "What the minimiser estimates to be left of it to gain."},
+      {"iterations", kNone, "The minimiser's steps."},
+      {"evaluations", kNone, "Of the NLL with its gradient."},
+      {estimate_metric("NAME"), kNone, "Where each free parameter ended."}};
+  if (!plan.description) std::ranges::move(hmc::declare_metrics(), std::back_inserter(all));
+  return all;
+}
+
+FamilySpec make_spec(const FitPlan& plan) {
+  const bool samples = plan.samples_in_trials();
+  FamilySpec spec{.name = kFamilyName,
+                  .help = help_text(),
+                  .steps = samples ? "draws" : "iterations",
+                  .tasks = {{Task::kDensity, {declare_parameters(plan), declare_metrics(plan)}}},
+                  .settings = declare_settings(plan),
+                  .own_keys = declare_own_keys(),
+                  .data = {.target = false, .holds_out = false, .needs_validation = !samples},
+                  .can = {.checkpoints = samples, .summaries = true},
+                  // Revision 1, which version 0.1 made, may have wrong intervals and toys.
+                  .final_fit = {.when = FinalFitSpec::When::kAlways,
+                                .keys = {"fit", "toys", samples ? hmc::kFinalSection : "sampler"},
+                                .reads_all_trials = !samples,
+                                .revision = 2},
+                  .estimate_prefix = estimate_metric(""),
+                  .trial_views = hmc::step_size_views()};
+  if (const auto& description = plan.description) {
+    spec.sections = description->json();
+    spec.sections.update(plan.requests.json(*description));
+    spec.data.features = description->observables;
+    const kernels::Formula& formula = description->formula;
+    for (int o = 0; o < formula.observables; ++o) {
+      spec.data.ranges.push_back({formula.low[o], formula.high[o]});
+    }
+  }
+  return spec;
+}
+
+class LikelihoodFamily final : public Family, public ToySimulator {
  public:
-  LikelihoodFamily() = default;
-  explicit LikelihoodFamily(FitPlan plan) : plan_(std::move(plan)) {}
+  explicit LikelihoodFamily(FitPlan plan) : Family(make_spec(plan)), plan_(std::move(plan)) {}
 
-  std::string name() const override { return kFamilyName; }
-
-  std::string help() const override {
-    std::string text =
-        "Unbinned maximum-likelihood fits. Each trial is a minimisation from its own start, and "
-        "`space` may narrow a parameter's starts, under its name. The other keys there, and the "
-        "sampler's metrics, are for trials of the sampler. [Fits](fits.md) explains them.\n\n"
-        "| PDF | Arguments beside `x` | Shape |\n|---|---|---|";
-    for (const PdfDeclaration& pdf : declared_pdfs()) {
-      Names arguments;
-      for (const PdfArgument& argument : pdf.arguments) {
-        arguments.push_back("`" + argument.name + "`");
-      }
-      text += fmt::format("\n| `{}` | {} | {} |", pdf.name, join(arguments), pdf.help);
-    }
-    return text;
-  }
-
-  std::vector<KeyInfo> own_keys() const override {
-    return {
-        {"observables", "required", "Columns, each with its `min` and `max`."},
-        {"parameters", "required",
-         "Names, each with any of `value`, `min`, `max`, `fixed` and `constraint: {mean, sigma}`. "
-         "A number alone is fixed."},
-        {"species", "none", "For an extended likelihood: a list, each with a `yield` and a `pdf`."},
-        {"pdf", "none", "For a plain likelihood."},
-        {"fit.intervals", "`all`",
-         "The parameters that get a profile interval: a list, or `none`."},
-        {"fit.scan", "`none`", "Those whose profile is scanned: a list, or `all`."},
-        {"fit.scan_points", "`21`", "In a scan."},
-        {"fit.scan_width", "`3`", "How many errors it reaches to each side."},
-        {"toys.count", "`1000`",
-         "With a `toys` section, the pseudo-experiments that follow the fit."},
-        {"toys.truth", "`fit`",
-         "They are drawn at the best `fit`, or at the parameters' `values`."}};
-  }
-
-  std::shared_ptr<const Family> shaped_by(const Node& root) const override {
-    auto description = std::make_shared<const Description>(Description::read(root));
-    return std::make_shared<LikelihoodFamily>(
-        FitPlan{description, Requests::read(root, *description), sampler_use(root, *description)});
-  }
-
-  Json own_sections() const override {
-    Json json = described().json();
-    json.update(plan_.requests.json(described()));
-    return json;
-  }
-
-  EventNeeds needs() const override {
-    EventNeeds needs{.target = false, .holds_out = false};
-    if (!is_shaped()) return needs;
-    needs.features = described().observables;
-    const kernels::Formula& formula = described().formula;
-    for (int o = 0; o < formula.observables; ++o)
-      needs.ranges.push_back({formula.low[o], formula.high[o]});
-    return needs;
-  }
-
-  std::vector<Parameter> parameters(Task /*task*/) const override {
-    if (!is_shaped() || samples()) return chain_parameters();
-    std::vector<Parameter> starts;
-    for (const FitParameter& parameter : described().free()) {
-      starts.push_back({.name = parameter.name(),
-                        .fallback = parameter.start(),
-                        .limits = {parameter.low, parameter.high},
-                        .is_searched = parameter.is_bounded(),
-                        .opens_search = parameter.value.has_value()});
-    }
-    return starts;
-  }
-
-  std::vector<Parameter> settings() const override {
-    std::vector<Parameter> all{
-        {.name = "event_weights",
-         .fallback = "relative",
-         .choices = {"relative", "counts"},
-         .help = "`relative` corrects the errors for the weights. Under `counts`, a weight of 3 is "
-                 "three such events."},
-        {.name = "max_evaluations",
-         .fallback = int64_t{5000},
-         .limits = {2, 1e9},
-         .help = "Of the NLL with its gradient, in one minimisation."}};
-    if (!is_shaped() || plan_.sampler != SamplerUse::kNone) {
-      std::ranges::move(hmc::declare_settings(), std::back_inserter(all));
-    }
-    return all;
-  }
-
-  std::vector<MetricInfo> metrics(Task /*task*/) const override {
-    using enum Direction;
-    if (samples()) return hmc::declare_metrics();
-    std::vector<MetricInfo> all{
-        {"nll", kMinimise, "The negative log likelihood at the minimum, with any constraints."},
-        {"edm", kNone, "What the minimiser estimates to be left of it to gain."},
-        {"iterations", kNone, "The minimiser's steps."},
-        {"evaluations", kNone, "Of the NLL with its gradient."},
-        {estimate_metric("NAME"), kNone, "Where each free parameter ended."}};
-    if (!is_shaped()) std::ranges::move(hmc::declare_metrics(), std::back_inserter(all));
-    return all;
+  void validate_events(const Events& events, const Warn& warn) const override {
+    check_events(events);
+    std::ranges::for_each(remarks_on(described(), events.train), warn);
   }
 
   std::string default_objective(const Events& /*events*/, const Names& /*varying*/) const override {
-    return samples() ? "ess_per_gradient" : "nll";
+    return plan_.samples_in_trials() ? "ess_per_gradient" : "nll";
   }
-  bool samples() const override { return plan_.sampler == SamplerUse::kInTrials; }
-  bool has_production(const Config& /*settings*/, bool /*searches*/) const override { return true; }
-  bool is_for_production(std::string_view key) const override {
-    return key == "fit" || key == "toys" ||
-           key.starts_with(samples() ? kProductionKeys : "sampler.");
-  }
-
-  std::string outcome_of(std::string_view parameter) const override {
-    return estimate_metric(parameter);
-  }
-
-  std::vector<TrialView> trial_views() const override { return hmc::step_size_views(); }
-  Names cautions(const Metrics& metrics) const override {
+  Names warnings_for(const Metrics& metrics) const override {
     if (find_named(metrics, "r_hat") == nullptr) return {};
     return hmc::cautions_about(metrics, "fewer free parameters");
   }
@@ -182,11 +177,34 @@ class LikelihoodFamily final : public Family {
     return density.generate(count ? *count : poisson_count(density.total(), seed, 0), seed);
   }
 
-  Names remarks(const Events& events) const override {
-    return remarks_on(described(), events.train);
+  void validate_options(const TrainerOptions& options, const Events& /*events*/) const override {
+    if (plan_.samples_in_trials()) hmc::sampler_of(options.first, options.settings).check();
+    if (plan_.sampler != SamplerUse::kNone) {
+      final_sampler(plan_.sampler, options.first, options.settings).check();
+    }
   }
 
-  void check(const Events& events) const override {
+  // Rounded from the rates of docs/performance.md.
+  CostEstimate estimate_cost(const Config& /*config*/, const Events& events,
+                             const Config& settings) const override {
+    const kernels::Formula& formula = described().formula;
+    const double gradients =
+        plan_.samples_in_trials()
+            ? 10.0 * settings.integer("sampler.chains") * settings.integer("sampler.draws")
+            : (30.0 + 5 * formula.free) * (1 + plan_.requests.toys / 1000.0);
+    const double work = static_cast<double>(events.train.size()) * formula.pdf_count;
+    return {gradients * (2e-6 + work * 2e-9), gradients * (1.7e-4 + work * 9e-10)};
+  }
+
+  std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
+                                        const TrainerOptions& options) const override {
+    check_events(events);
+    validate_options(options, events);
+    return likelihood::make_trainer(plan_, events.train, device, options);
+  }
+
+ private:
+  void check_events(const Events& events) const {
     const Census census = Census::of(described(), events.train);
     if (census.inside == 0) {
       Names extents;
@@ -202,51 +220,26 @@ class LikelihoodFamily final : public Family {
     }
   }
 
-  void check_options(const EngineOptions& options, const Events& /*events*/) const override {
-    if (samples()) hmc::sampler_of(options.first, options.settings).check();
-    if (plan_.sampler != SamplerUse::kNone) {
-      final_sampler(plan_.sampler, options.first, options.settings).check();
-    }
-  }
-
-  // Rounded from the rates of docs/performance.md.
-  Effort effort(const Config& /*config*/, const Events& events,
-                const Config& settings) const override {
-    const kernels::Formula& formula = described().formula;
-    const double gradients =
-        samples() ? 10.0 * settings.integer("sampler.chains") * settings.integer("sampler.draws")
-                  : (30.0 + 5 * formula.free) * (1 + plan_.requests.toys / 1000.0);
-    const double work = static_cast<double>(events.train.size()) * formula.pdf_count;
-    return {gradients * (2e-6 + work * 2e-9), gradients * (1.7e-4 + work * 9e-10)};
-  }
-
-  std::unique_ptr<Engine> prepare(Events events, kernels::Device& device,
-                                  const EngineOptions& options) const override {
-    check(events);
-    check_options(options, events);
-    return make_engine(plan_, events.train, device, options);
-  }
-
-  std::unique_ptr<Model> load_model(const Json& json) const override {
-    return FitModel::from_json(json);
-  }
-
- private:
-  bool is_shaped() const { return plan_.description != nullptr; }
-
   const Description& described() const {
-    if (!is_shaped()) throw std::logic_error("a likelihood needs its study file: call shaped_by");
+    if (!plan_.description) throw std::logic_error("a likelihood needs its study file");
     return *plan_.description;
   }
 
   FitPlan plan_;
 };
 
+std::shared_ptr<const Family> create(const Node* study) {
+  if (study == nullptr) return std::make_shared<LikelihoodFamily>(FitPlan{});
+  const auto description = std::make_shared<const Description>(Description::read(*study));
+  return std::make_shared<LikelihoodFamily>(FitPlan{
+      description, Requests::read(*study, *description), sampler_use(*study, *description)});
+}
+
 }  // namespace
 
-const Family& family() {
-  static const LikelihoodFamily instance;
-  return instance;
+FamilyEntry entry() {
+  return {kFamilyName, create,
+          [](const Json& json) -> std::unique_ptr<Model> { return FitModel::from_json(json); }};
 }
 
 }  // namespace lockstep::likelihood

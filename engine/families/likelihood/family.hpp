@@ -1,10 +1,10 @@
+// This is the family's entry in the registry.
 #pragma once
 
-#include "engine/family.hpp"
+#include "engine/registry.hpp"
 
 namespace lockstep::likelihood {
 
-// It declares every key. A study needs the family that shaped_by() gives.
-const Family& family();
+FamilyEntry entry();
 
 }  // namespace lockstep::likelihood

@@ -24,7 +24,7 @@ std::unique_ptr<FitModel> FitModel::from_json(const Json& json) {
   }
   require_sound_model(is_sound && record.chains <= record.draws.rows());
   auto model = std::make_unique<FitModel>(std::move(description), std::move(record));
-  model->findings();  // which reads all of the result, and so throws now if that is damaged
+  model->summary();  // which reads all of the result, and so throws now if that is damaged
   return model;
 }
 
@@ -71,10 +71,11 @@ Table FitModel::predict(const Table& features) const {
 }
 
 std::vector<Table> FitModel::draws() const {
-  return record_.chains == 0 ? Model::draws() : hmc::split_by_chain(record_.draws, record_.chains);
+  if (record_.chains == 0) throw InputError(PosteriorSample::kAbsent);
+  return hmc::split_by_chain(record_.draws, record_.chains);
 }
 
-Names FitModel::surprises(const Table& features) const {
+Names FitModel::input_warnings(const Table& features) const {
   const Observed observed(*description_, features);
   size_t strays = 0;
   for (size_t row = 0; row < features.rows(); ++row) strays += observed.is_inside(row) ? 0 : 1;
@@ -110,7 +111,7 @@ Plots FitModel::plots(const Sample& seen, const Sample& /*unseen*/) const {
   return fit_plots(*description_, record_, seen);
 }
 
-Findings FitModel::findings() const {
+ModelSummary FitModel::summary() const {
   Json facts = record_.result;
   facts.erase("warnings");
   return {dump(facts), listings_of(facts), record_.result.at("warnings").get<Names>()};

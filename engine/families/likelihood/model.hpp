@@ -15,7 +15,7 @@ struct FitRecord {
   Table draws;
 };
 
-class FitModel final : public Model {
+class FitModel final : public Model, public PosteriorSample, public EventGenerator {
  public:
   FitModel(std::shared_ptr<const Description> description, FitRecord record)
       : description_(std::move(description)), record_(std::move(record)) {}
@@ -27,10 +27,10 @@ class FitModel final : public Model {
   // Each species' share of the density, and its logarithm. Empty outside the ranges.
   Table predict(const Table& features) const override;
   std::vector<Table> draws() const override;
-  Names surprises(const Table& features) const override;
+  Names input_warnings(const Table& features) const override;
   Metrics score(Sample sample) const override;
   Table generate(size_t count, uint64_t seed) const override;
-  Findings findings() const override;
+  ModelSummary summary() const override;
   Plots plots(const Sample& seen, const Sample& unseen) const override;
   Json json() const override;
 

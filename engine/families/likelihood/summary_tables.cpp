@@ -9,8 +9,6 @@
 namespace lockstep::likelihood {
 namespace {
 
-using Listing = Findings::Listing;
-
 constexpr size_t kMostShown = 8;  // correlations, or minima
 constexpr double kStrongCorrelation = 0.5;
 
@@ -47,7 +45,7 @@ double spread_of(const Json& estimate) {
   return error > 0 ? error : number_under(estimate, "upper") - number_under(estimate, "lower");
 }
 
-Listing estimates_of(const Json& result) {
+SummaryTable estimates_of(const Json& result) {
   const Json& events = result.at("events");
   const size_t left_out =
       size_t{0} + count_from(events.at("outside")) + count_from(events.at("missing"));
@@ -55,7 +53,7 @@ Listing estimates_of(const Json& result) {
   if (result.value("errors_corrected_for_weights", false)) {
     remark = "; errors are corrected for the weights";
   }
-  Listing listing{
+  SummaryTable listing{
       fmt::format(
           "Estimates from {}{}, with NLL {}{}:", counted(count_from(events.at("fitted")), "event"),
           left_out == 0 ? "" : fmt::format(" ({} left out)", with_commas(left_out)),
@@ -77,7 +75,7 @@ Listing estimates_of(const Json& result) {
   return listing;
 }
 
-Listing correlations_of(const Json& result) {
+SummaryTable correlations_of(const Json& result) {
   Names names;
   for (const auto& estimate : result.at("estimates").items()) names.push_back(estimate.key());
   std::vector<std::pair<double, Names>> pairs;
@@ -91,18 +89,18 @@ Listing correlations_of(const Json& result) {
   }
   std::ranges::sort(pairs);
   pairs.resize(std::min(pairs.size(), kMostShown));
-  Listing listing{"Strongest correlations:", {{"of", "with", "correlation"}}};
+  SummaryTable listing{"Strongest correlations:", {{"of", "with", "correlation"}}};
   for (auto& [order, row] : pairs) listing.rows.push_back(std::move(row));
   return listing;
 }
 
 // With the parameter in which each is furthest from the best.
-Listing minima_of(const Json& result) {
+SummaryTable minima_of(const Json& result) {
   const Json& minima = result.at("minima");
-  Listing listing{fmt::format("{} found:", counted(count_from(result.at("distinct_minima")),
-                                                   "distinct minimum", "distinct minima")),
-                  {{fmt::format("NLL above the best{}", note_on_weights(result)), "trials",
-                    minima.size() > 1 ? "differs most in" : ""}}};
+  SummaryTable listing{fmt::format("{} found:", counted(count_from(result.at("distinct_minima")),
+                                                        "distinct minimum", "distinct minima")),
+                       {{fmt::format("NLL above the best{}", note_on_weights(result)), "trials",
+                         minima.size() > 1 ? "differs most in" : ""}}};
   for (size_t m = 0; m < std::min(minima.size(), kMostShown); ++m) {
     const double rise = number_under(minima[m], "nll") - number_under(minima[0], "nll");
     Names row{fmt::format("{:.3f}", rise / number_under(result, "nll_unit")),
@@ -121,10 +119,10 @@ Listing minima_of(const Json& result) {
   return listing;
 }
 
-Listing scan_of(const std::string& name, const Json& scan, const Json& result) {
+SummaryTable scan_of(const std::string& name, const Json& scan, const Json& result) {
   const double error = spread_of(result.at("estimates").at(name));
-  Listing listing{fmt::format("Profile of {}{}:", name, note_on_weights(result)),
-                  {{name, "NLL above the best"}}};
+  SummaryTable listing{fmt::format("Profile of {}{}:", name, note_on_weights(result)),
+                       {{name, "NLL above the best"}}};
   listing.is_plotted = true;
   for (size_t i = 0; i < scan.at("values").size(); ++i) {
     const Json& rise = scan.at("delta_nll").at(i);
@@ -134,10 +132,10 @@ Listing scan_of(const std::string& name, const Json& scan, const Json& result) {
   return listing;
 }
 
-Listing toys_of(const Json& toys) {
-  Listing listing{fmt::format("{}; errors should cover 0.683 of them:",
-                              counted(count_from(toys.at("count")), "toy")),
-                  {{"parameter", "truth", "bias", "pull mean", "pull width", "coverage"}}};
+SummaryTable toys_of(const Json& toys) {
+  SummaryTable listing{fmt::format("{}; errors should cover 0.683 of them:",
+                                   counted(count_from(toys.at("count")), "toy")),
+                       {{"parameter", "truth", "bias", "pull mean", "pull width", "coverage"}}};
   for (const auto& [name, one] : toys.at("parameters").items()) {
     listing.rows.push_back({name, beside_error(one.at("truth"), NAN), with_error(one, "bias"),
                             with_error(one, "pull_mean"), with_error(one, "pull_width"),
@@ -146,9 +144,9 @@ Listing toys_of(const Json& toys) {
   return listing;
 }
 
-Listing posterior_of(const Json& posterior) {
-  Listing listing{"Posterior, under flat priors:",
-                  {{"parameter", "mean", "sd", "r_hat", "ess_bulk"}}};
+SummaryTable posterior_of(const Json& posterior) {
+  SummaryTable listing{"Posterior, under flat priors:",
+                       {{"parameter", "mean", "sd", "r_hat", "ess_bulk"}}};
   for (const auto& [name, one] : posterior.items()) {
     const double sd = number_under(one, "sd");
     listing.rows.push_back({name, beside_error(number_under(one, "mean"), sd), beside_error(sd, sd),
@@ -160,8 +158,8 @@ Listing posterior_of(const Json& posterior) {
 
 }  // namespace
 
-std::vector<Findings::Listing> listings_of(const Json& result) {
-  std::vector<Listing> listings{estimates_of(result)};
+std::vector<SummaryTable> listings_of(const Json& result) {
+  std::vector<SummaryTable> listings{estimates_of(result)};
   if (result.contains("correlations")) listings.push_back(correlations_of(result));
   if (result.contains("minima")) listings.push_back(minima_of(result));
   const Json scans = result.value("scans", Json::object());
@@ -170,7 +168,7 @@ std::vector<Findings::Listing> listings_of(const Json& result) {
   }
   if (result.contains("toys")) listings.push_back(toys_of(result.at("toys")));
   if (result.contains("posterior")) listings.push_back(posterior_of(result.at("posterior")));
-  std::erase_if(listings, [](const Listing& listing) { return listing.rows.size() == 1; });
+  std::erase_if(listings, [](const SummaryTable& listing) { return listing.rows.size() == 1; });
   return listings;
 }
 

@@ -5,6 +5,6 @@
 namespace lockstep::likelihood {
 
 // A fit's result as tables for people. Each value has the digits that its error warrants.
-std::vector<Findings::Listing> listings_of(const Json& result);
+std::vector<SummaryTable> listings_of(const Json& result);
 
 }  // namespace lockstep::likelihood

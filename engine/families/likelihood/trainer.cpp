@@ -93,12 +93,12 @@ class ChainPopulation final : public Population {
 // The winner's analysis, and then its chains if there is a sampler. Only those have a snapshot.
 class FitProduction final : public Population {
  public:
-  FitProduction(Bench& bench, const Candidate& candidate)
+  FitProduction(Bench& bench, const Candidate& candidate, const FinalFitInput& input)
       : bench_(bench),
         candidate_(candidate),
         analysis_(bench.fitter, bench.plan.requests, bench.seed,
-                  dynamic_cast<const FitModel&>(*candidate.winner).point(),
-                  bench.survey ? bench.survey->fits : candidate.rivals) {}
+                  dynamic_cast<const FitModel&>(*input.best_model).point(),
+                  bench.survey ? bench.survey->fits : input.trials) {}
 
   void advance(int steps, const kernels::StopSignal& stop) override {
     const Stopwatch clock;
@@ -152,17 +152,17 @@ class FitProduction final : public Population {
   double seconds_ = 0;
 };
 
-class FitEngine final : public Engine {
+class LikelihoodTrainer final : public Trainer, public FinalFitter, public DataParallel {
  public:
-  FitEngine(const FitPlan& plan, const Sample& events, kernels::Device& device,
-            const EngineOptions& options)
+  LikelihoodTrainer(const FitPlan& plan, const Sample& events, kernels::Device& device,
+                    const TrainerOptions& options)
       : bench_{plan, Fitter(plan.description, events, device, options.settings), options.seed,
                options.settings} {}
 
   std::string description() const override { return bench_.fitter.device().name() + ", float64"; }
 
   // The fitter makes its own batches.
-  size_t fitting(std::span<const Candidate> candidates) override {
+  size_t wave_capacity(std::span<const Candidate> candidates) override {
     if (bench_.plan.sampler != SamplerUse::kInTrials) return candidates.size();
     const hmc::Settings sampler = hmc::sampler_of(candidates.front().config, bench_.settings);
     const int size = bench_.plan.description->formula.free;
@@ -178,27 +178,36 @@ class FitEngine final : public Engine {
   }
 
   std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
-    std::optional<Survey>& survey = bench_.survey;
-    if (bench_.plan.sampler == SamplerUse::kInTrials && !survey) {
-      survey = Survey::of(bench_.fitter, bench_.seed);
-    }
-    if (candidates.front().winner) {
-      return std::make_unique<FitProduction>(bench_, candidates.front());
-    }
-    if (survey) return std::make_unique<ChainPopulation>(bench_, survey->best, candidates);
+    survey_once();
+    if (bench_.survey)
+      return std::make_unique<ChainPopulation>(bench_, bench_.survey->best, candidates);
     return make_fits(bench_.fitter, candidates);
   }
 
-  // A chain's gradient is one thread's or one block's work.
-  bool split_events(Helpers& helpers) override {
-    if (bench_.plan.sampler == SamplerUse::kInTrials) return false;
-    bench_.fitter.split_events(helpers);
-    return true;
+  FinalFitter* final_fitter() override { return this; }
+
+  std::unique_ptr<Population> pack_final_fit(const Candidate& candidate,
+                                             const FinalFitInput& input) override {
+    survey_once();
+    return std::make_unique<FitProduction>(bench_, candidate, input);
   }
 
-  Bytes help(std::span<const std::byte> question) override { return bench_.fitter.help(question); }
+  // A chain's gradient is one thread's or one block's work.
+  DataParallel* data_parallel() override {
+    return bench_.plan.samples_in_trials() ? nullptr : this;
+  }
+  void distribute(SumWorkers& workers) override { bench_.fitter.distribute(workers); }
+  std::vector<double> sum_parts(const SumRequest& request) override {
+    return bench_.fitter.sum_parts(request);
+  }
 
  private:
+  void survey_once() {
+    if (bench_.plan.samples_in_trials() && !bench_.survey) {
+      bench_.survey = Survey::of(bench_.fitter, bench_.seed);
+    }
+  }
+
   Bench bench_;
 };
 
@@ -209,9 +218,9 @@ hmc::Settings final_sampler(SamplerUse use, const Config& config, const Config& 
   return hmc::sampler_of(defaults_of(hmc::declare_trajectory()), settings);
 }
 
-std::unique_ptr<Engine> make_engine(const FitPlan& plan, const Sample& events,
-                                    kernels::Device& device, const EngineOptions& options) {
-  return std::make_unique<FitEngine>(plan, events, device, options);
+std::unique_ptr<Trainer> make_trainer(const FitPlan& plan, const Sample& events,
+                                      kernels::Device& device, const TrainerOptions& options) {
+  return std::make_unique<LikelihoodTrainer>(plan, events, device, options);
 }
 
 }  // namespace lockstep::likelihood

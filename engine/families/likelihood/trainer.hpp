@@ -12,10 +12,12 @@ struct FitPlan {
   std::shared_ptr<const Description> description;
   Requests requests;
   SamplerUse sampler = SamplerUse::kNone;
+
+  bool samples_in_trials() const { return sampler == SamplerUse::kInTrials; }
 };
 
-std::unique_ptr<Engine> make_engine(const FitPlan& plan, const Sample& events,
-                                    kernels::Device& device, const EngineOptions& options);
+std::unique_ptr<Trainer> make_trainer(const FitPlan& plan, const Sample& events,
+                                      kernels::Device& device, const TrainerOptions& options);
 
 // Of the production run, which follows fits or a trial with this configuration.
 hmc::Settings final_sampler(SamplerUse use, const Config& config, const Config& settings);

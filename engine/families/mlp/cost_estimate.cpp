@@ -51,7 +51,7 @@ double on_a_gpu(const Network& network) {
 
 }  // namespace
 
-Effort effort_of(const Config& config, const Workload& workload, const Config& settings) {
+CostEstimate estimate_cost(const Config& config, const Workload& workload, const Config& settings) {
   const auto architecture = Architecture::of(config, workload.inputs, workload.outputs);
   const auto count = static_cast<double>(workload.events);
   const std::string& precision = settings.text("precision");
@@ -71,13 +71,13 @@ Effort effort_of(const Config& config, const Workload& workload, const Config& s
           .gpu_seconds = visits * on_a_gpu(network)};
 }
 
-Effort effort_of(const Config& config, const Events& events, const Config& settings) {
+CostEstimate estimate_cost(const Config& config, const Events& events, const Config& settings) {
   size_t inputs = 0;
   for (const Column& column : events.train.features.columns) {
     inputs += column.is_text ? std::min(column.levels.size(), kMaxCategories)
                              : 1 + config.integer("embedding_bins");
   }
-  return effort_of(
+  return estimate_cost(
       config, {events.train.size(), static_cast<int>(inputs), Encoding{events.target}.outputs()},
       settings);
 }

@@ -10,7 +10,7 @@ struct Workload {
   int inputs, outputs;
 };
 
-Effort effort_of(const Config& config, const Workload& workload, const Config& settings);
-Effort effort_of(const Config& config, const Events& events, const Config& settings);
+CostEstimate estimate_cost(const Config& config, const Workload& workload, const Config& settings);
+CostEstimate estimate_cost(const Config& config, const Events& events, const Config& settings);
 
 }  // namespace lockstep::mlp

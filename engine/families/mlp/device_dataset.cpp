@@ -15,7 +15,7 @@ kernels::MlpProblem sized(kernels::MlpProblem problem, const EncodedEvents& even
                           const kernels::Device& device) {
   problem.train = events.train.sizes;
   problem.validation = events.validation.sizes;
-  problem.streamed = device.should_stream(problem);
+  problem.streamed = kernels::should_stream(device, problem);
   if (!problem.streamed) device.require(events.train.bytes() + events.validation.bytes());
   return problem;
 }
@@ -47,10 +47,10 @@ Workshop::Workshop(kernels::Device& device, EncodedEvents events, kernels::MlpPr
   problem_.train = train_.view();
   problem_.validation = validation_.view();
   problem_.largest_weight = train_.largest_weight();
-  kernels_ = device.mlp_kernels(problem_);
+  kernels_ = kernels::make_mlp_kernels(device, problem_);
 }
 
-Workshops::Workshops(Events events, Arena& arena, const EngineOptions& options,
+Workshops::Workshops(Events events, Arena& arena, const TrainerOptions& options,
                      kernels::MlpProblem outline)
     : events_(std::move(events)),
       arena_(arena),
@@ -59,7 +59,7 @@ Workshops::Workshops(Events events, Arena& arena, const EngineOptions& options,
       outline_(outline),
       has_one_viewpoint_(events_.folds.count == 0 && !options.samples_events && !options.refits &&
                          std::ranges::none_of(options.varying, is_preprocessing)),
-      allowance_(4 * std::min(arena.free_memory() / 16, arena.device().wave_bytes())) {
+      allowance_(4 * std::min(arena.free_memory() / 16, arena.device().properties().wave_bytes)) {
   build({preprocessing_of(options.first)});
 }
 

@@ -50,7 +50,8 @@ using WorkshopPointer = std::shared_ptr<const Workshop>;
 class Workshops {
  public:
   // Builds the first. If the options allow no other, the events give up their memory to it.
-  Workshops(Events events, Arena& arena, const EngineOptions& options, kernels::MlpProblem outline);
+  Workshops(Events events, Arena& arena, const TrainerOptions& options,
+            kernels::MlpProblem outline);
 
   WorkshopPointer get(const Viewpoint& viewpoint);
   // Null if it would have to be built, and those in use leave no room for it.

@@ -97,8 +97,8 @@ Predictions MlpModel::predictions(const Table& features) const {
   return Predictions::of(encoding_, outputs(encoding_.preprocessing.apply(features)));
 }
 
-Names MlpModel::surprises(const Table& features) const {
-  return encoding_.preprocessing.surprises(features);
+Names MlpModel::input_warnings(const Table& features) const {
+  return encoding_.preprocessing.input_warnings(features);
 }
 
 Metrics MlpModel::score(Sample sample) const {

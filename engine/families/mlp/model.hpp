@@ -11,7 +11,7 @@ namespace lockstep::mlp {
 std::vector<float> network_outputs(const Architecture& architecture, std::span<const float> weights,
                                    std::span<const float> inputs);
 
-class MlpModel final : public Model {
+class MlpModel final : public Model, public NetworkExport {
  public:
   // `weights` is laid out as kernels::Layer says.
   MlpModel(Encoding encoding, Architecture architecture, std::vector<float> weights);
@@ -20,7 +20,7 @@ class MlpModel final : public Model {
   Table features() const override { return encoding_.preprocessing.columns(); }
   Table predict(const Table& features) const override;
   Predictions predictions(const Table& features) const override;
-  Names surprises(const Table& features) const override;
+  Names input_warnings(const Table& features) const override;
   Metrics score(Sample sample) const override;
   std::vector<NetworkGroup> networks() const override;
   Json json() const override;

@@ -107,7 +107,7 @@ class MlpPopulation final : public Population {
     for (const Member& member : members_) {
       if (member.fault.empty()) jobs_[member.job].until_epoch = std::min(steps, member.pause);
     }
-    device_.train_mlps(shares_, stop);
+    kernels::train_mlps(device_, shares_, stop);
   }
 
   std::vector<Evaluation> evaluate() override {
@@ -329,10 +329,12 @@ Footprint footprint(const Workshop& workshop, const Config& config) {
   return {slot.total() + results, curve_bytes};
 }
 
-size_t abreast_in(const Workshop& workshop, const Config& config) {
+KernelChoice choose_kernel(const Workshop& workshop, const Config& config) {
   const Architecture architecture = architecture_of(workshop, config);
-  if (!architecture.fault().empty()) return 1;
-  return workshop.kernels().abreast(architecture.shape(), batch_size_of(config));
+  if (!architecture.fault().empty()) return {};
+  const MlpJob job{.shape = architecture.shape(), .recipe = make_recipe(config, 0)};
+  return {workshop.kernels().describe(job),
+          static_cast<size_t>(workshop.kernels().abreast(job.shape, job.recipe.batch_size))};
 }
 
 std::unique_ptr<Population> make_population(Arena& arena, uint64_t seed,

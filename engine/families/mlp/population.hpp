@@ -13,8 +13,8 @@ struct Footprint {
 // The most device memory that a candidate takes in a population.
 Footprint footprint(const Workshop& workshop, const Config& config);
 
-// As Engine::abreast.
-size_t abreast_in(const Workshop& workshop, const Config& config);
+// As Trainer::abreast.
+KernelChoice choose_kernel(const Workshop& workshop, const Config& config);
 
 // Each candidate has its workshop.
 std::unique_ptr<Population> make_population(Arena& arena, uint64_t seed,

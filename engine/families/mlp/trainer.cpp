@@ -12,15 +12,15 @@ namespace {
 // The host keeps a copy of every curve of a wave.
 constexpr size_t kMaxCurveBytes = size_t{256} << 20;
 
-kernels::Metric epoch_judge(const Target& target, const EngineOptions& options) {
+kernels::Metric epoch_judge(const Target& target, const TrainerOptions& options) {
   const Value* choice = options.settings.find("best_epoch_by");
   const bool by_loss = choice != nullptr && *choice == Value("loss");
   return by_loss ? kernels::loss_metric(Encoding{target}.head()) : metric_named(options.objective);
 }
 
-class MlpEngine final : public Engine {
+class MlpTrainer final : public Trainer {
  public:
-  MlpEngine(Events events, kernels::Device& device, const EngineOptions& options)
+  MlpTrainer(Events events, kernels::Device& device, const TrainerOptions& options)
       : device_(device),
         seed_(options.seed),
         outline_{.objective = epoch_judge(events.target, options),
@@ -33,7 +33,7 @@ class MlpEngine final : public Engine {
     return device_.name() + (outline_.mixed_precision ? ", mixed precision" : ", float32");
   }
 
-  size_t fitting(std::span<const Candidate> candidates) override {
+  size_t wave_capacity(std::span<const Candidate> candidates) override {
     std::vector<WorkshopPointer> held;  // so that they count as in use
     size_t used = 0;
     size_t free = 0;
@@ -50,7 +50,7 @@ class MlpEngine final : public Engine {
       if (i == 0) {
         check_alone(*held.back(), candidates[0].config, one.bytes);
       } else if (total.bytes > free || total.curve_bytes > kMaxCurveBytes ||
-                 (i >= device_.parallelism() && total.bytes > device_.wave_bytes()) ||
+                 (i >= device_.parallelism() && total.bytes > device_.properties().wave_bytes) ||
                  !takes_batches_of(*held.back(), candidates[i].config)) {
         held.pop_back();
         // Its events may have taken the room of those before it.
@@ -61,8 +61,8 @@ class MlpEngine final : public Engine {
     return candidates.size();
   }
 
-  size_t abreast(const Candidate& candidate) override {
-    return abreast_in(*workshops_.get(Viewpoint::of(candidate)), candidate.config);
+  KernelChoice kernel_for(const Candidate& candidate) override {
+    return choose_kernel(*workshops_.get(Viewpoint::of(candidate)), candidate.config);
   }
 
   std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
@@ -127,9 +127,9 @@ class MlpEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_engine(Events events, kernels::Device& device,
-                                    const EngineOptions& options) {
-  return std::make_unique<MlpEngine>(std::move(events), device, options);
+std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
+                                      const TrainerOptions& options) {
+  return std::make_unique<MlpTrainer>(std::move(events), device, options);
 }
 
 }  // namespace lockstep::mlp

@@ -5,7 +5,7 @@
 namespace lockstep::mlp {
 
 // Fits the preprocessing, and copies the training and validation events to the device.
-std::unique_ptr<Engine> make_engine(Events events, kernels::Device& device,
-                                    const EngineOptions& options);
+std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
+                                      const TrainerOptions& options);
 
 }  // namespace lockstep::mlp

@@ -105,7 +105,7 @@ struct Size {
 };
 
 // The highest rung that the allowance pays for.
-Size size_for(const Shape& shape, int bins, const Config& settings, const Allowance& allowance) {
+Size size_for(const Shape& shape, int bins, const Config& settings, const TimeBudget& allowance) {
   constexpr int kAmpleEpochs = 96;
   constexpr double kAmpleSlack = 4;
   constexpr size_t kAlwaysAllowed = 64;
@@ -123,7 +123,7 @@ Size size_for(const Shape& shape, int bins, const Config& settings, const Allowa
     }
     config.set("hidden", Layers(3, rung.width));
     config.set("epochs", int64_t{rung.epochs});
-    const Effort effort = effort_of(config, workload, settings);
+    const CostEstimate effort = estimate_cost(config, workload, settings);
     const double seconds = allowance.on_gpu ? effort.gpu_seconds : effort.cpu_seconds;
     if (seconds > allowance.seconds) continue;
     chosen = {rung, rung.epochs >= kAmpleEpochs || kAmpleSlack * seconds <= allowance.seconds};
@@ -131,16 +131,24 @@ Size size_for(const Shape& shape, int bins, const Config& settings, const Allowa
   return chosen;
 }
 
+void narrow_for_tmva(Json& space, Edition edition) {
+  const bool may_decorrelate = contains(space.at("scaling").get<Names>(), "decorrelate");
+  space["scaling"] = may_decorrelate ? Names{"standard", "decorrelate"} : Names{"standard"};
+  // TMVA can clip its inputs only with more layers of relu.
+  space["activation"] = edition == Edition::kFirst ? Names{"relu", "tanh"} : Names{"relu"};
+  space["embedding_bins"] = 0;
+}
+
 Json log_range(double low, double high) { return {{"min", low}, {"max", high}, {"log", true}}; }
 
 }  // namespace
 
-Json recipe_for(const Events& events, const Config& settings, const Allowance& allowance) {
+Json tune_space(const Events& events, const TuneOptions& options) {
   const Shape shape = shape_of(events);
   const auto most_cells =
-      static_cast<size_t>(std::min(kMostCells, kCellsPerSecond * allowance.seconds));
+      static_cast<size_t>(std::min(kMostCells, kCellsPerSecond * options.budget.seconds));
   const std::vector<int> bins = bins_for(shape, most_cells);
-  const auto [rung, is_ample] = size_for(shape, bins.back() / 3, settings, allowance);
+  const auto [rung, is_ample] = size_for(shape, bins.back() / 3, options.settings, options.budget);
   const auto [width, epochs] = rung;
   const bool has_few = shape.events < kFewEvents;
   std::vector<Layers> networks{Layers(3, width), Layers(2, width)};
@@ -165,6 +173,7 @@ Json recipe_for(const Events& events, const Config& settings, const Allowance& a
   if (has_few && events.target.task == Task::kClassification) {
     space["label_smoothing"] = std::round(2e4 / static_cast<double>(shape.events + 2)) / 1e4;
   }
+  if (options.for_tmva) narrow_for_tmva(space, options.edition);
   return {{"best_epoch_by", "loss"}, {"space", std::move(space)}};
 }
 

@@ -5,7 +5,7 @@
 
 namespace lockstep::mlp {
 
-// As Family::recipe.
-Json recipe_for(const Events& events, const Config& settings, const Allowance& allowance);
+// Returns the keys of a TuneSpace.
+Json tune_space(const Events& events, const TuneOptions& options);
 
 }  // namespace lockstep::mlp

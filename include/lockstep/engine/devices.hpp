@@ -17,7 +17,7 @@ struct DeviceChoice {
 // warns if there is one that does not.
 std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const Warn& warn);
 
-// Turns "auto" into the kind of device that an Engine::description names, with its instruction set
+// Turns "auto" into the kind of device that an Trainer::description names, with its instruction set
 // if this processor has that.
 DeviceChoice like_earlier(DeviceChoice choice, std::string_view earlier);
 
@@ -26,9 +26,5 @@ int count_gpus();
 int usable_threads();
 // Each GPU's name, and then the CPU's with each instruction set that it runs.
 Names describe_devices();
-
-// The most that this process can hold, by the machine's memory, its control group's and its own
-// limit on address space.
-size_t host_memory_limit();
 
 }  // namespace lockstep

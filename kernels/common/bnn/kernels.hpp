@@ -4,7 +4,7 @@
 #include <span>
 
 #include "kernels/common/bnn/network.hpp"
-#include "kernels/common/device.hpp"
+#include "kernels/common/dispatch.hpp"
 #include "kernels/common/hmc/chain.hpp"
 
 namespace lockstep::kernels {
@@ -19,5 +19,9 @@ class BnnKernels {
   // A job's target is an index into `posteriors`. Jobs start in their order.
   virtual void run(std::span<const BnnPosterior> posteriors, std::span<const ChainJob> jobs) = 0;
 };
+
+// The events are in the device's memory. They and the device must outlive the kernels.
+LOCKSTEP_BACKEND_FUNCTION(make_bnn_kernels, std::unique_ptr<BnnKernels>(Device&, const BnnEvents&,
+                                                                        bool mixed_precision))
 
 }  // namespace lockstep::kernels

@@ -1,7 +1,7 @@
 // What a back end does with one formula. Host code only.
 #pragma once
 
-#include "kernels/common/device.hpp"
+#include "kernels/common/dispatch.hpp"
 #include "kernels/common/hmc/chain.hpp"
 #include "kernels/common/likelihood/posterior.hpp"
 #include "kernels/common/likelihood/toys.hpp"
@@ -42,5 +42,9 @@ class FitKernels {
   // The source is the host's.
   virtual void simulate(const ToySource& source, std::span<const ToyJob> jobs) = 0;
 };
+
+// The device must outlive the kernels.
+LOCKSTEP_BACKEND_FUNCTION(make_likelihood_kernels,
+                          std::unique_ptr<FitKernels>(Device&, const Formula&))
 
 }  // namespace lockstep::kernels

@@ -5,7 +5,7 @@
 #include <climits>
 #include <span>
 
-#include "kernels/common/device.hpp"
+#include "kernels/common/dispatch.hpp"
 #include "kernels/common/mlp/job.hpp"
 
 namespace lockstep::kernels {
@@ -19,6 +19,8 @@ class MlpKernels {
   virtual int longest_batch() const { return INT_MAX; }
   // How many such networks train in the place and the time of one.
   virtual int abreast(const Shape& /*shape*/, int /*batch_size*/) const { return 1; }
+  // Names the kernel that trains this job, for --profile.
+  virtual std::string describe(const MlpJob& job) const = 0;
 
   // Draws initial weights into zeroed state.
   virtual void initialise(std::span<const MlpJob> jobs) = 0;
@@ -31,6 +33,14 @@ struct MlpShare {
   MlpKernels* kernels;
   std::span<const MlpJob> jobs;
 };
+
+// Returns whether events of the problem's sizes should stay on the host; see MlpProblem::streamed.
+LOCKSTEP_BACKEND_FUNCTION(should_stream, bool(const Device&, const MlpProblem&))
+// The problem's events and the device must outlive the kernels.
+LOCKSTEP_BACKEND_FUNCTION(make_mlp_kernels, std::unique_ptr<MlpKernels>(Device&, const MlpProblem&))
+// Trains all jobs side by side. Each runs until its until_epoch, its end, or the first epoch
+// boundary after the signal is raised.
+LOCKSTEP_BACKEND_FUNCTION(train_mlps, void(Device&, std::span<const MlpShare>, const StopSignal&))
 
 // In multiply-adds of a forward pass, and so in proportion to time.
 inline double work_per_event(const MlpJob& job) {

@@ -7,7 +7,6 @@
 #include "kernels/common/bnn/density.hpp"
 #include "kernels/common/hmc/single_thread.hpp"
 #include "kernels/cpu/device.hpp"
-#include "kernels/cpu/host_memory.hpp"
 #include "kernels/cpu/thread_support.hpp"
 #include "lockstep/kernels/cpu/chains.hpp"
 
@@ -134,9 +133,10 @@ class CpuBnnKernels final : public BnnKernels {
 
 }  // namespace
 
-std::unique_ptr<BnnKernels> make_cpu_bnn_kernels(const BnnEvents& events, const Routines& routines,
-                                                 int threads) {
-  return std::make_unique<CpuBnnKernels>(events, routines, threads);
+std::unique_ptr<BnnKernels> cpu::make_bnn_kernels(Device& device, const BnnEvents& events,
+                                                  bool /*mixed_precision*/) {
+  return std::make_unique<CpuBnnKernels>(events, *instruction_set_of(device).routines,
+                                         device.properties().host_threads);
 }
 
 BnnPredictor::BnnPredictor(const BnnShape& shape, const BnnEvents& outline,

@@ -6,9 +6,6 @@
 
 namespace lockstep::kernels {
 
-std::unique_ptr<BnnKernels> make_cpu_bnn_kernels(const BnnEvents& events, const Routines& routines,
-                                                 int threads);
-
 // Applies networks of one shape to a few events, for one thread.
 class BnnPredictor {
  public:

@@ -1,26 +1,12 @@
-#include "kernels/cpu/likelihood/kernels.hpp"
-
-#include "kernels/common/gmm/update.hpp"
+// This file runs likelihood fits, their chains and their toys on the CPU's threads.
 #include "kernels/common/likelihood/kernels.hpp"
+
+#include "kernels/cpu/device.hpp"
 #include "kernels/cpu/parallel_for.hpp"
-#include "kernels/cpu/thread_support.hpp"
 #include "lockstep/kernels/cpu/chains.hpp"
 
 namespace lockstep::kernels {
 namespace {
-
-constexpr double kWorkOfTask = 200e3;  // in vector instructions, roughly
-
-// Calls run(part), in tasks of several where one is little work.
-template <class Run>
-void for_each_part(int parts, double work_of_part, const Run& run) {
-  const int together = 1 + static_cast<int>(kWorkOfTask / work_of_part);
-  share_out(divide_up(parts, together), parts * work_of_part, [&](int task) {
-    for (int part = task * together; part < std::min(parts, (task + 1) * together); ++part) {
-      run(part);
-    }
-  });
-}
 
 class CpuFitKernels final : public FitKernels {
  public:
@@ -105,27 +91,9 @@ class CpuFitKernels final : public FitKernels {
 
 }  // namespace
 
-std::unique_ptr<FitKernels> make_cpu_fit_kernels(const Formula& formula,
-                                                 const DensityRoutines& routines, int threads) {
-  return std::make_unique<CpuFitKernels>(formula, routines, threads);
-}
-
-void fit_cpu_mixtures(std::span<const MixtureJob> jobs, const DensityRoutines& routines,
-                      int threads, const StopSignal& stop) {
-  spread(jobs, threads, [&](const MixtureJob& job) {
-    if (!job.wants_pass()) return;
-    const MixtureShape& shape = job.shape;
-    const double work = shape.sums() / 8.0 * job.events.part_size(shape);
-    SoloTeam team;
-    MixtureUpdate update(team, job);
-    update.begin();
-    while (job.wants_pass() && !stop.raised()) {
-      for_each_part(job.events.parts(shape), work, [&](int part) {
-        routines.mixture_part(job, part, row_of(job.scratch, part, shape.sums()));
-      });
-      update.step();
-    }
-  });
+std::unique_ptr<FitKernels> cpu::make_likelihood_kernels(Device& device, const Formula& formula) {
+  return std::make_unique<CpuFitKernels>(formula, *instruction_set_of(device).densities,
+                                         device.properties().host_threads);
 }
 
 }  // namespace lockstep::kernels

@@ -1,4 +1,6 @@
-#include "kernels/cuda/bnn/kernels.hpp"
+// This file decides which kernel samples which Bayesian network, in what memory and on how many
+// blocks.
+#include "kernels/common/bnn/kernels.hpp"
 
 #include <array>
 #include <set>
@@ -6,6 +8,7 @@
 
 #include "kernels/common/growing_memory.hpp"
 #include "kernels/cuda/bnn/launch.hpp"
+#include "kernels/cuda/runtime/runtime.hpp"
 
 namespace lockstep::kernels {
 namespace {
@@ -229,9 +232,9 @@ class CudaBnnKernels final : public BnnKernels {
 
 }  // namespace
 
-std::unique_ptr<BnnKernels> make_cuda_bnn_kernels(Device& device, const cudaDeviceProp& properties,
-                                                  const BnnEvents& events, bool mixed_precision) {
-  return std::make_unique<CudaBnnKernels>(device, properties, events, mixed_precision);
+std::unique_ptr<BnnKernels> cuda::make_bnn_kernels(Device& device, const BnnEvents& events,
+                                                   bool mixed_precision) {
+  return std::make_unique<CudaBnnKernels>(device, gpu_properties(device), events, mixed_precision);
 }
 
 }  // namespace lockstep::kernels

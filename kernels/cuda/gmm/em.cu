@@ -5,8 +5,8 @@
 // Layout:  shared memory is [dimension, the weights, and then each component][event of the tile].
 #include "kernels/common/gmm/pass.hpp"
 #include "kernels/common/gmm/update.hpp"
+#include "kernels/cuda/gmm/launch.hpp"
 #include "kernels/cuda/gmm/narrow_pass.cuh"
-#include "kernels/cuda/likelihood/launch.hpp"
 #include "kernels/cuda/runtime/block_team.cuh"
 
 namespace lockstep::kernels {

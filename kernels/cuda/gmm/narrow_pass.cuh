@@ -8,7 +8,7 @@
 //          [cell][thread].
 #pragma once
 
-#include "kernels/cuda/likelihood/launch.hpp"
+#include "kernels/cuda/gmm/launch.hpp"
 #include "kernels/cuda/runtime/block_team.cuh"
 
 namespace lockstep::kernels {

@@ -1,45 +1,17 @@
-#include "kernels/cuda/likelihood/kernels.hpp"
+// This file launches likelihood fits, their chains and their toys on a GPU.
+#include "kernels/common/likelihood/kernels.hpp"
 
 #include <array>
-#include <map>
 #include <numeric>
 #include <vector>
 
 #include "kernels/common/growing_memory.hpp"
 #include "kernels/common/hmc/sampler.hpp"
-#include "kernels/common/likelihood/kernels.hpp"
 #include "kernels/cuda/likelihood/launch.hpp"
-#include "kernels/cuda/runtime/block_limits.hpp"
-#include "kernels/cuda/runtime/runtime.hpp"
+#include "kernels/cuda/runtime/iteration.hpp"
 
 namespace lockstep::kernels {
 namespace {
-
-constexpr int kRoundsBetweenLooks = 8;
-
-int most_shared_bytes(const cudaDeviceProp& properties) {
-  return static_cast<int>(properties.sharedMemPerBlockOptin) - kStaticSharedBytes;
-}
-
-template <class Argument>
-void allow_shared_bytes(Kernel<Argument> kernel, const cudaDeviceProp& properties, int bytes,
-                        const char* whose) {
-  const int most = most_shared_bytes(properties);
-  if (bytes > most) {
-    throw std::runtime_error(std::string(whose) + " is too large for the shared memory of " +
-                             properties.name + ". Use --device cpu.");
-  }
-  check(cudaFuncSetAttribute(address_of(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize, most),
-        "reserving shared memory");
-}
-
-// The jobs' progress lies side by side in one allocation, so one copy fetches it all.
-template <class Progress>
-std::vector<Progress> fetch_progress(Device& device, const Progress* first, size_t count) {
-  std::vector<Progress> all(count);
-  device.download(all.data(), first, count * sizeof(Progress));
-  return all;
-}
 
 class CudaFitKernels final : public FitKernels {
  public:
@@ -164,88 +136,10 @@ class CudaFitKernels final : public FitKernels {
   const Formula* formula_;
 };
 
-// Mixtures with one kernel and tiles of one size share a launch.
-struct TileClass {
-  MixtureKernel kernel;
-  int events;
-  int shared_bytes;  // rounded up, to leave few classes
-
-  static TileClass of(const MixtureShape& shape, const cudaDeviceProp& properties) {
-    constexpr int kUsualBytes = 55 << 10;  // four blocks then share a multiprocessor
-    constexpr int kStep = kUsualBytes / 4;
-    const int most = most_shared_bytes(properties);
-    const auto bytes_of = [&](int floats) {
-      const int bytes = floats * static_cast<int>(sizeof(float));
-      return std::max(bytes, std::min(round_up(bytes, kStep), most));
-    };
-    const int rows = shape.padded() + 1 + shape.components;
-    const int narrow_bytes =
-        bytes_of(shape.components * shape.table_size() +
-                 std::max(rows * kNarrowRow, shape.matrix_size() * (kMixtureThreads + 1)));
-    if (shape.dimensions <= kMostNarrowDimensions && shape.components <= kMostNarrowComponents &&
-        narrow_bytes <= most) {
-      using enum MixtureKernel;
-      const MixtureKernel two_quads = shape.is_dense() ? kTwoQuadsDense : kTwoQuadsDiagonal;
-      return {shape.quads() == 1 ? kOneQuad : two_quads, kNarrowTile, narrow_bytes};
-    }
-    int events = MixtureEvents::kPadding;
-    while (events > kLeastMixtureTile && bytes_of(events * rows) > kUsualBytes) events /= 2;
-    return {MixtureKernel::kGeneral, events, bytes_of(events * rows)};
-  }
-
-  auto operator<=>(const TileClass&) const = default;
-};
-
 }  // namespace
 
-std::unique_ptr<FitKernels> make_cuda_fit_kernels(Device& device, const cudaDeviceProp& properties,
-                                                  const Formula& formula) {
-  return std::make_unique<CudaFitKernels>(device, properties, formula);
-}
-
-void fit_cuda_mixtures(Device& device, const cudaDeviceProp& properties,
-                       std::span<const MixtureJob> jobs, const StopSignal& stop) {
-  std::vector<int> going(jobs.size());
-  std::iota(going.begin(), going.end(), 0);
-  const auto class_of = [&](int i) { return TileClass::of(jobs[i].shape, properties); };
-  std::ranges::stable_sort(going, {}, class_of);
-  GrowingMemory memory(device);
-  auto* table = memory.with_room_for(jobs.size_bytes() + going.size() * sizeof(int));
-  auto* list = reinterpret_cast<int*>(table + jobs.size_bytes());
-  device.upload(table, jobs.data(), jobs.size_bytes());
-  MixtureLaunch launch{reinterpret_cast<const MixtureJob*>(table), list};
-  int most_passes = 0;
-  int most_sums = 0;
-  for (const MixtureJob& job : jobs) {
-    launch.parts = std::max(launch.parts, job.events.parts(job.shape));
-    most_passes = std::max(most_passes, job.until_pass);
-    most_sums = std::max(most_sums, job.shape.sums());
-  }
-
-  for (bool begins = true; !going.empty() && !stop.raised(); begins = false) {
-    device.upload(list, going.data(), going.size() * sizeof(int));
-    std::map<TileClass, size_t> counts;
-    for (const int i : going) ++counts[class_of(i)];
-    for (const auto& [tiles, count] : counts) {
-      allow_shared_bytes(mixture_parts_kernel(tiles.kernel), properties, tiles.shared_bytes,
-                         "this mixture");
-    }
-    const Grid each{going.size(),
-                    std::min(round_up(most_sums, kMixtureThreads), kMostMixtureStepThreads)};
-    if (begins) launch_kernel(mixture_step_kernel(), each, {launch.jobs, list, 0, 0, true});
-    for (int round = 0; round < std::min(kRoundsBetweenLooks, most_passes); ++round) {
-      const int* first = list;
-      for (const auto& [tiles, count] : counts) {
-        launch_kernel(mixture_parts_kernel(tiles.kernel),
-                      {count * launch.parts, kMixtureThreads, tiles.shared_bytes},
-                      {launch.jobs, first, launch.parts, tiles.events});
-        first += count;
-      }
-      launch_kernel(mixture_step_kernel(), each, launch);
-    }
-    const auto progress = fetch_progress(device, jobs.front().progress, jobs.size());
-    std::erase_if(going, [&](int i) { return !jobs[i].wants_pass(progress[i]); });
-  }
+std::unique_ptr<FitKernels> cuda::make_likelihood_kernels(Device& device, const Formula& formula) {
+  return std::make_unique<CudaFitKernels>(device, gpu_properties(device), formula);
 }
 
 }  // namespace lockstep::kernels

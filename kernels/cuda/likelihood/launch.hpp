@@ -1,11 +1,9 @@
-// The kernels of fits, mixtures and quantiles, and their arguments.
+// This header declares the likelihood's kernels and their arguments.
 #pragma once
 
-#include "kernels/common/gmm/job.hpp"
 #include "kernels/common/hmc/chain.hpp"
 #include "kernels/common/likelihood/posterior.hpp"
 #include "kernels/common/likelihood/toys.hpp"
-#include "kernels/common/metrics/quantiles.hpp"
 #include "kernels/cuda/runtime/block_limits.hpp"
 #include "kernels/cuda/runtime/kernel.hpp"
 
@@ -56,32 +54,9 @@ struct ToyLaunch {
   int blocks_of_job;
 };
 
-constexpr int kMixtureThreads = 128;
-constexpr int kMostMixtureStepThreads = 512;
-constexpr int kLeastMixtureTile = 128;
-
-// Mixtures up to these sizes have kernels that keep the dimensions in registers.
-constexpr int kMostNarrowDimensions = 2 * kQuad;
-constexpr int kMostNarrowComponents = 32;
-constexpr int kNarrowTile = 4 * kMixtureThreads;
-constexpr int kNarrowRow = kNarrowTile + 4;  // so that components fall on different banks
-
-enum class MixtureKernel : int { kGeneral, kOneQuad, kTwoQuadsDense, kTwoQuadsDiagonal };
-
-struct MixtureLaunch {
-  const MixtureJob* jobs;
-  const int* going;
-  int parts;  // the most that a job has
-  int tile;   // events
-  bool begins;
-};
-
 Kernel<FitLaunch> fit_parts_kernel();  // a block for each part of each job
 Kernel<FitLaunch> fit_step_kernel();   // a block for each job
 Kernel<FitChainsLaunch> fit_chains_kernel();
 Kernel<ToyLaunch> toy_kernel();
-Kernel<MixtureLaunch> mixture_parts_kernel(MixtureKernel kind);
-Kernel<MixtureLaunch> mixture_step_kernel();
-Kernel<LookUpJob> look_up_kernel();  // a thread for each number
 
 }  // namespace lockstep::kernels

@@ -1,5 +1,5 @@
 // Shares a population out between the block kernels and cuBLAS, and brings the events to both.
-#include "kernels/cuda/mlp/kernels.hpp"
+#include "kernels/common/mlp/kernels.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -89,6 +89,10 @@ class CudaMlpKernels final : public MlpKernels {
 
   int longest_batch() const override {
     return streamer_ ? streamer_->longest_batch() : problem_.train.count;
+  }
+
+  std::string describe(const MlpJob& job) const override {
+    return scheduler_.is_large(job.shape, job.recipe.batch_size) ? "cuBLAS" : "a block each";
   }
 
   void initialise(std::span<const MlpJob> jobs) override {
@@ -214,13 +218,21 @@ class CudaMlpKernels final : public MlpKernels {
 
 }  // namespace
 
-std::unique_ptr<MlpKernels> make_cuda_mlp_kernels(Device& device, const cudaDeviceProp& properties,
-                                                  const MlpProblem& problem, int threads) {
-  return std::make_unique<CudaMlpKernels>(device, properties, problem, threads);
+// Events may take half of the memory, which leaves the networks room to keep the GPU busy.
+bool cuda::should_stream(const Device& device, const MlpProblem& problem) {
+  const size_t events = static_cast<size_t>(problem.train.count) + problem.validation.count;
+  return events > 2 * kFewestInAWindow &&
+         events * bytes_per_event(problem) > device.free_memory() / 2;
+}
+
+std::unique_ptr<MlpKernels> cuda::make_mlp_kernels(Device& device, const MlpProblem& problem) {
+  return std::make_unique<CudaMlpKernels>(device, gpu_properties(device), problem,
+                                          device.properties().host_threads);
 }
 
 // All are loaded before any starts, as a copy to the device waits for the kernels that run.
-void train_cuda_mlps(std::span<const MlpShare> shares, const StopSignal& stop) {
+void cuda::train_mlps(Device& /*device*/, std::span<const MlpShare> shares,
+                      const StopSignal& stop) {
   std::vector<CudaMlpKernels*> loaded;
   for (const MlpShare& share : shares) {
     auto& kernels = dynamic_cast<CudaMlpKernels&>(*share.kernels);

@@ -19,6 +19,8 @@ inline void check(cudaError_t status, const char* doing) {
                            cudaGetErrorString(status));
 }
 
+const cudaDeviceProp& gpu_properties(const Device& device);
+
 using CudaStream = std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)>;
 
 // Unless it is detached, it waits for earlier work on the default stream, which is where copies go.

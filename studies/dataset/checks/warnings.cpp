@@ -145,7 +145,7 @@ void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Wa
                        files.front().address.text()));
     }
     const Preprocessing fitted = Preprocessing::fit(events.train.features, {.is_bounded = false});
-    for (const std::string& surprise : fitted.surprises(sample.features)) {
+    for (const std::string& surprise : fitted.input_warnings(sample.features)) {
       warn(fmt::format("{}: {}", files.front().address.text(), surprise));
     }
   };

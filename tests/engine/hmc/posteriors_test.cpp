@@ -70,7 +70,8 @@ TEST_P(Posteriors, IntervalsOf90PercentCoverThatShareOfNewEvents) {
   settings.push_back({"sampler.max_leapfrog_steps", int64_t{64}});
   const Sampled found = sample(events_of(600, 0), {{"hidden", Layers{10}}}, settings);
   const Sample test = events_of(3000, 3).train;
-  const Table predicted = found.model->predict_quantiles(test.features, Values{0.05, 0.95});
+  const Table predicted = model_as<QuantilePredictor>(*found.model)
+                              .predict_quantiles(test.features, Values{0.05, 0.95});
   double covered = 0;
   for (size_t e = 0; e < test.size(); ++e) {
     const double y = test.targets[e];
@@ -81,7 +82,8 @@ TEST_P(Posteriors, IntervalsOf90PercentCoverThatShareOfNewEvents) {
   covered /= static_cast<double>(test.size());
   EXPECT_NEAR(covered, 0.9, 0.03);
   EXPECT_NEAR(value_of(found.model->score(test), "coverage_90"), covered, 1e-9);
-  EXPECT_NEAR(diagnose_column(found.model->draws(), "noise_scale").mean, kNoise, 0.04);
+  EXPECT_NEAR(diagnose_column(model_as<PosteriorSample>(*found.model).draws(), "noise_scale").mean,
+              kNoise, 0.04);
 }
 
 // The figures are from 32,000 draws of NumPyro 0.22's NUTS, with the model of
@@ -123,7 +125,8 @@ TEST_P(Posteriors, WeightsAreCountsOrRelativeAsAsked) {
     const Sampled found =
         sample(events, {{"hidden", Layers{}}, {"noise_scale", 1.0}, {"bias_scale", 1e3}}, settings);
     const double unit = Scaling::fit(events.train.targets).unit;
-    const double width = unit * diagnose_column(found.model->draws(), "bias_out.1").sd;
+    const double width =
+        unit * diagnose_column(model_as<PosteriorSample>(*found.model).draws(), "bias_out.1").sd;
     EXPECT_NEAR(width * std::sqrt(count), 1, 0.08) << policy;  // four errors, for 1,250 draws
   }
 }
@@ -189,7 +192,7 @@ class Posteriordb : public Posteriors {
                                   {"bias_scale", 1e4},
                                   {"noise_prior_scale", noise_prior}},
                                  run_of(8, 300, 2500));
-    const std::vector<Table> chains = found.model->draws();
+    const std::vector<Table> chains = model_as<PosteriorSample>(*found.model).draws();
     Names columns{"intercept"};
     while (columns.size() <= events.train.features.columns.size()) {
       columns.push_back(fmt::format("slope.{}", columns.size()));

@@ -36,12 +36,12 @@ TEST_P(ColumnReplacers, GiveWhatTheModelPredictsForTheChangedTable) {
            {0, {{"neuron_input", "sqsum"}, {"activation", "tanh"}, {"scaling", "decorrelate"}}},
            {2, {{"neuron_input", "abssum"}, {"activation", "tanh"}}}}) {
     const Events events = events_of_every_kind(classes);
-    const auto engine =
+    const auto trainer =
         prepare(events, classes == 0 ? "rmse" : "log_loss", {"scaling", "embedding_bins"});
-    const auto population = engine->pack(fresh({mlp_config(changes, events.target.task)}));
+    const auto population = trainer->pack(fresh({mlp_config(changes, events.target.task)}));
     population->advance(Population::kToTheEnd, kernels::NeverStop());
     const std::unique_ptr<Model> model = population->model(0);
-    const NetworkGroup group = model->networks().front();
+    const NetworkGroup group = model_as<NetworkExport>(*model).networks().front();
     const Table& features = events.validation.features;
     std::vector<size_t> reversed;
     for (size_t row = features.rows(); row-- > 0;) reversed.push_back(row);

@@ -96,7 +96,7 @@ TEST(Preprocessing, AMissingNumberIsTheMeanAndIsMarked) {
 
 TEST(Preprocessing, AWildValueIsClipped) {
   EXPECT_THAT(Preprocessing::fit(numbers({1, 3})).apply(numbers({1e300, -9})), ElementsAre(4, -4));
-  EXPECT_THAT(Preprocessing::fit(numbers({1, 3})).surprises(numbers({1e300, 5})),
+  EXPECT_THAT(Preprocessing::fit(numbers({1, 3})).input_warnings(numbers({1e300, 5})),
               ElementsAre(testing::HasSubstr("in 1 of 2 rows")));
   EXPECT_THAT(Preprocessing::fit(numbers({1, 3}), {.is_bounded = false}).apply(numbers({1e300})),
               ElementsAre(1024));

@@ -175,8 +175,8 @@ TEST(Store, ALargeModelComesBackWholeAsATrialAndAsAResult) {
               ElementsAre("models", "results"));
   sqlite::Connection db = open_for_reading(workspace.path("study.db"));
   const StudyReader reader(db, std::nullopt);
-  EXPECT_TRUE(reader.model(0)->networks().front().weights ==
-              reader.final_model()->networks().front().weights);
+  EXPECT_TRUE(model_as<NetworkExport>(*reader.model(0)).networks().front().weights ==
+              model_as<NetworkExport>(*reader.final_model()).networks().front().weights);
 }
 
 TEST(Store, AnyChangedBitOfAModelIsNoticed) {

@@ -107,7 +107,7 @@ TEST_F(TemptingTables, ChainsUnderASplitByTimeSeeTheLatestRowsUnlessThoseMustCho
       "target: y, split: {time: t}");
   EXPECT_EQ(workspace_.load({"model=bnn", "space={hidden: [4, 4]}"}).events.train.size(), 80);
   EXPECT_THAT(workspace_.load({"model=bnn", "space={hidden: [[4], [8]]}"}).remarks,
-              Contains(says({"no chain learns from them"})));
+              Contains(says({"no model learns from them"})));
 }
 
 TEST_F(TemptingTables, IdentifiersAreLeftOutUnlessTheyAreAskedFor) {

@@ -175,17 +175,17 @@ TEST_F(FitCommands, TheFirstTrialStartsAtTheValuesAndAStudyResumes) {
 }
 
 TEST_F(FitCommands, MirrorSolutionsAreDistinctMinima) {
-  const Findings findings =
+  const ModelSummary findings =
       workspace_
           .run({"parameters={a: {value: 3, min: 1, max: 9}, b: {value: 7, min: 1, max: 9}}",
                 "species=[{yield: 300, pdf: {gaussian: {x: x, mean: a, sigma: 1}}}, "
                 "{yield: 300, pdf: {gaussian: {x: x, mean: b, sigma: 1}}}]",
                 "search.trials=12"})
           .findings;
-  const Json minima = Json::parse(findings.facts).at("minima");
+  const Json minima = Json::parse(findings.json).at("minima");
   ASSERT_EQ(minima.size(), 2);
   EXPECT_NEAR(minima[0]["values"]["a"], minima[1]["values"]["b"], 1e-3);
-  EXPECT_THAT(findings.cautions, Contains(HasSubstr("Another minimum is about as deep")));
+  EXPECT_THAT(findings.warnings, Contains(HasSubstr("Another minimum is about as deep")));
 }
 
 TEST_F(FitCommands, AFitPrintsGeneratesPredictsAndExports) {

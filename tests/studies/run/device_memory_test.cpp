@@ -1,8 +1,8 @@
 // What a run takes of a device's memory, and the cap on it.
+#include "base/system/host_memory.hpp"
 #include "base/text/byte_size.hpp"
 #include "engine/device_arena.hpp"
-#include "engine/families/mlp/family.hpp"
-#include "kernels/cpu/host_memory.hpp"
+#include "engine/registry.hpp"
 #include "lockstep/engine/devices.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/crowded_device.hpp"
@@ -114,10 +114,10 @@ TEST_P(DeviceMemory, AnArenaLendsItsBlockAgainAndZeroesWhatIsAsked) {
 TEST(HostMemory, AWaveOfLargeCandidatesHasOneForEachThread) {
   const auto wave_of = [](int width) {
     const auto device = open_device({"cpu", 3}, {});
-    EngineOptions options{.objective = "auc"};
+    TrainerOptions options{.objective = "auc"};
     options.settings.set("precision", "float32");
-    const auto engine = mlp::family().prepare(make_events({}), *device, options);
-    return engine->fitting(fresh({48, mlp_config({{"hidden", Layers{width, width}}})}));
+    const auto trainer = create_family("mlp")->make_trainer(make_events({}), *device, options);
+    return trainer->wave_capacity(fresh({48, mlp_config({{"hidden", Layers{width, width}}})}));
   };
   EXPECT_EQ(wave_of(100), 48);
   EXPECT_EQ(wave_of(2500), 3);  // 120 MiB each
@@ -129,7 +129,7 @@ TEST(HostMemory, TheLowestLimitOfAControlGroupAndThoseAboveItCounts) {
     std::filesystem::create_directories(std::filesystem::path(root.path(name)).parent_path());
     root.write(name, content);
   };
-  const auto limit = [&] { return kernels::control_group_limit(root.path("")); };
+  const auto limit = [&] { return control_group_limit(root.path("")); };
   EXPECT_EQ(limit(), SIZE_MAX);
   write("proc/self/cgroup", "0::/job/step\n");
   write("sys/fs/cgroup/job/step/memory.max", "max\n");

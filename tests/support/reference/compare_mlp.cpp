@@ -137,12 +137,12 @@ std::vector<testing::AssertionResult> AgainstReference::compare(const Problem& p
   std::vector<Config> configs;
   configs.reserve(cases.size());
   for (const Changes& changes : cases) configs.push_back(mlp_config(changes, events.target.task));
-  const auto engine = prepare(events, problem.classes == 0 ? "rmse" : "log_loss");
+  const auto trainer = prepare(events, problem.classes == 0 ? "rmse" : "log_loss");
   Sample train = events.train;
   const Encoding encoding = Encoding::for_training(events.target, train);
   const EncodedSample encoded = encoding.encode(train);
   std::vector<Candidate> candidates = fresh(configs);
-  auto population = engine->pack(candidates);
+  auto population = trainer->pack(candidates);
   std::vector<Start> starts;
   for (size_t i = 0; i < configs.size(); ++i) {
     MlpState state(population->save(i), configs[i], events);
@@ -150,7 +150,7 @@ std::vector<testing::AssertionResult> AgainstReference::compare(const Problem& p
     starts.push_back(start_of(state, configs[i]));
     candidates[i].state = state.snapshot();
   }
-  population = engine->pack(candidates);
+  population = trainer->pack(candidates);
   population->advance(Population::kToTheEnd, kernels::NeverStop());
   const std::vector<Evaluation> evaluations = population->evaluate();
 

@@ -110,7 +110,7 @@ int check(const Arguments& arguments) {
   }
   fmt::print("\nFeatures, in the training events: {}\n", events.at("training_features").size());
   print_features(events.at("training_features"));
-  fmt::print("\nSpace of {}: {}\n", study.family->name(), size_in_words(size));
+  fmt::print("\nSpace of {}: {}\n", study.spec().name, size_in_words(size));
   for (const auto& [name, domain] : definition.at("space").items()) {
     fmt::print("  {}: {}\n", name, plain(domain));
   }

@@ -64,9 +64,9 @@ void protect_sources(const Arguments& arguments, std::string_view result,
 Table generated_events(const Arguments& arguments) {
   if (arguments.source_database) {
     sqlite::Connection db = open_for_reading(*arguments.source_database);
-    return chosen_model(StudyReader(db, arguments.study, arguments.result), arguments.model(),
-                        print_warning)
-        ->generate(arguments.events, arguments.seed);
+    const auto model = chosen_model(StudyReader(db, arguments.study, arguments.result),
+                                    arguments.model(), print_warning);
+    return model_as<EventGenerator>(*model).generate(arguments.events, arguments.seed);
   }
   if (arguments.columns.empty()) return generate_toy_events(arguments.events, arguments.seed);
   DeviceChoice choice = arguments.device;

@@ -33,6 +33,7 @@ Stopwatch launch_clock() { return kSinceLaunch; }
 
 int run_to_the_end(Study study, std::unique_ptr<kernels::Device> device, const Arguments& arguments,
                    Profile& profile, std::optional<Stopwatch> clock, cluster::Crew* crew) {
+  profile.counts_kernels = arguments.profile;
   const StudySummary summary =
       run_with_progress(std::move(study), *device, arguments.database, profile, clock, crew);
   const MemoryPeaks peaks{.host = peak_host_memory(), .device = device->peak_memory()};

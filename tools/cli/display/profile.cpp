@@ -22,13 +22,17 @@ void print_profile(const Profile& profile, const MemoryPeaks& peaks) {
              "\nOutside the kernels: {:.1f}%. Peak memory: {} on the host, {} on the device.\n",
              100 * profile.share_outside(Phase::kKernels), byte_size_text(peaks.host),
              byte_size_text(peaks.device));
+  if (!profile.kernel_counts().empty()) fmt::print(stderr, "\n{:<42}{:>8}\n", "kernel", "models");
+  for (const auto& [name, count] : profile.kernel_counts())
+    fmt::print(stderr, "{:<42}{:>8}\n", name, count);
 }
 
 Json profile_json(const Profile& profile, const MemoryPeaks& peaks) {
   Json json{{"wall_seconds", profile.seconds()},
             {"outside_kernels", profile.share_outside(Phase::kKernels)},
             {"peak_host_bytes", peaks.host},
-            {"peak_device_bytes", peaks.device}};
+            {"peak_device_bytes", peaks.device},
+            {"models_by_kernel", profile.kernel_counts()}};
   for (const Profile::Part& part : profile.parts()) {
     const std::string name(part.name);
     json["seconds"][name] = part.seconds;

@@ -57,7 +57,7 @@ void print_best(const StudySummary& summary, const Trial& best) {
     return;
   }
   const std::string score = figures.of(objective, best.metrics);
-  if (summary.production && !summary.findings.listings.empty()) {
+  if (summary.production && !summary.findings.tables.empty()) {
     fmt::print("  Its {} was {}.\n", objective, score);
     return;
   }
@@ -145,7 +145,7 @@ void print_summary(const StudySummary& summary, bool json) {
   if (!summary.best) return;
   if (!summary.pareto.empty()) print_front(summary);
   print_best(summary, *summary.best);
-  for (const Findings::Listing& listing : summary.findings.listings) {
+  for (const SummaryTable& listing : summary.findings.tables) {
     fmt::print("\n{}\n", visible(listing.title));
     print_columns(listing.rows, "  ");
   }

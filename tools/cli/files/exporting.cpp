@@ -12,7 +12,7 @@ namespace {
 
 Exported export_draws(const Model& model, const std::string& path) {
   constexpr size_t kFilesShown = 4;
-  const std::vector<Table> chains = model.draws();
+  const std::vector<Table> chains = model_as<PosteriorSample>(model).draws();
   const Names files = save_stan_files(chains, path);
   return {{{"files", files}, {"draws", chains.front().rows()}},
           fmt::format("{} of {}, a file for each: {}", counted(chains.size(), "chain"),
@@ -31,7 +31,7 @@ Exported export_networks(const Model& model, const StudyRecord& study, const std
                          const std::string& path, const Warn& warn) {
   const std::string content = network_file(model, missing_values_of(study), format, path, warn);
   save_text(path, content);
-  const size_t networks = count_networks(model.networks());
+  const size_t networks = count_networks(model_as<NetworkExport>(model).networks());
   if (format == "tmva" && !path.ends_with(".xml")) {
     warn("TMVA reads this file only if its name ends in .xml.");
   }

@@ -108,7 +108,7 @@ void bind_model(py::module_& module) {
   py::class_<HeldModel>(module, "Model")
       .def(py::pickle(&pickled, &unpickled))
       .def("features", [](const HeldModel& held) { return held.model->features(); })
-      .def("findings", [](const HeldModel& held) { return held.model->findings().facts; })
+      .def("findings", [](const HeldModel& held) { return held.model->summary().json; })
       .def(
           "predict",
           [](const HeldModel& held, const std::string& data, const std::vector<double>& quantiles,
@@ -121,7 +121,7 @@ void bind_model(py::module_& module) {
       .def(
           "generate",
           [](const HeldModel& held, size_t count, uint64_t seed) {
-            return held.model->generate(count, seed);
+            return model_as<EventGenerator>(*held.model).generate(count, seed);
           },
           WithoutGil())
       .def(

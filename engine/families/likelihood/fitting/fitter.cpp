@@ -70,7 +70,7 @@ Fitter::Fitter(std::shared_ptr<const Description> description, const Sample& sam
       data_{{nullptr, static_cast<int>(census_.inside)},
             description_->centres(),
             corrects_errors_ ? census_.squared_weight / census_.weight : 1},
-      kernels_(device.fit_kernels(description_->formula)) {
+      kernels_(kernels::make_likelihood_kernels(device, description_->formula)) {
   const kernels::Formula& formula = description_->formula;
   const Observed observed(*description_, sample.features);
   const int stride = data_.events.stride();
@@ -146,12 +146,12 @@ std::vector<Fit> Fitter::evaluate(std::vector<FitTask> tasks) {
   return run(tasks, false, kernels::NeverStop());
 }
 
-void Fitter::split_events(Helpers& helpers) {
-  split_ = std::make_unique<SplitEvents>(helpers, description_->formula.sums());
+void Fitter::distribute(SumWorkers& workers) {
+  split_ = std::make_unique<SplitEvents>(workers, description_->formula.sums());
 }
 
-Bytes Fitter::help(std::span<const std::byte> question) {
-  return SplitEvents::answer(question, data_.events, *kernels_, description_->formula.sums());
+std::vector<double> Fitter::sum_parts(const SumRequest& request) {
+  return SplitEvents::answer(request, data_.events, *kernels_, description_->formula.sums());
 }
 
 int Fitter::history_of(const FitTask& task) const {

@@ -87,9 +87,9 @@ class Fitter {
   // The NLL and its gradient at each start.
   std::vector<Fit> evaluate(std::vector<FitTask> tasks);
 
-  // These two are as in Engine. Toys stay in this process.
-  void split_events(Helpers& helpers);
-  Bytes help(std::span<const std::byte> question);
+  // These two are as in Trainer. Toys stay in this process.
+  void distribute(SumWorkers& workers);
+  std::vector<double> sum_parts(const SumRequest& request);
 
  private:
   bool widen(FitTask& task) const;

@@ -3,15 +3,6 @@
 #include "base/archive.hpp"
 
 namespace lockstep::likelihood {
-namespace {
-
-struct PartQuestion {
-  kernels::PartRange parts;
-  double steering;
-  kernels::Density density;
-};
-
-}  // namespace
 
 kernels::PartRange SplitEvents::range_of(size_t process) const {
   const auto start_of = [&](size_t index) {
@@ -24,10 +15,12 @@ int SplitEvents::ask(const kernels::FitProblem& problem, const kernels::Density&
   parts_ = problem.events.parts();
   try {
     for (size_t helper = 0; helper < helpers_.count() && !fault_; ++helper) {
-      PartQuestion question{range_of(helper + 1), problem.steering, density};
+      double steering = problem.steering;
+      kernels::Density point = density;
       Archive archive;
-      archive(question);
-      helpers_.ask(helper, archive.take_bytes());
+      archive(steering, point);
+      const auto [first, end] = range_of(helper + 1);
+      helpers_.request(helper, {first, end, archive.take_bytes()});
     }
   } catch (...) {
     fault_ = std::current_exception();
@@ -40,7 +33,7 @@ void SplitEvents::collect(std::span<double> sums) noexcept {
     for (size_t helper = 0; helper < helpers_.count() && !fault_; ++helper) {
       const std::span place =
           sums.subspan(static_cast<size_t>(range_of(helper + 1).first) * width_);
-      std::ranges::copy(helpers_.answer(helper), std::as_writable_bytes(place).begin());
+      std::ranges::copy(helpers_.receive(helper), place.begin());
     }
   } catch (...) {
     fault_ = std::current_exception();
@@ -52,17 +45,16 @@ void SplitEvents::check() const {
   if (fault_) std::rethrow_exception(fault_);
 }
 
-Bytes SplitEvents::answer(std::span<const std::byte> question, const kernels::FitEvents& events,
-                          kernels::FitKernels& kernels, int width) {
-  PartQuestion asked{};
-  Archive archive(question);
-  archive(asked);
-  std::vector<double> sums(static_cast<size_t>(asked.parts.end - asked.parts.first) * width);
-  if (sums.empty()) return {};
-  kernels.sum_parts({.events = events, .steering = asked.steering}, asked.density, asked.parts,
-                    sums);
-  const std::span bytes = std::as_bytes(std::span(sums));
-  return {bytes.begin(), bytes.end()};
+std::vector<double> SplitEvents::answer(const SumRequest& request, const kernels::FitEvents& events,
+                                        kernels::FitKernels& kernels, int width) {
+  kernels::FitProblem problem{.events = events};
+  kernels::Density density{};
+  Archive archive(request.point);
+  archive(problem.steering, density);
+  std::vector<double> sums(static_cast<size_t>(request.end_part - request.first_part) * width);
+  if (!sums.empty())
+    kernels.sum_parts(problem, density, {request.first_part, request.end_part}, sums);
+  return sums;
 }
 
 }  // namespace lockstep::likelihood

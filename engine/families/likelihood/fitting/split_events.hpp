@@ -10,7 +10,7 @@ namespace lockstep::likelihood {
 class SplitEvents final : public kernels::FitHelpers {
  public:
   // A part has `width` sums.
-  SplitEvents(Helpers& helpers, int width) : helpers_(helpers), width_(width) {}
+  SplitEvents(SumWorkers& helpers, int width) : helpers_(helpers), width_(width) {}
 
   int ask(const kernels::FitProblem& problem, const kernels::Density& density) noexcept override;
   void collect(std::span<double> sums) noexcept override;
@@ -18,14 +18,14 @@ class SplitEvents final : public kernels::FitHelpers {
   void check() const;
 
   // On a helper, whose own copy of the events these are.
-  static Bytes answer(std::span<const std::byte> question, const kernels::FitEvents& events,
-                      kernels::FitKernels& kernels, int width);
+  static std::vector<double> answer(const SumRequest& request, const kernels::FitEvents& events,
+                                    kernels::FitKernels& kernels, int width);
 
  private:
   // Of process 0, which is this one, or of helper `process` - 1.
   kernels::PartRange range_of(size_t process) const;
 
-  Helpers& helpers_;
+  SumWorkers& helpers_;
   int width_;
   int parts_ = 0;
   std::exception_ptr fault_;

@@ -15,7 +15,7 @@ class BnnPopulations : public WithChains {
   }
 
   // The events are several parts, which a lone group spreads over blocks or threads.
-  std::unique_ptr<Engine> fresh_engine() const {
+  std::unique_ptr<Trainer> fresh_engine() const {
     return prepare_chains(bnn_events({.classes = 0, .train = 4500}), tuned({5}, 1e-3),
                           {{"sampler.chains", int64_t{2}},
                            {"sampler.warmup", int64_t{14}},
@@ -42,8 +42,8 @@ TEST_P(BnnPopulations, ATrialIsTheSameAloneAndInACrowd) {
     for (size_t i = 0; i < crowd; ++i) {
       configs.push_back(tuned(shapes[i % shapes.size()], 1e-3 / (1 + i)));
     }
-    const auto engine = fresh_engine();
-    const auto population = engine->pack(fresh(configs));
+    const auto trainer = fresh_engine();
+    const auto population = trainer->pack(fresh(configs));
     for (size_t i = 0; i < shapes.size(); ++i) {
       const auto lone = fresh_engine();
       EXPECT_EQ(finish(*population, i), finish(*lone->pack(fresh({configs[i]})))) << i;
@@ -55,8 +55,8 @@ TEST_P(BnnPopulations, ASnapshotGoesOnAsIfNothingHadStopped) {
   const Config config = tuned({5}, 1e-3);
   const std::vector<double> whole = finish(*fresh_engine()->pack(fresh({config})));
   for (const int legs : {0, 7, 11, 15}) {  // the warm-up has 14
-    const auto engine = fresh_engine();
-    const auto stopped = engine->pack(fresh({config}));
+    const auto trainer = fresh_engine();
+    const auto stopped = trainer->pack(fresh({config}));
     stopped->advance(5, Countdown(legs));
     EXPECT_EQ(stopped->evaluate().at(0).state, kUnfinished);
     const std::vector<Candidate> resumed{{config, stopped->save(0)}};
@@ -65,9 +65,9 @@ TEST_P(BnnPopulations, ASnapshotGoesOnAsIfNothingHadStopped) {
 }
 
 TEST_P(BnnPopulations, AStepThatIsAlwaysRejectedHasNoEffectiveDrawsAndFails) {
-  const auto engine = fresh_engine();
+  const auto trainer = fresh_engine();
   const auto population =
-      engine->pack(fresh({tuned({5}, 10), tuned({5}, 1e-3), tuned({5}, 1e-30)}));
+      trainer->pack(fresh({tuned({5}, 10), tuned({5}, 1e-3), tuned({5}, 1e-30)}));
   finish(*population, 1);
   const std::vector<Evaluation> found = population->evaluate();
   EXPECT_EQ(found[0].state, kFailed);

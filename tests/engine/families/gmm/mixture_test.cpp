@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "engine/families/gmm/family.hpp"
 #include "engine/families/gmm/model.hpp"
+#include "engine/registry.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/fits.hpp"
 #include "tests/support/reference/gmm.hpp"
@@ -10,7 +10,7 @@ namespace lockstep::test {
 namespace {
 
 Config mixture_config(int components, const std::vector<Config::Entry>& changes = {}) {
-  Config config = defaults_of(gmm::family().parameters(Task::kDensity));
+  Config config = defaults_of(create_family("gmm")->spec().of(Task::kDensity).parameters);
   config.set("components", int64_t{components});
   config.set("restarts", int64_t{1});
   for (const auto& [name, value] : changes) config.set(name, value);
@@ -34,9 +34,10 @@ class Mixtures : public OnEachBackend {
  protected:
   std::unique_ptr<Population> fit(const Events& events, const std::vector<Candidate>& candidates,
                                   int steps = Population::kToTheEnd) {
-    engines_.push_back(gmm::family().prepare(
-        events, *device_, {.objective = "bic", .settings = defaults_of(gmm::family().settings())}));
-    auto population = engines_.back()->pack(candidates);
+    trainers_.push_back(create_family("gmm")->make_trainer(
+        events, *device_,
+        {.objective = "bic", .settings = defaults_of(create_family("gmm")->spec().settings)}));
+    auto population = trainers_.back()->pack(candidates);
     population->advance(steps, kernels::NeverStop());
     return population;
   }
@@ -87,7 +88,7 @@ class Mixtures : public OnEachBackend {
     EXPECT_NEAR(population->model(0)->score(events.validation).front().value, held_out, tolerance);
   }
 
-  std::vector<std::unique_ptr<Engine>> engines_;
+  std::vector<std::unique_ptr<Trainer>> trainers_;
 };
 
 INSTANTIATE_TEST_SUITE_P(, Mixtures, testing::ValuesIn(backends_without_tensor_cores()),

@@ -29,9 +29,9 @@ Json gaussian_study() {
 class Fits : public OnEachBackend {
  protected:
   Json facts_of(const Json& study, const Events& events, const Config& settings = {}) {
-    const Findings findings = final_fit(study, events, *device_, settings)->findings();
-    cautions_ = findings.cautions;
-    return Json::parse(findings.facts);
+    const ModelSummary findings = final_fit(study, events, *device_, settings)->summary();
+    cautions_ = findings.warnings;
+    return Json::parse(findings.json);
   }
 
   Names cautions_;

@@ -54,14 +54,14 @@ class CpuPaths : public AgainstReference {
   // Each is first trained for its number of epochs in `head_starts`, if it has one.
   std::vector<Remains> remains(const Events& events, const std::vector<Config>& configs,
                                const std::vector<int>& head_starts = {}) const {
-    const auto engine = prepare(events, events.target.classes.empty() ? "rmse" : "auc");
+    const auto trainer = prepare(events, events.target.classes.empty() ? "rmse" : "auc");
     std::vector<Candidate> candidates = fresh(configs);
     for (size_t i = 0; i < head_starts.size(); ++i) {
-      const auto alone = engine->pack(fresh({configs[i]}));
+      const auto alone = trainer->pack(fresh({configs[i]}));
       alone->advance(head_starts[i], kernels::NeverStop());
       candidates[i].state = alone->save(0);
     }
-    const auto population = engine->pack(candidates);
+    const auto population = trainer->pack(candidates);
     population->advance(Population::kToTheEnd, kernels::NeverStop());
     std::vector<Remains> all;
     for (const Evaluation& evaluation : population->evaluate()) {

@@ -40,8 +40,8 @@ class GpuPaths : public AgainstReference {
     for (const Changes& changes : cases) {
       configs.push_back(mlp_config(changes + Changes{{"epochs", 1}}, events.target.task));
     }
-    const auto engine = prepare(events, loss);
-    const auto population = engine->pack(fresh(configs));
+    const auto trainer = prepare(events, loss);
+    const auto population = trainer->pack(fresh(configs));
     population->advance(Population::kToTheEnd, kernels::NeverStop());
     const std::vector<Evaluation> evaluations = population->evaluate();
     for (size_t i = 0; i < configs.size(); ++i) {
@@ -154,8 +154,8 @@ TEST_P(GpuPaths, AnInterruptionFindsTheFirstLargeNetworksFinished) {
     mutable int asked = 0;
     bool raised() const override { return ++asked > 2; }
   };
-  const auto engine = prepare(make_events({.train = 8, .validation = 8}), "auc");
-  const auto population = engine->pack(fresh({9, mlp_config({{"hidden", Layers{2600}}})}));
+  const auto trainer = prepare(make_events({.train = 8, .validation = 8}), "auc");
+  const auto population = trainer->pack(fresh({9, mlp_config({{"hidden", Layers{2600}}})}));
   population->advance(Population::kToTheEnd, AfterTwoEpochs());
   const std::vector<Evaluation> evaluations = population->evaluate();
   EXPECT_EQ(evaluations[7].state, Evaluation::State::kComplete);

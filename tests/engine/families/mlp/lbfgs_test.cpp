@@ -69,8 +69,8 @@ TEST_P(Lbfgs, ALinearNetworkEndsAtTheRidgeSolution) {
                               {"weight_decay", 0.25},
                               {"epochs", int64_t{50}}},
                              Task::kRegression);
-  const auto engine = prepare(events, "rmse");
-  const auto first = engine->pack(fresh({config}));
+  const auto trainer = prepare(events, "rmse");
+  const auto first = trainer->pack(fresh({config}));
   first->advance(Population::kToTheEnd, kernels::NeverStop());
   const Evaluation found = first->evaluate().front();
   EXPECT_EQ(found.state, Evaluation::State::kComplete);
@@ -80,7 +80,7 @@ TEST_P(Lbfgs, ALinearNetworkEndsAtTheRidgeSolution) {
   // It has converged, but another decay has another solution.
   config.set("weight_decay", 1.0);
   const Candidate bred{config, first->save(0)};
-  const auto second = engine->pack({&bred, 1});
+  const auto second = trainer->pack({&bred, 1});
   second->advance(Population::kToTheEnd, kernels::NeverStop());
   EXPECT_NEAR(second->evaluate()[0].curves[0].values.back(), 0.5 * 0.5 / 2, 1e-4);
 }
@@ -94,16 +94,16 @@ TEST_P(Lbfgs, ANetworksLossFallsEveryEpochAndAPauseChangesNothing) {
                                       {"activation", "tanh"},
                                       {"neuron_input", rule},
                                       {"epochs", int64_t{3}}});
-    const auto engine = prepare(events, "log_loss");
+    const auto trainer = prepare(events, "log_loss");
     const Evaluation whole = train(events, "log_loss", {mlp_config(), config}).back();
     const std::vector<double>& losses = whole.curves[0].values;
     ASSERT_EQ(losses.size(), 3);
     EXPECT_TRUE(losses[2] < losses[1] && losses[1] < losses[0]) << testing::PrintToString(losses);
 
-    const auto first = engine->pack(fresh({config}));
+    const auto first = trainer->pack(fresh({config}));
     first->advance(1, kernels::NeverStop());
     const Candidate resumed{config, first->save(0)};
-    const auto second = engine->pack({&resumed, 1});
+    const auto second = trainer->pack({&resumed, 1});
     second->advance(Population::kToTheEnd, kernels::NeverStop());
     EXPECT_EQ(numbers_of(second->evaluate()[0]), numbers_of(whole));
     // The stored model is the one that was scored.

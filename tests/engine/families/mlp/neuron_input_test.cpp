@@ -39,10 +39,10 @@ TEST_P(NeuronInputs, WideNetworksStartUnsaturatedAndLearn) {
 
 TEST_P(NeuronInputs, TheOutputBiasMovesAndPaddingStaysZero) {
   const Events events = make_events({});
-  const auto engine = prepare(events, "auc");
+  const auto trainer = prepare(events, "auc");
   for (const char* rule : {"sqsum", "abssum"}) {
     const Config config = mlp_config({{"neuron_input", rule}, {"hidden", Layers{3}}});
-    const auto population = engine->pack(fresh({config}));
+    const auto population = trainer->pack(fresh({config}));
     MlpState before(population->save(0), config, events);
     population->advance(Population::kToTheEnd, kernels::NeverStop());
     MlpState after(population->save(0), config, events);
@@ -54,10 +54,10 @@ TEST_P(NeuronInputs, TheOutputBiasMovesAndPaddingStaysZero) {
 
 TEST_P(NeuronInputs, AStoredModelScoresAsItsTrialDid) {
   const Events events = ring_events(3);
-  const auto engine = prepare(events, "log_loss");
+  const auto trainer = prepare(events, "log_loss");
   for (const char* rule : {"sqsum", "abssum"}) {
     const auto population =
-        engine->pack(fresh({mlp_config({{"neuron_input", rule}, {"activation", "sigmoid"}})}));
+        trainer->pack(fresh({mlp_config({{"neuron_input", rule}, {"activation", "sigmoid"}})}));
     population->advance(Population::kToTheEnd, kernels::NeverStop());
     const auto model = deserialise(serialise(*population->model(0)));
     EXPECT_NEAR(value_of(model->score(events.validation), "log_loss"),

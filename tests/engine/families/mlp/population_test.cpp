@@ -59,12 +59,12 @@ TEST_P(Populations, FoldsAndPreprocessingsTrainSideBySideAsTheyDoAlone) {
         mlp_config({{"hidden", Layers{width}}, {"scaling", scaling}, {"embedding_bins", bins}});
     for (const int fold : {2, 0}) candidates.push_back({.config = config, .fold = fold});
   }
-  const auto engine = prepare(events, "auc", {"scaling", "embedding_bins"});
-  const auto together = engine->pack(candidates);
+  const auto trainer = prepare(events, "auc", {"scaling", "embedding_bins"});
+  const auto together = trainer->pack(candidates);
   together->advance(Population::kToTheEnd, kernels::NeverStop());
   const std::vector<Evaluation> evaluations = together->evaluate();
   for (size_t i = 0; i < candidates.size(); ++i) {
-    const auto alone = engine->pack({&candidates[i], 1});
+    const auto alone = trainer->pack({&candidates[i], 1});
     alone->advance(Population::kToTheEnd, kernels::NeverStop());
     EXPECT_EQ(numbers_of(alone->evaluate().at(0)), numbers_of(evaluations[i])) << i;
     const auto stored = deserialise(serialise(*together->model(i)));
@@ -76,14 +76,14 @@ TEST_P(Populations, FoldsAndPreprocessingsTrainSideBySideAsTheyDoAlone) {
 TEST_P(Populations, RestoredCandidatesGoOnAsIfNeverStopped) {
   const Events events = make_events({});
   const std::vector<Evaluation> straight = train(events, "auc", motley());
-  const auto engine = prepare(events, "auc");
+  const auto trainer = prepare(events, "auc");
   std::vector<Candidate> candidates = fresh(motley());
-  const auto first = engine->pack(candidates);
+  const auto first = trainer->pack(candidates);
   first->advance(1, kernels::NeverStop());
   EXPECT_EQ(first->evaluate()[0].state, State::kUnfinished);
   for (size_t i = 0; i < candidates.size(); ++i) candidates[i].state = first->save(i);
 
-  const auto second = engine->pack(candidates);
+  const auto second = trainer->pack(candidates);
   second->advance(Population::kToTheEnd, kernels::NeverStop());
   const std::vector<Evaluation> resumed = second->evaluate();
   for (size_t i = 0; i < candidates.size(); ++i) {
@@ -93,9 +93,9 @@ TEST_P(Populations, RestoredCandidatesGoOnAsIfNeverStopped) {
 
 TEST_P(Populations, RankingsAreOfTheBestEpochWhateverTheObjective) {
   const Events events = make_events({.classes = 3});
-  const auto engine = prepare(events, "log_loss");
+  const auto trainer = prepare(events, "log_loss");
   std::vector<Candidate> candidates = fresh({mlp_config({{"epochs", 12}, {"learning_rate", 0.1}})});
-  const auto trained = engine->pack(candidates);
+  const auto trained = trainer->pack(candidates);
   trained->advance(Population::kToTheEnd, kernels::NeverStop());
   candidates[0].state = trained->save(0);  // before anything has asked for a ranking
 
@@ -104,16 +104,16 @@ TEST_P(Populations, RankingsAreOfTheBestEpochWhateverTheObjective) {
   ASSERT_LT(best_epoch, 12);
   const Curve aucs = train(events, "auc", {candidates[0].config})[0].curves.back();
   EXPECT_NEAR(value_of(metrics, "auc"), aucs.values.at(best_epoch - 1), 1e-12);
-  EXPECT_EQ(value_of(engine->pack(candidates)->evaluate()[0].metrics, "auc"),
+  EXPECT_EQ(value_of(trainer->pack(candidates)->evaluate()[0].metrics, "auc"),
             value_of(metrics, "auc"));
 }
 
 TEST_P(Populations, ACloneGoesOnUnderOtherHyperparametersButNotAnotherShape) {
   const Events events = make_events({});
-  const auto engine = prepare(events, "auc");
-  const auto parent = engine->pack(fresh({mlp_config()}));
+  const auto trainer = prepare(events, "auc");
+  const auto parent = trainer->pack(fresh({mlp_config()}));
   parent->advance(Population::kToTheEnd, kernels::NeverStop());
-  const auto child = engine->pack(
+  const auto child = trainer->pack(
       std::vector{Candidate{mlp_config({{"epochs", 4}, {"dropout", 0.1}}), parent->save(0)}});
   child->advance(Population::kToTheEnd, kernels::NeverStop());
   std::vector<double> losses = child->evaluate()[0].curves[0].values;
@@ -122,7 +122,7 @@ TEST_P(Populations, ACloneGoesOnUnderOtherHyperparametersButNotAnotherShape) {
   EXPECT_EQ(losses, parent->evaluate()[0].curves[0].values);
 
   const std::vector misfit{Candidate{mlp_config({{"hidden", Layers{8}}}), parent->save(0)}};
-  EXPECT_THROW(engine->pack(misfit), std::invalid_argument);
+  EXPECT_THROW(trainer->pack(misfit), std::invalid_argument);
 }
 
 TEST_P(Populations, FailuresHaveReasonsAndHarmNoNeighbour) {
@@ -158,8 +158,8 @@ TEST_P(Populations, PatienceStopsThatManyEpochsAfterTheBest) {
 }
 
 TEST_P(Populations, AStopSignalLeavesCandidatesUnfinished) {
-  const auto engine = prepare(make_events({}), "auc");
-  const auto population = engine->pack(fresh(motley()));
+  const auto trainer = prepare(make_events({}), "auc");
+  const auto population = trainer->pack(fresh(motley()));
   population->advance(Population::kToTheEnd, Raised());
   for (const Evaluation& evaluation : population->evaluate()) {
     EXPECT_EQ(evaluation.state, State::kUnfinished);
@@ -191,14 +191,14 @@ TEST_P(Populations, InitialWeightsHaveTheDeclaredVarianceOnEveryDevice) {
 
 TEST_P(Populations, CountsSaturatedAndDeadUnits) {
   const Events events = make_events({});
-  const auto engine = prepare(events, "auc");
+  const auto trainer = prepare(events, "auc");
   for (const char* activation : {"relu", "tanh"}) {
     const Config config = mlp_config({{"hidden", Layers{20}}, {"activation", activation}});
-    MlpState state(engine->pack(fresh({config}))->save(0), config, events);
+    MlpState state(trainer->pack(fresh({config}))->save(0), config, events);
     for (int unit = 0; unit < 20; ++unit) {
       state.at(MlpState::kWeights, 0, 5, unit) = unit < 5 ? -50 : 0;
     }
-    const auto population = engine->pack(std::vector{Candidate{config, state.snapshot()}});
+    const auto population = trainer->pack(std::vector{Candidate{config, state.snapshot()}});
     population->advance(Population::kToTheEnd, kernels::NeverStop());
     EXPECT_EQ(value_of(population->evaluate()[0].metrics, "saturated_units"), 0.25) << activation;
   }
@@ -214,12 +214,12 @@ TEST_P(Populations, AWildInputPastFloat16sRangeFailsNothing) {
 
 TEST_P(Populations, OnlyMixedPrecisionRoundsToFloat16) {
   const Events events = make_events({});
-  const auto engine = prepare(events, "auc");
+  const auto trainer = prepare(events, "auc");
   const auto loss_with = [&](float weight) {
     const Config config = mlp_config({{"hidden", Layers{}}, {"learning_rate", 1e-30}});
-    MlpState state(engine->pack(fresh({config}))->save(0), config, events);
+    MlpState state(trainer->pack(fresh({config}))->save(0), config, events);
     state.at(MlpState::kWeights, 0, 0, 0) = weight;
-    const auto population = engine->pack(std::vector{Candidate{config, state.snapshot()}});
+    const auto population = trainer->pack(std::vector{Candidate{config, state.snapshot()}});
     population->advance(1, kernels::NeverStop());
     return value_of(population->evaluate()[0].metrics, "log_loss");
   };
@@ -231,13 +231,13 @@ TEST(CpuPopulations, LeaveNoSubnormalsAndRestoreTheCallersMode) {
   const Events events = make_events({});
   const Config config = mlp_config({{"hidden", Layers{4}}, {"batch_size", 1}, {"epochs", 20}});
   const auto device = open_device({"cpu", 1}, [](const std::string&) {});
-  EngineOptions options{.objective = "auc"};
+  TrainerOptions options{.objective = "auc"};
   options.settings.set("precision", "auto");
-  const auto engine = find_family("mlp")->prepare(events, *device, options);
-  MlpState state(engine->pack(fresh({config}))->save(0), config, events);
+  const auto trainer = create_family("mlp")->make_trainer(events, *device, options);
+  MlpState state(trainer->pack(fresh({config}))->save(0), config, events);
   state.at(MlpState::kWeights, 0, 5, 0) = -50;
   state.at(MlpState::kFirstMoments, 0, 0, 0) = 1e-20F;
-  const auto population = engine->pack(std::vector{Candidate{config, state.snapshot()}});
+  const auto population = trainer->pack(std::vector{Candidate{config, state.snapshot()}});
   population->advance(Population::kToTheEnd, kernels::NeverStop());
 
   MlpState after(population->save(0), config, events);

@@ -127,8 +127,8 @@ TEST_P(MlpReference, AdamsFirstStepIsTheSignOfItsGradient) {
   const Events events = make_events({});
   const Config config =
       mlp_config({{"hidden", Layers{129, 17}}, {"batch_size", 77}, {"epochs", 1}});
-  const auto engine = prepare(events, "auc");
-  const auto population = engine->pack(fresh({config}));
+  const auto trainer = prepare(events, "auc");
+  const auto population = trainer->pack(fresh({config}));
   MlpState before(population->save(0), config, events);
   population->advance(1, kernels::NeverStop());
   MlpState after(population->save(0), config, events);

@@ -25,10 +25,10 @@ class Scoring : public OnEachBackend {
   Evaluation score_linear(const Events& events, const std::vector<float>& slopes = {1}) {
     const Config config =
         mlp_config({{"hidden", Layers{}}, {"learning_rate", 1e-30}, {"epochs", 1}});
-    const auto engine = prepare(events, "auc");
-    MlpState state(engine->pack(fresh({config}))->save(0), config, events);
+    const auto trainer = prepare(events, "auc");
+    MlpState state(trainer->pack(fresh({config}))->save(0), config, events);
     for (int k = 0; k < std::ssize(slopes); ++k) state.at(MlpState::kWeights, 0, 0, k) = slopes[k];
-    const auto population = engine->pack(std::vector{Candidate{config, state.snapshot()}});
+    const auto population = trainer->pack(std::vector{Candidate{config, state.snapshot()}});
     population->advance(1, kernels::NeverStop());
     model_ = population->model(0);
     return population->evaluate().at(0);
@@ -158,13 +158,14 @@ TEST_P(Scoring, EveryObjectivePicksItsBestEpochAndMatchesTheModel) {
        {Problem{.validation = 400}, Problem{.classes = 3, .validation = 400},
         Problem{.classes = 0, .targets = 2, .validation = 400}}) {
     const Events events = make_events(problem);
-    for (const MetricInfo& objective : find_family("mlp")->metrics(events.target.task)) {
+    for (const MetricInfo& objective :
+         create_family("mlp")->spec().of(events.target.task).metrics) {
       if (objective.direction == Direction::kNone || objective.is_cost || objective.needs_cuts) {
         continue;
       }
       SCOPED_TRACE(objective.name);
-      const auto engine = prepare(events, objective.name);
-      const auto population = engine->pack(
+      const auto trainer = prepare(events, objective.name);
+      const auto population = trainer->pack(
           fresh({mlp_config({{"epochs", 8}, {"learning_rate", 0.03}, {"schedule", "constant"}},
                             events.target.task)}));
       population->advance(Population::kToTheEnd, kernels::NeverStop());

@@ -26,14 +26,14 @@ TEST_P(Stopping, ASignalReachesRunningKernelsAndTheNextCallGoesOn) {
           mlp_config({{"hidden", hidden}, {"batch_size", batch_size}, {"epochs", 100000}}));
     }
   }
-  const auto engine = prepare(make_events({}), "auc");
-  const auto population = engine->pack(fresh(configs));
+  const auto trainer = prepare(make_events({}), "auc");
+  const auto population = trainer->pack(fresh(configs));
   population->advance(Population::kToTheEnd, Soon());
   for (const Evaluation& evaluation : population->evaluate()) {
     EXPECT_EQ(evaluation.state, Evaluation::State::kUnfinished);
   }
 
-  const auto next = engine->pack(fresh({mlp_config()}));
+  const auto next = trainer->pack(fresh({mlp_config()}));
   next->advance(Population::kToTheEnd, kernels::NeverStop());
   EXPECT_EQ(next->evaluate()[0].state, Evaluation::State::kComplete);
 }

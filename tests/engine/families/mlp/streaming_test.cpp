@@ -11,13 +11,13 @@ class Streaming : public OnEachBackend {
  protected:
   // Caps the memory while the engine is made, which is when it chooses to stream. 256 events then
   // pass through the device at a time.
-  std::unique_ptr<Engine> prepare_to_stream(const Events& events) const {
+  std::unique_ptr<Trainer> prepare_to_stream(const Events& events) const {
     const size_t event_bytes =
         (events.train.size() + events.validation.size()) * events.train.features.columns.size() * 4;
     device_->cap_memory(event_bytes);
-    std::unique_ptr<Engine> engine = prepare(events, "auc");
+    std::unique_ptr<Trainer> trainer = prepare(events, "auc");
     device_->cap_memory(kernels::Device::kNoCap);
-    return engine;
+    return trainer;
   }
 };
 INSTANTIATE_TEST_SUITE_P(, Streaming, testing::ValuesIn(gpu_backends()),
@@ -34,8 +34,8 @@ TEST_P(Streaming, EveryKernelGivesTheNumbersOfResidentEvents) {
       mlp_config({{"hidden", Layers{2600}}, {"batch_size", 100}, {"epochs", 1}})};
   const std::vector<Evaluation> resident = train(events, "auc", configs);
 
-  const auto engine = prepare_to_stream(events);
-  const auto population = engine->pack(fresh(configs));
+  const auto trainer = prepare_to_stream(events);
+  const auto population = trainer->pack(fresh(configs));
   population->advance(Population::kToTheEnd, kernels::NeverStop());
   const std::vector<Evaluation> streamed = population->evaluate();
   for (size_t i = 0; i < configs.size(); ++i) {
@@ -45,11 +45,11 @@ TEST_P(Streaming, EveryKernelGivesTheNumbersOfResidentEvents) {
 }
 
 TEST_P(Streaming, ABatchThatCannotPassEndsTheWaveBeforeItAndIsExplained) {
-  const auto engine = prepare_to_stream(make_events({.inputs = 16, .train = 2100}));
+  const auto trainer = prepare_to_stream(make_events({.inputs = 16, .train = 2100}));
   const std::vector<Candidate> candidates =
       fresh({mlp_config({{"batch_size", 128}}), mlp_config({{"batch_size", 129}})});
-  EXPECT_EQ(engine->fitting(candidates), 1);
-  EXPECT_THAT([&] { engine->fitting(std::span(candidates).last(1)); },
+  EXPECT_EQ(trainer->wave_capacity(candidates), 1);
+  EXPECT_THAT([&] { trainer->wave_capacity(std::span(candidates).last(1)); },
               testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("up to 128, not 129")));
 }
 

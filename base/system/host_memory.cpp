@@ -1,11 +1,12 @@
-#include "kernels/cpu/host_memory.hpp"
+#include "base/system/host_memory.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
-#include <cstdlib>
+#include <algorithm>
 #include <fstream>
 
-namespace lockstep::kernels {
+namespace lockstep {
 namespace {
 
 // A file that is absent or says "max" sets no limit.
@@ -25,23 +26,15 @@ size_t lowest_limit(std::filesystem::path folder, const std::filesystem::path& g
   return lowest;
 }
 
-size_t resident_pages() {
-  size_t mapped = 0;
-  size_t resident = 0;
-  std::ifstream("/proc/self/statm") >> mapped >> resident;
-  return resident;
+size_t page_size() { return sysconf(_SC_PAGESIZE); }
+
+size_t physical_limit() {
+  static const size_t limit =
+      std::min(sysconf(_SC_PHYS_PAGES) * page_size(), control_group_limit());
+  return limit;
 }
 
 }  // namespace
-
-DeviceMemory allocate_zeroed(size_t bytes) {
-  size_t room = bytes + kAllocationAlignment;
-  void* const block = std::calloc(room, 1);
-  if (block == nullptr) throw std::bad_alloc();
-  void* start = block;
-  return {static_cast<std::byte*>(std::align(kAllocationAlignment, bytes, start, room)),
-          [block](std::byte* /*start*/) { std::free(block); }};
-}
 
 size_t control_group_limit(const std::filesystem::path& root) {
   const std::filesystem::path mounts = root / "sys/fs/cgroup";
@@ -60,10 +53,17 @@ size_t control_group_limit(const std::filesystem::path& root) {
   return lowest;
 }
 
-size_t spare_host_memory() {
-  static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  static const size_t limit = std::min(sysconf(_SC_PHYS_PAGES) * page, control_group_limit());
-  return (limit - std::min(limit, resident_pages() * page)) / 2;
+size_t host_memory_limit() {
+  rlimit address_space{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &address_space);
+  return std::min<size_t>(physical_limit(), address_space.rlim_cur);
 }
 
-}  // namespace lockstep::kernels
+size_t spare_host_memory() {
+  size_t mapped_pages = 0;
+  size_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return (physical_limit() - std::min(physical_limit(), resident_pages * page_size())) / 2;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,91 @@
+// A FamilySpec is the plain data that describes a model family. Study files are checked against it,
+// the reference page is written from it, and the runner reads from it what the family can do.
+#pragma once
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "base/node.hpp"
+#include "engine/data/events.hpp"
+#include "engine/evaluation/metrics.hpp"
+#include "engine/evaluation/plot.hpp"
+#include "search/space/parameter.hpp"
+
+namespace lockstep {
+
+// This documents a key of a study file.
+struct KeyInfo {
+  std::string name;  // Dots nest it in sections.
+  std::string fallback;
+  std::string help;
+};
+
+// A family makes these demands of the `data` section.
+struct DataRequirements {
+  bool target = true;     // Without one, the task is Task::kDensity and all features are numbers.
+  bool holds_out = true;  // If not, all events train, and none validate or test.
+  // If not, a split by time sets no events aside for validation, as they would be the latest.
+  bool needs_validation = true;
+  bool takes_negative_weights = true;
+  std::vector<Node> features;  // If there are any, the family reads these and no others.
+  std::vector<Extent> ranges;  // Its density is normalised over these ranges of those features.
+};
+
+struct Capabilities {
+  bool folds = false;            // Its trials can be cross-validated.
+  bool ensembles = false;        // Its models can be trained again and averaged.
+  bool event_fractions = false;  // A candidate can train on a fraction of the events.
+  bool pbt = false;              // A candidate can go on from another's snapshot.
+  bool checkpoints = false;      // Its runs are long, so the runner stores their snapshots.
+  bool partial_trials = false;   // A candidate that is stopped after any step has a usable model.
+  bool summaries = false;        // Model::summary has something to say.
+};
+
+// After the search, the best trial may go on to a final fit, which gives the final model. That is a
+// longer sample, or a fit's errors and toys. The family's trainer must then have a FinalFitter.
+struct FinalFitSpec {
+  // Under kAfterSearch, a lone trial has one only if the study gives one of `keys`.
+  enum class When { kNever, kAfterSearch, kAlways };
+
+  When when = When::kNever;
+  Names keys;  // These sections matter only to the final fit, so they may change on resuming.
+  bool reads_all_trials = false;
+  int revision = 1;  // A stored final fit of another revision is not reused.
+
+  bool has_key(std::string_view key) const {
+    return std::ranges::any_of(keys, [&](const std::string& section) {
+      return key == section || key.starts_with(section + ".");
+    });
+  }
+};
+
+struct TaskSpec {
+  std::vector<Parameter> parameters;  // These are the keys under `space`.
+  std::vector<MetricInfo> metrics;
+};
+
+struct FamilySpec {
+  std::string name;
+  std::string help;
+  std::string steps;  // This names the unit of Population::advance, such as "epochs".
+  std::map<Task, TaskSpec> tasks;
+  std::vector<Parameter> settings;  // These keys are not searched. Dots nest them in sections.
+  // The family reads these keys itself when it is created. `sections` holds what it read, with
+  // every default filled in.
+  std::vector<KeyInfo> own_keys;
+  Json sections = Json::object();
+  DataRequirements data;
+  Capabilities can;
+  FinalFitSpec final_fit;
+  // If hyperparameters are only starting values, this prefix and a hyperparameter's name give the
+  // metric that holds its final value.
+  std::optional<std::string> estimate_prefix;
+  std::vector<TrialView> trial_views;
+
+  // A task that the family does not have gives the declarations of its first.
+  const TaskSpec& of(Task task) const {
+    return (tasks.contains(task) ? tasks.find(task) : tasks.begin())->second;
+  }
+};
+
+}  // namespace lockstep

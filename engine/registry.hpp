@@ -1,0 +1,22 @@
+// The registry creates model families by name, and loads their stored models.
+#pragma once
+
+#include "engine/family.hpp"
+
+namespace lockstep {
+
+struct FamilyEntry {
+  std::string name;
+  // Returns the family as a study file configures it, and throws InputError if the family's own
+  // keys are wrong. Without a study, it declares all the keys and metrics that it can have.
+  std::shared_ptr<const Family> (*create)(const Node* study);
+  std::unique_ptr<Model> (*load_model)(const Json& json);
+};
+
+// The first is the default. A program may add its own before it reads a study or a model.
+std::vector<FamilyEntry>& families();
+
+// Returns null if no family has this name.
+std::shared_ptr<const Family> create_family(std::string_view name, const Node* study = nullptr);
+
+}  // namespace lockstep

@@ -1,0 +1,120 @@
+// A Trainer is a family with its events on a device. It packs candidates into a Population, whose
+// members advance together.
+#pragma once
+
+#include "engine/model.hpp"
+#include "kernels/common/device.hpp"
+#include "search/space/config.hpp"
+
+namespace lockstep {
+
+using Bytes = std::vector<std::byte>;
+// A snapshot is a candidate's whole state. Only its family can read it.
+using Snapshot = Bytes;
+
+// A candidate is one model to train: a configuration, with a fold and a seed.
+struct Candidate {
+  Config config;
+  // This is empty for a fresh start. Another candidate's snapshot makes a clone, which may go on
+  // under other hyperparameters as long as the model's shape is the same.
+  Snapshot state;
+  int fold = 0;
+  int seed = 0;           // Each seed picks other random numbers, as each fold does.
+  double steps = 1;       // It pauses after this fraction of its steps.
+  double events = 1;      // It sees this fraction of the training events.
+  bool restarts = false;  // If set, it takes its state through all of its steps again.
+};
+
+struct Evaluation {
+  enum class State { kUnfinished, kPaused, kComplete, kFailed };
+
+  State state = State::kUnfinished;
+  std::string reason;  // This says why it failed.
+  Metrics metrics;     // These are the best so far. A failure may have none.
+  std::vector<Curve> curves;
+  double seconds = 0;
+};
+
+class Population {
+ public:
+  static constexpr int kToTheEnd = std::numeric_limits<int>::max();
+
+  virtual ~Population() = default;
+
+  // Trains each candidate until it has done `steps` in all, in the family's unit, or until it
+  // pauses, ends or sees `stop`.
+  virtual void advance(int steps, const kernels::StopSignal& stop) = 0;
+  virtual std::vector<Evaluation> evaluate() = 0;
+  virtual Snapshot save(size_t index) const = 0;
+  virtual std::unique_ptr<Model> model(size_t index) const = 0;
+};
+
+struct FinalFitInput {
+  std::shared_ptr<const Model> best_model;
+  std::vector<Metrics>
+      trials;  // Under FinalFitSpec::reads_all_trials, these are all complete ones.
+};
+
+// A trainer has this optional interface if its family has a final fit.
+class FinalFitter {
+ public:
+  virtual ~FinalFitter() = default;
+
+  // Returns a population of one. The candidate has the best trial's configuration.
+  virtual std::unique_ptr<Population> pack_final_fit(const Candidate& candidate,
+                                                     const FinalFitInput& input) = 0;
+};
+
+// The events are cut into parts. This asks for the sums over a range of parts.
+struct SumRequest {
+  int first_part = 0;
+  int end_part = 0;
+  Bytes point;  // The sums are taken at this point, which only the family can read.
+};
+
+// These are other processes that have the same trainer and events.
+class SumWorkers {
+ public:
+  virtual ~SumWorkers() = default;
+
+  virtual size_t count() const = 0;
+  // The request goes to that worker's DataParallel::sum_parts. Its reply must be received.
+  virtual void request(size_t worker, SumRequest request) = 0;
+  virtual std::vector<double> receive(size_t worker) = 0;
+};
+
+// A trainer has this optional interface if processes can share its sums over the events.
+class DataParallel {
+ public:
+  virtual ~DataParallel() = default;
+
+  // The workers take some of the parts from now on, and must outlive it. No result changes.
+  virtual void distribute(SumWorkers& workers) = 0;
+  // Returns the sums as [part][sum].
+  virtual std::vector<double> sum_parts(const SumRequest& request) = 0;
+};
+
+struct KernelChoice {
+  std::string name;       // This is empty if the family has only one kernel.
+  size_t group_size = 1;  // So many such candidates train in the time of one, as in SIMD lanes.
+};
+
+class Trainer {
+ public:
+  virtual ~Trainer() = default;
+
+  // Says how it computes, such as "cuda (NVIDIA H100), mixed precision". Trials repeat exactly
+  // where this and the build are the same.
+  virtual std::string description() const = 0;
+  // Returns how many of the first candidates fit in memory together. It throws if none does.
+  virtual size_t wave_capacity(std::span<const Candidate> candidates) = 0;
+  // The trainer must outlive the population.
+  virtual std::unique_ptr<Population> pack(std::span<const Candidate> candidates) = 0;
+  virtual KernelChoice kernel_for(const Candidate& /*candidate*/) { return {}; }
+
+  // These return null if the trainer lacks that interface.
+  virtual FinalFitter* final_fitter() { return nullptr; }
+  virtual DataParallel* data_parallel() { return nullptr; }
+};
+
+}  // namespace lockstep

@@ -1,0 +1,29 @@
+// This file fits Gaussian mixtures on the CPU's threads.
+#include "kernels/common/gmm/kernels.hpp"
+
+#include "kernels/common/gmm/update.hpp"
+#include "kernels/common/hmc/single_thread.hpp"
+#include "kernels/cpu/device.hpp"
+#include "kernels/cpu/parallel_for.hpp"
+
+namespace lockstep::kernels {
+
+void cpu::fit_gmms(Device& device, std::span<const MixtureJob> jobs, const StopSignal& stop) {
+  const DensityRoutines& routines = *instruction_set_of(device).densities;
+  spread(jobs, device.properties().host_threads, [&](const MixtureJob& job) {
+    if (!job.wants_pass()) return;
+    const MixtureShape& shape = job.shape;
+    const double work = shape.sums() / 8.0 * job.events.part_size(shape);
+    SoloTeam team;
+    MixtureUpdate update(team, job);
+    update.begin();
+    while (job.wants_pass() && !stop.raised()) {
+      for_each_part(job.events.parts(shape), work, [&](int part) {
+        routines.mixture_part(job, part, row_of(job.scratch, part, shape.sums()));
+      });
+      update.step();
+    }
+  });
+}
+
+}  // namespace lockstep::kernels

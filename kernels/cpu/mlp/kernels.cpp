@@ -1,0 +1,82 @@
+// This file trains MLPs on the CPU's threads.
+#include "kernels/common/mlp/kernels.hpp"
+
+#include "kernels/cpu/device.hpp"
+#include "kernels/cpu/mlp/simd_groups.hpp"
+#include "kernels/cpu/parallel_for.hpp"
+
+namespace lockstep::kernels {
+namespace {
+
+class CpuMlpKernels final : public MlpKernels {
+ public:
+  CpuMlpKernels(const MlpProblem& problem, const Routines& routines, int threads)
+      : problem_(problem), routines_(routines), threads_(threads) {}
+
+  size_t scratch_floats(const Shape& shape, int batch_size) const override {
+    return routines_.scratch_floats(problem_, shape, batch_size);
+  }
+
+  int abreast(const Shape& shape, int batch_size) const override {
+    return fits_a_lane(shape, batch_size) ? routines_.lanes : 1;
+  }
+
+  std::string describe(const MlpJob& job) const override {
+    if (trains_in_a_lane(job)) return "a SIMD lane each";
+    return job.recipe.batch_size == 1 ? "online" : "batched";
+  }
+
+  void initialise(std::span<const MlpJob> jobs) override {
+    spread(jobs, threads_, [&](const MlpJob& job) { routines_.initialise(job); });
+  }
+
+  void inspect(std::span<const MlpJob> jobs) override {
+    spread(jobs, threads_, [&](const MlpJob& job) { routines_.inspect(problem_, job); });
+  }
+
+  const MlpProblem& problem() const { return problem_; }
+
+ private:
+  MlpProblem problem_;
+  const Routines& routines_;
+  int threads_;
+};
+
+}  // namespace
+
+bool cpu::should_stream(const Device& /*device*/, const MlpProblem& /*problem*/) { return false; }
+
+std::unique_ptr<MlpKernels> cpu::make_mlp_kernels(Device& device, const MlpProblem& problem) {
+  return std::make_unique<CpuMlpKernels>(problem, *instruction_set_of(device).routines,
+                                         device.properties().host_threads);
+}
+
+// The squads of all problems share one queue, longest first.
+void cpu::train_mlps(Device& device, std::span<const MlpShare> shares, const StopSignal& stop) {
+  const Routines& routines = *instruction_set_of(device).routines;
+  const int threads = device.properties().host_threads;
+  struct Item {
+    const MlpProblem* problem;
+    Squad squad;
+    double work;
+  };
+  std::vector<Item> queue;
+  for (const MlpShare& share : shares) {
+    const MlpProblem& problem = dynamic_cast<const CpuMlpKernels&>(*share.kernels).problem();
+    for (Squad& squad : form_squads(share.jobs, routines.lanes, threads)) {
+      const double work = work_of(squad) * problem.train.count;
+      queue.push_back({&problem, std::move(squad), work});
+    }
+  }
+  std::ranges::stable_sort(queue, std::greater{}, &Item::work);
+  spread(queue, threads, [&](const Item& item) {
+    const Squad& squad = item.squad;
+    if (trains_in_a_lane(*squad.front())) {
+      routines.train_in_lanes(*item.problem, squad.data(), static_cast<int>(squad.size()), stop);
+    } else {
+      routines.train(*item.problem, *squad.front(), stop);
+    }
+  });
+}
+
+}  // namespace lockstep::kernels

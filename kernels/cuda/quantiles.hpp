@@ -1,0 +1,11 @@
+// This kernel looks up quantiles, with a thread for each number.
+#pragma once
+
+#include "kernels/common/metrics/quantiles.hpp"
+#include "kernels/cuda/runtime/kernel.hpp"
+
+namespace lockstep::kernels {
+
+Kernel<LookUpJob> look_up_kernel();
+
+}  // namespace lockstep::kernels

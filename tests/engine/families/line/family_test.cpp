@@ -1,0 +1,79 @@
+// A family that only the registry knows works with everything above the engine.
+#include "tests/engine/families/line/family.hpp"
+
+#include "lockstep/lockstep.hpp"
+#include "studies/config/reference.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace lockstep::test {
+namespace {
+
+class FifthFamily : public testing::Test {
+ protected:
+  // The events follow y = 3 x, with x from -2 to 2.
+  FifthFamily() {
+    families().push_back(line::entry());
+    workspace_.write("line.csv", table("x,y", 200, [](int row) {
+                       const double x = 2 * std::sin(row);
+                       return fmt::format("{},{}", x, 3 * x);
+                     }));
+    workspace_.write(
+        "line.yaml",
+        "{model: line, data: {path: line.csv, target: y}, search: {trials: 12}, space: "
+        "{learning_rate: {min: 0.001, max: 0.5, log: true}}}");
+  }
+  ~FifthFamily() override { families().pop_back(); }
+
+  StudySummary run(const Names& overrides, const std::string& database = "study.db") {
+    return run_study_file(workspace_.path("line.yaml"), {.database = workspace_.path(database),
+                                                         .overrides = overrides,
+                                                         .device = {"cpu"},
+                                                         .warn = workspace_.collect_warnings()});
+  }
+
+  double prediction_at_one() const {
+    const Table events{{{.name = "x", .numbers = std::vector<double>{1}}}};
+    return predict_table(events, {workspace_.path("study.db")}).columns.at(0).numbers[0];
+  }
+
+  Workspace workspace_;
+};
+
+TEST_F(FifthFamily, IsSearchedStoredAndAppliedToNewEvents) {
+  EXPECT_EQ(run({}).counts.complete, 12);
+  EXPECT_NEAR(prediction_at_one(), 3, 1e-3);
+}
+
+TEST_F(FifthFamily, ResumesWithTheTrialsOfAnUnbrokenRun) {
+  run({"search.trials=5"});
+  run({});
+  run({}, "whole.db");
+  EXPECT_EQ(workspace_.history(), workspace_.history("whole.db"));
+}
+
+TEST_F(FifthFamily, IsPrunedCrossValidatedAndEnsembled) {
+  const StudySummary summary = run({"search={method: halving, trials: 27, population: 27}",
+                                    "data.split.folds=3", "final={finalists: 2, seeds: 1}"});
+  EXPECT_GT(summary.counts.pruned, 0);
+  EXPECT_TRUE(summary.conclusion.has_value());
+  EXPECT_NEAR(prediction_at_one(), 3, 1e-3);
+}
+
+TEST_F(FifthFamily, IsRefusedWhatItsSpecDoesNotOffer) {
+  EXPECT_THAT(refusal([&] {
+                run({"search.method=halving", "search.resource=events"});
+              }),
+              says({"line needs all events", "epochs"}));
+  EXPECT_THAT(refusal([&] { run({"space.hidden=[4]"}); }), says({"belongs to model: mlp"}));
+  EXPECT_THAT(refusal([&] {
+                run({"data.task=classification", "data.target=y > 0", "data.features=[x]"});
+              }),
+              says({"line", "classification"}));
+}
+
+TEST_F(FifthFamily, HasASectionInTheReference) {
+  EXPECT_THAT(reference_page(), says({"## Model `line`", "A line through the origin."}));
+}
+
+}  // namespace
+}  // namespace lockstep::test
