@@ -3,7 +3,7 @@ target_link_libraries(lockstep_kernels PUBLIC lockstep_options PRIVATE lockstep_
 
 # The routines, once per instruction set. They are optimised in every build type, and they view
 # one buffer as floats, vectors and integers.
-set(routines cpu/density_routines.cpp cpu/routines.cpp)
+set(routines cpu/likelihood/routines.cpp cpu/routines.cpp)
 set(fast_arithmetic -fno-strict-aliasing -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 set_source_files_properties(${routines} PROPERTIES COMPILE_OPTIONS
   "$<IF:$<BOOL:${LOCKSTEP_SANITIZE}>,-O1,-O3>;${fast_arithmetic}")
