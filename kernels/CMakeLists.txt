@@ -1,9 +1,9 @@
 lockstep_add_library(kernels "^cuda/|routines.cpp$")
 target_link_libraries(lockstep_kernels PUBLIC lockstep_options PRIVATE lockstep_base OpenMP::OpenMP_CXX)
 
-# The routines, once per instruction set. They are optimised in every build type, and they view
-# one buffer as floats, vectors and integers.
-set(routines cpu/likelihood/routines.cpp cpu/routines.cpp)
+# The routines are compiled once for each instruction set. They are optimised in every build type,
+# and they view one buffer as floats, vectors and integers.
+set(routines cpu/routines.cpp cpu/gmm/routines.cpp cpu/likelihood/routines.cpp)
 set(fast_arithmetic -fno-strict-aliasing -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 set_source_files_properties(${routines} PROPERTIES COMPILE_OPTIONS
   "$<IF:$<BOOL:${LOCKSTEP_SANITIZE}>,-O1,-O3>;${fast_arithmetic}")

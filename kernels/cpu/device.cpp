@@ -2,7 +2,6 @@
 
 #include <omp.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -33,12 +32,12 @@ std::vector<InstructionSet> instruction_sets() {
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) {
-      sets.push_back({"avx512", &avx512::routines(), &avx512::density_routines()});
+      sets.push_back({"avx512", &avx512::routines()});
     }
-    sets.push_back({"avx2", &avx2::routines(), &avx2::density_routines()});
+    sets.push_back({"avx2", &avx2::routines()});
   }
 #endif
-  sets.push_back({"baseline", &baseline::routines(), &baseline::density_routines()});
+  sets.push_back({"baseline", &baseline::routines()});
   return sets;
 }
 
@@ -54,8 +53,8 @@ std::unique_ptr<Device> make_cpu_device(int instruction_set, int threads) {
       .wave_bytes = size_t{256} << 20});
 }
 
-InstructionSet instruction_set_of(const Device& device) {
-  return instruction_sets().at(device.properties().index);
+const Routines& routines_of(const Device& device) {
+  return *instruction_sets().at(device.properties().index).routines;
 }
 
 DeviceMemory allocate_zeroed(size_t bytes) {

@@ -1,12 +1,10 @@
 // The CPU back end: threads over candidates, SIMD inside each.
 #pragma once
 
-#include <span>
 #include <string_view>
 #include <vector>
 
 #include "kernels/common/device.hpp"
-#include "kernels/cpu/density_routines.hpp"
 #include "kernels/cpu/routines.hpp"
 
 namespace lockstep::kernels {
@@ -14,7 +12,6 @@ namespace lockstep::kernels {
 struct InstructionSet {
   std::string_view name;
   const Routines* routines;
-  const DensityRoutines* densities;
 };
 
 // Those that this processor runs, fastest first.
@@ -25,7 +22,7 @@ int available_threads();
 
 // `instruction_set` is an index into instruction_sets().
 std::unique_ptr<Device> make_cpu_device(int instruction_set, int threads);
-InstructionSet instruction_set_of(const Device& device);
+const Routines& routines_of(const Device& device);
 
 // The memory is aligned to kAllocationAlignment. A large array takes up pages only as it is
 // written.

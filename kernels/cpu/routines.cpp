@@ -1,4 +1,4 @@
-// Compiled once per instruction set.
+// This file fills the table of routines. It is compiled once for each instruction set.
 #include "kernels/cpu/routines.hpp"
 
 #include "kernels/common/mlp/epochs.hpp"
@@ -11,22 +11,21 @@
 #include "kernels/cpu/mlp/online_network.hpp"
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
+
+// likelihood/routines.cpp and gmm/routines.cpp define these.
+void likelihood_part(const Formula&, const Density&, const FitProblem&, int part, double* sums);
+void gmm_part(const MixtureJob&, int part, double* sums);
+
 namespace {
 
 size_t prediction_floats(const Shape& shape) {
-  ThreadTeam team;
-  Arena counter;
-  const ThreadForward network(team, shape, counter);
-  return counter.floats();
+  return ThreadForward(shape, nullptr).scratch_floats();
 }
 
 // Training in batches needs more than anything else that a job does.
 size_t scratch_floats(const MlpProblem& problem, const Shape& shape, int batch_size) {
-  ThreadTeam team;
-  Arena counter;
   const MlpJob job{.shape = shape, .recipe = {.batch_size = batch_size}};
-  const BatchNetwork network(team, problem, job, counter);
-  return counter.floats();
+  return BatchNetwork(problem, job).scratch_floats();
 }
 
 void initialise(const MlpJob& job) {
@@ -36,44 +35,36 @@ void initialise(const MlpJob& job) {
 }
 
 void predict(const Prediction& p) {
-  ThreadTeam team;
-  Arena arena(p.scratch);
-  ThreadForward network(team, *p.shape, arena);
+  ThreadForward network(*p.shape, p.scratch);
   network.load(p.weights);
   network.predict(p.inputs, p.count, p.outputs);
 }
 
-[[gnu::noinline]] double descend(ThreadTeam& team, const MlpProblem& problem, const MlpJob& job,
-                                 ThreadLearner& network) {
+[[gnu::noinline]] double lbfgs_epoch(ThreadTeam& team, const MlpProblem& problem, const MlpJob& job,
+                                     ThreadLearner& network) {
   const double summed_loss =
       descend_epoch(team, job, problem.train.count, [&] { return network.train_epoch(0); });
-  network.reload();
+  network.load(job.weights);
   return summed_loss;
 }
 
-void train(const MlpProblem& problem, const MlpJob& job, const StopSignal& stop) {
-  ThreadTeam team(&stop);
-  Arena arena(job.scratch);
-  const auto run = [&](ThreadLearner && network) __attribute__((noinline)) {
-    job.progress->seconds -= ThreadTeam::clock();
-    while (wants_epoch(job) && !team.told_to_stop()) {
-      const double summed_loss = job.recipe.descends() ? descend(team, problem, job, network)
-                                                       : network.train_epoch(job.progress->epoch);
-      network.validate();
-      finish_epoch(team, problem, job, summed_loss);
-    }
-    job.progress->seconds += ThreadTeam::clock();
-  };
-  if (job.recipe.batch_size == 1) {
-    run(OnlineNetwork(team, problem, job, arena));
-  } else {
-    run(BatchNetwork(team, problem, job, arena));
+[[gnu::noinline]] void train_one(const MlpProblem& problem, const MlpJob& job,
+                                 const StopSignal& stop, ThreadLearner&& network) {
+  ThreadTeam team;
+  job.progress->seconds -= steady_seconds();
+  while (wants_epoch(job) && !is_raised(stop)) {
+    const double summed_loss = job.recipe.descends() ? lbfgs_epoch(team, problem, job, network)
+                                                     : network.train_epoch(job.progress->epoch);
+    network.validate();
+    finish_epoch(team, problem, job, summed_loss);
   }
+  job.progress->seconds += steady_seconds();
 }
 
-// Its members' time is shared evenly.
-void run_epoch(ThreadTeam& team, const MlpProblem& problem, const LaneJobs& jobs) {
-  const double start = ThreadTeam::clock();
+// The jobs share the time evenly.
+void run_lane_epoch(const MlpProblem& problem, const LaneJobs& jobs) {
+  ThreadTeam team;
+  const double start = steady_seconds();
   double losses[kWidth] = {};
   LaneNetworks(problem.train, jobs).train_epoch(losses);
   for (int lane = 0; lane < jobs.count; ++lane) {
@@ -82,29 +73,37 @@ void run_epoch(ThreadTeam& team, const MlpProblem& problem, const LaneJobs& jobs
     predict({&job.shape, job.weights, events.inputs, job.outputs, job.scratch, events.count});
     finish_epoch(team, problem, job, losses[lane]);
   }
-  const double seconds = (ThreadTeam::clock() - start) / jobs.count;
+  const double seconds = (steady_seconds() - start) / jobs.count;
   for (int lane = 0; lane < jobs.count; ++lane) jobs.job[lane]->progress->seconds += seconds;
 }
 
-void train_in_lanes(const MlpProblem& problem, const MlpJob* const* squad, int count,
-                    const StopSignal& stop) {
-  ThreadTeam team(&stop);
-  while (!team.told_to_stop()) {
-    LaneJobs going{};
+[[gnu::noinline]] void train_in_lanes(const MlpProblem& problem, const MlpJob* const* group,
+                                      int count, const StopSignal& stop) {
+  while (!is_raised(stop)) {
+    LaneJobs running{};
     for (int i = 0; i < count; ++i) {
-      if (wants_epoch(*squad[i])) going.job[going.count++] = squad[i];
+      if (wants_epoch(*group[i])) running.job[running.count++] = group[i];
     }
-    if (going.count == 0) return;
-    run_epoch(team, problem, going);
+    if (running.count == 0) return;
+    run_lane_epoch(problem, running);
+  }
+}
+
+void train(const MlpProblem& problem, const MlpJob* const* group, int count,
+           const StopSignal& stop) {
+  const MlpJob& job = *group[0];
+  switch (select_kernel(job.shape, job.recipe.batch_size)) {
+    case CpuKernel::kLanes: return train_in_lanes(problem, group, count, stop);
+    case CpuKernel::kOnline: return train_one(problem, job, stop, OnlineNetwork(problem, job));
+    case CpuKernel::kBatch: return train_one(problem, job, stop, BatchNetwork(problem, job));
   }
 }
 
 void inspect(const MlpProblem& problem, const MlpJob& job) {
   ThreadTeam team;
-  Arena arena(job.scratch);
-  ThreadForward network(team, job.shape, arena);
+  ThreadForward network(job.shape, job.scratch);
   network.load(job.best_weights);
-  measure_saturation(team, network, problem.train, job, job.scratch + arena.floats());
+  measure_saturation(team, network, problem.train, job, job.scratch + network.scratch_floats());
   rank_best_epoch(team, problem, job);
 }
 
@@ -117,35 +116,23 @@ Scores score(const EventView& events, float* outputs, const float* standings, Ra
   return scores;
 }
 
-size_t bnn_floats(const BnnShape& shape, const BnnEvents& events, bool differentiates) {
-  Arena counter;
-  const BnnStretch stretch{&shape, &events};
-  const BnnPass pass(stretch, counter, differentiates);
-  return counter.floats();
+size_t bnn_floats(const BnnShape& shape, const BnnEvents& events, bool needs_gradient) {
+  return BnnPass({&shape, &events}, needs_gradient).scratch_floats();
 }
 
-void bnn_predict(const BnnStretch& stretch, float* outputs) {
-  Arena arena(stretch.scratch);
-  BnnPass(stretch, arena, false).predict(outputs);
-}
-
-void bnn_tally(const BnnStretch& stretch, double* tallies) {
-  Arena arena(stretch.scratch);
-  BnnPass(stretch, arena, false).tally(tallies);
-}
-
-void bnn_differentiate(const BnnStretch& stretch, float* slopes) {
-  Arena arena(stretch.scratch);
-  BnnPass(stretch, arena, true).differentiate(slopes);
+void bnn_predict(const BnnStretch& stretch, float* out) { BnnPass(stretch, false).predict(out); }
+void bnn_tally(const BnnStretch& stretch, double* out) { BnnPass(stretch, false).tally(out); }
+void bnn_differentiate(const BnnStretch& stretch, float* out) {
+  BnnPass(stretch, true).differentiate(out);
 }
 
 }  // namespace
 
 const Routines& routines() {
   static constexpr Routines kRoutines{
-      kWidth,      scratch_floats,    initialise,       train, train_in_lanes,
-      inspect,     prediction_floats, predict,          score, bnn_floats,
-      bnn_predict, bnn_tally,         bnn_differentiate};
+      kWidth,          scratch_floats, initialise, train,       inspect,   prediction_floats,
+      predict,         score,          bnn_floats, bnn_predict, bnn_tally, bnn_differentiate,
+      likelihood_part, gmm_part};
   return kRoutines;
 }
 

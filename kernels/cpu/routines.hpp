@@ -1,4 +1,4 @@
-// The entry points that routines.cpp defines once per instruction set.
+// The CPU's hot loops are compiled once for each instruction set, and called through this table.
 #pragma once
 
 #include "kernels/common/bnn/network.hpp"
@@ -6,47 +6,53 @@
 
 namespace lockstep::kernels {
 
+struct Density;
+struct FitProblem;
+struct Formula;
+struct MixtureJob;
 class StopSignal;
 
 struct Prediction {
   const Shape* shape;
-  float* weights;       // only read
+  float* weights;       // They are only read.
   const float* inputs;  // [count][inputs]
   float* outputs;       // [count][outputs]
-  float* scratch;       // prediction_floats
+  float* scratch;       // [prediction_floats()]
   int count;
 };
 
-// A Bayesian network with some of its events.
+// This names a Bayesian network and a range of its events.
 struct BnnStretch {
   const BnnShape* shape;
   const BnnEvents* events;
   const float* weights;
-  const float* precisions;  // of each output; predictions need none
-  float* scratch;           // bnn_floats
-  int first, count;         // the first starts a chunk
+  const float* precisions;  // [outputs], or null for predictions
+  float* scratch;           // [bnn_floats()]
+  int first, count;         // The first event starts a chunk.
 };
 
 struct Routines {
   int lanes;
   size_t (*scratch_floats)(const MlpProblem&, const Shape&, int batch_size);
   void (*initialise)(const MlpJob&);
-  void (*train)(const MlpProblem&, const MlpJob&, const StopSignal&);
-  // Takes one of the squads of squads.hpp.
-  void (*train_in_lanes)(const MlpProblem&, const MlpJob* const* squad, int count,
-                         const StopSignal&);
+  // Trains the jobs of one SimdGroup (mlp/simd_groups.hpp).
+  void (*train)(const MlpProblem&, const MlpJob* const* group, int count, const StopSignal&);
   void (*inspect)(const MlpProblem&, const MlpJob&);
   size_t (*prediction_floats)(const Shape&);
   void (*predict)(const Prediction&);
-  // Overwrites the outputs; the scratch holds two entries an event.
+  // Overwrites the outputs. The scratch holds two entries for each event.
   Scores (*score)(const EventView&, float* outputs, const float* standings, Ranked* scratch,
                   const CutSettings&);
 
-  // bnn_pass.hpp says what these give.
-  size_t (*bnn_floats)(const BnnShape&, const BnnEvents&, bool differentiates);
+  // bnn/pass.hpp says what these give.
+  size_t (*bnn_floats)(const BnnShape&, const BnnEvents&, bool needs_gradient);
   void (*bnn_predict)(const BnnStretch&, float* outputs);
   void (*bnn_tally)(const BnnStretch&, double* tallies);
-  void (*bnn_differentiate)(const BnnStretch&, float* slopes);
+  void (*bnn_differentiate)(const BnnStretch&, float* gradient);
+
+  // Each writes the sums of one part of the events.
+  void (*likelihood_part)(const Formula&, const Density&, const FitProblem&, int, double* sums);
+  void (*gmm_part)(const MixtureJob&, int part, double* sums);
 };
 
 namespace baseline {

@@ -57,7 +57,7 @@ void radix_sort(Ranked* items, Ranked* spare, int count) {
   }
 }
 
-bool is_raised(const StopSignal* stop) { return stop != nullptr && stop->raised(); }
+bool is_raised(const StopSignal& stop) { return stop.raised(); }
 
 double steady_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();

@@ -41,7 +41,7 @@ void radix_sort(Ranked* items, Ranked* spare, int count);
 
 double steady_seconds();
 
-// Returns false if `stop` is null.
-bool is_raised(const StopSignal* stop);
+// This keeps device.hpp and its templates out of the code for each instruction set.
+bool is_raised(const StopSignal& stop);
 
 }  // namespace lockstep::kernels

@@ -20,8 +20,6 @@ class ThreadTeam {
   using Lanes = Floats;
   using Math = SimdMath;
 
-  explicit ThreadTeam(const StopSignal* stop = nullptr) : stop_(stop) {}
-
   static int rank() { return 0; }
   static int size() { return 1; }
   static bool leads() { return true; }
@@ -29,8 +27,6 @@ class ThreadTeam {
   static double sum(double value) { return value; }
   static double sum_before(double /*value*/) { return 0; }
   static double max(double value) { return value; }
-  static double clock() { return steady_seconds(); }
-  bool told_to_stop() const { return is_raised(stop_); }
 
   template <class Visit>
   LOCKSTEP_PORTABLE static void for_each(int count, Visit visit) {
@@ -54,7 +50,6 @@ class ThreadTeam {
   static void sort(Ranked* items, Ranked* spare, int count) { radix_sort(items, spare, count); }
 
  private:
-  const StopSignal* stop_;
   FlushSubnormals flush_;
 };
 

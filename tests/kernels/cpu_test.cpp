@@ -57,6 +57,14 @@ std::vector<size_t> squad_sizes(const std::vector<MlpJob>& jobs, int threads = 1
   return sizes;
 }
 
+TEST(CpuKernel, FollowsTheParameterCountAndTheBatchSize) {
+  const Shape tiny = job_of({255, 1}).shape;  // It has kMaxLaneParameters.
+  EXPECT_EQ(select_kernel(tiny, kMaxLaneBatch), CpuKernel::kLanes);
+  EXPECT_EQ(select_kernel(tiny, kMaxLaneBatch + 1), CpuKernel::kBatch);
+  EXPECT_EQ(select_kernel(job_of({256, 1}).shape, 1), CpuKernel::kOnline);
+  EXPECT_EQ(select_kernel(job_of({256, 1}).shape, 2), CpuKernel::kBatch);
+}
+
 TEST(Squads, AreEvenAndLeaveNoThreadIdle) {
   const std::vector jobs(10, job_of({4, 9, 1}));
   EXPECT_THAT(squad_sizes(jobs), ElementsAre(5, 5));
@@ -74,7 +82,7 @@ TEST(Squads, MixWidthsAndActivationsButNotDepthsOrBatchSizes) {
 
 TEST(Squads, NeverOutgrowTheirLanes) {
   const std::vector jobs{job_of({2, 30, 2, 1}), job_of({2, 2, 30, 1})};
-  EXPECT_TRUE(trains_in_a_lane(jobs[0]) && trains_in_a_lane(jobs[1]));
+  for (const MlpJob& job : jobs) EXPECT_EQ(select_kernel(job.shape, 1), CpuKernel::kLanes);
   EXPECT_THAT(squad_sizes(jobs), ElementsAre(1, 1));
 }
 

@@ -101,8 +101,10 @@ class ThreadSums {
 
 class CpuBnnKernels final : public BnnKernels {
  public:
-  CpuBnnKernels(const BnnEvents& events, const Routines& routines, int threads)
-      : events_(events), routines_(routines), threads_(threads) {}
+  CpuBnnKernels(const BnnEvents& events, const Device& device)
+      : events_(events),
+        routines_(routines_of(device)),
+        threads_(device.properties().host_threads) {}
 
   bool uses_tensor_cores(const BnnShape& /*shape*/) const override { return false; }
   size_t scratch_bytes(const BnnPosterior& /*posterior*/) const override { return 0; }
@@ -135,8 +137,7 @@ class CpuBnnKernels final : public BnnKernels {
 
 std::unique_ptr<BnnKernels> cpu::make_bnn_kernels(Device& device, const BnnEvents& events,
                                                   bool /*mixed_precision*/) {
-  return std::make_unique<CpuBnnKernels>(events, *instruction_set_of(device).routines,
-                                         device.properties().host_threads);
+  return std::make_unique<CpuBnnKernels>(events, device);
 }
 
 BnnPredictor::BnnPredictor(const BnnShape& shape, const BnnEvents& outline,

@@ -9,20 +9,26 @@ namespace lockstep::kernels::LOCKSTEP_ISA {
 
 class BnnPass {
  public:
-  BnnPass(const BnnStretch& stretch, Arena& arena, bool goes_back)
-      : stretch_(stretch), shape_(*stretch.shape), events_(*stretch.events) {
+  BnnPass(const BnnStretch& stretch, bool needs_gradient)
+      : stretch_(stretch),
+        shape_(*stretch.shape),
+        events_(*stretch.events),
+        scratch_(stretch.scratch) {
     for (int l = 0; l <= shape_.hidden; ++l) {
       const BnnLayer& layer = shape_.layers[l];
-      values_[l + 1] = arena.take(layer.outputs + 1, kBnnChunk);
-      deltas_[l] = l == shape_.hidden ? values_[l + 1] : arena.take(layer.outputs, kBnnChunk);
-      if (goes_back) sums_[l] = arena.take(round_up(layer.inputs + 1, kRows) * layer.outputs);
+      values_[l + 1] = scratch_.take(layer.outputs + 1, kBnnChunk);
+      deltas_[l] = l == shape_.hidden ? values_[l + 1] : scratch_.take(layer.outputs, kBnnChunk);
+      if (needs_gradient)
+        sums_[l] = scratch_.take(round_up(layer.inputs + 1, kRows) * layer.outputs);
       for (int v = 0; v < kChunkVectors && stretch.scratch != nullptr; ++v) {
         values_[l + 1][layer.outputs][v] = broadcast(1);
       }
     }
-    tallies_ = arena.take(events_.tallies(), kBnnChunk);
-    if (goes_back) tally_sums_ = arena.take(events_.tallies());
+    tallies_ = scratch_.take(events_.tallies(), kBnnChunk);
+    if (needs_gradient) tally_sums_ = scratch_.take(events_.tallies());
   }
+
+  size_t scratch_floats() const { return scratch_.floats(); }
 
   // `outputs` is [output][event of the range].
   void predict(float* outputs) {
@@ -202,6 +208,7 @@ class BnnPass {
   const BnnStretch& stretch_;
   const BnnShape& shape_;
   const BnnEvents& events_;
+  Arena scratch_;
   Matrix values_[kBnnMostLayers + 1]{};  // Each holds a layer's inputs, and then a row of ones.
   Matrix deltas_[kBnnMostLayers]{};
   Floats* sums_[kBnnMostLayers]{};

@@ -9,7 +9,7 @@
 namespace lockstep::kernels {
 
 void cpu::fit_gmms(Device& device, std::span<const MixtureJob> jobs, const StopSignal& stop) {
-  const DensityRoutines& routines = *instruction_set_of(device).densities;
+  const Routines& routines = routines_of(device);
   spread(jobs, device.properties().host_threads, [&](const MixtureJob& job) {
     if (!job.wants_pass()) return;
     const MixtureShape& shape = job.shape;
@@ -19,7 +19,7 @@ void cpu::fit_gmms(Device& device, std::span<const MixtureJob> jobs, const StopS
     update.begin();
     while (job.wants_pass() && !stop.raised()) {
       for_each_part(job.events.parts(shape), work, [&](int part) {
-        routines.mixture_part(job, part, row_of(job.scratch, part, shape.sums()));
+        routines.gmm_part(job, part, row_of(job.scratch, part, shape.sums()));
       });
       update.step();
     }

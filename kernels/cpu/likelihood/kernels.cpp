@@ -10,8 +10,10 @@ namespace {
 
 class CpuFitKernels final : public FitKernels {
  public:
-  CpuFitKernels(const Formula& formula, const DensityRoutines& routines, int threads)
-      : formula_(formula), routines_(routines), threads_(threads) {}
+  CpuFitKernels(const Formula& formula, const Device& device)
+      : formula_(formula),
+        routines_(routines_of(device)),
+        threads_(device.properties().host_threads) {}
 
   size_t scratch_bytes(const FitEvents& /*events*/) const override { return 0; }
 
@@ -62,8 +64,8 @@ class CpuFitKernels final : public FitKernels {
     constexpr double kWorkOfPdf = 5;  // for an event
     for_each_part(parts.end - parts.first,
                   kWorkOfPdf * formula_.pdf_count * problem.events.part_size(), [&](int i) {
-                    routines_.fit_part(formula_, density, problem, parts.first + i,
-                                       row_of(sums, i, formula_.sums()));
+                    routines_.likelihood_part(formula_, density, problem, parts.first + i,
+                                              row_of(sums, i, formula_.sums()));
                   });
   }
 
@@ -85,15 +87,14 @@ class CpuFitKernels final : public FitKernels {
   }
 
   Formula formula_;
-  const DensityRoutines& routines_;
+  const Routines& routines_;
   ChainThreads threads_;
 };
 
 }  // namespace
 
 std::unique_ptr<FitKernels> cpu::make_likelihood_kernels(Device& device, const Formula& formula) {
-  return std::make_unique<CpuFitKernels>(formula, *instruction_set_of(device).densities,
-                                         device.properties().host_threads);
+  return std::make_unique<CpuFitKernels>(formula, device);
 }
 
 }  // namespace lockstep::kernels

@@ -10,10 +10,10 @@ namespace lockstep::kernels::LOCKSTEP_ISA {
 
 class BatchNetwork final : public ThreadLearner {
  public:
-  BatchNetwork(ThreadTeam& team, const MlpProblem& problem, const MlpJob& job, Arena& arena)
-      : ThreadLearner(team, problem, job, arena),
-        labels_(arena.take(problem.train.target_count + 1, capacity_ + kWidth)) {
-    for (int l = 0; l <= last(); ++l) gradients_[l] = arena.take(stages_[l].layout.size);
+  BatchNetwork(const MlpProblem& problem, const MlpJob& job)
+      : ThreadLearner(problem, job),
+        labels_(scratch_.take(problem.train.target_count + 1, capacity_ + kWidth)) {
+    for (int l = 0; l <= last(); ++l) gradients_[l] = scratch_.take(stages_[l].layout.size);
   }
 
   double train_epoch(int epoch) override {

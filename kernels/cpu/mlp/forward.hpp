@@ -31,20 +31,22 @@ struct LayerLayout {
 
 class ThreadForward {
  public:
-  ThreadForward(ThreadTeam& team, const Shape& shape, Arena& arena,
-                int capacity = ThreadTeam::kChunkRows)
-      : team_(team), shape_(shape), last_(shape.last()), capacity_(capacity) {
+  // Without scratch memory, the object only counts scratch_floats().
+  ThreadForward(const Shape& shape, float* scratch, int capacity = ThreadTeam::kChunkRows)
+      : shape_(shape), last_(shape.last()), capacity_(capacity), scratch_(scratch) {
     for (int l = 0; l < shape_.depth; ++l) {
       const Layer& layer = shape.layers[l];
       Stage& stage = stages_[l];
       stage.layout = l < last() ? LayerLayout::of_hidden(layer) : LayerLayout::of_output(layer);
-      stage.inputs = arena.take(capacity_, layer.inputs);
-      stage.deltas =
-          l < last() ? arena.take(capacity_, layer.outputs) : arena.take(layer.outputs, capacity_);
-      if (l == last()) stage.weights = arena.take(stage.layout.size);
-      if (has_input_rule()) stage.factors = arena.take(stage.layout.size);
+      stage.inputs = scratch_.take(capacity_, layer.inputs);
+      stage.deltas = l < last() ? scratch_.take(capacity_, layer.outputs)
+                                : scratch_.take(layer.outputs, capacity_);
+      if (l == last()) stage.weights = scratch_.take(stage.layout.size);
+      if (has_input_rule()) stage.factors = scratch_.take(stage.layout.size);
     }
   }
+
+  size_t scratch_floats() const { return scratch_.floats(); }
 
   // `weights` is laid out as in a job. Hidden layers use it where it is.
   [[gnu::noinline]] void load(float* weights) {
@@ -161,10 +163,11 @@ class ThreadForward {
         [&](int index, int vector, int lane) { array[index] = own[vector][lane]; });
   }
 
-  ThreadTeam& team_;
+  ThreadTeam team_;
   const Shape& shape_;
   const uint8_t last_;
   const int capacity_;  // A chunk has at most this many events.
+  Arena scratch_;
   Stage stages_[kMaxLayers] = {};
 
  private:

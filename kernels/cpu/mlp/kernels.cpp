@@ -10,20 +10,23 @@ namespace {
 
 class CpuMlpKernels final : public MlpKernels {
  public:
-  CpuMlpKernels(const MlpProblem& problem, const Routines& routines, int threads)
-      : problem_(problem), routines_(routines), threads_(threads) {}
+  CpuMlpKernels(const MlpProblem& problem, const Device& device)
+      : problem_(problem),
+        routines_(routines_of(device)),
+        threads_(device.properties().host_threads) {}
 
   size_t scratch_floats(const Shape& shape, int batch_size) const override {
     return routines_.scratch_floats(problem_, shape, batch_size);
   }
 
   int abreast(const Shape& shape, int batch_size) const override {
-    return fits_a_lane(shape, batch_size) ? routines_.lanes : 1;
+    return select_kernel(shape, batch_size) == CpuKernel::kLanes ? routines_.lanes : 1;
   }
 
   std::string describe(const MlpJob& job) const override {
-    if (trains_in_a_lane(job)) return "a SIMD lane each";
-    return job.recipe.batch_size == 1 ? "online" : "batched";
+    const CpuKernel kernel = select_kernel(job.shape, job.recipe.batch_size);
+    if (kernel == CpuKernel::kLanes) return "a SIMD lane each";
+    return kernel == CpuKernel::kOnline ? "online" : "batched";
   }
 
   void initialise(std::span<const MlpJob> jobs) override {
@@ -47,13 +50,12 @@ class CpuMlpKernels final : public MlpKernels {
 bool cpu::should_stream(const Device& /*device*/, const MlpProblem& /*problem*/) { return false; }
 
 std::unique_ptr<MlpKernels> cpu::make_mlp_kernels(Device& device, const MlpProblem& problem) {
-  return std::make_unique<CpuMlpKernels>(problem, *instruction_set_of(device).routines,
-                                         device.properties().host_threads);
+  return std::make_unique<CpuMlpKernels>(problem, device);
 }
 
-// The squads of all problems share one queue, longest first.
+// The groups of all problems share one queue, longest first.
 void cpu::train_mlps(Device& device, std::span<const MlpShare> shares, const StopSignal& stop) {
-  const Routines& routines = *instruction_set_of(device).routines;
+  const Routines& routines = routines_of(device);
   const int threads = device.properties().host_threads;
   struct Item {
     const MlpProblem* problem;
@@ -70,12 +72,7 @@ void cpu::train_mlps(Device& device, std::span<const MlpShare> shares, const Sto
   }
   std::ranges::stable_sort(queue, std::greater{}, &Item::work);
   spread(queue, threads, [&](const Item& item) {
-    const Squad& squad = item.squad;
-    if (trains_in_a_lane(*squad.front())) {
-      routines.train_in_lanes(*item.problem, squad.data(), static_cast<int>(squad.size()), stop);
-    } else {
-      routines.train(*item.problem, *squad.front(), stop);
-    }
+    routines.train(*item.problem, item.squad.data(), static_cast<int>(item.squad.size()), stop);
   });
 }
 

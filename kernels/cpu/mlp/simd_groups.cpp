@@ -17,14 +17,14 @@ bool is_tiny(const Shape& shape) {
   return parameters <= kMaxLaneParameters;
 }
 
-// What all the lanes of a vector have to share.
+// Returns what all the lanes of a vector must share.
 auto kind_of(const MlpJob& job) {
   const Recipe& recipe = job.recipe;
   return std::tuple(job.shape.depth, job.shape.neuron_input, recipe.batch_size, recipe.loss.kind,
                     recipe.optimizer.rule, recipe.optimizer.is_plain());
 }
 
-// What costs time where it differs.
+// Returns what costs time if it differs between lanes, and so is the order of the jobs.
 auto likeness_of(const MlpJob* job) {
   return std::tuple(job->shape.layers[0].outputs, job->shape.size(), job->shape.activation,
                     job->recipe.key.low, job->until_epoch);
@@ -51,11 +51,10 @@ double work_of(const Squad& squad) {
   return work;
 }
 
-bool fits_a_lane(const Shape& shape, int batch_size) {
-  return batch_size <= kMaxLaneBatch && is_tiny(shape);
+CpuKernel select_kernel(const Shape& shape, int batch_size) {
+  if (batch_size <= kMaxLaneBatch && is_tiny(shape)) return CpuKernel::kLanes;
+  return batch_size == 1 ? CpuKernel::kOnline : CpuKernel::kBatch;
 }
-
-bool trains_in_a_lane(const MlpJob& job) { return fits_a_lane(job.shape, job.recipe.batch_size); }
 
 Shape envelope(const Shape& a, const Shape& b) {
   Shape shape = a;
@@ -70,7 +69,7 @@ std::vector<Squad> form_squads(std::span<const MlpJob> jobs, int lanes, int thre
   std::vector<Squad> squads;
   std::map<decltype(kind_of(jobs.front())), std::vector<const MlpJob*>> kinds;
   for (const MlpJob& job : jobs) {
-    if (trains_in_a_lane(job)) {
+    if (select_kernel(job.shape, job.recipe.batch_size) == CpuKernel::kLanes) {
       kinds[kind_of(job)].push_back(&job);
     } else {
       squads.push_back({&job});

@@ -1,4 +1,4 @@
-// Shares a population out into squads: the jobs that one thread trains together.
+// This header chooses each network's kernel, and groups the networks that a thread trains together.
 #pragma once
 
 #include <span>
@@ -13,20 +13,23 @@ namespace lockstep::kernels {
 constexpr int kMaxLaneParameters = 256;
 constexpr int kMaxLaneBatch = 8;
 
-bool fits_a_lane(const Shape& shape, int batch_size);
-// Follows from the job's configuration alone, as its arithmetic must.
-bool trains_in_a_lane(const MlpJob& job);
+// These stand for the classes LaneNetworks, OnlineNetwork and BatchNetwork.
+enum class CpuKernel { kLanes, kOnline, kBatch };
 
-// The shape that has the widest layers of both. Its offsets mean nothing.
+// Kernels round differently, so the choice depends on nothing but the job's configuration.
+CpuKernel select_kernel(const Shape& shape, int batch_size);
+
+// Returns the shape that has the wider layer of the two at each depth. Its offsets mean nothing.
 Shape envelope(const Shape& a, const Shape& b);
 
 using Squad = std::vector<const MlpJob*>;
 
-// Longest first. A squad is one job, or at most `lanes` jobs that train in lanes. These agree in
-// depth, neuron input rule, batch size, loss and kind of optimiser, and their envelope is tiny too.
+// Returns the groups, longest first. A group is one job, or at most `lanes` jobs that train in
+// lanes. These agree in depth, neuron input rule, batch size, loss and kind of optimiser, and their
+// enclosing shape is tiny too.
 std::vector<Squad> form_squads(std::span<const MlpJob> jobs, int lanes, int threads);
 
-// For each training event, in the unit of work_per_event.
+// Returns the work for each training event, in the unit of work_per_event.
 double work_of(const Squad& squad);
 
 }  // namespace lockstep::kernels

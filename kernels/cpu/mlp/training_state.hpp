@@ -14,23 +14,21 @@ inline int chunk_rows(const MlpJob& job) {
   return large ? EventOrder::kCapacity : ThreadTeam::kChunkRows;
 }
 
-class ThreadLearner : protected ThreadForward {
+class ThreadLearner : public ThreadForward {
  public:
-  ThreadLearner(ThreadTeam& team, const MlpProblem& problem, const MlpJob& job, Arena& arena)
-      : ThreadForward(team, job.shape, arena, chunk_rows(job)), problem_(problem), job_(job) {
+  ThreadLearner(const MlpProblem& problem, const MlpJob& job)
+      : ThreadForward(job.shape, job.scratch, chunk_rows(job)), problem_(problem), job_(job) {
     std::ptrdiff_t widest = 0;
     for (int l = 0; l < last(); ++l) widest = greater(widest, stages_[l].deltas.stride);
-    parameters_[last()].first = arena.take(stages_[last()].layout.size);
-    parameters_[last()].second = arena.take(stages_[last()].layout.size);
-    targets_ = arena.take(problem.train.target_count);
-    spare_ = arena.take(capacity_ * widest);
+    parameters_[last()].first = scratch_.take(stages_[last()].layout.size);
+    parameters_[last()].second = scratch_.take(stages_[last()].layout.size);
+    targets_ = scratch_.take(problem.train.target_count);
+    spare_ = scratch_.take(capacity_ * widest);
   }
 
   virtual ~ThreadLearner() = default;
 
   virtual double train_epoch(int epoch) = 0;
-  // Call this after the job's weights have been changed from outside.
-  void reload() { load(job_.weights); }
   void validate() { predict(problem_.validation.inputs, problem_.validation.count, job_.outputs); }
 
  protected:
