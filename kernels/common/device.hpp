@@ -14,7 +14,7 @@
 
 namespace lockstep::kernels {
 
-// Asked between epochs, from any thread.
+// Kernels poll this between epochs, from any thread.
 class StopSignal {
  public:
   virtual ~StopSignal() = default;
@@ -37,7 +37,7 @@ class MemoryCapError : public std::runtime_error {
                            " bytes on the device, which is more than its cap"),
         needed(bytes) {}
 
-  size_t needed;  // in all, with what is in use
+  size_t needed;  // This total includes the memory that is already in use.
 };
 
 struct DeviceProperties {
@@ -73,7 +73,7 @@ class Device {
   size_t memory_cap() const { return cap_; }
   size_t used_memory() const { return usage_->now; }
   size_t peak_memory() const { return usage_->peak; }
-  // The bytes that a population may take.
+  // Returns the bytes that a population may take.
   size_t free_memory() const { return std::min(spare_memory(), left_under_cap()); }
 
   // Throws MemoryCapError unless this much more is within the cap.
@@ -81,7 +81,7 @@ class Device {
     if (bytes > left_under_cap()) throw MemoryCapError(used_memory() + bytes);
   }
 
-  // Zeroed, and aligned to kAllocationAlignment.
+  // Returns zeroed memory that is aligned to kAllocationAlignment.
   DeviceMemory allocate(size_t bytes) {
     require(bytes);
     DeviceMemory memory = obtain(bytes);
@@ -99,7 +99,7 @@ class Device {
   virtual void download(void* to, const void* from, size_t bytes) = 0;
 
  protected:
-  // As free_memory() and allocate(), without regard to the cap.
+  // These are free_memory() and allocate() without regard to the cap.
   virtual size_t spare_memory() const = 0;
   virtual DeviceMemory obtain(size_t bytes) = 0;
 
@@ -113,7 +113,7 @@ class Device {
 
   DeviceProperties properties_;
   size_t cap_ = kNoCap;
-  std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();  // memory may outlive its device
+  std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();  // Memory may outlive its device.
 };
 
 }  // namespace lockstep::kernels

@@ -90,9 +90,9 @@ std::vector<float> predict_on_host(const Shape& shape, std::span<const float> we
 }
 
 Scores score_on_host(const EventView& events, std::vector<float> outputs,
-                     std::span<const float> standings, const CutSettings& cuts) {
+                     std::span<const float> sort_keys, const CutSettings& cuts) {
   std::vector<Ranked> scratch(size_t{2} * events.count);
-  return baseline::routines().score(events, outputs.data(), standings.data(), scratch.data(), cuts);
+  return baseline::routines().score(events, outputs.data(), sort_keys.data(), scratch.data(), cuts);
 }
 
 }  // namespace lockstep::kernels

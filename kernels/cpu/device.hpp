@@ -1,4 +1,4 @@
-// The CPU back end: threads over candidates, SIMD inside each.
+// The CPU back end runs candidates on threads, with SIMD inside each.
 #pragma once
 
 #include <string_view>
@@ -14,26 +14,25 @@ struct InstructionSet {
   const Routines* routines;
 };
 
-// Those that this processor runs, fastest first.
+// Returns the instruction sets that this processor runs, fastest first.
 std::vector<InstructionSet> instruction_sets();
 
-// The threads that this process may use: its affinity mask, or OMP_NUM_THREADS.
+// Returns how many threads this process may use, by its affinity mask or OMP_NUM_THREADS.
 int available_threads();
 
 // `instruction_set` is an index into instruction_sets().
 std::unique_ptr<Device> make_cpu_device(int instruction_set, int threads);
 const Routines& routines_of(const Device& device);
 
-// The memory is aligned to kAllocationAlignment. A large array takes up pages only as it is
-// written.
+// It is aligned to kAllocationAlignment. A large array takes up pages only as it is written.
 DeviceMemory allocate_zeroed(size_t bytes);
 
-// A trained network's outputs, [events][outputs], for inputs laid out as [events][inputs].
+// Returns a trained network's outputs, [events][outputs], for inputs laid out as [events][inputs].
 std::vector<float> predict_on_host(const Shape& shape, std::span<const float> weights,
                                    std::span<const float> inputs);
 
-// Events are ranked by `standings`, which is laid out like the outputs.
+// Events are ranked by `sort_keys`, which is laid out like the outputs.
 Scores score_on_host(const EventView& events, std::vector<float> outputs,
-                     std::span<const float> standings, const CutSettings& cuts = {});
+                     std::span<const float> sort_keys, const CutSettings& cuts = {});
 
 }  // namespace lockstep::kernels

@@ -1,3 +1,4 @@
+// These loops run work on the OpenMP threads.
 #pragma once
 
 #include <algorithm>
@@ -6,22 +7,23 @@
 
 namespace lockstep::kernels {
 
-// Threads take the items in order. One that finds none left helps with what the others share out.
+// Threads take the items in order. One that finds none left helps with the others' run_tasks().
 template <class Queue, class Run>
-void spread(const Queue& queue, int threads, Run run) {
+void parallel_for(const Queue& queue, int threads, Run run) {
 #pragma omp parallel num_threads(threads)
 #pragma omp for schedule(dynamic, 1)
   for (const auto& item : queue) run(item);
 }
 
-constexpr double kWorkOfTask = 200e3;  // in vector instructions, roughly
+constexpr double kWorkPerTask = 200e3;  // in vector instructions, roughly
 
-// Calls run(part), in tasks of several where one is little work.
+// Calls run(part) for each part. Parts that are little work share a task.
 template <class Run>
 void for_each_part(int parts, double work_of_part, const Run& run) {
-  const int together = 1 + static_cast<int>(kWorkOfTask / work_of_part);
-  share_out(divide_up(parts, together), parts * work_of_part, [&](int task) {
-    for (int part = task * together; part < std::min(parts, (task + 1) * together); ++part) {
+  const int parts_per_task = 1 + static_cast<int>(kWorkPerTask / work_of_part);
+  run_tasks(divide_up(parts, parts_per_task), parts * work_of_part, [&](int task) {
+    for (int part = task * parts_per_task; part < std::min(parts, (task + 1) * parts_per_task);
+         ++part) {
       run(part);
     }
   });

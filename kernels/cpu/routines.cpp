@@ -19,7 +19,7 @@ void gmm_part(const MixtureJob&, int part, double* sums);
 namespace {
 
 size_t prediction_floats(const Shape& shape) {
-  return ThreadForward(shape, nullptr).scratch_floats();
+  return ForwardPass(shape, nullptr).scratch_floats();
 }
 
 // Training in batches needs more than anything else that a job does.
@@ -34,14 +34,14 @@ void initialise(const MlpJob& job) {
   balance_initial_terms(team, job);
 }
 
-void predict(const Prediction& p) {
-  ThreadForward network(*p.shape, p.scratch);
+void predict(const PredictionJob& p) {
+  ForwardPass network(*p.shape, p.scratch);
   network.load(p.weights);
   network.predict(p.inputs, p.count, p.outputs);
 }
 
 [[gnu::noinline]] double lbfgs_epoch(ThreadTeam& team, const MlpProblem& problem, const MlpJob& job,
-                                     ThreadLearner& network) {
+                                     TrainingState& network) {
   const double summed_loss =
       descend_epoch(team, job, problem.train.count, [&] { return network.train_epoch(0); });
   network.load(job.weights);
@@ -49,7 +49,7 @@ void predict(const Prediction& p) {
 }
 
 [[gnu::noinline]] void train_one(const MlpProblem& problem, const MlpJob& job,
-                                 const StopSignal& stop, ThreadLearner&& network) {
+                                 const StopSignal& stop, TrainingState&& network) {
   ThreadTeam team;
   job.progress->seconds -= steady_seconds();
   while (wants_epoch(job) && !is_raised(stop)) {
@@ -101,17 +101,17 @@ void train(const MlpProblem& problem, const MlpJob* const* group, int count,
 
 void inspect(const MlpProblem& problem, const MlpJob& job) {
   ThreadTeam team;
-  ThreadForward network(job.shape, job.scratch);
+  ForwardPass network(job.shape, job.scratch);
   network.load(job.best_weights);
   measure_saturation(team, network, problem.train, job, job.scratch + network.scratch_floats());
   rank_best_epoch(team, problem, job);
 }
 
-Scores score(const EventView& events, float* outputs, const float* standings, Ranked* scratch,
+Scores score(const EventView& events, float* outputs, const float* sort_keys, Ranked* scratch,
              const CutSettings& cuts) {
   ThreadTeam team;
   Scores scores = score_pointwise(team, events, outputs);
-  score_ranking(team, events, standings, scratch, scores);
+  score_ranking(team, events, sort_keys, scratch, scores);
   score_cuts(team, events, outputs, scratch, cuts, scores);
   return scores;
 }
@@ -120,18 +120,18 @@ size_t bnn_floats(const BnnShape& shape, const BnnEvents& events, bool needs_gra
   return BnnPass({&shape, &events}, needs_gradient).scratch_floats();
 }
 
-void bnn_predict(const BnnStretch& stretch, float* out) { BnnPass(stretch, false).predict(out); }
-void bnn_tally(const BnnStretch& stretch, double* out) { BnnPass(stretch, false).tally(out); }
-void bnn_differentiate(const BnnStretch& stretch, float* out) {
-  BnnPass(stretch, true).differentiate(out);
+void bnn_predict(const BnnRange& range, float* out) { BnnPass(range, false).predict(out); }
+void bnn_losses(const BnnRange& range, double* out) { BnnPass(range, false).sum_losses(out); }
+void bnn_differentiate(const BnnRange& range, float* out) {
+  BnnPass(range, true).differentiate(out);
 }
 
 }  // namespace
 
 const Routines& routines() {
   static constexpr Routines kRoutines{
-      kWidth,          scratch_floats, initialise, train,       inspect,   prediction_floats,
-      predict,         score,          bnn_floats, bnn_predict, bnn_tally, bnn_differentiate,
+      kWidth,          scratch_floats, initialise, train,       inspect,    prediction_floats,
+      predict,         score,          bnn_floats, bnn_predict, bnn_losses, bnn_differentiate,
       likelihood_part, gmm_part};
   return kRoutines;
 }

@@ -12,7 +12,7 @@ struct Formula;
 struct MixtureJob;
 class StopSignal;
 
-struct Prediction {
+struct PredictionJob {
   const Shape* shape;
   float* weights;       // They are only read.
   const float* inputs;  // [count][inputs]
@@ -22,7 +22,7 @@ struct Prediction {
 };
 
 // This names a Bayesian network and a range of its events.
-struct BnnStretch {
+struct BnnRange {
   const BnnShape* shape;
   const BnnEvents* events;
   const float* weights;
@@ -39,16 +39,16 @@ struct Routines {
   void (*train)(const MlpProblem&, const MlpJob* const* group, int count, const StopSignal&);
   void (*inspect)(const MlpProblem&, const MlpJob&);
   size_t (*prediction_floats)(const Shape&);
-  void (*predict)(const Prediction&);
+  void (*predict)(const PredictionJob&);
   // Overwrites the outputs. The scratch holds two entries for each event.
-  Scores (*score)(const EventView&, float* outputs, const float* standings, Ranked* scratch,
+  Scores (*score)(const EventView&, float* outputs, const float* sort_keys, Ranked* scratch,
                   const CutSettings&);
 
   // bnn/pass.hpp says what these give.
   size_t (*bnn_floats)(const BnnShape&, const BnnEvents&, bool needs_gradient);
-  void (*bnn_predict)(const BnnStretch&, float* outputs);
-  void (*bnn_tally)(const BnnStretch&, double* tallies);
-  void (*bnn_differentiate)(const BnnStretch&, float* gradient);
+  void (*bnn_predict)(const BnnRange&, float* outputs);
+  void (*bnn_losses)(const BnnRange&, double* losses);
+  void (*bnn_differentiate)(const BnnRange&, float* gradient);
 
   // Each writes the sums of one part of the events.
   void (*likelihood_part)(const Formula&, const Density&, const FitProblem&, int, double* sums);

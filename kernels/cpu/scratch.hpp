@@ -6,9 +6,9 @@
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
 // Without a block it only counts, and every array is null.
-class Arena {
+class ScratchAllocator {
  public:
-  explicit Arena(float* block = nullptr) : block_(vectors(block)) {}
+  explicit ScratchAllocator(float* block = nullptr) : block_(vectors(block)) {}
 
   // Returns `count` zeroed vectors.
   Floats* take(std::ptrdiff_t count) {
@@ -20,7 +20,7 @@ class Arena {
   }
 
   // Rows that lie a large power of two apart would compete for a few cache sets.
-  Matrix take(int rows, int columns) {
+  SimdMatrix take(int rows, int columns) {
     const int whole = round_up(columns, kWidth);
     const std::ptrdiff_t stride = vectors_in(whole % 256 == 0 ? whole + 16 : whole);
     return {take(rows * stride), stride};

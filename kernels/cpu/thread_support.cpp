@@ -39,19 +39,19 @@ void run_as_tasks(int parts, void (*run)(const void* context, int part), const v
 
 void radix_sort(Ranked* items, Ranked* spare, int count) {
   constexpr int kDigits = 4;  // An even number of passes ends in `items`.
-  const auto digit = [](Ranked item, int place) { return item.key >> 8 * place & 255; };
+  const auto digit = [](Ranked item, int pass) { return item.key >> 8 * pass & 255; };
   std::array<std::array<int, 256>, kDigits> counts{};
   for (int i = 0; i < count; ++i) {
     const Ranked item = items[i];
     LOCKSTEP_UNROLL
-    for (int place = 0; place < kDigits; ++place) ++counts[place][digit(item, place)];
+    for (int pass = 0; pass < kDigits; ++pass) ++counts[pass][digit(item, pass)];
   }
-  for (int place = 0; place < kDigits; ++place) {
-    std::array<int, 256>& next = counts[place];
+  for (int pass = 0; pass < kDigits; ++pass) {
+    std::array<int, 256>& next = counts[pass];
     std::exclusive_scan(next.begin(), next.end(), next.begin(), 0, std::plus{});
     for (int i = 0; i < count; ++i) {
       const Ranked item = items[i];
-      spare[next[digit(item, place)]++] = item;
+      spare[next[digit(item, pass)]++] = item;
     }
     std::swap(items, spare);
   }

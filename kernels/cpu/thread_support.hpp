@@ -25,9 +25,9 @@ void run_as_tasks(int parts, void (*run)(const void* context, int part), const v
 
 // Calls run(part) for independent parts, on any thread. `work` is in vector instructions, roughly.
 template <class Run>
-LOCKSTEP_PORTABLE void share_out(int parts, double work, const Run& run) {
-  constexpr double kWorthSharing = 200e3;
-  if (parts > 1 && work >= kWorthSharing) {
+LOCKSTEP_PORTABLE void run_tasks(int parts, double work, const Run& run) {
+  constexpr double kMinParallelWork = 200e3;
+  if (parts > 1 && work >= kMinParallelWork) {
     run_as_tasks(
         parts, [](const void* context, int part) { (*static_cast<const Run*>(context))(part); },
         &run);

@@ -1,4 +1,4 @@
-// The CPU back end's elementary functions, and how it shares a population out.
+// These tests check the CPU's elementary functions, its choice of kernel, and its SIMD groups.
 #include <gmock/gmock.h>
 
 #define LOCKSTEP_ISA tested
@@ -17,7 +17,7 @@ constexpr double kFewUnits = 4 * 0x1p-23;  // in the last place
 
 TEST(SimdMath, IsWithinAFewUnitsInTheLastPlace) {
   for (int i = -8000; i < 1600; ++i) {
-    const float size = std::exp2(static_cast<float>(i) / 250);  // from 2e-10 to 84
+    const float size = std::exp2(static_cast<float>(i) / 250);  // It runs from 2e-10 to 84.
     for (const float x : {size, -size}) {
       ASSERT_NEAR(SimdMath::tanh(broadcast(x))[0] / std::tanh(double{x}), 1, kFewUnits) << x;
       ASSERT_NEAR(SimdMath::exp(broadcast(x))[0] / std::exp(double{x}), 1, kFewUnits) << x;
@@ -27,7 +27,7 @@ TEST(SimdMath, IsWithinAFewUnitsInTheLastPlace) {
   }
 }
 
-// Adam would make whole steps out of a slope that never quite vanished.
+// Adam would make whole steps out of a derivative that never quite vanished.
 TEST(SimdMath, TanhSaturatesAtExactlyOne) {
   for (const float x : {9.0F, 100.0F, 1e20F, 3e38F, kInfinity}) {
     EXPECT_EQ(SimdMath::tanh(broadcast(x))[0], 1) << x;
@@ -51,9 +51,9 @@ MlpJob job_of(const std::vector<int>& widths, int batch_size = 1) {
   return job;
 }
 
-std::vector<size_t> squad_sizes(const std::vector<MlpJob>& jobs, int threads = 1) {
+std::vector<size_t> group_sizes(const std::vector<MlpJob>& jobs, int threads = 1) {
   std::vector<size_t> sizes;
-  for (const Squad& squad : form_squads(jobs, 8, threads)) sizes.push_back(squad.size());
+  for (const SimdGroup& group : form_groups(jobs, 8, threads)) sizes.push_back(group.size());
   return sizes;
 }
 
@@ -65,30 +65,30 @@ TEST(CpuKernel, FollowsTheParameterCountAndTheBatchSize) {
   EXPECT_EQ(select_kernel(job_of({256, 1}).shape, 2), CpuKernel::kBatch);
 }
 
-TEST(Squads, AreEvenAndLeaveNoThreadIdle) {
+TEST(SimdGroups, AreEvenAndLeaveNoThreadIdle) {
   const std::vector jobs(10, job_of({4, 9, 1}));
-  EXPECT_THAT(squad_sizes(jobs), ElementsAre(5, 5));
-  EXPECT_THAT(squad_sizes(jobs, 5), ElementsAre(2, 2, 2, 2, 2));
-  EXPECT_THAT(squad_sizes({}), ElementsAre());
+  EXPECT_THAT(group_sizes(jobs), ElementsAre(5, 5));
+  EXPECT_THAT(group_sizes(jobs, 5), ElementsAre(2, 2, 2, 2, 2));
+  EXPECT_THAT(group_sizes({}), ElementsAre());
 }
 
-TEST(Squads, MixWidthsAndActivationsButNotDepthsOrBatchSizes) {
+TEST(SimdGroups, MixWidthsAndActivationsButNotDepthsOrBatchSizes) {
   MlpJob radial = job_of({4, 3, 1});
   radial.shape.activation = Activation::kRadial;
-  EXPECT_THAT(squad_sizes({job_of({4, 9, 1}), radial}), ElementsAre(2));
-  EXPECT_THAT(squad_sizes({job_of({4, 9, 1}), job_of({4, 9, 2, 1})}), ElementsAre(1, 1));
-  EXPECT_THAT(squad_sizes({job_of({4, 9, 1}), job_of({4, 9, 1}, 2)}), ElementsAre(1, 1));
+  EXPECT_THAT(group_sizes({job_of({4, 9, 1}), radial}), ElementsAre(2));
+  EXPECT_THAT(group_sizes({job_of({4, 9, 1}), job_of({4, 9, 2, 1})}), ElementsAre(1, 1));
+  EXPECT_THAT(group_sizes({job_of({4, 9, 1}), job_of({4, 9, 1}, 2)}), ElementsAre(1, 1));
 }
 
-TEST(Squads, NeverOutgrowTheirLanes) {
+TEST(SimdGroups, NeverOutgrowTheirLanes) {
   const std::vector jobs{job_of({2, 30, 2, 1}), job_of({2, 2, 30, 1})};
   for (const MlpJob& job : jobs) EXPECT_EQ(select_kernel(job.shape, 1), CpuKernel::kLanes);
-  EXPECT_THAT(squad_sizes(jobs), ElementsAre(1, 1));
+  EXPECT_THAT(group_sizes(jobs), ElementsAre(1, 1));
 }
 
-TEST(Squads, StartWithTheLongest) {
+TEST(SimdGroups, StartWithTheLongest) {
   const std::vector jobs{job_of({4, 9, 1}), job_of({35, 40, 1}, 64), job_of({35, 400, 1})};
-  EXPECT_THAT(form_squads(jobs, 8, 1).front(), ElementsAre(&jobs[2]));
+  EXPECT_THAT(form_groups(jobs, 8, 1).front(), ElementsAre(&jobs[2]));
 }
 
 }  // namespace

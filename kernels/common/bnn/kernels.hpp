@@ -1,4 +1,4 @@
-// What a back end does for the Bayesian networks of one set of events. Host code only.
+// Each back end samples Bayesian networks through this interface. It is host code.
 #pragma once
 
 #include <span>
@@ -14,7 +14,7 @@ class BnnKernels {
   virtual ~BnnKernels() = default;
 
   virtual bool uses_tensor_cores(const BnnShape& shape) const = 0;
-  // The most device memory that run() takes for each chain.
+  // Returns an upper bound on the device memory that run() takes for each chain.
   virtual size_t scratch_bytes(const BnnPosterior& posterior) const = 0;
   // A job's target is an index into `posteriors`. Jobs start in their order.
   virtual void run(std::span<const BnnPosterior> posteriors, std::span<const ChainJob> jobs) = 0;

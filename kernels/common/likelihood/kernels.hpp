@@ -1,4 +1,4 @@
-// What a back end does with one formula. Host code only.
+// Each back end fits, samples and simulates one formula through this interface. It is host code.
 #pragma once
 
 #include "kernels/common/dispatch.hpp"
@@ -8,17 +8,18 @@
 
 namespace lockstep::kernels {
 
-// Consecutive parts of some events.
+// This is a range of the parts into which the events are cut.
 struct PartRange {
   int first, end;
 };
 
-// Other processes, which sum the later parts of a fit's events while this one sums the first.
+// Workers are other processes. They sum the later parts of the events while this one sums the
+// first.
 class FitHelpers {
  public:
   virtual ~FitHelpers() = default;
 
-  // Sets them going, and returns how many parts are left to the caller.
+  // Starts the workers, and returns how many parts are left to the caller.
   virtual int ask(const FitProblem& problem, const Density& density) noexcept = 0;
   // Waits for them. `sums` is the host's [part][sum], of all parts.
   virtual void collect(std::span<double> sums) noexcept = 0;
@@ -29,17 +30,17 @@ class FitKernels {
  public:
   virtual ~FitKernels() = default;
 
-  // What minimise() takes of the device for a job.
+  // Returns the device memory that minimise() takes for a job.
   virtual size_t scratch_bytes(const FitEvents& events) const = 0;
-  // From their starts, until they want no more points, or `stop`. Their progress is one array.
+  // Runs the jobs until they end or `stop` is raised. Their progress must be one array.
   virtual void minimise(std::span<const FitJob> jobs, const StopSignal& stop) = 0;
-  // As minimise(), and with the same result.
-  virtual void minimise_with(FitHelpers& helpers, const FitJob& job, const StopSignal& stop) = 0;
-  // A helper's work. The density and `sums`, which is [part of the range][sum], are the host's.
+  // Gives the same result as minimise(), with the workers' help.
+  virtual void minimise_with(FitHelpers& workers, const FitJob& job, const StopSignal& stop) = 0;
+  // Does a worker's sums. The density and `sums`, [part of the range][sum], are in host memory.
   virtual void sum_parts(const FitProblem& problem, const Density& density, PartRange parts,
                          std::span<double> sums) = 0;
   virtual void run_chains(const FitPosterior& posterior, std::span<const ChainJob> jobs) = 0;
-  // The source is the host's.
+  // The source is in host memory.
   virtual void simulate(const ToySource& source, std::span<const ToyJob> jobs) = 0;
 };
 

@@ -1,5 +1,5 @@
-// What a back end does for the MLPs of one problem. Jobs are in host memory and point into the
-// device's.
+// Each back end trains the MLPs of one problem through this interface. Jobs are in host memory and
+// point into the device's.
 #pragma once
 
 #include <climits>
@@ -15,20 +15,20 @@ class MlpKernels {
   virtual ~MlpKernels() = default;
 
   virtual size_t scratch_floats(const Shape& shape, int batch_size) const = 0;
-  // In events; a batch_size past the whole epoch counts as the epoch.
+  // Returns a number of events. A batch size past the whole epoch counts as the epoch.
   virtual int longest_batch() const { return INT_MAX; }
-  // How many such networks train in the place and the time of one.
+  // Returns how many such networks one thread or multiprocessor trains in the time of one.
   virtual int abreast(const Shape& /*shape*/, int /*batch_size*/) const { return 1; }
   // Names the kernel that trains this job, for --profile.
   virtual std::string describe(const MlpJob& job) const = 0;
 
   // Draws initial weights into zeroed state.
   virtual void initialise(std::span<const MlpJob> jobs) = 0;
-  // Sets Progress::saturated_share from the best weights, and completes the best scores.
+  // Measures the saturation of the best weights, and completes the best scores.
   virtual void inspect(std::span<const MlpJob> jobs) = 0;
 };
 
-// The jobs of a population that have one problem.
+// These jobs of a population have the same problem.
 struct MlpShare {
   MlpKernels* kernels;
   std::span<const MlpJob> jobs;
@@ -42,7 +42,7 @@ LOCKSTEP_BACKEND_FUNCTION(make_mlp_kernels, std::unique_ptr<MlpKernels>(Device&,
 // boundary after the signal is raised.
 LOCKSTEP_BACKEND_FUNCTION(train_mlps, void(Device&, std::span<const MlpShare>, const StopSignal&))
 
-// In multiply-adds of a forward pass, and so in proportion to time.
+// Returns the work in multiply-adds of a forward pass, which is proportional to time.
 inline double work_per_event(const MlpJob& job) {
   constexpr double kUpdateCostInEvents = 16;
   if (job.recipe.descends()) return 1.0 * kPassesInDescentEpoch * job.shape.size();

@@ -13,11 +13,11 @@
 namespace lockstep::kernels {
 namespace {
 
-constexpr int kFewestInAPart = 2048;  // events
-constexpr int kMostParts = 64;
+constexpr int kMinBnnPart = 2048;  // in events
+constexpr int kMaxBnnParts = 64;
 
-// Each thread's scratch, which it uses for the parts of any chain.
-struct Benches {
+// Each thread has its own scratch memory, which it uses for the parts of any chain.
+struct ThreadScratch {
   float* first;
   size_t stride;
 
@@ -29,41 +29,41 @@ struct Benches {
 class ThreadSums {
  public:
   ThreadSums(const BnnPosterior& posterior, const BnnEvents& events, const Routines& routines,
-             Benches benches)
+             ThreadScratch scratch)
       : posterior_(posterior),
         events_(events),
         routines_(routines),
-        benches_(benches),
+        scratch_(scratch),
         part_events_(
-            round_up(std::max(divide_up(events.count, kMostParts), kFewestInAPart), kBnnChunk)),
+            round_up(std::max(divide_up(events.count, kMaxBnnParts), kMinBnnPart), kBnnChunk)),
         parts_(divide_up(events.count, part_events_)),
         width_(posterior.shape.parameters() + events.tallies()),
         precisions_(posterior.shape.top().outputs),
-        tallies_(parts_ * events.tallies()),
-        slopes_(static_cast<size_t>(parts_) * width_) {}
+        losses_(parts_ * events.tallies()),
+        gradients_(static_cast<size_t>(parts_) * width_) {}
 
   double misfit(SoloTeam& /*team*/, const float* x) {
     const int count = events_.tallies();
-    for_each_part(x, [&](const BnnStretch& stretch, int part) {
-      routines_.bnn_tally(stretch, row_of(tallies_.data(), part, count));
+    for_each_part(x, [&](const BnnRange& range, int part) {
+      routines_.bnn_losses(range, row_of(losses_.data(), part, count));
     });
     double total = 0;
     for (int k = 0; k < count; ++k) {
-      double tally = 0;
-      for (int part = 0; part < parts_; ++part) tally += tallies_[part * count + k];
-      total += posterior_.tally_factor(events_, x, k) * tally;
+      double loss = 0;
+      for (int part = 0; part < parts_; ++part) loss += losses_[part * count + k];
+      total += posterior_.tally_factor(events_, x, k) * loss;
     }
     return total;
   }
 
   float slopes(SoloTeam& /*team*/, const float* x, float* totals) {
-    for_each_part(x, [&](const BnnStretch& stretch, int part) {
-      routines_.bnn_differentiate(stretch, row_of(slopes_.data(), part, width_));
+    for_each_part(x, [&](const BnnRange& range, int part) {
+      routines_.bnn_differentiate(range, row_of(gradients_.data(), part, width_));
     });
     const int count = posterior_.summed();
-    std::copy_n(slopes_.data(), count, totals);
+    std::copy_n(gradients_.data(), count, totals);
     for (int part = 1; part < parts_; ++part) {
-      const float* more = row_of(slopes_.data(), part, width_);
+      const float* more = row_of(gradients_.data(), part, width_);
       for (int i = 0; i < count; ++i) totals[i] += more[i];
     }
     return 1;
@@ -76,13 +76,13 @@ class ThreadSums {
       precisions_[k] = posterior_.precision<float>(events_, x, k);
     }
     const double work = 3.0 * events_.count * width_ / routines_.lanes;
-    share_out(parts_, work, [&](int part) {
+    run_tasks(parts_, work, [&](int part) {
       const int first = part * part_events_;
       run({.shape = &posterior_.shape,
            .events = &events_,
            .weights = x,
            .precisions = precisions_.data(),
-           .scratch = benches_.own(),
+           .scratch = scratch_.own(),
            .first = first,
            .count = std::min(part_events_, events_.count - first)},
           part);
@@ -92,11 +92,11 @@ class ThreadSums {
   const BnnPosterior& posterior_;
   const BnnEvents& events_;
   const Routines& routines_;
-  Benches benches_;
+  ThreadScratch scratch_;
   int part_events_, parts_, width_;
   std::vector<float> precisions_;
-  std::vector<double> tallies_;  // [part][tally]
-  std::vector<float> slopes_;    // [part][width]
+  std::vector<double> losses_;    // [part][loss]
+  std::vector<float> gradients_;  // [part][width]
 };
 
 class CpuBnnKernels final : public BnnKernels {
@@ -112,15 +112,15 @@ class CpuBnnKernels final : public BnnKernels {
   void run(std::span<const BnnPosterior> posteriors, std::span<const ChainJob> jobs) override {
     for (const ChainJob& job : jobs) {
       const size_t floats = routines_.bnn_floats(posteriors[job.target].shape, events_, true);
-      if (floats <= benches_.stride) continue;
+      if (floats <= scratch_.stride) continue;
       const size_t stride = round_up(floats, kAllocationAlignment);
       memory_ = allocate_zeroed(threads_.count() * stride * sizeof(float));
-      benches_ = {reinterpret_cast<float*>(memory_.get()), stride};
+      scratch_ = {reinterpret_cast<float*>(memory_.get()), stride};
     }
     threads_.for_each(jobs, [&](const ChainJob& job) {
       const FlushSubnormals flush;
       const BnnPosterior& posterior = posteriors[job.target];
-      ThreadSums sums(posterior, events_, routines_, benches_);
+      ThreadSums sums(posterior, events_, routines_, scratch_);
       run_on_this_thread(BnnDensity(posterior, events_, sums), job);
     });
   }
@@ -130,7 +130,7 @@ class CpuBnnKernels final : public BnnKernels {
   const Routines& routines_;
   ChainThreads threads_;
   DeviceMemory memory_;
-  Benches benches_{};
+  ThreadScratch scratch_{};
 };
 
 }  // namespace
@@ -140,13 +140,13 @@ std::unique_ptr<BnnKernels> cpu::make_bnn_kernels(Device& device, const BnnEvent
   return std::make_unique<CpuBnnKernels>(events, device);
 }
 
-BnnPredictor::BnnPredictor(const BnnShape& shape, const BnnEvents& outline,
+BnnPredictor::BnnPredictor(const BnnShape& shape, const BnnEvents& sizes,
                            std::span<const float> chunks)
     : shape_(shape),
-      events_(outline),
+      events_(sizes),
       routines_(*instruction_sets().front().routines),
       chunks_(allocate_zeroed(chunks.size_bytes())),
-      scratch_(allocate_zeroed(routines_.bnn_floats(shape, outline, false) * sizeof(float))) {
+      scratch_(allocate_zeroed(routines_.bnn_floats(shape, sizes, false) * sizeof(float))) {
   auto* aligned = reinterpret_cast<float*>(chunks_.get());
   std::ranges::copy(chunks, aligned);
   events_.chunks = aligned;

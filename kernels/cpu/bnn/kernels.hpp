@@ -1,4 +1,4 @@
-// Bayesian networks on the CPU: a thread for each chain, which idle threads help.
+// The CPU gives each chain of a Bayesian network a thread, which idle threads help.
 #pragma once
 
 #include "kernels/common/bnn/kernels.hpp"
@@ -6,10 +6,10 @@
 
 namespace lockstep::kernels {
 
-// Applies networks of one shape to a few events, for one thread.
+// A predictor applies networks of one shape to a few events, on one thread.
 class BnnPredictor {
  public:
-  BnnPredictor(const BnnShape& shape, const BnnEvents& outline, std::span<const float> chunks);
+  BnnPredictor(const BnnShape& shape, const BnnEvents& sizes, std::span<const float> chunks);
 
   // `outputs` is [output][event].
   void predict(const float* weights, float* outputs) const;

@@ -9,23 +9,20 @@ namespace lockstep::kernels::LOCKSTEP_ISA {
 
 class BnnPass {
  public:
-  BnnPass(const BnnStretch& stretch, bool needs_gradient)
-      : stretch_(stretch),
-        shape_(*stretch.shape),
-        events_(*stretch.events),
-        scratch_(stretch.scratch) {
+  BnnPass(const BnnRange& range, bool needs_gradient)
+      : range_(range), shape_(*range.shape), events_(*range.events), scratch_(range.scratch) {
     for (int l = 0; l <= shape_.hidden; ++l) {
       const BnnLayer& layer = shape_.layers[l];
       values_[l + 1] = scratch_.take(layer.outputs + 1, kBnnChunk);
       deltas_[l] = l == shape_.hidden ? values_[l + 1] : scratch_.take(layer.outputs, kBnnChunk);
       if (needs_gradient)
         sums_[l] = scratch_.take(round_up(layer.inputs + 1, kRows) * layer.outputs);
-      for (int v = 0; v < kChunkVectors && stretch.scratch != nullptr; ++v) {
+      for (int v = 0; v < kChunkVectors && range.scratch != nullptr; ++v) {
         values_[l + 1][layer.outputs][v] = broadcast(1);
       }
     }
-    tallies_ = scratch_.take(events_.tallies(), kBnnChunk);
-    if (needs_gradient) tally_sums_ = scratch_.take(events_.tallies());
+    losses_ = scratch_.take(events_.tallies(), kBnnChunk);
+    if (needs_gradient) loss_sums_ = scratch_.take(events_.tallies());
   }
 
   size_t scratch_floats() const { return scratch_.floats(); }
@@ -34,34 +31,34 @@ class BnnPass {
   void predict(float* outputs) {
     for_each_chunk([&](int first, int count) {
       for (int k = 0; k < shape_.top().outputs; ++k) {
-        __builtin_memcpy(row_of(outputs, k, stretch_.count) + first, values_[shape_.hidden + 1][k],
+        __builtin_memcpy(row_of(outputs, k, range_.count) + first, values_[shape_.hidden + 1][k],
                          count * sizeof(float));
       }
     });
   }
 
-  void tally(double* tallies) {
-    for (int k = 0; k < events_.tallies(); ++k) tallies[k] = 0;
+  void sum_losses(double* losses) {
+    for (int k = 0; k < events_.tallies(); ++k) losses[k] = 0;
     for_each_chunk([&](int /*first*/, int /*count*/) {
-      weigh();
+      differentiate_loss();
       for (int k = 0; k < events_.tallies(); ++k) {
         double lanes[kWidth] = {};
         for (int v = 0; v < vectors_; ++v) {
-          for (int lane = 0; lane < kWidth; ++lane) lanes[lane] += tallies_[k][v][lane];
+          for (int lane = 0; lane < kWidth; ++lane) lanes[lane] += losses_[k][v][lane];
         }
-        for (const double lane : lanes) tallies[k] += lane;
+        for (const double lane : lanes) losses[k] += lane;
       }
     });
   }
 
   // Writes the gradient for each parameter, and then each loss sum.
-  void differentiate(float* slopes) {
+  void differentiate(float* gradient) {
     for_each_chunk([&](int /*first*/, int /*count*/) {
-      weigh();
+      differentiate_loss();
       for (int k = 0; k < events_.tallies(); ++k) {
         Floats sum{};
-        for (int v = 0; v < vectors_; ++v) sum += tallies_[k][v];
-        tally_sums_[k] += sum;
+        for (int v = 0; v < vectors_; ++v) sum += losses_[k][v];
+        loss_sums_[k] += sum;
       }
       for (int l = shape_.hidden; l >= 0; --l) {
         const BnnLayer& layer = shape_.layers[l];
@@ -73,12 +70,12 @@ class BnnPass {
       const BnnLayer& layer = shape_.layers[l];
       for (int i = 0; i <= layer.inputs; ++i) {
         const Floats* sums = row_of(sums_[l], i - i % kRows, layer.outputs) + i % kRows;
-        float* row = row_of(slopes + layer.offset, i, layer.outputs);
-        for (int j = 0; j < layer.outputs; ++j) row[j] = total_of(sums[j * kRows])[0];
+        float* row = row_of(gradient + layer.offset, i, layer.outputs);
+        for (int j = 0; j < layer.outputs; ++j) row[j] = lane_sum(sums[j * kRows])[0];
       }
     }
     for (int k = 0; k < events_.tallies(); ++k) {
-      slopes[shape_.parameters() + k] = total_of(tally_sums_[k])[0];
+      gradient[shape_.parameters() + k] = lane_sum(loss_sums_[k])[0];
     }
   }
 
@@ -91,13 +88,12 @@ class BnnPass {
   // Calls visit(first event within the range, events) after each chunk's forward pass.
   template <class Visit>
   void for_each_chunk(Visit visit) {
-    for (int first = 0; first < stretch_.count; first += kBnnChunk) {
-      const int count = lesser(stretch_.count - first, kBnnChunk);
+    for (int first = 0; first < range_.count; first += kBnnChunk) {
+      const int count = lesser(range_.count - first, kBnnChunk);
       vectors_ = vectors_in(count);
       // The events are only read.
-      values_[0] = {vectors(const_cast<float*>(events_.at(stretch_.first + first))), kChunkVectors};
-      forward(
-          events_.at(stretch_.first + (first + count < stretch_.count ? first + count : first)));
+      values_[0] = {vectors(const_cast<float*>(events_.at(range_.first + first))), kChunkVectors};
+      forward(events_.at(range_.first + (first + count < range_.count ? first + count : first)));
       visit(first, count);
     }
   }
@@ -109,11 +105,11 @@ class BnnPass {
     const float* last = next + events_.rows() * kBnnChunk - 2 * kLine;
     for (int l = 0; l <= shape_.hidden; ++l) {
       const BnnLayer& layer = shape_.layers[l];
-      const Matrix values = values_[l + 1];
-      const Matrix slopes = deltas_[l];
+      const SimdMatrix values = values_[l + 1];
+      const SimdMatrix derivatives = deltas_[l];
       const int vectors = vectors_;
-      multiply_in_place({values,
-                         {stretch_.weights + layer.offset, 1, layer.outputs},
+      multiply_unpacked({values,
+                         {range_.weights + layer.offset, 1, layer.outputs},
                          values_[l],
                          layer.outputs,
                          vectors,
@@ -125,7 +121,7 @@ class BnnPass {
           for (int v = 0; v < vectors; ++v) {
             const Response<Floats> response = Function::template at<BulkMath>(values[j][v]);
             values[j][v] = response.value;
-            slopes[j][v] = response.slope;
+            derivatives[j][v] = response.slope;
             __builtin_prefetch(ahead);
             __builtin_prefetch(ahead + kLine);
             ahead = lesser(ahead + 2 * kLine, last);
@@ -135,34 +131,34 @@ class BnnPass {
     }
   }
 
-  [[gnu::noinline]] void weigh() const {
-    const auto column = [](Matrix matrix, int v, int count) {
+  [[gnu::noinline]] void differentiate_loss() const {
+    const auto column = [](SimdMatrix matrix, int v, int count) {
       return OutputsOf<Floats>{matrix[0] + v, kChunkVectors, count};
     };
     for (int v = 0; v < vectors_; ++v) {
       weigh_errors<SimdMath>(events_.head, column(deltas_[shape_.last()], v, shape_.top().outputs),
                              column(values_[0].from(events_.target_row()), v, events_.targets),
-                             values_[0][events_.weight_row()][v], stretch_.precisions,
-                             column(tallies_, v, events_.tallies()));
+                             values_[0][events_.weight_row()][v], range_.precisions,
+                             column(losses_, v, events_.tallies()));
     }
   }
 
   // The layer's inputs are no longer needed, and take the product.
   void pass_back(int l) const {
     const BnnLayer& layer = shape_.layers[l];
-    const Matrix product = values_[l];
-    const Matrix deltas = deltas_[l - 1];
+    const SimdMatrix product = values_[l];
+    const SimdMatrix deltas = deltas_[l - 1];
     const int vectors = vectors_;
     if (layer.outputs == 1) {
       const Floats* above = deltas_[l][0];
       for (int i = 0, units = layer.inputs; i < units; ++i) {
-        const float weight = stretch_.weights[layer.offset + i];
+        const float weight = range_.weights[layer.offset + i];
         for (int v = 0; v < vectors; ++v) deltas[i][v] *= weight * above[v];
       }
       return;
     }
-    multiply_in_place({product,
-                       {stretch_.weights + layer.offset, layer.outputs, 1},
+    multiply_unpacked({product,
+                       {range_.weights + layer.offset, layer.outputs, 1},
                        deltas_[l],
                        layer.inputs,
                        vectors,
@@ -173,7 +169,7 @@ class BnnPass {
   }
 
   // Adds left[i] * right[j] to sum (i, j), lane by lane. The sums are [block][j][row of the block].
-  [[gnu::noinline]] void add_products(Floats* sums, Matrix left, int rows, Matrix right,
+  [[gnu::noinline]] void add_products(Floats* sums, SimdMatrix left, int rows, SimdMatrix right,
                                       int columns) const {
     const int vectors = vectors_;
     for (int row = 0; row < rows; row += kRows) {
@@ -205,15 +201,15 @@ class BnnPass {
     for_each_sum([&](Floats s, int r, int c) LOCKSTEP_INLINED { sums[c * kRows + r] = s; });
   }
 
-  const BnnStretch& stretch_;
+  const BnnRange& range_;
   const BnnShape& shape_;
   const BnnEvents& events_;
-  Arena scratch_;
-  Matrix values_[kBnnMostLayers + 1]{};  // Each holds a layer's inputs, and then a row of ones.
-  Matrix deltas_[kBnnMostLayers]{};
+  ScratchAllocator scratch_;
+  SimdMatrix values_[kBnnMostLayers + 1]{};  // Each holds a layer's inputs, and then a row of ones.
+  SimdMatrix deltas_[kBnnMostLayers]{};
   Floats* sums_[kBnnMostLayers]{};
-  Matrix tallies_{};
-  Floats* tally_sums_ = nullptr;
+  SimdMatrix losses_{};
+  Floats* loss_sums_ = nullptr;
   int vectors_ = 0;  // The current chunk has this many vectors.
 };
 

@@ -16,8 +16,7 @@ constexpr int kLongRow = 256 / kWidth;
 
 // Returns the tile that starts at (row, k) of A and is at most `rows` by `depth`. A tile adds to
 // what those of lower k left.
-LOCKSTEP_PORTABLE Multiplication tile_of(const Multiplication& m, int row, int rows, int k,
-                                         int depth) {
+LOCKSTEP_PORTABLE SimdGemm tile_of(const SimdGemm& m, int row, int rows, int k, int depth) {
   return {.c = m.c.from(row),
           .a = m.a.from(row, k),
           .b = m.b.from(k),
@@ -34,7 +33,7 @@ class PackedBlock {
   static constexpr int kDepth = 128;
   static constexpr int kVectors = 192 / kWidth;
 
-  void copy(Matrix from, int depth, int vectors) {
+  void copy(SimdMatrix from, int depth, int vectors) {
     for (int k = 0; k < depth; ++k) {
       LOCKSTEP_UNROLL
       for (int v = 0; v < vectors; ++v) at(k, v) = from[k][v];
@@ -42,7 +41,7 @@ class PackedBlock {
   }
 
   // Takes the block's columns from the first `columns` rows of `from`, and pads them with zeros.
-  void copy_transposed(Matrix from, int depth, int columns) {
+  void copy_transposed(SimdMatrix from, int depth, int columns) {
     for (int column = 0; column < columns; column += kWidth) {
       for (int k = 0; k < depth; k += kWidth) {
         Floats square[kWidth];
@@ -59,14 +58,14 @@ class PackedBlock {
   }
 
   // Multiplies the tile with this block in place of its B, from vector `first` on.
-  void multiply(const Multiplication& tile, int first) {
-    Multiplication panel = tile;
+  void multiply(const SimdGemm& tile, int first) {
+    SimdGemm panel = tile;
     for (int v = 0; v < lesser(kVectors, tile.vectors - first); v += kPanelVectors) {
       panel.c = tile.c.from(0, first + v);
       panel.base = tile.base_from(0, first + v);
       panel.b = {&at(0, v), kPanelVectors};
       panel.vectors = lesser(kPanelVectors, tile.vectors - first - v);
-      multiply_in_place(panel);
+      multiply_unpacked(panel);
     }
   }
 
@@ -80,10 +79,10 @@ class PackedBlock {
 
 // pack(block, k, depth, first) fills a block with B from row k and vector `first` on.
 template <class Pack>
-void multiply_packed(const Multiplication& m, Pack pack) {
+void multiply_packed(const SimdGemm& m, Pack pack) {
   constexpr int kTileRows = 96;
   const double work = 1.0 * m.rows * m.depth * m.vectors;
-  share_out(divide_up(m.vectors, PackedBlock::kVectors), work, [&](int part) {
+  run_tasks(divide_up(m.vectors, PackedBlock::kVectors), work, [&](int part) {
     const int first = part * PackedBlock::kVectors;
     PackedBlock block;
     for (int k = 0; k < m.depth; k += PackedBlock::kDepth) {
@@ -96,21 +95,21 @@ void multiply_packed(const Multiplication& m, Pack pack) {
 }
 
 // Walks a large B or C a few whole rows at a time, which prefetchers can follow.
-inline void multiply_in_strips(const Multiplication& m) {
+inline void multiply_in_strips(const SimdGemm& m) {
   for (int row = 0; row < m.rows; row += kManyRows) {
     for (int k = 0; k < m.depth; k += kManyRows) {
-      multiply_in_place(tile_of(m, row, kManyRows, k, kManyRows));
+      multiply_unpacked(tile_of(m, row, kManyRows, k, kManyRows));
     }
   }
 }
 
-inline void multiply_with_copy(const Multiplication& m) {
+inline void multiply_with_copy(const SimdGemm& m) {
   multiply_packed(m, [&](PackedBlock& block, int k, int depth, int first) {
     block.copy(m.b.from(k, first), depth, lesser(PackedBlock::kVectors, m.vectors - first));
   });
 }
 
-LOCKSTEP_PORTABLE void multiply(const Multiplication& m) {
+LOCKSTEP_PORTABLE void multiply(const SimdGemm& m) {
   constexpr int kCachedVectors = 6 * 1024 / kWidth;
   const bool long_rows = m.vectors >= kLongRow;
   const bool large = long_rows || m.depth * m.b.stride > kCachedVectors;
@@ -119,19 +118,19 @@ LOCKSTEP_PORTABLE void multiply(const Multiplication& m) {
   } else if (long_rows) {
     multiply_in_strips(m);
   } else {
-    multiply_in_place(m);
+    multiply_unpacked(m);
   }
 }
 
 // This describes C = A B^T. The rows of A and B are padded with zeros, and so are C's.
-struct TransposedMultiplication {
-  Matrix c, a, b;
+struct TransposedGemm {
+  SimdMatrix c, a, b;
   int rows, columns, depth;
 };
 
-inline void multiply_by_transpose(const TransposedMultiplication& m) {
-  constexpr int kTransposingPays = 8;
-  if (lesser(m.rows, m.columns) < kTransposingPays) {
+inline void multiply_by_transpose(const TransposedGemm& m) {
+  constexpr int kMinSizeToTranspose = 8;
+  if (lesser(m.rows, m.columns) < kMinSizeToTranspose) {
     for (int column = 0; column < m.columns; column += kWidth) {
       for (int row = 0; row < m.rows; ++row) {
         m.c[row][column / kWidth] =

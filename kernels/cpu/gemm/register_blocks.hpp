@@ -6,17 +6,17 @@
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
 // This matrix is read one float at a time, in either orientation.
-struct Scalars {
+struct ScalarMatrix {
   const float* data;
   std::ptrdiff_t row_step, depth_step;
 
-  LOCKSTEP_PORTABLE Scalars from(int row, int k) const {
+  LOCKSTEP_PORTABLE ScalarMatrix from(int row, int k) const {
     return {data + row * row_step + k * depth_step, row_step, depth_step};
   }
 };
 
 // This matrix's rows are whole vectors. With a stride of 0, one row stands for all.
-struct Matrix {
+struct SimdMatrix {
   Floats* data;
   std::ptrdiff_t stride;  // in vectors
 
@@ -24,23 +24,23 @@ struct Matrix {
   LOCKSTEP_PORTABLE float* floats(int row = 0) const {
     return reinterpret_cast<float*>((*this)[row]);
   }
-  LOCKSTEP_PORTABLE Matrix from(int row, int vector = 0) const {
+  LOCKSTEP_PORTABLE SimdMatrix from(int row, int vector = 0) const {
     return {(*this)[row] + vector, stride};
   }
-  LOCKSTEP_PORTABLE Scalars scalars() const { return {floats(), stride * kWidth, 1}; }
-  LOCKSTEP_PORTABLE Scalars transposed() const { return {floats(), 1, stride * kWidth}; }
+  LOCKSTEP_PORTABLE ScalarMatrix scalars() const { return {floats(), stride * kWidth, 1}; }
+  LOCKSTEP_PORTABLE ScalarMatrix transposed() const { return {floats(), 1, stride * kWidth}; }
 };
 
 // This describes C = A B + keep * base. The base may be C itself, or null.
-struct Multiplication {
-  Matrix c;
-  Scalars a;
-  Matrix b;
+struct SimdGemm {
+  SimdMatrix c;
+  ScalarMatrix a;
+  SimdMatrix b;
   int rows, vectors, depth;
-  Matrix base{};
+  SimdMatrix base{};
   float keep = 1;
 
-  LOCKSTEP_PORTABLE Matrix base_from(int row, int vector = 0) const {
+  LOCKSTEP_PORTABLE SimdMatrix base_from(int row, int vector = 0) const {
     return base.data == nullptr ? base : base.from(row, vector);
   }
 };
@@ -54,16 +54,16 @@ LOCKSTEP_PORTABLE void visit_block(int size, int first, Visit visit) {
 }
 
 // The last two blocks share what is left, so that neither is thin.
-LOCKSTEP_PORTABLE int block_size(int left, int most) {
-  return left <= most ? left : lesser(most, (left + 1) / 2);
+LOCKSTEP_PORTABLE int block_size(int left, int max_size) {
+  return left <= max_size ? left : lesser(max_size, (left + 1) / 2);
 }
 
 // Calls visit(size, first) for blocks that cover `count` items; the size is known to the compiler.
-template <int kMost, class Visit>
+template <int kMaxSize, class Visit>
 LOCKSTEP_PORTABLE void for_each_block(int count, Visit visit) {
   for (int first = 0, size = 0; first < count; first += size) {
-    size = block_size(count - first, kMost);
-    visit_block<kMost>(size, first, visit);
+    size = block_size(count - first, kMaxSize);
+    visit_block<kMaxSize>(size, first, visit);
   }
 }
 
@@ -75,7 +75,7 @@ constexpr int kFewRows = 2;
 constexpr int kWidePanelVectors = 8;
 
 template <int kRows, int kVectors>
-LOCKSTEP_PORTABLE void multiply_block(const Multiplication& m, int row, int vector) {
+LOCKSTEP_PORTABLE void multiply_block(const SimdGemm& m, int row, int vector) {
   const std::ptrdiff_t row_step = m.a.row_step;
   const float* a = m.a.data + row * row_step;
   const Floats* b = m.b.data + vector;
@@ -94,7 +94,7 @@ LOCKSTEP_PORTABLE void multiply_block(const Multiplication& m, int row, int vect
     for_each_sum([&](Floats& s, int r, int v)
                      LOCKSTEP_INLINED { s = multiply_add(broadcast(a[r * row_step]), b[v], s); });
   }
-  const auto for_each_element = [&](Matrix matrix, auto visit) LOCKSTEP_INLINED {
+  const auto for_each_element = [&](SimdMatrix matrix, auto visit) LOCKSTEP_INLINED {
     Floats* elements = matrix[row] + vector;
     for_each_sum([&](Floats& s, int r, int v) LOCKSTEP_INLINED {
       if (r > 0 && v == 0) elements += matrix.stride;
@@ -111,7 +111,7 @@ LOCKSTEP_PORTABLE void multiply_block(const Multiplication& m, int row, int vect
 }
 
 template <int kRows, int kVectors>
-LOCKSTEP_PORTABLE void multiply_rows(const Multiplication& m, int row, int vector) {
+LOCKSTEP_PORTABLE void multiply_rows(const SimdGemm& m, int row, int vector) {
   for (; row + kRows <= m.rows; row += kRows) multiply_block<kRows, kVectors>(m, row, vector);
   if constexpr (kRows > 1) {
     if (row < m.rows) multiply_rows<(kRows > 4 ? 4 : kRows / 2), kVectors>(m, row, vector);
@@ -119,16 +119,16 @@ LOCKSTEP_PORTABLE void multiply_rows(const Multiplication& m, int row, int vecto
 }
 
 template <int kVectors>
-[[gnu::noinline]] void multiply_panel(const Multiplication& __restrict m, int vector) {
-  constexpr int kMostRows = kVectors > kPanelVectors ? kFewRows : 8;
+[[gnu::noinline]] void multiply_panel(const SimdGemm& __restrict m, int vector) {
+  constexpr int kMaxRows = kVectors > kPanelVectors ? kFewRows : 8;
   constexpr int kFitting = kAccumulators / kVectors;
-  multiply_rows<(kFitting < kMostRows ? kFitting : kMostRows), kVectors>(m, 0, vector);
+  multiply_rows<(kFitting < kMaxRows ? kFitting : kMaxRows), kVectors>(m, 0, vector);
 }
 
 // Multiplies operands that fit the caches without packing. Each element is summed in the order of
 // k.
-inline void multiply_in_place(const Multiplication& m) {
-  static constexpr void (*kPanels[kWidePanelVectors])(const Multiplication&, int){
+inline void multiply_unpacked(const SimdGemm& m) {
+  static constexpr void (*kPanels[kWidePanelVectors])(const SimdGemm&, int){
       multiply_panel<1>, multiply_panel<2>, multiply_panel<3>, multiply_panel<4>,
       multiply_panel<5>, multiply_panel<6>, multiply_panel<7>, multiply_panel<8>};
   const int widest = m.rows <= kFewRows ? kWidePanelVectors : kPanelVectors;
@@ -140,20 +140,20 @@ inline void multiply_in_place(const Multiplication& m) {
 
 // Returns the dot products of `a` with the first `count` rows of `b`, one to a lane, and then
 // zeros.
-LOCKSTEP_PORTABLE Floats dot_products(const Floats* a, Matrix b, int count, int vectors) {
+LOCKSTEP_PORTABLE Floats dot_products(const Floats* a, SimdMatrix b, int count, int vectors) {
   if (count >= kWidth) {
     Floats sums[kWidth] = {};
     for (int v = 0; v < vectors; ++v) {
       LOCKSTEP_UNROLL
       for (int i = 0; i < kWidth; ++i) sums[i] = multiply_add(a[v], b[i][v], sums[i]);
     }
-    return totals_of(sums);
+    return lane_sums(sums);
   }
   Floats products{};
   for (int i = 0; i < count; ++i) {
     Floats sum{};
     for (int v = 0; v < vectors; ++v) sum = multiply_add(a[v], b[i][v], sum);
-    products = lane_numbers(EachLane{}) == i ? total_of(sum) : products;
+    products = lane_numbers(EachLane{}) == i ? lane_sum(sum) : products;
   }
   return products;
 }

@@ -10,7 +10,7 @@ namespace lockstep::kernels {
 
 void cpu::fit_gmms(Device& device, std::span<const MixtureJob> jobs, const StopSignal& stop) {
   const Routines& routines = routines_of(device);
-  spread(jobs, device.properties().host_threads, [&](const MixtureJob& job) {
+  parallel_for(jobs, device.properties().host_threads, [&](const MixtureJob& job) {
     if (!job.wants_pass()) return;
     const MixtureShape& shape = job.shape;
     const double work = shape.sums() / 8.0 * job.events.part_size(shape);

@@ -16,7 +16,7 @@ struct VectorTile : ThreadTeam {
   int vectors = 0;
   Row weights;
   Row rows[kMostMixtureDimensions];
-  Row shares[kMostComponents];
+  Row responsibilities[kMostComponents];
 
   LOCKSTEP_PORTABLE int size() const { return vectors; }
   LOCKSTEP_PORTABLE Floats x(int row, int i) const {
@@ -27,7 +27,7 @@ struct VectorTile : ThreadTeam {
     return value;
   }
   LOCKSTEP_PORTABLE Floats weight(int i) const { return weights[i]; }
-  LOCKSTEP_PORTABLE Floats& share(int component, int i) { return shares[component][i]; }
+  LOCKSTEP_PORTABLE Floats& share(int component, int i) { return responsibilities[component][i]; }
 
   template <class Visit>
   LOCKSTEP_PORTABLE static void for_each_crew(int count, int each, Visit visit) {
@@ -49,7 +49,7 @@ struct VectorTile : ThreadTeam {
       Floats square[kWidth];
       LOCKSTEP_UNROLL
       for (int i = 0; i < kWidth; ++i) square[i] = terms[first + i];
-      const Floats totals = totals_of(square);
+      const Floats totals = lane_sums(square);
       for (int i = 0; i < kWidth; ++i) to[first + i] += totals[i];
     }
   }

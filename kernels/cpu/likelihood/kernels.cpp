@@ -8,9 +8,9 @@
 namespace lockstep::kernels {
 namespace {
 
-class CpuFitKernels final : public FitKernels {
+class CpuLikelihoodKernels final : public FitKernels {
  public:
-  CpuFitKernels(const Formula& formula, const Device& device)
+  CpuLikelihoodKernels(const Formula& formula, const Device& device)
       : formula_(formula),
         routines_(routines_of(device)),
         threads_(device.properties().host_threads) {}
@@ -18,17 +18,17 @@ class CpuFitKernels final : public FitKernels {
   size_t scratch_bytes(const FitEvents& /*events*/) const override { return 0; }
 
   void minimise(std::span<const FitJob> jobs, const StopSignal& stop) override {
-    descend(jobs, nullptr, stop);
+    run_fits(jobs, nullptr, stop);
   }
 
-  void minimise_with(FitHelpers& helpers, const FitJob& job, const StopSignal& stop) override {
-    descend({&job, 1}, &helpers, stop);
+  void minimise_with(FitHelpers& workers, const FitJob& job, const StopSignal& stop) override {
+    run_fits({&job, 1}, &workers, stop);
   }
 
   void sum_parts(const FitProblem& problem, const Density& density, PartRange parts,
                  std::span<double> sums) override {
-    spread(std::span(&parts, 1), threads_.count(),
-           [&](PartRange range) { share_parts(problem, density, range, sums.data()); });
+    parallel_for(std::span(&parts, 1), threads_.count(),
+                 [&](PartRange range) { sum_range(problem, density, range, sums.data()); });
   }
 
   void run_chains(const FitPosterior& posterior, std::span<const ChainJob> jobs) override {
@@ -43,15 +43,15 @@ class CpuFitKernels final : public FitKernels {
   }
 
   void simulate(const ToySource& source, std::span<const ToyJob> jobs) override {
-    spread(jobs, threads_.count(), [&](const ToyJob& job) {
+    parallel_for(jobs, threads_.count(), [&](const ToyJob& job) {
       for (int row = 0; row < job.events.stride(); ++row) fill_toy_row(formula_, source, job, row);
     });
   }
 
  private:
-  void descend(std::span<const FitJob> jobs, FitHelpers* helpers, const StopSignal& stop) const {
-    spread(jobs, threads_.count(), [&](const FitJob& job) {
-      with_target(job.problem, helpers, [&](auto& target) {
+  void run_fits(std::span<const FitJob> jobs, FitHelpers* workers, const StopSignal& stop) const {
+    parallel_for(jobs, threads_.count(), [&](const FitJob& job) {
+      with_target(job.problem, workers, [&](auto& target) {
         SoloTeam team;
         kernels::minimise(team, target, job.descent,
                           [&](const DescentProgress& /*progress*/) { return !stop.raised(); });
@@ -59,8 +59,8 @@ class CpuFitKernels final : public FitKernels {
     });
   }
 
-  void share_parts(const FitProblem& problem, const Density& density, PartRange parts,
-                   double* sums) const {
+  void sum_range(const FitProblem& problem, const Density& density, PartRange parts,
+                 double* sums) const {
     constexpr double kWorkOfPdf = 5;  // for an event
     for_each_part(parts.end - parts.first,
                   kWorkOfPdf * formula_.pdf_count * problem.events.part_size(), [&](int i) {
@@ -70,14 +70,14 @@ class CpuFitKernels final : public FitKernels {
   }
 
   template <class Use>
-  void with_target(const FitProblem& problem, FitHelpers* helpers, const Use& use) const {
+  void with_target(const FitProblem& problem, FitHelpers* workers, const Use& use) const {
     const int parts = problem.events.parts();
     const int width = formula_.sums();
     std::vector<double> sums(static_cast<size_t>(parts) * width);
     const auto sum_events = [&](SoloTeam& team, const Density& density) {
-      const int own = helpers == nullptr ? parts : helpers->ask(problem, density);
-      share_parts(problem, density, {0, own}, sums.data());
-      if (helpers != nullptr) helpers->collect(sums);
+      const int own = workers == nullptr ? parts : workers->ask(problem, density);
+      sum_range(problem, density, {0, own}, sums.data());
+      if (workers != nullptr) workers->collect(sums);
       add_parts(team, parts, width, sums.data());
       return sums.data();
     };
@@ -94,7 +94,7 @@ class CpuFitKernels final : public FitKernels {
 }  // namespace
 
 std::unique_ptr<FitKernels> cpu::make_likelihood_kernels(Device& device, const Formula& formula) {
-  return std::make_unique<CpuFitKernels>(formula, device);
+  return std::make_unique<CpuLikelihoodKernels>(formula, device);
 }
 
 }  // namespace lockstep::kernels

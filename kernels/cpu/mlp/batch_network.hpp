@@ -8,32 +8,32 @@
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
-class BatchNetwork final : public ThreadLearner {
+class BatchNetwork final : public TrainingState {
  public:
   BatchNetwork(const MlpProblem& problem, const MlpJob& job)
-      : ThreadLearner(problem, job),
+      : TrainingState(problem, job),
         labels_(scratch_.take(problem.train.target_count + 1, capacity_ + kWidth)) {
-    for (int l = 0; l <= last(); ++l) gradients_[l] = scratch_.take(stages_[l].layout.size);
+    for (int l = 0; l <= last(); ++l) gradients_[l] = scratch_.take(layers_[l].layout.size);
   }
 
   double train_epoch(int epoch) override {
     const Recipe& recipe = job_.recipe;
     const int count = problem_.train.count;
     const float rate = recipe.optimizer.rate_in(epoch, recipe.epochs);
-    EventOrder order = begin_epoch(epoch);
+    EventPrefetcher order = begin_epoch(epoch);
     gathered_begin_ = gathered_end_ = 0;
     loss_ = 0;
     Step step{};
     for (auto chunk = Chunk::at(0, count, recipe.batch_size, capacity_); chunk.rows() > 0;
          chunk = chunk.next(count, recipe.batch_size)) {
       if (chunk.starts_batch()) {
-        const float share = 1 / static_cast<float>(chunk.batch_rows());
-        step = job_.progress->steps.next(recipe.optimizer, rate, share);
+        const float gradient_scale = 1 / static_cast<float>(chunk.batch_rows());
+        step = job_.progress->steps.next(recipe.optimizer, rate, gradient_scale);
       }
       if (chunk.start == gathered_end_) gather_chunks(order, chunk.rows());
-      const Pass pass = plan(chunk, step);
-      learn(order, pass);
-      if (chunk.ends_batch() && pass.into != Destination::kWeights) update(step);
+      const ChunkPlan pass = plan(chunk, step);
+      train_chunk(order, pass);
+      if (chunk.ends_batch() && pass.destination != Destination::kWeights) update(step);
     }
     end_epoch();
     return collect_loss();
@@ -44,26 +44,27 @@ class BatchNetwork final : public ThreadLearner {
 
   // The destination is multiplied by `keep`, unless it is a bias, and gains the chunk's gradient
   // times `scale`.
-  struct Pass {
+  struct ChunkPlan {
     int position, first_row, rows;
-    Destination into;
+    Destination destination;
     float keep, scale;
   };
 
   // An epoch's last batch never updates in place, so it leaves its gradient in the first moments.
-  Pass plan(const Chunk& chunk, const Step& step) const {
+  ChunkPlan plan(const Chunk& chunk, const Step& step) const {
     const int row = chunk.start - gathered_begin_;
-    if (learns_directly(job_) && chunk.rows() == chunk.batch_rows() &&
+    if (updates_in_place(job_) && chunk.rows() == chunk.batch_rows() &&
         chunk.batch_end < problem_.train.count) {
       const float scale = -step.size * step.gradient_scale;
       return {chunk.start, row, chunk.rows(), Destination::kWeights, step.keep, scale};
     }
-    const auto into = chunk.starts_batch() ? Destination::kNewGradient : Destination::kGradient;
-    return {chunk.start, row, chunk.rows(), into, 1, 1};
+    const auto destination =
+        chunk.starts_batch() ? Destination::kNewGradient : Destination::kGradient;
+    return {chunk.start, row, chunk.rows(), destination, 1, 1};
   }
 
   // Gathers as many whole batches as fit, or else one chunk.
-  void gather_chunks(EventOrder& order, int rows) {
+  void gather_chunks(EventPrefetcher& order, int rows) {
     const EventView& train = problem_.train;
     if (job_.recipe.batch_size < capacity_) {
       rows = lesser(capacity_ / rows * rows, train.count - gathered_end_);
@@ -84,13 +85,13 @@ class BatchNetwork final : public ThreadLearner {
 
   // Moves the latest losses into double precision, and returns the epoch's so far.
   double collect_loss() {
-    loss_ += total_of(latest_losses_)[0];
+    loss_ += lane_sum(latest_losses_)[0];
     latest_losses_ = Floats{};
     return loss_;
   }
 
   // The next events are prefetched a few at a time, between the layers.
-  void learn(EventOrder& order, const Pass& pass) {
+  void train_chunk(EventPrefetcher& order, const ChunkPlan& pass) {
     const int slice = divide_up(pass.rows, 2 * last() + 1);
     int fetched = pass.first_row;
     const auto prefetch = [&] { order.prefetch(fetched += slice); };
@@ -106,11 +107,11 @@ class BatchNetwork final : public ThreadLearner {
     }
   }
 
-  Matrix inputs_of(int l, const Pass& pass) const {
-    return stages_[l].inputs.from(l == 0 ? pass.first_row : 0);
+  SimdMatrix inputs_of(int l, const ChunkPlan& pass) const {
+    return layers_[l].inputs.from(l == 0 ? pass.first_row : 0);
   }
 
-  void differentiate_losses(const Pass& pass) {
+  void differentiate_losses(const ChunkPlan& pass) {
     const int targets = problem_.train.target_count;
     for (int row = 0; row < pass.rows; row += kWidth) {
       const auto label = [&](int k) {
@@ -125,34 +126,34 @@ class BatchNetwork final : public ThreadLearner {
 
   void pass_deltas_back(int l, int rows) {
     const Layer& layer = shape_.layers[l];
-    const Stage& stage = stages_[l];
-    const Matrix factors{stage.factors, stage.layout.stride};
-    const Matrix derivatives = stages_[l - 1].deltas;
-    const Matrix passed{spare_, derivatives.stride};
+    const LayerBuffers& buffers = layers_[l];
+    const SimdMatrix factors{buffers.factors, buffers.layout.stride};
+    const SimdMatrix derivatives = layers_[l - 1].deltas;
+    const SimdMatrix passed{spare_, derivatives.stride};
     if (l == last()) {
-      multiply(
-          {passed, stage.deltas.transposed(), factors, rows, stage.layout.stride, layer.outputs});
+      multiply({passed, buffers.deltas.transposed(), factors, rows, buffers.layout.stride,
+                layer.outputs});
     } else {
-      multiply_by_transpose({passed, stage.deltas, factors, rows, layer.inputs, layer.outputs});
+      multiply_by_transpose({passed, buffers.deltas, factors, rows, layer.inputs, layer.outputs});
     }
     ThreadTeam::for_each(rows * derivatives.stride,
                          [=](int i) { derivatives.data[i] *= passed.data[i]; });
   }
 
   // A bias is a weight whose input is always 1.
-  void add_gradient(int l, const Pass& pass) {
+  void add_gradient(int l, const ChunkPlan& pass) {
     const Layer& layer = shape_.layers[l];
-    const Matrix deltas = stages_[l].deltas;
-    const Matrix inputs = inputs_of(l, pass);
-    const LayerLayout& layout = stages_[l].layout;
-    Floats* to = pass.into == Destination::kWeights ? parameters_[l].weights : gradients_[l];
-    const Matrix weights{to, layout.stride};
-    const Matrix biases{to + layout.biases, 1};
+    const SimdMatrix deltas = layers_[l].deltas;
+    const SimdMatrix inputs = inputs_of(l, pass);
+    const LayerLayout& layout = layers_[l].layout;
+    Floats* to = pass.destination == Destination::kWeights ? parameters_[l].weights : gradients_[l];
+    const SimdMatrix weights{to, layout.stride};
+    const SimdMatrix biases{to + layout.biases, 1};
     Floats one = broadcast(1);
-    const Matrix ones{&one, 0};
-    const auto add = [&](Matrix c, Scalars a, Matrix b, int rows, int width,
+    const SimdMatrix ones{&one, 0};
+    const auto add = [&](SimdMatrix c, ScalarMatrix a, SimdMatrix b, int rows, int width,
                          float keep) LOCKSTEP_INLINED {
-      const Matrix base = pass.into == Destination::kNewGradient ? Matrix{} : c;
+      const SimdMatrix base = pass.destination == Destination::kNewGradient ? SimdMatrix{} : c;
       multiply({c, a, b, rows, width, pass.rows, base, keep});
     };
     if (l == last()) {
@@ -168,16 +169,16 @@ class BatchNetwork final : public ThreadLearner {
     constexpr int kPart = 8 * 1024;  // in vectors
     constexpr double kWorkPerVector = 16;
     for (int l = 0; l <= last(); ++l) {
-      const int biases = stages_[l].layout.biases;
-      share_out(divide_up(biases, kPart), kWorkPerVector * biases, [&](int part) {
+      const int biases = layers_[l].layout.biases;
+      run_tasks(divide_up(biases, kPart), kWorkPerVector * biases, [&](int part) {
         const int begin = part * kPart;
         parameters_[l].update(step, begin, lesser(begin + kPart, biases), gradients_[l]);
       });
-      parameters_[l].update(step.for_biases(), biases, stages_[l].layout.size, gradients_[l]);
+      parameters_[l].update(step.for_biases(), biases, layers_[l].layout.size, gradients_[l]);
     }
   }
 
-  Matrix labels_;  // [target, and then the weights][gathered event]
+  SimdMatrix labels_;  // [target, and then the weights][gathered event]
   Floats* gradients_[kMaxLayers] = {};
   int gathered_begin_ = 0;  // These two are positions in the epoch.
   int gathered_end_ = 0;

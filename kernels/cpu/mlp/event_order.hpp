@@ -17,13 +17,13 @@ inline void find_events(const Shuffle shuffle, int start, int count, int* events
   }
 }
 
-class EventOrder {
+class EventPrefetcher {
  public:
   static constexpr int kCapacity = 256;
 
-  // Looks `reach` events ahead, at most kCapacity.
-  EventOrder(const EventView& events, const Shuffle& shuffle, int reach)
-      : events_(events), shuffle_(shuffle), reach_(reach) {
+  // Looks `lookahead` events ahead, at most kCapacity.
+  EventPrefetcher(const EventView& events, const Shuffle& shuffle, int lookahead)
+      : events_(events), shuffle_(shuffle), lookahead_(lookahead) {
     refill();
   }
 
@@ -49,7 +49,7 @@ class EventOrder {
 
  private:
   void refill() {
-    const int wanted = lesser(reach_, events_.count - front_);
+    const int wanted = lesser(lookahead_, events_.count - front_);
     find_events(shuffle_, front_ + known_, wanted - known_, upcoming_ + known_);
     known_ = wanted;
   }
@@ -64,7 +64,7 @@ class EventOrder {
 
   const EventView& events_;
   Shuffle shuffle_;
-  int reach_;
+  int lookahead_;
   int front_ = 0;  // This is a position in the epoch, and the next two count from it.
   int known_ = 0;
   int fetched_ = 0;

@@ -29,20 +29,20 @@ struct LayerLayout {
   }
 };
 
-class ThreadForward {
+class ForwardPass {
  public:
   // Without scratch memory, the object only counts scratch_floats().
-  ThreadForward(const Shape& shape, float* scratch, int capacity = ThreadTeam::kChunkRows)
+  ForwardPass(const Shape& shape, float* scratch, int capacity = ThreadTeam::kChunkRows)
       : shape_(shape), last_(shape.last()), capacity_(capacity), scratch_(scratch) {
     for (int l = 0; l < shape_.depth; ++l) {
       const Layer& layer = shape.layers[l];
-      Stage& stage = stages_[l];
-      stage.layout = l < last() ? LayerLayout::of_hidden(layer) : LayerLayout::of_output(layer);
-      stage.inputs = scratch_.take(capacity_, layer.inputs);
-      stage.deltas = l < last() ? scratch_.take(capacity_, layer.outputs)
-                                : scratch_.take(layer.outputs, capacity_);
-      if (l == last()) stage.weights = scratch_.take(stage.layout.size);
-      if (has_input_rule()) stage.factors = scratch_.take(stage.layout.size);
+      LayerBuffers& buffers = layers_[l];
+      buffers.layout = l < last() ? LayerLayout::of_hidden(layer) : LayerLayout::of_output(layer);
+      buffers.inputs = scratch_.take(capacity_, layer.inputs);
+      buffers.deltas = l < last() ? scratch_.take(capacity_, layer.outputs)
+                                  : scratch_.take(layer.outputs, capacity_);
+      if (l == last()) buffers.weights = scratch_.take(buffers.layout.size);
+      if (has_input_rule()) buffers.factors = scratch_.take(buffers.layout.size);
     }
   }
 
@@ -51,16 +51,16 @@ class ThreadForward {
   // `weights` is laid out as in a job. Hidden layers use it where it is.
   [[gnu::noinline]] void load(float* weights) {
     for (int l = 0; l < last(); ++l) {
-      stages_[l].weights = vectors(weights + shape_.layers[l].offset);
+      layers_[l].weights = vectors(weights + shape_.layers[l].offset);
     }
-    load_output_layer(stages_[last()].weights, weights);
+    load_output_layer(layers_[last()].weights, weights);
     for (int l = 0; l < shape_.depth; ++l) {
-      Stage& stage = stages_[l];
+      LayerBuffers& buffers = layers_[l];
       if (has_input_rule()) {
-        apply_input_rule(team_, shape_.neuron_input, stage.factors, stage.weights,
-                         stage.layout.size);
+        apply_input_rule(team_, shape_.neuron_input, buffers.factors, buffers.weights,
+                         buffers.layout.size);
       } else {
-        stage.factors = stage.weights;
+        buffers.factors = buffers.weights;
       }
     }
   }
@@ -70,52 +70,52 @@ class ThreadForward {
     const int width = shape_.layers[last()].outputs;
     for (int start = 0; start < count; start += capacity_) {
       const int rows = lesser(capacity_, count - start);
-      const Matrix events = gather(inputs, rows, [=](int row) { return start + row; });
+      const SimdMatrix events = gather(inputs, rows, [=](int row) { return start + row; });
       forward(events, greater(rows, kManyRows), [](int) {});  // The floor makes equal events tie.
       for (int k = 0; k < width; ++k) {
-        const float* z = stages_[last()].deltas.floats(k);
+        const float* z = layers_[last()].deltas.floats(k);
         for (int row = 0; row < rows; ++row) row_of(outputs, start + row, width)[k] = z[row];
       }
     }
   }
 
   // Copies the inputs of the events at positions `start` onwards, and returns where they are.
-  Matrix gather(const EventView& from, const Shuffle& shuffle, int start, int rows) {
+  SimdMatrix gather(const EventView& from, const Shuffle& shuffle, int start, int rows) {
     return gather(from.inputs, rows, [&](int row) { return shuffle.event_at(start + row); });
   }
 
   // Calls after_hidden(l) when hidden layer l's values and derivatives are ready.
   template <class AfterHidden>
-  void forward(Matrix events, int rows, AfterHidden after_hidden) {
+  void forward(SimdMatrix events, int rows, AfterHidden after_hidden) {
     for (int l = 0; l < last(); ++l) {
-      const Stage& stage = stages_[l];
-      multiply({.c = stage.deltas,
-                .a = (l == 0 ? events : stage.inputs).scalars(),
-                .b = {stage.factors, stage.layout.stride},
+      const LayerBuffers& buffers = layers_[l];
+      multiply({.c = buffers.deltas,
+                .a = (l == 0 ? events : buffers.inputs).scalars(),
+                .b = {buffers.factors, buffers.layout.stride},
                 .rows = rows,
                 .vectors = vectors_in(shape_.layers[l].outputs),
                 .depth = shape_.layers[l].inputs,
-                .base = {stage.factors + stage.layout.biases, 0}});
+                .base = {buffers.factors + buffers.layout.biases, 0}});
       activate_hidden(units(l, rows));
       after_hidden(l);
       if (has_input_rule()) apply_input_rule(team_, shape_.neuron_input, units(l, rows));
     }
-    forward_outputs(last() > 0 ? stages_[last()].inputs : events, rows);
+    forward_outputs(last() > 0 ? layers_[last()].inputs : events, rows);
   }
 
   LOCKSTEP_PORTABLE HiddenUnits units(int l, int rows, int first_row = 0) const {
-    const Matrix& derivatives = stages_[l].deltas;
-    return {stages_[l + 1].inputs.floats(first_row), derivatives.floats(first_row), rows,
+    const SimdMatrix& derivatives = layers_[l].deltas;
+    return {layers_[l + 1].inputs.floats(first_row), derivatives.floats(first_row), rows,
             static_cast<int>(derivatives.stride * kWidth)};
   }
 
  protected:
-  struct Stage {
+  struct LayerBuffers {
     LayerLayout layout;
     Floats* weights;
     Floats* factors;  // Products read these, which are the weights after the neuron input rule.
-    Matrix inputs;
-    Matrix deltas;  // These first hold each unit's input, and then a hidden unit's derivative.
+    SimdMatrix inputs;
+    SimdMatrix deltas;  // These first hold each unit's input, and then a hidden unit's derivative.
   };
 
   LOCKSTEP_PORTABLE int last() const { return last_; }
@@ -126,18 +126,18 @@ class ThreadForward {
   }
 
   // The output layer would otherwise learn from the padding units of its inputs.
-  LOCKSTEP_PORTABLE void clear_padding(Matrix inputs, int rows) const {
+  LOCKSTEP_PORTABLE void clear_padding(SimdMatrix inputs, int rows) const {
     const int used = shape_.layers[last()].inputs % kWidth;
-    const int tail = stages_[last()].layout.stride - 1;
+    const int tail = layers_[last()].layout.stride - 1;
     for (int row = 0; used != 0 && row < rows; ++row) {
       inputs[row][tail] = first_lanes(inputs[row][tail], used);
     }
   }
 
   template <class EventAt>
-  LOCKSTEP_PORTABLE Matrix gather(const float* inputs, int rows, EventAt event_at,
-                                  int first_row = 0) {
-    const Matrix to = stages_[0].inputs.from(first_row);
+  LOCKSTEP_PORTABLE SimdMatrix gather(const float* inputs, int rows, EventAt event_at,
+                                      int first_row = 0) {
+    const SimdMatrix to = layers_[0].inputs.from(first_row);
     const int width = shape_.layers[0].inputs;
     for (int row = 0; row < rows; ++row) {
       copy_row(to.floats(row), row_of(inputs, event_at(row), width), width);
@@ -149,8 +149,8 @@ class ThreadForward {
 
   // These two copy between a job's array and the output layer's transposed copy of its part.
   [[gnu::noinline]] void load_output_layer(Floats* own, const float* array) const {
-    for_each_output_link([&](int index, int vector, int lane) {
-      if (vector < stages_[last()].layout.biases) {
+    for_each_output_weight([&](int index, int vector, int lane) {
+      if (vector < layers_[last()].layout.biases) {
         own[vector][lane] = array[index];
       } else {
         own[vector] = broadcast(array[index]);
@@ -159,7 +159,7 @@ class ThreadForward {
   }
 
   [[gnu::noinline]] void store_output_layer(const Floats* own, float* array) const {
-    for_each_output_link(
+    for_each_output_weight(
         [&](int index, int vector, int lane) { array[index] = own[vector][lane]; });
   }
 
@@ -167,8 +167,8 @@ class ThreadForward {
   const Shape& shape_;
   const uint8_t last_;
   const int capacity_;  // A chunk has at most this many events.
-  Arena scratch_;
-  Stage stages_[kMaxLayers] = {};
+  ScratchAllocator scratch_;
+  LayerBuffers layers_[kMaxLayers] = {};
 
  private:
   LOCKSTEP_PORTABLE static void copy_row(float* to, const float* from, int width) {
@@ -186,9 +186,9 @@ class ThreadForward {
   }
 
   template <class Visit>
-  void for_each_output_link(Visit visit) const {
+  void for_each_output_weight(Visit visit) const {
     const Layer& layer = shape_.layers[last()];
-    const LayerLayout& layout = stages_[last()].layout;
+    const LayerLayout& layout = layers_[last()].layout;
     for (int k = 0; k < layer.outputs; ++k) {
       for (int i = 0; i < layer.inputs; ++i) {
         visit(layer.offset + i * layer.stride() + k, k * layout.stride + i / kWidth, i % kWidth);
@@ -197,18 +197,18 @@ class ThreadForward {
     }
   }
 
-  [[gnu::noinline]] void forward_outputs(Matrix inputs, int rows) {
+  [[gnu::noinline]] void forward_outputs(SimdMatrix inputs, int rows) {
     const Layer& layer = shape_.layers[last()];
-    const Stage& stage = stages_[last()];
+    const LayerBuffers& buffers = layers_[last()];
     clear_padding(inputs, rows);
-    multiply_by_transpose({.c = stage.deltas,
-                           .a = {stage.factors, stage.layout.stride},
+    multiply_by_transpose({.c = buffers.deltas,
+                           .a = {buffers.factors, buffers.layout.stride},
                            .b = inputs,
                            .rows = layer.outputs,
                            .columns = rows,
                            .depth = layer.inputs});
     ThreadTeam::for_each_cell(layer.outputs, vectors_in(rows), [&](int k, int v) {
-      stage.deltas[k][v] += stage.factors[stage.layout.biases + k];
+      buffers.deltas[k][v] += buffers.factors[buffers.layout.biases + k];
     });
   }
 };

@@ -30,11 +30,11 @@ class CpuMlpKernels final : public MlpKernels {
   }
 
   void initialise(std::span<const MlpJob> jobs) override {
-    spread(jobs, threads_, [&](const MlpJob& job) { routines_.initialise(job); });
+    parallel_for(jobs, threads_, [&](const MlpJob& job) { routines_.initialise(job); });
   }
 
   void inspect(std::span<const MlpJob> jobs) override {
-    spread(jobs, threads_, [&](const MlpJob& job) { routines_.inspect(problem_, job); });
+    parallel_for(jobs, threads_, [&](const MlpJob& job) { routines_.inspect(problem_, job); });
   }
 
   const MlpProblem& problem() const { return problem_; }
@@ -54,25 +54,25 @@ std::unique_ptr<MlpKernels> cpu::make_mlp_kernels(Device& device, const MlpProbl
 }
 
 // The groups of all problems share one queue, longest first.
-void cpu::train_mlps(Device& device, std::span<const MlpShare> shares, const StopSignal& stop) {
+void cpu::train_mlps(Device& device, std::span<const MlpShare> job_groups, const StopSignal& stop) {
   const Routines& routines = routines_of(device);
   const int threads = device.properties().host_threads;
   struct Item {
     const MlpProblem* problem;
-    Squad squad;
+    SimdGroup group;
     double work;
   };
   std::vector<Item> queue;
-  for (const MlpShare& share : shares) {
-    const MlpProblem& problem = dynamic_cast<const CpuMlpKernels&>(*share.kernels).problem();
-    for (Squad& squad : form_squads(share.jobs, routines.lanes, threads)) {
-      const double work = work_of(squad) * problem.train.count;
-      queue.push_back({&problem, std::move(squad), work});
+  for (const MlpShare& same_problem : job_groups) {
+    const MlpProblem& problem = dynamic_cast<const CpuMlpKernels&>(*same_problem.kernels).problem();
+    for (SimdGroup& group : form_groups(same_problem.jobs, routines.lanes, threads)) {
+      const double work = work_of(group) * problem.train.count;
+      queue.push_back({&problem, std::move(group), work});
     }
   }
   std::ranges::stable_sort(queue, std::greater{}, &Item::work);
-  spread(queue, threads, [&](const Item& item) {
-    routines.train(*item.problem, item.squad.data(), static_cast<int>(item.squad.size()), stop);
+  parallel_for(queue, threads, [&](const Item& item) {
+    routines.train(*item.problem, item.group.data(), static_cast<int>(item.group.size()), stop);
   });
 }
 

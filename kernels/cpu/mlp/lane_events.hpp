@@ -37,7 +37,7 @@ class LaneEvents {
     for (int lane = 0; lane < jobs.count; ++lane) {
       const Recipe& recipe = jobs.job[lane]->recipe;
       const Dropout dropout = Dropout::of_epoch(recipe, jobs.job[lane]->progress->epoch);
-      Source& source = source_of(dropout);
+      RandomSource& source = source_of(dropout);
       source.lanes[lane] = -1;
       source.drops = source.drops || dropout.threshold > 0;
       drops_ = drops_ || source.drops;
@@ -60,21 +60,21 @@ class LaneEvents {
   static constexpr int kCapacity = 4 * kMaxLaneParameters;  // in vectors
 
   // Lanes with the same key and epoch have the same random numbers.
-  struct Source {
+  struct RandomSource {
     Integers lanes;
     Shuffle shuffle;
     Dropout noise;
     bool drops;
   };
 
-  Source& source_of(const Dropout& noise) {
+  RandomSource& source_of(const Dropout& noise) {
     for (int s = 0; s < source_count_; ++s) {
       const Dropout& known = sources_[s].noise;
       const bool same_key = known.key.low == noise.key.low && known.key.high == noise.key.high;
       if (same_key && known.epoch == noise.epoch) return sources_[s];
     }
     const Shuffle shuffle = Shuffle::of_epoch(noise.key, noise.epoch, events_.count);
-    return sources_[source_count_++] = Source{Integers{}, shuffle, noise, false};
+    return sources_[source_count_++] = RandomSource{Integers{}, shuffle, noise, false};
   }
 
   LOCKSTEP_PORTABLE Row row(int index) {
@@ -93,7 +93,7 @@ class LaneEvents {
     }
   }
 
-  void copy_events(const Source& source) {
+  void copy_events(const RandomSource& source) {
     int order[kMaxRows];
     const int count = end_ - begin_;
     find_events(source.shuffle, begin_, count, order);
@@ -111,7 +111,7 @@ class LaneEvents {
     copy(row(0).weight, events_.weights, 1, NeuronInput::kSum);
   }
 
-  void draw_masks(const Source& source) {
+  void draw_masks(const RandomSource& source) {
     static_assert(kMaxLaneBatch <= Dropout::kSpacing, "each event must lead its own draw");
     const Dropout noise = source.noise;
     const int begin = begin_;
@@ -142,7 +142,7 @@ class LaneEvents {
   bool drops_ = false;
   Integers thresholds_{};
   Floats scales_{};
-  Source sources_[kWidth];
+  RandomSource sources_[kWidth];
   Floats rows_[kCapacity];
 };
 

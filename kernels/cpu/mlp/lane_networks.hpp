@@ -16,7 +16,8 @@ class LaneNetworks {
   // The jobs all belong to one SimdGroup.
   LaneNetworks(const EventView& events, const LaneJobs& jobs)
       : events_(events), jobs_(jobs), first_job_(*jobs.job[0]), shape_(first_job_.shape) {
-    for (int lane = 1; lane < jobs.count; ++lane) shape_ = envelope(shape_, jobs.job[lane]->shape);
+    for (int lane = 1; lane < jobs.count; ++lane)
+      shape_ = enclosing_shape(shape_, jobs.job[lane]->shape);
     lay_out();
     Floats* const arrays[]{weights_, first_moments_, second_moments_, gradient_};
     for (Floats* array : arrays) __builtin_memset(array, 0, size_ * sizeof(Floats));
@@ -32,12 +33,12 @@ class LaneNetworks {
 
   // Updates the jobs' state, and sets each lane's summed weighted loss.
   void train_epoch(double (&losses)[kWidth]) {
-    const Settings settings = collect_settings();
+    const LaneSettings settings = collect_settings();
     StepCountOf<Floats> steps{
         jobs_.collect([](const MlpJob& job) { return job.progress->steps.first; }),
         jobs_.collect([](const MlpJob& job) { return job.progress->steps.second; })};
     LaneEvents source(events_, jobs_, shape_);
-    const bool directly = learns_directly(first_job_);
+    const bool may_be_in_place = updates_in_place(first_job_);
     const Floats one = broadcast(1);
     double sums[kWidth] = {};
     for (int start = 0, end = 0; start < events_.count; start = end) {
@@ -45,15 +46,15 @@ class LaneNetworks {
       const StepOf<Floats> step =
           steps.next(settings, settings.rate, 1 / static_cast<float>(end - start));
       // The last event never updates in place, so it leaves its gradient in the first moments.
-      const bool direct = directly && end == start + 1 && end < events_.count;
+      const bool in_place = may_be_in_place && end == start + 1 && end < events_.count;
       for (int position = start; position < end; ++position) {
         const LaneEvents::Row event = source.at(position);
         forward(event);
-        const Floats loss = differentiate_loss(settings.loss, event, direct ? -step.size : one);
+        const Floats loss = differentiate_loss(settings.loss, event, in_place ? -step.size : one);
         for (int lane = 0; lane < kWidth; ++lane) sums[lane] += loss[lane];
-        backward(event, direct ? weights_ : gradient_, direct ? step.keep : one);
+        backward(event, in_place ? weights_ : gradient_, in_place ? step.keep : one);
       }
-      if (!direct) update(step);
+      if (!in_place) update(step);
     }
     for (int lane = 0; lane < jobs_.count; ++lane) {
       losses[lane] = sums[lane];
@@ -71,20 +72,20 @@ class LaneNetworks {
   static constexpr int kAbsent = -1;
   static constexpr int kBlock = 5;  // This many units' sums or deltas are in registers.
 
-  struct Place {
+  struct LaneLayout {
     int inputs, outputs;
     int parameters, units;  // The layer's parameters and units begin here.
 
     LOCKSTEP_PORTABLE int biases() const { return parameters + inputs * outputs; }
   };
 
-  struct Settings {
+  struct LaneSettings {
     Rule rule;
     Floats rate, beta1, beta2, weight_decay;
     LossOf<Floats> loss;
   };
 
-  Settings collect_settings() const {
+  LaneSettings collect_settings() const {
     const auto setting = [&](float Optimizer::*field) {
       return jobs_.collect([&](const MlpJob& job) { return job.recipe.optimizer.*field; });
     };
@@ -104,10 +105,10 @@ class LaneNetworks {
     int units = 0;
     for (int l = 0; l < shape_.depth; ++l) {
       const Layer& layer = shape_.layers[l];
-      places_[l] = {layer.inputs, layer.outputs, size_, units};
+      layouts_[l] = {layer.inputs, layer.outputs, size_, units};
       size_ += (layer.inputs + 1) * layer.outputs;
       for (int j = 0; j < layer.outputs; ++j, ++units) {
-        values_[units] = slopes_[units] = Floats{};
+        values_[units] = derivatives_[units] = Floats{};
         activations_[units] = jobs_.collect<Integers>([&](const MlpJob& job) {
           return j < job.shape.layers[l].outputs ? static_cast<int>(job.shape.activation) : kAbsent;
         });
@@ -125,9 +126,10 @@ class LaneNetworks {
       const MlpJob& job = *jobs_.job[lane];
       for (int l = 0; l < shape_.depth; ++l) {
         const Layer& layer = job.shape.layers[l];
-        const Place& place = places_[l];
+        const LaneLayout& layout = layouts_[l];
         for (int i = 0; i <= layer.inputs; ++i) {
-          const int row = i < layer.inputs ? place.parameters + i * place.outputs : place.biases();
+          const int row =
+              i < layer.inputs ? layout.parameters + i * layout.outputs : layout.biases();
           for (int j = 0; j < layer.outputs; ++j) {
             visit(job, layer.offset + i * layer.stride() + j, row + j, lane);
           }
@@ -137,28 +139,28 @@ class LaneNetworks {
   }
 
   LOCKSTEP_PORTABLE const Floats* inputs_of(int l, const LaneEvents::Row& event) const {
-    return l == 0 ? event.inputs : values_ + places_[l - 1].units;
+    return l == 0 ? event.inputs : values_ + layouts_[l - 1].units;
   }
 
   LOCKSTEP_PORTABLE void forward(const LaneEvents::Row& event) {
     for (int l = 0; l < shape_.depth; ++l) {
-      const Place place = places_[l];
+      const LaneLayout layout = layouts_[l];
       const Floats* inputs = inputs_of(l, event);
-      for_each_block<kBlock>(place.outputs, [&](auto size, int first) LOCKSTEP_INLINED {
-        const Floats* weights = factors_ + place.parameters + first;
+      for_each_block<kBlock>(layout.outputs, [&](auto size, int first) LOCKSTEP_INLINED {
+        const Floats* weights = factors_ + layout.parameters + first;
         Floats sums[size.value];
         LOCKSTEP_UNROLL
-        for (int j = 0; j < size.value; ++j) sums[j] = factors_[place.biases() + first + j];
-        for (int i = 0; i < place.inputs; ++i, weights += place.outputs) {
+        for (int j = 0; j < size.value; ++j) sums[j] = factors_[layout.biases() + first + j];
+        for (int i = 0; i < layout.inputs; ++i, weights += layout.outputs) {
           LOCKSTEP_UNROLL
           for (int j = 0; j < size.value; ++j) {
             sums[j] = multiply_add(inputs[i], weights[j], sums[j]);
           }
         }
         LOCKSTEP_UNROLL
-        for (int j = 0; j < size.value; ++j) deltas_[place.units + first + j] = sums[j];
+        for (int j = 0; j < size.value; ++j) deltas_[layout.units + first + j] = sums[j];
       });
-      if (l + 1 < shape_.depth) activate(place.units, place.units + place.outputs, event.kept);
+      if (l + 1 < shape_.depth) activate(layout.units, layout.units + layout.outputs, event.kept);
     }
   }
 
@@ -169,25 +171,25 @@ class LaneNetworks {
         for (int j = begin; j < end; ++j) {
           const Response<Floats> unit = decltype(function)::template at<SimdMath>(deltas_[j]);
           values_[j] = activations_[j] == kind ? unit.value : values_[j];
-          slopes_[j] = activations_[j] == kind ? unit.slope : slopes_[j];
+          derivatives_[j] = activations_[j] == kind ? unit.slope : derivatives_[j];
         }
       });
     }
     for (int j = begin; kept != nullptr && j < end; ++j) {
       values_[j] *= kept[j];
-      slopes_[j] *= kept[j];
+      derivatives_[j] *= kept[j];
     }
     for (int j = begin; shape_.neuron_input != NeuronInput::kSum && j < end; ++j) {
-      const auto term = term_of(shape_.neuron_input, Response<Floats>{values_[j], slopes_[j]});
+      const auto term = term_of(shape_.neuron_input, Response<Floats>{values_[j], derivatives_[j]});
       values_[j] = term.value;
-      slopes_[j] = term.slope;
+      derivatives_[j] = term.slope;
     }
   }
 
   // Returns the weighted loss, and turns the outputs into their deltas, times `scale`.
   LOCKSTEP_PORTABLE Floats differentiate_loss(const LossOf<Floats>& loss,
                                               const LaneEvents::Row& event, Floats scale) {
-    const OutputsOf<Floats> z{deltas_ + places_[shape_.last()].units, 1, events_.output_count};
+    const OutputsOf<Floats> z{deltas_ + layouts_[shape_.last()].units, 1, events_.output_count};
     const Floats unweighted = loss.differentiate<SimdMath>(events_.head, z, event.targets);
     for (int k = 0; k < z.count; ++k) z[k] *= *event.weight * scale;
     return *event.weight * unweighted;
@@ -196,15 +198,15 @@ class LaneNetworks {
   // Adds the gradient to `to`, after multiplying what is there, but for biases, by `keep`.
   LOCKSTEP_PORTABLE void backward(const LaneEvents::Row& event, Floats* to, Floats keep) {
     for (int l = shape_.last(); l >= 0; --l) {
-      const Place place = places_[l];
+      const LaneLayout layout = layouts_[l];
       const Floats* inputs = inputs_of(l, event);
-      if (l > 0) pass_deltas_back(place, places_[l - 1].units);
-      for_each_block<kBlock>(place.outputs, [&](auto size, int first) LOCKSTEP_INLINED {
+      if (l > 0) pass_deltas_back(layout, layouts_[l - 1].units);
+      for_each_block<kBlock>(layout.outputs, [&](auto size, int first) LOCKSTEP_INLINED {
         Floats deltas[size.value];
         LOCKSTEP_UNROLL
-        for (int j = 0; j < size.value; ++j) deltas[j] = deltas_[place.units + first + j];
-        Floats* row = to + place.parameters + first;
-        for (int i = 0; i < place.inputs; ++i, row += place.outputs) {
+        for (int j = 0; j < size.value; ++j) deltas[j] = deltas_[layout.units + first + j];
+        Floats* row = to + layout.parameters + first;
+        for (int i = 0; i < layout.inputs; ++i, row += layout.outputs) {
           const Floats input = inputs[i];
           LOCKSTEP_UNROLL
           for (int j = 0; j < size.value; ++j) {
@@ -217,20 +219,20 @@ class LaneNetworks {
     }
   }
 
-  LOCKSTEP_PORTABLE void pass_deltas_back(const Place& place, int earlier_units) {
-    const Floats* deltas = deltas_ + place.units;
-    for_each_block<kBlock>(place.inputs, [&](auto size, int first) LOCKSTEP_INLINED {
-      const Floats* weights = factors_ + place.parameters + first * place.outputs;
+  LOCKSTEP_PORTABLE void pass_deltas_back(const LaneLayout& layout, int earlier_units) {
+    const Floats* deltas = deltas_ + layout.units;
+    for_each_block<kBlock>(layout.inputs, [&](auto size, int first) LOCKSTEP_INLINED {
+      const Floats* weights = factors_ + layout.parameters + first * layout.outputs;
       Floats sums[size.value] = {};
-      for (int j = 0; j < place.outputs; ++j) {
+      for (int j = 0; j < layout.outputs; ++j) {
         LOCKSTEP_UNROLL
         for (int i = 0; i < size.value; ++i) {
-          sums[i] = multiply_add(deltas[j], weights[i * place.outputs + j], sums[i]);
+          sums[i] = multiply_add(deltas[j], weights[i * layout.outputs + j], sums[i]);
         }
       }
       LOCKSTEP_UNROLL
       for (int i = 0; i < size.value; ++i) {
-        deltas_[earlier_units + first + i] = sums[i] * slopes_[earlier_units + first + i];
+        deltas_[earlier_units + first + i] = sums[i] * derivatives_[earlier_units + first + i];
       }
     });
   }
@@ -239,9 +241,9 @@ class LaneNetworks {
     const Parameters parameters{weights_, first_moments_, second_moments_, factors_,
                                 shape_.neuron_input};
     for (int l = 0; l < shape_.depth; ++l) {
-      const Place& place = places_[l];
-      parameters.update(step, place.parameters, place.biases(), gradient_);
-      parameters.update(step.for_biases(), place.biases(), place.biases() + place.outputs,
+      const LaneLayout& layout = layouts_[l];
+      parameters.update(step, layout.parameters, layout.biases(), gradient_);
+      parameters.update(step.for_biases(), layout.biases(), layout.biases() + layout.outputs,
                         gradient_);
     }
     __builtin_memset(gradient_, 0, size_ * sizeof(Floats));
@@ -251,7 +253,7 @@ class LaneNetworks {
   const LaneJobs& jobs_;
   const MlpJob& first_job_;  // It supplies the settings that all the jobs share.
   Shape shape_;
-  Place places_[kMaxLayers] = {};
+  LaneLayout layouts_[kMaxLayers] = {};
   int size_ = 0;
   unsigned activations_in_use_ = 0;  // This has a bit for each Activation.
   Floats* factors_ = weights_;       // These are the weights after the neuron input rule.
@@ -259,7 +261,7 @@ class LaneNetworks {
   Floats weights_[kMaxLaneParameters], terms_[kMaxLaneParameters], gradient_[kMaxLaneParameters];
   Floats first_moments_[kMaxLaneParameters], second_moments_[kMaxLaneParameters];
   Integers activations_[kMaxUnits];
-  Floats values_[kMaxUnits], slopes_[kMaxUnits];
+  Floats values_[kMaxUnits], derivatives_[kMaxUnits];
   Floats deltas_[kMaxUnits];  // These first hold each unit's input.
 };
 

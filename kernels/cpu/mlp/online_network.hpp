@@ -8,11 +8,11 @@
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
-// Direct, Momentum and General are ways to take a step, from the quickest to the most general.
+// InPlace, Momentum and General are ways to take a step, from the quickest to the most general.
 // apply() moves the weights at `index` by a gradient of input * scaled(delta), and returns their
 // new factors.
 template <bool kDecays>
-struct DirectUpdate {
+struct InPlaceUpdate {
   static constexpr int kPanelVectors = 5;
 
   LOCKSTEP_PORTABLE static Floats scaled(const Step& step, Floats delta) {
@@ -49,15 +49,15 @@ struct MomentumUpdate : GeneralUpdate {
   }
 };
 
-class OnlineNetwork final : public ThreadLearner {
+class OnlineNetwork final : public TrainingState {
  public:
-  using ThreadLearner::ThreadLearner;
+  using TrainingState::TrainingState;
 
   double train_epoch(int epoch) override {
     const Recipe& recipe = job_.recipe;
     const float rate = recipe.optimizer.rate_in(epoch, recipe.epochs);
     const int count = problem_.train.count;
-    EventOrder order = begin_epoch(epoch);
+    EventPrefetcher order = begin_epoch(epoch);
     Step step = idle_step();
     double loss = 0;
     for (int position = 0, ahead = 0; position < count; ++position, ++ahead) {
@@ -70,12 +70,12 @@ class OnlineNetwork final : public ThreadLearner {
           problem_.train.inputs, 1, [&](int) { return order[ahead]; }, position % 2);
       if (step.rule != Rule::kSgd || has_input_rule()) {
         forward<GeneralUpdate>(position, step);
-      } else if (!learns_directly(job_)) {
+      } else if (!updates_in_place(job_)) {
         forward<MomentumUpdate>(position, step);
       } else if (step.keep != 1) {
-        forward<DirectUpdate<true>>(position, step);
+        forward<InPlaceUpdate<true>>(position, step);
       } else {
-        forward<DirectUpdate<false>>(position, step);
+        forward<InPlaceUpdate<false>>(position, step);
       }
       loss += backward(order[ahead], position % 2);
       step = job_.progress->steps.next(recipe.optimizer, rate, 1);
@@ -91,12 +91,12 @@ class OnlineNetwork final : public ThreadLearner {
 
   // Returns a step that changes nothing, which stands in for the event before the first.
   Step idle_step() {
-    const auto clear = [](Matrix rows) {
+    const auto clear = [](SimdMatrix rows) {
       __builtin_memset(rows[1], 0, rows.stride * sizeof(Floats));
     };
-    for (int l = 0; l <= last(); ++l) clear(stages_[l].inputs);
-    for (int l = 0; l < last(); ++l) clear(stages_[l].deltas);
-    for (int k = 0; k < shape_.layers[last()].outputs; ++k) stages_[last()].deltas[k][1] = Floats{};
+    for (int l = 0; l <= last(); ++l) clear(layers_[l].inputs);
+    for (int l = 0; l < last(); ++l) clear(layers_[l].deltas);
+    for (int k = 0; k < shape_.layers[last()].outputs; ++k) layers_[last()].deltas[k][1] = Floats{};
     return {.beta1 = 1, .keep = 1, .gradient_scale = 1, .rule = Rule::kSgd};
   }
 
@@ -131,20 +131,21 @@ class OnlineNetwork final : public ThreadLearner {
   template <int kVectors, class Update>
   LOCKSTEP_PORTABLE void forward_panel(int l, int row, int first, int begin, int end,
                                        const Step step) {
-    const Stage& stage = stages_[l];
+    const LayerBuffers& buffers = layers_[l];
     const Parameters layer = parameters_[l];
-    const std::ptrdiff_t stride = stage.layout.stride;
-    const float* inputs = stage.inputs.floats(row);
-    const float* earlier = stage.inputs.floats(1 - row);
-    Floats* z = stage.deltas[row] + first;
+    const std::ptrdiff_t stride = buffers.layout.stride;
+    const float* inputs = buffers.inputs.floats(row);
+    const float* earlier = buffers.inputs.floats(1 - row);
+    Floats* z = buffers.deltas[row] + first;
     Floats deltas[kVectors];
     Floats sums[kVectors];
     LOCKSTEP_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      deltas[v] = Update::scaled(step, stage.deltas[1 - row][first + v]);
-      sums[v] = begin > 0 ? z[v]
-                          : Update::apply(step.for_biases(), layer, stage.layout.biases + first + v,
-                                          broadcast(1), deltas[v]);
+      deltas[v] = Update::scaled(step, buffers.deltas[1 - row][first + v]);
+      sums[v] = begin > 0
+                    ? z[v]
+                    : Update::apply(step.for_biases(), layer, buffers.layout.biases + first + v,
+                                    broadcast(1), deltas[v]);
     }
     std::ptrdiff_t index = begin * stride + first;
     for (int i = begin; i < end; ++i, index += stride) {
@@ -163,22 +164,22 @@ class OnlineNetwork final : public ThreadLearner {
   // Each output fills a vector.
   template <class Update>
   LOCKSTEP_PORTABLE void forward_outputs(int row, const Step step) {
-    const Stage stage = stages_[last()];
+    const LayerBuffers buffers = layers_[last()];
     const Parameters layer = parameters_[last()];
-    const int stride = stage.layout.stride;
-    const Floats* inputs = stage.inputs[row];
-    const Floats* earlier = stage.inputs[1 - row];
-    clear_padding(stage.inputs.from(row), 1);
+    const int stride = buffers.layout.stride;
+    const Floats* inputs = buffers.inputs[row];
+    const Floats* earlier = buffers.inputs[1 - row];
+    clear_padding(buffers.inputs.from(row), 1);
     for (int k = 0; k < shape_.layers[last()].outputs; ++k) {
-      const Floats delta = Update::scaled(step, stage.deltas[k][1 - row]);
+      const Floats delta = Update::scaled(step, buffers.deltas[k][1 - row]);
       const Floats bias =
-          Update::apply(step.for_biases(), layer, stage.layout.biases + k, broadcast(1), delta);
+          Update::apply(step.for_biases(), layer, buffers.layout.biases + k, broadcast(1), delta);
       Floats sum{};
       for (int v = 0; v < stride; ++v) {
         sum = multiply_add(inputs[v], Update::apply(step, layer, k * stride + v, earlier[v], delta),
                            sum);
       }
-      stage.deltas[k][row] = total_of(sum) + bias;
+      buffers.deltas[k][row] = lane_sum(sum) + bias;
     }
   }
 
@@ -192,9 +193,9 @@ class OnlineNetwork final : public ThreadLearner {
 
     for (int l = last(); l > 0; --l) {
       const Layer layer = shape_.layers[l];
-      const Matrix deltas = stages_[l].deltas;
-      const Matrix factors{stages_[l].factors, stages_[l].layout.stride};
-      Floats* derivatives = stages_[l - 1].deltas[row];
+      const SimdMatrix deltas = layers_[l].deltas;
+      const SimdMatrix factors{layers_[l].factors, layers_[l].layout.stride};
+      Floats* derivatives = layers_[l - 1].deltas[row];
       for (int v = 0; v * kWidth < layer.inputs; ++v) {
         Floats passed{};
         if (l == last()) {

@@ -7,7 +7,7 @@
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
 // Plain SGD keeps no state from step to step, so a gradient can be added straight to the weights.
-LOCKSTEP_PORTABLE bool learns_directly(const MlpJob& job) {
+LOCKSTEP_PORTABLE bool updates_in_place(const MlpJob& job) {
   return job.recipe.optimizer.is_plain() && job.shape.neuron_input == NeuronInput::kSum;
 }
 

@@ -25,29 +25,29 @@ auto kind_of(const MlpJob& job) {
 }
 
 // Returns what costs time if it differs between lanes, and so is the order of the jobs.
-auto likeness_of(const MlpJob* job) {
+auto sort_key(const MlpJob* job) {
   return std::tuple(job->shape.layers[0].outputs, job->shape.size(), job->shape.activation,
                     job->recipe.key.low, job->until_epoch);
 }
 
-void add_squads(std::vector<const MlpJob*> jobs, size_t most, std::vector<Squad>& squads) {
-  std::ranges::stable_sort(jobs, {}, likeness_of);
-  const size_t even = divide_up(jobs.size(), divide_up(jobs.size(), most));
+void add_groups(std::vector<const MlpJob*> jobs, size_t max_size, std::vector<SimdGroup>& groups) {
+  std::ranges::stable_sort(jobs, {}, sort_key);
+  const size_t even = divide_up(jobs.size(), divide_up(jobs.size(), max_size));
   for (auto next = jobs.begin(); next != jobs.end();) {
-    Squad& squad = squads.emplace_back();
-    for (Shape shape = (*next)->shape; next != jobs.end() && squad.size() < even; ++next) {
-      shape = envelope(shape, (*next)->shape);
+    SimdGroup& group = groups.emplace_back();
+    for (Shape shape = (*next)->shape; next != jobs.end() && group.size() < even; ++next) {
+      shape = enclosing_shape(shape, (*next)->shape);
       if (!is_tiny(shape)) break;
-      squad.push_back(*next);
+      group.push_back(*next);
     }
   }
 }
 
 }  // namespace
 
-double work_of(const Squad& squad) {
+double work_of(const SimdGroup& group) {
   double work = 0;
-  for (const MlpJob* job : squad) work = std::max(work, work_per_event(*job) * job->until_epoch);
+  for (const MlpJob* job : group) work = std::max(work, work_per_event(*job) * job->until_epoch);
   return work;
 }
 
@@ -56,7 +56,7 @@ CpuKernel select_kernel(const Shape& shape, int batch_size) {
   return batch_size == 1 ? CpuKernel::kOnline : CpuKernel::kBatch;
 }
 
-Shape envelope(const Shape& a, const Shape& b) {
+Shape enclosing_shape(const Shape& a, const Shape& b) {
   Shape shape = a;
   for (int l = 0; l < shape.depth; ++l) {
     shape.layers[l].inputs = std::max(a.layers[l].inputs, b.layers[l].inputs);
@@ -65,21 +65,21 @@ Shape envelope(const Shape& a, const Shape& b) {
   return shape;
 }
 
-std::vector<Squad> form_squads(std::span<const MlpJob> jobs, int lanes, int threads) {
-  std::vector<Squad> squads;
+std::vector<SimdGroup> form_groups(std::span<const MlpJob> jobs, int lanes, int threads) {
+  std::vector<SimdGroup> groups;
   std::map<decltype(kind_of(jobs.front())), std::vector<const MlpJob*>> kinds;
   for (const MlpJob& job : jobs) {
     if (select_kernel(job.shape, job.recipe.batch_size) == CpuKernel::kLanes) {
       kinds[kind_of(job)].push_back(&job);
     } else {
-      squads.push_back({&job});
+      groups.push_back({&job});
     }
   }
   // Members are scored one by one, so a thread that would be idle is better than a full vector.
-  const size_t most = std::min<size_t>(lanes, divide_up<size_t>(jobs.size(), threads));
-  for (auto& [kind, members] : kinds) add_squads(std::move(members), most, squads);
-  std::ranges::stable_sort(squads, std::greater{}, work_of);
-  return squads;
+  const size_t max_size = std::min<size_t>(lanes, divide_up<size_t>(jobs.size(), threads));
+  for (auto& [kind, members] : kinds) add_groups(std::move(members), max_size, groups);
+  std::ranges::stable_sort(groups, std::greater{}, work_of);
+  return groups;
 }
 
 }  // namespace lockstep::kernels

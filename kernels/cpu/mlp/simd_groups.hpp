@@ -20,16 +20,16 @@ enum class CpuKernel { kLanes, kOnline, kBatch };
 CpuKernel select_kernel(const Shape& shape, int batch_size);
 
 // Returns the shape that has the wider layer of the two at each depth. Its offsets mean nothing.
-Shape envelope(const Shape& a, const Shape& b);
+Shape enclosing_shape(const Shape& a, const Shape& b);
 
-using Squad = std::vector<const MlpJob*>;
+using SimdGroup = std::vector<const MlpJob*>;
 
 // Returns the groups, longest first. A group is one job, or at most `lanes` jobs that train in
 // lanes. These agree in depth, neuron input rule, batch size, loss and kind of optimiser, and their
 // enclosing shape is tiny too.
-std::vector<Squad> form_squads(std::span<const MlpJob> jobs, int lanes, int threads);
+std::vector<SimdGroup> form_groups(std::span<const MlpJob> jobs, int lanes, int threads);
 
 // Returns the work for each training event, in the unit of work_per_event.
-double work_of(const Squad& squad);
+double work_of(const SimdGroup& group);
 
 }  // namespace lockstep::kernels

@@ -11,32 +11,32 @@ namespace lockstep::kernels::LOCKSTEP_ISA {
 inline int chunk_rows(const MlpJob& job) {
   const bool large =
       job.shape.size() > 128 * 1024 && job.recipe.batch_size > ThreadTeam::kChunkRows;
-  return large ? EventOrder::kCapacity : ThreadTeam::kChunkRows;
+  return large ? EventPrefetcher::kCapacity : ThreadTeam::kChunkRows;
 }
 
-class ThreadLearner : public ThreadForward {
+class TrainingState : public ForwardPass {
  public:
-  ThreadLearner(const MlpProblem& problem, const MlpJob& job)
-      : ThreadForward(job.shape, job.scratch, chunk_rows(job)), problem_(problem), job_(job) {
+  TrainingState(const MlpProblem& problem, const MlpJob& job)
+      : ForwardPass(job.shape, job.scratch, chunk_rows(job)), problem_(problem), job_(job) {
     std::ptrdiff_t widest = 0;
-    for (int l = 0; l < last(); ++l) widest = greater(widest, stages_[l].deltas.stride);
-    parameters_[last()].first = scratch_.take(stages_[last()].layout.size);
-    parameters_[last()].second = scratch_.take(stages_[last()].layout.size);
+    for (int l = 0; l < last(); ++l) widest = greater(widest, layers_[l].deltas.stride);
+    parameters_[last()].first = scratch_.take(layers_[last()].layout.size);
+    parameters_[last()].second = scratch_.take(layers_[last()].layout.size);
     targets_ = scratch_.take(problem.train.target_count);
     spare_ = scratch_.take(capacity_ * widest);
   }
 
-  virtual ~ThreadLearner() = default;
+  virtual ~TrainingState() = default;
 
   virtual double train_epoch(int epoch) = 0;
   void validate() { predict(problem_.validation.inputs, problem_.validation.count, job_.outputs); }
 
  protected:
-  [[gnu::noinline]] EventOrder begin_epoch(int epoch) {
+  [[gnu::noinline]] EventPrefetcher begin_epoch(int epoch) {
     load(job_.weights);
     for (int l = 0; l < shape_.depth; ++l) {
-      parameters_[l].weights = stages_[l].weights;
-      parameters_[l].factors = stages_[l].factors;
+      parameters_[l].weights = layers_[l].weights;
+      parameters_[l].factors = layers_[l].factors;
       parameters_[l].rule = shape_.neuron_input;
     }
     for (int l = 0; l < last(); ++l) {
@@ -65,7 +65,7 @@ class ThreadLearner : public ThreadForward {
   // It turns the outputs into the losses' derivatives, times `scale`.
   LOCKSTEP_PORTABLE Floats differentiate_loss(int vector, Floats scale) {
     const LossOf<Floats> loss{job_.recipe.loss.kind, broadcast(job_.recipe.loss.smoothing)};
-    const Matrix outputs = stages_[last()].deltas;
+    const SimdMatrix outputs = layers_[last()].deltas;
     const OutputsOf<Floats> z{outputs.data + vector, static_cast<int>(outputs.stride),
                               problem_.train.output_count};
     const Floats losses = loss.differentiate<SimdMath>(problem_.train.head, z, targets_);

@@ -119,23 +119,23 @@ LOCKSTEP_PORTABLE Floats add_runs(Floats a, Floats b) {
 
 // Returns the sum of the lanes, in every lane.
 template <int kRun = kWidth / 2>
-LOCKSTEP_PORTABLE Floats total_of(Floats value) {
+LOCKSTEP_PORTABLE Floats lane_sum(Floats value) {
   if constexpr (kRun == 0) {
     return value;
   } else {
-    return total_of<kRun / 2>(add_runs<kRun>(value, value));
+    return lane_sum<kRun / 2>(add_runs<kRun>(value, value));
   }
 }
 
-// Lane i of the result is total_of(square[i]), bit for bit. It overwrites the square.
+// Lane i of the result is lane_sum(square[i]), bit for bit. It overwrites the square.
 template <int kRun = kWidth / 2>
-LOCKSTEP_PORTABLE Floats totals_of(Floats (&square)[kWidth]) {
+LOCKSTEP_PORTABLE Floats lane_sums(Floats (&square)[kWidth]) {
   if constexpr (kRun == 0) {
     return square[0];
   } else {
     LOCKSTEP_UNROLL
     for (int i = 0; i < kRun; ++i) square[i] = add_runs<kRun>(square[i], square[i + kRun]);
-    return totals_of<kRun / 2>(square);
+    return lane_sums<kRun / 2>(square);
   }
 }
 
