@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/common/mlp/noise.hpp"
-#include "kernels/cpu/mlp/event_order.hpp"
+#include "kernels/cpu/mlp/event_prefetcher.hpp"
 #include "kernels/cpu/mlp/simd_groups.hpp"
 
 namespace lockstep::kernels::LOCKSTEP_ISA {

@@ -1,7 +1,7 @@
 // TrainingState holds what a thread needs to train one network, whatever its batch size.
 #pragma once
 
-#include "kernels/cpu/mlp/event_order.hpp"
+#include "kernels/cpu/mlp/event_prefetcher.hpp"
 #include "kernels/cpu/mlp/forward.hpp"
 #include "kernels/cpu/mlp/parameters.hpp"
 
