@@ -80,12 +80,11 @@ std::vector<float> predict_on_host(const Shape& shape, std::span<const float> we
   const DeviceMemory memory = allocate_zeroed(floats * sizeof(float));
   auto* aligned = reinterpret_cast<float*>(memory.get());
   std::ranges::copy(weights, aligned);
-  routines.predict({.shape = &shape,
-                    .weights = aligned,
-                    .inputs = inputs.data(),
-                    .outputs = outputs.data(),
-                    .scratch = aligned + shape.size(),
-                    .count = static_cast<int>(count)});
+  const MlpJob job{.shape = shape,
+                   .weights = aligned,
+                   .outputs = outputs.data(),
+                   .scratch = aligned + shape.size()};
+  routines.predict(job, inputs.data(), static_cast<int>(count));
   return outputs;
 }
 

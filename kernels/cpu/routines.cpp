@@ -34,10 +34,10 @@ void initialise(const MlpJob& job) {
   balance_initial_terms(team, job);
 }
 
-void predict(const PredictionJob& p) {
-  ForwardPass network(*p.shape, p.scratch);
-  network.load(p.weights);
-  network.predict(p.inputs, p.count, p.outputs);
+void predict(const MlpJob& job, const float* inputs, int count) {
+  ForwardPass network(job.shape, job.scratch);
+  network.load(job.weights);
+  network.predict(inputs, count, job.outputs);
 }
 
 [[gnu::noinline]] double lbfgs_epoch(ThreadTeam& team, const MlpProblem& problem, const MlpJob& job,
@@ -69,8 +69,7 @@ void run_lane_epoch(const MlpProblem& problem, const LaneJobs& jobs) {
   LaneNetworks(problem.train, jobs).train_epoch(losses);
   for (int lane = 0; lane < jobs.count; ++lane) {
     const MlpJob& job = *jobs.job[lane];
-    const EventView& events = problem.validation;
-    predict({&job.shape, job.weights, events.inputs, job.outputs, job.scratch, events.count});
+    predict(job, problem.validation.inputs, problem.validation.count);
     finish_epoch(team, problem, job, losses[lane]);
   }
   const double seconds = (steady_seconds() - start) / jobs.count;

@@ -12,15 +12,6 @@ struct Formula;
 struct MixtureJob;
 class StopSignal;
 
-struct PredictionJob {
-  const Shape* shape;
-  float* weights;       // They are only read.
-  const float* inputs;  // [count][inputs]
-  float* outputs;       // [count][outputs]
-  float* scratch;       // [prediction_floats()]
-  int count;
-};
-
 // This names a Bayesian network and a range of its events.
 struct BnnRange {
   const BnnShape* shape;
@@ -39,7 +30,8 @@ struct Routines {
   void (*train)(const MlpProblem&, const MlpJob* const* group, int count, const StopSignal&);
   void (*inspect)(const MlpProblem&, const MlpJob&);
   size_t (*prediction_floats)(const Shape&);
-  void (*predict)(const PredictionJob&);
+  // Applies the job's weights to [count][inputs], and writes its outputs.
+  void (*predict)(const MlpJob&, const float* inputs, int count);
   // Overwrites the outputs. The scratch holds two entries for each event.
   Scores (*score)(const EventView&, float* outputs, const float* sort_keys, Ranked* scratch,
                   const CutSettings&);
