@@ -11,11 +11,6 @@
 #include "kernels/cpu/mlp/online_network.hpp"
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
-
-// likelihood/routines.cpp and gmm/routines.cpp define these.
-void likelihood_part(const Formula&, const Density&, const FitProblem&, int part, double* sums);
-void gmm_part(const MixtureJob&, int part, double* sums);
-
 namespace {
 
 size_t prediction_floats(const Shape& shape) {
@@ -92,9 +87,9 @@ void train(const MlpProblem& problem, const MlpJob* const* group, int count,
            const StopSignal& stop) {
   const MlpJob& job = *group[0];
   switch (select_kernel(job.shape, job.recipe.batch_size)) {
-    case CpuKernel::kLanes: return train_in_lanes(problem, group, count, stop);
-    case CpuKernel::kOnline: return train_one(problem, job, stop, OnlineNetwork(problem, job));
-    case CpuKernel::kBatch: return train_one(problem, job, stop, BatchNetwork(problem, job));
+    case CpuKernel::kLanes: train_in_lanes(problem, group, count, stop); break;
+    case CpuKernel::kOnline: train_one(problem, job, stop, OnlineNetwork(problem, job)); break;
+    case CpuKernel::kBatch: train_one(problem, job, stop, BatchNetwork(problem, job)); break;
   }
 }
 

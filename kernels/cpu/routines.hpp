@@ -47,6 +47,14 @@ struct Routines {
   void (*gmm_part)(const MixtureJob&, int part, double* sums);
 };
 
+#ifdef LOCKSTEP_ISA
+namespace LOCKSTEP_ISA {
+// likelihood/routines.cpp and gmm/routines.cpp define these.
+void likelihood_part(const Formula&, const Density&, const FitProblem&, int part, double* sums);
+void gmm_part(const MixtureJob&, int part, double* sums);
+}  // namespace LOCKSTEP_ISA
+#endif
+
 namespace baseline {
 const Routines& routines();
 }

@@ -1,6 +1,5 @@
-// BnnDensity is a Bayesian network's posterior as an HMC target. It adds the priors to two sums
-// over the events, which a back end provides. Both use the stored event weights and end with a
-// barrier.
+// BnnDensity is a Bayesian network's posterior as an HMC target. It adds the priors to a back end's
+// two sums over the events, which use the stored event weights and end with a barrier:
 //
 //   double nll(Team&, const float* x) returns the negative log likelihood, up to a constant.
 //   float nll_gradient(Team&, const float* x, float* g) writes its gradient for the network's
@@ -91,8 +90,7 @@ class BnnDensity {
     return sum;
   }
 
-  // Returns (floor / noise)^kSteepness. Without this barrier, an exact fit would drive the noise to
-  // 0.
+  // Returns (floor / noise)^kSteepness, without which an exact fit would drive the noise to 0.
   template <class T = double>
   LOCKSTEP_PORTABLE T floor_barrier(const float* x, int k) const {
     T power = posterior_.noise_floor * exponential(-static_cast<T>(x[shape_.parameters() + k]));

@@ -12,7 +12,7 @@ constexpr int kMostMixtureDimensions = 64;
 constexpr int kMostComponents = 256;
 constexpr int kQuad = 4;
 constexpr int kBlock = kQuad * kQuad;
-constexpr double kLostInRounding = 1e-6;  // relative to a variance, in float32 sums
+constexpr double kLostInRounding = 1e-6;  // Float32 sums can lose this fraction of a variance.
 
 enum class Covariance : int { kFull, kTied, kDiagonal, kSpherical };
 

@@ -10,8 +10,7 @@ namespace lockstep::kernels {
 // Adding it rounds a double to a whole number, and leaves that in the low bits.
 constexpr double kDoubleRounder = 0x1.8p52;
 constexpr double kDoubleBias = 1023;
-// ln 2 is split in two. The first part is short enough for its product with an exponent to be
-// exact.
+// ln 2 is split in two, so that the first part's product with an exponent is exact.
 constexpr double kLn2High = 0x1.62e42feep-1;  // NOLINT(modernize-use-std-numbers)
 constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
 
@@ -24,8 +23,7 @@ LOCKSTEP_PORTABLE Lanes exp_series(Lanes r, double coefficient) {
   }
 }
 
-// Lanes is a double or a vector of them, and Bits is as wide. It returns 0 below -708, and keeps
-// NaN.
+// Lanes is a double or a vector of them, and Bits is as wide. It is 0 below -708, and keeps NaN.
 template <class Bits, class Lanes>
 LOCKSTEP_PORTABLE Lanes exp_by_series(Lanes x) {
   const Lanes limited = lesser(x, 709 - Lanes{});

@@ -13,8 +13,7 @@ struct PartRange {
   int first, end;
 };
 
-// Workers are other processes. They sum the later parts of the events while this one sums the
-// first.
+// Workers are other processes, which sum the later parts while this process sums the first.
 class FitHelpers {
  public:
   virtual ~FitHelpers() = default;

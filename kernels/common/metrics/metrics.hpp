@@ -167,8 +167,7 @@ LOCKSTEP_PORTABLE void score_orders(Team& team, const EventView& events, SortedB
   scores.of[kAveragePrecision] = total.average_precision / present;
 }
 
-// Does the same by sorting `outputs`: a logit, or the log probabilities that score_pointwise
-// leaves.
+// Does the same by sorting `outputs`, which must be as score_pointwise leaves them.
 template <class Team>
 LOCKSTEP_PORTABLE void score_ranking(Team& team, const EventView& events, const float* outputs,
                                      Ranked* scratch, Scores& scores) {

@@ -84,8 +84,7 @@ LOCKSTEP_PORTABLE bool wants_epoch(const MlpJob& job) {
   return job.progress->status == Status::kTraining && job.progress->epoch < job.until_epoch;
 }
 
-// Ends an epoch after its validation pass. `summed_loss` is the sum of the weighted training
-// losses.
+// Ends an epoch after its validation pass. `summed_loss` sums the weighted training losses.
 template <class Team>
 LOCKSTEP_PORTABLE void finish_epoch(Team& team, const MlpProblem& problem, const MlpJob& job,
                                     double summed_loss) {

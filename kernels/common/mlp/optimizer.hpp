@@ -19,7 +19,7 @@ struct Optimizer {
   Rule rule;
   Schedule schedule;
   float learning_rate;
-  float rate_decay;  // per epoch, under Schedule::kDecay
+  float rate_decay;  // Schedule::kDecay multiplies the rate by this in each epoch.
   float beta1;       // This is also SGD's momentum.
   float beta2;
   float weight_decay;

@@ -44,7 +44,10 @@ enum class Stream : uint32_t {
 };
 
 LOCKSTEP_PORTABLE Words philox(Words counter, Key key) {
-  auto [a, b, c, d] = counter.word;
+  uint32_t a = counter.word[0];
+  uint32_t b = counter.word[1];
+  uint32_t c = counter.word[2];
+  uint32_t d = counter.word[3];
 #ifdef __CUDACC__
   const uint4 out = curand_Philox4x32_10(make_uint4(a, b, c, d), make_uint2(key.low, key.high));
   return {{out.x, out.y, out.z, out.w}};

@@ -125,8 +125,7 @@ template <int kVectors>
   multiply_rows<(kFitting < kMaxRows ? kFitting : kMaxRows), kVectors>(m, 0, vector);
 }
 
-// Multiplies operands that fit the caches without packing. Each element is summed in the order of
-// k.
+// Multiplies operands that fit the caches. Each element is summed in the order of k.
 inline void multiply_unpacked(const SimdGemm& m) {
   static constexpr void (*kPanels[kWidePanelVectors])(const SimdGemm&, int){
       multiply_panel<1>, multiply_panel<2>, multiply_panel<3>, multiply_panel<4>,
@@ -138,8 +137,7 @@ inline void multiply_unpacked(const SimdGemm& m) {
   }
 }
 
-// Returns the dot products of `a` with the first `count` rows of `b`, one to a lane, and then
-// zeros.
+// Returns the dot products of `a` with `count` rows of `b`, one to a lane, and then zeros.
 LOCKSTEP_PORTABLE Floats dot_products(const Floats* a, SimdMatrix b, int count, int vectors) {
   if (count >= kWidth) {
     Floats sums[kWidth] = {};

@@ -1,4 +1,6 @@
 // This file runs a mixture's E-step in SIMD vectors. It is compiled once for each instruction set.
+#include "kernels/cpu/routines.hpp"
+
 #include "kernels/common/gmm/pass.hpp"
 #include "kernels/cpu/thread_team.hpp"
 

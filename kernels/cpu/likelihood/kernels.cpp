@@ -61,7 +61,7 @@ class CpuLikelihoodKernels final : public FitKernels {
 
   void sum_range(const FitProblem& problem, const Density& density, PartRange parts,
                  double* sums) const {
-    constexpr double kWorkOfPdf = 5;  // for an event
+    constexpr double kWorkOfPdf = 5;  // in vector instructions per event
     for_each_part(parts.end - parts.first,
                   kWorkOfPdf * formula_.pdf_count * problem.events.part_size(), [&](int i) {
                     routines_.likelihood_part(formula_, density, problem, parts.first + i,

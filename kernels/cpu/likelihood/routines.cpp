@@ -1,5 +1,6 @@
-// This file sums a likelihood's events in SIMD vectors. It is compiled once for each instruction
-// set.
+// This file sums a likelihood in SIMD vectors. It is compiled once for each instruction set.
+#include "kernels/cpu/routines.hpp"
+
 #include "kernels/common/likelihood/likelihood.hpp"
 #include "kernels/cpu/thread_team.hpp"
 

@@ -7,8 +7,7 @@
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
-// Finds the events at `count` positions from `start`. The first loop has no branch, so it uses
-// SIMD.
+// Finds the events at `count` positions from `start`. The branch-free first loop vectorises.
 inline void find_events(const Shuffle shuffle, int start, int count, int* events) {
   for (int i = 0; i < count; ++i) events[i] = static_cast<int>(shuffle.move(start + i));
   for (int i = 0; i < count; ++i) {

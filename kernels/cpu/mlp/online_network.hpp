@@ -8,9 +8,9 @@
 
 namespace lockstep::kernels::LOCKSTEP_ISA {
 
-// InPlace, Momentum and General are ways to take a step, from the quickest to the most general.
+// Three update classes take a step, and the forward pass uses the quickest one that applies.
 // apply() moves the weights at `index` by a gradient of input * scaled(delta), and returns their
-// new factors.
+// factors.
 template <bool kDecays>
 struct InPlaceUpdate {
   static constexpr int kPanelVectors = 5;

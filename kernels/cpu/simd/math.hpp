@@ -123,8 +123,7 @@ struct BulkMath : SimdMath {
 struct DoubleMath {
   LOCKSTEP_PORTABLE static Doubles exp(Doubles x) { return exp_by_series<LongBits>(x); }
 
-  // x must be positive and normal. With x = 2^n m and m between the roots of 1/2 and 2, log m is 2
-  // atanh s.
+  // x must be positive and normal. The method is that of SimdMath::log.
   LOCKSTEP_PORTABLE static Doubles log(Doubles x) {
     const LongBits one = bits_of(1);
     const LongBits biased = (reinterpret_cast<LongBits>(x) + (one - bits_of(M_SQRT1_2))) >> 52;

@@ -47,8 +47,7 @@ LOCKSTEP_PORTABLE void store_unaligned(float* to, Floats value) {
 
 LOCKSTEP_PORTABLE Floats broadcast(float value) { return value - Floats{}; }
 
-// Returns a b + c. A compiler that is left to fuse these may round two copies of a loop
-// differently.
+// Returns a b + c. Left to fuse these itself, a compiler may round two copies of a loop apart.
 LOCKSTEP_PORTABLE Floats multiply_add(Floats a, Floats b, Floats c) {
 #ifdef __AVX512F__
   return _mm512_fmadd_ps(a, b, c);

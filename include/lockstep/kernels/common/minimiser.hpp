@@ -295,8 +295,7 @@ class Minimiser {
   DescentProgress now_;
 };
 
-// Starts or resumes a job, until it ends or should_continue(progress), which all members call, is
-// false.
+// Runs a job until it ends, or until should_continue(progress), which all members call, is false.
 template <class Team, class Target, class Predicate>
 LOCKSTEP_PORTABLE void minimise(Team& team, Target& target,
                                 const DescentJob<typename Target::Real>& job,
