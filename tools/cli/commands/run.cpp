@@ -3,7 +3,7 @@
 #include "studies/distributed/job.hpp"
 #include "studies/distributed/worker.hpp"
 #include "studies/distributed/worker_pool.hpp"
-#include "tools/cli/commands/running.hpp"
+#include "tools/cli/commands/run.hpp"
 #include "tools/cli/display/output.hpp"
 #include "tools/cli/interrupt.hpp"
 

@@ -1,4 +1,4 @@
-#include "tools/cli/commands/running.hpp"
+#include "tools/cli/commands/run.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -4,7 +4,7 @@
 #include "studies/distributed/job.hpp"
 #include "studies/stored/record.hpp"
 #include "studies/tune/tuning.hpp"
-#include "tools/cli/commands/running.hpp"
+#include "tools/cli/commands/run.hpp"
 #include "tools/cli/display/assumptions.hpp"
 #include "tools/cli/display/output.hpp"
 #include "tools/cli/files/saving.hpp"
