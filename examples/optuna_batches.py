@@ -12,7 +12,7 @@ from sklearn.datasets import load_digits
 
 import lockstep
 
-BATCH = 32  # on a GPU, take some hundreds
+BATCH = 32  # On a GPU, use a few hundred.
 STUDY = {
     "data": {"target": "target", "task": "classification"},
     "space": {"epochs": 10},
@@ -30,7 +30,7 @@ def suggest(trial: optuna.Trial) -> dict[str, Any]:
 
 
 def search(count: int) -> optuna.Study:
-    # Without the liar, the proposals of one batch would all be alike.
+    # Without constant_liar, the proposals of one batch would all be alike.
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(constant_liar=True, seed=0))
     with lockstep.Evaluator(STUDY, load_digits(as_frame=True).frame) as evaluate:
         for done in range(0, count, BATCH):

@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(eight_schools LANGUAGES CXX)
 
-if(NOT TARGET lockstep::lockstep) # which it is within lockstep's own build
+if(NOT TARGET lockstep::lockstep) # The target exists in lockstep's own build.
   find_package(lockstep 0.1 REQUIRED)
 endif()
 

@@ -1,4 +1,4 @@
-// All that nvcc has to compile.
+// This is the only file that nvcc has to compile.
 #include <lockstep/kernels/cuda/chains.cuh>
 
 #include "target.hpp"

@@ -1,5 +1,5 @@
 // usage: eight_schools [auto|cpu|cuda]
-// Samples a target of one's own, and prints its posterior as CSV.
+// This program samples a custom target, and prints its posterior as CSV.
 #include <lockstep/engine/devices.hpp>
 #include <lockstep/engine/hmc/sample.hpp>
 #include <lockstep/kernels/cpu/chains.hpp>
@@ -10,7 +10,7 @@ namespace {
 
 using namespace lockstep;
 
-// Each theta, mu and tau.
+// Computes each theta, mu and tau from the coordinates.
 void quantities(std::span<const double> x, std::span<double> values) {
   const double mu = values[EightSchools::kMu] = x[EightSchools::kMu];
   const double tau = values[EightSchools::kLogTau] = std::exp(x[EightSchools::kLogTau]);

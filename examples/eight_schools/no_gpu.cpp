@@ -1,4 +1,4 @@
-// Takes the place of gpu.cu in a build without CUDA, where no device is a GPU.
+// This file replaces gpu.cu in a build without CUDA, where no device is a GPU.
 #include "target.hpp"
 
 lockstep::kernels::RunChains schools_on_gpu(const EightSchools& /*schools*/,

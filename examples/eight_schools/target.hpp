@@ -1,4 +1,4 @@
-// Eight schools (Rubin, 1981), in the non-centred form:
+// This is the eight schools model (Rubin, 1981), in its non-centred form:
 //
 //   mu ~ normal(0, 5)    tau ~ half-Cauchy(0, 5)    z ~ normal(0, 1)
 //   theta = mu + tau z   effect ~ normal(theta, error)
@@ -33,15 +33,15 @@ struct EightSchools {
     return sum;
   }
 
-  LOCKSTEP_PORTABLE void gradient(const double* x, double* slopes) const {
+  LOCKSTEP_PORTABLE void gradient(const double* x, double* grad) const {
     const double tau = exp(x[kLogTau]);
-    slopes[kMu] = -x[kMu] / kPriorVariance;
-    slopes[kLogTau] = 1 - 2 * tau * tau / (kPriorVariance + tau * tau);
+    grad[kMu] = -x[kMu] / kPriorVariance;
+    grad[kLogTau] = 1 - 2 * tau * tau / (kPriorVariance + tau * tau);
     for (int j = 0; j < kSchools; ++j) {
       const double on_theta = (effects[j] - x[kMu] - tau * x[j]) / (errors[j] * errors[j]);
-      slopes[j] = on_theta * tau - x[j];
-      slopes[kMu] += on_theta;
-      slopes[kLogTau] += on_theta * tau * x[j];
+      grad[j] = on_theta * tau - x[j];
+      grad[kMu] += on_theta;
+      grad[kLogTau] += on_theta * tau * x[j];
     }
   }
 };

@@ -1,5 +1,5 @@
 // usage: in_memory [DATABASE]
-// Searches for a network on events that it makes itself, and applies the best to new ones.
+// This program searches for a network on events in memory, and applies the best to new ones.
 #include <lockstep/lockstep.hpp>
 #include <random>
 
@@ -14,7 +14,7 @@ space:
 search: {trials: 16}
 )";
 
-// Points in a square, and which side of the unit circle they are on.
+// Returns points in a square, labelled by the side of the unit circle that they are on.
 lockstep::Table make_events(size_t count, unsigned seed) {
   std::mt19937 random(seed);
   std::uniform_real_distribution<double> across(-1.3, 1.3);

@@ -1,9 +1,9 @@
+// These tests check how the benchmark counts work, and that it fails unless the networks learn.
 #include <gmock/gmock.h>
 
 #include <set>
 
 #include "lockstep/engine/devices.hpp"
-#include "tools/bench/networks.hpp"
 #include "tools/bench/workloads.hpp"
 
 namespace lockstep::bench {
@@ -15,54 +15,57 @@ using testing::ThrowsMessage;
 
 class Bench : public testing::Test {
  protected:
-  // Networks of 3-4-1 on 200 events.
-  static Exercise small(size_t networks, double rate) {
-    const Training training{.batch_size = 20, .lowest_rate = rate, .highest_rate = rate};
-    return {.events = {.rule = Rule::kSign, .inputs = 3, .training = 200, .validation = 100},
-            .networks = trained_alike({networks, Layers{4}}, training),
-            .bars = {{1, 0.5}},
+  // Returns 3-4-1 networks on 200 events.
+  static TrainingCase small(size_t networks, double rate) {
+    const TrainingSettings training{.batch_size = 20, .min_rate = rate, .max_rate = rate};
+    return {.events = {.function = TargetFunction::kSign,
+                       .inputs = 3,
+                       .training = 200,
+                       .validation = 100},
+            .networks = learning_rate_scan({networks, Layers{4}}, training),
+            .thresholds = {{1, 0.5}},
             .epochs = 3};
   }
 
   std::unique_ptr<kernels::Device> device_ = open_device({"cpu", 1}, {});
-  Rig rig_{*device_, "auto", {}};
+  BenchContext context_{*device_, "auto", {}};
 };
 
-TEST_F(Bench, CountsTheWorkOfEveryWaveAndExercise) {
+TEST_F(Bench, CountsTheWorkOfEveryWaveAndCase) {
   const size_t networks = device_->properties().wave_size + 1;
   const Timing timing =
-      time_epochs("small", std::vector{small(networks, 0.1), small(2, 0.1)}, rig_);
+      time_epochs("small", std::vector{small(networks, 0.1), small(2, 0.1)}, context_);
   EXPECT_EQ(timing.losses.size(), networks + 2);
   EXPECT_EQ(timing.updates, (networks + 2) * 200 * (4 * 4 + 5));
   EXPECT_EQ(timing.flops, (networks + 2) * 200 * (4 * 12 + 6 * 4));
 }
 
 TEST_F(Bench, AWholeRunCountsEveryEpoch) {
-  EXPECT_EQ(time_whole("small", small(2, 0.1), rig_).updates, 3 * 2 * 200 * 21);
+  EXPECT_EQ(time_end_to_end("small", small(2, 0.1), context_).updates, 3 * 2 * 200 * 21);
 }
 
 TEST_F(Bench, FailsUnlessTheNetworksLearn) {
-  EXPECT_THAT([&] { time_whole("still", small(2, 1e-9), rig_); },
+  EXPECT_THAT([&] { time_end_to_end("still", small(2, 1e-9), context_); },
               ThrowsMessage<std::runtime_error>(HasSubstr("did not learn: 0 of 2 networks")));
 }
 
 TEST_F(Bench, ANetworkThatDivergesAddsNoWork) {
-  Exercise exercise = small(2, 0.1);
-  exercise.networks[0].set("learning_rate", 1e30);
-  exercise.bars = {{0.5, 0.5}};
-  EXPECT_EQ(time_whole("half", exercise, rig_).updates, 3 * 200 * 21);
+  TrainingCase training_case = small(2, 0.1);
+  training_case.networks[0].set("learning_rate", 1e30);
+  training_case.thresholds = {{0.5, 0.5}};
+  EXPECT_EQ(time_end_to_end("half", training_case, context_).updates, 3 * 200 * 21);
 }
 
-TEST(BenchBars, ALossThatIsNotANumberPassesNone) {
+TEST(BenchThresholds, ALossThatIsNotANumberPassesNone) {
   const std::vector<double> losses{0.1, NAN, 0.2};
-  EXPECT_NO_THROW(require_learning("most", losses, {{Bar{0.6, 0.5}}}));
-  EXPECT_THROW(require_learning("most", losses, {{Bar{0.7, 0.5}}}), std::runtime_error);
+  EXPECT_NO_THROW(require_learning("most", losses, {{LossThreshold{0.6, 0.5}}}));
+  EXPECT_THROW(require_learning("most", losses, {{LossThreshold{0.7, 0.5}}}), std::runtime_error);
 }
 
-TEST(BenchWorkloads, RealisticHasEveryKindOfTrainingOnEachEventSet) {
-  for (const Exercise& exercise : find_named(workloads(), "realistic")->exercises(32)) {
+TEST(BenchWorkloads, RealisticHasEveryKindOfTrainingInEachCase) {
+  for (const TrainingCase& training_case : find_named(workloads(), "realistic")->cases(32)) {
     std::map<std::string, std::set<Value>> seen;
-    for (const Config& network : exercise.networks) {
+    for (const Config& network : training_case.networks) {
       for (const auto& [name, value] : network.entries()) seen[name].insert(value);
     }
     EXPECT_EQ(seen["activation"].size(), 7);

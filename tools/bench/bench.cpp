@@ -2,54 +2,61 @@
 
 #include "base/system/stopwatch.hpp"
 #include "engine/families/mlp/parameters.hpp"
-#include "engine/registry.hpp"
 
 namespace lockstep::bench {
 namespace {
 
-constexpr int kMostRepeats = 3;
-constexpr double kSecondsOfRepeats = 0.4;
+constexpr int kMaxRepeats = 3;
+constexpr double kMaxRepeatSeconds = 0.4;
 
-// As a search would propose them: with every parameter that applies, and no other.
-std::vector<Candidate> candidates_of(const Exercise& exercise) {
+// Returns the validation loss divided by the loss of guessing. That is the log loss for classes,
+// which are equally likely, and the squared error for regression.
+double relative_loss(const Evaluation& evaluation, const Target& target) {
+  if (evaluation.state != Evaluation::State::kComplete) return HUGE_VAL;
+  if (target.task == Task::kRegression) return 1 - value_of(evaluation.metrics, "r2");
+  return value_of(evaluation.metrics, "log_loss") / std::log(target.classes.size());
+}
+
+// Returns the candidates as a search would propose them, with exactly the parameters that apply.
+std::vector<Candidate> candidates_of(const TrainingCase& training_case) {
   const std::vector<Parameter> parameters =
-      create_family("mlp")->spec().of(exercise.events.task()).parameters;
+      create_family("mlp")->spec().of(training_case.events.task()).parameters;
   std::vector<Candidate> candidates;
-  for (const Config& network : exercise.networks) {
+  for (const Config& network : training_case.networks) {
     Config& config = candidates.emplace_back().config = defaults_of(parameters, network);
-    config.set("epochs", int64_t{exercise.epochs});
+    config.set("epochs", int64_t{training_case.epochs});
   }
   return candidates;
 }
 
-// An exercise with its events and candidates on the host.
-class Drill {
+// A CaseRunner holds a case's events and candidates on the host, and trains them.
+class CaseRunner {
  public:
-  Drill(const Exercise& exercise, const Rig& rig)
-      : exercise_(exercise),
-        rig_(rig),
-        events_(exercise.events.generate()),
-        candidates_(candidates_of(exercise)) {}
+  CaseRunner(const TrainingCase& training_case, const BenchContext& context)
+      : case_(training_case),
+        context_(context),
+        events_(training_case.events.generate()),
+        candidates_(candidates_of(training_case)) {}
 
-  // Starts afresh, and calls advance(population) for each wave.
+  // Trains from scratch, and calls advance(population) for each wave.
   template <class Advance>
   void train(Advance advance) {
-    const bool regresses = events_.target.task == Task::kRegression;
-    TrainerOptions options{.objective = regresses ? "rmse" : "log_loss", .warn = rig_.warn};
-    options.settings.set("precision", rig_.precision);
+    const bool is_regression = events_.target.task == Task::kRegression;
+    TrainerOptions options{.objective = is_regression ? "rmse" : "log_loss", .warn = context_.warn};
+    options.settings.set("precision", context_.precision);
     const std::unique_ptr<Trainer> trainer =
-        create_family("mlp")->make_trainer(events_, rig_.device, options);
+        create_family("mlp")->make_trainer(events_, context_.device, options);
     device_ = trainer->description();
     evaluations_.clear();
-    for_each_wave(*trainer, candidates_, rig_, [&](Population& population) {
+    for_each_wave(*trainer, candidates_, context_, [&](Population& population) {
       advance(population);
       std::ranges::move(population.evaluate(), std::back_inserter(evaluations_));
     });
   }
 
   // Adds the work of `epochs` epochs, and the losses.
-  void account(std::string_view what, int epochs, Timing& timing) const {
-    const EventSet& set = exercise_.events;
+  void add_to_timing(std::string_view what, int epochs, Timing& timing) const {
+    const SyntheticData& set = case_.events;
     const double visits = static_cast<double>(set.training) * epochs;
     std::vector<double> losses;
     for (size_t i = 0; i < candidates_.size(); ++i) {
@@ -59,14 +66,14 @@ class Drill {
       timing.updates += static_cast<double>(network.parameters()) * visits;
       timing.flops += flops_per_event(network.widths) * visits;
     }
-    require_learning(fmt::format("{}, on {} inputs,", what, set.inputs), losses, exercise_.bars);
+    require_learning(fmt::format("{}, on {} inputs,", what, set.inputs), losses, case_.thresholds);
     timing.device = device_;
     timing.losses.insert(timing.losses.end(), losses.begin(), losses.end());
   }
 
  private:
-  const Exercise& exercise_;
-  const Rig& rig_;
+  const TrainingCase& case_;
+  const BenchContext& context_;
   Events events_;
   std::vector<Candidate> candidates_;
   std::string device_;
@@ -74,6 +81,21 @@ class Drill {
 };
 
 }  // namespace
+
+void require_learning(std::string_view what, std::span<const double> losses,
+                      std::span<const LossThreshold> thresholds) {
+  for (const LossThreshold& threshold : thresholds) {
+    const auto passed =
+        std::ranges::count_if(losses, [&](double loss) { return loss < threshold.loss; });
+    const double needed = std::ceil(threshold.fraction * static_cast<double>(losses.size()));
+    if (static_cast<double>(passed) >= needed) continue;
+    throw std::runtime_error(fmt::format(
+        "{} did not learn: {} of {} came below {} times the loss of guessing, and {} must. The "
+        "best has {:.4g}, and the worst {:.4g}.",
+        what, passed, counted(losses.size(), "network"), threshold.loss, needed,
+        std::ranges::min(losses), std::ranges::max(losses)));
+  }
+}
 
 double median(std::vector<double> values) {
   std::ranges::sort(values);
@@ -90,50 +112,50 @@ double flops_per_event(const Layers& widths) {
   return flops;
 }
 
-void for_each_wave(Trainer& trainer, std::span<const Candidate> candidates, const Rig& rig,
-                   const std::function<void(Population&)>& run) {
+void for_each_wave(Trainer& trainer, std::span<const Candidate> candidates,
+                   const BenchContext& context, const std::function<void(Population&)>& run) {
   while (!candidates.empty()) {
-    const size_t wanted = std::min(candidates.size(), rig.device.properties().wave_size);
+    const size_t wanted = std::min(candidates.size(), context.device.properties().wave_size);
     const size_t wave = trainer.wave_capacity(candidates.first(wanted));
     run(*trainer.pack(candidates.first(wave)));
     candidates = candidates.subspan(wave);
   }
 }
 
-double Timing::median_loss() const { return median(losses); }
-
-Timing time_epochs(std::string_view what, std::span<const Exercise> exercises, const Rig& rig) {
+Timing time_epochs(std::string_view what, std::span<const TrainingCase> cases,
+                   const BenchContext& context) {
   Timing timing;
-  for (const Exercise& exercise : exercises) {
-    std::vector<double> seconds(exercise.epochs);
-    Drill drill(exercise, rig);
-    drill.train([&](Population& population) {
-      for (int epoch = 0; epoch < exercise.epochs; ++epoch) {
+  for (const TrainingCase& training_case : cases) {
+    std::vector<double> seconds(training_case.epochs);
+    CaseRunner runner(training_case, context);
+    runner.train([&](Population& population) {
+      for (int epoch = 0; epoch < training_case.epochs; ++epoch) {
         const Stopwatch clock;
         population.advance(epoch + 1, kernels::NeverStop());
         seconds[epoch] += clock.seconds();
       }
     });
-    drill.account(what, 1, timing);
+    runner.add_to_timing(what, 1, timing);
     timing.first_seconds += seconds.front();
     timing.seconds += median({seconds.begin() + 1, seconds.end()});
   }
   return timing;
 }
 
-Timing time_whole(std::string_view what, const Exercise& exercise, const Rig& rig) {
-  Drill drill(exercise, rig);
+Timing time_end_to_end(std::string_view what, const TrainingCase& training_case,
+                       const BenchContext& context) {
+  CaseRunner runner(training_case, context);
   std::vector<double> seconds;
   const Stopwatch repeats;
   do {
     const Stopwatch clock;
-    drill.train([](Population& population) {
+    runner.train([](Population& population) {
       population.advance(Population::kToTheEnd, kernels::NeverStop());
     });
     seconds.push_back(clock.seconds());
-  } while (seconds.size() < kMostRepeats && repeats.seconds() < kSecondsOfRepeats);
+  } while (seconds.size() < kMaxRepeats && repeats.seconds() < kMaxRepeatSeconds);
   Timing timing{.seconds = std::ranges::min(seconds), .first_seconds = seconds.front()};
-  drill.account(what, exercise.epochs, timing);
+  runner.add_to_timing(what, training_case.epochs, timing);
   return timing;
 }
 

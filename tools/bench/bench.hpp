@@ -1,27 +1,37 @@
-// Times populations through the engine, in the waves that a study would pack.
+// These functions time the training of MLP populations, in the waves that a study would pack.
 #pragma once
 
+#include "engine/registry.hpp"
 #include "tools/bench/event_sets.hpp"
-#include "tools/bench/learning.hpp"
 
 namespace lockstep::bench {
 
-// Networks, the events that they train on, and how well they must learn.
-struct Exercise {
-  EventSet events;
+// At least `fraction` of the networks must get below `loss` times the loss of guessing.
+struct LossThreshold {
+  double fraction;
+  double loss;
+};
+
+// Throws std::runtime_error, naming `what`, unless the losses meet every threshold. A rate means
+// nothing unless the networks learned.
+void require_learning(std::string_view what, std::span<const double> losses,
+                      std::span<const LossThreshold> thresholds);
+
+// A TrainingCase is a population, its events, and the losses that it must reach.
+struct TrainingCase {
+  SyntheticData events;
   std::vector<Config> networks;
-  std::vector<Bar> bars;
+  std::vector<LossThreshold> thresholds;
   int epochs = 6;
 };
 
-// Where and how to train.
-struct Rig {
+struct BenchContext {
   kernels::Device& device;
   std::string precision;
   Warn warn;
 
   bool is_cpu() const { return !device.is_gpu(); }
-  // Amounts of work are stated for a GPU, and a CPU gets this many times less.
+  // Amounts of work are stated for a GPU, and are divided by this factor.
   size_t scale() const { return is_cpu() ? 33 : 1; }
 };
 
@@ -30,28 +40,28 @@ struct Timing {
   std::string device;
   double seconds = 0;
   double first_seconds = 0;
-  double updates = 0;          // weights and biases x events
-  double flops = 0;            // of the matrix products that those need
-  std::vector<double> losses;  // see relative_loss
+  double updates = 0;          // parameters x events
+  double flops = 0;            // Only the matrix products count.
+  std::vector<double> losses;  // Each is a network's loss relative to guessing.
 
   double gcups() const { return updates / seconds / 1e9; }
   double gflops() const { return flops / seconds / 1e9; }
-  double median_loss() const;
 };
 
 double median(std::vector<double> values);
-// Of the matrix products in a gradient. The widths include the inputs and the outputs.
+// Counts the operations of a gradient's matrix products. The widths include inputs and outputs.
 double flops_per_event(const Layers& widths);
-// Packs the candidates as a study would.
-void for_each_wave(Trainer& trainer, std::span<const Candidate> candidates, const Rig& rig,
-                   const std::function<void(Population&)>& run);
+// Packs the candidates into waves as a study would, and calls `run` on each.
+void for_each_wave(Trainer& trainer, std::span<const Candidate> candidates,
+                   const BenchContext& context, const std::function<void(Population&)>& run);
 
-// Both throw std::runtime_error, naming `what`, unless the networks learned.
-
-// One epoch of each exercise: the median of those after the first.
-Timing time_epochs(std::string_view what, std::span<const Exercise> exercises, const Rig& rig);
-// Everything from events on the host to scores on the host. A short exercise is repeated, and the
-// fastest time counts, because the first also loads the kernels.
-Timing time_whole(std::string_view what, const Exercise& exercise, const Rig& rig);
+// Times one epoch of each case, as the median of the epochs after the first. Like time_end_to_end,
+// it throws std::runtime_error, naming `what`, unless the networks learned.
+Timing time_epochs(std::string_view what, std::span<const TrainingCase> cases,
+                   const BenchContext& context);
+// Times everything from events on the host to scores on the host. A short case is repeated and the
+// fastest time counts, because the first run also loads the kernels.
+Timing time_end_to_end(std::string_view what, const TrainingCase& training_case,
+                       const BenchContext& context);
 
 }  // namespace lockstep::bench

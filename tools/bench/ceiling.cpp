@@ -7,8 +7,8 @@
 namespace lockstep::bench {
 namespace {
 
-// Enough independent sums to hide the latency of two units, and few enough for 16 registers.
-constexpr int kChains = 12;
+// Twelve independent sums hide the latency of two FMA units, and fit in 16 registers.
+constexpr int kAccumulators = 12;
 constexpr int kSteps = 1 << 22;
 constexpr int kRepeats = 30;
 
@@ -21,18 +21,18 @@ template <class Floats>
 [[gnu::always_inline]] inline double multiply_and_add() {
   volatile float opaque = 0.5F;
   const Floats half = Floats{} + opaque;
-  Floats chains[kChains];
-  for (Floats& chain : chains) chain = Floats{} + opaque;
+  Floats accumulators[kAccumulators];
+  for (Floats& accumulator : accumulators) accumulator = Floats{} + opaque;
   for (int step = 0; step < kSteps; ++step) {
-#pragma GCC unroll kChains
-    for (Floats& chain : chains) chain = chain * half + half;
+#pragma GCC unroll kAccumulators
+    for (Floats& accumulator : accumulators) accumulator = accumulator * half + half;
   }
   constexpr int kLanes = sizeof(Floats) / sizeof(float);
   Floats total{};
-#pragma GCC unroll kChains
-  for (const Floats& chain : chains) total += chain;
+#pragma GCC unroll kAccumulators
+  for (const Floats& accumulator : accumulators) total += accumulator;
   for (int lane = 0; lane < kLanes; ++lane) opaque = total[lane];
-  return 2.0 * kLanes * kChains * kSteps;
+  return 2.0 * kLanes * kAccumulators * kSteps;
 }
 
 double on_baseline() { return multiply_and_add<Floats4>(); }
@@ -51,7 +51,7 @@ auto* loop_for([[maybe_unused]] const std::string& device) {
 
 }  // namespace
 
-// The best of many short runs, since other work on the machine can only lower a rate.
+// Returns the best of many short runs, since other work on the machine can only lower a rate.
 double peak_gflops(const kernels::Device& cpu) {
   auto* const loop = loop_for(cpu.name());
   double best = 0;

@@ -1,11 +1,11 @@
-// The CPU's peak rate of arithmetic, of which a training rate is a share.
+// This function measures the CPU's peak arithmetic rate, against which training rates are compared.
 #pragma once
 
 #include "kernels/common/device.hpp"
 
 namespace lockstep::bench {
 
-// Float32 multiplications and additions in registers, with a CPU device's instructions and threads.
+// Times float32 multiply-adds in registers, with the device's instruction set and threads.
 double peak_gflops(const kernels::Device& cpu);
 
 }  // namespace lockstep::bench

@@ -1,23 +1,23 @@
-#include "tools/bench/chains.hpp"
+// This file times HMC on Bayesian networks, as a study of step sizes runs it.
 
 #include <numeric>
 
 #include "base/system/stopwatch.hpp"
-#include "engine/registry.hpp"
 #include "tools/bench/workloads.hpp"
 
 namespace lockstep::bench {
 namespace {
 
-constexpr EventSet kChainEvents{.rule = Rule::kSurface, .inputs = 19, .training = 10000};
+constexpr SyntheticData kChainEvents{
+    .function = TargetFunction::kSurface, .inputs = 19, .training = 10000};
 constexpr int kChainUnits = 10;
-constexpr size_t kChainsInATrial = 8;
+constexpr size_t kChainsPerTrial = 8;
 constexpr int kRounds = 4;
-constexpr int kTrajectories = 5;  // in a round
-constexpr double kLeastAcceptance = 0.8;
-constexpr double kLeastR2 = 0.85;  // the best linear model has 0.8
+constexpr int kTrajectories = 5;  // per round
+constexpr double kMinAcceptance = 0.8;
+constexpr double kMinR2 = 0.85;  // The best linear model reaches 0.8.
 
-// Their step sizes run from 0.00024 to 0.0003.
+// Returns trials whose step sizes run from 0.00024 to 0.0003.
 std::vector<Candidate> sampler_trials(size_t count) {
   std::vector<Candidate> trials;
   for (size_t i = 0; i < count; ++i) {
@@ -40,24 +40,24 @@ const std::vector<ChainWorkload>& chain_workloads() {
   return all;
 }
 
-ChainTiming time_chains(std::string_view what, size_t chains, const Rig& rig) {
-  const size_t each = std::gcd(chains, kChainsInATrial);
+ChainTiming time_chains(std::string_view what, size_t chains, const BenchContext& context) {
+  const size_t each = std::gcd(chains, kChainsPerTrial);
   const std::vector<Candidate> trials = sampler_trials(chains / each);
   TrainerOptions options{.objective = "r2",
                          .settings = defaults_of(create_family("bnn")->spec().settings),
-                         .warn = rig.warn,
+                         .warn = context.warn,
                          .first = trials.front().config};
-  options.settings.set("precision", rig.precision);
+  options.settings.set("precision", context.precision);
   options.settings.set("sampler.chains", static_cast<int64_t>(each));
   options.settings.set("sampler.warmup", int64_t{0});
   options.settings.set("sampler.draws", int64_t{kRounds * kTrajectories});
   options.settings.set("sampler.keep", int64_t{1});
   const std::unique_ptr<Trainer> trainer =
-      create_family("bnn")->make_trainer(kChainEvents.generate(), rig.device, options);
+      create_family("bnn")->make_trainer(kChainEvents.generate(), context.device, options);
 
-  ChainTiming timing{.device = trainer->description(), .chains = chains, .acceptance = 1, .r2 = 1};
+  ChainTiming timing{.device = trainer->description(), .chains = chains};
   std::vector<double> seconds(kRounds);
-  for_each_wave(*trainer, trials, rig, [&](Population& population) {
+  for_each_wave(*trainer, trials, context, [&](Population& population) {
     for (int round = 0; round < kRounds; ++round) {
       const Stopwatch clock;
       population.advance((round + 1) * kTrajectories, kernels::NeverStop());
@@ -66,11 +66,11 @@ ChainTiming time_chains(std::string_view what, size_t chains, const Rig& rig) {
     for (const Evaluation& trial : population.evaluate()) {
       const double acceptance = value_of(trial.metrics, "acceptance");
       const double r2 = value_of(trial.metrics, "r2");
-      if (!(acceptance >= kLeastAcceptance) || !(r2 >= kLeastR2)) {
+      if (!(acceptance >= kMinAcceptance) || !(r2 >= kMinR2)) {
         throw std::runtime_error(
             fmt::format("the chains of {} did not sample: a trial has acceptance {:.3g} and r2 "
                         "{:.3g}, and needs {} and {}.",
-                        what, acceptance, r2, kLeastAcceptance, kLeastR2));
+                        what, acceptance, r2, kMinAcceptance, kMinR2));
       }
       timing.acceptance = std::min(timing.acceptance, acceptance);
       timing.r2 = std::min(timing.r2, r2);

@@ -1,13 +1,74 @@
-#include "tools/bench/densities.hpp"
+// This file times likelihood fits and Gaussian mixtures, as a study runs them.
+
+#include <nlohmann/json.hpp>
 
 #include "base/system/stopwatch.hpp"
-#include "engine/registry.hpp"
 #include "kernels/common/random/random_sequence.hpp"
-#include "tools/bench/four_species.hpp"
 #include "tools/bench/workloads.hpp"
 
 namespace lockstep::bench {
 namespace {
+
+// A SpeciesBuilder writes a likelihood with the shape of the benchmark of Jarp, Lazzaro, Leduc,
+// Nowak and Pantaleo (2011): 4 species, 3 observables and 35 parameters. The yields sum to
+// `events`.
+class SpeciesBuilder {
+ public:
+  Json build(double events) {
+    const Json core{{"fractions", free(0.7, 0, 1)},
+                    {"pdfs",
+                     {peak("gaussian", "x", 0.8, {{"sigma", 0.02}}),
+                      peak("gaussian", "x", 0.78, {{"sigma", 0.06}})}}};
+    add(0.2, events,
+        {{{"sum", core}}, bifurcated("y", 0.5, 0.05, 0.1), bifurcated("z", 0.7, 0.12, 0.06)});
+    add(0.2, events,
+        {peak("gaussian", "x", 0.6, {{"sigma", 0.05}}),
+         peak("breit_wigner", "y", 0.3, {{"width", 0.08}}),
+         peak("gaussian", "z", 0.4, {{"sigma", 0.1}})});
+    add(0.4, events,
+        {{{"argus", {{"x", "x"}, {"end", 1}, {"slope", free(-2, -10, -0.1)}}}},
+         polynomial("y", {0.5, 1}),
+         polynomial("z", {-0.5, 1, 0.5})});
+    add(0.2, events,
+        {polynomial("x", {1, -1, 0.5}), peak("gaussian", "y", 0.75, {{"sigma", 0.08}}),
+         bifurcated("z", 0.25, 0.06, 0.15)});
+    for (const char* name : {"x", "y", "z"}) study_["observables"][name] = {{"min", 0}, {"max", 1}};
+    return study_;
+  }
+
+ private:
+  std::string free(double value, double low, double high) {
+    Json& parameters = study_["parameters"];
+    std::string name = fmt::format("p{}", parameters.size());
+    parameters[name] = {{"value", value}, {"min", low}, {"max", high}};
+    return name;
+  }
+
+  Json peak(const char* kind, const char* x, double mean,
+            const std::vector<std::pair<const char*, double>>& widths) {
+    Json arguments{{"x", x}, {"mean", free(mean, mean - 0.1, mean + 0.1)}};
+    for (const auto& [name, width] : widths) arguments[name] = free(width, width / 2, 2 * width);
+    return {{kind, arguments}};
+  }
+
+  Json bifurcated(const char* x, double mean, double left, double right) {
+    return peak("bifurcated_gaussian", x, mean, {{"sigma_left", left}, {"sigma_right", right}});
+  }
+
+  Json polynomial(const char* x, const std::vector<double>& coefficients) {
+    Json names;
+    for (const double value : coefficients) names.push_back(free(value, value - 3, value + 3));
+    return {{"polynomial", {{"x", x}, {"coefficients", names}}}};
+  }
+
+  void add(double fraction, double events, const std::vector<Json>& factors) {
+    const Json species{{"yield", free(fraction * events, 0, events)},
+                       {"pdf", {{"product", factors}}}};
+    study_["species"].push_back(species);
+  }
+
+  Json study_;
+};
 
 constexpr int kTimedIterations = 40;
 constexpr int kFirstSteps = 2;
@@ -18,15 +79,17 @@ struct Timed {
 };
 
 Timed time_family(const Family& family, Table features, std::span<const Candidate> candidates,
-                  const char* objective, const Rig& rig) {
+                  const char* objective, const BenchContext& context) {
   const std::vector<double> weights(features.rows(), 1);
   const std::unique_ptr<Trainer> trainer = family.make_trainer(
-      {.target = {Task::kDensity}, .train = {std::move(features), {}, weights}}, rig.device,
-      {.objective = objective, .settings = defaults_of(family.spec().settings), .warn = rig.warn});
+      {.target = {Task::kDensity}, .train = {std::move(features), {}, weights}}, context.device,
+      {.objective = objective,
+       .settings = defaults_of(family.spec().settings),
+       .warn = context.warn});
   Timed timed{{trainer->description()}};
   for (const int steps : {kFirstSteps, Population::kToTheEnd}) {
     timed.evaluations.clear();
-    for_each_wave(*trainer, candidates, rig, [&](Population& population) {
+    for_each_wave(*trainer, candidates, context, [&](Population& population) {
       const Stopwatch clock;
       population.advance(steps, kernels::NeverStop());
       (steps == kFirstSteps ? timed.timing.first_seconds : timed.timing.seconds) += clock.seconds();
@@ -36,9 +99,11 @@ Timed time_family(const Family& family, Table features, std::span<const Candidat
   return timed;
 }
 
-// Whole fits, from within 5% of the truth.
-DensityTiming time_fits(const DensityWorkload& workload, size_t members, const Rig& rig) {
-  const Node study_file = four_species(workload.events);
+// Times whole fits, which start within 5% of the true values.
+DensityTiming time_fits(const DensityWorkload& workload, size_t members,
+                        const BenchContext& context) {
+  const auto events = static_cast<double>(workload.events);
+  const Node study_file = Node::from_json(SpeciesBuilder().build(events), "the benchmark");
   const auto family = create_family("likelihood", &study_file);
   const std::vector<Parameter> parameters = family->spec().of(Task::kDensity).parameters;
   kernels::RandomSequence random(0, kernels::Stream::kSearch);
@@ -50,27 +115,28 @@ DensityTiming time_fits(const DensityWorkload& workload, size_t members, const R
   }
   auto [timing, fits] =
       time_family(*family, dynamic_cast<const ToySimulator&>(*family).simulate(0, workload.events),
-                  starts, "nll", rig);
+                  starts, "nll", context);
   timing.unit = "gradients";
-  const auto events = static_cast<double>(workload.events);
   for (const Evaluation& fit : fits) {
     timing.count += value_of(fit.metrics, "evaluations");
     for (const Parameter& one : parameters) {
-      const double miss = value_of(fit.metrics, "fit_" + one.name) - std::get<double>(one.fallback);
+      const double error =
+          value_of(fit.metrics, "fit_" + one.name) - std::get<double>(one.fallback);
       const bool is_yield = one.limits.high == events;
-      if (fit.reason.empty() && (!is_yield || std::abs(miss) < 6 * std::sqrt(events))) continue;
+      if (fit.reason.empty() && (!is_yield || std::abs(error) < 6 * std::sqrt(events))) continue;
       throw std::runtime_error(fmt::format(
-          "a fit of {} went astray: {}.", workload.name,
-          fit.reason.empty() ? fmt::format("a yield is off by {:.0f}", miss) : fit.reason));
+          "a fit of {} failed: {}.", workload.name,
+          fit.reason.empty() ? fmt::format("a yield is off by {:.0f}", error) : fit.reason));
     }
   }
   return timing;
 }
 
-// Each column is a standard normal about 0, 1 or 2.
-DensityTiming time_mixtures(const DensityWorkload& workload, size_t members, const Rig& rig) {
+// Each value is a standard normal plus 0, 1 or 2.
+DensityTiming time_mixtures(const DensityWorkload& workload, size_t members,
+                            const BenchContext& context) {
   Table table;
-  for (int i = 0; i < workload.dimensions; ++i) {
+  for (size_t i = 0; i < workload.dimensions; ++i) {
     kernels::RandomSequence random(0, kernels::Stream::kToy, i);
     Column& column = table.columns.emplace_back(Column{fmt::format("x{}", i)});
     column.numbers.wide().resize(workload.events);
@@ -80,25 +146,27 @@ DensityTiming time_mixtures(const DensityWorkload& workload, size_t members, con
     }
   }
   Candidate trial{defaults_of(create_family("gmm")->spec().of(Task::kDensity).parameters)};
-  trial.config.set("components", int64_t{workload.components});
+  trial.config.set("components", static_cast<int64_t>(workload.components));
   trial.config.set("restarts", static_cast<int64_t>(members));
   trial.config.set("iterations", int64_t{kTimedIterations});
   trial.config.set("tolerance", 0.0);
-  trial.config.set("regulariser", 0.01);  // or hundreds of components would collapse by chance
+  trial.config.set("regulariser", 0.01);  // Without it, components collapse by chance.
   auto [timing, trials] =
-      time_family(*create_family("gmm"), std::move(table), {&trial, 1}, "bic", rig);
+      time_family(*create_family("gmm"), std::move(table), {&trial, 1}, "bic", context);
   timing.unit = "em_iterations";
   const Metrics& metrics = trials.front().metrics;
   timing.count = value_of(metrics, "iterations_run") *
                  (static_cast<double>(members) - value_of(metrics, "collapsed_restarts"));
-  // That of one Gaussian with the columns' variance, less what chance may take.
-  const double bar = -workload.dimensions * (std::log(2 * M_PI * M_E * 5 / 3) / 2 +
-                                             3 / std::sqrt(static_cast<double>(workload.events)));
-  if (const double found = value_of(metrics, "train_log_likelihood"); !(found > bar)) {
+  // The threshold is the log likelihood of one Gaussian with the columns' variance, minus a margin
+  // for sampling noise.
+  const double threshold =
+      -static_cast<double>(workload.dimensions) *
+      (std::log(2 * M_PI * M_E * 5 / 3) / 2 + 3 / std::sqrt(static_cast<double>(workload.events)));
+  if (const double found = value_of(metrics, "train_log_likelihood"); !(found > threshold)) {
     throw std::runtime_error(
         fmt::format("the mixtures of {} did not learn: the best mean log likelihood is {:.5g}, and "
                     "must pass {:.5g}.",
-                    workload.name, found, bar));
+                    workload.name, found, threshold));
   }
   return timing;
 }
@@ -111,31 +179,20 @@ const std::vector<DensityWorkload>& density_workloads() {
 }
 
 const std::vector<DensitySweep>& density_sweeps() {
-  using Sized = DensityWorkload;
   constexpr size_t kEvents = 1 << 16;
   static const std::vector<DensitySweep> all{
-      {"likelihood-events", 1 << 10, 1 << 20,
-       [](size_t n) {
-         return Sized{"likelihood", n};
-       }},
-      {"gmm-events", 1 << 8, 1 << 20,
-       [](size_t n) {
-         return Sized{"gmm", n, 4, 4};
-       }},
-      {"gmm-components", 1, 256,
-       [](size_t n) {
-         return Sized{"gmm", kEvents, static_cast<int>(n), 4};
-       }},
-      {"gmm-dimensions", 1, 64, [](size_t n) {
-         return Sized{"gmm", kEvents, 4, static_cast<int>(n)};
-       }}};
+      {"likelihood-events", 1 << 10, 1 << 20, {"likelihood"}, &DensityWorkload::events},
+      {"gmm-events", 1 << 8, 1 << 20, {"gmm", 0, 4, 4}, &DensityWorkload::events},
+      {"gmm-components", 1, 256, {"gmm", kEvents, 0, 4}, &DensityWorkload::components},
+      {"gmm-dimensions", 1, 64, {"gmm", kEvents, 4, 0}, &DensityWorkload::dimensions}};
   return all;
 }
 
-size_t usual_members(const Rig& rig) { return kGpuPopulation / 8 / rig.scale(); }
+size_t default_members(const BenchContext& context) { return kGpuPopulation / 8 / context.scale(); }
 
-DensityTiming time_densities(const DensityWorkload& workload, size_t members, const Rig& rig) {
-  return (workload.components > 0 ? time_mixtures : time_fits)(workload, members, rig);
+DensityTiming time_densities(const DensityWorkload& workload, size_t members,
+                             const BenchContext& context) {
+  return (workload.components > 0 ? time_mixtures : time_fits)(workload, members, context);
 }
 
 }  // namespace lockstep::bench

@@ -19,7 +19,7 @@ const std::vector<float>& normal_pool() {
   return pool;
 }
 
-// Picked from a pool, so that a value costs an eighth of a Philox call and no logarithm.
+// The values come from a pool, so that each costs an eighth of a Philox call and no logarithm.
 std::vector<double> draw_normals(size_t count, kernels::Key key, uint32_t column) {
   const std::vector<float>& pool = normal_pool();
   std::vector<double> values(kernels::round_up<size_t>(count, 8));
@@ -34,24 +34,24 @@ std::vector<double> draw_normals(size_t count, kernels::Key key, uint32_t column
   return values;
 }
 
-void add_targets(const EventSet& set, size_t event, Sample& sample) {
+void add_targets(const SyntheticData& set, size_t event, Sample& sample) {
   const auto x = [&](int input) { return sample.features.columns[input].numbers[event]; };
   std::vector<double>& targets = sample.targets;
-  switch (set.rule) {
-    case Rule::kSign: targets.push_back(x(0) > 0 ? 1 : 0); break;
-    case Rule::kProduct: targets.push_back(x(0) * x(1) + x(2) > 0 ? 1 : 0); break;
-    case Rule::kLargest: {
+  switch (set.function) {
+    case TargetFunction::kSign: targets.push_back(x(0) > 0 ? 1 : 0); break;
+    case TargetFunction::kProduct: targets.push_back(x(0) * x(1) + x(2) > 0 ? 1 : 0); break;
+    case TargetFunction::kLargest: {
       int largest = 0;
       for (int k = 1; k < set.outputs; ++k) largest = x(k) > x(largest) ? k : largest;
       targets.push_back(largest);
       break;
     }
-    case Rule::kSurface:
+    case TargetFunction::kSurface:
       for (int k = 0; k < set.outputs; ++k) targets.push_back(x(k) + x(k + 1) * x(k + 2) / 2);
   }
 }
 
-Sample draw_sample(const EventSet& set, size_t count, uint64_t seed) {
+Sample draw_sample(const SyntheticData& set, size_t count, uint64_t seed) {
   const kernels::Key key = kernels::make_key(seed);
   Sample sample{.weights = std::vector<double>(count, 1)};
   std::vector<Column>& columns = sample.features.columns;
@@ -68,21 +68,21 @@ Sample draw_sample(const EventSet& set, size_t count, uint64_t seed) {
   return sample;
 }
 
-// Zeros in front keep them sorted.
+// Leading zeros keep the names sorted.
 Names numbered(int count) {
   Names names;
   for (int k = 0; k < count; ++k) names.push_back(fmt::format("y{:04}", k));
   return names;
 }
 
-Target target_of(const EventSet& set) {
+Target target_of(const SyntheticData& set) {
   if (set.task() == Task::kRegression) return {Task::kRegression, numbered(set.outputs)};
   return {Task::kClassification, {"y"}, numbered(std::max(set.outputs, 2))};
 }
 
 }  // namespace
 
-Events EventSet::generate() const {
+Events SyntheticData::generate() const {
   return {.target = target_of(*this),
           .train = draw_sample(*this, training, 1),
           .validation = draw_sample(*this, validation, 2)};

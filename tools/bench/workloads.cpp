@@ -1,73 +1,213 @@
+// This file defines the populations, workloads and sweeps of the MLP benchmarks.
 #include "tools/bench/workloads.hpp"
 
-#include "tools/bench/networks.hpp"
+#include <bit>
+
+#include "engine/families/mlp/parameters.hpp"
+#include "kernels/common/random/random_sequence.hpp"
 
 namespace lockstep::bench {
 namespace {
 
-using Exercises = std::vector<Exercise>;
+double log_interpolate(double low, double high, double position) {
+  return low * std::pow(high / low, position);
+}
 
-constexpr EventSet kAtlasLike{.rule = Rule::kProduct, .inputs = 35, .training = 32000};
+Names activations() {
+  const std::vector<Parameter> parameters =
+      create_family("mlp")->spec().of(Task::kClassification).parameters;
+  return find_named(parameters, "activation")->choices;
+}
 
-// Under Rule::kProduct the best linear model has a relative loss of 0.62, so a half needs the
-// hidden layers.
-std::vector<Bar> beyond_linear() { return {{1, 0.9}, {0.5, 0.5}}; }
+void draw_optimizer(Config& config, kernels::RandomSequence& random) {
+  if (random.below(2) == 0) {
+    config.set("optimizer", "adam");
+    config.set("learning_rate", log_interpolate(3e-4, 1e-2, random.uniform()));
+  } else {
+    const double momentum = random.below(4) == 0 ? 0 : 0.9;
+    config.set("optimizer", "sgd");
+    config.set("momentum", momentum);
+    config.set("learning_rate", log_interpolate(3e-3, 3e-2, random.uniform()));
+  }
+  if (random.below(2) == 0)
+    config.set("weight_decay", log_interpolate(1e-4, 1e-2, random.uniform()));
+}
 
-Training online() { return {.optimizer = "sgd", .batch_size = 1}; }
+// Returns shapes with 1 to 3 hidden layers of 8 to 128 units. They come from a fixed linear
+// congruential generator, which tools/comparison repeats.
+std::vector<Layers> mixed_shapes(size_t count) {
+  uint32_t state = 1;
+  const auto draw = [&](uint32_t choices) {
+    state = state * 1664525 + 1013904223;
+    return static_cast<int>((state >> 16) % choices);
+  };
+  std::vector<Layers> shapes(count);
+  for (Layers& layers : shapes) {
+    layers.resize(1 + draw(3));
+    for (int& width : layers) width = 8 + 8 * draw(16);
+  }
+  return shapes;
+}
 
-auto same_shape(EventSet events, const Layers& hidden, const Training& training,
-                const std::vector<Bar>& bars) {
-  return [=](size_t networks) -> Exercises {
-    return {{events, trained_alike({networks, hidden}, training), bars}};
+// Returns the mixed shapes as a search would train them, with momentum, weight decay and dropout on
+// some. Activations and batch sizes cycle, so that even a small population has as many of each.
+std::vector<Config> searched_networks(size_t count, uint32_t seed) {
+  constexpr size_t kBatchSizes = 7;
+  const Names names = activations();
+  kernels::RandomSequence random(seed, kernels::Stream::kSearch);
+  std::vector<Config> configs;
+  for (const Layers& layers : mixed_shapes(count)) {
+    const size_t index = configs.size() + seed * count;
+    Config& config = configs.emplace_back();
+    config.set("hidden", layers);
+    config.set("activation", names[index % names.size()]);
+    config.set("batch_size", int64_t{16} << (index + index / names.size()) % kBatchSizes);
+    draw_optimizer(config, random);
+    if (random.below(3) == 0) config.set("dropout", log_interpolate(0.05, 0.3, random.uniform()));
+  }
+  return configs;
+}
+
+using TrainingCases = std::vector<TrainingCase>;
+
+constexpr SyntheticData kAtlasLike{
+    .function = TargetFunction::kProduct, .inputs = 35, .training = 32000};
+
+// Under TargetFunction::kProduct the best linear model has a relative loss of 0.62, so a half needs
+// the hidden layers.
+std::vector<LossThreshold> beyond_linear() { return {{1, 0.9}, {0.5, 0.5}}; }
+
+TrainingSettings online() { return {.optimizer = "sgd", .batch_size = 1}; }
+
+auto same_shape(SyntheticData events, const Layers& hidden, const TrainingSettings& training,
+                const std::vector<LossThreshold>& thresholds) {
+  return [=](size_t networks) -> TrainingCases {
+    return {{events, learning_rate_scan({networks, hidden}, training), thresholds}};
   };
 }
 
-Exercises mixed(size_t networks) {
-  return {{kAtlasLike, trained_alike(mixed_shapes(networks), {}), beyond_linear()}};
+TrainingCases mixed(size_t networks) {
+  return {{kAtlasLike, learning_rate_scan(mixed_shapes(networks), {}), beyond_linear()}};
 }
 
 // Wider sets have fewer events, so that none has most of the work. As in any search, some networks
 // learn little: a deep one of sigmoids, say, in a few large steps of plain SGD.
-Exercises realistic(size_t networks) {
-  Exercises exercises;
-  const auto add = [&](const EventSet& events, Bar many, Bar best) {
-    const Bar stable{0.9, 2};
-    exercises.push_back(
-        {events, searched_networks(networks, exercises.size()), {stable, many, best}, 4});
+TrainingCases realistic(size_t networks) {
+  TrainingCases cases;
+  const auto add = [&](const SyntheticData& events, LossThreshold many, LossThreshold best) {
+    const LossThreshold stable{0.9, 2};
+    cases.push_back({events, searched_networks(networks, cases.size()), {stable, many, best}, 4});
   };
-  add({.rule = Rule::kProduct, .inputs = 10, .training = 32000}, {0.6, 0.9}, {0.15, 0.5});
-  add({.rule = Rule::kProduct, .inputs = 30, .training = 32000, .weighted = true}, {0.6, 0.9},
+  add({.function = TargetFunction::kProduct, .inputs = 10, .training = 32000}, {0.6, 0.9},
       {0.15, 0.5});
-  add({.rule = Rule::kSurface, .inputs = 100, .outputs = 2, .training = 16000}, {0.6, 0.9},
-      {0.3, 0.5});
-  add({.rule = Rule::kLargest, .inputs = 512, .outputs = 10, .training = 8000}, {0.3, 0.9},
-      {0.15, 0.6});
-  return exercises;
+  add({.function = TargetFunction::kProduct, .inputs = 30, .training = 32000, .weighted = true},
+      {0.6, 0.9}, {0.15, 0.5});
+  add({.function = TargetFunction::kSurface, .inputs = 100, .outputs = 2, .training = 16000},
+      {0.6, 0.9}, {0.3, 0.5});
+  add({.function = TargetFunction::kLargest, .inputs = 512, .outputs = 10, .training = 8000},
+      {0.3, 0.9}, {0.15, 0.6});
+  return cases;
 }
 
 // In so few steps of so small a rate, the loss only falls from above that of guessing to 0.99 of
 // it. The validation events measure that to 0.002.
-Exercises tandem(size_t networks) {
-  const EventSet events{.rule = Rule::kLargest, .inputs = 378, .outputs = 71, .training = 262144};
-  const Training training{.activation = "sigmoid",
-                          .optimizer = "sgd",
-                          .batch_size = 8192,
-                          .lowest_rate = 0.01,
-                          .highest_rate = 0.01};
-  return {{events, trained_alike({networks, Layers{2048}}, training), {{1, 0.998}}, 10}};
+TrainingCases tandem(size_t networks) {
+  const SyntheticData events{
+      .function = TargetFunction::kLargest, .inputs = 378, .outputs = 71, .training = 262144};
+  const TrainingSettings training{.activation = "sigmoid",
+                                  .optimizer = "sgd",
+                                  .batch_size = 8192,
+                                  .min_rate = 0.01,
+                                  .max_rate = 0.01};
+  return {{events, learning_rate_scan({networks, Layers{2048}}, training), {{1, 0.998}}, 10}};
 }
 
-// A network without shortcuts from L. Prechelt, PROBEN1, Technical Report 21/94, Universität
-// Karlsruhe, tables 10 and 11. Two classes take one output here.
-Workload proben1(const std::string& problem, Rule rule, const Layers& widths) {
-  const EventSet events{rule, widths.front(), widths.back(), 6000};
+// Returns a network without shortcuts from L. Prechelt, PROBEN1, Technical Report 21/94,
+// Universität Karlsruhe, tables 10 and 11. Two classes take one output here.
+Workload proben1(const std::string& problem, TargetFunction function, const Layers& widths) {
+  const SyntheticData events{function, widths.front(), widths.back(), 6000};
   const Layers hidden(widths.begin() + 1, widths.end() - 1);
   return {.name = "proben1-" + problem,
-          .exercises = same_shape(events, hidden, online(), {{1, 1.1}, {0.4, 0.5}}),
-          .usual = Usual::kNowhere};
+          .cases = same_shape(events, hidden, online(), {{1, 1.1}, {0.4, 0.5}}),
+          .runs_by_default = RunsByDefault::kNowhere};
+}
+
+constexpr int kInputs = 35;
+
+// A point's work is cut to these numbers of connection updates, so that a sweep takes seconds.
+constexpr size_t kUpdatesByWidth = 3'000'000'000'000;
+constexpr size_t kUpdatesAlone = 20'000'000'000;
+constexpr size_t kUpdatesByPopulation = 1'200'000'000'000;
+constexpr size_t kMaxConnections = 150'000'000;
+
+Layers default_shape() { return {64, 32}; }
+Layers two_layers(size_t width) { return {static_cast<int>(width), static_cast<int>(width)}; }
+
+size_t connections(Layers widths) {
+  widths.insert(widths.begin(), kInputs);
+  widths.push_back(1);
+  return mlp::Architecture{widths}.parameters();
+}
+
+// The target is easy and the rate suits the width, because a point may have only 16 steps.
+TrainingCase sweep_case(const Layers& hidden, size_t networks, size_t events, size_t epochs) {
+  const double rate = 0.2 / hidden.front();
+  return {
+      .events = {.function = TargetFunction::kSign,
+                 .inputs = kInputs,
+                 .training = events,
+                 .validation = std::clamp<size_t>(events / 32, 128, 1000)},
+      .networks = learning_rate_scan({networks, hidden}, {.min_rate = rate / 2, .max_rate = rate}),
+      .thresholds = {{1, 0.9}},
+      .epochs = static_cast<int>(epochs)};
+}
+
+// Returns eight epochs of 8,192 events, or down to one epoch of 1,024 to stay within `updates`.
+TrainingCase case_within_budget(size_t updates, const Layers& hidden, size_t networks) {
+  const size_t affordable = std::bit_floor(updates / (networks * connections(hidden)));
+  const size_t event_visits = std::clamp<size_t>(affordable, 1024, 65536);
+  const size_t events = std::min<size_t>(event_visits, 8192);
+  return sweep_case(hidden, networks, events, event_visits / events);
+}
+
+TrainingCase by_width(size_t width, size_t scale) {
+  const Layers hidden = two_layers(width);
+  size_t networks = kGpuPopulation;
+  while (networks * connections(hidden) > kMaxConnections) networks /= 2;
+  return case_within_budget(kUpdatesByWidth / scale, hidden, networks / scale);
+}
+
+TrainingCase by_width_alone(size_t width, size_t /*scale*/) {
+  return case_within_budget(kUpdatesAlone, two_layers(width), 1);
+}
+
+TrainingCase by_population(size_t networks, size_t scale) {
+  return case_within_budget(kUpdatesByPopulation / scale, default_shape(), networks);
+}
+
+TrainingCase by_events(size_t events, size_t scale) {
+  return sweep_case(default_shape(), kGpuPopulation / 4 / scale, events, 2);
 }
 
 }  // namespace
+
+std::vector<Config> learning_rate_scan(const std::vector<Layers>& shapes,
+                                       const TrainingSettings& training) {
+  Config config;
+  config.set("activation", training.activation);
+  config.set("optimizer", training.optimizer);
+  config.set("schedule", "constant");
+  config.set("batch_size", int64_t{training.batch_size});
+  const auto steps = static_cast<double>(shapes.size() - 1);
+  std::vector<Config> configs;
+  for (const Layers& layers : shapes) {
+    const double position = steps > 0 ? static_cast<double>(configs.size()) / steps : 1;
+    config.set("hidden", layers);
+    config.set("learning_rate", log_interpolate(training.min_rate, training.max_rate, position));
+    configs.push_back(config);
+  }
+  return configs;
+}
 
 const std::vector<Workload>& workloads() {
   static const std::vector<Workload> all{
@@ -75,22 +215,30 @@ const std::vector<Workload>& workloads() {
       {"mixed", mixed},
       {"realistic", realistic},
       {"online-small",
-       same_shape({.rule = Rule::kProduct, .inputs = 4, .training = 6000}, {9}, online(),
-                  beyond_linear()),
+       same_shape({.function = TargetFunction::kProduct, .inputs = 4, .training = 6000}, {9},
+                  online(), beyond_linear()),
        4 * kGpuPopulation},
       {"online-atlas", same_shape(kAtlasLike, {40}, online(), beyond_linear())},
       {"single",
-       same_shape({.rule = Rule::kSign, .inputs = 35, .training = 32000}, {64, 32},
-                  {.lowest_rate = 1e-3, .highest_rate = 1e-3}, {{1, 0.1}}),
+       same_shape({.function = TargetFunction::kSign, .inputs = 35, .training = 32000}, {64, 32},
+                  {.min_rate = 1e-3, .max_rate = 1e-3}, {{1, 0.1}}),
        1},
-      {"tandem", tandem, 1, Usual::kOnGpus},
-      proben1("building", Rule::kSurface, {14, 16, 3}),
-      proben1("cancer", Rule::kSign, {9, 4, 2, 1}),
-      proben1("card", Rule::kSign, {51, 32, 1}),
-      proben1("diabetes", Rule::kSign, {8, 32, 1}),
-      proben1("gene", Rule::kLargest, {120, 4, 2, 3}),
-      proben1("glass", Rule::kLargest, {9, 16, 8, 6}),
-      proben1("thyroid", Rule::kLargest, {21, 16, 8, 3})};
+      {"tandem", tandem, 1, RunsByDefault::kOnGpus},
+      proben1("building", TargetFunction::kSurface, {14, 16, 3}),
+      proben1("cancer", TargetFunction::kSign, {9, 4, 2, 1}),
+      proben1("card", TargetFunction::kSign, {51, 32, 1}),
+      proben1("diabetes", TargetFunction::kSign, {8, 32, 1}),
+      proben1("gene", TargetFunction::kLargest, {120, 4, 2, 3}),
+      proben1("glass", TargetFunction::kLargest, {9, 16, 8, 6}),
+      proben1("thyroid", TargetFunction::kLargest, {21, 16, 8, 3})};
+  return all;
+}
+
+const std::vector<Sweep>& sweeps() {
+  static const std::vector<Sweep> all{{"width", 8, 2048, by_width},
+                                      {"width-alone", 8, 2048, by_width_alone},
+                                      {"population", 1, 16384, by_population},
+                                      {"events", 1024, 2097152, by_events}};
   return all;
 }
 

@@ -12,19 +12,19 @@ namespace lockstep::cli {
 namespace {
 
 // `timeout` and some batch systems send one signal twice: to the process, and to its group.
-constexpr int64_t kEchoMilliseconds = 200;
+constexpr int64_t kDuplicateMilliseconds = 200;
 
 std::atomic<int64_t> interrupted_at = 0;
-std::atomic<const char*> passing_file = nullptr;
+std::atomic<const char*> temp_file_path = nullptr;
 
-void tell_from_handler(std::string_view notice) {
+void write_from_handler(std::string_view notice) {
   const int error = errno;
   if (write(STDERR_FILENO, notice.data(), notice.size()) < 0) errno = error;
 }
 
-void quit_at_once(int /*number*/) {
-  if (const char* path = passing_file) unlink(path);
-  tell_from_handler("\nInterrupted.\n");
+void quit_immediately(int /*number*/) {
+  if (const char* path = temp_file_path) unlink(path);
+  write_from_handler("\nInterrupted.\n");
   _exit(kInterrupted);
 }
 
@@ -34,9 +34,9 @@ void on_signal(int number) {
   const int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1000000 + 1;
   int64_t first = 0;
   if (interrupted_at.compare_exchange_strong(first, now)) {
-    tell_from_handler("\nStopping at the next safe point. Press Ctrl-C again to quit now.\n");
-  } else if (now - first > kEchoMilliseconds) {
-    quit_at_once(number);
+    write_from_handler("\nStopping at the next safe point. Press Ctrl-C again to quit now.\n");
+  } else if (now - first > kDuplicateMilliseconds) {
+    quit_immediately(number);
   }
 }
 
@@ -54,8 +54,8 @@ class Interrupt final : public kernels::StopSignal {
 
 }  // namespace
 
-void take_over_signals() {
-  handle({SIGINT, SIGTERM, SIGUSR1}, quit_at_once);
+void install_signal_handlers() {
+  handle({SIGINT, SIGTERM, SIGUSR1}, quit_immediately);
   handle({SIGPIPE, SIGXFSZ}, SIG_IGN);
 }
 
@@ -65,15 +65,13 @@ const kernels::StopSignal& catch_interrupts() {
   return interrupt;
 }
 
-void leave_interrupts_to_others() { handle({SIGINT, SIGTERM, SIGUSR1}, SIG_IGN); }
+void ignore_interrupts() { handle({SIGINT, SIGTERM, SIGUSR1}, SIG_IGN); }
 
-PassingFile::PassingFile(std::string path) : path_(std::move(path)) {
-  passing_file = path_.c_str();
-}
+TempFile::TempFile(std::string path) : path_(std::move(path)) { temp_file_path = path_.c_str(); }
 
-PassingFile::~PassingFile() {
+TempFile::~TempFile() {
   unlink(path_.c_str());
-  passing_file = nullptr;
+  temp_file_path = nullptr;
 }
 
 }  // namespace lockstep::cli

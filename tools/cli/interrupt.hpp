@@ -1,4 +1,4 @@
-// What signals do to the program.
+// These functions set how the program handles signals.
 #pragma once
 
 #include <string>
@@ -9,21 +9,22 @@ namespace lockstep::cli {
 
 // From now on SIGINT and SIGTERM end the process with kInterrupted. A closed pipe and a limit on
 // the size of files make a write fail, instead of killing the process.
-void take_over_signals();
+void install_signal_handlers();
 
 // From now on the first SIGINT or SIGTERM raises the returned signal. A second one ends the process
 // at once, which loses nothing committed.
 const kernels::StopSignal& catch_interrupts();
-// For a rank that rank 0 will stop. Batch systems send their signal to all ranks.
-void leave_interrupts_to_others();
+// Worker ranks call this. Batch systems signal every rank, but rank 0 must stop the others.
+void ignore_interrupts();
 
-// Removes any file of this name when it goes, or when an interrupt ends the process. One at a time.
-class PassingFile {
+// A TempFile removes its file when it is destroyed, or when an interrupt ends the process. Only one
+// may exist at a time.
+class TempFile {
  public:
-  explicit PassingFile(std::string path);
-  ~PassingFile();
-  PassingFile(const PassingFile&) = delete;
-  PassingFile& operator=(const PassingFile&) = delete;
+  explicit TempFile(std::string path);
+  ~TempFile();
+  TempFile(const TempFile&) = delete;
+  TempFile& operator=(const TempFile&) = delete;
 
   const std::string& path() const { return path_; }
 

@@ -9,9 +9,9 @@
 namespace lockstep::cli {
 
 Json Ranking::json() const {
-  Json all = facts;
+  Json all = details;
   all["ranking"] = Json::array();
-  for (const auto& [name, importance, spread] : places) {
+  for (const auto& [name, importance, spread] : entries) {
     all["ranking"].push_back({{"name", name}, {"importance", importance}, {"spread", spread}});
   }
   return all;
@@ -22,14 +22,14 @@ Ranking parameter_ranking(const StudyReader& reader) {
   const ParameterImportance found = rank_parameters(reader.study(), trials);
   const std::string& objective = reader.study().objective().name;
   Ranking ranking{
-      fmt::format("{}, by the share of the variance of {} that each explains alone "
+      fmt::format("{}, by the fraction of the variance of {} that each explains alone "
                   "({}):",
                   searches_starts(reader.study(), trials) ? "Starting values" : "Hyperparameters",
                   objective, counted(found.trials, "trial")),
       {{"metric", objective}, {"trials", found.trials}}};
-  if (found.ranking.empty()) ranking.facts["reason"] = ranking.heading = found.why_none;
+  if (found.ranking.empty()) ranking.details["reason"] = ranking.heading = found.why_none;
   for (const auto& [axis, effect] : found.ranking) {
-    ranking.places.push_back({axis.column->name, effect.share, effect.spread});
+    ranking.entries.push_back({axis.column->name, effect.share, effect.spread});
   }
   return ranking;
 }
@@ -40,10 +40,10 @@ Ranking feature_ranking(const StudyReader& reader, const ModelChoice& choice, si
   if (choice.trial && !reader.has_model(*choice.trial) && contains(choice.moved_data, "-")) {
     refuse("--data: this reads the events twice, which standard input cannot do. Name a file.");
   }
-  const Warn said_before = [](const std::string& /*warning*/) {};
+  const Warn ignore_warnings = [](const std::string& /*warning*/) {};
   const std::unique_ptr<Model> model = chosen_model(reader, choice, warn);
   const FeatureImportance found = rank_features(
-      reload_study(reader.study(), choice.moved_data, said_before), *model, events, kShuffles);
+      reload_study(reader.study(), choice.moved_data, ignore_warnings), *model, events, kShuffles);
   Ranking ranking{
       fmt::format("Features, by how much worse than {} {} gets when each is shuffled ({}):",
                   figure(found.score.value), found.score.name,
@@ -53,7 +53,7 @@ Ranking feature_ranking(const StudyReader& reader, const ModelChoice& choice, si
        {"sample", found.sample},
        {"events", found.events}}};
   for (const auto& [feature, loss, spread] : found.ranking) {
-    ranking.places.push_back({feature, loss, spread});
+    ranking.entries.push_back({feature, loss, spread});
   }
   return ranking;
 }

@@ -1,4 +1,4 @@
-// Which hyperparameters move a study's score, and which features its model leans on.
+// These functions rank hyperparameters and features by importance, for the command and for Python.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -8,20 +8,20 @@
 namespace lockstep::cli {
 
 struct Ranking {
-  struct Place {
+  struct Entry {
     std::string name;
     double importance, spread;
   };
 
-  std::string heading;  // a sentence
-  Json facts;
-  std::vector<Place> places;  // the most important first
+  std::string heading;
+  Json details;
+  std::vector<Entry> entries;  // The most important comes first.
 
   Json json() const;
 };
 
 Ranking parameter_ranking(const StudyReader& reader);
-// On about that many events.
+// Computes the permutation importance on about `events` events.
 Ranking feature_ranking(const StudyReader& reader, const ModelChoice& choice, size_t events,
                         const Warn& warn);
 

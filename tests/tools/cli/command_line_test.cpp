@@ -1,4 +1,4 @@
-// The program, end to end.
+// These tests run the program end to end.
 #include <nlohmann/json.hpp>
 
 #include "base/system/stopwatch.hpp"
@@ -68,6 +68,16 @@ TEST_F(CommandLine, AProfileSplitsTheWholeWallTime) {
   EXPECT_THAT(execute({"run", "study.yaml"}).err, Not(says({"wall time"})));
 }
 
+TEST_F(CommandLine, AProfileCountsTheModelsThatEachKernelTrained) {
+  const Exit exit =
+      execute({"run", "study.yaml", "--profile", "--json", "--device", "cpu", "--set",
+               "space.batch_size=[1, 64]", "--set", "search={method: sobol, trials: 12}"});
+  const Json counts = Json::parse(exit.out).at("profile").at("models_by_kernel");
+  ASSERT_EQ(counts.size(), 2);
+  EXPECT_EQ(counts.front().get<int>() + counts.back().get<int>(), 12);
+  for (const auto& kernel : counts.items()) EXPECT_THAT(exit.err, says({"\n" + kernel.key()}));
+}
+
 TEST_F(CommandLine, HostMemoryGrowsByLittleMoreThanEightBytesACell) {
 #ifdef __SANITIZE_ADDRESS__
   GTEST_SKIP() << "AddressSanitizer holds on to freed memory";
@@ -86,7 +96,7 @@ TEST_F(CommandLine, HostMemoryGrowsByLittleMoreThanEightBytesACell) {
                            "--db", std::to_string(events)});
     return run.at("profile").at("peak_host_bytes");
   };
-  // Twice the float32 size, and an event's share of 1 GiB among 10 million.
+  // The limit is twice the float32 size, plus 1 GiB for each 10 million events.
   constexpr double kBytesPerEvent = 2 * 4 * kFeatures + 107;
   EXPECT_LT((peak_with(120000) - peak_with(20000)) / 100000, kBytesPerEvent);
 }
@@ -102,24 +112,24 @@ TEST_F(CommandLine, QueriesPrintTables) {
   EXPECT_THAT(output({"check", "study.yaml"}), says({"is valid", "class signal (signal)", "pt1"}));
 }
 
-TEST_F(CommandLine, PredictAndGenerateWriteCsvAndSpareOtherFiles) {
+TEST_F(CommandLine, PredictAndGenerateWriteCsvAndOverwriteNoInput) {
   EXPECT_EQ(output({"generate", "--events", "3e2", "--seed", "1"}), workspace_.read("events.csv"));
   workspace_.run();
   const std::string printed = output({"predict", "study.db", "events.csv"});
   EXPECT_THAT(printed, testing::StartsWith("prediction,p_background,p_signal\n"));
   EXPECT_EQ(output({"predict", "study.db", "events.csv", "-o", "out.csv"}), "");
   EXPECT_EQ(workspace_.read("out.csv"), printed);
-  for (const char* precious : {"events.csv", "study.db"}) {
-    const std::string before = workspace_.read(precious);
-    EXPECT_EQ(execute({"predict", "study.db", "events.csv", "-o", precious}).status, 2);
-    EXPECT_EQ(workspace_.read(precious), before);
+  for (const char* existing : {"events.csv", "study.db"}) {
+    const std::string before = workspace_.read(existing);
+    EXPECT_EQ(execute({"predict", "study.db", "events.csv", "-o", existing}).status, 2);
+    EXPECT_EQ(workspace_.read(existing), before);
   }
   EXPECT_EQ(execute({"generate", "-o", "/dev/full"}).status, 1);
 }
 
 TEST_F(CommandLine, BadInputExitsWithTwoAndWritesNothing) {
   workspace_.write("bad.csv", "x,label,weight\n1,a,1\ninf,b,1\n");
-  const std::vector<std::pair<Names, std::string>> faults{
+  const std::vector<std::pair<Names, std::string>> cases{
       {{}, "Usage"},
       {{"rnu"}, "Did you mean \"run\"?"},
       {{"run"}, "lockstep run --help"},
@@ -136,7 +146,7 @@ TEST_F(CommandLine, BadInputExitsWithTwoAndWritesNothing) {
       {{"bench", "unifrom"}, "Did you mean \"uniform\"?"},
       {{"bench", "--sweep", "width", "--networks", "2"}, "sweep likelihood or gmm"},
   };
-  for (const auto& [arguments, message] : faults) {
+  for (const auto& [arguments, message] : cases) {
     const Exit exit = execute(arguments);
     EXPECT_EQ(exit.status, 2) << join(arguments);
     EXPECT_EQ(exit.out, "");

@@ -1,4 +1,4 @@
-// The limits of docs/limits.md, each met by a process with little memory.
+// These tests reach each limit of docs/limits.md in a process with little memory.
 #include <nlohmann/json.hpp>
 
 #include "tests/support/process.hpp"
@@ -52,11 +52,11 @@ TEST_F(StudyLimits, NestingHasAtMost32Levels) {
 
 TEST_F(StudyLimits, AliasesCountAsIfWrittenOut) {
   const std::string message = "more than 200,000 values or 4 MiB of text";
-  std::string laughs = "a0: &a0 lol\n";
+  std::string aliases = "a0: &a0 lol\n";
   for (int i = 1; i < 10; ++i) {
-    laughs += fmt::format("a{0}: &a{0} [{1}]\n", i, repeated(fmt::format("*a{}, ", i - 1), 10));
+    aliases += fmt::format("a{0}: &a{0} [{1}]\n", i, repeated(fmt::format("*a{}, ", i - 1), 10));
   }
-  expect_refused(run_capped(laughs), message);
+  expect_refused(run_capped(aliases), message);
   expect_refused(
       run_capped("a: &a " + std::string(500000, 'x') + "\nb: [" + repeated("*a, ", 50000) + "]"),
       message);

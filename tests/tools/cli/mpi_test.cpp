@@ -1,4 +1,4 @@
-// The program on real ranks, which mpirun starts on this machine.
+// These tests run the program on real ranks, which mpirun starts on this machine.
 #include <csignal>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -17,7 +17,7 @@ class UnderMpirun : public OfTheProgram {
     if (!cluster::find_plug_in()) GTEST_SKIP() << "this build has no MPI";
   }
 
-  // Through a shell, in which the program is $0.
+  // Runs the line in a shell, in which the program is $0.
   Process shell(const std::string& line) const {
     const auto program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "lockstep";
     return {workspace_, {"-c", line, program}, "/bin/sh"};
@@ -41,13 +41,13 @@ class UnderMpirun : public OfTheProgram {
   }
 
   void wait_for_trials() const {
-    for (int look = 0; look < 1000 && stored_trials() == 0; ++look) {
+    for (int attempt = 0; attempt < 1000 && stored_trials() == 0; ++attempt) {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
   }
 };
 
-TEST_F(UnderMpirun, RankZeroAloneSpeaksAndTheTrialsAreThoseOfOneProcess) {
+TEST_F(UnderMpirun, OnlyRankZeroPrintsAndTheTrialsAreThoseOfOneProcess) {
   const std::string keys =
       "--device cpu --set 'search={method: pbt, trials: 40, population: 12}' --set space.epochs=8";
   const Json shared = Json::parse(succeed("-n 3 \"$0\" run study.yaml --json " + keys));

@@ -1,4 +1,4 @@
-// Where the commands write, and what they leave alone.
+// These tests check where the commands write, and which files they leave alone.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -14,7 +14,7 @@ namespace {
 
 using OutputFiles = OfTheProgram;
 
-TEST_F(OutputFiles, AStudysEventsAreSparedUnlessTheyWouldStayTheSame) {
+TEST_F(OutputFiles, AStudysEventsAreNotOverwrittenUnlessTheyWouldStayTheSame) {
   output({"generate", "--events", "200", "-o", "events.csv"});
   output({"run", "study.yaml", "--db", "mine.db", "--device", "cpu"});
   const std::string events = workspace_.read("events.csv");

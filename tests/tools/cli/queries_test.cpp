@@ -1,4 +1,4 @@
-// The commands that question a study. SQLite's own answers stand for the truth where they can.
+// These tests cover the query commands. Where they can, they compare with SQLite's own answers.
 #include <nlohmann/json.hpp>
 
 #include "tests/support/process.hpp"
@@ -58,16 +58,16 @@ TEST_F(Queries, ATableCsvAndJsonHoldTheSameColumns) {
   run();
   const Json best = json({"best"}).at("best");
   const Names ask{"trials", "--top", "1", "--column", "trial,activation,1 - auc"};
-  const double miss = 1 - best.at("score").get<double>();
+  const double error = 1 - best.at("score").get<double>();
   EXPECT_EQ(json(ask).at(0), Json({{"trial", best.at("trial")},
                                    {"activation", best["config"]["activation"]},
-                                   {"1 - auc", miss}}));
+                                   {"1 - auc", error}}));
   Names as_csv = ask;
   as_csv.emplace_back("--csv");
   EXPECT_EQ(output(as_csv),
             fmt::format("trial,activation,1 - auc\n{},{},{}\n", best.at("trial").dump(),
-                        best["config"]["activation"].get<std::string>(), miss));
-  EXPECT_THAT(output(ask), says({"1 - auc", fmt::format("{:.6g}", miss)}));
+                        best["config"]["activation"].get<std::string>(), error));
+  EXPECT_THAT(output(ask), says({"1 - auc", fmt::format("{:.6g}", error)}));
   output({"export", "--format", "csv", "-o", "all.csv"});
   EXPECT_EQ(output({"trials", "--csv"}), workspace_.read("all.csv"));
 }

@@ -1,4 +1,4 @@
-// What version 0.1 stored, in tests/released/1, with what it printed and predicted then.
+// These tests open what version 0.1 stored in tests/released/1, and compare with its output then.
 #include <nlohmann/json.hpp>
 
 #include "studies/dataset/convert.hpp"
@@ -10,13 +10,13 @@ namespace {
 constexpr int kPredictedRows = 40;
 
 // Later versions may print more.
-void expect_to_hold(const Json& found, const Json& released, const std::string& place) {
+void expect_contains(const Json& found, const Json& released, const std::string& path) {
   if (!released.is_object()) {
-    EXPECT_EQ(found, released) << place;
+    EXPECT_EQ(found, released) << path;
     return;
   }
   for (const auto& [key, value] : released.items()) {
-    expect_to_hold(found.value(key, Json("absent")), value, fmt::format("{}.{}", place, key));
+    expect_contains(found.value(key, Json("absent")), value, fmt::format("{}.{}", path, key));
   }
 }
 
@@ -51,9 +51,9 @@ class Released : public OfTheProgram, public testing::WithParamInterface<const c
     }
   }
 
-  void expect_whole() {
-    expect_to_hold(json({"best", "--study", name()}),
-                   Json::parse(workspace_.read(name() + ".best.json")), name());
+  void expect_intact() {
+    expect_contains(json({"best", "--study", name()}),
+                    Json::parse(workspace_.read(name() + ".best.json")), name());
     expect_predictions({});
     output({"report", "--study", name()});
     EXPECT_THAT(workspace_.read("report.html"),
@@ -67,11 +67,11 @@ INSTANTIATE_TEST_SUITE_P(, Released,
 
 TEST_P(Released, ReadingChangesNothingAndMigratingLosesNothing) {
   const std::string stored = workspace_.read("lockstep.db");
-  expect_whole();
+  expect_intact();
   EXPECT_TRUE(workspace_.read("lockstep.db") == stored);
   output({"run", "mixture.yaml", "--set", "name=another", "--device", "cpu"});
   EXPECT_FALSE(workspace_.read("lockstep.db") == stored);
-  expect_whole();
+  expect_intact();
 }
 
 // A run refuses a study whose events or split differ from the stored ones.

@@ -1,4 +1,4 @@
-// A study's results side by side.
+// These tests check that a study keeps its results side by side.
 #include <nlohmann/json.hpp>
 
 #include "tests/support/process.hpp"
@@ -37,14 +37,15 @@ TEST_F(Results, ASmallerEnsembleIsKeptBesideTheLargerOneWhichStillPredicts) {
 
 TEST_F(Results, APlainRerunOfAFitKeepsItsPosteriorAndToys) {
   workspace_.write("fit.yaml", kSmallFit);
-  const Json rich = json({"run", "fit.yaml", "--set", "sampler={chains: 2, warmup: 40, draws: 30}",
-                          "--set", "toys.count=9"});
+  const Json with_draws =
+      json({"run", "fit.yaml", "--set", "sampler={chains: 2, warmup: 40, draws: 30}", "--set",
+            "toys.count=9"});
   const Json plain = json({"run", "fit.yaml", "--set", "search.trials=6"});
   EXPECT_EQ(plain["result"], 2);
   EXPECT_FALSE(plain["best"].contains("toys"));
-  const Json usual = json({"best"});
-  EXPECT_EQ(usual["best"]["toys"], rich["best"]["toys"]);
-  EXPECT_EQ(usual["best"]["posterior"], rich["best"]["posterior"]);
+  const Json by_default = json({"best"});
+  EXPECT_EQ(by_default["best"]["toys"], with_draws["best"]["toys"]);
+  EXPECT_EQ(by_default["best"]["posterior"], with_draws["best"]["posterior"]);
   EXPECT_EQ(json({"export", "--format", "stan-csv", "-o", "draws.csv"})["draws"], 30);
   EXPECT_THAT(output({"results"}), says({"60 draws, 9 toys"}));
   output({"run", "fit.yaml", "--set", "toys.count=99"});

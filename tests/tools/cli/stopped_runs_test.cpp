@@ -1,4 +1,4 @@
-// Runs that are interrupted or killed, or that meet other runs.
+// These tests cover runs that are interrupted or killed, or that share a database with others.
 #include <sys/stat.h>
 
 #include <csignal>
@@ -25,7 +25,7 @@ class StoppedRuns : public OfTheProgram {
     return command;
   }
 
-  // None until the database exists.
+  // Returns nothing until the database exists.
   Names complete_trials(const std::string& database, const std::string& study = "toy") const {
     try {
       return workspace_.query(
@@ -44,7 +44,7 @@ class StoppedRuns : public OfTheProgram {
     }
   }
 
-  // Looking at the database itself would tidy it up for the next run.
+  // Opening the database itself would recover its journal before the next run could.
   void copy_as_it_was_left(const std::string& database, const std::string& copy) const {
     for (const char* suffix : {"", "-wal", "-journal"}) {
       std::error_code absent;
@@ -84,7 +84,7 @@ TEST_F(StoppedRuns, SigtermExitsWith130AndResumes) { expect_a_clean_stop_at(SIGT
 TEST_F(StoppedRuns, SigtermBeforeTheSearchExitsWith130AndWritesNothing) {
   ASSERT_EQ(mkfifo(workspace_.path("slow.csv").c_str(), 0600), 0);
   Process run(workspace_, run_command("study.db", {"data.path=slow.csv"}));
-  const std::ofstream events(workspace_.path("slow.csv"));  // which waits for its reader
+  const std::ofstream events(workspace_.path("slow.csv"));  // Opening a FIFO waits for its reader.
   run.send(SIGTERM);
   EXPECT_EQ(run.wait().status, 130);
   EXPECT_FALSE(std::filesystem::exists(workspace_.path("study.db")));
@@ -96,7 +96,7 @@ TEST_F(StoppedRuns, FiftyKillsLeaveTheDatabaseIntactAndTheTrialsTheSame) {
   const Names overrides{"search.trials=48", "final={finalists: 3, seeds: 2}"};
   const Stopwatch clock;
   output(run_command("whole.db", overrides));
-  double longest_life = clock.seconds();
+  double max_lifetime = clock.seconds();
   const Names whole = trials_and_final_model("whole.db");
 
   std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): the test is to repeat
@@ -104,15 +104,15 @@ TEST_F(StoppedRuns, FiftyKillsLeaveTheDatabaseIntactAndTheTrialsTheSame) {
   Names kept;
   for (int kills = 0; kills < 50;) {
     Process run(workspace_, run_command(database, overrides));
-    const double life = std::uniform_real_distribution(0.0, longest_life)(random);
-    std::this_thread::sleep_for(std::chrono::duration<double>(life));
+    const double lifetime = std::uniform_real_distribution(0.0, max_lifetime)(random);
+    std::this_thread::sleep_for(std::chrono::duration<double>(lifetime));
     run.send(SIGKILL);
     const Exit exit = run.wait();
     if (exit.status == 0) {
       ASSERT_EQ(trials_and_final_model(database), whole);
       database.insert(0, "0");
       kept.clear();
-      longest_life *= 0.95;  // in case the first run was held up
+      max_lifetime *= 0.95;  // The first run may have been unusually slow.
       continue;
     }
     ASSERT_EQ(exit.status, 128 + SIGKILL) << exit.err;
@@ -120,9 +120,9 @@ TEST_F(StoppedRuns, FiftyKillsLeaveTheDatabaseIntactAndTheTrialsTheSame) {
     copy_as_it_was_left(database, "copy.db");
     {
       sqlite::Connection copy(workspace_.path("copy.db"), true);
-      sqlite::Statement verdict = copy.query("PRAGMA integrity_check");
-      ASSERT_TRUE(verdict.step());
-      ASSERT_EQ(verdict.text(0), "ok");
+      sqlite::Statement check = copy.query("PRAGMA integrity_check");
+      ASSERT_TRUE(check.step());
+      ASSERT_EQ(check.text(0), "ok");
     }
     const Names now = complete_trials("copy.db");
     ASSERT_THAT(now, testing::IsSupersetOf(kept));

@@ -1,7 +1,8 @@
-// Names and cells stay text, whatever they look like to SQL, a spreadsheet or a terminal.
+// These tests check the progress line, and that SQL, spreadsheets and terminals take names as text.
 #include <nlohmann/json.hpp>
 
 #include "tests/support/process.hpp"
+#include "tools/cli/display/progress.hpp"
 #include "tools/cli/files/table_writer.hpp"
 
 namespace lockstep::test {
@@ -75,6 +76,19 @@ search: {trials: 1}
   EXPECT_EQ(json({"list"}).at(0).at("study"), "caf\uFFFD");
   EXPECT_EQ(json({"sql", "lockstep.db", "SELECT CAST(x'41FF' AS TEXT) AS t"}).at(0).at("t"),
             "A\uFFFD");
+}
+
+TEST(Progress, GivesTrialsRateBestAndTimeLeft) {
+  const RunProgress progress{
+      .counts = {.complete = 1198, .failed = 2}, .best = 0.93, .earlier_trials = 1000};
+  EXPECT_EQ(
+      cli::progress_line({"auc", 3000}, progress, 10, 15),
+      "1,200 of 3,000 trials (2 failed), 20/s, best auc 0.93, 15.0 s so far, 1 min 25 s left");
+}
+
+TEST(Progress, CountsDownATimeBudgetOverAllRuns) {
+  EXPECT_EQ(cli::progress_line({"auc", HUGE_VAL, 60}, {.earlier_seconds = 30}, 0, 5),
+            "0 trials, 5.0 s so far, 25.0 s left");
 }
 
 }  // namespace

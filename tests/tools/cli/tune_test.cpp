@@ -1,4 +1,4 @@
-// lockstep tune, end to end.
+// These tests run `lockstep tune` end to end.
 #include <nlohmann/json.hpp>
 
 #include "tests/support/process.hpp"
@@ -27,7 +27,7 @@ class Tune : public OfTheProgram {
     return arguments;
   }
 
-  // Few and small models.
+  // Returns the arguments for a search of a few small models.
   static Names quick(Names more = {}) {
     more.insert(more.end(), {"--ignore", "id", "--trials", "4", "--folds", "2", "--set",
                              "space.hidden=[8]", "--set", "space.epochs=20", "--set",
@@ -74,7 +74,7 @@ TEST_F(Tune, TheSameCommandResumesAndAnotherGetsAnotherName) {
               ElementsAre("t|4", "t-2|4"));
 }
 
-TEST_F(Tune, TheTestIsAShareAFileOrNothing) {
+TEST_F(Tune, TheTestIsAFractionAFileOrNothing) {
   workspace_.write("more.csv",
                    "id,x,colour,day,y\n1,1,red,2024-01-01,yes\n2,1,blue,2024-01-01,no\n");
   const auto trained = [&](const std::string& test) -> int {
@@ -112,11 +112,11 @@ TEST_F(Tune, FlagsAndTheBudgetShapeTheStudy) {
   const double seconds = study.at("search").at("seconds").get<double>() +
                          study.at("final").at("seconds").get<double>();
   EXPECT_THAT(seconds, testing::AllOf(testing::Gt(9), testing::Lt(10)));
-  const Json hurried = planned({"--seconds", "0.1"}).at("definition");
-  EXPECT_LT(hurried.at("space").at("epochs").back(), study.at("space").at("epochs").back());
+  const Json short_budget = planned({"--seconds", "0.1"}).at("definition");
+  EXPECT_LT(short_budget.at("space").at("epochs").back(), study.at("space").at("epochs").back());
 }
 
-TEST_F(Tune, FaultsNameTheFlag) {
+TEST_F(Tune, ErrorsNameTheFlag) {
   for (const auto& [flags, parts] : std::vector<std::pair<Names, Names>>{
            {{"--ignore", "ID"}, {"--ignore", "mean \"id\"?"}},
            {{"--test", "1.5"}, {"--test", "from 0 to below 1"}},

@@ -1,4 +1,4 @@
-"""Tests of the installed package. LOCKSTEP_SHARED has the real events that some of them read."""
+"""These fixtures serve the tests of the installed package. LOCKSTEP_SHARED holds real events."""
 
 import os
 import subprocess
@@ -29,7 +29,7 @@ def command():
 
 @pytest.fixture
 def events(command):
-    """Also as events.csv. One column is text, and one has gaps."""
+    """Returns a table that is also in events.csv. One column is text, and one has gaps."""
     command("generate", "--events", "400", "-o", "events.csv")
     frame = pd.read_csv("events.csv")
     frame["side"] = (frame.eta1 > 0).map({True: "forward", False: "backward"})

@@ -1,4 +1,4 @@
-"""The scikit-learn estimators."""
+"""These tests cover the scikit-learn estimators."""
 
 import pickle
 
@@ -79,7 +79,7 @@ def test_a_bayesian_lines_widths_are_the_noises():
     y = X @ [[1, 0], [2, 1]] + random.normal(size=(1000, 2)) * [0.5, 2]
     fitted = lockstep.BayesianNetRegressor(hidden=[], chains=4, random_state=0).fit(X, y)
     mean, sd = fitted.predict(X, return_std=True)
-    assert sd.mean(axis=0) == pytest.approx([0.5, 2], rel=0.08)  # three errors, for 800 rows
+    assert sd.mean(axis=0) == pytest.approx([0.5, 2], rel=0.08)  # That is three standard errors.
     high, low = np.moveaxis(fitted.predict_quantiles(X, [0.8413, 0.1587]), -1, 0)
     assert (high - mean) / sd == pytest.approx(1, abs=0.02)
     assert (mean - low) / sd == pytest.approx(1, abs=0.02)

@@ -1,4 +1,4 @@
-"""Running, questioning and evaluating, against the command."""
+"""These tests compare Python's runs, queries and evaluations with the command's."""
 
 import html
 import io

@@ -32,7 +32,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_table_resumes_the_study_of_its_file(form, events, study):
-    """Which is refused unless every cell is the same."""
+    """Resuming is refused unless every cell is the same."""
     lockstep.run(study, "events.csv", overrides={"search.trials": 2})
     resumed = lockstep.run(study, FORMS[form](events), overrides={"search.trials": 3})
     assert len(resumed.trials) == 3

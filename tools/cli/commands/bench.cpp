@@ -1,3 +1,4 @@
+// This file implements `bench`, which runs the workloads of tools/bench and prints their rates.
 #include <nlohmann/json.hpp>
 
 #include "base/system/parallel.hpp"
@@ -5,9 +6,6 @@
 #include "base/text/byte_size.hpp"
 #include "studies/dataset/convert.hpp"
 #include "tools/bench/ceiling.hpp"
-#include "tools/bench/chains.hpp"
-#include "tools/bench/densities.hpp"
-#include "tools/bench/sweeps.hpp"
 #include "tools/bench/workloads.hpp"
 #include "tools/cli/commands/commands.hpp"
 #include "tools/cli/display/output.hpp"
@@ -17,20 +15,20 @@ namespace {
 
 using namespace lockstep::bench;
 
-// A name also stands for those that go on from it: "online" for "online-small".
+// A name also selects those that it is a prefix of, so "online" selects "online-small".
 template <class Item>
 std::vector<Item> select(const std::vector<Item>& items, const Names& names, const char* kind) {
   if (names.empty()) return items;
   std::vector<Item> chosen;
   for (const std::string& name : names) {
-    const auto is_meant = [&](const Item& item) {
+    const auto matches = [&](const Item& item) {
       return item.name == name || item.name.starts_with(name + "-");
     };
-    if (std::ranges::none_of(items, is_meant)) {
+    if (std::ranges::none_of(items, matches)) {
       refuse("there is no {} {}. {}", kind, quote(name), suggest(name, names_of(items)));
     }
     for (const Item& item : items) {
-      if (is_meant(item) && find_named(chosen, item.name) == nullptr) chosen.push_back(item);
+      if (matches(item) && find_named(chosen, item.name) == nullptr) chosen.push_back(item);
     }
   }
   return chosen;
@@ -41,15 +39,15 @@ void print_row(const Arguments& arguments, const Json& row, const std::string& t
   std::fflush(stdout);
 }
 
-Json with_timing(Json row, const Timing& timing, const Rig& rig) {
+Json with_timing(Json row, const Timing& timing, const BenchContext& context) {
   row.update({{"device", timing.device},
-              {"parallelism", rig.device.parallelism()},
+              {"parallelism", context.device.parallelism()},
               {"networks", timing.losses.size()},
               {"s", timing.seconds},
               {"first_s", timing.first_seconds},
               {"gcups", timing.gcups()},
               {"gflops", timing.gflops()},
-              {"relative_loss", timing.median_loss()}});
+              {"relative_loss", median(timing.losses)}});
   return row;
 }
 
@@ -58,7 +56,7 @@ std::string describe(const std::string& name, const Timing& timing, const char* 
                      counted(timing.losses.size(), "network"), timing.seconds, span, timing.device);
 }
 
-// A measurement that fails costs its own line, and no other.
+// Reports a failed measurement and returns false, so that the others still run.
 template <class Measure>
 bool succeeds(const Measure& measure) {
   try {
@@ -72,21 +70,24 @@ bool succeeds(const Measure& measure) {
   }
 }
 
-void run_workload(const Arguments& arguments, const Rig& rig, const Workload& workload) {
-  const size_t networks = arguments.networks.value_or(workload.networks_on(rig));
-  const Timing timing = time_epochs(workload.name, workload.exercises(networks), rig);
-  print_row(arguments, with_timing({{"workload", workload.name}}, timing, rig),
+void run_workload(const Arguments& arguments, const BenchContext& context,
+                  const Workload& workload) {
+  const size_t networks = arguments.networks.value_or(workload.networks_on(context));
+  const Timing timing = time_epochs(workload.name, workload.cases(networks), context);
+  print_row(arguments, with_timing({{"workload", workload.name}}, timing, context),
             describe(workload.name, timing, "an epoch"));
 }
 
-void run_chains(const Arguments& arguments, const Rig& rig, const ChainWorkload& workload) {
-  const size_t usual = rig.is_cpu() ? workload.cpu_chains : workload.gpu_chains;
-  const ChainTiming timing = time_chains(workload.name, arguments.networks.value_or(usual), rig);
+void run_chains(const Arguments& arguments, const BenchContext& context,
+                const ChainWorkload& workload) {
+  const size_t default_count = context.is_cpu() ? workload.cpu_chains : workload.gpu_chains;
+  const ChainTiming timing =
+      time_chains(workload.name, arguments.networks.value_or(default_count), context);
   const double rate = timing.gradients / timing.seconds;
   print_row(arguments,
             {{"workload", workload.name},
              {"device", timing.device},
-             {"parallelism", rig.device.parallelism()},
+             {"parallelism", context.device.parallelism()},
              {"chains", timing.chains},
              {"s", timing.seconds},
              {"first_s", timing.first_seconds},
@@ -99,14 +100,14 @@ void run_chains(const Arguments& arguments, const Rig& rig, const ChainWorkload&
                         timing.seconds, timing.device));
 }
 
-// `row` says which it is.
-void run_densities(const Arguments& arguments, const Rig& rig, const DensityWorkload& workload,
-                   const std::string& name, Json row) {
-  const size_t members = arguments.networks.value_or(usual_members(rig));
-  const DensityTiming timing = time_densities(workload, members, rig);
+// `row` holds the JSON keys that identify the measurement.
+void run_densities(const Arguments& arguments, const BenchContext& context,
+                   const DensityWorkload& workload, const std::string& name, Json row) {
+  const size_t members = arguments.networks.value_or(default_members(context));
+  const DensityTiming timing = time_densities(workload, members, context);
   const double rate = timing.count / timing.seconds;
   row.update({{"device", timing.device},
-              {"parallelism", rig.device.parallelism()},
+              {"parallelism", context.device.parallelism()},
               {"members", members},
               {"s", timing.seconds},
               {"first_s", timing.first_seconds},
@@ -118,35 +119,36 @@ void run_densities(const Arguments& arguments, const Rig& rig, const DensityWork
                         counted(members, fits ? "fit" : "restart"), timing.seconds, timing.device));
 }
 
-void run_point(const Arguments& arguments, const Rig& rig, const Sweep& sweep, size_t size) {
+void run_point(const Arguments& arguments, const BenchContext& context, const Sweep& sweep,
+               size_t size) {
   const std::string name = fmt::format("{} {}", sweep.name, size);
-  const Exercise exercise = sweep.at(size, rig.scale());
-  const Timing timing = time_whole(name, exercise, rig);
+  const TrainingCase training_case = sweep.at(size, context.scale());
+  const Timing timing = time_end_to_end(name, training_case, context);
   const Json point{{"sweep", sweep.name},
                    {"size", size},
-                   {"events", exercise.events.training},
-                   {"epochs", exercise.epochs}};
-  print_row(arguments, with_timing(point, timing, rig), describe(name, timing, "in all"));
+                   {"events", training_case.events.training},
+                   {"epochs", training_case.epochs}};
+  print_row(arguments, with_timing(point, timing, context), describe(name, timing, "in all"));
 }
 
-int run_workloads(const Arguments& arguments, const Rig& rig) {
+int run_workloads(const Arguments& arguments, const BenchContext& context) {
   struct Entry {
     std::string name;
     std::function<void()> run;
   };
   std::vector<Entry> entries;
   for (const Workload& workload : workloads()) {
-    if (arguments.workloads.empty() && !workload.is_usual_on(rig)) continue;
-    entries.push_back({workload.name, [&] { run_workload(arguments, rig, workload); }});
+    if (arguments.workloads.empty() && !workload.runs_by_default_on(context)) continue;
+    entries.push_back({workload.name, [&] { run_workload(arguments, context, workload); }});
   }
   for (const ChainWorkload& workload : chain_workloads()) {
-    entries.push_back({workload.name, [&] { run_chains(arguments, rig, workload); }});
+    entries.push_back({workload.name, [&] { run_chains(arguments, context, workload); }});
   }
   for (const DensityWorkload& workload : density_workloads()) {
-    entries.push_back(
-        {workload.name, [&] {
-           run_densities(arguments, rig, workload, workload.name, {{"workload", workload.name}});
-         }});
+    entries.push_back({workload.name, [&] {
+                         run_densities(arguments, context, workload, workload.name,
+                                       {{"workload", workload.name}});
+                       }});
   }
   int status = kSuccess;
   for (const Entry& entry : select(entries, arguments.workloads, "workload")) {
@@ -155,7 +157,7 @@ int run_workloads(const Arguments& arguments, const Rig& rig) {
   return status;
 }
 
-int run_sweeps(const Arguments& arguments, const Rig& rig) {
+int run_sweeps(const Arguments& arguments, const BenchContext& context) {
   struct Entry {
     std::string name;
     size_t smallest, largest;
@@ -165,12 +167,14 @@ int run_sweeps(const Arguments& arguments, const Rig& rig) {
   std::vector<Entry> entries;
   for (const Sweep& sweep : sweeps()) {
     entries.push_back({sweep.name, sweep.smallest, sweep.largest,
-                       [&](size_t size) { run_point(arguments, rig, sweep, size); }});
+                       [&](size_t size) { run_point(arguments, context, sweep, size); }});
   }
   for (const DensitySweep& sweep : density_sweeps()) {
     if (arguments.workloads.empty()) break;
     const auto run = [&](size_t size) {
-      run_densities(arguments, rig, sweep.at(size), fmt::format("{} {}", sweep.name, size),
+      DensityWorkload workload = sweep.base;
+      workload.*sweep.varied = size;
+      run_densities(arguments, context, workload, fmt::format("{} {}", sweep.name, size),
                     {{"sweep", sweep.name}, {"size", size}});
     };
     entries.push_back({sweep.name, sweep.smallest, sweep.largest, run, true});
@@ -191,9 +195,9 @@ int run_sweeps(const Arguments& arguments, const Rig& rig) {
   return status;
 }
 
-int run_ceiling(const Arguments& arguments, const Rig& rig) {
-  const kernels::Device& device = rig.device;
-  if (!rig.is_cpu()) {
+int run_ceiling(const Arguments& arguments, const BenchContext& context) {
+  const kernels::Device& device = context.device;
+  if (!context.is_cpu()) {
     refuse("--ceiling measures a CPU. Add --device cpu, or run tools/compare for that of {}.",
            device.name());
   }
@@ -232,9 +236,9 @@ int run_reading(const Arguments& arguments) {
 int bench(const Arguments& arguments) {
   if (!arguments.data_file.empty()) return run_reading(arguments);
   const std::unique_ptr<kernels::Device> device = open_device(arguments.device, print_warning);
-  const Rig rig{*device, arguments.precision, print_warning};
-  if (arguments.ceiling) return run_ceiling(arguments, rig);
-  return arguments.sweep ? run_sweeps(arguments, rig) : run_workloads(arguments, rig);
+  const BenchContext context{*device, arguments.precision, print_warning};
+  if (arguments.ceiling) return run_ceiling(arguments, context);
+  return arguments.sweep ? run_sweeps(arguments, context) : run_workloads(arguments, context);
 }
 
 }  // namespace lockstep::cli

@@ -1,4 +1,4 @@
-// `check` and `reference`: what a study file means, and what it may say.
+// This file implements `check`, which describes a study, and `reference`, which lists its keys.
 #include <nlohmann/json.hpp>
 
 #include "base/system/parallel.hpp"
@@ -12,7 +12,7 @@
 namespace lockstep::cli {
 namespace {
 
-constexpr double kLargestExactCount = 1e15;
+constexpr double kMaxExactCount = 1e15;
 
 void print_samples(const Target& target, const Json& events, bool weighted) {
   std::vector<Names> rows{{"", "train", "validation", "test"}, {"events"}};
@@ -35,9 +35,9 @@ void print_samples(const Target& target, const Json& events, bool weighted) {
   print_columns(rows, "  ");
 }
 
-// By the weights' magnitudes.
+// The quartiles weight each event by the magnitude of its weight.
 void add_quartiles(const Sample& train, Json& features) {
-  constexpr size_t kWorkPerValue = 128;  // in bytes' worth
+  constexpr size_t kWorkPerValue = 128;  // in units of the work of copying a byte
   const std::vector<Column>& columns = train.features.columns;
   std::vector<std::vector<double>> found(columns.size());
   in_parallel(columns.size(), columns.size() * train.size() * kWorkPerValue, [&](size_t i) {
@@ -74,9 +74,9 @@ void print_features(const Json& features) {
   print_columns(rows, "  ");
 }
 
-std::string size_in_words(double size) {
+std::string describe_space_size(double size) {
   if (size == kContinuous) return "continuous";
-  if (size > kLargestExactCount) return fmt::format("{:.3g} configurations", size);
+  if (size > kMaxExactCount) return fmt::format("{:.3g} configurations", size);
   return counted(static_cast<size_t>(size), "configuration");
 }
 
@@ -93,7 +93,7 @@ int check(const Arguments& arguments) {
                 {"definition", definition},
                 {"events", events},
                 {"configurations",
-                 size <= kLargestExactCount ? Json(static_cast<int64_t>(size)) : Json(size)}});
+                 size <= kMaxExactCount ? Json(static_cast<int64_t>(size)) : Json(size)}});
     return kSuccess;
   }
   const Target& target = study.events.target;
@@ -110,16 +110,16 @@ int check(const Arguments& arguments) {
   }
   fmt::print("\nFeatures, in the training events: {}\n", events.at("training_features").size());
   print_features(events.at("training_features"));
-  fmt::print("\nSpace of {}: {}\n", study.spec().name, size_in_words(size));
+  fmt::print("\nSpace of {}: {}\n", study.spec().name, describe_space_size(size));
   for (const auto& [name, domain] : definition.at("space").items()) {
     fmt::print("  {}: {}\n", name, plain(domain));
   }
-  Names aims;
+  Names objectives;
   for (const MetricInfo& objective : study.objectives) {
-    aims.push_back((objective.direction == Direction::kMinimise ? "minimise " : "maximise ") +
-                   objective.name);
+    objectives.push_back((objective.direction == Direction::kMinimise ? "minimise " : "maximise ") +
+                         objective.name);
   }
-  fmt::print("\nObjective: {}\nSearch: {}\n", join(aims), plain(definition.at("search")));
+  fmt::print("\nObjective: {}\nSearch: {}\n", join(objectives), plain(definition.at("search")));
   if (study.final) fmt::print("Final: {}\n", plain(definition.at("final")));
   return kSuccess;
 }

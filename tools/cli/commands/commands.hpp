@@ -1,4 +1,4 @@
-// The commands, apart from the parsing of their arguments. Each returns the exit status.
+// This header declares the commands, which take parsed arguments and return the exit status.
 #pragma once
 
 #include <map>
@@ -13,15 +13,15 @@ constexpr int kSuccess = 0;
 constexpr int kFailure = 1;
 constexpr int kBadInput = 2;
 constexpr int kInterrupted = 130;
-constexpr int kPipeClosed = 141;  // as a shell reports SIGPIPE
+constexpr int kPipeClosed = 141;  // A shell reports SIGPIPE as 141.
 
-// A flag of `tune` that stands for a key of a study file.
+// A KeyFlag is a flag of `tune` that sets a key of the study file.
 struct KeyFlag {
   std::string key;
   Names values;
 };
 
-// Each command reads those that it declares.
+// A command reads only the arguments that it declares to the parser.
 struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there is one
   bool json = false;
   bool profile = false;
@@ -31,10 +31,10 @@ struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there i
   std::optional<std::string> output;
   Names overrides;
   DeviceChoice device;
-  bool is_alone = false;  // even if mpirun or srun started it with others
+  bool no_mpi = false;
   bool splits_events = false;
 
-  std::map<std::string, KeyFlag> wishes;  // by flag
+  std::map<std::string, KeyFlag> key_flags;  // by flag name
   std::optional<double> seconds;
   std::optional<int64_t> trial_budget;
   bool dry_run = false;
@@ -69,7 +69,7 @@ struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there i
   ModelChoice model() const { return {trial, moved_data, device}; }
 };
 
-// The whole program, in parser/.
+// Parses the arguments and runs the command. It is defined in parser/command_line.cpp.
 int run_command_line(int argc, char** argv);
 
 int run(const Arguments& arguments);

@@ -1,4 +1,4 @@
-// `compare`: studies or trials side by side.
+// This file implements `compare`, which shows studies or trials side by side.
 #include <list>
 #include <nlohmann/json.hpp>
 
@@ -10,19 +10,19 @@
 namespace lockstep::cli {
 namespace {
 
-// The studies of some databases.
-class Shelf {
+// A StudyCatalog opens several databases and lists their studies.
+class StudyCatalog {
  public:
   struct Entry {
     std::string name;
-    std::string heading;  // which names the database too, if there are several
+    std::string heading;  // It includes the database's name if there are several.
     sqlite::Connection* db;
-    bool is_latest;  // of its database
+    bool is_latest;  // The study is the last that ran in its database.
 
     StudyReader reader() const { return {*db, name}; }
   };
 
-  explicit Shelf(const Names& paths) {
+  explicit StudyCatalog(const Names& paths) {
     for (const std::string& path : paths) {
       sqlite::Connection& db = connections_.emplace_back(open_for_reading(path));
       const Names names = study_names(db);
@@ -53,7 +53,7 @@ class Shelf {
   std::vector<Entry> entries_;
 };
 
-Trial trial_called(const StudyReader& reader, const std::string& text) {
+Trial find_trial(const StudyReader& reader, const std::string& text) {
   if (text == "best") return reader.best();
   const int64_t number = parse_integer(text).value_or(-1);
   if (number < 0) {
@@ -62,18 +62,20 @@ Trial trial_called(const StudyReader& reader, const std::string& text) {
   return reader.trial(number);
 }
 
-Comparison compare_trials(const Shelf& shelf, const Arguments& arguments, Json& json) {
-  std::vector<Shelf::Entry> chosen = shelf.named(arguments.studies);
+Comparison compare_trials(const StudyCatalog& catalog, const Arguments& arguments, Json& json) {
+  std::vector<StudyCatalog::Entry> chosen = catalog.named(arguments.studies);
   if (chosen.empty()) {
-    std::ranges::copy_if(shelf.all(), std::back_inserter(chosen), &Shelf::Entry::is_latest);
+    std::ranges::copy_if(catalog.all(), std::back_inserter(chosen),
+                         &StudyCatalog::Entry::is_latest);
   }
   std::vector<ComparedTrial> trials;
   for (const std::string& text : arguments.compared_trials) {
     const size_t colon = text.rfind(':');
     const bool names_study = colon != std::string::npos;
-    for (const Shelf::Entry& entry : names_study ? shelf.named({text.substr(0, colon)}) : chosen) {
+    for (const StudyCatalog::Entry& entry :
+         names_study ? catalog.named({text.substr(0, colon)}) : chosen) {
       const StudyReader reader = entry.reader();
-      const Trial trial = trial_called(reader, text.substr(names_study ? colon + 1 : 0));
+      const Trial trial = find_trial(reader, text.substr(names_study ? colon + 1 : 0));
       trials.push_back({fmt::format("{}:{}", entry.heading, trial.number), reader.study(), trial});
       json["trials"].emplace_back(Json{{"study", entry.name}}).update(trial.json());
     }
@@ -82,9 +84,9 @@ Comparison compare_trials(const Shelf& shelf, const Arguments& arguments, Json& 
   return side_by_side(trials);
 }
 
-Comparison compare_studies(const Shelf& shelf, const Names& names, Json& json) {
+Comparison compare_studies(const StudyCatalog& catalog, const Names& names, Json& json) {
   std::vector<ComparedStudy> studies;
-  for (const Shelf::Entry& entry : names.empty() ? shelf.all() : shelf.named(names)) {
+  for (const StudyCatalog::Entry& entry : names.empty() ? catalog.all() : catalog.named(names)) {
     studies.push_back({entry.heading, entry.reader().summary()});
     json["studies"].push_back(studies.back().summary.json());
   }
@@ -97,15 +99,16 @@ Comparison compare_studies(const Shelf& shelf, const Names& names, Json& json) {
   return side_by_side(studies);
 }
 
-// The databases are closed when it returns.
-Comparison compare_as_asked(const Arguments& arguments, Json& json) {
-  const Shelf shelf(arguments.databases.empty() ? Names{arguments.database} : arguments.databases);
-  return arguments.compared_trials.empty() ? compare_studies(shelf, arguments.studies, json)
-                                           : compare_trials(shelf, arguments, json);
+// The databases are closed when this returns, so that printing holds no lock.
+Comparison compare_requested(const Arguments& arguments, Json& json) {
+  const StudyCatalog catalog(arguments.databases.empty() ? Names{arguments.database}
+                                                         : arguments.databases);
+  return arguments.compared_trials.empty() ? compare_studies(catalog, arguments.studies, json)
+                                           : compare_trials(catalog, arguments, json);
 }
 
-// A long list goes on in the rows below, so that it does not push the other columns out of sight.
-std::vector<Names> folded(const std::vector<Names>& rows) {
+// Continues a long cell in the rows below, so that it does not push other columns off the screen.
+std::vector<Names> wrap_cells(const std::vector<Names>& rows) {
   constexpr size_t kWidth = 44;
   std::vector<Names> lines;
   for (Names row : rows) {
@@ -126,14 +129,14 @@ std::vector<Names> folded(const std::vector<Names>& rows) {
 
 int compare(const Arguments& arguments) {
   Json json;
-  const Comparison comparison = compare_as_asked(arguments, json);
+  const Comparison comparison = compare_requested(arguments, json);
   if (arguments.json) {
     json["warnings"] = comparison.cautions;
     print_json(json);
     return kSuccess;
   }
-  print_columns(folded(comparison.rows));
-  for (const std::string& caution : comparison.cautions) fmt::print("\n{}\n", caution);
+  print_columns(wrap_cells(comparison.rows));
+  for (const std::string& warning : comparison.cautions) fmt::print("\n{}\n", warning);
   return kSuccess;
 }
 

@@ -1,4 +1,4 @@
-// `export`: a stored model or a study's trials, in another program's format.
+// This file implements `export`, which writes a model or the trials in another program's format.
 #include "results/store/database/database.hpp"
 #include "tools/cli/commands/commands.hpp"
 #include "tools/cli/display/output.hpp"
@@ -8,17 +8,18 @@
 namespace lockstep::cli {
 namespace {
 
-// A fit's default result may have toys alone.
+// Returns the largest result with draws if the default one has none, as a fit's may have only toys.
 std::optional<int64_t> result_with_draws(const StudyReader& reader) {
   std::vector<StoredResult> results = reader.results();
-  const auto usual = std::ranges::find(results, reader.default_result(), &StoredResult::number);
-  if (usual == results.end() || usual->draws > 0) return std::nullopt;
+  const auto default_result =
+      std::ranges::find(results, reader.default_result(), &StoredResult::number);
+  if (default_result == results.end() || default_result->draws > 0) return std::nullopt;
   std::erase_if(results, [](const StoredResult& result) { return result.draws == 0; });
   const StoredResult* largest = largest_of(results);
   return largest == nullptr ? std::nullopt : std::optional(largest->number);
 }
 
-Exported export_as_asked(const Arguments& arguments) {
+ExportResult export_requested(const Arguments& arguments) {
   sqlite::Connection db = open_for_reading(arguments.database);
   const std::string& format = arguments.format;
   const bool wants_draws = format == "stan-csv" && !arguments.result;
@@ -41,11 +42,11 @@ Exported export_as_asked(const Arguments& arguments) {
 }  // namespace
 
 int export_model(const Arguments& arguments) {
-  const Exported exported = export_as_asked(arguments);
+  const ExportResult exported = export_requested(arguments);
   if (arguments.json) {
-    print_json(exported.facts);
+    print_json(exported.json);
   } else {
-    fmt::print(stderr, "Wrote {}.\n", exported.words);
+    fmt::print(stderr, "Wrote {}.\n", exported.description);
   }
   return kSuccess;
 }

@@ -1,4 +1,4 @@
-// The commands that write a table of events.
+// This file implements `predict`, `convert` and `generate`, which each write a table of events.
 #include <nlohmann/json.hpp>
 
 #include "base/system/parallel.hpp"
@@ -18,14 +18,13 @@
 namespace lockstep::cli {
 namespace {
 
-int deliver(const Table& table, const Arguments& arguments) {
+int output_table(const Table& table, const Arguments& arguments) {
   if (!arguments.output) {
-    (arguments.json ? write_json_rows : write_csv)(table, stdout);
+    arguments.json ? write_json_rows(table, stdout) : write_csv(table, stdout);
     return kSuccess;
   }
   if (lower(*arguments.output).ends_with(".root")) {
-    const std::string bytes = as_root_file(table, *arguments.output);
-    save_text(*arguments.output, bytes);
+    save_text(*arguments.output, as_root_file(table, *arguments.output));
   } else {
     save_csv(table, *arguments.output);
   }
@@ -70,7 +69,7 @@ Table generated_events(const Arguments& arguments) {
   }
   if (arguments.columns.empty()) return generate_toy_events(arguments.events, arguments.seed);
   DeviceChoice choice = arguments.device;
-  if (choice.name == "auto") choice.name = "cpu";  // the draws take less time than opening a GPU
+  if (choice.name == "auto") choice.name = "cpu";  // Drawing is faster than opening a GPU.
   return generate_from_columns({arguments.data_file, arguments.columns, arguments.weight},
                                arguments.events, arguments.seed,
                                *open_device(choice, print_warning), print_warning);
@@ -89,22 +88,22 @@ int predict(const Arguments& arguments) {
                                .out_of_fold = arguments.out_of_fold,
                                .kept = arguments.kept_columns,
                                .quantiles = levels_of(arguments.quantiles)};
-  return deliver(predict_file(request, print_warning), arguments);
+  return output_table(predict_file(request, print_warning), arguments);
 }
 
 int convert(const Arguments& arguments) {
   protect_sources(arguments, "new table");
   limit_host_threads(arguments.device.threads);
-  return deliver(read_for_converting(
-                     {arguments.data_file, arguments.columns, arguments.cuts, arguments.overrides},
-                     print_warning),
-                 arguments);
+  return output_table(read_for_converting({arguments.data_file, arguments.columns, arguments.cuts,
+                                           arguments.overrides},
+                                          print_warning),
+                      arguments);
 }
 
 int generate(const Arguments& arguments) {
   protect_sources(arguments, "new events", arguments.source_database);
   limit_host_threads(arguments.device.threads);
-  return deliver(generated_events(arguments), arguments);
+  return output_table(generated_events(arguments), arguments);
 }
 
 }  // namespace lockstep::cli

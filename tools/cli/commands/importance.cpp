@@ -1,4 +1,4 @@
-// `importance`: the rankings of hyperparameters and of features.
+// This file implements `importance`, which ranks hyperparameters and features.
 #include "base/system/parallel.hpp"
 #include "results/store/database/database.hpp"
 #include "tools/cli/commands/commands.hpp"
@@ -8,20 +8,20 @@
 namespace lockstep::cli {
 namespace {
 
-std::string rounded_figure(double value, int digits) {
+std::string format_rounded(double value, int digits) {
   return figure(parse_number(fmt::format("{:.{}g}", value, digits)).value_or(NAN));
 }
 
 void print_ranking(const Ranking& ranking) {
-  const auto& [heading, facts, places] = ranking;
-  constexpr double kLongestBar = 30;
+  const auto& [heading, details, entries] = ranking;
+  constexpr double kMaxBarLength = 30;
   fmt::print("{}\n", heading);
   std::vector<Names> rows;
-  rows.reserve(places.size());
-  for (const auto& [name, importance, spread] : places) {
-    const double share = importance > 0 ? std::fmin(importance / places[0].importance, 1) : 0;
-    rows.push_back({name, rounded_figure(importance, 3), "± " + rounded_figure(spread, 2),
-                    std::string(std::lround(kLongestBar * share), '#')});
+  rows.reserve(entries.size());
+  for (const auto& [name, importance, spread] : entries) {
+    const double fraction = importance > 0 ? std::fmin(importance / entries[0].importance, 1) : 0;
+    rows.push_back({name, format_rounded(importance, 3), "± " + format_rounded(spread, 2),
+                    std::string(std::lround(kMaxBarLength * fraction), '#')});
   }
   print_columns(rows, "  ");
 }

@@ -1,13 +1,15 @@
-// `list`, `best`, `results` and `sql`.
+// This file implements `list`, `best`, `results`, `sql` and `report`.
 #include <nlohmann/json.hpp>
 
 #include "results/store/database/database.hpp"
 #include "results/store/reader.hpp"
+#include "studies/queries/report.hpp"
 #include "studies/queries/study_summary.hpp"
 #include "studies/stored/stored_study.hpp"
 #include "tools/cli/commands/commands.hpp"
 #include "tools/cli/display/output.hpp"
 #include "tools/cli/display/summary.hpp"
+#include "tools/cli/files/saving.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -24,6 +26,12 @@ Json cell_json(const sqlite::Cell& cell) {
         }
       },
       cell);
+}
+
+// Returns an empty string if the metrics lack the objective.
+std::string objective_text(const StudySummary& summary, const Metrics& metrics) {
+  const std::string& objective = summary.study.objective().name;
+  return find_named(metrics, objective) == nullptr ? "" : summary.figures().of(objective, metrics);
 }
 
 // A JSON object cannot hold one name twice.
@@ -56,14 +64,11 @@ int list(const Arguments& arguments) {
                            "test", "time", "last run"}};
   for (const StudySummary& summary : summaries) {
     const std::string& objective = summary.study.objective().name;
-    rows.push_back({summary.study.name, with_commas(summary.counts.complete),
-                    with_commas(summary.counts.pruned), with_commas(summary.counts.failed),
-                    objective,
-                    summary.best ? summary.figures().of(objective, summary.final_metrics()) : "",
-                    find_named(summary.test, objective) == nullptr
-                        ? ""
-                        : summary.figures().of(objective, summary.test),
-                    duration(summary.seconds), summary.started});
+    rows.push_back(
+        {summary.study.name, with_commas(summary.counts.complete),
+         with_commas(summary.counts.pruned), with_commas(summary.counts.failed), objective,
+         summary.best ? summary.figures().of(objective, summary.final_metrics()) : "",
+         objective_text(summary, summary.test), duration(summary.seconds), summary.started});
   }
   print_columns(rows);
   return kSuccess;
@@ -98,20 +103,17 @@ int results(const Arguments& arguments) {
   std::vector<Names> rows{{"result", "", "validation " + objective, "test", ""}};
   for (const StoredResult& result : reader.results()) {
     const StudySummary summary = reader.with_result(result.number).summary();
-    const auto shown = [&](const Metrics& metrics) {
-      return find_named(metrics, objective) == nullptr ? ""
-                                                       : summary.figures().of(objective, metrics);
-    };
     rows.push_back({std::to_string(result.number), result.description(),
-                    shown(summary.final_metrics()), shown(summary.test),
+                    objective_text(summary, summary.final_metrics()),
+                    objective_text(summary, summary.test),
                     result.number == summary.default_result ? "default" : ""});
   }
   db.end_snapshot();
   if (arguments.json) {
     print_json(listed);
   } else if (listed.empty()) {
-    print_remark(
-        fmt::format("Study {} has no ensemble or final run. Its best trial is its final model.",
+    print_note(
+        fmt::format("Study {} has no ensemble or final fit. Its best trial is its final model.",
                     quote(reader.study().name)));
   } else {
     print_columns(std::move(rows));
@@ -140,6 +142,22 @@ int sql(const Arguments& arguments) {
     print_json(objects);
   } else {
     print_columns(std::move(rows));
+  }
+  return kSuccess;
+}
+
+int report(const Arguments& arguments) {
+  sqlite::Connection db = open_for_reading(arguments.database);
+  const StudyReader reader(db, arguments.study, arguments.result);
+  const std::string page = report_of(reader);
+  db.end_snapshot();
+  const std::string path = arguments.output.value_or("report.html");
+  protect_events(path, "report", files_of(reader.study()));
+  save_text(path, page);
+  if (arguments.json) {
+    print_json({{"file", path}, {"study", reader.study().name}});
+  } else {
+    print_note(fmt::format("Wrote the report of {} to {}.", quote(reader.study().name), path));
   }
   return kSuccess;
 }

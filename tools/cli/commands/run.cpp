@@ -1,18 +1,75 @@
+// This file implements `run`, in one process or on MPI ranks.
+#include "tools/cli/commands/run.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/system/memory.hpp"
 #include "studies/config/study_file.hpp"
 #include "studies/config/yaml.hpp"
 #include "studies/distributed/job.hpp"
 #include "studies/distributed/worker.hpp"
 #include "studies/distributed/worker_pool.hpp"
-#include "tools/cli/commands/run.hpp"
 #include "tools/cli/display/output.hpp"
+#include "tools/cli/display/profile.hpp"
+#include "tools/cli/display/progress.hpp"
+#include "tools/cli/display/summary.hpp"
 #include "tools/cli/interrupt.hpp"
 
 namespace lockstep::cli {
+namespace {
+
+const Stopwatch kSinceLaunch;
+
+StudySummary run_with_progress(Study study, kernels::Device& device, const std::string& database,
+                               Profile& profile, std::optional<Stopwatch> clock,
+                               cluster::Crew* workers) {
+  ProgressDisplay display(study);
+  return run_study(std::move(study), device, database,
+                   {.interrupt = catch_interrupts(),
+                    .warn = [&](const std::string& message) { display.warn(message); },
+                    .report = [&](const RunProgress& progress) { display.report(progress); },
+                    .profile = profile,
+                    .clock = clock,
+                    .crew = workers});
+}
+
+}  // namespace
+
+Stopwatch launch_clock() { return kSinceLaunch; }
+
+int run_and_summarise(Study study, std::unique_ptr<kernels::Device> device,
+                      const Arguments& arguments, Profile& profile, std::optional<Stopwatch> clock,
+                      cluster::Crew* workers) {
+  profile.counts_kernels = arguments.profile;
+  const StudySummary summary =
+      run_with_progress(std::move(study), *device, arguments.database, profile, clock, workers);
+  const MemoryPeaks peaks{.host = peak_host_memory(), .device = device->peak_memory()};
+  profile.enter(Phase::kFinishing);
+  device.reset();
+  profile.enter(Phase::kFinishing);  // Entering again records the time up to here.
+
+  if (arguments.json && arguments.profile) {
+    Json json = summary.json();
+    json["profile"] = profile_json(profile, peaks);
+    print_json(json);
+  } else {
+    print_summary(summary, arguments.json);
+  }
+  if (arguments.profile) print_profile(profile, peaks);
+  if (summary.ending == to_text(Ending::kInterrupted)) {
+    print_note("Interrupted. Run the same command to resume.");
+    return kInterrupted;
+  }
+  if (summary.ending == to_text(Ending::kExhausted)) {
+    print_note(fmt::format("Stopped after {}: space exhausted.",
+                           counted(summary.counts.total(), "trial")));
+  }
+  return kSuccess;
+}
 
 int run(const Arguments& arguments) {
   Profile profile(launch_clock());
-  const std::unique_ptr<cluster::Transport> job =
-      arguments.is_alone ? nullptr : cluster::join_job();
+  const std::unique_ptr<cluster::Transport> job = arguments.no_mpi ? nullptr : cluster::join_job();
   const std::string name = std::filesystem::path(arguments.study_file).stem();
   const auto read_file = [&] {
     return with_overrides(read_yaml_file(arguments.study_file), arguments.overrides);
@@ -23,24 +80,24 @@ int run(const Arguments& arguments) {
                        job ? cluster::device_for(job->place(), device) : device, profile, warn);
   };
   if (job && job->place().rank > 0) {
-    leave_interrupts_to_others();
+    ignore_interrupts();
     cluster::serve(*job, [&](const Resumption& earlier) {
-      return start(read_file(), earlier, [](const std::string& /*said by rank 0*/) {});
+      return start(read_file(), earlier, [](const std::string& /*warning*/) {});
     });
     return kSuccess;
   }
-  std::optional<cluster::Crew> crew;
-  if (job) crew.emplace(*job, arguments.splits_events);
+  std::optional<cluster::Crew> workers;
+  if (job) workers.emplace(*job, arguments.splits_events);
   Node root = read_file();
   const Resumption earlier = Resumption::of(arguments.database, root, name);
-  if (crew) crew->start(earlier);
+  if (workers) workers->start(earlier);
   auto [device, study] = start(std::move(root), earlier, print_warning);
-  if (crew) {
-    print_remark(fmt::format("{} ranks share the {}.", crew->ranks(),
-                             arguments.splits_events ? "events" : "trials"));
+  if (workers) {
+    print_note(fmt::format("{} ranks share the {}.", workers->ranks(),
+                           arguments.splits_events ? "events" : "trials"));
   }
-  return run_to_the_end(std::move(study), std::move(device), arguments, profile, {},
-                        crew ? &*crew : nullptr);
+  return run_and_summarise(std::move(study), std::move(device), arguments, profile, {},
+                           workers ? &*workers : nullptr);
 }
 
 }  // namespace lockstep::cli

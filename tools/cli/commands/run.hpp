@@ -1,4 +1,4 @@
-// What `run` and `tune` share.
+// `run` and `tune` share these functions.
 #pragma once
 
 #include "studies/run/runner.hpp"
@@ -6,13 +6,13 @@
 
 namespace lockstep::cli {
 
-// Since the program started.
+// Returns a stopwatch that started with the program.
 Stopwatch launch_clock();
 
 // Runs the study with a display of its progress, prints its summary, and returns the exit status.
-// `clock` and `crew` are as in RunHooks.
-int run_to_the_end(Study study, std::unique_ptr<kernels::Device> device, const Arguments& arguments,
-                   Profile& profile, std::optional<Stopwatch> clock = {},
-                   cluster::Crew* crew = nullptr);
+// `clock` and `workers` are as in RunHooks.
+int run_and_summarise(Study study, std::unique_ptr<kernels::Device> device,
+                      const Arguments& arguments, Profile& profile,
+                      std::optional<Stopwatch> clock = {}, cluster::Crew* workers = nullptr);
 
 }  // namespace lockstep::cli

@@ -1,4 +1,4 @@
-// `show`: one trial, with its curves and the trials that it comes from.
+// This file implements `show`, which prints one trial with its curves and ancestors.
 #include <nlohmann/json.hpp>
 
 #include "results/store/database/database.hpp"
@@ -26,32 +26,32 @@ void print_curves(const std::vector<Curve>& curves) {
   print_columns(rows, "  ");
 }
 
-// Such as "momentum 0.9 → 0.95".
+// Returns an entry such as "momentum 0.9 → 0.95" for each parameter that differs.
 Names changes_between(const Config& before, const Config& after) {
   std::map<std::string, std::array<std::string, 2>> values;
   for (const auto& [name, value] : before.entries()) values[name][0] = to_text(value);
   for (const auto& [name, value] : after.entries()) values[name][1] = to_text(value);
   Names changes;
   for (const auto& [name, pair] : values) {
-    const auto& [was, is] = pair;
-    if (was == is) continue;
-    changes.push_back(
-        fmt::format("{} {} → {}", name, was.empty() ? "none" : was, is.empty() ? "none" : is));
+    const auto& [old_value, new_value] = pair;
+    if (old_value == new_value) continue;
+    changes.push_back(fmt::format("{} {} → {}", name, old_value.empty() ? "none" : old_value,
+                                  new_value.empty() ? "none" : new_value));
   }
   return changes;
 }
 
-// The line ends with the trial itself.
-void print_ancestry(const std::vector<Trial>& line, const std::string& objective) {
-  constexpr size_t kMostShown = 30;
-  if (line.size() < 2) return;
-  const size_t first = line.size() - std::min(line.size(), kMostShown);
+// The ancestry ends with the trial itself.
+void print_ancestry(const std::vector<Trial>& ancestry, const std::string& objective) {
+  constexpr size_t kMaxShown = 30;
+  if (ancestry.size() < 2) return;
+  const size_t first = ancestry.size() - std::min(ancestry.size(), kMaxShown);
   std::vector<Names> rows{{"trial", "generation", objective, "change"}};
-  for (size_t i = first; i < line.size(); ++i) {
-    const Trial& trial = line[i];
+  for (size_t i = first; i < ancestry.size(); ++i) {
+    const Trial& trial = ancestry[i];
     rows.push_back({std::to_string(trial.number), std::to_string(trial.generation),
                     trial.score ? figure(*trial.score) : to_text(trial.state),
-                    i == 0 ? "" : join(changes_between(line[i - 1].config, trial.config))});
+                    i == 0 ? "" : join(changes_between(ancestry[i - 1].config, trial.config))});
   }
   fmt::print(
       "\nAncestry{}:\n",
@@ -62,7 +62,7 @@ void print_ancestry(const std::vector<Trial>& line, const std::string& objective
 }  // namespace
 
 int show(const Arguments& arguments) {
-  // In `show 27`, the number stands where the database would.
+  // In `show 27`, the parser takes the number for the database.
   std::error_code absent;
   const bool is_number = !arguments.trial && parse_integer(arguments.database) &&
                          !std::filesystem::exists(arguments.database, absent);
@@ -72,14 +72,14 @@ int show(const Arguments& arguments) {
   const StudyReader reader(db, arguments.study);
   const Trial trial = number ? reader.trial(*number) : reader.best();
   const std::vector<Curve> curves = reader.curves(trial.number);
-  std::vector<Trial> line = reader.ancestors(trial);
+  std::vector<Trial> ancestry = reader.ancestors(trial);
   db.end_snapshot();
   if (arguments.json) {
     Json json = trial.json();
     json["curves"] = Json::object();
     for (const Curve& curve : curves) json["curves"][curve.metric] = curve.values;
     json["ancestors"] = Json::array();
-    for (const Trial& ancestor : line) json["ancestors"].push_back(ancestor.json());
+    for (const Trial& ancestor : ancestry) json["ancestors"].push_back(ancestor.json());
     print_json(json);
     return kSuccess;
   }
@@ -89,8 +89,8 @@ int show(const Arguments& arguments) {
              trial.reason ? "; " + visible(*trial.reason) : "");
   if (searches_starts(reader.study(), TrialTable::of({trial}))) fmt::print("It started from:\n");
   print_trial(reader.study(), trial);
-  line.push_back(trial);
-  print_ancestry(line, reader.study().objective().name);
+  ancestry.push_back(trial);
+  print_ancestry(ancestry, reader.study().objective().name);
   print_curves(curves);
   return kSuccess;
 }

@@ -1,4 +1,4 @@
-// `trials`: a study's trials, filtered, sorted and grouped.
+// This file implements `trials`, which filters, sorts and groups a study's trials.
 #include "results/store/database/database.hpp"
 #include "studies/queries/trial_query.hpp"
 #include "tools/cli/commands/commands.hpp"
@@ -10,7 +10,7 @@ namespace lockstep::cli {
 namespace {
 
 // `texts` has each row's JSON.
-void print_whole_trials(const Names& texts, std::span<const size_t> rows) {
+void print_trials_json(const Names& texts, std::span<const size_t> rows) {
   fmt::print("[");
   for (const size_t& row : rows) fmt::print("{}{}", &row == rows.data() ? "" : ",", texts[row]);
   fmt::print("]\n");
@@ -46,18 +46,18 @@ int trials(const Arguments& arguments) {
       texts.push_back(trial.json());
     });
     db.end_snapshot();
-    print_whole_trials(texts, select_trials(reader.study(), std::move(builder).finish(), query));
+    print_trials_json(texts, select_trials(reader.study(), std::move(builder).finish(), query));
     return kSuccess;
   }
   const TrialTable all = reader.table();
   db.end_snapshot();
   const Table shown = listed(reader.study(), all, query, arguments);
   if (arguments.json || arguments.csv) {
-    (arguments.json ? write_json_rows : write_csv)(shown, stdout);
+    arguments.json ? write_json_rows(shown, stdout) : write_csv(shown, stdout);
   } else if (shown.rows() > 0) {
     print_trials(all, shown);
   } else {
-    print_remark(fmt::format("No trial matches. The study has {}.", counted(all.rows(), "trial")));
+    print_note(fmt::format("No trial matches. The study has {}.", counted(all.rows(), "trial")));
   }
   return kSuccess;
 }

@@ -1,3 +1,4 @@
+// This file implements `tune`, which prints how it understood a table and then runs a study on it.
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -5,12 +6,66 @@
 #include "studies/stored/record.hpp"
 #include "studies/tune/tuning.hpp"
 #include "tools/cli/commands/run.hpp"
-#include "tools/cli/display/assumptions.hpp"
 #include "tools/cli/display/output.hpp"
 #include "tools/cli/files/saving.hpp"
 
 namespace lockstep::cli {
 namespace {
+
+constexpr size_t kNamesShown = 8;
+
+std::string describe_task(const Target& target) {
+  std::string text =
+      fmt::format("{} of {}", to_text(target.task), join(target.columns, kNamesShown));
+  if (target.task == Task::kRegression) return text;
+  text += " into " + join(target.classes, kNamesShown);
+  return target.is_binary() ? text + ", with " + target.classes[target.signal] + " as the signal"
+                            : text;
+}
+
+std::string describe_split(const Study& study) {
+  if (study.file.has_own_split) return "the file's own";
+  const SplitSpec& split = study.data.split;
+  std::string text =
+      split.folds > 0 ? fmt::format("{} folds", split.folds) : "one validation sample";
+  text += split.column ? ", by " + split.column->text : ", at random";
+  if (!study.data.test_files.empty()) {
+    return text + "; tested on " + study.data.test_files[0].address.text();
+  }
+  if (split.test == 0) return text + "; no test events";
+  const Events& events = study.events;
+  const size_t rows = events.train.size() + events.validation.size() + events.test.size();
+  return text + fmt::format("; {:.0f}% of the rows are held back for the test",
+                            100.0 * events.test.size() / rows);
+}
+
+void print_data_summary(const Study& study) {
+  const auto print_line = [](std::string_view topic, const std::string& text) {
+    if (!text.empty()) print_note(fmt::format("{:<12}{}", topic, text));
+  };
+  const auto print_names = [&](std::string_view topic, auto belongs) {
+    Names names;
+    for (const Column& column : study.events.train.features.columns) {
+      if (belongs(column)) names.push_back(column.name);
+    }
+    print_line(topic, join(names, kNamesShown));
+  };
+  print_line("Task:", describe_task(study.events.target));
+  print_line("Objective:", join(names_of(study.objectives)));
+  print_names("Numbers:", [](const Column& column) { return !column.is_text && !column.is_date; });
+  print_names("Categories:", [](const Column& column) { return column.is_text; });
+  print_names("Dates:", [](const Column& column) { return column.is_date; });
+  print_names("With gaps:", [](const Column& column) { return column.count_missing() > 0; });
+  const bool has_file_weights = !study.data.balance_classes && study.events.train.is_weighted();
+  const std::string file_weights = has_file_weights ? "the files' own" : "";
+  print_line("Weight:", study.data.weight ? study.data.weight->text : file_weights);
+  print_line("Cut:", study.data.cut ? study.data.cut->text : "");
+  print_line("Split:", describe_split(study));
+  if (const size_t copies = study.file.copies; copies > 0) {
+    print_line("Copies:", counted(copies, "row repeats", "rows repeat") +
+                              " the features of another, and the split does not part them");
+  }
+}
 
 namespace fs = std::filesystem;
 
@@ -20,16 +75,16 @@ TuneRequest request_of(const Arguments& arguments) {
                       .trials = arguments.trial_budget,
                       .overrides = arguments.overrides,
                       .is_for_tmva = arguments.consumer.has_value()};
-  for (const auto& [flag, given] : arguments.wishes) {
+  for (const auto& [flag, given] : arguments.key_flags) {
     if (given.values.empty()) continue;
-    const bool is_share =
+    const bool is_fraction =
         flag == "--test" && given.values.size() == 1 && parse_number(given.values[0]);
-    request.wishes.push_back({is_share ? "data.split.test" : given.key, flag, given.values});
+    request.wishes.push_back({is_fraction ? "data.split.test" : given.key, flag, given.values});
   }
   return request;
 }
 
-// An earlier file of the same content is no loss, so that the command can be repeated.
+// An existing file with the same content is accepted, so that the command can be repeated.
 void write_study_file(const TunePlan& plan, const fs::path& path) {
   const std::string text = plan.study_file(fs::absolute(path).parent_path());
   std::error_code absent;
@@ -47,7 +102,7 @@ void write_study_file(const TunePlan& plan, const fs::path& path) {
 }  // namespace
 
 int tune(const Arguments& arguments) {
-  if (!arguments.is_alone && cluster::launched_ranks() > 1) {
+  if (!arguments.no_mpi && cluster::launched_ranks() > 1) {
     refuse(
         "tune sizes its search for one device. For several ranks, write the study with --dry-run "
         "--write-study FILE, and run that. With --no-mpi, each process tunes by itself.");
@@ -58,10 +113,11 @@ int tune(const Arguments& arguments) {
   auto [plan, start] =
       start_tuning(request_of(arguments), database, arguments.device, profile, print_warning);
   auto& [device, study] = start;
-  print_assumptions(study);
+  print_data_summary(study);
   if (arguments.output) write_study_file(plan, *arguments.output);
   if (!arguments.dry_run) {
-    return run_to_the_end(std::move(study), std::move(device), arguments, profile, launch_clock());
+    return run_and_summarise(std::move(study), std::move(device), arguments, profile,
+                             launch_clock());
   }
   if (arguments.json) {
     print_json({{"study", study.name},

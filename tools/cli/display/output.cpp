@@ -13,11 +13,11 @@ size_t characters(const std::string& text) {
 
 }  // namespace
 
-void print_remark(const std::string& lines) {
+void print_note(const std::string& lines) {
   std::fputs((visible(lines, "\n") + "\n").c_str(), stderr);
 }
 
-void print_warning(const std::string& message) { print_remark("warning: " + message); }
+void print_warning(const std::string& message) { print_note("warning: " + message); }
 
 void print_json(const Json& json) { fmt::print("{}\n", dump(json)); }
 

@@ -1,4 +1,4 @@
-// Text for people, and JSON for programs. Results go to stdout and warnings to stderr.
+// These functions print text and JSON. Results go to stdout, and notes and warnings to stderr.
 #pragma once
 
 #include "base/text/number_format.hpp"
@@ -6,12 +6,12 @@
 
 namespace lockstep::cli {
 
-// To stderr. If nobody reads that any more, the work goes on.
-void print_remark(const std::string& lines);
+// Prints to stderr and ignores failure, so that a closed pipe does not end the work.
+void print_note(const std::string& lines);
 void print_warning(const std::string& message);
 void print_json(const Json& json);
 
-// Rows of cells, made visible, in aligned columns.
+// Prints the rows in aligned columns, with control characters escaped.
 void print_columns(std::vector<Names> rows, std::string_view indent = "");
 
 }  // namespace lockstep::cli

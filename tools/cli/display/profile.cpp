@@ -14,8 +14,8 @@ void print_profile(const Profile& profile, const MemoryPeaks& peaks) {
                100 * part.seconds / profile.seconds(),
                part.overlapped > 0 ? fmt::format("{:>12.3f}", part.overlapped) : "");
   };
-  std::fflush(stdout);  // where both go to one file, the summary comes first
-  fmt::print(stderr, "\n{:<32}{:>10}{:>8}{:>12}\n", "part", "seconds", "share", "overlapped");
+  std::fflush(stdout);  // The summary must come first if both streams go to one file.
+  fmt::print(stderr, "\n{:<32}{:>10}{:>8}{:>12}\n", "part", "seconds", "percent", "overlapped");
   for (const Profile::Part& part : profile.parts()) print_row(part);
   print_row({.description = "wall time", .seconds = profile.seconds()});
   fmt::print(stderr,
@@ -23,8 +23,9 @@ void print_profile(const Profile& profile, const MemoryPeaks& peaks) {
              100 * profile.share_outside(Phase::kKernels), byte_size_text(peaks.host),
              byte_size_text(peaks.device));
   if (!profile.kernel_counts().empty()) fmt::print(stderr, "\n{:<42}{:>8}\n", "kernel", "models");
-  for (const auto& [name, count] : profile.kernel_counts())
+  for (const auto& [name, count] : profile.kernel_counts()) {
     fmt::print(stderr, "{:<42}{:>8}\n", name, count);
+  }
 }
 
 Json profile_json(const Profile& profile, const MemoryPeaks& peaks) {

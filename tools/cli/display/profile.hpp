@@ -1,4 +1,4 @@
-// What `run --profile` shows.
+// These functions format the times, memory peaks and kernel counts that --profile shows.
 #pragma once
 
 #include "base/json.hpp"
@@ -6,12 +6,11 @@
 
 namespace lockstep::cli {
 
-// In bytes.
 struct MemoryPeaks {
-  size_t host, device;
+  size_t host, device;  // in bytes
 };
 
-// A table on stderr.
+// Prints to stderr.
 void print_profile(const Profile& profile, const MemoryPeaks& peaks);
 Json profile_json(const Profile& profile, const MemoryPeaks& peaks);
 

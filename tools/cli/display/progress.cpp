@@ -11,14 +11,14 @@ namespace {
 
 constexpr std::chrono::milliseconds kRedraw{200};
 constexpr double kSecondsBetweenLines = 2;
-constexpr double kLargestShownGoal = 1e15;
+constexpr double kMaxShownTrials = 1e15;
 
 bool stderr_is_terminal() {
   const char* kind = std::getenv("TERM");
   return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
-// A line that wrapped could not be redrawn.
+// Truncates the line, because one that wraps cannot be redrawn.
 std::string fit_to_terminal(const std::string& line) {
   winsize size{};
   const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
@@ -37,14 +37,14 @@ std::string describe(const Events& events) {
 
 }  // namespace
 
-std::string progress_line(const ProgressGoal& goal, const RunProgress& progress, double reported,
-                          double now) {
+std::string progress_line(const ProgressBudget& budget, const RunProgress& progress,
+                          double reported, double now) {
   const size_t done = progress.counts.total();
   std::string line = counted(done, "trial");
-  if (goal.trials < kLargestShownGoal) {
-    line = with_commas(done) + " of " + counted(static_cast<size_t>(goal.trials), "trial");
+  if (budget.trials < kMaxShownTrials) {
+    line = with_commas(done) + " of " + counted(static_cast<size_t>(budget.trials), "trial");
   }
-  line += losses_in_words(progress.counts);
+  line += describe_incomplete(progress.counts);
   if (progress.in_production) {
     return fmt::format("{}; the best is becoming the final model, {} so far", line, duration(now));
   }
@@ -53,13 +53,13 @@ std::string progress_line(const ProgressGoal& goal, const RunProgress& progress,
                        counted(*progress.final_models, "model"), duration(now));
   }
 
-  double left = goal.seconds ? *goal.seconds - progress.earlier_seconds - now : HUGE_VAL;
+  double left = budget.seconds ? *budget.seconds - progress.earlier_seconds - now : HUGE_VAL;
   if (done > progress.earlier_trials) {
     const double rate = static_cast<double>(done - progress.earlier_trials) / reported;
     line += rate < 100 ? fmt::format(", {:.3g}/s", rate) : fmt::format(", {:.0f}/s", rate);
-    left = std::min(left, (goal.trials - static_cast<double>(done)) / rate - (now - reported));
+    left = std::min(left, (budget.trials - static_cast<double>(done)) / rate - (now - reported));
   }
-  if (progress.best) line += fmt::format(", best {} {}", goal.objective, figure(*progress.best));
+  if (progress.best) line += fmt::format(", best {} {}", budget.objective, figure(*progress.best));
   line += fmt::format(", {} so far", duration(now));
   if (std::isfinite(left) && left > 0) line += fmt::format(", {} left", duration(left));
   return line;
@@ -69,13 +69,13 @@ ProgressDisplay::ProgressDisplay(const Study& study)
     : name_(study.name),
       method_(study.method->name),
       events_(describe(study.events)),
-      goal_{study.objective().name,
-            std::min(study.space_size(),
-                     study.budget.trials ? static_cast<double>(*study.budget.trials) : HUGE_VAL),
-            study.budget.seconds},
+      budget_{study.objective().name,
+              std::min(study.space_size(),
+                       study.budget.trials ? static_cast<double>(*study.budget.trials) : HUGE_VAL),
+              study.budget.seconds},
       on_terminal_(stderr_is_terminal()) {
   if (on_terminal_) {
-    ticker_ = std::jthread([this](const std::stop_token& stop) { keep_drawing(stop); });
+    ticker_ = std::jthread([this](const std::stop_token& stop) { redraw_until_stopped(stop); });
   }
 }
 
@@ -90,12 +90,12 @@ void ProgressDisplay::report(const RunProgress& progress) {
   progress_ = progress;
   if (is_first) {
     clock_ = {};
-    introduce(progress);
+    print_header(progress);
     return;
   }
   reported_ = clock_.seconds();
   const bool is_last =
-      !progress.final_models && static_cast<double>(progress.counts.total()) >= goal_.trials;
+      !progress.final_models && static_cast<double>(progress.counts.total()) >= budget_.trials;
   if (on_terminal_ || is_last || reported_ - drawn_ >= kSecondsBetweenLines) draw();
 }
 
@@ -105,26 +105,26 @@ void ProgressDisplay::warn(const std::string& message) {
   print_warning(message);
 }
 
-void ProgressDisplay::introduce(const RunProgress& progress) const {
+void ProgressDisplay::print_header(const RunProgress& progress) const {
   const size_t earlier = progress.earlier_trials;
-  print_remark(fmt::format("{} {}{}: {} on {}\n{}", earlier == 0 ? "Running" : "Resuming",
-                           quote(name_), earlier == 0 ? "" : " after " + counted(earlier, "trial"),
-                           method_, progress.device, events_));
+  print_note(fmt::format("{} {}{}: {} on {}\n{}", earlier == 0 ? "Running" : "Resuming",
+                         quote(name_), earlier == 0 ? "" : " after " + counted(earlier, "trial"),
+                         method_, progress.device, events_));
 }
 
 void ProgressDisplay::draw() {
   if (!progress_) return;
   drawn_ = clock_.seconds();
-  const std::string line = progress_line(goal_, *progress_, reported_, drawn_);
+  const std::string line = progress_line(budget_, *progress_, reported_, drawn_);
   const std::string text = on_terminal_ ? "\r" + fit_to_terminal(line) + "\033[K" : line + "\n";
-  std::fputs(text.c_str(), stderr);  // a closed terminal must not end the run
+  std::fputs(text.c_str(), stderr);  // A closed terminal must not end the run.
 }
 
 void ProgressDisplay::erase() const {
   if (on_terminal_) std::fputs("\r\033[K", stderr);
 }
 
-void ProgressDisplay::keep_drawing(const std::stop_token& stop) {
+void ProgressDisplay::redraw_until_stopped(const std::stop_token& stop) {
   std::condition_variable_any sleeper;
   std::unique_lock lock(mutex_);
   while (!sleeper.wait_for(lock, stop, kRedraw, [&] { return stop.stop_requested(); })) draw();

@@ -1,4 +1,5 @@
-// A run's progress on stderr: one line that is redrawn on a terminal, and plain lines elsewhere.
+// A run shows its progress on stderr, as one redrawn line on a terminal and as plain lines
+// elsewhere.
 #pragma once
 
 #include <condition_variable>
@@ -10,16 +11,16 @@
 
 namespace lockstep::cli {
 
-struct ProgressGoal {
+struct ProgressBudget {
   std::string objective;
-  double trials;  // in all; infinite if only time limits them
+  double trials;  // This total is infinite if only time limits the study.
   std::optional<double> seconds;
 };
 
-// The trials, their rate, the best score and the time left. `reported` is when the latest wave
-// ended and `now` is the present, both in seconds since the run began.
-std::string progress_line(const ProgressGoal& goal, const RunProgress& progress, double reported,
-                          double now);
+// Returns a line with the trials, their rate, the best score and the time left. `reported` is when
+// the latest wave ended and `now` is the present, both in seconds since the run began.
+std::string progress_line(const ProgressBudget& budget, const RunProgress& progress,
+                          double reported, double now);
 
 class ProgressDisplay {
  public:
@@ -32,16 +33,16 @@ class ProgressDisplay {
   void warn(const std::string& message);
 
  private:
-  void introduce(const RunProgress& progress) const;
+  void print_header(const RunProgress& progress) const;
   void draw();
   void erase() const;
-  void keep_drawing(const std::stop_token& stop);
+  void redraw_until_stopped(const std::stop_token& stop);
 
   const std::string name_, method_, events_;
-  const ProgressGoal goal_;
+  const ProgressBudget budget_;
   const bool on_terminal_;
 
-  std::mutex mutex_;  // guards the rest
+  std::mutex mutex_;  // It guards the members below.
   std::optional<RunProgress> progress_;
   Stopwatch clock_;
   double reported_ = 0;

@@ -3,14 +3,76 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "results/analysis/score_format.hpp"
 #include "results/analysis/search_axes.hpp"
 #include "studies/queries/trial_query.hpp"
-#include "tools/cli/display/final_evaluation.hpp"
 #include "tools/cli/display/output.hpp"
 
 namespace lockstep::cli {
 namespace {
+
+constexpr size_t kChecksShown = 4;
+
+void print_metrics(const Verdict& ensemble, const std::string& objective) {
+  const ScoreFigures figures(ensemble, objective);
+  const bool is_tested = !ensemble.test.empty();
+  std::vector<Names> rows{{"metric", "validation", is_tested ? "test" : ""}};
+  for (const auto& [name, value] : ensemble.validation) {
+    rows.push_back(
+        {name, figures.of(name, value), is_tested ? figures.of(name, ensemble.test) : ""});
+  }
+  print_columns(rows, "  ");
+}
+
+void print_overtraining(std::vector<OvertrainingCheck> checks) {
+  if (checks.empty()) return;
+  std::ranges::stable_sort(checks, {}, &OvertrainingCheck::p_value);
+  fmt::print("\nOvertraining check (Kolmogorov-Smirnov, training against test events):\n");
+  std::vector<Names> rows;
+  for (const OvertrainingCheck& check :
+       std::span(checks).first(std::min(checks.size(), kChecksShown))) {
+    rows.push_back({check.output, fmt::format("distance {:.3g}", check.distance),
+                    fmt::format("p = {:.2g}", check.p_value)});
+  }
+  print_columns(rows, "  ");
+  if (checks.size() > kChecksShown) {
+    fmt::print("  and {} with a higher p\n", checks.size() - kChecksShown);
+  }
+  if (const std::string warning = overtraining_caution(checks, true); !warning.empty()) {
+    fmt::print("  {}\n", warning);
+  }
+}
+
+Names row_of(const std::string& label, const Verdict& scores, const std::string& objective) {
+  const ScoreFigures figures(scores, objective);
+  Names row{label, figures.of(objective, scores.validation)};
+  if (!scores.test.empty())
+    row.insert(row.end(), {figures.of(objective, scores.test), figures.interval()});
+  return row;
+}
+
+void print_final_evaluation(const Conclusion& conclusion, const MetricInfo& metric) {
+  const std::string& objective = metric.name;
+  std::set<int64_t> trials;
+  for (const Contribution& part : conclusion.contributions) trials.insert(part.trial);
+  fmt::print("\nFinal model: an ensemble of {} from {}, chosen among {}\n",
+             counted(conclusion.kept, "model"), counted(trials.size(), "trial"),
+             with_commas(conclusion.trained));
+  print_metrics(conclusion.ensemble, objective);
+  print_overtraining(conclusion.overtraining);
+
+  const bool is_tested = !conclusion.ensemble.test.empty();
+  fmt::print("\n");
+  print_columns(
+      {{objective, "validation", is_tested ? "test" : "", is_tested ? "95% interval" : ""},
+       row_of("linear baseline", conclusion.linear, objective),
+       row_of(fmt::format("best single model (trial {})", conclusion.single_trial),
+              conclusion.single, objective),
+       row_of("ensemble", conclusion.ensemble, objective)});
+  for (const std::string& warning : conclusion.cautions(metric)) fmt::print("{}\n", warning);
+}
 
 void print_wrapped(const std::string& lead, const Names& items) {
   constexpr size_t kWidth = 96;
@@ -25,8 +87,7 @@ void print_wrapped(const std::string& lead, const Names& items) {
   fmt::print("{}\n", line);
 }
 
-void print_metrics_beside(const Metrics& metrics, const Metrics& test,
-                          const ScoreFigures& figures) {
+void print_trial_metrics(const Metrics& metrics, const Metrics& test, const ScoreFigures& figures) {
   if (metrics.empty()) return;
 
   std::vector<Names> rows{{"metric", "value", test.empty() ? "" : "test"}};
@@ -53,7 +114,7 @@ void print_best(const StudySummary& summary, const Trial& best) {
   fmt::print("\nBest: trial {}\n", best.number);
   if (summary.conclusion) {
     print_trial(summary.study, {.config = best.config});
-    print_conclusion(*summary.conclusion, summary.study.objective());
+    print_final_evaluation(*summary.conclusion, summary.study.objective());
     return;
   }
   const std::string score = figures.of(objective, best.metrics);
@@ -67,7 +128,7 @@ void print_best(const StudySummary& summary, const Trial& best) {
     fmt::print("  Its {} was {}.\n\nFinal model: the further draws of {} chains, which took {}\n",
                objective, score, trial == best.number ? "its" : fmt::format("trial {}'s", trial),
                duration(summary.production->seconds));
-    print_metrics_beside(summary.production->metrics, summary.test, figures);
+    print_trial_metrics(summary.production->metrics, summary.test, figures);
   } else {
     print_trial(summary.study, best, summary.test, figures);
     if (find_named(summary.test, objective) != nullptr) {
@@ -81,7 +142,7 @@ void print_best(const StudySummary& summary, const Trial& best) {
     fmt::print("95% interval of the test {}: {}\n", summary.measured, figures.interval());
 }
 
-void print_choice_of_result(const StudySummary& summary) {
+void print_result_note(const StudySummary& summary) {
   if (summary.results == 0 || (summary.results == 1 && summary.result == 1)) return;
   const auto name = [](int64_t result) {
     return result == StoredResult::kBestTrial ? "the best trial" : fmt::format("result {}", result);
@@ -122,10 +183,10 @@ void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& te
     }
   }
   if (!fixed.empty()) print_wrapped("  fixed:", fixed);
-  print_metrics_beside(trial.metrics, test, figures);
+  print_trial_metrics(trial.metrics, test, figures);
 }
 
-std::string losses_in_words(const TrialCounts& counts) {
+std::string describe_incomplete(const TrialCounts& counts) {
   Names parts;
   if (counts.pruned > 0) parts.push_back(with_commas(counts.pruned) + " pruned");
   if (counts.failed > 0) parts.push_back(with_commas(counts.failed) + " failed");
@@ -138,20 +199,20 @@ void print_summary(const StudySummary& summary, bool json) {
     return;
   }
   fmt::print("Study {}: {}{} in {}; {}.\nDevice: {}\n", quote(summary.study.name),
-             counted(summary.counts.total(), "trial"), losses_in_words(summary.counts),
+             counted(summary.counts.total(), "trial"), describe_incomplete(summary.counts),
              duration(summary.seconds), summary.ending.value_or("running, or killed"),
              summary.device);
   if (summary.signal) fmt::print("Signal: {}\n", visible(*summary.signal));
   if (!summary.best) return;
   if (!summary.pareto.empty()) print_front(summary);
   print_best(summary, *summary.best);
-  for (const SummaryTable& listing : summary.findings.tables) {
-    fmt::print("\n{}\n", visible(listing.title));
-    print_columns(listing.rows, "  ");
+  for (const SummaryTable& table : summary.findings.tables) {
+    fmt::print("\n{}\n", visible(table.title));
+    print_columns(table.rows, "  ");
   }
   for (const std::string& warning : summary.warnings)
     fmt::print("\nWarning: {}\n", visible(warning));
-  print_choice_of_result(summary);
+  print_result_note(summary);
 }
 
 }  // namespace lockstep::cli

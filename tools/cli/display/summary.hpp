@@ -1,4 +1,4 @@
-// How a study's result and its trials are shown.
+// These functions print a study's summary and its trials.
 #pragma once
 
 #include "base/text/text.hpp"
@@ -6,10 +6,10 @@
 
 namespace lockstep::cli {
 
-// Such as " (20 pruned, 1 failed)"; empty if all are complete.
-std::string losses_in_words(const TrialCounts& counts);
+// Returns text such as " (20 pruned, 1 failed)", or nothing if all trials are complete.
+std::string describe_incomplete(const TrialCounts& counts);
 
-// Some rows and columns of `trials`, or of their groups. Hyperparameters keep every digit.
+// Prints `shown`, which is a selection or grouping of `trials`. Hyperparameters keep every digit.
 void print_trials(const TrialTable& trials, const Table& shown);
 void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& test = {},
                  const ScoreFigures& figures = {});

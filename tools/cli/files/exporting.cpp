@@ -4,13 +4,12 @@
 #include "results/exports/optuna.hpp"
 #include "studies/stored/stored_study.hpp"
 #include "tools/cli/files/saving.hpp"
-#include "tools/cli/files/stan_files.hpp"
 #include "tools/cli/files/table_writer.hpp"
 
 namespace lockstep::cli {
 namespace {
 
-Exported export_draws(const Model& model, const std::string& path) {
+ExportResult export_draws(const Model& model, const std::string& path) {
   constexpr size_t kFilesShown = 4;
   const std::vector<Table> chains = model_as<PosteriorSample>(model).draws();
   const Names files = save_stan_files(chains, path);
@@ -27,8 +26,8 @@ std::string network_file(const Model& model, const MissingValues& missing,
   return cpp_header(model, missing, path.stem().string());
 }
 
-Exported export_networks(const Model& model, const StudyRecord& study, const std::string& format,
-                         const std::string& path, const Warn& warn) {
+ExportResult export_networks(const Model& model, const StudyRecord& study,
+                             const std::string& format, const std::string& path, const Warn& warn) {
   const std::string content = network_file(model, missing_values_of(study), format, path, warn);
   save_text(path, content);
   const size_t networks = count_networks(model_as<NetworkExport>(model).networks());
@@ -41,28 +40,25 @@ Exported export_networks(const Model& model, const StudyRecord& study, const std
 
 }  // namespace
 
-const Names& model_formats() {
-  static const Names formats{"onnx", "cpp", "tmva", "stan-csv"};
-  return formats;
-}
-
 const Names& trial_formats() {
   static const Names formats{"optuna", "csv"};
   return formats;
 }
 
-Exported export_model_file(const Model& model, const StudyRecord& study, const std::string& format,
-                           const std::string& path, const Warn& warn) {
-  if (!contains(model_formats(), format)) {
-    refuse("a model has no format {}. {}", quote(format), suggest(format, model_formats()));
+ExportResult export_model_file(const Model& model, const StudyRecord& study,
+                               const std::string& format, const std::string& path,
+                               const Warn& warn) {
+  const Names formats{"onnx", "cpp", "tmva", "stan-csv"};
+  if (!contains(formats, format)) {
+    refuse("a model has no format {}. {}", quote(format), suggest(format, formats));
   }
   protect_events(path, "export", files_of(study));
   return format == "stan-csv" ? export_draws(model, path)
                               : export_networks(model, study, format, path, warn);
 }
 
-Exported export_trials(const StudyReader& reader, const std::string& format,
-                       const std::string& path) {
+ExportResult export_trials(const StudyReader& reader, const std::string& format,
+                           const std::string& path) {
   protect_events(path, "export", files_of(reader.study()));
   const TrialTable trials = reader.table();
   if (trials.rows() == 0) refuse("study {} has no trial yet.", quote(reader.study().name));
@@ -73,7 +69,7 @@ Exported export_trials(const StudyReader& reader, const std::string& format,
     if (is_written_in_place(path)) {
       refuse("a database must be a file of its own, and {} is a pipe or a device.", path);
     }
-    save_whole(path, [&](const std::filesystem::path& name) {
+    save_atomically(path, [&](const std::filesystem::path& name) {
       write_optuna_database(reader, reader.trials(), name);
     });
   }

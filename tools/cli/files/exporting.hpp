@@ -1,6 +1,7 @@
-// Writes a model or a study's trials in another program's format.
+// These functions write a model or a study's trials in another program's format.
 #pragma once
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
@@ -8,18 +9,21 @@
 
 namespace lockstep::cli {
 
-// What was written, for --json and in words.
-struct Exported {
-  Json facts;
-  std::string words;
+// An ExportResult says what was written, both for --json and as text.
+struct ExportResult {
+  Json json;
+  std::string description;
 };
 
-const Names& model_formats();
 const Names& trial_formats();
 
-Exported export_model_file(const Model& model, const StudyRecord& study, const std::string& format,
-                           const std::string& path, const Warn& warn);
-Exported export_trials(const StudyReader& reader, const std::string& format,
-                       const std::string& path);
+ExportResult export_model_file(const Model& model, const StudyRecord& study,
+                               const std::string& format, const std::string& path,
+                               const Warn& warn);
+ExportResult export_trials(const StudyReader& reader, const std::string& format,
+                           const std::string& path);
+
+// Writes a CmdStan file for each chain, named after `path`, and returns their names.
+Names save_stan_files(const std::vector<Table>& chains, const std::filesystem::path& path);
 
 }  // namespace lockstep::cli

@@ -26,12 +26,12 @@ bool is_database(const fs::path& path) {
   return start == kSignature;
 }
 
-// The end of a chain of links, which need not exist. None for a process's open file.
-std::optional<fs::path> file_behind(fs::path path) {
-  constexpr int kMostLinks = 40;
+// Returns the end of a chain of links, which need not exist, or nothing for a link under /proc.
+std::optional<fs::path> resolve_links(fs::path path) {
+  constexpr int kMaxLinks = 40;
   std::error_code absent;
   for (int followed = 0; fs::is_symlink(path, absent); ++followed) {
-    if (followed == kMostLinks) fail_to_write(path, ELOOP);
+    if (followed == kMaxLinks) fail_to_write(path, ELOOP);
     const fs::path folder = fs::canonical(fs::absolute(path).parent_path());
     if (folder.string().starts_with("/proc/")) return std::nullopt;
     path = folder / fs::read_symlink(path);
@@ -39,7 +39,7 @@ std::optional<fs::path> file_behind(fs::path path) {
   return path;
 }
 
-// The name of a study in that database whose events are in the file.
+// Returns the name of a study in the database that reads its events from `file`, if there is one.
 std::optional<std::string> study_that_reads(const fs::path& file, const fs::path& database) {
   std::error_code absent;
   if (database.extension() != ".db" || !fs::is_regular_file(database, absent) ||
@@ -53,7 +53,7 @@ std::optional<std::string> study_that_reads(const fs::path& file, const fs::path
       }
     }
   } catch (const InputError&) {
-    return std::nullopt;  // it is another program's
+    return std::nullopt;  // The database belongs to another program.
   }
   return std::nullopt;
 }
@@ -83,10 +83,10 @@ void protect_nearby_studies(const fs::path& file, const fs::path& replacement) {
 
 bool is_written_in_place(const fs::path& path) {
   std::error_code absent;
-  return (fs::exists(path, absent) && !fs::is_regular_file(path, absent)) || !file_behind(path);
+  return (fs::exists(path, absent) && !fs::is_regular_file(path, absent)) || !resolve_links(path);
 }
 
-void save_whole(const fs::path& path, const std::function<void(const fs::path&)>& write) {
+void save_atomically(const fs::path& path, const std::function<void(const fs::path&)>& write) {
   std::error_code absent;
   const fs::file_status status = fs::status(path, absent);
   if (fs::is_regular_file(status) && is_database(path)) {
@@ -98,8 +98,8 @@ void save_whole(const fs::path& path, const std::function<void(const fs::path&)>
       write(path);
       return;
     }
-    const fs::path file = file_behind(path).value_or(path);
-    const PassingFile temporary(fmt::format("{}.{}.tmp", file.string(), getpid()));
+    const fs::path file = resolve_links(path).value_or(path);
+    const TempFile temporary(fmt::format("{}.{}.tmp", file.string(), getpid()));
     write(temporary.path());
     if (fs::exists(status)) {
       protect_nearby_studies(file, temporary.path());
@@ -122,7 +122,7 @@ void protect_events(const fs::path& output, std::string_view result, const Names
 }
 
 void save_stream(const fs::path& path, const std::function<void(FILE*)>& write) {
-  save_whole(path, [&](const fs::path& name) {
+  save_atomically(path, [&](const fs::path& name) {
     std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(name.c_str(), "w"), std::fclose);
     if (file) write(file.get());
     if (!file || std::ferror(file.get()) != 0 || std::fclose(file.release()) != 0) {

@@ -1,10 +1,8 @@
-#include "tools/cli/files/stan_files.hpp"
-
+// This file writes a posterior's draws as CmdStan's CSV files.
 #include <fstream>
-#include <nlohmann/json.hpp>
 
-#include "base/error.hpp"
 #include "base/version.hpp"
+#include "tools/cli/files/exporting.hpp"
 #include "tools/cli/files/saving.hpp"
 #include "tools/cli/files/table_writer.hpp"
 
@@ -15,14 +13,14 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kGenerator = "# generator = lockstep";
 
-// The first chain has the name itself.
+// The first chain's file is `path` itself, and the others get the suffixes _2, _3 and so on.
 fs::path file_of_chain(fs::path path, size_t index) {
   if (index == 0) return path;
   return path.replace_filename(
       fmt::format("{}_{}{}", path.stem().string(), index + 1, path.extension().string()));
 }
 
-void refuse_to_replace(const fs::path& path, std::string_view mark, size_t index) {
+void require_replaceable(const fs::path& path, std::string_view mark, size_t index) {
   std::string start(mark.size(), ' ');
   std::ifstream(path).read(start.data(), std::ssize(start));
   if (std::error_code absent; fs::exists(path, absent) && start != mark) {
@@ -58,7 +56,7 @@ Json stan_config(const fs::path& file, size_t index, size_t draws) {
           {"output", {{"file", file.filename().string()}}}};
 }
 
-// A trajectory has no tree here. Its depth is that of a tree with as many steps.
+// Adds the depth of a NUTS tree with as many steps. Our HMC builds no tree, but readers expect one.
 Table with_tree_depth(Table chain) {
   const auto steps = std::ranges::find(chain.columns, "n_leapfrog__", &Column::name);
   Column depths{"treedepth__"};
@@ -76,11 +74,10 @@ void write_chain(const Table& chain, size_t index, FILE* file) {
       "#     num_samples = {}\n#     num_warmup = 0\n#     save_warmup = 0\n#     thin = 1\n"
       "#     algorithm = hmc\n#       max_depth = 31\n#       metric = unit_e\n# id = {}\n",
       kGenerator, version(), kStanMajorVersion, kStanMinorVersion, chain.rows(), index + 1);
-  write_annotated_csv(
-      chain, file,
-      fmt::format(
-          "# Adaptation terminated\n# Step size = {}\n# No free parameters for unit metric\n",
-          chain.column("stepsize__").numbers[0]));
+  write_csv(chain, file,
+            fmt::format(
+                "# Adaptation terminated\n# Step size = {}\n# No free parameters for unit metric\n",
+                chain.column("stepsize__").numbers[0]));
   fmt::print(file,
              "# \n#  Elapsed Time: 0 seconds (Warm-up)\n#                0 seconds (Sampling)\n#   "
              "             0 seconds (Total)\n# \n");
@@ -100,8 +97,8 @@ Names save_stan_files(const std::vector<Table>& chains, const fs::path& path) {
            stale.string(), counted(chains.size(), "chain"));
   }
   for (size_t i = 0; i < chains.size(); ++i) {
-    if (i > 0) refuse_to_replace(file_of_chain(path, i), kGenerator, i);
-    refuse_to_replace(config_of(file_of_chain(path, i)), R"({"generator":"lockstep)", i);
+    if (i > 0) require_replaceable(file_of_chain(path, i), kGenerator, i);
+    require_replaceable(config_of(file_of_chain(path, i)), R"({"generator":"lockstep)", i);
   }
   Names files;
   for (size_t i = 0; i < chains.size(); ++i) {

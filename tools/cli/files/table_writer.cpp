@@ -9,7 +9,7 @@
 namespace lockstep::cli {
 namespace {
 
-// Whether a spreadsheet would compute it. It does not for a number, or for a sign alone.
+// Returns whether a spreadsheet would evaluate the text. It does not for a number or a lone sign.
 bool is_formula(std::string_view text) {
   if (text.find_first_of("\t\r") == 0) return true;
   text = trim(text);
@@ -35,9 +35,7 @@ std::string json_cell(const Column& column, size_t row) {
 
 }  // namespace
 
-void write_csv(const Table& table, FILE* to) { write_annotated_csv(table, to, ""); }
-
-void write_annotated_csv(const Table& table, FILE* to, std::string_view lines) {
+void write_csv(const Table& table, FILE* to, std::string_view comments) {
   const auto write_line = [&](auto text_of) {
     std::string line;
     for (const Column& column : table.columns) line += text_of(column) + ',';
@@ -45,7 +43,7 @@ void write_annotated_csv(const Table& table, FILE* to, std::string_view lines) {
     fmt::print(to, "{}", line);
   };
   write_line([](const Column& column) { return csv_cell(column.name); });
-  fmt::print(to, "{}", lines);
+  fmt::print(to, "{}", comments);
   for (size_t row = 0; row < table.rows(); ++row) {
     write_line([&](const Column& column) {
       return column.is_text ? csv_cell(column.text(row)) : column.text(row);

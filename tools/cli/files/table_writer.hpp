@@ -1,4 +1,4 @@
-// Writes tables of events. Numbers keep every digit.
+// These functions write tables as CSV or JSON. Numbers keep every digit.
 #pragma once
 
 #include <cstdio>
@@ -8,14 +8,13 @@
 
 namespace lockstep::cli {
 
-// Text that a spreadsheet would take for a formula gets an apostrophe in front.
-void write_csv(const Table& table, FILE* to);
-// The same, with these lines after the header.
-void write_annotated_csv(const Table& table, FILE* to, std::string_view lines);
-// A list with an object for each row.
+// Writes `comments` after the header. Text that a spreadsheet would take for a formula gets an
+// apostrophe in front.
+void write_csv(const Table& table, FILE* to, std::string_view comments = "");
+// Writes a list with an object for each row.
 void write_json_rows(const Table& table, FILE* to);
 
-// Through a temporary file, so that a failure leaves an earlier file whole.
+// Writes atomically, so that a failure leaves an earlier file whole.
 void save_csv(const Table& table, const std::filesystem::path& path);
 
 }  // namespace lockstep::cli

@@ -1,12 +1,52 @@
 #include "tools/cli/parser/command_line.hpp"
 
+#include <cstring>
+#include <nlohmann/json.hpp>
+
 #include "base/text/byte_size.hpp"
 #include "base/version.hpp"
-#include "tools/cli/exit_status.hpp"
-#include "tools/cli/parser/completion.hpp"
+#include "tools/cli/display/output.hpp"
+#include "tools/cli/interrupt.hpp"
 
 namespace lockstep::cli {
 namespace {
+
+int report_error(const std::string& message, int status) {
+  print_note("error: " + message);
+  return status;
+}
+
+int report_output_error(int error) {
+  if (error == EPIPE) return kPipeClosed;  // The reader, such as `head`, has had enough.
+  return report_error(fmt::format("cannot write to standard output: {}.", std::strerror(error)),
+                      kFailure);
+}
+
+// Runs the program. An exception, or a failure to write the output, becomes a message and a status.
+int exit_status_of(const std::function<int()>& program) {
+  install_signal_handlers();
+  try {
+    const int status = program();
+    const bool is_written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+    return is_written ? status : report_output_error(errno);
+  } catch (const InputError& error) {
+    return report_error(error.what(), kBadInput);
+  } catch (const Json::exception& error) {  // Only the database supplies JSON.
+    return report_error(
+        fmt::format("a record in the database is damaged: {}. Restore it from a copy.",
+                    error.what()),
+        kBadInput);
+  } catch (const std::bad_alloc&) {
+    return report_error("out of memory. Allow more, or use fewer events or smaller models.",
+                        kFailure);
+  } catch (const std::system_error& error) {
+    return std::ferror(stdout) != 0 || error.code() == std::errc::broken_pipe
+               ? report_output_error(error.code().value())
+               : report_error(error.what(), kFailure);
+  } catch (const std::exception& error) {
+    return report_error(error.what(), kFailure);
+  }
+}
 
 std::string describe_program() {
   std::string text = fmt::format("lockstep {}\nCompiler: {}\nBuild:    {}", version(),
@@ -71,15 +111,13 @@ CLI::App& CommandLine::query(const std::string& name, const std::string& help, A
   CLI::App& added = command(name, help, action);
   added.add_option("db,--db", arguments_.database, "The database (default: lockstep.db)");
   if (action == list || action == sql) return added;
-  added.add_option("--study", arguments_.study, "The study (default: the one that ran last)")
-      ->type_name("NAME");
+  add_value(added, "--study", "NAME", arguments_.study,
+            "The study (default: the one that ran last)");
   return added;
 }
 
 void CommandLine::add_overrides(CLI::App& to, const std::string& help) {
-  to.add_option("--set", arguments_.overrides, help)
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
+  add_repeated(to, "--set", "KEY=VALUE", arguments_.overrides, help);
 }
 
 void CommandLine::add_device(CLI::App& to) {
@@ -102,12 +140,12 @@ void CommandLine::add_device(CLI::App& to) {
 }
 
 void CommandLine::add_output(CLI::App& to) {
-  to.add_option("-o,--output", arguments_.output, "Write CSV here, or a tree if it ends in .root")
-      ->type_name("FILE");
+  add_value(to, "-o,--output", "FILE", arguments_.output,
+            "Write CSV here, or a tree if it ends in .root");
 }
 
-CLI::Option* CommandLine::add_list(CLI::App& to, const std::string& name, Names& values,
-                                   const std::string& help) {
+CLI::Option* CommandLine::add_list(CLI::App& to, const std::string& name, const std::string& type,
+                                   Names& values, const std::string& help) {
   const auto split = [&values](const CLI::results_t& texts) {
     for (const std::string& text : texts) {
       int depth = 0;
@@ -126,6 +164,7 @@ CLI::Option* CommandLine::add_list(CLI::App& to, const std::string& name, Names&
     return true;
   };
   return to.add_option(name, CLI::callback_t(split), help)
+      ->type_name(type)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
@@ -138,10 +177,8 @@ void CommandLine::add_model_choice(CLI::App& to) {
   add_integer(to, "--trial", arguments_.trial, {0, INT32_MAX},
               "That trial's model, trained again if it was not kept (default: the final model)")
       ->excludes(add_result(to));
-  to.add_option("--data", arguments_.moved_data,
-                "Where the study's events are now: their folder, or each file")
-      ->type_name("PATH")
-      ->allow_extra_args(false);
+  add_repeated(to, "--data", "PATH", arguments_.moved_data,
+               "Where the study's events are now: their folder, or each file");
   add_device(to);
 }
 

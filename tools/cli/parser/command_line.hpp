@@ -1,4 +1,4 @@
-// Parses the command line, and has the kinds of option that several commands share.
+// CommandLine declares every command's flags to CLI11, parses the arguments and runs the command.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -10,6 +10,10 @@ namespace lockstep::cli {
 constexpr int64_t kMaxGenerated = 100000000;
 constexpr const char* kDataHelp = "A data file, FILE.root:TREE, or - for standard input";
 
+// Returns the script that completes commands, flags, listed values and otherwise files in `shell`,
+// which is "bash", "zsh" or "fish".
+std::string completion_script(const CLI::App& program, const std::string& shell);
+
 class CommandLine {
  public:
   CommandLine();
@@ -19,15 +23,15 @@ class CommandLine {
  private:
   using Action = int (*)(const Arguments&);
 
-  // declare_searches.cpp
+  // These are defined in declare_searches.cpp.
   void declare_tune();
   void declare_study_commands();
-  void add_running(CLI::App& to);
-  // declare_queries.cpp
+  void add_run_options(CLI::App& to);
+  // These are defined in declare_queries.cpp.
   void declare_queries();
   void declare_trials();
   void declare_analyses();
-  // declare_tools.cpp
+  // These are defined in declare_tools.cpp.
   void declare_model_commands();
   void declare_convert();
   void declare_tools();
@@ -38,15 +42,25 @@ class CommandLine {
   void add_device(CLI::App& to);
   void add_output(CLI::App& to);
   CLI::Option* add_result(CLI::App& to);
-  // --result or --trial, and what it takes to train one again.
+  // Adds --result and --trial, and the flags for training a trial again.
   void add_model_choice(CLI::App& to);
 
-  // A list may be given with commas, or by repeating the flag. Those in brackets are an
-  // expression's.
-  static CLI::Option* add_list(CLI::App& to, const std::string& name, Names& values,
-                               const std::string& help);
+  // `type` is the value's name in the help, such as FILE.
+  template <class T>
+  static CLI::Option* add_value(CLI::App& to, const char* name, const char* type, T& value,
+                                const std::string& help) {
+    return to.add_option(name, value, help)->type_name(type);
+  }
+  // Adds a flag that takes one value each time that it is given.
+  static CLI::Option* add_repeated(CLI::App& to, const char* name, const char* type, Names& values,
+                                   const std::string& help) {
+    return add_value(to, name, type, values, help)->allow_extra_args(false);
+  }
+  // Adds a flag that may be repeated, and whose values are split at commas outside brackets.
+  static CLI::Option* add_list(CLI::App& to, const std::string& name, const std::string& type,
+                               Names& values, const std::string& help);
 
-  // CLI11's own conversion reads 010 as octal, and refuses 1e5.
+  // This parses the integer itself, because CLI11 reads 010 as octal and refuses 1e5.
   template <class T>
   static CLI::Option* add_integer(CLI::App& to, const std::string& name, T& value,
                                   std::pair<int64_t, int64_t> limits, const std::string& help) {
@@ -66,7 +80,7 @@ class CommandLine {
   CLI::App app_{"Hyperparameter search that trains thousands of small models at once.", "lockstep"};
   Arguments arguments_;
   Names names_;
-  std::string shell_;  // of `completion`
+  std::string shell_;  // It is the argument of `completion`.
   std::map<const CLI::App*, Action> actions_;
 };
 

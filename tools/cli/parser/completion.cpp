@@ -1,17 +1,14 @@
-#include "tools/cli/parser/completion.hpp"
-
-#include <fmt/format.h>
-
-#include <algorithm>
+// This file generates shell completion scripts from the declared commands.
+#include "tools/cli/parser/command_line.hpp"
 
 namespace lockstep::cli {
 namespace {
 
 struct Flag {
-  std::string name;  // without its dashes
+  std::string name;  // It has no leading dashes.
   std::string help;
   bool takes_value;
-  std::string values;  // with spaces between; empty if they are not listed
+  std::string values;  // The allowed values, if they are listed, are separated by spaces.
 };
 
 // CLI11 shows a set of allowed values as TYPE:{a,b}.
@@ -92,10 +89,10 @@ std::string fish_script(const CLI::App& program) {
 
 std::string completion_script(const CLI::App& program, const std::string& shell) {
   if (shell == "fish") return fish_script(program);
-  const char* zsh_lead =
+  const char* zsh_prefix =
       "(( $+functions[compdef] )) || { autoload -U compinit && compinit }\n"
       "autoload -U bashcompinit && bashcompinit\n";
-  return (shell == "zsh" ? zsh_lead : "") + bash_script(program);
+  return (shell == "zsh" ? zsh_prefix : "") + bash_script(program);
 }
 
 }  // namespace lockstep::cli

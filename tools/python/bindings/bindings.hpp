@@ -1,5 +1,5 @@
-// The module lockstep._core, which lockstep/_core.pyi describes. JSON crosses as text. Whatever may
-// take long releases the GIL, and then touches no Python object.
+// These files define the module lockstep._core, whose types are in lockstep/_core.pyi. JSON crosses
+// as text. A call that may take long releases the GIL, and then touches no Python object.
 #pragma once
 
 #include <pybind11/pybind11.h>
@@ -18,13 +18,13 @@ namespace py = pybind11;
 
 using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
-// Between a call that works on one thread and the Python thread that waits for it.
-class Channel final : public kernels::StopSignal {
+// A CallContext carries a stop request to a running call, and its warnings back to Python.
+class CallContext final : public kernels::StopSignal {
  public:
   bool raised() const override { return is_stopped_; }
   void stop() { is_stopped_ = true; }
 
-  // It must outlive the result.
+  // The context must outlive the returned function.
   Warn warn() {
     return [this](const std::string& message) {
       const std::scoped_lock lock(mutex_);
@@ -32,7 +32,7 @@ class Channel final : public kernels::StopSignal {
     };
   }
 
-  // Those since the last call.
+  // Returns the warnings that arrived since the last call.
   Names take_warnings() {
     const std::scoped_lock lock(mutex_);
     return {warnings_.begin() + std::exchange(taken_, std::ssize(warnings_)), warnings_.end()};
@@ -50,7 +50,7 @@ class Channel final : public kernels::StopSignal {
   std::ptrdiff_t taken_ = 0;
 };
 
-// Bytes that are not UTF-8, as a file may have, become U+FFFD.
+// Decodes UTF-8. Invalid bytes, which a file may have, become U+FFFD.
 py::str text_of(const std::string& bytes);
 
 void bind_tables(py::module_& module);

@@ -1,3 +1,4 @@
+// This file defines the module, and translates C++ exceptions to Python's.
 #include <nlohmann/json.hpp>
 
 #include "base/text/byte_size.hpp"
@@ -28,7 +29,7 @@ int run_as_program(Names words) {
   return cli::run_command_line(static_cast<int>(pointers.size()), pointers.data());
 }
 
-// As the command line sorts them into its exit statuses.
+// The exception types match the command's exit statuses.
 void translate_errors(py::module_& module) {
   static const py::handle input_error =
       PyErr_NewExceptionWithDoc("lockstep.InputError", "A bad study, table, database or argument.",
@@ -65,12 +66,12 @@ PYBIND11_MODULE(_core, module) {
   module.def("version", &lockstep::version);
   module.def("main", &run_as_program, WithoutGil());
   py::class_<lockstep::DeviceChoice>(module, "Device").def(py::init(&device_of));
-  py::class_<Channel>(module, "Channel")
+  py::class_<CallContext>(module, "CallContext")
       .def(py::init())
-      .def("stop", &Channel::stop)
-      .def("take_warnings", [](Channel& channel) {
+      .def("stop", &CallContext::stop)
+      .def("take_warnings", [](CallContext& context) {
         py::list texts;
-        for (const std::string& warning : channel.take_warnings()) texts.append(text_of(warning));
+        for (const std::string& warning : context.take_warnings()) texts.append(text_of(warning));
         return texts;
       });
   bind_tables(module);

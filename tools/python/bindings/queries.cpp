@@ -1,4 +1,4 @@
-// Stored studies and their models.
+// This file binds stored studies and their models.
 #include "results/store/database/database.hpp"
 #include "studies/inference/predict.hpp"
 #include "studies/queries/report.hpp"
@@ -12,7 +12,7 @@
 namespace lockstep::python {
 namespace {
 
-// It holds no connection, so it may be used from any thread, and sees what a run has added.
+// A StoredStudy holds no connection, so any thread may use it, and it sees what a run has added.
 struct StoredStudy {
   std::filesystem::path database;
   std::optional<std::string> name;
@@ -25,30 +25,30 @@ struct StoredStudy {
   }
 };
 
-// From a function of a reader to a method of a StoredStudy.
+// Turns a function of a StudyReader into a method of a StoredStudy.
 template <class Result, class... Arguments>
-auto of_reader(Result (*use)(const StudyReader&, Arguments...)) {
+auto with_reader(Result (*use)(const StudyReader&, Arguments...)) {
   return [use](const StoredStudy& study, Arguments... arguments) {
     return study.read([&](const StudyReader& reader) { return use(reader, arguments...); });
   };
 }
 
-// With what its study says of how values are spelt.
-struct HeldModel {
+// The study's record says how missing values and numbers are written in data files.
+struct StoredModel {
   std::shared_ptr<const Model> model;
   StudyRecord study;
 };
 
-std::string name_in(const StudyReader& reader) { return reader.study().name; }
-Table trials_in(const StudyReader& reader) { return reader.table().table; }
+std::string get_name(const StudyReader& reader) { return reader.study().name; }
+Table get_trials(const StudyReader& reader) { return reader.table().table; }
 
-std::string summary_in(const StudyReader& reader) {
+std::string get_summary(const StudyReader& reader) {
   return dump(summary_with_findings(reader).json());
 }
 
-std::string results_in(const StudyReader& reader) { return dump(results_json(reader)); }
+std::string get_results(const StudyReader& reader) { return dump(results_json(reader)); }
 
-std::string curves_in(const StudyReader& reader, std::optional<int64_t> trial) {
+std::string get_curves(const StudyReader& reader, std::optional<int64_t> trial) {
   Json json = Json::object();
   for (const Curve& curve : reader.curves((trial ? reader.trial(*trial) : reader.best()).number)) {
     json[curve.metric] = curve.values;
@@ -56,7 +56,8 @@ std::string curves_in(const StudyReader& reader, std::optional<int64_t> trial) {
   return dump(json);
 }
 
-std::string report_in(const StudyReader& reader, const std::optional<std::filesystem::path>& path) {
+std::string write_report(const StudyReader& reader,
+                         const std::optional<std::filesystem::path>& path) {
   std::string page = report_of(reader);
   if (!path) return page;
   reader.end_snapshot();
@@ -65,72 +66,72 @@ std::string report_in(const StudyReader& reader, const std::optional<std::filesy
   return page;
 }
 
-std::string export_in(const StudyReader& reader, const std::string& format,
-                      const std::filesystem::path& path) {
-  return dump(cli::export_trials(reader, format, path).facts);
+std::string write_trials(const StudyReader& reader, const std::string& format,
+                         const std::filesystem::path& path) {
+  return dump(cli::export_trials(reader, format, path).json);
 }
 
-std::string parameters_in(const StudyReader& reader) {
+std::string parameter_ranks(const StudyReader& reader) {
   return dump(cli::parameter_ranking(reader).json());
 }
 
-std::string features_in(const StudyReader& reader, const ModelChoice& choice, size_t events,
-                        Channel& channel) {
-  return dump(cli::feature_ranking(reader, choice, events, channel.warn()).json());
+std::string feature_ranks(const StudyReader& reader, const ModelChoice& choice, size_t events,
+                          CallContext& context) {
+  return dump(cli::feature_ranking(reader, choice, events, context.warn()).json());
 }
 
-HeldModel model_in(const StudyReader& reader, const ModelChoice& choice, Channel& channel) {
-  return {chosen_model(reader, choice, channel.warn()), reader.study()};
+StoredModel get_model(const StudyReader& reader, const ModelChoice& choice, CallContext& context) {
+  return {chosen_model(reader, choice, context.warn()), reader.study()};
 }
 
-Table predict_out_of_fold(const StoredStudy& study, const std::string& data, Channel& channel) {
+Table predict_out_of_fold(const StoredStudy& study, const std::string& data, CallContext& context) {
   return predict_file({.database = study.database,
                        .data = data,
                        .study = study.name,
                        .result = study.result,
                        .out_of_fold = true},
-                      channel.warn());
+                      context.warn());
 }
 
-py::tuple pickled(const HeldModel& held) {
-  const std::vector<uint8_t> bytes = serialise(*held.model);
+py::tuple pickled(const StoredModel& stored) {
+  const std::vector<uint8_t> bytes = serialise(*stored.model);
   return py::make_tuple(py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size()),
-                        held.study.definition, held.study.events);
+                        stored.study.definition, stored.study.events);
 }
 
-HeldModel unpickled(const py::tuple& state) {
+StoredModel unpickled(const py::tuple& state) {
   const auto bytes = state[0].cast<std::string>();
   return {deserialise({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}),
           {.definition = state[1].cast<std::string>(), .events = state[2].cast<std::string>()}};
 }
 
 void bind_model(py::module_& module) {
-  py::class_<HeldModel>(module, "Model")
+  py::class_<StoredModel>(module, "Model")
       .def(py::pickle(&pickled, &unpickled))
-      .def("features", [](const HeldModel& held) { return held.model->features(); })
-      .def("findings", [](const HeldModel& held) { return held.model->summary().json; })
+      .def("features", [](const StoredModel& stored) { return stored.model->features(); })
+      .def("findings", [](const StoredModel& stored) { return stored.model->summary().json; })
       .def(
           "predict",
-          [](const HeldModel& held, const std::string& data, const std::vector<double>& quantiles,
-             Channel& channel) {
-            return predict_with(*held.model, held.study,
-                                {.data = data, .model = {.stop = &channel}, .quantiles = quantiles},
-                                channel.warn());
+          [](const StoredModel& stored, const std::string& data,
+             const std::vector<double>& quantiles, CallContext& context) {
+            return predict_with(*stored.model, stored.study,
+                                {.data = data, .model = {.stop = &context}, .quantiles = quantiles},
+                                context.warn());
           },
           WithoutGil())
       .def(
           "generate",
-          [](const HeldModel& held, size_t count, uint64_t seed) {
-            return model_as<EventGenerator>(*held.model).generate(count, seed);
+          [](const StoredModel& stored, size_t count, uint64_t seed) {
+            return model_as<EventGenerator>(*stored.model).generate(count, seed);
           },
           WithoutGil())
       .def(
           "export",
-          [](const HeldModel& held, const std::string& format, const std::filesystem::path& path,
-             Channel& channel) {
+          [](const StoredModel& stored, const std::string& format,
+             const std::filesystem::path& path, CallContext& context) {
             return dump(
-                cli::export_model_file(*held.model, held.study, format, path, channel.warn())
-                    .facts);
+                cli::export_model_file(*stored.model, stored.study, format, path, context.warn())
+                    .json);
           },
           WithoutGil());
 }
@@ -141,23 +142,23 @@ void bind_queries(py::module_& module) {
   bind_model(module);
   py::class_<ModelChoice>(module, "ModelChoice")
       .def(py::init([](std::optional<int64_t> trial, const Names& data, const DeviceChoice& device,
-                       const Channel& channel) {
-             return ModelChoice{trial, data, device, &channel};
+                       const CallContext& context) {
+             return ModelChoice{trial, data, device, &context};
            }),
            py::keep_alive<1, 5>());
   module.def("trial_formats", &cli::trial_formats);
   py::class_<StoredStudy>(module, "Study")
       .def(py::init<std::filesystem::path, std::optional<std::string>, std::optional<int64_t>>())
-      .def("name", of_reader(&name_in), WithoutGil())
-      .def("summary", of_reader(&summary_in), WithoutGil())
-      .def("results", of_reader(&results_in), WithoutGil())
-      .def("trials", of_reader(&trials_in), WithoutGil())
-      .def("curves", of_reader(&curves_in), WithoutGil())
-      .def("report", of_reader(&report_in), WithoutGil())
-      .def("export_trials", of_reader(&export_in), WithoutGil())
-      .def("rank_parameters", of_reader(&parameters_in), WithoutGil())
-      .def("rank_features", of_reader(&features_in), WithoutGil())
-      .def("model", of_reader(&model_in), WithoutGil())
+      .def("name", with_reader(&get_name), WithoutGil())
+      .def("summary", with_reader(&get_summary), WithoutGil())
+      .def("results", with_reader(&get_results), WithoutGil())
+      .def("trials", with_reader(&get_trials), WithoutGil())
+      .def("curves", with_reader(&get_curves), WithoutGil())
+      .def("report", with_reader(&write_report), WithoutGil())
+      .def("export_trials", with_reader(&write_trials), WithoutGil())
+      .def("rank_parameters", with_reader(&parameter_ranks), WithoutGil())
+      .def("rank_features", with_reader(&feature_ranks), WithoutGil())
+      .def("model", with_reader(&get_model), WithoutGil())
       .def("predict_out_of_fold", &predict_out_of_fold, WithoutGil());
 }
 

@@ -1,4 +1,4 @@
-// Running, tuning and evaluating.
+// This file binds run, tune and the evaluator.
 #include <nlohmann/json.hpp>
 
 #include "results/store/trial_table.hpp"
@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A study file, or else a study as JSON.
+// A StudySource is a study file or, if there is none, a study as JSON.
 struct StudySource {
   std::optional<fs::path> file;
   std::string json;
@@ -27,53 +27,55 @@ struct StudySource {
   }
 };
 
-// A study's name, and the result that its run ended with if that is not the default one.
-using Ended = std::pair<std::string, std::optional<int64_t>>;
+// This holds a study's name, and the run's result if that is not the default one.
+using RunOutcome = std::pair<std::string, std::optional<int64_t>>;
 
-Ended carry_through(Start start, const fs::path& database, bool shows_progress, Channel& channel,
-                    Profile& profile, std::optional<Stopwatch> clock = {}) {
+RunOutcome run_to_completion(Start start, const fs::path& database, bool shows_progress,
+                             CallContext& context, Profile& profile,
+                             std::optional<Stopwatch> clock = {}) {
   std::optional<cli::ProgressDisplay> display;
   if (shows_progress) display.emplace(start.study);
   const auto report = [&](const RunProgress& progress) {
     if (display) display->report(progress);
   };
   const StudySummary summary = run_study(std::move(start.study), *start.device, database,
-                                         {channel, channel.warn(), report, profile, clock});
+                                         {context, context.warn(), report, profile, clock});
   const auto warn_once = [&](const std::string& warning) {
-    if (!channel.has_warned(warning)) channel.warn()(warning);
+    if (!context.has_warned(warning)) context.warn()(warning);
   };
   std::ranges::for_each(summary.warnings, warn_once);
   return {summary.study.name,
           summary.result == summary.default_result ? std::nullopt : std::optional(summary.result)};
 }
 
-Ended run_source(const StudySource& source, const fs::path& database, const DeviceChoice& device,
-                 bool shows_progress, Channel& channel) {
+RunOutcome run_source(const StudySource& source, const fs::path& database,
+                      const DeviceChoice& device, bool shows_progress, CallContext& context) {
   Profile profile;
   const std::string name = source.file ? source.file->stem().string() : "study";
   const Node root = source.root();
-  return carry_through(start_study(root, name, Resumption::of(database, root, name), device,
-                                   profile, channel.warn()),
-                       database, shows_progress, channel, profile);
+  return run_to_completion(start_study(root, name, Resumption::of(database, root, name), device,
+                                       profile, context.warn()),
+                           database, shows_progress, context, profile);
 }
 
-Ended tune_table(const std::string& data, std::optional<double> seconds,
-                 std::optional<int64_t> trials, const Names& overrides, const fs::path& database,
-                 const DeviceChoice& device, bool shows_progress, Channel& channel) {
+RunOutcome tune_table(const std::string& data, std::optional<double> seconds,
+                      std::optional<int64_t> trials, const Names& overrides,
+                      const fs::path& database, const DeviceChoice& device, bool shows_progress,
+                      CallContext& context) {
   const Stopwatch clock;
   Profile profile;
   const TuneRequest request{
       .data = data, .seconds = seconds, .trials = trials, .overrides = overrides};
-  return carry_through(start_tuning(request, database, device, profile, channel.warn()).start,
-                       database, shows_progress, channel, profile, clock);
+  return run_to_completion(start_tuning(request, database, device, profile, context.warn()).start,
+                           database, shows_progress, context, profile, clock);
 }
 
-Table evaluate_json(Evaluator& evaluator, const std::string& json, Channel& channel) {
+Table evaluate_json(Evaluator& evaluator, const std::string& json, CallContext& context) {
   std::vector<Node> configs;
   for (const Json& config : Json::parse(json)) {
     configs.push_back(node_from(config, fmt::format("configuration {}", configs.size())));
   }
-  return TrialTable::of(evaluator.evaluate(configs, channel, channel.warn())).table;
+  return TrialTable::of(evaluator.evaluate(configs, context, context.warn())).table;
 }
 
 }  // namespace
@@ -86,8 +88,8 @@ void bind_runs(py::module_& module) {
   py::class_<Evaluator>(module, "Evaluator").def("evaluate", &evaluate_json, WithoutGil());
   module.def(
       "open_evaluator",
-      [](const StudySource& source, const DeviceChoice& device, Channel& channel) {
-        return std::make_unique<Evaluator>(source.root(), device, channel.warn());
+      [](const StudySource& source, const DeviceChoice& device, CallContext& context) {
+        return std::make_unique<Evaluator>(source.root(), device, context.warn());
       },
       WithoutGil());
 }

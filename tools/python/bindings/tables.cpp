@@ -1,4 +1,4 @@
-// Tables, both ways. Those from Python are read where they lie.
+// This file passes tables in both directions. Python's arrays are read in place.
 #include <pybind11/numpy.h>
 
 #include "io/formats/memory_table.hpp"
@@ -9,7 +9,7 @@ namespace {
 
 using ColumnKind = FileColumn::Kind;
 
-// A one-dimensional array, which any thread may read and let go of.
+// A HeldArray keeps a one-dimensional array alive. Any thread may read or destroy it.
 template <class T>
 class HeldArray {
  public:
@@ -29,7 +29,7 @@ class HeldArray {
   }
 
   template <class As>
-  std::vector<As> stretch(size_t first, size_t count) const {
+  std::vector<As> slice(size_t first, size_t count) const {
     std::vector<As> values(count);
     for (size_t i = 0; i < count; ++i) values[i] = static_cast<As>((*this)[first + i]);
     return values;
@@ -41,7 +41,7 @@ class HeldArray {
   ptrdiff_t stride_;
 };
 
-struct Loan {
+struct TableRegistration {
   std::unique_ptr<LentTable> table;
 };
 
@@ -60,10 +60,10 @@ void add_numbers(MemoryColumns& to, const std::string& name, const py::array_t<T
          {{name},
           [held = HeldArray(values)]([[maybe_unused]] Block& holder, size_t first, size_t count) {
             if constexpr (std::is_integral_v<T>) {
-              return holder.of_integers(held.template stretch<uint64_t>(first, count),
+              return holder.of_integers(held.template slice<uint64_t>(first, count),
                                         std::is_signed_v<T>);
             } else {
-              return Cells{.numbers = held.template stretch<double>(first, count)};
+              return Cells{.numbers = held.template slice<double>(first, count)};
             }
           }});
 }
@@ -90,8 +90,8 @@ void add_arrays(MemoryColumns& to, const std::string& name, const py::array_t<do
          {{name, ColumnKind::kArrays},
           [held = HeldArray(values), at = HeldArray(starts)](Block& /*holder*/, size_t first,
                                                              size_t count) {
-            Cells cells{.numbers = held.stretch<double>(at[first], at[first + count] - at[first]),
-                        .ends = at.stretch<size_t>(first + 1, count)};
+            Cells cells{.numbers = held.slice<double>(at[first], at[first + count] - at[first]),
+                        .ends = at.slice<size_t>(first + 1, count)};
             for (size_t& end : cells.ends) end -= at[first];
             return cells;
           }});
@@ -102,22 +102,22 @@ void add_unreadable(MemoryColumns& to, const std::string& name, size_t rows,
   append(to, rows, {{.name = name, .kind = ColumnKind::kUnreadable, .type = type}});
 }
 
-// For each column: its name, its numbers or codes, and for text its levels.
-py::list parts_of(const Table& table) {
-  py::list parts;
+// Returns each column's name, its numbers or codes, and its levels if it is text.
+py::list columns_of(const Table& table) {
+  py::list columns;
   for (const Column& column : table.columns) {
     if (!column.is_text) {
       const std::vector<double> numbers = column.numbers.doubles();
-      parts.append(py::make_tuple(text_of(column.name),
-                                  py::array(std::ssize(numbers), numbers.data()), py::none()));
+      columns.append(py::make_tuple(text_of(column.name),
+                                    py::array(std::ssize(numbers), numbers.data()), py::none()));
       continue;
     }
     py::list levels;
     for (const std::string& level : column.levels) levels.append(text_of(level));
-    parts.append(py::make_tuple(text_of(column.name),
-                                py::array(std::ssize(column.codes), column.codes.data()), levels));
+    columns.append(py::make_tuple(
+        text_of(column.name), py::array(std::ssize(column.codes), column.codes.data()), levels));
   }
-  return parts;
+  return columns;
 }
 
 MemoryColumns read_with_pyarrow(const FileBytes& bytes) {
@@ -147,13 +147,13 @@ void bind_tables(py::module_& module) {
       .def("add_text", &add_text)
       .def("add_arrays", &add_arrays)
       .def("add_unreadable", &add_unreadable);
-  py::class_<Loan>(module, "Loan")
+  py::class_<TableRegistration>(module, "TableRegistration")
       .def(py::init([](MemoryColumns columns) {
-        return Loan{std::make_unique<LentTable>(std::move(columns))};
+        return TableRegistration{std::make_unique<LentTable>(std::move(columns))};
       }))
-      .def("path", [](const Loan& loan) { return loan.table->path(); })
-      .def("close", [](Loan& loan) { loan.table.reset(); });
-  py::class_<Table>(module, "Table").def("parts", &parts_of);
+      .def("path", [](const TableRegistration& registration) { return registration.table->path(); })
+      .def("close", [](TableRegistration& registration) { registration.table.reset(); });
+  py::class_<Table>(module, "Table").def("columns", &columns_of);
 }
 
 }  // namespace lockstep::python

@@ -1,4 +1,4 @@
-"""The `lockstep` command."""
+"""This module is the entry point of the `lockstep` command."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""From Python's values to what the library takes."""
+"""These functions convert Python's values to the arguments that the library takes."""
 
 import json
 import math
@@ -17,7 +17,7 @@ from ._tables import Data, columns_of, targets_of_pair
 Path: TypeAlias = str | os.PathLike[str]
 Keys: TypeAlias = Mapping[str, Any]
 
-_MOST_THREADS = 4096
+_MAX_THREADS = 4096
 _KEYS_OF_SAMPLE = {"path", "tree", "weight", "scale", "cut", "labels"}
 
 
@@ -34,22 +34,22 @@ def whole_number(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
 
 
 def device_of(device: str, threads: int | None, memory: str | int | None = None) -> _core.Device:
-    count = 0 if threads is None else whole_number("threads", threads, 1, _MOST_THREADS)
+    count = 0 if threads is None else whole_number("threads", threads, 1, _MAX_THREADS)
     return _core.Device(str(device), count, None if memory is None else str(memory))
 
 
-def _plain(value: Any) -> Any:
+def _to_builtin(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _to_builtin(item) for key, item in value.items()}
     if isinstance(value, tuple) and len(value) == 2 and all(type(end) is float for end in value):
         raise InputError(
             f"{value} could be two choices or a range. Write {list(value)}, or "
             f'{{"min": {value[0]}, "max": {value[1]}}}.'
         )
     if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
+        return [_to_builtin(item) for item in value]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, float) and not math.isfinite(value):
@@ -62,11 +62,11 @@ def _plain(value: Any) -> Any:
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(_plain(value), ensure_ascii=False)
+    return json.dumps(_to_builtin(value), ensure_ascii=False)
 
 
 def as_overrides(keys: Keys | None) -> list[str]:
-    """A section's dict changes the keys that it has, and leaves the section's others."""
+    """Returns KEY=VALUE strings. A section's dict changes only the keys that it has."""
     assignments = []
     for key, value in (keys or {}).items():
         if "." not in key and isinstance(value, Mapping) and value:
@@ -87,43 +87,45 @@ def _are_rows(items: list[Any]) -> bool:
     return isinstance(first, list) and any(isinstance(cell, numbers.Number) for cell in first)
 
 
-class Loans(ExitStack):
-    """Lends tables to the library until it is closed."""
+class TableRegistry(ExitStack):
+    """Gives in-memory tables paths that the library can open until the registry is closed."""
 
     def path_of(self, data: Data) -> str:
         if isinstance(data, str | os.PathLike):
             return str(os.fspath(data))
-        loan = _core.Loan(columns_of(data))
-        self.callback(loan.close)
-        return loan.path()
+        registration = _core.TableRegistration(columns_of(data))
+        self.callback(registration.close)
+        return registration.path()
 
     def paths_of(self, data: Data | None) -> list[str]:
         if data is None:
             return []
         return [self.path_of(one) for one in (data if isinstance(data, list) else [data])]
 
-    def _lend_samples(self, samples: Any) -> Any:
+    def _register_samples(self, samples: Any) -> Any:
         if isinstance(samples, list) and not _are_rows(samples):
-            return [self._lend_samples(sample) for sample in samples]
+            return [self._register_samples(sample) for sample in samples]
         if isinstance(samples, Mapping) and "path" in samples and set(samples) <= _KEYS_OF_SAMPLE:
-            return {**samples, "path": self._lend_samples(samples["path"])}
+            return {**samples, "path": self._register_samples(samples["path"])}
         return samples if samples is None or np.isscalar(samples) else self.path_of(samples)
 
-    def _lend_section(self, section: Keys) -> dict[str, Any]:
-        lent = dict(section)
+    def _register_section(self, section: Keys) -> dict[str, Any]:
+        registered = dict(section)
         for key in ("path", "classes", "validation", "test"):
             if key in section and "classes" in section and isinstance(section[key], Mapping):
-                lent[key] = {name: self._lend_samples(one) for name, one in section[key].items()}
+                registered[key] = {
+                    name: self._register_samples(one) for name, one in section[key].items()
+                }
             elif key in section:
-                lent[key] = self._lend_samples(section[key])
-        return lent
+                registered[key] = self._register_samples(section[key])
+        return registered
 
     def source_of(
         self, study: Keys | Path, data: Data | None, overrides: Keys | None
     ) -> _core.Source:
         changes = as_overrides(overrides)
         if data is not None:
-            changes += as_overrides({"data.path": self._lend_samples(data)})
+            changes += as_overrides({"data.path": self._register_samples(data)})
         if isinstance(data, tuple):
             changes = as_overrides({"data.target": targets_of_pair(data)}) + changes
         if isinstance(study, str | os.PathLike):
@@ -133,5 +135,5 @@ class Loans(ExitStack):
                 f"expected a study as a dict or a file, but found a {type(study).__name__}."
             )
         if isinstance(study.get("data"), Mapping):
-            study = {**study, "data": self._lend_section(study["data"])}
+            study = {**study, "data": self._register_section(study["data"])}
         return _core.Source(None, as_json(study), changes)

@@ -1,7 +1,7 @@
-"""Estimators that sample a Bayesian network."""
+"""These estimators sample a Bayesian network."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from ._arguments import Keys, Path
 from ._core import InputError
 from ._estimator import Classifier, Regressor, Supervised
-
-Fitted = TypeVar("Fitted", bound="_Sampler")
 
 
 class _Sampler(Supervised):
@@ -47,33 +45,26 @@ class _Sampler(Supervised):
         }
         return {key: value for key, value in keys.items() if value is not None}, {}
 
-    def fit(
-        self: Fitted, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> Fitted:
-        """Tunes the sampler and draws from the posterior. It warns if the chains have not mixed."""
-        self._fit(X, y, sample_weight)
-        return self
-
 
 class BayesianNetClassifier(Classifier, _Sampler):
-    """A network's posterior, by Hamiltonian Monte Carlo. What is None is chosen as `tune` does."""
+    """Samples a network's posterior by HMC. Arguments left as None are chosen as `tune` does."""
 
     def predict_proba_std(self, X: ArrayLike) -> NDArray[np.float64]:
-        """The standard deviation of each probability over the draws."""
+        """Returns the standard deviation of each probability over the draws."""
         return self._for_each_class(X, "sd_model_")
 
 
 class BayesianNetRegressor(Regressor, _Sampler):
-    """A network's posterior, by Hamiltonian Monte Carlo. What is None is chosen as `tune` does."""
+    """Samples a network's posterior by HMC. Arguments left as None are chosen as `tune` does."""
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
-        """The posterior mean; with `return_std`, also the spread of a new target about it."""
+        """Returns the posterior mean and, with `return_std`, the predictive standard deviation."""
         found = self._predictions(X)
         mean = self._for_each_target(found, "prediction")
         return (mean, self._for_each_target(found, "sd")) if return_std else mean
 
     def predict_quantiles(self, X: ArrayLike, quantiles: Sequence[float]) -> NDArray[np.float64]:
-        """Those of a new target, along the last axis."""
+        """Returns the quantiles of the predictive distribution, along the last axis."""
         if np.size(quantiles) == 0:
             raise InputError("quantiles: expected at least one.")
         found = self._predictions(X, quantiles)

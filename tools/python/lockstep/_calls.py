@@ -1,4 +1,4 @@
-"""Calls into the library, which Ctrl-C can stop and whose warnings are Python's."""
+"""This module calls the library so that Ctrl-C can stop it and its warnings become Python's."""
 
 import os
 import sys
@@ -14,15 +14,15 @@ from . import _core
 
 Result = TypeVar("Result")
 
-_SECONDS_BETWEEN_LOOKS = 0.05
+_POLL_SECONDS = 0.05
 
 
 class LockstepWarning(UserWarning):
-    """What the command would print after "warning:"."""
+    """This carries what the command would print after "warning:"."""
 
 
 def warn(message: str) -> None:
-    """In the name of the first caller outside this package."""
+    """Attributes the warning to the first caller outside this package."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
@@ -30,7 +30,7 @@ def warn(message: str) -> None:
 
 
 class Worker:
-    """A thread that calls the library. Unlike an executor's, it does not hold up Python's exit."""
+    """A Worker is a thread for library calls. Unlike an executor, it does not delay exit."""
 
     def __init__(self) -> None:
         self._process = os.getpid()
@@ -40,11 +40,11 @@ class Worker:
         )
         try:
             self._thread.start()
-        except RuntimeError:  # at exit, where the caller must do the work itself
+        except RuntimeError:  # Python is exiting, so the caller must do the work itself.
             self.close()
 
     @staticmethod
-    def _carry_out(work: Callable[[], Result], future: Future[Result]) -> None:
+    def _run_task(work: Callable[[], Result], future: Future[Result]) -> None:
         try:
             future.set_result(work())
         except Exception as error:
@@ -53,7 +53,7 @@ class Worker:
     @staticmethod
     def _serve(tasks: "SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]") -> None:
         for task in iter(tasks.get, None):
-            Worker._carry_out(*task)
+            Worker._run_task(*task)
 
     def submit(self, work: Callable[[], Result]) -> Future[Result]:
         if os.getpid() != self._process:
@@ -62,7 +62,7 @@ class Worker:
         if self._thread.is_alive():
             self._tasks.put((work, future))
         else:
-            self._carry_out(work, future)
+            self._run_task(work, future)
         return future
 
     def close(self) -> None:
@@ -74,7 +74,7 @@ class Worker:
         self._tasks.put(None)
 
 
-def call(work: Callable[[_core.Channel], Result], worker: Worker | None = None) -> Result:
+def call(work: Callable[[_core.CallContext], Result], worker: Worker | None = None) -> Result:
     """Does the work on another thread, since only a waiting thread sees a signal.
 
     That thread's OpenMP threads end with it, so a process may fork afterwards.
@@ -82,18 +82,18 @@ def call(work: Callable[[_core.Channel], Result], worker: Worker | None = None) 
     if worker is None:
         with closing(Worker()) as own:
             return call(work, own)
-    channel = _core.Channel()
-    future = worker.submit(lambda: work(channel))
+    context = _core.CallContext()
+    future = worker.submit(lambda: work(context))
     try:
         is_done = False
         while not is_done:
-            is_done = bool(wait([future], _SECONDS_BETWEEN_LOOKS).done)
-            for message in channel.take_warnings():
+            is_done = bool(wait([future], _POLL_SECONDS).done)
+            for message in context.take_warnings():
                 warn(message)
     except BaseException:
-        channel.stop()
+        context.stop()
         wait([future])
         raise
     if isinstance(error := future.exception(), _core.InputError):
-        raise error.with_traceback(None)  # the other thread's frames say nothing of the cause
+        raise error.with_traceback(None)  # The other thread's frames would add nothing.
     return future.result()

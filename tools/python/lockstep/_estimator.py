@@ -1,11 +1,11 @@
-"""What the scikit-learn estimators share: their checks of X and y, and their study."""
+"""The scikit-learn estimators share these checks of X and y, and the running of their study."""
 
 import numbers
 import re
 import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,15 +20,16 @@ from ._core import InputError
 from ._running import tune
 from ._study import Study
 
-_FEWEST_ROWS = 2
+Fitted = TypeVar("Fitted", bound="Supervised")
+_MIN_ROWS = 2
 
 
-def _free_name(name: str, taken: Collection[str]) -> str:
-    return _free_name(f"{name}_", taken) if name in taken else name
+def _unique_name(name: str, taken: Collection[str]) -> str:
+    return _unique_name(f"{name}_", taken) if name in taken else name
 
 
 class Events:
-    """A table for a study, and the keys that tell its columns apart."""
+    """Holds a study's table, and the study keys that give its columns their roles."""
 
     def __init__(self, features: dict[str, Any], sample_weight: ArrayLike | None) -> None:
         self.columns = dict(features)
@@ -51,15 +52,15 @@ class Events:
 
     def add(self, name: str, values: Any) -> str:
         """Returns the name that the column got."""
-        name = _free_name(name, self.columns)
+        name = _unique_name(name, self.columns)
         self.columns[name] = values
         return name
 
 
 class Estimator(BaseEstimator):
-    """Takes `overrides`, `random_state` and `database` from its subclass."""
+    """A subclass sets `overrides`, `random_state` and `database`."""
 
-    _takes_tables = True  # with categories and missing values
+    _takes_tables = True  # X may have categories and missing values.
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -68,7 +69,7 @@ class Estimator(BaseEstimator):
 
     def _features(self, X: ArrayLike, *, reset: bool) -> dict[str, Any]:
         if reset and hasattr(self, "model_"):
-            del self.model_  # so that a fit that fails leaves none
+            del self.model_  # A fit that fails must not leave the earlier model.
         if hasattr(X, "__arrow_c_stream__") and not isinstance(X, pd.DataFrame | pd.Series):
             X = pa.table(X).to_pandas()
         if self._takes_tables and isinstance(X, pd.DataFrame) and not X.empty:
@@ -76,7 +77,7 @@ class Estimator(BaseEstimator):
             columns = [column for _, column in X.items()]
         else:
             finite = "allow-nan" if self._takes_tables else True
-            rows = _FEWEST_ROWS if reset else 1
+            rows = _MIN_ROWS if reset else 1
             columns = validate_data(
                 self,
                 X,
@@ -93,8 +94,8 @@ class Estimator(BaseEstimator):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _keep_result(self, search: Callable[[Any], Study]) -> None:
-        """`search` is given a database."""
+    def _run_search(self, search: Callable[[Any], Study]) -> None:
+        """Calls `search` with a database, and sets the fitted attributes from its study."""
         with tempfile.TemporaryDirectory() as folder:
             study = search(self.database or Path(folder, "lockstep.db"))
             self.model_ = study.model()
@@ -119,7 +120,10 @@ class Supervised(Estimator):
     def _add_targets(self, events: Events, y: ArrayLike) -> None:
         raise NotImplementedError
 
-    def _fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
+    def fit(
+        self: Fitted, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Fitted:
+        """Runs `tune` on the rows, and keeps its final model as `model_`."""
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -134,7 +138,7 @@ class Supervised(Estimator):
             **own_keys,
             **(self.overrides or {}),
         }
-        self._keep_result(
+        self._run_search(
             lambda database: tune(
                 events.columns,
                 database=database,
@@ -144,6 +148,7 @@ class Supervised(Estimator):
                 **budget,
             )
         )
+        return self
 
 
 class Classifier(ClassifierMixin, Supervised):
@@ -172,14 +177,16 @@ class Classifier(ClassifierMixin, Supervised):
         return np.array(found.reindex(columns=names, fill_value=0.0), np.float64)
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """A column for each of `classes_`."""
-        chances = self._for_each_class(X, "p_")
-        return np.asarray(chances / chances.sum(axis=1, keepdims=True))  # from float32
+        """Returns a column for each of `classes_`."""
+        probabilities = self._for_each_class(X, "p_")
+        return np.asarray(
+            probabilities / probabilities.sum(axis=1, keepdims=True)
+        )  # They were float32.
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The most probable class."""
-        places = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[places])
+        """Returns the most probable class."""
+        indices = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[indices])
 
 
 class Regressor(RegressorMixin, Supervised):

@@ -1,11 +1,11 @@
-"""Training configurations that another optimiser proposes."""
+"""This module trains configurations that another optimiser proposes."""
 
 from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
 from . import _core
-from ._arguments import Keys, Loans, Path, as_json, device_of
+from ._arguments import Keys, Path, TableRegistry, as_json, device_of
 from ._calls import Worker, call
 from ._core import InputError
 from ._study import trial_frame
@@ -29,13 +29,14 @@ class Evaluator:
         threads: int | None = None,
         device_memory: str | int | None = None,
     ) -> None:
-        place = device_of(device, threads, device_memory)
-        self._thread = Worker()  # a GPU is chosen for one thread
+        chosen = device_of(device, threads, device_memory)
+        self._thread = Worker()  # CUDA selects a GPU for one thread.
         self._open: list[_core.Evaluator] = []
-        with Loans() as loans:
-            source = loans.source_of(study, data, overrides)
+        with TableRegistry() as registry:
+            source = registry.source_of(study, data, overrides)
             call(
-                lambda to: self._open.append(_core.open_evaluator(source, place, to)), self._thread
+                lambda context: self._open.append(_core.open_evaluator(source, chosen, context)),
+                self._thread,
             )
 
     def __call__(self, configs: Iterable[Keys]) -> pd.DataFrame:
@@ -50,7 +51,7 @@ class Evaluator:
         text = as_json(
             configs.to_dict("records") if isinstance(configs, pd.DataFrame) else list(configs)
         )
-        table = call(lambda channel: self._open[0].evaluate(text, channel), self._thread)
+        table = call(lambda context: self._open[0].evaluate(text, context), self._thread)
         return trial_frame(table).drop(columns=["generation", "parent"])
 
     def close(self) -> None:

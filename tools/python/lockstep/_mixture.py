@@ -1,4 +1,4 @@
-"""An estimator that searches for a Gaussian mixture."""
+"""This estimator searches for a Gaussian mixture."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -66,7 +66,7 @@ class GaussianMixtureSearch(DensityMixin, Estimator):
         }
         keys = {**events.keys, **(self.overrides or {})}
         study["name"] = f"mixture-{joblib.hash((study, keys, events.columns))[:8]}"
-        self._keep_result(
+        self._run_search(
             lambda database: run(
                 study,
                 events.columns,
@@ -83,12 +83,12 @@ class GaussianMixtureSearch(DensityMixin, Estimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Each component's share of the density at each row."""
+        """Returns each component's responsibility for each row."""
         found = self._predictions(X)
         return np.array(found[[f"p_{k}" for k in range(len(self.weights_))]], np.float64)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The component with the largest share."""
+        """Returns the component with the largest responsibility."""
         return np.asarray(self.predict_proba(X).argmax(axis=1))
 
     def fit_predict(
@@ -97,17 +97,17 @@ class GaussianMixtureSearch(DensityMixin, Estimator):
         return self.fit(X, y, sample_weight).predict(X)
 
     def score_samples(self, X: ArrayLike) -> NDArray[np.float64]:
-        """The logarithm of the density."""
+        """Returns the log density of each row."""
         return np.array(self._predictions(X)["log_density"], np.float64)
 
     def score(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> float:
-        """The mean of score_samples."""
+        """Returns the mean of score_samples."""
         return float(np.average(self.score_samples(X), weights=sample_weight))
 
     def sample(self, n_samples: int = 1) -> NDArray[np.float64]:
-        """Rows from the mixture."""
+        """Draws rows from the mixture."""
         check_is_fitted(self, "model_")
         drawn = self.model_.generate(n_samples, seed=self._seed())
         return np.array(drawn[self.model_.features], np.float64)

@@ -1,4 +1,4 @@
-"""A trained model."""
+"""This module defines Model, which applies and exports a trained model."""
 
 import json
 from collections.abc import Sequence
@@ -7,38 +7,38 @@ from typing import Any
 import pandas as pd
 
 from . import _core
-from ._arguments import Loans, Path, whole_number
+from ._arguments import Path, TableRegistry, whole_number
 from ._calls import call
 from ._core import InputError
 from ._tables import Data, frame_of, predictions_of
 
 
 class Model:
-    """With its preprocessing. It needs no database, events or GPU, and can be pickled."""
+    """A Model includes its preprocessing, needs no database or GPU, and can be pickled."""
 
     def __init__(self, core: _core.Model) -> None:
         self._core = core
 
     @property
     def features(self) -> list[str]:
-        """The columns or expressions that it reads."""
-        return [name for name, _, _ in self._core.features().parts()]
+        """Lists the columns or expressions that the model reads."""
+        return [name for name, _, _ in self._core.features().columns()]
 
     @property
     def findings(self) -> dict[str, Any]:
-        """A fit's estimates or a mixture's components, as `lockstep best --json` has them."""
+        """Gives a fit's estimates or a mixture's components, as `lockstep best --json` does."""
         return dict(json.loads(self._core.findings()))
 
     def predict(self, data: Data, *, quantiles: Sequence[float] = ()) -> pd.DataFrame:
-        """The columns of `lockstep predict`, with a DataFrame's own index."""
+        """Returns the columns of `lockstep predict`, and keeps a DataFrame's index."""
         levels = [float(level) for level in quantiles]
         if not all(0 < level < 1 for level in levels) or len(set(levels)) < len(levels):
             raise InputError(
                 f"quantiles: expected distinct numbers above 0 and below 1, but found {levels}."
             )
-        with Loans() as loans:
-            path = loans.path_of(data)
-            table = call(lambda channel: self._core.predict(path, levels, channel))
+        with TableRegistry() as registry:
+            path = registry.path_of(data)
+            table = call(lambda context: self._core.predict(path, levels, context))
         return predictions_of(table, data)
 
     def generate(self, events: int, *, seed: int = 0) -> pd.DataFrame:
@@ -48,8 +48,8 @@ class Model:
 
     def export(self, format: str, path: Path) -> list[str]:
         """Writes it as "onnx", "cpp", "tmva" or "stan-csv", and returns the files' names."""
-        facts = call(lambda channel: self._core.export(format, path, channel))
-        return list(json.loads(facts)["files"])
+        written = call(lambda context: self._core.export(format, path, context))
+        return list(json.loads(written)["files"])
 
     def __repr__(self) -> str:
         return f"<lockstep.Model of {', '.join(self.features)}>"

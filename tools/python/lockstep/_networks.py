@@ -1,6 +1,6 @@
-"""Estimators that search for an ensemble of networks."""
+"""These estimators search for an ensemble of networks."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,8 +8,6 @@ from sklearn.utils import Tags
 
 from ._arguments import Keys, Path
 from ._estimator import Classifier, Regressor, Supervised
-
-Fitted = TypeVar("Fitted", bound="_Search")
 
 
 class _Search(Supervised):
@@ -47,16 +45,9 @@ class _Search(Supervised):
             keys["objective"] = self.objective
         return keys, {"seconds": self.seconds, "trials": self.trials}
 
-    def fit(
-        self: Fitted, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> Fitted:
-        """Searches with cross-validation, and keeps an ensemble of the best networks."""
-        self._fit(X, y, sample_weight)
-        return self
-
 
 class LockstepClassifier(Classifier, _Search):
-    """`lockstep tune` as a classifier. X may have categories and missing values.
+    """Runs `lockstep tune` as a classifier. X may have categories and missing values.
 
     It takes 30 `seconds` by default. With `trials` alone, a `random_state` repeats it exactly.
     `space` changes some of what is searched, and `overrides` any dotted key of the study.
@@ -64,8 +55,8 @@ class LockstepClassifier(Classifier, _Search):
 
 
 class LockstepRegressor(Regressor, _Search):
-    """`lockstep tune` as a regressor, with the parameters of LockstepClassifier."""
+    """Runs `lockstep tune` as a regressor, with the parameters of LockstepClassifier."""
 
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:
-        """In the shape of y."""
+        """Returns predictions in the shape of y."""
         return self._for_each_target(self._predictions(X), "prediction")

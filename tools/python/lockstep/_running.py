@@ -1,4 +1,4 @@
-"""Running a study, and tuning a table."""
+"""These functions run a study and tune on a table."""
 
 import math
 import numbers
@@ -7,14 +7,22 @@ from collections.abc import Sequence
 import pandas as pd
 
 from . import _core
-from ._arguments import Keys, Loans, Path, as_overrides, database_of, device_of, whole_number
+from ._arguments import (
+    Keys,
+    Path,
+    TableRegistry,
+    as_overrides,
+    database_of,
+    device_of,
+    whole_number,
+)
 from ._calls import call
 from ._core import InputError
 from ._study import Study
 from ._tables import Data, name_of, targets_of_pair
 
 
-def _given(**keys: object) -> Keys:
+def _not_none(**keys: object) -> Keys:
     return {key: value for key, value in keys.items() if value is not None}
 
 
@@ -32,14 +40,14 @@ def run(
 ) -> Study:
     """Runs a study or resumes it, as `lockstep run` does.
 
-    `study` is a study file, or a dict with the same keys. `data` takes the place of data.path.
+    `study` is a study file, or a dict with the same keys. `data` replaces data.path.
     `overrides` changes dotted keys, as in {"search.trials": 32}. After Ctrl-C the trials that have
     ended are stored, and the same call goes on from there.
     """
-    database, place = database_of(database), device_of(device, threads, device_memory)
-    with Loans() as loans:
-        source = loans.source_of(study, data, {**_given(name=name), **(overrides or {})})
-        stored = call(lambda channel: _core.run(source, database, place, progress, channel))
+    database, chosen = database_of(database), device_of(device, threads, device_memory)
+    with TableRegistry() as registry:
+        source = registry.source_of(study, data, {**_not_none(name=name), **(overrides or {})})
+        stored = call(lambda context: _core.run(source, database, chosen, progress, context))
     return Study(database, *stored)
 
 
@@ -65,16 +73,18 @@ def tune(
     if seconds is not None and not (isinstance(seconds, numbers.Real) and 0 < seconds < math.inf):
         raise InputError(f"seconds: expected a number above 0, but found {seconds!r}.")
     count = None if trials is None else whole_number("trials", trials, 1, 10**8)
-    database, place = database_of(database), device_of(device, threads, device_memory)
+    database, chosen = database_of(database), device_of(device, threads, device_memory)
     if target is None and isinstance(data, tuple):
         target = targets_of_pair(data)
     elif isinstance(data, pd.DataFrame) and isinstance(target, numbers.Integral) and target in data:
         target = name_of(target)
-    changes = as_overrides(_given(**{"name": name, "data.target": target, "data.weight": weight}))
-    changes += as_overrides(overrides)
-    with Loans() as loans:
-        path = loans.path_of(data)
+    keys = _not_none(**{"name": name, "data.target": target, "data.weight": weight})
+    changes = as_overrides(keys) + as_overrides(overrides)
+    with TableRegistry() as registry:
+        path = registry.path_of(data)
         stored = call(
-            lambda to: _core.tune(path, seconds, count, changes, database, place, progress, to)
+            lambda context: _core.tune(
+                path, seconds, count, changes, database, chosen, progress, context
+            )
         )
     return Study(database, *stored)

@@ -1,4 +1,4 @@
-"""A study in its database."""
+"""This module defines Study, which queries a study in its database."""
 
 import html
 import json
@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from . import _core
-from ._arguments import Loans, Path, database_of, device_of, whole_number
+from ._arguments import Path, TableRegistry, database_of, device_of, whole_number
 from ._calls import call, warn
 from ._core import InputError
 from ._model import Model
@@ -18,7 +18,7 @@ from ._tables import Data, frame_of, predictions_of
 
 @dataclass(frozen=True)
 class Report:
-    """The page that `lockstep report` writes. A notebook shows it inline."""
+    """A Report is the page that `lockstep report` writes. A notebook shows it inline."""
 
     html: str = field(repr=False)
 
@@ -39,9 +39,8 @@ def _ranking(text: str) -> pd.DataFrame:
     found = json.loads(text)
     if "reason" in found:
         warn(found["reason"])
-    return pd.DataFrame(found["ranking"], columns=["name", "importance", "spread"]).set_index(
-        "name"
-    )
+    frame = pd.DataFrame(found["ranking"], columns=["name", "importance", "spread"])
+    return frame.set_index("name")
 
 
 def _trial_number(trial: int | None) -> int | None:
@@ -69,51 +68,53 @@ class Study:
 
     @property
     def summary(self) -> dict[str, Any]:
-        """What `lockstep best --json` prints."""
+        """Gives what `lockstep best --json` prints."""
         return dict(json.loads(self._core.summary()))
 
     @property
     def results(self) -> pd.DataFrame:
-        """What `lockstep results --json` prints, indexed by result."""
+        """Gives what `lockstep results --json` prints, indexed by result."""
         columns = ["result", "default", "description", "budget", "final"]
         return pd.DataFrame(json.loads(self._core.results()), columns=columns).set_index("result")
 
     @property
     def best(self) -> dict[str, Any]:
-        """The best trial's "trial", "score", "config" and "metrics"."""
+        """Gives the best trial's "trial", "score", "config" and "metrics"."""
         if (best := self.summary["best"]) is None:
             raise InputError(f'study "{self.name}" has no complete trial.')
         return dict(best)
 
     @property
     def trials(self) -> pd.DataFrame:
-        """The columns of `lockstep trials --csv`, indexed by trial."""
+        """Gives the columns of `lockstep trials --csv`, indexed by trial."""
         return trial_frame(self._core.trials())
 
     def curves(self, trial: int | None = None) -> pd.DataFrame:
-        """The learning curves of that trial or the best, indexed by step."""
+        """Returns the learning curves of that trial or the best, indexed by step."""
         frame = pd.DataFrame(json.loads(self._core.curves(_trial_number(trial))))
         return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="step"))
 
     def model(
         self, trial: int | None = None, *, data: Data | None = None, device: str = "auto"
     ) -> Model:
-        """The final model, or that trial's."""
-        with Loans() as loans:
-            choice = (_trial_number(trial), loans.paths_of(data), device_of(device, None))
-            return Model(call(lambda to: self._core.model(_core.ModelChoice(*choice, to), to)))
+        """Returns the final model, or that trial's."""
+        with TableRegistry() as registry:
+            choice = (_trial_number(trial), registry.paths_of(data), device_of(device, None))
+            return Model(
+                call(lambda context: self._core.model(_core.ModelChoice(*choice, context), context))
+            )
 
     def predict(self, data: Data, *, out_of_fold: bool = False) -> pd.DataFrame:
-        """By the final model; `out_of_fold`, by those of its networks that never saw the row."""
+        """Applies the final model or, with `out_of_fold`, its networks that never saw the row."""
         if not out_of_fold:
             return self.model().predict(data)
-        with Loans() as loans:
-            path = loans.path_of(data)
-            table = call(lambda channel: self._core.predict_out_of_fold(path, channel))
+        with TableRegistry() as registry:
+            path = registry.path_of(data)
+            table = call(lambda context: self._core.predict_out_of_fold(path, context))
         return predictions_of(table, data)
 
     def parameter_importance(self) -> pd.DataFrame:
-        """The share of the score's variance that each hyperparameter explains alone."""
+        """Returns the fraction of the score's variance that each hyperparameter explains alone."""
         return _ranking(self._core.rank_parameters())
 
     def feature_importance(
@@ -124,16 +125,20 @@ class Study:
         device: str = "auto",
         events: int = 10000,
     ) -> pd.DataFrame:
-        """How much worse the model scores when each feature is shuffled. It needs the events."""
+        """Returns each feature's permutation importance. It needs the study's events."""
         count = whole_number("events", events, 2)
-        with Loans() as loans:
-            choice = (_trial_number(trial), loans.paths_of(data), device_of(device, None))
+        with TableRegistry() as registry:
+            choice = (_trial_number(trial), registry.paths_of(data), device_of(device, None))
             return _ranking(
-                call(lambda to: self._core.rank_features(_core.ModelChoice(*choice, to), count, to))
+                call(
+                    lambda context: self._core.rank_features(
+                        _core.ModelChoice(*choice, context), count, context
+                    )
+                )
             )
 
     def report(self, path: Path | None = None) -> Report:
-        """Also writes it, if a path is given."""
+        """Returns the report, and also writes it if a path is given."""
         return Report(self._core.report(path))
 
     def export(self, format: str, path: Path) -> list[str]:
@@ -153,5 +158,5 @@ class Study:
 def load_study(
     database: Path = "lockstep.db", name: str | None = None, *, result: int | None = None
 ) -> Study:
-    """That study, or else the one that ran last. `result` picks one of its `results`."""
+    """Opens that study, or else the one that ran last. `result` picks one of its `results`."""
     return Study(database, name, result)

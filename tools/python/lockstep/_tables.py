@@ -1,4 +1,4 @@
-"""Tables from NumPy, pandas, Arrow and Awkward, and the library's as DataFrames."""
+"""This module converts NumPy, pandas, Arrow and Awkward tables to the library's, and back."""
 
 import datetime
 import decimal
@@ -17,14 +17,14 @@ from numpy.typing import NDArray
 from . import _core
 from ._core import InputError
 
-# A file, a table, or a pair of features and targets. docs/python.md lists the kinds of table.
+# Data is a file, a table, or a pair of features and targets. docs/python.md lists the kinds.
 Data: TypeAlias = Any
 
 _READ_IN_PLACE = (np.dtype("f8"), np.dtype("f4"), np.dtype("i8"), np.dtype("u8"))
 
 
 def _text_of(value: object) -> str:
-    """A number as the library spells one, so that 3.0 and 3 are one category."""
+    """Writes a number as the library does, so that 3.0 and 3 are one category."""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, float | np.floating | bool | np.bool_) and float(value).is_integer():
@@ -167,7 +167,7 @@ def _named_targets(targets: Data) -> list[tuple[Any, Any]]:
 
 
 def name_of(label: object) -> str:
-    """A number would be taken for a position."""
+    """Prefixes a numeric label, which the library would take for a position."""
     return f"column_{label}" if isinstance(label, numbers.Integral) else str(label)
 
 
@@ -183,7 +183,7 @@ def columns_of(data: Data) -> _core.Columns:
 
 
 def read_parquet(path: Path) -> _core.Columns:
-    """The library calls this."""
+    """The library calls this to read a Parquet file."""
     import pyarrow.parquet
 
     with path.open("rb") as file:
@@ -196,15 +196,15 @@ def frame_of(table: _core.Table) -> pd.DataFrame:
     return pd.DataFrame(
         {
             name: values if levels is None else np.array([*levels, None], object)[values]
-            for name, values, levels in table.parts()
+            for name, values, levels in table.columns()
         }
     )
 
 
 def predictions_of(table: _core.Table, data: Data) -> pd.DataFrame:
-    """With the index of `data`. Classes that are all whole numbers are numbers again."""
+    """Keeps the index of `data`, and turns classes that are all whole numbers into integers."""
     frame = frame_of(table)
-    for name, codes, levels in table.parts():
+    for name, codes, levels in table.columns():
         if levels and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", level) for level in levels):
             frame[name] = (
                 pd.to_numeric(frame[name])
