@@ -9,7 +9,7 @@ from typing import Any
 
 from comparison import program
 from comparison.program import ProgramError
-from comparison.studies import Estimate, ask, print_header, print_row
+from comparison.tables import Estimate, ask, print_header, print_row
 
 YARDSTICK = "random"
 METHODS = ["sobol", "hill_climb", "tpe", "halving", "hyperband", "pbt", "tpe+halving"]

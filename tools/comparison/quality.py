@@ -11,7 +11,7 @@ from typing import Any
 
 from comparison import program, scores
 from comparison.program import ProgramError
-from comparison.studies import Estimate, ask, print_header, print_row
+from comparison.tables import Estimate, ask, print_header, print_row
 
 TRAIN_SUFFIX = ".train.csv"
 TARGET = "y"

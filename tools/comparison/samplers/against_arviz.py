@@ -7,7 +7,7 @@ import cmdstanpy
 import numpy as np
 
 from comparison.samplers.runs import Lockstep, Posterior, standardised
-from comparison.studies import print_header, print_row
+from comparison.tables import print_header, print_row
 
 
 def compare_diagnostics(lockstep: Lockstep) -> bool:

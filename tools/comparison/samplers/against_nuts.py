@@ -9,7 +9,7 @@ from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
 
 from comparison.samplers import nuts
 from comparison.samplers.runs import Lockstep, Posterior, standardised, write_table
-from comparison.studies import ask, print_header, print_row
+from comparison.tables import ask, print_header, print_row
 
 MOST_ERRORS = 4
 PROBES = 16

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from comparison.studies import ask
+from comparison.tables import ask
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from comparison.studies import Estimate, ask, print_header, print_row
+from comparison.tables import Estimate, ask, print_header, print_row
 
 GRID_POINTS = 20
 FRESH_REPLICATES = list(range(1, 17))
