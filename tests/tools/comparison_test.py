@@ -1,4 +1,4 @@
-"""Ratios, targets, cliffs and test scores, and the commands that print them."""
+"""These tests cover the ratios, cliffs and test scores of tools/comparison, and its commands."""
 
 import json
 import subprocess
@@ -7,19 +7,14 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from comparison import scores
+from comparison.compare import Comparison
 from comparison.controllers import paired_difference
 from comparison.peers import Row
-from comparison.quality import score_csv, score_proben
-from comparison.report import Result, as_text
+from comparison.quality import auc, score_csv, score_proben
 from comparison.sweeps import Cliff, find_cliffs, find_crossovers, read_sweeps
 from comparison.workloads import select
 
 TOOLS = Path(__file__).resolve().parents[2] / "tools"
-
-
-def compared(workload, gcups, rivals, on_gpu=True):
-    return Result(select([workload])[0], on_gpu, gcups, None, rivals).comparisons()
 
 
 class InFolder(unittest.TestCase):
@@ -37,19 +32,15 @@ class InFolder(unittest.TestCase):
 
 class Ratios(unittest.TestCase):
     def test_the_peers_best_row_counts(self):
-        [line] = compared("uniform", 900, {"JAX": [Row("a", 50), Row("b", 100), Row("c", 75)]})
-        self.assertEqual((line.rival_row, line.ratio, line.target, line.met), ("b", 9, 10, False))
-        self.assertRegex(as_text(line), r"900 .* 100 +9.00x +10x MISSED +JAX: b")
+        line = Comparison("uniform", 900, None, "JAX", [Row("a", 50), Row("b", 100), Row("c", 75)])
+        row = json.loads(line.as_json())
+        self.assertEqual((row["rival_row"], row["ratio"]), ("b", 9))
+        self.assertRegex(line.as_text(), r"900 .* 100 +9.00x +JAX: b")
 
-    def test_a_cpu_has_its_own_target(self):
-        [line] = compared("uniform", 25, {"JAX": [Row("a", 10)]}, on_gpu=False)
-        self.assertEqual((line.target, line.met), (2.5, True))
-
-    def test_a_slower_peer_does_not_stand_in_for_an_absent_one(self):
-        jax, fann = compared("online-small", 100, {"JAX": [], "FANN": [Row("a", 0.5)]})
-        self.assertEqual((jax.ratio, jax.target, jax.met), (None, 30, None))
-        self.assertIn("JAX: not measured", as_text(jax))
-        self.assertEqual((fann.ratio, fann.target, fann.met), (200, None, None))
+    def test_an_absent_peer_has_no_ratio(self):
+        line = Comparison("online-small", 100, None, "JAX", [])
+        self.assertIsNone(json.loads(line.as_json())["ratio"])
+        self.assertIn("JAX: not measured", line.as_text())
 
     def test_a_name_selects_those_that_go_on_from_it(self):
         self.assertEqual([w.name for w in select(["online"])], ["online-small", "online-atlas"])
@@ -58,7 +49,7 @@ class Ratios(unittest.TestCase):
 
 
 class Compare(InFolder):
-    """With a stand-in for lockstep, whose `uniform` fails and whose `single` does too little."""
+    """These use a fake lockstep, whose `uniform` fails and whose `single` does too little."""
 
     def compare(self, *workloads):
         program = self.write(
@@ -80,7 +71,7 @@ class Compare(InFolder):
     def test_realistic_is_measured_against_mixed_and_the_ceiling(self):
         done = self.compare("realistic")
         row = json.loads(done.stdout.splitlines()[-1])
-        self.assertEqual((row["ratio"], row["met"], row["ceiling_share"]), (0.4, False, 0.2))
+        self.assertEqual((row["ratio"], row["ceiling_share"]), (0.4, 0.2))
         self.assertEqual(done.returncode, 0)
 
     def test_a_failure_costs_only_its_own_row(self):
@@ -140,7 +131,7 @@ class Cliffs(InFolder):
 
 class Scores(InFolder):
     def test_ties_count_half_in_the_auc(self):
-        self.assertEqual(scores.auc([False, True, True], [0.5, 0.9, 0.5]), 0.75)
+        self.assertEqual(auc([False, True, True], [0.5, 0.9, 0.5]), 0.75)
 
     def test_a_table_is_scored_by_its_kind_of_predictions(self):
         table = self.write("t.csv", "x,y\n0,1\n0,9\n")

@@ -1,1 +1,1 @@
-"""Measurements of lockstep's speed and quality. docs/ gives the methods."""
+"""This package measures lockstep's speed and quality. docs/ gives the methods."""

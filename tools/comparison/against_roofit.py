@@ -1,21 +1,19 @@
-"""The command tools/compare-fits: one fit with its errors on one core, in lockstep and RooFit."""
+"""tools/compare-fits times one fit with its errors on one core, in lockstep and in RooFit."""
 
-import argparse
 import itertools
 import json
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
 from comparison import program
+from comparison.program import execute, json_of
 
 MACRO = Path(__file__).parent / "peers/time_roofit.C"
 REPEATS = 3
 BACKENDS = ("cpu", "codegen")
-# RooFit's class, and its arguments after the observable.
+# Each PDF maps to RooFit's class, and to its arguments after the observable.
 CLASSES = {
     "gaussian": ("Gaussian", "mean", "sigma"),
     "bifurcated_gaussian": ("BifurGauss", "mean", "sigma_left", "sigma_right"),
@@ -34,7 +32,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def factory_lines(study: dict[str, Any]) -> list[str]:
-    """The study's model in the language of RooWorkspace::factory. Its PDF is called model."""
+    """Returns the study's model as lines for RooWorkspace::factory. Its PDF is called model."""
     numbers = itertools.count()
 
     def weighted(name: str, amounts: list[Any], pdfs: list[Any]) -> str:
@@ -66,21 +64,11 @@ def factory_lines(study: dict[str, Any]) -> list[str]:
     return [*lines, weighted("model", [s["yield"] for s in species], [s["pdf"] for s in species])]
 
 
-def output_of(*command: str | Path) -> str:
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-    except OSError as error:
-        raise program.ProgramError(f"cannot run {command[0]}: {error.strerror}.") from error
-    if done.returncode != 0:
-        raise program.ProgramError(done.stderr.strip() or f"{command[0]} failed.")
-    return done.stdout
-
-
 def time_roofit(root: str, model: Path, events: Path, backend: str) -> Any:
-    """Its fastest run, or None if the back end fails, as codegen does on some PDFs."""
+    """Returns the fastest run, or None if the back end fails, as codegen does on some PDFs."""
     call = f'{MACRO}("{model}", "{events}", "{backend}")'
     try:
-        lines = [output_of(root, "-l", "-b", "-q", call).splitlines()[-1] for _ in range(REPEATS)]
+        lines = [execute(root, "-l", "-b", "-q", call).splitlines()[-1] for _ in range(REPEATS)]
     except program.ProgramError as error:
         print(f"RooFit {backend} is not measured: {str(error).splitlines()[-1].strip()}")
         return None
@@ -90,25 +78,25 @@ def time_roofit(root: str, model: Path, events: Path, backend: str) -> Any:
 
 
 def compare(lockstep: Path, root: str, study: Path, folder: Path) -> None:
-    """Both start at the values, on events drawn from the study's fit."""
+    """Both programs start at the parameters' values, on events drawn from the study's fit."""
     events, model = folder / "events.csv", folder / "model.txt"
-    one_fit = ["--set", "search.trials=1", "--set", "fit.intervals=none", "--json"]
-    first = json.loads(output_of(lockstep, "run", study, "--db", folder / "first.db", *one_fit))
+    one_fit = ["--set", "search.trials=1", "--set", "fit.intervals=none"]
+    first = json_of(lockstep, "run", study, "--db", folder / "first.db", *one_fit)
     count = str(first["best"]["events"]["fitted"])
-    output_of(lockstep, "generate", folder / "first.db", "--events", count, "-o", events)
-    definition = json.loads(output_of(lockstep, "check", study, "--json"))["definition"]
+    execute(lockstep, "generate", folder / "first.db", "--events", count, "-o", events)
+    definition = json_of(lockstep, "check", study)["definition"]
     model.write_text("\n".join(factory_lines(definition)))
 
     times = []
     for repeat in range(REPEATS):
         options = ["--set", f"data={{path: {events}}}", "--device", "cpu", "--threads", "1"]
         start = time.perf_counter()
-        text = output_of(
+        summary = json_of(
             lockstep, "run", study, "--db", folder / f"{repeat}.db", *one_fit, *options
         )
         times.append(time.perf_counter() - start)
-    best = json.loads(text)["best"]
-    print(f"{count} events, the least of {REPEATS} times")
+    best = summary["best"]
+    print(f"{count} events, the fastest of {REPEATS} times")
     print(f"lockstep, the whole command: {min(times):.3f} s, NLL {best['nll']:.4f}")
     runs = [run for backend in BACKENDS if (run := time_roofit(root, model, events, backend))]
     if not runs:
@@ -121,17 +109,11 @@ def compare(lockstep: Path, root: str, study: Path, folder: Path) -> None:
     print(f"estimates differ by up to {shift:.3f} errors, and errors by up to {ratio:.1%}")
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description="Time one fit in lockstep and in RooFit.")
+def main() -> None:
+    parser = program.make_parser("Time one fit in lockstep and in RooFit.")
     parser.add_argument("study", type=Path, help="a likelihood whose parameters have values")
-    parser.add_argument("--program", type=Path, help="use this lockstep, and build nothing")
     parser.add_argument("--root", default="root", help="ROOT's program")
     arguments = parser.parse_args()
-    try:
-        lockstep = (arguments.program or program.build()).resolve()
-        with tempfile.TemporaryDirectory() as folder:
-            compare(lockstep, arguments.root, arguments.study, Path(folder))
-    except program.ProgramError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    return 0
+    lockstep = program.find_or_build(arguments.program)
+    with tempfile.TemporaryDirectory() as folder:
+        compare(lockstep, arguments.root, arguments.study, Path(folder))

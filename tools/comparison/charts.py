@@ -1,4 +1,4 @@
-"""A sweep as a small SVG chart."""
+"""This module draws a sweep as a small SVG chart."""
 
 from pathlib import Path
 

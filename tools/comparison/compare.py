@@ -1,23 +1,25 @@
-"""The command tools/compare."""
+"""tools/compare measures lockstep and its peers on each workload, and prints the ratios."""
 
 import argparse
 import json
 import math
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
-from comparison import peers, program, report
+from comparison import peers, program
 from comparison.peers import AbsentError, Row
 from comparison.program import Measurement, ProgramError
 from comparison.workloads import NAMES, WORKLOADS, Training, Workload, select
 
+COLUMNS = "{:<17}{:>10}{:>9}{:>11}{:>8}  {}"
+
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description="Build lockstep, run the GPU tests, and print its speed beside its peers'."
+    parser = program.make_parser(
+        "Build lockstep, run the GPU tests, and print its speed beside its peers'."
     )
     parser.add_argument("workloads", nargs="*", help=f"{', '.join(NAMES)} (default: all)")
-    parser.add_argument("--program", type=Path, help="use this lockstep, and build nothing")
     parser.add_argument("--device", default="auto", help="as for lockstep bench")
     parser.add_argument("--no-tests", action="store_true", help="leave out the GPU tests")
     parser.add_argument("--json", action="store_true", help="print a JSON line for each row")
@@ -47,13 +49,57 @@ def require_same_work(workload: Workload, measured: Measurement) -> None:
         )
 
 
-class Meter:
-    """Measures on one device. A failure costs its own row, and no other."""
+def format_number(value: float) -> str:
+    """Shows at least three digits, and no exponent."""
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Holds lockstep's rate and one peer's rows, of which a peer that could not run has none."""
+
+    workload: str
+    rate: float
+    fraction_of_peak: float | None
+    peer: str
+    rows: list[Row]
+
+    @property
+    def best(self) -> Row | None:
+        return max(self.rows, key=lambda row: row.rate, default=None)
+
+    def as_text(self) -> str:
+        best = self.best
+        return COLUMNS.format(
+            self.workload,
+            format_number(self.rate),
+            "-" if self.fraction_of_peak is None else f"{self.fraction_of_peak:.1%}",
+            format_number(best.rate) if best else "-",
+            f"{format_number(self.rate / best.rate)}x" if best else "-",
+            f"{self.peer}: {best.name if best else 'not measured'}",
+        )
+
+    def as_json(self) -> str:
+        best = self.best
+        line = {
+            "workload": self.workload,
+            "rate": self.rate,
+            "ceiling_share": self.fraction_of_peak,
+            "rival": self.peer,
+            "rival_row": best and best.name,
+            "rival_rate": best and best.rate,
+            "ratio": best and self.rate / best.rate,
+        }
+        return json.dumps(line)
+
+
+class Runner:
+    """Measures on one device. A failure loses only its own row."""
 
     def __init__(self, lockstep: Path, device: str) -> None:
         self.lockstep = lockstep
         self.device = device
-        self.machine = self.measure("single")  # the quickest, which tells what the device is
+        self.machine = self.measure("single")  # This quick run identifies the device.
         self.failed = False
         self.absent: set[str] = set()
 
@@ -70,9 +116,10 @@ class Meter:
         self.absent.add(what)
 
     def ceiling(self) -> float | None:
-        """In GFLOP/s."""
+        """Returns the device's peak rate in GFLOP/s."""
         if not self.machine.on_gpu:
-            return program.cpu_peak_gflops(self.lockstep, self.device)
+            row = program.json_of(self.lockstep, "bench", "--ceiling", "--device", self.device)
+            return float(row["gflops"])
         try:
             return peers.gpu_peak_gflops()
         except AbsentError as error:
@@ -91,14 +138,14 @@ class Meter:
             self.fail(f"{peer} failed on {workload.name}: {error}")
         return []
 
-    def run(self, workload: Workload, ceiling: float | None) -> report.Result:
+    def run(self, workload: Workload, ceiling: float | None) -> list[Comparison]:
         measured = self.measure(workload.name)
         require_same_work(workload, measured)
-        rivals = {peer: self.rows_of(peer, workload) for peer in workload.peers}
-        if workload.target and (rival := workload.target.rival) in NAMES:
-            rivals[rival] = [Row("lockstep", self.measure(rival).rate)]
-        share = measured.gflops / ceiling if ceiling and measured.gflops else None
-        return report.Result(workload, measured.on_gpu, measured.rate, share, rivals)
+        rows = {peer: self.rows_of(peer, workload) for peer in workload.peers}
+        if other := workload.relative_to:
+            rows[other] = [Row("lockstep", self.measure(other).rate)]
+        fraction = measured.gflops / ceiling if ceiling and measured.gflops else None
+        return [Comparison(workload.name, measured.rate, fraction, *item) for item in rows.items()]
 
 
 def print_heading(machine: Measurement, ceiling: float | None, as_json: bool) -> None:
@@ -109,32 +156,25 @@ def print_heading(machine: Measurement, ceiling: float | None, as_json: bool) ->
     units = "multiprocessors" if machine.on_gpu else "threads"
     peak = f"{ceiling:,.0f} GFLOP/s" if ceiling else "not measured"
     print(f"{machine.device}; {units}: {machine.parallelism}; ceiling: {peak}\n")
-    print(report.HEADING, flush=True)
+    print(COLUMNS.format("workload", "rate", "of peak", "peer's", "ratio", "peer"), flush=True)
 
 
-def compare(arguments: argparse.Namespace) -> int:
-    lockstep = (arguments.program or program.build()).resolve()
-    meter = Meter(lockstep, arguments.device)
-    on_gpu = meter.machine.on_gpu
+def main() -> int:
+    arguments = parse_arguments()
+    lockstep = program.find_or_build(arguments.program)
+    runner = Runner(lockstep, arguments.device)
+    on_gpu = runner.machine.on_gpu
     if not on_gpu:
         print("note: the device is a CPU, so the GPU tests are not run.", file=sys.stderr)
     elif not arguments.no_tests:
         program.run_gpu_tests(lockstep)
-    ceiling = meter.ceiling()
-    print_heading(meter.machine, ceiling, arguments.json)
-    show = report.as_json if arguments.json else report.as_text
-    for workload in arguments.workloads or [w for w in WORKLOADS if on_gpu or w.usual_on_cpu]:
+    ceiling = runner.ceiling()
+    print_heading(runner.machine, ceiling, arguments.json)
+    defaults = [w for w in WORKLOADS if on_gpu or w.runs_by_default_on_cpu]
+    for workload in arguments.workloads or defaults:
         try:
-            for line in meter.run(workload, ceiling).comparisons():
-                print(show(line), flush=True)
+            for line in runner.run(workload, ceiling):
+                print(line.as_json() if arguments.json else line.as_text(), flush=True)
         except ProgramError as error:
-            meter.fail(str(error))
-    return int(meter.failed)
-
-
-def main() -> int:
-    try:
-        return compare(parse_arguments())
-    except ProgramError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
+            runner.fail(str(error))
+    return int(runner.failed)

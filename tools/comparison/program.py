@@ -1,25 +1,62 @@
-"""Building lockstep, and running its tests and benchmarks."""
+"""These functions build lockstep, and run its commands, tests and benchmarks."""
 
+import argparse
 import json
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 ROOT = Path(__file__).resolve().parents[2]
+DEFAULT_PROGRAM = ROOT / "build/default/lockstep"
 
 
 class ProgramError(Exception):
     """lockstep, its build or its tests failed."""
 
 
-def build() -> Path:
-    if subprocess.run([ROOT / "tools/build"], stdout=sys.stderr, check=False).returncode != 0:
+def run(main: Callable[[], int | None]) -> NoReturn:
+    """Runs a script's main function, and turns a ProgramError into a message and status 1."""
+    try:
+        sys.exit(main())
+    except ProgramError as error:
+        sys.exit(f"error: {error}")
+
+
+def make_parser(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--program", type=Path, help="use this lockstep, and build nothing")
+    return parser
+
+
+def find_or_build(program: Path | None) -> Path:
+    if program is None and subprocess.call([ROOT / "tools/build"], stdout=sys.stderr) != 0:
         raise ProgramError("the build failed. To use a program that is built, give --program.")
-    return ROOT / "build/default/lockstep"
+    return (program or DEFAULT_PROGRAM).resolve()
+
+
+def execute(*words: object, shows_warnings: bool = False) -> str:
+    """Runs a command, and returns its standard output."""
+    command = [str(word) for word in words]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+    except OSError as error:
+        raise ProgramError(f"cannot run {command[0]}: {error.strerror}.") from error
+    if done.returncode != 0:
+        reason = done.stderr.strip().removeprefix("error: ") or f"status {done.returncode}"
+        raise ProgramError(f"{' '.join(command)} failed: {reason}")
+    if shows_warnings:
+        sys.stderr.write(done.stderr)
+    return done.stdout
+
+
+def json_of(*words: object, shows_warnings: bool = False) -> Any:
+    """Runs lockstep with --json, and returns what it prints."""
+    return json.loads(execute(*words, "--json", shows_warnings=shows_warnings))
 
 
 def run_gpu_tests(program: Path) -> None:
@@ -34,14 +71,14 @@ def run_gpu_tests(program: Path) -> None:
 
 @dataclass(frozen=True)
 class Measurement:
-    """A line of `lockstep bench --json`."""
+    """A Measurement is a line of `lockstep bench --json`."""
 
     device: str
     parallelism: int
     seconds: float
     rate: float  # in GCUPS, or in gradients or iterations a second
     gflops: float | None
-    members: int  # chains, fits or restarts
+    members: int  # These are chains, fits or restarts.
 
     @property
     def on_gpu(self) -> bool:
@@ -52,22 +89,9 @@ class Measurement:
         return self.rate * 1e9 * self.seconds
 
 
-def _bench(program: Path, device: str, argument: str) -> Any:
-    command = [str(program), "bench", argument, "--device", device, "--json"]
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-    except OSError as error:
-        raise ProgramError(f"cannot run {program}: {error.strerror}.") from error
-    if done.returncode != 0:
-        message = done.stderr.strip().removeprefix("error: ")
-        raise ProgramError(message or f"{program} ended with status {done.returncode}.")
-    sys.stderr.write(done.stderr)
-    return json.loads(done.stdout)
-
-
 @cache
 def measure(program: Path, device: str, workload: str) -> Measurement:
-    row = _bench(program, device, workload)
+    row = json_of(program, "bench", workload, "--device", device, shows_warnings=True)
     rate = next(
         row[key] for key in ("gcups", "gradients_per_s", "em_iterations_per_s") if key in row
     )
@@ -75,7 +99,3 @@ def measure(program: Path, device: str, workload: str) -> Measurement:
     return Measurement(
         row["device"], row["parallelism"], row["s"], rate, row.get("gflops"), members
     )
-
-
-def cpu_peak_gflops(program: Path, device: str) -> float:
-    return float(_bench(program, device, "--ceiling")["gflops"])

@@ -1,28 +1,31 @@
-"""The command tools/quality."""
+"""tools/quality tunes on tables, and scores the test predictions without lockstep's help."""
 
 import argparse
 import csv
+import itertools
 import math
-import sys
+import statistics
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from comparison import program, scores
-from comparison.program import ProgramError
-from comparison.tables import Estimate, ask, print_header, print_row
+from comparison import program
+from comparison.program import json_of
+from comparison.tables import Estimate, print_header, print_row
 
 TRAIN_SUFFIX = ".train.csv"
 TARGET = "y"
 PROBEN_HEADER_LINES = 7
 
 Predictions = list[dict[str, Any]]
+Rows = Sequence[Sequence[float]]
 Score = tuple[str, float]
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description="Tune on each table, and score its test rows.")
+    parser = program.make_parser("Tune on each table, and score its test rows.")
     parser.add_argument(
         "tables",
         nargs="+",
@@ -32,7 +35,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--seconds", type=float, default=30)
     parser.add_argument("--device", default="auto")
-    parser.add_argument("--program", type=Path, help="use this lockstep, and build nothing")
     arguments = parser.parse_args()
     if arguments.seeds < 1:
         parser.error("--seeds must be at least 1.")
@@ -41,7 +43,31 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"{table} ends in neither {TRAIN_SUFFIX} nor .dt.")
         if not test_file_of(table).is_file():
             parser.error(f"there is no {test_file_of(table)}.")
+    arguments.program = program.find_or_build(arguments.program)
     return arguments
+
+
+def auc(is_signal: Sequence[bool], outputs: Sequence[float]) -> float:
+    """Returns the fraction of signal-background pairs that are in order. Ties count half."""
+    pairs = 0.0
+    below = 0
+    for _, tied in itertools.groupby(sorted(zip(outputs, is_signal, strict=True)), lambda e: e[0]):
+        kinds = [kind for _, kind in tied]
+        background = kinds.count(False)
+        pairs += kinds.count(True) * (below + background / 2)
+        below += background
+    return pairs / (below * (len(outputs) - below))
+
+
+def class_error(classes: Sequence[str], predicted: Sequence[str]) -> float:
+    """Returns the percentage of wrong classes."""
+    return 100 * statistics.fmean(a != b for a, b in zip(classes, predicted, strict=True))
+
+
+def mean_squared_error(targets: Rows, predicted: Rows) -> float:
+    return statistics.fmean(
+        math.dist(a, b) ** 2 / len(a) for a, b in zip(targets, predicted, strict=True)
+    )
 
 
 def test_file_of(table: Path) -> Path:
@@ -54,12 +80,12 @@ def score_csv(path: Path, predictions: Predictions) -> Score:
     predicted = [row["prediction"] for row in predictions]
     classes = [name.removeprefix("p_") for name in predictions[0] if name.startswith("p_")]
     if not classes:
-        error = scores.mean_squared_error([[float(y)] for y in truth], [[y] for y in predicted])
+        error = mean_squared_error([[float(y)] for y in truth], [[y] for y in predicted])
         return "RMSE", math.sqrt(error)
     if len(classes) > 2:
-        return "class error, %", scores.class_error(truth, predicted)
+        return "class error, %", class_error(truth, predicted)
     outputs = [row[f"p_{classes[0]}"] for row in predictions]
-    return "AUC", scores.auc([y == classes[0] for y in truth], outputs)
+    return "AUC", auc([y == classes[0] for y in truth], outputs)
 
 
 def score_proben(path: Path, predictions: Predictions) -> Score:
@@ -70,9 +96,10 @@ def score_proben(path: Path, predictions: Predictions) -> Score:
     tested = predictions[-count:]
     if reals:
         predicted = [list(row.values()) for row in tested]
-        return "squared error, %", scores.squared_error_percentage(truth, predicted)
+        # PROBEN1 defines this percentage for outputs that range from 0 to 1.
+        return "squared error, %", 100 * mean_squared_error(truth, predicted)
     names = [f"output_{row.index(1)}" for row in truth]
-    return "class error, %", scores.class_error(names, [row["prediction"] for row in tested])
+    return "class error, %", class_error(names, [row["prediction"] for row in tested])
 
 
 def measure(arguments: argparse.Namespace, table: Path) -> None:
@@ -82,14 +109,14 @@ def measure(arguments: argparse.Namespace, table: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
             database = Path(folder, "study.db")
             start = time.monotonic()
-            summary = ask(
+            summary = json_of(
                 arguments.program,
                 *("tune", table, "--db", database, "--seed", seed),
                 *("--seconds", arguments.seconds, "--device", arguments.device),
                 *(() if is_proben else ("--target", TARGET, "--test", 0)),
             )
             seconds.append(time.monotonic() - start)
-            predictions = ask(arguments.program, "predict", database, test_file_of(table))
+            predictions = json_of(arguments.program, "predict", database, test_file_of(table))
         metric, score = (score_proben if is_proben else score_csv)(test_file_of(table), predictions)
         tests.append(score)
         validations.append(summary["final"]["ensemble"]["validation"][summary["objective"]])
@@ -102,14 +129,8 @@ def measure(arguments: argparse.Namespace, table: Path) -> None:
     )
 
 
-def main() -> int:
+def main() -> None:
     arguments = parse_arguments()
-    try:
-        arguments.program = arguments.program or program.build()
-        print_header("Table", "Metric", "Test", "Validation", "Longest run, s")
-        for table in arguments.tables:
-            measure(arguments, table)
-    except ProgramError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    return 0
+    print_header("Table", "Metric", "Test", "Validation", "Longest run, s")
+    for table in arguments.tables:
+        measure(arguments, table)

@@ -1,5 +1,6 @@
-"""The points of `lockstep bench --sweep --json`, and the cliffs and crossovers among them."""
+"""tools/plot-sweeps reads `lockstep bench --sweep --json`, and finds cliffs and crossovers."""
 
+import argparse
 import json
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,10 +8,10 @@ from dataclasses import dataclass
 from itertools import pairwise, product, takewhile
 from pathlib import Path
 
-STEEPEST_FALL = 2
+CLIFF_RATIO = 2
 
-Series = dict[int, float]  # the rate at each size, in order of size
-Sweeps = dict[str, dict[str, Series]]  # by sweep, and then by hardware
+Series = dict[int, float]  # It maps each size to its rate, in order of size.
+Sweeps = dict[str, dict[str, Series]]  # The keys are the sweep and then the hardware.
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Crossover:
     sweep: str
     gpu: str
     cpu: str
-    size: int | None  # the GPU is faster from here on
+    size: int | None  # The GPU is faster from this size on.
 
     def __str__(self) -> str:
         if self.size is None:
@@ -67,7 +68,7 @@ def _hardware(device: str, parallelism: int) -> str:
 
 
 def read_sweeps(paths: Iterable[Path]) -> Sweeps:
-    """Of a point that was measured more than once, the best rate counts."""
+    """Keeps the best rate of a point that was measured more than once."""
     sweeps: Sweeps = defaultdict(lambda: defaultdict(dict))
     for path in paths:
         for number, line in enumerate(path.read_text(errors="replace").splitlines(), 1):
@@ -89,7 +90,7 @@ def read_sweeps(paths: Iterable[Path]) -> Sweeps:
 
 
 def find_cliffs(sweeps: Sweeps) -> list[Cliff]:
-    """Where GCUPS fall by more than STEEPEST_FALL from one size to the next larger.
+    """Finds where GCUPS fall by more than CLIFF_RATIO from one size to the next larger.
 
     The other units count steps, whose work grows with the size.
     """
@@ -99,7 +100,7 @@ def find_cliffs(sweeps: Sweeps) -> list[Cliff]:
         if unit_of(sweep) == GCUPS
         for hardware, series in lines.items()
         for smaller, larger in pairwise(series)
-        if series[smaller] > STEEPEST_FALL * series[larger]
+        if series[smaller] > CLIFF_RATIO * series[larger]
     ]
 
 
@@ -115,3 +116,33 @@ def find_crossovers(sweeps: Sweeps) -> list[Crossover]:
         for gpu, cpu in product(lines, lines)
         if _is_cpu(cpu) and not _is_cpu(gpu) and lines[gpu].keys() & lines[cpu].keys()
     ]
+
+
+def draw_all(sweeps: Sweeps, folder: Path) -> None:
+    from comparison.charts import draw  # Only drawing needs Matplotlib.
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for sweep, lines in sweeps.items():
+        draw(sweep, lines, folder / f"sweep-{sweep}.svg")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Draw sweeps, and list crossovers and cliffs.")
+    parser.add_argument("files", nargs="+", type=Path, help="from lockstep bench --sweep --json")
+    parser.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="draw SVG files here")
+    arguments = parser.parse_args()
+    try:
+        sweeps = read_sweeps(arguments.files)
+        if not sweeps:
+            parser.error("the files hold no points.")
+        if arguments.output:
+            draw_all(sweeps, arguments.output)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+    except ModuleNotFoundError as error:
+        parser.error(f"drawing needs the Python package {error.name}.")
+    for crossover in find_crossovers(sweeps):
+        print(crossover)
+    cliffs = find_cliffs(sweeps)
+    print("\n".join(map(str, cliffs)) or f"No rate falls by more than {CLIFF_RATIO}x.")
+    return int(bool(cliffs))

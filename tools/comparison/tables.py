@@ -1,32 +1,14 @@
-"""Running lockstep's studies, and summing up scores over seeds."""
+"""This module averages scores over seeds, and prints Markdown tables."""
 
-import json
 import math
 import statistics
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
-
-from comparison.program import ProgramError
-
-
-def ask(program: Path, *arguments: object) -> Any:
-    """What the command prints with --json."""
-    command = [str(program), *map(str, arguments), "--json"]
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-    except OSError as error:
-        raise ProgramError(f"cannot run {program}: {error.strerror}.") from error
-    if done.returncode != 0:
-        raise ProgramError(f"{' '.join(command)} failed: {done.stderr.strip()}")
-    return json.loads(done.stdout)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean and its standard error, which one value does not have."""
+    """An Estimate is a mean with its standard error, which a single value lacks."""
 
     mean: float
     error: float | None

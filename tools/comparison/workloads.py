@@ -1,4 +1,4 @@
-"""The workloads of tools/bench as the peers see them, with the targets."""
+"""This module describes the workloads of tools/bench for the peers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,17 +13,8 @@ CPU_SCALE = 33
 
 
 @dataclass(frozen=True)
-class Target:
-    """The ratio to reach over `rival`, which is a peer or another of lockstep's workloads."""
-
-    rival: str
-    on_gpu: float
-    on_cpu: float | None = None
-
-
-@dataclass(frozen=True)
 class Training:
-    """What a peer must repeat. Without a shape, the networks have the mixed shapes."""
+    """Describes the work that a peer repeats. Without a shape, it uses the mixed shapes."""
 
     shape: Shape | None
     events: int = 32000
@@ -37,13 +28,13 @@ class Training:
         return [self.shape] * count if self.shape else mixed_shapes(count)
 
     def updates(self, on_gpu: bool) -> int:
-        """The connection updates of one epoch."""
+        """Returns the connection updates of one epoch."""
         return self.events * sum(map(connections, self.shapes(on_gpu)))
 
 
 @dataclass(frozen=True)
 class Chains:
-    """Trajectories of a Bayesian regression, whose rate is in gradients a second."""
+    """Describes HMC trajectories of a Bayesian regression, timed in gradients a second."""
 
     on_gpu: int
     on_cpu: int
@@ -57,7 +48,7 @@ class Chains:
 
 @dataclass(frozen=True)
 class Densities:
-    """Gradients of the four-species likelihood or, with components, iterations of full mixtures."""
+    """Describes gradients of the four-species likelihood or, with components, EM iterations."""
 
     events: int
     components: int = 0
@@ -72,8 +63,8 @@ class Workload:
     name: str
     training: Training | Chains | Densities | None
     peers: tuple[str, ...]
-    target: Target | None = None
-    usual_on_cpu: bool = True
+    runs_by_default_on_cpu: bool = True
+    relative_to: str | None = None  # It names another of lockstep's workloads.
 
 
 def connections(shape: Shape) -> int:
@@ -81,7 +72,7 @@ def connections(shape: Shape) -> int:
 
 
 def mixed_shapes(count: int) -> list[Shape]:
-    """35 inputs and 1 to 3 hidden layers of 8 to 128 units, drawn as lockstep draws them."""
+    """Draws 35 inputs and 1 to 3 hidden layers of 8 to 128 units, as tools/bench does."""
     state = 1
 
     def draw(choices: int) -> int:
@@ -93,37 +84,29 @@ def mixed_shapes(count: int) -> list[Shape]:
 
 
 def online(
-    name: str,
-    shape: Shape,
-    head: Head = "binary",
-    target: Target | None = None,
-    events: int = 6000,
-    gpu_networks: int = GPU_POPULATION,
+    name: str, shape: Shape, head: Head = "binary", events: int = 6000, count: int = GPU_POPULATION
 ) -> Workload:
-    training = Training(shape, events, batch=1, adam=False, head=head, gpu_networks=gpu_networks)
-    return Workload(name, training, ("JAX", "FANN", "TMVA"), target)
+    training = Training(shape, events, batch=1, adam=False, head=head, gpu_networks=count)
+    return Workload(name, training, ("JAX", "FANN", "TMVA"))
 
 
 WORKLOADS = (
-    Workload("uniform", Training((35, 64, 32, 1)), ("JAX",), Target("JAX", 10, 2.5)),
-    Workload("mixed", Training(None), ("JAX",), Target("JAX", 10, 4)),
-    Workload("realistic", None, (), Target("mixed", 0.5, 0.5)),
-    online("online-small", (4, 9, 1), target=Target("JAX", 30, 8), gpu_networks=4 * GPU_POPULATION),
-    online("online-atlas", (35, 40, 1), target=Target("JAX", 25, 4), events=32000),
-    Workload(
-        "single", Training((35, 64, 32, 1), gpu_networks=1), ("PyTorch",), Target("PyTorch", 15)
-    ),
+    Workload("uniform", Training((35, 64, 32, 1)), ("JAX",)),
+    Workload("mixed", Training(None), ("JAX",)),
+    Workload("realistic", None, (), relative_to="mixed"),
+    online("online-small", (4, 9, 1), count=4 * GPU_POPULATION),
+    online("online-atlas", (35, 40, 1), events=32000),
+    Workload("single", Training((35, 64, 32, 1), gpu_networks=1), ("PyTorch",)),
     Workload(
         "tandem",
         Training((378, 2048, 71), 32 * 8192, 8192, adam=False, head="softmax", gpu_networks=1),
         ("PyTorch",),
-        Target("PyTorch", 2),
-        usual_on_cpu=False,
+        runs_by_default_on_cpu=False,
     ),
-    Workload("hmc-many", Chains(GPU_POPULATION, 32), ("JAX",), Target("JAX", 5, 4)),
-    Workload("hmc-few", Chains(8, 8), ("JAX",), Target("JAX", 5, 2)),
-    Workload("likelihood", Densities(500000), ("JAX",), Target("JAX", 2, 3)),
-    Workload("gmm", Densities(200000, 16, 8), ("JAX",), Target("JAX", 2, 3)),
+    Workload("hmc-many", Chains(GPU_POPULATION, 32), ("JAX",)),
+    Workload("hmc-few", Chains(8, 8), ("JAX",)),
+    Workload("likelihood", Densities(500000), ("JAX",)),
+    Workload("gmm", Densities(200000, 16, 8), ("JAX",)),
     online("proben1-building", (14, 16, 3), "regression"),
     online("proben1-cancer", (9, 4, 2, 1)),
     online("proben1-card", (51, 32, 1)),
@@ -136,7 +119,7 @@ NAMES = tuple(workload.name for workload in WORKLOADS)
 
 
 def select(names: Sequence[str]) -> list[Workload]:
-    """A name also stands for those that go on from it: "online" for "online-small"."""
+    """A name also selects those that it is a prefix of, so "online" selects "online-small"."""
     chosen: list[Workload] = []
     for name in names:
         found = [w for w in WORKLOADS if w.name == name or w.name.startswith(f"{name}-")]

@@ -1,4 +1,4 @@
-"""Other programs that train the same networks, each written as a practised user would write it."""
+"""A peer is another program that does the same work, used as a practised user would use it."""
 
 import importlib
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class AbsentError(Exception):
 
 @dataclass(frozen=True)
 class Row:
-    """One way to run a peer, and its rate."""
+    """A Row is one way to run a peer, with its rate."""
 
     name: str
     rate: float

@@ -1,4 +1,4 @@
-"""Random events for the peers."""
+"""This module draws random events for the peers."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ RANDOM = np.random.default_rng(0)
 
 
 def draw_events(count: int, shape: Shape, head: Head) -> tuple[Any, Any]:
-    """Normal inputs, and a column of targets for each output. Classes are one-hot."""
+    """Returns normal inputs, and a column of targets for each output. Classes are one-hot."""
     x = RANDOM.standard_normal((count, shape[0]), dtype=np.float32)
     outputs = shape[-1]
     if head == "binary":

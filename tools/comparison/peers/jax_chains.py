@@ -1,4 +1,4 @@
-"""JAX: leapfrog steps under scan, for all chains under one jit, with no accept step."""
+"""JAX runs the leapfrog steps of all chains under one jit and scan, with no accept step."""
 
 from functools import partial
 from typing import Any
@@ -27,8 +27,8 @@ def _trajectory(state: Any, x: Any, y: Any, steps: int, by_column: bool) -> Any:
 
     def step(state: Any, _: None) -> Any:
         position = jax.tree.map(lambda q, p: q + STEP_SIZE * p, *state)
-        slopes = jax.grad(energy)(position)
-        return (position, jax.tree.map(lambda p, g: p - STEP_SIZE * g, state[1], slopes)), None
+        gradient = jax.grad(energy)(position)
+        return (position, jax.tree.map(lambda p, g: p - STEP_SIZE * g, state[1], gradient)), None
 
     return jax.lax.scan(step, state, length=steps, unroll=4)[0]
 

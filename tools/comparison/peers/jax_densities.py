@@ -1,4 +1,4 @@
-"""JAX: the four-species likelihood's gradient in float64, and EM over quadratic features."""
+"""JAX computes the four-species likelihood's gradient in float64, and EM on quadratic features."""
 
 from collections.abc import Callable
 from functools import partial
@@ -24,18 +24,20 @@ TRUTH = (
 )
 
 
-def _bell_area(mean: Any, left: Any, right: Any) -> Any:
+def _gaussian_area(mean: Any, left: Any, right: Any) -> Any:
     sides = left * erf(mean / left / 2**0.5) + right * erf((1 - mean) / right / 2**0.5)
     return (np.pi / 2) ** 0.5 * sides
 
 
-def _lopsided(x: Any, mean: Any, left: Any, right: Any) -> Any:
+def _bifurcated(x: Any, mean: Any, left: Any, right: Any) -> Any:
     z = (x - mean) * jnp.where(x < mean, 1 / left, 1 / right)
-    return jnp.exp(-0.5 * z**2) * (1 / _bell_area(mean, left, right))
+    return jnp.exp(-0.5 * z**2) * (1 / _gaussian_area(mean, left, right))
 
 
 def _gaussian(x: Any, mean: Any, sigma: Any) -> Any:
-    return jnp.exp(-0.5 * ((x - mean) * (1 / sigma)) ** 2) * (1 / _bell_area(mean, sigma, sigma))
+    return jnp.exp(-0.5 * ((x - mean) * (1 / sigma)) ** 2) * (
+        1 / _gaussian_area(mean, sigma, sigma)
+    )
 
 
 def _breit_wigner(x: Any, mean: Any, width: Any) -> Any:
@@ -56,10 +58,10 @@ def _polynomial(x: Any, c: Any) -> Any:
 
 def _events_nll(p: Any, x: Any, y: Any, z: Any) -> Any:
     core = p[4] * _gaussian(x, *p[5:7]) + (1 - p[4]) * _gaussian(x, *p[7:9])
-    a = core * _lopsided(y, *p[9:12]) * _lopsided(z, *p[12:15])
+    a = core * _bifurcated(y, *p[9:12]) * _bifurcated(z, *p[12:15])
     b = _gaussian(x, *p[15:17]) * _breit_wigner(y, *p[17:19]) * _gaussian(z, *p[19:21])
     c = _argus(x, p[21]) * _polynomial(y, p[22:24]) * _polynomial(z, p[24:27])
-    d = _polynomial(x, p[27:30]) * _gaussian(y, *p[30:32]) * _lopsided(z, *p[32:35])
+    d = _polynomial(x, p[27:30]) * _gaussian(y, *p[30:32]) * _bifurcated(z, *p[32:35])
     return -jnp.sum(jnp.log(p[0] * a + p[1] * b + p[2] * c + p[3] * d))
 
 
@@ -68,8 +70,8 @@ def _over_chunks(function: Callable[[Any], Any], chunks: Any) -> Any:
 
 
 def _gradient(p: Any, chunks: Any) -> Any:
-    value, slope = _over_chunks(lambda chunk: jax.value_and_grad(_events_nll)(p, *chunk), chunks)
-    return value + jnp.sum(p[:4]), slope.at[:4].add(1)
+    value, gradient = _over_chunks(lambda chunk: jax.value_and_grad(_events_nll)(p, *chunk), chunks)
+    return value + jnp.sum(p[:4]), gradient.at[:4].add(1)
 
 
 def _iteration(state: Any, chunks: Any) -> Any:
@@ -78,13 +80,15 @@ def _iteration(state: Any, chunks: Any) -> Any:
     i, j = np.triu_indices(size)
     precision = jnp.linalg.inv(covariance)
     linear = jnp.einsum("kab,kb->ka", precision, mean)
-    spread = jnp.linalg.slogdet(covariance)[1] + jnp.sum(linear * mean, 1)
+    log_normaliser = jnp.linalg.slogdet(covariance)[1] + jnp.sum(linear * mean, 1)
     quadratic = -precision[:, i, j] * np.where(i == j, 0.5, 1.0)
-    theta = jnp.concatenate([(jnp.log(weight) - spread / 2)[:, None], linear, quadratic], axis=1)
+    theta = jnp.concatenate(
+        [(jnp.log(weight) - log_normaliser / 2)[:, None], linear, quadratic], axis=1
+    )
 
     def expect(chunk: Any) -> Any:
-        share = jax.nn.softmax(jnp.matmul(chunk, theta.T, precision="highest"))
-        return jnp.matmul(share.T, chunk, precision="highest")
+        responsibility = jax.nn.softmax(jnp.matmul(chunk, theta.T, precision="highest"))
+        return jnp.matmul(responsibility.T, chunk, precision="highest")
 
     sums = _over_chunks(expect, chunks)
     mean, pairs = jnp.split(sums[:, 1:] / sums[:, :1], [size], axis=1)

@@ -1,4 +1,4 @@
-// Times RooFit's MIGRAD and HESSE under a back end, without its set-up, and prints a line of JSON.
+// This macro times RooFit's MIGRAD and HESSE without their set-up, and prints a line of JSON.
 // `model` holds lines for RooWorkspace::factory, and `events` is a CSV file.
 #include <RooAbsPdf.h>
 #include <RooDataSet.h>
@@ -39,7 +39,7 @@ void time_roofit(const char* model, const char* events, const char* backend) {
   minimiser.hesse();
   const double seconds = clock.RealTime();
 
-  // At its usual settings it stops short of the minimum, so the results are from a closer look.
+  // At its usual settings it stops short of the minimum, so the results are from a stricter fit.
   minimiser.setOffsetting(true);
   minimiser.setStrategy(2);
   minimiser.setEps(1e-3);

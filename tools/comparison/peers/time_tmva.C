@@ -1,4 +1,4 @@
-// A ROOT macro that times epochs of TMVA's MLP. A line of `path` has an event's inputs, and then a
+// This ROOT macro times epochs of TMVA's MLP. A line of `path` has an event's inputs, and then a
 // target for each output.
 #include <TMVA/DataLoader.h>
 #include <TMVA/Factory.h>
@@ -44,8 +44,8 @@ void load(TMVA::DataLoader& loader, const char* path, const std::string& head, i
 
 void time_tmva(const char* path, const std::string& head, int inputs, const char* hidden,
                int outputs, int epochs) {
-  const bool regresses = head == "regression";
-  const char* analysis = regresses          ? "Regression"
+  const bool is_regression = head == "regression";
+  const char* analysis = is_regression      ? "Regression"
                          : head == "binary" ? "Classification"
                                             : "Multiclass";
   TMVA::Factory factory(
@@ -58,7 +58,7 @@ void time_tmva(const char* path, const std::string& head, int inputs, const char
       &loader, TMVA::Types::kMLP, "MLP",
       Form("NCycles=%d:HiddenLayers=%s:NeuronType=tanh:EstimatorType=%s:TrainingMethod=BP:"
            "BPMode=sequential:LearningRate=0.01:TestRate=1000000:VarTransform=None",
-           epochs, hidden, regresses ? "MSE" : "CE"));
+           epochs, hidden, is_regression ? "MSE" : "CE"));
   method->TrainMethod();
   std::printf("\nseconds an epoch: %g\n", method->GetTrainTime() / epochs);
 }

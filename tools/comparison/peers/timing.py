@@ -1,4 +1,4 @@
-"""How peers are timed."""
+"""These functions time the peers."""
 
 import os
 import statistics
@@ -10,7 +10,7 @@ from comparison.peers import Row
 
 
 def steady_seconds(step: Callable[[], object], repeats: int = 3) -> float:
-    """The median of the calls after the first, which may compile."""
+    """Returns the median time of the calls after the first, which may compile."""
     times = []
     for _ in range(repeats + 1):
         start = time.perf_counter()

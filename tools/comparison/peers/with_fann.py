@@ -1,4 +1,4 @@
-"""FANN's incremental training, through its C library. It neither shuffles nor validates."""
+"""FANN trains incrementally, through its C library. It neither shuffles nor validates."""
 
 import ctypes
 import ctypes.util
@@ -14,7 +14,7 @@ from comparison.peers.events import draw_events
 from comparison.peers.timing import on_every_core, steady_seconds
 from comparison.workloads import Shape, Training, connections
 
-# From fann_data.h. The stepwise forms are FANN's piecewise linear approximations.
+# These values come from fann_data.h. The stepwise forms are piecewise linear approximations.
 INCREMENTAL = 0
 LINEAR = 0
 TANH_AND_SIGMOID = {"exact tanh": (5, 3), "stepwise tanh": (6, 4)}

@@ -1,4 +1,4 @@
-"""JAX: vmap over networks, scan over batches, and one jit for the epoch."""
+"""JAX trains with vmap over networks, scan over batches, and one jit for the epoch."""
 
 import os
 from collections import Counter
@@ -110,7 +110,7 @@ def measure(training: Training, on_gpu: bool) -> list[Row]:
 
 
 def gpu_peak_gflops(size: int = 8192, products: int = 10) -> float:
-    """Large float16 products, queued so that the GPU never waits."""
+    """Times large float16 products, which are queued so that the GPU never waits."""
     with jax.default_device(device(on_gpu=True)):
         matrix = jnp.asarray(RANDOM.standard_normal((size, size), dtype=np.float32), jnp.float16)
         seconds = steady_seconds(

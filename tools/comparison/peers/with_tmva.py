@@ -1,4 +1,4 @@
-"""TMVA's MLP with sequential back-propagation, through the `root` program."""
+"""TMVA's MLP trains by sequential back-propagation, through the `root` program."""
 
 import json
 import re

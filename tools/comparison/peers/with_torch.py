@@ -1,4 +1,4 @@
-"""One network in PyTorch: eager is what an Optuna objective runs, and a CUDA graph is its best."""
+"""PyTorch trains one network: eagerly, as an Optuna objective would, or as a CUDA graph."""
 
 from itertools import pairwise
 

@@ -1,1 +1,1 @@
-"""lockstep's readers against those of Python."""
+"""This package compares lockstep's file readers with Python's."""

@@ -1,7 +1,5 @@
-"""The command tools/compare-readers."""
+"""This module parses the arguments of tools/compare-readers."""
 
-import argparse
-import sys
 import tempfile
 from pathlib import Path
 
@@ -9,8 +7,7 @@ from comparison import program
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Compare lockstep's readers with Python's.")
-    parser.add_argument("--program", type=Path, help="use this lockstep, and build nothing")
+    parser = program.make_parser("Compare lockstep's readers with Python's.")
     commands = parser.add_subparsers(dest="command", required=True)
     values = commands.add_parser("values", help="read NumPy's own files, and all in some folders")
     values.add_argument("folders", nargs="*", type=Path)
@@ -18,9 +15,9 @@ def main() -> int:
     speed.add_argument("--megabytes", type=int, default=1000, help="of each file (default: 1000)")
     arguments = parser.parse_args()
     try:
-        lockstep = (arguments.program or program.build()).resolve()
+        lockstep = program.find_or_build(arguments.program)
         with tempfile.TemporaryDirectory() as scratch:
-            if arguments.command == "values":  # each needs packages of its own
+            if arguments.command == "values":  # Each comparison needs its own packages.
                 from comparison.readers.values import compare_values
 
                 return 0 if compare_values(lockstep, arguments.folders, Path(scratch)) else 1
@@ -29,7 +26,4 @@ def main() -> int:
             compare_speed(lockstep, arguments.megabytes, Path(scratch))
     except ModuleNotFoundError as error:
         parser.error(f"this needs the Python package {error.name}.")
-    except program.ProgramError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
     return 0

@@ -1,4 +1,4 @@
-"""The tables that Python's libraries find in a file."""
+"""This module reads a file's tables with Python's libraries."""
 
 import json
 from collections.abc import Iterator
@@ -20,12 +20,12 @@ PFILE_HEADER_BYTES = 32768
 @dataclass(frozen=True)
 class Reference:
     address: str
-    table: Any  # a DataFrame, whose names count if they are text
+    table: Any  # It is a DataFrame, whose column names are compared if they are text.
     flags: list[str] = field(default_factory=list)
 
 
 def read_text(path: Path, **options: Any) -> Any:
-    """With Python's own conversion, which rounds correctly."""
+    """Converts numbers with Python's float(), which rounds correctly."""
     table = pd.read_csv(path, dtype=str, **options)
     for name in table:
         if pd.to_numeric(table[name], errors="coerce").count() == table[name].count():
@@ -34,7 +34,7 @@ def read_text(path: Path, **options: Any) -> Any:
 
 
 def read_csv(path: Path) -> Any:
-    """Digits start a row, and a row that is narrower than the next is a title."""
+    """A first line that starts with a digit is data, or a title if the next line is wider."""
     first = pd.read_csv(path, header=None, nrows=1, dtype=str).iloc[0]
     if not first[0][0].isdigit():
         return read_text(path)
@@ -106,7 +106,7 @@ def references_in(path: Path) -> Iterator[Reference]:
 
 
 def numpy_references(folder: Path) -> Iterator[Reference]:
-    """Files that NumPy writes, of every type and order."""
+    """Writes NumPy files of every type and order, and yields their tables."""
     values = np.random.default_rng(0).uniform(0, 100, (50, 3))
     for kind in ("f2", "f4", ">f8", "i1", ">i2", "u4", "i8", "u8", "?"):
         for order in "CF":

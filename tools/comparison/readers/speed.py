@@ -1,7 +1,5 @@
-"""The time and memory in which a large CSV file is read."""
+"""This module measures the time and memory that reading a large CSV file takes."""
 
-import json
-import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -12,24 +10,24 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from comparison.program import ProgramError
+from comparison.program import json_of
 
 FEATURES = 30
 BATCH_ROWS = 20_000
 REPEATS = 3
-WRITINGS: dict[str, Callable[[Any], Any]] = {
+NUMBER_FORMATS: dict[str, Callable[[Any], Any]] = {
     "3 decimals": lambda values: values.round(3),
     "float32, in full": lambda values: values.astype("f4"),
     "float64, in full": lambda values: values,
 }
 
 
-def write_table(path: Path, megabytes: int, writing: Callable[[Any], Any]) -> None:
+def write_table(path: Path, megabytes: int, convert: Callable[[Any], Any]) -> None:
     random = np.random.default_rng(0)
 
     def batch() -> Any:
         columns = {
-            f"x{i}": writing(random.normal(size=BATCH_ROWS) * 10 ** (i % 3))
+            f"x{i}": convert(random.normal(size=BATCH_ROWS) * 10 ** (i % 3))
             for i in range(FEATURES)
         }
         return pa.table({**columns, "label": random.integers(0, 2, BATCH_ROWS)})
@@ -39,14 +37,6 @@ def write_table(path: Path, megabytes: int, writing: Callable[[Any], Any]) -> No
             writer.write(batch())
 
 
-def time_lockstep(lockstep: Path, path: Path) -> Any:
-    command = [str(lockstep), "bench", "--read", str(path), "--json"]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        raise ProgramError(done.stderr.strip())
-    return json.loads(done.stdout)
-
-
 def time_pandas(path: Path) -> float:
     start = time.perf_counter()
     pd.read_csv(path, engine="pyarrow")
@@ -54,12 +44,13 @@ def time_pandas(path: Path) -> float:
 
 
 def compare_speed(lockstep: Path, megabytes: int, folder: Path) -> None:
-    print(f"pandas {pd.__version__}, pyarrow {pa.__version__}; the least of {REPEATS} times")
+    print(f"pandas {pd.__version__}, pyarrow {pa.__version__}; the fastest of {REPEATS} times")
     print(f"{'numbers':<18}{'rows':>11}{'lockstep':>10}{'pandas':>9}  peak over float32 size")
     path = folder / "table.csv"
-    for name, writing in WRITINGS.items():
-        write_table(path, megabytes, writing)
-        runs = [(time_lockstep(lockstep, path), time_pandas(path)) for _ in range(REPEATS)]
+    command = (lockstep, "bench", "--read", path)
+    for name, convert in NUMBER_FORMATS.items():
+        write_table(path, megabytes, convert)
+        runs = [(json_of(*command), time_pandas(path)) for _ in range(REPEATS)]
         ours = min((run[0] for run in runs), key=lambda row: row["s"])
         theirs = min(run[1] for run in runs)
         memory = ours["peak_bytes"] / (4 * ours["rows"] * ours["columns"])

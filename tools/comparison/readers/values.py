@@ -1,13 +1,11 @@
-"""Whether lockstep reads every cell as Python's libraries do."""
+"""This module checks that lockstep reads every cell as Python's libraries do."""
 
-import json
-import subprocess
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from comparison.program import ProgramError
+from comparison.program import ProgramError, json_of
 from comparison.readers.references import Reference, numpy_references, references_in
 
 
@@ -16,11 +14,11 @@ def cells_of(column: Any) -> list[Any]:
 
 
 def difference(lockstep: Path, reference: Reference) -> str | None:
-    command = [str(lockstep), "convert", reference.address, "--json", *reference.flags]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        return done.stderr.strip()
-    ours, theirs = pd.DataFrame(json.loads(done.stdout)), reference.table
+    try:
+        rows = json_of(lockstep, "convert", reference.address, *reference.flags)
+    except ProgramError as error:
+        return str(error)
+    ours, theirs = pd.DataFrame(rows), reference.table
     if ours.shape != theirs.shape:
         return f"its shape is {ours.shape}, and not {theirs.shape}"
     for (name, found), (expected_name, expected) in zip(ours.items(), theirs.items(), strict=True):
@@ -38,10 +36,10 @@ def compare_values(lockstep: Path, folders: list[Path], scratch: Path) -> bool:
         if not found:
             raise ProgramError(f"{folder} holds no table.")
         references += found
-    faults = 0
+    mismatches = 0
     for reference in references:
-        if fault := difference(lockstep, reference):
-            print(f"{reference.address}: {fault}")
-            faults += 1
-    print(f"{len(references) - faults} of {len(references)} tables are equal in every cell.")
-    return faults == 0
+        if mismatch := difference(lockstep, reference):
+            print(f"{reference.address}: {mismatch}")
+            mismatches += 1
+    print(f"{len(references) - mismatches} of {len(references)} tables are equal in every cell.")
+    return mismatches == 0

@@ -1,1 +1,1 @@
-"""The command tools/compare-samplers."""
+"""This package implements tools/compare-samplers."""

@@ -1,4 +1,4 @@
-"""Whether ArviZ opens an export, and finds in it the diagnostics that lockstep reports."""
+"""This module checks that ArviZ finds the same diagnostics in an export as lockstep reports."""
 
 import math
 

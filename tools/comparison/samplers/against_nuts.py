@@ -1,4 +1,4 @@
-"""lockstep beside NumPyro: whether they predict alike, and how fast they mix."""
+"""This module compares lockstep with NumPyro: whether they predict alike, and how fast they mix."""
 
 import csv
 from pathlib import Path
@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
 
+from comparison.program import json_of
 from comparison.samplers import nuts
 from comparison.samplers.runs import Lockstep, Posterior, standardised, write_table
-from comparison.tables import ask, print_header, print_row
+from comparison.tables import print_header, print_row
 
-MOST_ERRORS = 4
+MAX_ERRORS = 4
 PROBES = 16
 
 
@@ -28,7 +29,7 @@ def small_posteriors() -> dict[str, Posterior]:
 
 
 def _predictions(draws: dict[str, Any], posterior: Posterior, x: Any) -> Any:
-    """[chain, draw, event]: the target, or the probability of the last class."""
+    """Returns the target, or the last class's probability, as [chain, draw, event]."""
     found = nuts.outputs(draws, posterior.hidden, x)
     return (
         np.exp(found - np.logaddexp.reduce(found, -1, keepdims=True))[..., -1]
@@ -42,7 +43,7 @@ def _mean_and_error(values: Any) -> tuple[Any, Any]:
 
 
 def _moments(draws: dict[str, Any], posterior: Posterior, x: Any) -> dict[str, tuple[Any, Any]]:
-    """Each with its Monte Carlo error, under the name of its column in lockstep predict."""
+    """Returns each column of `lockstep predict` with its Monte Carlo error."""
     values = _predictions(draws, posterior, x)
     squares = (values - values.mean((0, 1))) ** 2
 
@@ -62,7 +63,7 @@ def _moments(draws: dict[str, Any], posterior: Posterior, x: Any) -> dict[str, t
 
 
 def compare_predictions(lockstep: Lockstep) -> bool:
-    """Returns whether all agree within MOST_ERRORS combined errors."""
+    """Returns whether all agree within MAX_ERRORS combined errors."""
     x = np.column_stack([np.linspace(-3, 3, 9), np.linspace(1, -1, 9)])
     events = write_table(lockstep.folder / "new.csv", x, np.zeros(len(x)))
     print_header("Posterior", "Column", "Largest difference", "In combined errors", "Mean value")
@@ -71,17 +72,17 @@ def compare_predictions(lockstep: Lockstep) -> bool:
         lockstep.sample(
             name, posterior, {"chains": 16, "warmup": 500, "draws": 2000, "target_acceptance": 0.95}
         )
-        predicted = ask(lockstep.program, "predict", lockstep.database, events)
+        predicted = json_of(lockstep.program, "predict", lockstep.database, events)
         own = _moments(lockstep.draws(), posterior, x)
         sample = nuts.sample(posterior, chains=16, warmup=500, draws=1000, target=0.95)
-        for column, (right, right_error) in _moments(sample.draws, posterior, x).items():
-            difference = np.abs([row[column] for row in predicted] - right)
-            errors = np.max(difference / np.hypot(own[column][1], right_error))
+        for column, (reference, reference_error) in _moments(sample.draws, posterior, x).items():
+            difference = np.abs([row[column] for row in predicted] - reference)
+            errors = np.max(difference / np.hypot(own[column][1], reference_error))
             print_row(
-                name, column, f"{difference.max():.4f}", f"{errors:.1f}", f"{right.mean():.3f}"
+                name, column, f"{difference.max():.4f}", f"{errors:.1f}", f"{reference.mean():.3f}"
             )
             worst = np.maximum(worst, errors)
-    return bool(worst <= MOST_ERRORS)
+    return bool(worst <= MAX_ERRORS)
 
 
 def compare_speed(
@@ -94,17 +95,8 @@ def compare_speed(
         )
     posterior = Posterior(values[:, :-1], values[:, -1], (16,))
     probes = posterior.x[:: len(values) // PROBES][:PROBES]
-    print_header(
-        "Sampler",
-        "Seconds",
-        "Steps a draw",
-        "Least ESS",
-        "Median ESS",
-        "Least a second",
-        "Median a second",
-        "R-hat",
-        "Noise",
-    )
+    titles = ("Min ESS", "Median ESS", "Min ESS/s", "Median ESS/s")
+    print_header("Sampler", "Seconds", "Steps per draw", *titles, "R-hat", "Noise")
 
     def show(name: str, sample: nuts.Sample) -> None:
         found = _predictions(sample.draws, posterior, probes)

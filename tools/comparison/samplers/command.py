@@ -1,19 +1,18 @@
-"""Its arguments. NumPyro and ArviZ are imported only by the comparisons that need them."""
+"""This module parses the arguments, and imports NumPyro and ArviZ only where they are needed."""
 
 import argparse
 import importlib
-import sys
 import tempfile
 from pathlib import Path
 from types import ModuleType
 
-from comparison.program import ROOT, ProgramError
+from comparison.program import DEFAULT_PROGRAM, ProgramError
 from comparison.samplers.tuning import Tuner, compare_tuning
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Check lockstep's sampler against other tools.")
-    parser.add_argument("--program", type=Path, default=ROOT / "build/default/lockstep")
+    parser.add_argument("--program", type=Path, default=DEFAULT_PROGRAM)
     parser.add_argument("--device", default="auto", help="as for lockstep run")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("predictions", help="means and widths, against NumPyro's")
@@ -51,13 +50,7 @@ def compare(arguments: argparse.Namespace, folder: Path) -> bool:
     return True
 
 
-def main() -> int:
-    arguments = parse_arguments()
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            if compare(arguments, Path(folder)):
-                return 0
-        print("error: they disagree.", file=sys.stderr)
-    except ProgramError as error:
-        print(f"error: {error}", file=sys.stderr)
-    return 1
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        if not compare(parse_arguments(), Path(folder)):
+            raise ProgramError("they disagree.")

@@ -1,4 +1,4 @@
-"""The same networks in NumPyro, under its No-U-Turn sampler."""
+"""This module samples the same networks with NumPyro's No-U-Turn sampler."""
 
 import os
 import time
@@ -23,7 +23,7 @@ def layer_names(hidden: tuple[int, ...]) -> list[str]:
 
 
 def outputs(draws: dict[str, Any], hidden: tuple[int, ...], x: Any, library: Any = np) -> Any:
-    """[any axes of the draws, event, output]."""
+    """Returns the outputs as [the axes of the draws, event, output]."""
     for layer in layer_names(hidden):
         x = x @ draws[f"weight_{layer}"] + draws[f"bias_{layer}"][..., None, :]
         x = x if layer == "out" else library.tanh(x)
@@ -52,9 +52,9 @@ def _model(posterior: Posterior) -> None:
 
 @dataclass(frozen=True)
 class Sample:
-    draws: dict[str, Any]  # each as [chain, draw, ...]
-    seconds: float  # of the warm-up and the draws, without compiling
-    steps: float  # in a draw
+    draws: dict[str, Any]  # [chain, draw, ...]
+    seconds: float  # It covers the warm-up and the draws, but not compiling.
+    steps: float  # per draw
 
 
 def sample(posterior: Posterior, chains: int, warmup: int, draws: int, target: float) -> Sample:

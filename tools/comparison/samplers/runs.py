@@ -1,4 +1,4 @@
-"""Bayesian networks in lockstep: a study of arrays, and its draws."""
+"""This module samples a Bayesian network with lockstep, and reads the draws back."""
 
 import json
 from dataclasses import dataclass
@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from comparison.tables import ask
+from comparison.program import json_of
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """Standardised events, which lockstep's own scaling leaves as they are, and a network."""
+    """Describes a network and its events, which are standardised so that lockstep keeps them."""
 
     x: Any
     y: Any
     hidden: tuple[int, ...]
-    classes: int = 0  # none for a regression
+    classes: int = 0  # A regression has none.
     infers_scales: bool = False
 
 
@@ -38,7 +38,7 @@ class Lockstep:
     folder: Path
 
     def sample(self, name: str, posterior: Posterior, sampler: dict[str, float]) -> Any:
-        """Tunes itself, keeps every draw, and returns the summary."""
+        """Runs a study that tunes itself and keeps every draw, and returns its summary."""
         study = {
             "model": "bnn",
             "data": {
@@ -55,33 +55,35 @@ class Lockstep:
         }
         path = self.folder / f"{name}.yaml"
         path.write_text(json.dumps(study))
-        return ask(self.program, "run", path, "--db", self.database, "--device", self.device)
+        return json_of(self.program, "run", path, "--db", self.database, "--device", self.device)
 
     @property
     def database(self) -> Path:
         return self.folder / "samples.db"
 
     def export(self) -> list[str]:
-        """The last study's files."""
+        """Exports the last study's draws, and returns the files."""
         output = self.folder / f"fit{len(list(self.folder.iterdir()))}.csv"
-        written = ask(self.program, "export", self.database, "--format", "stan-csv", "-o", output)
+        written = json_of(
+            self.program, "export", self.database, "--format", "stan-csv", "-o", output
+        )
         return list(written["files"])
 
     def draws(self) -> dict[str, Any]:
-        """The last study's, each as [chain, draw, Stan's indices]."""
+        """Returns the last study's draws, each as [chain, draw, Stan's indices]."""
         chains = []
         for file in self.export():
             header, *rows = (r for r in Path(file).read_text().splitlines() if r[0] != "#")
             chains.append(np.loadtxt(rows, delimiter=","))
         values = np.stack(chains)
-        places: dict[str, list[tuple[int, list[int]]]] = {}
+        indices_by_name: dict[str, list[tuple[int, list[int]]]] = {}
         for column, label in enumerate(header.split(",")):
             name, *indices = label.split(".")
-            places.setdefault(name, []).append((column, [int(i) - 1 for i in indices]))
+            indices_by_name.setdefault(name, []).append((column, [int(i) - 1 for i in indices]))
         draws = {}
-        for name, cells in places.items():
+        for name, cells in indices_by_name.items():
             draws[name] = np.zeros((*values.shape[:2], *(i + 1 for i in cells[-1][1])))
-            for column, place in cells:
-                cell = (slice(None), slice(None), *place)
+            for column, index in cells:
+                cell = (slice(None), slice(None), *index)
                 draws[name][cell] = values[:, :, column]
         return draws
