@@ -1,10 +1,32 @@
 // These functions time the training of MLP populations, in the waves that a study would pack.
 #pragma once
 
+#include "engine/data/events.hpp"
 #include "engine/registry.hpp"
-#include "tools/bench/event_sets.hpp"
 
 namespace lockstep::bench {
+
+// The events have normal inputs, and targets that are one of these functions of them.
+enum class TargetFunction {
+  kSign,     // The class is x0 > 0.
+  kProduct,  // The class is x0 * x1 + x2 > 0, which needs a hidden layer.
+  kLargest,  // The class is the index of the largest of the first `outputs` inputs.
+  kSurface,  // Target k is x[k] + x[k + 1] * x[k + 2] / 2.
+};
+
+struct SyntheticData {
+  TargetFunction function;
+  int inputs;
+  int outputs = 1;
+  size_t training;
+  size_t validation = 1000;
+  bool weighted = false;  // The weights are log-normal.
+
+  Task task() const {
+    return function == TargetFunction::kSurface ? Task::kRegression : Task::kClassification;
+  }
+  Events generate() const;
+};
 
 // At least `fraction` of the networks must get below `loss` times the loss of guessing.
 struct LossThreshold {

@@ -1,8 +1,8 @@
-#include "tools/bench/event_sets.hpp"
-
+// This file generates the benchmark's events.
 #include <fmt/format.h>
 
 #include "kernels/common/random/random_sequence.hpp"
+#include "tools/bench/bench.hpp"
 
 namespace lockstep::bench {
 namespace {

@@ -69,9 +69,9 @@ TEST_F(CommandLine, AProfileSplitsTheWholeWallTime) {
 }
 
 TEST_F(CommandLine, AProfileCountsTheModelsThatEachKernelTrained) {
-  const Exit exit =
-      execute({"run", "study.yaml", "--profile", "--json", "--device", "cpu", "--set",
-               "space.batch_size=[1, 64]", "--set", "search={method: sobol, trials: 12}"});
+  const Exit exit = execute({"run", "study.yaml", "--profile", "--json", "--device", "cpu", "--set",
+                             "space.batch_size=[1, 64]", "--set", "space.hidden=[32]", "--set",
+                             "search={method: sobol, trials: 12}"});
   const Json counts = Json::parse(exit.out).at("profile").at("models_by_kernel");
   ASSERT_EQ(counts.size(), 2);
   EXPECT_EQ(counts.front().get<int>() + counts.back().get<int>(), 12);

@@ -167,7 +167,7 @@ TEST_F(Queries, FeaturesAreRankedByWhatShufflingThemCosts) {
   EXPECT_THAT(refused({"importance", "--only", "features"}), says({"events.csv"}));
 }
 
-TEST_F(Queries, EachWorksForEveryFamily) {
+TEST_F(Queries, EveryQueryWorksForEveryFamily) {
   for (const char* study : {kSmallChains, kSmallMixture, kSmallFit}) {
     SCOPED_TRACE(study);
     workspace_.write("study.yaml", study);

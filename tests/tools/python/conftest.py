@@ -29,7 +29,7 @@ def command():
 
 @pytest.fixture
 def events(command):
-    """Returns a table that is also in events.csv. One column is text, and one has gaps."""
+    """Returns a table that is also in events.csv. One column is text, and one has NaNs."""
     command("generate", "--events", "400", "-o", "events.csv")
     frame = pd.read_csv("events.csv")
     frame["side"] = (frame.eta1 > 0).map({True: "forward", False: "backward"})

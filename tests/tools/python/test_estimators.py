@@ -63,7 +63,7 @@ def test_a_pipeline_learns_the_telescopes_events(shared):
     assert ours > linear + 0.05
 
 
-def test_a_regressor_takes_categories_and_gaps(shared):
+def test_a_regressor_takes_categories_and_missing_values(shared):
     table = pd.read_csv(shared("data/regression/housing.csv")).sample(4000, random_state=0)
     y = table.pop("median_house_value")
     X, new, y, truth = train_test_split(table, y, random_state=0)

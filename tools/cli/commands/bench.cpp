@@ -56,20 +56,6 @@ std::string describe(const std::string& name, const Timing& timing, const char* 
                      counted(timing.losses.size(), "network"), timing.seconds, span, timing.device);
 }
 
-// Reports a failed measurement and returns false, so that the others still run.
-template <class Measure>
-bool succeeds(const Measure& measure) {
-  try {
-    measure();
-    return true;
-  } catch (const InputError&) {
-    throw;
-  } catch (const std::runtime_error& error) {
-    fmt::print(stderr, "error: {}\n", error.what());
-    return false;
-  }
-}
-
 void run_workload(const Arguments& arguments, const BenchContext& context,
                   const Workload& workload) {
   const size_t networks = arguments.networks.value_or(workload.networks_on(context));
@@ -131,65 +117,73 @@ void run_point(const Arguments& arguments, const BenchContext& context, const Sw
   print_row(arguments, with_timing(point, timing, context), describe(name, timing, "in all"));
 }
 
-int run_workloads(const Arguments& arguments, const BenchContext& context) {
-  struct Entry {
-    std::string name;
-    std::function<void()> run;
-  };
-  std::vector<Entry> entries;
-  for (const Workload& workload : workloads()) {
-    if (arguments.workloads.empty() && !workload.runs_by_default_on(context)) continue;
-    entries.push_back({workload.name, [&] { run_workload(arguments, context, workload); }});
+// A Benchmark is a sweep over sizes, or a workload, which runs once and ignores the size.
+struct Benchmark {
+  std::string name;
+  std::function<void(size_t size)> run;
+  size_t smallest = 1, largest = 1;
+  bool takes_networks = true;
+};
+
+std::vector<Benchmark> all_workloads(const Arguments& arguments, const BenchContext& context) {
+  std::vector<Benchmark> all;
+  for (const Workload& one : workloads()) {
+    if (arguments.workloads.empty() && !one.runs_by_default_on(context)) continue;
+    all.push_back({one.name, [&](size_t) { run_workload(arguments, context, one); }});
   }
-  for (const ChainWorkload& workload : chain_workloads()) {
-    entries.push_back({workload.name, [&] { run_chains(arguments, context, workload); }});
+  for (const ChainWorkload& one : chain_workloads()) {
+    all.push_back({one.name, [&](size_t) { run_chains(arguments, context, one); }});
   }
-  for (const DensityWorkload& workload : density_workloads()) {
-    entries.push_back({workload.name, [&] {
-                         run_densities(arguments, context, workload, workload.name,
-                                       {{"workload", workload.name}});
-                       }});
+  for (const DensityWorkload& one : density_workloads()) {
+    const auto run = [&](size_t) {
+      run_densities(arguments, context, one, one.name, {{"workload", one.name}});
+    };
+    all.push_back({one.name, run});
   }
-  int status = kSuccess;
-  for (const Entry& entry : select(entries, arguments.workloads, "workload")) {
-    if (!succeeds(entry.run)) status = kFailure;
-  }
-  return status;
+  return all;
 }
 
-int run_sweeps(const Arguments& arguments, const BenchContext& context) {
-  struct Entry {
-    std::string name;
-    size_t smallest, largest;
-    std::function<void(size_t)> run;
-    bool takes_members = false;
-  };
-  std::vector<Entry> entries;
+std::vector<Benchmark> all_sweeps(const Arguments& arguments, const BenchContext& context) {
+  std::vector<Benchmark> all;
   for (const Sweep& sweep : sweeps()) {
-    entries.push_back({sweep.name, sweep.smallest, sweep.largest,
-                       [&](size_t size) { run_point(arguments, context, sweep, size); }});
+    const auto run = [&](size_t size) { run_point(arguments, context, sweep, size); };
+    all.push_back({sweep.name, run, sweep.smallest, sweep.largest, false});
   }
+  if (arguments.workloads.empty()) return all;
   for (const DensitySweep& sweep : density_sweeps()) {
-    if (arguments.workloads.empty()) break;
     const auto run = [&](size_t size) {
       DensityWorkload workload = sweep.base;
       workload.*sweep.varied = size;
       run_densities(arguments, context, workload, fmt::format("{} {}", sweep.name, size),
                     {{"sweep", sweep.name}, {"size", size}});
     };
-    entries.push_back({sweep.name, sweep.smallest, sweep.largest, run, true});
+    all.push_back({sweep.name, run, sweep.smallest, sweep.largest});
   }
-  const std::vector<Entry> chosen = select(entries, arguments.workloads, "sweep");
-  for (const Entry& sweep : chosen) {
-    if (!arguments.networks || sweep.takes_members) continue;
+  return all;
+}
+
+// A measurement that fails is reported, and the others still run.
+int run_benchmarks(const Arguments& arguments, const BenchContext& context) {
+  const std::vector<Benchmark> chosen =
+      select((arguments.sweep ? all_sweeps : all_workloads)(arguments, context),
+             arguments.workloads, arguments.sweep ? "sweep" : "workload");
+  for (const Benchmark& one : chosen) {
+    if (!arguments.networks || one.takes_networks) continue;
     refuse(
         "--networks: the sweep {} has its own numbers. Leave it out, or sweep likelihood or gmm.",
-        sweep.name);
+        one.name);
   }
   int status = kSuccess;
-  for (const Entry& sweep : chosen) {
-    for (size_t size = sweep.smallest; size <= sweep.largest; size *= 2) {
-      if (!succeeds([&] { sweep.run(size); })) status = kFailure;
+  for (const Benchmark& one : chosen) {
+    for (size_t size = one.smallest; size <= one.largest; size *= 2) {
+      try {
+        one.run(size);
+      } catch (const InputError&) {
+        throw;
+      } catch (const std::runtime_error& error) {
+        fmt::print(stderr, "error: {}\n", error.what());
+        status = kFailure;
+      }
     }
   }
   return status;
@@ -237,8 +231,7 @@ int bench(const Arguments& arguments) {
   if (!arguments.data_file.empty()) return run_reading(arguments);
   const std::unique_ptr<kernels::Device> device = open_device(arguments.device, print_warning);
   const BenchContext context{*device, arguments.precision, print_warning};
-  if (arguments.ceiling) return run_ceiling(arguments, context);
-  return arguments.sweep ? run_sweeps(arguments, context) : run_workloads(arguments, context);
+  return (arguments.ceiling ? run_ceiling : run_benchmarks)(arguments, context);
 }
 
 }  // namespace lockstep::cli

@@ -71,6 +71,8 @@ struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there i
 
 // Parses the arguments and runs the command. It is defined in parser/command_line.cpp.
 int run_command_line(int argc, char** argv);
+// Parses a size such as 512M. An error calls the argument `name`.
+size_t parse_memory_cap(std::string_view name, const std::string& text);
 
 int run(const Arguments& arguments);
 int tune(const Arguments& arguments);

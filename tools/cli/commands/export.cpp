@@ -43,11 +43,7 @@ ExportResult export_requested(const Arguments& arguments) {
 
 int export_model(const Arguments& arguments) {
   const ExportResult exported = export_requested(arguments);
-  if (arguments.json) {
-    print_json(exported.json);
-  } else {
-    fmt::print(stderr, "Wrote {}.\n", exported.description);
-  }
+  print_written(arguments.json, exported.json, exported.description);
   return kSuccess;
 }
 

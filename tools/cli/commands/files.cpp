@@ -28,11 +28,8 @@ int output_table(const Table& table, const Arguments& arguments) {
   } else {
     save_csv(table, *arguments.output);
   }
-  if (arguments.json) {
-    print_json({{"file", *arguments.output}, {"rows", table.rows()}});
-  } else {
-    fmt::print(stderr, "Wrote {} to {}.\n", counted(table.rows(), "row"), *arguments.output);
-  }
+  print_written(arguments.json, {{"file", *arguments.output}, {"rows", table.rows()}},
+                counted(table.rows(), "row") + " to " + *arguments.output);
   return kSuccess;
 }
 

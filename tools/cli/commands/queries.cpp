@@ -154,11 +154,8 @@ int report(const Arguments& arguments) {
   const std::string path = arguments.output.value_or("report.html");
   protect_events(path, "report", files_of(reader.study()));
   save_text(path, page);
-  if (arguments.json) {
-    print_json({{"file", path}, {"study", reader.study().name}});
-  } else {
-    print_note(fmt::format("Wrote the report of {} to {}.", quote(reader.study().name), path));
-  }
+  print_written(arguments.json, {{"file", path}, {"study", reader.study().name}},
+                fmt::format("the report of {} to {}", quote(reader.study().name), path));
   return kSuccess;
 }
 

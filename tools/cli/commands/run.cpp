@@ -10,7 +10,6 @@
 #include "studies/distributed/worker.hpp"
 #include "studies/distributed/worker_pool.hpp"
 #include "tools/cli/display/output.hpp"
-#include "tools/cli/display/profile.hpp"
 #include "tools/cli/display/progress.hpp"
 #include "tools/cli/display/summary.hpp"
 #include "tools/cli/interrupt.hpp"

@@ -55,7 +55,7 @@ void print_data_summary(const Study& study) {
   print_names("Numbers:", [](const Column& column) { return !column.is_text && !column.is_date; });
   print_names("Categories:", [](const Column& column) { return column.is_text; });
   print_names("Dates:", [](const Column& column) { return column.is_date; });
-  print_names("With gaps:", [](const Column& column) { return column.count_missing() > 0; });
+  print_names("Missing in:", [](const Column& column) { return column.count_missing() > 0; });
   const bool has_file_weights = !study.data.balance_classes && study.events.train.is_weighted();
   const std::string file_weights = has_file_weights ? "the files' own" : "";
   print_line("Weight:", study.data.weight ? study.data.weight->text : file_weights);

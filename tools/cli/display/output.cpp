@@ -21,6 +21,10 @@ void print_warning(const std::string& message) { print_note("warning: " + messag
 
 void print_json(const Json& json) { fmt::print("{}\n", dump(json)); }
 
+void print_written(bool as_json, const Json& json, const std::string& what) {
+  as_json ? print_json(json) : print_note("Wrote " + what + ".");
+}
+
 void print_columns(std::vector<Names> rows, std::string_view indent) {
   std::vector<size_t> widths;
   for (Names& row : rows) {

@@ -10,6 +10,8 @@ namespace lockstep::cli {
 void print_note(const std::string& lines);
 void print_warning(const std::string& message);
 void print_json(const Json& json);
+// Prints `json` if `as_json`, and otherwise the note "Wrote WHAT."
+void print_written(bool as_json, const Json& json, const std::string& what);
 
 // Prints the rows in aligned columns, with control characters escaped.
 void print_columns(std::vector<Names> rows, std::string_view indent = "");

@@ -1,8 +1,9 @@
-// These functions print a study's summary and its trials.
+// These functions print a study's summary, its trials and the profile of a run.
 #pragma once
 
-#include "base/text/text.hpp"
+#include "base/json.hpp"
 #include "results/store/trial_table.hpp"
+#include "studies/run/profile.hpp"
 
 namespace lockstep::cli {
 
@@ -14,5 +15,13 @@ void print_trials(const TrialTable& trials, const Table& shown);
 void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& test = {},
                  const ScoreFigures& figures = {});
 void print_summary(const StudySummary& summary, bool json);
+
+struct MemoryPeaks {
+  size_t host, device;  // in bytes
+};
+
+// Prints to stderr.
+void print_profile(const Profile& profile, const MemoryPeaks& peaks);
+Json profile_json(const Profile& profile, const MemoryPeaks& peaks);
 
 }  // namespace lockstep::cli

@@ -57,6 +57,11 @@ std::string describe_program() {
 
 }  // namespace
 
+size_t parse_memory_cap(std::string_view name, const std::string& text) {
+  if (const std::optional<size_t> bytes = parse_byte_size(text)) return *bytes;
+  refuse("{}: expected a size above 0, such as 512M or 1.5GiB, but found {}.", name, quote(text));
+}
+
 int run_command_line(int argc, char** argv) {
   return exit_status_of([&] { return CommandLine().execute(argc, argv); });
 }
@@ -127,12 +132,7 @@ void CommandLine::add_device(CLI::App& to) {
   add_integer(to, "--threads", arguments_.device.threads, {1, kMaxThreads},
               "CPU threads (default: all)");
   const auto read_cap = [this](const std::string& text) {
-    const std::optional<size_t> bytes = parse_byte_size(text);
-    if (!bytes) {
-      refuse("--device-memory: expected a size above 0, such as 512M or 1.5GiB, but found {}.",
-             quote(text));
-    }
-    arguments_.device.memory_cap = *bytes;
+    arguments_.device.memory_cap = parse_memory_cap("--device-memory", text);
   };
   to.add_option_function<std::string>("--device-memory", read_cap,
                                       "The most to use on the device, such as 512M or 2G")

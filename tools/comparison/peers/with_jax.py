@@ -10,8 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from comparison.peers import AbsentError, Row
-from comparison.peers.events import RANDOM, draw_events
-from comparison.peers.timing import steady_seconds
+from comparison.peers.timing import RANDOM, draw_events, steady_seconds
 from comparison.workloads import Head, Shape, Training
 
 # Otherwise JAX keeps most of the GPU's memory from lockstep and PyTorch.

@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from comparison.peers import AbsentError, Row
-from comparison.peers.events import draw_events
-from comparison.peers.timing import on_every_core
+from comparison.peers.timing import draw_events, on_every_core
 from comparison.workloads import Shape, Training, connections
 
 MACRO = Path(__file__).with_name("time_tmva.C")

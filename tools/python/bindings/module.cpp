@@ -1,7 +1,6 @@
 // This file defines the module, and translates C++ exceptions to Python's.
 #include <nlohmann/json.hpp>
 
-#include "base/text/byte_size.hpp"
 #include "base/version.hpp"
 #include "tools/cli/commands/commands.hpp"
 #include "tools/python/bindings/bindings.hpp"
@@ -12,13 +11,7 @@ namespace {
 DeviceChoice device_of(const std::string& name, int threads,
                        const std::optional<std::string>& memory) {
   DeviceChoice choice{name, threads};
-  if (!memory) return choice;
-  const std::optional<size_t> bytes = parse_byte_size(*memory);
-  if (!bytes) {
-    refuse("device_memory: expected a size above 0, such as 512M or 1.5GiB, but found {}.",
-           quote(*memory));
-  }
-  choice.memory_cap = *bytes;
+  if (memory) choice.memory_cap = cli::parse_memory_cap("device_memory", *memory);
   return choice;
 }
 
