@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from comparison.peers import Row
-from comparison.peers.timing import draw_events, steady_seconds
+from comparison.peers.common import draw_events, steady_seconds
 from comparison.peers.with_jax import Layers, device, initial_layers
 from comparison.workloads import Chains
 

@@ -10,7 +10,7 @@ import numpy as np
 from jax.scipy.special import erf
 
 from comparison.peers import Row
-from comparison.peers.timing import steady_seconds
+from comparison.peers.common import steady_seconds
 from comparison.peers.with_jax import device
 from comparison.workloads import Densities
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from comparison.peers import AbsentError, Row
-from comparison.peers.timing import draw_events, on_every_core, steady_seconds
+from comparison.peers.common import draw_events, on_every_core, steady_seconds
 from comparison.workloads import Shape, Training, connections
 
 # These values come from fann_data.h. The stepwise forms are piecewise linear approximations.

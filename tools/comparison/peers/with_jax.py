@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from comparison.peers import AbsentError, Row
-from comparison.peers.timing import RANDOM, draw_events, steady_seconds
+from comparison.peers.common import RANDOM, draw_events, steady_seconds
 from comparison.workloads import Head, Shape, Training
 
 # Otherwise JAX keeps most of the GPU's memory from lockstep and PyTorch.

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from comparison.peers import AbsentError, Row
-from comparison.peers.timing import draw_events, on_every_core
+from comparison.peers.common import draw_events, on_every_core
 from comparison.workloads import Shape, Training, connections
 
 MACRO = Path(__file__).with_name("time_tmva.C")

@@ -5,7 +5,7 @@ from itertools import pairwise
 import torch
 
 from comparison.peers import AbsentError, Row
-from comparison.peers.timing import steady_seconds
+from comparison.peers.common import steady_seconds
 from comparison.workloads import Training
 
 
