@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "kernels/cuda/mlp/fp32/plan.hpp"
+#include "kernels/cuda/mlp/fp32/layout.hpp"
 
 namespace lockstep::kernels {
 namespace {

@@ -1,7 +1,7 @@
 // The boundary between host code and the .cu files, which hold kernels and nothing else.
 #pragma once
 
-#include "kernels/cuda/mlp/online/plan.hpp"
+#include "kernels/cuda/mlp/online/layout.hpp"
 #include "kernels/cuda/mlp/tensor_core/layout.hpp"
 #include "kernels/cuda/mlp/window.hpp"
 #include "kernels/cuda/runtime/kernel.hpp"

@@ -6,7 +6,7 @@
 
 #include "kernels/common/mlp/cublas_threshold.hpp"
 #include "kernels/common/mlp/kernels.hpp"
-#include "kernels/cuda/mlp/fp32/plan.hpp"
+#include "kernels/cuda/mlp/fp32/layout.hpp"
 
 namespace lockstep::kernels {
 namespace {

@@ -3,7 +3,7 @@
 #include "kernels/common/mlp/lbfgs.hpp"
 #include "kernels/common/mlp/saturation.hpp"
 #include "kernels/cuda/mlp/block_epochs.cuh"
-#include "kernels/cuda/mlp/fp32/plan.hpp"
+#include "kernels/cuda/mlp/fp32/layout.hpp"
 
 namespace lockstep::kernels {
 namespace {

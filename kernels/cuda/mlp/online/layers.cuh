@@ -6,7 +6,7 @@
 #pragma once
 
 #include "kernels/common/mlp/noise.hpp"
-#include "kernels/cuda/mlp/online/feed.cuh"
+#include "kernels/cuda/mlp/online/event_loader.cuh"
 
 namespace lockstep::kernels {
 

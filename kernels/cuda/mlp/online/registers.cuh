@@ -3,7 +3,7 @@
 // Lanes without a unit keep weights of 0.
 #pragma once
 
-#include "kernels/cuda/mlp/online/feed.cuh"
+#include "kernels/cuda/mlp/online/event_loader.cuh"
 
 namespace lockstep::kernels {
 

@@ -8,7 +8,7 @@
 #include <type_traits>
 
 #include "kernels/cuda/mlp/tensor_core/block.cuh"
-#include "kernels/cuda/mlp/tensor_core/products.cuh"
+#include "kernels/cuda/mlp/tensor_core/warpgroup_gemm.cuh"
 
 namespace lockstep::kernels {
 

@@ -11,9 +11,9 @@
 #include "kernels/cuda/mlp/block_epochs.cuh"
 #include "kernels/cuda/mlp/tensor_core/chained_passes.cuh"
 #include "kernels/cuda/mlp/tensor_core/dropout.cuh"
-#include "kernels/cuda/mlp/tensor_core/feed.cuh"
 #include "kernels/cuda/mlp/tensor_core/layered_passes.cuh"
 #include "kernels/cuda/mlp/tensor_core/optimizer.cuh"
+#include "kernels/cuda/mlp/tensor_core/record_loader.cuh"
 
 namespace lockstep::kernels {
 

@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/mlp/tensor_core/biases.cuh"
 #include "kernels/cuda/mlp/tensor_core/optimizer_state.cuh"
-#include "kernels/cuda/mlp/tensor_core/products.cuh"
+#include "kernels/cuda/mlp/tensor_core/warpgroup_gemm.cuh"
 
 namespace lockstep::kernels {
 
