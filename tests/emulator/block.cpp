@@ -14,7 +14,7 @@
 
 namespace lockstep::emulator {
 
-Place place{};
+ThreadIds ids{};
 
 namespace {
 
@@ -48,10 +48,10 @@ class Block {
         memory_(shared_bytes + kGuardBytes, kPoison) {}
 
   void run(const std::function<void()>& kernel) {
-    for (Thread& thread : threads_) thread.resume = make_fibre(thread, kernel);
+    for (Thread& thread : threads_) thread.resume = make_fiber(thread, kernel);
     while (!all_are(threads_, Thread::kDone)) {
       const size_t warps = threads_.size() / kLanes;
-      for (size_t w = 0; w < warps; ++w) run_warp(in_turn(w, warps));
+      for (size_t w = 0; w < warps; ++w) run_warp(ordered(w, warps));
       release_barrier();
     }
     const auto guard = std::span(memory_).last(kGuardBytes);
@@ -72,7 +72,7 @@ class Block {
     thread.scheduler = std::move(thread.scheduler).resume();
   }
 
-  Thread& current() { return threads_[place.thread.x]; }
+  Thread& current() { return threads_[ids.thread.x]; }
   std::byte* memory() { return memory_.data(); }
 
   std::byte* bytes_at(size_t address, size_t bytes) {
@@ -82,12 +82,12 @@ class Block {
     return memory() + address;
   }
 
-  [[noreturn]] static void fail(const std::string& deed) {
-    throw std::logic_error("block " + std::to_string(place.block.x) + " " + deed);
+  [[noreturn]] static void fail(const std::string& what) {
+    throw std::logic_error("block " + std::to_string(ids.block.x) + " " + what);
   }
 
  private:
-  fiber make_fibre(Thread& thread, const std::function<void()>& kernel) {
+  fiber make_fiber(Thread& thread, const std::function<void()>& kernel) {
     static const boost::context::pooled_fixedsize_stack stacks(kStackBytes);
     return {std::allocator_arg, boost::context::pooled_fixedsize_stack(stacks),
             [this, &thread, &kernel](fiber&& scheduler) {
@@ -95,7 +95,7 @@ class Block {
               try {
                 kernel();
               } catch (const std::exception&) {
-                fault_ = std::current_exception();
+                error_ = std::current_exception();
               }
               thread.state = Thread::kDone;
               return std::move(thread.scheduler);
@@ -106,14 +106,12 @@ class Block {
     return std::ranges::all_of(threads, [&](const Thread& t) { return t.state == state; });
   }
 
-  size_t in_turn(size_t index, size_t count) const {
-    return backwards_ ? count - 1 - index : index;
-  }
+  size_t ordered(size_t index, size_t count) const { return reversed_ ? count - 1 - index : index; }
 
   void run_warp(size_t warp) {
     const std::span lanes = std::span(threads_).subspan(warp * kLanes, kLanes);
     while (true) {
-      for (size_t l = 0; l < kLanes; ++l) run_thread(warp * kLanes + in_turn(l, kLanes));
+      for (size_t l = 0; l < kLanes; ++l) run_thread(warp * kLanes + ordered(l, kLanes));
       if (all_are(lanes, Thread::kAtBarrier) || all_are(lanes, Thread::kDone)) return;
       std::array<void*, kLanes> operands{};
       for (size_t l = 0; l < kLanes; ++l) {
@@ -129,9 +127,9 @@ class Block {
   }
 
   void run_thread(size_t index) {
-    place.thread.x = index;
+    ids.thread.x = index;
     threads_[index].resume = std::move(threads_[index].resume).resume();
-    if (fault_) std::rethrow_exception(fault_);
+    if (error_) std::rethrow_exception(error_);
   }
 
   void release_barrier() {
@@ -139,24 +137,24 @@ class Block {
     if (!all_are(threads_, Thread::kAtBarrier)) fail("has a warp that missed a barrier");
     outcome_ = std::exchange(votes_, false);
     // Thue-Morse, so that a loop with an even number of barriers meets both orders at each.
-    backwards_ = std::popcount(++barriers_) % 2 == 1;
+    reversed_ = std::popcount(++barriers_) % 2 == 1;
   }
 
   std::vector<Thread> threads_;
   size_t shared_bytes_;
   std::vector<std::byte> memory_;
-  std::exception_ptr fault_;
+  std::exception_ptr error_;
   unsigned barriers_ = 0;
-  bool votes_ = false, outcome_ = false, backwards_ = false;
+  bool votes_ = false, outcome_ = false, reversed_ = false;
 };
 
 Block* running = nullptr;
 
 }  // namespace
 
-void run_block(const Place& first, size_t shared_bytes, const std::function<void()>& kernel) {
-  place = first;
-  Block block(place.block_size.x, shared_bytes);
+void run_block(const ThreadIds& first, size_t shared_bytes, const std::function<void()>& kernel) {
+  ids = first;
+  Block block(ids.block_size.x, shared_bytes);
   running = &block;
   block.run(kernel);
   running = nullptr;

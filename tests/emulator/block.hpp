@@ -18,15 +18,15 @@ struct Index {
   unsigned x;
 };
 
-struct Place {
+struct ThreadIds {
   Index thread, block, block_size, grid_size;
 };
 
 // Of the thread that is running.
-extern Place place;
+extern ThreadIds ids;
 
 // Throws std::logic_error if the threads misuse an instruction or wait for ever.
-void run_block(const Place& first, size_t shared_bytes, const std::function<void()>& kernel);
+void run_block(const ThreadIds& first, size_t shared_bytes, const std::function<void()>& kernel);
 
 // Returns whether any thread voted.
 bool block_barrier(bool vote);

@@ -68,15 +68,16 @@ cublasStatus_t gemm(cublasHandle_t /*handle*/, cublasOperation_t on_a, cublasOpe
 
 }  // namespace
 
-const Cublas& cublas() {
+const CublasApi& cublas() {
   const auto succeed = [](auto... /*arguments*/) { return CUBLAS_STATUS_SUCCESS; };
-  static const Cublas functions{.create = succeed,
-                                .destroy = succeed,
-                                .set_math_mode = succeed,
-                                .set_stream = succeed,
-                                .set_workspace = succeed,
-                                .describe = [](cublasStatus_t) { return "the emulator refused"; },
-                                .gemm = gemm};
+  static const CublasApi functions{
+      .create = succeed,
+      .destroy = succeed,
+      .set_math_mode = succeed,
+      .set_stream = succeed,
+      .set_workspace = succeed,
+      .describe = [](cublasStatus_t) { return "the emulator refused"; },
+      .gemm = gemm};
   return functions;
 }
 

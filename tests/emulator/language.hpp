@@ -19,10 +19,10 @@
 #define __launch_bounds__(...)
 #define __shared__ static  // blocks run one after another
 
-#define threadIdx (lockstep::emulator::place.thread)
-#define blockIdx (lockstep::emulator::place.block)
-#define blockDim (lockstep::emulator::place.block_size)
-#define gridDim (lockstep::emulator::place.grid_size)
+#define threadIdx (lockstep::emulator::ids.thread)
+#define blockIdx (lockstep::emulator::ids.block)
+#define blockDim (lockstep::emulator::ids.block_size)
+#define gridDim (lockstep::emulator::ids.grid_size)
 
 struct alignas(8) float2 {
   float x, y;
@@ -42,14 +42,14 @@ struct alignas(16) uint4 {
 
 namespace lockstep::emulator {
 
-inline int own_lane() { return place.thread.x % kLanes; }
+inline int own_lane() { return ids.thread.x % kLanes; }
 
 inline void require_whole_warp(unsigned mask) {
   if (mask != ~0U) throw std::logic_error("only whole warps are emulated");
 }
 
-struct Meeting {
-  static void execute(const Lanes<Meeting>& /*lanes*/) {}
+struct WarpSync {
+  static void execute(const Lanes<WarpSync>& /*lanes*/) {}
 };
 
 template <class T>
@@ -78,7 +78,7 @@ struct Match {
 
 inline void __syncthreads() { lockstep::emulator::block_barrier(false); }
 inline int __syncthreads_or(bool vote) { return lockstep::emulator::block_barrier(vote); }
-inline void __syncwarp() { across_warp(lockstep::emulator::Meeting{}); }
+inline void __syncwarp() { across_warp(lockstep::emulator::WarpSync{}); }
 
 template <class T>
 T __shfl_sync(unsigned mask, T value, int source) {

@@ -10,7 +10,7 @@
 namespace lockstep::emulator {
 namespace {
 
-constexpr float kLargestHalf = 65504;
+constexpr float kMaxHalf = 65504;
 constexpr uint32_t kSign = 0x8000, kInfinity = 0x7C00, kNan = 0x7FFF;
 constexpr int kExtraBits = 13;          // of float32's significand
 constexpr float kBiasRatio = 0x1p112F;  // between the two formats' exponents
@@ -28,7 +28,7 @@ Matrix transpose(const Matrix& pairs) {
 }
 
 // The 16 terms of one row of A, or of one column of B.
-std::array<float, 16> terms_of(const GroupOperand& operand, bool down, uint32_t side) {
+std::array<float, 16> terms_of(const MatrixDescriptor& operand, bool down, uint32_t side) {
   std::array<float, 16> terms{};
   for (uint32_t k = 0; k < terms.size(); ++k) {
     const uint32_t matrix =
@@ -66,7 +66,7 @@ float to_float(uint32_t pair, int half) {
 }
 
 uint32_t pack(float low, float high) {
-  const auto half = [](float x) { return to_half(std::clamp(x, -kLargestHalf, kLargestHalf)); };
+  const auto half = [](float x) { return to_half(std::clamp(x, -kMaxHalf, kMaxHalf)); };
   return half(low) | half(high) << 16;
 }
 
@@ -103,7 +103,7 @@ void MoveMatrix::execute(const Lanes<MoveMatrix>& lanes) {
   for (int l = 0; l < kLanes; ++l) lanes[l]->pair = matrix[l];
 }
 
-void MultiplyAdd::execute(const Lanes<MultiplyAdd>& lanes) {
+void Mma::execute(const Lanes<Mma>& lanes) {
   float left[16][16];
   float right[16][8];
   for (int l = 0; l < kLanes; ++l) {
@@ -126,10 +126,10 @@ void MultiplyAdd::execute(const Lanes<MultiplyAdd>& lanes) {
   }
 }
 
-void GroupMultiplyAdd::execute(const Lanes<GroupMultiplyAdd>& lanes) {
-  const GroupMultiplyAdd& first = *lanes[0];
+void Wgmma::execute(const Lanes<Wgmma>& lanes) {
+  const Wgmma& first = *lanes[0];
   std::array<std::array<float, 16>, 16> left{};
-  const uint32_t first_row = place.thread.x / kLanes % 4 * 16;
+  const uint32_t first_row = ids.thread.x / kLanes % 4 * 16;
   for (uint32_t row = 0; row < left.size(); ++row) {
     if (first.left_pairs == nullptr) {
       left[row] = terms_of(first.left, first.down_left, first_row + row);

@@ -35,18 +35,18 @@ struct MoveMatrix {
   static void execute(const Lanes<MoveMatrix>& lanes);
 };
 
-struct MultiplyAdd {
+struct Mma {
   float* sum;
   const uint32_t* left;
   uint32_t right[2];
 
-  static void execute(const Lanes<MultiplyAdd>& lanes);
+  static void execute(const Lanes<Mma>& lanes);
 };
 
-struct GroupOperand {
+struct MatrixDescriptor {
   uint32_t address, depth_step, side_step;
 
-  static GroupOperand at(uint32_t address, uint32_t depth_step, uint32_t side_step) {
+  static MatrixDescriptor at(uint32_t address, uint32_t depth_step, uint32_t side_step) {
     return {address, depth_step, side_step};
   }
 
@@ -54,16 +54,16 @@ struct GroupOperand {
 };
 
 // A warp's 16 rows of its group's product.
-struct GroupMultiplyAdd {
+struct Wgmma {
   float* sum;
   int columns;
-  GroupOperand right;
+  MatrixDescriptor right;
   bool down_right;
-  GroupOperand left;
+  MatrixDescriptor left;
   bool down_left;
   const uint32_t* left_pairs;  // if there are any, they take the place of `left`
 
-  static void execute(const Lanes<GroupMultiplyAdd>& lanes);
+  static void execute(const Lanes<Wgmma>& lanes);
 };
 
 }  // namespace lockstep::emulator

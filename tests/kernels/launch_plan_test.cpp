@@ -33,24 +33,25 @@ struct Network {
 
   bool is_large() const { return Scheduler(gpu(), problem()).is_large(job().shape, batch_size); }
 
-  Timetable timetable() const {
+  LaunchPlan timetable() const {
     const MlpJob only = job();
     return Scheduler(gpu(), problem()).timetable(std::array{&only});
   }
 
-  TilePlan plan() const { return timetable().plans.at(0); }
+  TensorCorePlan plan() const { return timetable().plans.at(0); }
   MlpKernel kernel() const { return timetable().launches.at(0).kernel; }
 };
 
 MlpKernel online(int lanes, int inputs, int units) {
-  const OnlineClass* found = std::ranges::find_if(kOnlineClasses, [&](const OnlineClass& kind) {
-    return kind.lanes == lanes && kind.inputs == inputs && kind.units == units;
-  });
-  return online_kernel(static_cast<int>(found - kOnlineClasses));
+  const OnlineVariant* found =
+      std::ranges::find_if(kOnlineVariants, [&](const OnlineVariant& kind) {
+        return kind.lanes == lanes && kind.inputs == inputs && kind.units == units;
+      });
+  return online_kernel(static_cast<int>(found - kOnlineVariants));
 }
 
 TEST(Scheduler, TensorCoreKernelsFollowTheSize) {
-  using enum TileKind;
+  using enum TensorCoreKind;
   EXPECT_EQ((Network{{35, 20, 1}, 16}.plan().kind), kShortChunks);
   EXPECT_EQ((Network{{35, 64, 32, 1}, 30}.plan().kind), kShortChunks);
   EXPECT_EQ((Network{{35, 64, 32, 1}}.plan().kind), kChained);
@@ -63,16 +64,17 @@ TEST(Scheduler, TensorCoreKernelsFollowTheSize) {
 }
 
 TEST(Scheduler, WideEventsGiveUpTheirSecondBufferForTheWeights) {
-  const TilePlan plan = Network{{512, 64, 17, 3}, 40}.plan();
-  EXPECT_EQ(plan.kind, TileKind::kWholeChunks);
+  const TensorCorePlan plan = Network{{512, 64, 17, 3}, 40}.plan();
+  EXPECT_EQ(plan.kind, TensorCoreKind::kWholeChunks);
   EXPECT_EQ(plan.buffer_bytes, 0);
   EXPECT_GT((Network{{512, 64, 17, 3}, 16}.plan().buffer_bytes), 0);
 }
 
 TEST(Scheduler, StateBeyondTheRegistersTakesTheChipFirst) {
-  const TilePlan plan = Network{{35, 112, 128, 1}}.plan();
+  const TensorCorePlan plan = Network{{35, 112, 128, 1}}.plan();
   EXPECT_GT(plan.spill_tiles, 0);
-  EXPECT_LT(plan.spill_tiles, kGroupWarps * plan.quads - plan.warps * register_tiles(plan.kind));
+  EXPECT_LT(plan.spill_tiles,
+            kWarpgroupWarps * plan.quads - plan.warps * register_tiles(plan.kind));
 }
 
 TEST(Quads, CoverEachTileOfALayerOnce) {
@@ -80,11 +82,11 @@ TEST(Quads, CoverEachTileOfALayerOnce) {
     for (int inputs = 1; inputs < 14; ++inputs) {
       const Layer layer{kTileSide * inputs, kTileSide * units};
       std::vector visits(units, std::vector<int>(inputs));
-      for (int index = 0; index < Quad::count_in(layer); ++index) {
-        const Quad quad = Quad::at(layer, index);
+      for (int index = 0; index < TileQuad::count_in(layer); ++index) {
+        const TileQuad quad = TileQuad::at(layer, index);
         for (int i = 0; i < quad.tiles; ++i) {
-          ++visits.at(quad.unit_strip + (quad.turned ? 0 : i))
-                .at(quad.input_strip + (quad.turned ? i : 0));
+          ++visits.at(quad.unit_strip + (quad.transposed ? 0 : i))
+                .at(quad.input_strip + (quad.transposed ? i : 0));
         }
       }
       EXPECT_EQ(visits, std::vector(units, std::vector(inputs, 1))) << units << " x " << inputs;
@@ -116,13 +118,13 @@ TEST(Scheduler, LongBlocksOfAnyKindStartFirst) {
   jobs[0].until_epoch = 1;
   jobs[1].until_epoch = 1000;
   jobs[2].until_epoch = 100;
-  const Timetable table =
+  const LaunchPlan table =
       Scheduler(wide.gpu(), wide.problem())
           .timetable(std::array<const MlpJob*, 3>{jobs.data(), &jobs[1], &jobs[2]});
   ASSERT_EQ(table.launches.size(), 3);
   EXPECT_EQ(table.jobs[0].until_epoch, 1000);
   EXPECT_EQ(table.jobs[1].until_epoch, 100);
-  EXPECT_EQ(table.launches.back().tier, Timetable::kTiers - 1);
+  EXPECT_EQ(table.launches.back().tier, LaunchPlan::kTiers - 1);
 }
 
 TEST(Scheduler, EveryBlockFitsItsGpu) {

@@ -12,30 +12,30 @@
 namespace lockstep::kernels {
 
 // A block's place among those of its chain.
-struct ChainPost {
+struct ExchangeState {
   int rank;
-  Letter* mail;
+  TaggedWord* exchange_buffer;
   uint32_t exchanges;  // so far
 
-  __device__ static ChainPost of(const BnnLaunch& launch) {
-    const int letters = 2 * launch.parts.count * launch.mail_width;
-    return {static_cast<int>(blockIdx.x % launch.spread),
-            row_of(launch.mail, blockIdx.x / launch.spread, letters), 0};
+  __device__ static ExchangeState of(const BnnLaunch& launch) {
+    const int words = 2 * launch.parts.count * launch.exchange_width;
+    return {static_cast<int>(blockIdx.x % launch.blocks_per_chain),
+            row_of(launch.exchange_buffer, blockIdx.x / launch.blocks_per_chain, words), 0};
   }
 };
 
 // One exchange of sums.
-class ChainSpread {
+class CrossBlockSum {
  public:
-  __device__ ChainSpread(const BnnLaunch& launch, ChainPost& post)
+  __device__ CrossBlockSum(const BnnLaunch& launch, ExchangeState& exchange)
       : parts_(launch.parts),
-        blocks_(launch.spread),
-        rank_(post.rank),
-        width_(launch.mail_width),
-        exchange_(++post.exchanges),
-        mail_(post.mail + exchange_ % 2 * parts_.count * width_) {}
+        blocks_(launch.blocks_per_chain),
+        rank_(exchange.rank),
+        width_(launch.exchange_width),
+        exchange_(++exchange.exchanges),
+        exchange_buffer_(exchange.exchange_buffer + exchange_ % 2 * parts_.count * width_) {}
 
-  __device__ bool is_alone() const { return blocks_ == 1; }
+  __device__ bool is_single_block() const { return blocks_ == 1; }
 
   // Calls visit(part, first event, end) for this block's parts.
   template <class Visit>
@@ -46,13 +46,13 @@ class ChainSpread {
   }
 
   // A total must come from the same thread in every part.
-  __device__ void deliver(int part, int index, float sum, float* totals) const {
-    if (blocks_ > 1) return post(part, index, __float_as_uint(sum));
+  __device__ void add_partial(int part, int index, float sum, float* totals) const {
+    if (blocks_ > 1) return write(part, index, __float_as_uint(sum));
     totals[index] = part == 0 ? sum : totals[index] + sum;
   }
 
   // Completes the totals, and ends with a barrier.
-  __device__ void collect(float* totals, int count) const {
+  __device__ void finish(float* totals, int count) const {
     if (blocks_ > 1) BlockTeam::for_each(count, [&](int i) { totals[i] = add_up(i); });
     __syncthreads();
   }
@@ -65,28 +65,29 @@ class ChainSpread {
     for_each_part([&](int part, int first, int end) {
       const double sum = BlockTeam::sum(term(first, end));
       if (own == part) kept = sum;
-      const auto bits = static_cast<Letter>(__double_as_longlong(sum));
-      if (blocks_ > 1 && own < 2) post(part, own, static_cast<uint32_t>(bits >> 32 * own));
+      const auto bits = static_cast<TaggedWord>(__double_as_longlong(sum));
+      if (blocks_ > 1 && own < 2) write(part, own, static_cast<uint32_t>(bits >> 32 * own));
     });
     if (blocks_ > 1 && own < parts_.count) {
-      kept = __longlong_as_double(static_cast<long long>(await(own, 1) << 32 | await(own, 0)));
+      kept =
+          __longlong_as_double(static_cast<long long>(wait_for(own, 1) << 32 | wait_for(own, 0)));
     }
     return BlockTeam::sum(kept);
   }
 
  private:
-  __device__ volatile Letter* box(int part, int index) const {
-    return mail_ + (part * width_ + index);
+  __device__ volatile TaggedWord* word_at(int part, int index) const {
+    return exchange_buffer_ + (part * width_ + index);
   }
 
-  __device__ void post(int part, int index, uint32_t bits) const {
-    *box(part, index) = Letter{exchange_} << 32 | bits;
+  __device__ void write(int part, int index, uint32_t bits) const {
+    *word_at(part, index) = TaggedWord{exchange_} << 32 | bits;
   }
 
-  __device__ Letter await(int part, int index) const {
-    Letter letter = 0;
-    while ((letter = *box(part, index)) >> 32 != exchange_) continue;
-    return static_cast<uint32_t>(letter);
+  __device__ TaggedWord wait_for(int part, int index) const {
+    TaggedWord word = 0;
+    while ((word = *word_at(part, index)) >> 32 != exchange_) continue;
+    return static_cast<uint32_t>(word);
   }
 
   // Many letters are asked for at once, since each takes a trip to the L2 cache.
@@ -94,18 +95,18 @@ class ChainSpread {
     constexpr int kAtOnce = 12;
     float total = 0;
     for (int first = 0; first < parts_.count; first += kAtOnce) {
-      Letter letters[kAtOnce];
+      TaggedWord words[kAtOnce];
       for (bool all = false; !all;) {
         all = true;
 #pragma unroll
         for (int i = 0; i < kAtOnce; ++i)
-          letters[i] = *box(lesser(first + i, parts_.count - 1), index);
+          words[i] = *word_at(lesser(first + i, parts_.count - 1), index);
 #pragma unroll
-        for (const Letter letter : letters) all &= letter >> 32 == exchange_;
+        for (const TaggedWord word : words) all &= word >> 32 == exchange_;
       }
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
-        if (first + i < parts_.count) total += __uint_as_float(static_cast<uint32_t>(letters[i]));
+        if (first + i < parts_.count) total += __uint_as_float(static_cast<uint32_t>(words[i]));
       }
     }
     return total;
@@ -114,7 +115,7 @@ class ChainSpread {
   BnnParts parts_;
   int blocks_, rank_, width_;
   uint32_t exchange_;
-  Letter* mail_;
+  TaggedWord* exchange_buffer_;
 };
 
 }  // namespace lockstep::kernels

@@ -2,21 +2,22 @@
 //
 // Mapping: a thread takes one event of a pair of chunks through the network and back. Then each
 //          warp takes 4 x 4 of a layer's weights at a time, and adds up their slopes over the pair.
-// Layout:  FloatLayout.
+// Layout:  BnnFp32Layout.
 #pragma once
 
 #include "kernels/cuda/bnn/cross_block_sum.cuh"
 
 namespace lockstep::kernels {
 
-class FloatSums {
+class Fp32Sums {
  public:
-  __device__ FloatSums(const BnnPlan& plan, const BnnLaunch& launch, ChainPost& post, float* work)
+  __device__ Fp32Sums(const BnnPlan& plan, const BnnLaunch& launch, ExchangeState& exchange,
+                      float* work)
       : posterior_(plan.posterior),
         layout_(plan.layout),
         launch_(launch),
         events_(launch.events),
-        post_(post),
+        exchange_(exchange),
         work_(work) {}
 
   __device__ __noinline__ double misfit(BlockTeam& /*team*/, const float* x) const {
@@ -24,7 +25,7 @@ class FloatSums {
     const int count = events_.tallies();
     const double first_factor = posterior_.tally_factor(events_, x, 0);
     const float* tallies = own(layout_.tallies);
-    return ChainSpread(launch_, post_).total([&](int first, int end) {
+    return CrossBlockSum(launch_, exchange_).total([&](int first, int end) {
       double sum = 0;
       for (int event = first + threadIdx.x; event < end; event += kBnnThreads) {
         forward(event, false);
@@ -41,8 +42,8 @@ class FloatSums {
     load(x, true);
     const int count = posterior_.summed();
     float* sums = work_ + layout_.sums;
-    const ChainSpread spread(launch_, post_);
-    spread.for_each_part([&](int part, int first, int end) {
+    const CrossBlockSum reducer(launch_, exchange_);
+    reducer.for_each_part([&](int part, int first, int end) {
       BlockTeam::for_each(count, [&](int i) { sums[i] = 0; });
       for (int pair = first; pair < end; pair += kBnnThreads) {
         forward(pair + threadIdx.x, true);
@@ -51,9 +52,9 @@ class FloatSums {
         add_pair(pair, sums);
         __syncthreads();
       }
-      BlockTeam::for_each(count, [&](int i) { spread.deliver(part, i, sums[i], totals); });
+      BlockTeam::for_each(count, [&](int i) { reducer.add_partial(part, i, sums[i], totals); });
     });
-    spread.collect(totals, count);
+    reducer.finish(totals, count);
     return 1;
   }
 
@@ -128,14 +129,14 @@ class FloatSums {
   }
 
   // Leaves the tallies and the output's deltas, and perhaps the activations' slopes.
-  __device__ __noinline__ void forward(int event, bool keeps_slopes) const {
+  __device__ __noinline__ void forward(int event, bool keeps_derivatives) const {
     const BnnShape& shape = posterior_.shape;
     const float* labelled = events_.at(event);
     const float* from = labelled;
     for (int l = 0; l <= shape.hidden; ++l) {
       const int units = shape.layers[l].outputs;
       float* values = own(layout_.values[l]);
-      float* slopes = own(layout_.deltas[l]);
+      float* derivatives = own(layout_.deltas[l]);
       multiply(from, shape.layers[l].inputs + 1, work_ + layout_.weights[l], units,
                [=](int j, float sum) { values[j * kBnnChunk] = sum; });
       from = values;
@@ -146,7 +147,7 @@ class FloatSums {
           const Response<float> response =
               Function::template at<PreciseMath>(values[j * kBnnChunk]);
           values[j * kBnnChunk] = response.value;
-          if (keeps_slopes) slopes[j * kBnnChunk] = response.slope;
+          if (keeps_derivatives) derivatives[j * kBnnChunk] = response.slope;
         }
       });
     }
@@ -170,7 +171,7 @@ class FloatSums {
   __device__ void add_pair(int pair, float* sums) const {
     const BnnShape& shape = posterior_.shape;
     const int event_half = events_.rows() * kBnnChunk;
-    int turn = warp_index();
+    int block = warp_index();
     for (int l = 0; l <= shape.hidden + 1; ++l) {
       Rows left{events_.at(pair, events_.inputs), event_half, 1};
       Rows right{work_ + layout_.tallies, layout_.half, posterior_.noises};
@@ -184,10 +185,10 @@ class FloatSums {
       }
       const int across = divide_up(right.count, 4);
       const int blocks = divide_up(left.count, 4) * across;
-      for (; turn < blocks; turn += kBnnWarps) {
-        add_block(left, turn / across * 4, right, turn % across * 4, to);
+      for (; block < blocks; block += kBnnWarps) {
+        add_block(left, block / across * 4, right, block % across * 4, to);
       }
-      turn -= blocks;
+      block -= blocks;
     }
   }
 
@@ -220,11 +221,11 @@ class FloatSums {
       const bool upper = (lane & 2 * held) != 0;
 #pragma unroll
       for (int i = 0; i < held; ++i) {
-        const float given = upper ? sums[i] : sums[i + held];
-        sums[i] = (upper ? sums[i + held] : sums[i]) + __shfl_xor_sync(kWholeWarp, given, 2 * held);
+        const float sent = upper ? sums[i] : sums[i + held];
+        sums[i] = (upper ? sums[i + held] : sums[i]) + __shfl_xor_sync(kFullMask, sent, 2 * held);
       }
     }
-    const float total = sums[0] + __shfl_xor_sync(kWholeWarp, sums[0], 1);
+    const float total = sums[0] + __shfl_xor_sync(kFullMask, sums[0], 1);
     row += lane / 8;
     column += lane / 2 % 4;
     if (lane % 2 == 0 && row < left.count && column < right.count) {
@@ -233,10 +234,10 @@ class FloatSums {
   }
 
   const BnnPosterior& posterior_;
-  const FloatLayout& layout_;
+  const BnnFp32Layout& layout_;
   const BnnLaunch& launch_;
   const BnnEvents& events_;
-  ChainPost& post_;
+  ExchangeState& exchange_;
   float* work_;
 };
 

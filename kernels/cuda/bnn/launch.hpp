@@ -12,14 +12,15 @@ constexpr int kBnnWarps = kBnnThreads / kWarpSize;
 
 // The events are cut into parts by their number alone, and the parts' sums are added in order.
 struct BnnParts {
-  static constexpr int kFewestEvents = 1024;
-  static constexpr int kMost = 128;
+  static constexpr int kMinEvents = 1024;
+  static constexpr int kMaxParts = 128;
 
   int events, count;  // in each but the last, and of parts
   int end;            // of the events, with their padding
 
   LOCKSTEP_PORTABLE static BnnParts of(int events) {
-    const int each = round_up(greater(divide_up(events, kMost), int{kFewestEvents}), kBnnChunkPair);
+    const int each =
+        round_up(greater(divide_up(events, kMaxParts), int{kMinEvents}), kBnnChunkPair);
     return {each, divide_up(events, each), round_up(events, kBnnChunkPair)};
   }
 };
@@ -33,7 +34,7 @@ struct BnnParts {
 //   --- the gradient has the slots above ---
 //   later hidden     [layer][tile below][group], transposed
 //   output           [tile], transposed
-struct TensorClass {
+struct BnnVariant {
   static constexpr int kGroup = 8;
   static constexpr int kTile = 16;
 
@@ -76,12 +77,12 @@ struct TensorClass {
 };
 
 // A network takes the first that holds it.
-constexpr TensorClass kTensorClasses[] = {{4, 1, 1}, {4, 2, 1}, {8, 4, 1}, {4, 2, 3}};
-constexpr int kClassesOfTwoBlocks = 2;  // to a multiprocessor; the others need its registers
-constexpr int kFloatClass = sizeof kTensorClasses / sizeof(TensorClass);
+constexpr BnnVariant kBnnVariants[] = {{4, 1, 1}, {4, 2, 1}, {8, 4, 1}, {4, 2, 3}};
+constexpr int kTwoBlockVariants = 2;  // to a multiprocessor; the others need its registers
+constexpr int kFp32Variant = sizeof kBnnVariants / sizeof(BnnVariant);
 
 // Where the float32 pass keeps things, in floats from the start of its work area.
-struct FloatLayout {
+struct BnnFp32Layout {
   // Rows of these two are padded to a multiple of 4.
   int weights[kBnnMostLayers], transposed[kBnnMostLayers];
   int precisions;
@@ -90,8 +91,8 @@ struct FloatLayout {
   int sums;
   int floats;
 
-  LOCKSTEP_PORTABLE static FloatLayout of(const BnnShape& shape, bool differentiates) {
-    FloatLayout layout{};
+  LOCKSTEP_PORTABLE static BnnFp32Layout of(const BnnShape& shape, bool differentiates) {
+    BnnFp32Layout layout{};
     const auto take = [&](int floats) {
       return (layout.floats += round_up(floats, 4)) - round_up(floats, 4);
     };
@@ -119,19 +120,19 @@ struct FloatLayout {
 };
 
 // An array in shared memory, or else in the block's scratch in global memory.
-struct Berth {
+struct BufferLocation {
   bool on_chip;
   int offset;  // in bytes
 };
 
 struct BnnPlan {
   BnnPosterior posterior;
-  FloatLayout layout;
-  Berth state, work;
+  BnnFp32Layout layout;
+  BufferLocation state, work;
 };
 
 // A float with the number of the exchange that it belongs to.
-using Letter = unsigned long long;
+using TaggedWord = unsigned long long;
 
 struct BnnLaunch {
   BnnEvents events;
@@ -141,10 +142,10 @@ struct BnnLaunch {
   const ChainJob* jobs;
   int job_count;
   std::byte* scratch;
-  size_t scratch_bytes;  // of each block
-  int spread;            // the blocks that share a chain's events
-  Letter* mail;          // zeroed, [chain][2][part][mail_width]
-  int mail_width;
+  size_t scratch_bytes;         // of each block
+  int blocks_per_chain;         // the blocks that share a chain's events
+  TaggedWord* exchange_buffer;  // zeroed, [chain][2][part][exchange_width]
+  int exchange_width;
 };
 
 struct BnnRecordsLaunch {
@@ -153,23 +154,23 @@ struct BnnRecordsLaunch {
 
   // Of inputs, with the 1 that stands for the bias.
   LOCKSTEP_PORTABLE static int groups_of(const BnnEvents& events) {
-    return divide_up(events.inputs + 1, int{TensorClass::kGroup});
+    return divide_up(events.inputs + 1, int{BnnVariant::kGroup});
   }
   LOCKSTEP_PORTABLE static int pairs_of(const BnnEvents& events) {
     return divide_up(groups_of(events), 2);
   }
   LOCKSTEP_PORTABLE size_t words() const {
-    return static_cast<size_t>(events.padded_count()) * pairs_of(events) * TensorClass::kGroup;
+    return static_cast<size_t>(events.padded_count()) * pairs_of(events) * BnnVariant::kGroup;
   }
 };
 
 using BnnKernel = void (*)(BnnLaunch);
 using BnnRecordsKernel = void (*)(BnnRecordsLaunch);
 
-// Of an index into kTensorClasses, or of kFloatClass.
-BnnKernel bnn_kernel(int network_class);
+// Of an index into kBnnVariants, or of kFp32Variant.
+BnnKernel bnn_kernel(int variant);
 // The first class again, for blocks that have a multiprocessor's registers to themselves.
-BnnKernel roomy_bnn_kernel();
+BnnKernel one_block_bnn_kernel();
 BnnRecordsKernel bnn_records_kernel();  // takes any grid
 
 }  // namespace lockstep::kernels

@@ -7,14 +7,14 @@
 namespace lockstep::kernels {
 namespace {
 
-__device__ float* floats_at(const BnnLaunch& launch, Berth berth) {
+__device__ float* floats_at(const BnnLaunch& launch, BufferLocation location) {
   std::byte* memory =
-      berth.on_chip ? ptx::block_memory() : launch.scratch + blockIdx.x * launch.scratch_bytes;
-  return reinterpret_cast<float*>(memory + berth.offset);
+      location.on_chip ? ptx::shared_memory() : launch.scratch + blockIdx.x * launch.scratch_bytes;
+  return reinterpret_cast<float*>(memory + location.offset);
 }
 
 template <class Item>
-__device__ void share(Item& to, const Item& from) {
+__device__ void copy_to_shared(Item& to, const Item& from) {
   BlockTeam::for_each(sizeof(Item) / sizeof(int), [&](int i) {
     reinterpret_cast<int*>(&to)[i] = reinterpret_cast<const int*>(&from)[i];
   });
@@ -25,17 +25,18 @@ template <class Sample>
 __device__ __forceinline__ void for_each_job(const BnnLaunch& launch, Sample sample) {
   __shared__ ChainJob job;
   __shared__ BnnPlan plan;
-  ChainPost post = ChainPost::of(launch);
-  for (int j = blockIdx.x / launch.spread; j < launch.job_count; j += gridDim.x / launch.spread) {
+  ExchangeState exchange = ExchangeState::of(launch);
+  for (int j = blockIdx.x / launch.blocks_per_chain; j < launch.job_count;
+       j += gridDim.x / launch.blocks_per_chain) {
     __syncthreads();
-    share(job, launch.jobs[j]);
-    share(plan, launch.plans[launch.jobs[j].target]);
+    copy_to_shared(job, launch.jobs[j]);
+    copy_to_shared(plan, launch.plans[launch.jobs[j].target]);
     __syncthreads();
-    const FloatSums exact(plan, launch, post, floats_at(launch, plan.work));
-    sample(plan.posterior, post, exact, [&]<class Sums>(const Sums& sums) {
+    const Fp32Sums fp32(plan, launch, exchange, floats_at(launch, plan.work));
+    sample(plan.posterior, exchange, fp32, [&]<class Sums>(const Sums& sums) {
       BlockTeam team;
       const BnnDensity<const Sums> density(plan.posterior, launch.events, sums);
-      const bool reports = post.rank == 0;
+      const bool reports = exchange.rank == 0;
       Sampler(team, density, job, floats_at(launch, plan.state), reports).run();
     });
   }
@@ -43,20 +44,21 @@ __device__ __forceinline__ void for_each_job(const BnnLaunch& launch, Sample sam
 
 __global__ void __launch_bounds__(kBnnThreads, 2)
     sample_in_float32(const __grid_constant__ BnnLaunch launch) {
-  for_each_job(launch, [](const BnnPosterior& /*posterior*/, ChainPost& /*post*/,
-                          const FloatSums& exact, auto run) { run(exact); });
+  for_each_job(launch, [](const BnnPosterior& /*posterior*/, ExchangeState& /*exchange*/,
+                          const Fp32Sums& fp32, auto run) { run(fp32); });
 }
 
 template <int kIndex>
-constexpr TensorClass kClassAt = kTensorClasses[kIndex];
+constexpr BnnVariant kVariantAt = kBnnVariants[kIndex];
 
-template <int kIndex, int kBlocks = (kIndex < kClassesOfTwoBlocks ? 2 : 1)>
+template <int kIndex, int kBlocks = (kIndex < kTwoBlockVariants ? 2 : 1)>
 __global__ void __launch_bounds__(kBnnThreads, kBlocks)
     sample_on_tensor_cores(const __grid_constant__ BnnLaunch launch) {
 #if __CUDA_ARCH__ >= 800
-  for_each_job(
-      launch, [&](const BnnPosterior& posterior, ChainPost& post, const FloatSums& exact,
-                  auto run) { run(TensorSums<kClassAt<kIndex>>(launch, posterior, post, exact)); });
+  for_each_job(launch, [&](const BnnPosterior& posterior, ExchangeState& exchange,
+                           const Fp32Sums& fp32, auto run) {
+    run(TensorCoreSums<kVariantAt<kIndex>>(launch, posterior, exchange, fp32));
+  });
 #endif
 }
 
@@ -70,29 +72,29 @@ __global__ void write_bnn_records(const __grid_constant__ BnnRecordsLaunch launc
     const int group = lesser<int>(i / (4 * kWarpSize) % pairs * 2 + i % 2,
                                   BnnRecordsLaunch::groups_of(events) - 1);
     const int event =
-        i / (4 * kWarpSize * pairs) * kEventsAtATime + lane / 8 * 4 + 2 * half + lane / 4 % 2;
+        i / (4 * kWarpSize * pairs) * kSliceEvents + lane / 8 * 4 + 2 * half + lane / 4 % 2;
     const auto input = [&](int row) {
       return row <= events.inputs ? *events.at(event, row) : 0.0F;
     };
-    const int row = group * TensorClass::kGroup + lane % 4 * 2;
+    const int row = group * BnnVariant::kGroup + lane % 4 * 2;
     launch.records[i] = ptx::pack(input(row), input(row + 1));
   }
 }
 
 template <int... kIndex>
-BnnKernel kernel_among(int network_class, std::integer_sequence<int, kIndex...> /*classes*/) {
+BnnKernel kernel_among(int variant, std::integer_sequence<int, kIndex...> /*classes*/) {
   const BnnKernel all[] = {ptx::entry(sample_on_tensor_cores<kIndex>)...,
                            ptx::entry(sample_in_float32)};
-  return all[network_class];
+  return all[variant];
 }
 
 }  // namespace
 
-BnnKernel bnn_kernel(int network_class) {
-  return kernel_among(network_class, std::make_integer_sequence<int, kFloatClass>{});
+BnnKernel bnn_kernel(int variant) {
+  return kernel_among(variant, std::make_integer_sequence<int, kFp32Variant>{});
 }
 
-BnnKernel roomy_bnn_kernel() { return ptx::entry(sample_on_tensor_cores<0, 1>); }
+BnnKernel one_block_bnn_kernel() { return ptx::entry(sample_on_tensor_cores<0, 1>); }
 
 BnnRecordsKernel bnn_records_kernel() { return ptx::entry(write_bnn_records); }
 

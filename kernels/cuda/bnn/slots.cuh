@@ -1,4 +1,4 @@
-// The way between a Bayesian network's coordinates and the slots of TensorClass, in shared memory.
+// The way between a Bayesian network's coordinates and the slots of BnnVariant, in shared memory.
 //
 // Lane 4 g + q has four cells of a slot: columns 2 q and 2 q + 1 of rows g and g + 8.
 #pragma once
@@ -7,12 +7,12 @@
 
 namespace lockstep::kernels {
 
-template <TensorClass kClass>
+template <BnnVariant kVariant>
 class Slots {
  public:
   // Fills in the indices. A barrier must follow.
   __device__ static void index(const BnnPosterior& posterior) {
-    for (int slot = warp_index(); slot < kClass.slots(); slot += kBnnWarps) {
+    for (int slot = warp_index(); slot < kVariant.slots(); slot += kBnnWarps) {
       Indices& own = indices(slot);
       for (int cell = 0; cell < 4; ++cell) {
         const int row = lane_index() / 4 + cell / 2 * 8;
@@ -25,7 +25,7 @@ class Slots {
   // A weight becomes the sum of two float16 numbers, which hold 22 bits of it. Posteriors are often
   // narrower than the rounding of one. A barrier must follow.
   __device__ static void load(const float* x) {
-    for (int slot = warp_index(); slot < kClass.slots(); slot += kBnnWarps) {
+    for (int slot = warp_index(); slot < kVariant.slots(); slot += kBnnWarps) {
       const Indices own = indices(slot);
       uint32_t high[2];
       uint32_t low[2];
@@ -37,7 +37,7 @@ class Slots {
         const float2 rounded = ptx::unpack(high[half]);
         low[half] = ptx::pack(a - rounded.x, b - rounded.y);
       }
-      const bool is_mixed = slot >= kClass.output_transposed(0);
+      const bool is_mixed = slot >= kVariant.output_transposed(0);
       part(slot, 0, lane_index()) = {high[0], is_mixed ? low[0] : high[1]};
       part(slot, 1, lane_index()) = {is_mixed ? high[1] : low[0], low[1]};
     }
@@ -46,26 +46,26 @@ class Slots {
   // The high (0) or the low (1) part of rows g and g + 8. The transposed output has both parts of
   // row g, and then of row g + 8.
   __device__ static uint2& part(int slot, int which, int lane) {
-    return on_chip<uint2>(0)[(2 * slot + which) * kWarpSize + lane];
+    return shared_at<uint2>(0)[(2 * slot + which) * kWarpSize + lane];
   }
 
   // Adds up the warps' sums in order, and calls take(slot, totals) in one warp for each slot. The
   // batches take turns, so one barrier does for each.
   template <class Take>
-  __device__ __forceinline__ static void add_up(const float (&sums)[kClass.summed()][4], int& turn,
-                                                Take take) {
+  __device__ __forceinline__ static void add_up(const float (&sums)[kVariant.summed()][4],
+                                                int& parity, Take take) {
 #pragma unroll
-    for (int first = 0; first < kClass.summed(); first += kClass.batch()) {
+    for (int first = 0; first < kVariant.summed(); first += kVariant.batch()) {
       float4* batch =
-          on_chip<float4>(kClass.sums_at()) + (turn ^= 1) * kClass.batch() * kBnnThreads;
+          shared_at<float4>(kVariant.sums_at()) + (parity ^= 1) * kVariant.batch() * kBnnThreads;
 #pragma unroll
-      for (int i = 0; i < kClass.batch(); ++i) {
-        if (first + i >= kClass.summed()) continue;
+      for (int i = 0; i < kVariant.batch(); ++i) {
+        if (first + i >= kVariant.summed()) continue;
         const float* sum = sums[first + i];
         batch[i * kBnnThreads + threadIdx.x] = {sum[0], sum[1], sum[2], sum[3]};
       }
       __syncthreads();
-      if (first + warp_index() >= kClass.summed()) continue;
+      if (first + warp_index() >= kVariant.summed()) continue;
       batch += warp_index() * kBnnThreads + lane_index();
       float4 totals = batch[0];
 #pragma unroll
@@ -79,7 +79,7 @@ class Slots {
   }
 
   __device__ static float4& running_totals(int slot) {
-    return on_chip<float4>(kClass.totals_at())[slot * kWarpSize + lane_index()];
+    return shared_at<float4>(kVariant.totals_at())[slot * kWarpSize + lane_index()];
   }
 
   // Calls visit(coordinate, value) for this lane's cells.
@@ -95,15 +95,15 @@ class Slots {
 
  private:
   static constexpr int kNone = -1;
-  static constexpr int kGroup = TensorClass::kGroup;
-  static constexpr int kTile = TensorClass::kTile;
+  static constexpr int kGroup = BnnVariant::kGroup;
+  static constexpr int kTile = BnnVariant::kTile;
 
   struct alignas(8) Indices {
     short of[4];
   };
 
   __device__ static Indices& indices(int slot) {
-    return on_chip<Indices>(kClass.indices_at())[slot * kWarpSize + lane_index()];
+    return shared_at<Indices>(kVariant.indices_at())[slot * kWarpSize + lane_index()];
   }
 
   __device__ static int weight(const BnnLayer& layer, int input, int unit, bool or_bias = false) {
@@ -115,30 +115,30 @@ class Slots {
                                                 int column) {
     const BnnShape& shape = posterior.shape;
     const BnnLayer& top = shape.top();
-    if (slot >= kClass.output_transposed(0)) {
-      const int tile = slot - kClass.output_transposed(0);
+    if (slot >= kVariant.output_transposed(0)) {
+      const int tile = slot - kVariant.output_transposed(0);
       return weight(top, tile * kTile + row / 8 * kGroup + column, row % 8);
     }
-    if (slot == kClass.tally()) {
+    if (slot == kVariant.tally()) {
       if (column == 0) return weight(top, top.inputs, row, true);
       return column == 1 && row < posterior.noises ? shape.parameters() + row : kNone;
     }
-    if (slot >= kClass.output(0) && slot < kClass.tally()) {
-      return weight(top, (slot - kClass.output(0)) * kTile + row, column);
+    if (slot >= kVariant.output(0) && slot < kVariant.tally()) {
+      return weight(top, (slot - kVariant.output(0)) * kTile + row, column);
     }
     for (int l = 0; l < shape.hidden; ++l) {
       const BnnLayer& layer = shape.layers[l];
-      if (slot >= kClass.forward(l) && slot < kClass.forward(l + 1)) {
-        const int group = (slot - kClass.forward(l)) % kClass.groups_in(l);
-        const int unit = (slot - kClass.forward(l)) / kClass.groups_in(l) * kTile + row;
-        if (l > 0 && group == 2 * kClass.tiles)
+      if (slot >= kVariant.forward(l) && slot < kVariant.forward(l + 1)) {
+        const int group = (slot - kVariant.forward(l)) % kVariant.groups_in(l);
+        const int unit = (slot - kVariant.forward(l)) / kVariant.groups_in(l) * kTile + row;
+        if (l > 0 && group == 2 * kVariant.tiles)
           return weight(layer, layer.inputs + column, unit, true);
         return weight(layer, group * kGroup + column, unit, l == 0);
       }
-      if (l > 0 && slot >= kClass.backward(l) && slot < kClass.backward(l + 1)) {
-        const int place = slot - kClass.backward(l);
-        return weight(layer, place / (2 * kClass.tiles) * kTile + row,
-                      place % (2 * kClass.tiles) * kGroup + column);
+      if (l > 0 && slot >= kVariant.backward(l) && slot < kVariant.backward(l + 1)) {
+        const int offset = slot - kVariant.backward(l);
+        return weight(layer, offset / (2 * kVariant.tiles) * kTile + row,
+                      offset % (2 * kVariant.tiles) * kGroup + column);
       }
     }
     return kNone;

@@ -9,7 +9,7 @@
 
 namespace lockstep::kernels {
 
-constexpr int kEventsAtATime = 16;
+constexpr int kSliceEvents = 16;
 
 template <int kCount, class Visit>
 __device__ __forceinline__ void unrolled(Visit visit) {
@@ -17,7 +17,7 @@ __device__ __forceinline__ void unrolled(Visit visit) {
   for (int i = 0; i < kCount; ++i) visit(i);
 }
 
-struct TensorSettings {
+struct PassSettings {
   int groups, tiles, hidden;
   Activation activation;
   Head head;
@@ -25,48 +25,48 @@ struct TensorSettings {
 };
 
 // kGroups is the groups of inputs: exactly for a small class, and else at most.
-template <TensorClass kClass, int kGroups>
-class TensorPass {
+template <BnnVariant kVariant, int kGroups>
+class TensorCorePass {
  public:
   // The smallest networks have registers for their weights, and for a second flow, which fills the
   // waits of the first.
-  static constexpr bool kIsSmall = kClass.tiles == 1;
-  static constexpr int kFlows = kIsSmall ? 2 : 1;
+  static constexpr bool kIsSmall = kVariant.tiles == 1;
+  static constexpr int kSlices = kIsSmall ? 2 : 1;
   static constexpr int kPairs = (kGroups + 1) / 2;
 
   // Two groups for one half of the events, and then for the other.
-  using Inputs = uint4[kFlows][kPairs];
+  using Inputs = uint4[kSlices][kPairs];
 
   struct Batch {
     Inputs inputs;
-    float4 targets[kFlows], weights[kFlows];
+    float4 targets[kSlices], weights[kSlices];
   };
 
-  float sums[kClass.summed()][4];
+  float sums[kVariant.summed()][4];
 
-  __device__ explicit TensorPass(const TensorSettings& settings)
+  __device__ explicit TensorCorePass(const PassSettings& settings)
       : s_(settings), lane_(lane_index()) {
     if constexpr (kIsSmall) {
-      unrolled<2 * kClass.slots()>(
-          [&](int i) { held_[i] = Slots<kClass>::part(i / 2, i % 2, lane_); });
+      unrolled<2 * kVariant.slots()>(
+          [&](int i) { weights_[i] = Slots<kVariant>::part(i / 2, i % 2, lane_); });
     }
   }
 
   __device__ __forceinline__ void clear() {
-    unrolled<4 * kClass.summed()>([&](int i) { sums[i / 4][i % 4] = 0; });
+    unrolled<4 * kVariant.summed()>([&](int i) { sums[i / 4][i % 4] = 0; });
   }
 
   // Calls spent() once it is done with the batch.
   template <class Spent>
-  __device__ __forceinline__ void add(const Batch& batch, Spent spent) {
+  __device__ __forceinline__ void add(const Batch& batch, Spent on_consumed) {
     const Inputs& inputs = batch.inputs;
-    if constexpr (!kIsSmall) lane_ = ptx::afresh(lane_);
-    Layer turned{};  // the latest layer's values or deltas, with events as rows
-    Inputs turned_inputs{};
-    const auto turn_inputs = [&] {
+    if constexpr (!kIsSmall) lane_ = ptx::opaque(lane_);
+    Layer transposed{};  // the latest layer's values or deltas, with events as rows
+    Inputs transposed_inputs{};
+    const auto transpose_inputs = [&] {
       for_each_input([&](int f, int p) {
         const uint4& four = inputs[f][p];
-        uint4& to = turned_inputs[f][p];
+        uint4& to = transposed_inputs[f][p];
         to.x = ptx::transpose_matrix(four.x);
         to.y = ptx::transpose_matrix(four.z);
         if (is_half_pair(p)) return;
@@ -74,35 +74,35 @@ class TensorPass {
         to.w = ptx::transpose_matrix(four.w);
       });
     };
-    forward(inputs, turned);
-    if constexpr (kIsSmall) turn_inputs();
-    float errors[kFlows][4];
-    predict(turned, errors);
-    weigh(batch, errors);
-    if constexpr (kIsSmall) spent();
+    forward(inputs, transposed);
+    if constexpr (kIsSmall) transpose_inputs();
+    float errors[kSlices][4];
+    predict(transposed, errors);
+    output_deltas(batch, errors);
+    if constexpr (kIsSmall) on_consumed();
     backward(errors);
-    if constexpr (!kIsSmall) turn_inputs();
+    if constexpr (!kIsSmall) transpose_inputs();
     for_each_input([&](int f, int p) {
-      const uint4& four = turned_inputs[f][p];
+      const uint4& four = transposed_inputs[f][p];
       add_group(0, 2 * p, f, four.x, four.y);
       if (!is_half_pair(p)) add_group(0, 2 * p + 1, f, four.z, four.w);
     });
-    if constexpr (!kIsSmall) spent();
+    if constexpr (!kIsSmall) on_consumed();
   }
 
  private:
   // Units g and g + 8 for one half of the events, and then for the other.
   using Tile = uint32_t[4];
-  using Layer = Tile[kClass.tiles][kFlows];
-  using Product = float[kFlows][2][4];
+  using Layer = Tile[kVariant.tiles][kSlices];
+  using Product = float[kSlices][2][4];
 
   enum Part { kHigh, kLow };
   static constexpr uint32_t kOne = 0x3C00;  // in float16
 
   template <class Visit>
   __device__ __forceinline__ void for_each_tile(Visit visit) const {
-    unrolled<kClass.tiles>([&](int t) {
-      if (kClass.tiles <= 2 || t < s_.tiles) visit(t);
+    unrolled<kVariant.tiles>([&](int t) {
+      if (kVariant.tiles <= 2 || t < s_.tiles) visit(t);
     });
   }
 
@@ -119,12 +119,12 @@ class TensorPass {
   // Calls visit(flow, half of its events).
   template <class Visit>
   __device__ __forceinline__ static void for_each_half(Visit visit) {
-    unrolled<2 * kFlows>([&](int i) { visit(i / 2, i % 2); });
+    unrolled<2 * kSlices>([&](int i) { visit(i / 2, i % 2); });
   }
 
   __device__ __forceinline__ uint2 part(int slot, Part which) const {
-    if constexpr (kIsSmall) return held_[2 * slot + which];
-    return Slots<kClass>::part(slot, which, lane_);
+    if constexpr (kIsSmall) return weights_[2 * slot + which];
+    return Slots<kVariant>::part(slot, which, lane_);
   }
 
   // Two slots, or both parts of one, times the 16 rows that rows(flow, half) gives.
@@ -140,50 +140,50 @@ class TensorPass {
   }
 
   __device__ __forceinline__ void multiply_layer(Product& sum, int slot, Part which,
-                                                 const Layer& turned) const {
-    unrolled<kClass.tiles>([&](int t) {
+                                                 const Layer& transposed) const {
+    unrolled<kVariant.tiles>([&](int t) {
       multiply(sum, slot + 2 * t, which, [&](int f, int h) {
-        return uint2{turned[t][f][2 * h], turned[t][f][2 * h + 1]};
+        return uint2{transposed[t][f][2 * h], transposed[t][f][2 * h + 1]};
       });
     });
   }
 
-  __device__ __forceinline__ void turn(Layer& to, const Layer& from) const {
+  __device__ __forceinline__ void transpose(Layer& to, const Layer& from) const {
     for_each_tile([&](int t) {
-      unrolled<4 * kFlows>(
+      unrolled<4 * kSlices>(
           [&](int i) { to[t][i / 4][i % 4] = ptx::transpose_matrix(from[t][i / 4][i % 4]); });
     });
   }
 
   __device__ __forceinline__ void activate(const Product& z, int l, int t) {
     with_activation(s_.activation, [&]<class Function>(Function) {
-      unrolled<4 * kFlows>([&](int i) {
+      unrolled<4 * kSlices>([&](int i) {
         const float* two = &z[i / 4][i / 2 % 2][i % 2 * 2];
         const Response<float> a = Function::template at<FastMath>(two[0]);
         const Response<float> b = Function::template at<FastMath>(two[1]);
         values_[l][t][i / 4][i % 4] = ptx::pack(a.value, b.value);
-        slopes_[l][t][i / 4][i % 4] = ptx::pack(a.slope, b.slope);
+        derivatives_[l][t][i / 4][i % 4] = ptx::pack(a.slope, b.slope);
       });
     });
   }
 
-  __device__ __forceinline__ void forward(const Inputs& inputs, Layer& turned) {
+  __device__ __forceinline__ void forward(const Inputs& inputs, Layer& transposed) {
     const uint32_t one = lane_ % 4 == 0 ? kOne : 0;
-    unrolled<kClass.hidden>([&](int l) {
+    unrolled<kVariant.hidden>([&](int l) {
       if (l > 0 && l >= s_.hidden) return;
       for_each_tile([&](int t) {
         Product z = {};
         unrolled<2>([&](int index) {
           const Part which = index == 0 ? kLow : kHigh;
           if (l > 0) {
-            multiply_layer(z, kClass.forward(l, t), which, turned);
-            const uint2 biases = part(kClass.forward(l, t, 2 * kClass.tiles), which);
-            return for_each_half([&](int f, int h) { ptx::short_mma(z[f][h], biases, one); });
+            multiply_layer(z, kVariant.forward(l, t), which, transposed);
+            const uint2 biases = part(kVariant.forward(l, t, 2 * kVariant.tiles), which);
+            return for_each_half([&](int f, int h) { ptx::mma_k8(z[f][h], biases, one); });
           }
           for_each_pair([&](int p) {
             if (is_half_pair(p) && which == kLow) return;
             multiply(
-                z, kClass.forward(0, t, 2 * p), which,
+                z, kVariant.forward(0, t, 2 * p), which,
                 [&](int f, int h) {
                   const uint4& four = inputs[f][p];
                   return h == 0 ? uint2{four.x, four.y} : uint2{four.z, four.w};
@@ -193,19 +193,20 @@ class TensorPass {
         });
         activate(z, l, t);
       });
-      turn(turned, values_[l]);
+      transpose(transposed, values_[l]);
     });
   }
 
   // Output g of this lane's events. Rows g + 8 of the product come from the low parts.
-  __device__ __forceinline__ void predict(const Layer& turned, float (&outputs)[kFlows][4]) const {
+  __device__ __forceinline__ void predict(const Layer& transposed,
+                                          float (&outputs)[kSlices][4]) const {
     Product sum = {};
     for_each_tile([&](int t) {
-      const uint2 first = part(kClass.output_transposed(t), kHigh);
-      const uint2 second = part(kClass.output_transposed(t), kLow);
+      const uint2 first = part(kVariant.output_transposed(t), kHigh);
+      const uint2 second = part(kVariant.output_transposed(t), kLow);
       for_each_half([&](int f, int h) {
-        ptx::mma(sum[f][h], {first.x, first.y, second.x, second.y}, turned[t][f][2 * h],
-                 turned[t][f][2 * h + 1]);
+        ptx::mma(sum[f][h], {first.x, first.y, second.x, second.y}, transposed[t][f][2 * h],
+                 transposed[t][f][2 * h + 1]);
       });
     });
     for_each_half([&](int f, int h) {
@@ -216,21 +217,23 @@ class TensorPass {
 
   __device__ __forceinline__ float softmax(float logit) const {
     logit = s_.gain > 0 ? logit : -INFINITY;
-    float top = logit;
-    unrolled<3>([&](int i) { top = fmaxf(top, __shfl_xor_sync(kWholeWarp, top, 4 << i)); });
-    const float odds = FastMath::exp(logit - top);
+    float max_logit = logit;
+    unrolled<3>([&](int i) {
+      max_logit = fmaxf(max_logit, __shfl_xor_sync(kFullMask, max_logit, 4 << i));
+    });
+    const float odds = FastMath::exp(logit - max_logit);
     float total = odds;
-    unrolled<3>([&](int i) { total += __shfl_xor_sync(kWholeWarp, total, 4 << i); });
+    unrolled<3>([&](int i) { total += __shfl_xor_sync(kFullMask, total, 4 << i); });
     return FastMath::divide(odds, total);
   }
 
   // Turns outputs into their deltas.
-  __device__ __forceinline__ void weigh(const Batch& labels, float (&outputs)[kFlows][4]) {
+  __device__ __forceinline__ void output_deltas(const Batch& labels, float (&outputs)[kSlices][4]) {
     const auto at = [](const float4& four, int e) {
       return e < 2 ? (e == 0 ? four.x : four.y) : (e == 2 ? four.z : four.w);
     };
     const auto change_each = [&](auto change) {
-      unrolled<4 * kFlows>([&](int i) {
+      unrolled<4 * kSlices>([&](int i) {
         float& output = outputs[i / 4][i % 4];
         output = change(output, at(labels.targets[i / 4], i % 4), at(labels.weights[i / 4], i % 4));
       });
@@ -246,7 +249,7 @@ class TensorPass {
         return softmax(logit) - (label == static_cast<float>(lane_ / 4) ? 1 : 0);
       });
     }
-    float* tally = sums[kClass.tally()];
+    float* tally = sums[kVariant.tally()];
     change_each([&](float error, float /*target*/, float weight) {
       const float weighted = weight * error;
       tally[0] += weighted;
@@ -255,50 +258,50 @@ class TensorPass {
     });
   }
 
-  __device__ __forceinline__ void scale(int l, int t, const Product& sum) {
-    unrolled<4 * kFlows>([&](int i) {
+  __device__ __forceinline__ void apply_derivatives(int l, int t, const Product& sum) {
+    unrolled<4 * kSlices>([&](int i) {
       const float* two = &sum[i / 4][i / 2 % 2][i % 2 * 2];
-      uint32_t& delta = slopes_[l][t][i / 4][i % 4];
+      uint32_t& delta = derivatives_[l][t][i / 4][i % 4];
       delta = ptx::multiply_pairs(delta, ptx::pack(two[0], two[1]));
     });
   }
 
-  __device__ __forceinline__ void leave_output(int l, const float (&errors)[kFlows][4]) {
-    uint32_t halves[kFlows][2];
-    uint32_t turned[kFlows][2];
+  __device__ __forceinline__ void backward_output(int l, const float (&errors)[kSlices][4]) {
+    uint32_t halves[kSlices][2];
+    uint32_t transposed[kSlices][2];
     for_each_half([&](int f, int h) {
       halves[f][h] = ptx::pack(errors[f][2 * h], errors[f][2 * h + 1]);
-      turned[f][h] = ptx::transpose_matrix(halves[f][h]);
+      transposed[f][h] = ptx::transpose_matrix(halves[f][h]);
     });
     for_each_tile([&](int t) {
       Product sum = {};
-      const uint2 weights = part(kClass.output(t), kHigh);
-      for_each_half([&](int f, int h) { ptx::short_mma(sum[f][h], weights, turned[f][h]); });
-      unrolled<kFlows>([&](int f) {
-        ptx::mma(sums[kClass.output(t)], values_[l][t][f], halves[f][0], halves[f][1]);
+      const uint2 weights = part(kVariant.output(t), kHigh);
+      for_each_half([&](int f, int h) { ptx::mma_k8(sum[f][h], weights, transposed[f][h]); });
+      unrolled<kSlices>([&](int f) {
+        ptx::mma(sums[kVariant.output(t)], values_[l][t][f], halves[f][0], halves[f][1]);
       });
-      scale(l, t, sum);
+      apply_derivatives(l, t, sum);
     });
   }
 
   // Each layer's slopes become its deltas. Those need no more than the weights' high parts.
-  __device__ __forceinline__ void backward(const float (&errors)[kFlows][4]) {
-    Layer turned{};
-    unrolled<kClass.hidden>([&](int index) {
-      const int l = kClass.hidden - 1 - index;
+  __device__ __forceinline__ void backward(const float (&errors)[kSlices][4]) {
+    Layer transposed{};
+    unrolled<kVariant.hidden>([&](int index) {
+      const int l = kVariant.hidden - 1 - index;
       if (l > 0 && l >= s_.hidden) return;
       if (index == 0 || l == s_.hidden - 1) {
-        leave_output(l, errors);
+        backward_output(l, errors);
       } else {
         for_each_tile([&](int t) {
           Product sum = {};
-          multiply_layer(sum, kClass.backward(l + 1, t), kHigh, turned);
-          scale(l, t, sum);
+          multiply_layer(sum, kVariant.backward(l + 1, t), kHigh, transposed);
+          apply_derivatives(l, t, sum);
         });
       }
       if (l == 0) return;
       add_layer(l);
-      turn(turned, slopes_[l]);
+      transpose(transposed, derivatives_[l]);
     });
   }
 
@@ -306,32 +309,32 @@ class TensorPass {
   __device__ __forceinline__ void add_group(int l, int group, int f, uint32_t first,
                                             uint32_t second) {
     for_each_tile([&](int t) {
-      ptx::mma(sums[kClass.forward(l, t, group)], slopes_[l][t][f], first, second);
+      ptx::mma(sums[kVariant.forward(l, t, group)], derivatives_[l][t][f], first, second);
     });
   }
 
   __device__ __forceinline__ void add_layer(int l) {
     constexpr uint32_t kOnes = kOne << 16 | kOne;
-    unrolled<kFlows>([&](int f) {
-      unrolled<2 * kClass.tiles>([&](int k) {
+    unrolled<kSlices>([&](int f) {
+      unrolled<2 * kVariant.tiles>([&](int k) {
         const Tile& below = values_[l - 1][k / 2][f];
         add_group(l, k, f, below[k % 2], below[2 + k % 2]);
       });
-      add_group(l, 2 * kClass.tiles, f, kOnes, kOnes);
+      add_group(l, 2 * kVariant.tiles, f, kOnes, kOnes);
     });
   }
 
   // Calls visit(flow, pair).
   template <class Visit>
   __device__ __forceinline__ void for_each_input(Visit visit) const {
-    unrolled<kFlows>([&](int f) { for_each_pair([&](int p) { visit(f, p); }); });
+    unrolled<kSlices>([&](int f) { for_each_pair([&](int p) { visit(f, p); }); });
   }
 
-  TensorSettings s_;
+  PassSettings s_;
   int lane_;
-  uint2 held_[kIsSmall ? 2 * kClass.slots() : 1];
-  Layer values_[kClass.hidden] = {};
-  Layer slopes_[kClass.hidden] = {};
+  uint2 weights_[kIsSmall ? 2 * kVariant.slots() : 1];
+  Layer values_[kVariant.hidden] = {};
+  Layer derivatives_[kVariant.hidden] = {};
 };
 
 }  // namespace lockstep::kernels

@@ -21,7 +21,7 @@ struct ThreadMath : ScalarMath {
 struct ThreadBatch {
   using Lanes = double;
   using Math = ThreadMath;
-  static constexpr int kSize = kFitEventsOfThread;
+  static constexpr int kSize = kFitEventsPerThread;
 
   const double* columns;  // at this thread's first event
   int stride;
@@ -34,10 +34,10 @@ struct ThreadBatch {
   __device__ double& value(int pdf, int i) const { return values[(pdf * kSize + i) * kWarpSize]; }
   __device__ void add(int index, double term) const {
 #pragma unroll
-    for (int distance = kWarpSize / 2; distance >= kFitSumsOfWarp; distance /= 2) {
-      term += __shfl_xor_sync(kWholeWarp, term, distance);
+    for (int distance = kWarpSize / 2; distance >= kFitSumsPerWarp; distance /= 2) {
+      term += __shfl_xor_sync(kFullMask, term, distance);
     }
-    if (lane_index() < kFitSumsOfWarp) sums[index * kFitSumsOfWarp] += term;
+    if (lane_index() < kFitSumsPerWarp) sums[index * kFitSumsPerWarp] += term;
   }
 };
 
@@ -48,37 +48,39 @@ __device__ __forceinline__ void sum_part(const Formula& formula, const Density& 
   const int width = formula.sums();
   const int warp = ptx::uniform(warp_index());
   const int bytes = fit_warp_bytes(width, formula.pdf_count);
-  auto* pdfs = on_chip<DigestPdf>(warp_count() * bytes);
+  auto* pdfs = shared_at<DigestPdf>(warp_count() * bytes);
   BlockTeam team;
   const Digest digest = Digest::of(team, formula, density, pdfs,
                                    reinterpret_cast<DigestTerm*>(pdfs + formula.pdf_count));
   const int own = warp * bytes + lane_index() * static_cast<int>(sizeof(double));
   const int values = own + fit_warp_bytes(width, 0);
   ThreadBatch batch{nullptr, events.stride(),
-                    ptx::at_address<double>(ptx::block_address() + values),
-                    ptx::at_address<double>(ptx::block_address() + own)};
-  for (int s = 0; s < width && lane_index() < kFitSumsOfWarp; ++s)
-    batch.sums[s * kFitSumsOfWarp] = 0;
+                    ptx::at_address<double>(ptx::shared_address() + values),
+                    ptx::at_address<double>(ptx::shared_address() + own)};
+  for (int s = 0; s < width && lane_index() < kFitSumsPerWarp; ++s)
+    batch.sums[s * kFitSumsPerWarp] = 0;
   FitPass<ThreadBatch> pass(digest, problem.steering, batch);
-  constexpr int kEventsOfWarp = ThreadBatch::kSize * kWarpSize;
-  for (int first = part * events.part_size() + warp * kEventsOfWarp; first < events.end_of(part);
-       first += warp_count() * kEventsOfWarp) {
+  constexpr int kEventsPerWarp = ThreadBatch::kSize * kWarpSize;
+  for (int first = part * events.part_size() + warp * kEventsPerWarp; first < events.end_of(part);
+       first += warp_count() * kEventsPerWarp) {
     batch.columns = events.columns + first + lane_index();
     pass.add_batch();
   }
   pass.finish();
   __syncwarp();
   for (int s = lane_index(); s < width; s += kWarpSize) {
-    double* shares = on_chip<double>(warp * bytes) + s * kFitSumsOfWarp;
+    double* partials = shared_at<double>(warp * bytes) + s * kFitSumsPerWarp;
     double total = 0;
 #pragma unroll
-    for (int i = 0; i < kFitSumsOfWarp; ++i) total += shares[(s + i) % kFitSumsOfWarp];  // by banks
-    shares[0] = total;
+    for (int i = 0; i < kFitSumsPerWarp; ++i)
+      total += partials[(s + i) % kFitSumsPerWarp];  // by banks
+    partials[0] = total;
   }
   __syncthreads();
   BlockTeam::for_each(width, [&](int s) {
     double total = 0;
-    for (int w = 0; w < warp_count(); ++w) total += on_chip<double>(w * bytes)[s * kFitSumsOfWarp];
+    for (int w = 0; w < warp_count(); ++w)
+      total += shared_at<double>(w * bytes)[s * kFitSumsPerWarp];
     sums[s] = total;
   });
   __syncthreads();
@@ -92,8 +94,8 @@ __device__ __noinline__ void sum_parts(const Formula& formula, const Density& de
   }
 }
 
-__global__ void __launch_bounds__(kMostFitThreads) sum_fit_parts(const FitLaunch launch) {
-  const int index = launch.going[blockIdx.x / launch.parts];
+__global__ void __launch_bounds__(kMaxFitThreads) sum_fit_parts(const LikelihoodLaunch launch) {
+  const int index = launch.active[blockIdx.x / launch.parts];
   const int part = launch.first_part + blockIdx.x % launch.parts;
   const FitJob& job = launch.jobs[index];
   if (!job.descent.wants_point() || part >= job.problem.events.parts()) return;
@@ -102,15 +104,15 @@ __global__ void __launch_bounds__(kMostFitThreads) sum_fit_parts(const FitLaunch
            row_of(launch.sums, index, launch.parts * width) + part * width);
 }
 
-__global__ void __launch_bounds__(kMostFitThreads) step_fits(const FitLaunch launch) {
-  const int index = launch.going[blockIdx.x];
+__global__ void __launch_bounds__(kMaxFitThreads) step_fits(const LikelihoodLaunch launch) {
+  const int index = launch.active[blockIdx.x];
   const FitJob job = launch.jobs[index];
   if (!job.descent.wants_point()) return;
   const Formula& formula = *launch.formula;
   Density& density = launch.densities[index];
   BlockTeam team;
   Minimiser<BlockTeam, double> minimiser(team, job.descent);
-  if (launch.begins) {
+  if (launch.is_first) {
     minimiser.begin();
   } else {
     double* sums = row_of(launch.sums, index, launch.parts * formula.sums());
@@ -120,7 +122,8 @@ __global__ void __launch_bounds__(kMostFitThreads) step_fits(const FitLaunch lau
   if (job.descent.wants_point()) set_density(team, formula, job.descent.point(), density);
 }
 
-__global__ void __launch_bounds__(kMostFitThreads) run_fit_chains(const FitChainsLaunch launch) {
+__global__ void __launch_bounds__(kMaxFitThreads)
+    run_fit_chains(const LikelihoodChainsLaunch launch) {
   const Formula& formula = *launch.formula;
   const FitProblem& problem = launch.posterior.problem;
   const ChainJob job = launch.jobs[blockIdx.x];
@@ -140,16 +143,16 @@ __global__ void __launch_bounds__(kMostFitThreads) run_fit_chains(const FitChain
 }
 
 __global__ void draw_toys(const ToyLaunch launch) {
-  const ToyJob job = launch.jobs[blockIdx.x / launch.blocks_of_job];
-  const int row = blockIdx.x % launch.blocks_of_job * blockDim.x + threadIdx.x;
+  const ToyJob job = launch.jobs[blockIdx.x / launch.blocks_per_job];
+  const int row = blockIdx.x % launch.blocks_per_job * blockDim.x + threadIdx.x;
   if (row < job.events.stride()) fill_toy_row(*launch.formula, *launch.source, job, row);
 }
 
 }  // namespace
 
-Kernel<FitLaunch> fit_parts_kernel() { return ptx::entry(sum_fit_parts); }
-Kernel<FitLaunch> fit_step_kernel() { return ptx::entry(step_fits); }
-Kernel<FitChainsLaunch> fit_chains_kernel() { return ptx::entry(run_fit_chains); }
+Kernel<LikelihoodLaunch> fit_parts_kernel() { return ptx::entry(sum_fit_parts); }
+Kernel<LikelihoodLaunch> fit_step_kernel() { return ptx::entry(step_fits); }
+Kernel<LikelihoodChainsLaunch> fit_chains_kernel() { return ptx::entry(run_fit_chains); }
 Kernel<ToyLaunch> toy_kernel() { return ptx::entry(draw_toys); }
 
 }  // namespace lockstep::kernels

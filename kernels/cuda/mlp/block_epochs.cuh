@@ -1,8 +1,9 @@
 // Takes a block's jobs through the launch's window. Network supplies the two hot passes:
 //
-//   void train(const Lap&, double& loss)   updates the job's state, and adds this thread's share
+//   void train(const EpochSlice&, double& loss)   updates the job's state, and adds this thread's
+//   share
 //                                          of the weighted loss
-//   void validate(Stretch events)          fills the job's outputs, straight after train
+//   void validate(IndexRange events)          fills the job's outputs, straight after train
 //
 // With several members, the block's threads are split evenly among them. Threads of a member that
 // wants no epoch still go through the passes, which must then write nothing to its job.
@@ -21,29 +22,29 @@ __device__ __noinline__ static void finish_block_epoch(const MlpProblem& problem
   finish_epoch(team, problem, job, team.sum(own_loss));
 }
 
-template <int kMembers, class Network>
+template <int kJobsPerBlock, class Network>
 __device__ __forceinline__ void run_window(Network& network, const MlpLaunch& launch,
-                                           const MlpJob* members) {
+                                           const MlpJob* jobs) {
   const BlockTeam team(launch.stop);
   const Window& window = launch.window;
-  const int own = kMembers == 1 ? 0 : team.rank() * kMembers / team.size();
-  const MlpJob& job = members[own];
-  const bool leads_member = team.rank() * kMembers == own * team.size();
+  const int own = kJobsPerBlock == 1 ? 0 : team.rank() * kJobsPerBlock / team.size();
+  const MlpJob& job = jobs[own];
+  const bool leads_job = team.rank() * kJobsPerBlock == own * team.size();
 
   while (__syncthreads_or(wants_epoch(job)) && (window.streamed || !team.told_to_stop())) {
-    const bool live = wants_epoch(job);
-    if (live && leads_member) job.progress->seconds -= team.clock();
-    double loss = window.opens ? 0 : carried_losses(job)[team.rank()];
-    network.train(window.lap_of(job, launch.problem.train.count), loss);
+    const bool active = wants_epoch(job);
+    if (active && leads_job) job.progress->seconds -= team.clock();
+    double loss = window.starts_epoch ? 0 : carried_losses(job)[team.rank()];
+    network.train(window.slice_of(job, launch.problem.train.count), loss);
     network.validate(window.validation);
 
-    if (live && !window.closes) carried_losses(job)[team.rank()] = loss;
-    for (int m = 0; m < kMembers && window.closes; ++m) {
-      if (__syncthreads_or(own == m && live)) {
-        finish_block_epoch(launch.problem, members[m], own == m ? loss : 0);
+    if (active && !window.ends_epoch) carried_losses(job)[team.rank()] = loss;
+    for (int m = 0; m < kJobsPerBlock && window.ends_epoch; ++m) {
+      if (__syncthreads_or(own == m && active)) {
+        finish_block_epoch(launch.problem, jobs[m], own == m ? loss : 0);
       }
     }
-    if (live && leads_member) job.progress->seconds += team.clock();
+    if (active && leads_job) job.progress->seconds += team.clock();
     if (window.streamed) return;
   }
 }

@@ -11,7 +11,7 @@ namespace {
 
 // A sleep overshoots by about a tenth of a millisecond, which only long waits can afford.
 constexpr std::chrono::milliseconds kBusyWait{10};
-constexpr std::chrono::microseconds kNap{20};
+constexpr std::chrono::microseconds kPollInterval{20};
 
 }  // namespace
 
@@ -25,20 +25,20 @@ void StopFlag::set(bool raised) {
   check(cudaStreamSynchronize(stream_.get()), "signalling to the GPU");
 }
 
-void BlockTrainer::load(Timetable timetable, const MlpLaunch& launch) {
+void BlockTrainer::load(LaunchPlan timetable, const MlpLaunch& launch) {
   upload(jobs_, std::as_bytes(std::span(timetable.jobs)));
   upload(plans_, std::as_bytes(std::span(timetable.plans)));
   stop_.set(false);
   launches_ = std::move(timetable.launches);
-  std::array<size_t, Timetable::kTiers> taken{};
-  for (Timetable::Launch& entry : launches_) {
+  std::array<size_t, LaunchPlan::kTiers> taken{};
+  for (LaunchPlan::Launch& entry : launches_) {
     std::vector<CudaStream>& streams = streams_.at(entry.tier);
     const size_t index = taken.at(entry.tier)++;
-    const int priority = entry.tier + 1 - Timetable::kTiers;  // the lowest number comes first
+    const int priority = entry.tier + 1 - LaunchPlan::kTiers;  // the lowest number comes first
     if (index == streams.size()) streams.push_back(make_stream(false, priority));
     entry.grid.stream = streams[index].get();
     // Loading a kernel can wait for those that run, so all are loaded first.
-    if (!opened_.insert(entry.kernel).second) continue;
+    if (!configured_.insert(entry.kernel).second) continue;
     check(cudaFuncSetAttribute(address_of(entry.kernel),
                                cudaFuncAttributeMaxDynamicSharedMemorySize, launch.shared_capacity),
           "reserving shared memory");
@@ -47,25 +47,26 @@ void BlockTrainer::load(Timetable timetable, const MlpLaunch& launch) {
 
 void BlockTrainer::start(MlpLaunch launch) {
   launch.stop = stop_.address();
-  for (const Timetable::Launch& entry : launches_) {
+  for (const LaunchPlan::Launch& entry : launches_) {
     launch.jobs = reinterpret_cast<const MlpJob*>(jobs_.memory.get()) + entry.first_job;
-    launch.plans = reinterpret_cast<const TilePlan*>(plans_.memory.get()) + entry.first_plan;
+    launch.plans = reinterpret_cast<const TensorCorePlan*>(plans_.memory.get()) + entry.first_plan;
     launch_kernel(entry.kernel, entry.grid, launch);
   }
 }
 
-void BlockTrainer::await(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop) {
-  const auto naps_from = std::chrono::steady_clock::now() + kBusyWait;
+void BlockTrainer::wait(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop) {
+  const auto sleep_after = std::chrono::steady_clock::now() + kBusyWait;
   const auto pass_on_stop = [&] {
     if (!stop.raised()) return;
     for (BlockTrainer* trainer : trainers) trainer->stop_.set(true);
   };
   for (const BlockTrainer* trainer : trainers) {
-    for (const Timetable::Launch& launch : trainer->launches_) {
+    for (const LaunchPlan::Launch& launch : trainer->launches_) {
       cudaError_t status = cudaSuccess;
       while ((status = cudaStreamQuery(launch.grid.stream)) == cudaErrorNotReady) {
         pass_on_stop();
-        if (std::chrono::steady_clock::now() > naps_from) std::this_thread::sleep_for(kNap);
+        if (std::chrono::steady_clock::now() > sleep_after)
+          std::this_thread::sleep_for(kPollInterval);
       }
       check(status, "training");
     }
@@ -77,11 +78,11 @@ void BlockTrainer::run_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpL
   launches_.clear();
   upload(jobs_, std::as_bytes(jobs));
   launch.jobs = reinterpret_cast<const MlpJob*>(jobs_.memory.get());
-  launch_kernel(kernel, {jobs.size(), kDenseWarps * kWarpSize, sort_bytes(kDenseWarps)}, launch);
+  launch_kernel(kernel, {jobs.size(), kFp32Warps * kWarpSize, sort_bytes(kFp32Warps)}, launch);
   check(cudaStreamSynchronize(nullptr), "running a kernel");
 }
 
-void BlockTrainer::upload(Table& table, std::span<const std::byte> contents) {
+void BlockTrainer::upload(DeviceArray& table, std::span<const std::byte> contents) {
   if (contents.size() > table.bytes) table = {allocate_on_gpu(contents.size()), contents.size()};
   if (!contents.empty()) device_.upload(table.memory.get(), contents.data(), contents.size());
 }

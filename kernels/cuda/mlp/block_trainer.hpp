@@ -29,29 +29,29 @@ class BlockTrainer {
   explicit BlockTrainer(Device& device) : device_(device) {}
 
   // Sends the jobs to the device, for the calls of start that follow.
-  void load(Timetable timetable, const MlpLaunch& launch);
+  void load(LaunchPlan timetable, const MlpLaunch& launch);
   void start(MlpLaunch launch);
   // Passes `stop` on to the running kernels, which end their epochs first.
-  static void await(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop);
+  static void wait(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop);
 
   // One block for each job, on the default stream. It replaces what was loaded.
   void run_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpLaunch launch);
 
  private:
   // A device array that only grows. It has under 1 KiB a job, and is outside the device's cap.
-  struct Table {
+  struct DeviceArray {
     DeviceMemory memory;
     size_t bytes = 0;
   };
 
-  void upload(Table& table, std::span<const std::byte> contents);
+  void upload(DeviceArray& table, std::span<const std::byte> contents);
 
   Device& device_;
   StopFlag stop_;
-  Table jobs_, plans_;
-  std::vector<Timetable::Launch> launches_;
-  std::array<std::vector<CudaStream>, Timetable::kTiers> streams_;
-  std::set<MlpKernel> opened_;  // to more than the usual shared memory
+  DeviceArray jobs_, plans_;
+  std::vector<LaunchPlan::Launch> launches_;
+  std::array<std::vector<CudaStream>, LaunchPlan::kTiers> streams_;
+  std::set<MlpKernel> configured_;  // to more than the usual shared memory
 };
 
 }  // namespace lockstep::kernels

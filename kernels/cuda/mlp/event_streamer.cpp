@@ -9,8 +9,8 @@
 namespace lockstep::kernels {
 namespace {
 
-constexpr size_t kLargestSlot = size_t{256} << 20;
-constexpr size_t kSlotsInFreeMemory = 8;  // two are taken; the rest is for the networks
+constexpr size_t kMaxBufferBytes = size_t{256} << 20;
+constexpr size_t kFreeMemoryDivisor = 8;  // two are taken; the rest is for the networks
 
 // Windows start at multiples of this, where no kernel is in the middle of a sum.
 constexpr int kWindowStep = 64;
@@ -19,10 +19,10 @@ size_t floats_per_event(const EventView& events) {
   return size_t{1} + events.input_count + events.target_count;
 }
 
-int slot_capacity(const Device& device, const MlpProblem& problem) {
-  const size_t bytes = std::min(kLargestSlot, device.free_memory() / kSlotsInFreeMemory);
-  static_assert(kFewestInAWindow >= kProbeEvents);
-  return static_cast<int>(std::max(kFewestInAWindow, bytes / bytes_per_event(problem)));
+int buffer_capacity(const Device& device, const MlpProblem& problem) {
+  const size_t bytes = std::min(kMaxBufferBytes, device.free_memory() / kFreeMemoryDivisor);
+  static_assert(kMinWindowEvents >= kProbeEvents);
+  return static_cast<int>(std::max(kMinWindowEvents, bytes / bytes_per_event(problem)));
 }
 
 std::vector<Window> windows_of(const MlpProblem& problem, int capacity, int batch_size) {
@@ -32,16 +32,16 @@ std::vector<Window> windows_of(const MlpProblem& problem, int capacity, int batc
   const int length = count <= capacity ? count : (capacity - overhang) / kWindowStep * kWindowStep;
   if (length <= 0) throw std::invalid_argument("a batch is too long to be streamed");
   std::vector<Window> windows;
-  for (Stretch part{}; part.end < count;) {
+  for (IndexRange part{}; part.end < count;) {
     part = {part.end, part.end + std::min(length, count - part.end)};
     windows.push_back({.train = part, .streamed = true});
   }
-  for (Stretch part{}; part.end < problem.validation.count;) {
+  for (IndexRange part{}; part.end < problem.validation.count;) {
     part = {part.end, part.end + std::min(capacity, problem.validation.count - part.end)};
     windows.push_back({.train = {count, count}, .validation = part, .streamed = true});
   }
-  windows.front().opens = true;
-  windows.back().closes = true;
+  windows.front().starts_epoch = true;
+  windows.back().ends_epoch = true;
   return windows;
 }
 
@@ -60,13 +60,13 @@ EventStreamer::EventStreamer(Device& device, const MlpProblem& problem, int thre
     : device_(device),
       problem_(problem),
       threads_(threads),
-      capacity_(slot_capacity(device, problem)),
+      capacity_(buffer_capacity(device, problem)),
       staging_(allocate_pinned(capacity_ * floats_per_event(problem.train) * sizeof(float))) {
   check(cudaGetDevice(&gpu_), "asking for the GPU");
   const size_t floats = floats_per_event(problem.train) * sizeof(float);
-  for (Slot& slot : slots_) {
-    slot.floats = device.allocate(capacity_ * floats);
-    slot.records = device.allocate(capacity_ * (bytes_per_event(problem) - floats));
+  for (Buffer& buffer : buffers_) {
+    buffer.floats = device.allocate(capacity_ * floats);
+    buffer.records = device.allocate(capacity_ * (bytes_per_event(problem) - floats));
   }
 }
 
@@ -77,18 +77,18 @@ void EventStreamer::send_epoch(const Shuffle& shuffle, int batch_size, const Mlp
   const auto start_sending = [&](size_t w) {
     return std::async(std::launch::async, [&, w] {
       const Window& window = windows[w];
-      if (validates(window)) return send_validation(window.validation, slots_[w % 2]);
+      if (validates(window)) return send_validation(window.validation, buffers_[w % 2]);
       const int overhang = std::min(batch_size - 1, problem_.train.count - window.train.end);
       return send_training(shuffle, {window.train.begin, window.train.end + overhang},
-                           slots_[w % 2]);
+                           buffers_[w % 2]);
     });
   };
-  std::future<EventView> coming = start_sending(0);
+  std::future<EventView> next = start_sending(0);
   for (size_t w = 0; w < windows.size(); ++w) {
-    const EventView sent = coming.get();
+    const EventView sent = next.get();
     MlpLaunch launch = base;
     launch.window = windows[w];
-    launch.train_records = launch.validation_records = slots_[w % 2].records.get();
+    launch.train_records = launch.validation_records = buffers_[w % 2].records.get();
     EventView& view = validates(windows[w]) ? launch.problem.validation : launch.problem.train;
     const int count = view.count;
     view = sent;
@@ -96,18 +96,18 @@ void EventStreamer::send_epoch(const Shuffle& shuffle, int batch_size, const Mlp
     if (problem_.mixed_precision) {
       write_records({sent, base.record, launch.train_records, !validates(windows[w])}, device_);
     }
-    if (w + 1 < windows.size()) coming = start_sending(w + 1);
+    if (w + 1 < windows.size()) next = start_sending(w + 1);
     work(launch);
   }
 }
 
 EventView EventStreamer::send_first(const Shuffle& shuffle, int count) {
-  return send_training(shuffle, {0, count}, slots_[0]);
+  return send_training(shuffle, {0, count}, buffers_[0]);
 }
 
 // The slot gets the inputs, then the targets, then the weights.
-EventView EventStreamer::send_training(const Shuffle& shuffle, Stretch positions,
-                                       const Slot& slot) const {
+EventView EventStreamer::send_training(const Shuffle& shuffle, IndexRange positions,
+                                       const Buffer& buffer) const {
   const EventView& all = problem_.train;
   const int count = positions.end - positions.begin;
   auto* inputs = reinterpret_cast<float*>(staging_.get());
@@ -122,28 +122,28 @@ EventView EventStreamer::send_training(const Shuffle& shuffle, Stretch positions
                 row_of(targets, row, all.target_count));
     weights[row] = all.weights[event];
   }
-  send(inputs, count * floats_per_event(all), slot);
+  send(inputs, count * floats_per_event(all), buffer);
 
   EventView sent = all;
   sent.count = count;
-  sent.inputs = reinterpret_cast<const float*>(slot.floats.get());
+  sent.inputs = reinterpret_cast<const float*>(buffer.floats.get());
   sent.targets = sent.inputs + (targets - inputs);
   sent.weights = sent.inputs + (weights - inputs);
   return sent;
 }
 
-EventView EventStreamer::send_validation(Stretch events, const Slot& slot) const {
+EventView EventStreamer::send_validation(IndexRange events, const Buffer& buffer) const {
   EventView sent = problem_.validation;
   sent.count = events.end - events.begin;
   send(row_of(sent.inputs, events.begin, sent.input_count),
-       static_cast<size_t>(sent.count) * sent.input_count, slot);
-  sent.inputs = reinterpret_cast<const float*>(slot.floats.get());
+       static_cast<size_t>(sent.count) * sent.input_count, buffer);
+  sent.inputs = reinterpret_cast<const float*>(buffer.floats.get());
   return sent;
 }
 
-void EventStreamer::send(const float* from, size_t count, const Slot& slot) const {
+void EventStreamer::send(const float* from, size_t count, const Buffer& buffer) const {
   check(cudaSetDevice(gpu_), "opening the GPU");  // for this thread
-  check(cudaMemcpyAsync(slot.floats.get(), from, count * sizeof(float), cudaMemcpyHostToDevice,
+  check(cudaMemcpyAsync(buffer.floats.get(), from, count * sizeof(float), cudaMemcpyHostToDevice,
                         stream_.get()),
         "copying to the GPU");
   check(cudaStreamSynchronize(stream_.get()), "copying to the GPU");

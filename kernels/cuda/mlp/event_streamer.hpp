@@ -10,7 +10,7 @@
 
 namespace lockstep::kernels {
 
-constexpr size_t kFewestInAWindow = 256;  // events
+constexpr size_t kMinWindowEvents = 256;  // events
 
 // What one event takes on the device, in all its forms.
 size_t bytes_per_event(const MlpProblem& problem);
@@ -37,20 +37,20 @@ class EventStreamer {
   EventView send_first(const Shuffle& shuffle, int count);
 
  private:
-  struct Slot {
+  struct Buffer {
     DeviceMemory floats, records;
   };
 
-  EventView send_training(const Shuffle& shuffle, Stretch positions, const Slot& slot) const;
-  EventView send_validation(Stretch events, const Slot& slot) const;
-  void send(const float* from, size_t count, const Slot& slot) const;
+  EventView send_training(const Shuffle& shuffle, IndexRange positions, const Buffer& buffer) const;
+  EventView send_validation(IndexRange events, const Buffer& buffer) const;
+  void send(const float* from, size_t count, const Buffer& buffer) const;
 
   Device& device_;
   const MlpProblem& problem_;
   int threads_;
   int gpu_ = 0;
   int capacity_;  // of a slot, in events
-  Slot slots_[2];
+  Buffer buffers_[2];
   PinnedMemory staging_;
   CudaStream stream_ = make_stream();
 };

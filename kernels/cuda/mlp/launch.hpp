@@ -17,7 +17,7 @@ struct MlpLaunch {
   int shared_capacity;  // the most dynamic shared memory that a float32 block may plan with
 
   // For tensor cores.
-  const TilePlan* plans;  // one for each job
+  const TensorCorePlan* plans;  // one for each job
   RecordLayout record;
   std::byte* train_records;
   std::byte* validation_records;
@@ -35,11 +35,11 @@ using MlpKernel = Kernel<MlpLaunch>;
 
 MlpKernel initialise_kernel();
 MlpKernel inspect_kernel();
-MlpKernel dense_kernel();
-MlpKernel descent_kernel();
+MlpKernel fp32_kernel();
+MlpKernel lbfgs_kernel();
 MlpKernel chained_kernel();
-MlpKernel layered_kernel(TileKind kind);
-MlpKernel online_kernel(int online_class);
+MlpKernel layered_kernel(TensorCoreKind kind);
+MlpKernel online_kernel(int variant);
 Kernel<RecordsLaunch> records_kernel();  // takes any grid
 
 }  // namespace lockstep::kernels

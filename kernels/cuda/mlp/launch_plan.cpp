@@ -14,12 +14,12 @@ namespace {
 // With fewer warps than this to a multiprocessor, online training is slower than a block's.
 constexpr int kFewestOnlineBlocks = 4;
 
-bool holds(const OnlineClass& kind, const MlpJob& job) {
+bool holds(const OnlineVariant& kind, const MlpJob& job) {
   const Layer& first = job.shape.layers[0];
   if (kind.units == 0) return true;
   return !needs_moments(job) && job.shape.depth > 1 && first.inputs <= kind.inputs &&
          first.outputs <= kind.lanes * kind.units &&
-         (kind.members() == 1 || has_lone_output(job.shape));
+         (kind.jobs_per_warp() == 1 || has_single_output(job.shape));
 }
 
 // Others have only the float32 block kernels.
@@ -29,8 +29,8 @@ bool is_ordinary(const Shape& shape, int batch_size) {
 
 // A layer takes a block about a microsecond for each chunk, as does a round of quads. Those whose
 // state is in device memory take twice that.
-double pace_of(const MlpJob& job, const TilePlan& plan) {
-  const int tiles = plan.quads * kGroupWarps;
+double pace_of(const MlpJob& job, const TensorCorePlan& plan) {
+  const int tiles = plan.quads * kWarpgroupWarps;
   const int far = std::max(0, tiles - plan.warps * register_tiles(plan.kind) - plan.spill_tiles);
   const int batch_size = job.recipe.batch_size;
   const double chunks = divide_up(batch_size, plan.row_tiles * kTileSide);
@@ -46,18 +46,20 @@ struct Scheduler::BlockKind {
 
   int per_multiprocessor;  // one block's appetite would otherwise thin out its whole launch
   Path path;
-  int variant;  // whether it descends, a TileKind, or the index of an OnlineClass
+  int variant;  // whether it descends, a TensorCoreKind, or the index of an OnlineVariant
   int warps;
 
   auto operator<=>(const BlockKind&) const = default;
 
-  int members() const { return path == kOnline ? kOnlineClasses[variant].members() : 1; }
+  int jobs_per_warp() const {
+    return path == kOnline ? kOnlineVariants[variant].jobs_per_warp() : 1;
+  }
 
   MlpKernel kernel() const {
-    if (path == kDense) return variant == 0 ? dense_kernel() : descent_kernel();
+    if (path == kDense) return variant == 0 ? fp32_kernel() : lbfgs_kernel();
     if (path == kOnline) return online_kernel(variant);
-    const auto kind = static_cast<TileKind>(variant);
-    return kind == TileKind::kChained ? chained_kernel() : layered_kernel(kind);
+    const auto kind = static_cast<TensorCoreKind>(variant);
+    return kind == TensorCoreKind::kChained ? chained_kernel() : layered_kernel(kind);
   }
 };
 
@@ -86,47 +88,49 @@ bool Scheduler::is_large(const Shape& shape, int batch_size) const {
   if (!problem_.mixed_precision) return step >= kLargeFloat32Step;
   const bool surely_fits = 2 * units < kMostUnitsInABlock && 2 * shape.size() < memory_.per_block;
   if (surely_fits && step < kLargeOffChipStep) return false;
-  const std::optional<TilePlan> plan = tile_plan(shape, batch_size);
-  return !plan || step >= (plan->kind == TileKind::kOffChip ? kLargeOffChipStep : kLargeOnChipStep);
+  const std::optional<TensorCorePlan> plan = tile_plan(shape, batch_size);
+  return !plan ||
+         step >= (plan->kind == TensorCoreKind::kOffChip ? kLargeOffChipStep : kLargeOnChipStep);
 }
 
-std::optional<TilePlan> Scheduler::tile_plan(const Shape& shape, int batch_size) const {
+std::optional<TensorCorePlan> Scheduler::tile_plan(const Shape& shape, int batch_size) const {
   if (!problem_.mixed_precision || !is_ordinary(shape, batch_size)) return std::nullopt;
-  return plan_tiles(shape, batch_size, RecordLayout::of(problem_.train), memory_);
+  return plan_tensor_cores(shape, batch_size, RecordLayout::of(problem_.train), memory_);
 }
 
 std::optional<Scheduler::Block> Scheduler::online_block(const MlpJob& job) const {
   if (job.recipe.batch_size != 1) return std::nullopt;
-  const OnlineClass* kind =
-      std::ranges::find_if(kOnlineClasses, [&](const OnlineClass& k) { return holds(k, job); });
-  const int floats = OnlinePlan::of(job, problem_.train, *kind).floats;
-  if (floats > memory_.share_of(kFewestOnlineBlocks) / 4) return std::nullopt;
+  const OnlineVariant* kind =
+      std::ranges::find_if(kOnlineVariants, [&](const OnlineVariant& k) { return holds(k, job); });
+  const int floats = OnlineLayout::of(job, problem_.train, *kind).floats;
+  if (floats > memory_.available_to_each(kFewestOnlineBlocks) / 4) return std::nullopt;
   int blocks = kFewestOnlineBlocks;
-  while (blocks < kind->blocks() && 4 * floats <= memory_.share_of(2 * blocks)) blocks *= 2;
-  return Block{{blocks, BlockKind::kOnline, static_cast<int>(kind - kOnlineClasses), 1},
+  while (blocks < kind->blocks() && 4 * floats <= memory_.available_to_each(2 * blocks))
+    blocks *= 2;
+  return Block{{blocks, BlockKind::kOnline, static_cast<int>(kind - kOnlineVariants), 1},
                std::max(4 * floats, sort_bytes(1)),
                &job,
                0.2 * job.shape.depth + 2e-4 * job.shape.size()};
 }
 
-Scheduler::Block Scheduler::block_of(const MlpJob& job, std::vector<TilePlan>& plans) const {
+Scheduler::Block Scheduler::block_of(const MlpJob& job, std::vector<TensorCorePlan>& plans) const {
   if (const std::optional<Block> online = online_block(job)) return *online;
-  if (const std::optional<TilePlan> plan = tile_plan(job.shape, job.recipe.batch_size)) {
+  if (const std::optional<TensorCorePlan> plan = tile_plan(job.shape, job.recipe.batch_size)) {
     plans.push_back(*plan);
     const BlockKind kind{resident_warps(plan->kind) / plan->warps, BlockKind::kTiles,
                          static_cast<int>(plan->kind), plan->warps};
     return {kind, plan->bytes, &job, pace_of(job, *plan), plans.size() - 1};
   }
-  const int bytes = DensePlan::of(job.shape, memory_.per_block).bytes;
-  const int blocks = bytes <= memory_.share_of(kDenseBlocks) ? kDenseBlocks : 1;
-  return {{blocks, BlockKind::kDense, job.recipe.descends() ? 1 : 0, kDenseWarps},
+  const int bytes = Fp32Offsets::of(job.shape, memory_.per_block).bytes;
+  const int blocks = bytes <= memory_.available_to_each(kFp32BlocksPerSm) ? kFp32BlocksPerSm : 1;
+  return {{blocks, BlockKind::kDense, job.recipe.descends() ? 1 : 0, kFp32Warps},
           bytes,
           &job,
           2e-4 * work_per_event(job)};
 }
 
-Timetable Scheduler::timetable(std::span<const MlpJob* const> jobs) const {
-  std::vector<TilePlan> plans;
+LaunchPlan Scheduler::timetable(std::span<const MlpJob* const> jobs) const {
+  std::vector<TensorCorePlan> plans;
   std::vector<Block> all;
   all.reserve(jobs.size());
   double longest = 0;
@@ -138,25 +142,26 @@ Timetable Scheduler::timetable(std::span<const MlpJob* const> jobs) const {
   std::map<std::pair<int, BlockKind>, std::vector<Block>> groups;
   for (const Block& block : all) {
     int tier = 0;
-    while (tier + 1 < Timetable::kTiers && std::ldexp(block.duration(), tier + 1) < longest) ++tier;
+    while (tier + 1 < LaunchPlan::kTiers && std::ldexp(block.duration(), tier + 1) < longest)
+      ++tier;
     groups[{tier, block.kind}].push_back(block);
   }
 
-  Timetable table;
+  LaunchPlan table;
   table.jobs.reserve(jobs.size());
   for (auto& [place, blocks] : groups) {
     const BlockKind& kind = place.second;
-    const size_t members = kind.members();
+    const size_t jobs = kind.jobs_per_warp();
     // Jobs that share a warp need the same activation.
     const auto company = [&](const MlpJob& job) {
-      return members > 1 ? job.shape.activation : Activation{};
+      return jobs > 1 ? job.shape.activation : Activation{};
     };
     for (Block& block : blocks) block.place = {company(*block.job), -block.duration()};
     std::ranges::stable_sort(blocks, {}, &Block::place);
     const size_t first_job = table.jobs.size();
     const size_t first_plan = table.plans.size();
     const auto fill_block = [&] {
-      while ((table.jobs.size() - first_job) % members != 0) {
+      while ((table.jobs.size() - first_job) % jobs != 0) {
         table.jobs.push_back(table.jobs.back());
         table.jobs.back().until_epoch = 0;
       }
@@ -169,8 +174,8 @@ Timetable Scheduler::timetable(std::span<const MlpJob* const> jobs) const {
       shared_bytes = std::max(shared_bytes, block.shared_bytes);
     }
     fill_block();
-    const Grid grid{(table.jobs.size() - first_job) / members, kind.warps * kWarpSize,
-                    shared_bytes};
+    const LaunchConfig grid{(table.jobs.size() - first_job) / jobs, kind.warps * kWarpSize,
+                            shared_bytes};
     table.launches.push_back({kind.kernel(), grid, first_job, first_plan, place.first});
   }
   return table;

@@ -10,19 +10,19 @@
 
 namespace lockstep::kernels {
 
-struct Timetable {
+struct LaunchPlan {
   static constexpr int kTiers = 5;
 
   struct Launch {
     MlpKernel kernel;
-    Grid grid;
+    LaunchConfig grid;
     size_t first_job, first_plan;
     int tier;  // its blocks take about half as long as those of the one before
   };
 
   std::vector<Launch> launches;  // by tier, then the heaviest blocks, and in each the longest jobs
   std::vector<MlpJob> jobs;
-  std::vector<TilePlan> plans;
+  std::vector<TensorCorePlan> plans;
 };
 
 // A job's kernel follows from the problem and the job alone.
@@ -33,14 +33,14 @@ class Scheduler {
   int shared_capacity() const { return memory_.per_block; }
   // Whether it goes through cuBLAS, and not on a timetable.
   bool is_large(const Shape& shape, int batch_size) const;
-  Timetable timetable(std::span<const MlpJob* const> jobs) const;
+  LaunchPlan timetable(std::span<const MlpJob* const> jobs) const;
 
  private:
   struct BlockKind;
   struct Block;
 
-  std::optional<TilePlan> tile_plan(const Shape& shape, int batch_size) const;
-  Block block_of(const MlpJob& job, std::vector<TilePlan>& plans) const;
+  std::optional<TensorCorePlan> tile_plan(const Shape& shape, int batch_size) const;
+  Block block_of(const MlpJob& job, std::vector<TensorCorePlan>& plans) const;
   std::optional<Block> online_block(const MlpJob& job) const;
 
   const MlpProblem& problem_;

@@ -8,7 +8,7 @@
 
 namespace lockstep::kernels {
 
-struct Stretch {
+struct IndexRange {
   int begin, end;
 };
 
@@ -23,30 +23,30 @@ struct EventOrder {
 };
 
 // What one job trains on in one window: whole batches.
-struct Lap {
+struct EpochSlice {
   int epoch;
-  Stretch positions;
+  IndexRange positions;
   EventOrder order;
 };
 
 struct Window {
-  Stretch train;       // jobs take the batches that start at these positions
-  Stretch validation;  // row 0 of the validation inputs is the first of these
+  IndexRange train;       // jobs take the batches that start at these positions
+  IndexRange validation;  // row 0 of the validation inputs is the first of these
   bool streamed;
-  bool opens, closes;  // the epoch
+  bool starts_epoch, ends_epoch;  // the epoch
 
   LOCKSTEP_PORTABLE static Window whole(const MlpProblem& problem) {
     return {{0, problem.train.count}, {0, problem.validation.count}, false, true, true};
   }
 
-  LOCKSTEP_PORTABLE Stretch batches(int batch_size, int events) const {
+  LOCKSTEP_PORTABLE IndexRange batches(int batch_size, int events) const {
     const auto next_start = [=](int64_t position) {
       return static_cast<int>(lesser<int64_t>(round_up<int64_t>(position, batch_size), events));
     };
     return {next_start(train.begin), next_start(train.end)};
   }
 
-  LOCKSTEP_PORTABLE Lap lap_of(const MlpJob& job, int events) const {
+  LOCKSTEP_PORTABLE EpochSlice slice_of(const MlpJob& job, int events) const {
     const int epoch = job.progress->epoch;
     return {epoch,
             batches(job.recipe.batch_size, events),

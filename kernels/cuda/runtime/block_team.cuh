@@ -11,7 +11,7 @@
 
 namespace lockstep::kernels {
 
-constexpr unsigned kWholeWarp = 0xFFFFFFFF;
+constexpr unsigned kFullMask = 0xFFFFFFFF;
 
 __device__ __forceinline__ int lane_index() { return threadIdx.x % kWarpSize; }
 __device__ __forceinline__ int warp_index() { return threadIdx.x / kWarpSize; }
@@ -19,7 +19,7 @@ __device__ __forceinline__ int warp_count() { return blockDim.x / kWarpSize; }
 
 template <class T>
 __device__ __forceinline__ T* on_chip(int offset) {
-  return reinterpret_cast<T*>(ptx::block_memory() + offset);
+  return reinterpret_cast<T*>(ptx::shared_memory() + offset);
 }
 
 class BlockTeam {
@@ -56,7 +56,7 @@ class BlockTeam {
   __device__ __noinline__ static double max(double value) {
     double* warp_values = warp_slots();
     for (int distance = 1; distance < kWarpSize; distance *= 2) {
-      value = greater(value, __shfl_up_sync(kWholeWarp, value, distance));
+      value = greater(value, __shfl_up_sync(kFullMask, value, distance));
     }
     if (lane_index() == kWarpSize - 1) warp_values[warp_index()] = value;
     __syncthreads();
@@ -66,10 +66,10 @@ class BlockTeam {
   }
 
   // A stable radix sort. It overwrites the first sort_bytes(warps) of shared memory.
-  __device__ __noinline__ static void sort(Ranked* items, Ranked* spare, int count) {
+  __device__ __noinline__ static void sort(Ranked* items, Ranked* buffer, int count) {
     for (int shift = 0; shift < 32; shift += 16) {
-      sort_by_digit(items, spare, count, shift);
-      sort_by_digit(spare, items, count, shift + 8);
+      sort_by_digit(items, buffer, count, shift);
+      sort_by_digit(buffer, items, count, shift + 8);
     }
   }
 
@@ -124,11 +124,11 @@ class BlockTeam {
   __device__ __noinline__ static Scan scan(double value) {
     double* warp_totals = warp_slots();
     for (int distance = 1; distance < kWarpSize; distance *= 2) {
-      const double earlier = __shfl_up_sync(kWholeWarp, value, distance);
+      const double earlier = __shfl_up_sync(kFullMask, value, distance);
       if (lane_index() >= distance) value += earlier;
     }
     if (lane_index() == kWarpSize - 1) warp_totals[warp_index()] = value;
-    const double previous = __shfl_up_sync(kWholeWarp, value, 1);
+    const double previous = __shfl_up_sync(kFullMask, value, 1);
     sync();
     Scan result{lane_index() == 0 ? 0 : previous, 0};
     for (int warp = 0; warp < warp_count(); ++warp) {
@@ -141,11 +141,11 @@ class BlockTeam {
 
   // Each warp counts the digits of its own stretch, and then places that stretch.
   __device__ static void sort_by_digit(const Ranked* from, Ranked* to, int count, int shift) {
-    int* counts = on_chip<int>(0);  // [warp][digit]
+    int* counts = shared_at<int>(0);  // [warp][digit]
     int* own = counts + warp_index() * kSortDigits;
-    const int stretch = divide_up(count, size()) * kWarpSize;
-    const int begin = lesser(count, warp_index() * stretch);
-    const int end = lesser(count, begin + stretch);
+    const int range = divide_up(count, size()) * kWarpSize;
+    const int begin = lesser(count, warp_index() * range);
+    const int end = lesser(count, begin + range);
     const auto digit_of = [&](const Ranked& item) { return item.key >> shift & (kSortDigits - 1); };
 
     for (int digit = lane_index(); digit < kSortDigits; digit += kWarpSize) own[digit] = 0;
@@ -158,8 +158,8 @@ class BlockTeam {
     // A thread takes consecutive counters in the order of digit, then warp.
     constexpr int kPerThread = kSortDigits / kWarpSize;
     const auto counter = [&](int j) -> int& {
-      const int place = rank() * kPerThread + j;
-      return counts[place % warp_count() * kSortDigits + place / warp_count()];
+      const int index = rank() * kPerThread + j;
+      return counts[index % warp_count() * kSortDigits + index / warp_count()];
     };
     int total = 0;
     for (int j = 0; j < kPerThread; ++j) total += counter(j);
@@ -173,11 +173,11 @@ class BlockTeam {
 
     for (int i = begin + lane_index(); i - lane_index() < end; i += kWarpSize) {
       const Ranked item = i < end ? from[i] : Ranked{};
-      const unsigned peers = __match_any_sync(kWholeWarp, i < end ? digit_of(item) : kSortDigits);
-      const int ahead = __popc(peers & ((1U << lane_index()) - 1));
-      if (i < end) to[own[digit_of(item)] + ahead] = item;
+      const unsigned peers = __match_any_sync(kFullMask, i < end ? digit_of(item) : kSortDigits);
+      const int earlier_peers = __popc(peers & ((1U << lane_index()) - 1));
+      if (i < end) to[own[digit_of(item)] + earlier_peers] = item;
       __syncwarp();
-      if (i < end && ahead == 0) own[digit_of(item)] += __popc(peers);
+      if (i < end && earlier_peers == 0) own[digit_of(item)] += __popc(peers);
       __syncwarp();
     }
     sync();

@@ -18,13 +18,13 @@ void* open_library() {
                            " could not be loaded. Add its folder to LD_LIBRARY_PATH.");
 }
 
-Cublas load() {
+CublasApi load() {
   void* library = open_library();
   const auto find = [&]<class Function>(Function& function, const std::string& name) {
     function = reinterpret_cast<Function>(dlsym(library, name.c_str()));
     if (function == nullptr) throw std::runtime_error("this cuBLAS has no " + name);
   };
-  Cublas functions{};
+  CublasApi functions{};
   find(functions.create, "cublasCreate_v2");
   find(functions.destroy, "cublasDestroy_v2");
   find(functions.set_math_mode, "cublasSetMathMode");
@@ -37,8 +37,8 @@ Cublas load() {
 
 }  // namespace
 
-const Cublas& cublas() {
-  static const Cublas functions = load();
+const CublasApi& cublas() {
+  static const CublasApi functions = load();
   return functions;
 }
 

@@ -29,20 +29,19 @@ cublasOperation_t operation_on(const DeviceMatrix& matrix) {
 
 }  // namespace
 
-Multiplier::Multiplier()
-    : handle_(make_handle(), [](cublasContext* handle) { cublas().destroy(handle); }) {
+Gemm::Gemm() : handle_(make_handle(), [](cublasContext* handle) { cublas().destroy(handle); }) {
   check(cublas().set_math_mode(handle_.get(), CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
         "starting");
 }
 
-void Multiplier::work_in(CUstream_st* stream, std::span<std::byte> workspace) {
+void Gemm::work_in(CUstream_st* stream, std::span<std::byte> workspace) {
   check(cublas().set_stream(handle_.get(), stream), "choosing a stream");
   check(cublas().set_workspace(handle_.get(), workspace.data(), workspace.size()),
         "choosing a workspace");
 }
 
 // cuBLAS is column-major, so it sees each matrix transposed, and computes c' = b' a'.
-void Multiplier::multiply(DeviceMatrix c, DeviceMatrix a, DeviceMatrix b, ProductSize size) {
+void Gemm::multiply(DeviceMatrix c, DeviceMatrix a, DeviceMatrix b, GemmSize size) {
   if (c.transposed) {
     c = c.transpose();
     a = std::exchange(b, a.transpose()).transpose();

@@ -18,18 +18,18 @@ struct DeviceMatrix {
   DeviceMatrix transpose() const { return {data, stride, half, !transposed}; }
 };
 
-struct ProductSize {
+struct GemmSize {
   int rows, columns, depth;
 };
 
-class Multiplier {
+class Gemm {
  public:
-  Multiplier();
+  Gemm();
 
   // Results depend on the workspace's size, and on nothing else that is set here.
   void work_in(CUstream_st* stream, std::span<std::byte> workspace);
   // c = a b
-  void multiply(DeviceMatrix c, DeviceMatrix a, DeviceMatrix b, ProductSize size);
+  void multiply(DeviceMatrix c, DeviceMatrix a, DeviceMatrix b, GemmSize size);
 
  private:
   std::unique_ptr<cublasContext, void (*)(cublasContext*)> handle_;

@@ -31,13 +31,13 @@ struct FastMath {
 };
 
 // Two special-function instructions at most, and within 4e-6 of the value (1e-7 of 1 for expm1).
-struct QuickMath : FastMath {
+struct OnlineMath : FastMath {
   __device__ static float sigmoid(float x) { return ptx::reciprocal(1 + exp(-x)); }
 
   __device__ static float tanh(float x) {
-    const float far = 1 - 2 * ptx::reciprocal(1 + ptx::exp2(2.88539008F * x));
+    const float general = 1 - 2 * ptx::reciprocal(1 + ptx::exp2(2.88539008F * x));
     const float square = x * x;
-    return square < 0x1p-8F ? x + square * (x * (-1.0F / 3)) : far;  // which cancels near 0
+    return square < 0x1p-8F ? x + square * (x * (-1.0F / 3)) : general;  // which cancels near 0
   }
 };
 

@@ -16,14 +16,14 @@ Kernel entry(Kernel kernel) {
 }
 
 // The launch's dynamic shared memory.
-__device__ __forceinline__ std::byte* block_memory() {
+__device__ __forceinline__ std::byte* shared_memory() {
   extern __shared__ __align__(128) std::byte memory[];
   return memory;
 }
 
-// Where the instructions below find the start of block_memory().
-__device__ __forceinline__ uint32_t block_address() {
-  return static_cast<uint32_t>(__cvta_generic_to_shared(block_memory()));
+// Where the instructions below find the start of shared_memory().
+__device__ __forceinline__ uint32_t shared_address() {
+  return static_cast<uint32_t>(__cvta_generic_to_shared(shared_memory()));
 }
 
 template <class T>
@@ -34,7 +34,7 @@ __device__ __forceinline__ T* at_address(uint32_t address) {
 
 // The same value, as if it were found here. What follows from it is then worked out in each turn of
 // a loop, and holds no registers between them.
-__device__ __forceinline__ int afresh(int value) {
+__device__ __forceinline__ int opaque(int value) {
   asm volatile("" : "+r"(value));
   return value;
 }
@@ -146,7 +146,7 @@ __device__ __forceinline__ void mma(float* sum, const uint32_t (&a)[4], uint32_t
 }
 
 // The same, with an `a` of 16 x 8.
-__device__ __forceinline__ void short_mma(float* sum, uint2 a, uint32_t b) {
+__device__ __forceinline__ void mma_k8(float* sum, uint2 a, uint32_t b) {
   asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
       "{%0, %1, %2, %3};"
       : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
@@ -174,7 +174,7 @@ __device__ __forceinline__ void prefetch(const void* line) {
 }
 
 // Waits for this thread's copies; a barrier then shows them to the others.
-__device__ __forceinline__ void await_copies() {
+__device__ __forceinline__ void wait_for_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif

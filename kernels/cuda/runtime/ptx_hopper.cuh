@@ -6,11 +6,11 @@
 namespace lockstep::kernels::ptx {
 
 // An operand in shared memory, made of 8 x 8 matrices of 128 bytes.
-struct GroupOperand {
+struct MatrixDescriptor {
   uint32_t low, high;
 
   // The steps are the bytes from a matrix to the next along the sum, and along the other side.
-  __device__ static GroupOperand at(uint32_t address, uint32_t depth_step, uint32_t side_step) {
+  __device__ static MatrixDescriptor at(uint32_t address, uint32_t depth_step, uint32_t side_step) {
     return {(address >> 4) + (depth_step << 12), side_step >> 4};
   }
 
@@ -20,26 +20,26 @@ struct GroupOperand {
 
 // Keeps the compiler from moving the use of a sum across the instructions around it.
 template <int kCells>
-__device__ __forceinline__ void pin(float (&sum)[kCells]) {
+__device__ __forceinline__ void fence_registers(float (&sum)[kCells]) {
 #pragma unroll
   for (float& cell : sum) asm volatile("" : "+f"(cell)::"memory");
 }
 
 // Orders this thread's writes to shared memory before the products after the next barrier.
-__device__ __forceinline__ void release_to_tensor_cores() {
+__device__ __forceinline__ void fence_async_proxy() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
 // Products go between a begin and a commit, and their sums are ready after an await.
-__device__ __forceinline__ void begin_group_mma() {
+__device__ __forceinline__ void wgmma_fence() {
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
 
-__device__ __forceinline__ void commit_group_mma() {
+__device__ __forceinline__ void wgmma_commit() {
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
-__device__ __forceinline__ void await_group_mma() {
+__device__ __forceinline__ void wgmma_wait() {
   asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
 }
 
@@ -57,7 +57,8 @@ __device__ __forceinline__ void await_group_mma() {
 // sum (64 x 2 kCells) += a (64 x 16) times b. Each warp has 16 rows of the sum. The 16 terms run
 // along the rows of an operand's matrices, or else down their columns.
 template <int kDownA, int kDownB, int kCells>
-__device__ __forceinline__ void group_mma(float (&sum)[kCells], GroupOperand a, GroupOperand b) {
+__device__ __forceinline__ void wgmma(float (&sum)[kCells], MatrixDescriptor a,
+                                      MatrixDescriptor b) {
 #define LOCKSTEP_INPUTS "l"(a.descriptor()), "l"(b.descriptor()), "n"(kDownA), "n"(kDownB)
   if constexpr (kCells == 8) {
     asm volatile(LOCKSTEP_WGMMA(16) "{" LOCKSTEP_NAMES_8 "}, %8, %9, 1, 1, 1, %10, %11;"
@@ -77,8 +78,8 @@ __device__ __forceinline__ void group_mma(float (&sum)[kCells], GroupOperand a, 
 
 // The same, with each warp's rows of `a` in its registers, as mma takes them.
 template <int kDownB, int kCells>
-__device__ __forceinline__ void group_mma(float (&sum)[kCells], const uint32_t (&a)[4],
-                                          GroupOperand b) {
+__device__ __forceinline__ void wgmma(float (&sum)[kCells], const uint32_t (&a)[4],
+                                      MatrixDescriptor b) {
 #define LOCKSTEP_INPUTS "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.descriptor()), "n"(kDownB)
   if constexpr (kCells == 8) {
     asm volatile(LOCKSTEP_WGMMA(16) "{" LOCKSTEP_NAMES_8 "}, {%8, %9, %10, %11}, %12, 1, 1, 1, %13;"

@@ -24,10 +24,10 @@ const cudaDeviceProp& gpu_properties(const Device& device);
 using CudaStream = std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)>;
 
 // Unless it is detached, it waits for earlier work on the default stream, which is where copies go.
-inline CudaStream make_stream(bool detached = false, int priority = 0) {
+inline CudaStream make_stream(bool non_blocking = false, int priority = 0) {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithPriority(&stream, detached ? cudaStreamNonBlocking : cudaStreamDefault,
-                                     priority),
+  check(cudaStreamCreateWithPriority(
+            &stream, non_blocking ? cudaStreamNonBlocking : cudaStreamDefault, priority),
         "creating a stream");
   return {stream, cudaStreamDestroy};
 }
@@ -56,7 +56,7 @@ using CudaGraph = std::unique_ptr<CUgraphExec_st, GraphDeleter>;
 
 // Records what queue() puts on the stream, without running it.
 template <class Queue>
-CudaGraph record_graph(cudaStream_t stream, Queue queue) {
+CudaGraph capture_graph(cudaStream_t stream, Queue queue) {
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "recording a graph");
   std::exception_ptr failure;
   try {
@@ -86,20 +86,20 @@ cudaFuncAttributes attributes_of(void (*kernel)(Argument)) {
   return attributes;
 }
 
-struct Grid {
+struct LaunchConfig {
   size_t blocks;
   int threads;
   int shared_bytes = 0;
   cudaStream_t stream = nullptr;
-  bool cooperates = false;  // whether blocks wait for each other, so that all must run at once
+  bool cooperative = false;  // whether blocks wait for each other, so that all must run at once
 };
 
 template <class Argument>
-void launch_kernel(void (*kernel)(Argument), const Grid& grid, Argument argument) {
+void launch_kernel(void (*kernel)(Argument), const LaunchConfig& grid, Argument argument) {
   void* arguments[] = {&argument};
   using Launch = cudaError_t (*)(const void*, dim3, dim3, void**, size_t, cudaStream_t);
   const Launch launch =
-      grid.cooperates ? Launch{cudaLaunchCooperativeKernel} : Launch{cudaLaunchKernel};
+      grid.cooperative ? Launch{cudaLaunchCooperativeKernel} : Launch{cudaLaunchKernel};
   check(launch(address_of(kernel), dim3(grid.blocks), dim3(grid.threads), arguments,
                grid.shared_bytes, grid.stream),
         "launching a kernel");

@@ -12,11 +12,11 @@
 
 namespace lockstep::kernels {
 
-constexpr int kLargeThreads = 256;
-constexpr int kLargeGroup = 8;          // units that a thread takes at once
+constexpr int kElementwiseThreads = 256;
+constexpr int kVectorSize = 8;          // units that a thread takes at once
 constexpr int kLossFloats = 10 * 1024;  // of shared memory, for the outputs of a warp's events
 
-struct LargeLayer {
+struct CublasLayer {
   int depth;           // the inputs and the one, padded
   std::byte* inputs;   // [rows][depth]
   std::byte* weights;  // [depth][stride]
@@ -26,20 +26,20 @@ struct LargeLayer {
 };
 
 // What changes from one chunk to the next. It is in device memory, so one graph serves them all.
-struct LargeCursor {
+struct CublasCursor {
   MlpJob job;
   EventView events;
-  Lap lap;
+  EpochSlice slice;
   Chunk chunk;
   Dropout dropout;
   Step step;
   float rate;
 };
 
-struct LargeLaunch {
+struct CublasLaunch {
   Shape shape;
-  LargeLayer layers[kMaxLayers];
-  LargeCursor* cursor;
+  CublasLayer layers[kMaxLayers];
+  CublasCursor* cursor;
   float* logits;   // [stride][rows]
   float* labels;   // [rows][weight, targets]
   double* losses;  // [rows], over the epoch
@@ -49,22 +49,23 @@ struct LargeLaunch {
   int layer;  // for the kernels that work on one
 };
 
-struct LargeStart {
-  LargeLaunch large;
+struct CublasWindowLaunch {
+  CublasLaunch net;
   MlpProblem problem;
   Window window;
   MlpJob job;
   bool validates;
 };
 
-struct LargeKernels {
-  Kernel<LargeStart> start;     // one block: aims the cursor at a window's first chunk
-  Kernel<LargeLaunch> advance;  // one thread: moves it on
-  Kernel<LargeStart> finish;    // one block: scores the epoch
+struct ElementwiseKernels {
+  Kernel<CublasWindowLaunch> start;   // one block: aims the cursor at a window's first chunk
+  Kernel<CublasLaunch> advance;       // one thread: moves it on
+  Kernel<CublasWindowLaunch> finish;  // one block: scores the epoch
   // These take any grid.
-  Kernel<LargeLaunch> gather, activate, differentiate, scale_deltas, publish, update, store_outputs;
+  Kernel<CublasLaunch> gather, activate, loss_gradient, scale_deltas, cast_weights, update,
+      store_outputs;
 };
 
-LargeKernels large_kernels(bool mixed_precision);
+ElementwiseKernels elementwise_kernels(bool mixed_precision);
 
 }  // namespace lockstep::kernels

@@ -8,7 +8,7 @@
 
 namespace lockstep::kernels {
 
-class LargeNetwork {
+class CublasNetwork {
  public:
   struct Setting {
     const MlpProblem& problem;
@@ -19,8 +19,7 @@ class LargeNetwork {
   static size_t scratch_floats(const MlpProblem& problem, const Shape& shape, int batch_size);
 
   // Records on `stream`, and runs nothing.
-  LargeNetwork(const Setting& setting, const MlpJob& job, Multiplier& multiplier,
-               cudaStream_t stream);
+  CublasNetwork(const Setting& setting, const MlpJob& job, Gemm& gemm, cudaStream_t stream);
 
   // Whether the graphs hold for this job too.
   bool serves(const MlpJob& job) const;
@@ -34,9 +33,9 @@ class LargeNetwork {
   class Recorder;
 
   MlpJob job_;
-  LargeKernels kernels_;
-  LargeLaunch large_{};
-  size_t most_blocks_;
+  ElementwiseKernels kernels_;
+  CublasLaunch net_{};
+  size_t max_blocks_;
   CudaGraph training_, validation_;
 };
 

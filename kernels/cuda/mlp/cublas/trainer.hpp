@@ -9,11 +9,11 @@
 
 namespace lockstep::kernels {
 
-class LargeTrainer {
+class CublasTrainer {
  public:
-  static constexpr size_t kSideBySide = 8;  // as many streams as a GPU has queues for by default
+  static constexpr size_t kMaxConcurrent = 8;  // as many streams as a GPU has queues for by default
 
-  explicit LargeTrainer(const LargeNetwork::Setting& setting) : setting_(setting) {}
+  explicit CublasTrainer(const CublasNetwork::Setting& setting) : setting_(setting) {}
 
   // Takes each job through the launch's window, once. All must want an epoch.
   void run_window(std::span<const MlpJob> jobs, const MlpLaunch& launch);
@@ -22,15 +22,15 @@ class LargeTrainer {
   void keep_only(std::span<const MlpJob> jobs);
 
  private:
-  const LargeNetwork& network_of(const MlpJob& job);
+  const CublasNetwork& network_of(const MlpJob& job);
   void run_side_by_side(std::span<const MlpJob> jobs, const MlpLaunch& launch);
 
-  LargeNetwork::Setting setting_;
-  std::optional<Multiplier> multiplier_;
+  CublasNetwork::Setting setting_;
+  std::optional<Gemm> gemm_;
   std::vector<CudaStream> streams_;
   // Detached, since a library that loads its kernels during a recording may use the default stream.
   CudaStream recording_ = make_stream(true);
-  std::map<const float*, LargeNetwork> networks_;  // by their scratch
+  std::map<const float*, CublasNetwork> networks_;  // by their scratch
 };
 
 }  // namespace lockstep::kernels

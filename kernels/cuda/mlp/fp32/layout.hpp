@@ -7,29 +7,29 @@
 
 namespace lockstep::kernels {
 
-constexpr int kDenseWarps = 8;
-constexpr int kDenseBlocks = 2;  // that many share a multiprocessor's registers
+constexpr int kFp32Warps = 8;
+constexpr int kFp32BlocksPerSm = 2;  // that many share a multiprocessor's registers
 
 // Byte offsets in shared memory, or kOffChip.
-struct DensePlan {
+struct Fp32Offsets {
   static constexpr int kOffChip = -1;
 
   int buffers, weights, gradient, first_moments, second_moments, bytes;
 
   // The most used arrays get the first pick.
-  LOCKSTEP_PORTABLE static DensePlan of(const Shape& shape, int capacity) {
-    DensePlan plan{};
-    plan.bytes = sort_bytes(kDenseWarps);
+  LOCKSTEP_PORTABLE static Fp32Offsets of(const Shape& shape, int capacity) {
+    Fp32Offsets offsets{};
+    offsets.bytes = sort_bytes(kFp32Warps);
     const auto take = [&](int floats) {
-      if (floats > (capacity - plan.bytes) / 4) return kOffChip;
-      return (plan.bytes += 4 * floats) - 4 * floats;
+      if (floats > (capacity - offsets.bytes) / 4) return kOffChip;
+      return (offsets.bytes += 4 * floats) - 4 * floats;
     };
-    plan.buffers = take(DenseLayout<kCudaChunkRows>::of(shape).size);
-    plan.weights = take(shape.size());
-    plan.gradient = take(shape.size());
-    plan.first_moments = take(shape.size());
-    plan.second_moments = take(shape.size());
-    return plan;
+    offsets.buffers = take(DenseLayout<kCudaChunkRows>::of(shape).size);
+    offsets.weights = take(shape.size());
+    offsets.gradient = take(shape.size());
+    offsets.first_moments = take(shape.size());
+    offsets.second_moments = take(shape.size());
+    return offsets;
   }
 };
 

@@ -8,10 +8,10 @@
 namespace lockstep::kernels {
 namespace {
 
-constexpr int kThreads = kDenseWarps * kWarpSize;
+constexpr int kThreads = kFp32Warps * kWarpSize;
 
-__device__ float* placed(int offset, float* off_chip) {
-  return offset == DensePlan::kOffChip ? off_chip : on_chip<float>(offset);
+__device__ float* pointer_to(int offset, float* off_chip) {
+  return offset == Fp32Offsets::kOffChip ? off_chip : shared_at<float>(offset);
 }
 
 __device__ void copy_state(const MlpJob& from, const MlpJob& to) {
@@ -24,21 +24,21 @@ __device__ void copy_state(const MlpJob& from, const MlpJob& to) {
 }
 
 // Gives DenseNetwork the form that run_window expects.
-template <bool kDescends>
+template <bool kLbfgs>
 struct WindowedNetwork {
   DenseNetwork<BlockTeam> network;
   const MlpProblem& problem;
   const MlpJob& job;
 
-  __device__ __forceinline__ void train(const Lap& lap, double& loss) {
-    if constexpr (kDescends) {
-      descend(loss);
+  __device__ __forceinline__ void train(const EpochSlice& slice, double& loss) {
+    if constexpr (kLbfgs) {
+      run_lbfgs(loss);
     } else {
-      network.train(lap.epoch, lap.positions.begin, lap.positions.end, lap.order, loss);
+      network.train(slice.epoch, slice.positions.begin, slice.positions.end, slice.order, loss);
     }
   }
 
-  __device__ __forceinline__ void descend(double& loss) {
+  __device__ __forceinline__ void run_lbfgs(double& loss) {
     BlockTeam team;
     const int events = problem.train.count;
     const double total = descend_epoch(team, job, events, [&] {
@@ -51,7 +51,7 @@ struct WindowedNetwork {
     if (team.leads()) loss += total;
   }
 
-  __device__ __forceinline__ void validate(Stretch events) {
+  __device__ __forceinline__ void validate(IndexRange events) {
     network.predict(problem.validation.inputs, events.end - events.begin,
                     row_of(job.outputs, events.begin, problem.validation.output_count));
   }
@@ -69,37 +69,38 @@ __global__ void __launch_bounds__(kThreads) inspect(const __grid_constant__ MlpL
   rank_best_epoch(team, launch.problem, launch.jobs[blockIdx.x]);
 }
 
-template <bool kDescends>
-__global__ void __launch_bounds__(kThreads, kDenseBlocks)
+template <bool kLbfgs>
+__global__ void __launch_bounds__(kThreads, kFp32BlocksPerSm)
     train(const __grid_constant__ MlpLaunch launch) {
-  __shared__ MlpJob on_chip;
+  __shared__ MlpJob shared_job;
   const MlpJob& job = launch.jobs[blockIdx.x];
-  const DensePlan plan = DensePlan::of(job.shape, launch.shared_capacity);
+  const Fp32Offsets offsets = Fp32Offsets::of(job.shape, launch.shared_capacity);
   BlockTeam team;
   if (team.leads()) {
-    on_chip = job;
-    on_chip.weights = placed(plan.weights, job.weights);
-    on_chip.first_moments = placed(plan.first_moments, job.first_moments);
-    on_chip.second_moments = placed(plan.second_moments, job.second_moments);
+    shared_job = job;
+    shared_job.weights = pointer_to(offsets.weights, job.weights);
+    shared_job.first_moments = pointer_to(offsets.first_moments, job.first_moments);
+    shared_job.second_moments = pointer_to(offsets.second_moments, job.second_moments);
   }
   team.sync();
-  copy_state(job, on_chip);
+  copy_state(job, shared_job);
   float* buffers = working_memory(job);
   float* gradient = buffers + DenseLayout<kCudaChunkRows>::of(job.shape).size;
-  WindowedNetwork<kDescends> network{{team, launch.problem, on_chip, placed(plan.buffers, buffers),
-                                      placed(plan.gradient, gradient)},
-                                     launch.problem,
-                                     on_chip};
-  run_window<1>(network, launch, &on_chip);
+  WindowedNetwork<kLbfgs> network{
+      {team, launch.problem, shared_job, pointer_to(offsets.buffers, buffers),
+       pointer_to(offsets.gradient, gradient)},
+      launch.problem,
+      shared_job};
+  run_window<1>(network, launch, &shared_job);
   team.sync();
-  copy_state(on_chip, job);
+  copy_state(shared_job, job);
 }
 
 }  // namespace
 
 MlpKernel initialise_kernel() { return ptx::entry(initialise); }
 MlpKernel inspect_kernel() { return ptx::entry(inspect); }
-MlpKernel dense_kernel() { return ptx::entry(train<false>); }
-MlpKernel descent_kernel() { return ptx::entry(train<true>); }
+MlpKernel fp32_kernel() { return ptx::entry(train<false>); }
+MlpKernel lbfgs_kernel() { return ptx::entry(train<true>); }
 
 }  // namespace lockstep::kernels

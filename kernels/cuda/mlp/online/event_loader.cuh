@@ -30,13 +30,13 @@ constexpr int kFewInputs = 8;  // a sector of memory
 // Starts to copy the first stage of `positions` to the rows at offset `rows`.
 template <int kLanes>
 __device__ __noinline__ void fetch_stage(const EventSource source, const OnlineStage stage,
-                                         const Stretch positions, int rows) {
+                                         const IndexRange positions, int rows) {
   constexpr unsigned kBytes = sizeof(float);
   const EventView events = source.events;
   const int count = lesser(stage.events, positions.end - positions.begin);
   const int lane = lane_index() % kLanes;
   const unsigned width = events.input_count;
-  const uint32_t first_row = ptx::afresh(ptx::block_address() + rows * kBytes);
+  const uint32_t first_row = ptx::opaque(ptx::shared_address() + rows * kBytes);
   const uint32_t row_bytes = stage.stride * kBytes;
   const unsigned own = lane < count ? source.order.event_at(positions.begin + lane) : 0;
   if (lane < count) {
@@ -60,31 +60,31 @@ __device__ __noinline__ void fetch_stage(const EventSource source, const OnlineS
     uint32_t to = first_row + input * kBytes;
 #pragma unroll 4
     for (int row = 0; row < count; ++row, to += row_bytes) {
-      const size_t event = __shfl_sync(kWholeWarp, own, lane_index() - lane + row);
+      const size_t event = __shfl_sync(kFullMask, own, lane_index() - lane + row);
       if (input < width) ptx::copy_async<kBytes>(to, column + event * (width * kBytes));
     }
   }
 }
 
-template <OnlineClass kClass>
-class OnlineFeed {
+template <OnlineVariant kVariant>
+class OnlineLoader {
  public:
-  __device__ explicit OnlineFeed(const EventView& events)
-      : stage_(OnlineStage::of(events, kClass)),
-        origin_(lane_index() / kClass.lanes * stage_.member_floats()) {}
+  __device__ explicit OnlineLoader(const EventView& events)
+      : stage_(OnlineStage::of(events, kVariant)),
+        origin_(lane_index() / kVariant.lanes * stage_.floats_per_job()) {}
 
   // Calls visit(position, event), which returns a loss, and adds those up in `loss`. There must be
   // an event. Returns the last, which stays until the next call. Shared memory must start as zero.
   template <class Visit>
-  __device__ __forceinline__ StagedEvent for_each(const EventSource& source, Stretch positions,
+  __device__ __forceinline__ StagedEvent for_each(const EventSource& source, IndexRange positions,
                                                   double& loss, Visit visit) const {
-    fetch_stage<kClass.lanes>(source, stage_, positions, rows_of(0));
+    fetch_stage<kVariant.lanes>(source, stage_, positions, rows_of(0));
     for (int buffer = 0;; buffer ^= 1) {
-      ptx::await_copies();
+      ptx::wait_for_copies();
       __syncwarp();
       int position = positions.begin;
       positions.begin += lesser(stage_.events, positions.end - position);
-      fetch_stage<kClass.lanes>(source, stage_, positions, rows_of(buffer ^ 1));
+      fetch_stage<kVariant.lanes>(source, stage_, positions, rows_of(buffer ^ 1));
 
       float sum = 0;
       int row = rows_of(buffer);
@@ -104,7 +104,7 @@ class OnlineFeed {
   }
 
   __device__ StagedEvent event_at(int row) const {
-    return {on_chip<float>(0) + row, on_chip<float>(0) + row + stage_.labels};
+    return {shared_at<float>(0) + row, shared_at<float>(0) + row + stage_.labels};
   }
 
   OnlineStage stage_;

@@ -16,29 +16,29 @@ struct AnyActivation {
 };
 
 template <class Use>
-__device__ __forceinline__ void with_chosen(AnyActivation any, Use use) {
+__device__ __forceinline__ void dispatch(AnyActivation any, Use use) {
   with_activation(any.kind, use);
 }
 
 template <Activation kKind, class Use>
-__device__ __forceinline__ void with_chosen(ActivationFunction<kKind> known, Use use) {
+__device__ __forceinline__ void dispatch(ActivationFunction<kKind> known, Use use) {
   use(known);
 }
 
 // How hidden units respond to one event.
 template <class Function>
-struct Responder {
+struct ActivationOp {
   Function function;
   Dropout dropout;
   int position;
 
   // For the units `first_unit`, `first_unit + spacing`, ... of a layer.
   template <int kUnits>
-  __device__ __forceinline__ void respond(const float (&z)[kUnits], Response<float> (&to)[kUnits],
-                                          int layer, int first_unit, int spacing = 0) const {
-    with_chosen(function, [&](auto known) {
+  __device__ __forceinline__ void apply(const float (&z)[kUnits], Response<float> (&to)[kUnits],
+                                        int layer, int first_unit, int spacing = 0) const {
+    dispatch(function, [&](auto known) {
 #pragma unroll
-      for (int u = 0; u < kUnits; ++u) to[u] = known.template at<QuickMath>(z[u]);
+      for (int u = 0; u < kUnits; ++u) to[u] = known.template at<OnlineMath>(z[u]);
     });
     if (dropout.threshold == 0) return;
 #pragma unroll
@@ -49,24 +49,25 @@ struct Responder {
   }
 };
 
-using AnyResponder = Responder<AnyActivation>;
+using AnyActivationOp = ActivationOp<AnyActivation>;
 
 // The job's layers from kFirst on.
 template <int kFirst>
 class OnlineLayers {
  public:
-  __device__ OnlineLayers(const MlpJob& job, const OnlinePlan& plan) : job_(job), plan_(plan) {}
+  __device__ OnlineLayers(const MlpJob& job, const OnlineLayout& layout)
+      : job_(job), layout_(layout) {}
 
-  __device__ float* values(int l) const { return at(plan_.layers[l].values); }
-  __device__ float* deltas(int l) const { return at(plan_.layers[l].deltas); }
+  __device__ float* values(int l) const { return at(layout_.layers[l].values); }
+  __device__ float* deltas(int l) const { return at(layout_.layers[l].deltas); }
   __device__ float* outputs() const { return deltas(job_.shape.depth - 1); }
 
   __device__ __forceinline__ void import() const {
-    for_each_parameter([&](int index, float* placed, float /*last_gradient*/) {
-      placed[0] = job_.weights[index];
-      if (plan_.moments == 0) return;
-      placed[plan_.moments] = job_.first_moments[index];
-      placed[2 * plan_.moments] = job_.second_moments[index];
+    for_each_parameter([&](int index, float* shared, float /*last_gradient*/) {
+      shared[0] = job_.weights[index];
+      if (layout_.moments == 0) return;
+      shared[layout_.moments] = job_.first_moments[index];
+      shared[2 * layout_.moments] = job_.second_moments[index];
     });
     __syncwarp();
   }
@@ -74,44 +75,44 @@ class OnlineLayers {
   // `inputs` are those of the last event.
   __device__ __forceinline__ void export_to_job(const float* inputs) const {
     for_each_parameter(
-        [&](int index, const float* placed, float last_gradient) {
-          job_.weights[index] = placed[0];
-          job_.first_moments[index] = plan_.moments == 0 ? last_gradient : placed[plan_.moments];
-          if (plan_.moments != 0) job_.second_moments[index] = placed[2 * plan_.moments];
+        [&](int index, const float* shared, float last_gradient) {
+          job_.weights[index] = shared[0];
+          job_.first_moments[index] =
+              layout_.moments == 0 ? last_gradient : shared[layout_.moments];
+          if (layout_.moments != 0) job_.second_moments[index] = shared[2 * layout_.moments];
         },
         inputs);
   }
 
-  __device__ __forceinline__ void forward(const float* inputs,
-                                          const AnyResponder& responder) const {
+  __device__ __forceinline__ void forward(const float* inputs, const AnyActivationOp& op) const {
     with_rule([&]<NeuronInput kRule>() {
       if (kRule != NeuronInput::kSum) {
-        for (int i = lane_index(); i < plan_.layers[0].inputs; i += kWarpSize) {
-          at(plan_.terms)[i] = term_of(kRule, inputs[i]).value;
+        for (int i = lane_index(); i < layout_.layers[0].inputs; i += kWarpSize) {
+          at(layout_.terms)[i] = term_of(kRule, inputs[i]).value;
         }
       }
       __syncwarp();
       for (int l = kFirst; l < job_.shape.depth; ++l) {
-        forward_layer<kRule>(l, inputs_of<kRule>(l, inputs), responder);
+        forward_layer<kRule>(l, inputs_of<kRule>(l, inputs), op);
         __syncwarp();
       }
     });
   }
 
   // Follows forward. Returns the weighted loss in lane 0, and leaves deltas in every layer.
-  __device__ __forceinline__ float learn(const EventView& train, StagedEvent event,
-                                         const Step& step) const {
+  __device__ __forceinline__ float train_step(const EventView& train, StagedEvent event,
+                                              const Step& step) const {
     float loss = 0;
     if (lane_index() == 0) {
       const Outputs z{outputs(), 1, train.output_count};
       loss = event.weight() *
-             job_.recipe.loss.differentiate<QuickMath>(train.head, z, event.targets());
+             job_.recipe.loss.differentiate<OnlineMath>(train.head, z, event.targets());
       for (int k = 0; k < z.count; ++k) z[k] *= event.weight();
     }
     __syncwarp();
     with_rule([&]<NeuronInput kRule>() {
       for (int l = job_.shape.depth - 1; l >= kFirst; --l) {
-        if (l > 0) pass_back<kRule>(l);
+        if (l > 0) backpropagate<kRule>(l);
         __syncwarp();
         update<kRule>(l, inputs_of<kRule>(l, event.inputs), step);
       }
@@ -121,8 +122,8 @@ class OnlineLayers {
   }
 
  private:
-  __device__ static float* at(int offset) { return on_chip<float>(0) + offset; }
-  __device__ static float4* quads(int offset) { return reinterpret_cast<float4*>(at(offset)); }
+  __device__ static float* at(int offset) { return shared_at<float>(0) + offset; }
+  __device__ static float4* float4s(int offset) { return reinterpret_cast<float4*>(at(offset)); }
 
   // Registers hold the first layer only under the sum.
   template <class Use>
@@ -139,7 +140,7 @@ class OnlineLayers {
   template <NeuronInput kRule>
   __device__ const float* inputs_of(int l, const float* event) const {
     if (l > 0) return values(l - 1);
-    return kRule == NeuronInput::kSum ? event : at(plan_.terms);
+    return kRule == NeuronInput::kSum ? event : at(layout_.terms);
   }
 
   // Calls visit(index in the job's arrays, place on chip, gradient of the event with `inputs`).
@@ -147,14 +148,14 @@ class OnlineLayers {
   __device__ __forceinline__ void for_each_parameter(Visit visit,
                                                      const float* inputs = nullptr) const {
     for (int l = kFirst; l < job_.shape.depth; ++l) {
-      const OnlineLayer placed = plan_.layers[l];
+      const OnlineLayer shared = layout_.layers[l];
       const Layer layer = job_.shape.layers[l];
       BlockTeam::for_each_cell(layer.inputs + 1, layer.outputs, [&](int i, int unit) {
         const bool bias = i == layer.inputs;
         const float input =
             bias || inputs == nullptr ? 1 : inputs_of<NeuronInput::kSum>(l, inputs)[i];
         visit(layer.offset + i * layer.stride() + unit,
-              at(bias ? placed.biases + unit : placed.weights + unit * placed.stride + i),
+              at(bias ? shared.biases + unit : shared.weights + unit * shared.stride + i),
               deltas(l)[unit] * input);
       });
     }
@@ -162,18 +163,18 @@ class OnlineLayers {
 
   template <NeuronInput kRule>
   __device__ __forceinline__ void forward_layer(int l, const float* inputs,
-                                                const AnyResponder& responder) const {
-    const OnlineLayer layer = plan_.layers[l];
-    const int sharers = 1 << layer.lane_bits;
-    const int share = lane_index() & (sharers - 1);
+                                                const AnyActivationOp& op) const {
+    const OnlineLayer layer = layout_.layers[l];
+    const int lanes_per_unit = 1 << layer.lane_bits;
+    const int sublane = lane_index() & (lanes_per_unit - 1);
 #pragma unroll 1
     for (int first = 0; first < layer.outputs; first += kWarpSize >> layer.lane_bits) {
       const int wanted = first + (lane_index() >> layer.lane_bits);
       const int unit = lesser(wanted, layer.outputs - 1);
-      const float4* weights = quads(layer.weights + unit * layer.stride);
-      float4 sum{share == 0 ? term_of(kRule, at(layer.biases)[unit]).value : 0};
+      const float4* weights = float4s(layer.weights + unit * layer.stride);
+      float4 sum{sublane == 0 ? term_of(kRule, at(layer.biases)[unit]).value : 0};
 #pragma unroll 2
-      for (int q = share; 4 * q < layer.inputs; q += sharers) {
+      for (int q = sublane; 4 * q < layer.inputs; q += lanes_per_unit) {
         const float4 w = weights[q];
         const float4 x = reinterpret_cast<const float4*>(inputs)[q];
         sum = {sum.x + term_of(kRule, w.x).value * x.x, sum.y + term_of(kRule, w.y).value * x.y,
@@ -181,23 +182,24 @@ class OnlineLayers {
       }
       float z = (sum.x + sum.y) + (sum.z + sum.w);
 #pragma unroll 1
-      for (int apart = 1; apart < sharers; apart *= 2) z += __shfl_xor_sync(kWholeWarp, z, apart);
+      for (int distance = 1; distance < lanes_per_unit; distance *= 2)
+        z += __shfl_xor_sync(kFullMask, z, distance);
 
-      Response<float> response[1] = {{0, z}};
+      Response<float> activation[1] = {{0, z}};
       if (l + 1 < job_.shape.depth) {
-        responder.respond({z}, response, l, unit);
-        response[0] = term_of(kRule, response[0]);
+        op.apply({z}, activation, l, unit);
+        activation[0] = term_of(kRule, activation[0]);
       }
-      if (share == 0 && wanted == unit) {
-        at(layer.values)[unit] = response[0].value;
-        at(layer.deltas)[unit] = response[0].slope;
+      if (sublane == 0 && wanted == unit) {
+        at(layer.values)[unit] = activation[0].value;
+        at(layer.deltas)[unit] = activation[0].slope;
       }
     }
   }
 
   template <NeuronInput kRule>
-  __device__ __forceinline__ void pass_back(int l) const {
-    const OnlineLayer layer = plan_.layers[l];
+  __device__ __forceinline__ void backpropagate(int l) const {
+    const OnlineLayer layer = layout_.layers[l];
 #pragma unroll 1
     for (int i = lane_index(); i < layer.inputs; i += kWarpSize) {
       float sum = 0;
@@ -212,47 +214,47 @@ class OnlineLayers {
 
   template <NeuronInput kRule>
   __device__ __forceinline__ void update(int l, const float* inputs, const Step& step) const {
-    const OnlineLayer layer = plan_.layers[l];
-    const int sharers = 1 << layer.lane_bits;
-    const int share = lane_index() & (sharers - 1);
+    const OnlineLayer layer = layout_.layers[l];
+    const int lanes_per_unit = 1 << layer.lane_bits;
+    const int sublane = lane_index() & (lanes_per_unit - 1);
 #pragma unroll 1
     for (int unit = lane_index() >> layer.lane_bits; unit < layer.outputs;
          unit += kWarpSize >> layer.lane_bits) {
       const float delta = at(layer.deltas)[unit];
       const int row = layer.weights + unit * layer.stride;
 #pragma unroll 1
-      for (int q = share; 4 * q < layer.inputs; q += sharers) {
-        move<kRule>(step, row + 4 * q, delta, reinterpret_cast<const float4*>(inputs)[q]);
+      for (int q = sublane; 4 * q < layer.inputs; q += lanes_per_unit) {
+        apply_step<kRule>(step, row + 4 * q, delta, reinterpret_cast<const float4*>(inputs)[q]);
       }
-      if (share == 0) move<kRule>(step.for_biases(), layer.biases + unit, delta, 1.0F);
+      if (sublane == 0) apply_step<kRule>(step.for_biases(), layer.biases + unit, delta, 1.0F);
     }
   }
 
   // Updates the parameters at `offset`: one for each float in `inputs`.
   template <NeuronInput kRule, class Floats>
-  __device__ __forceinline__ void move(const Step& step, int offset, float delta,
-                                       Floats inputs) const {
+  __device__ __forceinline__ void apply_step(const Step& step, int offset, float delta,
+                                             Floats inputs) const {
     constexpr int kCount = sizeof(Floats) / sizeof(float);
-    struct alignas(Floats) Cells {
+    struct alignas(Floats) Values {
       float of[kCount];
     };
-    const auto stored = [&](int array) -> Cells& {
-      return *reinterpret_cast<Cells*>(at(offset + array * plan_.moments));
+    const auto stored = [&](int array) -> Values& {
+      return *reinterpret_cast<Values*>(at(offset + array * layout_.moments));
     };
-    const Cells x = reinterpret_cast<const Cells&>(inputs);
-    Cells weights = stored(0);
-    if (kFirst > 0 || (kRule == NeuronInput::kSum && plan_.moments == 0)) {
+    const Values x = reinterpret_cast<const Values&>(inputs);
+    Values weights = stored(0);
+    if (kFirst > 0 || (kRule == NeuronInput::kSum && layout_.moments == 0)) {
 #pragma unroll
       for (int i = 0; i < kCount; ++i) {
         weights.of[i] = step.keep * weights.of[i] - step.size * delta * x.of[i];
       }
     } else {
-      Cells first = stored(1);
-      Cells second = stored(2);
+      Values first = stored(1);
+      Values second = stored(2);
 #pragma unroll
       for (int i = 0; i < kCount; ++i) {
         const float gradient = delta * x.of[i] * term_of(kRule, weights.of[i]).slope;
-        step.apply<QuickMath>(weights.of[i], first.of[i], second.of[i], gradient);
+        step.apply<OnlineMath>(weights.of[i], first.of[i], second.of[i], gradient);
       }
       stored(1) = first;
       stored(2) = second;
@@ -261,7 +263,7 @@ class OnlineLayers {
   }
 
   const MlpJob& job_;
-  const OnlinePlan& plan_;
+  const OnlineLayout& layout_;
 };
 
 }  // namespace lockstep::kernels

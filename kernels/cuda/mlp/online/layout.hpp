@@ -7,27 +7,27 @@
 namespace lockstep::kernels {
 
 // What a kernel is compiled for: how much of the first layer each lane holds in registers.
-struct OnlineClass {
+struct OnlineVariant {
   int lanes;  // of one network; two tiny ones share a warp
   int inputs, units;
 
-  LOCKSTEP_PORTABLE constexpr int members() const { return kWarpSize / lanes; }
+  LOCKSTEP_PORTABLE constexpr int jobs_per_warp() const { return kWarpSize / lanes; }
   // That many share a multiprocessor's registers.
-  LOCKSTEP_PORTABLE constexpr int blocks() const { return inputs * units > 24 ? 8 : 16; }
+  LOCKSTEP_PORTABLE constexpr int blocks_per_sm() const { return inputs * units > 24 ? 8 : 16; }
 };
 
 // The last keeps everything in shared memory.
-constexpr OnlineClass kOnlineClasses[] = {{16, 4, 1},  {16, 8, 1},  {16, 16, 1}, {32, 12, 1},
-                                          {32, 12, 2}, {32, 24, 1}, {32, 24, 2}, {32, 40, 1},
-                                          {32, 40, 2}, {32, 64, 1}, {32, 64, 2}, {32, 0, 0}};
-constexpr int kOnlineClassCount = sizeof(kOnlineClasses) / sizeof(OnlineClass);
+constexpr OnlineVariant kOnlineVariants[] = {{16, 4, 1},  {16, 8, 1},  {16, 16, 1}, {32, 12, 1},
+                                             {32, 12, 2}, {32, 24, 1}, {32, 24, 2}, {32, 40, 1},
+                                             {32, 40, 2}, {32, 64, 1}, {32, 64, 2}, {32, 0, 0}};
+constexpr int kOnlineVariantCount = sizeof(kOnlineVariants) / sizeof(OnlineVariant);
 
 // Plain SGD reads no moments, and a sum's last gradient can be found again afterwards.
 LOCKSTEP_PORTABLE bool needs_moments(const MlpJob& job) {
   return !job.recipe.optimizer.is_plain() || job.shape.neuron_input != NeuronInput::kSum;
 }
 
-LOCKSTEP_PORTABLE bool has_lone_output(const Shape& shape) {
+LOCKSTEP_PORTABLE bool has_single_output(const Shape& shape) {
   return shape.depth == 2 && shape.layers[1].outputs == 1;
 }
 
@@ -38,15 +38,15 @@ struct OnlineStage {
 
   int labels, stride, events;
 
-  LOCKSTEP_PORTABLE static OnlineStage of(const EventView& view, const OnlineClass& kind) {
-    OnlineStage stage{greater(round_up(view.input_count, 4), kind.inputs), 0, kind.lanes};
+  LOCKSTEP_PORTABLE static OnlineStage of(const EventView& view, const OnlineVariant& variant) {
+    OnlineStage stage{greater(round_up(view.input_count, 4), variant.inputs), 0, variant.lanes};
     stage.stride = stage.labels + round_up(1 + view.target_count, 4);
     while (stage.events > 1 && stage.events * stage.stride > kFloats) stage.events /= 2;
     return stage;
   }
 
   // The 4 put two members' rows in different banks.
-  LOCKSTEP_PORTABLE int member_floats() const { return 2 * events * stride + 4; }
+  LOCKSTEP_PORTABLE int floats_per_job() const { return 2 * events * stride + 4; }
 };
 
 // A unit's weights lie together, an odd number of float4 apart from the next unit's.
@@ -56,23 +56,24 @@ struct alignas(16) OnlineLayer {
   int weights, biases, values, deltas;
 };
 
-struct OnlinePlan {
+struct OnlineLayout {
   OnlineLayer layers[kMaxLayers];
   int terms;    // the inputs, after the neuron input rule
   int moments;  // from a parameter to its first moment, and from there to its second
   int floats;
 
-  LOCKSTEP_PORTABLE static OnlinePlan of(const MlpJob& job, const EventView& events,
-                                         const OnlineClass& kind) {
-    OnlinePlan plan{.floats = kind.members() * OnlineStage::of(events, kind).member_floats()};
-    if (kind.units > 0 && has_lone_output(job.shape)) return plan;
+  LOCKSTEP_PORTABLE static OnlineLayout of(const MlpJob& job, const EventView& events,
+                                           const OnlineVariant& variant) {
+    OnlineLayout layout{.floats = variant.jobs_per_warp() *
+                                  OnlineStage::of(events, variant).floats_per_job()};
+    if (variant.units > 0 && has_single_output(job.shape)) return layout;
     const auto take = [&](int count) {
-      return (plan.floats += round_up(count, 4)) - round_up(count, 4);
+      return (layout.floats += round_up(count, 4)) - round_up(count, 4);
     };
-    plan.terms = take(events.input_count);
+    layout.terms = take(events.input_count);
     for (int l = 0; l < job.shape.depth; ++l) {
       const Layer& from = job.shape.layers[l];
-      OnlineLayer& layer = plan.layers[l];
+      OnlineLayer& layer = layout.layers[l];
       layer = {from.inputs, from.outputs, 4 * (divide_up(from.inputs, 4) | 1)};
       while (from.outputs << layer.lane_bits <= kWarpSize / 2 &&
              4 << layer.lane_bits < from.inputs) {
@@ -81,14 +82,14 @@ struct OnlinePlan {
       layer.values = take(from.outputs);
       layer.deltas = take(from.outputs);
     }
-    const int parameters = plan.floats;
-    for (int l = kind.units > 0 ? 1 : 0; l < job.shape.depth; ++l) {
-      plan.layers[l].weights = take(plan.layers[l].outputs * plan.layers[l].stride);
-      plan.layers[l].biases = take(plan.layers[l].outputs);
+    const int parameters = layout.floats;
+    for (int l = variant.units > 0 ? 1 : 0; l < job.shape.depth; ++l) {
+      layout.layers[l].weights = take(layout.layers[l].outputs * layout.layers[l].stride);
+      layout.layers[l].biases = take(layout.layers[l].outputs);
     }
-    plan.moments = needs_moments(job) ? plan.floats - parameters : 0;
-    take(2 * plan.moments);
-    return plan;
+    layout.moments = needs_moments(job) ? layout.floats - parameters : 0;
+    take(2 * layout.moments);
+    return layout;
   }
 };
 

@@ -9,31 +9,31 @@ namespace lockstep::kernels {
 
 class AllShared {
  public:
-  __device__ AllShared(const MlpJob& job, const OnlinePlan& plan) : layers_(job, plan) {}
+  __device__ AllShared(const MlpJob& job, const OnlineLayout& layout) : layers_(job, layout) {}
 
   __device__ void import() const { layers_.import(); }
   __device__ void export_to_job(const float* inputs) const { layers_.export_to_job(inputs); }
 
-  __device__ __forceinline__ void forward(StagedEvent event, const AnyResponder& responder) const {
-    layers_.forward(event.inputs, responder);
+  __device__ __forceinline__ void forward(StagedEvent event, const AnyActivationOp& op) const {
+    layers_.forward(event.inputs, op);
   }
 
   __device__ float output(int index) const { return layers_.outputs()[index]; }
 
-  __device__ __forceinline__ float learn(const EventView& train, StagedEvent event,
-                                         const Step& step) const {
-    return layers_.learn(train, event, step);
+  __device__ __forceinline__ float train_step(const EventView& train, StagedEvent event,
+                                              const Step& step) const {
+    return layers_.train_step(train, event, step);
   }
 
  private:
   OnlineLayers<0> layers_;
 };
 
-template <OnlineClass kClass>
+template <OnlineVariant kVariant>
 class FirstInRegisters {
  public:
-  __device__ FirstInRegisters(const MlpJob& job, const OnlinePlan& plan)
-      : job_(job), rest_(job, plan), units_(job.shape.layers[0].outputs) {}
+  __device__ FirstInRegisters(const MlpJob& job, const OnlineLayout& layout)
+      : job_(job), rest_(job, layout), units_(job.shape.layers[0].outputs) {}
 
   __device__ __forceinline__ void import() {
     first_.import(job_);
@@ -45,47 +45,47 @@ class FirstInRegisters {
     rest_.export_to_job(inputs);
   }
 
-  __device__ __forceinline__ void forward(StagedEvent event, const AnyResponder& responder) {
-    float z[kClass.units];
-    Response<float> responses[kClass.units];
+  __device__ __forceinline__ void forward(StagedEvent event, const AnyActivationOp& op) {
+    float z[kVariant.units];
+    Response<float> activations[kVariant.units];
     first_.sum(event.inputs, z);
-    responder.respond(z, responses, 0, own_unit<kClass>(0), kClass.lanes);
+    op.apply(z, activations, 0, own_unit<kVariant>(0), kVariant.lanes);
 #pragma unroll
-    for (int slot = 0; slot < kClass.units; ++slot) {
-      const int unit = own_unit<kClass>(slot);
+    for (int slot = 0; slot < kVariant.units; ++slot) {
+      const int unit = own_unit<kVariant>(slot);
       if (unit >= units_) continue;
-      rest_.values(0)[unit] = responses[slot].value;
-      rest_.deltas(0)[unit] = responses[slot].slope;
+      rest_.values(0)[unit] = activations[slot].value;
+      rest_.deltas(0)[unit] = activations[slot].slope;
     }
-    rest_.forward(event.inputs, responder);
+    rest_.forward(event.inputs, op);
   }
 
   __device__ float output(int index) const { return rest_.outputs()[index]; }
 
-  __device__ __forceinline__ float learn(const EventView& train, StagedEvent event,
-                                         const Step& step) {
-    const float loss = rest_.learn(train, event, step);
-    float deltas[kClass.units];
+  __device__ __forceinline__ float train_step(const EventView& train, StagedEvent event,
+                                              const Step& step) {
+    const float loss = rest_.train_step(train, event, step);
+    float deltas[kVariant.units];
 #pragma unroll
-    for (int slot = 0; slot < kClass.units; ++slot) {
-      const int unit = own_unit<kClass>(slot);
+    for (int slot = 0; slot < kVariant.units; ++slot) {
+      const int unit = own_unit<kVariant>(slot);
       deltas[slot] = unit < units_ ? rest_.deltas(0)[unit] : 0;
     }
-    first_.learn(deltas, step);
+    first_.train_step(deltas, step);
     return loss;
   }
 
  private:
   const MlpJob& job_;
-  RegisterLayer<kClass> first_;
+  RegisterLayer<kVariant> first_;
   OnlineLayers<1> rest_;
   int units_;
 };
 
-template <OnlineClass kClass>
+template <OnlineVariant kVariant>
 class AllInRegisters {
  public:
-  __device__ AllInRegisters(const MlpJob& job, const OnlinePlan& /*plan*/)
+  __device__ AllInRegisters(const MlpJob& job, const OnlineLayout& /*layout*/)
       : job_(job), loss_(job.recipe.loss) {}
 
   __device__ __forceinline__ void import() {
@@ -99,37 +99,37 @@ class AllInRegisters {
   }
 
   template <class Function>
-  __device__ __forceinline__ void forward(StagedEvent event, const Responder<Function>& responder) {
+  __device__ __forceinline__ void forward(StagedEvent event, const ActivationOp<Function>& op) {
     label_ = *reinterpret_cast<const float2*>(event.labels);  // long before it is needed
-    float values[kClass.units];
-    Response<float> responses[kClass.units];
+    float values[kVariant.units];
+    Response<float> activations[kVariant.units];
     first_.sum(event.inputs, values);
-    responder.respond(values, responses, 0, own_unit<kClass>(0), kClass.lanes);
+    op.apply(values, activations, 0, own_unit<kVariant>(0), kVariant.lanes);
 #pragma unroll
-    for (int slot = 0; slot < kClass.units; ++slot) {
-      values[slot] = responses[slot].value;
-      slopes_[slot] = responses[slot].slope;
+    for (int slot = 0; slot < kVariant.units; ++slot) {
+      values[slot] = activations[slot].value;
+      derivatives_[slot] = activations[slot].slope;
     }
     output_ = last_.sum(values);
   }
 
   __device__ float output(int /*index*/) const { return output_; }
 
-  __device__ __forceinline__ float learn(const EventView& train, StagedEvent /*event*/,
-                                         const Step& step) {
+  __device__ __forceinline__ float train_step(const EventView& train, StagedEvent /*event*/,
+                                              const Step& step) {
     const Head head = train.head == Head::kBinary ? Head::kBinary : Head::kRegression;
-    const float loss = loss_.differentiate<QuickMath>(head, {&output_, 1, 1}, &label_.y);
-    last_.learn(label_.x * output_, step, slopes_);
-    first_.learn(slopes_, step);
+    const float loss = loss_.differentiate<OnlineMath>(head, {&output_, 1, 1}, &label_.y);
+    last_.train_step(label_.x * output_, step, derivatives_);
+    first_.train_step(derivatives_, step);
     return label_.x * loss;
   }
 
  private:
   const MlpJob& job_;
   Loss loss_;
-  RegisterLayer<kClass> first_;
-  LoneOutput<kClass> last_;
-  float slopes_[kClass.units];
+  RegisterLayer<kVariant> first_;
+  SingleOutputLayer<kVariant> last_;
+  float derivatives_[kVariant.units];
   float output_;
   float2 label_;  // the weight and the target
 };

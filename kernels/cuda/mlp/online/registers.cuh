@@ -7,15 +7,15 @@
 
 namespace lockstep::kernels {
 
-template <OnlineClass kClass>
+template <OnlineVariant kVariant>
 __device__ __forceinline__ int own_unit(int slot) {
-  return lane_index() % kClass.lanes + slot * kClass.lanes;
+  return lane_index() % kVariant.lanes + slot * kVariant.lanes;
 }
 
-template <OnlineClass kClass>
+template <OnlineVariant kVariant>
 class RegisterLayer {
  public:
-  using Units = float[kClass.units];
+  using Units = float[kVariant.units];
 
   __device__ __forceinline__ void import(const MlpJob& job) {
     *this = {};
@@ -34,37 +34,37 @@ class RegisterLayer {
 
   __device__ __forceinline__ void sum(const float* inputs, Units& z) {
     // Enough separate sums to fill the wait for each.
-    constexpr int kSums = kClass.inputs <= 8 ? 2 : 4 / kClass.units;
+    constexpr int kSums = kVariant.inputs <= 8 ? 2 : 4 / kVariant.units;
 #pragma unroll
-    for (int i = 0; i < kClass.inputs; i += 4) {
+    for (int i = 0; i < kVariant.inputs; i += 4) {
       const float4 x = reinterpret_cast<const float4*>(inputs)[i / 4];
       inputs_[i] = x.x, inputs_[i + 1] = x.y, inputs_[i + 2] = x.z, inputs_[i + 3] = x.w;
     }
 #pragma unroll
-    for (int slot = 0; slot < kClass.units; ++slot) {
+    for (int slot = 0; slot < kVariant.units; ++slot) {
       float sums[kSums] = {biases_[slot]};
 #pragma unroll
-      for (int i = 0; i < kClass.inputs; ++i) sums[i % kSums] += weights_[slot][i] * inputs_[i];
+      for (int i = 0; i < kVariant.inputs; ++i) sums[i % kSums] += weights_[slot][i] * inputs_[i];
       z[slot] = sums[0] + sums[1];
       if constexpr (kSums == 4) z[slot] += sums[2] + sums[3];
     }
   }
 
   // Follows sum.
-  __device__ __forceinline__ void learn(const Units& deltas, const Step& step) {
+  __device__ __forceinline__ void train_step(const Units& deltas, const Step& step) {
     if (step.keep != 1) {
 #pragma unroll
-      for (int i = 0; i < kClass.units * kClass.inputs; ++i) {
-        weights_[i / kClass.inputs][i % kClass.inputs] *= step.keep;
+      for (int i = 0; i < kVariant.units * kVariant.inputs; ++i) {
+        weights_[i / kVariant.inputs][i % kVariant.inputs] *= step.keep;
       }
     }
 #pragma unroll
-    for (int slot = 0; slot < kClass.units; ++slot) {
+    for (int slot = 0; slot < kVariant.units; ++slot) {
       deltas_[slot] = deltas[slot];
-      const float stride = step.size * deltas[slot];
-      biases_[slot] -= stride;
+      const float change = step.size * deltas[slot];
+      biases_[slot] -= change;
 #pragma unroll
-      for (int i = 0; i < kClass.inputs; ++i) weights_[slot][i] -= stride * inputs_[i];
+      for (int i = 0; i < kVariant.inputs; ++i) weights_[slot][i] -= change * inputs_[i];
     }
   }
 
@@ -73,27 +73,27 @@ class RegisterLayer {
   template <class Visit>
   __device__ __forceinline__ void for_each_parameter(const Layer layer, Visit visit) {
 #pragma unroll
-    for (int slot = 0; slot < kClass.units; ++slot) {
-      const int unit = own_unit<kClass>(slot);
+    for (int slot = 0; slot < kVariant.units; ++slot) {
+      const int unit = own_unit<kVariant>(slot);
       if (unit >= layer.outputs) continue;
       visit(biases_[slot], layer.biases() + unit, slot, -1);
 #pragma unroll
-      for (int i = 0; i < kClass.inputs; ++i) {
+      for (int i = 0; i < kVariant.inputs; ++i) {
         if (i < layer.inputs) visit(weights_[slot][i], i * layer.stride() + unit, slot, i);
       }
     }
   }
 
-  float weights_[kClass.units][kClass.inputs];
+  float weights_[kVariant.units][kVariant.inputs];
   Units biases_;
-  float inputs_[kClass.inputs];  // this and the next: of the last event
+  float inputs_[kVariant.inputs];  // this and the next: of the last event
   Units deltas_;
 };
 
-template <OnlineClass kClass>
-class LoneOutput {
+template <OnlineVariant kVariant>
+class SingleOutputLayer {
  public:
-  using Units = float[kClass.units];
+  using Units = float[kVariant.units];
 
   __device__ __forceinline__ void import(const MlpJob& job) {
     *this = {};
@@ -116,26 +116,26 @@ class LoneOutput {
   __device__ __forceinline__ float sum(const Units& values) {
     float z = bias_;
 #pragma unroll
-    for (int slot = 0; slot < kClass.units; ++slot) {
+    for (int slot = 0; slot < kVariant.units; ++slot) {
       inputs_[slot] = values[slot];
       z += weights_[slot] * values[slot];
     }
     // Three exchanges at once take little longer than one.
-    const auto from = [&](int bits) { return __shfl_xor_sync(kWholeWarp, z, bits); };
+    const auto from = [&](int bits) { return __shfl_xor_sync(kFullMask, z, bits); };
     z = (z + from(1)) + (from(2) + from(3));
     z = (z + from(4)) + (from(8) + from(12));
-    return kClass.lanes > 16 ? z + from(16) : z;
+    return kVariant.lanes > 16 ? z + from(16) : z;
   }
 
   // Follows sum, and turns the hidden units' slopes into their deltas.
-  __device__ __forceinline__ void learn(float delta, const Step& step, Units& slopes) {
+  __device__ __forceinline__ void train_step(float delta, const Step& step, Units& derivatives) {
     delta_ = delta;
-    const float stride = step.size * delta;
-    bias_ -= stride * has_bias_;
+    const float change = step.size * delta;
+    bias_ -= change * has_bias_;
 #pragma unroll
-    for (int slot = 0; slot < kClass.units; ++slot) {
-      slopes[slot] = slopes[slot] * weights_[slot] * delta;
-      weights_[slot] = step.keep * weights_[slot] - stride * (has_unit_[slot] * inputs_[slot]);
+    for (int slot = 0; slot < kVariant.units; ++slot) {
+      derivatives[slot] = derivatives[slot] * weights_[slot] * delta;
+      weights_[slot] = step.keep * weights_[slot] - change * (has_unit_[slot] * inputs_[slot]);
     }
   }
 
@@ -143,10 +143,10 @@ class LoneOutput {
   // Calls visit(parameter, its mark of presence, its last input, index in the job's arrays).
   template <class Visit>
   __device__ __forceinline__ void for_each_parameter(const Layer layer, Visit visit) {
-    if (own_unit<kClass>(0) == 0) visit(bias_, has_bias_, 1.0F, layer.biases());
+    if (own_unit<kVariant>(0) == 0) visit(bias_, has_bias_, 1.0F, layer.biases());
 #pragma unroll
-    for (int slot = 0; slot < kClass.units; ++slot) {
-      const int unit = own_unit<kClass>(slot);
+    for (int slot = 0; slot < kVariant.units; ++slot) {
+      const int unit = own_unit<kVariant>(slot);
       if (unit < layer.inputs) {
         visit(weights_[slot], has_unit_[slot], inputs_[slot], layer.offset + unit * layer.stride());
       }

@@ -12,43 +12,47 @@
 namespace lockstep::kernels {
 namespace {
 
-template <OnlineClass kClass, class Layers>
+template <OnlineVariant kVariant, class Layers>
 class OnlineNetwork {
  public:
-  __device__ OnlineNetwork(const MlpProblem& problem, const MlpJob& job, const OnlinePlan& plan)
-      : problem_(problem), job_(job), plan_(plan), feed_(problem.train), layers_(job, plan) {}
+  __device__ OnlineNetwork(const MlpProblem& problem, const MlpJob& job, const OnlineLayout& layout)
+      : problem_(problem),
+        job_(job),
+        layout_(layout),
+        loader_(problem.train),
+        layers_(job, layout) {}
 
-  __device__ __forceinline__ void train(const Lap& lap, double& loss) {
-    BlockTeam::for_each(plan_.floats, [](int i) { on_chip<float>(0)[i] = 0; });
+  __device__ __forceinline__ void train(const EpochSlice& slice, double& loss) {
+    BlockTeam::for_each(layout_.floats, [](int i) { shared_at<float>(0)[i] = 0; });
     __syncwarp();
     layers_.import();
-    if (lap.positions.begin == lap.positions.end) return;
+    if (slice.positions.begin == slice.positions.end) return;
 
     const Optimizer optimizer = job_.recipe.optimizer;
-    const Dropout dropout = Dropout::of_epoch(job_.recipe, lap.epoch);
-    const float rate = optimizer.rate_in(lap.epoch, job_.recipe.epochs);
+    const Dropout dropout = Dropout::of_epoch(job_.recipe, slice.epoch);
+    const float rate = optimizer.rate_in(slice.epoch, job_.recipe.epochs);
     StepCount steps = job_.progress->steps;
     Step step{};
-    if (kClass.units > 0) step = steps.next(optimizer, rate, 1);  // plain SGD's are all alike
+    if (kVariant.units > 0) step = steps.next(optimizer, rate, 1);  // plain SGD's are all alike
 
     StagedEvent last{};
-    with_responder(dropout, [&](auto responder) {
-      last = feed_.for_each({problem_.train, lap.order, true}, lap.positions, loss,
-                            [&](int position, StagedEvent event) {
-                              if (kClass.units == 0)
-                                step = steps.next<QuickMath>(optimizer, rate, 1);
-                              responder.position = position;
-                              layers_.forward(event, responder);
-                              return layers_.learn(problem_.train, event, step);
-                            });
+    with_activation_op(dropout, [&](auto op) {
+      last = loader_.for_each({problem_.train, slice.order, true}, slice.positions, loss,
+                              [&](int position, StagedEvent event) {
+                                if (kVariant.units == 0)
+                                  step = steps.next<OnlineMath>(optimizer, rate, 1);
+                                op.position = position;
+                                layers_.forward(event, op);
+                                return layers_.train_step(problem_.train, event, step);
+                              });
     });
-    if (own_unit<kClass>(0) != 0) loss = 0;
+    if (own_unit<kVariant>(0) != 0) loss = 0;
     if (!wants_epoch(job_)) return;
     layers_.export_to_job(last.inputs);
-    if (own_unit<kClass>(0) == 0) job_.progress->steps = steps;
+    if (own_unit<kVariant>(0) == 0) job_.progress->steps = steps;
   }
 
-  __device__ __forceinline__ void validate(Stretch events) {
+  __device__ __forceinline__ void validate(IndexRange events) {
     const int count = problem_.validation.output_count;
     float* outputs = wants_epoch(job_) ? job_.outputs : nullptr;
     const Activation activation = job_.shape.activation;
@@ -56,10 +60,10 @@ class OnlineNetwork {
     __syncwarp();
     if (events.begin == events.end) return;
     const EventSource source{problem_.validation, {.first_sent = events.begin}, false};
-    feed_.for_each(source, events, no_loss, [&](int position, StagedEvent event) {
-      layers_.forward(event, AnyResponder{{activation}});
+    loader_.for_each(source, events, no_loss, [&](int position, StagedEvent event) {
+      layers_.forward(event, AnyActivationOp{{activation}});
       if constexpr (kInRegisters) {
-        if (outputs != nullptr && own_unit<kClass>(0) == 0) outputs[position] = layers_.output(0);
+        if (outputs != nullptr && own_unit<kVariant>(0) == 0) outputs[position] = layers_.output(0);
       } else {
 #pragma unroll 1
         for (int k = lane_index(); k < count && outputs != nullptr; k += kWarpSize) {
@@ -71,55 +75,56 @@ class OnlineNetwork {
   }
 
  private:
-  static constexpr bool kInRegisters = std::is_same_v<Layers, AllInRegisters<kClass>>;
+  static constexpr bool kInRegisters = std::is_same_v<Layers, AllInRegisters<kVariant>>;
 
   // Within registers, the branches on activation and dropout would be much of each event's time.
   template <class Use>
-  __device__ __forceinline__ void with_responder(const Dropout& dropout, Use use) const {
+  __device__ __forceinline__ void with_activation_op(const Dropout& dropout, Use use) const {
     if constexpr (kInRegisters) {
       if (!__syncthreads_or(dropout.threshold > 0)) {
         return with_activation(job_.shape.activation,
-                               [&](auto known) { use(Responder<decltype(known)>{known}); });
+                               [&](auto known) { use(ActivationOp<decltype(known)>{known}); });
       }
     }
-    use(AnyResponder{{job_.shape.activation}, dropout});
+    use(AnyActivationOp{{job_.shape.activation}, dropout});
   }
 
   const MlpProblem& problem_;
   const MlpJob& job_;
-  const OnlinePlan& plan_;
-  OnlineFeed<kClass> feed_;
+  const OnlineLayout& layout_;
+  OnlineLoader<kVariant> loader_;
   Layers layers_;
 };
 
-template <OnlineClass kClass, class Layers>
-__device__ __forceinline__ void run(const MlpLaunch& launch, const MlpJob* members,
-                                    const OnlinePlan& plan) {
-  OnlineNetwork<kClass, Layers> network(launch.problem, members[lane_index() / kClass.lanes], plan);
-  run_window<kClass.members()>(network, launch, members);
+template <OnlineVariant kVariant, class Layers>
+__device__ __forceinline__ void run(const MlpLaunch& launch, const MlpJob* jobs,
+                                    const OnlineLayout& layout) {
+  OnlineNetwork<kVariant, Layers> network(launch.problem, jobs[lane_index() / kVariant.lanes],
+                                          layout);
+  run_window<kVariant.jobs_per_warp()>(network, launch, jobs);
 }
 
 template <int kIndex>
-constexpr OnlineClass kClassAt = kOnlineClasses[kIndex];
+constexpr OnlineVariant kVariantAt = kOnlineVariants[kIndex];
 
 template <int kIndex>
-__global__ void __launch_bounds__(kWarpSize, kClassAt<kIndex>.blocks())
+__global__ void __launch_bounds__(kWarpSize, kVariantAt<kIndex>.blocks_per_sm())
     train_online(const __grid_constant__ MlpLaunch launch) {
-  constexpr OnlineClass kClass = kClassAt<kIndex>;
-  __shared__ MlpJob members[kClass.members()];
-  __shared__ OnlinePlan plan;
+  constexpr OnlineVariant kVariant = kVariantAt<kIndex>;
+  __shared__ MlpJob jobs[kVariant.jobs_per_warp()];
+  __shared__ OnlineLayout layout;
   if (BlockTeam::leads()) {
-    for (int m = 0; m < kClass.members(); ++m)
-      members[m] = launch.jobs[blockIdx.x * kClass.members() + m];
-    plan = OnlinePlan::of(members[0], launch.problem.train, kClass);
+    for (int m = 0; m < kVariant.jobs_per_warp(); ++m)
+      jobs[m] = launch.jobs[blockIdx.x * kVariant.jobs_per_warp() + m];
+    layout = OnlineLayout::of(jobs[0], launch.problem.train, kVariant);
   }
   BlockTeam::sync();
-  if constexpr (kClass.units == 0) {
-    run<kClass, AllShared>(launch, members, plan);
-  } else if (kClass.members() > 1 || has_lone_output(members[0].shape)) {
-    run<kClass, AllInRegisters<kClass>>(launch, members, plan);
-  } else if constexpr (kClass.members() == 1) {
-    run<kClass, FirstInRegisters<kClass>>(launch, members, plan);
+  if constexpr (kVariant.units == 0) {
+    run<kVariant, AllShared>(launch, jobs, layout);
+  } else if (kVariant.jobs_per_warp() > 1 || has_single_output(jobs[0].shape)) {
+    run<kVariant, AllInRegisters<kVariant>>(launch, jobs, layout);
+  } else if constexpr (kVariant.jobs_per_warp() == 1) {
+    run<kVariant, FirstInRegisters<kVariant>>(launch, jobs, layout);
   }
 }
 
@@ -131,8 +136,8 @@ MlpKernel pick(int index, std::integer_sequence<int, kIndex...> /*all*/) {
 
 }  // namespace
 
-MlpKernel online_kernel(int online_class) {
-  return pick(online_class, std::make_integer_sequence<int, kOnlineClassCount>{});
+MlpKernel online_kernel(int variant) {
+  return pick(variant, std::make_integer_sequence<int, kOnlineVariantCount>{});
 }
 
 }  // namespace lockstep::kernels

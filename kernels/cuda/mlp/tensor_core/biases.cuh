@@ -8,10 +8,10 @@
 
 namespace lockstep::kernels {
 
-template <TileKind kKind>
-class TileBiases {
+template <TensorCoreKind kKind>
+class BiasOptimizer {
  public:
-  __device__ TileBiases(const TileBlock<kKind>& block, int warp)
+  __device__ BiasOptimizer(const TensorCoreBlock<kKind>& block, int warp)
       : block_(block),
         rows_(block),
         warp_(warp),
@@ -20,19 +20,19 @@ class TileBiases {
 
   __device__ __forceinline__ void import() const {
     BlockTeam::for_each(kMaxRowTiles * kRowTileBytes / 4,
-                        [&](int i) { on_chip<uint32_t>(block_.plan.ones)[i] = kOnes; });
+                        [&](int i) { shared_at<uint32_t>(block_.plan.ones)[i] = kOnes; });
     const MlpJob& job = block_.job;
-    for_each([&](int place, int index, bool real) {
+    for_each([&](int slot, int index, bool valid) {
       BiasState bias{padding_bias()};
-      if (real) bias = {job.weights[index], job.first_moments[index], job.second_moments[index]};
-      store(place, bias);
+      if (valid) bias = {job.weights[index], job.first_moments[index], job.second_moments[index]};
+      store(slot, bias);
     });
   }
 
   __device__ __forceinline__ void export_to_job() const {
-    for_each([&](int place, int index, bool real) {
-      if (!real) return;
-      const BiasState bias = state(place);
+    for_each([&](int slot, int index, bool valid) {
+      if (!valid) return;
+      const BiasState bias = state(slot);
       block_.job.weights[index] = bias.value;
       block_.job.first_moments[index] = bias.first;
       block_.job.second_moments[index] = bias.second;
@@ -41,37 +41,37 @@ class TileBiases {
 
   // Adds the chunk to the gradient, and calls finish(state) for each of this lane's biases.
   template <class Finish>
-  __device__ __forceinline__ void learn(bool starts_batch, Finish finish) const {
-    const unsigned lane = ptx::afresh(lane_index());
+  __device__ __forceinline__ void accumulate(bool starts_batch, Finish finish) const {
+    const unsigned lane = ptx::opaque(lane_index());
     const unsigned side = lane % 4;
 #pragma unroll 1
-    for (int first = (block_.warps() - 1 - warp_) * kAtOnce; first < strips_;
-         first += block_.warps() * kAtOnce) {
+    for (int first = (block_.warps() - 1 - warp_) * kStripsAtOnce; first < strips_;
+         first += block_.warps() * kStripsAtOnce) {
       const int strip = first + side / 2;
-      const int place = strip * kTileSide + side % 2 * 8 + lane / 4;
-      const bool real = side / 2 < kAtOnce && strip < strips_;
-      BiasState bias = real ? state(place) : BiasState{};
+      const int slot = strip * kTileSide + side % 2 * 8 + lane / 4;
+      const bool valid = side / 2 < kStripsAtOnce && strip < strips_;
+      BiasState bias = valid ? state(slot) : BiasState{};
       // Every column of a product with ones holds the same sums, of units g and g + 8.
-      float sums[kAtOnce][4] = {};
+      float sums[kStripsAtOnce][4] = {};
       for_row_tiles([&](int k) {
 #pragma unroll
-        for (int n = 0; n < kAtOnce; ++n) {
+        for (int n = 0; n < kStripsAtOnce; ++n) {
           const SharedTile deltas = rows_.at(block_.address(0)).at(k, first + n);
           ptx::mma(sums[n], deltas.load<Read::kLeftTransposed>().pair, kOnes, kOnes);
         }
       });
-      const float upper = side < 2 ? sums[0][0] : sums[kAtOnce - 1][0];
-      const float lower = side < 2 ? sums[0][2] : sums[kAtOnce - 1][2];
+      const float upper = side < 2 ? sums[0][0] : sums[kStripsAtOnce - 1][0];
+      const float lower = side < 2 ? sums[0][2] : sums[kStripsAtOnce - 1][2];
       bias.gradient = (starts_batch ? 0 : bias.gradient) + (side % 2 == 0 ? upper : lower);
       finish(bias);
-      if (real) store(place, bias);
+      if (valid) store(slot, bias);
     }
   }
 
  private:
   static constexpr uint32_t kOnes = 0x3C003C00;
   // Strips, of which a warp's lanes have room for two.
-  static constexpr int kAtOnce = kKind == TileKind::kChained ? 2 : 1;
+  static constexpr int kStripsAtOnce = kKind == TensorCoreKind::kChained ? 2 : 1;
 
   template <class Visit>
   __device__ __forceinline__ void for_row_tiles(Visit visit) const {
@@ -81,17 +81,17 @@ class TileBiases {
     }
   }
 
-  __device__ BiasState& state(int place) const {
-    return *ptx::at_address<BiasState>(states_ + place * sizeof(BiasState));
+  __device__ BiasState& state(int slot) const {
+    return *ptx::at_address<BiasState>(states_ + slot * sizeof(BiasState));
   }
 
   // A product meets the piece twice, as both halves of a tile. A second float16 holds what the
   // first leaves over.
-  __device__ __forceinline__ void store(int place, const BiasState& bias) const {
-    state(place) = bias;
+  __device__ __forceinline__ void store(int slot, const BiasState& bias) const {
+    state(slot) = bias;
     const float half = 0.5F * bias.value;
-    const SharedTile published{states_ - strips_ * kRowTileBytes, 0};
-    published.word(place, 0) = ptx::pack(half, half - ptx::unpack(ptx::pack(half, 0)).x);
+    const SharedTile fp16_biases{states_ - strips_ * kRowTileBytes, 0};
+    fp16_biases.word(slot, 0) = ptx::pack(half, half - ptx::unpack(ptx::pack(half, 0)).x);
   }
 
   // With weights of 0, this gives a unit the value 0 and a finite slope.
@@ -116,8 +116,8 @@ class TileBiases {
     }
   }
 
-  const TileBlock<kKind>& block_;
-  TileRows<kKind> rows_;
+  const TensorCoreBlock<kKind>& block_;
+  ChunkRows<kKind> rows_;
   int warp_, strips_;
   uint32_t states_;  // the published biases end where these begin, and are as long
 };

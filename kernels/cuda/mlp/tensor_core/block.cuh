@@ -11,7 +11,7 @@ constexpr int kMaxChunkRows = kMaxRowTiles * kTileSide;
 constexpr int kOrderLength = 4 * kMaxChunkRows;
 
 // A chunk as most threads need it. One warp works it out, a chunk ahead.
-struct alignas(16) Turn {
+struct alignas(16) ChunkInfo {
   int start, rows;
   int earlier_rows;  // of its batch
   int later_rows;
@@ -22,7 +22,7 @@ struct alignas(16) Turn {
 };
 
 // What the turns of a lap follow from.
-struct alignas(16) Pace {
+struct alignas(16) StepConfig {
   Rule rule;
   float beta1, beta2, weight_decay;
   float rate, keep;
@@ -30,39 +30,43 @@ struct alignas(16) Pace {
 };
 
 // Registers are kept for the optimiser's state, so whatever is seldom used is read from here.
-template <TileKind kKind>
-struct TileBlock {
-  static constexpr bool kWhole = kKind == TileKind::kWholeChunks || kKind == TileKind::kChained;
+template <TensorCoreKind kKind>
+struct TensorCoreBlock {
+  static constexpr bool kWhole =
+      kKind == TensorCoreKind::kWholeChunks || kKind == TensorCoreKind::kChained;
   // From a strip of units to the next, among a layer's weights.
-  static constexpr int kUnitStep = kKind == TileKind::kOffChip ? kTileBytes : kRowTileBytes;
+  static constexpr int kUnitStep = kKind == TensorCoreKind::kOffChip ? kTileBytes : kRowTileBytes;
 
-  TilePlan plan;
+  TensorCorePlan plan;
   MlpJob job;
-  Lap lap;
+  EpochSlice slice;
   Dropout dropout;
-  Pace pace;
-  Turn turns[2];  // by the chunk's parity
+  StepConfig config;
+  ChunkInfo chunks[2];  // by the chunk's parity
   // A ring of the events at the coming positions. Its start is repeated after its end.
   unsigned order[kOrderLength + kMaxChunkRows];
 
-  __device__ static int warps() { return kKind == TileKind::kChained ? kGroupWarps : warp_count(); }
+  __device__ static int warps() {
+    return kKind == TensorCoreKind::kChained ? kWarpgroupWarps : warp_count();
+  }
   __device__ int row_tiles() const { return kWhole ? kMaxRowTiles : plan.row_tiles; }
   __device__ int chunk_rows() const { return kTileSide * row_tiles(); }
 
-  __device__ static uint32_t address(int offset) { return ptx::block_address() + offset; }
+  __device__ static uint32_t address(int offset) { return ptx::shared_address() + offset; }
   __device__ SharedTile rows(int offset) const {
     return {address(offset), piece_bytes_of(row_tiles())};
   }
 
   // A weight tile's address in shared memory, or its offset among those in the scratch.
-  __device__ static uint32_t weights_at(const TileLayer& layer, int unit_strip, int input_strip) {
+  __device__ static uint32_t weights_at(const TensorCoreLayer& layer, int unit_strip,
+                                        int input_strip) {
     const int offset =
         layer.weights + unit_strip * kUnitStep + input_strip * layer.output_strips * kTileBytes;
-    return kKind == TileKind::kOffChip ? offset : address(offset);
+    return kKind == TensorCoreKind::kOffChip ? offset : address(offset);
   }
 
   __device__ auto weights(uint32_t at, int piece_bytes) const {
-    if constexpr (kKind == TileKind::kOffChip) {
+    if constexpr (kKind == TensorCoreKind::kOffChip) {
       return DeviceTile{scratch(kStateBytes + kCellsBytes, at), 2 * piece_bytes};
     } else {
       return SharedTile{at, piece_bytes};
@@ -72,19 +76,21 @@ struct TileBlock {
   // A place in the array that follows those with `bytes_per_tile` in all.
   __device__ std::byte* scratch(int bytes_per_tile, int offset) const {
     return reinterpret_cast<std::byte*>(working_memory(job)) +
-           static_cast<size_t>(plan.quads * kGroupWarps) * bytes_per_tile + offset;
+           static_cast<size_t>(plan.quads * kWarpgroupWarps) * bytes_per_tile + offset;
   }
 };
 
 // The rows as a warp's products see them, in a form that can stay in registers.
-template <TileKind kKind>
-class TileRows {
+template <TensorCoreKind kKind>
+class ChunkRows {
  public:
-  __device__ explicit TileRows(const TileBlock<kKind>& block)
+  __device__ explicit ChunkRows(const TensorCoreBlock<kKind>& block)
       : row_tiles_(ptx::uniform(block.row_tiles())),
         ones_(ptx::uniform(block.address(block.plan.ones))) {}
 
-  __device__ int row_tiles() const { return TileBlock<kKind>::kWhole ? kMaxRowTiles : row_tiles_; }
+  __device__ int row_tiles() const {
+    return TensorCoreBlock<kKind>::kWhole ? kMaxRowTiles : row_tiles_;
+  }
   __device__ SharedTile at(uint32_t address) const {
     return {address, piece_bytes_of(row_tiles())};
   }
@@ -98,9 +104,9 @@ class TileRows {
 
 // A chunk's trip through the passes.
 struct Pass {
-  const Turn& turn;
+  const ChunkInfo& chunk;
   int buffer;  // from the first buffer of records to its own
-  bool drops;
+  bool has_dropout;
   double& loss;  // this lane's share of the weighted sum
 };
 

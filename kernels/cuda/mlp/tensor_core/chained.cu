@@ -3,6 +3,6 @@
 
 namespace lockstep::kernels {
 
-MlpKernel chained_kernel() { return ptx::entry(train_on_tiles<TileKind::kChained>); }
+MlpKernel chained_kernel() { return ptx::entry(train_on_tensor_cores<TensorCoreKind::kChained>); }
 
 }  // namespace lockstep::kernels

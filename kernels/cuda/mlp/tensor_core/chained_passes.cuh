@@ -10,21 +10,21 @@
 
 namespace lockstep::kernels {
 
-class ChainedPasses : TileLegs<TileKind::kChained> {
+class ChainedPasses : LayerOps<TensorCoreKind::kChained> {
  public:
-  __device__ ChainedPasses(const MlpLaunch& launch, const TileBlock<TileKind::kChained>& block,
-                           int warp)
-      : TileLegs(launch, block, warp) {}
+  __device__ ChainedPasses(const MlpLaunch& launch,
+                           const TensorCoreBlock<TensorCoreKind::kChained>& block, int warp)
+      : LayerOps(launch, block, warp) {}
 
   // Leaves every layer's values and deltas in the rows, from the next barrier. meanwhile() runs
   // once, beside the first product.
   template <class Meanwhile>
-  __device__ __forceinline__ void train(const Pass& pass, Meanwhile meanwhile) const {
-    const Leg leg = first_leg(pass.buffer);
-    if (leg.strips == kNarrowStrips) {
-      from_first<kNarrowStrips>(pass, leg, meanwhile);
+  __device__ __forceinline__ void train(const Pass& pass, Meanwhile overlapped) const {
+    const LayerGemm gemm = first_gemm(pass.buffer);
+    if (gemm.strips == kNarrowStrips) {
+      from_first_layer<kNarrowStrips>(pass, gemm, overlapped);
     } else {
-      from_first<kWideStrips>(pass, leg, meanwhile);
+      from_first_layer<kWideStrips>(pass, gemm, overlapped);
     }
   }
 
@@ -38,81 +38,81 @@ class ChainedPasses : TileLegs<TileKind::kChained> {
   }
 
   template <int kStrips, class Meanwhile>
-  __device__ __forceinline__ void from_first(const Pass& pass, const Leg& leg,
-                                             Meanwhile meanwhile) const {
+  __device__ __forceinline__ void from_first_layer(const Pass& pass, const LayerGemm& gemm,
+                                                   Meanwhile overlapped) const {
     Accumulator z[kStrips];
     Fragment deltas[kStrips];
-    const Leg next = leg_at(1);
-    start_sums(z, leg);
-    meanwhile();
-    hidden_deltas<0>(pass, leg, next, z, deltas);
-    store(leg.deltas, deltas);
+    const LayerGemm next = gemm_at(1);
+    start_sums(z, gemm);
+    overlapped();
+    hidden_deltas<0>(pass, gemm, next, z, deltas);
+    store(gemm.deltas, deltas);
   }
 
   // Takes a hidden layer's sums, which are under way, through the rest of the network and back.
   template <int kIndex, int kStrips>
-  __device__ __forceinline__ void hidden_deltas(const Pass& pass, const Leg& leg, const Leg& next,
-                                                Accumulator (&z)[kStrips],
+  __device__ __forceinline__ void hidden_deltas(const Pass& pass, const LayerGemm& gemm,
+                                                const LayerGemm& next, Accumulator (&z)[kStrips],
                                                 Fragment (&deltas)[kStrips]) const {
-    TileResponse tiles[kStrips];
+    ActivatedTile tiles[kStrips];
     with_activation(activation_, [&](auto function) {
-      finish_product(z);
+      finish_gemm(z);
 #pragma unroll
-      for (int n = 0; n < kStrips; ++n) tiles[n] = respond(function, z[n]);
+      for (int n = 0; n < kStrips; ++n) tiles[n] = activate(function, z[n]);
     });
-    if (pass.drops) [[unlikely]] {
+    if (pass.has_dropout) [[unlikely]] {
 #pragma unroll
-      for (int n = 0; n < kStrips; ++n) tiles[n] = dropped(tiles[n], leg, n);
+      for (int n = 0; n < kStrips; ++n) tiles[n] = apply_dropout(tiles[n], gemm, n);
     }
     Fragment values[kStrips];
 #pragma unroll
     for (int n = 0; n < kStrips; ++n) values[n] = tiles[n].values;
 
-    Fragment passed[kStrips];
+    Fragment upstream[kStrips];
     if (kIndex + 1 == kChainLayers || kIndex + 1 == hidden_) {
-      there_and_back<kOutput, 1>(pass, next, values, passed);
+      forward_backward<kOutput, 1>(pass, next, values, upstream);
     } else if (kIndex + 1 >= kWideChainLayers || next.strips == kNarrowStrips) {
       if constexpr (kIndex + 1 < kChainLayers) {
-        there_and_back<kIndex + 1, kNarrowStrips>(pass, next, values, passed);
+        forward_backward<kIndex + 1, kNarrowStrips>(pass, next, values, upstream);
       }
     } else if constexpr (kIndex + 1 < kWideChainLayers) {
-      there_and_back<kIndex + 1, kWideStrips>(pass, next, values, passed);
+      forward_backward<kIndex + 1, kWideStrips>(pass, next, values, upstream);
     }
 #pragma unroll
-    for (int n = 0; n < kStrips; ++n) deltas[n] = tiles[n].slopes * passed[n];
+    for (int n = 0; n < kStrips; ++n) deltas[n] = tiles[n].derivatives * upstream[n];
   }
 
   // Sums a layer's inputs, finds its deltas, and passes those back to the inputs.
   template <int kIndex, int kStrips, int kInputs>
-  __device__ __forceinline__ void there_and_back(const Pass& pass, const Leg& leg,
-                                                 const Fragment (&inputs)[kInputs],
-                                                 Fragment (&passed)[kInputs]) const {
-    const SharedTile weights{leg.weights, kStrips * kRowTileBytes};
+  __device__ __forceinline__ void forward_backward(const Pass& pass, const LayerGemm& gemm,
+                                                   const Fragment (&inputs)[kInputs],
+                                                   Fragment (&upstream)[kInputs]) const {
+    const SharedTile weights{gemm.weights, kStrips * kRowTileBytes};
     Accumulator z[kStrips];
     const auto start = [&] {  // after the layer's other reads, which would queue behind its stores
-      start_with_biases(z, leg);
-      start_group_product<Read::kRightTransposed>(z, inputs, weights);
-      store(leg.factors, inputs);
+      start_with_biases(z, gemm);
+      start_warpgroup_gemm<Read::kRightTransposed>(z, inputs, weights);
+      store(gemm.left, inputs);
     };
     Fragment deltas[kStrips];
     if constexpr (kIndex == kOutput) {
       const TileLoss loss(launch_, block_, pass, row_tile_);
       start();
-      finish_product(z);
+      finish_gemm(z);
       deltas[0] = loss.of_strip(z[0]);
     } else {
-      const Leg next = leg_at(kIndex + 1);
+      const LayerGemm next = gemm_at(kIndex + 1);
       start();
-      hidden_deltas<kIndex>(pass, leg, next, z, deltas);
+      hidden_deltas<kIndex>(pass, gemm, next, z, deltas);
     }
 
     Accumulator sums[kInputs];
     clear(sums);
-    start_group_product<Read::kRight>(sums, deltas, weights);
-    store(leg.deltas, deltas);
-    finish_product(sums);
+    start_warpgroup_gemm<Read::kRight>(sums, deltas, weights);
+    store(gemm.deltas, deltas);
+    finish_gemm(sums);
 #pragma unroll
-    for (int k = 0; k < kInputs; ++k) passed[k] = pack(sums[k]);
+    for (int k = 0; k < kInputs; ++k) upstream[k] = pack(sums[k]);
   }
 };
 

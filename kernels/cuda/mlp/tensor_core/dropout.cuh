@@ -9,17 +9,17 @@
 namespace lockstep::kernels {
 
 // Needs a barrier after it.
-template <TileKind kKind>
-__device__ __forceinline__ void draw_dropout_masks(const TileBlock<kKind>& block,
-                                                   const Turn& turn) {
-  const TilePlan& plan = block.plan;
-  const unsigned lane = ptx::afresh(lane_index());
-  const int warp = ptx::afresh(warp_index());
+template <TensorCoreKind kKind>
+__device__ __forceinline__ void draw_dropout_masks(const TensorCoreBlock<kKind>& block,
+                                                   const ChunkInfo& chunk) {
+  const TensorCorePlan& plan = block.plan;
+  const unsigned lane = ptx::opaque(lane_index());
+  const int warp = ptx::opaque(warp_index());
   const uint32_t kept = ptx::pack(block.dropout.scale, block.dropout.scale);
   const uint32_t thresholds = block.dropout.threshold * 0x10001U;
   const int span_bits = block.row_tiles() / kMaxRowTiles;
   // A chunk of one row tile may be the second half of its span.
-  const int first_row = (warp & span_bits) * Dropout::kSpan - (turn.earlier_rows & kTileSide);
+  const int first_row = (warp & span_bits) * Dropout::kSpan - (chunk.earlier_rows & kTileSide);
 
   int strip = warp >> span_bits;
   for (int l = 0; l + 1 < block.job.shape.depth; strip -= plan.layers[l++].output_strips) {
@@ -29,7 +29,7 @@ __device__ __forceinline__ void draw_dropout_masks(const TileBlock<kKind>& block
 #pragma unroll
       for (int m = 0; m < 4; m += 2) {
         const Words bits =
-            block.dropout.bits(l, turn.start + first_row + lane / 4,
+            block.dropout.bits(l, chunk.start + first_row + lane / 4,
                                (strip * kTileSide + Accumulator::column(2 * m, lane)) / 2);
 #pragma unroll
         for (int j = 0; j < 4; ++j) {

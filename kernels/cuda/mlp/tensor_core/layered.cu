@@ -3,11 +3,11 @@
 
 namespace lockstep::kernels {
 
-MlpKernel layered_kernel(TileKind kind) {
-  using enum TileKind;
-  if (kind == kOffChip) return ptx::entry(train_on_tiles<kOffChip>);
-  return ptx::entry(kind == kShortChunks ? train_on_tiles<kShortChunks>
-                                         : train_on_tiles<kWholeChunks>);
+MlpKernel layered_kernel(TensorCoreKind kind) {
+  using enum TensorCoreKind;
+  if (kind == kOffChip) return ptx::entry(train_on_tensor_cores<kOffChip>);
+  return ptx::entry(kind == kShortChunks ? train_on_tensor_cores<kShortChunks>
+                                         : train_on_tensor_cores<kWholeChunks>);
 }
 
 }  // namespace lockstep::kernels

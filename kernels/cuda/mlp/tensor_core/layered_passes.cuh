@@ -7,27 +7,27 @@
 
 namespace lockstep::kernels {
 
-template <TileKind kKind>
-class LayeredPasses : TileLegs<kKind> {
-  using Legs = TileLegs<kKind>;
-  using Legs::block_, Legs::hidden_, Legs::row_tile_, Legs::rows_, Legs::own;
+template <TensorCoreKind kKind>
+class LayeredPasses : LayerOps<kKind> {
+  using Ops = LayerOps<kKind>;
+  using Ops::block_, Ops::hidden_, Ops::row_tile_, Ops::rows_, Ops::own;
 
  public:
-  __device__ LayeredPasses(const MlpLaunch& launch, const TileBlock<kKind>& block, int warp)
-      : Legs(launch, block, warp) {}
+  __device__ LayeredPasses(const MlpLaunch& launch, const TensorCoreBlock<kKind>& block, int warp)
+      : Ops(launch, block, warp) {}
 
   // Leaves every layer's values and deltas in the rows, from the next barrier. meanwhile() runs
   // once, when only the first part has work.
   template <class Meanwhile>
-  __device__ __forceinline__ void train(const Pass& pass, Meanwhile meanwhile) const {
-    const Leg last = forward(pass.buffer, pass.drops);
+  __device__ __forceinline__ void train(const Pass& pass, Meanwhile overlapped) const {
+    const LayerGemm last = forward(pass.buffer, pass.has_dropout);
     if (last.strips > 0) differentiate(last, pass);
-    meanwhile();
+    overlapped();
     backward();
   }
 
   // The chunk holds the first of `events`.
-  __device__ __forceinline__ void validate(int buffer, Stretch events) const {
+  __device__ __forceinline__ void validate(int buffer, IndexRange events) const {
     for_logits(forward(buffer, false), [&](const Accumulator& z, int strip) {
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
@@ -41,106 +41,108 @@ class LayeredPasses : TileLegs<kKind> {
   }
 
  private:
-  static constexpr int kWidest = kProductStrips<kKind>;
+  static constexpr int kMaxStrips = kGemmStrips<kKind>;
 
   __device__ int outputs() const { return this->launch_.problem.train.output_count; }
 
-  __device__ __forceinline__ static void meet() {
-    Legs::kByGroups ? share_tiles() : __syncthreads();
+  __device__ __forceinline__ static void sync() {
+    Ops::kByWarpgroups ? sync_tiles() : __syncthreads();
   }
 
   // Leaves the hidden layers' values in the rows, and their slopes where the deltas will go.
   // Returns the output layer's leg.
-  __device__ __forceinline__ Leg forward(int buffer, bool drops) const {
-    Leg leg = this->first_leg(buffer);
+  __device__ __forceinline__ LayerGemm forward(int buffer, bool has_dropout) const {
+    LayerGemm gemm = this->first_gemm(buffer);
 #pragma unroll 1
     for (int l = 0; l < hidden_;) {
 #pragma unroll 1
-      for (; leg.strips > 0; move_on<Read::kRightTransposed>(leg, kWidest)) {
-        Accumulator z[kWidest];
-        this->start_sums(z, leg);
+      for (; gemm.strips > 0; advance<Read::kRightTransposed>(gemm, kMaxStrips)) {
+        Accumulator z[kMaxStrips];
+        this->start_sums(z, gemm);
         with_activation(this->activation_, [&](auto function) {
-          this->finish_product(z);
-          for_strips_of(leg, [&](int n) {
-            TileResponse tile = this->respond(function, z[n]);
-            if (drops) [[unlikely]] {
-              tile = this->dropped(tile, leg, n);
+          this->finish_gemm(z);
+          for_strips_of(gemm, [&](int n) {
+            ActivatedTile tile = this->activate(function, z[n]);
+            if (has_dropout) [[unlikely]] {
+              tile = this->apply_dropout(tile, gemm, n);
             }
-            own(leg.values, n).store(tile.values);
-            own(leg.deltas, n).store(tile.slopes);
+            own(gemm.values, n).store(tile.values);
+            own(gemm.deltas, n).store(tile.derivatives);
           });
         });
       }
-      leg = this->leg_at(++l);
-      meet();
+      gemm = this->gemm_at(++l);
+      sync();
     }
-    return leg;
+    return gemm;
   }
 
   // Writes the outputs' deltas.
-  __device__ __forceinline__ void differentiate(const Leg& leg, const Pass& pass) const {
+  __device__ __forceinline__ void differentiate(const LayerGemm& gemm, const Pass& pass) const {
     const TileLoss<kKind> loss(this->launch_, block_, pass, row_tile_);
     if (outputs() <= kTileSide) {
       Accumulator z[1];
-      this->start_sums(z, leg);
-      this->finish_product(z);
-      return own(leg.deltas, 0).store(loss.of_strip(z[0]));
+      this->start_sums(z, gemm);
+      this->finish_gemm(z);
+      return own(gemm.deltas, 0).store(loss.of_strip(z[0]));
     }
-    for_logits(leg, [&](const Accumulator& z, int strip) { loss.store_logits(z, strip); });
-    loss.of_stored_logits(rows_.at(leg.deltas));
+    for_logits(gemm, [&](const Accumulator& z, int strip) { loss.store_logits(z, strip); });
+    loss.of_stored_logits(rows_.at(gemm.deltas));
   }
 
   // Turns the slopes into deltas.
   __device__ __forceinline__ void backward() const {
 #pragma unroll 1
     for (int index = hidden_ + 1; index <= 2 * hidden_; ++index) {
-      Leg leg = this->leg_at(index);
-      meet();
+      LayerGemm gemm = this->gemm_at(index);
+      sync();
 #pragma unroll 1
-      for (; leg.strips > 0; move_on<Read::kRight>(leg, kWidest)) {
-        Accumulator passed[kWidest];
-        clear(passed);
-        this->template start_product<Read::kRight>(passed, rows_.at(leg.factors),
-                                                   this->weights_of(leg), leg.depth, leg.strips);
-        Fragment slopes[kWidest] = {};
-        for_strips_of(leg,
-                      [&](int n) { slopes[n] = own(leg.deltas, n).template load<Read::kLeft>(); });
-        this->finish_product(passed);
+      for (; gemm.strips > 0; advance<Read::kRight>(gemm, kMaxStrips)) {
+        Accumulator upstream[kMaxStrips];
+        clear(upstream);
+        this->template start_gemm<Read::kRight>(upstream, rows_.at(gemm.left),
+                                                this->weights_of(gemm), gemm.depth, gemm.strips);
+        Fragment derivatives[kMaxStrips] = {};
+        for_strips_of(gemm, [&](int n) {
+          derivatives[n] = own(gemm.deltas, n).template load<Read::kLeft>();
+        });
+        this->finish_gemm(upstream);
         __syncwarp();
-        for_strips_of(leg, [&](int n) { own(leg.deltas, n).store(slopes[n] * pack(passed[n])); });
+        for_strips_of(
+            gemm, [&](int n) { own(gemm.deltas, n).store(derivatives[n] * pack(upstream[n])); });
       }
     }
   }
 
   // Calls visit(sums, strip) for the output layer's leg.
   template <class Visit>
-  __device__ __forceinline__ void for_logits(Leg leg, Visit visit) const {
+  __device__ __forceinline__ void for_logits(LayerGemm gemm, Visit visit) const {
 #pragma unroll 1
-    for (int strip = 0; leg.strips > 0; ++strip, move_on<Read::kRightTransposed>(leg, 1)) {
+    for (int strip = 0; gemm.strips > 0; ++strip, advance<Read::kRightTransposed>(gemm, 1)) {
       Accumulator z[1];
-      this->start_sums(z, leg);
-      this->finish_product(z);
+      this->start_sums(z, gemm);
+      this->finish_gemm(z);
       visit(z[0], strip);
     }
   }
 
   // Those of its next product.
   template <class Visit>
-  __device__ __forceinline__ static void for_strips_of(const Leg& leg, Visit visit) {
+  __device__ __forceinline__ static void for_strips_of(const LayerGemm& gemm, Visit visit) {
 #pragma unroll
-    for (int n = 0; n < kWidest; ++n) {
-      if (n == 0 || n < leg.strips) visit(n);
+    for (int n = 0; n < kMaxStrips; ++n) {
+      if (n == 0 || n < gemm.strips) visit(n);
     }
   }
 
   // Leaves `strips` of a leg's behind.
   template <Read kWeights>
-  __device__ __forceinline__ void move_on(Leg& leg, int strips) const {
-    leg.weights += strips * (kSumsRows<kWeights> ? 2 * leg.weight_piece_bytes : block_.kUnitStep);
-    leg.strips -= strips;
-    leg.deltas = rows_.at(leg.deltas).at(0, strips).address;
-    leg.values = rows_.at(leg.values).at(0, strips).address;
-    leg.biases += strips * kRowTileBytes;
+  __device__ __forceinline__ void advance(LayerGemm& gemm, int strips) const {
+    gemm.weights += strips * (kSumsRows<kWeights> ? 2 * gemm.weight_piece_bytes : block_.kUnitStep);
+    gemm.strips -= strips;
+    gemm.deltas = rows_.at(gemm.deltas).at(0, strips).address;
+    gemm.values = rows_.at(gemm.values).at(0, strips).address;
+    gemm.biases += strips * kRowTileBytes;
   }
 };
 

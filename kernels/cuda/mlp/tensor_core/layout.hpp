@@ -19,8 +19,8 @@ constexpr int kTileSide = 16;
 constexpr int kTileBytes = 2 * kTileSide * kTileSide;
 constexpr int kPieceRowBytes = 16;
 constexpr int kRowTileBytes = kTileSide * kPieceRowBytes;  // within a piece
-constexpr int kGroupWarps = 4;                             // a group multiplies 64 rows at once
-constexpr int kMaxRowTiles = kGroupWarps;
+constexpr int kWarpgroupWarps = 4;                         // a group multiplies 64 rows at once
+constexpr int kMaxRowTiles = kWarpgroupWarps;
 constexpr int kCellsBytes = 4 * kTileSide * kTileSide;      // a tile in float32
 constexpr int kStateBytes = 3 * kCellsBytes;                // master weights and both moments
 constexpr int kLogitStride = kMaxRowTiles * kTileSide + 4;  // floats; the 4 avoid bank conflicts
@@ -48,7 +48,7 @@ struct RecordLayout {
   }
 };
 
-struct TileLayer {
+struct TensorCoreLayer {
   int input_strips, output_strips;
   int inputs, weights;
   int deltas, values;  // the values are the next layer's inputs
@@ -57,17 +57,17 @@ struct TileLayer {
 
 // One part's work in one layer of a pass. It multiplies `depth` strips of the rows with weights,
 // for the sums of `strips` strips. Here and in a task, places are addresses and not offsets.
-struct alignas(16) Leg {
-  uint32_t factors, weights;
+struct alignas(16) LayerGemm {
+  uint32_t left, weights;
   int weight_piece_bytes, depth, strips;
   uint32_t deltas, values, biases;  // of the first of those
 };
 
 // Up to four neighbouring weight tiles, whose gradient a group finds in one product.
-struct Quad {
+struct TileQuad {
   int unit_strip, input_strip;  // of the first
   int tiles;
-  bool turned;  // they follow each other by input, and not by unit
+  bool transposed;  // they follow each other by input, and not by unit
 
   // Whole quads cover a layer but for a corner of at most 3 x 3 tiles.
   LOCKSTEP_PORTABLE static int count_in(const Layer& layer) {
@@ -76,25 +76,25 @@ struct Quad {
     return units / 4 * inputs + units % 4 * (inputs / 4) + lesser(units % 4, inputs % 4);
   }
 
-  LOCKSTEP_PORTABLE static Quad at(const Layer& layer, int index) {
+  LOCKSTEP_PORTABLE static TileQuad at(const Layer& layer, int index) {
     const int inputs = strips_of(layer.inputs);
-    const int spare_units = strips_of(layer.outputs) % 4;
-    const int spare_inputs = inputs % 4;
-    const int unit = strips_of(layer.outputs) - spare_units;
-    const int input = inputs - spare_inputs;
+    const int extra_units = strips_of(layer.outputs) % 4;
+    const int extra_inputs = inputs % 4;
+    const int unit = strips_of(layer.outputs) - extra_units;
+    const int input = inputs - extra_inputs;
     if (index < unit / 4 * inputs) return {index / inputs * 4, index % inputs, 4, false};
     index -= unit / 4 * inputs;
-    if (index < input / 4 * spare_units) {
-      return {unit + index % spare_units, index / spare_units * 4, 4, true};
+    if (index < input / 4 * extra_units) {
+      return {unit + index % extra_units, index / extra_units * 4, 4, true};
     }
-    index -= input / 4 * spare_units;
-    if (spare_units >= spare_inputs) return {unit, input + index, spare_units, false};
-    return {unit + index, input, spare_inputs, true};
+    index -= input / 4 * extra_units;
+    if (extra_units >= extra_inputs) return {unit, input + index, extra_units, false};
+    return {unit + index, input, extra_inputs, true};
   }
 };
 
 // A warp's part in one quad.
-struct alignas(16) TileTask {
+struct alignas(16) GradientTask {
   uint32_t left, right;  // the quad's operands: deltas and inputs, or the reverse if turned
   uint32_t weights;
   int weight_piece_bytes;  // negative if turned, and 0 if the quad has no tile for this warp
@@ -105,7 +105,7 @@ struct alignas(16) BiasState {
 };
 
 // What a kernel is compiled for.
-enum class TileKind : int {
+enum class TensorCoreKind : int {
   kOffChip,      // the float16 weights are in device memory
   kShortChunks,  // of one or two row tiles
   kWholeChunks,
@@ -120,19 +120,19 @@ constexpr int kNarrowStrips = 2;
 constexpr int kWideStrips = 4;
 
 // So many warps share a multiprocessor's registers.
-LOCKSTEP_PORTABLE constexpr int resident_warps(TileKind kind) {
-  return kind == TileKind::kChained ? 2 * kGroupWarps : kMaxWarps;
+LOCKSTEP_PORTABLE constexpr int resident_warps(TensorCoreKind kind) {
+  return kind == TensorCoreKind::kChained ? 2 * kWarpgroupWarps : kMaxWarps;
 }
 
 // Each warp has room there for the state of so many tiles.
-LOCKSTEP_PORTABLE constexpr int register_tiles(TileKind kind) {
-  if (kind == TileKind::kOffChip) return 2;
-  return kind == TileKind::kChained ? 6 : 3;
+LOCKSTEP_PORTABLE constexpr int register_tiles(TensorCoreKind kind) {
+  if (kind == TensorCoreKind::kOffChip) return 2;
+  return kind == TensorCoreKind::kChained ? 6 : 3;
 }
 
-struct TilePlan {
-  TileLayer layers[kMaxLayers];
-  TileKind kind;
+struct TensorCorePlan {
+  TensorCoreLayer layers[kMaxLayers];
+  TensorCoreKind kind;
   int warps;      // one, two or four groups
   int row_tiles;  // in a chunk: 1, 2 or 4
   int part_bits;  // 2^this warps share one
@@ -140,7 +140,7 @@ struct TilePlan {
   int strips;        // of deltas, with which the rows start at offset 0
   int labels;        // in the rows
   int buffer_bytes;  // from the first buffer to the second, or 0 if there is only one
-  int ones, bias_states, legs, logits;
+  int ones, bias_states, gemms, logits;
   int tasks, task_bytes;  // there is a table for each buffer; as with those, the step may be 0
   // As many tiles as there is room for; the others use the scratch.
   int partials, partial_tiles;  // the gradient of a batch that takes several chunks

@@ -8,19 +8,19 @@
 
 namespace lockstep::kernels {
 
-template <TileKind kKind>
+template <TensorCoreKind kKind>
 class TileLoss {
  public:
   // It reads what it can ahead of the outputs.
-  __device__ __forceinline__ TileLoss(const MlpLaunch& launch, const TileBlock<kKind>& block,
+  __device__ __forceinline__ TileLoss(const MlpLaunch& launch, const TensorCoreBlock<kKind>& block,
                                       const Pass& pass, int row_tile)
       : launch_(launch),
         block_(block),
         loss_(block.job.recipe.loss),
         labels_(block.rows(block.plan.labels + pass.buffer)),
-        rows_(pass.turn.rows),
+        rows_(pass.chunk.rows),
         first_row_(row_tile * kTileSide),
-        lane_(ptx::afresh(lane_index())),
+        lane_(ptx::opaque(lane_index())),
         sum_(pass.loss),
         own_{labels_.word<float2>(row_on(0), 0), labels_.word<float2>(row_on(1), 0)} {}
 
@@ -68,7 +68,7 @@ class TileLoss {
   }
 
   __device__ Outputs logits_of(int row) const {
-    return {on_chip<float>(block_.plan.logits) + row, kLogitStride, outputs()};
+    return {shared_at<float>(block_.plan.logits) + row, kLogitStride, outputs()};
   }
 
   // Of the lane's two events.
@@ -77,7 +77,7 @@ class TileLoss {
   // Only the first of each four lanes has the outputs.
   __device__ __forceinline__ Fragment of_one(const Accumulator& z) const {
     Fragment deltas{};
-    const auto under = [&](Head head, LossKind kind) {
+    const auto evaluate = [&](Head head, LossKind kind) {
       float part = 0;
 #pragma unroll
       for (int side = 0; side < 2; ++side) {
@@ -90,11 +90,11 @@ class TileLoss {
       sum_ += part;
     };
     if (head() != Head::kBinary) {
-      under(Head::kRegression, LossKind::kSquaredError);
+      evaluate(Head::kRegression, LossKind::kSquaredError);
     } else if (loss_.kind == LossKind::kCrossEntropy) {
-      under(Head::kBinary, LossKind::kCrossEntropy);
+      evaluate(Head::kBinary, LossKind::kCrossEntropy);
     } else {
-      under(Head::kBinary, LossKind::kSquaredError);
+      evaluate(Head::kBinary, LossKind::kSquaredError);
     }
     return deltas;
   }
@@ -123,8 +123,8 @@ class TileLoss {
   __device__ int output_of(int i) const { return Accumulator::column(cell_of(i), lane_); }
 
   __device__ static float total_of_event(float part) {
-    part += __shfl_xor_sync(kWholeWarp, part, 1);
-    return part + __shfl_xor_sync(kWholeWarp, part, 2);
+    part += __shfl_xor_sync(kFullMask, part, 1);
+    return part + __shfl_xor_sync(kFullMask, part, 2);
   }
 
   // As Loss::differentiate, these two overwrite z with the gradient. They return this lane's part
@@ -142,20 +142,20 @@ class TileLoss {
   __device__ __forceinline__ float softmax(float (&z)[4], float label) const {
     const float floor = FastMath::divide(loss_.smoothing, static_cast<float>(outputs()));
     float targets[4];
-    float top = -INFINITY;
+    float max_logit = -INFINITY;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      const bool real = output_of(i) < outputs();
+      const bool valid = output_of(i) < outputs();
       targets[i] = output_of(i) == static_cast<int>(label) ? floor + (1 - loss_.smoothing)
-                                                           : (real ? floor : 0);
-      z[i] = real ? z[i] : -1e30F;
-      top = fmaxf(top, z[i]);
+                                                           : (valid ? floor : 0);
+      z[i] = valid ? z[i] : -1e30F;
+      max_logit = fmaxf(max_logit, z[i]);
     }
-    top = fmaxf(top, __shfl_xor_sync(kWholeWarp, top, 1));
-    top = fmaxf(top, __shfl_xor_sync(kWholeWarp, top, 2));
+    max_logit = fmaxf(max_logit, __shfl_xor_sync(kFullMask, max_logit, 1));
+    max_logit = fmaxf(max_logit, __shfl_xor_sync(kFullMask, max_logit, 2));
     float p[4];
 #pragma unroll
-    for (int i = 0; i < 4; ++i) p[i] = FastMath::exp(z[i] - top);
+    for (int i = 0; i < 4; ++i) p[i] = FastMath::exp(z[i] - max_logit);
     const float total = total_of_event((p[0] + p[1]) + (p[2] + p[3]));
 
     const bool entropy = loss_.kind == LossKind::kCrossEntropy;
@@ -165,7 +165,8 @@ class TileLoss {
     for (int i = 0; i < 4; ++i) {
       p[i] = FastMath::divide(p[i], total);
       const float error = p[i] - targets[i];
-      part += entropy ? targets[i] * (FastMath::log(total) - (z[i] - top)) : 0.5F * error * error;
+      part +=
+          entropy ? targets[i] * (FastMath::log(total) - (z[i] - max_logit)) : 0.5F * error * error;
       mean_error += p[i] * error;
       z[i] = error;
     }
@@ -177,7 +178,7 @@ class TileLoss {
   }
 
   const MlpLaunch& launch_;
-  const TileBlock<kKind>& block_;
+  const TensorCoreBlock<kKind>& block_;
   Loss loss_;
   SharedTile labels_;
   int rows_, first_row_;

@@ -17,144 +17,147 @@
 
 namespace lockstep::kernels {
 
-template <TileKind kKind>
-class TileNetwork {
+template <TensorCoreKind kKind>
+class TensorCoreNetwork {
  public:
-  __device__ TileNetwork(const MlpLaunch& launch, TileBlock<kKind>& block)
+  __device__ TensorCoreNetwork(const MlpLaunch& launch, TensorCoreBlock<kKind>& block)
       : launch_(launch), block_(block), warp_(ptx::uniform(warp_index())) {}
 
-  __device__ __forceinline__ void train(const Lap& lap, double& loss) {
-    begin(lap);
-    const auto [first, end] = block_.lap.positions;
-    const TileFeed<kKind> feed(launch_, block_, warp_);
-    feed.begin(first);
-    lay_out_legs(block_);
+  __device__ __forceinline__ void train(const EpochSlice& slice, double& loss) {
+    begin(slice);
+    const auto [first, end] = block_.slice.positions;
+    const RecordLoader<kKind> loader(launch_, block_, warp_);
+    loader.begin(first);
+    write_layer_gemms(block_);
     __syncthreads();
-    if (first < end) feed.fetch_training(first, 0);
+    if (first < end) loader.fetch_training(first, 0);
     const Passes passes(launch_, block_, warp_);
-    TileOptimizer<kKind> optimizer(block_, warp_);
+    TensorCoreOptimizer<kKind> optimizer(block_, warp_);
 
     const int buffer_bytes = ptx::uniform(block_.plan.buffer_bytes);
-    const bool drops = ptx::uniform(block_.dropout.threshold) > 0;
+    const bool has_dropout = ptx::uniform(block_.dropout.threshold) > 0;
     int parity = 0;
     for (bool more = first < end; more; parity ^= 1) {
-      ptx::await_copies();
-      share_tiles();
-      const Turn& turn = block_.turns[parity];
-      if (drops) [[unlikely]] {
-        draw_dropout_masks(block_, turn);
+      ptx::wait_for_copies();
+      sync_tiles();
+      const ChunkInfo& chunk = block_.chunks[parity];
+      if (has_dropout) [[unlikely]] {
+        draw_dropout_masks(block_, chunk);
         __syncthreads();
       }
-      passes.train({turn, parity * buffer_bytes, drops, loss}, [&] {
-        const Turn now = turn;
-        if (plans()) plan_turn(now, block_.pace, parity ^ 1);
-        if (buffer_bytes != 0) feed.fetch_training(now.next(), (parity ^ 1) * buffer_bytes);
-        feed.look_ahead(now.start, now.next());
+      passes.train({chunk, parity * buffer_bytes, has_dropout, loss}, [&] {
+        const ChunkInfo now = chunk;
+        if (is_planner()) plan_chunk(now, block_.config, parity ^ 1);
+        if (buffer_bytes != 0) loader.fetch_training(now.next(), (parity ^ 1) * buffer_bytes);
+        loader.look_ahead(now.start, now.next());
       });
       parity = ptx::uniform(parity);  // and so the step, which then takes no lane's registers
-      const Lesson lesson = optimizer.lesson_of(parity);
-      more = turn.next() < block_.pace.end;
-      share_tiles();
-      optimizer.learn(lesson);
+      const UpdateParams params = optimizer.params_of(parity);
+      more = chunk.next() < block_.config.end;
+      sync_tiles();
+      optimizer.accumulate(params);
       if (buffer_bytes != 0) continue;
       __syncthreads();
-      feed.fetch_training(turn.next(), 0);
+      loader.fetch_training(chunk.next(), 0);
     }
-    ptx::await_copies();
-    share_tiles();
+    ptx::wait_for_copies();
+    sync_tiles();
     optimizer.finish();
     if (first < end && BlockTeam::leads()) {
-      block_.job.progress->steps = block_.turns[parity ^ 1].steps;
+      block_.job.progress->steps = block_.chunks[parity ^ 1].steps;
     }
   }
 
-  __device__ __forceinline__ void validate(Stretch events) const {
+  __device__ __forceinline__ void validate(IndexRange events) const {
     if (events.begin == events.end) return;
-    const TileFeed<kKind> feed(launch_, block_, warp_);
+    const RecordLoader<kKind> loader(launch_, block_, warp_);
     const LayeredPasses<kKind> passes(launch_, block_, warp_);
     const int buffer_bytes = block_.plan.buffer_bytes;
-    feed.fetch_validation(events.begin, events, 0);
+    loader.fetch_validation(events.begin, events, 0);
     for (int start = events.begin, buffer = 0;; buffer ^= buffer_bytes) {
-      ptx::await_copies();
-      share_tiles();
+      ptx::wait_for_copies();
+      sync_tiles();
       if (start >= events.end) return;
-      const Stretch rest{start, events.end};
+      const IndexRange rest{start, events.end};
       start += block_.chunk_rows();
-      if (buffer_bytes != 0) feed.fetch_validation(start, events, buffer ^ buffer_bytes);
+      if (buffer_bytes != 0) loader.fetch_validation(start, events, buffer ^ buffer_bytes);
       passes.validate(buffer, rest);
       if (buffer_bytes != 0) continue;
       __syncthreads();
-      feed.fetch_validation(start, events, 0);
+      loader.fetch_validation(start, events, 0);
     }
   }
 
  private:
-  static constexpr bool kChained = kKind == TileKind::kChained;
+  static constexpr bool kChained = kKind == TensorCoreKind::kChained;
   using Passes = std::conditional_t<kChained, ChainedPasses, LayeredPasses<kKind>>;
 
   // In the largest blocks, its group neither finds the loss nor feeds.
-  __device__ bool plans() const { return warp_ == block_.warps() / 2; }
+  __device__ bool is_planner() const { return warp_ == block_.warps() / 2; }
 
-  __device__ __forceinline__ void begin(const Lap& lap) const {
-    BlockTeam::for_each(block_.plan.partials / 16, [](int i) { on_chip<uint4>(0)[i] = {}; });
-    if (plans()) {
+  __device__ __forceinline__ void begin(const EpochSlice& slice) const {
+    BlockTeam::for_each(block_.plan.partials / 16, [](int i) { shared_at<uint4>(0)[i] = {}; });
+    if (is_planner()) {
       const Recipe& recipe = block_.job.recipe;
       const Optimizer& optimizer = recipe.optimizer;
-      const float rate = optimizer.rate_in(lap.epoch, recipe.epochs);
-      const Pace pace{optimizer.rule,
-                      optimizer.beta1,
-                      optimizer.beta2,
-                      optimizer.weight_decay,
-                      rate,
-                      StepCount{}.next(optimizer, rate, 1).keep,
-                      recipe.batch_size,
-                      lap.positions.end};
-      plan_turn({.start = lap.positions.begin, .steps = block_.job.progress->steps}, pace, 0);
+      const float rate = optimizer.rate_in(slice.epoch, recipe.epochs);
+      const StepConfig config{optimizer.rule,
+                              optimizer.beta1,
+                              optimizer.beta2,
+                              optimizer.weight_decay,
+                              rate,
+                              StepCount{}.next(optimizer, rate, 1).keep,
+                              recipe.batch_size,
+                              slice.positions.end};
+      plan_chunk({.start = slice.positions.begin, .steps = block_.job.progress->steps}, config, 0);
       if (lane_index() == 0) {
-        block_.lap = lap;
-        block_.dropout = Dropout::of_epoch(recipe, lap.epoch);
-        block_.pace = pace;
+        block_.slice = slice;
+        block_.dropout = Dropout::of_epoch(recipe, slice.epoch);
+        block_.config = config;
       }
     }
     __syncthreads();
   }
 
   // Writes the turn that follows `last`.
-  __device__ __forceinline__ void plan_turn(const Turn& last, const Pace pace, int parity) const {
-    Turn turn{.start = last.next()};
-    const bool goes_on = last.later_rows > 0;
-    const int left = goes_on ? last.later_rows : lesser(pace.batch_size, pace.end - turn.start);
-    turn.rows = lesser(left, block_.chunk_rows());
-    turn.earlier_rows = goes_on ? last.earlier_rows + last.rows : 0;
-    turn.later_rows = left - turn.rows;
-    turn.gradient_scale =
-        FastMath::divide(1, launch_.delta_scale * static_cast<float>(turn.earlier_rows + left));
+  __device__ __forceinline__ void plan_chunk(const ChunkInfo& last, const StepConfig config,
+                                             int parity) const {
+    ChunkInfo chunk{.start = last.next()};
+    const bool continues = last.later_rows > 0;
+    const int left =
+        continues ? last.later_rows : lesser(config.batch_size, config.end - chunk.start);
+    chunk.rows = lesser(left, block_.chunk_rows());
+    chunk.earlier_rows = continues ? last.earlier_rows + last.rows : 0;
+    chunk.later_rows = left - chunk.rows;
+    chunk.gradient_scale =
+        FastMath::divide(1, launch_.delta_scale * static_cast<float>(chunk.earlier_rows + left));
     StepCount steps = last.steps;
-    turn.size = steps.next<FastMath>(pace, pace.rate, turn.gradient_scale).size;
-    turn.steps = turn.later_rows == 0 ? steps : last.steps;
-    if (lane_index() == 0) block_.turns[parity] = turn;
+    chunk.size = steps.next<FastMath>(config, config.rate, chunk.gradient_scale).size;
+    chunk.steps = chunk.later_rows == 0 ? steps : last.steps;
+    if (lane_index() == 0) block_.chunks[parity] = chunk;
   }
 
   const MlpLaunch& launch_;
-  TileBlock<kKind>& block_;
+  TensorCoreBlock<kKind>& block_;
   int warp_;
 };
 
-template <TileKind kKind>
-constexpr int kMostThreads = (kKind == TileKind::kChained ? kGroupWarps : kMaxWarps) * kWarpSize;
+template <TensorCoreKind kKind>
+constexpr int kMaxThreads =
+    (kKind == TensorCoreKind::kChained ? kWarpgroupWarps : kMaxWarps) * kWarpSize;
 
-template <TileKind kKind>
-__global__ void __launch_bounds__(kMostThreads<kKind>, kKind == TileKind::kChained ? 2 : 1)
-    train_on_tiles([[maybe_unused]] const __grid_constant__ MlpLaunch launch) {
+template <TensorCoreKind kKind>
+__global__ void __launch_bounds__(kMaxThreads<kKind>, kKind == TensorCoreKind::kChained ? 2 : 1)
+    train_on_tensor_cores([[maybe_unused]] const __grid_constant__ MlpLaunch launch) {
 #if __CUDA_ARCH__ >= 800
-  __shared__ TileBlock<kKind> block;
+  __shared__ TensorCoreBlock<kKind> block;
   static_assert(sizeof block + 256 <= kStaticSharedBytes);
   if (BlockTeam::leads()) {
     block.job = launch.jobs[blockIdx.x];
     block.plan = launch.plans[blockIdx.x];
   }
   BlockTeam::sync();
-  TileNetwork<kKind> network(launch, block);
+  TensorCoreNetwork<kKind> network(launch, block);
   run_window<1>(network, launch, &block.job);
 #else
   __trap();  // the host checks the kernel's version before it offers mixed precision

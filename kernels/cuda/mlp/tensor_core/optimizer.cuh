@@ -11,31 +11,31 @@
 namespace lockstep::kernels {
 
 // What to do with a chunk's gradient. It is read ahead of the barrier.
-struct Lesson {
+struct UpdateParams {
   Step step;  // if the chunk ends its batch
   bool starts_batch, ends_batch;
   uint32_t tasks;  // the warp's
-  TileTask first;
+  GradientTask first;
 };
 
-template <TileKind kKind>
-class TileOptimizer {
+template <TensorCoreKind kKind>
+class TensorCoreOptimizer {
  public:
   // Shared memory must be zero.
-  __device__ __forceinline__ TileOptimizer(const TileBlock<kKind>& block, int warp)
+  __device__ __forceinline__ TensorCoreOptimizer(const TensorCoreBlock<kKind>& block, int warp)
       : block_(block),
-        share_(block),
+        tiles_(block),
         rows_(block),
         biases_(block, warp),
         warp_(warp),
-        slots_(ptx::uniform(divide_up(share_.tiles() - warp, block.warps()))),
-        tasks_(ptx::uniform(block.address(block.plan.tasks)) + warp * sizeof(TileTask)),
+        slots_(ptx::uniform(divide_up(tiles_.tiles() - warp, block.warps()))),
+        tasks_(ptx::uniform(block.address(block.plan.tasks)) + warp * sizeof(GradientTask)),
         task_bytes_(ptx::uniform(block.plan.task_bytes)) {
     biases_.import();
-    for_slots_from(0, [&](int slot) { share_.import(tile_in(slot)); });
+    for_slots_from(0, [&](int slot) { tiles_.import(tile_in(slot)); });
 #pragma unroll
     for (int slot = 0; slot < kInRegisters; ++slot) {
-      own_[slot] = slot < slots_ ? TileState::read(share_.state(tile_in(slot))) : TileState{};
+      own_[slot] = slot < slots_ ? TileState::read(tiles_.state(tile_in(slot))) : TileState{};
     }
   }
 
@@ -43,55 +43,56 @@ class TileOptimizer {
   __device__ __forceinline__ void finish() {
 #pragma unroll
     for (int slot = 0; slot < kInRegisters; ++slot) {
-      if (slot < slots_) own_[slot].write(share_.state(tile_in(slot)));
+      if (slot < slots_) own_[slot].write(tiles_.state(tile_in(slot)));
     }
-    for_slots_from(0, [&](int slot) { share_.export_to_job(tile_in(slot)); });
+    for_slots_from(0, [&](int slot) { tiles_.export_to_job(tile_in(slot)); });
     biases_.export_to_job();
   }
 
-  __device__ __forceinline__ Lesson lesson_of(int parity) const {
-    const Turn turn = block_.turns[parity];
-    const Pace pace = block_.pace;
+  __device__ __forceinline__ UpdateParams params_of(int parity) const {
+    const ChunkInfo chunk = block_.chunks[parity];
+    const StepConfig config = block_.config;
     const uint32_t tasks = ptx::uniform(tasks_ + parity * task_bytes_);
-    return {{pace.beta1, pace.beta2, turn.size, pace.keep, turn.gradient_scale, pace.rule},
-            turn.earlier_rows == 0,
-            turn.later_rows == 0,
-            tasks,
-            task(tasks, 0)};
+    return {
+        {config.beta1, config.beta2, chunk.size, config.keep, chunk.gradient_scale, config.rule},
+        chunk.earlier_rows == 0,
+        chunk.later_rows == 0,
+        tasks,
+        task(tasks, 0)};
   }
 
   // Adds the chunk to the batch's gradient and, if the batch ends with it, takes the step.
-  __device__ __forceinline__ void learn(const Lesson& lesson) {
-    const auto& [step, fresh, ends_batch, tasks, first] = lesson;
+  __device__ __forceinline__ void accumulate(const UpdateParams& params) {
+    const auto& [step, starts_batch, ends_batch, tasks, first] = params;
     if (!ends_batch) {
-      for_gradients(0, slots_, tasks, fresh, [&](int slot, Gradient& gradient) {
-        if (gradient.finish()) share_.partial_gradient(tile_in(slot)).write(gradient.sum[0]);
+      for_gradients(0, slots_, tasks, starts_batch, [&](int slot, Gradient& gradient) {
+        if (gradient.finish()) tiles_.partial_gradient(tile_in(slot)).write(gradient.sum[0]);
       });
-      biases_.learn(fresh, [](BiasState& /*bias*/) {});
+      biases_.accumulate(starts_batch, [](BiasState& /*bias*/) {});
     } else if (step.rule == Rule::kAdam) {
-      fresh ? take_step<Rule::kAdam, true>(step, tasks, first)
-            : take_step<Rule::kAdam, false>(step, tasks, first);
+      starts_batch ? take_step<Rule::kAdam, true>(step, tasks, first)
+                   : take_step<Rule::kAdam, false>(step, tasks, first);
     } else {
-      fresh ? take_step<Rule::kSgd, true>(step, tasks, first)
-            : take_step<Rule::kSgd, false>(step, tasks, first);
+      starts_batch ? take_step<Rule::kSgd, true>(step, tasks, first)
+                   : take_step<Rule::kSgd, false>(step, tasks, first);
     }
   }
 
  private:
   static constexpr int kInRegisters = register_tiles(kKind);
   // Chained blocks have few warps to fill a wait, so each product runs beside the update before it.
-  static constexpr bool kStartsEarly = kKind == TileKind::kChained;
+  static constexpr bool kStartsEarly = kKind == TensorCoreKind::kChained;
 
   // A tile's, of the batch so far.
   struct Gradient {
-    TileTask task;
+    GradientTask task;
     Accumulator sum[1];
 
-    __device__ bool is_real() const { return task.weight_piece_bytes != 0; }
+    __device__ bool is_valid() const { return task.weight_piece_bytes != 0; }
 
     __device__ __forceinline__ bool finish() {
-      finish_group_product(sum);
-      return is_real();
+      finish_warpgroup_gemm(sum);
+      return is_valid();
     }
   };
 
@@ -99,8 +100,8 @@ class TileOptimizer {
   __device__ int tile_in(int slot) const { return warp_ + slot * block_.warps(); }
 
   // Up to three slots past the last, it reads something of no meaning.
-  __device__ TileTask task(uint32_t tasks, int slot) const {
-    return *ptx::at_address<TileTask>(tasks + slot * block_.warps() * sizeof(TileTask));
+  __device__ GradientTask task(uint32_t tasks, int slot) const {
+    return *ptx::at_address<GradientTask>(tasks + slot * block_.warps() * sizeof(GradientTask));
   }
 
   template <class Visit>
@@ -111,28 +112,28 @@ class TileOptimizer {
 
   // Calls visit(slot, gradient under way) for a run of slots.
   template <class Visit>
-  __device__ __forceinline__ void for_gradients(int begin, int end, uint32_t tasks, bool fresh,
-                                                Visit visit) const {
+  __device__ __forceinline__ void for_gradients(int begin, int end, uint32_t tasks,
+                                                bool starts_batch, Visit visit) const {
     if (begin >= end) return;
-    TileTask coming = task(tasks, begin);
+    GradientTask next_task = task(tasks, begin);
 #pragma unroll 1
     for (int slot = begin; slot < end; ++slot) {
-      Gradient gradient{.task = coming};
-      coming = task(tasks, slot + 1);
-      start(gradient, slot, fresh);
+      Gradient gradient{.task = next_task};
+      next_task = task(tasks, slot + 1);
+      start(gradient, slot, starts_batch);
       visit(slot, gradient);
     }
   }
 
   // No other product may be under way.
-  __device__ __forceinline__ void start(Gradient& gradient, int slot, bool fresh) const {
-    if (!fresh && gradient.is_real()) {
-      gradient.sum[0] = share_.partial_gradient(tile_in(slot)).read();
+  __device__ __forceinline__ void start(Gradient& gradient, int slot, bool starts_batch) const {
+    if (!starts_batch && gradient.is_valid()) {
+      gradient.sum[0] = tiles_.partial_gradient(tile_in(slot)).read();
     }
-    settle(gradient.sum);
-    start_group_product<Read::kLeftTransposed, Read::kRight>(
+    fence_sums(gradient.sum);
+    start_warpgroup_gemm<Read::kLeftTransposed, Read::kRight>(
         gradient.sum, rows_.at(gradient.task.left), rows_.at(gradient.task.right),
-        rows_.row_tiles(), gradient.is_real());
+        rows_.row_tiles(), gradient.is_valid());
   }
 
   __device__ __forceinline__ void update(const Step& step, TileState& state,
@@ -142,59 +143,60 @@ class TileOptimizer {
       step.apply<FastMath>(state.weights.cell[i], state.first.cell[i], state.second.cell[i],
                            gradient.sum[0].cell[i]);
     }
-    share_.publish(gradient.task, state.weights);
+    tiles_.store_fp16(gradient.task, state.weights);
   }
 
   // As template arguments, the rule and the start of the batch are chosen once for all tiles.
-  template <Rule kRule, bool kFresh>
-  __device__ __forceinline__ void take_step(const Step& any, uint32_t tasks, TileTask first) {
+  template <Rule kRule, bool kStartsBatch>
+  __device__ __forceinline__ void take_step(const Step& any, uint32_t tasks, GradientTask first) {
     const Step step{any.beta1, any.beta2, any.size, any.keep, any.gradient_scale, kRule};
-    const TileTask second = kStartsEarly ? task(tasks, 1) : TileTask{};
-    const auto learn_biases = [&] {
-      biases_.learn(kFresh, [&](BiasState& bias) {
+    const GradientTask second = kStartsEarly ? task(tasks, 1) : GradientTask{};
+    const auto update_biases = [&] {
+      biases_.accumulate(kStartsBatch, [&](BiasState& bias) {
         step.for_biases().apply<FastMath>(bias.value, bias.first, bias.second, bias.gradient);
       });
     };
     if (slots_ == 0) {
-      learn_biases();
+      update_biases();
     } else {
-      if (kStartsEarly) learn_biases();
+      if (kStartsEarly) update_biases();
       Gradient gradient{.task = first};
-      start(gradient, 0, kFresh);
-      if (!kStartsEarly) learn_biases();
-      update_from<0, kFresh>(step, tasks, gradient, second);
+      start(gradient, 0, kStartsBatch);
+      if (!kStartsEarly) update_biases();
+      update_from<0, kStartsBatch>(step, tasks, gradient, second);
     }
     if (slots_ <= kInRegisters) return;
     // One loop for each kind of memory, so that the compiler knows which it is.
-    const int on_chip = kInRegisters + ptx::uniform(share_.spilled_tiles(warp_));
-    update_stored<kFresh>(step, tasks, kInRegisters, on_chip,
-                          share_.spilled_state(tile_in(kInRegisters)));
-    update_stored<kFresh>(step, tasks, on_chip, slots_, share_.scratch_state(tile_in(on_chip)));
+    const int on_chip = kInRegisters + ptx::uniform(tiles_.spilled_tiles(warp_));
+    update_stored<kStartsBatch>(step, tasks, kInRegisters, on_chip,
+                                tiles_.spilled_state(tile_in(kInRegisters)));
+    update_stored<kStartsBatch>(step, tasks, on_chip, slots_,
+                                tiles_.scratch_state(tile_in(on_chip)));
   }
 
-  // kSlot is one of the warp's, and its gradient is under way. If they start early, `coming` is
+  // kSlot is one of the warp's, and its gradient is under way. If they start early, `next_task` is
   // the next one's task.
-  template <int kSlot, bool kFresh>
+  template <int kSlot, bool kStartsBatch>
   __device__ __forceinline__ void update_from(const Step& step, uint32_t tasks, Gradient& gradient,
-                                              const TileTask& coming) {
-    const bool real = gradient.finish();
+                                              const GradientTask& next_task) {
+    const bool valid = gradient.finish();
     if constexpr (kSlot + 1 < kInRegisters) {
       if (kSlot + 1 < slots_) {
-        Gradient next{.task = kStartsEarly ? coming : task(tasks, kSlot + 1)};
-        const TileTask later = kStartsEarly ? task(tasks, kSlot + 2) : TileTask{};
-        if (kStartsEarly) start(next, kSlot + 1, kFresh);
-        if (kStartsEarly || real) update(step, own_[kSlot], gradient);
-        if (!kStartsEarly) start(next, kSlot + 1, kFresh);
-        return update_from<kSlot + 1, kFresh>(step, tasks, next, later);
+        Gradient next{.task = kStartsEarly ? next_task : task(tasks, kSlot + 1)};
+        const GradientTask later = kStartsEarly ? task(tasks, kSlot + 2) : GradientTask{};
+        if (kStartsEarly) start(next, kSlot + 1, kStartsBatch);
+        if (kStartsEarly || valid) update(step, own_[kSlot], gradient);
+        if (!kStartsEarly) start(next, kSlot + 1, kStartsBatch);
+        return update_from<kSlot + 1, kStartsBatch>(step, tasks, next, later);
       }
     }
-    if (real) update(step, own_[kSlot], gradient);
+    if (valid) update(step, own_[kSlot], gradient);
   }
 
-  template <bool kFresh>
+  template <bool kStartsBatch>
   __device__ __forceinline__ void update_stored(const Step& step, uint32_t tasks, int begin,
-                                                int end, Cells stored) const {
-    for_gradients(begin, end, tasks, kFresh, [&](int /*slot*/, Gradient& gradient) {
+                                                int end, TileCells stored) const {
+    for_gradients(begin, end, tasks, kStartsBatch, [&](int /*slot*/, Gradient& gradient) {
       TileState state = TileState::read(stored, step.rule);
       if (gradient.finish()) {
         update(step, state, gradient);
@@ -204,10 +206,10 @@ class TileOptimizer {
     });
   }
 
-  const TileBlock<kKind>& block_;
-  TileShare<kKind> share_;
-  TileRows<kKind> rows_;
-  TileBiases<kKind> biases_;
+  const TensorCoreBlock<kKind>& block_;
+  WarpTiles<kKind> tiles_;
+  ChunkRows<kKind> rows_;
+  BiasOptimizer<kKind> biases_;
   int warp_, slots_;
   uint32_t tasks_;  // the warp's first, for the first buffer
   int task_bytes_;

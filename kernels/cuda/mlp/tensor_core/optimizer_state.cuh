@@ -13,11 +13,11 @@
 namespace lockstep::kernels {
 
 // A lane's cells of a tile in memory: two float4, a warp apart.
-class Cells {
+class TileCells {
  public:
   // Fleeting cells are in device memory, and the first to leave its cache.
-  __device__ explicit Cells(std::byte* tile, bool fleeting = false)
-      : own_(reinterpret_cast<float4*>(tile) + lane_index()), fleeting_(fleeting) {}
+  __device__ explicit TileCells(std::byte* tile, bool evict_first = false)
+      : own_(reinterpret_cast<float4*>(tile) + lane_index()), evict_first_(evict_first) {}
 
   __device__ Accumulator read(int index = 0) const {
     const float4 a = load(own_ + 2 * index * kWarpSize);
@@ -34,26 +34,26 @@ class Cells {
   __device__ void skip(int bytes) { own_ += bytes / sizeof(float4); }
 
  private:
-  __device__ float4 load(const float4* from) const { return fleeting_ ? __ldcs(from) : *from; }
+  __device__ float4 load(const float4* from) const { return evict_first_ ? __ldcs(from) : *from; }
 
   __device__ void store(float4* to, float4 four) const {
-    if (fleeting_) return __stcs(to, four);
+    if (evict_first_) return __stcs(to, four);
     *to = four;
   }
 
   float4* own_;
-  bool fleeting_;
+  bool evict_first_;
 };
 
 struct TileState {
   Accumulator weights, first, second;
 
   // SGD has no use for the second moments.
-  __device__ static TileState read(Cells from, Rule rule = Rule::kAdam) {
+  __device__ static TileState read(TileCells from, Rule rule = Rule::kAdam) {
     return {from.read(0), from.read(1), rule == Rule::kAdam ? from.read(2) : Accumulator{}};
   }
 
-  __device__ void write(Cells to, Rule rule = Rule::kAdam) const {
+  __device__ void write(TileCells to, Rule rule = Rule::kAdam) const {
     to.write(weights, 0);
     to.write(first, 1);
     if (rule == Rule::kAdam) to.write(second, 2);
@@ -62,26 +62,26 @@ struct TileState {
 
 // One warp's share. Tile 4 q + w is that of a group's warp w in quad q, so a warp's tiles are its
 // own number and those that follow at steps of the number of warps.
-template <TileKind kKind>
-class TileShare {
+template <TensorCoreKind kKind>
+class WarpTiles {
  public:
-  __device__ explicit TileShare(const TileBlock<kKind>& block) : block_(block) {}
+  __device__ explicit WarpTiles(const TensorCoreBlock<kKind>& block) : block_(block) {}
 
-  __device__ int tiles() const { return plan().quads * kGroupWarps; }
+  __device__ int tiles() const { return plan().quads * kWarpgroupWarps; }
 
   // Tiles in registers use theirs only between laps.
-  __device__ Cells state(int tile) const {
+  __device__ TileCells state(int tile) const {
     const bool on = spill_index(tile) >= 0 && spill_index(tile) < plan().spill_tiles;
     return on ? spilled_state(tile) : scratch_state(tile);
   }
 
-  __device__ Cells spilled_state(int tile) const {
-    return Cells(on_chip<std::byte>(plan().spill + spill_index(tile) * kStateBytes));
+  __device__ TileCells spilled_state(int tile) const {
+    return TileCells(shared_at<std::byte>(plan().spill + spill_index(tile) * kStateBytes));
   }
 
   // Weights off the chip have more use of the cache than their state has.
-  __device__ Cells scratch_state(int tile) const {
-    return Cells(block_.scratch(0, tile * kStateBytes), kKind == TileKind::kOffChip);
+  __device__ TileCells scratch_state(int tile) const {
+    return TileCells(block_.scratch(0, tile * kStateBytes), kKind == TensorCoreKind::kOffChip);
   }
 
   // How many of a warp's tiles have their state in shared memory. A group's warps agree.
@@ -89,14 +89,15 @@ class TileShare {
     return (plan().spill_tiles + block_.warps() - 1 - warp) >> __popc(block_.warps() - 1);
   }
 
-  __device__ Cells partial_gradient(int tile) const {
-    return Cells(tile < plan().partial_tiles
-                     ? on_chip<std::byte>(plan().partials + tile * kCellsBytes)
-                     : block_.scratch(kStateBytes, tile * kCellsBytes));
+  __device__ TileCells partial_gradient(int tile) const {
+    return TileCells(tile < plan().partial_tiles
+                         ? shared_at<std::byte>(plan().partials + tile * kCellsBytes)
+                         : block_.scratch(kStateBytes, tile * kCellsBytes));
   }
 
   // Stores the weights as float16, for the passes.
-  __device__ __forceinline__ void publish(const TileTask& task, const Accumulator& weights) const {
+  __device__ __forceinline__ void store_fp16(const GradientTask& task,
+                                             const Accumulator& weights) const {
     const Fragment packed = pack(weights);
     const int piece_bytes = task.weight_piece_bytes;
     if (piece_bytes > 0) block_.weights(task.weights, piece_bytes).store(packed);
@@ -106,84 +107,85 @@ class TileShare {
   // Reads the job's arrays, publishes the weights, and writes the tasks. All are ready from the
   // next barrier.
   __device__ __forceinline__ void import(int tile) const {
-    const Place place = locate(tile);
-    TileState held{};
-    for_each_cell(place, [&](int i, int index) {
-      held.weights.cell[i] = job().weights[index];
-      held.first.cell[i] = job().first_moments[index];
-      held.second.cell[i] = job().second_moments[index];
+    const TileLocation location = locate(tile);
+    TileState values{};
+    for_each_cell(location, [&](int i, int index) {
+      values.weights.cell[i] = job().weights[index];
+      values.first.cell[i] = job().first_moments[index];
+      values.second.cell[i] = job().second_moments[index];
     });
-    held.write(state(tile));
+    values.write(state(tile));
     for (int parity = 0; parity < 2 && lane_index() == 0; ++parity) {
-      on_chip<TileTask>(plan().tasks + parity * plan().task_bytes)[tile] =
-          task_for(place, parity * plan().buffer_bytes);
+      shared_at<GradientTask>(plan().tasks + parity * plan().task_bytes)[tile] =
+          task_for(location, parity * plan().buffer_bytes);
     }
-    publish(task_for(place, 0), held.weights);
+    store_fp16(task_for(location, 0), values.weights);
   }
 
   __device__ __forceinline__ void export_to_job(int tile) const {
-    const TileState held = TileState::read(state(tile));
+    const TileState values = TileState::read(state(tile));
     for_each_cell(locate(tile), [&](int i, int index) {
-      job().weights[index] = held.weights.cell[i];
-      job().first_moments[index] = held.first.cell[i];
-      job().second_moments[index] = held.second.cell[i];
+      job().weights[index] = values.weights.cell[i];
+      job().first_moments[index] = values.first.cell[i];
+      job().second_moments[index] = values.second.cell[i];
     });
   }
 
  private:
-  struct Place {
+  struct TileLocation {
     int layer;
-    Quad quad;
+    TileQuad quad;
     int unit_strip, input_strip;
-    bool real;
+    bool valid;
   };
 
-  __device__ const TilePlan& plan() const { return block_.plan; }
+  __device__ const TensorCorePlan& plan() const { return block_.plan; }
   __device__ const MlpJob& job() const { return block_.job; }
 
   __device__ int spill_index(int tile) const {
     return tile - register_tiles(kKind) * block_.warps();
   }
 
-  __device__ Place locate(int tile) const {
+  __device__ TileLocation locate(int tile) const {
     int l = 0;
-    int index = tile / kGroupWarps;
+    int index = tile / kWarpgroupWarps;
     const Layer* layers = job().shape.layers;
-    while (index >= Quad::count_in(layers[l])) index -= Quad::count_in(layers[l++]);
-    const Quad quad = Quad::at(layers[l], index);
-    const int step = tile % kGroupWarps;
-    return {l, quad, quad.unit_strip + (quad.turned ? 0 : step),
-            quad.input_strip + (quad.turned ? step : 0), step < quad.tiles};
+    while (index >= TileQuad::count_in(layers[l])) index -= TileQuad::count_in(layers[l++]);
+    const TileQuad quad = TileQuad::at(layers[l], index);
+    const int step = tile % kWarpgroupWarps;
+    return {l, quad, quad.unit_strip + (quad.transposed ? 0 : step),
+            quad.input_strip + (quad.transposed ? step : 0), step < quad.tiles};
   }
 
-  __device__ TileTask task_for(const Place& place, int buffer) const {
-    const TileLayer& layer = plan().layers[place.layer];
-    const bool turned = place.quad.turned;
-    const SharedTile first_input = block_.rows(layer.inputs + (place.layer == 0 ? buffer : 0));
-    const uint32_t deltas = block_.rows(layer.deltas).at(0, place.quad.unit_strip).address;
-    const uint32_t inputs = first_input.at(0, place.quad.input_strip).address;
-    const int piece_bytes = place.real ? layer.output_strips * kRowTileBytes : 0;
-    return {turned ? inputs : deltas, turned ? deltas : inputs,
-            block_.weights_at(layer, place.unit_strip, place.input_strip),
-            turned ? -piece_bytes : piece_bytes};
+  __device__ GradientTask task_for(const TileLocation& location, int buffer) const {
+    const TensorCoreLayer& layer = plan().layers[location.layer];
+    const bool transposed = location.quad.transposed;
+    const SharedTile first_input = block_.rows(layer.inputs + (location.layer == 0 ? buffer : 0));
+    const uint32_t deltas = block_.rows(layer.deltas).at(0, location.quad.unit_strip).address;
+    const uint32_t inputs = first_input.at(0, location.quad.input_strip).address;
+    const int piece_bytes = location.valid ? layer.output_strips * kRowTileBytes : 0;
+    return {transposed ? inputs : deltas, transposed ? deltas : inputs,
+            block_.weights_at(layer, location.unit_strip, location.input_strip),
+            transposed ? -piece_bytes : piece_bytes};
   }
 
   // Calls visit(cell, index in the job's arrays) for this lane's cells that stand for a weight.
   template <class Visit>
-  __device__ __forceinline__ void for_each_cell(const Place& place, Visit visit) const {
-    if (!place.real) return;
-    const Layer layer = job().shape.layers[place.layer];
+  __device__ __forceinline__ void for_each_cell(const TileLocation& location, Visit visit) const {
+    if (!location.valid) return;
+    const Layer layer = job().shape.layers[location.layer];
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
       const int row = Accumulator::row(i);
       const int column = Accumulator::column(i);
-      const int unit = place.unit_strip * kTileSide + (place.quad.turned ? column : row);
-      const int input = place.input_strip * kTileSide + (place.quad.turned ? row : column);
+      const int unit = location.unit_strip * kTileSide + (location.quad.transposed ? column : row);
+      const int input =
+          location.input_strip * kTileSide + (location.quad.transposed ? row : column);
       if (input < layer.inputs) visit(i, layer.offset + input * layer.stride() + unit);
     }
   }
 
-  const TileBlock<kKind>& block_;
+  const TensorCoreBlock<kKind>& block_;
 };
 
 }  // namespace lockstep::kernels

@@ -8,21 +8,21 @@
 
 namespace lockstep::kernels {
 
-template <TileKind kKind>
-class TileFeed {
+template <TensorCoreKind kKind>
+class RecordLoader {
  public:
-  __device__ TileFeed(const MlpLaunch& launch, TileBlock<kKind>& block, int warp)
-      : launch_(launch), block_(block), feeds_(warp + kGroupWarps >= block.warps()) {}
+  __device__ RecordLoader(const MlpLaunch& launch, TensorCoreBlock<kKind>& block, int warp)
+      : launch_(launch), block_(block), is_loader_(warp + kWarpgroupWarps >= block.warps()) {}
 
-  // With the next barrier, these two make the order known for kFeeders positions: from the lap's
-  // first, and from `next` for a walk that comes from `start`.
+  // With the next barrier, these two make the order known for kLoaderThreads positions: from the
+  // lap's first, and from `next` for a walk that comes from `start`.
   __device__ __forceinline__ void begin(int first) const {
-    find_events(window_of(first) - 1);
-    find_events(window_of(first));
+    find_events(segment_of(first) - 1);
+    find_events(segment_of(first));
   }
 
   __device__ __forceinline__ void look_ahead(int start, int next) const {
-    if (window_of(next) != window_of(start)) find_events(window_of(next));
+    if (segment_of(next) != segment_of(start)) find_events(segment_of(next));
   }
 
   __device__ __forceinline__ void fetch_training(int start, int buffer) const {
@@ -30,38 +30,38 @@ class TileFeed {
     fetch(launch_.train_records, buffer, [&](int row) { return events[row]; });
   }
 
-  __device__ __forceinline__ void fetch_validation(int start, Stretch events, int buffer) const {
+  __device__ __forceinline__ void fetch_validation(int start, IndexRange events, int buffer) const {
     fetch(launch_.validation_records, buffer,
           [&](int row) { return lesser(start + row, events.end - 1) - events.begin; });
   }
 
  private:
-  static constexpr unsigned kFeeders = kGroupWarps * kWarpSize;
-  static constexpr unsigned kPerRow = kFeeders / kTileSide;
-  static_assert(kOrderLength == 2 * kFeeders);
+  static constexpr unsigned kLoaderThreads = kWarpgroupWarps * kWarpSize;
+  static constexpr unsigned kPerRow = kLoaderThreads / kTileSide;
+  static_assert(kOrderLength == 2 * kLoaderThreads);
 
   // The ring holds two windows of positions: the one that `position` is in, and the next.
-  __device__ static unsigned window_of(unsigned position) { return position / kFeeders + 1; }
+  __device__ static unsigned segment_of(unsigned position) { return position / kLoaderThreads + 1; }
 
-  __device__ __forceinline__ void find_events(unsigned window) const {
-    if (!feeds_) return;
-    const unsigned own = window * kFeeders + threadIdx.x % kFeeders;
-    const int event = own < block_.lap.positions.end ? block_.lap.order.event_at(own) : 0;
-    const unsigned place = own % kOrderLength;
-    block_.order[place] = event;
-    if (place < kMaxChunkRows) block_.order[place + kOrderLength] = event;
+  __device__ __forceinline__ void find_events(unsigned segment) const {
+    if (!is_loader_) return;
+    const unsigned own = segment * kLoaderThreads + threadIdx.x % kLoaderThreads;
+    const int event = own < block_.slice.positions.end ? block_.slice.order.event_at(own) : 0;
+    const unsigned slot = own % kOrderLength;
+    block_.order[slot] = event;
+    if (slot < kMaxChunkRows) block_.order[slot + kOrderLength] = event;
   }
 
   template <class EventIn>
   __device__ __forceinline__ void fetch(const std::byte* records, int buffer,
                                         EventIn event_in) const {
-    if (!feeds_) return;
+    if (!is_loader_) return;
     const RecordLayout& record = launch_.record;
     const int row_tiles = block_.row_tiles();
     const SharedTile first = block_.rows(block_.plan.layers[0].inputs + buffer);
-    const unsigned feeder = ptx::afresh(threadIdx.x % kFeeders);
-    const unsigned row = feeder / kPerRow;
-    const unsigned piece = feeder % kPerRow;
+    const unsigned thread = ptx::opaque(threadIdx.x % kLoaderThreads);
+    const unsigned row = thread / kPerRow;
+    const unsigned piece = thread % kPerRow;
     const std::byte* from[kMaxRowTiles];
 #pragma unroll
     for (int k = 0; k < kMaxRowTiles; ++k) {
@@ -69,24 +69,24 @@ class TileFeed {
       from[k] =
           records + piece * kPieceRowBytes + size_t{event} * static_cast<unsigned>(record.stride);
     }
-    const auto copy = [&](unsigned further) {
+    const auto copy = [&](unsigned offset) {
 #pragma unroll
       for (int k = 0; k < kMaxRowTiles; ++k) {
         if (k >= row_tiles) continue;
-        ptx::copy_async<kPieceRowBytes>(first.at(k, 0).address_of(row, piece + further),
-                                        from[k] + further * kPieceRowBytes);
+        ptx::copy_async<kPieceRowBytes>(first.at(k, 0).address_of(row, piece + offset),
+                                        from[k] + offset * kPieceRowBytes);
       }
     };
     const unsigned pieces = static_cast<unsigned>(record.bytes) / kPieceRowBytes;
     if (piece < pieces) copy(0);
     if (pieces <= kPerRow) return;
 #pragma unroll 1
-    for (unsigned further = kPerRow; piece + further < pieces; further += kPerRow) copy(further);
+    for (unsigned offset = kPerRow; piece + offset < pieces; offset += kPerRow) copy(offset);
   }
 
   const MlpLaunch& launch_;
-  TileBlock<kKind>& block_;
-  bool feeds_;
+  TensorCoreBlock<kKind>& block_;
+  bool is_loader_;
 };
 
 }  // namespace lockstep::kernels

@@ -23,8 +23,8 @@ __device__ __forceinline__ void mma(Accumulator& sum, const Fragment& a, const F
 // By one warp. Each step's operands are loaded while those of the one before it are multiplied.
 // Sums past the first `strips` repeat the last of those.
 template <Read kLeft, Read kRight, int kStrips, class RightTile>
-__device__ __forceinline__ void warp_product(Accumulator (&sums)[kStrips], SharedTile a,
-                                             RightTile b, int depth, int strips = kStrips) {
+__device__ __forceinline__ void warp_gemm(Accumulator (&sums)[kStrips], SharedTile a, RightTile b,
+                                          int depth, int strips = kStrips) {
   struct Operands {
     Fragment left, right[kStrips];
   } even, odd;
@@ -70,27 +70,28 @@ __device__ __forceinline__ void prefetch(DeviceTile b, int depth, int strips) {
 }
 
 // In a group product, each of the group's warps gets the sums for one of four neighbouring tiles
-// of A, or for the tiles that it holds. The sums must be left alone until finish_group_product, and
-// operands in shared memory must have been written before a share_tiles.
+// of A, or for the tiles that it holds. The sums must be left alone until finish_warpgroup_gemm,
+// and operands in shared memory must have been written before a sync_tiles.
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 
 // Hopper's tensor cores read the operands from shared memory themselves, and B once for the group.
 template <Read kRead>
-class GroupWalk {
+class DescriptorIterator {
  public:
-  __device__ explicit GroupWalk(const SharedTile& first)
-      : operand_(kSumsRows<kRead> ? ptx::GroupOperand::at(first.address, 128, first.piece_bytes)
-                                  : ptx::GroupOperand::at(first.address, first.piece_bytes, 128)),
+  __device__ explicit DescriptorIterator(const SharedTile& first)
+      : operand_(kSumsRows<kRead>
+                     ? ptx::MatrixDescriptor::at(first.address, 128, first.piece_bytes)
+                     : ptx::MatrixDescriptor::at(first.address, first.piece_bytes, 128)),
         step_(kSumsRows<kRead> ? kRowTileBytes : 2 * first.piece_bytes) {}
 
-  __device__ __forceinline__ ptx::GroupOperand next() {
-    const ptx::GroupOperand now = operand_;
+  __device__ __forceinline__ ptx::MatrixDescriptor next() {
+    const ptx::MatrixDescriptor now = operand_;
     operand_.advance(step_);
     return now;
   }
 
  private:
-  ptx::GroupOperand operand_;
+  ptx::MatrixDescriptor operand_;
   int step_;
 };
 
@@ -101,19 +102,18 @@ __device__ __forceinline__ auto& cells_of(Accumulator (&sums)[kStrips]) {
 
 // Only warps with `wanted` need their sums: the others' tiles of A may hold anything.
 template <Read kLeft, Read kRight, int kStrips>
-__device__ __forceinline__ void start_group_product(Accumulator (&sums)[kStrips], SharedTile a,
-                                                    SharedTile b, int depth,
-                                                    bool /*wanted*/ = true) {
-  GroupWalk<kLeft> left(a);
-  GroupWalk<kRight> right(b);
+__device__ __forceinline__ void start_warpgroup_gemm(Accumulator (&sums)[kStrips], SharedTile a,
+                                                     SharedTile b, int depth,
+                                                     bool /*wanted*/ = true) {
+  DescriptorIterator<kLeft> left(a);
+  DescriptorIterator<kRight> right(b);
   const auto add = [&](int steps) {
-    ptx::begin_group_mma();
+    ptx::wgmma_fence();
 #pragma unroll
     for (int k = 0; k < steps; ++k) {
-      ptx::group_mma<kSumsRows<kLeft>, kSumsRows<kRight>>(cells_of(sums), left.next(),
-                                                          right.next());
+      ptx::wgmma<kSumsRows<kLeft>, kSumsRows<kRight>>(cells_of(sums), left.next(), right.next());
     }
-    ptx::commit_group_mma();
+    ptx::wgmma_commit();
   };
   // A step takes less time than a branch.
 #pragma unroll 1
@@ -123,46 +123,46 @@ __device__ __forceinline__ void start_group_product(Accumulator (&sums)[kStrips]
 }
 
 template <Read kRight, int kStrips, int kDepth>
-__device__ __forceinline__ void start_group_product(Accumulator (&sums)[kStrips],
-                                                    const Fragment (&a)[kDepth], SharedTile b) {
-  GroupWalk<kRight> right(b);
-  ptx::begin_group_mma();
+__device__ __forceinline__ void start_warpgroup_gemm(Accumulator (&sums)[kStrips],
+                                                     const Fragment (&a)[kDepth], SharedTile b) {
+  DescriptorIterator<kRight> right(b);
+  ptx::wgmma_fence();
 #pragma unroll
   for (int k = 0; k < kDepth; ++k) {
-    ptx::group_mma<kSumsRows<kRight>>(cells_of(sums), a[k].pair, right.next());
+    ptx::wgmma<kSumsRows<kRight>>(cells_of(sums), a[k].pair, right.next());
   }
-  ptx::commit_group_mma();
+  ptx::wgmma_commit();
 }
 
 // Follows any change to sums that a group product will add to.
 template <int kStrips>
-__device__ __forceinline__ void settle(Accumulator (&sums)[kStrips]) {
-  ptx::pin(cells_of(sums));
+__device__ __forceinline__ void fence_sums(Accumulator (&sums)[kStrips]) {
+  ptx::fence_registers(cells_of(sums));
 }
 
 template <int kStrips>
-__device__ __forceinline__ void finish_group_product(Accumulator (&sums)[kStrips]) {
-  ptx::await_group_mma();
-  settle(sums);
+__device__ __forceinline__ void finish_warpgroup_gemm(Accumulator (&sums)[kStrips]) {
+  ptx::wgmma_wait();
+  fence_sums(sums);
 }
 
-__device__ __forceinline__ void share_tiles() {
-  ptx::release_to_tensor_cores();
+__device__ __forceinline__ void sync_tiles() {
+  ptx::fence_async_proxy();
   __syncthreads();
 }
 
 #else
 
 template <Read kLeft, Read kRight, int kStrips>
-__device__ __forceinline__ void start_group_product(Accumulator (&sums)[kStrips], SharedTile a,
-                                                    SharedTile b, int depth, bool wanted = true) {
+__device__ __forceinline__ void start_warpgroup_gemm(Accumulator (&sums)[kStrips], SharedTile a,
+                                                     SharedTile b, int depth, bool wanted = true) {
   if (!wanted) return;
-  warp_product<kLeft, kRight>(sums, operand_at<kLeft>(a, 0, warp_index() % kGroupWarps), b, depth);
+  warp_gemm<kLeft, kRight>(sums, operand_at<kLeft>(a, 0, warp_index() % kWarpgroupWarps), b, depth);
 }
 
 template <Read kRight, int kStrips, int kDepth>
-__device__ __forceinline__ void start_group_product(Accumulator (&sums)[kStrips],
-                                                    const Fragment (&a)[kDepth], SharedTile b) {
+__device__ __forceinline__ void start_warpgroup_gemm(Accumulator (&sums)[kStrips],
+                                                     const Fragment (&a)[kDepth], SharedTile b) {
 #pragma unroll
   for (int i = 0; i < kDepth * kStrips; ++i) {
     const int k = i / kStrips;
@@ -172,12 +172,12 @@ __device__ __forceinline__ void start_group_product(Accumulator (&sums)[kStrips]
 }
 
 template <int kStrips>
-__device__ __forceinline__ void settle(Accumulator (&/*sums*/)[kStrips]) {}
+__device__ __forceinline__ void fence_sums(Accumulator (&/*sums*/)[kStrips]) {}
 
 template <int kStrips>
-__device__ __forceinline__ void finish_group_product(Accumulator (&/*sums*/)[kStrips]) {}
+__device__ __forceinline__ void finish_warpgroup_gemm(Accumulator (&/*sums*/)[kStrips]) {}
 
-__device__ __forceinline__ void share_tiles() { __syncthreads(); }
+__device__ __forceinline__ void sync_tiles() { __syncthreads(); }
 
 #endif
 
@@ -185,7 +185,7 @@ template <int kStrips>
 __device__ __forceinline__ void clear(Accumulator (&sums)[kStrips]) {
 #pragma unroll
   for (Accumulator& sum : sums) sum = {};
-  settle(sums);
+  fence_sums(sums);
 }
 
 }  // namespace lockstep::kernels

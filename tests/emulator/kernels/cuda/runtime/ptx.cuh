@@ -16,15 +16,15 @@ auto entry(void (*kernel)(Argument)) {
   return kernel;
 }
 
-inline std::byte* block_memory() { return emulator::shared_memory(); }
-inline uint32_t block_address() { return 0; }
+inline std::byte* shared_memory() { return emulator::shared_memory(); }
+inline uint32_t shared_address() { return 0; }
 
 template <class T>
 T* at_address(uint32_t address) {
   return reinterpret_cast<T*>(emulator::shared_bytes_at(address, sizeof(T)));
 }
 
-inline int afresh(int value) { return value; }
+inline int opaque(int value) { return value; }
 
 template <class T>
 T uniform(T value) {
@@ -62,10 +62,10 @@ void store_matrices(uint32_t row, const uint32_t (&from)[4]) {
 }
 
 inline void mma(float* sum, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
-  across_warp(emulator::MultiplyAdd{sum, a, {b0, b1}});
+  across_warp(emulator::Mma{sum, a, {b0, b1}});
 }
 
-inline void short_mma(float* sum, uint2 a, uint32_t b) { mma(sum, {a.x, a.y, 0, 0}, b, 0); }
+inline void mma_k8(float* sum, uint2 a, uint32_t b) { mma(sum, {a.x, a.y, 0, 0}, b, 0); }
 
 template <int kBytes>
 void copy_async(uint32_t to, const void* from) {
@@ -74,6 +74,6 @@ void copy_async(uint32_t to, const void* from) {
 
 inline void prefetch(const void* /*line*/) {}
 
-inline void await_copies() { emulator::finish_copies(); }
+inline void wait_for_copies() { emulator::finish_copies(); }
 
 }  // namespace lockstep::kernels::ptx

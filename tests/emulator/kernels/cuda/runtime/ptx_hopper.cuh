@@ -5,24 +5,24 @@
 
 namespace lockstep::kernels::ptx {
 
-using emulator::GroupOperand;
+using emulator::MatrixDescriptor;
 
 template <int kCells>
-void pin(float (&/*sum*/)[kCells]) {}
+void fence_registers(float (&/*sum*/)[kCells]) {}
 
-inline void release_to_tensor_cores() {}
-inline void begin_group_mma() {}
-inline void commit_group_mma() {}
-inline void await_group_mma() {}
+inline void fence_async_proxy() {}
+inline void wgmma_fence() {}
+inline void wgmma_commit() {}
+inline void wgmma_wait() {}
 
 template <int kDownA, int kDownB, int kCells>
-void group_mma(float (&sum)[kCells], GroupOperand a, GroupOperand b) {
-  across_warp(emulator::GroupMultiplyAdd{sum, 2 * kCells, b, kDownB != 0, a, kDownA != 0});
+void wgmma(float (&sum)[kCells], MatrixDescriptor a, MatrixDescriptor b) {
+  across_warp(emulator::Wgmma{sum, 2 * kCells, b, kDownB != 0, a, kDownA != 0});
 }
 
 template <int kDownB, int kCells>
-void group_mma(float (&sum)[kCells], const uint32_t (&a)[4], GroupOperand b) {
-  across_warp(emulator::GroupMultiplyAdd{sum, 2 * kCells, b, kDownB != 0, {}, false, a});
+void wgmma(float (&sum)[kCells], const uint32_t (&a)[4], MatrixDescriptor b) {
+  across_warp(emulator::Wgmma{sum, 2 * kCells, b, kDownB != 0, {}, false, a});
 }
 
 }  // namespace lockstep::kernels::ptx
