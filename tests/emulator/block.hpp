@@ -9,10 +9,20 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 
 namespace lockstep::emulator {
 
 constexpr int kLanes = 32;
+
+using Work = std::function<void()>;
+
+// A binder copies a kernel's argument, and returns what each of the kernel's threads runs.
+using Binder = std::function<Work(const void* argument)>;
+inline std::map<const void*, Binder> binders;  // The key is the kernel's address.
+
+// Runs the work at once, unless a graph is being captured.
+void submit(Work work);
 
 struct Index {
   unsigned x;

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "tests/emulator/matrices.hpp"
-#include "tests/emulator/queue.hpp"
 
 namespace lockstep::kernels {
 namespace {

@@ -4,12 +4,10 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <map>
 #include <memory>
 #include <vector>
 
 #include "tests/emulator/block.hpp"
-#include "tests/emulator/queue.hpp"
 
 namespace {
 
@@ -27,11 +25,6 @@ size_t& shared_limit(const void* kernel) {
 }
 
 }  // namespace
-
-std::map<const void*, lockstep::emulator::Binder>& lockstep::emulator::binders() {
-  static std::map<const void*, Binder> all;
-  return all;
-}
 
 void lockstep::emulator::submit(Work work) {
   if (recording) {
@@ -156,7 +149,7 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
                              size_t shared_bytes, cudaStream_t /*stream*/) {
   if (grid.x == 0 || shared_bytes > shared_limit(kernel)) return cudaErrorInvalidValue;
-  const Work thread = lockstep::emulator::binders().at(kernel)(arguments[0]);
+  const Work thread = lockstep::emulator::binders.at(kernel)(arguments[0]);
   lockstep::emulator::submit([=] {
     for (unsigned b = 0; b < grid.x; ++b) {
       lockstep::emulator::run_block({{0}, {b}, {block.x}, {grid.x}}, shared_bytes, thread);

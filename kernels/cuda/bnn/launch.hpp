@@ -164,13 +164,12 @@ struct BnnRecordsLaunch {
   }
 };
 
-using BnnKernel = void (*)(BnnLaunch);
-using BnnRecordsKernel = void (*)(BnnRecordsLaunch);
+using BnnKernel = Kernel<BnnLaunch>;
 
 // Of an index into kBnnVariants, or of kFp32Variant.
 BnnKernel bnn_kernel(int variant);
 // The first class again, for blocks that have a multiprocessor's registers to themselves.
 BnnKernel one_block_bnn_kernel();
-BnnRecordsKernel bnn_records_kernel();  // takes any grid
+Kernel<BnnRecordsLaunch> bnn_records_kernel();  // takes any grid
 
 }  // namespace lockstep::kernels

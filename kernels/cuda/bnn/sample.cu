@@ -1,4 +1,5 @@
 // HMC for Bayesian networks. A chain has a block, or several, and its trajectories stay on chip.
+#include <array>
 #include <utility>
 
 #include "kernels/common/bnn/density.hpp"
@@ -81,21 +82,15 @@ __global__ void write_bnn_records(const __grid_constant__ BnnRecordsLaunch launc
   }
 }
 
-template <int... kIndex>
-BnnKernel kernel_among(int variant, std::integer_sequence<int, kIndex...> /*classes*/) {
-  const BnnKernel all[] = {ptx::entry(sample_on_tensor_cores<kIndex>)...,
-                           ptx::entry(sample_in_float32)};
-  return all[variant];
-}
-
 }  // namespace
 
 BnnKernel bnn_kernel(int variant) {
-  return kernel_among(variant, std::make_integer_sequence<int, kFp32Variant>{});
+  return [=]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return std::array{ptx::entry(sample_on_tensor_cores<kIndex>)..., ptx::entry(sample_in_float32)}[variant];
+  }(std::make_index_sequence<kFp32Variant>{});
 }
 
 BnnKernel one_block_bnn_kernel() { return ptx::entry(sample_on_tensor_cores<0, 1>); }
-
-BnnRecordsKernel bnn_records_kernel() { return ptx::entry(write_bnn_records); }
+Kernel<BnnRecordsLaunch> bnn_records_kernel() { return ptx::entry(write_bnn_records); }
 
 }  // namespace lockstep::kernels

@@ -11,12 +11,6 @@ namespace lockstep::kernels {
 
 constexpr int kSliceEvents = 16;
 
-template <int kCount, class Visit>
-__device__ __forceinline__ void unrolled(Visit visit) {
-#pragma unroll
-  for (int i = 0; i < kCount; ++i) visit(i);
-}
-
 struct PassSettings {
   int groups, tiles, hidden;
   Activation activation;

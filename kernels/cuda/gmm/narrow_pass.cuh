@@ -53,12 +53,6 @@ class NarrowGmmPass {
     float at[4];
   };
 
-  template <int kCount, class Visit>
-  __device__ __forceinline__ static void unrolled(Visit visit) {
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) visit(i);
-  }
-
   // Calls visit(j, cell) for the kept elements of a row of a lower triangle.
   template <class Visit>
   __device__ __forceinline__ static void for_each_in_row(int i, Visit visit) {

@@ -15,38 +15,33 @@ constexpr std::chrono::microseconds kPollInterval{20};
 
 }  // namespace
 
-StopFlag::StopFlag() { set(false); }
+BlockTrainer::BlockTrainer(Device& device) : device_(device) { set_stop(false); }
 
-void StopFlag::set(bool raised) {
-  if (std::exchange(raised_, raised) == raised) return;
+void BlockTrainer::set_stop(bool raised) {
+  if (std::exchange(stop_raised_, raised) == raised) return;
   const int value = raised ? 1 : 0;
-  check(cudaMemcpyAsync(flag_.get(), &value, sizeof value, cudaMemcpyHostToDevice, stream_.get()),
-        "signalling to the GPU");
-  check(cudaStreamSynchronize(stream_.get()), "signalling to the GPU");
+  copy_to_gpu(stop_flag_.get(), &value, sizeof value, stop_stream_);
 }
 
-void BlockTrainer::load(LaunchPlan timetable, const MlpLaunch& launch) {
-  upload(jobs_, std::as_bytes(std::span(timetable.jobs)));
-  upload(plans_, std::as_bytes(std::span(timetable.plans)));
-  stop_.set(false);
-  launches_ = std::move(timetable.launches);
-  std::array<size_t, LaunchPlan::kTiers> taken{};
+void BlockTrainer::load(const LaunchPlan& plan, const MlpLaunch& launch) {
+  upload(jobs_, std::as_bytes(std::span(plan.jobs)));
+  upload(plans_, std::as_bytes(std::span(plan.plans)));
+  set_stop(false);
+  launches_ = plan.launches;
+  std::array<size_t, LaunchPlan::kTiers> used{};
   for (LaunchPlan::Launch& entry : launches_) {
     std::vector<CudaStream>& streams = streams_.at(entry.tier);
-    const size_t index = taken.at(entry.tier)++;
+    const size_t index = used.at(entry.tier)++;
     const int priority = entry.tier + 1 - LaunchPlan::kTiers;  // the lowest number comes first
     if (index == streams.size()) streams.push_back(make_stream(false, priority));
     entry.grid.stream = streams[index].get();
     // Loading a kernel can wait for those that run, so all are loaded first.
-    if (!configured_.insert(entry.kernel).second) continue;
-    check(cudaFuncSetAttribute(address_of(entry.kernel),
-                               cudaFuncAttributeMaxDynamicSharedMemorySize, launch.shared_capacity),
-          "reserving shared memory");
+    if (configured_.insert(entry.kernel).second) allow_shared_bytes(entry.kernel, launch.shared_capacity);
   }
 }
 
 void BlockTrainer::start(MlpLaunch launch) {
-  launch.stop = stop_.address();
+  launch.stop = reinterpret_cast<const int*>(stop_flag_.get());
   for (const LaunchPlan::Launch& entry : launches_) {
     launch.jobs = reinterpret_cast<const MlpJob*>(jobs_.memory.get()) + entry.first_job;
     launch.plans = reinterpret_cast<const TensorCorePlan*>(plans_.memory.get()) + entry.first_plan;
@@ -56,15 +51,13 @@ void BlockTrainer::start(MlpLaunch launch) {
 
 void BlockTrainer::wait(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop) {
   const auto sleep_after = std::chrono::steady_clock::now() + kBusyWait;
-  const auto pass_on_stop = [&] {
-    if (!stop.raised()) return;
-    for (BlockTrainer* trainer : trainers) trainer->stop_.set(true);
-  };
   for (const BlockTrainer* trainer : trainers) {
     for (const LaunchPlan::Launch& launch : trainer->launches_) {
       cudaError_t status = cudaSuccess;
       while ((status = cudaStreamQuery(launch.grid.stream)) == cudaErrorNotReady) {
-        pass_on_stop();
+        if (stop.raised()) {
+ for (BlockTrainer* each : trainers) each->set_stop(true);
+}
         if (std::chrono::steady_clock::now() > sleep_after)
           std::this_thread::sleep_for(kPollInterval);
       }
@@ -82,9 +75,9 @@ void BlockTrainer::run_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpL
   check(cudaStreamSynchronize(nullptr), "running a kernel");
 }
 
-void BlockTrainer::upload(DeviceArray& table, std::span<const std::byte> contents) {
-  if (contents.size() > table.bytes) table = {allocate_on_gpu(contents.size()), contents.size()};
-  if (!contents.empty()) device_.upload(table.memory.get(), contents.data(), contents.size());
+void BlockTrainer::upload(DeviceArray& array, std::span<const std::byte> contents) {
+  if (contents.size() > array.bytes) array = {allocate_on_gpu(contents.size()), contents.size()};
+  if (!contents.empty()) device_.upload(array.memory.get(), contents.data(), contents.size());
 }
 
 }  // namespace lockstep::kernels

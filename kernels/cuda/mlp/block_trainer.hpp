@@ -4,32 +4,16 @@
 #include <array>
 #include <set>
 
-#include "kernels/common/device.hpp"
 #include "kernels/cuda/mlp/launch_plan.hpp"
 
 namespace lockstep::kernels {
 
-// A flag that running kernels read between epochs. It is in device memory: reads of host memory
-// queue up behind each other, at over a microsecond each.
-class StopFlag {
- public:
-  StopFlag();
-
-  const int* address() const { return reinterpret_cast<const int*>(flag_.get()); }
-  void set(bool raised);
-
- private:
-  DeviceMemory flag_ = allocate_on_gpu(sizeof(int));
-  CudaStream stream_ = make_stream(true);  // which must not wait for the kernels
-  bool raised_ = true;
-};
-
 class BlockTrainer {
  public:
-  explicit BlockTrainer(Device& device) : device_(device) {}
+  explicit BlockTrainer(Device& device);
 
   // Sends the jobs to the device, for the calls of start that follow.
-  void load(LaunchPlan timetable, const MlpLaunch& launch);
+  void load(const LaunchPlan& plan, const MlpLaunch& launch);
   void start(MlpLaunch launch);
   // Passes `stop` on to the running kernels, which end their epochs first.
   static void wait(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop);
@@ -44,10 +28,15 @@ class BlockTrainer {
     size_t bytes = 0;
   };
 
-  void upload(DeviceArray& table, std::span<const std::byte> contents);
+  void set_stop(bool raised);
+  void upload(DeviceArray& array, std::span<const std::byte> contents);
 
   Device& device_;
-  StopFlag stop_;
+  // Running kernels read this flag between epochs. It is in device memory, because reads of host
+  // memory queue up behind each other, at over a microsecond each.
+  DeviceMemory stop_flag_ = allocate_on_gpu(sizeof(int));
+  CudaStream stop_stream_ = make_stream(true);  // It must not wait for the kernels.
+  bool stop_raised_ = true;
   DeviceArray jobs_, plans_;
   std::vector<LaunchPlan::Launch> launches_;
   std::array<std::vector<CudaStream>, LaunchPlan::kTiers> streams_;

@@ -143,10 +143,7 @@ EventView EventStreamer::send_validation(IndexRange events, const Buffer& buffer
 
 void EventStreamer::send(const float* from, size_t count, const Buffer& buffer) const {
   check(cudaSetDevice(gpu_), "opening the GPU");  // for this thread
-  check(cudaMemcpyAsync(buffer.floats.get(), from, count * sizeof(float), cudaMemcpyHostToDevice,
-                        stream_.get()),
-        "copying to the GPU");
-  check(cudaStreamSynchronize(stream_.get()), "copying to the GPU");
+  copy_to_gpu(buffer.floats.get(), from, count * sizeof(float), stream_);
 }
 
 }  // namespace lockstep::kernels

@@ -4,7 +4,6 @@
 
 #include <functional>
 
-#include "kernels/common/device.hpp"
 #include "kernels/cuda/mlp/launch.hpp"
 #include "kernels/cuda/runtime/runtime.hpp"
 

@@ -5,6 +5,10 @@
 
 namespace lockstep::kernels {
 
+// Every kernel takes one argument.
+template <class Argument>
+using Kernel = void (*)(Argument);
+
 constexpr int kWarpSize = 32;
 constexpr int kMaxWarps = 16;
 constexpr int kCudaChunkRows = 32;

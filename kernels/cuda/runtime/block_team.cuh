@@ -22,6 +22,12 @@ __device__ __forceinline__ T* on_chip(int offset) {
   return reinterpret_cast<T*>(ptx::shared_memory() + offset);
 }
 
+template <int kCount, class Visit>
+__device__ __forceinline__ void unrolled(Visit visit) {
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) visit(i);
+}
+
 class BlockTeam {
  public:
   static constexpr int kChunkRows = kCudaChunkRows;

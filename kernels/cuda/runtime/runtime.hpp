@@ -9,6 +9,7 @@
 #include <string>
 
 #include "kernels/common/device.hpp"
+#include "kernels/cuda/runtime/block_limits.hpp"
 
 namespace lockstep::kernels {
 
@@ -36,6 +37,11 @@ inline DeviceMemory allocate_on_gpu(size_t bytes) {
   void* data = nullptr;
   check(cudaMalloc(&data, bytes), "allocating GPU memory");
   return {static_cast<std::byte*>(data), cudaFree};
+}
+
+inline void copy_to_gpu(void* to, const void* from, size_t bytes, const CudaStream& stream) {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream.get()), "copying to the GPU");
+  check(cudaStreamSynchronize(stream.get()), "copying to the GPU");
 }
 
 // Host memory that the GPU copies from at full speed.
@@ -75,15 +81,25 @@ CudaGraph capture_graph(cudaStream_t stream, Queue queue) {
 }
 
 template <class Argument>
-const void* address_of(void (*kernel)(Argument)) {
+const void* address_of(Kernel<Argument> kernel) {
   return reinterpret_cast<const void*>(kernel);
 }
 
 template <class Argument>
-cudaFuncAttributes attributes_of(void (*kernel)(Argument)) {
+cudaFuncAttributes attributes_of(Kernel<Argument> kernel) {
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, address_of(kernel)), "loading a kernel");
   return attributes;
+}
+
+// Returns the most dynamic shared memory that a block can have.
+inline int max_shared_bytes(const cudaDeviceProp& gpu) {
+  return static_cast<int>(gpu.sharedMemPerBlockOptin) - kStaticSharedBytes;
+}
+
+template <class Argument>
+void allow_shared_bytes(Kernel<Argument> kernel, int bytes) {
+  check(cudaFuncSetAttribute(address_of(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize, bytes), "reserving shared memory");
 }
 
 struct LaunchConfig {
@@ -95,7 +111,7 @@ struct LaunchConfig {
 };
 
 template <class Argument>
-void launch_kernel(void (*kernel)(Argument), const LaunchConfig& grid, Argument argument) {
+void launch_kernel(Kernel<Argument> kernel, const LaunchConfig& grid, Argument argument) {
   void* arguments[] = {&argument};
   using Launch = cudaError_t (*)(const void*, dim3, dim3, void**, size_t, cudaStream_t);
   const Launch launch =

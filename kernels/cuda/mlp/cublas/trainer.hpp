@@ -1,36 +1,41 @@
-// Trains a population's large networks, several side by side.
+// This file trains a population's large networks through cuBLAS, several at a time.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <vector>
 
-#include "kernels/cuda/mlp/cublas/network.hpp"
+#include "kernels/cuda/mlp/cublas/gemm.hpp"
+#include "kernels/cuda/mlp/cublas/layout.hpp"
 
 namespace lockstep::kernels {
 
 class CublasTrainer {
  public:
-  static constexpr size_t kMaxConcurrent = 8;  // as many streams as a GPU has queues for by default
+  static constexpr size_t kMaxConcurrent = 8;  // A GPU has that many work queues by default.
 
-  explicit CublasTrainer(const CublasNetwork::Setting& setting) : setting_(setting) {}
+  static size_t scratch_floats(const MlpProblem& problem, const Shape& shape, int batch_size);
 
-  // Takes each job through the launch's window, once. All must want an epoch.
+  explicit CublasTrainer(int multiprocessors);
+  ~CublasTrainer();
+
+  // Takes each job through the launch's window once. Every job must want another epoch.
   void run_window(std::span<const MlpJob> jobs, const MlpLaunch& launch);
 
-  // Drops the graphs of any other jobs.
+  // Drops the graphs of all other jobs.
   void keep_only(std::span<const MlpJob> jobs);
 
  private:
-  const CublasNetwork& network_of(const MlpJob& job);
-  void run_side_by_side(std::span<const MlpJob> jobs, const MlpLaunch& launch);
+  class Network;
 
-  CublasNetwork::Setting setting_;
+  void run_concurrently(std::span<const MlpJob> jobs, const MlpLaunch& launch);
+
+  size_t max_blocks_;
   std::optional<Gemm> gemm_;
   std::vector<CudaStream> streams_;
-  // Detached, since a library that loads its kernels during a recording may use the default stream.
-  CudaStream recording_ = make_stream(true);
-  std::map<const float*, CublasNetwork> networks_;  // by their scratch
+  // It is non-blocking, since cuBLAS may load kernels on the default stream during a capture.
+  CudaStream capture_stream_ = make_stream(true);
+  std::map<const float*, std::unique_ptr<Network>> networks_;  // The key is the job's scratch.
 };
 
 }  // namespace lockstep::kernels

@@ -100,7 +100,6 @@ __global__ void __launch_bounds__(kThreads, kFp32BlocksPerSm)
 
 MlpKernel initialise_kernel() { return ptx::entry(initialise); }
 MlpKernel inspect_kernel() { return ptx::entry(inspect); }
-MlpKernel fp32_kernel() { return ptx::entry(train<false>); }
-MlpKernel lbfgs_kernel() { return ptx::entry(train<true>); }
+MlpKernel fp32_kernel(bool lbfgs) { return ptx::entry(lbfgs ? train<true> : train<false>); }
 
 }  // namespace lockstep::kernels

@@ -4,8 +4,7 @@
 //          they are few. Otherwise all lanes copy each event's, so that their reads coalesce.
 #pragma once
 
-#include "kernels/cuda/mlp/online/layout.hpp"
-#include "kernels/cuda/mlp/window.hpp"
+#include "kernels/cuda/mlp/launch.hpp"
 #include "kernels/cuda/runtime/block_team.cuh"
 
 namespace lockstep::kernels {

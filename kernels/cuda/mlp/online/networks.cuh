@@ -7,28 +7,6 @@
 
 namespace lockstep::kernels {
 
-class AllShared {
- public:
-  __device__ AllShared(const MlpJob& job, const OnlineLayout& layout) : layers_(job, layout) {}
-
-  __device__ void import() const { layers_.import(); }
-  __device__ void export_to_job(const float* inputs) const { layers_.export_to_job(inputs); }
-
-  __device__ __forceinline__ void forward(StagedEvent event, const AnyActivationOp& op) const {
-    layers_.forward(event.inputs, op);
-  }
-
-  __device__ float output(int index) const { return layers_.outputs()[index]; }
-
-  __device__ __forceinline__ float train_step(const EventView& train, StagedEvent event,
-                                              const Step& step) const {
-    return layers_.train_step(train, event, step);
-  }
-
- private:
-  OnlineLayers<0> layers_;
-};
-
 template <OnlineVariant kVariant>
 class FirstInRegisters {
  public:
@@ -57,10 +35,10 @@ class FirstInRegisters {
       rest_.values(0)[unit] = activations[slot].value;
       rest_.deltas(0)[unit] = activations[slot].slope;
     }
-    rest_.forward(event.inputs, op);
+    rest_.forward(event, op);
   }
 
-  __device__ float output(int index) const { return rest_.outputs()[index]; }
+  __device__ float output(int index) const { return rest_.output(index); }
 
   __device__ __forceinline__ float train_step(const EventView& train, StagedEvent event,
                                               const Step& step) {

@@ -3,6 +3,7 @@
 // Mapping:    a block is one warp. It owns one job, or two tiny ones with the same activation.
 // Invariants: the job's arrays are current between epochs, when scoring reuses the shared memory.
 //             A network's sums stay within its own lanes, so its partner changes nothing.
+#include <array>
 #include <type_traits>
 #include <utility>
 
@@ -116,11 +117,11 @@ __global__ void __launch_bounds__(kWarpSize, kVariantAt<kIndex>.blocks_per_sm())
   if (BlockTeam::leads()) {
     for (int m = 0; m < kVariant.jobs_per_warp(); ++m)
       jobs[m] = launch.jobs[blockIdx.x * kVariant.jobs_per_warp() + m];
-    layout = OnlineLayout::of(jobs[0], launch.problem.train, kVariant);
+    layout = OnlineLayout::of(jobs[0].shape, jobs[0].recipe, launch.problem.train, kVariant);
   }
   BlockTeam::sync();
   if constexpr (kVariant.units == 0) {
-    run<kVariant, AllShared>(launch, jobs, layout);
+    run<kVariant, OnlineLayers<0>>(launch, jobs, layout);
   } else if (kVariant.jobs_per_warp() > 1 || has_single_output(jobs[0].shape)) {
     run<kVariant, AllInRegisters<kVariant>>(launch, jobs, layout);
   } else if constexpr (kVariant.jobs_per_warp() == 1) {
@@ -128,16 +129,12 @@ __global__ void __launch_bounds__(kWarpSize, kVariantAt<kIndex>.blocks_per_sm())
   }
 }
 
-template <int... kIndex>
-MlpKernel pick(int index, std::integer_sequence<int, kIndex...> /*all*/) {
-  const MlpKernel kernels[] = {ptx::entry(train_online<kIndex>)...};
-  return kernels[index];
-}
-
 }  // namespace
 
 MlpKernel online_kernel(int variant) {
-  return pick(variant, std::make_integer_sequence<int, kOnlineVariantCount>{});
+  return [=]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return std::array{ptx::entry(train_online<kIndex>)...}[variant];
+  }(std::make_index_sequence<std::size(kOnlineVariants)>{});
 }
 
 }  // namespace lockstep::kernels

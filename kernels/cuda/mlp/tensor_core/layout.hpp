@@ -146,6 +146,11 @@ struct TensorCorePlan {
   int partials, partial_tiles;  // the gradient of a batch that takes several chunks
   int spill, spill_tiles;       // state beyond the registers
   int bytes;
+
+  LOCKSTEP_PORTABLE int blocks_per_sm() const { return resident_warps(kind) / warps; }
+  LOCKSTEP_PORTABLE int tiles_beyond_registers() const {
+    return greater(0, quads * kWarpgroupWarps - warps * register_tiles(kind));
+  }
 };
 
 }  // namespace lockstep::kernels

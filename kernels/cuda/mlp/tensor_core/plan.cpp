@@ -46,58 +46,48 @@ class BumpAllocator {
   int64_t capacity_, end_ = 0;
 };
 
-struct BlockConfig {
-  TensorCoreKind kind;
-  int warps, row_tiles, buffers;
-};
-
-class Planner {
- public:
-  Planner(const Shape& shape, int batch_size, const RecordLayout& record,
-          const SharedMemory& memory)
-      : shape_(shape), batch_size_(batch_size), record_(record), memory_(memory) {}
+struct Planner {
+  const Shape& shape;
+  int batch_size;
+  const RecordLayout& record;
+  const SharedMemory& memory;
 
   // Small blocks come first: those that share a multiprocessor fill each other's waits.
   std::optional<TensorCorePlan> choose() const {
     int row_tiles = 1;
-    while (row_tiles < kMaxRowTiles && row_tiles * kTileSide < batch_size_) row_tiles *= 2;
+    while (row_tiles < kMaxRowTiles && row_tiles * kTileSide < batch_size) row_tiles *= 2;
     using enum TensorCoreKind;
     const TensorCoreKind general = row_tiles == kMaxRowTiles ? kWholeChunks : kShortChunks;
     for (const auto& [kind, warps] : {std::pair{kChained, kWarpgroupWarps},
                                       {general, kWarpgroupWarps},
                                       {general, 2 * kWarpgroupWarps}}) {
-      if (kind == kChained && (general != kWholeChunks || !fits_chain(shape_))) continue;
-      const std::optional<TensorCorePlan> plan = lay_out({kind, warps, row_tiles, 2});
-      if (plan && plan->spill_tiles == beyond_registers(*plan)) return plan;
+      if (kind == kChained && (general != kWholeChunks || !fits_chain(shape))) continue;
+      const std::optional<TensorCorePlan> plan = lay_out(kind, warps, row_tiles, 2);
+      if (plan && plan->spill_tiles == plan->tiles_beyond_registers()) return plan;
     }
     std::optional<TensorCorePlan> plan = lay_out_alone(general, row_tiles);
     for (; !plan && row_tiles > 0; row_tiles /= 2) plan = lay_out_alone(kOffChip, row_tiles);
     return plan;
   }
 
- private:
-  static int beyond_registers(const TensorCorePlan& plan) {
-    return std::max(0, plan.quads * kWarpgroupWarps - plan.warps * register_tiles(plan.kind));
-  }
-
   std::optional<TensorCorePlan> lay_out_alone(TensorCoreKind kind, int row_tiles) const {
-    const std::optional<TensorCorePlan> plan = lay_out({kind, kMaxWarps, row_tiles, 2});
-    return plan ? plan : lay_out({kind, kMaxWarps, row_tiles, 1});
+    const std::optional<TensorCorePlan> plan = lay_out(kind, kMaxWarps, row_tiles, 2);
+    return plan ? plan : lay_out(kind, kMaxWarps, row_tiles, 1);
   }
 
   // Chained passes also read some tiles that are all padding.
   void size_layers(TensorCorePlan& plan) const {
     const int unit = plan.kind == TensorCoreKind::kChained ? kNarrowStrips : 1;
-    for (int l = 0, strips = strips_of(shape_.layers[0].inputs); l < shape_.depth; ++l) {
+    for (int l = 0, strips = strips_of(shape.layers[0].inputs); l < shape.depth; ++l) {
       plan.layers[l].input_strips = strips;
-      strips = round_up(strips_of(shape_.layers[l].outputs), l < shape_.last() ? unit : 1);
+      strips = round_up(strips_of(shape.layers[l].outputs), l < shape.last() ? unit : 1);
       plan.layers[l].output_strips = strips;
     }
   }
 
   void place_rows(TensorCorePlan& plan, int buffers, BumpAllocator& shared) const {
     const int piece = piece_bytes_of(plan.row_tiles);
-    const std::span layers(plan.layers, shape_.depth);
+    const std::span layers(plan.layers, shape.depth);
     for (TensorCoreLayer& layer : layers) {
       layer.deltas = shared.take(2 * int64_t{layer.output_strips}, piece);
       plan.strips += layer.output_strips;
@@ -106,23 +96,23 @@ class Planner {
       layers[l].inputs = layers[l - 1].values =
           shared.take(2 * int64_t{layers[l].input_strips}, piece);
     }
-    layers[0].inputs = shared.take(record_.labels / kPieceRowBytes, piece);
-    plan.labels = shared.take((record_.bytes - record_.labels) / kPieceRowBytes, piece);
+    layers[0].inputs = shared.take(record.labels / kPieceRowBytes, piece);
+    plan.labels = shared.take((record.bytes - record.labels) / kPieceRowBytes, piece);
     if (buffers == 1) return;
-    plan.buffer_bytes = shared.take(record_.bytes / kPieceRowBytes, piece) - layers[0].inputs;
+    plan.buffer_bytes = shared.take(record.bytes / kPieceRowBytes, piece) - layers[0].inputs;
   }
 
-  std::optional<TensorCorePlan> lay_out(const BlockConfig& config) const {
-    TensorCorePlan plan{.kind = config.kind,
-                        .warps = config.warps,
-                        .row_tiles = config.row_tiles,
-                        .part_bits = std::countr_zero<unsigned>(config.warps / config.row_tiles),
-                        .quads = quads_of(shape_)};
-    const std::span layers(plan.layers, shape_.depth);
+  std::optional<TensorCorePlan> lay_out(TensorCoreKind kind, int warps, int row_tiles, int buffers) const {
+    TensorCorePlan plan{.kind = kind,
+                        .warps = warps,
+                        .row_tiles = row_tiles,
+                        .part_bits = std::countr_zero<unsigned>(warps / row_tiles),
+                        .quads = quads_of(shape)};
+    const std::span layers(plan.layers, shape.depth);
     size_layers(plan);
 
-    BumpAllocator shared(memory_.available_to_each(resident_warps(plan.kind) / plan.warps));
-    place_rows(plan, config.buffers, shared);
+    BumpAllocator shared(memory.available_to_each(plan.blocks_per_sm()));
+    place_rows(plan, buffers, shared);
     // A quad in a corner reads up to three strips past its layer's.
     const int64_t read_up_to = shared.end() + int64_t{6} * piece_bytes_of(plan.row_tiles);
     shared.align();
@@ -137,13 +127,13 @@ class Planner {
     }
     plan.bias_states = shared.take(int64_t{plan.strips} * kTileSide, sizeof(BiasState));
     plan.ones = shared.take(kMaxRowTiles, kRowTileBytes);
-    plan.gemms = shared.take(2 * shape_.depth << plan.part_bits, sizeof(LayerGemm));
+    plan.gemms = shared.take(2 * shape.depth << plan.part_bits, sizeof(LayerGemm));
     const int tiles = plan.quads * kWarpgroupWarps;
     plan.tasks = shared.take(tiles, sizeof(GradientTask));
-    if (config.buffers == 2)
+    if (buffers == 2)
       plan.task_bytes = shared.take(tiles, sizeof(GradientTask)) - plan.tasks;
     shared.take(3 * int64_t{plan.warps}, sizeof(GradientTask));  // warps read ahead
-    const int outputs = shape_.layers[shape_.last()].outputs;
+    const int outputs = shape.layers[shape.last()].outputs;
     plan.logits = shared.take(outputs > kTileSide ? outputs : 0, kLogitStride * sizeof(float));
     shared.extend_to(read_up_to);
     // compute-sanitizer takes a product to read two pieces of ones, not the same one twice.
@@ -151,21 +141,16 @@ class Planner {
     shared.align();
     if (shared.overflows()) return std::nullopt;
 
-    const bool several_chunks = batch_size_ > plan.row_tiles * kTileSide;
+    const bool several_chunks = batch_size > plan.row_tiles * kTileSide;
     plan.partial_tiles = several_chunks ? std::min(tiles, shared.count_that_fits(kCellsBytes)) : 0;
     plan.partials = shared.take(plan.partial_tiles, kCellsBytes);
     plan.spill_tiles =
-        std::min(beyond_registers(plan),
+        std::min(plan.tiles_beyond_registers(),
                  shared.count_that_fits(kWarpgroupWarps * kStateBytes) * kWarpgroupWarps);
     plan.spill = shared.take(plan.spill_tiles, kStateBytes);
     plan.bytes = std::max(static_cast<int>(shared.end()), sort_bytes(plan.warps));
     return plan;
   }
-
-  const Shape& shape_;
-  int batch_size_;
-  const RecordLayout& record_;
-  const SharedMemory& memory_;
 };
 
 }  // namespace
@@ -173,7 +158,7 @@ class Planner {
 std::optional<TensorCorePlan> plan_tensor_cores(const Shape& shape, int batch_size,
                                                 const RecordLayout& record,
                                                 const SharedMemory& memory) {
-  return Planner(shape, batch_size, record, memory).choose();
+  return Planner{shape, batch_size, record, memory}.choose();
 }
 
 size_t tensor_core_scratch_floats(const Shape& shape) {

@@ -4,13 +4,12 @@
 #include <chrono>
 
 #include "tests/emulator/matrices.hpp"
-#include "tests/emulator/queue.hpp"
 
 namespace lockstep::kernels::ptx {
 
 template <class Argument>
 auto entry(void (*kernel)(Argument)) {
-  emulator::binders()[reinterpret_cast<const void*>(kernel)] = [kernel](const void* argument) {
+  emulator::binders[reinterpret_cast<const void*>(kernel)] = [kernel](const void* argument) {
     return [kernel, copy = *static_cast<const Argument*>(argument)] { kernel(copy); };
   };
   return kernel;

@@ -1,0 +1,81 @@
+#include "kernels/cuda/mlp/select_kernel.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/common/mlp/cublas_threshold.hpp"
+#include "kernels/cuda/mlp/fp32/layout.hpp"
+#include "kernels/cuda/mlp/online/layout.hpp"
+#include "kernels/cuda/mlp/tensor_core/plan.hpp"
+
+namespace lockstep::kernels {
+namespace {
+
+// With fewer warps than this on a multiprocessor, online training is slower than a block's.
+constexpr int kMinOnlineBlocks = 4;
+
+// Returns nothing if the network takes too much shared memory.
+std::optional<OnlinePlan> plan_online(const Shape& shape, const Recipe& config,
+                                      const EventView& events, const SharedMemory& memory) {
+  const OnlineVariant* variant = std::ranges::find_if(kOnlineVariants, [&](const OnlineVariant& v) {
+    if (v.units == 0) return true;
+    return !needs_moments(shape, config) && shape.depth > 1 && shape.layers[0].inputs <= v.inputs &&
+           shape.layers[0].outputs <= v.lanes * v.units &&
+           (v.jobs_per_warp() == 1 || has_single_output(shape));
+  });
+  const int floats = OnlineLayout::of(shape, config, events, *variant).floats;
+  if (floats > memory.available_to_each(kMinOnlineBlocks) / 4) return std::nullopt;
+  int blocks = kMinOnlineBlocks;
+  while (blocks < variant->blocks_per_sm() && 4 * floats <= memory.available_to_each(2 * blocks)) {
+    blocks *= 2;
+  }
+  return OnlinePlan{static_cast<int>(variant - kOnlineVariants), blocks, std::max(4 * floats, sort_bytes(1))};
+}
+
+}  // namespace
+
+KernelPlan select_kernel(const Shape& shape, const Recipe& config, const MlpProblem& problem,
+                         const cudaDeviceProp& gpu) {
+  const SharedMemory memory{static_cast<int>(gpu.sharedMemPerMultiprocessor), max_shared_bytes(gpu)};
+  std::optional<TensorCorePlan> tensor_cores;
+  // cuBLAS and tensor cores compute only plain weighted sums, and have no L-BFGS.
+  if (shape.neuron_input == NeuronInput::kSum && !config.descends()) {
+    int units = shape.layers[0].inputs;
+    for (int l = 0; l < shape.depth; ++l) units += shape.layers[l].outputs;
+    if (units > kMostUnitsInABlock) return CublasPlan{};
+
+    const int64_t step = int64_t{shape.size()} * std::min(config.batch_size, problem.train.count);
+    int64_t large_step = kLargeFloat32Step;
+    if (problem.mixed_precision) {
+      tensor_cores = plan_tensor_cores(shape, config.batch_size, RecordLayout::of(problem.train), memory);
+      const bool is_small = 2 * units < kMostUnitsInABlock && 2 * shape.size() < memory.per_block;
+      if (!tensor_cores && !is_small) return CublasPlan{};
+      const bool on_chip = tensor_cores && tensor_cores->kind != TensorCoreKind::kOffChip;
+      large_step = on_chip ? kLargeOnChipStep : kLargeOffChipStep;
+    }
+    if (step >= large_step) return CublasPlan{};
+  }
+  if (config.batch_size == 1) {
+    if (const auto online = plan_online(shape, config, problem.train, memory)) return *online;
+  }
+  if (tensor_cores) return *tensor_cores;
+  const int bytes = Fp32Offsets::of(shape, memory.per_block).bytes;
+  const int blocks = bytes <= memory.available_to_each(kFp32BlocksPerSm) ? kFp32BlocksPerSm : 1;
+  return Fp32Plan{config.descends(), blocks, bytes};
+}
+
+std::string kernel_name(const KernelPlan& plan) {
+  if (const auto* tensor_cores = std::get_if<TensorCorePlan>(&plan)) {
+    constexpr std::array kKinds{"off chip", "short chunks", "whole chunks", "chained"};
+    return std::string("tensor cores, ") + kKinds.at(static_cast<size_t>(tensor_cores->kind)) +
+           ", " + std::to_string(tensor_cores->warps * kWarpSize) + " threads";
+  }
+  if (const auto* online = std::get_if<OnlinePlan>(&plan)) {
+    return kOnlineVariants[online->variant].units > 0 ? "online, registers" : "online, shared memory";
+  }
+  const auto* fp32 = std::get_if<Fp32Plan>(&plan);
+  if (fp32 == nullptr) return "cuBLAS";
+  return fp32->lbfgs ? "float32, L-BFGS" : "float32";
+}
+
+}  // namespace lockstep::kernels
