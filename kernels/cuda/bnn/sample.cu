@@ -86,8 +86,10 @@ __global__ void write_bnn_records(const __grid_constant__ BnnRecordsLaunch launc
 
 BnnKernel bnn_kernel(int variant) {
   return [=]<size_t... kIndex>(std::index_sequence<kIndex...>) {
-    return std::array{ptx::entry(sample_on_tensor_cores<kIndex>)..., ptx::entry(sample_in_float32)}[variant];
-  }(std::make_index_sequence<kFp32Variant>{});
+    return std::array{ptx::entry(sample_on_tensor_cores<kIndex>)...,
+                      ptx::entry(sample_in_float32)}[variant];
+  }
+  (std::make_index_sequence<kFp32Variant>{});
 }
 
 BnnKernel one_block_bnn_kernel() { return ptx::entry(sample_on_tensor_cores<0, 1>); }

@@ -1,12 +1,9 @@
-// Takes a block's jobs through the launch's window. Network supplies the two hot passes:
+// This file takes a block's jobs through the launch's window. A Network supplies two passes.
+// train(slice, loss) updates the job's state and adds this thread's part of the weighted loss.
+// validate(events) follows it, and fills the job's outputs.
 //
-//   void train(const EpochSlice&, double& loss)   updates the job's state, and adds this thread's
-//   share
-//                                          of the weighted loss
-//   void validate(IndexRange events)          fills the job's outputs, straight after train
-//
-// With several members, the block's threads are split evenly among them. Threads of a member that
-// wants no epoch still go through the passes, which must then write nothing to its job.
+// Several jobs split a block's threads evenly. Threads of a job that needs no epoch still go
+// through the passes, which must then write nothing to that job.
 #pragma once
 
 #include "kernels/common/mlp/epochs.hpp"
@@ -15,7 +12,7 @@
 
 namespace lockstep::kernels {
 
-// Out of line, so that kernels in one file share its code.
+// This function is not inlined, so that the kernels of one file share its code.
 __device__ __noinline__ static void finish_block_epoch(const MlpProblem& problem, const MlpJob& job,
                                                        double own_loss) {
   BlockTeam team;

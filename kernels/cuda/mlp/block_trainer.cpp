@@ -32,11 +32,12 @@ void BlockTrainer::load(const LaunchPlan& plan, const MlpLaunch& launch) {
   for (LaunchPlan::Launch& entry : launches_) {
     std::vector<CudaStream>& streams = streams_.at(entry.tier);
     const size_t index = used.at(entry.tier)++;
-    const int priority = entry.tier + 1 - LaunchPlan::kTiers;  // the lowest number comes first
+    const int priority = entry.tier + 1 - LaunchPlan::kTiers;  // CUDA starts the lowest first.
     if (index == streams.size()) streams.push_back(make_stream(false, priority));
     entry.grid.stream = streams[index].get();
     // Loading a kernel can wait for those that run, so all are loaded first.
-    if (configured_.insert(entry.kernel).second) allow_shared_bytes(entry.kernel, launch.shared_capacity);
+    if (configured_.insert(entry.kernel).second)
+      allow_shared_bytes(entry.kernel, launch.shared_capacity);
   }
 }
 
@@ -56,8 +57,8 @@ void BlockTrainer::wait(const std::vector<BlockTrainer*>& trainers, const StopSi
       cudaError_t status = cudaSuccess;
       while ((status = cudaStreamQuery(launch.grid.stream)) == cudaErrorNotReady) {
         if (stop.raised()) {
- for (BlockTrainer* each : trainers) each->set_stop(true);
-}
+          for (BlockTrainer* each : trainers) each->set_stop(true);
+        }
         if (std::chrono::steady_clock::now() > sleep_after)
           std::this_thread::sleep_for(kPollInterval);
       }

@@ -1,4 +1,4 @@
-// Launches the kernels that give each job a block, each kind of block on a stream of its own.
+// This file launches the kernels that give each job a block, each launch on a stream of its own.
 #pragma once
 
 #include <array>
@@ -12,17 +12,17 @@ class BlockTrainer {
  public:
   explicit BlockTrainer(Device& device);
 
-  // Sends the jobs to the device, for the calls of start that follow.
+  // Uploads the jobs for the calls of start() that follow.
   void load(const LaunchPlan& plan, const MlpLaunch& launch);
   void start(MlpLaunch launch);
-  // Passes `stop` on to the running kernels, which end their epochs first.
+  // Waits for all launches. It passes `stop` on to the kernels, which finish their epochs first.
   static void wait(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop);
 
-  // One block for each job, on the default stream. It replaces what was loaded.
+  // Runs a block for each job on the default stream, and discards what was loaded.
   void run_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpLaunch launch);
 
  private:
-  // A device array that only grows. It has under 1 KiB a job, and is outside the device's cap.
+  // This array only grows. It takes under 1 KiB a job, and does not count towards the memory cap.
   struct DeviceArray {
     DeviceMemory memory;
     size_t bytes = 0;
@@ -40,7 +40,7 @@ class BlockTrainer {
   DeviceArray jobs_, plans_;
   std::vector<LaunchPlan::Launch> launches_;
   std::array<std::vector<CudaStream>, LaunchPlan::kTiers> streams_;
-  std::set<MlpKernel> configured_;  // to more than the usual shared memory
+  std::set<MlpKernel> configured_;  // These may use more than the default shared memory.
 };
 
 }  // namespace lockstep::kernels

@@ -10,7 +10,7 @@ namespace lockstep::kernels {
 namespace {
 
 constexpr size_t kMaxBufferBytes = size_t{256} << 20;
-constexpr size_t kFreeMemoryDivisor = 8;  // two are taken; the rest is for the networks
+constexpr size_t kFreeMemoryDivisor = 8;  // Two such parts are buffers; networks get the rest.
 
 // Windows start at multiples of this, where no kernel is in the middle of a sum.
 constexpr int kWindowStep = 64;
@@ -105,7 +105,7 @@ EventView EventStreamer::send_first(const Shuffle& shuffle, int count) {
   return send_training(shuffle, {0, count}, buffers_[0]);
 }
 
-// The slot gets the inputs, then the targets, then the weights.
+// The buffer gets the inputs, then the targets, then the weights.
 EventView EventStreamer::send_training(const Shuffle& shuffle, IndexRange positions,
                                        const Buffer& buffer) const {
   const EventView& all = problem_.train;
@@ -142,7 +142,7 @@ EventView EventStreamer::send_validation(IndexRange events, const Buffer& buffer
 }
 
 void EventStreamer::send(const float* from, size_t count, const Buffer& buffer) const {
-  check(cudaSetDevice(gpu_), "opening the GPU");  // for this thread
+  check(cudaSetDevice(gpu_), "opening the GPU");  // Each host thread has its own current GPU.
   copy_to_gpu(buffer.floats.get(), from, count * sizeof(float), stream_);
 }
 

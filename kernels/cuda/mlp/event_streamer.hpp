@@ -1,5 +1,5 @@
-// Sends events that do not fit on the device through it, a window at a time. The host puts each
-// window in the epoch's order, and sends the next while the device works on this one.
+// This file streams events that do not fit on the GPU, a window at a time. The host puts each
+// window in the epoch's order, and sends the next one while the GPU works on the current one.
 #pragma once
 
 #include <functional>
@@ -9,9 +9,9 @@
 
 namespace lockstep::kernels {
 
-constexpr size_t kMinWindowEvents = 256;  // events
+constexpr size_t kMinWindowEvents = 256;
 
-// What one event takes on the device, in all its forms.
+// Counts an event's floats and, under mixed precision, its record.
 size_t bytes_per_event(const MlpProblem& problem);
 
 // Writes the records of the launch's events, on the default stream.
@@ -22,17 +22,17 @@ class EventStreamer {
   // The problem's training events and validation inputs are in host memory.
   EventStreamer(Device& device, const MlpProblem& problem, int threads);
 
-  // Half a window: a batch that starts in one must be sent whole with it.
+  // A batch that starts in a window is sent whole with it, so it may have half of a buffer.
   int longest_batch() const {
     return problem_.train.count <= capacity_ ? problem_.train.count : capacity_ / 2;
   }
 
-  // Calls work(launch) for each window of an epoch. When that returns, the device must be done.
-  // `batch_size` is the longest of any job.
+  // Calls work(launch) for each window of an epoch. The GPU must be done when `work` returns.
+  // `batch_size` is the largest of any job.
   void send_epoch(const Shuffle& shuffle, int batch_size, const MlpLaunch& base,
                   const std::function<void(const MlpLaunch&)>& work);
 
-  // The events at the first `count` positions of an epoch, until the next call of either function.
+  // Sends an epoch's first `count` events. They stay until the next call of either function.
   EventView send_first(const Shuffle& shuffle, int count);
 
  private:
@@ -48,7 +48,7 @@ class EventStreamer {
   const MlpProblem& problem_;
   int threads_;
   int gpu_ = 0;
-  int capacity_;  // of a slot, in events
+  int capacity_;  // in events per buffer
   Buffer buffers_[2];
   PinnedMemory staging_;
   CudaStream stream_ = make_stream();

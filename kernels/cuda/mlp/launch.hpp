@@ -1,4 +1,4 @@
-// The boundary between host code and the .cu files, which hold kernels and nothing else.
+// This file is the boundary between host code and the MLP .cu files, which hold only kernels.
 #pragma once
 
 #include "kernels/common/random/shuffle.hpp"
@@ -11,17 +11,17 @@ struct IndexRange {
   int begin, end;
 };
 
-// The event at each position of an epoch, as a row of the training events on the device.
+// Maps each position of an epoch to a row of the training events on the device.
 struct EventOrder {
   Shuffle shuffle;
-  int first_sent;  // the position of row 0 if the host has put the events in order, or else -1
+  int first_sent;  // This is the position of row 0 if the host has ordered the events, or else -1.
 
   LOCKSTEP_PORTABLE int event_at(int position) const {
     return first_sent < 0 ? shuffle.event_at(position) : position - first_sent;
   }
 };
 
-// What one job trains on in one window: whole batches.
+// A job trains on these whole batches in one window.
 struct EpochSlice {
   int epoch;
   IndexRange positions;
@@ -31,10 +31,10 @@ struct EpochSlice {
 // A window is the part of an epoch that one launch works on. If the events are on the device, it is
 // the whole epoch, again and again. If they are streamed, it is what the host has just sent.
 struct Window {
-  IndexRange train;       // jobs take the batches that start at these positions
-  IndexRange validation;  // row 0 of the validation inputs is the first of these
+  IndexRange train;       // Jobs take the batches that start at these positions.
+  IndexRange validation;  // Row 0 of the validation inputs is the first of these events.
   bool streamed;
-  bool starts_epoch, ends_epoch;  // the epoch
+  bool starts_epoch, ends_epoch;
 
   LOCKSTEP_PORTABLE static Window whole(const MlpProblem& problem) {
     return {{0, problem.train.count}, {0, problem.validation.count}, false, true, true};
@@ -55,8 +55,8 @@ struct Window {
   }
 };
 
-// A job's scratch starts with each thread's share of the training loss, which passes from one
-// window to the next. It is then summed just as if there had been one window.
+// A job's scratch starts with each thread's part of the training loss, which is carried from one
+// window to the next. The parts are then summed just as if there had been one window.
 constexpr int kCarriedFloats = 2 * kMaxWarps * kWarpSize;
 
 LOCKSTEP_PORTABLE double* carried_losses(const MlpJob& job) {
@@ -65,27 +65,27 @@ LOCKSTEP_PORTABLE double* carried_losses(const MlpJob& job) {
 
 LOCKSTEP_PORTABLE float* working_memory(const MlpJob& job) { return job.scratch + kCarriedFloats; }
 
-// The one argument of the kernels that give each job a block, or a part of one.
+// This is the argument of the kernels that give each job a block, or a part of one.
 struct MlpLaunch {
   MlpProblem problem;
   Window window;
   const MlpJob* jobs;
   const volatile int* stop;
-  int shared_capacity;  // the most dynamic shared memory that a float32 block may plan with
+  int shared_capacity;  // A block can have this many bytes of dynamic shared memory.
 
-  // For tensor cores.
-  const TensorCorePlan* plans;  // one for each job
+  // Only the tensor-core kernels read the plans and the records.
+  const TensorCorePlan* plans;  // [job]
   RecordLayout record;
   std::byte* train_records;
   std::byte* validation_records;
-  float delta_scale;  // the power of two that keeps deltas in float16's range
+  float delta_scale;  // This power of two keeps deltas in float16's range.
 };
 
 struct RecordsLaunch {
   EventView events;
   RecordLayout record;
   std::byte* records;
-  bool labelled;  // if not, the events need no weights and targets
+  bool labelled;  // If it is false, the events need no weights and targets.
 };
 
 using MlpKernel = Kernel<MlpLaunch>;
@@ -96,6 +96,6 @@ MlpKernel fp32_kernel(bool lbfgs);
 MlpKernel tensor_core_kernel(TensorCoreKind kind);
 MlpKernel chained_kernel();
 MlpKernel online_kernel(int variant);
-Kernel<RecordsLaunch> records_kernel();  // takes any grid
+Kernel<RecordsLaunch> records_kernel();  // It takes any grid.
 
 }  // namespace lockstep::kernels

@@ -31,7 +31,9 @@ struct BlockJob {
 
   double duration() const { return event_microseconds * job->until_epoch; }
   // Jobs that share a warp need the same activation.
-  Activation activation() const { return jobs_per_block > 1 ? job->shape.activation : Activation{}; }
+  Activation activation() const {
+    return jobs_per_block > 1 ? job->shape.activation : Activation{};
+  }
 };
 
 // A block takes about a microsecond for a layer of a chunk, and as long to update one tile in each
@@ -54,8 +56,10 @@ BlockJob block_job(const MlpJob& job, const KernelPlan& any) {
             .jobs_per_block = static_cast<size_t>(kOnlineVariants[plan->variant].jobs_per_warp())};
   }
   if (const auto* plan = std::get_if<TensorCorePlan>(&any)) {
-    const BlockKind kind{plan->blocks_per_sm(), any.index(), static_cast<int>(plan->kind), plan->warps};
-    return {kind, tensor_core_kernel(plan->kind), plan->bytes, event_microseconds(job, *plan), &job, plan};
+    const BlockKind kind{plan->blocks_per_sm(), any.index(), static_cast<int>(plan->kind),
+                         plan->warps};
+    return {kind, tensor_core_kernel(plan->kind), plan->bytes, event_microseconds(job, *plan), &job,
+            plan};
   }
   const auto& plan = std::get<Fp32Plan>(any);
   const BlockKind kind{plan.blocks_per_sm, any.index(), plan.lbfgs ? 1 : 0, kFp32Warps};
@@ -63,9 +67,12 @@ BlockJob block_job(const MlpJob& job, const KernelPlan& any) {
 }
 
 void add_launch(LaunchPlan& all, int tier, std::span<BlockJob> blocks) {
-  std::ranges::stable_sort(blocks, {}, [](const BlockJob& block) { return std::pair(block.activation(), -block.duration()); });
+  std::ranges::stable_sort(blocks, {}, [](const BlockJob& block) {
+    return std::pair(block.activation(), -block.duration());
+  });
   const BlockJob& first = blocks.front();
-  LaunchPlan::Launch launch{first.kernel, {0, first.kind.warps * kWarpSize}, all.jobs.size(), all.plans.size(), tier};
+  LaunchPlan::Launch launch{
+      first.kernel, {0, first.kind.warps * kWarpSize}, all.jobs.size(), all.plans.size(), tier};
   for (size_t i = 0; i < blocks.size(); ++i) {
     all.jobs.push_back(*blocks[i].job);
     if (blocks[i].plan != nullptr) all.plans.push_back(*blocks[i].plan);
@@ -102,7 +109,8 @@ LaunchPlan plan_launches(std::span<const MlpJob> jobs, const MlpProblem& problem
   std::map<std::pair<int, BlockKind>, std::vector<BlockJob>> groups;
   for (const BlockJob& block : blocks) {
     int tier = 0;
-    while (tier + 1 < LaunchPlan::kTiers && std::ldexp(block.duration(), tier + 1) < longest) ++tier;
+    while (tier + 1 < LaunchPlan::kTiers && std::ldexp(block.duration(), tier + 1) < longest)
+      ++tier;
     groups[{tier, block.kind}].push_back(block);
   }
   for (auto& [key, group] : groups) add_launch(all, key.first, group);

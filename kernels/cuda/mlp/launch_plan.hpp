@@ -19,7 +19,8 @@ struct LaunchPlan {
     int tier;  // A tier's blocks take about half as long as those of the tier before.
   };
 
-  // Launches are ordered by tier and then from the heaviest blocks, and their jobs from the longest.
+  // Launches are ordered by tier and then from the heaviest blocks, and their jobs from the
+  // longest.
   std::vector<Launch> launches;
   std::vector<MlpJob> jobs;
   std::vector<TensorCorePlan> plans;

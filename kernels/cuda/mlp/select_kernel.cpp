@@ -29,14 +29,16 @@ std::optional<OnlinePlan> plan_online(const Shape& shape, const Recipe& config,
   while (blocks < variant->blocks_per_sm() && 4 * floats <= memory.available_to_each(2 * blocks)) {
     blocks *= 2;
   }
-  return OnlinePlan{static_cast<int>(variant - kOnlineVariants), blocks, std::max(4 * floats, sort_bytes(1))};
+  return OnlinePlan{static_cast<int>(variant - kOnlineVariants), blocks,
+                    std::max(4 * floats, sort_bytes(1))};
 }
 
 }  // namespace
 
 KernelPlan select_kernel(const Shape& shape, const Recipe& config, const MlpProblem& problem,
                          const cudaDeviceProp& gpu) {
-  const SharedMemory memory{static_cast<int>(gpu.sharedMemPerMultiprocessor), max_shared_bytes(gpu)};
+  const SharedMemory memory{static_cast<int>(gpu.sharedMemPerMultiprocessor),
+                            max_shared_bytes(gpu)};
   std::optional<TensorCorePlan> tensor_cores;
   // cuBLAS and tensor cores compute only plain weighted sums, and have no L-BFGS.
   if (shape.neuron_input == NeuronInput::kSum && !config.descends()) {
@@ -47,7 +49,8 @@ KernelPlan select_kernel(const Shape& shape, const Recipe& config, const MlpProb
     const int64_t step = int64_t{shape.size()} * std::min(config.batch_size, problem.train.count);
     int64_t large_step = kLargeFloat32Step;
     if (problem.mixed_precision) {
-      tensor_cores = plan_tensor_cores(shape, config.batch_size, RecordLayout::of(problem.train), memory);
+      tensor_cores =
+          plan_tensor_cores(shape, config.batch_size, RecordLayout::of(problem.train), memory);
       const bool is_small = 2 * units < kMostUnitsInABlock && 2 * shape.size() < memory.per_block;
       if (!tensor_cores && !is_small) return CublasPlan{};
       const bool on_chip = tensor_cores && tensor_cores->kind != TensorCoreKind::kOffChip;
@@ -71,7 +74,8 @@ std::string kernel_name(const KernelPlan& plan) {
            ", " + std::to_string(tensor_cores->warps * kWarpSize) + " threads";
   }
   if (const auto* online = std::get_if<OnlinePlan>(&plan)) {
-    return kOnlineVariants[online->variant].units > 0 ? "online, registers" : "online, shared memory";
+    return kOnlineVariants[online->variant].units > 0 ? "online, registers"
+                                                      : "online, shared memory";
   }
   const auto* fp32 = std::get_if<Fp32Plan>(&plan);
   if (fp32 == nullptr) return "cuBLAS";

@@ -1,4 +1,4 @@
-// Facts about thread blocks that both the kernels and their host-side planning need.
+// This file has the facts about kernels and thread blocks that both host and device code need.
 #pragma once
 
 #include "kernels/common/portable.hpp"
@@ -13,7 +13,7 @@ constexpr int kWarpSize = 32;
 constexpr int kMaxWarps = 16;
 constexpr int kCudaChunkRows = 32;
 constexpr int kSortDigits = 256;
-constexpr int kStaticSharedBytes = 2560;  // no kernel declares more
+constexpr int kStaticSharedBytes = 2560;  // No kernel declares more.
 
 LOCKSTEP_PORTABLE int sort_bytes(int warps) {
   return warps * kSortDigits * static_cast<int>(sizeof(int));

@@ -1,7 +1,7 @@
-// The team of one thread block. docs/architecture.md lists what a team provides.
+// This file makes a thread block into a team. docs/architecture.md lists what a team provides.
 //
 // Invariants: the block is whole warps. Sums follow a tree that depends on the block's size alone.
-//             sum, sum_before, max, sort and told_to_stop are barriers for every thread to call.
+//             Sums, max, sort and the check for a stop are barriers, which every thread must call.
 #pragma once
 
 #include "kernels/common/metrics/ranking.hpp"
@@ -18,7 +18,7 @@ __device__ __forceinline__ int warp_index() { return threadIdx.x / kWarpSize; }
 __device__ __forceinline__ int warp_count() { return blockDim.x / kWarpSize; }
 
 template <class T>
-__device__ __forceinline__ T* on_chip(int offset) {
+__device__ __forceinline__ T* shared_at(int offset) {
   return reinterpret_cast<T*>(ptx::shared_memory() + offset);
 }
 
@@ -71,7 +71,7 @@ class BlockTeam {
     return value;
   }
 
-  // A stable radix sort. It overwrites the first sort_bytes(warps) of shared memory.
+  // This is a stable radix sort. It overwrites the first sort_bytes(warps) of shared memory.
   __device__ __noinline__ static void sort(Ranked* items, Ranked* buffer, int count) {
     for (int shift = 0; shift < 32; shift += 16) {
       sort_by_digit(items, buffer, count, shift);
@@ -98,7 +98,7 @@ class BlockTeam {
     if (p.rows * p.columns >= 16 * size()) {
       multiply_in_blocks<4>(p);
     } else {
-      multiply_in_blocks<1>(p);  // too small to give every thread four rows
+      multiply_in_blocks<1>(p);  // There are too few rows to give every thread four.
     }
   }
 
@@ -145,7 +145,7 @@ class BlockTeam {
     return result;
   }
 
-  // Each warp counts the digits of its own stretch, and then places that stretch.
+  // Each warp counts the digits of its own range, and then scatters that range.
   __device__ static void sort_by_digit(const Ranked* from, Ranked* to, int count, int shift) {
     int* counts = shared_at<int>(0);  // [warp][digit]
     int* own = counts + warp_index() * kSortDigits;

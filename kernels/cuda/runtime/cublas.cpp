@@ -8,7 +8,7 @@
 namespace lockstep::kernels {
 namespace {
 
-// Where the system looks, and then in the toolkit that the program was built with.
+// Tries the system's search path, and then the toolkit that the program was built with.
 void* open_library() {
   const std::string name = "libcublas.so." + std::to_string(CUBLAS_VER_MAJOR);
   for (const std::string& path : {name, LOCKSTEP_CUDA_LIBRARIES "/" + name}) {

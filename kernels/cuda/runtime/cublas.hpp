@@ -1,4 +1,4 @@
-// cuBLAS, loaded when a network first needs it. Linked in, it would slow the start of every
+// This file loads cuBLAS when a network first needs it. Linking it would slow the start of every
 // command, and a machine without it could run none.
 #pragma once
 

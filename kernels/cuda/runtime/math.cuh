@@ -1,11 +1,11 @@
-// Elementary functions for device code, in three grades.
+// This file has elementary functions for device code, at three levels of accuracy.
 #pragma once
 
 #include "kernels/cuda/runtime/ptx.cuh"
 
 namespace lockstep::kernels {
 
-// Within a few units in the last place of float32.
+// These are within a few units in the last place of float32.
 struct PreciseMath {
   __device__ static float exp2(float x) { return exp2f(x); }
   __device__ static float exp(float x) { return expf(x); }
@@ -17,8 +17,8 @@ struct PreciseMath {
   __device__ static float rsqrt(float x) { return rsqrtf(x); }
 };
 
-// One special-function instruction each. tanh is the coarsest, at 2^-11: as fine as the float16
-// that its result is stored in.
+// These take one special-function instruction each. tanh is the coarsest, at 2^-11, which is as
+// fine as the float16 that its result is stored in.
 struct FastMath {
   __device__ static float exp(float x) { return ptx::exp2(1.44269504F * x); }
   __device__ static float expm1(float x) { return exp(x) - 1; }
@@ -27,17 +27,18 @@ struct FastMath {
   __device__ static float sigmoid(float x) { return 0.5F + 0.5F * tanh(0.5F * x); }
   __device__ static float divide(float a, float b) { return a * ptx::reciprocal(b); }
   __device__ static float rsqrt(float x) { return ptx::rsqrt(x); }
-  __device__ static float sqrt(float x) { return x * rsqrt(x); }  // of a positive number
+  __device__ static float sqrt(float x) { return x * rsqrt(x); }  // x must be positive.
 };
 
-// Two special-function instructions at most, and within 4e-6 of the value (1e-7 of 1 for expm1).
+// These take up to two special-function instructions, and err by 4e-6 at most (expm1: 1e-7 of 1).
 struct OnlineMath : FastMath {
   __device__ static float sigmoid(float x) { return ptx::reciprocal(1 + exp(-x)); }
 
   __device__ static float tanh(float x) {
     const float general = 1 - 2 * ptx::reciprocal(1 + ptx::exp2(2.88539008F * x));
     const float square = x * x;
-    return square < 0x1p-8F ? x + square * (x * (-1.0F / 3)) : general;  // which cancels near 0
+    // `general` cancels near 0.
+    return square < 0x1p-8F ? x + square * (x * (-1.0F / 3)) : general;
   }
 };
 

@@ -1,5 +1,5 @@
-// Every instruction that the kernels write in PTX, but for those in ptx_hopper.cuh. tests/emulator
-// has host versions of both files.
+// This file wraps every PTX instruction that the kernels use, except those in ptx_hopper.cuh.
+// tests/emulator has host versions of both files.
 #pragma once
 
 #include <cuda_fp16.h>
@@ -9,37 +9,37 @@
 
 namespace lockstep::kernels::ptx {
 
-// A kernel, as the host launches it.
+// Returns the kernel for the host to launch. The emulator's version also registers it.
 template <class Kernel>
 Kernel entry(Kernel kernel) {
   return kernel;
 }
 
-// The launch's dynamic shared memory.
+// Returns the launch's dynamic shared memory.
 __device__ __forceinline__ std::byte* shared_memory() {
   extern __shared__ __align__(128) std::byte memory[];
   return memory;
 }
 
-// Where the instructions below find the start of shared_memory().
+// Returns the start of shared_memory() in the shared address space, which PTX instructions take.
 __device__ __forceinline__ uint32_t shared_address() {
   return static_cast<uint32_t>(__cvta_generic_to_shared(shared_memory()));
 }
 
 template <class T>
 __device__ __forceinline__ T* at_address(uint32_t address) {
-  asm("" : "+r"(address));  // nvcc 13.0 never ends if it can trace this through a loop
+  asm("" : "+r"(address));  // nvcc 13.0 never finishes if it can trace this through a loop.
   return static_cast<T*>(__cvta_shared_to_generic(address));
 }
 
-// The same value, as if it were found here. What follows from it is then worked out in each turn of
-// a loop, and holds no registers between them.
+// Hides the value's origin from the compiler. What follows from it is then computed again in each
+// iteration of a loop, and holds no registers between them.
 __device__ __forceinline__ int opaque(int value) {
   asm volatile("" : "+r"(value));
   return value;
 }
 
-// For a value that all lanes share: the same, in a register of the warp and not one of each lane.
+// Moves a value that all lanes share into a uniform register, which the warp has only once.
 template <class T>
 __device__ __forceinline__ T uniform(T value) {
 #if __CUDA_ARCH__ >= 800
@@ -79,13 +79,13 @@ __device__ __forceinline__ float tanh(float x) {
   return x;
 }
 
-// Two float16 values. What passes their range stops at its end.
+// Rounds two values to float16, and clips them to its range.
 __device__ __forceinline__ uint32_t pack(float low, float high) {
   uint32_t both = 0;
 #if __CUDA_ARCH__ >= 800
   asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
 #else
-  __trap();  // the host offers mixed precision from compute capability 8.0
+  __trap();  // The host offers mixed precision only from compute capability 8.0.
 #endif
   return both;
 }
@@ -99,8 +99,8 @@ __device__ __forceinline__ uint32_t multiply_pairs(uint32_t a, uint32_t b) {
   return reinterpret_cast<const uint32_t&>(product);
 }
 
-// Four 8 x 8 matrices of float16. Lane 8 m + r names row r of matrix m, and lane 4 g + q holds
-// columns 2 q and 2 q + 1 of row g of each.
+// Loads four 8 x 8 matrices of float16. Lane 8 m + r gives the address of row r of matrix m, and
+// lane 4 g + q gets columns 2 q and 2 q + 1 of row g of each.
 template <bool kTransposed>
 __device__ __forceinline__ void load_matrices(uint32_t (&to)[4], uint32_t row) {
   if constexpr (kTransposed) {
@@ -116,7 +116,7 @@ __device__ __forceinline__ void load_matrices(uint32_t (&to)[4], uint32_t row) {
   }
 }
 
-// From compute capability 9.0.
+// This needs compute capability 9.0.
 template <bool kTransposed>
 __device__ __forceinline__ void store_matrices(uint32_t row, const uint32_t (&from)[4]) {
   if constexpr (kTransposed) {
@@ -137,7 +137,7 @@ __device__ __forceinline__ uint32_t transpose_matrix(uint32_t pair) {
   return pair;
 }
 
-// sum (16 x 8) += a (16 x 16) times the columns in b0 and b1.
+// Adds a (16 x 16) times the columns in b0 and b1 to sum (16 x 8).
 __device__ __forceinline__ void mma(float* sum, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
   asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
       "{%8, %9}, {%0, %1, %2, %3};"
@@ -145,7 +145,7 @@ __device__ __forceinline__ void mma(float* sum, const uint32_t (&a)[4], uint32_t
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
 }
 
-// The same, with an `a` of 16 x 8.
+// Does the same for an `a` of 16 x 8.
 __device__ __forceinline__ void mma_k8(float* sum, uint2 a, uint32_t b) {
   asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
       "{%0, %1, %2, %3};"
@@ -162,13 +162,13 @@ __device__ __forceinline__ void copy_async(uint32_t to, const void* from) {
   };
   *static_cast<Piece*>(__cvta_shared_to_generic(to)) = *static_cast<const Piece*>(from);
 #else
-  // By way of the L1 cache. Past it, each lane's bytes would take a turn of shared memory alone.
+  // The copy uses the L1 cache. Without it, each lane would access shared memory on its own.
   asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(kBytes)
                : "memory");
 #endif
 }
 
-// Starts to bring a line of 128 bytes from device memory into the L2 cache.
+// Prefetches a line of 128 bytes from device memory into the L2 cache.
 __device__ __forceinline__ void prefetch(const void* line) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(line));
 }

@@ -1,11 +1,11 @@
-// Products by a group of four warps, which only compute capability 9.0 has.
+// This file wraps wgmma, the GEMM of a warpgroup of four warps, which needs compute capability 9.0.
 #pragma once
 
 #include <cstdint>
 
 namespace lockstep::kernels::ptx {
 
-// An operand in shared memory, made of 8 x 8 matrices of 128 bytes.
+// This describes an operand in shared memory, which is made of 8 x 8 matrices of 128 bytes.
 struct MatrixDescriptor {
   uint32_t low, high;
 
@@ -25,12 +25,12 @@ __device__ __forceinline__ void fence_registers(float (&sum)[kCells]) {
   for (float& cell : sum) asm volatile("" : "+f"(cell)::"memory");
 }
 
-// Orders this thread's writes to shared memory before the products after the next barrier.
+// Orders this thread's writes to shared memory before any wgmma that follows the next barrier.
 __device__ __forceinline__ void fence_async_proxy() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-// Products go between a begin and a commit, and their sums are ready after an await.
+// A wgmma goes between a fence and a commit, and its sums are ready after a wait.
 __device__ __forceinline__ void wgmma_fence() {
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
@@ -54,8 +54,8 @@ __device__ __forceinline__ void wgmma_wait() {
 #define LOCKSTEP_CELLS_16(s) LOCKSTEP_CELLS_8(s), LOCKSTEP_CELLS_8(s + 8)
 #define LOCKSTEP_CELLS_32(s) LOCKSTEP_CELLS_16(s), LOCKSTEP_CELLS_16(s + 16)
 
-// sum (64 x 2 kCells) += a (64 x 16) times b. Each warp has 16 rows of the sum. The 16 terms run
-// along the rows of an operand's matrices, or else down their columns.
+// Adds a (64 x 16) times b to sum (64 x 2 kCells), of which each warp has 16 rows. The 16 terms run
+// along the rows of an operand's matrices, or down their columns under kDownA and kDownB.
 template <int kDownA, int kDownB, int kCells>
 __device__ __forceinline__ void wgmma(float (&sum)[kCells], MatrixDescriptor a,
                                       MatrixDescriptor b) {
@@ -76,7 +76,7 @@ __device__ __forceinline__ void wgmma(float (&sum)[kCells], MatrixDescriptor a,
 #undef LOCKSTEP_INPUTS
 }
 
-// The same, with each warp's rows of `a` in its registers, as mma takes them.
+// Does the same with each warp's rows of `a` in its registers, as mma takes them.
 template <int kDownB, int kCells>
 __device__ __forceinline__ void wgmma(float (&sum)[kCells], const uint32_t (&a)[4],
                                       MatrixDescriptor b) {

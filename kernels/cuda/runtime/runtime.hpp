@@ -1,4 +1,4 @@
-// Owning wrappers over the CUDA runtime, which throw on failure.
+// This file wraps the CUDA runtime in owning types and in functions that throw on failure.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -15,7 +15,7 @@ namespace lockstep::kernels {
 
 inline void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // or the next call would report it again
+  cudaGetLastError();  // Otherwise the next call would report the error again.
   throw std::runtime_error(std::string("CUDA failed while ") + doing + ": " +
                            cudaGetErrorString(status));
 }
@@ -24,7 +24,7 @@ const cudaDeviceProp& gpu_properties(const Device& device);
 
 using CudaStream = std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)>;
 
-// Unless it is detached, it waits for earlier work on the default stream, which is where copies go.
+// A blocking stream waits for earlier work on the default stream, which is where copies go.
 inline CudaStream make_stream(bool non_blocking = false, int priority = 0) {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithPriority(
@@ -40,11 +40,12 @@ inline DeviceMemory allocate_on_gpu(size_t bytes) {
 }
 
 inline void copy_to_gpu(void* to, const void* from, size_t bytes, const CudaStream& stream) {
-  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream.get()), "copying to the GPU");
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream.get()),
+        "copying to the GPU");
   check(cudaStreamSynchronize(stream.get()), "copying to the GPU");
 }
 
-// Host memory that the GPU copies from at full speed.
+// The GPU copies from this host memory at full speed.
 using PinnedMemory = std::unique_ptr<std::byte, cudaError_t (*)(void*)>;
 
 inline PinnedMemory allocate_pinned(size_t bytes) {
@@ -60,23 +61,23 @@ struct GraphDeleter {
 
 using CudaGraph = std::unique_ptr<CUgraphExec_st, GraphDeleter>;
 
-// Records what queue() puts on the stream, without running it.
+// Captures what queue() puts on the stream, without running it.
 template <class Queue>
 CudaGraph capture_graph(cudaStream_t stream, Queue queue) {
-  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "recording a graph");
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "capturing a graph");
   std::exception_ptr failure;
   try {
     queue();
   } catch (const std::exception&) {
-    failure = std::current_exception();  // the stream must leave its recording mode first
+    failure = std::current_exception();  // The stream must leave capture mode first.
   }
-  cudaGraph_t recording = nullptr;
-  const cudaError_t status = cudaStreamEndCapture(stream, &recording);
-  const std::unique_ptr<CUgraph_st, GraphDeleter> owner(recording);
+  cudaGraph_t captured = nullptr;
+  const cudaError_t status = cudaStreamEndCapture(stream, &captured);
+  const std::unique_ptr<CUgraph_st, GraphDeleter> owner(captured);
   if (failure) std::rethrow_exception(failure);
-  check(status, "recording a graph");
+  check(status, "capturing a graph");
   cudaGraphExec_t graph = nullptr;
-  check(cudaGraphInstantiate(&graph, recording, 0), "preparing a graph");
+  check(cudaGraphInstantiate(&graph, captured, 0), "preparing a graph");
   return CudaGraph(graph);
 }
 
@@ -99,7 +100,9 @@ inline int max_shared_bytes(const cudaDeviceProp& gpu) {
 
 template <class Argument>
 void allow_shared_bytes(Kernel<Argument> kernel, int bytes) {
-  check(cudaFuncSetAttribute(address_of(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize, bytes), "reserving shared memory");
+  check(
+      cudaFuncSetAttribute(address_of(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+      "reserving shared memory");
 }
 
 struct LaunchConfig {
@@ -107,7 +110,7 @@ struct LaunchConfig {
   int threads;
   int shared_bytes = 0;
   cudaStream_t stream = nullptr;
-  bool cooperative = false;  // whether blocks wait for each other, so that all must run at once
+  bool cooperative = false;  // Blocks that wait for each other must all run at once.
 };
 
 template <class Argument>

@@ -1,4 +1,4 @@
-// The steps between a large network's products. Operand is uint16_t for float16, or float.
+// These kernels run between the GEMMs of a cuBLAS network. Operand is uint16_t (float16) or float.
 #include <type_traits>
 
 #include "kernels/cuda/mlp/block_epochs.cuh"
@@ -10,7 +10,7 @@ namespace {
 template <class Operand>
 using MathOf = std::conditional_t<sizeof(Operand) == 2, FastMath, PreciseMath>;
 
-// Neighbouring units, moved in whole vectors.
+// This holds the values of neighbouring units, which load and store as whole vectors.
 struct alignas(16) Float8 {
   float of[kVectorSize];
 
@@ -38,7 +38,7 @@ struct alignas(16) Float8 {
   }
 };
 
-// Calls visit(row, first unit) for the groups of a matrix, shared out over the grid.
+// Calls visit(row, first unit) for each Float8 of a matrix, in a grid-stride loop.
 template <class Visit>
 __device__ __forceinline__ void for_each_vector(int rows, int width, Visit visit) {
   const unsigned per_row = width / kVectorSize;
@@ -59,7 +59,7 @@ __device__ void plan_step(const CublasLaunch& net, CublasCursor& cursor) {
   cursor.step = cursor.job.progress->steps.next(cursor.job.recipe.optimizer, cursor.rate, scale);
 }
 
-// Validation is one long batch without labels, in the order that it comes.
+// Validation runs as one long batch without labels, in the order of its events.
 __global__ void start(const __grid_constant__ CublasWindowLaunch launch) {
   const CublasLaunch& net = launch.net;
   if (launch.window.starts_epoch && !launch.validates) {
@@ -130,8 +130,8 @@ __global__ void gather(const __grid_constant__ CublasLaunch net) {
   });
 }
 
-// The values and slopes of a hidden layer's units, from their sums. Finding slopes again on the way
-// back costs less than storing them.
+// Computes a hidden layer's activations and their derivatives from its sums. Computing the
+// derivatives again in the backward pass costs less than storing them.
 template <class Operand>
 class LayerActivations {
  public:
@@ -189,7 +189,7 @@ __global__ void activate(const __grid_constant__ CublasLaunch net) {
   });
 }
 
-// Multiplies what came back to a hidden layer by its slopes.
+// Multiplies a hidden layer's upstream gradient by its activations' derivatives.
 template <class Operand>
 __global__ void scale_deltas(const __grid_constant__ CublasLaunch net) {
   const LayerActivations<Operand> activations(net);
@@ -249,7 +249,7 @@ __global__ void store_outputs(const __grid_constant__ CublasLaunch net) {
   }
 }
 
-// Calls visit(layer, index) for each group of parameters.
+// Calls visit(layer, index) for each Float8 of parameters.
 template <class Visit>
 __device__ __forceinline__ void for_each_parameter_vector(const Shape& shape, Visit visit) {
   for_each_vector(1, shape.size(), [&](int /*row*/, int index) {
@@ -259,7 +259,7 @@ __device__ __forceinline__ void for_each_parameter_vector(const Shape& shape, Vi
   });
 }
 
-// Writes the weights as operands, and zeros in their padding rows.
+// Casts the weights to Operand, and writes zeros in their padding rows.
 template <class Operand>
 __global__ void cast_weights(const __grid_constant__ CublasLaunch net) {
   const float* weights = net.cursor->job.weights;

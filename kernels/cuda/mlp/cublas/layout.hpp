@@ -1,9 +1,9 @@
-// A network that is too large for one block: its products go through cuBLAS, and the steps between
-// them are kernels of their own.
+// This file lays out a network that is too large for one block. Its GEMMs go through cuBLAS, with
+// an elementwise kernel between each two of them.
 //
-// Layout: operands are float16 under mixed precision, and float32 otherwise. A layer's inputs have
-//         a column of ones after the last, so its biases are one more row of its weights. Rows past
-//         a chunk's end have deltas of 0.
+// Layout: operands are float16 under mixed precision, and float32 otherwise. A layer's inputs end
+//         with a column of ones, so its biases are one more row of its weights. Rows past a chunk's
+//         end have deltas of 0.
 #pragma once
 
 #include "kernels/common/mlp/chunk.hpp"
@@ -13,19 +13,19 @@
 namespace lockstep::kernels {
 
 constexpr int kElementwiseThreads = 256;
-constexpr int kVectorSize = 8;          // units that a thread takes at once
-constexpr int kLossFloats = 10 * 1024;  // of shared memory, for the outputs of a warp's events
+constexpr int kVectorSize = 8;          // A thread takes this many units at once.
+constexpr int kLossFloats = 10 * 1024;  // Shared memory holds this many of a warp's outputs.
 
 struct CublasLayer {
-  int depth;           // the inputs and the one, padded
+  int depth;           // This counts the inputs, the column of ones and the padding.
   std::byte* inputs;   // [rows][depth]
   std::byte* weights;  // [depth][stride]
-  std::byte* sums;     // [rows][stride]; hidden layers only
+  std::byte* sums;     // [rows][stride], in hidden layers
   std::byte* deltas;   // [rows][stride]
-  float* gradient;     // [depth][stride], of the chunk
+  float* gradient;     // [depth][stride], for one chunk
 };
 
-// What changes from one chunk to the next. It is in device memory, so one graph serves them all.
+// This holds what changes between chunks. It is in device memory, so one graph serves them all.
 struct CublasCursor {
   MlpJob job;
   EventView events;
@@ -42,11 +42,11 @@ struct CublasLaunch {
   CublasCursor* cursor;
   float* logits;   // [stride][rows]
   float* labels;   // [rows][weight, targets]
-  double* losses;  // [rows], over the epoch
-  float* partial;  // [shape.size()]: the gradient of a batch that takes several chunks
-  int rows;        // of a chunk, padded
+  double* losses;  // [rows], summed over the epoch
+  float* partial;  // [shape.size()]; it sums the gradient of a batch that takes several chunks.
+  int rows;        // A chunk has this many rows, padding included.
   float delta_scale;
-  int layer;  // for the kernels that work on one
+  int layer;  // Kernels that work on one layer read this.
 };
 
 struct CublasWindowLaunch {
@@ -58,9 +58,9 @@ struct CublasWindowLaunch {
 };
 
 struct ElementwiseKernels {
-  Kernel<CublasWindowLaunch> start;   // one block: aims the cursor at a window's first chunk
-  Kernel<CublasLaunch> advance;       // one thread: moves it on
-  Kernel<CublasWindowLaunch> finish;  // one block: scores the epoch
+  Kernel<CublasWindowLaunch> start;   // One block points the cursor at the window's first chunk.
+  Kernel<CublasLaunch> advance;       // One thread moves the cursor to the next chunk.
+  Kernel<CublasWindowLaunch> finish;  // One block scores the epoch.
   // These take any grid.
   Kernel<CublasLaunch> gather, activate, loss_gradient, scale_deltas, cast_weights, update,
       store_outputs;

@@ -7,7 +7,7 @@ namespace lockstep::kernels {
 namespace {
 
 constexpr int kMaxRows = 8192;
-constexpr int64_t kMaxCells = int64_t{1} << 26;  // of a chunk's activations in one layer
+constexpr int64_t kMaxCells = int64_t{1} << 26;  // A chunk has at most this many values in a layer.
 constexpr size_t kWorkspaceBytes = size_t{8} << 20;
 constexpr int kBlocksPerMultiprocessor = 8;
 
@@ -25,8 +25,9 @@ struct ScratchLayout {
   size_t bytes;
 };
 
-// Without scratch it only measures.
-ScratchLayout lay_out(const MlpProblem& problem, const Shape& shape, int batch_size, float* scratch) {
+// With a null `scratch`, this only counts the bytes.
+ScratchLayout lay_out(const MlpProblem& problem, const Shape& shape, int batch_size,
+                      float* scratch) {
   ScratchLayout layout{
       {.shape = shape, .rows = rows_of(shape, std::min(batch_size, problem.train.count))}};
   CublasLaunch& net = layout.net;
@@ -95,13 +96,15 @@ class CublasTrainer::Network {
     launch_kernel(kernels_.start, {1, kElementwiseThreads, 0, stream},
                   {net_, launch.problem, window, job, validates});
     if (validates) return chunks_in(window.validation, window.validation.end, net_.rows);
-    if (window.starts_epoch) launch_kernel(kernels_.cast_weights, grid(shape().size(), stream), net_);
+    if (window.starts_epoch)
+      launch_kernel(kernels_.cast_weights, grid(shape().size(), stream), net_);
     const int batch_size = job.recipe.batch_size;
     return chunks_in(window.batches(batch_size, launch.problem.train.count), batch_size, net_.rows);
   }
 
   void run_chunk(bool validates, cudaStream_t stream) const {
-    check(cudaGraphLaunch((validates ? validation_ : training_).get(), stream), "launching a graph");
+    check(cudaGraphLaunch((validates ? validation_ : training_).get(), stream),
+          "launching a graph");
   }
 
   void finish_epoch(const MlpLaunch& launch, const MlpJob& job, cudaStream_t stream) const {
@@ -131,7 +134,8 @@ class CublasTrainer::Network {
     for (int l = 0; l < shape().depth; ++l) {
       const DeviceMatrix logits{net_.logits, net_.rows, false, true};
       const DeviceMatrix sums{net_.layers[l].sums, stride(l), is_fp16_};
-      gemm.multiply(l == shape().last() ? logits : sums, inputs(l), weights(l), net_.rows, stride(l), depth(l));
+      gemm.multiply(l == shape().last() ? logits : sums, inputs(l), weights(l), net_.rows,
+                    stride(l), depth(l));
       if (l < shape().last()) run(kernels_.activate, cells(depth(l + 1)), l);
     }
   }
@@ -141,7 +145,8 @@ class CublasTrainer::Network {
       const DeviceMatrix gradient{net_.layers[l].gradient, stride(l), false};
       gemm.multiply(gradient, inputs(l).transpose(), deltas(l), depth(l), stride(l), net_.rows);
       if (l == 0) return;
-      gemm.multiply(deltas(l - 1), deltas(l), weights(l).transpose(), net_.rows, stride(l - 1), stride(l));
+      gemm.multiply(deltas(l - 1), deltas(l), weights(l).transpose(), net_.rows, stride(l - 1),
+                    stride(l));
       run(kernels_.scale_deltas, cells(stride(l - 1)), l - 1);
     }
   }
@@ -175,7 +180,8 @@ class CublasTrainer::Network {
   CudaGraph training_, validation_;
 };
 
-size_t CublasTrainer::scratch_floats(const MlpProblem& problem, const Shape& shape, int batch_size) {
+size_t CublasTrainer::scratch_floats(const MlpProblem& problem, const Shape& shape,
+                                     int batch_size) {
   return lay_out(problem, shape, batch_size, nullptr).bytes / sizeof(float);
 }
 

@@ -1,5 +1,5 @@
-// Which parts of a float32 network live in shared memory. The rest stays in device memory, so a
-// network of any size trains, and with the same arithmetic.
+// This file says which arrays of a float32 network are in shared memory. The rest stay in device
+// memory, so a network of any size trains with the same arithmetic.
 #pragma once
 
 #include "kernels/common/mlp/fp32_network.hpp"
@@ -8,15 +8,15 @@
 namespace lockstep::kernels {
 
 constexpr int kFp32Warps = 8;
-constexpr int kFp32BlocksPerSm = 2;  // that many share a multiprocessor's registers
+constexpr int kFp32BlocksPerSm = 2;  // That many blocks share a multiprocessor's registers.
 
-// Byte offsets in shared memory, or kOffChip.
+// Each array has a byte offset in shared memory, or kOffChip.
 struct Fp32Offsets {
   static constexpr int kOffChip = -1;
 
   int buffers, weights, gradient, first_moments, second_moments, bytes;
 
-  // The most used arrays get the first pick.
+  // The most used arrays are placed first.
   LOCKSTEP_PORTABLE static Fp32Offsets of(const Shape& shape, int capacity) {
     Fp32Offsets offsets{};
     offsets.bytes = sort_bytes(kFp32Warps);

@@ -1,4 +1,4 @@
-// The float32 MLP kernels. Block b owns job b from its first epoch to its last.
+// These are the float32 MLP kernels. Block b owns job b from its first epoch to its last.
 #include "kernels/common/mlp/initial_terms.hpp"
 #include "kernels/common/mlp/lbfgs.hpp"
 #include "kernels/common/mlp/saturation.hpp"
@@ -23,7 +23,7 @@ __device__ void copy_state(const MlpJob& from, const MlpJob& to) {
   BlockTeam::sync();
 }
 
-// Gives DenseNetwork the form that run_window expects.
+// Adapts DenseNetwork to the interface that run_window expects.
 template <bool kLbfgs>
 struct WindowedNetwork {
   DenseNetwork<BlockTeam> network;

@@ -1,4 +1,4 @@
-// Brings events to the lanes of one network, a stage at a time, while they work on the last.
+// This file copies events to shared memory a stage at a time, while the lanes use the stage before.
 //
 // Mapping: a lane finds one event of the stage and copies its labels. It copies the inputs too if
 //          they are few. Otherwise all lanes copy each event's, so that their reads coalesce.
@@ -9,7 +9,6 @@
 
 namespace lockstep::kernels {
 
-// One event in shared memory.
 struct StagedEvent {
   const float* inputs;
   const float* labels;
@@ -24,7 +23,7 @@ struct EventSource {
   bool labelled;
 };
 
-constexpr int kFewInputs = 8;  // a sector of memory
+constexpr int kFewInputs = 8;  // That many fill a sector of memory.
 
 // Starts to copy the first stage of `positions` to the rows at offset `rows`.
 template <int kLanes>
@@ -72,8 +71,8 @@ class OnlineLoader {
       : stage_(OnlineStage::of(events, kVariant)),
         origin_(lane_index() / kVariant.lanes * stage_.floats_per_job()) {}
 
-  // Calls visit(position, event), which returns a loss, and adds those up in `loss`. There must be
-  // an event. Returns the last, which stays until the next call. Shared memory must start as zero.
+  // Calls visit(position, event), and adds the losses that it returns to `loss`. Returns the last
+  // event, which must exist and stays until the next call. Shared memory must start as zero.
   template <class Visit>
   __device__ __forceinline__ StagedEvent for_each(const EventSource& source, IndexRange positions,
                                                   double& loss, Visit visit) const {

@@ -1,8 +1,8 @@
-// Layers in shared memory that one warp trains an event at a time, under any recipe.
+// This file trains layers in shared memory, with one warp, an event at a time and any optimiser.
 //
-// Mapping:    going forwards and in the update, a lane has a unit, or a share of its inputs if the
-//             layer is narrow. Going backwards, a lane has an input.
-// Invariants: a layer's deltas hold its slopes until the pass comes back. Padding is 0.
+// Mapping:    in the forward pass and the update, a lane has a unit, or a part of its inputs if the
+//             layer is narrow. In the backward pass, a lane has an input.
+// Invariants: `deltas` holds the activations' derivatives until the backward pass. Padding is 0.
 #pragma once
 
 #include "kernels/common/mlp/noise.hpp"
@@ -10,7 +10,7 @@
 
 namespace lockstep::kernels {
 
-// Chooses the activation when it is called. An ActivationFunction in its place has chosen already.
+// This chooses the activation at run time, where an ActivationFunction fixes it at compile time.
 struct AnyActivation {
   Activation kind;
 };
@@ -25,14 +25,14 @@ __device__ __forceinline__ void dispatch(ActivationFunction<kKind> known, Use us
   use(known);
 }
 
-// How hidden units respond to one event.
+// Applies the activation and dropout to the hidden units of one event.
 template <class Function>
 struct ActivationOp {
   Function function;
   Dropout dropout;
   int position;
 
-  // For the units `first_unit`, `first_unit + spacing`, ... of a layer.
+  // `z` holds the sums of the layer's units `first_unit`, `first_unit + spacing`, and so on.
   template <int kUnits>
   __device__ __forceinline__ void apply(const float (&z)[kUnits], Response<float> (&to)[kUnits],
                                         int layer, int first_unit, int spacing = 0) const {
@@ -51,7 +51,7 @@ struct ActivationOp {
 
 using AnyActivationOp = ActivationOp<AnyActivation>;
 
-// The job's layers from kFirst on.
+// Holds the job's layers from kFirst on.
 template <int kFirst>
 class OnlineLayers {
  public:
@@ -99,7 +99,7 @@ class OnlineLayers {
     });
   }
 
-  // Follows forward. Returns the weighted loss in lane 0, and leaves deltas in every layer.
+  // Call this after forward(). It returns the weighted loss in lane 0, and leaves all the deltas.
   __device__ __forceinline__ float train_step(const EventView& train, StagedEvent event,
                                               const Step& step) const {
     float loss = 0;
@@ -125,7 +125,7 @@ class OnlineLayers {
   __device__ static float* at(int offset) { return shared_at<float>(0) + offset; }
   __device__ static float4* float4s(int offset) { return reinterpret_cast<float4*>(at(offset)); }
 
-  // Registers hold the first layer only under the sum.
+  // The first layer is in registers only under NeuronInput::kSum.
   template <class Use>
   __device__ __forceinline__ void with_rule(Use use) const {
     if (kFirst > 0 || job_.shape.neuron_input == NeuronInput::kSum) {
@@ -143,7 +143,7 @@ class OnlineLayers {
     return kRule == NeuronInput::kSum ? event : at(layout_.terms);
   }
 
-  // Calls visit(index in the job's arrays, place on chip, gradient of the event with `inputs`).
+  // Calls visit(index in the job's arrays, pointer to shared memory, gradient for `inputs`).
   template <class Visit>
   __device__ __forceinline__ void for_each_parameter(Visit visit,
                                                      const float* inputs = nullptr) const {
@@ -230,7 +230,7 @@ class OnlineLayers {
     }
   }
 
-  // Updates the parameters at `offset`: one for each float in `inputs`.
+  // Updates one parameter from `offset` on for each float in `inputs`.
   template <NeuronInput kRule, class Floats>
   __device__ __forceinline__ void apply_step(const Step& step, int offset, float delta,
                                              Floats inputs) const {

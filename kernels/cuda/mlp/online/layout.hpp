@@ -1,4 +1,4 @@
-// Where a network that learns from one event at a time lives. Offsets are in floats.
+// This file lays out a network that trains on one event at a time. Offsets are in floats.
 #pragma once
 
 #include "kernels/common/mlp/job.hpp"
@@ -6,22 +6,22 @@
 
 namespace lockstep::kernels {
 
-// What a kernel is compiled for: how much of the first layer each lane holds in registers.
+// Each variant is compiled for how much of the first layer a lane holds in registers.
 struct OnlineVariant {
-  int lanes;  // of one network; two tiny ones share a warp
+  int lanes;  // A network has this many lanes, so two tiny ones share a warp.
   int inputs, units;
 
   LOCKSTEP_PORTABLE constexpr int jobs_per_warp() const { return kWarpSize / lanes; }
-  // That many share a multiprocessor's registers.
+  // The registers of a multiprocessor limit this.
   LOCKSTEP_PORTABLE constexpr int blocks_per_sm() const { return inputs * units > 24 ? 8 : 16; }
 };
 
-// The last keeps everything in shared memory.
+// The last variant keeps everything in shared memory.
 constexpr OnlineVariant kOnlineVariants[] = {{16, 4, 1},  {16, 8, 1},  {16, 16, 1}, {32, 12, 1},
                                              {32, 12, 2}, {32, 24, 1}, {32, 24, 2}, {32, 40, 1},
                                              {32, 40, 2}, {32, 64, 1}, {32, 64, 2}, {32, 0, 0}};
 
-// Plain SGD reads no moments, and a sum's last gradient can be found again afterwards.
+// Plain SGD reads no moments, and a plain sum's last gradient can be computed again afterwards.
 LOCKSTEP_PORTABLE bool needs_moments(const Shape& shape, const Recipe& config) {
   return !config.optimizer.is_plain() || shape.neuron_input != NeuronInput::kSum;
 }
@@ -30,10 +30,9 @@ LOCKSTEP_PORTABLE bool has_single_output(const Shape& shape) {
   return shape.depth == 2 && shape.layers[1].outputs == 1;
 }
 
-// Each member has two buffers of `events` rows: the inputs and their padding, then the weight and
-// the targets.
+// Each job has two buffers of `events` rows. A row has the padded inputs, the weight and targets.
 struct OnlineStage {
-  static constexpr int kFloats = 768;  // of a buffer, unless one row is longer
+  static constexpr int kFloats = 768;  // A buffer has at most this many, or else one row.
 
   int labels, stride, events;
 
@@ -44,25 +43,25 @@ struct OnlineStage {
     return stage;
   }
 
-  // The 4 put two members' rows in different banks.
+  // The 4 extra floats put two jobs' rows in different banks.
   LOCKSTEP_PORTABLE int floats_per_job() const { return 2 * events * stride + 4; }
 };
 
 // A unit's weights lie together, an odd number of float4 apart from the next unit's.
 struct alignas(16) OnlineLayer {
   int inputs, outputs, stride;
-  int lane_bits;  // 2^this lanes share a unit
+  int lane_bits;  // 2^lane_bits lanes share a unit.
   int weights, biases, values, deltas;
 };
 
 struct OnlineLayout {
   OnlineLayer layers[kMaxLayers];
-  int terms;    // the inputs, after the neuron input rule
-  int moments;  // from a parameter to its first moment, and from there to its second
+  int terms;    // The inputs are stored here after the neuron input rule.
+  int moments;  // This leads from a parameter to its first moment, and from there to its second.
   int floats;
 
-  LOCKSTEP_PORTABLE static OnlineLayout of(const Shape& shape, const Recipe& config, const EventView& events,
-                                           const OnlineVariant& variant) {
+  LOCKSTEP_PORTABLE static OnlineLayout of(const Shape& shape, const Recipe& config,
+                                           const EventView& events, const OnlineVariant& variant) {
     OnlineLayout layout{.floats = variant.jobs_per_warp() *
                                   OnlineStage::of(events, variant).floats_per_job()};
     if (variant.units > 0 && has_single_output(shape)) return layout;

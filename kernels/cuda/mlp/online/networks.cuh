@@ -1,5 +1,5 @@
-// Three ways to hold a network that learns from one event at a time. Each takes an event through
-// forward(), and then gives its outputs or learns from it.
+// These networks keep their first layer, or all layers, in registers. Like OnlineLayers<0>, each
+// takes an event through forward(), and then gives its outputs or takes a training step.
 #pragma once
 
 #include "kernels/cuda/mlp/online/layers.cuh"
@@ -78,7 +78,7 @@ class AllInRegisters {
 
   template <class Function>
   __device__ __forceinline__ void forward(StagedEvent event, const ActivationOp<Function>& op) {
-    label_ = *reinterpret_cast<const float2*>(event.labels);  // long before it is needed
+    label_ = *reinterpret_cast<const float2*>(event.labels);  // This load starts early.
     float values[kVariant.units];
     Response<float> activations[kVariant.units];
     first_.sum(event.inputs, values);
@@ -109,7 +109,7 @@ class AllInRegisters {
   SingleOutputLayer<kVariant> last_;
   float derivatives_[kVariant.units];
   float output_;
-  float2 label_;  // the weight and the target
+  float2 label_;  // x is the weight and y the target.
 };
 
 }  // namespace lockstep::kernels

@@ -1,6 +1,6 @@
-// Layers in registers, trained an event at a time by plain SGD. A lane holds hidden units lane,
-// lane + lanes, ..., with their incoming weights and, before a lone output, their outgoing ones.
-// Lanes without a unit keep weights of 0.
+// This file trains layers in registers by plain SGD, an event at a time. A lane holds hidden units
+// lane, lane + lanes, and so on, with their incoming weights and, before a single output, their
+// outgoing ones. Lanes without a unit keep weights of 0.
 #pragma once
 
 #include "kernels/cuda/mlp/online/event_loader.cuh"
@@ -33,7 +33,7 @@ class RegisterLayer {
   }
 
   __device__ __forceinline__ void sum(const float* inputs, Units& z) {
-    // Enough separate sums to fill the wait for each.
+    // Several independent sums hide the latency of each addition.
     constexpr int kSums = kVariant.inputs <= 8 ? 2 : 4 / kVariant.units;
 #pragma unroll
     for (int i = 0; i < kVariant.inputs; i += 4) {
@@ -50,7 +50,7 @@ class RegisterLayer {
     }
   }
 
-  // Follows sum.
+  // Call this after sum().
   __device__ __forceinline__ void train_step(const Units& deltas, const Step& step) {
     if (step.keep != 1) {
 #pragma unroll
@@ -86,7 +86,7 @@ class RegisterLayer {
 
   float weights_[kVariant.units][kVariant.inputs];
   Units biases_;
-  float inputs_[kVariant.inputs];  // this and the next: of the last event
+  float inputs_[kVariant.inputs];  // This and deltas_ belong to the last event.
   Units deltas_;
 };
 
@@ -112,7 +112,7 @@ class SingleOutputLayer {
                        });
   }
 
-  // The same in all of the network's lanes.
+  // Returns the same value in all of the network's lanes.
   __device__ __forceinline__ float sum(const Units& values) {
     float z = bias_;
 #pragma unroll
@@ -120,14 +120,14 @@ class SingleOutputLayer {
       inputs_[slot] = values[slot];
       z += weights_[slot] * values[slot];
     }
-    // Three exchanges at once take little longer than one.
+    // Three shuffles at once take little longer than one.
     const auto from = [&](int bits) { return __shfl_xor_sync(kFullMask, z, bits); };
     z = (z + from(1)) + (from(2) + from(3));
     z = (z + from(4)) + (from(8) + from(12));
     return kVariant.lanes > 16 ? z + from(16) : z;
   }
 
-  // Follows sum, and turns the hidden units' slopes into their deltas.
+  // Call this after sum(). It turns the hidden units' derivatives into their deltas.
   __device__ __forceinline__ void train_step(float delta, const Step& step, Units& derivatives) {
     delta_ = delta;
     const float change = step.size * delta;
@@ -140,7 +140,7 @@ class SingleOutputLayer {
   }
 
  private:
-  // Calls visit(parameter, its mark of presence, its last input, index in the job's arrays).
+  // Calls visit(parameter, 1 if it exists, its last input, index in the job's arrays).
   template <class Visit>
   __device__ __forceinline__ void for_each_parameter(const Layer layer, Visit visit) {
     if (own_unit<kVariant>(0) == 0) visit(bias_, has_bias_, 1.0F, layer.biases());
@@ -155,7 +155,7 @@ class SingleOutputLayer {
 
   Units weights_, has_unit_;
   float bias_, has_bias_;
-  Units inputs_;  // this and the next: of the last event
+  Units inputs_;  // This and delta_ belong to the last event.
   float delta_;
 };
 

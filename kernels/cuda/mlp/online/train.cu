@@ -1,8 +1,8 @@
-// Trains MLPs an event at a time, in float32.
+// These kernels train MLPs an event at a time, in float32.
 //
 // Mapping:    a block is one warp. It owns one job, or two tiny ones with the same activation.
-// Invariants: the job's arrays are current between epochs, when scoring reuses the shared memory.
-//             A network's sums stay within its own lanes, so its partner changes nothing.
+// Invariants: the job's arrays are current between epochs, when scoring reuses the shared memory. A
+//             network's sums stay within its own lanes, so the warp's other job changes nothing.
 #include <array>
 #include <type_traits>
 #include <utility>
@@ -34,7 +34,7 @@ class OnlineNetwork {
     const float rate = optimizer.rate_in(slice.epoch, job_.recipe.epochs);
     StepCount steps = job_.progress->steps;
     Step step{};
-    if (kVariant.units > 0) step = steps.next(optimizer, rate, 1);  // plain SGD's are all alike
+    if (kVariant.units > 0) step = steps.next(optimizer, rate, 1);  // Plain SGD's steps are equal.
 
     StagedEvent last{};
     with_activation_op(dropout, [&](auto op) {
@@ -78,7 +78,7 @@ class OnlineNetwork {
  private:
   static constexpr bool kInRegisters = std::is_same_v<Layers, AllInRegisters<kVariant>>;
 
-  // Within registers, the branches on activation and dropout would be much of each event's time.
+  // For a network in registers, branches on activation and dropout would take much of the time.
   template <class Use>
   __device__ __forceinline__ void with_activation_op(const Dropout& dropout, Use use) const {
     if constexpr (kInRegisters) {
@@ -134,7 +134,8 @@ __global__ void __launch_bounds__(kWarpSize, kVariantAt<kIndex>.blocks_per_sm())
 MlpKernel online_kernel(int variant) {
   return [=]<size_t... kIndex>(std::index_sequence<kIndex...>) {
     return std::array{ptx::entry(train_online<kIndex>)...}[variant];
-  }(std::make_index_sequence<std::size(kOnlineVariants)>{});
+  }
+  (std::make_index_sequence<std::size(kOnlineVariants)>{});
 }
 
 }  // namespace lockstep::kernels

@@ -1,4 +1,4 @@
-// The biases of a tensor-core network, whose state stays in shared memory through a lap.
+// This file trains a tensor-core network's biases, whose state stays in shared memory meanwhile.
 //
 // Mapping:    the warps take the strips in turn, from the last warp down. A lane updates one unit.
 // Invariants: padding units have the value 0 (see padding_bias), so they reach no gradient.
@@ -51,7 +51,7 @@ class BiasOptimizer {
       const int slot = strip * kTileSide + side % 2 * 8 + lane / 4;
       const bool valid = side / 2 < kStripsAtOnce && strip < strips_;
       BiasState bias = valid ? state(slot) : BiasState{};
-      // Every column of a product with ones holds the same sums, of units g and g + 8.
+      // Every column of a product with ones holds the same sums, those of units g and g + 8.
       float sums[kStripsAtOnce][4] = {};
       for_row_tiles([&](int k) {
 #pragma unroll
@@ -70,7 +70,7 @@ class BiasOptimizer {
 
  private:
   static constexpr uint32_t kOnes = 0x3C003C00;
-  // Strips, of which a warp's lanes have room for two.
+  // A warp has enough lanes for two strips.
   static constexpr int kStripsAtOnce = kKind == TensorCoreKind::kChained ? 2 : 1;
 
   template <class Visit>
@@ -85,8 +85,8 @@ class BiasOptimizer {
     return *ptx::at_address<BiasState>(states_ + slot * sizeof(BiasState));
   }
 
-  // A product meets the piece twice, as both halves of a tile. A second float16 holds what the
-  // first leaves over.
+  // A GEMM reads the piece as both halves of a tile, so half of the bias is stored. A second
+  // float16 holds the rounding error of the first.
   __device__ __forceinline__ void store(int slot, const BiasState& bias) const {
     state(slot) = bias;
     const float half = 0.5F * bias.value;
@@ -94,15 +94,15 @@ class BiasOptimizer {
     fp16_biases.word(slot, 0) = ptx::pack(half, half - ptx::unpack(ptx::pack(half, 0)).x);
   }
 
-  // With weights of 0, this gives a unit the value 0 and a finite slope.
+  // With weights of 0, this bias gives a unit the value 0 and a finite derivative.
   __device__ float padding_bias() const {
     const Activation activation = block_.job.shape.activation;
     if (activation == Activation::kSigmoid) return -1e4F;
     return activation == Activation::kRadial ? 1e4F : 0.0F;
   }
 
-  // Calls visit(place on chip, index in the job's arrays, whether it is not padding) for the whole
-  // block. The output layer's padding is left at 0.
+  // The whole block calls visit(slot in shared memory, index in the job's arrays, whether it is not
+  // padding). The output layer's padding is left at 0.
   template <class Visit>
   __device__ __forceinline__ void for_each(Visit visit) const {
     const Shape& shape = block_.job.shape;
@@ -119,7 +119,7 @@ class BiasOptimizer {
   const TensorCoreBlock<kKind>& block_;
   ChunkRows<kKind> rows_;
   int warp_, strips_;
-  uint32_t states_;  // the published biases end where these begin, and are as long
+  uint32_t states_;  // The float16 biases end at this address, and are as long as the states.
 };
 
 }  // namespace lockstep::kernels

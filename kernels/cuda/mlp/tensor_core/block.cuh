@@ -1,4 +1,4 @@
-// What the threads of a tensor-core block share, besides the tiles.
+// This file holds what the threads of a tensor-core block share, besides the tiles.
 #pragma once
 
 #include "kernels/common/mlp/noise.hpp"
@@ -10,18 +10,18 @@ namespace lockstep::kernels {
 constexpr int kMaxChunkRows = kMaxRowTiles * kTileSide;
 constexpr int kOrderLength = 4 * kMaxChunkRows;
 
-// A chunk as most threads need it. One warp works it out, a chunk ahead.
+// One warp computes this for the whole block, a chunk ahead.
 struct alignas(16) ChunkInfo {
   int start, rows;
-  int earlier_rows;  // of its batch
+  int earlier_rows;  // This and later_rows count the other rows of the batch.
   int later_rows;
-  StepCount steps;             // by its end
-  float size, gradient_scale;  // of the step, if it ends its batch
+  StepCount steps;             // This is the count at the chunk's end.
+  float size, gradient_scale;  // These define the step, if the chunk ends its batch.
 
   __device__ int next() const { return start + rows; }
 };
 
-// What the turns of a lap follow from.
+// Each ChunkInfo of an epoch follows from these settings and the chunk before.
 struct alignas(16) StepConfig {
   Rule rule;
   float beta1, beta2, weight_decay;
@@ -34,7 +34,7 @@ template <TensorCoreKind kKind>
 struct TensorCoreBlock {
   static constexpr bool kWhole =
       kKind == TensorCoreKind::kWholeChunks || kKind == TensorCoreKind::kChained;
-  // From a strip of units to the next, among a layer's weights.
+  // This many bytes lie between two strips of units in a layer's weights.
   static constexpr int kUnitStep = kKind == TensorCoreKind::kOffChip ? kTileBytes : kRowTileBytes;
 
   TensorCorePlan plan;
@@ -42,8 +42,8 @@ struct TensorCoreBlock {
   EpochSlice slice;
   Dropout dropout;
   StepConfig config;
-  ChunkInfo chunks[2];  // by the chunk's parity
-  // A ring of the events at the coming positions. Its start is repeated after its end.
+  ChunkInfo chunks[2];  // [parity of the chunk]
+  // This ring buffer holds the events at the next positions. Its start is repeated after its end.
   unsigned order[kOrderLength + kMaxChunkRows];
 
   __device__ static int warps() {
@@ -57,7 +57,7 @@ struct TensorCoreBlock {
     return {address(offset), piece_bytes_of(row_tiles())};
   }
 
-  // A weight tile's address in shared memory, or its offset among those in the scratch.
+  // Returns a weight tile's address in shared memory, or its offset among those in the scratch.
   __device__ static uint32_t weights_at(const TensorCoreLayer& layer, int unit_strip,
                                         int input_strip) {
     const int offset =
@@ -73,14 +73,14 @@ struct TensorCoreBlock {
     }
   }
 
-  // A place in the array that follows those with `bytes_per_tile` in all.
+  // Points into the scratch array that follows arrays of `bytes_per_tile` in all.
   __device__ std::byte* scratch(int bytes_per_tile, int offset) const {
     return reinterpret_cast<std::byte*>(working_memory(job)) +
            static_cast<size_t>(plan.quads * kWarpgroupWarps) * bytes_per_tile + offset;
   }
 };
 
-// The rows as a warp's products see them, in a form that can stay in registers.
+// This view of a chunk's rows is small enough to stay in registers.
 template <TensorCoreKind kKind>
 class ChunkRows {
  public:
@@ -94,7 +94,7 @@ class ChunkRows {
   __device__ SharedTile at(uint32_t address) const {
     return {address, piece_bytes_of(row_tiles())};
   }
-  // Its one piece stands for every piece.
+  // A piece step of 0 repeats the one piece of ones.
   __device__ SharedTile ones() const { return {ones_, 0}; }
 
  private:
@@ -102,12 +102,12 @@ class ChunkRows {
   uint32_t ones_;
 };
 
-// A chunk's trip through the passes.
+// These are the arguments of the forward and backward pass over one chunk.
 struct Pass {
   const ChunkInfo& chunk;
-  int buffer;  // from the first buffer of records to its own
+  int buffer;  // This is the offset from the first buffer of records to the chunk's.
   bool has_dropout;
-  double& loss;  // this lane's share of the weighted sum
+  double& loss;  // This is the lane's part of the weighted sum.
 };
 
 }  // namespace lockstep::kernels

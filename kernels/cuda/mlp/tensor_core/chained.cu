@@ -1,4 +1,4 @@
-// The tensor-core kernel for narrow networks.
+// This is the tensor-core kernel for narrow networks. It has its own file to compile in parallel.
 #include "kernels/cuda/mlp/tensor_core/network.cuh"
 
 namespace lockstep::kernels {

@@ -1,8 +1,8 @@
-// Passes over a chunk for a narrow network, whose widths the compiler knows.
+// These passes take a chunk through a narrow network, whose widths the compiler knows.
 //
 // Mapping: warp w takes row tile w through all layers and back without a barrier. Packed to
-//          float16, a layer's sums are already the next product's left operand, so values and
-//          slopes stay in registers. Values and deltas are stored only for the weights' gradients.
+//          float16, a layer's sums are already the next GEMM's left operand, so values and
+//          derivatives stay in registers. Values and deltas are stored only for the weight update.
 #pragma once
 
 #include "kernels/cuda/mlp/tensor_core/layer_gemm.cuh"
@@ -16,10 +16,10 @@ class ChainedPasses : LayerOps<TensorCoreKind::kChained> {
                            const TensorCoreBlock<TensorCoreKind::kChained>& block, int warp)
       : LayerOps(launch, block, warp) {}
 
-  // Leaves every layer's values and deltas in the rows, from the next barrier. meanwhile() runs
-  // once, beside the first product.
-  template <class Meanwhile>
-  __device__ __forceinline__ void train(const Pass& pass, Meanwhile overlapped) const {
+  // After the next barrier, the rows hold every layer's values and deltas. overlapped() runs once,
+  // during the first GEMM.
+  template <class Overlapped>
+  __device__ __forceinline__ void train(const Pass& pass, Overlapped overlapped) const {
     const LayerGemm gemm = first_gemm(pass.buffer);
     if (gemm.strips == kNarrowStrips) {
       from_first_layer<kNarrowStrips>(pass, gemm, overlapped);
@@ -29,7 +29,7 @@ class ChainedPasses : LayerOps<TensorCoreKind::kChained> {
   }
 
  private:
-  static constexpr int kOutput = -1;  // in place of a hidden layer's index
+  static constexpr int kOutput = -1;  // This stands in for a hidden layer's index.
 
   template <int kStrips>
   __device__ __forceinline__ void store(uint32_t address, const Fragment (&strips)[kStrips]) const {
@@ -37,9 +37,9 @@ class ChainedPasses : LayerOps<TensorCoreKind::kChained> {
     for (int n = 0; n < kStrips; ++n) own(address, n).store(strips[n]);
   }
 
-  template <int kStrips, class Meanwhile>
+  template <int kStrips, class Overlapped>
   __device__ __forceinline__ void from_first_layer(const Pass& pass, const LayerGemm& gemm,
-                                                   Meanwhile overlapped) const {
+                                                   Overlapped overlapped) const {
     Accumulator z[kStrips];
     Fragment deltas[kStrips];
     const LayerGemm next = gemm_at(1);
@@ -49,7 +49,7 @@ class ChainedPasses : LayerOps<TensorCoreKind::kChained> {
     store(gemm.deltas, deltas);
   }
 
-  // Takes a hidden layer's sums, which are under way, through the rest of the network and back.
+  // Takes a hidden layer's sums, whose GEMM is in flight, through the rest of the network and back.
   template <int kIndex, int kStrips>
   __device__ __forceinline__ void hidden_deltas(const Pass& pass, const LayerGemm& gemm,
                                                 const LayerGemm& next, Accumulator (&z)[kStrips],
@@ -89,7 +89,7 @@ class ChainedPasses : LayerOps<TensorCoreKind::kChained> {
                                                    Fragment (&upstream)[kInputs]) const {
     const SharedTile weights{gemm.weights, kStrips * kRowTileBytes};
     Accumulator z[kStrips];
-    const auto start = [&] {  // after the layer's other reads, which would queue behind its stores
+    const auto start = [&] {  // Call it after the layer's other reads, or they queue behind it.
       start_with_biases(z, gemm);
       start_warpgroup_gemm<Read::kRightTransposed>(z, inputs, weights);
       store(gemm.left, inputs);

@@ -1,14 +1,14 @@
-// Draws a chunk's dropout masks, ahead of its passes. Each hidden unit's factor, 0 or the scale of
-// the kept ones, waits where its delta will go.
+// This file draws a chunk's dropout masks before its passes. Each hidden unit's factor, which is 0
+// or the scale of the kept units, is stored where its delta will go.
 //
-// Mapping: a draw serves two row tiles, so the warps share out pairs of a span and a strip.
+// Mapping: a draw serves a span of two row tiles, and each warp takes a span and a strip at a time.
 #pragma once
 
 #include "kernels/cuda/mlp/tensor_core/block.cuh"
 
 namespace lockstep::kernels {
 
-// Needs a barrier after it.
+// A barrier must follow.
 template <TensorCoreKind kKind>
 __device__ __forceinline__ void draw_dropout_masks(const TensorCoreBlock<kKind>& block,
                                                    const ChunkInfo& chunk) {

@@ -1,8 +1,8 @@
-// What both kinds of passes do in one layer: find its leg, sum its inputs, and respond.
+// This file has what both kinds of passes do in one layer: its GEMM, activation and dropout.
 //
 // Mapping: warp w takes row tile w % row_tiles. The warps of one row tile split each hidden layer's
 //          strips into parts. The first part has the whole output layer. In whole chunks, a part is
-//          a group.
+//          a warpgroup.
 #pragma once
 
 #include <type_traits>
@@ -12,12 +12,11 @@
 
 namespace lockstep::kernels {
 
-// Of a layered pass. Where a layer has one too few, the sums of the next are thrown away.
+// A layered pass computes this many strips in a GEMM, and discards any past the layer's last.
 template <TensorCoreKind kKind>
 constexpr int kGemmStrips = kKind == TensorCoreKind::kShortChunks ? 1 : 2;
 
-// Writes every part's legs: forwards through all layers, and then back. They are ready from the
-// next barrier.
+// Writes each part's GEMMs, forward and then backward. They are ready after the next barrier.
 template <TensorCoreKind kKind>
 __device__ __forceinline__ void write_layer_gemms(const TensorCoreBlock<kKind>& block) {
   const TensorCorePlan& plan = block.plan;
@@ -25,7 +24,7 @@ __device__ __forceinline__ void write_layer_gemms(const TensorCoreBlock<kKind>& 
   const int gemms = 2 * last + 1;
   BlockTeam::for_each_cell(1 << plan.part_bits, gemms, [&](int part, int index) {
     const bool back = index > last;
-    const int l = back ? 2 * last - index : index;  // the layer whose units get the sums
+    const int l = back ? 2 * last - index : index;  // Layer l's units get the sums.
     const TensorCoreLayer& to = plan.layers[l];
     const TensorCoreLayer& through = plan.layers[back ? l + 1 : l];
     const int parts = l == last ? 1 : 1 << plan.part_bits;
@@ -76,7 +75,7 @@ class LayerOps {
     return gemm;
   }
 
-  // This warp's tile of a strip, among those that start at `address` in the rows.
+  // Returns this warp's tile of a strip, among those that start at `address` in the rows.
   __device__ SharedTile own(uint32_t address, int strip) const {
     return rows_.at(address).at(row_tile_, strip);
   }
@@ -144,9 +143,9 @@ class LayerOps {
   const TensorCoreBlock<kKind>& block_;
   ChunkRows<kKind> rows_;
   Activation activation_;
-  int hidden_;  // layers
+  int hidden_;  // in layers
   int row_tile_;
-  uint32_t gemms_;  // this part's
+  uint32_t gemms_;  // This is the address of the GEMMs of this warp's part.
 };
 
 }  // namespace lockstep::kernels

@@ -1,4 +1,4 @@
-// The tensor-core kernels for networks of any shape.
+// These are the tensor-core kernels for networks of any shape.
 #include "kernels/cuda/mlp/tensor_core/network.cuh"
 
 namespace lockstep::kernels {

@@ -1,5 +1,4 @@
-// Passes over a chunk for a network of any shape, a layer at a time through shared memory. The
-// parts meet between layers.
+// These passes take a chunk through a network of any shape, a layer at a time in shared memory.
 #pragma once
 
 #include "kernels/cuda/mlp/tensor_core/layer_gemm.cuh"
@@ -16,10 +15,10 @@ class LayeredPasses : LayerOps<kKind> {
   __device__ LayeredPasses(const MlpLaunch& launch, const TensorCoreBlock<kKind>& block, int warp)
       : Ops(launch, block, warp) {}
 
-  // Leaves every layer's values and deltas in the rows, from the next barrier. meanwhile() runs
-  // once, when only the first part has work.
-  template <class Meanwhile>
-  __device__ __forceinline__ void train(const Pass& pass, Meanwhile overlapped) const {
+  // After the next barrier, the rows hold every layer's values and deltas. overlapped() runs once,
+  // when only the first part has work.
+  template <class Overlapped>
+  __device__ __forceinline__ void train(const Pass& pass, Overlapped overlapped) const {
     const LayerGemm last = forward(pass.buffer, pass.has_dropout);
     if (last.strips > 0) differentiate(last, pass);
     overlapped();
@@ -49,8 +48,8 @@ class LayeredPasses : LayerOps<kKind> {
     Ops::kByWarpgroups ? sync_tiles() : __syncthreads();
   }
 
-  // Leaves the hidden layers' values in the rows, and their slopes where the deltas will go.
-  // Returns the output layer's leg.
+  // Leaves the hidden layers' values in the rows, and their derivatives where the deltas will go.
+  // Returns the output layer's GEMM.
   __device__ __forceinline__ LayerGemm forward(int buffer, bool has_dropout) const {
     LayerGemm gemm = this->first_gemm(buffer);
 #pragma unroll 1
@@ -90,7 +89,7 @@ class LayeredPasses : LayerOps<kKind> {
     loss.of_stored_logits(rows_.at(gemm.deltas));
   }
 
-  // Turns the slopes into deltas.
+  // Turns the derivatives into deltas.
   __device__ __forceinline__ void backward() const {
 #pragma unroll 1
     for (int index = hidden_ + 1; index <= 2 * hidden_; ++index) {
@@ -114,7 +113,7 @@ class LayeredPasses : LayerOps<kKind> {
     }
   }
 
-  // Calls visit(sums, strip) for the output layer's leg.
+  // Calls visit(sums, strip) for each strip of the output layer.
   template <class Visit>
   __device__ __forceinline__ void for_logits(LayerGemm gemm, Visit visit) const {
 #pragma unroll 1
@@ -126,7 +125,7 @@ class LayeredPasses : LayerOps<kKind> {
     }
   }
 
-  // Those of its next product.
+  // Calls visit(n) for the strips that the next GEMM computes.
   template <class Visit>
   __device__ __forceinline__ static void for_strips_of(const LayerGemm& gemm, Visit visit) {
 #pragma unroll
@@ -135,7 +134,7 @@ class LayeredPasses : LayerOps<kKind> {
     }
   }
 
-  // Leaves `strips` of a leg's behind.
+  // Moves past the first `strips` strips.
   template <Read kWeights>
   __device__ __forceinline__ void advance(LayerGemm& gemm, int strips) const {
     gemm.weights += strips * (kSumsRows<kWeights> ? 2 * gemm.weight_piece_bytes : block_.kUnitStep);

@@ -1,13 +1,13 @@
-// Where a tensor-core network lives in shared memory. Offsets are in bytes.
+// This file lays out a tensor-core network in shared memory. Offsets are in bytes.
 //
-// Products work on tiles of 16 x 16 float16 values. A strip is 16 units of a layer.
+// GEMMs work on tiles of 16 x 16 float16 values. A strip is 16 units of a layer, and a row tile is
+// 16 events. A panel is a matrix that is stored in pieces of 8 columns. A piece has 16 bytes of
+// each row in turn, which tensor cores can read in both orientations.
 //
-// Panel:   a matrix, stored in pieces of 8 columns. A piece has 16 bytes of each row in turn, which
-//          is a layout that tensor cores can read in both orientations.
-// Rows:    a panel with a row for each event of a chunk. Its columns are every layer's deltas, the
-//          hidden layers' values, and one or two buffers of records.
-// Weights: a panel for each layer, with a row for each unit and a column for each input.
-// Biases:  a single piece with a row for each unit, which is multiplied with a piece of ones.
+// The panel called "the rows" has a row for each event of a chunk. Its columns are every layer's
+// deltas, the hidden layers' values, and one or two buffers of records. Each layer's weights are a
+// panel with a row for each unit and a column for each input. The biases are a single piece with a
+// row for each unit, which is multiplied with a piece of ones.
 #pragma once
 
 #include "kernels/common/mlp/job.hpp"
@@ -18,15 +18,14 @@ namespace lockstep::kernels {
 constexpr int kTileSide = 16;
 constexpr int kTileBytes = 2 * kTileSide * kTileSide;
 constexpr int kPieceRowBytes = 16;
-constexpr int kRowTileBytes = kTileSide * kPieceRowBytes;  // within a piece
-constexpr int kWarpgroupWarps = 4;                         // a group multiplies 64 rows at once
+constexpr int kRowTileBytes = kTileSide * kPieceRowBytes;  // in one piece
+constexpr int kWarpgroupWarps = 4;  // A warpgroup multiplies 64 rows at once.
 constexpr int kMaxRowTiles = kWarpgroupWarps;
-constexpr int kCellsBytes = 4 * kTileSide * kTileSide;      // a tile in float32
-constexpr int kStateBytes = 3 * kCellsBytes;                // master weights and both moments
-constexpr int kLogitStride = kMaxRowTiles * kTileSide + 4;  // floats; the 4 avoid bank conflicts
+constexpr int kCellsBytes = 4 * kTileSide * kTileSide;  // This is a tile in float32.
+constexpr int kStateBytes = 3 * kCellsBytes;  // These are the master weights and both moments.
+constexpr int kLogitStride = kMaxRowTiles * kTileSide + 4;  // The 4 floats avoid bank conflicts.
 
-// The scratch in device memory has room for every tile's state, then its partial gradient, then
-// its float16 weights.
+// The scratch holds all tiles' states, then their partial gradients, then their float16 weights.
 constexpr int kScratchBytesPerTile = kStateBytes + kCellsBytes + kTileBytes;
 
 LOCKSTEP_PORTABLE int strips_of(int width) { return divide_up(width, kTileSide); }
@@ -36,10 +35,10 @@ LOCKSTEP_PORTABLE constexpr int piece_bytes_of(int row_tiles) {
   return row_tiles * kRowTileBytes + kPieceRowBytes;
 }
 
-// One event in device memory: its inputs as float16, then its weight and targets as float32.
+// A record is an event in device memory: float16 inputs, then a float32 weight and targets.
 struct RecordLayout {
   int labels, bytes;
-  int stride;  // between events: whole sectors
+  int stride;  // Events lie a whole number of sectors apart.
 
   LOCKSTEP_PORTABLE static RecordLayout of(const EventView& events) {
     const int labels = 2 * padded(events.input_count);
@@ -51,23 +50,23 @@ struct RecordLayout {
 struct TensorCoreLayer {
   int input_strips, output_strips;
   int inputs, weights;
-  int deltas, values;  // the values are the next layer's inputs
+  int deltas, values;  // The values are the next layer's inputs.
   int biases;
 };
 
-// One part's work in one layer of a pass. It multiplies `depth` strips of the rows with weights,
-// for the sums of `strips` strips. Here and in a task, places are addresses and not offsets.
+// This is one part's work in one layer of a pass. It multiplies `depth` strips of the rows with
+// weights, to get the sums of `strips` strips. It holds addresses, and not offsets.
 struct alignas(16) LayerGemm {
   uint32_t left, weights;
   int weight_piece_bytes, depth, strips;
-  uint32_t deltas, values, biases;  // of the first of those
+  uint32_t deltas, values, biases;  // These belong to the first of the strips.
 };
 
-// Up to four neighbouring weight tiles, whose gradient a group finds in one product.
+// A quad is up to four neighbouring weight tiles, whose gradient a warpgroup computes in one GEMM.
 struct TileQuad {
-  int unit_strip, input_strip;  // of the first
+  int unit_strip, input_strip;  // These locate the first tile.
   int tiles;
-  bool transposed;  // they follow each other by input, and not by unit
+  bool transposed;  // If it is true, the tiles follow each other by input, and not by unit.
 
   // Whole quads cover a layer but for a corner of at most 3 x 3 tiles.
   LOCKSTEP_PORTABLE static int count_in(const Layer& layer) {
@@ -93,23 +92,23 @@ struct TileQuad {
   }
 };
 
-// A warp's part in one quad.
+// This is one warp's tile of a quad. It holds addresses, and not offsets.
 struct alignas(16) GradientTask {
-  uint32_t left, right;  // the quad's operands: deltas and inputs, or the reverse if turned
+  uint32_t left, right;  // The quad's operands are deltas and inputs, or the reverse if transposed.
   uint32_t weights;
-  int weight_piece_bytes;  // negative if turned, and 0 if the quad has no tile for this warp
+  int weight_piece_bytes;  // This is negative if transposed, and 0 if the warp has no tile.
 };
 
 struct alignas(16) BiasState {
   float value, first, second, gradient;
 };
 
-// What a kernel is compiled for.
+// Each kind is compiled as a kernel of its own.
 enum class TensorCoreKind : int {
-  kOffChip,      // the float16 weights are in device memory
-  kShortChunks,  // of one or two row tiles
+  kOffChip,      // The float16 weights are in device memory.
+  kShortChunks,  // A chunk has one or two row tiles.
   kWholeChunks,
-  kChained,  // whole chunks of a narrow network, whose passes stay in one group's registers
+  kChained,  // A narrow network's passes over whole chunks stay in one warpgroup's registers.
 };
 
 // Chained passes have code for each sequence of hidden widths, so they take few: up to three
@@ -119,12 +118,12 @@ constexpr int kWideChainLayers = 2;
 constexpr int kNarrowStrips = 2;
 constexpr int kWideStrips = 4;
 
-// So many warps share a multiprocessor's registers.
+// Returns how many warps share a multiprocessor's registers.
 LOCKSTEP_PORTABLE constexpr int resident_warps(TensorCoreKind kind) {
   return kind == TensorCoreKind::kChained ? 2 * kWarpgroupWarps : kMaxWarps;
 }
 
-// Each warp has room there for the state of so many tiles.
+// Returns how many tiles' states each warp keeps in registers.
 LOCKSTEP_PORTABLE constexpr int register_tiles(TensorCoreKind kind) {
   if (kind == TensorCoreKind::kOffChip) return 2;
   return kind == TensorCoreKind::kChained ? 6 : 3;
@@ -133,18 +132,18 @@ LOCKSTEP_PORTABLE constexpr int register_tiles(TensorCoreKind kind) {
 struct TensorCorePlan {
   TensorCoreLayer layers[kMaxLayers];
   TensorCoreKind kind;
-  int warps;      // one, two or four groups
-  int row_tiles;  // in a chunk: 1, 2 or 4
-  int part_bits;  // 2^this warps share one
+  int warps;      // A block has one, two or four warpgroups.
+  int row_tiles;  // A chunk has 1, 2 or 4.
+  int part_bits;  // 2^part_bits warps share a row tile.
   int quads;
-  int strips;        // of deltas, with which the rows start at offset 0
-  int labels;        // in the rows
-  int buffer_bytes;  // from the first buffer to the second, or 0 if there is only one
+  int strips;        // The rows start at offset 0 with this many strips of deltas.
+  int labels;        // The first buffer's weights and targets start here.
+  int buffer_bytes;  // The second buffer is this far from the first, or 0 if there is none.
   int ones, bias_states, gemms, logits;
-  int tasks, task_bytes;  // there is a table for each buffer; as with those, the step may be 0
-  // As many tiles as there is room for; the others use the scratch.
-  int partials, partial_tiles;  // the gradient of a batch that takes several chunks
-  int spill, spill_tiles;       // state beyond the registers
+  int tasks, task_bytes;  // Each buffer has a table of tasks, task_bytes apart.
+  // Shared memory holds as many of these tiles as fit. The others are in the scratch.
+  int partials, partial_tiles;  // These sum the gradient of a batch that takes several chunks.
+  int spill, spill_tiles;       // These hold the state that does not fit in registers.
   int bytes;
 
   LOCKSTEP_PORTABLE int blocks_per_sm() const { return resident_warps(kind) / warps; }

@@ -1,4 +1,4 @@
-// The loss of one row tile's events, and the deltas of their outputs.
+// This file computes the loss of one row tile's events, and the deltas of their outputs.
 //
 // Up to 16 outputs stay in the accumulator, where four lanes share an event. More go through shared
 // memory, with a lane for each event. Rows past the chunk's end get deltas of 0.
@@ -11,7 +11,7 @@ namespace lockstep::kernels {
 template <TensorCoreKind kKind>
 class TileLoss {
  public:
-  // It reads what it can ahead of the outputs.
+  // The constructor loads the labels early, before the outputs are ready.
   __device__ __forceinline__ TileLoss(const MlpLaunch& launch, const TensorCoreBlock<kKind>& block,
                                       const Pass& pass, int row_tile)
       : launch_(launch),
@@ -37,7 +37,7 @@ class TileLoss {
     }
   }
 
-  // `deltas` is the first tile of theirs.
+  // `deltas` is the first tile of the outputs' deltas.
   __device__ __forceinline__ void of_stored_logits(SharedTile deltas) const {
     __syncwarp();
     if (lane_ >= kTileSide) return;
@@ -71,7 +71,7 @@ class TileLoss {
     return {shared_at<float>(block_.plan.logits) + row, kLogitStride, outputs()};
   }
 
-  // Of the lane's two events.
+  // Returns the row of the lane's upper (0) or lower (1) event.
   __device__ int row_on(int side) const { return first_row_ + lane_ / 4 + side * 8; }
 
   // Only the first of each four lanes has the outputs.
@@ -112,13 +112,13 @@ class TileLoss {
         z[i] = side == 0 ? sums.cell[cell_of(i)] : sums.cell[cell_of(i) + 2];
       sum_ += weight * (head() == Head::kSoftmax ? softmax(z, targets[0]) : errors(z, targets));
       const float scale = weight * launch_.delta_scale;
-      deltas = {{deltas.pair[1], ptx::pack(scale * z[0], scale * z[1]),  // the first side moves up
+      deltas = {{deltas.pair[1], ptx::pack(scale * z[0], scale * z[1]),  // Side 0 moves up.
                  deltas.pair[3], ptx::pack(scale * z[2], scale * z[3])}};
     }
     return deltas;
   }
 
-  // Of this lane's four outputs of the tile's upper event.
+  // Returns the accumulator cell of the lane's output i of 4, for the upper event.
   __device__ static constexpr int cell_of(int i) { return i % 2 + i / 2 * 4; }
   __device__ int output_of(int i) const { return Accumulator::column(cell_of(i), lane_); }
 
@@ -127,8 +127,7 @@ class TileLoss {
     return part + __shfl_xor_sync(kFullMask, part, 2);
   }
 
-  // As Loss::differentiate, these two overwrite z with the gradient. They return this lane's part
-  // of the loss.
+  // Like Loss::differentiate, these two write the gradient to z and return the lane's loss.
   __device__ __forceinline__ float errors(float (&z)[4], Targets targets) const {
     float part = 0;
 #pragma unroll
@@ -184,7 +183,7 @@ class TileLoss {
   int rows_, first_row_;
   unsigned lane_;
   double& sum_;
-  float2 own_[2];  // the weight and the first target of the lane's events
+  float2 own_[2];  // These are the weight and the first target of the lane's two events.
 };
 
 }  // namespace lockstep::kernels

@@ -1,7 +1,7 @@
-// Trains an MLP on tensor cores: float16 operands, float32 sums and master weights.
+// This kernel trains an MLP on tensor cores, with float16 operands and float32 sums and weights.
 //
 // Mapping:    block b owns job b from its first epoch to its last. A chunk has two phases: the
-//             passes share out its events and units, and the optimiser its weights.
+//             passes split its events and units among the warps, and the optimiser its weights.
 // Invariants: the job's arrays are current between epochs, when scoring reuses the shared memory.
 //             The plan follows from the shape and the batch size, so a job's arithmetic is its own.
 #pragma once
@@ -51,7 +51,7 @@ class TensorCoreNetwork {
         if (buffer_bytes != 0) loader.fetch_training(now.next(), (parity ^ 1) * buffer_bytes);
         loader.look_ahead(now.start, now.next());
       });
-      parity = ptx::uniform(parity);  // and so the step, which then takes no lane's registers
+      parity = ptx::uniform(parity);  // The step then takes only uniform registers.
       const UpdateParams params = optimizer.params_of(parity);
       more = chunk.next() < block_.config.end;
       sync_tiles();
@@ -92,7 +92,7 @@ class TensorCoreNetwork {
   static constexpr bool kChained = kKind == TensorCoreKind::kChained;
   using Passes = std::conditional_t<kChained, ChainedPasses, LayeredPasses<kKind>>;
 
-  // In the largest blocks, its group neither finds the loss nor feeds.
+  // In the largest blocks, this warp's warpgroup neither computes the loss nor loads records.
   __device__ bool is_planner() const { return warp_ == block_.warps() / 2; }
 
   __device__ __forceinline__ void begin(const EpochSlice& slice) const {
@@ -119,7 +119,7 @@ class TensorCoreNetwork {
     __syncthreads();
   }
 
-  // Writes the turn that follows `last`.
+  // Writes the ChunkInfo that follows `last`.
   __device__ __forceinline__ void plan_chunk(const ChunkInfo& last, const StepConfig config,
                                              int parity) const {
     ChunkInfo chunk{.start = last.next()};
@@ -160,7 +160,7 @@ __global__ void __launch_bounds__(kMaxThreads<kKind>, kKind == TensorCoreKind::k
   TensorCoreNetwork<kKind> network(launch, block);
   run_window<1>(network, launch, &block.job);
 #else
-  __trap();  // the host checks the kernel's version before it offers mixed precision
+  __trap();  // The host checks the kernel's version before it offers mixed precision.
 #endif
 }
 

@@ -1,7 +1,7 @@
-// Weight gradients and updates of a tensor-core network, for the length of one lap.
+// This file computes a tensor-core network's weight gradients and updates, for one EpochSlice.
 //
-// A group computes the gradient of each of its quads over the whole chunk. Each warp then updates
-// its tile's float32 master weights in the accumulator's own layout, and publishes them as float16.
+// A warpgroup computes the gradient of each of its quads over the whole chunk. Each warp then
+// updates its tile's float32 master weights in the accumulator's layout, and stores a float16 copy.
 #pragma once
 
 #include "kernels/cuda/mlp/tensor_core/biases.cuh"
@@ -10,11 +10,11 @@
 
 namespace lockstep::kernels {
 
-// What to do with a chunk's gradient. It is read ahead of the barrier.
+// This says what to do with a chunk's gradient. It is read before the barrier.
 struct UpdateParams {
-  Step step;  // if the chunk ends its batch
+  Step step;  // It applies if the chunk ends its batch.
   bool starts_batch, ends_batch;
-  uint32_t tasks;  // the warp's
+  uint32_t tasks;  // This is the address of the warp's tasks.
   GradientTask first;
 };
 
@@ -39,7 +39,7 @@ class TensorCoreOptimizer {
     }
   }
 
-  // Writes the state back to the job. Needs a barrier after the last step.
+  // Writes the state back to the job. A barrier must have followed the last step.
   __device__ __forceinline__ void finish() {
 #pragma unroll
     for (int slot = 0; slot < kInRegisters; ++slot) {
@@ -80,10 +80,10 @@ class TensorCoreOptimizer {
 
  private:
   static constexpr int kInRegisters = register_tiles(kKind);
-  // Chained blocks have few warps to fill a wait, so each product runs beside the update before it.
+  // Chained blocks have few warps to hide latency, so each GEMM overlaps the update before it.
   static constexpr bool kStartsEarly = kKind == TensorCoreKind::kChained;
 
-  // A tile's, of the batch so far.
+  // This is one tile's gradient, summed over the batch so far.
   struct Gradient {
     GradientTask task;
     Accumulator sum[1];
@@ -99,7 +99,7 @@ class TensorCoreOptimizer {
   // A slot counts the warp's tiles from 0.
   __device__ int tile_in(int slot) const { return warp_ + slot * block_.warps(); }
 
-  // Up to three slots past the last, it reads something of no meaning.
+  // Reading up to three slots past the last is safe, and gives a meaningless task.
   __device__ GradientTask task(uint32_t tasks, int slot) const {
     return *ptx::at_address<GradientTask>(tasks + slot * block_.warps() * sizeof(GradientTask));
   }
@@ -110,7 +110,7 @@ class TensorCoreOptimizer {
     for (int slot = first; slot < slots_; ++slot) visit(slot);
   }
 
-  // Calls visit(slot, gradient under way) for a run of slots.
+  // Calls visit(slot, gradient) for a range of slots, with the gradient's GEMM in flight.
   template <class Visit>
   __device__ __forceinline__ void for_gradients(int begin, int end, uint32_t tasks,
                                                 bool starts_batch, Visit visit) const {
@@ -125,7 +125,7 @@ class TensorCoreOptimizer {
     }
   }
 
-  // No other product may be under way.
+  // No other GEMM may be in flight.
   __device__ __forceinline__ void start(Gradient& gradient, int slot, bool starts_batch) const {
     if (!starts_batch && gradient.is_valid()) {
       gradient.sum[0] = tiles_.partial_gradient(tile_in(slot)).read();
@@ -166,7 +166,7 @@ class TensorCoreOptimizer {
       update_from<0, kStartsBatch>(step, tasks, gradient, second);
     }
     if (slots_ <= kInRegisters) return;
-    // One loop for each kind of memory, so that the compiler knows which it is.
+    // Each kind of memory has its own loop, so that the compiler knows the address space.
     const int on_chip = kInRegisters + ptx::uniform(tiles_.spilled_tiles(warp_));
     update_stored<kStartsBatch>(step, tasks, kInRegisters, on_chip,
                                 tiles_.spilled_state(tile_in(kInRegisters)));
@@ -174,8 +174,8 @@ class TensorCoreOptimizer {
                                 tiles_.scratch_state(tile_in(on_chip)));
   }
 
-  // kSlot is one of the warp's, and its gradient is under way. If they start early, `next_task` is
-  // the next one's task.
+  // The GEMM of the warp's slot kSlot is in flight. Under kStartsEarly, `next_task` is the task of
+  // the slot after it.
   template <int kSlot, bool kStartsBatch>
   __device__ __forceinline__ void update_from(const Step& step, uint32_t tasks, Gradient& gradient,
                                               const GradientTask& next_task) {
@@ -211,7 +211,7 @@ class TensorCoreOptimizer {
   ChunkRows<kKind> rows_;
   BiasOptimizer<kKind> biases_;
   int warp_, slots_;
-  uint32_t tasks_;  // the warp's first, for the first buffer
+  uint32_t tasks_;  // This is the address of the warp's first task for the first buffer.
   int task_bytes_;
   TileState own_[kInRegisters];
 };

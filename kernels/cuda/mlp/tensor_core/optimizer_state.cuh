@@ -1,7 +1,7 @@
-// The optimiser's state for a tensor-core network's weights: who owns it, where it is kept during a
-// lap, and its way from and to the job's arrays.
+// This file says which warp owns each weight's optimiser state, where that is kept during an
+// EpochSlice, and how it is copied from and to the job's arrays.
 //
-// Mapping:    the groups take the quads in turn, and each of a group's warps takes one tile.
+// Mapping:    the warpgroups take the quads in turn, and each of their warps takes one tile.
 // Layout:     state has the layout of its gradient's accumulator. A warp's first tiles keep theirs
 //             in registers, the next in shared memory, and any others in the job's scratch.
 // Invariants: a lane touches only its own cells of a tile, so they need no barrier, and where they
@@ -12,10 +12,10 @@
 
 namespace lockstep::kernels {
 
-// A lane's cells of a tile in memory: two float4, a warp apart.
+// A lane's cells of a tile in memory are two float4, a warp apart.
 class TileCells {
  public:
-  // Fleeting cells are in device memory, and the first to leave its cache.
+  // `evict_first` marks cells in device memory that should be the first to leave the cache.
   __device__ explicit TileCells(std::byte* tile, bool evict_first = false)
       : own_(reinterpret_cast<float4*>(tile) + lane_index()), evict_first_(evict_first) {}
 
@@ -60,8 +60,8 @@ struct TileState {
   }
 };
 
-// One warp's share. Tile 4 q + w is that of a group's warp w in quad q, so a warp's tiles are its
-// own number and those that follow at steps of the number of warps.
+// These are one warp's tiles. Tile 4 q + w belongs to a warpgroup's warp w in quad q, so a warp has
+// the tile of its own number and those that follow at steps of the number of warps.
 template <TensorCoreKind kKind>
 class WarpTiles {
  public:
@@ -69,7 +69,7 @@ class WarpTiles {
 
   __device__ int tiles() const { return plan().quads * kWarpgroupWarps; }
 
-  // Tiles in registers use theirs only between laps.
+  // Tiles whose state is in registers use this memory only between slices.
   __device__ TileCells state(int tile) const {
     const bool on = spill_index(tile) >= 0 && spill_index(tile) < plan().spill_tiles;
     return on ? spilled_state(tile) : scratch_state(tile);
@@ -79,12 +79,12 @@ class WarpTiles {
     return TileCells(shared_at<std::byte>(plan().spill + spill_index(tile) * kStateBytes));
   }
 
-  // Weights off the chip have more use of the cache than their state has.
+  // Weights in device memory need the cache more than their state does.
   __device__ TileCells scratch_state(int tile) const {
     return TileCells(block_.scratch(0, tile * kStateBytes), kKind == TensorCoreKind::kOffChip);
   }
 
-  // How many of a warp's tiles have their state in shared memory. A group's warps agree.
+  // Counts the warp's tiles whose state is in shared memory. A warpgroup's warps agree.
   __device__ int spilled_tiles(int warp) const {
     return (plan().spill_tiles + block_.warps() - 1 - warp) >> __popc(block_.warps() - 1);
   }
@@ -95,7 +95,7 @@ class WarpTiles {
                          : block_.scratch(kStateBytes, tile * kCellsBytes));
   }
 
-  // Stores the weights as float16, for the passes.
+  // The passes read this copy of the weights.
   __device__ __forceinline__ void store_fp16(const GradientTask& task,
                                              const Accumulator& weights) const {
     const Fragment packed = pack(weights);
@@ -104,8 +104,7 @@ class WarpTiles {
     if (piece_bytes < 0) block_.weights(task.weights, -piece_bytes).template store<true>(packed);
   }
 
-  // Reads the job's arrays, publishes the weights, and writes the tasks. All are ready from the
-  // next barrier.
+  // Reads the job's arrays, and writes the float16 weights and the tasks. A barrier must follow.
   __device__ __forceinline__ void import(int tile) const {
     const TileLocation location = locate(tile);
     TileState values{};

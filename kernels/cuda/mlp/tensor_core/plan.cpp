@@ -23,7 +23,7 @@ bool fits_chain(const Shape& shape) {
   return shape.layers[shape.last()].outputs <= kTileSide;
 }
 
-// Hands out a block's shared memory. Past its end, the offsets mean nothing.
+// Hands out offsets in a block's shared memory. They mean nothing once it overflows.
 class BumpAllocator {
  public:
   explicit BumpAllocator(int capacity) : capacity_(capacity) {}
@@ -41,7 +41,7 @@ class BumpAllocator {
   int64_t end() const { return end_; }
 
  private:
-  static constexpr int kAlignment = 128;  // a row of all banks
+  static constexpr int kAlignment = 128;  // This spans all banks.
 
   int64_t capacity_, end_ = 0;
 };
@@ -52,7 +52,7 @@ struct Planner {
   const RecordLayout& record;
   const SharedMemory& memory;
 
-  // Small blocks come first: those that share a multiprocessor fill each other's waits.
+  // Small blocks come first, since those that share a multiprocessor hide each other's latency.
   std::optional<TensorCorePlan> choose() const {
     int row_tiles = 1;
     while (row_tiles < kMaxRowTiles && row_tiles * kTileSide < batch_size) row_tiles *= 2;
@@ -102,7 +102,8 @@ struct Planner {
     plan.buffer_bytes = shared.take(record.bytes / kPieceRowBytes, piece) - layers[0].inputs;
   }
 
-  std::optional<TensorCorePlan> lay_out(TensorCoreKind kind, int warps, int row_tiles, int buffers) const {
+  std::optional<TensorCorePlan> lay_out(TensorCoreKind kind, int warps, int row_tiles,
+                                        int buffers) const {
     TensorCorePlan plan{.kind = kind,
                         .warps = warps,
                         .row_tiles = row_tiles,
@@ -130,13 +131,12 @@ struct Planner {
     plan.gemms = shared.take(2 * shape.depth << plan.part_bits, sizeof(LayerGemm));
     const int tiles = plan.quads * kWarpgroupWarps;
     plan.tasks = shared.take(tiles, sizeof(GradientTask));
-    if (buffers == 2)
-      plan.task_bytes = shared.take(tiles, sizeof(GradientTask)) - plan.tasks;
-    shared.take(3 * int64_t{plan.warps}, sizeof(GradientTask));  // warps read ahead
+    if (buffers == 2) plan.task_bytes = shared.take(tiles, sizeof(GradientTask)) - plan.tasks;
+    shared.take(3 * int64_t{plan.warps}, sizeof(GradientTask));  // Warps read tasks ahead.
     const int outputs = shape.layers[shape.last()].outputs;
     plan.logits = shared.take(outputs > kTileSide ? outputs : 0, kLogitStride * sizeof(float));
     shared.extend_to(read_up_to);
-    // compute-sanitizer takes a product to read two pieces of ones, not the same one twice.
+    // compute-sanitizer assumes that a GEMM reads two pieces of ones, not the same one twice.
     shared.extend_to(plan.ones + int64_t{2} * kMaxRowTiles * kRowTileBytes);
     shared.align();
     if (shared.overflows()) return std::nullopt;

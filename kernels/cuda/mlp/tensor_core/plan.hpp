@@ -1,4 +1,4 @@
-// Picks a network's tensor-core kernel and block, from its shape and batch size.
+// This file fits a network's tensor-core layout and block size to a GPU's shared memory.
 #pragma once
 
 #include <optional>
@@ -9,15 +9,15 @@ namespace lockstep::kernels {
 
 struct SharedMemory {
   int per_multiprocessor;
-  int per_block;  // the most dynamic shared memory that a block can have
+  int per_block;  // A block can have this many bytes of dynamic shared memory.
 
-  // What each block can have if `blocks` share a multiprocessor.
+  // Returns the bytes that each block can have if `blocks` share a multiprocessor.
   int available_to_each(int blocks) const {
     return per_multiprocessor / blocks - (per_multiprocessor - per_block);
   }
 };
 
-// Nothing if even 16 events' activations do not fit on the chip.
+// Returns nothing if even 16 events' activations do not fit in shared memory.
 std::optional<TensorCorePlan> plan_tensor_cores(const Shape& shape, int batch_size,
                                                 const RecordLayout& record,
                                                 const SharedMemory& memory);

@@ -1,6 +1,6 @@
-// Brings a chunk's records into the rows.
+// This file copies a chunk's records into the rows.
 //
-// Mapping: the block's last group copies, eight threads to a row, so that their reads coalesce.
+// Mapping: the block's last warpgroup copies, eight threads to a row, so that their reads coalesce.
 //          Rows past the chunk's end get some other event, which the loss then gives no weight.
 #pragma once
 
@@ -14,8 +14,8 @@ class RecordLoader {
   __device__ RecordLoader(const MlpLaunch& launch, TensorCoreBlock<kKind>& block, int warp)
       : launch_(launch), block_(block), is_loader_(warp + kWarpgroupWarps >= block.warps()) {}
 
-  // With the next barrier, these two make the order known for kLoaderThreads positions: from the
-  // lap's first, and from `next` for a walk that comes from `start`.
+  // After the next barrier, these two have put the events of kLoaderThreads positions in the ring:
+  // those from the slice's first, or those from `next` when the chunk before began at `start`.
   __device__ __forceinline__ void begin(int first) const {
     find_events(segment_of(first) - 1);
     find_events(segment_of(first));
@@ -40,7 +40,7 @@ class RecordLoader {
   static constexpr unsigned kPerRow = kLoaderThreads / kTileSide;
   static_assert(kOrderLength == 2 * kLoaderThreads);
 
-  // The ring holds two windows of positions: the one that `position` is in, and the next.
+  // The ring holds two segments of positions: the one that `position` is in, and the next.
   __device__ static unsigned segment_of(unsigned position) { return position / kLoaderThreads + 1; }
 
   __device__ __forceinline__ void find_events(unsigned segment) const {

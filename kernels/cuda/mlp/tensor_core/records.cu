@@ -1,4 +1,4 @@
-// Writes events in the form that the tensor-core kernels fetch.
+// This kernel converts events to the records that the tensor-core kernels load.
 #include "kernels/cuda/mlp/launch.hpp"
 #include "kernels/cuda/runtime/ptx.cuh"
 

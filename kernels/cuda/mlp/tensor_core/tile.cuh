@@ -1,4 +1,4 @@
-// Warp-wide operations on tiles of 16 x 16 values.
+// This file has warp-wide operations on tiles of 16 x 16 values.
 //
 // A tile is four 8 x 8 matrices, in the order top left, bottom left, top right, bottom right. Lane
 // 4 g + q holds columns 2 q and 2 q + 1 of row g of each.
@@ -25,7 +25,7 @@ struct alignas(16) Accumulator {
   }
 };
 
-// Clipped to float16's range, so that one wild event cannot fail a network.
+// Clips the values to float16's range, so that one outlier cannot fail a network.
 __device__ __forceinline__ Fragment pack(const Accumulator& values) {
   Fragment f;
 #pragma unroll
@@ -33,7 +33,7 @@ __device__ __forceinline__ Fragment pack(const Accumulator& values) {
   return f;
 }
 
-// Cell by cell.
+// Multiplies elementwise.
 __device__ __forceinline__ Fragment operator*(Fragment a, const Fragment& b) {
 #pragma unroll
   for (int m = 0; m < 4; ++m) a.pair[m] = ptx::multiply_pairs(a.pair[m], b.pair[m]);
@@ -45,7 +45,7 @@ __device__ __forceinline__ Fragment transposed(const Fragment& f) {
            ptx::transpose_matrix(f.pair[1]), ptx::transpose_matrix(f.pair[3])}};
 }
 
-// How a tile becomes an operand of the product A B.
+// This says how a tile becomes an operand of the product A B.
 enum class Read {
   kLeft,             // A(row, k) = tile(row, k)
   kLeftTransposed,   // A(row, k) = tile(k, row)
@@ -53,11 +53,11 @@ enum class Read {
   kRightTransposed,  // B(k, column) = tile(column, k)
 };
 
-// Whether k runs down the tile's rows.
+// This is true if k runs down the tile's rows.
 template <Read kRead>
 constexpr bool kSumsRows = kRead == Read::kLeftTransposed || kRead == Read::kRight;
 
-// A tile of a panel in shared memory.
+// This points to a tile of a panel in shared memory.
 struct SharedTile {
   uint32_t address;
   int piece_bytes;
@@ -87,7 +87,7 @@ struct SharedTile {
 #endif
   }
 
-  // A row as 32-bit words, which go on into the tiles across from this one.
+  // Indexes a row by 32-bit words, which continue into the tiles to the right of this one.
   template <class Word = uint32_t>
   __device__ Word& word(int row, int index) const {
     return ptx::at_address<Word>(address_of(row, index / 4))[index % 4];
@@ -107,7 +107,7 @@ struct SharedTile {
   }
 };
 
-// A tile in device memory, where each lane's pairs lie together. It serves as a right operand.
+// This points to a right operand's tile in device memory, where each lane's pairs lie together.
 struct DeviceTile {
   std::byte* start;
   int across_bytes;

@@ -1,4 +1,4 @@
-// Products of runs of tiles. Each adds `depth` tiles of A times as many of B to a row of sums.
+// Each GEMM in this file adds `depth` tiles of A times as many tiles of B to a row of sums.
 #pragma once
 
 #include "kernels/cuda/mlp/tensor_core/tile.cuh"
@@ -9,7 +9,7 @@
 
 namespace lockstep::kernels {
 
-// The tile of an operand that lies `k` tiles along the sum, and `side` along its other side.
+// Returns the operand's tile that lies `k` tiles along the sum, and `side` along its other side.
 template <Read kRead, class Tile>
 __device__ __forceinline__ Tile operand_at(const Tile& first, int k, int side) {
   return kSumsRows<kRead> ? first.at(k, side) : first.at(side, k);
@@ -20,7 +20,7 @@ __device__ __forceinline__ void mma(Accumulator& sum, const Fragment& a, const F
   ptx::mma(sum.cell + 4, a.pair, b.pair[2], b.pair[3]);
 }
 
-// By one warp. Each step's operands are loaded while those of the one before it are multiplied.
+// One warp computes this, and loads each step's operands while it multiplies those of the last.
 // Sums past the first `strips` repeat the last of those.
 template <Read kLeft, Read kRight, int kStrips, class RightTile>
 __device__ __forceinline__ void warp_gemm(Accumulator (&sums)[kStrips], SharedTile a, RightTile b,
@@ -56,7 +56,7 @@ __device__ __forceinline__ void warp_gemm(Accumulator (&sums)[kStrips], SharedTi
   add(odd);
 }
 
-// Starts to bring a product's tiles of B near, or it would wait for each pair of steps in turn.
+// Prefetches a GEMM's tiles of B, or the GEMM would wait for each pair of steps in turn.
 template <Read kRight>
 __device__ __forceinline__ void prefetch(DeviceTile b, int depth, int strips) {
   constexpr int kLineBytes = 128;
@@ -69,12 +69,12 @@ __device__ __forceinline__ void prefetch(DeviceTile b, int depth, int strips) {
   }
 }
 
-// In a group product, each of the group's warps gets the sums for one of four neighbouring tiles
-// of A, or for the tiles that it holds. The sums must be left alone until finish_warpgroup_gemm,
-// and operands in shared memory must have been written before a sync_tiles.
+// In a warpgroup's GEMM, each warp gets the sums for one of four neighbouring tiles of A, or for
+// the tiles that it holds. The sums must be left alone until finish_warpgroup_gemm, and operands in
+// shared memory must have been written before a sync_tiles.
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 
-// Hopper's tensor cores read the operands from shared memory themselves, and B once for the group.
+// Hopper's tensor cores read operands from shared memory themselves, and B once for the warpgroup.
 template <Read kRead>
 class DescriptorIterator {
  public:
@@ -134,7 +134,7 @@ __device__ __forceinline__ void start_warpgroup_gemm(Accumulator (&sums)[kStrips
   ptx::wgmma_commit();
 }
 
-// Follows any change to sums that a group product will add to.
+// Call this after any change to sums that a warpgroup's GEMM will add to.
 template <int kStrips>
 __device__ __forceinline__ void fence_sums(Accumulator (&sums)[kStrips]) {
   ptx::fence_registers(cells_of(sums));
