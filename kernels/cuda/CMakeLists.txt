@@ -1,4 +1,4 @@
-# The host's side is apart from the kernels and the libraries, which tests/emulator replaces.
+# Host code is a target apart from the kernels and cuBLAS, which tests/emulator replaces.
 lockstep_find_sources(host "^(absent|runtime/cublas).cpp$")
 add_library(lockstep_cuda_host OBJECT ${host})
 target_include_directories(lockstep_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})

@@ -1,5 +1,5 @@
-# The engine's tests on an emulated GPU: the kernels' own sources, compiled for the host. Symbols
-# that this program defines hide those of the real kernels and of the CUDA runtime.
+# This program runs the engine's tests on an emulated GPU, with the kernels compiled for the host.
+# The symbols that it defines hide those of the real kernels and of the CUDA runtime.
 find_package(Boost CONFIG COMPONENTS context)
 if(NOT Boost_FOUND)
   message(STATUS "lockstep: no Boost.Context, so no tests on the emulated GPU")

@@ -20,9 +20,9 @@ namespace {
 
 using boost::context::fiber;
 
-constexpr std::byte kPoison{0xFF};  // NaN in float16 and in float32
+constexpr std::byte kPoison{0xFF};  // These bytes are NaN in float16 and in float32.
 constexpr size_t kGuardBytes = 4096;
-constexpr size_t kStackBytes = (size_t{64} << 10) + 320;  // no multiple of a cache's size
+constexpr size_t kStackBytes = (size_t{64} << 10) + 320;  // The 320 avoid cache conflicts.
 
 struct Copy {
   std::byte* to;
@@ -136,7 +136,7 @@ class Block {
     if (all_are(threads_, Thread::kDone)) return;
     if (!all_are(threads_, Thread::kAtBarrier)) fail("has a warp that missed a barrier");
     outcome_ = std::exchange(votes_, false);
-    // Thue-Morse, so that a loop with an even number of barriers meets both orders at each.
+    // The order is Thue-Morse, so a loop with an even number of barriers meets both orders at each.
     reversed_ = std::popcount(++barriers_) % 2 == 1;
   }
 
@@ -175,7 +175,8 @@ std::byte* shared_bytes_at(uint32_t address, size_t bytes) {
 }
 
 void start_copy(uint32_t to, const void* from, size_t bytes) {
-  if (reinterpret_cast<uintptr_t>(from) % bytes != 0) Block::fail("copied from a misaligned place");
+  if (reinterpret_cast<uintptr_t>(from) % bytes != 0)
+    Block::fail("copied from a misaligned address");
   const Copy copy{shared_bytes_at(to, bytes), from, bytes};
   std::fill_n(copy.to, bytes, kPoison);
   running->current().copies.push_back(copy);

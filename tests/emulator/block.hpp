@@ -1,8 +1,8 @@
-// Runs one CUDA thread block on the host, with a fibre for each thread.
+// This file runs one CUDA thread block on the host, with a fiber for each thread.
 //
 // A warp runs as far as it can before the next gets its turn, and the order of warps and of lanes
-// turns round at every barrier. A missing barrier therefore gives wrong numbers. Shared memory
-// starts as NaN, and copies into it arrive only when they are awaited.
+// changes between barriers. A missing barrier therefore gives wrong numbers. Shared memory starts
+// as NaN, and copies into it arrive only when they are waited for.
 #pragma once
 
 #include <array>
@@ -32,7 +32,7 @@ struct ThreadIds {
   Index thread, block, block_size, grid_size;
 };
 
-// Of the thread that is running.
+// These belong to the thread that is running.
 extern ThreadIds ids;
 
 // Throws std::logic_error if the threads misuse an instruction or wait for ever.

@@ -1,4 +1,4 @@
-// The one product that lockstep asks of cuBLAS, by its definition.
+// This file computes the one GEMM that lockstep asks of cuBLAS, straight from its definition.
 #include "kernels/cuda/runtime/cublas.hpp"
 
 #include <vector>
@@ -8,7 +8,7 @@
 namespace lockstep::kernels {
 namespace {
 
-// Column-major.
+// Operands are column-major.
 struct Operand {
   const void* data;
   cudaDataType type;

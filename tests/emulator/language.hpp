@@ -1,4 +1,4 @@
-// The part of CUDA C++ that the kernels use, for a host compiler. It precedes each .cu file.
+// This file gives a host compiler the CUDA C++ that the kernels use. It precedes each .cu file.
 #pragma once
 
 #include <bit>
@@ -17,7 +17,7 @@
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
-#define __shared__ static  // blocks run one after another
+#define __shared__ static  // Blocks run one after another.
 
 #define threadIdx (lockstep::emulator::ids.thread)
 #define blockIdx (lockstep::emulator::ids.block)
@@ -63,13 +63,13 @@ struct Shuffle {
   }
 };
 
-// Which lanes hold the value that this one asks for.
+// Finds the lanes that hold the same value as this one.
 struct Match {
-  unsigned value, wanted, result;
+  unsigned value, result;
 
   static void execute(const Lanes<Match>& lanes) {
     for (Match* lane : lanes) {
-      for (int i = 0; i < kLanes; ++i) lane->result |= (lanes[i]->value == lane->wanted) << i;
+      for (int i = 0; i < kLanes; ++i) lane->result |= (lanes[i]->value == lane->value) << i;
     }
   }
 };
@@ -99,7 +99,7 @@ T __shfl_xor_sync(unsigned mask, T value, int bits) {
 
 inline unsigned __match_any_sync(unsigned mask, unsigned value) {
   lockstep::emulator::require_whole_warp(mask);
-  return across_warp(lockstep::emulator::Match{value, value}).result;
+  return across_warp(lockstep::emulator::Match{value}).result;
 }
 
 inline unsigned __vcmpgeu2(unsigned a, unsigned b) {

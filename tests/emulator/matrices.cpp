@@ -12,10 +12,10 @@ namespace {
 
 constexpr float kMaxHalf = 65504;
 constexpr uint32_t kSign = 0x8000, kInfinity = 0x7C00, kNan = 0x7FFF;
-constexpr int kExtraBits = 13;          // of float32's significand
-constexpr float kBiasRatio = 0x1p112F;  // between the two formats' exponents
+constexpr int kExtraBits = 13;          // The significand of float32 is that much longer.
+constexpr float kBiasRatio = 0x1p112F;  // This converts between the two exponent biases.
 
-// Eight rows of 16 bytes, which are also the pairs of lanes 0 to 31.
+// A matrix is eight rows of 16 bytes, which are also the pairs of lanes 0 to 31.
 using Matrix = std::array<uint32_t, kLanes>;
 constexpr size_t kRowBytes = 16;
 
@@ -27,7 +27,7 @@ Matrix transpose(const Matrix& pairs) {
   return std::bit_cast<Matrix>(cells);
 }
 
-// The 16 terms of one row of A, or of one column of B.
+// Returns the 16 terms of one row of A, or of one column of B.
 std::array<float, 16> terms_of(const MatrixDescriptor& operand, bool down, uint32_t side) {
   std::array<float, 16> terms{};
   for (uint32_t k = 0; k < terms.size(); ++k) {

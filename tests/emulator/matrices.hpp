@@ -1,14 +1,13 @@
-// The float16 and warp-wide matrix instructions, after the PTX manual. Each struct is one lane's
-// operands.
+// This file emulates PTX's float16 and matrix instructions. Each struct is one lane's operands.
 #pragma once
 
 #include "tests/emulator/block.hpp"
 
 namespace lockstep::emulator {
 
-// To the nearest, and ties to even.
+// Rounds to the nearest value, and ties to even.
 uint32_t to_half(float value);
-// Of the low (0) or the high (1) half of a pair.
+// Converts the low (0) or the high (1) half of a pair.
 float to_float(uint32_t pair, int half);
 uint32_t pack(float low, float high);
 uint32_t multiply_pairs(uint32_t a, uint32_t b);
@@ -53,7 +52,7 @@ struct MatrixDescriptor {
   void advance(uint32_t bytes) { address += bytes; }
 };
 
-// A warp's 16 rows of its group's product.
+// Computes a warp's 16 rows of its warpgroup's product.
 struct Wgmma {
   float* sum;
   int columns;
@@ -61,7 +60,7 @@ struct Wgmma {
   bool down_right;
   MatrixDescriptor left;
   bool down_left;
-  const uint32_t* left_pairs;  // if there are any, they take the place of `left`
+  const uint32_t* left_pairs;  // Unless it is null, it replaces `left`.
 
   static void execute(const Lanes<Wgmma>& lanes);
 };

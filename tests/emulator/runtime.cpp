@@ -1,5 +1,5 @@
-// The CUDA runtime's functions, for one emulated GPU with the limits of an H100's multiprocessor.
-// A launch has ended when its call returns.
+// This file implements the CUDA runtime for one emulated GPU with an H100's shared memory. A launch
+// has ended when its call returns.
 #include <cuda_runtime_api.h>
 
 #include <cstdlib>
@@ -14,7 +14,7 @@ namespace {
 using lockstep::emulator::Work;
 using Graph = std::vector<Work>;
 
-std::unique_ptr<Graph> recording;
+std::unique_ptr<Graph> captured;
 
 constexpr size_t kMemory = size_t{4} << 30;
 constexpr size_t kPlainSharedBytes = size_t{48} << 10;
@@ -27,8 +27,8 @@ size_t& shared_limit(const void* kernel) {
 }  // namespace
 
 void lockstep::emulator::submit(Work work) {
-  if (recording) {
-    recording->push_back(std::move(work));
+  if (captured) {
+    captured->push_back(std::move(work));
   } else {
     work();
   }
@@ -99,12 +99,12 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t /*stream*/, cudaStreamCaptureMode /*mode*/) {
-  recording = std::make_unique<Graph>();
+  captured = std::make_unique<Graph>();
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* graph) {
-  *graph = reinterpret_cast<cudaGraph_t>(recording.release());
+  *graph = reinterpret_cast<cudaGraph_t>(captured.release());
   return cudaSuccess;
 }
 

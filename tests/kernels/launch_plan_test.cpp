@@ -1,8 +1,9 @@
-// Which GPU kernel a network gets, on an H100's limits. This needs no GPU.
+// These tests check which GPU kernel a network gets on an H100, and when. They need no GPU.
 #include <gtest/gtest.h>
 
 #include "engine/families/mlp/parameters.hpp"
 #include "kernels/cuda/mlp/launch_plan.hpp"
+#include "kernels/cuda/mlp/select_kernel.hpp"
 
 namespace lockstep::kernels {
 namespace {
@@ -31,26 +32,28 @@ struct Network {
     return properties;
   }
 
-  bool is_large() const { return Scheduler(gpu(), problem()).is_large(job().shape, batch_size); }
+  KernelPlan select() const { return select_kernel(job().shape, job().recipe, problem(), gpu()); }
+  bool uses_cublas() const { return std::holds_alternative<CublasPlan>(select()); }
+  TensorCorePlan plan() const { return std::get<TensorCorePlan>(select()); }
+  std::string name() const { return kernel_name(select()); }
 
-  LaunchPlan timetable() const {
-    const MlpJob only = job();
-    return Scheduler(gpu(), problem()).timetable(std::array{&only});
+  std::tuple<int, int, int> online() const {
+    const OnlineVariant variant = kOnlineVariants[std::get<OnlinePlan>(select()).variant];
+    return {variant.lanes, variant.inputs, variant.units};
   }
-
-  TensorCorePlan plan() const { return timetable().plans.at(0); }
-  MlpKernel kernel() const { return timetable().launches.at(0).kernel; }
 };
 
-MlpKernel online(int lanes, int inputs, int units) {
-  const OnlineVariant* found =
-      std::ranges::find_if(kOnlineVariants, [&](const OnlineVariant& kind) {
-        return kind.lanes == lanes && kind.inputs == inputs && kind.units == units;
-      });
-  return online_kernel(static_cast<int>(found - kOnlineVariants));
+TEST(SelectKernel, NamesEachKindOfKernel) {
+  EXPECT_EQ((Network{{35, 64, 32, 1}}.name()), "tensor cores, chained, 128 threads");
+  EXPECT_EQ((Network{{35, 65, 32, 1}}.name()), "tensor cores, whole chunks, 256 threads");
+  EXPECT_EQ((Network{{4, 9, 1}, 1, Rule::kSgd}.name()), "online, registers");
+  EXPECT_EQ((Network{{4, 9, 1}, 1}.name()), "online, shared memory");
+  EXPECT_EQ((Network{{4, 9, 1}, 64, Rule::kAdam, false}.name()), "float32");
+  EXPECT_EQ((Network{{5, 2600, 1}}.name()), "cuBLAS");
+  EXPECT_EQ((Network{{5, 2600, 1}, kDescentBatch}.name()), "float32, L-BFGS");
 }
 
-TEST(Scheduler, TensorCoreKernelsFollowTheSize) {
+TEST(SelectKernel, TensorCoreKernelsFollowTheSize) {
   using enum TensorCoreKind;
   EXPECT_EQ((Network{{35, 20, 1}, 16}.plan().kind), kShortChunks);
   EXPECT_EQ((Network{{35, 64, 32, 1}, 30}.plan().kind), kShortChunks);
@@ -63,21 +66,21 @@ TEST(Scheduler, TensorCoreKernelsFollowTheSize) {
   EXPECT_EQ((Network{{35, 100, 100, 1}}.plan().warps), 16);
 }
 
-TEST(Scheduler, WideEventsGiveUpTheirSecondBufferForTheWeights) {
+TEST(SelectKernel, WideEventsGiveUpTheirSecondBufferForTheWeights) {
   const TensorCorePlan plan = Network{{512, 64, 17, 3}, 40}.plan();
   EXPECT_EQ(plan.kind, TensorCoreKind::kWholeChunks);
   EXPECT_EQ(plan.buffer_bytes, 0);
   EXPECT_GT((Network{{512, 64, 17, 3}, 16}.plan().buffer_bytes), 0);
 }
 
-TEST(Scheduler, StateBeyondTheRegistersTakesTheChipFirst) {
+TEST(SelectKernel, StateBeyondTheRegistersFillsSharedMemoryFirst) {
   const TensorCorePlan plan = Network{{35, 112, 128, 1}}.plan();
   EXPECT_GT(plan.spill_tiles, 0);
   EXPECT_LT(plan.spill_tiles,
             kWarpgroupWarps * plan.quads - plan.warps * register_tiles(plan.kind));
 }
 
-TEST(Quads, CoverEachTileOfALayerOnce) {
+TEST(TileQuads, CoverEachTileOfALayerOnce) {
   for (int units = 1; units < 14; ++units) {
     for (int inputs = 1; inputs < 14; ++inputs) {
       const Layer layer{kTileSide * inputs, kTileSide * units};
@@ -94,46 +97,46 @@ TEST(Quads, CoverEachTileOfALayerOnce) {
   }
 }
 
-TEST(Scheduler, OnlineTrainingKeepsInRegistersWhatFits) {
-  EXPECT_EQ((Network{{4, 9, 1}, 1, Rule::kSgd}.kernel()), online(16, 4, 1));
-  EXPECT_EQ((Network{{4, 9, 3}, 1, Rule::kSgd}.kernel()), online(32, 12, 1));
-  EXPECT_EQ((Network{{35, 40, 8, 1}, 1, Rule::kSgd}.kernel()), online(32, 40, 2));
-  EXPECT_EQ((Network{{35, 40, 1}, 1, Rule::kAdam}.kernel()), online(32, 0, 0));
+TEST(SelectKernel, OnlineTrainingKeepsInRegistersWhatFits) {
+  EXPECT_EQ((Network{{4, 9, 1}, 1, Rule::kSgd}.online()), std::tuple(16, 4, 1));
+  EXPECT_EQ((Network{{4, 9, 3}, 1, Rule::kSgd}.online()), std::tuple(32, 12, 1));
+  EXPECT_EQ((Network{{35, 40, 8, 1}, 1, Rule::kSgd}.online()), std::tuple(32, 40, 2));
+  EXPECT_EQ((Network{{35, 40, 1}, 1, Rule::kAdam}.online()), std::tuple(32, 0, 0));
   EXPECT_EQ((Network{{35, 128, 128, 1}, 1}.plan().row_tiles), 1);
 }
 
-TEST(Scheduler, LargeStepsAndWideNetworksGoThroughCublas) {
-  EXPECT_TRUE((Network{{378, 2048, 71}, 8192}.is_large()));
-  EXPECT_FALSE((Network{{35, 512, 512, 1}, 64}.is_large()));
-  EXPECT_TRUE((Network{{5, 2600, 1}, 20}.is_large()));
-  EXPECT_TRUE((Network{{5, 2500, 1}, 20}.is_large()));  // for which tiles have no room
-  EXPECT_FALSE((Network{{512, 128, 128, 1}, 1024}.is_large()));
-  EXPECT_FALSE((Network{{35, 128, 128, 1}, 1024}.is_large()));
-  EXPECT_TRUE((Network{{5, 32, 1}, 8200, Rule::kSgd, false}.is_large()));
+TEST(SelectKernel, LargeStepsAndWideNetworksGoThroughCublas) {
+  EXPECT_TRUE((Network{{378, 2048, 71}, 8192}.uses_cublas()));
+  EXPECT_FALSE((Network{{35, 512, 512, 1}, 64}.uses_cublas()));
+  EXPECT_TRUE((Network{{5, 2600, 1}, 20}.uses_cublas()));
+  EXPECT_TRUE((Network{{5, 2500, 1}, 20}.uses_cublas()));  // Tensor cores have no room for it.
+  EXPECT_FALSE((Network{{512, 128, 128, 1}, 1024}.uses_cublas()));
+  EXPECT_FALSE((Network{{35, 128, 128, 1}, 1024}.uses_cublas()));
+  EXPECT_TRUE((Network{{5, 32, 1}, 8200, Rule::kSgd, false}.uses_cublas()));
 }
 
-TEST(Scheduler, LongBlocksOfAnyKindStartFirst) {
+TEST(PlanLaunches, LongBlocksOfAnyKindStartFirst) {
   const Network wide{{35, 128, 128, 1}};
   std::array jobs{wide.job(), Network{{35, 20, 1}}.job(), wide.job()};
   jobs[0].until_epoch = 1;
   jobs[1].until_epoch = 1000;
   jobs[2].until_epoch = 100;
-  const LaunchPlan table =
-      Scheduler(wide.gpu(), wide.problem())
-          .timetable(std::array<const MlpJob*, 3>{jobs.data(), &jobs[1], &jobs[2]});
-  ASSERT_EQ(table.launches.size(), 3);
-  EXPECT_EQ(table.jobs[0].until_epoch, 1000);
-  EXPECT_EQ(table.jobs[1].until_epoch, 100);
-  EXPECT_EQ(table.launches.back().tier, LaunchPlan::kTiers - 1);
+  const LaunchPlan plan = plan_launches(jobs, wide.problem(), wide.gpu());
+  ASSERT_EQ(plan.launches.size(), 3);
+  EXPECT_EQ(plan.jobs[0].until_epoch, 1000);
+  EXPECT_EQ(plan.jobs[1].until_epoch, 100);
+  EXPECT_EQ(plan.launches.back().tier, LaunchPlan::kTiers - 1);
 }
 
-TEST(Scheduler, EveryBlockFitsItsGpu) {
+TEST(PlanLaunches, EveryBlockFitsItsGpu) {
   for (const size_t shared_kib : {100, 164, 228}) {
     for (const int batch_size : {1, 16, 64, 1024}) {
       for (int width = 1; width < 3000; width += 1 + width / 8) {
         const Network network{{100, width, width, 20}, batch_size, Rule::kAdam, true, shared_kib};
-        if (network.is_large()) continue;
-        EXPECT_LE(network.timetable().launches.at(0).grid.shared_bytes + kStaticSharedBytes,
+        if (network.uses_cublas()) continue;
+        const LaunchPlan plan =
+            plan_launches(std::array{network.job()}, network.problem(), network.gpu());
+        EXPECT_LE(plan.launches.at(0).grid.shared_bytes + kStaticSharedBytes,
                   network.gpu().sharedMemPerBlockOptin);
       }
     }

@@ -1,9 +1,9 @@
-// Adds up the parts of a chain's events, whichever blocks computed them.
+// This file adds up the parts of a chain's events, whichever blocks computed them.
 //
 // Mapping:    the blocks of a chain each run the whole sampler, and take every `blocks`-th part.
-// Invariants: parts are added in order, so the number of blocks changes no result.
-//             A sum travels with its exchange's number in one 8-byte store, which needs no fence.
-//             No block gets more than one exchange ahead of another, so two mailboxes do.
+// Invariants: parts are added in order, so the number of blocks changes no result. A sum and its
+//             exchange's number are written in one 8-byte store, which needs no fence. No block
+//             gets more than one exchange ahead of another, so two buffers are enough.
 #pragma once
 
 #include "kernels/cuda/bnn/launch.hpp"
@@ -11,11 +11,11 @@
 
 namespace lockstep::kernels {
 
-// A block's place among those of its chain.
+// A block keeps this from one exchange of sums to the next.
 struct ExchangeState {
   int rank;
   TaggedWord* exchange_buffer;
-  uint32_t exchanges;  // so far
+  uint32_t exchanges;
 
   __device__ static ExchangeState of(const BnnLaunch& launch) {
     const int words = 2 * launch.parts.count * launch.exchange_width;
@@ -24,7 +24,7 @@ struct ExchangeState {
   }
 };
 
-// One exchange of sums.
+// Each object makes one exchange of sums among a chain's blocks.
 class CrossBlockSum {
  public:
   __device__ CrossBlockSum(const BnnLaunch& launch, ExchangeState& exchange)
@@ -57,7 +57,7 @@ class CrossBlockSum {
     __syncthreads();
   }
 
-  // The sum of term(first event, end) over all threads and parts.
+  // Returns the sum of term(first event, end) over all threads and parts.
   template <class Term>
   __device__ double total(Term term) const {
     const int own = threadIdx.x;
@@ -90,7 +90,7 @@ class CrossBlockSum {
     return static_cast<uint32_t>(word);
   }
 
-  // Many letters are asked for at once, since each takes a trip to the L2 cache.
+  // Loads many words at once, since each load has the latency of the L2 cache.
   __device__ float add_up(int index) const {
     constexpr int kAtOnce = 12;
     float total = 0;

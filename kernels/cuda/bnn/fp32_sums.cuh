@@ -1,8 +1,7 @@
-// A Bayesian network's sums over the events in float32, for any shape.
+// This file computes a Bayesian network's sums over the events in float32, for any shape.
 //
 // Mapping: a thread takes one event of a pair of chunks through the network and back. Then each
-//          warp takes 4 x 4 of a layer's weights at a time, and adds up their slopes over the pair.
-// Layout:  BnnFp32Layout.
+//          warp takes 4 x 4 of a layer's weights at a time, and sums their gradient over the pair.
 #pragma once
 
 #include "kernels/cuda/bnn/cross_block_sum.cuh"
@@ -24,14 +23,14 @@ class Fp32Sums {
     load(x, false);
     const int count = events_.tallies();
     const double first_factor = posterior_.tally_factor(events_, x, 0);
-    const float* tallies = own(layout_.tallies);
+    const float* losses = own(layout_.losses);
     return CrossBlockSum(launch_, exchange_).total([&](int first, int end) {
       double sum = 0;
       for (int event = first + threadIdx.x; event < end; event += kBnnThreads) {
         forward(event, false);
-        sum += first_factor * tallies[0];
+        sum += first_factor * losses[0];
         for (int k = 1; k < count; ++k) {
-          sum += posterior_.tally_factor(events_, x, k) * tallies[k * kBnnChunk];
+          sum += posterior_.tally_factor(events_, x, k) * losses[k * kBnnChunk];
         }
       }
       return sum;
@@ -59,13 +58,13 @@ class Fp32Sums {
   }
 
  private:
-  // Of a pair of chunks.
+  // These rows cover a pair of chunks.
   struct Rows {
     const float* data;
     int half, count;
   };
 
-  // This thread's event in a row of the work area.
+  // Points to this thread's event in a row of the work area.
   __device__ float* own(int offset) const {
     return work_ + offset + threadIdx.x / kBnnChunk * layout_.half + threadIdx.x % kBnnChunk;
   }
@@ -128,7 +127,7 @@ class Fp32Sums {
     for (; first < columns; first += 4) multiply_quads<1>(from, rows, matrix, columns, first, take);
   }
 
-  // Leaves the tallies and the output's deltas, and perhaps the activations' slopes.
+  // Leaves the losses and the output's deltas, and if asked the activations' derivatives.
   __device__ __noinline__ void forward(int event, bool keeps_derivatives) const {
     const BnnShape& shape = posterior_.shape;
     const float* labelled = events_.at(event);
@@ -155,7 +154,7 @@ class Fp32Sums {
         events_.head, Outputs{own(layout_.values[shape.hidden]), kBnnChunk, shape.top().outputs},
         OutputsOf<const float>{labelled + events_.target_row() * kBnnChunk, kBnnChunk},
         labelled[events_.weight_row() * kBnnChunk], work_ + layout_.precisions,
-        Outputs{own(layout_.tallies), kBnnChunk});
+        Outputs{own(layout_.losses), kBnnChunk});
   }
 
   __device__ void backward() const {
@@ -167,14 +166,14 @@ class Fp32Sums {
     }
   }
 
-  // The tallies count as one more layer, whose only input is the events' row of ones.
+  // The losses count as one more layer, whose only input is the events' row of ones.
   __device__ void add_pair(int pair, float* sums) const {
     const BnnShape& shape = posterior_.shape;
     const int event_half = events_.rows() * kBnnChunk;
     int block = warp_index();
     for (int l = 0; l <= shape.hidden + 1; ++l) {
       Rows left{events_.at(pair, events_.inputs), event_half, 1};
-      Rows right{work_ + layout_.tallies, layout_.half, posterior_.noises};
+      Rows right{work_ + layout_.losses, layout_.half, posterior_.noises};
       float* to = sums + shape.parameters();
       if (l <= shape.hidden) {
         const BnnLayer& layer = shape.layers[l];

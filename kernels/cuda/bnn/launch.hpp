@@ -1,4 +1,4 @@
-// What the kernels for Bayesian networks and their host side agree on.
+// This file is the boundary between the BNN kernels and their host code.
 #pragma once
 
 #include "kernels/common/bnn/network.hpp"
@@ -15,8 +15,8 @@ struct BnnParts {
   static constexpr int kMinEvents = 1024;
   static constexpr int kMaxParts = 128;
 
-  int events, count;  // in each but the last, and of parts
-  int end;            // of the events, with their padding
+  int events, count;  // Each of the `count` parts but the last has `events`.
+  int end;            // This counts all events and their padding.
 
   LOCKSTEP_PORTABLE static BnnParts of(int events) {
     const int each =
@@ -25,12 +25,12 @@ struct BnnParts {
   }
 };
 
-// The largest network of a tensor-core kernel. Its slots are matrices of 16 x 8 weights:
+// A variant is a tensor-core kernel's largest network. Its slots are matrices of 16 x 8 weights:
 //
 //   first layer      [tile][group of inputs, the bias among them]
 //   later hidden     [layer][tile][group of the units below, and one more for the bias]
 //   output           [tile]
-//   one              for the output's biases and the tallies
+//   one              for the output's biases and the losses
 //   --- the gradient has the slots above ---
 //   later hidden     [layer][tile below][group], transposed
 //   output           [tile], transposed
@@ -38,7 +38,7 @@ struct BnnVariant {
   static constexpr int kGroup = 8;
   static constexpr int kTile = 16;
 
-  int groups;  // an even number
+  int groups;  // This counts groups of inputs, and is even.
   int tiles, hidden;
 
   LOCKSTEP_PORTABLE constexpr int groups_in(int layer) const {
@@ -49,8 +49,8 @@ struct BnnVariant {
     return before + tile * groups_in(layer) + group;
   }
   LOCKSTEP_PORTABLE constexpr int output(int tile) const { return forward(hidden) + tile; }
-  LOCKSTEP_PORTABLE constexpr int tally() const { return output(tiles); }
-  LOCKSTEP_PORTABLE constexpr int summed() const { return tally() + 1; }
+  LOCKSTEP_PORTABLE constexpr int loss_slot() const { return output(tiles); }
+  LOCKSTEP_PORTABLE constexpr int summed() const { return loss_slot() + 1; }
   LOCKSTEP_PORTABLE constexpr int backward(int layer, int tile = 0, int group = 0) const {
     return summed() + ((layer - 1) * tiles + tile) * 2 * tiles + group;
   }
@@ -76,18 +76,18 @@ struct BnnVariant {
   }
 };
 
-// A network takes the first that holds it.
+// A network takes the first variant that holds it.
 constexpr BnnVariant kBnnVariants[] = {{4, 1, 1}, {4, 2, 1}, {8, 4, 1}, {4, 2, 3}};
-constexpr int kTwoBlockVariants = 2;  // to a multiprocessor; the others need its registers
+constexpr int kTwoBlockVariants = 2;  // The others need all of a multiprocessor's registers.
 constexpr int kFp32Variant = sizeof kBnnVariants / sizeof(BnnVariant);
 
-// Where the float32 pass keeps things, in floats from the start of its work area.
+// These are the float32 pass's offsets, in floats from the start of its work area.
 struct BnnFp32Layout {
   // Rows of these two are padded to a multiple of 4.
   int weights[kBnnMostLayers], transposed[kBnnMostLayers];
   int precisions;
   // A row is kBnnChunk events. Each chunk of a pair has `half` floats of rows.
-  int values[kBnnMostLayers], deltas[kBnnMostLayers], tallies, half;
+  int values[kBnnMostLayers], deltas[kBnnMostLayers], losses, half;
   int sums;
   int floats;
 
@@ -112,14 +112,14 @@ struct BnnFp32Layout {
       layout.deltas[l] = layout.values[l] = take((units + 1) * kBnnChunk);
       if (differentiates && l < shape.hidden) layout.deltas[l] = take(units * kBnnChunk);
     }
-    layout.tallies = take(outputs * kBnnChunk);
+    layout.losses = take(outputs * kBnnChunk);
     layout.half = layout.floats - rows;
     take(layout.half);
     return layout;
   }
 };
 
-// An array in shared memory, or else in the block's scratch in global memory.
+// An array is in shared memory, or else in the block's scratch in device memory.
 struct BufferLocation {
   bool on_chip;
   int offset;  // in bytes
@@ -131,20 +131,20 @@ struct BnnPlan {
   BufferLocation state, work;
 };
 
-// A float with the number of the exchange that it belongs to.
+// This packs a float with the number of the exchange that it belongs to.
 using TaggedWord = unsigned long long;
 
 struct BnnLaunch {
   BnnEvents events;
   BnnParts parts;
-  const uint32_t* records;  // for tensor cores
+  const uint32_t* records;  // Only the tensor-core kernels read these.
   const BnnPlan* plans;
   const ChainJob* jobs;
   int job_count;
   std::byte* scratch;
-  size_t scratch_bytes;         // of each block
-  int blocks_per_chain;         // the blocks that share a chain's events
-  TaggedWord* exchange_buffer;  // zeroed, [chain][2][part][exchange_width]
+  size_t scratch_bytes;  // per block
+  int blocks_per_chain;
+  TaggedWord* exchange_buffer;  // [chain][2][part][exchange_width], zeroed
   int exchange_width;
 };
 
@@ -152,7 +152,7 @@ struct BnnRecordsLaunch {
   BnnEvents events;
   uint32_t* records;
 
-  // Of inputs, with the 1 that stands for the bias.
+  // Counts the groups of inputs, including the 1 that stands for the bias.
   LOCKSTEP_PORTABLE static int groups_of(const BnnEvents& events) {
     return divide_up(events.inputs + 1, int{BnnVariant::kGroup});
   }
@@ -166,10 +166,10 @@ struct BnnRecordsLaunch {
 
 using BnnKernel = Kernel<BnnLaunch>;
 
-// Of an index into kBnnVariants, or of kFp32Variant.
+// `variant` is an index into kBnnVariants, or kFp32Variant.
 BnnKernel bnn_kernel(int variant);
-// The first class again, for blocks that have a multiprocessor's registers to themselves.
+// Returns variant 0, compiled for blocks that have a multiprocessor's registers to themselves.
 BnnKernel one_block_bnn_kernel();
-Kernel<BnnRecordsLaunch> bnn_records_kernel();  // takes any grid
+Kernel<BnnRecordsLaunch> bnn_records_kernel();  // It takes any grid.
 
 }  // namespace lockstep::kernels

@@ -1,4 +1,4 @@
-// HMC for Bayesian networks. A chain has a block, or several, and its trajectories stay on chip.
+// These kernels run HMC for Bayesian networks. A chain has one or more blocks, and stays on chip.
 #include <array>
 #include <utility>
 
@@ -21,7 +21,7 @@ __device__ void copy_to_shared(Item& to, const Item& from) {
   });
 }
 
-// Calls sample(posterior, post, float32 sums, run) for each job, and that calls run(sums).
+// Calls sample(posterior, exchange, float32 sums, run) for each job, and that calls run(sums).
 template <class Sample>
 __device__ __forceinline__ void for_each_job(const BnnLaunch& launch, Sample sample) {
   __shared__ ChainJob job;
@@ -73,7 +73,7 @@ __global__ void write_bnn_records(const __grid_constant__ BnnRecordsLaunch launc
     const int group = lesser<int>(i / (4 * kWarpSize) % pairs * 2 + i % 2,
                                   BnnRecordsLaunch::groups_of(events) - 1);
     const int event =
-        i / (4 * kWarpSize * pairs) * kSliceEvents + lane / 8 * 4 + 2 * half + lane / 4 % 2;
+        i / (4 * kWarpSize * pairs) * kTileEvents + lane / 8 * 4 + 2 * half + lane / 4 % 2;
     const auto input = [&](int row) {
       return row <= events.inputs ? *events.at(event, row) : 0.0F;
     };

@@ -1,4 +1,4 @@
-// The way between a Bayesian network's coordinates and the slots of BnnVariant, in shared memory.
+// This file maps a Bayesian network's coordinates to a BnnVariant's slots in shared memory.
 //
 // Lane 4 g + q has four cells of a slot: columns 2 q and 2 q + 1 of rows g and g + 8.
 #pragma once
@@ -43,14 +43,14 @@ class Slots {
     }
   }
 
-  // The high (0) or the low (1) part of rows g and g + 8. The transposed output has both parts of
-  // row g, and then of row g + 8.
+  // Returns the high (0) or the low (1) part of rows g and g + 8. The transposed output has both
+  // parts of row g, and then of row g + 8.
   __device__ static uint2& part(int slot, int which, int lane) {
     return shared_at<uint2>(0)[(2 * slot + which) * kWarpSize + lane];
   }
 
   // Adds up the warps' sums in order, and calls take(slot, totals) in one warp for each slot. The
-  // batches take turns, so one barrier does for each.
+  // batches are double-buffered, so each needs only one barrier.
   template <class Take>
   __device__ __forceinline__ static void add_up(const float (&sums)[kVariant.summed()][4],
                                                 int& parity, Take take) {
@@ -119,11 +119,11 @@ class Slots {
       const int tile = slot - kVariant.output_transposed(0);
       return weight(top, tile * kTile + row / 8 * kGroup + column, row % 8);
     }
-    if (slot == kVariant.tally()) {
+    if (slot == kVariant.loss_slot()) {
       if (column == 0) return weight(top, top.inputs, row, true);
       return column == 1 && row < posterior.noises ? shape.parameters() + row : kNone;
     }
-    if (slot >= kVariant.output(0) && slot < kVariant.tally()) {
+    if (slot >= kVariant.output(0) && slot < kVariant.loss_slot()) {
       return weight(top, (slot - kVariant.output(0)) * kTile + row, column);
     }
     for (int l = 0; l < shape.hidden; ++l) {

@@ -1,6 +1,6 @@
-// One warp's share of a Bayesian network's gradient, on tensor cores.
+// This file computes one warp's part of a Bayesian network's gradient, on tensor cores.
 //
-// Mapping: the warp takes flows of 16 events through the network and back, in registers, where it
+// Mapping: the warp takes event tiles of 16 through the network and back, in registers, where it
 //          also keeps the whole gradient. Units are the rows of every product, and events the
 //          columns. Lane 4 g + q has events 4 q to 4 q + 3 of units g and g + 8 of each tile.
 #pragma once
@@ -9,31 +9,31 @@
 
 namespace lockstep::kernels {
 
-constexpr int kSliceEvents = 16;
+constexpr int kTileEvents = 16;
 
 struct PassSettings {
   int groups, tiles, hidden;
   Activation activation;
   Head head;
-  float bias, gain;  // of this lane's output. Without one, its gain is 0.
+  float bias, gain;  // These belong to the lane's output. A lane without one has a gain of 0.
 };
 
-// kGroups is the groups of inputs: exactly for a small class, and else at most.
+// kGroups counts the groups of inputs: exactly for a small variant, and otherwise at most.
 template <BnnVariant kVariant, int kGroups>
 class TensorCorePass {
  public:
-  // The smallest networks have registers for their weights, and for a second flow, which fills the
-  // waits of the first.
+  // The smallest networks have registers for their weights, and for a second event tile, which
+  // hides the latency of the first.
   static constexpr bool kIsSmall = kVariant.tiles == 1;
-  static constexpr int kSlices = kIsSmall ? 2 : 1;
+  static constexpr int kEventTiles = kIsSmall ? 2 : 1;
   static constexpr int kPairs = (kGroups + 1) / 2;
 
-  // Two groups for one half of the events, and then for the other.
-  using Inputs = uint4[kSlices][kPairs];
+  // Each uint4 holds two groups for one half of the events, and then for the other.
+  using Inputs = uint4[kEventTiles][kPairs];
 
   struct Batch {
     Inputs inputs;
-    float4 targets[kSlices], weights[kSlices];
+    float4 targets[kEventTiles], weights[kEventTiles];
   };
 
   float sums[kVariant.summed()][4];
@@ -50,17 +50,17 @@ class TensorCorePass {
     unrolled<4 * kVariant.summed()>([&](int i) { sums[i / 4][i % 4] = 0; });
   }
 
-  // Calls spent() once it is done with the batch.
-  template <class Spent>
-  __device__ __forceinline__ void add(const Batch& batch, Spent on_consumed) {
+  // Calls on_consumed() once it is done with the batch.
+  template <class OnConsumed>
+  __device__ __forceinline__ void add(const Batch& batch, OnConsumed on_consumed) {
     const Inputs& inputs = batch.inputs;
     if constexpr (!kIsSmall) lane_ = ptx::opaque(lane_);
-    Layer transposed{};  // the latest layer's values or deltas, with events as rows
+    Layer transposed{};  // It holds the latest layer's values or deltas, with events as rows.
     Inputs transposed_inputs{};
     const auto transpose_inputs = [&] {
-      for_each_input([&](int f, int p) {
-        const uint4& four = inputs[f][p];
-        uint4& to = transposed_inputs[f][p];
+      for_each_input([&](int n, int p) {
+        const uint4& four = inputs[n][p];
+        uint4& to = transposed_inputs[n][p];
         to.x = ptx::transpose_matrix(four.x);
         to.y = ptx::transpose_matrix(four.z);
         if (is_half_pair(p)) return;
@@ -70,25 +70,25 @@ class TensorCorePass {
     };
     forward(inputs, transposed);
     if constexpr (kIsSmall) transpose_inputs();
-    float errors[kSlices][4];
+    float errors[kEventTiles][4];
     predict(transposed, errors);
     output_deltas(batch, errors);
     if constexpr (kIsSmall) on_consumed();
     backward(errors);
     if constexpr (!kIsSmall) transpose_inputs();
-    for_each_input([&](int f, int p) {
-      const uint4& four = transposed_inputs[f][p];
-      add_group(0, 2 * p, f, four.x, four.y);
-      if (!is_half_pair(p)) add_group(0, 2 * p + 1, f, four.z, four.w);
+    for_each_input([&](int n, int p) {
+      const uint4& four = transposed_inputs[n][p];
+      add_group(0, 2 * p, n, four.x, four.y);
+      if (!is_half_pair(p)) add_group(0, 2 * p + 1, n, four.z, four.w);
     });
     if constexpr (!kIsSmall) on_consumed();
   }
 
  private:
-  // Units g and g + 8 for one half of the events, and then for the other.
+  // A tile holds units g and g + 8 for one half of the events, and then for the other.
   using Tile = uint32_t[4];
-  using Layer = Tile[kVariant.tiles][kSlices];
-  using Product = float[kSlices][2][4];
+  using Layer = Tile[kVariant.tiles][kEventTiles];
+  using Product = float[kEventTiles][2][4];
 
   enum Part { kHigh, kLow };
   static constexpr uint32_t kOne = 0x3C00;  // in float16
@@ -100,7 +100,7 @@ class TensorCorePass {
     });
   }
 
-  // Its records hold one group twice.
+  // The records of such a pair hold one group twice.
   __device__ static constexpr bool is_half_pair(int pair) { return 2 * pair + 1 == kGroups; }
 
   template <class Visit>
@@ -110,10 +110,10 @@ class TensorCorePass {
     });
   }
 
-  // Calls visit(flow, half of its events).
+  // Calls visit(event tile, half of its events).
   template <class Visit>
   __device__ __forceinline__ static void for_each_half(Visit visit) {
-    unrolled<2 * kSlices>([&](int i) { visit(i / 2, i % 2); });
+    unrolled<2 * kEventTiles>([&](int i) { visit(i / 2, i % 2); });
   }
 
   __device__ __forceinline__ uint2 part(int slot, Part which) const {
@@ -121,37 +121,37 @@ class TensorCorePass {
     return Slots<kVariant>::part(slot, which, lane_);
   }
 
-  // Two slots, or both parts of one, times the 16 rows that rows(flow, half) gives.
+  // Multiplies two slots, or both parts of one, by the 16 rows from rows(event tile, half).
   template <class Rows>
   __device__ __forceinline__ void multiply(Product& sum, int slot, Part which, Rows rows,
                                            bool both_parts = false) const {
     const uint2 first = part(slot, which);
     const uint2 second = both_parts ? part(slot, kLow) : part(slot + 1, which);
-    for_each_half([&](int f, int h) {
-      const uint2 b = rows(f, h);
-      ptx::mma(sum[f][h], {first.x, first.y, second.x, second.y}, b.x, b.y);
+    for_each_half([&](int n, int h) {
+      const uint2 b = rows(n, h);
+      ptx::mma(sum[n][h], {first.x, first.y, second.x, second.y}, b.x, b.y);
     });
   }
 
   __device__ __forceinline__ void multiply_layer(Product& sum, int slot, Part which,
                                                  const Layer& transposed) const {
     unrolled<kVariant.tiles>([&](int t) {
-      multiply(sum, slot + 2 * t, which, [&](int f, int h) {
-        return uint2{transposed[t][f][2 * h], transposed[t][f][2 * h + 1]};
+      multiply(sum, slot + 2 * t, which, [&](int n, int h) {
+        return uint2{transposed[t][n][2 * h], transposed[t][n][2 * h + 1]};
       });
     });
   }
 
   __device__ __forceinline__ void transpose(Layer& to, const Layer& from) const {
     for_each_tile([&](int t) {
-      unrolled<4 * kSlices>(
+      unrolled<4 * kEventTiles>(
           [&](int i) { to[t][i / 4][i % 4] = ptx::transpose_matrix(from[t][i / 4][i % 4]); });
     });
   }
 
   __device__ __forceinline__ void activate(const Product& z, int l, int t) {
     with_activation(s_.activation, [&]<class Function>(Function) {
-      unrolled<4 * kSlices>([&](int i) {
+      unrolled<4 * kEventTiles>([&](int i) {
         const float* two = &z[i / 4][i / 2 % 2][i % 2 * 2];
         const Response<float> a = Function::template at<FastMath>(two[0]);
         const Response<float> b = Function::template at<FastMath>(two[1]);
@@ -172,14 +172,14 @@ class TensorCorePass {
           if (l > 0) {
             multiply_layer(z, kVariant.forward(l, t), which, transposed);
             const uint2 biases = part(kVariant.forward(l, t, 2 * kVariant.tiles), which);
-            return for_each_half([&](int f, int h) { ptx::mma_k8(z[f][h], biases, one); });
+            return for_each_half([&](int n, int h) { ptx::mma_k8(z[n][h], biases, one); });
           }
           for_each_pair([&](int p) {
             if (is_half_pair(p) && which == kLow) return;
             multiply(
                 z, kVariant.forward(0, t, 2 * p), which,
-                [&](int f, int h) {
-                  const uint4& four = inputs[f][p];
+                [&](int n, int h) {
+                  const uint4& four = inputs[n][p];
                   return h == 0 ? uint2{four.x, four.y} : uint2{four.z, four.w};
                 },
                 is_half_pair(p));
@@ -191,21 +191,21 @@ class TensorCorePass {
     });
   }
 
-  // Output g of this lane's events. Rows g + 8 of the product come from the low parts.
+  // Computes output g of this lane's events. Rows g + 8 of the product come from the low parts.
   __device__ __forceinline__ void predict(const Layer& transposed,
-                                          float (&outputs)[kSlices][4]) const {
+                                          float (&outputs)[kEventTiles][4]) const {
     Product sum = {};
     for_each_tile([&](int t) {
       const uint2 first = part(kVariant.output_transposed(t), kHigh);
       const uint2 second = part(kVariant.output_transposed(t), kLow);
-      for_each_half([&](int f, int h) {
-        ptx::mma(sum[f][h], {first.x, first.y, second.x, second.y}, transposed[t][f][2 * h],
-                 transposed[t][f][2 * h + 1]);
+      for_each_half([&](int n, int h) {
+        ptx::mma(sum[n][h], {first.x, first.y, second.x, second.y}, transposed[t][n][2 * h],
+                 transposed[t][n][2 * h + 1]);
       });
     });
-    for_each_half([&](int f, int h) {
+    for_each_half([&](int n, int h) {
       unrolled<2>(
-          [&](int e) { outputs[f][2 * h + e] = sum[f][h][e] + (sum[f][h][2 + e] + s_.bias); });
+          [&](int e) { outputs[n][2 * h + e] = sum[n][h][e] + (sum[n][h][2 + e] + s_.bias); });
     });
   }
 
@@ -221,13 +221,14 @@ class TensorCorePass {
     return FastMath::divide(odds, total);
   }
 
-  // Turns outputs into their deltas.
-  __device__ __forceinline__ void output_deltas(const Batch& labels, float (&outputs)[kSlices][4]) {
+  // Overwrites the outputs with their deltas.
+  __device__ __forceinline__ void output_deltas(const Batch& labels,
+                                                float (&outputs)[kEventTiles][4]) {
     const auto at = [](const float4& four, int e) {
       return e < 2 ? (e == 0 ? four.x : four.y) : (e == 2 ? four.z : four.w);
     };
     const auto change_each = [&](auto change) {
-      unrolled<4 * kSlices>([&](int i) {
+      unrolled<4 * kEventTiles>([&](int i) {
         float& output = outputs[i / 4][i % 4];
         output = change(output, at(labels.targets[i / 4], i % 4), at(labels.weights[i / 4], i % 4));
       });
@@ -243,43 +244,43 @@ class TensorCorePass {
         return softmax(logit) - (label == static_cast<float>(lane_ / 4) ? 1 : 0);
       });
     }
-    float* tally = sums[kVariant.tally()];
+    float* loss_sums = sums[kVariant.loss_slot()];
     change_each([&](float error, float /*target*/, float weight) {
       const float weighted = weight * error;
-      tally[0] += weighted;
-      tally[1] += weighted * error;
+      loss_sums[0] += weighted;
+      loss_sums[1] += weighted * error;
       return weighted * s_.gain;
     });
   }
 
   __device__ __forceinline__ void apply_derivatives(int l, int t, const Product& sum) {
-    unrolled<4 * kSlices>([&](int i) {
+    unrolled<4 * kEventTiles>([&](int i) {
       const float* two = &sum[i / 4][i / 2 % 2][i % 2 * 2];
       uint32_t& delta = derivatives_[l][t][i / 4][i % 4];
       delta = ptx::multiply_pairs(delta, ptx::pack(two[0], two[1]));
     });
   }
 
-  __device__ __forceinline__ void backward_output(int l, const float (&errors)[kSlices][4]) {
-    uint32_t halves[kSlices][2];
-    uint32_t transposed[kSlices][2];
-    for_each_half([&](int f, int h) {
-      halves[f][h] = ptx::pack(errors[f][2 * h], errors[f][2 * h + 1]);
-      transposed[f][h] = ptx::transpose_matrix(halves[f][h]);
+  __device__ __forceinline__ void backward_output(int l, const float (&errors)[kEventTiles][4]) {
+    uint32_t halves[kEventTiles][2];
+    uint32_t transposed[kEventTiles][2];
+    for_each_half([&](int n, int h) {
+      halves[n][h] = ptx::pack(errors[n][2 * h], errors[n][2 * h + 1]);
+      transposed[n][h] = ptx::transpose_matrix(halves[n][h]);
     });
     for_each_tile([&](int t) {
       Product sum = {};
       const uint2 weights = part(kVariant.output(t), kHigh);
-      for_each_half([&](int f, int h) { ptx::mma_k8(sum[f][h], weights, transposed[f][h]); });
-      unrolled<kSlices>([&](int f) {
-        ptx::mma(sums[kVariant.output(t)], values_[l][t][f], halves[f][0], halves[f][1]);
+      for_each_half([&](int n, int h) { ptx::mma_k8(sum[n][h], weights, transposed[n][h]); });
+      unrolled<kEventTiles>([&](int n) {
+        ptx::mma(sums[kVariant.output(t)], values_[l][t][n], halves[n][0], halves[n][1]);
       });
       apply_derivatives(l, t, sum);
     });
   }
 
-  // Each layer's slopes become its deltas. Those need no more than the weights' high parts.
-  __device__ __forceinline__ void backward(const float (&errors)[kSlices][4]) {
+  // Each layer's derivatives become its deltas, for which the weights' high parts are enough.
+  __device__ __forceinline__ void backward(const float (&errors)[kEventTiles][4]) {
     Layer transposed{};
     unrolled<kVariant.hidden>([&](int index) {
       const int l = kVariant.hidden - 1 - index;
@@ -300,28 +301,28 @@ class TensorCorePass {
   }
 
   // Adds a layer's deltas times a group of its inputs, which has events as rows.
-  __device__ __forceinline__ void add_group(int l, int group, int f, uint32_t first,
+  __device__ __forceinline__ void add_group(int l, int group, int n, uint32_t first,
                                             uint32_t second) {
     for_each_tile([&](int t) {
-      ptx::mma(sums[kVariant.forward(l, t, group)], derivatives_[l][t][f], first, second);
+      ptx::mma(sums[kVariant.forward(l, t, group)], derivatives_[l][t][n], first, second);
     });
   }
 
   __device__ __forceinline__ void add_layer(int l) {
     constexpr uint32_t kOnes = kOne << 16 | kOne;
-    unrolled<kSlices>([&](int f) {
+    unrolled<kEventTiles>([&](int n) {
       unrolled<2 * kVariant.tiles>([&](int k) {
-        const Tile& below = values_[l - 1][k / 2][f];
-        add_group(l, k, f, below[k % 2], below[2 + k % 2]);
+        const Tile& below = values_[l - 1][k / 2][n];
+        add_group(l, k, n, below[k % 2], below[2 + k % 2]);
       });
-      add_group(l, 2 * kVariant.tiles, f, kOnes, kOnes);
+      add_group(l, 2 * kVariant.tiles, n, kOnes, kOnes);
     });
   }
 
-  // Calls visit(flow, pair).
+  // Calls visit(event tile, pair).
   template <class Visit>
   __device__ __forceinline__ void for_each_input(Visit visit) const {
-    unrolled<kSlices>([&](int f) { for_each_pair([&](int p) { visit(f, p); }); });
+    unrolled<kEventTiles>([&](int n) { for_each_pair([&](int p) { visit(n, p); }); });
   }
 
   PassSettings s_;

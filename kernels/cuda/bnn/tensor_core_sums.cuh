@@ -1,7 +1,7 @@
-// A Bayesian network's gradient on tensor cores. Energies still come from Fp32Sums.
+// This file computes a Bayesian network's gradient on tensor cores. Energies come from Fp32Sums.
 //
-// Mapping: the block takes a pair of chunks at a time, and each warp two flows of its events.
-// Layout:  records are [16 events][pair of groups of inputs][lane], as TensorCorePass takes them.
+// Mapping: the block takes a pair of chunks at a time, and each warp two event tiles of them.
+// Layout:  records are [event tile][pair of groups of inputs][lane], as TensorCorePass takes them.
 #pragma once
 
 #include "kernels/cuda/bnn/fp32_sums.cuh"
@@ -9,7 +9,6 @@
 
 namespace lockstep::kernels {
 
-// A lane's place among the events.
 template <class Pass>
 class EventLoader {
  public:
@@ -18,24 +17,24 @@ class EventLoader {
     const BnnEvents& events = launch.events;
     const int event = first + warp_index() * kWarpSize;
     const int target = lesser(lane_index() / 4, events.targets - 1);
-    records_ = row_of(reinterpret_cast<const uint4*>(launch.records), event / kSliceEvents,
+    records_ = row_of(reinterpret_cast<const uint4*>(launch.records), event / kTileEvents,
                       pairs * kWarpSize) +
                lane_index();
     targets_ = events.at(event + lane_index() % 4 * 4, events.target_row() + target);
     weights_ = targets_ + (events.targets - target) * kBnnChunk;
   }
 
-  // Its own, from the warp's first flow (0) or its second (1).
-  __device__ __forceinline__ void fetch(typename Pass::Batch& batch, int slice) const {
-    unrolled<Pass::kSlices>([&](int f) {
+  // Loads the lane's events, starting from the warp's first event tile (0) or its second (1).
+  __device__ __forceinline__ void fetch(typename Pass::Batch& batch, int event_tile) const {
+    unrolled<Pass::kEventTiles>([&](int n) {
       unrolled<Pass::kPairs>([&](int p) {
         if (p < pairs_)
-          batch.inputs[f][p] = __ldg(records_ + ((slice + f) * pairs_ + p) * kWarpSize);
+          batch.inputs[n][p] = __ldg(records_ + ((event_tile + n) * pairs_ + p) * kWarpSize);
       });
-      batch.targets[f] =
-          __ldg(reinterpret_cast<const float4*>(targets_ + (slice + f) * kSliceEvents));
-      batch.weights[f] =
-          __ldg(reinterpret_cast<const float4*>(weights_ + (slice + f) * kSliceEvents));
+      batch.targets[n] =
+          __ldg(reinterpret_cast<const float4*>(targets_ + (event_tile + n) * kTileEvents));
+      batch.weights[n] =
+          __ldg(reinterpret_cast<const float4*>(weights_ + (event_tile + n) * kTileEvents));
     });
   }
 
@@ -89,7 +88,7 @@ class TensorCoreSums {
   }
 
  private:
-  // Deltas are scaled to suit float16, and count in `unit`s. The gain is this lane's output's.
+  // Deltas are scaled to suit float16, and count in `unit`s. `gain` scales this lane's output.
   struct Scaling {
     float unit, gain;
   };
@@ -122,17 +121,18 @@ class TensorCoreSums {
       typename Pass::Batch batch{};
       loader.fetch(batch, 0);
       pass.clear();
-      for (int left = (end - first) / (Pass::kSlices * kBnnChunk); left-- > 0;) {
+      for (int left = (end - first) / (Pass::kEventTiles * kBnnChunk); left-- > 0;) {
         pass.add(batch, [&] {
-          const int slice = Pass::kSlices == 1 ? left % 2 : 0;
-          if (slice == 0) loader.advance();
-          if (left > 0) loader.fetch(batch, slice);
+          const int event_tile = Pass::kEventTiles == 1 ? left % 2 : 0;
+          if (event_tile == 0) loader.advance();
+          if (left > 0) loader.fetch(batch, event_tile);
         });
       }
-      float* tally = pass.sums[kVariant.tally()];
-      unrolled<4>(
-          [&](int i) { tally[i % 2] += __shfl_xor_sync(kFullMask, tally[i % 2], 1 + i / 2); });
-      tally[0] *= settings.gain;
+      float* loss_sums = pass.sums[kVariant.loss_slot()];
+      unrolled<4>([&](int i) {
+        loss_sums[i % 2] += __shfl_xor_sync(kFullMask, loss_sums[i % 2], 1 + i / 2);
+      });
+      loss_sums[0] *= settings.gain;
       Slots<kVariant>::add_up(pass.sums, parity, [&](int slot, float4 sums) {
         if (reducer.is_single_block()) {
           float4& running = Slots<kVariant>::running_totals(slot);
@@ -149,7 +149,7 @@ class TensorCoreSums {
   const BnnPosterior& posterior_;
   ExchangeState& exchange_;
   const Fp32Sums& fp32_;
-  Scaling fixed_{};  // unless the noise is inferred
+  Scaling fixed_{};  // This is unused if the noise is inferred.
 };
 
 }  // namespace lockstep::kernels

@@ -1,11 +1,10 @@
-// A mixture's pass with its dimensions in registers. It gives the same sums as MixturePass, which
+// This pass keeps a mixture's dimensions in registers. It gives the same sums as MixturePass, which
 // reads an event from shared memory again for each block of each component.
 //
-// Mapping: to find the shares, a thread holds four events and goes through the components. To add
-//          the moments, it holds a component's sums and goes through a slice of the tile.
-// Layout:  shared memory holds the components' tables, and then [dimension, the scales,
-//          and then component][event of the tile]. While the sums are gathered, the latter is
-//          [cell][thread].
+// Mapping: in the E-step, a thread holds four events and goes through the components. To add the
+//          moments, it holds a component's sums and goes through a slice of the tile.
+// Layout:  shared memory holds the components' tables, and then [dimension, the scales, and then
+//          component][event of the tile]. While the sums are reduced, the latter is [cell][thread].
 #pragma once
 
 #include "kernels/cuda/gmm/launch.hpp"
@@ -73,14 +72,14 @@ class NarrowGmmPass {
   __device__ Float4& x(int row, int group) const {
     return shared_at<Float4>(0)[tables_size() / 4 + row * (kNarrowRow / 4) + group];
   }
-  // A responsibility, with its event's weight, is the product of these two.
+  // A responsibility times its event's weight is the product of these two.
   __device__ Float4& scale(int group) const { return x(kDimensions, group); }
   __device__ Float4& numerator(int component, int group) const {
     return x(kDimensions + 1 + component, group);
   }
 
-  // Leaves this thread's events and their shares in the tile, and returns their log likelihood,
-  // to base 2.
+  // Leaves this thread's events, scales and numerators in the tile, and returns the events' log
+  // likelihood to base 2.
   __device__ __forceinline__ float expectation(int first) const {
     const int group = BlockTeam::rank();
     const auto column = [&](int i) {
@@ -116,7 +115,8 @@ class NarrowGmmPass {
     }
     float sum = 0;
     unrolled<4>([&](int e) {
-      // A total is from 1 to the number of components, where both are good to its own rounding.
+      // A total lies between 1 and the number of components, where both approximations are exact to
+      // rounding.
       sum += weights.at[e] * (maxima.at[e] + ptx::log2(totals.at[e]));
       totals.at[e] = weights.at[e] * ptx::reciprocal(totals.at[e]);
     });

@@ -1,10 +1,10 @@
-// Likelihood fits, their toys and their chains.
+// These kernels run likelihood fits, their toys and their chains.
 //
 // Mapping: one launch sums every part of every fit's events, each in a block. The next gives each
 //          fit a block, which adds its parts and takes a step. So one fit of many events fills the
 //          GPU. A chain has one block, which goes through the parts in turn.
-// Layout:  a warp's shared memory is [sum][share of it], and then [PDF][event of the batch].
-//          The digest follows those of all warps.
+// Layout:  a warp's shared memory is [sum][partial sum], and then [PDF][event of the batch]. The
+//          compiled formula follows those of all warps.
 #include "kernels/common/hmc/sampler.hpp"
 #include "kernels/common/likelihood/exp_series.hpp"
 #include "kernels/cuda/likelihood/launch.hpp"
@@ -23,7 +23,7 @@ struct ThreadBatch {
   using Math = ThreadMath;
   static constexpr int kSize = kFitEventsPerThread;
 
-  const double* columns;  // at this thread's first event
+  const double* columns;  // This points at the thread's first event.
   int stride;
   double* values;
   double* sums;
@@ -41,7 +41,7 @@ struct ThreadBatch {
   }
 };
 
-// Ends with a barrier.
+// The function ends with a barrier.
 __device__ __forceinline__ void sum_part(const Formula& formula, const Density& density,
                                          const FitProblem problem, int part, double* sums) {
   const FitEvents& events = problem.events;
@@ -73,7 +73,7 @@ __device__ __forceinline__ void sum_part(const Formula& formula, const Density& 
     double total = 0;
 #pragma unroll
     for (int i = 0; i < kFitSumsPerWarp; ++i)
-      total += partials[(s + i) % kFitSumsPerWarp];  // by banks
+      total += partials[(s + i) % kFitSumsPerWarp];  // Starting at s avoids bank conflicts.
     partials[0] = total;
   }
   __syncthreads();
@@ -86,7 +86,7 @@ __device__ __forceinline__ void sum_part(const Formula& formula, const Density& 
   __syncthreads();
 }
 
-// A sampler takes gradients in several places.
+// This is not inlined, because a sampler takes gradients in several places.
 __device__ __noinline__ void sum_parts(const Formula& formula, const Density& density,
                                        const FitProblem problem, double* sums) {
   for (int part = 0; part < problem.events.parts(); ++part) {

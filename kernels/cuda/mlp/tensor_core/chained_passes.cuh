@@ -99,7 +99,7 @@ class ChainedPasses : LayerOps<TensorCoreKind::kChained> {
       const TileLoss loss(launch_, block_, pass, row_tile_);
       start();
       finish_gemm(z);
-      deltas[0] = loss.of_strip(z[0]);
+      deltas[0] = loss.deltas_of_strip(z[0]);
     } else {
       const LayerGemm next = gemm_at(kIndex + 1);
       start();

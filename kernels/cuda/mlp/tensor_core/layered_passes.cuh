@@ -83,10 +83,10 @@ class LayeredPasses : LayerOps<kKind> {
       Accumulator z[1];
       this->start_sums(z, gemm);
       this->finish_gemm(z);
-      return own(gemm.deltas, 0).store(loss.of_strip(z[0]));
+      return own(gemm.deltas, 0).store(loss.deltas_of_strip(z[0]));
     }
     for_logits(gemm, [&](const Accumulator& z, int strip) { loss.store_logits(z, strip); });
-    loss.of_stored_logits(rows_.at(gemm.deltas));
+    loss.deltas_of_stored_logits(rows_.at(gemm.deltas));
   }
 
   // Turns the derivatives into deltas.

@@ -24,8 +24,8 @@ class TileLoss {
         sum_(pass.loss),
         own_{labels_.word<float2>(row_on(0), 0), labels_.word<float2>(row_on(1), 0)} {}
 
-  __device__ __forceinline__ Fragment of_strip(const Accumulator& z) const {
-    return outputs() == 1 ? of_one(z) : of_several(z);
+  __device__ __forceinline__ Fragment deltas_of_strip(const Accumulator& z) const {
+    return outputs() == 1 ? single_output_deltas(z) : multi_output_deltas(z);
   }
 
   __device__ __forceinline__ void store_logits(const Accumulator& z, int strip) const {
@@ -38,7 +38,7 @@ class TileLoss {
   }
 
   // `deltas` is the first tile of the outputs' deltas.
-  __device__ __forceinline__ void of_stored_logits(SharedTile deltas) const {
+  __device__ __forceinline__ void deltas_of_stored_logits(SharedTile deltas) const {
     __syncwarp();
     if (lane_ >= kTileSide) return;
     const int row = first_row_ + lane_;
@@ -75,7 +75,7 @@ class TileLoss {
   __device__ int row_on(int side) const { return first_row_ + lane_ / 4 + side * 8; }
 
   // Only the first of each four lanes has the outputs.
-  __device__ __forceinline__ Fragment of_one(const Accumulator& z) const {
+  __device__ __forceinline__ Fragment single_output_deltas(const Accumulator& z) const {
     Fragment deltas{};
     const auto evaluate = [&](Head head, LossKind kind) {
       float part = 0;
@@ -99,7 +99,7 @@ class TileLoss {
     return deltas;
   }
 
-  __device__ __forceinline__ Fragment of_several(const Accumulator& sums) const {
+  __device__ __forceinline__ Fragment multi_output_deltas(const Accumulator& sums) const {
     Fragment deltas{};
 #pragma unroll 1
     for (int side = 0; side < 2; ++side) {
@@ -139,14 +139,14 @@ class TileLoss {
   }
 
   __device__ __forceinline__ float softmax(float (&z)[4], float label) const {
-    const float floor = FastMath::divide(loss_.smoothing, static_cast<float>(outputs()));
+    const float off_target = FastMath::divide(loss_.smoothing, static_cast<float>(outputs()));
     float targets[4];
     float max_logit = -INFINITY;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const bool valid = output_of(i) < outputs();
-      targets[i] = output_of(i) == static_cast<int>(label) ? floor + (1 - loss_.smoothing)
-                                                           : (valid ? floor : 0);
+      targets[i] = output_of(i) == static_cast<int>(label) ? off_target + (1 - loss_.smoothing)
+                                                           : (valid ? off_target : 0);
       z[i] = valid ? z[i] : -1e30F;
       max_logit = fmaxf(max_logit, z[i]);
     }

@@ -65,12 +65,12 @@ struct Planner {
       const std::optional<TensorCorePlan> plan = lay_out(kind, warps, row_tiles, 2);
       if (plan && plan->spill_tiles == plan->tiles_beyond_registers()) return plan;
     }
-    std::optional<TensorCorePlan> plan = lay_out_alone(general, row_tiles);
-    for (; !plan && row_tiles > 0; row_tiles /= 2) plan = lay_out_alone(kOffChip, row_tiles);
+    std::optional<TensorCorePlan> plan = lay_out_full_block(general, row_tiles);
+    for (; !plan && row_tiles > 0; row_tiles /= 2) plan = lay_out_full_block(kOffChip, row_tiles);
     return plan;
   }
 
-  std::optional<TensorCorePlan> lay_out_alone(TensorCoreKind kind, int row_tiles) const {
+  std::optional<TensorCorePlan> lay_out_full_block(TensorCoreKind kind, int row_tiles) const {
     const std::optional<TensorCorePlan> plan = lay_out(kind, kMaxWarps, row_tiles, 2);
     return plan ? plan : lay_out(kind, kMaxWarps, row_tiles, 1);
   }

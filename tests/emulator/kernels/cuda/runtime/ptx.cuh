@@ -1,4 +1,4 @@
-// Takes the place of the real kernels/cuda/runtime/ptx.cuh, which says what each function does.
+// This file replaces the real kernels/cuda/runtime/ptx.cuh, which says what each function does.
 #pragma once
 
 #include <chrono>

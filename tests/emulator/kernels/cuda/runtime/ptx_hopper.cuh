@@ -1,4 +1,4 @@
-// Takes the place of the real kernels/cuda/runtime/ptx_hopper.cuh. A product is made at once.
+// This file replaces the real kernels/cuda/runtime/ptx_hopper.cuh. A wgmma finishes at once.
 #pragma once
 
 #include "tests/emulator/matrices.hpp"
