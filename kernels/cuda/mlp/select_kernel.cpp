@@ -15,15 +15,16 @@ namespace {
 constexpr int kMinOnlineBlocks = 4;
 
 // Returns nothing if the network takes too much shared memory.
-std::optional<OnlinePlan> plan_online(const Shape& shape, const Recipe& config,
-                                      const EventView& events, const SharedMemory& memory) {
+std::optional<OnlinePlan> plan_online(const MlpJob& job, const EventView& events,
+                                      const SharedMemory& memory) {
+  const Shape& shape = job.shape;
   const OnlineVariant* variant = std::ranges::find_if(kOnlineVariants, [&](const OnlineVariant& v) {
     if (v.units == 0) return true;
-    return !needs_moments(shape, config) && shape.depth > 1 && shape.layers[0].inputs <= v.inputs &&
+    return !needs_moments(job) && shape.depth > 1 && shape.layers[0].inputs <= v.inputs &&
            shape.layers[0].outputs <= v.lanes * v.units &&
            (v.jobs_per_warp() == 1 || has_single_output(shape));
   });
-  const int floats = OnlineLayout::of(shape, config, events, *variant).floats;
+  const int floats = OnlineLayout::of(job, events, *variant).floats;
   if (floats > memory.available_to_each(kMinOnlineBlocks) / 4) return std::nullopt;
   int blocks = kMinOnlineBlocks;
   while (blocks < variant->blocks_per_sm() && 4 * floats <= memory.available_to_each(2 * blocks)) {
@@ -59,7 +60,7 @@ KernelPlan select_kernel(const Shape& shape, const Recipe& config, const MlpProb
     if (step >= large_step) return CublasPlan{};
   }
   if (config.batch_size == 1) {
-    if (const auto online = plan_online(shape, config, problem.train, memory)) return *online;
+    if (const auto online = plan_online({shape, config}, problem.train, memory)) return *online;
   }
   if (tensor_cores) return *tensor_cores;
   const int bytes = Fp32Offsets::of(shape, memory.per_block).bytes;

@@ -60,7 +60,7 @@ class OnlineLayers {
 
   __device__ float* values(int l) const { return at(layout_.layers[l].values); }
   __device__ float* deltas(int l) const { return at(layout_.layers[l].deltas); }
-  __device__ float output(int index) const { return deltas(job_.shape.depth - 1)[index]; }
+  __device__ float* outputs() const { return deltas(job_.shape.depth - 1); }
 
   __device__ __forceinline__ void import() const {
     for_each_parameter([&](int index, float* shared, float /*last_gradient*/) {
@@ -84,16 +84,16 @@ class OnlineLayers {
         inputs);
   }
 
-  __device__ __forceinline__ void forward(StagedEvent event, const AnyActivationOp& op) const {
+  __device__ __forceinline__ void forward(const float* inputs, const AnyActivationOp& op) const {
     with_rule([&]<NeuronInput kRule>() {
       if (kRule != NeuronInput::kSum) {
         for (int i = lane_index(); i < layout_.layers[0].inputs; i += kWarpSize) {
-          at(layout_.terms)[i] = term_of(kRule, event.inputs[i]).value;
+          at(layout_.terms)[i] = term_of(kRule, inputs[i]).value;
         }
       }
       __syncwarp();
       for (int l = kFirst; l < job_.shape.depth; ++l) {
-        forward_layer<kRule>(l, inputs_of<kRule>(l, event.inputs), op);
+        forward_layer<kRule>(l, inputs_of<kRule>(l, inputs), op);
         __syncwarp();
       }
     });
@@ -104,7 +104,7 @@ class OnlineLayers {
                                               const Step& step) const {
     float loss = 0;
     if (lane_index() == 0) {
-      const Outputs z{deltas(job_.shape.depth - 1), 1, train.output_count};
+      const Outputs z{outputs(), 1, train.output_count};
       loss = event.weight() *
              job_.recipe.loss.differentiate<OnlineMath>(train.head, z, event.targets());
       for (int k = 0; k < z.count; ++k) z[k] *= event.weight();

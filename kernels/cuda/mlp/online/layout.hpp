@@ -22,8 +22,8 @@ constexpr OnlineVariant kOnlineVariants[] = {{16, 4, 1},  {16, 8, 1},  {16, 16, 
                                              {32, 40, 2}, {32, 64, 1}, {32, 64, 2}, {32, 0, 0}};
 
 // Plain SGD reads no moments, and a plain sum's last gradient can be computed again afterwards.
-LOCKSTEP_PORTABLE bool needs_moments(const Shape& shape, const Recipe& config) {
-  return !config.optimizer.is_plain() || shape.neuron_input != NeuronInput::kSum;
+LOCKSTEP_PORTABLE bool needs_moments(const MlpJob& job) {
+  return !job.recipe.optimizer.is_plain() || job.shape.neuron_input != NeuronInput::kSum;
 }
 
 LOCKSTEP_PORTABLE bool has_single_output(const Shape& shape) {
@@ -60,17 +60,17 @@ struct OnlineLayout {
   int moments;  // This leads from a parameter to its first moment, and from there to its second.
   int floats;
 
-  LOCKSTEP_PORTABLE static OnlineLayout of(const Shape& shape, const Recipe& config,
-                                           const EventView& events, const OnlineVariant& variant) {
+  LOCKSTEP_PORTABLE static OnlineLayout of(const MlpJob& job, const EventView& events,
+                                           const OnlineVariant& variant) {
     OnlineLayout layout{.floats = variant.jobs_per_warp() *
                                   OnlineStage::of(events, variant).floats_per_job()};
-    if (variant.units > 0 && has_single_output(shape)) return layout;
+    if (variant.units > 0 && has_single_output(job.shape)) return layout;
     const auto take = [&](int count) {
       return (layout.floats += round_up(count, 4)) - round_up(count, 4);
     };
     layout.terms = take(events.input_count);
-    for (int l = 0; l < shape.depth; ++l) {
-      const Layer& from = shape.layers[l];
+    for (int l = 0; l < job.shape.depth; ++l) {
+      const Layer& from = job.shape.layers[l];
       OnlineLayer& layer = layout.layers[l];
       layer = {from.inputs, from.outputs, 4 * (divide_up(from.inputs, 4) | 1)};
       while (from.outputs << layer.lane_bits <= kWarpSize / 2 &&
@@ -81,11 +81,11 @@ struct OnlineLayout {
       layer.deltas = take(from.outputs);
     }
     const int parameters = layout.floats;
-    for (int l = variant.units > 0 ? 1 : 0; l < shape.depth; ++l) {
+    for (int l = variant.units > 0 ? 1 : 0; l < job.shape.depth; ++l) {
       layout.layers[l].weights = take(layout.layers[l].outputs * layout.layers[l].stride);
       layout.layers[l].biases = take(layout.layers[l].outputs);
     }
-    layout.moments = needs_moments(shape, config) ? layout.floats - parameters : 0;
+    layout.moments = needs_moments(job) ? layout.floats - parameters : 0;
     take(2 * layout.moments);
     return layout;
   }

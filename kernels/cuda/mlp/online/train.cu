@@ -14,7 +14,30 @@
 namespace lockstep::kernels {
 namespace {
 
-// These two have the interface of OnlineLayers<0>, and keep the first layer or both in registers.
+// The next three classes hold a network in different memories. Each takes an event through
+// forward(), and then gives its outputs or takes a training step.
+class AllShared {
+ public:
+  __device__ AllShared(const MlpJob& job, const OnlineLayout& layout) : layers_(job, layout) {}
+
+  __device__ void import() const { layers_.import(); }
+  __device__ void export_to_job(const float* inputs) const { layers_.export_to_job(inputs); }
+
+  __device__ __forceinline__ void forward(StagedEvent event, const AnyActivationOp& op) const {
+    layers_.forward(event.inputs, op);
+  }
+
+  __device__ float output(int index) const { return layers_.outputs()[index]; }
+
+  __device__ __forceinline__ float train_step(const EventView& train, StagedEvent event,
+                                              const Step& step) const {
+    return layers_.train_step(train, event, step);
+  }
+
+ private:
+  OnlineLayers<0> layers_;
+};
+
 template <OnlineVariant kVariant>
 class FirstInRegisters {
  public:
@@ -43,10 +66,10 @@ class FirstInRegisters {
       rest_.values(0)[unit] = activations[slot].value;
       rest_.deltas(0)[unit] = activations[slot].slope;
     }
-    rest_.forward(event, op);
+    rest_.forward(event.inputs, op);
   }
 
-  __device__ float output(int index) const { return rest_.output(index); }
+  __device__ float output(int index) const { return rest_.outputs()[index]; }
 
   __device__ __forceinline__ float train_step(const EventView& train, StagedEvent event,
                                               const Step& step) {
@@ -224,11 +247,11 @@ __global__ void __launch_bounds__(kWarpSize, kVariantAt<kIndex>.blocks_per_sm())
   if (BlockTeam::leads()) {
     for (int m = 0; m < kVariant.jobs_per_warp(); ++m)
       jobs[m] = launch.jobs[blockIdx.x * kVariant.jobs_per_warp() + m];
-    layout = OnlineLayout::of(jobs[0].shape, jobs[0].recipe, launch.problem.train, kVariant);
+    layout = OnlineLayout::of(jobs[0], launch.problem.train, kVariant);
   }
   BlockTeam::sync();
   if constexpr (kVariant.units == 0) {
-    run<kVariant, OnlineLayers<0>>(launch, jobs, layout);
+    run<kVariant, AllShared>(launch, jobs, layout);
   } else if (kVariant.jobs_per_warp() > 1 || has_single_output(jobs[0].shape)) {
     run<kVariant, AllInRegisters<kVariant>>(launch, jobs, layout);
   } else if constexpr (kVariant.jobs_per_warp() == 1) {
