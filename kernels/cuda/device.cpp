@@ -32,7 +32,7 @@ class CudaDevice final : public Device {
     size_t free = 0;
     size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "reading the free memory");
-    return free / 8 * 7;  // the driver needs some for stacks and for the kernels' code
+    return free / 8 * 7;  // The driver needs some for stacks and for the kernels' code.
   }
 
   DeviceMemory obtain(size_t bytes) override {

@@ -1,4 +1,4 @@
-// The CUDA back end, without any CUDA header. A build without the toolkit links absent.cpp.
+// This file opens GPUs, and includes no CUDA header. A build without the toolkit links absent.cpp.
 #pragma once
 
 #include <unistd.h>
@@ -10,16 +10,15 @@ namespace lockstep::kernels {
 struct GpuSurvey {
   int count;
   std::string why_none;
-  bool has_unusable = false;  // whether the machine has a GPU all the same
+  bool has_unusable = false;  // This is true if the machine has a GPU all the same.
 };
 
 GpuSurvey survey_gpus();
 
-// Whether NVIDIA's kernel module has made a device file for this machine's GPUs.
+// Returns whether NVIDIA's kernel module has made a device file for this machine's GPUs.
 inline bool has_gpu_device_file() { return access("/dev/nvidiactl", F_OK) == 0; }
 
-// Throws std::runtime_error if that GPU cannot be used.
-// `threads` of the host gather streamed events.
+// Throws std::runtime_error if that GPU cannot be used. The host `threads` gather streamed events.
 std::unique_ptr<Device> make_cuda_device(int index, int threads);
 
 }  // namespace lockstep::kernels

@@ -1,4 +1,3 @@
-// Look-ups in a distribution, with a thread for each.
 #include "kernels/cuda/quantiles.hpp"
 #include "kernels/cuda/runtime/ptx.cuh"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/common/metrics/quantiles.hpp"
-#include "kernels/cuda/runtime/kernel.hpp"
+#include "kernels/cuda/runtime/block_limits.hpp"
 
 namespace lockstep::kernels {
 

@@ -1,5 +1,4 @@
-// This file decides which kernel samples which Bayesian network, in what memory and on how many
-// blocks.
+// This file chooses the kernel, the memory and the number of blocks for each BNN chain.
 #include "kernels/common/bnn/kernels.hpp"
 
 #include <array>
@@ -13,31 +12,30 @@
 namespace lockstep::kernels {
 namespace {
 
-constexpr int kBnnClasses = kFloatClass + 1;
+constexpr int kBnnVariantCount = kFp32Variant + 1;
 
-bool holds(const TensorClass& largest, const BnnShape& shape) {
+bool holds(const BnnVariant& largest, const BnnShape& shape) {
   for (int l = 0; l < lesser(shape.hidden, kBnnMostHidden); ++l) {
-    if (shape.layers[l].outputs > largest.tiles * TensorClass::kTile) return false;
+    if (shape.layers[l].outputs > largest.tiles * BnnVariant::kTile) return false;
   }
   return shape.hidden >= 1 && shape.hidden <= largest.hidden &&
-         shape.layers[0].inputs < largest.groups * TensorClass::kGroup &&
-         shape.top().outputs <= TensorClass::kGroup;
+         shape.layers[0].inputs < largest.groups * BnnVariant::kGroup &&
+         shape.top().outputs <= BnnVariant::kGroup;
 }
 
-// What a chain's block needs.
-struct Needs {
-  int network_class;
+struct BlockResources {
+  int variant;
   BnnPlan plan;
   int shared_bytes;
   int scratch_bytes;
 };
 
-// The jobs of one kernel.
-struct ClassLaunch {
+// These jobs share one kernel.
+struct VariantLaunch {
   std::vector<ChainJob> jobs;
   int shared_bytes = 0;
   size_t scratch_bytes = 0;
-  int mail_width = 2;
+  int exchange_width = 2;
   size_t blocks = 0;
 };
 
@@ -49,15 +47,16 @@ class CudaBnnKernels final : public BnnKernels {
         events_(events),
         parts_(BnnParts::of(events.count).count),
         multiprocessors_(properties.multiProcessorCount),
-        shared_capacity_(static_cast<int>(properties.sharedMemPerBlockOptin) - kStaticSharedBytes),
+        shared_capacity_(max_shared_bytes(properties)),
         plans_(device),
         jobs_(device),
         scratch_(device),
-        mail_(device) {
-    const auto takes_inputs = [&](const TensorClass& largest) {
-      return events.inputs < largest.groups * TensorClass::kGroup;
+        exchange_buffer_(device) {
+    while (streams_.size() < kBnnVariantCount) streams_.push_back(make_stream());
+    const auto takes_inputs = [&](const BnnVariant& largest) {
+      return events.inputs < largest.groups * BnnVariant::kGroup;
     };
-    if (!mixed_precision || std::ranges::none_of(kTensorClasses, takes_inputs)) return;
+    if (!mixed_precision || std::ranges::none_of(kBnnVariants, takes_inputs)) return;
     BnnRecordsLaunch launch{events};
     records_ = device.allocate(launch.words() * sizeof(uint32_t));
     launch.records = reinterpret_cast<uint32_t*>(records_.get());
@@ -65,126 +64,122 @@ class CudaBnnKernels final : public BnnKernels {
   }
 
   bool uses_tensor_cores(const BnnShape& shape) const override {
-    return class_of(shape) != kFloatClass;
+    return variant_of(shape) != kFp32Variant;
   }
 
   size_t scratch_bytes(const BnnPosterior& posterior) const override {
-    return needs_of(posterior).scratch_bytes + sizeof(BnnPlan) + sizeof(ChainJob);
+    return resources_of(posterior).scratch_bytes + sizeof(BnnPlan) + sizeof(ChainJob);
   }
 
   void run(std::span<const BnnPosterior> posteriors, std::span<const ChainJob> jobs) override {
     std::vector<BnnPlan> plans;
-    std::vector<Needs> needs;
+    std::vector<BlockResources> resources;
     for (const BnnPosterior& posterior : posteriors) {
-      plans.push_back(needs.emplace_back(needs_of(posterior)).plan);
+      plans.push_back(resources.emplace_back(resources_of(posterior)).plan);
     }
-    std::array<ClassLaunch, kBnnClasses> launches;
+    std::array<VariantLaunch, kBnnVariantCount> launches;
     for (const ChainJob& job : jobs) {
-      const Needs& one = needs[job.target];
-      ClassLaunch& launch = launches.at(one.network_class);
+      const BlockResources& one = resources[job.target];
+      VariantLaunch& launch = launches.at(one.variant);
       launch.jobs.push_back(job);
       launch.shared_bytes = std::max(launch.shared_bytes, one.shared_bytes);
       launch.scratch_bytes = std::max<size_t>(launch.scratch_bytes, one.scratch_bytes);
-      launch.mail_width = std::max(launch.mail_width, one.plan.posterior.summed());
+      launch.exchange_width = std::max(launch.exchange_width, one.plan.posterior.summed());
     }
-    const int spread = share_blocks(launches, jobs.size());
-    start(launches, plans_.holding<BnnPlan>(plans), spread);
-    for (int c = 0; c < kBnnClasses; ++c) {
-      if (launches.at(c).jobs.empty()) continue;
-      check(cudaStreamSynchronize(streams_.at(c).get()), "sampling");
+    const int blocks_per_chain = assign_blocks(launches, jobs.size());
+    start(launches, plans_.holding<BnnPlan>(plans), blocks_per_chain);
+    for (int v = 0; v < kBnnVariantCount; ++v) {
+      if (launches.at(v).jobs.empty()) continue;
+      check(cudaStreamSynchronize(streams_.at(v).get()), "sampling");
     }
   }
 
  private:
-  int class_of(const BnnShape& shape) const {
-    if (!records_) return kFloatClass;
-    const auto fits = [&](const TensorClass& largest) {
+  int variant_of(const BnnShape& shape) const {
+    if (!records_) return kFp32Variant;
+    const auto fits = [&](const BnnVariant& largest) {
       return holds(largest, shape) && largest.shared_bytes() <= shared_capacity_;
     };
-    return static_cast<int>(std::ranges::find_if(kTensorClasses, fits) -
-                            std::begin(kTensorClasses));
+    return static_cast<int>(std::ranges::find_if(kBnnVariants, fits) - std::begin(kBnnVariants));
   }
 
-  Needs needs_of(const BnnPosterior& posterior) const {
-    const int network_class = class_of(posterior.shape);
-    const bool in_float32 = network_class == kFloatClass;
-    Needs needs{network_class, {posterior, FloatLayout::of(posterior.shape, in_float32)}};
-    if (!in_float32) needs.shared_bytes = kTensorClasses[network_class].shared_bytes();
-    const auto berth = [&](int floats) {
+  BlockResources resources_of(const BnnPosterior& posterior) const {
+    const int variant = variant_of(posterior.shape);
+    const bool in_float32 = variant == kFp32Variant;
+    BlockResources resources{variant, {posterior, BnnFp32Layout::of(posterior.shape, in_float32)}};
+    if (!in_float32) resources.shared_bytes = kBnnVariants[variant].shared_bytes();
+    const auto allocate = [&](int floats) {
       const int bytes = round_up<int>(floats * sizeof(float), kAllocationAlignment);
-      const bool on_chip = needs.shared_bytes + bytes <= shared_capacity_;
-      int& used = on_chip ? needs.shared_bytes : needs.scratch_bytes;
+      const bool on_chip = resources.shared_bytes + bytes <= shared_capacity_;
+      int& used = on_chip ? resources.shared_bytes : resources.scratch_bytes;
       used += bytes;
-      return Berth{on_chip, used - bytes};
+      return BufferLocation{on_chip, used - bytes};
     };
     const int state = ChainState<float>::kArrays * posterior.dimension();
-    // What each gradient uses most has the first claim on shared memory.
-    if (in_float32) needs.plan.work = berth(needs.plan.layout.floats);
-    needs.plan.state = berth(state);
-    if (in_float32) return needs;
+    // The array that a gradient uses most is placed first.
+    if (in_float32) resources.plan.work = allocate(resources.plan.layout.floats);
+    resources.plan.state = allocate(state);
+    if (in_float32) return resources;
     // Energies may use the space in which gradients are added up.
-    const TensorClass& largest = kTensorClasses[network_class];
-    const int floats = needs.plan.layout.floats;
+    const BnnVariant& largest = kBnnVariants[variant];
+    const int floats = resources.plan.layout.floats;
     const bool fits = largest.sums_at() + floats * int{sizeof(float)} <= largest.indices_at();
-    needs.plan.work = fits ? Berth{true, largest.sums_at()} : berth(floats);
-    return needs;
+    resources.plan.work = fits ? BufferLocation{true, largest.sums_at()} : allocate(floats);
+    return resources;
   }
 
-  BnnKernel opened(BnnKernel kernel) {
-    if (opened_.insert(kernel).second) {
-      check(cudaFuncSetAttribute(address_of(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                 shared_capacity_),
-            "reserving shared memory");
-    }
+  BnnKernel configured(BnnKernel kernel) {
+    if (configured_.insert(kernel).second) allow_shared_bytes(kernel, shared_capacity_);
     return kernel;
   }
 
-  size_t resident_blocks(int network_class, int shared_bytes) {
-    const void* kernel = address_of(opened(bnn_kernel(network_class)));
+  size_t resident_blocks(int variant, int shared_bytes) {
+    const void* kernel = address_of(configured(bnn_kernel(variant)));
     int blocks = 0;
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, kBnnThreads, shared_bytes),
           "reading a kernel's occupancy");
     return blocks * multiprocessors_;
   }
 
-  size_t letters_of(const ClassLaunch& launch) const {
-    return launch.jobs.size() * 2 * parts_ * launch.mail_width;
+  size_t exchange_words(const VariantLaunch& launch) const {
+    return launch.jobs.size() * 2 * parts_ * launch.exchange_width;
   }
 
   // Sets each launch's blocks, and returns how many share a chain: the fewest that leave none with
   // more parts than it must have.
-  int share_blocks(std::span<ClassLaunch> launches, size_t chains) {
-    size_t room = SIZE_MAX;
-    size_t letters = 0;
+  int assign_blocks(std::span<VariantLaunch> launches, size_t chains) {
+    size_t capacity = SIZE_MAX;
+    size_t words = 0;
     size_t scratch = 0;
-    for (int c = 0; c < kBnnClasses; ++c) {
-      ClassLaunch& launch = launches[c];
+    for (int v = 0; v < kBnnVariantCount; ++v) {
+      VariantLaunch& launch = launches[v];
       if (launch.jobs.empty()) continue;
-      const size_t resident = resident_blocks(c, launch.shared_bytes);
-      room = std::min(room, resident);
+      const size_t resident = resident_blocks(v, launch.shared_bytes);
+      capacity = std::min(capacity, resident);
       // Scratch belongs to a block, which then goes on to further jobs.
       launch.blocks = std::min(launch.jobs.size(), launch.scratch_bytes > 0 ? resident : SIZE_MAX);
-      letters += letters_of(launch);
+      words += exchange_words(launch);
       scratch += launch.blocks * launch.scratch_bytes;
     }
-    const int most = static_cast<int>(std::clamp<size_t>(room / chains, 1, parts_));
-    const int spread = divide_up(parts_, divide_up(parts_, most));
-    const size_t held = mail_.bytes() + scratch_.bytes();
-    const size_t wanted = std::max(letters * sizeof(Letter), mail_.bytes()) +
-                          std::max(spread * scratch, scratch_.bytes());
-    if (spread == 1 || (wanted > held && wanted - held > device_.free_memory() / 2)) return 1;
-    for (ClassLaunch& launch : launches) launch.blocks *= spread;
-    return spread;
+    const int max_per_chain = static_cast<int>(std::clamp<size_t>(capacity / chains, 1, parts_));
+    const int blocks_per_chain = divide_up(parts_, divide_up(parts_, max_per_chain));
+    const size_t held = exchange_buffer_.bytes() + scratch_.bytes();
+    const size_t wanted = std::max(words * sizeof(TaggedWord), exchange_buffer_.bytes()) +
+                          std::max(blocks_per_chain * scratch, scratch_.bytes());
+    if (blocks_per_chain == 1 || (wanted > held && wanted - held > device_.free_memory() / 2))
+      return 1;
+    for (VariantLaunch& launch : launches) launch.blocks *= blocks_per_chain;
+    return blocks_per_chain;
   }
 
-  void start(std::span<const ClassLaunch> launches, const BnnPlan* plans, int spread) {
+  void start(std::span<const VariantLaunch> launches, const BnnPlan* plans, int blocks_per_chain) {
     std::vector<ChainJob> jobs;
     size_t scratch = 0;
-    size_t letters = 0;
-    for (const ClassLaunch& launch : launches) {
+    size_t words = 0;
+    for (const VariantLaunch& launch : launches) {
       jobs.insert(jobs.end(), launch.jobs.begin(), launch.jobs.end());
       scratch += launch.blocks * launch.scratch_bytes;
-      if (spread > 1) letters += letters_of(launch);
+      if (blocks_per_chain > 1) words += exchange_words(launch);
     }
     BnnLaunch next{.events = events_,
                    .parts = BnnParts::of(events_.count),
@@ -192,31 +187,25 @@ class CudaBnnKernels final : public BnnKernels {
                    .plans = plans,
                    .jobs = jobs_.holding<ChainJob>(jobs),
                    .scratch = scratch_.with_room_for(scratch),
-                   .spread = spread,
-                   .mail = mail_.with_room_for<Letter>(letters)};
-    if (letters > 0) device_.clear(next.mail, letters * sizeof(Letter));
-    for (int c = 0; c < kBnnClasses; ++c) {
-      const ClassLaunch& launch = launches[c];
+                   .blocks_per_chain = blocks_per_chain,
+                   .exchange_buffer = exchange_buffer_.with_room_for<TaggedWord>(words)};
+    if (words > 0) device_.clear(next.exchange_buffer, words * sizeof(TaggedWord));
+    for (int v = 0; v < kBnnVariantCount; ++v) {
+      const VariantLaunch& launch = launches[v];
       if (launch.jobs.empty()) continue;
       next.job_count = static_cast<int>(launch.jobs.size());
       next.scratch_bytes = launch.scratch_bytes;
-      next.mail_width = spread > 1 ? launch.mail_width : 0;
-      const bool has_room =
-          c == 0 && launch.jobs.size() == jobs.size() && launch.blocks <= multiprocessors_;
-      launch_kernel(
-          opened(has_room ? roomy_bnn_kernel() : bnn_kernel(c)),
-          {launch.blocks, kBnnThreads, launch.shared_bytes, streams_.at(c).get(), spread > 1},
-          next);
+      next.exchange_width = blocks_per_chain > 1 ? launch.exchange_width : 0;
+      const bool is_one_per_sm =
+          v == 0 && launch.jobs.size() == jobs.size() && launch.blocks <= multiprocessors_;
+      launch_kernel(configured(is_one_per_sm ? one_block_bnn_kernel() : bnn_kernel(v)),
+                    {launch.blocks, kBnnThreads, launch.shared_bytes, streams_.at(v).get(),
+                     blocks_per_chain > 1},
+                    next);
       next.jobs += launch.jobs.size();
       next.scratch += launch.blocks * launch.scratch_bytes;
-      if (spread > 1) next.mail += letters_of(launch);
+      if (blocks_per_chain > 1) next.exchange_buffer += exchange_words(launch);
     }
-  }
-
-  static std::vector<CudaStream> make_streams() {
-    std::vector<CudaStream> streams;
-    while (streams.size() < kBnnClasses) streams.push_back(make_stream());
-    return streams;
   }
 
   Device& device_;
@@ -224,10 +213,10 @@ class CudaBnnKernels final : public BnnKernels {
   int parts_;
   size_t multiprocessors_;
   int shared_capacity_;
-  DeviceMemory records_;  // null without tensor cores
-  GrowingMemory plans_, jobs_, scratch_, mail_;
-  std::vector<CudaStream> streams_ = make_streams();
-  std::set<BnnKernel> opened_;
+  DeviceMemory records_;  // It is null without tensor cores.
+  GrowingMemory plans_, jobs_, scratch_, exchange_buffer_;
+  std::vector<CudaStream> streams_;
+  std::set<BnnKernel> configured_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Gaussian mixtures.
+// These kernels fit Gaussian mixtures by expectation maximisation.
 //
 // Mapping: one launch passes over every part of every mixture's events, each in a block. The next
 //          gives each mixture a block, which adds its parts, maximises and factorises.
@@ -12,16 +12,16 @@
 namespace lockstep::kernels {
 namespace {
 
-struct SharedTile : BlockTeam {
+struct GmmTile : BlockTeam {
   static constexpr int kCrew = kWarpSize;
-  static constexpr int kAbreast = kLeastMixtureTile / kCrew;
+  static constexpr int kAbreast = kMinGmmTile / kCrew;
 
   int events, rows;
 
-  __device__ SharedTile(int event_count, int row_count) : events(event_count), rows(row_count) {}
+  __device__ GmmTile(int event_count, int row_count) : events(event_count), rows(row_count) {}
 
   __device__ int size() const { return events; }
-  __device__ float& x(int row, int i) const { return on_chip<float>(0)[row * events + i]; }
+  __device__ float& x(int row, int i) const { return shared_at<float>(0)[row * events + i]; }
   __device__ float weight(int i) const { return x(rows, i); }
   __device__ float& share(int component, int i) const { return x(rows + 1 + component, i); }
 
@@ -43,12 +43,11 @@ struct SharedTile : BlockTeam {
 #pragma unroll
       for (int i = 0; i < kBlock / 2; ++i) {
         if (i >= half) continue;
-        const float given = is_upper ? terms[i] : terms[i + half];
-        terms[i] =
-            (is_upper ? terms[i + half] : terms[i]) + __shfl_xor_sync(kWholeWarp, given, half);
+        const float sent = is_upper ? terms[i] : terms[i + half];
+        terms[i] = (is_upper ? terms[i + half] : terms[i]) + __shfl_xor_sync(kFullMask, sent, half);
       }
     }
-    const float total = terms[0] + __shfl_xor_sync(kWholeWarp, terms[0], kBlock);
+    const float total = terms[0] + __shfl_xor_sync(kFullMask, terms[0], kBlock);
     if (lane_index() < kBlock) to[lane_index()] += total;
   }
 
@@ -60,8 +59,8 @@ struct SharedTile : BlockTeam {
 
 // Calls add(job, first event, end, sums) for this block's part, if it has one. The sums start at 0.
 template <class Add>
-__device__ __forceinline__ void pass_part(const MixtureLaunch& launch, Add add) {
-  const MixtureJob job = launch.jobs[launch.going[blockIdx.x / launch.parts]];
+__device__ __forceinline__ void pass_part(const GmmLaunch& launch, Add add) {
+  const MixtureJob job = launch.jobs[launch.active[blockIdx.x / launch.parts]];
   const int part = blockIdx.x % launch.parts;
   if (!job.wants_pass() || part >= job.events.parts(job.shape)) return;
   double* sums = row_of(job.scratch, part, job.shape.sums());
@@ -70,10 +69,10 @@ __device__ __forceinline__ void pass_part(const MixtureLaunch& launch, Add add) 
   add(job, part * size, part * size + lesser(size, job.events.count - part * size), sums);
 }
 
-__global__ void __launch_bounds__(kMixtureThreads) pass_mixture_parts(const MixtureLaunch launch) {
+__global__ void __launch_bounds__(kGmmThreads) pass_gmm_parts(const GmmLaunch launch) {
   pass_part(launch, [&](const MixtureJob& job, int begin, int end, double* sums) {
-    SharedTile tile(launch.tile, job.shape.padded());
-    MixturePass<SharedTile> pass(job, tile, sums);
+    GmmTile tile(launch.tile, job.shape.padded());
+    MixturePass<GmmTile> pass(job, tile, sums);
     for (int first = begin; first < end; first += tile.events) {
       BlockTeam::for_each_cell(tile.rows + 1, tile.events / 4, [&](int row, int quad) {
         const float* from = row_of(job.events.columns, row, job.events.stride()) + first;
@@ -87,20 +86,18 @@ __global__ void __launch_bounds__(kMixtureThreads) pass_mixture_parts(const Mixt
 }
 
 template <int kDimensions, Covariance kCovariance>
-__global__ void __launch_bounds__(kMixtureThreads, 4)
-    pass_narrow_parts(const MixtureLaunch launch) {
+__global__ void __launch_bounds__(kGmmThreads, 4) pass_narrow_parts(const GmmLaunch launch) {
   pass_part(launch, [](const MixtureJob& job, int begin, int end, double* sums) {
-    NarrowMixturePass<kDimensions, kCovariance>(job).add(begin, end, sums);
+    NarrowGmmPass<kDimensions, kCovariance>(job).add(begin, end, sums);
   });
 }
 
-__global__ void __launch_bounds__(kMostMixtureStepThreads)
-    step_mixtures(const MixtureLaunch launch) {
-  const MixtureJob job = launch.jobs[launch.going[blockIdx.x]];
+__global__ void __launch_bounds__(kMaxGmmStepThreads) step_gmms(const GmmLaunch launch) {
+  const MixtureJob job = launch.jobs[launch.active[blockIdx.x]];
   if (!job.wants_pass()) return;
   BlockTeam team;
   MixtureUpdate<BlockTeam> update(team, job);
-  if (launch.begins) {
+  if (launch.is_first) {
     update.begin();
   } else {
     update.step();
@@ -109,17 +106,17 @@ __global__ void __launch_bounds__(kMostMixtureStepThreads)
 
 }  // namespace
 
-Kernel<MixtureLaunch> mixture_parts_kernel(MixtureKernel kind) {
+Kernel<GmmLaunch> gmm_parts_kernel(GmmVariant kind) {
   switch (kind) {
-    case MixtureKernel::kOneQuad: return ptx::entry(pass_narrow_parts<kQuad, Covariance::kFull>);
-    case MixtureKernel::kTwoQuadsDense:
+    case GmmVariant::kOneQuad: return ptx::entry(pass_narrow_parts<kQuad, Covariance::kFull>);
+    case GmmVariant::kTwoQuadsDense:
       return ptx::entry(pass_narrow_parts<2 * kQuad, Covariance::kFull>);
-    case MixtureKernel::kTwoQuadsDiagonal:
+    case GmmVariant::kTwoQuadsDiagonal:
       return ptx::entry(pass_narrow_parts<2 * kQuad, Covariance::kDiagonal>);
-    default: return ptx::entry(pass_mixture_parts);
+    default: return ptx::entry(pass_gmm_parts);
   }
 }
 
-Kernel<MixtureLaunch> mixture_step_kernel() { return ptx::entry(step_mixtures); }
+Kernel<GmmLaunch> gmm_step_kernel() { return ptx::entry(step_gmms); }
 
 }  // namespace lockstep::kernels

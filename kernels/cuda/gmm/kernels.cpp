@@ -12,81 +12,80 @@ namespace lockstep::kernels {
 namespace {
 
 // Mixtures with one kernel and tiles of one size share a launch.
-struct TileClass {
-  MixtureKernel kernel;
+struct GmmPlan {
+  GmmVariant kernel;
   int events;
-  int shared_bytes;  // rounded up, to leave few classes
+  int shared_bytes;  // This is rounded up, so that few launches are needed.
 
-  static TileClass of(const MixtureShape& shape, const cudaDeviceProp& properties) {
-    constexpr int kUsualBytes = 55 << 10;  // four blocks then share a multiprocessor
+  static GmmPlan of(const MixtureShape& shape, const cudaDeviceProp& gpu) {
+    constexpr int kUsualBytes = 55 << 10;  // Four blocks then share a multiprocessor.
     constexpr int kStep = kUsualBytes / 4;
-    const int most = most_shared_bytes(properties);
+    const int limit = max_shared_bytes(gpu);
     const auto bytes_of = [&](int floats) {
       const int bytes = floats * static_cast<int>(sizeof(float));
-      return std::max(bytes, std::min(round_up(bytes, kStep), most));
+      return std::max(bytes, std::min(round_up(bytes, kStep), limit));
     };
     const int rows = shape.padded() + 1 + shape.components;
     const int narrow_bytes =
         bytes_of(shape.components * shape.table_size() +
-                 std::max(rows * kNarrowRow, shape.matrix_size() * (kMixtureThreads + 1)));
-    if (shape.dimensions <= kMostNarrowDimensions && shape.components <= kMostNarrowComponents &&
-        narrow_bytes <= most) {
-      using enum MixtureKernel;
-      const MixtureKernel two_quads = shape.is_dense() ? kTwoQuadsDense : kTwoQuadsDiagonal;
+                 std::max(rows * kNarrowRow, shape.matrix_size() * (kGmmThreads + 1)));
+    if (shape.dimensions <= kMaxNarrowDimensions && shape.components <= kMaxNarrowComponents &&
+        narrow_bytes <= limit) {
+      using enum GmmVariant;
+      const GmmVariant two_quads = shape.is_dense() ? kTwoQuadsDense : kTwoQuadsDiagonal;
       return {shape.quads() == 1 ? kOneQuad : two_quads, kNarrowTile, narrow_bytes};
     }
     int events = MixtureEvents::kPadding;
-    while (events > kLeastMixtureTile && bytes_of(events * rows) > kUsualBytes) events /= 2;
-    return {MixtureKernel::kGeneral, events, bytes_of(events * rows)};
+    while (events > kMinGmmTile && bytes_of(events * rows) > kUsualBytes) events /= 2;
+    return {GmmVariant::kGeneral, events, bytes_of(events * rows)};
   }
 
-  auto operator<=>(const TileClass&) const = default;
+  auto operator<=>(const GmmPlan&) const = default;
 };
 
 }  // namespace
 
 void cuda::fit_gmms(Device& device, std::span<const MixtureJob> jobs, const StopSignal& stop) {
-  const cudaDeviceProp& properties = gpu_properties(device);
-  std::vector<int> going(jobs.size());
-  std::iota(going.begin(), going.end(), 0);
-  const auto class_of = [&](int i) { return TileClass::of(jobs[i].shape, properties); };
-  std::ranges::stable_sort(going, {}, class_of);
+  const cudaDeviceProp& gpu = gpu_properties(device);
+  std::vector<int> active(jobs.size());
+  std::iota(active.begin(), active.end(), 0);
+  const auto plan_of = [&](int i) { return GmmPlan::of(jobs[i].shape, gpu); };
+  std::ranges::stable_sort(active, {}, plan_of);
   GrowingMemory memory(device);
-  auto* table = memory.with_room_for(jobs.size_bytes() + going.size() * sizeof(int));
+  auto* table = memory.with_room_for(jobs.size_bytes() + active.size() * sizeof(int));
   auto* list = reinterpret_cast<int*>(table + jobs.size_bytes());
   device.upload(table, jobs.data(), jobs.size_bytes());
-  MixtureLaunch launch{reinterpret_cast<const MixtureJob*>(table), list};
-  int most_passes = 0;
-  int most_sums = 0;
+  GmmLaunch launch{reinterpret_cast<const MixtureJob*>(table), list};
+  int max_passes = 0;
+  int max_sums = 0;
   for (const MixtureJob& job : jobs) {
     launch.parts = std::max(launch.parts, job.events.parts(job.shape));
-    most_passes = std::max(most_passes, job.until_pass);
-    most_sums = std::max(most_sums, job.shape.sums());
+    max_passes = std::max(max_passes, job.until_pass);
+    max_sums = std::max(max_sums, job.shape.sums());
   }
 
-  for (bool begins = true; !going.empty() && !stop.raised(); begins = false) {
-    device.upload(list, going.data(), going.size() * sizeof(int));
-    std::map<TileClass, size_t> counts;
-    for (const int i : going) ++counts[class_of(i)];
-    for (const auto& [tiles, count] : counts) {
-      allow_shared_bytes(mixture_parts_kernel(tiles.kernel), properties, tiles.shared_bytes,
-                         "this mixture");
+  for (bool is_first = true; !active.empty() && !stop.raised(); is_first = false) {
+    device.upload(list, active.data(), active.size() * sizeof(int));
+    std::map<GmmPlan, size_t> counts;
+    for (const int i : active) ++counts[plan_of(i)];
+    for (const auto& [plan, count] : counts) {
+      require_shared_bytes(gmm_parts_kernel(plan.kernel), gpu, plan.shared_bytes, "this mixture");
     }
-    const Grid each{going.size(),
-                    std::min(round_up(most_sums, kMixtureThreads), kMostMixtureStepThreads)};
-    if (begins) launch_kernel(mixture_step_kernel(), each, {launch.jobs, list, 0, 0, true});
-    for (int round = 0; round < std::min(kRoundsBetweenLooks, most_passes); ++round) {
+    const LaunchConfig step_grid{active.size(),
+                                 std::min(round_up(max_sums, kGmmThreads), kMaxGmmStepThreads)};
+    if (is_first) launch_kernel(gmm_step_kernel(), step_grid, {launch.jobs, list, 0, 0, true});
+    for (int round = 0; round < std::min(kStepsPerPoll, max_passes); ++round) {
       const int* first = list;
-      for (const auto& [tiles, count] : counts) {
-        launch_kernel(mixture_parts_kernel(tiles.kernel),
-                      {count * launch.parts, kMixtureThreads, tiles.shared_bytes},
-                      {launch.jobs, first, launch.parts, tiles.events});
+      for (const auto& [plan, count] : counts) {
+        launch_kernel(gmm_parts_kernel(plan.kernel),
+                      {count * launch.parts, kGmmThreads, plan.shared_bytes},
+                      {launch.jobs, first, launch.parts, plan.events});
         first += count;
       }
-      launch_kernel(mixture_step_kernel(), each, launch);
+      launch_kernel(gmm_step_kernel(), step_grid, launch);
     }
     const auto progress = fetch_progress(device, jobs.front().progress, jobs.size());
-    std::erase_if(going, [&](int i) { return !jobs[i].wants_pass(progress[i]); });
+    std::erase_if(active, [&](int i) { return !jobs[i].wants_pass(progress[i]); });
   }
 }
 

@@ -3,31 +3,30 @@
 
 #include "kernels/common/gmm/job.hpp"
 #include "kernels/cuda/runtime/block_limits.hpp"
-#include "kernels/cuda/runtime/kernel.hpp"
 
 namespace lockstep::kernels {
 
-constexpr int kMixtureThreads = 128;
-constexpr int kMostMixtureStepThreads = 512;
-constexpr int kLeastMixtureTile = 128;
+constexpr int kGmmThreads = 128;
+constexpr int kMaxGmmStepThreads = 512;
+constexpr int kMinGmmTile = 128;
 
 // Mixtures up to these sizes have kernels that keep the dimensions in registers.
-constexpr int kMostNarrowDimensions = 2 * kQuad;
-constexpr int kMostNarrowComponents = 32;
-constexpr int kNarrowTile = 4 * kMixtureThreads;
-constexpr int kNarrowRow = kNarrowTile + 4;  // so that components fall on different banks
+constexpr int kMaxNarrowDimensions = 2 * kQuad;
+constexpr int kMaxNarrowComponents = 32;
+constexpr int kNarrowTile = 4 * kGmmThreads;
+constexpr int kNarrowRow = kNarrowTile + 4;  // The 4 put components in different banks.
 
-enum class MixtureKernel : int { kGeneral, kOneQuad, kTwoQuadsDense, kTwoQuadsDiagonal };
+enum class GmmVariant : int { kGeneral, kOneQuad, kTwoQuadsDense, kTwoQuadsDiagonal };
 
-struct MixtureLaunch {
+struct GmmLaunch {
   const MixtureJob* jobs;
-  const int* going;
-  int parts;  // the most that a job has
-  int tile;   // events
-  bool begins;
+  const int* active;
+  int parts;  // No job has more parts.
+  int tile;   // in events
+  bool is_first;
 };
 
-Kernel<MixtureLaunch> mixture_parts_kernel(MixtureKernel kind);
-Kernel<MixtureLaunch> mixture_step_kernel();
+Kernel<GmmLaunch> gmm_parts_kernel(GmmVariant kind);
+Kernel<GmmLaunch> gmm_step_kernel();
 
 }  // namespace lockstep::kernels

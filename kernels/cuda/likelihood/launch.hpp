@@ -5,17 +5,16 @@
 #include "kernels/common/likelihood/posterior.hpp"
 #include "kernels/common/likelihood/toys.hpp"
 #include "kernels/cuda/runtime/block_limits.hpp"
-#include "kernels/cuda/runtime/kernel.hpp"
 
 namespace lockstep::kernels {
 
-constexpr int kMostFitThreads = 128;
-constexpr int kFitEventsOfThread = 4;
-constexpr int kFitSumsOfWarp = 16;  // its lanes share them, to leave room for more warps
+constexpr int kMaxFitThreads = 128;
+constexpr int kFitEventsPerThread = 4;
+constexpr int kFitSumsPerWarp = 16;  // Lanes share them, to leave room for more warps.
 
-// A warp's shared memory: its sums, and its events' values of each PDF.
+// A warp's shared memory holds its sums, and its events' values of each PDF.
 LOCKSTEP_PORTABLE int fit_warp_bytes(int sums, int pdfs) {
-  const int numbers = sums * kFitSumsOfWarp + pdfs * kFitEventsOfThread * kWarpSize;
+  const int numbers = sums * kFitSumsPerWarp + pdfs * kFitEventsPerThread * kWarpSize;
   return numbers * static_cast<int>(sizeof(double));
 }
 
@@ -26,19 +25,19 @@ LOCKSTEP_PORTABLE int fit_shared_bytes(const Formula& formula, int threads) {
          static_cast<int>(digest);
 }
 
-// Launches name the jobs that still go on.
-struct FitLaunch {
+// `active` lists the jobs that have not ended.
+struct LikelihoodLaunch {
   const Formula* formula;
   const FitJob* jobs;
-  const int* going;
-  int parts;           // the most that a job has
+  const int* active;
+  int parts;           // No job has more parts.
   Density* densities;  // [job]
   double* sums;        // [job][parts][sum]
-  bool begins;
-  int first_part = 0;  // of a launch for one job
+  bool is_first;
+  int first_part = 0;  // A launch for one job may skip parts.
 };
 
-struct FitChainsLaunch {
+struct LikelihoodChainsLaunch {
   const Formula* formula;
   FitPosterior posterior;
   const ChainJob* jobs;
@@ -51,12 +50,12 @@ struct ToyLaunch {
   const Formula* formula;
   const ToySource* source;
   const ToyJob* jobs;
-  int blocks_of_job;
+  int blocks_per_job;
 };
 
-Kernel<FitLaunch> fit_parts_kernel();  // a block for each part of each job
-Kernel<FitLaunch> fit_step_kernel();   // a block for each job
-Kernel<FitChainsLaunch> fit_chains_kernel();
+Kernel<LikelihoodLaunch> fit_parts_kernel();  // It takes a block for each part of each job.
+Kernel<LikelihoodLaunch> fit_step_kernel();   // It takes a block for each job.
+Kernel<LikelihoodChainsLaunch> fit_chains_kernel();
 Kernel<ToyLaunch> toy_kernel();
 
 }  // namespace lockstep::kernels

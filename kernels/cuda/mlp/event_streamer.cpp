@@ -56,13 +56,11 @@ void write_records(const RecordsLaunch& launch, const Device& device) {
   launch_kernel(records_kernel(), {8 * device.parallelism(), 256}, launch);
 }
 
-EventStreamer::EventStreamer(Device& device, const MlpProblem& problem, int threads)
+EventStreamer::EventStreamer(Device& device, const MlpProblem& problem)
     : device_(device),
       problem_(problem),
-      threads_(threads),
       capacity_(buffer_capacity(device, problem)),
       staging_(allocate_pinned(capacity_ * floats_per_event(problem.train) * sizeof(float))) {
-  check(cudaGetDevice(&gpu_), "asking for the GPU");
   const size_t floats = floats_per_event(problem.train) * sizeof(float);
   for (Buffer& buffer : buffers_) {
     buffer.floats = device.allocate(capacity_ * floats);
@@ -113,7 +111,7 @@ EventView EventStreamer::send_training(const Shuffle& shuffle, IndexRange positi
   auto* inputs = reinterpret_cast<float*>(staging_.get());
   float* targets = row_of(inputs, count, all.input_count);
   float* weights = row_of(targets, count, all.target_count);
-#pragma omp parallel for num_threads(threads_) if (count > 4096)
+#pragma omp parallel for num_threads(device_.properties().host_threads) if (count > 4096)
   for (int row = 0; row < count; ++row) {
     const int event = shuffle.event_at(positions.begin + row);
     std::copy_n(row_of(all.inputs, event, all.input_count), all.input_count,
@@ -142,7 +140,8 @@ EventView EventStreamer::send_validation(IndexRange events, const Buffer& buffer
 }
 
 void EventStreamer::send(const float* from, size_t count, const Buffer& buffer) const {
-  check(cudaSetDevice(gpu_), "opening the GPU");  // Each host thread has its own current GPU.
+  check(cudaSetDevice(device_.properties().index),
+        "opening the GPU");  // Each host thread has its own current GPU.
   copy_to_gpu(buffer.floats.get(), from, count * sizeof(float), stream_);
 }
 

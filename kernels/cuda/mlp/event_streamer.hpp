@@ -20,7 +20,7 @@ void write_records(const RecordsLaunch& launch, const Device& device);
 class EventStreamer {
  public:
   // The problem's training events and validation inputs are in host memory.
-  EventStreamer(Device& device, const MlpProblem& problem, int threads);
+  EventStreamer(Device& device, const MlpProblem& problem);
 
   // A batch that starts in a window is sent whole with it, so it may have half of a buffer.
   int longest_batch() const {
@@ -46,8 +46,6 @@ class EventStreamer {
 
   Device& device_;
   const MlpProblem& problem_;
-  int threads_;
-  int gpu_ = 0;
   int capacity_;  // in events per buffer
   Buffer buffers_[2];
   PinnedMemory staging_;

@@ -1,4 +1,4 @@
-// Shares a population out between the block kernels and cuBLAS, and brings the events to both.
+// This file trains MLPs on a GPU, in blocks or through cuBLAS, and brings the events to both.
 #include "kernels/common/mlp/kernels.hpp"
 
 #include <algorithm>
@@ -12,6 +12,8 @@
 #include "kernels/cuda/mlp/block_trainer.hpp"
 #include "kernels/cuda/mlp/cublas/trainer.hpp"
 #include "kernels/cuda/mlp/event_streamer.hpp"
+#include "kernels/cuda/mlp/select_kernel.hpp"
+#include "kernels/cuda/mlp/tensor_core/plan.hpp"
 
 namespace lockstep::kernels {
 namespace {
@@ -25,52 +27,24 @@ float delta_scale_of(const MlpProblem& problem) {
   return std::exp2(std::floor(std::log2(kUnitDelta / problem.largest_weight)));
 }
 
-// Jobs that see the events in the same order.
-struct Cohort {
-  Key key;
-  int epoch;
-  std::vector<MlpJob> jobs;
-
-  Shuffle shuffle(const MlpProblem& problem) const {
-    return Shuffle::of_epoch(key, epoch, problem.train.count);
-  }
-};
-
-class Cohorts {
- public:
-  void add(const MlpJob& job, int epoch) {
-    const Key key = job.recipe.key;
-    const auto entry = cohorts_.try_emplace({epoch, key.low, key.high}, Cohort{key, epoch}).first;
-    entry->second.jobs.push_back(job);
-  }
-
-  template <class Visit>
-  void for_each(Visit visit) const {
-    for (const auto& [name, cohort] : cohorts_) visit(cohort);
-  }
-
-  bool empty() const { return cohorts_.empty(); }
-
- private:
-  std::map<std::tuple<int, uint32_t, uint32_t>, Cohort> cohorts_;
-};
+// Jobs with the same epoch and random key see the events in the same order, and share one transfer.
+using JobsByOrder = std::map<std::tuple<int, uint32_t, uint32_t>, std::vector<MlpJob>>;
 
 class CudaMlpKernels final : public MlpKernels {
  public:
-  CudaMlpKernels(Device& device, const cudaDeviceProp& properties, const MlpProblem& problem,
-                 int threads)
+  CudaMlpKernels(Device& device, const MlpProblem& problem)
       : device_(device),
+        gpu_(gpu_properties(device)),
         problem_(problem),
-        scheduler_(properties, problem_),
         launch_{.problem = problem,
                 .window = Window::whole(problem),
-                .shared_capacity = scheduler_.shared_capacity(),
+                .shared_capacity = max_shared_bytes(gpu_),
                 .record = RecordLayout::of(problem.train),
                 .delta_scale = delta_scale_of(problem)},
         blocks_(device),
-        large_({problem_, launch_.delta_scale, properties.multiProcessorCount}) {
+        cublas_(gpu_.multiProcessorCount) {
     if (problem.streamed) {
-      streamer_ = std::make_unique<EventStreamer>(device, problem_, threads);
+      streamer_ = std::make_unique<EventStreamer>(device, problem_);
     } else if (problem.mixed_precision) {
       launch_.train_records = make_records(problem.train);
       launch_.validation_records = make_records(problem.validation);
@@ -78,11 +52,13 @@ class CudaMlpKernels final : public MlpKernels {
   }
 
   size_t scratch_floats(const Shape& shape, int batch_size) const override {
-    size_t floats = dense_scratch_floats<kCudaChunkRows>(shape);  // which inspect always needs
-    if (scheduler_.is_large(shape, batch_size)) {
-      floats = std::max(floats, LargeNetwork::scratch_floats(problem_, shape, batch_size));
+    size_t floats = dense_scratch_floats<kCudaChunkRows>(shape);  // inspect() always needs this.
+    // Whether a network goes through cuBLAS depends on no other setting than its batch size.
+    const KernelPlan plan = select_kernel(shape, {.batch_size = batch_size}, problem_, gpu_);
+    if (std::holds_alternative<CublasPlan>(plan)) {
+      floats = std::max(floats, CublasTrainer::scratch_floats(problem_, shape, batch_size));
     } else if (problem_.mixed_precision) {
-      floats = std::max(floats, tile_scratch_floats(shape));
+      floats = std::max(floats, tensor_core_scratch_floats(shape));
     }
     return kCarriedFloats + floats;
   }
@@ -92,7 +68,7 @@ class CudaMlpKernels final : public MlpKernels {
   }
 
   std::string describe(const MlpJob& job) const override {
-    return scheduler_.is_large(job.shape, job.recipe.batch_size) ? "cuBLAS" : "a block each";
+    return kernel_name(select_kernel(job.shape, job.recipe, problem_, gpu_));
   }
 
   void initialise(std::span<const MlpJob> jobs) override {
@@ -104,27 +80,29 @@ class CudaMlpKernels final : public MlpKernels {
       blocks_.run_once(inspect_kernel(), jobs, launch_);
       return;
     }
-    Cohorts cohorts;
-    for (const MlpJob& job : jobs) cohorts.add(job, 0);
-    cohorts.for_each([&](const Cohort& cohort) {
+    JobsByOrder groups;
+    for (const MlpJob& job : jobs)
+      groups[{0, job.recipe.key.low, job.recipe.key.high}].push_back(job);
+    for (const auto& [order, group] : groups) {
+      const Shuffle shuffle = Shuffle::of_epoch(group[0].recipe.key, 0, problem_.train.count);
       MlpLaunch launch = launch_;
-      launch.problem.train = streamer_->send_first(cohort.shuffle(problem_),
-                                                   std::min(kProbeEvents, problem_.train.count));
-      blocks_.run_once(inspect_kernel(), cohort.jobs, launch);
-    });
+      launch.problem.train =
+          streamer_->send_first(shuffle, std::min(kProbeEvents, problem_.train.count));
+      blocks_.run_once(inspect_kernel(), group, launch);
+    }
   }
 
   // Trains the jobs that the host must take from epoch to epoch, and loads the others. Returns
   // whether start() has any to launch.
   bool begin(std::span<const MlpJob> jobs, const StopSignal& stop) {
-    large_.keep_only(jobs);
+    cublas_.keep_only(jobs);
     if (streamer_) {
       train_streamed(jobs, stop);
       return false;
     }
-    const Shares shares = share_out(jobs);
-    train_large(shares.large, stop);
-    blocks_.load(scheduler_.timetable(shares.others), launch_);
+    const LaunchPlan plan = plan_launches(jobs, problem_, gpu_);
+    train_with_cublas(plan.cublas_jobs, stop);
+    blocks_.load(plan, launch_);
     return true;
   }
 
@@ -134,24 +112,7 @@ class CudaMlpKernels final : public MlpKernels {
   }
 
  private:
-  struct Shares {
-    std::vector<MlpJob> large;
-    std::vector<const MlpJob*> others;
-  };
-
-  Shares share_out(std::span<const MlpJob> jobs) const {
-    Shares shares;
-    for (const MlpJob& job : jobs) {
-      if (scheduler_.is_large(job.shape, job.recipe.batch_size)) {
-        shares.large.push_back(job);
-      } else {
-        shares.others.push_back(&job);
-      }
-    }
-    return shares;
-  }
-
-  // The epoch that the job wants next, if any.
+  // Returns the epoch that the job needs next, or nothing if it has ended.
   std::optional<int> next_epoch(MlpJob job) const {
     Progress progress{};
     device_.download(&progress, job.progress, sizeof progress);
@@ -159,43 +120,43 @@ class CudaMlpKernels final : public MlpKernels {
     return wants_epoch(job) ? std::optional(progress.epoch) : std::nullopt;
   }
 
-  // A few at a time and to their ends, so that an interruption finds the earlier ones finished.
-  void train_large(const std::vector<MlpJob>& jobs, const StopSignal& stop) {
+  // Trains a few jobs at a time to their ends, so an interruption finds the earlier ones finished.
+  void train_with_cublas(const std::vector<MlpJob>& jobs, const StopSignal& stop) {
     std::vector<MlpJob> active;
     for (auto waiting = jobs.begin(); !stop.raised();) {
       std::erase_if(active, [&](const MlpJob& job) { return !next_epoch(job); });
-      for (; waiting != jobs.end() && active.size() < LargeTrainer::kSideBySide; ++waiting) {
+      for (; waiting != jobs.end() && active.size() < CublasTrainer::kMaxConcurrent; ++waiting) {
         if (next_epoch(*waiting)) active.push_back(*waiting);
       }
       if (active.empty()) return;
-      large_.run_window(active, launch_);
+      cublas_.run_window(active, launch_);
     }
   }
 
   void train_streamed(std::span<const MlpJob> jobs, const StopSignal& stop) {
     while (!stop.raised()) {
-      Cohorts cohorts;
+      JobsByOrder groups;
       for (const MlpJob& job : jobs) {
-        if (const std::optional<int> epoch = next_epoch(job)) cohorts.add(job, *epoch);
+        const std::optional<int> epoch = next_epoch(job);
+        if (epoch) groups[{*epoch, job.recipe.key.low, job.recipe.key.high}].push_back(job);
       }
-      if (cohorts.empty()) return;
-      cohorts.for_each([&](const Cohort& cohort) {
-        if (!stop.raised()) stream_epoch(cohort);
-      });
+      if (groups.empty()) return;
+      for (const auto& [order, group] : groups) {
+        if (!stop.raised()) stream_epoch(group, std::get<0>(order));
+      }
     }
   }
 
-  void stream_epoch(const Cohort& cohort) {
-    const Shares shares = share_out(cohort.jobs);
+  void stream_epoch(std::span<const MlpJob> jobs, int epoch) {
     int longest = 1;
-    for (const MlpJob& job : cohort.jobs) {
-      longest = std::max(longest, job.recipe.batch_size);
-    }
-    blocks_.load(scheduler_.timetable(shares.others), launch_);
-    streamer_->send_epoch(cohort.shuffle(problem_), longest, launch_, [&](const MlpLaunch& launch) {
+    for (const MlpJob& job : jobs) longest = std::max(longest, job.recipe.batch_size);
+    const LaunchPlan plan = plan_launches(jobs, problem_, gpu_);
+    blocks_.load(plan, launch_);
+    const Shuffle shuffle = Shuffle::of_epoch(jobs[0].recipe.key, epoch, problem_.train.count);
+    streamer_->send_epoch(shuffle, longest, launch_, [&](const MlpLaunch& launch) {
       blocks_.start(launch);
-      large_.run_window(shares.large, launch);
-      BlockTrainer::await({&blocks_}, NeverStop());
+      cublas_.run_window(plan.cublas_jobs, launch);
+      BlockTrainer::wait({&blocks_}, NeverStop());
     });
   }
 
@@ -207,13 +168,13 @@ class CudaMlpKernels final : public MlpKernels {
   }
 
   Device& device_;
+  const cudaDeviceProp& gpu_;
   MlpProblem problem_;
-  Scheduler scheduler_;
   MlpLaunch launch_;
   BlockTrainer blocks_;
-  LargeTrainer large_;
+  CublasTrainer cublas_;
   std::vector<DeviceMemory> records_;
-  std::unique_ptr<EventStreamer> streamer_;  // unless the events are on the device
+  std::unique_ptr<EventStreamer> streamer_;  // It is null if the events are on the device.
 };
 
 }  // namespace
@@ -221,27 +182,26 @@ class CudaMlpKernels final : public MlpKernels {
 // Events may take half of the memory, which leaves the networks room to keep the GPU busy.
 bool cuda::should_stream(const Device& device, const MlpProblem& problem) {
   const size_t events = static_cast<size_t>(problem.train.count) + problem.validation.count;
-  return events > 2 * kFewestInAWindow &&
+  return events > 2 * kMinWindowEvents &&
          events * bytes_per_event(problem) > device.free_memory() / 2;
 }
 
 std::unique_ptr<MlpKernels> cuda::make_mlp_kernels(Device& device, const MlpProblem& problem) {
-  return std::make_unique<CudaMlpKernels>(device, gpu_properties(device), problem,
-                                          device.properties().host_threads);
+  return std::make_unique<CudaMlpKernels>(device, problem);
 }
 
-// All are loaded before any starts, as a copy to the device waits for the kernels that run.
-void cuda::train_mlps(Device& /*device*/, std::span<const MlpShare> shares,
+// All jobs are uploaded before any starts, as a copy to the device waits for running kernels.
+void cuda::train_mlps(Device& /*device*/, std::span<const MlpShare> groups,
                       const StopSignal& stop) {
   std::vector<CudaMlpKernels*> loaded;
-  for (const MlpShare& share : shares) {
-    auto& kernels = dynamic_cast<CudaMlpKernels&>(*share.kernels);
-    if (kernels.begin(share.jobs, stop)) loaded.push_back(&kernels);
+  for (const MlpShare& group : groups) {
+    auto& kernels = dynamic_cast<CudaMlpKernels&>(*group.kernels);
+    if (kernels.begin(group.jobs, stop)) loaded.push_back(&kernels);
   }
   if (stop.raised()) return;
   std::vector<BlockTrainer*> running(loaded.size());
   std::ranges::transform(loaded, running.begin(), &CudaMlpKernels::start);
-  BlockTrainer::await(running, stop);
+  BlockTrainer::wait(running, stop);
 }
 
 }  // namespace lockstep::kernels

@@ -4,28 +4,20 @@
 
 #include <vector>
 
-#include "kernels/cuda/runtime/block_limits.hpp"
-#include "kernels/cuda/runtime/kernel.hpp"
 #include "kernels/cuda/runtime/runtime.hpp"
 
 namespace lockstep::kernels {
 
-constexpr int kRoundsBetweenLooks = 8;
-
-inline int most_shared_bytes(const cudaDeviceProp& properties) {
-  return static_cast<int>(properties.sharedMemPerBlockOptin) - kStaticSharedBytes;
-}
+constexpr int kStepsPerPoll = 8;
 
 template <class Argument>
-void allow_shared_bytes(Kernel<Argument> kernel, const cudaDeviceProp& properties, int bytes,
-                        const char* whose) {
-  const int most = most_shared_bytes(properties);
-  if (bytes > most) {
-    throw std::runtime_error(std::string(whose) + " is too large for the shared memory of " +
-                             properties.name + ". Use --device cpu.");
+void require_shared_bytes(Kernel<Argument> kernel, const cudaDeviceProp& gpu, int bytes,
+                          const std::string& what) {
+  if (bytes > max_shared_bytes(gpu)) {
+    throw std::runtime_error(what + " is too large for the shared memory of " + gpu.name +
+                             ". Use --device cpu.");
   }
-  check(cudaFuncSetAttribute(address_of(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize, most),
-        "reserving shared memory");
+  allow_shared_bytes(kernel, max_shared_bytes(gpu));
 }
 
 // The jobs' progress lies side by side in one allocation, so one copy fetches it all.

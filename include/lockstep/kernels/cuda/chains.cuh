@@ -1,4 +1,4 @@
-// Markov chains on a GPU, for any target. Include it in a .cu file.
+// This header runs Markov chains on a GPU, for any target. Include it in a .cu file.
 //
 // Mapping: a chain has a thread if its target's functions take no team, and else a block.
 // Layout:  the chains' states lie one after another in global memory.
@@ -47,8 +47,9 @@ RunChains chains_on_gpu(Target target, Device& device) {
     constexpr int kTeamThreads = 256;
     const int count = static_cast<int>(jobs.size());
     const int stride = ChainState<Real>::kArrays * jobs.front().dimension;
-    const Grid grid = SerialTarget<Target> ? Grid{(jobs.size() - 1) / kWarpSize + 1, kWarpSize}
-                                           : Grid{jobs.size(), kTeamThreads};
+    const LaunchConfig grid = SerialTarget<Target>
+                                  ? LaunchConfig{(jobs.size() - 1) / kWarpSize + 1, kWarpSize}
+                                  : LaunchConfig{jobs.size(), kTeamThreads};
     launch_kernel(ptx::entry(run_target_chains<Target>), grid,
                   {target, table->holding(jobs), count,
                    states->with_room_for<Real>(jobs.size() * stride), stride});

@@ -1,4 +1,5 @@
-// Networks chosen to reach every GPU kernel. kernels/schedule_test.cpp pins which takes which.
+// These networks reach every GPU kernel. tests/kernels/launch_plan_test.cpp checks which gets
+// which.
 #include "tests/support/reference/compare_mlp.hpp"
 
 namespace lockstep::test {
@@ -16,14 +17,14 @@ Changes operator+(Changes changes, const Changes& more) {
 Changes sgd() { return {{"optimizer", "sgd"}, {"learning_rate", 0.02}}; }
 Changes regularised() { return {{"dropout", 0.2}, {"weight_decay", 0.5}}; }
 
-// Every network under every recipe, with the activations in turn.
+// Returns every network under every setting, with the activations in turn.
 std::vector<Changes> crossed(const std::vector<Layers>& networks,
-                             const std::vector<Changes>& recipes, const Changes& common) {
+                             const std::vector<Changes>& settings, const Changes& common) {
   std::vector<Changes> cases;
   for (const Layers& hidden : networks) {
-    for (const Changes& recipe : recipes) {
+    for (const Changes& setting : settings) {
       const char* activation = kActivations.at(cases.size() % kActivations.size());
-      cases.push_back(Changes{{"hidden", hidden}, {"activation", activation}} + common + recipe);
+      cases.push_back(Changes{{"hidden", hidden}, {"activation", activation}} + common + setting);
     }
   }
   return cases;
@@ -31,7 +32,7 @@ std::vector<Changes> crossed(const std::vector<Layers>& networks,
 
 class GpuPaths : public AgainstReference {
  protected:
-  // The float32 model's score on the host, against the one from the validation kernel.
+  // Compares the float32 model's score on the host with the one from the validation kernel.
   void expect_true_scores(const Problem& problem, const std::vector<Changes>& cases) const {
     const Events events = make_events(problem);
     const std::string loss = problem.classes == 0 ? "rmse" : "log_loss";
@@ -79,7 +80,7 @@ TEST_P(GpuPaths, EveryCornerOfALayerAgrees) {
   check({.inputs = 81, .classes = 3, .train = 70}, crossed(networks, {{}}, {{"batch_size", 64}}));
 }
 
-TEST_P(GpuPaths, EveryChunkSizeAndPlaceOfStateAgrees) {
+TEST_P(GpuPaths, EveryChunkSizeAndLocationOfStateAgrees) {
   const std::vector<Changes> batches{
       {{"batch_size", 16}}, {{"batch_size", 30}}, {{"batch_size", 64}}, {{"batch_size", 150}}};
   const std::vector<Layers> networks{{20}, {64, 32}, {100, 50}, {112, 128}};
@@ -93,32 +94,32 @@ TEST_P(GpuPaths, EveryKernelHasTheKinkedActivations) {
 }
 
 TEST_P(GpuPaths, EventsTooWideForASecondBufferAgree) {
-  const std::vector<Changes> recipes{{{"batch_size", 40}}, sgd() + Changes{{"batch_size", 70}}};
-  check({.inputs = 512, .classes = 3, .train = 90}, crossed({{64, 17}}, recipes, {}));
+  const std::vector<Changes> settings{{{"batch_size", 40}}, sgd() + Changes{{"batch_size", 70}}};
+  check({.inputs = 512, .classes = 3, .train = 90}, crossed({{64, 17}}, settings, {}));
 }
 
 TEST_P(GpuPaths, WeightsOffTheChipAgree) {
-  const std::vector<Changes> recipes{{{"batch_size", 40}}, sgd() + regularised()};
-  check({.inputs = 512, .classes = 3, .train = 50}, crossed({{100, 17}}, recipes, {}));
-  check({.classes = 0, .targets = 2, .train = 50}, crossed({{2000}}, recipes, {}));
+  const std::vector<Changes> settings{{{"batch_size", 40}}, sgd() + regularised()};
+  check({.inputs = 512, .classes = 3, .train = 50}, crossed({{100, 17}}, settings, {}));
+  check({.classes = 0, .targets = 2, .train = 50}, crossed({{2000}}, settings, {}));
 }
 
 TEST_P(GpuPaths, OnlineTrainingInRegistersAgrees) {
   const Changes online = sgd() + Changes{{"batch_size", 1}, {"epochs", 1}};
-  const std::vector<Changes> recipes{{}, regularised() + Changes{{"loss", "squared_error"}}};
+  const std::vector<Changes> settings{{}, regularised() + Changes{{"loss", "squared_error"}}};
   for (const int inputs : {4, 5, 13, 24, 35, 64}) {
     check({.inputs = inputs, .classes = inputs % 2 * 2, .train = 37, .validation = 35},
-          crossed({{9}, {16}, {17}, {40}}, recipes, online));
+          crossed({{9}, {16}, {17}, {40}}, settings, online));
   }
   check({.inputs = 21, .classes = 3, .train = 37, .validation = 35},
-        crossed({{5}, {33, 8}, {16, 40, 3}}, recipes, online));
+        crossed({{5}, {33, 8}, {16, 40, 3}}, settings, online));
 }
 
 TEST_P(GpuPaths, OnlineTrainingInSharedMemoryAgrees) {
-  const std::vector<Changes> recipes{regularised(), sgd() + Changes{{"momentum", 0.5}}, sgd()};
+  const std::vector<Changes> settings{regularised(), sgd() + Changes{{"momentum", 0.5}}, sgd()};
   const Changes online{{"batch_size", 1}, {"epochs", 1}};
   check({.classes = 4, .train = 37, .validation = 35},
-        crossed({{}, {70}, {17, 33, 1}}, recipes, online));
+        crossed({{}, {70}, {17, 33, 1}}, settings, online));
   check({.inputs = 600, .classes = 0, .targets = 2, .train = 20, .validation = 9},
         crossed({{3}}, {{}, {{"optimizer", "sgd"}, {"learning_rate", 1e-3}}}, online));
 }
@@ -142,14 +143,14 @@ TEST_P(GpuPaths, NetworksThatShareAWarpScoreAsTheyDoAlone) {
 }
 
 TEST_P(GpuPaths, NetworksThroughCublasAgree) {
-  const std::vector<Changes> recipes{{}, sgd() + regularised() + Changes{{"momentum", 0.5}}};
+  const std::vector<Changes> settings{{}, sgd() + regularised() + Changes{{"momentum", 0.5}}};
   const Changes batch{{"batch_size", 20}, {"learning_rate", 3e-4}};
-  check({.train = 33, .validation = 41}, crossed({{2600}, {16, 2608, 5}}, recipes, batch));
+  check({.train = 33, .validation = 41}, crossed({{2600}, {16, 2608, 5}}, settings, batch));
   check({.inputs = 2600, .classes = 17, .train = 40, .validation = 41},
         crossed({{}, {3}, {17}, {2, 2}}, {{}, {{"dropout", 0.2}}}, batch));
 }
 
-TEST_P(GpuPaths, AnInterruptionFindsTheFirstLargeNetworksFinished) {
+TEST_P(GpuPaths, AnInterruptionFindsTheFirstCublasNetworksFinished) {
   struct AfterTwoEpochs final : kernels::StopSignal {
     mutable int asked = 0;
     bool raised() const override { return ++asked > 2; }

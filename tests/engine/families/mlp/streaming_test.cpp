@@ -1,4 +1,4 @@
-// Events that do not fit on the GPU.
+// These tests stream events that do not fit on the GPU.
 #include <gmock/gmock.h>
 
 #include "tests/support/backends.hpp"
@@ -9,7 +9,7 @@ namespace {
 
 class Streaming : public OnEachBackend {
  protected:
-  // Caps the memory while the engine is made, which is when it chooses to stream. 256 events then
+  // Caps the memory while the trainer is made, which is when it chooses to stream. 256 events then
   // pass through the device at a time.
   std::unique_ptr<Trainer> prepare_to_stream(const Events& events) const {
     const size_t event_bytes =
@@ -44,7 +44,7 @@ TEST_P(Streaming, EveryKernelGivesTheNumbersOfResidentEvents) {
   }
 }
 
-TEST_P(Streaming, ABatchThatCannotPassEndsTheWaveBeforeItAndIsExplained) {
+TEST_P(Streaming, ABatchTooLongToStreamEndsTheWaveBeforeItAndIsExplained) {
   const auto trainer = prepare_to_stream(make_events({.inputs = 16, .train = 2100}));
   const std::vector<Candidate> candidates =
       fresh({mlp_config({{"batch_size", 128}}), mlp_config({{"batch_size", 129}})});
