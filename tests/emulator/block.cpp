@@ -175,8 +175,9 @@ std::byte* shared_bytes_at(uint32_t address, size_t bytes) {
 }
 
 void start_copy(uint32_t to, const void* from, size_t bytes) {
-  if (reinterpret_cast<uintptr_t>(from) % bytes != 0)
+  if (reinterpret_cast<uintptr_t>(from) % bytes != 0) {
     Block::fail("copied from a misaligned address");
+  }
   const Copy copy{shared_bytes_at(to, bytes), from, bytes};
   std::fill_n(copy.to, bytes, kPoison);
   running->current().copies.push_back(copy);

@@ -166,8 +166,9 @@ class CudaBnnKernels final : public BnnKernels {
     const size_t held = exchange_buffer_.bytes() + scratch_.bytes();
     const size_t wanted = std::max(words * sizeof(TaggedWord), exchange_buffer_.bytes()) +
                           std::max(blocks_per_chain * scratch, scratch_.bytes());
-    if (blocks_per_chain == 1 || (wanted > held && wanted - held > device_.free_memory() / 2))
+    if (blocks_per_chain == 1 || (wanted > held && wanted - held > device_.free_memory() / 2)) {
       return 1;
+    }
     for (VariantLaunch& launch : launches) launch.blocks *= blocks_per_chain;
     return blocks_per_chain;
   }

@@ -115,8 +115,7 @@ class NarrowGmmPass {
     }
     float sum = 0;
     unrolled<4>([&](int e) {
-      // A total lies between 1 and the number of components, where both approximations are exact to
-      // rounding.
+      // A total is from 1 to the number of components, where log2 and reciprocal are accurate.
       sum += weights.at[e] * (maxima.at[e] + ptx::log2(totals.at[e]));
       totals.at[e] = weights.at[e] * ptx::reciprocal(totals.at[e]);
     });

@@ -36,8 +36,9 @@ void BlockTrainer::load(const LaunchPlan& plan, const MlpLaunch& launch) {
     if (index == streams.size()) streams.push_back(make_stream(false, priority));
     entry.grid.stream = streams[index].get();
     // Loading a kernel can wait for those that run, so all are loaded first.
-    if (configured_.insert(entry.kernel).second)
+    if (configured_.insert(entry.kernel).second) {
       allow_shared_bytes(entry.kernel, launch.shared_capacity);
+    }
   }
 }
 
@@ -59,8 +60,9 @@ void BlockTrainer::wait(const std::vector<BlockTrainer*>& trainers, const StopSi
         if (stop.raised()) {
           for (BlockTrainer* each : trainers) each->set_stop(true);
         }
-        if (std::chrono::steady_clock::now() > sleep_after)
+        if (std::chrono::steady_clock::now() > sleep_after) {
           std::this_thread::sleep_for(kPollInterval);
+        }
       }
       check(status, "training");
     }

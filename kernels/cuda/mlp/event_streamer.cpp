@@ -140,8 +140,8 @@ EventView EventStreamer::send_validation(IndexRange events, const Buffer& buffer
 }
 
 void EventStreamer::send(const float* from, size_t count, const Buffer& buffer) const {
-  check(cudaSetDevice(device_.properties().index),
-        "opening the GPU");  // Each host thread has its own current GPU.
+  // Each host thread has its own current GPU.
+  check(cudaSetDevice(device_.properties().index), "opening the GPU");
   copy_to_gpu(buffer.floats.get(), from, count * sizeof(float), stream_);
 }
 

@@ -81,8 +81,9 @@ class CudaMlpKernels final : public MlpKernels {
       return;
     }
     JobsByOrder groups;
-    for (const MlpJob& job : jobs)
+    for (const MlpJob& job : jobs) {
       groups[{0, job.recipe.key.low, job.recipe.key.high}].push_back(job);
+    }
     for (const auto& [order, group] : groups) {
       const Shuffle shuffle = Shuffle::of_epoch(group[0].recipe.key, 0, problem_.train.count);
       MlpLaunch launch = launch_;

@@ -109,8 +109,9 @@ LaunchPlan plan_launches(std::span<const MlpJob> jobs, const MlpProblem& problem
   std::map<std::pair<int, BlockKind>, std::vector<BlockJob>> groups;
   for (const BlockJob& block : blocks) {
     int tier = 0;
-    while (tier + 1 < LaunchPlan::kTiers && std::ldexp(block.duration(), tier + 1) < longest)
+    while (tier + 1 < LaunchPlan::kTiers && std::ldexp(block.duration(), tier + 1) < longest) {
       ++tier;
+    }
     groups[{tier, block.kind}].push_back(block);
   }
   for (auto& [key, group] : groups) add_launch(all, key.first, group);

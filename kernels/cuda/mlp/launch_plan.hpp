@@ -19,8 +19,7 @@ struct LaunchPlan {
     int tier;  // A tier's blocks take about half as long as those of the tier before.
   };
 
-  // Launches are ordered by tier and then from the heaviest blocks, and their jobs from the
-  // longest.
+  // Launches are sorted by tier, with the heaviest blocks first. Their longest jobs come first.
   std::vector<Launch> launches;
   std::vector<MlpJob> jobs;
   std::vector<TensorCorePlan> plans;

@@ -96,8 +96,9 @@ class CublasTrainer::Network {
     launch_kernel(kernels_.start, {1, kElementwiseThreads, 0, stream},
                   {net_, launch.problem, window, job, validates});
     if (validates) return chunks_in(window.validation, window.validation.end, net_.rows);
-    if (window.starts_epoch)
+    if (window.starts_epoch) {
       launch_kernel(kernels_.cast_weights, grid(shape().size(), stream), net_);
+    }
     const int batch_size = job.recipe.batch_size;
     return chunks_in(window.batches(batch_size, launch.problem.train.count), batch_size, net_.rows);
   }

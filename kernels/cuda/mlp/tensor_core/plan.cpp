@@ -9,8 +9,9 @@ namespace {
 
 int quads_of(const Shape& shape) {
   int quads = 0;
-  for (const Layer& layer : std::span(shape.layers, shape.depth))
+  for (const Layer& layer : std::span(shape.layers, shape.depth)) {
     quads += TileQuad::count_in(layer);
+  }
   return quads;
 }
 
