@@ -6,10 +6,10 @@ namespace lockstep {
 namespace {
 
 constexpr double kSecondsToOpenGpu = 0.3;
-constexpr double kGpuCandidates = 128;  // that train side by side, each as fast as alone
+constexpr double kGpuCandidates = 128;  // So many train at once, each as fast as alone.
 constexpr int kSampled = 64;
 
-// A grid's first candidates are all from one corner, so these are drawn at random.
+// A grid's first candidates all come from one corner, so the sample is drawn at random.
 CostEstimate mean_effort(const Study& study) {
   const std::vector<Proposal> sample = make_random(study.space, {})->ask(kSampled);
   CostEstimate mean{};
@@ -36,7 +36,7 @@ bool is_sooner_on_cpu(const Study& study, size_t threads) {
   const double cpu_rate = std::min(together, static_cast<double>(threads)) / effort.cpu_seconds;
   const double gpu_rate = std::min(together, kGpuCandidates) / effort.gpu_seconds;
   const double cpu_seconds = std::min(trials / cpu_rate, study.budget.seconds.value_or(INFINITY));
-  // In the time that the CPU takes, would the GPU have done as many?
+  // The CPU wins if the GPU, once open, would not finish as many trials in the CPU's time.
   return cpu_rate > 0 && cpu_rate >= gpu_rate * (1 - kSecondsToOpenGpu / cpu_seconds);
 }
 

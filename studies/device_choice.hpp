@@ -1,4 +1,4 @@
-// Which kind of device will finish a study first.
+// This file forecasts which kind of device will finish a study first.
 #pragma once
 
 #include "studies/study.hpp"

@@ -14,7 +14,7 @@ Evaluator::Evaluator(const Node& root, const DeviceChoice& choice, const Warn& w
       device_(open_device(choice, warn)),
       warn_(std::make_shared<Warn>(warn)) {
   limit_host_threads(choice.threads);
-  // Of `search`, only the folds to score on count here.
+  // Only search.folds applies here, so the other keys of `search` are dropped.
   Node unsearched = root;
   if (Node* search = find_named(unsearched.children, "search")) {
     std::erase_if(search->children, [](const Node& key) { return key.name != "folds"; });

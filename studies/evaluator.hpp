@@ -1,4 +1,4 @@
-// Trains configurations that another program proposes, and stores nothing.
+// An Evaluator trains configurations that another program proposes, and stores nothing.
 #pragma once
 
 #include "lockstep/engine/devices.hpp"
@@ -12,8 +12,8 @@ class Evaluator {
   // device, which must be used from this thread.
   Evaluator(const Node& root, const DeviceChoice& choice, const Warn& warn);
 
-  // Each is a map like `space`, with one value for each key. They train as one population, and get
-  // the scores that they would as trials of the study. Fewer come back if it is stopped.
+  // Each configuration is a map like `space`, with one value for each key. They train as one
+  // population, and score as they would as trials of the study. A stop returns fewer trials.
   std::vector<Trial> evaluate(std::span<const Node> configs, const kernels::StopSignal& stop,
                               const Warn& warn);
 
@@ -23,7 +23,7 @@ class Evaluator {
   Node space_;
   std::unique_ptr<kernels::Device> device_;
   Study study_;
-  std::shared_ptr<Warn> warn_;  // the current caller's
+  std::shared_ptr<Warn> warn_;  // This points to the current caller's handler.
   std::unique_ptr<Trainer> trainer_;
 };
 

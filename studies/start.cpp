@@ -7,9 +7,8 @@
 
 namespace lockstep {
 
-// Opening a GPU takes long, so the events are read meanwhile, unless they are so few that the
-// study may not need it. The device stays on this thread, as CUDA's choice of GPU holds for one
-// thread.
+// Opening a GPU takes long, so the events are read meanwhile, unless they are so few that the study
+// may not need it. The device opens on this thread, since CUDA selects a GPU for each thread.
 Start start_study(Node root, const std::string& default_name, const Resumption& earlier,
                   DeviceChoice choice, Profile& profile, const Warn& warn) {
   constexpr std::chrono::milliseconds kQuickRead{20};

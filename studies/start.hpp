@@ -1,4 +1,4 @@
-// Reads a study and opens its device, at the same time where that is quicker.
+// This file reads a study and opens its device, at the same time where that is quicker.
 #pragma once
 
 #include "lockstep/engine/devices.hpp"
@@ -9,7 +9,7 @@
 namespace lockstep {
 
 struct Start {
-  std::unique_ptr<kernels::Device> device;  // for the calling thread
+  std::unique_ptr<kernels::Device> device;  // Only the calling thread may use it.
   Study study;
 };
 

@@ -1,4 +1,4 @@
-// A study that is ready to run: every name resolved, every default filled in, the events loaded.
+// A Study is ready to run: its names are resolved, its defaults filled in and its events loaded.
 #pragma once
 
 #include "engine/registry.hpp"
@@ -9,35 +9,35 @@
 
 namespace lockstep {
 
-// What follows the search: its best trials are trained again, and some of those models averaged.
+// After the search, the best trials are trained again, and some of their models are averaged.
 struct FinalSettings {
   int finalists = 8;
   int seeds = 3;
-  int ensemble = 50;  // the most models, each fold's counted
+  int ensemble = 50;  // The ensemble has at most so many models, counting each fold's.
   std::optional<double> seconds;
-  bool is_implicit = false;  // whether the study has no such section, but is split by time
+  bool is_implicit = false;  // This is set if a split by time implies the section.
 };
 
 struct Study {
   std::string name;
   std::shared_ptr<const Family> family;
-  Config settings;  // the family's
+  Config settings;  // These are the values of FamilySpec::settings.
 
   DataSpec data;
   FileFacts file;
   Events events;
   std::vector<RowFold> row_folds;
-  // Test events with equal numbers here are not independent: a group, a block of time, or copies.
-  // Empty if all are.
+  // Test events with equal numbers here are not independent: they share a group or a block of time,
+  // or are copies. The vector is empty if all are independent.
   std::vector<uint64_t> test_clusters;
-  Names remarks;  // the warnings about those events
+  Names remarks;  // Loading the events gave these.
 
   Space space;
-  Config opening;  // values that the first trial takes, whatever is proposed
+  Config opening;  // The first trial takes these values, whatever is proposed.
   Objectives objectives;
   const Method* method = nullptr;
   SearchSettings search;
-  int scored_folds = 1;  // that each trial trains on
+  int scored_folds = 1;  // Each trial trains on so many folds.
   Budget budget;
   int64_t keep_models = 10;
   double checkpoint_seconds = 30;
@@ -52,21 +52,22 @@ struct Study {
     return requests_final_fit() ||
            (spec().final_fit.when == FinalFitSpec::When::kAfterSearch && space_size() > 1);
   }
-  // Whether what follows the search has to fit into search.seconds, as nobody asked for its size.
+  // Returns whether the work after the search must fit into search.seconds, because the study did
+  // not ask for it.
   bool shares_seconds() const {
     return budget.seconds &&
            (final ? final->is_implicit : has_final_fit() && !requests_final_fit());
   }
-  // When that has to end, on the clock of its own run, so that a repeated one goes on with it.
+  // Returns when that work must end. Each run counts on its own clock, so a rerun makes progress.
   double shared_deadline() const;
-  // Whether the final networks train again, on the latest events too.
+  // Returns whether the final models train again, with the latest events included.
   bool refits() const {
     return final && data.split.by == SplitBy::kTime && data.edition != Edition::kFirst &&
            data.validation_files.empty();
   }
   TrainerOptions trainer_options(const Warn& warn) const;
 
-  // The configurations that the method can reach, or kContinuous.
+  // Returns the number of configurations that the method can reach, or kContinuous.
   double space_size() const {
     return (method->ends_by_itself ? space.on_grid(search.points) : space).size();
   }

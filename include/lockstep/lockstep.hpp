@@ -1,5 +1,5 @@
-// lockstep from C++: the one header that a program needs to run a study and use its model. It is
-// installed as <lockstep/lockstep.hpp>.
+// This is the one header that a C++ program needs to run a study and use its model. It is installed
+// as <lockstep/lockstep.hpp>.
 #pragma once
 
 #include <filesystem>
@@ -13,7 +13,7 @@ void warn_on_stderr(const std::string& message);
 
 struct RunOptions {
   std::filesystem::path database = "lockstep.db";
-  Names overrides;  // KEY=VALUE, as --set takes them
+  Names overrides;  // Each is KEY=VALUE, as --set takes it.
   DeviceChoice device;
   // Once it is raised, the run stores what has ended and returns. Running it again resumes it.
   const kernels::StopSignal* stop = nullptr;
@@ -24,19 +24,19 @@ struct RunOptions {
 
 // Runs a study file, or resumes it.
 StudySummary run_study_file(const std::filesystem::path& path, const RunOptions& options = {});
-// The same for a study's text, with these events in place of data.path.
+// Runs the text of a study file, with these events in place of data.path.
 StudySummary run_study_on(const Table& events, const std::string& yaml,
                           const RunOptions& options = {});
 
 struct PredictOptions {
   std::filesystem::path database = "lockstep.db";
-  std::optional<std::string> study;  // else the one that ran last
-  std::optional<int64_t> trial;      // else the final model
+  std::optional<std::string> study;  // The default is the study that ran last.
+  std::optional<int64_t> trial;      // The default is the final model.
   Warn warn = warn_on_stderr;
-  std::optional<int64_t> result;  // as `lockstep results` numbers them; else the default one
+  std::optional<int64_t> result;  // This is a number from `lockstep results`.
 };
 
-// As `lockstep predict` does.
+// Returns what `lockstep predict` would write for these events.
 Table predict_table(const Table& events, const PredictOptions& options = {});
 
 }  // namespace lockstep

@@ -11,7 +11,7 @@ std::string plain_spelling(std::string_view name) {
   for (size_t at = 0; (at = plain.find(kFixedSpace, at)) != std::string::npos;) {
     plain.erase(at, kFixedSpace.size());
   }
-  // The capitals of Latin-1 lie 32 below their small letters too, but for the sign of a product.
+  // Latin-1's capitals also lie 32 below their small letters, except for the multiplication sign.
   for (size_t at = 1; at < plain.size(); ++at) {
     const auto byte = static_cast<unsigned char>(plain[at]);
     if (plain[at - 1] == '\xC3' && byte >= 0x80 && byte <= 0x9E && byte != 0x97) {

@@ -1,4 +1,4 @@
-// Class names as people type them.
+// This file reconciles class names that differ only in case or spacing.
 #pragma once
 
 #include "base/error.hpp"
@@ -6,10 +6,10 @@
 
 namespace lockstep {
 
-// In lower case and without blanks.
+// Returns the name in lower case and without blanks.
 std::string plain_spelling(std::string_view name);
 
-// Gives texts with one plain spelling the commonest of their own, and warns of that.
+// Gives all texts with one plain spelling their commonest form, and warns of that.
 void merge_spellings(Column& column, const Warn& warn);
 
 }  // namespace lockstep

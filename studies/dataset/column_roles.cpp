@@ -7,7 +7,7 @@
 namespace lockstep {
 namespace {
 
-// A name, or else a position from 0, or from -1 at the end, or else an expression.
+// A reference is a name, or else a position (from 0, or from -1 at the end), or else an expression.
 std::string resolve(const Node& reference, const TableFile& file) {
   const Names& names = file.names();
   if (file.has(reference.word())) return reference.text;
@@ -21,7 +21,7 @@ std::string resolve(const Node& reference, const TableFile& file) {
   return names[(*position + width) % width];
 }
 
-// Gives each column one role at most.
+// A RoleChecker makes sure that no column gets two roles.
 class Roster {
  public:
   explicit Roster(const TableFile& file) : file_(file) {}
@@ -44,7 +44,7 @@ class Roster {
   std::map<std::string, std::string> keys_;
 };
 
-// Those that targets and weights are made of, and the ignored ones.
+// Returns the columns that are ignored or have another role, and so are no features by default.
 std::set<std::string> spoken_for(const DataSpec& spec, const ColumnRoles& roles,
                                  const Names& ignored, std::span<const RowSource> sources) {
   std::set<std::string> names(ignored.begin(), ignored.end());
@@ -76,7 +76,7 @@ Names other_columns(const std::set<std::string>& taken, std::span<const RowSourc
     const std::string& name = first.names()[i];
     if (taken.contains(name) || first.columns()[i].is_index) continue;
     const bool is_made_up = !first.hints().is_literal && name == positional_name(i);
-    // Most often a row number, which gives away the label of a sorted file.
+    // Such a column is most often a row number, which gives away the label of a sorted file.
     if (!first.is_positional() && (is_made_up || name.starts_with("Unnamed: "))) {
       warn(
           fmt::format("{}: column {} has no name, and is left out. To use it, list {} under "
@@ -135,7 +135,7 @@ ColumnRoles assign_roles(const DataSpec& spec, std::span<const RowSource> source
   for (size_t i = 0; i < ignored.size(); ++i) {
     if (!first.has(ignored[i])) spec.ignore[i].fail("{}", first.explain_absence(ignored[i]));
   }
-  // It is no feature unless data.features lists it.
+  // The column to split by is no feature unless data.features lists it.
   if (spec.split.column) roles.split = resolve(*spec.split.column, first);
   if (spec.split.column && roles.split && contains(roles.targets, *roles.split)) {
     roster.take(*spec.split.column);

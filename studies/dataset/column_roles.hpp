@@ -1,4 +1,4 @@
-// Which of a file's columns are the targets, the weight and the features.
+// This file decides which of a file's columns are the targets, the weight and the features.
 #pragma once
 
 #include "io/columns/rows.hpp"
@@ -12,14 +12,14 @@ struct ColumnRoles {
   std::optional<std::string> weight, split;
 };
 
-// The columns that the study gives by name, which a header must therefore hold.
+// Returns the columns that the study gives by name, which a header must therefore hold.
 Names named_columns(const DataSpec& spec);
 
 // Positions, and the default of "all other columns", refer to the first file.
 ColumnRoles assign_roles(const DataSpec& spec, std::span<const RowSource> sources,
                          const Warn& warn);
 
-// The text of a key, if the file can work it out. If not, the error names the key.
+// Returns the key's text if it is a valid expression over the file. The error names the key.
 std::string checked_expression(const Node& key, const TableFile& file);
 
 }  // namespace lockstep

@@ -8,7 +8,7 @@
 namespace lockstep {
 namespace {
 
-// As text, since they are identifiers.
+// Integers too long for a double are identifiers, so they are read again as text.
 void keep_long_integers(Column& column, const RowSource& source, const ReadOptions& options) {
   if (column.is_text || column.size() == 0 || !source.file->has(column.name)) return;
   const auto is_whole = [](double value) { return !(std::abs(value - std::floor(value)) > 0); };

@@ -1,4 +1,4 @@
-// Reading a file that a command names, outside any study.
+// This file reads a table that a command names, outside any study.
 #pragma once
 
 #include "base/error.hpp"
@@ -14,12 +14,12 @@ std::shared_ptr<const TableFile> open_with_overrides(const std::string& address,
 
 struct ConvertRequest {
   std::string data;
-  Names columns;  // or expressions; all that have one value in each row if there are none
+  Names columns;  // These may be expressions. The default is every scalar column.
   Names cuts;
   Names overrides;
 };
 
-// The values that a study would read.
+// Returns the values that a study would read.
 Table read_for_converting(const ConvertRequest& request, const Warn& warn);
 
 }  // namespace lockstep

@@ -98,7 +98,7 @@ std::vector<RowFold> folds_by_row(const Pool& pool, const Split& split) {
   return rows;
 }
 
-// Rows that are near in time err together, so a split by time has a few long blocks.
+// Rows that are near in time have correlated errors, so a split by time has a few long blocks.
 std::vector<uint64_t> test_clusters(const Pool& pool, const Split& split, SplitBy by) {
   constexpr size_t kTimeBlocks = 6;
   const RowKeys& dealt = pool.dealt;

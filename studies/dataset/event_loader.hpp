@@ -1,4 +1,4 @@
-// From the rows of a study's files to its training, validation and test events.
+// This file turns the rows of a study's files into its training, validation and test events.
 #pragma once
 
 #include "results/records.hpp"
@@ -8,13 +8,13 @@ namespace lockstep {
 
 struct LoadOptions {
   uint64_t seed = 0;
-  bool pools_categories = false;  // if so, a column may have any number of them
+  bool pools_categories = false;  // If set, a column may have any number of categories.
 };
 
 struct LoadedEvents {
   Events events;
-  std::vector<RowFold> row_folds;       // in the files' order; empty without folds
-  std::vector<uint64_t> test_clusters;  // as Study has them
+  std::vector<RowFold> row_folds;       // These follow the files' order, if there are folds.
+  std::vector<uint64_t> test_clusters;  // See Study::test_clusters.
   size_t copies = 0;
 };
 

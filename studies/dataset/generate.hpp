@@ -1,4 +1,4 @@
-// Events from the empirical distributions of a file's columns.
+// This file draws events from the empirical distributions of a file's columns.
 #pragma once
 
 #include <filesystem>
@@ -11,7 +11,7 @@ namespace lockstep {
 
 struct ColumnSource {
   std::filesystem::path file;
-  Names columns;  // each is drawn by itself, so their correlations are lost
+  Names columns;  // Each is drawn by itself, so their correlations are lost.
   std::optional<std::string> weight;
 };
 

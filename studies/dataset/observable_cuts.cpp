@@ -6,7 +6,7 @@ namespace lockstep {
 namespace {
 
 constexpr int kGridPoints = 1000;
-constexpr double kBesideEnd = 1e-9;  // of a range
+constexpr double kBesideEnd = 1e-9;  // The grid stops this fraction short of a range's ends.
 
 bool is_same_step(const Expression& one, size_t i, const Expression& other, size_t j) {
   const Step& a = one.steps[i];
@@ -22,7 +22,7 @@ bool is_comparison(const Step& step) {
          contains({"<", "<=", ">", ">=", "==", "!=", "||", "!"}, step.operation->name);
 }
 
-// A cut, as a function of the observables alone.
+// This class evaluates a cut as a function of the observables alone.
 class CutOnObservables {
  public:
   CutOnObservables(const Node& cut, Selection kind, const DataSpec& spec, const TableFile& file)
@@ -65,7 +65,7 @@ class CutOnObservables {
                                [&](size_t operand) { return reads(operand, observable); });
   }
 
-  // On a grid, and at the cut's own numbers, which a narrow veto lies around.
+  // The test runs on a grid, and at the cut's own constants, around which a narrow veto would lie.
   bool holds_along(size_t step, size_t observable) const {
     const auto [low, high] = ranges_[observable];
     std::vector<double> values;
@@ -92,7 +92,7 @@ class CutOnObservables {
     return true;
   }
 
-  // NaN where it depends on other columns.
+  // Returns NaN where the value depends on other columns.
   double value_at(size_t step, std::span<const double> point) const {
     if (const std::optional<size_t> observable = observable_at_[step]) return point[*observable];
     const Step& own = cut_.steps[step];
@@ -108,8 +108,8 @@ class CutOnObservables {
   Expression cut_;
   Selection kind_;
   std::span<const Extent> ranges_;
-  std::vector<std::optional<size_t>> observable_at_;  // that each step is
-  std::vector<std::vector<size_t>> columns_;          // that each observable is made of
+  std::vector<std::optional<size_t>> observable_at_;  // This is the observable that each step is.
+  std::vector<std::vector<size_t>> columns_;          // These are each observable's columns.
 };
 
 }  // namespace

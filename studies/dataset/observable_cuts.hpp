@@ -1,5 +1,4 @@
-// A fit normalises its PDFs over the observables' whole ranges, so no cut may remove a part of
-// them.
+// This file finds cuts that would bias a fit, whose PDFs are normalised over the whole ranges.
 #pragma once
 
 #include "io/table_file.hpp"
@@ -7,11 +6,11 @@
 
 namespace lockstep {
 
-// What leaves events out: a cut that is false, or a weight that is 0.
+// An event is left out by a cut that is false, or by a weight that is 0.
 enum class Selection { kCut, kWeight };
 
-// The name of an observable whose range the key takes a part of. A cut's condition that reads one
-// must be known to hold all over the ranges. The observables are the spec's features.
+// Returns an observable, among the spec's features, whose range the key may cut into. A condition
+// that reads an observable is accepted only if it is known to hold all over the ranges.
 std::optional<std::string> observable_under(const Node& key, Selection kind, const DataSpec& spec,
                                             const TableFile& file);
 

@@ -17,9 +17,9 @@ namespace {
 
 using Type = ColumnRequest::Type;
 
-constexpr size_t kMaxEvents = 1000000000;  // kernels count them in an int
+constexpr size_t kMaxEvents = 1000000000;  // The kernels count events in an int.
 
-// Training files, then validation files, then test files.
+// The training files come first, then the validation files, then the test files.
 struct OpenFiles {
   DataFiles listed;
   std::vector<RowSource> sources;
@@ -40,7 +40,7 @@ struct OpenFiles {
   const TableFile& first() const { return *sources.front().file; }
 };
 
-// Features, and then targets.
+// The features come first, then the targets.
 std::vector<ColumnRequest> requests_for(const ColumnRoles& roles, std::optional<Task> task) {
   std::vector<ColumnRequest> requests;
   for (const std::string& name : roles.features) {
@@ -57,7 +57,7 @@ std::vector<ColumnRequest> requests_for(const ColumnRoles& roles, std::optional<
   for (const std::string& name : roles.targets) {
     // A sentinel such as 0 may well be a class too, so read_labels decides.
     ColumnRequest& request = requests.emplace_back(ColumnRequest{name, Type::kEither, false});
-    request.takes_truths = task.has_value();  // or else they name the classes
+    request.takes_truths = task.has_value();  // Otherwise true and false name the classes.
     const bool has_numbers = task == Task::kRegression || roles.targets.size() > 1;
     if (task) request.type = has_numbers ? Type::kNumbers : Type::kText;
     if (!task) request.if_text = "set data.task to classification";
@@ -65,7 +65,7 @@ std::vector<ColumnRequest> requests_for(const ColumnRoles& roles, std::optional<
   return requests;
 }
 
-// The study's weight, and each sample's own or else the one that its format has.
+// The factors are the study's weight, and each sample's own or else the one that its format has.
 std::vector<ColumnRequest> weight_requests(const ColumnRoles& roles, const OpenFiles& files) {
   std::vector<ColumnRequest> requests;
   if (roles.weight) requests.push_back({*roles.weight, Type::kNumbers, false});
@@ -165,7 +165,7 @@ Column class_of_each_row(const DataFiles& files, const RowOrigins& origins) {
   return column;
 }
 
-// Says which rows are dealt, and which are given.
+// Decides which rows will be split, and which the files give as validation or test events.
 void settle_samples(const OpenFiles& files, const RowOrigins& origins, const DataSpec& spec,
                     Pool& pool) {
   const std::optional<FileHints::Split>& own = files.first().hints().split;
@@ -194,7 +194,7 @@ void settle_samples(const OpenFiles& files, const RowOrigins& origins, const Dat
   pool.dealt.rows = weighted_before(ends[2]);
 }
 
-// `read` has the features first. Nothing else of these rows is looked at, not even their target.
+// `read` has the features first. No other cell of these rows is checked, not even their target.
 void drop_weightless(Rows& read, size_t features, Pool& pool) {
   if (pool.weightless.empty()) return;
   std::vector<size_t> kept;
@@ -209,7 +209,7 @@ void drop_weightless(Rows& read, size_t features, Pool& pool) {
   std::erase(pool.all.weights, 0);
 }
 
-// Unless they are all that there is to learn from. Returns whether there were any.
+// Identifiers stay if there is no other feature. Returns whether any was dropped.
 bool drop_identifiers(Pool& pool, const FirstRows& equal, const RowOrigins& origins,
                       const DataSpec& spec, const ColumnRoles& roles, const Warn& warn) {
   std::vector<Column>& columns = pool.all.features.columns;

@@ -1,4 +1,4 @@
-// The rows of a study's data files, before they are split.
+// A RawDataset holds the rows of a study's data files, before they are split.
 #pragma once
 
 #include "studies/dataset/split.hpp"
@@ -7,21 +7,21 @@ namespace lockstep {
 
 struct Pool {
   Target target;
-  Names target_columns;  // in the files; several may mark one class each
+  Names target_columns;  // Several columns may mark one class each.
   Sample all;
   RowKeys dealt;
-  std::vector<uint64_t> test_keys;  // as RowKeys::keys, of test files that have that column
-  bool has_own_split = false;       // if so, the rows that are dealt are all for training
-  size_t file_columns = 0;          // of the first file, used or not
-  // The files' rows of weight 0, which are not among the others: their places, and their features.
+  std::vector<uint64_t> test_keys;  // These are SplitKeys::keys for the test files.
+  bool has_own_split = false;       // If set, the file's training rows are not split again.
+  size_t file_columns = 0;          // The first file has so many, used or not.
+  // Rows of weight 0 are not in `all`. These are their indices in the files, and their features.
   std::vector<size_t> weightless;
   Table weightless_features;
-  Names remarks;  // the warnings that reading gave
+  Names remarks;  // Reading the files gave these.
 };
 
 // `hint` is the task that the objective implies, if it does.
 Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn);
-// Of events that no file holds.
+// Wraps events that no file holds, such as toys.
 Pool pool_of(Table features);
 
 }  // namespace lockstep

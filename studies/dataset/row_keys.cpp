@@ -7,7 +7,7 @@
 namespace lockstep {
 namespace {
 
-// All 64 bits of it, which a double would not hold.
+// This keeps all 64 bits, which a double would not.
 std::optional<uint64_t> parse_event_number(std::string_view cell) {
   uint64_t number = 0;
   const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
@@ -16,7 +16,7 @@ std::optional<uint64_t> parse_event_number(std::string_view cell) {
   return other_form < 0 ? std::nullopt : std::optional<uint64_t>(other_form);
 }
 
-// The number of earlier rows.
+// A row's rank is the number of earlier rows.
 std::vector<uint64_t> ranks_of(const std::vector<double>& times) {
   std::vector<double> sorted = times;
   std::ranges::sort(sorted);

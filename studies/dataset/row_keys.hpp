@@ -1,4 +1,4 @@
-// What tells rows apart: the column that they are split by, and fingerprints of their features.
+// This file tells rows apart, by the column that they are split by or a hash of their features.
 #pragma once
 
 #include "io/columns/rows.hpp"
@@ -6,13 +6,13 @@
 
 namespace lockstep {
 
-// As RowKeys::keys, but for the `skipped` rows, which rise. Throws InputError for a cell that is
-// missing or of the wrong kind.
+// Returns SplitKeys::keys without the `skipped` rows, which must be sorted. Throws InputError for a
+// cell that is missing or of the wrong kind.
 std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const std::string& column,
                                     SplitBy by, const ReadOptions& options,
                                     std::span<const size_t> skipped = {});
 
-// Databases store them, so they must stay the same from one release to the next.
+// Databases store the fingerprints, so they must stay the same from one release to the next.
 std::vector<uint64_t> fingerprint_rows(const Table& features);
 
 }  // namespace lockstep

@@ -12,7 +12,7 @@
 namespace lockstep {
 namespace {
 
-// Each row's fold from 0, or one of these.
+// A row's side is its fold from 0, or one of the three constants.
 using Places = std::vector<int>;
 constexpr int kTrainingPlace = Folds::kNone;
 constexpr int kValidationPlace = -2;
@@ -39,7 +39,7 @@ Places deal_at_random(std::span<const uint16_t> strata, const FirstRows& origina
         rows.pop_back();
       }
     };
-    // Test first, so that a study keeps its test events when only the validation changes.
+    // The test comes first, so a study keeps its test events when only the validation changes.
     deal(spec.test, spec.validation > 0 || spec.folds > 0 ? 2 : 1, kTestPlace);
     deal(spec.validation, 1, kValidationPlace);
     for (size_t i = 0; i < rows.size() && spec.folds > 0; ++i) {
@@ -51,7 +51,7 @@ Places deal_at_random(std::span<const uint16_t> strata, const FirstRows& origina
 }
 
 struct Group {
-  std::map<size_t, double> shares;  // of each stratum's rows
+  std::map<size_t, double> shares;  // It has this fraction of each stratum's rows.
   size_t rows = 0;
   int place = kTrainingPlace;
 };
@@ -59,11 +59,11 @@ struct Group {
 struct Bin {
   int place;
   double share;
-  std::map<size_t, double> load;  // as Group::shares
+  std::map<size_t, double> load;  // This sums Group::fractions over its groups.
 };
 
-// Each group in training goes where its strata are furthest short of their share. An empty bin
-// comes first, so that few groups reach all.
+// Each group that is still in training goes to the bin where its strata are furthest short of their
+// fraction. An empty bin comes first, so that even a few groups reach every bin.
 void fill_bins(std::span<Group* const> groups, std::vector<Bin> bins) {
   std::erase_if(bins, [](const Bin& bin) { return bin.share == 0; });
   for (Group* group : groups) {
@@ -93,7 +93,7 @@ Places deal_groups(const RowKeys& rows, const SplitSpec& spec, kernels::RandomSe
     group.shares[rows.strata[row]] += 1 / totals[rows.strata[row]];
   }
   random.shuffle(groups);
-  std::ranges::stable_sort(groups, std::greater{}, &Group::rows);  // the small ones even it out
+  std::ranges::stable_sort(groups, std::greater{}, &Group::rows);  // Small groups even it out.
 
   fill_bins(groups, {{kTrainingPlace, 1 - spec.test}, {kTestPlace, spec.test}});
   std::erase_if(groups, [](const Group* group) { return group->place == kTestPlace; });
@@ -149,8 +149,8 @@ Places deal(const RowKeys& rows, const SplitSpec& spec, uint64_t seed) {
   return deal_at_random(rows.strata, rows.originals, spec, random);
 }
 
-// By original, the one of its copies whose side keeps them all. Given events come first, as their
-// owner chose them, and then the earliest.
+// Returns for each original the one of its copies whose side keeps them all. Validation and test
+// files come first, since their owner chose them, and then the earliest row.
 FirstRows keepers_of(const RowKeys& rows, const SplitSpec& spec) {
   const auto precedence = [&](size_t row) {
     const bool is_dealt = row < rows.strata.size();

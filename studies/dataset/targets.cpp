@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kMaxClasses = 1000;
 constexpr size_t kMaxGuessedClasses = 20;
-constexpr size_t kFewestForTail = 5;  // values, of which one with a single row is no slip
+constexpr size_t kFewestForTail = 5;  // Among so many values, a lone one is a tail, not a typo.
 
 Task guess_task(const Column& column, const Warn& warn) {
   std::map<double, size_t> values;
@@ -23,7 +23,7 @@ Task guess_task(const Column& column, const Warn& warn) {
   bool has_tail = false;
   for (const auto& [value, rows] : values) {
     if (value != std::floor(value)) return Task::kRegression;
-    has_tail |= rows == 1 && values.size() >= kFewestForTail;  // no class has one row
+    has_tail |= rows == 1 && values.size() >= kFewestForTail;  // No class has only one row.
   }
   warn(
       fmt::format("column {} holds {} different whole numbers, which are taken as {}. To settle "
@@ -59,7 +59,7 @@ Labels read_classes(const Column& column, const RowOrigins& origins, const DataS
     size_t index = 0;
   };
   std::map<std::string, Class> classes;
-  std::map<double, Class*> by_value;  // which saves spelling out every row's class
+  std::map<double, Class*> by_value;  // This saves formatting every row's class.
   const auto class_of = [&](size_t row) -> Class& {
     Class*& found = by_value[column.is_text ? column.codes[row] : column.numbers[row]];
     if (found == nullptr) found = &classes[column.text(row)];

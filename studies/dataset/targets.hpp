@@ -1,4 +1,4 @@
-// From target columns to a task, its classes, and each event's target.
+// This file turns the target columns into a task, its classes, and each event's target.
 #pragma once
 
 #include "io/columns/rows.hpp"
@@ -6,18 +6,18 @@
 
 namespace lockstep {
 
-// The task that the study file settles without a look at the events.
+// Returns the task if the study file decides it without a look at the events.
 std::optional<Task> declared_task(const DataSpec& spec);
 
-// Of two classes, the one with a name that signals usually have, such as "signal" or "1".
+// Returns the one of two classes whose name is usual for a signal, such as "signal" or "1".
 std::optional<int> usual_signal(const Target& target);
 
-// Of two classes: that one, or else the one of less weight, or else the second.
+// Returns the usual signal, or else the class of less weight, or else the second.
 int default_signal(const Target& target, const Sample& sample, Edition edition);
 
 struct Labels {
   Target target;
-  std::vector<double> values;  // as Sample::targets
+  std::vector<double> values;  // The layout is that of Sample::targets.
 };
 
 // `hint` settles the task of a column of numbers, if the study file does not. The columns lose

@@ -1,4 +1,4 @@
-// Event weights: what is refused, and what the study's options do to them.
+// This file checks event weights, and applies the study's options to them.
 #pragma once
 
 #include "studies/config/data_section.hpp"

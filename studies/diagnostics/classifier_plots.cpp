@@ -1,3 +1,4 @@
+// This file makes a classifier's plots: ROC curves, scores, cuts, calibration and confusion.
 #include <fmt/format.h>
 
 #include <functional>
@@ -23,7 +24,7 @@ double decades_to_show(const std::vector<CutPoint>& scan) {
                     8.0);
 }
 
-// The plots of one class against the others.
+// ClassPlots makes the plots of one class against the others.
 class ClassPlots {
   using enum Series::Kind;
 
@@ -60,7 +61,8 @@ class ClassPlots {
             .range = Extent{probability_at(0), 1}};
   }
 
-  // From 0 to 1 along that axis, and back. What is smaller than its start lies there.
+  // These map a probability to its position along that axis, from 0 to 1, and back. A probability
+  // below the axis's start lies at 0.
   double place_of(double probability) const {
     return decades_ > 0 ? std::max(1 + std::log10(probability) / decades_, 0.0) : probability;
   }
@@ -240,7 +242,7 @@ class ClassPlots {
   size_t signal_;
   std::string name_, others_;
   std::vector<CutPoint> scan_;
-  double decades_;  // of a logarithmic axis of probabilities, or 0
+  double decades_;  // A logarithmic axis spans so many decades. A linear one has 0.
 };
 
 Plot confusion_plot(const Outputs& outputs) {

@@ -4,7 +4,7 @@ namespace lockstep {
 
 std::vector<CutPoint> scan_of(const Answers& answers, size_t signal) {
   constexpr double kVisibleStep = 0.01;
-  constexpr double kVisibleGrowth = 0.1;  // on a logarithmic axis
+  constexpr double kVisibleGrowth = 0.1;  // This relative step shows on a logarithmic axis.
   struct Event {
     double probability;
     kernels::Selected weight;
@@ -38,7 +38,7 @@ std::vector<CutPoint> scan_of(const Answers& answers, size_t signal) {
         std::max({growth, std::abs(now.kept.signal - last.kept.signal), last.cut - now.cut});
     if (is_last || step >= kVisibleStep ||
         growth > kVisibleGrowth * std::max(std::abs(last.kept.background), 1e-7)) {
-      if (before.cut < last.cut) points.push_back(before);  // so that a corner stays one
+      if (before.cut < last.cut) points.push_back(before);  // This keeps a corner sharp.
       points.push_back(now);
     }
     before = now;

@@ -6,13 +6,13 @@
 namespace lockstep {
 
 struct CutPoint {
-  double cut;                     // the least probability that is kept
-  kernels::Selected kept;         // shares of the weight
-  double background_squares = 0;  // the sum of the squares of its events' shares
+  double cut;                     // This is the lowest probability that is kept.
+  kernels::Selected kept;         // These are fractions of each side's weight.
+  double background_squares = 0;  // This sums the squares of the kept events' fractions.
 };
 
-// From the tightest cut to none, with just the cuts that a plot can tell apart. Empty unless both
-// sides have weight.
+// Returns what each cut on one class's probability keeps, from the tightest cut to none, with only
+// the cuts that a plot can tell apart. The scan is empty unless both sides have weight.
 std::vector<CutPoint> scan_of(const Answers& answers, size_t signal);
 
 }  // namespace lockstep

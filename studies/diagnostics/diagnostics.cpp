@@ -10,7 +10,7 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kFewestSeenEvents = 5000;  // more than the test events would sharpen little
+constexpr size_t kFewestSeenEvents = 5000;  // Beyond that, more than the test has add little.
 constexpr size_t kMostHeldOutEvents = 20000;
 
 }  // namespace
@@ -91,7 +91,7 @@ Appraisal Appraiser::appraise(const Model& model, const StudySummary& summary) {
   return appraisal;
 }
 
-// The score is a weighted mean of log densities.
+// The score is a weighted mean of the column log_density, which every density model predicts.
 void Appraiser::measure_density(const Model& model, const Metrics& test,
                                 Appraisal& appraisal) const {
   const Sample& events = study_.events.test;

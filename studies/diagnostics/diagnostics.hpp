@@ -1,4 +1,4 @@
-// Looks at a study's final model while the events are at hand.
+// A ModelEvaluator scores and plots a study's final model while the events are still in memory.
 #pragma once
 
 #include "results/model_diagnostics.hpp"
@@ -10,16 +10,14 @@ namespace lockstep {
 
 class Appraiser {
  public:
-  // Copies the events that it needs, before the engine takes them. The study must outlive it.
+  // It copies the events that it needs before the trainer takes them. The study must outlive it.
   explicit Appraiser(const Study& study);
 
-  // Of the final model, on the test events and on some that it trained on. What it has worked out
-  // here it does not work out again in appraise().
+  // These two cache the model's predictions for diagnose(), so all calls must pass the same model.
   const Predictions& on_test(const Model& model);
   std::vector<OvertrainingCheck> check_against_test(const Model& model);
-  // On the test events, at the cuts that the validation events chose.
+  // Returns the test scores, at the cuts that the validation events chose.
   Metrics score(const Model& model, const Metrics& validation);
-  // The rows that those predict.
   size_t rows_to_predict() const;
 
   Appraisal appraise(const Model& model, const StudySummary& summary);
@@ -32,7 +30,7 @@ class Appraiser {
   const Study& study_;
   const Target& target_;
   Sample seen_;
-  HeldOut held_out_;  // if there are no test events
+  HeldOut held_out_;  // This is filled only if there are no test events.
   Predictions on_seen_, on_test_;
 };
 

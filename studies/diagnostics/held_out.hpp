@@ -1,4 +1,4 @@
-// Validation events, for a model that may be made of several folds' own.
+// HeldOut holds validation events for a model, which may be an ensemble of several folds' models.
 #pragma once
 
 #include "engine/model.hpp"
@@ -7,14 +7,14 @@ namespace lockstep {
 
 struct HeldOut {
   Sample events;
-  std::vector<int> folds;  // of each, unless the whole model never trained on any
+  std::vector<int> folds;  // These give each event's fold, or are empty if no member saw any.
 
-  // About `most` of them.
+  // Takes about `max_events` of them.
   static HeldOut of(const Events& all, size_t most);
 
-  // Those that the model has members for which never trained on them.
+  // Keeps the events for which the model has a member that never trained on them.
   HeldOut known_to(const Model& model) const;
-  // By those members.
+  // Predicts each event with those members.
   Predictions predict(const Model& model) const;
 };
 

@@ -1,4 +1,4 @@
-// What a model answers on some events, and the plots that are made of that.
+// This file declares a model's outputs on some events, and the plots that are made of them.
 #pragma once
 
 #include "engine/evaluation/plot.hpp"
@@ -20,16 +20,16 @@ struct Answers {
 struct Outputs {
   const Target& target;
   Answers seen, unseen;
-  std::string unseen_name;  // "test" or "validation"
+  std::string unseen_name;  // This is "test" or "validation".
   std::vector<OvertrainingCheck> checks;
 
-  // Such as "On 3,804 test events."
+  // Returns a sentence such as "On 3,804 test events."
   std::string source() const;
-  // The check of this class or target, as a sentence.
+  // Returns the overtraining check of this class or target, as a sentence.
   std::string check_of(const std::string& output) const;
 };
 
-// Of a model with more classes or targets, the first ones get plots of their own.
+// A model with more classes or targets gets plots only for the first ones.
 constexpr size_t kMostPlottedOutputs = 12;
 
 Plots classifier_plots(const Outputs& outputs);

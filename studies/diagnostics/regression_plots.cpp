@@ -1,3 +1,4 @@
+// This file makes a regression's plots: predictions against the truth, and residuals.
 #include "engine/evaluation/histogram.hpp"
 #include "studies/diagnostics/outputs.hpp"
 
@@ -6,7 +7,7 @@ namespace {
 
 constexpr size_t kMostScatteredEvents = 1500;
 
-// The plots of one target.
+// TargetPlots makes the plots of one target.
 class TargetPlots {
   using enum Series::Kind;
 
@@ -87,7 +88,7 @@ class TargetPlots {
   size_t index_;
   std::string name_;
   Plot::Axis residual_;
-  std::vector<size_t> rows_;  // of the unseen events that are drawn one by one
+  std::vector<size_t> rows_;  // These unseen events are drawn as points.
   std::vector<double> predictions_, residuals_;
 };
 

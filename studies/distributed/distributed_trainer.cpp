@@ -1,5 +1,5 @@
 // Rank 0 trains too, on the thread that opened its device. Meanwhile a second thread keeps the
-// other ranks supplied. A state or a model stays where it was trained until it is asked for.
+// other ranks supplied. A snapshot or a model stays where it was trained until it is asked for.
 #include "studies/distributed/distributed_trainer.hpp"
 
 #include <atomic>
@@ -13,14 +13,14 @@ namespace lockstep::cluster {
 namespace {
 
 constexpr size_t kEventsForForecast = 1000;
-constexpr size_t kBatchesInWave = 16;  // at most, on one device
+constexpr size_t kBatchesInWave = 16;  // A wave on one device makes at most so many batches.
 
-// What a population needs of its engine.
+// The trainer shares this with its populations.
 struct Works {
   Crew& crew;
   const Study& study;
   const kernels::Device& device;
-  Events few_events;  // which tell a candidate's work from another's
+  Events few_events;  // These suffice to compare the candidates' costs.
   std::unique_ptr<Trainer> own;
 };
 
@@ -95,7 +95,7 @@ class SpreadPopulation final : public Population {
  private:
   static constexpr int kNobody = -1;
 
-  // One that was stopped goes on from its state, on any rank.
+  // A candidate that was stopped resumes from its snapshot, on any rank.
   std::vector<Dealer::Card> unfinished() {
     const Study& study = works_.study;
     std::vector<Dealer::Card> cards;
@@ -112,7 +112,7 @@ class SpreadPopulation final : public Population {
     return cards;
   }
 
-  // Fewer would leave a part of a device idle.
+  // A smaller batch would leave a part of a device idle.
   size_t fewest_in_batch(std::span<const Dealer::Card> cards) const {
     const kernels::Device& device = works_.device;
     const Candidate& longest = candidates_[std::ranges::max(cards, {}, &Dealer::Card::work).place];
@@ -172,8 +172,8 @@ class SpreadPopulation final : public Population {
   Station station_;
   std::vector<Candidate> candidates_;
   std::vector<Evaluation> evaluations_;
-  std::vector<int> holders_;                    // the rank that has each one's state
-  std::map<int, std::vector<size_t>> at_work_;  // the other ranks' batches
+  std::vector<int> holders_;                    // This is the rank that has each candidate's state.
+  std::map<int, std::vector<size_t>> at_work_;  // These are the other ranks' current batches.
 };
 
 class DistributedTrainer final : public Trainer {

@@ -1,4 +1,4 @@
-// An engine whose populations train on all ranks.
+// This file makes a Trainer whose populations train on all ranks.
 #pragma once
 
 #include "studies/distributed/worker_pool.hpp"
@@ -6,8 +6,8 @@
 
 namespace lockstep::cluster {
 
-// Takes the study's events, as hand_over_events does, and musters the crew. All three must outlive
-// the engine.
+// Takes the study's events, as make_trainer does, and checks the workers. The pool, the study and
+// the device must outlive the trainer.
 std::unique_ptr<Trainer> hand_over_to_crew(Crew& crew, Study& study, const StudyRecord& record,
                                            kernels::Device& device, const Warn& warn);
 

@@ -7,7 +7,7 @@
 namespace lockstep::cluster {
 
 int launched_ranks() {
-  // Those of Open MPI, of MPICH and its kin, and of srun.
+  // These variables come from Open MPI, from MPICH and its derivatives, and from srun.
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     if (const char* text = std::getenv(name)) {
       return static_cast<int>(std::clamp<int64_t>(parse_integer(text).value_or(1), 1, INT32_MAX));
@@ -29,7 +29,7 @@ std::unique_ptr<Transport> join_job() {
         "with \"apt-get install libopenmpi-dev\", and build again. {}",
         launched, kAlone);
   }
-  void* plug_in = dlopen(file->c_str(), RTLD_NOW | RTLD_GLOBAL);  // MPI has plug-ins of its own
+  void* plug_in = dlopen(file->c_str(), RTLD_NOW | RTLD_GLOBAL);  // MPI loads plug-ins too.
   const auto join =
       plug_in == nullptr ? nullptr : reinterpret_cast<JoinJob>(dlsym(plug_in, kJoinJob));
   if (join == nullptr) {

@@ -1,4 +1,4 @@
-// Whether this process is a rank of a job, and what that means for its device.
+// This file finds out whether the process is a rank of an MPI job, and picks that rank's device.
 #pragma once
 
 #include "lockstep/engine/devices.hpp"
@@ -6,14 +6,14 @@
 
 namespace lockstep::cluster {
 
-// How many processes mpirun, srun or the like started together with this one; 1 without them.
+// Returns how many processes mpirun, srun or the like started together, or 1 without a launcher.
 int launched_ranks();
-// The file of the MPI plug-in, if this build has one.
+// Returns the file of the MPI plug-in, if this build has one.
 std::optional<std::filesystem::path> find_plug_in();
-// Null for a process by itself. Throws InputError if it is one of several, and cannot reach them.
+// Returns null for a lone process. Throws InputError if it is one of several and cannot reach them.
 std::unique_ptr<Transport> join_job();
 
-// A GPU by its local rank, unless one is named, and its share of the threads.
+// Picks a GPU by the local rank, unless one is named, and gives the rank its part of the threads.
 DeviceChoice device_for(const Place& place, DeviceChoice choice);
 
 }  // namespace lockstep::cluster

@@ -69,7 +69,7 @@ void pass(Archive& archive, Reply& reply) {
   for (Evaluation& evaluation : reply.evaluations) pass(archive, evaluation);
 }
 
-// The version comes first, so that another version's greeting is refused for what it is.
+// The version comes first, so that another version's handshake is refused for what it is.
 void pass(Archive& archive, Greeting& greeting) {
   StudyRecord& study = greeting.study;
   archive.resizing(greeting.version, greeting.machine);

@@ -1,5 +1,5 @@
-// What rank 0 and the others say to each other. Rank 0 opens with a Resumption, since only it
-// has the database. A worker answers with a Greeting, and then speaks only to answer an order.
+// These messages pass between rank 0 and the workers. Rank 0 opens with a ResumeState, since only
+// it has the database. A worker answers with a Handshake, and then speaks only to answer a Request.
 #pragma once
 
 #include "base/system/stopwatch.hpp"
@@ -10,12 +10,12 @@
 
 namespace lockstep::cluster {
 
-// Candidates that one rank trains, and their places in their population.
+// A Batch holds the candidates that one rank trains, and their indices in their population.
 struct Batch {
   std::vector<size_t> places;
   std::vector<Candidate> candidates;
   int steps = Population::kToTheEnd;
-  bool keeps_states = false;  // whether any may be saved later
+  bool keeps_states = false;  // If set, their snapshots may be asked for later.
 };
 
 struct Order {
@@ -23,16 +23,16 @@ struct Order {
   enum class Kind { kTrain, kSave, kModel, kSum, kStop, kForget, kLeave };
 
   Kind kind = Kind::kLeave;
-  Batch batch;       // of kTrain
-  size_t place = 0;  // of kSave and kModel
-  SumRequest sum;    // of kSum
+  Batch batch;       // kTrain uses this.
+  size_t place = 0;  // kSave and kModel use this.
+  SumRequest sum;    // kSum uses this.
 };
 
 struct Fault {
-  std::string message;  // empty if there is none
+  std::string message;  // This is empty if nothing failed.
   bool is_of_input = false;
 
-  // Within a handler.
+  // Describes the exception that is being handled.
   static Fault current();
 };
 
@@ -46,7 +46,7 @@ struct Reply {
 struct Greeting {
   Fault fault;
   std::string machine, version, device;
-  StudyRecord study;  // without its objectives
+  StudyRecord study;  // Its objectives are not sent.
 };
 
 // A message is passed by value or moved, as an Archive both saves and restores.
@@ -57,7 +57,7 @@ Bytes encoded(Resumption resumption);
 template <class Message>
 Message decoded(std::span<const std::byte> bytes);
 
-// Waits without keeping a core busy: the longer it has waited, the more seldom it looks.
+// A Backoff waits without keeping a core busy: the longer it has waited, the longer it sleeps.
 class Patience {
  public:
   // It does not sleep at all for the first `busy_seconds`.

@@ -1,4 +1,4 @@
-// Messages among the ranks of a job. Only the plug-in in mpi/ knows MPI.
+// A Transport carries messages among the ranks of a job. Only the plug-in in mpi/ knows MPI.
 #pragma once
 
 #include <cstddef>
@@ -11,8 +11,8 @@ namespace lockstep::cluster {
 struct Place {
   int rank = 0;
   int ranks = 1;
-  int local_rank = 0;     // among those on its machine
-  int sharing_cores = 1;  // the ranks that may run on its cores, with itself
+  int local_rank = 0;     // This numbers the ranks on one machine.
+  int sharing_cores = 1;  // So many ranks, with this one, may run on its cores.
   std::string machine;
 };
 
@@ -22,14 +22,14 @@ class Transport {
   virtual ~Transport() = default;
 
   virtual const Place& place() const = 0;
-  // A long one waits until it is received.
+  // A long message blocks until it is received.
   virtual void send(int to, std::span<const std::byte> message) = 0;
   virtual bool has_message(int from) = 0;
-  // Once has_message() says so.
+  // Call this once has_message() is true.
   virtual std::vector<std::byte> receive(int from) = 0;
 };
 
-// What the plug-in exports. It joins the job, and the caller owns the result.
+// The plug-in exports this function. It joins the job, and the caller owns the result.
 using JoinJob = Transport* (*)();
 constexpr const char* kJoinJob = "lockstep_join_job";
 

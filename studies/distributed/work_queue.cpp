@@ -15,7 +15,7 @@ Dealer::Dealer(std::vector<Card> cards, size_t ranks, size_t fewest)
 
 std::vector<size_t> Dealer::next_batch() {
   const std::scoped_lock lock(mutex_);
-  // Half of an even share, as a forecast of work is rough.
+  // A batch takes half of an even split, since the forecast of work is rough.
   const double floor = work_left_ * (1 - 0.5 / static_cast<double>(ranks_));
   std::vector<size_t> places;
   for (; !cards_.empty(); cards_.pop_back()) {

@@ -1,6 +1,6 @@
-// Deals a population out in batches, to whichever rank is free.
+// A WorkQueue hands out a population in batches, to whichever rank is free.
 //
-// The longest candidates go first, and a batch is a share of the work that is left. So there are
+// The longest candidates go first, and a batch is a fraction of the work that is left. So there are
 // few batches, and the ranks still end together (Polychronopoulos and Kuck, 1987).
 #pragma once
 
@@ -16,14 +16,14 @@ class Dealer {
     double work;  // in any unit
   };
 
-  // A batch has at least `fewest`, unless that would leave a rank without any.
+  // A batch has at least `min_batch` items, unless that would leave a rank without any.
   Dealer(std::vector<Card> cards, size_t ranks, size_t fewest);
 
-  // Their places; none once all are dealt. Any thread may ask.
+  // Returns the next items' indices, or none once the queue is empty. Any thread may call it.
   std::vector<size_t> next_batch();
 
  private:
-  std::vector<Card> cards_;  // the longest last
+  std::vector<Card> cards_;  // The longest comes last.
   size_t ranks_, fewest_;
   double work_left_ = 0;
   std::mutex mutex_;

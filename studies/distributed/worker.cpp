@@ -65,7 +65,7 @@ void serve(Transport& transport, const std::function<Start(const Resumption&)>& 
   }
   transport.send(0, encoded(std::move(greeting)));
   if (!trainer) {
-    await<Order>(transport, 0);  // to leave
+    await<Order>(transport, 0);  // The only request that can come is kExit.
     return;
   }
   Station station(*trainer);

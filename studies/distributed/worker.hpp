@@ -1,4 +1,4 @@
-// The life of each rank but 0.
+// This file holds what a rank does to train its part of a population.
 #pragma once
 
 #include "studies/distributed/transport.hpp"
@@ -6,7 +6,8 @@
 
 namespace lockstep::cluster {
 
-// Does what rank 0 orders, until that lets it go. Every error is sent there, those of `start` too.
+// Runs on each rank but 0, and answers requests until kExit. Every error goes to rank 0, including
+// those of `start`.
 void serve(Transport& transport, const std::function<Start(const Resumption&)>& start);
 
 }  // namespace lockstep::cluster

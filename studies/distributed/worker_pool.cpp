@@ -17,7 +17,7 @@ Crew::~Crew() {
     recall();
     for (int rank = 1; rank < ranks(); ++rank) order(rank, {Order::Kind::kLeave});
   } catch (...) {
-    std::abort();  // and the launcher ends the others, which would wait for ever
+    std::abort();  // The launcher then ends the other ranks, which would wait for ever.
   }
 }
 

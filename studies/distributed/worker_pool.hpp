@@ -1,21 +1,21 @@
-// The other ranks, as rank 0 sees them.
+// The WorkerPool is rank 0's handle on the other ranks.
 #pragma once
 
 #include "studies/distributed/messages.hpp"
 
 namespace lockstep::cluster {
 
-// For one thread at a time. What fails on a rank is thrown here, with that rank's name.
+// One thread at a time may use it. What fails on a rank is thrown here, with that rank's name.
 class Crew final : public SumWorkers {
  public:
   // With `splits_events` the ranks share each candidate's events, and else the candidates.
   Crew(Transport& transport, bool splits_events);
-  // Lets the ranks go, whatever they are doing.
+  // The destructor makes the workers exit, whatever they are doing.
   ~Crew() override;
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
 
-  // With rank 0.
+  // The count includes rank 0.
   int ranks() const { return transport_.place().ranks; }
   bool splits_events() const { return splits_events_; }
 
@@ -44,7 +44,7 @@ class Crew final : public SumWorkers {
   Transport& transport_;
   bool splits_events_;
   bool has_started_ = false;
-  std::vector<Greeting> greetings_;  // by rank
+  std::vector<Greeting> greetings_;  // [rank]
   std::vector<bool> owes_reply_;
 };
 

@@ -1,5 +1,5 @@
-// One rank's part of a population. Its latest candidates stay on the device, and what may still be
-// asked of the earlier ones waits on its host.
+// A WorkerState is one rank's part of a population. Its latest candidates stay on the device. The
+// snapshots and models of earlier ones wait on the host.
 #pragma once
 
 #include <map>
@@ -10,11 +10,11 @@ namespace lockstep::cluster {
 
 class Station {
  public:
-  // The engine must outlive it.
+  // The trainer must outlive it.
   explicit Station(Trainer& trainer) : trainer_(trainer) {}
 
   std::vector<Evaluation> train(const Batch& batch, const kernels::StopSignal& stop);
-  // These two are of a place in the population.
+  // These two take an index in the whole population, which is also the key of both maps.
   Snapshot save(size_t place) const;
   std::vector<uint8_t> stored_model(size_t place) const;
   void forget();
@@ -33,8 +33,8 @@ class Station {
 
   Trainer& trainer_;
   bool keeps_states_ = false;
-  std::map<size_t, Aside> aside_;    // by place
-  std::map<size_t, Packed> packed_;  // likewise
+  std::map<size_t, Aside> aside_;
+  std::map<size_t, Packed> packed_;
   std::unique_ptr<Population> population_;
 };
 

@@ -12,10 +12,10 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kMostEvents = 50000;      // that the ensemble is chosen on
-constexpr double kShareForClosing = 0.05;  // of final.seconds: choosing, resampling and storing
-constexpr double kShareForBaseline = 0.1;  // of all the time
-constexpr size_t kWorkPerEvent = 256;      // in bytes' worth
+constexpr size_t kMostEvents = 50000;      // The ensemble is chosen on at most so many events.
+constexpr double kShareForClosing = 0.05;  // This part of final.seconds is for after training.
+constexpr double kShareForBaseline = 0.1;  // The baseline gets this of the whole time budget.
+constexpr size_t kWorkPerEvent = 256;      // in bytes of equivalent work
 
 }  // namespace
 
@@ -46,7 +46,7 @@ std::optional<int64_t> Finale::conclude(const RunContext& context, const RunProg
   const Baseline baseline = baseline_.get();
   const Stopwatch clock;
   conclusion.linear = baseline.verdict(study_, held_out_);
-  // Two more models will be tested. Without the time for that, one trial gives both.
+  // Two more models will be tested. If there is no time for that, one trial serves as both.
   const double end = deadline(progress) - 2 * clock.seconds();
   if (end < context.clock.seconds()) settings_.finalists = 1;
   Finalists finalists(context, settings_, held_out_, end, appraiser_.rows_to_predict());
@@ -82,7 +82,7 @@ std::optional<int64_t> Finale::conclude(const RunContext& context, const RunProg
   return writer.store_conclusion(conclusion, serialise(ensemble));
 }
 
-// On this run's clock.
+// The deadline is on this run's clock.
 double Finale::deadline(const RunProgress& progress) const {
   if (!settings_.seconds) return study_.shared_deadline();
   const double for_search = study_.budget.seconds
@@ -96,7 +96,7 @@ double Finale::merit_of(std::span<const Predictions> held_out) const {
   return std::isnan(score) ? -HUGE_VAL : merit(study_.objective().direction, score);
 }
 
-// Whether it is better than their ensemble, on the folds that it has.
+// Returns whether `partial` beats the finalists' ensemble, on the folds that it has.
 bool Finale::beats_all(const Contender& reserve, std::span<const Contender> contenders) const {
   if (contenders.empty()) return true;
   const std::vector<double> weights = weigh(contenders, 0);
@@ -109,7 +109,7 @@ bool Finale::beats_all(const Contender& reserve, std::span<const Contender> cont
   return merit_of(reserve.held_out) > merit_of(means);
 }
 
-// The best seed of the trial that is best over all its seeds.
+// Returns the best seed of the trial whose mean over its seeds is best.
 size_t Finale::choose_single(std::span<const Contender> contenders, Conclusion& conclusion) const {
   std::vector<double> own(contenders.size());
   in_parallel(contenders.size(),

@@ -1,4 +1,4 @@
-// What follows a search: finalists, their ensemble, and how good it is.
+// After a search, the EnsembleBuilder trains the finalists, averages them and scores the result.
 #pragma once
 
 #include <future>
@@ -13,11 +13,12 @@ namespace lockstep {
 
 class Finale {
  public:
-  // Copies the events that it needs, before the engine takes them. The others must outlive it.
+  // It copies the events that it needs before the trainer takes them. `study` and `evaluator` must
+  // outlive it.
   Finale(const Study& study, const FinalSettings& settings, Appraiser& appraiser);
 
-  // Stores the study's conclusion, unless it has one of these trials and settings. Returns the
-  // number of that result, or none if it is interrupted.
+  // Stores the ensemble, unless one with these trials and settings is stored. Returns the number of
+  // that result, or nothing after an interrupt.
   std::optional<int64_t> conclude(const RunContext& context, const RunProgress& progress,
                                   const StudyReader& reader, StudyWriter& writer);
 
@@ -35,8 +36,8 @@ class Finale {
   const Target& target_;
   FinalSettings settings_;
   Appraiser& appraiser_;
-  std::vector<Sample> held_out_;    // of each fold
-  std::future<Baseline> baseline_;  // which is fitted during the search
+  std::vector<Sample> held_out_;    // [fold]
+  std::future<Baseline> baseline_;  // The baseline is fitted during the search.
 };
 
 }  // namespace lockstep

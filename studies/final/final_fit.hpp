@@ -1,4 +1,4 @@
-// What follows the search of a fit or a sampler: the winner's errors, or its further draws.
+// After the search, a final fit gives the best trial its errors and toys, or its further draws.
 #pragma once
 
 #include "results/store/writer.hpp"
@@ -7,8 +7,8 @@
 
 namespace lockstep {
 
-// Stores the study's production, unless it has one of this winner and these settings. Returns the
-// number of that result, or none if it is interrupted or out of time.
+// Stores the final fit, unless one with this trial and these settings is stored. Returns the number
+// of that result, or nothing if it is interrupted or out of time.
 std::optional<int64_t> run_production(const RunContext& context, RunProgress progress,
                                       Appraiser& appraiser, const StudyReader& reader,
                                       StudyWriter& writer);

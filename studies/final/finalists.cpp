@@ -15,7 +15,7 @@ constexpr double kShareOfTimeForLastWave = 0.95;
 constexpr double kShareOfTimeForRefits = 0.35;
 constexpr double kBytesStoredPerSecond = 100e6;
 
-// Of one model like theirs.
+// Returns the mean time to store one of their models.
 double seconds_to_store(std::span<const Contender> contenders) {
   const Stopwatch clock;
   double bytes = 0;
@@ -136,7 +136,7 @@ Contender Finalists::borrow(const StudyReader& reader, const Trial& trial) const
   return contender;
 }
 
-// Each model takes as long as in the search, and goes to the place that is free first.
+// Each model takes as long as in the search, and goes to the device slot that is free first.
 double Finalists::forecast(std::span<const Contender> wave) const {
   std::vector<double> places(context_.parallelism());
   for (const Contender& contender : wave) {
@@ -148,7 +148,7 @@ double Finalists::forecast(std::span<const Contender> wave) const {
   return slowness_ * std::ranges::max(places);
 }
 
-// Those that would not end in time even alone give way to quicker ones.
+// A finalist that would not end in time even alone is dropped in favour of quicker ones.
 std::vector<Contender> Finalists::next_wave() {
   const size_t room = std::max<size_t>(1, context_.wave_size() / held_out_.size());
   const double left = seconds_left();

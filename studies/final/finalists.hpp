@@ -1,4 +1,4 @@
-// Trains the best trials again, on every fold and with several seeds.
+// The FinalistTrainer trains the best trials again, on every fold and with several seeds.
 #pragma once
 
 #include <deque>
@@ -9,35 +9,35 @@
 
 namespace lockstep {
 
-// A trial under one seed. Seed 0 is the one that it had in the search.
+// A Finalist is one of the best trials under one seed. Seed 0 is the one that it had in the search.
 struct Contender {
   Trial trial;
   int seed = 0;
-  // For each fold; null and empty where it has no model.
+  // These two have an entry for each fold, which is null or empty until that fold is trained.
   std::vector<std::shared_ptr<const Model>> models;
   std::vector<Predictions> held_out;
-  std::vector<std::shared_ptr<const Model>> refits;  // which have seen the latest events too
+  std::vector<std::shared_ptr<const Model>> refits;  // These have seen the latest events too.
 
   bool is_whole() const { return std::ranges::count(models, nullptr) == 0; }
 };
 
 class Finalists final : kernels::StopSignal {
  public:
-  // `held_out` has each fold's validation events. `deadline` is on the context's clock, and leaves
-  // time for the final model to predict `closing_rows` and be stored.
+  // `held_out` has each fold's validation events. `deadline` is on the context's clock. Training
+  // stops early enough for the final model to predict `closing_rows` and be stored by then.
   Finalists(const RunContext& context, const FinalSettings& settings,
             std::span<const Sample> held_out, double deadline, size_t closing_rows);
 
   struct Field {
     std::vector<Contender> whole;
-    // The best trial as the search left it, if the time gave it no model for every fold.
+    // This is the best trial as the search left it, if there was no time to train all its folds.
     std::optional<Contender> reserve;
   };
 
-  // Once. Every finalist has its first seed before any has a second.
+  // Call this once. Every trial gets its first seed before any gets a second.
   Field train(const StudyReader& reader, RunProgress progress);
-  // Then, for a split by time: trains those that have a weight on Events::refit_folds, the heaviest
-  // first, as far as the time goes. Returns the number of models.
+  // Under a split by time, this follows train(). It trains the finalists that have a weight on
+  // Events::refit_folds, heaviest first, while time remains. Returns the number of models.
   size_t refit(std::span<Contender> contenders, std::span<const double> weights);
 
  private:
@@ -53,13 +53,13 @@ class Finalists final : kernels::StopSignal {
   FinalSettings settings_;
   std::span<const Sample> held_out_;
   double deadline_;
-  double kept_for_refits_;  // seconds
+  double kept_for_refits_;  // in seconds
   size_t closing_rows_;
   std::deque<Contender> waiting_;
   size_t models_ = 0;
-  double slowness_ = 1;          // the last wave's time over its forecast
-  double seconds_per_row_ = 0;   // for one model to predict
-  double seconds_to_store_ = 0;  // likewise
+  double slowness_ = 1;         // This is the last wave's time divided by its forecast.
+  double seconds_per_row_ = 0;  // These two are the times for one model.
+  double seconds_to_store_ = 0;
 };
 
 }  // namespace lockstep

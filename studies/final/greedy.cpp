@@ -10,12 +10,12 @@ namespace {
 
 constexpr size_t kStepsPerMember = 4;
 constexpr size_t kMostSteps = 100;
-constexpr size_t kEnoughEvents = 2000;  // to choose on without bags
+constexpr size_t kEnoughEvents = 2000;  // With so many events, there is no bagging.
 constexpr size_t kBags = 12;
 constexpr size_t kSmallestBag = 4;
-constexpr size_t kWorkPerValue = 64;  // in bytes' worth
+constexpr size_t kWorkPerValue = 64;  // in bytes of equivalent work
 
-// All that the loss needs: each event's probability of its own class, or its standard errors.
+// The loss needs only each event's probability of its own class, or its standardised residuals.
 class Residues {
  public:
   Residues(const Target& target, const Sample& sample)
@@ -35,7 +35,7 @@ class Residues {
     return found;
   }
 
-  // Of the mean of `count` candidates: those in `sum`, and one more.
+  // Returns the loss of the mean of `count` candidates: those in `sum`, and one more.
   double loss(std::span<const double> sum, std::span<const double> more, size_t count) const {
     constexpr double kLeastProbability = 1e-15;
     const size_t width = sum.size() / sample_.size();
@@ -56,7 +56,7 @@ class Residues {
   std::vector<Scaling> scalings_;
 };
 
-// Among the candidates in `bag`.
+// Returns the weights of a greedy selection among the candidates in `bag`.
 std::vector<double> climb(const Residues& measure, std::span<const std::vector<double>> residues,
                           std::span<const size_t> bag, size_t most) {
   std::vector<double> sum(residues.front().size());

@@ -1,11 +1,11 @@
-// Ensemble selection with replacement (Caruana et al., 2004).
+// This file implements ensemble selection with replacement (Caruana et al., 2004).
 #pragma once
 
 #include "engine/evaluation/predictions.hpp"
 
 namespace lockstep {
 
-// A weight for each candidate, of which at most `most` are above 0. They sum to 1.
+// Returns a weight for each candidate. They sum to 1, and at most `max_members` are above 0.
 //
 // Each step adds the candidate that most lowers the loss of the mean prediction: log loss, or the
 // squared error of standardised targets. A rank or a cut would be a noisier guide. Few events would

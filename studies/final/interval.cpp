@@ -1,7 +1,8 @@
-// Balanced repeated replication (McCarthy, 1969), with Fay's factors. The clusters are dealt into
-// blocks. Each replicate raises the weights of half of the blocks and lowers the others, as a row
-// of a Hadamard matrix says, which gives each block's influence on the score. All events take part
-// in every replicate, so a far tail or a heavy event counts as it does in the score itself.
+// The method is balanced repeated replication (McCarthy, 1969), with Fay's factors. The clusters
+// are assigned to blocks. Each replicate raises the weights of half of the blocks and lowers the
+// others, as a row of a Hadamard matrix says, which gives each block's influence on the score. All
+// events take part in every replicate, so a far tail or a heavy event counts as it does in the
+// score.
 #include "studies/final/interval.hpp"
 
 #include <bit>
@@ -16,14 +17,14 @@ namespace lockstep {
 namespace {
 
 constexpr size_t kFewestTested = 20;
-constexpr size_t kFewestOfKind = 5;  // clusters, events of a class, or those beyond a working point
+constexpr size_t kFewestOfKind = 5;  // This applies to clusters, classes and tails alike.
 constexpr size_t kMostBlocks = 63;
 constexpr size_t kManyValues = 500000;
 constexpr size_t kBlocksOfManyValues = 15;
 constexpr float kFayStep = 0.9F;
-constexpr size_t kWorkPerWeight = 64;  // in bytes' worth
+constexpr size_t kWorkPerWeight = 64;  // in bytes of equivalent work
 
-// Of the efficiency that a working point fixes: the effective events on its rarer side.
+// A working point fixes one class's efficiency. This counts the effective events on its rarer side.
 double events_beyond_working_point(const std::string& metric, const ScoredEvents& events) {
   const bool fixes_signal = metric == name_of(kernels::kBackgroundRejection);
   if (!fixes_signal && metric != name_of(kernels::kSignalEfficiency)) return HUGE_VAL;
@@ -70,7 +71,7 @@ Blocks deal_blocks(const ScoredEvents& events, size_t most, uint64_t seed) {
   return blocks;
 }
 
-// Sylvester's matrix, without its column of ones.
+// Returns an entry of Sylvester's matrix, without its column of ones.
 float hadamard(size_t replicate, size_t block) {
   return std::popcount(replicate & (block + 1)) % 2 == 0 ? 1 : -1;
 }
@@ -94,8 +95,8 @@ std::vector<double> influences_of(const Blocks& blocks, const Scorer::Measure& m
   return influences;
 }
 
-// Student's, with fewer degrees of freedom where a few blocks carry the variance (Satterthwaite,
-// 1946).
+// The margin follows Student's t, with fewer degrees of freedom where a few blocks carry the
+// variance (Satterthwaite, 1946).
 double margin_of(std::span<const double> influences) {
   constexpr double kUpperTail = 0.975;
   const auto blocks = static_cast<double>(influences.size());
@@ -109,8 +110,7 @@ double margin_of(std::span<const double> influences) {
   return student_quantile(kUpperTail, freedom) * std::sqrt(variance * blocks / (blocks - 1));
 }
 
-// The margin is laid out on a logarithmic or logistic scale, so that it respects the metric's
-// range.
+// The margin applies on a logarithmic or logistic scale, so it stays within the metric's range.
 Interval around(double score, double margin, const MetricInfo& metric) {
   const double below = score - metric.low;
   const double above = metric.high - score;
@@ -127,7 +127,7 @@ Interval around(double score, double margin, const MetricInfo& metric) {
 
 std::optional<Interval> interval_of(const MetricInfo& metric, const Scorer::Measure& measure,
                                     const ScoredEvents& events, uint64_t seed) {
-  constexpr double kRounding = 1e-7;  // of weights in float32
+  constexpr double kRounding = 1e-7;  // The weights are float32.
   if (!are_enough(metric.name, events)) return std::nullopt;
   const bool ranks_each_class =
       events.target.classes.size() > 2 && kernels::needs_ranking(metric_named(metric.name));

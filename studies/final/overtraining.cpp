@@ -16,7 +16,7 @@ double normalise(std::vector<WeightedValue>& sample, double sign) {
   return 1 / squares;
 }
 
-// The chance of a value above x in Kolmogorov's distribution.
+// Returns P(K > x) in Kolmogorov's distribution.
 double kolmogorov_tail(double x) {
   if (x < 0.2) return 1;
   double sum = 0;

@@ -1,4 +1,4 @@
-// Whether a model answers differently on the events that it trained on.
+// This file tests for overtraining: whether a model's outputs differ on its training events.
 #pragma once
 
 #include "engine/evaluation/predictions.hpp"
@@ -10,13 +10,12 @@ struct WeightedValue {
   double value, weight;
 };
 
-// The widest gap between the two cumulative distributions, and its chance if they were one. A
-// sample counts as (sum of weights)^2 / (sum of their squares) events. None unless both have
-// weight.
+// Returns the Kolmogorov-Smirnov distance and its p-value, or nothing unless both samples have
+// weight. A sample counts as (sum of weights)^2 / (sum of their squares) events.
 std::optional<OvertrainingCheck> kolmogorov_smirnov(std::vector<WeightedValue> a,
                                                     std::vector<WeightedValue> b);
 
-// A check of each class's own probability among its events, or of each target's errors.
+// Compares each class's own probability among its events, or each target's residuals.
 std::vector<OvertrainingCheck> check_overtraining(const Target& target, const Sample& train,
                                                   const Predictions& on_train, const Sample& test,
                                                   const Predictions& on_test);

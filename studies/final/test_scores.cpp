@@ -10,10 +10,10 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kMostProducts = 10000000;  // of inputs and outputs, over all folds' events
+constexpr size_t kMostProducts = 10000000;  // This bounds inputs * outputs * events * folds.
 constexpr size_t kFewestEvents = 1000;
 constexpr size_t kRowsAtATime = 256;
-constexpr size_t kWorkPerClassOfRow = 256;  // in bytes' worth
+constexpr size_t kWorkPerClassOfRow = 256;  // in bytes of equivalent work
 
 // A cut must keep as much background in each fold as ever, since the test events are as few.
 void pool_cuts(Target target, std::span<const Sample> held_out,

@@ -1,4 +1,4 @@
-// Scores for the closing summary.
+// This file gives the final models and a linear baseline their validation and test scores.
 #pragma once
 
 #include "engine/evaluation/linear_baseline.hpp"
@@ -7,26 +7,26 @@
 
 namespace lockstep {
 
-// Up to `wanted`, and fewer where so many classes or targets would make their predictions slow.
+// Returns `wanted`, or fewer where many classes or targets would make the predictions slow.
 size_t affordable_events(const Target& target, size_t wanted);
 
-// The mean over the folds that have predictions. The best cuts, and the significances there, are
-// those of all these folds' events together.
+// Returns the mean over the folds that have predictions. The best cuts, and the significances
+// there, come from all these folds' events together.
 Metrics validation_metrics(const Target& target, std::span<const Sample> held_out,
                            std::span<const Predictions> predictions);
-// The mean of one metric, which is quicker.
+// Returns the mean of one metric alone, which is quicker.
 double validation_score(const Target& target, std::span<const Sample> held_out,
                         std::span<const Predictions> predictions, const std::string& metric);
 
-// Fills in the test scores, at the cuts of the verdict's validation, and the interval of the
-// objective. If predictions cannot measure that, it is of the default one.
+// Fills in the test scores, at the cuts of the validation scores, and the objective's interval. If
+// predictions cannot measure the objective, the interval is that of the default objective.
 void score_test_events(const Study& study, const Predictions& predictions, Verdict& verdict);
 
-// A linear model for each fold, on as many of its events as it can fit in about a second.
+// A Baseline has a linear model for each fold, fitted to as many events as take about a second.
 class Baseline {
  public:
-  // With `refits`, one more learns from events of every age, and is the one that is tested. The
-  // fits stop where they have got to after `seconds`.
+  // With `refits`, one more model learns from events of every age, and is the one that is tested.
+  // The fits stop after `seconds`, converged or not.
   Baseline(const Events& events, bool refits, double seconds);
 
   // On more test events than are affordable, only the last model is tested.

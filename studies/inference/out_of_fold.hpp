@@ -1,4 +1,3 @@
-// Predicting each training event only with the models that never trained on it.
 #pragma once
 
 #include "base/error.hpp"
@@ -24,8 +23,8 @@ class OutOfFold {
 
   const Ensemble* ensemble_;
   int folds_ = 0;
-  std::optional<std::string> event_number_;  // the column
-  std::vector<RowFold> rows_;                // in the files' order
+  std::optional<std::string> event_number_;  // This names the column.
+  std::vector<RowFold> rows_;                // These follow the files' order.
 };
 
 }  // namespace lockstep

@@ -12,7 +12,7 @@
 namespace lockstep {
 namespace {
 
-// What says how values are spelt holds, and the layout is told from each file.
+// The study says how values are spelt. The layout is detected in each file.
 ReadOptions study_options(const StudyRecord& study) {
   const Json data = Json::parse(study.definition).at("data");
   ReadOptions options{.missing = data.value("missing", Names()), .keeps_empty_rows = true};
@@ -25,7 +25,7 @@ ReadOptions study_options(const StudyRecord& study) {
   return options;
 }
 
-// Without names, a file that lacks the target could have its features in other places.
+// Without names, a file that lacks the target could have its features at other positions.
 void check_positions(const TableFile& file, const Names& features, const StudyRecord& study) {
   const size_t trained_width = Json::parse(study.events).at("file_columns");
   if (!file.is_positional() || file.names().size() == trained_width) return;
@@ -51,7 +51,7 @@ Table with_kept_columns(Table predictions, const RowSource& source, const Names&
   return table;
 }
 
-// In slices, if something may stop it.
+// With a stop signal, the rows are predicted in slices.
 Table predict_until(const kernels::StopSignal* stop, const Table& features,
                     const std::function<Table(const Table&)>& predict) {
   constexpr size_t kSliceRows = 16384;

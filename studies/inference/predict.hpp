@@ -1,4 +1,4 @@
-// Applying a stored model to a file.
+// This file applies a stored model to a table.
 #pragma once
 
 #include <filesystem>
@@ -9,21 +9,21 @@ namespace lockstep {
 
 struct PredictRequest {
   std::filesystem::path database, data;
-  std::optional<std::string> study;  // else the latest
-  std::optional<int64_t> result;     // else the default one
+  std::optional<std::string> study;  // The default is the study that ran last.
+  std::optional<int64_t> result;     // Without it, the study's default result is used.
   ModelChoice model;
-  Names overrides;                // KEY=VALUE, for how the file is read
-  bool out_of_fold = false;       // whether a row is left to the models that never trained on it
-  Names kept;                     // columns that are copied, before the predictions
-  std::vector<double> quantiles;  // their levels
+  Names overrides;                // Each is KEY=VALUE, and says how the file is read.
+  bool out_of_fold = false;       // If set, only models that never saw a row predict it.
+  Names kept;                     // These columns are copied in front of the predictions.
+  std::vector<double> quantiles;  // These are levels between 0 and 1.
 };
 
-// A row of predictions for each row of the file. The study's data.missing and data.decimal hold,
-// and its cuts do not.
+// Returns a row of predictions for each row of the file. The study's data.missing and data.decimal
+// apply, and its cuts do not.
 Table predict_file(const PredictRequest& request, const Warn& warn);
 
 class OutOfFold;
-// The same, with a model of that study which is at hand. The request's database is not read.
+// Does the same with a loaded model of that study. The request's database is not read.
 Table predict_with(const Model& model, const StudyRecord& study, const PredictRequest& request,
                    const Warn& warn, const OutOfFold* out_of_fold = nullptr);
 

@@ -9,13 +9,13 @@
 namespace lockstep {
 namespace {
 
-// The rounds that a trial's state went through, and under which configuration each.
+// A Lineage holds the rounds that a trial's state went through, and its configuration in each.
 struct Upbringing {
   Bracket bracket;
   std::vector<Config> configs;
 };
 
-// A bracket's stages do not depend on its size. A child's number tells when it was born.
+// A bracket's stages do not depend on its size. A child's number tells in which round it was made.
 Upbringing upbringing_of(const StudyReader& reader, const Study& study, const Trial& trial) {
   std::vector<Trial> line{trial};
   int64_t first = INT64_MAX;
@@ -54,7 +54,7 @@ std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
   reader.end_snapshot();
   Study study = reload_study(reader.study(), choice.moved_data, said_before);
   const std::string earlier_device = reader.device_of(trial.number);
-  // Without the GPU that trained it, the CPU does, and a warning names both if the score differs.
+  // If the GPU that trained it is absent, the CPU trains it. A warning names both if scores differ.
   const std::unique_ptr<kernels::Device> device =
       open_device(earlier_device.starts_with("cpu") ? like_earlier(choice.device, earlier_device)
                                                     : choice.device,

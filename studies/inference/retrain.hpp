@@ -1,4 +1,4 @@
-// Stored models, and those that were not kept, which are trained again.
+// This file loads a stored model, or trains a trial again if its model was not kept.
 #pragma once
 
 #include "lockstep/engine/devices.hpp"
@@ -8,10 +8,10 @@
 namespace lockstep {
 
 struct ModelChoice {
-  std::optional<int64_t> trial;  // else the final model
+  std::optional<int64_t> trial;  // The default is the final model.
   // The rest are for training a trial again.
-  Names moved_data;     // as reload_study takes them
-  DeviceChoice device;  // "auto" is of the kind that trained it
+  Names moved_data;     // See reload_study.
+  DeviceChoice device;  // "auto" takes the kind that trained the trial.
   const kernels::StopSignal* stop = nullptr;
 };
 

@@ -4,7 +4,7 @@
 
 namespace lockstep {
 
-// A column of a table of trials, or an expression over them. An InputError starts with `flag`.
+// Returns a column of the trials, or an expression over them. An InputError starts with `flag`.
 Column computed_column(const Table& trials, const std::string& text, std::string_view flag);
 
 }  // namespace lockstep

@@ -14,7 +14,7 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kWorkPerPrediction = 4096;  // in bytes' worth
+constexpr size_t kWorkPerPrediction = 4096;  // in bytes of equivalent work
 constexpr double kRoundingOfSums = 1e-11;
 
 constexpr size_t kMostBytesAtOnce = size_t{64} << 20;
@@ -22,7 +22,7 @@ constexpr size_t kMostBytesAtOnce = size_t{64} << 20;
 // The index counts through each feature's shuffles.
 using Shuffled = std::function<ColumnReplacer::Replacement(size_t index)>;
 
-// Rows that the same networks predict.
+// The same networks predict all of these rows.
 struct RowsOfFold {
   std::vector<size_t> rows;
   Table features;

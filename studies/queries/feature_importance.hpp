@@ -1,5 +1,5 @@
-// Which features a model leans on: how much worse it scores once a feature's values are shuffled
-// among the events (Breiman, 2001).
+// This file measures permutation importance: how much worse a model scores once a feature's values
+// are shuffled among the events (Breiman, 2001).
 #pragma once
 
 #include "studies/study.hpp"
@@ -9,17 +9,17 @@ namespace lockstep {
 struct FeatureImportance {
   struct Ranked {
     std::string feature;
-    double loss;    // of the score; above 0 is worse, whichever way the metric runs
-    double spread;  // its standard deviation over the shuffles
+    double loss;    // Above 0 the score got worse, whichever way the metric runs.
+    double spread;  // This is the loss's standard deviation over the shuffles.
   };
 
-  Measurement score;   // of the events as they are
-  std::string sample;  // "validation", or "training" for a study without such events
+  Measurement score;   // This is the score without shuffling.
+  std::string sample;  // This is "validation", or "training" for a study without such events.
   size_t events = 0;
-  std::vector<Ranked> ranking;  // the most important first
+  std::vector<Ranked> ranking;  // The most important feature comes first.
 };
 
-// On about `most_events`. Test events are not used, as a ranking leads to choices.
+// Uses about `max_events` events. Test events are not used, since a ranking leads to choices.
 FeatureImportance rank_features(const Study& study, const Model& model, size_t most_events,
                                 int shuffles);
 

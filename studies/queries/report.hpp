@@ -1,10 +1,11 @@
+// This file gathers what a study's HTML report shows.
 #pragma once
 
 #include "results/store/reader.hpp"
 
 namespace lockstep {
 
-// The text of an HTML page. It needs the database alone.
+// Returns the text of the page. It needs only the database.
 std::string report_of(const StudyReader& reader);
 
 }  // namespace lockstep

@@ -74,7 +74,7 @@ StudySummary summary_with_findings(const StudyReader& reader) {
   StudySummary summary = reader.summary();
   const auto family = family_in(summary.study);
   if (!summary.best || family == nullptr) return summary;
-  // Other models have none, and can be slow to load.
+  // Other families' models have no summary, and can be slow to load.
   if (family->spec().can.summaries) summary.findings = reader.final_model()->summary();
   std::ranges::move(result_warnings(summary, *summary.best, *family),
                     std::back_inserter(summary.warnings));

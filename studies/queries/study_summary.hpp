@@ -1,4 +1,4 @@
-// What a stored study's family has to say of it.
+// This file adds to a stored study's summary what only its family knows.
 #pragma once
 
 #include "engine/registry.hpp"
@@ -6,17 +6,17 @@
 
 namespace lockstep {
 
-// Null if this build has no such family.
+// Returns null if this build has no such family.
 std::shared_ptr<const Family> family_in(const StudyRecord& study);
 // If a hyperparameter is only a starting value, this returns the metric of its final value.
 // Otherwise it returns null.
 const Column* estimate_of(const StudyRecord& study, const TrialTable& trials,
                           const std::string& parameter);
 
-// Whether it searches values that are only where a fit starts.
+// Returns whether the study searches hyperparameters that are only starting values.
 bool searches_starts(const StudyRecord& study, const TrialTable& trials);
 
-// The reader's summary, with what the final model has to say and the warnings about it.
+// Returns the reader's summary, with the final model's own summary and the warnings about it.
 StudySummary summary_with_findings(const StudyReader& reader);
 
 }  // namespace lockstep

@@ -29,7 +29,7 @@ RowList first_rows(size_t count) {
   return rows;
 }
 
-// Numbers in the order of its cells, with the missing ones last.
+// Returns a sort key for each cell, with the missing cells last.
 std::vector<double> order_of(const Column& given, bool falls = false) {
   const Column column = in_natural_order(given);
   std::vector<double> order(column.size(), HUGE_VAL);
@@ -79,7 +79,7 @@ RowList matching_rows(const StudyRecord& study, const TrialTable& trials, const 
   return query.pareto ? trials.front_among(rows, study.objectives) : rows;
 }
 
-// In the order of the names in group_trials.
+// The values follow the order of the names in group_trials.
 std::array<double, 7> summarise_group(const TrialTable& trials, std::span<const size_t> members,
                                       Direction direction) {
   RowList complete;
@@ -172,7 +172,7 @@ Names usual_columns(const StudyRecord& study, const TrialTable& trials,
   for (const MetricInfo& objective : study.objectives) {
     if (const Column* column = trials.metric(objective.name)) add(column->name);
   }
-  // Where a hyperparameter is only a start, the metric of where it ended takes its place.
+  // If a hyperparameter is only a starting value, the metric of its final value is shown instead.
   for (const std::string& name : searched_parameters(study, trials)) {
     const Column* outcome = estimate_of(study, trials, name);
     add((outcome == nullptr ? trials.parameter(name) : outcome)->name);

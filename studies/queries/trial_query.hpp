@@ -1,4 +1,4 @@
-// Filtering, sorting and grouping a study's trials.
+// This file filters, sorts and groups a study's trials.
 #pragma once
 
 #include "results/store/trial_table.hpp"
@@ -9,25 +9,25 @@ namespace lockstep {
 struct TrialQuery {
   std::optional<TrialState> state;
   Names conditions;
-  bool pareto = false;  // of the complete trials that meet those
+  bool pareto = false;  // If set, only the Pareto front of the matching trials stays.
   Names groups;
-  Names sort;  // each may end in :asc or :desc; with groups, they are of the groups' columns
-  // The first so many. Without an order or groups, the best; and without a filter, complete.
+  Names sort;  // Each may end in :asc or :desc. With groups, they name the groups' columns.
+  // This limits the rows. Without `sort` it takes the best, and without a filter complete trials.
   std::optional<int64_t> top;
 };
 
-// These throw InputError for a text that cannot be worked out, and name the flag that gives it.
+// These throw InputError for a text that cannot be evaluated, and name the flag that gives it.
 
-// Rows of the table, in their order. Not for a query with groups.
+// Returns the matching rows of the table, in the query's order. The query must have no groups.
 std::vector<size_t> select_trials(const StudyRecord& study, const TrialTable& trials,
                                   const TrialQuery& query);
-// A row for each group: its values; its numbers of trials and of complete ones; the best, median,
-// mean and standard deviation of the complete ones' scores; and the best trial.
+// Returns a row for each group: its values; its numbers of trials and of complete ones; the best,
+// median, mean and standard deviation of the complete ones' scores; and the best trial.
 Table group_trials(const StudyRecord& study, const TrialTable& trials, const TrialQuery& query);
 Table chosen_columns(const Table& trials, const Names& texts, std::span<const size_t> rows);
 
-// What a list of trials shows unless it is told: the objectives, what was searched, the keys of
-// `sort`, and any reasons for failures among these rows.
+// Returns the columns that a list of trials shows by default: the objectives, what was searched,
+// the keys of `sort`, and the reason if any of these rows failed.
 Names usual_columns(const StudyRecord& study, const TrialTable& trials,
                     std::span<const size_t> rows, const Names& sort = {});
 

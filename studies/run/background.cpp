@@ -10,7 +10,7 @@ void Background::post(std::function<void()> task) {
     const double before = earlier.valid() ? earlier.get() : 0;
     const Stopwatch clock;
     try {
-      std::exchange(work, nullptr)();  // what it holds is freed on this thread too
+      std::exchange(work, nullptr)();  // This frees the task's captures on this thread too.
     } catch (...) {
       failed_ = true;
       throw;

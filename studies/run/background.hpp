@@ -1,4 +1,4 @@
-// One phase's work, done in order on another thread while the caller goes on.
+// A Background runs one phase's tasks in order on another thread, while the caller goes on.
 #pragma once
 
 #include <atomic>
@@ -10,25 +10,25 @@
 
 namespace lockstep {
 
-// Destroying it waits for the tasks, and drops their error.
+// The destructor waits for the tasks, and drops their error.
 class Background {
  public:
   Background(Profile& profile, Phase phase) : profile_(profile), phase_(phase) {}
 
   // The task starts when the earlier ones have ended, and never if one of them failed.
   void post(std::function<void()> task);
-  // For all tasks. Throws what one of them threw.
+  // Waits for all tasks, and throws what one of them threw.
   void wait();
-  // Whether all tasks end within that time. wait() must still follow.
+  // Returns whether all tasks end within that time. wait() must still follow.
   bool ends_within(std::chrono::milliseconds time) const;
-  // Any thread may ask.
+  // Any thread may call this.
   bool has_failed() const { return failed_; }
 
  private:
   Profile& profile_;
   Phase phase_;
   std::atomic<bool> failed_ = false;
-  std::future<double> pending_;  // the seconds that the tasks since the last wait took
+  std::future<double> pending_;  // It yields the seconds of work since the last wait().
 };
 
 }  // namespace lockstep

@@ -3,7 +3,8 @@
 namespace lockstep {
 namespace {
 
-// Early forecasts are poor, so under a time budget each wave is at most this many times all before.
+// Early forecasts are poor, so under a time budget a wave is at most this many times as large as
+// all earlier waves together.
 constexpr size_t kWaveGrowth = 3;
 
 }  // namespace
@@ -173,7 +174,7 @@ void Tournament::select(size_t round) {
   players_ = std::move(next);
 }
 
-// A child's best score may be its parent's, so breeding goes by the latest.
+// A child's best score may be its parent's, so population-based training ranks by the latest.
 Outcome Tournament::standing_of(size_t index) const {
   const Evaluation& evaluation = players_[index].evaluation;
   const std::string& objective = study_.objective().name;

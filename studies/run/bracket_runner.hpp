@@ -1,5 +1,5 @@
-// Trains a generation round by round, as its bracket says. Between rounds the survivors' states
-// wait on the host, and the next round packs them anew.
+// A BracketRunner trains a generation round by round, as its bracket says. Between rounds the
+// survivors' snapshots wait on the host, and the next round packs them again.
 #pragma once
 
 #include <map>
@@ -14,32 +14,35 @@ namespace lockstep {
 struct TournamentRules {
   int64_t generation;
   int64_t most_trials;
-  // Asked after each wave of the first round, with the entrants that have trained: how many there
-  // is time for, or 0 to give up. It is empty without a time budget.
+  // Under a time budget, this is called after each wave of the first round with the number of
+  // trials trained so far. It returns how many the budget allows, or 0 to abandon the bracket.
   std::function<int(int trained)> affordable;
-  // Whether the wave that the time runs out in ends the tournament, as far as it has got.
+  // If set, the bracket ends with the wave in which the time runs out, and keeps its partial
+  // trials.
   bool cuts_short = false;
 };
 
-// A trial's candidates in that round. After the first, they go on from `states`, one for each fold.
+// Returns a trial's candidates for a round. After the first they resume `states`, one for each
+// fold.
 std::vector<Candidate> round_candidates(const Bracket& bracket, size_t round, const Config& config,
                                         std::span<const int> folds,
                                         const std::vector<Snapshot>& states);
 
 class Tournament {
  public:
-  // It offers the complete trials to `leaders`, and gives those that it holds their models.
+  // The runner offers the complete trials to `leaders`, and keeps the models of those that it
+  // holds.
   Tournament(const RunContext& context, TournamentRules rules, Judge& judge, Leaderboard& leaders);
 
-  // Once. The entrants' numbers run on without a gap. Returns all trials in order, or none if it
-  // was stopped or gave up.
+  // Call this once, with consecutively numbered trials. It returns all trials in order, or none if
+  // the bracket was stopped or abandoned.
   std::vector<FinishedTrial> play(std::vector<Trial> entrants, const kernels::StopSignal& stop);
   const Bracket& bracket() const { return bracket_; }
 
  private:
   struct Player {
     Trial trial;
-    std::vector<Snapshot> states;  // of each scored fold
+    std::vector<Snapshot> states;  // [scored fold]
     Evaluation evaluation;
   };
 
@@ -57,8 +60,8 @@ class Tournament {
   Leaderboard& leaders_;
   std::vector<int> folds_;
   Bracket bracket_{};
-  std::vector<Player> players_;     // of this round, by number
-  std::vector<Outcome> standings_;  // of those that still have a chance; `trial` indexes players_
+  std::vector<Player> players_;     // These are this round's trials, by number.
+  std::vector<Outcome> standings_;  // These may still survive. `trial` indexes active_.
   std::map<int64_t, FinishedTrial> finished_;
   int64_t next_number_ = 0;
   bool is_cut_short_ = false;

@@ -12,7 +12,7 @@
 namespace lockstep {
 namespace {
 
-constexpr double kTrainingPerSaving = 10;  // in time, at least
+constexpr double kTrainingPerSaving = 10;  // Training gets at least 10 times the time of saving.
 constexpr const char* kOfProduction = "production-";
 
 // Raised with another signal, or after some seconds. It is never due the first time that it is
@@ -47,7 +47,8 @@ std::vector<To> as_bytes_of(const std::vector<From>& from) {
 
 }  // namespace
 
-// A study without trials may be changed at will, and a state means nothing to another version.
+// The key names the study and the version, since a study without trials may be changed at will, and
+// a snapshot means nothing to another version.
 Checkpoints::Checkpoints(CheckpointStore store, const Study& study, const StudyRecord& record)
     : store_(std::move(store)),
       interval_(study.checkpoint_seconds),

@@ -1,4 +1,4 @@
-// Trains candidates whose runs are long, so that an interrupt or a kill loses little.
+// Checkpoints store the snapshots of long runs, so that an interrupt or a kill loses little.
 #pragma once
 
 #include "results/store/checkpoint_store.hpp"
@@ -16,7 +16,8 @@ class Checkpoints {
   // Their states are saved every search.checkpoint_seconds, and at `stop`.
   std::unique_ptr<Population> train(const Pack& pack, std::span<const Candidate> candidates,
                                     const kernels::StopSignal& stop, bool is_final_fit);
-  // Once this run has nothing left to resume. An unfinished production of other settings stays.
+  // Call this once the run has nothing left to resume. An unfinished final fit with other settings
+  // keeps its checkpoint.
   void clear();
 
  private:

@@ -1,4 +1,4 @@
-// How a run reaches its caller, and what its parts share.
+// This file declares how a run reaches its caller, and the context that the run's parts share.
 #pragma once
 
 #include "studies/run/profile.hpp"
@@ -12,36 +12,36 @@ class Crew;
 }
 
 struct RunProgress {
-  TrialCounts counts;          // of all runs
-  std::optional<double> best;  // score
-  size_t earlier_trials = 0;   // of earlier runs
+  TrialCounts counts;  // These include the trials of earlier runs.
+  std::optional<double> best;
+  size_t earlier_trials = 0;
   double earlier_seconds = 0;
-  double run_seconds = 0;     // of this run's search, once it is over
-  bool starts_again = false;  // whether this run replaced trials that were cut short
+  double run_seconds = 0;     // This run's search took so long. It is set at its end.
+  bool starts_again = false;  // This is set if the run replaces trials that were cut short.
   std::string device;
-  std::optional<size_t> final_models;  // so far, once the search is over
+  std::optional<size_t> final_models;  // This counts the finalists' models, after the search.
   bool in_production = false;
 };
 
 struct RunHooks {
   const kernels::StopSignal& interrupt;
   Warn warn;
-  // Called once before training, and after each wave, perhaps from another thread.
+  // This is called once before training and after each wave, perhaps from another thread.
   std::function<void(const RunProgress&)> report;
   Profile& profile;
-  // What the time budgets count from, if not from the start of the search.
+  // The time budgets count on this clock. Without it, they count from the start of the search.
   std::optional<Stopwatch> clock;
-  cluster::Crew* crew = nullptr;  // if this is rank 0 of several
+  cluster::Crew* crew = nullptr;  // This is set on rank 0 of several.
 };
 
 struct RunContext {
-  const Study& study;  // whose training and validation events the engine has taken
+  const Study& study;  // Its training and validation events have moved to the trainer.
   const kernels::Device& device;
   Trainer& trainer;
   const RunHooks& hooks;
   Stopwatch clock;
-  Checkpoints* checkpoints = nullptr;  // if the family has any
-  size_t devices = 1;  // like that one, among which the engine shares the candidates
+  Checkpoints* checkpoints = nullptr;  // This is null if the family has none.
+  size_t devices = 1;  // The trainer spreads the candidates over so many equal devices.
 
   size_t parallelism() const { return devices * device.parallelism(); }
   size_t wave_size() const { return devices * device.properties().wave_size; }

@@ -1,4 +1,4 @@
-// The complete trials that keep their models: the best, and the Pareto front.
+// A Leaderboard tracks the complete trials that keep their models: the best, and the Pareto front.
 #pragma once
 
 #include <set>
@@ -14,19 +14,19 @@ class Leaderboard {
 
   void offer(const Trial& trial);
   bool holds(const Trial& trial) const;
-  // Some may come twice.
+  // A number may appear twice.
   std::vector<int64_t> trials() const;
   std::optional<double> best_score() const;
 
  private:
-  using Entry = std::pair<double, int64_t>;  // sorts best first; of equals, the earliest
+  using Entry = std::pair<double, int64_t>;  // Entries sort by score, best first, then by number.
 
   Entry entry_of(const Trial& trial) const;
 
   Objectives objectives_;
   size_t places_;
   std::set<Entry> entries_;
-  std::vector<Outcome> front_;  // with several objectives
+  std::vector<Outcome> front_;  // This is empty with a single objective.
 };
 
 }  // namespace lockstep

@@ -1,4 +1,4 @@
-// Where a run's wall time goes.
+// A Profile records where a run's wall time goes.
 #pragma once
 
 #include <array>
@@ -30,17 +30,17 @@ class Profile {
   struct Part {
     std::string_view name, description;
     double seconds = 0;
-    double overlapped = 0;  // on another thread, during other phases
+    double overlapped = 0;  // Another thread spent these seconds during other phases.
   };
 
-  // It starts in kStartUp, when the clock did.
+  // The profile is in kStartUp from the moment that the clock started.
   explicit Profile(Stopwatch clock = {}) : clock_(clock) {}
 
   // Returns the phase that it leaves.
   Phase enter(Phase phase);
   void add_overlapped(Phase phase, double seconds) { part(phase).overlapped += seconds; }
 
-  // These reach up to the last call of enter().
+  // These count up to the last call of enter().
   double seconds() const { return entered_; }
   const auto& parts() const { return parts_; }
   double share_outside(Phase phase) const;

@@ -35,7 +35,8 @@ void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::
                   stored.version, stored.device, version(), device));
 }
 
-// Scores the best trial, unless the reader's result has taken its place, and stores the plots.
+// Scores the best trial on the test events, unless an ensemble or a final fit has replaced it, and
+// stores the final model's diagnostics.
 void look_at_result(const Study& study, Appraiser& appraiser, const StudyReader& reader,
                     StudyWriter& writer, const RunHooks& hooks) {
   StudySummary summary = reader.summary();
@@ -112,14 +113,14 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   }
   profile.enter(Phase::kFinishing);
   search.reset();
-  trainer.reset();  // the test events may need its memory
+  trainer.reset();  // The test events may need its memory.
 
   profile.enter(Phase::kStore);
   look_at_result(study, appraiser, reader.with_result(result.value_or(StoredResult::kBestTrial)),
                  writer, hooks);
   writer.end(to_text(ending), progress.run_seconds, context.clock.seconds() - progress.run_seconds);
   if (!progress.best && ending != Ending::kInterrupted) explain_failure(reader);
-  // A fit's or a sampler's run answers what it was asked. Others show the model that predicts.
+  // A run with a final fit reports that fit. Any other reports the result that `predict` would use.
   return summary_with_findings(result && !finale ? reader.with_result(*result) : reader);
 }
 

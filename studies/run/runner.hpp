@@ -1,4 +1,4 @@
-// Runs a study from end to end: the search, the final model and the test score.
+// This file runs a study from end to end: the search, the final model and the test score.
 #pragma once
 
 #include "studies/run/hooks.hpp"
@@ -10,7 +10,7 @@ namespace lockstep {
 StudySummary run_study(Study study, kernels::Device& device, const std::filesystem::path& database,
                        const RunHooks& hooks);
 
-// The study keeps only its test events.
+// Moves the study's training and validation events into a new trainer. The test events stay.
 std::unique_ptr<Trainer> hand_over_events(Study& study, kernels::Device& device,
                                           const TrainerOptions& options);
 

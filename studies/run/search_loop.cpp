@@ -5,16 +5,16 @@
 namespace lockstep {
 namespace {
 
-// Survivors tend to be larger than entrants, and a bracket that overruns is lost.
+// Survivors tend to be larger than the first round's trials, and a bracket that overruns is lost.
 constexpr double kShareOfTimeForBracket = 0.8;
 
-// How long the first trials may take, as a share of the seconds of the search and of those after
-// it.
+// Until one trial has ended, the search may run for this multiple of search.seconds, or else into
+// this fraction of final.seconds.
 constexpr double kOverrunForFirstTrials = 1.1;
 constexpr double kShareOfFinalForFirstTrials = 0.35;
 constexpr double kLeastSecondsForFirstTrials = 1;
 
-// A production of the default length, or a refit, takes up to about so many trials' time.
+// A final fit of the default length, or a refit, takes at most about as long as this many trials.
 constexpr double kTrialsPerProduction = 3;
 
 bool is_cut_short(const Trial& trial) { return find_named(trial.metrics, kCutShort) != nullptr; }
@@ -25,7 +25,7 @@ size_t places_for(const Study& study) {
 
 }  // namespace
 
-// Tells the controller every stored generation but the last, which may be unfinished.
+// The controller is told every stored generation but the last, which may be unfinished.
 SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, StudyWriter& writer)
     : context_(context),
       study_(context.study),
@@ -42,7 +42,7 @@ SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, Stu
   if (std::ranges::any_of(stored, is_cut_short) && !is_out_of_time()) {
     stored.clear();
     progress_.starts_again = true;
-    progress_.earlier_seconds = 0;  // or they would get less far than before
+    progress_.earlier_seconds = 0;  // Otherwise the new trials would get less far than the old.
   }
   profile_.enter(Phase::kController);
   for (const Trial& trial : stored) {
@@ -70,7 +70,7 @@ Ending SearchLoop::run() {
   return ending.value_or(Ending::kTrials);
 }
 
-// A study goes on past its time until it has no gap among its trials that an interrupt left.
+// A study runs past its time until it has filled every gap that an interrupt left among its trials.
 bool SearchLoop::is_out_of_time() const {
   if (!study_.budget.seconds) return false;
   const double seconds = *study_.budget.seconds;
@@ -242,7 +242,7 @@ int64_t SearchLoop::trials_left() const {
   return study_.budget.trials.value_or(INT64_MAX) - first_trial_;
 }
 
-// 0 if no bracket that ends in time would add anything.
+// Returns 0 if no bracket that ends in time would add a trial.
 int SearchLoop::affordable_entrants(double seconds_per_trial, double seconds_used) const {
   const double seconds =
       kShareOfTimeForBracket * (study_.budget.seconds.value_or(0) - spent() + seconds_used);
@@ -255,7 +255,7 @@ int SearchLoop::affordable_entrants(double seconds_per_trial, double seconds_use
   return bracket.trials() > std::ssize(outcomes_) ? bracket.entrants : 0;
 }
 
-// They are written while the next wave trains. The store is never more than one wave behind.
+// The trials are written while the next wave trains. The store is at most one wave behind.
 void SearchLoop::commit(std::vector<FinishedTrial> finished, std::vector<int64_t> leaders) {
   const bool replaces = !finished.empty() && (study_.search.pruning != Pruning::kNone ||
                                               (progress_.starts_again && last_trial_ < 0));

@@ -1,4 +1,4 @@
-// The search: ask, train, store, tell.
+// The SearchLoop asks the controller for trials, trains and stores them, and tells it the outcomes.
 #pragma once
 
 #include "studies/run/background.hpp"
@@ -8,10 +8,10 @@ namespace lockstep {
 
 class SearchLoop final : kernels::StopSignal {
  public:
-  // Takes up the trials that `reader` has.
+  // The loop resumes from the trials that `reader` has.
   SearchLoop(const RunContext& context, const StudyReader& reader, StudyWriter& writer);
 
-  // Once. Everything is stored when it returns.
+  // Call this once. Everything is stored when it returns.
   Ending run();
   const RunProgress& progress() const { return progress_; }
 
@@ -39,24 +39,25 @@ class SearchLoop final : kernels::StopSignal {
   const Study& study_;
   Profile& profile_;
   StudyWriter& writer_;
-  double side_by_side_;  // trials
+  double side_by_side_;
   Pace pace_;
-  std::optional<double> seconds_per_trial_;  // in the latest bracket
+  std::optional<double> seconds_per_trial_;  // The latest bracket measured this.
   std::unique_ptr<Controller> controller_;
   Judge judge_;
   Leaderboard leaders_;
-  Leaderboard earlier_leaders_;  // of the generations before this one
-  TrialCounts earlier_counts_;   // likewise
+  Leaderboard earlier_leaders_;  // These two leave out the current generation.
+  TrialCounts earlier_counts_;
   RunProgress progress_;
 
-  bool has_cut_short_ = false;  // whether its trials are such
+  bool has_cut_short_ = false;
   double seconds_of_best_ = 0;
-  int64_t last_trial_ = -1;  // the highest that has ended
+  int64_t last_trial_ = -1;  // This is the highest number that has ended.
   int64_t generation_ = 0;
-  int64_t first_trial_ = 0;              // of this generation
-  std::map<int64_t, Outcome> outcomes_;  // likewise
+  int64_t first_trial_ = 0;  // These two describe the current generation.
+  std::map<int64_t, Outcome> outcomes_;
 
-  // It has the database from post() to wait(). It comes last, to end before what its tasks use.
+  // This thread owns the database from post() to wait(). It is declared last, so that its tasks end
+  // before the members that they use are destroyed.
   Background store_{profile_, Phase::kStore};
 };
 

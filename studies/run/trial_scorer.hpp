@@ -1,4 +1,4 @@
-// From what the engine measured to a trial's state and score.
+// A TrialScorer turns what the trainer measured into a trial's state and score.
 #pragma once
 
 #include <set>
@@ -12,7 +12,7 @@ class Judge {
  public:
   Judge(const Study& study, Warn warn);
 
-  // A trial whose `reach` is below 1 is pruned, unless it failed.
+  // A trial that had a `fraction` of its training below 1 is pruned, unless it failed.
   FinishedTrial conclude(Trial trial, Evaluation evaluation, double reach = 1);
   // Marks scores that negative weights have pushed out of their range, and warns of the first.
   void flag_range(Metrics& metrics, const std::string& whose);

@@ -1,4 +1,4 @@
-// Candidates that train together. A trial has one for each fold that it is scored on.
+// A Wave is a set of candidates that train together. A trial has one for each scored fold.
 #pragma once
 
 #include "studies/run/checkpoints.hpp"
@@ -6,10 +6,10 @@
 
 namespace lockstep {
 
-// The last folds, as in a split by time those have the most to train on.
+// Returns the last folds, since under a split by time those have the most training events.
 std::vector<int> scored_folds_of(const Study& study);
 
-// The mean over the folds. A curve that ends early stays at its last value.
+// Returns the mean over the folds. A curve that ends early stays at its last value.
 Evaluation merge_folds(std::vector<Evaluation> folds, const std::string& objective);
 
 // Packs the candidates and trains them to their ends, with checkpoints if the family has any.
@@ -21,20 +21,19 @@ std::unique_ptr<Population> train_population(const RunContext& context,
 class Wave {
  public:
   // Trains as many of the first trials as fit the device, and at least one. Each trial is `folds`
-  // neighbouring candidates, which must outlive the wave. If it `cuts_short`, what `stop` leaves
-  // unfinished counts as complete after at least one step, and is marked kCutShort.
+  // consecutive candidates, which must outlive the wave. With `cuts_short`, a trial that `stop`
+  // leaves unfinished gets at least one step, counts as complete, and is marked kCutShort.
   Wave(const RunContext& context, std::span<const Candidate> candidates, size_t folds,
        const kernels::StopSignal& stop, bool cuts_short = false);
 
   size_t trials() const { return evaluations_.size() / folds_; }
-  // Once for each trial.
+  // Call this once for each trial.
   Evaluation take_evaluation(size_t trial);
-  // As the database keeps it: with cross-validation, an ensemble of the folds' models.
+  // With cross-validation, a trial's model is an ensemble of its folds' models.
   std::shared_ptr<const Model> trial_model(size_t trial) const;
-  // Those of some trials, serialised.
   std::vector<std::vector<uint8_t>> stored_models(std::span<const size_t> trials) const;
 
-  // These two are of one candidate.
+  // These two take the index of a candidate, not of a trial.
   Snapshot save(size_t index) const;
   std::shared_ptr<const Model> model(size_t index) const;
 
@@ -47,9 +46,9 @@ class Wave {
   size_t folds_;
   bool cuts_short_;
   std::vector<Evaluation> evaluations_;
-  // Of the first folds of a trial whose folds do not fit together.
+  // If a trial's folds do not fit on the device together, the first ones wait here.
   std::vector<std::pair<Snapshot, std::shared_ptr<const Model>>> aside_;
-  std::unique_ptr<Population> population_;  // the candidates after those
+  std::unique_ptr<Population> population_;  // This holds the candidates after those.
 };
 
 }  // namespace lockstep

@@ -10,14 +10,13 @@
 namespace lockstep {
 namespace {
 
-// One name, or a list.
 Json objective_json(const Study& study) {
   return study.objectives.size() == 1 ? Json(study.objective().name)
                                       : Json(names_of(study.objectives));
 }
 
-// Dotted keys with their values. What is at its default is left out, so that a study still
-// resumes after a release that declares a new hyperparameter.
+// The identity maps dotted keys to their values. It leaves out what is at its default, so that a
+// study still resumes after a release that declares a new hyperparameter.
 Json identity_json(const Study& study) {
   Json json{{"seed", study.search.seed},
             {"model", study.spec().name},
@@ -80,7 +79,7 @@ Json feature_json(const Column& column) {
   return json;
 }
 
-// Dotted keys with their values, but for the files, which may move.
+// Returns the `data` section by dotted key, without the files, which may move.
 Json data_options(const StudyRecord& study) {
   const Json data = Json::parse(study.definition).at("data");
   Json options;

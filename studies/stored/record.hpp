@@ -1,4 +1,4 @@
-// A study as the database records it, and whether a stored one may be taken up again.
+// This file turns a study into its database record, and checks whether a stored one can be resumed.
 #pragma once
 
 #include "results/records.hpp"
@@ -6,16 +6,16 @@
 
 namespace lockstep {
 
-// A study file with every default filled in. It is JSON, and so YAML too.
+// Returns a study file with every default filled in. It is JSON, and so YAML too.
 Json definition_json(const Study& study);
-// The family's settings for the production sample, by dotted key.
+// Returns the family's settings for the final fit, by dotted key.
 Json production_json(const Study& study);
 Json events_json(const Study& study);
 StudyRecord record_of(const Study& study);
 
-// Why the two would not give the same trials; empty if they would.
+// Returns the reasons why the two would not give the same trials, if there are any.
 Names changes_between(const StudyRecord& stored, const StudyRecord& wanted);
-// Throws InputError, with the way out, if there are any.
+// Throws InputError, with the way out, if there is such a reason.
 void check_resumable(const StudyRecord& stored, const StudyRecord& wanted,
                      const std::filesystem::path& database);
 

@@ -1,4 +1,4 @@
-// What a study takes over from the stored one of its name, so that its trials go on as they began.
+// A resumed study keeps its stored edition and kind of device, so that its trials go on as before.
 #pragma once
 
 #include <filesystem>
@@ -11,11 +11,11 @@ namespace lockstep {
 
 struct Resumption {
   Edition edition = kLatestEdition;
-  std::string device;  // as Trainer::description gave it; empty for a new study
+  std::string device;  // This is Trainer::description(), or empty for a new study.
 
-  // A study without trials is as good as new, and so is any in a database that does not exist.
+  // A study counts as new if it has no trials, or if the database does not exist.
   static Resumption of(const std::filesystem::path& database, const std::string& name);
-  // Of the study that `root` names, or else of the default name.
+  // Looks up the study that `root` names, or else the default name.
   static Resumption of(const std::filesystem::path& database, const Node& root,
                        const std::string& default_name);
 

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// In what files_json wrote: a list of samples, or a map of such lists.
+// `files` is what files_json wrote: a list of samples, or a map of such lists.
 void collect_paths(Json& files, std::vector<Json*>& paths) {
   for (Json& item : files) {
     if (item.is_array()) collect_paths(item, paths);
@@ -23,7 +23,7 @@ void collect_paths(Json& files, std::vector<Json*>& paths) {
   }
 }
 
-// The longest ending of the old path that the folder has.
+// Returns the longest suffix of the old path that exists under the folder.
 fs::path found_in(const fs::path& folder, const fs::path& old) {
   fs::path found = folder / old.filename();
   fs::path ending = old.filename();

@@ -1,4 +1,4 @@
-// A stored study, as a study again.
+// This file turns a stored study back into a Study or a study file.
 #pragma once
 
 #include "results/exports/model_files.hpp"
@@ -6,16 +6,16 @@
 
 namespace lockstep {
 
-// With its events, read anew. `moved` says where its files are now: a folder, or files, which are
-// matched by name or else in order. Throws InputError unless the events are the same as they were.
+// Reads the events again. `moved` says where the files are now: in a folder, or at paths that are
+// matched by name or else in order. Throws InputError if the events have changed.
 Study reload_study(const StudyRecord& stored, const Names& moved, const Warn& warn);
 
-// Where its events were.
+// Returns the paths that the events were read from.
 Names files_of(const StudyRecord& stored);
 
 MissingValues missing_values_of(const StudyRecord& stored);
 
-// The text of a study file whose one trial is this one.
+// Returns the text of a study file that trains only this trial.
 std::string study_file_of(const StudyRecord& stored, const Trial& trial);
 
 }  // namespace lockstep

@@ -16,13 +16,13 @@ namespace fs = std::filesystem;
 
 constexpr const char* kOrigin = "tune";
 constexpr int kFolds = 5;
-constexpr size_t kMostRowsForFolds = 200000;  // past which one validation sample is as telling
+constexpr size_t kMostRowsForFolds = 200000;  // Past this, one validation sample is as good.
 constexpr double kValidationRows = 20000;
-// Scoring takes a time for each class of each row.
+// Scoring takes time for each class of each row, so these two bound rows * classes.
 constexpr size_t kMostValuesForFolds = 25000000;
 constexpr double kValidationValues = 5000000;
 
-// Whether each fold has events to train on, and two to score: of two classes, if there are any.
+// Returns whether each fold has events to train on and two to score, of two classes if any exist.
 bool can_fold(const Pool& pool, const SplitSpec& spec, uint64_t seed) {
   const Split split = split_rows(pool.dealt, spec, seed);
   std::vector<std::set<size_t>> kinds(spec.folds);
@@ -130,7 +130,7 @@ void TunePlan::suggest(std::string_view key, const Json& value) {
   set_default(root_, key, value, kOrigin);
 }
 
-// Again after each suggestion, since null removes one.
+// This runs again after each round of suggestions, since an override of null removes one.
 void TunePlan::apply_overrides() {
   for (const std::string& assignment : request_.overrides) apply_override(root_, assignment);
 }
@@ -160,7 +160,7 @@ void TunePlan::suggest_split() {
 
 void TunePlan::suggest_search(const Study& study, const kernels::Device& device) {
   Json keys = size_tuning(study, device, request_.seconds, request_.trials, request_.is_for_tmva);
-  // Another method keeps its own.
+  // Another method keeps its own default population.
   if (root_.section("search").find("method") != nullptr) keys["search"].erase("population");
   for (const auto& [name, value] : keys.items()) {
     if (value.is_object()) {

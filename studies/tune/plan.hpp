@@ -1,4 +1,4 @@
-// From a table and a few wishes to a whole study.
+// A TunePlan turns a table and a few command-line options into a whole study.
 #pragma once
 
 #include "studies/config/study_file.hpp"
@@ -7,7 +7,7 @@
 namespace lockstep {
 
 struct TuneRequest {
-  // A key of the study file, and the flag that gave it.
+  // An Option is a key of the study file, with the flag that gave it.
   struct Wish {
     std::string key, flag;
     Names values;
@@ -15,31 +15,31 @@ struct TuneRequest {
 
   std::string data;
   std::vector<Wish> wishes;
-  std::optional<double> seconds;  // for the whole command
+  std::optional<double> seconds;  // This limits the whole command.
   std::optional<int64_t> trials;
-  Names overrides;  // KEY=VALUE, which have the last word
+  Names overrides;  // Each is KEY=VALUE, and wins over everything else.
   bool is_for_tmva = false;
 };
 
-// The request as a study file, before anything is known of its table.
+// Returns the request as a study file, before anything is known of its table.
 Node wishes_of(const TuneRequest& request);
 
-// That of the table's file.
+// The default name is the stem of the table's file.
 std::string default_name_of(const TuneRequest& request);
 
 // The study follows from the request, the table and the kind and size of the device, and from
 // nothing that is timed.
 class TunePlan {
  public:
-  // Reads the table. Throws InputError for any fault in it or the request.
+  // Reads the table. Throws InputError for any error in it or in the request.
   TunePlan(TuneRequest request, const Resumption& earlier, const Warn& warn);
 
-  // Once.
+  // Call this once.
   Study complete(const kernels::Device& device, const Warn& warn);
   // Takes the first of NAME, NAME-2, ... that is free among the `stored` studies, or is this very
   // study. A name that the request gave stays.
   void choose_name(Study& study, std::span<const StudyRecord> stored, const Warn& warn);
-  // After complete(): a study file, to be kept in `folder`, that `run` would take the same way.
+  // After complete(), this returns a study file for `folder` that `run` would take the same way.
   std::string study_file(const std::filesystem::path& folder) const;
 
  private:

@@ -6,16 +6,17 @@ namespace lockstep {
 namespace {
 
 constexpr double kShareForSearch = 0.4;
-constexpr double kShareForLeaving = 0.02;  // with the next: closing the database and the device
+constexpr double kShareForLeaving = 0.02;  // These two are for closing the database and the device.
 constexpr double kSecondsForLeaving = 0.2;
 
-// A typical model takes no more than these shares of the time, and of all places' time together.
+// A typical model takes at most these fractions of the time, and of all device slots' time
+// together.
 constexpr double kShareOfTimeForModel = 1.0 / 16;
 constexpr double kShareOfDeviceForModel = 1.0 / 80;
 
-constexpr size_t kEnoughValidationEvents = 1500;  // to tell trials apart
-constexpr int64_t kManyPlaces = 64;               // whose many more trials need twice as many
-constexpr int64_t kTrialsPerEvent = 4;            // more would only find luck
+constexpr size_t kEnoughValidationEvents = 1500;  // So many can tell trials apart.
+constexpr int64_t kManyPlaces = 64;     // So many slots run more trials, which need twice as many.
+constexpr int64_t kTrialsPerEvent = 4;  // More trials would only overfit the validation events.
 constexpr int64_t kFewestForLuck = 500;
 
 double in_milliseconds(double seconds) { return std::max(std::round(seconds * 1000), 1.0) / 1000; }

@@ -11,7 +11,7 @@
 namespace lockstep {
 namespace {
 
-// NAME, NAME-2, ... as far as the database has them.
+// Returns the studies NAME, NAME-2, ... as far as the database has them.
 std::vector<StudyRecord> namesakes_in(const std::filesystem::path& database,
                                       const std::string& stem) {
   std::optional<sqlite::Connection> db = open_if_in_use(database);
@@ -56,7 +56,7 @@ std::optional<Tuning> plan_under(Edition edition, const TuneRequest& request,
     std::ranges::for_each(warnings, warn);
     return tuning;
   } catch (const InputError&) {
-    return std::nullopt;  // a stored study was not refused
+    return std::nullopt;  // The stored study was not refused, so this is another.
   }
 }
 

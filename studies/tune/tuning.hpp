@@ -1,4 +1,4 @@
-// From a request to tune a table to a study that is ready to run, or to resume.
+// This file turns a request to tune a table into a study that is ready to run, or to resume.
 #pragma once
 
 #include "studies/start.hpp"

@@ -1,4 +1,4 @@
-// Runs a program that lies beside the tests.
+// A Process runs a program that was built beside the tests.
 #pragma once
 
 #include <sys/types.h>
@@ -8,26 +8,26 @@
 namespace lockstep::test {
 
 struct Exit {
-  int status;  // 128 + the signal, if one ended it
+  int status;  // A signal gives 128 plus its number.
   std::string out, err;
 };
 
-// What the system puts in its way.
+// These are the limits and failures that the system imposes on the process.
 struct Hardships {
-  std::optional<size_t> file_bytes;    // the most in any file, as if the disk were then full
-  std::optional<size_t> memory_bytes;  // not under AddressSanitizer, which reserves terabytes
-  bool obeys_permissions = false;      // even if root runs the tests
+  std::optional<size_t> file_bytes;    // No file may grow larger, as if the disk were full.
+  std::optional<size_t> memory_bytes;  // AddressSanitizer reserves terabytes, so it ignores this.
+  bool obeys_permissions = false;      // This holds even if root runs the tests.
   bool hides_gpus = false;
-  std::optional<int> broken_pipe;  // this descriptor is a pipe that nobody reads
-  std::string output_file;         // for stdout, such as /dev/full
+  std::optional<int> broken_pipe;  // This descriptor becomes a pipe that nobody reads.
+  std::string output_file;         // This replaces stdout, with /dev/full for example.
 };
 
-// Whether Hardships::obeys_permissions works here.
+// Returns whether obeys_permissions works here.
 bool can_obey_permissions();
 
 class Process {
  public:
-  // Starts it in the workspace's folder.
+  // The program starts in the workspace's folder.
   Process(const Workspace& workspace, Names arguments, const std::string& name = "lockstep",
           const Hardships& hardships = {});
   ~Process();
@@ -39,7 +39,7 @@ class Process {
 
  private:
   const Workspace& workspace_;
-  std::string out_, err_;  // the names of its files
+  std::string out_, err_;  // These name the files of stdout and stderr.
   pid_t id_ = 0;
 };
 

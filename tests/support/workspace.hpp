@@ -1,4 +1,4 @@
-// A temporary folder with a study in it.
+// A Workspace is a temporary folder with a study in it.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -10,19 +10,19 @@
 
 namespace lockstep::test {
 
-// The message of the InputError that `action` throws, or a note that there was none.
+// Returns the message of the InputError that `action` throws, or a note that there was none.
 std::string refusal(const std::function<void()>& action);
 
 // Matches text that holds every one of these.
 testing::Matcher<const std::string&> says(const Names& parts);
 
-// With the data and studies that some tests read: LOCKSTEP_SHARED, or ../shared.
+// Returns LOCKSTEP_SHARED, or ../shared, which has the data and studies that some tests read.
 std::filesystem::path shared_folder();
 
-// CSV text. `row` gives each line from its number.
+// Returns CSV text. `row` gives each line from its number.
 std::string table(const std::string& header, int rows, const std::function<std::string(int)>& row);
 
-// Raised once it has been asked this often.
+// A Countdown is raised once it has been polled this often.
 class Countdown final : public kernels::StopSignal {
  public:
   explicit Countdown(int questions) : left_(questions) {}
@@ -34,7 +34,7 @@ class Countdown final : public kernels::StopSignal {
 
 class Workspace {
  public:
-  // With events.csv, which holds toy events, and a study.yaml that climbs over tiny networks.
+  // The folder starts with toy events in events.csv, and a study.yaml that searches tiny networks.
   Workspace();
   ~Workspace();
   Workspace(const Workspace&) = delete;
@@ -50,12 +50,12 @@ class Workspace {
 
   StudySummary run(const Study& study, kernels::Device& device, const std::string& database,
                    const kernels::StopSignal& interrupt = kernels::NeverStop());
-  // On the CPU.
+  // Runs study.yaml on the CPU.
   StudySummary run(const Names& overrides = {}, const std::string& database = "study.db");
 
-  // Each row's cells, joined with "|".
+  // Returns each row's cells, joined with "|".
   Names query(const std::string& sql, const std::string& database = "study.db") const;
-  // Everything about the trials that must repeat.
+  // Returns everything about the trials that must repeat.
   Names history(const std::string& database = "study.db") const;
 
   const Names& warnings() const { return warnings_; }

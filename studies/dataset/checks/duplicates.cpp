@@ -1,5 +1,6 @@
-// Equal rows are copies if their number is far above what chance would give. The chance of a row is
-// the product of those of its cells, each given the cells before it, as other rows show.
+// Equal rows are copies if there are far more of them than chance would give. A row's probability
+// is the product of its cells' probabilities, each given the cells before it and estimated from the
+// other rows.
 #include "studies/dataset/checks/duplicates.hpp"
 
 #include <algorithm>
@@ -13,13 +14,13 @@ namespace lockstep {
 namespace {
 
 constexpr size_t kRowsForFrequencies = 16384;
-constexpr size_t kFewestDifferent = 20;  // rows, for any to be told from chance
-constexpr size_t kLargestMixedSet = 20;  // of copies whose targets differ
-constexpr double kExcessOfSet = 10;      // over chance, for one set of equal rows
-constexpr double kExcessOfAll = 4;       // likewise, for all of those sets together
-constexpr double kUnderestimate = 2;     // by which dependent columns may hide a row's chance
+constexpr size_t kFewestDifferent = 20;  // With fewer distinct rows, none counts as a copy.
+constexpr size_t kLargestMixedSet = 20;  // A larger set with differing targets is no set of copies.
+constexpr double kExcessOfSet = 10;      // One set of equal rows must exceed chance by this factor.
+constexpr double kExcessOfAll = 4;       // All such sets together must exceed it by this one.
+constexpr double kUnderestimate = 2;     // Dependent columns may hide this factor of a probability.
 
-// How often a column has each value, by a sample of its rows.
+// Frequencies estimates how often a column has each value, from a sample of its rows.
 class Frequencies {
  public:
   Frequencies(const Column& column, std::span<const size_t> sample) : is_text_(column.is_text) {
@@ -38,9 +39,9 @@ class Frequencies {
     return std::ranges::equal_range(cells_, cell).size() > rows;
   }
 
-  // Among the rows other than `own` of the sample, which have it. A value that no other has is as
-  // likely as the column's digits allow, of which six count at most. But many rows may have 0, or
-  // no value, for one reason, so those count as often as they come.
+  // Returns the value's frequency in the sample, leaving out `own` rows that have it. A value that
+  // no other row has is as likely as the column's digits allow, of which at most six count. Many
+  // rows may be 0 or missing for one reason, so those two values count in full.
   double of(double cell, size_t own) const {
     if (cell == 0 || std::isinf(cell)) own = 0;
     const size_t others = std::ranges::equal_range(cells_, cell).size() - own;
@@ -52,15 +53,15 @@ class Frequencies {
  private:
   bool is_text_;
   std::vector<double> cells_;
-  double step_ = 1;   // the least between two values
-  double width_ = 1;  // over which the values spread
+  double step_ = 1;   // This is the smallest gap between two values.
+  double width_ = 1;  // This is twice their interquartile range.
 };
 
-// The rows that equal one first row.
+// An EqualSet describes the rows that equal one first row.
 struct EqualSet {
   uint32_t rows = 0;
   uint16_t sampled = 0;
-  bool is_mixed = false;  // in its targets
+  bool is_mixed = false;  // This is set if their targets differ.
 };
 
 bool have_equal_targets(const Sample& rows, size_t a, size_t b) {
@@ -69,7 +70,7 @@ bool have_equal_targets(const Sample& rows, size_t a, size_t b) {
   return std::ranges::equal(targets.subspan(a * width, width), targets.subspan(b * width, width));
 }
 
-// Which rows agree in the columns so far.
+// An Agreement tracks which rows agree in the columns so far.
 class Agreement {
  public:
   // The last `sampled` of the rows are the sample.
@@ -103,15 +104,15 @@ class Agreement {
   std::vector<uint64_t> keys_, sorted_;
 };
 
-// Of the sampled rows that agree with a row so far, those that do in the next column as well.
+// These count the sampled rows that agree with a row before and after the next column.
 struct Share {
   size_t before = 0, after = 0;
 
   double value() const { return static_cast<double>(after) / static_cast<double>(before + 1); }
 };
 
-// For each of the `asked` first rows, how many other rows would equal it by chance. The last of
-// them are those of the sample.
+// Returns for each of the `asked` first rows how many other rows would equal it by chance. The
+// sample's first rows come last in `asked`.
 std::vector<double> expected_equals(const Table& features, std::span<const size_t> sample,
                                     std::span<const EqualSet> sets, std::span<const size_t> asked) {
   constexpr double kNegligible = 1e-9;
@@ -127,7 +128,7 @@ std::vector<double> expected_equals(const Table& features, std::span<const size_
       const size_t own = sets[asked[i]].sampled;
       return Share{before.sampled_like(i) - own, after.sampled_like(i) - own};
     };
-    // A row that few others agree with goes by all the rows that have its value.
+    // If few others agree with a row, the estimate pools all rows that have its value.
     std::map<double, Share> pooled;
     for (size_t i = asked.size() - sample.size(); i < asked.size(); ++i) {
       const Share share = share_of(i);
@@ -154,7 +155,7 @@ std::vector<double> expected_equals(const Table& features, std::span<const size_
   return expected;
 }
 
-// By first row, whether its equals are copies.
+// Returns for each first row whether the rows that equal it are copies.
 std::vector<bool> sets_of_copies(const Sample& rows, const FirstRows& equal) {
   std::vector<EqualSet> sets(equal.size());
   std::vector<size_t> asked;
@@ -185,12 +186,12 @@ std::vector<bool> sets_of_copies(const Sample& rows, const FirstRows& equal) {
     are_copies[asked[i]] = true;
     found += set.rows;
   }
-  // The rows that would pass that test by chance, as the sample has them.
+  // The sample estimates how many rows would pass that test by chance, as Poisson counts.
   double by_chance = 0;
   for (const double one : std::span(expected).subspan(repeated)) {
     const double needed = std::max(1.0, std::ceil(kExcessOfSet * one));
     const double rate = kUnderestimate * one;
-    by_chance += std::exp(needed * std::log(rate) - rate - std::lgamma(needed + 1));  // Poisson
+    by_chance += std::exp(needed * std::log(rate) - rate - std::lgamma(needed + 1));
   }
   by_chance *= static_cast<double>(equal.size()) / static_cast<double>(sample.size());
   if (found < kExcessOfAll * by_chance) are_copies.assign(equal.size(), false);

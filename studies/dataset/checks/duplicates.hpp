@@ -1,5 +1,5 @@
-// Tells copies of a row, as oversampling or a careless join makes them, from rows that are equal by
-// chance. A model can recognise a copy, so a score on one measures its memory.
+// This file tells copies of a row, which oversampling or a careless join makes, from rows that are
+// equal by chance. A model can recognise a copy, so a score on one measures its memory.
 #pragma once
 
 #include "engine/data/events.hpp"
@@ -8,12 +8,12 @@
 
 namespace lockstep {
 
-// For each row, the first row that it is a copy of, or itself. Empty if there are no copies.
-// `equal` is what first_equal_rows gives for the features.
+// Returns for each row the first row that it is a copy of, or itself. The result is empty if there
+// are no copies. `equal` is what first_equal_rows gives for the features.
 FirstRows find_copies(const Sample& rows, FirstRows equal, Copies rule);
 
-// Whether nearly all copies have the target of their original. If not, they are new measurements of
-// the same subjects.
+// Returns whether nearly all copies have the target of their original. If they do not, they are
+// repeated measurements of the same subjects.
 bool share_targets(const Sample& rows, const FirstRows& originals);
 
 }  // namespace lockstep

@@ -7,7 +7,7 @@
 namespace lockstep {
 namespace {
 
-// The finaliser of SplitMix64.
+// This is the finaliser of SplitMix64.
 uint64_t scrambled(uint64_t bits) {
   bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
   bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
@@ -31,7 +31,7 @@ std::vector<uint64_t> row_hashes(const Table& table) {
 
 }  // namespace
 
-// Each thread has a hash table for its own share of the hashes.
+// Each thread has a hash table for its own range of the hashes.
 FirstRows first_equal_rows(const Table& table) {
   constexpr uint32_t kEmpty = UINT32_MAX;
   const std::vector<uint64_t> hashes = row_hashes(table);

@@ -1,4 +1,4 @@
-// Which rows of a table are equal in every cell.
+// This file finds the rows of a table that are equal in every cell.
 #pragma once
 
 #include <cstdint>
@@ -8,17 +8,17 @@
 
 namespace lockstep {
 
-// For each row, the first row that equals it, which may be itself.
+// This holds for each row the first row that equals it, which may be the row itself.
 using FirstRows = std::vector<uint32_t>;
 
-// By a hash of 64 bits, in time and memory that grow as the table does.
+// Rows are compared by a 64-bit hash, so time and memory are linear in the table's size.
 FirstRows first_equal_rows(const Table& table);
 
-// A cell as a number, which is the same for equal cells. A missing one is below all others.
+// Returns a number that is the same for equal cells. A missing cell is below all others.
 inline double cell_key(const Column& column, size_t row) {
   if (column.is_text) return column.codes[row];
   const double number = column.numbers[row];
-  return std::isnan(number) ? -HUGE_VAL : number + 0.0;  // which turns -0 into 0
+  return std::isnan(number) ? -HUGE_VAL : number + 0.0;  // Adding 0 turns -0 into 0.
 }
 
 }  // namespace lockstep

@@ -10,16 +10,16 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kFewestIdentified = 20;  // rows, for their being different not to be chance
-constexpr size_t kLongestScan = 1000;  // of a quantity that takes another whole value in each row
+constexpr size_t kFewestIdentified = 20;  // Fewer rows may all differ by chance.
+constexpr size_t kLongestScan = 1000;     // A parameter scan has at most so many distinct integers.
 constexpr size_t kRowsForFirstLook = 4096;
-constexpr double kTellingRepeats = 5;  // by chance, for their absence to mean something
+constexpr double kTellingRepeats = 5;  // The lack of repeats counts only if chance would give more.
 
 constexpr std::array<std::string_view, 12> kWordsThatEndInId{"paid",  "acid",  "grid",   "humid",
                                                              "lipid", "fluid", "liquid", "solid",
                                                              "valid", "void",  "roid",   "rapid"};
 
-// In lower case. One ends at a sign, and before a capital that follows a small letter.
+// Returns the words in lower case. A word ends at any non-letter, and at a camelCase boundary.
 Names words_in(std::string_view name) {
   Names words(1);
   unsigned char previous = ' ';
@@ -34,7 +34,7 @@ Names words_in(std::string_view name) {
   return words;
 }
 
-// Of the rows from `begin` to `end` that repeat no earlier row and have a value, sorted.
+// Leaves out the missing cells, and the rows that repeat an earlier row.
 std::vector<double> sorted_cells(const Column& column, const FirstRows& firsts, size_t begin,
                                  size_t end) {
   std::vector<double> cells;
@@ -45,14 +45,14 @@ std::vector<double> sorted_cells(const Column& column, const FirstRows& firsts, 
   return cells;
 }
 
-// If they were drawn from the whole numbers, as densely as their middle half is.
+// Assumes integers drawn at random, as densely as the middle half of these lie.
 double expected_repeats(std::span<const double> sorted) {
   if (sorted.empty()) return 0;
   const double half = static_cast<double>(sorted.size()) / 2;
   return half * half / (sorted[sorted.size() * 3 / 4] - sorted[sorted.size() / 4] + 1);
 }
 
-// The rows at which it does not go up by one.
+// Counts the rows at which the column does not go up by one.
 size_t breaks_in(const Column& column) {
   size_t breaks = 0;
   for (size_t row = 1; row < column.numbers.size(); ++row) {
@@ -61,8 +61,8 @@ size_t breaks_in(const Column& column) {
   return breaks;
 }
 
-// It may start again, as in tables that were joined end to end. Without a name that says so, it
-// must not be the calendar's, which counts minutes, weeks, the days of a year, or years.
+// A counter may restart, as in concatenated tables. Unless its name marks it as an identifier, it
+// must not look like minutes, weeks, days of the year or years.
 bool counts_rows(const Column& column, bool is_named) {
   constexpr size_t kMostRestarts = 9;
   constexpr double kLongestShortCycle = 60;
@@ -76,7 +76,7 @@ bool counts_rows(const Column& column, bool is_named) {
   return is_named || (breaks <= kMostRestarts && !is_calendar);
 }
 
-// As the numbers of rows do once a table is shuffled, and some of it is held back.
+// Row numbers look like this once a table is shuffled and some of it is held back.
 bool fills_range_from_start(std::span<const double> sorted) {
   const auto count = static_cast<double>(sorted.size());
   return !sorted.empty() && sorted.front() >= 0 && sorted.front() <= 1 + count / 20 &&

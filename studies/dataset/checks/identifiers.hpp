@@ -1,4 +1,5 @@
-// Columns that only number or name the rows. A model that reads one learns the order of the file.
+// This file finds columns that only number or name the rows. A model that reads one learns the
+// order of the file.
 #pragma once
 
 #include "io/columns/row_origins.hpp"
@@ -6,11 +7,11 @@
 
 namespace lockstep {
 
-// Such as id, CustomerID, row_number or eventNumber.
+// Accepts names such as id, CustomerID, row_number and eventNumber.
 bool has_identifier_name(std::string_view name);
 
-// Whether it counts the rows, or no two different rows of any of the first `files` share a value in
-// it where a measurement would: it is text, its name says so, or its whole numbers are too dense.
+// A column is an identifier if it counts the rows. It is one too if no value repeats within any of
+// the first `files`, and it is text, is named like one, or has integers too dense not to repeat.
 bool is_identifier(const Column& column, const FirstRows& firsts, const RowOrigins& origins,
                    size_t files);
 

@@ -11,10 +11,11 @@ namespace {
 
 constexpr size_t kRowsExamined = 4096;
 constexpr size_t kFewestPairs = 40;
-constexpr double kFewestChanges = 15;  // by chance, for their absence to mean something
+constexpr double kFewestChanges = 15;  // Chance must give so many for their lack to count.
 constexpr double kLeakingShare = 0.02;
 
-// How far apart two rows' targets are: 0 or 1 for classes, and else in the first target's ranks.
+// The gap between two rows is 0 or 1 for classes, and else the difference in the first target's
+// rank.
 class TargetGaps {
  public:
   TargetGaps(const Target& target, const Sample& sample) : classes_(target.classes.size()) {
@@ -33,7 +34,7 @@ class TargetGaps {
     return classes_ > 0 ? std::min(gap, 1.0) : gap;
   }
 
-  // The sum that even a walk in the targets' own order has.
+  // Returns the sum of the gaps between neighbours when the rows are sorted by the target itself.
   double least_walk() const {
     return static_cast<double>((classes_ > 0 ? classes_ : values_.size()) - 1);
   }

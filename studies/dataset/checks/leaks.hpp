@@ -1,12 +1,12 @@
-// Finds the columns that tell the target all by themselves.
+// This file finds the columns that leak the target by themselves.
 #pragma once
 
 #include "engine/data/events.hpp"
 
 namespace lockstep {
 
-// Those in whose order neighbouring rows differ in their target a fiftieth as much as rows at
-// random do, or less. This sees steps and curves, as a correlation would not.
+// A column leaks if, with the rows sorted by it, neighbours differ in their targets at most 2% as
+// much as random pairs do. Unlike a correlation, this sees steps and curves.
 Names leaking_columns(const Target& target, const Sample& train);
 
 }  // namespace lockstep

@@ -13,7 +13,7 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kEnoughRows = 20;  // for a pattern not to be chance
+constexpr size_t kEnoughRows = 20;  // With fewer rows, a pattern may be chance.
 
 constexpr size_t kRowsForUniqueness = 4096;
 
@@ -58,7 +58,7 @@ Names texts_in(const Column& column) {
   return texts;
 }
 
-// Empty if there is nothing to say.
+// Returns an empty string if nothing is suspect.
 std::string finding_about(const Column& column, const Names& texts) {
   if (column.count_missing() == column.size()) return "is missing in every training event.";
   if (!texts.empty() && std::ranges::all_of(texts, resembles_date)) {
@@ -80,7 +80,7 @@ std::string finding_about(const Column& column, const Names& texts) {
   return never_repeats(column) ? "has another whole number in every row, like an identifier." : "";
 }
 
-// Of the first two names that differ only in case or spacing.
+// Warns of the first two names that differ only in case or spacing.
 void inspect_spellings(const Names& names, const std::string& column, const Warn& warn) {
   std::map<std::string, std::string> spellings;
   for (const std::string& name : names) {
@@ -136,8 +136,8 @@ void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Wa
     caution(name, "gives the target away by itself, as if it were made from it.", warn);
   }
   inspect_weights(events.train, warn);
-  // A share of the training files has a few such cells by chance, but other files may be spelt
-  // apart.
+  // A split of the training files has a few unseen values by chance, but separate files may spell
+  // their values differently.
   const auto compare = [&](const DataFiles& files, const Sample& sample) {
     if (files.empty()) return;
     if (repeats_training(events.train, sample)) {

@@ -1,4 +1,5 @@
-// Signs that events are not what their owner thinks. Each is a warning: any may be intended.
+// This file looks for signs that events are not what their owner thinks. Each gives only a warning,
+// since any may be intended.
 #pragma once
 
 #include "studies/config/data_section.hpp"

@@ -1,4 +1,4 @@
-// The plug-in that links MPI, so that lockstep itself runs where there is none.
+// This plug-in links MPI, so that lockstep itself runs where there is none.
 //
 // MPI's own error handler ends the job, so no call's result is checked.
 #include "studies/distributed/transport.hpp"
