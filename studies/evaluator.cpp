@@ -23,7 +23,7 @@ Evaluator::Evaluator(const Node& root, const DeviceChoice& choice, const Warn& w
   TrainerOptions options =
       study_.trainer_options([to = warn_](const std::string& text) { (*to)(text); });
   options.varying = names_of(study_.spec().of(study_.events.target.task).parameters);
-  trainer_ = hand_over_events(study_, *device_, options);
+  trainer_ = make_trainer(study_, *device_, options);
 }
 
 Config Evaluator::complete(const Node& given, const Warn& warn) const {
@@ -57,7 +57,7 @@ std::vector<Trial> Evaluator::evaluate(std::span<const Node> configs,
   Profile profile;
   const RunHooks hooks{.interrupt = stop, .warn = warn, .profile = profile};
   const RunContext context{study_, *device_, *trainer_, hooks};
-  Judge judge(study_, warn);
+  TrialScorer scorer(study_, warn);
   std::vector<Trial> trials;
   while (trials.size() < configs.size()) {
     const std::span waiting = std::span(candidates).subspan(trials.size() * folds.size());
@@ -65,7 +65,7 @@ std::vector<Trial> Evaluator::evaluate(std::span<const Node> configs,
     if (stop.raised()) break;
     for (size_t i = 0; i < wave.trials(); ++i) {
       const Trial trial{.number = std::ssize(trials), .config = waiting[i * folds.size()].config};
-      trials.push_back(judge.conclude(trial, wave.take_evaluation(i)).trial);
+      trials.push_back(scorer.finish(trial, wave.take_evaluation(i)).trial);
     }
   }
   return trials;

@@ -9,11 +9,11 @@ bool Study::requests_final_fit() const {
                              [&](const Config::Entry& one) { return fit.has_key(one.name); });
 }
 
-double Study::shared_deadline() const {
+double Study::final_deadline() const {
   constexpr double kOverrun = 1.1;
-  constexpr double kLeastSeconds = 1;
-  return shares_seconds() ? std::max(kOverrun * budget.seconds.value_or(0), kLeastSeconds)
-                          : HUGE_VAL;
+  constexpr double kMinSeconds = 1;
+  return shares_search_budget() ? std::max(kOverrun * budget.seconds.value_or(0), kMinSeconds)
+                                : HUGE_VAL;
 }
 
 TrainerOptions Study::trainer_options(const Warn& warn) const {

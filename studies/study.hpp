@@ -54,12 +54,12 @@ struct Study {
   }
   // Returns whether the work after the search must fit into search.seconds, because the study did
   // not ask for it.
-  bool shares_seconds() const {
+  bool shares_search_budget() const {
     return budget.seconds &&
            (final ? final->is_implicit : has_final_fit() && !requests_final_fit());
   }
   // Returns when that work must end. Each run counts on its own clock, so a rerun makes progress.
-  double shared_deadline() const;
+  double final_deadline() const;
   // Returns whether the final models train again, with the latest events included.
   bool refits() const {
     return final && data.split.by == SplitBy::kTime && data.edition != Edition::kFirst &&

@@ -22,9 +22,9 @@ std::string resolve(const Node& reference, const TableFile& file) {
 }
 
 // A RoleChecker makes sure that no column gets two roles.
-class Roster {
+class RoleChecker {
  public:
-  explicit Roster(const TableFile& file) : file_(file) {}
+  explicit RoleChecker(const TableFile& file) : file_(file) {}
 
   std::string take(const Node& reference) {
     std::string name = resolve(reference, file_);
@@ -45,8 +45,8 @@ class Roster {
 };
 
 // Returns the columns that are ignored or have another role, and so are no features by default.
-std::set<std::string> spoken_for(const DataSpec& spec, const ColumnRoles& roles,
-                                 const Names& ignored, std::span<const RowSource> sources) {
+std::set<std::string> reserved_columns(const DataSpec& spec, const ColumnRoles& roles,
+                                       const Names& ignored, std::span<const RowSource> sources) {
   std::set<std::string> names(ignored.begin(), ignored.end());
   const auto add_parts = [&](const std::string& text, const TableFile& file) {
     for (const size_t position : Expression::parse(text, file).positions()) {
@@ -75,9 +75,9 @@ Names other_columns(const std::set<std::string>& taken, std::span<const RowSourc
   for (size_t i = 0; i < first.names().size(); ++i) {
     const std::string& name = first.names()[i];
     if (taken.contains(name) || first.columns()[i].is_index) continue;
-    const bool is_made_up = !first.hints().is_literal && name == positional_name(i);
+    const bool is_unnamed = !first.hints().is_literal && name == positional_name(i);
     // Such a column is most often a row number, which gives away the label of a sorted file.
-    if (!first.is_positional() && (is_made_up || name.starts_with("Unnamed: "))) {
+    if (!first.is_positional() && (is_unnamed || name.starts_with("Unnamed: "))) {
       warn(
           fmt::format("{}: column {} has no name, and is left out. To use it, list {} under "
                       "data.features.",
@@ -128,22 +128,23 @@ ColumnRoles assign_roles(const DataSpec& spec, std::span<const RowSource> source
     refuse("{} has {} and {} has {}. Files without a header must have the same columns.",
            file.path(), counted(file.names().size(), "column"), first.path(), first.names().size());
   }
-  Roster roster(first);
-  ColumnRoles roles{.targets = roster.take_all(spec.target)};
-  if (spec.weight) roles.weight = roster.take(*spec.weight);
-  const Names ignored = roster.take_all(spec.ignore);
+  RoleChecker checker(first);
+  ColumnRoles roles{.targets = checker.take_all(spec.target)};
+  if (spec.weight) roles.weight = checker.take(*spec.weight);
+  const Names ignored = checker.take_all(spec.ignore);
   for (size_t i = 0; i < ignored.size(); ++i) {
     if (!first.has(ignored[i])) spec.ignore[i].fail("{}", first.explain_absence(ignored[i]));
   }
   // The column to split by is no feature unless data.features lists it.
   if (spec.split.column) roles.split = resolve(*spec.split.column, first);
   if (spec.split.column && roles.split && contains(roles.targets, *roles.split)) {
-    roster.take(*spec.split.column);
+    checker.take(*spec.split.column);
   }
-  roles.spectators = Roster(first).take_all(spec.spectators);
-  roles.features = spec.features.empty()
-                       ? other_columns(spoken_for(spec, roles, ignored, sources), sources, warn)
-                       : roster.take_all(spec.features);
+  roles.spectators = RoleChecker(first).take_all(spec.spectators);
+  roles.features =
+      spec.features.empty()
+          ? other_columns(reserved_columns(spec, roles, ignored, sources), sources, warn)
+          : checker.take_all(spec.features);
   if (roles.features.empty()) {
     refuse("{} has no column left to learn from. It has: {}.", first.path(), join(first.names()));
   }

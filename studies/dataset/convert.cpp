@@ -36,18 +36,18 @@ std::shared_ptr<const TableFile> open_with_overrides(const std::string& address,
   data.allow_only(
       {"format", "header", "skip_lines", "delimiter", "decimal", "missing", "tree", "labels"});
   read_file_options(data, options);
-  TableAddress place = TableAddress::parse(address);
+  TableAddress table = TableAddress::parse(address);
   if (std::error_code absent;
-      address.find('*') != std::string::npos && !std::filesystem::exists(place.path, absent)) {
-    refuse("there is no file {}. This command takes one file, and no glob.", place.path.string());
+      address.find('*') != std::string::npos && !std::filesystem::exists(table.path, absent)) {
+    refuse("there is no file {}. This command takes one file, and no glob.", table.path.string());
   }
-  if (const Node* tree = data.find("tree"); tree != nullptr && !place.tree) {
-    place.tree = tree->word();
+  if (const Node* tree = data.find("tree"); tree != nullptr && !table.tree) {
+    table.tree = tree->word();
   }
   if (const Node* labels = data.find("labels")) {
-    place.labels = TableAddress::parse(labels->word()).path;
+    table.labels = TableAddress::parse(labels->word()).path;
   }
-  return open_table(place, options, expected);
+  return open_table(table, options, expected);
 }
 
 Table read_for_converting(const ConvertRequest& request, const Warn& warn) {

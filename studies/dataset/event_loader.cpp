@@ -50,7 +50,7 @@ void check_classes(const Events& events, const Warn& warn) {
 }
 
 // Groups, times and event numbers may not divide as asked.
-void check_shares(const Events& events, const SplitSpec& spec) {
+void check_sample_sizes(const Events& events, const SplitSpec& spec) {
   if (!spec.column) return;
   const auto check = [&](const Sample& sample, bool is_wanted, std::string_view part) {
     if (!is_wanted || sample.size() > 0) return;
@@ -66,31 +66,31 @@ void check_folds(const Events& events) {
   const size_t classes = events.target.classes.size();
   for (int fold = 0; fold < events.folds.count; ++fold) {
     const Sample held_out = labels.select(events.folds.validation_rows(fold));
-    std::string lack;
+    std::string problem;
     if (held_out.size() == 0 || events.folds.training_rows(fold).empty()) {
-      lack = held_out.size() == 0 ? "no events" : "no events to train on";
+      problem = held_out.size() == 0 ? "no events" : "no events to train on";
     } else if (classes > 0 && std::ranges::max(held_out.class_counts(classes)) == held_out.size()) {
-      lack = "only events of class " +
-             quote(events.target.classes[static_cast<size_t>(held_out.targets[0])]);
+      problem = "only events of class " +
+                quote(events.target.classes[static_cast<size_t>(held_out.targets[0])]);
     }
-    if (lack.empty()) continue;
+    if (problem.empty()) continue;
     refuse(
         "of {} folds, fold {} has {}. Lower data.split.folds or data.split.test. A column to split "
         "by needs several values, of which none has most rows.",
-        events.folds.count, fold, lack);
+        events.folds.count, fold, problem);
   }
 }
 
-std::vector<RowFold> folds_by_row(const Pool& pool, const Split& split) {
-  std::vector<int> folds(pool.all.size(), Ensemble::kAnyFold);
+std::vector<RowFold> folds_by_row(const Pool& raw, const Split& split) {
+  std::vector<int> folds(raw.all.size(), Ensemble::kAnyFold);
   for (size_t i = 0; i < split.train.size(); ++i) folds[split.train[i]] = split.folds[i];
-  for (const auto& [row, keeper] : split.parted) folds[row] = folds[keeper];
-  const std::vector<uint64_t> weighted = fingerprint_rows(pool.all.features);
-  const std::vector<uint64_t> weightless = fingerprint_rows(pool.weightless_features);
+  for (const auto& [row, keeper] : split.separated) folds[row] = folds[keeper];
+  const std::vector<uint64_t> weighted = fingerprint_rows(raw.all.features);
+  const std::vector<uint64_t> zero_weight = fingerprint_rows(raw.zero_weight_features);
   std::vector<RowFold> rows;
-  for (size_t skipped = 0; rows.size() < weighted.size() + weightless.size();) {
-    if (skipped < weightless.size() && pool.weightless[skipped] == rows.size()) {
-      rows.push_back({weightless[skipped++], Ensemble::kAnyFold});
+  for (size_t skipped = 0; rows.size() < weighted.size() + zero_weight.size();) {
+    if (skipped < zero_weight.size() && raw.zero_weight[skipped] == rows.size()) {
+      rows.push_back({zero_weight[skipped++], Ensemble::kAnyFold});
     } else {
       rows.push_back({weighted[rows.size() - skipped], folds[rows.size() - skipped]});
     }
@@ -99,16 +99,16 @@ std::vector<RowFold> folds_by_row(const Pool& pool, const Split& split) {
 }
 
 // Rows that are near in time have correlated errors, so a split by time has a few long blocks.
-std::vector<uint64_t> test_clusters(const Pool& pool, const Split& split, SplitBy by) {
+std::vector<uint64_t> test_clusters(const Pool& raw, const Split& split, SplitBy by) {
   constexpr size_t kTimeBlocks = 6;
-  const RowKeys& dealt = pool.dealt;
-  std::vector<uint64_t> keys = pool.test_keys;
-  const bool is_dealt = !split.test.empty() && split.test.back() < dealt.keys.size();
-  if (is_dealt) {
-    for (const size_t row : split.test) keys.push_back(dealt.keys[row]);
+  const SplitKeys& split_keys = raw.split_keys;
+  std::vector<uint64_t> keys = raw.test_keys;
+  const bool is_split = !split.test.empty() && split.test.back() < split_keys.keys.size();
+  if (is_split) {
+    for (const size_t row : split.test) keys.push_back(split_keys.keys[row]);
   }
-  if (keys.empty() && !dealt.originals.empty()) {
-    for (const size_t row : split.test) keys.push_back(dealt.originals[row]);
+  if (keys.empty() && !split_keys.originals.empty()) {
+    for (const size_t row : split.test) keys.push_back(split_keys.originals[row]);
   } else if (by == SplitBy::kTime) {
     std::vector<uint64_t> sorted = keys;
     std::ranges::sort(sorted);
@@ -125,41 +125,42 @@ size_t count_copies(const FirstRows& originals) {
   return copies;
 }
 
-void check_split(const Events& events, const SplitSpec& dealing, const Warn& warn) {
-  if (events.train.size() == 0 && !dealing.column) refuse("no row is left to train on.");
-  check_shares(events, dealing);
+void check_split(const Events& events, const SplitSpec& split_spec, const Warn& warn) {
+  if (events.train.size() == 0 && !split_spec.column) refuse("no row is left to train on.");
+  check_sample_sizes(events, split_spec);
   if (events.target.task == Task::kClassification) check_classes(events, warn);
   check_folds(events);
 }
 
 }  // namespace
 
-LoadedEvents load_events(Pool pool, const DataSpec& spec, const LoadOptions& options,
+LoadedEvents load_events(Pool raw, const DataSpec& spec, const LoadOptions& options,
                          const Warn& warn) {
-  const SplitSpec dealing = pool.has_own_split ? SplitSpec{.validation = 0, .test = 0} : spec.split;
-  Split split = split_rows(pool.dealt, dealing, options.seed);
-  LoadedEvents loaded{.test_clusters = test_clusters(pool, split, dealing.by),
-                      .copies = count_copies(pool.dealt.originals)};
-  if (dealing.folds > 0) loaded.row_folds = folds_by_row(pool, split);
-  pool.dealt = {};
-  Events& events = loaded.events = deal_events(pool.target, std::move(pool.all), split);
-  events.folds = {.count = dealing.folds,
+  const SplitSpec split_spec =
+      raw.has_own_split ? SplitSpec{.validation = 0, .test = 0} : spec.split;
+  Split split = split_rows(raw.split_keys, split_spec, options.seed);
+  LoadedEvents loaded{.test_clusters = test_clusters(raw, split, split_spec.by),
+                      .copies = count_copies(raw.split_keys.originals)};
+  if (split_spec.folds > 0) loaded.row_folds = folds_by_row(raw, split);
+  raw.split_keys = {};
+  Events& events = loaded.events = split_events(raw.target, std::move(raw.all), split);
+  events.folds = {.count = split_spec.folds,
                   .of_event = std::move(split.folds),
-                  .forward = dealing.by == SplitBy::kTime};
+                  .forward = split_spec.by == SplitBy::kTime};
   constexpr const char* kWayOut = "If they are separate events, set data.copies to apart.";
   try {
-    check_split(events, dealing, warn);
+    check_split(events, split_spec, warn);
   } catch (const InputError& error) {
     if (loaded.copies == 0) throw;
     refuse("{} The split keeps copies on one side, and there are {}. {}", error.what(),
            with_commas(loaded.copies), kWayOut);
   }
-  if (!split.parted.empty()) {
+  if (!split.separated.empty()) {
     warn(fmt::format("{} left out, as copies of rows on another side of the split. {}",
-                     counted(split.parted.size(), "row is", "rows are"), kWayOut));
+                     counted(split.separated.size(), "row is", "rows are"), kWayOut));
   }
   check_features(events.train.features, options.pools_categories);
-  settle_weights(events, spec, warn);
+  prepare_weights(events, spec, warn);
   warn_of_suspect_events(events, spec, warn);
   return loaded;
 }

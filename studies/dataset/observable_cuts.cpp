@@ -6,7 +6,7 @@ namespace lockstep {
 namespace {
 
 constexpr int kGridPoints = 1000;
-constexpr double kBesideEnd = 1e-9;  // The grid stops this fraction short of a range's ends.
+constexpr double kEndMargin = 1e-9;  // The grid stops this fraction short of a range's ends.
 
 bool is_same_step(const Expression& one, size_t i, const Expression& other, size_t j) {
   const Step& a = one.steps[i];
@@ -71,7 +71,7 @@ class CutOnObservables {
     std::vector<double> values;
     for (int i = 0; i <= kGridPoints; ++i) {
       values.push_back(
-          std::lerp(low, high, std::clamp(1.0 * i / kGridPoints, kBesideEnd, 1 - kBesideEnd)));
+          std::lerp(low, high, std::clamp(1.0 * i / kGridPoints, kEndMargin, 1 - kEndMargin)));
     }
     for (const Step& one : cut_.steps) {
       for (const double number : {one.number, -one.number}) {
@@ -79,9 +79,10 @@ class CutOnObservables {
           values.push_back(number);
       }
     }
-    for (const double share : {kBesideEnd, 0.5, 1 - kBesideEnd}) {
+    for (const double fraction : {kEndMargin, 0.5, 1 - kEndMargin}) {
       std::vector<double> point;
-      for (const Extent& range : ranges_) point.push_back(std::lerp(range.low, range.high, share));
+      for (const Extent& range : ranges_)
+        point.push_back(std::lerp(range.low, range.high, fraction));
       for (const double value : values) {
         point[observable] = value;
         const double kept = value_at(step, point);

@@ -124,13 +124,13 @@ void check_row_counts(const OpenFiles& files, const DataSpec& spec, const RowOri
   for (size_t file = 0; file < files.sources.size(); ++file) {
     if (origins.rows_of(file) > 0) continue;
     const auto& [table, cuts] = files.sources[file];
-    const std::string finding =
+    const std::string warning =
         cuts.empty() ? fmt::format("{} has a header and no rows.", table->path())
                      : fmt::format("no row of {} passes the cut {}.", table->path(), join(cuts));
     const bool is_text = table->row_noun() == "line";
-    if (is_text && cuts.empty()) throw InputError(finding);
-    if (rows[use_of(file)] == 0) refuse("{} No other file makes up for it.", finding);
-    warn(finding);
+    if (is_text && cuts.empty()) throw InputError(warning);
+    if (rows[use_of(file)] == 0) refuse("{} No other file makes up for it.", warning);
+    warn(warning);
   }
   if (origins.size() > kMaxEvents) {
     refuse("there are more than {} events.", with_commas(kMaxEvents));
@@ -138,7 +138,7 @@ void check_row_counts(const OpenFiles& files, const DataSpec& spec, const RowOri
 }
 
 // Some formats say what their targets are.
-void settle_targets(const TableFile& file, DataSpec& spec) {
+void default_targets(const TableFile& file, DataSpec& spec) {
   if (spec.has_class_files()) spec.task = Task::kClassification;
   if (!spec.target.empty() || spec.task == Task::kDensity || spec.has_class_files()) return;
   if (file.hints().targets.empty()) {
@@ -166,22 +166,21 @@ Column class_of_each_row(const DataFiles& files, const RowOrigins& origins) {
 }
 
 // Decides which rows will be split, and which the files give as validation or test events.
-void settle_samples(const OpenFiles& files, const RowOrigins& origins, const DataSpec& spec,
-                    Pool& pool) {
+void locate_samples(const OpenFiles& files, const RowOrigins& origins, const DataSpec& spec,
+                    Pool& raw) {
   const std::optional<FileHints::Split>& own = files.first().hints().split;
-  pool.has_own_split =
-      own && files.sources.size() == 1 && !spec.split.is_given && own->training > 0;
-  if (pool.has_own_split && !files.sources.front().cuts.empty()) {
+  raw.has_own_split = own && files.sources.size() == 1 && !spec.split.is_given && own->training > 0;
+  if (raw.has_own_split && !files.sources.front().cuts.empty()) {
     refuse("{} has a split of its own, which a cut would shift. Give data.split.",
            files.first().path());
   }
   std::array ends{origins.first_row(spec.files.size()),
                   origins.first_row(spec.files.size() + spec.validation_files.size()),
                   origins.size()};
-  if (own && pool.has_own_split)
+  if (own && raw.has_own_split)
     ends = {own->training, own->training + own->validation, origins.size()};
   const auto weighted_before = [&](size_t row) {
-    return row - (std::ranges::lower_bound(pool.weightless, row) - pool.weightless.begin());
+    return row - (std::ranges::lower_bound(raw.zero_weight, row) - raw.zero_weight.begin());
   };
   const std::array parts{"training", "validation", "test"};
   for (size_t part = 0, begin = 0; part < ends.size(); begin = ends[part++]) {
@@ -189,30 +188,30 @@ void settle_samples(const OpenFiles& files, const RowOrigins& origins, const Dat
     refuse("{}the weight is 0 in every {} event. Check the column.",
            spec.weight ? spec.weight->place() + ": " : "", parts[part]);
   }
-  pool.dealt.strata.resize(weighted_before(ends[0]));
-  pool.dealt.validation_end = weighted_before(ends[1]);
-  pool.dealt.rows = weighted_before(ends[2]);
+  raw.split_keys.strata.resize(weighted_before(ends[0]));
+  raw.split_keys.validation_end = weighted_before(ends[1]);
+  raw.split_keys.rows = weighted_before(ends[2]);
 }
 
 // `read` has the features first. No other cell of these rows is checked, not even their target.
-void drop_weightless(Rows& read, size_t features, Pool& pool) {
-  if (pool.weightless.empty()) return;
+void drop_zero_weight(Rows& read, size_t features, Pool& raw) {
+  if (raw.zero_weight.empty()) return;
   std::vector<size_t> kept;
-  for (size_t row = 0; row < pool.all.size(); ++row) {
-    if (pool.all.weights[row] != 0) kept.push_back(row);
+  for (size_t row = 0; row < raw.all.size(); ++row) {
+    if (raw.all.weights[row] != 0) kept.push_back(row);
   }
   for (const Column& column : std::span(read.table.columns).first(features)) {
-    pool.weightless_features.columns.push_back(column.select(pool.weightless));
+    raw.zero_weight_features.columns.push_back(column.select(raw.zero_weight));
   }
   for (Column& column : read.table.columns) column = column.select(kept);
   read.origins = read.origins.select(kept);
-  std::erase(pool.all.weights, 0);
+  std::erase(raw.all.weights, 0);
 }
 
 // Identifiers stay if there is no other feature. Returns whether any was dropped.
-bool drop_identifiers(Pool& pool, const FirstRows& equal, const RowOrigins& origins,
+bool drop_identifiers(Pool& raw, const FirstRows& equal, const RowOrigins& origins,
                       const DataSpec& spec, const ColumnRoles& roles, const Warn& warn) {
-  std::vector<Column>& columns = pool.all.features.columns;
+  std::vector<Column>& columns = raw.all.features.columns;
   Names found(columns.size());
   in_parallel(columns.size(), columns.size() * origins.size() * sizeof(double), [&](size_t i) {
     if (contains(roles.categorical, columns[i].name)) return;
@@ -226,60 +225,60 @@ bool drop_identifiers(Pool& pool, const FirstRows& equal, const RowOrigins& orig
         "list it under data.features or tune's --features.",
         quote(name)));
   }
-  for (Table* table : {&pool.all.features, &pool.weightless_features}) {
+  for (Table* table : {&raw.all.features, &raw.zero_weight_features}) {
     std::erase_if(table->columns, [&](const Column& one) { return contains(found, one.name); });
   }
   return true;
 }
 
 void read_split_keys(const OpenFiles& files, const std::string& column, const DataSpec& spec,
-                     size_t first_test_row, Pool& pool) {
+                     size_t first_test_row, Pool& raw) {
   const std::span sources(files.sources);
   const SplitBy by = spec.split.by;
-  pool.dealt.keys =
-      read_row_keys(sources.first(spec.files.size()), column, by, spec.reading, pool.weightless);
+  raw.split_keys.keys =
+      read_row_keys(sources.first(spec.files.size()), column, by, spec.reading, raw.zero_weight);
   const auto tests = sources.last(spec.test_files.size());
   const auto has_column = [&](const RowSource& source) { return source.file->has(column); };
   if (tests.empty() || spec.edition == Edition::kFirst || !std::ranges::all_of(tests, has_column))
     return;
   std::vector<size_t> skipped;
-  for (const size_t row : pool.weightless) {
+  for (const size_t row : raw.zero_weight) {
     if (row >= first_test_row) skipped.push_back(row - first_test_row);
   }
-  pool.test_keys = read_row_keys(tests, column, by, spec.reading, skipped);
+  raw.test_keys = read_row_keys(tests, column, by, spec.reading, skipped);
 }
 
 // The table has the features, the targets and the spectators.
 void take_roles(Rows& read, const ColumnRoles& roles, const DataSpec& spec,
-                std::optional<Task> hint, const DataFiles& listed, Pool& pool, const Warn& warn) {
+                std::optional<Task> hint, const DataFiles& listed, Pool& raw, const Warn& warn) {
   std::vector<Column>& columns = read.table.columns;
   std::ranges::move(std::span(columns).last(roles.spectators.size()),
-                    std::back_inserter(pool.all.spectators.columns));
+                    std::back_inserter(raw.all.spectators.columns));
   columns.resize(columns.size() - roles.spectators.size());
   if (spec.has_class_files()) columns.push_back(class_of_each_row(listed, read.origins));
   if (spec.task != Task::kDensity) {
     Labels labels = read_labels(std::span(columns).subspan(roles.features.size()), read.origins,
                                 spec, hint, warn);
-    pool.target = std::move(labels.target);
-    pool.all.targets = std::move(labels.values);
+    raw.target = std::move(labels.target);
+    raw.all.targets = std::move(labels.values);
   }
-  if (pool.target.is_binary() && !spec.signal) {
-    pool.target.signal = default_signal(pool.target, pool.all, spec.edition);
+  if (raw.target.is_binary() && !spec.signal) {
+    raw.target.signal = default_signal(raw.target, raw.all, spec.edition);
   }
   columns.resize(roles.features.size());
-  pool.all.features = std::move(read.table);
+  raw.all.features = std::move(read.table);
 }
 
 void check_cuts(const OpenFiles& files, const DataSpec& spec, const Warn& warn) {
   const auto check = [&](const std::optional<Node>& key, Selection kind, const TableFile& file) {
     const auto observable = key ? observable_under(*key, kind, spec, file) : std::nullopt;
     if (!key || !observable) return;
-    const std::string fault = fmt::format(
+    const std::string message = fmt::format(
         "{0} cuts on the observable {1}, but the PDFs are normalised over all of its range, so the "
         "fit would be biased. Give one window as the min and max of {1}. If the PDFs describe the "
         "events after this cut, apply it first with lockstep convert --cut.",
         quote(key->text), *observable);
-    spec.edition == Edition::kFirst ? warn(fault) : key->fail("{}", fault);
+    spec.edition == Edition::kFirst ? warn(message) : key->fail("{}", message);
   };
   for (size_t i = 0; i < files.listed.size(); ++i) {
     const TableFile& file = *files.sources[i].file;
@@ -294,7 +293,7 @@ void check_cuts(const OpenFiles& files, const DataSpec& spec, const Warn& warn) 
 
 Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
   const OpenFiles files(spec);
-  settle_targets(files.first(), spec);
+  default_targets(files.first(), spec);
   const ColumnRoles roles = assign_roles(spec, files.sources, warn);
   check_cuts(files, spec, warn);
   const bool is_first_edition = spec.edition == Edition::kFirst;
@@ -313,60 +312,61 @@ Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
   Rows read = read_rows(files.sources, requests, spec.reading, warn);
   check_row_counts(files, spec, read.origins, warn);
 
-  Pool pool{.target = {Task::kDensity},
-            .target_columns = roles.targets,
-            .file_columns = files.first().names().size()};
+  Pool raw{.target = {Task::kDensity},
+           .target_columns = roles.targets,
+           .file_columns = files.first().names().size()};
   std::vector<Column>& columns = read.table.columns;
-  pool.all.weights = read_weights(std::span(columns).last(factors.size()), factors, files.listed,
-                                  read.origins, spec.reading);
+  raw.all.weights = read_weights(std::span(columns).last(factors.size()), factors, files.listed,
+                                 read.origins, spec.reading);
   columns.resize(columns.size() - factors.size());
-  for (size_t row = 0; row < pool.all.size() && !is_first_edition; ++row) {
-    if (pool.all.weights[row] == 0) pool.weightless.push_back(row);
+  for (size_t row = 0; row < raw.all.size() && !is_first_edition; ++row) {
+    if (raw.all.weights[row] == 0) raw.zero_weight.push_back(row);
   }
-  settle_samples(files, read.origins, spec, pool);
+  locate_samples(files, read.origins, spec, raw);
   const size_t first_test_row =
       read.origins.first_row(files.sources.size() - spec.test_files.size());
-  drop_weightless(read, roles.features.size(), pool);
+  drop_zero_weight(read, roles.features.size(), raw);
   try {
-    take_roles(read, roles, spec, hint, files.listed, pool, warn);
+    take_roles(read, roles, spec, hint, files.listed, raw, warn);
   } catch (const InputError& error) {
-    if (pool.weightless.empty()) throw;
+    if (raw.zero_weight.empty()) throw;
     refuse("{} {} left out, with a weight of 0.", error.what(),
-           counted(pool.weightless.size(), "row is", "rows are"));
+           counted(raw.zero_weight.size(), "row is", "rows are"));
   }
 
-  RowKeys& dealt = pool.dealt;
-  for (size_t row = 0; row < dealt.strata.size() && !pool.target.classes.empty(); ++row) {
-    dealt.strata[row] = static_cast<uint16_t>(pool.all.targets[row]);
+  SplitKeys& split_keys = raw.split_keys;
+  for (size_t row = 0; row < split_keys.strata.size() && !raw.target.classes.empty(); ++row) {
+    split_keys.strata[row] = static_cast<uint16_t>(raw.all.targets[row]);
   }
-  if (roles.split) read_split_keys(files, *roles.split, spec, first_test_row, pool);
-  if (spec.copies == Copies::kApart && !picks_features) return pool;
-  FirstRows equal = first_equal_rows(pool.all.features);
+  if (roles.split) read_split_keys(files, *roles.split, spec, first_test_row, raw);
+  if (spec.copies == Copies::kApart && !picks_features) return raw;
+  FirstRows equal = first_equal_rows(raw.all.features);
   // An identifier that copies share shows once a newer one is gone.
-  while (picks_features && drop_identifiers(pool, equal, read.origins, spec, roles, warn)) {
-    equal = first_equal_rows(pool.all.features);
+  while (picks_features && drop_identifiers(raw, equal, read.origins, spec, roles, warn)) {
+    equal = first_equal_rows(raw.all.features);
   }
   const Copies rule = spec.copies.value_or(Copies::kAuto);
-  dealt.originals = find_copies(pool.all, std::move(equal), rule);
-  dealt.drops_parted = rule == Copies::kTogether || share_targets(pool.all, dealt.originals);
-  if (is_first_edition && !spec.copies && !dealt.originals.empty()) {
+  split_keys.originals = find_copies(raw.all, std::move(equal), rule);
+  split_keys.drops_separated =
+      rule == Copies::kTogether || share_targets(raw.all, split_keys.originals);
+  if (is_first_edition && !spec.copies && !split_keys.originals.empty()) {
     warn(
         "some rows are copies of others. Under edition 1 they may fall on both sides of the split, "
         "and flatter the scores. Start a new study, with another name, to keep them together.");
-    dealt.originals = FirstRows();
+    split_keys.originals = FirstRows();
   }
-  return pool;
+  return raw;
 }
 
 Pool pool_of(Table features) {
   const size_t rows = features.rows();
   if (rows == 0) refuse("data.toy: no event was drawn. Raise the yields, or give a number.");
-  Pool pool{.target = {Task::kDensity},
-            .dealt = {.validation_end = rows, .rows = rows},
-            .file_columns = features.columns.size()};
-  pool.all = {std::move(features), {}, std::vector<double>(rows, 1)};
-  pool.dealt.strata.resize(rows);
-  return pool;
+  Pool raw{.target = {Task::kDensity},
+           .split_keys = {.validation_end = rows, .rows = rows},
+           .file_columns = features.columns.size()};
+  raw.all = {std::move(features), {}, std::vector<double>(rows, 1)};
+  raw.split_keys.strata.resize(rows);
+  return raw;
 }
 
 }  // namespace lockstep

@@ -9,13 +9,13 @@ struct Pool {
   Target target;
   Names target_columns;  // Several columns may mark one class each.
   Sample all;
-  RowKeys dealt;
+  SplitKeys split_keys;
   std::vector<uint64_t> test_keys;  // These are SplitKeys::keys for the test files.
   bool has_own_split = false;       // If set, the file's training rows are not split again.
   size_t file_columns = 0;          // The first file has so many, used or not.
   // Rows of weight 0 are not in `all`. These are their indices in the files, and their features.
-  std::vector<size_t> weightless;
-  Table weightless_features;
+  std::vector<size_t> zero_weight;
+  Table zero_weight_features;
   Names remarks;  // Reading the files gave these.
 };
 

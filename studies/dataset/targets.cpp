@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kMaxClasses = 1000;
 constexpr size_t kMaxGuessedClasses = 20;
-constexpr size_t kFewestForTail = 5;  // Among so many values, a lone one is a tail, not a typo.
+constexpr size_t kMinValuesForTail = 5;  // Among so many values, a lone one is a tail, not a typo.
 
 Task guess_task(const Column& column, const Warn& warn) {
   std::map<double, size_t> values;
@@ -23,7 +23,7 @@ Task guess_task(const Column& column, const Warn& warn) {
   bool has_tail = false;
   for (const auto& [value, rows] : values) {
     if (value != std::floor(value)) return Task::kRegression;
-    has_tail |= rows == 1 && values.size() >= kFewestForTail;  // No class has only one row.
+    has_tail |= rows == 1 && values.size() >= kMinValuesForTail;  // No class has only one row.
   }
   warn(
       fmt::format("column {} holds {} different whole numbers, which are taken as {}. To settle "

@@ -7,15 +7,15 @@ namespace lockstep {
 namespace {
 
 void check_sums(const Sample& sample, std::string_view part, const Target& target,
-                const std::string& place) {
-  const auto check = [&](double sum, size_t count, const std::string& whose) {
+                const std::string& location) {
+  const auto check = [&](double sum, size_t count, const std::string& of_class) {
     if (count == 0 || (sum > 0 && std::isfinite(sum))) return;
     refuse(
         "{}the weights of the {} {}{} sum to {:.6g}, and must sum to more than 0. Check the "
         "column. "
         "If negative weights cancel the others by chance, use more events or another seed.",
-        place, with_commas(count), fmt::format("{} event{}", part, count == 1 ? "" : "s"), whose,
-        sum);
+        location, with_commas(count), fmt::format("{} event{}", part, count == 1 ? "" : "s"),
+        of_class, sum);
   };
   if (target.task != Task::kClassification) {
     check(std::accumulate(sample.weights.begin(), sample.weights.end(), 0.0), sample.size(), "");
@@ -46,15 +46,15 @@ void treat_negative_weights(Sample& train, std::optional<NegativeWeights> policy
 
 }  // namespace
 
-void settle_weights(Events& events, const DataSpec& spec, const Warn& warn) {
+void prepare_weights(Events& events, const DataSpec& spec, const Warn& warn) {
   Folds& folds = events.folds;
-  const std::string place = spec.weight ? spec.weight->place() + ": " : "";
-  check_sums(events.train, "training", events.target, place);
-  check_sums(events.validation, "validation", events.target, place);
-  check_sums(events.test, "test", events.target, place);
+  const std::string location = spec.weight ? spec.weight->place() + ": " : "";
+  check_sums(events.train, "training", events.target, location);
+  check_sums(events.validation, "validation", events.target, location);
+  check_sums(events.test, "test", events.target, location);
   for (int fold = 0; fold < folds.count; ++fold) {
     check_sums(events.train.without_features().select(folds.validation_rows(fold)),
-               fmt::format("fold {}", fold), events.target, place);
+               fmt::format("fold {}", fold), events.target, location);
   }
   if (folds.count > 0) folds.scoring_weights = events.train.weights;
   treat_negative_weights(events.train, spec.negative_weights, warn);

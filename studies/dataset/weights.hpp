@@ -7,6 +7,6 @@ namespace lockstep {
 
 // Refuses a sample or a class whose weights sum to 0 or less. Then it applies the policy for
 // negative weights to the training events, and balances the classes of each sample if asked.
-void settle_weights(Events& events, const DataSpec& spec, const Warn& warn);
+void prepare_weights(Events& events, const DataSpec& spec, const Warn& warn);
 
 }  // namespace lockstep

@@ -14,9 +14,9 @@ constexpr const char* kClassifierSection = "Classifier";
 
 // Even the events of a rare class have small probabilities, which a linear axis would hide.
 double decades_to_show(const std::vector<CutPoint>& scan) {
-  const auto cut_keeping = [&](double kernels::Selected::*side, double share) {
+  const auto cut_keeping = [&](double kernels::Selected::*side, double fraction) {
     return std::ranges::find_if(scan.begin(), scan.end() - 1,
-                                [&](const CutPoint& point) { return point.kept.*side >= share; })
+                                [&](const CutPoint& point) { return point.kept.*side >= fraction; })
         ->cut;
   };
   if (scan.empty() || cut_keeping(&kernels::Selected::signal, 0.5) > 0.1) return 0;
@@ -63,22 +63,22 @@ class ClassPlots {
 
   // These map a probability to its position along that axis, from 0 to 1, and back. A probability
   // below the axis's start lies at 0.
-  double place_of(double probability) const {
+  double position_of(double probability) const {
     return decades_ > 0 ? std::max(1 + std::log10(probability) / decades_, 0.0) : probability;
   }
-  double probability_at(double place) const {
-    return decades_ > 0 ? std::pow(10, (place - 1) * decades_) : place;
+  double probability_at(double position) const {
+    return decades_ > 0 ? std::pow(10, (position - 1) * decades_) : position;
   }
 
-  bool is_signal(const Answers& answers, size_t event) const {
-    return static_cast<size_t>(answers.events.targets[event]) == signal_;
+  bool is_signal(const SampleOutputs& sample, size_t event) const {
+    return static_cast<size_t>(sample.events.targets[event]) == signal_;
   }
 
   Series against_efficiency(
-      const std::function<std::pair<double, double>(kernels::Selected)>& place) const {
+      const std::function<std::pair<double, double>(kernels::Selected)>& position) const {
     Series line{kLine, outputs_.unseen_name};
     for (const auto& [cut, kept, background_squares] : scan_) {
-      const auto [x, y] = place(kept);
+      const auto [x, y] = position(kept);
       line.add(x, y);
       line.labels.push_back(fmt::format("cut at {:.6g}", cut));
     }
@@ -113,11 +113,11 @@ class ClassPlots {
     return plot;
   }
 
-  Histogram scores_of(const Answers& answers, bool of_signal) const {
+  Histogram scores_of(const SampleOutputs& sample, bool of_signal) const {
     Histogram scores({0, 1}, std::clamp<size_t>(unseen_.size() / 400 * 10, 10, 40));
-    for (size_t e = 0; e < answers.size(); ++e) {
-      if (is_signal(answers, e) != of_signal) continue;
-      scores.add(place_of(answers.at(e, signal_)), answers.events.weights[e]);
+    for (size_t e = 0; e < sample.size(); ++e) {
+      if (is_signal(sample, e) != of_signal) continue;
+      scores.add(position_of(sample.at(e, signal_)), sample.events.weights[e]);
     }
     return scores.normalised();
   }
@@ -173,25 +173,25 @@ class ClassPlots {
     std::vector<Histogram> sums(3, Histogram({0, 1}, 10));
     for (size_t e = 0; e < unseen_.size(); ++e) {
       const double probability = unseen_.at(e, signal_);
-      const double place = place_of(probability);
+      const double position = position_of(probability);
       const double weight = unseen_.events.weights[e];
-      sums[0].add(place, weight);
-      sums[1].add(place, weight * probability);
-      sums[2].add(place, is_signal(unseen_, e) ? weight : 0);
+      sums[0].add(position, weight);
+      sums[1].add(position, weight * probability);
+      sums[2].add(position, is_signal(unseen_, e) ? weight : 0);
     }
     Series points{kPoints, outputs_.unseen_name};
     for (size_t bin = 0; bin < sums[0].bins(); ++bin) {
       const double all = sums[0].sum(bin);
       if (!(all > 0)) continue;
       const double stated = sums[1].sum(bin) / all;
-      const double share = sums[2].sum(bin) / all;
+      const double fraction = sums[2].sum(bin) / all;
       const double own = sums[2].variance(bin);
       const double others = sums[0].variance(bin) - own;
       const double variance =
-          share > 0 && share < 1
-              ? kernels::square(1 - share) * own + kernels::square(share) * others
+          fraction > 0 && fraction < 1
+              ? kernels::square(1 - fraction) * own + kernels::square(fraction) * others
               : stated * (1 - stated) * sums[0].variance(bin);
-      points.add(stated, share);
+      points.add(stated, fraction);
       points.errors.push_back(std::sqrt(variance) / all);
     }
     Plot plot = frame("Calibration", " True probabilities lie on the dashed line.",
@@ -203,7 +203,7 @@ class ClassPlots {
   }
 
   Plot sculpting(const Column& spectator) const {
-    constexpr size_t kFewestKept = 20;
+    constexpr size_t kMinKept = 20;
     const auto background_above = [&](double cut) {
       std::vector<size_t> rows;
       for (size_t e = 0; e < unseen_.size(); ++e) {
@@ -220,24 +220,24 @@ class ClassPlots {
                     others_),
         {spectator.name}, {.label = "density", .may_be_log = true});
     size_t kept_before = SIZE_MAX;
-    for (const double share : {1.0, 0.5, 0.1, 0.01}) {
+    for (const double fraction : {1.0, 0.5, 0.1, 0.01}) {
       const auto point = std::ranges::find_if(
           scan_.begin(), scan_.end() - 1,
-          [&](const CutPoint& one) { return share < 1 && one.kept.background >= share; });
+          [&](const CutPoint& one) { return fraction < 1 && one.kept.background >= fraction; });
       const std::vector<size_t> rows = background_above(point->cut);
-      if (share < 1 && (rows.size() < kFewestKept || rows.size() == kept_before)) continue;
+      if (fraction < 1 && (rows.size() < kMinKept || rows.size() == kept_before)) continue;
       kept_before = rows.size();
       Histogram shape = empty;
       for (const size_t e : rows) shape.add(spectator.numbers[e], unseen_.events.weights[e]);
       Series& outline = plot.series.emplace_back(shape.normalised().outline(
-          share == 1 ? "no cut" : fmt::format("keeping {:.2g}%", 100 * point->kept.background)));
+          fraction == 1 ? "no cut" : fmt::format("keeping {:.2g}%", 100 * point->kept.background)));
       outline.errors = shape.normalised().errors();
     }
     return plot;
   }
 
   const Outputs& outputs_;
-  const Answers& unseen_;
+  const SampleOutputs& unseen_;
   const Target& target_;
   size_t signal_;
   std::string name_, others_;
@@ -279,15 +279,15 @@ Plot confusion_plot(const Outputs& outputs) {
 }  // namespace
 
 Plots classifier_plots(const Outputs& outputs) {
-  constexpr size_t kMostConfusedClasses = 100;
+  constexpr size_t kMaxConfusionClasses = 100;
   const Target& target = outputs.target;
   Plots plots;
-  for (size_t k = 0; k < std::min(target.classes.size(), kMostPlottedOutputs); ++k) {
+  for (size_t k = 0; k < std::min(target.classes.size(), kMaxPlottedOutputs); ++k) {
     if (!target.is_binary() || std::cmp_equal(k, target.signal)) {
       ClassPlots(outputs, k).add_to(plots);
     }
   }
-  if (target.classes.size() <= kMostConfusedClasses) plots.push_back(confusion_plot(outputs));
+  if (target.classes.size() <= kMaxConfusionClasses) plots.push_back(confusion_plot(outputs));
   return plots;
 }
 

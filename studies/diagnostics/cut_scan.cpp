@@ -2,7 +2,7 @@
 
 namespace lockstep {
 
-std::vector<CutPoint> scan_of(const Answers& answers, size_t signal) {
+std::vector<CutPoint> scan_of(const SampleOutputs& sample, size_t signal) {
   constexpr double kVisibleStep = 0.01;
   constexpr double kVisibleGrowth = 0.1;  // This relative step shows on a logarithmic axis.
   struct Event {
@@ -10,13 +10,13 @@ std::vector<CutPoint> scan_of(const Answers& answers, size_t signal) {
     kernels::Selected weight;
   };
   std::vector<Event> events;
-  events.reserve(answers.size());
+  events.reserve(sample.size());
   kernels::Selected total;
-  for (size_t e = 0; e < answers.size(); ++e) {
-    if (std::isnan(answers.at(e, signal))) continue;
-    const bool is_signal = static_cast<size_t>(answers.events.targets[e]) == signal;
-    const double weight = answers.events.weights[e];
-    events.push_back({answers.at(e, signal), {is_signal ? weight : 0, is_signal ? 0 : weight}});
+  for (size_t e = 0; e < sample.size(); ++e) {
+    if (std::isnan(sample.at(e, signal))) continue;
+    const bool is_signal = static_cast<size_t>(sample.events.targets[e]) == signal;
+    const double weight = sample.events.weights[e];
+    events.push_back({sample.at(e, signal), {is_signal ? weight : 0, is_signal ? 0 : weight}});
     (is_signal ? total.signal : total.background) += weight;
   }
   if (!(std::min(total.signal, total.background) > 0)) return {};

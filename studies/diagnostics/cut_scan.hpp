@@ -13,6 +13,6 @@ struct CutPoint {
 
 // Returns what each cut on one class's probability keeps, from the tightest cut to none, with only
 // the cuts that a plot can tell apart. The scan is empty unless both sides have weight.
-std::vector<CutPoint> scan_of(const Answers& answers, size_t signal);
+std::vector<CutPoint> scan_of(const SampleOutputs& sample, size_t signal);
 
 }  // namespace lockstep

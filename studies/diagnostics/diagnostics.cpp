@@ -10,38 +10,38 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kFewestSeenEvents = 5000;  // Beyond that, more than the test has add little.
-constexpr size_t kMostHeldOutEvents = 20000;
+constexpr size_t kMinSeenEvents = 5000;  // Beyond that, more than the test has add little.
+constexpr size_t kMaxHeldOutEvents = 20000;
 
 }  // namespace
 
-Appraiser::Appraiser(const Study& study) : study_(study), target_(study.events.target) {
+ModelEvaluator::ModelEvaluator(const Study& study) : study_(study), target_(study.events.target) {
   const Events& events = study.events;
   const bool plots_all = !study.spec().data.holds_out;
   seen_ = plots_all ? events.train
-                    : events.some_seen(std::max(affordable_events(target_, events.test.size()),
-                                                kFewestSeenEvents));
+                    : events.some_seen(
+                          std::max(affordable_events(target_, events.test.size()), kMinSeenEvents));
   if (events.test.size() == 0)
-    held_out_ = HeldOut::of(events, affordable_events(target_, kMostHeldOutEvents));
+    held_out_ = HeldOut::of(events, affordable_events(target_, kMaxHeldOutEvents));
 }
 
-const Predictions& Appraiser::on_test(const Model& model) {
+const Predictions& ModelEvaluator::on_test(const Model& model) {
   if (on_test_.rows() == 0) {
     on_test_ = model.predictions(study_.events.test.features);
   }
   return on_test_;
 }
 
-const Predictions& Appraiser::on_seen(const Model& model) {
+const Predictions& ModelEvaluator::on_seen(const Model& model) {
   if (on_seen_.rows() == 0) on_seen_ = model.predictions(seen_.features);
   return on_seen_;
 }
 
-std::vector<OvertrainingCheck> Appraiser::check_against_test(const Model& model) {
+std::vector<OvertrainingCheck> ModelEvaluator::check_against_test(const Model& model) {
   return check_overtraining(target_, seen_, on_seen(model), study_.events.test, on_test(model));
 }
 
-Metrics Appraiser::score(const Model& model, const Metrics& validation) {
+Metrics ModelEvaluator::score(const Model& model, const Metrics& validation) {
   Metrics metrics = model.score(study_.events.test);
   if (!target_.cuts.enabled) return metrics;
   Scorer scorer(target_, study_.events.test, on_test(model));
@@ -53,12 +53,12 @@ Metrics Appraiser::score(const Model& model, const Metrics& validation) {
   return metrics;
 }
 
-size_t Appraiser::rows_to_predict() const {
+size_t ModelEvaluator::prediction_rows() const {
   return study_.events.test.size() + seen_.size() +
          held_out_.events.size() / study_.events.fold_count();
 }
 
-Appraisal Appraiser::appraise(const Model& model, const StudySummary& summary) {
+Appraisal ModelEvaluator::diagnose(const Model& model, const StudySummary& summary) {
   const bool is_tested = study_.events.test.size() > 0;
   const HeldOut held_out = held_out_.known_to(model);
   const Sample& unseen = is_tested ? study_.events.test : held_out.events;
@@ -92,8 +92,8 @@ Appraisal Appraiser::appraise(const Model& model, const StudySummary& summary) {
 }
 
 // The score is a weighted mean of the column log_density, which every density model predicts.
-void Appraiser::measure_density(const Model& model, const Metrics& test,
-                                Appraisal& appraisal) const {
+void ModelEvaluator::measure_density(const Model& model, const Metrics& test,
+                                     Appraisal& appraisal) const {
   const Sample& events = study_.events.test;
   if (test.empty()) return;
   appraisal.score = test.front();
@@ -113,14 +113,14 @@ void Appraiser::measure_density(const Model& model, const Metrics& test,
                                    {target_, events, study_.test_clusters}, study_.search.seed);
 }
 
-void Appraiser::measure_predictions(const Model& model, const StudySummary& summary,
-                                    Appraisal& appraisal) {
+void ModelEvaluator::measure_predictions(const Model& model, const StudySummary& summary,
+                                         Appraisal& appraisal) {
   const std::string& objective = study_.objective().name;
-  if (const std::optional<Conclusion>& concluded = summary.conclusion) {
+  if (const std::optional<Conclusion>& stored = summary.conclusion) {
     on_test(model);
     appraisal.score = {objective, value_of(summary.test, objective)};
-    appraisal.interval = concluded->ensemble.interval;
-    appraisal.overtraining = concluded->overtraining;
+    appraisal.interval = stored->ensemble.interval;
+    appraisal.overtraining = stored->overtraining;
     return;
   }
   const std::string name = measure_for(target_, objective).name;

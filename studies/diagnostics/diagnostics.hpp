@@ -8,19 +8,19 @@
 
 namespace lockstep {
 
-class Appraiser {
+class ModelEvaluator {
  public:
   // It copies the events that it needs before the trainer takes them. The study must outlive it.
-  explicit Appraiser(const Study& study);
+  explicit ModelEvaluator(const Study& study);
 
   // These two cache the model's predictions for diagnose(), so all calls must pass the same model.
   const Predictions& on_test(const Model& model);
   std::vector<OvertrainingCheck> check_against_test(const Model& model);
   // Returns the test scores, at the cuts that the validation events chose.
   Metrics score(const Model& model, const Metrics& validation);
-  size_t rows_to_predict() const;
+  size_t prediction_rows() const;
 
-  Appraisal appraise(const Model& model, const StudySummary& summary);
+  Appraisal diagnose(const Model& model, const StudySummary& summary);
 
  private:
   const Predictions& on_seen(const Model& model);

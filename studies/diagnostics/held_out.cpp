@@ -4,12 +4,12 @@
 
 namespace lockstep {
 
-HeldOut HeldOut::of(const Events& all, size_t most) {
+HeldOut HeldOut::of(const Events& all, size_t max_events) {
   if (all.folds.count == 0) {
-    return {all.validation.select(all.validation.spaced_rows(all.target, most))};
+    return {all.validation.select(all.validation.spaced_rows(all.target, max_events))};
   }
-  HeldOut some{all.some_seen(most)};
-  for (const size_t row : all.train.spaced_rows(all.target, most)) {
+  HeldOut some{all.some_seen(max_events)};
+  for (const size_t row : all.train.spaced_rows(all.target, max_events)) {
     some.folds.push_back(all.folds.of_event[row]);
   }
   return some;

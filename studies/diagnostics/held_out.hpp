@@ -10,7 +10,7 @@ struct HeldOut {
   std::vector<int> folds;  // These give each event's fold, or are empty if no member saw any.
 
   // Takes about `max_events` of them.
-  static HeldOut of(const Events& all, size_t most);
+  static HeldOut of(const Events& all, size_t max_events);
 
   // Keeps the events for which the model has a member that never trained on them.
   HeldOut known_to(const Model& model) const;

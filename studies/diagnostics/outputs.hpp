@@ -7,7 +7,7 @@
 
 namespace lockstep {
 
-struct Answers {
+struct SampleOutputs {
   const Sample& events;
   const Predictions& predictions;
 
@@ -19,7 +19,7 @@ struct Answers {
 
 struct Outputs {
   const Target& target;
-  Answers seen, unseen;
+  SampleOutputs seen, unseen;
   std::string unseen_name;  // This is "test" or "validation".
   std::vector<OvertrainingCheck> checks;
 
@@ -30,7 +30,7 @@ struct Outputs {
 };
 
 // A model with more classes or targets gets plots only for the first ones.
-constexpr size_t kMostPlottedOutputs = 12;
+constexpr size_t kMaxPlottedOutputs = 12;
 
 Plots classifier_plots(const Outputs& outputs);
 Plots regression_plots(const Outputs& outputs);

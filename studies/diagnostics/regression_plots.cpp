@@ -5,7 +5,7 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kMostScatteredEvents = 1500;
+constexpr size_t kMaxScatterPoints = 1500;
 
 // TargetPlots makes the plots of one target.
 class TargetPlots {
@@ -17,7 +17,7 @@ class TargetPlots {
         index_(index),
         name_(outputs.target.columns[index]),
         residual_{"predicted − true " + name_},
-        rows_(evenly_spaced(outputs.unseen.size(), kMostScatteredEvents)) {
+        rows_(evenly_spaced(outputs.unseen.size(), kMaxScatterPoints)) {
     for (const size_t e : rows_) {
       predictions_.push_back(outputs.unseen.at(e, index));
       residuals_.push_back(residual(outputs.unseen, e));
@@ -35,12 +35,12 @@ class TargetPlots {
   }
 
  private:
-  double truth(const Answers& answers, size_t event) const {
-    return answers.events.targets[event * answers.predictions.width + index_];
+  double truth(const SampleOutputs& sample, size_t event) const {
+    return sample.events.targets[event * sample.predictions.width + index_];
   }
 
-  double residual(const Answers& answers, size_t event) const {
-    return answers.at(event, index_) - truth(answers, event);
+  double residual(const SampleOutputs& sample, size_t event) const {
+    return sample.at(event, index_) - truth(sample, event);
   }
 
   Plot scatter(std::string title, Plot::Axis x, Plot::Axis y) const {
@@ -70,10 +70,10 @@ class TargetPlots {
 
   Plot distribution() const {
     const Extent range = bulk_of(residuals_, 0.005);
-    const auto density_of = [&](const Answers& answers) {
+    const auto density_of = [&](const SampleOutputs& sample) {
       Histogram counts(range, std::clamp<size_t>(std::lround(std::sqrt(rows_.size())), 5, 40));
-      for (size_t e = 0; e < answers.size(); ++e) {
-        counts.add(residual(answers, e), answers.events.weights[e]);
+      for (size_t e = 0; e < sample.size(); ++e) {
+        counts.add(residual(sample, e), sample.events.weights[e]);
       }
       return counts.normalised();
     };
@@ -96,7 +96,7 @@ class TargetPlots {
 
 Plots regression_plots(const Outputs& outputs) {
   Plots plots;
-  for (size_t k = 0; k < std::min(outputs.target.columns.size(), kMostPlottedOutputs); ++k) {
+  for (size_t k = 0; k < std::min(outputs.target.columns.size(), kMaxPlottedOutputs); ++k) {
     TargetPlots(outputs, k).add_to(plots);
   }
   return plots;

@@ -45,11 +45,11 @@ std::unique_ptr<Transport> join_job() {
   return transport;
 }
 
-DeviceChoice device_for(const Place& place, DeviceChoice choice) {
-  if (choice.threads == 0) choice.threads = std::max(1, usable_threads() / place.sharing_cores);
+DeviceChoice device_for(const Place& rank, DeviceChoice choice) {
+  if (choice.threads == 0) choice.threads = std::max(1, usable_threads() / rank.sharing_cores);
   if (choice.name != "auto" && choice.name != "cuda") return choice;
   if (const int gpus = count_gpus(); gpus > 0) {
-    choice.name = fmt::format("cuda:{}", place.local_rank % gpus);
+    choice.name = fmt::format("cuda:{}", rank.local_rank % gpus);
   }
   return choice;
 }

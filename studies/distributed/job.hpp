@@ -14,6 +14,6 @@ std::optional<std::filesystem::path> find_plug_in();
 std::unique_ptr<Transport> join_job();
 
 // Picks a GPU by the local rank, unless one is named, and gives the rank its part of the threads.
-DeviceChoice device_for(const Place& place, DeviceChoice choice);
+DeviceChoice device_for(const Place& rank, DeviceChoice choice);
 
 }  // namespace lockstep::cluster

@@ -49,11 +49,11 @@ void pass(Archive& archive, Evaluation& evaluation) {
   for (Curve& curve : evaluation.curves) archive.resizing(curve.metric, curve.values);
 }
 
-void pass(Archive& archive, Order& order) {
-  Batch& batch = order.batch;
-  archive(order.kind, order.place, order.sum.first_part, order.sum.end_part, batch.steps,
+void pass(Archive& archive, Request& request) {
+  Batch& batch = request.batch;
+  archive(request.kind, request.index, request.sum.first_part, request.sum.end_part, batch.steps,
           batch.keeps_states);
-  archive.resizing(order.sum.point, batch.places);
+  archive.resizing(request.sum.point, batch.indices);
   archive.pass_size(batch.candidates);
   for (Candidate& one : batch.candidates) {
     pass(archive, one.config);
@@ -63,19 +63,19 @@ void pass(Archive& archive, Order& order) {
 }
 
 void pass(Archive& archive, Reply& reply) {
-  archive(reply.fault.is_of_input);
-  archive.resizing(reply.fault.message, reply.bytes, reply.sums);
+  archive(reply.error.is_input_error);
+  archive.resizing(reply.error.message, reply.bytes, reply.sums);
   archive.pass_size(reply.evaluations);
   for (Evaluation& evaluation : reply.evaluations) pass(archive, evaluation);
 }
 
 // The version comes first, so that another version's handshake is refused for what it is.
-void pass(Archive& archive, Greeting& greeting) {
-  StudyRecord& study = greeting.study;
-  archive.resizing(greeting.version, greeting.machine);
-  if (greeting.version != version()) return;
-  archive(greeting.fault.is_of_input);
-  archive.resizing(greeting.fault.message, greeting.device, study.definition, study.identity,
+void pass(Archive& archive, Handshake& handshake) {
+  StudyRecord& study = handshake.study;
+  archive.resizing(handshake.version, handshake.machine);
+  if (handshake.version != version()) return;
+  archive(handshake.error.is_input_error);
+  archive.resizing(handshake.error.message, handshake.device, study.definition, study.identity,
                    study.events);
 }
 
@@ -93,7 +93,7 @@ Bytes bytes_of(Message& message) {
 
 }  // namespace
 
-Fault Fault::current() {
+RemoteError RemoteError::current() {
   try {
     throw;
   } catch (const InputError& error) {
@@ -105,31 +105,31 @@ Fault Fault::current() {
   }
 }
 
-Bytes encoded(Order order) { return bytes_of(order); }
-Bytes encoded(Reply reply) { return bytes_of(reply); }
-Bytes encoded(Greeting greeting) { return bytes_of(greeting); }
-Bytes encoded(Resumption resumption) { return bytes_of(resumption); }
+Bytes encode(Request request) { return bytes_of(request); }
+Bytes encode(Reply reply) { return bytes_of(reply); }
+Bytes encode(Handshake handshake) { return bytes_of(handshake); }
+Bytes encode(Resumption resumption) { return bytes_of(resumption); }
 
 template <class Message>
-Message decoded(std::span<const std::byte> bytes) {
+Message decode(std::span<const std::byte> bytes) {
   Message message;
   Archive archive(bytes);
   pass(archive, message);
   return message;
 }
-template Order decoded(std::span<const std::byte>);
-template Reply decoded(std::span<const std::byte>);
-template Greeting decoded(std::span<const std::byte>);
-template Resumption decoded(std::span<const std::byte>);
+template Request decode(std::span<const std::byte>);
+template Reply decode(std::span<const std::byte>);
+template Handshake decode(std::span<const std::byte>);
+template Resumption decode(std::span<const std::byte>);
 
-void Patience::wait() const {
-  constexpr double kShareOfWait = 1.0 / 64;
+void Backoff::wait() const {
+  constexpr double kSleepFraction = 1.0 / 64;
   const double waited = clock_.seconds();
   if (waited < busy_seconds_) {
     std::this_thread::yield();
   } else {
     std::this_thread::sleep_for(
-        std::chrono::duration<double>(std::clamp(kShareOfWait * waited, 1e-4, 2e-3)));
+        std::chrono::duration<double>(std::clamp(kSleepFraction * waited, 1e-4, 2e-3)));
   }
 }
 

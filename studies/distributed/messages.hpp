@@ -12,56 +12,56 @@ namespace lockstep::cluster {
 
 // A Batch holds the candidates that one rank trains, and their indices in their population.
 struct Batch {
-  std::vector<size_t> places;
+  std::vector<size_t> indices;
   std::vector<Candidate> candidates;
   int steps = Population::kToTheEnd;
   bool keeps_states = false;  // If set, their snapshots may be asked for later.
 };
 
-struct Order {
+struct Request {
   // The first four get a Reply.
-  enum class Kind { kTrain, kSave, kModel, kSum, kStop, kForget, kLeave };
+  enum class Kind { kTrain, kSave, kModel, kSum, kStop, kReset, kExit };
 
-  Kind kind = Kind::kLeave;
+  Kind kind = Kind::kExit;
   Batch batch;       // kTrain uses this.
-  size_t place = 0;  // kSave and kModel use this.
+  size_t index = 0;  // kSave and kModel use this.
   SumRequest sum;    // kSum uses this.
 };
 
-struct Fault {
+struct RemoteError {
   std::string message;  // This is empty if nothing failed.
-  bool is_of_input = false;
+  bool is_input_error = false;
 
   // Describes the exception that is being handled.
-  static Fault current();
+  static RemoteError current();
 };
 
 struct Reply {
-  Fault fault;
+  RemoteError error;
   std::vector<Evaluation> evaluations;
   Bytes bytes;
   std::vector<double> sums;
 };
 
-struct Greeting {
-  Fault fault;
+struct Handshake {
+  RemoteError error;
   std::string machine, version, device;
   StudyRecord study;  // Its objectives are not sent.
 };
 
 // A message is passed by value or moved, as an Archive both saves and restores.
-Bytes encoded(Order order);
-Bytes encoded(Reply reply);
-Bytes encoded(Greeting greeting);
-Bytes encoded(Resumption resumption);
+Bytes encode(Request request);
+Bytes encode(Reply reply);
+Bytes encode(Handshake handshake);
+Bytes encode(Resumption resumption);
 template <class Message>
-Message decoded(std::span<const std::byte> bytes);
+Message decode(std::span<const std::byte> bytes);
 
 // A Backoff waits without keeping a core busy: the longer it has waited, the longer it sleeps.
-class Patience {
+class Backoff {
  public:
   // It does not sleep at all for the first `busy_seconds`.
-  explicit Patience(double busy_seconds = 0) : busy_seconds_(busy_seconds) {}
+  explicit Backoff(double busy_seconds = 0) : busy_seconds_(busy_seconds) {}
 
   void wait() const;
 
@@ -73,8 +73,8 @@ class Patience {
 template <class Message>
 Message await(Transport& transport, int from) {
   constexpr double kQuickReply = 1e-3;  // in seconds; a sleep would add a tenth to that
-  for (const Patience patience(kQuickReply); !transport.has_message(from);) patience.wait();
-  return decoded<Message>(transport.receive(from));
+  for (const Backoff backoff(kQuickReply); !transport.has_message(from);) backoff.wait();
+  return decode<Message>(transport.receive(from));
 }
 
 }  // namespace lockstep::cluster

@@ -4,26 +4,26 @@
 
 namespace lockstep::cluster {
 
-Dealer::Dealer(std::vector<Card> cards, size_t ranks, size_t fewest)
-    : cards_(std::move(cards)),
+WorkQueue::WorkQueue(std::vector<Item> items, size_t ranks, size_t min_batch)
+    : items_(std::move(items)),
       ranks_(ranks),
-      fewest_(std::min(fewest, (cards_.size() + ranks - 1) / ranks)) {
-  std::ranges::stable_sort(cards_, std::greater{}, &Card::work);
-  std::ranges::reverse(cards_);
-  for (const Card& card : cards_) work_left_ += card.work;
+      min_batch_(std::min(min_batch, (items_.size() + ranks - 1) / ranks)) {
+  std::ranges::stable_sort(items_, std::greater{}, &Item::work);
+  std::ranges::reverse(items_);
+  for (const Item& item : items_) work_left_ += item.work;
 }
 
-std::vector<size_t> Dealer::next_batch() {
+std::vector<size_t> WorkQueue::next_batch() {
   const std::scoped_lock lock(mutex_);
   // A batch takes half of an even split, since the forecast of work is rough.
   const double floor = work_left_ * (1 - 0.5 / static_cast<double>(ranks_));
-  std::vector<size_t> places;
-  for (; !cards_.empty(); cards_.pop_back()) {
-    if (places.size() >= fewest_ && work_left_ - cards_.back().work < floor) break;
-    places.push_back(cards_.back().place);
-    work_left_ -= cards_.back().work;
+  std::vector<size_t> indices;
+  for (; !items_.empty(); items_.pop_back()) {
+    if (indices.size() >= min_batch_ && work_left_ - items_.back().work < floor) break;
+    indices.push_back(items_.back().index);
+    work_left_ -= items_.back().work;
   }
-  return places;
+  return indices;
 }
 
 }  // namespace lockstep::cluster

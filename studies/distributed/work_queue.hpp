@@ -9,22 +9,22 @@
 
 namespace lockstep::cluster {
 
-class Dealer {
+class WorkQueue {
  public:
-  struct Card {
-    size_t place;
+  struct Item {
+    size_t index;
     double work;  // in any unit
   };
 
   // A batch has at least `min_batch` items, unless that would leave a rank without any.
-  Dealer(std::vector<Card> cards, size_t ranks, size_t fewest);
+  WorkQueue(std::vector<Item> items, size_t ranks, size_t min_batch);
 
   // Returns the next items' indices, or none once the queue is empty. Any thread may call it.
   std::vector<size_t> next_batch();
 
  private:
-  std::vector<Card> cards_;  // The longest comes last.
-  size_t ranks_, fewest_;
+  std::vector<Item> items_;  // The longest comes last.
+  size_t ranks_, min_batch_;
   double work_left_ = 0;
   std::mutex mutex_;
 };

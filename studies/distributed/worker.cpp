@@ -33,17 +33,18 @@ class Recall final : public kernels::StopSignal {
   mutable std::atomic<bool> is_raised_ = false;
 };
 
-Reply carry_out(const Order& order, Trainer& trainer, Station& station, Transport& transport) {
-  using enum Order::Kind;
+Reply handle(const Request& request, Trainer& trainer, WorkerState& worker, Transport& transport) {
+  using enum Request::Kind;
   try {
-    if (order.kind == kTrain) return {.evaluations = station.train(order.batch, Recall(transport))};
-    if (order.kind == kSave) return {.bytes = station.save(order.place)};
-    if (order.kind == kSum) return {.sums = trainer.data_parallel()->sum_parts(order.sum)};
-    const std::vector<uint8_t> model = station.stored_model(order.place);
+    if (request.kind == kTrain)
+      return {.evaluations = worker.train(request.batch, Recall(transport))};
+    if (request.kind == kSave) return {.bytes = worker.save(request.index)};
+    if (request.kind == kSum) return {.sums = trainer.data_parallel()->sum_parts(request.sum)};
+    const std::vector<uint8_t> model = worker.stored_model(request.index);
     const std::span bytes = std::as_bytes(std::span(model));
     return {.bytes = {bytes.begin(), bytes.end()}};
   } catch (const std::exception&) {
-    return {Fault::current()};
+    return {RemoteError::current()};
   }
 }
 
@@ -51,30 +52,30 @@ Reply carry_out(const Order& order, Trainer& trainer, Station& station, Transpor
 
 void serve(Transport& transport, const std::function<Start(const Resumption&)>& start) {
   const auto earlier = await<Resumption>(transport, 0);
-  Greeting greeting{.machine = transport.place().machine, .version = version()};
+  Handshake handshake{.machine = transport.place().machine, .version = version()};
   Start started;
   std::unique_ptr<Trainer> trainer;
   try {
     started = start(earlier);
-    greeting.study = record_of(started.study);
-    trainer = hand_over_events(started.study, *started.device,
-                               started.study.trainer_options([](const std::string&) {}));
-    greeting.device = trainer->description();
+    handshake.study = record_of(started.study);
+    trainer = make_trainer(started.study, *started.device,
+                           started.study.trainer_options([](const std::string&) {}));
+    handshake.device = trainer->description();
   } catch (const std::exception&) {
-    greeting.fault = Fault::current();
+    handshake.error = RemoteError::current();
   }
-  transport.send(0, encoded(std::move(greeting)));
+  transport.send(0, encode(std::move(handshake)));
   if (!trainer) {
-    await<Order>(transport, 0);  // The only request that can come is kExit.
+    await<Request>(transport, 0);  // The only request that can come is kExit.
     return;
   }
-  Station station(*trainer);
-  using enum Order::Kind;
-  for (Order order; (order = await<Order>(transport, 0)).kind != kLeave;) {
-    if (order.kind == kForget) {
-      station.forget();
-    } else if (order.kind != kStop) {
-      transport.send(0, encoded(carry_out(order, *trainer, station, transport)));
+  WorkerState worker(*trainer);
+  using enum Request::Kind;
+  for (Request request; (request = await<Request>(transport, 0)).kind != kExit;) {
+    if (request.kind == kReset) {
+      worker.reset();
+    } else if (request.kind != kStop) {
+      transport.send(0, encode(handle(request, *trainer, worker, transport)));
     }
   }
 }

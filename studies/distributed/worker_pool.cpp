@@ -8,14 +8,17 @@
 namespace lockstep::cluster {
 
 Crew::Crew(Transport& transport, bool splits_events)
-    : transport_(transport), splits_events_(splits_events), greetings_(1), owes_reply_(ranks()) {}
+    : transport_(transport),
+      splits_events_(splits_events),
+      handshakes_(1),
+      awaits_reply_(ranks()) {}
 
 // A rank that is sending cannot leave until its message is taken.
 Crew::~Crew() {
   try {
-    hear_greetings();
-    recall();
-    for (int rank = 1; rank < ranks(); ++rank) order(rank, {Order::Kind::kLeave});
+    receive_handshakes();
+    cancel();
+    for (int rank = 1; rank < ranks(); ++rank) send(rank, {Request::Kind::kExit});
   } catch (...) {
     std::abort();  // The launcher then ends the other ranks, which would wait for ever.
   }
@@ -23,71 +26,71 @@ Crew::~Crew() {
 
 void Crew::start(const Resumption& earlier) {
   if (std::exchange(has_started_, true)) return;
-  for (int rank = 1; rank < ranks(); ++rank) transport_.send(rank, encoded(earlier));
+  for (int rank = 1; rank < ranks(); ++rank) transport_.send(rank, encode(earlier));
 }
 
-void Crew::muster(const StudyRecord& study, const std::string& device) {
-  hear_greetings();
+void Crew::check_workers(const StudyRecord& study, const std::string& device) {
+  receive_handshakes();
   for (int rank = 1; rank < ranks(); ++rank) {
-    const Greeting& greeting = greetings_[rank];
-    if (greeting.version != version()) {
-      refuse("{} has lockstep {}, and rank 0 has {}.", name_of(rank), greeting.version, version());
+    const Handshake& handshake = handshakes_[rank];
+    if (handshake.version != version()) {
+      refuse("{} has lockstep {}, and rank 0 has {}.", name_of(rank), handshake.version, version());
     }
-    check(greeting.fault, rank);
-    if (greeting.device != device) {
+    check(handshake.error, rank);
+    if (handshake.device != device) {
       refuse(
           "{} computes on {}, and rank 0 on {}. They would round differently. Ask for machines "
           "of one kind, or name what all have, as in --device cpu:avx2.",
-          name_of(rank), greeting.device, device);
+          name_of(rank), handshake.device, device);
     }
-    if (const Names changes = changes_between(study, greeting.study); !changes.empty()) {
+    if (const Names changes = changes_between(study, handshake.study); !changes.empty()) {
       refuse("{} has another study than rank 0: {}. Every rank must read the same files.",
              name_of(rank), join(changes));
     }
   }
 }
 
-void Crew::order(int rank, Order given) {
-  if (given.kind < Order::Kind::kStop) owes_reply_[rank] = true;
-  transport_.send(rank, encoded(std::move(given)));
+void Crew::send(int rank, Request request) {
+  if (request.kind < Request::Kind::kStop) awaits_reply_[rank] = true;
+  transport_.send(rank, encode(std::move(request)));
 }
 
 Reply Crew::reply(int rank) {
   auto found = await<Reply>(transport_, rank);
-  owes_reply_[rank] = false;
-  check(found.fault, rank);
+  awaits_reply_[rank] = false;
+  check(found.error, rank);
   return found;
 }
 
-void Crew::recall() {
+void Crew::cancel() {
   for (int rank = 1; rank < ranks(); ++rank) {
-    if (owes_reply_[rank]) order(rank, {Order::Kind::kStop});
+    if (awaits_reply_[rank]) send(rank, {Request::Kind::kStop});
   }
   for (int rank = 1; rank < ranks(); ++rank) {
-    if (owes_reply_[rank]) await<Reply>(transport_, rank);
-    owes_reply_[rank] = false;
+    if (awaits_reply_[rank]) await<Reply>(transport_, rank);
+    awaits_reply_[rank] = false;
   }
 }
 
-void Crew::request(size_t worker, SumRequest request) {
-  order(static_cast<int>(worker) + 1, {.kind = Order::Kind::kSum, .sum = std::move(request)});
+void Crew::request(size_t worker, SumRequest sum) {
+  send(static_cast<int>(worker) + 1, {.kind = Request::Kind::kSum, .sum = std::move(sum)});
 }
 
-void Crew::hear_greetings() {
+void Crew::receive_handshakes() {
   start({});
-  for (auto rank = static_cast<int>(greetings_.size()); rank < ranks(); ++rank) {
-    greetings_.push_back(await<Greeting>(transport_, rank));
+  for (auto rank = static_cast<int>(handshakes_.size()); rank < ranks(); ++rank) {
+    handshakes_.push_back(await<Handshake>(transport_, rank));
   }
 }
 
 std::string Crew::name_of(int rank) const {
-  return fmt::format("rank {}, on {},", rank, visible(greetings_[rank].machine));
+  return fmt::format("rank {}, on {},", rank, visible(handshakes_[rank].machine));
 }
 
-void Crew::check(const Fault& fault, int rank) const {
-  if (fault.message.empty()) return;
-  const std::string message = fmt::format("{} failed: {}", name_of(rank), fault.message);
-  if (fault.is_of_input) throw InputError(message);
+void Crew::check(const RemoteError& error, int rank) const {
+  if (error.message.empty()) return;
+  const std::string message = fmt::format("{} failed: {}", name_of(rank), error.message);
+  if (error.is_input_error) throw InputError(message);
   throw std::runtime_error(message);
 }
 

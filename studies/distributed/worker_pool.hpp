@@ -22,30 +22,30 @@ class Crew final : public SumWorkers {
   // Lets the ranks read the study. Only the first call counts.
   void start(const Resumption& earlier);
   // Throws InputError unless every rank has this study, with its events, on this kind of device.
-  void muster(const StudyRecord& study, const std::string& device);
+  void check_workers(const StudyRecord& study, const std::string& device);
 
-  void order(int rank, Order given);
-  bool has_reply(int rank) { return owes_reply_[rank] && transport_.has_message(rank); }
+  void send(int rank, Request request);
+  bool has_reply(int rank) { return awaits_reply_[rank] && transport_.has_message(rank); }
   Reply reply(int rank);
   // Stops the ranks that are at work, and drops their replies.
-  void recall();
+  void cancel();
 
   size_t count() const override { return ranks() - 1; }
-  void request(size_t worker, SumRequest request) override;
+  void request(size_t worker, SumRequest sum) override;
   std::vector<double> receive(size_t worker) override {
     return reply(static_cast<int>(worker) + 1).sums;
   }
 
  private:
-  void hear_greetings();
+  void receive_handshakes();
   std::string name_of(int rank) const;
-  void check(const Fault& fault, int rank) const;
+  void check(const RemoteError& error, int rank) const;
 
   Transport& transport_;
   bool splits_events_;
   bool has_started_ = false;
-  std::vector<Greeting> greetings_;  // [rank]
-  std::vector<bool> owes_reply_;
+  std::vector<Handshake> handshakes_;  // [rank]
+  std::vector<bool> awaits_reply_;
 };
 
 }  // namespace lockstep::cluster

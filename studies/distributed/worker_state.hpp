@@ -8,19 +8,19 @@
 
 namespace lockstep::cluster {
 
-class Station {
+class WorkerState {
  public:
   // The trainer must outlive it.
-  explicit Station(Trainer& trainer) : trainer_(trainer) {}
+  explicit WorkerState(Trainer& trainer) : trainer_(trainer) {}
 
   std::vector<Evaluation> train(const Batch& batch, const kernels::StopSignal& stop);
   // These two take an index in the whole population, which is also the key of both maps.
-  Snapshot save(size_t place) const;
-  std::vector<uint8_t> stored_model(size_t place) const;
-  void forget();
+  Snapshot save(size_t member) const;
+  std::vector<uint8_t> stored_model(size_t member) const;
+  void reset();
 
  private:
-  struct Aside {
+  struct Offloaded {
     Snapshot state;
     std::unique_ptr<Model> model;
   };
@@ -29,11 +29,11 @@ class Station {
     bool has_model;
   };
 
-  void set_aside();
+  void offload();
 
   Trainer& trainer_;
   bool keeps_states_ = false;
-  std::map<size_t, Aside> aside_;
+  std::map<size_t, Offloaded> offloaded_;
   std::map<size_t, Packed> packed_;
   std::unique_ptr<Population> population_;
 };

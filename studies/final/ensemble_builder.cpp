@@ -12,32 +12,34 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kMostEvents = 50000;      // The ensemble is chosen on at most so many events.
-constexpr double kShareForClosing = 0.05;  // This part of final.seconds is for after training.
-constexpr double kShareForBaseline = 0.1;  // The baseline gets this of the whole time budget.
-constexpr size_t kWorkPerEvent = 256;      // in bytes of equivalent work
+constexpr size_t kMaxSelectionEvents = 50000;  // The ensemble is chosen on at most so many events.
+constexpr double kClosingFraction = 0.05;      // This part of final.seconds is for after training.
+constexpr double kBaselineFraction = 0.1;      // The baseline gets this of the whole time budget.
+constexpr size_t kWorkPerEvent = 256;          // in bytes of equivalent work
 
 }  // namespace
 
-Finale::Finale(const Study& study, const FinalSettings& settings, Appraiser& appraiser)
-    : study_(study), target_(study.events.target), settings_(settings), appraiser_(appraiser) {
-  Events few = study.events.thinned(affordable_events(target_, kMostEvents));
-  for (int fold = 0; fold < few.fold_count(); ++fold) held_out_.push_back(few.validation_of(fold));
+EnsembleBuilder::EnsembleBuilder(const Study& study, const FinalSettings& settings,
+                                 ModelEvaluator& evaluator)
+    : study_(study), target_(study.events.target), settings_(settings), evaluator_(evaluator) {
+  Events subsample = study.events.thinned(affordable_events(target_, kMaxSelectionEvents));
+  for (int fold = 0; fold < subsample.fold_count(); ++fold)
+    held_out_.push_back(subsample.validation_of(fold));
   const double seconds =
-      kShareForBaseline * (study.budget.seconds.value_or(0) + settings.seconds.value_or(HUGE_VAL));
+      kBaselineFraction * (study.budget.seconds.value_or(0) + settings.seconds.value_or(HUGE_VAL));
   baseline_ =
-      std::async(std::launch::async, [events = std::move(few), refits = study.refits(), seconds] {
-        return Baseline(events, refits, seconds);
-      });
+      std::async(std::launch::async, [events = std::move(subsample), refits = study.refits(),
+                                      seconds] { return Baseline(events, refits, seconds); });
 }
 
-std::optional<int64_t> Finale::conclude(const RunContext& context, const RunProgress& progress,
-                                        const StudyReader& reader, StudyWriter& writer) {
+std::optional<int64_t> EnsembleBuilder::build(const RunContext& context,
+                                              const RunProgress& progress,
+                                              const StudyReader& reader, StudyWriter& writer) {
   Conclusion conclusion{.trials = progress.counts.total(), .settings = dump(final_json(settings_))};
   for (const StoredResult& result : reader.results()) {
     const std::optional<Conclusion>& stored = result.conclusion;
     if (stored && stored->trials == conclusion.trials && stored->settings == conclusion.settings &&
-        !stored->lacks_refit && !progress.starts_again) {
+        !stored->lacks_refit && !progress.restarted) {
       return result.number;
     }
   }
@@ -49,136 +51,139 @@ std::optional<int64_t> Finale::conclude(const RunContext& context, const RunProg
   // Two more models will be tested. If there is no time for that, one trial serves as both.
   const double end = deadline(progress) - 2 * clock.seconds();
   if (end < context.clock.seconds()) settings_.finalists = 1;
-  Finalists finalists(context, settings_, held_out_, end, appraiser_.rows_to_predict());
-  auto [contenders, reserve] = finalists.train(reader, progress);
+  FinalistTrainer trainer(context, settings_, held_out_, end, evaluator_.prediction_rows());
+  auto [finalists, partial] = trainer.train(reader, progress);
   if (context.hooks.interrupt.raised()) return std::nullopt;
 
   profile.enter(Phase::kEnsemble);
-  for (const Contender& contender : contenders) conclusion.trained += contender.models.size();
-  if (reserve && beats_all(*reserve, contenders)) {
+  for (const Finalist& finalist : finalists) conclusion.trained += finalist.models.size();
+  if (partial && beats_all(*partial, finalists)) {
     context.hooks.warn(
         "there was no time to train the best trial on every fold, so the final model is that trial "
         "as the search left it. Allow more time.");
-    conclusion.trained += held_out_.size() - std::ranges::count(reserve->models, nullptr);
-    contenders = {*reserve};
+    conclusion.trained += held_out_.size() - std::ranges::count(partial->models, nullptr);
+    finalists = {*partial};
   }
-  const size_t single = choose_single(contenders, conclusion);
-  const std::vector<double> weights = weigh(contenders, single);
+  const size_t single = choose_single(finalists, conclusion);
+  const std::vector<double> weights = choose_weights(finalists, single);
   if (study_.refits()) {
-    const size_t refits = finalists.refit(contenders, weights);
+    const size_t refits = trainer.refit(finalists, weights);
     conclusion.trained += refits;
     conclusion.lacks_refit = refits == 0;
   }
   if (context.hooks.interrupt.raised()) return std::nullopt;
   profile.enter(Phase::kEnsemble);
-  const Ensemble ensemble = assemble(contenders, weights, conclusion);
+  const Ensemble ensemble = assemble(finalists, weights, conclusion);
   profile.enter(Phase::kTestScoring);
-  if (study_.events.test.size() > 0) test(ensemble, contenders[single], conclusion);
-  Judge judge(study_, context.hooks.warn);
+  if (study_.events.test.size() > 0) test(ensemble, finalists[single], conclusion);
+  TrialScorer scorer(study_, context.hooks.warn);
   for (Verdict* verdict : {&conclusion.ensemble, &conclusion.single, &conclusion.linear}) {
-    judge.flag_range(verdict->test, "the test events");
+    scorer.flag_range(verdict->test, "the test events");
   }
   profile.enter(Phase::kStore);
   return writer.store_conclusion(conclusion, serialise(ensemble));
 }
 
 // The deadline is on this run's clock.
-double Finale::deadline(const RunProgress& progress) const {
-  if (!settings_.seconds) return study_.shared_deadline();
+double EnsembleBuilder::deadline(const RunProgress& progress) const {
+  if (!settings_.seconds) return study_.final_deadline();
   const double for_search = study_.budget.seconds
                                 ? std::max(*study_.budget.seconds - progress.earlier_seconds, 0.0)
                                 : progress.run_seconds;
-  return for_search + (1 - kShareForClosing) * *settings_.seconds;
+  return for_search + (1 - kClosingFraction) * *settings_.seconds;
 }
 
-double Finale::merit_of(std::span<const Predictions> held_out) const {
+double EnsembleBuilder::merit_of(std::span<const Predictions> held_out) const {
   const double score = validation_score(target_, held_out_, held_out, study_.objective().name);
   return std::isnan(score) ? -HUGE_VAL : merit(study_.objective().direction, score);
 }
 
 // Returns whether `partial` beats the finalists' ensemble, on the folds that it has.
-bool Finale::beats_all(const Contender& reserve, std::span<const Contender> contenders) const {
-  if (contenders.empty()) return true;
-  const std::vector<double> weights = weigh(contenders, 0);
+bool EnsembleBuilder::beats_all(const Finalist& partial,
+                                std::span<const Finalist> finalists) const {
+  if (finalists.empty()) return true;
+  const std::vector<double> weights = choose_weights(finalists, 0);
   std::vector<Predictions> means(held_out_.size());
   for (size_t fold = 0; fold < means.size(); ++fold) {
-    for (size_t i = 0; i < contenders.size() && reserve.models[fold] != nullptr; ++i) {
-      means[fold].add(contenders[i].held_out[fold], weights[i]);
+    for (size_t i = 0; i < finalists.size() && partial.models[fold] != nullptr; ++i) {
+      means[fold].add(finalists[i].held_out[fold], weights[i]);
     }
   }
-  return merit_of(reserve.held_out) > merit_of(means);
+  return merit_of(partial.held_out) > merit_of(means);
 }
 
 // Returns the best seed of the trial whose mean over its seeds is best.
-size_t Finale::choose_single(std::span<const Contender> contenders, Conclusion& conclusion) const {
-  std::vector<double> own(contenders.size());
-  in_parallel(contenders.size(),
-              contenders.size() * held_out_.size() * held_out_[0].size() * kWorkPerEvent,
-              [&](size_t i) { own[i] = merit_of(contenders[i].held_out); });
+size_t EnsembleBuilder::choose_single(std::span<const Finalist> finalists,
+                                      Conclusion& conclusion) const {
+  std::vector<double> own(finalists.size());
+  in_parallel(finalists.size(),
+              finalists.size() * held_out_.size() * held_out_[0].size() * kWorkPerEvent,
+              [&](size_t i) { own[i] = merit_of(finalists[i].held_out); });
   std::map<int64_t, std::vector<double>> by_trial;
-  for (size_t i = 0; i < contenders.size(); ++i)
-    by_trial[contenders[i].trial.number].push_back(own[i]);
+  for (size_t i = 0; i < finalists.size(); ++i)
+    by_trial[finalists[i].trial.number].push_back(own[i]);
 
   std::vector<std::pair<double, double>> merits;
-  merits.reserve(contenders.size());
-  for (size_t i = 0; i < contenders.size(); ++i) {
-    const std::vector<double>& seeds = by_trial[contenders[i].trial.number];
+  merits.reserve(finalists.size());
+  for (size_t i = 0; i < finalists.size(); ++i) {
+    const std::vector<double>& seeds = by_trial[finalists[i].trial.number];
     merits.emplace_back(
         std::accumulate(seeds.begin(), seeds.end(), 0.0) / static_cast<double>(seeds.size()),
         own[i]);
   }
   const size_t best = std::ranges::max_element(merits) - merits.begin();
-  conclusion.single_trial = contenders[best].trial.number;
+  conclusion.single_trial = finalists[best].trial.number;
   std::vector<Metrics> scores;
-  for (const Contender& contender : contenders) {
-    if (contender.trial.number != conclusion.single_trial) continue;
-    scores.push_back(validation_metrics(target_, held_out_, contender.held_out));
+  for (const Finalist& finalist : finalists) {
+    if (finalist.trial.number != conclusion.single_trial) continue;
+    scores.push_back(validation_metrics(target_, held_out_, finalist.held_out));
   }
   conclusion.single.validation = mean_metrics(scores);
   return best;
 }
 
-std::vector<double> Finale::weigh(std::span<const Contender> contenders, size_t single) const {
-  const size_t most =
+std::vector<double> EnsembleBuilder::choose_weights(std::span<const Finalist> finalists,
+                                                    size_t single) const {
+  const size_t max_members =
       settings_.ensemble /
       std::max(held_out_.size(), study_.refits() ? study_.events.refit_folds().size() : 0);
-  if (most <= 1 || contenders.size() == 1) {
-    std::vector<double> weights(contenders.size());
+  if (max_members <= 1 || finalists.size() == 1) {
+    std::vector<double> weights(finalists.size());
     weights[single] = 1;
     return weights;
   }
   Sample labels;
-  std::vector<Predictions> out_of_fold(contenders.size());
+  std::vector<Predictions> out_of_fold(finalists.size());
   for (size_t fold = 0; fold < held_out_.size(); ++fold) {
     std::ranges::copy(held_out_[fold].targets, std::back_inserter(labels.targets));
     std::ranges::copy(held_out_[fold].weights, std::back_inserter(labels.weights));
-    for (size_t i = 0; i < contenders.size(); ++i) {
-      out_of_fold[i].append(contenders[i].held_out[fold]);
+    for (size_t i = 0; i < finalists.size(); ++i) {
+      out_of_fold[i].append(finalists[i].held_out[fold]);
     }
   }
-  return greedy_weights(target_, labels, out_of_fold, most);
+  return greedy_weights(target_, labels, out_of_fold, max_members);
 }
 
 // A cap below the number of folds keeps the last ones. All folds still give the validation score.
-Ensemble Finale::assemble(std::span<const Contender> contenders, std::span<const double> weights,
-                          Conclusion& conclusion) const {
+Ensemble EnsembleBuilder::assemble(std::span<const Finalist> finalists,
+                                   std::span<const double> weights, Conclusion& conclusion) const {
   const int folds = static_cast<int>(held_out_.size());
   std::vector<Ensemble::Member> members;
   std::vector<Predictions> means(folds);
-  for (size_t i = 0; i < contenders.size(); ++i) {
-    const Contender& contender = contenders[i];
+  for (size_t i = 0; i < finalists.size(); ++i) {
+    const Finalist& finalist = finalists[i];
     if (weights[i] == 0) continue;
-    conclusion.contributions.push_back({contender.trial.number, contender.seed, weights[i]});
+    conclusion.contributions.push_back({finalist.trial.number, finalist.seed, weights[i]});
     for (int fold = 0; fold < folds; ++fold) {
-      if (contender.models[fold] == nullptr) continue;
-      means[fold].add(contender.held_out[fold], weights[i]);
+      if (finalist.models[fold] == nullptr) continue;
+      means[fold].add(finalist.held_out[fold], weights[i]);
       if (fold < folds - settings_.ensemble) continue;
       members.push_back(
-          {contender.models[fold], weights[i] * study_.events.folds.weight_of(fold), fold});
+          {finalist.models[fold], weights[i] * study_.events.folds.weight_of(fold), fold});
     }
-    for (size_t k = 0; k < contender.refits.size(); ++k) {
-      members.push_back({contender.refits[k],
-                         weights[i] / static_cast<double>(contender.refits.size()),
+    for (size_t k = 0; k < finalist.refits.size(); ++k) {
+      members.push_back({finalist.refits[k],
+                         weights[i] / static_cast<double>(finalist.refits.size()),
                          study_.events.refit_folds().at(k), true});
     }
   }
@@ -188,8 +193,9 @@ Ensemble Finale::assemble(std::span<const Contender> contenders, std::span<const
   return {target_, std::move(members)};
 }
 
-void Finale::test(const Ensemble& ensemble, const Contender& single, Conclusion& conclusion) const {
-  score_test_events(study_, appraiser_.on_test(ensemble), conclusion.ensemble);
+void EnsembleBuilder::test(const Ensemble& ensemble, const Finalist& single,
+                           Conclusion& conclusion) const {
+  score_test_events(study_, evaluator_.on_test(ensemble), conclusion.ensemble);
   if (ensemble.members().size() == 1 && ensemble.members().front().model == single.models.back() &&
       !target_.cuts.enabled) {
     conclusion.single.test = conclusion.ensemble.test;
@@ -199,7 +205,7 @@ void Finale::test(const Ensemble& ensemble, const Contender& single, Conclusion&
                          {{(single.refits.empty() ? single.models : single.refits).back()}});
     score_test_events(study_, alone.predictions(study_.events.test.features), conclusion.single);
   }
-  conclusion.overtraining = appraiser_.check_against_test(ensemble);
+  conclusion.overtraining = evaluator_.check_against_test(ensemble);
 }
 
 }  // namespace lockstep

@@ -11,31 +11,31 @@
 
 namespace lockstep {
 
-class Finale {
+class EnsembleBuilder {
  public:
   // It copies the events that it needs before the trainer takes them. `study` and `evaluator` must
   // outlive it.
-  Finale(const Study& study, const FinalSettings& settings, Appraiser& appraiser);
+  EnsembleBuilder(const Study& study, const FinalSettings& settings, ModelEvaluator& evaluator);
 
   // Stores the ensemble, unless one with these trials and settings is stored. Returns the number of
   // that result, or nothing after an interrupt.
-  std::optional<int64_t> conclude(const RunContext& context, const RunProgress& progress,
-                                  const StudyReader& reader, StudyWriter& writer);
+  std::optional<int64_t> build(const RunContext& context, const RunProgress& progress,
+                               const StudyReader& reader, StudyWriter& writer);
 
  private:
   double deadline(const RunProgress& progress) const;
   double merit_of(std::span<const Predictions> held_out) const;
-  bool beats_all(const Contender& reserve, std::span<const Contender> contenders) const;
-  size_t choose_single(std::span<const Contender> contenders, Conclusion& conclusion) const;
-  std::vector<double> weigh(std::span<const Contender> contenders, size_t single) const;
-  Ensemble assemble(std::span<const Contender> contenders, std::span<const double> weights,
+  bool beats_all(const Finalist& partial, std::span<const Finalist> finalists) const;
+  size_t choose_single(std::span<const Finalist> finalists, Conclusion& conclusion) const;
+  std::vector<double> choose_weights(std::span<const Finalist> finalists, size_t single) const;
+  Ensemble assemble(std::span<const Finalist> finalists, std::span<const double> weights,
                     Conclusion& conclusion) const;
-  void test(const Ensemble& ensemble, const Contender& single, Conclusion& conclusion) const;
+  void test(const Ensemble& ensemble, const Finalist& single, Conclusion& conclusion) const;
 
   const Study& study_;
   const Target& target_;
   FinalSettings settings_;
-  Appraiser& appraiser_;
+  ModelEvaluator& evaluator_;
   std::vector<Sample> held_out_;    // [fold]
   std::future<Baseline> baseline_;  // The baseline is fitted during the search.
 };

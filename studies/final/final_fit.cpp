@@ -25,36 +25,36 @@ class Deadline final : public kernels::StopSignal {
 
 }  // namespace
 
-std::optional<int64_t> run_production(const RunContext& context, RunProgress progress,
-                                      Appraiser& appraiser, const StudyReader& reader,
-                                      StudyWriter& writer) {
+std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress progress,
+                                     ModelEvaluator& evaluator, const StudyReader& reader,
+                                     StudyWriter& writer) {
   const Study& study = context.study;
-  const Trial winner = reader.best();
-  Json settings = production_json(study);
+  const Trial best = reader.best();
+  Json settings = final_fit_json(study);
   const FinalFitSpec& spec = study.spec().final_fit;
   if (spec.reads_all_trials) settings["trials"] = progress.counts.complete;
   if (spec.revision > 1) settings["revision"] = spec.revision;
-  Production production{.trial = winner.number, .settings = dump(settings)};
+  Production fit{.trial = best.number, .settings = dump(settings)};
   for (const StoredResult& result : reader.results()) {
     const std::optional<Production>& stored = result.production;
-    if (stored && stored->trial == winner.number && stored->settings == production.settings)
+    if (stored && stored->trial == best.number && stored->settings == fit.settings)
       return result.number;
   }
   progress.in_production = true;
   context.hooks.report(progress);
-  FinalFitInput input{reader.model(winner.number)};
+  FinalFitInput input{reader.model(best.number)};
   if (spec.reads_all_trials) {
     for (Trial& trial : reader.trials({.state = TrialState::kComplete})) {
       input.trials.push_back(std::move(trial.metrics));
     }
   }
-  const Candidate candidate{winner.config};
+  const Candidate candidate{best.config};
   const auto pack = [&](std::span<const Candidate> one) {
     return context.trainer.final_fitter()->pack_final_fit(one.front(), input);
   };
   context.hooks.profile.enter(Phase::kPacking);
   const std::unique_ptr<Population> population = train_population(
-      context, pack, {&candidate, 1}, Deadline(context, study.shared_deadline()), true);
+      context, pack, {&candidate, 1}, Deadline(context, study.final_deadline()), true);
   context.hooks.profile.enter(Phase::kFetching);
   Evaluation evaluation = std::move(population->evaluate().front());
   if (evaluation.state == Evaluation::State::kUnfinished) {
@@ -64,20 +64,20 @@ std::optional<int64_t> run_production(const RunContext& context, RunProgress pro
     }
     return std::nullopt;
   }
-  production.seconds = evaluation.seconds;
-  production.failure = evaluation.reason;
-  production.metrics = std::move(evaluation.metrics);
+  fit.seconds = evaluation.seconds;
+  fit.failure = evaluation.reason;
+  fit.metrics = std::move(evaluation.metrics);
 
   sqlite::Blob stored_model;
-  if (production.failure.empty()) {
+  if (fit.failure.empty()) {
     const std::shared_ptr<const Model> model = population->model(0);
     context.hooks.profile.enter(Phase::kTestScoring);
-    if (study.events.test.size() > 0) production.test = appraiser.score(*model, production.metrics);
-    Judge(study, context.hooks.warn).flag_range(production.test, "the test events");
+    if (study.events.test.size() > 0) fit.test = evaluator.score(*model, fit.metrics);
+    TrialScorer(study, context.hooks.warn).flag_range(fit.test, "the test events");
     stored_model = serialise(*model);
   }
   context.hooks.profile.enter(Phase::kStore);
-  return writer.store_production(production, stored_model);
+  return writer.store_production(fit, stored_model);
 }
 
 }  // namespace lockstep

@@ -9,8 +9,8 @@ namespace lockstep {
 
 // Stores the final fit, unless one with this trial and these settings is stored. Returns the number
 // of that result, or nothing if it is interrupted or out of time.
-std::optional<int64_t> run_production(const RunContext& context, RunProgress progress,
-                                      Appraiser& appraiser, const StudyReader& reader,
-                                      StudyWriter& writer);
+std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress progress,
+                                     ModelEvaluator& evaluator, const StudyReader& reader,
+                                     StudyWriter& writer);
 
 }  // namespace lockstep

@@ -10,78 +10,79 @@ namespace lockstep {
 namespace {
 
 // What is still training at the deadline is lost, so early waves leave room for a wrong forecast.
-constexpr double kShareOfTimeForWave = 0.6;
-constexpr double kShareOfTimeForLastWave = 0.95;
-constexpr double kShareOfTimeForRefits = 0.35;
+constexpr double kWaveTimeFraction = 0.6;
+constexpr double kLastWaveTimeFraction = 0.95;
+constexpr double kRefitTimeFraction = 0.35;
 constexpr double kBytesStoredPerSecond = 100e6;
 
 // Returns the mean time to store one of their models.
-double seconds_to_store(std::span<const Contender> contenders) {
+double seconds_to_store(std::span<const Finalist> finalists) {
   const Stopwatch clock;
   double bytes = 0;
-  for (const Contender& contender : contenders) {
-    if (const auto& model = contender.models.back()) {
+  for (const Finalist& finalist : finalists) {
+    if (const auto& model = finalist.models.back()) {
       bytes += static_cast<double>(serialise(*model).size());
     }
   }
-  return (clock.seconds() + bytes / kBytesStoredPerSecond) / static_cast<double>(contenders.size());
+  return (clock.seconds() + bytes / kBytesStoredPerSecond) / static_cast<double>(finalists.size());
 }
 
 }  // namespace
 
-Finalists::Finalists(const RunContext& context, const FinalSettings& settings,
-                     std::span<const Sample> held_out, double deadline, size_t closing_rows)
+FinalistTrainer::FinalistTrainer(const RunContext& context, const FinalSettings& settings,
+                                 std::span<const Sample> held_out, double deadline,
+                                 size_t closing_rows)
     : context_(context),
       settings_(settings),
       held_out_(held_out),
       deadline_(deadline),
-      kept_for_refits_(context.study.refits() && std::isfinite(deadline)
-                           ? kShareOfTimeForRefits * (deadline - context.clock.seconds())
-                           : 0),
+      refit_seconds_(context.study.refits() && std::isfinite(deadline)
+                         ? kRefitTimeFraction * (deadline - context.clock.seconds())
+                         : 0),
       closing_rows_(closing_rows) {}
 
-Finalists::Field Finalists::train(const StudyReader& reader, RunProgress progress) {
+FinalistTrainer::Result FinalistTrainer::train(const StudyReader& reader, RunProgress progress) {
   const std::vector<Trial> trials = reader.trials({.top = settings_.finalists});
-  std::vector<Contender> borrowed;
-  borrowed.reserve(trials.size());
-  for (const Trial& trial : trials) borrowed.push_back(borrow(reader, trial));
-  predict(borrowed);
-  seconds_to_store_ = seconds_to_store(borrowed);
-  Contender best = borrowed.front();
+  std::vector<Finalist> loaded;
+  loaded.reserve(trials.size());
+  for (const Trial& trial : trials) loaded.push_back(load_finalist(reader, trial));
+  predict(loaded);
+  seconds_to_store_ = seconds_to_store(loaded);
+  Finalist best = loaded.front();
 
-  std::vector<Contender> whole;
-  const auto admit = [&](std::span<Contender> contenders) {
-    for (Contender& contender : contenders) {
-      if (contender.is_whole()) whole.push_back(std::move(contender));
+  std::vector<Finalist> complete;
+  const auto admit = [&](std::span<Finalist> finalists) {
+    for (Finalist& finalist : finalists) {
+      if (finalist.is_complete()) complete.push_back(std::move(finalist));
     }
-    progress.final_models = models_ = whole.size() * held_out_.size();
+    progress.final_models = models_ = complete.size() * held_out_.size();
     context_.hooks.report(progress);
   };
-  std::ranges::copy_if(borrowed, std::back_inserter(waiting_), std::not_fn(&Contender::is_whole));
-  admit(borrowed);
+  std::ranges::copy_if(loaded, std::back_inserter(waiting_), std::not_fn(&Finalist::is_complete));
+  admit(loaded);
   for (int seed = 1; seed < settings_.seeds; ++seed) {
     for (const Trial& trial : trials) {
-      Contender& contender = waiting_.emplace_back(Contender{trial, seed});
-      contender.models.resize(held_out_.size());
-      contender.held_out.resize(held_out_.size());
+      Finalist& finalist = waiting_.emplace_back(Finalist{trial, seed});
+      finalist.models.resize(held_out_.size());
+      finalist.held_out.resize(held_out_.size());
     }
   }
-  for (std::vector<Contender> wave; !raised() && !(wave = next_wave()).empty();) {
+  for (std::vector<Finalist> wave; !raised() && !(wave = next_wave()).empty();) {
     const Stopwatch clock;
     const double expected = forecast(wave);
     train_wave(wave);
     predict(wave);
-    if (expected > 0) slowness_ *= clock.seconds() / expected;
+    if (expected > 0) forecast_ratio_ *= clock.seconds() / expected;
     admit(wave);
   }
   const bool has_best = std::ranges::any_of(
-      whole, [&](const Contender& one) { return one.trial.number == best.trial.number; });
-  return {std::move(whole), has_best ? std::nullopt : std::optional(std::move(best))};
+      complete, [&](const Finalist& one) { return one.trial.number == best.trial.number; });
+  return {std::move(complete), has_best ? std::nullopt : std::optional(std::move(best))};
 }
 
-size_t Finalists::refit(std::span<Contender> contenders, std::span<const double> weights) {
-  kept_for_refits_ = 0;
-  std::vector<size_t> order(contenders.size());
+size_t FinalistTrainer::refit(std::span<Finalist> finalists, std::span<const double> weights) {
+  refit_seconds_ = 0;
+  std::vector<size_t> order(finalists.size());
   std::iota(order.begin(), order.end(), 0);
   std::erase_if(order, [&](size_t i) { return weights[i] == 0; });
   std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return weights[i]; });
@@ -92,7 +93,7 @@ size_t Finalists::refit(std::span<Contender> contenders, std::span<const double>
   for (const size_t i : order) {
     for (const int fold : folds) {
       candidates.push_back(
-          {.config = contenders[i].trial.config, .fold = fold, .seed = contenders[i].seed});
+          {.config = finalists[i].trial.config, .fold = fold, .seed = finalists[i].seed});
     }
   }
   models_ = order.size() * held_out_.size();
@@ -102,62 +103,64 @@ size_t Finalists::refit(std::span<Contender> contenders, std::span<const double>
     Wave wave(context_, std::span(candidates).subspan(done, count), 1, *this);
     for (size_t i = 0; i < wave.trials(); ++i, ++done) {
       if (wave.take_evaluation(i).state != Evaluation::State::kComplete) continue;
-      contenders[order[done / folds.size()]].refits.push_back(wave.model(i));
+      finalists[order[done / folds.size()]].refits.push_back(wave.model(i));
       ++trained;
     }
   }
   return trained;
 }
 
-bool Finalists::raised() const { return context_.hooks.interrupt.raised() || seconds_left() <= 0; }
+bool FinalistTrainer::raised() const {
+  return context_.hooks.interrupt.raised() || seconds_left() <= 0;
+}
 
-double Finalists::seconds_left() const {
+double FinalistTrainer::seconds_left() const {
   const size_t members = std::min<size_t>(settings_.ensemble, models_ + held_out_.size()) + 1;
   const double closing =
       static_cast<double>(members) *
       (seconds_per_row_ * static_cast<double>(closing_rows_) + seconds_to_store_);
-  return deadline_ - kept_for_refits_ - closing - context_.clock.seconds();
+  return deadline_ - refit_seconds_ - closing - context_.clock.seconds();
 }
 
 // The search has trained the first seed on some folds already.
-Contender Finalists::borrow(const StudyReader& reader, const Trial& trial) const {
-  Contender contender{trial};
-  contender.models.resize(held_out_.size());
-  contender.held_out.resize(held_out_.size());
-  if (!reader.has_model(trial.number)) return contender;
+Finalist FinalistTrainer::load_finalist(const StudyReader& reader, const Trial& trial) const {
+  Finalist finalist{trial};
+  finalist.models.resize(held_out_.size());
+  finalist.held_out.resize(held_out_.size());
+  if (!reader.has_model(trial.number)) return finalist;
   const std::shared_ptr<const Model> stored = reader.model(trial.number);
   if (const auto* folds = dynamic_cast<const Ensemble*>(stored.get())) {
     for (const Ensemble::Member& member : folds->members()) {
-      contender.models.at(member.fold) = member.model;
+      finalist.models.at(member.fold) = member.model;
     }
   } else {
-    contender.models.front() = stored;
+    finalist.models.front() = stored;
   }
-  return contender;
+  return finalist;
 }
 
 // Each model takes as long as in the search, and goes to the device slot that is free first.
-double Finalists::forecast(std::span<const Contender> wave) const {
-  std::vector<double> places(context_.parallelism());
-  for (const Contender& contender : wave) {
-    const double seconds = contender.trial.seconds.value_or(0) / context_.study.scored_folds;
-    for (const auto& model : contender.models) {
-      if (model == nullptr) *std::ranges::min_element(places) += seconds;
+double FinalistTrainer::forecast(std::span<const Finalist> wave) const {
+  std::vector<double> slots(context_.parallelism());
+  for (const Finalist& finalist : wave) {
+    const double seconds = finalist.trial.seconds.value_or(0) / context_.study.scored_folds;
+    for (const auto& model : finalist.models) {
+      if (model == nullptr) *std::ranges::min_element(slots) += seconds;
     }
   }
-  return slowness_ * std::ranges::max(places);
+  return forecast_ratio_ * std::ranges::max(slots);
 }
 
 // A finalist that would not end in time even alone is dropped in favour of quicker ones.
-std::vector<Contender> Finalists::next_wave() {
-  const size_t room = std::max<size_t>(1, context_.wave_size() / held_out_.size());
+std::vector<Finalist> FinalistTrainer::next_wave() {
+  const size_t capacity = std::max<size_t>(1, context_.wave_size() / held_out_.size());
   const double left = seconds_left();
-  std::vector<Contender> wave;
-  for (; !waiting_.empty() && wave.size() < room; waiting_.pop_front()) {
-    if (forecast({&waiting_.front(), 1}) > kShareOfTimeForLastWave * left) continue;
+  std::vector<Finalist> wave;
+  for (; !waiting_.empty() && wave.size() < capacity; waiting_.pop_front()) {
+    if (forecast({&waiting_.front(), 1}) > kLastWaveTimeFraction * left) continue;
     wave.push_back(waiting_.front());
     const bool fills_device = (wave.size() - 1) * held_out_.size() >= context_.parallelism();
-    if (forecast(wave) > (fills_device ? kShareOfTimeForWave : kShareOfTimeForLastWave) * left) {
+    if (forecast(wave) > (fills_device ? kWaveTimeFraction : kLastWaveTimeFraction) * left) {
       wave.pop_back();
       break;
     }
@@ -165,15 +168,14 @@ std::vector<Contender> Finalists::next_wave() {
   return wave;
 }
 
-void Finalists::train_wave(std::span<Contender> wave) {
+void FinalistTrainer::train_wave(std::span<Finalist> wave) {
   std::vector<Candidate> candidates;
-  std::vector<Contender*> owners;
-  for (Contender& contender : wave) {
+  std::vector<Finalist*> owners;
+  for (Finalist& finalist : wave) {
     for (int fold = 0; fold < std::ssize(held_out_); ++fold) {
-      if (contender.models[fold] != nullptr) continue;
-      candidates.push_back(
-          {.config = contender.trial.config, .fold = fold, .seed = contender.seed});
-      owners.push_back(&contender);
+      if (finalist.models[fold] != nullptr) continue;
+      candidates.push_back({.config = finalist.trial.config, .fold = fold, .seed = finalist.seed});
+      owners.push_back(&finalist);
     }
   }
   for (size_t done = 0; done < candidates.size() && !raised();) {
@@ -185,21 +187,21 @@ void Finalists::train_wave(std::span<Contender> wave) {
   }
 }
 
-void Finalists::predict(std::span<Contender> contenders) {
+void FinalistTrainer::predict(std::span<Finalist> finalists) {
   context_.hooks.profile.enter(Phase::kEnsemble);
   const Stopwatch clock;
-  std::vector<std::pair<Contender*, size_t>> tasks;
+  std::vector<std::pair<Finalist*, size_t>> tasks;
   size_t rows = 0;
-  for (Contender& contender : contenders) {
+  for (Finalist& finalist : finalists) {
     for (size_t fold = 0; fold < held_out_.size(); ++fold) {
-      if (contender.models[fold] == nullptr || contender.held_out[fold].width > 0) continue;
-      tasks.emplace_back(&contender, fold);
+      if (finalist.models[fold] == nullptr || finalist.held_out[fold].width > 0) continue;
+      tasks.emplace_back(&finalist, fold);
       rows += held_out_[fold].size();
     }
   }
   in_parallel(tasks.size(), rows * kWorkPerRow, [&](size_t i) {
-    const auto [contender, fold] = tasks[i];
-    contender->held_out[fold] = contender->models[fold]->predictions(held_out_[fold].features);
+    const auto [finalist, fold] = tasks[i];
+    finalist->held_out[fold] = finalist->models[fold]->predictions(held_out_[fold].features);
   });
   if (rows == 0) return;
   const double busy =

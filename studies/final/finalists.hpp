@@ -10,7 +10,7 @@
 namespace lockstep {
 
 // A Finalist is one of the best trials under one seed. Seed 0 is the one that it had in the search.
-struct Contender {
+struct Finalist {
   Trial trial;
   int seed = 0;
   // These two have an entry for each fold, which is null or empty until that fold is trained.
@@ -18,46 +18,46 @@ struct Contender {
   std::vector<Predictions> held_out;
   std::vector<std::shared_ptr<const Model>> refits;  // These have seen the latest events too.
 
-  bool is_whole() const { return std::ranges::count(models, nullptr) == 0; }
+  bool is_complete() const { return std::ranges::count(models, nullptr) == 0; }
 };
 
-class Finalists final : kernels::StopSignal {
+class FinalistTrainer final : kernels::StopSignal {
  public:
   // `held_out` has each fold's validation events. `deadline` is on the context's clock. Training
   // stops early enough for the final model to predict `closing_rows` and be stored by then.
-  Finalists(const RunContext& context, const FinalSettings& settings,
-            std::span<const Sample> held_out, double deadline, size_t closing_rows);
+  FinalistTrainer(const RunContext& context, const FinalSettings& settings,
+                  std::span<const Sample> held_out, double deadline, size_t closing_rows);
 
-  struct Field {
-    std::vector<Contender> whole;
+  struct Result {
+    std::vector<Finalist> complete;
     // This is the best trial as the search left it, if there was no time to train all its folds.
-    std::optional<Contender> reserve;
+    std::optional<Finalist> partial;
   };
 
   // Call this once. Every trial gets its first seed before any gets a second.
-  Field train(const StudyReader& reader, RunProgress progress);
+  Result train(const StudyReader& reader, RunProgress progress);
   // Under a split by time, this follows train(). It trains the finalists that have a weight on
   // Events::refit_folds, heaviest first, while time remains. Returns the number of models.
-  size_t refit(std::span<Contender> contenders, std::span<const double> weights);
+  size_t refit(std::span<Finalist> finalists, std::span<const double> weights);
 
  private:
   bool raised() const override;
   double seconds_left() const;
-  Contender borrow(const StudyReader& reader, const Trial& trial) const;
-  double forecast(std::span<const Contender> wave) const;
-  std::vector<Contender> next_wave();
-  void train_wave(std::span<Contender> wave);
-  void predict(std::span<Contender> contenders);
+  Finalist load_finalist(const StudyReader& reader, const Trial& trial) const;
+  double forecast(std::span<const Finalist> wave) const;
+  std::vector<Finalist> next_wave();
+  void train_wave(std::span<Finalist> wave);
+  void predict(std::span<Finalist> finalists);
 
   const RunContext& context_;
   FinalSettings settings_;
   std::span<const Sample> held_out_;
   double deadline_;
-  double kept_for_refits_;  // in seconds
+  double refit_seconds_;  // in seconds
   size_t closing_rows_;
-  std::deque<Contender> waiting_;
+  std::deque<Finalist> waiting_;
   size_t models_ = 0;
-  double slowness_ = 1;         // This is the last wave's time divided by its forecast.
+  double forecast_ratio_ = 1;   // This is the last wave's time divided by its forecast.
   double seconds_per_row_ = 0;  // These two are the times for one model.
   double seconds_to_store_ = 0;
 };

@@ -11,6 +11,6 @@ namespace lockstep {
 // squared error of standardised targets. A rank or a cut would be a noisier guide. Few events would
 // pick the lucky candidates, so there the weights are a mean over random halves of the candidates.
 std::vector<double> greedy_weights(const Target& target, const Sample& sample,
-                                   std::span<const Predictions> candidates, size_t most);
+                                   std::span<const Predictions> candidates, size_t max_members);
 
 }  // namespace lockstep

@@ -16,9 +16,9 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kFewestTested = 20;
-constexpr size_t kFewestOfKind = 5;  // This applies to clusters, classes and tails alike.
-constexpr size_t kMostBlocks = 63;
+constexpr size_t kMinEvents = 20;
+constexpr size_t kMinCount = 5;  // This applies to clusters, classes and tails alike.
+constexpr size_t kMaxBlocks = 63;
 constexpr size_t kManyValues = 500000;
 constexpr size_t kBlocksOfManyValues = 15;
 constexpr float kFayStep = 0.9F;
@@ -36,16 +36,16 @@ double events_beyond_working_point(const std::string& metric, const ScoredEvents
     sum += sample.weights[e];
     squares += sample.weights[e] * sample.weights[e];
   }
-  const double share =
+  const double efficiency =
       fixes_signal ? target.cuts.signal_efficiency : target.cuts.background_efficiency;
-  return std::min(share, 1 - share) * sum * sum / squares;
+  return std::min(efficiency, 1 - efficiency) * sum * sum / squares;
 }
 
 bool are_enough(const std::string& metric, const ScoredEvents& events) {
-  return events.sample.size() >= kFewestTested &&
+  return events.sample.size() >= kMinEvents &&
          (!events.target.is_binary() ||
-          std::ranges::min(events.sample.class_counts(2)) >= kFewestOfKind) &&
-         events_beyond_working_point(metric, events) >= kFewestOfKind;
+          std::ranges::min(events.sample.class_counts(2)) >= kMinCount) &&
+         events_beyond_working_point(metric, events) >= kMinCount;
 }
 
 struct Blocks {
@@ -53,13 +53,13 @@ struct Blocks {
   std::vector<uint8_t> of_event;
 };
 
-Blocks deal_blocks(const ScoredEvents& events, size_t most, uint64_t seed) {
+Blocks assign_blocks(const ScoredEvents& events, size_t max_blocks, uint64_t seed) {
   const size_t size = events.sample.size();
   std::vector<uint64_t> distinct(events.clusters.begin(), events.clusters.end());
   std::ranges::sort(distinct);
   distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
   std::vector<uint8_t> of_cluster(distinct.empty() ? size : distinct.size());
-  const size_t count = std::min(of_cluster.size(), most);
+  const size_t count = std::min(of_cluster.size(), max_blocks);
   for (size_t i = 0; i < of_cluster.size(); ++i) of_cluster[i] = i % count;
   kernels::RandomSequence(seed, kernels::Stream::kBootstrap).shuffle(of_cluster);
   if (distinct.empty()) return {count, std::move(of_cluster)};
@@ -106,8 +106,8 @@ double margin_of(std::span<const double> influences) {
   double unevenness = -1 / blocks;
   for (const double influence : influences)
     unevenness += std::pow(influence * influence / variance, 2);
-  const double freedom = std::min(blocks - 1, 2 / std::max(unevenness, 1 / blocks));
-  return student_quantile(kUpperTail, freedom) * std::sqrt(variance * blocks / (blocks - 1));
+  const double degrees = std::min(blocks - 1, 2 / std::max(unevenness, 1 / blocks));
+  return student_quantile(kUpperTail, degrees) * std::sqrt(variance * blocks / (blocks - 1));
 }
 
 // The margin applies on a logarithmic or logistic scale, so it stays within the metric's range.
@@ -134,8 +134,8 @@ std::optional<Interval> interval_of(const MetricInfo& metric, const Scorer::Meas
   const size_t values =
       events.sample.size() * (ranks_each_class ? events.target.classes.size() : 1);
   const Blocks blocks =
-      deal_blocks(events, values > kManyValues ? kBlocksOfManyValues : kMostBlocks, seed);
-  if (blocks.count < kFewestOfKind) return std::nullopt;
+      assign_blocks(events, values > kManyValues ? kBlocksOfManyValues : kMaxBlocks, seed);
+  if (blocks.count < kMinCount) return std::nullopt;
   const double score = measure({});
   const double margin = margin_of(influences_of(blocks, measure));
   if (!(margin > kRounding * std::abs(score))) return std::nullopt;

@@ -10,8 +10,8 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kMostProducts = 10000000;  // This bounds inputs * outputs * events * folds.
-constexpr size_t kFewestEvents = 1000;
+constexpr size_t kMaxProducts = 10000000;  // This bounds inputs * outputs * events * folds.
+constexpr size_t kMinBaselineEvents = 1000;
 constexpr size_t kRowsAtATime = 256;
 constexpr size_t kWorkPerClassOfRow = 256;  // in bytes of equivalent work
 
@@ -20,12 +20,12 @@ void pool_cuts(Target target, std::span<const Sample> held_out,
                std::span<const Predictions> predictions, Metrics& metrics) {
   Sample labels;
   Predictions pooled;
-  const double fewest_in_fold = std::exchange(target.cuts.fewest_background, 0);
+  const double min_per_fold = std::exchange(target.cuts.fewest_background, 0);
   for (size_t fold = 0; fold < held_out.size(); ++fold) {
     if (predictions[fold].rows() == 0) continue;
     labels.append(held_out[fold].without_features());
     pooled.append(predictions[fold]);
-    target.cuts.fewest_background += fewest_in_fold;
+    target.cuts.fewest_background += min_per_fold;
   }
   const Metrics of_all = Scorer(target, labels, pooled).score();
   for (auto& [name, value] : metrics) {
@@ -36,9 +36,9 @@ void pool_cuts(Target target, std::span<const Sample> held_out,
 }  // namespace
 
 size_t affordable_events(const Target& target, size_t wanted) {
-  constexpr size_t kMostValues = 5000000;
-  return std::min(
-      wanted, kMostValues / std::max({target.classes.size(), target.columns.size(), size_t{1}}));
+  constexpr size_t kMaxValues = 5000000;
+  return std::min(wanted,
+                  kMaxValues / std::max({target.classes.size(), target.columns.size(), size_t{1}}));
 }
 
 Metrics validation_metrics(const Target& target, std::span<const Sample> held_out,
@@ -83,8 +83,8 @@ Baseline::Baseline(const Events& events, bool refits, double seconds) {
       static_cast<size_t>(encoding.preprocessing.inputs() + 1) * encoding.outputs() * count;
   for (int fold = 0; fold < count; ++fold) {
     const Sample train = events.training_of(fold);
-    const size_t most = std::max(kMostProducts / products, kFewestEvents);
-    folds_.emplace_back(events.target, train.select(train.spaced_rows(events.target, most)),
+    const size_t max_rows = std::max(kMaxProducts / products, kMinBaselineEvents);
+    folds_.emplace_back(events.target, train.select(train.spaced_rows(events.target, max_rows)),
                         seconds / count);
   }
 }

@@ -55,26 +55,26 @@ std::vector<int> OutOfFold::folds_by_features(const Table& features, const std::
   std::ranges::stable_sort(known, {}, &RowFold::fingerprint);
   const std::vector<uint64_t> fingerprints = fingerprint_rows(features);
   std::vector<uint32_t> turns(known.size());
-  std::vector<bool> is_in_doubt(known.size());
+  std::vector<bool> is_ambiguous(known.size());
   std::vector<int> folds;
-  size_t strangers = 0;
-  size_t doubtful = 0;
+  size_t unknown = 0;
+  size_t ambiguous = 0;
   bool is_in_order = true;
   for (const uint64_t fingerprint : fingerprints) {
     is_in_order &= folds.size() < rows_.size() && rows_[folds.size()].fingerprint == fingerprint;
-    const auto twins = std::ranges::equal_range(known, fingerprint, {}, &RowFold::fingerprint);
-    if (twins.empty()) {
-      ++strangers;
+    const auto matches = std::ranges::equal_range(known, fingerprint, {}, &RowFold::fingerprint);
+    if (matches.empty()) {
+      ++unknown;
       folds.push_back(Ensemble::kAnyFold);
       continue;
     }
-    const size_t first = twins.begin() - known.begin();
+    const size_t first = matches.begin() - known.begin();
     if (!is_in_order && turns[first] == 0) {
-      is_in_doubt[first] = std::ranges::any_of(
-          twins, [&](const RowFold& twin) { return twin.fold != twins.front().fold; });
+      is_ambiguous[first] = std::ranges::any_of(
+          matches, [&](const RowFold& match) { return match.fold != matches.front().fold; });
     }
-    doubtful += is_in_doubt[first] ? 1 : 0;
-    folds.push_back(twins[turns[first]++ % std::ssize(twins)].fold);
+    ambiguous += is_ambiguous[first] ? 1 : 0;
+    folds.push_back(matches[turns[first]++ % std::ssize(matches)].fold);
   }
   const auto note = [&](size_t rows, std::string_view what) {
     if (rows > 0) {
@@ -83,9 +83,9 @@ std::vector<int> OutOfFold::folds_by_features(const Table& features, const std::
     }
   };
   note(
-      strangers,
+      unknown,
       "are not among the study's, to the last digit of their features. All networks predict those");
-  note(doubtful,
+  note(ambiguous,
        "share their features with others, and may get a network that trained on them. Keep the "
        "rows in the order of the study's files");
   return folds;

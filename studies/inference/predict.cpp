@@ -88,8 +88,7 @@ Table predict_with(const Model& model, const StudyRecord& study, const PredictRe
   const TableFile& file = *source.file;
   check_positions(file, names_of(features.columns), study);
   const Table table = read_rows({&source, 1}, requests, options, warn).table;
-  for (const std::string& surprise : model.input_warnings(table))
-    warn(file.path() + ": " + surprise);
+  for (const std::string& warning : model.input_warnings(table)) warn(file.path() + ": " + warning);
   const auto predict = [&](const Table& rows) {
     return request.quantiles.empty()
                ? model.predict(rows)

@@ -10,13 +10,13 @@ namespace lockstep {
 namespace {
 
 // A Lineage holds the rounds that a trial's state went through, and its configuration in each.
-struct Upbringing {
+struct Lineage {
   Bracket bracket;
   std::vector<Config> configs;
 };
 
 // A bracket's stages do not depend on its size. A child's number tells in which round it was made.
-Upbringing upbringing_of(const StudyReader& reader, const Study& study, const Trial& trial) {
+Lineage lineage_of(const StudyReader& reader, const Study& study, const Trial& trial) {
   std::vector<Trial> line{trial};
   int64_t first = INT64_MAX;
   int64_t entrants = INT64_MAX;
@@ -31,15 +31,15 @@ Upbringing upbringing_of(const StudyReader& reader, const Study& study, const Tr
     line.insert(line.begin(), ancestors.begin(), ancestors.end());
     std::erase_if(line, [&](const Trial& one) { return one.generation != trial.generation; });
   }
-  Upbringing found{plan_bracket(study.search, trial.generation, INT64_MAX, entrants)};
+  Lineage found{plan_bracket(study.search, trial.generation, INT64_MAX, entrants)};
   const double reach = value_of(trial.metrics, kTrainingShare);
-  int64_t unborn = line.size() == 1 ? INT64_MAX : first + entrants;
+  int64_t next_number = line.size() == 1 ? INT64_MAX : first + entrants;
   for (const Round& round : found.bracket.rounds) {
     if (round.stage.reach() > reach) break;
-    const auto born =
-        std::ranges::partition_point(line, [&](const Trial& one) { return one.number < unborn; });
-    found.configs.push_back((born - 1)->config);
-    if (line.size() > 1) unborn += round.newborn;
+    const auto after = std::ranges::partition_point(
+        line, [&](const Trial& one) { return one.number < next_number; });
+    found.configs.push_back((after - 1)->config);
+    if (line.size() > 1) next_number += round.newborn;
   }
   return found;
 }
@@ -50,9 +50,9 @@ std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
     refuse("trial {} has no model: {}.", trial.number,
            trial.reason ? "it failed, as " + visible(*trial.reason) : "it is still running");
   }
-  const Warn said_before = [](const std::string& /*warning*/) {};
+  const Warn ignore = [](const std::string& /*warning*/) {};
   reader.end_snapshot();
-  Study study = reload_study(reader.study(), choice.moved_data, said_before);
+  Study study = reload_study(reader.study(), choice.moved_data, ignore);
   const std::string earlier_device = reader.device_of(trial.number);
   // If the GPU that trained it is absent, the CPU trains it. A warning names both if scores differ.
   const std::unique_ptr<kernels::Device> device =
@@ -60,14 +60,14 @@ std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
                                                     : choice.device,
                   warn);
   const std::unique_ptr<Trainer> trainer =
-      hand_over_events(study, *device, study.trainer_options(said_before));
+      make_trainer(study, *device, study.trainer_options(ignore));
   const kernels::NeverStop never;
   Profile profile;
   const RunHooks hooks{
       .interrupt = choice.stop == nullptr ? never : *choice.stop, .warn = warn, .profile = profile};
   const RunContext context{study, *device, *trainer, hooks};
 
-  const auto [bracket, configs] = upbringing_of(reader, study, trial);
+  const auto [bracket, configs] = lineage_of(reader, study, trial);
   const std::vector<int> folds = scored_folds_of(study);
   std::vector<Snapshot> states;
   for (size_t round = 0;; ++round) {

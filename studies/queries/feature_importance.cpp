@@ -17,7 +17,7 @@ namespace {
 constexpr size_t kWorkPerPrediction = 4096;  // in bytes of equivalent work
 constexpr double kRoundingOfSums = 1e-11;
 
-constexpr size_t kMostBytesAtOnce = size_t{64} << 20;
+constexpr size_t kMaxBytesAtOnce = size_t{64} << 20;
 
 // The index counts through each feature's shuffles.
 using Shuffled = std::function<ColumnReplacer::Replacement(size_t index)>;
@@ -75,7 +75,7 @@ std::vector<double> scores_of_networks(const Target& target, const HeldOut& held
   const std::vector<RowsOfFold> parts = rows_by_fold(held_out, model);
   const size_t values_in_row = std::max(target.classes.size(), target.columns.size()) + 1;
   const size_t at_once = std::max<size_t>(
-      kMostBytesAtOnce / (events.size() * values_in_row * sizeof(double)), host_threads());
+      kMaxBytesAtOnce / (events.size() * values_in_row * sizeof(double)), host_threads());
   std::vector<double> scores(count);
   for (size_t first = 0; first < count; first += at_once) {
     std::vector<ColumnReplacer::Replacement> replacements(std::min(at_once, count - first));
@@ -105,12 +105,12 @@ std::vector<double> scores_of_density(const Sample& events, const Model& model, 
 
 }  // namespace
 
-FeatureImportance rank_features(const Study& study, const Model& model, size_t most_events,
+FeatureImportance rank_features(const Study& study, const Model& model, size_t max_events,
                                 int shuffles) {
   const Target& target = study.events.target;
-  HeldOut held_out = HeldOut::of(study.events, most_events).known_to(model);
+  HeldOut held_out = HeldOut::of(study.events, max_events).known_to(model);
   FeatureImportance found{.sample = held_out.events.size() > 0 ? "validation" : "training"};
-  if (held_out.events.size() == 0) held_out = {study.events.some_seen(most_events)};
+  if (held_out.events.size() == 0) held_out = {study.events.some_seen(max_events)};
   const Table& features = held_out.events.features;
   found.events = features.rows();
 

@@ -20,7 +20,7 @@ struct FeatureImportance {
 };
 
 // Uses about `max_events` events. Test events are not used, since a ranking leads to choices.
-FeatureImportance rank_features(const Study& study, const Model& model, size_t most_events,
+FeatureImportance rank_features(const Study& study, const Model& model, size_t max_events,
                                 int shuffles);
 
 }  // namespace lockstep

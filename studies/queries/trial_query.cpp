@@ -14,12 +14,12 @@ using RowList = std::vector<size_t>;
 
 struct SortKey {
   std::string text;
-  bool falls = false;
+  bool descending = false;
 
   static SortKey parse(std::string text) {
-    const bool falls = text.ends_with(":desc");
-    if (falls || text.ends_with(":asc")) text.resize(text.rfind(':'));
-    return {std::move(text), falls};
+    const bool descending = text.ends_with(":desc");
+    if (descending || text.ends_with(":asc")) text.resize(text.rfind(':'));
+    return {std::move(text), descending};
   }
 };
 
@@ -30,12 +30,12 @@ RowList first_rows(size_t count) {
 }
 
 // Returns a sort key for each cell, with the missing cells last.
-std::vector<double> order_of(const Column& given, bool falls = false) {
+std::vector<double> order_of(const Column& given, bool descending = false) {
   const Column column = in_natural_order(given);
   std::vector<double> order(column.size(), HUGE_VAL);
   for (size_t row = 0; row < order.size(); ++row) {
     if (column.is_missing(row)) continue;
-    order[row] = (falls ? -1 : 1) * (column.is_text ? column.codes[row] : column.numbers[row]);
+    order[row] = (descending ? -1 : 1) * (column.is_text ? column.codes[row] : column.numbers[row]);
   }
   return order;
 }
@@ -54,8 +54,8 @@ struct RowOrder {
 void sort_and_cut(const Table& table, const TrialQuery& query, RowList& rows) {
   RowOrder order;
   for (const std::string& given : query.sort) {
-    const auto [text, falls] = SortKey::parse(given);
-    order.keys.push_back(order_of(computed_column(table, text, "--sort"), falls));
+    const auto [text, descending] = SortKey::parse(given);
+    order.keys.push_back(order_of(computed_column(table, text, "--sort"), descending));
   }
   if (!order.keys.empty()) std::ranges::stable_sort(rows, std::cref(order));
   rows.resize(std::min(std::ssize(rows), query.top.value_or(INT64_MAX)));
@@ -132,20 +132,20 @@ Table group_trials(const StudyRecord& study, const TrialTable& trials, const Tri
   RowList rows = matching_rows(study, trials, query, false);
   std::ranges::stable_sort(rows, std::cref(order));
 
-  std::vector<Column> figures{{"trials"}, {"complete"}, {"best"},      {"median"},
-                              {"mean"},   {"sd"},       {"best_trial"}};
+  std::vector<Column> statistics{{"trials"}, {"complete"}, {"best"},      {"median"},
+                                 {"mean"},   {"sd"},       {"best_trial"}};
   const Direction direction = study.objective().direction;
-  RowList leaders;
+  RowList first_members;
   for (auto first = rows.begin(); first != rows.end();) {
     const auto end =
         std::find_if(first, rows.end(), [&](size_t row) { return order(*first, row); });
     const auto values = summarise_group(trials, {first, end}, direction);
-    for (size_t i = 0; i < values.size(); ++i) figures[i].numbers.push_back(values[i]);
-    leaders.push_back(*first);
+    for (size_t i = 0; i < values.size(); ++i) statistics[i].numbers.push_back(values[i]);
+    first_members.push_back(*first);
     first = end;
   }
-  Table groups = keys.select(leaders);
-  for (Column& column : figures) add_new_column(groups, std::move(column), "--group");
+  Table groups = keys.select(first_members);
+  for (Column& column : statistics) add_new_column(groups, std::move(column), "--group");
   TrialQuery ordered = query;
   if (query.top && query.sort.empty()) {
     ordered.sort = {direction == Direction::kMinimise ? "best" : "best:desc"};

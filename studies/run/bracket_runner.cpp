@@ -27,19 +27,19 @@ std::vector<Candidate> round_candidates(const Bracket& bracket, size_t round, co
   return candidates;
 }
 
-Tournament::Tournament(const RunContext& context, TournamentRules rules, Judge& judge,
-                       Leaderboard& leaders)
+BracketRunner::BracketRunner(const RunContext& context, BracketOptions options, TrialScorer& scorer,
+                             Leaderboard& leaders)
     : context_(context),
       study_(context.study),
-      rules_(std::move(rules)),
-      judge_(judge),
+      options_(std::move(options)),
+      scorer_(scorer),
       leaders_(leaders),
       folds_(scored_folds_of(study_)) {}
 
-std::vector<FinishedTrial> Tournament::play(std::vector<Trial> entrants,
-                                            const kernels::StopSignal& stop) {
-  for (Trial& trial : entrants) players_.push_back({std::move(trial)});
-  plan(players_.size());
+std::vector<FinishedTrial> BracketRunner::run(std::vector<Trial> entrants,
+                                              const kernels::StopSignal& stop) {
+  for (Trial& trial : entrants) active_.push_back({std::move(trial)});
+  plan(active_.size());
   for (size_t round = 0; round < bracket_.rounds.size(); ++round) {
     if (!train_round(round, stop)) return {};
     if (is_cut_short_) break;
@@ -51,34 +51,33 @@ std::vector<FinishedTrial> Tournament::play(std::vector<Trial> entrants,
   return all;
 }
 
-void Tournament::plan(size_t entrants) {
-  bracket_ = plan_bracket(study_.search, rules_.generation, rules_.most_trials,
+void BracketRunner::plan(size_t entrants) {
+  bracket_ = plan_bracket(study_.search, options_.generation, options_.max_trials,
                           static_cast<int64_t>(entrants));
-  players_.resize(bracket_.entrants);
-  next_number_ = players_.back().trial.number + 1;
+  active_.resize(bracket_.entrants);
+  next_number_ = active_.back().trial.number + 1;
 }
 
-bool Tournament::train_round(size_t round, const kernels::StopSignal& stop) {
-  const bool is_timed = round == 0 && rules_.affordable;
-  const auto trials_in = [&](size_t places) { return std::max<size_t>(1, places / folds_.size()); };
-  size_t room = trials_in(is_timed ? context_.parallelism() : context_.wave_size());
-  standings_.clear();
-  for (size_t done = 0; done < players_.size();) {
-    if (rules_.cuts_short ? context_.hooks.interrupt.raised() : stop.raised()) return false;
+bool BracketRunner::train_round(size_t round, const kernels::StopSignal& stop) {
+  const bool has_time_budget = round == 0 && options_.affordable;
+  const auto trials_for = [&](size_t slots) { return std::max<size_t>(1, slots / folds_.size()); };
+  size_t capacity = trials_for(has_time_budget ? context_.parallelism() : context_.wave_size());
+  ranking_.clear();
+  for (size_t done = 0; done < active_.size();) {
+    if (options_.cuts_short ? context_.hooks.interrupt.raised() : stop.raised()) return false;
     std::vector<Candidate> candidates;
-    for (size_t i = done; i < std::min(done + room, players_.size()); ++i) {
-      const Player& player = players_[i];
-      std::ranges::move(
-          round_candidates(bracket_, round, player.trial.config, folds_, player.states),
-          std::back_inserter(candidates));
+    for (size_t i = done; i < std::min(done + capacity, active_.size()); ++i) {
+      const ActiveTrial& entry = active_[i];
+      std::ranges::move(round_candidates(bracket_, round, entry.trial.config, folds_, entry.states),
+                        std::back_inserter(candidates));
     }
-    Wave wave(context_, candidates, folds_.size(), stop, rules_.cuts_short);
+    Wave wave(context_, candidates, folds_.size(), stop, options_.cuts_short);
     for (size_t i = 0; i < wave.trials(); ++i) {
-      Player& player = players_[done + i];
-      player.states.clear();
-      player.evaluation = wave.take_evaluation(i);
-      if (player.evaluation.state == Evaluation::State::kUnfinished) return false;
-      is_cut_short_ |= find_named(player.evaluation.metrics, kCutShort) != nullptr;
+      ActiveTrial& entry = active_[done + i];
+      entry.states.clear();
+      entry.evaluation = wave.take_evaluation(i);
+      if (entry.evaluation.state == Evaluation::State::kUnfinished) return false;
+      is_cut_short_ |= find_named(entry.evaluation.metrics, kCutShort) != nullptr;
     }
     if (is_cut_short_) {
       finished_.clear();
@@ -91,92 +90,92 @@ bool Tournament::train_round(size_t round, const kernels::StopSignal& stop) {
       keep_states(wave, done, bracket_.rounds[round].survivors);
     }
     done += wave.trials();
-    if (!is_timed) continue;
-    const size_t affordable = rules_.affordable(static_cast<int>(done));
+    if (!has_time_budget) continue;
+    const size_t affordable = options_.affordable(static_cast<int>(done));
     if (affordable == 0) return false;
     if (affordable <= done) {
       plan(done);
       break;
     }
-    room = std::min({affordable - done, kWaveGrowth * done, trials_in(context_.wave_size())});
+    capacity = std::min({affordable - done, kWaveGrowth * done, trials_for(context_.wave_size())});
   }
   return true;
 }
 
-void Tournament::keep_states(const Wave& wave, size_t first, size_t survivors) {
+void BracketRunner::keep_states(const Wave& wave, size_t first, size_t survivors) {
   for (size_t i = first; i < first + wave.trials(); ++i) {
-    if (players_[i].evaluation.state != Evaluation::State::kFailed) {
-      standings_.push_back(standing_of(i));
+    if (active_[i].evaluation.state != Evaluation::State::kFailed) {
+      ranking_.push_back(outcome_at(i));
     }
   }
   // With several objectives, a later trial can change the order of earlier ones.
   if (study_.objectives.size() == 1) {
-    sort_best_first(standings_);
-    for (; standings_.size() > survivors; standings_.pop_back()) {
-      players_[standings_.back().trial].states.clear();
+    sort_best_first(ranking_);
+    for (; ranking_.size() > survivors; ranking_.pop_back()) {
+      active_[ranking_.back().trial].states.clear();
     }
   }
-  for (const Outcome& standing : standings_) {
-    const size_t index = standing.trial;
+  for (const Outcome& outcome : ranking_) {
+    const size_t index = outcome.trial;
     for (size_t fold = 0; index >= first && fold < folds_.size(); ++fold) {
-      players_[index].states.push_back(wave.save((index - first) * folds_.size() + fold));
+      active_[index].states.push_back(wave.save((index - first) * folds_.size() + fold));
     }
   }
 }
 
-void Tournament::finish(const Wave& wave, size_t first) {
-  const std::span players = std::span(players_).subspan(first, wave.trials());
-  for (Player& player : players) {
-    FinishedTrial& ended = finished_[player.trial.number];
-    ended = judge_.conclude(player.trial, std::move(player.evaluation));
+void BracketRunner::finish(const Wave& wave, size_t first) {
+  const std::span active = std::span(active_).subspan(first, wave.trials());
+  for (ActiveTrial& entry : active) {
+    FinishedTrial& ended = finished_[entry.trial.number];
+    ended = scorer_.finish(entry.trial, std::move(entry.evaluation));
     leaders_.offer(ended.trial);
   }
-  for (size_t i = 0; i < players.size(); ++i) {
-    FinishedTrial& ended = finished_[players[i].trial.number];
+  for (size_t i = 0; i < active.size(); ++i) {
+    FinishedTrial& ended = finished_[active[i].trial.number];
     if (leaders_.holds(ended.trial)) ended.model = serialise(*wave.trial_model(i));
   }
 }
 
-void Tournament::select(size_t round) {
+void BracketRunner::select(size_t round) {
   context_.hooks.profile.enter(Phase::kController);
   const Round& plan = bracket_.rounds[round];
-  sort_best_first(standings_);
-  standings_.resize(std::min<size_t>(standings_.size(), plan.survivors));
-  std::vector<bool> survives(players_.size());
-  for (Outcome& standing : standings_) {
-    survives[standing.trial] = true;
-    standing.config = players_[standing.trial].trial.config;
+  sort_best_first(ranking_);
+  ranking_.resize(std::min<size_t>(ranking_.size(), plan.survivors));
+  std::vector<bool> survives(active_.size());
+  for (Outcome& outcome : ranking_) {
+    survives[outcome.trial] = true;
+    outcome.config = active_[outcome.trial].trial.config;
   }
 
-  std::vector<Player> newborn;
-  if (!standings_.empty()) {
+  std::vector<ActiveTrial> newborn;
+  if (!ranking_.empty()) {
     Random random(study_.search.seed, kernels::Stream::kBreeding, next_number_);
-    for (Proposal& child : breed(study_.space, standings_, plan.newborn, random)) {
-      const Player& parent = players_[child.parent.value_or(0)];
+    for (Proposal& child : breed(study_.space, ranking_, plan.newborn, random)) {
+      const ActiveTrial& parent = active_[child.parent.value_or(0)];
       newborn.push_back({{.number = next_number_++,
-                          .generation = rules_.generation,
+                          .generation = options_.generation,
                           .parent = parent.trial.number,
                           .config = std::move(child.config)},
                          parent.states});
     }
   }
-  std::vector<Player> next;
-  for (size_t i = 0; i < players_.size(); ++i) {
-    Player& player = players_[i];
+  std::vector<ActiveTrial> next;
+  for (size_t i = 0; i < active_.size(); ++i) {
+    ActiveTrial& entry = active_[i];
     if (survives[i]) {
-      next.push_back(std::move(player));
+      next.push_back(std::move(entry));
     } else {
-      finished_[player.trial.number] =
-          judge_.conclude(player.trial, std::move(player.evaluation), plan.stage.reach());
+      finished_[entry.trial.number] =
+          scorer_.finish(entry.trial, std::move(entry.evaluation), plan.stage.reach());
     }
   }
   std::ranges::move(newborn, std::back_inserter(next));
-  players_ = std::move(next);
+  active_ = std::move(next);
 }
 
 // A child's best score may be its parent's, so population-based training ranks by the latest.
-Outcome Tournament::standing_of(size_t index) const {
-  const Evaluation& evaluation = players_[index].evaluation;
+Outcome BracketRunner::outcome_at(size_t index) const {
+  const Evaluation& evaluation = active_[index].evaluation;
   const std::string& objective = study_.objective().name;
   Trial trial{.number = static_cast<int64_t>(index),
               .score = value_of(evaluation.metrics, objective),

@@ -11,9 +11,9 @@
 
 namespace lockstep {
 
-struct TournamentRules {
+struct BracketOptions {
   int64_t generation;
-  int64_t most_trials;
+  int64_t max_trials;
   // Under a time budget, this is called after each wave of the first round with the number of
   // trials trained so far. It returns how many the budget allows, or 0 to abandon the bracket.
   std::function<int(int trained)> affordable;
@@ -28,19 +28,20 @@ std::vector<Candidate> round_candidates(const Bracket& bracket, size_t round, co
                                         std::span<const int> folds,
                                         const std::vector<Snapshot>& states);
 
-class Tournament {
+class BracketRunner {
  public:
   // The runner offers the complete trials to `leaders`, and keeps the models of those that it
   // holds.
-  Tournament(const RunContext& context, TournamentRules rules, Judge& judge, Leaderboard& leaders);
+  BracketRunner(const RunContext& context, BracketOptions options, TrialScorer& scorer,
+                Leaderboard& leaders);
 
   // Call this once, with consecutively numbered trials. It returns all trials in order, or none if
   // the bracket was stopped or abandoned.
-  std::vector<FinishedTrial> play(std::vector<Trial> entrants, const kernels::StopSignal& stop);
+  std::vector<FinishedTrial> run(std::vector<Trial> entrants, const kernels::StopSignal& stop);
   const Bracket& bracket() const { return bracket_; }
 
  private:
-  struct Player {
+  struct ActiveTrial {
     Trial trial;
     std::vector<Snapshot> states;  // [scored fold]
     Evaluation evaluation;
@@ -51,17 +52,17 @@ class Tournament {
   void keep_states(const Wave& wave, size_t first, size_t survivors);
   void finish(const Wave& wave, size_t first);
   void select(size_t round);
-  Outcome standing_of(size_t index) const;
+  Outcome outcome_at(size_t index) const;
 
   const RunContext& context_;
   const Study& study_;
-  TournamentRules rules_;
-  Judge& judge_;
+  BracketOptions options_;
+  TrialScorer& scorer_;
   Leaderboard& leaders_;
   std::vector<int> folds_;
   Bracket bracket_{};
-  std::vector<Player> players_;     // These are this round's trials, by number.
-  std::vector<Outcome> standings_;  // These may still survive. `trial` indexes active_.
+  std::vector<ActiveTrial> active_;  // These are this round's trials, by number.
+  std::vector<Outcome> ranking_;     // These may still survive. `trial` indexes active_.
   std::map<int64_t, FinishedTrial> finished_;
   int64_t next_number_ = 0;
   bool is_cut_short_ = false;

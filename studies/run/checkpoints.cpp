@@ -12,8 +12,8 @@
 namespace lockstep {
 namespace {
 
-constexpr double kTrainingPerSaving = 10;  // Training gets at least 10 times the time of saving.
-constexpr const char* kOfProduction = "production-";
+constexpr double kMinTrainingPerSaving = 10;  // Training gets at least 10 times the time of saving.
+constexpr const char* kFinalFitPrefix = "production-";
 
 // Raised with another signal, or after some seconds. It is never due the first time that it is
 // asked, so that there is progress to save.
@@ -53,7 +53,7 @@ Checkpoints::Checkpoints(CheckpointStore store, const Study& study, const StudyR
     : store_(std::move(store)),
       interval_(study.checkpoint_seconds),
       study_key_(version() + record.identity + record.events),
-      production_key_(dump(production_json(study))) {}
+      final_fit_key_(dump(final_fit_json(study))) {}
 
 std::unique_ptr<Population> Checkpoints::train(const Pack& pack,
                                                std::span<const Candidate> candidates,
@@ -72,19 +72,19 @@ std::unique_ptr<Population> Checkpoints::train(const Pack& pack,
     const Stopwatch clock;
     store_.save(
         names, [&](size_t i) { return as_bytes_of<uint8_t>(population->save(i)); },
-        std::exchange(spent_, {}));
+        std::exchange(obsolete_, {}));
     if (alarm.was_stopped()) return population;
-    interval = std::max(interval_, kTrainingPerSaving * clock.seconds());
+    interval = std::max(interval_, kMinTrainingPerSaving * clock.seconds());
   }
-  std::ranges::move(names, std::back_inserter(spent_));
+  std::ranges::move(names, std::back_inserter(obsolete_));
   return population;
 }
 
 void Checkpoints::clear() {
-  for (const std::string& name : std::exchange(spent_, {})) {
-    if (name.starts_with(kOfProduction)) store_.drop(name);
+  for (const std::string& name : std::exchange(obsolete_, {})) {
+    if (name.starts_with(kFinalFitPrefix)) store_.drop(name);
   }
-  store_.clear_all_but(kOfProduction);
+  store_.clear_all_but(kFinalFitPrefix);
 }
 
 std::string Checkpoints::name_of(const Candidate& candidate, bool is_final_fit) const {
@@ -92,8 +92,8 @@ std::string Checkpoints::name_of(const Candidate& candidate, bool is_final_fit) 
   hash.add(study_key_);
   hash.add(dump(candidate.config.json()));
   hash.add(candidate.steps);
-  hash.add(is_final_fit ? production_key_ : "");
-  return (is_final_fit ? kOfProduction : "") + hash.hex();
+  hash.add(is_final_fit ? final_fit_key_ : "");
+  return (is_final_fit ? kFinalFitPrefix : "") + hash.hex();
 }
 
 }  // namespace lockstep

@@ -25,8 +25,8 @@ class Checkpoints {
 
   CheckpointStore store_;
   double interval_;
-  std::string study_key_, production_key_;
-  Names spent_;
+  std::string study_key_, final_fit_key_;
+  Names obsolete_;
 };
 
 }  // namespace lockstep

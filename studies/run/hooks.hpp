@@ -16,8 +16,8 @@ struct RunProgress {
   std::optional<double> best;
   size_t earlier_trials = 0;
   double earlier_seconds = 0;
-  double run_seconds = 0;     // This run's search took so long. It is set at its end.
-  bool starts_again = false;  // This is set if the run replaces trials that were cut short.
+  double run_seconds = 0;  // This run's search took so long. It is set at its end.
+  bool restarted = false;  // This is set if the run replaces trials that were cut short.
   std::string device;
   std::optional<size_t> final_models;  // This counts the finalists' models, after the search.
   bool in_production = false;

@@ -7,7 +7,7 @@ namespace lockstep {
 void Leaderboard::offer(const Trial& trial) {
   if (trial.state != TrialState::kComplete) return;
   entries_.insert(entry_of(trial));
-  if (entries_.size() > places_) entries_.erase(std::prev(entries_.end()));
+  if (entries_.size() > capacity_) entries_.erase(std::prev(entries_.end()));
   if (objectives_.size() == 1) return;
   Outcome outcome = outcome_of(trial, objectives_);
   if (std::ranges::any_of(front_, [&](const Outcome& held) { return dominates(held, outcome); })) {

@@ -9,8 +9,8 @@ namespace lockstep {
 
 class Leaderboard {
  public:
-  Leaderboard(Objectives objectives, size_t places)
-      : objectives_(std::move(objectives)), places_(places) {}
+  Leaderboard(Objectives objectives, size_t capacity)
+      : objectives_(std::move(objectives)), capacity_(capacity) {}
 
   void offer(const Trial& trial);
   bool holds(const Trial& trial) const;
@@ -24,7 +24,7 @@ class Leaderboard {
   Entry entry_of(const Trial& trial) const;
 
   Objectives objectives_;
-  size_t places_;
+  size_t capacity_;
   std::set<Entry> entries_;
   std::vector<Outcome> front_;  // This is empty with a single objective.
 };

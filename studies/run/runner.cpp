@@ -37,21 +37,21 @@ void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::
 
 // Scores the best trial on the test events, unless an ensemble or a final fit has replaced it, and
 // stores the final model's diagnostics.
-void look_at_result(const Study& study, Appraiser& appraiser, const StudyReader& reader,
-                    StudyWriter& writer, const RunHooks& hooks) {
+void evaluate_result(const Study& study, ModelEvaluator& evaluator, const StudyReader& reader,
+                     StudyWriter& writer, const RunHooks& hooks) {
   StudySummary summary = reader.summary();
   const bool is_of_trial = !summary.conclusion && !summary.has_production_model();
   if (!summary.best || (!is_of_trial && reader.appraisal())) return;
   const std::unique_ptr<Model> model = reader.final_model();
   hooks.profile.enter(Phase::kTestScoring);
   if (study.events.test.size() > 0 && is_of_trial) {
-    summary.test = appraiser.score(*model, summary.best->metrics);
-    Judge(study, hooks.warn).flag_range(summary.test, "the test events");
+    summary.test = evaluator.score(*model, summary.best->metrics);
+    TrialScorer(study, hooks.warn).flag_range(summary.test, "the test events");
     hooks.profile.enter(Phase::kStore);
     writer.store_test(summary.best->number, summary.test);
   }
   hooks.profile.enter(Phase::kPlots);
-  const Appraisal appraisal = appraiser.appraise(*model, summary);
+  const Appraisal appraisal = evaluator.diagnose(*model, summary);
   hooks.profile.enter(Phase::kStore);
   writer.store_appraisal(is_of_trial ? StoredResult::kBestTrial : summary.result, appraisal);
 }
@@ -77,13 +77,13 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   Profile& profile = hooks.profile;
   profile.enter(Phase::kPreprocessing);
   const StudyRecord record = record_of(study);
-  Appraiser appraiser(study);
-  std::optional<Finale> finale;
-  if (study.final) finale.emplace(study, *study.final, appraiser);
+  ModelEvaluator evaluator(study);
+  std::optional<EnsembleBuilder> builder;
+  if (study.final) builder.emplace(study, *study.final, evaluator);
   std::unique_ptr<Trainer> trainer =
       hooks.crew == nullptr
-          ? hand_over_events(study, device, study.trainer_options(hooks.warn))
-          : cluster::hand_over_to_crew(*hooks.crew, study, record, device, hooks.warn);
+          ? make_trainer(study, device, study.trainer_options(hooks.warn))
+          : cluster::make_distributed_trainer(*hooks.crew, study, record, device, hooks.warn);
 
   profile.enter(Phase::kStore);
   sqlite::Connection db = open_for_writing(database);
@@ -103,9 +103,9 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   Ending ending = search->run();
   const RunProgress progress = search->progress();
   std::optional<int64_t> result;
-  if (progress.best && ending != Ending::kInterrupted && (finale || study.has_final_fit())) {
-    result = finale ? finale->conclude(context, progress, reader, writer)
-                    : run_production(context, progress, appraiser, reader, writer);
+  if (progress.best && ending != Ending::kInterrupted && (builder || study.has_final_fit())) {
+    result = builder ? builder->build(context, progress, reader, writer)
+                     : run_final_fit(context, progress, evaluator, reader, writer);
     if (!result) ending = hooks.interrupt.raised() ? Ending::kInterrupted : Ending::kSeconds;
   }
   if (checkpoints && ending != Ending::kInterrupted && ending != Ending::kSeconds) {
@@ -116,18 +116,18 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   trainer.reset();  // The test events may need its memory.
 
   profile.enter(Phase::kStore);
-  look_at_result(study, appraiser, reader.with_result(result.value_or(StoredResult::kBestTrial)),
-                 writer, hooks);
+  evaluate_result(study, evaluator, reader.with_result(result.value_or(StoredResult::kBestTrial)),
+                  writer, hooks);
   writer.end(to_text(ending), progress.run_seconds, context.clock.seconds() - progress.run_seconds);
   if (!progress.best && ending != Ending::kInterrupted) explain_failure(reader);
   // A run with a final fit reports that fit. Any other reports the result that `predict` would use.
-  return summary_with_findings(result && !finale ? reader.with_result(*result) : reader);
+  return summary_with_findings(result && !builder ? reader.with_result(*result) : reader);
 }
 
 }  // namespace
 
-std::unique_ptr<Trainer> hand_over_events(Study& study, kernels::Device& device,
-                                          const TrainerOptions& options) {
+std::unique_ptr<Trainer> make_trainer(Study& study, kernels::Device& device,
+                                      const TrainerOptions& options) {
   Events& events = study.events;
   try {
     return study.family->make_trainer({.target = events.target,

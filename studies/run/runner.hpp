@@ -11,7 +11,7 @@ StudySummary run_study(Study study, kernels::Device& device, const std::filesyst
                        const RunHooks& hooks);
 
 // Moves the study's training and validation events into a new trainer. The test events stay.
-std::unique_ptr<Trainer> hand_over_events(Study& study, kernels::Device& device,
-                                          const TrainerOptions& options);
+std::unique_ptr<Trainer> make_trainer(Study& study, kernels::Device& device,
+                                      const TrainerOptions& options);
 
 }  // namespace lockstep

@@ -6,20 +6,20 @@ namespace lockstep {
 namespace {
 
 // Survivors tend to be larger than the first round's trials, and a bracket that overruns is lost.
-constexpr double kShareOfTimeForBracket = 0.8;
+constexpr double kBracketTimeFraction = 0.8;
 
 // Until one trial has ended, the search may run for this multiple of search.seconds, or else into
 // this fraction of final.seconds.
-constexpr double kOverrunForFirstTrials = 1.1;
-constexpr double kShareOfFinalForFirstTrials = 0.35;
-constexpr double kLeastSecondsForFirstTrials = 1;
+constexpr double kFirstTrialOverrun = 1.1;
+constexpr double kFirstTrialFinalFraction = 0.35;
+constexpr double kMinFirstTrialSeconds = 1;
 
 // A final fit of the default length, or a refit, takes at most about as long as this many trials.
-constexpr double kTrialsPerProduction = 3;
+constexpr double kTrialsPerFinalFit = 3;
 
 bool is_cut_short(const Trial& trial) { return find_named(trial.metrics, kCutShort) != nullptr; }
 
-size_t places_for(const Study& study) {
+size_t leaderboard_size(const Study& study) {
   return std::max<int64_t>(study.keep_models, study.final ? study.final->finalists : 0);
 }
 
@@ -31,17 +31,17 @@ SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, Stu
       study_(context.study),
       profile_(context.hooks.profile),
       writer_(writer),
-      side_by_side_(static_cast<double>(context.parallelism()) / study_.scored_folds),
-      pace_(study_.budget, std::max<size_t>(1, static_cast<size_t>(side_by_side_))),
+      concurrent_trials_(static_cast<double>(context.parallelism()) / study_.scored_folds),
+      pace_(study_.budget, std::max<size_t>(1, static_cast<size_t>(concurrent_trials_))),
       controller_(study_.method->make(study_.space, study_.search)),
-      judge_(study_, context.hooks.warn),
-      leaders_(study_.objectives, places_for(study_)),
+      scorer_(study_, context.hooks.warn),
+      leaders_(study_.objectives, leaderboard_size(study_)),
       earlier_leaders_(leaders_) {
   std::vector<Trial> stored = reader.trials();
   progress_.earlier_seconds = reader.progress().search_seconds;
   if (std::ranges::any_of(stored, is_cut_short) && !is_out_of_time()) {
     stored.clear();
-    progress_.starts_again = true;
+    progress_.restarted = true;
     progress_.earlier_seconds = 0;  // Otherwise the new trials would get less far than the old.
   }
   profile_.enter(Phase::kController);
@@ -57,11 +57,11 @@ SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, Stu
 Ending SearchLoop::run() {
   context_.hooks.report(progress_);
   std::optional<Ending> ending;
-  if (has_cut_short_) ending = Ending::kSeconds;
+  if (has_partial_trials_) ending = Ending::kSeconds;
   while (!ending && study_.budget.admits(first_trial_)) {
     profile_.enter(Phase::kController);
     ending = study_.search.pruning == Pruning::kNone ? train_in_waves() : train_in_rounds();
-    if (has_cut_short_) ending = Ending::kSeconds;
+    if (has_partial_trials_) ending = Ending::kSeconds;
     if (!ending) close_generation();
   }
   profile_.enter(Phase::kStore);
@@ -76,16 +76,17 @@ bool SearchLoop::is_out_of_time() const {
   const double seconds = *study_.budget.seconds;
   if (last_trial_ < 0) {
     const double after = study_.final ? study_.final->seconds.value_or(0) : 0;
-    return spent() >=
+    return elapsed() >=
            std::max(after > 0
-                        ? seconds + kShareOfFinalForFirstTrials * after
-                        : (study_.spec().can.partial_trials ? 1 : kOverrunForFirstTrials) * seconds,
-                    kLeastSecondsForFirstTrials);
+                        ? seconds + kFirstTrialFinalFraction * after
+                        : (study_.spec().can.partial_trials ? 1 : kFirstTrialOverrun) * seconds,
+                    kMinFirstTrialSeconds);
   }
   if (std::cmp_greater_equal(last_trial_, progress_.counts.total())) return false;
-  const double kept =
-      study_.shares_seconds() ? std::min(kTrialsPerProduction * seconds_of_best_, seconds / 2) : 0;
-  return spent() >= seconds - kept;
+  const double kept = study_.shares_search_budget()
+                          ? std::min(kTrialsPerFinalFit * seconds_of_best_, seconds / 2)
+                          : 0;
+  return elapsed() >= seconds - kept;
 }
 
 bool SearchLoop::cuts_short() const { return last_trial_ < 0 && study_.spec().can.partial_trials; }
@@ -104,7 +105,7 @@ void SearchLoop::count(const Trial& trial) {
   progress_.counts.add(trial.state);
   progress_.best = leaders_.best_score();
   if (trial.score && trial.score == progress_.best) seconds_of_best_ = trial.seconds.value_or(0);
-  has_cut_short_ |= is_cut_short(trial);
+  has_partial_trials_ |= is_cut_short(trial);
 }
 
 void SearchLoop::close_generation() {
@@ -149,7 +150,7 @@ std::optional<Ending> SearchLoop::train_in_waves() {
   });
   for (std::span<const Trial> waiting = trials; !waiting.empty();) {
     const bool must_train = cuts_short() && !context_.hooks.interrupt.raised();
-    if ((raised() && !must_train) || !train_wave(waiting) || has_cut_short_) return stopped();
+    if ((raised() && !must_train) || !train_wave(waiting) || has_partial_trials_) return stopped();
   }
   return is_last ? std::optional(Ending::kTrials) : std::nullopt;
 }
@@ -159,8 +160,8 @@ bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
   profile_.enter(Phase::kPacking);
   const Stopwatch wave_clock;
   const std::vector<int> folds = scored_folds_of(study_);
-  const size_t room = std::max<size_t>(1, context_.wave_size() / folds.size());
-  const auto trials = waiting.first(pace_.next_wave(std::min(waiting.size(), room), spent()));
+  const size_t capacity = std::max<size_t>(1, context_.wave_size() / folds.size());
+  const auto trials = waiting.first(pace_.next_wave(std::min(waiting.size(), capacity), elapsed()));
   std::vector<Candidate> candidates;
   for (const Trial& trial : trials) {
     for (const int fold : folds) candidates.push_back({.config = trial.config, .fold = fold});
@@ -178,7 +179,7 @@ bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
       if (context_.hooks.interrupt.raised()) continue;
       break;
     }
-    finished.push_back(judge_.conclude(trials[i], std::move(evaluation)));
+    finished.push_back(scorer_.finish(trials[i], std::move(evaluation)));
     indices.push_back(i);
     leaders_.offer(finished.back().trial);
   }
@@ -190,7 +191,7 @@ bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
   for (size_t next = 0; FinishedTrial & one : finished) {
     if (leaders_.holds(one.trial)) one.model = std::move(models[next++]);
   }
-  if (!finished.empty() || !progress_.starts_again) commit(std::move(finished), leaders_.trials());
+  if (!finished.empty() || !progress_.restarted) commit(std::move(finished), leaders_.trials());
   pace_.record(wave.trials(), wave_clock.seconds());
   return indices.size() == wave.trials();
 }
@@ -208,34 +209,34 @@ std::optional<Ending> SearchLoop::train_in_rounds() {
   if (std::ssize(outcomes_) >= allowed.trials()) return ending;
 
   const Stopwatch clock;
-  TournamentRules rules{
-      .generation = generation_, .most_trials = trials_left(), .cuts_short = cuts_short()};
+  BracketOptions options{
+      .generation = generation_, .max_trials = trials_left(), .cuts_short = cuts_short()};
   entrants.resize(allowed.entrants);
   if (study_.budget.seconds) {
-    if (seconds_per_trial_ && affordable_entrants(*seconds_per_trial_, 0) == 0) return stopped();
-    rules.affordable = [&](int trained) {
+    if (seconds_per_trial_ && affordable_trials(*seconds_per_trial_, 0) == 0) return stopped();
+    options.affordable = [&](int trained) {
       const Bracket so_far{trained, {allowed.rounds.front()}};
-      const double measured = clock.seconds() / so_far.duration(side_by_side_);
-      return affordable_entrants(seconds_per_trial_.value_or(measured), clock.seconds());
+      const double measured = clock.seconds() / so_far.duration(concurrent_trials_);
+      return affordable_trials(seconds_per_trial_.value_or(measured), clock.seconds());
     };
   }
   mark_running(entrants);
   Leaderboard leaders = earlier_leaders_;
-  Tournament tournament(context_, rules, judge_, leaders);
-  std::vector<FinishedTrial> finished = tournament.play(std::move(entrants), *this);
+  BracketRunner runner(context_, options, scorer_, leaders);
+  std::vector<FinishedTrial> finished = runner.run(std::move(entrants), *this);
   if (finished.empty()) return stopped();
-  seconds_per_trial_ = clock.seconds() / tournament.bracket().duration(side_by_side_);
+  seconds_per_trial_ = clock.seconds() / runner.bracket().duration(concurrent_trials_);
 
   leaders_ = std::move(leaders);
   progress_.counts = earlier_counts_;
   outcomes_.clear();
   std::vector<int64_t> kept = leaders_.trials();
   // The trials that a shrunk bracket pushed out may come back.
-  if (tournament.bracket().trials() < whole) {
+  if (runner.bracket().trials() < whole) {
     std::ranges::copy(earlier_leaders_.trials(), std::back_inserter(kept));
   }
   commit(std::move(finished), std::move(kept));
-  return tournament.bracket().entrants < allowed.entrants ? Ending::kSeconds : ending;
+  return runner.bracket().entrants < allowed.entrants ? Ending::kSeconds : ending;
 }
 
 int64_t SearchLoop::trials_left() const {
@@ -243,11 +244,11 @@ int64_t SearchLoop::trials_left() const {
 }
 
 // Returns 0 if no bracket that ends in time would add a trial.
-int SearchLoop::affordable_entrants(double seconds_per_trial, double seconds_used) const {
+int SearchLoop::affordable_trials(double seconds_per_trial, double seconds_used) const {
   const double seconds =
-      kShareOfTimeForBracket * (study_.budget.seconds.value_or(0) - spent() + seconds_used);
+      kBracketTimeFraction * (study_.budget.seconds.value_or(0) - elapsed() + seconds_used);
   Bracket bracket = plan_bracket(study_.search, generation_, trials_left());
-  while (bracket.duration(side_by_side_) * seconds_per_trial > seconds) {
+  while (bracket.duration(concurrent_trials_) * seconds_per_trial > seconds) {
     if (bracket.entrants == 1) return last_trial_ < 0 ? 1 : 0;
     const int fewer = bracket.entrants - 1 - bracket.entrants / 64;
     bracket = plan_bracket(study_.search, generation_, trials_left(), fewer);
@@ -258,7 +259,7 @@ int SearchLoop::affordable_entrants(double seconds_per_trial, double seconds_use
 // The trials are written while the next wave trains. The store is at most one wave behind.
 void SearchLoop::commit(std::vector<FinishedTrial> finished, std::vector<int64_t> leaders) {
   const bool replaces = !finished.empty() && (study_.search.pruning != Pruning::kNone ||
-                                              (progress_.starts_again && last_trial_ < 0));
+                                              (progress_.restarted && last_trial_ < 0));
   for (const FinishedTrial& one : finished) count(one.trial);
   store_.wait();
   store_.post([this, replaces, wave = std::move(finished), kept = std::move(leaders),

@@ -16,7 +16,7 @@ class SearchLoop final : kernels::StopSignal {
   const RunProgress& progress() const { return progress_; }
 
  private:
-  double spent() const { return progress_.earlier_seconds + context_.clock.seconds(); }
+  double elapsed() const { return progress_.earlier_seconds + context_.clock.seconds(); }
   bool is_out_of_time() const;
   bool cuts_short() const;
   bool raised() const override;
@@ -32,24 +32,24 @@ class SearchLoop final : kernels::StopSignal {
   std::optional<Ending> train_in_rounds();
   bool train_wave(std::span<const Trial>& waiting);
   int64_t trials_left() const;
-  int affordable_entrants(double seconds_per_trial, double seconds_used) const;
+  int affordable_trials(double seconds_per_trial, double seconds_used) const;
   void commit(std::vector<FinishedTrial> finished, std::vector<int64_t> leaders);
 
   const RunContext& context_;
   const Study& study_;
   Profile& profile_;
   StudyWriter& writer_;
-  double side_by_side_;
+  double concurrent_trials_;
   Pace pace_;
   std::optional<double> seconds_per_trial_;  // The latest bracket measured this.
   std::unique_ptr<Controller> controller_;
-  Judge judge_;
+  TrialScorer scorer_;
   Leaderboard leaders_;
   Leaderboard earlier_leaders_;  // These two leave out the current generation.
   TrialCounts earlier_counts_;
   RunProgress progress_;
 
-  bool has_cut_short_ = false;
+  bool has_partial_trials_ = false;
   double seconds_of_best_ = 0;
   int64_t last_trial_ = -1;  // This is the highest number that has ended.
   int64_t generation_ = 0;

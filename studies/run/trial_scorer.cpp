@@ -2,12 +2,12 @@
 
 namespace lockstep {
 
-Judge::Judge(const Study& study, Warn warn)
+TrialScorer::TrialScorer(const Study& study, Warn warn)
     : objective_(study.objective().name),
       declared_(study.spec().of(study.events.target.task).metrics),
       warn_(std::move(warn)) {}
 
-FinishedTrial Judge::conclude(Trial trial, Evaluation evaluation, double reach) {
+FinishedTrial TrialScorer::finish(Trial trial, Evaluation evaluation, double fraction) {
   trial.seconds = evaluation.seconds;
   trial.metrics = std::move(evaluation.metrics);
   const double score = value_of(trial.metrics, objective_);
@@ -16,15 +16,15 @@ FinishedTrial Judge::conclude(Trial trial, Evaluation evaluation, double reach) 
     trial.reason =
         evaluation.reason.empty() ? objective_ + " was not a finite number" : evaluation.reason;
   } else {
-    trial.state = reach < 1 ? TrialState::kPruned : TrialState::kComplete;
+    trial.state = fraction < 1 ? TrialState::kPruned : TrialState::kComplete;
     trial.score = score;
-    if (reach < 1) trial.metrics.push_back({kTrainingShare, reach});
+    if (fraction < 1) trial.metrics.push_back({kTrainingShare, fraction});
     flag_range(trial.metrics, fmt::format("trial {}", trial.number));
   }
   return {std::move(trial), std::move(evaluation.curves)};
 }
 
-void Judge::flag_range(Metrics& metrics, const std::string& whose) {
+void TrialScorer::flag_range(Metrics& metrics, const std::string& source) {
   constexpr double kRounding = 1e-9;
   bool outside = false;
   for (const MetricInfo& metric : declared_) {
@@ -38,7 +38,7 @@ void Judge::flag_range(Metrics& metrics, const std::string& whose) {
     warn_(fmt::format(
         "{} of {} is {:.6g}, which only negative weights make possible: there are too few events "
         "to trust it. Such scores are marked {} among their metrics.",
-        metric.name, whose, value, kOutOfRange));
+        metric.name, source, value, kOutOfRange));
   }
   if (outside) metrics.push_back({kOutOfRange, 1});
 }

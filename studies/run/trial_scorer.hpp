@@ -8,14 +8,14 @@
 
 namespace lockstep {
 
-class Judge {
+class TrialScorer {
  public:
-  Judge(const Study& study, Warn warn);
+  TrialScorer(const Study& study, Warn warn);
 
   // A trial that had a `fraction` of its training below 1 is pruned, unless it failed.
-  FinishedTrial conclude(Trial trial, Evaluation evaluation, double reach = 1);
+  FinishedTrial finish(Trial trial, Evaluation evaluation, double fraction = 1);
   // Marks scores that negative weights have pushed out of their range, and warns of the first.
-  void flag_range(Metrics& metrics, const std::string& whose);
+  void flag_range(Metrics& metrics, const std::string& source);
 
  private:
   std::string objective_;

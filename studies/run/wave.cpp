@@ -83,9 +83,9 @@ Wave::Wave(const RunContext& context, std::span<const Candidate> candidates, siz
   const size_t fitting = context.trainer.wave_capacity(candidates);
   train(fitting < folds ? fitting : fitting - fitting % folds, stop);
   while (evaluations_.size() < folds) {
-    set_aside();
+    offload();
     context.hooks.profile.enter(Phase::kPacking);
-    train(context.trainer.wave_capacity(candidates.first(folds).subspan(aside_.size())), stop);
+    train(context.trainer.wave_capacity(candidates.first(folds).subspan(offloaded_.size())), stop);
   }
 }
 
@@ -131,16 +131,17 @@ std::vector<std::vector<uint8_t>> Wave::stored_models(std::span<const size_t> tr
 }
 
 Snapshot Wave::save(size_t index) const {
-  return index < aside_.size() ? aside_[index].first : population_->save(index - aside_.size());
+  return index < offloaded_.size() ? offloaded_[index].first
+                                   : population_->save(index - offloaded_.size());
 }
 
 std::shared_ptr<const Model> Wave::model(size_t index) const {
-  if (index < aside_.size()) return aside_[index].second;
-  return population_->model(index - aside_.size());
+  if (index < offloaded_.size()) return offloaded_[index].second;
+  return population_->model(index - offloaded_.size());
 }
 
 void Wave::train(size_t count, const kernels::StopSignal& stop) {
-  const std::span<const Candidate> candidates = candidates_.subspan(aside_.size(), count);
+  const std::span<const Candidate> candidates = candidates_.subspan(offloaded_.size(), count);
   Profile& profile = context_.hooks.profile;
   if (profile.counts_kernels) {
     for (const Candidate& one : candidates)
@@ -153,11 +154,11 @@ void Wave::train(size_t count, const kernels::StopSignal& stop) {
   std::ranges::move(population_->evaluate(), std::back_inserter(evaluations_));
 }
 
-void Wave::set_aside() {
-  for (size_t i = 0; aside_.size() < evaluations_.size(); ++i) {
-    const bool has_failed = evaluations_[aside_.size()].state == State::kFailed;
-    aside_.emplace_back();
-    if (!has_failed) aside_.back() = {population_->save(i), population_->model(i)};
+void Wave::offload() {
+  for (size_t i = 0; offloaded_.size() < evaluations_.size(); ++i) {
+    const bool has_failed = evaluations_[offloaded_.size()].state == State::kFailed;
+    offloaded_.emplace_back();
+    if (!has_failed) offloaded_.back() = {population_->save(i), population_->model(i)};
   }
   population_.reset();
 }

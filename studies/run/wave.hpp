@@ -39,7 +39,7 @@ class Wave {
 
  private:
   void train(size_t count, const kernels::StopSignal& stop);
-  void set_aside();
+  void offload();
 
   const RunContext& context_;
   std::span<const Candidate> candidates_;
@@ -47,7 +47,7 @@ class Wave {
   bool cuts_short_;
   std::vector<Evaluation> evaluations_;
   // If a trial's folds do not fit on the device together, the first ones wait here.
-  std::vector<std::pair<Snapshot, std::shared_ptr<const Model>>> aside_;
+  std::vector<std::pair<Snapshot, std::shared_ptr<const Model>>> offloaded_;
   std::unique_ptr<Population> population_;  // This holds the candidates after those.
 };
 

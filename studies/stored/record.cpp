@@ -134,7 +134,7 @@ Json definition_json(const Study& study) {
   return json;
 }
 
-Json production_json(const Study& study) {
+Json final_fit_json(const Study& study) {
   Json json = Json::object();
   for (const auto& [key, value] : study.settings.entries()) {
     if (study.spec().final_fit.has_key(key)) json[key] = as_json(value);

@@ -9,7 +9,7 @@ namespace lockstep {
 // Returns a study file with every default filled in. It is JSON, and so YAML too.
 Json definition_json(const Study& study);
 // Returns the family's settings for the final fit, by dotted key.
-Json production_json(const Study& study);
+Json final_fit_json(const Study& study);
 Json events_json(const Study& study);
 StudyRecord record_of(const Study& study);
 

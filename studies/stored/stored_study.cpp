@@ -24,36 +24,36 @@ void collect_paths(Json& files, std::vector<Json*>& paths) {
 }
 
 // Returns the longest suffix of the old path that exists under the folder.
-fs::path found_in(const fs::path& folder, const fs::path& old) {
+fs::path locate_in(const fs::path& folder, const fs::path& old) {
   fs::path found = folder / old.filename();
-  fs::path ending = old.filename();
+  fs::path suffix = old.filename();
   std::error_code absent;
   for (fs::path above = old.parent_path(); above.has_filename(); above = above.parent_path()) {
-    ending = above.filename() / ending;
-    if (fs::exists(folder / ending, absent)) found = folder / ending;
+    suffix = above.filename() / suffix;
+    if (fs::exists(folder / suffix, absent)) found = folder / suffix;
   }
   return found;
 }
 
-Names new_places(const Names& old, const Names& moved) {
-  Names places = old;
+Names moved_paths(const Names& old, const Names& moved) {
+  Names new_paths = old;
   std::error_code absent;
   for (size_t i = 0; i < moved.size(); ++i) {
     const auto has_its_name = [&](const fs::path& path) {
       return path.filename() == fs::path(moved[i]).filename();
     };
     if (moved.size() == 1 && fs::is_directory(moved[0], absent)) {
-      for (std::string& place : places) place = found_in(moved[0], place);
+      for (std::string& file : new_paths) file = locate_in(moved[0], file);
     } else if (std::ranges::count_if(old, has_its_name) == 1) {
-      places[std::ranges::find_if(old, has_its_name) - old.begin()] = moved[i];
+      new_paths[std::ranges::find_if(old, has_its_name) - old.begin()] = moved[i];
     } else if (moved.size() == old.size()) {
-      places[i] = moved[i];
+      new_paths[i] = moved[i];
     } else {
       refuse("--data: which of the study's files is {}? Give their folder, or all {} in order: {}.",
              moved[i], old.size(), join(old));
     }
   }
-  return places;
+  return new_paths;
 }
 
 std::vector<Json*> paths_in(Json& data) {
@@ -67,24 +67,24 @@ std::vector<Json*> paths_in(Json& data) {
 void move_files(Json& data, const Names& old, const Names& moved) {
   const std::vector<Json*> paths = paths_in(data);
   if (old.empty() && !moved.empty()) refuse("--data: this study has toy events, and no files.");
-  const Names places = new_places(old, moved);
-  for (const std::string& place : places) {
-    if (names_no_file(place) && !contains(moved, place)) {
+  const Names new_paths = moved_paths(old, moved);
+  for (const std::string& file : new_paths) {
+    if (names_no_file(file) && !contains(moved, file)) {
       refuse(
           "the study's events came from {}. Give them again, with --data FILE or from Python as "
           "data=.",
-          place == kStandardInput ? "standard input" : "a program's memory");
+          file == kStandardInput ? "standard input" : "a program's memory");
     }
-    if (std::error_code absent; !names_no_file(place) && !fs::exists(place, absent)) {
+    if (std::error_code absent; !names_no_file(file) && !fs::exists(file, absent)) {
       refuse(
           "training a trial again or ranking features needs the study's events, and there is no "
           "file {}. Say where they are with "
           "--data FILE or --data FOLDER.",
-          place);
+          file);
     }
   }
   for (Json* path : paths) {
-    *path = places[std::ranges::find(old, path->get<std::string>()) - old.begin()];
+    *path = new_paths[std::ranges::find(old, path->get<std::string>()) - old.begin()];
   }
 }
 

@@ -16,30 +16,30 @@ namespace fs = std::filesystem;
 
 constexpr const char* kOrigin = "tune";
 constexpr int kFolds = 5;
-constexpr size_t kMostRowsForFolds = 200000;  // Past this, one validation sample is as good.
+constexpr size_t kMaxRowsForFolds = 200000;  // Past this, one validation sample is as good.
 constexpr double kValidationRows = 20000;
 // Scoring takes time for each class of each row, so these two bound rows * classes.
-constexpr size_t kMostValuesForFolds = 25000000;
+constexpr size_t kMaxValuesForFolds = 25000000;
 constexpr double kValidationValues = 5000000;
 
 // Returns whether each fold has events to train on and two to score, of two classes if any exist.
-bool can_fold(const Pool& pool, const SplitSpec& spec, uint64_t seed) {
-  const Split split = split_rows(pool.dealt, spec, seed);
+bool can_fold(const Pool& raw, const SplitSpec& spec, uint64_t seed) {
+  const Split split = split_rows(raw.split_keys, spec, seed);
   std::vector<std::set<size_t>> kinds(spec.folds);
   for (size_t i = 0; i < split.train.size(); ++i) {
     if (split.folds[i] == Folds::kNone || kinds[split.folds[i]].size() == 2) continue;
-    kinds[split.folds[i]].insert(pool.target.classes.empty() ? i
-                                                             : pool.dealt.strata[split.train[i]]);
+    kinds[split.folds[i]].insert(
+        raw.target.classes.empty() ? i : raw.split_keys.strata[split.train[i]]);
   }
   const bool can_start =
       spec.by != SplitBy::kTime || std::ranges::count(split.folds, Folds::kNone) > 0;
   return can_start && std::ranges::all_of(kinds, [](const auto& met) { return met.size() == 2; });
 }
 
-int folds_for(const Pool& pool, SplitSpec spec, uint64_t seed) {
+int folds_for(const Pool& raw, SplitSpec spec, uint64_t seed) {
   spec.validation = 0;
   spec.folds = kFolds;
-  while (spec.folds > 2 && !can_fold(pool, spec, seed)) --spec.folds;
+  while (spec.folds > 2 && !can_fold(raw, spec, seed)) --spec.folds;
   return spec.folds;
 }
 
@@ -56,7 +56,7 @@ void check_features_for_tmva(const Table& features) {
 
 }  // namespace
 
-Node wishes_of(const TuneRequest& request) {
+Node requested_keys(const TuneRequest& request) {
   Node root{.kind = Node::Kind::kMap};
   set_default(root, "data.path", request.data, kOrigin);
   for (const auto& [key, flag, values] : request.wishes) {
@@ -72,7 +72,7 @@ std::string default_name_of(const TuneRequest& request) {
 }
 
 TunePlan::TunePlan(TuneRequest request, const Resumption& earlier, const Warn& warn)
-    : request_(std::move(request)), root_(wishes_of(request_)) {
+    : request_(std::move(request)), root_(requested_keys(request_)) {
   earlier.set_edition(root_);
   const auto family = family_of(root_);
   if (dynamic_cast<const Tunable*>(family.get()) == nullptr) {
@@ -84,17 +84,17 @@ TunePlan::TunePlan(TuneRequest request, const Resumption& earlier, const Warn& w
   if (root_.section("data").section("split").find("event_number") != nullptr) {
     suggest("data.split.folds", kFolds);
   }
-  pool_ = read_study_pool(root_, warn);
+  raw_ = read_study_pool(root_, warn);
 }
 
 Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
-  if (request_.is_for_tmva) check_features_for_tmva(pool_.all.features);
+  if (request_.is_for_tmva) check_features_for_tmva(raw_.all.features);
   suggest_split();
-  if (std::ranges::any_of(pool_.all.features.columns, &Column::is_text)) {
+  if (std::ranges::any_of(raw_.all.features.columns, &Column::is_text)) {
     suggest("space.min_category_count", kRareCategory);
   }
   apply_overrides();
-  Study study = deal_study(root_, default_name_of(request_), std::move(pool_), warn);
+  Study study = deal_study(root_, default_name_of(request_), std::move(raw_), warn);
   suggest_search(study, device);
   apply_overrides();
   read_plan(root_, study, warn);
@@ -106,8 +106,8 @@ void TunePlan::choose_name(Study& study, std::span<const StudyRecord> stored, co
     const std::string stem = study.name;
     const StudyRecord wanted = record_of(study);
     Names changes;
-    for (int number = 2; const StudyRecord* namesake = find_named(stored, study.name); ++number) {
-      changes = changes_between(*namesake, wanted);
+    for (int number = 2; const StudyRecord* existing = find_named(stored, study.name); ++number) {
+      changes = changes_between(*existing, wanted);
       if (changes.empty()) break;
       study.name = fmt::format("{}-{}", stem, number);
     }
@@ -138,15 +138,15 @@ void TunePlan::apply_overrides() {
 void TunePlan::suggest_split() {
   const auto family = family_of(root_);
   const DataSpec spec = read_data_section(root_.get("data"), family->spec().data);
-  if (pool_.has_own_split || spec.split.folds > 0 || !spec.validation_files.empty() ||
+  if (raw_.has_own_split || spec.split.folds > 0 || !spec.validation_files.empty() ||
       root_.section("data").section("split").find("validation") != nullptr) {
     return;
   }
   if (!family->spec().can.folds) return;
-  const size_t rows = pool_.dealt.strata.size();
+  const size_t rows = raw_.split_keys.strata.size();
   const size_t classes =
-      edition_of(root_) == Edition::kFirst ? 1 : std::max<size_t>(pool_.target.classes.size(), 1);
-  if (rows > kMostRowsForFolds || rows * classes > kMostValuesForFolds) {
+      edition_of(root_) == Edition::kFirst ? 1 : std::max<size_t>(raw_.target.classes.size(), 1);
+  if (rows > kMaxRowsForFolds || rows * classes > kMaxValuesForFolds) {
     const double wanted =
         std::min(kValidationRows, kValidationValues / static_cast<double>(classes));
     const double percent = std::ceil(100 * wanted / static_cast<double>(rows));
@@ -154,7 +154,7 @@ void TunePlan::suggest_split() {
   } else {
     const Node* seed = root_.find("seed");
     suggest("data.split.folds",
-            folds_for(pool_, spec.split, seed == nullptr ? 0 : seed->integer(0, INT64_MAX)));
+            folds_for(raw_, spec.split, seed == nullptr ? 0 : seed->integer(0, INT64_MAX)));
   }
 }
 

@@ -22,7 +22,7 @@ struct TuneRequest {
 };
 
 // Returns the request as a study file, before anything is known of its table.
-Node wishes_of(const TuneRequest& request);
+Node requested_keys(const TuneRequest& request);
 
 // The default name is the stem of the table's file.
 std::string default_name_of(const TuneRequest& request);
@@ -50,7 +50,7 @@ class TunePlan {
 
   TuneRequest request_;
   Node root_;
-  Pool pool_;
+  Pool raw_;
 };
 
 }  // namespace lockstep

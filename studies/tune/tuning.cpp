@@ -12,8 +12,8 @@ namespace lockstep {
 namespace {
 
 // Returns the studies NAME, NAME-2, ... as far as the database has them.
-std::vector<StudyRecord> namesakes_in(const std::filesystem::path& database,
-                                      const std::string& stem) {
+std::vector<StudyRecord> studies_named(const std::filesystem::path& database,
+                                       const std::string& stem) {
   std::optional<sqlite::Connection> db = open_if_in_use(database);
   if (!db) return {};
   const Names names = study_names(*db);
@@ -27,7 +27,7 @@ std::vector<StudyRecord> namesakes_in(const std::filesystem::path& database,
 
 // The table is read while the device opens.
 Tuning plan_tuning(const TuneRequest& request, const Resumption& earlier,
-                   std::span<const StudyRecord> namesakes, const DeviceChoice& choice,
+                   std::span<const StudyRecord> same_name, const DeviceChoice& choice,
                    Profile& profile, const Warn& warn) {
   std::unique_ptr<TunePlan> plan;
   Background reader(profile, Phase::kReading);
@@ -36,13 +36,13 @@ Tuning plan_tuning(const TuneRequest& request, const Resumption& earlier,
   reader.wait();
   profile.enter(Phase::kPreprocessing);
   start.study = plan->complete(*start.device, warn);
-  plan->choose_name(start.study, namesakes, warn);
+  plan->choose_name(start.study, same_name, warn);
   return {std::move(*plan), std::move(start)};
 }
 
 // Only a plan under a stored study's own edition shows whether this is that study.
 std::optional<Tuning> plan_under(Edition edition, const TuneRequest& request,
-                                 std::span<const StudyRecord> namesakes, const DeviceChoice& choice,
+                                 std::span<const StudyRecord> same_name, const DeviceChoice& choice,
                                  Profile& profile, const Warn& warn) {
   std::mutex mutex;
   Names warnings;
@@ -51,8 +51,8 @@ std::optional<Tuning> plan_under(Edition edition, const TuneRequest& request,
     warnings.push_back(warning);
   };
   try {
-    Tuning tuning = plan_tuning(request, {edition}, namesakes, choice, profile, hold);
-    if (find_named(namesakes, tuning.start.study.name) == nullptr) return std::nullopt;
+    Tuning tuning = plan_tuning(request, {edition}, same_name, choice, profile, hold);
+    if (find_named(same_name, tuning.start.study.name) == nullptr) return std::nullopt;
     std::ranges::for_each(warnings, warn);
     return tuning;
   } catch (const InputError&) {
@@ -62,18 +62,18 @@ std::optional<Tuning> plan_under(Edition edition, const TuneRequest& request,
 
 Tuning plan_unnamed(const TuneRequest& request, const std::filesystem::path& database,
                     const DeviceChoice& choice, Profile& profile, const Warn& warn) {
-  const std::vector<StudyRecord> namesakes = namesakes_in(database, default_name_of(request));
+  const std::vector<StudyRecord> same_name = studies_named(database, default_name_of(request));
   const auto older = std::ranges::find_if(
-      namesakes, [](const StudyRecord& study) { return study.edition() != kLatestEdition; });
+      same_name, [](const StudyRecord& study) { return study.edition() != kLatestEdition; });
   std::error_code absent;
   const std::filesystem::path table = TableAddress::parse(request.data).path;
   const bool can_read_twice = table != kStandardInput && !is_fifo(table, absent);
-  if (older != namesakes.end() && can_read_twice) {
+  if (older != same_name.end() && can_read_twice) {
     std::optional<Tuning> tuning =
-        plan_under(older->edition(), request, namesakes, choice, profile, warn);
+        plan_under(older->edition(), request, same_name, choice, profile, warn);
     if (tuning) return std::move(*tuning);
   }
-  return plan_tuning(request, {}, namesakes, choice, profile, warn);
+  return plan_tuning(request, {}, same_name, choice, profile, warn);
 }
 
 }  // namespace
@@ -82,9 +82,9 @@ Tuning start_tuning(const TuneRequest& request,
                     const std::optional<std::filesystem::path>& database,
                     const DeviceChoice& choice, Profile& profile, const Warn& warn) {
   limit_host_threads(choice.threads);
-  const Node wishes = wishes_of(request);
+  const Node keys = requested_keys(request);
   if (!database) return plan_tuning(request, {}, {}, choice, profile, warn);
-  if (const Node* name = wishes.find("name")) {
+  if (const Node* name = keys.find("name")) {
     return plan_tuning(request, Resumption::of(*database, name->word()), {}, choice, profile, warn);
   }
   Tuning tuning = plan_unnamed(request, *database, choice, profile, warn);

@@ -14,8 +14,8 @@ namespace lockstep {
 namespace {
 
 constexpr size_t kRowsForFrequencies = 16384;
-constexpr size_t kFewestDifferent = 20;  // With fewer distinct rows, none counts as a copy.
-constexpr size_t kLargestMixedSet = 20;  // A larger set with differing targets is no set of copies.
+constexpr size_t kMinDistinctRows = 20;  // With fewer distinct rows, none counts as a copy.
+constexpr size_t kMaxMixedSet = 20;      // A larger set with differing targets is no set of copies.
 constexpr double kExcessOfSet = 10;      // One set of equal rows must exceed chance by this factor.
 constexpr double kExcessOfAll = 4;       // All such sets together must exceed it by this one.
 constexpr double kUnderestimate = 2;     // Dependent columns may hide this factor of a probability.
@@ -89,11 +89,11 @@ class Agreement {
     return next;
   }
 
-  size_t sampled_like(size_t index) const {
+  size_t count_like(size_t index) const {
     return std::ranges::equal_range(sorted_, keys_[index]).size();
   }
 
-  size_t kinds() const {
+  size_t distinct() const {
     size_t count = 0;
     for (size_t i = 0; i < sorted_.size(); ++i)
       count += i == 0 || sorted_[i] != sorted_[i - 1] ? 1 : 0;
@@ -105,7 +105,7 @@ class Agreement {
 };
 
 // These count the sampled rows that agree with a row before and after the next column.
-struct Share {
+struct Counts {
   size_t before = 0, after = 0;
 
   double value() const { return static_cast<double>(after) / static_cast<double>(before + 1); }
@@ -123,25 +123,25 @@ std::vector<double> expected_equals(const Table& features, std::span<const size_
     if (std::ranges::max(expected) < kNegligible) break;
     const Frequencies frequencies(column, sample);
     Agreement after = before.with(column, asked);
-    const bool follows_from_earlier = after.kinds() == before.kinds();
-    const auto share_of = [&](size_t i) {
+    const bool is_determined = after.distinct() == before.distinct();
+    const auto counts_at = [&](size_t i) {
       const size_t own = sets[asked[i]].sampled;
-      return Share{before.sampled_like(i) - own, after.sampled_like(i) - own};
+      return Counts{before.count_like(i) - own, after.count_like(i) - own};
     };
     // If few others agree with a row, the estimate pools all rows that have its value.
-    std::map<double, Share> pooled;
+    std::map<double, Counts> pooled;
     for (size_t i = asked.size() - sample.size(); i < asked.size(); ++i) {
-      const Share share = share_of(i);
-      if (share.before == 0) continue;
-      Share& sum = pooled[cell_key(column, asked[i])];
-      sum = {sum.before + share.before, sum.after + share.after};
+      const Counts counts = counts_at(i);
+      if (counts.before == 0) continue;
+      Counts& sum = pooled[cell_key(column, asked[i])];
+      sum = {sum.before + counts.before, sum.after + counts.after};
     }
     const auto chance_of = [&](size_t i) {
       const double cell = cell_key(column, asked[i]);
       const size_t own = sets[asked[i]].sampled;
-      if (follows_from_earlier && frequencies.has_more_than(own, cell)) return 1.0;
+      if (is_determined && frequencies.has_more_than(own, cell)) return 1.0;
       const auto of_value = pooled.find(cell);
-      return std::max({share_of(i).value(), frequencies.of(cell, own),
+      return std::max({counts_at(i).value(), frequencies.of(cell, own),
                        of_value == pooled.end() ? 0 : of_value->second.value()});
     };
     in_parallel((asked.size() + kBlockRows - 1) / kBlockRows, asked.size() * 256,
@@ -159,15 +159,15 @@ std::vector<double> expected_equals(const Table& features, std::span<const size_
 std::vector<bool> sets_of_copies(const Sample& rows, const FirstRows& equal) {
   std::vector<EqualSet> sets(equal.size());
   std::vector<size_t> asked;
-  size_t different = 0;
+  size_t distinct = 0;
   for (size_t row = 0; row < equal.size(); ++row) {
     EqualSet& set = sets[equal[row]];
-    different += set.rows == 0 ? 1 : 0;
+    distinct += set.rows == 0 ? 1 : 0;
     if (++set.rows == 2) asked.push_back(equal[row]);
     set.is_mixed |= !have_equal_targets(rows, row, equal[row]);
   }
   std::vector<bool> are_copies(equal.size());
-  if (different < kFewestDifferent) return are_copies;
+  if (distinct < kMinDistinctRows) return are_copies;
 
   const size_t repeated = asked.size();
   std::vector<size_t> sample(std::min(equal.size(), kRowsForFrequencies));
@@ -179,8 +179,7 @@ std::vector<bool> sets_of_copies(const Sample& rows, const FirstRows& equal) {
   double found = 0;
   for (size_t i = 0; i < repeated; ++i) {
     const EqualSet& set = sets[asked[i]];
-    if (set.rows - 1 < kExcessOfSet * expected[i] ||
-        (set.is_mixed && set.rows > kLargestMixedSet)) {
+    if (set.rows - 1 < kExcessOfSet * expected[i] || (set.is_mixed && set.rows > kMaxMixedSet)) {
       continue;
     }
     are_copies[asked[i]] = true;

@@ -10,10 +10,11 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kFewestIdentified = 20;  // Fewer rows may all differ by chance.
-constexpr size_t kLongestScan = 1000;     // A parameter scan has at most so many distinct integers.
-constexpr size_t kRowsForFirstLook = 4096;
-constexpr double kTellingRepeats = 5;  // The lack of repeats counts only if chance would give more.
+constexpr size_t kMinRows = 20;          // Fewer rows may all differ by chance.
+constexpr size_t kMaxScanPoints = 1000;  // A parameter scan has at most so many distinct integers.
+constexpr size_t kRowsForQuickCheck = 4096;
+constexpr double kMinExpectedRepeats =
+    5;  // The lack of repeats counts only if chance would give more.
 
 constexpr std::array<std::string_view, 12> kWordsThatEndInId{"paid",  "acid",  "grid",   "humid",
                                                              "lipid", "fluid", "liquid", "solid",
@@ -64,16 +65,15 @@ size_t breaks_in(const Column& column) {
 // A counter may restart, as in concatenated tables. Unless its name marks it as an identifier, it
 // must not look like minutes, weeks, days of the year or years.
 bool counts_rows(const Column& column, bool is_named) {
-  constexpr size_t kMostRestarts = 9;
-  constexpr double kLongestShortCycle = 60;
-  if (column.is_text || column.size() <= kFewestIdentified) return false;
+  constexpr size_t kMaxRestarts = 9;
+  constexpr double kMaxShortCycle = 60;
+  if (column.is_text || column.size() <= kMinRows) return false;
   const size_t breaks = breaks_in(column);
   if (10 * breaks > column.size()) return false;
   const auto [low, high] = extent_of(column.numbers);
-  const bool is_calendar =
-      (low >= 1500 && high <= 2200) ||
-      (breaks > 0 && (high <= kLongestShortCycle || (high >= 364 && high <= 366)));
-  return is_named || (breaks <= kMostRestarts && !is_calendar);
+  const bool is_calendar = (low >= 1500 && high <= 2200) ||
+                           (breaks > 0 && (high <= kMaxShortCycle || (high >= 364 && high <= 366)));
+  return is_named || (breaks <= kMaxRestarts && !is_calendar);
 }
 
 // Row numbers look like this once a table is shuffled and some of it is held back.
@@ -120,7 +120,7 @@ bool is_identifier(const Column& column, const FirstRows& firsts, const RowOrigi
   const auto repeats = [](const std::vector<double>& sorted) {
     return std::ranges::adjacent_find(sorted) != sorted.end();
   };
-  if (repeats(sorted_cells(column, firsts, 0, std::min(origins.rows_of(0), kRowsForFirstLook)))) {
+  if (repeats(sorted_cells(column, firsts, 0, std::min(origins.rows_of(0), kRowsForQuickCheck)))) {
     return false;
   }
   size_t identified = 0;
@@ -135,9 +135,9 @@ bool is_identifier(const Column& column, const FirstRows& firsts, const RowOrigi
     numbers_rows |= fills_range_from_start(cells);
   }
   const bool is_full = 10 * column.count_missing() <= column.size();
-  return is_full && identified >= kFewestIdentified &&
+  return is_full && identified >= kMinRows &&
          (is_named || column.is_text || numbers_rows ||
-          (identified > kLongestScan && by_chance > kTellingRepeats));
+          (identified > kMaxScanPoints && by_chance > kMinExpectedRepeats));
 }
 
 }  // namespace lockstep

@@ -10,9 +10,9 @@ namespace lockstep {
 namespace {
 
 constexpr size_t kRowsExamined = 4096;
-constexpr size_t kFewestPairs = 40;
-constexpr double kFewestChanges = 15;  // Chance must give so many for their lack to count.
-constexpr double kLeakingShare = 0.02;
+constexpr size_t kMinPairs = 40;
+constexpr double kMinExpectedChanges = 15;  // Chance must give so many for their lack to count.
+constexpr double kMaxLeakRatio = 0.02;
 
 // The gap between two rows is 0 or 1 for classes, and else the difference in the first target's
 // rank.
@@ -35,7 +35,7 @@ class TargetGaps {
   }
 
   // Returns the sum of the gaps between neighbours when the rows are sorted by the target itself.
-  double least_walk() const {
+  double min_total_gap() const {
     return static_cast<double>((classes_ > 0 ? classes_ : values_.size()) - 1);
   }
 
@@ -53,16 +53,16 @@ bool leaks(const Column& column, const TargetGaps& gaps, double chance_gap) {
   std::vector<size_t> order(column.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, key);
-  double walked = column.is_text ? 0 : -gaps.least_walk();
+  double total_gap = column.is_text ? 0 : -gaps.min_total_gap();
   size_t pairs = 0;
   for (size_t i = 1; i < order.size(); ++i) {
     if (column.is_text && key(order[i - 1]) != key(order[i])) continue;
-    walked += gaps.between(order[i - 1], order[i]);
+    total_gap += gaps.between(order[i - 1], order[i]);
     ++pairs;
   }
   const double by_chance = chance_gap * static_cast<double>(pairs);
-  return pairs >= std::max(kFewestPairs, order.size() / 2) && by_chance >= kFewestChanges &&
-         walked <= kLeakingShare * by_chance;
+  return pairs >= std::max(kMinPairs, order.size() / 2) && by_chance >= kMinExpectedChanges &&
+         total_gap <= kMaxLeakRatio * by_chance;
 }
 
 }  // namespace

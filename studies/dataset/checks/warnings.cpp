@@ -13,12 +13,12 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kEnoughRows = 20;  // With fewer rows, a pattern may be chance.
+constexpr size_t kMinPatternRows = 20;  // With fewer rows, a pattern may be chance.
 
 constexpr size_t kRowsForUniqueness = 4096;
 
 bool has_whole_numbers(const Column& column) {
-  return column.numbers.size() >= kEnoughRows && !column.is_date &&
+  return column.numbers.size() >= kMinPatternRows && !column.is_date &&
          std::ranges::all_of(column.numbers,
                              [](double value) { return value == std::floor(value); });
 }
@@ -40,9 +40,9 @@ bool never_repeats(const Column& column) {
   return expected_repeats > 5 || name.ends_with("id") || name.starts_with("event");
 }
 
-void caution(const std::string& column, const std::string& finding, const Warn& warn) {
+void warn_of_column(const std::string& column, const std::string& warning, const Warn& warn) {
   warn(fmt::format("column {} {} To leave it out, list it under data.ignore or tune's --ignore.",
-                   quote(column), finding));
+                   quote(column), warning));
 }
 
 // A column's levels include those of the other samples.
@@ -59,7 +59,7 @@ Names texts_in(const Column& column) {
 }
 
 // Returns an empty string if nothing is suspect.
-std::string finding_about(const Column& column, const Names& texts) {
+std::string column_warning(const Column& column, const Names& texts) {
   if (column.count_missing() == column.size()) return "is missing in every training event.";
   if (!texts.empty() && std::ranges::all_of(texts, resembles_date)) {
     return fmt::format(
@@ -67,7 +67,7 @@ std::string finding_about(const Column& column, const Names& texts) {
         "numbers.",
         quote(texts.front()));
   }
-  if (column.size() >= kEnoughRows && 2 * texts.size() > column.size()) {
+  if (column.size() >= kMinPatternRows && 2 * texts.size() > column.size()) {
     return fmt::format(
         "has {} different texts in {} training events, such as {}, like an identifier.",
         with_commas(texts.size()), with_commas(column.size()), quote(texts.front()));
@@ -93,7 +93,7 @@ void inspect_spellings(const Names& names, const std::string& column, const Warn
 }
 
 void inspect_weights(const Sample& train, const Warn& warn) {
-  constexpr double kSuspectShare = 0.02;
+  constexpr double kMinEffectiveFraction = 0.02;
   const double largest =
       std::abs(std::ranges::max(train.weights, {}, [](double w) { return std::abs(w); }));
   double sum = 0;
@@ -102,9 +102,10 @@ void inspect_weights(const Sample& train, const Warn& warn) {
     sum += weight / largest;
     squares += std::pow(weight / largest, 2);
   }
-  if (const double worth = sum * sum / squares; worth < kSuspectShare * train.size()) {
+  if (const double effective = sum * sum / squares;
+      effective < kMinEffectiveFraction * train.size()) {
     warn(fmt::format("the weights are so uneven that {} training events count as {:.0f}.",
-                     with_commas(train.size()), worth));
+                     with_commas(train.size()), effective));
   }
 }
 
@@ -124,8 +125,8 @@ bool repeats_training(const Sample& train, const Sample& other) {
 void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Warn& warn) {
   for (const Column& column : events.train.features.columns) {
     const Names texts = texts_in(column);
-    if (const std::string finding = finding_about(column, texts); !finding.empty()) {
-      caution(column.name, finding, warn);
+    if (const std::string warning = column_warning(column, texts); !warning.empty()) {
+      warn_of_column(column.name, warning, warn);
     } else {
       inspect_spellings(texts, column.name, warn);
     }
@@ -133,7 +134,7 @@ void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Wa
   const bool has_target = events.target.task != Task::kDensity;
   for (const std::string& name :
        has_target ? leaking_columns(events.target, events.train) : Names()) {
-    caution(name, "gives the target away by itself, as if it were made from it.", warn);
+    warn_of_column(name, "gives the target away by itself, as if it were made from it.", warn);
   }
   inspect_weights(events.train, warn);
   // A split of the training files has a few unseen values by chance, but separate files may spell
@@ -145,8 +146,8 @@ void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Wa
                        files.front().address.text()));
     }
     const Preprocessing fitted = Preprocessing::fit(events.train.features, {.is_bounded = false});
-    for (const std::string& surprise : fitted.input_warnings(sample.features)) {
-      warn(fmt::format("{}: {}", files.front().address.text(), surprise));
+    for (const std::string& warning : fitted.input_warnings(sample.features)) {
+      warn(fmt::format("{}: {}", files.front().address.text(), warning));
     }
   };
   compare(spec.validation_files, events.validation);

@@ -19,11 +19,11 @@ namespace {
 // MPI counts in ints. A message ends with its first piece that is shorter than this.
 constexpr size_t kPieceBytes = size_t{1} << 26;
 
-void find_neighbours(Place& place) {
+void find_neighbours(Place& info) {
   MPI_Comm machine = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
   int count = 0;
-  MPI_Comm_rank(machine, &place.local_rank);
+  MPI_Comm_rank(machine, &info.local_rank);
   MPI_Comm_size(machine, &count);
   cpu_set_t own{};
   sched_getaffinity(0, sizeof own, &own);
@@ -34,7 +34,7 @@ void find_neighbours(Place& place) {
     CPU_AND(&other, &other, &own);
     return CPU_COUNT(&other) > 0;
   };
-  place.sharing_cores = std::max(1, static_cast<int>(std::ranges::count_if(all, overlaps)));
+  info.sharing_cores = std::max(1, static_cast<int>(std::ranges::count_if(all, overlaps)));
 }
 
 class MpiTransport final : public Transport {
@@ -45,19 +45,19 @@ class MpiTransport final : public Transport {
     if (provided < MPI_THREAD_SERIALIZED) {
       throw std::runtime_error("this MPI was built without MPI_THREAD_SERIALIZED.");
     }
-    MPI_Comm_rank(MPI_COMM_WORLD, &place_.rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &place_.ranks);
-    find_neighbours(place_);
+    MPI_Comm_rank(MPI_COMM_WORLD, &info_.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &info_.ranks);
+    find_neighbours(info_);
     std::array<char, 256> name{};
     gethostname(name.data(), name.size() - 1);
-    place_.machine = name.data();
+    info_.machine = name.data();
   }
 
   ~MpiTransport() override { MPI_Finalize(); }
   MpiTransport(const MpiTransport&) = delete;
   MpiTransport& operator=(const MpiTransport&) = delete;
 
-  const Place& place() const override { return place_; }
+  const Place& place() const override { return info_; }
 
   void send(int to, std::span<const std::byte> message) override {
     const std::scoped_lock lock(mutex_);
@@ -92,7 +92,7 @@ class MpiTransport final : public Transport {
   }
 
  private:
-  Place place_;
+  Place info_;
   std::mutex mutex_;
 };
 

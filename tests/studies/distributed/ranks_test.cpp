@@ -212,18 +212,18 @@ TEST_P(Ranks, AnErrorWhileOneTrainsEndsTheRunWithItsMessage) {
           testing::HasSubstr("rank 2, on node, failed"), testing::HasSubstr("--device-memory"))));
 }
 
-TEST(Dealer, BatchesShrinkSoThatRanksOfUnlikeSpeedEndTogether) {
-  std::vector<cluster::Dealer::Card> cards(200);
-  for (size_t i = 0; i < cards.size(); ++i) cards[i] = {i, 1.0 + static_cast<double>(i * 7 % 20)};
-  cluster::Dealer dealer(cards, 4, 1);
+TEST(WorkQueue, BatchesShrinkSoThatRanksOfUnlikeSpeedEndTogether) {
+  std::vector<cluster::WorkQueue::Item> items(200);
+  for (size_t i = 0; i < items.size(); ++i) items[i] = {i, 1.0 + static_cast<double>(i * 7 % 20)};
+  cluster::WorkQueue queue(items, 4, 1);
   const std::array speeds{1.0, 1.0, 2.0, 0.7};
   std::array<double, 4> ends{};
-  std::vector<int> times_dealt(cards.size());
+  std::vector<int> times_dealt(items.size());
   size_t batches = 0;
-  for (std::vector<size_t> batch; !(batch = dealer.next_batch()).empty(); ++batches) {
+  for (std::vector<size_t> batch; !(batch = queue.next_batch()).empty(); ++batches) {
     const auto rank = std::ranges::min_element(ends) - ends.begin();
     for (const size_t place : batch) {
-      ends.at(rank) += cards[place].work / speeds.at(rank);
+      ends.at(rank) += items[place].work / speeds.at(rank);
       ++times_dealt[place];
     }
   }
@@ -232,9 +232,9 @@ TEST(Dealer, BatchesShrinkSoThatRanksOfUnlikeSpeedEndTogether) {
   EXPECT_LT(batches, 60);
 }
 
-TEST(Dealer, ASmallPopulationReachesEveryRank) {
-  cluster::Dealer dealer(std::vector<cluster::Dealer::Card>(8, {0, 1}), 4, 132);
-  for (int rank = 0; rank < 4; ++rank) EXPECT_EQ(dealer.next_batch().size(), 2);
+TEST(WorkQueue, ASmallPopulationReachesEveryRank) {
+  cluster::WorkQueue queue(std::vector<cluster::WorkQueue::Item>(8, {0, 1}), 4, 132);
+  for (int rank = 0; rank < 4; ++rank) EXPECT_EQ(queue.next_batch().size(), 2);
 }
 
 TEST(Places, RanksOnTheSameCoresShareTheThreads) {

@@ -82,7 +82,7 @@ TEST(LinearBaselines, ReachTheOptimaOfRidgeAndLogisticRegression) {
               Pointwise(DoubleNear(1e-3), {0.5, 0.5, 0.26065, 0.73935}));
 }
 
-class Finales : public OnEachBackend {
+class FinalEnsembles : public OnEachBackend {
  protected:
   Conclusion conclude(const std::string& final) {
     study_ = workspace_.load({"precision=" + GetParam().precision, "data.split={folds: 3}",
@@ -94,10 +94,10 @@ class Finales : public OnEachBackend {
   Workspace workspace_;
   Study study_;
 };
-INSTANTIATE_TEST_SUITE_P(, Finales, testing::ValuesIn(all_backends()),
+INSTANTIATE_TEST_SUITE_P(, FinalEnsembles, testing::ValuesIn(all_backends()),
                          testing::PrintToStringParamName());
 
-TEST_P(Finales, PredictUsesTheEnsembleWhoseTestScoreIsReported) {
+TEST_P(FinalEnsembles, PredictUsesTheEnsembleWhoseTestScoreIsReported) {
   const std::string events = workspace_.read("events.csv");
   const std::string test = workspace_.write("test.csv", events.substr(0, events.find('\n', 5000)));
   for (const int cap : {2, 6}) {
