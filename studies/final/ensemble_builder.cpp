@@ -6,7 +6,7 @@
 
 #include "base/system/parallel.hpp"
 #include "studies/config/search_section.hpp"
-#include "studies/final/greedy.hpp"
+#include "studies/final/ensemble_selection.hpp"
 #include "studies/run/trial_scorer.hpp"
 
 namespace lockstep {

@@ -5,8 +5,8 @@
 
 #include "engine/models/ensemble.hpp"
 #include "results/store/writer.hpp"
-#include "studies/diagnostics/diagnostics.hpp"
-#include "studies/final/finalists.hpp"
+#include "studies/diagnostics/model_evaluator.hpp"
+#include "studies/final/finalist_trainer.hpp"
 #include "studies/final/test_scores.hpp"
 
 namespace lockstep {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "results/store/writer.hpp"
-#include "studies/diagnostics/diagnostics.hpp"
+#include "studies/diagnostics/model_evaluator.hpp"
 #include "studies/run/hooks.hpp"
 
 namespace lockstep {

@@ -3,7 +3,7 @@
 
 #include "engine/evaluation/linear_baseline.hpp"
 #include "results/store/database/sqlite.hpp"
-#include "studies/final/greedy.hpp"
+#include "studies/final/ensemble_selection.hpp"
 #include "studies/final/overtraining.hpp"
 #include "studies/inference/predict.hpp"
 #include "tests/support/backends.hpp"

@@ -1,4 +1,4 @@
-#include "studies/final/finalists.hpp"
+#include "studies/final/finalist_trainer.hpp"
 
 #include <numeric>
 

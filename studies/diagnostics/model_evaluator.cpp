@@ -1,4 +1,4 @@
-#include "studies/diagnostics/diagnostics.hpp"
+#include "studies/diagnostics/model_evaluator.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -1,4 +1,4 @@
-#include "studies/final/greedy.hpp"
+#include "studies/final/ensemble_selection.hpp"
 
 #include <numeric>
 
