@@ -1,4 +1,4 @@
-// This file reads a study and opens its device, at the same time where that is quicker.
+// This file reads a study, picks the kind of device that will finish it first, and opens that.
 #pragma once
 
 #include "lockstep/engine/devices.hpp"
@@ -7,6 +7,10 @@
 #include "studies/study.hpp"
 
 namespace lockstep {
+
+// A GPU takes time to open, and is no faster than a CPU for a few small candidates. The answer
+// follows from the study and the number of threads alone, so a resumed run gets the same.
+bool is_sooner_on_cpu(const Study& study, size_t threads);
 
 struct Start {
   std::unique_ptr<kernels::Device> device;  // Only the calling thread may use it.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "studies/config/data_section.hpp"
-#include "studies/dataset/checks/equal_rows.hpp"
+#include "studies/dataset/checks/duplicates.hpp"
 
 namespace lockstep {
 

@@ -6,6 +6,9 @@
 
 namespace lockstep {
 
+// Returns the name in lower case and without blanks.
+std::string plain_spelling(std::string_view name);
+
 // Returns the task if the study file decides it without a look at the events.
 std::optional<Task> declared_task(const DataSpec& spec);
 

@@ -1,6 +1,7 @@
 // This file declares a model's outputs on some events, and the plots that are made of them.
 #pragma once
 
+#include <fmt/format.h>
 #include "engine/evaluation/plot.hpp"
 #include "engine/evaluation/predictions.hpp"
 #include "results/final_evaluation.hpp"
@@ -24,9 +25,16 @@ struct Outputs {
   std::vector<OvertrainingCheck> checks;
 
   // Returns a sentence such as "On 3,804 test events."
-  std::string source() const;
+  std::string source() const {
+    return fmt::format("On {}.", counted(unseen.size(), unseen_name + " event"));
+  }
   // Returns the overtraining check of this class or target, as a sentence.
-  std::string check_of(const std::string& output) const;
+  std::string check_of(const std::string& output) const {
+    const auto check = std::ranges::find(checks, output, &OvertrainingCheck::output);
+    if (check == checks.end()) return {};
+    return fmt::format(" Kolmogorov-Smirnov for {}: distance {:.3g}, p = {:.2g}.", output,
+                       check->distance, check->p_value);
+  }
 };
 
 // A model with more classes or targets gets plots only for the first ones.

@@ -6,7 +6,7 @@
 #include <future>
 
 #include "studies/distributed/work_queue.hpp"
-#include "studies/distributed/worker_state.hpp"
+#include "studies/distributed/worker.hpp"
 #include "studies/run/runner.hpp"
 
 namespace lockstep::cluster {

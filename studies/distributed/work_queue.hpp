@@ -4,6 +4,7 @@
 // few batches, and the ranks still end together (Polychronopoulos and Kuck, 1987).
 #pragma once
 
+#include <algorithm>
 #include <mutex>
 #include <vector>
 
@@ -17,10 +18,28 @@ class WorkQueue {
   };
 
   // A batch has at least `min_batch` items, unless that would leave a rank without any.
-  WorkQueue(std::vector<Item> items, size_t ranks, size_t min_batch);
+  WorkQueue(std::vector<Item> items, size_t ranks, size_t min_batch)
+      : items_(std::move(items)),
+        ranks_(ranks),
+        min_batch_(std::min(min_batch, (items_.size() + ranks - 1) / ranks)) {
+    std::ranges::stable_sort(items_, std::greater{}, &Item::work);
+    std::ranges::reverse(items_);
+    for (const Item& item : items_) work_left_ += item.work;
+  }
 
   // Returns the next items' indices, or none once the queue is empty. Any thread may call it.
-  std::vector<size_t> next_batch();
+  std::vector<size_t> next_batch() {
+    const std::scoped_lock lock(mutex_);
+    // A batch takes half of an even split, since the forecast of work is rough.
+    const double floor = work_left_ * (1 - 0.5 / static_cast<double>(ranks_));
+    std::vector<size_t> indices;
+    for (; !items_.empty(); items_.pop_back()) {
+      if (indices.size() >= min_batch_ && work_left_ - items_.back().work < floor) break;
+      indices.push_back(items_.back().index);
+      work_left_ -= items_.back().work;
+    }
+    return indices;
+  }
 
  private:
   std::vector<Item> items_;  // The longest comes last.

@@ -1,10 +1,43 @@
 // This file holds what a rank does to train its part of a population.
 #pragma once
 
-#include "studies/distributed/transport.hpp"
+#include <map>
+#include "studies/distributed/messages.hpp"
 #include "studies/start.hpp"
 
 namespace lockstep::cluster {
+
+// A WorkerState is one rank's part of a population. Its latest candidates stay on the device. The
+// snapshots and models of earlier ones wait on the host.
+class WorkerState {
+ public:
+  // The trainer must outlive it.
+  explicit WorkerState(Trainer& trainer) : trainer_(trainer) {}
+
+  std::vector<Evaluation> train(const Batch& batch, const kernels::StopSignal& stop);
+  // These two take an index in the whole population, which is also the key of both maps.
+  Snapshot save(size_t member) const;
+  std::vector<uint8_t> stored_model(size_t member) const;
+  void reset();
+
+ private:
+  struct Offloaded {
+    Snapshot state;
+    std::unique_ptr<Model> model;
+  };
+  struct Packed {
+    size_t index;
+    bool has_model;
+  };
+
+  void offload();
+
+  Trainer& trainer_;
+  bool keeps_states_ = false;
+  std::map<size_t, Offloaded> offloaded_;
+  std::map<size_t, Packed> packed_;
+  std::unique_ptr<Population> population_;
+};
 
 // Runs on each rank but 0, and answers requests until kExit. Every error goes to rank 0, including
 // those of `start`.

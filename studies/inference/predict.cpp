@@ -3,11 +3,13 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include <set>
+#include "engine/models/ensemble.hpp"
 #include "io/columns/rows.hpp"
 #include "io/csv/sample.hpp"
 #include "results/store/database/database.hpp"
 #include "studies/dataset/convert.hpp"
-#include "studies/inference/out_of_fold.hpp"
+#include "studies/dataset/row_keys.hpp"
 
 namespace lockstep {
 namespace {
@@ -72,9 +74,103 @@ Table predict_until(const kernels::StopSignal* stop, const Table& features,
   return all;
 }
 
-}  // namespace
+// Rows with equal features take their folds in turn.
+std::vector<int> folds_by_features(const std::vector<RowFold>& rows, const Table& features,
+                                   const std::string& path, const Warn& warn) {
+  std::vector<RowFold> known = rows;
+  std::ranges::stable_sort(known, {}, &RowFold::fingerprint);
+  const std::vector<uint64_t> fingerprints = fingerprint_rows(features);
+  std::vector<uint32_t> turns(known.size());
+  std::vector<bool> is_ambiguous(known.size());
+  std::vector<int> folds;
+  size_t unknown = 0;
+  size_t ambiguous = 0;
+  bool is_in_order = true;
+  for (const uint64_t fingerprint : fingerprints) {
+    is_in_order &= folds.size() < rows.size() && rows[folds.size()].fingerprint == fingerprint;
+    const auto matches = std::ranges::equal_range(known, fingerprint, {}, &RowFold::fingerprint);
+    if (matches.empty()) {
+      ++unknown;
+      folds.push_back(Ensemble::kAnyFold);
+      continue;
+    }
+    const size_t first = matches.begin() - known.begin();
+    if (!is_in_order && turns[first] == 0) {
+      is_ambiguous[first] = std::ranges::any_of(
+          matches, [&](const RowFold& match) { return match.fold != matches.front().fold; });
+    }
+    ambiguous += is_ambiguous[first] ? 1 : 0;
+    folds.push_back(matches[turns[first]++ % std::ssize(matches)].fold);
+  }
+  const auto note = [&](size_t count, std::string_view what) {
+    if (count > 0) {
+      warn(fmt::format("{}: {} of {} {}.", path, with_commas(count), counted(folds.size(), "row"),
+                       what));
+    }
+  };
+  note(unknown,
+       "are not among the study's, to the last digit of their features. All models predict those");
+  note(ambiguous,
+       "share their features with others, and may get a model that trained on them. Keep the "
+       "rows in the order of the study's files");
+  return folds;
+}
 
-Table predict_with(const Model& model, const StudyRecord& study, const PredictRequest& request,
+// OutOfFold predicts each training event only with the models that never trained on it.
+class OutOfFold {
+ public:
+  // The model must outlive it. Throws InputError unless the study is cross-validated.
+  OutOfFold(const StudyReader& reader, const Model& model)
+      : ensemble_(dynamic_cast<const Ensemble*>(&model)) {
+    const Json split =
+        Json::parse(reader.study().definition).at("data").value("split", Json::object());
+    folds_ = split.value("folds", 0);
+    if (folds_ == 0 || ensemble_ == nullptr) {
+      refuse(
+          "--out-of-fold needs cross-validation, and study {} has none. Run one with "
+          "data.split.folds.",
+          quote(reader.study().name));
+    }
+    if (split.contains("event_number")) {
+      event_number_ = split.at("event_number");
+    } else {
+      rows_ = reader.row_folds();
+    }
+  }
+
+  // A row is known by its event number if the study was split by one, and else by its features.
+  // All models predict a row that the study never trained on.
+  Table predict(const Table& features, const RowSource& source, const ReadOptions& options,
+                const Warn& warn) const {
+    std::vector<int> folds;
+    if (event_number_) {
+      for (const uint64_t number :
+           read_row_keys({&source, 1}, *event_number_, SplitBy::kEventNumber, options)) {
+        folds.push_back(static_cast<int>(number % folds_));
+      }
+    } else {
+      folds = folds_by_features(rows_, features, source.file->path(), warn);
+    }
+    std::set<int> served{Ensemble::kAnyFold};
+    for (const Ensemble::Member& member : ensemble_->members()) served.insert(member.fold);
+    if (const size_t lost =
+            std::ranges::count_if(folds, [&](int fold) { return !served.contains(fold); });
+        lost > 0) {
+      warn(fmt::format(
+          "{}: every model has trained on {} of {}, so their predictions are left empty.",
+          source.file->path(), with_commas(lost), counted(folds.size(), "row")));
+    }
+    return ensemble_->predict_by_fold(features, folds).table(ensemble_->target());
+  }
+
+ private:
+  const Ensemble* ensemble_;
+  int folds_ = 0;
+  std::optional<std::string> event_number_;  // This names the column.
+  std::vector<RowFold> rows_;                // These follow the files' order.
+};
+
+Table predict_rows(const Model& model, const StudyRecord& study, const PredictRequest& request,
                    const Warn& warn, const OutOfFold* out_of_fold) {
   const Table features = model.features();
   std::vector<ColumnRequest> requests;
@@ -100,6 +196,13 @@ Table predict_with(const Model& model, const StudyRecord& study, const PredictRe
   return with_kept_columns(std::move(predictions), source, request.kept, options);
 }
 
+}  // namespace
+
+Table predict_with(const Model& model, const StudyRecord& study, const PredictRequest& request,
+                   const Warn& warn) {
+  return predict_rows(model, study, request, warn, nullptr);
+}
+
 Table predict_file(const PredictRequest& request, const Warn& warn) {
   std::unique_ptr<Model> model;
   StudyRecord study;
@@ -111,7 +214,7 @@ Table predict_file(const PredictRequest& request, const Warn& warn) {
     if (request.out_of_fold) out_of_fold.emplace(reader, *model);
     study = reader.study();
   }
-  return predict_with(*model, study, request, warn, out_of_fold ? &*out_of_fold : nullptr);
+  return predict_rows(*model, study, request, warn, out_of_fold ? &*out_of_fold : nullptr);
 }
 
 }  // namespace lockstep

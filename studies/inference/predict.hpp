@@ -1,8 +1,6 @@
 // This file applies a stored model to a table.
 #pragma once
 
-#include <filesystem>
-
 #include "studies/inference/retrain.hpp"
 
 namespace lockstep {
@@ -22,9 +20,8 @@ struct PredictRequest {
 // apply, and its cuts do not.
 Table predict_file(const PredictRequest& request, const Warn& warn);
 
-class OutOfFold;
 // Does the same with a loaded model of that study. The request's database is not read.
 Table predict_with(const Model& model, const StudyRecord& study, const PredictRequest& request,
-                   const Warn& warn, const OutOfFold* out_of_fold = nullptr);
+                   const Warn& warn);
 
 }  // namespace lockstep

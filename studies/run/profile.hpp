@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include <utility>
 #include "base/system/stopwatch.hpp"
 
 namespace lockstep {
@@ -37,13 +38,19 @@ class Profile {
   explicit Profile(Stopwatch clock = {}) : clock_(clock) {}
 
   // Returns the phase that it leaves.
-  Phase enter(Phase phase);
+  Phase enter(Phase phase) {
+    const double now = clock_.seconds();
+    part(phase_).seconds += now - std::exchange(entered_, now);
+    return std::exchange(phase_, phase);
+  }
   void add_overlapped(Phase phase, double seconds) { part(phase).overlapped += seconds; }
 
   // These count up to the last call of enter().
   double seconds() const { return entered_; }
   const auto& parts() const { return parts_; }
-  double share_outside(Phase phase) const;
+  double share_outside(Phase phase) const {
+    return 1 - parts_[static_cast<size_t>(phase)].seconds / seconds();
+  }
 
   // If counts_kernels is set, each wave counts the candidates that each kernel trains.
   void count_kernel(const std::string& name) {

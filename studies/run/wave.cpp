@@ -10,6 +10,7 @@ namespace {
 
 using State = Evaluation::State;
 
+// A curve that ends early stays at its last value.
 Curve mean_curve(std::span<const Evaluation> folds, size_t index) {
   Curve mean{folds.front().curves[index].metric};
   for (const Evaluation& fold : folds) {
@@ -23,14 +24,6 @@ Curve mean_curve(std::span<const Evaluation> folds, size_t index) {
   }
   for (double& value : mean.values) value /= static_cast<double>(folds.size());
   return mean;
-}
-
-}  // namespace
-
-std::vector<int> scored_folds_of(const Study& study) {
-  std::vector<int> folds(study.scored_folds);
-  std::iota(folds.begin(), folds.end(), study.events.fold_count() - study.scored_folds);
-  return folds;
 }
 
 Evaluation merge_folds(std::vector<Evaluation> folds, const std::string& objective) {
@@ -60,6 +53,14 @@ Evaluation merge_folds(std::vector<Evaluation> folds, const std::string& objecti
     merged.curves.push_back(mean_curve(folds, i));
   }
   return merged;
+}
+
+}  // namespace
+
+std::vector<int> scored_folds_of(const Study& study) {
+  std::vector<int> folds(study.scored_folds);
+  std::iota(folds.begin(), folds.end(), study.events.fold_count() - study.scored_folds);
+  return folds;
 }
 
 std::unique_ptr<Population> train_population(const RunContext& context,
@@ -120,9 +121,8 @@ std::vector<std::vector<uint8_t>> Wave::stored_models(std::span<const size_t> tr
   std::vector<std::vector<uint8_t>> stored(trials.size());
   for (size_t first = 0; first < trials.size(); first += host_threads()) {
     std::vector<std::shared_ptr<const Model>> models;
-    for (const size_t trial :
-         trials.subspan(first, std::min(host_threads(), trials.size() - first)))
-      models.push_back(trial_model(trial));
+    const size_t count = std::min(host_threads(), trials.size() - first);
+    for (const size_t trial : trials.subspan(first, count)) models.push_back(trial_model(trial));
     const size_t features = models.front()->features().columns.size();
     in_parallel(models.size(), models.size() * folds_ * features * kWorkPerFeature,
                 [&](size_t i) { stored[first + i] = serialise(*models[i]); });

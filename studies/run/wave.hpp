@@ -9,9 +9,6 @@ namespace lockstep {
 // Returns the last folds, since under a split by time those have the most training events.
 std::vector<int> scored_folds_of(const Study& study);
 
-// Returns the mean over the folds. A curve that ends early stays at its last value.
-Evaluation merge_folds(std::vector<Evaluation> folds, const std::string& objective);
-
 // Packs the candidates and trains them to their ends, with checkpoints if the family has any.
 std::unique_ptr<Population> train_population(const RunContext& context,
                                              const Checkpoints::Pack& pack,

@@ -5,7 +5,7 @@
 #include "search/pruning/bracket.hpp"
 #include "studies/config/study_file.hpp"
 #include "studies/config/yaml.hpp"
-#include "studies/device_choice.hpp"
+#include "studies/start.hpp"
 #include "studies/stored/record.hpp"
 #include "tests/fuzz/studies.hpp"
 

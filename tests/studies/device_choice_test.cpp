@@ -1,5 +1,5 @@
 // What --device auto makes of a study.
-#include "studies/device_choice.hpp"
+#include "studies/start.hpp"
 
 #include "tests/support/workspace.hpp"
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include <bit>
 #include "base/hash.hpp"
 #include "base/system/parallel.hpp"
 #include "kernels/common/random/random_sequence.hpp"
@@ -13,6 +14,7 @@
 namespace lockstep {
 namespace {
 
+constexpr size_t kBlockRows = 4096;
 constexpr size_t kRowsForFrequencies = 16384;
 constexpr size_t kMinDistinctRows = 20;  // With fewer distinct rows, none counts as a copy.
 constexpr size_t kMaxMixedSet = 20;      // A larger set with differing targets is no set of copies.
@@ -116,7 +118,6 @@ struct Counts {
 std::vector<double> expected_equals(const Table& features, std::span<const size_t> sample,
                                     std::span<const EqualSet> sets, std::span<const size_t> asked) {
   constexpr double kNegligible = 1e-9;
-  constexpr size_t kBlockRows = 4096;
   std::vector<double> expected(asked.size(), static_cast<double>(features.rows()));
   Agreement before(asked.size(), sample.size());
   for (const Column& column : features.columns) {
@@ -144,12 +145,11 @@ std::vector<double> expected_equals(const Table& features, std::span<const size_
       return std::max({counts_at(i).value(), frequencies.of(cell, own),
                        of_value == pooled.end() ? 0 : of_value->second.value()});
     };
-    in_parallel((asked.size() + kBlockRows - 1) / kBlockRows, asked.size() * 256,
-                [&](size_t block) {
-                  for (size_t i = block * kBlockRows;
-                       i < std::min(asked.size(), (block + 1) * kBlockRows); ++i)
-                    expected[i] *= chance_of(i);
-                });
+    const size_t blocks = (asked.size() + kBlockRows - 1) / kBlockRows;
+    in_parallel(blocks, asked.size() * 256, [&](size_t block) {
+      const size_t end = std::min(asked.size(), (block + 1) * kBlockRows);
+      for (size_t i = block * kBlockRows; i < end; ++i) expected[i] *= chance_of(i);
+    });
     before = std::move(after);
   }
   return expected;
@@ -197,23 +197,65 @@ std::vector<bool> sets_of_copies(const Sample& rows, const FirstRows& equal) {
   return are_copies;
 }
 
-bool has_repeats(const FirstRows& firsts) {
-  for (size_t row = 0; row < firsts.size(); ++row) {
-    if (firsts[row] != row) return true;
-  }
-  return false;
+// This is the finaliser of SplitMix64.
+uint64_t mix_bits(uint64_t bits) {
+  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+  return bits ^ bits >> 31;
+}
+
+std::vector<uint64_t> row_hashes(const Table& table) {
+  std::vector<uint64_t> hashes(table.rows(), 1);
+  const size_t bytes = hashes.size() * table.columns.size() * sizeof(double);
+  in_parallel((hashes.size() + kBlockRows - 1) / kBlockRows, bytes, [&](size_t block) {
+    const size_t end = std::min(hashes.size(), (block + 1) * kBlockRows);
+    for (const Column& column : table.columns) {
+      for (size_t row = block * kBlockRows; row < end; ++row) {
+        hashes[row] = mix_bits(hashes[row] + std::bit_cast<uint64_t>(cell_key(column, row)));
+      }
+    }
+  });
+  return hashes;
 }
 
 }  // namespace
 
+// Each thread has a hash table for its own range of the hashes.
+FirstRows first_equal_rows(const Table& table) {
+  constexpr uint32_t kEmpty = UINT32_MAX;
+  const std::vector<uint64_t> hashes = row_hashes(table);
+  const size_t parts = host_threads();
+  FirstRows firsts(hashes.size());
+  in_parallel(parts, hashes.size() * 8 * sizeof(uint64_t), [&](size_t part) {
+    const auto is_own = [&](uint64_t hash) { return (hash >> 32) * parts >> 32 == part; };
+    std::vector<uint32_t> slots(std::ranges::count_if(hashes, is_own) * 3 / 2 + 1, kEmpty);
+    for (uint32_t row = 0; row < hashes.size(); ++row) {
+      if (!is_own(hashes[row])) continue;
+      size_t slot = (hashes[row] & UINT32_MAX) * slots.size() >> 32;
+      while (slots[slot] != kEmpty && hashes[slots[slot]] != hashes[row]) {
+        slot = slot + 1 == slots.size() ? 0 : slot + 1;
+      }
+      if (slots[slot] == kEmpty) slots[slot] = row;
+      firsts[row] = slots[slot];
+    }
+  });
+  return firsts;
+}
+
+size_t count_copies(const FirstRows& originals) {
+  size_t copies = 0;
+  for (size_t row = 0; row < originals.size(); ++row) copies += originals[row] != row ? 1 : 0;
+  return copies;
+}
+
 FirstRows find_copies(const Sample& rows, FirstRows equal, Copies rule) {
-  if (rule == Copies::kApart || !has_repeats(equal)) return {};
+  if (rule == Copies::kApart || count_copies(equal) == 0) return {};
   if (rule == Copies::kTogether) return equal;
   const std::vector<bool> are_copies = sets_of_copies(rows, equal);
   for (uint32_t row = 0; row < equal.size(); ++row) {
     if (!are_copies[equal[row]]) equal[row] = row;
   }
-  if (!has_repeats(equal)) equal = FirstRows();
+  if (count_copies(equal) == 0) equal = FirstRows();
   return equal;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "io/columns/row_origins.hpp"
-#include "studies/dataset/checks/equal_rows.hpp"
+#include "studies/dataset/checks/duplicates.hpp"
 
 namespace lockstep {
 
