@@ -26,9 +26,7 @@ ModelEvaluator::ModelEvaluator(const Study& study) : study_(study), target_(stud
 }
 
 const Predictions& ModelEvaluator::on_test(const Model& model) {
-  if (on_test_.rows() == 0) {
-    on_test_ = model.predictions(study_.events.test.features);
-  }
+  if (on_test_.rows() == 0) on_test_ = model.predictions(study_.events.test.features);
   return on_test_;
 }
 
@@ -62,41 +60,41 @@ Appraisal ModelEvaluator::diagnose(const Model& model, const StudySummary& summa
   const bool is_tested = study_.events.test.size() > 0;
   const HeldOut held_out = held_out_.known_to(model);
   const Sample& unseen = is_tested ? study_.events.test : held_out.events;
-  Appraisal appraisal{summary.final_model()};
+  Appraisal diagnostics{summary.final_model()};
   Plots plots;
   if (target_.task == Task::kDensity) {
-    if (is_tested) measure_density(model, summary.test, appraisal);
+    if (is_tested) measure_density(model, summary.test, diagnostics);
   } else if (unseen.size() > 0) {
     Predictions validated;
     if (is_tested) {
-      measure_predictions(model, summary, appraisal);
+      measure_predictions(model, summary, diagnostics);
     } else {
       validated = held_out.predict(model);
     }
     // Under cross-validation both samples are the same events, which the test does not allow.
     if (!is_tested && held_out.folds.empty()) {
-      appraisal.overtraining =
+      diagnostics.overtraining =
           check_overtraining(target_, seen_, on_seen(model), unseen, validated);
     }
     const Outputs outputs{target_,
                           {seen_, on_seen(model)},
                           {unseen, is_tested ? on_test_ : validated},
                           is_tested ? "test" : "validation",
-                          appraisal.overtraining};
+                          diagnostics.overtraining};
     plots =
         target_.task == Task::kRegression ? regression_plots(outputs) : classifier_plots(outputs);
   }
   std::ranges::move(model.plots(seen_, unseen), std::back_inserter(plots));
-  appraisal.plots = dump(plots_json(plots));
-  return appraisal;
+  diagnostics.plots = dump(plots_json(plots));
+  return diagnostics;
 }
 
 // The score is a weighted mean of the column log_density, which every density model predicts.
 void ModelEvaluator::measure_density(const Model& model, const Metrics& test,
-                                     Appraisal& appraisal) const {
+                                     Appraisal& diagnostics) const {
   const Sample& events = study_.events.test;
   if (test.empty()) return;
-  appraisal.score = test.front();
+  diagnostics.score = test.front();
   const Table predicted = model.predict(events.features);
   const Numbers& logarithms = predicted.column("log_density").numbers;
   const auto mean = [&](std::span<const float> factors) {
@@ -109,26 +107,26 @@ void ModelEvaluator::measure_density(const Model& model, const Metrics& test,
     }
     return sum / total;
   };
-  appraisal.interval = interval_of({test.front().name}, mean,
-                                   {target_, events, study_.test_clusters}, study_.search.seed);
+  diagnostics.interval = interval_of({test.front().name}, mean,
+                                     {target_, events, study_.test_clusters}, study_.search.seed);
 }
 
 void ModelEvaluator::measure_predictions(const Model& model, const StudySummary& summary,
-                                         Appraisal& appraisal) {
+                                         Appraisal& diagnostics) {
   const std::string& objective = study_.objective().name;
   if (const std::optional<Conclusion>& stored = summary.conclusion) {
     on_test(model);
-    appraisal.score = {objective, value_of(summary.test, objective)};
-    appraisal.interval = stored->ensemble.interval;
-    appraisal.overtraining = stored->overtraining;
+    diagnostics.score = {objective, value_of(summary.test, objective)};
+    diagnostics.interval = stored->ensemble.interval;
+    diagnostics.overtraining = stored->overtraining;
     return;
   }
   const std::string name = measure_for(target_, objective).name;
-  Verdict verdict{summary.final_metrics()};
-  score_test_events(study_, on_test(model), verdict);
-  appraisal.score = {name, value_of(summary.test, name)};
-  appraisal.interval = verdict.interval;
-  appraisal.overtraining = check_against_test(model);
+  Verdict scores{summary.final_metrics()};
+  score_test_events(study_, on_test(model), scores);
+  diagnostics.score = {name, value_of(summary.test, name)};
+  diagnostics.interval = scores.interval;
+  diagnostics.overtraining = check_against_test(model);
 }
 
 }  // namespace lockstep

@@ -24,8 +24,8 @@ class ModelEvaluator {
 
  private:
   const Predictions& on_seen(const Model& model);
-  void measure_density(const Model& model, const Metrics& test, Appraisal& appraisal) const;
-  void measure_predictions(const Model& model, const StudySummary& summary, Appraisal& appraisal);
+  void measure_density(const Model& model, const Metrics& test, Appraisal& diagnostics) const;
+  void measure_predictions(const Model& model, const StudySummary& summary, Appraisal& diagnostics);
 
   const Study& study_;
   const Target& target_;

@@ -17,46 +17,25 @@ constexpr size_t kMaxBatchesPerWave = 16;  // A wave on one device makes at most
 
 // The trainer shares this with its populations.
 struct SharedState {
-  Crew& crew;
+  Crew& workers;
   const Study& study;
   const kernels::Device& device;
   Events sample_events;  // These suffice to compare the candidates' costs.
-  std::unique_ptr<Trainer> own;
-};
-
-// Raised with another signal, or once either thread has failed.
-class Halt final : public kernels::StopSignal {
- public:
-  explicit Halt(const kernels::StopSignal& stop) : stop_(stop) {}
-
-  bool raised() const override { return has_failed_ || stop_.raised(); }
-
-  template <class Work>
-  void guard(const Work& work) {
-    try {
-      work();
-    } catch (...) {
-      has_failed_ = true;
-      throw;
-    }
-  }
-
- private:
-  const kernels::StopSignal& stop_;
-  std::atomic<bool> has_failed_ = false;
+  std::unique_ptr<Trainer> local;
 };
 
 class DistributedPopulation final : public Population {
+  using enum Request::Kind;
+
  public:
   DistributedPopulation(SharedState& shared, std::span<const Candidate> candidates)
       : shared_(shared),
-        workers_(shared.crew),
-        worker_(*shared.own),
+        workers_(shared.workers),
+        worker_(*shared.local),
         candidates_(candidates.begin(), candidates.end()),
         evaluations_(candidates.size()),
         owners_(candidates.size(), kNoRank) {
-    for (int rank = 1; rank < workers_.ranks(); ++rank)
-      workers_.send(rank, {Request::Kind::kReset});
+    for (int rank = 1; rank < workers_.ranks(); ++rank) workers_.send(rank, {kReset});
   }
 
   void advance(int steps, const kernels::StopSignal& stop) override {
@@ -64,16 +43,26 @@ class DistributedPopulation final : public Population {
     if (items.empty()) return;
     const size_t min_batch = min_batch_size(items);
     WorkQueue queue(std::move(items), workers_.ranks(), min_batch);
-    Halt halt(stop);
     // Every rank has a batch before any starts, or rank 0 could take all of a quick population.
     std::vector<size_t> indices = queue.next_batch();
     for (int rank = 1; rank < workers_.ranks(); ++rank) supply(rank, queue.next_batch(), steps);
-    std::future<void> others = std::async(
-        std::launch::async, [&] { halt.guard([&] { supply_others(queue, steps, halt); }); });
-    halt.guard([&] {
-      for (; !indices.empty();
-           indices = halt.raised() ? std::vector<size_t>() : queue.next_batch()) {
+    // If either thread fails, the other stops.
+    std::atomic<bool> has_failed = false;
+    const StopWhen halt([&] { return has_failed || stop.raised(); });
+    const auto guarded = [&](const std::function<void()>& work) {
+      try {
+        work();
+      } catch (...) {
+        has_failed = true;
+        throw;
+      }
+    };
+    std::future<void> others =
+        std::async(std::launch::async, guarded, [&] { supply_others(queue, steps, halt); });
+    guarded([&] {
+      while (!indices.empty()) {
         record(0, indices, worker_.train(batch_of(indices, steps), halt));
+        indices = halt.raised() ? std::vector<size_t>() : queue.next_batch();
       }
     });
     others.get();
@@ -84,12 +73,12 @@ class DistributedPopulation final : public Population {
   Snapshot save(size_t index) const override {
     const int rank = owners_.at(index);
     if (rank == kNoRank) return candidates_[index].state;
-    return rank == 0 ? worker_.save(index) : fetch(Request::Kind::kSave, index);
+    return rank == 0 ? worker_.save(index) : fetch(kSave, index);
   }
 
   std::unique_ptr<Model> model(size_t index) const override {
     if (owners_.at(index) == 0) return deserialise(worker_.stored_model(index));
-    const Bytes bytes = fetch(Request::Kind::kModel, index);
+    const Bytes bytes = fetch(kModel, index);
     return deserialise({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()});
   }
 
@@ -107,8 +96,7 @@ class DistributedPopulation final : public Population {
       owners_[index] = kNoRank;
       const CostEstimate cost =
           study.family->estimate_cost(candidate.config, shared_.sample_events, study.settings);
-      const bool is_on_cpu = !shared_.device.is_gpu();
-      items.push_back({index, is_on_cpu ? cost.cpu_seconds : cost.gpu_seconds});
+      items.push_back({index, shared_.device.is_gpu() ? cost.gpu_seconds : cost.cpu_seconds});
     }
     return items;
   }
@@ -119,7 +107,7 @@ class DistributedPopulation final : public Population {
     const Candidate& longest =
         candidates_[std::ranges::max(items, {}, &WorkQueue::Item::work).index];
     return std::max(device.parallelism(), device.properties().wave_size / kMaxBatchesPerWave) *
-           shared_.own->kernel_for(longest).group_size;
+           shared_.local->kernel_for(longest).group_size;
   }
 
   Batch batch_of(const std::vector<size_t>& indices, int steps) const {
@@ -139,16 +127,16 @@ class DistributedPopulation final : public Population {
 
   void supply(int rank, std::vector<size_t> indices, int steps) {
     if (indices.empty()) return;
-    workers_.send(rank, {Request::Kind::kTrain, batch_of(indices, steps)});
+    workers_.send(rank, {kTrain, batch_of(indices, steps)});
     in_flight_[rank] = std::move(indices);
   }
 
-  void supply_others(WorkQueue& queue, int steps, const Halt& halt) {
+  void supply_others(WorkQueue& queue, int steps, const StopWhen& halt) {
     bool is_stopping = false;
     for (Backoff backoff; !in_flight_.empty();) {
       if (!is_stopping && halt.raised()) {
         is_stopping = true;
-        for (const auto& [rank, indices] : in_flight_) workers_.send(rank, {Request::Kind::kStop});
+        for (const auto& [rank, indices] : in_flight_) workers_.send(rank, {kStop});
       }
       const auto done = std::ranges::find_if(
           in_flight_, [&](const auto& one) { return workers_.has_reply(one.first); });
@@ -182,13 +170,13 @@ class DistributedTrainer final : public Trainer {
  public:
   explicit DistributedTrainer(SharedState shared) : shared_(std::move(shared)) {}
 
-  std::string description() const override { return shared_.own->description(); }
+  std::string description() const override { return shared_.local->description(); }
 
   // A rank packs as many at a time as fit. A trial's folds must come together.
   size_t wave_capacity(std::span<const Candidate> candidates) override {
-    const size_t ranks = shared_.crew.ranks();
+    const size_t ranks = shared_.workers.ranks();
     const size_t on_one =
-        shared_.own->wave_capacity(candidates.first((candidates.size() + ranks - 1) / ranks));
+        shared_.local->wave_capacity(candidates.first((candidates.size() + ranks - 1) / ranks));
     return std::min(std::max<size_t>(ranks * on_one, shared_.study.scored_folds),
                     candidates.size());
   }
@@ -197,9 +185,9 @@ class DistributedTrainer final : public Trainer {
     return std::make_unique<DistributedPopulation>(shared_, candidates);
   }
 
-  KernelChoice kernel_for(const Candidate& one) override { return shared_.own->kernel_for(one); }
+  KernelChoice kernel_for(const Candidate& one) override { return shared_.local->kernel_for(one); }
   // The final fit stays on rank 0.
-  FinalFitter* final_fitter() override { return shared_.own->final_fitter(); }
+  FinalFitter* final_fitter() override { return shared_.local->final_fitter(); }
 
  private:
   SharedState shared_;
@@ -207,21 +195,22 @@ class DistributedTrainer final : public Trainer {
 
 }  // namespace
 
-std::unique_ptr<Trainer> make_distributed_trainer(Crew& crew, Study& study,
+std::unique_ptr<Trainer> make_distributed_trainer(Crew& workers, Study& study,
                                                   const StudyRecord& record,
                                                   kernels::Device& device, const Warn& warn) {
-  SharedState shared{crew, study, device, study.events.thinned(kEventsForForecast)};
-  shared.own = make_trainer(study, device, study.trainer_options(warn));
-  crew.check_workers(record, shared.own->description());
-  if (!crew.splits_events()) return std::make_unique<DistributedTrainer>(std::move(shared));
-  DataParallel* parallel = shared.own->data_parallel();
+  SharedState shared{workers, study, device, study.events.thinned(kEventsForForecast)};
+  shared.local = make_trainer(study, device, study.trainer_options(warn));
+  workers.check_workers(record, shared.local->description());
+  if (!workers.splits_events()) return std::make_unique<DistributedTrainer>(std::move(shared));
+  DataParallel* parallel = shared.local->data_parallel();
   if (parallel == nullptr) {
     refuse(
-        "--split-events: only a likelihood's fits can share their events. Without it, the ranks "
-        "share the trials.");
+        "--split-events: the ranks cannot share the events of model: {}, as they can a "
+        "likelihood's. Without it, they share the trials.",
+        study.spec().name);
   }
-  parallel->distribute(crew);
-  return std::move(shared.own);
+  parallel->distribute(workers);
+  return std::move(shared.local);
 }
 
 }  // namespace lockstep::cluster

@@ -8,7 +8,7 @@ namespace lockstep::cluster {
 
 // Takes the study's events, as make_trainer does, and checks the workers. The pool, the study and
 // the device must outlive the trainer.
-std::unique_ptr<Trainer> make_distributed_trainer(Crew& crew, Study& study,
+std::unique_ptr<Trainer> make_distributed_trainer(Crew& workers, Study& study,
                                                   const StudyRecord& record,
                                                   kernels::Device& device, const Warn& warn);
 

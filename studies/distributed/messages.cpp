@@ -84,13 +84,6 @@ void pass(Archive& archive, Resumption& resumption) {
   archive.resizing(resumption.device);
 }
 
-template <class Message>
-Bytes bytes_of(Message& message) {
-  Archive archive;
-  pass(archive, message);
-  return archive.take_bytes();
-}
-
 }  // namespace
 
 RemoteError RemoteError::current() {
@@ -105,10 +98,16 @@ RemoteError RemoteError::current() {
   }
 }
 
-Bytes encode(Request request) { return bytes_of(request); }
-Bytes encode(Reply reply) { return bytes_of(reply); }
-Bytes encode(Handshake handshake) { return bytes_of(handshake); }
-Bytes encode(Resumption resumption) { return bytes_of(resumption); }
+template <class Message>
+Bytes encode(Message message) {
+  Archive archive;
+  pass(archive, message);
+  return archive.take_bytes();
+}
+template Bytes encode(Request);
+template Bytes encode(Reply);
+template Bytes encode(Handshake);
+template Bytes encode(Resumption);
 
 template <class Message>
 Message decode(std::span<const std::byte> bytes) {

@@ -50,10 +50,8 @@ struct Handshake {
 };
 
 // A message is passed by value or moved, as an Archive both saves and restores.
-Bytes encode(Request request);
-Bytes encode(Reply reply);
-Bytes encode(Handshake handshake);
-Bytes encode(Resumption resumption);
+template <class Message>
+Bytes encode(Message message);
 template <class Message>
 Message decode(std::span<const std::byte> bytes);
 

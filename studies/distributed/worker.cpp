@@ -9,34 +9,30 @@
 namespace lockstep::cluster {
 namespace {
 
-// While a rank trains, the only orders that can come are to stop or to leave. The first question
-// gets a no, so that a rank that is stopped often still gets on.
-class Recall final : public kernels::StopSignal {
- public:
-  explicit Recall(Transport& transport) : transport_(transport) {}
-
-  bool raised() const override {
-    constexpr double kSecondsBetweenLooks = 2e-3;
-    const double now = clock_.seconds();
-    if (double due = due_;
-        now >= due && due_.compare_exchange_strong(due, now + kSecondsBetweenLooks)) {
-      if (due > 0 && transport_.has_message(0)) is_raised_ = true;
-    }
-    return is_raised_;
-  }
-
- private:
-  Transport& transport_;
-  Stopwatch clock_;
-  mutable std::atomic<double> due_ = 0;
-  mutable std::atomic<bool> is_raised_ = false;
-};
+// While a rank trains, the only requests that can come are kStop and kExit. The first poll does not
+// look for them, so that a rank that is stopped often still makes progress.
+std::vector<Evaluation> train_until_stopped(WorkerState& worker, const Batch& batch,
+                                            Transport& transport) {
+  constexpr double kPollSeconds = 2e-3;
+  const Stopwatch clock;
+  std::atomic<double> next_poll = 0;
+  std::atomic<bool> is_raised = false;
+  const StopWhen stop([&]() -> bool {
+    const double now = clock.seconds();
+    double due = next_poll;
+    const bool polls = now >= due && next_poll.compare_exchange_strong(due, now + kPollSeconds);
+    if (polls && due > 0 && transport.has_message(0)) is_raised = true;
+    return is_raised;
+  });
+  return worker.train(batch, stop);
+}
 
 Reply handle(const Request& request, Trainer& trainer, WorkerState& worker, Transport& transport) {
   using enum Request::Kind;
   try {
-    if (request.kind == kTrain)
-      return {.evaluations = worker.train(request.batch, Recall(transport))};
+    if (request.kind == kTrain) {
+      return {.evaluations = train_until_stopped(worker, request.batch, transport)};
+    }
     if (request.kind == kSave) return {.bytes = worker.save(request.index)};
     if (request.kind == kSum) return {.sums = trainer.data_parallel()->sum_parts(request.sum)};
     const std::vector<uint8_t> model = worker.stored_model(request.index);

@@ -35,10 +35,10 @@ EnsembleBuilder::EnsembleBuilder(const Study& study, const FinalSettings& settin
 std::optional<int64_t> EnsembleBuilder::build(const RunContext& context,
                                               const RunProgress& progress,
                                               const StudyReader& reader, StudyWriter& writer) {
-  Conclusion conclusion{.trials = progress.counts.total(), .settings = dump(final_json(settings_))};
+  Conclusion evaluation{.trials = progress.counts.total(), .settings = dump(final_json(settings_))};
   for (const StoredResult& result : reader.results()) {
     const std::optional<Conclusion>& stored = result.conclusion;
-    if (stored && stored->trials == conclusion.trials && stored->settings == conclusion.settings &&
+    if (stored && stored->trials == evaluation.trials && stored->settings == evaluation.settings &&
         !stored->lacks_refit && !progress.restarted) {
       return result.number;
     }
@@ -47,7 +47,7 @@ std::optional<int64_t> EnsembleBuilder::build(const RunContext& context,
   profile.enter(Phase::kTestScoring);
   const Baseline baseline = baseline_.get();
   const Stopwatch clock;
-  conclusion.linear = baseline.verdict(study_, held_out_);
+  evaluation.linear = baseline.score(study_, held_out_);
   // Two more models will be tested. If there is no time for that, one trial serves as both.
   const double end = deadline(progress) - 2 * clock.seconds();
   if (end < context.clock.seconds()) settings_.finalists = 1;
@@ -56,32 +56,32 @@ std::optional<int64_t> EnsembleBuilder::build(const RunContext& context,
   if (context.hooks.interrupt.raised()) return std::nullopt;
 
   profile.enter(Phase::kEnsemble);
-  for (const Finalist& finalist : finalists) conclusion.trained += finalist.models.size();
+  for (const Finalist& finalist : finalists) evaluation.trained += finalist.models.size();
   if (partial && beats_all(*partial, finalists)) {
     context.hooks.warn(
         "there was no time to train the best trial on every fold, so the final model is that trial "
         "as the search left it. Allow more time.");
-    conclusion.trained += held_out_.size() - std::ranges::count(partial->models, nullptr);
+    evaluation.trained += held_out_.size() - std::ranges::count(partial->models, nullptr);
     finalists = {*partial};
   }
-  const size_t single = choose_single(finalists, conclusion);
+  const size_t single = choose_single(finalists, evaluation);
   const std::vector<double> weights = choose_weights(finalists, single);
   if (study_.refits()) {
     const size_t refits = trainer.refit(finalists, weights);
-    conclusion.trained += refits;
-    conclusion.lacks_refit = refits == 0;
+    evaluation.trained += refits;
+    evaluation.lacks_refit = refits == 0;
   }
   if (context.hooks.interrupt.raised()) return std::nullopt;
   profile.enter(Phase::kEnsemble);
-  const Ensemble ensemble = assemble(finalists, weights, conclusion);
+  const Ensemble ensemble = assemble(finalists, weights, evaluation);
   profile.enter(Phase::kTestScoring);
-  if (study_.events.test.size() > 0) test(ensemble, finalists[single], conclusion);
+  if (study_.events.test.size() > 0) test(ensemble, finalists[single], evaluation);
   TrialScorer scorer(study_, context.hooks.warn);
-  for (Verdict* verdict : {&conclusion.ensemble, &conclusion.single, &conclusion.linear}) {
-    scorer.flag_range(verdict->test, "the test events");
+  for (Verdict* scores : {&evaluation.ensemble, &evaluation.single, &evaluation.linear}) {
+    scorer.flag_range(scores->test, "the test events");
   }
   profile.enter(Phase::kStore);
-  return writer.store_conclusion(conclusion, serialise(ensemble));
+  return writer.store_conclusion(evaluation, serialise(ensemble));
 }
 
 // The deadline is on this run's clock.
@@ -114,7 +114,7 @@ bool EnsembleBuilder::beats_all(const Finalist& partial,
 
 // Returns the best seed of the trial whose mean over its seeds is best.
 size_t EnsembleBuilder::choose_single(std::span<const Finalist> finalists,
-                                      Conclusion& conclusion) const {
+                                      Conclusion& evaluation) const {
   std::vector<double> own(finalists.size());
   in_parallel(finalists.size(),
               finalists.size() * held_out_.size() * held_out_[0].size() * kWorkPerEvent,
@@ -132,13 +132,13 @@ size_t EnsembleBuilder::choose_single(std::span<const Finalist> finalists,
         own[i]);
   }
   const size_t best = std::ranges::max_element(merits) - merits.begin();
-  conclusion.single_trial = finalists[best].trial.number;
+  evaluation.single_trial = finalists[best].trial.number;
   std::vector<Metrics> scores;
   for (const Finalist& finalist : finalists) {
-    if (finalist.trial.number != conclusion.single_trial) continue;
+    if (finalist.trial.number != evaluation.single_trial) continue;
     scores.push_back(validation_metrics(target_, held_out_, finalist.held_out));
   }
-  conclusion.single.validation = mean_metrics(scores);
+  evaluation.single.validation = mean_metrics(scores);
   return best;
 }
 
@@ -166,14 +166,14 @@ std::vector<double> EnsembleBuilder::choose_weights(std::span<const Finalist> fi
 
 // A cap below the number of folds keeps the last ones. All folds still give the validation score.
 Ensemble EnsembleBuilder::assemble(std::span<const Finalist> finalists,
-                                   std::span<const double> weights, Conclusion& conclusion) const {
+                                   std::span<const double> weights, Conclusion& evaluation) const {
   const int folds = static_cast<int>(held_out_.size());
   std::vector<Ensemble::Member> members;
   std::vector<Predictions> means(folds);
   for (size_t i = 0; i < finalists.size(); ++i) {
     const Finalist& finalist = finalists[i];
     if (weights[i] == 0) continue;
-    conclusion.contributions.push_back({finalist.trial.number, finalist.seed, weights[i]});
+    evaluation.contributions.push_back({finalist.trial.number, finalist.seed, weights[i]});
     for (int fold = 0; fold < folds; ++fold) {
       if (finalist.models[fold] == nullptr) continue;
       means[fold].add(finalist.held_out[fold], weights[i]);
@@ -188,24 +188,24 @@ Ensemble EnsembleBuilder::assemble(std::span<const Finalist> finalists,
     }
   }
   const size_t refits = std::ranges::count_if(members, &Ensemble::Member::is_refit);
-  conclusion.kept = refits > 0 ? refits : members.size();
-  conclusion.ensemble.validation = validation_metrics(target_, held_out_, means);
+  evaluation.kept = refits > 0 ? refits : members.size();
+  evaluation.ensemble.validation = validation_metrics(target_, held_out_, means);
   return {target_, std::move(members)};
 }
 
 void EnsembleBuilder::test(const Ensemble& ensemble, const Finalist& single,
-                           Conclusion& conclusion) const {
-  score_test_events(study_, evaluator_.on_test(ensemble), conclusion.ensemble);
+                           Conclusion& evaluation) const {
+  score_test_events(study_, evaluator_.on_test(ensemble), evaluation.ensemble);
   if (ensemble.members().size() == 1 && ensemble.members().front().model == single.models.back() &&
       !target_.cuts.enabled) {
-    conclusion.single.test = conclusion.ensemble.test;
-    conclusion.single.interval = conclusion.ensemble.interval;
+    evaluation.single.test = evaluation.ensemble.test;
+    evaluation.single.interval = evaluation.ensemble.interval;
   } else {
     const Ensemble alone(target_,
                          {{(single.refits.empty() ? single.models : single.refits).back()}});
-    score_test_events(study_, alone.predictions(study_.events.test.features), conclusion.single);
+    score_test_events(study_, alone.predictions(study_.events.test.features), evaluation.single);
   }
-  conclusion.overtraining = evaluator_.check_against_test(ensemble);
+  evaluation.overtraining = evaluator_.check_against_test(ensemble);
 }
 
 }  // namespace lockstep

@@ -7,23 +7,6 @@
 #include "studies/stored/record.hpp"
 
 namespace lockstep {
-namespace {
-
-// Raised by an interrupt, or once the context's clock shows so many seconds.
-class Deadline final : public kernels::StopSignal {
- public:
-  Deadline(const RunContext& context, double seconds) : context_(context), seconds_(seconds) {}
-
-  bool raised() const override {
-    return context_.hooks.interrupt.raised() || context_.clock.seconds() >= seconds_;
-  }
-
- private:
-  const RunContext& context_;
-  double seconds_;
-};
-
-}  // namespace
 
 std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress progress,
                                      ModelEvaluator& evaluator, const StudyReader& reader,
@@ -37,8 +20,9 @@ std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress prog
   Production fit{.trial = best.number, .settings = dump(settings)};
   for (const StoredResult& result : reader.results()) {
     const std::optional<Production>& stored = result.production;
-    if (stored && stored->trial == best.number && stored->settings == fit.settings)
+    if (stored && stored->trial == best.number && stored->settings == fit.settings) {
       return result.number;
+    }
   }
   progress.in_production = true;
   context.hooks.report(progress);
@@ -53,8 +37,10 @@ std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress prog
     return context.trainer.final_fitter()->pack_final_fit(one.front(), input);
   };
   context.hooks.profile.enter(Phase::kPacking);
-  const std::unique_ptr<Population> population = train_population(
-      context, pack, {&candidate, 1}, Deadline(context, study.final_deadline()), true);
+  const StopWhen stop([&, deadline = study.final_deadline()] {
+    return context.hooks.interrupt.raised() || context.clock.seconds() >= deadline;
+  });
+  const auto population = train_population(context, pack, {&candidate, 1}, stop, true);
   context.hooks.profile.enter(Phase::kFetching);
   Evaluation evaluation = std::move(population->evaluate().front());
   if (evaluation.state == Evaluation::State::kUnfinished) {

@@ -61,11 +61,7 @@ FinalistTrainer::Result FinalistTrainer::train(const StudyReader& reader, RunPro
   std::ranges::copy_if(loaded, std::back_inserter(waiting_), std::not_fn(&Finalist::is_complete));
   admit(loaded);
   for (int seed = 1; seed < settings_.seeds; ++seed) {
-    for (const Trial& trial : trials) {
-      Finalist& finalist = waiting_.emplace_back(Finalist{trial, seed});
-      finalist.models.resize(held_out_.size());
-      finalist.held_out.resize(held_out_.size());
-    }
+    for (const Trial& trial : trials) waiting_.emplace_back(trial, seed, held_out_.size());
   }
   for (std::vector<Finalist> wave; !raised() && !(wave = next_wave()).empty();) {
     const Stopwatch clock;
@@ -124,9 +120,7 @@ double FinalistTrainer::seconds_left() const {
 
 // The search has trained the first seed on some folds already.
 Finalist FinalistTrainer::load_finalist(const StudyReader& reader, const Trial& trial) const {
-  Finalist finalist{trial};
-  finalist.models.resize(held_out_.size());
-  finalist.held_out.resize(held_out_.size());
+  Finalist finalist(trial, 0, held_out_.size());
   if (!reader.has_model(trial.number)) return finalist;
   const std::shared_ptr<const Model> stored = reader.model(trial.number);
   if (const auto* folds = dynamic_cast<const Ensemble*>(stored.get())) {

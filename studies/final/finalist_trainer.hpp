@@ -11,6 +11,9 @@ namespace lockstep {
 
 // A Finalist is one of the best trials under one seed. Seed 0 is the one that it had in the search.
 struct Finalist {
+  Finalist(Trial of_trial, int of_seed, size_t folds)
+      : trial(std::move(of_trial)), seed(of_seed), models(folds), held_out(folds) {}
+
   Trial trial;
   int seed = 0;
   // These two have an entry for each fold, which is null or empty until that fold is trained.

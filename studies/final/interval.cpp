@@ -78,13 +78,14 @@ float hadamard(size_t replicate, size_t block) {
 
 std::vector<double> influences_of(const Blocks& blocks, const Scorer::Measure& measure) {
   std::vector<double> scores(std::bit_ceil(blocks.count + 1));
-  in_parallel(scores.size(), scores.size() * blocks.of_event.size() * kWorkPerWeight,
-              [&](size_t replicate) {
-                std::vector<float> factors(blocks.of_event.size());
-                for (size_t e = 0; e < factors.size(); ++e)
-                  factors[e] = 1 + kFayStep * hadamard(replicate, blocks.of_event[e]);
-                scores[replicate] = measure(factors);
-              });
+  const size_t events = blocks.of_event.size();
+  in_parallel(scores.size(), scores.size() * events * kWorkPerWeight, [&](size_t replicate) {
+    std::vector<float> factors(events);
+    for (size_t e = 0; e < events; ++e) {
+      factors[e] = 1 + kFayStep * hadamard(replicate, blocks.of_event[e]);
+    }
+    scores[replicate] = measure(factors);
+  });
   std::vector<double> influences(blocks.count);
   for (size_t block = 0; block < blocks.count; ++block) {
     for (size_t replicate = 0; replicate < scores.size(); ++replicate) {

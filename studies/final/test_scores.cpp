@@ -65,13 +65,13 @@ double validation_score(const Target& target, std::span<const Sample> held_out,
   return sum / folds;
 }
 
-void score_test_events(const Study& study, const Predictions& predictions, Verdict& verdict) {
+void score_test_events(const Study& study, const Predictions& predictions, Verdict& scores) {
   const Events& events = study.events;
   const MetricInfo& metric = measure_for(events.target, study.objective().name);
   Scorer scorer(events.target, events.test, predictions);
-  scorer.take_cuts_from(verdict.validation);
-  verdict.test = scorer.score();
-  verdict.interval =
+  scorer.take_cuts_from(scores.validation);
+  scores.test = scorer.score();
+  scores.interval =
       interval_of(metric, scorer.measure(metric.name),
                   {events.target, events.test, study.test_clusters}, study.search.seed);
 }
@@ -89,31 +89,31 @@ Baseline::Baseline(const Events& events, bool refits, double seconds) {
   }
 }
 
-Verdict Baseline::verdict(const Study& study, std::span<const Sample> held_out) const {
+Verdict Baseline::score(const Study& study, std::span<const Sample> held_out) const {
   const Events& events = study.events;
   std::vector<Predictions> predictions;
   for (size_t fold = 0; fold < held_out.size(); ++fold) {
     predictions.push_back(folds_[fold].predict(held_out[fold].features));
   }
-  Verdict verdict{validation_metrics(events.target, held_out, predictions)};
-  if (events.test.size() == 0) return verdict;
+  Verdict scores{validation_metrics(events.target, held_out, predictions)};
+  if (events.test.size() == 0) return scores;
 
   const size_t rows = events.test.size();
   const size_t width = predictions.front().width;
   Predictions on_test{width, std::vector<double>(rows * width)};
   const bool is_averaged =
       std::ssize(folds_) == events.fold_count() && affordable_events(events.target, rows) == rows;
-  in_parallel((rows + kRowsAtATime - 1) / kRowsAtATime, rows * width * kWorkPerClassOfRow,
-              [&](size_t block) {
-                std::vector<size_t> own(std::min(kRowsAtATime, rows - block * kRowsAtATime));
-                std::iota(own.begin(), own.end(), block * kRowsAtATime);
-                const Table features = events.test.features.select(own);
-                const Predictions found = is_averaged ? mean_of_folds(events.folds, features)
-                                                      : folds_.back().predict(features);
-                std::ranges::copy(found.values, &on_test.values[own.front() * width]);
-              });
-  score_test_events(study, on_test, verdict);
-  return verdict;
+  const size_t blocks = (rows + kRowsAtATime - 1) / kRowsAtATime;
+  in_parallel(blocks, rows * width * kWorkPerClassOfRow, [&](size_t block) {
+    std::vector<size_t> own(std::min(kRowsAtATime, rows - block * kRowsAtATime));
+    std::iota(own.begin(), own.end(), block * kRowsAtATime);
+    const Table features = events.test.features.select(own);
+    const Predictions found =
+        is_averaged ? mean_of_folds(events.folds, features) : folds_.back().predict(features);
+    std::ranges::copy(found.values, &on_test.values[own.front() * width]);
+  });
+  score_test_events(study, on_test, scores);
+  return scores;
 }
 
 Predictions Baseline::mean_of_folds(const Folds& folds, const Table& features) const {

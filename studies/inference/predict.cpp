@@ -103,10 +103,9 @@ std::vector<int> folds_by_features(const std::vector<RowFold>& rows, const Table
     folds.push_back(matches[turns[first]++ % std::ssize(matches)].fold);
   }
   const auto note = [&](size_t count, std::string_view what) {
-    if (count > 0) {
-      warn(fmt::format("{}: {} of {} {}.", path, with_commas(count), counted(folds.size(), "row"),
-                       what));
-    }
+    if (count == 0) return;
+    warn(fmt::format("{}: {} of {} {}.", path, with_commas(count), counted(folds.size(), "row"),
+                     what));
   };
   note(unknown,
        "are not among the study's, to the last digit of their features. All models predict those");

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "studies/queries/study_summary.hpp"
 #include "studies/run/bracket_runner.hpp"
 #include "studies/run/runner.hpp"
 #include "studies/stored/stored_study.hpp"
@@ -19,23 +20,23 @@ struct Lineage {
 Lineage lineage_of(const StudyReader& reader, const Study& study, const Trial& trial) {
   std::vector<Trial> line{trial};
   int64_t first = INT64_MAX;
-  int64_t entrants = INT64_MAX;
+  int64_t initial = INT64_MAX;
   if (study.search.pruning == Pruning::kBreeding) {
-    entrants = 0;
+    initial = 0;
     reader.for_each_trial([&](const StoredTrial& one) {
       if (one.facts.generation != trial.generation) return;
       first = std::min(first, one.facts.number);
-      if (one.facts.parent.value_or(-1) < first) ++entrants;
+      if (one.facts.parent.value_or(-1) < first) ++initial;
     });
     const std::vector<Trial> ancestors = reader.ancestors(trial);
     line.insert(line.begin(), ancestors.begin(), ancestors.end());
     std::erase_if(line, [&](const Trial& one) { return one.generation != trial.generation; });
   }
-  Lineage found{plan_bracket(study.search, trial.generation, INT64_MAX, entrants)};
-  const double reach = value_of(trial.metrics, kTrainingShare);
-  int64_t next_number = line.size() == 1 ? INT64_MAX : first + entrants;
+  Lineage found{plan_bracket(study.search, trial.generation, INT64_MAX, initial)};
+  const double fraction = value_of(trial.metrics, kTrainingShare);
+  int64_t next_number = line.size() == 1 ? INT64_MAX : first + initial;
   for (const Round& round : found.bracket.rounds) {
-    if (round.stage.reach() > reach) break;
+    if (round.stage.reach() > fraction) break;
     const auto after = std::ranges::partition_point(
         line, [&](const Trial& one) { return one.number < next_number; });
     found.configs.push_back((after - 1)->config);
@@ -112,8 +113,10 @@ std::unique_ptr<Model> chosen_model(const StudyReader& reader, const ModelChoice
   const StudySummary summary = reader.summary();
   reader.end_snapshot();
   const bool was_cut_short = !summary.ending || summary.ending == to_text(Ending::kInterrupted);
+  const auto family = family_in(reader.study());
+  const bool has_final_fit = family && family->spec().final_fit.when != FinalFitSpec::When::kNever;
   if ((definition.contains("final") && !summary.conclusion) ||
-      (definition.contains("sampler") && !summary.production && was_cut_short)) {
+      (has_final_fit && !summary.production && was_cut_short)) {
     warn("the study has no final model yet, so this is its best trial's. Run it to its end.");
   }
   return model;

@@ -10,7 +10,7 @@ struct FeatureImportance {
   struct Ranked {
     std::string feature;
     double loss;    // Above 0 the score got worse, whichever way the metric runs.
-    double spread;  // This is the loss's standard deviation over the shuffles.
+    double stddev;  // This is the loss's standard deviation over the shuffles.
   };
 
   Measurement score;   // This is the score without shuffling.

@@ -9,10 +9,10 @@ namespace {
 
 Names result_warnings(const StudySummary& summary, const Trial& best, const Family& family) {
   Names warnings;
-  const std::optional<Production>& production = summary.production;
-  if (production && !production->failure.empty()) {
+  const std::optional<Production>& fit = summary.production;
+  if (fit && !fit->failure.empty()) {
     warnings.push_back(fmt::format(
-        "The final sample failed: {}. The final model is the trial's own.", production->failure));
+        "The final sample failed: {}. The final model is the trial's own.", fit->failure));
   }
   std::ranges::move(
       family.warnings_for(summary.conclusion ? best.metrics : summary.final_metrics()),

@@ -12,7 +12,7 @@ constexpr size_t kWaveGrowth = 3;
 std::vector<Candidate> round_candidates(const Bracket& bracket, size_t round, const Config& config,
                                         std::span<const int> folds,
                                         const std::vector<Snapshot>& states) {
-  const Stage& stage = bracket.rounds[round].stage;
+  const Stage& fidelity = bracket.rounds[round].stage;
   std::vector<Candidate> candidates;
   candidates.reserve(folds.size());
   for (size_t i = 0; i < folds.size(); ++i) {
@@ -20,9 +20,9 @@ std::vector<Candidate> round_candidates(const Bracket& bracket, size_t round, co
         {.config = config,
          .state = round == 0 ? Snapshot() : states.at(i),
          .fold = folds[i],
-         .steps = stage.steps,
-         .events = stage.events,
-         .restarts = round > 0 && stage.restarts_after(bracket.rounds[round - 1].stage)});
+         .steps = fidelity.steps,
+         .events = fidelity.events,
+         .restarts = round > 0 && fidelity.restarts_after(bracket.rounds[round - 1].stage)});
   }
   return candidates;
 }
@@ -36,9 +36,9 @@ BracketRunner::BracketRunner(const RunContext& context, BracketOptions options, 
       leaders_(leaders),
       folds_(scored_folds_of(study_)) {}
 
-std::vector<FinishedTrial> BracketRunner::run(std::vector<Trial> entrants,
+std::vector<FinishedTrial> BracketRunner::run(std::vector<Trial> initial,
                                               const kernels::StopSignal& stop) {
-  for (Trial& trial : entrants) active_.push_back({std::move(trial)});
+  for (Trial& trial : initial) active_.push_back({std::move(trial)});
   plan(active_.size());
   for (size_t round = 0; round < bracket_.rounds.size(); ++round) {
     if (!train_round(round, stop)) return {};
@@ -51,9 +51,9 @@ std::vector<FinishedTrial> BracketRunner::run(std::vector<Trial> entrants,
   return all;
 }
 
-void BracketRunner::plan(size_t entrants) {
+void BracketRunner::plan(size_t initial) {
   bracket_ = plan_bracket(study_.search, options_.generation, options_.max_trials,
-                          static_cast<int64_t>(entrants));
+                          static_cast<int64_t>(initial));
   active_.resize(bracket_.entrants);
   next_number_ = active_.back().trial.number + 1;
 }
@@ -147,16 +147,16 @@ void BracketRunner::select(size_t round) {
     outcome.config = active_[outcome.trial].trial.config;
   }
 
-  std::vector<ActiveTrial> newborn;
+  std::vector<ActiveTrial> children;
   if (!ranking_.empty()) {
     Random random(study_.search.seed, kernels::Stream::kBreeding, next_number_);
     for (Proposal& child : breed(study_.space, ranking_, plan.newborn, random)) {
       const ActiveTrial& parent = active_[child.parent.value_or(0)];
-      newborn.push_back({{.number = next_number_++,
-                          .generation = options_.generation,
-                          .parent = parent.trial.number,
-                          .config = std::move(child.config)},
-                         parent.states});
+      children.push_back({{.number = next_number_++,
+                           .generation = options_.generation,
+                           .parent = parent.trial.number,
+                           .config = std::move(child.config)},
+                          parent.states});
     }
   }
   std::vector<ActiveTrial> next;
@@ -169,7 +169,7 @@ void BracketRunner::select(size_t round) {
           scorer_.finish(entry.trial, std::move(entry.evaluation), plan.stage.reach());
     }
   }
-  std::ranges::move(newborn, std::back_inserter(next));
+  std::ranges::move(children, std::back_inserter(next));
   active_ = std::move(next);
 }
 

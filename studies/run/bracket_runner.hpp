@@ -37,7 +37,7 @@ class BracketRunner {
 
   // Call this once, with consecutively numbered trials. It returns all trials in order, or none if
   // the bracket was stopped or abandoned.
-  std::vector<FinishedTrial> run(std::vector<Trial> entrants, const kernels::StopSignal& stop);
+  std::vector<FinishedTrial> run(std::vector<Trial> initial, const kernels::StopSignal& stop);
   const Bracket& bracket() const { return bracket_; }
 
  private:
@@ -47,7 +47,7 @@ class BracketRunner {
     Evaluation evaluation;
   };
 
-  void plan(size_t entrants);
+  void plan(size_t initial);
   bool train_round(size_t round, const kernels::StopSignal& stop);
   void keep_states(const Wave& wave, size_t first, size_t survivors);
   void finish(const Wave& wave, size_t first);

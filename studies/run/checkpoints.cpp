@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/hash.hpp"
-#include "base/system/stopwatch.hpp"
 #include "base/version.hpp"
+#include "studies/run/hooks.hpp"
 #include "studies/stored/record.hpp"
 
 namespace lockstep {
@@ -14,30 +14,6 @@ namespace {
 
 constexpr double kMinTrainingPerSaving = 10;  // Training gets at least 10 times the time of saving.
 constexpr const char* kFinalFitPrefix = "production-";
-
-// Raised with another signal, or after some seconds. It is never due the first time that it is
-// asked, so that there is progress to save.
-class Alarm final : public kernels::StopSignal {
- public:
-  Alarm(const kernels::StopSignal& stop, double seconds) : stop_(stop), seconds_(seconds) {}
-
-  bool raised() const override {
-    if (stop_.raised()) was_stopped_ = true;
-    if (was_asked_.exchange(true) && clock_.seconds() >= seconds_) was_due_ = true;
-    return was_stopped_ || was_due_;
-  }
-
-  bool was_stopped() const { return was_stopped_; }
-  bool was_due() const { return was_due_; }
-
- private:
-  const kernels::StopSignal& stop_;
-  double seconds_;
-  Stopwatch clock_;
-  mutable std::atomic<bool> was_asked_ = false;
-  mutable std::atomic<bool> was_stopped_ = false;
-  mutable std::atomic<bool> was_due_ = false;
-};
 
 template <class To, class From>
 std::vector<To> as_bytes_of(const std::vector<From>& from) {
@@ -66,14 +42,23 @@ std::unique_ptr<Population> Checkpoints::train(const Pack& pack,
   }
   std::unique_ptr<Population> population = pack(std::exchange(resumed, {}));
   for (double interval = interval_;;) {
-    const Alarm alarm(stop, interval);
-    population->advance(Population::kToTheEnd, alarm);
-    if (!alarm.was_stopped() && !alarm.was_due()) break;
+    const Stopwatch training;
+    std::atomic<bool> was_polled = false;
+    std::atomic<bool> was_stopped = false;
+    std::atomic<bool> was_due = false;
+    // A checkpoint is never due at the first poll, so that there is progress to save.
+    const StopWhen pause([&] {
+      if (stop.raised()) was_stopped = true;
+      if (was_polled.exchange(true) && training.seconds() >= interval) was_due = true;
+      return was_stopped || was_due;
+    });
+    population->advance(Population::kToTheEnd, pause);
+    if (!was_stopped && !was_due) break;
     const Stopwatch clock;
     store_.save(
         names, [&](size_t i) { return as_bytes_of<uint8_t>(population->save(i)); },
         std::exchange(obsolete_, {}));
-    if (alarm.was_stopped()) return population;
+    if (was_stopped) return population;
     interval = std::max(interval_, kMinTrainingPerSaving * clock.seconds());
   }
   std::ranges::move(names, std::back_inserter(obsolete_));

@@ -11,6 +11,16 @@ namespace cluster {
 class Crew;
 }
 
+// This signal is raised while a condition holds. Any thread may evaluate the condition.
+class StopWhen final : public kernels::StopSignal {
+ public:
+  explicit StopWhen(std::function<bool()> condition) : condition_(std::move(condition)) {}
+  bool raised() const override { return condition_(); }
+
+ private:
+  std::function<bool()> condition_;
+};
+
 struct RunProgress {
   TrialCounts counts;  // These include the trials of earlier runs.
   std::optional<double> best;

@@ -51,9 +51,9 @@ void evaluate_result(const Study& study, ModelEvaluator& evaluator, const StudyR
     writer.store_test(summary.best->number, summary.test);
   }
   hooks.profile.enter(Phase::kPlots);
-  const Appraisal appraisal = evaluator.diagnose(*model, summary);
+  const Appraisal diagnostics = evaluator.diagnose(*model, summary);
   hooks.profile.enter(Phase::kStore);
-  writer.store_appraisal(is_of_trial ? StoredResult::kBestTrial : summary.result, appraisal);
+  writer.store_appraisal(is_of_trial ? StoredResult::kBestTrial : summary.result, diagnostics);
 }
 
 [[noreturn]] void explain_failure(const StudyReader& reader) {
@@ -61,8 +61,7 @@ void evaluate_result(const Study& study, ModelEvaluator& evaluator, const StudyR
   if (failed.empty()) {
     throw std::runtime_error(
         "the time ran out before any trial had ended. Raise search.seconds and run the study "
-        "again, "
-        "or make its trials smaller.");
+        "again, or make its trials smaller.");
   }
   const Trial& first = failed.front();
   throw std::runtime_error(

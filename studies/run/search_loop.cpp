@@ -199,11 +199,11 @@ bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
 // A budget shrinks the last bracket. If the budget grows, that bracket is trained again.
 std::optional<Ending> SearchLoop::train_in_rounds() {
   const SearchSettings& settings = study_.search;
-  std::vector<Trial> entrants =
+  std::vector<Trial> initial =
       number(controller_->ask(plan_bracket(settings, generation_).entrants));
-  if (entrants.empty()) return Ending::kExhausted;
-  const int whole = plan_bracket(settings, generation_, INT64_MAX, std::ssize(entrants)).trials();
-  const Bracket allowed = plan_bracket(settings, generation_, trials_left(), std::ssize(entrants));
+  if (initial.empty()) return Ending::kExhausted;
+  const int whole = plan_bracket(settings, generation_, INT64_MAX, std::ssize(initial)).trials();
+  const Bracket allowed = plan_bracket(settings, generation_, trials_left(), std::ssize(initial));
   const std::optional<Ending> ending =
       allowed.trials() < whole ? std::optional(Ending::kTrials) : std::nullopt;
   if (std::ssize(outcomes_) >= allowed.trials()) return ending;
@@ -211,7 +211,7 @@ std::optional<Ending> SearchLoop::train_in_rounds() {
   const Stopwatch clock;
   BracketOptions options{
       .generation = generation_, .max_trials = trials_left(), .cuts_short = cuts_short()};
-  entrants.resize(allowed.entrants);
+  initial.resize(allowed.entrants);
   if (study_.budget.seconds) {
     if (seconds_per_trial_ && affordable_trials(*seconds_per_trial_, 0) == 0) return stopped();
     options.affordable = [&](int trained) {
@@ -220,10 +220,10 @@ std::optional<Ending> SearchLoop::train_in_rounds() {
       return affordable_trials(seconds_per_trial_.value_or(measured), clock.seconds());
     };
   }
-  mark_running(entrants);
+  mark_running(initial);
   Leaderboard leaders = earlier_leaders_;
   BracketRunner runner(context_, options, scorer_, leaders);
-  std::vector<FinishedTrial> finished = runner.run(std::move(entrants), *this);
+  std::vector<FinishedTrial> finished = runner.run(std::move(initial), *this);
   if (finished.empty()) return stopped();
   seconds_per_trial_ = clock.seconds() / runner.bracket().duration(concurrent_trials_);
 

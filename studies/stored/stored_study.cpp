@@ -78,8 +78,7 @@ void move_files(Json& data, const Names& old, const Names& moved) {
     if (std::error_code absent; !names_no_file(file) && !fs::exists(file, absent)) {
       refuse(
           "training a trial again or ranking features needs the study's events, and there is no "
-          "file {}. Say where they are with "
-          "--data FILE or --data FOLDER.",
+          "file {}. Say where they are with --data FILE or --data FOLDER.",
           file);
     }
   }

@@ -7,14 +7,14 @@
 namespace lockstep {
 
 struct TuneRequest {
-  // An Option is a key of the study file, with the flag that gave it.
-  struct Wish {
+  // A Flag is a command-line option, with the key of the study file that it sets.
+  struct Flag {
     std::string key, flag;
     Names values;
   };
 
   std::string data;
-  std::vector<Wish> wishes;
+  std::vector<Flag> wishes;
   std::optional<double> seconds;  // This limits the whole command.
   std::optional<int64_t> trials;
   Names overrides;  // Each is KEY=VALUE, and wins over everything else.

@@ -1,4 +1,4 @@
-// What --device auto makes of a study.
+// These tests check which device `--device auto` picks for a study.
 #include "studies/start.hpp"
 
 #include "tests/support/workspace.hpp"
@@ -6,7 +6,7 @@
 namespace lockstep::test {
 namespace {
 
-class Forecast : public testing::Test {
+class Forecast : public StudyTest {
  protected:
   bool picks_cpu(Names overrides, size_t threads = 8) {
     const Names usual{"search.method=random", "space.hidden=[[64, 32]]", "space.batch_size=64"};
@@ -20,8 +20,6 @@ class Forecast : public testing::Test {
     const Config config = make_random(study.space, {})->ask(1).front().config;
     return study.family->estimate_cost(config, study.events, study.settings).gpu_seconds;
   }
-
-  Workspace workspace_;
 };
 
 TEST_F(Forecast, AStudyThatEndsBeforeAGpuOpensStaysOnTheCpu) {
@@ -52,7 +50,7 @@ TEST_F(Forecast, ATimeBudgetCutsTheStudyShort) {
 }
 
 // In a block, the time follows the weights. Through cuBLAS, it is mostly the launches'.
-TEST_F(Forecast, OnlyTheNetworksThatGoThroughCublasGetItsPace) {
+TEST_F(Forecast, OnlyTheNetworksThatGoThroughCublasGetItsSpeed) {
   EXPECT_GT(gpu_seconds(1024, "mixed"), 3 * gpu_seconds(512, "mixed"));
   EXPECT_LT(gpu_seconds(2048, "mixed"), gpu_seconds(512, "mixed"));
   EXPECT_GT(gpu_seconds(200, "float32"), 3 * gpu_seconds(100, "float32"));

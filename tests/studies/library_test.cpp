@@ -1,4 +1,4 @@
-// What a C++ program, a shell or a new installation meets first.
+// These tests cover what a C++ program, a shell or a new installation meets first.
 #include "lockstep/lockstep.hpp"
 
 #include <nlohmann/json.hpp>
@@ -62,7 +62,7 @@ TEST_F(Library, BashCompletesCommandsFlagsAndValues) {
   EXPECT_EQ(offered("co"), "compare convert completion");
   EXPECT_EQ(offered("trials --so"), "--sort");
   EXPECT_EQ(offered("export --format o"), "onnx optuna");
-  EXPECT_EQ(offered("run stu"), "");  // which leaves files to the shell
+  EXPECT_EQ(offered("run stu"), "");  // The shell completes file names itself.
 }
 
 }  // namespace

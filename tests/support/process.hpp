@@ -43,7 +43,7 @@ class Process {
   pid_t id_ = 0;
 };
 
-class OfTheProgram : public testing::Test {
+class OfTheProgram : public StudyTest {
  protected:
   Exit execute(const Names& arguments, const Hardships& hardships = {}) const {
     return Process(workspace_, arguments, "lockstep", hardships).wait();
@@ -51,8 +51,6 @@ class OfTheProgram : public testing::Test {
   // These two expect it to succeed.
   std::string output(const Names& arguments) const;
   Json json(Names arguments) const;
-
-  Workspace workspace_;
 };
 
 }  // namespace lockstep::test

@@ -7,6 +7,7 @@
 
 #include "results/records.hpp"
 #include "studies/study.hpp"
+#include "tests/support/backends.hpp"
 
 namespace lockstep::test {
 
@@ -25,7 +26,7 @@ std::string table(const std::string& header, int rows, const std::function<std::
 // A Countdown is raised once it has been polled this often.
 class Countdown final : public kernels::StopSignal {
  public:
-  explicit Countdown(int questions) : left_(questions) {}
+  explicit Countdown(int polls) : left_(polls) {}
   bool raised() const override { return left_-- <= 0; }
 
  private:
@@ -45,6 +46,10 @@ class Workspace {
   std::string read(const std::string& name) const;
 
   Study load(const Names& overrides = {});
+  // Returns the message with which load() refuses these overrides.
+  std::string load_error(const Names& overrides) {
+    return refusal([&] { load(overrides); });
+  }
   // Replaces both files with a study of this table. `data` holds keys besides the path.
   Study load_table(const std::string& csv, const std::string& data = "target: y");
 
@@ -64,6 +69,16 @@ class Workspace {
  private:
   std::filesystem::path folder_;
   Names warnings_;
+};
+
+class StudyTest : public testing::Test {
+ protected:
+  Workspace workspace_;
+};
+
+class StudyOnEachBackend : public OnEachBackend {
+ protected:
+  Workspace workspace_;
 };
 
 }  // namespace lockstep::test

@@ -1,4 +1,4 @@
-// Tables that tempt a search into a wrong score or a wrong model, under the default settings.
+// These tests check that the defaults cope with tables that could give a wrong score or model.
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -6,7 +6,6 @@
 #include "kernels/common/random/random_sequence.hpp"
 #include "studies/inference/predict.hpp"
 #include "studies/stored/resumption.hpp"
-#include "tests/support/backends.hpp"
 #include "tests/support/process.hpp"
 
 namespace lockstep::test {
@@ -15,7 +14,7 @@ namespace {
 using testing::Contains;
 using testing::ElementsAre;
 
-class TemptingTables : public OfTheProgram {
+class MisleadingTables : public OfTheProgram {
  protected:
   std::string noise() { return fmt::format("{:.4f},{:.4f}", random_.normal(), random_.normal()); }
   Names features_of(const std::string& csv, const std::string& data = "target: y") {
@@ -25,7 +24,7 @@ class TemptingTables : public OfTheProgram {
   kernels::RandomSequence random_{1, kernels::Stream::kToy};
 };
 
-TEST_F(TemptingTables, CopiesOfARowStayOnOneSideOfEverySplit) {
+TEST_F(MisleadingTables, CopiesOfARowStayOnOneSideOfEverySplit) {
   Names rows;
   for (int i = 0; i < 150; ++i) rows.push_back(noise() + (i < 30 ? ",1" : ",0"));
   const std::string csv = table("a,b,y", 270, [&](int i) { return rows[i < 150 ? i : i % 30]; });
@@ -48,7 +47,7 @@ TEST_F(TemptingTables, CopiesOfARowStayOnOneSideOfEverySplit) {
   }
 }
 
-TEST_F(TemptingTables, RowsThatAgreeByChanceAreNoCopies) {
+TEST_F(MisleadingTables, RowsThatAgreeByChanceAreNoCopies) {
   const std::string csv = table("a,b,c,y", 2000, [&](int /*row*/) {
     return fmt::format("{},{},{},{}", random_.below(5), random_.below(6), random_.below(9),
                        random_.below(2));
@@ -56,7 +55,7 @@ TEST_F(TemptingTables, RowsThatAgreeByChanceAreNoCopies) {
   EXPECT_EQ(workspace_.load_table(csv).file.copies, 0);
 }
 
-TEST_F(TemptingTables, NorAreThoseOfColumnsThatFollowFromEachOther) {
+TEST_F(MisleadingTables, RowsThatAgreeInDependentColumnsAreNoCopies) {
   const auto one_hot = [&] {
     return Names{"1,0,0,0", "0,1,0,0", "0,0,1,0", "0,0,0,1"}[random_.below(4)];
   };
@@ -82,7 +81,7 @@ TEST_F(TemptingTables, NorAreThoseOfColumnsThatFollowFromEachOther) {
   }
 }
 
-TEST_F(TemptingTables, OversamplingShowsOnceItsIdentifiersAreGone) {
+TEST_F(MisleadingTables, OversamplingShowsOnceItsIdentifiersAreGone) {
   Names rows;
   for (int i = 0; i < 150; ++i)
     rows.push_back(fmt::format("{},{},{}", 977 * i, noise(), i < 30 ? 1 : 0));
@@ -93,7 +92,7 @@ TEST_F(TemptingTables, OversamplingShowsOnceItsIdentifiersAreGone) {
   EXPECT_EQ(study.file.copies, 120);
 }
 
-TEST_F(TemptingTables, ACounterIsLeftOutWhateverItsNameButNoScannedQuantity) {
+TEST_F(MisleadingTables, ACounterIsLeftOutWhateverItsNameButNoScannedQuantity) {
   const std::string csv = table("joined,shuffled,dose,year,kelvin,hour,paid,y", 120, [&](int i) {
     return fmt::format("{},{},{},{},{},{},{},{}", i % 100, 7 * i % 120, 5 * i, 1900 + i,
                        200 + 7 * i % 120, i % 24, i * i * 31, std::sin(i));
@@ -101,7 +100,7 @@ TEST_F(TemptingTables, ACounterIsLeftOutWhateverItsNameButNoScannedQuantity) {
   EXPECT_THAT(features_of(csv), ElementsAre("dose", "year", "kelvin", "hour", "paid"));
 }
 
-TEST_F(TemptingTables, ChainsUnderASplitByTimeSeeTheLatestRowsUnlessThoseMustChoose) {
+TEST_F(MisleadingTables, ChainsUnderASplitByTimeSeeTheLatestRowsUnlessThoseMustChoose) {
   workspace_.load_table(
       table("a,b,t,y", 100, [&](int i) { return fmt::format("{},{},{}", noise(), i, i % 2); }),
       "target: y, split: {time: t}");
@@ -110,7 +109,7 @@ TEST_F(TemptingTables, ChainsUnderASplitByTimeSeeTheLatestRowsUnlessThoseMustCho
               Contains(says({"no model learns from them"})));
 }
 
-TEST_F(TemptingTables, IdentifiersAreLeftOutUnlessTheyAreAskedFor) {
+TEST_F(MisleadingTables, IdentifiersAreLeftOutUnlessTheyAreAskedFor) {
   const std::string csv = table("n,CustomerID,age,a,b,y", 300, [&](int i) {
     return fmt::format("{},{},{},{},{}", i, 1000003 * i % 9999991, 20 + random_.below(50), noise(),
                        i < 150 ? 0 : 1);
@@ -121,7 +120,7 @@ TEST_F(TemptingTables, IdentifiersAreLeftOutUnlessTheyAreAskedFor) {
   EXPECT_THAT(features_of(csv, "target: y, features: [n, a]"), ElementsAre("n", "a"));
 }
 
-TEST_F(TemptingTables, AWarningAboutTheEventsStaysBesideTheScore) {
+TEST_F(MisleadingTables, AWarningAboutTheEventsStaysBesideTheScore) {
   workspace_.load_table(table("a,b,made,y", 200, [&](int i) {
     return fmt::format("{},{},{}", noise(), i % 2 * 7.5, i % 2);
   }));
@@ -133,7 +132,7 @@ TEST_F(TemptingTables, AWarningAboutTheEventsStaysBesideTheScore) {
   EXPECT_THAT(workspace_.read("report.html"), names_the_leak);
 }
 
-TEST_F(TemptingTables, TheSignalHasAUsualNameOrElseLessWeight) {
+TEST_F(MisleadingTables, TheSignalHasAUsualNameOrElseLessWeight) {
   const auto signal_among = [&](const std::string& many, const std::string& few) {
     const Target target =
         workspace_
@@ -147,11 +146,10 @@ TEST_F(TemptingTables, TheSignalHasAUsualNameOrElseLessWeight) {
   EXPECT_EQ(signal_among("Yes", "no"), "Yes");
   EXPECT_EQ(signal_among("legit", "fraud"), "fraud");
   EXPECT_THAT(output({"run", "study.yaml"}), says({"Signal: fraud"}));
-  EXPECT_THAT(refusal([&] { workspace_.load({"objective=ams"}); }),
-              says({"which of", "data.signal"}));
+  EXPECT_THAT(workspace_.load_error({"objective=ams"}), says({"which of", "data.signal"}));
 }
 
-TEST_F(TemptingTables, RowsWithoutWeightChangeNothing) {
+TEST_F(MisleadingTables, RowsWithoutWeightChangeNothing) {
   const std::string csv =
       table("a,b,w,y", 120, [&](int i) { return fmt::format("{},1,{}", noise(), std::sin(i)); });
   const std::string hash = workspace_.load_table(csv, "target: y, weight: w").events.hash();
@@ -161,7 +159,7 @@ TEST_F(TemptingTables, RowsWithoutWeightChangeNothing) {
   EXPECT_EQ(workspace_.load_table(padded, "target: y, weight: w").events.hash(), hash);
 }
 
-TEST_F(TemptingTables, AGroupOrABlockOfTimeIsOneClusterOfTheInterval) {
+TEST_F(MisleadingTables, AGroupOrABlockOfTimeIsOneClusterOfTheInterval) {
   const std::string csv = table(
       "a,b,key,y", 800, [&](int i) { return fmt::format("{},{},{}", noise(), i / 10, i % 2); });
   const auto clusters_by = [&](const std::string& split) {
@@ -173,7 +171,7 @@ TEST_F(TemptingTables, AGroupOrABlockOfTimeIsOneClusterOfTheInterval) {
   EXPECT_EQ(clusters_by("time: key"), 6);
 }
 
-TEST(Resumptions, AStudyKeepsItsKindOfDeviceUnlessAnotherIsNamed) {
+TEST(ResumedStudies, AStudyKeepsItsKindOfDeviceUnlessAnotherIsNamed) {
   const Resumption on_cpu{.device = "cpu (baseline), float32"};
   EXPECT_EQ(on_cpu.device_for({}).name, "cpu:baseline");
   EXPECT_EQ(on_cpu.device_for({"cuda"}).name, "cuda");
@@ -187,7 +185,7 @@ TEST(Resumptions, AStudyKeepsItsKindOfDeviceUnlessAnotherIsNamed) {
   }
 }
 
-class DefaultModels : public OnEachBackend {
+class DefaultModels : public StudyOnEachBackend {
  protected:
   StudySummary run(const std::string& csv, const std::string& data, Names overrides = {}) {
     workspace_.load_table(csv, data);
@@ -203,7 +201,7 @@ class DefaultModels : public OnEachBackend {
     return predict_file(request, workspace_.collect_warnings()).column(column).numbers.doubles();
   }
 
-  // Two normal distributions at -1 and 1, whose log likelihood ratio is 2 x.
+  // The classes are normal at -1 and 1, so their log likelihood ratio is 2 x.
   static std::string two_peaks(double signal_weight) {
     kernels::RandomSequence random(1, kernels::Stream::kToy);
     return table("x,w,y", 6000, [&](int i) {
@@ -213,7 +211,6 @@ class DefaultModels : public OnEachBackend {
   }
 
   kernels::RandomSequence random_{1, kernels::Stream::kToy};
-  Workspace workspace_;
   int runs_ = 0;
 };
 INSTANTIATE_TEST_SUITE_P(, DefaultModels, testing::ValuesIn(fastest_backends()),

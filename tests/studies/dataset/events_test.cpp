@@ -1,4 +1,4 @@
-// From files to split and weighted events.
+// These tests follow files to split and weighted events.
 #include <set>
 
 #include "tests/support/workspace.hpp"
@@ -23,7 +23,7 @@ std::string weighted(const std::vector<double>& cycle) {
 
 const Numbers& x_of(const Sample& sample) { return sample.features.column("x").numbers; }
 
-class EventLoading : public testing::Test {
+class EventLoading : public StudyTest {
  protected:
   Events load(const std::string& csv, const std::string& data = "target: y") {
     return workspace_.load_table(csv, data).events;
@@ -32,8 +32,6 @@ class EventLoading : public testing::Test {
   std::string refused(const std::string& csv, const std::string& data = "target: y") {
     return refusal([&] { load(csv, data); });
   }
-
-  Workspace workspace_;
 };
 
 TEST_F(EventLoading, TheSplitIsStratifiedSeededAndComplete) {
@@ -168,7 +166,7 @@ TEST_F(EventLoading, AColumnOfNamesIsFlaggedOrRefused) {
   EXPECT_THAT(refused(named(1002)), says({"column \"id\"", "1,002", "data.ignore"}));
 }
 
-TEST_F(EventLoading, EqualNumbersAreOneClassHoweverTheTaskIsSettled) {
+TEST_F(EventLoading, EqualNumbersAreOneClassHoweverTheTaskIsDecided) {
   const std::string csv = table("x,y", 30, [](int i) {
     return fmt::format("{},{}", i, Names{"+1", "1.000e+00", "-1"}[i % 3]);
   });

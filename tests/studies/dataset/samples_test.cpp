@@ -1,4 +1,4 @@
-// Classes as lists of samples, globs, and what a format says of its table.
+// These tests cover classes as lists of samples, globs, and what a format says of its table.
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -32,7 +32,7 @@ class DataSamples : public OfTheProgram {
     return refusal([&] { load(data); });
   }
 
-  // By the first feature.
+  // The key is the event's first feature.
   static std::map<double, std::string> classes_and_weights(const Events& events) {
     std::map<double, std::string> found;
     for (const Sample* sample : {&events.train, &events.validation, &events.test}) {
@@ -81,7 +81,7 @@ TEST_F(DataSamples, AGlobGivesItsFilesInOrder) {
             "b 1");
 }
 
-TEST_F(DataSamples, FaultsNameTheirKey) {
+TEST_F(DataSamples, ErrorsNameTheirKey) {
   EXPECT_THAT(refused("classes: {s: sig.csv}"), says({"two classes or more"}));
   EXPECT_THAT(refused("classes: {s: sig.csv, b: bg1.csv}, target: k"),
               says({"data.target", "Keep one"}));

@@ -1,4 +1,4 @@
-// What is made of a table's columns: dates, PROBEN1's header, and columns that are suspect.
+// These tests cover dates, PROBEN1's header, and the warnings about suspect columns.
 #include "io/columns/date.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -64,7 +64,7 @@ TEST(ProbenFiles, BringTheirOwnClassesAndSplit) {
   EXPECT_THAT(events.test.features.column("input_1").numbers, ElementsAre(0.6));
 }
 
-TEST(ProbenFiles, RealOutputsAreQuantitiesAndFaultsAreNamed) {
+TEST(ProbenFiles, RealOutputsAreQuantitiesAndErrorsAreNamed) {
   Workspace workspace;
   const auto load = [&](const std::string& from, const std::string& to) {
     std::string text = kProbenFile;
@@ -77,9 +77,9 @@ TEST(ProbenFiles, RealOutputsAreQuantitiesAndFaultsAreNamed) {
   EXPECT_THAT(refusal([&] { load("0.3 0 1", "0.3 1 1"); }), says({"line 10", "one at 1"}));
 }
 
-// The warnings about a table with this one feature. Its target is random, and `cell` is given it.
-Names cautions_about(const std::string& name, bool regresses,
-                     const std::function<std::string(int row, double y, double noise)>& cell) {
+// Returns the warnings about a table with this one feature. `cell` is given the random target.
+Names warnings_for(const std::string& name, bool regresses,
+                   const std::function<std::string(int row, double y, double noise)>& cell) {
   Workspace workspace;
   kernels::RandomSequence random(2, kernels::Stream::kToy);
   const auto row = [&](int i) {
@@ -92,14 +92,13 @@ Names cautions_about(const std::string& name, bool regresses,
 
 TEST(SuspectColumns, IdentifiersAreWarnedAbout) {
   const auto is_flagged = ElementsAre(says({"column \"c\"", "identifier", "--ignore"}));
-  EXPECT_THAT(cautions_about("c", false, [](int i, auto...) { return std::to_string(i); }),
+  EXPECT_THAT(warnings_for("c", false, [](int i, auto...) { return std::to_string(i); }),
               is_flagged);
-  EXPECT_THAT(
-      cautions_about("c", false, [](int i, auto...) { return std::to_string(i * 7 % 503); }),
-      is_flagged);
-  EXPECT_THAT(cautions_about("c", false, [](int i, auto...) { return fmt::format("n{}", i); }),
+  EXPECT_THAT(warnings_for("c", false, [](int i, auto...) { return std::to_string(i * 7 % 503); }),
               is_flagged);
-  EXPECT_THAT(cautions_about("c", false, [](int i, auto...) { return std::to_string(i % 90); }),
+  EXPECT_THAT(warnings_for("c", false, [](int i, auto...) { return fmt::format("n{}", i); }),
+              is_flagged);
+  EXPECT_THAT(warnings_for("c", false, [](int i, auto...) { return std::to_string(i % 90); }),
               IsEmpty());
 }
 
@@ -109,15 +108,15 @@ TEST(SuspectColumns, OneThatGivesTheTargetAwayIsWarnedAboutButNotOneThatHelps) {
     return [blur](int, double y, double noise) { return shortest(std::exp(y + blur * noise)); };
   };
   for (const bool regresses : {false, true}) {
-    EXPECT_THAT(cautions_about("c", regresses, blurred(0.001)), is_flagged);
-    EXPECT_THAT(cautions_about("c", regresses, blurred(0.3)), IsEmpty());
+    EXPECT_THAT(warnings_for("c", regresses, blurred(0.001)), is_flagged);
+    EXPECT_THAT(warnings_for("c", regresses, blurred(0.3)), IsEmpty());
   }
   EXPECT_THAT(
-      cautions_about("c", false, [](int, double y, double) { return y > 0 ? "won" : "lost"; }),
+      warnings_for("c", false, [](int, double y, double) { return y > 0 ? "won" : "lost"; }),
       is_flagged);
-  EXPECT_THAT(cautions_about("c", false,
-                             [](int, double y, double x) { return y > 0 ? shortest(x) : "NA"; }),
-              is_flagged);
+  EXPECT_THAT(
+      warnings_for("c", false, [](int, double y, double x) { return y > 0 ? shortest(x) : "NA"; }),
+      is_flagged);
 }
 
 TEST(SuspectEvents, ACopyAsTheTestAndWeightsThatLeaveFewEventsAreWarnedAbout) {

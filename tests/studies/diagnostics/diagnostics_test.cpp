@@ -1,4 +1,4 @@
-// The plots that a run stores, against figures that come another way.
+// These tests compare the plots that a run stores with numbers that are computed another way.
 #include <nlohmann/json.hpp>
 #include <numbers>
 #include <numeric>
@@ -13,19 +13,19 @@ namespace {
 
 using testing::ElementsAre;
 
-class StoredPlots : public testing::Test {
+class StoredPlots : public StudyTest {
  protected:
   using Values = std::vector<double>;
 
   StudySummary run(const Names& overrides = {}) {
     StudySummary summary = workspace_.run(overrides);
     sqlite::Connection db = open_for_reading(workspace_.path("study.db"));
-    appraisal_ = StudyReader(db, std::nullopt).appraisal().value();
+    stored_ = StudyReader(db, std::nullopt).appraisal().value();
     return summary;
   }
 
   Json plot(const std::string& title, const std::string& choice = "") const {
-    for (const Json& one : Json::parse(appraisal_.plots)) {
+    for (const Json& one : Json::parse(stored_.plots)) {
       if (one.at("title") == title && (choice.empty() || one.at("choice") == choice)) return one;
     }
     throw std::runtime_error("there is no plot " + title);
@@ -38,7 +38,7 @@ class StoredPlots : public testing::Test {
     throw std::runtime_error("there is no series " + name);
   }
 
-  // Under a line or an outline.
+  // This takes a line or a histogram's outline.
   static double area_of(const Json& line) {
     const Values x = line.at("x");
     const Values y = line.at("y");
@@ -69,8 +69,7 @@ class StoredPlots : public testing::Test {
                           "target: y, weight: w, spectators: [mass, phase]");
   }
 
-  Workspace workspace_;
-  Appraisal appraisal_;
+  Appraisal stored_;
 };
 
 TEST_F(StoredPlots, AClassifiersAgreeWithItsTestScores) {
@@ -78,10 +77,10 @@ TEST_F(StoredPlots, AClassifiersAgreeWithItsTestScores) {
   const StudySummary summary = run({"space.learning_rate=0.02"});
   const double auc = value_of(summary.test, "auc");
   EXPECT_NEAR(area_of(series(plot("ROC curve"), "line", "test")), auc, 1e-3);
-  EXPECT_EQ(appraisal_.score.value().value, auc);
-  const auto [low, high] = appraisal_.interval.value();
+  EXPECT_EQ(stored_.score.value().value, auc);
+  const auto [low, high] = stored_.interval.value();
   EXPECT_NEAR((low + high) / 2, auc, 0.01);
-  EXPECT_NEAR(high - low, 0.07, 0.025);  // 2 × 1.96 errors of Hanley and McNeil's, for 690 events
+  EXPECT_NEAR(high - low, 0.07, 0.025);  // Hanley and McNeil give this for 690 events.
 
   const Values cells = plot("Confusion matrix").at("series").at(0).at("shades");
   EXPECT_NEAR((cells.at(0) + cells.at(3)) / 2, value_of(summary.test, "balanced_accuracy"), 1e-5);
@@ -89,7 +88,7 @@ TEST_F(StoredPlots, AClassifiersAgreeWithItsTestScores) {
   EXPECT_THAT(scores.at("note").get<std::string>(),
               says({"800 test events", "Kolmogorov-Smirnov for b"}));
   EXPECT_NEAR(area_of(series(scores, "outline", "s")), 1, 1e-5);
-  // A probability's mean is the area under the share that a cut on it keeps.
+  // A probability's mean is the area under the fraction that a cut on it keeps.
   const Json kept = series(plot("Efficiency against the cut"), "line", "s");
   EXPECT_NEAR(kept.at("x").back().get<double>() - area_of(kept),
               mean_of(series(scores, "outline", "s")), 0.01);
@@ -126,17 +125,17 @@ TEST_F(StoredPlots, ACutSculptsOnlyTheSpectatorThatFollowsTheScore) {
     const Json shapes = plot("Shape of " + spectator + " under cuts").at("series");
     return mean_of(shapes.at(1)) - mean_of(shapes.at(0));
   };
-  EXPECT_NEAR(shift_of("mass"), 8.1, 1);  // ten times the mean size of a sum of two sines
+  EXPECT_NEAR(shift_of("mass"), 8.1, 1);  // This is 10 * mean |sin a + sin b|.
   EXPECT_NEAR(shift_of("phase"), 0, 0.15);
-  EXPECT_THAT(refusal([&] { workspace_.load({"data.spectators=[mas]"}); }),
+  EXPECT_THAT(workspace_.load_error({"data.spectators=[mas]"}),
               says({"data.spectators", "\"mass\""}));
 }
 
 TEST_F(StoredPlots, WithoutTestEventsTheyAreOfValidationEventsOutOfFold) {
   const StudySummary summary = run({"data.split={folds: 3, test: 0}", "final={finalists: 2}"});
-  EXPECT_FALSE(appraisal_.score);
-  EXPECT_TRUE(appraisal_.overtraining.empty());
-  EXPECT_EQ(appraisal_.subject, summary.final_model());
+  EXPECT_FALSE(stored_.score);
+  EXPECT_TRUE(stored_.overtraining.empty());
+  EXPECT_EQ(stored_.subject, summary.final_model());
   EXPECT_THAT(plot("ROC curve").at("note").get<std::string>(), says({"300 validation events"}));
 }
 
@@ -168,7 +167,7 @@ TEST_F(StoredPlots, AFitsCurvesHoldItsYieldsAndItsPullsAreNormal) {
               std::reduce(counts.begin(), counts.end()), 1);
   const Values pulls = fit.at("series").back().at("y");
   EXPECT_THAT(std::inner_product(pulls.begin(), pulls.end(), pulls.begin(), 0.0),
-              testing::AllOf(testing::Gt(4), testing::Lt(40)));  // χ² of 16 degrees, at 0.1%
+              testing::AllOf(testing::Gt(4), testing::Lt(40)));  // χ²(16) lies outside in 0.1%.
   EXPECT_NEAR(plot("Correlations")["series"][0]["shades"][6], best["correlations"][1][2], 1e-5);
   EXPECT_NEAR(series(plot("Likelihood scan", "m"), "line", "profile").at("y").back(), 4.5, 0.3);
   const Json toys = series(plot("Pulls of the toys", "m"), "outline", "toys");
@@ -207,7 +206,7 @@ TEST_F(StoredPlots, ChainsHaveTracesRanksAndCoverage) {
   EXPECT_EQ(std::reduce(ranks.begin(), ranks.end()), 200);
   const Json coverage = series(plot("Interval coverage"), "line", "eta1");
   EXPECT_NEAR(coverage.at("y").back(), 1, 1e-6);
-  EXPECT_NEAR(area_of(coverage), 0.5, 0.12);  // three errors of a uniform's mean, for 60 events
+  EXPECT_NEAR(area_of(coverage), 0.5, 0.12);  // The tolerance is 3 errors for 60 events.
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Studies on several ranks, which are threads here. tools/mpi_test.cpp has real ones.
+// These tests run studies on ranks that are threads. tests/tools/cli/mpi_test.cpp has real ones.
 #include <deque>
 #include <nlohmann/json.hpp>
 #include <thread>
@@ -9,7 +9,6 @@
 #include "studies/distributed/worker.hpp"
 #include "studies/distributed/worker_pool.hpp"
 #include "studies/run/runner.hpp"
-#include "tests/support/backends.hpp"
 #include "tests/support/small_studies.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -19,30 +18,30 @@ namespace {
 struct Mailboxes {
   std::mutex mutex;
   std::map<std::pair<int, int>, std::deque<Bytes>> between;
-  std::map<int, size_t> sent;  // by each rank
+  std::map<int, size_t> sent;  // [rank]
 };
 
 class ThreadTransport final : public cluster::Transport {
  public:
   ThreadTransport(Mailboxes& boxes, int rank, int ranks)
-      : boxes_(boxes), place_{.rank = rank, .ranks = ranks, .machine = "node"} {}
+      : boxes_(boxes), info_{.rank = rank, .ranks = ranks, .machine = "node"} {}
 
-  const cluster::Place& place() const override { return place_; }
+  const cluster::Place& place() const override { return info_; }
 
   void send(int to, std::span<const std::byte> message) override {
     const std::scoped_lock lock(boxes_.mutex);
-    boxes_.between[{place_.rank, to}].emplace_back(message.begin(), message.end());
-    ++boxes_.sent[place_.rank];
+    boxes_.between[{info_.rank, to}].emplace_back(message.begin(), message.end());
+    ++boxes_.sent[info_.rank];
   }
 
   bool has_message(int from) override {
     const std::scoped_lock lock(boxes_.mutex);
-    return !boxes_.between[{from, place_.rank}].empty();
+    return !boxes_.between[{from, info_.rank}].empty();
   }
 
   Bytes receive(int from) override {
     const std::scoped_lock lock(boxes_.mutex);
-    std::deque<Bytes>& box = boxes_.between[{from, place_.rank}];
+    std::deque<Bytes>& box = boxes_.between[{from, info_.rank}];
     Bytes message = std::move(box.front());
     box.pop_front();
     return message;
@@ -50,7 +49,7 @@ class ThreadTransport final : public cluster::Transport {
 
  private:
   Mailboxes& boxes_;
-  cluster::Place place_;
+  cluster::Place info_;
 };
 
 struct Job {
@@ -62,7 +61,7 @@ struct Job {
   std::function<void(DeviceChoice&)> change_its_device = [](DeviceChoice& /*choice*/) {};
 };
 
-class Ranks : public OnEachBackend {
+class Ranks : public StudyOnEachBackend {
  protected:
   StudySummary run(const Names& overrides, const std::string& database, const Job& job = {}) {
     const Warn quiet = [](const std::string& /*warning*/) {};
@@ -85,8 +84,8 @@ class Ranks : public OnEachBackend {
       });
     }
     ThreadTransport transport(boxes, 0, job.ranks);
-    cluster::Crew crew(transport, job.splits_events);
-    crew.start({});
+    cluster::Crew pool(transport, job.splits_events);
+    pool.start({});
     auto [device, study] = start(0);
     Profile profile;
     const kernels::NeverStop never;
@@ -96,7 +95,7 @@ class Ranks : public OnEachBackend {
                                       [](const RunProgress&) {},
                                       profile,
                                       {},
-                                      &crew});
+                                      &pool});
     const std::scoped_lock lock(boxes.mutex);
     replies_ = boxes.sent[1] - 1;
     return summary;
@@ -124,8 +123,7 @@ class Ranks : public OnEachBackend {
     EXPECT_TRUE(outcome(database) == alone);
   }
 
-  Workspace workspace_;
-  size_t replies_ = 0;  // of rank 1
+  size_t replies_ = 0;  // Rank 1 sent so many.
   int studies_ = 0;
 };
 INSTANTIATE_TEST_SUITE_P(, Ranks,
@@ -140,7 +138,7 @@ TEST_P(Ranks, EveryControllerGivesTheTrialsOfOneProcess) {
   }
 }
 
-TEST_P(Ranks, SoDoPruningFoldsLanesAndTheFinalModel) {
+TEST_P(Ranks, PruningFoldsLanesAndTheFinalModelMatchOneProcess) {
   for (const std::string search :
        {"pruning: halving", "pruning: halving, resource: events", "pruning: hyperband"}) {
     expect_as_alone(
@@ -152,7 +150,7 @@ TEST_P(Ranks, SoDoPruningFoldsLanesAndTheFinalModel) {
                   {.ranks = 9});
 }
 
-TEST_P(Ranks, SoDoChainsMixturesAndFits) {
+TEST_P(Ranks, EveryFamilyMatchesOneProcess) {
   for (const char* study : {kSmallChains, kSmallMixture, kSmallFit}) {
     workspace_.write("study.yaml", study);
     expect_as_alone({});
@@ -166,7 +164,7 @@ TEST_P(Ranks, SoDoChainsMixturesAndFits) {
 
 TEST_P(Ranks, AFitsEventsAreSplitWithoutChangingABit) {
   workspace_.write("study.yaml", kSmallFit);
-  for (const int ranks : {2, 5}) {  // the events have three parts
+  for (const int ranks : {2, 5}) {  // The events have three parts.
     expect_as_alone({"search.trials=2", "fit.intervals=[m]", "toys.count=4"}, {ranks, true});
   }
   workspace_.write("study.yaml", kSmallMixture);
@@ -189,7 +187,7 @@ TEST_P(Ranks, AStoppedStudyResumesOnAnyNumber) {
   }
 }
 
-TEST_P(Ranks, UnlikeOnesAreRefusedBeforeAnythingIsWritten) {
+TEST_P(Ranks, MismatchedRanksAreRefusedBeforeAnythingIsWritten) {
   const auto refused = [&](const Job& job) { return refusal([&] { run({}, "none.db", job); }); };
   EXPECT_THAT(refused({.its_overrides = {"data.cut=pt1 > 60"}}),
               says({"rank 2, on node,", "the events differ"}));
@@ -212,22 +210,22 @@ TEST_P(Ranks, AnErrorWhileOneTrainsEndsTheRunWithItsMessage) {
           testing::HasSubstr("rank 2, on node, failed"), testing::HasSubstr("--device-memory"))));
 }
 
-TEST(WorkQueue, BatchesShrinkSoThatRanksOfUnlikeSpeedEndTogether) {
+TEST(WorkQueue, BatchesShrinkSoThatRanksOfDifferentSpeedEndTogether) {
   std::vector<cluster::WorkQueue::Item> items(200);
   for (size_t i = 0; i < items.size(); ++i) items[i] = {i, 1.0 + static_cast<double>(i * 7 % 20)};
   cluster::WorkQueue queue(items, 4, 1);
   const std::array speeds{1.0, 1.0, 2.0, 0.7};
   std::array<double, 4> ends{};
-  std::vector<int> times_dealt(items.size());
+  std::vector<int> times_taken(items.size());
   size_t batches = 0;
   for (std::vector<size_t> batch; !(batch = queue.next_batch()).empty(); ++batches) {
     const auto rank = std::ranges::min_element(ends) - ends.begin();
-    for (const size_t place : batch) {
-      ends.at(rank) += items[place].work / speeds.at(rank);
-      ++times_dealt[place];
+    for (const size_t index : batch) {
+      ends.at(rank) += items[index].work / speeds.at(rank);
+      ++times_taken[index];
     }
   }
-  EXPECT_THAT(times_dealt, testing::Each(1));
+  EXPECT_THAT(times_taken, testing::Each(1));
   EXPECT_LT(std::ranges::max(ends) / std::ranges::min(ends), 1.01);
   EXPECT_LT(batches, 60);
 }
@@ -237,7 +235,7 @@ TEST(WorkQueue, ASmallPopulationReachesEveryRank) {
   for (int rank = 0; rank < 4; ++rank) EXPECT_EQ(queue.next_batch().size(), 2);
 }
 
-TEST(Places, RanksOnTheSameCoresShareTheThreads) {
+TEST(RankDevices, RanksOnTheSameCoresShareTheThreads) {
   EXPECT_EQ(cluster::device_for({.sharing_cores = usable_threads() + 1}, {"cpu"}).threads, 1);
   EXPECT_EQ(cluster::device_for({.sharing_cores = 1}, {"cpu"}).threads, usable_threads());
   EXPECT_EQ(cluster::device_for({.sharing_cores = 4}, {"cpu", 3}).threads, 3);

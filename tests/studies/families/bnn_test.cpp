@@ -1,4 +1,4 @@
-// Studies of Bayesian networks: their files, production samples, checkpoints and commands.
+// These tests run bnn studies: their files, final fits, checkpoints and commands.
 #include <nlohmann/json.hpp>
 
 #include "lockstep/engine/devices.hpp"
@@ -13,7 +13,7 @@ using testing::ElementsAre;
 using testing::Not;
 using testing::StartsWith;
 
-class SampledStudies : public OfTheProgram {
+class BnnStudies : public OfTheProgram {
  protected:
   void SetUp() override {
     workspace_.write("line.csv", table("x,y,w", 200, [](int i) {
@@ -29,16 +29,14 @@ search: {method: grid}
 )");
   }
 
-  std::string refused(const Names& overrides) {
-    return refusal([&] { workspace_.load(overrides); });
-  }
+  std::string refused(const Names& overrides) { return workspace_.load_error(overrides); }
 
   Names final_model(const std::string& database) const {
     return workspace_.query("SELECT report ->> 'metrics', hex(model) FROM results", database);
   }
 };
 
-TEST_F(SampledStudies, AStuckSamplerNeverWinsAndTheWinnerGoesOn) {
+TEST_F(BnnStudies, AStuckSamplerNeverWinsAndTheWinnerGoesOn) {
   for (const std::string objective :
        {"ess_per_gradient", "esjd_per_gradient", "acceptance_distance", "log_predictive_density"}) {
     const StudySummary summary = workspace_.run({"objective=" + objective}, objective);
@@ -54,13 +52,13 @@ TEST_F(SampledStudies, AStuckSamplerNeverWinsAndTheWinnerGoesOn) {
   }
 }
 
-TEST_F(SampledStudies, ChainsThatHardlyMoveEarnNothingByBeingCheap) {
+TEST_F(BnnStudies, ChainsThatHardlyMoveEarnNothingByBeingCheap) {
   const Json json =
       workspace_.run({"space.step_size=[1e-6, 0.003]", "space.leapfrog_steps=[1, 40]"}).json();
   EXPECT_EQ(json["best"]["config"]["step_size"], 0.003);
 }
 
-TEST_F(SampledStudies, OneTrialTunesItselfAndIsTheFinalModel) {
+TEST_F(BnnStudies, OneTrialTunesItselfAndIsTheFinalModel) {
   const StudySummary summary =
       workspace_.run({"space.step_size=auto", "space.leapfrog_steps=null", "sampler.warmup=200"});
   EXPECT_EQ(summary.counts.total(), 1);
@@ -69,7 +67,7 @@ TEST_F(SampledStudies, OneTrialTunesItselfAndIsTheFinalModel) {
   EXPECT_NEAR(value_of(summary.test, "rmse"), 0.7, 0.15);
 }
 
-TEST_F(SampledStudies, ModelsAreComparedByWhatTheyPredict) {
+TEST_F(BnnStudies, ModelsAreComparedByWhatTheyPredict) {
   const Names space{"space.step_size=auto", "space.weight_scale=[1e-6, 1]"};
   const Json json = workspace_.run(space).json();
   EXPECT_EQ(json["objective"], "log_predictive_density");
@@ -80,7 +78,7 @@ TEST_F(SampledStudies, ModelsAreComparedByWhatTheyPredict) {
                                                  says({"fewer than 100 draws"})));
 }
 
-TEST_F(SampledStudies, ExactTargetsHoldTheNoiseAtItsFloorAndSaySo) {
+TEST_F(BnnStudies, ExactTargetsHoldTheNoiseAtItsFloorAndSaySo) {
   workspace_.write("line.csv",
                    table("x,y", 100, [](int i) { return fmt::format("{},{}", i, 2 * i + 0.5); }));
   const Json found = json({"run", "study.yaml", "--device", "cpu", "--set", "space={hidden: []}",
@@ -90,13 +88,13 @@ TEST_F(SampledStudies, ExactTargetsHoldTheNoiseAtItsFloorAndSaySo) {
   EXPECT_THAT(found["warnings"].get<Names>(), testing::Contains(says({"noise is at its floor"})));
 }
 
-TEST_F(SampledStudies, PredictWarnsUntilTheProductionSampleIsDone) {
+TEST_F(BnnStudies, PredictWarnsUntilTheFinalFitIsDone) {
   const Study study = workspace_.load({"sampler.final.draws=1e6", "space.step_size=0.008"});
   workspace_.run(study, *open_device({"cpu", 1}, {}), "cut.db", Countdown(47));
   EXPECT_THAT(execute({"predict", "cut.db", "line.csv"}).err, says({"no final model yet"}));
 }
 
-TEST_F(SampledStudies, NewFinalSettingsRepeatOnlyTheProductionSample) {
+TEST_F(BnnStudies, NewFinalSettingsRepeatOnlyTheFinalFit) {
   workspace_.run();
   const Names trials = workspace_.history();
   const Json json = workspace_.run({"sampler.final={chains: 5, draws: 20, warmup: 0}"}).json();
@@ -106,7 +104,7 @@ TEST_F(SampledStudies, NewFinalSettingsRepeatOnlyTheProductionSample) {
               says({"sampler.draws was 100 and is now 50"}));
 }
 
-TEST_F(SampledStudies, InterruptedRunsResumeFromCheckpointsToTheSameResult) {
+TEST_F(BnnStudies, InterruptedRunsResumeFromCheckpointsToTheSameResult) {
   workspace_.run({}, "whole.db");
   const Study study = workspace_.load({"search.checkpoint_seconds=1e-9"});
   const auto device = open_device({"cpu", 1}, {});
@@ -121,7 +119,7 @@ TEST_F(SampledStudies, InterruptedRunsResumeFromCheckpointsToTheSameResult) {
   EXPECT_THAT(workspace_.query("SELECT count(*) FROM checkpoints", "cut.db"), ElementsAre("0"));
 }
 
-TEST_F(SampledStudies, HalvingPrunesOverDrawsAndChangesNoSurvivor) {
+TEST_F(BnnStudies, HalvingPrunesOverDrawsAndChangesNoSurvivor) {
   const Names space{"space.step_size=[0.001, 0.002, 0.004, 0.008]", "sampler.draws=300"};
   Names pruned = space;
   pruned.insert(pruned.end(), {"search.pruning=halving", "search.factor=2", "search.rounds=2"});
@@ -130,7 +128,7 @@ TEST_F(SampledStudies, HalvingPrunesOverDrawsAndChangesNoSurvivor) {
   EXPECT_EQ(halved["best"], workspace_.run(space).json()["best"]);
 }
 
-TEST_F(SampledStudies, SettingsThatMakeNoSenseAreRefusedByName) {
+TEST_F(BnnStudies, SettingsThatMakeNoSenseAreRefusedByName) {
   EXPECT_THAT(refused({"space.step_size=0"}), says({"space.step_size", "above 0"}));
   EXPECT_THAT(refused({"space.leapfrog_steps=0"}), says({"space.leapfrog_steps"}));
   EXPECT_THAT(refused({"sampler.draws=1"}), says({"sampler.draws", "from 4"}));
@@ -154,7 +152,7 @@ TEST_F(SampledStudies, SettingsThatMakeNoSenseAreRefusedByName) {
   EXPECT_THAT(refused({"search.method=pbt"}), says({"Choose another method"}));
 }
 
-TEST_F(SampledStudies, AStoredModelPredictsAsItDidAndRefusesDamage) {
+TEST_F(BnnStudies, AStoredModelPredictsAsItDidAndRefusesDamage) {
   const StudySummary summary = workspace_.run({"space.prior_scales=inferred", "space.hidden=[3]"});
   sqlite::Connection db = open_for_reading(workspace_.path("study.db"));
   const std::unique_ptr<Model> model = StudyReader(db, {}).final_model();
@@ -171,7 +169,7 @@ TEST_F(SampledStudies, AStoredModelPredictsAsItDidAndRefusesDamage) {
   }
 }
 
-TEST_F(SampledStudies, PredictGivesWidthsAndQuantiles) {
+TEST_F(BnnStudies, PredictGivesWidthsAndQuantiles) {
   output({"run", "study.yaml", "--device", "cpu"});
   workspace_.write("new.csv", "x\n5\n500\n");
   EXPECT_THAT(output({"predict", "lockstep.db", "new.csv"}),
@@ -191,7 +189,7 @@ TEST_F(SampledStudies, PredictGivesWidthsAndQuantiles) {
   EXPECT_THAT(percent.err, says({"--quantiles", "below 1"}));
 }
 
-TEST_F(SampledStudies, AClassifiersProbabilitiesHaveWidthsToo) {
+TEST_F(BnnStudies, AClassifiersProbabilitiesHaveWidthsToo) {
   const Json found =
       json({"tune", "events.csv", "--target", "label", "--weight", "weight", "--device", "cpu",
             "--set", "model=bnn", "--set", "space.hidden=[2]", "--set",
@@ -203,7 +201,7 @@ TEST_F(SampledStudies, AClassifiersProbabilitiesHaveWidthsToo) {
   EXPECT_LT(row["q0.1_signal"], row["p_signal"]);
 }
 
-TEST_F(SampledStudies, TheSummarySaysWhenChainsHaveNotMixed) {
+TEST_F(BnnStudies, TheSummarySaysWhenChainsHaveNotMixed) {
   EXPECT_THAT(output({"run", "study.yaml", "--device", "cpu", "--set", "space.step_size=0.02",
                       "--set", "sampler.draws=500"}),
               Not(says({"mixed"})));
@@ -213,7 +211,7 @@ TEST_F(SampledStudies, TheSummarySaysWhenChainsHaveNotMixed) {
   EXPECT_THAT(json({"best"})["warnings"][0].get<std::string>(), says({"have not mixed"}));
 }
 
-TEST_F(SampledStudies, ExportWritesAStanFileForEachChain) {
+TEST_F(BnnStudies, ExportWritesAStanFileForEachChain) {
   output({"run", "study.yaml", "--device", "cpu"});
   const Names command{"export", "lockstep.db", "--format", "stan-csv", "-o", "fit.csv"};
   EXPECT_EQ(json(command), Json({{"files", Names{"fit.csv", "fit_2.csv"}}, {"draws", 400}}));

@@ -1,21 +1,20 @@
-// Studies of Gaussian mixtures, and the commands that draw events.
+// These tests run gmm studies, and the commands that draw events.
 #include <nlohmann/json.hpp>
 
 #include "studies/config/study_file.hpp"
-#include "tests/support/backends.hpp"
 #include "tests/support/fits.hpp"
 #include "tests/support/process.hpp"
 
 namespace lockstep::test {
 namespace {
 
-using MixtureStudies = OnEachBackend;
-INSTANTIATE_TEST_SUITE_P(, MixtureStudies,
+using GmmStudies = OnEachBackend;
+INSTANTIATE_TEST_SUITE_P(, GmmStudies,
                          testing::Values(gpu_backends().front(), fastest_backends().back()),
                          testing::PrintToStringParamName());
 
-// The figures are scikit-learn 1.9's.
-TEST_P(MixtureStudies, OldFaithfulHasThreeTiedComponents) {
+// The numbers are scikit-learn 1.9's.
+TEST_P(GmmStudies, OldFaithfulHasThreeTiedComponents) {
   const std::filesystem::path study = shared_folder() / "studies/faithful.yaml";
   if (!std::filesystem::exists(study)) GTEST_SKIP() << "there is no " << study;
   Workspace workspace;
@@ -30,8 +29,8 @@ TEST_P(MixtureStudies, OldFaithfulHasThreeTiedComponents) {
   EXPECT_NEAR(272 * two["train_log_likelihood"].get<double>(), -1130.264, 0.005);
 }
 
-// Two clumps, of which the one at 100 has three quarters of the rows.
-class MixtureCommands : public OfTheProgram {
+// There are two clusters, of which the one at 100 has three quarters of the rows.
+class GmmCommands : public OfTheProgram {
  protected:
   void SetUp() override {
     const std::vector<double> noise = normal_values(801, 0, 1);
@@ -43,17 +42,15 @@ class MixtureCommands : public OfTheProgram {
         "study.yaml",
         "model: gmm\ndata: {path: events.csv}\nspace: {components: [1, 2], restarts: 3}\n");
   }
-  std::string refused(const Names& overrides) {
-    return refusal([&] { workspace_.load(overrides); });
-  }
+  std::string refused(const Names& overrides) { return workspace_.load_error(overrides); }
 };
 
-TEST_F(MixtureCommands, AMixturePredictsAndGeneratesInTheDatasOwnUnits) {
+TEST_F(GmmCommands, AMixturePredictsAndGeneratesInTheDatasOwnUnits) {
   const Json summary = json({"run", "study.yaml"});
   EXPECT_EQ(summary["objective"], "log_likelihood");
   const Json& heavy = summary["best"]["components"].at(0);
   EXPECT_NEAR(heavy["mean"][0], 100, 3);
-  // Of the truth: the entropies of the weights, and of a Gaussian whose determinant is 1e-4.
+  // The true entropy is that of the weights plus that of a Gaussian with determinant 1e-4.
   const double entropy = 0.5623 + std::log(2 * M_PI * M_E * 1e-2);
   EXPECT_NEAR(summary["test"]["log_likelihood"], -entropy, 0.4);
 
@@ -72,7 +69,7 @@ TEST_F(MixtureCommands, AMixturePredictsAndGeneratesInTheDatasOwnUnits) {
             "component,p_0,p_1,log_density\n,,,\n");
 }
 
-TEST_F(MixtureCommands, HalvingPrunesOverIterations) {
+TEST_F(GmmCommands, HalvingPrunesOverIterations) {
   const StudySummary summary =
       workspace_.run({"space={components: {min: 1, max: 9}, iterations: 90}", "objective=bic",
                       "search={method: grid, population: 9, pruning: halving}"});
@@ -80,7 +77,7 @@ TEST_F(MixtureCommands, HalvingPrunesOverIterations) {
   EXPECT_EQ(summary.json()["best"]["config"]["components"], 2);
 }
 
-TEST_F(MixtureCommands, WhatAMixtureCannotFitIsRefusedByName) {
+TEST_F(GmmCommands, WhatAMixtureCannotFitIsRefusedByName) {
   EXPECT_THAT(refused({"space.components=241"}), says({"more components, 241", "events, 240"}));
   EXPECT_THAT(refused({"space.components=257"}), says({"from 1 to 256"}));
   EXPECT_THAT(refused({"data.split.folds=3"}), says({"cannot be cross-validated"}));
@@ -93,7 +90,7 @@ TEST_F(MixtureCommands, WhatAMixtureCannotFitIsRefusedByName) {
   EXPECT_THAT(execute({"tune", "events.csv", "--set", "model=gmm"}).err, says({"study file"}));
 }
 
-TEST_F(MixtureCommands, AStrayValueAndTheTrialsThatItCostsAreReported) {
+TEST_F(GmmCommands, AnOutlierAndTheTrialsThatItCostsAreReported) {
   EXPECT_THAT(execute({"check", "study.yaml"}).err, testing::IsEmpty());
   workspace_.write("events.csv", workspace_.read("events.csv") + "-99999,0\n");
   const Exit exit = execute({"run", "study.yaml", "--set", "data.split={validation: 0, test: 0}",
@@ -102,14 +99,14 @@ TEST_F(MixtureCommands, AStrayValueAndTheTrialsThatItCostsAreReported) {
   EXPECT_THAT(exit.out, says({"2 of 3 trials failed"}));
 }
 
-TEST_F(MixtureCommands, NegativeWeightsAreRefusedWithoutAnOfferToKeepThem) {
+TEST_F(GmmCommands, NegativeWeightsAreRefusedWithoutAnOfferToKeepThem) {
   workspace_.write("events.csv", "v,w\n1,2\n2,-1\n4,5\n");
   EXPECT_THAT(refused({"data.weight=w", "data.split={validation: 0, test: 0}"}),
               says({"negative in 1 training event"}));
   EXPECT_THAT(workspace_.warnings(), testing::IsEmpty());
 }
 
-TEST_F(MixtureCommands, BicDoesNotQuietlyTakeSharesForCounts) {
+TEST_F(GmmCommands, BicDoesNotQuietlyTakeFractionsForCounts) {
   workspace_.write("study.yaml",
                    "model: gmm\nspace: {components: 1}\n"
                    "data: {path: events.csv, weight: w, split: {validation: 0, test: 0}}\n");
@@ -123,7 +120,7 @@ TEST_F(MixtureCommands, BicDoesNotQuietlyTakeSharesForCounts) {
             workspace_.run({"event_weights=counts"}, "counts.db").best.value().score);
 }
 
-TEST_F(MixtureCommands, AColumnsDistributionIsSummarisedAndDrawnFrom) {
+TEST_F(GmmCommands, AColumnsDistributionIsSummarisedAndDrawnFrom) {
   workspace_.write("few.csv", "v,w\n1,1\n2,0\n3,6\n4,1\n");
   const Json events =
       json({"check", "study.yaml", "--set",

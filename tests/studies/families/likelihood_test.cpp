@@ -1,8 +1,7 @@
-// Studies of likelihoods, from the study file to the commands.
+// These tests run likelihood studies, from the study file to the commands.
 #include <nlohmann/json.hpp>
 
 #include "studies/config/study_file.hpp"
-#include "tests/support/backends.hpp"
 #include "tests/support/process.hpp"
 
 namespace lockstep::test {
@@ -27,7 +26,7 @@ species:
 search: {method: random, trials: 6}
 )";
 
-class FitStudies : public OnEachBackend {
+class LikelihoodStudies : public StudyOnEachBackend {
  protected:
   Json best_of(const std::filesystem::path& study, const Names& overrides) {
     return workspace_
@@ -35,16 +34,14 @@ class FitStudies : public OnEachBackend {
         .json()
         .at("best");
   }
-
-  Workspace workspace_;
 };
 
-INSTANTIATE_TEST_SUITE_P(, FitStudies,
+INSTANTIATE_TEST_SUITE_P(, LikelihoodStudies,
                          testing::Values(gpu_backends().front(), fastest_backends().back()),
                          testing::PrintToStringParamName());
 
-// The figures are iminuit 2.33's, from MIGRAD, HESSE and MINOS on the same NLL in NumPy.
-TEST_P(FitStudies, TheUpsilonPeakMatchesMinuitAndItsPosteriorTheErrors) {
+// The numbers are iminuit 2.33's, from MIGRAD, HESSE and MINOS on the same NLL in NumPy.
+TEST_P(LikelihoodStudies, TheUpsilonPeakMatchesMinuitAndItsPosteriorTheErrors) {
   const std::filesystem::path study = shared_folder() / "studies/upsilon.yaml";
   if (!std::filesystem::exists(study)) GTEST_SKIP() << "there is no " << study;
   const Json best = best_of(study, {"sampler={warmup: 200, draws: 400}"});
@@ -65,7 +62,7 @@ TEST_P(FitStudies, TheUpsilonPeakMatchesMinuitAndItsPosteriorTheErrors) {
   }
 }
 
-TEST_P(FitStudies, AThousandToysHaveStandardNormalPulls) {
+TEST_P(LikelihoodStudies, AThousandToysHaveStandardNormalPulls) {
   const Json toys =
       best_of(workspace_.write("peak.yaml", kPeakStudy), {"toys={truth: values}"}).at("toys");
   EXPECT_EQ(toys["count"], 1000);
@@ -79,10 +76,10 @@ TEST_P(FitStudies, AThousandToysHaveStandardNormalPulls) {
   }
 }
 
-TEST_P(FitStudies, ACapThatStopsTheToysKeepsTheTrials) {
+TEST_P(LikelihoodStudies, ACapThatStopsTheToysKeepsTheTrials) {
   const std::string study = workspace_.write("peak.yaml", kPeakStudy);
   const Names changes{"data.toy=6000", "toys={count: 5}"};
-  device_->cap_memory(size_t{160} << 10);  // for the events, but not for a toy's too
+  device_->cap_memory(size_t{160} << 10);  // The events fit, but a toy's do not too.
   EXPECT_THAT([&] { best_of(study, changes); },
               testing::ThrowsMessage<std::runtime_error>(
                   says({"the study needs at least", "--device-memory allows 160 KiB"})));
@@ -94,7 +91,7 @@ TEST_P(FitStudies, ACapThatStopsTheToysKeepsTheTrials) {
   EXPECT_EQ(workspace_.history("fit.db"), trials);
 }
 
-TEST_P(FitStudies, TrialsMayTuneTheSamplerInstead) {
+TEST_P(LikelihoodStudies, TrialsMayTuneTheSamplerInstead) {
   const Json best = best_of(workspace_.write("peak.yaml", kPeakStudy),
                             {"sampler={chains: 4, warmup: 60, draws: 150}", "search={method: grid}",
                              "space={step_size: [0.02, 0.7, 30], leapfrog_steps: 3}"});
@@ -105,18 +102,16 @@ TEST_P(FitStudies, TrialsMayTuneTheSamplerInstead) {
   EXPECT_NEAR(best["posterior"]["signal"]["sd"], error, 0.1 * error);
 }
 
-class FitCommands : public OfTheProgram {
+class LikelihoodCommands : public OfTheProgram {
  protected:
   void SetUp() override { workspace_.write("study.yaml", kPeakStudy); }
   std::string from(const std::string& file) const {
     return "data={path: " + workspace_.path(file) + "}";
   }
-  std::string refused(const Names& overrides) {
-    return refusal([&] { workspace_.load(overrides); });
-  }
+  std::string refused(const Names& overrides) { return workspace_.load_error(overrides); }
 };
 
-TEST_F(FitCommands, SlipsInTheModelAreNamedWithTheirPlace) {
+TEST_F(LikelihoodCommands, ErrorsInTheModelAreNamedWithTheirKey) {
   const auto with_pdf = [&](const std::string& pdf) {
     return refused({"species=null", "parameters={m: {value: 1}}", "data.toy=9", "pdf=" + pdf});
   };
@@ -147,7 +142,7 @@ TEST_F(FitCommands, SlipsInTheModelAreNamedWithTheirPlace) {
   EXPECT_THAT(refused({from("events.csv")}), says({"observables.x", "\"x\""}));
 }
 
-TEST_F(FitCommands, EventsOutsideTheRangeAreReported) {
+TEST_F(LikelihoodCommands, EventsOutsideTheRangeAreReported) {
   workspace_.write("few.csv", "x,note\n1,a\n5,b\n11,c\n,d\n");
   workspace_.load({from("few.csv")});
   EXPECT_THAT(workspace_.warnings(), Contains(HasSubstr("outside its range in 1 of 4 events")));
@@ -156,13 +151,13 @@ TEST_F(FitCommands, EventsOutsideTheRangeAreReported) {
               says({"no event is inside", "x runs from 1 to 11"}));
 }
 
-TEST_F(FitCommands, AConstraintThatCannotActIsReported) {
+TEST_F(LikelihoodCommands, AConstraintThatCannotActIsReported) {
   workspace_.load({"parameters.s.fixed=true", "parameters.m.constraint={mean: 5000, sigma: 10}"});
   EXPECT_THAT(workspace_.warnings(), Contains(HasSubstr("s is fixed, so the NLL leaves out")));
   EXPECT_THAT(workspace_.warnings(), Contains(HasSubstr("499 sigma outside the range")));
 }
 
-TEST_F(FitCommands, TheFirstTrialStartsAtTheValuesAndAStudyResumes) {
+TEST_F(LikelihoodCommands, TheFirstTrialStartsAtTheValuesAndAStudyResumes) {
   workspace_.run({"search.trials=3"});
   EXPECT_THAT(workspace_.query("SELECT json_extract(config, '$.m') = 5 FROM trials ORDER BY trial"),
               testing::ElementsAre("1", "0", "0"));
@@ -174,7 +169,7 @@ TEST_F(FitCommands, TheFirstTrialStartsAtTheValuesAndAStudyResumes) {
               says({"parameters.s was"}));
 }
 
-TEST_F(FitCommands, MirrorSolutionsAreDistinctMinima) {
+TEST_F(LikelihoodCommands, MirrorSolutionsAreDistinctMinima) {
   const ModelSummary findings =
       workspace_
           .run({"parameters={a: {value: 3, min: 1, max: 9}, b: {value: 7, min: 1, max: 9}}",
@@ -188,18 +183,18 @@ TEST_F(FitCommands, MirrorSolutionsAreDistinctMinima) {
   EXPECT_THAT(findings.warnings, Contains(HasSubstr("Another minimum is about as deep")));
 }
 
-TEST_F(FitCommands, AFitPrintsGeneratesPredictsAndExports) {
+TEST_F(LikelihoodCommands, AFitPrintsGeneratesPredictsAndExports) {
   EXPECT_THAT(output({"run", "study.yaml", "--set", "sampler={chains: 2, warmup: 40, draws: 20}"}),
               says({"Estimates from", "profile interval", "distinct minim", "Posterior"}));
   EXPECT_THAT(output({"trials"}), says({"fit_m", "fit_signal"}));
   const Json estimates = json({"best"})["best"]["estimates"];
   output({"generate", "lockstep.db", "--events", "4000", "-o", "drawn.csv"});
-  double share = 0;
+  double fraction = 0;
   for (const Json& row : json({"predict", "lockstep.db", "drawn.csv"})) {
-    share += row.at("p_signal").get<double>() / 4000;
+    fraction += row.at("p_signal").get<double>() / 4000;
   }
   const double signal = estimates["signal"]["value"];
-  EXPECT_NEAR(share, signal / (signal + estimates["rest"]["value"].get<double>()), 0.025);
+  EXPECT_NEAR(fraction, signal / (signal + estimates["rest"]["value"].get<double>()), 0.025);
 
   workspace_.write("far.csv", "x\n11\n");
   const Exit far = execute({"predict", "lockstep.db", "far.csv"});

@@ -1,8 +1,7 @@
-// Fits whose errors are easy to get wrong: unequal weights, cuts, and badly conditioned shapes.
+// These fits have errors that are easy to get wrong: by weights, cuts or ill-conditioned shapes.
 #include <nlohmann/json.hpp>
 
 #include "kernels/common/random/random_sequence.hpp"
-#include "tests/support/backends.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace lockstep::test {
@@ -18,9 +17,9 @@ species:
 search: {method: random, trials: 2}
 )";
 
-class HardFits : public OnEachBackend {
+class HardFits : public StudyOnEachBackend {
  protected:
-  // A few heavy events in the peak, and many light ones under it.
+  // The peak has a few heavy events, and the background many light ones.
   HardFits() {
     workspace_.write("study.yaml", kHeavyPeak);
     workspace_.write("events.csv", table("m,w,pt", 2100, [&](int i) {
@@ -34,7 +33,6 @@ class HardFits : public OnEachBackend {
   }
 
   kernels::RandomSequence random_{1, kernels::Stream::kToy};
-  Workspace workspace_;
 };
 INSTANTIATE_TEST_SUITE_P(, HardFits,
                          testing::Values(gpu_backends().front(), fastest_backends().back()),
@@ -53,7 +51,7 @@ TEST_P(HardFits, ToysAndPosteriorOfUnequalWeightsHaveTheSpreadOfTheData) {
   }
 }
 
-TEST_P(HardFits, SuchToysFollowAnotherTruth) {
+TEST_P(HardFits, WeightedToysFollowAnotherTruth) {
   const Json toys = best_of({"toys={count: 400, truth: values}"})["toys"]["parameters"]["ns"];
   EXPECT_NEAR(toys["truth"], 250, 3);
   EXPECT_NEAR(toys["bias"], 0, 4 * toys["bias_error"].get<double>());
@@ -62,20 +60,18 @@ TEST_P(HardFits, SuchToysFollowAnotherTruth) {
 
 TEST_P(HardFits, ACutThatTakesAPartOfTheRangeIsRefused) {
   const auto refusal_of = [&](const std::string& cut) {
-    return refusal([&] { workspace_.load({"data.cut='" + cut + "'"}); });
+    return workspace_.load_error({"data.cut='" + cut + "'"});
   };
   for (const char* cut :
        {"m < 110 || m > 130", "pt > 5 && m > 105", "abs(m - 140.0123) > 0.0001", "pt / m > 0.3"}) {
     EXPECT_THAT(refusal_of(cut), says({"data.cut", "observable m", "min and max of m"})) << cut;
   }
-  EXPECT_THAT(refusal([&] { workspace_.load({"data.weight=w * (m > 110)"}); }),
+  EXPECT_THAT(workspace_.load_error({"data.weight=w * (m > 110)"}),
               says({"data.weight", "observable m"}));
   EXPECT_NO_THROW(workspace_.load({"data.weight=w * m / (pt + 1) * (pt > 5)"}));
-  EXPECT_THAT(refusal([&] {
-                workspace_.load({"observables={m / 2: {min: 50, max: 80}}",
-                                 "species=[{yield: ns, pdf: {uniform: {x: m / 2}}}]",
-                                 "parameters.nb=null", "data.cut=m > 110"});
-              }),
+  EXPECT_THAT(workspace_.load_error({"observables={m / 2: {min: 50, max: 80}}",
+                                     "species=[{yield: ns, pdf: {uniform: {x: m / 2}}}]",
+                                     "parameters.nb=null", "data.cut=m > 110"}),
               says({"observable m / 2"}));
   for (const char* cut : {"pt > 5", "pt > 5 && m > 100 && m < 200", "!missing(m)"}) {
     EXPECT_EQ(refusal_of(cut), "(nothing was refused)") << cut;

@@ -1,4 +1,4 @@
-// The final model, and the figures that judge it.
+// These tests cover the final ensemble and its scores.
 #include <nlohmann/json.hpp>
 
 #include "engine/evaluation/linear_baseline.hpp"
@@ -6,7 +6,6 @@
 #include "studies/final/ensemble_selection.hpp"
 #include "studies/final/overtraining.hpp"
 #include "studies/inference/predict.hpp"
-#include "tests/support/backends.hpp"
 #include "tests/support/reference/metrics.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -43,11 +42,11 @@ TEST(GreedyEnsemble, OnFewEventsItDoesNotStakeAllOnTheLuckiest) {
     return greedy_weights(two_classes(), sample_of(std::vector(events, 0.0)), candidates, 8);
   };
   EXPECT_EQ(weights_on(2000)[0], 1);
-  EXPECT_EQ(weights_on(50)[0], 0.5);  // it is in every other bag
+  EXPECT_EQ(weights_on(50)[0], 0.5);  // It is in every other bag.
   EXPECT_EQ(weights_on(50)[7], 0);
 }
 
-TEST(Overtraining, TheDistanceAndItsChanceAreKolmogorovs) {
+TEST(Overtraining, TheDistanceAndItsPValueAreKolmogorovs) {
   std::vector<WeightedValue> train;
   std::vector<WeightedValue> test;
   for (int i = 0; i < 50; ++i) {
@@ -56,7 +55,7 @@ TEST(Overtraining, TheDistanceAndItsChanceAreKolmogorovs) {
   }
   const OvertrainingCheck check = kolmogorov_smirnov(train, test).value();
   EXPECT_NEAR(check.distance, 0.2, 1e-12);
-  EXPECT_NEAR(check.p_value, 0.27, 1e-5);  // the tail at 0.2 * sqrt(50 * 50 / 100) = 1
+  EXPECT_NEAR(check.p_value, 0.27, 1e-5);  // This is P(K > 0.2 * sqrt(50 * 50 / 100)).
   EXPECT_NEAR(kolmogorov_smirnov(train, train).value().distance, 0, 1e-12);
   EXPECT_EQ(kolmogorov_smirnov({{0, 3}, {1, 1}}, {{1, 1}, {0, 1}}).value().distance, 0.25);
   EXPECT_FALSE(kolmogorov_smirnov(train, {}));
@@ -82,16 +81,15 @@ TEST(LinearBaselines, ReachTheOptimaOfRidgeAndLogisticRegression) {
               Pointwise(DoubleNear(1e-3), {0.5, 0.5, 0.26065, 0.73935}));
 }
 
-class FinalEnsembles : public OnEachBackend {
+class FinalEnsembles : public StudyOnEachBackend {
  protected:
-  Conclusion conclude(const std::string& final) {
+  Conclusion run_final(const std::string& final) {
     study_ = workspace_.load({"precision=" + GetParam().precision, "data.split={folds: 3}",
                               "data.test=" + workspace_.path("test.csv"), "search.folds=1",
                               "final={" + final + "}"});
     return workspace_.run(study_, *device_, "study.db").conclusion.value();
   }
 
-  Workspace workspace_;
   Study study_;
 };
 INSTANTIATE_TEST_SUITE_P(, FinalEnsembles, testing::ValuesIn(all_backends()),
@@ -101,75 +99,71 @@ TEST_P(FinalEnsembles, PredictUsesTheEnsembleWhoseTestScoreIsReported) {
   const std::string events = workspace_.read("events.csv");
   const std::string test = workspace_.write("test.csv", events.substr(0, events.find('\n', 5000)));
   for (const int cap : {2, 6}) {
-    const Conclusion conclusion =
-        conclude(fmt::format("finalists: 4, seeds: 2, ensemble: {}", cap));
-    EXPECT_EQ(conclusion.trained, 4 * 2 * 3);
-    EXPECT_LE(conclusion.kept, cap);
+    const Conclusion result = run_final(fmt::format("finalists: 4, seeds: 2, ensemble: {}", cap));
+    EXPECT_EQ(result.trained, 4 * 2 * 3);
+    EXPECT_LE(result.kept, cap);
     const Table predictions =
         predict_file({workspace_.path("study.db"), test}, workspace_.collect_warnings());
     for (const auto& [name, value] :
          reference_metrics(study_.events.target, study_.events.test, predictions)) {
-      EXPECT_NEAR(value_of(conclusion.ensemble.test, name), value, 1e-5) << name;
+      EXPECT_NEAR(value_of(result.ensemble.test, name), value, 1e-5) << name;
     }
-    for (const Verdict& verdict : {conclusion.ensemble, conclusion.single, conclusion.linear}) {
-      EXPECT_LT(verdict.interval.value().low, value_of(verdict.test, "auc"));
-      EXPECT_GT(verdict.interval.value().high, value_of(verdict.test, "auc"));
+    for (const Verdict& scores : {result.ensemble, result.single, result.linear}) {
+      EXPECT_LT(scores.interval.value().low, value_of(scores.test, "auc"));
+      EXPECT_GT(scores.interval.value().high, value_of(scores.test, "auc"));
     }
     EXPECT_THAT(workspace_.query("SELECT count(*) FROM trials"), ElementsAre("12"));
   }
 }
 
-TEST(FinalModel, FollowsTheStudyAsItGoesOn) {
-  Workspace workspace;
-  const auto conclusion_of = [&](int trials, const std::string& database) {
+using FinalModel = StudyTest;
+
+TEST_F(FinalModel, FollowsTheStudyAsItGoesOn) {
+  const auto evaluation_of = [&](int trials, const std::string& database) {
     const Names overrides{fmt::format("search.trials={}", trials), "final.finalists=3"};
-    return dump(workspace.run(overrides, database).conclusion.value().json());
+    return dump(workspace_.run(overrides, database).conclusion.value().json());
   };
-  const std::string early = conclusion_of(6, "study.db");
-  EXPECT_EQ(conclusion_of(6, "study.db"), early);
-  EXPECT_EQ(conclusion_of(12, "study.db"), conclusion_of(12, "whole.db"));
+  const std::string early = evaluation_of(6, "study.db");
+  EXPECT_EQ(evaluation_of(6, "study.db"), early);
+  EXPECT_EQ(evaluation_of(12, "study.db"), evaluation_of(12, "whole.db"));
   // Without a final section, the search alone has to outgrow the ensemble's 12 trials and 9 models.
-  EXPECT_TRUE(workspace.run({"search.trials=13"}).conclusion);
-  EXPECT_FALSE(workspace.run({"search.trials=22"}).conclusion);
+  EXPECT_TRUE(workspace_.run({"search.trials=13"}).conclusion);
+  EXPECT_FALSE(workspace_.run({"search.trials=22"}).conclusion);
 }
 
-TEST(FinalModel, OneNetworkHasTheValidationScoreOfAllItsFolds) {
-  Workspace workspace;
-  const Conclusion conclusion =
-      workspace.run({"data.split={folds: 3}", "final={seeds: 1, ensemble: 1}"}).conclusion.value();
-  EXPECT_EQ(conclusion.kept, 1);
-  EXPECT_NEAR(value_of(conclusion.ensemble.validation, "auc"),
-              value_of(conclusion.single.validation, "auc"), 1e-12);
+TEST_F(FinalModel, OneNetworkHasTheValidationScoreOfAllItsFolds) {
+  const Conclusion result =
+      workspace_.run({"data.split={folds: 3}", "final={seeds: 1, ensemble: 1}"}).conclusion.value();
+  EXPECT_EQ(result.kept, 1);
+  EXPECT_NEAR(value_of(result.ensemble.validation, "auc"),
+              value_of(result.single.validation, "auc"), 1e-12);
 }
 
-TEST(FinalModel, AQuickButPoorFinalistDoesNotDisplaceASlowBestTrial) {
-  Workspace workspace;
+TEST_F(FinalModel, AQuickButPoorFinalistDoesNotDisplaceASlowBestTrial) {
   Names overrides{"data.split={folds: 3}", "search={method: grid, folds: 1}",
                   "space={hidden: [8], epochs: 9, learning_rate: [1e-9, 0.05]}"};
-  ASSERT_EQ(workspace.run(overrides).best.value().number, 1);
-  sqlite::Connection(workspace.path("study.db"), false)
+  ASSERT_EQ(workspace_.run(overrides).best.value().number, 1);
+  sqlite::Connection(workspace_.path("study.db"), false)
       .execute("UPDATE trial_rows SET seconds = 1e9 WHERE trial = 1");
   overrides.emplace_back("final.seconds=1e6");
-  EXPECT_EQ(workspace.run(overrides).conclusion.value().contributions.at(0).trial, 1);
-  EXPECT_THAT(workspace.warnings(), ElementsAre(says({"Allow more time"})));
+  EXPECT_EQ(workspace_.run(overrides).conclusion.value().contributions.at(0).trial, 1);
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"Allow more time"})));
 }
 
-TEST(FinalModel, PredictSaysSoIfThereIsNoneYet) {
-  Workspace workspace;
-  workspace.run({"final.finalists=2"});
-  sqlite::Connection(workspace.path("study.db"), false).execute("DELETE FROM results");
-  predict_file({workspace.path("study.db"), workspace.path("events.csv")},
-               workspace.collect_warnings());
-  EXPECT_THAT(workspace.warnings(), ElementsAre(says({"no final model yet"})));
+TEST_F(FinalModel, PredictSaysSoIfThereIsNoneYet) {
+  workspace_.run({"final.finalists=2"});
+  sqlite::Connection(workspace_.path("study.db"), false).execute("DELETE FROM results");
+  predict_file({workspace_.path("study.db"), workspace_.path("events.csv")},
+               workspace_.collect_warnings());
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"no final model yet"})));
 }
 
-TEST(FinalModel, WithoutTimeItIsTheBestTrial) {
-  Workspace workspace;
+TEST_F(FinalModel, WithoutTimeItIsTheBestTrial) {
   const StudySummary summary =
-      workspace.run({"data.split={folds: 3}", "search.folds=1", "final.seconds=1e-9"});
+      workspace_.run({"data.split={folds: 3}", "search.folds=1", "final.seconds=1e-9"});
   EXPECT_EQ(summary.conclusion.value().kept, 1);
   EXPECT_EQ(summary.conclusion.value().single_trial, summary.best.value().number);
-  EXPECT_THAT(workspace.warnings(), ElementsAre(says({"Allow more time"})));
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"Allow more time"})));
 }
 
 }  // namespace

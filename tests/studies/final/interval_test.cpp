@@ -1,4 +1,4 @@
-// The 95% interval of a test score, against simulations whose true score is known.
+// These tests check the 95% interval of a test score in simulations whose true score is known.
 #include "studies/final/interval.hpp"
 
 #include <gmock/gmock.h>
@@ -10,10 +10,10 @@
 namespace lockstep::test {
 namespace {
 
-constexpr double kLeastCoverage = 0.92;  // 95% less 2.5 standard errors of 320 simulations
+constexpr double kMinCoverage = 0.92;  // This is 95% less 2.5 errors of 320 simulations.
 constexpr int kSimulations = 320;
 
-// Test events of two classes, with a model's logits.
+// A Simulation holds test events of two classes, with a model's logits.
 struct Simulation {
   Target target{.columns = {"y"}, .classes = {"b", "s"}};
   Sample sample;
@@ -47,15 +47,15 @@ void expect_coverage(const std::string& metric, double truth, const Simulator& s
     covered += found && found->low <= truth && truth <= found->high ? 1 : 0;
   }
   testing::Test::RecordProperty(metric, covered);
-  EXPECT_GE(covered, kLeastCoverage * kSimulations) << metric;
+  EXPECT_GE(covered, kMinCoverage * kSimulations) << metric;
   EXPECT_LT(covered, kSimulations) << metric;
 }
 
-// Of two normal distributions that are one standard deviation apart.
+// The classes are normal, and one standard deviation apart.
 double auc_of_unit_shift() { return normal_share_below(1 / std::numbers::sqrt2); }
 
 TEST(Intervals, CoverIndependentEvents) {
-  const Simulator simulate = [](Simulation& events, kernels::RandomSequence& random) {
+  const Simulator simulate = [](Simulation& events, auto& random) {
     for (int e = 0; e < 200; ++e) {
       const bool is_signal = random.uniform() < 0.5;
       events.add(is_signal, random.normal() + (is_signal ? 0.5 : -0.5));
@@ -66,37 +66,34 @@ TEST(Intervals, CoverIndependentEvents) {
 }
 
 TEST(Intervals, CoverGroupsWhoseEventsAreNearlyOne) {
-  expect_coverage("auc", auc_of_unit_shift(),
-                  [](Simulation& events, kernels::RandomSequence& random) {
-                    for (int group = 0; group < 30; ++group) {
-                      const double shared = std::sqrt(0.9) * random.normal() + group % 2;
-                      for (int e = 0; e < 15; ++e) {
-                        events.add(group % 2 == 1, shared + std::sqrt(0.1) * random.normal());
-                        events.clusters.push_back(group);
-                      }
-                    }
-                  });
+  expect_coverage("auc", auc_of_unit_shift(), [](Simulation& events, auto& random) {
+    for (int group = 0; group < 30; ++group) {
+      const double shared = std::sqrt(0.9) * random.normal() + group % 2;
+      for (int e = 0; e < 15; ++e) {
+        events.add(group % 2 == 1, shared + std::sqrt(0.1) * random.normal());
+        events.clusters.push_back(group);
+      }
+    }
+  });
 }
 
 TEST(Intervals, CoverErrorsThatDriftInTime) {
-  expect_coverage("accuracy", normal_share_below(0.5),
-                  [](Simulation& events, kernels::RandomSequence& random) {
-                    double error = random.normal();
-                    for (int e = 0; e < 1600; ++e) {
-                      error = 0.95 * error + std::sqrt(1 - 0.95 * 0.95) * random.normal();
-                      const bool is_signal = random.uniform() < 0.5;
-                      events.add(is_signal, (is_signal ? 1 : -1) * (0.5 + error));
-                      events.clusters.push_back(e * 6 / 1600);
-                    }
-                  });
+  expect_coverage("accuracy", normal_share_below(0.5), [](Simulation& events, auto& random) {
+    double error = random.normal();
+    for (int e = 0; e < 1600; ++e) {
+      error = 0.95 * error + std::sqrt(1 - 0.95 * 0.95) * random.normal();
+      const bool is_signal = random.uniform() < 0.5;
+      events.add(is_signal, (is_signal ? 1 : -1) * (0.5 + error));
+      events.clusters.push_back(e * 6 / 1600);
+    }
+  });
 }
 
 TEST(Intervals, CoverHeavyWeights) {
-  expect_coverage(
-      "auc", auc_of_unit_shift(), [](Simulation& events, kernels::RandomSequence& random) {
-        for (int e = 0; e < 2000; ++e)
-          events.add(e % 2 == 1, random.normal() + e % 2, std::exp(2 * random.normal()));
-      });
+  expect_coverage("auc", auc_of_unit_shift(), [](Simulation& events, auto& random) {
+    for (int e = 0; e < 2000; ++e)
+      events.add(e % 2 == 1, random.normal() + e % 2, std::exp(2 * random.normal()));
+  });
 }
 
 // The cut leaves `kept` background events, and about half of the signal.
@@ -109,9 +106,7 @@ void add_tail(Simulation& events, kernels::RandomSequence& random, int backgroun
 
 TEST(Intervals, CoverAnEfficiencyInTheTailOfTheBackground) {
   expect_coverage("signal_efficiency", 0.5,
-                  [](Simulation& events, kernels::RandomSequence& random) {
-                    add_tail(events, random, 2000, 20);
-                  });
+                  [](Simulation& events, auto& random) { add_tail(events, random, 2000, 20); });
 }
 
 TEST(Intervals, OnManyEventsAFarTailHasTheWidthOfItsFewEvents) {

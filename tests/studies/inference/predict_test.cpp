@@ -1,7 +1,6 @@
 #include "studies/inference/predict.hpp"
 
 #include "kernels/common/random/random_sequence.hpp"
-#include "tests/support/backends.hpp"
 #include "tests/support/reference/metrics.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -10,7 +9,7 @@ namespace {
 
 using testing::ElementsAre;
 
-// With a category, a sentinel, a column far from 0, weights, and a target for each task.
+// The table has a category, a sentinel, a column far from 0, weights, and a target for each task.
 std::string messy_events(int count, uint32_t stream) {
   kernels::RandomSequence random(1, kernels::Stream::kToy, stream);
   std::string csv = "x,far,colour,w,two,three,size,mass\n";
@@ -58,43 +57,43 @@ TEST_P(Predictions, ReproduceTheStoredTestScore) {
   }
 }
 
-TEST(Prediction, MatchesColumnsByNameAndKeepsRowOrder) {
-  Workspace workspace;
-  workspace.load_table(messy_events(300, 0), "target: two, features: [x, colour], missing: [-999]");
-  workspace.run();
+using Prediction = StudyTest;
+
+TEST_F(Prediction, MatchesColumnsByNameAndKeepsRowOrder) {
+  workspace_.load_table(messy_events(300, 0),
+                        "target: two, features: [x, colour], missing: [-999]");
+  workspace_.run();
   const auto p = [&](const std::string& csv) {
-    return predict(workspace, csv).column("p_g").numbers;
+    return predict(workspace_, csv).column("p_g").numbers;
   };
   const Numbers base = p("x,colour\n1,red\n-1,green\n,\n");
   EXPECT_THAT(p("colour;other;x\nblue;9a;-999\ngreen;inf;-1\nred;;1\n"),
               ElementsAre(base[2], base[1], base[0]));
-  EXPECT_THAT(workspace.warnings(), ElementsAre(says({"new.csv: in 1 of 3 rows", "\"blue\""})));
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"new.csv: in 1 of 3 rows", "\"blue\""})));
   EXPECT_THAT(p("x,colour\n"), testing::IsEmpty());
   EXPECT_THAT(refusal([&] { p("x,color\n1,red\n"); }),
               says({"no column \"colour\"", "\"color\"?"}));
   EXPECT_THAT(refusal([&] { p("x,colour\nbig,red\n"); }), says({"line 2, column \"x\"", "big"}));
 }
 
-TEST(Prediction, WithoutAHeaderNeedsTheColumnsInTheirPlaces) {
-  Workspace workspace;
+TEST_F(Prediction, WithoutAHeaderNeedsTheColumnsInTheirPositions) {
   std::string csv;
   for (int i = 0; i < 20; ++i) csv += fmt::format("{}.5,{},{}\n", i, i * i, i % 2);
-  workspace.load_table(csv, "target: -1");
-  workspace.run({}, "last.db");
-  EXPECT_EQ(predict(workspace, "3,9\n", "last.db").column("p_1").numbers,
-            predict(workspace, "3,9,1\n", "last.db").column("p_1").numbers);
-  workspace.run({"data.target=0", "data.task=regression", "data.ignore=2"}, "first.db");
-  EXPECT_THAT(refusal([&] { predict(workspace, "9,1\n", "first.db"); }),
+  workspace_.load_table(csv, "target: -1");
+  workspace_.run({}, "last.db");
+  EXPECT_EQ(predict(workspace_, "3,9\n", "last.db").column("p_1").numbers,
+            predict(workspace_, "3,9,1\n", "last.db").column("p_1").numbers);
+  workspace_.run({"data.target=0", "data.task=regression", "data.ignore=2"}, "first.db");
+  EXPECT_THAT(refusal([&] { predict(workspace_, "9,1\n", "first.db"); }),
               says({"no header and 2 columns", "had 3"}));
 }
 
-TEST(Prediction, KnowsADelimiterThatCannotBeDetected) {
-  Workspace workspace;
+TEST_F(Prediction, KnowsADelimiterThatCannotBeDetected) {
   std::string csv = messy_events(50, 0);
   std::ranges::replace(csv, ',', ':');
-  workspace.load_table(csv, "target: two, delimiter: ':'");
-  workspace.run();
-  EXPECT_EQ(predict(workspace, csv).rows(), 50);
+  workspace_.load_table(csv, "target: two, delimiter: ':'");
+  workspace_.run();
+  EXPECT_EQ(predict(workspace_, csv).rows(), 50);
 }
 
 }  // namespace

@@ -1,17 +1,16 @@
-// Trials whose models were not kept, and are trained again.
+// These tests train trials again whose models were not kept.
 #include "studies/inference/retrain.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include "results/store/database/database.hpp"
-#include "tests/support/backends.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/small_studies.hpp"
 
 namespace lockstep::test {
 namespace {
 
-class Retraining : public OnEachBackend {
+class Retraining : public StudyOnEachBackend {
  protected:
   // A trial that has no model to compare with must at least repeat its score, or it would warn.
   void expect_exact(Names overrides) {
@@ -42,7 +41,6 @@ class Retraining : public OnEachBackend {
     expect_exact(std::move(overrides));
   }
 
-  Workspace workspace_;
   int studies_ = 0;
 };
 INSTANTIATE_TEST_SUITE_P(, Retraining, testing::ValuesIn(fastest_backends()),
@@ -65,7 +63,7 @@ TEST_P(Retraining, ItGoesThroughTheRoundsThatItHad) {
   }
 }
 
-TEST_P(Retraining, SoDoChainsMixturesAndFits) {
+TEST_P(Retraining, EveryFamilyComesBackBitForBit) {
   for (const char* study : {kSmallChains, kSmallMixture, kSmallFit}) {
     workspace_.write("study.yaml", study);
     expect_exact({});
@@ -76,11 +74,11 @@ class MovedEvents : public OfTheProgram {
  protected:
   void SetUp() override { std::filesystem::create_directories(workspace_.path("moved")); }
 
-  void move(const std::string& name, const std::string& place) const {
-    std::filesystem::rename(workspace_.path(name), workspace_.path(place));
+  void move(const std::string& name, const std::string& to) const {
+    std::filesystem::rename(workspace_.path(name), workspace_.path(to));
   }
 
-  // The second best trial, whose model is not kept.
+  // Returns the second best trial, whose model is not kept.
   std::string run(Names arguments) {
     arguments.insert(arguments.begin(), {"run", "study.yaml", "--set", "search.keep_models=1"});
     output(arguments);
@@ -122,9 +120,9 @@ TEST_F(MovedEvents, SeveralFilesAreMatchedByName) {
               says({"which of the study's files"}));
 }
 
-class WinnersFile : public OfTheProgram {};
+class BestTrialsFile : public OfTheProgram {};
 
-TEST_F(WinnersFile, TrainsTheWinnerAgainFromAnyFolder) {
+TEST_F(BestTrialsFile, TrainsTheTrialAgainFromAnyFolder) {
   std::filesystem::create_directory(workspace_.path("elsewhere"));
   const std::string networks = workspace_.read("study.yaml");
   for (const std::string& study : Names{networks, kSmallChains, kSmallMixture, kSmallFit}) {

@@ -1,6 +1,5 @@
-// What a time budget does to trials that would take far longer than it allows.
+// These tests check what a time budget does to trials that would take far longer than it allows.
 #include "results/store/database/sqlite.hpp"
-#include "tests/support/backends.hpp"
 #include "tests/support/small_studies.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -10,13 +9,11 @@ namespace {
 using testing::Contains;
 using testing::Each;
 
-class TimeBudgets : public OnEachBackend {
+class TimeBudgets : public StudyOnEachBackend {
  protected:
   StudySummary run(const Names& overrides) {
     return workspace_.run(workspace_.load(overrides), *device_, "study.db");
   }
-
-  Workspace workspace_;
 };
 INSTANTIATE_TEST_SUITE_P(, TimeBudgets, testing::ValuesIn(fastest_backends()),
                          testing::PrintToStringParamName());

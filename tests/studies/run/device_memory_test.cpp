@@ -1,10 +1,9 @@
-// What a run takes of a device's memory, and the cap on it.
+// These tests check what a run takes of a device's memory, and the cap on it.
 #include "base/system/host_memory.hpp"
 #include "base/text/byte_size.hpp"
 #include "engine/device_arena.hpp"
 #include "engine/registry.hpp"
 #include "lockstep/engine/devices.hpp"
-#include "tests/support/backends.hpp"
 #include "tests/support/crowded_device.hpp"
 #include "tests/support/samples.hpp"
 #include "tests/support/workspace.hpp"
@@ -12,17 +11,15 @@
 namespace lockstep::test {
 namespace {
 
-class DeviceMemory : public OnEachBackend {
+class DeviceMemory : public StudyOnEachBackend {
  protected:
-  // On a device of its own. Returns the peak.
+  // Runs on a device of its own, and returns its peak memory.
   size_t run(size_t cap, const std::string& database, Names overrides = {}) {
     overrides.push_back("precision=" + GetParam().precision);
     device_ = open_device({GetParam().device, 2, cap}, workspace_.collect_warnings());
     workspace_.run(workspace_.load(overrides), *device_, database);
     return device_->peak_memory();
   }
-
-  Workspace workspace_;
 };
 INSTANTIATE_TEST_SUITE_P(, DeviceMemory, testing::ValuesIn(all_backends()),
                          testing::PrintToStringParamName());
@@ -35,7 +32,7 @@ TEST_P(DeviceMemory, ACapShrinksTheWavesAndChangesNoTrial) {
 }
 
 TEST_P(DeviceMemory, EventsPastTheCapAreRefusedBeforeAnythingIsWritten) {
-  // 240 events of 6 inputs, a target and a weight, and two sums for each sample: 7,712 bytes.
+  // 240 events with 6 inputs, a target and a weight, and 2 sums per sample, take 7,712 bytes.
   EXPECT_THAT(refusal([&] { run(1024, "none.db"); }),
               says({"events need at least 7.54 KiB", "--device-memory allows 1 KiB"}));
   EXPECT_FALSE(std::filesystem::exists(workspace_.path("none.db")));
@@ -120,7 +117,7 @@ TEST(HostMemory, AWaveOfLargeCandidatesHasOneForEachThread) {
     return trainer->wave_capacity(fresh({48, mlp_config({{"hidden", Layers{width, width}}})}));
   };
   EXPECT_EQ(wave_of(100), 48);
-  EXPECT_EQ(wave_of(2500), 3);  // 120 MiB each
+  EXPECT_EQ(wave_of(2500), 3);  // Each takes 120 MiB.
 }
 
 TEST(HostMemory, TheLowestLimitOfAControlGroupAndThoseAboveItCounts) {

@@ -1,4 +1,4 @@
-// Cross-validation, the ways to split, and predictions out of fold.
+// These tests cover cross-validation, the ways to split, and predictions out of fold.
 #include <map>
 #include <set>
 
@@ -23,7 +23,7 @@ std::set<int> rows_in(const Sample& sample) {
   return {x.begin(), x.end()};
 }
 
-class Folding : public testing::Test {
+class CrossValidation : public StudyTest {
  protected:
   Events split(const std::string& csv, const std::string& keys) {
     return workspace_.load_table(csv, "target: y, split: {" + keys + "}").events;
@@ -34,11 +34,9 @@ class Folding : public testing::Test {
     request.data = workspace_.path(request.data);
     return predict_file(request, workspace_.collect_warnings());
   }
-
-  Workspace workspace_;
 };
 
-TEST_F(Folding, EachEventValidatesOnceAndTheClassesAreSpreadEvenly) {
+TEST_F(CrossValidation, EachEventValidatesOnceAndTheClassesAreSpreadEvenly) {
   const Events events = split(keyed([](int) { return "0"; }), "folds: 4, test: 0.2");
   std::set<int> seen = rows_in(events.test);
   for (int fold = 0; fold < 4; ++fold) {
@@ -52,20 +50,20 @@ TEST_F(Folding, EachEventValidatesOnceAndTheClassesAreSpreadEvenly) {
   EXPECT_EQ(seen.size(), 120);
 }
 
-TEST_F(Folding, AGroupStaysInOnePlaceAndIsNoFeature) {
+TEST_F(CrossValidation, AGroupStaysOnOneSideAndIsNoFeature) {
   const Events events =
       split(keyed([](int i) { return fmt::format("g{}", i % 20); }), "folds: 4, group: key");
   EXPECT_THAT(names_of(events.train.features.columns), ElementsAre("x"));
-  std::map<int, std::set<int>> places;
-  for (int place = 0; place <= 4; ++place) {
-    const std::set<int> rows = rows_in(place == 4 ? events.test : events.validation_of(place));
+  std::map<int, std::set<int>> sides;
+  for (int side = 0; side <= 4; ++side) {
+    const std::set<int> rows = rows_in(side == 4 ? events.test : events.validation_of(side));
     EXPECT_EQ(rows.size(), 24);
-    for (const int row : rows) places[row % 20].insert(place);
+    for (const int row : rows) sides[row % 20].insert(side);
   }
-  for (const auto& [group, found] : places) EXPECT_EQ(found.size(), 1) << group;
+  for (const auto& [group, found] : sides) EXPECT_EQ(found.size(), 1) << group;
 }
 
-TEST_F(Folding, ByTimeAModelIsScoredOnlyOnWhatComesLater) {
+TEST_F(CrossValidation, ByTimeAModelIsScoredOnlyOnWhatComesLater) {
   const std::string backwards = keyed([](int i) { return fmt::format("{}-06-30", 2100 - i); });
   const auto span_of = [](const Sample& sample) {
     return fmt::format("{}-{}", *rows_in(sample).rbegin(), *rows_in(sample).begin());
@@ -79,7 +77,7 @@ TEST_F(Folding, ByTimeAModelIsScoredOnlyOnWhatComesLater) {
               ElementsAre("119-90", "89-60", "119-60", "59-30"));
 }
 
-TEST_F(Folding, AnEventNumberGivesItsFoldEvenPastWhatADoubleHolds) {
+TEST_F(CrossValidation, AnEventNumberGivesItsFoldEvenPastWhatADoubleHolds) {
   const Events events = split(keyed([](int i) { return std::to_string((3ULL << 60) + i); }),
                               "folds: 3, test: 0, event_number: key");
   for (int fold = 0; fold < 3; ++fold) {
@@ -88,7 +86,7 @@ TEST_F(Folding, AnEventNumberGivesItsFoldEvenPastWhatADoubleHolds) {
   }
 }
 
-TEST_F(Folding, SplitsThatCannotWorkAreRefused) {
+TEST_F(CrossValidation, SplitsThatCannotWorkAreRefused) {
   const auto refused = [&](const std::string& cell, const std::string& keys) {
     return refusal([&] { split(keyed([&](int i) { return i == 7 ? cell : "2"; }), keys); });
   };
@@ -102,7 +100,7 @@ TEST_F(Folding, SplitsThatCannotWorkAreRefused) {
   EXPECT_THAT(refused("2", "folds: 2, validation: 0.1"), says({"Keep one"}));
 }
 
-TEST_F(Folding, PredictionsOutOfFoldReproduceTheCrossValidatedScore) {
+TEST_F(CrossValidation, PredictionsOutOfFoldReproduceTheCrossValidatedScore) {
   const Names overrides{"data.split={folds: 3, test: 0}", "search.trials=3", "final.seeds=2"};
   const Events events = workspace_.load(overrides).events;
   const StudySummary summary = workspace_.run(overrides);
@@ -126,7 +124,7 @@ TEST_F(Folding, PredictionsOutOfFoldReproduceTheCrossValidatedScore) {
 }
 
 // The folds disagree about the sign of the slope, so the answer tells which model gave it.
-TEST_F(Folding, ANewEventIsPredictedByTheModelThatItsNumberPicks) {
+TEST_F(CrossValidation, ANewEventIsPredictedByTheModelThatItsNumberPicks) {
   workspace_.load_table(table("x,event,y", 80,
                               [](int i) {
                                 const double x = i / 2 % 8 - 3.5;
@@ -143,7 +141,7 @@ TEST_F(Folding, ANewEventIsPredictedByTheModelThatItsNumberPicks) {
               ElementsAre(testing::DoubleNear(-3, 0.5), testing::DoubleNear(3, 0.5)));
 }
 
-TEST_F(Folding, RowsThatCannotBeRecognisedAreCounted) {
+TEST_F(CrossValidation, RowsThatCannotBeRecognisedAreCounted) {
   workspace_.load_table(
       table("x,y", 40, [](int i) { return fmt::format("{}.5,{}", i / 2, i % 2); }),
       "target: y, split: {folds: 2}");
@@ -156,7 +154,7 @@ TEST_F(Folding, RowsThatCannotBeRecognisedAreCounted) {
                                                  says({"2 of 3 rows share their features"})));
 }
 
-TEST_F(Folding, OutOfFoldSaysWhereItCannotKeepItsPromise) {
+TEST_F(CrossValidation, OutOfFoldSaysWhereItCannotKeepItsPromise) {
   workspace_.run();
   EXPECT_THAT(refusal([&] { predict({.data = "events.csv", .out_of_fold = true}); }),
               says({"needs cross-validation"}));

@@ -1,6 +1,5 @@
-// Studies that train in rounds, and those with several objectives.
+// These tests cover studies that train in rounds, and those with several objectives.
 #include "lockstep/engine/devices.hpp"
-#include "tests/support/backends.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace lockstep::test {
@@ -8,15 +7,13 @@ namespace {
 
 using testing::ElementsAre;
 
-class PrunedRuns : public OnEachBackend {
+class PrunedRuns : public StudyOnEachBackend {
  protected:
   StudySummary run(const std::string& search, const std::string& database = "study.db") {
     const Study study = workspace_.load(
         {"precision=" + GetParam().precision, "space.epochs=9", "search={" + search + "}"});
     return workspace_.run(study, *device_, database);
   }
-
-  Workspace workspace_;
 };
 INSTANTIATE_TEST_SUITE_P(, PrunedRuns, testing::ValuesIn(all_backends()),
                          testing::PrintToStringParamName());
@@ -54,7 +51,7 @@ TEST_P(PrunedRuns, OverEventsSurvivorsStartTheNextRoundFromWhatTheyLearnt) {
             std::stod(workspace_.query(first_loss, "whole.db").at(0)));
 }
 
-TEST_P(PrunedRuns, ABredChildGoesOnFromItsParentsWeightsUnderOtherSettings) {
+TEST_P(PrunedRuns, APbtChildGoesOnFromItsParentsWeightsUnderOtherSettings) {
   const StudySummary summary = run("method: pbt, trials: 12, population: 8, rounds: 3");
   EXPECT_EQ(summary.counts.complete, 8);
   EXPECT_EQ(summary.counts.pruned, 4);

@@ -2,7 +2,6 @@
 #include "results/store/database/sqlite.hpp"
 #include "results/store/study_lock.hpp"
 #include "studies/dataset/toy.hpp"
-#include "tests/support/backends.hpp"
 #include "tests/support/workspace.hpp"
 #include "tools/cli/files/table_writer.hpp"
 
@@ -12,14 +11,12 @@ namespace {
 using testing::Contains;
 using testing::ElementsAre;
 
-class Runs : public OnEachBackend {
+class Runs : public StudyOnEachBackend {
  protected:
   Study load(Names overrides = {}) {
     overrides.push_back("precision=" + GetParam().precision);
     return workspace_.load(overrides);
   }
-
-  Workspace workspace_;
 };
 INSTANTIATE_TEST_SUITE_P(, Runs, testing::ValuesIn(all_backends()),
                          testing::PrintToStringParamName());
@@ -48,46 +45,45 @@ TEST_P(Runs, ATimedStudyIsAPrefixThatATrialBudgetReplays) {
   EXPECT_EQ(workspace_.history("timed.db"), workspace_.history("replay.db"));
 }
 
-TEST(Run, AnInterruptAtAnyPointResumesWithOnlyWhatIsLeft) {
-  Workspace workspace;
-  const Study study = workspace.load({"search.method=grid"});
-  const auto device = open_device({"cpu", 1}, workspace.collect_warnings());
-  workspace.run(study, *device, "whole.db");
-  for (int questions = 0; questions < 36; questions += 5) {
-    const std::string name = fmt::format("{}.db", questions);
-    const StudySummary first = workspace.run(study, *device, name, Countdown(questions));
+using RunLoop = StudyTest;
+
+TEST_F(RunLoop, AnInterruptAtAnyPointResumesWithOnlyWhatIsLeft) {
+  const Study study = workspace_.load({"search.method=grid"});
+  const auto device = open_device({"cpu", 1}, workspace_.collect_warnings());
+  workspace_.run(study, *device, "whole.db");
+  for (int polls = 0; polls < 36; polls += 5) {
+    const std::string name = fmt::format("{}.db", polls);
+    const StudySummary first = workspace_.run(study, *device, name, Countdown(polls));
     ASSERT_EQ(first.ending, "interrupted");
     const std::string earlier = "SELECT trial, seconds FROM trial_rows WHERE run_id = 1";
-    const Names kept = workspace.query(earlier, name);
+    const Names kept = workspace_.query(earlier, name);
     EXPECT_EQ(kept.size(), first.counts.complete);
-    workspace.run(study, *device, name);
-    EXPECT_EQ(workspace.query(earlier, name), kept);
-    EXPECT_EQ(workspace.history(name), workspace.history("whole.db"));
+    workspace_.run(study, *device, name);
+    EXPECT_EQ(workspace_.query(earlier, name), kept);
+    EXPECT_EQ(workspace_.history(name), workspace_.history("whole.db"));
   }
 }
 
-TEST(Run, AFailedWriteEndsTheRunWithItsCauseAndKeepsTheWavesBeforeIt) {
-  Workspace workspace;
-  workspace.run({"search.trials=18"}, "whole.db");
+TEST_F(RunLoop, AFailedWriteEndsTheRunWithItsCauseAndKeepsTheWavesBeforeIt) {
+  workspace_.run({"search.trials=18"}, "whole.db");
   for (const std::string budget : {"search.trials=18", "search.trials=1e9"}) {
-    workspace.run({"search.trials=1"}, budget);
-    sqlite::Connection db(workspace.path(budget), false);
+    workspace_.run({"search.trials=1"}, budget);
+    sqlite::Connection db(workspace_.path(budget), false);
     db.execute(
         "CREATE TRIGGER fault BEFORE INSERT ON curve_rows WHEN new.trial = 14 "
         "BEGIN SELECT raise(ABORT, 'no room'); END");
-    EXPECT_THAT([&] { workspace.run({budget}, budget); },
+    EXPECT_THAT([&] { workspace_.run({budget}, budget); },
                 testing::ThrowsMessage<std::runtime_error>(says({budget, "no room"})));
-    EXPECT_THAT(workspace.query("SELECT count(score) FROM trials", budget), ElementsAre("12"));
+    EXPECT_THAT(workspace_.query("SELECT count(score) FROM trials", budget), ElementsAre("12"));
     db.execute("DROP TRIGGER fault");
-    workspace.run({"search.trials=18"}, budget);
-    EXPECT_EQ(workspace.history(budget), workspace.history("whole.db"));
+    workspace_.run({"search.trials=18"}, budget);
+    EXPECT_EQ(workspace_.history(budget), workspace_.history("whole.db"));
   }
 }
 
-TEST(Run, ASmallSpaceIsExhausted) {
-  Workspace workspace;
+TEST_F(RunLoop, ASmallSpaceIsExhausted) {
   for (const std::string method : {"random", "grid", "hill_climb"}) {
-    const StudySummary summary = workspace.run(
+    const StudySummary summary = workspace_.run(
         {"space={epochs: {min: 1, max: 5}}", "search={trials: 20, method: " + method + "}"},
         method);
     EXPECT_EQ(summary.counts.complete, 5);
@@ -95,12 +91,11 @@ TEST(Run, ASmallSpaceIsExhausted) {
   }
 }
 
-TEST(Run, AnotherStudyUnderTheSameNameIsRefusedWithTheWayOut) {
-  Workspace workspace;
-  workspace.run();
-  const Names before = workspace.history();
+TEST_F(RunLoop, AnotherStudyUnderTheSameNameIsRefusedWithTheWayOut) {
+  workspace_.run();
+  const Names before = workspace_.history();
   const auto refused = [&](const Names& overrides) {
-    return refusal([&] { workspace.run(overrides); });
+    return refusal([&] { workspace_.run(overrides); });
   };
   EXPECT_THAT(refused({"space.epochs=4"}),
               says({"space.epochs was 3 and is now 4", "--set name=", "--db"}));
@@ -110,77 +105,71 @@ TEST(Run, AnotherStudyUnderTheSameNameIsRefusedWithTheWayOut) {
   EXPECT_THAT(refused({"search.population=7"}), says({"search.population"}));
   EXPECT_THAT(refused({"data.ignore=eta1"}), says({"the events differ", "data.features was"}));
 
-  const std::string moved = workspace.write("moved.csv", workspace.read("events.csv"));
-  EXPECT_EQ(workspace.run({"data.path=" + moved}).counts.total(), 12);
-  std::string edited = workspace.read("events.csv");
-  workspace.write("events.csv", edited.insert(edited.find('\n') + 1, "1"));
+  const std::string moved = workspace_.write("moved.csv", workspace_.read("events.csv"));
+  EXPECT_EQ(workspace_.run({"data.path=" + moved}).counts.total(), 12);
+  std::string edited = workspace_.read("events.csv");
+  workspace_.write("events.csv", edited.insert(edited.find('\n') + 1, "1"));
   EXPECT_THAT(refused({}), says({"the events differ"}));
-  EXPECT_EQ(workspace.history(), before);
+  EXPECT_EQ(workspace_.history(), before);
 }
 
-TEST(Run, FailedTrialsAreNeverBestOrParents) {
-  Workspace workspace;
-  const StudySummary summary = workspace.run(
+TEST_F(RunLoop, FailedTrialsAreNeverBestOrParents) {
+  const StudySummary summary = workspace_.run(
       {"space.optimizer=sgd", "space.activation=linear", "space.learning_rate=[0.1, 1e20]"});
   EXPECT_GT(summary.counts.failed, 0);
   EXPECT_EQ(summary.best.value_or(Trial()).config.real("learning_rate"), 0.1);
-  EXPECT_THAT(workspace.query(
+  EXPECT_THAT(workspace_.query(
                   "SELECT DISTINCT state FROM trials WHERE trial IN (SELECT parent FROM trials)"),
               ElementsAre("complete"));
   EXPECT_THAT(
-      workspace.query("SELECT DISTINCT score, reason FROM trial_rows WHERE state = 'failed'"),
+      workspace_.query("SELECT DISTINCT score, reason FROM trial_rows WHERE state = 'failed'"),
       ElementsAre("|training diverged in epoch 1"));
 }
 
-TEST(Run, IfAllTrialsFailTheErrorSaysWhy) {
-  Workspace workspace;
+TEST_F(RunLoop, IfAllTrialsFailTheErrorSaysWhy) {
   const Names wild{"space.optimizer=sgd", "space.activation=linear", "space.learning_rate=1e20"};
-  EXPECT_THAT([&] { workspace.run(wild); },
+  EXPECT_THAT([&] { workspace_.run(wild); },
               testing::ThrowsMessage<std::runtime_error>(says({"12 failed", "diverged", "1e+20"})));
 }
 
-TEST(Run, AnAucThatNegativeWeightsPushOutOfRangeIsFlagged) {
-  Workspace workspace;
-  workspace.write("valid.csv", "x,y,w\n3,1,1\n2,0,1\n1,1,-0.5\n");
-  workspace.load_table("x,y,w\n1,0,1\n2,0,1\n3,1,1\n4,1,1\n",
-                       "target: y, weight: w, validation: valid.csv, split: {test: 0}");
-  const StudySummary summary = workspace.run({"space.hidden=[]"});
+TEST_F(RunLoop, AnAucThatNegativeWeightsPushOutOfRangeIsFlagged) {
+  workspace_.write("valid.csv", "x,y,w\n3,1,1\n2,0,1\n1,1,-0.5\n");
+  workspace_.load_table("x,y,w\n1,0,1\n2,0,1\n3,1,1\n4,1,1\n",
+                        "target: y, weight: w, validation: valid.csv, split: {test: 0}");
+  const StudySummary summary = workspace_.run({"space.hidden=[]"});
   EXPECT_EQ(value_of(summary.best.value_or(Trial()).metrics, "out_of_range"), 1);
-  EXPECT_THAT(workspace.warnings(), Contains(says({"auc of trial 0", "negative weights"})));
+  EXPECT_THAT(workspace_.warnings(), Contains(says({"auc of trial 0", "negative weights"})));
 }
 
-TEST(Run, TestEventsChooseNothing) {
-  Workspace workspace;
+TEST_F(RunLoop, TestEventsChooseNothing) {
   const auto run_with_test = [&](size_t events, const std::string& name) {
-    const std::string test = workspace.path(name + ".csv");
+    const std::string test = workspace_.path(name + ".csv");
     cli::save_csv(generate_toy_events(events, 2), test);
-    return value_of(workspace.run({"data.test=" + test}, name).test, "log_loss");
+    return value_of(workspace_.run({"data.test=" + test}, name).test, "log_loss");
   };
   EXPECT_NE(run_with_test(20, "a.db"), run_with_test(100, "b.db"));
-  EXPECT_EQ(workspace.history("a.db"), workspace.history("b.db"));
+  EXPECT_EQ(workspace_.history("a.db"), workspace_.history("b.db"));
 }
 
-TEST(Run, ASecondRunOfOneStudyIsRefusedWhileTheFirstLasts) {
-  Workspace workspace;
+TEST_F(RunLoop, ASecondRunOfOneStudyIsRefusedWhileTheFirstLasts) {
   {
-    const StudyLock first(workspace.path("study.db"), "toy");
-    EXPECT_THAT(refusal([&] { workspace.run(); }),
+    const StudyLock first(workspace_.path("study.db"), "toy");
+    EXPECT_THAT(refusal([&] { workspace_.run(); }),
                 says({"another process is running study \"toy\""}));
-    EXPECT_EQ(workspace.run({"name=other"}).counts.complete, 12);
+    EXPECT_EQ(workspace_.run({"name=other"}).counts.complete, 12);
   }
-  EXPECT_EQ(workspace.run().counts.complete, 12);
+  EXPECT_EQ(workspace_.run().counts.complete, 12);
 }
 
-TEST(Run, ATimedStudyFillsTheGapsThatAnInterruptLeft) {
-  Workspace workspace;
-  workspace.run({"search.trials=6"});
-  const Names whole = workspace.history();
-  sqlite::Connection(workspace.path("study.db"), false)
+TEST_F(RunLoop, ATimedStudyFillsTheGapsThatAnInterruptLeft) {
+  workspace_.run({"search.trials=6"});
+  const Names whole = workspace_.history();
+  sqlite::Connection(workspace_.path("study.db"), false)
       .execute(
           "DELETE FROM trial_rows WHERE trial = 2; DELETE FROM curve_rows WHERE trial = 2;"
           "DELETE FROM models WHERE trial = 2");
-  EXPECT_EQ(workspace.run({"search.seconds=1e-9"}).ending, "time budget reached");
-  EXPECT_EQ(workspace.history(), whole);
+  EXPECT_EQ(workspace_.run({"search.seconds=1e-9"}).ending, "time budget reached");
+  EXPECT_EQ(workspace_.history(), whole);
 }
 
 }  // namespace
