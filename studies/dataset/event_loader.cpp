@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+
 #include "engine/models/ensemble.hpp"
 #include "engine/preprocessing/preprocessing.hpp"
 #include "studies/dataset/checks/warnings.hpp"
@@ -111,11 +112,8 @@ std::vector<uint64_t> test_clusters(const Pool& raw, const Split& split, SplitBy
   if (keys.empty() && !split_keys.originals.empty()) {
     for (const size_t row : split.test) keys.push_back(split_keys.originals[row]);
   } else if (by == SplitBy::kTime) {
-    std::vector<uint64_t> sorted = keys;
-    std::ranges::sort(sorted);
-    for (uint64_t& key : keys) {
-      key = (std::ranges::lower_bound(sorted, key) - sorted.begin()) * kTimeBlocks / sorted.size();
-    }
+    keys = ranks_of(keys);
+    for (uint64_t& key : keys) key = key * kTimeBlocks / keys.size();
   }
   return keys;
 }

@@ -32,10 +32,10 @@ class CutOnObservables {
         observable_at_(cut_.steps.size()) {
     for (size_t k = 0; k < spec.features.size(); ++k) {
       const Expression observable = Expression::parse(spec.features[k].text, file);
+      const size_t root = observable.steps.size() - 1;
       columns_.push_back(observable.positions());
       for (size_t step = 0; step < cut_.steps.size(); ++step) {
-        if (is_same_step(cut_, step, observable, observable.steps.size() - 1))
-          observable_at_[step] = k;
+        if (is_same_step(cut_, step, observable, root)) observable_at_[step] = k;
       }
     }
   }
@@ -75,14 +75,14 @@ class CutOnObservables {
     }
     for (const Step& one : cut_.steps) {
       for (const double number : {one.number, -one.number}) {
-        if (one.kind == Step::Kind::kNumber && number > low && number < high)
+        if (one.kind == Step::Kind::kNumber && number > low && number < high) {
           values.push_back(number);
+        }
       }
     }
     for (const double fraction : {kEndMargin, 0.5, 1 - kEndMargin}) {
       std::vector<double> point;
-      for (const Extent& range : ranges_)
-        point.push_back(std::lerp(range.low, range.high, fraction));
+      for (const auto& [from, to] : ranges_) point.push_back(std::lerp(from, to, fraction));
       for (const double value : values) {
         point[observable] = value;
         const double kept = value_at(step, point);

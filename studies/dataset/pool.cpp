@@ -177,8 +177,9 @@ void locate_samples(const OpenFiles& files, const RowOrigins& origins, const Dat
   std::array ends{origins.first_row(spec.files.size()),
                   origins.first_row(spec.files.size() + spec.validation_files.size()),
                   origins.size()};
-  if (own && raw.has_own_split)
+  if (own && raw.has_own_split) {
     ends = {own->training, own->training + own->validation, origins.size()};
+  }
   const auto weighted_before = [&](size_t row) {
     return row - (std::ranges::lower_bound(raw.zero_weight, row) - raw.zero_weight.begin());
   };
@@ -239,8 +240,9 @@ void read_split_keys(const OpenFiles& files, const std::string& column, const Da
       read_row_keys(sources.first(spec.files.size()), column, by, spec.reading, raw.zero_weight);
   const auto tests = sources.last(spec.test_files.size());
   const auto has_column = [&](const RowSource& source) { return source.file->has(column); };
-  if (tests.empty() || spec.edition == Edition::kFirst || !std::ranges::all_of(tests, has_column))
+  if (tests.empty() || spec.edition == Edition::kFirst || !std::ranges::all_of(tests, has_column)) {
     return;
+  }
   std::vector<size_t> skipped;
   for (const size_t row : raw.zero_weight) {
     if (row >= first_test_row) skipped.push_back(row - first_test_row);
@@ -341,7 +343,7 @@ Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
   if (roles.split) read_split_keys(files, *roles.split, spec, first_test_row, raw);
   if (spec.copies == Copies::kApart && !picks_features) return raw;
   FirstRows equal = first_equal_rows(raw.all.features);
-  // An identifier that copies share shows once a newer one is gone.
+  // Dropping one identifier can reveal copies, and with them another identifier that they share.
   while (picks_features && drop_identifiers(raw, equal, read.origins, spec, roles, warn)) {
     equal = first_equal_rows(raw.all.features);
   }

@@ -16,18 +16,6 @@ std::optional<uint64_t> parse_event_number(std::string_view cell) {
   return other_form < 0 ? std::nullopt : std::optional<uint64_t>(other_form);
 }
 
-// A row's rank is the number of earlier rows.
-std::vector<uint64_t> ranks_of(const std::vector<double>& times) {
-  std::vector<double> sorted = times;
-  std::ranges::sort(sorted);
-  std::vector<uint64_t> ranks;
-  ranks.reserve(times.size());
-  for (const double time : times) {
-    ranks.push_back(std::ranges::lower_bound(sorted, time) - sorted.begin());
-  }
-  return ranks;
-}
-
 }  // namespace
 
 std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const std::string& column,

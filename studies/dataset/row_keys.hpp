@@ -12,6 +12,19 @@ std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const st
                                     SplitBy by, const ReadOptions& options,
                                     std::span<const size_t> skipped = {});
 
+// A value's rank is the number of smaller values.
+template <class T>
+std::vector<uint64_t> ranks_of(const std::vector<T>& values) {
+  std::vector<T> sorted = values;
+  std::ranges::sort(sorted);
+  std::vector<uint64_t> ranks;
+  ranks.reserve(values.size());
+  for (const T value : values) {
+    ranks.push_back(std::ranges::lower_bound(sorted, value) - sorted.begin());
+  }
+  return ranks;
+}
+
 // Databases store the fingerprints, so they must stay the same from one release to the next.
 std::vector<uint64_t> fingerprint_rows(const Table& features);
 

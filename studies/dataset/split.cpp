@@ -69,13 +69,13 @@ void fill_bins(std::span<Group* const> groups, std::vector<Bin> bins) {
   for (Group* group : groups) {
     if (group->side != kTrainingSide) continue;
     Bin& bin = *std::ranges::min_element(bins, {}, [&](Bin& candidate) {
-      double crowding = 0;
+      double overlap = 0;
       for (const auto& [stratum, fraction] : group->fractions) {
         const auto load = candidate.load.find(stratum);
-        crowding += fraction * (fraction / 2 + (load == candidate.load.end() ? 0 : load->second));
+        overlap += fraction * (fraction / 2 + (load == candidate.load.end() ? 0 : load->second));
       }
       const bool is_last_chance = group == groups.back() || bins.size() > 2;
-      return std::pair(!(is_last_chance && candidate.load.empty()), crowding / candidate.fraction);
+      return std::pair(!(is_last_chance && candidate.load.empty()), overlap / candidate.fraction);
     });
     for (const auto& [stratum, fraction] : group->fractions) bin.load[stratum] += fraction;
     group->side = bin.side;

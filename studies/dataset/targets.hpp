@@ -23,7 +23,7 @@ struct Labels {
   std::vector<double> values;  // The layout is that of Sample::targets.
 };
 
-// `hint` settles the task of a column of numbers, if the study file does not. The columns lose
+// `hint` decides the task of a column of numbers, if the study file does not. The columns lose
 // their values.
 Labels read_labels(std::span<Column> columns, const RowOrigins& origins, const DataSpec& spec,
                    std::optional<Task> hint, const Warn& warn);

@@ -1,7 +1,5 @@
 #include "studies/diagnostics/model_evaluator.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "engine/evaluation/supervised_metrics.hpp"
 #include "studies/final/interval.hpp"
 #include "studies/final/overtraining.hpp"
@@ -21,8 +19,9 @@ ModelEvaluator::ModelEvaluator(const Study& study) : study_(study), target_(stud
   seen_ = plots_all ? events.train
                     : events.some_seen(
                           std::max(affordable_events(target_, events.test.size()), kMinSeenEvents));
-  if (events.test.size() == 0)
+  if (events.test.size() == 0) {
     held_out_ = HeldOut::of(events, affordable_events(target_, kMaxHeldOutEvents));
+  }
 }
 
 const Predictions& ModelEvaluator::on_test(const Model& model) {

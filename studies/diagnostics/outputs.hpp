@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fmt/format.h>
+
 #include "engine/evaluation/plot.hpp"
 #include "engine/evaluation/predictions.hpp"
 #include "results/final_evaluation.hpp"

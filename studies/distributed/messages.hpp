@@ -2,11 +2,8 @@
 // it has the database. A worker answers with a Handshake, and then speaks only to answer a Request.
 #pragma once
 
-#include "base/system/stopwatch.hpp"
-#include "engine/family.hpp"
-#include "results/records.hpp"
 #include "studies/distributed/transport.hpp"
-#include "studies/stored/resumption.hpp"
+#include "studies/start.hpp"
 
 namespace lockstep::cluster {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
+
 #include "studies/distributed/messages.hpp"
-#include "studies/start.hpp"
 
 namespace lockstep::cluster {
 

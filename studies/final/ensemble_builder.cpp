@@ -1,7 +1,6 @@
 #include "studies/final/ensemble_builder.hpp"
 
 #include <map>
-#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "base/system/parallel.hpp"
@@ -13,8 +12,8 @@ namespace lockstep {
 namespace {
 
 constexpr size_t kMaxSelectionEvents = 50000;  // The ensemble is chosen on at most so many events.
-constexpr double kClosingFraction = 0.05;      // This part of final.seconds is for after training.
-constexpr double kBaselineFraction = 0.1;      // The baseline gets this of the whole time budget.
+constexpr double kClosingFraction = 0.05;      // This much of final.seconds follows the training.
+constexpr double kBaselineFraction = 0.1;      // The baseline gets this much of the time budget.
 constexpr size_t kWorkPerEvent = 256;          // in bytes of equivalent work
 
 }  // namespace
@@ -22,14 +21,14 @@ constexpr size_t kWorkPerEvent = 256;          // in bytes of equivalent work
 EnsembleBuilder::EnsembleBuilder(const Study& study, const FinalSettings& settings,
                                  ModelEvaluator& evaluator)
     : study_(study), target_(study.events.target), settings_(settings), evaluator_(evaluator) {
-  Events subsample = study.events.thinned(affordable_events(target_, kMaxSelectionEvents));
-  for (int fold = 0; fold < subsample.fold_count(); ++fold)
-    held_out_.push_back(subsample.validation_of(fold));
+  Events few = study.events.thinned(affordable_events(target_, kMaxSelectionEvents));
+  for (int fold = 0; fold < few.fold_count(); ++fold) held_out_.push_back(few.validation_of(fold));
   const double seconds =
       kBaselineFraction * (study.budget.seconds.value_or(0) + settings.seconds.value_or(HUGE_VAL));
   baseline_ =
-      std::async(std::launch::async, [events = std::move(subsample), refits = study.refits(),
-                                      seconds] { return Baseline(events, refits, seconds); });
+      std::async(std::launch::async, [events = std::move(few), refits = study.refits(), seconds] {
+        return Baseline(events, refits, seconds);
+      });
 }
 
 std::optional<int64_t> EnsembleBuilder::build(const RunContext& context,
@@ -120,16 +119,14 @@ size_t EnsembleBuilder::choose_single(std::span<const Finalist> finalists,
               finalists.size() * held_out_.size() * held_out_[0].size() * kWorkPerEvent,
               [&](size_t i) { own[i] = merit_of(finalists[i].held_out); });
   std::map<int64_t, std::vector<double>> by_trial;
-  for (size_t i = 0; i < finalists.size(); ++i)
-    by_trial[finalists[i].trial.number].push_back(own[i]);
+  for (size_t i = 0; i < own.size(); ++i) by_trial[finalists[i].trial.number].push_back(own[i]);
 
   std::vector<std::pair<double, double>> merits;
   merits.reserve(finalists.size());
   for (size_t i = 0; i < finalists.size(); ++i) {
     const std::vector<double>& seeds = by_trial[finalists[i].trial.number];
-    merits.emplace_back(
-        std::accumulate(seeds.begin(), seeds.end(), 0.0) / static_cast<double>(seeds.size()),
-        own[i]);
+    const double sum = std::accumulate(seeds.begin(), seeds.end(), 0.0);
+    merits.emplace_back(sum / static_cast<double>(seeds.size()), own[i]);
   }
   const size_t best = std::ranges::max_element(merits) - merits.begin();
   evaluation.single_trial = finalists[best].trial.number;

@@ -1,7 +1,5 @@
 #include "studies/final/final_fit.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "studies/run/trial_scorer.hpp"
 #include "studies/run/wave.hpp"
 #include "studies/stored/record.hpp"

@@ -105,8 +105,9 @@ double margin_of(std::span<const double> influences) {
       std::inner_product(influences.begin(), influences.end(), influences.begin(), 0.0);
   if (!(variance > 0)) return 0;
   double unevenness = -1 / blocks;
-  for (const double influence : influences)
+  for (const double influence : influences) {
     unevenness += std::pow(influence * influence / variance, 2);
+  }
   const double degrees = std::min(blocks - 1, 2 / std::max(unevenness, 1 / blocks));
   return student_quantile(kUpperTail, degrees) * std::sqrt(variance * blocks / (blocks - 1));
 }
@@ -115,8 +116,9 @@ double margin_of(std::span<const double> influences) {
 Interval around(double score, double margin, const MetricInfo& metric) {
   const double below = score - metric.low;
   const double above = metric.high - score;
-  if (!(below > 0 && above > 0) || (std::isinf(below) && std::isinf(above)))
+  if (!(below > 0 && above > 0) || (std::isinf(below) && std::isinf(above))) {
     return {score - margin, score + margin};
+  }
   const double factor = std::exp(margin * (1 / below + 1 / above));
   if (std::isinf(above)) return {metric.low + below / factor, metric.low + below * factor};
   if (std::isinf(below)) return {metric.high - above * factor, metric.high - above / factor};

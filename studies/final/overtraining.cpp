@@ -31,8 +31,9 @@ std::vector<WeightedValue> output_of(const Target& target, const Sample& sample,
     const size_t i = e * predictions.width + k;
     const bool regresses = target.task == Task::kRegression;
     if ((!regresses && static_cast<size_t>(sample.targets[e]) != k) ||
-        std::isnan(predictions.values[i]))
+        std::isnan(predictions.values[i])) {
       continue;
+    }
     found.push_back(
         {predictions.values[i] - (regresses ? sample.targets[i] : 0), sample.weights[e]});
   }

@@ -120,8 +120,9 @@ Predictions Baseline::mean_of_folds(const Folds& folds, const Table& features) c
   double total = 0;
   for (int fold = 0; fold < std::ssize(folds_); ++fold) total += folds.weight_of(fold);
   Predictions mean;
-  for (int fold = 0; fold < std::ssize(folds_); ++fold)
+  for (int fold = 0; fold < std::ssize(folds_); ++fold) {
     mean.add(folds_[fold].predict(features), folds.weight_of(fold) / total);
+  }
   return mean;
 }
 

@@ -1,9 +1,8 @@
 #include "studies/inference/predict.hpp"
 
-#include <nlohmann/json.hpp>
 #include <numeric>
-
 #include <set>
+
 #include "engine/models/ensemble.hpp"
 #include "io/columns/rows.hpp"
 #include "io/csv/sample.hpp"

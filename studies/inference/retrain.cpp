@@ -1,7 +1,5 @@
 #include "studies/inference/retrain.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "studies/queries/study_summary.hpp"
 #include "studies/run/bracket_runner.hpp"
 #include "studies/run/runner.hpp"
@@ -18,7 +16,7 @@ struct Lineage {
 
 // A bracket's stages do not depend on its size. A child's number tells in which round it was made.
 Lineage lineage_of(const StudyReader& reader, const Study& study, const Trial& trial) {
-  std::vector<Trial> line{trial};
+  std::vector<Trial> chain{trial};
   int64_t first = INT64_MAX;
   int64_t initial = INT64_MAX;
   if (study.search.pruning == Pruning::kBreeding) {
@@ -29,18 +27,18 @@ Lineage lineage_of(const StudyReader& reader, const Study& study, const Trial& t
       if (one.facts.parent.value_or(-1) < first) ++initial;
     });
     const std::vector<Trial> ancestors = reader.ancestors(trial);
-    line.insert(line.begin(), ancestors.begin(), ancestors.end());
-    std::erase_if(line, [&](const Trial& one) { return one.generation != trial.generation; });
+    chain.insert(chain.begin(), ancestors.begin(), ancestors.end());
+    std::erase_if(chain, [&](const Trial& one) { return one.generation != trial.generation; });
   }
   Lineage found{plan_bracket(study.search, trial.generation, INT64_MAX, initial)};
   const double fraction = value_of(trial.metrics, kTrainingShare);
-  int64_t next_number = line.size() == 1 ? INT64_MAX : first + initial;
+  int64_t next_number = chain.size() == 1 ? INT64_MAX : first + initial;
   for (const Round& round : found.bracket.rounds) {
     if (round.stage.reach() > fraction) break;
     const auto after = std::ranges::partition_point(
-        line, [&](const Trial& one) { return one.number < next_number; });
+        chain, [&](const Trial& one) { return one.number < next_number; });
     found.configs.push_back((after - 1)->config);
-    if (line.size() > 1) next_number += round.newborn;
+    if (chain.size() > 1) next_number += round.newborn;
   }
   return found;
 }

@@ -33,8 +33,9 @@ std::vector<RowsOfFold> rows_by_fold(const HeldOut& held_out, const Model& model
   const auto* ensemble = dynamic_cast<const Ensemble*>(&model);
   const bool is_split = ensemble != nullptr && !held_out.folds.empty();
   std::map<int, std::vector<size_t>> rows;
-  for (size_t row = 0; row < held_out.events.size(); ++row)
+  for (size_t row = 0; row < held_out.events.size(); ++row) {
     rows[is_split ? held_out.folds[row] : 0].push_back(row);
+  }
   std::vector<RowsOfFold> parts;
   parts.reserve(rows.size());
   for (const auto& [fold, own] : rows) {
@@ -51,8 +52,9 @@ std::vector<Predictions> predict_replaced(
   std::vector<Predictions> all(replacements.size());
   for (const RowsOfFold& part : parts) {
     std::vector<ColumnReplacer::Replacement> own;
-    for (const auto& [feature, values] : replacements)
+    for (const auto& [feature, values] : replacements) {
       own.push_back({feature, values.select(part.rows)});
+    }
     for (const NetworkGroup& group : part.networks) {
       const std::vector<Predictions> terms = ColumnReplacer(group, part.features).predict(own);
       for (size_t i = 0; i < all.size(); ++i) {

@@ -1,7 +1,5 @@
 #include "studies/queries/study_summary.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "results/analysis/search_axes.hpp"
 
 namespace lockstep {

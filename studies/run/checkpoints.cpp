@@ -1,7 +1,6 @@
 #include "studies/run/checkpoints.hpp"
 
 #include <atomic>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/hash.hpp"

@@ -1,6 +1,7 @@
 // A Leaderboard tracks the complete trials that keep their models: the best, and the Pareto front.
 #pragma once
 
+#include <algorithm>
 #include <set>
 
 #include "results/records.hpp"
@@ -12,16 +13,42 @@ class Leaderboard {
   Leaderboard(Objectives objectives, size_t capacity)
       : objectives_(std::move(objectives)), capacity_(capacity) {}
 
-  void offer(const Trial& trial);
-  bool holds(const Trial& trial) const;
+  void offer(const Trial& trial) {
+    if (trial.state != TrialState::kComplete) return;
+    entries_.insert(entry_of(trial));
+    if (entries_.size() > capacity_) entries_.erase(std::prev(entries_.end()));
+    if (objectives_.size() == 1) return;
+    Outcome outcome = outcome_of(trial, objectives_);
+    if (std::ranges::any_of(front_,
+                            [&](const Outcome& held) { return dominates(held, outcome); })) {
+      return;
+    }
+    front_.push_back(std::move(outcome));
+    front_ = pareto_front(std::move(front_));
+  }
+  bool holds(const Trial& trial) const {
+    return entries_.contains(entry_of(trial)) ||
+           std::ranges::count(front_, trial.number, &Outcome::trial) > 0;
+  }
   // A number may appear twice.
-  std::vector<int64_t> trials() const;
-  std::optional<double> best_score() const;
+  std::vector<int64_t> trials() const {
+    std::vector<int64_t> numbers;
+    numbers.reserve(entries_.size() + front_.size());
+    for (const Entry& entry : entries_) numbers.push_back(entry.second);
+    for (const Outcome& outcome : front_) numbers.push_back(outcome.trial);
+    return numbers;
+  }
+  std::optional<double> best_score() const {
+    if (entries_.empty()) return std::nullopt;
+    return merit(objectives_.front().direction, -entries_.begin()->first);
+  }
 
  private:
   using Entry = std::pair<double, int64_t>;  // Entries sort by score, best first, then by number.
 
-  Entry entry_of(const Trial& trial) const;
+  Entry entry_of(const Trial& trial) const {
+    return {-merit(objectives_.front().direction, trial.score.value_or(0)), trial.number};
+  }
 
   Objectives objectives_;
   size_t capacity_;

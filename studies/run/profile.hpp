@@ -4,8 +4,8 @@
 #include <array>
 #include <map>
 #include <string>
-
 #include <utility>
+
 #include "base/system/stopwatch.hpp"
 
 namespace lockstep {

@@ -1,7 +1,5 @@
 #include "studies/run/runner.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "base/text/byte_size.hpp"
 #include "base/version.hpp"
 #include "results/store/database/database.hpp"

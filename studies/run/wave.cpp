@@ -143,9 +143,8 @@ std::shared_ptr<const Model> Wave::model(size_t index) const {
 void Wave::train(size_t count, const kernels::StopSignal& stop) {
   const std::span<const Candidate> candidates = candidates_.subspan(offloaded_.size(), count);
   Profile& profile = context_.hooks.profile;
-  if (profile.counts_kernels) {
-    for (const Candidate& one : candidates)
-      profile.count_kernel(context_.trainer.kernel_for(one).name);
+  for (size_t i = 0; profile.counts_kernels && i < count; ++i) {
+    profile.count_kernel(context_.trainer.kernel_for(candidates[i]).name);
   }
   population_ = train_population(context_, std::bind_front(&Trainer::pack, &context_.trainer),
                                  candidates, stop, false);

@@ -1,6 +1,5 @@
 #include "studies/stored/record.hpp"
 
-#include <nlohmann/json.hpp>
 #include <numeric>
 #include <set>
 

@@ -1,7 +1,5 @@
 #include "studies/stored/stored_study.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "io/columns/cell.hpp"
 #include "io/file_bytes.hpp"
 #include "studies/config/study_file.hpp"

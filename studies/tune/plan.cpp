@@ -1,6 +1,5 @@
 #include "studies/tune/plan.hpp"
 
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "engine/preprocessing/preprocessing.hpp"
@@ -24,15 +23,15 @@ constexpr double kValidationValues = 5000000;
 // Returns whether each fold has events to train on and two to score, of two classes if any exist.
 bool can_fold(const Pool& raw, const SplitSpec& spec, uint64_t seed) {
   const Split split = split_rows(raw.split_keys, spec, seed);
-  std::vector<std::set<size_t>> kinds(spec.folds);
+  std::vector<std::set<size_t>> found(spec.folds);
   for (size_t i = 0; i < split.train.size(); ++i) {
-    if (split.folds[i] == Folds::kNone || kinds[split.folds[i]].size() == 2) continue;
-    kinds[split.folds[i]].insert(
+    if (split.folds[i] == Folds::kNone || found[split.folds[i]].size() == 2) continue;
+    found[split.folds[i]].insert(
         raw.target.classes.empty() ? i : raw.split_keys.strata[split.train[i]]);
   }
   const bool can_start =
       spec.by != SplitBy::kTime || std::ranges::count(split.folds, Folds::kNone) > 0;
-  return can_start && std::ranges::all_of(kinds, [](const auto& met) { return met.size() == 2; });
+  return can_start && std::ranges::all_of(found, [](const auto& met) { return met.size() == 2; });
 }
 
 int folds_for(const Pool& raw, SplitSpec spec, uint64_t seed) {

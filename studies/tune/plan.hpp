@@ -2,7 +2,7 @@
 #pragma once
 
 #include "studies/config/study_file.hpp"
-#include "studies/stored/resumption.hpp"
+#include "studies/start.hpp"
 
 namespace lockstep {
 

@@ -1,7 +1,6 @@
 // This file turns a request to tune a table into a study that is ready to run, or to resume.
 #pragma once
 
-#include "studies/start.hpp"
 #include "studies/tune/plan.hpp"
 
 namespace lockstep {

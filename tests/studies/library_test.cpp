@@ -1,15 +1,13 @@
 // These tests cover what a C++ program, a shell or a new installation meets first.
 #include "lockstep/lockstep.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "studies/dataset/toy.hpp"
 #include "tests/support/process.hpp"
 
 namespace lockstep::test {
 namespace {
 
-class Library : public OfTheProgram {};
+using Library = OfTheProgram;
 
 TEST_F(Library, EventsInMemoryGiveTheTrialsOfTheirFile) {
   const Table events = generate_toy_events(300, 1);

@@ -8,8 +8,6 @@
 
 #include <csignal>
 
-#include <nlohmann/json.hpp>
-
 namespace lockstep::test {
 namespace {
 

@@ -3,7 +3,6 @@
 #include <fstream>
 #include <sstream>
 
-#include "lockstep/engine/devices.hpp"
 #include "results/store/database/database.hpp"
 #include "studies/config/study_file.hpp"
 #include "studies/dataset/toy.hpp"

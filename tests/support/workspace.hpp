@@ -5,11 +5,17 @@
 
 #include <atomic>
 
-#include "results/records.hpp"
+#include "lockstep/engine/devices.hpp"
 #include "studies/study.hpp"
 #include "tests/support/backends.hpp"
 
 namespace lockstep::test {
+
+using testing::Contains;
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
 
 // Returns the message of the InputError that `action` throws, or a note that there was none.
 std::string refusal(const std::function<void()>& action);
@@ -80,5 +86,10 @@ class StudyOnEachBackend : public OnEachBackend {
  protected:
   Workspace workspace_;
 };
+
+// Returns one back end of the GPU and the CPU's fastest, for families with a single precision.
+inline auto one_backend_per_device() {
+  return testing::Values(gpu_backends().front(), fastest_backends().back());
+}
 
 }  // namespace lockstep::test

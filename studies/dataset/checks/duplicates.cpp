@@ -4,9 +4,9 @@
 #include "studies/dataset/checks/duplicates.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
-#include <bit>
 #include "base/hash.hpp"
 #include "base/system/parallel.hpp"
 #include "kernels/common/random/random_sequence.hpp"
@@ -96,10 +96,8 @@ class Agreement {
   }
 
   size_t distinct() const {
-    size_t count = 0;
-    for (size_t i = 0; i < sorted_.size(); ++i)
-      count += i == 0 || sorted_[i] != sorted_[i - 1] ? 1 : 0;
-    return count;
+    std::vector<uint64_t> keys = sorted_;
+    return std::ranges::unique(keys).begin() - keys.begin();
   }
 
  private:

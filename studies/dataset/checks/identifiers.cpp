@@ -26,8 +26,9 @@ Names words_in(std::string_view name) {
   unsigned char previous = ' ';
   for (const unsigned char byte : name) {
     const bool is_letter = std::isalpha(byte) != 0 || byte > 127;
-    if (!is_letter || (std::isupper(byte) != 0 && std::islower(previous) != 0))
+    if (!is_letter || (std::isupper(byte) != 0 && std::islower(previous) != 0)) {
       words.emplace_back();
+    }
     if (is_letter) words.back() += static_cast<char>(std::tolower(byte));
     previous = byte;
   }

@@ -2,9 +2,9 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 
-#include <numeric>
 #include "base/system/parallel.hpp"
 #include "engine/preprocessing/preprocessing.hpp"
 #include "io/columns/date.hpp"
@@ -17,7 +17,6 @@ namespace lockstep {
 namespace {
 
 constexpr size_t kMinPatternRows = 20;  // With fewer rows, a pattern may be chance.
-
 constexpr size_t kRowsForUniqueness = 4096;
 
 bool has_whole_numbers(const Column& column) {
@@ -135,12 +134,7 @@ class TargetGaps {
   TargetGaps(const Target& target, const Sample& sample) : classes_(target.classes.size()) {
     const size_t width = target.columns.size();
     for (size_t e = 0; e < sample.size(); ++e) values_.push_back(sample.targets[e * width]);
-    if (classes_ > 0) return;
-    std::vector<double> sorted = values_;
-    std::ranges::sort(sorted);
-    for (double& value : values_) {
-      value = static_cast<double>(std::ranges::lower_bound(sorted, value) - sorted.begin());
-    }
+    if (classes_ == 0) std::ranges::copy(ranks_of(values_), values_.begin());
   }
 
   double between(size_t a, size_t b) const {

@@ -1,18 +1,14 @@
 // These tests check that the defaults cope with tables that could give a wrong score or model.
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/statistics.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 #include "studies/inference/predict.hpp"
-#include "studies/stored/resumption.hpp"
+#include "studies/start.hpp"
 #include "tests/support/process.hpp"
 
 namespace lockstep::test {
 namespace {
-
-using testing::Contains;
-using testing::ElementsAre;
 
 class MisleadingTables : public OfTheProgram {
  protected:
@@ -36,9 +32,10 @@ TEST_F(MisleadingTables, CopiesOfARowStayOnOneSideOfEverySplit) {
       int side = 0;
       for (const Sample& sample :
            {events.training_of(fold), events.validation_of(fold), events.test}) {
-        for (size_t e = 0; e < sample.size(); ++e)
+        for (size_t e = 0; e < sample.size(); ++e) {
           sides[sample.features.columns[0].numbers[e] + 1e5 * sample.features.columns[1].numbers[e]]
               .insert(side);
+        }
         ++side;
       }
       EXPECT_EQ(sides.size(), 150);
@@ -83,8 +80,9 @@ TEST_F(MisleadingTables, RowsThatAgreeInDependentColumnsAreNoCopies) {
 
 TEST_F(MisleadingTables, OversamplingShowsOnceItsIdentifiersAreGone) {
   Names rows;
-  for (int i = 0; i < 150; ++i)
+  for (int i = 0; i < 150; ++i) {
     rows.push_back(fmt::format("{},{},{}", 977 * i, noise(), i < 30 ? 1 : 0));
+  }
   const Study study = workspace_.load_table(table("row,objid,a,b,y", 270, [&](int i) {
     return fmt::format("{},{}", i, rows[i < 150 ? i : i % 30]);
   }));
@@ -241,8 +239,9 @@ TEST_P(DefaultModels, TheTestSignificanceIsThatAtTheValidationCutWhichKeepsBackg
                         [&](int e) { return test.features.columns[0].text(e); }),
                   "p_1");
     std::array<double, 2> kept{};
-    for (size_t e = 0; e < test.size(); ++e)
+    for (size_t e = 0; e < test.size(); ++e) {
       kept.at(static_cast<size_t>(test.targets[e])) += chances[e] >= cut ? 1 : 0;
+    }
     const double s = 10 * kept[1] / static_cast<double>(test.class_counts(2)[1]);
     const double b = 100 * kept[0] / static_cast<double>(test.class_counts(2)[0]);
     EXPECT_NEAR(value_of(summary.test, "significance"), s / std::sqrt(s + b), 1e-6);
@@ -257,8 +256,9 @@ TEST_P(DefaultModels, AnOutlierInAUselessColumnStaysNearTheTargets) {
   });
   for (const std::string scaling : {"standard", "decorrelate"}) {
     run(csv, "target: y", {"space.scaling=" + scaling});
-    for (const double value : predicted("x,useless\n0.5,1e6\n0.5,-900\n", "prediction"))
+    for (const double value : predicted("x,useless\n0.5,1e6\n0.5,-900\n", "prediction")) {
       EXPECT_LT(std::abs(value), 3) << scaling;
+    }
     EXPECT_THAT(workspace_.warnings(),
                 Contains(says({"2 of 2 rows", "\"useless\" lies far outside"})));
   }

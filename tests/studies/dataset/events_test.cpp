@@ -6,11 +6,6 @@
 namespace lockstep::test {
 namespace {
 
-using testing::Contains;
-using testing::Each;
-using testing::ElementsAre;
-using testing::IsEmpty;
-
 std::string sorted_classes() {
   return table("x,y", 100, [](int i) { return fmt::format("{},{}", 99 - i, i < 80 ? 0 : 1); });
 }

@@ -1,6 +1,5 @@
 // These tests cover classes as lists of samples, globs, and what a format says of its table.
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "studies/stored/record.hpp"
 #include "tests/support/file_makers.hpp"
@@ -8,9 +7,6 @@
 
 namespace lockstep::test {
 namespace {
-
-using testing::Contains;
-using testing::ElementsAre;
 
 class DataSamples : public OfTheProgram {
  protected:

@@ -5,9 +5,6 @@
 namespace lockstep::test {
 namespace {
 
-using testing::ElementsAre;
-using testing::IsEmpty;
-
 constexpr const char* kProbenFile =
     "bool_in=1\nreal_in=1\nbool_out=2\nreal_out=0\n"
     "training_examples=3\nvalidation_examples=2\ntest_examples=1\n"
@@ -30,7 +27,7 @@ TEST(Dates, AColumnOfThemBecomesNumbers) {
                                         "target: y, split: {test: 0}")
                             .events.train.features.column("day");
   EXPECT_TRUE(column.is_date);
-  EXPECT_THAT(column.numbers, testing::Each(testing::AnyOf(2, 31.25, testing::IsNan())));
+  EXPECT_THAT(column.numbers, Each(testing::AnyOf(2, 31.25, testing::IsNan())));
 }
 
 TEST(Dates, OtherFormsAreNotGuessedAtButWarnedAbout) {

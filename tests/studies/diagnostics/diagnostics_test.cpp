@@ -1,5 +1,4 @@
 // These tests compare the plots that a run stores with numbers that are computed another way.
-#include <nlohmann/json.hpp>
 #include <numbers>
 #include <numeric>
 
@@ -10,8 +9,6 @@
 
 namespace lockstep::test {
 namespace {
-
-using testing::ElementsAre;
 
 class StoredPlots : public StudyTest {
  protected:
@@ -182,8 +179,7 @@ TEST_F(StoredPlots, APeakFarNarrowerThanABinIsDrawnAndPullsNothing) {
   const Json fit = plot("Events and the fit");
   const Values peak = series(fit, "line", "peak").at("y");
   EXPECT_NEAR(std::ranges::max(peak), 700, 80);
-  EXPECT_THAT(fit.at("series").back().at("y").get<Values>(),
-              testing::Each(testing::DoubleNear(0, 4)));
+  EXPECT_THAT(fit.at("series").back().at("y").get<Values>(), Each(testing::DoubleNear(0, 4)));
 }
 
 TEST_F(StoredPlots, AnEllipseHasTheAreaOfItsCovariance) {

@@ -1,6 +1,5 @@
 // These tests run studies on ranks that are threads. tests/tools/cli/mpi_test.cpp has real ones.
 #include <deque>
-#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "studies/config/study_file.hpp"
@@ -126,9 +125,7 @@ class Ranks : public StudyOnEachBackend {
   size_t replies_ = 0;  // Rank 1 sent so many.
   int studies_ = 0;
 };
-INSTANTIATE_TEST_SUITE_P(, Ranks,
-                         testing::Values(gpu_backends().front(), fastest_backends().back()),
-                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, Ranks, one_backend_per_device(), testing::PrintToStringParamName());
 
 TEST_P(Ranks, EveryControllerGivesTheTrialsOfOneProcess) {
   for (const Method& method : methods()) {
@@ -204,10 +201,9 @@ TEST_P(Ranks, MismatchedRanksAreRefusedBeforeAnythingIsWritten) {
 
 TEST_P(Ranks, AnErrorWhileOneTrainsEndsTheRunWithItsMessage) {
   const Job job{.change_its_device = [](DeviceChoice& choice) { choice.memory_cap = 1 << 20; }};
-  EXPECT_THAT(
-      [&] { run({"space.hidden=[512, 512]"}, "study.db", job); },
-      testing::ThrowsMessage<std::runtime_error>(testing::AllOf(
-          testing::HasSubstr("rank 2, on node, failed"), testing::HasSubstr("--device-memory"))));
+  EXPECT_THAT([&] { run({"space.hidden=[512, 512]"}, "study.db", job); },
+              testing::ThrowsMessage<std::runtime_error>(testing::AllOf(
+                  HasSubstr("rank 2, on node, failed"), HasSubstr("--device-memory"))));
 }
 
 TEST(WorkQueue, BatchesShrinkSoThatRanksOfDifferentSpeedEndTogether) {
@@ -225,7 +221,7 @@ TEST(WorkQueue, BatchesShrinkSoThatRanksOfDifferentSpeedEndTogether) {
       ++times_taken[index];
     }
   }
-  EXPECT_THAT(times_taken, testing::Each(1));
+  EXPECT_THAT(times_taken, Each(1));
   EXPECT_LT(std::ranges::max(ends) / std::ranges::min(ends), 1.01);
   EXPECT_LT(batches, 60);
 }

@@ -1,7 +1,5 @@
 // These tests run bnn studies: their files, final fits, checkpoints and commands.
-#include <nlohmann/json.hpp>
 
-#include "lockstep/engine/devices.hpp"
 #include "results/store/database/database.hpp"
 #include "results/store/reader.hpp"
 #include "tests/support/process.hpp"
@@ -9,7 +7,6 @@
 namespace lockstep::test {
 namespace {
 
-using testing::ElementsAre;
 using testing::Not;
 using testing::StartsWith;
 
@@ -85,7 +82,7 @@ TEST_F(BnnStudies, ExactTargetsHoldTheNoiseAtItsFloorAndSaySo) {
                            "--set", "sampler={}"});
   EXPECT_NEAR(found["best"]["metrics"]["noise_over_floor"], 1, 0.05);
   EXPECT_LT(found["best"]["metrics"]["r_hat"], 1.05);
-  EXPECT_THAT(found["warnings"].get<Names>(), testing::Contains(says({"noise is at its floor"})));
+  EXPECT_THAT(found["warnings"].get<Names>(), Contains(says({"noise is at its floor"})));
 }
 
 TEST_F(BnnStudies, PredictWarnsUntilTheFinalFitIsDone) {

@@ -1,5 +1,4 @@
 // These tests run gmm studies, and the commands that draw events.
-#include <nlohmann/json.hpp>
 
 #include "studies/config/study_file.hpp"
 #include "tests/support/fits.hpp"
@@ -9,9 +8,7 @@ namespace lockstep::test {
 namespace {
 
 using GmmStudies = OnEachBackend;
-INSTANTIATE_TEST_SUITE_P(, GmmStudies,
-                         testing::Values(gpu_backends().front(), fastest_backends().back()),
-                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, GmmStudies, one_backend_per_device(), testing::PrintToStringParamName());
 
 // The numbers are scikit-learn 1.9's.
 TEST_P(GmmStudies, OldFaithfulHasThreeTiedComponents) {
@@ -91,7 +88,7 @@ TEST_F(GmmCommands, WhatAMixtureCannotFitIsRefusedByName) {
 }
 
 TEST_F(GmmCommands, AnOutlierAndTheTrialsThatItCostsAreReported) {
-  EXPECT_THAT(execute({"check", "study.yaml"}).err, testing::IsEmpty());
+  EXPECT_THAT(execute({"check", "study.yaml"}).err, IsEmpty());
   workspace_.write("events.csv", workspace_.read("events.csv") + "-99999,0\n");
   const Exit exit = execute({"run", "study.yaml", "--set", "data.split={validation: 0, test: 0}",
                              "--set", "space.components=[1, 2, 3]"});
@@ -103,7 +100,7 @@ TEST_F(GmmCommands, NegativeWeightsAreRefusedWithoutAnOfferToKeepThem) {
   workspace_.write("events.csv", "v,w\n1,2\n2,-1\n4,5\n");
   EXPECT_THAT(refused({"data.weight=w", "data.split={validation: 0, test: 0}"}),
               says({"negative in 1 training event"}));
-  EXPECT_THAT(workspace_.warnings(), testing::IsEmpty());
+  EXPECT_THAT(workspace_.warnings(), IsEmpty());
 }
 
 TEST_F(GmmCommands, BicDoesNotQuietlyTakeFractionsForCounts) {

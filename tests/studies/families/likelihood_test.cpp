@@ -1,14 +1,10 @@
 // These tests run likelihood studies, from the study file to the commands.
-#include <nlohmann/json.hpp>
 
 #include "studies/config/study_file.hpp"
 #include "tests/support/process.hpp"
 
 namespace lockstep::test {
 namespace {
-
-using testing::Contains;
-using testing::HasSubstr;
 
 constexpr const char* kPeakStudy = R"(
 model: likelihood
@@ -36,8 +32,7 @@ class LikelihoodStudies : public StudyOnEachBackend {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(, LikelihoodStudies,
-                         testing::Values(gpu_backends().front(), fastest_backends().back()),
+INSTANTIATE_TEST_SUITE_P(, LikelihoodStudies, one_backend_per_device(),
                          testing::PrintToStringParamName());
 
 // The numbers are iminuit 2.33's, from MIGRAD, HESSE and MINOS on the same NLL in NumPy.
@@ -97,7 +92,7 @@ TEST_P(LikelihoodStudies, TrialsMayTuneTheSamplerInstead) {
                              "space={step_size: [0.02, 0.7, 30], leapfrog_steps: 3}"});
   EXPECT_EQ(best["config"]["step_size"], 0.7);
   EXPECT_THAT(workspace_.query("SELECT state FROM trials ORDER BY trial", "fit.db"),
-              testing::ElementsAre("complete", "complete", "failed"));
+              ElementsAre("complete", "complete", "failed"));
   const double error = best["estimates"]["signal"]["error"];
   EXPECT_NEAR(best["posterior"]["signal"]["sd"], error, 0.1 * error);
 }
@@ -160,7 +155,7 @@ TEST_F(LikelihoodCommands, AConstraintThatCannotActIsReported) {
 TEST_F(LikelihoodCommands, TheFirstTrialStartsAtTheValuesAndAStudyResumes) {
   workspace_.run({"search.trials=3"});
   EXPECT_THAT(workspace_.query("SELECT json_extract(config, '$.m') = 5 FROM trials ORDER BY trial"),
-              testing::ElementsAre("1", "0", "0"));
+              ElementsAre("1", "0", "0"));
   const Json best = workspace_.run({"fit.scan=m"}).json().at("best");
   EXPECT_EQ(best["scans"]["m"]["values"].size(), 21);
   EXPECT_EQ(best, workspace_.run({"fit.scan=m"}, "whole.db").json().at("best"));

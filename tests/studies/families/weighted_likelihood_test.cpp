@@ -1,5 +1,4 @@
 // These fits have errors that are easy to get wrong: by weights, cuts or ill-conditioned shapes.
-#include <nlohmann/json.hpp>
 
 #include "kernels/common/random/random_sequence.hpp"
 #include "tests/support/workspace.hpp"
@@ -34,9 +33,7 @@ class HardFits : public StudyOnEachBackend {
 
   kernels::RandomSequence random_{1, kernels::Stream::kToy};
 };
-INSTANTIATE_TEST_SUITE_P(, HardFits,
-                         testing::Values(gpu_backends().front(), fastest_backends().back()),
-                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, HardFits, one_backend_per_device(), testing::PrintToStringParamName());
 
 TEST_P(HardFits, ToysAndPosteriorOfUnequalWeightsHaveTheSpreadOfTheData) {
   const Json best = best_of({"toys.count=400", "sampler={chains: 4, warmup: 100, draws: 300}"});

@@ -1,5 +1,4 @@
 // These tests cover the final ensemble and its scores.
-#include <nlohmann/json.hpp>
 
 #include "engine/evaluation/linear_baseline.hpp"
 #include "results/store/database/sqlite.hpp"
@@ -13,7 +12,6 @@ namespace lockstep::test {
 namespace {
 
 using testing::DoubleNear;
-using testing::ElementsAre;
 using testing::Pointwise;
 
 Target quantity() { return {.task = Task::kRegression, .columns = {"y"}}; }

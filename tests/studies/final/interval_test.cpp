@@ -91,8 +91,9 @@ TEST(Intervals, CoverErrorsThatDriftInTime) {
 
 TEST(Intervals, CoverHeavyWeights) {
   expect_coverage("auc", auc_of_unit_shift(), [](Simulation& events, auto& random) {
-    for (int e = 0; e < 2000; ++e)
+    for (int e = 0; e < 2000; ++e) {
       events.add(e % 2 == 1, random.normal() + e % 2, std::exp(2 * random.normal()));
+    }
   });
 }
 

@@ -7,8 +7,6 @@
 namespace lockstep::test {
 namespace {
 
-using testing::ElementsAre;
-
 // The table has a category, a sentinel, a column far from 0, weights, and a target for each task.
 std::string messy_events(int count, uint32_t stream) {
   kernels::RandomSequence random(1, kernels::Stream::kToy, stream);
@@ -70,7 +68,7 @@ TEST_F(Prediction, MatchesColumnsByNameAndKeepsRowOrder) {
   EXPECT_THAT(p("colour;other;x\nblue;9a;-999\ngreen;inf;-1\nred;;1\n"),
               ElementsAre(base[2], base[1], base[0]));
   EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"new.csv: in 1 of 3 rows", "\"blue\""})));
-  EXPECT_THAT(p("x,colour\n"), testing::IsEmpty());
+  EXPECT_THAT(p("x,colour\n"), IsEmpty());
   EXPECT_THAT(refusal([&] { p("x,color\n1,red\n"); }),
               says({"no column \"colour\"", "\"color\"?"}));
   EXPECT_THAT(refusal([&] { p("x,colour\nbig,red\n"); }), says({"line 2, column \"x\"", "big"}));

@@ -1,8 +1,6 @@
 // These tests train trials again whose models were not kept.
 #include "studies/inference/retrain.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "results/store/database/database.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/small_studies.hpp"

@@ -6,9 +6,6 @@
 namespace lockstep::test {
 namespace {
 
-using testing::Contains;
-using testing::Each;
-
 class TimeBudgets : public StudyOnEachBackend {
  protected:
   StudySummary run(const Names& overrides) {

@@ -3,7 +3,6 @@
 #include "base/text/byte_size.hpp"
 #include "engine/device_arena.hpp"
 #include "engine/registry.hpp"
-#include "lockstep/engine/devices.hpp"
 #include "tests/support/crowded_device.hpp"
 #include "tests/support/samples.hpp"
 #include "tests/support/workspace.hpp"

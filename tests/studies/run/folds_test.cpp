@@ -9,9 +9,6 @@
 namespace lockstep::test {
 namespace {
 
-using testing::Contains;
-using testing::ElementsAre;
-
 // `x` tells which row an event was: `key` is the column to split by.
 std::string keyed(const std::function<std::string(int)>& key) {
   return table("x,key,y", 120,
@@ -147,7 +144,7 @@ TEST_F(CrossValidation, RowsThatCannotBeRecognisedAreCounted) {
       "target: y, split: {folds: 2}");
   workspace_.run();
   predict({.data = "events.csv", .out_of_fold = true});
-  EXPECT_THAT(workspace_.warnings(), testing::IsEmpty());
+  EXPECT_THAT(workspace_.warnings(), IsEmpty());
   workspace_.write("new.csv", "x\n7.5\n0.5\n0.5001\n");
   predict({.data = "new.csv", .out_of_fold = true});
   EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"1 of 3 rows are not among the study's"}),

@@ -1,11 +1,8 @@
 // These tests cover studies that train in rounds, and those with several objectives.
-#include "lockstep/engine/devices.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace lockstep::test {
 namespace {
-
-using testing::ElementsAre;
 
 class PrunedRuns : public StudyOnEachBackend {
  protected:

@@ -1,4 +1,3 @@
-#include "lockstep/engine/devices.hpp"
 #include "results/store/database/sqlite.hpp"
 #include "results/store/study_lock.hpp"
 #include "studies/dataset/toy.hpp"
@@ -7,9 +6,6 @@
 
 namespace lockstep::test {
 namespace {
-
-using testing::Contains;
-using testing::ElementsAre;
 
 class Runs : public StudyOnEachBackend {
  protected:
