@@ -47,7 +47,12 @@ struct Study {
   const MetricInfo& objective() const { return objectives.front(); }
 
   // Returns whether the study asks for a final fit, and would have one even without a search.
-  bool requests_final_fit() const;
+  bool requests_final_fit() const {
+    const FinalFitSpec& fit = spec().final_fit;
+    return fit.when == FinalFitSpec::When::kAlways ||
+           std::ranges::any_of(settings.entries(),
+                               [&](const Config::Entry& one) { return fit.has_key(one.name); });
+  }
   bool has_final_fit() const {
     return requests_final_fit() ||
            (spec().final_fit.when == FinalFitSpec::When::kAfterSearch && space_size() > 1);
@@ -59,13 +64,31 @@ struct Study {
            (final ? final->is_implicit : has_final_fit() && !requests_final_fit());
   }
   // Returns when that work must end. Each run counts on its own clock, so a rerun makes progress.
-  double final_deadline() const;
+  double final_deadline() const {
+    constexpr double kOverrun = 1.1;
+    constexpr double kMinSeconds = 1;
+    return shares_search_budget() ? std::max(kOverrun * budget.seconds.value_or(0), kMinSeconds)
+                                  : HUGE_VAL;
+  }
   // Returns whether the final models train again, with the latest events included.
   bool refits() const {
     return final && data.split.by == SplitBy::kTime && data.edition != Edition::kFirst &&
            data.validation_files.empty();
   }
-  TrainerOptions trainer_options(const Warn& warn) const;
+  TrainerOptions trainer_options(const Warn& warn) const {
+    TrainerOptions options{.seed = search.seed,
+                           .objective = objective().name,
+                           .settings = settings,
+                           .warn = warn,
+                           .first = space.first(),
+                           .samples_events = search.prunes_over_events,
+                           .refits = refits(),
+                           .edition = data.edition};
+    for (const auto& [parameter, domain] : space.dimensions()) {
+      if (domain->size() > 1) options.varying.push_back(parameter.name);
+    }
+    return options;
+  }
 
   // Returns the number of configurations that the method can reach, or kContinuous.
   double space_size() const {

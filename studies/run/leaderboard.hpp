@@ -19,10 +19,8 @@ class Leaderboard {
     if (entries_.size() > capacity_) entries_.erase(std::prev(entries_.end()));
     if (objectives_.size() == 1) return;
     Outcome outcome = outcome_of(trial, objectives_);
-    if (std::ranges::any_of(front_,
-                            [&](const Outcome& held) { return dominates(held, outcome); })) {
-      return;
-    }
+    const auto beats_it = [&](const Outcome& held) { return dominates(held, outcome); };
+    if (std::ranges::any_of(front_, beats_it)) return;
     front_.push_back(std::move(outcome));
     front_ = pareto_front(std::move(front_));
   }

@@ -173,6 +173,7 @@ bool leaks(const Column& column, const TargetGaps& gaps, double chance_gap) {
 // A column leaks if, with the rows sorted by it, neighbours differ in their targets at most 2% as
 // much as random pairs do. Unlike a correlation, this sees steps and curves.
 Names leaking_columns(const Target& target, const Sample& train) {
+  if (target.task == Task::kDensity) return {};
   std::vector<size_t> rows = train.spaced_rows(target, kRowsExamined);
   kernels::RandomSequence(0, kernels::Stream::kSubsample).shuffle(rows);
   const TargetGaps gaps(target, train.without_features().select(rows));
@@ -200,9 +201,7 @@ void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Wa
       inspect_spellings(texts, column.name, warn);
     }
   }
-  const bool has_target = events.target.task != Task::kDensity;
-  for (const std::string& name :
-       has_target ? leaking_columns(events.target, events.train) : Names()) {
+  for (const std::string& name : leaking_columns(events.target, events.train)) {
     warn_of_column(name, "gives the target away by itself, as if it were made from it.", warn);
   }
   inspect_weights(events.train, warn);
