@@ -101,19 +101,20 @@ class TensorCoreNetwork {
       const Recipe& recipe = block_.job.recipe;
       const Optimizer& optimizer = recipe.optimizer;
       const float rate = optimizer.rate_in(slice.epoch, recipe.epochs);
-      const StepConfig config{optimizer.rule,
-                              optimizer.beta1,
-                              optimizer.beta2,
-                              optimizer.weight_decay,
-                              rate,
-                              StepCount{}.next(optimizer, rate, 1).keep,
-                              recipe.batch_size,
-                              slice.positions.end};
-      plan_chunk({.start = slice.positions.begin, .steps = block_.job.progress->steps}, config, 0);
+      const StepConfig step_config{optimizer.rule,
+                                   optimizer.beta1,
+                                   optimizer.beta2,
+                                   optimizer.weight_decay,
+                                   rate,
+                                   StepCount{}.next(optimizer, rate, 1).keep,
+                                   recipe.batch_size,
+                                   slice.positions.end};
+      plan_chunk({.start = slice.positions.begin, .steps = block_.job.progress->steps}, step_config,
+                 0);
       if (lane_index() == 0) {
         block_.slice = slice;
         block_.dropout = Dropout::of_epoch(recipe, slice.epoch);
-        block_.config = config;
+        block_.config = step_config;
       }
     }
     __syncthreads();
