@@ -13,7 +13,7 @@ kernels::DeviceMemory Arena::borrow(size_t bytes, size_t zeroed) {
     device_.clear(block.get(), zeroed);
   } else {
     block.reset();
-    size = is_roomy ? bytes + bytes / 8 : bytes;  // so that the next wave most likely fits too
+    size = is_roomy ? bytes + bytes / 8 : bytes;  // The slack lets the next wave fit too.
     block = device_.allocate(size);
   }
   std::byte* start = block.get();

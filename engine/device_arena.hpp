@@ -1,4 +1,4 @@
-// Device memory that one wave leaves to the next: on a GPU, allocating and freeing are slow.
+// This caches one wave's device memory for the next, since a GPU allocates and frees slowly.
 #pragma once
 
 #include "kernels/common/device.hpp"
@@ -12,14 +12,13 @@ class Arena {
   Arena& operator=(const Arena&) = delete;
 
   kernels::Device& device() const { return device_; }
-  // The bytes that a wave may take.
+  // The cached block counts as free in these two, since the next wave may take it.
   size_t free_memory() const { return device_.free_memory() + idle_bytes_; }
-  // The bytes of the device that a wave cannot have.
   size_t used_memory() const { return device_.used_memory() - idle_bytes_; }
 
   // Only the first `zeroed` bytes have a known value. The arena must outlive the memory.
   kernels::DeviceMemory borrow(size_t bytes, size_t zeroed);
-  // Frees what the last wave left.
+  // Frees the cached block.
   void release();
 
  private:

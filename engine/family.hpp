@@ -22,7 +22,7 @@ struct TrainerOptions {
   Edition edition = kLatestEdition;
 };
 
-// This is a candidate's training time, to within a factor of a few.
+// A CostEstimate is a candidate's training time, to within a factor of a few.
 struct CostEstimate {
   double cpu_seconds;  // This is for one thread. It is infinite if the settings ask for a GPU.
   double gpu_seconds;  // This is for a candidate that has the GPU to itself.

@@ -13,7 +13,7 @@
 
 namespace lockstep {
 
-// This documents a key of a study file.
+// A KeyInfo documents one key of a study file.
 struct KeyInfo {
   std::string name;  // Dots nest it in sections.
   std::string fallback;

@@ -6,7 +6,7 @@
 namespace lockstep {
 namespace {
 
-// Eigen's matrices go column by column.
+// Eigen stores its matrices column by column.
 Eigen::MatrixXd as_eigen(const Matrix& matrix) {
   const auto size = static_cast<Eigen::Index>(matrix.size);
   return Eigen::Map<const Eigen::MatrixXd>(matrix.cells.data(), size, size).transpose();

@@ -1,4 +1,4 @@
-// Small square matrices on the host. Eigen does the work, behind this so that it is compiled once.
+// This file does linear algebra on small square matrices. It hides Eigen, which is slow to compile.
 #pragma once
 
 #include <optional>
@@ -16,11 +16,11 @@ struct Matrix {
   double operator()(size_t row, size_t column) const { return cells[row * size + column]; }
   Matrix operator*(const Matrix& other) const;
   Matrix transposed() const;
-  // Of a lower triangle.
+  // The matrix must be lower triangular.
   Matrix triangular_inverse() const;
 };
 
-// Of a symmetric matrix: its eigenvalues, rising, and its eigenvectors as columns.
+// A symmetric matrix has these eigenvalues, in rising order, and these eigenvectors as columns.
 struct Spectrum {
   std::vector<double> values;
   Matrix vectors;
@@ -28,7 +28,7 @@ struct Spectrum {
   static Spectrum of(const Matrix& matrix);
 };
 
-// The lower triangle L with L L' equal to the matrix, if that is positive definite.
+// Returns the lower triangular L with L L' = matrix, or nothing unless it is positive definite.
 std::optional<Matrix> cholesky(const Matrix& matrix);
 
 }  // namespace lockstep

@@ -1,5 +1,4 @@
-// A Model is a trained model with its preprocessing. It needs neither the training events nor a
-// GPU.
+// A Model is a trained model with its preprocessing. It needs no training events and no GPU.
 #pragma once
 
 #include <memory>

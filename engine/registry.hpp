@@ -13,6 +13,14 @@ struct FamilyEntry {
   std::unique_ptr<Model> (*load_model)(const Json& json);
 };
 
+// Returns the entry of a family F, which is constructed from the study, and of its model M.
+template <class F, class M>
+FamilyEntry make_entry(const char* name) {
+  return {name,
+          [](const Node* in) -> std::shared_ptr<const Family> { return std::make_shared<F>(in); },
+          [](const Json& json) -> std::unique_ptr<Model> { return M::from_json(json); }};
+}
+
 // The first is the default. A program may add its own before it reads a study or a model.
 std::vector<FamilyEntry>& families();
 

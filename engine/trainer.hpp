@@ -51,8 +51,7 @@ class Population {
 
 struct FinalFitInput {
   std::shared_ptr<const Model> best_model;
-  std::vector<Metrics>
-      trials;  // Under FinalFitSpec::reads_all_trials, these are all complete ones.
+  std::vector<Metrics> trials;  // Under reads_all_trials, every complete trial is here.
 };
 
 // A trainer has this optional interface if its family has a final fit.

@@ -1,5 +1,5 @@
-// The rules by which a study's events are split and trained on. A stored study keeps the edition
-// that it began under, so that it can resume. docs/studies.md lists the differences.
+// An edition fixes the rules by which a study's events are split and trained on. A stored study
+// keeps its edition, so that it can resume. docs/studies.md lists the differences.
 #pragma once
 
 namespace lockstep {

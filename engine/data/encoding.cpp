@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "base/system/memory.hpp"
-#include "engine/models/packed_numbers.hpp"
 #include "engine/models/stored_model.hpp"
 
 namespace lockstep {
@@ -101,14 +100,14 @@ Encoding Encoding::fit_targets(const Target& target, const Sample& train) {
   for (size_t k = 0; k < width; ++k) {
     for (size_t e = 0; e < values.size(); ++e) values[e] = train.targets[e * width + k];
     Scaling scaling = Scaling::fit(values);
-    if (scaling.unit == 0) scaling.unit = 1;  // other events may still differ from the constant
+    if (scaling.unit == 0) scaling.unit = 1;  // Other events may differ from the constant.
     encoding.target_scalings.push_back(scaling);
   }
   return encoding;
 }
 
 void Encoding::lift_light_classes(Sample& train) {
-  constexpr double kWorthLifting = 2;  // the ratio of two classes' factors
+  constexpr double kMinFactorRatio = 2;  // Classes whose factors are closer are left alone.
   if (target.task != Task::kClassification) return;
   const size_t classes = target.classes.size();
   const std::vector<size_t> counts = train.class_counts(classes);
@@ -122,7 +121,7 @@ void Encoding::lift_light_classes(Sample& train) {
     const double of_rows = static_cast<double>(counts[k]) / static_cast<double>(train.size());
     factors[k] = std::clamp(of_rows, std::min(share, equal), std::max(share, equal)) / share;
   }
-  if (std::ranges::max(factors) < kWorthLifting * std::ranges::min(factors)) return;
+  if (std::ranges::max(factors) < kMinFactorRatio * std::ranges::min(factors)) return;
   for (size_t e = 0; e < train.size(); ++e) {
     train.weights[e] *= factors[static_cast<size_t>(train.targets[e])];
   }
@@ -214,7 +213,7 @@ EncodedSample Encoding::with_labels(std::vector<float> inputs, const Sample& sam
   return encoded;
 }
 
-// In double, where probabilities reach 1 only past a logit of 36.
+// It computes in double, where probabilities reach 1 only past a logit of 36.
 std::vector<double> Encoding::decode(std::span<const float> outputs) const {
   if (target.task == Task::kRegression) {
     std::vector<double> values(outputs.size());

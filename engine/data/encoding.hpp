@@ -1,4 +1,5 @@
-// Labelled events in the form that kernels read, and the way back from outputs to predictions.
+// An Encoding turns labelled events into the arrays that kernels read, and outputs into
+// predictions.
 #pragma once
 
 #include "engine/data/edition.hpp"
@@ -9,22 +10,22 @@
 
 namespace lockstep {
 
-// The arrays of a kernels::EventView, in host memory.
+// An EncodedSample holds the arrays of a kernels::EventView in host memory.
 struct EncodedSample {
   std::vector<float> inputs, targets, weights, logit_shifts;
   std::vector<double> scales;
-  kernels::EventView sizes{};  // with null pointers
+  kernels::EventView sizes{};  // Its pointers are null.
 
   kernels::EventView view() const;
   size_t bytes() const;
-  // Sets the scales of classes from the weights.
+  // Sets each class's scale to the sum of its weights.
   void sum_class_weights();
 };
 
-// The same arrays on a device. The host's are handed back piece by piece as they get there.
+// A DeviceSample moves those arrays to a device, and frees the host's copy piece by piece.
 class DeviceSample {
  public:
-  // What stays on the host, for the device to stream.
+  // These arrays stay on the host, for the device to stream.
   enum class Kept { kNothing, kInputs, kEverything };
 
   DeviceSample(kernels::Device& device, EncodedSample sample, Kept kept);
@@ -42,44 +43,44 @@ class DeviceSample {
 struct Encoding {
   Target target;
   Preprocessing preprocessing;
-  std::vector<Scaling> target_scalings;  // for regression
-  std::vector<float> logit_shifts;  // added to a classifier's outputs; none unless it was lifted
+  std::vector<Scaling> target_scalings;  // Only a regression has these.
+  // These undo rebalance_classes when they are added to the outputs. Without it, there are none.
+  std::vector<float> logit_shifts;
 
   static Encoding fit(const Target& target, const Sample& train,
                       const PreprocessingChoice& choice = {});
-  // As fit, for a model that then trains on `train`, whose weights it may change: it drops the
-  // events without any, and lifts light classes.
+  // Fits an encoding for a model that then trains on `train`. It drops the events of zero weight
+  // from `train`, and rebalances its classes.
   static Encoding for_training(const Target& target, Sample& train, PreprocessingChoice choice = {},
                                Edition edition = kLatestEdition);
-  // Without any features.
+  // Fits the targets' scalings alone.
   static Encoding fit_targets(const Target& target, const Sample& train);
-  // A class with a tiny share of the weight would hardly move the loss. This raises its weights in
-  // `train` to its share of the rows, or to an equal share if that is less. It also sets the shifts
-  // that give back the probabilities of the true weights (King and Zeng, 2001).
+  // A class with a tiny fraction of the weight would hardly move the loss. This raises its weight
+  // in `train` to its fraction of the rows, or to 1 / classes if that is less. It also sets the
+  // shifts that give back the probabilities of the true weights (King and Zeng, 2001).
   void lift_light_classes(Sample& train);
   static Encoding from_json(const Json& json);
   Json json() const;
 
-  // False for one read from damaged JSON.
+  // Returns false if it was read from damaged JSON.
   bool is_consistent() const;
   kernels::Head head() const;
   int outputs() const;
-  // From a network's output to a target's value or a class's logit.
+  // The scaling maps a network's output to a target's value or a class's logit.
   Scaling output_scaling(size_t output) const;
 
   EncodedSample encode(const Sample& sample) const;
-  // The same, without holding the features and the inputs at once.
+  // This overload frees the features as it writes the inputs.
   EncodedSample encode(Sample&& sample) const;
   EncodedSample with_labels(std::vector<float> inputs, const Sample& sample) const;
-  // From [event][output] to each event's probabilities or targets.
+  // Turns outputs, which are [event][output], into each event's probabilities or targets.
   std::vector<double> decode(std::span<const float> outputs) const;
-  // What classes are ranked by on the host, laid out like the outputs: the logarithms of the
-  // predicted probabilities. Those tie at 1 where logits differ, and a test score is that of the
-  // predictions.
+  // Returns the keys by which the host ranks events, laid out like the outputs. Probabilities tie
+  // at 1 where logits differ, and a test score must be that of the predictions.
   std::vector<float> standings(std::span<const float> outputs) const;
 };
 
-// Without rows: `prediction` and each class's probability, or a prediction for each target.
+// Returns a table without rows: `prediction` and each class's probability, or one for each target.
 Table prediction_columns(const Target& target);
 
 }  // namespace lockstep

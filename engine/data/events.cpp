@@ -2,14 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/error.hpp"
 #include "base/hash.hpp"
 #include "engine/models/stored_model.hpp"
 
 namespace lockstep {
-
 namespace {
 
-// The events that a refit fold validates on, or else those that it trains on.
+// Returns the events that a refit fold validates on, or else those that it trains on.
 Sample part_of_refit(const Events& events, int fold, bool validates) {
   constexpr size_t kSlices = 10;
   const size_t slice = fold - events.fold_count();
@@ -27,6 +27,14 @@ Sample part_of_refit(const Events& events, int fold, bool validates) {
   part.append(part_of(events.validation));
   if (events.folds.balanced) part.balance(classes);
   return part;
+}
+
+Sample with_scoring_weights(const Events& events, std::span<const size_t> rows) {
+  Sample sample = events.train.select(rows);
+  for (size_t i = 0; i < rows.size() && !events.folds.scoring_weights.empty(); ++i) {
+    sample.weights[i] = events.folds.scoring_weights[rows[i]];
+  }
+  return sample;
 }
 
 }  // namespace
@@ -108,6 +116,13 @@ void Sample::balance(size_t classes) {
   for (size_t e = 0; e < size(); ++e) weights[e] /= sums[static_cast<size_t>(targets[e])];
 }
 
+void Sample::refuse_negative_weights(std::string_view consequence) const {
+  const size_t negative = std::ranges::count_if(weights, [](double w) { return w < 0; });
+  if (negative == 0) return;
+  refuse("the weight is negative in {}, and {}. Set data.negative_weights to absolute or ignore.",
+         counted(negative, "training event"), consequence);
+}
+
 std::vector<size_t> Sample::spaced_rows(const Target& target, size_t most) const {
   std::vector<size_t> credits(std::max<size_t>(target.classes.size(), 1), size() - 1);
   std::vector<size_t> rows;
@@ -148,22 +163,13 @@ Sample Events::training_of(int fold) const {
 Sample Events::validation_of(int fold) const {
   if (fold >= fold_count()) return part_of_refit(*this, fold, true);
   if (folds.count == 0) return validation;
-  const std::vector<size_t> rows = folds.validation_rows(fold);
-  Sample sample = train.select(rows);
-  for (size_t i = 0; i < rows.size() && !folds.scoring_weights.empty(); ++i) {
-    sample.weights[i] = folds.scoring_weights[rows[i]];
-  }
+  Sample sample = with_scoring_weights(*this, folds.validation_rows(fold));
   if (folds.balanced) sample.balance(target.classes.size());
   return sample;
 }
 
 Sample Events::some_seen(size_t most) const {
-  const std::vector<size_t> rows = train.spaced_rows(target, most);
-  Sample seen = train.select(rows);
-  for (size_t i = 0; i < rows.size() && !folds.scoring_weights.empty(); ++i) {
-    seen.weights[i] = folds.scoring_weights[rows[i]];
-  }
-  return seen;
+  return with_scoring_weights(*this, train.spaced_rows(target, most));
 }
 
 Events Events::thinned(size_t most) const {

@@ -1,4 +1,4 @@
-// A study's events, split and weighted, before any preprocessing.
+// Events holds a study's events, split and weighted, before any preprocessing.
 #pragma once
 
 #include <array>
@@ -13,13 +13,13 @@ enum class Task { kClassification, kRegression, kDensity };
 
 std::string to_text(Task task);
 
-// What is to be predicted.
+// A Target describes what a model predicts.
 struct Target {
   Task task = Task::kClassification;
   Names columns;
-  Names classes;              // sorted by name
-  int signal = 1;             // of two classes: the one that AUC and cuts select
-  kernels::CutSettings cuts;  // for the physics metrics
+  Names classes;              // They are sorted by name.
+  int signal = 1;             // Of two classes, AUC and cuts select this one.
+  kernels::CutSettings cuts;  // The physics metrics read these.
 
   static Target from_json(const Json& json);
   Json json() const;
@@ -29,40 +29,42 @@ struct Target {
 
 struct Sample {
   Table features;
-  std::vector<double> targets;  // [event][target column]; a class is its index in Target::classes
+  // The targets are [event][target column]. A class is its index in Target::classes.
+  std::vector<double> targets;
   std::vector<double> weights;
-  Table spectators;  // columns that only plots read
+  Table spectators;  // Only plots read these columns.
 
   size_t size() const { return weights.size(); }
   bool is_weighted() const {
     return std::ranges::any_of(weights, [](double weight) { return weight != 1; });
   }
   Sample select(std::span<const size_t> rows) const;
-  // Its columns of text must have the same levels.
+  // The text columns of both samples must have the same levels.
   void append(const Sample& more);
   Sample without_weightless() &&;
   Sample without_features() const { return {{}, targets, weights}; }
-  // The number of events and the sum of weights of each class.
   std::vector<size_t> class_counts(size_t classes) const;
   std::vector<double> class_weights(size_t classes) const;
   // Scales each class to a total weight of 1.
   void balance(size_t classes);
-  // About `most` rows, rising, evenly spaced within each class, and at least one of each.
+  // Throws InputError if a training weight is negative. The message gives `consequence`.
+  void refuse_negative_weights(std::string_view consequence) const;
+  // Returns about `max_rows` rows in order, evenly spaced in each class, with at least one of each.
   std::vector<size_t> spaced_rows(const Target& target, size_t most) const;
 };
 
-// Cross-validation: each fold validates on its own training events, and trains on the others.
+// In cross-validation, each fold validates on its own training events and trains on the others.
 struct Folds {
   static constexpr int kNone = -1;
 
-  int count = 0;              // 0 without cross-validation
-  std::vector<int> of_event;  // kNone for one that always trains
-  bool forward = false;       // whether a fold trains only on the earlier ones
-  bool balanced = false;      // whether its samples' classes are scaled to equal weights
-  // The training events' weights with their signs, if training takes others.
+  int count = 0;              // It is 0 without cross-validation.
+  std::vector<int> of_event;  // An event of fold kNone always trains.
+  bool forward = false;       // If set, a fold trains only on the earlier ones.
+  bool balanced = false;      // If set, each sample's classes are scaled to equal weights.
+  // If training changes negative weights, these are the training events' signed weights.
   std::vector<double> scoring_weights;
 
-  // Of its model in a mean over the folds.
+  // Returns the weight of that fold's model in a mean over the folds.
   double weight_of(int fold) const { return forward ? fold + 1 : 1; }
   std::vector<size_t> training_rows(int fold) const;
   std::vector<size_t> validation_rows(int fold) const;
@@ -71,9 +73,9 @@ struct Folds {
 struct Events {
   Target target;
   Sample train, validation, test;
-  Folds folds;  // with any, `validation` is empty
+  Folds folds;  // With folds, `validation` is empty.
 
-  // About `most` training events, with the weights that score them.
+  // Returns about `max_rows` training events, with the weights that score them.
   Sample some_seen(size_t most) const;
 
   // A single split counts as one fold.
@@ -83,10 +85,10 @@ struct Events {
   std::array<int, 2> refit_folds() const { return {fold_count(), fold_count() + 1}; }
   Sample training_of(int fold) const;
   Sample validation_of(int fold) const;
-  // A copy with up to about `most` training and validation events each, and no test events.
+  // Returns a copy with about `max_rows` training and validation events each, and no test events.
   Events thinned(size_t most) const;
 
-  // Changes with anything that could change a trial or the test score.
+  // The hash changes with anything that could change a trial or the test score.
   std::string hash() const;
 };
 

@@ -52,11 +52,8 @@ Series Histogram::outline(std::string name) const {
 }
 
 Series Histogram::points(std::string name) const {
-  Series series{Series::Kind::kPoints, std::move(name)};
-  for (size_t bin = 0; bin < bins(); ++bin) {
-    series.add(at(bin), sums_[bin]);
-    series.errors.push_back(std::sqrt(squares_[bin]));
-  }
+  Series series{.kind = Series::Kind::kPoints, .name = std::move(name), .errors = errors()};
+  for (size_t bin = 0; bin < bins(); ++bin) series.add(at(bin), sums_[bin]);
   return series;
 }
 

@@ -1,11 +1,12 @@
-// Weighted counts in equal bins, for plots.
+// A Histogram holds weighted counts in equal bins, for plots.
 #pragma once
 
 #include "engine/evaluation/plot.hpp"
 
 namespace lockstep {
 
-// The stretch that leaves out this share of the finite values at each end. It is never empty.
+// Returns the range that leaves out this fraction of the finite values at each end. It is never
+// empty.
 Extent bulk_of(std::vector<double> values, double tail);
 
 class Histogram {
@@ -16,20 +17,18 @@ class Histogram {
   void add(double value, double weight = 1);
 
   size_t bins() const { return sums_.size(); }
-  // Of a bin, from its lower edge at 0 to its upper edge at 1.
+  // Returns a position in a bin, whose lower edge is at the fraction 0 and upper edge at 1.
   double at(size_t bin, double share = 0.5) const;
   double width() const { return (range_.high - range_.low) / static_cast<double>(bins()); }
   double sum(size_t bin) const { return sums_[bin]; }
   double variance(size_t bin) const { return squares_[bin]; }
   double total() const { return total_; }
-  // As a density, whose integral would be 1 with the values outside.
+  // Returns a density, whose integral would be 1 with the values outside the range.
   Histogram normalised() const;
-
-  // Of each bin.
   std::vector<double> errors() const;
 
   Series outline(std::string name) const;
-  // With their errors.
+  // The points have error bars.
   Series points(std::string name) const;
 
  private:

@@ -11,7 +11,7 @@ namespace {
 using Rows = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using Eigen::VectorXd;
 
-// A row for each event, ending in a 1.
+// Returns the design matrix, which has a row for each event and a last column of ones.
 Rows design_of(const std::vector<float>& inputs, Eigen::Index width) {
   const Eigen::Index count = std::ssize(inputs) / std::max<Eigen::Index>(width, 1);
   Rows design = Rows::Ones(count, width + 1);
@@ -19,7 +19,7 @@ Rows design_of(const std::vector<float>& inputs, Eigen::Index width) {
   return design;
 }
 
-// Returns one event's loss, and turns its outputs into their slopes.
+// Returns one event's loss, and replaces its outputs by the loss's gradient.
 double differentiate(kernels::Head head, std::span<double> z, const float* target) {
   double loss = 0;
   if (head == kernels::Head::kRegression) {
@@ -58,7 +58,7 @@ class PenalisedLoss {
     return (*this)(VectorXd::Zero(design_.cols() * sample_.sizes.output_count));
   }
 
-  // For each event, so that the slopes are of order 1.
+  // It returns means over the events, so that the gradient is of order 1.
   Position operator()(VectorXd at) const {
     const kernels::EventView& sizes = sample_.sizes;
     const Eigen::Map<const Rows> coefficients(at.data(), design_.cols(), sizes.output_count);
@@ -82,10 +82,10 @@ class PenalisedLoss {
 };
 
 struct Curvature {
-  VectorXd move, turn;  // of the position, and of the slope
+  VectorXd move, turn;  // They are the changes in the position and in the gradient.
 };
 
-// L-BFGS (Nocedal, 1980). The newest pair comes first.
+// This is the two-loop recursion of L-BFGS (Nocedal, 1980). The newest pair comes first.
 VectorXd descent(const VectorXd& slope, const std::deque<Curvature>& history) {
   VectorXd direction = -slope;
   std::vector<double> shares;

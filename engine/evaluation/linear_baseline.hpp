@@ -1,4 +1,4 @@
-// The linear model that a network should beat: logistic or ridge regression on standard inputs.
+// The baseline that a network should beat is logistic or ridge regression on standardised inputs.
 #pragma once
 
 #include <cmath>

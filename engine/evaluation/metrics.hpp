@@ -1,4 +1,4 @@
-// Named scores, and what a family declares about them.
+// Metrics are named scores, and a MetricInfo is what a family declares about one.
 #pragma once
 
 #include <cmath>
@@ -13,16 +13,16 @@ enum class Direction { kMinimise, kMaximise, kNone };
 
 struct MetricInfo {
   std::string name;
-  Direction direction;  // kNone: a diagnostic, which cannot be the objective
+  Direction direction;  // A diagnostic has kNone, and cannot be the objective.
   std::string help;
-  // What it stays within unless weights are negative.
+  // The metric stays within these bounds unless weights are negative.
   double low = -HUGE_VAL;
   double high = HUGE_VAL;
-  bool is_cost = false;     // it can be an objective only beside another
-  bool needs_cuts = false;  // it is measured only under Target::cuts
+  bool is_cost = false;     // A cost can be an objective only beside another.
+  bool needs_cuts = false;  // If set, it is measured only under Target::cuts.
 };
 
-// A score turned so that higher is better.
+// Returns the score with the sign that makes higher better.
 inline double merit(Direction direction, double score) {
   return direction == Direction::kMinimise ? -score : score;
 }
@@ -37,15 +37,15 @@ using Metrics = std::vector<Measurement>;
 // The first picks the best trial. With more, there is a Pareto front too.
 using Objectives = std::vector<MetricInfo>;
 
-// NaN if it is absent.
+// Returns NaN if the metric is absent.
 double value_of(const Metrics& metrics, std::string_view name);
-// Of one list or more, with the first one's names.
+// The mean has the names of the first list, which must exist.
 Metrics mean_metrics(const std::vector<Metrics>& lists);
-// An object. Values that are not finite become null, and come back as NaN.
+// Values that are not finite become null in the object, and come back as NaN.
 Json metrics_json(const Metrics& metrics);
 Metrics metrics_from_json(const Json& json);
 
-// A metric after each step of training, from step 1.
+// A Curve holds a metric after each step of training, from step 1.
 struct Curve {
   std::string metric;
   std::vector<double> values;

@@ -7,7 +7,7 @@
 namespace lockstep {
 namespace {
 
-// Six digits, counted from the values' spread where that is smaller than they are.
+// Numbers keep six digits, counted from the values' range where that is smaller than they are.
 Json plotted_numbers(std::span<const double> values) {
   const auto [low, high] = extent_of(values);
   Json list = Json::array();
@@ -40,9 +40,7 @@ Json Plot::Axis::json() const {
   if (may_be_log) json["mayBeLog"] = true;
   if (is_reversed) json["reversed"] = true;
   if (!categories.empty()) json["categories"] = categories;
-  if (range && range->low < range->high) {
-    json["range"] = {range->low, range->high};
-  }
+  if (range && range->low < range->high) json["range"] = {range->low, range->high};
   return json;
 }
 

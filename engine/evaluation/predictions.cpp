@@ -26,7 +26,7 @@ Predictions Predictions::of(Table table, const Target& target) {
 Table Predictions::table(const Target& target) const {
   Table table = prediction_columns(target);
   const size_t first = target.task == Task::kRegression ? 0 : 1;
-  constexpr size_t kBlockRows = 64;  // which stay in the cache while each column takes its part
+  constexpr size_t kBlockRows = 64;  // They stay in the cache while each column takes its part.
   for (size_t k = 0; k < width; ++k) table.columns[first + k].numbers.wide().reserve(rows());
   for (size_t start = 0; start < rows(); start += kBlockRows) {
     const size_t end = std::min(start + kBlockRows, rows());

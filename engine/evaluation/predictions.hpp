@@ -1,4 +1,4 @@
-// Predictions as plain numbers, which can be averaged and scored whatever model made them.
+// Predictions are plain numbers, which can be averaged and scored whatever model made them.
 #pragma once
 
 #include "engine/data/encoding.hpp"
@@ -13,11 +13,11 @@ struct Predictions {
   size_t width = 0;
   std::vector<double> values;  // [event][width]: each class's probability, or each target's value
 
-  // From a network's outputs, which are [event][output].
+  // The network's outputs are [event][output].
   static Predictions of(const Encoding& encoding, std::span<const float> outputs);
-  // From the columns that Model::predict gives, and back. A row of NaN is one of missing cells.
+  // These convert from and to the columns of Model::predict. A row of NaN has missing cells.
   static Predictions of(const Table& table);
-  // Without the columns that follow those, such as a Bayesian model's widths.
+  // This overload ignores any further columns, such as a Bayesian model's uncertainties.
   static Predictions of(Table table, const Target& target);
   Table table(const Target& target) const;
 

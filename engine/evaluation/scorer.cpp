@@ -10,9 +10,9 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kClassesInLine = 8;  // whose probabilities share a line of the cache
+constexpr size_t kClassesInLine = 8;  // So many probabilities share a cache line.
 
-// The calling thread, as the team that the metrics are written for.
+// The metrics are written for a team, and this team is the calling thread.
 struct HostTeam {
   static int rank() { return 0; }
   static int size() { return 1; }
@@ -28,7 +28,7 @@ struct HostTeam {
 
 double log_of(double probability) { return std::log(std::max(probability, 1e-300)); }
 
-// What a network would have put out: a logit, or standard targets.
+// Returns the outputs that a network would have had: logits, or standardised targets.
 std::vector<float> outputs_behind(const Encoding& encoding, const Predictions& predictions) {
   const Target& target = encoding.target;
   const std::vector<double>& values = predictions.values;
@@ -114,8 +114,9 @@ Scorer::Measure Scorer::measure(std::string_view metric) const {
   };
 }
 
-// By probabilities, which tie at 1 where logits differ: a test score is that of the predictions.
-// Of several classes, the events below all of a class's own change no score, and so are one tie.
+// Sorts by probabilities, which tie at 1 where logits differ, since a test score is that of the
+// predictions. With several classes, the events below all of a class's own change no score, and so
+// form one tie.
 Scorer::Order Scorer::order_by(int output, std::span<const double> chances) const {
   const auto count = static_cast<int>(labels_.weights.size());
   double least = target_.is_binary() ? 0 : 1;
@@ -139,7 +140,7 @@ Scorer::Order Scorer::order_by(int output, std::span<const double> chances) cons
 }
 
 std::vector<Scorer::Order> Scorer::orders_of(int first, int most) const {
-  constexpr size_t kWorkPerEvent = 256;  // in bytes' worth
+  constexpr size_t kWorkPerEvent = 256;  // It is in bytes, as in_parallel counts work.
   std::vector<Order> orders(std::min(most, labels_.sizes.output_count - first));
   const size_t count = labels_.weights.size();
   const size_t column = target_.is_binary() ? target_.signal : first;

@@ -1,4 +1,4 @@
-// Scores predictions on the host, with the kernels' own metrics.
+// A Scorer scores predictions on the host, with the kernels' own metrics.
 #pragma once
 
 #include <functional>
@@ -11,7 +11,7 @@ namespace lockstep {
 
 class Scorer {
  public:
-  // One metric, with each event's weight multiplied by its factor. Threads may call it at once.
+  // A Measure gives one metric, with each event's weight times its factor. It is thread-safe.
   using Measure = std::function<double(std::span<const float> factors)>;
 
   // The predictions must outlive it.
@@ -28,7 +28,7 @@ class Scorer {
 
  private:
   struct Cuts {
-    double significance, ams;  // probabilities of signal
+    double significance, ams;  // Both are probabilities of signal.
   };
   using Order = std::vector<kernels::Ranked>;
 
@@ -41,8 +41,8 @@ class Scorer {
   Target target_;
   const Predictions& predictions_;
   EncodedSample labels_;
-  std::vector<float> outputs_;  // [event][output]: a logit or standard targets; else empty
-  std::vector<kernels::Verdict> verdicts_;  // of each event, if there are classes
+  std::vector<float> outputs_;  // They are logits or standardised targets, and a softmax has none.
+  std::vector<kernels::Verdict> verdicts_;  // A classifier has one for each event.
   std::optional<Cuts> cuts_;
 };
 

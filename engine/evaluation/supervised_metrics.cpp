@@ -17,11 +17,11 @@ MetricInfo of_cuts(const char* name, Direction direction, const char* help, doub
           .needs_cuts = true};
 }
 
-// In the order of kernels::Metric.
+// They are in the order of kernels::Metric.
 const std::array<MetricInfo, kernels::kMetricCount>& declarations() {
   static const std::array<MetricInfo, kernels::kMetricCount> all{{
-      {"log_loss", kMinimise, "Cross-entropy, in nats.", 0},
-      {"accuracy", kMaximise, "The share of weight in the right class.", 0, 1},
+      {"log_loss", kMinimise, "The cross-entropy, in nats.", 0},
+      {"accuracy", kMaximise, "The fraction of the weight that is classified correctly.", 0, 1},
       {"balanced_accuracy", kMaximise, "The mean of the classes' own accuracies.", 0, 1},
       {"auc", kMaximise,
        "The area under the ROC curve; a tie counts half. With more than two classes, the mean of "
@@ -31,27 +31,30 @@ const std::array<MetricInfo, kernels::kMetricCount>& declarations() {
        "Precision, averaged over the signal's recall. With more than two classes, the mean of each "
        "against the rest.",
        0, 1},
-      {"rmse", kMinimise, "Root mean squared error in the target's units; the mean over targets.",
+      {"rmse", kMinimise,
+       "The root mean squared error in the target's units, averaged over targets.", 0},
+      {"mae", kMinimise, "The mean absolute error in the target's units, averaged over targets.",
        0},
-      {"mae", kMinimise, "Mean absolute error in the target's units; the mean over targets.", 0},
-      {"r2", kMaximise, "The share of variance explained; the mean over targets.", -HUGE_VAL, 1},
+      {"r2", kMaximise, "The fraction of variance explained, averaged over targets.", -HUGE_VAL, 1},
       of_cuts("signal_efficiency", kMaximise,
-              "At the cut that keeps `physics.background_efficiency`."),
+              "The signal efficiency at the cut that keeps `physics.background_efficiency`."),
       of_cuts(
           "background_rejection", kMaximise,
-          "1 less the background's efficiency, at the cut that keeps `physics.signal_efficiency`."),
+          "1 minus the background efficiency, at the cut that keeps `physics.signal_efficiency`."),
       of_cuts("separation", kMaximise,
               "Half the sum of (s - b)^2 / (s + b) over 40 equal bins of probability, where each "
               "class sums to 1. The probabilities are those of classes with equal weights."),
       of_cuts("significance", kMaximise,
               "s / sqrt(s + b), at the best cut on the validation events.", HUGE_VAL),
       of_cuts("ams", kMaximise,
-              "The approximate median significance, sqrt(2 ((s + b) ln(1 + s / b) - s)), likewise. "
+              "The approximate median significance, sqrt(2 ((s + b) ln(1 + s / b) - s)), at its "
+              "best cut. "
               "`physics.ams_regulariser` is added to b.",
               HUGE_VAL),
       of_cuts("significance_cut", kNone,
-              "That best cut, which keeps the events with at least this probability of signal."),
-      of_cuts("ams_cut", kNone, "Likewise, for `ams`."),
+              "The best cut for `significance`. It keeps the events with at least this probability "
+              "of signal."),
+      of_cuts("ams_cut", kNone, "The best cut for `ams`."),
   }};
   return all;
 }

@@ -1,4 +1,4 @@
-// The metrics of classifiers and regressors, by name.
+// This file names and declares the metrics of classifiers and regressors.
 #pragma once
 
 #include "engine/data/events.hpp"
@@ -9,7 +9,7 @@ namespace lockstep {
 
 std::vector<MetricInfo> supervised_metrics(Task task);
 std::string default_supervised_objective(const Target& target);
-// The objective if predictions alone can measure it, and else that default.
+// Returns the objective if predictions alone can measure it, and else the default objective.
 const MetricInfo& measure_for(const Target& target, std::string_view objective);
 
 kernels::Metric metric_named(std::string_view name);

@@ -3,10 +3,17 @@
 namespace lockstep {
 namespace {
 
-// In the order of Scaler.
+// The names are in the order of Scaler.
 Names scalers() { return {"standard", "robust", "quantile", "decorrelate"}; }
 
 }  // namespace
+
+Parameter replicate_parameter(std::string_view what) {
+  return {.name = "replicate",
+          .fallback = int64_t{0},
+          .limits = {0, 1e9},
+          .help = fmt::format("Each value picks other {}.", what)};
+}
 
 Names activations() { return {"linear", "sigmoid", "tanh", "radial", "relu", "selu", "silu"}; }
 
@@ -15,7 +22,14 @@ Parameter activation_parameter(const std::string& fallback) {
           .fallback = fallback,
           .choices = activations(),
           .aliases = {{"identity", "linear"}, {"logistic", "sigmoid"}, {"swish", "silu"}},
-          .help = "Of the hidden layers. `radial` is exp(-x^2/2)."};
+          .help = "The activation of the hidden layers. `radial` is exp(-x^2/2)."};
+}
+
+Layers widths_of(const Config& config, int inputs, int outputs) {
+  Layers widths = config.layers("hidden");
+  widths.insert(widths.begin(), inputs);
+  widths.push_back(outputs);
+  return widths;
 }
 
 std::vector<Parameter> preprocessing_parameters() {

@@ -1,4 +1,4 @@
-// The hyperparameters and settings that all families of networks have.
+// This file declares the hyperparameters and settings that several families have.
 #pragma once
 
 #include "engine/family.hpp"
@@ -7,19 +7,24 @@
 
 namespace lockstep {
 
-// The value of an enumeration whose names are in its order.
+// Returns the value of an enumeration whose names are in its order.
 template <class Enumeration>
 Enumeration choice(const Names& names, const std::string& name) {
   return static_cast<Enumeration>(std::ranges::find(names, name) - names.begin());
 }
 
-// In the order of kernels::Activation.
+// `what` names the random numbers that it changes.
+Parameter replicate_parameter(std::string_view what);
+
+// The names are in the order of kernels::Activation.
 Names activations();
 Parameter activation_parameter(const std::string& fallback);
+// Returns the widths of the inputs, the hidden layers and the outputs.
+Layers widths_of(const Config& config, int inputs, int outputs);
 
 std::vector<Parameter> preprocessing_parameters();
 bool is_preprocessing(std::string_view parameter);
-// The default choice for an empty configuration.
+// An empty configuration gives the defaults.
 PreprocessingChoice preprocessing_of(const Config& config);
 
 // `mixed` says what mixed precision does.

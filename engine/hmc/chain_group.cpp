@@ -97,7 +97,7 @@ const Sampling& Group::sampling() const {
 }
 
 int Group::pause() const {
-  const auto draws = static_cast<int>(std::lround(plan_.share * plan_.sampling.draws));
+  const auto draws = static_cast<int>(std::lround(plan_.pause_fraction * plan_.sampling.draws));
   return std::max({draws, sampling_->fewest_to_judge(), kDrawsToCompare});
 }
 

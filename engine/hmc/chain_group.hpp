@@ -1,4 +1,4 @@
-// A trial that is a group of chains: its warm-up, and then its draws.
+// A ChainGroup is the chains of one trial. It runs their warm-up and then their draws.
 #pragma once
 
 #include "engine/family.hpp"
@@ -14,8 +14,8 @@ class Group {
     SamplingPlan sampling;
     Probes probes;
     int dimension;
-    int target = 0;    // as kernels::ChainJob has it
-    double share = 1;  // of its draws, after which it pauses
+    int target = 0;             // It is passed on as kernels::ChainJob::target.
+    double pause_fraction = 1;  // It pauses after this fraction of its draws.
   };
 
   explicit Group(Plan plan) : plan_(std::move(plan)) {}
@@ -26,12 +26,12 @@ class Group {
   void begin_warmup(std::shared_ptr<Warmup> warmup, const Snapshot& state);
   void begin_draws(Chains chains);
 
-  // As Population::advance.
+  // Advances the groups as Population::advance does.
   static void advance(std::span<Group* const> groups, LegRunner& runner,
                       const kernels::RunChains& run_chains, int draws,
                       const kernels::StopSignal& stop);
 
-  // With the sampler's metrics, once it has paused or ended.
+  // The evaluation has the sampler's metrics once the group has paused or ended.
   Evaluation evaluate() const;
   Snapshot save() const;
   // Throws std::invalid_argument if it has too few draws for a model.
@@ -45,7 +45,7 @@ class Group {
   }
 
   Plan plan_;
-  std::shared_ptr<Warmup> warmup_;  // it has one of these two
+  std::shared_ptr<Warmup> warmup_;  // A group has either this or the next.
   std::unique_ptr<Sampling> sampling_;
 };
 

@@ -30,7 +30,7 @@ bool is_constant(std::span<const double> values) {
   return std::ranges::adjacent_find(values, std::not_equal_to{}) == values.end();
 }
 
-// Each chain as two. The middle draw of an odd number is left out.
+// Each chain is split in two. The middle draw of an odd number is left out.
 struct Halves {
   size_t length;
   Values values;
@@ -57,7 +57,7 @@ struct Halves {
   }
 };
 
-// The mean variance within a half, and an estimate of the whole distribution's.
+// These are the mean variance within a half, and an estimate of the whole distribution's variance.
 struct Variances {
   double within, total;
 
@@ -92,9 +92,9 @@ Halves normal_scores(Halves halves) {
   return halves;
 }
 
-// The mean over the halves, by lag.
+// Returns the autocovariance at each lag, averaged over the halves.
 Values autocovariances(const Halves& halves) {
-  thread_local Eigen::FFT<double> fft;  // which keeps its tables
+  thread_local Eigen::FFT<double> fft;  // It keeps its tables between calls.
   Values padded(std::bit_ceil(2 * halves.length));
   std::vector<std::complex<double>> spectrum;
   std::vector<std::complex<double>> power(padded.size());
@@ -109,7 +109,7 @@ Values autocovariances(const Halves& halves) {
   return padded;
 }
 
-// Geyer's estimate: correlations are summed in pairs while those are positive, and made to fall.
+// Geyer's estimator sums correlations in pairs while those are positive, and makes them monotone.
 double effective_size(const Halves& halves) {
   const auto size = static_cast<double>(halves.values.size());
   if (is_constant(halves.values)) return size;

@@ -1,20 +1,22 @@
-// Whether chains have mixed, and what their draws are worth. After Vehtari, Gelman, Simpson,
-// Carpenter and Bürkner, "Rank-normalization, folding, and localization" (2021).
+// These diagnostics say whether chains have mixed, and how many effective draws they have. They
+// follow Vehtari, Gelman, Simpson, Carpenter and Bürkner, "Rank-normalization, folding, and
+// localization" (2021).
 #pragma once
 
 #include <span>
 
 namespace lockstep::hmc {
 
-constexpr int kFewestDraws = 4;  // in each chain
+constexpr int kFewestDraws = 4;  // Each chain needs so many.
 
 struct Diagnostics {
   double mean, sd;
-  double r_hat;  // rank-normalised and split: the worse of the draws' and the folded draws'
+  // It is the worse rank-normalised split R-hat of the draws and of the folded draws.
+  double r_hat;
   double ess_bulk;
-  double ess_tail;  // the lesser of the 5% and the 95% quantile's
-  double mc_error;  // of the mean
-  // The bulk size with each chain centred on its own mean, as if all were in one mode.
+  double ess_tail;  // It is the lower ESS of the 5% and the 95% quantile.
+  double mc_error;  // It is the Monte Carlo standard error of the mean.
+  // This is the bulk ESS with each chain centred on its own mean, as if all were in one mode.
   double ess_within;
 };
 

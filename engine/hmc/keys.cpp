@@ -12,27 +12,25 @@ constexpr int kProductionFactor = 4;
 }  // namespace
 
 std::vector<Parameter> declare_trajectory() {
-  std::vector<Parameter> all;
-  all.push_back({.name = "step_size",
-                 .fallback = 1.0,
-                 .limits = {.high = 1e30, .low_excluded = true},
-                 .help = "Of a leapfrog step.",
-                 .if_absent = "tuned"});
-  all.push_back({.name = "leapfrog_steps",
-                 .fallback = int64_t{1},
-                 .limits = {1, kMostLeapfrogSteps},
-                 .help = "In a trajectory, on average.",
-                 .if_absent = "tuned"});
-  all.push_back({.name = "jitter",
-                 .fallback = Settings().jitter,
-                 .limits = {0, 1},
-                 .help = "The share of those by which a trajectory may be shorter or longer."});
-  all.push_back({.name = "mass_matrix",
-                 .fallback = "unit",
-                 .choices = {"adapted", "unit"},
-                 .help = "Whether the draws use the diagonal masses that the warm-up finds.",
-                 .if_absent = "`unit` with a `step_size`, else `adapted`"});
-  return all;
+  return {{.name = "step_size",
+           .fallback = 1.0,
+           .limits = {.high = 1e30, .low_excluded = true},
+           .help = "The size of a leapfrog step.",
+           .if_absent = "tuned"},
+          {.name = "leapfrog_steps",
+           .fallback = int64_t{1},
+           .limits = {1, kMostLeapfrogSteps},
+           .help = "The mean number of leapfrog steps in a trajectory.",
+           .if_absent = "tuned"},
+          {.name = "jitter",
+           .fallback = Settings().jitter,
+           .limits = {0, 1},
+           .help = "The fraction by which a trajectory may be shorter or longer than that."},
+          {.name = "mass_matrix",
+           .fallback = "unit",
+           .choices = {"adapted", "unit"},
+           .help = "Whether the draws use the diagonal mass matrix that the warm-up finds.",
+           .if_absent = "`unit` with a `step_size`, else `adapted`"}};
 }
 
 std::vector<Parameter> declare_settings() {
@@ -50,25 +48,25 @@ std::vector<Parameter> declare_settings() {
   const Limits draws{kFewestDraws, kMostDraws};
   const Limits keep{1, kMostKeptDraws};
   return {
-      count("sampler.chains", usual.chains, chains, "In each trial."),
+      count("sampler.chains", usual.chains, chains, "The number of chains in each trial."),
       count("sampler.warmup", usual.warmup, warmup,
             "The transitions that bring each chain to the posterior, and tune it."),
-      count("sampler.draws", usual.draws, draws, "Of each chain, after those."),
+      count("sampler.draws", usual.draws, draws, "The draws of each chain, after the warm-up."),
       count("sampler.keep", usual.keep, keep,
             "How many of all chains' draws a model keeps, evenly thinned; at least one of each."),
       {.name = "sampler.target_acceptance",
        .fallback = usual.target_acceptance,
        .limits = {0, 1, true, true},
-       .help = "What the warm-up aims for, and `acceptance_distance` counts from."},
+       .help = "The acceptance rate that the warm-up aims for."},
       count("sampler.max_leapfrog_steps", usual.max_leapfrog_steps, {1, kMostLeapfrogSteps},
-            "The most that the warm-up may choose, on average."),
+            "The largest `leapfrog_steps` that the warm-up may choose."),
       count("sampler.final.chains", 1, chains,
-            "In the winner's production sample, which follows any search, and any one trial if a "
+            "The chains of the final sample. It follows any search, and a single trial if a "
             "`sampler.final` key is given.",
             "`sampler.chains`"),
-      count("sampler.final.warmup", 0, warmup, "Its first transitions, which are discarded.",
-            "`sampler.warmup`"),
-      count("sampler.final.draws", 1, draws, "Of each of its chains.",
+      count("sampler.final.warmup", 0, warmup,
+            "The final sample's first transitions, which are discarded.", "`sampler.warmup`"),
+      count("sampler.final.draws", 1, draws, "The draws of each chain in the final sample.",
             fmt::format("{} times `sampler.draws`", kProductionFactor)),
       count("sampler.final.keep", 1, keep, "The draws that the final model keeps.",
             "`sampler.keep`")};

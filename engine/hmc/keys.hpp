@@ -1,4 +1,4 @@
-// The sampler's keys in a study file.
+// This file declares the sampler's keys in a study file, and reads its settings from them.
 #pragma once
 
 #include "engine/hmc/settings.hpp"
@@ -9,13 +9,12 @@ namespace lockstep::hmc {
 // The keys of the final sample are in this section.
 constexpr const char* kFinalSection = "sampler.final";
 
-// Under `space`.
+// The first function's keys go under `space`, and the second's under `sampler`.
 std::vector<Parameter> declare_trajectory();
-// Under `sampler`.
 std::vector<Parameter> declare_settings();
 
 Settings sampler_of(const Config& config, const Config& settings);
-// With the keys under sampler.final.
+// The final fit's settings take the keys under sampler.final too.
 Settings production_of(const Config& config, const Config& settings);
 
 }  // namespace lockstep::hmc

@@ -11,11 +11,11 @@ constexpr double kEnoughDraws = 100;
 // The usual estimate is about the number of chains whenever they sit in different modes, or hardly
 // move, and would then reward nothing but short trajectories.
 double earned_draws(const Mixing& mixing, int chains) {
-  constexpr double kWorthOfRandomWalk = 3;  // that is far from covering its range
+  constexpr double kRandomWalkEss = 3;  // A chain that is far from covering its range has this.
   double times = 1 / mixing.log_density.ess_within;
   for (const Diagnostics& probe : mixing.probes) times += 1 / probe.ess_within;
   const double harmonic_mean = static_cast<double>(mixing.probes.size() + 1) / times;
-  return std::max(harmonic_mean - kWorthOfRandomWalk * chains, 0.0);
+  return std::max(harmonic_mean - kRandomWalkEss * chains, 0.0);
 }
 
 }  // namespace
@@ -24,26 +24,27 @@ std::vector<MetricInfo> declare_metrics() {
   using enum Direction;
   return {
       {"ess_per_gradient", kMaximise,
-       "The effective draws that a gradient earns within a chain; see "
+       "The effective sample size within chains, per gradient; see "
        "[Objectives](bayesian-networks.md#objectives)."},
       {"esjd_per_gradient", kMaximise,
-       "The expected squared jump of the chains' coordinates, over the gradients that it takes."},
-      {"acceptance_distance", kMinimise, "Of `acceptance` from `sampler.target_acceptance`."},
-      {"acceptance", kNone, "The mean chance that a proposal had."},
+       "The expected squared jump distance of the chains' coordinates, per gradient."},
+      {"acceptance_distance", kMinimise,
+       "The distance of `acceptance` from `sampler.target_acceptance`."},
+      {"acceptance", kNone, "The mean acceptance probability of the proposals."},
       {"divergences", kNone,
        "The draws whose trajectory ended with an energy that was not finite, or rose by over "
        "1,000."},
       {"r_hat", kNone,
        "Rank-normalised split R-hat: the worst among the log density and the probes: a network's "
        "predictions at some events, or a fit's parameters."},
-      {"ess_bulk", kNone, "The least bulk effective sample size among those."},
-      {"ess_tail", kNone, "The least tail effective sample size among those."},
+      {"ess_bulk", kNone, "The lowest bulk effective sample size among those."},
+      {"ess_tail", kNone, "The lowest tail effective sample size among those."},
       {"mc_error", kNone,
        "The largest Monte Carlo error of a probe's mean, in its own units; a class's are "
        "log-odds."},
-      {"step_size", kNone, "As it was given or tuned."},
-      {"leapfrog_steps", kNone, "Their mean over the draws."},
-      {"gradients", kNone, "Of all chains' draws, without the warm-up."}};
+      {"step_size", kNone, "The step size, as it was given or tuned."},
+      {"leapfrog_steps", kNone, "The mean number of leapfrog steps in a draw."},
+      {"gradients", kNone, "The gradient evaluations of all chains' draws, without the warm-up."}};
 }
 
 Metrics sampler_metrics(const Mixing& mixing, const Chains& chains, double target_acceptance) {

@@ -1,4 +1,4 @@
-// What is measured of a group of chains, and what must be said of it.
+// This file declares and computes the metrics of a group of chains, and warns of poor ones.
 #pragma once
 
 #include "base/text/text.hpp"
@@ -7,12 +7,12 @@
 
 namespace lockstep::hmc {
 
-// In a chain. Fewer make any sampler look efficient.
+// With fewer draws in a chain, any sampler looks efficient.
 constexpr int kDrawsToCompare = 100;
 
 std::vector<MetricInfo> declare_metrics();
 Metrics sampler_metrics(const Mixing& mixing, const Chains& chains, double target_acceptance);
-// Why the chains cannot stand for a posterior at all, or empty.
+// Returns why the chains cannot represent a posterior at all, or an empty string.
 std::string failure_of(const Mixing& mixing, const Chains& chains);
 // `simpler` is what would mix sooner, such as "a smaller network".
 Names cautions_about(const Metrics& metrics, std::string_view simpler);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "engine/evaluation/histogram.hpp"
 
 namespace lockstep::hmc {
@@ -66,6 +68,37 @@ Plot rank_plot(const Column& column, size_t chains) {
 }
 
 }  // namespace
+
+void add_column(Table& table, std::string name, size_t rows,
+                const std::function<double(size_t)>& value) {
+  Column& column = table.columns.emplace_back(Column{std::move(name)});
+  for (size_t row = 0; row < rows; ++row) column.numbers.push_back(value(row));
+}
+
+Table transition_table(std::span<const Transition> transitions, double step_size) {
+  Table table;
+  const auto add = [&](const char* name, auto value) {
+    add_column(table, name, transitions.size(),
+               [&](size_t i) { return std::invoke(value, transitions[i]); });
+  };
+  add("lp__", &Transition::log_density);
+  add("accept_stat__", &Transition::acceptance);
+  add("stepsize__", [&](const Transition& /*one*/) { return step_size; });
+  add("n_leapfrog__", &Transition::steps);
+  add("divergent__", [](const Transition& one) { return one.divergent ? 1 : 0; });
+  add("energy__", &Transition::energy);
+  return table;
+}
+
+std::vector<Table> split_by_chain(const Table& all, size_t chains) {
+  std::vector<size_t> rows(all.rows() / chains);
+  std::vector<Table> tables;
+  for (size_t chain = 0; chain < chains; ++chain) {
+    std::iota(rows.begin(), rows.end(), chain * rows.size());
+    tables.push_back(all.select(rows));
+  }
+  return tables;
+}
 
 Plots chain_plots(const Table& draws, size_t chains) {
   Plots plots;

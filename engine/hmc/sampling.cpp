@@ -5,11 +5,11 @@
 namespace lockstep::hmc {
 namespace {
 
-constexpr int64_t kMostTraced = int64_t{1} << 23;  // numbers
-constexpr int64_t kMostKept = int64_t{1} << 25;    // likewise
-constexpr int64_t kFewestTraced = 64;              // draws of a chain
-constexpr int kMovesOfStuckChain = 20;             // it has fewer than one in so many
-constexpr size_t kWorkPerDraw = 512;               // in bytes' worth
+constexpr int64_t kMostTraced = int64_t{1} << 23;  // The trace holds up to so many numbers.
+constexpr int64_t kMostKept = int64_t{1} << 25;    // The kept draws hold up to so many numbers.
+constexpr int64_t kFewestTraced = 64;              // Each chain has room for so many draws.
+constexpr int kMovesOfStuckChain = 20;  // A stuck chain has more than so many draws for each move.
+constexpr size_t kWorkPerDraw = 512;    // Work is in bytes, as in_parallel counts it.
 constexpr size_t kWorkOfCrew = size_t{1} << 20;
 
 template <class Pick>
@@ -19,7 +19,7 @@ double worst(const Mixing& mixing, double Diagnostics::*field, Pick pick) {
   return value;
 }
 
-// The first `taken` of each chain's `held` items.
+// Returns the first `taken` of each chain's `held` items.
 template <class T>
 std::vector<T> first_of_each(const std::vector<T>& items, size_t chains, size_t taken,
                              size_t held) {

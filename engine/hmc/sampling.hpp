@@ -1,4 +1,4 @@
-// The draws of a group of chains whose tuning is over, in bounded memory.
+// Sampling runs a group of chains after their warm-up, and keeps their draws in bounded memory.
 #pragma once
 
 #include <array>
@@ -10,43 +10,43 @@
 
 namespace lockstep::hmc {
 
-// The quantities whose mixing is judged, beside the log density.
+// A probe is a function of the position whose mixing is diagnosed, beside the log density's.
 struct Probes {
   using Measure = std::function<void(std::span<const double> position, std::span<double> values)>;
 
   size_t count = 0;
-  std::function<Measure()> make_measure;  // each is for one thread
+  std::function<Measure()> make_measure;  // Each thread makes its own.
 };
 
-// Evenly spaced draws, as many of each chain. Every list is [chain][draw].
+// These draws are evenly spaced, and each chain has as many.
 struct Draws {
   size_t chains = 0;
-  std::vector<double> positions;  // and [dimension]
-  std::vector<double> probes;     // and [probe]
-  std::vector<Transition> transitions;
+  std::vector<double> positions;        // [chain][draw][dimension]
+  std::vector<double> probes;           // [chain][draw][probe]
+  std::vector<Transition> transitions;  // [chain][draw]
 
   size_t size() const { return transitions.size(); }
 };
 
-// Of all draws, kept or not.
+// These statistics cover all draws, kept or not.
 struct Mixing {
   int64_t draws = 0;
   int64_t gradients = 0;
   int64_t divergences = 0;
-  double acceptance = 0;  // the mean chance
-  double jumps = 0;       // the sum of the expected squared distances
-  int stuck_chains = 0;   // those that took fewer than 1 in 20 proposals
+  double acceptance = 0;  // It is the mean acceptance probability.
+  double jumps = 0;       // It is the sum of the expected squared jump distances.
+  int stuck_chains = 0;   // A stuck chain took fewer than 1 in 20 proposals.
   Diagnostics log_density{};
   std::vector<Diagnostics> probes;
 
-  // The worst of the log density's and the probes'.
+  // These return the worst value among the log density and the probes.
   double r_hat() const;
   double ess_bulk() const;
   double ess_tail() const;
 };
 
 struct SamplingPlan {
-  int discarded;  // first transitions
+  int discarded;  // So many first transitions are not draws.
   int draws;
   int keep;
 };
@@ -55,7 +55,7 @@ class Sampling final : public Stage {
  public:
   static constexpr int kPhases = 50;
 
-  // Means over the chains, in one of up to kPhases equal shares of the draws.
+  // A point holds means over the chains, in one of up to kCurvePoints equal parts of the draws.
   struct Phase {
     double log_density, acceptance;
   };
@@ -69,13 +69,13 @@ class Sampling final : public Stage {
   bool adapts() const override { return false; }
   void absorb(std::span<const Leg> legs) override;
 
-  // Negative among those that are discarded.
+  // The count is negative during the discarded transitions.
   int drawn() const { return static_cast<int>(chains_.transitions - first_draw_); }
-  // The draws that diagnostics need, and that leave one kept.
+  // Returns the draws that diagnostics need, and that leave one kept.
   int fewest_to_judge() const;
   void pause_at(int draws) { goal_ = std::min(draws, plan_.draws); }
 
-  // These are of the draws so far.
+  // These cover the draws so far.
   Mixing mixing() const;
   Draws kept() const;
   std::vector<Phase> phases() const;
@@ -91,14 +91,14 @@ class Sampling final : public Stage {
 
   // Every draw is traced for diagnostics until that would take too much memory.
   struct Sizes {
-    int thinning, traced, kept;  // of each chain
+    int thinning, traced, kept;  // They apply to each chain.
 
     static Sizes of(int chains, int dimension, const SamplingPlan& plan, size_t probes);
   };
 
   void record(size_t chain, int draw, const Transition& transition,
               std::span<const double> position, const Probes::Measure& measure);
-  // Of `count` equal shares of all draws, how many end within the first `draws`.
+  // Returns how many of `count` equal parts of all draws end within the first `draws`.
   int64_t shares_in(int64_t draws, int count) const { return draws * count / plan_.draws; }
   int phase_count() const { return std::min(kPhases, plan_.draws); }
 
@@ -108,7 +108,7 @@ class Sampling final : public Stage {
   Sizes sizes_;
   uint32_t first_draw_;
   int goal_;
-  std::vector<Totals> totals_;  // of each chain
+  std::vector<Totals> totals_;  // [chain]
   std::vector<double> trace_;   // [chain][traced][probe, and then the log density]
   Draws kept_;
 };

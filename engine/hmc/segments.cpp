@@ -10,12 +10,12 @@
 namespace lockstep::hmc {
 namespace {
 
-// Long enough to hide a launch, and short enough to stop soon and to deal the device out anew.
+// A segment is long enough to hide a launch, and short enough to stop soon and to rebalance work.
 constexpr double kSecondsOfLeg = 0.25;
-constexpr double kFewestGradients = 32;  // since a leg starts with one, and with a density
+constexpr double kFewestGradients = 32;  // A segment starts with an extra gradient and density.
 constexpr double kMostGrowth = 8;
 constexpr size_t kMostOutputBytes = size_t{64} << 20;
-constexpr size_t kWorkPerByte = 4;  // of absorbing
+constexpr size_t kWorkPerByte = 4;  // This is the host's work to consume the output.
 
 static_assert(sizeof(Transition) % sizeof(double) == 0);
 constexpr size_t kTransitionNumbers = sizeof(Transition) / sizeof(double);
@@ -29,8 +29,8 @@ double work_of(const Entrant& entrant) {
 struct LegRunner::Booking {
   Entrant entrant;
   Chains* chains;
-  int count;         // of transitions
-  size_t input = 0;  // where its numbers start
+  int count;         // Each chain makes so many transitions.
+  size_t input = 0;  // Its numbers start at these offsets.
   size_t output = 0;
 
   size_t draws() const { return static_cast<size_t>(count) * chains->dimension; }
@@ -66,7 +66,7 @@ void LegRunner::run(std::vector<Entrant> entrants, const kernels::RunChains& run
 // Every chain gets about the same work, and the longest come first.
 std::vector<LegRunner::Booking> LegRunner::book(std::span<const Entrant> entrants) const {
   double allowance = allowance_;
-  size_t bytes_of_one = 0;  // transition of each chain
+  size_t bytes_of_one = 0;
   for (const Entrant& entrant : entrants) {
     const Chains& chains = entrant.stage->chains();
     allowance = std::max({allowance, work_of(entrant), kFewestGradients * entrant.cost});

@@ -1,5 +1,5 @@
-// Runs groups of chains on a device, a leg at a time. Between legs their whole state is on the
-// host, which adapts them, keeps their draws and may stop.
+// A SegmentRunner runs groups of chains on a device, one segment of transitions at a time. Between
+// segments their whole state is on the host, which adapts them, keeps their draws and may stop.
 #pragma once
 
 #include <vector>
@@ -12,42 +12,42 @@ namespace lockstep::hmc {
 using kernels::Trajectory;
 using kernels::Transition;
 
-// Chains of one target, and how they move.
+// These chains have one target and one trajectory.
 struct Chains {
   int count = 0;
   int dimension = 0;
   kernels::Key key{};
-  uint32_t transitions = 0;               // so far
+  uint32_t transitions = 0;               // Each chain has made so many.
   std::vector<double> positions, scales;  // [chain][dimension]
   Trajectory trajectory{};
 };
 
-// What one chain did in a leg.
+// One chain did this in one launch.
 struct Leg {
   std::span<const Transition> transitions;
   std::span<const double> draws;  // [transition][dimension]
-  std::span<const double> ends;   // as in kernels::ChainJob, for a stage that adapts
+  std::span<const double> ends;   // A phase that adapts gets kernels::ChainJob::ends here.
 };
 
-// A part of a group's life.
+// A phase is the warm-up or the sampling of a group of chains.
 class Stage {
  public:
   virtual ~Stage() = default;
 
   virtual Chains& chains() = 0;
   virtual int transitions_left() const = 0;
-  // If so, each leg is one transition.
+  // If it adapts, each segment is one transition.
   virtual bool adapts() const = 0;
-  // A leg for each chain. The chains are still at their starts.
+  // Takes a segment for each chain. chains() still holds the positions from before them.
   virtual void absorb(std::span<const Leg> legs) = 0;
 
-  double seconds = 0;  // its share of the time
+  double seconds = 0;  // This much of the runner's time was spent on it.
 };
 
 struct Entrant {
   Stage* stage;
-  int target;   // as kernels::ChainJob has it
-  double cost;  // of a gradient, in any unit
+  int target;   // It is passed on as kernels::ChainJob::target.
+  double cost;  // It is the cost of a gradient, in any unit.
 };
 
 class LegRunner {
@@ -55,10 +55,10 @@ class LegRunner {
   explicit LegRunner(kernels::Device& device)
       : device_(device), inputs_(device), outputs_(device) {}
 
-  // The device memory that a chain needs at least.
+  // Returns the device memory that a chain needs at least.
   static size_t least_bytes(int dimension);
 
-  // Until no stage has transitions left, or `stop`. How legs are cut changes no result.
+  // Runs until every phase ends or `stop` is raised. The segments' lengths change no result.
   void run(std::vector<Entrant> entrants, const kernels::RunChains& run_chains,
            const kernels::StopSignal& stop);
 
@@ -71,8 +71,9 @@ class LegRunner {
 
   kernels::Device& device_;
   kernels::GrowingMemory inputs_, outputs_;
-  std::vector<double> staged_;  // what goes to the device, and then what comes back
-  double allowance_ = 0;        // each chain's work in a leg, as Entrant::cost counts
+  std::vector<double> staged_;  // It holds what goes to the device, and then what comes back.
+  // A chain does this much work in a segment, in the unit of ChainTask::cost.
+  double allowance_ = 0;
 };
 
 }  // namespace lockstep::hmc

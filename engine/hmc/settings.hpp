@@ -1,4 +1,4 @@
-// How a group of chains is run.
+// These settings say how a group of chains is run.
 #pragma once
 
 #include <cstdint>
@@ -6,23 +6,23 @@
 
 namespace lockstep::hmc {
 
-constexpr int kShortestTuning = 20;  // the warm-up that can find a step size
+constexpr int kShortestTuning = 20;  // A shorter warm-up cannot find a step size.
 constexpr int kMostChains = 65536;
 constexpr int kMostDraws = 1000000000;
 constexpr int kMostLeapfrogSteps = 100000;
 
-// What has no value is tuned.
+// A setting without a value is tuned.
 struct Settings {
   int chains = 8;
   int warmup = 500;
-  int draws = 500;  // of each chain
-  int keep = 1000;  // of all chains' draws, evenly thinned; at least one of each chain
+  int draws = 500;  // Each chain makes so many.
+  int keep = 1000;  // All chains' draws are thinned evenly to so many, with at least one of each.
   double target_acceptance = 0.65;
-  int max_leapfrog_steps = 512;  // that tuning may choose
+  int max_leapfrog_steps = 512;  // Tuning chooses no more than this.
   std::optional<double> step_size;
   std::optional<int> leapfrog_steps;
   double jitter = 0.5;
-  // Whether the draws use the warm-up's mass matrix. By default, unless there is a step size.
+  // If true, the draws use the warm-up's mass matrix. The default is true without a step size.
   std::optional<bool> adapted_mass;
 
   // Throws InputError, naming the field, unless they make sense.

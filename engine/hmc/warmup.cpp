@@ -10,19 +10,19 @@ namespace {
 constexpr double kFirstStepSize = 0.01;
 constexpr double kFirstSteps = 4;
 constexpr double kTuningJitter = 0.5;
-constexpr double kLoose = 0.05;  // dual averaging from a blind guess
-constexpr double kStiff = 0.5;   // and from a good one
+constexpr double kLoose = 0.05;  // Dual averaging has this gamma from a blind guess.
+constexpr double kStiff = 0.5;   // It has this gamma from a good guess.
 constexpr double kFastClimb = 0.1;
 constexpr double kSlowClimb = 0.04;
 // At 1, short trajectories would ignore the cost of their energies. At 1/2, some run away.
 constexpr double kPowerOfCost = 0.75;
-constexpr double kLargestPower = 3;  // a straight flight has 2
+constexpr double kLargestPower = 3;  // Motion in a straight line has 2.
 
 // Each window is as long as all before it. After the last, only the steps are tuned.
 constexpr int kFirstWindow = 10;
 constexpr double kShareInWindows = 0.75;
 constexpr double kWeightOfOldScale = 3;    // in draws
-constexpr size_t kWorkPerCoordinate = 64;  // in bytes' worth
+constexpr size_t kWorkPerCoordinate = 64;  // It is in bytes, as in_parallel counts work.
 
 }  // namespace
 
@@ -99,8 +99,8 @@ std::span<Warmup::Coordinate> Warmup::coordinates_of(int chain) {
 }
 
 // ChEES (Hoffman, Radul and Sountsov, 2021) is the square of the change in the squared distance
-// from the centre. It levels off for trajectories that are far too long, so this is the slope of
-// ChEES over a power of the steps. Each chain has its own centre.
+// from the centre. It levels off for trajectories that are far too long, so this is the derivative
+// of ChEES over a power of the steps. Each chain has its own centre.
 double Warmup::length_slope(int chain, const Leg& leg) {
   const Transition& transition = leg.transitions[0];
   if (transition.acceptance == 0) return 0;
@@ -109,7 +109,7 @@ double Warmup::length_slope(int chain, const Leg& leg) {
   const double* end = kernels::row_of(leg.ends.data(), kernels::kProposal, dimension);
   const double* velocity = kernels::row_of(leg.ends.data(), kernels::kVelocity, dimension);
   double change = 0;
-  double speed = 0;  // half the rate at which it grows with the steps
+  double speed = 0;  // It is half the rate at which `change` grows with the steps.
   const std::span<const Coordinate> coordinates = coordinates_of(chain);
   for (int i = 0; i < dimension; ++i) {
     const double centre = coordinates[i].centre;
@@ -126,7 +126,7 @@ double Warmup::length_slope(int chain, const Leg& leg) {
 
 void Warmup::watch(int chain, const Leg& leg, int done) {
   const double* gradient = kernels::row_of(leg.ends.data(), kernels::kGradient, chains_.dimension);
-  const double memory = 1 + done / 8.0;  // of the centre, which must forget the way here
+  const double memory = 1 + done / 8.0;  // The centre must forget where the chain started.
   const std::span<Coordinate> coordinates = coordinates_of(chain);
   for (size_t i = 0; i < coordinates.size(); ++i) {
     coordinates[i].position.add(leg.draws[i], done - window_start_);
@@ -150,13 +150,14 @@ void Warmup::close_window(int chain, int count) {
     }
     coordinate.position = coordinate.gradient = {};
   }
-  const double factor = std::sqrt(old_force / new_force);  // which keeps the kicks as large
+  // It keeps the momentum updates as large.
+  const double factor = std::sqrt(old_force / new_force);
   const bool has_moved = factor > 0 && std::isfinite(factor);
   DualAveraging& step_size = step_sizes_[chain];
   step_size = {step_size.best() * (has_moved ? factor : 1), has_moved ? kStiff : kLoose};
 }
 
-// 0 after the last.
+// Returns 0 after the last window.
 int Warmup::window_end_after(int start) const {
   const int last = static_cast<int>(kShareInWindows * plan_.transitions);
   if (!plan_.tunes_mass || start >= last || last < kFirstWindow) return 0;

@@ -14,7 +14,8 @@ std::vector<float> run_layers(const NetworkGroup& group, Layers widths, const st
   return mlp::network_outputs({std::move(widths), group.activation, rule}, weights, inputs);
 }
 
-// A network's layers after the first, behind one that passes the first one's sums on unchanged.
+// These are a network's layers after the first, behind an identity layer that takes the first's
+// sums.
 class LaterLayers {
  public:
   LaterLayers(const NetworkGroup& group, size_t network) : group_(group), widths_(group.widths) {
@@ -43,7 +44,8 @@ class LaterLayers {
 
 }  // namespace
 
-// How the terms of the first layer change. Each direction moves some inputs in fixed ratios.
+// A Change says how the first layer's terms change. Each direction moves some inputs in fixed
+// ratios.
 struct ColumnReplacer::Change {
   struct Part {
     size_t input;
@@ -52,7 +54,7 @@ struct ColumnReplacer::Change {
   std::vector<std::vector<Part>> directions;
   std::vector<std::vector<float>> amounts;  // [direction][row]
 
-  // [row][unit]: what this adds to the sums of a first layer.
+  // Returns what this adds to the sums of a first layer, as [row][unit].
   std::vector<float> sums(const NetworkGroup& group, std::span<const float> layer) const {
     const size_t units = group.widths[1];
     const size_t count = directions.size();

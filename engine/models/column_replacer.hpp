@@ -1,5 +1,5 @@
-// A network's predictions with one feature's values replaced. Only that feature's part of the first
-// layer is worked out again, so a replacement costs the same however many features there are.
+// A ColumnReplacer predicts with one feature's values replaced. It recomputes only that feature's
+// part of the first layer, so a replacement costs the same however many features there are.
 #pragma once
 
 #include "engine/evaluation/predictions.hpp"
@@ -12,11 +12,11 @@ class ColumnReplacer {
   // Both must outlive it. The table has the group's features, in their order.
   ColumnReplacer(const NetworkGroup& group, const Table& features);
 
-  // What the group's networks add to a model's predictions, for each replacement.
   struct Replacement {
     size_t feature;
     Column values;
   };
+  // Returns what the group's networks add to a model's predictions, for each replacement.
   std::vector<Predictions> predict(std::span<const Replacement> replacements) const;
 
  private:
@@ -27,10 +27,10 @@ class ColumnReplacer {
 
   const NetworkGroup& group_;
   const Table& features_;
-  std::vector<size_t> first_inputs_;  // of each feature
+  std::vector<size_t> first_inputs_;  // [feature]
   std::vector<float> inputs_;         // [row][input]
-  // With decorrelation: [row][place], before they are clipped, and how far each place is from its
-  // bounds in the nearest row.
+  // With decorrelation, the first holds its unclipped results as [row][result]. The second holds
+  // each result's smallest distance from its bounds.
   std::vector<double> decorrelated_, slacks_;
 };
 

@@ -49,7 +49,7 @@ Predictions Ensemble::predictions(const Table& features) const {
   return predict_by_fold(features, std::vector(features.rows(), kAnyFold));
 }
 
-// In blocks of rows, whose inputs stay in the cache.
+// It works in blocks of rows, whose inputs stay in the cache.
 Predictions Ensemble::predict_by_fold(const Table& features, std::span<const int> folds) const {
   constexpr size_t kBlockRows = 256;
   std::vector<std::vector<size_t>> blocks;
@@ -85,7 +85,7 @@ Predictions Ensemble::mean_of(const Table& features, int fold) const {
   return sum;
 }
 
-// A cell that one fold's model has met is no surprise, so the least surprised one speaks.
+// A value that any fold's model trained on needs no warning, so the shortest list is returned.
 Names Ensemble::input_warnings(const Table& features) const {
   std::map<int, Names> by_fold;
   for (const Member& member : members_) {

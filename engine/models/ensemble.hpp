@@ -1,4 +1,4 @@
-// The weighted mean of several models' predictions.
+// An Ensemble predicts the weighted mean of several models' predictions.
 #pragma once
 
 #include "engine/evaluation/predictions.hpp"
@@ -13,9 +13,9 @@ class Ensemble final : public Model, public NetworkExport {
 
   struct Member {
     std::shared_ptr<const Model> model;
-    double weight = 1;      // only their ratios matter
-    int fold = 0;           // whose events it did not train on
-    bool is_refit = false;  // if so, it trained on events of every fold
+    double weight = 1;      // Only the weights' ratios matter.
+    int fold = 0;           // It did not train on this fold's events.
+    bool is_refit = false;  // If set, it trained on events of every fold.
   };
 
   Ensemble(Target target, std::vector<Member> members);
@@ -31,10 +31,10 @@ class Ensemble final : public Model, public NetworkExport {
 
   const Target& target() const { return target_; }
   const std::vector<Member>& members() const { return members_; }
-  // Each row by the members of its own fold, or as predict() for kAnyFold. Without any, it is
-  // missing.
+  // Predicts each row by the members of its own fold, or as predict() does for kAnyFold. A row
+  // whose fold has no members is NaN.
   Predictions predict_by_fold(const Table& features, std::span<const int> folds) const;
-  // Those that predict such a row.
+  // Returns the networks that predict a row of that fold.
   std::vector<NetworkGroup> networks_of(int fold) const;
 
  private:

@@ -1,4 +1,4 @@
-// A model as plain networks, for programs that do not have its family's code.
+// A NetworkGroup describes a model as plain networks, for programs that lack its family's code.
 #pragma once
 
 #include <cmath>
@@ -7,17 +7,17 @@
 
 namespace lockstep {
 
-// Networks of one shape behind one encoding. A model's prediction is the sum, over all networks of
-// all its groups, of `share` times their probabilities or targets.
+// A group's networks have one shape and one encoding. A model's prediction is the sum, over all
+// networks of all its groups, of `coefficient` times their probabilities or targets.
 struct NetworkGroup {
   Encoding encoding;
-  std::vector<int> widths;  // inputs, hidden layers, outputs
+  std::vector<int> widths;  // [inputs, hidden layers..., outputs]
   std::string activation, neuron_input;
   std::vector<float> weights;  // [network][layer][input, and then the biases][output]
   double share = 1;
 
   size_t layers() const { return widths.size() - 1; }
-  // Within one network. That of layers() is its size.
+  // Returns a layer's offset within one network. The offset of layers() is the network's size.
   size_t layer_start(size_t layer) const {
     size_t start = 0;
     for (size_t l = 0; l < layer; ++l) start += (widths[l] + size_t{1}) * widths[l + 1];
@@ -30,7 +30,7 @@ struct NetworkGroup {
   }
 };
 
-// f(x), where a neuron adds up f(weight) f(input).
+// Returns f(x), where a neuron adds up f(weight) f(input).
 inline float term_under(const std::string& neuron_input, float x) {
   if (neuron_input == "sum") return x;
   return neuron_input == "sqsum" ? x * x : std::abs(x);

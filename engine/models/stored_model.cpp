@@ -11,7 +11,7 @@ namespace lockstep {
 namespace {
 
 constexpr size_t kDeepestItem = 100;
-constexpr std::array<uint8_t, 4> kModelTag{'L', 'K', 'S', 'M'};  // no CBOR map starts like this
+constexpr std::array<uint8_t, 4> kModelTag{'L', 'K', 'S', 'M'};  // No CBOR map starts like this.
 constexpr size_t kHeaderBytes = kModelTag.size() + sizeof(uint64_t);
 
 uint64_t checksum_of(std::span<const uint8_t> content) {
@@ -20,10 +20,10 @@ uint64_t checksum_of(std::span<const uint8_t> content) {
   return hash.value();
 }
 
-// The top three bits of an item's first byte (RFC 8949).
+// The major type is the top three bits of an item's first byte (RFC 8949).
 enum class Major { kUnsigned, kNegative, kBytes, kText, kArray, kMap, kTag, kSimple };
 
-// Takes a length or a number off the front. None for an open-ended item, or one that is cut short.
+// Takes a length or a number off the front. Returns nothing for an indefinite or truncated item.
 std::optional<uint64_t> take_argument(std::span<const uint8_t>& bytes) {
   constexpr int kInOneByte = 24;
   constexpr int kInEightBytes = 27;
@@ -40,7 +40,7 @@ std::optional<uint64_t> take_argument(std::span<const uint8_t>& bytes) {
 
 // The library's reader recurses without a limit, and believes the lengths that it is told.
 bool is_shallow_and_whole(std::span<const uint8_t> bytes) {
-  std::vector<uint64_t> items_left{1};  // at each open level
+  std::vector<uint64_t> items_left{1};  // There is a count for each open level.
   while (!items_left.empty()) {
     if (items_left.back()-- == 0) {
       items_left.pop_back();
@@ -104,6 +104,15 @@ std::vector<int> counts_from(const Json& list) {
 
 void require_sound_model(bool is_sound) {
   if (!is_sound) refuse("the stored model is damaged: its parts do not fit together.");
+}
+
+void put_numbers(Json& object, const char* key, std::span<const double> numbers) {
+  if (!numbers.empty()) object[key] = Json::binary(pack_numbers(numbers));
+}
+
+std::vector<double> numbers_under(const Json& object, const char* key) {
+  if (!object.contains(key)) return {};
+  return unpack_numbers<double>(object.at(key).get_binary());
 }
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
-// What the loaders of stored models share. Each throws InputError for a damaged model.
+// These functions write and read the bytes of stored models. Damage makes them throw InputError.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -9,12 +10,10 @@
 
 namespace lockstep {
 
-// A tag of 4 bytes, the XXH3 hash of the rest in 8, and then the CBOR.
+// Returns a tag of 4 bytes, the XXH3 hash of the CBOR in 8 bytes, and then the CBOR.
 std::vector<uint8_t> with_checksum(const Json& json);
-// The CBOR of those bytes. Models of schema version 1 are CBOR alone, and pass as they are.
+// Returns the CBOR in those bytes. Models of schema version 1 are CBOR alone, and pass as they are.
 std::span<const uint8_t> checked_content(std::span<const uint8_t> bytes);
-
-// Of the kind that `serialise` writes.
 Json read_cbor(std::span<const uint8_t> bytes);
 
 // These take only integers from 0. The JSON library would cast any number, however large.
@@ -22,5 +21,21 @@ int count_from(const Json& json);
 std::vector<int> counts_from(const Json& list);
 
 void require_sound_model(bool is_sound);
+
+// A list of numbers is stored as little-endian float64, which is several times faster than a JSON
+// list. An empty list is left out, and an absent one is read as empty.
+template <class T>
+std::vector<uint8_t> pack_numbers(std::span<const T> numbers) {
+  const auto* first = reinterpret_cast<const uint8_t*>(numbers.data());
+  return {first, first + numbers.size_bytes()};
+}
+template <class T>
+std::vector<T> unpack_numbers(std::span<const uint8_t> bytes) {
+  std::vector<T> numbers(bytes.size() / sizeof(T));
+  std::copy_n(bytes.data(), numbers.size() * sizeof(T), reinterpret_cast<uint8_t*>(numbers.data()));
+  return numbers;
+}
+void put_numbers(Json& object, const char* key, std::span<const double> numbers);
+std::vector<double> numbers_under(const Json& object, const char* key);
 
 }  // namespace lockstep

@@ -9,7 +9,7 @@ namespace lockstep {
 
 Decorrelation Decorrelation::fit(std::span<const float> rows, size_t stride,
                                  std::vector<size_t> places, bool is_bounded) {
-  constexpr double kLeastVariance = 1e-8;  // below which float32's rounding would be blown up
+  constexpr double kLeastVariance = 1e-8;  // A lower one would amplify float32's rounding.
   const auto width = std::ssize(places);
   const size_t count = rows.size() / stride;
   if (width == 0) return {};
@@ -42,7 +42,7 @@ Decorrelation Decorrelation::fit(std::span<const float> rows, size_t stride,
   return fitted;
 }
 
-// Written out, so that a row's sums do not depend on the rows around it.
+// The product is written out, so that a row's sums do not depend on the rows around it.
 void Decorrelation::multiply(const float* row, std::span<double> results) const {
   const size_t width = places.size();
   std::ranges::fill(results, 0);

@@ -1,4 +1,4 @@
-// Whitening by the inverse square root of the covariance, as TMVA's "D" transformation does.
+// Decorrelation whitens inputs by the inverse square root of their covariance, as TMVA's "D" does.
 #pragma once
 
 #include <cstddef>
@@ -9,16 +9,16 @@
 
 namespace lockstep {
 
-// It changes the inputs at `places` of each row, which has `stride` floats.
+// It changes the inputs at `indices` of each row, which has `stride` floats.
 struct Decorrelation {
   std::vector<size_t> places;
-  std::vector<double> matrix;  // symmetric, [places][places]
-  std::vector<Bounds> bounds;  // of each result
+  std::vector<double> matrix;  // It is symmetric, with a row for each index.
+  std::vector<Bounds> bounds;  // [result]
 
-  // The inputs have a mean of 0. A direction along which they do not vary maps to 0.
+  // The inputs must have a mean of 0. A direction along which they do not vary maps to 0.
   static Decorrelation fit(std::span<const float> rows, size_t stride, std::vector<size_t> places,
                            bool is_bounded);
-  // What one row's inputs at `places` become, before they are clipped.
+  // Computes one row's results, before they are clipped.
   void multiply(const float* row, std::span<double> results) const;
   void apply(std::span<float> rows, size_t stride) const;
 };

@@ -1,12 +1,11 @@
 #include "engine/preprocessing/number_map.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/statistics.hpp"
 #include "base/table/table.hpp"
-#include "engine/models/packed_numbers.hpp"
+#include "engine/models/stored_model.hpp"
 #include "lockstep/engine/quantile_sketch.hpp"
 
 namespace lockstep {
@@ -17,9 +16,9 @@ constexpr size_t kSketchedValues = 1 << 13;
 constexpr int kFewestQuantileSteps = 8;
 constexpr int kMostQuantileSteps = 128;
 constexpr int kValuesPerQuantileStep = 16;
-constexpr double kLargestPoint = 1e300;  // so that the distance between two is finite
+constexpr double kLargestPoint = 1e300;  // The distance between two points must be finite.
 
-// All values that are not NaN or, of many, some at evenly spaced ranks.
+// Returns the values that are not NaN in order. Of many, it returns some at evenly spaced ranks.
 std::vector<double> sorted_sample(std::span<const double> values) {
   std::vector<double> sample;
   if (values.size() > kMostSorted) {
@@ -38,7 +37,7 @@ double nearest_quantile(std::span<const double> sorted, double share) {
   return sorted[std::llround(share * static_cast<double>(sorted.size() - 1))];
 }
 
-// The different values among those at `steps` + 1 evenly spaced ranks.
+// Returns the distinct values among those at `steps` + 1 evenly spaced ranks.
 std::vector<double> quantiles_of(std::span<const double> sorted, int steps) {
   std::vector<double> found;
   for (int step = 0; step <= steps; ++step) {
@@ -48,7 +47,7 @@ std::vector<double> quantiles_of(std::span<const double> sorted, int steps) {
   return found;
 }
 
-// The median and the interquartile range or, where that is 0, half the range.
+// The scaling takes the median and the interquartile range or, where that is 0, half the range.
 Scaling robust_scaling(std::span<const double> sorted) {
   const double spread = nearest_quantile(sorted, 0.75) / 2 - nearest_quantile(sorted, 0.25) / 2;
   const double unit = spread > 0 ? 2 * spread : sorted.back() / 2 - sorted.front() / 2;
@@ -68,7 +67,7 @@ void fit_normal_scores(std::span<const double> sorted, NumberMap& map) {
   }
 }
 
-// Where a value lies among rising points, from 0 at the first to their number less 1 at the last.
+// Returns a value's fractional index among rising points, clamped to the first and the last.
 double place_among(std::span<const double> points, double value) {
   const size_t above = std::ranges::upper_bound(points, value) - points.begin();
   if (above == 0) return 0;

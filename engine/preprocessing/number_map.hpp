@@ -1,4 +1,4 @@
-// From one column of numbers to a network's inputs.
+// This file transforms one column of numbers into a network's inputs.
 #pragma once
 
 #include <algorithm>
@@ -13,14 +13,14 @@ namespace lockstep {
 // Centres and scales in double, so that a column far from 0 keeps its digits in float32.
 struct Scaling {
   double offset = 0;
-  double unit = 0;  // 0 for a constant column, which maps to 0
+  double unit = 0;  // A constant column has 0, and maps to 0.
 
-  // The mean and standard deviation of the values that are not NaN.
+  // Fits the mean and the standard deviation of the values that are not NaN.
   static Scaling fit(std::span<const double> values);
   double apply(double value) const { return unit == 0 ? 0 : (value - offset) / unit; }
 };
 
-// What an input is clipped to.
+// An input is clipped to its bounds.
 struct Bounds {
   // A network's answer far outside its training events is arbitrary, and grows without limit.
   static constexpr double kMargin = 3;  // in standard deviations
@@ -28,7 +28,7 @@ struct Bounds {
   double low = -kernels::kLargestInput;
   double high = kernels::kLargestInput;
 
-  // The range of some standardised values, with that margin on each side.
+  // Returns the range of some standardised values, with that margin on each side.
   static Bounds around(double least, double greatest);
   double clip(double value) const { return std::clamp(value, low, high); }
   bool is_consistent() const;
@@ -40,13 +40,13 @@ enum class Scaler { kStandard, kRobust, kQuantile, kDecorrelate };
 // The first input is the scaled number. Each further one rises through a bin of the column
 // (Gorishniy, Rubachev and Babenko, 2022), and averages about 0.
 struct NumberMap {
-  static constexpr double kSmoothLimit = 3;  // which a smoothly clipped number nears
+  static constexpr double kSmoothLimit = 3;  // A smoothly clipped number approaches this.
 
   Scaling scaling;
-  Bounds bounds;  // of the scaled number
+  Bounds bounds;  // They clip the scaled number.
   bool clips_smoothly = false;
-  std::vector<double> knots, scores;  // if any, the scaled number is mapped through these points
-  std::vector<double> edges;          // of the bins, as scaled numbers
+  std::vector<double> knots, scores;  // If there are any, the scaled number is mapped through them.
+  std::vector<double> edges;          // The bins' edges are scaled numbers.
 
   // It may make fewer bins: equal values share one, and a column of two values has none.
   static NumberMap fit(std::span<const double> values, Scaler scaler, int bins,

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/system/parallel.hpp"
-#include "engine/models/packed_numbers.hpp"
+#include "engine/models/stored_model.hpp"
 
 namespace lockstep {
 namespace {
@@ -46,7 +46,7 @@ Feature fit_feature(const Column& column, const PreprocessingChoice& choice) {
   return feature;
 }
 
-// Of each number's first input.
+// Returns the index of each number's first input.
 std::vector<size_t> places_of_numbers(const std::vector<Feature>& features) {
   std::vector<size_t> places;
   size_t next = 0;
@@ -57,7 +57,6 @@ std::vector<size_t> places_of_numbers(const std::vector<Feature>& features) {
   return places;
 }
 
-// Writes one feature's inputs.
 class FeatureEncoder {
  public:
   FeatureEncoder(const Feature& feature, const Column& column)
@@ -104,11 +103,11 @@ class FeatureEncoder {
 
   const Feature& feature_;
   const Column& column_;
-  std::vector<std::optional<size_t>> input_of_;  // each of the column's levels
+  std::vector<std::optional<size_t>> input_of_;  // [level of the column]
 };
 
-// In stretches of rows whose inputs fit the cache, several at a time. The drains are told of each
-// batch of stretches.
+// Encodes blocks of rows whose inputs fit the cache, a batch of blocks at a time. The table's
+// memory may be released after each batch.
 std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& table,
                                std::span<Drain> drains) {
   constexpr size_t kStretchFloats = 1 << 15;

@@ -1,4 +1,4 @@
-// From feature columns to a network's float32 inputs.
+// Preprocessing turns feature columns into a network's float32 inputs.
 #pragma once
 
 #include "base/table/table.hpp"
@@ -9,14 +9,14 @@ namespace lockstep {
 
 // `lockstep tune` pools the categories with fewer training events than this.
 constexpr int kRareCategory = 5;
-constexpr size_t kMaxCategories = 1000;  // of one column; the rest are pooled
+constexpr size_t kMaxCategories = 1000;  // A column's further categories are pooled.
 
 struct PreprocessingChoice {
   Scaler scaler = Scaler::kStandard;
   int bins = 0;
   bool marks_missing = true;
-  int min_category_count = 1;  // rarer categories are pooled
-  bool is_bounded = true;      // whether inputs are clipped near their range in training
+  int min_category_count = 1;  // Rarer categories are pooled.
+  bool is_bounded = true;      // If set, inputs are clipped near their range in training.
 
   auto operator<=>(const PreprocessingChoice&) const = default;
 };
@@ -27,11 +27,11 @@ struct Feature {
   std::string name;
   bool is_text = false;
   NumberMap map;
-  bool had_missing = false;  // among the training rows
+  bool had_missing = false;  // It is set if a training row lacked the value.
   bool marks_missing = false;
   bool is_date = false;
-  bool is_float32 = false;  // whether that type holds every training value exactly
-  Names levels;             // sorted
+  bool is_float32 = false;  // It is set if float32 holds every training value exactly.
+  Names levels;             // They are sorted.
   bool pools = false;
 
   size_t inputs() const {
@@ -42,22 +42,22 @@ struct Feature {
 
 struct Preprocessing {
   std::vector<Feature> features;
-  Decorrelation decorrelation;  // of the numbers' first inputs
+  Decorrelation decorrelation;  // It applies to each number's first input.
 
   static Preprocessing fit(const Table& train, const PreprocessingChoice& choice = {});
   static Preprocessing from_json(const Json& json);
   Json json() const;
 
-  // False for one read from damaged JSON.
+  // Returns false if it was read from damaged JSON.
   bool is_consistent() const;
   int inputs() const;
-  // Those that it reads, as a table without rows.
+  // Returns the columns that it reads, as a table without rows.
   Table columns() const;
-  // [row][input]. Columns are matched by name.
+  // Returns the inputs as [row][input]. Columns are matched by name.
   std::vector<float> apply(const Table& table) const;
-  // The same. The table's memory is handed back as the inputs take up theirs.
+  // This overload frees the table as it writes the inputs.
   std::vector<float> apply(Table&& table) const;
-  // A sentence for each column with cells that the training rows did not prepare it for.
+  // Returns a sentence for each column with cells unlike those of the training rows.
   Names input_warnings(const Table& table) const;
 };
 

@@ -39,7 +39,7 @@ void QuantileSketch::add(double value, double weight) {
 }
 
 void QuantileSketch::merge(const QuantileSketch& other) {
-  const QuantileSketch copy = other;  // NOLINT(performance-*): it may be this one
+  const QuantileSketch copy = other;  // NOLINT(performance-*): It may be this sketch.
   for (size_t level = 0; level < copy.levels_.size(); ++level) {
     if (!copy.levels_[level].empty()) carry(copy.levels_[level], level);
   }
@@ -80,7 +80,7 @@ void QuantileSketch::sort(Points& points) {
                                   [](const Point& a, const Point& b) { return a.value < b.value; });
 }
 
-// The values at the middles of kPoints equal shares of the weight.
+// Returns the values at the middles of kPoints equal fractions of the weight.
 QuantileSketch::Points QuantileSketch::thinned(const Points& sorted) {
   double total = 0;
   for (const Point& point : sorted) total += point.weight;

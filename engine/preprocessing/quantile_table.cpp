@@ -1,8 +1,7 @@
 #include "engine/preprocessing/quantile_table.hpp"
 
-#include "kernels/common/metrics/kernels.hpp"
-
 #include "kernels/common/growing_memory.hpp"
+#include "kernels/common/metrics/kernels.hpp"
 
 namespace lockstep {
 

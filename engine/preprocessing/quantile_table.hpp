@@ -1,4 +1,4 @@
-// A distribution of weighted points, with look-ups one at a time or in batches on a device.
+// A QuantileTable is a distribution of weighted points. It answers on the host or on a device.
 #pragma once
 
 #include <span>
@@ -10,7 +10,7 @@
 namespace lockstep {
 
 struct QuantileTable {
-  std::vector<double> values, shares;  // as kernels::Distribution has them
+  std::vector<double> values, shares;  // They are the points and the CDF at each.
 
   double quantile(double share) const { return on_host().quantile(share); }
   double share_up_to(double value) const { return on_host().share_up_to(value); }

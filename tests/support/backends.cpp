@@ -1,6 +1,5 @@
 #include "tests/support/backends.hpp"
 
-#include "engine/registry.hpp"
 #include "lockstep/engine/devices.hpp"
 #include "tests/support/samples.hpp"
 
@@ -55,10 +54,7 @@ std::unique_ptr<Trainer> OnEachBackend::prepare(const Events& events, const std:
 
 std::vector<Evaluation> OnEachBackend::train(const Events& events, const std::string& objective,
                                              const std::vector<Config>& configs) const {
-  const auto trainer = prepare(events, objective);
-  const auto population = trainer->pack(fresh(configs));
-  population->advance(Population::kToTheEnd, kernels::NeverStop());
-  return population->evaluate();
+  return train_to_end(*prepare(events, objective), fresh(configs))->evaluate();
 }
 
 std::vector<double> numbers_of(const Evaluation& evaluation) {
@@ -75,6 +71,12 @@ std::vector<Candidate> fresh(const std::vector<Config>& configs) {
   candidates.reserve(configs.size());
   for (const Config& config : configs) candidates.push_back({config});
   return candidates;
+}
+
+std::unique_ptr<Population> train_to_end(Trainer& trainer, std::span<const Candidate> candidates) {
+  std::unique_ptr<Population> population = trainer.pack(candidates);
+  population->advance(Population::kToTheEnd, kernels::NeverStop());
+  return population;
 }
 
 }  // namespace lockstep::test

@@ -1,4 +1,4 @@
-// Runs a test on every instruction set and GPU precision.
+// This fixture runs a test on every instruction set and GPU precision.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -7,6 +7,8 @@
 
 namespace lockstep::test {
 
+using Changes = std::vector<Config::Entry>;
+
 struct Backend {
   std::string name, device, precision;
 };
@@ -14,9 +16,9 @@ struct Backend {
 void PrintTo(const Backend& backend, std::ostream* to);  // NOLINT: GoogleTest looks for this name
 std::vector<Backend> all_backends();
 std::vector<Backend> gpu_backends();
-// For arithmetic that has one precision.
+// These suit arithmetic that has one precision.
 std::vector<Backend> backends_without_tensor_cores();
-// The GPU's, and then the CPU with its best instruction set.
+// Returns the GPU's back ends, and then the CPU with its best instruction set.
 std::vector<Backend> fastest_backends();
 
 // Skips the test if this machine lacks the back end. With LOCKSTEP_REQUIRE_GPU=1, a missing GPU
@@ -35,9 +37,11 @@ class OnEachBackend : public testing::TestWithParam<Backend> {
   std::unique_ptr<kernels::Device> device_;
 };
 
-// Every number of an evaluation but its time.
+// Returns every number of an evaluation but its time.
 std::vector<double> numbers_of(const Evaluation& evaluation);
 
 std::vector<Candidate> fresh(const std::vector<Config>& configs);
+// Packs the candidates, and trains them to their ends.
+std::unique_ptr<Population> train_to_end(Trainer& trainer, std::span<const Candidate> candidates);
 
 }  // namespace lockstep::test

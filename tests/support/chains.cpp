@@ -1,7 +1,5 @@
 #include "tests/support/chains.hpp"
 
-#include "engine/registry.hpp"
-
 namespace lockstep::test {
 namespace {
 
@@ -48,13 +46,9 @@ Events bnn_events(const Problem& problem) {
 Step take_step(kernels::Device& device, const kernels::RunChains& run,
                const std::vector<double>& start, const hmc::Trajectory& trajectory) {
   OneStep stage;
-  stage.own = {1,
-               static_cast<int>(start.size()),
-               kernels::make_key(kSeed),
-               0,
-               start,
-               std::vector(start.size(), 1.0),
-               trajectory};
+  const std::vector<double> scales(start.size(), 1.0);
+  stage.own = {
+      1, static_cast<int>(start.size()), kernels::make_key(kSeed), 0, start, scales, trajectory};
   hmc::LegRunner(device).run({{&stage, 0, 1}}, run, kernels::NeverStop());
   return stage.step;
 }
@@ -69,7 +63,7 @@ TrainerOptions WithChains::options(const Config& first, const Changes& settings)
 }
 
 kernels::RunChains WithChains::chains_of(const bnn::Workshop& workshop, const Config& config) {
-  return [&workshop, posterior = workshop.design_of({config}, false).posterior](
+  return [&workshop, posterior = workshop.design_of({config}).posterior](
              std::span<const kernels::ChainJob> jobs) {
     workshop.kernels().run({&posterior, 1}, jobs);
   };
@@ -83,8 +77,7 @@ std::unique_ptr<Trainer> WithChains::prepare_chains(const Events& events, const 
 WithChains::Sampled WithChains::sample(const Events& events, const Changes& config,
                                        const Changes& settings) const {
   const auto trainer = prepare_chains(events, bnn_config(config), settings);
-  const auto population = trainer->pack(fresh({bnn_config(config)}));
-  population->advance(Population::kToTheEnd, kernels::NeverStop());
+  const auto population = train_to_end(*trainer, fresh({bnn_config(config)}));
   Evaluation evaluation = population->evaluate().at(0);
   EXPECT_EQ(evaluation.state, Evaluation::State::kComplete) << evaluation.reason;
   return {std::move(evaluation), population->model(0)};

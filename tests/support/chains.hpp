@@ -1,4 +1,4 @@
-// Bayesian networks and single transitions, for tests on each back end.
+// These helpers run Bayesian networks and single transitions on each back end.
 #pragma once
 
 #include "engine/families/bnn/device_dataset.hpp"
@@ -7,19 +7,17 @@
 
 namespace lockstep::test {
 
-using Changes = std::vector<Config::Entry>;
-
 Config bnn_config(const Changes& changes = {});
-// As make_events, without negative weights.
+// Returns the events of make_events, without negative weights.
 Events bnn_events(const Problem& problem);
 
-// One transition of one chain, with all that it reports.
+// A Step is one transition of one chain, with all that it reports.
 struct Step {
   hmc::Transition transition;
   std::vector<double> draw, gradient, proposal, velocity;
 };
 
-// Under kernels::make_key(kSeed), with scales of 1.
+// The step uses kernels::make_key(kSeed) and scales of 1.
 Step take_step(kernels::Device& device, const kernels::RunChains& run,
                const std::vector<double>& start, const hmc::Trajectory& trajectory);
 
@@ -35,7 +33,7 @@ class WithChains : public OnEachBackend {
     std::unique_ptr<Model> model;
   };
 
-  // It must complete.
+  // The test fails unless the trial completes.
   Sampled sample(const Events& events, const Changes& config, const Changes& settings) const;
 };
 

@@ -1,10 +1,10 @@
+// A CrowdedDevice acts as if other programs had left only so many bytes of a real one.
 #pragma once
 
 #include "kernels/common/device.hpp"
 
 namespace lockstep::test {
 
-// A device of which other programs have left only so many bytes.
 class CrowdedDevice final : public kernels::Device {
  public:
   CrowdedDevice(Device& real, size_t bytes)

@@ -1,4 +1,4 @@
-// Likelihoods and events without a target, for tests of the engine.
+// These helpers make likelihoods, and events without a target.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -7,11 +7,11 @@
 
 namespace lockstep::test {
 
-// JSON in which single quotes stand for double ones.
+// Parses JSON in which single quotes stand for double ones.
 Json json_of(std::string text);
 std::shared_ptr<const likelihood::Description> description_of(const Json& sections);
 
-// Columns called x, y, z, and then x3 and so on. Without weights, each is 1.
+// The columns are called x, y, z, and then x3 and so on. Weights default to 1.
 Events unlabelled(const std::vector<std::vector<double>>& columns,
                   std::vector<double> weights = {});
 std::vector<double> normal_values(size_t count, double mean, double sigma, uint32_t index = 0);
@@ -19,7 +19,7 @@ std::vector<double> uniform_values(size_t count, double low, double high, uint32
 
 likelihood::Fitter fitter_of(const Json& sections, const Events& events, kernels::Device& device);
 
-// Fits from the parameters' values, and goes on to the production run.
+// Fits from the parameters' values, and goes on to the final fit.
 std::shared_ptr<const Model> final_fit(const Json& study, const Events& events,
                                        kernels::Device& device, const Config& settings = {});
 

@@ -1,4 +1,4 @@
-// Small events and configurations for tests of the engine.
+// These helpers make small events and configurations for tests of the engine.
 #pragma once
 
 #include "engine/registry.hpp"
@@ -10,21 +10,21 @@ constexpr uint64_t kSeed = 7;
 
 struct Problem {
   int inputs = 5;
-  int classes = 2;  // 0 for regression
+  int classes = 2;  // A regression has 0.
   int targets = 1;
   size_t train = 77;
   size_t validation = 101;
-  double first_weight = 1;  // a factor on the first event's
+  double first_weight = 1;  // It multiplies the first event's weight.
 };
 
-// Targets that follow from the inputs with some noise, and uneven weights, a few of them negative.
+// The targets follow from the inputs with some noise. Weights are uneven, and a few are negative.
 Events make_events(const Problem& problem);
 
-// The defaults, with two epochs in batches of 32, and then these changes.
+// Returns the defaults, with two epochs in batches of 32, and then these changes.
 Config mlp_config(const std::vector<Config::Entry>& changes = {},
                   Task task = Task::kClassification);
 
-// An MLP's snapshot, taken apart.
+// An MlpState takes an MLP's snapshot apart.
 class MlpState {
  public:
   enum Array { kWeights, kFirstMoments, kSecondMoments, kBestWeights };

@@ -1,4 +1,4 @@
-// A quick study of each family, on the events that a Workspace has.
+// These are quick studies of each family, on the events that a Workspace has.
 #pragma once
 
 namespace lockstep::test {

@@ -1,4 +1,4 @@
-// Encoded events in the chunks that kernels::BnnEvents describes.
+// This file lays encoded events out in the chunks that kernels::BnnEvents describes.
 #pragma once
 
 #include "engine/data/encoding.hpp"
@@ -6,10 +6,10 @@
 
 namespace lockstep::bnn {
 
-// Without any chunks or weights.
+// Returns the sizes alone, without any chunks or weights.
 kernels::BnnEvents outline_of(const Encoding& encoding, size_t count);
 
-// Whole chunks for `count` events from `first`. Without targets and weights, those are 0.
+// Returns whole chunks for `count` events from `first`. Absent targets and weights become 0.
 std::vector<float> chunks_of(const kernels::BnnEvents& outline, const EncodedSample& sample,
                              size_t first, size_t count);
 

@@ -7,10 +7,10 @@
 namespace lockstep::bnn {
 namespace {
 
-constexpr size_t kEventsAtATime = 64 * kernels::kBnnChunkPair;  // on their way to the device
-constexpr size_t kMostIdleCoordinates = size_t{1} << 22;        // of warm-ups that are kept
+constexpr size_t kEventsAtATime = 64 * kernels::kBnnChunkPair;  // So many are uploaded together.
+constexpr size_t kMostIdleCoordinates = size_t{1} << 22;  // Idle warm-ups are cached up to this.
 
-// Makes the largest weight 1, and says what that counts for.
+// Makes the largest weight 1, and records how many events that weight counts as.
 void scale_weights(std::span<const double> raw, bool are_counts, std::span<float> stored,
                    kernels::BnnEvents& events) {
   const double largest = std::ranges::max(raw);
@@ -26,7 +26,7 @@ void scale_weights(std::span<const double> raw, bool are_counts, std::span<float
 }
 
 // Inputs are not clipped, since the uncertainty must grow away from the training events. Weights
-// that count events are the likelihood's own, so they are not lifted.
+// that count events are the likelihood's own, so they are not rebalanced.
 Encoding encoding_for(Events& events, const TrainerOptions& options) {
   const std::vector<double> given = events.train.weights;
   PreprocessingChoice choice = preprocessing_of(options.first);

@@ -1,4 +1,5 @@
-// What all of a study's Bayesian networks share: the events on a device, and the warm-ups.
+// A DeviceDataset holds what a study's Bayesian networks share: the events on a device, and
+// warm-ups.
 #pragma once
 
 #include <map>
@@ -9,12 +10,12 @@
 
 namespace lockstep::bnn {
 
-// A candidate, as the sampler takes it.
+// A ChainSpec is a candidate in the form that the sampler takes.
 struct Design {
   hmc::Settings sampler;
   Layers widths;
   bool is_final;
-  std::string fault;  // if there is one, there is no posterior
+  std::string fault;  // If this is not empty, there is no posterior.
   kernels::BnnPosterior posterior{};
 
   hmc::SamplingPlan plan() const {
@@ -37,12 +38,12 @@ class Workshop {
   const Encoding& encoding() const { return encoding_; }
   const Sample& validation() const { return validation_; }
 
-  Design design_of(const Candidate& candidate, bool is_final) const;
-  // Another for a production run.
+  Design design_of(const Candidate& candidate, bool is_final = false) const;
+  // The final fit has a key of its own.
   kernels::Key key_of(const Candidate& candidate, bool is_final) const;
-  // It may be in use by others, and under way or over.
+  // The warm-up may be in use by others, and under way or over.
   std::shared_ptr<hmc::Warmup> warmup_for(const Candidate& candidate, const Design& design);
-  // The predictions at evenly spaced training events. Each takes the next output in turn.
+  // The probes are the predictions at evenly spaced training events. Each takes the next output.
   hmc::Probes probes_for(const kernels::BnnShape& shape) const;
 
  private:

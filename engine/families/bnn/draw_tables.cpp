@@ -1,6 +1,6 @@
-#include "engine/families/bnn/draw_tables.hpp"
-
-#include "engine/hmc/draw_tables.hpp"
+// This file turns a Bayesian network's draws into tables.
+#include "engine/families/bnn/model.hpp"
+#include "engine/hmc/plots.hpp"
 
 namespace lockstep::bnn {
 namespace {
@@ -25,10 +25,7 @@ class Columns {
 
  private:
   void add(std::string name, const std::function<double(size_t draw)>& value) {
-    Column& column = table_.columns.emplace_back(Column{std::move(name)});
-    for (size_t draw = 0; draw < sample_.draws.size(); ++draw) {
-      column.numbers.push_back(value(draw));
-    }
+    hmc::add_column(table_, std::move(name), sample_.draws.size(), value);
   }
 
   // A scalar has no index.
@@ -36,7 +33,7 @@ class Columns {
     return shape_.top().outputs == 1 ? name : fmt::format("{}.{}", name, output + 1);
   }
 
-  // Whether the outputs are linear in the features as the file has them.
+  // Returns whether the outputs are linear in the features as the file has them.
   bool is_affine() const {
     const Preprocessing& preprocessing = sample_.encoding.preprocessing;
     const auto is_scaled_only = [](const Feature& feature) {
@@ -91,7 +88,7 @@ class Columns {
     }
   }
 
-  // In the units of the study's keys.
+  // The scales are in the units of the study's keys.
   void add_scales() {
     const std::vector<double> noises = sample_.noise_scales();
     for (int k = 0; k < sample_.noises(); ++k) {

@@ -1,15 +1,49 @@
 #include "engine/families/bnn/family.hpp"
 
-#include "engine/families/bnn/metrics.hpp"
+#include "engine/evaluation/supervised_metrics.hpp"
 #include "engine/families/bnn/model.hpp"
-#include "engine/families/bnn/trainer.hpp"
 #include "engine/hmc/keys.hpp"
+#include "engine/hmc/metrics.hpp"
 #include "engine/hmc/plots.hpp"
 
 namespace lockstep::bnn {
 namespace {
 
-// A key that would change nothing is more likely a slip than a wish.
+constexpr double kAtTheFloor = 1.3;  // A noise further above its floor hardly depends on it.
+
+std::vector<MetricInfo> declare_metrics(Task task) {
+  std::vector<MetricInfo> all = hmc::declare_metrics();
+  all.push_back({"log_predictive_density", Direction::kMaximise,
+                 "The mean over the events of the logarithm of the posterior's mean likelihood, in "
+                 "the target's units."});
+  if (task == Task::kRegression) {
+    all.push_back(
+        {"noise_over_floor", Direction::kNone,
+         "An inferred noise's mean divided by `noise_floor`; the lowest among the targets."});
+    all.push_back({"coverage_90", Direction::kNone,
+                   "The fraction of targets inside their central 90% predictive interval.", 0, 1});
+  }
+  std::ranges::move(supervised_metrics(task), std::back_inserter(all));
+  return all;
+}
+
+// Returns whether the metric is measured on validation events.
+bool needs_events(std::string_view metric) {
+  return !contains(names_of(hmc::declare_metrics()), metric);
+}
+
+Names sample_warnings(const Metrics& metrics) {
+  Names cautions = hmc::cautions_about(metrics, "a smaller network");
+  if (value_of(metrics, "noise_over_floor") < kAtTheFloor) {
+    cautions.emplace_back(
+        "The noise is at its floor, so the targets are more exact than the model takes them to be. "
+        "For a closer fit, lower space.noise_floor under precision: float32, with a longer "
+        "warm-up.");
+  }
+  return cautions;
+}
+
+// A key that would change nothing is most likely a mistake.
 void check_noise_keys(const Config& config, Task task) {
   const bool has_scale = config.find("noise_scale") != nullptr;
   const bool has_prior = config.find("noise_prior_scale") != nullptr;
@@ -52,7 +86,8 @@ void warn_of_poor_comparisons(const TrainerOptions& options) {
   }
 }
 
-// Trials that differ only in their steps are judged by their chains, and need no validation events.
+// Trials that differ only in their steps are compared by their chains, and need no validation
+// events.
 bool needs_no_validation(const Node& root) {
   const auto is_settled = [](const Node& key) {
     const bool has_choices =
@@ -102,16 +137,10 @@ class BnnFamily final : public Family, public Tunable {
     return std::ranges::any_of(varying, changes_posterior) ? "log_predictive_density"
                                                            : "ess_per_gradient";
   }
-  Names warnings_for(const Metrics& metrics) const override { return cautions_about(metrics); }
+  Names warnings_for(const Metrics& metrics) const override { return sample_warnings(metrics); }
 
   void validate_events(const Events& events, const Warn& /*warn*/) const override {
-    const size_t negative =
-        std::ranges::count_if(events.train.weights, [](double w) { return w < 0; });
-    if (negative == 0) return;
-    refuse(
-        "the weight is negative in {}, and a posterior with such weights need not exist. Set "
-        "data.negative_weights to absolute or ignore.",
-        counted(negative, "training event"));
+    events.train.refuse_negative_weights("a posterior with such weights need not exist");
   }
 
   void validate_options(const TrainerOptions& options, const Events& events) const override {
@@ -131,7 +160,8 @@ class BnnFamily final : public Family, public Tunable {
     }
     if (!contains(options.varying, "hidden")) {
       check_layer_keys(options.first);
-      const auto inputs = static_cast<int>(events.train.features.columns.size());  // at least
+      // Encoding may add more.
+      const auto inputs = static_cast<int>(events.train.features.columns.size());
       const std::string fault =
           fault_of(widths_of(options.first, inputs, 1), options.settings.integer("sampler.chains"));
       if (!fault.empty()) refuse("space.hidden: {}. Choose a smaller one.", fault);
@@ -167,12 +197,6 @@ class BnnFamily final : public Family, public Tunable {
 
 }  // namespace
 
-FamilyEntry entry() {
-  return {kFamilyName,
-          [](const Node* study) -> std::shared_ptr<const Family> {
-            return std::make_shared<BnnFamily>(study);
-          },
-          [](const Json& json) -> std::unique_ptr<Model> { return BnnModel::from_json(json); }};
-}
+FamilyEntry entry() { return make_entry<BnnFamily, BnnModel>(kFamilyName); }
 
 }  // namespace lockstep::bnn

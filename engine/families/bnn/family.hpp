@@ -1,4 +1,4 @@
-// This is the family's entry in the registry.
+// The bnn family samples Bayesian neural networks by Hamiltonian Monte Carlo.
 #pragma once
 
 #include "engine/registry.hpp"
@@ -6,5 +6,8 @@
 namespace lockstep::bnn {
 
 FamilyEntry entry();
+
+std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
+                                      const TrainerOptions& options);
 
 }  // namespace lockstep::bnn

@@ -8,32 +8,78 @@
 #include "engine/evaluation/predictions.hpp"
 #include "engine/evaluation/scorer.hpp"
 #include "engine/families/bnn/chunks.hpp"
-#include "engine/families/bnn/draw_tables.hpp"
-#include "engine/families/bnn/plots.hpp"
 #include "engine/families/bnn/predictive.hpp"
-#include "engine/models/packed_numbers.hpp"
+#include "engine/hmc/plots.hpp"
 #include "engine/models/stored_model.hpp"
 #include "kernels/cpu/bnn/kernels.hpp"
 
 namespace lockstep::bnn {
 namespace {
 
-constexpr size_t kMostOutputs = size_t{1} << 22;  // that a thread holds
-constexpr size_t kWorkPerOutput = 32;             // in bytes' worth
+// Plots the log density, the noise and the probes.
+Plots mixing_plots(const NetworkSample& sample) {
+  constexpr size_t kMostProbes = 8;
+  const hmc::Draws& draws = sample.draws;
+  Table table;
+  const auto add = [&](std::string name, const auto& value_at) {
+    hmc::add_column(table, std::move(name), draws.size(), value_at);
+  };
+  add("log density", [&](size_t draw) { return draws.transitions[draw].log_density; });
+  const std::vector<double> noises = sample.noise_scales();
+  for (int k = 0; k < sample.noises(); ++k) {
+    add("noise of " + sample.encoding.target.columns[k],
+        [&](size_t draw) { return noises[k * draws.size() + draw]; });
+  }
+  const size_t probes = draws.probes.size() / draws.size();
+  for (size_t p = 0; p < std::min(probes, kMostProbes); ++p) {
+    add(fmt::format("prediction at probe {}", p + 1),
+        [&](size_t draw) { return draws.probes[draw * probes + p]; });
+  }
+  return hmc::chain_plots(table, draws.chains);
+}
+
+// `shares` is [event][target], and holds the predictive CDF at the true value.
+Plot coverage_plot(const Target& target, std::span<const double> shares,
+                   std::span<const double> weights) {
+  constexpr int kLevels = 50;
+  const size_t width = target.columns.size();
+  Plot plot{.section = hmc::kPlotSection,
+            .title = "Interval coverage",
+            .note =
+                "On events that it did not train on. Below the dashed line, the predictive "
+                "intervals are too narrow.",
+            .x = {"level of the central interval"},
+            .y = {"fraction of true values inside"},
+            .series = {{Series::Kind::kGuide, "", {0, 1}, {0, 1}}}};
+  for (size_t k = 0; k < width; ++k) {
+    std::array<double, kLevels + 1> first_inside{};
+    double total = 0;
+    for (size_t e = 0; e < weights.size(); ++e) {
+      const double level = std::fmin(2 * std::abs(shares[e * width + k] - 0.5), 1);
+      first_inside.at(static_cast<size_t>(std::ceil(level * kLevels))) += weights[e];
+      total += weights[e];
+    }
+    Series& line = plot.series.emplace_back(Series{Series::Kind::kLine, target.columns[k]});
+    double inside = 0;
+    for (int i = 0; i <= kLevels; ++i) {
+      line.add(1.0 * i / kLevels, (inside += first_inside[i]) / total);
+    }
+  }
+  return plot;
+}
+
+constexpr size_t kMostOutputs = size_t{1} << 22;  // A thread holds up to so many.
+constexpr size_t kWorkPerOutput = 32;             // It is in bytes, as in_parallel counts work.
 constexpr double kTailOfInterval = 0.05;
 constexpr size_t kNumbersOfTransition = 6;
 
 Json floats_json(std::span<const double> values) {
   const std::vector<float> floats(values.begin(), values.end());
-  const auto* first = reinterpret_cast<const uint8_t*>(floats.data());
-  return Json::binary(std::vector(first, first + floats.size() * sizeof(float)));
+  return Json::binary(pack_numbers<float>(floats));
 }
 
 std::vector<double> floats_from(const Json& json) {
-  const std::vector<uint8_t>& bytes = json.get_binary();
-  std::vector<float> floats(bytes.size() / sizeof(float));
-  std::copy_n(bytes.data(), floats.size() * sizeof(float),
-              reinterpret_cast<uint8_t*>(floats.data()));
+  const std::vector<float> floats = unpack_numbers<float>(json.get_binary());
   return {floats.begin(), floats.end()};
 }
 
@@ -70,7 +116,7 @@ bool is_sound(const NetworkSample& sample) {
          sample.scales.size() == draws.chains * sample.dimension();
 }
 
-// From [draw][output][row] to [target or class][draw].
+// Turns one row of `found`, which is [draw][output][row], into [target or class][draw].
 void decode_row(const Encoding& encoding, std::span<const float> found, size_t row, size_t rows,
                 std::span<double> values) {
   const Target& target = encoding.target;
@@ -88,7 +134,7 @@ void decode_row(const Encoding& encoding, std::span<const float> found, size_t r
   if (!regresses) softmax_each_draw(values, draws);
 }
 
-// What follows a column's name, for each target or class.
+// Returns the suffix of a column's name for each target or class.
 Names suffixes_of(const Target& target) {
   Names suffixes = target.task == Task::kRegression ? target.columns : target.classes;
   for (std::string& suffix : suffixes) suffix.insert(0, "_");
@@ -164,12 +210,8 @@ std::vector<Table> BnnModel::draws() const { return draw_tables(sample_); }
 
 std::vector<NetworkGroup> BnnModel::networks() const {
   const size_t draws = sample_.draws.size();
-  NetworkGroup group{sample_.encoding,
-                     sample_.widths,
-                     sample_.activation,
-                     "sum",
-                     {},
-                     1 / static_cast<double>(draws)};
+  NetworkGroup group{sample_.encoding, sample_.widths, sample_.activation, "sum"};
+  group.share = 1 / static_cast<double>(draws);
   for (size_t draw = 0; draw < draws; ++draw) {
     for (const double weight : sample_.position(draw).first(group.layer_start(group.layers()))) {
       group.weights.push_back(static_cast<float>(weight));
@@ -293,23 +335,24 @@ void BnnModel::for_each_row(const Table& features,
   const size_t outputs = encoding.outputs();
   const size_t dimension = sample_.dimension();
   const size_t block = std::clamp<size_t>(kMostOutputs / (draws * outputs), 1, kernels::kBnnChunk);
+  const auto predict_block = [&](size_t index) {
+    const size_t first = index * block;
+    const size_t count = std::min(block, rows - first);
+    const kernels::BnnEvents outline = outline_of(encoding, count);
+    const kernels::BnnPredictor predictor(sample_.shape(), outline,
+                                          chunks_of(outline, encoded, first, count));
+    std::vector<float> found(draws * outputs * count);
+    for (size_t draw = 0; draw < draws; ++draw) {
+      predictor.predict(&positions[draw * dimension], &found[draw * outputs * count]);
+    }
+    std::vector<double> values((target.is_binary() ? 2 : outputs) * draws);
+    for (size_t row = 0; row < count; ++row) {
+      decode_row(encoding, found, row, count, values);
+      visit(first + row, values);
+    }
+  };
   in_parallel(kernels::divide_up(rows, block), rows * draws * outputs * kWorkPerOutput,
-              [&](size_t index) {
-                const size_t first = index * block;
-                const size_t count = std::min(block, rows - first);
-                const kernels::BnnEvents outline = outline_of(encoding, count);
-                const kernels::BnnPredictor predictor(sample_.shape(), outline,
-                                                      chunks_of(outline, encoded, first, count));
-                std::vector<float> found(draws * outputs * count);
-                for (size_t draw = 0; draw < draws; ++draw) {
-                  predictor.predict(&positions[draw * dimension], &found[draw * outputs * count]);
-                }
-                std::vector<double> values((target.is_binary() ? 2 : outputs) * draws);
-                for (size_t row = 0; row < count; ++row) {
-                  decode_row(encoding, found, row, count, values);
-                  visit(first + row, values);
-                }
-              });
+              predict_block);
 }
 
 }  // namespace lockstep::bnn

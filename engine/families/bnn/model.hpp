@@ -1,4 +1,4 @@
-// A sample of a Bayesian network's posterior. It predicts in float32 on the CPU.
+// A BnnModel is a sample from a Bayesian network's posterior. It predicts in float32 on the CPU.
 #pragma once
 
 #include "engine/data/encoding.hpp"
@@ -7,15 +7,15 @@
 
 namespace lockstep::bnn {
 
-// All that is stored.
+// A stored model holds all of this.
 struct NetworkSample {
   Encoding encoding;
   Layers widths;
   std::string activation;
   bool infers_scales = false;
-  double fixed_noise = 0;  // in the targets' units; 0 if there is none, or it is inferred
-  hmc::Draws draws;        // whose positions are laid out as kernels::BnnPosterior says
-  // What the chains would go on with.
+  double fixed_noise = 0;  // It is in the targets' units, and 0 if there is none or it is inferred.
+  hmc::Draws draws;        // Their positions are laid out as kernels::BnnPosterior says.
+  // The chains would go on with these two.
   hmc::Trajectory trajectory{};
   std::vector<double> scales;
 
@@ -26,9 +26,9 @@ struct NetworkSample {
   std::span<const double> position(size_t draw) const {
     return std::span(draws.positions).subspan(draw * dimension(), dimension());
   }
-  // [target][draw], in its units.
+  // Returns the noise as [target][draw], in the target's units.
   std::vector<double> noise_scales() const;
-  // Of the targets' posterior means.
+  // Returns the lowest of the targets' posterior mean noises, in standardised units.
   double least_standard_noise() const;
 };
 
@@ -64,5 +64,8 @@ class BnnModel final : public Model,
 
   NetworkSample sample_;
 };
+
+// Returns a table for each chain, with columns named as Stan names them.
+std::vector<Table> draw_tables(const NetworkSample& sample);
 
 }  // namespace lockstep::bnn

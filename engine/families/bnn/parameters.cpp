@@ -5,7 +5,8 @@ namespace {
 
 constexpr int kMostUnits = 4096;
 constexpr int64_t kMostParameters = int64_t{1} << 20;
-constexpr int64_t kMostCoordinates = int64_t{1} << 26;  // of all chains of a trial
+// This limits all chains of a trial together.
+constexpr int64_t kMostCoordinates = int64_t{1} << 26;
 
 // Their squares and inverse squares are finite in float32.
 constexpr Limits kScales{1e-12, 1e12};
@@ -18,8 +19,8 @@ void declare_group_scales(std::vector<Parameter>& all) {
                    .fallback = 1.0,
                    .limits = kScales,
                    .help = layer > kernels::kBnnMostHidden
-                               ? "That of the output layer alone."
-                               : fmt::format("That of hidden layer {} alone.", layer),
+                               ? "The prior scale of the output layer alone."
+                               : fmt::format("The prior scale of hidden layer {} alone.", layer),
                    .if_absent = group % 2 == 0 ? "`weight_scale`" : "`bias_scale`"});
   }
 }
@@ -35,12 +36,11 @@ void declare_noise(std::vector<Parameter>& all) {
                  .limits = kNoises,
                  .help = "The scale of an inferred noise's half-Cauchy prior, in the same units.",
                  .if_absent = "the target's standard deviation"});
-  all.push_back(
-      {.name = "noise_floor",
-       .fallback = 0.01,
-       .limits = {0, 1},
-       .help =
-           "An inferred noise stays above about this share of the target's standard deviation."});
+  all.push_back({.name = "noise_floor",
+                 .fallback = 0.01,
+                 .limits = {0, 1},
+                 .help = "An inferred noise stays above about this fraction of the target's "
+                         "standard deviation."});
 }
 
 }  // namespace
@@ -80,10 +80,7 @@ std::vector<Parameter> declare_parameters(Task /*task*/) {
        .fallback = "random",
        .choices = {"random", "mlp"},
        .help = "Chains start from small random weights, or each from its own trained MLP."});
-  all.push_back({.name = "replicate",
-                 .fallback = int64_t{0},
-                 .limits = {0, 1e9},
-                 .help = "Picks other starts and momenta."});
+  all.push_back(replicate_parameter("starts and momenta"));
   for (Parameter& parameter : preprocessing_parameters()) {
     parameter.help += " It cannot be searched.";
     all.push_back(std::move(parameter));
@@ -111,13 +108,6 @@ std::string group_name(int group, int hidden) {
 std::string scale_key(int group, int hidden) {
   const std::string name = group_name(group, hidden);
   return name.substr(0, name.find('_')) + "_scale" + name.substr(name.find('_'));
-}
-
-Layers widths_of(const Config& config, int inputs, int outputs) {
-  Layers widths = config.layers("hidden");
-  widths.insert(widths.begin(), inputs);
-  widths.push_back(outputs);
-  return widths;
 }
 
 std::string fault_of(const Layers& widths, int chains) {

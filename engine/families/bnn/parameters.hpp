@@ -1,4 +1,4 @@
-// A Bayesian network's hyperparameters and settings, and their translation for the sampler.
+// This file declares a Bayesian network's hyperparameters, and translates them for the sampler.
 #pragma once
 
 #include "engine/families/network_parameters.hpp"
@@ -13,21 +13,18 @@ constexpr const char* kFamilyName = "bnn";
 std::vector<Parameter> declare_parameters(Task task);
 std::vector<Parameter> declare_settings();
 
-// Such as weight_2 or bias_out.
+// These return names such as weight_2 or bias_out, and keys such as weight_scale_2.
 std::string group_name(int group, int hidden);
-// Such as weight_scale_2.
 std::string scale_key(int group, int hidden);
 
-// `widths` are the inputs, the hidden layers and the outputs.
-Layers widths_of(const Config& config, int inputs, int outputs);
-// Why so many chains of it cannot be sampled, or empty.
+// Returns why so many chains of that network cannot be sampled, or an empty string.
 std::string fault_of(const Layers& widths, int chains);
-// Needs an empty fault.
+// The widths must pass network_error.
 kernels::BnnShape shape_of(const Layers& widths, const std::string& activation);
 kernels::BnnPosterior posterior_of(const Config& config, const Layers& widths, bool regresses);
 
 bool changes_posterior(std::string_view parameter);
-// The same for two configurations that have the same warm-up.
+// Two configurations have the same key if they have the same warm-up.
 std::string warmup_key(const Config& config);
 
 }  // namespace lockstep::bnn

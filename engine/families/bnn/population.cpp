@@ -1,11 +1,15 @@
-#include "engine/families/bnn/population.hpp"
-
+// The trainer packs Bayesian networks into a population, with one group of chains for each.
 #include "base/system/parallel.hpp"
+#include "base/text/byte_size.hpp"
+#include "engine/families/bnn/device_dataset.hpp"
+#include "engine/families/bnn/family.hpp"
+#include "engine/families/bnn/model.hpp"
 #include "engine/hmc/chain_group.hpp"
 
 namespace lockstep::bnn {
 namespace {
 
+// With a `best` model, the population is the final fit, whose chains go on from that model's.
 class BnnPopulation final : public Population {
  public:
   BnnPopulation(Workshop& workshop, std::span<const Candidate> candidates, const BnnModel* best)
@@ -29,10 +33,11 @@ class BnnPopulation final : public Population {
   }
 
   std::vector<Evaluation> evaluate() override {
-    constexpr size_t kWorkPerMember = size_t{1} << 22;  // in bytes' worth
+    // It is in bytes, as in_parallel counts work.
+    constexpr size_t kWorkPerMember = size_t{1} << 22;
     std::vector<Evaluation> evaluations(members_.size());
     const auto judge_one = [&](size_t i) { evaluations[i] = judge(members_[i]); };
-    // A few members each share their own work out instead.
+    // With only a few members, each runs its own work in parallel instead.
     in_parallel(members_.size(),
                 members_.size() < host_threads() ? 0 : members_.size() * kWorkPerMember, judge_one);
     return evaluations;
@@ -53,7 +58,7 @@ class BnnPopulation final : public Population {
   struct Member {
     Design design;
     std::string activation;
-    std::unique_ptr<hmc::Group> group;  // unless the design has a fault
+    std::unique_ptr<hmc::Group> group;  // It is null if the spec has an error.
   };
 
   std::unique_ptr<hmc::Group> enrol(const Design& design, const Candidate& candidate,
@@ -113,12 +118,75 @@ class BnnPopulation final : public Population {
   std::vector<kernels::BnnPosterior> posteriors_;
 };
 
+constexpr size_t kMostHostBytes = size_t{1} << 30;  // This limits a wave's draws and warm-ups.
+constexpr size_t kWarmupBytesPerCoordinate = 64;
+
+class BnnTrainer final : public Trainer, public FinalFitter {
+ public:
+  BnnTrainer(Events events, kernels::Device& device, const TrainerOptions& options)
+      : workshop_(std::move(events), device, options), used_by_events_(device.used_memory()) {}
+
+  std::string description() const override {
+    return workshop_.device().name() +
+           (workshop_.mixed_precision() ? ", mixed precision" : ", float32");
+  }
+
+  size_t wave_capacity(std::span<const Candidate> candidates) override {
+    return capacity(candidates, false);
+  }
+
+  std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
+    return std::make_unique<BnnPopulation>(workshop_, candidates, nullptr);
+  }
+
+  FinalFitter* final_fitter() override { return this; }
+
+  std::unique_ptr<Population> pack_final_fit(const Candidate& candidate,
+                                             const FinalFitInput& input) override {
+    capacity({&candidate, 1}, true);  // It throws if the chains do not fit.
+    return std::make_unique<BnnPopulation>(workshop_, std::span(&candidate, 1),
+                                           &dynamic_cast<const BnnModel&>(*input.best_model));
+  }
+
+ private:
+  size_t capacity(std::span<const Candidate> candidates, bool is_final) const {
+    const kernels::Device& device = workshop_.device();
+    const size_t free = device.free_memory() + (device.used_memory() - used_by_events_);
+    size_t on_host = 0;
+    size_t on_device = 0;
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      const Design design = workshop_.design_of(candidates[i], is_final);
+      if (!design.fault.empty()) continue;
+      const int chains = design.sampler.chains;
+      const int dimension = design.posterior.dimension();
+      on_host += hmc::Sampling::bytes(chains, dimension, design.plan(), Workshop::kProbes) +
+                 kWarmupBytesPerCoordinate * chains * dimension;
+      on_device += chains * (hmc::LegRunner::least_bytes(dimension) +
+                             workshop_.kernels().scratch_bytes(design.posterior));
+      if (i == 0 && on_device > free) {
+        throw std::runtime_error(
+            fmt::format("{} of the network {} need {} on {}, which has {} for them. Lower "
+                        "sampler.chains, or allow more --device-memory.",
+                        counted(chains, "chain"), to_text(design.widths), byte_size_text(on_device),
+                        device.name(), byte_size_text(free)));
+      }
+      // The other half is for longer segments.
+      if (i > 0 && (on_host > kMostHostBytes || on_device > free / 2)) return i;
+    }
+    return candidates.size();
+  }
+
+  Workshop workshop_;
+  size_t used_by_events_;
+};
+
 }  // namespace
 
-std::unique_ptr<Population> make_population(Workshop& workshop,
-                                            std::span<const Candidate> candidates,
-                                            const BnnModel* best) {
-  return std::make_unique<BnnPopulation>(workshop, candidates, best);
+std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
+                                      const TrainerOptions& options) {
+  // Events of zero weight would still move the scaling, in whose units the priors are.
+  events.train = std::move(events.train).without_weightless();
+  return std::make_unique<BnnTrainer>(std::move(events), device, options);
 }
 
 }  // namespace lockstep::bnn

@@ -22,11 +22,11 @@ double NormalMixture::share_below(double value) const {
   return sum / static_cast<double>(means.size());
 }
 
-// It lies among the components' own quantiles. Newton's steps that would leave that range, as it
-// shrinks, give way to halving.
+// The quantile lies among the components' own. Newton's method finds it, and bisection takes over
+// when a step would leave the shrinking bracket.
 double NormalMixture::quantile(double level) const {
   constexpr int kMostSteps = 100;
-  constexpr double kTolerance = 1e-9;  // of the first range
+  constexpr double kTolerance = 1e-9;  // It is relative to the first bracket.
   const double z = normal_quantile(level);
   const auto count = static_cast<double>(means.size());
   double low = HUGE_VAL;

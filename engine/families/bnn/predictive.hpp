@@ -1,4 +1,4 @@
-// What a sample of networks predicts for one event.
+// This file computes the posterior predictive distribution of one event.
 #pragma once
 
 #include <span>
@@ -12,7 +12,7 @@ struct Moments {
   static Moments of(std::span<const double> values);
 };
 
-// Equal shares of normal distributions.
+// The components have equal weights.
 struct NormalMixture {
   std::span<const double> means, sds;
 
@@ -22,10 +22,9 @@ struct NormalMixture {
   void add_log_densities(double value, std::span<double> sums) const;
 };
 
-// The logarithm of the mean of their exponentials.
 double log_mean_exp(std::span<const double> logarithms);
 
-// Logits, [class][draw], become probabilities.
+// Turns logits, which are [class][draw], into probabilities.
 void softmax_each_draw(std::span<double> logits, size_t draws);
 
 }  // namespace lockstep::bnn

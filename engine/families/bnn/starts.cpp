@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kShareOfScale = 0.5;
 constexpr size_t kEventsToPickEpochs = 4096;
-constexpr double kEventsSeen = 1e6;  // by an MLP, over all its epochs
+constexpr double kEventsSeen = 1e6;  // An MLP sees so many over all its epochs.
 constexpr double kMostEpochs = 1000;
 constexpr double kLearningRate = 0.01;
 

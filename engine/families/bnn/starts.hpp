@@ -1,4 +1,4 @@
-// Where a Bayesian network's chains start. Each function gives [chain][dimension].
+// This file chooses where a Bayesian network's chains start. Starts are [chain][dimension].
 #pragma once
 
 #include "engine/families/bnn/model.hpp"
@@ -8,7 +8,7 @@ namespace lockstep::bnn {
 std::vector<double> random_starts(const kernels::BnnPosterior& posterior, kernels::Key key,
                                   int chains);
 
-// From the last draws of its chains, and then from earlier ones, under its tuning.
+// The new chains start from the sample's last draws, and then from earlier ones, under its tuning.
 hmc::Chains continue_chains(const NetworkSample& sample, kernels::Key key, int chains);
 
 // Trains an MLP for each chain, on the training events alone.
@@ -23,7 +23,7 @@ class MlpStarts {
  private:
   Task task_;
   size_t events_;
-  bool is_lifted_;  // whether the posterior has the logit shifts of an MLP
+  bool is_lifted_;  // It is set if the posterior has the logit shifts of an MLP.
   std::unique_ptr<Trainer> trainer_;
 };
 

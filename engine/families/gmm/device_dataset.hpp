@@ -1,20 +1,38 @@
-// A study's events on a device, standardised, with what all of its mixtures share.
+// A DeviceDataset holds a study's standardised events on a device, for all of its mixtures.
 #pragma once
 
-#include "engine/families/gmm/starts.hpp"
+#include "engine/families/gmm/mixture.hpp"
 #include "engine/family.hpp"
+#include "kernels/common/random/random_sequence.hpp"
 
 namespace lockstep::gmm {
+
+// The first means are picked from these standardised events. Of many events, the pool keeps some at
+// even steps of weight.
+class SeedPool {
+ public:
+  // `columns` is [dimension][stride].
+  SeedPool(std::span<const float> columns, size_t dimensions, size_t stride,
+           std::span<const double> weights);
+
+  // Each mean is another event, picked by its weight, and if it `spreads`, by its squared distance
+  // from the nearest so far (k-means++). It is empty if there are too few different events.
+  Mixture start(size_t components, bool spreads, kernels::RandomSequence random) const;
+
+ private:
+  std::vector<std::vector<float>> columns_;
+  std::vector<double> weights_;
+};
 
 kernels::MixtureShape shape_of(const Config& config, size_t dimensions);
 
 struct PackedEvents {
   kernels::DeviceMemory memory;
   kernels::MixtureEvents view{};
-  double weight = 0;  // as it is stored
+  double weight = 0;  // It is the sum of the weights as they are stored.
 };
 
-// Whether a row of weight 3 is that row three times. If not, only the weights' ratios matter.
+// Returns whether a row of weight 3 is that row three times. If not, only ratios of weights matter.
 bool weights_are_counts(std::span<const double> weights, const TrainerOptions& options);
 
 class Workshop {
@@ -26,12 +44,12 @@ class Workshop {
   std::span<const Scaling> scalings() const { return scalings_; }
   const PackedEvents& train() const { return train_; }
   const PackedEvents& validation() const { return validation_; }
-  // What the training events count as, in BIC and AIC.
+  // The training events count as so many in BIC and AIC.
   double worth() const { return worth_; }
-  // What turns a standardised log density into the data's own.
+  // Adding this turns a standardised log density into one in the data's units.
   double log_density_shift() const;
 
-  // Why it cannot be fitted, or empty.
+  // Returns why the configuration cannot be fitted, or an empty string.
   std::string fault_of(const Config& config) const;
   Mixture start_of(const Candidate& candidate, int restart) const;
 

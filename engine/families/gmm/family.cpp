@@ -1,17 +1,55 @@
 #include "engine/families/gmm/family.hpp"
 
+#include <fmt/format.h>
+
 #include <numeric>
+#include <set>
 
 #include "engine/families/gmm/device_dataset.hpp"
 #include "engine/families/gmm/model.hpp"
-#include "engine/families/gmm/outliers.hpp"
-#include "engine/families/gmm/trainer.hpp"
+#include "engine/families/network_parameters.hpp"
 
 namespace lockstep::gmm {
 namespace {
 
+// Different values are counted, since a placeholder such as -999 may be in any number of rows.
+constexpr size_t kMostStrays = 8;
+constexpr size_t kRowsForEachStray = 20;
+constexpr double kFarInSpans = 20;
+
+// Returns the furthest value on one side, and the first that is past any outliers there.
+template <class Order>
+std::pair<double, double> outermost(const Column& column, std::span<const double> weights) {
+  const size_t count = 1 + std::min(kMostStrays, weights.size() / kRowsForEachStray);
+  std::set<double, Order> values;
+  for (size_t row = 0; row < weights.size(); ++row) {
+    const double value = column.numbers[row];
+    if (weights[row] == 0) continue;
+    if (values.size() == count && !Order()(value, *values.rbegin())) continue;
+    values.insert(value);
+    if (values.size() > count) values.erase(std::prev(values.end()));
+  }
+  if (values.empty()) return {0, 0};
+  return {*values.begin(), *values.rbegin()};
+}
+
+// Warns of each column with a value so far from the others that a component would collapse onto it.
+Names remarks_on_strays(const Sample& sample) {
+  Names found;
+  for (const Column& column : sample.features.columns) {
+    const auto [least, low] = outermost<std::less<>>(column, sample.weights);
+    const auto [most, high] = outermost<std::greater<>>(column, sample.weights);
+    if (low >= high || std::max(low - least, most - high) < kFarInSpans * (high - low)) continue;
+    found.push_back(fmt::format(
+        "column {} has the value {:.6g}, far from the bulk between {:.3g} and {:.3g}. Components "
+        "may collapse onto it, and their trials fail. Remove such rows, or transform the column.",
+        quote(column.name), low - least > most - high ? least : most, low, high));
+  }
+  return found;
+}
+
 void check_columns(const Sample& sample, std::string_view part) {
-  constexpr double kLargest = 1e150;  // whose square is finite
+  constexpr double kLargest = 1e150;  // Its square is finite.
   for (const Column& column : sample.features.columns) {
     if (const size_t missing = column.count_missing(); missing > 0) {
       refuse(
@@ -46,13 +84,7 @@ void check_events(const Events& events) {
   check_columns(events.train, "training");
   check_columns(events.validation, "validation");
   check_columns(events.test, "test");
-  const size_t negative =
-      std::ranges::count_if(events.train.weights, [](double w) { return w < 0; });
-  if (negative == 0) return;
-  refuse(
-      "the weight is negative in {}, and could make a variance negative. Set "
-      "data.negative_weights to absolute or ignore.",
-      counted(negative, "training event"));
+  events.train.refuse_negative_weights("could make a variance negative");
 }
 
 std::vector<Parameter> declare_parameters() {
@@ -69,32 +101,29 @@ std::vector<Parameter> declare_parameters() {
       {.name = "regulariser",
        .fallback = 1e-6,
        .limits = {0, 1e300},
-       .help = "Added to every variance, in the data's own units. Where 1e-6 of the variance "
+       .help = "This is added to every variance, in the data's units. Where 1e-6 of the variance "
                "is more, that is added instead.",
        .if_absent = "1e-12 of the column's variance"},
       {.name = "initialisation",
        .fallback = "kmeans++",
        .choices = {"kmeans++", "random"},
        .aliases = {{"k-means++", "kmeans++"}},
-       .help = "The first means are events: spread apart, or any."},
+       .help = "The first means are events, which `kmeans++` picks far apart."},
       {.name = "restarts",
        .fallback = int64_t{10},
        .limits = {1, 10000},
-       .help = "The starts that a trial fits side by side."},
+       .help = "The number of starts that a trial fits side by side."},
       {.name = "iterations",
        .fallback = int64_t{1000},
        .limits = {1, 1e6},
-       .help = "The most that a restart takes."},
+       .help = "The maximum number of iterations in a restart."},
       {.name = "tolerance",
        .fallback = 1e-6,
        .limits = {0, 1},
        .help =
            "A restart ends once an iteration changes the mean log likelihood by less. With 0, it "
            "takes them all."},
-      {.name = "replicate",
-       .fallback = int64_t{0},
-       .limits = {0, 1e9},
-       .help = "Picks other starts."}};
+      replicate_parameter("starts")};
 }
 
 std::vector<Parameter> declare_settings() {
@@ -111,13 +140,16 @@ std::vector<MetricInfo> declare_metrics() {
   return {{"log_likelihood", kMaximise,
            "The mean log density of the validation events, in the data's own units."},
           {"bic", kMinimise, "The Bayesian information criterion, of the training events."},
-          {"aic", kMinimise, "Akaike's."},
+          {"aic", kMinimise, "Akaike's information criterion, of the training events."},
           {"train_log_likelihood", kNone, "The mean log density of the training events."},
-          {.name = "parameters", .direction = kMinimise, .help = "The free ones.", .is_cost = true},
-          {"iterations_run", kNone, "Of the restart that was kept."},
+          {.name = "parameters",
+           .direction = kMinimise,
+           .help = "The number of free parameters.",
+           .is_cost = true},
+          {"iterations_run", kNone, "The iterations of the restart that was kept."},
           {"converged", kNone, "1 if it ended within `tolerance`."},
           {"collapsed_restarts", kNone,
-           "Those that broke down, and the collapsed ones that would have won."}};
+           "The restarts that broke down, and the collapsed ones that would have won."}};
 }
 
 FamilySpec make_spec() {
@@ -136,7 +168,7 @@ FamilySpec make_spec() {
 
 class GmmFamily final : public Family {
  public:
-  GmmFamily() : Family(make_spec()) {}
+  explicit GmmFamily(const Node* /*study*/) : Family(make_spec()) {}
 
   void validate_events(const Events& events, const Warn& warn) const override {
     check_events(events);
@@ -171,7 +203,7 @@ class GmmFamily final : public Family {
     }
   }
 
-  // Rounded from the rates of docs/performance.md.
+  // The figures are rounded from the benchmarks in docs/performance.md.
   CostEstimate estimate_cost(const Config& config, const Events& events,
                              const Config& /*settings*/) const override {
     const double iterations = std::min(config.integer("iterations"), 100);
@@ -190,12 +222,6 @@ class GmmFamily final : public Family {
 
 }  // namespace
 
-FamilyEntry entry() {
-  return {kFamilyName,
-          [](const Node* /*study*/) -> std::shared_ptr<const Family> {
-            return std::make_shared<GmmFamily>();
-          },
-          [](const Json& json) -> std::unique_ptr<Model> { return GmmModel::from_json(json); }};
-}
+FamilyEntry entry() { return make_entry<GmmFamily, GmmModel>(kFamilyName); }
 
 }  // namespace lockstep::gmm

@@ -1,4 +1,4 @@
-// This is the family's entry in the registry.
+// The gmm family fits Gaussian mixtures by expectation maximisation.
 #pragma once
 
 #include "engine/registry.hpp"
@@ -6,5 +6,8 @@
 namespace lockstep::gmm {
 
 FamilyEntry entry();
+
+std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
+                                      const TrainerOptions& options);
 
 }  // namespace lockstep::gmm

@@ -3,10 +3,10 @@
 namespace lockstep::gmm {
 namespace {
 
-constexpr double kFarNarrower = 1e-3;     // in variance
-constexpr double kLeastVariance = 1e-13;  // that standardised float32 events resolve
+constexpr double kFarNarrower = 1e-3;     // It is a ratio of variances.
+constexpr double kLeastVariance = 1e-13;  // Standardised float32 events resolve no less.
 
-// Calls visit(i, j, place) for each kept element of a covariance's lower triangle.
+// Calls visit(i, j, index) for each kept element of a covariance's lower triangle.
 template <class Visit>
 void for_each_kept(const kernels::MixtureShape& shape, Visit visit) {
   for (int i = 0; i < shape.dimensions; ++i) {

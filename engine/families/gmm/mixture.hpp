@@ -1,4 +1,4 @@
-// A Gaussian mixture on the host, in double.
+// A Mixture is a Gaussian mixture on the host, in double.
 #pragma once
 
 #include <span>
@@ -12,7 +12,7 @@ namespace lockstep::gmm {
 
 constexpr const char* kFamilyName = "gmm";
 
-// In the order of kernels::Covariance.
+// The names are in the order of kernels::Covariance.
 const Names& covariance_names();
 size_t free_parameters(const kernels::MixtureShape& shape);
 
@@ -24,26 +24,26 @@ struct Component {
 
 using Mixture = std::vector<Component>;
 
-// To and from kernels::MixtureJob::state.
+// These convert to and from kernels::MixtureJob::state.
 std::vector<double> state_of(const Mixture& mixture, const kernels::MixtureShape& shape);
 Mixture mixture_of(std::span<const double> state, const kernels::MixtureShape& shape);
 
-// From standardised units, with the heaviest component first.
+// Converts from standardised units, and puts the heaviest component first.
 Mixture in_own_units(Mixture mixture, std::span<const Scaling> scalings);
 
-// The mean of the covariances, by weight, and that with the spread of the means.
+// The pooled covariance is the weighted mean of the components'. The total adds that of the means.
 Matrix pooled_covariance(const Mixture& mixture);
 Matrix total_covariance(const Mixture& mixture);
 
-// Whether a component has shrunk onto a point or a plane, where the likelihood has no bound: along
-// some direction it is far narrower than `reference`, and mostly what the regularisers added.
+// Returns whether a component has shrunk onto a point or a plane, where the likelihood has no
+// bound. Along some direction it is then far narrower than `reference`, and mostly regulariser.
 bool has_collapsed(const Mixture& mixture, const Matrix& reference,
                    std::span<const double> regularisers);
 
-// The fewest events that give a component a covariance of its own with any volume.
+// Returns the fewest events that give a component a covariance of its own with any volume.
 int events_to_span(const kernels::MixtureShape& shape);
-// Whether a component under `least_weight` is far narrower than the pooled covariance along some
-// direction. Among many events, a handful always lie close to some plane by chance.
+// Returns whether a component lighter than `min_weight` is far narrower than the pooled covariance
+// along some direction. Among many events, a handful always lie close to some plane by chance.
 bool has_sliver(const Mixture& mixture, double least_weight);
 
 }  // namespace lockstep::gmm

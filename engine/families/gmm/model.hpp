@@ -1,4 +1,4 @@
-// A fitted Gaussian mixture, in the data's own units.
+// A GmmModel is a fitted Gaussian mixture, in the data's own units.
 #pragma once
 
 #include <functional>
@@ -17,7 +17,7 @@ class GmmModel final : public Model, public EventGenerator {
   const Mixture& mixture() const { return mixture_; }
 
   Table features() const override;
-  // The likeliest component, each one's responsibility, and the log density.
+  // Returns the likeliest component, each component's responsibility, and the log density.
   Table predict(const Table& features) const override;
   Names input_warnings(const Table& features) const override;
   Metrics score(Sample sample) const override;
@@ -29,7 +29,7 @@ class GmmModel final : public Model, public EventGenerator {
  private:
   struct Factor {
     Matrix root, whitening;
-    double constant;  // the log density at the mean, with the weight
+    double constant;  // It is the weighted log density at the mean.
   };
 
   // Calls visit(row, each component's responsibility, log density) for rows with no missing cell.

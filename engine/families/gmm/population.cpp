@@ -1,15 +1,19 @@
-// Layout: one block of device memory. It holds every restart's progress, that of each trial's
+// The trainer packs Gaussian mixtures into a population. Each restart is one job, and a trial is
+// the likeliest of its restarts that has not collapsed.
+//
+// Layout: one block of device memory holds every restart's progress, that of each trial's
 //         validation pass, the units, and each trial's regularisers and states. All of that is
 //         copied as one. Then come each restart's scratch and table.
 //         A snapshot is a trial's seconds, and its restarts' progress and states.
-#include "engine/families/gmm/population.hpp"
-
 #include <cstring>
 #include <numeric>
 
 #include "base/archive.hpp"
 #include "base/system/parallel.hpp"
 #include "base/system/stopwatch.hpp"
+#include "base/text/byte_size.hpp"
+#include "engine/families/gmm/device_dataset.hpp"
+#include "engine/families/gmm/family.hpp"
 #include "engine/families/gmm/model.hpp"
 #include "kernels/common/gmm/kernels.hpp"
 
@@ -21,8 +25,9 @@ using kernels::MixtureProgress;
 using kernels::MixtureShape;
 using kernels::MixtureStatus;
 
-constexpr double kColumnRegulariser = 1e-12;         // of a column's variance, if none is given
-constexpr size_t kWorkPerRestart = size_t{1} << 20;  // in bytes' worth
+// By default, this fraction of a column's variance is added.
+constexpr double kColumnRegulariser = 1e-12;
+constexpr size_t kWorkPerRestart = size_t{1} << 20;  // It is in bytes, as in_parallel counts work.
 
 size_t in_lines(size_t bytes) { return kernels::round_up<size_t>(bytes, 128); }
 size_t state_bytes(const MixtureShape& shape) {
@@ -54,14 +59,13 @@ class GmmPopulation final : public Population {
     }
     const Stopwatch clock;
     const double before = work_of(members_);
-    std::vector<double> shares;
-    shares.reserve(members_.size());
-    for (const Member& member : members_) shares.push_back(work_of({&member, 1}));
+    std::vector<double> earlier(members_.size());
+    for (size_t i = 0; i < members_.size(); ++i) earlier[i] = work_of({&members_[i], 1});
     kernels::fit_gmms(device_, jobs_, stop);
     fetch();
     const double rate = clock.seconds() / std::max(work_of(members_) - before, 1.0);
     for (size_t i = 0; i < members_.size(); ++i) {
-      members_[i].seconds += rate * (work_of({&members_[i], 1}) - shares[i]);
+      members_[i].seconds += rate * (work_of({&members_[i], 1}) - earlier[i]);
     }
   }
 
@@ -92,7 +96,7 @@ class GmmPopulation final : public Population {
   }
 
  private:
-  // With a fault, it has no restarts.
+  // A member with an error has no restarts.
   struct Member {
     MixtureShape shape{};
     int iterations = 0;
@@ -114,7 +118,7 @@ class GmmPopulation final : public Population {
 
   struct Choice {
     std::optional<size_t> restart;
-    int collapsed = 0;  // that failed, or were likelier than it
+    int collapsed = 0;  // So many restarts failed, or were likelier but collapsed.
   };
 
   Member enrol(const Candidate& candidate) const {
@@ -312,25 +316,63 @@ class GmmPopulation final : public Population {
 
   const Workshop& workshop_;
   kernels::Device& device_;
-  std::vector<Member> members_;  // the host's copy of their states
+  std::vector<Member> members_;  // They hold the host's copy of the states.
   std::vector<MixtureJob> jobs_;
   kernels::DeviceMemory memory_;
   size_t head_bytes_ = 0;
   MixtureProgress* scores_ = nullptr;
 };
 
-}  // namespace
-
+// Returns the device memory that all of a trial's restarts take.
 size_t bytes_of(const Workshop& workshop, const Config& config) {
-  constexpr size_t kBookkeeping = 2048;  // progress, jobs, regularisers and units
+  constexpr size_t kBookkeeping = 2048;  // It covers progress, jobs, regularisers and units.
   const MixtureShape shape = shape_of(config, workshop.columns().size());
   return config.integer("restarts") *
          (state_bytes(shape) + table_bytes(shape) + scratch_bytes(workshop, shape) + kBookkeeping);
 }
 
-std::unique_ptr<Population> make_population(const Workshop& workshop,
-                                            std::span<const Candidate> candidates) {
-  return std::make_unique<GmmPopulation>(workshop, candidates);
+class GmmTrainer final : public Trainer {
+ public:
+  GmmTrainer(Events events, kernels::Device& device, const TrainerOptions& options)
+      : workshop_(std::move(events), device, options) {}
+
+  std::string description() const override { return workshop_.device().name() + ", float32"; }
+
+  size_t wave_capacity(std::span<const Candidate> candidates) override {
+    constexpr size_t kMostWaveBytes = size_t{4} << 30;  // The host holds the states too.
+    const kernels::Device& device = workshop_.device();
+    const size_t free = device.free_memory();
+    size_t bytes = 0;
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      const Config& config = candidates[i].config;
+      bytes += bytes_of(workshop_, config);
+      if (i == 0 && bytes > free) {
+        throw std::runtime_error(fmt::format(
+            "{} of {} need {} on {}, which has {} for them. Lower space.restarts, or allow more "
+            "--device-memory.",
+            counted(config.integer("restarts"), "restart"),
+            counted(config.integer("components"), "component"), byte_size_text(bytes),
+            device.name(), byte_size_text(free)));
+      }
+      if (i > 0 && bytes > std::min({free, device.properties().wave_bytes, kMostWaveBytes}))
+        return i;
+    }
+    return candidates.size();
+  }
+
+  std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
+    return std::make_unique<GmmPopulation>(workshop_, candidates);
+  }
+
+ private:
+  Workshop workshop_;
+};
+
+}  // namespace
+
+std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
+                                      const TrainerOptions& options) {
+  return std::make_unique<GmmTrainer>(std::move(events), device, options);
 }
 
 }  // namespace lockstep::gmm

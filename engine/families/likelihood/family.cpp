@@ -1,12 +1,12 @@
 #include "engine/families/likelihood/family.hpp"
 
+#include "engine/families/likelihood/definition/description.hpp"
 #include "engine/families/likelihood/definition/host_density.hpp"
-#include "engine/families/likelihood/definition/pdf_tree.hpp"
+#include "engine/families/likelihood/fitting/analysis.hpp"
 #include "engine/families/likelihood/fitting/fitter.hpp"
-#include "engine/families/likelihood/fitting/minima.hpp"
 #include "engine/families/likelihood/model.hpp"
-#include "engine/families/likelihood/trainer.hpp"
 #include "engine/families/likelihood/warnings.hpp"
+#include "engine/families/network_parameters.hpp"
 #include "engine/hmc/keys.hpp"
 #include "engine/hmc/metrics.hpp"
 #include "engine/hmc/plots.hpp"
@@ -16,10 +16,7 @@ namespace {
 
 std::vector<Parameter> chain_parameters() {
   std::vector<Parameter> all = hmc::declare_trajectory();
-  all.push_back({.name = "replicate",
-                 .fallback = int64_t{0},
-                 .limits = {0, 1e9},
-                 .help = "Picks other starts and momenta."});
+  all.push_back(replicate_parameter("starts and momenta"));
   return all;
 }
 
@@ -47,6 +44,12 @@ SamplerUse sampler_use(const Node& root, const Description& description) {
   return sampler == nullptr ? SamplerUse::kNone : SamplerUse::kAfterFits;
 }
 
+FitPlan plan_of(const Node* study) {
+  if (study == nullptr) return {};
+  const auto description = std::make_shared<const Description>(Description::read(*study));
+  return {description, Requests::read(*study, *description), sampler_use(*study, *description)};
+}
+
 std::string help_text() {
   std::string text =
       "Unbinned maximum-likelihood fits. Each trial is a minimisation from its own start, and "
@@ -70,11 +73,11 @@ std::vector<KeyInfo> declare_own_keys() {
        "Names, each with any of `value`, `min`, `max`, `fixed` and `constraint: {mean, sigma}`. "
        "A number alone is fixed."},
       {"species", "none", "For an extended likelihood: a list, each with a `yield` and a `pdf`."},
-      {"pdf", "none", "For a plain likelihood."},
+      {"pdf", "none", "The PDF of a likelihood that is not extended."},
       {"fit.intervals", "`all`", "The parameters that get a profile interval: a list, or `none`."},
-      {"fit.scan", "`none`", "Those whose profile is scanned: a list, or `all`."},
-      {"fit.scan_points", "`21`", "In a scan."},
-      {"fit.scan_width", "`3`", "How many errors it reaches to each side."},
+      {"fit.scan", "`none`", "The parameters whose profile is scanned: a list, or `all`."},
+      {"fit.scan_points", "`21`", "The number of points in a scan."},
+      {"fit.scan_width", "`3`", "How many errors a scan reaches to each side."},
       {"toys.count", "`1000`",
        "With a `toys` section, the pseudo-experiments that follow the fit."},
       {"toys.truth", "`fit`", "They are drawn at the best `fit`, or at the parameters' `values`."}};
@@ -103,7 +106,7 @@ std::vector<Parameter> declare_settings(const FitPlan& plan) {
       {.name = "max_evaluations",
        .fallback = int64_t{5000},
        .limits = {2, 1e9},
-       .help = "Of the NLL with its gradient, in one minimisation."}};
+       .help = "The maximum number of evaluations of the NLL and its gradient in one fit."}};
   if (!plan.description || plan.sampler != SamplerUse::kNone) {
     std::ranges::move(hmc::declare_settings(), std::back_inserter(all));
   }
@@ -115,10 +118,10 @@ std::vector<MetricInfo> declare_metrics(const FitPlan& plan) {
   if (plan.samples_in_trials()) return hmc::declare_metrics();
   std::vector<MetricInfo> all{
       {"nll", kMinimise, "The negative log likelihood at the minimum, with any constraints."},
-      {"edm", kNone, "What the minimiser estimates to be left of it to gain."},
+      {"edm", kNone, "The estimated distance of the NLL to its minimum."},
       {"iterations", kNone, "The minimiser's steps."},
-      {"evaluations", kNone, "Of the NLL with its gradient."},
-      {estimate_metric("NAME"), kNone, "Where each free parameter ended."}};
+      {"evaluations", kNone, "The evaluations of the NLL and its gradient."},
+      {estimate_metric("NAME"), kNone, "The fitted value of each free parameter."}};
   if (!plan.description) std::ranges::move(hmc::declare_metrics(), std::back_inserter(all));
   return all;
 }
@@ -154,6 +157,7 @@ FamilySpec make_spec(const FitPlan& plan) {
 
 class LikelihoodFamily final : public Family, public ToySimulator {
  public:
+  explicit LikelihoodFamily(const Node* study) : LikelihoodFamily(plan_of(study)) {}
   explicit LikelihoodFamily(FitPlan plan) : Family(make_spec(plan)), plan_(std::move(plan)) {}
 
   void validate_events(const Events& events, const Warn& warn) const override {
@@ -184,7 +188,7 @@ class LikelihoodFamily final : public Family, public ToySimulator {
     }
   }
 
-  // Rounded from the rates of docs/performance.md.
+  // The figures are rounded from the benchmarks in docs/performance.md.
   CostEstimate estimate_cost(const Config& /*config*/, const Events& events,
                              const Config& settings) const override {
     const kernels::Formula& formula = described().formula;
@@ -228,18 +232,8 @@ class LikelihoodFamily final : public Family, public ToySimulator {
   FitPlan plan_;
 };
 
-std::shared_ptr<const Family> create(const Node* study) {
-  if (study == nullptr) return std::make_shared<LikelihoodFamily>(FitPlan{});
-  const auto description = std::make_shared<const Description>(Description::read(*study));
-  return std::make_shared<LikelihoodFamily>(FitPlan{
-      description, Requests::read(*study, *description), sampler_use(*study, *description)});
-}
-
 }  // namespace
 
-FamilyEntry entry() {
-  return {kFamilyName, create,
-          [](const Json& json) -> std::unique_ptr<Model> { return FitModel::from_json(json); }};
-}
+FamilyEntry entry() { return make_entry<LikelihoodFamily, FitModel>(kFamilyName); }
 
 }  // namespace lockstep::likelihood

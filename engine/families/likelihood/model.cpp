@@ -2,10 +2,7 @@
 
 #include "engine/families/likelihood/definition/host_density.hpp"
 #include "engine/families/likelihood/fitting/fitter.hpp"
-#include "engine/families/likelihood/plots.hpp"
-#include "engine/families/likelihood/summary_tables.hpp"
-#include "engine/hmc/draw_tables.hpp"
-#include "engine/models/packed_numbers.hpp"
+#include "engine/hmc/plots.hpp"
 #include "engine/models/stored_model.hpp"
 
 namespace lockstep::likelihood {
@@ -24,7 +21,7 @@ std::unique_ptr<FitModel> FitModel::from_json(const Json& json) {
   }
   require_sound_model(is_sound && record.chains <= record.draws.rows());
   auto model = std::make_unique<FitModel>(std::move(description), std::move(record));
-  model->summary();  // which reads all of the result, and so throws now if that is damaged
+  model->summary();  // This reads all of the result, and so throws now if that is damaged.
   return model;
 }
 

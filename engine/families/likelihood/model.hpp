@@ -1,4 +1,4 @@
-// A fitted likelihood, with all that is known of it.
+// A LikelihoodModel is a fitted likelihood, with its analysis and any posterior draws.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -11,7 +11,7 @@ namespace lockstep::likelihood {
 struct FitRecord {
   Point point;
   Json result;
-  size_t chains = 0;  // none unless it was sampled
+  size_t chains = 0;  // It is 0 unless the posterior was sampled.
   Table draws;
 };
 
@@ -24,7 +24,7 @@ class FitModel final : public Model, public PosteriorSample, public EventGenerat
   const Point& point() const { return record_.point; }
 
   Table features() const override;
-  // Each species' share of the density, and its logarithm. Empty outside the ranges.
+  // Returns each species' fraction of the density, and the log density, or NaN outside the ranges.
   Table predict(const Table& features) const override;
   std::vector<Table> draws() const override;
   Names input_warnings(const Table& features) const override;
@@ -38,5 +38,12 @@ class FitModel final : public Model, public PosteriorSample, public EventGenerat
   std::shared_ptr<const Description> description_;
   FitRecord record_;
 };
+
+// Plots the fit over its events along each observable, and any correlations, scans, toys and
+// chains.
+Plots fit_plots(const Description& description, const FitRecord& record, const Sample& events);
+
+// Returns a fit's result as tables for people. Each value has the digits that its error warrants.
+std::vector<SummaryTable> listings_of(const Json& result);
 
 }  // namespace lockstep::likelihood

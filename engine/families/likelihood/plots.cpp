@@ -1,9 +1,9 @@
-#include "engine/families/likelihood/plots.hpp"
-
+// This file makes the plots of a fitted likelihood.
+#include "engine/hmc/plots.hpp"
 #include "base/statistics.hpp"
 #include "engine/families/likelihood/definition/host_density.hpp"
 #include "engine/families/likelihood/fitting/toys.hpp"
-#include "engine/hmc/plots.hpp"
+#include "engine/families/likelihood/model.hpp"
 
 namespace lockstep::likelihood {
 namespace {
@@ -31,7 +31,7 @@ std::vector<Histogram> count_events(const Description& description, const Sample
   return counts;
 }
 
-// The species, or the terms if there are not several.
+// A Projection has a curve for each species, or for each term if there are not several species.
 class Projection {
  public:
   Projection(const Description& description, const HostDensity& density, int observable,
@@ -68,7 +68,7 @@ class Projection {
   }
 
  private:
-  // In a bin with this centre. The density there would miss a peak that is narrower than a bin.
+  // Integrates over a bin with this centre. The density at x would miss a peak narrower than a bin.
   double expected_around(double x, int term) const {
     const double width = counts_.width();
     const Extent inside{std::max(x - width / 2, counts_.at(0, 0)),
@@ -90,7 +90,7 @@ class Projection {
   const HostDensity& density_;
   int observable_;
   const Histogram& counts_;
-  double scale_;  // from the density's integral to the events' weight
+  double scale_;  // It turns the density's integral into the events' weight.
 };
 
 // A bin's variance is what the fit expects there, times its events' typical weight.

@@ -1,18 +1,18 @@
 #include "engine/families/likelihood/posterior_sampler.hpp"
 
-#include "engine/hmc/draw_tables.hpp"
+#include "engine/hmc/plots.hpp"
 
 namespace lockstep::likelihood {
 namespace {
 
-// The inverse of kernels::Folded.
+// This is the inverse of kernels::Folded.
 double unfolded(double value, const FitParameter& parameter) {
   const double above = std::isinf(parameter.low) ? 1 : value - parameter.low;
   const double below = std::isinf(parameter.high) ? 1 : parameter.high - value;
   return std::isinf(parameter.low) && std::isinf(parameter.high) ? value : std::log(above / below);
 }
 
-// The numbers of a kernels::FitPosterior, for a covariance of `unit` times the curvature's.
+// Returns the numbers of a kernels::FitPosterior, for a covariance of `unit` times the curvature's.
 std::vector<double> coordinates_for(const Fitter& fitter, const Point& point,
                                     const Curvature& curvature, double unit) {
   const std::span<const FitParameter> parameters = fitter.description().free();
@@ -53,7 +53,7 @@ PosteriorSampler::PosteriorSampler(Fitter& fitter, const Minimum& minimum)
       on_device_(posterior_in(memory_.holding<double>(numbers_))),
       runner_(fitter.device()) {}
 
-// Weights that are no counts are scaled to sum to their effective number.
+// Weights that are not counts are scaled to sum to their effective number.
 kernels::FitPosterior PosteriorSampler::posterior_in(const double* numbers) const {
   const auto array = [&](int index) { return kernels::row_of(numbers, index, size_); };
   return {{fitter_.data().events, array(0), 0, 1 / fitter_.nll_unit(), 1},
@@ -71,7 +71,7 @@ Point PosteriorSampler::parameters_at(std::span<const double> numbers,
   return point;
 }
 
-// Spread about as the posterior is, or at its centre where that gives no likelihood.
+// Starts scatter about as the posterior does. One that has no likelihood moves to the centre.
 std::vector<double> PosteriorSampler::starts_of(int chains, kernels::Key key) {
   std::vector<double> starts;
   std::vector<FitTask> tasks;
@@ -101,7 +101,7 @@ hmc::Group PosteriorSampler::group_for(const hmc::Settings& settings, kernels::K
                     .sampling = {0, settings.draws, settings.keep},
                     .probes = {static_cast<size_t>(size_), [=] { return measure; }},
                     .dimension = size_,
-                    .share = candidate.steps});
+                    .pause_fraction = candidate.steps});
   if (!group.restore_draws(candidate.state, key)) {
     group.begin_warmup(std::make_shared<hmc::Warmup>(hmc::WarmupPlan::of(settings), key, size_,
                                                      starts_of(settings.chains, key)),
@@ -126,8 +126,8 @@ void PosteriorSampler::report(const hmc::Group& group, FitRecord& record) const 
   record.draws = hmc::transition_table(kept.transitions, sampling.chains().trajectory.step_size);
   for (int i = 0; i < size_; ++i) {
     const std::string& name = fitter_.description().parameters[i].name();
-    Column& column = record.draws.columns.emplace_back(Column{name});
-    for (size_t d = 0; d < kept.size(); ++d) column.numbers.push_back(kept.probes[d * size_ + i]);
+    hmc::add_column(record.draws, name, kept.size(),
+                    [&](size_t d) { return kept.probes[d * size_ + i]; });
     const hmc::Diagnostics& found = mixing.probes[i];
     record.result["posterior"][name] = {{"mean", found.mean},
                                         {"sd", found.sd},

@@ -1,4 +1,4 @@
-// The sampler on a likelihood, in coordinates that a minimum's covariance makes about round.
+// This samples a likelihood's posterior, in coordinates that a minimum's covariance whitens.
 //
 // A weighted likelihood is no probability of the events, and its posterior has the wrong spread.
 // So its draws are mapped back to parameters through the covariance that is corrected for the
@@ -28,8 +28,10 @@ class PosteriorSampler {
 
   Fitter& fitter_;
   int size_;
-  std::vector<double> numbers_;   // the constraints' centres, and then as FitPosterior lists them
-  std::vector<double> reported_;  // the same, for the parameters that draws stand for
+  // They are the constraints' centres, and then as FitPosterior lists them.
+  std::vector<double> numbers_;
+  // This is laid out alike, and maps draws to the reported parameters.
+  std::vector<double> reported_;
   kernels::GrowingMemory memory_;
   kernels::FitPosterior on_device_;
   hmc::LegRunner runner_;

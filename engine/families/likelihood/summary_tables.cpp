@@ -1,22 +1,22 @@
-#include "engine/families/likelihood/summary_tables.hpp"
-
+// This file formats a fit's result as the tables of its summary.
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
+#include "engine/families/likelihood/model.hpp"
 #include "engine/models/stored_model.hpp"
 
 namespace lockstep::likelihood {
 namespace {
 
-constexpr size_t kMostShown = 8;  // correlations, or minima
+constexpr size_t kMostShown = 8;  // So many correlations or minima are listed.
 constexpr double kStrongCorrelation = 0.5;
 
 double number_under(const Json& object, const char* key) {
   return object.contains(key) && object.at(key).is_number() ? object.at(key).get<double>() : NAN;
 }
 
-// To the third digit of the error.
+// Formats the value to the third digit of the error.
 std::string beside_error(double value, double error, bool is_signed = false) {
   if (std::isnan(value)) return "unknown";
   const std::string sign = is_signed && value >= 0 ? "+" : "";
@@ -39,7 +39,7 @@ const char* note_on_weights(const Json& result) {
   return result.value("errors_corrected_for_weights", false) ? ", corrected for the weights" : "";
 }
 
-// What sets the digits that are shown: its error, or else the width of its interval.
+// The digits that are shown follow from the error, or else from the width of the interval.
 double spread_of(const Json& estimate) {
   const double error = number_under(estimate, "error");
   return error > 0 ? error : number_under(estimate, "upper") - number_under(estimate, "lower");
@@ -94,7 +94,7 @@ SummaryTable correlations_of(const Json& result) {
   return listing;
 }
 
-// With the parameter in which each is furthest from the best.
+// Each row names the parameter in which that minimum is furthest from the best.
 SummaryTable minima_of(const Json& result) {
   const Json& minima = result.at("minima");
   SummaryTable listing{fmt::format("{} found:", counted(count_from(result.at("distinct_minima")),

@@ -1,15 +1,97 @@
-#include "engine/families/likelihood/trainer.hpp"
-
+// The trainer packs a likelihood's trials, which are fits or groups of chains, and its final fit.
+#include "base/archive.hpp"
 #include "base/system/stopwatch.hpp"
+#include "engine/families/likelihood/definition/host_density.hpp"
+#include "engine/families/likelihood/family.hpp"
 #include "engine/families/likelihood/fitting/analysis.hpp"
-#include "engine/families/likelihood/fitting/minima.hpp"
-#include "engine/families/likelihood/population.hpp"
+#include "engine/families/likelihood/model.hpp"
 #include "engine/families/likelihood/posterior_sampler.hpp"
 #include "engine/hmc/keys.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
 namespace lockstep::likelihood {
 namespace {
+
+// Each trial is one minimisation. Fits are short, so they do not pause, and a stopped one restarts.
+class FitPopulation final : public Population {
+ public:
+  FitPopulation(Fitter& fitter, std::span<const Candidate> candidates) : fitter_(fitter) {
+    for (const Candidate& candidate : candidates) {
+      Member& member = members_.emplace_back();
+      for (const FitParameter& parameter : fitter.description().free()) {
+        member.start.push_back(candidate.config.real(parameter.name()));
+      }
+      member.fit.point = member.start;
+      if (candidate.state.empty()) continue;
+      Archive archive(candidate.state);
+      member.pass_through(archive);
+    }
+  }
+
+  void advance(int steps, const kernels::StopSignal& stop) override {
+    const int evaluations = std::min(steps, fitter_.most_evaluations());
+    std::vector<Member*> going;
+    std::vector<FitTask> tasks;
+    for (Member& member : members_) {
+      if (is_over(member.fit)) continue;
+      going.push_back(&member);
+      tasks.push_back(
+          {.experiment = &fitter_.data(), .start = member.start, .evaluations = evaluations});
+    }
+    const Stopwatch clock;
+    std::vector<Fit> fits = fitter_.minimise(tasks, stop);
+    const double seconds = clock.seconds();
+    double work = 0;
+    for (const Fit& fit : fits) work += fit.progress.evaluations;
+    for (size_t i = 0; i < fits.size(); ++i) {
+      going[i]->seconds += seconds * fits[i].progress.evaluations / std::max(work, 1.0);
+      going[i]->fit = std::move(fits[i]);
+    }
+  }
+
+  std::vector<Evaluation> evaluate() override {
+    std::vector<Evaluation> evaluations;
+    for (const auto& [start, fit, seconds] : members_) {
+      Evaluation& evaluation = evaluations.emplace_back(Evaluation{.seconds = seconds});
+      if (fit.has_value()) evaluation.metrics = fit_metrics(fitter_.description(), fit);
+      if (!is_over(fit)) continue;
+      evaluation.reason = failure_of(fitter_, fit);
+      evaluation.state =
+          evaluation.reason.empty() ? Evaluation::State::kComplete : Evaluation::State::kFailed;
+    }
+    return evaluations;
+  }
+
+  Snapshot save(size_t index) const override {
+    Member member = members_.at(index);
+    Archive archive;
+    member.pass_through(archive);
+    return archive.take_bytes();
+  }
+
+  std::unique_ptr<Model> model(size_t index) const override {
+    const Fit& fit = members_.at(index).fit;
+    return std::make_unique<FitModel>(fitter_.shared_description(),
+                                      FitRecord{fit.point, plain_result(fitter_, fit)});
+  }
+
+ private:
+  struct Member {
+    Point start;
+    Fit fit;
+    double seconds = 0;
+
+    void pass_through(Archive& archive) { archive(fit.progress, fit.point, seconds); }
+  };
+
+  bool is_over(const Fit& fit) const {
+    return fit.progress.state != kernels::Descent::kGoing ||
+           fit.progress.evaluations >= fitter_.most_evaluations();
+  }
+
+  Fitter& fitter_;
+  std::vector<Member> members_;
+};
 
 constexpr int kStartsBeforeChains = 32;
 constexpr size_t kMostBytesOfDraws = size_t{1} << 30;
@@ -90,7 +172,7 @@ class ChainPopulation final : public Population {
   std::vector<hmc::Group> groups_;
 };
 
-// The winner's analysis, and then its chains if there is a sampler. Only those have a snapshot.
+// The final fit analyses the best trial, and then runs any chains. Only those have a snapshot.
 class FitProduction final : public Population {
  public:
   FitProduction(Bench& bench, const Candidate& candidate, const FinalFitInput& input)
@@ -181,7 +263,7 @@ class LikelihoodTrainer final : public Trainer, public FinalFitter, public DataP
     survey_once();
     if (bench_.survey)
       return std::make_unique<ChainPopulation>(bench_, bench_.survey->best, candidates);
-    return make_fits(bench_.fitter, candidates);
+    return std::make_unique<FitPopulation>(bench_.fitter, candidates);
   }
 
   FinalFitter* final_fitter() override { return this; }

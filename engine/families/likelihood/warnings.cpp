@@ -59,7 +59,7 @@ void caution_about_density(const Fitter& fitter, const Point& point, Names& foun
   }
   if (const double rest = density.least_rest(); rest < -kRoundingOfShares) {
     found.push_back(fmt::format(
-        "The fractions of a sum add up to {:.4g}, which leaves its last PDF a negative share.",
+        "The fractions of a sum add up to {:.4g}, which leaves its last PDF a negative fraction.",
         1 - rest));
   }
   const double weight = fitter.census().weight;
@@ -67,7 +67,7 @@ void caution_about_density(const Fitter& fitter, const Point& point, Names& foun
       std::abs(density.total() - weight) > kFarInSigmas * std::sqrt(fitter.nll_unit() * weight)) {
     found.push_back(fmt::format(
         "The yields add up to {:.6g}, and the events to {:.6g}. Free the yields, or widen their "
-        "ranges. For shares, give one pdf that is a sum.",
+        "ranges. For fractions, give one pdf that is a sum.",
         density.total(), weight));
   }
 }

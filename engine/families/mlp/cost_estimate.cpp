@@ -1,18 +1,18 @@
+// This file estimates how long a network takes to train, before there is a device to try it on.
 // The figures are rounded from the benchmarks in docs/performance.md.
-#include "engine/families/mlp/cost_estimate.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "engine/data/encoding.hpp"
+#include "engine/families/mlp/family.hpp"
 #include "engine/families/mlp/parameters.hpp"
 #include "kernels/common/mlp/cublas_threshold.hpp"
 
 namespace lockstep::mlp {
 namespace {
 
-constexpr double kParametersOnChip = 30000;  // the others' state is in device memory
+constexpr double kParametersOnChip = 30000;  // A larger network's state is in device memory.
 
 struct Network {
   double parameters, layers, batch_size;

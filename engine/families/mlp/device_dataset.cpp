@@ -9,7 +9,7 @@
 namespace lockstep::mlp {
 namespace {
 
-constexpr size_t kMostWorkshops = 128;  // a GPU runs no more kernels at a time
+constexpr size_t kMostWorkshops = 128;  // A GPU runs no more kernels at a time.
 
 kernels::MlpProblem sized(kernels::MlpProblem problem, const EncodedEvents& events,
                           const kernels::Device& device) {
@@ -20,7 +20,7 @@ kernels::MlpProblem sized(kernels::MlpProblem problem, const EncodedEvents& even
   return problem;
 }
 
-// The first rows of one shuffle, so that a larger share holds every smaller one.
+// Returns the first rows of one shuffle, so that a larger fraction holds every smaller one.
 std::vector<size_t> sampled_rows(size_t count, double share, uint64_t seed) {
   const kernels::Words words =
       kernels::draw(kernels::make_key(seed), kernels::Stream::kSubsample, 0);
@@ -73,7 +73,7 @@ WorkshopPointer Workshops::get_if_room(const Viewpoint& viewpoint) {
   if (WorkshopPointer found = find(viewpoint)) return found;
   try {
     return trim(allowance_) ? build(viewpoint) : nullptr;
-  } catch (const InputError&) {  // it may fit once the others are done with
+  } catch (const InputError&) {  // It may fit once the others are freed.
     return nullptr;
   }
 }
@@ -84,7 +84,7 @@ WorkshopPointer Workshops::find(const Viewpoint& viewpoint) {
     entries_.splice(entries_.begin(), entries_, entry);
     return entry->workshop;
   }
-  if (has_one_viewpoint_) throw std::logic_error("the engine was not told that this would vary");
+  if (has_one_viewpoint_) throw std::logic_error("the trainer was not told that this would vary");
   return nullptr;
 }
 
@@ -101,7 +101,7 @@ bool Workshops::trim(size_t bytes) {
 }
 
 // The preprocessing is fitted on all of a fold's training events, so that a network can go on from
-// a share of them to more.
+// a fraction of them to more.
 EncodedEvents Workshops::encode(const Viewpoint& viewpoint) {
   Sample train =
       has_one_viewpoint_ ? std::move(events_.train) : events_.training_of(viewpoint.fold);

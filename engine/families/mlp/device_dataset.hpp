@@ -1,4 +1,4 @@
-// The events on a device, once for each way in which candidates see them.
+// The MLP family keeps its events on a device, once for each preprocessing, fold and fraction.
 #pragma once
 
 #include <list>
@@ -13,22 +13,21 @@ namespace lockstep::mlp {
 struct Viewpoint {
   PreprocessingChoice preprocessing;
   int fold = 0;
-  double events = 1;  // the share of the fold's training events
+  double events = 1;  // It is a fraction of the fold's training events.
 
   static Viewpoint of(const Candidate& candidate);
   bool operator==(const Viewpoint&) const = default;
 };
 
-// In host memory.
 struct EncodedEvents {
   Encoding encoding;
   EncodedSample train, validation;
 };
 
-// One viewpoint's events, and the kernels that train on them.
+// A DeviceDataset holds the events of one key, and the kernels that train on them.
 class Workshop {
  public:
-  // The outline needs no events. Throws kernels::MemoryCapError if they do not fit.
+  // The prototype needs no events. Throws kernels::MemoryCapError if they do not fit.
   Workshop(kernels::Device& device, EncodedEvents events, kernels::MlpProblem outline);
   Workshop(const Workshop&) = delete;
   Workshop& operator=(const Workshop&) = delete;
@@ -46,7 +45,7 @@ class Workshop {
 
 using WorkshopPointer = std::shared_ptr<const Workshop>;
 
-// Builds workshops as they are asked for, and keeps the latest within a share of the memory.
+// The cache builds datasets as they are asked for, and keeps the latest within a memory budget.
 class Workshops {
  public:
   // Builds the first. If the options allow no other, the events give up their memory to it.
@@ -54,7 +53,7 @@ class Workshops {
             kernels::MlpProblem outline);
 
   WorkshopPointer get(const Viewpoint& viewpoint);
-  // Null if it would have to be built, and those in use leave no room for it.
+  // Returns null if the dataset would have to be built, and those in use leave no room for it.
   WorkshopPointer get_if_room(const Viewpoint& viewpoint);
   // Frees those that are not in use.
   void drop_idle() { trim(0); }
@@ -79,7 +78,7 @@ class Workshops {
   kernels::MlpProblem outline_;
   bool has_one_viewpoint_;
   size_t allowance_;
-  std::list<Entry> entries_;  // the latest used first
+  std::list<Entry> entries_;  // The most recently used comes first.
 };
 
 }  // namespace lockstep::mlp

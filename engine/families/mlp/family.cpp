@@ -1,11 +1,8 @@
 #include "engine/families/mlp/family.hpp"
 
 #include "engine/evaluation/supervised_metrics.hpp"
-#include "engine/families/mlp/cost_estimate.hpp"
 #include "engine/families/mlp/model.hpp"
 #include "engine/families/mlp/parameters.hpp"
-#include "engine/families/mlp/trainer.hpp"
-#include "engine/families/mlp/tune_space.hpp"
 
 namespace lockstep::mlp {
 namespace {
@@ -27,13 +24,14 @@ std::vector<MetricInfo> declare_metrics(Task task) {
       all.end(),
       {{"train_loss", kNone, "The mean loss over the batches of the best epoch."},
        {"best_epoch", kNone, "The epoch whose weights were kept, from 1."},
-       {"epochs_run", kNone, "Fewer than `epochs` if `patience` ran out, or it was pruned."},
+       {"epochs_run", kNone, "It is below `epochs` if `patience` ran out or the trial was pruned."},
        {.name = "parameters",
         .direction = kMinimise,
         .help = "The number of weights and biases.",
         .is_cost = true},
        {"saturated_units", kNone,
-        "The share of hidden units that are saturated or dead: their slope is below 0.01 on at "
+        "The fraction of hidden units that are saturated or dead: their derivative is below 0.01 "
+        "on at "
         "least 95% of 256 training events."}});
   return all;
 }
@@ -59,7 +57,7 @@ FamilySpec make_spec() {
 
 class MlpFamily final : public Family, public Tunable {
  public:
-  MlpFamily() : Family(make_spec()) {}
+  explicit MlpFamily(const Node* /*study*/) : Family(make_spec()) {}
 
   void validate_events(const Events& events, const Warn& /*warn*/) const override {
     if (events.validation.size() == 0 && events.folds.count == 0) {
@@ -80,7 +78,8 @@ class MlpFamily final : public Family, public Tunable {
   // Among other networks, one that is too large is a failed trial.
   void validate_options(const TrainerOptions& options, const Events& events) const override {
     if (options.first.entries().empty() || contains(options.varying, "hidden")) return;
-    const auto inputs = static_cast<int>(events.train.features.columns.size());  // at least
+    // Encoding may add more.
+    const auto inputs = static_cast<int>(events.train.features.columns.size());
     const std::string fault = Architecture::of(options.first, inputs, 1).fault();
     if (!fault.empty()) refuse("space.hidden: {}. Choose a smaller one.", fault);
   }
@@ -99,12 +98,6 @@ class MlpFamily final : public Family, public Tunable {
 
 }  // namespace
 
-FamilyEntry entry() {
-  return {kFamilyName,
-          [](const Node* /*study*/) -> std::shared_ptr<const Family> {
-            return std::make_shared<MlpFamily>();
-          },
-          [](const Json& json) -> std::unique_ptr<Model> { return MlpModel::from_json(json); }};
-}
+FamilyEntry entry() { return make_entry<MlpFamily, MlpModel>(kFamilyName); }
 
 }  // namespace lockstep::mlp

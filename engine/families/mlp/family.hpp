@@ -1,4 +1,4 @@
-// This is the family's entry in the registry.
+// The mlp family trains multilayer perceptrons.
 #pragma once
 
 #include "engine/registry.hpp"
@@ -6,5 +6,20 @@
 namespace lockstep::mlp {
 
 FamilyEntry entry();
+
+// Fits the preprocessing, and copies the training and validation events to the device.
+std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
+                                      const TrainerOptions& options);
+
+struct Workload {
+  size_t events;
+  int inputs, outputs;
+};
+
+CostEstimate estimate_cost(const Config& config, const Workload& workload, const Config& settings);
+CostEstimate estimate_cost(const Config& config, const Events& events, const Config& settings);
+
+// Returns the keys of the space that `lockstep tune` searches.
+Json tune_space(const Events& events, const TuneOptions& options);
 
 }  // namespace lockstep::mlp

@@ -78,15 +78,12 @@ std::vector<NetworkGroup> MlpModel::networks() const {
 }
 
 Json MlpModel::json() const {
-  const std::vector<float> weights = unpadded_weights();
-  const auto* first = reinterpret_cast<const uint8_t*>(weights.data());
-  std::vector<uint8_t> bytes(first, first + weights.size() * sizeof(float));
   return {{"family", kFamilyName},
           {"encoding", encoding_.json()},
           {"widths", architecture_.widths},
           {"activation", architecture_.activation},
           {"neuron_input", architecture_.neuron_input},
-          {"weights", Json::binary(std::move(bytes))}};
+          {"weights", Json::binary(pack_numbers<float>(unpadded_weights()))}};
 }
 
 Table MlpModel::predict(const Table& features) const {

@@ -1,4 +1,4 @@
-// A trained MLP. It predicts in float32 on the CPU, whatever trained it.
+// An MlpModel is a trained MLP. It predicts in float32 on the CPU, whatever trained it.
 #pragma once
 
 #include "engine/data/encoding.hpp"
@@ -7,13 +7,13 @@
 
 namespace lockstep::mlp {
 
-// [event][output], for weights that are laid out as in a NetworkGroup.
+// Returns the outputs as [event][output]. The weights are laid out as in a NetworkGroup.
 std::vector<float> network_outputs(const Architecture& architecture, std::span<const float> weights,
                                    std::span<const float> inputs);
 
 class MlpModel final : public Model, public NetworkExport {
  public:
-  // `weights` is laid out as kernels::Layer says.
+  // `weights` is laid out as kernels::MlpLayer says.
   MlpModel(Encoding encoding, Architecture architecture, std::vector<float> weights);
   static std::unique_ptr<MlpModel> from_json(const Json& json);
 
@@ -26,7 +26,7 @@ class MlpModel final : public Model, public NetworkExport {
   Json json() const override;
 
  private:
-  // For each layer, a row of outputs per input, and then the biases.
+  // Returns each layer as a row of outputs per input, and then the biases.
   std::vector<float> unpadded_weights() const;
   std::vector<float> outputs(std::span<const float> inputs) const;
 

@@ -7,9 +7,9 @@ namespace {
 
 constexpr int kMaxWidth = 65536;
 constexpr int kMaxEpochs = 100000;
-constexpr int64_t kMaxFloats = int64_t{1} << 27;  // kernels index a network's buffers with an int
+constexpr int64_t kMaxFloats = int64_t{1} << 27;  // Kernels index a network's buffers with an int.
 
-// Each in the order of its enumeration in kernels/common.
+// Each list is in the order of its enumeration in kernels/common.
 Names neuron_inputs() { return {"sum", "sqsum", "abssum"}; }
 Names rules() { return {"sgd", "adam"}; }
 Names schedules() { return {"constant", "decay", "cosine"}; }
@@ -47,7 +47,7 @@ std::vector<Parameter> declare_parameters(Task task) {
        .limits = fraction,
        .only_if = Condition{"optimizer", "sgd"},
        .adjustable = true,
-       .help = "The share of the last step that is repeated."},
+       .help = "The fraction of the last step that is repeated."},
       {.name = "beta1",
        .fallback = 0.9,
        .limits = fraction,
@@ -65,7 +65,7 @@ std::vector<Parameter> declare_parameters(Task task) {
        .limits = positive,
        .only_if = in_steps,
        .adjustable = true,
-       .help = "In the first epoch."},
+       .help = "The learning rate in the first epoch."},
       {.name = "schedule",
        .fallback = "cosine",
        .choices = schedules(),
@@ -89,7 +89,7 @@ std::vector<Parameter> declare_parameters(Task task) {
        .limits = {.high = 0.99},
        .only_if = in_steps,
        .adjustable = true,
-       .help = "The chance that a hidden unit is left out for a training event."},
+       .help = "The probability that a hidden unit is left out for a training event."},
       {.name = "loss",
        .fallback = classifies ? losses().front() : losses().back(),
        .choices = classifies ? losses() : Names{losses().back()},
@@ -100,7 +100,7 @@ std::vector<Parameter> declare_parameters(Task task) {
        .fallback = 0.0,
        .limits = classifies ? fraction : Limits{0, 0},
        .adjustable = true,
-       .help = "The share of each label that is spread evenly over all classes."},
+       .help = "The fraction of each label that is spread evenly over all classes."},
       {.name = "init_scale",
        .fallback = 1.0,
        .limits = positive,
@@ -112,29 +112,25 @@ std::vector<Parameter> declare_parameters(Task task) {
        .limits = {1, 1e9},
        .only_if = in_steps,
        .adjustable = true,
-       .help = "Events per step. An epoch's last batch may be shorter."},
+       .help = "The number of events in a step. An epoch's last batch may be shorter."},
       {.name = "epochs",
        .fallback = int64_t{40},
        .limits = {1, kMaxEpochs},
-       .help = "Passes over the training events."},
+       .help = "The number of passes over the training events."},
       {.name = "patience",
        .fallback = int64_t{0},
        .limits = {0, kMaxEpochs},
-       .help = "Stops after this many epochs without a better objective. 0 never stops early."},
-      {.name = "replicate",
-       .fallback = int64_t{0},
-       .limits = {0, 1e9},
-       .help = "Picks other initial weights, shuffles and dropout masks."},
+       .help = "Training stops after this many epochs without a better objective. 0 never stops "
+               "early."},
+      replicate_parameter("initial weights, shuffles and dropout masks"),
   };
   std::ranges::move(preprocessing_parameters(), std::back_inserter(all));
   return all;
 }
 
 Architecture Architecture::of(const Config& config, int inputs, int outputs) {
-  Layers widths = config.layers("hidden");
-  widths.insert(widths.begin(), inputs);
-  widths.push_back(outputs);
-  return {widths, config.text("activation"), config.text("neuron_input")};
+  return {widths_of(config, inputs, outputs), config.text("activation"),
+          config.text("neuron_input")};
 }
 
 int64_t Architecture::parameters() const {

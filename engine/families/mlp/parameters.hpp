@@ -1,4 +1,4 @@
-// An MLP's hyperparameters, and their translation into what kernels read.
+// This file declares an MLP's hyperparameters, and translates them for the kernels.
 #pragma once
 
 #include "engine/families/network_parameters.hpp"
@@ -11,19 +11,19 @@ constexpr const char* kFamilyName = "mlp";
 std::vector<Parameter> declare_parameters(Task task);
 
 struct Architecture {
-  Layers widths;  // inputs, hidden layers, outputs
+  Layers widths;  // [inputs, hidden layers..., outputs]
   std::string activation, neuron_input;
 
   static Architecture of(const Config& config, int inputs, int outputs);
 
   int64_t parameters() const;
-  // Why kernels cannot hold it, or empty.
+  // Returns why the kernels cannot hold it, or an empty string.
   std::string fault() const;
-  // Needs an empty fault.
+  // This needs network_error() to be empty.
   kernels::Shape shape() const;
 };
 
-// kernels::kDescentBatch under lbfgs.
+// Returns kernels::kDescentBatch under lbfgs.
 int batch_size_of(const Config& config);
 kernels::Recipe make_recipe(const Config& config, uint64_t seed);
 

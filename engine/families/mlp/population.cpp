@@ -1,4 +1,4 @@
-// Layout: one block of device memory. It holds every candidate's Progress, then their curves, so
+// Layout: one block of device memory holds every candidate's Progress, then their curves, so
 //         that two copies fetch all results. Then comes each one's state (weights, both moments,
 //         best weights, any minimiser's arrays) with its scratch. The validation outputs and
 //         rankings come last, as they alone need no zeroing. A snapshot is a candidate's Progress,
@@ -29,7 +29,7 @@ size_t state_bytes(const kernels::Shape& shape, int batch_size) {
 
 size_t aligned(size_t bytes) { return kernels::round_up(bytes, kernels::kAllocationAlignment); }
 
-// The bytes of one candidate's arrays.
+// A Slot holds the sizes of one candidate's arrays, in bytes.
 struct Slot {
   size_t state, scratch, outputs, best_outputs, ranking;
 
@@ -152,9 +152,9 @@ class MlpPopulation final : public Population {
   struct Member {
     WorkshopPointer workshop;
     Architecture architecture;
-    std::string fault;  // if there is one, the member has no job
+    std::string fault;  // If this is not empty, the member has no job.
     size_t job = 0;
-    int pause = 0;  // the epoch
+    int pause = 0;  // It pauses after this epoch.
   };
 
   const MlpJob& job_of(size_t index) const {
@@ -163,7 +163,7 @@ class MlpPopulation final : public Population {
     return jobs_[member.job];
   }
 
-  // Makes the jobs, workshop by workshop, and returns the members of each.
+  // Makes the jobs, dataset by dataset, and returns the members that use each dataset.
   std::vector<std::vector<size_t>> enrol(std::span<const Candidate> candidates, uint64_t seed) {
     std::vector<std::vector<size_t>> crews;
     std::map<const Workshop*, size_t> crew_of;
@@ -253,7 +253,7 @@ class MlpPopulation final : public Population {
       throw std::invalid_argument("a snapshot needs the same network, and at least its epochs");
     }
     if (restarts) progress = {.seconds = progress.seconds, .steps = progress.steps};
-    // Breeding may have changed what is minimised.
+    // PBT may have changed what is minimised.
     if (progress.descent_decay != job.recipe.optimizer.weight_decay ||
         progress.descent_smoothing != job.recipe.loss.smoothing) {
       progress.descent = {};

@@ -1,4 +1,4 @@
-// MLP candidates packed into shared device arrays.
+// This file packs MLP candidates into shared device arrays.
 #pragma once
 
 #include "engine/families/mlp/device_dataset.hpp"
@@ -7,16 +7,14 @@ namespace lockstep::mlp {
 
 struct Footprint {
   size_t bytes = 0;
-  size_t curve_bytes = 0;  // among them
+  size_t curve_bytes = 0;  // They are included in `bytes`.
 };
 
-// The most device memory that a candidate takes in a population.
+// Returns the most device memory that a candidate takes in a population.
 Footprint footprint(const Workshop& workshop, const Config& config);
-
-// As Trainer::abreast.
 KernelChoice choose_kernel(const Workshop& workshop, const Config& config);
 
-// Each candidate has its workshop.
+// There is a dataset for each candidate.
 std::unique_ptr<Population> make_population(Arena& arena, uint64_t seed,
                                             std::span<const Candidate> candidates,
                                             std::span<const WorkshopPointer> workshops);

@@ -1,7 +1,7 @@
-#include "engine/families/mlp/trainer.hpp"
-
+// The trainer decides which MLP candidates fit on the device together, and packs them.
 #include "base/text/byte_size.hpp"
 #include "engine/evaluation/supervised_metrics.hpp"
+#include "engine/families/mlp/family.hpp"
 #include "engine/families/mlp/parameters.hpp"
 #include "engine/families/mlp/population.hpp"
 #include "engine/families/network_parameters.hpp"
@@ -34,7 +34,7 @@ class MlpTrainer final : public Trainer {
   }
 
   size_t wave_capacity(std::span<const Candidate> candidates) override {
-    std::vector<WorkshopPointer> held;  // so that they count as in use
+    std::vector<WorkshopPointer> held;  // Holding them keeps them in the cache.
     size_t used = 0;
     size_t free = 0;
     Footprint total;
@@ -42,7 +42,8 @@ class MlpTrainer final : public Trainer {
       const Viewpoint viewpoint = Viewpoint::of(candidates[i]);
       held.push_back(i == 0 ? workshops_.get(viewpoint) : workshops_.get_if_room(viewpoint));
       if (!held.back()) return i;
-      if (i == 0 || used != arena_.used_memory()) free = arena_.free_memory();  // which is slow
+      // Asking for it is slow.
+      if (i == 0 || used != arena_.used_memory()) free = arena_.free_memory();
       used = arena_.used_memory();
       const Footprint one = footprint(*held.back(), candidates[i].config);
       total.bytes += one.bytes;
@@ -114,13 +115,13 @@ class MlpTrainer final : public Trainer {
         "{} beside the {} of the events, and --device-memory allows {}. Raise it to {} or more, "
         "and run the study again.",
         need, byte_size_text(used), byte_size_text(device_.memory_cap()),
-        // Streamed events take a share of any cap, up to half.
+        // Streamed events take a fraction of any cap, up to half.
         byte_size_text((used + bytes) * (streamed ? 2 : 1)));
   }
 
   kernels::Device& device_;
   uint64_t seed_;
-  kernels::MlpProblem outline_;  // all but the events
+  kernels::MlpProblem outline_;  // It has everything but the events.
   Arena arena_;
   Workshops workshops_;
 };

@@ -1,10 +1,9 @@
-#include "engine/families/mlp/tune_space.hpp"
-
+// This file chooses the space that `lockstep tune` searches, from the events and the time budget.
 #include <array>
 #include <nlohmann/json.hpp>
 
 #include "engine/data/encoding.hpp"
-#include "engine/families/mlp/cost_estimate.hpp"
+#include "engine/families/mlp/family.hpp"
 #include "engine/families/mlp/parameters.hpp"
 
 namespace lockstep::mlp {
@@ -29,21 +28,21 @@ constexpr std::array<Rung, 13> kLadder{{{32, 2},
                                         {128, 192},
                                         {256, 192}}};
 
-constexpr size_t kFewEvents = 4000;  // below which a shallow network, or none, may be best
+constexpr size_t kFewEvents = 4000;  // With fewer, a shallow network or a linear model may be best.
 constexpr size_t kEventsPerUnitOfWidth = 16;
 constexpr size_t kEventsPerBin = 32;
 constexpr size_t kEventsPerDecorrelatedColumn = 10;
 constexpr size_t kMostDecorrelated = 256;
-constexpr size_t kMostInputs = 1024;  // that embeddings may lead to
-// Of the inputs, for which trying another encoding is cheap.
+constexpr size_t kMostInputs = 1024;  // Embeddings may lead to so many.
+// With up to so many cells of inputs, trying another encoding is cheap.
 constexpr double kMostCells = 1 << 24;
-constexpr double kCellsPerSecond = 1 << 25;  // of the allowance
+constexpr double kCellsPerSecond = 1 << 25;  // The time budget limits the cells too.
 
 struct Shape {
   size_t events = 0;
-  size_t numbers = 0;  // columns
-  size_t graded = 0;   // those of them with more than two values, which get embeddings
-  size_t inputs = 0;   // without embeddings
+  size_t numbers = 0;  // So many columns are numeric.
+  size_t graded = 0;   // So many of those have more than two values, and get embeddings.
+  size_t inputs = 0;   // This count leaves out embeddings.
   int outputs = 0;
 
   size_t inputs_with(int bins) const { return inputs + graded * bins; }
@@ -101,18 +100,15 @@ int batch_size_for(size_t events) {
 
 struct Size {
   Rung rung;
-  bool is_ample;  // so that a shorter training may be better, and there is time to find out
+  bool is_ample;  // If set, a shorter training may be better, and there is time to find out.
 };
 
-// The highest rung that the allowance pays for.
+// Returns the largest size that the budget pays for.
 Size size_for(const Shape& shape, int bins, const Config& settings, const TimeBudget& allowance) {
   constexpr int kAmpleEpochs = 96;
   constexpr double kAmpleSlack = 4;
   constexpr size_t kAlwaysAllowed = 64;
-  Config config;
-  for (const Parameter& parameter : declare_parameters(Task::kRegression)) {
-    config.set(parameter.name, parameter.fallback);
-  }
+  Config config = defaults_of(declare_parameters(Task::kRegression));
   config.set("batch_size", int64_t{batch_size_for(shape.events)});
   const Workload workload{shape.events, static_cast<int>(shape.inputs_with(bins)), shape.outputs};
   Size chosen{kLadder.front()};
@@ -169,7 +165,7 @@ Json tune_space(const Events& events, const TuneOptions& options) {
              {"epochs", is_ample ? Json{epochs / 4, epochs / 2, epochs} : Json(epochs)},
              {"scaling", scalings_for(shape, most_cells)},
              {"embedding_bins", bins}};
-  // As in Platt's scaling: few events cannot show that an answer is certain.
+  // Few events cannot show that an answer is certain, so labels are smoothed as in Platt's scaling.
   if (has_few && events.target.task == Task::kClassification) {
     space["label_smoothing"] = std::round(2e4 / static_cast<double>(shape.events + 2)) / 1e4;
   }

@@ -1,4 +1,4 @@
-// Choosing a device by name.
+// These functions open a CPU or a GPU by name, and list the devices of this machine.
 #pragma once
 
 #include "base/error.hpp"
@@ -8,8 +8,8 @@
 namespace lockstep {
 
 struct DeviceChoice {
-  std::string name = "auto";  // auto, cpu, cpu:INSTRUCTION_SET, cuda or cuda:INDEX
-  int threads = 0;            // on the CPU; 0 for all that the process may use
+  std::string name = "auto";  // It is auto, cpu, cpu:INSTRUCTION_SET, cuda or cuda:INDEX.
+  int threads = 0;            // With 0, the CPU uses usable_threads().
   size_t memory_cap = kernels::Device::kNoCap;
 };
 
@@ -17,14 +17,13 @@ struct DeviceChoice {
 // warns if there is one that does not.
 std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const Warn& warn);
 
-// Turns "auto" into the kind of device that an Trainer::description names, with its instruction set
+// Turns "auto" into the kind of device that a Trainer::description names, with its instruction set
 // if this processor has that.
 DeviceChoice like_earlier(DeviceChoice choice, std::string_view earlier);
 
 int count_gpus();
-// What DeviceChoice::threads stands for if it is 0.
 int usable_threads();
-// Each GPU's name, and then the CPU's with each instruction set that it runs.
+// Returns a line for each GPU, and then one for the CPU with its instruction sets.
 Names describe_devices();
 
 }  // namespace lockstep

@@ -1,9 +1,9 @@
-// The quantiles of a stream of weighted values, in bounded memory.
+// A QuantileSketch estimates the quantiles of a stream of weighted values, in bounded memory.
 //
 // A full buffer is sorted and thinned to kPoints of equal weight. Two such summaries of one level
 // are merged and thinned into one of the next, like the digits of a binary counter. Each thinning
 // moves a rank by at most half a point's weight, so whatever the order of the values, the error of
-// a share is at most the number of levels over 2 kPoints: 0.32% for 100 million values.
+// the CDF is at most the number of levels over 2 kPoints: 0.32% for 100 million values.
 #pragma once
 
 #include "engine/preprocessing/quantile_table.hpp"
@@ -12,13 +12,12 @@ namespace lockstep {
 
 class QuantileSketch {
  public:
-  static constexpr size_t kBuffered = 1 << 15;  // fewer values than this are kept exactly
+  static constexpr size_t kBuffered = 1 << 15;  // Fewer values than this are kept exactly.
   static constexpr size_t kPoints = 2048;
 
-  // Without weights, each is 1.
+  // Without weights, each value has a weight of 1.
   static QuantileSketch of(std::span<const double> values, std::span<const double> weights = {});
-
-  // One that keeps every value, and so takes memory in proportion to them.
+  // This sketch keeps every value, and so takes memory in proportion to their number.
   static QuantileSketch exact(std::span<const double> values, std::span<const double> weights = {});
 
   // Leaves out NaN. Throws InputError unless the weight is finite and not negative.
@@ -27,7 +26,7 @@ class QuantileSketch {
 
   bool empty() const { return low_ > high_; }
   size_t points() const;
-  // Its ends are the least and the greatest value. Throws InputError if it is empty.
+  // The table runs from the minimum to the maximum. Throws InputError if the sketch is empty.
   QuantileTable table() const;
 
  private:
@@ -39,7 +38,6 @@ class QuantileSketch {
   static void sort(Points& points);
   static Points thinned(const Points& sorted);
   void carry(Points summary, size_t level);
-
   void add_all(std::span<const double> values, std::span<const double> weights);
 
   bool is_exact_ = false;

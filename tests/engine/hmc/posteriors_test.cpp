@@ -1,4 +1,4 @@
-// Whole posteriors against known answers, on each back end.
+// These tests compare whole posteriors with known answers, on each back end.
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -127,7 +127,8 @@ TEST_P(Posteriors, WeightsAreCountsOrRelativeAsAsked) {
     const double unit = Scaling::fit(events.train.targets).unit;
     const double width =
         unit * diagnose_column(model_as<PosteriorSample>(*found.model).draws(), "bias_out.1").sd;
-    EXPECT_NEAR(width * std::sqrt(count), 1, 0.08) << policy;  // four errors, for 1,250 draws
+    // That is four errors, for 1,250 draws.
+    EXPECT_NEAR(width * std::sqrt(count), 1, 0.08) << policy;
   }
 }
 
@@ -138,7 +139,8 @@ TEST_P(Posteriors, TheMeanOfTenMillionEventsHasItsAnalyticWidth) {
   Values y(kCount);
   for (size_t e = 0; e < kCount; ++e) y[e] = 5 + pool[e % pool.size()];
   const double unit = Scaling::fit(y).unit;
-  const double width = 1 / std::sqrt(kCount) / unit;  // of the standardised mean, which is 0
+  // The standardised mean is 0, with this width.
+  const double width = 1 / std::sqrt(kCount) / unit;
   const Config config = bnn_config({{"hidden", Layers{}}, {"noise_scale", 1.0}});
   bnn::Workshop workshop(regression_of({Values(kCount)}, std::move(y)), *device_, options(config));
 

@@ -1,4 +1,4 @@
-// The sampler on targets of a user's own, and its diagnostics.
+// These tests run the sampler on targets of a user's own, and check its diagnostics.
 #include "lockstep/engine/devices.hpp"
 #include "lockstep/engine/hmc/sample.hpp"
 #include "lockstep/kernels/cpu/chains.hpp"
@@ -44,7 +44,7 @@ TEST_P(OwnTargets, TunedChainsFindAGaussiansMomentsOverFourOrdersOfMagnitude) {
   }
   EXPECT_LT(found.mixing.r_hat(), 1.02);
   EXPECT_NEAR(found.mixing.acceptance, 0.65, 0.08);
-  EXPECT_LT(found.trajectory.steps, 8);  // without masses, the widest would need thousands
+  EXPECT_LT(found.trajectory.steps, 8);  // Without masses, the widest would need thousands.
 }
 
 TEST_P(OwnTargets, ATeamSamplesAWideTargetWithTrajectoriesOfAboutAQuarterTurn) {
@@ -144,12 +144,13 @@ TEST(Leapfrog, ReturnsToItsStartWhenMomentumIsFlipped) {
   for (int i = 0; i < dimension; ++i) state.momentum[i] *= -1;
   kernels::leapfrog(team, target, state, 0.05, 20);
   for (int i = 0; i < dimension; ++i) {
-    EXPECT_NEAR(state.position[i], start[i], 1e-7);  // the reference's differences keep 8 digits
+    EXPECT_NEAR(state.position[i], start[i], 1e-7);  // The reference's differences keep 8 digits.
     EXPECT_NEAR(-state.momentum[i], start[dimension + i], 1e-7);
   }
 }
 
-// Autoregressive chains with heavy tails, each shifted from the last, whose values may repeat.
+// A Series is autoregressive chains with heavy tails, each shifted from the last. Values may
+// repeat.
 struct Series {
   size_t chains, draws;
   double memory, shift;

@@ -1,4 +1,4 @@
-// Targets with known posteriors, for either back end.
+// These targets have known posteriors, and run on either back end.
 #pragma once
 
 #include "kernels/common/device.hpp"
@@ -35,7 +35,7 @@ struct SkewedScales {
   }
 };
 
-// Standard normal coordinates, which a team shares.
+// The coordinates are standard normal, and a team shares them.
 struct WideNormal {
   using Real = float;
 

@@ -8,7 +8,8 @@
 namespace lockstep::test {
 namespace {
 
-// With a column of categories, and one with gaps and values far outside the training range.
+// The events have a column of categories, and one with gaps and values far outside the training
+// range.
 Events events_of_every_kind(int classes) {
   Events events = make_events({.classes = classes});
   for (Sample* sample : {&events.train, &events.validation}) {
@@ -38,8 +39,8 @@ TEST_P(ColumnReplacers, GiveWhatTheModelPredictsForTheChangedTable) {
     const Events events = events_of_every_kind(classes);
     const auto trainer =
         prepare(events, classes == 0 ? "rmse" : "log_loss", {"scaling", "embedding_bins"});
-    const auto population = trainer->pack(fresh({mlp_config(changes, events.target.task)}));
-    population->advance(Population::kToTheEnd, kernels::NeverStop());
+    const auto population =
+        train_to_end(*trainer, fresh({mlp_config(changes, events.target.task)}));
     const std::unique_ptr<Model> model = population->model(0);
     const NetworkGroup group = model_as<NetworkExport>(*model).networks().front();
     const Table& features = events.validation.features;

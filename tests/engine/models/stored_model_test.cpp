@@ -1,7 +1,6 @@
-// Models whose stored bytes have been damaged.
+// These tests load models whose stored bytes have been damaged.
 #include <nlohmann/json.hpp>
 
-#include "engine/models/packed_numbers.hpp"
 #include "engine/models/stored_model.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -43,7 +42,8 @@ TEST_F(StoredModels, BytesThatAreCutShortOrNestedWithoutEndAreRefused) {
   for (size_t size = 0; size < whole.size(); size += 7) {
     ASSERT_THAT(refusal([&] { deserialise(std::span(whole).first(size)); }), says({"damaged"}));
   }
-  // Lists of one item; lists, texts and bytes without a length; tags; lists of 2^63 items and more.
+  // These bytes open lists of one item, items without a length, tags, and lists of 2^63 items or
+  // more.
   for (const uint8_t opening : {0x81, 0x9F, 0x7F, 0x5F, 0xC6, 0x9B}) {
     EXPECT_THAT(refusal([&] { deserialise(Bytes(1000000, opening)); }), says({"damaged"}));
   }
@@ -79,4 +79,5 @@ pdf: {exponential: {x: x, slope: c}}
 }
 
 }  // namespace
+
 }  // namespace lockstep::test

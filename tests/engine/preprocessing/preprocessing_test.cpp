@@ -19,7 +19,7 @@ std::vector<float> standardised(const std::vector<double>& values) {
   return Preprocessing::fit(numbers(values)).apply(numbers(values));
 }
 
-// Through JSON, as a model stores it.
+// The preprocessing goes through JSON, as a model stores it.
 std::vector<float> mapped(const Table& train, const PreprocessingChoice& choice,
                           const Table& later) {
   return Preprocessing::from_json(Preprocessing::fit(train, choice).json()).apply(later);

@@ -9,7 +9,7 @@ namespace {
 
 constexpr double kRankBound = 0.005;
 
-// `share_below` is the true distribution.
+// `cdf` is the true distribution.
 double worst_rank_error(const QuantileSketch& sketch,
                         const std::function<double(double)>& share_below) {
   const QuantileTable table = sketch.table();
@@ -24,7 +24,7 @@ double worst_rank_error(const QuantileSketch& sketch,
 
 TEST(QuantileSketches, AHundredMillionValuesInAnyOrderKeepTheirRanksInLittleMemory) {
   constexpr uint64_t kCount = 100000000;
-  // Rising, falling and scattered: each stride goes through all values.
+  // The orders are rising, falling and scattered. Each stride goes through all values.
   for (const uint64_t stride : {uint64_t{1}, kCount - 1, uint64_t{61803399}}) {
     QuantileSketch sketch;
     for (uint64_t i = 0; i < kCount; ++i) sketch.add(static_cast<double>(i * stride % kCount));

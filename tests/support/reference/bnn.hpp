@@ -1,4 +1,4 @@
-// A slow and obvious Bayesian network in float64, from the densities in docs/bayesian-networks.md.
+// This is a slow, obvious Bayesian network in float64, written from docs/bayesian-networks.md.
 // It takes the encoded events from the product, and nothing else.
 #pragma once
 
@@ -11,18 +11,17 @@ class ReferenceBnn {
   ReferenceBnn(Events events, Config config);
 
   size_t dimension() const;
-  // Up to a constant.
+  // It leaves out a constant.
   double log_density(const Vector& x) const;
-  // By the chain rule through the network, with central differences for activations, losses and
-  // scales.
+  // It applies the chain rule, with central differences for activations, losses and scales.
   Vector gradient(const Vector& x) const;
 
  private:
   double number(const std::string& key, double fallback) const;
-  // With its slopes for the network's parameters, if they are asked for.
+  // It also writes the gradient for the network's parameters, if that is asked for.
   double log_prior(const Vector& x, Vector* slopes = nullptr) const;
   double log_likelihood(const Vector& outputs, const Vector& log_noises, size_t event) const;
-  // Each layer's sums, after the inputs.
+  // Returns the inputs, and then each layer's sums.
   std::vector<Vector> forward(const Vector& x, size_t event) const;
   Vector log_noises(const Vector& x) const;
 
@@ -31,7 +30,7 @@ class ReferenceBnn {
   EncodedSample events_;
   Vector weights_;
   Layers widths_;
-  std::vector<size_t> offsets_;  // of each layer, and then of the noises
+  std::vector<size_t> offsets_;  // Each layer starts at one, and the noises at the last.
   size_t noises_;
 };
 

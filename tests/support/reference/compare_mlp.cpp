@@ -16,7 +16,7 @@ struct Precision {
   int bits;
   double roundings;
 };
-constexpr Precision kFloat32{24, 512};  // also covers the reference's differences, good to 1e-8
+constexpr Precision kFloat32{24, 512};  // It also covers the reference's differences, good to 1e-8.
 constexpr Precision kMixed{11, 8};
 constexpr double kSensitivity = 3;
 
@@ -40,10 +40,10 @@ double distance(const Grid& a, const Grid& b) {
   return std::sqrt(sum);
 }
 
-// What training left behind, in the reference's terms.
+// An Outcome is the state after training, in the reference's terms.
 struct Outcome {
   Weights weights, first, second;
-  Grid losses{1};  // one row: each epoch's
+  Grid losses{1};  // [0][epoch]
 };
 
 Outcome train_reference(const Config& config, const Start& start, const EncodedSample& events,
@@ -112,7 +112,7 @@ testing::AssertionResult agrees(const Outcome& found, const Config& config, cons
       "losses", [](const Outcome& o) { return o.losses; }, norm(exact.losses));
   for (size_t l = 0; l < initial.size(); ++l) {
     const std::string layer = fmt::format(" of layer {}", l);
-    // Weights are judged by how far they moved. Storing them in float32 rounds them at each step.
+    // Weights are compared by how far they moved. Storing them in float32 rounds them at each step.
     const double stored = 4 * std::ldexp(norm(initial[l]), -kFloat32.bits) / unit;
     compare(
         "weights" + layer, [&](const Outcome& o) { return o.weights[l]; },
@@ -150,8 +150,7 @@ std::vector<testing::AssertionResult> AgainstReference::compare(const Problem& p
     starts.push_back(start_of(state, configs[i]));
     candidates[i].state = state.snapshot();
   }
-  population = trainer->pack(candidates);
-  population->advance(Population::kToTheEnd, kernels::NeverStop());
+  population = train_to_end(*trainer, candidates);
   const std::vector<Evaluation> evaluations = population->evaluate();
 
   std::vector<testing::AssertionResult> results;

@@ -1,12 +1,10 @@
-// Trains networks on a back end and checks them against the float64 reference, over several steps.
+// This fixture trains networks on a back end, and checks them against the float64 reference.
 #pragma once
 
 #include "tests/support/backends.hpp"
 #include "tests/support/samples.hpp"
 
 namespace lockstep::test {
-
-using Changes = std::vector<Config::Entry>;
 
 class AgainstReference : public OnEachBackend {
  protected:

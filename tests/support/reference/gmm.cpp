@@ -5,7 +5,7 @@
 namespace lockstep::test {
 namespace {
 
-// The weight times the density at each event. Gaussian elimination gives the quadratic form.
+// Returns the weighted density at each event. Gaussian elimination gives the quadratic form.
 std::vector<double> weighted_densities(const gmm::Component& component, const Sample& sample) {
   const size_t size = component.mean.size();
   Matrix reduced = component.covariance;

@@ -1,4 +1,4 @@
-// One step of expectation maximisation as textbooks give it, in float64 and in the data's units.
+// This is a textbook step of expectation maximisation, in float64 and in the data's units.
 #pragma once
 
 #include "engine/data/events.hpp"
@@ -6,7 +6,7 @@
 
 namespace lockstep::test {
 
-// The mean over the events, by weight.
+// Returns the weighted mean over the events.
 double reference_log_likelihood(const gmm::Mixture& mixture, const Sample& sample);
 gmm::Mixture reference_em_step(const gmm::Mixture& mixture, const Sample& sample,
                                const std::string& covariance, double regulariser);

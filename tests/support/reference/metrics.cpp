@@ -5,7 +5,7 @@
 namespace lockstep::test {
 namespace {
 
-// The weighted mean of value(event) over the events that pass(event).
+// Returns the weighted mean of value(event) over the events that pass(event).
 template <class Pass, class Quantity>
 double mean_where(const Sample& sample, Pass pass, Quantity value) {
   double sum = 0;

@@ -1,4 +1,4 @@
-// Every metric from its definition, in float64 and without sorting.
+// This computes every metric from its definition, in float64 and without sorting.
 #pragma once
 
 #include "engine/data/events.hpp"

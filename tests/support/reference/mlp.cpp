@@ -73,7 +73,8 @@ double ReferenceMlp::train_epoch(const EncodedSample& events, int epoch) {
 
 double ReferenceMlp::rounded(double value) const {
   if (operand_bits_ == 53) return value;
-  const double lifted = value * (std::ldexp(1, 53 - operand_bits_) + 1);  // Veltkamp's splitting
+  // This is Veltkamp's splitting.
+  const double lifted = value * (std::ldexp(1, 53 - operand_bits_) + 1);
   return lifted - (lifted - value);
 }
 
@@ -124,8 +125,8 @@ double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const 
                                   Weights& sum) const {
   const float* raw = kernels::row_of(events.inputs.data(), event, events.sizes.input_count);
   Vector values(raw, raw + events.sizes.input_count);
-  Grid inputs;  // of each layer, with a 1 for the bias
-  Grid slopes;  // of each hidden layer
+  Grid inputs;  // Each layer's inputs end in a 1 for the bias.
+  Grid slopes;  // [hidden layer][unit]
   for (const Grid& layer : weights_) {
     for (double& value : values) value = rounded(value);
     inputs.push_back(values);

@@ -1,6 +1,6 @@
-// A slow and obvious MLP in float64, one event at a time. It shares no arithmetic with the kernels:
-// activations' slopes and loss gradients are central differences, and the optimisers are as in
-// their papers. Only the order of events and the dropout bits come from the product.
+// This is a slow, obvious MLP in float64. It shares no arithmetic with the kernels: the derivatives
+// of activations and losses are central differences, and the optimisers are as in their papers.
+// Only the order of events and the dropout bits come from the product.
 #pragma once
 
 #include "engine/data/encoding.hpp"
@@ -28,7 +28,7 @@ class ReferenceMlp {
   double train_epoch(const EncodedSample& events, int epoch);
 
   const Weights& weights() const { return weights_; }
-  // Running means for Adam; SGD's momentum buffer, and zeros.
+  // Under Adam these are running means. Under SGD they are the momentum buffer and zeros.
   const Weights& first_moments() const { return first_; }
   const Weights& second_moments() const { return second_; }
 
@@ -52,7 +52,7 @@ class ReferenceMlp {
   std::string activation_;
   double dropout_, smoothing_;
   bool squared_error_;
-  bool squares_, magnitudes_;  // the neuron input rule
+  bool squares_, magnitudes_;  // They give the neuron input rule.
   Weights weights_, first_, second_;
   int steps_ = 0;
 };

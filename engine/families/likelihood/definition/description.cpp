@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/families/likelihood/definition/pdf_tree.hpp"
-
 namespace lockstep::likelihood {
 namespace {
 
@@ -12,7 +10,7 @@ const Node& filled_map(const Node& root, std::string_view key, size_t most,
   const Node& section = root.get(key);
   if (!section.is_map() || section.children.empty()) section.expected(example);
   if (section.children.size() > most) {
-    section.fail("there are {}, and the most is {}.", section.children.size(), most);
+    section.fail("there are {}, and the maximum is {}.", section.children.size(), most);
   }
   return section;
 }
@@ -69,7 +67,7 @@ FitParameter read_parameter(const Node& node) {
   return parameter;
 }
 
-// Once its uses have added their limits.
+// This runs once the parameter's uses have added their limits.
 void check_parameter(const FitParameter& parameter) {
   const Node& node = parameter.node;
   if (!parameter.is_used) node.fail("no PDF or yield uses this parameter. Use it, or remove it.");
@@ -124,7 +122,7 @@ Description Description::read(const Node& root) {
   formula.free = static_cast<int>(parameters.size() - fixed.size());
   if (formula.free == 0) section.fail("every parameter is fixed, so there is nothing to fit.");
   if (formula.free > kernels::kMostFree) {
-    section.fail("{} are free, and the most is {}.", formula.free, kernels::kMostFree);
+    section.fail("{} are free, and the maximum is {}.", formula.free, kernels::kMostFree);
   }
   read_pdf_tree(root, description);
   for (size_t i = 0; i < parameters.size(); ++i) {

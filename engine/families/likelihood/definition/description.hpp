@@ -1,4 +1,4 @@
-// A likelihood as its study file describes it: observables, parameters and PDFs.
+// A Description is a likelihood as its study file gives it: observables, parameters and PDFs.
 #pragma once
 
 #include <span>
@@ -10,52 +10,69 @@ namespace lockstep::likelihood {
 
 constexpr const char* kFamilyName = "likelihood";
 
-using Point = std::vector<double>;  // a value for each free parameter
+using Point = std::vector<double>;  // [free parameter]
 
 struct FitParameter {
   struct Constraint {
     double mean, sigma;
   };
 
-  Node node;  // its declaration
+  Node node;  // It declares the parameter in the study file.
   std::optional<double> value;
   double low = -HUGE_VAL;
   double high = HUGE_VAL;
   bool is_fixed = false;
   std::optional<Constraint> constraint;
   bool is_used = false;
-  bool sets_reach = false;  // as a Gaussian's width does, far beyond which the density is 0
+  bool sets_reach = false;  // Far beyond a width, such as a Gaussian's, the density is 0.
 
   const std::string& name() const { return node.name; }
   bool is_bounded() const { return std::isfinite(high - low); }
   double start() const;
-  // About how far it may have to go.
+  // Returns about how far a fit may have to move it.
   double scale() const;
 };
 
 struct Description {
   std::vector<Node> observables;
-  std::vector<FitParameter> parameters;  // the free ones first
-  Names species;                         // none unless it is extended
+  std::vector<FitParameter> parameters;  // The free ones come first.
+  Names species;                         // Only an extended likelihood has any.
   std::vector<int> species_of_term;
-  Names pdf_places;  // where each stands in the study file
+  Names pdf_places;  // Each PDF has this key in the study file.
   kernels::Formula formula{};
 
   // Throws InputError, naming the place, unless the sections make a likelihood.
   static Description read(const Node& root);
-  // What it was read from.
+  // Returns the sections that it was read from.
   Json json() const;
 
   bool is_extended() const { return !species.empty(); }
   size_t dimension() const { return formula.free; }
   std::span<const FitParameter> free() const { return std::span(parameters).first(dimension()); }
   Names observable_names() const { return names_of(observables); }
-  // The constraints' means, and 0 without one.
+  // Returns each free parameter's constraint mean, or 0 if it has none.
   Point centres() const;
   // Throws InputError if a parameter has no `value`, which `purpose` needs.
   Point given_values(std::string_view purpose) const;
 
   Node sections;
 };
+
+struct PdfArgument {
+  std::string name;
+  bool is_positive, is_list, sets_reach;
+};
+
+struct PdfDeclaration {
+  std::string name, help;
+  std::vector<PdfArgument> arguments;  // They do not include x.
+};
+
+// The PDFs are in the order of kernels::Pdfs.
+const std::vector<PdfDeclaration>& declared_pdfs();
+
+// Reads `species` or `pdf`, once the description has its observables and parameters. It marks those
+// that are used, and gives a width or a fraction the limits that it lacks.
+void read_pdf_tree(const Node& root, Description& description);
 
 }  // namespace lockstep::likelihood

@@ -9,10 +9,10 @@ namespace {
 
 using kernels::ToySource;
 
-constexpr size_t kWorkPerEvent = 1024;  // in bytes' worth
+constexpr size_t kWorkPerEvent = 1024;  // It is in bytes, as in_parallel counts work.
 constexpr double kMostToyEvents = 1e8;
 
-// One event of weight 1.
+// The kernels' pass reads this as a batch of one event of weight 1.
 struct LoneEvent {
   using Lanes = double;
   using Math = kernels::ScalarMath;
@@ -72,7 +72,7 @@ double HostDensity::least_rest() const {
   return least;
 }
 
-// Signs are probed: a PDF's at even steps, and the sum's where a negative term has its weight.
+// This tests each PDF's sign at even steps, and the sum's where a negative term has its weight.
 std::string HostDensity::fault() const {
   constexpr int kProbes = 1024;
   for (int index = 0; index < formula_.pdf_count; ++index) {
@@ -185,7 +185,7 @@ Table HostDensity::generate(size_t count, uint64_t seed) const {
   return table;
 }
 
-// By inversion, going outwards from the mode.
+// It inverts the CDF, going outwards from the mode.
 size_t poisson_count(double mean, uint64_t seed, uint32_t index) {
   if (mean > kMostToyEvents) {
     refuse("the yields sum to {:.6g}, and a toy has at most {:.0f} events.", mean, kMostToyEvents);

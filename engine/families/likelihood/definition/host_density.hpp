@@ -1,4 +1,4 @@
-// A likelihood's density at one point, an event at a time on the host.
+// A HostDensity evaluates a likelihood's density at one point, an event at a time on the host.
 #pragma once
 
 #include <memory>
@@ -17,21 +17,21 @@ class HostDensity {
   // The description must outlive it.
   HostDensity(const Description& description, std::span<const double> point);
 
-  // The sum of the yields, or 1. The terms integrate to it.
+  // Returns the sum of the yields, or 1. The terms integrate to it.
   double total() const;
   double term(int index, const Event& event) const;
   double at(const Event& event) const;
-  // The term's integral where one observable lies in this stretch of its range.
+  // Returns the term's integral over the events in which one observable lies in `range`.
   double amount_in(int index, int observable, Extent stretch) const;
-  // The least share that any sum's fractions leave to its last PDF, or 1.
+  // Returns the smallest fraction that any sum leaves to its last PDF, or 1.
   double least_rest() const;
-  // Why it is no density over all of the ranges, or empty.
+  // Returns why it is not a density over all of the ranges, or an empty string.
   std::string fault() const;
 
-  // The sum over the events of w^2 s s', where s is the gradient of an event's log density.
+  // Returns the sum over the events of w^2 s s', where s is the gradient of an event's log density.
   Matrix squared_scores(const kernels::FitEvents& events) const;
 
-  // These throw InputError if it has a fault.
+  // These throw InputError if density_error() is not empty.
   std::unique_ptr<kernels::ToySource> source(uint64_t seed) const;
   Table generate(size_t count, uint64_t seed) const;
 
@@ -43,10 +43,10 @@ class HostDensity {
   kernels::Density density_{};
 };
 
-// Of toy `index`.
+// Returns the number of events in toy `index`.
 size_t poisson_count(double mean, uint64_t seed, uint32_t index);
 
-// The observables' columns of a table, in their order.
+// Observed reads the observables' columns of a table, in their order.
 class Observed {
  public:
   Observed(const Description& description, const Table& table);

@@ -1,8 +1,9 @@
-#include "engine/families/likelihood/definition/pdf_tree.hpp"
-
+// This file reads nested sums and products of PDFs, and multiplies them out.
 #include <bitset>
 #include <sstream>
 #include <utility>
+
+#include "engine/families/likelihood/definition/description.hpp"
 
 namespace lockstep::likelihood {
 namespace {
@@ -86,7 +87,7 @@ class TreeReader {
     }
   }
 
-  // Of a parameter's name or a number.
+  // Returns the index in Formula::values of a parameter's name or a number.
   int value_of(const Node& use, Role role) {
     if (parse_number(use.word())) {
       check_number(use, use.number(), role);
@@ -139,7 +140,7 @@ class TreeReader {
         parameter.sets_reach |= sets_reach && parameter.name() == given.text;
       }
       if (uses.count > kernels::kMostArguments) {
-        given.fail("there are {}, and the most is {}.", uses.count, kernels::kMostArguments);
+        given.fail("there are {}, and the maximum is {}.", uses.count, kernels::kMostArguments);
       }
     }
     require_room(node, formula_.pdf_count + 1, kernels::kMostPdfs, "PDFs");
@@ -267,7 +268,7 @@ class TreeReader {
 
   Description& description_;
   kernels::Formula& formula_;
-  std::vector<int> arguments_, amounts_;  // the value of each use
+  std::vector<int> arguments_, amounts_;  // They hold the index of each use's value.
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// What a study asks to know of its best fit: the sections `fit` and `toys`.
+// Requests holds the sections `fit` and `toys`, which say what to compute from the best fit.
 #pragma once
 
 #include "engine/families/likelihood/definition/description.hpp"
@@ -6,11 +6,11 @@
 namespace lockstep::likelihood {
 
 struct Requests {
-  std::vector<size_t> intervals, scans;  // of free parameters
+  std::vector<size_t> intervals, scans;  // They are indices of free parameters.
   int scan_points = 21;
-  double scan_width = 3;  // in errors, to each side
+  double scan_width = 3;  // A scan covers so many errors to each side.
   int toys = 0;
-  std::optional<Point> truth;  // of the toys, unless it is the fit
+  std::optional<Point> truth;  // The toys are drawn at this point, or else at the fit.
 
   static Requests read(const Node& root, const Description& description);
   Json json(const Description& description) const;

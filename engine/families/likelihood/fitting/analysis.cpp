@@ -1,6 +1,6 @@
 #include "engine/families/likelihood/fitting/analysis.hpp"
 
-#include "engine/families/likelihood/fitting/minima.hpp"
+#include "engine/families/likelihood/definition/host_density.hpp"
 #include "engine/families/likelihood/warnings.hpp"
 
 namespace lockstep::likelihood {
@@ -13,6 +13,70 @@ Json crossing_json(const Crossing& crossing) {
 }
 
 }  // namespace
+
+std::string estimate_metric(std::string_view parameter) { return "fit_" + std::string(parameter); }
+
+Metrics fit_metrics(const Description& description, const Fit& fit) {
+  Metrics metrics{{"nll", fit.nll()},
+                  {"edm", fit.progress.distance},
+                  {"iterations", static_cast<double>(fit.progress.iterations)},
+                  {"evaluations", static_cast<double>(fit.progress.evaluations)}};
+  for (size_t i = 0; i < fit.point.size(); ++i) {
+    metrics.push_back({estimate_metric(description.parameters[i].name()), fit.point[i]});
+  }
+  return metrics;
+}
+
+std::string failure_of(const Fitter& fitter, const Fit& fit) {
+  switch (fit.progress.state) {
+    case kernels::Descent::kConverged: return {};
+    case kernels::Descent::kGoing:
+      return fmt::format("the fit had not converged after max_evaluations, {}",
+                         fitter.most_evaluations());
+    case kernels::Descent::kStalled:
+      return fmt::format("no step lowered the NLL, though its gradient was not 0, as happens {}",
+                         fitter.census().has_negative_weights
+                             ? "where the density nears 0 at an event of negative weight, so that "
+                               "the NLL has no floor; narrow the ranges"
+                             : "where the density is about to turn negative or a width nears 0");
+    case kernels::Descent::kBadStart: break;
+  }
+  const std::string fault = HostDensity(fitter.description(), fit.point).fault();
+  return fmt::format("the fit found no start with a likelihood: {}",
+                     fault.empty() ? "the density is 0 at some events, so the model may need a "
+                                     "background, or the observables a narrower range"
+                                   : fault);
+}
+
+std::vector<Basin> distinct_minima(const Fitter& fitter, std::span<const Metrics> trials,
+                                   const Curvature& errors) {
+  const double same_nll = kNoticeableNll * fitter.nll_unit();
+  std::vector<Basin> ends;
+  for (const Metrics& metrics : trials) {
+    Basin& end = ends.emplace_back(Basin{value_of(metrics, "nll"), {}, 1});
+    for (const FitParameter& parameter : fitter.description().free()) {
+      end.point.push_back(value_of(metrics, estimate_metric(parameter.name())));
+    }
+  }
+  std::ranges::stable_sort(ends, {}, &Basin::nll);
+  std::vector<Basin> basins;
+  for (const Basin& end : ends) {
+    const auto holds = [&](const Basin& basin) {
+      if (end.nll - basin.nll > same_nll) return false;
+      for (size_t i = 0; i < end.point.size() && end.nll - ends[0].nll <= same_nll; ++i) {
+        if (std::abs(end.point[i] - basin.point[i]) > errors.error(i)) return false;
+      }
+      return true;
+    };
+    const auto found = std::ranges::find_if(basins, holds);
+    if (found == basins.end()) {
+      basins.push_back(end);
+    } else {
+      ++found->trials;
+    }
+  }
+  return basins;
+}
 
 Json plain_result(const Fitter& fitter, const Fit& fit) {
   const Census& census = fitter.census();
@@ -133,7 +197,7 @@ void Analysis::caution_about_profiles() {
       profiler_.deepest_fall()));
 }
 
-// A batch at a time.
+// Each call runs one batch, and queues the next.
 void Analysis::run_toys(uint64_t seed) {
   try {
     if (!toys_) {

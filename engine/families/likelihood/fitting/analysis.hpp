@@ -1,16 +1,34 @@
-// All that is worked out of the best fit: errors, minima, intervals, scans and toys.
+// This file reports on fits. An Analysis adds errors, minima, intervals, scans and toys to the
+// best.
 #pragma once
 
 #include <deque>
 #include <nlohmann/json.hpp>
 
 #include "engine/families/likelihood/definition/requests.hpp"
+#include "engine/families/likelihood/fitting/hesse.hpp"
 #include "engine/families/likelihood/fitting/profiles.hpp"
 #include "engine/families/likelihood/fitting/toys.hpp"
 
 namespace lockstep::likelihood {
 
-// The estimates alone, as the start of an analysis's result.
+std::string estimate_metric(std::string_view parameter);
+Metrics fit_metrics(const Description& description, const Fit& fit);
+// Returns why the fit gave no minimum, or an empty string.
+std::string failure_of(const Fitter& fitter, const Fit& fit);
+
+struct Basin {
+  double nll;
+  Point point;
+  size_t trials;
+};
+
+// Returns the lowest first. Fits are in one minimum if their NLLs agree. At the lowest NLL their
+// estimates must agree too, within the errors, which sets mirror solutions apart.
+std::vector<Basin> distinct_minima(const Fitter& fitter, std::span<const Metrics> trials,
+                                   const Curvature& errors);
+
+// Returns the estimates alone, which an analysis then adds to.
 Json plain_result(const Fitter& fitter, const Fit& fit);
 
 // Fits from the point once more, and finds the curvature there.
@@ -18,7 +36,7 @@ Minimum minimum_near(Fitter& fitter, const Point& point);
 
 class Analysis {
  public:
-  // `rivals` are the metrics of all fits that converged.
+  // `converged` holds the metrics of all fits that converged.
   Analysis(Fitter& fitter, const Requests& requests, uint64_t seed, Point best,
            std::vector<Metrics> rivals);
   Analysis(const Analysis&) = delete;
@@ -27,7 +45,7 @@ class Analysis {
   // Goes on until it is over or sees `stop` between two steps, and returns whether it is over.
   bool advance(const kernels::StopSignal& stop);
 
-  // These are for one that is over. docs/fits.md describes the result.
+  // These need an analysis that is over. docs/fits.md describes the result.
   const Minimum& minimum() const { return minimum_; }
   const Json& result() const { return result_; }
 
@@ -48,7 +66,7 @@ class Analysis {
   Minimum minimum_;
   Curvature errors_;
   Profiler profiler_;
-  Names open_intervals_;  // that were looked for
+  Names open_intervals_;  // These parameters' intervals lack an end.
   std::unique_ptr<ToyStudy> toys_;
   Json result_;
   std::deque<std::function<void()>> steps_;

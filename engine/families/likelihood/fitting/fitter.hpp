@@ -1,8 +1,7 @@
-// A likelihood with its events on a device, which minimises it from many starts at once.
+// A Fitter holds a likelihood's events on a device, and minimises the NLL from many starts at once.
 #pragma once
 
 #include "engine/families/likelihood/definition/description.hpp"
-#include "engine/families/likelihood/fitting/split_events.hpp"
 #include "engine/family.hpp"
 #include "engine/matrix.hpp"
 #include "kernels/common/growing_memory.hpp"
@@ -10,14 +9,40 @@
 
 namespace lockstep::likelihood {
 
-constexpr double kNoticeableNll = 0.01;  // times Experiment::unit
+// This shares one fit's sums over its events among processes. Each takes a range of the parts, and
+// the parts' sums are added in the usual order, so the number of processes changes no result.
+class SplitEvents final : public kernels::FitHelpers {
+ public:
+  // A part has `width` sums.
+  SplitEvents(SumWorkers& helpers, int width) : helpers_(helpers), width_(width) {}
 
-// How a sample's events lie to the ranges.
+  int ask(const kernels::FitProblem& problem, const kernels::Density& density) noexcept override;
+  void collect(std::span<double> sums) noexcept override;
+  // Throws what those two could not. After an error, the workers' sums are NaN.
+  void check() const;
+
+  // This runs on a worker, with that worker's own copy of the events.
+  static std::vector<double> answer(const SumRequest& request, const kernels::FitEvents& events,
+                                    kernels::FitKernels& kernels, int width);
+
+ private:
+  // Process 0 is this one, and process i is worker i - 1.
+  kernels::PartRange range_of(size_t process) const;
+
+  SumWorkers& helpers_;
+  int width_;
+  int parts_ = 0;
+  std::exception_ptr fault_;
+};
+
+constexpr double kNoticeableNll = 0.01;  // It is in units of Experiment::unit.
+
+// A sample has so many events inside and outside the observables' ranges.
 struct Census {
-  size_t inside = 0;  // and with a weight
+  size_t inside = 0;  // Events of zero weight do not count here.
   size_t outside = 0;
   size_t missing = 0;
-  double weight = 0;  // these three are of those inside
+  double weight = 0;  // This and the rest cover the events inside.
   double squared_weight = 0;
   bool is_weighted = false;
   bool has_negative_weights = false;
@@ -30,11 +55,11 @@ struct Census {
   static Census of(const Description& description, const Sample& sample);
 };
 
-// The study's own events, or a toy's.
+// An Experiment is the study's own events, or a toy's.
 struct Experiment {
   kernels::FitEvents events;
   Point centres;
-  // Twice the rise of its NLL over one standard deviation, roughly. It is the typical weight,
+  // The NLL rises by about half of this over one standard deviation. It is the typical weight,
   // unless weights are counts. Constraints are multiplied by it, so that the weights' scale moves
   // no fit.
   double unit = 1;
@@ -43,15 +68,15 @@ struct Experiment {
 struct FitTask {
   const Experiment* experiment;
   Point start;
-  std::shared_ptr<const Matrix> metric;  // a guess of the covariance, or null
-  std::optional<size_t> held;            // a parameter that stays at its start
-  bool is_rough = false;                 // whether the NLL is needed only to about 1e-5
-  std::optional<int> evaluations;        // the most, if not the study's
+  std::shared_ptr<const Matrix> metric;  // It is a guess of the covariance, or null.
+  std::optional<size_t> held;            // This parameter stays at its start.
+  bool is_rough = false;                 // If set, the NLL is needed only to about 1e-5.
+  std::optional<int> evaluations;        // It replaces the study's max_evaluations.
 };
 
 struct Fit {
   kernels::DescentProgress progress{};
-  Point point, gradient, variances;  // the last are rough
+  Point point, gradient, variances;  // The variances are rough.
 
   double nll() const { return progress.value; }
   bool has_converged() const { return progress.state == kernels::Descent::kConverged; }
@@ -73,21 +98,21 @@ class Fitter {
   kernels::Device& device() const { return device_; }
   kernels::FitKernels& kernels() const { return *kernels_; }
   int most_evaluations() const { return most_evaluations_; }
-  // Whether the weights are no counts, so that errors need correcting.
+  // Errors need correcting if the events have weights that are not counts.
   bool corrects_errors() const { return corrects_errors_; }
   double nll_unit() const { return data_.unit; }
   double tolerance_of(const Experiment& experiment) const;
-  // The columns of its events.
+  // Downloads the columns of its events.
   std::vector<double> fetch_columns(const Experiment& experiment) const;
 
-  // A start where the density is negative or 0 is first steered to where it is not. A fit that
-  // `stop` has cut short still wants points.
+  // From a start where the density is negative or 0, a penalty is first minimised to leave that
+  // region. A fit that `stop` has cut short is still running.
   std::vector<Fit> minimise(std::span<const FitTask> tasks,
                             const kernels::StopSignal& stop = kernels::NeverStop());
-  // The NLL and its gradient at each start.
+  // Returns the NLL and its gradient at each start.
   std::vector<Fit> evaluate(std::vector<FitTask> tasks);
 
-  // These two are as in Trainer. Toys stay in this process.
+  // These two are as in DataParallel. Toys stay in this process.
   void distribute(SumWorkers& workers);
   std::vector<double> sum_parts(const SumRequest& request);
 

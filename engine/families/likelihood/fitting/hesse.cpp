@@ -8,18 +8,19 @@ namespace {
 constexpr double kStepInErrors = 1e-3;
 constexpr double kStepLeeway = 10;
 constexpr int kMostStencils = 8;
-constexpr double kLongestStep = 1e-4;      // in scales
-constexpr double kLeastEigenvalue = 1e-7;  // of the Hessian with a diagonal of 1
+constexpr double kLongestStep = 1e-4;      // It is in units of the parameter's scale.
+constexpr double kLeastEigenvalue = 1e-7;  // The Hessian is scaled to a diagonal of 1 first.
 constexpr double kShareOfFlatDirection = 1e-4;
-constexpr double kAtLimit = 1e-3;       // in errors
-constexpr double kSettledWithin = 100;  // tolerances
+constexpr double kAtLimit = 1e-3;  // in errors
+// A fit has converged if its EDM is within so many tolerances.
+constexpr double kSettledWithin = 100;
 constexpr int kMostRefits = 3;
 
-// The steps of a minimum's differences. They start from the minimiser's guess of the errors, which
-// may be far out, and are fitted to the curvature that they find.
+// A stencil holds the steps of a minimum's finite differences. They start from the minimiser's
+// guess of the errors, which may be far out, and are fitted to the curvature that they find.
 struct Stencil {
   Minimum* minimum;
-  double unit;  // twice the NLL's rise over one error
+  double unit;  // The NLL rises by half of this over one error.
   Point steps;
   bool is_final = false;
 

@@ -1,4 +1,4 @@
-// A fit's covariance, from central differences of its exact gradient.
+// This file finds a fit's covariance from central differences of its gradient, like MINUIT's HESSE.
 #pragma once
 
 #include "engine/families/likelihood/fitting/fitter.hpp"
@@ -6,18 +6,18 @@
 namespace lockstep::likelihood {
 
 struct Curvature {
-  // The inverse of the Hessian, over the directions in which that is positive.
+  // It is the inverse of the Hessian, over the directions in which that is positive.
   Matrix covariance;
-  std::vector<bool> is_undetermined;  // whether a parameter moves along another direction
+  std::vector<bool> is_undetermined;  // Such a parameter moves along one of the other directions.
   std::vector<bool> is_at_limit;
-  double distance = 0;  // what a Newton step would still gain
+  double distance = 0;  // This is the EDM, which a Newton step would still gain.
 
   bool is_positive() const { return std::ranges::count(is_undetermined, true) == 0; }
-  // NaN where it is undetermined.
+  // Returns NaN if the parameter is undetermined.
   double error(size_t index) const {
     return is_undetermined[index] ? NAN : std::sqrt(covariance(index, index));
   }
-  // For FitTask::metric.
+  // Returns a value for FitTask::metric.
   std::shared_ptr<const Matrix> metric() const {
     return is_positive() ? std::make_shared<Matrix>(covariance) : nullptr;
   }
@@ -32,8 +32,8 @@ struct Minimum {
 // Sets the curvatures, in one population. A fit that they show to be unfinished goes on with them.
 void settle(Fitter& fitter, std::span<Minimum> minima);
 
-// A minimum's curvature as the events' weights make it: H^-1 C H^-1, where C sums each event's
-// squared weight times its score's outer product (Langenbruch, 2022).
+// Returns the sandwich covariance H^-1 C H^-1, where C sums each event's squared weight times its
+// score's outer product (Langenbruch, 2022).
 Curvature corrected_for_weights(const Fitter& fitter, const Minimum& minimum);
 
 }  // namespace lockstep::likelihood

@@ -4,14 +4,15 @@ namespace lockstep::likelihood {
 namespace {
 
 constexpr int kMostRoundsOfHunt = 30;
-constexpr double kCloseToCrossing = 2e-3;  // in standard deviations, before a last Newton step
+// From this near, in sigmas, one Newton step ends the search.
+constexpr double kCloseToCrossing = 2e-3;
 constexpr double kClosedBracket = 0.99;
 constexpr double kNearParabola = 0.01;
 constexpr int kStepsOfApproach = 8;
-constexpr double kShortFirstMove = 1e-2;  // of the Newton step
+constexpr double kShortFirstMove = 1e-2;  // The first move is this fraction of the Newton step.
 constexpr double kSameDepth = 1e-4;
 
-// The covariance of the others once one is held, times a factor.
+// Returns the conditional covariance of the others once one parameter is fixed, times a factor.
 std::shared_ptr<const Matrix> given_one(const Curvature& curvature, size_t held,
                                         double factor = 1) {
   if (!curvature.is_positive()) return nullptr;
@@ -28,21 +29,22 @@ std::shared_ptr<const Matrix> given_one(const Curvature& curvature, size_t held,
 
 }  // namespace
 
-// Newton's method on the root of twice the rise, which is about linear. The slope of a profile is
-// the held parameter's gradient. Distances count from the estimate, towards one side.
+// The search uses Newton's method on sqrt(2 delta NLL), which is about linear. The profile's
+// derivative is the fixed parameter's gradient. Distances count from the estimate, towards one
+// side.
 struct Profiler::Hunt {
   size_t parameter;
   double side;
-  double room;  // to the limit
+  double room;  // The limit is this far away.
   double distance;
   Crossing* crossing;
-  Point inner;      // the fit at `near`
-  double near = 0;  // these two bracket the crossing
+  Point inner;      // This is the fit at `near`.
+  double near = 0;  // `near` and `far` bracket the crossing.
   double far = HUGE_VAL;
   bool is_over = false;
 };
 
-// Twice the rise of the NLL over one standard deviation.
+// Returns twice the rise of the NLL over one standard deviation.
 double Profiler::unit_of(size_t parameter) const {
   const double ratio = errors_.error(parameter) / minimum_.curvature.error(parameter);
   return ratio > 0 ? ratio * ratio : fitter_.nll_unit();
@@ -71,7 +73,7 @@ std::vector<Fit> Profiler::fit_all(std::span<const FitTask> tasks) {
   std::vector<Fit> fits = fitter_.minimise(tasks);
   for (size_t i = 0; i < fits.size(); ++i) {
     Fit& fit = fits[i];
-    if (fit.has_value() && !fit.has_converged()) {  // the metric may suit this place badly
+    if (fit.has_value() && !fit.has_converged()) {  // The metric may suit this point badly.
       const FitTask afresh{tasks[i].experiment, fit.point, nullptr, tasks[i].held, true};
       fit = fitter_.minimise({&afresh, 1}).front();
     }
@@ -111,7 +113,7 @@ void Profiler::improve(std::span<Approach> approaches) {
   }
 }
 
-// In standard deviations.
+// Returns how many standard deviations the fit lies from the minimum.
 double Profiler::depth_of(size_t parameter, const Fit& fit) const {
   const double rise = fit.has_value() ? fit.nll() - minimum_.fit.nll() : HUGE_VAL;
   return std::sqrt(2 * std::max(rise, 0.0) / unit_of(parameter));
@@ -188,7 +190,7 @@ Scan Profiler::scan(size_t parameter, int points, double width) {
     tasks.back().metric = tasks.front().metric;
   }
   std::vector<Fit> fits = fit_all(tasks);
-  // Outwards from the estimate, each from its inner neighbour.
+  // Going outwards from the estimate, each point starts from its inner neighbour.
   const size_t middle =
       std::ranges::lower_bound(scan.values, minimum_.fit.point[parameter]) - scan.values.begin();
   for (const std::ptrdiff_t side : {-1, 1}) {

@@ -1,14 +1,14 @@
-// The NLL along one parameter with the others fitted again: intervals and scans, as populations.
+// A Profiler finds profile-likelihood intervals, like MINUIT's MINOS, and scans the profile.
 #pragma once
 
 #include "engine/families/likelihood/fitting/hesse.hpp"
 
 namespace lockstep::likelihood {
 
-// Where the NLL has risen by one standard deviation's worth.
+// At a crossing, the profile NLL has risen by the amount of one standard deviation.
 struct Crossing {
-  double offset = NAN;    // from the estimate; NaN if none was found
-  bool is_limit = false;  // whether the parameter's limit came first
+  double offset = NAN;    // It counts from the estimate, and is NaN if none was found.
+  bool is_limit = false;  // It is set if the parameter's limit came first.
 };
 
 struct Interval {
@@ -17,7 +17,7 @@ struct Interval {
 
 struct Scan {
   std::vector<double> values;
-  std::vector<double> rises;  // of the NLL, with 0.5 at an interval's end; NaN where a fit failed
+  std::vector<double> rises;  // They are 0.5 at an interval's end, and NaN where a fit failed.
 };
 
 class Profiler {
@@ -27,11 +27,12 @@ class Profiler {
       : fitter_(fitter), minimum_(minimum), errors_(errors) {}
 
   std::vector<Interval> intervals(std::span<const size_t> parameters);
-  // Over `width` errors to each side, within the limits.
+  // The scan covers `width` errors to each side, within the limits.
   Scan scan(size_t parameter, int points, double width);
-  // About how far its interval reaches: its error or, at a limit, what the slope suggests. Or NaN.
+  // Guesses how far the interval reaches from the error or, at a limit, the gradient. It may be
+  // NaN.
   double first_guess(size_t parameter) const;
-  // How far any fit has fallen below the minimum.
+  // Returns how far any fit has fallen below the minimum.
   double deepest_fall() const { return deepest_fall_; }
 
  private:

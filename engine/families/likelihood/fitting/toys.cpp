@@ -8,10 +8,61 @@
 namespace lockstep::likelihood {
 namespace {
 
-constexpr size_t kToyBytesPerPlace = size_t{16} << 20;  // for a thread or a multiprocessor
+constexpr double kMostCopies = 50;  // One event may be drawn so many times on average.
+
+size_t stride_of(int count) { return kernels::FitEvents{nullptr, count}.stride(); }
+
+constexpr size_t kToyBytesPerPlace = size_t{16} << 20;  // A unit is a thread or a multiprocessor.
 constexpr size_t kMostToysInBatch = 8192;
 
 }  // namespace
+
+ResampledEvents::ResampledEvents(const Fitter& fitter, const Point& fitted, const Point& truth)
+    : formula_(fitter.description().formula),
+      data_{fitter.fetch_columns(fitter.data()), fitter.data().events.count} {
+  const HostDensity at_fit(fitter.description(), fitted);
+  const HostDensity at_truth(fitter.description(), truth);
+  const size_t stride = stride_of(data_.count);
+  for (int row = 0; row < data_.count; ++row) {
+    Event event{};
+    for (int o = 0; o < formula_.observables; ++o) event[o] = data_.cells[o * stride + row];
+    const double mean = means_.emplace_back(at_truth.at(event) / at_fit.at(event));
+    if (!(mean >= 0 && mean <= kMostCopies)) {
+      refuse(
+          "toys with unequal weights are drawn from the events, and these cannot stand for a truth "
+          "so far from the fit. Use toys.truth: fit.");
+    }
+  }
+}
+
+ResampledEvents::Columns ResampledEvents::draw(uint64_t seed, uint32_t toy) const {
+  kernels::RandomSequence random(seed, kernels::Stream::kBootstrap, toy);
+  std::vector<int> rows;
+  for (int row = 0; row < data_.count; ++row) {
+    const double least = std::exp(-means_[row]);
+    for (double product = random.uniform(); product > least; product *= random.uniform())
+      rows.push_back(row);
+  }
+  return select(rows);
+}
+
+ResampledEvents::Columns ResampledEvents::expected() const {
+  Columns columns = data_;
+  const size_t first_weight = formula_.observables * stride_of(data_.count);
+  for (size_t row = 0; row < means_.size(); ++row) columns.cells[first_weight + row] *= means_[row];
+  return columns;
+}
+
+ResampledEvents::Columns ResampledEvents::select(std::span<const int> rows) const {
+  Columns columns{.count = static_cast<int>(rows.size())};
+  for (int o = 0; o <= formula_.observables; ++o) {
+    const double* given = &data_.cells[o * stride_of(data_.count)];
+    for (const int row : rows) columns.cells.push_back(given[row]);
+    columns.cells.resize((o + 1) * stride_of(columns.count),
+                         o == formula_.observables ? 0 : formula_.low[o]);
+  }
+  return columns;
+}
 
 ToyStudy::ToyStudy(Fitter& fitter, const Minimum& fitted, Point truth, int count, uint64_t seed)
     : fitter_(fitter),
@@ -58,7 +109,7 @@ Experiment ToyStudy::outline(uint32_t toy, size_t events) const {
   return experiment;
 }
 
-// In cells.
+// Returns how many cells a batch may have.
 size_t ToyStudy::room() const {
   const kernels::Device& device = fitter_.device();
   return std::min(kToyBytesPerPlace * device.parallelism(),
@@ -73,7 +124,7 @@ std::vector<Experiment> ToyStudy::simulate() {
   size_t cells = 0;
   for (const size_t most = room();
        drawn_ < count_ && cells <= most && jobs.size() < kMostToysInBatch;) {
-    const auto toy = static_cast<uint32_t>(++drawn_);  // toy 0 is that of data.toy
+    const auto toy = static_cast<uint32_t>(++drawn_);  // Toy 0 is that of data.toy.
     const size_t events = fitter_.description().is_extended()
                               ? poisson_count(expected_events_, seed_, toy)
                               : static_cast<size_t>(std::round(expected_events_));

@@ -1,4 +1,4 @@
-// Samples a target of your own. docs/targets.md shows how.
+// hmc::sample draws from a target of your own. docs/targets.md shows how.
 #pragma once
 
 #include "engine/hmc/sampling.hpp"
@@ -8,20 +8,20 @@ namespace lockstep::hmc {
 
 struct Problem {
   int dimension = 0;
-  // From kernels::chains_on_cpu or kernels::chains_on_gpu, as the device is.
+  // It comes from kernels::chains_on_cpu or kernels::chains_on_gpu, to match the device.
   kernels::RunChains chains;
   uint64_t seed = 0;
-  // [chain][dimension], or one point for all. If empty, each coordinate is uniform from -2 to 2.
+  // They are [chain][dimension], or one point for all. By default each is uniform from -2 to 2.
   std::vector<double> starts;
-  // What is diagnosed, and kept beside the positions. Without any, the coordinates themselves.
+  // These are diagnosed, and kept beside the positions. By default they are the coordinates.
   size_t quantity_count = 0;
-  Probes::Measure quantities;  // which may be called from several threads
+  Probes::Measure quantities;  // Several threads may call it at once.
 };
 
 struct Posterior {
   Draws draws;
-  Mixing mixing;          // whose probes are the quantities
-  Trajectory trajectory;  // as it was given or tuned
+  Mixing mixing;          // Its probes are the quantities.
+  Trajectory trajectory;  // It is as it was given or tuned.
 };
 
 // Throws InputError if the problem or the settings make no sense.

@@ -1,4 +1,4 @@
-// A Bayesian network's density, gradient and trajectories on each back end.
+// These tests check a Bayesian network's density, gradient and trajectories on each back end.
 #include <gmock/gmock.h>
 
 #include "kernels/common/hmc/sampler.hpp"
@@ -9,8 +9,9 @@
 namespace lockstep::test {
 namespace {
 
-// Of a gradient's length. Float32 sums of hundreds of terms keep about 6 digits. Tensor cores round
-// inputs, activations, slopes and deltas to 2^-11, in each of up to four layers.
+// The tolerances are relative to a gradient's length. Float32 sums of hundreds of terms keep about
+// 6 digits. Tensor cores round inputs, activations, derivatives and deltas to 2^-11, in each of up
+// to four layers.
 constexpr double kFloatTolerance = 1e-5;
 constexpr double kTensorTolerance = 4e-3;
 
@@ -33,7 +34,7 @@ class BnnKernels : public WithChains {
     return distance / length;
   }
 
-  // Each layer apart, so that a large one cannot hide a wrong one.
+  // Each layer is compared apart, so that a large one cannot hide a wrong one.
   void expect_as_reference(const Problem& problem, const Changes& changes, bool has_tensor_kernel) {
     const Events events = bnn_events(problem);
     const Config config = bnn_config(changes);
@@ -98,8 +99,8 @@ TEST_P(BnnKernels, ClassificationAgreesWithTheReference) {
 
 TEST_P(BnnKernels, NetworksPastTheTensorKernelsAgreeToo) {
   expect_as_reference({.classes = 11}, {{"hidden", Layers{6}}}, false);
-  expect_as_reference({.inputs = 70, .train = 20}, {{"hidden", Layers{130, 7, 33}}},
-                      false);  // off chip
+  // This one does not fit on the chip.
+  expect_as_reference({.inputs = 70, .train = 20}, {{"hidden", Layers{130, 7, 33}}}, false);
 }
 
 TEST_P(BnnKernels, EveryActivationAgreesWithTheReference) {
@@ -117,11 +118,8 @@ TEST_P(BnnKernels, EnergyErrorFallsWithTheSquareOfTheStep) {
   const Vector x = point(reference.dimension(), 1);
   double start = -reference.log_density(x);
   for (size_t i = 0; i < x.size(); ++i) {
-    start +=
-        std::pow(
-            kernels::standard_normal(draw(kernels::make_key(kSeed), kernels::Stream::kMomentum, i)),
-            2) /
-        2;
+    const auto words = draw(kernels::make_key(kSeed), kernels::Stream::kMomentum, i);
+    start += std::pow(kernels::standard_normal(words), 2) / 2;
   }
   const auto error = [&](int steps) {
     const Step step =
@@ -132,7 +130,7 @@ TEST_P(BnnKernels, EnergyErrorFallsWithTheSquareOfTheStep) {
     return energy - start;
   };
   const double middle = error(4);
-  EXPECT_NEAR(error(2) / middle, 4, 0.4);  // the next order adds up to a tenth
+  EXPECT_NEAR(error(2) / middle, 4, 0.4);  // The next order adds up to a tenth.
   EXPECT_NEAR(middle / error(8), 4, 0.4);
 }
 

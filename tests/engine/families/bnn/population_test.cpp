@@ -1,4 +1,4 @@
-// Groups of chains in a population, on each back end.
+// These tests run groups of chains in a population, on each back end.
 #include "tests/support/chains.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -54,7 +54,7 @@ TEST_P(BnnPopulations, ATrialIsTheSameAloneAndInACrowd) {
 TEST_P(BnnPopulations, ASnapshotGoesOnAsIfNothingHadStopped) {
   const Config config = tuned({5}, 1e-3);
   const std::vector<double> whole = finish(*fresh_engine()->pack(fresh({config})));
-  for (const int legs : {0, 7, 11, 15}) {  // the warm-up has 14
+  for (const int legs : {0, 7, 11, 15}) {  // The warm-up has 14.
     const auto trainer = fresh_engine();
     const auto stopped = trainer->pack(fresh({config}));
     stopped->advance(5, Countdown(legs));
@@ -107,7 +107,7 @@ TEST_P(BnnPopulations, ChainsStartedFromMlpsFitAtOnce) {
     return value_of(found.evaluation.metrics, "r2");
   };
   EXPECT_LT(r2("random"), 0.5);
-  EXPECT_GT(r2("mlp"), 0.98);  // the noise leaves 0.996
+  EXPECT_GT(r2("mlp"), 0.98);  // The noise leaves 0.996.
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ Config mixture_config(int components, const std::vector<Config::Entry>& changes 
   return config;
 }
 
-// Correlated columns in three clumps, of unlike sizes and far from 0, with uneven weights.
+// Returns correlated columns in three clusters of unlike sizes, far from 0 and with uneven weights.
 Events clumps(int dimensions, size_t count) {
   std::vector<std::vector<double>> columns;
   const std::vector<double> shared = normal_values(count, 0, 0.7, 99);

@@ -1,9 +1,9 @@
-// Fits whose answers are known in closed form.
+// These tests make fits whose answers are known in closed form.
 #include <gmock/gmock.h>
 
 #include <numeric>
 
-#include "engine/families/likelihood/population.hpp"
+#include "engine/families/likelihood/fitting/analysis.hpp"
 #include "lockstep/engine/devices.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/fits.hpp"
@@ -61,7 +61,7 @@ TEST_P(Fits, AHundredEventsOfWeightTwoYield200WithAnErrorOf20) {
   const Json found = facts_of(counting_study(), events)["estimates"]["n"];
   EXPECT_NEAR(found["value"], 200, 0.01);
   EXPECT_NEAR(found["error"], 20, 0.01);
-  EXPECT_NEAR(found["upper"], 2 * 10.336, 0.01);  // twice that of 100 counts
+  EXPECT_NEAR(found["upper"], 2 * 10.336, 0.01);  // It is twice that of 100 counts.
 
   Config counts;
   counts.set("event_weights", "counts");
@@ -283,4 +283,5 @@ TEST_P(Fits, ToysAndChainsAreThoseOfTheBaselineCpu) {
 }
 
 }  // namespace
+
 }  // namespace lockstep::test

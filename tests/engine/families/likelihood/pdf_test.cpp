@@ -1,10 +1,10 @@
-// Every PDF against its formula, written out here and normalised numerically.
+// These tests check every PDF against its formula, written out here and normalised numerically.
 #include <gmock/gmock.h>
 
 #include <map>
 
+#include "engine/families/likelihood/definition/description.hpp"
 #include "engine/families/likelihood/definition/host_density.hpp"
-#include "engine/families/likelihood/definition/pdf_tree.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/fits.hpp"
 
@@ -83,7 +83,7 @@ double simpson(const std::function<double(double)>& function, double from = kFro
   return sum * (to - from) / kSteps / 3;
 }
 
-// With a yield, which comes last, so that a PDF without arguments has a parameter too.
+// The study has a yield, which comes last, so that a PDF without arguments has a parameter too.
 Json one_pdf(const likelihood::PdfDeclaration& pdf, const Point& arguments) {
   Json study = json_of("{'observables': {'x': {'min': 1, 'max': 4}}}");
   Json given{{"x", "x"}};
@@ -204,4 +204,5 @@ TEST_P(PdfKernels, NestedSumsAndProductsShareParametersOverSeveralParts) {
 }
 
 }  // namespace
+
 }  // namespace lockstep::test

@@ -1,4 +1,4 @@
-// The CPU's three ways to train: in a SIMD lane, online, and in batches.
+// These tests cover the CPU's three ways to train: in a SIMD lane, online, and in batches.
 #include "lockstep/engine/devices.hpp"
 #include "tests/support/reference/compare_mlp.hpp"
 
@@ -25,7 +25,7 @@ std::vector<Changes> optimisers() {
           {{"weight_decay", 0.5}}};
 }
 
-// Every optimiser for every network and batch size, with the other settings taking turns.
+// Returns every optimiser for every network and batch size, with the other settings taking turns.
 std::vector<Changes> medley(const std::vector<Layers>& networks, const std::vector<int>& batches) {
   const Names activations{"linear", "sigmoid", "tanh", "radial", "relu", "selu", "silu"};
   std::vector<Changes> cases;
@@ -48,7 +48,7 @@ std::vector<Layers> tiny_networks() { return {{}, {1}, {9}, {13}, {4, 7}, {6, 2}
 
 class CpuPaths : public AgainstReference {
  protected:
-  // Weights, moments and best weights, then the training loss of each epoch.
+  // It holds the weights, moments and best weights, and then the training loss of each epoch.
   using Remains = std::vector<double>;
 
   // Each is first trained for its number of epochs in `head_starts`, if it has one.
@@ -61,8 +61,7 @@ class CpuPaths : public AgainstReference {
       alone->advance(head_starts[i], kernels::NeverStop());
       candidates[i].state = alone->save(0);
     }
-    const auto population = trainer->pack(candidates);
-    population->advance(Population::kToTheEnd, kernels::NeverStop());
+    const auto population = train_to_end(*trainer, candidates);
     std::vector<Remains> all;
     for (const Evaluation& evaluation : population->evaluate()) {
       MlpState state(population->save(all.size()), configs[all.size()], events);

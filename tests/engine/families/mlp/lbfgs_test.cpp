@@ -1,4 +1,4 @@
-// The minimiser on a target of its own, and as a network's optimiser.
+// These tests run L-BFGS on a target of its own, and as a network's optimiser.
 #include "kernels/common/hmc/single_thread.hpp"
 #include "lockstep/kernels/common/minimiser.hpp"
 #include "tests/support/backends.hpp"
@@ -8,7 +8,7 @@
 namespace lockstep::test {
 namespace {
 
-// Rosenbrock's valley, with its second coordinate in other units.
+// This is Rosenbrock's function, with its second coordinate in other units.
 struct Valley {
   using Real = double;
   double unit;
@@ -70,8 +70,7 @@ TEST_P(Lbfgs, ALinearNetworkEndsAtTheRidgeSolution) {
                               {"epochs", int64_t{50}}},
                              Task::kRegression);
   const auto trainer = prepare(events, "rmse");
-  const auto first = trainer->pack(fresh({config}));
-  first->advance(Population::kToTheEnd, kernels::NeverStop());
+  const auto first = train_to_end(*trainer, fresh({config}));
   const Evaluation found = first->evaluate().front();
   EXPECT_EQ(found.state, Evaluation::State::kComplete);
   EXPECT_LT(value_of(found.metrics, "epochs_run"), 20);
@@ -80,8 +79,7 @@ TEST_P(Lbfgs, ALinearNetworkEndsAtTheRidgeSolution) {
   // It has converged, but another decay has another solution.
   config.set("weight_decay", 1.0);
   const Candidate bred{config, first->save(0)};
-  const auto second = trainer->pack({&bred, 1});
-  second->advance(Population::kToTheEnd, kernels::NeverStop());
+  const auto second = train_to_end(*trainer, {&bred, 1});
   EXPECT_NEAR(second->evaluate()[0].curves[0].values.back(), 0.5 * 0.5 / 2, 1e-4);
 }
 
@@ -103,8 +101,7 @@ TEST_P(Lbfgs, ANetworksLossFallsEveryEpochAndAPauseChangesNothing) {
     const auto first = trainer->pack(fresh({config}));
     first->advance(1, kernels::NeverStop());
     const Candidate resumed{config, first->save(0)};
-    const auto second = trainer->pack({&resumed, 1});
-    second->advance(Population::kToTheEnd, kernels::NeverStop());
+    const auto second = train_to_end(*trainer, {&resumed, 1});
     EXPECT_EQ(numbers_of(second->evaluate()[0]), numbers_of(whole));
     // The stored model is the one that was scored.
     EXPECT_NEAR(value_of(second->model(0)->score(events.validation), "log_loss"),

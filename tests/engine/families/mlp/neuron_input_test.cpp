@@ -1,4 +1,4 @@
-// TMVA's sqsum and abssum, from the first weights to the stored model.
+// These tests follow TMVA's sqsum and abssum from the first weights to the stored model.
 #include "tests/support/backends.hpp"
 #include "tests/support/samples.hpp"
 
@@ -56,9 +56,8 @@ TEST_P(NeuronInputs, AStoredModelScoresAsItsTrialDid) {
   const Events events = ring_events(3);
   const auto trainer = prepare(events, "log_loss");
   for (const char* rule : {"sqsum", "abssum"}) {
-    const auto population =
-        trainer->pack(fresh({mlp_config({{"neuron_input", rule}, {"activation", "sigmoid"}})}));
-    population->advance(Population::kToTheEnd, kernels::NeverStop());
+    const auto population = train_to_end(
+        *trainer, fresh({mlp_config({{"neuron_input", rule}, {"activation", "sigmoid"}})}));
     const auto model = deserialise(serialise(*population->model(0)));
     EXPECT_NEAR(value_of(model->score(events.validation), "log_loss"),
                 value_of(population->evaluate()[0].metrics, "log_loss"), 1e-5)

@@ -1,4 +1,4 @@
-// A candidate's life in a population.
+// These tests train, pause, clone and fail MLP candidates in a population.
 #include <gmock/gmock.h>
 
 #include "lockstep/engine/devices.hpp"
@@ -60,12 +60,10 @@ TEST_P(Populations, FoldsAndPreprocessingsTrainSideBySideAsTheyDoAlone) {
     for (const int fold : {2, 0}) candidates.push_back({.config = config, .fold = fold});
   }
   const auto trainer = prepare(events, "auc", {"scaling", "embedding_bins"});
-  const auto together = trainer->pack(candidates);
-  together->advance(Population::kToTheEnd, kernels::NeverStop());
+  const auto together = train_to_end(*trainer, candidates);
   const std::vector<Evaluation> evaluations = together->evaluate();
   for (size_t i = 0; i < candidates.size(); ++i) {
-    const auto alone = trainer->pack({&candidates[i], 1});
-    alone->advance(Population::kToTheEnd, kernels::NeverStop());
+    const auto alone = train_to_end(*trainer, {&candidates[i], 1});
     EXPECT_EQ(numbers_of(alone->evaluate().at(0)), numbers_of(evaluations[i])) << i;
     const auto stored = deserialise(serialise(*together->model(i)));
     EXPECT_NEAR(value_of(stored->score(events.validation_of(candidates[i].fold)), "log_loss"),
@@ -83,8 +81,7 @@ TEST_P(Populations, RestoredCandidatesGoOnAsIfNeverStopped) {
   EXPECT_EQ(first->evaluate()[0].state, State::kUnfinished);
   for (size_t i = 0; i < candidates.size(); ++i) candidates[i].state = first->save(i);
 
-  const auto second = trainer->pack(candidates);
-  second->advance(Population::kToTheEnd, kernels::NeverStop());
+  const auto second = train_to_end(*trainer, candidates);
   const std::vector<Evaluation> resumed = second->evaluate();
   for (size_t i = 0; i < candidates.size(); ++i) {
     EXPECT_EQ(numbers_of(resumed[i]), numbers_of(straight[i]));
@@ -95,9 +92,8 @@ TEST_P(Populations, RankingsAreOfTheBestEpochWhateverTheObjective) {
   const Events events = make_events({.classes = 3});
   const auto trainer = prepare(events, "log_loss");
   std::vector<Candidate> candidates = fresh({mlp_config({{"epochs", 12}, {"learning_rate", 0.1}})});
-  const auto trained = trainer->pack(candidates);
-  trained->advance(Population::kToTheEnd, kernels::NeverStop());
-  candidates[0].state = trained->save(0);  // before anything has asked for a ranking
+  const auto trained = train_to_end(*trainer, candidates);
+  candidates[0].state = trained->save(0);  // Nothing has asked for a ranking yet.
 
   const Metrics metrics = trained->evaluate()[0].metrics;
   const auto best_epoch = static_cast<size_t>(value_of(metrics, "best_epoch"));
@@ -111,11 +107,10 @@ TEST_P(Populations, RankingsAreOfTheBestEpochWhateverTheObjective) {
 TEST_P(Populations, ACloneGoesOnUnderOtherHyperparametersButNotAnotherShape) {
   const Events events = make_events({});
   const auto trainer = prepare(events, "auc");
-  const auto parent = trainer->pack(fresh({mlp_config()}));
-  parent->advance(Population::kToTheEnd, kernels::NeverStop());
-  const auto child = trainer->pack(
+  const auto parent = train_to_end(*trainer, fresh({mlp_config()}));
+  const auto child = train_to_end(
+      *trainer,
       std::vector{Candidate{mlp_config({{"epochs", 4}, {"dropout", 0.1}}), parent->save(0)}});
-  child->advance(Population::kToTheEnd, kernels::NeverStop());
   std::vector<double> losses = child->evaluate()[0].curves[0].values;
   ASSERT_EQ(losses.size(), 4);
   losses.resize(2);
@@ -142,7 +137,8 @@ TEST_P(Populations, FailuresHaveReasonsAndHarmNoNeighbour) {
 
 TEST_P(Populations, AScoreThatIsNotANumberFailsTheTrial) {
   Events events = make_events({});
-  events.validation = events.validation.select(std::vector<size_t>{0, 2, 4});  // one class
+  // These events have one class.
+  events.validation = events.validation.select(std::vector<size_t>{0, 2, 4});
   const Evaluation evaluation = train(events, "auc", {mlp_config()})[0];
   EXPECT_EQ(evaluation.state, State::kFailed);
   EXPECT_THAT(evaluation.reason, HasSubstr("not a finite number"));
@@ -186,7 +182,7 @@ TEST_P(Populations, InitialWeightsHaveTheDeclaredVarianceOnEveryDevice) {
     ASSERT_FLOAT_EQ(weight, on_host.at(MlpState::kWeights, 0, i / 200, i % 200));
     variance += weight * weight / (50 * 200);
   }
-  EXPECT_NEAR(variance / (3 * 3 * 2.0 / 50), 1, 0.036);  // 4 standard errors of 0.9%
+  EXPECT_NEAR(variance / (3 * 3 * 2.0 / 50), 1, 0.036);  // This is 4 standard errors of 0.9%.
 }
 
 TEST_P(Populations, CountsSaturatedAndDeadUnits) {
@@ -198,8 +194,8 @@ TEST_P(Populations, CountsSaturatedAndDeadUnits) {
     for (int unit = 0; unit < 20; ++unit) {
       state.at(MlpState::kWeights, 0, 5, unit) = unit < 5 ? -50 : 0;
     }
-    const auto population = trainer->pack(std::vector{Candidate{config, state.snapshot()}});
-    population->advance(Population::kToTheEnd, kernels::NeverStop());
+    const auto population =
+        train_to_end(*trainer, std::vector{Candidate{config, state.snapshot()}});
     EXPECT_EQ(value_of(population->evaluate()[0].metrics, "saturated_units"), 0.25) << activation;
   }
 }
@@ -237,8 +233,7 @@ TEST(CpuPopulations, LeaveNoSubnormalsAndRestoreTheCallersMode) {
   MlpState state(trainer->pack(fresh({config}))->save(0), config, events);
   state.at(MlpState::kWeights, 0, 5, 0) = -50;
   state.at(MlpState::kFirstMoments, 0, 0, 0) = 1e-20F;
-  const auto population = trainer->pack(std::vector{Candidate{config, state.snapshot()}});
-  population->advance(Population::kToTheEnd, kernels::NeverStop());
+  const auto population = train_to_end(*trainer, std::vector{Candidate{config, state.snapshot()}});
 
   MlpState after(population->save(0), config, events);
   EXPECT_EQ(std::fpclassify(after.at(MlpState::kFirstMoments, 0, 0, 0)), FP_ZERO);

@@ -1,4 +1,4 @@
-// Training against the float64 reference, over several steps.
+// These tests compare several steps of training with the float64 reference.
 #include "tests/support/reference/compare_mlp.hpp"
 
 namespace lockstep::test {

@@ -1,4 +1,4 @@
-// Metrics as each device computes them.
+// These tests check the metrics as each device computes them.
 #include <set>
 
 #include "tests/support/backends.hpp"
@@ -8,7 +8,7 @@
 namespace lockstep::test {
 namespace {
 
-// One input, whose training events make standardising it change nothing.
+// The events have one input, which the training events make standardising leave unchanged.
 Events scored_events(const std::vector<double>& labels, const std::vector<double>& scores,
                      const std::vector<double>& weights, const Names& classes = {"a", "b"}) {
   const auto table = [](const std::vector<double>& x) {
@@ -59,13 +59,14 @@ TEST_P(Scoring, KeepsTheSignsOfWeights) {
 TEST_P(Scoring, ManyTiedWeightedEventsMatchTheDefinitions) {
   Events events = make_events({.inputs = 1, .validation = 1501});
   std::vector<double>& x = events.validation.features.columns[0].numbers.wide();
-  for (double& value : x) value = (std::round(value * 8) + 0.5) / 8;  // exact in float16 too
+  // Float16 holds these exactly too.
+  for (double& value : x) value = (std::round(value * 8) + 0.5) / 8;
   events = scored_events(events.validation.targets, x, events.validation.weights);
   const Metrics found = score_linear(events).metrics;
   const Table predictions = model_->predict(events.validation.features);
   for (const auto& [name, value] :
        reference_metrics(events.target, events.validation, predictions)) {
-    EXPECT_NEAR(value_of(found, name), value, 1e-6) << name;  // weights are rounded to float32
+    EXPECT_NEAR(value_of(found, name), value, 1e-6) << name;  // Weights are rounded to float32.
   }
 }
 
@@ -79,8 +80,8 @@ Events with_cuts(Events events) {
   return events;
 }
 
-// The cuts keep these shares of signal and background: (1/4, 0), (1/2, 0), (1/2, 1/10), then with
-// a tie (3/4, 3/10), (1, 3/10) and (1, 1).
+// The cuts keep these fractions of signal and background: (1/4, 0), (1/2, 0), (1/2, 1/10), then
+// with a tie (3/4, 3/10), (1, 3/10) and (1, 1).
 TEST_P(Scoring, CutsGiveTheFiguresThatAreWorkedOutByHand) {
   Events events = with_cuts(
       scored_events({1, 1, 0, 1, 0, 1, 0}, {3, 2, 1, 0.5, 0.5, -1, -2}, {1, 1, 1, 1, 2, 1, 7}));
@@ -165,10 +166,10 @@ TEST_P(Scoring, EveryObjectivePicksItsBestEpochAndMatchesTheModel) {
       }
       SCOPED_TRACE(objective.name);
       const auto trainer = prepare(events, objective.name);
-      const auto population = trainer->pack(
+      const auto population = train_to_end(
+          *trainer,
           fresh({mlp_config({{"epochs", 8}, {"learning_rate", 0.03}, {"schedule", "constant"}},
                             events.target.task)}));
-      population->advance(Population::kToTheEnd, kernels::NeverStop());
       const Evaluation evaluation = population->evaluate().at(0);
 
       const std::vector<double>& curve = evaluation.curves.back().values;

@@ -1,4 +1,4 @@
-// A signal that comes while kernels run. The emulated GPU cannot take one.
+// This test raises a signal while kernels run. The emulated GPU cannot take one.
 #include "base/system/stopwatch.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/samples.hpp"
@@ -33,8 +33,7 @@ TEST_P(Stopping, ASignalReachesRunningKernelsAndTheNextCallGoesOn) {
     EXPECT_EQ(evaluation.state, Evaluation::State::kUnfinished);
   }
 
-  const auto next = trainer->pack(fresh({mlp_config()}));
-  next->advance(Population::kToTheEnd, kernels::NeverStop());
+  const auto next = train_to_end(*trainer, fresh({mlp_config()}));
   EXPECT_EQ(next->evaluate()[0].state, Evaluation::State::kComplete);
 }
 
