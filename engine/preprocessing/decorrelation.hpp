@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/preprocessing/number_map.hpp"
+#include "engine/preprocessing/numeric_transform.hpp"
 
 namespace lockstep {
 

@@ -3,7 +3,7 @@
 
 #include "base/table/table.hpp"
 #include "engine/preprocessing/decorrelation.hpp"
-#include "engine/preprocessing/number_map.hpp"
+#include "engine/preprocessing/numeric_transform.hpp"
 
 namespace lockstep {
 

@@ -1,6 +1,6 @@
 // This file turns a Bayesian network's draws into tables.
 #include "engine/families/bnn/model.hpp"
-#include "engine/hmc/plots.hpp"
+#include "engine/hmc/report.hpp"
 
 namespace lockstep::bnn {
 namespace {

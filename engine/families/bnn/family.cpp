@@ -4,7 +4,7 @@
 #include "engine/families/bnn/model.hpp"
 #include "engine/hmc/keys.hpp"
 #include "engine/hmc/metrics.hpp"
-#include "engine/hmc/plots.hpp"
+#include "engine/hmc/report.hpp"
 
 namespace lockstep::bnn {
 namespace {

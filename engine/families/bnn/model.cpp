@@ -9,7 +9,7 @@
 #include "engine/evaluation/scorer.hpp"
 #include "engine/families/bnn/chunks.hpp"
 #include "engine/families/bnn/predictive.hpp"
-#include "engine/hmc/plots.hpp"
+#include "engine/hmc/report.hpp"
 #include "engine/models/stored_model.hpp"
 #include "kernels/cpu/bnn/kernels.hpp"
 

@@ -1,7 +1,7 @@
 // This file declares a Bayesian network's hyperparameters, and translates them for the sampler.
 #pragma once
 
-#include "engine/families/network_parameters.hpp"
+#include "engine/families/shared_parameters.hpp"
 #include "engine/hmc/keys.hpp"
 #include "engine/hmc/sampling.hpp"
 #include "kernels/common/bnn/network.hpp"

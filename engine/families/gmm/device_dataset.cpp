@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "engine/families/network_parameters.hpp"
+#include "engine/families/shared_parameters.hpp"
 
 namespace lockstep::gmm {
 namespace {

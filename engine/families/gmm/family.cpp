@@ -7,7 +7,7 @@
 
 #include "engine/families/gmm/device_dataset.hpp"
 #include "engine/families/gmm/model.hpp"
-#include "engine/families/network_parameters.hpp"
+#include "engine/families/shared_parameters.hpp"
 
 namespace lockstep::gmm {
 namespace {

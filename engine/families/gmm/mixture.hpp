@@ -5,7 +5,7 @@
 
 #include "base/text/text.hpp"
 #include "engine/matrix.hpp"
-#include "engine/preprocessing/number_map.hpp"
+#include "engine/preprocessing/numeric_transform.hpp"
 #include "kernels/common/gmm/job.hpp"
 
 namespace lockstep::gmm {

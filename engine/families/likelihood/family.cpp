@@ -6,10 +6,10 @@
 #include "engine/families/likelihood/fitting/fitter.hpp"
 #include "engine/families/likelihood/model.hpp"
 #include "engine/families/likelihood/warnings.hpp"
-#include "engine/families/network_parameters.hpp"
+#include "engine/families/shared_parameters.hpp"
 #include "engine/hmc/keys.hpp"
 #include "engine/hmc/metrics.hpp"
-#include "engine/hmc/plots.hpp"
+#include "engine/hmc/report.hpp"
 
 namespace lockstep::likelihood {
 namespace {

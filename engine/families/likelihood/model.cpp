@@ -2,7 +2,7 @@
 
 #include "engine/families/likelihood/definition/host_density.hpp"
 #include "engine/families/likelihood/fitting/fitter.hpp"
-#include "engine/hmc/plots.hpp"
+#include "engine/hmc/report.hpp"
 #include "engine/models/stored_model.hpp"
 
 namespace lockstep::likelihood {

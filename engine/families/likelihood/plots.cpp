@@ -1,5 +1,5 @@
 // This file makes the plots of a fitted likelihood.
-#include "engine/hmc/plots.hpp"
+#include "engine/hmc/report.hpp"
 #include "base/statistics.hpp"
 #include "engine/families/likelihood/definition/host_density.hpp"
 #include "engine/families/likelihood/fitting/toys.hpp"

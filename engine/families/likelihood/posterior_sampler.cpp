@@ -1,6 +1,6 @@
 #include "engine/families/likelihood/posterior_sampler.hpp"
 
-#include "engine/hmc/plots.hpp"
+#include "engine/hmc/report.hpp"
 
 namespace lockstep::likelihood {
 namespace {

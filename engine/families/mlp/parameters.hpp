@@ -1,7 +1,7 @@
 // This file declares an MLP's hyperparameters, and translates them for the kernels.
 #pragma once
 
-#include "engine/families/network_parameters.hpp"
+#include "engine/families/shared_parameters.hpp"
 #include "kernels/common/mlp/job.hpp"
 
 namespace lockstep::mlp {

@@ -1,4 +1,4 @@
-#include "engine/preprocessing/number_map.hpp"
+#include "engine/preprocessing/numeric_transform.hpp"
 
 #include <cmath>
 #include <nlohmann/json.hpp>

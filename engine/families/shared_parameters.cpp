@@ -1,4 +1,4 @@
-#include "engine/families/network_parameters.hpp"
+#include "engine/families/shared_parameters.hpp"
 
 namespace lockstep {
 namespace {

@@ -1,4 +1,4 @@
-#include "engine/hmc/plots.hpp"
+#include "engine/hmc/report.hpp"
 
 #include <fmt/format.h>
 
