@@ -13,8 +13,8 @@ class Arena {
 
   kernels::Device& device() const { return device_; }
   // The cached block counts as free in these two, since the next wave may take it.
-  size_t free_memory() const { return device_.free_memory() + idle_bytes_; }
-  size_t used_memory() const { return device_.used_memory() - idle_bytes_; }
+  size_t free_memory() const { return device_.free_memory() + cached_bytes_; }
+  size_t used_memory() const { return device_.used_memory() - cached_bytes_; }
 
   // Only the first `zeroed` bytes have a known value. The arena must outlive the memory.
   kernels::DeviceMemory borrow(size_t bytes, size_t zeroed);
@@ -23,8 +23,8 @@ class Arena {
 
  private:
   kernels::Device& device_;
-  std::shared_ptr<std::byte> idle_;
-  size_t idle_bytes_ = 0;
+  std::shared_ptr<std::byte> cached_;
+  size_t cached_bytes_ = 0;
 };
 
 }  // namespace lockstep

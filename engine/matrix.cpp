@@ -31,7 +31,7 @@ Matrix Matrix::triangular_inverse() const {
       Eigen::MatrixXd::Identity(lower.rows(), lower.cols())));
 }
 
-Spectrum Spectrum::of(const Matrix& matrix) {
+Eigendecomposition Eigendecomposition::of(const Matrix& matrix) {
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(as_eigen(matrix));
   const Eigen::VectorXd& found = solver.eigenvalues();
   return {{found.data(), found.data() + found.size()}, from_eigen(solver.eigenvectors())};

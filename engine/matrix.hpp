@@ -21,11 +21,11 @@ struct Matrix {
 };
 
 // A symmetric matrix has these eigenvalues, in rising order, and these eigenvectors as columns.
-struct Spectrum {
+struct Eigendecomposition {
   std::vector<double> values;
   Matrix vectors;
 
-  static Spectrum of(const Matrix& matrix);
+  static Eigendecomposition of(const Matrix& matrix);
 };
 
 // Returns the lower triangular L with L L' = matrix, or nothing unless it is positive definite.

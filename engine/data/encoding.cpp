@@ -76,19 +76,19 @@ DeviceSample::DeviceSample(kernels::Device& device, EncodedSample sample, Kept k
 }
 
 Encoding Encoding::fit(const Target& target, const Sample& train,
-                       const PreprocessingChoice& choice) {
+                       const PreprocessingOptions& choice) {
   Encoding encoding = fit_targets(target, train);
   encoding.preprocessing = Preprocessing::fit(train.features, choice);
   return encoding;
 }
 
-Encoding Encoding::for_training(const Target& target, Sample& train, PreprocessingChoice choice,
+Encoding Encoding::for_training(const Target& target, Sample& train, PreprocessingOptions choice,
                                 Edition edition) {
   choice.is_bounded &= edition != Edition::kFirst;
   if (edition == Edition::kFirst) return fit(target, train, choice);
-  train = std::move(train).without_weightless();
+  train = std::move(train).without_zero_weights();
   Encoding encoding = fit(target, train, choice);
-  encoding.lift_light_classes(train);
+  encoding.rebalance_classes(train);
   return encoding;
 }
 
@@ -106,7 +106,7 @@ Encoding Encoding::fit_targets(const Target& target, const Sample& train) {
   return encoding;
 }
 
-void Encoding::lift_light_classes(Sample& train) {
+void Encoding::rebalance_classes(Sample& train) {
   constexpr double kMinFactorRatio = 2;  // Classes whose factors are closer are left alone.
   if (target.task != Task::kClassification) return;
   const size_t classes = target.classes.size();
@@ -116,10 +116,11 @@ void Encoding::lift_light_classes(Sample& train) {
   std::vector<double> factors(classes, 1);
   for (size_t k = 0; k < classes; ++k) {
     if (!(sums[k] > 0 && total > 0)) continue;
-    const double share = sums[k] / total;
+    const double fraction = sums[k] / total;
     const double equal = 1 / static_cast<double>(classes);
-    const double of_rows = static_cast<double>(counts[k]) / static_cast<double>(train.size());
-    factors[k] = std::clamp(of_rows, std::min(share, equal), std::max(share, equal)) / share;
+    const double row_fraction = static_cast<double>(counts[k]) / static_cast<double>(train.size());
+    factors[k] =
+        std::clamp(row_fraction, std::min(fraction, equal), std::max(fraction, equal)) / fraction;
   }
   if (std::ranges::max(factors) < kMinFactorRatio * std::ranges::min(factors)) return;
   for (size_t e = 0; e < train.size(); ++e) {
@@ -131,8 +132,8 @@ void Encoding::lift_light_classes(Sample& train) {
 
 Encoding Encoding::from_json(const Json& json) {
   Encoding encoding{Target::from_json(json), Preprocessing::from_json(json)};
-  for (const double shift : numbers_under(json, "logit_shifts")) {
-    require_sound_model(std::abs(shift) <= FLT_MAX);
+  for (const double shift : get_numbers(json, "logit_shifts")) {
+    require_valid_model(std::abs(shift) <= FLT_MAX);
     encoding.logit_shifts.push_back(static_cast<float>(shift));
   }
   if (encoding.target.task == Task::kClassification) return encoding;
@@ -179,9 +180,9 @@ EncodedSample Encoding::encode(const Sample& sample) const {
 }
 
 EncodedSample Encoding::encode(Sample&& sample) const {
-  Sample spent = std::move(sample);
-  std::vector<float> inputs = preprocessing.apply(std::move(spent.features));
-  return with_labels(std::move(inputs), spent);
+  Sample owned = std::move(sample);
+  std::vector<float> inputs = preprocessing.apply(std::move(owned.features));
+  return with_labels(std::move(inputs), owned);
 }
 
 EncodedSample Encoding::with_labels(std::vector<float> inputs, const Sample& sample) const {
@@ -227,9 +228,9 @@ std::vector<double> Encoding::decode(std::span<const float> outputs) const {
   const size_t width = this->outputs();
   std::vector<float> shifts = logit_shifts;
   shifts.resize(width);
-  std::vector<double> chances(outputs.size() / width * classes);
+  std::vector<double> probabilities(outputs.size() / width * classes);
   for (size_t row = 0; row * width < outputs.size(); ++row) {
-    const auto odds = std::span(chances).subspan(row * classes, classes);
+    const auto odds = std::span(probabilities).subspan(row * classes, classes);
     for (size_t k = 0; k < width; ++k)
       odds[target.is_binary() ? target.signal : k] = outputs[row * width + k] + shifts[k];
     const double top = std::ranges::max(odds);
@@ -237,16 +238,16 @@ std::vector<double> Encoding::decode(std::span<const float> outputs) const {
     for (double& value : odds) total += value = std::exp(value - top);
     for (double& value : odds) value /= total;
   }
-  return chances;
+  return probabilities;
 }
 
-std::vector<float> Encoding::standings(std::span<const float> outputs) const {
+std::vector<float> Encoding::ranking_keys(std::span<const float> outputs) const {
   if (target.task == Task::kRegression) return {};
-  const std::vector<double> chances = decode(outputs);
+  const std::vector<double> probabilities = decode(outputs);
   std::vector<float> logarithms(outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
     logarithms[i] =
-        static_cast<float>(std::log(chances[target.is_binary() ? 2 * i + target.signal : i]));
+        static_cast<float>(std::log(probabilities[target.is_binary() ? 2 * i + target.signal : i]));
   }
   return logarithms;
 }

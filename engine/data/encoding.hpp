@@ -48,17 +48,17 @@ struct Encoding {
   std::vector<float> logit_shifts;
 
   static Encoding fit(const Target& target, const Sample& train,
-                      const PreprocessingChoice& choice = {});
+                      const PreprocessingOptions& choice = {});
   // Fits an encoding for a model that then trains on `train`. It drops the events of zero weight
   // from `train`, and rebalances its classes.
-  static Encoding for_training(const Target& target, Sample& train, PreprocessingChoice choice = {},
-                               Edition edition = kLatestEdition);
+  static Encoding for_training(const Target& target, Sample& train,
+                               PreprocessingOptions choice = {}, Edition edition = kLatestEdition);
   // Fits the targets' scalings alone.
   static Encoding fit_targets(const Target& target, const Sample& train);
   // A class with a tiny fraction of the weight would hardly move the loss. This raises its weight
   // in `train` to its fraction of the rows, or to 1 / classes if that is less. It also sets the
   // shifts that give back the probabilities of the true weights (King and Zeng, 2001).
-  void lift_light_classes(Sample& train);
+  void rebalance_classes(Sample& train);
   static Encoding from_json(const Json& json);
   Json json() const;
 
@@ -77,7 +77,7 @@ struct Encoding {
   std::vector<double> decode(std::span<const float> outputs) const;
   // Returns the keys by which the host ranks events, laid out like the outputs. Probabilities tie
   // at 1 where logits differ, and a test score must be that of the predictions.
-  std::vector<float> standings(std::span<const float> outputs) const;
+  std::vector<float> ranking_keys(std::span<const float> outputs) const;
 };
 
 // Returns a table without rows: `prediction` and each class's probability, or one for each target.

@@ -10,7 +10,7 @@ namespace lockstep {
 namespace {
 
 // Returns the events that a refit fold validates on, or else those that it trains on.
-Sample part_of_refit(const Events& events, int fold, bool validates) {
+Sample refit_split(const Events& events, int fold, bool validates) {
   constexpr size_t kSlices = 10;
   const size_t slice = fold - events.fold_count();
   const size_t classes = events.target.classes.size();
@@ -46,12 +46,12 @@ std::string to_text(Task task) {
 
 Target Target::from_json(const Json& json) {
   Target target{.task = Task::kRegression, .columns = json.at("targets").get<Names>()};
-  require_sound_model(!target.columns.empty());
+  require_valid_model(!target.columns.empty());
   if (!json.contains("classes")) return target;
   target.task = Task::kClassification;
   target.classes = json.at("classes").get<Names>();
   target.signal = count_from(json.at("signal"));
-  require_sound_model(target.classes.size() >= 2 && target.signal <= 1);
+  require_valid_model(target.classes.size() >= 2 && target.signal <= 1);
   if (json.contains("cuts")) {
     const Json& cuts = json.at("cuts");
     target.cuts = {true, cuts.at(0), cuts.at(1), cuts.at(2), cuts.at(3), cuts.at(4)};
@@ -90,7 +90,7 @@ void Sample::append(const Sample& more) {
   weights.insert(weights.end(), more.weights.begin(), more.weights.end());
 }
 
-Sample Sample::without_weightless() && {
+Sample Sample::without_zero_weights() && {
   std::vector<size_t> rows;
   for (size_t row = 0; row < size(); ++row) {
     if (weights[row] != 0) rows.push_back(row);
@@ -123,12 +123,12 @@ void Sample::refuse_negative_weights(std::string_view consequence) const {
          counted(negative, "training event"), consequence);
 }
 
-std::vector<size_t> Sample::spaced_rows(const Target& target, size_t most) const {
+std::vector<size_t> Sample::spaced_rows(const Target& target, size_t max_rows) const {
   std::vector<size_t> credits(std::max<size_t>(target.classes.size(), 1), size() - 1);
   std::vector<size_t> rows;
   for (size_t row = 0; row < size(); ++row) {
     size_t& credit = credits[target.classes.empty() ? 0 : static_cast<size_t>(targets[row])];
-    credit += std::min(most, size());
+    credit += std::min(max_rows, size());
     if (credit < size()) continue;
     credit -= size();
     rows.push_back(row);
@@ -153,7 +153,7 @@ std::vector<size_t> Folds::validation_rows(int fold) const {
 }
 
 Sample Events::training_of(int fold) const {
-  if (fold >= fold_count()) return part_of_refit(*this, fold, false);
+  if (fold >= fold_count()) return refit_split(*this, fold, false);
   if (folds.count == 0) return train;
   Sample sample = train.select(folds.training_rows(fold));
   if (folds.balanced) sample.balance(target.classes.size());
@@ -161,30 +161,31 @@ Sample Events::training_of(int fold) const {
 }
 
 Sample Events::validation_of(int fold) const {
-  if (fold >= fold_count()) return part_of_refit(*this, fold, true);
+  if (fold >= fold_count()) return refit_split(*this, fold, true);
   if (folds.count == 0) return validation;
   Sample sample = with_scoring_weights(*this, folds.validation_rows(fold));
   if (folds.balanced) sample.balance(target.classes.size());
   return sample;
 }
 
-Sample Events::some_seen(size_t most) const {
-  return with_scoring_weights(*this, train.spaced_rows(target, most));
+Sample Events::some_seen(size_t max_rows) const {
+  return with_scoring_weights(*this, train.spaced_rows(target, max_rows));
 }
 
-Events Events::thinned(size_t most) const {
-  const std::vector<size_t> rows = train.spaced_rows(target, most);
-  Events few{.target = target,
-             .train = train.select(rows),
-             .validation = validation.select(validation.spaced_rows(target, most)),
-             .folds = {.count = folds.count, .forward = folds.forward, .balanced = folds.balanced}};
+Events Events::thinned(size_t max_rows) const {
+  const std::vector<size_t> rows = train.spaced_rows(target, max_rows);
+  Events subset{
+      .target = target,
+      .train = train.select(rows),
+      .validation = validation.select(validation.spaced_rows(target, max_rows)),
+      .folds = {.count = folds.count, .forward = folds.forward, .balanced = folds.balanced}};
   for (const size_t row : rows) {
-    if (folds.count > 0) few.folds.of_event.push_back(folds.of_event[row]);
+    if (folds.count > 0) subset.folds.of_event.push_back(folds.of_event[row]);
     if (!folds.scoring_weights.empty()) {
-      few.folds.scoring_weights.push_back(folds.scoring_weights[row]);
+      subset.folds.scoring_weights.push_back(folds.scoring_weights[row]);
     }
   }
-  return few;
+  return subset;
 }
 
 std::string Events::hash() const {

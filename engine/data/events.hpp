@@ -41,7 +41,7 @@ struct Sample {
   Sample select(std::span<const size_t> rows) const;
   // The text columns of both samples must have the same levels.
   void append(const Sample& more);
-  Sample without_weightless() &&;
+  Sample without_zero_weights() &&;
   Sample without_features() const { return {{}, targets, weights}; }
   std::vector<size_t> class_counts(size_t classes) const;
   std::vector<double> class_weights(size_t classes) const;
@@ -50,7 +50,7 @@ struct Sample {
   // Throws InputError if a training weight is negative. The message gives `consequence`.
   void refuse_negative_weights(std::string_view consequence) const;
   // Returns about `max_rows` rows in order, evenly spaced in each class, with at least one of each.
-  std::vector<size_t> spaced_rows(const Target& target, size_t most) const;
+  std::vector<size_t> spaced_rows(const Target& target, size_t max_rows) const;
 };
 
 // In cross-validation, each fold validates on its own training events and trains on the others.
@@ -76,7 +76,7 @@ struct Events {
   Folds folds;  // With folds, `validation` is empty.
 
   // Returns about `max_rows` training events, with the weights that score them.
-  Sample some_seen(size_t most) const;
+  Sample some_seen(size_t max_rows) const;
 
   // A single split counts as one fold.
   int fold_count() const { return std::max(folds.count, 1); }
@@ -86,7 +86,7 @@ struct Events {
   Sample training_of(int fold) const;
   Sample validation_of(int fold) const;
   // Returns a copy with about `max_rows` training and validation events each, and no test events.
-  Events thinned(size_t most) const;
+  Events thinned(size_t max_rows) const;
 
   // The hash changes with anything that could change a trial or the test score.
   std::string hash() const;

@@ -8,11 +8,11 @@ Extent bulk_of(std::vector<double> values, double tail) {
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
   if (values.empty()) return {0, 1};
   std::ranges::sort(values);
-  const Extent bulk{quantile_of(values, tail), quantile_of(values, 1 - tail)};
-  const double size = std::max(std::abs(bulk.low), std::abs(bulk.high));
-  if (bulk.high - bulk.low > 1e-14 * size) return bulk;
+  const Extent range{quantile_of(values, tail), quantile_of(values, 1 - tail)};
+  const double size = std::max(std::abs(range.low), std::abs(range.high));
+  if (range.high - range.low > 1e-14 * size) return range;
   const double margin = size > 0 ? size / 2 : 1;
-  return {bulk.low - margin, bulk.high + margin};
+  return {range.low - margin, range.high + margin};
 }
 
 void Histogram::add(double value, double weight) {
@@ -25,9 +25,9 @@ void Histogram::add(double value, double weight) {
   squares_[bin] += weight * weight;
 }
 
-double Histogram::at(size_t bin, double share) const {
+double Histogram::at(size_t bin, double fraction) const {
   return std::lerp(range_.low, range_.high,
-                   (static_cast<double>(bin) + share) / static_cast<double>(bins()));
+                   (static_cast<double>(bin) + fraction) / static_cast<double>(bins()));
 }
 
 Histogram Histogram::normalised() const {

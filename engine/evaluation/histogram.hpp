@@ -18,7 +18,7 @@ class Histogram {
 
   size_t bins() const { return sums_.size(); }
   // Returns a position in a bin, whose lower edge is at the fraction 0 and upper edge at 1.
-  double at(size_t bin, double share = 0.5) const;
+  double at(size_t bin, double fraction = 0.5) const;
   double width() const { return (range_.high - range_.low) / static_cast<double>(bins()); }
   double sum(size_t bin) const { return sums_[bin]; }
   double variance(size_t bin) const { return squares_[bin]; }

@@ -12,7 +12,7 @@ using Rows = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMaj
 using Eigen::VectorXd;
 
 // Returns the design matrix, which has a row for each event and a last column of ones.
-Rows design_of(const std::vector<float>& inputs, Eigen::Index width) {
+Rows design_matrix(const std::vector<float>& inputs, Eigen::Index width) {
   const Eigen::Index count = std::ssize(inputs) / std::max<Eigen::Index>(width, 1);
   Rows design = Rows::Ones(count, width + 1);
   for (Eigen::Index i = 0; i < count * width; ++i) design(i / width, i % width) = inputs[i];
@@ -45,14 +45,15 @@ double differentiate(kernels::Head head, std::span<double> z, const float* targe
 }
 
 struct Position {
-  VectorXd at, slope;
+  VectorXd at, gradient;
   double cost;
 };
 
 class PenalisedLoss {
  public:
   explicit PenalisedLoss(EncodedSample sample)
-      : sample_(std::move(sample)), design_(design_of(sample_.inputs, sample_.sizes.input_count)) {}
+      : sample_(std::move(sample)),
+        design_(design_matrix(sample_.inputs, sample_.sizes.input_count)) {}
 
   Position origin() const {
     return (*this)(VectorXd::Zero(design_.cols() * sample_.sizes.output_count));
@@ -68,11 +69,11 @@ class PenalisedLoss {
       const std::span z(&outputs(e, 0), sizes.output_count);
       const double weight = sample_.weights[e];
       cost += weight * differentiate(sizes.head, z, &sample_.targets[e * sizes.target_count]);
-      for (double& slope : z) slope *= weight;
+      for (double& gradient : z) gradient *= weight;
     }
-    Rows slope = design_.transpose() * outputs;
-    slope.topRows(sizes.input_count) += coefficients.topRows(sizes.input_count);
-    return {std::move(at), Eigen::Map<VectorXd>(slope.data(), slope.size()) / sizes.count,
+    Rows gradient = design_.transpose() * outputs;
+    gradient.topRows(sizes.input_count) += coefficients.topRows(sizes.input_count);
+    return {std::move(at), Eigen::Map<VectorXd>(gradient.data(), gradient.size()) / sizes.count,
             cost / sizes.count};
   }
 
@@ -81,48 +82,50 @@ class PenalisedLoss {
   Rows design_;
 };
 
-struct Curvature {
-  VectorXd move, turn;  // They are the changes in the position and in the gradient.
+struct CorrectionPair {
+  VectorXd step, gradient_change;  // They are the changes in the position and in the gradient.
 };
 
 // This is the two-loop recursion of L-BFGS (Nocedal, 1980). The newest pair comes first.
-VectorXd descent(const VectorXd& slope, const std::deque<Curvature>& history) {
-  VectorXd direction = -slope;
-  std::vector<double> shares;
-  for (const auto& [move, turn] : history) {
-    direction -= shares.emplace_back(move.dot(direction) / move.dot(turn)) * turn;
+VectorXd lbfgs_direction(const VectorXd& gradient, const std::deque<CorrectionPair>& history) {
+  VectorXd direction = -gradient;
+  std::vector<double> alphas;
+  for (const auto& [step, gradient_change] : history) {
+    direction -=
+        alphas.emplace_back(step.dot(direction) / step.dot(gradient_change)) * gradient_change;
   }
   if (!history.empty()) {
-    direction *= history[0].move.dot(history[0].turn) / history[0].turn.squaredNorm();
+    direction *=
+        history[0].step.dot(history[0].gradient_change) / history[0].gradient_change.squaredNorm();
   }
   for (size_t i = history.size(); i-- > 0;) {
-    const auto& [move, turn] = history[i];
-    direction += (shares[i] - turn.dot(direction) / move.dot(turn)) * move;
+    const auto& [step, gradient_change] = history[i];
+    direction += (alphas[i] - gradient_change.dot(direction) / step.dot(gradient_change)) * step;
   }
   return direction;
 }
 
 VectorXd minimise(const PenalisedLoss& loss, double seconds) {
   const Stopwatch clock;
-  constexpr int kMostEvaluations = 100;
-  constexpr size_t kMemory = 12;
-  constexpr double kFlat = 1e-4;
+  constexpr int kMaxEvaluations = 100;
+  constexpr size_t kHistory = 12;
+  constexpr double kGradientTolerance = 1e-4;
   Position here = loss.origin();
-  std::deque<Curvature> history;
-  double stride = 1;
-  for (int used = 0; used < kMostEvaluations && here.slope.norm() > kFlat; ++used) {
+  std::deque<CorrectionPair> history;
+  double step_size = 1;
+  for (int used = 0; used < kMaxEvaluations && here.gradient.norm() > kGradientTolerance; ++used) {
     if (!history.empty() && clock.seconds() > seconds) break;
-    const VectorXd move = stride * descent(here.slope, history);
-    Position there = loss(here.at + move);
-    if (!(there.cost <= here.cost + 1e-4 * move.dot(here.slope))) {
-      stride /= 4;
+    const VectorXd step = step_size * lbfgs_direction(here.gradient, history);
+    Position there = loss(here.at + step);
+    if (!(there.cost <= here.cost + 1e-4 * step.dot(here.gradient))) {
+      step_size /= 4;
       continue;
     }
-    const VectorXd turn = there.slope - here.slope;
-    if (move.dot(turn) > 0) history.push_front({move, turn});
-    history.resize(std::min(history.size(), kMemory));
+    const VectorXd gradient_change = there.gradient - here.gradient;
+    if (step.dot(gradient_change) > 0) history.push_front({step, gradient_change});
+    history.resize(std::min(history.size(), kHistory));
     here = std::move(there);
-    stride = 1;
+    step_size = 1;
   }
   return here.at;
 }

@@ -58,8 +58,8 @@ Json plots_json(const Plots& plots) {
   return list;
 }
 
-std::vector<size_t> evenly_spaced(size_t count, size_t most) {
-  std::vector<size_t> rows(std::min(count, most));
+std::vector<size_t> evenly_spaced(size_t count, size_t max_rows) {
+  std::vector<size_t> rows(std::min(count, max_rows));
   for (size_t i = 0; i < rows.size(); ++i) rows[i] = i * count / rows.size();
   return rows;
 }

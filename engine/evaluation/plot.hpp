@@ -70,6 +70,6 @@ struct TrialView {
 };
 
 // Returns up to `max_rows` of the rows below `count`, evenly spaced.
-std::vector<size_t> evenly_spaced(size_t count, size_t most);
+std::vector<size_t> evenly_spaced(size_t count, size_t max_rows);
 
 }  // namespace lockstep

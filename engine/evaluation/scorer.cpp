@@ -29,7 +29,7 @@ struct HostTeam {
 double log_of(double probability) { return std::log(std::max(probability, 1e-300)); }
 
 // Returns the outputs that a network would have had: logits, or standardised targets.
-std::vector<float> outputs_behind(const Encoding& encoding, const Predictions& predictions) {
+std::vector<float> implied_outputs(const Encoding& encoding, const Predictions& predictions) {
   const Target& target = encoding.target;
   const std::vector<double>& values = predictions.values;
   std::vector<float> outputs(predictions.rows() * encoding.outputs());
@@ -51,18 +51,18 @@ Scorer::Scorer(const Target& target, const Sample& sample, const Predictions& pr
     : target_(target), predictions_(predictions) {
   const Encoding encoding = Encoding::fit_targets(target, sample);
   labels_ = encoding.with_labels({}, sample);
-  if (encoding.head() != kernels::Head::kSoftmax) outputs_ = outputs_behind(encoding, predictions);
+  if (encoding.head() != kernels::Head::kSoftmax) outputs_ = implied_outputs(encoding, predictions);
   if (target.task == Task::kRegression) return;
-  verdicts_.reserve(sample.size());
+  event_scores_.reserve(sample.size());
   for (size_t e = 0; e < sample.size(); ++e) {
     const auto label = static_cast<int>(labels_.targets[e]);
     if (target.is_binary()) {
-      verdicts_.push_back(kernels::judge_binary(outputs_[e], label));
+      event_scores_.push_back(kernels::judge_binary(outputs_[e], label));
     } else {
       const auto row =
           std::span(predictions.values).subspan(e * predictions.width, predictions.width);
-      verdicts_.push_back({static_cast<float>(-log_of(row[label])),
-                           static_cast<int>(std::ranges::max_element(row) - row.begin())});
+      event_scores_.push_back({static_cast<float>(-log_of(row[label])),
+                               static_cast<int>(std::ranges::max_element(row) - row.begin())});
     }
   }
 }
@@ -117,46 +117,47 @@ Scorer::Measure Scorer::measure(std::string_view metric) const {
 // Sorts by probabilities, which tie at 1 where logits differ, since a test score is that of the
 // predictions. With several classes, the events below all of a class's own change no score, and so
 // form one tie.
-Scorer::Order Scorer::order_by(int output, std::span<const double> chances) const {
+Scorer::Order Scorer::order_by(int output, std::span<const double> probabilities) const {
   const auto count = static_cast<int>(labels_.weights.size());
-  double least = target_.is_binary() ? 0 : 1;
+  double lowest = target_.is_binary() ? 0 : 1;
   for (int e = 0; e < count; ++e) {
-    if (labels_.targets[e] == static_cast<float>(output)) least = std::min(least, chances[e]);
+    if (labels_.targets[e] == static_cast<float>(output))
+      lowest = std::min(lowest, probabilities[e]);
   }
   // The margin is for those that tie with it in float32.
-  least = least > 1e-290 ? 0.999 * least : 0;
+  lowest = lowest > 1e-290 ? 0.999 * lowest : 0;
   Order order(count);
   int above = 0;
   for (int e = 0, below = count; e < count; ++e) {
-    if (chances[e] < least) {
+    if (probabilities[e] < lowest) {
       order[--below] = kernels::Ranked::of(-HUGE_VALF, e);
     } else {
-      order[above++] = kernels::Ranked::of(static_cast<float>(log_of(chances[e])), e);
+      order[above++] = kernels::Ranked::of(static_cast<float>(log_of(probabilities[e])), e);
     }
   }
-  Order spare(above);
-  kernels::radix_sort(order.data(), spare.data(), above);
+  Order buffer(above);
+  kernels::radix_sort(order.data(), buffer.data(), above);
   return order;
 }
 
-std::vector<Scorer::Order> Scorer::orders_of(int first, int most) const {
+std::vector<Scorer::Order> Scorer::orders_of(int first, int max_count) const {
   constexpr size_t kWorkPerEvent = 256;  // It is in bytes, as in_parallel counts work.
-  std::vector<Order> orders(std::min(most, labels_.sizes.output_count - first));
+  std::vector<Order> orders(std::min(max_count, labels_.sizes.output_count - first));
   const size_t count = labels_.weights.size();
   const size_t column = target_.is_binary() ? target_.signal : first;
   in_parallel((orders.size() + kClassesInLine - 1) / kClassesInLine,
               orders.size() * count * kWorkPerEvent, [&](size_t line) {
                 const size_t begin = line * kClassesInLine;
                 const size_t classes = std::min(kClassesInLine, orders.size() - begin);
-                std::vector<double> chances(classes * count);
+                std::vector<double> probabilities(classes * count);
                 for (size_t e = 0; e < count; ++e) {
                   for (size_t k = 0; k < classes; ++k)
-                    chances[k * count + e] =
+                    probabilities[k * count + e] =
                         predictions_.values[e * predictions_.width + column + begin + k];
                 }
                 for (size_t k = 0; k < classes; ++k) {
                   orders[begin + k] = order_by(first + static_cast<int>(begin + k),
-                                               std::span(chances).subspan(k * count, count));
+                                               std::span(probabilities).subspan(k * count, count));
                 }
               });
   return orders;
@@ -168,7 +169,7 @@ void Scorer::score_pointwise(const kernels::EventView& events, kernels::Scores& 
     score_targets(team, events, outputs_.data(), scores);
   } else {
     score_classes(
-        team, events, [&](int e) { return verdicts_[e]; }, scores);
+        team, events, [&](int e) { return event_scores_[e]; }, scores);
   }
 }
 

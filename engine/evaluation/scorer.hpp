@@ -32,8 +32,8 @@ class Scorer {
   };
   using Order = std::vector<kernels::Ranked>;
 
-  Order order_by(int output, std::span<const double> chances) const;
-  std::vector<Order> orders_of(int first, int most) const;
+  Order order_by(int output, std::span<const double> probabilities) const;
+  std::vector<Order> orders_of(int first, int max_count) const;
   void score_cuts(const kernels::EventView& events, const Order& order,
                   kernels::Scores& scores) const;
   void score_pointwise(const kernels::EventView& events, kernels::Scores& scores) const;
@@ -42,7 +42,7 @@ class Scorer {
   const Predictions& predictions_;
   EncodedSample labels_;
   std::vector<float> outputs_;  // They are logits or standardised targets, and a softmax has none.
-  std::vector<kernels::Verdict> verdicts_;  // A classifier has one for each event.
+  std::vector<kernels::Verdict> event_scores_;  // A classifier has one for each event.
   std::optional<Cuts> cuts_;
 };
 

@@ -62,7 +62,7 @@ bool is_preprocessing(std::string_view parameter) {
                   parameter);
 }
 
-PreprocessingChoice preprocessing_of(const Config& config) {
+PreprocessingOptions preprocessing_of(const Config& config) {
   if (config.entries().empty()) return {};
   return {.scaler = choice<Scaler>(scalers(), config.text("scaling")),
           .bins = config.integer("embedding_bins"),

@@ -25,7 +25,7 @@ Layers widths_of(const Config& config, int inputs, int outputs);
 std::vector<Parameter> preprocessing_parameters();
 bool is_preprocessing(std::string_view parameter);
 // An empty configuration gives the defaults.
-PreprocessingChoice preprocessing_of(const Config& config);
+PreprocessingOptions preprocessing_of(const Config& config);
 
 // `mixed` says what mixed precision does.
 Parameter precision_setting(const std::string& mixed);

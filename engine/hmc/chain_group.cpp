@@ -7,7 +7,7 @@
 
 namespace lockstep::hmc {
 
-bool Group::restore_draws(const Snapshot& state, kernels::Key key) {
+bool ChainGroup::restore_draws(const Snapshot& state, kernels::Key key) {
   Archive archive(state);
   uint8_t has_begun = 0;
   if (!state.empty()) archive(has_begun);
@@ -15,52 +15,52 @@ bool Group::restore_draws(const Snapshot& state, kernels::Key key) {
   const int chains = plan_.sampler.chains;
   const std::vector<double> blank(static_cast<size_t>(chains) * plan_.dimension);
   begin_draws({chains, plan_.dimension, key, 0, blank, blank});
-  sampling_->pass_through(archive);
+  sampling_->serialise(archive);
   return true;
 }
 
-void Group::begin_warmup(std::shared_ptr<Warmup> warmup, const Snapshot& state) {
+void ChainGroup::begin_warmup(std::shared_ptr<Warmup> warmup, const Snapshot& state) {
   warmup_ = std::move(warmup);
   if (state.empty() || warmup_->chains().transitions > 0) return;
   Archive archive(std::span{state}.subspan(sizeof(uint8_t)));
-  warmup_->pass_through(archive);
+  warmup_->serialise(archive);
 }
 
-void Group::begin_draws(Chains chains) {
+void ChainGroup::begin_draws(Chains chains) {
   sampling_ = std::make_unique<Sampling>(std::move(chains), plan_.sampling, plan_.probes);
 }
 
-void Group::advance(std::span<Group* const> groups, LegRunner& runner,
-                    const kernels::RunChains& run_chains, int draws,
-                    const kernels::StopSignal& stop) {
-  std::vector<Entrant> entrants;
-  std::map<const Warmup*, int> sharers;
-  for (const Group* group : groups) {
-    if (group->warmup_ && sharers[group->warmup_.get()]++ == 0) {
-      entrants.push_back(group->entrant(*group->warmup_));
+void ChainGroup::advance(std::span<ChainGroup* const> groups, SegmentRunner& runner,
+                         const kernels::RunChains& run_chains, int draws,
+                         const kernels::StopSignal& stop) {
+  std::vector<ChainTask> tasks;
+  std::map<const Warmup*, int> user_counts;
+  for (const ChainGroup* group : groups) {
+    if (group->warmup_ && user_counts[group->warmup_.get()]++ == 0) {
+      tasks.push_back(group->task(*group->warmup_));
     }
   }
-  runner.run(entrants, run_chains, stop);
+  runner.run(tasks, run_chains, stop);
 
-  entrants.clear();
-  for (Group* group : groups) {
+  tasks.clear();
+  for (ChainGroup* group : groups) {
     if (group->warmup_ && group->warmup_->transitions_left() <= 0) {
       const std::shared_ptr<Warmup> warmup = std::move(group->warmup_);
-      group->begin_draws(warmup->ready_for(group->plan_.sampler));
+      group->begin_draws(warmup->tuned_chains(group->plan_.sampler));
       // Those that shared a warm-up share its time.
-      group->sampling_->seconds = warmup->seconds / sharers[warmup.get()]--;
+      group->sampling_->seconds = warmup->seconds / user_counts[warmup.get()]--;
       warmup->seconds -= group->sampling_->seconds;
     }
     if (!group->sampling_) continue;
     group->sampling_->pause_at(std::min(draws, group->pause()));
-    entrants.push_back(group->entrant(*group->sampling_));
+    tasks.push_back(group->task(*group->sampling_));
   }
-  runner.run(entrants, run_chains, stop);
+  runner.run(tasks, run_chains, stop);
 }
 
-Evaluation Group::evaluate() const {
+Evaluation ChainGroup::evaluate() const {
   using enum Evaluation::State;
-  if (!can_judge() || sampling_->transitions_left() > 0) return {};
+  if (!can_diagnose() || sampling_->transitions_left() > 0) return {};
   const Mixing mixing = sampling_->mixing();
   const Chains& chains = sampling_->chains();
   Evaluation evaluation{.state = sampling_->drawn() >= pause() ? kPaused : kUnfinished,
@@ -75,30 +75,30 @@ Evaluation Group::evaluate() const {
     evaluation.reason = "the log density was not a finite number where a chain started";
     return evaluation;
   }
-  for (const auto& [log_density, acceptance] : sampling_->phases()) {
+  for (const auto& [log_density, acceptance] : sampling_->curve()) {
     evaluation.curves[0].values.push_back(log_density);
     evaluation.curves[1].values.push_back(acceptance);
   }
   return evaluation;
 }
 
-Snapshot Group::save() const {
+Snapshot ChainGroup::save() const {
   Archive archive;
   uint8_t has_begun = sampling_ ? 1 : 0;
   archive(has_begun);
-  if (sampling_) sampling_->pass_through(archive);
-  if (warmup_) warmup_->pass_through(archive);
+  if (sampling_) sampling_->serialise(archive);
+  if (warmup_) warmup_->serialise(archive);
   return archive.take_bytes();
 }
 
-const Sampling& Group::sampling() const {
-  if (!can_judge()) throw std::invalid_argument("the chains have too few draws for a model");
+const Sampling& ChainGroup::sampling() const {
+  if (!can_diagnose()) throw std::invalid_argument("the chains have too few draws for a model");
   return *sampling_;
 }
 
-int Group::pause() const {
+int ChainGroup::pause() const {
   const auto draws = static_cast<int>(std::lround(plan_.pause_fraction * plan_.sampling.draws));
-  return std::max({draws, sampling_->fewest_to_judge(), kDrawsToCompare});
+  return std::max({draws, sampling_->min_draws_to_diagnose(), kDrawsToCompare});
 }
 
 }  // namespace lockstep::hmc

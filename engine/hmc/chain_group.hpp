@@ -7,18 +7,18 @@
 
 namespace lockstep::hmc {
 
-class Group {
+class ChainGroup {
  public:
   struct Plan {
     Settings sampler;
     SamplingPlan sampling;
-    Probes probes;
+    ProbeSet probes;
     int dimension;
     int target = 0;             // It is passed on as kernels::ChainJob::target.
     double pause_fraction = 1;  // It pauses after this fraction of its draws.
   };
 
-  explicit Group(Plan plan) : plan_(std::move(plan)) {}
+  explicit ChainGroup(Plan plan) : plan_(std::move(plan)) {}
 
   // One of these three starts it. The first returns false unless the snapshot's draws have begun.
   bool restore_draws(const Snapshot& state, kernels::Key key);
@@ -27,7 +27,7 @@ class Group {
   void begin_draws(Chains chains);
 
   // Advances the groups as Population::advance does.
-  static void advance(std::span<Group* const> groups, LegRunner& runner,
+  static void advance(std::span<ChainGroup* const> groups, SegmentRunner& runner,
                       const kernels::RunChains& run_chains, int draws,
                       const kernels::StopSignal& stop);
 
@@ -38,10 +38,12 @@ class Group {
   const Sampling& sampling() const;
 
  private:
-  bool can_judge() const { return sampling_ && sampling_->drawn() >= sampling_->fewest_to_judge(); }
+  bool can_diagnose() const {
+    return sampling_ && sampling_->drawn() >= sampling_->min_draws_to_diagnose();
+  }
   int pause() const;
-  Entrant entrant(Stage& stage) const {
-    return {&stage, plan_.target, static_cast<double>(plan_.dimension)};
+  ChainTask task(ChainPhase& phase) const {
+    return {&phase, plan_.target, static_cast<double>(plan_.dimension)};
   }
 
   Plan plan_;

@@ -120,11 +120,11 @@ double effective_size(const Halves& halves) {
   };
   const auto pair_at = [&](size_t lag) { return correlation(lag) + correlation(lag + 1); };
   double time = -1;
-  double least = HUGE_VAL;
+  double lowest = HUGE_VAL;
   size_t lag = 0;
   for (; lag + 4 < halves.length && pair_at(lag) > 0; lag += 2) {
-    least = std::min(least, pair_at(lag));
-    time += 2 * least;
+    lowest = std::min(lowest, pair_at(lag));
+    time += 2 * lowest;
   }
   if (correlation(lag) > 0 || pair_at(lag) >= 0) time += correlation(lag);
   return size / std::max(time, 1 / std::log10(size));
@@ -150,7 +150,7 @@ Values in_order(std::span<const double> values) {
 Diagnostics diagnose(std::span<const double> draws, size_t chains) {
   Diagnostics found{mean_of(draws), std::sqrt(variance_of(draws)), HUGE_VAL, 0, 0, HUGE_VAL};
   const size_t length = draws.size() / chains;
-  if (length < kFewestDraws || !std::isfinite(found.sd)) return found;
+  if (length < kMinDraws || !std::isfinite(found.sd)) return found;
   for (size_t start = 0; start < draws.size(); start += length) {
     if (is_constant(draws.subspan(start, length))) return found;
   }

@@ -7,7 +7,7 @@
 
 namespace lockstep::hmc {
 
-constexpr int kFewestDraws = 4;  // Each chain needs so many.
+constexpr int kMinDraws = 4;  // Each chain needs so many.
 
 struct Diagnostics {
   double mean, sd;

@@ -6,8 +6,8 @@
 namespace lockstep::hmc {
 namespace {
 
-constexpr int kMostKeptDraws = 100000;
-constexpr int kProductionFactor = 4;
+constexpr int kMaxKeptDraws = 100000;
+constexpr int kFinalDrawsFactor = 4;
 
 }  // namespace
 
@@ -19,7 +19,7 @@ std::vector<Parameter> declare_trajectory() {
            .if_absent = "tuned"},
           {.name = "leapfrog_steps",
            .fallback = int64_t{1},
-           .limits = {1, kMostLeapfrogSteps},
+           .limits = {1, kMaxLeapfrogSteps},
            .help = "The mean number of leapfrog steps in a trajectory.",
            .if_absent = "tuned"},
           {.name = "jitter",
@@ -34,31 +34,31 @@ std::vector<Parameter> declare_trajectory() {
 }
 
 std::vector<Parameter> declare_settings() {
-  const Settings usual;
-  const auto count = [](const char* name, int fallback, Limits limits, const char* help,
+  const Settings defaults;
+  const auto count = [](const char* name, int default_count, Limits limits, const char* help,
                         const std::string& if_absent = "") {
     return Parameter{.name = name,
-                     .fallback = int64_t{fallback},
+                     .fallback = int64_t{default_count},
                      .limits = limits,
                      .help = help,
                      .if_absent = if_absent};
   };
-  const Limits chains{1, kMostChains};
-  const Limits warmup{0, kMostDraws};
-  const Limits draws{kFewestDraws, kMostDraws};
-  const Limits keep{1, kMostKeptDraws};
+  const Limits chains{1, kMaxChains};
+  const Limits warmup{0, kMaxDraws};
+  const Limits draws{kMinDraws, kMaxDraws};
+  const Limits keep{1, kMaxKeptDraws};
   return {
-      count("sampler.chains", usual.chains, chains, "The number of chains in each trial."),
-      count("sampler.warmup", usual.warmup, warmup,
+      count("sampler.chains", defaults.chains, chains, "The number of chains in each trial."),
+      count("sampler.warmup", defaults.warmup, warmup,
             "The transitions that bring each chain to the posterior, and tune it."),
-      count("sampler.draws", usual.draws, draws, "The draws of each chain, after the warm-up."),
-      count("sampler.keep", usual.keep, keep,
+      count("sampler.draws", defaults.draws, draws, "The draws of each chain, after the warm-up."),
+      count("sampler.keep", defaults.keep, keep,
             "How many of all chains' draws a model keeps, evenly thinned; at least one of each."),
       {.name = "sampler.target_acceptance",
-       .fallback = usual.target_acceptance,
+       .fallback = defaults.target_acceptance,
        .limits = {0, 1, true, true},
        .help = "The acceptance rate that the warm-up aims for."},
-      count("sampler.max_leapfrog_steps", usual.max_leapfrog_steps, {1, kMostLeapfrogSteps},
+      count("sampler.max_leapfrog_steps", defaults.max_leapfrog_steps, {1, kMaxLeapfrogSteps},
             "The largest `leapfrog_steps` that the warm-up may choose."),
       count("sampler.final.chains", 1, chains,
             "The chains of the final sample. It follows any search, and a single trial if a "
@@ -67,12 +67,12 @@ std::vector<Parameter> declare_settings() {
       count("sampler.final.warmup", 0, warmup,
             "The final sample's first transitions, which are discarded.", "`sampler.warmup`"),
       count("sampler.final.draws", 1, draws, "The draws of each chain in the final sample.",
-            fmt::format("{} times `sampler.draws`", kProductionFactor)),
+            fmt::format("{} times `sampler.draws`", kFinalDrawsFactor)),
       count("sampler.final.keep", 1, keep, "The draws that the final model keeps.",
             "`sampler.keep`")};
 }
 
-Settings sampler_of(const Config& config, const Config& settings) {
+Settings settings_of(const Config& config, const Config& settings) {
   Settings sampler{.chains = settings.integer("sampler.chains"),
                    .warmup = settings.integer("sampler.warmup"),
                    .draws = settings.integer("sampler.draws"),
@@ -88,16 +88,16 @@ Settings sampler_of(const Config& config, const Config& settings) {
   return sampler;
 }
 
-Settings production_of(const Config& config, const Config& settings) {
-  Settings sampler = sampler_of(config, settings);
-  const auto own = [&](const std::string& key, int64_t fallback) {
+Settings final_settings_of(const Config& config, const Config& settings) {
+  Settings sampler = settings_of(config, settings);
+  const auto own = [&](const std::string& key, int64_t default_count) {
     const std::string name = fmt::format("{}.{}", kFinalSection, key);
-    return static_cast<int>(settings.given<int64_t>(name).value_or(fallback));
+    return static_cast<int>(settings.given<int64_t>(name).value_or(default_count));
   };
   sampler.chains = own("chains", sampler.chains);
   sampler.warmup = own("warmup", sampler.warmup);
   sampler.draws =
-      own("draws", std::min<int64_t>(int64_t{kProductionFactor} * sampler.draws, kMostDraws));
+      own("draws", std::min<int64_t>(int64_t{kFinalDrawsFactor} * sampler.draws, kMaxDraws));
   sampler.keep = own("keep", sampler.keep);
   return sampler;
 }

@@ -13,8 +13,8 @@ constexpr const char* kFinalSection = "sampler.final";
 std::vector<Parameter> declare_trajectory();
 std::vector<Parameter> declare_settings();
 
-Settings sampler_of(const Config& config, const Config& settings);
+Settings settings_of(const Config& config, const Config& settings);
 // The final fit's settings take the keys under sampler.final too.
-Settings production_of(const Config& config, const Config& settings);
+Settings final_settings_of(const Config& config, const Config& settings);
 
 }  // namespace lockstep::hmc

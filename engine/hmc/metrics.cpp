@@ -10,7 +10,7 @@ constexpr double kEnoughDraws = 100;
 
 // The usual estimate is about the number of chains whenever they sit in different modes, or hardly
 // move, and would then reward nothing but short trajectories.
-double earned_draws(const Mixing& mixing, int chains) {
+double within_chain_ess(const Mixing& mixing, int chains) {
   constexpr double kRandomWalkEss = 3;  // A chain that is far from covering its range has this.
   double times = 1 / mixing.log_density.ess_within;
   for (const Diagnostics& probe : mixing.probes) times += 1 / probe.ess_within;
@@ -51,7 +51,7 @@ Metrics sampler_metrics(const Mixing& mixing, const Chains& chains, double targe
   const auto gradients = static_cast<double>(mixing.gradients);
   double error = 0;
   for (const Diagnostics& probe : mixing.probes) error = std::max(error, probe.mc_error);
-  return {{"ess_per_gradient", earned_draws(mixing, chains.count) / gradients},
+  return {{"ess_per_gradient", within_chain_ess(mixing, chains.count) / gradients},
           {"esjd_per_gradient", mixing.jumps / gradients},
           {"acceptance_distance", std::abs(mixing.acceptance - target_acceptance)},
           {"acceptance", mixing.acceptance},
@@ -78,28 +78,28 @@ std::string failure_of(const Mixing& mixing, const Chains& chains) {
                      mixing.stuck_chains == 1 ? "was" : "were", cause);
 }
 
-Names cautions_about(const Metrics& metrics, std::string_view simpler) {
-  Names cautions;
+Names mixing_warnings(const Metrics& metrics, std::string_view simpler) {
+  Names warnings;
   const double r_hat = value_of(metrics, "r_hat");
-  const double least = std::min(value_of(metrics, "ess_bulk"), value_of(metrics, "ess_tail"));
+  const double lowest = std::min(value_of(metrics, "ess_bulk"), value_of(metrics, "ess_tail"));
   if (!(r_hat <= kMixedRHat)) {
-    cautions.push_back(fmt::format(
+    warnings.push_back(fmt::format(
         "The chains have not mixed: R-hat is {}, and should be at most {}. The uncertainties may "
         "be wrong. Take a longer warm-up and more draws, or {}.",
         std::isfinite(r_hat) ? fmt::format("{:.3f}", r_hat) : "infinite", kMixedRHat, simpler));
-  } else if (least < kEnoughDraws) {
-    cautions.push_back(fmt::format(
+  } else if (lowest < kEnoughDraws) {
+    warnings.push_back(fmt::format(
         "The chains have barely mixed: their draws are worth only {:.0f} independent ones. Take "
         "more draws.",
-        least));
+        lowest));
   }
   if (const double divergences = value_of(metrics, "divergences"); divergences > 0) {
-    cautions.push_back(fmt::format(
+    warnings.push_back(fmt::format(
         "{} diverged, so the chains may miss a part of the posterior. Take smaller steps: raise "
         "sampler.target_acceptance, or lower a step_size that is given.",
         counted(static_cast<size_t>(divergences), "trajectory", "trajectories")));
   }
-  return cautions;
+  return warnings;
 }
 
 }  // namespace lockstep::hmc

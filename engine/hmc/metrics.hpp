@@ -15,6 +15,6 @@ Metrics sampler_metrics(const Mixing& mixing, const Chains& chains, double targe
 // Returns why the chains cannot represent a posterior at all, or an empty string.
 std::string failure_of(const Mixing& mixing, const Chains& chains);
 // `simpler` is what would mix sooner, such as "a smaller network".
-Names cautions_about(const Metrics& metrics, std::string_view simpler);
+Names mixing_warnings(const Metrics& metrics, std::string_view simpler);
 
 }  // namespace lockstep::hmc

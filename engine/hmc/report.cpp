@@ -9,17 +9,17 @@
 namespace lockstep::hmc {
 namespace {
 
-constexpr size_t kMostPlottedChains = 8;
-constexpr size_t kMostTracedDraws = 250;
-constexpr size_t kMostPlottedQuantities = 40;
+constexpr size_t kMaxPlottedChains = 8;
+constexpr size_t kMaxTracedDraws = 250;
+constexpr size_t kMaxPlottedQuantities = 40;
 constexpr size_t kRankBins = 20;
-constexpr size_t kFewestDrawsInBin = 10;
+constexpr size_t kMinDrawsInBin = 10;
 
 std::string chain_name(size_t chain) { return fmt::format("chain {}", chain + 1); }
 
 std::string shown_chains(size_t chains) {
-  if (chains <= kMostPlottedChains) return {};
-  return fmt::format(" The first {} of {} chains.", kMostPlottedChains, with_commas(chains));
+  if (chains <= kMaxPlottedChains) return {};
+  return fmt::format(" The first {} of {} chains.", kMaxPlottedChains, with_commas(chains));
 }
 
 Plot trace_plot(const Column& column, size_t chains) {
@@ -31,9 +31,9 @@ Plot trace_plot(const Column& column, size_t chains) {
       "Chains that have mixed lie on top of each other, without a drift." + shown_chains(chains),
       {"kept draw"},
       {column.name}};
-  for (size_t chain = 0; chain < std::min(chains, kMostPlottedChains); ++chain) {
+  for (size_t chain = 0; chain < std::min(chains, kMaxPlottedChains); ++chain) {
     Series& line = plot.series.emplace_back(Series{Series::Kind::kLine, chain_name(chain)});
-    for (const size_t draw : evenly_spaced(draws, kMostTracedDraws)) {
+    for (const size_t draw : evenly_spaced(draws, kMaxTracedDraws)) {
       line.add(static_cast<double>(draw + 1), column.numbers[chain * draws + draw]);
     }
   }
@@ -46,14 +46,14 @@ Plot rank_plot(const Column& column, size_t chains) {
   std::erase_if(sorted, [](double value) { return std::isnan(value); });
   std::ranges::sort(sorted);
   const auto total = static_cast<double>(column.size());
-  const size_t bins = std::clamp<size_t>(draws / kFewestDrawsInBin, 2, kRankBins);
+  const size_t bins = std::clamp<size_t>(draws / kMinDrawsInBin, 2, kRankBins);
   Plot plot{kPlotSection,
             "Rank plot",
             column.name,
             "Chains that have mixed are flat, about the dashed line." + shown_chains(chains),
             {"rank among all chains' draws"},
             {"draws"}};
-  for (size_t chain = 0; chain < std::min(chains, kMostPlottedChains); ++chain) {
+  for (size_t chain = 0; chain < std::min(chains, kMaxPlottedChains); ++chain) {
     Histogram ranks({0, total}, bins);
     for (size_t draw = 0; draw < draws; ++draw) {
       const auto ties = std::ranges::equal_range(sorted, column.numbers[chain * draws + draw]);
@@ -102,7 +102,7 @@ std::vector<Table> split_by_chain(const Table& all, size_t chains) {
 
 Plots chain_plots(const Table& draws, size_t chains) {
   Plots plots;
-  for (size_t i = 0; i < std::min(draws.columns.size(), kMostPlottedQuantities); ++i) {
+  for (size_t i = 0; i < std::min(draws.columns.size(), kMaxPlottedQuantities); ++i) {
     plots.push_back(trace_plot(draws.columns[i], chains));
     plots.push_back(rank_plot(draws.columns[i], chains));
   }

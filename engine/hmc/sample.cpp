@@ -21,7 +21,7 @@ std::vector<double> starts_of(const Problem& problem, int chains) {
   return starts;
 }
 
-Probes probes_of(const Problem& problem) {
+ProbeSet probes_of(const Problem& problem) {
   if ((problem.quantity_count > 0) != static_cast<bool>(problem.quantities)) {
     refuse("give both quantities and quantity_count, or neither.");
   }
@@ -39,12 +39,12 @@ Posterior sample(const Problem& problem, const Settings& settings, kernels::Devi
   if (problem.dimension < 1 || !problem.chains) {
     refuse("a problem needs chains, and a dimension of 1 or more.");
   }
-  const Probes probes = probes_of(problem);
-  LegRunner runner(device);
+  const ProbeSet probes = probes_of(problem);
+  SegmentRunner runner(device);
   Warmup warmup(WarmupPlan::of(settings), kernels::make_key(problem.seed), problem.dimension,
                 starts_of(problem, settings.chains));
   runner.run({{&warmup, 0, 1}}, problem.chains, kernels::NeverStop());
-  Sampling sampling(warmup.ready_for(settings), {0, settings.draws, settings.keep}, probes);
+  Sampling sampling(warmup.tuned_chains(settings), {0, settings.draws, settings.keep}, probes);
   runner.run({{&sampling, 0, 1}}, problem.chains, kernels::NeverStop());
 
   Posterior posterior{sampling.kept(), sampling.mixing(), sampling.chains().trajectory};

@@ -5,12 +5,12 @@
 namespace lockstep::hmc {
 namespace {
 
-constexpr int64_t kMostTraced = int64_t{1} << 23;  // The trace holds up to so many numbers.
-constexpr int64_t kMostKept = int64_t{1} << 25;    // The kept draws hold up to so many numbers.
-constexpr int64_t kFewestTraced = 64;              // Each chain has room for so many draws.
+constexpr int64_t kMaxTraced = int64_t{1} << 23;  // The trace holds up to so many numbers.
+constexpr int64_t kMaxKept = int64_t{1} << 25;    // The kept draws hold up to so many numbers.
+constexpr int64_t kMinTraced = 64;                // Each chain has room for so many draws.
 constexpr int kMovesOfStuckChain = 20;  // A stuck chain has more than so many draws for each move.
 constexpr size_t kWorkPerDraw = 512;    // Work is in bytes, as in_parallel counts it.
-constexpr size_t kWorkOfCrew = size_t{1} << 20;
+constexpr size_t kWorkPerWorker = size_t{1} << 20;
 
 template <class Pick>
 double worst(const Mixing& mixing, double Diagnostics::*field, Pick pick) {
@@ -39,14 +39,14 @@ double Mixing::ess_tail() const { return worst(*this, &Diagnostics::ess_tail, st
 
 Sampling::Sizes Sampling::Sizes::of(int chains, int dimension, const SamplingPlan& plan,
                                     size_t probes) {
-  const int64_t room = std::max<int64_t>(kMostTraced / chains / (probes + 1), kFewestTraced);
-  const auto thinning = static_cast<int>(kernels::divide_up<int64_t>(plan.draws, room));
-  const int64_t keep = std::min<int64_t>(plan.keep, kMostKept / (dimension + probes));
+  const int64_t capacity = std::max<int64_t>(kMaxTraced / chains / (probes + 1), kMinTraced);
+  const auto thinning = static_cast<int>(kernels::divide_up<int64_t>(plan.draws, capacity));
+  const int64_t keep = std::min<int64_t>(plan.keep, kMaxKept / (dimension + probes));
   return {thinning, plan.draws / thinning,
           static_cast<int>(std::clamp<int64_t>(keep / chains, 1, plan.draws))};
 }
 
-Sampling::Sampling(Chains chains, const SamplingPlan& plan, Probes probes)
+Sampling::Sampling(Chains chains, const SamplingPlan& plan, ProbeSet probes)
     : chains_(std::move(chains)),
       plan_(plan),
       probes_(std::move(probes)),
@@ -67,35 +67,35 @@ size_t Sampling::bytes(int chains, int dimension, const SamplingPlan& plan, size
   return chains * (numbers * sizeof(double) + sizes.kept * sizeof(Transition) + sizeof(Totals));
 }
 
-void Sampling::absorb(std::span<const Leg> legs) {
-  const size_t count = legs[0].transitions.size();
+void Sampling::consume(std::span<const ChainSegment> segments) {
+  const size_t count = segments[0].transitions.size();
   const size_t dimension = chains_.dimension;
-  const size_t work = legs.size() * count * (kWorkPerDraw + 16 * dimension);
-  const size_t crews = std::min({legs.size(), host_threads(), 1 + work / kWorkOfCrew});
-  in_parallel(crews, work, [&](size_t crew) {
-    const Probes::Measure measure = probes_.make_measure();
-    for (size_t chain = crew; chain < legs.size(); chain += crews) {
+  const size_t work = segments.size() * count * (kWorkPerDraw + 16 * dimension);
+  const size_t workers = std::min({segments.size(), host_threads(), 1 + work / kWorkPerWorker});
+  in_parallel(workers, work, [&](size_t worker) {
+    const ProbeSet::Measure measure = probes_.make_measure();
+    for (size_t chain = worker; chain < segments.size(); chain += workers) {
       for (size_t i = 0; i < count; ++i) {
         const int draw = drawn() + static_cast<int>(i);
         if (draw < 0) continue;
-        record(chain, draw, legs[chain].transitions[i],
-               legs[chain].draws.subspan(i * dimension, dimension), measure);
+        record(chain, draw, segments[chain].transitions[i],
+               segments[chain].draws.subspan(i * dimension, dimension), measure);
       }
     }
   });
 }
 
 void Sampling::record(size_t chain, int draw, const Transition& transition,
-                      std::span<const double> position, const Probes::Measure& measure) {
+                      std::span<const double> position, const ProbeSet::Measure& measure) {
   Totals& totals = totals_[chain];
   totals.gradients += transition.steps;
   totals.divergences += static_cast<int>(transition.divergent);
   totals.moves += static_cast<int>(transition.accepted && transition.jump > 0);
   totals.acceptance += transition.acceptance;
   totals.jumps += transition.jump;
-  Phase& phase = totals.phases.at(shares_in(draw, phase_count()));
-  phase.log_density += transition.log_density;
-  phase.acceptance += transition.acceptance;
+  CurvePoint& point = totals.curve.at(parts_in(draw, curve_points()));
+  point.log_density += transition.log_density;
+  point.acceptance += transition.acceptance;
 
   const size_t width = probes_.count;
   std::span<double> measured;
@@ -105,9 +105,9 @@ void Sampling::record(size_t chain, int draw, const Transition& transition,
     measure(position, measured);
     trace_[row * (width + 1) + width] = transition.log_density;
   }
-  const int64_t place = shares_in(draw, sizes_.kept);
-  if (shares_in(draw + 1, sizes_.kept) == place) return;
-  const size_t row = chain * sizes_.kept + place;
+  const int64_t index = parts_in(draw, sizes_.kept);
+  if (parts_in(draw + 1, sizes_.kept) == index) return;
+  const size_t row = chain * sizes_.kept + index;
   kept_.transitions[row] = transition;
   std::ranges::copy(position, &kept_.positions[row * position.size()]);
   const std::span<double> probes = std::span(kept_.probes).subspan(row * width, width);
@@ -118,8 +118,8 @@ void Sampling::record(size_t chain, int draw, const Transition& transition,
   }
 }
 
-int Sampling::fewest_to_judge() const {
-  return std::max(kFewestDraws * sizes_.thinning, kernels::divide_up(plan_.draws, sizes_.kept));
+int Sampling::min_draws_to_diagnose() const {
+  return std::max(kMinDraws * sizes_.thinning, kernels::divide_up(plan_.draws, sizes_.kept));
 }
 
 Mixing Sampling::mixing() const {
@@ -151,28 +151,28 @@ Mixing Sampling::mixing() const {
 
 Draws Sampling::kept() const {
   const auto so_far = [&](const auto& items) {
-    return first_of_each(items, kept_.chains, shares_in(drawn(), sizes_.kept), sizes_.kept);
+    return first_of_each(items, kept_.chains, parts_in(drawn(), sizes_.kept), sizes_.kept);
   };
   return {kept_.chains, so_far(kept_.positions), so_far(kept_.probes), so_far(kept_.transitions)};
 }
 
-std::vector<Sampling::Phase> Sampling::phases() const {
-  const int64_t count = phase_count();
-  const auto start_of = [&](int64_t phase) {
-    return kernels::divide_up(phase * plan_.draws, count);
+std::vector<Sampling::CurvePoint> Sampling::curve() const {
+  const int64_t count = curve_points();
+  const auto start_of = [&](int64_t point) {
+    return kernels::divide_up(point * plan_.draws, count);
   };
-  std::vector<Phase> means(shares_in(std::max(drawn(), 0), phase_count()));
+  std::vector<CurvePoint> means(parts_in(std::max(drawn(), 0), curve_points()));
   for (int64_t i = 0; i < std::ssize(means); ++i) {
     const auto draws = static_cast<double>((start_of(i + 1) - start_of(i)) * chains_.count);
     for (const Totals& totals : totals_) {
-      means[i].log_density += totals.phases.at(i).log_density / draws;
-      means[i].acceptance += totals.phases.at(i).acceptance / draws;
+      means[i].log_density += totals.curve.at(i).log_density / draws;
+      means[i].acceptance += totals.curve.at(i).acceptance / draws;
     }
   }
   return means;
 }
 
-void Sampling::pass_through(Archive& archive) {
+void Sampling::serialise(Archive& archive) {
   archive(chains_.transitions, chains_.positions, chains_.scales, chains_.trajectory, first_draw_,
           totals_, trace_, kept_.positions, kept_.probes, kept_.transitions, seconds);
 }

@@ -11,7 +11,7 @@
 namespace lockstep::hmc {
 
 // A probe is a function of the position whose mixing is diagnosed, beside the log density's.
-struct Probes {
+struct ProbeSet {
   using Measure = std::function<void(std::span<const double> position, std::span<double> values)>;
 
   size_t count = 0;
@@ -51,42 +51,42 @@ struct SamplingPlan {
   int keep;
 };
 
-class Sampling final : public Stage {
+class Sampling final : public ChainPhase {
  public:
-  static constexpr int kPhases = 50;
+  static constexpr int kCurvePoints = 50;
 
   // A point holds means over the chains, in one of up to kCurvePoints equal parts of the draws.
-  struct Phase {
+  struct CurvePoint {
     double log_density, acceptance;
   };
 
-  Sampling(Chains chains, const SamplingPlan& plan, Probes probes);
+  Sampling(Chains chains, const SamplingPlan& plan, ProbeSet probes);
   static size_t bytes(int chains, int dimension, const SamplingPlan& plan, size_t probes);
 
   Chains& chains() override { return chains_; }
   const Chains& chains() const { return chains_; }
   int transitions_left() const override { return goal_ - drawn(); }
   bool adapts() const override { return false; }
-  void absorb(std::span<const Leg> legs) override;
+  void consume(std::span<const ChainSegment> segments) override;
 
   // The count is negative during the discarded transitions.
   int drawn() const { return static_cast<int>(chains_.transitions - first_draw_); }
   // Returns the draws that diagnostics need, and that leave one kept.
-  int fewest_to_judge() const;
+  int min_draws_to_diagnose() const;
   void pause_at(int draws) { goal_ = std::min(draws, plan_.draws); }
 
   // These cover the draws so far.
   Mixing mixing() const;
   Draws kept() const;
-  std::vector<Phase> phases() const;
+  std::vector<CurvePoint> curve() const;
 
-  void pass_through(Archive& archive);
+  void serialise(Archive& archive);
 
  private:
   struct Totals {
     int64_t gradients, divergences, moves;
     double acceptance, jumps;
-    std::array<Phase, kPhases> phases;
+    std::array<CurvePoint, kCurvePoints> curve;
   };
 
   // Every draw is traced for diagnostics until that would take too much memory.
@@ -97,14 +97,14 @@ class Sampling final : public Stage {
   };
 
   void record(size_t chain, int draw, const Transition& transition,
-              std::span<const double> position, const Probes::Measure& measure);
+              std::span<const double> position, const ProbeSet::Measure& measure);
   // Returns how many of `count` equal parts of all draws end within the first `draws`.
-  int64_t shares_in(int64_t draws, int count) const { return draws * count / plan_.draws; }
-  int phase_count() const { return std::min(kPhases, plan_.draws); }
+  int64_t parts_in(int64_t draws, int count) const { return draws * count / plan_.draws; }
+  int curve_points() const { return std::min(kCurvePoints, plan_.draws); }
 
   Chains chains_;
   SamplingPlan plan_;
-  Probes probes_;
+  ProbeSet probes_;
   Sizes sizes_;
   uint32_t first_draw_;
   int goal_;

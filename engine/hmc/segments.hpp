@@ -23,57 +23,57 @@ struct Chains {
 };
 
 // One chain did this in one launch.
-struct Leg {
+struct ChainSegment {
   std::span<const Transition> transitions;
   std::span<const double> draws;  // [transition][dimension]
   std::span<const double> ends;   // A phase that adapts gets kernels::ChainJob::ends here.
 };
 
 // A phase is the warm-up or the sampling of a group of chains.
-class Stage {
+class ChainPhase {
  public:
-  virtual ~Stage() = default;
+  virtual ~ChainPhase() = default;
 
   virtual Chains& chains() = 0;
   virtual int transitions_left() const = 0;
   // If it adapts, each segment is one transition.
   virtual bool adapts() const = 0;
   // Takes a segment for each chain. chains() still holds the positions from before them.
-  virtual void absorb(std::span<const Leg> legs) = 0;
+  virtual void consume(std::span<const ChainSegment> segments) = 0;
 
   double seconds = 0;  // This much of the runner's time was spent on it.
 };
 
-struct Entrant {
-  Stage* stage;
+struct ChainTask {
+  ChainPhase* phase;
   int target;   // It is passed on as kernels::ChainJob::target.
   double cost;  // It is the cost of a gradient, in any unit.
 };
 
-class LegRunner {
+class SegmentRunner {
  public:
-  explicit LegRunner(kernels::Device& device)
+  explicit SegmentRunner(kernels::Device& device)
       : device_(device), inputs_(device), outputs_(device) {}
 
   // Returns the device memory that a chain needs at least.
-  static size_t least_bytes(int dimension);
+  static size_t min_bytes(int dimension);
 
   // Runs until every phase ends or `stop` is raised. The segments' lengths change no result.
-  void run(std::vector<Entrant> entrants, const kernels::RunChains& run_chains,
+  void run(std::vector<ChainTask> tasks, const kernels::RunChains& run_chains,
            const kernels::StopSignal& stop);
 
  private:
-  struct Booking;
+  struct ScheduledTask;
 
-  std::vector<Booking> book(std::span<const Entrant> entrants) const;
-  void run_leg(std::span<const Booking> bookings, const kernels::RunChains& run_chains);
-  void absorb(const Booking& booking) const;
+  std::vector<ScheduledTask> make_schedule(std::span<const ChainTask> tasks) const;
+  void run_segment(std::span<const ScheduledTask> schedule, const kernels::RunChains& run_chains);
+  void consume(const ScheduledTask& scheduled) const;
 
   kernels::Device& device_;
   kernels::GrowingMemory inputs_, outputs_;
   std::vector<double> staged_;  // It holds what goes to the device, and then what comes back.
   // A chain does this much work in a segment, in the unit of ChainTask::cost.
-  double allowance_ = 0;
+  double work_budget_ = 0;
 };
 
 }  // namespace lockstep::hmc

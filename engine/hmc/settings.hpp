@@ -6,10 +6,10 @@
 
 namespace lockstep::hmc {
 
-constexpr int kShortestTuning = 20;  // A shorter warm-up cannot find a step size.
-constexpr int kMostChains = 65536;
-constexpr int kMostDraws = 1000000000;
-constexpr int kMostLeapfrogSteps = 100000;
+constexpr int kMinWarmup = 20;  // A shorter warm-up cannot find a step size.
+constexpr int kMaxChains = 65536;
+constexpr int kMaxDraws = 1000000000;
+constexpr int kMaxLeapfrogSteps = 100000;
 
 // A setting without a value is tuned.
 struct Settings {

@@ -10,17 +10,17 @@ namespace {
 constexpr double kFirstStepSize = 0.01;
 constexpr double kFirstSteps = 4;
 constexpr double kTuningJitter = 0.5;
-constexpr double kLoose = 0.05;  // Dual averaging has this gamma from a blind guess.
-constexpr double kStiff = 0.5;   // It has this gamma from a good guess.
-constexpr double kFastClimb = 0.1;
-constexpr double kSlowClimb = 0.04;
+constexpr double kFirstGamma = 0.05;  // Dual averaging has this gamma from a blind guess.
+constexpr double kLaterGamma = 0.5;   // It has this gamma from a good guess.
+constexpr double kFastRate = 0.1;
+constexpr double kSlowRate = 0.04;
 // At 1, short trajectories would ignore the cost of their energies. At 1/2, some run away.
 constexpr double kPowerOfCost = 0.75;
 constexpr double kLargestPower = 3;  // Motion in a straight line has 2.
 
 // Each window is as long as all before it. After the last, only the steps are tuned.
 constexpr int kFirstWindow = 10;
-constexpr double kShareInWindows = 0.75;
+constexpr double kFractionInWindows = 0.75;
 constexpr double kWeightOfOldScale = 3;    // in draws
 constexpr size_t kWorkPerCoordinate = 64;  // It is in bytes, as in_parallel counts work.
 
@@ -39,55 +39,55 @@ Warmup::Warmup(const WarmupPlan& plan, kernels::Key key, int dimension, std::vec
               .key = key,
               .positions = std::move(starts)},
       coordinates_(chains_.positions.size()),
-      step_sizes_(chains_.count, DualAveraging(kFirstStepSize, kLoose)),
-      steps_(plan.tunes_steps ? std::min<double>(kFirstSteps, plan.most_steps) : plan.most_steps) {
+      step_sizes_(chains_.count, DualAveraging(kFirstStepSize, kFirstGamma)),
+      steps_(plan.tunes_steps ? std::min<double>(kFirstSteps, plan.max_steps) : plan.max_steps) {
   for (size_t i = 0; i < coordinates_.size(); ++i) coordinates_[i].centre = chains_.positions[i];
   chains_.scales.resize(coordinates_.size());
   set_next();
 }
 
-void Warmup::absorb(std::span<const Leg> legs) {
+void Warmup::consume(std::span<const ChainSegment> segments) {
   const int done = static_cast<int>(chains_.transitions) + 1;
   const int window_end = window_end_after(window_start_);
   const bool is_typical = !chains_.trajectory.takes_small_steps(chains_.transitions);
-  std::vector<double> slopes(legs.size());
-  in_parallel(legs.size(), coordinates_.size() * kWorkPerCoordinate, [&](size_t index) {
+  std::vector<double> gradients(segments.size());
+  in_parallel(segments.size(), coordinates_.size() * kWorkPerCoordinate, [&](size_t index) {
     const int chain = static_cast<int>(index);
-    slopes[chain] = length_slope(chain, legs[chain]);
-    step_sizes_[chain].update(legs[chain].transitions[0].acceptance - plan_.target_acceptance);
-    watch(chain, legs[chain], done);
+    gradients[chain] = chees_gradient(chain, segments[chain]);
+    step_sizes_[chain].update(segments[chain].transitions[0].acceptance - plan_.target_acceptance);
+    update_window(chain, segments[chain], done);
     if (done == window_end) close_window(chain, done - window_start_);
   });
   if (plan_.tunes_steps && is_typical) {
-    double slope = 0;
-    for (const double one : slopes) slope += one;
-    steps_.update(slope, done < window_end ? kFastClimb : kSlowClimb, plan_.most_steps);
+    double gradient = 0;
+    for (const double one : gradients) gradient += one;
+    steps_.update(gradient, done < window_end ? kFastRate : kSlowRate, plan_.max_steps);
   }
   if (done == window_end) window_start_ = done;
   if (done == window_end || (!plan_.tunes_mass && std::has_single_bit(chains_.transitions))) {
-    steps_.forget_slopes();
+    steps_.reset_moment();
   }
   set_next();
 }
 
-Chains Warmup::ready_for(const Settings& settings) const {
+Chains Warmup::tuned_chains(const Settings& settings) const {
   double mean_log = 0;
-  for (const DualAveraging& one : step_sizes_) mean_log += std::log(one.best()) / chains_.count;
+  for (const DualAveraging& one : step_sizes_) mean_log += std::log(one.averaged()) / chains_.count;
   const double tuned = std::exp(mean_log);
   Chains ready = chains_;
   ready.trajectory = {settings.step_size.value_or(tuned),
-                      settings.leapfrog_steps ? *settings.leapfrog_steps : steps_.best(),
+                      settings.leapfrog_steps ? *settings.leapfrog_steps : steps_.averaged(),
                       settings.jitter, !settings.step_size};
   const bool adapted = settings.adapted_mass.value_or(!settings.step_size);
   // A chain's own step size goes into its masses, so that one step size suits all alike.
   for (size_t i = 0; i < coordinates_.size(); ++i) {
-    const double own = step_sizes_[i / chains_.dimension].best() / tuned;
+    const double own = step_sizes_[i / chains_.dimension].averaged() / tuned;
     ready.scales[i] = adapted ? own * coordinates_[i].scale : 1;
   }
   return ready;
 }
 
-void Warmup::pass_through(Archive& archive) {
+void Warmup::serialise(Archive& archive) {
   archive(chains_.transitions, chains_.positions, coordinates_, step_sizes_, steps_, window_start_,
           seconds);
   set_next();
@@ -101,13 +101,13 @@ std::span<Warmup::Coordinate> Warmup::coordinates_of(int chain) {
 // ChEES (Hoffman, Radul and Sountsov, 2021) is the square of the change in the squared distance
 // from the centre. It levels off for trajectories that are far too long, so this is the derivative
 // of ChEES over a power of the steps. Each chain has its own centre.
-double Warmup::length_slope(int chain, const Leg& leg) {
-  const Transition& transition = leg.transitions[0];
+double Warmup::chees_gradient(int chain, const ChainSegment& segment) {
+  const Transition& transition = segment.transitions[0];
   if (transition.acceptance == 0) return 0;
   const int dimension = chains_.dimension;
   const double* start = kernels::row_of(chains_.positions.data(), chain, dimension);
-  const double* end = kernels::row_of(leg.ends.data(), kernels::kProposal, dimension);
-  const double* velocity = kernels::row_of(leg.ends.data(), kernels::kVelocity, dimension);
+  const double* end = kernels::row_of(segment.ends.data(), kernels::kProposal, dimension);
+  const double* velocity = kernels::row_of(segment.ends.data(), kernels::kVelocity, dimension);
   double change = 0;
   double speed = 0;  // It is half the rate at which `change` grows with the steps.
   const std::span<const Coordinate> coordinates = coordinates_of(chain);
@@ -124,14 +124,15 @@ double Warmup::length_slope(int chain, const Leg& leg) {
   return transition.acceptance * change * change * (power - kPowerOfCost);
 }
 
-void Warmup::watch(int chain, const Leg& leg, int done) {
-  const double* gradient = kernels::row_of(leg.ends.data(), kernels::kGradient, chains_.dimension);
+void Warmup::update_window(int chain, const ChainSegment& segment, int done) {
+  const double* gradient =
+      kernels::row_of(segment.ends.data(), kernels::kGradient, chains_.dimension);
   const double memory = 1 + done / 8.0;  // The centre must forget where the chain started.
   const std::span<Coordinate> coordinates = coordinates_of(chain);
   for (size_t i = 0; i < coordinates.size(); ++i) {
-    coordinates[i].position.add(leg.draws[i], done - window_start_);
+    coordinates[i].position.add(segment.draws[i], done - window_start_);
     coordinates[i].gradient.add(gradient[i], done - window_start_);
-    coordinates[i].centre += (leg.draws[i] - coordinates[i].centre) / memory;
+    coordinates[i].centre += (segment.draws[i] - coordinates[i].centre) / memory;
   }
 }
 
@@ -143,9 +144,9 @@ void Warmup::close_window(int chain, int count) {
   for (Coordinate& coordinate : coordinates_of(chain)) {
     const double found = std::pow(coordinate.position.squares / coordinate.gradient.squares, 0.25);
     if (found > 0 && std::isfinite(found)) {
-      const double trust = window_start_ == 0 ? 1 : count / (count + kWeightOfOldScale);
+      const double weight = window_start_ == 0 ? 1 : count / (count + kWeightOfOldScale);
       old_force += std::pow(coordinate.scale, 2) * coordinate.gradient.squares;
-      coordinate.scale *= std::pow(found / coordinate.scale, trust);
+      coordinate.scale *= std::pow(found / coordinate.scale, weight);
       new_force += std::pow(coordinate.scale, 2) * coordinate.gradient.squares;
     }
     coordinate.position = coordinate.gradient = {};
@@ -154,22 +155,23 @@ void Warmup::close_window(int chain, int count) {
   const double factor = std::sqrt(old_force / new_force);
   const bool has_moved = factor > 0 && std::isfinite(factor);
   DualAveraging& step_size = step_sizes_[chain];
-  step_size = {step_size.best() * (has_moved ? factor : 1), has_moved ? kStiff : kLoose};
+  step_size = {step_size.averaged() * (has_moved ? factor : 1),
+               has_moved ? kLaterGamma : kFirstGamma};
 }
 
 // Returns 0 after the last window.
 int Warmup::window_end_after(int start) const {
-  const int last = static_cast<int>(kShareInWindows * plan_.transitions);
+  const int last = static_cast<int>(kFractionInWindows * plan_.transitions);
   if (!plan_.tunes_mass || start >= last || last < kFirstWindow) return 0;
   const int64_t end = std::max<int64_t>(int64_t{2} * start, kFirstWindow);
   return end + end / 2 > last ? last : static_cast<int>(end);
 }
 
 void Warmup::set_next() {
-  chains_.trajectory = {1, steps_.to_try(), kTuningJitter, true};
+  chains_.trajectory = {1, steps_.current(), kTuningJitter, true};
   auto scale = chains_.scales.begin();
   for (int chain = 0; chain < chains_.count; ++chain) {
-    const double step_size = step_sizes_[chain].to_try();
+    const double step_size = step_sizes_[chain].current();
     for (const Coordinate& coordinate : coordinates_of(chain)) {
       *scale++ = step_size * coordinate.scale;
     }

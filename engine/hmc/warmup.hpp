@@ -17,25 +17,25 @@ class DualAveraging {
  public:
   DualAveraging() = default;
   // The lower `gamma` is, the further and the more noisily the step moves from its first guess.
-  DualAveraging(double guess, double stiffness)
-      : anchor_(std::log(guess)), stiffness_(stiffness), latest_(anchor_), average_(anchor_) {}
+  DualAveraging(double guess, double gamma)
+      : mu_(std::log(guess)), gamma_(gamma), latest_(mu_), average_(mu_) {}
 
   // The excess is the acceptance minus its target.
   void update(double excess) {
-    constexpr double kDelay = 10;
-    constexpr double kForgetting = 0.75;
+    constexpr double kT0 = 10;
+    constexpr double kKappa = 0.75;
     ++count_;
-    mean_excess_ += (excess - mean_excess_) / (count_ + kDelay);
-    latest_ = anchor_ + std::sqrt(count_) / stiffness_ * mean_excess_;
-    average_ += (latest_ - average_) * std::pow(count_, -kForgetting);
+    mean_excess_ += (excess - mean_excess_) / (count_ + kT0);
+    latest_ = mu_ + std::sqrt(count_) / gamma_ * mean_excess_;
+    average_ += (latest_ - average_) * std::pow(count_, -kKappa);
   }
 
-  double to_try() const { return std::exp(latest_); }
-  double best() const { return std::exp(average_); }
+  double current() const { return std::exp(latest_); }
+  double averaged() const { return std::exp(average_); }
 
  private:
-  double anchor_ = 0;
-  double stiffness_ = 1;
+  double mu_ = 0;
+  double gamma_ = 1;
   double latest_ = 0;
   double average_ = 0;
   double mean_excess_ = 0;
@@ -43,7 +43,7 @@ class DualAveraging {
 };
 
 // Welford's algorithm keeps a running mean and sum of squared deviations.
-struct Spread {
+struct Welford {
   double mean = 0;
   double squares = 0;
 
@@ -56,26 +56,26 @@ struct Spread {
 };
 
 // This tunes log(leapfrog steps) by noisy gradient ascent on ChEES, as Adam does without momentum.
-class LengthClimb {
+class CheesAdaptation {
  public:
-  explicit LengthClimb(double steps) : latest_(std::log(steps)), average_(latest_) {}
+  explicit CheesAdaptation(double steps) : latest_(std::log(steps)), average_(latest_) {}
 
-  void update(double slope, double rate, double most_steps) {
+  void update(double gradient, double rate, double max_steps) {
     constexpr double kMemory = 0.9;
     constexpr double kAveraging = 0.1;
-    if (!std::isfinite(slope * slope) || slope == 0) return;
+    if (!std::isfinite(gradient * gradient) || gradient == 0) return;
     weight_ = kMemory * weight_ + 1;
-    square_ = std::lerp(square_, slope * slope, 1 / weight_);
-    latest_ += rate * slope / std::sqrt(square_);
-    latest_ = std::fmin(std::fmax(latest_, 0), std::log(most_steps));
+    square_ = std::lerp(square_, gradient * gradient, 1 / weight_);
+    latest_ += rate * gradient / std::sqrt(square_);
+    latest_ = std::fmin(std::fmax(latest_, 0), std::log(max_steps));
     average_ += kAveraging * (latest_ - average_);
   }
 
   // Gradients from far outside the posterior would dwarf all later ones.
-  void forget_slopes() { weight_ = 0; }
+  void reset_moment() { weight_ = 0; }
 
-  double to_try() const { return std::exp(latest_); }
-  double best() const { return std::exp(average_); }
+  double current() const { return std::exp(latest_); }
+  double averaged() const { return std::exp(average_); }
 
  private:
   double latest_, average_;
@@ -88,14 +88,14 @@ class LengthClimb {
 struct WarmupPlan {
   int transitions;
   double target_acceptance;
-  int most_steps;
+  int max_steps;
   bool tunes_steps;  // If not, it takes max_steps.
   bool tunes_mass;
 
   static WarmupPlan of(const Settings& settings);
 };
 
-class Warmup final : public Stage {
+class Warmup final : public ChainPhase {
  public:
   // `starts` is [chain][dimension].
   Warmup(const WarmupPlan& plan, kernels::Key key, int dimension, std::vector<double> starts);
@@ -105,22 +105,22 @@ class Warmup final : public Stage {
     return plan_.transitions - static_cast<int>(chains_.transitions);
   }
   bool adapts() const override { return true; }
-  void absorb(std::span<const Leg> legs) override;
+  void consume(std::span<const ChainSegment> segments) override;
 
   // Returns the chains after the warm-up, with tuned values where the settings have none.
-  Chains ready_for(const Settings& settings) const;
-  void pass_through(Archive& archive);
+  Chains tuned_chains(const Settings& settings) const;
+  void serialise(Archive& archive);
 
  private:
   struct Coordinate {
     double scale = 1;
-    double centre = 0;          // It is a running mean.
-    Spread position, gradient;  // They cover the current window.
+    double centre = 0;           // It is a running mean.
+    Welford position, gradient;  // They cover the current window.
   };
 
   std::span<Coordinate> coordinates_of(int chain);
-  double length_slope(int chain, const Leg& leg);
-  void watch(int chain, const Leg& leg, int done);
+  double chees_gradient(int chain, const ChainSegment& segment);
+  void update_window(int chain, const ChainSegment& segment, int done);
   void close_window(int chain, int count);
   int window_end_after(int start) const;
   void set_next();
@@ -129,7 +129,7 @@ class Warmup final : public Stage {
   Chains chains_;  // Its scales include each chain's step size.
   std::vector<Coordinate> coordinates_;
   std::vector<DualAveraging> step_sizes_;
-  LengthClimb steps_;
+  CheesAdaptation steps_;
   int window_start_ = 0;
 };
 

@@ -126,7 +126,7 @@ void ColumnReplacer::follow_decorrelation(size_t input, std::span<const float> b
   const auto& [places, matrix, bounds] = group_.encoding.preprocessing.decorrelation;
   const std::string& rule = group_.neuron_input;
   const size_t width = places.size();
-  const size_t place = std::ranges::lower_bound(places, input) - places.begin();
+  const size_t index = std::ranges::lower_bound(places, input) - places.begin();
   std::vector<float> steps;
   double longest = 0;
   for (size_t at = 0; at < before.size(); at += stride) {
@@ -134,7 +134,7 @@ void ColumnReplacer::follow_decorrelation(size_t input, std::span<const float> b
   }
   std::vector<Change::Part> together;
   for (size_t j = 0; j < width; ++j) {
-    const double ratio = matrix[place * width + j];
+    const double ratio = matrix[index * width + j];
     if (rule == "sum" && longest * std::abs(ratio) <= slacks_[j]) {
       together.push_back({places[j], ratio});
       continue;
@@ -157,11 +157,11 @@ std::vector<Predictions> ColumnReplacer::predict(std::span<const Replacement> re
   std::vector<Predictions> totals(replacements.size());
   for (size_t network = 0; network < group_.count(); ++network) {
     const std::span<const float> first = group_.layer_weights(network, 0);
-    const std::vector<float> usual = run_layers(group_, {group_.widths[0], group_.widths[1]},
-                                                group_.neuron_input, first, inputs_);
+    const std::vector<float> baseline = run_layers(group_, {group_.widths[0], group_.widths[1]},
+                                                   group_.neuron_input, first, inputs_);
     const LaterLayers later(group_, network);
     in_parallel(totals.size(), totals.size() * features_.rows() * kWorkPerRow, [&](size_t i) {
-      std::vector<float> sums = usual;
+      std::vector<float> sums = baseline;
       if (const Change change = change_of(replacements[i]); !change.directions.empty()) {
         std::ranges::transform(sums, change.sums(group_, first), sums.begin(), std::plus{});
       }

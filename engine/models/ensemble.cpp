@@ -22,10 +22,10 @@ std::unique_ptr<Ensemble> Ensemble::from_json(const Json& json) {
     const auto& [model, weight, fold, is_refit] =
         members.emplace_back(Member{model_from_json(entry.at("model")), entry.at("weight"),
                                     count_from(entry.at("fold")), entry.value("is_refit", false)});
-    require_sound_model(weight > 0 &&
+    require_valid_model(weight > 0 &&
                         names_of(model->predict(model->features()).columns) == columns);
   }
-  require_sound_model(!members.empty());
+  require_valid_model(!members.empty());
   return std::make_unique<Ensemble>(std::move(target), std::move(members));
 }
 

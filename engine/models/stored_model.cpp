@@ -10,7 +10,7 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kDeepestItem = 100;
+constexpr size_t kMaxDepth = 100;
 constexpr std::array<uint8_t, 4> kModelTag{'L', 'K', 'S', 'M'};  // No CBOR map starts like this.
 constexpr size_t kHeaderBytes = kModelTag.size() + sizeof(uint64_t);
 
@@ -39,14 +39,14 @@ std::optional<uint64_t> take_argument(std::span<const uint8_t>& bytes) {
 }
 
 // The library's reader recurses without a limit, and believes the lengths that it is told.
-bool is_shallow_and_whole(std::span<const uint8_t> bytes) {
+bool is_safe_to_parse(std::span<const uint8_t> bytes) {
   std::vector<uint64_t> items_left{1};  // There is a count for each open level.
   while (!items_left.empty()) {
     if (items_left.back()-- == 0) {
       items_left.pop_back();
       continue;
     }
-    if (bytes.empty() || items_left.size() > kDeepestItem) return false;
+    if (bytes.empty() || items_left.size() > kMaxDepth) return false;
     const auto major = static_cast<Major>(bytes.front() >> 5);
     const std::optional<uint64_t> argument = take_argument(bytes);
     if (!argument || major == Major::kTag) return false;
@@ -86,31 +86,31 @@ std::span<const uint8_t> checked_content(std::span<const uint8_t> bytes) {
 }
 
 Json read_cbor(std::span<const uint8_t> bytes) {
-  require_sound_model(is_shallow_and_whole(bytes));
+  require_valid_model(is_safe_to_parse(bytes));
   return Json::from_cbor(bytes.begin(), bytes.end());
 }
 
 int count_from(const Json& json) {
-  require_sound_model(json.is_number_integer() && json.get<uint64_t>() <= INT32_MAX);
+  require_valid_model(json.is_number_integer() && json.get<uint64_t>() <= INT32_MAX);
   return json.get<int>();
 }
 
 std::vector<int> counts_from(const Json& list) {
-  require_sound_model(list.is_array());
+  require_valid_model(list.is_array());
   std::vector<int> counts;
   for (const Json& item : list) counts.push_back(count_from(item));
   return counts;
 }
 
-void require_sound_model(bool is_sound) {
-  if (!is_sound) refuse("the stored model is damaged: its parts do not fit together.");
+void require_valid_model(bool is_valid) {
+  if (!is_valid) refuse("the stored model is damaged: its parts do not fit together.");
 }
 
 void put_numbers(Json& object, const char* key, std::span<const double> numbers) {
   if (!numbers.empty()) object[key] = Json::binary(pack_numbers(numbers));
 }
 
-std::vector<double> numbers_under(const Json& object, const char* key) {
+std::vector<double> get_numbers(const Json& object, const char* key) {
   if (!object.contains(key)) return {};
   return unpack_numbers<double>(object.at(key).get_binary());
 }

@@ -20,7 +20,7 @@ Json read_cbor(std::span<const uint8_t> bytes);
 int count_from(const Json& json);
 std::vector<int> counts_from(const Json& list);
 
-void require_sound_model(bool is_sound);
+void require_valid_model(bool is_valid);
 
 // A list of numbers is stored as little-endian float64, which is several times faster than a JSON
 // list. An empty list is left out, and an absent one is read as empty.
@@ -36,6 +36,6 @@ std::vector<T> unpack_numbers(std::span<const uint8_t> bytes) {
   return numbers;
 }
 void put_numbers(Json& object, const char* key, std::span<const double> numbers);
-std::vector<double> numbers_under(const Json& object, const char* key);
+std::vector<double> get_numbers(const Json& object, const char* key);
 
 }  // namespace lockstep

@@ -9,7 +9,7 @@ namespace lockstep {
 
 Decorrelation Decorrelation::fit(std::span<const float> rows, size_t stride,
                                  std::vector<size_t> places, bool is_bounded) {
-  constexpr double kLeastVariance = 1e-8;  // A lower one would amplify float32's rounding.
+  constexpr double kMinVariance = 1e-8;  // A lower one would amplify float32's rounding.
   const auto width = std::ssize(places);
   const size_t count = rows.size() / stride;
   if (width == 0) return {};
@@ -22,7 +22,7 @@ Decorrelation Decorrelation::fit(std::span<const float> rows, size_t stride,
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(covariance /
                                                               static_cast<double>(count));
   const Eigen::VectorXd factors = solver.eigenvalues().unaryExpr(
-      [](double variance) { return variance > kLeastVariance ? 1 / std::sqrt(variance) : 0; });
+      [](double variance) { return variance > kMinVariance ? 1 / std::sqrt(variance) : 0; });
   const Eigen::MatrixXd root =
       solver.eigenvectors() * factors.asDiagonal() * solver.eigenvectors().transpose();
   Decorrelation fitted{

@@ -11,17 +11,17 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kMostSorted = 1 << 16;
+constexpr size_t kMaxSorted = 1 << 16;
 constexpr size_t kSketchedValues = 1 << 13;
-constexpr int kFewestQuantileSteps = 8;
-constexpr int kMostQuantileSteps = 128;
+constexpr int kMinQuantileSteps = 8;
+constexpr int kMaxQuantileSteps = 128;
 constexpr int kValuesPerQuantileStep = 16;
 constexpr double kLargestPoint = 1e300;  // The distance between two points must be finite.
 
 // Returns the values that are not NaN in order. Of many, it returns some at evenly spaced ranks.
 std::vector<double> sorted_sample(std::span<const double> values) {
   std::vector<double> sample;
-  if (values.size() > kMostSorted) {
+  if (values.size() > kMaxSorted) {
     const QuantileTable table = QuantileSketch::of(values).table();
     for (size_t i = 0; i <= kSketchedValues; ++i) {
       sample.push_back(table.quantile(static_cast<double>(i) / kSketchedValues));
@@ -33,8 +33,8 @@ std::vector<double> sorted_sample(std::span<const double> values) {
   return sample;
 }
 
-double nearest_quantile(std::span<const double> sorted, double share) {
-  return sorted[std::llround(share * static_cast<double>(sorted.size() - 1))];
+double nearest_quantile(std::span<const double> sorted, double fraction) {
+  return sorted[std::llround(fraction * static_cast<double>(sorted.size() - 1))];
 }
 
 // Returns the distinct values among those at `steps` + 1 evenly spaced ranks.
@@ -58,7 +58,7 @@ Scaling robust_scaling(std::span<const double> sorted) {
 void fit_normal_scores(std::span<const double> sorted, NumberMap& map) {
   map.knots =
       quantiles_of(sorted, std::clamp(static_cast<int>(sorted.size()) / kValuesPerQuantileStep,
-                                      kFewestQuantileSteps, kMostQuantileSteps));
+                                      kMinQuantileSteps, kMaxQuantileSteps));
   for (const double knot : map.knots) {
     const auto equal = std::ranges::equal_range(sorted, knot);
     const auto twice_rank = (equal.begin() - sorted.begin()) + (equal.end() - sorted.begin());
@@ -68,7 +68,7 @@ void fit_normal_scores(std::span<const double> sorted, NumberMap& map) {
 }
 
 // Returns a value's fractional index among rising points, clamped to the first and the last.
-double place_among(std::span<const double> points, double value) {
+double position_among(std::span<const double> points, double value) {
   const size_t above = std::ranges::upper_bound(points, value) - points.begin();
   if (above == 0) return 0;
   const auto whole = static_cast<double>(above - 1);
@@ -82,27 +82,27 @@ Scaling Scaling::fit(std::span<const double> values) {
   const auto [low, high] = extent_of(values);
   // Moments are taken of values mapped to [-1, 1], whose squares neither overflow nor vanish.
   const double middle = low / 2 + high / 2;
-  const double reach = high / 2 - low / 2;
-  if (!(reach > 0)) return {.offset = low <= high ? low : 0};
+  const double half_range = high / 2 - low / 2;
+  if (!(half_range > 0)) return {.offset = low <= high ? low : 0};
   double count = 0;
   double sum = 0;
   for (const double value : values) {
     if (std::isnan(value)) continue;
     count += 1;
-    sum += (value - middle) / reach;
+    sum += (value - middle) / half_range;
   }
   const double mean = sum / count;
   double squares = 0;
   for (const double value : values) {
-    const double deviation = (value - middle) / reach - mean;
+    const double deviation = (value - middle) / half_range - mean;
     if (!std::isnan(value)) squares += deviation * deviation;
   }
-  return {middle + mean * reach, std::sqrt(squares / count) * reach};
+  return {middle + mean * half_range, std::sqrt(squares / count) * half_range};
 }
 
-Bounds Bounds::around(double least, double greatest) {
+Bounds Bounds::around(double lowest, double highest) {
   const Bounds widest;
-  return {widest.clip(least - kMargin), widest.clip(greatest + kMargin)};
+  return {widest.clip(lowest - kMargin), widest.clip(highest + kMargin)};
 }
 
 bool Bounds::is_consistent() const {
@@ -134,9 +134,9 @@ NumberMap NumberMap::from_json(const Json& json) {
   return {.scaling = {json.at("offset"), json.at("unit")},
           .bounds = {json.value("low", Bounds().low), json.value("high", Bounds().high)},
           .clips_smoothly = json.value("clips_smoothly", false),
-          .knots = numbers_under(json, "knots"),
-          .scores = numbers_under(json, "scores"),
-          .edges = numbers_under(json, "edges")};
+          .knots = get_numbers(json, "knots"),
+          .scores = get_numbers(json, "scores"),
+          .edges = get_numbers(json, "edges")};
 }
 
 Json NumberMap::json() const {
@@ -163,21 +163,21 @@ void NumberMap::apply(double value, float* inputs) const {
   double first = bounds.clip(scaled);
   if (clips_smoothly) first /= std::sqrt(1 + first * first / (kSmoothLimit * kSmoothLimit));
   if (!knots.empty()) {
-    const double place = place_among(knots, scaled);
-    const auto below = static_cast<size_t>(place);
+    const double position = position_among(knots, scaled);
+    const auto below = static_cast<size_t>(position);
     first = std::lerp(scores[below], scores[std::min(below + 1, scores.size() - 1)],
-                      place - static_cast<double>(below));
+                      position - static_cast<double>(below));
   }
   inputs[0] = static_cast<float>(first);
   if (edges.empty()) return;
 
-  const auto place = static_cast<float>(place_among(edges, scaled));
+  const auto position = static_cast<float>(position_among(edges, scaled));
   const int bins = static_cast<int>(edges.size()) - 1;
-  const float share = 1 / static_cast<float>(bins);
+  const float fraction = 1 / static_cast<float>(bins);
   for (int bin = 0; bin < bins; ++bin) {
     const auto start = static_cast<float>(bin);
-    const float mean = 1 - (start + 0.5F) * share;
-    inputs[1 + bin] = std::min(std::max(place - start, 0.0F), 1.0F) - mean;
+    const float mean = 1 - (start + 0.5F) * fraction;
+    inputs[1 + bin] = std::min(std::max(position - start, 0.0F), 1.0F) - mean;
   }
 }
 

@@ -29,7 +29,7 @@ struct Bounds {
   double high = kernels::kLargestInput;
 
   // Returns the range of some standardised values, with that margin on each side.
-  static Bounds around(double least, double greatest);
+  static Bounds around(double lowest, double highest);
   double clip(double value) const { return std::clamp(value, low, high); }
   bool is_consistent() const;
   bool operator==(const Bounds&) const = default;

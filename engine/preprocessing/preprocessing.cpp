@@ -28,7 +28,7 @@ void fit_levels(const Column& column, size_t min_count, Feature& feature) {
   std::ranges::sort(feature.levels);
 }
 
-Feature fit_feature(const Column& column, const PreprocessingChoice& choice) {
+Feature fit_feature(const Column& column, const PreprocessingOptions& choice) {
   Feature feature{.name = column.name, .is_text = column.is_text};
   if (column.is_text) {
     fit_levels(column, choice.min_category_count, feature);
@@ -47,7 +47,7 @@ Feature fit_feature(const Column& column, const PreprocessingChoice& choice) {
 }
 
 // Returns the index of each number's first input.
-std::vector<size_t> places_of_numbers(const std::vector<Feature>& features) {
+std::vector<size_t> indices_of_numbers(const std::vector<Feature>& features) {
   std::vector<size_t> places;
   size_t next = 0;
   for (const Feature& feature : features) {
@@ -110,9 +110,9 @@ class FeatureEncoder {
 // memory may be released after each batch.
 std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& table,
                                std::span<Drain> drains) {
-  constexpr size_t kStretchFloats = 1 << 15;
-  constexpr size_t kShortestStretch = 16;
-  constexpr size_t kStretchesPerThread = 16;
+  constexpr size_t kBlockFloats = 1 << 15;
+  constexpr size_t kMinBlockRows = 16;
+  constexpr size_t kBlocksPerThread = 16;
   const size_t stride = preprocessing.inputs();
   std::vector<float> encoded;
   if (table.rows() * stride == 0) return encoded;
@@ -120,10 +120,11 @@ std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& 
   encoders.reserve(preprocessing.features.size());
   for (const Feature& feature : preprocessing.features) {
     // Looking each one up would take the square of their number.
-    const size_t place = encoders.size();
-    const bool is_in_place =
-        place < table.columns.size() && table.columns[place].name == feature.name;
-    encoders.emplace_back(feature, is_in_place ? table.columns[place] : table.column(feature.name));
+    const size_t position = encoders.size();
+    const bool is_in_order =
+        position < table.columns.size() && table.columns[position].name == feature.name;
+    encoders.emplace_back(feature,
+                          is_in_order ? table.columns[position] : table.column(feature.name));
   }
   const auto encode = [&](size_t begin, size_t end) {
     const std::span rows(&encoded[begin * stride], (end - begin) * stride);
@@ -135,14 +136,15 @@ std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& 
     preprocessing.decorrelation.apply(rows, stride);
   };
   encoded.reserve(table.rows() * stride);
-  const size_t stretch = std::max(kStretchFloats / stride, kShortestStretch);
-  const size_t batch = kStretchesPerThread * host_threads() * stretch;
+  const size_t block_rows = std::max(kBlockFloats / stride, kMinBlockRows);
+  const size_t batch = kBlocksPerThread * host_threads() * block_rows;
   for (size_t begin = 0; begin < table.rows(); begin += batch) {
     const size_t end = std::min(begin + batch, table.rows());
     encoded.resize(end * stride);
-    in_parallel(
-        (end - begin + stretch - 1) / stretch, (end - begin) * stride * sizeof(float),
-        [&](size_t i) { encode(begin + i * stretch, std::min(begin + (i + 1) * stretch, end)); });
+    in_parallel((end - begin + block_rows - 1) / block_rows, (end - begin) * stride * sizeof(float),
+                [&](size_t i) {
+                  encode(begin + i * block_rows, std::min(begin + (i + 1) * block_rows, end));
+                });
     for (Drain& drain : drains) drain.up_to(end);
   }
   return encoded;
@@ -150,7 +152,7 @@ std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& 
 
 }  // namespace
 
-Preprocessing Preprocessing::fit(const Table& train, const PreprocessingChoice& choice) {
+Preprocessing Preprocessing::fit(const Table& train, const PreprocessingOptions& choice) {
   constexpr size_t kSortingCost = 16;  // in passes over a column
   Preprocessing fitted{std::vector<Feature>(train.columns.size())};
   const size_t passes = choice.scaler == Scaler::kStandard && choice.bins == 0 ? 1 : kSortingCost;
@@ -158,8 +160,8 @@ Preprocessing Preprocessing::fit(const Table& train, const PreprocessingChoice& 
               [&](size_t i) { fitted.features[i] = fit_feature(train.columns[i], choice); });
   if (choice.scaler == Scaler::kDecorrelate) {
     fitted.decorrelation =
-        Decorrelation::fit(fitted.apply(train), fitted.inputs(), places_of_numbers(fitted.features),
-                           choice.is_bounded);
+        Decorrelation::fit(fitted.apply(train), fitted.inputs(),
+                           indices_of_numbers(fitted.features), choice.is_bounded);
   }
   return fitted;
 }
@@ -181,10 +183,10 @@ Preprocessing Preprocessing::from_json(const Json& json) {
     read.features.push_back(std::move(feature));
   }
   if (json.contains("decorrelation")) {
-    read.decorrelation = {places_of_numbers(read.features), numbers_under(json, "decorrelation")};
+    read.decorrelation = {indices_of_numbers(read.features), get_numbers(json, "decorrelation")};
     std::vector<Bounds>& bounds = read.decorrelation.bounds;
     bounds.resize(read.decorrelation.places.size());
-    const std::vector<double> ends = numbers_under(json, "decorrelation_bounds");
+    const std::vector<double> ends = get_numbers(json, "decorrelation_bounds");
     for (size_t j = 0; j < std::min(bounds.size(), ends.size() / 2); ++j) {
       bounds[j] = {ends[2 * j], ends[2 * j + 1]};
     }
@@ -240,11 +242,11 @@ std::vector<float> Preprocessing::apply(const Table& table) const {
 }
 
 std::vector<float> Preprocessing::apply(Table&& table) const {
-  Table spent = std::move(table);
+  Table owned = std::move(table);
   std::vector<Drain> drains;
-  drains.reserve(spent.columns.size());
-  for (Column& column : spent.columns) drains.push_back(column.drain());
-  return encode_rows(*this, spent, drains);
+  drains.reserve(owned.columns.size());
+  for (Column& column : owned.columns) drains.push_back(column.drain());
+  return encode_rows(*this, owned, drains);
 }
 
 Names Preprocessing::input_warnings(const Table& table) const {

@@ -11,14 +11,14 @@ namespace lockstep {
 constexpr int kRareCategory = 5;
 constexpr size_t kMaxCategories = 1000;  // A column's further categories are pooled.
 
-struct PreprocessingChoice {
+struct PreprocessingOptions {
   Scaler scaler = Scaler::kStandard;
   int bins = 0;
   bool marks_missing = true;
   int min_category_count = 1;  // Rarer categories are pooled.
   bool is_bounded = true;      // If set, inputs are clipped near their range in training.
 
-  auto operator<=>(const PreprocessingChoice&) const = default;
+  auto operator<=>(const PreprocessingOptions&) const = default;
 };
 
 // A number gives its map's inputs, which are 0 where it is missing, and then a 0/1 input that marks
@@ -44,7 +44,7 @@ struct Preprocessing {
   std::vector<Feature> features;
   Decorrelation decorrelation;  // It applies to each number's first input.
 
-  static Preprocessing fit(const Table& train, const PreprocessingChoice& choice = {});
+  static Preprocessing fit(const Table& train, const PreprocessingOptions& choice = {});
   static Preprocessing from_json(const Json& json);
   Json json() const;
 

@@ -22,15 +22,15 @@ std::vector<double> QuantileTable::draw(size_t count, uint64_t seed,
 
 std::vector<double> QuantileTable::look_up(kernels::LookUp kind, std::vector<double> numbers,
                                            uint64_t seed, kernels::Device& device) const {
-  constexpr size_t kAtATime = size_t{1} << 20;
+  constexpr size_t kBatchSize = size_t{1} << 20;
   kernels::GrowingMemory points(device);
   kernels::GrowingMemory ranks(device);
   kernels::GrowingMemory batch(device);
   const kernels::Distribution distribution{points.holding<double>(values),
                                            ranks.holding<double>(shares), on_host().count};
-  for (size_t first = 0; first < numbers.size(); first += kAtATime) {
+  for (size_t first = 0; first < numbers.size(); first += kBatchSize) {
     const auto piece =
-        std::span(numbers).subspan(first, std::min(kAtATime, numbers.size() - first));
+        std::span(numbers).subspan(first, std::min(kBatchSize, numbers.size() - first));
     auto* there = batch.holding<double>(piece);
     kernels::look_up(device,
                      kernels::LookUpJob{distribution, kind, there, static_cast<int>(piece.size()),

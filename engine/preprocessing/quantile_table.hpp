@@ -12,7 +12,7 @@ namespace lockstep {
 struct QuantileTable {
   std::vector<double> values, shares;  // They are the points and the CDF at each.
 
-  double quantile(double share) const { return on_host().quantile(share); }
+  double quantile(double fraction) const { return on_host().quantile(fraction); }
   double share_up_to(double value) const { return on_host().share_up_to(value); }
 
   // NaN gives NaN.

@@ -9,7 +9,7 @@ Config as_config(const Changes& changes) {
   return config;
 }
 
-struct OneStep final : hmc::Stage {
+struct OneStep final : hmc::ChainPhase {
   hmc::Chains own;
   Step step;
 
@@ -17,14 +17,14 @@ struct OneStep final : hmc::Stage {
   int transitions_left() const override { return own.transitions == 0 ? 1 : 0; }
   bool adapts() const override { return true; }
 
-  void absorb(std::span<const hmc::Leg> legs) override {
-    const hmc::Leg& leg = legs[0];
+  void consume(std::span<const hmc::ChainSegment> segments) override {
+    const hmc::ChainSegment& segment = segments[0];
     const auto end = [&](int which) {
-      const auto part = leg.ends.subspan(which * leg.draws.size(), leg.draws.size());
+      const auto part = segment.ends.subspan(which * segment.draws.size(), segment.draws.size());
       return std::vector(part.begin(), part.end());
     };
-    step = {leg.transitions[0],
-            {leg.draws.begin(), leg.draws.end()},
+    step = {segment.transitions[0],
+            {segment.draws.begin(), segment.draws.end()},
             end(kernels::kGradient),
             end(kernels::kProposal),
             end(kernels::kVelocity)};
@@ -45,12 +45,12 @@ Events bnn_events(const Problem& problem) {
 
 Step take_step(kernels::Device& device, const kernels::RunChains& run,
                const std::vector<double>& start, const hmc::Trajectory& trajectory) {
-  OneStep stage;
+  OneStep phase;
   const std::vector<double> scales(start.size(), 1.0);
-  stage.own = {
+  phase.own = {
       1, static_cast<int>(start.size()), kernels::make_key(kSeed), 0, start, scales, trajectory};
-  hmc::LegRunner(device).run({{&stage, 0, 1}}, run, kernels::NeverStop());
-  return stage.step;
+  hmc::SegmentRunner(device).run({{&phase, 0, 1}}, run, kernels::NeverStop());
+  return phase.step;
 }
 
 TrainerOptions WithChains::options(const Config& first, const Changes& settings) {
@@ -62,10 +62,10 @@ TrainerOptions WithChains::options(const Config& first, const Changes& settings)
           .first = first};
 }
 
-kernels::RunChains WithChains::chains_of(const bnn::Workshop& workshop, const Config& config) {
-  return [&workshop, posterior = workshop.design_of({config}).posterior](
+kernels::RunChains WithChains::chains_of(const bnn::DeviceDataset& dataset, const Config& config) {
+  return [&dataset, posterior = dataset.spec_of({config}).posterior](
              std::span<const kernels::ChainJob> jobs) {
-    workshop.kernels().run({&posterior, 1}, jobs);
+    dataset.kernels().run({&posterior, 1}, jobs);
   };
 }
 

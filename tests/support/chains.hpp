@@ -24,7 +24,7 @@ Step take_step(kernels::Device& device, const kernels::RunChains& run,
 class WithChains : public OnEachBackend {
  protected:
   static TrainerOptions options(const Config& first, const Changes& settings = {});
-  static kernels::RunChains chains_of(const bnn::Workshop& workshop, const Config& config);
+  static kernels::RunChains chains_of(const bnn::DeviceDataset& dataset, const Config& config);
   std::unique_ptr<Trainer> prepare_chains(const Events& events, const Config& first,
                                           const Changes& settings) const;
 

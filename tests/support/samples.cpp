@@ -54,8 +54,8 @@ MlpState::MlpState(Snapshot snapshot, const Config& config, const Events& events
 }
 
 float& MlpState::at(Array array, int layer, int input, int unit) {
-  const kernels::Layer& place = shape_.layers[layer];
-  return whole(array)[place.offset + input * place.stride() + unit];
+  const kernels::Layer& layout = shape_.layers[layer];
+  return whole(array)[layout.offset + input * layout.stride() + unit];
 }
 
 std::span<float> MlpState::whole(Array array) {

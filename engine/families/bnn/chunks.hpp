@@ -7,10 +7,10 @@
 namespace lockstep::bnn {
 
 // Returns the sizes alone, without any chunks or weights.
-kernels::BnnEvents outline_of(const Encoding& encoding, size_t count);
+kernels::BnnEvents layout_of(const Encoding& encoding, size_t count);
 
 // Returns whole chunks for `count` events from `first`. Absent targets and weights become 0.
-std::vector<float> chunks_of(const kernels::BnnEvents& outline, const EncodedSample& sample,
+std::vector<float> chunks_of(const kernels::BnnEvents& layout, const EncodedSample& sample,
                              size_t first, size_t count);
 
 }  // namespace lockstep::bnn

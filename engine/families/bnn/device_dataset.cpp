@@ -7,8 +7,8 @@
 namespace lockstep::bnn {
 namespace {
 
-constexpr size_t kEventsAtATime = 64 * kernels::kBnnChunkPair;  // So many are uploaded together.
-constexpr size_t kMostIdleCoordinates = size_t{1} << 22;  // Idle warm-ups are cached up to this.
+constexpr size_t kUploadBatch = 64 * kernels::kBnnChunkPair;  // So many are uploaded together.
+constexpr size_t kMaxIdleCoordinates = size_t{1} << 22;  // Idle warm-ups are cached up to this.
 
 // Makes the largest weight 1, and records how many events that weight counts as.
 void scale_weights(std::span<const double> raw, bool are_counts, std::span<float> stored,
@@ -29,7 +29,7 @@ void scale_weights(std::span<const double> raw, bool are_counts, std::span<float
 // that count events are the likelihood's own, so they are not rebalanced.
 Encoding encoding_for(Events& events, const TrainerOptions& options) {
   const std::vector<double> given = events.train.weights;
-  PreprocessingChoice choice = preprocessing_of(options.first);
+  PreprocessingOptions choice = preprocessing_of(options.first);
   choice.is_bounded = false;
   Encoding encoding = Encoding::for_training(events.target, events.train, choice, options.edition);
   if (options.settings.text("event_weights") == "counts") {
@@ -54,7 +54,7 @@ double probe_value(const Encoding& encoding, std::vector<double>& outputs, size_
 
 }  // namespace
 
-Workshop::Workshop(Events events, kernels::Device& device, const TrainerOptions& options)
+DeviceDataset::DeviceDataset(Events events, kernels::Device& device, const TrainerOptions& options)
     : device_(device),
       seed_(options.seed),
       settings_(options.settings),
@@ -68,23 +68,23 @@ Workshop::Workshop(Events events, kernels::Device& device, const TrainerOptions&
   }
   std::vector<size_t> rows(kProbes);
   for (size_t p = 0; p < kProbes; ++p) rows[p] = (2 * p + 1) * events.train.size() / (2 * kProbes);
-  probe_outline_ = outline_of(encoding_, kProbes);
-  probe_chunk_ = chunks_of(probe_outline_, encoding_.encode(events.train.select(rows)), 0, kProbes);
+  probe_layout_ = layout_of(encoding_, kProbes);
+  probe_chunk_ = chunks_of(probe_layout_, encoding_.encode(events.train.select(rows)), 0, kProbes);
   upload(std::move(events.train));
 }
 
-void Workshop::upload(Sample train) {
+void DeviceDataset::upload(Sample train) {
   const size_t count = train.size();
   const std::vector<double> weights = train.weights;
-  kernels::BnnEvents events = outline_of(encoding_, count);
+  kernels::BnnEvents events = layout_of(encoding_, count);
   EncodedSample encoded = encoding_.encode(std::move(train));
   scale_weights(weights, settings_.text("event_weights") == "counts", encoded.weights, events);
 
   const size_t bytes_of_event = events.rows() * sizeof(float);
   chunks_ = device_.allocate(events.padded_count() * bytes_of_event);
   Drain drain(encoded.inputs);
-  for (size_t first = 0; first < count; first += kEventsAtATime) {
-    const size_t taken = std::min(kEventsAtATime, count - first);
+  for (size_t first = 0; first < count; first += kUploadBatch) {
+    const size_t taken = std::min(kUploadBatch, count - first);
     const std::vector<float> piece = chunks_of(events, encoded, first, taken);
     device_.upload(chunks_.get() + first * bytes_of_event, piece.data(),
                    piece.size() * sizeof(float));
@@ -98,60 +98,58 @@ void Workshop::upload(Sample train) {
   kernels_ = kernels::make_bnn_kernels(device_, events, mixed_precision_);
 }
 
-Design Workshop::design_of(const Candidate& candidate, bool is_final) const {
+ChainSpec DeviceDataset::spec_of(const Candidate& candidate, bool is_final) const {
   const Config& config = candidate.config;
-  Design design{(is_final ? hmc::production_of : hmc::sampler_of)(config, settings_),
-                widths_of(config, encoding_.preprocessing.inputs(), encoding_.outputs()), is_final};
-  design.fault = fault_of(design.widths, design.sampler.chains);
-  if (design.fault.empty()) {
-    design.posterior =
-        posterior_of(config, design.widths, encoding_.target.task == Task::kRegression);
+  ChainSpec spec{(is_final ? hmc::final_settings_of : hmc::settings_of)(config, settings_),
+                 widths_of(config, encoding_.preprocessing.inputs(), encoding_.outputs()),
+                 is_final};
+  spec.error = network_error(spec.widths, spec.sampler.chains);
+  if (spec.error.empty()) {
+    spec.posterior = posterior_of(config, spec.widths, encoding_.target.task == Task::kRegression);
   }
-  return design;
+  return spec;
 }
 
-kernels::Key Workshop::key_of(const Candidate& candidate, bool is_final) const {
+kernels::Key DeviceDataset::key_of(const Candidate& candidate, bool is_final) const {
   const kernels::Words words = draw(kernels::make_key(seed_, candidate.config.integer("replicate")),
                                     kernels::Stream::kFolds, is_final ? 1 : 0, candidate.seed);
   return {words.word[0], words.word[1]};
 }
 
-std::shared_ptr<hmc::Warmup> Workshop::warmup_for(const Candidate& candidate,
-                                                  const Design& design) {
+std::shared_ptr<hmc::Warmup> DeviceDataset::warmup_for(const Candidate& candidate,
+                                                       const ChainSpec& spec) {
   const std::string name = warmup_key(candidate.config) + std::to_string(candidate.seed);
   if (const auto found = warmups_.find(name); found != warmups_.end()) return found->second;
   size_t idle = 0;
   std::erase_if(warmups_, [&](const auto& entry) {
     const std::shared_ptr<hmc::Warmup>& warmup = entry.second;
     return warmup.use_count() == 1 &&
-           (idle += warmup->chains().positions.size()) > kMostIdleCoordinates;
+           (idle += warmup->chains().positions.size()) > kMaxIdleCoordinates;
   });
-  const kernels::Key key = key_of(candidate, design.is_final);
-  std::vector<double> starts = random_starts(design.posterior, key, design.sampler.chains);
+  const kernels::Key key = key_of(candidate, spec.is_final);
+  std::vector<double> starts = random_starts(spec.posterior, key, spec.sampler.chains);
   if (mlp_starts_ && candidate.config.text("start") == "mlp") {
-    mlp_starts_->improve(candidate.config, candidate.seed, design.posterior, starts);
+    mlp_starts_->improve(candidate.config, candidate.seed, spec.posterior, starts);
   }
-  return warmups_[name] =
-             std::make_shared<hmc::Warmup>(hmc::WarmupPlan::of(design.sampler), key,
-                                           design.posterior.dimension(), std::move(starts));
+  return warmups_[name] = std::make_shared<hmc::Warmup>(
+             hmc::WarmupPlan::of(spec.sampler), key, spec.posterior.dimension(), std::move(starts));
 }
 
-hmc::Probes Workshop::probes_for(const kernels::BnnShape& shape) const {
-  const auto make_measure = [this, shape]() -> hmc::Probes::Measure {
+hmc::ProbeSet DeviceDataset::probes_for(const kernels::BnnShape& shape) const {
+  const auto make_measure = [this, shape]() -> hmc::ProbeSet::Measure {
     const size_t count = shape.top().outputs;
-    return
-        [this,
-         predictor = std::make_shared<kernels::BnnPredictor>(shape, probe_outline_, probe_chunk_),
-         weights = std::vector<float>(shape.parameters()),
-         found = std::vector<float>(count * kProbes), outputs = std::vector<double>(count)](
-            std::span<const double> position, std::span<double> values) mutable {
-          std::copy_n(position.begin(), weights.size(), weights.begin());
-          predictor->predict(weights.data(), found.data());
-          for (size_t p = 0; p < kProbes; ++p) {
-            for (size_t k = 0; k < outputs.size(); ++k) outputs[k] = found[k * kProbes + p];
-            values[p] = probe_value(encoding_, outputs, p % outputs.size());
-          }
-        };
+    return [this,
+            predictor = std::make_shared<kernels::BnnPredictor>(shape, probe_layout_, probe_chunk_),
+            weights = std::vector<float>(shape.parameters()),
+            found = std::vector<float>(count * kProbes), outputs = std::vector<double>(count)](
+               std::span<const double> position, std::span<double> values) mutable {
+      std::copy_n(position.begin(), weights.size(), weights.begin());
+      predictor->predict(weights.data(), found.data());
+      for (size_t p = 0; p < kProbes; ++p) {
+        for (size_t k = 0; k < outputs.size(); ++k) outputs[k] = found[k * kProbes + p];
+        values[p] = probe_value(encoding_, outputs, p % outputs.size());
+      }
+    };
   };
   return {kProbes, make_measure};
 }

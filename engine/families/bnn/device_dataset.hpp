@@ -11,11 +11,11 @@
 namespace lockstep::bnn {
 
 // A ChainSpec is a candidate in the form that the sampler takes.
-struct Design {
+struct ChainSpec {
   hmc::Settings sampler;
   Layers widths;
   bool is_final;
-  std::string fault;  // If this is not empty, there is no posterior.
+  std::string error;  // If this is not empty, there is no posterior.
   kernels::BnnPosterior posterior{};
 
   hmc::SamplingPlan plan() const {
@@ -23,28 +23,28 @@ struct Design {
   }
 };
 
-class Workshop {
+class DeviceDataset {
  public:
   static constexpr size_t kProbes = 16;
 
-  Workshop(Events events, kernels::Device& device, const TrainerOptions& options);
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
+  DeviceDataset(Events events, kernels::Device& device, const TrainerOptions& options);
+  DeviceDataset(const DeviceDataset&) = delete;
+  DeviceDataset& operator=(const DeviceDataset&) = delete;
 
   kernels::Device& device() const { return device_; }
   kernels::BnnKernels& kernels() const { return *kernels_; }
-  hmc::LegRunner& runner() { return runner_; }
+  hmc::SegmentRunner& runner() { return runner_; }
   bool mixed_precision() const { return mixed_precision_; }
   const Encoding& encoding() const { return encoding_; }
   const Sample& validation() const { return validation_; }
 
-  Design design_of(const Candidate& candidate, bool is_final = false) const;
+  ChainSpec spec_of(const Candidate& candidate, bool is_final = false) const;
   // The final fit has a key of its own.
   kernels::Key key_of(const Candidate& candidate, bool is_final) const;
   // The warm-up may be in use by others, and under way or over.
-  std::shared_ptr<hmc::Warmup> warmup_for(const Candidate& candidate, const Design& design);
+  std::shared_ptr<hmc::Warmup> warmup_for(const Candidate& candidate, const ChainSpec& spec);
   // The probes are the predictions at evenly spaced training events. Each takes the next output.
-  hmc::Probes probes_for(const kernels::BnnShape& shape) const;
+  hmc::ProbeSet probes_for(const kernels::BnnShape& shape) const;
 
  private:
   void upload(Sample train);
@@ -55,12 +55,12 @@ class Workshop {
   bool mixed_precision_;
   Encoding encoding_;
   Sample validation_;
-  kernels::BnnEvents probe_outline_{};
+  kernels::BnnEvents probe_layout_{};
   std::vector<float> probe_chunk_;
   std::optional<MlpStarts> mlp_starts_;
   kernels::DeviceMemory chunks_, units_;
   std::unique_ptr<kernels::BnnKernels> kernels_;
-  hmc::LegRunner runner_;
+  hmc::SegmentRunner runner_;
   std::map<std::string, std::shared_ptr<hmc::Warmup>> warmups_;
 };
 

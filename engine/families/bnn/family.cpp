@@ -33,14 +33,14 @@ bool needs_events(std::string_view metric) {
 }
 
 Names sample_warnings(const Metrics& metrics) {
-  Names cautions = hmc::cautions_about(metrics, "a smaller network");
+  Names warnings = hmc::mixing_warnings(metrics, "a smaller network");
   if (value_of(metrics, "noise_over_floor") < kAtTheFloor) {
-    cautions.emplace_back(
+    warnings.emplace_back(
         "The noise is at its floor, so the targets are more exact than the model takes them to be. "
         "For a closer fit, lower space.noise_floor under precision: float32, with a longer "
         "warm-up.");
   }
-  return cautions;
+  return warnings;
 }
 
 // A key that would change nothing is most likely a mistake.
@@ -89,7 +89,7 @@ void warn_of_poor_comparisons(const TrainerOptions& options) {
 // Trials that differ only in their steps are compared by their chains, and need no validation
 // events.
 bool needs_no_validation(const Node& root) {
-  const auto is_settled = [](const Node& key) {
+  const auto is_fixed_or_step = [](const Node& key) {
     const bool has_choices =
         key.is_map() ||
         (key.name == "hidden"
@@ -100,7 +100,7 @@ bool needs_no_validation(const Node& root) {
   };
   return root.find("objective") == nullptr &&
          root.section("data").section("split").find("validation") == nullptr &&
-         std::ranges::all_of(root.section("space").children, is_settled);
+         std::ranges::all_of(root.section("space").children, is_fixed_or_step);
 }
 
 FamilySpec make_spec(const Node* study) {
@@ -162,18 +162,18 @@ class BnnFamily final : public Family, public Tunable {
       check_layer_keys(options.first);
       // Encoding may add more.
       const auto inputs = static_cast<int>(events.train.features.columns.size());
-      const std::string fault =
-          fault_of(widths_of(options.first, inputs, 1), options.settings.integer("sampler.chains"));
-      if (!fault.empty()) refuse("space.hidden: {}. Choose a smaller one.", fault);
+      const std::string error = network_error(widths_of(options.first, inputs, 1),
+                                              options.settings.integer("sampler.chains"));
+      if (!error.empty()) refuse("space.hidden: {}. Choose a smaller one.", error);
     }
     check_noise_keys(options.first, events.target.task);
-    hmc::sampler_of(options.first, options.settings).check();
+    hmc::settings_of(options.first, options.settings).check();
   }
 
   // The figures are rounded from the benchmarks in docs/performance.md.
   CostEstimate estimate_cost(const Config& config, const Events& events,
                              const Config& settings) const override {
-    const hmc::Settings sampler = hmc::sampler_of(config, settings);
+    const hmc::Settings sampler = hmc::settings_of(config, settings);
     const Layers widths =
         widths_of(config, static_cast<int>(events.train.features.columns.size()), 1);
     double products = 0;

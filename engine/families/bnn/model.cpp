@@ -18,7 +18,7 @@ namespace {
 
 // Plots the log density, the noise and the probes.
 Plots mixing_plots(const NetworkSample& sample) {
-  constexpr size_t kMostProbes = 8;
+  constexpr size_t kMaxProbes = 8;
   const hmc::Draws& draws = sample.draws;
   Table table;
   const auto add = [&](std::string name, const auto& value_at) {
@@ -31,15 +31,15 @@ Plots mixing_plots(const NetworkSample& sample) {
         [&](size_t draw) { return noises[k * draws.size() + draw]; });
   }
   const size_t probes = draws.probes.size() / draws.size();
-  for (size_t p = 0; p < std::min(probes, kMostProbes); ++p) {
+  for (size_t p = 0; p < std::min(probes, kMaxProbes); ++p) {
     add(fmt::format("prediction at probe {}", p + 1),
         [&](size_t draw) { return draws.probes[draw * probes + p]; });
   }
   return hmc::chain_plots(table, draws.chains);
 }
 
-// `shares` is [event][target], and holds the predictive CDF at the true value.
-Plot coverage_plot(const Target& target, std::span<const double> shares,
+// `cdfs` is [event][target], and holds the predictive CDF at the true value.
+Plot coverage_plot(const Target& target, std::span<const double> cdfs,
                    std::span<const double> weights) {
   constexpr int kLevels = 50;
   const size_t width = target.columns.size();
@@ -55,7 +55,7 @@ Plot coverage_plot(const Target& target, std::span<const double> shares,
     std::array<double, kLevels + 1> first_inside{};
     double total = 0;
     for (size_t e = 0; e < weights.size(); ++e) {
-      const double level = std::fmin(2 * std::abs(shares[e * width + k] - 0.5), 1);
+      const double level = std::fmin(2 * std::abs(cdfs[e * width + k] - 0.5), 1);
       first_inside.at(static_cast<size_t>(std::ceil(level * kLevels))) += weights[e];
       total += weights[e];
     }
@@ -68,8 +68,8 @@ Plot coverage_plot(const Target& target, std::span<const double> shares,
   return plot;
 }
 
-constexpr size_t kMostOutputs = size_t{1} << 22;  // A thread holds up to so many.
-constexpr size_t kWorkPerOutput = 32;             // It is in bytes, as in_parallel counts work.
+constexpr size_t kMaxOutputs = size_t{1} << 22;  // A thread holds up to so many.
+constexpr size_t kWorkPerOutput = 32;            // It is in bytes, as in_parallel counts work.
 constexpr double kTailOfInterval = 0.05;
 constexpr size_t kNumbersOfTransition = 6;
 
@@ -86,7 +86,7 @@ std::vector<double> floats_from(const Json& json) {
 std::vector<hmc::Transition> transitions_from(std::span<const double> numbers) {
   std::vector<hmc::Transition> transitions;
   for (; numbers.size() >= kNumbersOfTransition; numbers = numbers.subspan(kNumbersOfTransition)) {
-    const double steps = std::fmin(std::fmax(numbers[4], 0), 2 * hmc::kMostLeapfrogSteps);
+    const double steps = std::fmin(std::fmax(numbers[4], 0), 2 * hmc::kMaxLeapfrogSteps);
     transitions.push_back({numbers[0], numbers[1], numbers[2], numbers[3], static_cast<int>(steps),
                            numbers[5] > 0, numbers[5] < 0});
   }
@@ -103,10 +103,10 @@ std::vector<double> numbers_of(std::span<const hmc::Transition> transitions) {
   return numbers;
 }
 
-bool is_sound(const NetworkSample& sample) {
+bool is_valid(const NetworkSample& sample) {
   const Encoding& encoding = sample.encoding;
   const hmc::Draws& draws = sample.draws;
-  return encoding.is_consistent() && fault_of(sample.widths, 1).empty() &&
+  return encoding.is_consistent() && network_error(sample.widths, 1).empty() &&
          contains(activations(), sample.activation) &&
          sample.widths.front() == encoding.preprocessing.inputs() &&
          sample.widths.back() == encoding.outputs() && sample.fixed_noise >= 0 &&
@@ -161,14 +161,14 @@ std::vector<double> NetworkSample::noise_scales() const {
   return all;
 }
 
-double NetworkSample::least_standard_noise() const {
+double NetworkSample::min_standardised_noise() const {
   const std::vector<double> all = noise_scales();
-  double least = HUGE_VAL;
+  double lowest = HUGE_VAL;
   for (size_t k = 0; k < encoding.target_scalings.size(); ++k) {
     const Moments noise = Moments::of(std::span(all).subspan(k * draws.size(), draws.size()));
-    least = std::min(least, noise.mean / encoding.target_scalings[k].unit);
+    lowest = std::min(lowest, noise.mean / encoding.target_scalings[k].unit);
   }
-  return least;
+  return lowest;
 }
 
 std::unique_ptr<BnnModel> BnnModel::from_json(const Json& json) {
@@ -178,12 +178,12 @@ std::unique_ptr<BnnModel> BnnModel::from_json(const Json& json) {
                        .infers_scales = json.at("infers_scales"),
                        .fixed_noise = json.at("fixed_noise"),
                        .draws = {static_cast<size_t>(count_from(json.at("chains"))),
-                                 floats_from(json.at("positions")), numbers_under(json, "probes"),
-                                 transitions_from(numbers_under(json, "transitions"))},
+                                 floats_from(json.at("positions")), get_numbers(json, "probes"),
+                                 transitions_from(get_numbers(json, "transitions"))},
                        .trajectory = {json.at("step_size"), json.at("leapfrog_steps"),
                                       json.at("jitter"), json.at("is_cautious")},
                        .scales = floats_from(json.at("scales"))};
-  require_sound_model(is_sound(sample));
+  require_valid_model(is_valid(sample));
   return std::make_unique<BnnModel>(std::move(sample));
 }
 
@@ -286,7 +286,7 @@ Metrics BnnModel::score_of(const Sample& sample) const {
       const NormalMixture mixture{values, std::span(noises).subspan(k * draws, draws)};
       const double truth = sample.targets[row * width + k];
       mixture.add_log_densities(truth, logarithms);
-      const bool is_inside = std::abs(mixture.share_below(truth) - 0.5) <= 0.5 - kTailOfInterval;
+      const bool is_inside = std::abs(mixture.cdf(truth) - 0.5) <= 0.5 - kTailOfInterval;
       covered[row] += is_inside ? 1 / static_cast<double>(width) : 0;
     }
     if (sample_.regresses()) log_densities[row] = log_mean_exp(logarithms);
@@ -304,22 +304,22 @@ Metrics BnnModel::score_of(const Sample& sample) const {
 }
 
 Plots BnnModel::plots(const Sample& /*seen*/, const Sample& unseen) const {
-  constexpr size_t kMostCoveredEvents = 10000;
+  constexpr size_t kMaxCoveredEvents = 10000;
   Plots plots = mixing_plots(sample_);
   if (!sample_.regresses() || unseen.size() == 0) return plots;
-  const Sample few = unseen.select(evenly_spaced(unseen.size(), kMostCoveredEvents));
+  const Sample few = unseen.select(evenly_spaced(unseen.size(), kMaxCoveredEvents));
   const size_t width = sample_.encoding.target.columns.size();
   const size_t draws = sample_.draws.size();
   const std::vector<double> noises = sample_.noise_scales();
-  std::vector<double> shares(few.targets.size());
+  std::vector<double> cdfs(few.targets.size());
   for_each_row(few.features, [&](size_t row, std::span<const double> all) {
     for (size_t k = 0; k < width; ++k) {
       const NormalMixture mixture{all.subspan(k * draws, draws),
                                   std::span(noises).subspan(k * draws, draws)};
-      shares[row * width + k] = mixture.share_below(few.targets[row * width + k]);
+      cdfs[row * width + k] = mixture.cdf(few.targets[row * width + k]);
     }
   });
-  plots.push_back(coverage_plot(sample_.encoding.target, shares, few.weights));
+  plots.push_back(coverage_plot(sample_.encoding.target, cdfs, few.weights));
   return plots;
 }
 
@@ -334,13 +334,13 @@ void BnnModel::for_each_row(const Table& features,
   const size_t draws = sample_.draws.size();
   const size_t outputs = encoding.outputs();
   const size_t dimension = sample_.dimension();
-  const size_t block = std::clamp<size_t>(kMostOutputs / (draws * outputs), 1, kernels::kBnnChunk);
+  const size_t block = std::clamp<size_t>(kMaxOutputs / (draws * outputs), 1, kernels::kBnnChunk);
   const auto predict_block = [&](size_t index) {
     const size_t first = index * block;
     const size_t count = std::min(block, rows - first);
-    const kernels::BnnEvents outline = outline_of(encoding, count);
-    const kernels::BnnPredictor predictor(sample_.shape(), outline,
-                                          chunks_of(outline, encoded, first, count));
+    const kernels::BnnEvents layout = layout_of(encoding, count);
+    const kernels::BnnPredictor predictor(sample_.shape(), layout,
+                                          chunks_of(layout, encoded, first, count));
     std::vector<float> found(draws * outputs * count);
     for (size_t draw = 0; draw < draws; ++draw) {
       predictor.predict(&positions[draw * dimension], &found[draw * outputs * count]);

@@ -29,7 +29,7 @@ struct NetworkSample {
   // Returns the noise as [target][draw], in the target's units.
   std::vector<double> noise_scales() const;
   // Returns the lowest of the targets' posterior mean noises, in standardised units.
-  double least_standard_noise() const;
+  double min_standardised_noise() const;
 };
 
 class BnnModel final : public Model,

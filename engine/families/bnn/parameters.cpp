@@ -3,10 +3,10 @@
 namespace lockstep::bnn {
 namespace {
 
-constexpr int kMostUnits = 4096;
-constexpr int64_t kMostParameters = int64_t{1} << 20;
+constexpr int kMaxUnits = 4096;
+constexpr int64_t kMaxParameters = int64_t{1} << 20;
 // This limits all chains of a trial together.
-constexpr int64_t kMostCoordinates = int64_t{1} << 26;
+constexpr int64_t kMaxCoordinates = int64_t{1} << 26;
 
 // Their squares and inverse squares are finite in float32.
 constexpr Limits kScales{1e-12, 1e12};
@@ -49,7 +49,7 @@ std::vector<Parameter> declare_parameters(Task /*task*/) {
   std::vector<Parameter> all{
       {.name = "hidden",
        .fallback = Layers{16},
-       .limits = {1, kMostUnits},
+       .limits = {1, kMaxUnits},
        .max_layers = kernels::kBnnMostHidden,
        .help = "The widths of the hidden layers. `[]` is linear or logistic regression."},
       activation_parameter("tanh"),
@@ -110,20 +110,20 @@ std::string scale_key(int group, int hidden) {
   return name.substr(0, name.find('_')) + "_scale" + name.substr(name.find('_'));
 }
 
-std::string fault_of(const Layers& widths, int chains) {
+std::string network_error(const Layers& widths, int chains) {
   if (widths.size() < 2 || widths.size() > kernels::kBnnMostLayers + 1 ||
       std::ranges::min(widths) < 1) {
     return to_text(widths) + " is not a network";
   }
   double parameters = 0;
   for (size_t l = 1; l < widths.size(); ++l) parameters += (widths[l - 1] + 1.0) * widths[l];
-  if (parameters > kMostParameters) {
+  if (parameters > kMaxParameters) {
     return fmt::format("the network has more than the {} parameters that lockstep can sample",
-                       with_commas(kMostParameters));
+                       with_commas(kMaxParameters));
   }
-  if (parameters * chains <= kMostCoordinates) return {};
+  if (parameters * chains <= kMaxCoordinates) return {};
   return fmt::format("{} chains of the network have more than {} parameters together",
-                     with_commas(chains), with_commas(kMostCoordinates));
+                     with_commas(chains), with_commas(kMaxCoordinates));
 }
 
 kernels::BnnShape shape_of(const Layers& widths, const std::string& activation) {

@@ -18,7 +18,7 @@ std::string group_name(int group, int hidden);
 std::string scale_key(int group, int hidden);
 
 // Returns why so many chains of that network cannot be sampled, or an empty string.
-std::string fault_of(const Layers& widths, int chains);
+std::string network_error(const Layers& widths, int chains);
 // The widths must pass network_error.
 kernels::BnnShape shape_of(const Layers& widths, const std::string& activation);
 kernels::BnnPosterior posterior_of(const Config& config, const Layers& widths, bool regresses);

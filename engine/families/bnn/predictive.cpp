@@ -16,7 +16,7 @@ Moments Moments::of(std::span<const double> values) {
   return {mean, std::sqrt(squares / count)};
 }
 
-double NormalMixture::share_below(double value) const {
+double NormalMixture::cdf(double value) const {
   double sum = 0;
   for (size_t i = 0; i < means.size(); ++i) sum += normal_share_below((value - means[i]) / sds[i]);
   return sum / static_cast<double>(means.size());
@@ -25,7 +25,7 @@ double NormalMixture::share_below(double value) const {
 // The quantile lies among the components' own. Newton's method finds it, and bisection takes over
 // when a step would leave the shrinking bracket.
 double NormalMixture::quantile(double level) const {
-  constexpr int kMostSteps = 100;
+  constexpr int kMaxSteps = 100;
   constexpr double kTolerance = 1e-9;  // It is relative to the first bracket.
   const double z = normal_quantile(level);
   const auto count = static_cast<double>(means.size());
@@ -39,12 +39,12 @@ double NormalMixture::quantile(double level) const {
     value += own / count;
   }
   const double tolerance = kTolerance * (high - low);
-  for (int step = 0; step < kMostSteps && high - low > tolerance; ++step) {
+  for (int step = 0; step < kMaxSteps && high - low > tolerance; ++step) {
     double density = 0;
     for (size_t i = 0; i < means.size(); ++i) {
       density += normal_density((value - means[i]) / sds[i]) / sds[i] / count;
     }
-    const double excess = share_below(value) - level;
+    const double excess = cdf(value) - level;
     (excess > 0 ? high : low) = value;
     const double next = value - excess / density;
     if (std::abs(next - value) <= tolerance) return next;

@@ -16,7 +16,7 @@ struct Moments {
 struct NormalMixture {
   std::span<const double> means, sds;
 
-  double share_below(double value) const;
+  double cdf(double value) const;
   double quantile(double level) const;
   // Adds each component's log density at `value`.
   void add_log_densities(double value, std::span<double> sums) const;

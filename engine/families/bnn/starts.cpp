@@ -8,10 +8,10 @@
 namespace lockstep::bnn {
 namespace {
 
-constexpr double kShareOfScale = 0.5;
+constexpr double kFractionOfScale = 0.5;
 constexpr size_t kEventsToPickEpochs = 4096;
 constexpr double kEventsSeen = 1e6;  // An MLP sees so many over all its epochs.
-constexpr double kMostEpochs = 1000;
+constexpr double kMaxEpochs = 1000;
 constexpr double kLearningRate = 0.01;
 
 }  // namespace
@@ -25,7 +25,8 @@ std::vector<double> random_starts(const kernels::BnnPosterior& posterior, kernel
     double* start = kernels::row_of(starts.data(), chain, posterior.dimension());
     for (int group = 0; group < shape.groups(); ++group) {
       const double widest = group % 2 == 0 ? 1 / std::sqrt(shape.layers[group / 2].inputs) : 1;
-      const double scale = kShareOfScale * std::min(std::exp(posterior.log_scales[group]), widest);
+      const double scale =
+          kFractionOfScale * std::min(std::exp(posterior.log_scales[group]), widest);
       for (int i = shape.group_start(group); i < shape.group_end(group); ++i) {
         start[i] =
             scale * kernels::standard_normal(draw(key, kernels::Stream::kChainStart, i, chain));
@@ -45,10 +46,10 @@ hmc::Chains continue_chains(const NetworkSample& sample, kernels::Key key, int c
                    .dimension = static_cast<int>(dimension),
                    .key = key,
                    .trajectory = sample.trajectory};
-  const auto heirs = kernels::divide_up<size_t>(chains, sample.draws.chains);
+  const auto children = kernels::divide_up<size_t>(chains, sample.draws.chains);
   for (size_t chain = 0; std::cmp_less(chain, chains); ++chain) {
     const size_t parent = chain % sample.draws.chains;
-    const size_t back = chain / sample.draws.chains * each / heirs;
+    const size_t back = chain / sample.draws.chains * each / children;
     std::ranges::copy(sample.position((parent + 1) * each - 1 - back),
                       std::back_inserter(next.positions));
     std::copy_n(&sample.scales[parent * dimension], dimension, std::back_inserter(next.scales));
@@ -59,7 +60,7 @@ hmc::Chains continue_chains(const NetworkSample& sample, kernels::Key key, int c
 MlpStarts::MlpStarts(const Events& events, kernels::Device& device, const TrainerOptions& options)
     : task_(events.target.task),
       events_(events.train.size()),
-      is_lifted_(options.settings.text("event_weights") != "counts") {
+      is_rebalanced_(options.settings.text("event_weights") != "counts") {
   TrainerOptions own{.seed = options.seed,
                      .objective = task_ == Task::kRegression ? "rmse" : "log_loss",
                      .first = options.first,
@@ -73,18 +74,17 @@ MlpStarts::MlpStarts(const Events& events, kernels::Device& device, const Traine
 
 void MlpStarts::improve(const Config& config, int seed, const kernels::BnnPosterior& posterior,
                         std::span<double> starts) {
-  Config recipe = defaults_of(create_family("mlp")->spec().of(task_).parameters, config);
-  const double epochs =
-      std::min(std::ceil(kEventsSeen / static_cast<double>(events_)), kMostEpochs);
-  recipe.set("epochs", static_cast<int64_t>(epochs));
-  recipe.set("learning_rate", kLearningRate);
+  Config mlp_config = defaults_of(create_family("mlp")->spec().of(task_).parameters, config);
+  const double epochs = std::min(std::ceil(kEventsSeen / static_cast<double>(events_)), kMaxEpochs);
+  mlp_config.set("epochs", static_cast<int64_t>(epochs));
+  mlp_config.set("learning_rate", kLearningRate);
 
   const size_t dimension = posterior.dimension();
   const int chains = static_cast<int>(starts.size() / dimension);
   std::vector<Candidate> candidates;
   candidates.reserve(chains);
   for (int chain = 0; chain < chains; ++chain) {
-    candidates.push_back({.config = recipe, .seed = seed * chains + chain});
+    candidates.push_back({.config = mlp_config, .seed = seed * chains + chain});
   }
   for (std::span<const Candidate> waiting = candidates; !waiting.empty();) {
     const std::span<const Candidate> wave = waiting.first(trainer_->wave_capacity(waiting));
@@ -97,7 +97,7 @@ void MlpStarts::improve(const Config& config, int seed, const kernels::BnnPoster
       const NetworkGroup network = model_as<NetworkExport>(*model).networks().front();
       std::ranges::copy(network.weights, starts.begin());
       const std::vector<float>& shifts = network.encoding.logit_shifts;
-      for (size_t k = 0; k < shifts.size() && !is_lifted_; ++k) {
+      for (size_t k = 0; k < shifts.size() && !is_rebalanced_; ++k) {
         starts[posterior.shape.top().biases() + k] += shifts[k];
       }
       if (posterior.noises == 0) continue;

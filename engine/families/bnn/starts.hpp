@@ -23,7 +23,7 @@ class MlpStarts {
  private:
   Task task_;
   size_t events_;
-  bool is_lifted_;  // It is set if the posterior has the logit shifts of an MLP.
+  bool is_rebalanced_;  // It is set if the posterior has the logit shifts of an MLP.
   std::unique_ptr<Trainer> trainer_;
 };
 

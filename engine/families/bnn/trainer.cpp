@@ -12,34 +12,35 @@ namespace {
 // With a `best` model, the population is the final fit, whose chains go on from that model's.
 class BnnPopulation final : public Population {
  public:
-  BnnPopulation(Workshop& workshop, std::span<const Candidate> candidates, const BnnModel* best)
-      : workshop_(workshop) {
+  BnnPopulation(DeviceDataset& dataset, std::span<const Candidate> candidates, const BnnModel* best)
+      : dataset_(dataset) {
     members_.reserve(candidates.size());
     for (const Candidate& candidate : candidates) {
-      const Design design = workshop.design_of(candidate, best != nullptr);
-      Member& member = members_.emplace_back(Member{design, candidate.config.text("activation")});
-      if (!design.fault.empty()) continue;
-      member.group = enrol(design, candidate, best);
+      const ChainSpec spec = dataset.spec_of(candidate, best != nullptr);
+      Member& member = members_.emplace_back(Member{spec, candidate.config.text("activation")});
+      if (!spec.error.empty()) continue;
+      member.group = make_group(spec, candidate, best);
       groups_.push_back(member.group.get());
-      posteriors_.push_back(design.posterior);
+      posteriors_.push_back(spec.posterior);
     }
   }
 
   void advance(int steps, const kernels::StopSignal& stop) override {
     const auto run_chains = [&](std::span<const kernels::ChainJob> jobs) {
-      workshop_.kernels().run(posteriors_, jobs);
+      dataset_.kernels().run(posteriors_, jobs);
     };
-    hmc::Group::advance(groups_, workshop_.runner(), run_chains, steps, stop);
+    hmc::ChainGroup::advance(groups_, dataset_.runner(), run_chains, steps, stop);
   }
 
   std::vector<Evaluation> evaluate() override {
     // It is in bytes, as in_parallel counts work.
     constexpr size_t kWorkPerMember = size_t{1} << 22;
     std::vector<Evaluation> evaluations(members_.size());
-    const auto judge_one = [&](size_t i) { evaluations[i] = judge(members_[i]); };
+    const auto evaluate_one = [&](size_t i) { evaluations[i] = evaluate_member(members_[i]); };
     // With only a few members, each runs its own work in parallel instead.
     in_parallel(members_.size(),
-                members_.size() < host_threads() ? 0 : members_.size() * kWorkPerMember, judge_one);
+                members_.size() < host_threads() ? 0 : members_.size() * kWorkPerMember,
+                evaluate_one);
     return evaluations;
   }
 
@@ -50,39 +51,39 @@ class BnnPopulation final : public Population {
 
   std::unique_ptr<Model> model(size_t index) const override {
     const Member& member = members_.at(index);
-    if (!member.group) throw std::invalid_argument(member.design.fault);
+    if (!member.group) throw std::invalid_argument(member.spec.error);
     return std::make_unique<BnnModel>(sample_of(member));
   }
 
  private:
   struct Member {
-    Design design;
+    ChainSpec spec;
     std::string activation;
-    std::unique_ptr<hmc::Group> group;  // It is null if the spec has an error.
+    std::unique_ptr<hmc::ChainGroup> group;  // It is null if the spec has an error.
   };
 
-  std::unique_ptr<hmc::Group> enrol(const Design& design, const Candidate& candidate,
-                                    const BnnModel* best) {
-    auto group = std::make_unique<hmc::Group>(hmc::Group::Plan{
-        design.sampler, design.plan(), workshop_.probes_for(design.posterior.shape),
-        design.posterior.dimension(), static_cast<int>(posteriors_.size()), candidate.steps});
-    const kernels::Key key = workshop_.key_of(candidate, design.is_final);
+  std::unique_ptr<hmc::ChainGroup> make_group(const ChainSpec& spec, const Candidate& candidate,
+                                              const BnnModel* best) {
+    auto group = std::make_unique<hmc::ChainGroup>(hmc::ChainGroup::Plan{
+        spec.sampler, spec.plan(), dataset_.probes_for(spec.posterior.shape),
+        spec.posterior.dimension(), static_cast<int>(posteriors_.size()), candidate.steps});
+    const kernels::Key key = dataset_.key_of(candidate, spec.is_final);
     if (group->restore_draws(candidate.state, key)) return group;
     if (best != nullptr) {
-      group->begin_draws(continue_chains(best->sample(), key, design.sampler.chains));
+      group->begin_draws(continue_chains(best->sample(), key, spec.sampler.chains));
     } else {
-      group->begin_warmup(workshop_.warmup_for(candidate, design), candidate.state);
+      group->begin_warmup(dataset_.warmup_for(candidate, spec), candidate.state);
     }
     return group;
   }
 
   NetworkSample sample_of(const Member& member) const {
-    const kernels::BnnPosterior& posterior = member.design.posterior;
+    const kernels::BnnPosterior& posterior = member.spec.posterior;
     const hmc::Sampling& sampling = member.group->sampling();
     const hmc::Chains& chains = sampling.chains();
-    const bool regresses = workshop_.encoding().target.task == Task::kRegression;
-    return {.encoding = workshop_.encoding(),
-            .widths = member.design.widths,
+    const bool regresses = dataset_.encoding().target.task == Task::kRegression;
+    return {.encoding = dataset_.encoding(),
+            .widths = member.spec.widths,
             .activation = member.activation,
             .infers_scales = posterior.scale_spread > 0,
             .fixed_noise = regresses && posterior.noises == 0 ? posterior.noise : 0,
@@ -93,18 +94,18 @@ class BnnPopulation final : public Population {
 
   void add_model_metrics(const Member& member, Metrics& metrics) const {
     const BnnModel model(sample_of(member));
-    if (workshop_.validation().size() > 0) {
-      std::ranges::move(model.score_of(workshop_.validation()), std::back_inserter(metrics));
+    if (dataset_.validation().size() > 0) {
+      std::ranges::move(model.score_of(dataset_.validation()), std::back_inserter(metrics));
     }
-    const kernels::BnnPosterior& posterior = member.design.posterior;
+    const kernels::BnnPosterior& posterior = member.spec.posterior;
     if (posterior.noises == 0 || posterior.noise_floor == 0) return;
     metrics.push_back(
-        {"noise_over_floor", model.sample().least_standard_noise() / posterior.noise_floor});
+        {"noise_over_floor", model.sample().min_standardised_noise() / posterior.noise_floor});
   }
 
-  Evaluation judge(const Member& member) const {
+  Evaluation evaluate_member(const Member& member) const {
     using enum Evaluation::State;
-    if (!member.group) return {.state = kFailed, .reason = member.design.fault};
+    if (!member.group) return {.state = kFailed, .reason = member.spec.error};
     Evaluation evaluation = member.group->evaluate();
     if (evaluation.state != kFailed && !evaluation.metrics.empty()) {
       add_model_metrics(member, evaluation.metrics);
@@ -112,23 +113,23 @@ class BnnPopulation final : public Population {
     return evaluation;
   }
 
-  Workshop& workshop_;
+  DeviceDataset& dataset_;
   std::vector<Member> members_;
-  std::vector<hmc::Group*> groups_;
+  std::vector<hmc::ChainGroup*> groups_;
   std::vector<kernels::BnnPosterior> posteriors_;
 };
 
-constexpr size_t kMostHostBytes = size_t{1} << 30;  // This limits a wave's draws and warm-ups.
+constexpr size_t kMaxHostBytes = size_t{1} << 30;  // This limits a wave's draws and warm-ups.
 constexpr size_t kWarmupBytesPerCoordinate = 64;
 
 class BnnTrainer final : public Trainer, public FinalFitter {
  public:
   BnnTrainer(Events events, kernels::Device& device, const TrainerOptions& options)
-      : workshop_(std::move(events), device, options), used_by_events_(device.used_memory()) {}
+      : dataset_(std::move(events), device, options), used_by_events_(device.used_memory()) {}
 
   std::string description() const override {
-    return workshop_.device().name() +
-           (workshop_.mixed_precision() ? ", mixed precision" : ", float32");
+    return dataset_.device().name() +
+           (dataset_.mixed_precision() ? ", mixed precision" : ", float32");
   }
 
   size_t wave_capacity(std::span<const Candidate> candidates) override {
@@ -136,7 +137,7 @@ class BnnTrainer final : public Trainer, public FinalFitter {
   }
 
   std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
-    return std::make_unique<BnnPopulation>(workshop_, candidates, nullptr);
+    return std::make_unique<BnnPopulation>(dataset_, candidates, nullptr);
   }
 
   FinalFitter* final_fitter() override { return this; }
@@ -144,39 +145,39 @@ class BnnTrainer final : public Trainer, public FinalFitter {
   std::unique_ptr<Population> pack_final_fit(const Candidate& candidate,
                                              const FinalFitInput& input) override {
     capacity({&candidate, 1}, true);  // It throws if the chains do not fit.
-    return std::make_unique<BnnPopulation>(workshop_, std::span(&candidate, 1),
+    return std::make_unique<BnnPopulation>(dataset_, std::span(&candidate, 1),
                                            &dynamic_cast<const BnnModel&>(*input.best_model));
   }
 
  private:
   size_t capacity(std::span<const Candidate> candidates, bool is_final) const {
-    const kernels::Device& device = workshop_.device();
+    const kernels::Device& device = dataset_.device();
     const size_t free = device.free_memory() + (device.used_memory() - used_by_events_);
     size_t on_host = 0;
     size_t on_device = 0;
     for (size_t i = 0; i < candidates.size(); ++i) {
-      const Design design = workshop_.design_of(candidates[i], is_final);
-      if (!design.fault.empty()) continue;
-      const int chains = design.sampler.chains;
-      const int dimension = design.posterior.dimension();
-      on_host += hmc::Sampling::bytes(chains, dimension, design.plan(), Workshop::kProbes) +
+      const ChainSpec spec = dataset_.spec_of(candidates[i], is_final);
+      if (!spec.error.empty()) continue;
+      const int chains = spec.sampler.chains;
+      const int dimension = spec.posterior.dimension();
+      on_host += hmc::Sampling::bytes(chains, dimension, spec.plan(), DeviceDataset::kProbes) +
                  kWarmupBytesPerCoordinate * chains * dimension;
-      on_device += chains * (hmc::LegRunner::least_bytes(dimension) +
-                             workshop_.kernels().scratch_bytes(design.posterior));
+      on_device += chains * (hmc::SegmentRunner::min_bytes(dimension) +
+                             dataset_.kernels().scratch_bytes(spec.posterior));
       if (i == 0 && on_device > free) {
         throw std::runtime_error(
             fmt::format("{} of the network {} need {} on {}, which has {} for them. Lower "
                         "sampler.chains, or allow more --device-memory.",
-                        counted(chains, "chain"), to_text(design.widths), byte_size_text(on_device),
+                        counted(chains, "chain"), to_text(spec.widths), byte_size_text(on_device),
                         device.name(), byte_size_text(free)));
       }
       // The other half is for longer segments.
-      if (i > 0 && (on_host > kMostHostBytes || on_device > free / 2)) return i;
+      if (i > 0 && (on_host > kMaxHostBytes || on_device > free / 2)) return i;
     }
     return candidates.size();
   }
 
-  Workshop workshop_;
+  DeviceDataset dataset_;
   size_t used_by_events_;
 };
 
@@ -185,7 +186,7 @@ class BnnTrainer final : public Trainer, public FinalFitter {
 std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
                                       const TrainerOptions& options) {
   // Events of zero weight would still move the scaling, in whose units the priors are.
-  events.train = std::move(events.train).without_weightless();
+  events.train = std::move(events.train).without_zero_weights();
   return std::make_unique<BnnTrainer>(std::move(events), device, options);
 }
 

@@ -31,8 +31,8 @@ Scaling weighted_scaling(std::span<const double> values, std::span<const double>
 SeedPool::SeedPool(std::span<const float> columns, size_t dimensions, size_t stride,
                    std::span<const double> weights)
     : columns_(dimensions) {
-  constexpr size_t kMostSeeds = 8192;
-  const double step = std::accumulate(weights.begin(), weights.end(), 0.0) / kMostSeeds;
+  constexpr size_t kMaxSeeds = 8192;
+  const double step = std::accumulate(weights.begin(), weights.end(), 0.0) / kMaxSeeds;
   // Each step has its event at another offset, so that no period in the rows is followed.
   kernels::RandomSequence random(0, kernels::Stream::kSubsample);
   double passed = 0;
@@ -40,7 +40,7 @@ SeedPool::SeedPool(std::span<const float> columns, size_t dimensions, size_t str
   double due = step * random.uniform();
   for (size_t row = 0; row < weights.size(); ++row) {
     double weight = weights[row];
-    if (weights.size() > kMostSeeds) {
+    if (weights.size() > kMaxSeeds) {
       passed += weight;
       for (weight = 0; due < passed; ++weight) due = step * (++steps + random.uniform());
     }
@@ -50,7 +50,8 @@ SeedPool::SeedPool(std::span<const float> columns, size_t dimensions, size_t str
   }
 }
 
-Mixture SeedPool::start(size_t components, bool spreads, kernels::RandomSequence random) const {
+Mixture SeedPool::start(size_t components, bool is_kmeans_pp,
+                        kernels::RandomSequence random) const {
   const size_t size = columns_.size();
   const auto count = static_cast<double>(components);
   // Together they about fill the events' volume.
@@ -65,7 +66,7 @@ Mixture SeedPool::start(size_t components, bool spreads, kernels::RandomSequence
   while (mixture.size() < components) {
     double total = 0;
     for (size_t e = 0; e < ends.size(); ++e) {
-      if (nearest[e] > 0) total += weights_[e] * (spreads ? nearest[e] : 1);
+      if (nearest[e] > 0) total += weights_[e] * (is_kmeans_pp ? nearest[e] : 1);
       ends[e] = total;
     }
     if (total == 0) return {};
@@ -98,24 +99,24 @@ bool weights_are_counts(std::span<const double> weights, const TrainerOptions& o
          std::ranges::all_of(weights, [](double weight) { return weight == std::round(weight); });
 }
 
-Workshop::Workshop(Events events, kernels::Device& device, const TrainerOptions& options)
+DeviceDataset::DeviceDataset(Events events, kernels::Device& device, const TrainerOptions& options)
     : device_(device), seed_(options.seed), columns_(names_of(events.train.features.columns)) {
-  const Sample train = std::move(events.train).without_weightless();
+  const Sample train = std::move(events.train).without_zero_weights();
   for (const Column& column : train.features.columns) {
     scalings_.push_back(weighted_scaling(column.numbers.doubles(), train.weights));
   }
-  worth_ = std::accumulate(train.weights.begin(), train.weights.end(), 0.0);
+  effective_count_ = std::accumulate(train.weights.begin(), train.weights.end(), 0.0);
   if (!weights_are_counts(train.weights, options)) {
     double squares = 0;
-    for (const double weight : train.weights) squares += kernels::square(weight / worth_);
-    worth_ = 1 / squares;
+    for (const double weight : train.weights) squares += kernels::square(weight / effective_count_);
+    effective_count_ = 1 / squares;
   }
   train_ = upload(train, true);
   if (events.validation.size() > 0) validation_ = upload(events.validation, false);
 }
 
 // The largest weight becomes 1.
-PackedEvents Workshop::upload(const Sample& sample, bool gives_seeds) {
+PackedEvents DeviceDataset::upload(const Sample& sample, bool gives_seeds) {
   PackedEvents packed{.view = {nullptr, static_cast<int>(sample.size())}};
   const size_t stride = packed.view.stride();
   const auto rows = kernels::round_up<size_t>(columns_.size(), kernels::kQuad);
@@ -140,19 +141,19 @@ PackedEvents Workshop::upload(const Sample& sample, bool gives_seeds) {
   return packed;
 }
 
-double Workshop::log_density_shift() const {
+double DeviceDataset::log_density_shift() const {
   double shift = 0;
   for (const Scaling& scaling : scalings_) shift -= std::log(scaling.unit);
   return shift;
 }
 
-std::string Workshop::fault_of(const Config& config) const {
+std::string DeviceDataset::config_error(const Config& config) const {
   const int components = config.integer("components");
   if (!start_of({config}, 0).empty()) return {};
   return fmt::format("there are more components, {}, than different training events", components);
 }
 
-Mixture Workshop::start_of(const Candidate& candidate, int restart) const {
+Mixture DeviceDataset::start_of(const Candidate& candidate, int restart) const {
   const Config& config = candidate.config;
   const kernels::Key key = kernels::make_key(seed_, config.integer("replicate"));
   return seeds_->start(config.integer("components"), config.text("initialisation") == "kmeans++",

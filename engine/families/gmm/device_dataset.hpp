@@ -15,9 +15,10 @@ class SeedPool {
   SeedPool(std::span<const float> columns, size_t dimensions, size_t stride,
            std::span<const double> weights);
 
-  // Each mean is another event, picked by its weight, and if it `spreads`, by its squared distance
-  // from the nearest so far (k-means++). It is empty if there are too few different events.
-  Mixture start(size_t components, bool spreads, kernels::RandomSequence random) const;
+  // Each mean is another event, picked by its weight, and if it `is_kmeans_pp`, by its squared
+  // distance from the nearest so far (k-means++). It is empty if there are too few different
+  // events.
+  Mixture start(size_t components, bool is_kmeans_pp, kernels::RandomSequence random) const;
 
  private:
   std::vector<std::vector<float>> columns_;
@@ -35,9 +36,9 @@ struct PackedEvents {
 // Returns whether a row of weight 3 is that row three times. If not, only ratios of weights matter.
 bool weights_are_counts(std::span<const double> weights, const TrainerOptions& options);
 
-class Workshop {
+class DeviceDataset {
  public:
-  Workshop(Events events, kernels::Device& device, const TrainerOptions& options);
+  DeviceDataset(Events events, kernels::Device& device, const TrainerOptions& options);
 
   kernels::Device& device() const { return device_; }
   const Names& columns() const { return columns_; }
@@ -45,12 +46,12 @@ class Workshop {
   const PackedEvents& train() const { return train_; }
   const PackedEvents& validation() const { return validation_; }
   // The training events count as so many in BIC and AIC.
-  double worth() const { return worth_; }
+  double effective_count() const { return effective_count_; }
   // Adding this turns a standardised log density into one in the data's units.
   double log_density_shift() const;
 
   // Returns why the configuration cannot be fitted, or an empty string.
-  std::string fault_of(const Config& config) const;
+  std::string config_error(const Config& config) const;
   Mixture start_of(const Candidate& candidate, int restart) const;
 
  private:
@@ -60,7 +61,7 @@ class Workshop {
   uint64_t seed_;
   Names columns_;
   std::vector<Scaling> scalings_;
-  double worth_ = 0;
+  double effective_count_ = 0;
   std::unique_ptr<SeedPool> seeds_;
   PackedEvents train_, validation_;
 };

@@ -13,14 +13,14 @@ namespace lockstep::gmm {
 namespace {
 
 // Different values are counted, since a placeholder such as -999 may be in any number of rows.
-constexpr size_t kMostStrays = 8;
-constexpr size_t kRowsForEachStray = 20;
-constexpr double kFarInSpans = 20;
+constexpr size_t kMaxOutliers = 8;
+constexpr size_t kRowsPerOutlier = 20;
+constexpr double kFarInRanges = 20;
 
 // Returns the furthest value on one side, and the first that is past any outliers there.
 template <class Order>
 std::pair<double, double> outermost(const Column& column, std::span<const double> weights) {
-  const size_t count = 1 + std::min(kMostStrays, weights.size() / kRowsForEachStray);
+  const size_t count = 1 + std::min(kMaxOutliers, weights.size() / kRowsPerOutlier);
   std::set<double, Order> values;
   for (size_t row = 0; row < weights.size(); ++row) {
     const double value = column.numbers[row];
@@ -34,16 +34,17 @@ std::pair<double, double> outermost(const Column& column, std::span<const double
 }
 
 // Warns of each column with a value so far from the others that a component would collapse onto it.
-Names remarks_on_strays(const Sample& sample) {
+Names outlier_warnings(const Sample& sample) {
   Names found;
   for (const Column& column : sample.features.columns) {
-    const auto [least, low] = outermost<std::less<>>(column, sample.weights);
-    const auto [most, high] = outermost<std::greater<>>(column, sample.weights);
-    if (low >= high || std::max(low - least, most - high) < kFarInSpans * (high - low)) continue;
+    const auto [lowest, low] = outermost<std::less<>>(column, sample.weights);
+    const auto [highest, high] = outermost<std::greater<>>(column, sample.weights);
+    if (low >= high || std::max(low - lowest, highest - high) < kFarInRanges * (high - low))
+      continue;
     found.push_back(fmt::format(
         "column {} has the value {:.6g}, far from the bulk between {:.3g} and {:.3g}. Components "
         "may collapse onto it, and their trials fail. Remove such rows, or transform the column.",
-        quote(column.name), low - least > most - high ? least : most, low, high));
+        quote(column.name), low - lowest > highest - high ? lowest : highest, low, high));
   }
   return found;
 }
@@ -172,7 +173,7 @@ class GmmFamily final : public Family {
 
   void validate_events(const Events& events, const Warn& warn) const override {
     check_events(events);
-    std::ranges::for_each(remarks_on_strays(events.train), warn);
+    std::ranges::for_each(outlier_warnings(events.train), warn);
   }
 
   std::string default_objective(const Events& events, const Names& /*varying*/) const override {

@@ -3,8 +3,8 @@
 namespace lockstep::gmm {
 namespace {
 
-constexpr double kFarNarrower = 1e-3;     // It is a ratio of variances.
-constexpr double kLeastVariance = 1e-13;  // Standardised float32 events resolve no less.
+constexpr double kFarNarrower = 1e-3;   // It is a ratio of variances.
+constexpr double kMinVariance = 1e-13;  // Standardised float32 events resolve no less.
 
 // Calls visit(i, j, index) for each kept element of a covariance's lower triangle.
 template <class Visit>
@@ -37,7 +37,7 @@ std::vector<double> state_of(const Mixture& mixture, const kernels::MixtureShape
   for (const Component& component : mixture) {
     own[0] = component.weight;
     std::ranges::copy(component.mean, own + 1);
-    for_each_kept(shape, [&](int i, int j, int place) { own[place] = component.covariance(i, j); });
+    for_each_kept(shape, [&](int i, int j, int index) { own[index] = component.covariance(i, j); });
     own += shape.state_size();
   }
   return state;
@@ -47,8 +47,8 @@ Mixture mixture_of(std::span<const double> state, const kernels::MixtureShape& s
   Mixture mixture;
   for (; !state.empty(); state = state.subspan(shape.state_size())) {
     Matrix covariance = Matrix::zero(shape.dimensions);
-    for_each_kept(shape, [&](int i, int j, int place) {
-      covariance(i, j) = covariance(j, i) = state[place];
+    for_each_kept(shape, [&](int i, int j, int index) {
+      covariance(i, j) = covariance(j, i) = state[index];
     });
     const auto mean = state.subspan(1, shape.dimensions);
     mixture.push_back({state[0], {mean.begin(), mean.end()}, std::move(covariance)});
@@ -56,7 +56,7 @@ Mixture mixture_of(std::span<const double> state, const kernels::MixtureShape& s
   return mixture;
 }
 
-Mixture in_own_units(Mixture mixture, std::span<const Scaling> scalings) {
+Mixture in_data_units(Mixture mixture, std::span<const Scaling> scalings) {
   for (auto& [weight, mean, covariance] : mixture) {
     for (size_t i = 0; i < mean.size(); ++i) {
       mean[i] = scalings[i].offset + scalings[i].unit * mean[i];
@@ -102,13 +102,14 @@ bool has_collapsed(const Mixture& mixture, const Matrix& reference,
   const Matrix whitening = root->triangular_inverse();
   const Matrix back = whitening.transposed();
   for (const Component& component : mixture) {
-    const Spectrum spectrum = Spectrum::of(whitening * component.covariance * back);
+    const Eigendecomposition spectrum =
+        Eigendecomposition::of(whitening * component.covariance * back);
     const Matrix directions = back * spectrum.vectors;
     for (size_t k = 0; k < reference.size && spectrum.values[k] < kFarNarrower; ++k) {
       double added = 0;
       for (size_t i = 0; i < reference.size; ++i) {
         const double own = kernels::kLostInRounding * component.covariance(i, i);
-        added += kernels::square(directions(i, k)) * (own + regularisers[i] + kLeastVariance);
+        added += kernels::square(directions(i, k)) * (own + regularisers[i] + kMinVariance);
       }
       if (2 * added > spectrum.values[k]) return true;
     }
@@ -116,19 +117,19 @@ bool has_collapsed(const Mixture& mixture, const Matrix& reference,
   return false;
 }
 
-int events_to_span(const kernels::MixtureShape& shape) {
+int min_events_per_component(const kernels::MixtureShape& shape) {
   if (shape.covariance == kernels::Covariance::kTied) return 0;
   return shape.is_dense() ? shape.dimensions + 1 : 2;
 }
 
-bool has_sliver(const Mixture& mixture, double least_weight) {
+bool has_degenerate_component(const Mixture& mixture, double min_weight) {
   const std::optional<Matrix> root = cholesky(pooled_covariance(mixture));
   if (!root) return true;
   const Matrix whitening = root->triangular_inverse();
   return std::ranges::any_of(mixture, [&](const Component& component) {
-    return component.weight < least_weight &&
-           Spectrum::of(whitening * component.covariance * whitening.transposed()).values.front() <
-               kFarNarrower;
+    return component.weight < min_weight &&
+           Eigendecomposition::of(whitening * component.covariance * whitening.transposed())
+                   .values.front() < kFarNarrower;
   });
 }
 

@@ -29,7 +29,7 @@ std::vector<double> state_of(const Mixture& mixture, const kernels::MixtureShape
 Mixture mixture_of(std::span<const double> state, const kernels::MixtureShape& shape);
 
 // Converts from standardised units, and puts the heaviest component first.
-Mixture in_own_units(Mixture mixture, std::span<const Scaling> scalings);
+Mixture in_data_units(Mixture mixture, std::span<const Scaling> scalings);
 
 // The pooled covariance is the weighted mean of the components'. The total adds that of the means.
 Matrix pooled_covariance(const Mixture& mixture);
@@ -41,9 +41,9 @@ bool has_collapsed(const Mixture& mixture, const Matrix& reference,
                    std::span<const double> regularisers);
 
 // Returns the fewest events that give a component a covariance of its own with any volume.
-int events_to_span(const kernels::MixtureShape& shape);
+int min_events_per_component(const kernels::MixtureShape& shape);
 // Returns whether a component lighter than `min_weight` is far narrower than the pooled covariance
 // along some direction. Among many events, a handful always lie close to some plane by chance.
-bool has_sliver(const Mixture& mixture, double least_weight);
+bool has_degenerate_component(const Mixture& mixture, double min_weight);
 
 }  // namespace lockstep::gmm

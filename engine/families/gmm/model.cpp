@@ -15,9 +15,9 @@ namespace lockstep::gmm {
 namespace {
 
 constexpr const char* kMixtureSection = "Mixture";
-constexpr size_t kMostPairedColumns = 5;
-constexpr size_t kMostDrawnEvents = 1500;
-constexpr size_t kMostDrawnComponents = 30;
+constexpr size_t kMaxPairedColumns = 5;
+constexpr size_t kMaxDrawnEvents = 1500;
+constexpr size_t kMaxDrawnComponents = 30;
 
 std::string component_name(size_t k) { return fmt::format("component {}", k); }
 
@@ -47,7 +47,7 @@ Plot pair_plot(const Table& events, const Mixture& mixture, size_t i, size_t j) 
             {x.name},
             {y.name}};
   plot.series.push_back({Series::Kind::kPoints, "", x.numbers.doubles(), y.numbers.doubles()});
-  for (size_t k = 0; k < std::min(mixture.size(), kMostDrawnComponents); ++k) {
+  for (size_t k = 0; k < std::min(mixture.size(), kMaxDrawnComponents); ++k) {
     for (const double sigmas : {1, 2}) {
       plot.series.emplace_back(ellipse_of(mixture[k], i, j, sigmas)).name = component_name(k);
     }
@@ -61,7 +61,7 @@ Plot marginal_plot(const Column& column, std::span<const double> weights, const 
   const Extent range = bulk_of(column.numbers.doubles(), 0.001);
   Histogram counts(range, std::clamp<size_t>(std::lround(std::sqrt(1.5 * column.size())), 5, 60));
   for (size_t row = 0; row < column.size(); ++row) counts.add(column.numbers[row], weights[row]);
-  std::vector<Series> parts(std::min(mixture.size(), kMostDrawnComponents), {Series::Kind::kLine});
+  std::vector<Series> parts(std::min(mixture.size(), kMaxDrawnComponents), {Series::Kind::kLine});
   Series whole{Series::Kind::kLine, "mixture"};
   for (int point = 0; point <= kCurvePoints; ++point) {
     const double x = std::lerp(range.low, range.high, 1.0 * point / kCurvePoints);
@@ -90,10 +90,10 @@ Plots mixture_plots(const Names& columns, const Mixture& mixture, const Sample& 
   Table few;
   for (const std::string& name : columns) {
     few.columns.push_back(
-        events.features.column(name).select(evenly_spaced(events.size(), kMostDrawnEvents)));
+        events.features.column(name).select(evenly_spaced(events.size(), kMaxDrawnEvents)));
   }
   Plots plots;
-  const size_t paired = std::min(columns.size(), kMostPairedColumns);
+  const size_t paired = std::min(columns.size(), kMaxPairedColumns);
   for (size_t i = 0; i < paired; ++i) {
     for (size_t j = i + 1; j < paired; ++j) plots.push_back(pair_plot(few, mixture, i, j));
   }
@@ -133,15 +133,13 @@ std::unique_ptr<GmmModel> GmmModel::from_json(const Json& json) {
   auto columns = json.at("columns").get<Names>();
   const size_t size = columns.size();
   Mixture mixture;
-  bool is_sound = size > 0 && !json.at("components").empty();
+  bool is_valid = size > 0 && !json.at("components").empty();
   for (const Json& entry : json.at("components")) {
-    const auto& [weight, mean, covariance] =
-        mixture.emplace_back(Component{entry.at("weight"),
-                                       numbers_under(entry, "mean"),
-                                       {size, numbers_under(entry, "covariance")}});
-    is_sound &= weight > 0 && mean.size() == size && covariance.cells.size() == size * size;
+    const auto& [weight, mean, covariance] = mixture.emplace_back(Component{
+        entry.at("weight"), get_numbers(entry, "mean"), {size, get_numbers(entry, "covariance")}});
+    is_valid &= weight > 0 && mean.size() == size && covariance.cells.size() == size * size;
   }
-  require_sound_model(is_sound);
+  require_valid_model(is_valid);
   return std::make_unique<GmmModel>(std::move(columns), std::move(mixture));
 }
 
@@ -170,25 +168,25 @@ void GmmModel::for_each_row(
   const size_t size = columns.size();
   const auto visit_rows = [&](size_t row, size_t end) {
     std::vector<double> offsets(size);
-    std::vector<double> shares(mixture_.size());
+    std::vector<double> responsibilities(mixture_.size());
     for (; row < end; ++row) {
-      for (size_t k = 0; k < shares.size(); ++k) {
-        shares[k] = factors_[k].constant;
+      for (size_t k = 0; k < responsibilities.size(); ++k) {
+        responsibilities[k] = factors_[k].constant;
         for (size_t i = 0; i < size; ++i) {
           offsets[i] = (*columns[i])[row] - mixture_[k].mean[i];
           double z = 0;
           for (size_t j = 0; j <= i; ++j) {
             z += factors_[k].whitening(i, j) * offsets[j];
           }
-          shares[k] -= z * z / 2;
+          responsibilities[k] -= z * z / 2;
         }
       }
-      const double top = std::ranges::max(shares);
+      const double top = std::ranges::max(responsibilities);
       if (!std::isfinite(top)) continue;
       double total = 0;
-      for (double& share : shares) total += share = std::exp(share - top);
-      for (double& share : shares) share /= total;
-      visit(row, shares, top + std::log(total));
+      for (double& value : responsibilities) total += value = std::exp(value - top);
+      for (double& value : responsibilities) value /= total;
+      visit(row, responsibilities, top + std::log(total));
     }
   };
   for_each_block(features.rows(), mixture_.size() * (size * size + 64), visit_rows);
@@ -201,10 +199,12 @@ Table GmmModel::predict(const Table& features) const {
     table.columns.push_back({.name = fmt::format("p_{}", k), .numbers = blank});
   }
   table.columns.push_back({.name = "log_density", .numbers = blank});
-  for_each_row(features, [&](size_t row, std::span<const double> shares, double log_density) {
+  for_each_row(features, [&](size_t row, std::span<const double> responsibilities,
+                             double log_density) {
     table.columns.front().numbers.wide()[row] =
-        static_cast<double>(std::ranges::max_element(shares) - shares.begin());
-    for (size_t k = 0; k < shares.size(); ++k) table.columns[1 + k].numbers.wide()[row] = shares[k];
+        static_cast<double>(std::ranges::max_element(responsibilities) - responsibilities.begin());
+    for (size_t k = 0; k < responsibilities.size(); ++k)
+      table.columns[1 + k].numbers.wide()[row] = responsibilities[k];
     table.columns.back().numbers.wide()[row] = log_density;
   });
   return table;
@@ -223,9 +223,8 @@ Names GmmModel::input_warnings(const Table& features) const {
 
 Metrics GmmModel::score(Sample sample) const {
   std::vector<double> logarithms(sample.size(), NAN);
-  for_each_row(sample.features, [&](size_t row, std::span<const double> /*shares*/, double found) {
-    logarithms[row] = found;
-  });
+  for_each_row(sample.features, [&](size_t row, std::span<const double> /*responsibilities*/,
+                                    double found) { logarithms[row] = found; });
   double sum = 0;
   double total = 0;
   for (size_t row = 0; row < sample.size(); ++row) {
@@ -262,14 +261,14 @@ Plots GmmModel::plots(const Sample& seen, const Sample& /*unseen*/) const {
 }
 
 ModelSummary GmmModel::summary() const {
-  constexpr size_t kMostRows = 16;
-  constexpr size_t kMostColumns = 4;
-  const size_t shown = std::min(columns_.size(), kMostColumns);
-  const bool is_cut = shown < columns_.size() || mixture_.size() > kMostRows;
-  SummaryTable listing{fmt::format("Components, with means and standard deviations{}:",
-                                   is_cut ? " (--json has all)" : ""),
-                       {{"component", "weight"}}};
-  std::copy_n(columns_.begin(), shown, std::back_inserter(listing.rows[0]));
+  constexpr size_t kMaxRows = 16;
+  constexpr size_t kMaxColumns = 4;
+  const size_t shown = std::min(columns_.size(), kMaxColumns);
+  const bool is_cut = shown < columns_.size() || mixture_.size() > kMaxRows;
+  SummaryTable table{fmt::format("Components, with means and standard deviations{}:",
+                                 is_cut ? " (--json has all)" : ""),
+                     {{"component", "weight"}}};
+  std::copy_n(columns_.begin(), shown, std::back_inserter(table.rows[0]));
   Json components;
   for (const auto& [weight, mean, covariance] : mixture_) {
     Names row{std::to_string(components.size()), fmt::format("{:.4g}", weight)};
@@ -282,9 +281,9 @@ ModelSummary GmmModel::summary() const {
       }
     }
     components.push_back({{"weight", weight}, {"mean", mean}, {"covariance", rows}});
-    if (components.size() <= kMostRows) listing.rows.push_back(std::move(row));
+    if (components.size() <= kMaxRows) table.rows.push_back(std::move(row));
   }
-  return {dump({{"columns", columns_}, {"components", components}}), {listing}};
+  return {dump({{"columns", columns_}, {"components", components}}), {table}};
 }
 
 }  // namespace lockstep::gmm

@@ -29,26 +29,26 @@ using kernels::MixtureStatus;
 constexpr double kColumnRegulariser = 1e-12;
 constexpr size_t kWorkPerRestart = size_t{1} << 20;  // It is in bytes, as in_parallel counts work.
 
-size_t in_lines(size_t bytes) { return kernels::round_up<size_t>(bytes, 128); }
+size_t aligned(size_t bytes) { return kernels::round_up<size_t>(bytes, 128); }
 size_t state_bytes(const MixtureShape& shape) {
   return sizeof(double) * shape.components * shape.state_size();
 }
 size_t table_bytes(const MixtureShape& shape) {
-  return in_lines(sizeof(float) * shape.components * shape.table_size());
+  return aligned(sizeof(float) * shape.components * shape.table_size());
 }
-size_t scratch_bytes(const Workshop& workshop, const MixtureShape& shape) {
+size_t scratch_bytes(const DeviceDataset& dataset, const MixtureShape& shape) {
   const auto needs = [&](const PackedEvents& events) {
     return MixtureJob{shape, events.view}.scratch_size();
   };
-  return in_lines(sizeof(double) * std::max(needs(workshop.train()), needs(workshop.validation())));
+  return aligned(sizeof(double) * std::max(needs(dataset.train()), needs(dataset.validation())));
 }
 
 class GmmPopulation final : public Population {
  public:
-  GmmPopulation(const Workshop& workshop, std::span<const Candidate> candidates)
-      : workshop_(workshop), device_(workshop.device()), members_(candidates.size()) {
+  GmmPopulation(const DeviceDataset& dataset, std::span<const Candidate> candidates)
+      : dataset_(dataset), device_(dataset.device()), members_(candidates.size()) {
     in_parallel(candidates.size(), candidates.size() * kWorkPerRestart,
-                [&](size_t i) { members_[i] = enrol(candidates[i]); });
+                [&](size_t i) { members_[i] = make_member(candidates[i]); });
     lay_out(candidates);
   }
 
@@ -71,19 +71,19 @@ class GmmPopulation final : public Population {
 
   std::vector<Evaluation> evaluate() override {
     std::vector<Evaluation> evaluations(members_.size());
-    std::vector<Choice> choices(members_.size());
+    std::vector<BestRestart> choices(members_.size());
     in_parallel(members_.size(), members_.size() * kWorkPerRestart, [&](size_t i) {
       choices[i] = choose(members_[i]);
-      evaluations[i] = judge(members_[i], choices[i]);
+      evaluations[i] = evaluate_member(members_[i], choices[i]);
     });
-    if (workshop_.validation().view.count > 0) validate(choices, evaluations);
+    if (dataset_.validation().view.count > 0) validate(choices, evaluations);
     return evaluations;
   }
 
   Snapshot save(size_t index) const override {
     Member member = members_.at(index);
     Archive archive;
-    member.pass_through(archive);
+    member.serialise(archive);
     return archive.take_bytes();
   }
 
@@ -91,8 +91,8 @@ class GmmPopulation final : public Population {
     const Member& member = members_.at(index);
     const std::optional<size_t> restart = choose(member).restart;
     if (!restart) throw std::invalid_argument("no restart of this mixture has a fit");
-    return std::make_unique<GmmModel>(workshop_.columns(),
-                                      in_own_units(member.mixture(*restart), workshop_.scalings()));
+    return std::make_unique<GmmModel>(dataset_.columns(),
+                                      in_data_units(member.mixture(*restart), dataset_.scalings()));
   }
 
  private:
@@ -102,7 +102,7 @@ class GmmPopulation final : public Population {
     int iterations = 0;
     int pause = 0;
     bool has_regulariser = false;
-    std::string fault;
+    std::string error;
     std::vector<double> regularisers;
     std::vector<MixtureProgress> progress;
     std::vector<double> states;
@@ -113,34 +113,34 @@ class GmmPopulation final : public Population {
       const size_t size = states.size() / progress.size();
       return mixture_of(std::span(states).subspan(restart * size, size), shape);
     }
-    void pass_through(Archive& archive) { archive(seconds, progress, states); }
+    void serialise(Archive& archive) { archive(seconds, progress, states); }
   };
 
-  struct Choice {
+  struct BestRestart {
     std::optional<size_t> restart;
     int collapsed = 0;  // So many restarts failed, or were likelier but collapsed.
   };
 
-  Member enrol(const Candidate& candidate) const {
+  Member make_member(const Candidate& candidate) const {
     const Config& config = candidate.config;
     const std::optional<double> regulariser = config.given<double>("regulariser");
     const int iterations = config.integer("iterations");
     Member member{
-        shape_of(config, workshop_.columns().size()), iterations,
+        shape_of(config, dataset_.columns().size()), iterations,
         std::clamp(static_cast<int>(std::lround(candidate.steps * iterations)), 1, iterations),
-        regulariser.has_value(), workshop_.fault_of(config)};
-    if (!member.fault.empty()) return member;
-    for (const Scaling& scaling : workshop_.scalings()) {
+        regulariser.has_value(), dataset_.config_error(config)};
+    if (!member.error.empty()) return member;
+    for (const Scaling& scaling : dataset_.scalings()) {
       member.regularisers.push_back(regulariser ? *regulariser / kernels::square(scaling.unit)
                                                 : kColumnRegulariser);
     }
     member.progress.resize(config.integer("restarts"));
     for (int restart = 0; restart < std::ssize(member.progress); ++restart) {
-      std::ranges::copy(state_of(workshop_.start_of(candidate, restart), member.shape),
+      std::ranges::copy(state_of(dataset_.start_of(candidate, restart), member.shape),
                         std::back_inserter(member.states));
     }
     Archive archive(candidate.state);
-    if (!candidate.state.empty()) member.pass_through(archive);
+    if (!candidate.state.empty()) member.serialise(archive);
     return member;
   }
 
@@ -155,41 +155,41 @@ class GmmPopulation final : public Population {
     for (const Member& member : members_) {
       append(member.progress);
       tail += member.progress.size() *
-              (scratch_bytes(workshop_, member.shape) + table_bytes(member.shape));
+              (scratch_bytes(dataset_, member.shape) + table_bytes(member.shape));
     }
     const size_t scores = append(std::vector<MixtureProgress>(members_.size()));
     std::vector<double> units;
-    for (const Scaling& scaling : workshop_.scalings()) units.push_back(scaling.unit);
+    for (const Scaling& scaling : dataset_.scalings()) units.push_back(scaling.unit);
     const size_t first_unit = append(units);
-    std::vector<size_t> places;
+    std::vector<size_t> offsets;
     for (const Member& member : members_) {
-      places.push_back(append(member.regularisers));
+      offsets.push_back(append(member.regularisers));
       append(member.states);
     }
     head_bytes_ = head.size();
-    memory_ = device_.allocate(in_lines(head_bytes_) + tail);
+    memory_ = device_.allocate(aligned(head_bytes_) + tail);
     device_.upload(memory_.get(), head.data(), head_bytes_);
 
     scores_ = at<MixtureProgress>(scores);
-    size_t next = in_lines(head_bytes_);
+    size_t next = aligned(head_bytes_);
     for (size_t i = 0; i < members_.size(); ++i) {
       Member& member = members_[i];
       const MixtureShape& shape = member.shape;
       member.first_job = jobs_.size();
       for (size_t restart = 0; restart < member.progress.size(); ++restart) {
         const size_t state =
-            places[i] + sizeof(double) * units.size() + restart * state_bytes(shape);
+            offsets[i] + sizeof(double) * units.size() + restart * state_bytes(shape);
         jobs_.push_back({.shape = shape,
-                         .events = workshop_.train().view,
-                         .total_weight = workshop_.train().weight,
+                         .events = dataset_.train().view,
+                         .total_weight = dataset_.train().weight,
                          .tolerance = candidates[i].config.real("tolerance"),
-                         .regularisers = at<double>(places[i]),
+                         .regularisers = at<double>(offsets[i]),
                          .units = at<double>(first_unit),
                          .progress = at<MixtureProgress>(0) + jobs_.size(),
                          .state = at<double>(state),
                          .scratch = at<double>(next + table_bytes(shape)),
                          .table = at<float>(next)});
-        next += table_bytes(shape) + scratch_bytes(workshop_, shape);
+        next += table_bytes(shape) + scratch_bytes(dataset_, shape);
       }
     }
   }
@@ -211,7 +211,7 @@ class GmmPopulation final : public Population {
                   to.size() * sizeof(T));
     };
     for (Member& member : members_) {
-      if (!member.fault.empty()) continue;
+      if (!member.error.empty()) continue;
       take(jobs_[member.first_job].progress, member.progress);
       take(jobs_[member.first_job].state, member.states);
     }
@@ -228,25 +228,25 @@ class GmmPopulation final : public Population {
   }
 
   // A given regulariser is a resolution, so components may all be as narrow as that.
-  Choice choose(const Member& member) const {
-    Choice choice;
-    if (!member.fault.empty()) return choice;
-    std::vector<size_t> sound;
+  BestRestart choose(const Member& member) const {
+    BestRestart choice;
+    if (!member.error.empty()) return choice;
+    std::vector<size_t> usable;
     for (size_t restart = 0; restart < member.progress.size(); ++restart) {
       const bool has_failed = member.progress[restart].status > MixtureStatus::kConverged;
       choice.collapsed += has_failed ? 1 : 0;
-      if (!has_failed && member.progress[restart].passes > 0) sound.push_back(restart);
+      if (!has_failed && member.progress[restart].passes > 0) usable.push_back(restart);
     }
-    std::ranges::stable_sort(sound, std::greater{},
+    std::ranges::stable_sort(usable, std::greater{},
                              [&](size_t one) { return member.progress[one].log_likelihood; });
     const bool has_resolution = member.has_regulariser && std::ranges::max(member.regularisers) > 0;
-    const double events = std::max<double>(workshop_.train().view.count, workshop_.worth());
-    const double least_weight = 2 * events_to_span(member.shape) / events;
-    for (const size_t restart : sound) {
+    const double events = std::max<double>(dataset_.train().view.count, dataset_.effective_count());
+    const double min_weight = 2 * min_events_per_component(member.shape) / events;
+    for (const size_t restart : usable) {
       const Mixture mixture = member.mixture(restart);
       const Matrix reference = (has_resolution ? pooled_covariance : total_covariance)(mixture);
       if (!has_collapsed(mixture, reference, member.regularisers) &&
-          !has_sliver(mixture, least_weight)) {
+          !has_degenerate_component(mixture, min_weight)) {
         choice.restart = restart;
         break;
       }
@@ -255,9 +255,9 @@ class GmmPopulation final : public Population {
     return choice;
   }
 
-  Evaluation judge(const Member& member, const Choice& choice) const {
+  Evaluation evaluate_member(const Member& member, const BestRestart& choice) const {
     using enum Evaluation::State;
-    if (!member.fault.empty()) return {.state = kFailed, .reason = member.fault};
+    if (!member.error.empty()) return {.state = kFailed, .reason = member.error};
     const auto all_have_done = [&](int iterations) {
       return std::ranges::all_of(member.progress, [&](const MixtureProgress& one) {
         return one.status != MixtureStatus::kGoing || (one.passes > iterations && !one.has_moved);
@@ -276,10 +276,10 @@ class GmmPopulation final : public Population {
       return evaluation;
     }
     const MixtureProgress& progress = member.progress[*choice.restart];
-    const double mean = progress.log_likelihood + workshop_.log_density_shift();
+    const double mean = progress.log_likelihood + dataset_.log_density_shift();
     const auto parameters = static_cast<double>(free_parameters(member.shape));
-    const double deviance = -2 * workshop_.worth() * mean;
-    evaluation.metrics = {{"bic", deviance + parameters * std::log(workshop_.worth())},
+    const double deviance = -2 * dataset_.effective_count() * mean;
+    evaluation.metrics = {{"bic", deviance + parameters * std::log(dataset_.effective_count())},
                           {"aic", deviance + 2 * parameters},
                           {"train_log_likelihood", mean},
                           {"parameters", parameters},
@@ -289,15 +289,15 @@ class GmmPopulation final : public Population {
     return evaluation;
   }
 
-  void validate(std::span<const Choice> choices, std::span<Evaluation> evaluations) {
+  void validate(std::span<const BestRestart> choices, std::span<Evaluation> evaluations) {
     std::vector<MixtureJob> jobs;
     std::vector<Metrics*> lists;
     for (size_t i = 0; i < members_.size(); ++i) {
       const std::optional<size_t> restart = choices[i].restart;
       if (!restart) continue;
       MixtureJob& job = jobs.emplace_back(jobs_of(members_[i])[*restart]);
-      job.events = workshop_.validation().view;
-      job.total_weight = workshop_.validation().weight;
+      job.events = dataset_.validation().view;
+      job.total_weight = dataset_.validation().weight;
       job.scores_only = true;
       job.until_pass = 1;
       job.progress = scores_ + lists.size();
@@ -310,11 +310,11 @@ class GmmPopulation final : public Population {
     device_.download(found.data(), scores_, found.size() * sizeof(MixtureProgress));
     for (size_t k = 0; k < found.size(); ++k) {
       lists[k]->insert(lists[k]->begin(),
-                       {"log_likelihood", found[k].log_likelihood + workshop_.log_density_shift()});
+                       {"log_likelihood", found[k].log_likelihood + dataset_.log_density_shift()});
     }
   }
 
-  const Workshop& workshop_;
+  const DeviceDataset& dataset_;
   kernels::Device& device_;
   std::vector<Member> members_;  // They hold the host's copy of the states.
   std::vector<MixtureJob> jobs_;
@@ -324,28 +324,28 @@ class GmmPopulation final : public Population {
 };
 
 // Returns the device memory that all of a trial's restarts take.
-size_t bytes_of(const Workshop& workshop, const Config& config) {
+size_t bytes_of(const DeviceDataset& dataset, const Config& config) {
   constexpr size_t kBookkeeping = 2048;  // It covers progress, jobs, regularisers and units.
-  const MixtureShape shape = shape_of(config, workshop.columns().size());
+  const MixtureShape shape = shape_of(config, dataset.columns().size());
   return config.integer("restarts") *
-         (state_bytes(shape) + table_bytes(shape) + scratch_bytes(workshop, shape) + kBookkeeping);
+         (state_bytes(shape) + table_bytes(shape) + scratch_bytes(dataset, shape) + kBookkeeping);
 }
 
 class GmmTrainer final : public Trainer {
  public:
   GmmTrainer(Events events, kernels::Device& device, const TrainerOptions& options)
-      : workshop_(std::move(events), device, options) {}
+      : dataset_(std::move(events), device, options) {}
 
-  std::string description() const override { return workshop_.device().name() + ", float32"; }
+  std::string description() const override { return dataset_.device().name() + ", float32"; }
 
   size_t wave_capacity(std::span<const Candidate> candidates) override {
-    constexpr size_t kMostWaveBytes = size_t{4} << 30;  // The host holds the states too.
-    const kernels::Device& device = workshop_.device();
+    constexpr size_t kMaxWaveBytes = size_t{4} << 30;  // The host holds the states too.
+    const kernels::Device& device = dataset_.device();
     const size_t free = device.free_memory();
     size_t bytes = 0;
     for (size_t i = 0; i < candidates.size(); ++i) {
       const Config& config = candidates[i].config;
-      bytes += bytes_of(workshop_, config);
+      bytes += bytes_of(dataset_, config);
       if (i == 0 && bytes > free) {
         throw std::runtime_error(fmt::format(
             "{} of {} need {} on {}, which has {} for them. Lower space.restarts, or allow more "
@@ -354,18 +354,18 @@ class GmmTrainer final : public Trainer {
             counted(config.integer("components"), "component"), byte_size_text(bytes),
             device.name(), byte_size_text(free)));
       }
-      if (i > 0 && bytes > std::min({free, device.properties().wave_bytes, kMostWaveBytes}))
+      if (i > 0 && bytes > std::min({free, device.properties().wave_bytes, kMaxWaveBytes}))
         return i;
     }
     return candidates.size();
   }
 
   std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
-    return std::make_unique<GmmPopulation>(workshop_, candidates);
+    return std::make_unique<GmmPopulation>(dataset_, candidates);
   }
 
  private:
-  Workshop workshop_;
+  DeviceDataset dataset_;
 };
 
 }  // namespace

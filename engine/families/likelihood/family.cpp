@@ -162,7 +162,7 @@ class LikelihoodFamily final : public Family, public ToySimulator {
 
   void validate_events(const Events& events, const Warn& warn) const override {
     check_events(events);
-    std::ranges::for_each(remarks_on(described(), events.train), warn);
+    std::ranges::for_each(input_warnings_of(described(), events.train), warn);
   }
 
   std::string default_objective(const Events& /*events*/, const Names& /*varying*/) const override {
@@ -170,7 +170,7 @@ class LikelihoodFamily final : public Family, public ToySimulator {
   }
   Names warnings_for(const Metrics& metrics) const override {
     if (find_named(metrics, "r_hat") == nullptr) return {};
-    return hmc::cautions_about(metrics, "fewer free parameters");
+    return hmc::mixing_warnings(metrics, "fewer free parameters");
   }
 
   Table simulate(uint64_t seed, std::optional<size_t> count) const override {
@@ -182,7 +182,7 @@ class LikelihoodFamily final : public Family, public ToySimulator {
   }
 
   void validate_options(const TrainerOptions& options, const Events& /*events*/) const override {
-    if (plan_.samples_in_trials()) hmc::sampler_of(options.first, options.settings).check();
+    if (plan_.samples_in_trials()) hmc::settings_of(options.first, options.settings).check();
     if (plan_.sampler != SamplerUse::kNone) {
       final_sampler(plan_.sampler, options.first, options.settings).check();
     }
@@ -209,8 +209,8 @@ class LikelihoodFamily final : public Family, public ToySimulator {
 
  private:
   void check_events(const Events& events) const {
-    const Census census = Census::of(described(), events.train);
-    if (census.inside == 0) {
+    const EventCounts event_counts = EventCounts::of(described(), events.train);
+    if (event_counts.inside == 0) {
       Names extents;
       for (const Column& column : events.train.features.columns) {
         const auto [low, high] = extent_of(column.numbers);
@@ -218,9 +218,9 @@ class LikelihoodFamily final : public Family, public ToySimulator {
       }
       refuse("observables: no event is inside the ranges. In the events, {}.", join(extents));
     }
-    if (!(census.weight > 0) || !std::isnormal(census.squared_weight)) {
+    if (!(event_counts.weight > 0) || !std::isnormal(event_counts.squared_weight)) {
       refuse("the weights of the events inside the ranges sum to {:.6g}, which cannot be fitted.",
-             census.weight);
+             event_counts.weight);
     }
   }
 
@@ -234,6 +234,6 @@ class LikelihoodFamily final : public Family, public ToySimulator {
 
 }  // namespace
 
-FamilyEntry entry() { return make_entry<LikelihoodFamily, FitModel>(kFamilyName); }
+FamilyEntry entry() { return make_entry<LikelihoodFamily, LikelihoodModel>(kFamilyName); }
 
 }  // namespace lockstep::likelihood

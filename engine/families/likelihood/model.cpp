@@ -7,25 +7,25 @@
 
 namespace lockstep::likelihood {
 
-std::unique_ptr<FitModel> FitModel::from_json(const Json& json) {
+std::unique_ptr<LikelihoodModel> LikelihoodModel::from_json(const Json& json) {
   auto description = std::make_shared<Description>(
       Description::read(Node::from_json(json.at("likelihood"), "the stored model is damaged")));
-  FitRecord record{numbers_under(json, "point"), json.at("result"),
+  FitRecord record{get_numbers(json, "point"), json.at("result"),
                    static_cast<size_t>(count_from(json.at("chains")))};
   const Json& draws = json.at("draws");
-  bool is_sound = record.point.size() == description->dimension() && record.result.is_object();
+  bool is_valid = record.point.size() == description->dimension() && record.result.is_object();
   for (const auto& column : draws.items()) {
     record.draws.columns.push_back(
-        {.name = column.key(), .numbers = numbers_under(draws, column.key().c_str())});
-    is_sound &= record.draws.columns.back().size() == record.draws.rows();
+        {.name = column.key(), .numbers = get_numbers(draws, column.key().c_str())});
+    is_valid &= record.draws.columns.back().size() == record.draws.rows();
   }
-  require_sound_model(is_sound && record.chains <= record.draws.rows());
-  auto model = std::make_unique<FitModel>(std::move(description), std::move(record));
+  require_valid_model(is_valid && record.chains <= record.draws.rows());
+  auto model = std::make_unique<LikelihoodModel>(std::move(description), std::move(record));
   model->summary();  // This reads all of the result, and so throws now if that is damaged.
   return model;
 }
 
-Json FitModel::json() const {
+Json LikelihoodModel::json() const {
   Json json{{"family", kFamilyName},
             {"likelihood", description_->json()},
             {"result", record_.result},
@@ -38,13 +38,13 @@ Json FitModel::json() const {
   return json;
 }
 
-Table FitModel::features() const {
+Table LikelihoodModel::features() const {
   Table table;
   for (const std::string& name : description_->observable_names()) table.columns.push_back({name});
   return table;
 }
 
-Table FitModel::predict(const Table& features) const {
+Table LikelihoodModel::predict(const Table& features) const {
   const HostDensity density(*description_, record_.point);
   const Observed observed(*description_, features);
   const std::vector<double> blank(features.rows(), NAN);
@@ -67,23 +67,23 @@ Table FitModel::predict(const Table& features) const {
   return table;
 }
 
-std::vector<Table> FitModel::draws() const {
+std::vector<Table> LikelihoodModel::draws() const {
   if (record_.chains == 0) throw InputError(PosteriorSample::kAbsent);
   return hmc::split_by_chain(record_.draws, record_.chains);
 }
 
-Names FitModel::input_warnings(const Table& features) const {
+Names LikelihoodModel::input_warnings(const Table& features) const {
   const Observed observed(*description_, features);
-  size_t strays = 0;
-  for (size_t row = 0; row < features.rows(); ++row) strays += observed.is_inside(row) ? 0 : 1;
-  if (strays == 0) return {};
+  size_t outside = 0;
+  for (size_t row = 0; row < features.rows(); ++row) outside += observed.is_inside(row) ? 0 : 1;
+  if (outside == 0) return {};
   return {
       fmt::format("in {}, an observable is missing or outside its range, so there is no "
                   "prediction.",
-                  counted(strays, "row"))};
+                  counted(outside, "row"))};
 }
 
-Metrics FitModel::score(Sample sample) const {
+Metrics LikelihoodModel::score(Sample sample) const {
   const HostDensity density(*description_, record_.point);
   const Observed observed(*description_, sample.features);
   double nll = description_->is_extended() ? density.total() : 0;
@@ -100,18 +100,18 @@ Metrics FitModel::score(Sample sample) const {
   return {{"nll", nll}};
 }
 
-Table FitModel::generate(size_t count, uint64_t seed) const {
+Table LikelihoodModel::generate(size_t count, uint64_t seed) const {
   return HostDensity(*description_, record_.point).generate(count, seed);
 }
 
-Plots FitModel::plots(const Sample& seen, const Sample& /*unseen*/) const {
+Plots LikelihoodModel::plots(const Sample& seen, const Sample& /*unseen*/) const {
   return fit_plots(*description_, record_, seen);
 }
 
-ModelSummary FitModel::summary() const {
+ModelSummary LikelihoodModel::summary() const {
   Json facts = record_.result;
   facts.erase("warnings");
-  return {dump(facts), listings_of(facts), record_.result.at("warnings").get<Names>()};
+  return {dump(facts), summary_tables(facts), record_.result.at("warnings").get<Names>()};
 }
 
 }  // namespace lockstep::likelihood

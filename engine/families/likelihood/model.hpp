@@ -15,11 +15,11 @@ struct FitRecord {
   Table draws;
 };
 
-class FitModel final : public Model, public PosteriorSample, public EventGenerator {
+class LikelihoodModel final : public Model, public PosteriorSample, public EventGenerator {
  public:
-  FitModel(std::shared_ptr<const Description> description, FitRecord record)
+  LikelihoodModel(std::shared_ptr<const Description> description, FitRecord record)
       : description_(std::move(description)), record_(std::move(record)) {}
-  static std::unique_ptr<FitModel> from_json(const Json& json);
+  static std::unique_ptr<LikelihoodModel> from_json(const Json& json);
 
   const Point& point() const { return record_.point; }
 
@@ -44,6 +44,6 @@ class FitModel final : public Model, public PosteriorSample, public EventGenerat
 Plots fit_plots(const Description& description, const FitRecord& record, const Sample& events);
 
 // Returns a fit's result as tables for people. Each value has the digits that its error warrants.
-std::vector<SummaryTable> listings_of(const Json& result);
+std::vector<SummaryTable> summary_tables(const Json& result);
 
 }  // namespace lockstep::likelihood

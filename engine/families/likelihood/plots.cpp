@@ -1,9 +1,9 @@
 // This file makes the plots of a fitted likelihood.
-#include "engine/hmc/report.hpp"
 #include "base/statistics.hpp"
 #include "engine/families/likelihood/definition/host_density.hpp"
 #include "engine/families/likelihood/fitting/toys.hpp"
 #include "engine/families/likelihood/model.hpp"
+#include "engine/hmc/report.hpp"
 
 namespace lockstep::likelihood {
 namespace {
@@ -73,7 +73,7 @@ class Projection {
     const double width = counts_.width();
     const Extent inside{std::max(x - width / 2, counts_.at(0, 0)),
                         std::min(x + width / 2, counts_.at(counts_.bins(), 0))};
-    return scale_ * density_.amount_in(term, observable_, inside) * width /
+    return scale_ * density_.integral_in(term, observable_, inside) * width /
            (inside.high - inside.low);
   }
 
@@ -140,7 +140,7 @@ Plot correlation_plot(const Names& names, const Json& matrix) {
 
 Plot scan_plot(const std::string& name, const Json& scan) {
   Series line{kLine, "profile", scan.at("values").get<std::vector<double>>()};
-  for (const Json& rise : scan.at("delta_nll")) line.y.push_back(number_or_nan(rise));
+  for (const Json& delta_nll : scan.at("delta_nll")) line.y.push_back(number_or_nan(delta_nll));
   const auto [low, high] = extent_of(line.x);
   return {.section = kFitSection,
           .title = "Likelihood scan",

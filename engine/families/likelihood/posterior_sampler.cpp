@@ -6,7 +6,7 @@ namespace lockstep::likelihood {
 namespace {
 
 // This is the inverse of kernels::Folded.
-double unfolded(double value, const FitParameter& parameter) {
+double unconstrained(double value, const FitParameter& parameter) {
   const double above = std::isinf(parameter.low) ? 1 : value - parameter.low;
   const double below = std::isinf(parameter.high) ? 1 : parameter.high - value;
   return std::isinf(parameter.low) && std::isinf(parameter.high) ? value : std::log(above / below);
@@ -25,7 +25,7 @@ std::vector<double> coordinates_for(const Fitter& fitter, const Point& point,
     const double error = curvature.error(i) * std::sqrt(unit);
     const double width = std::min(std::isnan(error) ? parameter.scale() : error,
                                   (parameter.high - parameter.low) / 4);
-    const double centre = unfolded(
+    const double centre = unconstrained(
         std::clamp(point[i], parameter.low + width / 2, parameter.high - width / 2), parameter);
     numbers.push_back(centre);
     widths.push_back(width / kernels::Folded::of(centre, parameter.low, parameter.high).slope);
@@ -92,16 +92,16 @@ std::vector<double> PosteriorSampler::starts_of(int chains, kernels::Key key) {
   return starts;
 }
 
-hmc::Group PosteriorSampler::group_for(const hmc::Settings& settings, kernels::Key key,
-                                       const Candidate& candidate) {
+hmc::ChainGroup PosteriorSampler::group_for(const hmc::Settings& settings, kernels::Key key,
+                                            const Candidate& candidate) {
   const auto measure = [this](std::span<const double> position, std::span<double> values) {
     std::ranges::copy(parameters_at(reported_, position.data()), values.begin());
   };
-  hmc::Group group({.sampler = settings,
-                    .sampling = {0, settings.draws, settings.keep},
-                    .probes = {static_cast<size_t>(size_), [=] { return measure; }},
-                    .dimension = size_,
-                    .pause_fraction = candidate.steps});
+  hmc::ChainGroup group({.sampler = settings,
+                         .sampling = {0, settings.draws, settings.keep},
+                         .probes = {static_cast<size_t>(size_), [=] { return measure; }},
+                         .dimension = size_,
+                         .pause_fraction = candidate.steps});
   if (!group.restore_draws(candidate.state, key)) {
     group.begin_warmup(std::make_shared<hmc::Warmup>(hmc::WarmupPlan::of(settings), key, size_,
                                                      starts_of(settings.chains, key)),
@@ -110,15 +110,15 @@ hmc::Group PosteriorSampler::group_for(const hmc::Settings& settings, kernels::K
   return group;
 }
 
-void PosteriorSampler::advance(std::span<hmc::Group* const> groups, int draws,
+void PosteriorSampler::advance(std::span<hmc::ChainGroup* const> groups, int draws,
                                const kernels::StopSignal& stop) {
   const auto run_chains = [&](std::span<const kernels::ChainJob> jobs) {
     fitter_.kernels().run_chains(on_device_, jobs);
   };
-  hmc::Group::advance(groups, runner_, run_chains, draws, stop);
+  hmc::ChainGroup::advance(groups, runner_, run_chains, draws, stop);
 }
 
-void PosteriorSampler::report(const hmc::Group& group, FitRecord& record) const {
+void PosteriorSampler::report(const hmc::ChainGroup& group, FitRecord& record) const {
   const hmc::Sampling& sampling = group.sampling();
   const hmc::Draws kept = sampling.kept();
   const hmc::Mixing mixing = sampling.mixing();

@@ -16,10 +16,12 @@ class PosteriorSampler {
   PosteriorSampler(Fitter& fitter, const Minimum& minimum);
 
   // The sampler must outlive the group.
-  hmc::Group group_for(const hmc::Settings& settings, kernels::Key key, const Candidate& candidate);
-  void advance(std::span<hmc::Group* const> groups, int draws, const kernels::StopSignal& stop);
+  hmc::ChainGroup group_for(const hmc::Settings& settings, kernels::Key key,
+                            const Candidate& candidate);
+  void advance(std::span<hmc::ChainGroup* const> groups, int draws,
+               const kernels::StopSignal& stop);
   // Adds the draws, and a summary of each parameter.
-  void report(const hmc::Group& group, FitRecord& record) const;
+  void report(const hmc::ChainGroup& group, FitRecord& record) const;
 
  private:
   kernels::FitPosterior posterior_in(const double* numbers) const;
@@ -34,7 +36,7 @@ class PosteriorSampler {
   std::vector<double> reported_;
   kernels::GrowingMemory memory_;
   kernels::FitPosterior on_device_;
-  hmc::LegRunner runner_;
+  hmc::SegmentRunner runner_;
 };
 
 }  // namespace lockstep::likelihood

@@ -9,7 +9,7 @@
 namespace lockstep::likelihood {
 namespace {
 
-constexpr size_t kMostShown = 8;  // So many correlations or minima are listed.
+constexpr size_t kMaxShown = 8;  // So many correlations or minima are listed.
 constexpr double kStrongCorrelation = 0.5;
 
 double number_under(const Json& object, const char* key) {
@@ -49,15 +49,15 @@ SummaryTable estimates_of(const Json& result) {
   const Json& events = result.at("events");
   const size_t left_out =
       size_t{0} + count_from(events.at("outside")) + count_from(events.at("missing"));
-  const char* remark = result.contains("edm") ? "" : "; run the study again for their errors";
+  const char* suffix = result.contains("edm") ? "" : "; run the study again for their errors";
   if (result.value("errors_corrected_for_weights", false)) {
-    remark = "; errors are corrected for the weights";
+    suffix = "; errors are corrected for the weights";
   }
-  SummaryTable listing{
+  SummaryTable table{
       fmt::format(
           "Estimates from {}{}, with NLL {}{}:", counted(count_from(events.at("fitted")), "event"),
           left_out == 0 ? "" : fmt::format(" ({} left out)", with_commas(left_out)),
-          beside_error(result.at("nll"), number_under(result, "nll_unit") / 10), remark),
+          beside_error(result.at("nll"), number_under(result, "nll_unit") / 10), suffix),
       {{"parameter", "value", "error", ""}}};
   for (const auto& [name, estimate] : result.at("estimates").items()) {
     const double error = spread_of(estimate);
@@ -65,14 +65,14 @@ SummaryTable estimates_of(const Json& result) {
               beside_error(number_under(estimate, "error"), error), ""};
     for (const std::string side : {"lower", "upper"}) {
       if (!estimate.contains(side) || std::isnan(error)) continue;
-      listing.rows[0][3] = "profile interval";
+      table.rows[0][3] = "profile interval";
       row[3] += (side == "upper" ? " " : "") +
                 beside_error(number_under(estimate, side.c_str()), error, true) +
                 (estimate.contains(side + "_at_limit") ? " (limit)" : "");
     }
-    listing.rows.push_back(std::move(row));
+    table.rows.push_back(std::move(row));
   }
-  return listing;
+  return table;
 }
 
 SummaryTable correlations_of(const Json& result) {
@@ -88,22 +88,22 @@ SummaryTable correlations_of(const Json& result) {
     }
   }
   std::ranges::sort(pairs);
-  pairs.resize(std::min(pairs.size(), kMostShown));
-  SummaryTable listing{"Strongest correlations:", {{"of", "with", "correlation"}}};
-  for (auto& [order, row] : pairs) listing.rows.push_back(std::move(row));
-  return listing;
+  pairs.resize(std::min(pairs.size(), kMaxShown));
+  SummaryTable table{"Strongest correlations:", {{"of", "with", "correlation"}}};
+  for (auto& [order, row] : pairs) table.rows.push_back(std::move(row));
+  return table;
 }
 
 // Each row names the parameter in which that minimum is furthest from the best.
 SummaryTable minima_of(const Json& result) {
   const Json& minima = result.at("minima");
-  SummaryTable listing{fmt::format("{} found:", counted(count_from(result.at("distinct_minima")),
-                                                        "distinct minimum", "distinct minima")),
-                       {{fmt::format("NLL above the best{}", note_on_weights(result)), "trials",
-                         minima.size() > 1 ? "differs most in" : ""}}};
-  for (size_t m = 0; m < std::min(minima.size(), kMostShown); ++m) {
-    const double rise = number_under(minima[m], "nll") - number_under(minima[0], "nll");
-    Names row{fmt::format("{:.3f}", rise / number_under(result, "nll_unit")),
+  SummaryTable table{fmt::format("{} found:", counted(count_from(result.at("distinct_minima")),
+                                                      "distinct minimum", "distinct minima")),
+                     {{fmt::format("NLL above the best{}", note_on_weights(result)), "trials",
+                       minima.size() > 1 ? "differs most in" : ""}}};
+  for (size_t m = 0; m < std::min(minima.size(), kMaxShown); ++m) {
+    const double delta_nll = number_under(minima[m], "nll") - number_under(minima[0], "nll");
+    Names row{fmt::format("{:.3f}", delta_nll / number_under(result, "nll_unit")),
               with_commas(count_from(minima[m].at("trials"))), ""};
     double furthest = 0;
     for (const auto& [name, estimate] : result.at("estimates").items()) {
@@ -114,62 +114,63 @@ SummaryTable minima_of(const Json& result) {
       furthest = pull;
       row[2] = fmt::format("{} {:.6g}", name, value);
     }
-    listing.rows.push_back(std::move(row));
+    table.rows.push_back(std::move(row));
   }
-  return listing;
+  return table;
 }
 
 SummaryTable scan_of(const std::string& name, const Json& scan, const Json& result) {
   const double error = spread_of(result.at("estimates").at(name));
-  SummaryTable listing{fmt::format("Profile of {}{}:", name, note_on_weights(result)),
-                       {{name, "NLL above the best"}}};
-  listing.is_plotted = true;
+  SummaryTable table{fmt::format("Profile of {}{}:", name, note_on_weights(result)),
+                     {{name, "NLL above the best"}}};
+  table.is_plotted = true;
   for (size_t i = 0; i < scan.at("values").size(); ++i) {
-    const Json& rise = scan.at("delta_nll").at(i);
-    listing.rows.push_back({beside_error(scan.at("values").at(i), error),
-                            beside_error(rise.is_number() ? rise.get<double>() : NAN, 0.1)});
+    const Json& delta_nll = scan.at("delta_nll").at(i);
+    table.rows.push_back(
+        {beside_error(scan.at("values").at(i), error),
+         beside_error(delta_nll.is_number() ? delta_nll.get<double>() : NAN, 0.1)});
   }
-  return listing;
+  return table;
 }
 
 SummaryTable toys_of(const Json& toys) {
-  SummaryTable listing{fmt::format("{}; errors should cover 0.683 of them:",
-                                   counted(count_from(toys.at("count")), "toy")),
-                       {{"parameter", "truth", "bias", "pull mean", "pull width", "coverage"}}};
+  SummaryTable table{fmt::format("{}; errors should cover 0.683 of them:",
+                                 counted(count_from(toys.at("count")), "toy")),
+                     {{"parameter", "truth", "bias", "pull mean", "pull width", "coverage"}}};
   for (const auto& [name, one] : toys.at("parameters").items()) {
-    listing.rows.push_back({name, beside_error(one.at("truth"), NAN), with_error(one, "bias"),
-                            with_error(one, "pull_mean"), with_error(one, "pull_width"),
-                            with_error(one, "coverage")});
+    table.rows.push_back({name, beside_error(one.at("truth"), NAN), with_error(one, "bias"),
+                          with_error(one, "pull_mean"), with_error(one, "pull_width"),
+                          with_error(one, "coverage")});
   }
-  return listing;
+  return table;
 }
 
 SummaryTable posterior_of(const Json& posterior) {
-  SummaryTable listing{"Posterior, under flat priors:",
-                       {{"parameter", "mean", "sd", "r_hat", "ess_bulk"}}};
+  SummaryTable table{"Posterior, under flat priors:",
+                     {{"parameter", "mean", "sd", "r_hat", "ess_bulk"}}};
   for (const auto& [name, one] : posterior.items()) {
     const double sd = number_under(one, "sd");
-    listing.rows.push_back({name, beside_error(number_under(one, "mean"), sd), beside_error(sd, sd),
-                            beside_error(number_under(one, "r_hat"), 0.1),
-                            beside_error(number_under(one, "ess_bulk"), 100)});
+    table.rows.push_back({name, beside_error(number_under(one, "mean"), sd), beside_error(sd, sd),
+                          beside_error(number_under(one, "r_hat"), 0.1),
+                          beside_error(number_under(one, "ess_bulk"), 100)});
   }
-  return listing;
+  return table;
 }
 
 }  // namespace
 
-std::vector<SummaryTable> listings_of(const Json& result) {
-  std::vector<SummaryTable> listings{estimates_of(result)};
-  if (result.contains("correlations")) listings.push_back(correlations_of(result));
-  if (result.contains("minima")) listings.push_back(minima_of(result));
+std::vector<SummaryTable> summary_tables(const Json& result) {
+  std::vector<SummaryTable> tables{estimates_of(result)};
+  if (result.contains("correlations")) tables.push_back(correlations_of(result));
+  if (result.contains("minima")) tables.push_back(minima_of(result));
   const Json scans = result.value("scans", Json::object());
   for (const auto& [name, scan] : scans.items()) {
-    listings.push_back(scan_of(name, scan, result));
+    tables.push_back(scan_of(name, scan, result));
   }
-  if (result.contains("toys")) listings.push_back(toys_of(result.at("toys")));
-  if (result.contains("posterior")) listings.push_back(posterior_of(result.at("posterior")));
-  std::erase_if(listings, [](const SummaryTable& listing) { return listing.rows.size() == 1; });
-  return listings;
+  if (result.contains("toys")) tables.push_back(toys_of(result.at("toys")));
+  if (result.contains("posterior")) tables.push_back(posterior_of(result.at("posterior")));
+  std::erase_if(tables, [](const SummaryTable& table) { return table.rows.size() == 1; });
+  return tables;
 }
 
 }  // namespace lockstep::likelihood

@@ -24,7 +24,7 @@ class FitPopulation final : public Population {
       member.fit.point = member.start;
       if (candidate.state.empty()) continue;
       Archive archive(candidate.state);
-      member.pass_through(archive);
+      member.serialise(archive);
     }
   }
 
@@ -65,14 +65,14 @@ class FitPopulation final : public Population {
   Snapshot save(size_t index) const override {
     Member member = members_.at(index);
     Archive archive;
-    member.pass_through(archive);
+    member.serialise(archive);
     return archive.take_bytes();
   }
 
   std::unique_ptr<Model> model(size_t index) const override {
     const Fit& fit = members_.at(index).fit;
-    return std::make_unique<FitModel>(fitter_.shared_description(),
-                                      FitRecord{fit.point, plain_result(fitter_, fit)});
+    return std::make_unique<LikelihoodModel>(fitter_.shared_description(),
+                                             FitRecord{fit.point, plain_result(fitter_, fit)});
   }
 
  private:
@@ -81,7 +81,7 @@ class FitPopulation final : public Population {
     Fit fit;
     double seconds = 0;
 
-    void pass_through(Archive& archive) { archive(fit.progress, fit.point, seconds); }
+    void serialise(Archive& archive) { archive(fit.progress, fit.point, seconds); }
   };
 
   bool is_over(const Fit& fit) const {
@@ -94,14 +94,14 @@ class FitPopulation final : public Population {
 };
 
 constexpr int kStartsBeforeChains = 32;
-constexpr size_t kMostBytesOfDraws = size_t{1} << 30;
+constexpr size_t kMaxBytesOfDraws = size_t{1} << 30;
 
 // Trials of the sampler start from the best of some fits.
-struct Survey {
+struct InitialFits {
   std::vector<Metrics> fits;
   Minimum best;
 
-  static Survey of(Fitter& fitter, uint64_t seed) {
+  static InitialFits of(Fitter& fitter, uint64_t seed) {
     kernels::RandomSequence random(seed, kernels::Stream::kFitStart);
     std::vector<FitTask> tasks(kStartsBeforeChains, {&fitter.data()});
     for (FitTask& task : tasks) {
@@ -118,42 +118,45 @@ struct Survey {
       throw std::runtime_error(fmt::format(
           "chains start from a fit, and all {} failed. In the first, {}.", tasks.size(), failure));
     }
-    Survey survey{{}, minimum_near(fitter, std::ranges::min(found, {}, &Fit::nll).point)};
-    for (const Fit& fit : found) survey.fits.push_back(fit_metrics(fitter.description(), fit));
-    return survey;
+    InitialFits initial_fits{{},
+                             minimum_near(fitter, std::ranges::min(found, {}, &Fit::nll).point)};
+    for (const Fit& fit : found)
+      initial_fits.fits.push_back(fit_metrics(fitter.description(), fit));
+    return initial_fits;
   }
 };
 
-struct Bench {
+struct FitContext {
   FitPlan plan;
   Fitter fitter;
   uint64_t seed;
   Config settings;
-  std::optional<Survey> survey;
+  std::optional<InitialFits> initial_fits;
 };
 
 class ChainPopulation final : public Population {
  public:
-  ChainPopulation(Bench& bench, const Minimum& minimum, std::span<const Candidate> candidates)
-      : fitter_(bench.fitter), minimum_(minimum), sampler_(fitter_, minimum) {
+  ChainPopulation(FitContext& context, const Minimum& minimum,
+                  std::span<const Candidate> candidates)
+      : fitter_(context.fitter), minimum_(minimum), sampler_(fitter_, minimum) {
     groups_.reserve(candidates.size());
     for (const Candidate& candidate : candidates) {
       groups_.push_back(sampler_.group_for(
-          hmc::sampler_of(candidate.config, bench.settings),
-          kernels::make_key(bench.seed, candidate.config.integer("replicate")), candidate));
+          hmc::settings_of(candidate.config, context.settings),
+          kernels::make_key(context.seed, candidate.config.integer("replicate")), candidate));
     }
   }
 
   void advance(int steps, const kernels::StopSignal& stop) override {
-    std::vector<hmc::Group*> all;
+    std::vector<hmc::ChainGroup*> all;
     all.reserve(groups_.size());
-    for (hmc::Group& group : groups_) all.push_back(&group);
+    for (hmc::ChainGroup& group : groups_) all.push_back(&group);
     sampler_.advance(all, steps, stop);
   }
 
   std::vector<Evaluation> evaluate() override {
     std::vector<Evaluation> evaluations(groups_.size());
-    std::ranges::transform(groups_, evaluations.begin(), &hmc::Group::evaluate);
+    std::ranges::transform(groups_, evaluations.begin(), &hmc::ChainGroup::evaluate);
     return evaluations;
   }
 
@@ -162,30 +165,30 @@ class ChainPopulation final : public Population {
   std::unique_ptr<Model> model(size_t index) const override {
     FitRecord record{minimum_.fit.point, plain_result(fitter_, minimum_.fit)};
     sampler_.report(groups_.at(index), record);
-    return std::make_unique<FitModel>(fitter_.shared_description(), std::move(record));
+    return std::make_unique<LikelihoodModel>(fitter_.shared_description(), std::move(record));
   }
 
  private:
   Fitter& fitter_;
   const Minimum& minimum_;
   PosteriorSampler sampler_;
-  std::vector<hmc::Group> groups_;
+  std::vector<hmc::ChainGroup> groups_;
 };
 
 // The final fit analyses the best trial, and then runs any chains. Only those have a snapshot.
-class FitProduction final : public Population {
+class LikelihoodFinalFit final : public Population {
  public:
-  FitProduction(Bench& bench, const Candidate& candidate, const FinalFitInput& input)
-      : bench_(bench),
+  LikelihoodFinalFit(FitContext& context, const Candidate& candidate, const FinalFitInput& input)
+      : context_(context),
         candidate_(candidate),
-        analysis_(bench.fitter, bench.plan.requests, bench.seed,
-                  dynamic_cast<const FitModel&>(*input.best_model).point(),
-                  bench.survey ? bench.survey->fits : input.trials) {}
+        analysis_(context.fitter, context.plan.requests, context.seed,
+                  dynamic_cast<const LikelihoodModel&>(*input.best_model).point(),
+                  context.initial_fits ? context.initial_fits->fits : input.trials) {}
 
   void advance(int steps, const kernels::StopSignal& stop) override {
     const Stopwatch clock;
     is_analysed_ = analysis_.advance(stop);
-    if (is_analysed_ && bench_.plan.sampler != SamplerUse::kNone) {
+    if (is_analysed_ && context_.plan.sampler != SamplerUse::kNone) {
       if (!group_) begin_chains();
       sampler_->advance(std::array{group_.get()}, steps, stop);
     }
@@ -213,24 +216,24 @@ class FitProduction final : public Population {
     } else if (group_) {
       sampler_->report(*group_, record);
     }
-    return std::make_unique<FitModel>(bench_.plan.description, std::move(record));
+    return std::make_unique<LikelihoodModel>(context_.plan.description, std::move(record));
   }
 
  private:
   void begin_chains() {
-    sampler_ = std::make_unique<PosteriorSampler>(bench_.fitter, analysis_.minimum());
-    const kernels::Words words = draw(kernels::make_key(bench_.seed), kernels::Stream::kFolds, 1);
-    group_ = std::make_unique<hmc::Group>(
-        sampler_->group_for(final_sampler(bench_.plan.sampler, candidate_.config, bench_.settings),
-                            {words.word[0], words.word[1]}, candidate_));
+    sampler_ = std::make_unique<PosteriorSampler>(context_.fitter, analysis_.minimum());
+    const kernels::Words words = draw(kernels::make_key(context_.seed), kernels::Stream::kFolds, 1);
+    group_ = std::make_unique<hmc::ChainGroup>(sampler_->group_for(
+        final_sampler(context_.plan.sampler, candidate_.config, context_.settings),
+        {words.word[0], words.word[1]}, candidate_));
   }
 
-  Bench& bench_;
+  FitContext& context_;
   Candidate candidate_;
   Analysis analysis_;
   bool is_analysed_ = false;
   std::unique_ptr<PosteriorSampler> sampler_;
-  std::unique_ptr<hmc::Group> group_;
+  std::unique_ptr<hmc::ChainGroup> group_;
   double seconds_ = 0;
 };
 
@@ -238,66 +241,66 @@ class LikelihoodTrainer final : public Trainer, public FinalFitter, public DataP
  public:
   LikelihoodTrainer(const FitPlan& plan, const Sample& events, kernels::Device& device,
                     const TrainerOptions& options)
-      : bench_{plan, Fitter(plan.description, events, device, options.settings), options.seed,
-               options.settings} {}
+      : context_{plan, Fitter(plan.description, events, device, options.settings), options.seed,
+                 options.settings} {}
 
-  std::string description() const override { return bench_.fitter.device().name() + ", float64"; }
+  std::string description() const override { return context_.fitter.device().name() + ", float64"; }
 
   // The fitter makes its own batches.
   size_t wave_capacity(std::span<const Candidate> candidates) override {
-    if (bench_.plan.sampler != SamplerUse::kInTrials) return candidates.size();
-    const hmc::Settings sampler = hmc::sampler_of(candidates.front().config, bench_.settings);
-    const int size = bench_.plan.description->formula.free;
+    if (context_.plan.sampler != SamplerUse::kInTrials) return candidates.size();
+    const hmc::Settings sampler = hmc::settings_of(candidates.front().config, context_.settings);
+    const int size = context_.plan.description->formula.free;
     const size_t on_host =
         hmc::Sampling::bytes(sampler.chains, size, {0, sampler.draws, sampler.keep}, size);
-    const Fitter& fitter = bench_.fitter;
+    const Fitter& fitter = context_.fitter;
     const size_t on_device =
-        sampler.chains * (4 * hmc::LegRunner::least_bytes(size) +
+        sampler.chains * (4 * hmc::SegmentRunner::min_bytes(size) +
                           fitter.kernels().scratch_bytes(fitter.data().events));
     const size_t room =
-        std::min(kMostBytesOfDraws / on_host, fitter.device().free_memory() / 2 / on_device);
+        std::min(kMaxBytesOfDraws / on_host, fitter.device().free_memory() / 2 / on_device);
     return std::clamp<size_t>(room, 1, candidates.size());
   }
 
   std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
-    survey_once();
-    if (bench_.survey)
-      return std::make_unique<ChainPopulation>(bench_, bench_.survey->best, candidates);
-    return std::make_unique<FitPopulation>(bench_.fitter, candidates);
+    fit_once();
+    if (context_.initial_fits)
+      return std::make_unique<ChainPopulation>(context_, context_.initial_fits->best, candidates);
+    return std::make_unique<FitPopulation>(context_.fitter, candidates);
   }
 
   FinalFitter* final_fitter() override { return this; }
 
   std::unique_ptr<Population> pack_final_fit(const Candidate& candidate,
                                              const FinalFitInput& input) override {
-    survey_once();
-    return std::make_unique<FitProduction>(bench_, candidate, input);
+    fit_once();
+    return std::make_unique<LikelihoodFinalFit>(context_, candidate, input);
   }
 
   // A chain's gradient is one thread's or one block's work.
   DataParallel* data_parallel() override {
-    return bench_.plan.samples_in_trials() ? nullptr : this;
+    return context_.plan.samples_in_trials() ? nullptr : this;
   }
-  void distribute(SumWorkers& workers) override { bench_.fitter.distribute(workers); }
+  void distribute(SumWorkers& workers) override { context_.fitter.distribute(workers); }
   std::vector<double> sum_parts(const SumRequest& request) override {
-    return bench_.fitter.sum_parts(request);
+    return context_.fitter.sum_parts(request);
   }
 
  private:
-  void survey_once() {
-    if (bench_.plan.samples_in_trials() && !bench_.survey) {
-      bench_.survey = Survey::of(bench_.fitter, bench_.seed);
+  void fit_once() {
+    if (context_.plan.samples_in_trials() && !context_.initial_fits) {
+      context_.initial_fits = InitialFits::of(context_.fitter, context_.seed);
     }
   }
 
-  Bench bench_;
+  FitContext context_;
 };
 
 }  // namespace
 
 hmc::Settings final_sampler(SamplerUse use, const Config& config, const Config& settings) {
-  if (use == SamplerUse::kInTrials) return hmc::production_of(config, settings);
-  return hmc::sampler_of(defaults_of(hmc::declare_trajectory()), settings);
+  if (use == SamplerUse::kInTrials) return hmc::final_settings_of(config, settings);
+  return hmc::settings_of(defaults_of(hmc::declare_trajectory()), settings);
 }
 
 std::unique_ptr<Trainer> make_trainer(const FitPlan& plan, const Sample& events,

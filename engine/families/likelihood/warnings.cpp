@@ -6,9 +6,9 @@ namespace lockstep::likelihood {
 namespace {
 
 constexpr double kFarInSigmas = 5;
-constexpr double kRoundingOfShares = 1e-12;
+constexpr double kFractionRounding = 1e-12;
 
-void remark_on_constraint(const FitParameter& parameter, Names& found) {
+void warn_of_constraint(const FitParameter& parameter, Names& found) {
   if (!parameter.constraint) return;
   const auto [mean, sigma] = *parameter.constraint;
   const double gap = std::max(parameter.low - mean, mean - parameter.high) / sigma;
@@ -23,7 +23,7 @@ void remark_on_constraint(const FitParameter& parameter, Names& found) {
   }
 }
 
-void caution_about_errors(const Fitter& fitter, const Minimum& minimum, Names& found) {
+void warn_of_errors(const Fitter& fitter, const Minimum& minimum, Names& found) {
   const Curvature& curvature = minimum.curvature;
   Names undetermined;
   for (size_t i = 0; i < minimum.fit.point.size(); ++i) {
@@ -51,18 +51,18 @@ void caution_about_errors(const Fitter& fitter, const Minimum& minimum, Names& f
   }
 }
 
-void caution_about_density(const Fitter& fitter, const Point& point, Names& found) {
+void warn_of_density(const Fitter& fitter, const Point& point, Names& found) {
   const HostDensity density(fitter.description(), point);
-  if (const std::string fault = density.fault(); !fault.empty()) {
+  if (const std::string reason = density.density_error(); !reason.empty()) {
     found.push_back(
-        fmt::format("The fitted model is no proper density: {}. Narrow its ranges.", fault));
+        fmt::format("The fitted model is no proper density: {}. Narrow its ranges.", reason));
   }
-  if (const double rest = density.least_rest(); rest < -kRoundingOfShares) {
+  if (const double rest = density.min_remainder(); rest < -kFractionRounding) {
     found.push_back(fmt::format(
         "The fractions of a sum add up to {:.4g}, which leaves its last PDF a negative fraction.",
         1 - rest));
   }
-  const double weight = fitter.census().weight;
+  const double weight = fitter.event_counts().weight;
   if (fitter.description().is_extended() &&
       std::abs(density.total() - weight) > kFarInSigmas * std::sqrt(fitter.nll_unit() * weight)) {
     found.push_back(fmt::format(
@@ -74,24 +74,24 @@ void caution_about_density(const Fitter& fitter, const Point& point, Names& foun
 
 }  // namespace
 
-Names remarks_on(const Description& description, const Sample& sample) {
+Names input_warnings_of(const Description& description, const Sample& sample) {
   Names found;
-  for (const FitParameter& one : description.parameters) remark_on_constraint(one, found);
-  const Census census = Census::of(description, sample);
+  for (const FitParameter& one : description.parameters) warn_of_constraint(one, found);
+  const EventCounts event_counts = EventCounts::of(description, sample);
   const auto note = [&](size_t count, const char* what) {
     if (count == 0) return;
     found.push_back(fmt::format("an observable is {} in {} of {}, which the fit leaves out.", what,
                                 with_commas(count), counted(sample.size(), "event")));
   };
-  note(census.outside, "outside its range");
-  note(census.missing, "missing");
+  note(event_counts.outside, "outside its range");
+  note(event_counts.missing, "missing");
   return found;
 }
 
-Names cautions_about(const Fitter& fitter, const Minimum& minimum) {
+Names fit_warnings(const Fitter& fitter, const Minimum& minimum) {
   Names found;
-  caution_about_errors(fitter, minimum, found);
-  caution_about_density(fitter, minimum.fit.point, found);
+  warn_of_errors(fitter, minimum, found);
+  warn_of_density(fitter, minimum.fit.point, found);
   return found;
 }
 

@@ -5,7 +5,7 @@
 
 namespace lockstep::likelihood {
 
-Names remarks_on(const Description& description, const Sample& sample);
-Names cautions_about(const Fitter& fitter, const Minimum& minimum);
+Names input_warnings_of(const Description& description, const Sample& sample);
+Names fit_warnings(const Fitter& fitter, const Minimum& minimum);
 
 }  // namespace lockstep::likelihood

@@ -9,7 +9,7 @@
 namespace lockstep::mlp {
 namespace {
 
-constexpr size_t kMostWorkshops = 128;  // A GPU runs no more kernels at a time.
+constexpr size_t kMaxDatasets = 128;  // A GPU runs no more kernels at a time.
 
 kernels::MlpProblem sized(kernels::MlpProblem problem, const EncodedEvents& events,
                           const kernels::Device& device) {
@@ -21,27 +21,28 @@ kernels::MlpProblem sized(kernels::MlpProblem problem, const EncodedEvents& even
 }
 
 // Returns the first rows of one shuffle, so that a larger fraction holds every smaller one.
-std::vector<size_t> sampled_rows(size_t count, double share, uint64_t seed) {
+std::vector<size_t> sampled_rows(size_t count, double fraction, uint64_t seed) {
   const kernels::Words words =
       kernels::draw(kernels::make_key(seed), kernels::Stream::kSubsample, 0);
   const auto order =
       kernels::Shuffle::of_epoch({words.word[0], words.word[1]}, 0, static_cast<int>(count));
-  std::vector<size_t> rows(static_cast<size_t>(std::ceil(share * static_cast<double>(count))));
+  std::vector<size_t> rows(static_cast<size_t>(std::ceil(fraction * static_cast<double>(count))));
   for (size_t i = 0; i < rows.size(); ++i) rows[i] = order.event_at(static_cast<int>(i));
   return rows;
 }
 
 }  // namespace
 
-Viewpoint Viewpoint::of(const Candidate& candidate) {
+DatasetKey DatasetKey::of(const Candidate& candidate) {
   return {preprocessing_of(candidate.config), candidate.fold, candidate.events};
 }
 
 using enum DeviceSample::Kept;
 
-Workshop::Workshop(kernels::Device& device, EncodedEvents events, kernels::MlpProblem outline)
+DeviceDataset::DeviceDataset(kernels::Device& device, EncodedEvents events,
+                             kernels::MlpProblem prototype)
     : encoding_(std::move(events.encoding)),
-      problem_(sized(outline, events, device)),
+      problem_(sized(prototype, events, device)),
       train_(device, std::move(events.train), problem_.streamed ? kEverything : kNothing),
       validation_(device, std::move(events.validation), problem_.streamed ? kInputs : kNothing) {
   problem_.train = train_.view();
@@ -50,50 +51,50 @@ Workshop::Workshop(kernels::Device& device, EncodedEvents events, kernels::MlpPr
   kernels_ = kernels::make_mlp_kernels(device, problem_);
 }
 
-Workshops::Workshops(Events events, Arena& arena, const TrainerOptions& options,
-                     kernels::MlpProblem outline)
+DatasetCache::DatasetCache(Events events, Arena& arena, const TrainerOptions& options,
+                           kernels::MlpProblem prototype)
     : events_(std::move(events)),
       arena_(arena),
       seed_(options.seed),
       edition_(options.edition),
-      outline_(outline),
-      has_one_viewpoint_(events_.folds.count == 0 && !options.samples_events && !options.refits &&
-                         std::ranges::none_of(options.varying, is_preprocessing)),
-      allowance_(4 * std::min(arena.free_memory() / 16, arena.device().properties().wave_bytes)) {
+      prototype_(prototype),
+      has_one_key_(events_.folds.count == 0 && !options.samples_events && !options.refits &&
+                   std::ranges::none_of(options.varying, is_preprocessing)),
+      budget_(4 * std::min(arena.free_memory() / 16, arena.device().properties().wave_bytes)) {
   build({preprocessing_of(options.first)});
 }
 
-WorkshopPointer Workshops::get(const Viewpoint& viewpoint) {
-  if (WorkshopPointer found = find(viewpoint)) return found;
-  trim(allowance_);
-  return build(viewpoint);
+DatasetPointer DatasetCache::get(const DatasetKey& key) {
+  if (DatasetPointer found = find(key)) return found;
+  trim(budget_);
+  return build(key);
 }
 
-WorkshopPointer Workshops::get_if_room(const Viewpoint& viewpoint) {
-  if (WorkshopPointer found = find(viewpoint)) return found;
+DatasetPointer DatasetCache::get_if_fits(const DatasetKey& key) {
+  if (DatasetPointer found = find(key)) return found;
   try {
-    return trim(allowance_) ? build(viewpoint) : nullptr;
+    return trim(budget_) ? build(key) : nullptr;
   } catch (const InputError&) {  // It may fit once the others are freed.
     return nullptr;
   }
 }
 
-WorkshopPointer Workshops::find(const Viewpoint& viewpoint) {
-  const auto entry = std::ranges::find(entries_, viewpoint, &Entry::viewpoint);
+DatasetPointer DatasetCache::find(const DatasetKey& key) {
+  const auto entry = std::ranges::find(entries_, key, &Entry::key);
   if (entry != entries_.end()) {
     entries_.splice(entries_.begin(), entries_, entry);
-    return entry->workshop;
+    return entry->dataset;
   }
-  if (has_one_viewpoint_) throw std::logic_error("the trainer was not told that this would vary");
+  if (has_one_key_) throw std::logic_error("the trainer was not told that this would vary");
   return nullptr;
 }
 
-bool Workshops::trim(size_t bytes) {
+bool DatasetCache::trim(size_t bytes) {
   size_t total = 0;
   for (const Entry& entry : entries_) total += entry.bytes;
-  const auto is_within = [&] { return total < bytes && entries_.size() < kMostWorkshops; };
+  const auto is_within = [&] { return total < bytes && entries_.size() < kMaxDatasets; };
   for (auto entry = entries_.end(); entry != entries_.begin() && !is_within();) {
-    if ((--entry)->workshop.use_count() > 1) continue;
+    if ((--entry)->dataset.use_count() > 1) continue;
     total -= entry->bytes;
     entry = entries_.erase(entry);
   }
@@ -102,33 +103,31 @@ bool Workshops::trim(size_t bytes) {
 
 // The preprocessing is fitted on all of a fold's training events, so that a network can go on from
 // a fraction of them to more.
-EncodedEvents Workshops::encode(const Viewpoint& viewpoint) {
-  Sample train =
-      has_one_viewpoint_ ? std::move(events_.train) : events_.training_of(viewpoint.fold);
+EncodedEvents DatasetCache::encode(const DatasetKey& key) {
+  Sample train = has_one_key_ ? std::move(events_.train) : events_.training_of(key.fold);
   Sample validation =
-      has_one_viewpoint_ ? std::move(events_.validation) : events_.validation_of(viewpoint.fold);
-  EncodedEvents encoded{
-      Encoding::for_training(events_.target, train, viewpoint.preprocessing, edition_)};
-  if (viewpoint.events < 1) {
-    train = train.select(sampled_rows(train.size(), viewpoint.events, seed_));
+      has_one_key_ ? std::move(events_.validation) : events_.validation_of(key.fold);
+  EncodedEvents encoded{Encoding::for_training(events_.target, train, key.preprocessing, edition_)};
+  if (key.events < 1) {
+    train = train.select(sampled_rows(train.size(), key.events, seed_));
   }
   encoded.train = encoded.encoding.encode(std::move(train));
   encoded.validation = encoded.encoding.encode(std::move(validation));
   return encoded;
 }
 
-WorkshopPointer Workshops::build(const Viewpoint& viewpoint) {
+DatasetPointer DatasetCache::build(const DatasetKey& key) {
   kernels::Device& device = arena_.device();
-  EncodedEvents encoded = encode(viewpoint);
+  EncodedEvents encoded = encode(key);
   const size_t bytes = encoded.train.bytes() + encoded.validation.bytes();
   if (bytes > device.free_memory() / 4) {
     drop_idle();
     arena_.release();
   }
   try {
-    auto workshop = std::make_shared<const Workshop>(device, std::move(encoded), outline_);
-    entries_.push_front({viewpoint, workshop, bytes});
-    return workshop;
+    auto dataset = std::make_shared<const DeviceDataset>(device, std::move(encoded), prototype_);
+    entries_.push_front({key, dataset, bytes});
+    return dataset;
   } catch (const kernels::MemoryCapError& error) {
     refuse(
         "the training and validation events need at least {} on {}, and --device-memory allows {}. "

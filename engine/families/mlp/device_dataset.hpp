@@ -10,13 +10,13 @@
 
 namespace lockstep::mlp {
 
-struct Viewpoint {
-  PreprocessingChoice preprocessing;
+struct DatasetKey {
+  PreprocessingOptions preprocessing;
   int fold = 0;
   double events = 1;  // It is a fraction of the fold's training events.
 
-  static Viewpoint of(const Candidate& candidate);
-  bool operator==(const Viewpoint&) const = default;
+  static DatasetKey of(const Candidate& candidate);
+  bool operator==(const DatasetKey&) const = default;
 };
 
 struct EncodedEvents {
@@ -25,12 +25,12 @@ struct EncodedEvents {
 };
 
 // A DeviceDataset holds the events of one key, and the kernels that train on them.
-class Workshop {
+class DeviceDataset {
  public:
   // The prototype needs no events. Throws kernels::MemoryCapError if they do not fit.
-  Workshop(kernels::Device& device, EncodedEvents events, kernels::MlpProblem outline);
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
+  DeviceDataset(kernels::Device& device, EncodedEvents events, kernels::MlpProblem prototype);
+  DeviceDataset(const DeviceDataset&) = delete;
+  DeviceDataset& operator=(const DeviceDataset&) = delete;
 
   const Encoding& encoding() const { return encoding_; }
   const kernels::MlpProblem& problem() const { return problem_; }
@@ -43,41 +43,41 @@ class Workshop {
   std::unique_ptr<kernels::MlpKernels> kernels_;
 };
 
-using WorkshopPointer = std::shared_ptr<const Workshop>;
+using DatasetPointer = std::shared_ptr<const DeviceDataset>;
 
 // The cache builds datasets as they are asked for, and keeps the latest within a memory budget.
-class Workshops {
+class DatasetCache {
  public:
   // Builds the first. If the options allow no other, the events give up their memory to it.
-  Workshops(Events events, Arena& arena, const TrainerOptions& options,
-            kernels::MlpProblem outline);
+  DatasetCache(Events events, Arena& arena, const TrainerOptions& options,
+               kernels::MlpProblem prototype);
 
-  WorkshopPointer get(const Viewpoint& viewpoint);
+  DatasetPointer get(const DatasetKey& key);
   // Returns null if the dataset would have to be built, and those in use leave no room for it.
-  WorkshopPointer get_if_room(const Viewpoint& viewpoint);
+  DatasetPointer get_if_fits(const DatasetKey& key);
   // Frees those that are not in use.
   void drop_idle() { trim(0); }
 
  private:
   struct Entry {
-    Viewpoint viewpoint;
-    WorkshopPointer workshop;
+    DatasetKey key;
+    DatasetPointer dataset;
     size_t bytes;
   };
 
-  WorkshopPointer find(const Viewpoint& viewpoint);
+  DatasetPointer find(const DatasetKey& key);
   // Drops idle ones until the rest take less than `bytes`. Returns whether they do.
   bool trim(size_t bytes);
-  EncodedEvents encode(const Viewpoint& viewpoint);
-  WorkshopPointer build(const Viewpoint& viewpoint);
+  EncodedEvents encode(const DatasetKey& key);
+  DatasetPointer build(const DatasetKey& key);
 
   Events events_;
   Arena& arena_;
   uint64_t seed_;
   Edition edition_;
-  kernels::MlpProblem outline_;
-  bool has_one_viewpoint_;
-  size_t allowance_;
+  kernels::MlpProblem prototype_;
+  bool has_one_key_;
+  size_t budget_;
   std::list<Entry> entries_;  // The most recently used comes first.
 };
 

@@ -80,8 +80,8 @@ class MlpFamily final : public Family, public Tunable {
     if (options.first.entries().empty() || contains(options.varying, "hidden")) return;
     // Encoding may add more.
     const auto inputs = static_cast<int>(events.train.features.columns.size());
-    const std::string fault = Architecture::of(options.first, inputs, 1).fault();
-    if (!fault.empty()) refuse("space.hidden: {}. Choose a smaller one.", fault);
+    const std::string error = Architecture::of(options.first, inputs, 1).network_error();
+    if (!error.empty()) refuse("space.hidden: {}. Choose a smaller one.", error);
   }
 
   CostEstimate estimate_cost(const Config& config, const Events& events,

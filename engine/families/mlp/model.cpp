@@ -53,7 +53,7 @@ std::unique_ptr<MlpModel> MlpModel::from_json(const Json& json) {
   Architecture architecture{counts_from(json.at("widths")), json.at("activation"),
                             json.at("neuron_input")};
   const std::vector<uint8_t>& bytes = json.at("weights").get_binary();
-  require_sound_model(architecture.fault().empty() && encoding.is_consistent() &&
+  require_valid_model(architecture.network_error().empty() && encoding.is_consistent() &&
                       architecture.widths.front() == encoding.preprocessing.inputs() &&
                       architecture.widths.back() == encoding.outputs() &&
                       bytes.size() == architecture.parameters() * sizeof(float));
@@ -103,7 +103,7 @@ Metrics MlpModel::score(Sample sample) const {
   const std::vector<float> found = outputs(encoded.inputs);
   const Target& target = encoding_.target;
   return name_scores(target, kernels::score_on_host(encoded.view(), found,
-                                                    encoding_.standings(found), target.cuts));
+                                                    encoding_.ranking_keys(found), target.cuts));
 }
 
 std::vector<float> MlpModel::outputs(std::span<const float> inputs) const {

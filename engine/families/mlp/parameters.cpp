@@ -139,7 +139,7 @@ int64_t Architecture::parameters() const {
   return total;
 }
 
-std::string Architecture::fault() const {
+std::string Architecture::network_error() const {
   if (widths.size() < 2 || widths.size() > kernels::kMaxLayers + 1 ||
       std::ranges::min(widths) < 1 || !contains(activations(), activation) ||
       !contains(neuron_inputs(), neuron_input)) {

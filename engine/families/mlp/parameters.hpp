@@ -18,7 +18,7 @@ struct Architecture {
 
   int64_t parameters() const;
   // Returns why the kernels cannot hold it, or an empty string.
-  std::string fault() const;
+  std::string network_error() const;
   // This needs network_error() to be empty.
   kernels::Shape shape() const;
 };

@@ -33,17 +33,16 @@ size_t aligned(size_t bytes) { return kernels::round_up(bytes, kernels::kAllocat
 struct Slot {
   size_t state, scratch, outputs, best_outputs, ranking;
 
-  static Slot of(const Workshop& workshop, const kernels::Shape& shape, int batch_size) {
-    const kernels::EventView& events = workshop.problem().validation;
+  static Slot of(const DeviceDataset& dataset, const kernels::Shape& shape, int batch_size) {
+    const kernels::EventView& events = dataset.problem().validation;
     const size_t count = events.count;
     const size_t ranked = events.head == kernels::Head::kRegression ? 0 : 2 * count;
     const size_t outputs = aligned(count * events.output_count * sizeof(float));
-    return {
-        .state = aligned(state_bytes(shape, batch_size)),
-        .scratch = aligned(workshop.kernels().scratch_floats(shape, batch_size) * sizeof(float)),
-        .outputs = outputs,
-        .best_outputs = workshop.problem().ranks_late() ? outputs : 0,
-        .ranking = aligned(ranked * sizeof(kernels::Ranked))};
+    return {.state = aligned(state_bytes(shape, batch_size)),
+            .scratch = aligned(dataset.kernels().scratch_floats(shape, batch_size) * sizeof(float)),
+            .outputs = outputs,
+            .best_outputs = dataset.problem().ranks_late() ? outputs : 0,
+            .ranking = aligned(ranked * sizeof(kernels::Ranked))};
   }
 
   size_t total() const { return state + scratch + outputs + best_outputs + ranking; }
@@ -51,12 +50,12 @@ struct Slot {
 
 // Takes the next array from a block.
 template <class T>
-T* carve(std::byte*& cursor, size_t bytes) {
+T* take_array(std::byte*& cursor, size_t bytes) {
   return reinterpret_cast<T*>(std::exchange(cursor, cursor + bytes));
 }
 
-Architecture architecture_of(const Workshop& workshop, const Config& config) {
-  const kernels::EventView& events = workshop.problem().train;
+Architecture architecture_of(const DeviceDataset& dataset, const Config& config) {
+  const kernels::EventView& events = dataset.problem().train;
   return Architecture::of(config, events.input_count, events.output_count);
 }
 
@@ -80,19 +79,19 @@ kernels::Key key_of(kernels::Key key, const Candidate& candidate) {
 class MlpPopulation final : public Population {
  public:
   MlpPopulation(Arena& arena, uint64_t seed, std::span<const Candidate> candidates,
-                std::span<const WorkshopPointer> workshops)
+                std::span<const DatasetPointer> datasets)
       : arena_(arena), device_(arena.device()) {
     for (size_t i = 0; i < candidates.size(); ++i) {
-      const Architecture architecture = architecture_of(*workshops[i], candidates[i].config);
-      members_.push_back({workshops[i], architecture, architecture.fault()});
+      const Architecture architecture = architecture_of(*datasets[i], candidates[i].config);
+      members_.push_back({datasets[i], architecture, architecture.network_error()});
     }
-    const std::vector<std::vector<size_t>> crews = enrol(candidates, seed);
+    const std::vector<std::vector<size_t>> groups = make_jobs(candidates, seed);
     lay_out();
-    for (const std::vector<size_t>& crew : crews) {
-      kernels::MlpKernels& kernels = members_[crew.front()].workshop->kernels();
-      shares_.push_back({&kernels, {&job_of(crew.front()), crew.size()}});
+    for (const std::vector<size_t>& group : groups) {
+      kernels::MlpKernels& kernels = members_[group.front()].dataset->kernels();
+      job_groups_.push_back({&kernels, {&job_of(group.front()), group.size()}});
       std::vector<MlpJob> fresh;
-      for (const size_t i : crew) {
+      for (const size_t i : group) {
         if (candidates[i].state.empty()) {
           fresh.push_back(job_of(i));
         } else {
@@ -105,23 +104,24 @@ class MlpPopulation final : public Population {
 
   void advance(int steps, const kernels::StopSignal& stop) override {
     for (const Member& member : members_) {
-      if (member.fault.empty()) jobs_[member.job].until_epoch = std::min(steps, member.pause);
+      if (member.error.empty()) jobs_[member.job].until_epoch = std::min(steps, member.pause);
     }
-    kernels::train_mlps(device_, shares_, stop);
+    kernels::train_mlps(device_, job_groups_, stop);
   }
 
   std::vector<Evaluation> evaluate() override {
-    for (const kernels::MlpShare& share : shares_) share.kernels->inspect(share.jobs);
+    for (const kernels::MlpShare& job_group : job_groups_)
+      job_group.kernels->inspect(job_group.jobs);
     const auto progress = download<Progress>(progress_, jobs_.size());
     const auto curves = download<CurvePoint>(curves_, curve_points_);
     std::vector<Evaluation> evaluations;
     evaluations.reserve(members_.size());
     for (const Member& member : members_) {
-      if (member.fault.empty()) {
+      if (member.error.empty()) {
         const CurvePoint* curve = &curves[jobs_[member.job].curve - curves_];
-        evaluations.push_back(judge(member, progress[member.job], curve));
+        evaluations.push_back(evaluate_member(member, progress[member.job], curve));
       } else {
-        evaluations.push_back({.state = Evaluation::State::kFailed, .reason = member.fault});
+        evaluations.push_back({.state = Evaluation::State::kFailed, .reason = member.error});
       }
     }
     return evaluations;
@@ -131,7 +131,7 @@ class MlpPopulation final : public Population {
     const MlpJob& job = job_of(index);
     const Progress progress = download<Progress>(job.progress, 1).front();
     // A snapshot has no outputs to rank.
-    if (progress.unranked) members_[index].workshop->kernels().inspect({&job, 1});
+    if (progress.unranked) members_[index].dataset->kernels().inspect({&job, 1});
     Snapshot snapshot(snapshot_bytes(job, progress));
     std::byte* to = snapshot.data();
     for_each_part(job, progress, [&](const void* part, size_t bytes) {
@@ -144,37 +144,37 @@ class MlpPopulation final : public Population {
   std::unique_ptr<Model> model(size_t index) const override {
     const MlpJob& job = job_of(index);
     const Member& member = members_[index];
-    return std::make_unique<MlpModel>(member.workshop->encoding(), member.architecture,
+    return std::make_unique<MlpModel>(member.dataset->encoding(), member.architecture,
                                       download<float>(job.best_weights, job.shape.size()));
   }
 
  private:
   struct Member {
-    WorkshopPointer workshop;
+    DatasetPointer dataset;
     Architecture architecture;
-    std::string fault;  // If this is not empty, the member has no job.
+    std::string error;  // If this is not empty, the member has no job.
     size_t job = 0;
     int pause = 0;  // It pauses after this epoch.
   };
 
   const MlpJob& job_of(size_t index) const {
     const Member& member = members_.at(index);
-    if (!member.fault.empty()) throw std::invalid_argument(member.fault);
+    if (!member.error.empty()) throw std::invalid_argument(member.error);
     return jobs_[member.job];
   }
 
   // Makes the jobs, dataset by dataset, and returns the members that use each dataset.
-  std::vector<std::vector<size_t>> enrol(std::span<const Candidate> candidates, uint64_t seed) {
-    std::vector<std::vector<size_t>> crews;
-    std::map<const Workshop*, size_t> crew_of;
+  std::vector<std::vector<size_t>> make_jobs(std::span<const Candidate> candidates, uint64_t seed) {
+    std::vector<std::vector<size_t>> groups;
+    std::map<const DeviceDataset*, size_t> group_of;
     for (size_t i = 0; i < members_.size(); ++i) {
-      if (!members_[i].fault.empty()) continue;
-      const auto [entry, is_new] = crew_of.emplace(members_[i].workshop.get(), crews.size());
-      if (is_new) crews.emplace_back();
-      crews[entry->second].push_back(i);
+      if (!members_[i].error.empty()) continue;
+      const auto [entry, is_new] = group_of.emplace(members_[i].dataset.get(), groups.size());
+      if (is_new) groups.emplace_back();
+      groups[entry->second].push_back(i);
     }
-    for (const std::vector<size_t>& crew : crews) {
-      for (const size_t i : crew) {
+    for (const std::vector<size_t>& group : groups) {
+      for (const size_t i : group) {
         kernels::Recipe recipe = make_recipe(candidates[i].config, seed);
         recipe.key = key_of(recipe.key, candidates[i]);
         const auto pause = static_cast<int>(std::lround(candidates[i].steps * recipe.epochs));
@@ -183,7 +183,7 @@ class MlpPopulation final : public Population {
         jobs_.push_back({.shape = members_[i].architecture.shape(), .recipe = recipe});
       }
     }
-    return crews;
+    return groups;
   }
 
   void lay_out() {
@@ -191,10 +191,10 @@ class MlpPopulation final : public Population {
     size_t zeroed = 0;
     size_t unzeroed = 0;
     for (const Member& member : members_) {
-      if (!member.fault.empty()) continue;
+      if (!member.error.empty()) continue;
       const MlpJob& job = jobs_[member.job];
       const Slot& slot = slots[member.job] =
-          Slot::of(*member.workshop, job.shape, job.recipe.batch_size);
+          Slot::of(*member.dataset, job.shape, job.recipe.batch_size);
       zeroed += slot.state + slot.scratch;
       unzeroed += slot.outputs + slot.best_outputs + slot.ranking;
       curve_points_ += job.recipe.epochs;
@@ -213,15 +213,15 @@ class MlpPopulation final : public Population {
       MlpJob& job = jobs_[j];
       job.progress = progress_ + j;
       job.curve = std::exchange(curve, curve + job.recipe.epochs);
-      job.weights = carve<float>(states, slots[j].state);
+      job.weights = take_array<float>(states, slots[j].state);
       job.first_moments = job.weights + job.shape.size();
       job.second_moments = job.first_moments + job.shape.size();
       job.best_weights = job.second_moments + job.shape.size();
       job.descent = job.best_weights + job.shape.size();
-      job.scratch = carve<float>(states, slots[j].scratch);
-      job.outputs = carve<float>(validation, slots[j].outputs);
-      job.best_outputs = carve<float>(validation, slots[j].best_outputs);
-      job.ranking = carve<kernels::Ranked>(validation, slots[j].ranking);
+      job.scratch = take_array<float>(states, slots[j].scratch);
+      job.outputs = take_array<float>(validation, slots[j].outputs);
+      job.best_outputs = take_array<float>(validation, slots[j].best_outputs);
+      job.ranking = take_array<kernels::Ranked>(validation, slots[j].ranking);
     }
   }
 
@@ -269,18 +269,19 @@ class MlpPopulation final : public Population {
     });
   }
 
-  static Evaluation judge(const Member& member, const Progress& progress, const CurvePoint* curve) {
-    const Workshop& workshop = *member.workshop;
+  static Evaluation evaluate_member(const Member& member, const Progress& progress,
+                                    const CurvePoint* curve) {
+    const DeviceDataset& dataset = *member.dataset;
     Evaluation evaluation{.reason = failure_of(progress), .seconds = progress.seconds};
     const bool failed = !evaluation.reason.empty();
     evaluation.curves =
-        name_curves(workshop.problem(), {curve, curve + progress.epoch - (failed ? 1 : 0)});
+        name_curves(dataset.problem(), {curve, curve + progress.epoch - (failed ? 1 : 0)});
     if (failed) evaluation.state = Evaluation::State::kFailed;
     if (failed || progress.epoch == 0) return evaluation;
 
     if (progress.epoch >= member.pause) evaluation.state = Evaluation::State::kPaused;
     if (progress.status == Status::kFinished) evaluation.state = Evaluation::State::kComplete;
-    evaluation.metrics = name_scores(workshop.encoding().target, progress.best);
+    evaluation.metrics = name_scores(dataset.encoding().target, progress.best);
     evaluation.metrics.insert(
         evaluation.metrics.end(),
         {{"train_loss", progress.train_loss},
@@ -311,7 +312,7 @@ class MlpPopulation final : public Population {
   kernels::Device& device_;
   std::vector<Member> members_;
   std::vector<MlpJob> jobs_;
-  std::vector<kernels::MlpShare> shares_;
+  std::vector<kernels::MlpShare> job_groups_;
   size_t curve_points_ = 0;
   kernels::DeviceMemory memory_;
   Progress* progress_ = nullptr;
@@ -320,27 +321,27 @@ class MlpPopulation final : public Population {
 
 }  // namespace
 
-Footprint footprint(const Workshop& workshop, const Config& config) {
-  const Architecture architecture = architecture_of(workshop, config);
-  if (!architecture.fault().empty()) return {};
+Footprint footprint(const DeviceDataset& dataset, const Config& config) {
+  const Architecture architecture = architecture_of(dataset, config);
+  if (!architecture.network_error().empty()) return {};
   const size_t curve_bytes = config.integer("epochs") * sizeof(CurvePoint);
   const size_t results = aligned(sizeof(Progress) + curve_bytes);
-  const Slot slot = Slot::of(workshop, architecture.shape(), batch_size_of(config));
+  const Slot slot = Slot::of(dataset, architecture.shape(), batch_size_of(config));
   return {slot.total() + results, curve_bytes};
 }
 
-KernelChoice choose_kernel(const Workshop& workshop, const Config& config) {
-  const Architecture architecture = architecture_of(workshop, config);
-  if (!architecture.fault().empty()) return {};
+KernelChoice choose_kernel(const DeviceDataset& dataset, const Config& config) {
+  const Architecture architecture = architecture_of(dataset, config);
+  if (!architecture.network_error().empty()) return {};
   const MlpJob job{.shape = architecture.shape(), .recipe = make_recipe(config, 0)};
-  return {workshop.kernels().describe(job),
-          static_cast<size_t>(workshop.kernels().abreast(job.shape, job.recipe.batch_size))};
+  return {dataset.kernels().describe(job),
+          static_cast<size_t>(dataset.kernels().abreast(job.shape, job.recipe.batch_size))};
 }
 
 std::unique_ptr<Population> make_population(Arena& arena, uint64_t seed,
                                             std::span<const Candidate> candidates,
-                                            std::span<const WorkshopPointer> workshops) {
-  return std::make_unique<MlpPopulation>(arena, seed, candidates, workshops);
+                                            std::span<const DatasetPointer> datasets) {
+  return std::make_unique<MlpPopulation>(arena, seed, candidates, datasets);
 }
 
 }  // namespace lockstep::mlp

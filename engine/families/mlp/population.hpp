@@ -11,12 +11,12 @@ struct Footprint {
 };
 
 // Returns the most device memory that a candidate takes in a population.
-Footprint footprint(const Workshop& workshop, const Config& config);
-KernelChoice choose_kernel(const Workshop& workshop, const Config& config);
+Footprint footprint(const DeviceDataset& dataset, const Config& config);
+KernelChoice choose_kernel(const DeviceDataset& dataset, const Config& config);
 
 // There is a dataset for each candidate.
 std::unique_ptr<Population> make_population(Arena& arena, uint64_t seed,
                                             std::span<const Candidate> candidates,
-                                            std::span<const WorkshopPointer> workshops);
+                                            std::span<const DatasetPointer> datasets);
 
 }  // namespace lockstep::mlp

@@ -12,7 +12,7 @@ namespace {
 // The host keeps a copy of every curve of a wave.
 constexpr size_t kMaxCurveBytes = size_t{256} << 20;
 
-kernels::Metric epoch_judge(const Target& target, const TrainerOptions& options) {
+kernels::Metric epoch_metric(const Target& target, const TrainerOptions& options) {
   const Value* choice = options.settings.find("best_epoch_by");
   const bool by_loss = choice != nullptr && *choice == Value("loss");
   return by_loss ? kernels::loss_metric(Encoding{target}.head()) : metric_named(options.objective);
@@ -23,24 +23,24 @@ class MlpTrainer final : public Trainer {
   MlpTrainer(Events events, kernels::Device& device, const TrainerOptions& options)
       : device_(device),
         seed_(options.seed),
-        outline_{.objective = epoch_judge(events.target, options),
-                 .mixed_precision = chooses_mixed_precision(device, options),
-                 .cuts = events.target.cuts},
+        prototype_{.objective = epoch_metric(events.target, options),
+                   .mixed_precision = chooses_mixed_precision(device, options),
+                   .cuts = events.target.cuts},
         arena_(device),
-        workshops_(std::move(events), arena_, options, outline_) {}
+        datasets_(std::move(events), arena_, options, prototype_) {}
 
   std::string description() const override {
-    return device_.name() + (outline_.mixed_precision ? ", mixed precision" : ", float32");
+    return device_.name() + (prototype_.mixed_precision ? ", mixed precision" : ", float32");
   }
 
   size_t wave_capacity(std::span<const Candidate> candidates) override {
-    std::vector<WorkshopPointer> held;  // Holding them keeps them in the cache.
+    std::vector<DatasetPointer> held;  // Holding them keeps them in the cache.
     size_t used = 0;
     size_t free = 0;
     Footprint total;
     for (size_t i = 0; i < candidates.size(); ++i) {
-      const Viewpoint viewpoint = Viewpoint::of(candidates[i]);
-      held.push_back(i == 0 ? workshops_.get(viewpoint) : workshops_.get_if_room(viewpoint));
+      const DatasetKey key = DatasetKey::of(candidates[i]);
+      held.push_back(i == 0 ? datasets_.get(key) : datasets_.get_if_fits(key));
       if (!held.back()) return i;
       // Asking for it is slow.
       if (i == 0 || used != arena_.used_memory()) free = arena_.free_memory();
@@ -55,7 +55,7 @@ class MlpTrainer final : public Trainer {
                  !takes_batches_of(*held.back(), candidates[i].config)) {
         held.pop_back();
         // Its events may have taken the room of those before it.
-        if (total.bytes - one.bytes > free) workshops_.drop_idle();
+        if (total.bytes - one.bytes > free) datasets_.drop_idle();
         return i;
       }
     }
@@ -63,47 +63,47 @@ class MlpTrainer final : public Trainer {
   }
 
   KernelChoice kernel_for(const Candidate& candidate) override {
-    return choose_kernel(*workshops_.get(Viewpoint::of(candidate)), candidate.config);
+    return choose_kernel(*datasets_.get(DatasetKey::of(candidate)), candidate.config);
   }
 
   std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
-    std::vector<WorkshopPointer> workshops;
-    workshops.reserve(candidates.size());
+    std::vector<DatasetPointer> datasets;
+    datasets.reserve(candidates.size());
     for (const Candidate& candidate : candidates) {
-      workshops.push_back(workshops_.get(Viewpoint::of(candidate)));
+      datasets.push_back(datasets_.get(DatasetKey::of(candidate)));
     }
-    return make_population(arena_, seed_, candidates, workshops);
+    return make_population(arena_, seed_, candidates, datasets);
   }
 
  private:
-  static bool takes_batches_of(const Workshop& workshop, const Config& config) {
-    if (batch_size_of(config) == kernels::kDescentBatch) return !workshop.problem().streamed;
-    return std::min(batch_size_of(config), workshop.problem().train.count) <=
-           workshop.kernels().longest_batch();
+  static bool takes_batches_of(const DeviceDataset& dataset, const Config& config) {
+    if (batch_size_of(config) == kernels::kDescentBatch) return !dataset.problem().streamed;
+    return std::min(batch_size_of(config), dataset.problem().train.count) <=
+           dataset.kernels().longest_batch();
   }
 
   // Throws unless the candidate can train, if need be with the device to itself.
-  void check_alone(const Workshop& workshop, const Config& config, size_t bytes) {
-    if (!takes_batches_of(workshop, config) && batch_size_of(config) == kernels::kDescentBatch) {
+  void check_alone(const DeviceDataset& dataset, const Config& config, size_t bytes) {
+    if (!takes_batches_of(dataset, config) && batch_size_of(config) == kernels::kDescentBatch) {
       throw std::runtime_error(
           fmt::format("lbfgs needs all events at once, and they do not fit on {}. Allow more "
                       "device memory, or use --device cpu.",
                       device_.name()));
     }
-    if (!takes_batches_of(workshop, config)) {
+    if (!takes_batches_of(dataset, config)) {
       throw std::runtime_error(fmt::format(
           "the events do not fit on {}, and pass through it in batches of up to {}, not {}. "
           "Lower batch_size, or allow more device memory.",
-          device_.name(), with_commas(workshop.kernels().longest_batch()),
+          device_.name(), with_commas(dataset.kernels().longest_batch()),
           with_commas(config.integer("batch_size"))));
     }
     if (bytes <= arena_.free_memory()) return;
-    workshops_.drop_idle();
+    datasets_.drop_idle();
     if (bytes <= arena_.free_memory()) return;
-    throw std::runtime_error(explain_misfit(config, bytes, workshop.problem().streamed));
+    throw std::runtime_error(out_of_memory_message(config, bytes, dataset.problem().streamed));
   }
 
-  std::string explain_misfit(const Config& config, size_t bytes, bool streamed) const {
+  std::string out_of_memory_message(const Config& config, size_t bytes, bool streamed) const {
     const std::string need = fmt::format("the network {} needs {}",
                                          to_text(config.layers("hidden")), byte_size_text(bytes));
     const size_t used = arena_.used_memory();
@@ -121,9 +121,9 @@ class MlpTrainer final : public Trainer {
 
   kernels::Device& device_;
   uint64_t seed_;
-  kernels::MlpProblem outline_;  // It has everything but the events.
+  kernels::MlpProblem prototype_;  // It has everything but the events.
   Arena arena_;
-  Workshops workshops_;
+  DatasetCache datasets_;
 };
 
 }  // namespace

@@ -9,43 +9,43 @@
 namespace lockstep::mlp {
 namespace {
 
-struct Rung {
+struct TrainingSize {
   int width, epochs;
 };
 
 // Longer training gains more than width, until both are ample.
-constexpr std::array<Rung, 13> kLadder{{{32, 2},
-                                        {32, 4},
-                                        {32, 8},
-                                        {32, 16},
-                                        {48, 20},
-                                        {64, 24},
-                                        {64, 36},
-                                        {64, 54},
-                                        {64, 80},
-                                        {96, 96},
-                                        {128, 128},
-                                        {128, 192},
-                                        {256, 192}}};
+constexpr std::array<TrainingSize, 13> kSizes{{{32, 2},
+                                               {32, 4},
+                                               {32, 8},
+                                               {32, 16},
+                                               {48, 20},
+                                               {64, 24},
+                                               {64, 36},
+                                               {64, 54},
+                                               {64, 80},
+                                               {96, 96},
+                                               {128, 128},
+                                               {128, 192},
+                                               {256, 192}}};
 
 constexpr size_t kFewEvents = 4000;  // With fewer, a shallow network or a linear model may be best.
 constexpr size_t kEventsPerUnitOfWidth = 16;
 constexpr size_t kEventsPerBin = 32;
 constexpr size_t kEventsPerDecorrelatedColumn = 10;
-constexpr size_t kMostDecorrelated = 256;
-constexpr size_t kMostInputs = 1024;  // Embeddings may lead to so many.
+constexpr size_t kMaxDecorrelated = 256;
+constexpr size_t kMaxInputs = 1024;  // Embeddings may lead to so many.
 // With up to so many cells of inputs, trying another encoding is cheap.
-constexpr double kMostCells = 1 << 24;
+constexpr double kMaxCells = 1 << 24;
 constexpr double kCellsPerSecond = 1 << 25;  // The time budget limits the cells too.
 
-struct Shape {
+struct DataShape {
   size_t events = 0;
-  size_t numbers = 0;  // So many columns are numeric.
-  size_t graded = 0;   // So many of those have more than two values, and get embeddings.
-  size_t inputs = 0;   // This count leaves out embeddings.
+  size_t numbers = 0;     // So many columns are numeric.
+  size_t continuous = 0;  // So many of those have more than two values, and get embeddings.
+  size_t inputs = 0;      // This count leaves out embeddings.
   int outputs = 0;
 
-  size_t inputs_with(int bins) const { return inputs + graded * bins; }
+  size_t inputs_with(int bins) const { return inputs + continuous * bins; }
 };
 
 bool has_three_values(const Column& column) {
@@ -54,37 +54,37 @@ bool has_three_values(const Column& column) {
       column.numbers, [&](double value) { return value > extent.low && value < extent.high; });
 }
 
-Shape shape_of(const Events& events) {
+DataShape shape_of(const Events& events) {
   const size_t folds = events.folds.count;
   const Table& features = events.train.features;
-  Shape shape{.events = folds == 0 ? features.rows() : features.rows() * (folds - 1) / folds,
-              .inputs = static_cast<size_t>(
-                  Preprocessing::fit(features, {.min_category_count = kRareCategory}).inputs()),
-              .outputs = Encoding{events.target}.outputs()};
+  DataShape shape{.events = folds == 0 ? features.rows() : features.rows() * (folds - 1) / folds,
+                  .inputs = static_cast<size_t>(
+                      Preprocessing::fit(features, {.min_category_count = kRareCategory}).inputs()),
+                  .outputs = Encoding{events.target}.outputs()};
   for (const Column& column : features.columns) {
     if (!column.is_text) ++shape.numbers;
-    if (has_three_values(column)) ++shape.graded;
+    if (has_three_values(column)) ++shape.continuous;
   }
   return shape;
 }
 
-std::vector<int> bins_for(const Shape& shape, size_t most_cells) {
+std::vector<int> bins_for(const DataShape& shape, size_t max_cells) {
   std::vector<int> choices{0};
   for (const int bins : {4, 16, 48}) {
     const size_t inputs = shape.inputs_with(bins);
-    if (shape.graded > 0 && bins * kEventsPerBin <= shape.events && inputs <= kMostInputs &&
-        inputs * shape.events <= most_cells) {
+    if (shape.continuous > 0 && bins * kEventsPerBin <= shape.events && inputs <= kMaxInputs &&
+        inputs * shape.events <= max_cells) {
       choices.push_back(bins);
     }
   }
   return choices;
 }
 
-Names scalings_for(const Shape& shape, size_t most_cells) {
-  if (shape.numbers == 0 || shape.inputs * shape.events > most_cells) return {"robust"};
+Names scalings_for(const DataShape& shape, size_t max_cells) {
+  if (shape.numbers == 0 || shape.inputs * shape.events > max_cells) return {"robust"};
   Names choices{"robust", "quantile", "standard"};
   if (shape.numbers > 1 &&
-      shape.numbers <= std::min(kMostDecorrelated, shape.events / kEventsPerDecorrelatedColumn)) {
+      shape.numbers <= std::min(kMaxDecorrelated, shape.events / kEventsPerDecorrelatedColumn)) {
     choices.emplace_back("decorrelate");
   }
   return choices;
@@ -98,31 +98,32 @@ int batch_size_for(size_t events) {
   return size;
 }
 
-struct Size {
-  Rung rung;
+struct ChosenSize {
+  TrainingSize size;
   bool is_ample;  // If set, a shorter training may be better, and there is time to find out.
 };
 
 // Returns the largest size that the budget pays for.
-Size size_for(const Shape& shape, int bins, const Config& settings, const TimeBudget& allowance) {
+ChosenSize size_for(const DataShape& shape, int bins, const Config& settings,
+                    const TimeBudget& budget) {
   constexpr int kAmpleEpochs = 96;
   constexpr double kAmpleSlack = 4;
   constexpr size_t kAlwaysAllowed = 64;
   Config config = defaults_of(declare_parameters(Task::kRegression));
   config.set("batch_size", int64_t{batch_size_for(shape.events)});
   const Workload workload{shape.events, static_cast<int>(shape.inputs_with(bins)), shape.outputs};
-  Size chosen{kLadder.front()};
-  for (const Rung rung : kLadder) {
-    if (std::cmp_greater(rung.width,
+  ChosenSize chosen{kSizes.front()};
+  for (const TrainingSize size : kSizes) {
+    if (std::cmp_greater(size.width,
                          std::max(kAlwaysAllowed, shape.events / kEventsPerUnitOfWidth))) {
       break;
     }
-    config.set("hidden", Layers(3, rung.width));
-    config.set("epochs", int64_t{rung.epochs});
-    const CostEstimate effort = estimate_cost(config, workload, settings);
-    const double seconds = allowance.on_gpu ? effort.gpu_seconds : effort.cpu_seconds;
-    if (seconds > allowance.seconds) continue;
-    chosen = {rung, rung.epochs >= kAmpleEpochs || kAmpleSlack * seconds <= allowance.seconds};
+    config.set("hidden", Layers(3, size.width));
+    config.set("epochs", int64_t{size.epochs});
+    const CostEstimate cost = estimate_cost(config, workload, settings);
+    const double seconds = budget.on_gpu ? cost.gpu_seconds : cost.cpu_seconds;
+    if (seconds > budget.seconds) continue;
+    chosen = {size, size.epochs >= kAmpleEpochs || kAmpleSlack * seconds <= budget.seconds};
   }
   return chosen;
 }
@@ -140,30 +141,30 @@ Json log_range(double low, double high) { return {{"min", low}, {"max", high}, {
 }  // namespace
 
 Json tune_space(const Events& events, const TuneOptions& options) {
-  const Shape shape = shape_of(events);
-  const auto most_cells =
-      static_cast<size_t>(std::min(kMostCells, kCellsPerSecond * options.budget.seconds));
-  const std::vector<int> bins = bins_for(shape, most_cells);
-  const auto [rung, is_ample] = size_for(shape, bins.back() / 3, options.settings, options.budget);
-  const auto [width, epochs] = rung;
+  const DataShape shape = shape_of(events);
+  const auto max_cells =
+      static_cast<size_t>(std::min(kMaxCells, kCellsPerSecond * options.budget.seconds));
+  const std::vector<int> bins = bins_for(shape, max_cells);
+  const auto [size, is_ample] = size_for(shape, bins.back() / 3, options.settings, options.budget);
+  const auto [width, epochs] = size;
   const bool has_few = shape.events < kFewEvents;
   std::vector<Layers> networks{Layers(3, width), Layers(2, width)};
   if (is_ample && !has_few) networks.emplace_back(4, width);
   if (has_few) networks.insert(networks.end(), {Layers{width}, Layers()});
   // A short training cannot overfit much.
-  double most_dropout = has_few ? 0.4 : 0.3;
-  if (epochs < 20) most_dropout = 0.1;
+  double max_dropout = has_few ? 0.4 : 0.3;
+  if (epochs < 20) max_dropout = 0.1;
 
   Json space{{"hidden", networks},
              {"activation", {"silu", "relu", "selu"}},
              {"learning_rate", log_range(0.001, 0.02)},
              {"weight_decay", log_range(0.01, has_few ? 1 : 0.3)},
-             {"dropout", {{"min", 0}, {"max", most_dropout}, {"step", 0.1}}},
+             {"dropout", {{"min", 0}, {"max", max_dropout}, {"step", 0.1}}},
              {"beta2", 0.99},
              {"init_scale", 0.5},
              {"batch_size", batch_size_for(shape.events)},
              {"epochs", is_ample ? Json{epochs / 4, epochs / 2, epochs} : Json(epochs)},
-             {"scaling", scalings_for(shape, most_cells)},
+             {"scaling", scalings_for(shape, max_cells)},
              {"embedding_bins", bins}};
   // Few events cannot show that an answer is certain, so labels are smoothed as in Platt's scaling.
   if (has_few && events.target.task == Task::kClassification) {

@@ -55,7 +55,7 @@ class Posteriors : public WithChains {
 INSTANTIATE_TEST_SUITE_P(, Posteriors, testing::ValuesIn(fastest_backends()),
                          testing::PrintToStringParamName());
 
-TEST_P(Posteriors, IntervalsOf90PercentCoverThatShareOfNewEvents) {
+TEST_P(Posteriors, IntervalsOf90PercentCoverThatFractionOfNewEvents) {
   constexpr double kNoise = 0.3;
   const auto events_of = [&](size_t count, uint32_t index) {
     const Values a = normals(count, index);
@@ -142,12 +142,13 @@ TEST_P(Posteriors, TheMeanOfTenMillionEventsHasItsAnalyticWidth) {
   // The standardised mean is 0, with this width.
   const double width = 1 / std::sqrt(kCount) / unit;
   const Config config = bnn_config({{"hidden", Layers{}}, {"noise_scale", 1.0}});
-  bnn::Workshop workshop(regression_of({Values(kCount)}, std::move(y)), *device_, options(config));
+  bnn::DeviceDataset dataset(regression_of({Values(kCount)}, std::move(y)), *device_,
+                             options(config));
 
   hmc::Sampling sampling(
       {2, 2, kernels::make_key(kSeed), 0, Values(4), {1, width, 1, width}, {1.2, 1}}, {0, 150, 300},
-      workshop.probes_for(workshop.design_of({config}).posterior.shape));
-  workshop.runner().run({{&sampling, 0, 1}}, chains_of(workshop, config), kernels::NeverStop());
+      dataset.probes_for(dataset.spec_of({config}).posterior.shape));
+  dataset.runner().run({{&sampling, 0, 1}}, chains_of(dataset, config), kernels::NeverStop());
   const hmc::Draws draws = sampling.kept();
   Values squares;
   Values remainders;

@@ -90,20 +90,20 @@ TEST_F(OnTheCpu, KeptDrawsAreEvenlyThinnedAndEndWithTheLast) {
   }
 }
 
-TEST_F(OnTheCpu, ACautiousChainStillMovesWhereItsStepIsUnstable) {
+TEST_F(OnTheCpu, AChainThatMixesStepSizesStillMovesWhereItsStepIsUnstable) {
   for (const bool is_cautious : {false, true}) {
     const Vector start{0, 1, 2, 3, 4};
     hmc::Sampling sampling({1, 5, {}, 0, start, Vector(5, 1), {0.018, 20, 0.5, is_cautious}},
                            {0, 70, 1},
                            {0, [] { return [](auto /*position*/, auto /*values*/) {}; }});
-    hmc::LegRunner(*device_).run({{&sampling, 0, 1}}, problem_.chains, kernels::NeverStop());
+    hmc::SegmentRunner(*device_).run({{&sampling, 0, 1}}, problem_.chains, kernels::NeverStop());
     EXPECT_EQ(sampling.mixing().stuck_chains, is_cautious ? 0 : 1);
     EXPECT_EQ(sampling.mixing().divergences, is_cautious ? 60 : 70);
   }
 }
 
 TEST(Sampling, MemoryStopsGrowingWithTheDraws) {
-  EXPECT_LT(hmc::Sampling::bytes(8, 200, {0, hmc::kMostDraws, 1000}, 16), size_t{80} << 20);
+  EXPECT_LT(hmc::Sampling::bytes(8, 200, {0, hmc::kMaxDraws, 1000}, 16), size_t{80} << 20);
 }
 
 TEST_F(OnTheCpu, SettingsThatMakeNoSenseAreRefusedByName) {
@@ -127,8 +127,8 @@ TEST(Leapfrog, ReturnsToItsStartWhenMomentumIsFlipped) {
     ReferenceBnn network{bnn_events({.classes = 0, .train = 20}),
                          bnn_config({{"hidden", Layers{3}}})};
 
-    void gradient(kernels::SoloTeam& /*team*/, const double* x, double* slopes) const {
-      std::ranges::copy(network.gradient({x, x + network.dimension()}), slopes);
+    void gradient(kernels::SoloTeam& /*team*/, const double* x, double* gradients) const {
+      std::ranges::copy(network.gradient({x, x + network.dimension()}), gradients);
     }
   } const target;
   const int dimension = static_cast<int>(target.network.dimension());

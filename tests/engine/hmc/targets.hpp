@@ -16,21 +16,21 @@ struct SkewedScales {
   LOCKSTEP_PORTABLE static double sd(int i) { return pow(10.0, i - 2); }
 
   LOCKSTEP_PORTABLE static double log_density(const double* x) {
-    double slopes[kDimension];
-    gradient(x, slopes);
+    double gradients[kDimension];
+    gradient(x, gradients);
     double sum = 0;
-    for (int i = 0; i < kDimension; ++i) sum += slopes[i] * (x[i] - i) / 2;
+    for (int i = 0; i < kDimension; ++i) sum += gradients[i] * (x[i] - i) / 2;
     return sum;
   }
 
-  LOCKSTEP_PORTABLE static void gradient(const double* x, double* slopes) {
+  LOCKSTEP_PORTABLE static void gradient(const double* x, double* gradients) {
     for (int i = 0; i < kDimension; ++i) {
       double z = (x[i] - i) / sd(i);
       if (i < 2) {
         z = (z - kCorrelation * (x[1 - i] - (1 - i)) / sd(1 - i)) /
             (1 - kCorrelation * kCorrelation);
       }
-      slopes[i] = -z / sd(i);
+      gradients[i] = -z / sd(i);
     }
   }
 };
@@ -49,8 +49,8 @@ struct WideNormal {
   }
 
   template <class Team>
-  LOCKSTEP_PORTABLE static void gradient(Team& team, const float* x, float* slopes) {
-    team.for_each(kDimension, [&](int i) { slopes[i] = -x[i]; });
+  LOCKSTEP_PORTABLE static void gradient(Team& team, const float* x, float* gradients) {
+    team.for_each(kDimension, [&](int i) { gradients[i] = -x[i]; });
     team.sync();
   }
 };

@@ -26,10 +26,10 @@ class StoredModels : public testing::Test {
   // Each change is a JSON pointer, and what to put there.
   static void expect_refused(const Bytes& whole,
                              const std::vector<std::pair<std::string, Json>>& changes) {
-    for (const auto& [place, value] : changes) {
+    for (const auto& [pointer, value] : changes) {
       Json json = read_cbor(checked_content(whole));
-      json[Json::json_pointer(place)] = value;
-      EXPECT_THAT(refusal([&] { deserialise(Json::to_cbor(json)); }), says({"damaged"})) << place;
+      json[Json::json_pointer(pointer)] = value;
+      EXPECT_THAT(refusal([&] { deserialise(Json::to_cbor(json)); }), says({"damaged"})) << pointer;
     }
   }
 

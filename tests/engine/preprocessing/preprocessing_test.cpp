@@ -20,7 +20,7 @@ std::vector<float> standardised(const std::vector<double>& values) {
 }
 
 // The preprocessing goes through JSON, as a model stores it.
-std::vector<float> mapped(const Table& train, const PreprocessingChoice& choice,
+std::vector<float> mapped(const Table& train, const PreprocessingOptions& choice,
                           const Table& later) {
   return Preprocessing::from_json(Preprocessing::fit(train, choice).json()).apply(later);
 }

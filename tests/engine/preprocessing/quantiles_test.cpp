@@ -10,14 +10,13 @@ namespace {
 constexpr double kRankBound = 0.005;
 
 // `cdf` is the true distribution.
-double worst_rank_error(const QuantileSketch& sketch,
-                        const std::function<double(double)>& share_below) {
+double worst_rank_error(const QuantileSketch& sketch, const std::function<double(double)>& cdf) {
   const QuantileTable table = sketch.table();
   double worst = 0;
   for (int step = 0; step <= 10000; ++step) {
     const double value = table.quantile(step * 1e-4);
-    worst = std::max({worst, std::abs(share_below(value) - step * 1e-4),
-                      std::abs(share_below(value) - table.share_up_to(value))});
+    worst = std::max({worst, std::abs(cdf(value) - step * 1e-4),
+                      std::abs(cdf(value) - table.share_up_to(value))});
   }
   return worst;
 }

@@ -5,20 +5,20 @@
 namespace lockstep::test {
 namespace {
 
-constexpr double kNudge = 1e-6;
+constexpr double kDifferenceStep = 1e-6;
 
 template <class Function>
 Vector differences(Vector x, Function function) {
-  Vector slopes;
+  Vector gradients;
   for (double& value : x) {
     const double kept = value;
-    value = kept + kNudge;
+    value = kept + kDifferenceStep;
     const double above = function(x);
-    value = kept - kNudge;
-    slopes.push_back((above - function(x)) / (2 * kNudge));
+    value = kept - kDifferenceStep;
+    gradients.push_back((above - function(x)) / (2 * kDifferenceStep));
     value = kept;
   }
-  return slopes;
+  return gradients;
 }
 
 double log_normal(double value, double mean, double sd) {
@@ -58,7 +58,7 @@ double ReferenceBnn::number(const std::string& key, double fallback) const {
   return config_.find(key) == nullptr ? fallback : config_.real(key);
 }
 
-double ReferenceBnn::log_prior(const Vector& x, Vector* slopes) const {
+double ReferenceBnn::log_prior(const Vector& x, Vector* gradients) const {
   double total = 0;
   size_t next_scale = offsets_.back() + noises_;
   for (size_t l = 0; l + 1 < widths_.size(); ++l) {
@@ -72,7 +72,7 @@ double ReferenceBnn::log_prior(const Vector& x, Vector* slopes) const {
       }
       for (size_t i = first; i < end; ++i) {
         total += log_normal(x[i], 0, sd);
-        if (slopes != nullptr) (*slopes)[i] = -x[i] / sd / sd;
+        if (gradients != nullptr) (*gradients)[i] = -x[i] / sd / sd;
       }
     };
     const size_t biases = offsets_[l + 1] - widths_[l + 1];
@@ -170,8 +170,9 @@ Vector ReferenceBnn::gradient(const Vector& x) const {
           below[i] += delta * x[index];
           total[index++] += delta * value;
         }
-        below[i] *=
-            (activate(activation, z + kNudge) - activate(activation, z - kNudge)) / (2 * kNudge);
+        below[i] *= (activate(activation, z + kDifferenceStep) -
+                     activate(activation, z - kDifferenceStep)) /
+                    (2 * kDifferenceStep);
       }
       for (const double delta : deltas) total[index++] += delta;
       deltas = below;

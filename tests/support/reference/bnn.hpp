@@ -19,7 +19,7 @@ class ReferenceBnn {
  private:
   double number(const std::string& key, double fallback) const;
   // It also writes the gradient for the network's parameters, if that is asked for.
-  double log_prior(const Vector& x, Vector* slopes = nullptr) const;
+  double log_prior(const Vector& x, Vector* gradients = nullptr) const;
   double log_likelihood(const Vector& outputs, const Vector& log_noises, size_t event) const;
   // Returns the inputs, and then each layer's sums.
   std::vector<Vector> forward(const Vector& x, size_t event) const;

@@ -97,12 +97,12 @@ testing::AssertionResult agrees(const Outcome& found, const Config& config, cons
   const Outcome exact = train_reference(config, start, events, 53);
   const Outcome rounded = train_reference(config, start, events, precision.bits);
   const double unit = precision.roundings * std::ldexp(1, -precision.bits);
-  std::string faults;
+  std::string errors;
   const auto compare = [&](const std::string& what, auto part, double size) {
     const double error = distance(part(found), part(exact));
     const double allowed = unit * size + kSensitivity * distance(part(rounded), part(exact));
     if (error <= allowed) return;
-    faults += fmt::format("\n  {}: off by {:.3g}, where {:.3g} is allowed", what, error / size,
+    errors += fmt::format("\n  {}: off by {:.3g}, where {:.3g} is allowed", what, error / size,
                           allowed / size);
   };
   const auto norm = [](const Grid& matrix) {
@@ -124,8 +124,8 @@ testing::AssertionResult agrees(const Outcome& found, const Config& config, cons
         "second moments" + layer, [&](const Outcome& o) { return o.second[l]; },
         norm(exact.second[l]));
   }
-  if (faults.empty()) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << dump(config.json()) << faults;
+  if (errors.empty()) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << dump(config.json()) << errors;
 }
 
 }  // namespace

@@ -39,20 +39,22 @@ std::vector<double> mixture_densities(const gmm::Mixture& mixture, const Sample&
   return totals;
 }
 
-gmm::Component moments_under(const std::vector<double>& shares, const Sample& sample) {
+gmm::Component moments_under(const std::vector<double>& responsibilities, const Sample& sample) {
   const std::vector<Column>& columns = sample.features.columns;
-  const double weight = std::reduce(shares.begin(), shares.end());
+  const double weight = std::reduce(responsibilities.begin(), responsibilities.end());
   gmm::Component found{weight / std::reduce(sample.weights.begin(), sample.weights.end()),
                        {},
                        Matrix::zero(columns.size())};
   for (const Column& column : columns) {
-    found.mean.push_back(
-        std::inner_product(shares.begin(), shares.end(), column.numbers.begin(), 0.0) / weight);
+    found.mean.push_back(std::inner_product(responsibilities.begin(), responsibilities.end(),
+                                            column.numbers.begin(), 0.0) /
+                         weight);
   }
   for (size_t i = 0; i < columns.size(); ++i) {
     for (size_t j = 0; j < columns.size(); ++j) {
-      for (size_t e = 0; e < shares.size(); ++e) {
-        found.covariance(i, j) += shares[e] / weight * (columns[i].numbers[e] - found.mean[i]) *
+      for (size_t e = 0; e < responsibilities.size(); ++e) {
+        found.covariance(i, j) += responsibilities[e] / weight *
+                                  (columns[i].numbers[e] - found.mean[i]) *
                                   (columns[j].numbers[e] - found.mean[j]);
       }
     }
@@ -86,9 +88,10 @@ gmm::Mixture reference_em_step(const gmm::Mixture& mixture, const Sample& sample
   gmm::Mixture next;
   Matrix tied = Matrix::zero(sample.features.columns.size());
   for (const gmm::Component& component : mixture) {
-    std::vector<double> shares = weighted_densities(component, sample);
-    for (size_t e = 0; e < shares.size(); ++e) shares[e] *= sample.weights[e] / totals[e];
-    const gmm::Component& found = next.emplace_back(moments_under(shares, sample));
+    std::vector<double> responsibilities = weighted_densities(component, sample);
+    for (size_t e = 0; e < responsibilities.size(); ++e)
+      responsibilities[e] *= sample.weights[e] / totals[e];
+    const gmm::Component& found = next.emplace_back(moments_under(responsibilities, sample));
     for (size_t c = 0; c < tied.cells.size(); ++c) {
       tied.cells[c] += found.weight * found.covariance.cells[c];
     }

@@ -38,13 +38,13 @@ Metrics of_classes(const Target& target, const Sample& truth, const Table& predi
     const auto is_signal = [&](size_t e) { return label(e) == k; };
     recall += mean_where(truth, is_signal, right) / classes;
     if (target.is_binary() && k != target.signal) continue;
-    const double share = target.is_binary() ? 1 : 1.0 / classes;
-    auc += share * mean_where(truth, is_signal, [&](size_t s) {
+    const double fraction = target.is_binary() ? 1 : 1.0 / classes;
+    auc += fraction * mean_where(truth, is_signal, [&](size_t s) {
              return mean_where(truth, std::not_fn(is_signal), [&](size_t b) {
                return p(k, s) == p(k, b) ? 0.5 : static_cast<double>(p(k, s) > p(k, b));
              });
            });
-    precision += share * mean_where(truth, is_signal, [&](size_t s) {
+    precision += fraction * mean_where(truth, is_signal, [&](size_t s) {
                    return mean_where(
                        truth, [&](size_t e) { return p(k, e) >= p(k, s); }, is_signal);
                  });
@@ -58,7 +58,7 @@ Metrics of_classes(const Target& target, const Sample& truth, const Table& predi
 
 Metrics of_quantities(const Sample& truth, const Table& predictions) {
   const size_t width = predictions.columns.size();
-  const double share = 1 / static_cast<double>(width);
+  const double fraction = 1 / static_cast<double>(width);
   Metrics metrics{{"rmse", 0}, {"mae", 0}, {"r2", 0}};
   for (size_t k = 0; k < width; ++k) {
     const auto y = [&](size_t e) { return truth.targets[e * width + k]; };
@@ -66,9 +66,9 @@ Metrics of_quantities(const Sample& truth, const Table& predictions) {
     const double centre = mean(truth, y);
     const double variance = mean(truth, [&](size_t e) { return std::pow(y(e) - centre, 2); });
     const double squared = mean(truth, [&](size_t e) { return std::pow(error(e), 2); });
-    metrics[0].value += share * std::sqrt(squared);
-    metrics[1].value += share * mean(truth, [&](size_t e) { return std::abs(error(e)); });
-    metrics[2].value += share * (1 - squared / variance);
+    metrics[0].value += fraction * std::sqrt(squared);
+    metrics[1].value += fraction * mean(truth, [&](size_t e) { return std::abs(error(e)); });
+    metrics[2].value += fraction * (1 - squared / variance);
   }
   return metrics;
 }

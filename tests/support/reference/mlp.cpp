@@ -12,7 +12,7 @@ namespace lockstep::test {
 namespace {
 
 template <class Function>
-double slope(Function function, double x) {
+double derivative(Function function, double x) {
   constexpr double kStep = 1e-7;
   return (function(x + kStep) - function(x - kStep)) / (2 * kStep);
 }
@@ -83,7 +83,7 @@ double ReferenceMlp::term(double product) const {
   return magnitudes_ ? std::abs(product) : product;
 }
 
-double ReferenceMlp::term_slope(double product) const {
+double ReferenceMlp::term_derivative(double product) const {
   if (squares_) return 2 * product;
   if (!magnitudes_) return 1;
   return product == 0 ? 0 : std::copysign(1, product);
@@ -112,21 +112,21 @@ double ReferenceMlp::loss(const EncodedSample& events, int event, const Vector& 
   return total;
 }
 
-double ReferenceMlp::dropout_factor(const Place& place, int layer, int unit) const {
+double ReferenceMlp::dropout_factor(const BatchPosition& at, int layer, int unit) const {
   if (dropout_ == 0) return 1;
-  const kernels::Dropout source{.key = key_, .epoch = place.epoch};
-  const int word = (place.position - place.batch_start) % 32 / 8;
-  const uint32_t bits = source.bits(layer, place.position - 8 * word, unit / 2).word[word];
+  const kernels::Dropout source{.key = key_, .epoch = at.epoch};
+  const int word = (at.position - at.batch_start) % 32 / 8;
+  const uint32_t bits = source.bits(layer, at.position - 8 * word, unit / 2).word[word];
   const uint32_t draw = unit % 2 == 0 ? bits & 0xFFFF : bits >> 16;
   return draw >= std::floor(dropout_ * 65536) ? 1 / (1 - dropout_) : 0;
 }
 
-double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const Place& place,
+double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const BatchPosition& at,
                                   Weights& sum) const {
   const float* raw = kernels::row_of(events.inputs.data(), event, events.sizes.input_count);
   Vector values(raw, raw + events.sizes.input_count);
-  Grid inputs;  // Each layer's inputs end in a 1 for the bias.
-  Grid slopes;  // [hidden layer][unit]
+  Grid inputs;       // Each layer's inputs end in a 1 for the bias.
+  Grid derivatives;  // [hidden layer][unit]
   for (const Grid& layer : weights_) {
     for (double& value : values) value = rounded(value);
     inputs.push_back(values);
@@ -139,12 +139,12 @@ double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const 
       }
     }
     if (&layer == &weights_.back()) break;
-    slopes.emplace_back();
+    derivatives.emplace_back();
     for (size_t j = 0; j < values.size(); ++j) {
       const double kept =
-          dropout_factor(place, static_cast<int>(slopes.size() - 1), static_cast<int>(j));
+          dropout_factor(at, static_cast<int>(derivatives.size() - 1), static_cast<int>(j));
       const auto unit = [&](double z) { return kept * activate(activation_, z); };
-      slopes.back().push_back(rounded(slope(unit, values[j])));
+      derivatives.back().push_back(rounded(derivative(unit, values[j])));
       values[j] = unit(values[j]);
     }
   }
@@ -157,7 +157,7 @@ double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const 
       moved[k] = z;
       return weight * loss(events, event, moved);
     };
-    deltas.push_back(rounded(slope(weighted_loss, values[k])));
+    deltas.push_back(rounded(derivative(weighted_loss, values[k])));
   }
   for (size_t l = weights_.size(); l-- > 0;) {
     Vector earlier;
@@ -165,11 +165,12 @@ double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const 
       double passed = 0;
       for (size_t j = 0; j < deltas.size(); ++j) {
         const double link = rounded(weights_[l][i][j]);
-        const double delta = term_slope(inputs[l][i] * link) * deltas[j];
+        const double delta = term_derivative(inputs[l][i] * link) * deltas[j];
         sum[l][i][j] += inputs[l][i] * delta;
         passed += link * delta;
       }
-      if (l > 0 && i + 1 < inputs[l].size()) earlier.push_back(rounded(passed * slopes[l - 1][i]));
+      if (l > 0 && i + 1 < inputs[l].size())
+        earlier.push_back(rounded(passed * derivatives[l - 1][i]));
     }
     deltas = earlier;
   }

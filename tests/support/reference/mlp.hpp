@@ -33,16 +33,16 @@ class ReferenceMlp {
   const Weights& second_moments() const { return second_; }
 
  private:
-  struct Place {
+  struct BatchPosition {
     int epoch, batch_start, position;
   };
 
   double rounded(double value) const;
   double term(double product) const;
-  double term_slope(double product) const;
+  double term_derivative(double product) const;
   double loss(const EncodedSample& events, int event, const Vector& outputs) const;
-  double dropout_factor(const Place& place, int layer, int unit) const;
-  double add_gradient(const EncodedSample& events, int event, const Place& place,
+  double dropout_factor(const BatchPosition& at, int layer, int unit) const;
+  double add_gradient(const EncodedSample& events, int event, const BatchPosition& at,
                       Weights& sum) const;
   void step(const Weights& sum, int batch_rows, double rate);
 

@@ -5,12 +5,12 @@
 namespace lockstep::likelihood {
 namespace {
 
-const Node& filled_map(const Node& root, std::string_view key, size_t most,
+const Node& filled_map(const Node& root, std::string_view key, size_t max_count,
                        std::string_view example) {
   const Node& section = root.get(key);
   if (!section.is_map() || section.children.empty()) section.expected(example);
-  if (section.children.size() > most) {
-    section.fail("there are {}, and the maximum is {}.", section.children.size(), most);
+  if (section.children.size() > max_count) {
+    section.fail("there are {}, and the maximum is {}.", section.children.size(), max_count);
   }
   return section;
 }

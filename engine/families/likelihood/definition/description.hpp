@@ -24,7 +24,7 @@ struct FitParameter {
   bool is_fixed = false;
   std::optional<Constraint> constraint;
   bool is_used = false;
-  bool sets_reach = false;  // Far beyond a width, such as a Gaussian's, the density is 0.
+  bool is_width = false;  // Far beyond a width, such as a Gaussian's, the density is 0.
 
   const std::string& name() const { return node.name; }
   bool is_bounded() const { return std::isfinite(high - low); }
@@ -38,7 +38,7 @@ struct Description {
   std::vector<FitParameter> parameters;  // The free ones come first.
   Names species;                         // Only an extended likelihood has any.
   std::vector<int> species_of_term;
-  Names pdf_places;  // Each PDF has this key in the study file.
+  Names pdf_keys;  // Each PDF has this key in the study file.
   kernels::Formula formula{};
 
   // Throws InputError, naming the place, unless the sections make a likelihood.
@@ -60,7 +60,7 @@ struct Description {
 
 struct PdfArgument {
   std::string name;
-  bool is_positive, is_list, sets_reach;
+  bool is_positive, is_list, is_width;
 };
 
 struct PdfDeclaration {

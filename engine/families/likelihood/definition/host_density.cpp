@@ -10,10 +10,10 @@ namespace {
 using kernels::ToySource;
 
 constexpr size_t kWorkPerEvent = 1024;  // It is in bytes, as in_parallel counts work.
-constexpr double kMostToyEvents = 1e8;
+constexpr double kMaxToyEvents = 1e8;
 
 // The kernels' pass reads this as a batch of one event of weight 1.
-struct LoneEvent {
+struct SingleEvent {
   using Lanes = double;
   using Math = kernels::ScalarMath;
   static constexpr int kSize = 1;
@@ -53,40 +53,40 @@ double HostDensity::at(const Event& event) const {
   return sum;
 }
 
-double HostDensity::amount_in(int index, int observable, Extent stretch) const {
+double HostDensity::integral_in(int index, int observable, Extent range) const {
   const kernels::Term& term = formula_.terms[index];
   const int pdf = term.pdf(observable);
   std::array<double, kernels::kMostArguments> arguments{};
   gather_arguments(formula_, density_, formula_.pdfs[pdf], arguments.data());
   return density_.amount_of(formula_, term) / density_.integrals[pdf] *
-         integrate(formula_, formula_.pdfs[pdf], arguments.data(), stretch.low, stretch.high);
+         integrate(formula_, formula_.pdfs[pdf], arguments.data(), range.low, range.high);
 }
 
-double HostDensity::least_rest() const {
-  double least = 1;
+double HostDensity::min_remainder() const {
+  double lowest = 1;
   for (const kernels::Term& term : std::span(formula_.terms, formula_.term_count)) {
     for (const kernels::Factor& factor : std::span(term.factors, term.factor_count)) {
-      if (factor.is_rest) least = std::min(least, 1 - density_.sum_of(formula_, factor.uses));
+      if (factor.is_rest) lowest = std::min(lowest, 1 - density_.sum_of(formula_, factor.uses));
     }
   }
-  return least;
+  return lowest;
 }
 
 // This tests each PDF's sign at even steps, and the sum's where a negative term has its weight.
-std::string HostDensity::fault() const {
-  constexpr int kProbes = 1024;
+std::string HostDensity::density_error() const {
+  constexpr int kTestPoints = 1024;
   for (int index = 0; index < formula_.pdf_count; ++index) {
     const kernels::Support support = formula_.support(formula_.pdfs[index]);
-    const std::string& place = description_.pdf_places[index];
-    for (int i = 0; i <= kProbes; ++i) {
-      const double x = std::lerp(support.low, support.high, static_cast<double>(i) / kProbes);
+    const std::string& key = description_.pdf_keys[index];
+    for (int i = 0; i <= kTestPoints; ++i) {
+      const double x = std::lerp(support.low, support.high, static_cast<double>(i) / kTestPoints);
       if (pdf_value(formula_, density_, index, x) < 0) {
-        return fmt::format("the PDF {} is negative at {:.6g}", place, x);
+        return fmt::format("the PDF {} is negative at {:.6g}", key, x);
       }
     }
     if (const double integral = density_.integrals[index];
         !(integral > 0) || std::isinf(integral)) {
-      return fmt::format("the PDF {} has the integral {:.3g} over its range", place, integral);
+      return fmt::format("the PDF {} has the integral {:.3g} over its range", key, integral);
     }
   }
   if (!(total() > 0)) return fmt::format("the yields sum to {:.6g}", total());
@@ -113,7 +113,7 @@ Matrix HostDensity::squared_scores(const kernels::FitEvents& events) const {
   kernels::SoloTeam team;
   const auto digest = kernels::Digest::of(team, formula_, density_, pdfs.data(), terms.data());
   in_parallel(kPieces, events.count * kWorkPerEvent, [&](size_t piece) {
-    LoneEvent event{events, formula_.observables, static_cast<int>(piece)};
+    SingleEvent event{events, formula_.observables, static_cast<int>(piece)};
     Point score(size);
     for (; event.row < events.count; event.row += kPieces) {
       std::fill_n(event.sums.begin(), formula_.sums(), 0);
@@ -148,7 +148,7 @@ void HostDensity::find_knots(ToySource& source) const {
 }
 
 std::unique_ptr<ToySource> HostDensity::source(uint64_t seed) const {
-  if (const std::string found = fault(); !found.empty()) {
+  if (const std::string found = density_error(); !found.empty()) {
     refuse("no events can be drawn: {}.", found);
   }
   auto source = std::make_unique<ToySource>();
@@ -157,9 +157,9 @@ std::unique_ptr<ToySource> HostDensity::source(uint64_t seed) const {
   find_knots(*source);
   double sum = 0;
   for (int t = 0; t < formula_.term_count; ++t) {
-    const double amount = density_.amount_of(formula_, formula_.terms[t]);
-    source->has_negative_terms |= amount < 0;
-    source->ends[t] = sum += std::max(amount, 0.0);
+    const double weight = density_.amount_of(formula_, formula_.terms[t]);
+    source->has_negative_terms |= weight < 0;
+    source->ends[t] = sum += std::max(weight, 0.0);
   }
   for (int t = 0; t < formula_.term_count; ++t) source->ends[t] /= sum;
   return source;
@@ -187,8 +187,8 @@ Table HostDensity::generate(size_t count, uint64_t seed) const {
 
 // It inverts the CDF, going outwards from the mode.
 size_t poisson_count(double mean, uint64_t seed, uint32_t index) {
-  if (mean > kMostToyEvents) {
-    refuse("the yields sum to {:.6g}, and a toy has at most {:.0f} events.", mean, kMostToyEvents);
+  if (mean > kMaxToyEvents) {
+    refuse("the yields sum to {:.6g}, and a toy has at most {:.0f} events.", mean, kMaxToyEvents);
   }
   if (!(mean > 0)) return 0;
   double rest = kernels::RandomSequence(seed, kernels::Stream::kToySize, index).uniform();

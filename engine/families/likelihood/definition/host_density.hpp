@@ -22,11 +22,11 @@ class HostDensity {
   double term(int index, const Event& event) const;
   double at(const Event& event) const;
   // Returns the term's integral over the events in which one observable lies in `range`.
-  double amount_in(int index, int observable, Extent stretch) const;
+  double integral_in(int index, int observable, Extent range) const;
   // Returns the smallest fraction that any sum leaves to its last PDF, or 1.
-  double least_rest() const;
+  double min_remainder() const;
   // Returns why it is not a density over all of the ranges, or an empty string.
-  std::string fault() const;
+  std::string density_error() const;
 
   // Returns the sum over the events of w^2 s s', where s is the gradient of an event's log density.
   Matrix squared_scores(const kernels::FitEvents& events) const;

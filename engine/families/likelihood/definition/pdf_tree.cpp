@@ -49,8 +49,9 @@ class TreeReader {
     std::vector<Term> terms;
   };
 
-  static void require_room(const Node& node, size_t count, size_t most, std::string_view what) {
-    if (count > most) node.fail("with this, the model has more than {} {}.", most, what);
+  static void require_capacity(const Node& node, size_t count, size_t max_count,
+                               std::string_view what) {
+    if (count > max_count) node.fail("with this, the model has more than {} {}.", max_count, what);
   }
 
   static const std::vector<Node>& filled_list(const Node& node, std::string_view what) {
@@ -91,7 +92,8 @@ class TreeReader {
   int value_of(const Node& use, Role role) {
     if (parse_number(use.word())) {
       check_number(use, use.number(), role);
-      require_room(use, formula_.value_count + 1, kernels::kMostValues, "parameters and numbers");
+      require_capacity(use, formula_.value_count + 1, kernels::kMostValues,
+                       "parameters and numbers");
       formula_.values[formula_.value_count] = use.number();
       return formula_.value_count++;
     }
@@ -114,7 +116,7 @@ class TreeReader {
     const Uses added{static_cast<int>(uses.size()), static_cast<int>(nodes.size())};
     for (const Node& node : nodes) {
       uses.push_back(value_of(node, role));
-      require_room(node, arguments_.size() + amounts_.size(), kernels::kMostUses, "arguments");
+      require_capacity(node, arguments_.size() + weights_.size(), kernels::kMostUses, "arguments");
     }
     return added;
   }
@@ -132,27 +134,28 @@ class TreeReader {
              suggest(x.text, observables));
     }
     Uses uses{static_cast<int>(arguments_.size()), 0};
-    for (const auto& [name, is_positive, is_list, sets_reach] : declaration.arguments) {
+    for (const auto& [name, is_positive, is_list, is_width] : declaration.arguments) {
       const Node& given = node.get(name);
       const std::vector<Node> nodes = is_list ? given.items() : std::vector{given};
       uses.count += add_uses(arguments_, nodes, is_positive ? Role::kPositive : Role::kAny).count;
       for (FitParameter& parameter : description_.parameters) {
-        parameter.sets_reach |= sets_reach && parameter.name() == given.text;
+        parameter.is_width |= is_width && parameter.name() == given.text;
       }
       if (uses.count > kernels::kMostArguments) {
         given.fail("there are {}, and the maximum is {}.", uses.count, kernels::kMostArguments);
       }
     }
-    require_room(node, formula_.pdf_count + 1, kernels::kMostPdfs, "PDFs");
+    require_capacity(node, formula_.pdf_count + 1, kernels::kMostPdfs, "PDFs");
     Term term{};
     term.pdfs = static_cast<uint64_t>(formula_.pdf_count) << 8 * observable;
     formula_.pdfs[formula_.pdf_count++] = {kind, static_cast<int>(observable), uses};
-    description_.pdf_places.push_back(node.key);
+    description_.pdf_keys.push_back(node.key);
     return {1ULL << observable, {term}};
   }
 
   static void scale(const Node& node, Term& term, const kernels::Factor& factor) {
-    require_room(node, term.factor_count + 1, kernels::kMostFactors, "fractions in one product");
+    require_capacity(node, term.factor_count + 1, kernels::kMostFactors,
+                     "fractions in one product");
     term.factors[term.factor_count++] = factor;
   }
 
@@ -162,7 +165,7 @@ class TreeReader {
       scale(node, term, factor);
       sum.terms.push_back(term);
     }
-    require_room(node, sum.terms.size(), kernels::kMostTerms, "terms, once multiplied out");
+    require_capacity(node, sum.terms.size(), kernels::kMostTerms, "terms, once multiplied out");
   }
 
   Expansion read_sum(const Node& node) {
@@ -174,7 +177,7 @@ class TreeReader {
                 counted(pdfs.size(), "PDF"), counted(pdfs.size() - 1, "fraction"),
                 fractions.size());
     }
-    const Uses uses = add_uses(amounts_, fractions, Role::kFraction);
+    const Uses uses = add_uses(weights_, fractions, Role::kFraction);
     Expansion sum;
     for (int i = 0; i <= uses.count; ++i) {
       const Expansion part = read_pdf(pdfs[i]);
@@ -196,8 +199,8 @@ class TreeReader {
         child.fail("the product has a PDF of {} already, and takes one for each observable.",
                    names_in(twice));
       }
-      require_room(node, product.terms.size() * part.terms.size(), kernels::kMostTerms,
-                   "terms, once multiplied out");
+      require_capacity(node, product.terms.size() * part.terms.size(), kernels::kMostTerms,
+                       "terms, once multiplied out");
       std::vector<Term> terms;
       for (const Term& left : product.terms) {
         for (const Term& right : part.terms) {
@@ -242,7 +245,7 @@ class TreeReader {
       const bool is_own_name = !parse_number(name) && !contains(description_.species, name);
       description_.species.push_back(is_own_name ? name : std::to_string(yields.size()));
     }
-    formula_.yields = add_uses(amounts_, yields, Role::kAny);
+    formula_.yields = add_uses(weights_, yields, Role::kAny);
     Expansion sum;
     for (int i = 0; i < formula_.yields.count; ++i) {
       const Node& pdf = section.children[i].get("pdf");
@@ -255,7 +258,7 @@ class TreeReader {
   // The yields and fractions follow the arguments.
   void finish(const Expansion& whole) {
     const int offset = formula_.arguments = static_cast<int>(arguments_.size());
-    std::ranges::copy(amounts_, std::ranges::copy(arguments_, formula_.value_of).out);
+    std::ranges::copy(weights_, std::ranges::copy(arguments_, formula_.value_of).out);
     formula_.yields.first += offset;
     for (Term term : whole.terms) {
       for (int f = 0; f < term.factor_count; ++f) term.factors[f].uses.first += offset;
@@ -268,7 +271,7 @@ class TreeReader {
 
   Description& description_;
   kernels::Formula& formula_;
-  std::vector<int> arguments_, amounts_;  // They hold the index of each use's value.
+  std::vector<int> arguments_, weights_;  // They hold the index of each use's value.
 };
 
 }  // namespace

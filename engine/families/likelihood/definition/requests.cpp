@@ -6,9 +6,9 @@
 namespace lockstep::likelihood {
 namespace {
 
-constexpr int kMostScanPoints = 10000;
-constexpr int kMostToys = 10000000;
-constexpr int kUsualToys = 1000;
+constexpr int kMaxScanPoints = 10000;
+constexpr int kMaxToys = 10000000;
+constexpr int kDefaultToys = 1000;
 
 std::vector<size_t> read_chosen(const Node* node, bool takes_all, const Description& description) {
   std::vector<size_t> chosen;
@@ -46,7 +46,7 @@ Requests Requests::read(const Node& root, const Description& description) {
   Requests requests{read_chosen(fit.find("intervals"), true, description),
                     read_chosen(fit.find("scan"), false, description)};
   if (const Node* node = fit.find("scan_points")) {
-    requests.scan_points = static_cast<int>(node->integer(2, kMostScanPoints));
+    requests.scan_points = static_cast<int>(node->integer(2, kMaxScanPoints));
   }
   if (const Node* node = fit.find("scan_width")) {
     requests.scan_width = node->number();
@@ -54,7 +54,7 @@ Requests Requests::read(const Node& root, const Description& description) {
   }
   if (const Node* toys = root.find("toys")) {
     const Node* count = toys->find("count");
-    requests.toys = count == nullptr ? kUsualToys : static_cast<int>(count->integer(2, kMostToys));
+    requests.toys = count == nullptr ? kDefaultToys : static_cast<int>(count->integer(2, kMaxToys));
     const Node* truth = toys->find("truth");
     if (truth != nullptr && truth->one_of({"fit", "values"}) == "values") {
       requests.truth = description.given_values("toys.truth: values");

@@ -6,7 +6,7 @@
 namespace lockstep::likelihood {
 namespace {
 
-constexpr size_t kMostListedMinima = 100;
+constexpr size_t kMaxListedMinima = 100;
 
 Json crossing_json(const Crossing& crossing) {
   return std::isnan(crossing.offset) ? Json() : Json(crossing.offset + 0.0);
@@ -35,58 +35,58 @@ std::string failure_of(const Fitter& fitter, const Fit& fit) {
                          fitter.most_evaluations());
     case kernels::Descent::kStalled:
       return fmt::format("no step lowered the NLL, though its gradient was not 0, as happens {}",
-                         fitter.census().has_negative_weights
+                         fitter.event_counts().has_negative_weights
                              ? "where the density nears 0 at an event of negative weight, so that "
                                "the NLL has no floor; narrow the ranges"
                              : "where the density is about to turn negative or a width nears 0");
     case kernels::Descent::kBadStart: break;
   }
-  const std::string fault = HostDensity(fitter.description(), fit.point).fault();
+  const std::string reason = HostDensity(fitter.description(), fit.point).density_error();
   return fmt::format("the fit found no start with a likelihood: {}",
-                     fault.empty() ? "the density is 0 at some events, so the model may need a "
-                                     "background, or the observables a narrower range"
-                                   : fault);
+                     reason.empty() ? "the density is 0 at some events, so the model may need a "
+                                      "background, or the observables a narrower range"
+                                    : reason);
 }
 
-std::vector<Basin> distinct_minima(const Fitter& fitter, std::span<const Metrics> trials,
-                                   const Curvature& errors) {
+std::vector<LocalMinimum> distinct_minima(const Fitter& fitter, std::span<const Metrics> trials,
+                                          const Curvature& errors) {
   const double same_nll = kNoticeableNll * fitter.nll_unit();
-  std::vector<Basin> ends;
+  std::vector<LocalMinimum> ends;
   for (const Metrics& metrics : trials) {
-    Basin& end = ends.emplace_back(Basin{value_of(metrics, "nll"), {}, 1});
+    LocalMinimum& end = ends.emplace_back(LocalMinimum{value_of(metrics, "nll"), {}, 1});
     for (const FitParameter& parameter : fitter.description().free()) {
       end.point.push_back(value_of(metrics, estimate_metric(parameter.name())));
     }
   }
-  std::ranges::stable_sort(ends, {}, &Basin::nll);
-  std::vector<Basin> basins;
-  for (const Basin& end : ends) {
-    const auto holds = [&](const Basin& basin) {
-      if (end.nll - basin.nll > same_nll) return false;
+  std::ranges::stable_sort(ends, {}, &LocalMinimum::nll);
+  std::vector<LocalMinimum> minima;
+  for (const LocalMinimum& end : ends) {
+    const auto holds = [&](const LocalMinimum& known) {
+      if (end.nll - known.nll > same_nll) return false;
       for (size_t i = 0; i < end.point.size() && end.nll - ends[0].nll <= same_nll; ++i) {
-        if (std::abs(end.point[i] - basin.point[i]) > errors.error(i)) return false;
+        if (std::abs(end.point[i] - known.point[i]) > errors.error(i)) return false;
       }
       return true;
     };
-    const auto found = std::ranges::find_if(basins, holds);
-    if (found == basins.end()) {
-      basins.push_back(end);
+    const auto found = std::ranges::find_if(minima, holds);
+    if (found == minima.end()) {
+      minima.push_back(end);
     } else {
       ++found->trials;
     }
   }
-  return basins;
+  return minima;
 }
 
 Json plain_result(const Fitter& fitter, const Fit& fit) {
-  const Census& census = fitter.census();
+  const EventCounts& event_counts = fitter.event_counts();
   Json result{{"nll", fit.nll()},
               {"nll_unit", fitter.nll_unit()},
               {"events",
-               {{"fitted", census.inside},
-                {"weight", census.weight},
-                {"outside", census.outside},
-                {"missing", census.missing}}},
+               {{"fitted", event_counts.inside},
+                {"weight", event_counts.weight},
+                {"outside", event_counts.outside},
+                {"missing", event_counts.missing}}},
               {"estimates", Json::object()},
               {"warnings", Json::array()}};
   for (size_t i = 0; i < fit.point.size(); ++i) {
@@ -99,16 +99,16 @@ Json plain_result(const Fitter& fitter, const Fit& fit) {
 Minimum minimum_near(Fitter& fitter, const Point& point) {
   const FitTask task{&fitter.data(), point};
   Minimum minimum{&fitter.data(), fitter.minimise({&task, 1}).front()};
-  settle(fitter, {&minimum, 1});
+  run_hesse(fitter, {&minimum, 1});
   return minimum;
 }
 
 Analysis::Analysis(Fitter& fitter, const Requests& requests, uint64_t seed, Point best,
-                   std::vector<Metrics> rivals)
+                   std::vector<Metrics> converged)
     : fitter_(fitter), requests_(requests), profiler_(fitter, minimum_, errors_) {
-  steps_.emplace_back([this, start = std::move(best), ends = std::move(rivals)] {
+  steps_.emplace_back([this, start = std::move(best), ends = std::move(converged)] {
     find_errors(start);
-    for (std::string& sentence : cautions_about(fitter_, minimum_)) caution(std::move(sentence));
+    for (std::string& sentence : fit_warnings(fitter_, minimum_)) warn(std::move(sentence));
     list_minima(ends);
   });
   const size_t together = 2 * fitter.device().parallelism();
@@ -120,7 +120,7 @@ Analysis::Analysis(Fitter& fitter, const Requests& requests, uint64_t seed, Poin
   for (const size_t parameter : requests.scans) {
     steps_.emplace_back([this, parameter] { scan(parameter); });
   }
-  steps_.emplace_back([this] { caution_about_profiles(); });
+  steps_.emplace_back([this] { warn_of_profiles(); });
   if (requests.toys > 0) steps_.emplace_back([this, seed] { run_toys(seed); });
 }
 
@@ -148,16 +148,17 @@ void Analysis::find_errors(const Point& best) {
   }
 }
 
-void Analysis::list_minima(std::span<const Metrics> rivals) {
-  const std::vector<Basin> basins = distinct_minima(fitter_, rivals, errors_);
-  result_["distinct_minima"] = basins.size();
-  for (const Basin& basin : std::span(basins).first(std::min(basins.size(), kMostListedMinima))) {
+void Analysis::list_minima(std::span<const Metrics> converged) {
+  const std::vector<LocalMinimum> minima = distinct_minima(fitter_, converged, errors_);
+  result_["distinct_minima"] = minima.size();
+  for (const LocalMinimum& known :
+       std::span(minima).first(std::min(minima.size(), kMaxListedMinima))) {
     Json values;
-    for (size_t i = 0; i < basin.point.size(); ++i) values[name_of(i)] = basin.point[i];
-    result_["minima"].push_back({{"nll", basin.nll}, {"trials", basin.trials}, {"values", values}});
+    for (size_t i = 0; i < known.point.size(); ++i) values[name_of(i)] = known.point[i];
+    result_["minima"].push_back({{"nll", known.nll}, {"trials", known.trials}, {"values", values}});
   }
-  if (basins.size() > 1 && basins[1].nll - basins[0].nll < fitter_.nll_unit() / 2) {
-    caution(
+  if (minima.size() > 1 && minima[1].nll - minima[0].nll < fitter_.nll_unit() / 2) {
+    warn(
         "Another minimum is about as deep as the best, and the errors describe only one. If two "
         "components can swap places, give them ranges that do not overlap.");
   }
@@ -180,21 +181,22 @@ void Analysis::find_intervals(std::span<const size_t> parameters) {
 
 void Analysis::scan(size_t parameter) {
   const Scan found = profiler_.scan(parameter, requests_.scan_points, requests_.scan_width);
-  result_["scans"][name_of(parameter)] = {{"values", found.values}, {"delta_nll", found.rises}};
+  result_["scans"][name_of(parameter)] = {{"values", found.values},
+                                          {"delta_nll", found.delta_nlls}};
 }
 
-void Analysis::caution_about_profiles() {
+void Analysis::warn_of_profiles() {
   if (!open_intervals_.empty()) {
-    caution(fmt::format(
+    warn(fmt::format(
         "The profile interval of {} lacks an end: on the way there, the density turns negative, "
         "the NLL stays flat or the fits do not converge. fit.scan shows the profile.",
         join(open_intervals_)));
   }
-  if (profiler_.deepest_fall() <= kNoticeableNll * fitter_.nll_unit()) return;
-  caution(fmt::format(
+  if (profiler_.largest_improvement() <= kNoticeableNll * fitter_.nll_unit()) return;
+  warn(fmt::format(
       "A profile reached an NLL {:.3g} below the best fit's, so that is not the lowest minimum. "
       "Raise search.trials.",
-      profiler_.deepest_fall()));
+      profiler_.largest_improvement()));
 }
 
 // Each call runs one batch, and queues the next.
@@ -206,7 +208,7 @@ void Analysis::run_toys(uint64_t seed) {
     }
     toys_->run_batch();
   } catch (const InputError& error) {
-    caution(fmt::format("There are no toys, as {}", error.what()));
+    warn(fmt::format("There are no toys, as {}", error.what()));
     return;
   }
   if (!toys_->is_over()) {
@@ -216,14 +218,14 @@ void Analysis::run_toys(uint64_t seed) {
   const Json summary = result_["toys"] = toys_->summary();
   toys_.reset();
   if (const size_t failed = summary.at("failed"); failed > 0) {
-    caution(
+    warn(
         fmt::format("{} of {} gave no minimum with errors. They are left out, which may bias the "
                     "others' pulls.",
                     with_commas(failed), counted(requests_.toys, "toy")));
   }
   if (const size_t stopped = summary.at("at_limits"); stopped > 0) {
-    caution(fmt::format("In {}, a parameter ended at a limit, which narrows its pulls.",
-                        counted(stopped, "toy")));
+    warn(fmt::format("In {}, a parameter ended at a limit, which narrows its pulls.",
+                     counted(stopped, "toy")));
   }
 }
 

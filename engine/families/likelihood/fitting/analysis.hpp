@@ -17,7 +17,7 @@ Metrics fit_metrics(const Description& description, const Fit& fit);
 // Returns why the fit gave no minimum, or an empty string.
 std::string failure_of(const Fitter& fitter, const Fit& fit);
 
-struct Basin {
+struct LocalMinimum {
   double nll;
   Point point;
   size_t trials;
@@ -25,8 +25,8 @@ struct Basin {
 
 // Returns the lowest first. Fits are in one minimum if their NLLs agree. At the lowest NLL their
 // estimates must agree too, within the errors, which sets mirror solutions apart.
-std::vector<Basin> distinct_minima(const Fitter& fitter, std::span<const Metrics> trials,
-                                   const Curvature& errors);
+std::vector<LocalMinimum> distinct_minima(const Fitter& fitter, std::span<const Metrics> trials,
+                                          const Curvature& errors);
 
 // Returns the estimates alone, which an analysis then adds to.
 Json plain_result(const Fitter& fitter, const Fit& fit);
@@ -38,7 +38,7 @@ class Analysis {
  public:
   // `converged` holds the metrics of all fits that converged.
   Analysis(Fitter& fitter, const Requests& requests, uint64_t seed, Point best,
-           std::vector<Metrics> rivals);
+           std::vector<Metrics> converged);
   Analysis(const Analysis&) = delete;
   Analysis& operator=(const Analysis&) = delete;
 
@@ -51,12 +51,12 @@ class Analysis {
 
  private:
   void find_errors(const Point& best);
-  void list_minima(std::span<const Metrics> rivals);
+  void list_minima(std::span<const Metrics> converged);
   void find_intervals(std::span<const size_t> parameters);
   void scan(size_t parameter);
-  void caution_about_profiles();
+  void warn_of_profiles();
   void run_toys(uint64_t seed);
-  void caution(std::string sentence) { result_["warnings"].push_back(std::move(sentence)); }
+  void warn(std::string sentence) { result_["warnings"].push_back(std::move(sentence)); }
   const std::string& name_of(size_t index) const {
     return fitter_.description().parameters[index].name();
   }

@@ -16,8 +16,8 @@ using FitDescent = kernels::DescentJob<double>;
 constexpr double kFitTolerance = 1e-8;
 constexpr double kRoughTolerance = 1e-5;
 constexpr double kWidening = 8;
-constexpr int kMostWidenings = 8;
-constexpr size_t kMostBatchBytes = size_t{512} << 20;
+constexpr int kMaxWidenings = 8;
+constexpr size_t kMaxBatchBytes = size_t{512} << 20;
 
 static_assert(sizeof(kernels::DescentProgress) % sizeof(double) == 0);
 constexpr size_t kProgressNumbers = sizeof(kernels::DescentProgress) / sizeof(double);
@@ -29,7 +29,7 @@ std::vector<double> inputs_of(const Description& description, std::span<const Fi
   for (const FitTask& task : tasks) {
     for (const auto limit : {&FitParameter::low, &FitParameter::high}) {
       for (size_t i = 0; i < description.dimension(); ++i) {
-        inputs.push_back(task.held == i ? task.start[i] : description.parameters[i].*limit);
+        inputs.push_back(task.fixed == i ? task.start[i] : description.parameters[i].*limit);
       }
     }
     std::ranges::copy(task.experiment->centres, std::back_inserter(inputs));
@@ -41,7 +41,7 @@ std::vector<double> inputs_of(const Description& description, std::span<const Fi
 
 kernels::PartRange SplitEvents::range_of(size_t process) const {
   const auto start_of = [&](size_t index) {
-    return static_cast<int>(kernels::divide_up(index * parts_, helpers_.count() + 1));
+    return static_cast<int>(kernels::divide_up(index * parts_, workers_.count() + 1));
   };
   return {start_of(process), start_of(process + 1)};
 }
@@ -49,35 +49,35 @@ kernels::PartRange SplitEvents::range_of(size_t process) const {
 int SplitEvents::ask(const kernels::FitProblem& problem, const kernels::Density& density) noexcept {
   parts_ = problem.events.parts();
   try {
-    for (size_t helper = 0; helper < helpers_.count() && !fault_; ++helper) {
+    for (size_t worker = 0; worker < workers_.count() && !error_; ++worker) {
       double steering = problem.steering;
       kernels::Density point = density;
       Archive archive;
       archive(steering, point);
-      const auto [first, end] = range_of(helper + 1);
-      helpers_.request(helper, {first, end, archive.take_bytes()});
+      const auto [first, end] = range_of(worker + 1);
+      workers_.request(worker, {first, end, archive.take_bytes()});
     }
   } catch (...) {
-    fault_ = std::current_exception();
+    error_ = std::current_exception();
   }
   return range_of(0).end;
 }
 
 void SplitEvents::collect(std::span<double> sums) noexcept {
   try {
-    for (size_t helper = 0; helper < helpers_.count() && !fault_; ++helper) {
-      const std::span place =
-          sums.subspan(static_cast<size_t>(range_of(helper + 1).first) * width_);
-      std::ranges::copy(helpers_.receive(helper), place.begin());
+    for (size_t worker = 0; worker < workers_.count() && !error_; ++worker) {
+      const std::span destination =
+          sums.subspan(static_cast<size_t>(range_of(worker + 1).first) * width_);
+      std::ranges::copy(workers_.receive(worker), destination.begin());
     }
   } catch (...) {
-    fault_ = std::current_exception();
+    error_ = std::current_exception();
   }
-  if (fault_) std::ranges::fill(sums, NAN);
+  if (error_) std::ranges::fill(sums, NAN);
 }
 
 void SplitEvents::check() const {
-  if (fault_) std::rethrow_exception(fault_);
+  if (error_) std::rethrow_exception(error_);
 }
 
 std::vector<double> SplitEvents::answer(const SumRequest& request, const kernels::FitEvents& events,
@@ -92,38 +92,38 @@ std::vector<double> SplitEvents::answer(const SumRequest& request, const kernels
   return sums;
 }
 
-Census Census::of(const Description& description, const Sample& sample) {
+EventCounts EventCounts::of(const Description& description, const Sample& sample) {
   const Observed observed(description, sample.features);
-  Census census;
+  EventCounts event_counts;
   for (size_t row = 0; row < sample.size(); ++row) {
     const double weight = sample.weights[row];
     if (!observed.is_inside(row)) {
-      ++(observed.is_missing(row) ? census.missing : census.outside);
+      ++(observed.is_missing(row) ? event_counts.missing : event_counts.outside);
     } else if (weight != 0) {
-      ++census.inside;
-      census.weight += weight;
-      census.squared_weight += weight * weight;
-      census.is_weighted |= weight != 1;
-      census.has_negative_weights |= weight < 0;
+      ++event_counts.inside;
+      event_counts.weight += weight;
+      event_counts.squared_weight += weight * weight;
+      event_counts.is_weighted |= weight != 1;
+      event_counts.has_negative_weights |= weight < 0;
     }
   }
-  return census;
+  return event_counts;
 }
 
 Fitter::Fitter(std::shared_ptr<const Description> description, const Sample& sample,
                kernels::Device& device, const Config& settings)
     : description_(std::move(description)),
       device_(device),
-      census_(Census::of(*description_, sample)),
-      corrects_errors_(census_.is_weighted && settings.text("event_weights") != "counts"),
-      most_evaluations_(settings.integer("max_evaluations")),
+      event_counts_(EventCounts::of(*description_, sample)),
+      corrects_errors_(event_counts_.is_weighted && settings.text("event_weights") != "counts"),
+      max_evaluations_(settings.integer("max_evaluations")),
       columns_(device),
       inputs_(device),
       outputs_(device),
       scratch_(device),
-      data_{{nullptr, static_cast<int>(census_.inside)},
+      data_{{nullptr, static_cast<int>(event_counts_.inside)},
             description_->centres(),
-            corrects_errors_ ? census_.squared_weight / census_.weight : 1},
+            corrects_errors_ ? event_counts_.squared_weight / event_counts_.weight : 1},
       kernels_(kernels::make_likelihood_kernels(device, description_->formula)) {
   const kernels::Formula& formula = description_->formula;
   const Observed observed(*description_, sample.features);
@@ -157,29 +157,29 @@ std::vector<double> Fitter::fetch_columns(const Experiment& experiment) const {
 double Fitter::tolerance_of(const Experiment& experiment) const {
   constexpr double kRoundingPerEvent = 1e-15;
   const double weight =
-      &experiment == &data_ ? census_.weight : experiment.unit * experiment.events.count;
+      &experiment == &data_ ? event_counts_.weight : experiment.unit * experiment.events.count;
   return std::max(kFitTolerance * experiment.unit, kRoundingPerEvent * weight);
 }
 
 std::vector<Fit> Fitter::minimise(std::span<const FitTask> tasks, const kernels::StopSignal& stop) {
   std::vector<Fit> fits = run(tasks, false, stop);
-  for (int widenings = 0; widenings <= kMostWidenings; ++widenings) {
-    std::vector<size_t> strays;
+  for (int widenings = 0; widenings <= kMaxWidenings; ++widenings) {
+    std::vector<size_t> bad_starts;
     std::vector<FitTask> again;
     for (size_t i = 0; i < fits.size(); ++i) {
       if (fits[i].progress.state != kernels::Descent::kBadStart) continue;
-      FitTask task{tasks[i].experiment, fits[i].point, nullptr, tasks[i].held};
+      FitTask task{tasks[i].experiment, fits[i].point, nullptr, tasks[i].fixed};
       if (widenings > 0 && !widen(task)) continue;
-      strays.push_back(i);
+      bad_starts.push_back(i);
       again.push_back(std::move(task));
     }
-    const std::vector<Fit> steered = run(again, true, stop);
-    for (size_t k = 0; k < strays.size(); ++k) {
-      again[k] = tasks[strays[k]];
-      again[k].start = steered[k].point;
+    const std::vector<Fit> penalised = run(again, true, stop);
+    for (size_t k = 0; k < bad_starts.size(); ++k) {
+      again[k] = tasks[bad_starts[k]];
+      again[k].start = penalised[k].point;
     }
     std::vector<Fit> next = run(again, false, stop);
-    for (size_t k = 0; k < strays.size(); ++k) fits[strays[k]] = std::move(next[k]);
+    for (size_t k = 0; k < bad_starts.size(); ++k) fits[bad_starts[k]] = std::move(next[k]);
   }
   return fits;
 }
@@ -189,7 +189,7 @@ bool Fitter::widen(FitTask& task) const {
   const Point before = task.start;
   for (size_t i = 0; i < before.size(); ++i) {
     const FitParameter& parameter = description_->parameters[i];
-    if (!parameter.sets_reach || task.held == i) continue;
+    if (!parameter.is_width || task.fixed == i) continue;
     task.start[i] = std::min(kWidening * before[i], parameter.high);
   }
   return task.start != before;
@@ -221,25 +221,25 @@ size_t Fitter::bytes_of(const FitTask& task) const {
          kernels_->scratch_bytes(task.experiment->events);
 }
 
-std::vector<Fit> Fitter::run(std::span<const FitTask> tasks, bool steers,
+std::vector<Fit> Fitter::run(std::span<const FitTask> tasks, bool is_penalised,
                              const kernels::StopSignal& stop) {
   std::vector<Fit> fits;
   if (tasks.empty()) return fits;
-  const size_t room = std::min(kMostBatchBytes, device_.free_memory() / 4);
+  const size_t budget = std::min(kMaxBatchBytes, device_.free_memory() / 4);
   while (!tasks.empty()) {
     size_t count = 1;
     for (size_t bytes = bytes_of(tasks[0]); count < tasks.size(); ++count) {
       bytes += bytes_of(tasks[count]);
-      if (bytes > room) break;
+      if (bytes > budget) break;
     }
-    run_batch(tasks.first(count), steers, stop, fits);
+    run_batch(tasks.first(count), is_penalised, stop, fits);
     tasks = tasks.subspan(count);
   }
   return fits;
 }
 
-void Fitter::run_batch(std::span<const FitTask> tasks, bool steers, const kernels::StopSignal& stop,
-                       std::vector<Fit>& fits) {
+void Fitter::run_batch(std::span<const FitTask> tasks, bool is_penalised,
+                       const kernels::StopSignal& stop, std::vector<Fit>& fits) {
   const kernels::Formula& formula = description_->formula;
   const size_t size = formula.free;
   const size_t first_result = tasks.size() * kProgressNumbers;
@@ -260,7 +260,7 @@ void Fitter::run_batch(std::span<const FitTask> tasks, bool steers, const kernel
   const double* given = inputs_.holding<double>(inputs);
   auto* found = outputs_.holding<double>(outputs);
   auto* scratch = scratch_.with_room_for<double>(scratch_count);
-  double steering = description_->is_extended() ? 1 / census_.weight : 1;
+  double steering = description_->is_extended() ? 1 / event_counts_.weight : 1;
   for (int o = 0; o < formula.observables; ++o) steering *= formula.high[o] - formula.low[o];
   std::vector<kernels::FitJob> jobs;
   for (const FitTask& task : tasks) {
@@ -268,19 +268,19 @@ void Fitter::run_batch(std::span<const FitTask> tasks, bool steers, const kernel
     const double* own = given + (1 + 3 * index) * size;
     const double tolerance =
         tolerance_of(*task.experiment) * (task.is_rough ? kRoughTolerance / kFitTolerance : 1);
-    jobs.push_back(
-        {{task.experiment->events, own + 2 * size, steers ? steering : 0, 1, task.experiment->unit},
-         {.dimension = formula.free,
-          .history = history_of(task),
-          .most_evaluations = task.evaluations.value_or(most_evaluations_),
-          .tolerance = steers ? 0 : tolerance,
-          .low = own,
-          .high = own + size,
-          .scales = given,
-          .metric = task.metric ? given + metrics[task.metric.get()] : nullptr,
-          .progress = reinterpret_cast<kernels::DescentProgress*>(found) + index,
-          .results = found + first_result + index * FitDescent::kResults * size,
-          .scratch = scratch}});
+    jobs.push_back({{task.experiment->events, own + 2 * size, is_penalised ? steering : 0, 1,
+                     task.experiment->unit},
+                    {.dimension = formula.free,
+                     .history = history_of(task),
+                     .most_evaluations = task.evaluations.value_or(max_evaluations_),
+                     .tolerance = is_penalised ? 0 : tolerance,
+                     .low = own,
+                     .high = own + size,
+                     .scales = given,
+                     .metric = task.metric ? given + metrics[task.metric.get()] : nullptr,
+                     .progress = reinterpret_cast<kernels::DescentProgress*>(found) + index,
+                     .results = found + first_result + index * FitDescent::kResults * size,
+                     .scratch = scratch}});
     scratch += FitDescent::scratch_arrays(history_of(task)) * size;
   }
   const auto is_of_data = [&](const FitTask& task) { return task.experiment == &data_; };

@@ -14,7 +14,7 @@ namespace lockstep::likelihood {
 class SplitEvents final : public kernels::FitHelpers {
  public:
   // A part has `width` sums.
-  SplitEvents(SumWorkers& helpers, int width) : helpers_(helpers), width_(width) {}
+  SplitEvents(SumWorkers& workers, int width) : workers_(workers), width_(width) {}
 
   int ask(const kernels::FitProblem& problem, const kernels::Density& density) noexcept override;
   void collect(std::span<double> sums) noexcept override;
@@ -29,16 +29,16 @@ class SplitEvents final : public kernels::FitHelpers {
   // Process 0 is this one, and process i is worker i - 1.
   kernels::PartRange range_of(size_t process) const;
 
-  SumWorkers& helpers_;
+  SumWorkers& workers_;
   int width_;
   int parts_ = 0;
-  std::exception_ptr fault_;
+  std::exception_ptr error_;
 };
 
 constexpr double kNoticeableNll = 0.01;  // It is in units of Experiment::unit.
 
 // A sample has so many events inside and outside the observables' ranges.
-struct Census {
+struct EventCounts {
   size_t inside = 0;  // Events of zero weight do not count here.
   size_t outside = 0;
   size_t missing = 0;
@@ -52,7 +52,7 @@ struct Census {
     return weight * weight >= (1 - kRounding) * static_cast<double>(inside) * squared_weight;
   }
 
-  static Census of(const Description& description, const Sample& sample);
+  static EventCounts of(const Description& description, const Sample& sample);
 };
 
 // An Experiment is the study's own events, or a toy's.
@@ -69,7 +69,7 @@ struct FitTask {
   const Experiment* experiment;
   Point start;
   std::shared_ptr<const Matrix> metric;  // It is a guess of the covariance, or null.
-  std::optional<size_t> held;            // This parameter stays at its start.
+  std::optional<size_t> fixed;           // This parameter stays at its start.
   bool is_rough = false;                 // If set, the NLL is needed only to about 1e-5.
   std::optional<int> evaluations;        // It replaces the study's max_evaluations.
 };
@@ -93,11 +93,11 @@ class Fitter {
 
   const std::shared_ptr<const Description>& shared_description() const { return description_; }
   const Description& description() const { return *description_; }
-  const Census& census() const { return census_; }
+  const EventCounts& event_counts() const { return event_counts_; }
   const Experiment& data() const { return data_; }
   kernels::Device& device() const { return device_; }
   kernels::FitKernels& kernels() const { return *kernels_; }
-  int most_evaluations() const { return most_evaluations_; }
+  int most_evaluations() const { return max_evaluations_; }
   // Errors need correcting if the events have weights that are not counts.
   bool corrects_errors() const { return corrects_errors_; }
   double nll_unit() const { return data_.unit; }
@@ -121,16 +121,16 @@ class Fitter {
   size_t column_cells(const Experiment& experiment) const;
   int history_of(const FitTask& task) const;
   size_t bytes_of(const FitTask& task) const;
-  std::vector<Fit> run(std::span<const FitTask> tasks, bool steers,
+  std::vector<Fit> run(std::span<const FitTask> tasks, bool is_penalised,
                        const kernels::StopSignal& stop);
-  void run_batch(std::span<const FitTask> tasks, bool steers, const kernels::StopSignal& stop,
+  void run_batch(std::span<const FitTask> tasks, bool is_penalised, const kernels::StopSignal& stop,
                  std::vector<Fit>& fits);
 
   std::shared_ptr<const Description> description_;
   kernels::Device& device_;
-  Census census_;
+  EventCounts event_counts_;
   bool corrects_errors_;
-  int most_evaluations_;
+  int max_evaluations_;
   kernels::GrowingMemory columns_, inputs_, outputs_, scratch_;
   Experiment data_;
   std::unique_ptr<kernels::FitKernels> kernels_;

@@ -7,14 +7,14 @@ namespace {
 
 constexpr double kStepInErrors = 1e-3;
 constexpr double kStepLeeway = 10;
-constexpr int kMostStencils = 8;
-constexpr double kLongestStep = 1e-4;      // It is in units of the parameter's scale.
-constexpr double kLeastEigenvalue = 1e-7;  // The Hessian is scaled to a diagonal of 1 first.
-constexpr double kShareOfFlatDirection = 1e-4;
+constexpr int kMaxStencils = 8;
+constexpr double kLongestStep = 1e-4;    // It is in units of the parameter's scale.
+constexpr double kMinEigenvalue = 1e-7;  // The Hessian is scaled to a diagonal of 1 first.
+constexpr double kFlatDirectionFraction = 1e-4;
 constexpr double kAtLimit = 1e-3;  // in errors
 // A fit has converged if its EDM is within so many tolerances.
-constexpr double kSettledWithin = 100;
-constexpr int kMostRefits = 3;
+constexpr double kConvergedWithin = 100;
+constexpr int kMaxRefits = 3;
 
 // A stencil holds the steps of a minimum's finite differences. They start from the minimiser's
 // guess of the errors, which may be far out, and are fitted to the curvature that they find.
@@ -90,12 +90,12 @@ Curvature invert(Matrix hessian) {
   for (size_t i = 0; i < size; ++i) {
     for (size_t j = 0; j < size; ++j) hessian(i, j) *= units[i] * units[j];
   }
-  const auto [values, vectors] = Spectrum::of(hessian);
+  const auto [values, vectors] = Eigendecomposition::of(hessian);
   Curvature curvature{Matrix::zero(size), std::vector<bool>(size), std::vector<bool>(size)};
   for (size_t k = 0; k < size; ++k) {
     for (size_t i = 0; i < size; ++i) {
-      if (!(values[k] > kLeastEigenvalue)) {
-        if (!(kernels::square(vectors(i, k)) < kShareOfFlatDirection)) {
+      if (!(values[k] > kMinEigenvalue)) {
+        if (!(kernels::square(vectors(i, k)) < kFlatDirectionFraction)) {
           curvature.is_undetermined[i] = true;
         }
         continue;
@@ -111,17 +111,17 @@ Curvature invert(Matrix hessian) {
 
 Curvature curvature_of(const Description& description, const Fit& fit, const Matrix& hessian) {
   Curvature curvature = invert(hessian);
-  Point pull = fit.gradient;
-  for (size_t i = 0; i < pull.size(); ++i) {
+  Point gradient = fit.gradient;
+  for (size_t i = 0; i < gradient.size(); ++i) {
     const FitParameter& parameter = description.parameters[i];
     const double gap = std::min(fit.point[i] - parameter.low, parameter.high - fit.point[i]);
     const double width = hessian(i, i) > 0 ? 1 / std::sqrt(hessian(i, i)) : 0;
     curvature.is_at_limit[i] = gap <= kAtLimit * std::min(width, kAtLimit * parameter.scale());
-    if (curvature.is_at_limit[i]) pull[i] = 0;
+    if (curvature.is_at_limit[i]) gradient[i] = 0;
   }
-  for (size_t i = 0; i < pull.size(); ++i) {
-    for (size_t j = 0; j < pull.size(); ++j) {
-      curvature.distance += pull[i] * curvature.covariance(i, j) * pull[j] / 2;
+  for (size_t i = 0; i < gradient.size(); ++i) {
+    for (size_t j = 0; j < gradient.size(); ++j) {
+      curvature.distance += gradient[i] * curvature.covariance(i, j) * gradient[j] / 2;
     }
   }
   return curvature;
@@ -132,7 +132,7 @@ void find_curvatures(Fitter& fitter, std::span<Minimum* const> minima) {
   const size_t each = 2 * description.dimension();
   std::vector<Stencil> open;
   for (Minimum* minimum : minima) open.push_back(stencil_of(fitter, minimum));
-  for (int round = 0; round < kMostStencils && !open.empty(); ++round) {
+  for (int round = 0; round < kMaxStencils && !open.empty(); ++round) {
     std::vector<FitTask> tasks;
     for (const Stencil& stencil : open) stencil.add_neighbours(tasks);
     const std::vector<Fit> found = fitter.evaluate(std::move(tasks));
@@ -149,13 +149,13 @@ void find_curvatures(Fitter& fitter, std::span<Minimum* const> minima) {
 
 }  // namespace
 
-void settle(Fitter& fitter, std::span<Minimum> minima) {
+void run_hesse(Fitter& fitter, std::span<Minimum> minima) {
   std::vector<Minimum*> open;
   for (Minimum& minimum : minima) open.push_back(&minimum);
   find_curvatures(fitter, open);
-  for (int refit = 0; refit < kMostRefits; ++refit) {
+  for (int refit = 0; refit < kMaxRefits; ++refit) {
     std::erase_if(open, [&](const Minimum* one) {
-      return one->curvature.distance < kSettledWithin * fitter.tolerance_of(*one->experiment);
+      return one->curvature.distance < kConvergedWithin * fitter.tolerance_of(*one->experiment);
     });
     std::vector<FitTask> tasks;
     tasks.reserve(open.size());

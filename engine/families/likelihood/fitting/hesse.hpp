@@ -30,7 +30,7 @@ struct Minimum {
 };
 
 // Sets the curvatures, in one population. A fit that they show to be unfinished goes on with them.
-void settle(Fitter& fitter, std::span<Minimum> minima);
+void run_hesse(Fitter& fitter, std::span<Minimum> minima);
 
 // Returns the sandwich covariance H^-1 C H^-1, where C sums each event's squared weight times its
 // score's outer product (Langenbruch, 2022).

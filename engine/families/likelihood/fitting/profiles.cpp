@@ -3,24 +3,25 @@
 namespace lockstep::likelihood {
 namespace {
 
-constexpr int kMostRoundsOfHunt = 30;
+constexpr int kMaxSearchRounds = 30;
 // From this near, in sigmas, one Newton step ends the search.
 constexpr double kCloseToCrossing = 2e-3;
 constexpr double kClosedBracket = 0.99;
 constexpr double kNearParabola = 0.01;
-constexpr int kStepsOfApproach = 8;
+constexpr int kContinuationSteps = 8;
 constexpr double kShortFirstMove = 1e-2;  // The first move is this fraction of the Newton step.
-constexpr double kSameDepth = 1e-4;
+constexpr double kSameSigmas = 1e-4;
 
 // Returns the conditional covariance of the others once one parameter is fixed, times a factor.
-std::shared_ptr<const Matrix> given_one(const Curvature& curvature, size_t held,
-                                        double factor = 1) {
+std::shared_ptr<const Matrix> conditional_covariance(const Curvature& curvature, size_t fixed,
+                                                     double factor = 1) {
   if (!curvature.is_positive()) return nullptr;
   const Matrix& all = curvature.covariance;
   auto rest = std::make_shared<Matrix>(all);
   for (size_t i = 0; i < all.size; ++i) {
     for (size_t j = 0; j < all.size; ++j) {
-      if (i != held || j != held) (*rest)(i, j) -= all(i, held) * all(held, j) / all(held, held);
+      if (i != fixed || j != fixed)
+        (*rest)(i, j) -= all(i, fixed) * all(fixed, j) / all(fixed, fixed);
     }
   }
   for (double& cell : rest->cells) cell *= factor;
@@ -32,10 +33,10 @@ std::shared_ptr<const Matrix> given_one(const Curvature& curvature, size_t held,
 // The search uses Newton's method on sqrt(2 delta NLL), which is about linear. The profile's
 // derivative is the fixed parameter's gradient. Distances count from the estimate, towards one
 // side.
-struct Profiler::Hunt {
+struct Profiler::CrossingSearch {
   size_t parameter;
   double side;
-  double room;  // The limit is this far away.
+  double to_limit;  // The limit is this far away.
   double distance;
   Crossing* crossing;
   Point inner;      // This is the fit at `near`.
@@ -66,7 +67,8 @@ FitTask Profiler::task_at(size_t parameter, double value) const {
         offset * curvature.covariance(i, parameter) / curvature.covariance(parameter, parameter);
   }
   start[parameter] = value;
-  return {minimum_.experiment, std::move(start), given_one(curvature, parameter), parameter, true};
+  return {minimum_.experiment, std::move(start), conditional_covariance(curvature, parameter),
+          parameter, true};
 }
 
 std::vector<Fit> Profiler::fit_all(std::span<const FitTask> tasks) {
@@ -74,10 +76,11 @@ std::vector<Fit> Profiler::fit_all(std::span<const FitTask> tasks) {
   for (size_t i = 0; i < fits.size(); ++i) {
     Fit& fit = fits[i];
     if (fit.has_value() && !fit.has_converged()) {  // The metric may suit this point badly.
-      const FitTask afresh{tasks[i].experiment, fit.point, nullptr, tasks[i].held, true};
+      const FitTask afresh{tasks[i].experiment, fit.point, nullptr, tasks[i].fixed, true};
       fit = fitter_.minimise({&afresh, 1}).front();
     }
-    if (fit.has_value()) deepest_fall_ = std::max(deepest_fall_, minimum_.fit.nll() - fit.nll());
+    if (fit.has_value())
+      largest_improvement_ = std::max(largest_improvement_, minimum_.fit.nll() - fit.nll());
   }
   return fits;
 }
@@ -85,22 +88,23 @@ std::vector<Fit> Profiler::fit_all(std::span<const FitTask> tasks) {
 // A fit that starts where the curvature points may land in another valley, or stop too soon. Either
 // way it lies above the profile, and would end an interval early. So one that is not where a
 // parabola would have it is approached again in short steps, from a fit nearer to the minimum.
-void Profiler::improve(std::span<Approach> approaches) {
-  std::vector<Approach*> doubtful;
-  for (Approach& one : approaches) {
-    const double offset = std::abs(one.fit->point[one.held] - minimum_.fit.point[one.held]);
-    const double parabolic = offset / errors_.error(one.held);
-    if (!(std::abs(depth_of(one.held, *one.fit) - parabolic) < kNearParabola * parabolic))
+void Profiler::improve(std::span<Continuation> continuations) {
+  std::vector<Continuation*> doubtful;
+  for (Continuation& one : continuations) {
+    const double offset = std::abs(one.fit->point[one.fixed] - minimum_.fit.point[one.fixed]);
+    const double parabolic = offset / errors_.error(one.fixed);
+    if (!(std::abs(sigmas_of(one.fixed, *one.fit) - parabolic) < kNearParabola * parabolic))
       doubtful.push_back(&one);
   }
   std::vector<Fit> fits;
-  for (int left = kStepsOfApproach; left > 0; --left) {
+  for (int left = kContinuationSteps; left > 0; --left) {
     std::vector<FitTask> tasks;
-    for (Approach* one : doubtful) {
-      double& value = one->from[one->held];
-      value = std::lerp(value, one->fit->point[one->held], 1.0 / left);
+    for (Continuation* one : doubtful) {
+      double& value = one->from[one->fixed];
+      value = std::lerp(value, one->fit->point[one->fixed], 1.0 / left);
       tasks.push_back({minimum_.experiment, one->from,
-                       given_one(minimum_.curvature, one->held, kShortFirstMove), one->held});
+                       conditional_covariance(minimum_.curvature, one->fixed, kShortFirstMove),
+                       one->fixed});
     }
     fits = fit_all(tasks);
     for (size_t i = 0; i < fits.size(); ++i) {
@@ -108,45 +112,46 @@ void Profiler::improve(std::span<Approach> approaches) {
     }
   }
   for (size_t i = 0; i < fits.size(); ++i) {
-    const auto& [fit, held, from] = *doubtful[i];
-    if (depth_of(held, fits[i]) < depth_of(held, *fit) - kSameDepth) *fit = std::move(fits[i]);
+    const auto& [fit, fixed, from] = *doubtful[i];
+    if (sigmas_of(fixed, fits[i]) < sigmas_of(fixed, *fit) - kSameSigmas) *fit = std::move(fits[i]);
   }
 }
 
 // Returns how many standard deviations the fit lies from the minimum.
-double Profiler::depth_of(size_t parameter, const Fit& fit) const {
-  const double rise = fit.has_value() ? fit.nll() - minimum_.fit.nll() : HUGE_VAL;
-  return std::sqrt(2 * std::max(rise, 0.0) / unit_of(parameter));
+double Profiler::sigmas_of(size_t parameter, const Fit& fit) const {
+  const double delta_nll = fit.has_value() ? fit.nll() - minimum_.fit.nll() : HUGE_VAL;
+  return std::sqrt(2 * std::max(delta_nll, 0.0) / unit_of(parameter));
 }
 
-void Profiler::aim(Hunt& hunt, const Fit& fit) const {
-  const size_t k = hunt.parameter;
+void Profiler::update_search(CrossingSearch& search, const Fit& fit) const {
+  const size_t k = search.parameter;
   const double unit = unit_of(k);
-  const double depth = depth_of(k, fit);
-  const double next = hunt.distance + (1 - depth) * unit * depth / (hunt.side * fit.gradient[k]);
-  if (depth < 1 && hunt.distance == hunt.room) {
-    *hunt.crossing = {hunt.side * hunt.room, true};
-    hunt.is_over = true;
+  const double sigmas = sigmas_of(k, fit);
+  const double next =
+      search.distance + (1 - sigmas) * unit * sigmas / (search.side * fit.gradient[k]);
+  if (sigmas < 1 && search.distance == search.to_limit) {
+    *search.crossing = {search.side * search.to_limit, true};
+    search.is_over = true;
     return;
   }
-  (depth < 1 ? hunt.near : hunt.far) = hunt.distance;
-  if (depth < 1) hunt.inner = fit.point;
+  (sigmas < 1 ? search.near : search.far) = search.distance;
+  if (sigmas < 1) search.inner = fit.point;
   // The profile cannot jump, so the fit out there had missed it.
-  if (next > hunt.far && hunt.near > kClosedBracket * hunt.far) hunt.far = HUGE_VAL;
-  const bool is_bracketed = next >= hunt.near && next <= hunt.far && depth > 0;
-  if (std::abs(depth - 1) < kCloseToCrossing) {
-    const double distance = std::min(is_bracketed ? next : hunt.distance, hunt.room);
-    if (fit.has_converged()) hunt.crossing->offset = hunt.side * distance;
-    hunt.is_over = true;
+  if (next > search.far && search.near > kClosedBracket * search.far) search.far = HUGE_VAL;
+  const bool is_bracketed = next >= search.near && next <= search.far && sigmas > 0;
+  if (std::abs(sigmas - 1) < kCloseToCrossing) {
+    const double distance = std::min(is_bracketed ? next : search.distance, search.to_limit);
+    if (fit.has_converged()) search.crossing->offset = search.side * distance;
+    search.is_over = true;
     return;
   }
-  hunt.distance =
-      std::min({is_bracketed ? next : (hunt.near + hunt.far) / 2, 4 * hunt.distance, hunt.room});
+  search.distance = std::min(
+      {is_bracketed ? next : (search.near + search.far) / 2, 4 * search.distance, search.to_limit});
 }
 
 std::vector<Interval> Profiler::intervals(std::span<const size_t> parameters) {
   std::vector<Interval> found(parameters.size());
-  std::vector<Hunt> hunts;
+  std::vector<CrossingSearch> searches;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const size_t k = parameters[i];
     const double error = first_guess(k);
@@ -154,24 +159,24 @@ std::vector<Interval> Profiler::intervals(std::span<const size_t> parameters) {
     const FitParameter& parameter = fitter_.description().parameters[k];
     const double below = minimum_.fit.point[k] - parameter.low;
     const double above = parameter.high - minimum_.fit.point[k];
-    hunts.push_back({k, -1, below, std::min(error, below), &found[i].lower, minimum_.fit.point});
-    hunts.push_back({k, 1, above, std::min(error, above), &found[i].upper, minimum_.fit.point});
+    searches.push_back({k, -1, below, std::min(error, below), &found[i].lower, minimum_.fit.point});
+    searches.push_back({k, 1, above, std::min(error, above), &found[i].upper, minimum_.fit.point});
   }
-  for (int round = 0; round < kMostRoundsOfHunt && !hunts.empty(); ++round) {
+  for (int round = 0; round < kMaxSearchRounds && !searches.empty(); ++round) {
     std::vector<FitTask> tasks;
-    for (const Hunt& hunt : hunts) {
-      const size_t k = hunt.parameter;
-      tasks.push_back(task_at(k, minimum_.fit.point[k] + hunt.side * hunt.distance));
+    for (const CrossingSearch& search : searches) {
+      const size_t k = search.parameter;
+      tasks.push_back(task_at(k, minimum_.fit.point[k] + search.side * search.distance));
     }
     std::vector<Fit> fits = fit_all(tasks);
-    std::vector<Approach> outer;
-    for (size_t i = 0; i < hunts.size(); ++i) {
-      if (depth_of(hunts[i].parameter, fits[i]) < 1 - kCloseToCrossing) continue;
-      outer.push_back({&fits[i], hunts[i].parameter, hunts[i].inner});
+    std::vector<Continuation> outer;
+    for (size_t i = 0; i < searches.size(); ++i) {
+      if (sigmas_of(searches[i].parameter, fits[i]) < 1 - kCloseToCrossing) continue;
+      outer.push_back({&fits[i], searches[i].parameter, searches[i].inner});
     }
     improve(outer);
-    for (size_t i = 0; i < hunts.size(); ++i) aim(hunts[i], fits[i]);
-    std::erase_if(hunts, [](const Hunt& hunt) { return hunt.is_over; });
+    for (size_t i = 0; i < searches.size(); ++i) update_search(searches[i], fits[i]);
+    std::erase_if(searches, [](const CrossingSearch& search) { return search.is_over; });
   }
   return found;
 }
@@ -196,14 +201,14 @@ Scan Profiler::scan(size_t parameter, int points, double width) {
   for (const std::ptrdiff_t side : {-1, 1}) {
     Point inner = minimum_.fit.point;
     for (size_t i = middle - (side < 0 ? 1 : 0); i < fits.size(); i += side) {
-      Approach approach{&fits[i], parameter, inner};
-      improve({&approach, 1});
+      Continuation continuation{&fits[i], parameter, inner};
+      improve({&continuation, 1});
       if (fits[i].has_value()) inner = fits[i].point;
     }
   }
   for (const Fit& fit : fits) {
-    scan.rises.push_back(fit.has_converged() ? (fit.nll() - minimum_.fit.nll()) / unit_of(parameter)
-                                             : NAN);
+    scan.delta_nlls.push_back(
+        fit.has_converged() ? (fit.nll() - minimum_.fit.nll()) / unit_of(parameter) : NAN);
   }
   return scan;
 }

@@ -17,7 +17,7 @@ struct Interval {
 
 struct Scan {
   std::vector<double> values;
-  std::vector<double> rises;  // They are 0.5 at an interval's end, and NaN where a fit failed.
+  std::vector<double> delta_nlls;  // They are 0.5 at an interval's end, and NaN where a fit failed.
 };
 
 class Profiler {
@@ -33,27 +33,27 @@ class Profiler {
   // NaN.
   double first_guess(size_t parameter) const;
   // Returns how far any fit has fallen below the minimum.
-  double deepest_fall() const { return deepest_fall_; }
+  double largest_improvement() const { return largest_improvement_; }
 
  private:
-  struct Hunt;
-  struct Approach {
+  struct CrossingSearch;
+  struct Continuation {
     Fit* fit;
-    size_t held;
+    size_t fixed;
     Point from;
   };
 
   double unit_of(size_t parameter) const;
   FitTask task_at(size_t parameter, double value) const;
   std::vector<Fit> fit_all(std::span<const FitTask> tasks);
-  void improve(std::span<Approach> approaches);
-  double depth_of(size_t parameter, const Fit& fit) const;
-  void aim(Hunt& hunt, const Fit& fit) const;
+  void improve(std::span<Continuation> continuations);
+  double sigmas_of(size_t parameter, const Fit& fit) const;
+  void update_search(CrossingSearch& search, const Fit& fit) const;
 
   Fitter& fitter_;
   const Minimum& minimum_;
   const Curvature& errors_;
-  double deepest_fall_ = 0;
+  double largest_improvement_ = 0;
 };
 
 }  // namespace lockstep::likelihood

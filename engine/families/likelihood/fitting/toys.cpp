@@ -8,12 +8,12 @@
 namespace lockstep::likelihood {
 namespace {
 
-constexpr double kMostCopies = 50;  // One event may be drawn so many times on average.
+constexpr double kMaxCopies = 50;  // One event may be drawn so many times on average.
 
 size_t stride_of(int count) { return kernels::FitEvents{nullptr, count}.stride(); }
 
-constexpr size_t kToyBytesPerPlace = size_t{16} << 20;  // A unit is a thread or a multiprocessor.
-constexpr size_t kMostToysInBatch = 8192;
+constexpr size_t kToyBytesPerUnit = size_t{16} << 20;  // A unit is a thread or a multiprocessor.
+constexpr size_t kMaxToysInBatch = 8192;
 
 }  // namespace
 
@@ -27,7 +27,7 @@ ResampledEvents::ResampledEvents(const Fitter& fitter, const Point& fitted, cons
     Event event{};
     for (int o = 0; o < formula_.observables; ++o) event[o] = data_.cells[o * stride + row];
     const double mean = means_.emplace_back(at_truth.at(event) / at_fit.at(event));
-    if (!(mean >= 0 && mean <= kMostCopies)) {
+    if (!(mean >= 0 && mean <= kMaxCopies)) {
       refuse(
           "toys with unequal weights are drawn from the events, and these cannot stand for a truth "
           "so far from the fit. Use toys.truth: fit.");
@@ -39,8 +39,8 @@ ResampledEvents::Columns ResampledEvents::draw(uint64_t seed, uint32_t toy) cons
   kernels::RandomSequence random(seed, kernels::Stream::kBootstrap, toy);
   std::vector<int> rows;
   for (int row = 0; row < data_.count; ++row) {
-    const double least = std::exp(-means_[row]);
-    for (double product = random.uniform(); product > least; product *= random.uniform())
+    const double lowest = std::exp(-means_[row]);
+    for (double product = random.uniform(); product > lowest; product *= random.uniform())
       rows.push_back(row);
   }
   return select(rows);
@@ -73,14 +73,14 @@ ToyStudy::ToyStudy(Fitter& fitter, const Minimum& fitted, Point truth, int count
       seed_(seed),
       columns_(fitter.device()),
       sums_(truth_.size()) {
-  if (fitter.corrects_errors() && !fitter.census().has_equal_weights()) {
+  if (fitter.corrects_errors() && !fitter.event_counts().has_equal_weights()) {
     start_resampling(fitted.fit.point);
     return;
   }
   const HostDensity density(fitter.description(), truth_);
   source_ = density.source(seed);
   expected_events_ =
-      (fitter.description().is_extended() ? density.total() : fitter.census().weight) /
+      (fitter.description().is_extended() ? density.total() : fitter.event_counts().weight) /
       fitter.nll_unit();
 }
 
@@ -99,7 +99,7 @@ void ToyStudy::start_resampling(const Point& fitted) {
 }
 
 // What a constraint stands for is measured anew in each toy.
-Experiment ToyStudy::outline(uint32_t toy, size_t events) const {
+Experiment ToyStudy::make_experiment(uint32_t toy, size_t events) const {
   Experiment experiment{{nullptr, static_cast<int>(events)}, centres_, fitter_.nll_unit()};
   kernels::RandomSequence random(seed_, kernels::Stream::kToyConstraint, toy);
   for (size_t i = 0; i < truth_.size(); ++i) {
@@ -110,9 +110,9 @@ Experiment ToyStudy::outline(uint32_t toy, size_t events) const {
 }
 
 // Returns how many cells a batch may have.
-size_t ToyStudy::room() const {
+size_t ToyStudy::max_cells() const {
   const kernels::Device& device = fitter_.device();
-  return std::min(kToyBytesPerPlace * device.parallelism(),
+  return std::min(kToyBytesPerUnit * device.parallelism(),
                   (device.free_memory() + columns_.bytes()) / 2) /
          sizeof(double);
 }
@@ -122,14 +122,14 @@ std::vector<Experiment> ToyStudy::simulate() {
   std::vector<Experiment> experiments;
   std::vector<kernels::ToyJob> jobs;
   size_t cells = 0;
-  for (const size_t most = room();
-       drawn_ < count_ && cells <= most && jobs.size() < kMostToysInBatch;) {
+  for (const size_t max_count = max_cells();
+       drawn_ < count_ && cells <= max_count && jobs.size() < kMaxToysInBatch;) {
     const auto toy = static_cast<uint32_t>(++drawn_);  // Toy 0 is that of data.toy.
     const size_t events = fitter_.description().is_extended()
                               ? poisson_count(expected_events_, seed_, toy)
                               : static_cast<size_t>(std::round(expected_events_));
     jobs.push_back(
-        {toy, experiments.emplace_back(outline(toy, events)).events, fitter_.nll_unit()});
+        {toy, experiments.emplace_back(make_experiment(toy, events)).events, fitter_.nll_unit()});
     cells += width * jobs.back().events.stride();
   }
   auto* columns = columns_.with_room_for<double>(cells);
@@ -144,11 +144,12 @@ std::vector<Experiment> ToyStudy::simulate() {
 std::vector<Experiment> ToyStudy::resample() {
   std::vector<Experiment> experiments;
   std::vector<double> cells;
-  for (const size_t most = room(); resampled_ && drawn_ < count_ && cells.size() <= most &&
-                                   experiments.size() < kMostToysInBatch;) {
+  for (const size_t max_count = max_cells(); resampled_ && drawn_ < count_ &&
+                                             cells.size() <= max_count &&
+                                             experiments.size() < kMaxToysInBatch;) {
     const auto toy = static_cast<uint32_t>(++drawn_);
     const ResampledEvents::Columns drawn = resampled_->draw(seed_, toy);
-    experiments.push_back(outline(toy, drawn.count));
+    experiments.push_back(make_experiment(toy, drawn.count));
     cells.insert(cells.end(), drawn.cells.begin(), drawn.cells.end());
   }
   auto* columns = columns_.holding<double>(cells);
@@ -169,7 +170,7 @@ void ToyStudy::run_batch() {
   for (size_t i = 0; i < fits.size(); ++i) {
     if (fits[i].has_converged()) minima.push_back({&experiments[i], std::move(fits[i])});
   }
-  settle(fitter_, minima);
+  run_hesse(fitter_, minima);
   for (const Minimum& minimum : minima) record(minimum);
 }
 

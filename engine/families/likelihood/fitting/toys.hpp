@@ -58,8 +58,8 @@ class ToyStudy {
   };
 
   void start_resampling(const Point& fitted);
-  Experiment outline(uint32_t toy, size_t events) const;
-  size_t room() const;
+  Experiment make_experiment(uint32_t toy, size_t events) const;
+  size_t max_cells() const;
   // These two give the next batch, with its events on the device.
   std::vector<Experiment> simulate();
   std::vector<Experiment> resample();

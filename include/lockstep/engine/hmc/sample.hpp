@@ -15,7 +15,7 @@ struct Problem {
   std::vector<double> starts;
   // These are diagnosed, and kept beside the positions. By default they are the coordinates.
   size_t quantity_count = 0;
-  Probes::Measure quantities;  // Several threads may call it at once.
+  ProbeSet::Measure quantities;  // Several threads may call it at once.
 };
 
 struct Posterior {

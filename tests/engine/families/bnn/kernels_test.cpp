@@ -40,16 +40,16 @@ class BnnKernels : public WithChains {
     const Config config = bnn_config(changes);
     SCOPED_TRACE(to_text(config.layers("hidden")) + config.text("activation"));
     const ReferenceBnn reference(events, config);
-    const bnn::Workshop workshop(events, *device_, options(config));
-    const kernels::BnnPosterior posterior = workshop.design_of({config}).posterior;
+    const bnn::DeviceDataset dataset(events, *device_, options(config));
+    const kernels::BnnPosterior posterior = dataset.spec_of({config}).posterior;
     ASSERT_EQ(posterior.dimension(), reference.dimension());
     const bool on_tensor_cores = is_mixed() && has_tensor_kernel;
-    EXPECT_EQ(workshop.kernels().uses_tensor_cores(posterior.shape), on_tensor_cores);
+    EXPECT_EQ(dataset.kernels().uses_tensor_cores(posterior.shape), on_tensor_cores);
 
     const Vector x = point(reference.dimension(), 1);
     const Vector y = point(reference.dimension(), 2);
-    const Step at_x = take_step(*device_, chains_of(workshop, config), x, {0, 1});
-    const Step at_y = take_step(*device_, chains_of(workshop, config), y, {0, 1});
+    const Step at_x = take_step(*device_, chains_of(dataset, config), x, {0, 1});
+    const Step at_y = take_step(*device_, chains_of(dataset, config), y, {0, 1});
     const double right = reference.log_density(x);
     EXPECT_NEAR(at_x.transition.log_density - at_y.transition.log_density,
                 right - reference.log_density(y), 1e-6 * std::abs(right));
@@ -114,7 +114,7 @@ TEST_P(BnnKernels, EnergyErrorFallsWithTheSquareOfTheStep) {
   const Events events = bnn_events({.classes = 0});
   const Config config = bnn_config({{"hidden", Layers{6}}});
   const ReferenceBnn reference(events, config);
-  const bnn::Workshop workshop(events, *device_, options(config));
+  const bnn::DeviceDataset dataset(events, *device_, options(config));
   const Vector x = point(reference.dimension(), 1);
   double start = -reference.log_density(x);
   for (size_t i = 0; i < x.size(); ++i) {
@@ -123,7 +123,7 @@ TEST_P(BnnKernels, EnergyErrorFallsWithTheSquareOfTheStep) {
   }
   const auto error = [&](int steps) {
     const Step step =
-        take_step(*device_, chains_of(workshop, config), x, {0.12 / steps, 1.0 * steps});
+        take_step(*device_, chains_of(dataset, config), x, {0.12 / steps, 1.0 * steps});
     double energy = -reference.log_density(step.proposal);
     for (const double speed : step.velocity) energy += speed * speed / 2;
     EXPECT_NEAR(step.transition.acceptance, std::min(1.0, std::exp(start - energy)), 1e-4);
@@ -136,10 +136,10 @@ TEST_P(BnnKernels, EnergyErrorFallsWithTheSquareOfTheStep) {
 
 TEST_P(BnnKernels, AnEnergyThatIsNotFiniteIsARejectedDivergence) {
   const Config config = bnn_config({{"hidden", Layers{4}}});
-  const bnn::Workshop workshop(bnn_events({.classes = 0}), *device_, options(config));
-  const Vector x = point(workshop.design_of({config}).posterior.dimension(), 1);
-  const Step step = take_step(*device_, chains_of(workshop, config), x, {1e20, 3});
-  const Step still = take_step(*device_, chains_of(workshop, config), x, {0, 1});
+  const bnn::DeviceDataset dataset(bnn_events({.classes = 0}), *device_, options(config));
+  const Vector x = point(dataset.spec_of({config}).posterior.dimension(), 1);
+  const Step step = take_step(*device_, chains_of(dataset, config), x, {1e20, 3});
+  const Step still = take_step(*device_, chains_of(dataset, config), x, {0, 1});
   EXPECT_TRUE(step.transition.divergent);
   EXPECT_FALSE(step.transition.accepted);
   EXPECT_EQ(step.transition.acceptance, 0);

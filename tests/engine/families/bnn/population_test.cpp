@@ -15,7 +15,7 @@ class BnnPopulations : public WithChains {
   }
 
   // The events are several parts, which a lone group spreads over blocks or threads.
-  std::unique_ptr<Trainer> fresh_engine() const {
+  std::unique_ptr<Trainer> fresh_trainer() const {
     return prepare_chains(bnn_events({.classes = 0, .train = 4500}), tuned({5}, 1e-3),
                           {{"sampler.chains", int64_t{2}},
                            {"sampler.warmup", int64_t{14}},
@@ -34,18 +34,18 @@ class BnnPopulations : public WithChains {
 INSTANTIATE_TEST_SUITE_P(, BnnPopulations, testing::ValuesIn(fastest_backends()),
                          testing::PrintToStringParamName());
 
-TEST_P(BnnPopulations, ATrialIsTheSameAloneAndInACrowd) {
+TEST_P(BnnPopulations, ATrialIsTheSameAloneAndInALargePopulation) {
   const std::vector<Layers> shapes{{5}, {20}, {}, {4, 3}, {40}};
-  for (const size_t crowd : {shapes.size(), 2 * device_->parallelism() + shapes.size()}) {
+  for (const size_t population_size : {shapes.size(), 2 * device_->parallelism() + shapes.size()}) {
     std::vector<Config> configs;
-    configs.reserve(crowd);
-    for (size_t i = 0; i < crowd; ++i) {
+    configs.reserve(population_size);
+    for (size_t i = 0; i < population_size; ++i) {
       configs.push_back(tuned(shapes[i % shapes.size()], 1e-3 / (1 + i)));
     }
-    const auto trainer = fresh_engine();
+    const auto trainer = fresh_trainer();
     const auto population = trainer->pack(fresh(configs));
     for (size_t i = 0; i < shapes.size(); ++i) {
-      const auto lone = fresh_engine();
+      const auto lone = fresh_trainer();
       EXPECT_EQ(finish(*population, i), finish(*lone->pack(fresh({configs[i]})))) << i;
     }
   }
@@ -53,19 +53,19 @@ TEST_P(BnnPopulations, ATrialIsTheSameAloneAndInACrowd) {
 
 TEST_P(BnnPopulations, ASnapshotGoesOnAsIfNothingHadStopped) {
   const Config config = tuned({5}, 1e-3);
-  const std::vector<double> whole = finish(*fresh_engine()->pack(fresh({config})));
-  for (const int legs : {0, 7, 11, 15}) {  // The warm-up has 14.
-    const auto trainer = fresh_engine();
+  const std::vector<double> whole = finish(*fresh_trainer()->pack(fresh({config})));
+  for (const int segments : {0, 7, 11, 15}) {  // The warm-up has 14.
+    const auto trainer = fresh_trainer();
     const auto stopped = trainer->pack(fresh({config}));
-    stopped->advance(5, Countdown(legs));
+    stopped->advance(5, Countdown(segments));
     EXPECT_EQ(stopped->evaluate().at(0).state, kUnfinished);
     const std::vector<Candidate> resumed{{config, stopped->save(0)}};
-    EXPECT_EQ(finish(*fresh_engine()->pack(resumed)), whole) << legs;
+    EXPECT_EQ(finish(*fresh_trainer()->pack(resumed)), whole) << segments;
   }
 }
 
 TEST_P(BnnPopulations, AStepThatIsAlwaysRejectedHasNoEffectiveDrawsAndFails) {
-  const auto trainer = fresh_engine();
+  const auto trainer = fresh_trainer();
   const auto population =
       trainer->pack(fresh({tuned({5}, 10), tuned({5}, 1e-3), tuned({5}, 1e-30)}));
   finish(*population, 1);

@@ -18,7 +18,7 @@ Config mixture_config(int components, const std::vector<Config::Entry>& changes 
 }
 
 // Returns correlated columns in three clusters of unlike sizes, far from 0 and with uneven weights.
-Events clumps(int dimensions, size_t count) {
+Events clusters(int dimensions, size_t count) {
   std::vector<std::vector<double>> columns;
   const std::vector<double> shared = normal_values(count, 0, 0.7, 99);
   for (int i = 0; i < dimensions; ++i) {
@@ -70,8 +70,8 @@ class Mixtures : public OnEachBackend {
   void expect_reference_step(int dimensions, int components, size_t count,
                              const std::string& covariance) {
     SCOPED_TRACE(fmt::format("{} x {} {}", components, dimensions, covariance));
-    Events events = clumps(dimensions, count);
-    events.validation = clumps(dimensions, 37).train;
+    Events events = clusters(dimensions, count);
+    events.validation = clusters(dimensions, 37).train;
     const Config config = mixture_config(
         components, {{"covariance", covariance}, {"regulariser", 0.25}, {"tolerance", 0.0}});
     const auto population = fit(events, {{config}}, 1);
@@ -136,7 +136,7 @@ TEST_P(Mixtures, ASpikeOnRepeatedValuesCannotWinButAConstantColumnIsNoSpike) {
       "");
 }
 
-TEST_P(Mixtures, AFewEventsNearALineCannotWinButSmallRoundClumpsMay) {
+TEST_P(Mixtures, AFewEventsNearALineCannotWinButSmallRoundClustersMay) {
   const auto reason_with = [&](size_t others, double third, int64_t restarts) {
     std::vector<double> x = normal_values(others, 0, 1, 1);
     std::vector<double> y = normal_values(others, 0, 1, 2);
@@ -176,7 +176,7 @@ TEST_P(Mixtures, AFallingLikelihoodIsNotConvergence) {
 }
 
 TEST_P(Mixtures, ARowOfWeightThreeIsThatRowThreeTimesAndOneOfWeightZeroIsNone) {
-  Events weighted = clumps(2, 60);
+  Events weighted = clusters(2, 60);
   std::ranges::fill(weighted.train.weights, 1);
   Events repeated = weighted;
   weighted.train.weights[7] = 3;
@@ -193,7 +193,7 @@ TEST_P(Mixtures, ARowOfWeightThreeIsThatRowThreeTimesAndOneOfWeightZeroIsNone) {
 }
 
 TEST_P(Mixtures, ATrialIsTheSameBesideOthersAndAfterAPause) {
-  const Events events = clumps(3, 150);
+  const Events events = clusters(3, 150);
   const Config config = mixture_config(
       2, {{"restarts", int64_t{2}}, {"iterations", int64_t{12}}, {"tolerance", 1e-3}});
   const std::vector<double> alone = numbers_of(fit(events, {{config}})->evaluate()[0]);

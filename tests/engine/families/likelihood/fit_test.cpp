@@ -28,13 +28,13 @@ Json gaussian_study() {
 
 class Fits : public OnEachBackend {
  protected:
-  Json facts_of(const Json& study, const Events& events, const Config& settings = {}) {
-    const ModelSummary findings = final_fit(study, events, *device_, settings)->summary();
-    cautions_ = findings.warnings;
-    return Json::parse(findings.json);
+  Json result_of(const Json& study, const Events& events, const Config& settings = {}) {
+    const ModelSummary summary = final_fit(study, events, *device_, settings)->summary();
+    warnings_ = summary.warnings;
+    return Json::parse(summary.json);
   }
 
-  Names cautions_;
+  Names warnings_;
 };
 
 INSTANTIATE_TEST_SUITE_P(, Fits, testing::ValuesIn(backends_without_tensor_cores()),
@@ -45,28 +45,28 @@ TEST_P(Fits, AGaussianHasItsSamplesMomentsWithTheirErrors) {
   const double mean = std::reduce(values.begin(), values.end()) / 400;
   const double sigma = std::sqrt(
       std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / 400 - mean * mean);
-  const Json facts = facts_of(gaussian_study(), unlabelled({values}));
-  const Json& found = facts.at("estimates");
+  const Json result = result_of(gaussian_study(), unlabelled({values}));
+  const Json& found = result.at("estimates");
   EXPECT_NEAR(found["m"]["value"], mean, 1e-4);
   EXPECT_NEAR(found["s"]["value"], sigma, 1e-4);
   EXPECT_NEAR(found["m"]["error"], sigma / 20, 1e-5);
   EXPECT_NEAR(found["s"]["error"], sigma / std::sqrt(800), 1e-5);
   EXPECT_NEAR(found["m"]["upper"], sigma * std::sqrt(std::expm1(1.0 / 400)), 1e-4);
-  EXPECT_NEAR(facts["correlations"][0][1], 0, 1e-4);
-  EXPECT_THAT(cautions_, IsEmpty());
+  EXPECT_NEAR(result["correlations"][0][1], 0, 1e-4);
+  EXPECT_THAT(warnings_, IsEmpty());
 }
 
 TEST_P(Fits, AHundredEventsOfWeightTwoYield200WithAnErrorOf20) {
   const Events events = unlabelled({uniform_values(100, 0, 1)}, std::vector<double>(100, 2));
-  const Json found = facts_of(counting_study(), events)["estimates"]["n"];
+  const Json found = result_of(counting_study(), events)["estimates"]["n"];
   EXPECT_NEAR(found["value"], 200, 0.01);
   EXPECT_NEAR(found["error"], 20, 0.01);
   EXPECT_NEAR(found["upper"], 2 * 10.336, 0.01);  // It is twice that of 100 counts.
 
   Config counts;
   counts.set("event_weights", "counts");
-  EXPECT_NEAR(facts_of(counting_study(), events, counts)["estimates"]["n"]["error"], std::sqrt(200),
-              0.01);
+  EXPECT_NEAR(result_of(counting_study(), events, counts)["estimates"]["n"]["error"],
+              std::sqrt(200), 0.01);
 }
 
 TEST_P(Fits, UnevenWeightsOfAnySizeGiveTheErrorOfAWeightedMean) {
@@ -79,7 +79,7 @@ TEST_P(Fits, UnevenWeightsOfAnySizeGiveTheErrorOfAWeightedMean) {
   for (size_t e = 0; e < values.size(); ++e) {
     variance += std::pow(weights[e] * (values[e] - mean) / total, 2);
   }
-  const Json found = facts_of(gaussian_study(), unlabelled({values}, weights))["estimates"]["m"];
+  const Json found = result_of(gaussian_study(), unlabelled({values}, weights))["estimates"]["m"];
   EXPECT_NEAR(found["value"], mean, 1e-3);
   EXPECT_NEAR(found["error"], std::sqrt(variance), 1e-4);
 }
@@ -88,17 +88,17 @@ TEST_P(Fits, ACountsProfileIsPoissonsAndStopsAtALimit) {
   Json study = counting_study();
   study["parameters"]["n"] = {{"min", 3}, {"max", 100}};
   study["fit"] = {{"scan", "n"}, {"scan_points", 4}};
-  const Json facts = facts_of(study, unlabelled({{0.1, 0.2, 0.3, 0.4, 7, NAN}}));
+  const Json result = result_of(study, unlabelled({{0.1, 0.2, 0.3, 0.4, 7, NAN}}));
   const auto rise = [](double n) { return n - 4 - 4 * std::log(n / 4); };
-  const Json& found = facts["estimates"]["n"];
+  const Json& found = result["estimates"]["n"];
   EXPECT_NEAR(rise(4 + found["upper"].get<double>()), 0.5, 1e-4);
   EXPECT_NEAR(found["lower"], -1, 1e-3);
   EXPECT_TRUE(found.contains("lower_at_limit"));
-  const Json& scan = facts["scans"]["n"];
+  const Json& scan = result["scans"]["n"];
   EXPECT_EQ(scan["values"][0], 3);
   EXPECT_NEAR(scan["values"][3], 10, 1e-2);
   for (size_t i = 0; i < 4; ++i) EXPECT_NEAR(scan["delta_nll"][i], rise(scan["values"][i]), 1e-6);
-  EXPECT_EQ(facts["events"], json_of("{'fitted': 4, 'weight': 4, 'outside': 1, 'missing': 1}"));
+  EXPECT_EQ(result["events"], json_of("{'fitted': 4, 'weight': 4, 'outside': 1, 'missing': 1}"));
 }
 
 TEST_P(Fits, ErrorsDoNotDependOnHowWideTheRangesAre) {
@@ -106,25 +106,26 @@ TEST_P(Fits, ErrorsDoNotDependOnHowWideTheRangesAre) {
     SCOPED_TRACE(reach);
     Json study = counting_study();
     study["parameters"]["n"] = {{"value", 100}, {"min", 0}, {"max", reach}};
-    EXPECT_NEAR(facts_of(study, unlabelled({uniform_values(100, 0, 1)}))["estimates"]["n"]["error"],
-                10, 1e-3);
+    EXPECT_NEAR(
+        result_of(study, unlabelled({uniform_values(100, 0, 1)}))["estimates"]["n"]["error"], 10,
+        1e-3);
 
     study = gaussian_study();
     study["pdf"] = json_of("{'breit_wigner': {'x': 'x', 'mean': 'm', 'width': 2e-3}}");
     study["parameters"] = {{"m", {{"value", 0}, {"min", -reach}, {"max", reach}}}};
     // Each event at the peak adds 8 / width^2 to the curvature.
-    EXPECT_NEAR(facts_of(study, unlabelled({{0, 0}}))["estimates"]["m"]["error"], 5e-4, 1e-7);
+    EXPECT_NEAR(result_of(study, unlabelled({{0, 0}}))["estimates"]["m"]["error"], 5e-4, 1e-7);
   }
 }
 
 // However wide the Gaussian grows, it describes these two events almost as well.
-TEST_P(Fits, AnIntervalWithoutAnEndHasACaution) {
+TEST_P(Fits, AnIntervalWithoutAnEndHasAWarning) {
   Json study = gaussian_study();
   study["parameters"]["m"] = 0;
-  const Json found = facts_of(study, unlabelled({{-20, 20}}))["estimates"]["s"];
+  const Json found = result_of(study, unlabelled({{-20, 20}}))["estimates"]["s"];
   EXPECT_LT(found["lower"], -1);
   EXPECT_TRUE(found["upper"].is_null());
-  EXPECT_THAT(cautions_, testing::ElementsAre(HasSubstr("interval of s lacks an end")));
+  EXPECT_THAT(warnings_, testing::ElementsAre(HasSubstr("interval of s lacks an end")));
 }
 
 TEST_P(Fits, AFitThatStartsAtItsMinimumHasConverged) {
@@ -141,7 +142,7 @@ TEST_P(Fits, AFitThatStartsAtItsMinimumHasConverged) {
 TEST_P(Fits, AStartWhoseGaussianMissesTheEventsIsWidened) {
   Json study = gaussian_study();
   study["parameters"] = json_of("{'m': {'value': 40}, 's': {'value': 1e-3, 'max': 4}}");
-  const Json found = facts_of(study, unlabelled({{0, 2}}))["estimates"];
+  const Json found = result_of(study, unlabelled({{0, 2}}))["estimates"];
   EXPECT_NEAR(found["m"]["value"], 1, 1e-3);
   EXPECT_NEAR(found["s"]["value"], 1, 1e-3);
 }
@@ -149,7 +150,7 @@ TEST_P(Fits, AStartWhoseGaussianMissesTheEventsIsWidened) {
 TEST_P(Fits, AConstraintCombinesWithTheEventsAsAMeasurement) {
   Json study = gaussian_study();
   study["parameters"] = json_of("{'m': {'constraint': {'mean': 3, 'sigma': 1}}, 's': 2}");
-  const Json found = facts_of(study, unlabelled({{0, 1, 1, 2}}))["estimates"];
+  const Json found = result_of(study, unlabelled({{0, 1, 1, 2}}))["estimates"];
   EXPECT_NEAR(found["m"]["value"], 2, 1e-4);
   EXPECT_NEAR(found["m"]["error"], M_SQRT1_2, 1e-6);
   EXPECT_FALSE(found.contains("s"));
@@ -166,18 +167,18 @@ TEST_P(Fits, TheScaleOfRelativeWeightsChangesNoConstraintScanOrToy) {
   study["toys"] = {{"count", 3}, {"truth", "values"}};
   std::vector<double> values(16, -1);
   std::fill_n(values.begin(), 8, 3);
-  const Json plain = facts_of(study, unlabelled({values}))["toys"]["parameters"];
+  const Json plain = result_of(study, unlabelled({values}))["toys"]["parameters"];
   for (const double weight : {1e-6, 100.0}) {
     SCOPED_TRACE(weight);
     study["parameters"]["n"]["value"] = 20.5 * weight;
-    const Json facts = facts_of(study, unlabelled({values}, std::vector<double>(16, weight)));
+    const Json result = result_of(study, unlabelled({values}, std::vector<double>(16, weight)));
     // The events measure 1 +- 0.5, as precisely as the constraint measures 3. The curvature is
     // 8, and the squared scores are 5 of the events and 4 of the constraint.
-    EXPECT_NEAR(facts["estimates"]["m"]["value"], 2, 1e-4);
-    EXPECT_NEAR(facts["estimates"]["m"]["error"], std::sqrt(5 + 4) / 8, 1e-4);
-    EXPECT_NEAR(facts["scans"]["m"]["delta_nll"][0], 0.5, 1e-4);
+    EXPECT_NEAR(result["estimates"]["m"]["value"], 2, 1e-4);
+    EXPECT_NEAR(result["estimates"]["m"]["error"], std::sqrt(5 + 4) / 8, 1e-4);
+    EXPECT_NEAR(result["scans"]["m"]["delta_nll"][0], 0.5, 1e-4);
     for (const char* name : {"m", "n"}) {
-      EXPECT_NEAR(facts["toys"]["parameters"][name]["pull_mean"], plain[name]["pull_mean"], 1e-3);
+      EXPECT_NEAR(result["toys"]["parameters"][name]["pull_mean"], plain[name]["pull_mean"], 1e-3);
     }
   }
 }
@@ -190,48 +191,48 @@ TEST_P(Fits, AParameterThatIsPressedToALimitHasAProfileAndSparesTheOthers) {
   study["fit"] = {{"scan", "all"}, {"scan_points", 3}};
   std::vector<double> values(400, -1);
   std::fill_n(values.begin(), 200, 3);
-  const Json facts = facts_of(study, unlabelled({values}));
+  const Json result = result_of(study, unlabelled({values}));
   const auto nll = [](double s) { return 400 * (std::log(s) + 2 / (s * s)); };
-  EXPECT_NEAR(nll(10 + facts["estimates"]["s"]["upper"].get<double>()) - nll(10), 0.5, 1e-3);
-  EXPECT_NEAR(facts["estimates"]["m"]["upper"], 0.5, 1e-3);
-  const Json& scan = facts["scans"]["s"];
+  EXPECT_NEAR(nll(10 + result["estimates"]["s"]["upper"].get<double>()) - nll(10), 0.5, 1e-3);
+  EXPECT_NEAR(result["estimates"]["m"]["upper"], 0.5, 1e-3);
+  const Json& scan = result["scans"]["s"];
   for (size_t i = 0; i < 3; ++i) {
     EXPECT_NEAR(scan["delta_nll"][i], nll(scan["values"][i]) - nll(10), 1e-4);
   }
-  EXPECT_THAT(cautions_, testing::ElementsAre(HasSubstr("s is at its limit, 10")));
+  EXPECT_THAT(warnings_, testing::ElementsAre(HasSubstr("s is at its limit, 10")));
 }
 
-TEST_P(Fits, SharesThatDoNotAddUpHaveACaution) {
+TEST_P(Fits, FractionsThatDoNotAddUpHaveAWarning) {
   const Events events = unlabelled({normal_values(200, 1, 2)});
   Json study = gaussian_study();
   const Json peak = study["pdf"];
   study["pdf"] = {{"sum", {{"fractions", {0.3, 0.8}}, {"pdfs", {peak, peak, peak}}}}};
-  facts_of(study, events);
-  EXPECT_THAT(cautions_, testing::ElementsAre(HasSubstr("fractions of a sum add up to 1.1")));
+  result_of(study, events);
+  EXPECT_THAT(warnings_, testing::ElementsAre(HasSubstr("fractions of a sum add up to 1.1")));
 
   study.erase("pdf");
   study["species"] = {{{"yield", 0.2}, {"pdf", peak}}, {{"yield", 0.8}, {"pdf", peak}}};
-  facts_of(study, events);
-  EXPECT_THAT(cautions_, testing::ElementsAre(HasSubstr("add up to 1, and the events to 200")));
+  result_of(study, events);
+  EXPECT_THAT(warnings_, testing::ElementsAre(HasSubstr("add up to 1, and the events to 200")));
 }
 
 TEST_P(Fits, ALimitAndAFlatDirectionAreNamed) {
   Json study = gaussian_study();
   study["parameters"]["m"] = {{"min", -4}, {"max", 0.5}};
-  const Json found = facts_of(study, unlabelled({normal_values(200, 1, 2)}))["estimates"]["m"];
+  const Json found = result_of(study, unlabelled({normal_values(200, 1, 2)}))["estimates"]["m"];
   EXPECT_EQ(found["value"], 0.5);
-  EXPECT_THAT(cautions_, testing::ElementsAre(HasSubstr("m is at its limit, 0.5")));
+  EXPECT_THAT(warnings_, testing::ElementsAre(HasSubstr("m is at its limit, 0.5")));
 
   study = counting_study();
   study["parameters"]["twin"] = {{"value", 10}};
   study["species"].push_back({{"yield", "twin"}, {"pdf", study["species"][0]["pdf"]}});
-  EXPECT_TRUE(facts_of(study, unlabelled({uniform_values(100, 0, 1)}))["estimates"]["n"]["error"]
+  EXPECT_TRUE(result_of(study, unlabelled({uniform_values(100, 0, 1)}))["estimates"]["n"]["error"]
                   .is_null());
-  EXPECT_THAT(cautions_,
+  EXPECT_THAT(warnings_,
               Contains(HasSubstr("not positive definite: the events do not determine n, twin")));
 }
 
-TEST_P(Fits, StartsWithANegativeDensityAreSteeredToTheMinimum) {
+TEST_P(Fits, StartsWithANegativeDensityReachTheMinimum) {
   const Json study = json_of(R"({'observables': {'x': {'min': 0, 'max': 1}},
       'parameters': {'n': {'value': 1}, 'a': {'value': 0}, 'b': {'value': 0}},
       'species': [{'yield': 'n', 'pdf': {'polynomial': {'x': 'x', 'coefficients': ['a', 'b']}}}]})");
@@ -272,9 +273,9 @@ TEST_P(Fits, ToysAndChainsAreThoseOfTheBaselineCpu) {
   settings.set("sampler.warmup", int64_t{20});
   settings.set("sampler.draws", int64_t{10});
   const Events events = unlabelled({normal_values(60, 1, 2)});
-  const Json found = facts_of(study, events, settings);
+  const Json found = result_of(study, events, settings);
   device_ = open_device({"cpu:baseline"}, [](const std::string&) {});
-  const Json expected = facts_of(study, events, settings);
+  const Json expected = result_of(study, events, settings);
   for (const char* name : {"m", "s"}) {
     EXPECT_NEAR(found["toys"]["parameters"][name]["pull_mean"],
                 expected["toys"]["parameters"][name]["pull_mean"], 1e-3);

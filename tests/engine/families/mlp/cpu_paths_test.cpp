@@ -26,7 +26,8 @@ std::vector<Changes> optimisers() {
 }
 
 // Returns every optimiser for every network and batch size, with the other settings taking turns.
-std::vector<Changes> medley(const std::vector<Layers>& networks, const std::vector<int>& batches) {
+std::vector<Changes> varied_cases(const std::vector<Layers>& networks,
+                                  const std::vector<int>& batches) {
   const Names activations{"linear", "sigmoid", "tanh", "radial", "relu", "selu", "silu"};
   std::vector<Changes> cases;
   for (const int batch : batches) {
@@ -49,11 +50,11 @@ std::vector<Layers> tiny_networks() { return {{}, {1}, {9}, {13}, {4, 7}, {6, 2}
 class CpuPaths : public AgainstReference {
  protected:
   // It holds the weights, moments and best weights, and then the training loss of each epoch.
-  using Remains = std::vector<double>;
+  using FinalState = std::vector<double>;
 
   // Each is first trained for its number of epochs in `head_starts`, if it has one.
-  std::vector<Remains> remains(const Events& events, const std::vector<Config>& configs,
-                               const std::vector<int>& head_starts = {}) const {
+  std::vector<FinalState> final_states(const Events& events, const std::vector<Config>& configs,
+                                       const std::vector<int>& head_starts = {}) const {
     const auto trainer = prepare(events, events.target.classes.empty() ? "rmse" : "auc");
     std::vector<Candidate> candidates = fresh(configs);
     for (size_t i = 0; i < head_starts.size(); ++i) {
@@ -62,10 +63,10 @@ class CpuPaths : public AgainstReference {
       candidates[i].state = alone->save(0);
     }
     const auto population = train_to_end(*trainer, candidates);
-    std::vector<Remains> all;
+    std::vector<FinalState> all;
     for (const Evaluation& evaluation : population->evaluate()) {
       MlpState state(population->save(all.size()), configs[all.size()], events);
-      Remains& numbers = all.emplace_back();
+      FinalState& numbers = all.emplace_back();
       if (evaluation.state != Evaluation::State::kComplete) continue;
       for (const auto array : {MlpState::kWeights, MlpState::kFirstMoments,
                                MlpState::kSecondMoments, MlpState::kBestWeights}) {
@@ -84,7 +85,7 @@ INSTANTIATE_TEST_SUITE_P(, CpuPaths, testing::ValuesIn(cpu_backends()),
                          testing::PrintToStringParamName());
 
 TEST_P(CpuPaths, LanesAgreeWithTheReference) {
-  std::vector<Changes> cases = medley(tiny_networks(), {1, 3});
+  std::vector<Changes> cases = varied_cases(tiny_networks(), {1, 3});
   expect_agreement({.classes = 0, .targets = 2}, cases);
   for (size_t i = 0; i < cases.size(); ++i) {
     if (i % 3 == 1) cases[i].push_back({"label_smoothing", 0.1});
@@ -95,9 +96,9 @@ TEST_P(CpuPaths, LanesAgreeWithTheReference) {
 }
 
 TEST_P(CpuPaths, OnlineAndShortBatchesAgreeWithTheReference) {
-  expect_agreement({}, medley({{41}, {19, 9, 5}}, {1, 2, 7, 9}));
-  expect_agreement({.inputs = 17, .classes = 17}, medley({{}, {9}}, {1, 5}));
-  expect_agreement({.classes = 0, .targets = 2}, medley({{33}}, {1}));
+  expect_agreement({}, varied_cases({{41}, {19, 9, 5}}, {1, 2, 7, 9}));
+  expect_agreement({.inputs = 17, .classes = 17}, varied_cases({{}, {9}}, {1, 5}));
+  expect_agreement({.classes = 0, .targets = 2}, varied_cases({{33}}, {1}));
 }
 
 TEST_P(CpuPaths, NeuronInputRulesAgreeBeyondLanes) {
@@ -132,16 +133,16 @@ TEST_P(CpuPaths, ALaneIsTheSameAloneAndBesideAnyOthers) {
     const Events events = make_events({.classes = classes});
     std::vector<Config> configs;
     std::vector<int> head_starts;
-    for (const Changes& changes : medley(tiny_networks(), {1, 4})) {
+    for (const Changes& changes : varied_cases(tiny_networks(), {1, 4})) {
       const int turn = static_cast<int>(configs.size());
       configs.push_back(
           mlp_config(joined(changes, {{"epochs", 2 + turn % 3}}), events.target.task));
       head_starts.push_back(turn % 7 % 2);
     }
-    const std::vector<Remains> together = remains(events, configs, head_starts);
+    const std::vector<FinalState> together = final_states(events, configs, head_starts);
     for (size_t i = 0; i < configs.size(); ++i) {
       ASSERT_FALSE(together[i].empty());
-      EXPECT_TRUE(remains(events, {configs[i]})[0] == together[i]) << "case " << i;
+      EXPECT_TRUE(final_states(events, {configs[i]})[0] == together[i]) << "case " << i;
     }
   }
 }
@@ -156,29 +157,29 @@ TEST_P(CpuPaths, ALaneThatDivergesHarmsNoOther) {
                        {"learning_rate", rate}},
                       Task::kRegression);
   };
-  const std::vector<Remains> both = remains(events, {config(9, 1e6), config(4, 0.01)});
+  const std::vector<FinalState> both = final_states(events, {config(9, 1e6), config(4, 0.01)});
   EXPECT_TRUE(both[0].empty());
   ASSERT_FALSE(both[1].empty());
-  EXPECT_TRUE(both[1] == remains(events, {config(4, 0.01)})[0]);
+  EXPECT_TRUE(both[1] == final_states(events, {config(4, 0.01)})[0]);
 }
 
 TEST_P(CpuPaths, AnOnlineNetworkGoesOnAsIfNeverStopped) {
   const Events events = make_events({});
   std::vector<Config> configs;
-  for (const Changes& changes : medley({{41}}, {1})) configs.push_back(mlp_config(changes));
-  const std::vector<Remains> straight = remains(events, configs);
+  for (const Changes& changes : varied_cases({{41}}, {1})) configs.push_back(mlp_config(changes));
+  const std::vector<FinalState> straight = final_states(events, configs);
   ASSERT_FALSE(straight[0].empty());
-  EXPECT_TRUE(remains(events, configs, {1, 1, 1, 1}) == straight);
+  EXPECT_TRUE(final_states(events, configs, {1, 1, 1, 1}) == straight);
 }
 
 TEST_P(CpuPaths, ALoneLargeNetworkIsTheSameOnAnyNumberOfThreads) {
   const Events events = make_events({.train = 64, .validation = 16});
   const Config config = mlp_config({{"hidden", Layers{520, 520}}, {"epochs", 1}});
   use_threads(1);
-  const Remains alone = remains(events, {config})[0];
+  const FinalState alone = final_states(events, {config})[0];
   ASSERT_FALSE(alone.empty());
   use_threads(3);
-  EXPECT_TRUE(remains(events, {config})[0] == alone);
+  EXPECT_TRUE(final_states(events, {config})[0] == alone);
 }
 
 }  // namespace

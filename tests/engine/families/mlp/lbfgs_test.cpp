@@ -9,29 +9,29 @@ namespace lockstep::test {
 namespace {
 
 // This is Rosenbrock's function, with its second coordinate in other units.
-struct Valley {
+struct Rosenbrock {
   using Real = double;
   double unit;
 
   double log_density(const double* x) const {
     return -std::pow(1 - x[0], 2) - 100 * std::pow(x[1] / unit - x[0] * x[0], 2);
   }
-  void gradient(const double* x, double* slopes) const {
+  void gradient(const double* x, double* gradients) const {
     const double off = x[1] / unit - x[0] * x[0];
-    slopes[0] = 2 * (1 - x[0]) + 400 * x[0] * off;
-    slopes[1] = -200 * off / unit;
+    gradients[0] = 2 * (1 - x[0]) + 400 * x[0] * off;
+    gradients[1] = -200 * off / unit;
   }
 };
 
-std::vector<double> descend_valley(double unit, double highest) {
+std::vector<double> minimise_rosenbrock(double unit, double highest) {
   using Job = kernels::DescentJob<double>;
   const std::array<double, 2> low{-HUGE_VAL, -HUGE_VAL};
   const std::array<double, 2> high{highest, HUGE_VAL};
   std::vector<double> results{-1.2, unit, 0, 0, 0, 0};
   std::vector<double> scratch(size_t{2} * Job::scratch_arrays(8));
   kernels::DescentProgress progress{};
-  const Valley valley{unit};
-  const kernels::WithoutTeam<Valley> target{valley};
+  const Rosenbrock rosenbrock{unit};
+  const kernels::WithoutTeam<Rosenbrock> target{rosenbrock};
   kernels::SoloTeam team;
   minimise(team, target,
            Job{2, 8, 300, 1e-14, low.data(), high.data(), nullptr, nullptr, &progress,
@@ -41,13 +41,13 @@ std::vector<double> descend_valley(double unit, double highest) {
   return {results[0], results[1] / unit};
 }
 
-TEST(Minimiser, FindsTheFootOfAValleyInAnyUnitsAndStopsAtALimit) {
+TEST(Minimiser, FindsRosenbrocksMinimumInAnyUnitsAndStopsAtALimit) {
   for (const double unit : {1e-3, 1.0, 1e3}) {
     SCOPED_TRACE(unit);
-    const std::vector<double> foot = descend_valley(unit, HUGE_VAL);
-    EXPECT_NEAR(foot[0], 1, 1e-5);
-    EXPECT_NEAR(foot[1], 1, 1e-5);
-    const std::vector<double> held = descend_valley(unit, 0.5);
+    const std::vector<double> minimum = minimise_rosenbrock(unit, HUGE_VAL);
+    EXPECT_NEAR(minimum[0], 1, 1e-5);
+    EXPECT_NEAR(minimum[1], 1, 1e-5);
+    const std::vector<double> held = minimise_rosenbrock(unit, 0.5);
     EXPECT_EQ(held[0], 0.5);
     EXPECT_NEAR(held[1], 0.25, 1e-6);
   }
@@ -78,8 +78,8 @@ TEST_P(Lbfgs, ALinearNetworkEndsAtTheRidgeSolution) {
 
   // It has converged, but another decay has another solution.
   config.set("weight_decay", 1.0);
-  const Candidate bred{config, first->save(0)};
-  const auto second = train_to_end(*trainer, {&bred, 1});
+  const Candidate clone{config, first->save(0)};
+  const auto second = train_to_end(*trainer, {&clone, 1});
   EXPECT_NEAR(second->evaluate()[0].curves[0].values.back(), 0.5 * 0.5 / 2, 1e-4);
 }
 

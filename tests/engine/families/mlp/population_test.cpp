@@ -11,7 +11,7 @@ namespace {
 using State = Evaluation::State;
 using testing::HasSubstr;
 
-std::vector<Config> motley() {
+std::vector<Config> varied_configs() {
   return {mlp_config({{"hidden", Layers{}}}),
           mlp_config({{"hidden", Layers{17}}, {"dropout", 0.2}, {"epochs", 5}}),
           mlp_config({{"hidden", Layers{40, 40}}, {"activation", "selu"}, {"batch_size", 100}}),
@@ -30,7 +30,7 @@ INSTANTIATE_TEST_SUITE_P(, Populations, testing::ValuesIn(all_backends()),
 
 TEST_P(Populations, TrialScoresTheSameAloneInAPopulationAndAtAnyThreadCount) {
   const Events events = make_events({.train = 150});
-  const std::vector<Config> configs = motley();
+  const std::vector<Config> configs = varied_configs();
   const std::vector<Evaluation> together = train(events, "auc", configs);
   for (size_t i = 0; i < configs.size(); ++i) {
     ASSERT_EQ(together[i].state, State::kComplete);
@@ -73,9 +73,9 @@ TEST_P(Populations, FoldsAndPreprocessingsTrainSideBySideAsTheyDoAlone) {
 
 TEST_P(Populations, RestoredCandidatesGoOnAsIfNeverStopped) {
   const Events events = make_events({});
-  const std::vector<Evaluation> straight = train(events, "auc", motley());
+  const std::vector<Evaluation> straight = train(events, "auc", varied_configs());
   const auto trainer = prepare(events, "auc");
-  std::vector<Candidate> candidates = fresh(motley());
+  std::vector<Candidate> candidates = fresh(varied_configs());
   const auto first = trainer->pack(candidates);
   first->advance(1, kernels::NeverStop());
   EXPECT_EQ(first->evaluate()[0].state, State::kUnfinished);
@@ -116,21 +116,21 @@ TEST_P(Populations, ACloneGoesOnUnderOtherHyperparametersButNotAnotherShape) {
   losses.resize(2);
   EXPECT_EQ(losses, parent->evaluate()[0].curves[0].values);
 
-  const std::vector misfit{Candidate{mlp_config({{"hidden", Layers{8}}}), parent->save(0)}};
-  EXPECT_THROW(trainer->pack(misfit), std::invalid_argument);
+  const std::vector other_shape{Candidate{mlp_config({{"hidden", Layers{8}}}), parent->save(0)}};
+  EXPECT_THROW(trainer->pack(other_shape), std::invalid_argument);
 }
 
 TEST_P(Populations, FailuresHaveReasonsAndHarmNoNeighbour) {
   const Events events = make_events({.classes = 0});
-  const Config sound = mlp_config({}, Task::kRegression);
+  const Config healthy = mlp_config({}, Task::kRegression);
   const std::vector<Evaluation> all =
       train(events, "rmse",
-            {mlp_config({{"optimizer", "sgd"}, {"learning_rate", 1e6}}, Task::kRegression), sound,
+            {mlp_config({{"optimizer", "sgd"}, {"learning_rate", 1e6}}, Task::kRegression), healthy,
              mlp_config({{"hidden", Layers{65536, 65536}}}, Task::kRegression)});
   EXPECT_EQ(all[0].state, State::kFailed);
   EXPECT_EQ(all[0].reason, "training diverged in epoch 1");
   EXPECT_TRUE(all[0].metrics.empty());
-  EXPECT_EQ(numbers_of(all[1]), numbers_of(train(events, "rmse", {sound})[0]));
+  EXPECT_EQ(numbers_of(all[1]), numbers_of(train(events, "rmse", {healthy})[0]));
   EXPECT_EQ(all[2].state, State::kFailed);
   EXPECT_THAT(all[2].reason, HasSubstr("parameters that lockstep can hold"));
 }
@@ -155,7 +155,7 @@ TEST_P(Populations, PatienceStopsThatManyEpochsAfterTheBest) {
 
 TEST_P(Populations, AStopSignalLeavesCandidatesUnfinished) {
   const auto trainer = prepare(make_events({}), "auc");
-  const auto population = trainer->pack(fresh(motley()));
+  const auto population = trainer->pack(fresh(varied_configs()));
   population->advance(Population::kToTheEnd, Raised());
   for (const Evaluation& evaluation : population->evaluate()) {
     EXPECT_EQ(evaluation.state, State::kUnfinished);
