@@ -1,5 +1,4 @@
-// An Encoding turns labelled events into the arrays that kernels read, and outputs into
-// predictions.
+// An Encoding turns labelled events into arrays for the kernels, and outputs into predictions.
 #pragma once
 
 #include "engine/data/edition.hpp"

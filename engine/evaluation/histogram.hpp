@@ -5,8 +5,7 @@
 
 namespace lockstep {
 
-// Returns the range that leaves out this fraction of the finite values at each end. It is never
-// empty.
+// Returns a non-empty range that leaves out this fraction of the finite values at each end.
 Extent bulk_of(std::vector<double> values, double tail);
 
 class Histogram {

@@ -5,6 +5,7 @@
 
 #include "base/system/parallel.hpp"
 #include "engine/evaluation/supervised_metrics.hpp"
+#include "kernels/common/hmc/single_thread.hpp"
 #include "kernels/cpu/thread_support.hpp"
 
 namespace lockstep {
@@ -13,17 +14,11 @@ namespace {
 constexpr size_t kClassesInLine = 8;  // So many probabilities share a cache line.
 
 // The metrics are written for a team, and this team is the calling thread.
-struct HostTeam {
+struct HostTeam : kernels::SoloTeam {
   static int rank() { return 0; }
   static int size() { return 1; }
-  static void sync() {}
-  static double sum(double value) { return value; }
   static double sum_before(double /*value*/) { return 0; }
   static double max(double value) { return value; }
-  template <class Visit>
-  static void for_each(int count, Visit visit) {
-    for (int i = 0; i < count; ++i) visit(i);
-  }
 };
 
 double log_of(double probability) { return std::log(std::max(probability, 1e-300)); }
@@ -114,9 +109,8 @@ Scorer::Measure Scorer::measure(std::string_view metric) const {
   };
 }
 
-// Sorts by probabilities, which tie at 1 where logits differ, since a test score is that of the
-// predictions. With several classes, the events below all of a class's own change no score, and so
-// form one tie.
+// Sorts by probabilities, which tie at 1 where logits differ: a test score is that of predictions.
+// Of several classes, events below all of a class's own change no score, and so form one tie.
 Scorer::Order Scorer::order_by(int output, std::span<const double> probabilities) const {
   const auto count = static_cast<int>(labels_.weights.size());
   double lowest = target_.is_binary() ? 0 : 1;

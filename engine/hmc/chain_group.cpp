@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "engine/hmc/metrics.hpp"
+#include "engine/hmc/report.hpp"
 
 namespace lockstep::hmc {
 

@@ -1,6 +1,5 @@
-// These diagnostics say whether chains have mixed, and how many effective draws they have. They
-// follow Vehtari, Gelman, Simpson, Carpenter and Bürkner, "Rank-normalization, folding, and
-// localization" (2021).
+// These diagnostics say whether chains have mixed. They follow Vehtari, Gelman, Simpson, Carpenter
+// and Bürkner, "Rank-normalization, folding, and localization" (2021).
 #pragma once
 
 #include <span>
@@ -20,8 +19,7 @@ struct Diagnostics {
   double ess_within;
 };
 
-// `draws` is [chain][draw]. If a chain never changes, the sample sizes are 0, and R-hat and the
-// error are infinite.
+// `draws` is [chain][draw]. A constant chain gives an ESS of 0, and an infinite R-hat and error.
 Diagnostics diagnose(std::span<const double> draws, size_t chains);
 
 }  // namespace lockstep::hmc

@@ -1,6 +1,7 @@
 #include "engine/hmc/keys.hpp"
 
-#include "engine/family.hpp"
+#include <fmt/format.h>
+
 #include "engine/hmc/diagnostics.hpp"
 
 namespace lockstep::hmc {

@@ -1,11 +1,23 @@
-// This file presents the draws of chains as tables, and as plots that show whether they have mixed.
+// This file reports on a group of chains: its metrics, warnings, tables of draws and plots.
 #pragma once
 
 #include "base/table/table.hpp"
+#include "base/text/text.hpp"
+#include "engine/evaluation/metrics.hpp"
 #include "engine/evaluation/plot.hpp"
 #include "engine/hmc/sampling.hpp"
 
 namespace lockstep::hmc {
+
+// With fewer draws in a chain, any sampler looks efficient.
+constexpr int kDrawsToCompare = 100;
+
+std::vector<MetricInfo> declare_metrics();
+Metrics sampler_metrics(const Mixing& mixing, const Chains& chains, double target_acceptance);
+// Returns why the chains cannot represent a posterior at all, or an empty string.
+std::string failure_of(const Mixing& mixing, const Chains& chains);
+// `simpler` is what would mix sooner, such as "a smaller network".
+Names mixing_warnings(const Metrics& metrics, std::string_view simpler);
 
 // Appends a column whose cell in each row is value(row).
 void add_column(Table& table, std::string name, size_t rows,

@@ -74,7 +74,7 @@ std::vector<SegmentRunner::ScheduledTask> SegmentRunner::make_schedule(
     work_budget = std::max({work_budget, work_of(task), kMinGradients * task.cost});
     bytes_of_one += chains.count * (chains.dimension * sizeof(double) + sizeof(Transition));
   }
-  // Asking for the free memory is slow, so that waits until a leg would need more than it has.
+  // Asking for the free memory is slow, so that waits until a segment needs more than it has.
   const bool would_grow = std::ranges::any_of(tasks, [&](const ChainTask& task) {
     const double count =
         std::min<double>(task.phase->transitions_left(), work_budget / work_of(task));

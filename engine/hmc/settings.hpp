@@ -1,7 +1,6 @@
 // These settings say how a group of chains is run.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 
 namespace lockstep::hmc {

@@ -14,8 +14,7 @@ std::vector<float> run_layers(const NetworkGroup& group, Layers widths, const st
   return mlp::network_outputs({std::move(widths), group.activation, rule}, weights, inputs);
 }
 
-// These are a network's layers after the first, behind an identity layer that takes the first's
-// sums.
+// These layers follow a network's first, behind an identity layer that takes the first's sums.
 class LaterLayers {
  public:
   LaterLayers(const NetworkGroup& group, size_t network) : group_(group), widths_(group.widths) {
@@ -44,8 +43,7 @@ class LaterLayers {
 
 }  // namespace
 
-// A Change says how the first layer's terms change. Each direction moves some inputs in fixed
-// ratios.
+// A Change moves the first layer's terms. Each direction moves some inputs in fixed ratios.
 struct ColumnReplacer::Change {
   struct Part {
     size_t input;

@@ -1,11 +1,28 @@
 // Preprocessing turns feature columns into a network's float32 inputs.
 #pragma once
 
+#include <cstddef>
+#include <span>
+#include <vector>
+
 #include "base/table/table.hpp"
-#include "engine/preprocessing/decorrelation.hpp"
 #include "engine/preprocessing/numeric_transform.hpp"
 
 namespace lockstep {
+
+// It changes the inputs at `indices` of each row, which has `stride` floats.
+struct Decorrelation {
+  std::vector<size_t> places;
+  std::vector<double> matrix;  // It is symmetric, with a row for each index.
+  std::vector<Bounds> bounds;  // [result]
+
+  // The inputs must have a mean of 0. A direction along which they do not vary maps to 0.
+  static Decorrelation fit(std::span<const float> rows, size_t stride, std::vector<size_t> places,
+                           bool is_bounded);
+  // Computes one row's results, before they are clipped.
+  void multiply(const float* row, std::span<double> results) const;
+  void apply(std::span<float> rows, size_t stride) const;
+};
 
 // `lockstep tune` pools the categories with fewer training events than this.
 constexpr int kRareCategory = 5;

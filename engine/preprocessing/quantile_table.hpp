@@ -1,7 +1,6 @@
 // A QuantileTable is a distribution of weighted points. It answers on the host or on a device.
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "kernels/common/device.hpp"

@@ -1,5 +1,4 @@
-// A DeviceDataset holds what a study's Bayesian networks share: the events on a device, and
-// warm-ups.
+// A DeviceDataset holds the events on a device and the warm-ups, which all trials share.
 #pragma once
 
 #include <map>

@@ -3,7 +3,6 @@
 #include "engine/evaluation/supervised_metrics.hpp"
 #include "engine/families/bnn/model.hpp"
 #include "engine/hmc/keys.hpp"
-#include "engine/hmc/metrics.hpp"
 #include "engine/hmc/report.hpp"
 
 namespace lockstep::bnn {
@@ -86,8 +85,7 @@ void warn_of_poor_comparisons(const TrainerOptions& options) {
   }
 }
 
-// Trials that differ only in their steps are compared by their chains, and need no validation
-// events.
+// Trials that differ only in their steps are compared by their chains, without validation events.
 bool needs_no_validation(const Node& root) {
   const auto is_fixed_or_step = [](const Node& key) {
     const bool has_choices =

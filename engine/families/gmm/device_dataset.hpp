@@ -7,17 +7,15 @@
 
 namespace lockstep::gmm {
 
-// The first means are picked from these standardised events. Of many events, the pool keeps some at
-// even steps of weight.
+// The first means are picked from these standardised events, thinned by weight if there are many.
 class SeedPool {
  public:
   // `columns` is [dimension][stride].
   SeedPool(std::span<const float> columns, size_t dimensions, size_t stride,
            std::span<const double> weights);
 
-  // Each mean is another event, picked by its weight, and if it `is_kmeans_pp`, by its squared
-  // distance from the nearest so far (k-means++). It is empty if there are too few different
-  // events.
+  // Each mean is another event, picked by its weight and, under k-means++, by its squared distance
+  // from the nearest mean. The mixture is empty if there are too few different events.
   Mixture start(size_t components, bool is_kmeans_pp, kernels::RandomSequence random) const;
 
  private:

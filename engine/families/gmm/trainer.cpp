@@ -6,7 +6,6 @@
 //         copied as one. Then come each restart's scratch and table.
 //         A snapshot is a trial's seconds, and its restarts' progress and states.
 #include <cstring>
-#include <numeric>
 
 #include "base/archive.hpp"
 #include "base/system/parallel.hpp"

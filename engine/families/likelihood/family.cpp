@@ -1,14 +1,11 @@
 #include "engine/families/likelihood/family.hpp"
 
-#include "engine/families/likelihood/definition/description.hpp"
 #include "engine/families/likelihood/definition/host_density.hpp"
 #include "engine/families/likelihood/fitting/analysis.hpp"
 #include "engine/families/likelihood/fitting/fitter.hpp"
 #include "engine/families/likelihood/model.hpp"
-#include "engine/families/likelihood/warnings.hpp"
 #include "engine/families/shared_parameters.hpp"
 #include "engine/hmc/keys.hpp"
-#include "engine/hmc/metrics.hpp"
 #include "engine/hmc/report.hpp"
 
 namespace lockstep::likelihood {

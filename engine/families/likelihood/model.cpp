@@ -1,7 +1,6 @@
 #include "engine/families/likelihood/model.hpp"
 
 #include "engine/families/likelihood/definition/host_density.hpp"
-#include "engine/families/likelihood/fitting/fitter.hpp"
 #include "engine/hmc/report.hpp"
 #include "engine/models/stored_model.hpp"
 

@@ -39,8 +39,7 @@ class LikelihoodModel final : public Model, public PosteriorSample, public Event
   FitRecord record_;
 };
 
-// Plots the fit over its events along each observable, and any correlations, scans, toys and
-// chains.
+// Plots the fit over its events, and any correlations, scans, toys and chains.
 Plots fit_plots(const Description& description, const FitRecord& record, const Sample& events);
 
 // Returns a fit's result as tables for people. Each value has the digits that its error warrants.

@@ -1,7 +1,6 @@
 // The trainer packs a likelihood's trials, which are fits or groups of chains, and its final fit.
 #include "base/archive.hpp"
 #include "base/system/stopwatch.hpp"
-#include "engine/families/likelihood/definition/host_density.hpp"
 #include "engine/families/likelihood/family.hpp"
 #include "engine/families/likelihood/fitting/analysis.hpp"
 #include "engine/families/likelihood/model.hpp"

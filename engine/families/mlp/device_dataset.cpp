@@ -1,9 +1,7 @@
 #include "engine/families/mlp/device_dataset.hpp"
 
-#include <numeric>
-
 #include "base/text/byte_size.hpp"
-#include "engine/families/mlp/parameters.hpp"
+#include "engine/families/shared_parameters.hpp"
 #include "kernels/common/random/shuffle.hpp"
 
 namespace lockstep::mlp {

@@ -4,7 +4,6 @@
 #include "engine/families/mlp/family.hpp"
 #include "engine/families/mlp/parameters.hpp"
 #include "engine/families/mlp/population.hpp"
-#include "engine/families/shared_parameters.hpp"
 
 namespace lockstep::mlp {
 namespace {

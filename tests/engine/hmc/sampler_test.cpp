@@ -149,8 +149,7 @@ TEST(Leapfrog, ReturnsToItsStartWhenMomentumIsFlipped) {
   }
 }
 
-// A Series is autoregressive chains with heavy tails, each shifted from the last. Values may
-// repeat.
+// These autoregressive chains have heavy tails, are shifted from each other, and may repeat values.
 struct Series {
   size_t chains, draws;
   double memory, shift;

@@ -8,8 +8,7 @@
 namespace lockstep::test {
 namespace {
 
-// The events have a column of categories, and one with gaps and values far outside the training
-// range.
+// One column has categories, and one has gaps and values far outside the training range.
 Events events_of_every_kind(int classes) {
   Events events = make_events({.classes = classes});
   for (Sample* sample : {&events.train, &events.validation}) {

@@ -42,8 +42,7 @@ TEST_F(StoredModels, BytesThatAreCutShortOrNestedWithoutEndAreRefused) {
   for (size_t size = 0; size < whole.size(); size += 7) {
     ASSERT_THAT(refusal([&] { deserialise(std::span(whole).first(size)); }), says({"damaged"}));
   }
-  // These bytes open lists of one item, items without a length, tags, and lists of 2^63 items or
-  // more.
+  // These open lists of one item, items without a length, tags, and lists of 2^63 items or more.
   for (const uint8_t opening : {0x81, 0x9F, 0x7F, 0x5F, 0xC6, 0x9B}) {
     EXPECT_THAT(refusal([&] { deserialise(Bytes(1000000, opening)); }), says({"damaged"}));
   }

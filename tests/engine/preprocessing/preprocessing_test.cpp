@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tests/support/samples.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace lockstep::test {

@@ -75,4 +75,15 @@ const std::vector<PdfDeclaration>& declared_pdfs();
 // that are used, and gives a width or a fraction the limits that it lacks.
 void read_pdf_tree(const Node& root, Description& description);
 
+struct Requests {
+  std::vector<size_t> intervals, scans;  // They are indices of free parameters.
+  int scan_points = 21;
+  double scan_width = 3;  // A scan covers so many errors to each side.
+  int toys = 0;
+  std::optional<Point> truth;  // The toys are drawn at this point, or else at the fit.
+
+  static Requests read(const Node& root, const Description& description);
+  Json json(const Description& description) const;
+};
+
 }  // namespace lockstep::likelihood

@@ -1,32 +1,20 @@
-// This file reports on fits. An Analysis adds errors, minima, intervals, scans and toys to the
-// best.
+// This file gives fits their metrics and warnings, and analyses the best one in full.
 #pragma once
 
 #include <deque>
 #include <nlohmann/json.hpp>
 
-#include "engine/families/likelihood/definition/requests.hpp"
-#include "engine/families/likelihood/fitting/hesse.hpp"
 #include "engine/families/likelihood/fitting/profiles.hpp"
 #include "engine/families/likelihood/fitting/toys.hpp"
 
 namespace lockstep::likelihood {
 
+Names input_warnings_of(const Description& description, const Sample& sample);
+
 std::string estimate_metric(std::string_view parameter);
 Metrics fit_metrics(const Description& description, const Fit& fit);
 // Returns why the fit gave no minimum, or an empty string.
 std::string failure_of(const Fitter& fitter, const Fit& fit);
-
-struct LocalMinimum {
-  double nll;
-  Point point;
-  size_t trials;
-};
-
-// Returns the lowest first. Fits are in one minimum if their NLLs agree. At the lowest NLL their
-// estimates must agree too, within the errors, which sets mirror solutions apart.
-std::vector<LocalMinimum> distinct_minima(const Fitter& fitter, std::span<const Metrics> trials,
-                                          const Curvature& errors);
 
 // Returns the estimates alone, which an analysis then adds to.
 Json plain_result(const Fitter& fitter, const Fit& fit);
@@ -34,6 +22,7 @@ Json plain_result(const Fitter& fitter, const Fit& fit);
 // Fits from the point once more, and finds the curvature there.
 Minimum minimum_near(Fitter& fitter, const Point& point);
 
+// An Analysis finds the errors, minima, intervals, scans and toys of the best fit.
 class Analysis {
  public:
   // `converged` holds the metrics of all fits that converged.

@@ -59,9 +59,8 @@ struct EventCounts {
 struct Experiment {
   kernels::FitEvents events;
   Point centres;
-  // The NLL rises by about half of this over one standard deviation. It is the typical weight,
-  // unless weights are counts. Constraints are multiplied by it, so that the weights' scale moves
-  // no fit.
+  // The NLL rises by about half of this over one sigma. It is the typical weight, unless weights
+  // are counts. Constraints are multiplied by it, so that the weights' scale moves no fit.
   double unit = 1;
 };
 

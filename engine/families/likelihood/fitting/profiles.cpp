@@ -31,8 +31,7 @@ std::shared_ptr<const Matrix> conditional_covariance(const Curvature& curvature,
 }  // namespace
 
 // The search uses Newton's method on sqrt(2 delta NLL), which is about linear. The profile's
-// derivative is the fixed parameter's gradient. Distances count from the estimate, towards one
-// side.
+// derivative is the fixed parameter's gradient. Distances count outwards from the estimate.
 struct Profiler::CrossingSearch {
   size_t parameter;
   double side;

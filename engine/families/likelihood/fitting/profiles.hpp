@@ -29,8 +29,7 @@ class Profiler {
   std::vector<Interval> intervals(std::span<const size_t> parameters);
   // The scan covers `width` errors to each side, within the limits.
   Scan scan(size_t parameter, int points, double width);
-  // Guesses how far the interval reaches from the error or, at a limit, the gradient. It may be
-  // NaN.
+  // Guesses the interval's half-width from the error or, at a limit, the gradient. It may be NaN.
   double first_guess(size_t parameter) const;
   // Returns how far any fit has fallen below the minimum.
   double largest_improvement() const { return largest_improvement_; }
