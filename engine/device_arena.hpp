@@ -16,7 +16,7 @@ class Arena {
   size_t free_memory() const { return device_.free_memory() + cached_bytes_; }
   size_t used_memory() const { return device_.used_memory() - cached_bytes_; }
 
-  // Only the first `zeroed` bytes have a known value. The arena must outlive the memory.
+  // Only the first `zeroed` bytes have a known value. The allocator must outlive the memory.
   kernels::DeviceMemory borrow(size_t bytes, size_t zeroed);
   // Frees the cached block.
   void release();
