@@ -10,7 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/system/parallel.hpp"
-#include "io/gzip.hpp"
+#include "io/compression.hpp"
 
 namespace lockstep {
 namespace {

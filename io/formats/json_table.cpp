@@ -1,4 +1,4 @@
-#include "io/formats/json_table.hpp"
+#include "io/formats/text_formats.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "io/formats/array_file.hpp"
-#include "io/gzip.hpp"
+#include "io/compression.hpp"
 #include "io/limits.hpp"
 
 namespace lockstep {

@@ -1,4 +1,4 @@
-#include "io/gzip.hpp"
+#include "io/compression.hpp"
 
 #include <zlib.h>
 
