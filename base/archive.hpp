@@ -1,5 +1,5 @@
-// Plain values and lists of them as bytes, for one build to read back. A class that names its
-// fields once, as in `archive(a, b, c)`, can be both saved and restored.
+// This file saves trivially copyable values and vectors as bytes, and restores them. A class lists
+// its fields once, as in `archive(a, b, c)`, for both directions. Checkpoints store these bytes.
 #pragma once
 
 #include <algorithm>
@@ -11,9 +11,9 @@ namespace lockstep {
 
 class Archive {
  public:
-  // For saving.
+  // Makes an archive that saves.
   Archive() = default;
-  // For restoring. The bytes must outlive it.
+  // Makes an archive that restores from `saved`, which must outlive it.
   explicit Archive(std::span<const std::byte> saved) : unread_(saved), restores_(true) {}
 
   template <class... Fields>
@@ -21,13 +21,13 @@ class Archive {
     (pass(fields), ...);
   }
 
-  // Lists of plain values, or text, which take the saved sizes.
+  // Saves or restores vectors and strings, which are resized to their saved sizes.
   template <class... Lists>
   void resizing(Lists&... lists) {
     ((pass_size(lists), pass_bytes(std::as_writable_bytes(std::span(lists)))), ...);
   }
 
-  // For a list whose items the caller passes next.
+  // Saves or restores only the size of a list. The caller passes its items next.
   template <class List>
   void pass_size(List& list) {
     size_t count = list.size();
@@ -46,7 +46,7 @@ class Archive {
     pass_bytes(std::as_writable_bytes(std::span(&value, 1)));
   }
 
-  // A list has its size before it is restored.
+  // The vector must already have its saved size when it is restored.
   template <class T>
   void pass(std::vector<T>& values) {
     size_t count = values.size();

@@ -1,4 +1,4 @@
-// How faults in what a user gave us are reported.
+// This file declares how errors and warnings about a user's input are reported.
 #pragma once
 
 #include <fmt/format.h>
@@ -9,7 +9,8 @@
 
 namespace lockstep {
 
-// A bad study, data file or argument. The message names the place, the cause and the way out.
+// Reports a bad study, data file or argument. The message names the place, the cause and the way
+// out.
 class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -20,7 +21,7 @@ template <class... Arguments>
   throw InputError(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
-// Receives what a user should know but need not stop for.
+// Receives a warning, after which the work goes on.
 using Warn = std::function<void(const std::string&)>;
 
 }  // namespace lockstep

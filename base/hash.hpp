@@ -1,5 +1,5 @@
-// A 64-bit fingerprint (XXH3) of a sequence of strings and arrays. Databases store it, so it must
-// stay the same from one release to the next.
+// This file computes a 64-bit hash (XXH3) of a sequence of strings and arrays. Databases store it,
+// so it must stay the same from one release to the next.
 #pragma once
 
 #include <cstdint>

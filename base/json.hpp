@@ -1,4 +1,4 @@
-// The JSON type, declared only: files that work with it include <nlohmann/json.hpp>.
+// This file only declares the JSON type. Files that work with it include <nlohmann/json.hpp>.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -8,7 +8,7 @@ namespace lockstep {
 
 using Json = nlohmann::ordered_json;
 
-// On one line. Bytes that are not UTF-8, as a file name may have, become U+FFFD.
+// Returns the JSON on one line. Bytes that are not UTF-8, as a file name may have, become U+FFFD.
 std::string dump(const Json& json);
 
 }  // namespace lockstep

@@ -101,7 +101,7 @@ bool Node::boolean() const {
 double Node::number() const {
   const double value = parse_number(text).value_or(NAN);
   if (!std::isfinite(value)) expected("a number");
-  return value + 0.0;  // -0 is 0
+  return value + 0.0;  // Adding 0 turns -0 into 0.
 }
 
 int64_t Node::integer(int64_t low, int64_t high) const {

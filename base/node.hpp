@@ -1,5 +1,5 @@
-// A study file's content as a tree. Every node knows where it was written, so that an error can
-// say so.
+// This file holds a study file's content as a tree. Every node knows where it was written, so that
+// an error can say so.
 #pragma once
 
 #include <filesystem>
@@ -14,21 +14,22 @@ struct Node {
   enum class Kind { kNothing, kScalar, kList, kMap };
 
   Kind kind = Kind::kNothing;
-  std::string text;              // of a scalar
-  std::vector<Node> children;    // of a list or a map
-  std::string name;              // its key in its map
-  std::string key;               // the whole way to it, such as "search.trials"
-  std::string origin;            // "study.yaml, line 4", or "--set"
-  std::filesystem::path folder;  // where a relative path in it starts
+  std::string text;              // Only a scalar has text.
+  std::vector<Node> children;    // Only a list or a map has children.
+  std::string name;              // It is the node's key in its parent map.
+  std::string key;               // It is the dotted path, such as "search.trials".
+  std::string origin;            // It reads like "study.yaml, line 4" or "--set".
+  std::filesystem::path folder;  // Relative paths in the node start here.
 
-  // Scalars become numbers, booleans or text by their looks, and come back as they were.
+  // These convert from and to JSON, in which a scalar is a number or a boolean if it is spelt as
+  // one.
   static Node from_json(const Json& json, const std::string& origin);
   Json json() const;
 
   bool is_list() const { return kind == Kind::kList; }
   bool is_map() const { return kind == Kind::kMap; }
 
-  // Such as: study.yaml, line 4, search.trials
+  // Returns a text such as "study.yaml, line 4, search.trials".
   std::string place() const;
 
   template <class... Arguments>
@@ -38,14 +39,14 @@ struct Node {
   // Fails with "expected ..., but found ...".
   [[noreturn]] void expected(std::string_view what) const;
 
-  // The rest throw InputError unless the node is of their kind. An empty section is an empty map.
+  // The methods below throw InputError for a node of the wrong kind. A null node is an empty map.
   const Node* find(std::string_view child) const;
   const Node& get(std::string_view child) const;
-  // An empty one if there is none.
+  // Returns the child, or a null node if there is none.
   Node section(const std::string& child) const;
   void allow_only(const Names& names) const;
 
-  // A list's items, or a scalar as a list of one.
+  // Returns a list's items, or a scalar as a list of one.
   std::vector<Node> items() const;
   const std::string& word() const;
   const std::string& one_of(const Names& words) const;

@@ -1,4 +1,4 @@
-// The standard normal distribution, and the quantiles of a sample.
+// This file has the standard normal distribution, Student's t, and the quantiles of a sample.
 #pragma once
 
 #include <cmath>
@@ -13,13 +13,10 @@ inline double normal_density(double z) {
 
 inline double normal_share_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
 
-// The inverse of that.
-double normal_quantile(double share);
+double normal_quantile(double probability);
+double student_quantile(double probability, double degrees_of_freedom);
 
-// The same for Student's distribution.
-double student_quantile(double share, double degrees_of_freedom);
-
-// Between the two nearest of the sorted values.
-double quantile_of(std::span<const double> sorted, double share);
+// Interpolates linearly between the two nearest of the sorted values.
+double quantile_of(std::span<const double> sorted, double probability);
 
 }  // namespace lockstep

@@ -1,3 +1,4 @@
+// This file tells how this lockstep was built.
 #pragma once
 
 #include <string>
@@ -6,7 +7,7 @@ namespace lockstep {
 
 std::string version();
 std::string compiler_version();
-// Such as "Release, CUDA 13.0 for 90-real, without ROOT, MPI 3.1, reports".
+// Returns a text such as "Release, CUDA 13.0 for 90-real, without ROOT, MPI 3.1, reports".
 std::string build_options();
 
 }  // namespace lockstep

@@ -1,4 +1,4 @@
-// Bytes that can be read again and in any order, without being held in memory.
+// This file gives random access to a file's bytes, without holding them in memory.
 #pragma once
 
 #include <filesystem>
@@ -7,25 +7,26 @@
 
 namespace lockstep {
 
-// The path that stands for standard input.
+// This path stands for standard input.
 constexpr std::string_view kStandardInput = "-";
 
-// Its errors are InputErrors that name the file, but for those of a temporary file.
+// Its methods throw an InputError that names the file, unless a temporary file is at fault.
 class FileBytes {
  public:
-  // What can be read only once, such as a pipe, is copied to a temporary file.
+  // Input that can be read only once, such as a pipe, is copied to a temporary file.
   static FileBytes open(const std::filesystem::path& path);
-  // An empty temporary file that messages call `shown`. It goes with the last copy of this object.
+  // Makes an empty temporary file that messages call `shown`. It lasts as long as this object's
+  // copies.
   static FileBytes temporary(std::string shown);
 
-  // As messages show it.
+  // Returns the path as messages show it.
   const std::string& path() const { return path_; }
-  // By which another process can open it.
+  // Returns a path by which a library or another process can open the file.
   std::string system_path() const;
   size_t size() const { return size_; }
-  // Fewer at the end. Threads may call it at once.
+  // Returns fewer bytes at the end of the file. It is thread-safe.
   std::string read(size_t offset, size_t count) const;
-  // To a temporary file.
+  // Only a temporary file can be appended to.
   void append(std::string_view bytes);
 
  private:
@@ -36,7 +37,7 @@ class FileBytes {
 
   std::string path_;
   size_t size_ = 0;
-  // Any other is opened for each read, as a study may have more files than a process can hold open.
+  // Only a temporary file stays open, as a study may have more files than a process can hold open.
   std::shared_ptr<const Descriptor> temporary_;
   std::filesystem::file_time_type written_;
 };

@@ -1,4 +1,4 @@
-// How large a data file's parts may be. docs/limits.md lists these.
+// This file sets the limits on a data file's parts. docs/limits.md lists them.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +8,7 @@ namespace lockstep {
 constexpr size_t kMostColumns = 100000;
 constexpr size_t kMostCellBytes = size_t{1} << 20;
 constexpr size_t kMostRowBytes = size_t{16} << 20;
-// The different texts in a column that is read for its categories.
+// A categorical column may have this many different texts.
 constexpr size_t kMostLevels = 1000000;
 constexpr size_t kMostJsonBytes = size_t{64} << 20;
 
@@ -16,7 +16,7 @@ constexpr size_t kMostJsonBytes = size_t{64} << 20;
 constexpr size_t kFreelyUnpackedBytes = size_t{512} << 20;
 constexpr size_t kMostUnpackingRatio = 250;
 
-// About how many cells a block holds, where the file's size does not bound that.
+// A block holds about this many cells, where the file's size does not bound them.
 constexpr size_t kCellsOfBlock = size_t{1} << 20;
 
 }  // namespace lockstep

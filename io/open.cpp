@@ -1,16 +1,11 @@
 #include "io/open.hpp"
 
-#include "base/error.hpp"
-#include "io/csv/csv.hpp"
-#include "io/formats/arff.hpp"
-#include "io/formats/text_formats.hpp"
+#include "io/compression.hpp"
 #include "io/formats/memory_table.hpp"
-#include "io/formats/npy_header.hpp"
-#include "io/formats/number_lists.hpp"
 #include "io/formats/numpy.hpp"
 #include "io/formats/pfile.hpp"
+#include "io/formats/text_formats.hpp"
 #include "io/formats/zip.hpp"
-#include "io/compression.hpp"
 #include "io/root/root_file.hpp"
 
 namespace lockstep {

@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "io/limits.hpp"
-
 namespace lockstep {
 
 std::string positional_name(size_t position) { return fmt::format("column_{}", position); }
@@ -48,6 +46,37 @@ void TableFile::add_column(FileColumn column) {
 
 void TableFile::add_columns(const Names& names) {
   for (const std::string& name : names) add_column({name});
+}
+
+Block IndexedFile::read(size_t index, std::span<const size_t> positions) const {
+  const size_t first = index * block_rows_;
+  Block block(positions.size());
+  block.number_rows(first, std::min(block_rows_, rows_ - first));
+  read_cells(first, positions, block);
+  return block;
+}
+
+size_t choose_length(std::span<const ArrayLength> arrays, const Names& expected,
+                     const std::string& path) {
+  if (arrays.empty()) refuse("{} holds no array.", path);
+  std::set<size_t> all;
+  std::set<size_t> named;
+  Names shown;
+  for (const auto& [name, rows] : arrays) {
+    all.insert(rows);
+    shown.push_back(fmt::format("{} ({})", name, with_commas(rows)));
+    for (const std::string& column : expected) {
+      const size_t bar = column.rfind('_');
+      const bool is_part = column.substr(0, bar) == name && parse_integer(column.substr(bar + 1));
+      if (column == name || is_part) named.insert(rows);
+    }
+  }
+  if (all.size() == 1) return *all.begin();
+  if (named.size() == 1) return *named.begin();
+  refuse(
+      "{} holds arrays of different lengths: {}. Name a target or features of one length, and the "
+      "arrays of that length are read.",
+      path, join(shown));
 }
 
 Names scalar_columns(const TableFile& file, const Names& names, const Warn& warn) {

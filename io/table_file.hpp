@@ -1,46 +1,49 @@
-// A file that holds a table, in any format.
+// This file declares TableFile, the interface that every data format implements.
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include "base/error.hpp"
 #include "base/table/table.hpp"
 #include "io/columns/block.hpp"
+#include "io/limits.hpp"
+#include "io/options.hpp"
 
 namespace lockstep {
 
-// The name of a column that the file does not name: column_0, column_1, ...
+// Returns column_0, column_1 and so on, for a column that the file does not name.
 std::string positional_name(size_t position);
-// STEM_0, STEM_1, ...
+// Returns STEM_0, STEM_1 and so on.
 Names numbered_names(std::string_view stem, size_t count);
-// Throws InputError if that is more than a table may have.
+// Throws InputError if a table may not have this many columns.
 void check_column_count(size_t count, const std::string& path);
 
 struct FileColumn {
   enum class Kind {
-    kCells,       // numbers, or text that may spell them
-    kCategories,  // declared as text, of which only an empty cell is missing
+    kCells,       // The cells are numbers, or text that may spell numbers.
+    kCategories,  // The cells are declared as text, and only an empty one is missing.
     kArrays,
     kUnreadable,
   };
 
   std::string name;
   Kind kind = Kind::kCells;
-  bool is_index = false;  // such as a frame's number, which is no feature
-  std::string type;       // of one that is unreadable
+  bool is_index = false;  // An index, such as a frame's number, is no feature.
+  std::string type;       // Messages name this type if the column is unreadable.
 };
 
-// What a format says about the use of its table.
+// Holds what a format says about the use of its table.
 struct FileHints {
   struct Split {
-    size_t training, validation, test;  // rows, in this order
+    size_t training, validation, test;  // These count rows, which lie in this order.
   };
 
   Names targets;
   std::optional<bool> is_classification;
   std::optional<std::string> weight;
   std::optional<Split> split;
-  // A program gave its names and texts, so none is made up, and "007" is not the category 7.
+  // A program gave the names and texts, so no name is made up, and "007" is not the category 7.
   bool is_literal = false;
 };
 
@@ -50,29 +53,29 @@ class TableFile {
   TableFile(const TableFile&) = delete;
   TableFile& operator=(const TableFile&) = delete;
 
-  // As messages show it.
+  // Returns the path as messages show it.
   const std::string& path() const { return path_; }
   const std::vector<FileColumn>& columns() const { return columns_; }
   const Names& names() const { return names_; }
   const FileHints& hints() const { return hints_; }
-  // What was guessed, and is worth a warning.
+  // Returns a warning for each part of the layout that was guessed.
   const Names& notes() const { return notes_; }
   char decimal() const { return decimal_; }
-  // Whether nothing but their places tells the columns apart.
+  // Returns whether only their positions tell the columns apart.
   bool is_positional() const { return is_positional_; }
 
   bool has(std::string_view name) const { return positions_.contains(name); }
   // Throws InputError unless exactly one column has this name, and it can be read.
   size_t position_of(const std::string& name) const;
-  // Why there is no such column, and what to do.
+  // Returns a message that says why there is no such column, and what to do.
   virtual std::string explain_absence(const std::string& name) const;
 
-  // What Block::places counts.
+  // Returns what Block::row_ids counts.
   virtual std::string row_noun() const { return "line"; }
-  // It has no more rows than this.
+  // Returns an upper bound on the number of rows.
   virtual size_t most_rows() const = 0;
   virtual size_t block_count() const = 0;
-  // Of the columns at these positions, of which none comes twice. Threads may call it at once.
+  // Reads one block of the columns at these distinct positions. It is thread-safe.
   virtual Block read(size_t block, std::span<const size_t> positions) const = 0;
 
  protected:
@@ -95,7 +98,36 @@ class TableFile {
   std::map<std::string, size_t, std::less<>> positions_;
 };
 
-// Of these columns, those with one number or text in each row. It warns of the others.
+// This is the base of formats that know their number of rows, and can go straight to any row.
+class IndexedFile : public TableFile {
+ public:
+  std::string row_noun() const override { return "row"; }
+  size_t most_rows() const final { return rows_; }
+  size_t block_count() const final { return (rows_ + block_rows_ - 1) / block_rows_; }
+  Block read(size_t index, std::span<const size_t> positions) const final;
+
+ protected:
+  using TableFile::TableFile;
+
+  // Fills the block's columns with block.rows() cells each, from the row `first` on.
+  virtual void read_cells(size_t first, std::span<const size_t> positions, Block& block) const = 0;
+
+  size_t rows_ = 0;
+  size_t block_rows_ = 1;
+};
+
+struct ArrayLength {
+  std::string name;
+  size_t rows;
+};
+
+// Returns the length that all of a file's arrays have, or else that of the `expected` columns. An
+// array of several dimensions has the columns NAME_0, NAME_1 and so on. Throws InputError if the
+// length stays ambiguous.
+size_t choose_length(std::span<const ArrayLength> arrays, const Names& expected,
+                     const std::string& path);
+
+// Returns those of the named columns that have one value in each row, and warns of the others.
 Names scalar_columns(const TableFile& file, const Names& names, const Warn& warn);
 
 }  // namespace lockstep

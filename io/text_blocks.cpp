@@ -2,7 +2,6 @@
 
 #include "base/error.hpp"
 #include "base/system/parallel.hpp"
-#include "base/text/text.hpp"
 #include "io/limits.hpp"
 
 namespace lockstep {
@@ -10,8 +9,8 @@ namespace {
 
 constexpr size_t kTooLong = SIZE_MAX;
 
-// Threads guess that no quoted cell spans the start of their stretch, and the few wrong guesses
-// are worked out again in order.
+// Threads guess that no quoted cell spans the start of their range, and the few wrong guesses are
+// corrected in order.
 class BlockCutter {
  public:
   BlockCutter(const TextFile& file, size_t end, const TextBlocks::RecordEnd& record_end)
@@ -23,7 +22,7 @@ class BlockCutter {
     size_t lines = 0;
   };
 
-  // The records that start from here and before `limit`.
+  // Returns the range of the records that start from `start` and before `limit`.
   Stretch stretch(size_t start, size_t limit) const {
     if (start >= limit) return {start, start};
     for (size_t more = kGlance; more <= kMostRowBytes; more *= 2) {
@@ -40,7 +39,7 @@ class BlockCutter {
     return {start};
   }
 
-  // The first from here on, or `limit`.
+  // Returns the first start of a line from `from` on, or `limit`.
   size_t line_start(size_t from, size_t limit) const {
     for (size_t bytes = kGlance;; bytes *= 2) {
       const std::string text = read(from - 1, bytes);

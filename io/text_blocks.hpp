@@ -1,14 +1,15 @@
-// Cuts a text file into blocks of whole records, which threads can parse apart.
+// This file cuts text into blocks of whole records, which threads can parse independently.
 #pragma once
 
 #include <functional>
 #include <vector>
 
+#include "base/text/text.hpp"
 #include "io/text_file.hpp"
 
 namespace lockstep {
 
-// The start of a line.
+// Marks the start of a line.
 struct TextPlace {
   size_t offset = 0;
   size_t line = 1;
@@ -21,10 +22,10 @@ class TextBlocks {
   using RecordEnd = std::function<size_t(std::string_view text, size_t offset)>;
 
   TextBlocks() = default;
-  // The last is the end.
+  // The last cut is the end of the last block.
   explicit TextBlocks(std::vector<TextPlace> cuts) : cuts_(std::move(cuts)) {}
-  // Up to `end`. Lines are records, but where there is a double quote and `record_end` is given.
-  // Throws InputError for one that is too long.
+  // Cuts the text from `start` to `end`. Each line is a record, except where there is a double
+  // quote and `record_end` is given. Throws InputError for a record that is too long.
   TextBlocks(const TextFile& file, TextPlace start, size_t end, size_t block_bytes,
              const RecordEnd& record_end = {});
 
@@ -42,6 +43,17 @@ class TextBlocks {
 
 // Removes the first line from the text, and returns it without its end.
 std::string_view take_line(std::string_view& text);
+
+// Calls visit(word) for each of the line's words, which blanks separate.
+template <class Visit>
+void for_each_word(std::string_view line, Visit visit) {
+  for (line = trim(line); !line.empty();) {
+    const size_t size =
+        std::ranges::find_if(line, [](char c) { return c == ' ' || c == '\t'; }) - line.begin();
+    visit(line.substr(0, size));
+    line = trim(line.substr(size));
+  }
+}
 
 [[noreturn]] void refuse_long_row(const TextFile& file, size_t line);
 

@@ -1,4 +1,4 @@
-// Files that are built and installed with lockstep, and that it starts or loads.
+// This file finds the helper programs and modules that are installed with lockstep.
 #pragma once
 
 #include <filesystem>
@@ -6,8 +6,8 @@
 
 namespace lockstep {
 
-// Beside the program or the Python module, in ../lib/lockstep from there, or likewise from a folder
-// on the PATH.
+// Looks beside the program or the Python module, and in ../lib/lockstep from there. Then it looks
+// in the same way from each folder on the PATH.
 std::optional<std::filesystem::path> find_companion(std::string_view name);
 
 }  // namespace lockstep

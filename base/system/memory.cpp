@@ -15,14 +15,6 @@ size_t page_size() {
   return size;
 }
 
-// The whole pages among these bytes lose their values.
-void discard_pages(std::span<std::byte> bytes) {
-  void* start = bytes.data();
-  size_t size = bytes.size();
-  if (std::align(page_size(), page_size(), start, size) == nullptr) return;
-  madvise(start, size - size % page_size(), MADV_DONTNEED);  // if it fails, the pages just stay
-}
-
 }  // namespace
 
 // getrusage would count the program that started this one, too.
@@ -39,8 +31,11 @@ void Drain::up_to(size_t index) {
   constexpr size_t kPagesWorthACall = 16;
   const size_t end = std::min(index * element_, bytes_.size());
   if (end < drained_ + kPagesWorthACall * page_size()) return;
-  discard_pages(bytes_.subspan(drained_, end - drained_));
-  drained_ = end - page_size();  // the last page was not yet whole
+  void* start = bytes_.data() + drained_;
+  size_t size = end - drained_;
+  std::align(page_size(), page_size(), start, size);
+  madvise(start, size - size % page_size(), MADV_DONTNEED);  // If it fails, the pages just stay.
+  drained_ = end - page_size();                              // The last page was not yet whole.
 }
 
 }  // namespace lockstep

@@ -1,4 +1,4 @@
-// This process's use of host memory.
+// This file measures and lowers the process's use of host memory.
 #pragma once
 
 #include <span>
@@ -6,7 +6,7 @@
 
 namespace lockstep {
 
-// The most that it has held at once, in bytes; 0 if the system does not tell.
+// Returns the peak resident set size in bytes, or 0 if the system does not tell.
 size_t peak_host_memory();
 
 // Keeps an array from being held twice while it is copied from front to back, by handing the pages
@@ -17,7 +17,7 @@ class Drain {
   explicit Drain(std::vector<T>& values)
       : bytes_(std::as_writable_bytes(std::span(values))), element_(sizeof(T)) {}
 
-  // The elements before this one will not be read again.
+  // Releases the pages before this element, whose values are lost.
   void up_to(size_t index);
 
  private:

@@ -11,11 +11,11 @@
 namespace lockstep {
 namespace {
 
-constexpr int kMostThreads = 16;  // memory and disks feed no more
+constexpr int kMostThreads = 16;  // Memory and disks cannot feed more.
 constexpr size_t kBytesWorthAThread = size_t{1} << 20;
 
 std::atomic<int> thread_limit = 0;
-thread_local bool shares_work = false;  // if so, the other threads are busy too
+thread_local bool shares_work = false;  // If it is set, the other threads are busy too.
 
 }  // namespace
 

@@ -1,16 +1,17 @@
-// Host work on several threads.
+// This file runs host work on several threads.
 #pragma once
 
 #include <functional>
 
 namespace lockstep {
 
-// For the whole process. 0 stands for all that it may use, which is the default.
+// Sets the limit for the whole process. The default, 0, allows all the threads that it may use.
 void limit_host_threads(int threads);
 size_t host_threads();
 
-// Calls task(0) to task(count - 1) in any order. If some throw, it throws what the lowest did.
-// `bytes` is about how much they go through together: a little is not worth starting threads for.
+// Calls task(0) to task(count - 1) in any order. If some throw, it rethrows the exception of the
+// lowest index. `bytes` is roughly how much data they process in all, so that small jobs start no
+// threads.
 void in_parallel(size_t count, size_t bytes, const std::function<void(size_t)>& task);
 
 }  // namespace lockstep

@@ -1,3 +1,4 @@
+// This file measures elapsed wall-clock time.
 #pragma once
 
 #include <chrono>
@@ -10,7 +11,6 @@ class Stopwatch {
 
  private:
   using Clock = std::chrono::steady_clock;
-
   Clock::time_point start_ = Clock::now();
 };
 

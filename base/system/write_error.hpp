@@ -1,10 +1,11 @@
+// This file reports a failure to write a file.
 #pragma once
 
 #include <string>
 
 namespace lockstep {
 
-// Whether an errno means a full disk, a quota or a limit on the size of files.
+// Returns whether an errno means a full disk, a quota or a limit on the size of files.
 bool is_lack_of_room(int error);
 
 // Throws for a file that cannot be written, given the errno. A wrong path is an InputError, and a

@@ -57,13 +57,13 @@ std::vector<double>& Numbers::wide() {
   return wide_;
 }
 
-void Numbers::append(const Numbers& later, size_t most) {
+void Numbers::append(const Numbers& later, size_t capacity) {
   if (wide_.empty() && later.wide_.empty()) {
-    narrow_.reserve(most);
+    narrow_.reserve(capacity);
     narrow_.insert(narrow_.end(), later.narrow_.begin(), later.narrow_.end());
     return;
   }
-  wide().reserve(most);
+  wide().reserve(capacity);
   wide_.insert(wide_.end(), later.wide_.begin(), later.wide_.end());
   for (const Narrow narrow : later.narrow_) wide_.push_back(narrow.value());
 }

@@ -1,4 +1,4 @@
-// A column's numbers, each to its last bit, in less room than doubles where that can be done.
+// This file stores a column's numbers without loss, in less memory than doubles where possible.
 #pragma once
 
 #include <array>
@@ -20,10 +20,10 @@ class Numbers {
   using const_iterator = Iterator;
 
   Numbers() = default;
-  // NOLINTNEXTLINE(google-explicit-constructor): a list of doubles is one
+  // NOLINTNEXTLINE(google-explicit-constructor): A vector of doubles converts implicitly.
   Numbers(std::vector<double> values) : wide_(std::move(values)) {}
   Numbers(std::initializer_list<double> values) : wide_(values) {}
-  // In five bytes each, if every one is a float32 or has at most ten digits.
+  // Stores each value in five bytes if every one is a float32 or has at most ten digits.
   static Numbers packed(std::vector<double> values);
 
   size_t size() const { return wide_.size() + narrow_.size(); }
@@ -37,28 +37,28 @@ class Numbers {
   bool operator==(const Numbers& other) const;
 
   std::vector<double> doubles() const;
-  // For writing. From then on they are held as doubles.
+  // Returns the values for writing. From then on they are held as doubles.
   std::vector<double>& wide();
   void push_back(double value) { wide().push_back(value); }
-  // With room for `most` in all, so that those so far need not move again.
-  void append(const Numbers& later, size_t most);
-  // Adds NaN.
+  // Reserves `capacity` values in all, so that the earlier ones need not move again.
+  void append(const Numbers& later, size_t capacity);
+  // Appends NaN until there are `count` values.
   void fill_up(size_t count);
   Numbers select(std::span<const size_t> rows) const;
-  // For numbers that are read once more, from the top.
+  // Frees the memory as the numbers are read for the last time, from the top.
   Drain drain() { return narrow_.empty() ? Drain(wide_) : Drain(narrow_); }
 
  private:
-  // A whole number of 35 bits and the power of ten that divides it, or else a float32.
+  // Holds a 35-bit integer and the power of ten that divides it, or else a float32.
   struct [[gnu::packed]] Narrow {
     static constexpr uint8_t kFloat = 31;
     static constexpr std::array kPowers{1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                         1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                         1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     int32_t high;
-    uint8_t low;  // three more bits, above the power
+    uint8_t low;  // It holds three more bits of the integer, above the power.
 
-    // Whose value is another if it cannot be held.
+    // The result has another value than `number` if that cannot be held.
     static Narrow of(double number);
     double value() const {
       if (low == kFloat) return std::bit_cast<float>(int32_t{high});
@@ -66,7 +66,7 @@ class Numbers {
     }
   };
 
-  // One of them is empty.
+  // At least one of these is empty.
   std::vector<double> wide_;
   std::vector<Narrow> narrow_;
 };

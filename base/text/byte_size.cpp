@@ -13,10 +13,10 @@ constexpr std::string_view kPrefixes = "KMGT";
 
 std::optional<double> bytes_in(const std::string& unit) {
   if (unit.empty() || unit == "b") return 1;
-  const size_t place = lower(kPrefixes).find(unit.front());
+  const size_t prefix = lower(kPrefixes).find(unit.front());
   const std::string rest = unit.substr(1);
-  if (place == std::string::npos || !contains({"", "i", "ib", "b"}, rest)) return std::nullopt;
-  return std::pow(rest == "b" ? 1000 : 1024, place + 1);
+  if (prefix == std::string::npos || !contains({"", "i", "ib", "b"}, rest)) return std::nullopt;
+  return std::pow(rest == "b" ? 1000 : 1024, prefix + 1);
 }
 
 }  // namespace
@@ -32,10 +32,10 @@ std::optional<size_t> parse_byte_size(std::string_view text) {
 std::string byte_size_text(size_t bytes) {
   if (bytes < 1024) return counted(bytes, "byte");
   double amount = static_cast<double>(bytes) / 1024;
-  size_t place = 0;
-  for (; amount >= 1024 && place + 1 < kPrefixes.size(); ++place) amount /= 1024;
+  size_t prefix = 0;
+  for (; amount >= 1024 && prefix + 1 < kPrefixes.size(); ++prefix) amount /= 1024;
   const double steps = std::pow(10, std::max(0.0, 2 - std::floor(std::log10(amount))));
-  return fmt::format("{} {}iB", std::ceil(amount * steps) / steps, kPrefixes[place]);
+  return fmt::format("{} {}iB", std::ceil(amount * steps) / steps, kPrefixes[prefix]);
 }
 
 }  // namespace lockstep

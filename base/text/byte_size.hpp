@@ -1,4 +1,4 @@
-// Amounts of memory as people write them.
+// This file parses and formats amounts of memory.
 #pragma once
 
 #include <optional>
@@ -6,11 +6,11 @@
 
 namespace lockstep {
 
-// A number of bytes, from 1, with or without a unit in either case. K, M, G and T are powers of
-// 1,024, as are KiB to TiB; KB to TB are powers of 1,000.
+// Parses at least one byte, with or without a unit in upper or lower case. K, M, G and T are powers
+// of 1,024, as are KiB to TiB; KB to TB are powers of 1,000.
 std::optional<size_t> parse_byte_size(std::string_view text);
 
-// Such as 1.51 GiB. It is rounded up, so that it is enough when it is given back as a limit.
+// Returns a text such as "1.51 GiB". It rounds up, so that the text is enough as a limit.
 std::string byte_size_text(size_t bytes);
 
 }  // namespace lockstep

@@ -1,16 +1,16 @@
-// Values as people read them.
+// This file formats values for people to read.
 #pragma once
 
 #include "base/json.hpp"
 
 namespace lockstep {
 
-// A score or another measured number, to six digits. A large one keeps two decimals, in which
-// log likelihoods differ.
+// Formats a score or another measured number to six digits. A large one keeps two decimals, in
+// which log likelihoods differ.
 std::string figure(double value);
-// Such as 0.42 s, 3 min 05 s.
+// Returns a text such as "0.42 s" or "3 min 05 s".
 std::string duration(double seconds);
-// As in a study file: [tanh, relu], {min: 1, max: 3}. Null is empty.
+// Formats a value as in a study file, such as [tanh, relu] or {min: 1}. Null gives no text.
 std::string plain(const Json& json);
 
 }  // namespace lockstep

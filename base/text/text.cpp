@@ -10,7 +10,7 @@
 namespace lockstep {
 namespace {
 
-// Insertions, deletions, substitutions and swaps of neighbours.
+// Counts insertions, deletions, substitutions and swaps of neighbours (optimal string alignment).
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> older(b.size() + 1);
   std::vector<size_t> old(b.size() + 1);
@@ -92,7 +92,7 @@ std::string counted(size_t count, std::string_view noun, std::string_view plural
 std::string visible(std::string_view text, std::string_view kept) {
   std::string shown;
   for (size_t i = 0; i < text.size(); ++i) {
-    // The second set of controls takes two bytes in UTF-8.
+    // The C1 control characters take two bytes in UTF-8.
     const bool is_wide = text[i] == '\xC2' && i + 1 < text.size() && (text[i + 1] & 0xE0) == 0x80;
     const auto byte = static_cast<unsigned char>(text[is_wide ? ++i : i]);
     const bool is_control = is_wide || byte < ' ' || byte == 0x7F;
@@ -108,7 +108,7 @@ std::string visible(std::string_view text, std::string_view kept) {
 std::string quote(std::string_view text) {
   constexpr size_t kLongest = 60;
   size_t end = std::min(text.size(), kLongest);
-  while (end < text.size() && (text[end] & 0xC0) == 0x80) ++end;  // of a character
+  while (end < text.size() && (text[end] & 0xC0) == 0x80) ++end;  // No character is split.
   return fmt::format("\"{}{}\"", visible(text.substr(0, end)), end < text.size() ? "..." : "");
 }
 
@@ -125,11 +125,11 @@ std::optional<std::string> nearest(std::string_view typed, const Names& names) {
   constexpr size_t kLongestWord = 200;
   const std::string word = lower(typed.substr(0, kLongestWord));
   std::optional<std::string> best;
-  size_t least = (word.size() + 1) / 3 + 1;
+  size_t min_distance = (word.size() + 1) / 3 + 1;
   for (const std::string& name : names) {
     const size_t distance = edit_distance(word, lower(name.substr(0, kLongestWord)));
-    if (distance < least) {
-      least = distance;
+    if (distance < min_distance) {
+      min_distance = distance;
       best = name;
     }
   }

@@ -1,4 +1,4 @@
-// Consecutive rows of some columns, as a file holds them.
+// This file defines a block: consecutive rows of some columns, as a file holds them.
 #pragma once
 
 #include <deque>
@@ -8,18 +8,18 @@
 
 namespace lockstep {
 
-// Text, a number for each row, or an array of numbers for each row.
+// Holds a text, a number or an array of numbers for each row.
 struct Cells {
   std::vector<std::string_view> texts;
-  std::vector<double> numbers;  // NaN where missing
-  std::vector<size_t> ends;     // of each row's array among the numbers
+  std::vector<double> numbers;  // NaN marks a missing value.
+  std::vector<size_t> ends;     // Each row's array ends at this index of `numbers`.
 
   bool is_array() const { return !ends.empty(); }
   size_t start_of(size_t row) const { return row == 0 ? 0 : ends[row - 1]; }
   Cells select(std::span<const size_t> rows) const;
 };
 
-// Its texts lie in its own storage, so it can be moved but not copied.
+// A block's texts point into its own storage, so it can be moved but not copied.
 class Block {
  public:
   explicit Block(size_t width = 0) : columns(width) {}
@@ -30,17 +30,17 @@ class Block {
   ~Block() = default;
 
   size_t rows() const { return places.size(); }
-  // A view that lasts as long as the block.
+  // Stores the text, and returns a view that lasts as long as the block.
   std::string_view hold(std::string text) { return storage_.emplace_back(std::move(text)); }
-  // As numbers, unless a double would round one. Then all are text.
+  // Returns the integers as numbers, or all as text if a double would round one.
   Cells of_integers(std::span<const uint64_t> bits, bool is_signed);
-  // For rows that the file counts one by one.
+  // Gives the block `count` rows with consecutive identifiers.
   void number_rows(size_t first, size_t count);
   void keep(std::span<const size_t> rows);
 
   std::vector<Cells> columns;
-  std::vector<size_t> places;  // each row's line, entry or number in the file
-  size_t comments = 0;         // among the rows
+  std::vector<size_t> places;  // Each is a row's line, entry or number in the file.
+  size_t comments = 0;         // It counts the comment lines among the rows.
 
  private:
   std::deque<std::string> storage_;

@@ -1,6 +1,5 @@
 #include "io/columns/cell.hpp"
 
-#include <array>
 #include <cmath>
 #include <limits>
 
@@ -8,11 +7,11 @@ namespace lockstep {
 namespace {
 
 // Most cells are like -12.345. With up to 15 digits, both 12345 and 1000 are exact in a double, so
-// their quotient is rounded as std::from_chars would round it. NaN for any other text.
+// their quotient is rounded as std::from_chars would round it. Any other text gives NaN.
 double short_decimal(std::string_view cell, char decimal) {
   static constexpr std::array kPowers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-  static constexpr std::array kSigns{1.0, -1.0};  // a branch on the sign is often mispredicted
+  static constexpr std::array kSigns{1.0, -1.0};  // A branch on the sign is often mispredicted.
   const auto minuses = static_cast<size_t>(!cell.empty() && cell[0] == '-');
   size_t at = minuses;
   uint64_t digits = 0;
@@ -55,7 +54,7 @@ std::optional<double> parse_cell(std::string_view cell, char decimal) {
 }
 
 double number_or_nan(std::string_view cell, char decimal) {
-  constexpr size_t kLongestShort = 17;  // with a sign and a mark
+  constexpr size_t kLongestShort = 17;  // It allows for a sign and a decimal mark.
   double number = NAN;
   if (cell.size() <= kLongestShort) number = short_decimal(cell, decimal);
   if (!std::isnan(number)) return number;

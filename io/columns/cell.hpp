@@ -1,4 +1,4 @@
-// What one cell's text stands for.
+// This file interprets the text of one cell.
 #pragma once
 
 #include <array>
@@ -11,33 +11,33 @@ inline constexpr std::array<std::string_view, 13> kMissingSpellings{
     "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "?", "null", "NULL"};
 
 bool is_spelt_missing(std::string_view cell);
-// Such as None, which is missing among numbers and a category among text.
+// Returns whether the cell is a word such as None, which is missing only among numbers.
 bool is_missing_number(std::string_view cell);
 
-// A number with this decimal mark. With a comma, "1.500" is refused: it may mean 1500.
+// Parses a number with this decimal mark. With a comma, "1.500" is refused: it may mean 1500.
 std::optional<double> parse_cell(std::string_view cell, char decimal);
-// The same, with NaN for what is no number. This is the fast one.
+// Does the same faster, and returns NaN for a cell that is no number.
 double number_or_nan(std::string_view cell, char decimal);
 
-// true, True or TRUE, and their opposites.
+// Accepts true, True and TRUE, and their opposites.
 std::optional<bool> parse_truth(std::string_view cell);
-// Whether it is written as a whole number, whose last digits a double may lose.
+// Returns whether the cell is an integer whose last digits a double may lose.
 bool is_long_integer(std::string_view cell);
 
-// Also as people dress one up: 1,5 and 1,234.5 and (3) and 12%.
+// Also accepts formatted numbers, such as 1,5 and 1,234.5 and (3) and 12%.
 bool looks_like_number(std::string_view cell);
 
-// Numbers are one category if they are equal, as 3, +3 and 3.0 are.
+// Returns the cell's category. Equal numbers, such as 3, +3 and 3.0, are one category.
 std::string as_category(std::string_view cell, char decimal = '.');
 
-// As the comma of 1,500 may, and that of 0,500 or 1,50 may not.
+// Returns true for the comma of 1,500, and false for that of 0,500 or 1,50.
 bool may_group_thousands(std::string_view cell, char mark);
 
-// Tells the decimal mark from a file's cells.
+// Detects the decimal mark from a file's cells.
 class DecimalMarks {
  public:
   void note(std::string_view cell);
-  // A comma only if no number has a point, and some comma cannot be grouping thousands.
+  // Returns a comma only if no number has a point, and some comma cannot be grouping thousands.
   char verdict() const { return has_comma_ && !has_point_ ? ',' : '.'; }
 
  private:
@@ -45,7 +45,7 @@ class DecimalMarks {
   bool has_point_ = false;
 };
 
-// The numbers that stand for a missing value, also as a float32 holds them.
+// Returns the numbers that stand for a missing value, also as a float32 holds them.
 std::vector<double> sentinels_of(const ReadOptions& options);
 
 }  // namespace lockstep

@@ -134,7 +134,7 @@ double ColumnBuilder::read_number(double number, std::string_view cell) {
   plain_.note(rows_, cell);
   numbers_.note(rows_, cell);
   if (std::isinf(number)) infinite_.note(rows_, cell);
-  return number + 0.0;  // -0 is 0
+  return number + 0.0;  // Adding 0 turns -0 into 0.
 }
 
 void ColumnBuilder::add_word(std::string_view cell) {
@@ -155,7 +155,7 @@ void ColumnBuilder::add_word(std::string_view cell) {
 }
 
 int ColumnBuilder::code_of(const std::string& level) {
-  constexpr size_t kBytesOfEntry = 112;  // in the list and in the map
+  constexpr size_t kBytesOfEntry = 112;  // A level is held in the list and in the map.
   const auto [entry, is_new] = codes_.try_emplace(level, static_cast<int>(codes_.size()));
   if (is_new) level_bytes_ += kBytesOfEntry + 2 * column_.levels.emplace_back(level).size();
   return entry->second;

@@ -1,4 +1,4 @@
-// Collects one column's cells, and judges whether they are numbers or text.
+// This file collects one column's cells, and infers whether they are numbers or text.
 #pragma once
 
 #include <map>
@@ -14,49 +14,51 @@ struct ColumnRequest {
   // kVerbatim is text as it is written, with nothing missing and a level for each row.
   enum class Type { kEither, kNumbers, kText, kVerbatim };
 
-  std::string name;  // of a column, or an expression
+  std::string name;  // It is a column's name or an expression.
   Type type = Type::kEither;
-  bool takes_sentinels = true;  // whether the numbers among ReadOptions::missing count here
-  std::string if_text;          // how to declare it text, as the end of "Correct the cell, or ..."
-  bool takes_truths = true;     // whether a column of true and false is one of 1 and 0
+  bool takes_sentinels = true;  // If it is set, the numbers in ReadOptions::missing apply.
+  // It says how to declare the column text, and ends "Correct the cell, or ...".
+  std::string if_text;
+  bool takes_truths = true;  // If it is set, true and false are read as 1 and 0.
   size_t most_levels = kMostLevels;
-  // What each source gives for it, in place of `name`. An empty one gives 1.
+  // If it is not empty, it has each source's expression in place of `name`. An empty one gives 1.
   Names by_source;
 };
 
 class ColumnBuilder {
  public:
-  // A cell that does not fit.
+  // Describes a cell that does not fit the column.
   struct Fault {
     size_t row;
     std::string message;
   };
 
-  // How a file writes the cells.
+  // Says how a file writes its cells.
   struct Writing {
     char decimal = '.';
-    bool is_declared_text = false;  // so that NA is a category
-    bool is_literal = false;        // so that 007 is not 7
+    bool is_declared_text = false;  // If it is set, NA is a category.
+    bool is_literal = false;        // If it is set, 007 is not 7.
   };
 
-  // Both must outlive it.
+  // Both arguments must outlive the builder.
   ColumnBuilder(const ColumnRequest& request, const ReadOptions& options);
 
-  // Once, with a block's cells, which are no arrays.
+  // Call this once, with a block's cells, which must not be arrays.
   void fill(const Cells& cells, Writing writing);
-  // Adds the rows of a later stretch of the column. With a bound on all its rows, the cells so far
-  // are never moved.
+  // Adds the rows of a later block. If `max_rows` bounds all the column's rows, the earlier cells
+  // never move.
   void append(const ColumnBuilder& later, size_t most_rows);
 
   size_t bytes() const;
-  // One that no later row can mend.
+  // Returns an error if the column has passed a limit, which no later row can undo.
   std::optional<Fault> excess() const;
   std::optional<Fault> fault() const;
-  // If it holds mostly text and also numbers, it must be read again as Type::kText.
+  // If the column holds mostly text and also numbers, it must be read again as Type::kText.
   bool is_text_with_numbers() const;
   Column take();
 
  private:
+  // Counts the cells of one kind, and remembers the first for error messages.
   struct Sighting {
     size_t count = 0;
     size_t first_row = 0;
@@ -69,7 +71,7 @@ class ColumnBuilder {
   struct Word {
     int code;
     bool is_dressed;
-    bool may_be_number;  // a missing one, or a truth
+    bool may_be_number;  // It is a missing number or a boolean.
   };
 
   bool is_text() const;
@@ -85,15 +87,14 @@ class ColumnBuilder {
   std::vector<double> sentinels_;
   Writing writing_;
   size_t rows_ = 0;
-  Column column_;  // each of its arrays may end at the last cell of its kind
+  Column column_;  // Each of its arrays may end at the last cell of its kind.
   size_t level_bytes_ = 0;
   std::map<std::string, int> codes_;
-  std::map<std::string, Word, std::less<>> spellings_;  // of the cells that fill() has seen
+  std::map<std::string, Word, std::less<>> spellings_;  // It caches the words that fill() has seen.
   Sighting numbers_, words_, infinite_, too_long_;
-  Sighting dates_;    // among the numbers
-  Sighting plain_;    // the other numbers
-  Sighting truths_;   // which are kept both as numbers and as text
-  Sighting dressed_;  // words that look like numbers
+  Sighting dates_, plain_;  // Together, these make up `numbers_`.
+  Sighting truths_;         // Booleans are kept both as numbers and as text.
+  Sighting dressed_;        // These words look like numbers.
 };
 
 }  // namespace lockstep

@@ -9,7 +9,7 @@
 namespace lockstep {
 namespace {
 
-// Reads from the front. Once something does not fit, it stays failed.
+// Reads from the front of a text. After the first mismatch, it stays failed.
 class DateCursor {
  public:
   explicit DateCursor(std::string_view text) : rest_(text) {}
@@ -25,10 +25,10 @@ class DateCursor {
 
   void expect(char mark) { failed_ |= !skip(mark); }
 
-  int number(int digits, int most) {
+  int number(int digits, int max) {
     int value = 0;
     for (int i = 0; i < digits; ++i) value = 10 * value + digit();
-    failed_ |= value > most;
+    failed_ |= value > max;
     return value;
   }
 
@@ -52,7 +52,7 @@ class DateCursor {
   bool failed_ = false;
 };
 
-// In seconds from midnight UTC.
+// Returns the time in seconds from midnight UTC.
 double read_time(DateCursor& text) {
   double seconds = 3600 * text.number(2, 24);
   text.expect(':');
@@ -69,7 +69,7 @@ double read_time(DateCursor& text) {
   return is_east ? seconds - offset : seconds + offset;
 }
 
-// Y for four digits, 9 for one or two, M for the English name of a month, and ? for the rest.
+// Returns Y for four digits, 9 for one or two, M for a month's English name, and ? for the rest.
 char kind_of_date_part(std::string_view part) {
   constexpr std::array kMonths{"jan", "feb", "mar", "apr", "may", "jun",
                                "jul", "aug", "sep", "oct", "nov", "dec"};

@@ -9,11 +9,11 @@ void RowOrigins::add_file(std::string path, std::string noun) {
   files_.push_back({std::move(path), std::move(noun), size()});
 }
 
-void RowOrigins::add_rows(std::span<const size_t> places) {
-  for (const size_t place : places) {
+void RowOrigins::add_rows(std::span<const size_t> ids) {
+  for (const size_t id : ids) {
     const size_t row = files_.back().end++;
-    if (runs_.empty() || runs_.back().place + (row - runs_.back().row) != place) {
-      runs_.push_back({row, place});
+    if (runs_.empty() || runs_.back().id + (row - runs_.back().row) != id) {
+      runs_.push_back({row, id});
     }
   }
 }
@@ -31,7 +31,7 @@ RowOrigins RowOrigins::select(std::span<const size_t> rows) const {
 
 size_t RowOrigins::place_in_file(size_t row) const {
   const Run& run = *std::prev(std::ranges::upper_bound(runs_, row, {}, &Run::row));
-  return run.place + (row - run.row);
+  return run.id + (row - run.row);
 }
 
 std::string RowOrigins::place(size_t row, std::string_view column) const {

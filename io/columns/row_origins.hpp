@@ -1,4 +1,4 @@
-// Where each row of a table came from.
+// This file records the file and the line that each row of a table came from.
 #pragma once
 
 #include <span>
@@ -11,17 +11,17 @@ class RowOrigins {
  public:
   // `noun` is what the file counts, such as "line".
   void add_file(std::string path, std::string noun);
-  // To the last file.
-  void add_rows(std::span<const size_t> places);
+  // Adds rows with these Block::row_ids to the last file.
+  void add_rows(std::span<const size_t> ids);
 
-  // Of these rows alone, which rise.
+  // Returns the origins of these rows, which must be in ascending order.
   RowOrigins select(std::span<const size_t> rows) const;
 
   size_t size() const { return files_.empty() ? 0 : files_.back().end; }
-  // Among all rows. A file after the last starts at size().
+  // Returns an index among all rows. A file after the last starts at size().
   size_t first_row(size_t file) const { return file == 0 ? 0 : files_[file - 1].end; }
   size_t rows_of(size_t file) const { return files_[file].end - first_row(file); }
-  // Such as: events.csv, line 12, column "pt"
+  // Returns a text such as: events.csv, line 12, column "pt"
   std::string place(size_t row, std::string_view column) const;
 
  private:
@@ -30,9 +30,9 @@ class RowOrigins {
     size_t end;
   };
 
-  // From this row on, the places count up by one.
+  // From this row on, the identifiers count up by one.
   struct Run {
-    size_t row, place;
+    size_t row, id;
   };
 
   size_t place_in_file(size_t row) const;

@@ -1,14 +1,136 @@
 #include "io/columns/rows.hpp"
 
+#include <cmath>
+#include <set>
 #include <utility>
 
 #include "base/system/host_memory.hpp"
 #include "base/system/parallel.hpp"
 #include "base/text/byte_size.hpp"
-#include "io/columns/source_reader.hpp"
+#include "io/expression/evaluation.hpp"
 
 namespace lockstep {
 namespace {
+
+// Counts what was skipped in one source, for the warnings.
+struct Omissions {
+  size_t comments = 0;
+  size_t undecided = 0;                     // A cut left these rows out for want of a value.
+  std::map<std::string, size_t> undefined;  // It counts each expression's rows without a result.
+
+  void add(const Omissions& later) {
+    comments += later.comments;
+    undecided += later.undecided;
+    for (const auto& [expression, rows] : later.undefined) undefined[expression] += rows;
+  }
+
+  void report(const std::string& path, const Warn& warn) const {
+    if (comments > 0) {
+      warn(fmt::format("{}: left out {} among the rows, starting with \"#\".", path,
+                       counted(comments, "comment line")));
+    }
+    if (undecided > 0) {
+      warn(
+          fmt::format("{}: left out {} in which the cut lacks a value. To decide those, use "
+                      "missing(x) or size(x) in the cut.",
+                      path, counted(undecided, "row")));
+    }
+    for (const auto& [expression, rows] : undefined) {
+      warn(fmt::format("{}: {} has no result in {}, and is missing there.", path, quote(expression),
+                       counted(rows, "row")));
+    }
+  }
+};
+
+// Holds the requested columns of one block.
+struct Stretch {
+  std::vector<ColumnBuilder> builders;
+  std::vector<size_t> places;
+  Omissions omissions;
+};
+
+// Applies one source's cuts and expressions to its blocks.
+class SourceReader {
+ public:
+  // `index` is the source's. Throws InputError for a request or a cut that its file cannot meet.
+  SourceReader(const RowSource& source, size_t index, std::span<const ColumnRequest> requests,
+               const ReadOptions& options);
+
+  const TableFile& file() const { return *file_; }
+  // Reads one block. It is thread-safe.
+  Stretch read(size_t index) const;
+
+ private:
+  void apply_cuts(Block& block, Omissions& omissions) const;
+
+  const TableFile* file_;
+  std::span<const ColumnRequest> requests_;
+  const ReadOptions* options_;
+  std::vector<Expression> cuts_;
+  std::vector<Expression> expressions_;  // There is one for each request.
+  std::vector<size_t> positions_;        // These columns are read, in ascending order.
+};
+
+SourceReader::SourceReader(const RowSource& source, size_t index,
+                           std::span<const ColumnRequest> requests, const ReadOptions& options)
+    : file_(source.file.get()), requests_(requests), options_(&options) {
+  for (const std::string& cut : source.cuts) cuts_.push_back(Expression::parse(cut, *file_));
+  for (const ColumnRequest& request : requests) {
+    const bool is_own = !request.by_source.empty();
+    if (is_own && request.by_source[index].empty()) {
+      expressions_.push_back({"1", {{.kind = Step::Kind::kNumber, .number = 1}}});
+    } else {
+      expressions_.push_back(
+          Expression::parse(is_own ? request.by_source[index] : request.name, *file_));
+    }
+  }
+  std::set<size_t> used;
+  for (const auto* expressions : {&cuts_, &expressions_}) {
+    for (const Expression& expression : *expressions) {
+      std::ranges::copy(expression.positions(), std::inserter(used, used.end()));
+    }
+  }
+  positions_.assign(used.begin(), used.end());
+}
+
+Stretch SourceReader::read(size_t index) const {
+  Block block = file_->read(index, positions_);
+  Stretch stretch{.omissions = {.comments = block.comments}};
+  apply_cuts(block, stretch.omissions);
+  const BlockEvaluator evaluator(*file_, *options_, positions_, block);
+  stretch.builders.reserve(requests_.size());
+  for (const Expression& expression : expressions_) {
+    ColumnBuilder& builder =
+        stretch.builders.emplace_back(requests_[stretch.builders.size()], *options_);
+    if (const std::optional<size_t> position = expression.position()) {
+      const bool is_text = file_->columns()[*position].kind == FileColumn::Kind::kCategories;
+      builder.fill(evaluator.cells_at(*position),
+                   {file_->decimal(), is_text, is_text && file_->hints().is_literal});
+      continue;
+    }
+    Evaluated result = evaluator.evaluate(expression);
+    if (result.undefined > 0) stretch.omissions.undefined[expression.text] = result.undefined;
+    builder.fill({.numbers = std::move(result.numbers)}, {});
+  }
+  stretch.places = std::move(block.places);
+  return stretch;
+}
+
+void SourceReader::apply_cuts(Block& block, Omissions& omissions) const {
+  for (const Expression& cut : cuts_) {
+    const std::vector<double> holds =
+        BlockEvaluator(*file_, *options_, positions_, block).evaluate(cut).numbers;
+    std::vector<size_t> kept;
+    for (size_t row = 0; row < holds.size(); ++row) {
+      if (std::isnan(holds[row])) {
+        ++omissions.undecided;
+      } else if (holds[row] != 0) {
+        kept.push_back(row);
+      }
+    }
+    block.keep(kept);
+  }
+}
 
 // Threads wait for each other after each batch of blocks, and its cells are held twice until then.
 constexpr size_t kMostBlocksPerThread = 32;
@@ -21,7 +143,7 @@ constexpr size_t kFewestBlocksPerThread = 2;
       path, counted(columns, "column"), counted(rows, "row"), byte_size_text(host_memory_limit()));
 }
 
-// One reading of all sources. Only a few blocks are in memory at a time.
+// Makes one pass over all sources. Only a few blocks are in memory at a time.
 class Gathering {
  public:
   Gathering(std::span<const RowSource> sources, std::span<const ColumnRequest> requests,
@@ -73,7 +195,7 @@ class Gathering {
     for (size_t source = 0; source < readers_.size(); ++source) {
       const TableFile& file = readers_[source].file();
       for (const std::string& note : file.notes()) warn(note);
-      for (const std::string& note : omissions_[source].notes(file.path())) warn(note);
+      omissions_[source].report(file.path(), warn);
     }
   }
 
@@ -118,7 +240,7 @@ class Gathering {
   size_t block_bytes_;
   std::vector<SourceReader> readers_;
   std::vector<Omissions> omissions_;
-  size_t most_rows_ = 0;  // of the sources without a cut, which could leave any share
+  size_t most_rows_ = 0;  // It leaves out sources with a cut, which may keep any fraction.
   size_t started_ = 0;
 };
 

@@ -1,13 +1,12 @@
-#include "io/csv/csv.hpp"
-
-#include "base/error.hpp"
+// This file reads delimited text, which has a row in each line.
 #include "io/csv/layout.hpp"
 #include "io/csv/scanner.hpp"
+#include "io/formats/text_formats.hpp"
 
 namespace lockstep {
 namespace {
 
-// Without the blank lines at its end, and the mark with which DOS closes a file.
+// Leaves out the blank lines at the file's end, and the mark with which DOS closes a file.
 size_t end_of_content(const TextFile& file) {
   constexpr size_t kPiece = 4096;
   for (size_t end = file.size(); end > 0;) {
@@ -39,7 +38,7 @@ class CsvFile final : public TableFile {
           "{}: line {} holds only numbers, and is the header because data.header says so.", path(),
           layout_.first_line));
     }
-    // Each column costs some work in each block, so a wide table gets longer ones.
+    // Each column costs some work in each block, so a wide table gets longer blocks.
     const size_t block_bytes = options.block_bytes * std::min<size_t>(1 + names().size() / 256, 16);
     blocks_ = TextBlocks(text_, layout_.rows_start, end_of_content(text_), block_bytes,
                          [&](std::string_view records, size_t offset) {
@@ -65,10 +64,9 @@ class CsvFile final : public TableFile {
   Block read(size_t index, std::span<const size_t> positions) const override {
     Block block(positions.size());
     const std::string_view text = block.hold(blocks_.text(text_, index));
-    const size_t most = std::min(blocks_.first_line(index + 1) - blocks_.first_line(index),
-                                 text.size() / names().size()) +
-                        1;
-    for (Cells& cells : block.columns) cells.texts.reserve(most);
+    const size_t lines = blocks_.first_line(index + 1) - blocks_.first_line(index);
+    const size_t capacity = std::min(lines, text.size() / names().size()) + 1;
+    for (Cells& cells : block.columns) cells.texts.reserve(capacity);
     CsvScanner scanner(text, layout_.delimiter, blocks_.first_line(index));
     for (bool found = true; found;) {
       found = scanner.next();

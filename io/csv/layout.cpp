@@ -1,15 +1,122 @@
 #include "io/csv/layout.hpp"
 
 #include <cmath>
-#include <map>
+#include <set>
 
-#include "base/error.hpp"
 #include "io/columns/cell.hpp"
-#include "io/csv/header.hpp"
+#include "io/columns/date.hpp"
 #include "io/table_file.hpp"
 
 namespace lockstep {
 namespace {
+
+using Records = std::span<const CsvRecord>;
+
+// Holds what the cells beneath say about one cell of the first record.
+struct ColumnEvidence {
+  size_t numbers = 0;
+  size_t words = 0;
+  bool has_fractions = false;
+  bool first_recurs = false;
+};
+
+bool is_figure(std::string_view cell) { return looks_like_number(cell) || parse_date(cell); }
+bool is_absent(std::string_view cell) { return is_spelt_missing(cell) || is_missing_number(cell); }
+
+// Returns whether the first record counts up, as pandas' column numbers and years do.
+bool counts_up(const Names& first, const std::vector<ColumnEvidence>& columns) {
+  std::vector<int64_t> figures;
+  bool has_fractions = false;
+  for (size_t i = 0; i < first.size(); ++i) {
+    if (!is_figure(first[i])) continue;
+    const int64_t figure = parse_integer(first[i]).value_or(-1);
+    if (figure < 0 || std::to_string(figure) != first[i] ||
+        (!figures.empty() && figure - 1 != figures.back())) {
+      return false;
+    }
+    figures.push_back(figure);
+    has_fractions |= columns[i].has_fractions;
+  }
+  if (figures.size() < 2) return false;
+  if (figures.front() == 0) return figures.size() > 2 || has_fractions;
+  return has_fractions && figures.size() < first.size();
+}
+
+// Returns whether the cell is neither missing, nor a number, nor a date.
+bool is_word(std::string_view cell) { return !is_absent(cell) && !is_figure(cell); }
+
+// Removes the # that may come before the first name.
+Names header_names(Names cells) {
+  if (cells[0].starts_with('#')) cells[0] = std::string(trim(cells[0].substr(1)));
+  return cells;
+}
+
+// An expression among the expected names need not be there.
+bool holds_expected(const CsvRecord& record, const Names& expected) {
+  const Names cells = header_names(record.cells);
+  bool holds_any = false;
+  for (const std::string& name : expected) {
+    if (contains(cells, name)) {
+      holds_any = true;
+    } else if (name.find_first_of("+-*/%^<>=!&|([`") == std::string::npos) {
+      return false;
+    }
+  }
+  return holds_any;
+}
+
+bool holds_only_words(const CsvRecord& record) {
+  return std::ranges::none_of(record.cells, is_figure);
+}
+
+// Uses only the rows that are as wide as `first`.
+std::vector<ColumnEvidence> evidence_of(const Names& first, Records rows) {
+  std::vector<ColumnEvidence> columns(first.size());
+  for (const CsvRecord& row : rows) {
+    for (size_t i = 0; i < first.size() && row.cells.size() == first.size(); ++i) {
+      const std::string& cell = row.cells[i];
+      if (is_absent(cell)) continue;
+      ++(is_figure(cell) ? columns[i].numbers : columns[i].words);
+      columns[i].has_fractions |= cell.find_first_of(".,") != std::string::npos;
+      columns[i].first_recurs |= cell == first[i];
+    }
+  }
+  return columns;
+}
+
+// Returns whether the first record is a header, or nothing if it could be either.
+std::optional<bool> judge_header(Records table) {
+  const Names first = header_names(table[0].cells);
+  const std::vector<ColumnEvidence> columns = evidence_of(first, table.subspan(1));
+  size_t names = 0;  // It counts the words on top of numbers.
+  size_t numbers = 0;
+  size_t recurring = 0;  // It counts the words that come again beneath.
+  for (size_t i = 0; i < first.size(); ++i) {
+    if (is_absent(first[i])) continue;
+    if (is_figure(first[i])) {
+      ++numbers;
+    } else if (columns[i].numbers > columns[i].words) {
+      ++names;
+    } else if (columns[i].first_recurs) {
+      ++recurring;
+    }
+  }
+  if (numbers == 0 && (names > 0 || recurring == 0)) return true;
+  if (names > numbers && recurring == 0) return true;
+  if (recurring == 0 && counts_up(first, columns)) return std::nullopt;
+  if (names == 0 || recurring > 0 || numbers > 2 * names) return false;
+  return std::nullopt;
+}
+
+// R's write.table starts each row with a name of its own, and leaves that column out of the header.
+bool omits_row_names(Records table) {
+  if (table.size() < 2 || !table[0].has_quotes || !holds_only_words(table[0])) return false;
+  std::set<std::string_view> names;
+  return std::ranges::all_of(table.subspan(1), [&](const CsvRecord& row) {
+    return row.has_quotes && row.cells.size() == table[0].cells.size() + 1 &&
+           names.insert(row.cells[0]).second;
+  });
+}
 
 constexpr size_t kMostTitles = 50;
 
@@ -57,8 +164,8 @@ class LayoutFinder {
   }
 
  private:
-  // The most usual one, and of equals the earliest. Comments then go, and so do the empty cells
-  // after a delimiter that ends every row.
+  // Takes the commonest number of cells as the width, and of equals the earliest. Then it drops the
+  // comments, and the empty cells after a delimiter that ends every row.
   void settle_width() {
     std::vector<CsvRecord>& records = sample_.records;
     const bool is_all_hashed = std::ranges::all_of(records, &CsvRecord::is_hashed);
@@ -103,7 +210,7 @@ class LayoutFinder {
     if (options_.header == false || !comment || !fits(*comment)) return;
     const Records records = sample_.records;
     if (holds_expected(records[0], expected_)) return;
-    // Any remark has some number of blanks, but few have just the right number of commas.
+    // Any comment has some number of blanks, but few have just the right number of commas.
     const bool is_likely = options_.header == true || (layout_.delimiter != ' ' && width_ > 1);
     const bool is_needed = holds_only_words(*comment) && !holds_only_words(records[0]) &&
                            judge_header(records) == false;
@@ -111,12 +218,12 @@ class LayoutFinder {
     sample_.records.insert(sample_.records.begin(), *comment);
   }
 
-  // The records above the table, which can be neither its header nor a row of it.
+  // Counts the records above the table, which can be neither its header nor a row of it.
   size_t count_titles() const {
     const Records records = sample_.records;
-    const size_t most = std::min(kMostTitles, records.size() - 1);
+    const size_t max_titles = std::min(kMostTitles, records.size() - 1);
     size_t first = 0;
-    while (first < most && !holds_expected(records[first], expected_) &&
+    while (first < max_titles && !holds_expected(records[first], expected_) &&
            may_be_title(records.subspan(first))) {
       ++first;
     }
@@ -162,7 +269,7 @@ class LayoutFinder {
   bool detect_header(Records table) const {
     // Where the widths differ, the rows are refused either way.
     if (holds_expected(table[0], expected_) || !fits(table[0])) return true;
-    if (const std::optional<bool> verdict = judge_header(table)) return *verdict;
+    if (const std::optional<bool> is_header = judge_header(table)) return *is_header;
     refuse(
         "{}, line {}: this could be a header or a row of data. Set data.header to true or false.",
         path_, table[0].start.line);

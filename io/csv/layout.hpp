@@ -1,4 +1,4 @@
-// Where a delimited file's table starts, and what its columns are called.
+// This file finds where a delimited file's table starts, and what its columns are called.
 #pragma once
 
 #include "io/csv/sample.hpp"
@@ -10,17 +10,17 @@ struct CsvLayout {
   char decimal = '.';
   Names names;
   bool has_header = false;
-  bool has_odd_header = false;       // one that looks like a row
-  bool ends_with_delimiter = false;  // each row, which so has one more cell, an empty one
-  size_t first_line = 0;             // of the header, or else of the first row
-  size_t title_lines = 0;            // that were found above that
+  bool has_odd_header = false;       // The header looks like a row.
+  bool ends_with_delimiter = false;  // If it is set, each row has one more cell, which is empty.
+  size_t first_line = 0;             // The header, or else the first row, is on this line.
+  size_t title_lines = 0;            // So many titles were found above it.
   TextPlace rows_start;
 
   // A record that holds the `expected` names is a header, whatever else it holds. Throws InputError
-  // where the file leaves a doubt.
+  // if the layout is ambiguous.
   static CsvLayout read(const TextFile& file, const ReadOptions& options, const Names& expected);
 
-  // For a record that does not have the table's number of cells.
+  // Throws InputError for a record that does not have the table's number of cells.
   [[noreturn]] void refuse_width(const std::string& path, size_t line, size_t cells) const;
 };
 

@@ -1,29 +1,26 @@
 #include "io/csv/sample.hpp"
 
-#include <map>
-
-#include "base/error.hpp"
 #include "io/columns/cell.hpp"
 #include "io/csv/scanner.hpp"
-#include "io/limits.hpp"
 #include "io/table_file.hpp"
 
 namespace lockstep {
 namespace {
 
 constexpr size_t kSampledRecords = 200;
-constexpr size_t kSampledBytes = size_t{1} << 20;  // past which a few records are enough
+constexpr size_t kSampledBytes = size_t{1} << 20;  // Past this size, a few records are enough.
 constexpr size_t kFewRecords = 4;
 constexpr std::string_view kDelimiters = "\t;,| ";
 
-// How evenly a delimiter splits the first records.
+// Measures how evenly a delimiter splits the first records.
 struct Agreement {
   size_t records = 0;
-  // Two for each that has the commonest number of cells above one, or one if it has a stray quote.
+  // A record with the commonest number of cells above one scores two, or one if it has a stray
+  // quote.
   size_t points = 0;
-  bool has_other_commas = false;  // than decimal ones
+  bool has_other_commas = false;  // Some commas are no decimal marks.
 
-  bool is_of_most() const { return points > records; }
+  bool is_majority() const { return points > records; }
 };
 
 Agreement agreement_on(char delimiter, std::string_view text) {
@@ -46,22 +43,22 @@ Agreement agreement_on(char delimiter, std::string_view text) {
   return found;
 }
 
-// Of equals the comma comes late, as it may be a decimal mark, and blanks last.
+// Among equal scores the comma comes late, as it may be a decimal mark, and blanks come last.
 char detect_delimiter(std::string_view text, std::optional<char> decimal) {
   const bool may_be_comma = decimal != ',' || text.find('"') != std::string_view::npos;
   char best = may_be_comma ? ',' : ';';
-  Agreement most;
+  Agreement best_score;
   for (const char delimiter : kDelimiters) {
     if (delimiter == ',' && !may_be_comma) continue;
     const Agreement found = agreement_on(delimiter, text);
-    bool is_better = found.points > most.points;
+    bool is_better = found.points > best_score.points;
     if (delimiter == ' ') {
       const bool explains_commas =
-          best == ',' && !found.has_other_commas && found.points >= most.points;
-      is_better = found.is_of_most() && (!most.is_of_most() || explains_commas);
+          best == ',' && !found.has_other_commas && found.points >= best_score.points;
+      is_better = found.is_majority() && (!best_score.is_majority() || explains_commas);
     }
     if (!is_better) continue;
-    most = found;
+    best_score = found;
     best = delimiter;
   }
   return best;

@@ -1,4 +1,4 @@
-// The first records of a delimited file, from which its dialect and layout are told.
+// This file reads the first records of a delimited file, from which its layout is detected.
 #pragma once
 
 #include "io/options.hpp"
@@ -17,10 +17,10 @@ struct CsvRecord {
 
 struct CsvSample {
   char delimiter;
-  std::vector<CsvRecord> records;            // without comments that start with "# "
-  std::optional<CsvRecord> opening_comment;  // the last above the records, without its "# "
+  std::vector<CsvRecord> records;            // They leave out comments that start with "# ".
+  std::optional<CsvRecord> opening_comment;  // It is the last above the records, less its "# ".
 
-  // Below ReadOptions::skip_lines. Throws InputError if a row is too long or too wide.
+  // Starts below ReadOptions::skip_lines. Throws InputError if a row is too long or too wide.
   static CsvSample read(const TextFile& file, const ReadOptions& options);
 };
 

@@ -6,7 +6,7 @@
 namespace lockstep {
 namespace {
 
-// With single quotes for the doubled ones, and a line feed for each line end.
+// Turns doubled quotes into single ones, and each line end into a line feed.
 std::string unescaped(std::string_view inside) {
   std::string cell;
   for (size_t at = 0; at < inside.size(); ++at) {
@@ -78,7 +78,7 @@ void CsvScanner::split_record() {
   while (true) {
     const std::string_view cell =
         !at_line_end() && text_[position_] == '"' ? quoted_cell() : plain_cell();
-    if (cells_.size() <= kMostColumns + 1) cells_.push_back(cell);  // enough to be refused
+    if (cells_.size() <= kMostColumns + 1) cells_.push_back(cell);  // That is enough to be refused.
     pass_padding();
     if (at_line_end()) break;
     if (delimiter_ == ' ') continue;

@@ -1,4 +1,4 @@
-// Splits delimited text into records and cells, as RFC 4180 does, with any kind of line end.
+// This file splits delimited text into records and cells (RFC 4180), with any kind of line end.
 #pragma once
 
 #include <cstdint>
@@ -17,21 +17,21 @@ class CsvScanner {
   // Moves to the next record, past blank lines and lines that start with "# ".
   bool next();
 
-  // Without quotes and padding. They last until the next call of next().
+  // The cells have no quotes or padding, and last until the next call of next().
   const std::vector<std::string_view>& cells() const { return cells_; }
   size_t line() const { return line_; }
-  // Where it starts in the text, and where it ends, after its line end.
+  // These return the offsets at which the record starts and, after its line end, ends.
   size_t start() const { return start_; }
   size_t end() const { return position_; }
-  // Whether the record starts with '#', as a comment does but also a colour or "#N/A".
+  // Returns whether the record starts with '#', as a comment does but also a colour or "#N/A".
   bool is_hashed() const { return hashed_; }
   bool has_quoted_cells() const { return has_quoted_cells_; }
-  // Whether a cell had to be copied out of the text.
+  // Returns whether a cell had to be copied out of the text.
   bool has_copies() const { return !unquoted_.empty(); }
-  // The lines that were passed on the way to it, or to the end.
+  // These return what the last call of next() skipped.
   const std::vector<size_t>& blank_lines() const { return blanks_; }
   size_t comments_before() const { return comments_; }
-  // What is wrong with it, or empty.
+  // Returns what is wrong with the record, or an empty text.
   std::string_view fault() const { return fault_; }
 
  private:
@@ -49,8 +49,8 @@ class CsvScanner {
   size_t current_line_;
 
   std::vector<std::string_view> cells_;
-  std::vector<uint32_t> marks_;  // the delimiters of a plain line
-  size_t next_feed_ = 0;         // no line feed lies between the position and this
+  std::vector<uint32_t> marks_;  // They are the offsets of a plain line's delimiters.
+  size_t next_feed_ = 0;         // No line feed lies between the position and this.
   std::deque<std::string> unquoted_;
   size_t line_ = 0;
   size_t start_ = 0;

@@ -3,7 +3,6 @@
 #include <array>
 #include <cmath>
 
-#include "base/error.hpp"
 #include "io/columns/cell.hpp"
 #include "io/columns/date.hpp"
 
@@ -140,7 +139,7 @@ Cells BlockEvaluator::matches(const Step& step) const {
   return result;
 }
 
-// Of the arrays among a step's operands, if there are any.
+// Returns the row ends that the arrays among a step's operands share, if there are any.
 std::vector<size_t> BlockEvaluator::common_ends(const Step& step, std::span<const Cells> values,
                                                 const Expression& expression) const {
   std::vector<size_t> common;
@@ -154,7 +153,7 @@ std::vector<size_t> BlockEvaluator::common_ends(const Step& step, std::span<cons
   return common;
 }
 
-// A row's single number goes with each element of its arrays.
+// A row's single number is broadcast to each element of its arrays.
 Cells BlockEvaluator::apply(const Step& step, std::span<const Cells> values,
                             const Expression& expression, std::vector<bool>& undefined) const {
   Cells result{.ends = common_ends(step, values, expression)};

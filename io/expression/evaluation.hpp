@@ -1,25 +1,24 @@
-// Works expressions out for the rows of a block.
+// This file evaluates expressions for the rows of a block.
 #pragma once
 
 #include "io/expression/expression.hpp"
-#include "io/options.hpp"
 
 namespace lockstep {
 
 struct Evaluated {
-  std::vector<double> numbers;  // NaN where missing
-  // The rows that are missing for want of a result, as of log(-1), rather than of a cell.
+  std::vector<double> numbers;  // NaN marks a missing value.
+  // It counts the rows whose cells are there but give no result, as for log(-1).
   size_t undefined = 0;
 };
 
 class BlockEvaluator {
  public:
-  // The block's columns are those at these rising positions in the file.
+  // The block holds the file's columns at these ascending positions.
   BlockEvaluator(const TableFile& file, const ReadOptions& options,
                  std::span<const size_t> positions, const Block& block);
 
   const Cells& cells_at(size_t position) const;
-  // Throws InputError for a cell that is no number, and for arrays of unlike lengths.
+  // Throws InputError for a cell that is no number, and for arrays of different lengths.
   Evaluated evaluate(const Expression& expression) const;
 
  private:

@@ -4,7 +4,6 @@
 #include <charconv>
 #include <numbers>
 
-#include "base/error.hpp"
 #include "io/columns/date.hpp"
 
 namespace lockstep {
@@ -27,7 +26,7 @@ struct Infix {
 
 constexpr int kComparisonRank = 3;
 constexpr int kSignRank = 7;
-// Of two that start alike, the longer comes first.
+// If two operators start alike, the longer comes first.
 constexpr std::array<Infix, 18> kInfixes{{{"||", "||", 1},
                                           {"or", "||", 1},
                                           {"&&", "&&", 2},
@@ -65,7 +64,7 @@ class ExpressionParser {
   }
 
  private:
-  // A step, or else text in quotes, which is no number until it is compared with a column.
+  // Holds a step, or else text in quotes, which is no number until it is compared with a column.
   struct Operand {
     size_t step = 0;
     std::optional<std::string> text;
@@ -164,7 +163,7 @@ class ExpressionParser {
     fail(fmt::format("it is nested more than {} deep", kDeepestExpression));
   }
 
-  // With the operators of this rank and above.
+  // Parses the operators of at least this precedence, by precedence climbing.
   Operand infixes(int least_rank) {
     descend();
     Operand left = prefixed();

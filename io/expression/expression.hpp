@@ -1,5 +1,5 @@
-// A formula over a table's columns, such as abs(Jet_Eta[0]) < 2.5. docs/expressions.md has the
-// rules.
+// This file parses formulas over a table's columns, such as abs(Jet_Eta[0]) < 2.5.
+// docs/expressions.md has the rules.
 #pragma once
 
 #include "io/expression/operations.hpp"
@@ -7,20 +7,20 @@
 
 namespace lockstep {
 
-// One part of it. Those that it takes come before it.
+// A step is one node of an expression. Its operands are earlier steps.
 struct Step {
   enum class Kind {
     kNumber,
     kColumn,
-    kMatch,      // whether a column's text is `text`
-    kApply,      // an operation, element by element
-    kSummarise,  // each row's array
-    kElement,    // of the first operand, at the second
+    kMatch,      // It tests whether a column's text is `text`.
+    kApply,      // It applies an operation element by element.
+    kSummarise,  // It reduces each row's array to a number.
+    kElement,    // It indexes the first operand by the second.
   };
 
   Kind kind;
   double number = 0;
-  size_t position = 0;  // of the column
+  size_t position = 0;  // It is the column's position in the file.
   std::string text;
   const Operation* operation = nullptr;
   const Summary* summary = nullptr;
@@ -30,14 +30,14 @@ struct Step {
 
 struct Expression {
   std::string text;
-  std::vector<Step> steps;  // the last gives a number for each row
+  std::vector<Step> steps;  // The last step gives a number for each row.
 
-  // A column's name is that column, whatever it looks like. Throws InputError.
+  // A column's name stands for that column, whatever it looks like. Throws InputError.
   static Expression parse(const std::string& text, const TableFile& file);
 
-  // If it is a column and no more.
+  // Returns the column's position if the expression is just one column.
   std::optional<size_t> position() const;
-  // Of the columns that it reads.
+  // Returns the positions of all the columns that it reads.
   std::vector<size_t> positions() const;
 };
 

@@ -13,7 +13,7 @@ using Elements = std::span<const double>;
 
 double truth(bool holds) { return holds ? 1 : 0; }
 
-// One false operand settles it, even if the other is missing.
+// One false operand decides the result, even if the other is missing.
 double both(Operands x) {
   if (x[0] == 0 || x[1] == 0) return 0;
   return std::isnan(x[0]) || std::isnan(x[1]) ? NAN : 1;

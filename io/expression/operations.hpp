@@ -1,4 +1,4 @@
-// The operators and functions of expressions. NaN stands for a missing value.
+// This file defines the operators and functions of expressions. NaN stands for a missing value.
 #pragma once
 
 #include <span>
@@ -11,20 +11,20 @@ struct Operation {
   std::string_view name;
   size_t arity;
   double (*apply)(const double* operands);
-  bool takes_missing = false;  // if not, a missing operand makes the result missing
+  bool takes_missing = false;  // If it is false, a missing operand makes the result missing.
 };
 
-// One number from an array.
+// Turns an array into one number.
 struct Summary {
   std::string_view name;
   double (*apply)(std::span<const double> elements);
 };
 
-// Null if there is none.
+// These return null if there is no such function.
 const Operation* find_operation(std::string_view name, size_t arity);
 const Summary* find_summary(std::string_view name);
 
-// Of both kinds, without the operators.
+// Returns the names of the operations and reductions, without the operators.
 Names function_names();
 
 }  // namespace lockstep

@@ -1,9 +1,7 @@
-#include "io/formats/arff.hpp"
-
+// This file reads Weka's attribute-relation files (ARFF), dense or sparse.
 #include <set>
 
-#include "base/error.hpp"
-#include "io/limits.hpp"
+#include "io/formats/text_formats.hpp"
 #include "io/text_blocks.hpp"
 
 namespace lockstep {
@@ -11,7 +9,7 @@ namespace {
 
 constexpr const char* kInstanceWeight = "instance_weight";
 
-// One line's words. Blanks and commas both part them, and % starts a comment.
+// Splits one line into words. Blanks and commas both separate them, and % starts a comment.
 class ArffWords {
  public:
   struct Word {
@@ -39,7 +37,7 @@ class ArffWords {
     return true;
   }
 
-  // With the comma after it. One before it leaves it missing.
+  // Consumes a word and the comma after it. If a comma comes first, the word is missing.
   Word next() {
     if (rest().empty()) fail("the line ends too soon");
     const bool is_quoted = rest_[0] == '\'' || rest_[0] == '"';
@@ -89,8 +87,8 @@ class ArffWords {
 };
 
 struct ArffAttribute {
-  std::set<std::string, std::less<>> values;  // of a nominal one
-  std::string omitted;                        // what a sparse row leaves out
+  std::set<std::string, std::less<>> values;  // Only a nominal attribute has them.
+  std::string omitted;                        // A sparse row leaves this value out.
 };
 
 class ArffFile final : public TableFile {
@@ -199,7 +197,7 @@ class ArffFile final : public TableFile {
     return is_sparse;
   }
 
-  // A fault in the line is left for read() to report.
+  // An error in the line is left for read() to report.
   bool ends_with_weight(std::string_view line) const {
     Block storage;
     ArffWords words(line, path(), 0, storage);

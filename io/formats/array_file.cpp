@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "io/limits.hpp"
 #include "io/text_file.hpp"
 
 namespace lockstep {
@@ -76,7 +75,8 @@ void ArrayLayout::join(ArrayLayout other) {
 }
 
 ArrayFile::ArrayFile(const std::string& path, ArrayLayout layout, size_t block_bytes)
-    : TableFile(path), layout_(std::move(layout)) {
+    : IndexedFile(path), layout_(std::move(layout)) {
+  rows_ = layout_.rows;
   for (const ArrayColumn& column : layout_.columns) add_column(column.column);
   hints_ = layout_.hints;
   is_positional_ = layout_.is_positional;
@@ -88,10 +88,7 @@ ArrayFile::ArrayFile(const std::string& path, ArrayLayout layout, size_t block_b
   block_rows_ = bytes / row_bytes + 1;
 }
 
-Block ArrayFile::read(size_t index, std::span<const size_t> positions) const {
-  const size_t first = index * block_rows_;
-  Block block(positions.size());
-  block.number_rows(first, std::min(block_rows_, layout_.rows - first));
+void ArrayFile::read_cells(size_t first, std::span<const size_t> positions, Block& block) const {
   std::string rows;
   const RowStore* held = nullptr;
   for (size_t i = 0; i < positions.size(); ++i) {
@@ -104,7 +101,6 @@ Block ArrayFile::read(size_t index, std::span<const size_t> positions) const {
     }
     block.columns[i] = decode_cells(rows, store.row_bytes, column, block);
   }
-  return block;
 }
 
 }  // namespace lockstep

@@ -1,4 +1,4 @@
-// A table whose cells lie at regular places in binary files.
+// This file reads a table whose cells lie at regular offsets in binary files.
 #pragma once
 
 #include "io/file_bytes.hpp"
@@ -7,16 +7,16 @@
 namespace lockstep {
 
 struct ElementType {
-  // kBytes are UTF-8 or Latin-1, and kCodePoints UTF-32. Both are padded with zeros.
+  // kBytes is encoded text, and kCodePoints is UTF-32. Both are padded with zeros.
   enum class Kind { kFloat, kSigned, kUnsigned, kTime, kBytes, kCodePoints };
 
   Kind kind;
   size_t bytes;
   bool is_big_endian = false;
-  double ticks_of_day = 1;  // of a time, which is counted from the start of 1970
+  double ticks_of_day = 1;  // A time counts ticks from the start of 1970.
 };
 
-// Rows of one size, one after another.
+// Locates rows of one size that follow each other in a file.
 struct RowStore {
   FileBytes bytes;
   size_t offset, row_bytes;
@@ -25,7 +25,7 @@ struct RowStore {
 struct ArrayColumn {
   FileColumn column;
   size_t store;
-  size_t offset;  // in its row
+  size_t offset;  // in bytes from the start of its row
   ElementType type;
 };
 
@@ -41,21 +41,17 @@ struct ArrayLayout {
   void join(ArrayLayout other);
 };
 
-class ArrayFile final : public TableFile {
+class ArrayFile final : public IndexedFile {
  public:
   ArrayFile(const std::string& path, ArrayLayout layout, size_t block_bytes);
 
-  std::string row_noun() const override { return "row"; }
-  size_t most_rows() const override { return layout_.rows; }
-  size_t block_count() const override { return (layout_.rows + block_rows_ - 1) / block_rows_; }
-  Block read(size_t index, std::span<const size_t> positions) const override;
-
  private:
+  void read_cells(size_t first, std::span<const size_t> positions, Block& block) const override;
+
   ArrayLayout layout_;
-  size_t block_rows_;
 };
 
-// Of up to eight bytes.
+// Reads an unsigned integer of up to eight bytes.
 uint64_t unsigned_from(std::string_view bytes, bool is_big_endian = false);
 
 }  // namespace lockstep

@@ -1,15 +1,13 @@
-#include "io/formats/text_formats.hpp"
-
+// This file reads tables in JSON: an object of columns, as Stan takes its data, or a list of rows.
 #include <nlohmann/json.hpp>
 
-#include "base/error.hpp"
-#include "io/formats/named_arrays.hpp"
-#include "io/limits.hpp"
+#include "base/json.hpp"
+#include "io/formats/text_formats.hpp"
 
 namespace lockstep {
 namespace {
 
-// Cells by their rows, which rise. A list of rows may leave most of them out.
+// Holds cells with their rows, in ascending order. A list of rows may leave most cells out.
 struct JsonColumn {
   std::string name;
   std::vector<std::pair<size_t, std::string>> cells;
@@ -102,9 +100,9 @@ class JsonCollector final : public nlohmann::json_sax<Json> {
   int depth_ = 0;
 };
 
-class JsonFile final : public TableFile {
+class JsonFile final : public IndexedFile {
  public:
-  JsonFile(const TextFile& file, const Names& expected) : TableFile(file.path()) {
+  JsonFile(const TextFile& file, const Names& expected) : IndexedFile(file.path()) {
     if (file.size() > kMostJsonBytes) {
       refuse("{} is JSON of more than {} MiB, which is the limit. Save its table as CSV.", path(),
              kMostJsonBytes >> 20);
@@ -125,20 +123,15 @@ class JsonFile final : public TableFile {
       std::erase_if(lists_, [&](const JsonColumn& list) { return list.cells.size() != rows_; });
     }
     if (lists_.empty()) refuse("{} is empty.", path());
+    block_rows_ = kCellsOfBlock / lists_.size();
     for (const JsonColumn& list : lists_) {
       using enum FileColumn::Kind;
       add_column({list.name, list.is_nested ? kUnreadable : kCells, false, "lists or objects"});
     }
   }
 
-  std::string row_noun() const override { return "row"; }
-  size_t most_rows() const override { return rows_; }
-  size_t block_count() const override { return (rows_ + rows_of_block() - 1) / rows_of_block(); }
-
-  Block read(size_t index, std::span<const size_t> positions) const override {
-    const size_t first = index * rows_of_block();
-    Block block(positions.size());
-    block.number_rows(first, std::min(rows_of_block(), rows_ - first));
+ private:
+  void read_cells(size_t first, std::span<const size_t> positions, Block& block) const override {
     for (size_t i = 0; i < positions.size(); ++i) {
       const auto& cells = lists_[positions[i]].cells;
       block.columns[i].texts.resize(block.rows());
@@ -148,14 +141,9 @@ class JsonFile final : public TableFile {
         block.columns[i].texts[cell->first - first] = cell->second;
       }
     }
-    return block;
   }
 
- private:
-  size_t rows_of_block() const { return kCellsOfBlock / lists_.size(); }
-
   std::vector<JsonColumn> lists_;
-  size_t rows_ = 0;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ struct Loans {
   ParquetReader parquet_reader;
 };
 
-// Never destroyed, as what it holds may belong to an interpreter that has ended by then.
+// The registry is never destroyed, as its tables may belong to an interpreter that has ended.
 Loans& loans() {
   static auto* const all = new Loans;
   return *all;
@@ -40,10 +40,10 @@ MemoryColumns MemoryColumns::of(const Table& table) {
       refuse("column {} has {}, and the first has {}.", quote(column.name),
              counted(column.size(), "row"), with_commas(content.rows));
     }
-    const auto is_stray = [&](int code) {
+    const auto is_invalid = [&](int code) {
       return code < Column::kMissing || code >= std::ssize(column.levels);
     };
-    if (std::ranges::any_of(column.codes, is_stray)) {
+    if (std::ranges::any_of(column.codes, is_invalid)) {
       refuse("column {} has a code that is no index of its levels.", quote(column.name));
     }
     content.columns.push_back({{column.name, column.is_text ? kCategories : kCells},
@@ -55,22 +55,19 @@ MemoryColumns MemoryColumns::of(const Table& table) {
 }
 
 MemoryFile::MemoryFile(std::string shown, MemoryColumns content, size_t block_rows)
-    : TableFile(std::move(shown)), content_(std::move(content)), block_rows_(block_rows) {
-  if (content_.columns.empty()) refuse("{} has no columns.", path());
-  for (const MemoryColumn& one : content_.columns) add_column(one.column);
+    : IndexedFile(std::move(shown)), columns_in_memory_(std::move(content.columns)) {
+  rows_ = content.rows;
+  block_rows_ = block_rows;
+  if (columns_in_memory_.empty()) refuse("{} has no columns.", path());
+  for (const MemoryColumn& one : columns_in_memory_) add_column(one.column);
   hints_.is_literal = true;
   is_positional_ = names().front() == positional_name(0);
 }
 
-Block MemoryFile::read(size_t index, std::span<const size_t> positions) const {
-  const size_t first = index * block_rows_;
-  const size_t count = std::min(block_rows_, content_.rows - first);
-  Block block;
-  block.number_rows(first, count);
-  for (const size_t position : positions) {
-    block.columns.push_back(content_.columns[position].read(block, first, count));
+void MemoryFile::read_cells(size_t first, std::span<const size_t> positions, Block& block) const {
+  for (size_t i = 0; i < positions.size(); ++i) {
+    block.columns[i] = columns_in_memory_[positions[i]].read(block, first, block.rows());
   }
-  return block;
 }
 
 LentTable::LentTable(MemoryColumns content) : path_("<data>") {
@@ -82,9 +79,9 @@ LentTable::LentTable(MemoryColumns content) : path_("<data>") {
 }
 
 LentTable::~LentTable() {
-  decltype(Loans::by_path)::node_type loan;  // whose columns go after the lock does
+  decltype(Loans::by_path)::node_type entry;  // Its columns are destroyed after the lock.
   const std::scoped_lock lock(loans().mutex);
-  loan = loans().by_path.extract(path_);
+  entry = loans().by_path.extract(path_);
 }
 
 bool is_lent(const std::filesystem::path& path) {

@@ -1,8 +1,5 @@
-// Tables that a program holds, and lends to a study in place of a file.
+// This file lets a table in a program's memory stand in for a data file.
 #pragma once
-
-#include <filesystem>
-#include <memory>
 
 #include "io/file_bytes.hpp"
 #include "io/table_file.hpp"
@@ -11,7 +8,7 @@ namespace lockstep {
 
 struct MemoryColumn {
   FileColumn column;
-  // The cells of these rows. Threads may call it at once.
+  // Returns the cells of these rows. It must be thread-safe.
   std::function<Cells(Block& holder, size_t first, size_t count)> read;
 };
 
@@ -19,27 +16,21 @@ struct MemoryColumns {
   size_t rows = 0;
   std::vector<MemoryColumn> columns;
 
-  // The table must outlive them. Throws InputError if it is not well formed.
+  // The table must outlive the result. Throws InputError if it is not well formed.
   static MemoryColumns of(const Table& table);
 };
 
-class MemoryFile : public TableFile {
+class MemoryFile : public IndexedFile {
  public:
-  static constexpr size_t kUsualBlockRows = 4096;
-
-  MemoryFile(std::string shown, MemoryColumns content, size_t block_rows = kUsualBlockRows);
-
-  std::string row_noun() const override { return "row"; }
-  size_t most_rows() const override { return content_.rows; }
-  size_t block_count() const override { return (content_.rows + block_rows_ - 1) / block_rows_; }
-  Block read(size_t index, std::span<const size_t> positions) const override;
+  MemoryFile(std::string shown, MemoryColumns content, size_t block_rows = 4096);
 
  private:
-  MemoryColumns content_;
-  size_t block_rows_;
+  void read_cells(size_t first, std::span<const size_t> positions, Block& block) const override;
+
+  std::vector<MemoryColumn> columns_in_memory_;
 };
 
-// While it lives, its path can stand wherever a data file's can.
+// Registers a table under a path that can stand for a data file's while this object lives.
 class LentTable {
  public:
   explicit LentTable(MemoryColumns content);
@@ -47,16 +38,16 @@ class LentTable {
   LentTable(const LentTable&) = delete;
   LentTable& operator=(const LentTable&) = delete;
 
-  // "<data>", or "<data 2>" and so on if that is taken.
+  // Returns "<data>", or "<data 2>" and so on if that is taken.
   const std::string& path() const { return path_; }
 
  private:
   std::string path_;
 };
 
-// Whether it has the form of such a path.
+// Returns whether the path has the form of a registered table's.
 bool is_lent(const std::filesystem::path& path);
-// Throws InputError if that table is no longer lent.
+// Throws InputError if that table is no longer registered.
 std::shared_ptr<const TableFile> find_lent(const std::filesystem::path& path);
 
 // lockstep has no Parquet library. A program that has one sets a reader, before it reads any file.

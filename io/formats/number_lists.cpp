@@ -1,25 +1,12 @@
-#include "io/formats/number_lists.hpp"
-
+// This file reads FANN and PROBEN1 files, which list each event's inputs and then its outputs.
 #include <array>
 
-#include "base/error.hpp"
 #include "io/columns/cell.hpp"
-#include "io/limits.hpp"
+#include "io/formats/text_formats.hpp"
 #include "io/text_blocks.hpp"
 
 namespace lockstep {
 namespace {
-
-// Calls visit(word) for each.
-template <class Visit>
-void for_each_word(std::string_view line, Visit visit) {
-  for (line = trim(line); !line.empty();) {
-    const size_t size =
-        std::ranges::find_if(line, [](char c) { return c == ' ' || c == '\t'; }) - line.begin();
-    visit(line.substr(0, size));
-    line = trim(line.substr(size));
-  }
-}
 
 size_t count_words(std::string_view line) {
   size_t count = 0;
@@ -27,7 +14,7 @@ size_t count_words(std::string_view line) {
   return count;
 }
 
-// Removes the blank lines too, and counts all.
+// Also removes the blank lines before it, and adds all of them to `lines`.
 std::string_view take_filled_line(std::string_view& text, size_t& lines) {
   std::string_view line;
   for (; line.empty() && !text.empty(); ++lines) line = trim(take_line(text));

@@ -1,13 +1,181 @@
 #include "io/formats/numpy.hpp"
 
-#include "base/error.hpp"
-#include "io/formats/named_arrays.hpp"
-#include "io/formats/npy_header.hpp"
+#include <array>
+#include <utility>
+
 #include "io/formats/zip.hpp"
-#include "io/limits.hpp"
+#include "io/text_file.hpp"
 
 namespace lockstep {
 namespace {
+
+// Holds the header of a NumPy array, a Python dictionary with its type, order and shape.
+struct NpyHeader {
+  struct Field {
+    std::string name;                 // It is empty for the whole element, and for padding.
+    std::optional<ElementType> type;  // It is empty if the type cannot be read.
+    std::string spelling;
+    size_t bytes;
+    std::vector<size_t> shape;
+  };
+
+  std::vector<Field> fields;
+  bool has_records = false;
+  bool is_fortran_order = false;
+  std::vector<size_t> shape;
+  size_t bytes = 0;  // It is the header's own size.
+
+  // Reads the header of an array that starts at this offset. Errors name it as `shown`.
+  static NpyHeader read(const FileBytes& file, size_t offset, const std::string& shown);
+};
+
+// Holds a Python literal: a word, a list, a tuple, or a dictionary's keys and values in turn.
+struct Literal {
+  std::string word;
+  std::vector<Literal> items;
+  bool is_group = false;
+};
+
+class NpyHeaderReader {
+ public:
+  NpyHeaderReader(std::string_view text, const std::string& shown) : rest_(text), shown_(shown) {}
+
+  void fill(NpyHeader& header) {
+    const Literal all = literal(0);
+    const auto entry = [&](std::string_view key) -> const Literal& {
+      for (size_t i = 0; i + 1 < all.items.size(); i += 2) {
+        if (all.items[i].word == key) return all.items[i + 1];
+      }
+      fail();
+    };
+    header.shape = shape_of(entry("shape"));
+    header.is_fortran_order = entry("fortran_order").word == "True";
+    const Literal& type = entry("descr");
+    header.has_records = type.is_group;
+    if (!type.is_group) header.fields.push_back(field_of("", type));
+    for (const Literal& field : type.items) {
+      if (field.items.size() < 2) fail();
+      const Literal& name = field.items[0];  // It may be a pair of a title and a name.
+      header.fields.push_back(
+          field_of(name.items.empty() ? name.word : name.items.back().word, field.items[1]));
+      if (field.items.size() > 2) header.fields.back().shape = shape_of(field.items[2]);
+    }
+  }
+
+ private:
+  [[noreturn]] void fail() const { refuse("{} has a damaged NumPy header.", shown_); }
+
+  Literal literal(int depth) {
+    constexpr int kDeepest = 16;
+    pass_separators();
+    if (rest_.empty() || depth > kDeepest) fail();
+    Literal found;
+    if (const size_t kind = std::string_view("([{").find(rest_[0]);
+        kind != std::string_view::npos) {
+      found.is_group = true;
+      rest_.remove_prefix(1);
+      for (pass_separators(); !rest_.starts_with(")]}"[kind]); pass_separators()) {
+        found.items.push_back(literal(depth + 1));
+      }
+      rest_.remove_prefix(1);
+    } else if (rest_[0] == '\'' || rest_[0] == '"') {
+      size_t at = 1;
+      for (; at < rest_.size() && rest_[at] != rest_[0]; ++at) {
+        if (rest_[at] == '\\' && at + 1 < rest_.size()) ++at;
+        found.word += rest_[at];
+      }
+      if (at == rest_.size()) fail();
+      rest_.remove_prefix(at + 1);
+    } else {
+      found.word = rest_.substr(0, rest_.find_first_of(" ,:)]}"));
+      if (found.word.empty()) fail();
+      rest_.remove_prefix(found.word.size());
+    }
+    return found;
+  }
+
+  void pass_separators() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" ,:\n"), rest_.size()));
+  }
+
+  std::vector<size_t> shape_of(const Literal& tuple) const {
+    constexpr size_t kMostDimensions = 64;
+    if (!tuple.is_group || tuple.items.size() > kMostDimensions) fail();
+    std::vector<size_t> shape;
+    for (const Literal& item : tuple.items) {
+      const int64_t size = parse_integer(item.word.substr(0, item.word.find('L'))).value_or(-1);
+      if (size < 0) fail();
+      shape.push_back(size);
+    }
+    return shape;
+  }
+
+  // Parses a type such as <f8, |S12 or <M8[ns].
+  NpyHeader::Field field_of(const std::string& name, const Literal& literal) const {
+    if (literal.is_group) {
+      refuse("{} has records within records. Save each field as an array.", shown_);
+    }
+    const std::string& word = literal.word;
+    if (word.size() < 2) fail();
+    if (word[1] == 'O') {
+      refuse(
+          "{} holds pickled Python objects. Convert them first, as by .astype(float) or "
+          ".astype(str).",
+          shown_);
+    }
+    const size_t bracket = std::min(word.find('[', 2), word.size());
+    const int64_t size = parse_integer(word.substr(2, bracket - 2)).value_or(-1);
+    if (size < 0) fail();
+    if (std::cmp_greater(size, kMostCellBytes)) {
+      refuse("{}: a cell is longer than {} MiB, which is the limit.", shown_, kMostCellBytes >> 20);
+    }
+    const size_t bytes = word[1] == 'U' ? 4 * size : size;
+    NpyHeader::Field field{name, type_of(word[1], bytes, word.substr(bracket)), word, bytes};
+    if (field.type) field.type->is_big_endian = word[0] == '>';
+    return field;
+  }
+
+  static std::optional<ElementType> type_of(char letter, size_t bytes, const std::string& unit) {
+    using enum ElementType::Kind;
+    constexpr std::array<std::pair<std::string_view, double>, 7> kTicks{{{"[D]", 1},
+                                                                         {"[h]", 24},
+                                                                         {"[m]", 1440},
+                                                                         {"[s]", 864e2},
+                                                                         {"[ms]", 864e5},
+                                                                         {"[us]", 864e8},
+                                                                         {"[ns]", 864e11}}};
+    if (letter == 'S' || letter == 'U') {
+      return ElementType{letter == 'S' ? kBytes : kCodePoints, bytes};
+    }
+    if (bytes > sizeof(uint64_t) || !std::has_single_bit(bytes)) return std::nullopt;
+    if (letter == 'i') return ElementType{kSigned, bytes};
+    if (letter == 'u' || letter == 'b') return ElementType{kUnsigned, bytes};
+    if (letter == 'f' && bytes > 1) return ElementType{kFloat, bytes};
+    for (const auto& [spelling, ticks] : kTicks) {
+      if (letter == 'M' && unit == spelling) return ElementType{kTime, bytes, false, ticks};
+    }
+    return std::nullopt;
+  }
+
+  std::string_view rest_;
+  const std::string& shown_;
+};
+
+NpyHeader NpyHeader::read(const FileBytes& file, size_t offset, const std::string& shown) {
+  constexpr size_t kLongestPreamble = 12;
+  constexpr size_t kLengthPlace = 8;
+  const std::string start = file.read(offset, kLongestPreamble);
+  if (start.size() < kLongestPreamble || !start.starts_with(kNpySignature)) {
+    refuse("{} is no NumPy array, or is cut short.", shown);
+  }
+  const size_t length_bytes = start[kNpySignature.size()] == 1 ? 2 : 4;
+  const size_t length = unsigned_from(start.substr(kLengthPlace, length_bytes));
+  NpyHeader header{.bytes = kLengthPlace + length_bytes + length};
+  const std::string text =
+      as_utf8(file.read(offset + header.bytes - length, std::min(length, 4 * kMostCellBytes)));
+  NpyHeaderReader(text, shown).fill(header);
+  return header;
+}
 
 size_t count_cells(std::span<const size_t> shape, const std::string& shown) {
   size_t count = 1;
@@ -18,13 +186,13 @@ size_t count_cells(std::span<const size_t> shape, const std::string& shown) {
   return count;
 }
 
-// Where a row's cell comes if the first index changes fastest.
-size_t fortran_place(size_t cell, std::span<const size_t> shape) {
-  size_t place = 0;
+// Returns the index of a row's cell in Fortran order, where the first axis changes fastest.
+size_t fortran_index(size_t cell, std::span<const size_t> shape) {
+  size_t index = 0;
   for (size_t axis = shape.size(); axis-- > 0; cell /= shape[axis]) {
-    place = place * shape[axis] + cell % shape[axis];
+    index = index * shape[axis] + cell % shape[axis];
   }
-  return place;
+  return index;
 }
 
 void add_field(ArrayLayout& layout, const NpyHeader::Field& field, const Names& names,
@@ -35,16 +203,14 @@ void add_field(ArrayLayout& layout, const NpyHeader::Field& field, const Names& 
       type.kind == ElementType::Kind::kBytes || type.kind == ElementType::Kind::kCodePoints;
   const FileColumn::Kind readable = is_text ? kCategories : kCells;
   for (const std::string& name : names) {
-    layout.columns.push_back(
-        {{name, field.type ? readable : kUnreadable, false, "NumPy's type " + field.spelling},
-         0,
-         offset,
-         type});
+    const FileColumn column{name, field.type ? readable : kUnreadable, false,
+                            "NumPy's type " + field.spelling};
+    layout.columns.push_back({column, 0, offset, type});
     offset += field.bytes;
   }
 }
 
-// Its columns, and the bytes of a row.
+// Adds a row's columns to the layout, and returns the row's size in bytes.
 size_t lay_out_row(ArrayLayout& layout, const NpyHeader& header, const std::string& name,
                    const std::string& shown) {
   const auto names_for = [&](const std::string& stem, std::span<const size_t> shape) {
@@ -92,13 +258,13 @@ ArrayLayout lay_out_array(const FileSlice& slice, const NpyHeader& header, const
   for (ArrayColumn& column : layout.columns) {
     column.store = layout.stores.size();
     column.offset = 0;
-    const size_t place = fortran_place(column.store, std::span(header.shape).subspan(1));
-    layout.stores.push_back({slice.file, start + place * layout.rows * bytes, bytes});
+    const size_t index = fortran_index(column.store, std::span(header.shape).subspan(1));
+    layout.stores.push_back({slice.file, start + index * layout.rows * bytes, bytes});
   }
   return layout;
 }
 
-// Its name within the part, if it belongs to that.
+// Returns an array's name within the part, if it belongs to that part.
 std::optional<std::string> name_in_part(const std::string& name, const std::string& part) {
   if (name.ends_with("_" + part)) return name.substr(0, name.size() - part.size() - 1);
   if (name.starts_with(part + "_")) return name.substr(part.size() + 1);

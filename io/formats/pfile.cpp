@@ -1,7 +1,5 @@
 #include "io/formats/pfile.hpp"
 
-#include "base/error.hpp"
-#include "io/limits.hpp"
 #include "io/text_blocks.hpp"
 
 namespace lockstep {
@@ -17,24 +15,20 @@ class PfileHeader {
     const std::string head = bytes.read(0, kUsualSize);
     for (std::string_view text = std::string_view(head).substr(0, head.find('\0'));
          !text.empty();) {
-      std::string_view line = trim(take_line(text));
       Names words;
-      while (!line.empty()) {
-        line =
-            trim(line.substr(words.emplace_back(line.substr(0, line.find_first_of(" \t"))).size()));
-      }
+      for_each_word(take_line(text), [&](std::string_view word) { words.emplace_back(word); });
       if (words.empty()) continue;
       if (words[0] == "-end") break;
       lines_[words[0]] = words;
     }
   }
 
-  // The number after `field` in the key's line, or after the key.
-  size_t count(const std::string& key, std::optional<size_t> fallback = {},
+  // Returns the number after `field` in the key's line, or else the number after the key.
+  size_t count(const std::string& key, std::optional<size_t> default_count = {},
                const std::string& field = {}) const {
     constexpr int64_t kLargest = int64_t{1} << 40;
     const auto line = lines_.find(key);
-    if (line == lines_.end() && fallback) return *fallback;
+    if (line == lines_.end() && default_count) return *default_count;
     if (line != lines_.end()) {
       const Names& words = line->second;
       const size_t at = std::ranges::find(words, field.empty() ? key : field) - words.begin() + 1;
@@ -103,10 +97,9 @@ ArrayLayout pfile_layout(const FileBytes& bytes) {
   layout.stores.push_back({bytes, offset, width * kWordBytes});
   const auto add = [&](const Names& names, size_t first, ElementType::Kind kind, bool is_index) {
     for (const std::string& name : names) {
-      layout.columns.push_back({{.name = name, .is_index = is_index},
-                                0,
-                                kWordBytes * first++,
-                                {kind, kWordBytes, true}});
+      const ElementType type{kind, kWordBytes, true};
+      layout.columns.push_back(
+          {{.name = name, .is_index = is_index}, 0, kWordBytes * first++, type});
     }
   };
   add({"sentence", "frame"}, 0, ElementType::Kind::kSigned, true);

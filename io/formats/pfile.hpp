@@ -1,5 +1,5 @@
-// QuickNet's feature files: a header of text, and then big-endian rows of a sentence's number, a
-// frame's number, features and labels.
+// This file reads QuickNet's feature files. They have a header of text, and then big-endian rows of
+// a sentence's number, a frame's number, features and labels.
 #pragma once
 
 #include "io/formats/array_file.hpp"
@@ -9,8 +9,8 @@ namespace lockstep {
 constexpr std::string_view kPfileSignature = "-pfile_header";
 
 ArrayLayout pfile_layout(const FileBytes& bytes);
-// The second file's labels or, if it has none, its features as soft targets. Throws InputError
-// unless it has the first one's frames.
+// Returns the second file's labels or, if it has none, its features as soft targets. Throws
+// InputError unless it has the first file's frames.
 ArrayLayout pfile_targets(const FileBytes& bytes, const ArrayLayout& first);
 
 }  // namespace lockstep

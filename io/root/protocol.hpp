@@ -1,4 +1,4 @@
-// What lockstep and its helper program lockstep-root say to each other over a socket.
+// This file defines the messages between lockstep and its helper program lockstep-root.
 //
 // ROOT lives in a process of its own, so that lockstep starts without it, needs no C++ library of
 // its choosing, and survives a damaged file that crashes it.
@@ -32,14 +32,14 @@ std::optional<Message> receive_message(int socket);
 
 enum class Shape : char { kNumber = 'n', kText = 't', kArray = 'a', kUnreadable = '?' };
 
-// Some rows of one column.
+// Holds some rows of one column, as they are sent.
 struct WireColumn {
   enum class Type : char { kDouble = 'd', kSigned = 's', kUnsigned = 'u', kText = 't' };
   static constexpr size_t kParts = 3;
 
   Type type = Type::kDouble;
-  std::string values;          // eight bytes for a number
-  std::vector<uint64_t> ends;  // of each row's array or text, in elements
+  std::string values;          // A number takes eight bytes.
+  std::vector<uint64_t> ends;  // Each row's array or text ends at this element.
 
   template <class T>
   void add(T number) {

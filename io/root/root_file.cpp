@@ -2,7 +2,6 @@
 
 #include <atomic>
 
-#include "base/error.hpp"
 #include "io/root/servers.hpp"
 #include "io/text_file.hpp"
 
@@ -37,7 +36,7 @@ Cells cells_from(const WireColumn& column, Block& block) {
   return cells;
 }
 
-// A file that the servers can be asked about.
+// Sends the servers requests about one file.
 class ServedFile {
  public:
   explicit ServedFile(FileBytes bytes) : bytes_(std::move(bytes)) {
@@ -51,7 +50,7 @@ class ServedFile {
     Message request{what, address_};
     request.insert(request.end(), details.begin(), details.end());
     Message reply = servers_->ask(request, "read " + path());
-    bytes_.read(0, 1);  // which refuses a file that has changed
+    bytes_.read(0, 1);  // This refuses a file that has changed.
     return reply;
   }
 
@@ -61,12 +60,12 @@ class ServedFile {
   std::shared_ptr<root::Servers> servers_ = root::Servers::shared();
 };
 
-class RootFile final : public TableFile {
+class RootFile final : public IndexedFile {
  public:
   RootFile(ServedFile file, const std::string& tree, const ReadOptions& options)
-      : TableFile(file.path() + ":" + tree), file_(std::move(file)), tree_(tree) {
+      : IndexedFile(file.path() + ":" + tree), file_(std::move(file)), tree_(tree) {
     const Message reply = file_.ask("columns", {tree_});
-    entries_ = std::stoull(reply.at(0));
+    rows_ = std::stoull(reply.at(0));
     for (size_t i = 1; i + 2 < reply.size(); i += 3) {
       add_column({.name = reply[i],
                   .kind = kind_of(static_cast<root::Shape>(reply[i + 1].at(0))),
@@ -78,27 +77,19 @@ class RootFile final : public TableFile {
   }
 
   std::string row_noun() const override { return "entry"; }
-  size_t most_rows() const override { return entries_; }
-  size_t block_count() const override { return (entries_ + block_rows_ - 1) / block_rows_; }
 
-  Block read(size_t index, std::span<const size_t> positions) const override {
-    const size_t first = index * block_rows_;
-    Block block(positions.size());
-    block.number_rows(first, std::min(block_rows_, entries_ - first));
+ private:
+  void read_cells(size_t first, std::span<const size_t> positions, Block& block) const override {
     Message details{tree_, std::to_string(first), std::to_string(block.rows())};
     for (const size_t position : positions) details.push_back(names()[position]);
     Message reply = file_.ask("read", details);
     for (size_t i = 0; i < positions.size(); ++i) {
       block.columns[i] = cells_from(WireColumn::take_from(reply, WireColumn::kParts * i), block);
     }
-    return block;
   }
 
- private:
   ServedFile file_;
   std::string tree_;
-  size_t entries_ = 0;
-  size_t block_rows_ = 0;
 };
 
 std::string choose_tree(const ServedFile& file, const std::optional<std::string>& wanted,

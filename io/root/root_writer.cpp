@@ -3,7 +3,6 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/error.hpp"
 #include "io/columns/cell.hpp"
 #include "io/root/servers.hpp"
 
@@ -12,7 +11,7 @@ namespace {
 
 using WireType = root::WireColumn::Type;
 
-// Only if it is spelt as it would be written, so that an identifier such as 007 stays text.
+// Accepts only the canonical spelling, so that an identifier such as 007 stays text.
 template <class Integer>
 std::optional<Integer> exact_integer(const std::string& text) {
   Integer number = 0;
@@ -27,7 +26,7 @@ std::optional<double> real_number(const std::string& text) {
   return is_padded || is_long ? std::nullopt : parse_number(text);
 }
 
-// None unless `parse` takes every cell.
+// Returns nothing unless `parse` accepts every cell.
 template <class Parse>
 std::optional<root::WireColumn> parsed_column(const Column& column, WireType type, Parse parse) {
   root::WireColumn wire{type};
@@ -57,7 +56,7 @@ root::WireColumn wire_column(const Column& column) {
   return wire;
 }
 
-// One that TTree::Draw and RDataFrame take in a formula.
+// Returns a name that TTree::Draw and RDataFrame accept in a formula.
 std::string branch_name(std::string name) {
   std::ranges::replace_if(
       name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');

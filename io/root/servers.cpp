@@ -14,13 +14,8 @@
 #include "base/text/text.hpp"
 
 namespace lockstep::root {
-namespace {
 
-std::optional<std::string> find_program() { return find_companion("lockstep-root"); }
-
-}  // namespace
-
-bool is_available() { return find_program().has_value(); }
+bool is_available() { return find_companion("lockstep-root").has_value(); }
 
 class Servers::Process {
  public:
@@ -35,7 +30,7 @@ class Servers::Process {
     posix_spawn_file_actions_adddup2(&actions, ends[1], kServerSocket);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    // Faults come in replies. Outside its conda environment, ROOT also prints lines that are none.
+    // Errors come in replies. Outside its conda environment, ROOT also prints harmless lines.
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     const std::array<char*, 2> arguments{program.data(), nullptr};
     const int error =
@@ -50,7 +45,7 @@ class Servers::Process {
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
-  // It holds nothing that needs saving.
+  // The process holds nothing that needs saving.
   ~Process() {
     close(socket);
     if (id_ == 0) return;
@@ -58,7 +53,7 @@ class Servers::Process {
     wait();
   }
 
-  // For one that has hung up.
+  // Waits for a process that has hung up, and returns why it ended.
   std::string cause_of_end() {
     const int status = wait();
     if (WIFSIGNALED(status)) {
@@ -106,7 +101,7 @@ std::unique_ptr<Servers::Process> Servers::take_idle() {
 Message Servers::ask(const Message& request, const std::string& task) {
   std::unique_ptr<Process> process = take_idle();
   if (!process) {
-    const std::optional<std::string> program = find_program();
+    const std::optional<std::string> program = find_companion("lockstep-root");
     if (!program) {
       refuse(
           "cannot {}: this lockstep was built without ROOT, or lockstep-root is not beside it. "

@@ -1,4 +1,4 @@
-// The running copies of lockstep-root: one for each thread that asks at the same time.
+// This file runs copies of lockstep-root, one for each thread that asks at the same time.
 #pragma once
 
 #include <memory>
@@ -8,12 +8,12 @@
 
 namespace lockstep::root {
 
-// Whether lockstep-root is beside this program, or on the path.
+// Returns whether lockstep-root is beside this program, or on the path.
 bool is_available();
 
 class Servers {
  public:
-  // They end when the last holder lets go.
+  // The servers end when the last pointer to them is destroyed.
   static std::shared_ptr<Servers> shared();
 
   Servers();
@@ -21,7 +21,7 @@ class Servers {
   Servers(const Servers&) = delete;
   Servers& operator=(const Servers&) = delete;
 
-  // The reply, without its "ok". Throws InputError, which starts "cannot TASK".
+  // Returns the reply without its "ok". Throws an InputError that starts "cannot TASK".
   Message ask(const Message& request, const std::string& task);
 
  private:

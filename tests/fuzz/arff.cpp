@@ -1,4 +1,4 @@
-// ARFF, dense and sparse.
+// This target reads ARFF, dense and sparse.
 #include "tests/fuzz/reading.hpp"
 
 namespace lockstep::fuzz {

@@ -1,4 +1,4 @@
-// Delimited text in any encoding, and gzip. The first byte chooses the options.
+// This target reads delimited text, encoded or compressed. The first byte chooses the options.
 #include "tests/fuzz/reading.hpp"
 
 namespace lockstep::fuzz {

@@ -1,4 +1,4 @@
-// libFuzzer's entry points, for every target.
+// This file defines libFuzzer's entry points for every target.
 #include <fstream>
 
 #include "base/error.hpp"
@@ -57,7 +57,7 @@ void require(bool holds, const char* claim) {
 
 }  // namespace lockstep::fuzz
 
-// NOLINTBEGIN(readability-identifier-naming): libFuzzer looks for these names
+// NOLINTBEGIN(readability-identifier-naming): libFuzzer looks for these names.
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   lockstep::limit_host_threads(1);
   if (const char* corpus = std::getenv("LOCKSTEP_FUZZ_CORPUS")) lockstep::fuzz::plant_seeds(corpus);

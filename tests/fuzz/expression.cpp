@@ -1,4 +1,4 @@
-// An expression, as a column and as a cut, over numbers, text and arrays.
+// This target evaluates an expression as a column and as a cut, over numbers, text and arrays.
 #include <cmath>
 
 #include "io/columns/rows.hpp"

@@ -1,4 +1,4 @@
-// FANN's and PROBEN1's files, and the choice between the text formats.
+// This target reads FANN's and PROBEN1's files, and detects the text format.
 #include "tests/fuzz/reading.hpp"
 
 namespace lockstep::fuzz {

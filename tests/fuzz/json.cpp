@@ -1,4 +1,4 @@
-// Tables in JSON.
+// This target reads tables in JSON.
 #include "tests/fuzz/reading.hpp"
 
 namespace lockstep::fuzz {

@@ -1,4 +1,4 @@
-// An .npy file, alone and inside a sound archive.
+// This target reads an .npy file, alone and inside a sound archive.
 #include "tests/fuzz/reading.hpp"
 
 namespace lockstep::fuzz {

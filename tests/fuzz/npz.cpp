@@ -1,4 +1,4 @@
-// The zip archive around NumPy's arrays.
+// This target reads the zip archive around NumPy's arrays.
 #include "tests/fuzz/reading.hpp"
 
 namespace lockstep::fuzz {

@@ -1,4 +1,4 @@
-// A pfile, alone and as the labels of another.
+// This target reads a pfile, alone and as the labels of another.
 #include "tests/fuzz/reading.hpp"
 
 namespace lockstep::fuzz {

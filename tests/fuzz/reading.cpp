@@ -5,7 +5,7 @@
 namespace lockstep::fuzz {
 namespace {
 
-// None if the file is refused.
+// Returns nothing if the file is refused.
 std::optional<Names> cells_of(const TableAddress& address, const ReadOptions& options,
                               const Names& expected) {
   try {
@@ -33,7 +33,7 @@ std::optional<Names> cells_of(const TableAddress& address, const ReadOptions& op
 void read_table(const TableAddress& address, ReadOptions options, const Names& expected) {
   std::error_code absent;
   const std::optional<Names> whole = cells_of(address, options, expected);
-  if (whole && whole->size() > 10000) return;  // which in tiny blocks would only take long
+  if (whole && whole->size() > 10000) return;  // Tiny blocks would only take long.
   options.block_bytes = 1 + std::filesystem::file_size(address.path, absent) / 5;
   require(cells_of(address, options, expected) == whole, "blocks do not change the table");
 }

@@ -1,4 +1,4 @@
-// What the targets of the data formats share.
+// This file holds what the fuzz targets of the data formats share.
 #pragma once
 
 #include "io/open.hpp"

@@ -1,4 +1,4 @@
-// What each fuzz target defines, and what the driver gives it.
+// This file declares what each fuzz target defines, and what the driver gives it.
 #pragma once
 
 #include <filesystem>
@@ -7,14 +7,14 @@
 
 namespace lockstep::fuzz {
 
-// Valid inputs, from which the search starts.
+// Returns valid inputs, from which the fuzzer starts.
 Names seeds();
 // It may throw InputError. Any other exception is a finding.
 void exercise(std::string_view bytes);
 
 // Writes a file in this process's own folder.
 std::filesystem::path scratch_file(const std::string& name, std::string_view bytes);
-// Makes a finding of a claim that does not hold.
+// Throws if the claim does not hold, which the fuzzer reports as a finding.
 void require(bool holds, const char* claim);
 
 inline void ignore(const std::string& /*warning*/) {}

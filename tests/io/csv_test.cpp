@@ -264,7 +264,7 @@ TEST_F(Csv, TheEncodingIsToldFromTheWholeOfALongFile) {
 TEST_F(Csv, APipeCanBeReadTwice) {
   std::array<int, 2> ends{};
   ASSERT_EQ(pipe(ends.data()), 0);
-  const std::string content = "c,x\n7,1\na,2\nb,3\n";  // the 7 calls for a second reading
+  const std::string content = "c,x\n7,1\na,2\nb,3\n";  // The 7 needs a second pass.
   ASSERT_EQ(write(ends[1], content.data(), content.size()), content.size());
   close(ends[1]);
   EXPECT_THAT(Reading{{fmt::format("/dev/fd/{}", ends[0])}}.read(workspace_.collect_warnings()),

@@ -1,4 +1,4 @@
-// ARFF, FANN, pfiles, NumPy and JSON.
+// These tests read ARFF, FANN, pfiles, NumPy and JSON.
 #include "tests/support/file_makers.hpp"
 #include "tests/support/reading.hpp"
 

@@ -1,4 +1,4 @@
-// Writes FILE, with the same three entries in a TTree and in an RNTuple, through ROOT itself.
+// This program writes FILE through ROOT, with the same three entries in a TTree and an RNTuple.
 #include <TAttMarker.h>
 #include <TFile.h>
 #include <TTree.h>
@@ -58,7 +58,7 @@ void write_tree(TDirectory& folder) {
     marker.SetMarkerSize(tag + 1);
     if (count == 1) tree.Branch("late", &tag);
     tree.Fill();
-    tree.AutoSave();  // which leaves earlier cycles in the file
+    tree.AutoSave();  // This leaves earlier cycles in the file.
   }
   tree.Write();
 }

@@ -1,4 +1,4 @@
-// ROOT files, through lockstep-root.
+// These tests read and write ROOT files through lockstep-root.
 #include <nlohmann/json.hpp>
 
 #include "io/root/servers.hpp"
@@ -18,7 +18,7 @@ class RootFiles : public OfTheProgram {
     ASSERT_EQ(Process(workspace_, {"made.root"}, "make_root_file").wait().status, 0);
   }
 
-  // An entry at a time, so that each block starts afresh.
+  // Reads one entry at a time, so that each block starts afresh.
   Names read(const std::string& address, const Names& columns, const Names& cuts = {}) {
     const Reading reading{.address = TableAddress::parse(workspace_.path(address)),
                           .options = {.block_bytes = 1},

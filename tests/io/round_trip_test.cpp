@@ -50,7 +50,7 @@ class RoundTrips : public testing::Test {
         }
       }
     }
-    table.columns[0].numbers.wide()[0] = 0.5;  // whose mark cannot be grouping thousands
+    table.columns[0].numbers.wide()[0] = 0.5;  // This mark cannot be grouping thousands.
     return table;
   }
 

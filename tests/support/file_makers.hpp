@@ -1,4 +1,4 @@
-// The bytes of small files in the binary formats, written from their specifications.
+// This file makes the bytes of small files in the binary formats, from their specifications.
 #pragma once
 
 #include <algorithm>
@@ -25,11 +25,11 @@ std::string npy_file(const std::string& type, const std::string& shape, const st
                      bool is_fortran_order = false);
 std::string zip_file(const std::vector<std::pair<std::string, std::string>>& members,
                      bool deflates = false);
-// Of the text, so many times over.
+// Returns `times` gzip members, each of which holds the text.
 std::string gzip_file(const std::string& text, size_t times = 1);
 // Each row has features and then labels. A sentence has two frames.
 std::string pfile_file(const std::vector<std::vector<float>>& rows, size_t labels);
-// From UTF-8.
+// Converts the text from UTF-8.
 std::string encoded(const std::string& text, const char* encoding);
 
 }  // namespace lockstep::test

@@ -1,4 +1,4 @@
-// Reads data files, and shows their columns as text.
+// This file reads data files for tests, and shows their columns as text.
 #pragma once
 
 #include "io/open.hpp"
@@ -6,14 +6,14 @@
 
 namespace lockstep::test {
 
-// Each column as "name: cell cell ...", with text in quotes and _ where missing.
+// Shows each column as "name: cell cell ...", with text in quotes and _ where a value is missing.
 Names shown(const Table& table);
 
 struct Reading {
   TableAddress address;
   ReadOptions options;
   Names expected;
-  Names columns;  // or else all
+  Names columns;  // If it is empty, all columns are read.
   Names cuts;
 
   Names read(const Warn& warn) const;
@@ -23,7 +23,7 @@ class OfReaders : public testing::Test {
  protected:
   // Wherever the file is cut into blocks, the columns, warnings and refusals must be the same.
   Names read(const Reading& reading);
-  // Of a file called in.csv, whatever its format.
+  // Reads a file called in.csv with this content, whatever its format.
   Names read(const std::string& content, const ReadOptions& options = {},
              const Names& expected = {});
   std::string refused(const std::string& content, const ReadOptions& options = {});

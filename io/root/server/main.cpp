@@ -1,4 +1,4 @@
-// lockstep-root: answers the requests of protocol.hpp until lockstep hangs up.
+// The program lockstep-root answers the requests of protocol.hpp until lockstep hangs up.
 #include <TError.h>
 #include <TFile.h>
 #include <TKey.h>
@@ -20,7 +20,7 @@
 namespace lockstep::root {
 namespace {
 
-// ROOT reports most faults in a message, and goes on with what it has.
+// ROOT reports most errors in a message, and goes on with what it has.
 std::string first_complaint;
 
 void note_complaint(int level, Bool_t /*abort*/, const char* /*place*/, const char* message) {
@@ -36,7 +36,7 @@ void note_complaint(int level, Bool_t /*abort*/, const char* /*place*/, const ch
 
 bool is_ntuple(const TKey& key) { return std::string_view(key.GetClassName()) == "ROOT::RNTuple"; }
 
-// Of a name's cycles, the latest is listed first.
+// ROOT lists the latest of a name's cycles first.
 void list_trees(TDirectory& folder, const std::string& prefix, Message& names) {
   constexpr std::ptrdiff_t kDeepest = 32;
   for (TObject* object : *folder.GetListOfKeys()) {
@@ -70,7 +70,7 @@ class Server {
   }
 
  private:
-  // Through a descriptor, since ROOT would take ?, # and $ in a name for its own syntax.
+  // Opens it through a descriptor, since ROOT would take ?, # and $ in a name for its own syntax.
   void open_file(const std::string& address) {
     if (address == address_) return;
     table_.columns.clear();
@@ -101,7 +101,7 @@ class Server {
       auto* tree = key == nullptr ? nullptr : file_->Get<TTree>(name.c_str());
       if (tree == nullptr) throw std::runtime_error("its tree is unreadable");
       table_ = serve_tree(*tree);
-      first_complaint.clear();  // of a branch without a dictionary, which may never be read
+      first_complaint.clear();  // A branch without a dictionary may never be read.
     }
     tree_ = name;
   }
@@ -150,7 +150,7 @@ class Server {
   ServedTable table_;
 };
 
-// Without the traceback that follows an RException's first line, and the name that ROOT was given.
+// Removes the traceback after an RException's first line, and the name that ROOT was given.
 std::string tidied(std::string complaint) {
   complaint.resize(std::min(complaint.find('\n'), complaint.size()));
   if (const size_t start = complaint.find("/proc/self/fd/"); start != std::string::npos) {

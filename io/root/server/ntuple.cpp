@@ -1,4 +1,4 @@
-// An RNTuple's fields as columns.
+// This file serves an RNTuple's fields as columns.
 #include <ROOT/RNTuple.hxx>
 #include <ROOT/RNTupleReader.hxx>
 #include <map>
@@ -10,7 +10,7 @@ namespace {
 
 using ROOT::RNTupleReader;
 
-// Where a field's values lie: one for each entry, a fixed number, or as a collection says.
+// Says where a field's values lie: one for each entry, a fixed number, or as a collection says.
 struct FieldPlace {
   ROOT::DescriptorId_t field;
   std::optional<ROOT::DescriptorId_t> collection;
@@ -55,7 +55,7 @@ ServedColumn::Reader view_reader(RNTupleReader& reader, const FieldPlace& place)
 
 using OpenView = ServedColumn::Reader (*)(RNTupleReader&, const FieldPlace&);
 
-// Null for any other type.
+// Returns null for a type that cannot be read.
 OpenView view_for(const std::string& type) {
   static const std::map<std::string, OpenView> known{
       {"bool", view_reader<bool>},
@@ -122,8 +122,8 @@ void add_field(RNTupleReader& reader, const std::string& name, FieldPlace place,
 
 ServedTable serve_ntuple(const ROOT::RNTuple& anchor) {
   ROOT::RNTupleReadOptions options;
-  options.SetClusterCache(
-      ROOT::RNTupleReadOptions::EClusterCache::kOff);  // as entries are read in stretches
+  // Each server reads only some ranges of entries, so reading ahead would be wasted.
+  options.SetClusterCache(ROOT::RNTupleReadOptions::EClusterCache::kOff);
   const std::shared_ptr<RNTupleReader> reader = RNTupleReader::Open(anchor, options);
   ServedTable table{.owner = reader, .entries = reader->GetNEntries()};
   add_field(*reader, "", {reader->GetDescriptor().GetFieldZeroId()}, table);

@@ -1,4 +1,4 @@
-// What lockstep-root reads from and writes to ROOT. Failures are std::runtime_errors.
+// This file declares what lockstep-root reads and writes. Failures throw std::runtime_error.
 #pragma once
 
 #include <functional>
@@ -22,11 +22,11 @@ struct ServedColumn {
   Shape shape = Shape::kUnreadable;
   std::string type;
   std::function<Reader()> open;
-  Reader reader;  // once it has been opened
+  Reader reader;  // It is set once the column has been opened.
 };
 
 struct ServedTable {
-  std::shared_ptr<void> owner;  // of what the columns read from
+  std::shared_ptr<void> owner;  // It owns what the columns read from.
   uint64_t entries = 0;
   std::vector<ServedColumn> columns;
 };
@@ -34,11 +34,11 @@ struct ServedTable {
 ServedTable serve_tree(TTree& tree);
 ServedTable serve_ntuple(const ROOT::RNTuple& anchor);
 
-// The bytes of a file with one TTree.
+// Returns the bytes of a file with one TTree.
 std::string write_tree(const std::string& name, const Message& names,
                        const std::vector<WireColumn>& columns);
 
-// Whole numbers keep all their bits.
+// Integers keep all their bits.
 template <class T>
 void add_value(WireColumn& to, const T& value) {
   using enum WireColumn::Type;

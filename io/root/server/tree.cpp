@@ -1,4 +1,4 @@
-// A TTree's leaves as columns.
+// This file serves a TTree's leaves as columns.
 #include <TBranchElement.h>
 #include <TClass.h>
 #include <TLeaf.h>
@@ -26,7 +26,7 @@ bool has_several_values(const TLeaf& leaf) {
   return leaf.GetLeafCount() != nullptr || leaf.GetLenStatic() > 1;
 }
 
-// Of a branch that was made from a list of leaves.
+// Serves a leaf of a branch that was made from a list of leaves.
 ServedColumn plain_column(TLeaf* leaf) {
   TBranch* branch = leaf->GetBranch();
   ServedColumn column{branch->GetName(), has_several_values(*leaf) ? Shape::kArray : Shape::kNumber,
@@ -79,7 +79,7 @@ ServedColumn::Reader proxy_reader(TTree* tree, const std::string& name) {
 
 using OpenProxy = ServedColumn::Reader (*)(TTree*, const std::string&);
 
-// Null for a type that is no number.
+// Returns null for a type that is no number.
 template <template <class> class Access>
 OpenProxy proxy_for(EDataType type) {
   switch (type) {
@@ -103,7 +103,7 @@ OpenProxy proxy_for(EDataType type) {
   }
 }
 
-// A string, a collection of numbers, or a member of a split object or collection.
+// Serves a string, a collection of numbers, or a member of a split object or collection.
 ServedColumn object_column(TLeaf* leaf) {
   TBranch* branch = leaf->GetBranch();
   ServedColumn column{without_dimensions(branch->GetFullName().Data()), Shape::kUnreadable,
@@ -134,7 +134,7 @@ ServedColumn object_column(TLeaf* leaf) {
 }  // namespace
 
 ServedTable serve_tree(TTree& tree) {
-  tree.SetCacheSize(0);  // which is for reading entry by entry, and this reads branch by branch
+  tree.SetCacheSize(0);  // The cache suits reading entry by entry, and this reads by branch.
   ServedTable table{.entries = static_cast<uint64_t>(tree.GetEntries())};
   for (TObject* object : *tree.GetListOfLeaves()) {
     auto* leaf = dynamic_cast<TLeaf*>(object);

@@ -1,4 +1,4 @@
-// Columns as a TTree, in a file in memory.
+// This file writes columns as a TTree, in a ROOT file in memory.
 #include <TMemFile.h>
 #include <TTree.h>
 
@@ -10,7 +10,7 @@
 namespace lockstep::root {
 namespace {
 
-// What a branch is filled from.
+// Holds the value that a branch is filled from.
 struct Slot {
   uint64_t bits = 0;
   std::string text;
