@@ -1,4 +1,4 @@
-# All that lockstep needs to build, for a machine on which you are not root. See docs/installing.md.
+# This environment builds lockstep on a machine where you are not root. See docs/installing.md.
 name: lockstep
 channels:
   - conda-forge
@@ -10,6 +10,7 @@ dependencies:
   - d3 5.*
   - eigen
   - fmt
+  - libarchive
   - libboost-headers
   - libsqlite
   - nlohmann_json
@@ -18,10 +19,10 @@ dependencies:
   - zlib
   # Optional: add cuda-toolkit for GPUs, root_base for ROOT files, and openmpi unless the cluster
   # has an MPI of its own.
-  # For the tests.
+  # The tests need these.
   - gmock
   - libboost-devel
-  # For the Python package.
+  # The Python package needs these.
   - python >=3.10
   - pip
   - pandas

@@ -1,8 +1,8 @@
-# The libraries that lockstep needs. tools/install-packages names their Debian packages.
+# This file finds the libraries that lockstep needs. tools/install-packages names their packages.
 
 # conda's compiler goes with conda's libraries, whatever the system has too.
-string(FIND "${CMAKE_CXX_COMPILER}" "$ENV{CONDA_PREFIX}/" conda_place)
-if(DEFINED ENV{CONDA_PREFIX} AND conda_place EQUAL 0)
+string(FIND "${CMAKE_CXX_COMPILER}" "$ENV{CONDA_PREFIX}/" conda_position)
+if(DEFINED ENV{CONDA_PREFIX} AND conda_position EQUAL 0)
   list(PREPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
 endif()
 
@@ -10,12 +10,13 @@ find_package(CLI11 2 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt 8 REQUIRED)
 find_package(Iconv REQUIRED)
+find_package(LibArchive 3.4 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(SQLite3 3.35 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
-find_path(BOOST_INCLUDE_DIR boost/random/sobol.hpp REQUIRED) # its headers alone
+find_path(BOOST_INCLUDE_DIR boost/random/sobol.hpp REQUIRED) # Only its headers are needed.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # A program takes the static yaml-cpp if there is one: the shared one changes name with each minor

@@ -1,5 +1,6 @@
 lockstep_add_library(io "^root/server/")
-target_link_libraries(lockstep_io PUBLIC lockstep_engine PRIVATE Iconv::Iconv ZLIB::ZLIB)
+target_link_libraries(lockstep_io PUBLIC lockstep_engine
+  PRIVATE Iconv::Iconv LibArchive::LibArchive ZLIB::ZLIB)
 
 if(LOCKSTEP_HAS_ROOT)
   file(GLOB server CONFIGURE_DEPENDS root/server/*.cpp)

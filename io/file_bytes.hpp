@@ -26,6 +26,7 @@ class FileBytes {
   size_t size() const { return size_; }
   // Returns fewer bytes at the end of the file. It is thread-safe.
   std::string read(size_t offset, size_t count) const;
+  bool starts_with(std::string_view prefix) const { return read(0, prefix.size()) == prefix; }
   // Only a temporary file can be appended to.
   void append(std::string_view bytes);
 

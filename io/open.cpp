@@ -5,15 +5,10 @@
 #include "io/formats/numpy.hpp"
 #include "io/formats/pfile.hpp"
 #include "io/formats/text_formats.hpp"
-#include "io/formats/zip.hpp"
 #include "io/root/root_file.hpp"
 
 namespace lockstep {
 namespace {
-
-bool starts_with(const FileBytes& bytes, std::string_view signature) {
-  return bytes.read(0, signature.size()) == signature;
-}
 
 std::string detect_format(const TextFile& file, const ReadOptions& options) {
   if (starts_as_arff(file)) return "arff";
@@ -34,13 +29,13 @@ std::unique_ptr<TableFile> open_text(TextFile file, const ReadOptions& options,
 }
 
 void join_labels(ArrayLayout& layout, const FileBytes& first, const std::filesystem::path& path) {
-  const FileBytes bytes = without_gzip(FileBytes::open(path));
+  const FileBytes bytes = open_unpacked(path);
   ArrayLayout labels;
-  if (starts_with(first, kPfileSignature) && starts_with(bytes, kPfileSignature)) {
+  if (first.starts_with(kPfileSignature) && bytes.starts_with(kPfileSignature)) {
     labels = pfile_targets(bytes, layout);
     std::erase_if(layout.columns,
                   [](const ArrayColumn& one) { return one.column.name.starts_with("label_"); });
-  } else if (starts_with(bytes, kNpySignature)) {
+  } else if (bytes.starts_with(kNpySignature)) {
     labels = npy_layout(bytes, "target");
     for (ArrayColumn& one : labels.columns) {
       one.column.is_index = true;
@@ -86,16 +81,16 @@ Names text_formats() { return {"csv", "arff", "fann", "proben1", "json"}; }
 std::shared_ptr<const TableFile> open_table(const TableAddress& address, const ReadOptions& options,
                                             const Names& expected) {
   if (is_lent(address.path)) return find_lent(address.path);
-  const FileBytes bytes = without_gzip(FileBytes::open(address.path));
-  const bool is_root = starts_with(bytes, kRootSignature);
+  const FileBytes bytes = open_unpacked(address.path);
+  const bool is_root = bytes.starts_with(kRootSignature);
   std::optional<ArrayLayout> layout;
-  if (starts_with(bytes, kZipSignature)) {
+  if (bytes.starts_with(kZipSignature)) {
     layout = npz_layout(bytes, address.tree, expected);
   } else if (address.tree && !is_root) {
     refuse("{} is no ROOT or .npz file, so it has no tree {}.", bytes.path(), quote(*address.tree));
-  } else if (starts_with(bytes, kNpySignature)) {
+  } else if (bytes.starts_with(kNpySignature)) {
     layout = npy_layout(bytes);
-  } else if (starts_with(bytes, kPfileSignature)) {
+  } else if (bytes.starts_with(kPfileSignature)) {
     layout = pfile_layout(bytes);
   }
   if (layout) {
@@ -107,7 +102,7 @@ std::shared_ptr<const TableFile> open_table(const TableAddress& address, const R
     refuse("{} is no pfile or NumPy file, so its labels must be a column of its own.",
            bytes.path());
   }
-  if (starts_with(bytes, kParquetSignature)) return open_parquet(bytes);
+  if (bytes.starts_with(kParquetSignature)) return open_parquet(bytes);
   if (is_root) return open_root(bytes, address.tree, options);
   return open_text(TextFile(bytes), options, expected);
 }

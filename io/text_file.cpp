@@ -23,12 +23,7 @@ constexpr size_t kTextPiece = 1 << 20;
 
 void refuse_known_formats(const std::string& path, std::string_view bytes) {
   constexpr auto kSignatures = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"\x1f\x8b", "is compressed with gzip twice. Unpack it once"},
-      {"BZh91AY", "is compressed with bzip2. Unpack it, or pipe it in"},
-      {"\xFD"
-       "7zXZ",
-       "is compressed with xz. Unpack it, or pipe it in"},
-      {"\x28\xB5\x2F\xFD", "is compressed with Zstandard. Unpack it, or pipe it in"},
+      {"\x1f\x8b", "is compressed twice. Unpack it once"},
       {"\xD0\xCF\x11\xE0", "is a spreadsheet. Save its table as CSV"},
       {"ARROW1\0"sv, "is an Arrow file. Save its table as CSV or .npz"},
       {"\x89HDF", "is an HDF5 file. Save its table as CSV or .npz"},
@@ -106,8 +101,7 @@ class Decoder {
 
 }  // namespace
 
-TextFile::TextFile(const std::filesystem::path& path)
-    : TextFile(without_gzip(FileBytes::open(path))) {}
+TextFile::TextFile(const std::filesystem::path& path) : TextFile(open_unpacked(path)) {}
 
 TextFile::TextFile(FileBytes bytes) : bytes_(std::move(bytes)) {
   constexpr size_t kOpening = 256;

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "io/formats/zip.hpp"
+#include "io/compression.hpp"
 #include "io/text_file.hpp"
 
 namespace lockstep {
@@ -273,7 +273,10 @@ std::optional<std::string> name_in_part(const std::string& name, const std::stri
 
 std::vector<ZipMember> arrays_of(const FileBytes& bytes, const std::optional<std::string>& part) {
   constexpr std::string_view kEnding = ".npy";
-  std::vector<ZipMember> members = list_zip(bytes);
+  std::vector<ZipMember> members = read_zip(bytes, [&](const std::string& name) {
+    return name.ends_with(kEnding) &&
+           (!part || name_in_part(name.substr(0, name.size() - kEnding.size()), *part));
+  });
   std::erase_if(members, [&](const ZipMember& member) { return !member.name.ends_with(kEnding); });
   if (members.empty()) {
     refuse("{} is a zip archive or a spreadsheet. Save its table as CSV.", bytes.path());
@@ -306,17 +309,15 @@ ArrayLayout npy_layout(const FileBytes& bytes, const std::string& name) {
 
 ArrayLayout npz_layout(const FileBytes& bytes, const std::optional<std::string>& part,
                        const Names& expected) {
-  const std::vector<ZipMember> members = arrays_of(bytes, part);
-  const std::vector<FileSlice> slices = unpack_zip(bytes, members);
   std::vector<ArrayLayout> arrays;
   std::vector<ArrayLength> lengths;
   size_t columns = 0;
-  for (size_t i = 0; i < members.size(); ++i) {
-    const std::string shown = fmt::format("{}, array {},", bytes.path(), quote(members[i].name));
-    const NpyHeader header = NpyHeader::read(slices[i].file, slices[i].offset, shown);
+  for (const auto& [name, slice] : arrays_of(bytes, part)) {
+    const std::string shown = fmt::format("{}, array {},", bytes.path(), quote(name));
+    const NpyHeader header = NpyHeader::read(slice.file, slice.offset, shown);
     if (header.shape.empty()) continue;
-    arrays.push_back(lay_out_array(slices[i], header, members[i].name, shown));
-    lengths.push_back({members[i].name, arrays.back().rows});
+    arrays.push_back(lay_out_array(slice, header, name, shown));
+    lengths.push_back({name, arrays.back().rows});
     check_column_count(columns += arrays.back().columns.size(), bytes.path());
   }
   ArrayLayout layout{.rows = choose_length(lengths, expected, bytes.path())};

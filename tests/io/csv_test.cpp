@@ -173,6 +173,29 @@ TEST_F(Csv, GzipMembersAreReadInTurnAndChecked) {
   EXPECT_THAT(refused(first + second), says({"gzip", "damaged"}));
 }
 
+// The programs bzip2, xz and zstd made these from "a\n1\n2\n".
+TEST_F(Csv, OtherCompressedFilesAreReadAndChecked) {
+  for (const auto& [format, packed] : std::vector<std::pair<std::string, std::string>>{
+           {"bzip2",
+            "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\xc6\xf7\x35\xbd\x00\x00\x02\xc9\x00\x00\x10"
+            "\x30\x00\x20\x00\x20\x00\x21\x9a\x68\x33\x4d\x1c\xb7\x8b\xb9\x22\x9c\x28\x48\x63\x7b"
+            "\x9a\xde\x80"s},
+           {"xz",
+            "\xfd\x37\x7a\x58\x5a\x00\x00\x04\xe6\xd6\xb4\x46\x02\x00\x21\x01\x16\x00\x00\x00\x74"
+            "\x2f\xe5\xa3\x01\x00\x05\x61\x0a\x31\x0a\x32\x0a\x00\x00\x00\xab\xd3\x7c\x02\x3f\xbc"
+            "\xc5\xb1\x00\x01\x1e\x06\xc1\x2f\xa4\x1d\x1f\xb6\xf3\x7d\x01\x00\x00\x00\x00\x04\x59"
+            "\x5a"s},
+           {"zstd",
+            "\x28\xb5\x2f\xfd\x04\x58\x31\x00\x00\x61\x0a\x31\x0a\x32\x0a\x78\x29\x2e\x8c"s}}) {
+    EXPECT_THAT(read(packed), ElementsAre("a: 1 2")) << format;
+    EXPECT_THAT(refused(packed.substr(0, packed.size() - 3)), says({format, "incomplete"}));
+    std::string damaged = packed;
+    damaged[damaged.size() * 3 / 5] ^= 1;
+    EXPECT_THAT(refused(damaged), says({format, "damaged"}));
+  }
+  EXPECT_THAT(read("BZh9\n1\n"), ElementsAre("BZh9: 1"));
+}
+
 TEST_F(Csv, BrokenFilesAreRefusedWithTheirLine) {
   EXPECT_THAT(refused("a,b\n1,2\n3\n"), says({"line 3", "1 cell", "line 1 has 2"}));
   EXPECT_THAT(refused("a,b\n1,2\n3,4,5\n"), says({"line 3", "3 cells"}));

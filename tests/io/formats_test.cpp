@@ -105,6 +105,7 @@ TEST_F(Formats, AnNpzFileJoinsItsArraysOfOneLength) {
   for (const bool deflates : {false, true}) {
     std::string archive = zip_file({{"x.npy", x}, {"y.npy", y}}, deflates);
     EXPECT_THAT(read(archive), ElementsAre("x_0: 1 3", "x_1: 2 4", "y: 1 0"));
+    EXPECT_THAT(refused(archive.substr(0, archive.size() - 30)), says({"incomplete zip"}));
     archive[50] ^= 1;
     EXPECT_THAT(refused(archive), says({"damaged"}));
   }
@@ -137,8 +138,7 @@ TEST_F(Formats, ASentinelMatchesAFloat32) {
 }
 
 TEST_F(Formats, OtherFormatsAreNamed) {
-  for (const auto& [content, name] :
-       {std::pair{"PAR1\x15", "Parquet"}, {"\x89HDF\r\n", "HDF5"}, {"BZh91AY&SY", "bzip2"}}) {
+  for (const auto& [content, name] : {std::pair{"PAR1\x15", "Parquet"}, {"\x89HDF\r\n", "HDF5"}}) {
     EXPECT_THAT(refused(content), says({name}));
   }
   const std::string path = workspace_.write("in.csv", "x\n1\n");

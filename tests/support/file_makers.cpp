@@ -44,9 +44,11 @@ std::string zip_file(const std::vector<std::pair<std::string, std::string>>& mem
     const std::string packed = deflates ? deflated(content, -MAX_WBITS) : content;
     const size_t checksum =
         crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size());
-    const std::string common = field(20, 4) + field(deflates ? Z_DEFLATED : 0, 6) +
-                               field(checksum, 4) + field(packed.size(), 4) +
-                               field(content.size(), 4) + field(name.size(), 4);
+    constexpr size_t kNameIsUtf8 = 1 << 11;
+    const std::string common = field(20, 2) + field(kNameIsUtf8, 2) +
+                               field(deflates ? Z_DEFLATED : 0, 6) + field(checksum, 4) +
+                               field(packed.size(), 4) + field(content.size(), 4) +
+                               field(name.size(), 4);
     directory += fmt::format("PK\x01\x02{}{}{}{}{}", field(20, 2), common, std::string(10, '\0'),
                              field(body.size(), 4), name);
     body += fmt::format("PK\x03\x04{}{}{}", common, name, packed);
