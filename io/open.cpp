@@ -96,7 +96,7 @@ std::shared_ptr<const TableFile> open_table(const TableAddress& address, const R
   if (layout) {
     if (address.labels) join_labels(*layout, bytes, *address.labels);
     const std::string shown = address.tree ? address.text() : bytes.path();
-    return std::make_shared<ArrayFile>(shown, std::move(*layout), options.block_bytes);
+    return std::make_shared<ArrayFile>(shown, std::move(*layout), options);
   }
   if (address.labels) {
     refuse("{} is no pfile or NumPy file, so its labels must be a column of its own.",
@@ -104,7 +104,7 @@ std::shared_ptr<const TableFile> open_table(const TableAddress& address, const R
   }
   if (bytes.starts_with(kParquetSignature)) return open_parquet(bytes);
   if (is_root) return open_root(bytes, address.tree, options);
-  return open_text(TextFile(bytes), options, expected);
+  return open_text(TextFile(bytes, options.encoding), options, expected);
 }
 
 }  // namespace lockstep

@@ -72,6 +72,10 @@ class TableFile {
 
   // Returns what Block::row_ids counts.
   virtual std::string row_noun() const { return "line"; }
+  // Returns a text such as "events.csv, line 12" for a row of a block.
+  std::string location(const Block& block, size_t row) const {
+    return fmt::format("{}, {} {}", path_, row_noun(), block.places[row]);
+  }
   // Returns an upper bound on the number of rows.
   virtual size_t most_rows() const = 0;
   virtual size_t block_count() const = 0;

@@ -2,14 +2,14 @@
 
 #include <iconv.h>
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstring>
-#include <optional>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/system/parallel.hpp"
+#include "base/text/text.hpp"
 #include "io/compression.hpp"
 
 namespace lockstep {
@@ -17,8 +17,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view kUtf8 = "UTF-8";
-constexpr std::string_view kLatin1 = "ISO-8859-1";
 constexpr size_t kTextPiece = 1 << 20;
 
 void refuse_known_formats(const std::string& path, std::string_view bytes) {
@@ -33,24 +31,19 @@ void refuse_known_formats(const std::string& path, std::string_view bytes) {
       {"\x93NUMPY", "is a NumPy file, and a text file is needed here"},
       {"SQLite format 3\0"sv, "is a database, and a text file is needed here"},
   });
-  for (const auto& [signature, verdict] : kSignatures) {
-    if (bytes.starts_with(signature)) refuse("{} {}.", path, verdict);
+  for (const auto& [signature, cause] : kSignatures) {
+    if (bytes.starts_with(signature)) refuse("{} {}.", path, cause);
   }
 }
 
-// Without a byte-order mark, a table's first characters give UTF-16 away by their zero halves.
-std::optional<std::string_view> wide_encoding(std::string_view opening) {
-  if (opening.starts_with("\xFF\xFE\0\0"sv) || opening.starts_with("\0\0\xFE\xFF"sv)) {
-    return "UTF-32";
-  }
-  if (opening.starts_with("\xFF\xFE") || opening.starts_with("\xFE\xFF")) return "UTF-16";
-  std::array<size_t, 2> zeros{};
-  for (size_t i = 0; i < opening.size(); ++i) zeros[i % 2] += opening[i] == '\0' ? 1 : 0;
-  if (std::ranges::min(zeros) > 0 || 3 * std::ranges::max(zeros) <= opening.size()) {
-    return std::nullopt;
-  }
-  return zeros[0] == 0 ? "UTF-16LE" : "UTF-16BE";
-}
+// UTF-32LE comes first, as its mark starts with that of UTF-16LE.
+constexpr auto kByteOrderMarks = std::to_array<std::pair<std::string_view, const char*>>({
+    {"\xEF\xBB\xBF", "UTF-8"},
+    {"\xFF\xFE\0\0"sv, "UTF-32LE"},
+    {"\0\0\xFE\xFF"sv, "UTF-32BE"},
+    {"\xFF\xFE", "UTF-16LE"},
+    {"\xFE\xFF", "UTF-16BE"},
+});
 
 bool is_ascii(std::string_view bytes) {
   uint64_t bits = 0;
@@ -62,110 +55,124 @@ bool is_ascii(std::string_view bytes) {
   return (bits & 0x8080808080808080) == 0;
 }
 
-// Turns one encoding into UTF-8, piece by piece.
-class Decoder {
- public:
-  explicit Decoder(std::string_view encoding)
-      : encoding_(encoding), keeps_ascii_(encoding == kUtf8 || !encoding.starts_with("UTF")) {}
-
-  // None if the bytes are not in the encoding. A character may span two pieces.
-  std::optional<std::string> decode(std::string bytes) {
-    if (keeps_ascii_ && is_between_characters() && is_ascii(bytes)) return bytes;
-    if (!converter_) {
-      iconv_t opened = iconv_open("UTF-8", std::string(encoding_).c_str());
-      if (reinterpret_cast<intptr_t>(opened) == -1) return std::nullopt;
-      converter_.reset(opened);
-    }
-    bytes.insert(0, unfinished_);
-    constexpr size_t kMostGrowth = 3;
-    std::string text(kMostGrowth * bytes.size(), '\0');
-    char* from = bytes.data();
-    char* to = text.data();
-    size_t left = bytes.size();
-    size_t room = text.size();
-    const size_t status = iconv(converter_.get(), &from, &left, &to, &room);
-    if (status == SIZE_MAX && errno != EINVAL) return std::nullopt;
-    unfinished_.assign(from, left);
-    text.resize(text.size() - room);
-    return text;
+// Returns null for an unknown name. To iconv, an empty name means the locale's encoding, and a
+// suffix such as //IGNORE drops bytes in silence.
+iconv_t open_converter(const std::string& name) {
+  if (name.empty() || std::isalnum(static_cast<unsigned char>(name[0])) == 0 ||
+      name.find('/') != std::string::npos) {
+    return nullptr;
   }
-
-  bool is_between_characters() const { return unfinished_.empty(); }
-
- private:
-  std::string_view encoding_;
-  bool keeps_ascii_;
-  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
-  std::string unfinished_;
-};
+  iconv_t converter = iconv_open("UTF-8", name.c_str());
+  return reinterpret_cast<intptr_t>(converter) == -1 ? nullptr : converter;
+}
 
 }  // namespace
 
-TextFile::TextFile(const std::filesystem::path& path) : TextFile(open_unpacked(path)) {}
-
-TextFile::TextFile(FileBytes bytes) : bytes_(std::move(bytes)) {
-  constexpr size_t kOpening = 256;
-  constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  const std::string opening = bytes_.read(0, kOpening);
-  refuse_known_formats(path(), opening);
-  if (opening.starts_with(kMark)) start_ = kMark.size();
-  const std::optional<std::string_view> wide = wide_encoding(opening);
-  if (wide ? convert_from(*wide)
-           : is_utf8() || convert_from("WINDOWS-1252") || convert_from(kLatin1)) {
-    return;
+std::optional<std::string> encoding_name_error(const std::string& name) {
+  if (iconv_t converter = open_converter(name)) {
+    iconv_close(converter);
+    return std::nullopt;
   }
-  refuse("{} is not text: it holds a zero byte, or its encoding is broken. Save it as UTF-8.",
-         path());
+  return fmt::format(
+      "{} is not a known encoding. Use a name that iconv -l lists, such as windows-1252, latin1 or "
+      "utf-16le.",
+      quote(name));
 }
 
-// A character belongs to the piece in which it starts.
-bool TextFile::is_utf8() const {
-  constexpr size_t kMostFollowers = 3;
+Decoder::Decoder(const std::optional<std::string>& encoding)
+    : encoding_(encoding.value_or("UTF-8")),
+      is_utf8_(contains({"utf-8", "utf8"}, lower(encoding_))),
+      converter_(open_converter(encoding_), iconv_close) {
+  if (!converter_) throw InputError(encoding_name_error(encoding_).value_or("iconv failed."));
+}
+
+std::string Decoder::decode_prefix(std::string_view& bytes, bool is_last) {
+  if (is_utf8_ && is_ascii(bytes)) return std::string(std::exchange(bytes, {}));
+  std::string text(4 * bytes.size() + 4, '\0');  // A character takes at most four bytes.
+  char* from = const_cast<char*>(bytes.data());  // iconv does not write through it.
+  char* to = text.data();
+  size_t left = bytes.size();
+  size_t room = text.size();
+  iconv(converter_.get(), &from, &left, &to, &room);
+  // Some encodings hold a letter back in case an accent follows.
+  if (is_last && left == 0) iconv(converter_.get(), nullptr, nullptr, &to, &room);
+  bytes.remove_prefix(bytes.size() - left);
+  text.resize(text.size() - room);
+  return text;
+}
+
+std::optional<std::string> Decoder::decode(std::string_view bytes) {
+  std::string text = decode_prefix(bytes);
+  return bytes.empty() ? std::optional(std::move(text)) : std::nullopt;
+}
+
+void Decoder::refuse_bytes(const std::string& location) const {
+  refuse(
+      "{}: this is not text in {}. Name the file's encoding with data.encoding or --encoding, such "
+      "as windows-1252 or utf-16le, or save it as UTF-8.",
+      location, encoding_);
+}
+
+TextFile::TextFile(const std::filesystem::path& path) : TextFile(open_unpacked(path), {}, false) {}
+
+TextFile::TextFile(FileBytes bytes, std::optional<std::string> encoding, bool has_option)
+    : bytes_(std::move(bytes)) {
+  constexpr size_t kOpening = 32;
+  const std::string opening = bytes_.read(0, kOpening);
+  refuse_known_formats(path(), opening);
+  for (const auto& [mark, name] : kByteOrderMarks) {
+    if (!opening.starts_with(mark)) continue;
+    start_ = mark.size();
+    encoding = name;
+    break;
+  }
+  Decoder decoder(encoding);
+  if (decoder.is_utf8() && is_valid_utf8()) return;
+
+  // Invalid UTF-8 comes here too, to find its line.
+  FileBytes copy = FileBytes::temporary(path());
+  size_t line = 1;
+  bool follows_return = false;
+  for (size_t offset = 0; offset < size();) {
+    const std::string piece = read(offset, kTextPiece);
+    std::string_view rest = piece;
+    const std::string text = decoder.decode_prefix(rest, offset + piece.size() == size());
+    const std::string_view valid = std::string_view(text).substr(0, text.find('\0'));
+    line += count_line_ends(valid) - (follows_return && valid.starts_with('\n') ? 1 : 0);
+    follows_return = valid.ends_with('\r');
+    if (rest.size() == piece.size() || valid.size() < text.size()) {
+      const std::string location = fmt::format("{}, line {}", path(), line);
+      if (has_option && start_ == 0) decoder.refuse_bytes(location);
+      refuse("{}: this is not text in {}. Save the file as UTF-8.", location,
+             encoding.value_or("UTF-8"));
+    }
+    copy.append(text);
+    offset += piece.size() - rest.size();
+  }
+  bytes_ = std::move(copy);
+  start_ = 0;
+}
+
+// Checks pieces in parallel. A character belongs to the piece in which it starts.
+bool TextFile::is_valid_utf8() const {
+  constexpr size_t kMaxTrailBytes = 3;
   std::atomic<bool> is_valid = true;
   in_parallel((size() + kTextPiece - 1) / kTextPiece, size(), [&](size_t index) {
     if (!is_valid) return;
-    std::string piece = read(index * kTextPiece, kTextPiece + kMostFollowers);
+    std::string piece = read(index * kTextPiece, kTextPiece + kMaxTrailBytes);
     const auto next_start = [&](size_t from) {
       size_t at = from;
-      while (at < std::min(from + kMostFollowers, piece.size()) && (piece[at] & 0xC0) == 0x80) ++at;
+      while (at < std::min(from + kMaxTrailBytes, piece.size()) && (piece[at] & 0xC0) == 0x80) ++at;
       return std::min(at, piece.size());
     };
     piece.resize(next_start(kTextPiece));
     if (index > 0) piece.erase(0, next_start(0));
-    Decoder decoder(kUtf8);
-    if (piece.find('\0') != std::string::npos || !decoder.decode(std::move(piece)) ||
-        !decoder.is_between_characters()) {
+    if (piece.find('\0') != std::string::npos ||
+        !(is_ascii(piece) || Decoder("UTF-8").decode(piece))) {
       is_valid = false;
     }
   });
   return is_valid;
-}
-
-// Returns whether all of it is text in this encoding. If so, a copy takes its place.
-bool TextFile::convert_from(std::string_view encoding) {
-  Decoder decoder(encoding);
-  FileBytes copy = FileBytes::temporary(path());
-  for (size_t offset = 0; offset < size(); offset += kTextPiece) {
-    const std::optional<std::string> text = decoder.decode(read(offset, kTextPiece));
-    if (!text || text->find('\0') != std::string::npos) return false;
-    copy.append(*text);
-  }
-  if (!decoder.is_between_characters()) return false;
-  bytes_ = std::move(copy);
-  start_ = 0;
-  return true;
-}
-
-std::string as_utf8(std::string_view bytes, std::string_view encoding) {
-  Decoder decoder(encoding);
-  std::optional<std::string> text = decoder.decode(std::string(bytes));
-  if (text && decoder.is_between_characters()) return std::move(*text);
-  return Decoder(kLatin1).decode(std::string(bytes)).value_or("");
-}
-
-std::string read_text_file(const std::filesystem::path& path) {
-  const TextFile file(path);
-  return file.read(0, file.size());
 }
 
 size_t count_line_ends(std::string_view text) {

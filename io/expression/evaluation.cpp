@@ -84,10 +84,6 @@ Evaluated BlockEvaluator::evaluate(const Expression& expression) const {
   return result;
 }
 
-std::string BlockEvaluator::place(size_t row) const {
-  return fmt::format("{}, {} {}", file_.path(), file_.row_noun(), block_.places[row]);
-}
-
 bool BlockEvaluator::is_missing_text(std::string_view cell, size_t position) const {
   const bool is_declared = file_.columns()[position].kind == FileColumn::Kind::kCategories;
   return (is_declared ? cell.empty() : is_spelt_missing(cell)) || contains(options_.missing, cell);
@@ -101,7 +97,7 @@ Cells BlockEvaluator::numbers_at(size_t position, const Expression& expression) 
       refuse(
           "{}, column {}: {} has more digits than {} can tell apart. Compare it with text in "
           "quotes, or split by it with data.split.event_number.",
-          place(result.numbers.size()), quote(file_.names()[position]), cell,
+          file_.location(block_, result.numbers.size()), quote(file_.names()[position]), cell,
           quote(expression.text));
     }
     double number = number_or_nan(cell, file_.decimal());
@@ -111,8 +107,8 @@ Cells BlockEvaluator::numbers_at(size_t position, const Expression& expression) 
         refuse(
             "{}, column {}: {} is not a number, which {} needs. Correct the cell, list it under "
             "data.missing, or compare the column with text in quotes.",
-            place(result.numbers.size()), quote(file_.names()[position]), quote(cell),
-            quote(expression.text));
+            file_.location(block_, result.numbers.size()), quote(file_.names()[position]),
+            quote(cell), quote(expression.text));
       }
       number = *other;
     }
@@ -148,7 +144,8 @@ std::vector<size_t> BlockEvaluator::common_ends(const Step& step, std::span<cons
     if (common.empty()) common = ends;
     if (ends.empty() || ends == common) continue;
     refuse("{}: {} combines arrays of different lengths.",
-           place(std::ranges::mismatch(ends, common).in1 - ends.begin()), quote(expression.text));
+           file_.location(block_, std::ranges::mismatch(ends, common).in1 - ends.begin()),
+           quote(expression.text));
   }
   return common;
 }

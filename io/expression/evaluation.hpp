@@ -22,7 +22,6 @@ class BlockEvaluator {
   Evaluated evaluate(const Expression& expression) const;
 
  private:
-  std::string place(size_t row) const;
   bool is_missing_text(std::string_view cell, size_t position) const;
   Cells numbers_at(size_t position, const Expression& expression) const;
   Cells matches(const Step& step) const;

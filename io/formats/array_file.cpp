@@ -24,23 +24,13 @@ double float_from(uint64_t bits, size_t bytes) {
   return bytes == sizeof(double) ? std::bit_cast<double>(bits) : from_half(bits);
 }
 
-std::string text_from(std::string_view bytes, const ElementType& type) {
-  if (type.kind == ElementKind::kBytes) return as_utf8(bytes.substr(0, bytes.find('\0')));
-  while (bytes.ends_with(std::string_view("\0\0\0\0", 4))) bytes.remove_suffix(4);
-  return as_utf8(bytes, type.is_big_endian ? "UTF-32BE" : "UTF-32LE");
-}
-
-Cells decode_cells(std::string_view rows, size_t row_bytes, const ArrayColumn& column,
+Cells read_numbers(std::string_view rows, size_t row_bytes, const ArrayColumn& column,
                    Block& block) {
   const ElementType& type = column.type;
   Cells cells;
   std::vector<uint64_t> integers;
   for (size_t row = 0; row < block.rows(); ++row) {
     const std::string_view bytes = rows.substr(row * row_bytes + column.offset, type.bytes);
-    if (type.kind == ElementKind::kBytes || type.kind == ElementKind::kCodePoints) {
-      cells.texts.push_back(block.hold(text_from(bytes, type)));
-      continue;
-    }
     const uint64_t bits = unsigned_from(bytes, type.is_big_endian);
     const size_t spare = 64 - 8 * type.bytes;
     const int64_t whole = static_cast<int64_t>(bits << spare) >> spare;
@@ -74,8 +64,8 @@ void ArrayLayout::join(ArrayLayout other) {
   std::ranges::move(other.stores, std::back_inserter(stores));
 }
 
-ArrayFile::ArrayFile(const std::string& path, ArrayLayout layout, size_t block_bytes)
-    : IndexedFile(path), layout_(std::move(layout)) {
+ArrayFile::ArrayFile(const std::string& path, ArrayLayout layout, const ReadOptions& options)
+    : IndexedFile(path), layout_(std::move(layout)), encoding_(options.encoding) {
   rows_ = layout_.rows;
   for (const ArrayColumn& column : layout_.columns) add_column(column.column);
   hints_ = layout_.hints;
@@ -83,8 +73,8 @@ ArrayFile::ArrayFile(const std::string& path, ArrayLayout layout, size_t block_b
   size_t row_bytes = 1;
   for (const RowStore& store : layout_.stores) row_bytes += store.row_bytes;
   // Each store costs a read, however few its rows.
-  const size_t bytes =
-      std::max(block_bytes, std::min(block_bytes * layout_.stores.size(), kCellsOfBlock));
+  const size_t bytes = std::max(
+      options.block_bytes, std::min(options.block_bytes * layout_.stores.size(), kCellsOfBlock));
   block_rows_ = bytes / row_bytes + 1;
 }
 
@@ -99,8 +89,28 @@ void ArrayFile::read_cells(size_t first, std::span<const size_t> positions, Bloc
           store.bytes.read(store.offset + first * store.row_bytes, block.rows() * store.row_bytes);
       held = &store;
     }
-    block.columns[i] = decode_cells(rows, store.row_bytes, column, block);
+    block.columns[i] = column.column.kind == FileColumn::Kind::kCategories
+                           ? read_texts(rows, store.row_bytes, column, block)
+                           : read_numbers(rows, store.row_bytes, column, block);
   }
+}
+
+Cells ArrayFile::read_texts(std::string_view rows, size_t row_bytes, const ArrayColumn& column,
+                            Block& block) const {
+  const bool is_bytes = column.type.kind == ElementKind::kBytes;
+  const char* utf32 = column.type.is_big_endian ? "UTF-32BE" : "UTF-32LE";
+  Decoder decoder(is_bytes ? encoding_ : utf32);
+  Cells cells;
+  for (size_t row = 0; row < block.rows(); ++row) {
+    std::string_view bytes = rows.substr(row * row_bytes + column.offset, column.type.bytes);
+    if (is_bytes) bytes = bytes.substr(0, bytes.find('\0'));
+    while (bytes.ends_with(std::string_view("\0\0\0\0", 4))) bytes.remove_suffix(4);
+    std::optional<std::string> text = decoder.decode(bytes);
+    if (!text && !is_bytes) refuse("{}: this is not valid Unicode.", location(block, row));
+    if (!text) decoder.refuse_bytes(location(block, row));
+    cells.texts.push_back(block.hold(std::move(*text)));
+  }
+  return cells;
 }
 
 }  // namespace lockstep

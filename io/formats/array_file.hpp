@@ -43,12 +43,15 @@ struct ArrayLayout {
 
 class ArrayFile final : public IndexedFile {
  public:
-  ArrayFile(const std::string& path, ArrayLayout layout, size_t block_bytes);
+  ArrayFile(const std::string& path, ArrayLayout layout, const ReadOptions& options);
 
  private:
   void read_cells(size_t first, std::span<const size_t> positions, Block& block) const override;
+  Cells read_texts(std::string_view rows, size_t row_bytes, const ArrayColumn& column,
+                   Block& block) const;
 
   ArrayLayout layout_;
+  std::optional<std::string> encoding_;
 };
 
 // Reads an unsigned integer of up to eight bytes.

@@ -171,9 +171,11 @@ NpyHeader NpyHeader::read(const FileBytes& file, size_t offset, const std::strin
   const size_t length_bytes = start[kNpySignature.size()] == 1 ? 2 : 4;
   const size_t length = unsigned_from(start.substr(kLengthPlace, length_bytes));
   NpyHeader header{.bytes = kLengthPlace + length_bytes + length};
-  const std::string text =
-      as_utf8(file.read(offset + header.bytes - length, std::min(length, 4 * kMostCellBytes)));
-  NpyHeaderReader(text, shown).fill(header);
+  // The format's versions 1 and 2 have their header in Latin-1, and version 3 in UTF-8.
+  Decoder decoder(start[kNpySignature.size()] < 3 ? "ISO-8859-1" : "UTF-8");
+  const std::optional<std::string> text = decoder.decode(
+      file.read(offset + header.bytes - length, std::min(length, 4 * kMostCellBytes)));
+  NpyHeaderReader(text.value_or(""), shown).fill(header);
   return header;
 }
 

@@ -20,22 +20,6 @@ FileColumn::Kind kind_of(root::Shape shape) {
   }
 }
 
-Cells cells_from(const WireColumn& column, Block& block) {
-  if (column.type == WireColumn::Type::kDouble) {
-    return {.numbers = root::values_in<double>(column.values),
-            .ends = {column.ends.begin(), column.ends.end()}};
-  }
-  if (column.type != WireColumn::Type::kText) {
-    return block.of_integers(root::values_in<uint64_t>(column.values),
-                             column.type == WireColumn::Type::kSigned);
-  }
-  Cells cells;
-  for (size_t row = 0; row < column.ends.size(); ++row) {
-    cells.texts.push_back(block.hold(as_utf8(trim(column.text(row)))));
-  }
-  return cells;
-}
-
 // Sends the servers requests about one file.
 class ServedFile {
  public:
@@ -63,7 +47,10 @@ class ServedFile {
 class RootFile final : public IndexedFile {
  public:
   RootFile(ServedFile file, const std::string& tree, const ReadOptions& options)
-      : IndexedFile(file.path() + ":" + tree), file_(std::move(file)), tree_(tree) {
+      : IndexedFile(file.path() + ":" + tree),
+        file_(std::move(file)),
+        tree_(tree),
+        encoding_(options.encoding) {
     const Message reply = file_.ask("columns", {tree_});
     rows_ = std::stoull(reply.at(0));
     for (size_t i = 1; i + 2 < reply.size(); i += 3) {
@@ -88,8 +75,28 @@ class RootFile final : public IndexedFile {
     }
   }
 
+  Cells cells_from(const WireColumn& column, Block& block) const {
+    if (column.type == WireColumn::Type::kDouble) {
+      return {.numbers = root::values_in<double>(column.values),
+              .ends = {column.ends.begin(), column.ends.end()}};
+    }
+    if (column.type != WireColumn::Type::kText) {
+      return block.of_integers(root::values_in<uint64_t>(column.values),
+                               column.type == WireColumn::Type::kSigned);
+    }
+    Decoder decoder(encoding_);
+    Cells cells;
+    for (size_t row = 0; row < column.ends.size(); ++row) {
+      std::optional<std::string> text = decoder.decode(trim(column.text(row)));
+      if (!text) decoder.refuse_bytes(location(block, row));
+      cells.texts.push_back(block.hold(std::move(*text)));
+    }
+    return cells;
+  }
+
   ServedFile file_;
   std::string tree_;
+  std::optional<std::string> encoding_;
 };
 
 std::string choose_tree(const ServedFile& file, const std::optional<std::string>& wanted,

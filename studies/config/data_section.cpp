@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "io/text_file.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -130,6 +132,7 @@ void add_reading_keys(const ReadOptions& reading, Json& json) {
   if (reading.decimal) json["decimal"] = std::string(1, *reading.decimal);
   if (reading.skip_lines) json["skip_lines"] = *reading.skip_lines;
   if (reading.format) json["format"] = *reading.format;
+  if (reading.encoding) json["encoding"] = *reading.encoding;
   if (reading.header) json["header"] = *reading.header;
   if (reading.delimiter) json["delimiter"] = std::string(1, *reading.delimiter);
 }
@@ -142,6 +145,10 @@ void read_file_options(const Node& data, ReadOptions& options) {
   if (const Node* node = data.find("decimal")) options.decimal = node->one_of({".", ","})[0];
   if (const Node* node = data.find("skip_lines")) options.skip_lines = node->integer(0, INT32_MAX);
   if (const Node* node = data.find("format")) options.format = node->one_of(text_formats());
+  if (const Node* node = data.find("encoding")) {
+    if (const auto error = encoding_name_error(node->word())) node->fail("{}", *error);
+    options.encoding = node->text;
+  }
   if (const Node* node = data.find("missing")) {
     options.missing.clear();
     for (const Node& item : node->items()) {

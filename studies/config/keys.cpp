@@ -102,6 +102,9 @@ const std::vector<KeyInfo>& study_keys() {
       {"data.validation", "none", "Files of validation events, instead of a share."},
       {"data.test", "none", "Files of test events, instead of a share."},
       {"data.format", "detected", "Of a text file: `csv`, `arff`, `fann`, `proben1` or `json`."},
+      {"data.encoding", "UTF-8",
+       "The [encoding](text-files.md#encodings) of text, such as `windows-1252`. A byte-order mark "
+       "overrides it."},
       {"data.skip_lines", "detected", "The number of lines above the table."},
       {"data.header", "detected", "Whether the first line holds the names: `true` or `false`."},
       {"data.delimiter", "detected", "One character, `tab` or `space`."},

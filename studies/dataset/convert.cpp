@@ -33,8 +33,8 @@ std::shared_ptr<const TableFile> open_with_overrides(const std::string& address,
   for (const std::string& assignment : overrides) apply_override(root, assignment);
   root.allow_only({"data"});
   const Node data = root.section("data");
-  data.allow_only(
-      {"format", "header", "skip_lines", "delimiter", "decimal", "missing", "tree", "labels"});
+  data.allow_only({"format", "encoding", "header", "skip_lines", "delimiter", "decimal", "missing",
+                   "tree", "labels"});
   read_file_options(data, options);
   TableAddress table = TableAddress::parse(address);
   if (std::error_code absent;

@@ -22,6 +22,7 @@ void exercise(std::string_view bytes) {
   ReadOptions options{.missing = {"-999"}, .format = "csv", .keeps_empty_rows = has_bit(5)};
   if (has_bit(0)) options.header = has_bit(1);
   if (has_bit(2)) options.decimal = ',';
+  if (has_bit(2)) options.encoding = "ISO-8859-1";
   if (has_bit(7)) options.skip_lines = 2;
   if (!has_bit(6)) options.delimiter = has_bit(4) ? ' ' : 'e';
   read_table({scratch_file("table", bytes.substr(1))}, options, has_bit(3) ? Names{"y"} : Names());

@@ -7,6 +7,7 @@
 #include "io/columns/rows.hpp"
 #include "io/text_file.hpp"
 #include "kernels/common/random/random_sequence.hpp"
+#include "tests/support/file_makers.hpp"
 #include "tests/support/reading.hpp"
 
 namespace lockstep::test {
@@ -41,7 +42,7 @@ TEST_F(Csv, EveryDialectGivesTheSameTable) {
 }
 
 TEST_F(Csv, QuotesHoldDelimitersQuotesAndLineEnds) {
-  EXPECT_THAT(read("c,x\n\"a,\"\"b\"\"\r\nc\",1\n#ff0000,2\ncaf\xE9,3\n"),
+  EXPECT_THAT(read("c,x\n\"a,\"\"b\"\"\r\nc\",1\n#ff0000,2\ncafé,3\n"),
               ElementsAre("c: 'a,\"b\"\nc' '#ff0000' 'café'", "x: 1 2 3"));
   EXPECT_THAT(refused("c,x\n\"two\nlines\",1\nb,inf\n"), says({"line 4"}));
 }
@@ -274,14 +275,38 @@ TEST_F(Csv, ThreadsKeepTheOrderOfRowsAndOfFaults) {
   limit_host_threads(0);
 }
 
-TEST_F(Csv, TheEncodingIsToldFromTheWholeOfALongFile) {
-  std::string euros = "x";  // of three bytes each, so that any piece of 2^n bytes splits one
+TEST_F(Csv, TextIsUtf8UnlessAMarkOrTheOptionNamesAnotherEncoding) {
+  const std::string text = "x,город\r\n1,Пермь\r\n";
+  const Names expected{"x: 1", "город: 'Пермь'"};
+  for (const char* encoding : {"windows-1251", "KOI8-R", "utf-16le", "UTF-32BE"}) {
+    EXPECT_EQ(read(encoded(text, encoding), {.encoding = encoding}), expected);
+    EXPECT_THAT(refused(encoded(text, encoding)),
+                says({"in.csv, line 1", "data.encoding", "--encoding"}));
+  }
+  for (const char* encoding : {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"}) {
+    EXPECT_EQ(read(encoded("\uFEFF" + text, encoding), {.encoding = "latin1"}), expected);
+  }
+  EXPECT_THAT(read("c,x\n1,a", {.encoding = "windows-1258"}), ElementsAre("c: 1", "x: 'a'"));
+  EXPECT_THAT(refused("x\n1\n\x81\n", {.encoding = "cp1252"}), says({"line 3", "in cp1252"}));
+  EXPECT_THAT(refused("\uFEFFx\n\xE9\n"), says({"line 2", "Save the file as UTF-8"}));
+  for (const char* name : {"klingon", "", "utf-8//IGNORE"}) {
+    EXPECT_THAT(refused(text, {.encoding = name}), says({"not a known encoding", "iconv -l"}));
+  }
+}
+
+TEST_F(Csv, TheWholeOfALongFileIsDecoded) {
+  const auto text_of = [&](const std::string& bytes) {
+    const TextFile file(workspace_.write("long", bytes));
+    return file.read(0, file.size());
+  };
+  std::string euros = "x";  // Each takes three bytes, so any piece of 2^n bytes splits one.
   while (euros.size() < 2400000) euros += "€";
-  EXPECT_TRUE(read_text_file(workspace_.write("utf8", euros)) == euros);
-  const std::string plain(2400000, 'a');
-  EXPECT_TRUE(read_text_file(workspace_.write("1252", plain + "\xE9")) == plain + "é");
-  EXPECT_THAT(refusal([&] { read_text_file(workspace_.write("binary", plain + '\0')); }),
-              says({"is not text"}));
+  EXPECT_TRUE(text_of(euros) == euros);
+  std::string lines = "x";  // Any piece of 2^n bytes splits a line end.
+  while (lines.size() < 2400000) lines += "\r\n";
+  for (const std::string& end : Names{"\xE9", "\xE9z", "\0"s}) {
+    EXPECT_THAT(refusal([&] { text_of(lines + end); }), says({"line 1200001:", "is not text"}));
+  }
 }
 
 TEST_F(Csv, APipeCanBeReadTwice) {

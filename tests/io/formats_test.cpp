@@ -88,6 +88,9 @@ TEST_F(Formats, NumpyRecordsHaveNamesTextAndDates) {
       bytes_of<float>({1, 2}) + bytes_of<uint32_t>({0xE9, 0}) + bytes_of<int64_t>({36});
   EXPECT_THAT(read(npy_file("[('p', '<f4', (2,)), ('s', '<U2'), ('t', '<M8[h]')]", "(1,)", row)),
               ElementsAre("p_0: 1", "p_1: 2", "s: 'é'", "t: 1.5"));
+  const std::string bytes = npy_file("'|S2'", "(2,)", "a\0\xE9z"s);
+  EXPECT_THAT(refused(bytes), says({"row 1", "data.encoding"}));
+  EXPECT_THAT(read(bytes, {.encoding = "latin1"}), ElementsAre("column_0: 'a' 'éz'"));
 }
 
 TEST_F(Formats, NumpyFilesThatHoldNoTableAreRefused) {

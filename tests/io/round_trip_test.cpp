@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "kernels/common/random/random_sequence.hpp"
 #include "tests/support/file_makers.hpp"
@@ -140,14 +141,16 @@ class RoundTrips : public testing::Test {
   std::string as_stored(std::string text) {
     text = replaced(text, '\n', one_of({"\n", "\r\n", "\r"}));
     const std::string encoding = one_of({"UTF-8", "UTF-8", "UTF-16LE", "UTF-16BE", "ISO-8859-1"});
-    if (encoding.starts_with("UTF") && chance(2)) text.insert(0, "\uFEFF");
-    text = encoded(text, encoding.c_str());
+    const bool has_mark = encoding.starts_with("UTF") && chance(2);
+    if (!has_mark && encoding != "UTF-8") encoding_ = encoding;
+    text = encoded(has_mark ? "\uFEFF" + text : text, encoding.c_str());
     return chance(4) ? gzip_file(text) : text;
   }
 
   void expect_read_back(const Table& table, const std::string& bytes) {
-    const Reading reading{{workspace_.write("table", bytes)},
-                          {.block_bytes = 1 + random_.below(300)}};
+    const Reading reading{
+        {workspace_.write("table", bytes)},
+        {.encoding = std::exchange(encoding_, {}), .block_bytes = 1 + random_.below(300)}};
     Names found;
     EXPECT_EQ(refusal([&] { found = reading.read(workspace_.collect_warnings()); }),
               refusal([] {}));
@@ -155,6 +158,7 @@ class RoundTrips : public testing::Test {
   }
 
   kernels::RandomSequence random_{0, kernels::Stream::kToy};
+  std::optional<std::string> encoding_;  // The next reading names it.
   Workspace workspace_;
 };
 

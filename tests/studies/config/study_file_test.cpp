@@ -149,6 +149,20 @@ TEST_F(StudyFile, TheStoredDefinitionIsTheSameStudy) {
   EXPECT_EQ(again.events, original.events);
 }
 
+TEST_F(StudyFile, TheEncodingIsStoredButIsNoPartOfAStudysIdentity) {
+  const std::string rows = workspace_.read("events.csv");
+  workspace_.write("events.csv", "é" + rows);
+  const StudyRecord original = record_of(load(""));
+  workspace_.write("events.csv", "\xE9" + rows);
+  EXPECT_THAT(refused(""), says({"events.csv, line 1", "data.encoding"}));
+  EXPECT_THAT(refused("", {"data.encoding=klingon"}),
+              says({"--set, data.encoding", "not a known"}));
+  const StudyRecord named = record_of(load("", {"data.encoding=latin1"}));
+  EXPECT_THAT(changes_between(original, named), testing::IsEmpty());
+  workspace_.write("study.yaml", named.definition);
+  EXPECT_EQ(record_of(workspace_.load()).events, original.events);
+}
+
 TEST_F(StudyFile, ASearchThatCannotCoverItsSpaceIsWarnedAbout) {
   load("search: {trials: 50}");
   load("search: {method: grid, trials: 2}\nspace: {epochs: [1, 2, 3]}");

@@ -31,10 +31,11 @@ TEST_F(TypedStudies, EncodingsAndLineEndsChangeNothing) {
     big += {'\0', byte};
   }
   for (const std::string& bytes :
-       {latin, little, big, "\uFEFF" + study("caf\u00E9"), study("caf\u00E9", "\r"),
+       {little, big, "\uFEFF" + study("caf\u00E9"), study("caf\u00E9", "\r"),
         study("caf\u00E9", " \t\n"), "---\n" + study("'caf\u00E9'") + "...\n"}) {
     EXPECT_EQ(definition_of(bytes), clean) << bytes;
   }
+  EXPECT_THAT(refusal([&] { definition_of(latin); }), says({"study.yaml, line 1", "as UTF-8"}));
 }
 
 TEST_F(TypedStudies, NamesThatLookLikeOtherThingsStayNames) {
