@@ -15,11 +15,11 @@ namespace {
 constexpr size_t kPackedPiece = 1 << 18;
 
 void check_unpacked_size(size_t size, const FileBytes& packed) {
-  if (size <= std::max(kFreelyUnpackedBytes, kMostUnpackingRatio * packed.size())) return;
+  if (size <= std::max(kFreelyUnpackedBytes, kMaxUnpackingRatio * packed.size())) return;
   refuse(
       "{} unpacks to more than {} MiB and more than {} times its size, which is the limit. If it "
       "is meant to, unpack it first.",
-      packed.path(), kFreelyUnpackedBytes >> 20, kMostUnpackingRatio);
+      packed.path(), kFreelyUnpackedBytes >> 20, kMaxUnpackingRatio);
 }
 
 [[noreturn]] void refuse_damaged(const FileBytes& packed, std::string_view format,

@@ -73,14 +73,14 @@ TableAddress TableAddress::parse(const std::string& text, const std::filesystem:
 }
 
 bool names_no_file(const std::filesystem::path& path) {
-  return path == kStandardInput || is_lent(path);
+  return path == kStandardInput || is_memory_path(path);
 }
 
 Names text_formats() { return {"csv", "arff", "fann", "proben1", "json"}; }
 
 std::shared_ptr<const TableFile> open_table(const TableAddress& address, const ReadOptions& options,
                                             const Names& expected) {
-  if (is_lent(address.path)) return find_lent(address.path);
+  if (is_memory_path(address.path)) return find_memory_table(address.path);
   const FileBytes bytes = open_unpacked(address.path);
   const bool is_root = bytes.starts_with(kRootSignature);
   std::optional<ArrayLayout> layout;

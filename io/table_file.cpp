@@ -13,9 +13,9 @@ Names numbered_names(std::string_view stem, size_t count) {
 }
 
 void check_column_count(size_t count, const std::string& path) {
-  if (count <= kMostColumns) return;
+  if (count <= kMaxColumns) return;
   refuse("{} has more than {} columns, which is the limit. A table has a row for each event.", path,
-         with_commas(kMostColumns));
+         with_commas(kMaxColumns));
 }
 
 size_t TableFile::position_of(const std::string& name) const {

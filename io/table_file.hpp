@@ -59,7 +59,7 @@ class TableFile {
   const Names& names() const { return names_; }
   const FileHints& hints() const { return hints_; }
   // Returns a warning for each part of the layout that was guessed.
-  const Names& notes() const { return notes_; }
+  const Names& warnings() const { return warnings_; }
   char decimal() const { return decimal_; }
   // Returns whether only their positions tell the columns apart.
   bool is_positional() const { return is_positional_; }
@@ -74,10 +74,10 @@ class TableFile {
   virtual std::string row_noun() const { return "line"; }
   // Returns a text such as "events.csv, line 12" for a row of a block.
   std::string location(const Block& block, size_t row) const {
-    return fmt::format("{}, {} {}", path_, row_noun(), block.places[row]);
+    return fmt::format("{}, {} {}", path_, row_noun(), block.row_ids[row]);
   }
   // Returns an upper bound on the number of rows.
-  virtual size_t most_rows() const = 0;
+  virtual size_t max_rows() const = 0;
   virtual size_t block_count() const = 0;
   // Reads one block of the columns at these distinct positions. It is thread-safe.
   virtual Block read(size_t block, std::span<const size_t> positions) const = 0;
@@ -89,7 +89,7 @@ class TableFile {
   void add_columns(const Names& names);
 
   FileHints hints_;
-  Names notes_;
+  Names warnings_;
   char decimal_ = '.';
   bool is_positional_ = false;
 
@@ -106,7 +106,7 @@ class TableFile {
 class IndexedFile : public TableFile {
  public:
   std::string row_noun() const override { return "row"; }
-  size_t most_rows() const final { return rows_; }
+  size_t max_rows() const final { return rows_; }
   size_t block_count() const final { return (rows_ + block_rows_ - 1) / block_rows_; }
   Block read(size_t index, std::span<const size_t> positions) const final;
 

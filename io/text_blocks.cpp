@@ -16,16 +16,16 @@ class BlockCutter {
   BlockCutter(const TextFile& file, size_t end, const TextBlocks::RecordEnd& record_end)
       : file_(file), end_(end), record_end_(record_end) {}
 
-  struct Stretch {
+  struct Range {
     size_t start = 0;
     size_t end = kTooLong;
     size_t lines = 0;
   };
 
   // Returns the range of the records that start from `start` and before `limit`.
-  Stretch stretch(size_t start, size_t limit) const {
+  Range range(size_t start, size_t limit) const {
     if (start >= limit) return {start, start};
-    for (size_t more = kGlance; more <= kMostRowBytes; more *= 2) {
+    for (size_t more = kLookaheadBytes; more <= kMaxRowBytes; more *= 2) {
       const std::string text = read(start, limit - start + more);
       const bool is_last = start + text.size() == end_;
       size_t size = after_line_end(text, limit - start - 1);
@@ -41,7 +41,7 @@ class BlockCutter {
 
   // Returns the first start of a line from `from` on, or `limit`.
   size_t line_start(size_t from, size_t limit) const {
-    for (size_t bytes = kGlance;; bytes *= 2) {
+    for (size_t bytes = kLookaheadBytes;; bytes *= 2) {
       const std::string text = read(from - 1, bytes);
       const size_t found = after_line_end(text, 0);
       if (found < text.size()) return from - 1 + found;
@@ -50,7 +50,7 @@ class BlockCutter {
   }
 
  private:
-  static constexpr size_t kGlance = 1024;
+  static constexpr size_t kLookaheadBytes = 1024;
 
   std::string read(size_t offset, size_t count) const {
     return file_.read(offset, std::min(count, end_ - offset));
@@ -69,21 +69,21 @@ class BlockCutter {
 
 }  // namespace
 
-TextBlocks::TextBlocks(const TextFile& file, TextPlace start, size_t end, size_t block_bytes,
+TextBlocks::TextBlocks(const TextFile& file, TextPosition start, size_t end, size_t block_bytes,
                        const RecordEnd& record_end)
     : cuts_{start} {
   if (end <= start.offset) return;
   const BlockCutter cutter(file, end, record_end);
   const auto limit = [&](size_t i) { return std::min(start.offset + (i + 1) * block_bytes, end); };
-  std::vector<BlockCutter::Stretch> guesses((end - start.offset - 1) / block_bytes + 1);
+  std::vector<BlockCutter::Range> guesses((end - start.offset - 1) / block_bytes + 1);
   in_parallel(guesses.size(), end - start.offset, [&](size_t i) {
     const size_t from = i == 0 ? start.offset : cutter.line_start(limit(i - 1), limit(i));
-    guesses[i] = cutter.stretch(from, limit(i));
+    guesses[i] = cutter.range(from, limit(i));
   });
   for (size_t i = 0; i < guesses.size(); ++i) {
     const auto [offset, line] = cuts_.back();
     if (offset >= limit(i)) continue;
-    const auto found = guesses[i].start == offset ? guesses[i] : cutter.stretch(offset, limit(i));
+    const auto found = guesses[i].start == offset ? guesses[i] : cutter.range(offset, limit(i));
     if (found.end == kTooLong) refuse_long_row(file, line);
     cuts_.push_back({found.end, line + found.lines});
   }
@@ -102,7 +102,7 @@ void refuse_long_row(const TextFile& file, size_t line) {
   refuse(
       "{}, from line {}: a row is longer than {} MiB, which is the limit. Look for a quote that "
       "is never closed.",
-      file.path(), line, kMostRowBytes >> 20);
+      file.path(), line, kMaxRowBytes >> 20);
 }
 
 }  // namespace lockstep

@@ -10,7 +10,7 @@
 namespace lockstep {
 
 // Marks the start of a line.
-struct TextPlace {
+struct TextPosition {
   size_t offset = 0;
   size_t line = 1;
 };
@@ -23,14 +23,14 @@ class TextBlocks {
 
   TextBlocks() = default;
   // The last cut is the end of the last block.
-  explicit TextBlocks(std::vector<TextPlace> cuts) : cuts_(std::move(cuts)) {}
+  explicit TextBlocks(std::vector<TextPosition> cuts) : cuts_(std::move(cuts)) {}
   // Cuts the text from `start` to `end`. Each line is a record, except where there is a double
   // quote and `record_end` is given. Throws InputError for a record that is too long.
-  TextBlocks(const TextFile& file, TextPlace start, size_t end, size_t block_bytes,
+  TextBlocks(const TextFile& file, TextPosition start, size_t end, size_t block_bytes,
              const RecordEnd& record_end = {});
 
   size_t count() const { return cuts_.size() - 1; }
-  size_t most_lines() const { return cuts_.back().line - cuts_.front().line + 1; }
+  size_t max_lines() const { return cuts_.back().line - cuts_.front().line + 1; }
   size_t bytes() const { return cuts_.back().offset - cuts_.front().offset; }
   size_t first_line(size_t block) const { return cuts_[block].line; }
   std::string text(const TextFile& file, size_t block) const {
@@ -38,7 +38,7 @@ class TextBlocks {
   }
 
  private:
-  std::vector<TextPlace> cuts_{TextPlace{}};
+  std::vector<TextPosition> cuts_{TextPosition{}};
 };
 
 // Removes the first line from the text, and returns it without its end.

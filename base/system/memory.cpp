@@ -28,14 +28,14 @@ size_t peak_host_memory() {
 }
 
 void Drain::up_to(size_t index) {
-  constexpr size_t kPagesWorthACall = 16;
+  constexpr size_t kMinPagesPerCall = 16;
   const size_t end = std::min(index * element_, bytes_.size());
-  if (end < drained_ + kPagesWorthACall * page_size()) return;
-  void* start = bytes_.data() + drained_;
-  size_t size = end - drained_;
+  if (end < released_ + kMinPagesPerCall * page_size()) return;
+  void* start = bytes_.data() + released_;
+  size_t size = end - released_;
   std::align(page_size(), page_size(), start, size);
   madvise(start, size - size % page_size(), MADV_DONTNEED);  // If it fails, the pages just stay.
-  drained_ = end - page_size();                              // The last page was not yet whole.
+  released_ = end - page_size();                             // The last page was not yet whole.
 }
 
 }  // namespace lockstep

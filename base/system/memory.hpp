@@ -23,7 +23,7 @@ class Drain {
  private:
   std::span<std::byte> bytes_;
   size_t element_;
-  size_t drained_ = 0;  // in bytes
+  size_t released_ = 0;  // in bytes
 };
 
 }  // namespace lockstep

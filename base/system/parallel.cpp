@@ -11,11 +11,11 @@
 namespace lockstep {
 namespace {
 
-constexpr int kMostThreads = 16;  // Memory and disks cannot feed more.
-constexpr size_t kBytesWorthAThread = size_t{1} << 20;
+constexpr int kMaxThreads = 16;  // Memory and disks cannot feed more.
+constexpr size_t kMinBytesPerThread = size_t{1} << 20;
 
 std::atomic<int> thread_limit = 0;
-thread_local bool shares_work = false;  // If it is set, the other threads are busy too.
+thread_local bool is_in_parallel = false;  // If it is set, the other threads are busy too.
 
 }  // namespace
 
@@ -23,7 +23,7 @@ void limit_host_threads(int threads) { thread_limit = threads; }
 
 size_t host_threads() {
   const int limit = thread_limit;
-  return std::min(limit > 0 ? limit : omp_get_max_threads(), kMostThreads);
+  return std::min(limit > 0 ? limit : omp_get_max_threads(), kMaxThreads);
 }
 
 // OpenMP's threads would spin through the serial work between calls.
@@ -31,9 +31,9 @@ void in_parallel(size_t count, size_t bytes, const std::function<void(size_t)>& 
   std::vector<std::exception_ptr> errors(count);
   std::atomic<size_t> next = 0;
   const size_t threads =
-      shares_work ? 1 : std::min({count, host_threads(), 1 + bytes / kBytesWorthAThread});
+      is_in_parallel ? 1 : std::min({count, host_threads(), 1 + bytes / kMinBytesPerThread});
   const auto work = [&] {
-    const bool shared = std::exchange(shares_work, shares_work || threads > 1);
+    const bool was_in_parallel = std::exchange(is_in_parallel, is_in_parallel || threads > 1);
     for (size_t index = next++; index < count; index = next++) {
       try {
         task(index);
@@ -41,7 +41,7 @@ void in_parallel(size_t count, size_t bytes, const std::function<void(size_t)>& 
         errors[index] = std::current_exception();
       }
     }
-    shares_work = shared;
+    is_in_parallel = was_in_parallel;
   };
   {
     std::vector<std::jthread> helpers;

@@ -7,15 +7,15 @@
 namespace lockstep {
 
 // Five bytes would be returned through memory, in parts that the processor is slow to read as one.
-[[gnu::always_inline]] inline Numbers::Narrow Numbers::Narrow::of(double number) {
-  constexpr double kMostWhole = 0x1p34 - 1;
+[[gnu::always_inline]] inline Numbers::Packed Numbers::Packed::of(double number) {
+  constexpr double kMaxInteger = 0x1p34 - 1;
   constexpr double kRounder = 0x1.8p52;
-  constexpr int kMostPower = kPowers.size() - 1;
+  constexpr int kMaxPower = kPowers.size() - 1;
   // The highest power that keeps the whole number within its bits is this one, or the next.
   const int exponent = static_cast<int>(std::bit_cast<uint64_t>(number) >> 52 & 0x7FF) - 1022;
-  int power = std::clamp((34 - exponent) * 1233 / 4096, 0, kMostPower - 1);
-  power += static_cast<int>(std::abs(number) * kPowers[power + 1] < kMostWhole);
-  if (const double scaled = number * kPowers[power]; std::abs(scaled) < kMostWhole) {
+  int power = std::clamp((34 - exponent) * 1233 / 4096, 0, kMaxPower - 1);
+  power += static_cast<int>(std::abs(number) * kPowers[power + 1] < kMaxInteger);
+  if (const double scaled = number * kPowers[power]; std::abs(scaled) < kMaxInteger) {
     const double whole = (scaled + kRounder) - kRounder;
     if (std::bit_cast<uint64_t>(whole / kPowers[power]) == std::bit_cast<uint64_t>(number)) {
       const auto bits = static_cast<int64_t>(whole);
@@ -28,11 +28,11 @@ namespace lockstep {
 
 Numbers Numbers::packed(std::vector<double> values) {
   Numbers numbers;
-  numbers.narrow_.resize(values.size());
-  for (auto to = numbers.narrow_.begin(); const double value : values) {
-    const Narrow narrow = Narrow::of(value);
-    *to++ = {narrow.high, narrow.low};
-    if (narrow.low == Narrow::kFloat && narrow.value() != value && !std::isnan(value)) {
+  numbers.packed_.resize(values.size());
+  for (auto to = numbers.packed_.begin(); const double value : values) {
+    const Packed entry = Packed::of(value);
+    *to++ = {entry.high, entry.low};
+    if (entry.low == Packed::kFloat && entry.value() != value && !std::isnan(value)) {
       return {std::move(values)};
     }
   }
@@ -42,35 +42,35 @@ Numbers Numbers::packed(std::vector<double> values) {
 bool Numbers::operator==(const Numbers& other) const { return std::ranges::equal(*this, other); }
 
 std::vector<double> Numbers::doubles() const {
-  if (narrow_.empty()) return wide_;
+  if (packed_.empty()) return wide_;
   std::vector<double> values(size());
-  std::ranges::transform(narrow_, values.begin(), &Narrow::value);
+  std::ranges::transform(packed_, values.begin(), &Packed::value);
   return values;
 }
 
 std::vector<double>& Numbers::wide() {
-  if (!narrow_.empty()) {
+  if (!packed_.empty()) {
     wide_ = doubles();
-    Drain(narrow_).up_to(narrow_.size());
-    narrow_ = std::vector<Narrow>();
+    Drain(packed_).up_to(packed_.size());
+    packed_ = std::vector<Packed>();
   }
   return wide_;
 }
 
 void Numbers::append(const Numbers& later, size_t capacity) {
   if (wide_.empty() && later.wide_.empty()) {
-    narrow_.reserve(capacity);
-    narrow_.insert(narrow_.end(), later.narrow_.begin(), later.narrow_.end());
+    packed_.reserve(capacity);
+    packed_.insert(packed_.end(), later.packed_.begin(), later.packed_.end());
     return;
   }
   wide().reserve(capacity);
   wide_.insert(wide_.end(), later.wide_.begin(), later.wide_.end());
-  for (const Narrow narrow : later.narrow_) wide_.push_back(narrow.value());
+  for (const Packed entry : later.packed_) wide_.push_back(entry.value());
 }
 
 void Numbers::fill_up(size_t count) {
   if (count <= size()) return;
-  wide_.empty() ? narrow_.resize(count, Narrow::of(NAN)) : wide_.resize(count, NAN);
+  wide_.empty() ? packed_.resize(count, Packed::of(NAN)) : wide_.resize(count, NAN);
 }
 
 Numbers Numbers::select(std::span<const size_t> rows) const {
@@ -79,7 +79,7 @@ Numbers Numbers::select(std::span<const size_t> rows) const {
     to.reserve(rows.size());
     for (const size_t row : rows) to.push_back(from[row]);
   };
-  narrow_.empty() ? gather(wide_, chosen.wide_) : gather(narrow_, chosen.narrow_);
+  packed_.empty() ? gather(wide_, chosen.wide_) : gather(packed_, chosen.packed_);
   return chosen;
 }
 

@@ -26,11 +26,11 @@ class Numbers {
   // Stores each value in five bytes if every one is a float32 or has at most ten digits.
   static Numbers packed(std::vector<double> values);
 
-  size_t size() const { return wide_.size() + narrow_.size(); }
+  size_t size() const { return wide_.size() + packed_.size(); }
   bool empty() const { return size() == 0; }
-  size_t bytes() const { return wide_.size() * sizeof(double) + narrow_.size() * sizeof(Narrow); }
+  size_t bytes() const { return wide_.size() * sizeof(double) + packed_.size() * sizeof(Packed); }
   double operator[](size_t row) const {
-    return narrow_.empty() ? wide_[row] : narrow_[row].value();
+    return packed_.empty() ? wide_[row] : packed_[row].value();
   }
   Iterator begin() const;
   Iterator end() const;
@@ -46,11 +46,11 @@ class Numbers {
   void fill_up(size_t count);
   Numbers select(std::span<const size_t> rows) const;
   // Frees the memory as the numbers are read for the last time, from the top.
-  Drain drain() { return narrow_.empty() ? Drain(wide_) : Drain(narrow_); }
+  Drain drain() { return packed_.empty() ? Drain(wide_) : Drain(packed_); }
 
  private:
   // Holds a 35-bit integer and the power of ten that divides it, or else a float32.
-  struct [[gnu::packed]] Narrow {
+  struct [[gnu::packed]] Packed {
     static constexpr uint8_t kFloat = 31;
     static constexpr std::array kPowers{1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                         1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
@@ -59,7 +59,7 @@ class Numbers {
     uint8_t low;  // It holds three more bits of the integer, above the power.
 
     // The result has another value than `number` if that cannot be held.
-    static Narrow of(double number);
+    static Packed of(double number);
     double value() const {
       if (low == kFloat) return std::bit_cast<float>(int32_t{high});
       return static_cast<double>(int64_t{high} * 8 + (low >> 5)) / kPowers[low & 31];
@@ -68,7 +68,7 @@ class Numbers {
 
   // At least one of these is empty.
   std::vector<double> wide_;
-  std::vector<Narrow> narrow_;
+  std::vector<Packed> packed_;
 };
 
 class Numbers::Iterator {

@@ -106,8 +106,8 @@ std::string visible(std::string_view text, std::string_view kept) {
 }
 
 std::string quote(std::string_view text) {
-  constexpr size_t kLongest = 60;
-  size_t end = std::min(text.size(), kLongest);
+  constexpr size_t kMaxLength = 60;
+  size_t end = std::min(text.size(), kMaxLength);
   while (end < text.size() && (text[end] & 0xC0) == 0x80) ++end;  // No character is split.
   return fmt::format("\"{}{}\"", visible(text.substr(0, end)), end < text.size() ? "..." : "");
 }
@@ -122,12 +122,12 @@ std::string join(const Names& names, size_t limit) {
 }
 
 std::optional<std::string> nearest(std::string_view typed, const Names& names) {
-  constexpr size_t kLongestWord = 200;
-  const std::string word = lower(typed.substr(0, kLongestWord));
+  constexpr size_t kMaxWordLength = 200;
+  const std::string word = lower(typed.substr(0, kMaxWordLength));
   std::optional<std::string> best;
   size_t min_distance = (word.size() + 1) / 3 + 1;
   for (const std::string& name : names) {
-    const size_t distance = edit_distance(word, lower(name.substr(0, kLongestWord)));
+    const size_t distance = edit_distance(word, lower(name.substr(0, kMaxWordLength)));
     if (distance < min_distance) {
       min_distance = distance;
       best = name;

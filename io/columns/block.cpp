@@ -41,15 +41,15 @@ Cells Block::of_integers(std::span<const uint64_t> bits, bool is_signed) {
 }
 
 void Block::number_rows(size_t first, size_t count) {
-  places.resize(count);
-  std::iota(places.begin(), places.end(), first);
+  row_ids.resize(count);
+  std::iota(row_ids.begin(), row_ids.end(), first);
 }
 
 void Block::keep(std::span<const size_t> rows) {
-  if (rows.size() == places.size()) return;
+  if (rows.size() == row_ids.size()) return;
   for (Cells& cells : columns) cells = cells.select(rows);
-  for (size_t i = 0; i < rows.size(); ++i) places[i] = places[rows[i]];
-  places.resize(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) row_ids[i] = row_ids[rows[i]];
+  row_ids.resize(rows.size());
 }
 
 }  // namespace lockstep

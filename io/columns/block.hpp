@@ -29,7 +29,7 @@ class Block {
   Block& operator=(const Block&) = delete;
   ~Block() = default;
 
-  size_t rows() const { return places.size(); }
+  size_t rows() const { return row_ids.size(); }
   // Stores the text, and returns a view that lasts as long as the block.
   std::string_view hold(std::string text) { return storage_.emplace_back(std::move(text)); }
   // Returns the integers as numbers, or all as text if a double would round one.
@@ -39,8 +39,8 @@ class Block {
   void keep(std::span<const size_t> rows);
 
   std::vector<Cells> columns;
-  std::vector<size_t> places;  // Each is a row's line, entry or number in the file.
-  size_t comments = 0;         // It counts the comment lines among the rows.
+  std::vector<size_t> row_ids;  // Each is a row's line, entry or number in the file.
+  size_t comments = 0;          // It counts the comment lines among the rows.
 
  private:
   std::deque<std::string> storage_;

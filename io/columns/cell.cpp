@@ -54,16 +54,16 @@ std::optional<double> parse_cell(std::string_view cell, char decimal) {
 }
 
 double number_or_nan(std::string_view cell, char decimal) {
-  constexpr size_t kLongestShort = 17;  // It allows for a sign and a decimal mark.
+  constexpr size_t kMaxShortLength = 17;  // It allows for a sign and a decimal mark.
   double number = NAN;
-  if (cell.size() <= kLongestShort) number = short_decimal(cell, decimal);
+  if (cell.size() <= kMaxShortLength) number = short_decimal(cell, decimal);
   if (!std::isnan(number)) return number;
   const std::optional<double> longer = decimal == '.' ? parse_number(cell) : std::nullopt;
   if (longer) return *longer;
   return parse_cell(cell, decimal).value_or(NAN);
 }
 
-std::optional<bool> parse_truth(std::string_view cell) {
+std::optional<bool> parse_boolean(std::string_view cell) {
   if (cell == "true" || cell == "True" || cell == "TRUE") return true;
   if (cell == "false" || cell == "False" || cell == "FALSE") return false;
   return std::nullopt;
@@ -103,7 +103,7 @@ bool may_group_thousands(std::string_view cell, char mark) {
          std::ranges::count_if(cell, [](char c) { return c < '0' || c > '9'; }) == 1;
 }
 
-void DecimalMarks::note(std::string_view cell) {
+void DecimalMarks::observe(std::string_view cell) {
   if (has_point_) return;
   const size_t mark = cell.find_first_of(",.");
   if (mark == std::string_view::npos || !parse_cell(cell, cell[mark])) return;

@@ -20,7 +20,7 @@ std::optional<double> parse_cell(std::string_view cell, char decimal);
 double number_or_nan(std::string_view cell, char decimal);
 
 // Accepts true, True and TRUE, and their opposites.
-std::optional<bool> parse_truth(std::string_view cell);
+std::optional<bool> parse_boolean(std::string_view cell);
 // Returns whether the cell is an integer whose last digits a double may lose.
 bool is_long_integer(std::string_view cell);
 
@@ -36,9 +36,9 @@ bool may_group_thousands(std::string_view cell, char mark);
 // Detects the decimal mark from a file's cells.
 class DecimalMarks {
  public:
-  void note(std::string_view cell);
+  void observe(std::string_view cell);
   // Returns a comma only if no number has a point, and some comma cannot be grouping thousands.
-  char verdict() const { return has_comma_ && !has_point_ ? ',' : '.'; }
+  char decimal_mark() const { return has_comma_ && !has_point_ ? ',' : '.'; }
 
  private:
   bool has_comma_ = false;

@@ -12,13 +12,13 @@ namespace lockstep {
 
 using Type = ColumnRequest::Type;
 
-void ColumnBuilder::Sighting::note(size_t row, std::string_view cell) {
+void ColumnBuilder::Occurrences::observe(size_t row, std::string_view cell) {
   if (count++ > 0) return;
   first_row = row;
   first_cell = cell;
 }
 
-void ColumnBuilder::Sighting::append(const Sighting& later, size_t rows_before) {
+void ColumnBuilder::Occurrences::append(const Occurrences& later, size_t rows_before) {
   if (count == 0) {
     first_row = rows_before + later.first_row;
     first_cell = later.first_cell;
@@ -29,23 +29,23 @@ void ColumnBuilder::Sighting::append(const Sighting& later, size_t rows_before) 
 ColumnBuilder::ColumnBuilder(const ColumnRequest& request, const ReadOptions& options)
     : request_(&request), options_(&options), sentinels_(sentinels_of(options)) {}
 
-void ColumnBuilder::fill(const Cells& cells, Writing writing) {
-  writing_ = writing;
+void ColumnBuilder::fill(const Cells& cells, CellFormat format) {
+  format_ = format;
   std::vector<double> values(cells.texts.size() + cells.numbers.size());
   const bool wants_text = request_->type == Type::kText || request_->type == Type::kVerbatim;
   // After a column's first number, most others need only be counted.
-  size_t usual = 0;
+  size_t plain_count = 0;
   for (const std::string_view cell : cells.texts) {
-    const bool may_be_usual = plain_.count > 0 && cell.size() <= kMostCellBytes;
-    const double number = may_be_usual ? number_or_nan(cell, writing.decimal) : NAN;
-    const bool is_usual = std::isfinite(number) && (sentinels_.empty() || !is_sentinel(number));
-    values[rows_] = is_usual ? number + 0.0 : read_text(cell);
-    usual += is_usual ? 1 : 0;
+    const bool may_be_plain = plain_.count > 0 && cell.size() <= kMaxCellBytes;
+    const double number = may_be_plain ? number_or_nan(cell, format.decimal) : NAN;
+    const bool is_plain = std::isfinite(number) && (sentinels_.empty() || !is_sentinel(number));
+    values[rows_] = is_plain ? number + 0.0 : read_text(cell);
+    plain_count += is_plain ? 1 : 0;
     ++rows_;
   }
-  plain_.count += usual;
-  numbers_.count += usual;
-  writing_.decimal = '.';
+  plain_.count += plain_count;
+  numbers_.count += plain_count;
+  format_.decimal = '.';
   for (const double number : cells.numbers) {
     if (std::isnan(number)) {
       values[rows_] = read_text("");
@@ -56,12 +56,12 @@ void ColumnBuilder::fill(const Cells& cells, Writing writing) {
     }
     ++rows_;
   }
-  if (numbers_.count + truths_.count > 0) column_.numbers = Numbers::packed(std::move(values));
+  if (numbers_.count + booleans_.count > 0) column_.numbers = Numbers::packed(std::move(values));
   spellings_.clear();
   codes_.clear();
 }
 
-void ColumnBuilder::append(const ColumnBuilder& later, size_t most_rows) {
+void ColumnBuilder::append(const ColumnBuilder& later, size_t max_rows) {
   if (request_->type == Type::kVerbatim) {
     const Names& cells = later.column_.levels;
     column_.levels.insert(column_.levels.end(), cells.begin(), cells.end());
@@ -69,23 +69,23 @@ void ColumnBuilder::append(const ColumnBuilder& later, size_t most_rows) {
   }
   if (!later.column_.numbers.empty()) {
     column_.numbers.fill_up(rows_);
-    column_.numbers.append(later.column_.numbers, most_rows);
+    column_.numbers.append(later.column_.numbers, max_rows);
   }
   if (!later.column_.codes.empty()) {
     std::vector<int> recoded;
     for (const std::string& level : later.column_.levels) recoded.push_back(code_of(level));
-    column_.codes.reserve(most_rows);
+    column_.codes.reserve(max_rows);
     column_.codes.resize(rows_, Column::kMissing);
     for (const int code : later.column_.codes) {
       column_.codes.push_back(code == Column::kMissing ? code : recoded[code]);
     }
   }
-  if (dressed_.count == 0) writing_ = later.writing_;
-  for (const auto sighting :
+  if (formatted_.count == 0) format_ = later.format_;
+  for (const auto counter :
        {&ColumnBuilder::numbers_, &ColumnBuilder::words_, &ColumnBuilder::infinite_,
         &ColumnBuilder::too_long_, &ColumnBuilder::dates_, &ColumnBuilder::plain_,
-        &ColumnBuilder::dressed_, &ColumnBuilder::truths_}) {
-    (this->*sighting).append(later.*sighting, rows_);
+        &ColumnBuilder::formatted_, &ColumnBuilder::booleans_}) {
+    (this->*counter).append(later.*counter, rows_);
   }
   rows_ += later.rows_;
 }
@@ -95,119 +95,120 @@ size_t ColumnBuilder::bytes() const {
 }
 
 bool ColumnBuilder::is_sentinel(double number) const {
-  return (request_->takes_sentinels || std::isinf(number)) &&
+  return (request_->applies_sentinels || std::isinf(number)) &&
          std::ranges::find(sentinels_, number) != sentinels_.end();
 }
 
 double ColumnBuilder::read_text(std::string_view cell) {
-  if (cell.size() > kMostCellBytes) {
-    too_long_.note(rows_, {});
+  if (cell.size() > kMaxCellBytes) {
+    too_long_.observe(rows_, {});
     return NAN;
   }
   if (request_->type == Type::kVerbatim) {
     level_bytes_ += sizeof(std::string) + column_.levels.emplace_back(cell).size();
     return NAN;
   }
-  const double number = number_or_nan(cell, writing_.decimal);
+  const double number = number_or_nan(cell, format_.decimal);
   if (!std::isnan(number)) {
     if (request_->type != Type::kText) return read_number(number, cell);
     if (!is_sentinel(number)) add_word(cell);
     return NAN;
   }
-  const bool is_missing = writing_.is_declared_text ? cell.empty() : is_spelt_missing(cell);
+  const bool is_missing = format_.is_declared_text ? cell.empty() : is_spelt_missing(cell);
   if (is_missing || contains(options_->missing, cell)) return NAN;
   const std::optional<double> days =
       request_->type == Type::kText ? std::nullopt : parse_date(cell);
   if (!days) {
     add_word(cell);
-    const std::optional<bool> truth = request_->takes_truths ? parse_truth(cell) : std::nullopt;
-    if (truth) truths_.note(rows_, cell);
-    return truth ? static_cast<double>(*truth) : NAN;
+    const std::optional<bool> boolean = request_->takes_truths ? parse_boolean(cell) : std::nullopt;
+    if (boolean) booleans_.observe(rows_, cell);
+    return boolean ? static_cast<double>(*boolean) : NAN;
   }
-  dates_.note(rows_, cell);
-  numbers_.note(rows_, cell);
+  dates_.observe(rows_, cell);
+  numbers_.observe(rows_, cell);
   return *days;
 }
 
 double ColumnBuilder::read_number(double number, std::string_view cell) {
   if (!sentinels_.empty() && is_sentinel(number)) return NAN;
-  plain_.note(rows_, cell);
-  numbers_.note(rows_, cell);
-  if (std::isinf(number)) infinite_.note(rows_, cell);
+  plain_.observe(rows_, cell);
+  numbers_.observe(rows_, cell);
+  if (std::isinf(number)) infinite_.observe(rows_, cell);
   return number + 0.0;  // Adding 0 turns -0 into 0.
 }
 
 void ColumnBuilder::add_word(std::string_view cell) {
   auto found = spellings_.find(cell);
   if (found == spellings_.end()) {
-    const Word word{
-        .code =
-            code_of(writing_.is_literal ? std::string(cell) : as_category(cell, writing_.decimal)),
-        .is_dressed = request_->type != Type::kText && looks_like_number(cell),
-        .may_be_number = is_missing_number(cell) || (request_->takes_truths && parse_truth(cell))};
+    const Word word{.code = code_of(format_.is_literal ? std::string(cell)
+                                                       : as_category(cell, format_.decimal)),
+                    .is_formatted = request_->type != Type::kText && looks_like_number(cell),
+                    .may_be_number =
+                        is_missing_number(cell) || (request_->takes_truths && parse_boolean(cell))};
     found = spellings_.emplace(cell, word).first;
   }
   const Word& word = found->second;
-  if (!word.may_be_number) words_.note(rows_, cell);
-  if (!word.may_be_number && word.is_dressed) dressed_.note(rows_, cell);
+  if (!word.may_be_number) words_.observe(rows_, cell);
+  if (!word.may_be_number && word.is_formatted) formatted_.observe(rows_, cell);
   column_.codes.resize(rows_, Column::kMissing);
   column_.codes.push_back(word.code);
 }
 
 int ColumnBuilder::code_of(const std::string& level) {
-  constexpr size_t kBytesOfEntry = 112;  // A level is held in the list and in the map.
+  constexpr size_t kBytesPerLevel = 112;  // A level is held in the list and in the map.
   const auto [entry, is_new] = codes_.try_emplace(level, static_cast<int>(codes_.size()));
-  if (is_new) level_bytes_ += kBytesOfEntry + 2 * column_.levels.emplace_back(level).size();
+  if (is_new) level_bytes_ += kBytesPerLevel + 2 * column_.levels.emplace_back(level).size();
   return entry->second;
 }
 
-std::optional<ColumnBuilder::Fault> ColumnBuilder::excess() const {
+std::optional<ColumnBuilder::CellError> ColumnBuilder::limit_error() const {
   if (too_long_.count > 0) {
-    return Fault{too_long_.first_row,
-                 fmt::format("the cell is longer than {} MiB, which is the limit. Look for a "
-                             "stray quote, or leave the column out.",
-                             kMostCellBytes >> 20)};
+    return CellError{too_long_.first_row,
+                     fmt::format("the cell is longer than {} MiB, which is the limit. Look for a "
+                                 "stray quote, or leave the column out.",
+                                 kMaxCellBytes >> 20)};
   }
   if (codes_.size() <= request_->most_levels) return std::nullopt;
-  if (!is_text()) return fault();
+  if (!is_text()) return error();
   const auto first_past = std::ranges::find(column_.codes, static_cast<int>(request_->most_levels));
-  return Fault{static_cast<size_t>(first_past - column_.codes.begin()),
-               fmt::format("the column has more than {} different texts, which is the limit. "
-                           "List it under data.ignore.",
-                           with_commas(request_->most_levels))};
+  return CellError{static_cast<size_t>(first_past - column_.codes.begin()),
+                   fmt::format("the column has more than {} different texts, which is the limit. "
+                               "List it under data.ignore.",
+                               with_commas(request_->most_levels))};
 }
 
 bool ColumnBuilder::is_text() const {
   if (request_->type != Type::kEither) return request_->type != Type::kNumbers;
-  return words_.count - dressed_.count > numbers_.count + dressed_.count;
+  return words_.count - formatted_.count > numbers_.count + formatted_.count;
 }
 
 bool ColumnBuilder::is_text_with_numbers() const { return is_text() && numbers_.count > 0; }
 
-std::optional<ColumnBuilder::Fault> ColumnBuilder::fault() const {
+std::optional<ColumnBuilder::CellError> ColumnBuilder::error() const {
   if (is_text()) return std::nullopt;
   const std::string or_declare = request_->if_text.empty() ? "" : ", or " + request_->if_text;
-  if (dressed_.count > 0 && resembles_date(dressed_.first_cell)) {
-    return Fault{dressed_.first_row,
-                 fmt::format("{} looks like a date. Write dates as in 2024-03-01{}.",
-                             quote(dressed_.first_cell), or_declare)};
+  if (formatted_.count > 0 && resembles_date(formatted_.first_cell)) {
+    return CellError{formatted_.first_row,
+                     fmt::format("{} looks like a date. Write dates as in 2024-03-01{}.",
+                                 quote(formatted_.first_cell), or_declare)};
   }
-  if (dressed_.count > 0) {
-    const char other = writing_.decimal == '.' ? ',' : '.';
+  if (formatted_.count > 0) {
+    const char other = format_.decimal == '.' ? ',' : '.';
     const std::string set_mark =
-        parse_cell(dressed_.first_cell, other)
+        parse_cell(formatted_.first_cell, other)
             ? fmt::format("If \"{}\" is the decimal mark, set data.decimal. ", other)
             : "";
-    return Fault{dressed_.first_row, fmt::format("{} is not a plain number. {}Write numbers with a "
-                                                 "leading \"-\" and no units or grouping{}.",
-                                                 quote(dressed_.first_cell), set_mark, or_declare)};
+    return CellError{formatted_.first_row,
+                     fmt::format("{} is not a plain number. {}Write numbers with a "
+                                 "leading \"-\" and no units or grouping{}.",
+                                 quote(formatted_.first_cell), set_mark, or_declare)};
   }
   if (words_.count > 0) {
     const std::string others =
         numbers_.count == 0
             ? ""
             : fmt::format(", unlike {} in this column", counted(numbers_.count, "other cell"));
-    return Fault{
+    return CellError{
         words_.first_row,
         fmt::format("{0} is not a {3}{1}. Correct the cell, or list {0} under data.missing{2}.",
                     quote(words_.first_cell), others, or_declare,
@@ -215,17 +216,18 @@ std::optional<ColumnBuilder::Fault> ColumnBuilder::fault() const {
   }
   if (dates_.count > 0 && plain_.count > 0) {
     const bool date_is_odd = dates_.count < plain_.count;
-    const Sighting& odd = date_is_odd ? dates_ : plain_;
-    return Fault{
+    const Occurrences& odd = date_is_odd ? dates_ : plain_;
+    return CellError{
         odd.first_row,
         fmt::format("{0} is a {1}. Correct the cell, or list {0} under data.missing{2}.",
                     quote(odd.first_cell),
                     date_is_odd ? "date among numbers" : "number among dates", or_declare)};
   }
   if (infinite_.count > 0) {
-    return Fault{infinite_.first_row,
-                 fmt::format("{0} is not finite. Correct the cell, or list {0} under data.missing.",
-                             quote(infinite_.first_cell))};
+    return CellError{
+        infinite_.first_row,
+        fmt::format("{0} is not finite. Correct the cell, or list {0} under data.missing.",
+                    quote(infinite_.first_cell))};
   }
   return std::nullopt;
 }

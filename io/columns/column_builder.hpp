@@ -16,11 +16,11 @@ struct ColumnRequest {
 
   std::string name;  // It is a column's name or an expression.
   Type type = Type::kEither;
-  bool takes_sentinels = true;  // If it is set, the numbers in ReadOptions::missing apply.
+  bool applies_sentinels = true;  // If it is set, the numbers in ReadOptions::missing apply.
   // It says how to declare the column text, and ends "Correct the cell, or ...".
   std::string if_text;
   bool takes_truths = true;  // If it is set, true and false are read as 1 and 0.
-  size_t most_levels = kMostLevels;
+  size_t most_levels = kMaxLevels;
   // If it is not empty, it has each source's expression in place of `name`. An empty one gives 1.
   Names by_source;
 };
@@ -28,13 +28,13 @@ struct ColumnRequest {
 class ColumnBuilder {
  public:
   // Describes a cell that does not fit the column.
-  struct Fault {
+  struct CellError {
     size_t row;
     std::string message;
   };
 
   // Says how a file writes its cells.
-  struct Writing {
+  struct CellFormat {
     char decimal = '.';
     bool is_declared_text = false;  // If it is set, NA is a category.
     bool is_literal = false;        // If it is set, 007 is not 7.
@@ -44,33 +44,33 @@ class ColumnBuilder {
   ColumnBuilder(const ColumnRequest& request, const ReadOptions& options);
 
   // Call this once, with a block's cells, which must not be arrays.
-  void fill(const Cells& cells, Writing writing);
+  void fill(const Cells& cells, CellFormat format);
   // Adds the rows of a later block. If `max_rows` bounds all the column's rows, the earlier cells
   // never move.
-  void append(const ColumnBuilder& later, size_t most_rows);
+  void append(const ColumnBuilder& later, size_t max_rows);
 
   size_t bytes() const;
   // Returns an error if the column has passed a limit, which no later row can undo.
-  std::optional<Fault> excess() const;
-  std::optional<Fault> fault() const;
+  std::optional<CellError> limit_error() const;
+  std::optional<CellError> error() const;
   // If the column holds mostly text and also numbers, it must be read again as Type::kText.
   bool is_text_with_numbers() const;
   Column take();
 
  private:
   // Counts the cells of one kind, and remembers the first for error messages.
-  struct Sighting {
+  struct Occurrences {
     size_t count = 0;
     size_t first_row = 0;
     std::string first_cell;
 
-    void note(size_t row, std::string_view cell);
-    void append(const Sighting& later, size_t rows_before);
+    void observe(size_t row, std::string_view cell);
+    void append(const Occurrences& later, size_t rows_before);
   };
 
   struct Word {
     int code;
-    bool is_dressed;
+    bool is_formatted;
     bool may_be_number;  // It is a missing number or a boolean.
   };
 
@@ -85,16 +85,16 @@ class ColumnBuilder {
   const ColumnRequest* request_;
   const ReadOptions* options_;
   std::vector<double> sentinels_;
-  Writing writing_;
+  CellFormat format_;
   size_t rows_ = 0;
   Column column_;  // Each of its arrays may end at the last cell of its kind.
   size_t level_bytes_ = 0;
   std::map<std::string, int> codes_;
   std::map<std::string, Word, std::less<>> spellings_;  // It caches the words that fill() has seen.
-  Sighting numbers_, words_, infinite_, too_long_;
-  Sighting dates_, plain_;  // Together, these make up `numbers_`.
-  Sighting truths_;         // Booleans are kept both as numbers and as text.
-  Sighting dressed_;        // These words look like numbers.
+  Occurrences numbers_, words_, infinite_, too_long_;
+  Occurrences dates_, plain_;  // Together, these make up `numbers_`.
+  Occurrences booleans_;       // Booleans are kept both as numbers and as text.
+  Occurrences formatted_;      // These words look like numbers.
 };
 
 }  // namespace lockstep

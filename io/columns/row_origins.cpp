@@ -23,21 +23,20 @@ RowOrigins RowOrigins::select(std::span<const size_t> rows) const {
   for (const File& file : files_) {
     chosen.add_file(file.path, file.noun);
     for (; !rows.empty() && rows.front() < file.end; rows = rows.subspan(1)) {
-      chosen.add_rows(std::array{place_in_file(rows.front())});
+      chosen.add_rows(std::array{id_in_file(rows.front())});
     }
   }
   return chosen;
 }
 
-size_t RowOrigins::place_in_file(size_t row) const {
+size_t RowOrigins::id_in_file(size_t row) const {
   const Run& run = *std::prev(std::ranges::upper_bound(runs_, row, {}, &Run::row));
   return run.id + (row - run.row);
 }
 
 std::string RowOrigins::place(size_t row, std::string_view column) const {
   const File& file = *std::ranges::upper_bound(files_, row, {}, &File::end);
-  return fmt::format("{}, {} {}, column {}", file.path, file.noun, place_in_file(row),
-                     quote(column));
+  return fmt::format("{}, {} {}, column {}", file.path, file.noun, id_in_file(row), quote(column));
 }
 
 }  // namespace lockstep

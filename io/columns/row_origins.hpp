@@ -35,7 +35,7 @@ class RowOrigins {
     size_t row, id;
   };
 
-  size_t place_in_file(size_t row) const;
+  size_t id_in_file(size_t row) const;
 
   std::vector<File> files_;
   std::vector<Run> runs_;

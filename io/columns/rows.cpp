@@ -13,12 +13,12 @@ namespace lockstep {
 namespace {
 
 // Counts what was skipped in one source, for the warnings.
-struct Omissions {
+struct SkipCounts {
   size_t comments = 0;
   size_t undecided = 0;                     // A cut left these rows out for want of a value.
   std::map<std::string, size_t> undefined;  // It counts each expression's rows without a result.
 
-  void add(const Omissions& later) {
+  void add(const SkipCounts& later) {
     comments += later.comments;
     undecided += later.undecided;
     for (const auto& [expression, rows] : later.undefined) undefined[expression] += rows;
@@ -43,10 +43,10 @@ struct Omissions {
 };
 
 // Holds the requested columns of one block.
-struct Stretch {
+struct ParsedBlock {
   std::vector<ColumnBuilder> builders;
-  std::vector<size_t> places;
-  Omissions omissions;
+  std::vector<size_t> row_ids;
+  SkipCounts skipped;
 };
 
 // Applies one source's cuts and expressions to its blocks.
@@ -58,10 +58,10 @@ class SourceReader {
 
   const TableFile& file() const { return *file_; }
   // Reads one block. It is thread-safe.
-  Stretch read(size_t index) const;
+  ParsedBlock read(size_t index) const;
 
  private:
-  void apply_cuts(Block& block, Omissions& omissions) const;
+  void apply_cuts(Block& block, SkipCounts& skipped) const;
 
   const TableFile* file_;
   std::span<const ColumnRequest> requests_;
@@ -93,15 +93,15 @@ SourceReader::SourceReader(const RowSource& source, size_t index,
   positions_.assign(used.begin(), used.end());
 }
 
-Stretch SourceReader::read(size_t index) const {
+ParsedBlock SourceReader::read(size_t index) const {
   Block block = file_->read(index, positions_);
-  Stretch stretch{.omissions = {.comments = block.comments}};
-  apply_cuts(block, stretch.omissions);
+  ParsedBlock parsed{.skipped = {.comments = block.comments}};
+  apply_cuts(block, parsed.skipped);
   const BlockEvaluator evaluator(*file_, *options_, positions_, block);
-  stretch.builders.reserve(requests_.size());
+  parsed.builders.reserve(requests_.size());
   for (const Expression& expression : expressions_) {
     ColumnBuilder& builder =
-        stretch.builders.emplace_back(requests_[stretch.builders.size()], *options_);
+        parsed.builders.emplace_back(requests_[parsed.builders.size()], *options_);
     if (const std::optional<size_t> position = expression.position()) {
       const bool is_text = file_->columns()[*position].kind == FileColumn::Kind::kCategories;
       builder.fill(evaluator.cells_at(*position),
@@ -109,21 +109,21 @@ Stretch SourceReader::read(size_t index) const {
       continue;
     }
     Evaluated result = evaluator.evaluate(expression);
-    if (result.undefined > 0) stretch.omissions.undefined[expression.text] = result.undefined;
+    if (result.undefined > 0) parsed.skipped.undefined[expression.text] = result.undefined;
     builder.fill({.numbers = std::move(result.numbers)}, {});
   }
-  stretch.places = std::move(block.places);
-  return stretch;
+  parsed.row_ids = std::move(block.row_ids);
+  return parsed;
 }
 
-void SourceReader::apply_cuts(Block& block, Omissions& omissions) const {
+void SourceReader::apply_cuts(Block& block, SkipCounts& skipped) const {
   for (const Expression& cut : cuts_) {
     const std::vector<double> holds =
         BlockEvaluator(*file_, *options_, positions_, block).evaluate(cut).numbers;
     std::vector<size_t> kept;
     for (size_t row = 0; row < holds.size(); ++row) {
       if (std::isnan(holds[row])) {
-        ++omissions.undecided;
+        ++skipped.undecided;
       } else if (holds[row] != 0) {
         kept.push_back(row);
       }
@@ -133,8 +133,8 @@ void SourceReader::apply_cuts(Block& block, Omissions& omissions) const {
 }
 
 // Threads wait for each other after each batch of blocks, and its cells are held twice until then.
-constexpr size_t kMostBlocksPerThread = 32;
-constexpr size_t kFewestBlocksPerThread = 2;
+constexpr size_t kMaxBlocksPerThread = 32;
+constexpr size_t kMinBlocksPerThread = 2;
 
 [[noreturn]] void refuse_size(const std::string& path, size_t columns, size_t rows) {
   refuse(
@@ -144,16 +144,16 @@ constexpr size_t kFewestBlocksPerThread = 2;
 }
 
 // Makes one pass over all sources. Only a few blocks are in memory at a time.
-class Gathering {
+class TableReader {
  public:
-  Gathering(std::span<const RowSource> sources, std::span<const ColumnRequest> requests,
-            const ReadOptions& options)
-      : requests_(requests), block_bytes_(options.block_bytes), omissions_(sources.size()) {
+  TableReader(std::span<const RowSource> sources, std::span<const ColumnRequest> requests,
+              const ReadOptions& options)
+      : requests_(requests), block_bytes_(options.block_bytes), skipped_(sources.size()) {
     for (const RowSource& source : sources) {
       readers_.emplace_back(source, readers_.size(), requests, options);
-      if (source.cuts.empty()) most_rows_ += source.file->most_rows();
-      if (most_rows_ > host_memory_limit() / sizeof(float) / std::max<size_t>(requests.size(), 1)) {
-        refuse_size(source.file->path(), requests.size(), most_rows_);
+      if (source.cuts.empty()) max_rows_ += source.file->max_rows();
+      if (max_rows_ > host_memory_limit() / sizeof(float) / std::max<size_t>(requests.size(), 1)) {
+        refuse_size(source.file->path(), requests.size(), max_rows_);
       }
     }
     builders.reserve(requests.size());
@@ -162,15 +162,15 @@ class Gathering {
 
   void read_all() {
     const size_t threads = host_threads();
-    std::vector<BlockPlace> batch;
+    std::vector<BlockIndex> batch;
     size_t cells = 0;
     for (size_t source = 0; source < readers_.size(); ++source) {
       const TableFile& file = readers_[source].file();
       for (size_t block = 0; block < file.block_count(); ++block) {
         batch.push_back({source, block});
-        cells += file.most_rows() / file.block_count() * requests_.size();
+        cells += file.max_rows() / file.block_count() * requests_.size();
         const size_t enough =
-            cells < threads * kCellsOfBlock ? kMostBlocksPerThread : kFewestBlocksPerThread;
+            cells < threads * kCellsPerBlock ? kMaxBlocksPerThread : kMinBlocksPerThread;
         if (batch.size() < enough * threads) continue;
         read_batch(std::exchange(batch, {}));
         cells = 0;
@@ -180,22 +180,22 @@ class Gathering {
     start_files_before(readers_.size());
   }
 
-  void refuse_fault(size_t column, const std::optional<ColumnBuilder::Fault>& fault) const {
-    if (!fault) return;
+  void refuse_cell(size_t column, const std::optional<ColumnBuilder::CellError>& error) const {
+    if (!error) return;
     const ColumnRequest& request = requests_[column];
     size_t source = 0;
-    while (origins.first_row(source + 1) <= fault->row) ++source;
+    while (origins.first_row(source + 1) <= error->row) ++source;
     refuse("{}: {}",
-           origins.place(fault->row,
+           origins.place(error->row,
                          request.by_source.empty() ? request.name : request.by_source[source]),
-           fault->message);
+           error->message);
   }
 
   void report(const Warn& warn) const {
     for (size_t source = 0; source < readers_.size(); ++source) {
       const TableFile& file = readers_[source].file();
-      for (const std::string& note : file.notes()) warn(note);
-      omissions_[source].report(file.path(), warn);
+      for (const std::string& warning : file.warnings()) warn(warning);
+      skipped_[source].report(file.path(), warn);
     }
   }
 
@@ -203,26 +203,28 @@ class Gathering {
   RowOrigins origins;
 
  private:
-  struct BlockPlace {
+  struct BlockIndex {
     size_t source, block;
   };
 
-  void read_batch(const std::vector<BlockPlace>& batch) {
-    std::vector<Stretch> stretches(batch.size());
+  void read_batch(const std::vector<BlockIndex>& batch) {
+    std::vector<ParsedBlock> parsed_blocks(batch.size());
     const size_t bytes = batch.size() * block_bytes_;
-    in_parallel(batch.size(), bytes,
-                [&](size_t i) { stretches[i] = readers_[batch[i].source].read(batch[i].block); });
+    in_parallel(batch.size(), bytes, [&](size_t i) {
+      parsed_blocks[i] = readers_[batch[i].source].read(batch[i].block);
+    });
     in_parallel(builders.size(), bytes, [&](size_t i) {
-      for (const Stretch& stretch : stretches) builders[i].append(stretch.builders[i], most_rows_);
+      for (const ParsedBlock& parsed : parsed_blocks)
+        builders[i].append(parsed.builders[i], max_rows_);
     });
     for (size_t i = 0; i < batch.size(); ++i) {
       start_files_before(batch[i].source + 1);
-      origins.add_rows(stretches[i].places);
-      omissions_[batch[i].source].add(stretches[i].omissions);
+      origins.add_rows(parsed_blocks[i].row_ids);
+      skipped_[batch[i].source].add(parsed_blocks[i].skipped);
     }
     size_t held = 0;
     for (size_t i = 0; i < builders.size(); ++i) {
-      refuse_fault(i, builders[i].excess());
+      refuse_cell(i, builders[i].limit_error());
       held += builders[i].bytes();
     }
     if (held > host_memory_limit()) {
@@ -239,8 +241,8 @@ class Gathering {
   std::span<const ColumnRequest> requests_;
   size_t block_bytes_;
   std::vector<SourceReader> readers_;
-  std::vector<Omissions> omissions_;
-  size_t most_rows_ = 0;  // It leaves out sources with a cut, which may keep any fraction.
+  std::vector<SkipCounts> skipped_;
+  size_t max_rows_ = 0;  // It leaves out sources with a cut, which may keep any fraction.
   size_t started_ = 0;
 };
 
@@ -259,13 +261,13 @@ Rows read_rows(std::span<const RowSource> sources, std::vector<ColumnRequest> re
                const ReadOptions& options, const Warn& warn) {
   for (ColumnRequest& request : requests) adopt_declared_text(sources, request);
   while (true) {
-    Gathering gathering(sources, requests, options);
-    gathering.read_all();
+    TableReader reader(sources, requests, options);
+    reader.read_all();
     Table table;
     bool again = false;
     for (size_t i = 0; i < requests.size(); ++i) {
-      ColumnBuilder& builder = gathering.builders[i];
-      gathering.refuse_fault(i, builder.fault());
+      ColumnBuilder& builder = reader.builders[i];
+      reader.refuse_cell(i, builder.error());
       if (builder.is_text_with_numbers()) {
         const std::string& way = requests[i].if_text;
         warn(fmt::format(
@@ -277,8 +279,8 @@ Rows read_rows(std::span<const RowSource> sources, std::vector<ColumnRequest> re
       table.columns.push_back(builder.take());
     }
     if (again) continue;
-    gathering.report(warn);
-    return {std::move(table), std::move(gathering.origins)};
+    reader.report(warn);
+    return {std::move(table), std::move(reader.origins)};
   }
 }
 

@@ -29,12 +29,12 @@ class CsvFile final : public TableFile {
     decimal_ = layout_.decimal;
     is_positional_ = !layout_.has_header;
     if (layout_.title_lines > 0) {
-      notes_.push_back(fmt::format(
+      warnings_.push_back(fmt::format(
           "{}: left out {} above the table. To confirm that, set data.skip_lines to {}.", path(),
           counted(layout_.title_lines, "title line"), layout_.first_line - 1));
     }
     if (layout_.has_odd_header) {
-      notes_.push_back(fmt::format(
+      warnings_.push_back(fmt::format(
           "{}: line {} holds only numbers, and is the header because data.header says so.", path(),
           layout_.first_line));
     }
@@ -56,8 +56,8 @@ class CsvFile final : public TableFile {
         path(), quote(name), names().front(), names().back());
   }
 
-  size_t most_rows() const override {
-    return std::min(blocks_.most_lines(), blocks_.bytes() / names().size() + 1);
+  size_t max_rows() const override {
+    return std::min(blocks_.max_lines(), blocks_.bytes() / names().size() + 1);
   }
   size_t block_count() const override { return blocks_.count(); }
 
@@ -73,7 +73,7 @@ class CsvFile final : public TableFile {
       block.comments += scanner.comments_before();
       if (keeps_empty_rows_ && names().size() == 1) add_blank_lines(scanner, block);
       if (!found || !is_row(scanner, block)) continue;
-      block.places.push_back(scanner.line());
+      block.row_ids.push_back(scanner.line());
       const std::string_view* const cells = scanner.cells().data();
       const bool has_copies = scanner.has_copies();
       for (size_t i = 0; i < positions.size(); ++i) {
@@ -88,14 +88,14 @@ class CsvFile final : public TableFile {
   // In a single column, a blank line is an empty cell.
   static void add_blank_lines(const CsvScanner& scanner, Block& block) {
     for (const size_t line : scanner.blank_lines()) {
-      block.places.push_back(line);
+      block.row_ids.push_back(line);
       for (Cells& cells : block.columns) cells.texts.emplace_back();
     }
   }
 
   bool is_row(const CsvScanner& scanner, Block& block) const {
-    if (!scanner.fault().empty()) {
-      refuse("{}, line {}: {}.", path(), scanner.line(), scanner.fault());
+    if (!scanner.error().empty()) {
+      refuse("{}, line {}: {}.", path(), scanner.line(), scanner.error());
     }
     const std::vector<std::string_view>& cells = scanner.cells();
     const size_t width = names().size();
@@ -104,7 +104,7 @@ class CsvFile final : public TableFile {
                           : cells.size() == width;
     if (std::ranges::all_of(cells, &std::string_view::empty)) return keeps_empty_rows_ && fits;
     if (!fits) {
-      if (!scanner.is_hashed()) layout_.refuse_width(path(), scanner.line(), cells.size());
+      if (!scanner.starts_with_hash()) layout_.refuse_width(path(), scanner.line(), cells.size());
       ++block.comments;
       return false;
     }

@@ -20,30 +20,30 @@ struct ColumnEvidence {
   bool first_recurs = false;
 };
 
-bool is_figure(std::string_view cell) { return looks_like_number(cell) || parse_date(cell); }
+bool is_numeric(std::string_view cell) { return looks_like_number(cell) || parse_date(cell); }
 bool is_absent(std::string_view cell) { return is_spelt_missing(cell) || is_missing_number(cell); }
 
 // Returns whether the first record counts up, as pandas' column numbers and years do.
 bool counts_up(const Names& first, const std::vector<ColumnEvidence>& columns) {
-  std::vector<int64_t> figures;
+  std::vector<int64_t> labels;
   bool has_fractions = false;
   for (size_t i = 0; i < first.size(); ++i) {
-    if (!is_figure(first[i])) continue;
-    const int64_t figure = parse_integer(first[i]).value_or(-1);
-    if (figure < 0 || std::to_string(figure) != first[i] ||
-        (!figures.empty() && figure - 1 != figures.back())) {
+    if (!is_numeric(first[i])) continue;
+    const int64_t label = parse_integer(first[i]).value_or(-1);
+    if (label < 0 || std::to_string(label) != first[i] ||
+        (!labels.empty() && label - 1 != labels.back())) {
       return false;
     }
-    figures.push_back(figure);
+    labels.push_back(label);
     has_fractions |= columns[i].has_fractions;
   }
-  if (figures.size() < 2) return false;
-  if (figures.front() == 0) return figures.size() > 2 || has_fractions;
-  return has_fractions && figures.size() < first.size();
+  if (labels.size() < 2) return false;
+  if (labels.front() == 0) return labels.size() > 2 || has_fractions;
+  return has_fractions && labels.size() < first.size();
 }
 
 // Returns whether the cell is neither missing, nor a number, nor a date.
-bool is_word(std::string_view cell) { return !is_absent(cell) && !is_figure(cell); }
+bool is_word(std::string_view cell) { return !is_absent(cell) && !is_numeric(cell); }
 
 // Removes the # that may come before the first name.
 Names header_names(Names cells) {
@@ -66,7 +66,7 @@ bool holds_expected(const CsvRecord& record, const Names& expected) {
 }
 
 bool holds_only_words(const CsvRecord& record) {
-  return std::ranges::none_of(record.cells, is_figure);
+  return std::ranges::none_of(record.cells, is_numeric);
 }
 
 // Uses only the rows that are as wide as `first`.
@@ -76,7 +76,7 @@ std::vector<ColumnEvidence> evidence_of(const Names& first, Records rows) {
     for (size_t i = 0; i < first.size() && row.cells.size() == first.size(); ++i) {
       const std::string& cell = row.cells[i];
       if (is_absent(cell)) continue;
-      ++(is_figure(cell) ? columns[i].numbers : columns[i].words);
+      ++(is_numeric(cell) ? columns[i].numbers : columns[i].words);
       columns[i].has_fractions |= cell.find_first_of(".,") != std::string::npos;
       columns[i].first_recurs |= cell == first[i];
     }
@@ -85,7 +85,7 @@ std::vector<ColumnEvidence> evidence_of(const Names& first, Records rows) {
 }
 
 // Returns whether the first record is a header, or nothing if it could be either.
-std::optional<bool> judge_header(Records table) {
+std::optional<bool> looks_like_header(Records table) {
   const Names first = header_names(table[0].cells);
   const std::vector<ColumnEvidence> columns = evidence_of(first, table.subspan(1));
   size_t names = 0;  // It counts the words on top of numbers.
@@ -93,7 +93,7 @@ std::optional<bool> judge_header(Records table) {
   size_t recurring = 0;  // It counts the words that come again beneath.
   for (size_t i = 0; i < first.size(); ++i) {
     if (is_absent(first[i])) continue;
-    if (is_figure(first[i])) {
+    if (is_numeric(first[i])) {
       ++numbers;
     } else if (columns[i].numbers > columns[i].words) {
       ++names;
@@ -118,7 +118,7 @@ bool omits_row_names(Records table) {
   });
 }
 
-constexpr size_t kMostTitles = 50;
+constexpr size_t kMaxTitles = 50;
 
 class LayoutFinder {
  public:
@@ -138,12 +138,12 @@ class LayoutFinder {
       Names& names = sample_.records.front().cells;
       names.insert(names.begin(), "");
     }
-    settle_width();
+    choose_width();
     adopt_commented_header();
     const size_t titles = options_.skip_lines ? 0 : count_titles();
     const Records table = Records(sample_.records).subspan(titles);
     const CsvRecord& first = table.front();
-    if (!first.fault.empty()) refuse("{}, line {}: {}.", path_, first.start.line, first.fault);
+    if (!first.error.empty()) refuse("{}, line {}: {}.", path_, first.start.line, first.error);
     layout_.title_lines =
         std::ranges::count_if(Records(sample_.records).first(titles),
                               [](const CsvRecord& title) { return !title.is_blank(); });
@@ -152,7 +152,7 @@ class LayoutFinder {
     layout_.has_header = options_.header ? *options_.header : detect_header(table);
     layout_.has_odd_header = options_.header == true &&
                              std::ranges::none_of(first.cells, is_word) &&
-                             judge_header(table) == false;
+                             looks_like_header(table) == false;
     if (layout_.has_header) layout_.names = header_names(first.cells);
     for (size_t i = 0; i < layout_.names.size(); ++i) {
       if (layout_.names[i].empty()) layout_.names[i] = positional_name(i);
@@ -166,12 +166,12 @@ class LayoutFinder {
  private:
   // Takes the commonest number of cells as the width, and of equals the earliest. Then it drops the
   // comments, and the empty cells after a delimiter that ends every row.
-  void settle_width() {
+  void choose_width() {
     std::vector<CsvRecord>& records = sample_.records;
-    const bool is_all_hashed = std::ranges::all_of(records, &CsvRecord::is_hashed);
+    const bool is_all_hashed = std::ranges::all_of(records, &CsvRecord::starts_with_hash);
     std::map<size_t, size_t> votes;
     const auto has_vote = [&](const CsvRecord& record) {
-      return is_all_hashed || !record.is_hashed;
+      return is_all_hashed || !record.starts_with_hash;
     };
     for (const CsvRecord& record : records) {
       votes[record.cells.size()] += has_vote(record) && !record.is_blank() ? 1 : 0;
@@ -182,8 +182,8 @@ class LayoutFinder {
     if (width_ == 0) {
       refuse("{} is empty{}.", path_, options_.skip_lines ? " below data.skip_lines" : "");
     }
-    std::erase_if(records,
-                  [&](const CsvRecord& record) { return record.is_hashed && !fits(record); });
+    std::erase_if(
+        records, [&](const CsvRecord& record) { return record.starts_with_hash && !fits(record); });
     drop_closing_cells();
   }
 
@@ -213,7 +213,7 @@ class LayoutFinder {
     // Any comment has some number of blanks, but few have just the right number of commas.
     const bool is_likely = options_.header == true || (layout_.delimiter != ' ' && width_ > 1);
     const bool is_needed = holds_only_words(*comment) && !holds_only_words(records[0]) &&
-                           judge_header(records) == false;
+                           looks_like_header(records) == false;
     if (!holds_expected(*comment, expected_) && !(is_likely && is_needed)) return;
     sample_.records.insert(sample_.records.begin(), *comment);
   }
@@ -221,7 +221,7 @@ class LayoutFinder {
   // Counts the records above the table, which can be neither its header nor a row of it.
   size_t count_titles() const {
     const Records records = sample_.records;
-    const size_t max_titles = std::min(kMostTitles, records.size() - 1);
+    const size_t max_titles = std::min(kMaxTitles, records.size() - 1);
     size_t first = 0;
     while (first < max_titles && !holds_expected(records[first], expected_) &&
            may_be_title(records.subspan(first))) {
@@ -231,7 +231,7 @@ class LayoutFinder {
     const Records table = records.subspan(first);
     const bool has_header =
         options_.header.value_or(holds_expected(table[0], expected_) ||
-                                 (holds_only_words(table[0]) && judge_header(table) == true));
+                                 (holds_only_words(table[0]) && looks_like_header(table) == true));
     const auto is_plain_title = [&](const CsvRecord& record) {
       return is_title_without_header(record, table);
     };
@@ -241,7 +241,7 @@ class LayoutFinder {
   bool may_be_title(Records from) const {
     const CsvRecord& record = from.front();
     const size_t filled = record.cells.size() - std::ranges::count(record.cells, std::string());
-    if (!record.fault.empty()) return record.end.line <= record.start.line + 1;
+    if (!record.error.empty()) return record.end.line <= record.start.line + 1;
     if (!fits(record) || filled == 0) return true;
     if (!is_word(record.cells[0])) return false;
     // A spreadsheet pads its title with delimiters, and blanks may split one into as many words.
@@ -269,7 +269,7 @@ class LayoutFinder {
   bool detect_header(Records table) const {
     // Where the widths differ, the rows are refused either way.
     if (holds_expected(table[0], expected_) || !fits(table[0])) return true;
-    if (const std::optional<bool> is_header = judge_header(table)) return *is_header;
+    if (const std::optional<bool> is_header = looks_like_header(table)) return *is_header;
     refuse(
         "{}, line {}: this could be a header or a row of data. Set data.header to true or false.",
         path_, table[0].start.line);
@@ -280,9 +280,9 @@ class LayoutFinder {
     if (layout_.delimiter == ';') refuse_grouping_points(rows);
     DecimalMarks marks;
     for (const CsvRecord& row : rows) {
-      for (const std::string& cell : row.cells) marks.note(cell);
+      for (const std::string& cell : row.cells) marks.observe(cell);
     }
-    return layout_.delimiter == ',' ? '.' : marks.verdict();
+    return layout_.delimiter == ',' ? '.' : marks.decimal_mark();
   }
 
   // Where semicolons are usual, a column of 950 and 1.500 holds whole numbers.

@@ -14,7 +14,7 @@ struct CsvLayout {
   bool ends_with_delimiter = false;  // If it is set, each row has one more cell, which is empty.
   size_t first_line = 0;             // The header, or else the first row, is on this line.
   size_t title_lines = 0;            // So many titles were found above it.
-  TextPlace rows_start;
+  TextPosition rows_start;
 
   // A record that holds the `expected` names is a header, whatever else it holds. Throws InputError
   // if the layout is ambiguous.

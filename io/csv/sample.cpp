@@ -13,7 +13,7 @@ constexpr size_t kFewRecords = 4;
 constexpr std::string_view kDelimiters = "\t;,| ";
 
 // Measures how evenly a delimiter splits the first records.
-struct Agreement {
+struct DelimiterScore {
   size_t records = 0;
   // A record with the commonest number of cells above one scores two, or one if it has a stray
   // quote.
@@ -23,12 +23,12 @@ struct Agreement {
   bool is_majority() const { return points > records; }
 };
 
-Agreement agreement_on(char delimiter, std::string_view text) {
+DelimiterScore score_delimiter(char delimiter, std::string_view text) {
   CsvScanner scanner(text, delimiter);
   std::map<size_t, size_t> points_of_width;
-  Agreement found;
+  DelimiterScore found;
   for (; found.records < kSampledRecords && scanner.next(); ++found.records) {
-    bool has_stray_quote = !scanner.fault().empty();
+    bool has_stray_quote = !scanner.error().empty();
     for (const std::string_view cell : scanner.cells()) {
       if (scanner.has_quoted_cells()) break;
       has_stray_quote |= cell.find('"') != std::string_view::npos;
@@ -47,10 +47,10 @@ Agreement agreement_on(char delimiter, std::string_view text) {
 char detect_delimiter(std::string_view text, std::optional<char> decimal) {
   const bool may_be_comma = decimal != ',' || text.find('"') != std::string_view::npos;
   char best = may_be_comma ? ',' : ';';
-  Agreement best_score;
+  DelimiterScore best_score;
   for (const char delimiter : kDelimiters) {
     if (delimiter == ',' && !may_be_comma) continue;
-    const Agreement found = agreement_on(delimiter, text);
+    const DelimiterScore found = score_delimiter(delimiter, text);
     bool is_better = found.points > best_score.points;
     if (delimiter == ' ') {
       const bool explains_commas =
@@ -64,26 +64,26 @@ char detect_delimiter(std::string_view text, std::optional<char> decimal) {
   return best;
 }
 
-TextPlace below_lines(const TextFile& file, size_t count) {
-  TextPlace place;
-  for (size_t bytes = kSampledBytes; place.line <= count && place.offset < file.size();) {
-    const std::string piece = file.read(place.offset, bytes);
-    const bool is_last = place.offset + piece.size() == file.size();
-    const size_t before = place.line;
-    for (std::string_view rest = piece; place.line <= count && !rest.empty();) {
+TextPosition below_lines(const TextFile& file, size_t count) {
+  TextPosition position;
+  for (size_t bytes = kSampledBytes; position.line <= count && position.offset < file.size();) {
+    const std::string piece = file.read(position.offset, bytes);
+    const bool is_last = position.offset + piece.size() == file.size();
+    const size_t before = position.line;
+    for (std::string_view rest = piece; position.line <= count && !rest.empty();) {
       const size_t left = rest.size();
       take_line(rest);
       if (rest.empty() && !is_last) break;
-      place = {place.offset + left - rest.size(), place.line + 1};
+      position = {position.offset + left - rest.size(), position.line + 1};
     }
-    if (place.line == before) bytes *= 2;
-    if (bytes > kMostRowBytes) refuse_long_row(file, place.line);
+    if (position.line == before) bytes *= 2;
+    if (bytes > kMaxRowBytes) refuse_long_row(file, position.line);
   }
-  return place;
+  return position;
 }
 
 // Excel takes a first line such as sep=; for the delimiter.
-std::optional<char> take_declared_delimiter(const TextFile& file, TextPlace& start) {
+std::optional<char> take_declared_delimiter(const TextFile& file, TextPosition& start) {
   const std::string opening = file.read(start.offset, 8);
   std::string_view rest = opening;
   const std::string_view line = take_line(rest);
@@ -98,24 +98,24 @@ CsvRecord record_at(const CsvScanner& scanner, std::string_view text, size_t off
   return {.cells = {scanner.cells().begin(), scanner.cells().end()},
           .start = {offset + scanner.start(), scanner.line()},
           .end = {offset + scanner.end(), scanner.line() + lines},
-          .is_hashed = scanner.is_hashed(),
+          .starts_with_hash = scanner.starts_with_hash(),
           .has_quotes = scanner.has_quoted_cells(),
-          .fault = scanner.fault()};
+          .error = scanner.error()};
 }
 
-std::optional<CsvRecord> last_opening_comment(std::string_view text, TextPlace place,
+std::optional<CsvRecord> last_opening_comment(std::string_view text, TextPosition position,
                                               char delimiter) {
   std::optional<CsvRecord> last;
-  for (std::string_view rest = text; rest.find_first_of("#\r\n") == 0; ++place.line) {
-    const size_t offset = place.offset + text.size() - rest.size();
+  for (std::string_view rest = text; rest.find_first_of("#\r\n") == 0; ++position.line) {
+    const size_t offset = position.offset + text.size() - rest.size();
     const size_t left = rest.size();
     const std::string_view line = take_line(rest);
     if (line.empty()) continue;
     if (!line.starts_with("# ")) break;
-    CsvScanner scanner(line.substr(2), delimiter, place.line);
+    CsvScanner scanner(line.substr(2), delimiter, position.line);
     if (!scanner.next()) continue;
     last = record_at(scanner, line.substr(2), offset + 2);
-    last->end = {offset + left - rest.size(), place.line + 1};
+    last->end = {offset + left - rest.size(), position.line + 1};
   }
   return last;
 }
@@ -123,7 +123,7 @@ std::optional<CsvRecord> last_opening_comment(std::string_view text, TextPlace p
 }  // namespace
 
 CsvSample CsvSample::read(const TextFile& file, const ReadOptions& options) {
-  TextPlace start = below_lines(file, options.skip_lines.value_or(0));
+  TextPosition start = below_lines(file, options.skip_lines.value_or(0));
   std::optional<char> given = take_declared_delimiter(file, start);
   if (options.delimiter) given = options.delimiter;
   for (size_t bytes = kSampledBytes / 16;; bytes *= 2) {
@@ -142,7 +142,7 @@ CsvSample CsvSample::read(const TextFile& file, const ReadOptions& options) {
       if (!is_whole && scanner.end() == head.size()) break;
       sample.records.push_back(record_at(scanner, head, start.offset));
     }
-    if (!is_whole && !has_enough() && bytes < kMostRowBytes) continue;
+    if (!is_whole && !has_enough() && bytes < kMaxRowBytes) continue;
     if (!is_whole && sample.records.empty()) refuse_long_row(file, start.line);
     sample.opening_comment = last_opening_comment(head, start, sample.delimiter);
     return sample;

@@ -8,9 +8,9 @@ namespace lockstep {
 
 struct CsvRecord {
   Names cells;
-  TextPlace start, end;
-  bool is_hashed, has_quotes;
-  std::string_view fault;
+  TextPosition start, end;
+  bool starts_with_hash, has_quotes;
+  std::string_view error;
 
   bool is_blank() const { return std::ranges::all_of(cells, &std::string::empty); }
 };

@@ -21,12 +21,12 @@ std::string unescaped(std::string_view inside) {
 bool CsvScanner::next() {
   cells_.clear();
   if (has_copies()) unquoted_.clear();
-  fault_ = {};
+  error_ = {};
   has_quoted_cells_ = false;
   blanks_.clear();
   comments_ = 0;
-  for (;; pass_line_end()) {
-    pass_padding();
+  for (;; skip_line_end()) {
+    skip_padding();
     if (position_ == text_.size()) return false;
     if (text_.substr(position_).starts_with("# ")) {
       while (!at_line_end()) ++position_;
@@ -38,10 +38,10 @@ bool CsvScanner::next() {
     }
   }
   line_ = current_line_;
-  hashed_ = text_[position_] == '#';
+  starts_with_hash_ = text_[position_] == '#';
   start_ = position_;
   if (!split_plain_line()) split_record();
-  pass_line_end();
+  skip_line_end();
   return true;
 }
 
@@ -50,7 +50,7 @@ bool CsvScanner::next() {
 bool CsvScanner::split_plain_line() {
   if (delimiter_ == ' ') return false;
   if (next_feed_ <= position_) next_feed_ = std::min(text_.find('\n', position_), text_.size());
-  if (next_feed_ - position_ > kMostColumns) return false;
+  if (next_feed_ - position_ > kMaxColumns) return false;
   std::string_view line = text_.substr(position_, next_feed_ - position_);
   line = line.substr(0, line.find('\r'));
   if (line.find('"') != std::string_view::npos) return false;
@@ -78,12 +78,12 @@ void CsvScanner::split_record() {
   while (true) {
     const std::string_view cell =
         !at_line_end() && text_[position_] == '"' ? quoted_cell() : plain_cell();
-    if (cells_.size() <= kMostColumns + 1) cells_.push_back(cell);  // That is enough to be refused.
-    pass_padding();
+    if (cells_.size() <= kMaxColumns + 1) cells_.push_back(cell);  // That is enough to be refused.
+    skip_padding();
     if (at_line_end()) break;
     if (delimiter_ == ' ') continue;
     ++position_;
-    pass_padding();
+    skip_padding();
   }
 }
 
@@ -91,13 +91,13 @@ bool CsvScanner::at_line_end() const {
   return position_ == text_.size() || text_[position_] == '\n' || text_[position_] == '\r';
 }
 
-void CsvScanner::pass_line_end() {
+void CsvScanner::skip_line_end() {
   if (position_ == text_.size()) return;
   position_ += text_.substr(position_).starts_with("\r\n") ? 2 : 1;
   ++current_line_;
 }
 
-void CsvScanner::pass_padding() {
+void CsvScanner::skip_padding() {
   while (position_ < text_.size() &&
          (text_[position_] == ' ' || (text_[position_] == '\t' && delimiter_ != '\t'))) {
     ++position_;
@@ -121,7 +121,7 @@ std::string_view CsvScanner::quoted_cell() {
   while (position_ < text_.size()) {
     if (at_line_end()) {
       is_literal &= text_[position_] == '\n';
-      pass_line_end();
+      skip_line_end();
     } else if (text_[position_] != '"') {
       ++position_;
     } else if (text_.substr(position_).starts_with(R"("")")) {
@@ -130,12 +130,12 @@ std::string_view CsvScanner::quoted_cell() {
     } else {
       const std::string_view inside = text_.substr(start, position_++ - start);
       if (!plain_cell().empty()) {
-        fault_ = "text follows a closing quote. Inside a quoted cell, write a quote twice";
+        error_ = "text follows a closing quote. Inside a quoted cell, write a quote twice";
       }
       return trim(is_literal ? inside : unquoted_.emplace_back(unescaped(inside)));
     }
   }
-  fault_ = "a quote is opened and never closed";
+  error_ = "a quote is opened and never closed";
   return {};
 }
 

@@ -24,7 +24,7 @@ class CsvScanner {
   size_t start() const { return start_; }
   size_t end() const { return position_; }
   // Returns whether the record starts with '#', as a comment does but also a colour or "#N/A".
-  bool is_hashed() const { return hashed_; }
+  bool starts_with_hash() const { return starts_with_hash_; }
   bool has_quoted_cells() const { return has_quoted_cells_; }
   // Returns whether a cell had to be copied out of the text.
   bool has_copies() const { return !unquoted_.empty(); }
@@ -32,12 +32,12 @@ class CsvScanner {
   const std::vector<size_t>& blank_lines() const { return blanks_; }
   size_t comments_before() const { return comments_; }
   // Returns what is wrong with the record, or an empty text.
-  std::string_view fault() const { return fault_; }
+  std::string_view error() const { return error_; }
 
  private:
   bool at_line_end() const;
-  void pass_line_end();
-  void pass_padding();
+  void skip_line_end();
+  void skip_padding();
   bool split_plain_line();
   void split_record();
   std::string_view plain_cell();
@@ -56,9 +56,9 @@ class CsvScanner {
   size_t start_ = 0;
   std::vector<size_t> blanks_;
   size_t comments_ = 0;
-  bool hashed_ = false;
+  bool starts_with_hash_ = false;
   bool has_quoted_cells_ = false;
-  std::string_view fault_;
+  std::string_view error_;
 };
 
 }  // namespace lockstep

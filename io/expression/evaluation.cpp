@@ -14,10 +14,10 @@ std::span<const double> array_of(const Cells& arrays, size_t row) {
       .subspan(arrays.start_of(row), arrays.ends[row] - arrays.start_of(row));
 }
 
-Cells summaries_of(const Summary& summary, const Cells& arrays) {
+Cells reduce_arrays(const Reduction& reduction, const Cells& arrays) {
   Cells result;
   for (size_t row = 0; row < arrays.ends.size(); ++row) {
-    result.numbers.push_back(summary.apply(array_of(arrays, row)));
+    result.numbers.push_back(reduction.apply(array_of(arrays, row)));
   }
   return result;
 }
@@ -35,9 +35,9 @@ Cells elements_of(const Cells& arrays, const Cells& indices) {
   return result;
 }
 
-std::optional<double> date_or_truth(std::string_view cell) {
+std::optional<double> date_or_boolean(std::string_view cell) {
   if (const std::optional<double> days = parse_date(cell)) return days;
-  return parse_truth(cell);
+  return parse_boolean(cell);
 }
 
 bool needs_last_digits(const Expression& expression) {
@@ -71,7 +71,7 @@ Evaluated BlockEvaluator::evaluate(const Expression& expression) const {
       case Step::Kind::kColumn: value = numbers_at(step.position, expression); break;
       case Step::Kind::kMatch: value = matches(step); break;
       case Step::Kind::kApply: value = apply(step, values, expression, undefined); break;
-      case Step::Kind::kSummarise: value = summaries_of(*step.summary, operand(0)); break;
+      case Step::Kind::kReduce: value = reduce_arrays(*step.summary, operand(0)); break;
       case Step::Kind::kElement: value = elements_of(operand(0), operand(1)); break;
     }
     for (const size_t used : step.operands) values[used] = {};
@@ -102,7 +102,7 @@ Cells BlockEvaluator::numbers_at(size_t position, const Expression& expression) 
     }
     double number = number_or_nan(cell, file_.decimal());
     if (std::isnan(number) && !is_missing_text(cell, position) && !is_missing_number(cell)) {
-      const std::optional<double> other = date_or_truth(cell);
+      const std::optional<double> other = date_or_boolean(cell);
       if (!other) {
         refuse(
             "{}, column {}: {} is not a number, which {} needs. Correct the cell, list it under "
@@ -158,15 +158,15 @@ Cells BlockEvaluator::apply(const Step& step, std::span<const Cells> values,
     const size_t end = result.is_array() ? result.ends[row] : row + 1;
     for (size_t at = result.numbers.size(); at < end; ++at) {
       std::array<double, 3> operands{};
-      bool lacks_one = false;
+      bool has_missing = false;
       for (size_t i = 0; i < step.operands.size(); ++i) {
         const Cells& operand = values[step.operands[i]];
         operands[i] = operand.numbers[operand.is_array() ? at : row];
-        lacks_one |= std::isnan(operands[i]);
+        has_missing |= std::isnan(operands[i]);
       }
-      const bool is_missing = lacks_one && !step.operation->takes_missing;
+      const bool is_missing = has_missing && !step.operation->accepts_missing;
       result.numbers.push_back(is_missing ? NAN : step.operation->apply(operands.data()));
-      if (!lacks_one && std::isnan(result.numbers.back())) undefined[row] = true;
+      if (!has_missing && std::isnan(result.numbers.back())) undefined[row] = true;
     }
   }
   return result;

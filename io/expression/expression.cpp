@@ -9,8 +9,8 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kLongestExpression = 10000;
-constexpr int kDeepestExpression = 100;
+constexpr size_t kMaxExpressionLength = 10000;
+constexpr int kMaxExpressionDepth = 100;
 
 bool is_digit_char(char c) { return c >= '0' && c <= '9'; }
 
@@ -21,22 +21,22 @@ bool is_name_char(char c) {
 
 struct Infix {
   std::string_view spelling, operation;
-  int rank;
+  int precedence;
 };
 
-constexpr int kComparisonRank = 3;
-constexpr int kSignRank = 7;
+constexpr int kComparisonPrecedence = 3;
+constexpr int kSignPrecedence = 7;
 // If two operators start alike, the longer comes first.
 constexpr std::array<Infix, 18> kInfixes{{{"||", "||", 1},
                                           {"or", "||", 1},
                                           {"&&", "&&", 2},
                                           {"and", "&&", 2},
-                                          {"==", "==", kComparisonRank},
-                                          {"!=", "!=", kComparisonRank},
-                                          {"<=", "<=", kComparisonRank},
-                                          {">=", ">=", kComparisonRank},
-                                          {"<", "<", kComparisonRank},
-                                          {">", ">", kComparisonRank},
+                                          {"==", "==", kComparisonPrecedence},
+                                          {"!=", "!=", kComparisonPrecedence},
+                                          {"<=", "<=", kComparisonPrecedence},
+                                          {">=", ">=", kComparisonPrecedence},
+                                          {"<", "<", kComparisonPrecedence},
+                                          {">", ">", kComparisonPrecedence},
                                           {"+", "+", 5},
                                           {"-", "-", 5},
                                           {"**", "pow", 8},
@@ -44,17 +44,17 @@ constexpr std::array<Infix, 18> kInfixes{{{"||", "||", 1},
                                           {"*", "*", 6},
                                           {"/", "/", 6},
                                           {"%", "%", 6},
-                                          {"=", "", kComparisonRank}}};
+                                          {"=", "", kComparisonPrecedence}}};
 
 class ExpressionParser {
  public:
   ExpressionParser(const std::string& text, const TableFile& file) : text_(text), file_(file) {}
 
   std::vector<Step> parse() {
-    if (text_.size() > kLongestExpression) {
-      fail(fmt::format("it is longer than {} characters", with_commas(kLongestExpression)));
+    if (text_.size() > kMaxExpressionLength) {
+      fail(fmt::format("it is longer than {} characters", with_commas(kMaxExpressionLength)));
     }
-    const size_t last = file_.has(text_) ? whole_column() : number_from(choice());
+    const size_t last = file_.has(text_) ? whole_column() : number_from(conditional());
     if (!rest().empty()) fail_here("an operator");
     if (steps_[last].is_array) {
       refuse("{}: {} has an array for each row. Take an element, as in x[0], or sum(x) or size(x).",
@@ -91,21 +91,21 @@ class ExpressionParser {
     return std::string_view(text_).substr(at_);
   }
 
-  bool sees(std::string_view token) {
+  bool peek(std::string_view token) {
     const std::string_view ahead = rest();
     const bool runs_on = is_name_char(token.back()) && ahead.size() > token.size() &&
                          is_name_char(ahead[token.size()]);
     return ahead.starts_with(token) && !runs_on;
   }
 
-  bool takes(std::string_view token) {
-    if (!sees(token)) return false;
+  bool accept(std::string_view token) {
+    if (!peek(token)) return false;
     at_ += token.size();
     return true;
   }
 
-  void need(std::string_view token) {
-    if (!takes(token)) fail_here(quote(token));
+  void expect(std::string_view token) {
+    if (!accept(token)) fail_here(quote(token));
   }
 
   size_t add(Step step) {
@@ -147,35 +147,37 @@ class ExpressionParser {
     return column(text_);
   }
 
-  Operand choice() {
-    Operand condition = infixes(1);
-    if (!takes("?")) return condition;
+  Operand conditional() {
+    Operand condition = binary(1);
+    if (!accept("?")) return condition;
     descend();
-    std::vector operands{number_from(condition), number_from(choice())};
-    need(":");
-    operands.push_back(number_from(choice()));
+    std::vector operands{number_from(condition), number_from(conditional())};
+    expect(":");
+    operands.push_back(number_from(conditional()));
     --depth_;
     return {apply("?", operands)};
   }
 
   void descend() {
-    if (++depth_ <= kDeepestExpression) return;
-    fail(fmt::format("it is nested more than {} deep", kDeepestExpression));
+    if (++depth_ <= kMaxExpressionDepth) return;
+    fail(fmt::format("it is nested more than {} deep", kMaxExpressionDepth));
   }
 
   // Parses the operators of at least this precedence, by precedence climbing.
-  Operand infixes(int least_rank) {
+  Operand binary(int min_precedence) {
     descend();
-    Operand left = prefixed();
+    Operand left = unary();
     for (bool compared = false;;) {
       const auto* const infix =
-          std::ranges::find_if(kInfixes, [&](const Infix& one) { return sees(one.spelling); });
-      if (infix == kInfixes.end() || infix->rank < least_rank) break;
+          std::ranges::find_if(kInfixes, [&](const Infix& one) { return peek(one.spelling); });
+      if (infix == kInfixes.end() || infix->precedence < min_precedence) break;
       if (infix->operation.empty()) fail("it needs == for =");
-      if (compared && infix->rank == kComparisonRank) fail("a < b < c must be a < b && b < c");
-      compared = infix->rank == kComparisonRank;
+      if (compared && infix->precedence == kComparisonPrecedence)
+        fail("a < b < c must be a < b && b < c");
+      compared = infix->precedence == kComparisonPrecedence;
       at_ += infix->spelling.size();
-      const Operand right = infixes(infix->rank > kSignRank ? infix->rank : infix->rank + 1);
+      const Operand right =
+          binary(infix->precedence > kSignPrecedence ? infix->precedence : infix->precedence + 1);
       left = {combine(infix->operation, left, right)};
     }
     --depth_;
@@ -195,16 +197,16 @@ class ExpressionParser {
     return apply(operation, {number_from(left), number_from(right)});
   }
 
-  Operand prefixed() {
-    if (takes("not")) return {apply("!", {number_from(infixes(kComparisonRank))})};
-    if (takes("!")) return {apply("!", {number_from(infixes(kSignRank))})};
-    if (takes("-")) return {apply("-", {number_from(infixes(kSignRank))})};
-    if (takes("+")) return infixes(kSignRank);
+  Operand unary() {
+    if (accept("not")) return {apply("!", {number_from(binary(kComparisonPrecedence))})};
+    if (accept("!")) return {apply("!", {number_from(binary(kSignPrecedence))})};
+    if (accept("-")) return {apply("-", {number_from(binary(kSignPrecedence))})};
+    if (accept("+")) return binary(kSignPrecedence);
     Operand operand = primary();
-    while (takes("[")) {
+    while (accept("[")) {
       const size_t array = number_from(operand);
-      const size_t index = number_from(choice());
-      need("]");
+      const size_t index = number_from(conditional());
+      expect("]");
       if (!steps_[array].is_array) fail("[ ] follows what is no array");
       if (steps_[index].is_array) {
         fail("an index is an array. To select elements, multiply, as in sum(x * (x > 30))");
@@ -215,14 +217,14 @@ class ExpressionParser {
   }
 
   Operand primary() {
-    if (takes("(")) {
-      Operand inner = choice();
-      need(")");
+    if (accept("(")) {
+      Operand inner = conditional();
+      expect(")");
       return inner;
     }
-    if (takes("`")) return {column(up_to('`'))};
-    if (takes("\"")) return {.text = up_to('"')};
-    if (takes("'")) return {.text = up_to('\'')};
+    if (accept("`")) return {column(up_to('`'))};
+    if (accept("\"")) return {.text = up_to('"')};
+    if (accept("'")) return {.text = up_to('\'')};
     const std::string_view ahead = rest();
     if (ahead.empty() || !is_name_char(ahead[0])) fail_here("a column or a number");
     if (is_digit_char(ahead[0]) || ahead[0] == '.') {
@@ -241,7 +243,7 @@ class ExpressionParser {
     const size_t start = at_;
     at_ = std::min(text_.find(mark, at_), text_.size());
     std::string inside = text_.substr(start, at_ - start);
-    need({&mark, 1});
+    expect({&mark, 1});
     return inside;
   }
 
@@ -251,7 +253,7 @@ class ExpressionParser {
   }
 
   size_t named() {
-    if (!takes("TMath::")) takes("std::");
+    if (!accept("TMath::")) accept("std::");
     const size_t start = at_;
     at_ = end_of_name(start);
     const std::string word = text_.substr(start, at_ - start);
@@ -263,7 +265,7 @@ class ExpressionParser {
       name = text_.substr(start, end - start);
       at_ = end;
     }
-    if (takes("(")) return call(name);
+    if (accept("(")) return call(name);
     if (file_.has(name)) return column(name);
     for (const auto& [constant, value] :
          {std::pair{"pi", std::numbers::pi}, {"true", 1.0}, {"false", 0.0}}) {
@@ -284,19 +286,19 @@ class ExpressionParser {
              suggest(name, function_names()));
     }
     std::vector<size_t> operands;
-    while (!takes(")")) {
-      if (!operands.empty() && !takes(",")) fail_here("\")\"");
-      operands.push_back(number_from(choice()));
+    while (!accept(")")) {
+      if (!operands.empty() && !accept(",")) fail_here("\")\"");
+      operands.push_back(number_from(conditional()));
     }
     if (const Operation* operation = find_operation(name, operands.size())) {
       return apply(operation, operands);
     }
-    const Summary* summary = find_summary(name);
-    if (summary == nullptr || operands.size() != 1) {
+    const Reduction* reduction = find_reduction(name);
+    if (reduction == nullptr || operands.size() != 1) {
       fail(fmt::format("{} does not take {}", spelling, counted(operands.size(), "argument")));
     }
     if (!steps_[operands[0]].is_array) fail(fmt::format("{} needs an array", spelling));
-    return add({.kind = Step::Kind::kSummarise, .summary = summary, .operands = operands});
+    return add({.kind = Step::Kind::kReduce, .summary = reduction, .operands = operands});
   }
 
   const std::string& text_;

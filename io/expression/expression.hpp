@@ -12,10 +12,10 @@ struct Step {
   enum class Kind {
     kNumber,
     kColumn,
-    kMatch,      // It tests whether a column's text is `text`.
-    kApply,      // It applies an operation element by element.
-    kSummarise,  // It reduces each row's array to a number.
-    kElement,    // It indexes the first operand by the second.
+    kMatch,    // It tests whether a column's text is `text`.
+    kApply,    // It applies an operation element by element.
+    kReduce,   // It reduces each row's array to a number.
+    kElement,  // It indexes the first operand by the second.
   };
 
   Kind kind;
@@ -23,7 +23,7 @@ struct Step {
   size_t position = 0;  // It is the column's position in the file.
   std::string text;
   const Operation* operation = nullptr;
-  const Summary* summary = nullptr;
+  const Reduction* summary = nullptr;
   std::vector<size_t> operands;
   bool is_array = false;
 };

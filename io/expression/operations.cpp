@@ -11,7 +11,7 @@ namespace {
 using Operands = const double*;
 using Elements = std::span<const double>;
 
-double truth(bool holds) { return holds ? 1 : 0; }
+double from_bool(bool holds) { return holds ? 1 : 0; }
 
 // One false operand decides the result, even if the other is missing.
 double both(Operands x) {
@@ -37,13 +37,13 @@ const std::vector<Operation>& operations() {
       {"*", 2, [](Operands x) { return x[0] * x[1]; }},
       {"/", 2, [](Operands x) { return x[0] / x[1]; }},
       {"%", 2, [](Operands x) { return std::fmod(x[0], x[1]); }},
-      {"<", 2, [](Operands x) { return truth(x[0] < x[1]); }},
-      {"<=", 2, [](Operands x) { return truth(x[0] <= x[1]); }},
-      {">", 2, [](Operands x) { return truth(x[0] > x[1]); }},
-      {">=", 2, [](Operands x) { return truth(x[0] >= x[1]); }},
-      {"==", 2, [](Operands x) { return truth(x[0] == x[1]); }},
-      {"!=", 2, [](Operands x) { return truth(x[0] != x[1]); }},
-      {"!", 1, [](Operands x) { return truth(x[0] == 0); }},
+      {"<", 2, [](Operands x) { return from_bool(x[0] < x[1]); }},
+      {"<=", 2, [](Operands x) { return from_bool(x[0] <= x[1]); }},
+      {">", 2, [](Operands x) { return from_bool(x[0] > x[1]); }},
+      {">=", 2, [](Operands x) { return from_bool(x[0] >= x[1]); }},
+      {"==", 2, [](Operands x) { return from_bool(x[0] == x[1]); }},
+      {"!=", 2, [](Operands x) { return from_bool(x[0] != x[1]); }},
+      {"!", 1, [](Operands x) { return from_bool(x[0] == 0); }},
       {"&&", 2, both, true},
       {"||", 2, either, true},
       {"?", 3, choose, true},
@@ -79,7 +79,7 @@ const std::vector<Operation>& operations() {
       {"pi", 0, [](Operands) { return std::numbers::pi; }},
       {"delta_phi", 2,
        [](Operands x) { return std::remainder(x[0] - x[1], 2 * std::numbers::pi); }},
-      {"missing", 1, [](Operands x) { return truth(std::isnan(x[0])); }, true},
+      {"missing", 1, [](Operands x) { return from_bool(std::isnan(x[0])); }, true},
       {"alt", 2, [](Operands x) { return std::isnan(x[0]) ? x[1] : x[0]; }, true},
   };
   return all;
@@ -87,18 +87,18 @@ const std::vector<Operation>& operations() {
 
 double total_of(Elements x) { return std::accumulate(x.begin(), x.end(), 0.0); }
 double length_of(Elements x) { return static_cast<double>(x.size()); }
-bool lacks_any(Elements x) {
+bool has_any_missing(Elements x) {
   return x.empty() || std::ranges::any_of(x, [](double one) { return std::isnan(one); });
 }
 
-const std::vector<Summary>& summaries() {
-  static const std::vector<Summary> all{
+const std::vector<Reduction>& reductions() {
+  static const std::vector<Reduction> all{
       {"size", length_of},
       {"length", length_of},
       {"sum", total_of},
       {"mean", [](Elements x) { return x.empty() ? NAN : total_of(x) / length_of(x); }},
-      {"min", [](Elements x) { return lacks_any(x) ? NAN : std::ranges::min(x); }},
-      {"max", [](Elements x) { return lacks_any(x) ? NAN : std::ranges::max(x); }},
+      {"min", [](Elements x) { return has_any_missing(x) ? NAN : std::ranges::min(x); }},
+      {"max", [](Elements x) { return has_any_missing(x) ? NAN : std::ranges::max(x); }},
   };
   return all;
 }
@@ -112,13 +112,13 @@ const Operation* find_operation(std::string_view name, size_t arity) {
   return nullptr;
 }
 
-const Summary* find_summary(std::string_view name) { return find_named(summaries(), name); }
+const Reduction* find_reduction(std::string_view name) { return find_named(reductions(), name); }
 
 Names function_names() {
   Names names = names_of(operations());
   std::erase_if(names, [](const std::string& name) { return std::isalpha(name[0]) == 0; });
-  for (const Summary& summary : summaries()) {
-    if (!contains(names, summary.name)) names.emplace_back(summary.name);
+  for (const Reduction& reduction : reductions()) {
+    if (!contains(names, reduction.name)) names.emplace_back(reduction.name);
   }
   return names;
 }

@@ -31,7 +31,7 @@ class ArffWords {
     return rest_;
   }
 
-  bool takes(char mark) {
+  bool accept(char mark) {
     if (!rest().starts_with(mark)) return false;
     rest_.remove_prefix(1);
     return true;
@@ -42,10 +42,10 @@ class ArffWords {
     if (rest().empty()) fail("the line ends too soon");
     const bool is_quoted = rest_[0] == '\'' || rest_[0] == '"';
     const std::string_view text = is_quoted ? quoted() : plain();
-    if (text.size() > kMostCellBytes) {
-      fail(fmt::format("a cell is longer than {} MiB, which is the limit", kMostCellBytes >> 20));
+    if (text.size() > kMaxCellBytes) {
+      fail(fmt::format("a cell is longer than {} MiB, which is the limit", kMaxCellBytes >> 20));
     }
-    if (!takes(',') && text.empty() && !is_quoted) {
+    if (!accept(',') && text.empty() && !is_quoted) {
       fail(fmt::format("{} is out of place", quote(rest_)));
     }
     return {text, !is_quoted && (text.empty() || text == "?")};
@@ -95,20 +95,20 @@ class ArffFile final : public TableFile {
  public:
   ArffFile(TextFile text, const ReadOptions& options)
       : TableFile(text.path()), text_(std::move(text)) {
-    const TextPlace start = read_header();
+    const TextPosition start = read_header();
     if (attributes_.empty()) refuse("{} declares no @attribute.", path());
     const auto called_class = [](const std::string& name) { return lower(name) == "class"; };
     const auto target = std::ranges::find_if(names(), called_class);
     hints_.targets = {target == names().end() ? names().back() : *target};
     blocks_ = TextBlocks(text_, start, text_.size(), options.block_bytes);
     // A few bytes of a sparse file stand for a whole row.
-    if (const size_t bytes = 4 * kCellsOfBlock / attributes_.size();
+    if (const size_t bytes = 4 * kCellsPerBlock / attributes_.size();
         inspect_braces() && bytes < options.block_bytes) {
       blocks_ = TextBlocks(text_, start, text_.size(), bytes);
     }
   }
 
-  size_t most_rows() const override { return blocks_.most_lines(); }
+  size_t max_rows() const override { return blocks_.max_lines(); }
   size_t block_count() const override { return blocks_.count(); }
 
   Block read(size_t index, std::span<const size_t> positions) const override {
@@ -118,8 +118,8 @@ class ArffFile final : public TableFile {
     for (size_t line = blocks_.first_line(index); !text.empty(); ++line) {
       ArffWords words(take_line(text), path(), line, block);
       if (words.rest().empty()) continue;
-      words.takes('{') ? read_sparse(words, cells) : read_dense(words, cells);
-      cells.back() = words.takes('{') ? read_weight(words) : "1";
+      words.accept('{') ? read_sparse(words, cells) : read_dense(words, cells);
+      cells.back() = words.accept('{') ? read_weight(words) : "1";
       if (!words.rest().empty()) {
         words.fail(
             fmt::format("{} follows the {} that the header declares. Put a value with blanks "
@@ -129,14 +129,14 @@ class ArffFile final : public TableFile {
       for (size_t i = 0; i < positions.size(); ++i) {
         block.columns[i].texts.push_back(cells[positions[i]]);
       }
-      block.places.push_back(line);
+      block.row_ids.push_back(line);
     }
     return block;
   }
 
  private:
-  TextPlace read_header() {
-    const std::string head = text_.read(0, kMostRowBytes);
+  TextPosition read_header() {
+    const std::string head = text_.read(0, kMaxRowBytes);
     std::string_view text = head;
     for (size_t line = 1; !text.empty(); ++line) {
       Block storage;
@@ -156,8 +156,8 @@ class ArffFile final : public TableFile {
   void read_attribute(ArffWords& words) {
     FileColumn column{std::string(words.next().text), FileColumn::Kind::kCategories};
     ArffAttribute& attribute = attributes_.emplace_back();
-    if (words.takes('{')) {
-      while (!words.takes('}')) {
+    if (words.accept('{')) {
+      while (!words.accept('}')) {
         const std::string_view value = words.next().text;
         if (attribute.values.empty()) attribute.omitted = value;
         attribute.values.emplace(value);
@@ -201,15 +201,15 @@ class ArffFile final : public TableFile {
   bool ends_with_weight(std::string_view line) const {
     Block storage;
     ArffWords words(line, path(), 0, storage);
-    words.takes('{');
+    words.accept('{');
     try {
       while (!words.rest().empty() && !words.rest().starts_with('{')) {
-        words.takes('}') ? static_cast<void>(words.takes(',')) : static_cast<void>(words.next());
+        words.accept('}') ? static_cast<void>(words.accept(',')) : static_cast<void>(words.next());
       }
     } catch (const InputError&) {
       return false;
     }
-    return words.takes('{');
+    return words.accept('{');
   }
 
   std::string_view read_value(ArffWords& words, size_t position) const {
@@ -236,7 +236,7 @@ class ArffFile final : public TableFile {
 
   void read_sparse(ArffWords& words, std::span<std::string_view> cells) const {
     for (size_t i = 0; i < attributes_.size(); ++i) cells[i] = attributes_[i].omitted;
-    for (int64_t last = -1; !words.takes('}');) {
+    for (int64_t last = -1; !words.accept('}');) {
       const std::string_view word = words.next().text;
       const int64_t position = parse_integer(word).value_or(-1);
       if (position <= last || position >= std::ssize(attributes_)) {
@@ -247,12 +247,12 @@ class ArffFile final : public TableFile {
       cells[position] = read_value(words, position);
       last = position;
     }
-    words.takes(',');
+    words.accept(',');
   }
 
   static std::string_view read_weight(ArffWords& words) {
     const std::string_view weight = words.next().text;
-    if (!words.takes('}')) words.fail("a row's weight is one number in braces");
+    if (!words.accept('}')) words.fail("a row's weight is one number in braces");
     return weight;
   }
 
@@ -264,7 +264,7 @@ class ArffFile final : public TableFile {
 }  // namespace
 
 bool starts_as_arff(const TextFile& file) {
-  const std::string head = file.read(0, kMostCellBytes);
+  const std::string head = file.read(0, kMaxCellBytes);
   for (std::string_view text = head; !text.empty();) {
     const std::string_view line = trim(take_line(text));
     if (line.empty() || line.starts_with('%')) continue;

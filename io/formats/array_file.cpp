@@ -32,13 +32,13 @@ Cells read_numbers(std::string_view rows, size_t row_bytes, const ArrayColumn& c
   for (size_t row = 0; row < block.rows(); ++row) {
     const std::string_view bytes = rows.substr(row * row_bytes + column.offset, type.bytes);
     const uint64_t bits = unsigned_from(bytes, type.is_big_endian);
-    const size_t spare = 64 - 8 * type.bytes;
-    const int64_t whole = static_cast<int64_t>(bits << spare) >> spare;
+    const size_t unused_bits = 64 - 8 * type.bytes;
+    const int64_t whole = static_cast<int64_t>(bits << unused_bits) >> unused_bits;
     if (type.kind == ElementKind::kFloat) {
       cells.numbers.push_back(float_from(bits, type.bytes));
     } else if (type.kind == ElementKind::kTime) {
       cells.numbers.push_back(whole == INT64_MIN ? NAN
-                                                 : static_cast<double>(whole) / type.ticks_of_day);
+                                                 : static_cast<double>(whole) / type.ticks_per_day);
     } else {
       integers.push_back(type.kind == ElementKind::kSigned ? whole : bits);
     }
@@ -74,7 +74,7 @@ ArrayFile::ArrayFile(const std::string& path, ArrayLayout layout, const ReadOpti
   for (const RowStore& store : layout_.stores) row_bytes += store.row_bytes;
   // Each store costs a read, however few its rows.
   const size_t bytes = std::max(
-      options.block_bytes, std::min(options.block_bytes * layout_.stores.size(), kCellsOfBlock));
+      options.block_bytes, std::min(options.block_bytes * layout_.stores.size(), kCellsPerBlock));
   block_rows_ = bytes / row_bytes + 1;
 }
 

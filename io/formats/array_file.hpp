@@ -13,7 +13,7 @@ struct ElementType {
   Kind kind;
   size_t bytes;
   bool is_big_endian = false;
-  double ticks_of_day = 1;  // A time counts ticks from the start of 1970.
+  double ticks_per_day = 1;  // A time counts ticks from the start of 1970.
 };
 
 // Locates rows of one size that follow each other in a file.

@@ -45,7 +45,7 @@ class JsonCollector final : public nlohmann::json_sax<Json> {
 
   bool key(string_t& name) override {
     if (depth_ != (has_rows ? 2 : 1)) return true;
-    const auto [entry, is_new] = places_.try_emplace(name, columns.size());
+    const auto [entry, is_new] = column_indices_.try_emplace(name, columns.size());
     if (is_new) columns.push_back({name});
     check_column_count(columns.size(), path_);
     current_ = entry->second;
@@ -60,7 +60,7 @@ class JsonCollector final : public nlohmann::json_sax<Json> {
                    const Json::exception& error) override {
     const std::string_view what = error.what();
     refuse("{} is not valid JSON: {}. A table there is one list or object, with null for NaN.",
-           path_, what.substr(what.find("] ") + 2, kLongestCause));
+           path_, what.substr(what.find("] ") + 2, kMaxCauseLength));
   }
 
   std::vector<JsonColumn> columns;
@@ -68,12 +68,12 @@ class JsonCollector final : public nlohmann::json_sax<Json> {
   size_t rows = 0;
 
  private:
-  static constexpr size_t kLongestCause = 200;
-  static constexpr int kDeepestJson = 100;
+  static constexpr size_t kMaxCauseLength = 200;
+  static constexpr int kMaxJsonDepth = 100;
 
   bool open(bool is_list) {
     if (depth_ == 0) has_rows = is_list;
-    if (depth_ == kDeepestJson || (depth_ == 1 && has_rows && is_list)) refuse_shape(path_);
+    if (depth_ == kMaxJsonDepth || (depth_ == 1 && has_rows && is_list)) refuse_shape(path_);
     if (depth_ == 1 && !has_rows) columns[current_].is_list = is_list;
     if (depth_ == 2) {
       columns[current_].is_nested = true;
@@ -85,8 +85,8 @@ class JsonCollector final : public nlohmann::json_sax<Json> {
 
   bool cell(std::string text) {
     if (depth_ == 0 || (depth_ == 1 && has_rows)) refuse_shape(path_);
-    if (text.size() > kMostCellBytes) {
-      refuse("{}: a cell is longer than {} MiB, which is the limit.", path_, kMostCellBytes >> 20);
+    if (text.size() > kMaxCellBytes) {
+      refuse("{}: a cell is longer than {} MiB, which is the limit.", path_, kMaxCellBytes >> 20);
     }
     if (depth_ != 2) return true;
     auto& cells = columns[current_].cells;
@@ -95,7 +95,7 @@ class JsonCollector final : public nlohmann::json_sax<Json> {
   }
 
   const std::string& path_;
-  std::map<std::string, size_t> places_;
+  std::map<std::string, size_t> column_indices_;
   size_t current_ = 0;
   int depth_ = 0;
 };
@@ -103,9 +103,9 @@ class JsonCollector final : public nlohmann::json_sax<Json> {
 class JsonFile final : public IndexedFile {
  public:
   JsonFile(const TextFile& file, const Names& expected) : IndexedFile(file.path()) {
-    if (file.size() > kMostJsonBytes) {
+    if (file.size() > kMaxJsonBytes) {
       refuse("{} is JSON of more than {} MiB, which is the limit. Save its table as CSV.", path(),
-             kMostJsonBytes >> 20);
+             kMaxJsonBytes >> 20);
     }
     JsonCollector collector(path());
     Json::sax_parse(file.read(0, file.size()), &collector);
@@ -123,7 +123,7 @@ class JsonFile final : public IndexedFile {
       std::erase_if(lists_, [&](const JsonColumn& list) { return list.cells.size() != rows_; });
     }
     if (lists_.empty()) refuse("{} is empty.", path());
-    block_rows_ = kCellsOfBlock / lists_.size();
+    block_rows_ = kCellsPerBlock / lists_.size();
     for (const JsonColumn& list : lists_) {
       using enum FileColumn::Kind;
       add_column({list.name, list.is_nested ? kUnreadable : kCells, false, "lists or objects"});

@@ -5,15 +5,15 @@
 namespace lockstep {
 namespace {
 
-struct Loans {
+struct TableRegistry {
   std::mutex mutex;
   std::map<std::string, std::shared_ptr<const TableFile>> by_path;
   ParquetReader parquet_reader;
 };
 
 // The registry is never destroyed, as its tables may belong to an interpreter that has ended.
-Loans& loans() {
-  static auto* const all = new Loans;
+TableRegistry& table_registry() {
+  static auto* const all = new TableRegistry;
   return *all;
 }
 
@@ -71,27 +71,27 @@ void MemoryFile::read_cells(size_t first, std::span<const size_t> positions, Blo
 }
 
 LentTable::LentTable(MemoryColumns content) : path_("<data>") {
-  const std::scoped_lock lock(loans().mutex);
-  for (int number = 2; loans().by_path.contains(path_); ++number) {
+  const std::scoped_lock lock(table_registry().mutex);
+  for (int number = 2; table_registry().by_path.contains(path_); ++number) {
     path_ = fmt::format("<data {}>", number);
   }
-  loans().by_path.emplace(path_, std::make_shared<MemoryFile>(path_, std::move(content)));
+  table_registry().by_path.emplace(path_, std::make_shared<MemoryFile>(path_, std::move(content)));
 }
 
 LentTable::~LentTable() {
-  decltype(Loans::by_path)::node_type entry;  // Its columns are destroyed after the lock.
-  const std::scoped_lock lock(loans().mutex);
-  entry = loans().by_path.extract(path_);
+  decltype(TableRegistry::by_path)::node_type entry;  // Its columns are destroyed after the lock.
+  const std::scoped_lock lock(table_registry().mutex);
+  entry = table_registry().by_path.extract(path_);
 }
 
-bool is_lent(const std::filesystem::path& path) {
+bool is_memory_path(const std::filesystem::path& path) {
   return path.native().starts_with("<data") && path.native().ends_with('>');
 }
 
-std::shared_ptr<const TableFile> find_lent(const std::filesystem::path& path) {
-  const std::scoped_lock lock(loans().mutex);
-  const auto found = loans().by_path.find(path);
-  if (found == loans().by_path.end()) {
+std::shared_ptr<const TableFile> find_memory_table(const std::filesystem::path& path) {
+  const std::scoped_lock lock(table_registry().mutex);
+  const auto found = table_registry().by_path.find(path);
+  if (found == table_registry().by_path.end()) {
     refuse(
         "{} stands for events that were in a program's memory. Give them again, as a file or "
         "from Python as data=.",
@@ -100,16 +100,18 @@ std::shared_ptr<const TableFile> find_lent(const std::filesystem::path& path) {
   return found->second;
 }
 
-void set_parquet_reader(ParquetReader reader) { loans().parquet_reader = std::move(reader); }
+void set_parquet_reader(ParquetReader reader) {
+  table_registry().parquet_reader = std::move(reader);
+}
 
 std::shared_ptr<const TableFile> open_parquet(const FileBytes& bytes) {
-  if (!loans().parquet_reader) {
+  if (!table_registry().parquet_reader) {
     refuse(
         "{} is a Parquet file, which only the lockstep command of the Python package reads. "
         "Install that, or save the table as CSV.",
         bytes.path());
   }
-  return std::make_shared<MemoryFile>(bytes.path(), loans().parquet_reader(bytes));
+  return std::make_shared<MemoryFile>(bytes.path(), table_registry().parquet_reader(bytes));
 }
 
 }  // namespace lockstep

@@ -46,9 +46,9 @@ class LentTable {
 };
 
 // Returns whether the path has the form of a registered table's.
-bool is_lent(const std::filesystem::path& path);
+bool is_memory_path(const std::filesystem::path& path);
 // Throws InputError if that table is no longer registered.
-std::shared_ptr<const TableFile> find_lent(const std::filesystem::path& path);
+std::shared_ptr<const TableFile> find_memory_table(const std::filesystem::path& path);
 
 // lockstep has no Parquet library. A program that has one sets a reader, before it reads any file.
 using ParquetReader = std::function<MemoryColumns(const FileBytes&)>;

@@ -23,7 +23,7 @@ std::string_view take_filled_line(std::string_view& text, size_t& lines) {
 
 struct ListHeader {
   size_t rows, inputs, outputs;
-  TextPlace end;
+  TextPosition end;
   std::optional<bool> is_classification;
   std::optional<FileHints::Split> split;
 };
@@ -32,7 +32,7 @@ struct OneHotCheck {
   bool holds = true;
   size_t ones = 0;
 
-  void note(std::string_view word) {
+  void observe(std::string_view word) {
     if (!holds) return;
     const double output = number_or_nan(word, word.find(',') == std::string_view::npos ? '.' : ',');
     ones += output == 1 ? 1 : 0;
@@ -58,7 +58,7 @@ class NumberListFile final : public TableFile {
     if (!hints_.is_classification && header.outputs > 1) hints_.is_classification = is_one_hot;
   }
 
-  size_t most_rows() const override { return header_.rows; }
+  size_t max_rows() const override { return header_.rows; }
   size_t block_count() const override { return blocks_.count(); }
 
   Block read(size_t index, std::span<const size_t> positions) const override {
@@ -68,7 +68,7 @@ class NumberListFile final : public TableFile {
     for (size_t line = blocks_.first_line(index); !text.empty(); ++line) {
       const bool starts_row = cells.empty();
       for_each_word(take_line(text), [&](std::string_view word) { cells.push_back(word); });
-      if (starts_row && !cells.empty()) block.places.push_back(line);
+      if (starts_row && !cells.empty()) block.row_ids.push_back(line);
       if (cells.size() < names().size()) continue;
       for (size_t i = 0; i < positions.size(); ++i) {
         block.columns[i].texts.push_back(cells[positions[i]]);
@@ -83,34 +83,34 @@ class NumberListFile final : public TableFile {
   bool cut_into_blocks(const ReadOptions& options) {
     const TextBlocks lines(text_, header_.end, text_.size(), options.block_bytes);
     std::vector cuts{header_.end};
-    TextPlace place = header_.end;
+    TextPosition position = header_.end;
     DecimalMarks marks;
     OneHotCheck outputs;
     size_t rows = 0;
     size_t cells = 0;
     const auto inspect = [&](std::string_view word) {
-      marks.note(word);
-      if (cells++ >= header_.inputs) outputs.note(word);
+      marks.observe(word);
+      if (cells++ >= header_.inputs) outputs.observe(word);
     };
     for (size_t index = 0, first_line = 0; index < lines.count(); ++index) {
       const std::string block = lines.text(text_, index);
       for (std::string_view text = block; !text.empty();) {
-        if (cells == 0) first_line = place.line;
+        if (cells == 0) first_line = position.line;
         const size_t left = text.size();
         for_each_word(take_line(text), inspect);
-        place = {place.offset + left - text.size(), place.line + 1};
-        if (cells > names().size()) refuse_row(first_line, place.line - 1, cells);
+        position = {position.offset + left - text.size(), position.line + 1};
+        if (cells > names().size()) refuse_row(first_line, position.line - 1, cells);
         if (cells < names().size()) continue;
         outputs.holds &= outputs.ones == ++rows;
         cells = 0;
-        if (place.offset - cuts.back().offset >= options.block_bytes) cuts.push_back(place);
+        if (position.offset - cuts.back().offset >= options.block_bytes) cuts.push_back(position);
       }
-      if (cells > 0 && index + 1 == lines.count()) refuse_row(first_line, place.line - 1, cells);
+      if (cells > 0 && index + 1 == lines.count()) refuse_row(first_line, position.line - 1, cells);
     }
     if (rows != header_.rows) refuse_count(rows);
-    cuts.push_back(place);
+    cuts.push_back(position);
     blocks_ = TextBlocks(std::move(cuts));
-    decimal_ = options.decimal.value_or(marks.verdict());
+    decimal_ = options.decimal.value_or(marks.decimal_mark());
     return outputs.holds;
   }
 
@@ -150,7 +150,7 @@ std::optional<ListHeader> read_fann_header(std::string_view head) {
 }  // namespace
 
 bool starts_as_proben(const TextFile& file) {
-  const std::string head = file.read(0, kMostCellBytes);
+  const std::string head = file.read(0, kMaxCellBytes);
   std::string_view text = head;
   size_t lines = 0;
   const std::string_view line = take_filled_line(text, lines);
@@ -161,7 +161,7 @@ std::unique_ptr<TableFile> open_proben(TextFile file, const ReadOptions& options
   constexpr std::array<std::string_view, 7> kKeys{
       "bool_in",      "real_in", "bool_out", "real_out", "training_examples", "validation_examples",
       "test_examples"};
-  const std::string head = file.read(0, kMostCellBytes);
+  const std::string head = file.read(0, kMaxCellBytes);
   std::string_view text = head;
   std::array<size_t, kKeys.size()> counts{};
   size_t lines = 0;
@@ -185,7 +185,7 @@ std::unique_ptr<TableFile> open_proben(TextFile file, const ReadOptions& options
 }
 
 bool starts_as_fann(const TextFile& file) {
-  const std::string head = file.read(0, kMostCellBytes);
+  const std::string head = file.read(0, kMaxCellBytes);
   const std::optional<ListHeader> header = read_fann_header(head);
   if (!header) return false;
   std::string_view text = std::string_view(head).substr(header->end.offset);
@@ -215,7 +215,7 @@ bool starts_as_fann(const TextFile& file) {
 }
 
 std::unique_ptr<TableFile> open_fann(TextFile file, const ReadOptions& options) {
-  const std::optional<ListHeader> header = read_fann_header(file.read(0, kMostCellBytes));
+  const std::optional<ListHeader> header = read_fann_header(file.read(0, kMaxCellBytes));
   if (!header) {
     refuse("{}: a FANN file starts with a line of three counts, of events, inputs and outputs.",
            file.path());

@@ -66,15 +66,15 @@ class NpyHeaderReader {
   [[noreturn]] void fail() const { refuse("{} has a damaged NumPy header.", shown_); }
 
   Literal literal(int depth) {
-    constexpr int kDeepest = 16;
-    pass_separators();
-    if (rest_.empty() || depth > kDeepest) fail();
+    constexpr int kMaxDepth = 16;
+    skip_separators();
+    if (rest_.empty() || depth > kMaxDepth) fail();
     Literal found;
     if (const size_t kind = std::string_view("([{").find(rest_[0]);
         kind != std::string_view::npos) {
       found.is_group = true;
       rest_.remove_prefix(1);
-      for (pass_separators(); !rest_.starts_with(")]}"[kind]); pass_separators()) {
+      for (skip_separators(); !rest_.starts_with(")]}"[kind]); skip_separators()) {
         found.items.push_back(literal(depth + 1));
       }
       rest_.remove_prefix(1);
@@ -94,13 +94,13 @@ class NpyHeaderReader {
     return found;
   }
 
-  void pass_separators() {
+  void skip_separators() {
     rest_.remove_prefix(std::min(rest_.find_first_not_of(" ,:\n"), rest_.size()));
   }
 
   std::vector<size_t> shape_of(const Literal& tuple) const {
-    constexpr size_t kMostDimensions = 64;
-    if (!tuple.is_group || tuple.items.size() > kMostDimensions) fail();
+    constexpr size_t kMaxDimensions = 64;
+    if (!tuple.is_group || tuple.items.size() > kMaxDimensions) fail();
     std::vector<size_t> shape;
     for (const Literal& item : tuple.items) {
       const int64_t size = parse_integer(item.word.substr(0, item.word.find('L'))).value_or(-1);
@@ -126,8 +126,8 @@ class NpyHeaderReader {
     const size_t bracket = std::min(word.find('[', 2), word.size());
     const int64_t size = parse_integer(word.substr(2, bracket - 2)).value_or(-1);
     if (size < 0) fail();
-    if (std::cmp_greater(size, kMostCellBytes)) {
-      refuse("{}: a cell is longer than {} MiB, which is the limit.", shown_, kMostCellBytes >> 20);
+    if (std::cmp_greater(size, kMaxCellBytes)) {
+      refuse("{}: a cell is longer than {} MiB, which is the limit.", shown_, kMaxCellBytes >> 20);
     }
     const size_t bytes = word[1] == 'U' ? 4 * size : size;
     NpyHeader::Field field{name, type_of(word[1], bytes, word.substr(bracket)), word, bytes};
@@ -162,19 +162,19 @@ class NpyHeaderReader {
 };
 
 NpyHeader NpyHeader::read(const FileBytes& file, size_t offset, const std::string& shown) {
-  constexpr size_t kLongestPreamble = 12;
-  constexpr size_t kLengthPlace = 8;
-  const std::string start = file.read(offset, kLongestPreamble);
-  if (start.size() < kLongestPreamble || !start.starts_with(kNpySignature)) {
+  constexpr size_t kMaxPreambleBytes = 12;
+  constexpr size_t kLengthOffset = 8;
+  const std::string start = file.read(offset, kMaxPreambleBytes);
+  if (start.size() < kMaxPreambleBytes || !start.starts_with(kNpySignature)) {
     refuse("{} is no NumPy array, or is cut short.", shown);
   }
   const size_t length_bytes = start[kNpySignature.size()] == 1 ? 2 : 4;
-  const size_t length = unsigned_from(start.substr(kLengthPlace, length_bytes));
-  NpyHeader header{.bytes = kLengthPlace + length_bytes + length};
+  const size_t length = unsigned_from(start.substr(kLengthOffset, length_bytes));
+  NpyHeader header{.bytes = kLengthOffset + length_bytes + length};
   // The format's versions 1 and 2 have their header in Latin-1, and version 3 in UTF-8.
   Decoder decoder(start[kNpySignature.size()] < 3 ? "ISO-8859-1" : "UTF-8");
   const std::optional<std::string> text = decoder.decode(
-      file.read(offset + header.bytes - length, std::min(length, 4 * kMostCellBytes)));
+      file.read(offset + header.bytes - length, std::min(length, 4 * kMaxCellBytes)));
   NpyHeaderReader(text.value_or(""), shown).fill(header);
   return header;
 }

@@ -11,8 +11,8 @@ constexpr size_t kIndexColumns = 2;
 class PfileHeader {
  public:
   explicit PfileHeader(const FileBytes& bytes) : path_(bytes.path()) {
-    constexpr size_t kUsualSize = 32768;
-    const std::string head = bytes.read(0, kUsualSize);
+    constexpr size_t kHeaderBytes = 32768;
+    const std::string head = bytes.read(0, kHeaderBytes);
     for (std::string_view text = std::string_view(head).substr(0, head.find('\0'));
          !text.empty();) {
       Names words;
@@ -26,14 +26,14 @@ class PfileHeader {
   // Returns the number after `field` in the key's line, or else the number after the key.
   size_t count(const std::string& key, std::optional<size_t> default_count = {},
                const std::string& field = {}) const {
-    constexpr int64_t kLargest = int64_t{1} << 40;
+    constexpr int64_t kMaxCount = int64_t{1} << 40;
     const auto line = lines_.find(key);
     if (line == lines_.end() && default_count) return *default_count;
     if (line != lines_.end()) {
       const Names& words = line->second;
       const size_t at = std::ranges::find(words, field.empty() ? key : field) - words.begin() + 1;
       const int64_t number = at < words.size() ? parse_integer(words[at]).value_or(-1) : -1;
-      if (number >= 0 && number < kLargest) return number;
+      if (number >= 0 && number < kMaxCount) return number;
     }
     refuse("{} is a damaged pfile: its header lacks a count for {}{}{}.", path_, key,
            field.empty() ? "" : " ", field);
@@ -47,7 +47,7 @@ class PfileHeader {
 void compare_frames(const ArrayLayout& first, const ArrayLayout& second) {
   const RowStore& ours = first.stores.front();
   const RowStore& theirs = second.stores.front();
-  const size_t step = kCellsOfBlock / std::max(ours.row_bytes, theirs.row_bytes) + 1;
+  const size_t step = kCellsPerBlock / std::max(ours.row_bytes, theirs.row_bytes) + 1;
   for (size_t start = 0; start < std::min(first.rows, second.rows); start += step) {
     const size_t count = std::min({step, first.rows - start, second.rows - start});
     const auto rows_of = [&](const RowStore& store) {

@@ -35,7 +35,7 @@ void write_bytes(const fs::path& path, std::string_view bytes) {
 }
 
 // A seed that is refused would lead nowhere, so its InputError ends the process.
-void plant_seeds(const fs::path& corpus) {
+void write_seeds(const fs::path& corpus) {
   int count = 0;
   for (const std::string& seed : seeds()) {
     exercise(seed);
@@ -60,7 +60,7 @@ void require(bool holds, const char* claim) {
 // NOLINTBEGIN(readability-identifier-naming): libFuzzer looks for these names.
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   lockstep::limit_host_threads(1);
-  if (const char* corpus = std::getenv("LOCKSTEP_FUZZ_CORPUS")) lockstep::fuzz::plant_seeds(corpus);
+  if (const char* corpus = std::getenv("LOCKSTEP_FUZZ_CORPUS")) lockstep::fuzz::write_seeds(corpus);
   return 0;
 }
 

@@ -16,7 +16,7 @@ class ThreeRows final : public TableFile {
     add_column({"pair", FileColumn::Kind::kArrays});
   }
 
-  size_t most_rows() const override { return 3; }
+  size_t max_rows() const override { return 3; }
   size_t block_count() const override { return 1; }
 
   Block read(size_t /*block*/, std::span<const size_t> positions) const override {
@@ -27,7 +27,7 @@ class ThreeRows final : public TableFile {
                                  {.numbers = {1, NAN, 3}, .ends = {0, 1, 3}},
                                  {.numbers = {1, 2, 3, 4, 5, 6}, .ends = {2, 4, 6}}};
     Block block;
-    block.number_rows(0, most_rows());
+    block.number_rows(0, max_rows());
     for (const size_t position : positions) block.columns.push_back(all[position]);
     return block;
   }

@@ -15,7 +15,7 @@ std::optional<Names> cells_of(const TableAddress& address, const ReadOptions& op
       requests.push_back({.name = name});
     }
     const auto [table, origins] = read_rows({&source, 1}, requests, options, ignore);
-    require(origins.size() <= source.file->most_rows(), "a file has no more rows than it promises");
+    require(origins.size() <= source.file->max_rows(), "a file has no more rows than it promises");
     Names cells;
     for (const Column& column : table.columns) {
       require(column.size() == origins.size(), "every column has every row");

@@ -16,7 +16,7 @@ namespace {
 using namespace std::string_literals;
 using testing::ElementsAre;
 
-using Csv = OfReaders;
+using Csv = ReaderTest;
 
 std::string numeric_rows(int count) {
   std::string rows;
@@ -79,7 +79,7 @@ TEST_F(Csv, TheHeadersOfSavetxtAndWriteTableAreFound) {
               ElementsAre("column_0: 1 2", "x: 1.5 3", "y: 'u v' 'w'"));
 }
 
-TEST_F(Csv, TruthsAndFortransDoublesAreNumbers) {
+TEST_F(Csv, BooleansAndFortransDoublesAreNumbers) {
   EXPECT_THAT(read("a,b,c\nTrue,true,-2.5D-01\nFALSE,maybe,1.0D+02\n,false,3\n"),
               ElementsAre("a: 1 0 _", "b: 'true' 'maybe' 'false'", "c: -0.25 100 3"));
   EXPECT_THAT(refused("x;day\n1,5;10.02.2024\n"), says({"line 2", "looks like a date"}));
@@ -210,7 +210,7 @@ TEST_F(Csv, BrokenFilesAreRefusedWithTheirLine) {
   EXPECT_THAT(refused("a,b\n1,\0\n"s), says({"is not text"}));
 }
 
-TEST_F(Csv, DressedUpNumbersAreNotTakenForCategories) {
+TEST_F(Csv, FormattedNumbersAreNotTakenForCategories) {
   for (const char* cell : {"1,234.5", "12%", "$5", "(3.5)", "3.5-", "\u22121.5"}) {
     EXPECT_THAT(refused(fmt::format("x;y\n{0};1\n{0};2\n", cell)),
                 says({"line 2", "not a plain number"}));
@@ -257,7 +257,7 @@ TEST(Cells, DecimalsOfAnyLengthAreRoundedAsTheCLibraryRoundsThem) {
   }
 }
 
-TEST_F(Csv, ThreadsKeepTheOrderOfRowsAndOfFaults) {
+TEST_F(Csv, ThreadsKeepTheOrderOfRowsAndOfErrors) {
   constexpr int kRows = 150000;
   const std::string rows = "x,y\n" + numeric_rows(kRows);
   const ReadOptions options{.block_bytes = rows.size() / 4};

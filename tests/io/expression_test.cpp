@@ -5,7 +5,7 @@ namespace {
 
 using testing::ElementsAre;
 
-class Expressions : public OfReaders {
+class Expressions : public ReaderTest {
  protected:
   Names read_with(const Names& columns, const Names& cuts = {}) {
     const std::string path = workspace_.write(
@@ -19,7 +19,7 @@ class Expressions : public OfReaders {
   std::string values_of(const std::string& text) {
     return read_with({text})[0].substr(text.size() + 2);
   }
-  std::string fault_of(const std::string& text) {
+  std::string error_of(const std::string& text) {
     return refusal([&] { read_with({text}); });
   }
 };
@@ -58,14 +58,14 @@ TEST_F(Expressions, MissingCellsAndSentinelsGiveMissingResults) {
   EXPECT_THAT(workspace_.warnings(), testing::IsEmpty());
   EXPECT_EQ(values_of("sqrt(a + 2) > 1"), "1 _ 1");
   EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"has no result in 1 row"})));
-  EXPECT_THAT(fault_of("1 / a"), says({"line 4", "1 / a", "not finite"}));
+  EXPECT_THAT(error_of("1 / a"), says({"line 4", "1 / a", "not finite"}));
 }
 
 TEST_F(Expressions, TextAndDatesAreCompared) {
   EXPECT_EQ(values_of("kind == 'mu'"), "1 0 _");
   EXPECT_EQ(values_of("\"mu\" != kind"), "0 1 _");
   EXPECT_EQ(values_of("day - '2024-03-02'"), "-1 1 3");
-  EXPECT_THAT(fault_of("kind + 1"), says({"line 2", "\"mu\" is not a number"}));
+  EXPECT_THAT(error_of("kind + 1"), says({"line 2", "\"mu\" is not a number"}));
 }
 
 TEST_F(Expressions, ACutKeepsItsRowsAndTheirLines) {
@@ -76,7 +76,7 @@ TEST_F(Expressions, ACutKeepsItsRowsAndTheirLines) {
   EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"left out 2 rows", "cut lacks a value"})));
 }
 
-TEST_F(Expressions, FaultsAreNamed) {
+TEST_F(Expressions, ErrorsAreNamed) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"knd", "Did you mean \"kind\""},
            {"2 * zeta + 1", "no column \"zeta\""},
@@ -90,7 +90,7 @@ TEST_F(Expressions, FaultsAreNamed) {
            {"pow(a)", "does not take 1 argument"},
            {std::string(200, '(') + "a", "nested more than 100"},
            {"a" + std::string(10000, ' '), "10,000 characters"}}) {
-    EXPECT_THAT(fault_of(text), says({message}));
+    EXPECT_THAT(error_of(text), says({message}));
   }
 }
 

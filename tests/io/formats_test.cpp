@@ -9,7 +9,7 @@ using namespace std::string_literals;
 using testing::Contains;
 using testing::ElementsAre;
 
-using Formats = OfReaders;
+using Formats = ReaderTest;
 
 constexpr const char* kArffHeader = R"(% a comment
 @RELATION 'odd things'

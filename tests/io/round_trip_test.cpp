@@ -162,7 +162,7 @@ class RoundTrips : public testing::Test {
   Workspace workspace_;
 };
 
-TEST_F(RoundTrips, OfDelimitedTextArffAndJson) {
+TEST_F(RoundTrips, DelimitedTextArffAndJsonReadBackEqual) {
   for (int number = 0; number < kSeeds && !HasFailure(); ++number) {
     seed(number);
     const Table table = random_table(true);
@@ -173,7 +173,7 @@ TEST_F(RoundTrips, OfDelimitedTextArffAndJson) {
   }
 }
 
-TEST_F(RoundTrips, OfNumpyAndFann) {
+TEST_F(RoundTrips, NumpyAndFannReadBackEqual) {
   for (int number = 0; number < kSeeds && !HasFailure(); ++number) {
     SCOPED_TRACE(number);
     seed(number);

@@ -25,7 +25,7 @@ Names Reading::read(const Warn& warn) const {
   return shown(read_rows({&source, 1}, requests, options, warn).table);
 }
 
-Names OfReaders::read(const Reading& reading) {
+Names ReaderTest::read(const Reading& reading) {
   const auto outcome = [&](size_t block_bytes) {
     Reading cut = reading;
     cut.options.block_bytes = block_bytes;
@@ -42,12 +42,12 @@ Names OfReaders::read(const Reading& reading) {
   return reading.read(workspace_.collect_warnings());
 }
 
-Names OfReaders::read(const std::string& content, const ReadOptions& options,
-                      const Names& expected) {
+Names ReaderTest::read(const std::string& content, const ReadOptions& options,
+                       const Names& expected) {
   return read(Reading{{workspace_.write("in.csv", content)}, options, expected});
 }
 
-std::string OfReaders::refused(const std::string& content, const ReadOptions& options) {
+std::string ReaderTest::refused(const std::string& content, const ReadOptions& options) {
   return refusal([&] { read(content, options); });
 }
 

@@ -19,7 +19,7 @@ struct Reading {
   Names read(const Warn& warn) const;
 };
 
-class OfReaders : public testing::Test {
+class ReaderTest : public testing::Test {
  protected:
   // Wherever the file is cut into blocks, the columns, warnings and refusals must be the same.
   Names read(const Reading& reading);

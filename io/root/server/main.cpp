@@ -21,13 +21,13 @@ namespace lockstep::root {
 namespace {
 
 // ROOT reports most errors in a message, and goes on with what it has.
-std::string first_complaint;
+std::string first_error;
 
-void note_complaint(int level, Bool_t /*abort*/, const char* /*place*/, const char* message) {
+void record_error(int level, Bool_t /*abort*/, const char* /*location*/, const char* message) {
   const std::string_view text = message;
-  if (level >= kError && first_complaint.empty()) first_complaint = text;
+  if (level >= kError && first_error.empty()) first_error = text;
   if (level == kWarning && text.find("probably not closed") != std::string_view::npos) {
-    first_complaint =
+    first_error =
         "its writer never closed it, so it may lack entries. To take what it has, copy it with "
         "hadd";
   }
@@ -38,14 +38,14 @@ bool is_ntuple(const TKey& key) { return std::string_view(key.GetClassName()) ==
 
 // ROOT lists the latest of a name's cycles first.
 void list_trees(TDirectory& folder, const std::string& prefix, Message& names) {
-  constexpr std::ptrdiff_t kDeepest = 32;
+  constexpr std::ptrdiff_t kMaxDepth = 32;
   for (TObject* object : *folder.GetListOfKeys()) {
     const auto& key = dynamic_cast<TKey&>(*object);
     const std::string name = prefix + key.GetName();
     const std::string_view kind = key.GetClassName();
     if (kind == "TTree" || kind == "TNtuple" || kind == "TNtupleD" || is_ntuple(key)) {
       if (std::ranges::count(names, name) == 0) names.push_back(name);
-    } else if (kind.starts_with("TDirectory") && std::ranges::count(prefix, '/') < kDeepest) {
+    } else if (kind.starts_with("TDirectory") && std::ranges::count(prefix, '/') < kMaxDepth) {
       if (TDirectory* inner = folder.GetDirectory(key.GetName())) {
         list_trees(*inner, name + "/", names);
       }
@@ -101,7 +101,7 @@ class Server {
       auto* tree = key == nullptr ? nullptr : file_->Get<TTree>(name.c_str());
       if (tree == nullptr) throw std::runtime_error("its tree is unreadable");
       table_ = serve_tree(*tree);
-      first_complaint.clear();  // A branch without a dictionary may never be read.
+      first_error.clear();  // A branch without a dictionary may never be read.
     }
     tree_ = name;
   }
@@ -124,7 +124,7 @@ class Server {
       if (column == table_.columns.end()) throw std::runtime_error("it has lost a branch");
       if (!column->reader) column->reader = column->open();
       WireColumn values;
-      for (uint64_t entry = first; entry < end && first_complaint.empty(); ++entry) {
+      for (uint64_t entry = first; entry < end && first_error.empty(); ++entry) {
         column->reader(entry, values);
       }
       values.move_onto(reply);
@@ -151,13 +151,13 @@ class Server {
 };
 
 // Removes the traceback after an RException's first line, and the name that ROOT was given.
-std::string tidied(std::string complaint) {
-  complaint.resize(std::min(complaint.find('\n'), complaint.size()));
-  if (const size_t start = complaint.find("/proc/self/fd/"); start != std::string::npos) {
-    complaint.erase(start, complaint.find_first_of(" ,", start) + 1 - start);
+std::string cleaned_message(std::string message) {
+  message.resize(std::min(message.find('\n'), message.size()));
+  if (const size_t start = message.find("/proc/self/fd/"); start != std::string::npos) {
+    message.erase(start, message.find_first_of(" ,", start) + 1 - start);
   }
-  while (complaint.ends_with('.')) complaint.pop_back();
-  return complaint;
+  while (message.ends_with('.')) message.pop_back();
+  return message;
 }
 
 // It ends at its first failure, after which ROOT's state is not to be trusted.
@@ -166,17 +166,17 @@ std::string tidied(std::string complaint) {
   setrlimit(RLIMIT_CORE, &no_core);
   gROOT->SetBatch();
   gSystem->ResetSignals();
-  SetErrorHandler(note_complaint);
+  SetErrorHandler(record_error);
   Server server;
   while (std::optional<Message> request = receive_message(kServerSocket)) {
     Message reply;
     try {
       reply = server.answer(*request);
     } catch (const std::exception& error) {
-      if (first_complaint.empty()) first_complaint = error.what();
+      if (first_error.empty()) first_error = error.what();
     }
-    if (!first_complaint.empty()) {
-      send_message(kServerSocket, {"error", tidied(first_complaint)});
+    if (!first_error.empty()) {
+      send_message(kServerSocket, {"error", cleaned_message(first_error)});
       break;
     }
     reply.insert(reply.begin(), "ok");

@@ -11,7 +11,7 @@ namespace {
 using ROOT::RNTupleReader;
 
 // Says where a field's values lie: one for each entry, a fixed number, or as a collection says.
-struct FieldPlace {
+struct FieldLayout {
   ROOT::DescriptorId_t field;
   std::optional<ROOT::DescriptorId_t> collection;
   size_t repetitions = 0;
@@ -30,12 +30,12 @@ T plain_value(const ROOT::RNTupleCardinality<T>& size) {
 }
 
 template <class T>
-ServedColumn::Reader view_reader(RNTupleReader& reader, const FieldPlace& place) {
-  const auto view = std::make_shared<ROOT::RNTupleView<T>>(reader.GetView<T>(place.field));
+ServedColumn::Reader view_reader(RNTupleReader& reader, const FieldLayout& layout) {
+  const auto view = std::make_shared<ROOT::RNTupleView<T>>(reader.GetView<T>(layout.field));
   if constexpr (!std::is_same_v<T, std::string>) {
-    if (place.collection) {
+    if (layout.collection) {
       const auto ranges = std::make_shared<ROOT::RNTupleCollectionView>(
-          reader.GetCollectionView(*place.collection));
+          reader.GetCollectionView(*layout.collection));
       return [view, ranges](uint64_t entry, WireColumn& to) {
         for (const auto index : ranges->GetCollectionRange(entry)) {
           to.add(static_cast<double>((*view)(index)));
@@ -43,7 +43,7 @@ ServedColumn::Reader view_reader(RNTupleReader& reader, const FieldPlace& place)
         to.end_row();
       };
     }
-    if (const size_t size = place.repetitions; size > 0) {
+    if (const size_t size = layout.repetitions; size > 0) {
       return [view, size](uint64_t entry, WireColumn& to) {
         for (size_t i = 0; i < size; ++i) to.add(static_cast<double>((*view)(entry * size + i)));
         to.end_row();
@@ -53,7 +53,7 @@ ServedColumn::Reader view_reader(RNTupleReader& reader, const FieldPlace& place)
   return [view](uint64_t entry, WireColumn& to) { add_value(to, plain_value((*view)(entry))); };
 }
 
-using OpenView = ServedColumn::Reader (*)(RNTupleReader&, const FieldPlace&);
+using OpenView = ServedColumn::Reader (*)(RNTupleReader&, const FieldLayout&);
 
 // Returns null for a type that cannot be read.
 OpenView view_for(const std::string& type) {
@@ -78,44 +78,44 @@ OpenView view_for(const std::string& type) {
 }
 
 // A record's members are called RECORD.MEMBER, also within a collection.
-void add_field(RNTupleReader& reader, const std::string& name, FieldPlace place,
+void add_field(RNTupleReader& reader, const std::string& name, FieldLayout layout,
                ServedTable& table) {
   const ROOT::RNTupleDescriptor& descriptor = reader.GetDescriptor();
-  const ROOT::RFieldDescriptor& field = descriptor.GetFieldDescriptor(place.field);
+  const ROOT::RFieldDescriptor& field = descriptor.GetFieldDescriptor(layout.field);
   const std::vector<ROOT::DescriptorId_t>& parts = field.GetLinkIds();
   const bool is_collection = field.GetStructure() == ROOT::ENTupleStructure::kCollection;
   if (field.GetStructure() == ROOT::ENTupleStructure::kRecord) {
     for (const ROOT::DescriptorId_t part : parts) {
       const std::string& member = descriptor.GetFieldDescriptor(part).GetFieldName();
       const bool is_base = member.starts_with(':');
-      place.field = part;
+      layout.field = part;
       std::string whole = name;
       if (!is_base) whole.append(name.empty() ? "" : ".").append(member);
-      add_field(reader, whole, place, table);
+      add_field(reader, whole, layout, table);
     }
     return;
   }
-  if (field.GetNRepetitions() > 0 && place.repetitions > 0 && parts.size() == 1) {
-    add_field(reader, name, {parts[0], std::nullopt, place.repetitions * field.GetNRepetitions()},
+  if (field.GetNRepetitions() > 0 && layout.repetitions > 0 && parts.size() == 1) {
+    add_field(reader, name, {parts[0], std::nullopt, layout.repetitions * field.GetNRepetitions()},
               table);
     return;
   }
-  if ((is_collection || field.GetNRepetitions() > 0) && !place.is_array() && parts.size() == 1) {
+  if ((is_collection || field.GetNRepetitions() > 0) && !layout.is_array() && parts.size() == 1) {
     add_field(reader, name,
-              {parts[0], is_collection ? std::optional(place.field) : std::nullopt,
+              {parts[0], is_collection ? std::optional(layout.field) : std::nullopt,
                field.GetNRepetitions()},
               table);
     return;
   }
   const std::string& type = field.GetTypeName();
   ServedColumn& column = table.columns.emplace_back(
-      ServedColumn{name, Shape::kUnreadable, (place.is_array() ? "arrays of " : "") + type});
+      ServedColumn{name, Shape::kUnreadable, (layout.is_array() ? "arrays of " : "") + type});
   const OpenView open = view_for(type);
   const bool is_text = type == "std::string";
-  if (open == nullptr || (is_text && place.is_array())) return;
+  if (open == nullptr || (is_text && layout.is_array())) return;
   column.shape = is_text ? Shape::kText : Shape::kNumber;
-  if (place.is_array()) column.shape = Shape::kArray;
-  column.open = [open, &reader, place] { return open(reader, place); };
+  if (layout.is_array()) column.shape = Shape::kArray;
+  column.open = [open, &reader, layout] { return open(reader, layout); };
 }
 
 }  // namespace

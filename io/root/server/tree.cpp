@@ -144,10 +144,10 @@ ServedTable serve_tree(TTree& tree) {
         branch->IsA() == TBranch::Class() ? plain_column(leaf) : object_column(leaf));
     if (branch->GetEntries() >= tree.GetEntries()) continue;
     // ROOT would repeat its last value, and nothing tells which entries it lacks.
-    const std::string fault = "branch " + column.name + " has " +
+    const std::string error = "branch " + column.name + " has " +
                               std::to_string(branch->GetEntries()) + " entries, and its tree " +
                               std::to_string(table.entries) + ". Leave the branch out";
-    column.open = [fault]() -> ServedColumn::Reader { throw std::runtime_error(fault); };
+    column.open = [error]() -> ServedColumn::Reader { throw std::runtime_error(error); };
   }
   return table;
 }
