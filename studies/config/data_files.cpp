@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// In the order of their bytes, whatever the locale. The folder's own name is no pattern.
+// Returns the matches in byte order, whatever the locale. The folder's own name is no pattern.
 std::vector<fs::path> matching_files(const fs::path& pattern, const fs::path& folder) {
   std::string escaped;
   const std::string whole = pattern.string();
@@ -54,23 +54,23 @@ std::vector<fs::path> existing_files(const fs::path& path, const Node& node) {
                       "current folder.");
 }
 
-std::vector<Node> some_items(const Node& node) {
+std::vector<Node> nonempty_items(const Node& node) {
   std::vector<Node> items = node.is_map() ? std::vector{node} : node.items();
   if (items.empty()) node.expected("at least one value");
   return items;
 }
 
-std::optional<Node> word_under(const Node& sample, std::string_view key) {
+std::optional<Node> scalar_under(const Node& sample, std::string_view key) {
   const Node* node = sample.is_map() ? sample.find(key) : nullptr;
   if (node == nullptr) return std::nullopt;
   node->word();
   return *node;
 }
 
-// Each file of events takes the file of labels at its place.
+// Pairs each file of events with the file of labels at the same index.
 void pair_labels(const Node& labels, std::span<DataFile> files) {
   std::vector<fs::path> paths;
-  for (const Node& item : some_items(labels)) {
+  for (const Node& item : nonempty_items(labels)) {
     std::ranges::copy(existing_files(TableAddress::parse(item.word(), item.folder).path, item),
                       std::back_inserter(paths));
   }
@@ -153,18 +153,18 @@ DataFiles DataFilesReader::read_classes(const Node& classes) {
 
 DataFiles DataFilesReader::read_samples(const Node& samples) {
   DataFiles files;
-  for (const Node& sample : some_items(samples)) add_sample(sample, files);
+  for (const Node& sample : nonempty_items(samples)) add_sample(sample, files);
   return files;
 }
 
 void DataFilesReader::add_sample(const Node& sample, DataFiles& files) {
   if (sample.is_map()) sample.allow_only({"path", "tree", "weight", "scale", "cut", "labels"});
-  DataFile file{.weight = word_under(sample, "weight"), .cut = word_under(sample, "cut")};
-  if (const std::optional<Node> scale = word_under(sample, "scale")) file.scale = scale->number();
-  const std::optional<Node> own_tree = word_under(sample, "tree");
-  const std::optional<Node> tree = own_tree ? own_tree : word_under(data_, "tree");
+  DataFile file{.weight = scalar_under(sample, "weight"), .cut = scalar_under(sample, "cut")};
+  if (const std::optional<Node> scale = scalar_under(sample, "scale")) file.scale = scale->number();
+  const std::optional<Node> own_tree = scalar_under(sample, "tree");
+  const std::optional<Node> tree = own_tree ? own_tree : scalar_under(data_, "tree");
   const size_t first = files.size();
-  for (const Node& item : some_items(sample.is_map() ? sample.get("path") : sample)) {
+  for (const Node& item : nonempty_items(sample.is_map() ? sample.get("path") : sample)) {
     file.address = TableAddress::parse(item.word(), item.folder);
     if (file.address.tree && own_tree) {
       own_tree->fail("the path names a tree already. Keep one of the two.");
@@ -181,7 +181,7 @@ void DataFilesReader::add_sample(const Node& sample, DataFiles& files) {
   }
 }
 
-// Different cuts may well share a table out, but standard input can be read only once.
+// Different cuts may divide one table between samples, but standard input can be read only once.
 void DataFilesReader::check_is_new(const DataFile& file, const Node& path) {
   std::string identity = file.address.path;
   if (struct stat status{};

@@ -1,4 +1,4 @@
-// The files that a study's `data` section lists.
+// This file reads the lists of files in a study's `data` section.
 #pragma once
 
 #include <set>
@@ -9,10 +9,10 @@
 
 namespace lockstep {
 
-// One table, with what its sample says of it. Weights multiply, and all cuts must hold.
+// Describes one table and its sample. Weights multiply, and all cuts must hold.
 struct DataFile {
   TableAddress address;
-  std::optional<std::string> class_name;  // under data.classes
+  std::optional<std::string> class_name;  // It is set under data.classes.
   std::optional<Node> weight, cut;
   double scale = 1;
 };
@@ -24,9 +24,9 @@ class DataFilesReader {
  public:
   explicit DataFilesReader(const Node& data) : data_(data) {}
 
-  // Of data.path or data.classes.
+  // Reads data.path or data.classes.
   DataFiles training();
-  // Of data.validation or data.test, which are maps of classes if data.classes is given.
+  // Reads data.validation or data.test, which are maps of classes if data.classes is given.
   DataFiles given(std::string_view key);
 
  private:
@@ -39,7 +39,7 @@ class DataFilesReader {
   std::set<std::string> seen_;
 };
 
-// As a study file would give them, with absolute paths.
+// Returns the files as a study file would list them, with absolute paths.
 Json files_json(const DataFiles& files);
 
 // Makes the relative paths in a `data` section start at this folder instead of the current one.

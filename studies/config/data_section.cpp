@@ -1,24 +1,21 @@
 #include "studies/config/data_section.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "io/text_file.hpp"
 
 namespace lockstep {
 namespace {
 
-// In the order of NegativeWeights.
+// These follow the order of NegativeWeights, of Copies, and of SplitBy from its second value.
 Names policy_names() { return {"keep", "absolute", "ignore"}; }
-
-// In the order of Copies.
 Names copies_names() { return {"auto", "together", "apart"}; }
+Names split_column_keys() { return {"group", "time", "event_number"}; }
 
 template <class Choice>
 Choice read_choice(const Node& node, const Names& names) {
   return static_cast<Choice>(std::ranges::find(names, node.one_of(names)) - names.begin());
 }
 
-std::vector<Node> words_under(const Node& data, std::string_view key, bool needs_one) {
+std::vector<Node> scalars_under(const Node& data, std::string_view key, bool needs_one) {
   const Node* node = data.find(key);
   if (node == nullptr) return {};
   std::vector<Node> items = node->items();
@@ -27,24 +24,23 @@ std::vector<Node> words_under(const Node& data, std::string_view key, bool needs
   return items;
 }
 
-double read_share(const Node& split, std::string_view key, bool has_files, double fallback) {
+double read_fraction(const Node& split, std::string_view key, bool has_files,
+                     double default_value) {
   const Node* node = split.find(key);
-  if (node == nullptr) return has_files ? 0 : fallback;
-  const double share = node->number();
-  if (share < 0 || share >= 1) node->expected("a share from 0 to below 1, such as 0.2");
-  if (has_files && share > 0) node->fail("data.{} gives these events. Keep one of the two.", key);
-  return share;
+  if (node == nullptr) return has_files ? 0 : default_value;
+  const double fraction = node->number();
+  if (fraction < 0 || fraction >= 1) node->expected("a fraction from 0 to below 1, such as 0.2");
+  if (has_files && fraction > 0)
+    node->fail("data.{} gives these events. Keep one of the two.", key);
+  return fraction;
 }
-
-// In the order of SplitBy, from its second.
-Names split_column_keys() { return {"group", "time", "event_number"}; }
 
 SplitSpec read_split(const Node& section, const DataSpec& spec) {
   constexpr int64_t kMaxFolds = 100;
   SplitSpec split{.is_given = !section.children.empty()};
   const bool has_validation_files = !spec.validation_files.empty();
-  split.validation = read_share(section, "validation", has_validation_files, split.validation);
-  split.test = read_share(section, "test", !spec.test_files.empty(), split.test);
+  split.validation = read_fraction(section, "validation", has_validation_files, split.validation);
+  split.test = read_fraction(section, "test", !spec.test_files.empty(), split.test);
   if (const Node* node = section.find("folds")) {
     split.folds = static_cast<int>(node->integer(2, kMaxFolds));
     if (has_validation_files || (section.find("validation") != nullptr && split.validation > 0)) {
@@ -93,23 +89,24 @@ void refuse_keys(const Node& data, const Names& keys, std::string_view reason) {
   }
 }
 
-void meet_needs(const Node& data, const DataRequirements& needs, DataSpec& spec) {
-  if (!needs.target) {
+void apply_requirements(const Node& data, const DataRequirements& requirements, DataSpec& spec) {
+  if (!requirements.target) {
     refuse_keys(data,
                 {"target", "classes", "labels", "task", "signal", "balance_classes",
                  "exact_classes", "categorical", "spectators"},
                 "this model describes how numbers are distributed, and predicts no target.");
     spec.task = Task::kDensity;
   }
-  if (!needs.takes_negative_weights && !spec.negative_weights) {
-    spec.negative_weights = NegativeWeights::kKeep;  // without a warning, for the family to refuse
+  if (!requirements.takes_negative_weights && !spec.negative_weights) {
+    // The family refuses them, so no warning is due.
+    spec.negative_weights = NegativeWeights::kKeep;
   }
-  if (!needs.features.empty()) {
+  if (!requirements.features.empty()) {
     refuse_keys(data, {"features", "ignore"}, "this model names its own columns.");
-    spec.features = needs.features;
-    spec.ranges = needs.ranges;
+    spec.features = requirements.features;
+    spec.ranges = requirements.ranges;
   }
-  if (!needs.holds_out) {
+  if (!requirements.holds_out) {
     refuse_keys(data, {"split", "validation", "test", "copies"},
                 "this model is fitted to all events.");
     spec.split = {.validation = 0, .test = 0, .is_given = true};
@@ -117,13 +114,13 @@ void meet_needs(const Node& data, const DataRequirements& needs, DataSpec& spec)
   }
 }
 
-DataSpec read_toy(const Node& data, const Node& toy, const DataRequirements& needs) {
-  constexpr int64_t kMostEvents = 100000000;
+DataSpec read_toy(const Node& data, const Node& toy, const DataRequirements& requirements) {
+  constexpr int64_t kMaxEvents = 100000000;
   for (const Node& other : data.children) {
     if (&other != &toy) other.fail("data.toy gives the events. Keep one of the two.");
   }
-  DataSpec spec{.toy_events = parse_number(toy.word()) ? toy.integer(1, kMostEvents) : 0};
-  meet_needs(data, needs, spec);
+  DataSpec spec{.toy_events = parse_number(toy.word()) ? toy.integer(1, kMaxEvents) : 0};
+  apply_requirements(data, requirements, spec);
   return spec;
 }
 
@@ -158,20 +155,20 @@ void read_file_options(const Node& data, ReadOptions& options) {
   }
 }
 
-DataSpec read_data_section(const Node& data, const DataRequirements& needs) {
+DataSpec read_data_section(const Node& data, const DataRequirements& requirements) {
   if (const Node* toy = data.find("toy");
       toy != nullptr && (parse_number(toy->word()) || toy->boolean())) {
-    return read_toy(data, *toy, needs);
+    return read_toy(data, *toy, requirements);
   }
   DataFilesReader files(data);
   DataSpec spec{.files = files.training(),
                 .validation_files = files.given("validation"),
                 .test_files = files.given("test"),
-                .target = words_under(data, "target", true),
-                .features = words_under(data, "features", true),
-                .ignore = words_under(data, "ignore", false),
-                .categorical = words_under(data, "categorical", false),
-                .spectators = words_under(data, "spectators", false)};
+                .target = scalars_under(data, "target", true),
+                .features = scalars_under(data, "features", true),
+                .ignore = scalars_under(data, "ignore", false),
+                .categorical = scalars_under(data, "categorical", false),
+                .spectators = scalars_under(data, "spectators", false)};
   read_file_options(data, spec.reading);
 
   spec.split = read_split(data.section("split"), spec);
@@ -190,26 +187,27 @@ DataSpec read_data_section(const Node& data, const DataRequirements& needs) {
   if (const Node* node = data.find("negative_weights")) {
     spec.negative_weights = read_choice<NegativeWeights>(*node, policy_names());
   }
-  if (const Node* node = data.find("copies"))
+  if (const Node* node = data.find("copies")) {
     spec.copies = read_choice<Copies>(*node, copies_names());
-  meet_needs(data, needs, spec);
+  }
+  apply_requirements(data, requirements, spec);
   return spec;
 }
 
 Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events,
-               const DataRequirements& needs) {
+               const DataRequirements& requirements) {
   const Target& target = events.target;
   if (spec.toy_events) return {{"toy", *spec.toy_events > 0 ? Json(*spec.toy_events) : Json(true)}};
   Json json{{spec.has_class_files() ? "classes" : "path", files_json(spec.files)}};
   if (!spec.validation_files.empty()) json["validation"] = files_json(spec.validation_files);
   if (!spec.test_files.empty()) json["test"] = files_json(spec.test_files);
-  if (!file.has_own_split && needs.holds_out) json["split"] = split_json(spec.split);
-  if (needs.target) {
+  if (!file.has_own_split && requirements.holds_out) json["split"] = split_json(spec.split);
+  if (requirements.target) {
     if (!spec.has_class_files()) json["target"] = file.target_columns;
     json["task"] = to_text(target.task);
   }
   if (target.is_binary()) json["signal"] = target.classes[target.signal];
-  if (needs.features.empty()) json["features"] = names_of(events.train.features.columns);
+  if (requirements.features.empty()) json["features"] = names_of(events.train.features.columns);
   for (const Column& column : events.train.features.columns) {
     if (column.is_text) json["categorical"].push_back(column.name);
   }
@@ -217,11 +215,12 @@ Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events
   if (spec.weight) json["weight"] = spec.weight->text;
   if (spec.cut) json["cut"] = spec.cut->text;
   if (spec.exact_classes) json["exact_classes"] = true;
-  if (spec.copies && needs.holds_out)
+  if (spec.copies && requirements.holds_out) {
     json["copies"] = copies_names()[static_cast<size_t>(*spec.copies)];
+  }
   json["negative_weights"] =
       policy_names()[static_cast<size_t>(spec.negative_weights.value_or(NegativeWeights::kKeep))];
-  if (needs.target) json["balance_classes"] = spec.balance_classes;
+  if (requirements.target) json["balance_classes"] = spec.balance_classes;
   add_reading_keys(spec.reading, json);
   return json;
 }

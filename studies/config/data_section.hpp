@@ -1,4 +1,4 @@
-// The `data` section of a study file.
+// This file reads the `data` section of a study file.
 #pragma once
 
 #include "base/json.hpp"
@@ -10,25 +10,26 @@ namespace lockstep {
 
 enum class NegativeWeights { kKeep, kAbsolute, kIgnore };
 
-// What counts as copies of a row: equal rows unless chance explains them, all equal rows, or none.
+// Says which equal rows count as copies: those that chance does not explain, all, or none.
 enum class Copies { kAuto, kTogether, kApart };
 
 enum class SplitBy { kChance, kGroup, kTime, kEventNumber };
 
-// How the rows of `files` are dealt.
+// Says how the rows of `files` are split.
 struct SplitSpec {
-  double validation = 0.2;  // 0 with folds
+  double validation = 0.2;  // It is 0 with folds.
   double test = 0.2;
   int folds = 0;
   SplitBy by = SplitBy::kChance;
   std::optional<Node> column;
-  bool is_given = false;  // if not, a file's own split holds
+  bool is_given = false;  // If it is false, a file's own split holds.
 };
 
 // Columns and the signal stay nodes, as only the files can show whether they are right.
 struct DataSpec {
   DataFiles files, validation_files, test_files;
-  std::optional<size_t> toy_events;  // instead of files; 0 for as many as the family expects
+  // It replaces the files. 0 asks for as many as the family expects.
+  std::optional<size_t> toy_events;
   SplitSpec split;
   ReadOptions reading;
   std::vector<Node> target, features, ignore, categorical, spectators;
@@ -38,26 +39,26 @@ struct DataSpec {
   bool balance_classes = false;
   bool exact_classes = false;
   std::optional<Copies> copies;
-  std::vector<Extent> ranges;        // as in DataRequirements
-  Edition edition = kLatestEdition;  // the study's
+  std::vector<Extent> ranges;  // They are copied from DataRequirements.
+  Edition edition = kLatestEdition;
 
   bool has_class_files() const { return !files.empty() && files.front().class_name; }
 };
 
-// What reading the files showed.
+// Holds what reading the files showed.
 struct FileFacts {
-  size_t columns = 0;  // of the first, used or not
+  size_t columns = 0;  // It counts all columns of the first file.
   Names target_columns;
   bool has_own_split = false;
-  size_t copies = 0;  // the rows that repeat another, and stay with it
+  size_t copies = 0;  // It counts the rows that repeat another, and stay with it.
 };
 
-DataSpec read_data_section(const Node& data, const DataRequirements& needs);
+DataSpec read_data_section(const Node& data, const DataRequirements& requirements);
 // Changes the options that `data` gives, and leaves the others.
 void read_file_options(const Node& data, ReadOptions& options);
 
-// As in a study file, with the columns that the events ended up with.
+// Returns the section as in a study file, with the columns that the events ended up with.
 Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events,
-               const DataRequirements& needs);
+               const DataRequirements& requirements);
 
 }  // namespace lockstep

@@ -5,7 +5,7 @@
 namespace lockstep {
 namespace {
 
-// The next part of each key that starts with `prefix`.
+// Returns the next part of each key that starts with `prefix`.
 Names parts_after(const std::string& prefix, const Names& keys) {
   Names parts;
   for (const std::string& key : keys) {
@@ -63,8 +63,7 @@ const std::vector<KeyInfo>& study_keys() {
        "For `likelihood`, instead of a path: `true` or a number draws events from the model."},
       {"data.target", "required for networks, unless the format marks one",
        "The column or expression to predict. A list is several quantities or, with `task: "
-       "classification`, "
-       "one-hot classes."},
+       "classification`, one-hot classes."},
       {"data.task", "from the target", "`classification` or `regression`."},
       {"data.signal",
        "the class called `signal`, `sig`, `s`, `1`, `true` or `yes`; else the one of less weight, "
@@ -87,10 +86,10 @@ const std::vector<KeyInfo>& study_keys() {
        "event. Scores always keep the sign."},
       {"data.balance_classes", "`false`",
        "Scales each class to the same total weight, in the loss and in every metric."},
-      {"data.split.validation", "`0.2`", "The share of the events that scores trials."},
-      {"data.split.test", "`0.2`", "The share that scores only the final answer."},
+      {"data.split.validation", "`0.2`", "The fraction of the events that scores trials."},
+      {"data.split.test", "`0.2`", "The fraction that scores only the final answer."},
       {"data.split.folds", "none",
-       "Cross-validates over this many folds, instead of a validation share."},
+       "Cross-validates over this many folds, instead of a validation fraction."},
       {"data.split.group", "none", "A column whose equal values stay in one sample and fold."},
       {"data.split.time", "none",
        "A column of numbers or dates. Models are scored on later events than they train on."},
@@ -98,10 +97,11 @@ const std::vector<KeyInfo>& study_keys() {
        "A column of whole numbers. An event's fold is its number modulo `folds`."},
       {"data.copies", "`auto`",
        "Rows with equal features stay on one side of the split, unless they are equal by chance. "
-       "`together` makes no such exception, and `apart` deals every row by itself."},
-      {"data.validation", "none", "Files of validation events, instead of a share."},
-      {"data.test", "none", "Files of test events, instead of a share."},
-      {"data.format", "detected", "Of a text file: `csv`, `arff`, `fann`, `proben1` or `json`."},
+       "`together` makes no such exception, and `apart` assigns every row by itself."},
+      {"data.validation", "none", "Files of validation events, instead of a fraction."},
+      {"data.test", "none", "Files of test events, instead of a fraction."},
+      {"data.format", "detected",
+       "The format of a text file: `csv`, `arff`, `fann`, `proben1` or `json`."},
       {"data.encoding", "UTF-8",
        "The [encoding](text-files.md#encodings) of text, such as `windows-1252`. A byte-order mark "
        "overrides it."},
@@ -121,7 +121,7 @@ const std::vector<KeyInfo>& study_keys() {
       {"search.pruning", "`none`",
        "`halving` or `hyperband` stops a generation's worst trials early."},
       {"search.resource", "`epochs`",
-       "What a round of pruning has a share of: `epochs` or `events`."},
+       "What a round of pruning has a fraction of: `epochs` or `events`."},
       {"search.factor", "`3`",
        "One in this many trials survives a round, and gets this many times the resource."},
       {"search.rounds", "`3`; `8` for `pbt`", "The rounds in which a generation trains."},

@@ -1,4 +1,4 @@
-// The keys of a study file, other than those that a model family declares.
+// This file declares the keys of a study file, other than those of a model family.
 #pragma once
 
 #include "engine/family.hpp"

@@ -1,7 +1,5 @@
 #include "studies/config/objective_section.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "studies/config/space_section.hpp"
 
 namespace lockstep {
@@ -43,7 +41,7 @@ Objectives read_objectives(const Node& root, const Family& family, const Events&
   const Target& target = events.target;
   const Names allowed = objectives_of(family, target.task);
   const std::vector<MetricInfo>& metrics = family.spec().of(target.task).metrics;
-  const std::string usual = family.default_objective(events, varying);
+  const std::string default_name = family.default_objective(events, varying);
   Objectives objectives;
   for (const Node& node : objective_nodes(root)) {
     if (!contains(allowed, node.text)) {
@@ -53,7 +51,7 @@ Objectives read_objectives(const Node& root, const Family& family, const Events&
     if (contains(names_of(objectives), node.text)) node.fail("{} is given twice.", node.text);
     const MetricInfo& metric = *find_named(metrics, node.text);
     if (metric.is_cost && objectives.empty()) {
-      node.fail("{0} can only be a further objective, as in [{1}, {0}].", node.text, usual);
+      node.fail("{0} can only be a further objective, as in [{1}, {0}].", node.text, default_name);
     }
     if (metric.needs_cuts && !target.is_binary()) {
       node.fail("{} needs a signal and a background, and there are {} classes.", node.text,
@@ -61,7 +59,7 @@ Objectives read_objectives(const Node& root, const Family& family, const Events&
     }
     objectives.push_back(metric);
   }
-  if (objectives.empty()) objectives.push_back(*find_named(metrics, usual));
+  if (objectives.empty()) objectives.push_back(*find_named(metrics, default_name));
   return objectives;
 }
 
@@ -72,17 +70,17 @@ kernels::CutSettings read_physics(const Node& root, const Objectives& objectives
   if (!is_wanted && !target.is_binary()) return {};
   const Node physics = root.section("physics");
   if (!target.is_binary()) physics.fail("this needs two classes: a signal and a background.");
-  const auto number = [&](std::string_view key, const Limits& limits, double fallback) {
+  const auto number = [&](std::string_view key, const Limits& limits, double default_value) {
     const Node* node = physics.find(key);
-    if (node == nullptr) return fallback;
-    return std::get<double>(read_value(*node, {.fallback = fallback, .limits = limits}));
+    if (node == nullptr) return default_value;
+    return std::get<double>(read_value(*node, {.fallback = default_value, .limits = limits}));
   };
-  const Limits share{.high = 1, .low_excluded = true, .high_excluded = true};
+  const Limits fraction{.high = 1, .low_excluded = true, .high_excluded = true};
   const Limits yield{.high = 1e100, .low_excluded = true};
   const std::vector<double> sums = all.class_weights(2);
   return {.enabled = is_wanted,
-          .background_efficiency = number("background_efficiency", share, 0.01),
-          .signal_efficiency = number("signal_efficiency", share, 0.5),
+          .background_efficiency = number("background_efficiency", fraction, 0.01),
+          .signal_efficiency = number("signal_efficiency", fraction, 0.5),
           .signal_yield = number("signal_yield", yield, sums[target.signal]),
           .background_yield = number("background_yield", yield, sums[1 - target.signal]),
           .ams_regulariser = number("ams_regulariser", {.high = yield.high}, 10)};

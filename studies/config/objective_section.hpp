@@ -1,4 +1,4 @@
-// A study file's `objective`, and the `physics` section that some objectives read.
+// This file reads a study file's `objective`, and the `physics` section that some objectives use.
 #pragma once
 
 #include "base/node.hpp"
@@ -6,12 +6,13 @@
 
 namespace lockstep {
 
-// The one task that has the first objective, if there is just one.
+// Returns the task that the first objective measures, if it measures only one.
 std::optional<Task> task_implied_by_objective(const Node& root, const Family& family);
 Objectives read_objectives(const Node& root, const Family& family, const Events& events,
                            const Names& varying = {});
 
-// Enabled if the section is there or an objective needs it. `all` gives the default yields.
+// Enables the cuts if the section is there or an objective needs it. `all` gives the default
+// yields.
 kernels::CutSettings read_physics(const Node& root, const Objectives& objectives,
                                   const Target& target, const Sample& all);
 Json physics_json(const kernels::CutSettings& cuts);

@@ -19,10 +19,10 @@ std::string parameter_table(const std::vector<Parameter>& parameters) {
     for (const auto& [alias, choice] : parameter.aliases) {
       help += fmt::format(" `{}` means `{}`.", alias, choice);
     }
-    const std::string fallback =
+    const std::string default_text =
         parameter.is_optional() ? parameter.if_absent : "`" + to_text(parameter.fallback) + "`";
-    table += fmt::format("| `{}` | {} | {} | {} |\n", parameter.name, fallback, parameter.accepts(),
-                         help);
+    table += fmt::format("| `{}` | {} | {} | {} |\n", parameter.name, default_text,
+                         parameter.accepts(), help);
   }
   return table;
 }

@@ -1,10 +1,11 @@
+// This file writes the reference page of study files.
 #pragma once
 
 #include <string>
 
 namespace lockstep {
 
-// Every key, method, hyperparameter and metric, as Markdown. docs/reference.md is a copy.
+// Returns every key, method, hyperparameter and metric as Markdown. docs/reference.md is a copy.
 std::string reference_page();
 
 }  // namespace lockstep

@@ -1,7 +1,5 @@
 #include "studies/config/search_section.hpp"
 
-#include <nlohmann/json.hpp>
-
 namespace lockstep {
 namespace {
 
@@ -9,16 +7,16 @@ constexpr int64_t kDefaultTrials = 256;
 constexpr int64_t kMaxTrials = 1000000000;
 constexpr int64_t kMaxPopulation = 100000;
 constexpr int kMaxRounds = 100;
-constexpr int kDefaultBreedingRounds = 8;
-constexpr int kSmallestBreedingPopulation = 4;
+constexpr int kDefaultPbtRounds = 8;
+constexpr int kMinPbtPopulation = 4;
 
-// In the order of Pruning.
+// These follow the order of Pruning.
 Names pruning_names() { return {"none", "halving", "hyperband"}; }
 
 int integer_under(const Node& section, std::string_view key, int64_t low, int64_t high,
-                  int64_t fallback) {
+                  int64_t default_value) {
   const Node* node = section.find(key);
-  return static_cast<int>(node == nullptr ? fallback : node->integer(low, high));
+  return static_cast<int>(node == nullptr ? default_value : node->integer(low, high));
 }
 
 std::optional<double> seconds_under(const Node& section, std::string_view key = "seconds") {
@@ -28,8 +26,8 @@ std::optional<double> seconds_under(const Node& section, std::string_view key = 
   return node->number();
 }
 
-void warn_of_idle_keys(const Node& search, const Names& keys, const std::string& unless,
-                       const Warn& warn) {
+void warn_of_unused_keys(const Node& search, const Names& keys, const std::string& unless,
+                         const Warn& warn) {
   for (const std::string& key : keys) {
     if (const Node* node = search.find(key)) {
       warn(fmt::format("{}: this has no effect unless {}.", node->place(), unless));
@@ -49,18 +47,18 @@ void read_pruning(const Node& search, const Method& method, SearchSettings& sett
                  method.name);
     }
   }
-  const bool breeds = settings.pruning == Pruning::kBreeding;
-  settings.rounds = integer_under(search, "rounds", 2, kMaxRounds,
-                                  breeds ? kDefaultBreedingRounds : settings.rounds);
+  const bool is_pbt = settings.pruning == Pruning::kBreeding;
+  settings.rounds =
+      integer_under(search, "rounds", 2, kMaxRounds, is_pbt ? kDefaultPbtRounds : settings.rounds);
   settings.factor = integer_under(search, "factor", 2, kMaxRounds, settings.factor);
   if (const Node* node = search.find("resource")) {
     settings.prunes_over_events = node->one_of({"epochs", "events"}) == "events";
   }
   if (settings.pruning == Pruning::kNone) {
-    warn_of_idle_keys(search, {"rounds"}, "search.pruning is set, or the method is pbt", warn);
+    warn_of_unused_keys(search, {"rounds"}, "search.pruning is set, or the method is pbt", warn);
   }
-  if (settings.pruning == Pruning::kNone || breeds) {
-    warn_of_idle_keys(search, {"factor", "resource"}, "search.pruning is set", warn);
+  if (settings.pruning == Pruning::kNone || is_pbt) {
+    warn_of_unused_keys(search, {"factor", "resource"}, "search.pruning is set", warn);
     settings.prunes_over_events = false;
   }
 }
@@ -74,13 +72,13 @@ void read_search_section(const Node& search, Study& study, const Warn& warn) {
   const Method& method = *study.method;
   for (const Method& other : methods()) {
     if (&other == &method) continue;
-    warn_of_idle_keys(search, other.own_settings, "the method is " + other.name, warn);
+    warn_of_unused_keys(search, other.own_settings, "the method is " + other.name, warn);
   }
   SearchSettings& settings = study.search;
   read_pruning(search, method, settings, warn);
-  const int smallest = settings.pruning == Pruning::kBreeding ? kSmallestBreedingPopulation : 1;
-  settings.population =
-      integer_under(search, "population", smallest, kMaxPopulation, method.default_population);
+  const int min_population = settings.pruning == Pruning::kBreeding ? kMinPbtPopulation : 1;
+  settings.population = integer_under(search, "population", min_population, kMaxPopulation,
+                                      method.default_population);
   settings.points = integer_under(search, "points", 2, kMaxPopulation, settings.points);
   settings.restart_after =
       integer_under(search, "restart_after", 1, kMaxTrials, settings.restart_after);
@@ -90,7 +88,7 @@ void read_search_section(const Node& search, Study& study, const Warn& warn) {
   study.checkpoint_seconds =
       seconds_under(search, "checkpoint_seconds").value_or(study.checkpoint_seconds);
   if (!study.spec().can.checkpoints) {
-    warn_of_idle_keys(search, {"checkpoint_seconds"}, "the model is sampled", warn);
+    warn_of_unused_keys(search, {"checkpoint_seconds"}, "the model is sampled", warn);
   }
 
   study.budget.seconds = seconds_under(search);
@@ -133,11 +131,11 @@ void check_search(const Node& root, const Study& study, const Warn& warn) {
 }
 
 FinalSettings read_final_section(const Node& final) {
-  constexpr int kMost = 10000;
-  const FinalSettings usual;
-  return {.finalists = integer_under(final, "finalists", 1, kMost, usual.finalists),
-          .seeds = integer_under(final, "seeds", 1, kMaxRounds, usual.seeds),
-          .ensemble = integer_under(final, "ensemble", 1, kMost, usual.ensemble),
+  constexpr int kMaxModels = 10000;
+  const FinalSettings defaults;
+  return {.finalists = integer_under(final, "finalists", 1, kMaxModels, defaults.finalists),
+          .seeds = integer_under(final, "seeds", 1, kMaxRounds, defaults.seeds),
+          .ensemble = integer_under(final, "ensemble", 1, kMaxModels, defaults.ensemble),
           .seconds = seconds_under(final)};
 }
 

@@ -1,4 +1,4 @@
-// The `search` and `final` sections of a study file.
+// This file reads the `search` and `final` sections of a study file.
 #pragma once
 
 #include "studies/study.hpp"
@@ -11,7 +11,7 @@ void read_search_section(const Node& search, Study& study, const Warn& warn);
 void check_search(const Node& root, const Study& study, const Warn& warn);
 FinalSettings read_final_section(const Node& final);
 
-// As in a study file: all that decides the trials, and so not the budget.
+// Returns the keys of `search` that decide the trials, which the budget does not.
 Json method_json(const Study& study);
 Json final_json(const FinalSettings& final);
 

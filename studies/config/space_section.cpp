@@ -1,11 +1,9 @@
 #include "studies/config/space_section.hpp"
 
-#include <cmath>
-
 namespace lockstep {
 namespace {
 
-constexpr double kMaxSteps = 1e12;  // beyond which steps drown in rounding
+constexpr double kMaxSteps = 1e12;  // Past this, rounding errors exceed a step.
 
 Parameter whole_number(Limits limits) { return {.fallback = int64_t{0}, .limits = limits}; }
 
@@ -14,7 +12,7 @@ double read_number(const Node& node, const Parameter& parameter) {
   if (!parameter.limits.admit(value) || (parameter.is<int64_t>() && value != std::floor(value))) {
     node.expected(parameter.accepts());
   }
-  return value + 0.0;  // -0 is 0
+  return value + 0.0;  // Adding 0 turns -0 into 0.
 }
 
 Layers read_layers(const Node& node, const Parameter& parameter) {

@@ -33,8 +33,9 @@ void check_keys_of(const Node& root, const Family& family) {
   const Names keys = keys_of(family);
   std::map<std::string, Names> owners;
   for (const FamilyEntry& entry : families()) {
-    for (const std::string& key : keys_of(*entry.create(nullptr)))
+    for (const std::string& key : keys_of(*entry.create(nullptr))) {
       owners[key].push_back("model: " + entry.name);
+    }
   }
   for (const auto& [key, models] : owners) {
     if (const Node* node = contains(keys, key) ? nullptr : find_dotted(root, key)) {
@@ -80,7 +81,7 @@ Config read_family_settings(const Node& root, const Family& family) {
 
 Study read_settings(const Node& root) {
   const auto family = family_of(root);
-  Node outside_space = root;  // whose keys may depend on the others
+  Node outside_space = root;  // The keys of `space` may depend on the others.
   std::erase_if(outside_space.children, [](const Node& node) { return node.name == "space"; });
   check_keys_of(outside_space, *family);
   Study study{.family = create_family(family->spec().name, &root)};
@@ -101,7 +102,7 @@ Study read_settings(const Node& root) {
   return study;
 }
 
-void read_stages(const Node& root, Study& study, const Warn& warn) {
+void read_search_and_final(const Node& root, Study& study, const Warn& warn) {
   read_search_section(root.section("search"), study, warn);
   check_capabilities(root, study);
   if (const Node* node = root.find("final")) study.final = read_final_section(*node);
@@ -114,8 +115,9 @@ void read_stages(const Node& root, Study& study, const Warn& warn) {
 // Cuts and yields mean nothing if the classes are taken the wrong way round.
 void check_signal(const Study& study, const Target& target) {
   if (!target.cuts.enabled || study.data.signal || study.data.edition == Edition::kFirst ||
-      usual_signal(target))
+      usual_signal(target)) {
     return;
+  }
   refuse("which of {} and {} is the signal? Name it, as data.signal or with tune's --signal.",
          quote(target.classes[0]), quote(target.classes[1]));
 }
@@ -143,17 +145,20 @@ Edition edition_of(const Node& root) {
 
 Pool read_study_pool(const Node& root, const Warn& warn) {
   Study study = read_settings(root);
-  read_stages(root, study, [](const std::string&) {});  // a slip need not wait for a long file
+  read_search_and_final(root, study,
+                        [](const std::string&) {});  // A typo need not wait for a long file.
   if (const std::optional<size_t> count = study.data.toy_events) {
     const auto* simulator = dynamic_cast<const ToySimulator*>(study.family.get());
-    if (simulator == nullptr)
+    if (simulator == nullptr) {
       refuse("data.toy: {} has no events before it is trained. Give data.path.", study.spec().name);
+    }
     return pool_of(simulator->simulate(study.search.seed, *count > 0 ? count : std::nullopt));
   }
-  Names remarks;
-  Pool pool = read_pool(study.data, task_implied_by_objective(root, *study.family),
-                        [&](const std::string& sentence) { warn(remarks.emplace_back(sentence)); });
-  pool.remarks = std::move(remarks);
+  Names warnings;
+  Pool pool =
+      read_pool(study.data, task_implied_by_objective(root, *study.family),
+                [&](const std::string& sentence) { warn(warnings.emplace_back(sentence)); });
+  pool.remarks = std::move(warnings);
   return pool;
 }
 
@@ -167,24 +172,25 @@ Study deal_study(const Node& root, const std::string& default_name, Pool pool, c
   study.objectives = read_objectives(root, *study.family, {pool.target});
   pool.target.cuts = read_physics(root, study.objectives, pool.target, pool.all);
   check_signal(study, pool.target);
-  if (study.data.edition == Edition::kFirst)
+  if (study.data.edition == Edition::kFirst) {
     keep_first_edition_metrics(study.objectives, pool.target.cuts);
+  }
   study.remarks = pool.remarks;
   study.file = {pool.file_columns, pool.target_columns, pool.has_own_split};
   const bool pools_categories = root.section("space").find("min_category_count") != nullptr;
-  const Warn remark = [&](const std::string& sentence) {
+  const Warn add_warning = [&](const std::string& sentence) {
     warn(study.remarks.emplace_back(sentence));
   };
   LoadedEvents loaded =
-      load_events(std::move(pool), study.data, {study.search.seed, pools_categories}, remark);
+      load_events(std::move(pool), study.data, {study.search.seed, pools_categories}, add_warning);
   study.events = std::move(loaded.events);
   study.row_folds = std::move(loaded.row_folds);
   study.test_clusters = std::move(loaded.test_clusters);
   study.file.copies = loaded.copies;
-  study.family->validate_events(study.events, remark);
+  study.family->validate_events(study.events, add_warning);
   if (study.spec().data.target && !study.spec().can.ensembles &&
       study.data.split.by == SplitBy::kTime && study.events.validation.size() > 0) {
-    remark(
+    add_warning(
         "the latest rows before the test choose among the trials, so no model learns from them. "
         "Afterwards, run the winner alone with data.split.validation: 0.");
   }
@@ -195,7 +201,7 @@ void read_plan(const Node& root, Study& study, const Warn& warn) {
   study.settings = read_family_settings(root, *study.family);
   study.space =
       read_space(root.section("space"), study.spec().of(study.events.target.task).parameters, warn);
-  read_stages(root, study, warn);
+  read_search_and_final(root, study, warn);
   check_search(root, study, warn);
   for (const auto& [parameter, domain] : study.space.dimensions()) {
     if (parameter.opens_search && !study.method->ends_by_itself &&

@@ -1,3 +1,4 @@
+// This file turns a study file into a Study.
 #pragma once
 
 #include "studies/dataset/pool.hpp"
@@ -6,7 +7,7 @@
 namespace lockstep {
 
 // Reads a study file and its events, and writes nothing. Each override is KEY=VALUE. Throws
-// InputError for any fault in them.
+// InputError for any error in them.
 Study load_study(const std::filesystem::path& path, const Names& overrides, const Warn& warn);
 Study read_study(const Node& root, const std::string& default_name, const Warn& warn);
 // Throws InputError unless `root` is a map.
@@ -15,10 +16,10 @@ Node with_overrides(Node root, const Names& overrides);
 std::shared_ptr<const Family> family_of(const Node& root);
 Edition edition_of(const Node& root);
 
-// Its three steps. Between them, the keys that only later ones read may change.
+// read_study takes these three steps. Between them, keys that only later steps read may change.
 Pool read_study_pool(const Node& root, const Warn& warn);
 Study deal_study(const Node& root, const std::string& default_name, Pool pool, const Warn& warn);
-// The family's settings, `space`, `search` and `final`.
+// Reads the family's settings, `space`, `search` and `final`.
 void read_plan(const Node& root, Study& study, const Warn& warn);
 
 }  // namespace lockstep

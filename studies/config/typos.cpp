@@ -17,7 +17,7 @@ constexpr std::array<std::string_view, 2> kLongDashes{"\u2212", "\u2013"};
 
 bool starts_with_digit(std::string_view text) { return text.find_first_of(kDecimalDigits) == 0; }
 
-// Between two words it may be part of a name.
+// Between two words, an odd space may be part of a name.
 bool stands_for_a_space(std::string_view text, std::string_view space) {
   if (text.starts_with(space) || text.ends_with(space)) return true;
   const size_t at = text.find(space);
@@ -25,17 +25,17 @@ bool stands_for_a_space(std::string_view text, std::string_view space) {
          (text[at - 1] == ':' || text.substr(0, at) == "-" || text[at + space.size()] == '#');
 }
 
-// Whether the list around `place` has a space after some comma.
-bool spaces_its_commas(std::string_view document, size_t place) {
+// Returns whether the list around `offset` has a space after some comma.
+bool spaces_its_commas(std::string_view document, size_t offset) {
   constexpr size_t kReach = 200;
-  const size_t start = place - std::min(place, kReach);
+  const size_t start = offset - std::min(offset, kReach);
   const std::string_view near = document.substr(start, 2 * kReach);
-  const size_t open = near.find_last_of("[]", place - start) + 1;
+  const size_t open = near.find_last_of("[]", offset - start) + 1;
   return near.substr(open, near.find_first_of("[]", open) - open).find(", ") !=
          std::string_view::npos;
 }
 
-std::string_view slip_in_line(std::string_view line) {
+std::string_view typo_in_line(std::string_view line) {
   const size_t start = line.find_first_not_of(' ');
   if (start == std::string_view::npos || line[start] == '#') return {};
   const auto has = [&](std::string_view part) { return line.find(part) != std::string_view::npos; };
@@ -48,7 +48,7 @@ std::string_view slip_in_line(std::string_view line) {
 
 }  // namespace
 
-std::string_view slip_in_scalar(std::string_view text) {
+std::string_view typo_in_scalar(std::string_view text) {
   if (std::ranges::any_of(kOddSpaces, [&](auto one) { return stands_for_a_space(text, one); })) {
     return "It has a no-break or invisible space. Type a plain one, or put the text in quotes.";
   }
@@ -63,24 +63,24 @@ std::string_view slip_in_scalar(std::string_view text) {
   return {};
 }
 
-std::string_view slip_at_comma(std::string_view document, size_t place, bool is_key) {
-  if (place < 3 || place >= document.size() || document[place - 1] != ',') return {};
-  const std::string_view after = document.substr(place);
-  if (!starts_with_digit(after) || !starts_with_digit(document.substr(place - 2))) return {};
+std::string_view typo_at_comma(std::string_view document, size_t offset, bool is_key) {
+  if (offset < 3 || offset >= document.size() || document[offset - 1] != ',') return {};
+  const std::string_view after = document.substr(offset);
+  if (!starts_with_digit(after) || !starts_with_digit(document.substr(offset - 2))) return {};
   const bool is_padded = after[0] == '0' && starts_with_digit(after.substr(1));
   const bool follows_zero =
-      document[place - 2] == '0' && document.find_first_of("[ -", place - 3) == place - 3;
-  if (!is_key && !is_padded && !(follows_zero && spaces_its_commas(document, place))) return {};
+      document[offset - 2] == '0' && document.find_first_of("[ -", offset - 3) == offset - 3;
+  if (!is_key && !is_padded && !(follows_zero && spaces_its_commas(document, offset))) return {};
   return "The comma before it ends a value. Write numbers as 0.5 and 1000, and put a space after "
          "a comma between two values.";
 }
 
-std::string slip_in_document(std::string_view document) {
+std::string typo_in_document(std::string_view document) {
   for (size_t number = 1; !document.empty(); ++number) {
     const std::string_view line = document.substr(0, document.find('\n'));
     document.remove_prefix(std::min(line.size() + 1, document.size()));
-    if (const std::string_view slip = slip_in_line(line); !slip.empty()) {
-      return fmt::format("Line {} {}", number, slip);
+    if (const std::string_view typo = typo_in_line(line); !typo.empty()) {
+      return fmt::format("Line {} {}", number, typo);
     }
   }
   return {};

@@ -1,5 +1,6 @@
-// What word processors, web pages and local habits put into YAML, where it is valid but means
-// something else than it seems to.
+// This file finds what word processors, web pages and local habits put into YAML, where it is valid
+// but does not mean what it seems to. Each function returns a sentence on what is wrong and how to
+// correct it, or an empty text.
 #pragma once
 
 #include <string>
@@ -7,14 +8,11 @@
 
 namespace lockstep {
 
-// Each gives a sentence on what is wrong and how to mend it, or nothing.
-
-// Of a scalar without quotes.
-std::string_view slip_in_scalar(std::string_view text);
-// Of the scalar that starts at `place`, in braces or brackets, where a comma would cut a number in
-// two.
-std::string_view slip_at_comma(std::string_view document, size_t place, bool is_key);
-// Of a document that could not be parsed.
-std::string slip_in_document(std::string_view document);
+// Checks a scalar without quotes.
+std::string_view typo_in_scalar(std::string_view text);
+// Checks whether a comma in braces or brackets cuts a number in two before `offset`.
+std::string_view typo_at_comma(std::string_view document, size_t offset, bool is_key);
+// Checks a document that could not be parsed.
+std::string typo_in_document(std::string_view document);
 
 }  // namespace lockstep

@@ -19,24 +19,24 @@ using Kind = Node::Kind;
 
 constexpr size_t kMaxStudyBytes = size_t{1} << 20;
 constexpr size_t kMaxDepth = 32;
-constexpr size_t kMaxKeyBytes = 500;  // of a dotted key, which every node below it repeats
-// With anchors and aliases written out.
+constexpr size_t kMaxKeyBytes = 500;  // Every node repeats the dotted key above it.
+// These limits apply with anchors and aliases written out.
 constexpr size_t kMaxNodes = 200000;
 constexpr size_t kMaxTextBytes = 4 * kMaxStudyBytes;
 
-struct Bulk {
+struct TreeSize {
   size_t nodes = 1;
   size_t bytes = 0;
   size_t depth = 0;
 };
 
-Bulk bulk_of(const Node& node) {
-  Bulk bulk{.bytes = node.text.size() + node.name.size()};
+TreeSize tree_size(const Node& node) {
+  TreeSize size{.bytes = node.text.size() + node.name.size()};
   for (const Node& child : node.children) {
-    const Bulk part = bulk_of(child);
-    bulk = {bulk.nodes + part.nodes, bulk.bytes + part.bytes, std::max(bulk.depth, part.depth + 1)};
+    const TreeSize part = tree_size(child);
+    size = {size.nodes + part.nodes, size.bytes + part.bytes, std::max(size.depth, part.depth + 1)};
   }
-  return bulk;
+  return size;
 }
 
 void check_study_size(const std::filesystem::path& path, size_t bytes) {
@@ -59,9 +59,9 @@ class TreeBuilder final : public YAML::EventHandler {
       for (YAML::Parser parser(stream); parser.HandleNextDocument(*this);) {
       }
     } catch (const YAML::Exception& error) {
-      const std::string slip = slip_in_document(text_);
+      const std::string typo = typo_in_document(text_);
       refuse("{}: this is not valid YAML: {}.{}{}", origin(error.mark), error.msg,
-             slip.empty() ? "" : " ", slip);
+             typo.empty() ? "" : " ", typo);
     }
     return std::move(root_);
   }
@@ -81,7 +81,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) refuse("{}: an alias cannot lie inside its anchor.", origin(mark));
-    count(origin(mark), bulk_of(found->second));
+    count(origin(mark), tree_size(found->second));
     attach(found->second, YAML::NullAnchor);
   }
 
@@ -89,12 +89,12 @@ class TreeBuilder final : public YAML::EventHandler {
                 const std::string& value) override {
     Node node = make(Kind::kScalar, mark);
     node.text = value;
-    if (tag == "?") {  // without quotes
+    if (tag == "?") {  // The scalar has no quotes.
       const bool is_key = !open_.empty() && open_.back().node.is_map() && !open_.back().key;
       if (is_key && value == "<<") node.fail("merge keys are not supported. Write the keys out.");
-      std::string_view slip = slip_in_scalar(value);
-      if (slip.empty()) slip = slip_at_comma(text_, mark.pos, is_key);
-      if (!slip.empty()) node.fail("{} would be misread. {}", quote(value), slip);
+      std::string_view typo = typo_in_scalar(value);
+      if (typo.empty()) typo = typo_at_comma(text_, mark.pos, is_key);
+      if (!typo.empty()) node.fail("{} would be misread. {}", quote(value), typo);
     }
     attach(std::move(node), anchor);
   }
@@ -116,23 +116,23 @@ class TreeBuilder final : public YAML::EventHandler {
   struct Open {
     Node node;
     YAML::anchor_t anchor;
-    std::optional<Node> key;                     // of a map, while its value is read
-    std::map<std::string, std::string> origins;  // of its keys so far
+    std::optional<Node> key;  // A map holds its key here while the value is read.
+    std::map<std::string, std::string> origins;  // It has the origin of each key so far.
   };
 
   std::string origin(const YAML::Mark& mark) const {
     return has_lines_ ? fmt::format("{}, line {}", source_, mark.line + 1) : source_;
   }
 
-  void count(const std::string& place, const Bulk& added) {
+  void count(const std::string& location, const TreeSize& added) {
     nodes_ += added.nodes;
     bytes_ += added.bytes;
     if (open_.size() + added.depth > kMaxDepth) {
-      refuse("{}: this is nested more than {} levels deep.", place, kMaxDepth);
+      refuse("{}: this is nested more than {} levels deep.", location, kMaxDepth);
     }
     if (nodes_ > kMaxNodes || bytes_ > kMaxTextBytes) {
       refuse("{}: with any aliases written out, there are more than {} values or {} of text.",
-             place, with_commas(kMaxNodes), byte_size_text(kMaxTextBytes));
+             location, with_commas(kMaxNodes), byte_size_text(kMaxTextBytes));
     }
   }
 
@@ -154,7 +154,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void attach(Node node, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) {
-      count(node.origin, bulk_of(node));
+      count(node.origin, tree_size(node));
       anchors_[anchor] = node;
     }
     if (open_.empty()) {
@@ -205,7 +205,7 @@ void assign_keys(Node& node) {
   }
 }
 
-// The map that holds a dotted key's last part. It is made if need be.
+// Returns the map that holds a dotted key's last part, and makes it if need be.
 Node& parent_of(Node& root, std::string_view key, const std::string& origin) {
   Node* parent = &root;
   for (size_t start = 0;;) {
@@ -237,7 +237,7 @@ Node node_of(const Json& json, const std::string& origin) {
 }
 
 void emit_text(const std::string& text, YAML::Emitter& out) {
-  if (!slip_in_scalar(text).empty()) out << YAML::DoubleQuoted;
+  if (!typo_in_scalar(text).empty()) out << YAML::DoubleQuoted;
   out << text;
 }
 
@@ -270,7 +270,7 @@ Node parse_yaml(std::string text, const std::filesystem::path& path) {
 Node read_yaml_file(const std::filesystem::path& path) {
   std::error_code no_size;
   const size_t stored = std::filesystem::file_size(path, no_size);
-  if (!no_size) check_study_size(path, stored);  // before all of it is decoded
+  if (!no_size) check_study_size(path, stored);  // This spares decoding a large file.
   const TextFile file(path);
   check_study_size(path, file.size());
   return parse_yaml(file.read(0, file.size()), path);

@@ -1,4 +1,4 @@
-// From YAML text to nodes, and back.
+// This file converts YAML text to nodes, and back.
 #pragma once
 
 #include "base/json.hpp"
@@ -7,7 +7,7 @@
 namespace lockstep {
 
 Node read_yaml_file(const std::filesystem::path& path);
-// As if the file held this UTF-8.
+// Parses UTF-8 text as if the file at `path` held it.
 Node parse_yaml(std::string text, const std::filesystem::path& path);
 
 // Applies KEY=VALUE, where KEY is dotted and VALUE is YAML. The value null removes the key.
@@ -15,7 +15,7 @@ void apply_override(Node& root, const std::string& assignment);
 // Sets a dotted key, unless it has a value. Errors about it will name `origin`.
 void set_default(Node& root, std::string_view key, const Json& value, const std::string& origin);
 
-// Errors about its keys will name `origin`.
+// Converts JSON to nodes, whose errors will name `origin`.
 Node node_from(const Json& json, const std::string& origin);
 
 std::string to_yaml(const Node& root);

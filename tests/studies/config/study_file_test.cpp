@@ -52,8 +52,8 @@ TEST_F(StudyFile, ScalarsAreFixedListsAreChoicesAndMapsAreRanges) {
   EXPECT_EQ(load("space: {hidden: {layers: 2, width: [8, 16, 32]}}").space_size(), 9);
 }
 
-TEST_F(StudyFile, FaultsNameTheirPlaceAndAWayOut) {
-  const std::vector<std::pair<std::string, Names>> faults{
+TEST_F(StudyFile, ErrorsNameTheirLocationAndAWayOut) {
+  const std::vector<std::pair<std::string, Names>> errors{
       {"serach: {}", {"study.yaml, line 2, serach", "Did you mean \"search\"?"}},
       {"space:\n  lerning_rate: 1", {"line 3, space.lerning_rate", "mean \"learning_rate\"?"}},
       {"epochs: 5", {"line 2, epochs", "belongs under space"}},
@@ -100,10 +100,10 @@ TEST_F(StudyFile, FaultsNameTheirPlaceAndAWayOut) {
       {"---\nseed: 1", {"second YAML document"}},
       {"seed: &a [*a]", {"inside its anchor"}},
   };
-  for (const auto& fault : faults) EXPECT_THAT(refused(fault.first), says(fault.second));
+  for (const auto& error : errors) EXPECT_THAT(refused(error.first), says(error.second));
 }
 
-TEST_F(StudyFile, FaultsInTheDataSectionNameTheirKey) {
+TEST_F(StudyFile, ErrorsInTheDataSectionNameTheirKey) {
   EXPECT_THAT(refused("", {"data.path=" + workspace_.path("event.csv")}),
               says({"--set, data.path", "no file", "mean \"events.csv\"?"}));
   EXPECT_THAT(refused("", {"data.target=null"}), says({"data.target", "--target", "pt1, eta1"}));

@@ -1,4 +1,4 @@
-// Study files as people type, paste and save them.
+// These tests read study files as people type, paste and save them.
 #include "studies/config/yaml.hpp"
 #include "studies/stored/record.hpp"
 #include "tests/support/workspace.hpp"
@@ -56,7 +56,7 @@ search: {trials: 1}
 }
 
 TEST_F(TypedStudies, WhatWouldBeMisreadIsRefusedWithItsCause) {
-  const std::vector<std::pair<std::string, Names>> slips{
+  const std::vector<std::pair<std::string, Names>> typos{
       {"space:\n\tepochs: 1", {"line 6", "tabs"}},
       {"space:\n  \tepochs: 1\n  dropout: 0", {"line 6", "tabs"}},
       {"space:\n\u00A0\u00A0epochs: 1", {"line 6", "no-break"}},
@@ -74,8 +74,8 @@ TEST_F(TypedStudies, WhatWouldBeMisreadIsRefusedWithItsCause) {
       {"```", {"Line 5", "Markdown fence"}},
       {"space: {<<: {epochs: 1}}", {"line 5", "merge keys"}},
   };
-  for (const auto& slip : slips) {
-    EXPECT_THAT(refusal([&] { definition_of(study("a") + slip.first); }), says(slip.second));
+  for (const auto& typo : typos) {
+    EXPECT_THAT(refusal([&] { definition_of(study("a") + typo.first); }), says(typo.second));
   }
   for (const char* empty : {"", "\uFEFF", "# nothing\n", "---\n"}) {
     EXPECT_THAT(refusal([&] { definition_of(empty); }), says({"expected a study", "no value"}));
