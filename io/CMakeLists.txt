@@ -1,5 +1,5 @@
 lockstep_add_library(io "^root/server/")
-target_link_libraries(lockstep_io PUBLIC lockstep_engine
+target_link_libraries(lockstep_io PUBLIC lockstep_base
   PRIVATE Iconv::Iconv LibArchive::LibArchive ZLIB::ZLIB)
 
 if(LOCKSTEP_HAS_ROOT)

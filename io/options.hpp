@@ -1,9 +1,24 @@
-// This file declares the options for reading a data file.
+// This file declares the limits on a data file, and the options for reading one.
 #pragma once
 
 #include "base/text/text.hpp"
 
 namespace lockstep {
+
+// docs/limits.md lists these limits.
+constexpr size_t kMaxColumns = 100000;
+constexpr size_t kMaxCellBytes = size_t{1} << 20;
+constexpr size_t kMaxRowBytes = size_t{16} << 20;
+// A categorical column may have this many different texts.
+constexpr size_t kMaxLevels = 1000000;
+constexpr size_t kMaxJsonBytes = size_t{64} << 20;
+
+// Compressed data may unpack to this size, or to this many times their own.
+constexpr size_t kFreelyUnpackedBytes = size_t{512} << 20;
+constexpr size_t kMaxUnpackingRatio = 250;
+
+// A block holds about this many cells, where the file's size does not bound them.
+constexpr size_t kCellsPerBlock = size_t{1} << 20;
 
 // An option that is not given is detected from the file, except for the encoding.
 struct ReadOptions {

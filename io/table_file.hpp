@@ -7,7 +7,6 @@
 #include "base/error.hpp"
 #include "base/table/table.hpp"
 #include "io/columns/block.hpp"
-#include "io/limits.hpp"
 #include "io/options.hpp"
 
 namespace lockstep {

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/system/parallel.hpp"
-#include "io/limits.hpp"
+#include "io/options.hpp"
 
 namespace lockstep {
 namespace {

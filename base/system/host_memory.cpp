@@ -1,10 +1,12 @@
 #include "base/system/host_memory.hpp"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
+#include <memory>
 
 namespace lockstep {
 namespace {
@@ -41,7 +43,7 @@ size_t control_group_limit(const std::filesystem::path& root) {
   size_t lowest = SIZE_MAX;
   std::ifstream lines(root / "proc/self/cgroup");
   std::string number;
-  std::string controller;  // empty in version 2
+  std::string controller;  // It is empty in cgroup v2.
   std::string group;
   while (getline(lines, number, ':') && getline(lines, controller, ':') && getline(lines, group)) {
     if (controller.empty()) {
@@ -64,6 +66,27 @@ size_t spare_host_memory() {
   size_t resident_pages = 0;
   std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
   return (physical_limit() - std::min(physical_limit(), resident_pages * page_size())) / 2;
+}
+
+// getrusage would count the program that started this one, too.
+size_t peak_host_memory() {
+  std::ifstream status("/proc/self/status");
+  size_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:" && status >> kibibytes) break;
+  }
+  return kibibytes * 1024;
+}
+
+void Drain::up_to(size_t index) {
+  constexpr size_t kMinPagesPerCall = 16;
+  const size_t end = std::min(index * element_, bytes_.size());
+  if (end < released_ + kMinPagesPerCall * page_size()) return;
+  void* start = bytes_.data() + released_;
+  size_t size = end - released_;
+  std::align(page_size(), page_size(), start, size);
+  madvise(start, size - size % page_size(), MADV_DONTNEED);  // If it fails, the pages just stay.
+  released_ = end - page_size();                             // The last page was not yet whole.
 }
 
 }  // namespace lockstep

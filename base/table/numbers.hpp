@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "base/system/memory.hpp"
+#include "base/system/host_memory.hpp"
 
 namespace lockstep {
 

@@ -1,7 +1,5 @@
 #include "base/table/table.hpp"
 
-#include <cmath>
-
 #include "base/error.hpp"
 
 namespace lockstep {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "base/system/memory.hpp"
+#include "base/system/host_memory.hpp"
 #include "engine/models/stored_model.hpp"
 
 namespace lockstep {

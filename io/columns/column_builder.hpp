@@ -5,7 +5,6 @@
 
 #include "base/table/table.hpp"
 #include "io/columns/block.hpp"
-#include "io/limits.hpp"
 #include "io/options.hpp"
 
 namespace lockstep {

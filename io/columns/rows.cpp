@@ -1,10 +1,8 @@
 #include "io/columns/rows.hpp"
 
-#include <cmath>
 #include <set>
 #include <utility>
 
-#include "base/system/host_memory.hpp"
 #include "base/system/parallel.hpp"
 #include "base/text/byte_size.hpp"
 #include "io/expression/evaluation.hpp"

@@ -1,7 +1,7 @@
 #include "io/csv/scanner.hpp"
 
 #include "base/text/text.hpp"
-#include "io/limits.hpp"
+#include "io/options.hpp"
 
 namespace lockstep {
 namespace {

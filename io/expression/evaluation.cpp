@@ -1,8 +1,5 @@
 #include "io/expression/evaluation.hpp"
 
-#include <array>
-#include <cmath>
-
 #include "io/columns/cell.hpp"
 #include "io/columns/date.hpp"
 

@@ -1,6 +1,5 @@
 #include "io/expression/expression.hpp"
 
-#include <array>
 #include <charconv>
 #include <numbers>
 

@@ -2,10 +2,30 @@
 // docs/expressions.md has the rules.
 #pragma once
 
-#include "io/expression/operations.hpp"
 #include "io/table_file.hpp"
 
 namespace lockstep {
+
+// Describes an operator or a function. NaN stands for a missing value.
+struct Operation {
+  std::string_view name;
+  size_t arity;
+  double (*apply)(const double* operands);
+  bool accepts_missing = false;  // If it is false, a missing operand makes the result missing.
+};
+
+// Turns an array into one number.
+struct Reduction {
+  std::string_view name;
+  double (*apply)(std::span<const double> elements);
+};
+
+// These return null if there is no such function.
+const Operation* find_operation(std::string_view name, size_t arity);
+const Reduction* find_reduction(std::string_view name);
+
+// Returns the names of the operations and reductions, without the operators.
+Names function_names();
 
 // A step is one node of an expression. Its operands are earlier steps.
 struct Step {

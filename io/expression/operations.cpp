@@ -1,9 +1,10 @@
-#include "io/expression/operations.hpp"
-
+// This file defines the operators and functions of expressions.
 #include <cctype>
 #include <cmath>
 #include <numbers>
 #include <numeric>
+
+#include "io/expression/expression.hpp"
 
 namespace lockstep {
 namespace {

@@ -1,7 +1,5 @@
 #include "io/formats/array_file.hpp"
 
-#include <bit>
-#include <cmath>
 #include <cstring>
 
 #include "io/text_file.hpp"

@@ -1,6 +1,5 @@
 #include "io/formats/numpy.hpp"
 
-#include <array>
 #include <utility>
 
 #include "io/compression.hpp"

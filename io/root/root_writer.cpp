@@ -1,7 +1,6 @@
 #include "io/root/root_writer.hpp"
 
 #include <charconv>
-#include <cmath>
 
 #include "io/columns/cell.hpp"
 #include "io/root/servers.hpp"

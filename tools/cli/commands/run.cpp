@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/system/memory.hpp"
+#include "base/system/host_memory.hpp"
 #include "studies/config/study_file.hpp"
 #include "studies/config/yaml.hpp"
 #include "studies/distributed/job.hpp"
