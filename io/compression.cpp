@@ -70,6 +70,7 @@ class ArchiveReader {
       : packed_(packed), format_(format.name) {
     format.enable(get());
     if (format.signature != kZipSignature) archive_read_support_format_raw(get());
+    archive_read_support_format_empty(get());
     check(archive_read_open_filename(get(), packed.system_path().c_str(), kPackedPiece));
   }
 
@@ -125,9 +126,9 @@ FileBytes open_unpacked(const std::filesystem::path& path) {
   });
   FileBytes packed = FileBytes::open(path);
   for (const PackedFormat& format : kFormats) {
-    // A header may start with the letters BZh, so the mark of bzip2's first block must follow.
+    // A header may start with the letters BZh, so bzip2's mark of a block or an end must follow.
     if (!packed.starts_with(format.signature) ||
-        (format.name == "bzip2" && packed.read(4, 6) != "1AY&SY")) {
+        (format.name == "bzip2" && !contains({"1AY&SY", "\x17rE8P\x90"}, packed.read(4, 6)))) {
       continue;
     }
     FileBytes unpacked = FileBytes::temporary(packed.path());

@@ -141,7 +141,8 @@ TextFile::TextFile(FileBytes bytes, std::optional<std::string> encoding, bool ha
     line += count_line_ends(valid) - (follows_return && valid.starts_with('\n') ? 1 : 0);
     follows_return = valid.ends_with('\r');
     if (rest.size() == piece.size() || valid.size() < text.size()) {
-      const std::string location = fmt::format("{}, line {}", path(), line);
+      const std::string location = fmt::format(
+          "{}, line {}{}", path(), line, valid.size() < text.size() ? ", at a zero byte" : "");
       if (has_option && start_ == 0) decoder.refuse_bytes(location);
       refuse("{}: this is not text in {}. Save the file as UTF-8.", location,
              encoding.value_or("UTF-8"));

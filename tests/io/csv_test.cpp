@@ -305,7 +305,7 @@ TEST_F(Csv, TheWholeOfALongFileIsDecoded) {
   std::string lines = "x";  // Any piece of 2^n bytes splits a line end.
   while (lines.size() < 2400000) lines += "\r\n";
   for (const std::string& end : Names{"\xE9", "\xE9z", "\0"s}) {
-    EXPECT_THAT(refusal([&] { text_of(lines + end); }), says({"line 1200001:", "is not text"}));
+    EXPECT_THAT(refusal([&] { text_of(lines + end); }), says({"line 1200001", "is not text"}));
   }
 }
 
