@@ -15,8 +15,9 @@ Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t s
     if (find_named(requests, name) != nullptr) refuse("column {} is given twice.", quote(name));
     requests.push_back({name, ColumnRequest::Type::kNumbers});
   }
-  const RowSource rows{open_table(TableAddress::parse(source.file), {}, names)};
-  const auto [table, origins] = read_rows({&rows, 1}, requests, {}, warn);
+  const ReadOptions options{.encoding = source.encoding};
+  const RowSource rows{open_table(TableAddress::parse(source.file), options, names)};
+  const auto [table, origins] = read_rows({&rows, 1}, requests, options, warn);
   std::vector<double> weights;
   if (source.weight) weights = table.columns.back().numbers.doubles();
   for (size_t row = 0; row < weights.size(); ++row) {

@@ -12,7 +12,7 @@ namespace lockstep {
 struct ColumnSource {
   std::filesystem::path file;
   Names columns;  // Each is drawn by itself, so their correlations are lost.
-  std::optional<std::string> weight;
+  std::optional<std::string> weight, encoding;
 };
 
 Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t seed,

@@ -51,7 +51,7 @@ std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
   }
   const Warn ignore = [](const std::string& /*warning*/) {};
   reader.end_snapshot();
-  Study study = reload_study(reader.study(), choice.moved_data, ignore);
+  Study study = reload_study(reader.study(), choice.moved_data, ignore, choice.encoding);
   const std::string earlier_device = reader.device_of(trial.number);
   // If the GPU that trained it is absent, the CPU trains it. A warning names both if scores differ.
   const std::unique_ptr<kernels::Device> device =

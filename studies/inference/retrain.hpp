@@ -10,8 +10,9 @@ namespace lockstep {
 struct ModelChoice {
   std::optional<int64_t> trial;  // The default is the final model.
   // The rest are for training a trial again.
-  Names moved_data;     // See reload_study.
-  DeviceChoice device;  // "auto" takes the kind that trained the trial.
+  Names moved_data;                     // See reload_study.
+  DeviceChoice device;                  // "auto" takes the kind that trained the trial.
+  std::optional<std::string> encoding;  // It replaces the study's data.encoding.
   const kernels::StopSignal* stop = nullptr;
 };
 

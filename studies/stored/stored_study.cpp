@@ -105,11 +105,13 @@ MissingValues missing_values_of(const StudyRecord& stored) {
   return missing;
 }
 
-Study reload_study(const StudyRecord& stored, const Names& moved, const Warn& warn) {
+Study reload_study(const StudyRecord& stored, const Names& moved, const Warn& warn,
+                   const std::optional<std::string>& encoding) {
   Json definition = Json::parse(stored.definition);
   definition["edition"] = stored.edition();
   move_files(definition.at("data"), files_of(stored), moved);
   definition.at("data").erase("spectators");
+  if (encoding) definition.at("data")["encoding"] = *encoding;
   Study study = read_study(node_from(definition, "the stored study"), stored.name, warn);
   if (Json::parse(stored.events).at("hash") != study.events.hash()) {
     refuse(

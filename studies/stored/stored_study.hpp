@@ -8,7 +8,8 @@ namespace lockstep {
 
 // Reads the events again. `moved` says where the files are now: in a folder, or at paths that are
 // matched by name or else in order. Throws InputError if the events have changed.
-Study reload_study(const StudyRecord& stored, const Names& moved, const Warn& warn);
+Study reload_study(const StudyRecord& stored, const Names& moved, const Warn& warn,
+                   const std::optional<std::string>& encoding = {});
 
 // Returns the paths that the events were read from.
 Names files_of(const StudyRecord& stored);

@@ -43,7 +43,8 @@ Ranking feature_ranking(const StudyReader& reader, const ModelChoice& choice, si
   const Warn ignore_warnings = [](const std::string& /*warning*/) {};
   const std::unique_ptr<Model> model = chosen_model(reader, choice, warn);
   const FeatureImportance found = rank_features(
-      reload_study(reader.study(), choice.moved_data, ignore_warnings), *model, events, kShuffles);
+      reload_study(reader.study(), choice.moved_data, ignore_warnings, choice.encoding), *model,
+      events, kShuffles);
   Ranking ranking{
       fmt::format("Features, by how much worse than {} {} gets when each is shuffled ({}):",
                   figure(found.score.value), found.score.name,

@@ -127,6 +127,34 @@ TEST_F(CommandLine, PredictAndGenerateWriteCsvAndOverwriteNoInput) {
   EXPECT_EQ(execute({"generate", "-o", "/dev/full"}).status, 1);
 }
 
+TEST_F(CommandLine, EveryCommandThatReadsADataFileTakesItsEncoding) {
+  const auto events = [](const std::string& name) {
+    return table(name + ",label,weight", 60,
+                 [](int i) { return fmt::format("{}.5,{},1", i, i % 2); });
+  };
+  workspace_.write("events.csv", events("café"));
+  workspace_.write("old.csv", events("caf\xE9"));
+  output({"run", "study.yaml", "--device", "cpu", "--set", "search.keep_models=1"});
+  const std::string other = json({"best"}).at("best").at("trial") == 0 ? "1" : "0";
+  for (Names command :
+       {Names{"convert", "old.csv"},
+        {"tune", "old.csv", "--target", "label", "--dry-run", "--device", "cpu"},
+        {"check", "study.yaml", "--set", "data.path=old.csv"},
+        {"run", "study.yaml", "--set", "data.path=old.csv", "--db", "old.db"},
+        {"predict", "lockstep.db", "old.csv"},
+        {"generate", "--from", "old.csv", "--column", "café"},
+        {"importance", "--data", "old.csv"},
+        {"export", "--format", "cpp", "-o", "m.hpp", "--trial", other, "--data", "old.csv"},
+        {"bench", "--read", "old.csv"}}) {
+    SCOPED_TRACE(command[0]);
+    EXPECT_THAT(execute(command).err, says({"old.csv", "not text in UTF-8", "--encoding"}));
+    command.insert(command.end(), {"--encoding", "latin1"});
+    output(command);
+    command.back() = "latin0ne";
+    EXPECT_THAT(execute(command).err, says({"--encoding", "not a known encoding"}));
+  }
+}
+
 TEST_F(CommandLine, BadInputExitsWithTwoAndWritesNothing) {
   workspace_.write("bad.csv", "x,label,weight\n1,a,1\ninf,b,1\n");
   const std::vector<std::pair<Names, std::string>> cases{

@@ -140,6 +140,15 @@ def test_text_keeps_its_spelling_and_whole_classes_come_back_as_numbers():
     assert list(swapped.predict(frame))[1:] == ["p_01", "p_1", "p_250.1", "p_250.10"]
 
 
+def test_a_file_is_read_in_the_encoding_that_is_named(events, study):
+    events = events.rename(columns={"pt1": "café"})
+    events.to_csv("old.csv", index=False, encoding="latin1")
+    done = lockstep.run(study, "old.csv", encoding="latin1")
+    assert done.predict("old.csv", encoding="latin1").equals(done.predict(events))
+    with pytest.raises(lockstep.InputError, match="not text in UTF-8"):
+        done.predict("old.csv")
+
+
 def test_many_rows_are_predicted_as_a_few_are(events, study):
     model = lockstep.run(study, events).model()
     many = model.predict(pd.concat([events] * 100))

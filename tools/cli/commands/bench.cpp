@@ -209,7 +209,8 @@ int run_ceiling(const Arguments& arguments, const BenchContext& context) {
 int run_reading(const Arguments& arguments) {
   limit_host_threads(arguments.device.threads);
   const Stopwatch clock;
-  const Table table = read_for_converting({arguments.data_file}, print_warning);
+  const Table table = read_for_converting(
+      {.data = arguments.data_file, .overrides = arguments.overrides}, print_warning);
   const double seconds = clock.seconds();
   const size_t peak = peak_host_memory();
   print_row(arguments,

@@ -29,7 +29,8 @@ struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there i
   std::string database = "lockstep.db";
   std::string data_file;
   std::optional<std::string> output;
-  Names overrides;
+  Names overrides;  // --encoding adds one too.
+  std::optional<std::string> encoding;
   DeviceChoice device;
   bool no_mpi = false;
   bool splits_events = false;
@@ -66,7 +67,7 @@ struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there i
   std::optional<int64_t> networks;
   std::string precision = "auto";
 
-  ModelChoice model() const { return {trial, moved_data, device}; }
+  ModelChoice model() const { return {trial, moved_data, device, encoding}; }
 };
 
 // Parses the arguments and runs the command. It is defined in parser/command_line.cpp.

@@ -67,20 +67,23 @@ Table generated_events(const Arguments& arguments) {
   if (arguments.columns.empty()) return generate_toy_events(arguments.events, arguments.seed);
   DeviceChoice choice = arguments.device;
   if (choice.name == "auto") choice.name = "cpu";  // Drawing is faster than opening a GPU.
-  return generate_from_columns({arguments.data_file, arguments.columns, arguments.weight},
-                               arguments.events, arguments.seed,
-                               *open_device(choice, print_warning), print_warning);
+  return generate_from_columns(
+      {arguments.data_file, arguments.columns, arguments.weight, arguments.encoding},
+      arguments.events, arguments.seed, *open_device(choice, print_warning), print_warning);
 }
 
 }  // namespace
 
 int predict(const Arguments& arguments) {
   protect_sources(arguments, "predictions", arguments.database);
+  ModelChoice model = arguments.model();
+  // Without --data, the encoding is that of the new file alone.
+  if (model.moved_data.empty()) model.encoding.reset();
   const PredictRequest request{.database = arguments.database,
                                .data = arguments.data_file,
                                .study = arguments.study,
                                .result = arguments.result,
-                               .model = arguments.model(),
+                               .model = model,
                                .overrides = arguments.overrides,
                                .out_of_fold = arguments.out_of_fold,
                                .kept = arguments.kept_columns,

@@ -5,6 +5,7 @@
 
 #include "base/text/byte_size.hpp"
 #include "base/version.hpp"
+#include "io/text_file.hpp"
 #include "tools/cli/display/output.hpp"
 #include "tools/cli/interrupt.hpp"
 
@@ -97,6 +98,10 @@ int CommandLine::execute(int argc, char** argv) {
     fmt::print("{}", completion_script(app_, shell_));
     return kSuccess;
   }
+  if (const std::optional<std::string>& name = arguments_.encoding) {
+    if (const auto error = encoding_name_error(*name)) refuse("--encoding: {}", *error);
+    arguments_.overrides.push_back("data.encoding=" + dump(*name));
+  }
   for (const auto& [command, action] : actions_) {
     if (command->parsed()) return action(arguments_);
   }
@@ -123,6 +128,10 @@ CLI::App& CommandLine::query(const std::string& name, const std::string& help, A
 
 void CommandLine::add_overrides(CLI::App& to, const std::string& help) {
   add_repeated(to, "--set", "KEY=VALUE", arguments_.overrides, help);
+}
+
+CLI::Option* CommandLine::add_encoding(CLI::App& to) {
+  return add_value(to, "--encoding", "NAME", arguments_.encoding, kEncodingHelp);
 }
 
 void CommandLine::add_device(CLI::App& to) {
@@ -179,6 +188,7 @@ void CommandLine::add_model_choice(CLI::App& to) {
       ->excludes(add_result(to));
   add_repeated(to, "--data", "PATH", arguments_.moved_data,
                "Where the study's events are now: their folder, or each file");
+  add_encoding(to);
   add_device(to);
 }
 

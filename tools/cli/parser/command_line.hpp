@@ -9,6 +9,7 @@ namespace lockstep::cli {
 
 constexpr int64_t kMaxGenerated = 100000000;
 constexpr const char* kDataHelp = "A data file, FILE.root:TREE, or - for standard input";
+constexpr const char* kEncodingHelp = "The text's encoding, such as windows-1252 (default: UTF-8)";
 
 // Returns the script that completes commands, flags, listed values and otherwise files in `shell`,
 // which is "bash", "zsh" or "fish".
@@ -39,6 +40,7 @@ class CommandLine {
   CLI::App& command(const std::string& name, const std::string& help, Action action);
   CLI::App& query(const std::string& name, const std::string& help, Action action);
   void add_overrides(CLI::App& to, const std::string& help);
+  CLI::Option* add_encoding(CLI::App& to);
   void add_device(CLI::App& to);
   void add_output(CLI::App& to);
   CLI::Option* add_result(CLI::App& to);

@@ -19,6 +19,7 @@ constexpr KeyFlagSpec kKeyFlags[] = {
     {"--features", "COLS", "data.features",
      "The input columns or expressions (default: all others but identifiers)"},
     {"--cut", "EXPR", "data.cut", "Use only the rows of which this is true"},
+    {"--encoding", "NAME", "data.encoding", kEncodingHelp},
     {"--labels", "FILE", "data.labels", "The targets of a pfile or a NumPy file"},
     {"--ignore", "COLS", "data.ignore", "Columns that are not inputs"},
     {"--spectators", "COLS", "data.spectators", "Columns that only the report plots"},
@@ -77,6 +78,7 @@ void CommandLine::declare_study_commands() {
     CLI::App& added = command(name, help, action);
     added.add_option("study", arguments_.study_file, "A study file (YAML)")->required();
     add_overrides(added, "Change a key, as in --set search.trials=32; null removes it");
+    add_encoding(added);
     return added;
   };
   CLI::App& run_command = declare("run", "Run a study, or resume it", run);

@@ -38,6 +38,7 @@ void CommandLine::declare_convert() {
   add_repeated(app, "--cut", "EXPR", arguments_.cuts, "Only the rows of which this is true");
   add_output(app);
   add_overrides(app, kReadingHelp);
+  add_encoding(app);
 }
 
 void CommandLine::declare_tools() {
@@ -79,9 +80,10 @@ void CommandLine::declare_tools() {
   CLI::Option* ceiling =
       bench_command.add_flag("--ceiling", arguments_.ceiling, "Measure the CPU's peak arithmetic")
           ->excludes(names, networks, sweep);
-  add_value(bench_command, "--read", "FILE", arguments_.data_file,
-            "Measure the reading of this data file")
-      ->excludes(names, networks, sweep, ceiling);
+  CLI::Option* read = add_value(bench_command, "--read", "FILE", arguments_.data_file,
+                                "Measure the reading of this data file")
+                          ->excludes(names, networks, sweep, ceiling);
+  add_encoding(bench_command)->needs(read);
   bench_command.add_option("--precision", arguments_.precision, "Default: auto")
       ->check(CLI::IsMember({"auto", "mixed", "float32"}));
   add_device(bench_command);

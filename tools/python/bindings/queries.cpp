@@ -84,11 +84,13 @@ StoredModel get_model(const StudyReader& reader, const ModelChoice& choice, Call
   return {chosen_model(reader, choice, context.warn()), reader.study()};
 }
 
-Table predict_out_of_fold(const StoredStudy& study, const std::string& data, CallContext& context) {
+Table predict_out_of_fold(const StoredStudy& study, const std::string& data, const Names& overrides,
+                          CallContext& context) {
   return predict_file({.database = study.database,
                        .data = data,
                        .study = study.name,
                        .result = study.result,
+                       .overrides = overrides,
                        .out_of_fold = true},
                       context.warn());
 }
@@ -112,10 +114,13 @@ void bind_model(py::module_& module) {
       .def("findings", [](const StoredModel& stored) { return stored.model->summary().json; })
       .def(
           "predict",
-          [](const StoredModel& stored, const std::string& data,
+          [](const StoredModel& stored, const std::string& data, const Names& overrides,
              const std::vector<double>& quantiles, CallContext& context) {
             return predict_with(*stored.model, stored.study,
-                                {.data = data, .model = {.stop = &context}, .quantiles = quantiles},
+                                {.data = data,
+                                 .model = {.stop = &context},
+                                 .overrides = overrides,
+                                 .quantiles = quantiles},
                                 context.warn());
           },
           WithoutGil())
@@ -142,10 +147,10 @@ void bind_queries(py::module_& module) {
   bind_model(module);
   py::class_<ModelChoice>(module, "ModelChoice")
       .def(py::init([](std::optional<int64_t> trial, const Names& data, const DeviceChoice& device,
-                       const CallContext& context) {
-             return ModelChoice{trial, data, device, &context};
+                       const std::optional<std::string>& encoding, const CallContext& context) {
+             return ModelChoice{trial, data, device, encoding, &context};
            }),
-           py::keep_alive<1, 5>());
+           py::keep_alive<1, 6>());
   module.def("trial_formats", &cli::trial_formats);
   py::class_<StoredStudy>(module, "Study")
       .def(py::init<std::filesystem::path, std::optional<std::string>, std::optional<int64_t>>())

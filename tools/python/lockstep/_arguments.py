@@ -76,6 +76,10 @@ def as_overrides(keys: Keys | None) -> list[str]:
     return assignments
 
 
+def encoding_key(encoding: str | None) -> Keys:
+    return {} if encoding is None else {"data.encoding": encoding}
+
+
 def database_of(path: Path) -> Path:
     if not isinstance(path, str | os.PathLike) or path == ":memory:":
         raise InputError(f"database: expected a file's name, but found {path!r}.")

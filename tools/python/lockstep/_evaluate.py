@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from . import _core
-from ._arguments import Keys, Path, TableRegistry, as_json, device_of
+from ._arguments import Keys, Path, TableRegistry, as_json, device_of, encoding_key
 from ._calls import Worker, call
 from ._core import InputError
 from ._study import trial_frame
@@ -25,6 +25,7 @@ class Evaluator:
         data: Data | None = None,
         *,
         overrides: Keys | None = None,
+        encoding: str | None = None,
         device: str = "auto",
         threads: int | None = None,
         device_memory: str | int | None = None,
@@ -33,7 +34,9 @@ class Evaluator:
         self._thread = Worker()  # CUDA selects a GPU for one thread.
         self._open: list[_core.Evaluator] = []
         with TableRegistry() as registry:
-            source = registry.source_of(study, data, overrides)
+            source = registry.source_of(
+                study, data, {**(overrides or {}), **encoding_key(encoding)}
+            )
             call(
                 lambda context: self._open.append(_core.open_evaluator(source, chosen, context)),
                 self._thread,
@@ -73,6 +76,7 @@ def evaluate(
     data: Data | None = None,
     *,
     overrides: Keys | None = None,
+    encoding: str | None = None,
     device: str = "auto",
     threads: int | None = None,
     device_memory: str | int | None = None,
@@ -82,6 +86,7 @@ def evaluate(
         study,
         data,
         overrides=overrides,
+        encoding=encoding,
         device=device,
         threads=threads,
         device_memory=device_memory,

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from . import _core
-from ._arguments import Path, TableRegistry, whole_number
+from ._arguments import Path, TableRegistry, as_overrides, encoding_key, whole_number
 from ._calls import call
 from ._core import InputError
 from ._tables import Data, frame_of, predictions_of
@@ -29,7 +29,9 @@ class Model:
         """Gives a fit's estimates or a mixture's components, as `lockstep best --json` does."""
         return dict(json.loads(self._core.findings()))
 
-    def predict(self, data: Data, *, quantiles: Sequence[float] = ()) -> pd.DataFrame:
+    def predict(
+        self, data: Data, *, quantiles: Sequence[float] = (), encoding: str | None = None
+    ) -> pd.DataFrame:
         """Returns the columns of `lockstep predict`, and keeps a DataFrame's index."""
         levels = [float(level) for level in quantiles]
         if not all(0 < level < 1 for level in levels) or len(set(levels)) < len(levels):
@@ -37,8 +39,8 @@ class Model:
                 f"quantiles: expected distinct numbers above 0 and below 1, but found {levels}."
             )
         with TableRegistry() as registry:
-            path = registry.path_of(data)
-            table = call(lambda context: self._core.predict(path, levels, context))
+            path, keys = registry.path_of(data), as_overrides(encoding_key(encoding))
+            table = call(lambda context: self._core.predict(path, keys, levels, context))
         return predictions_of(table, data)
 
     def generate(self, events: int, *, seed: int = 0) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from ._arguments import (
     as_overrides,
     database_of,
     device_of,
+    encoding_key,
     whole_number,
 )
 from ._calls import call
@@ -33,6 +34,7 @@ def run(
     database: Path = "lockstep.db",
     name: str | None = None,
     overrides: Keys | None = None,
+    encoding: str | None = None,
     device: str = "auto",
     threads: int | None = None,
     device_memory: str | int | None = None,
@@ -46,7 +48,8 @@ def run(
     """
     database, chosen = database_of(database), device_of(device, threads, device_memory)
     with TableRegistry() as registry:
-        source = registry.source_of(study, data, {**_not_none(name=name), **(overrides or {})})
+        keys = {**_not_none(name=name), **(overrides or {}), **encoding_key(encoding)}
+        source = registry.source_of(study, data, keys)
         stored = call(lambda context: _core.run(source, database, chosen, progress, context))
     return Study(database, *stored)
 
@@ -61,6 +64,7 @@ def tune(
     database: Path = "lockstep.db",
     name: str | None = None,
     overrides: Keys | None = None,
+    encoding: str | None = None,
     device: str = "auto",
     threads: int | None = None,
     device_memory: str | int | None = None,
@@ -79,7 +83,7 @@ def tune(
     elif isinstance(data, pd.DataFrame) and isinstance(target, numbers.Integral) and target in data:
         target = name_of(target)
     keys = _not_none(**{"name": name, "data.target": target, "data.weight": weight})
-    changes = as_overrides(keys) + as_overrides(overrides)
+    changes = as_overrides(keys) + as_overrides({**(overrides or {}), **encoding_key(encoding)})
     with TableRegistry() as registry:
         path = registry.path_of(data)
         stored = call(

@@ -9,7 +9,15 @@ from typing import Any
 import pandas as pd
 
 from . import _core
-from ._arguments import Path, TableRegistry, database_of, device_of, whole_number
+from ._arguments import (
+    Path,
+    TableRegistry,
+    as_overrides,
+    database_of,
+    device_of,
+    encoding_key,
+    whole_number,
+)
 from ._calls import call, warn
 from ._core import InputError
 from ._model import Model
@@ -95,22 +103,33 @@ class Study:
         return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="step"))
 
     def model(
-        self, trial: int | None = None, *, data: Data | None = None, device: str = "auto"
+        self,
+        trial: int | None = None,
+        *,
+        data: Data | None = None,
+        device: str = "auto",
+        encoding: str | None = None,
     ) -> Model:
         """Returns the final model, or that trial's."""
         with TableRegistry() as registry:
             choice = (_trial_number(trial), registry.paths_of(data), device_of(device, None))
             return Model(
-                call(lambda context: self._core.model(_core.ModelChoice(*choice, context), context))
+                call(
+                    lambda context: self._core.model(
+                        _core.ModelChoice(*choice, encoding, context), context
+                    )
+                )
             )
 
-    def predict(self, data: Data, *, out_of_fold: bool = False) -> pd.DataFrame:
+    def predict(
+        self, data: Data, *, out_of_fold: bool = False, encoding: str | None = None
+    ) -> pd.DataFrame:
         """Applies the final model or, with `out_of_fold`, its networks that never saw the row."""
         if not out_of_fold:
-            return self.model().predict(data)
+            return self.model().predict(data, encoding=encoding)
         with TableRegistry() as registry:
-            path = registry.path_of(data)
-            table = call(lambda context: self._core.predict_out_of_fold(path, context))
+            path, keys = registry.path_of(data), as_overrides(encoding_key(encoding))
+            table = call(lambda context: self._core.predict_out_of_fold(path, keys, context))
         return predictions_of(table, data)
 
     def parameter_importance(self) -> pd.DataFrame:
@@ -124,6 +143,7 @@ class Study:
         data: Data | None = None,
         device: str = "auto",
         events: int = 10000,
+        encoding: str | None = None,
     ) -> pd.DataFrame:
         """Returns each feature's permutation importance. It needs the study's events."""
         count = whole_number("events", events, 2)
@@ -132,7 +152,7 @@ class Study:
             return _ranking(
                 call(
                     lambda context: self._core.rank_features(
-                        _core.ModelChoice(*choice, context), count, context
+                        _core.ModelChoice(*choice, encoding, context), count, context
                     )
                 )
             )
