@@ -8,26 +8,6 @@ namespace {
 constexpr int kIndexBits = 31;
 constexpr double kPointScale = 0x1p32;
 
-class SobolSearch final : public Controller {
- public:
-  SobolSearch(const Space& space, uint64_t seed) : sampler_(space), points_(space, seed) {}
-
-  std::vector<Proposal> ask(int count) override {
-    uint32_t index = told_;
-    return fill_population(count, [&] { return points_.propose(index++, sampler_); });
-  }
-
-  void tell(std::span<const Outcome> generation) override {
-    sampler_.claim_all(generation);
-    told_ += generation.size();
-  }
-
- private:
-  Sampler sampler_;
-  SobolPoints points_;
-  uint32_t told_ = 0;
-};
-
 }  // namespace
 
 // Boost holds Joe and Kuo's direction numbers. Its points come in the order of a Gray code and
@@ -63,10 +43,6 @@ std::optional<Proposal> SobolPoints::propose(uint32_t index, Sampler& sampler) c
   }
   Random random(seed_, kernels::Stream::kSearch, index);
   return without_parent(sampler.next_at_random(random));
-}
-
-std::unique_ptr<Controller> make_sobol(const Space& space, const SearchSettings& settings) {
-  return std::make_unique<SobolSearch>(space, settings.seed);
 }
 
 }  // namespace lockstep
