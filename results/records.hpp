@@ -53,6 +53,8 @@ struct TrialCounts {
 
 // The fold that a row of the study's files was held out of.
 struct RowFold {
+  static constexpr size_t kStoredBytes = 9;  // 8 of fingerprint, 1 of fold
+
   uint64_t fingerprint;
   int fold;
 };

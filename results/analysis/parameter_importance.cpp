@@ -14,15 +14,11 @@ constexpr size_t kFewestTrialsToRank = 12;
 AnovaFactor factor_of(const SearchAxis& axis, std::span<const size_t> rows, uint32_t index) {
   constexpr int kCells = AnovaFactor::kMostCells;
   const Column column = axis.column->select(rows);
-  const auto place_of = [&](size_t row) {
-    if (column.is_text) return static_cast<double>(column.codes[row]);
-    return axis.is_log ? std::log(column.numbers[row]) : column.numbers[row];
-  };
-  std::vector<double> places;
+  std::vector<double> places = coordinates_of(column);
   std::set<double> few;
-  for (size_t row = 0; row < rows.size(); ++row) {
-    places.push_back(column.is_missing(row) ? NAN : place_of(row));
-    if (few.size() <= kCells && !std::isnan(places.back())) few.insert(places.back());
+  for (double& place : places) {
+    if (axis.is_log) place = std::log(place);
+    if (few.size() <= kCells && !std::isnan(place)) few.insert(place);
   }
   const std::vector<double> distinct(few.begin(), few.end());
   const auto [low, high] = extent_of(places);

@@ -5,7 +5,6 @@
 #include "kernels/common/random/random_sequence.hpp"
 #include "results/exports/cpp_routines.hpp"
 #include "results/exports/exported_model.hpp"
-#include "results/exports/model_files.hpp"
 
 namespace lockstep {
 namespace {

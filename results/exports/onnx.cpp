@@ -2,7 +2,6 @@
 #include <nlohmann/json.hpp>
 
 #include "results/exports/exported_model.hpp"
-#include "results/exports/model_files.hpp"
 #include "results/exports/onnx_inputs.hpp"
 
 namespace lockstep {

@@ -32,49 +32,35 @@ std::string fields(uint64_t number, const Items& items) {
   return bytes;
 }
 
+// Returns a ValueInfoProto for a matrix with any number of rows.
 std::string value_info(const std::string& name, OnnxGraph::Type type, size_t columns) {
-  const std::string shape =
-      field(1, field(2, "rows")) + field(1, field(1, static_cast<int64_t>(columns)));
-  return field(1, name) + field(2, field(1, field(1, type) + field(2, shape)));
+  const std::string shape = field(/*dim*/ 1, field(/*dim_param*/ 2, "rows")) +
+                            field(/*dim*/ 1, field(/*dim_value*/ 1, static_cast<int64_t>(columns)));
+  const std::string tensor = field(/*elem_type*/ 1, type) + field(/*shape*/ 2, shape);
+  return field(/*name*/ 1, name) + field(/*type*/ 2, field(/*tensor_type*/ 1, tensor));
 }
 
-std::string attribute_value(int64_t value) { return field(3, value) + field(20, 2); }
+// These return the value and the type of an AttributeProto.
+std::string attribute_value(int64_t value) {
+  return field(/*i*/ 3, value) + field(/*type*/ 20, /*INT*/ 2);
+}
 std::string attribute_value(const OnnxGraph::Shape& values) {
-  return fields(8, values) + field(20, 7);
+  return fields(/*ints*/ 8, values) + field(/*type*/ 20, /*INTS*/ 7);
 }
-std::string attribute_value(const Names& values) { return fields(9, values) + field(20, 8); }
-
-template <class T>
-std::string_view raw_bytes(const std::vector<T>& values, OnnxGraph::Shape& shape) {
-  if (shape.empty()) shape = {std::ssize(values)};
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+std::string attribute_value(const Names& values) {
+  return fields(/*strings*/ 9, values) + field(/*type*/ 20, /*STRINGS*/ 8);
 }
 
 }  // namespace
 
 OnnxGraph::Tensor OnnxGraph::input(const std::string& name, Type type, size_t columns) {
-  fields_ += field(11, value_info(name, type, columns));
+  fields_ += field(/*input*/ 11, value_info(name, type, columns));
   return name;
 }
 
 void OnnxGraph::output(const std::string& name, const Tensor& value, Type type, size_t columns) {
   add_node("Cast", {value}, name, {{"to", int64_t{type}}});
-  fields_ += field(12, value_info(name, type, columns));
-}
-
-OnnxGraph::Tensor OnnxGraph::constant(const std::vector<float>& values, Shape shape) {
-  const std::string_view bytes = raw_bytes(values, shape);
-  return add_constant(kFloat, shape, bytes);
-}
-
-OnnxGraph::Tensor OnnxGraph::constant(const std::vector<double>& values, Shape shape) {
-  const std::string_view bytes = raw_bytes(values, shape);
-  return add_constant(kDouble, shape, bytes);
-}
-
-OnnxGraph::Tensor OnnxGraph::constant(const std::vector<int64_t>& values, Shape shape) {
-  const std::string_view bytes = raw_bytes(values, shape);
-  return add_constant(kInt64, shape, bytes);
+  fields_ += field(/*output*/ 12, value_info(name, type, columns));
 }
 
 OnnxGraph::Tensor OnnxGraph::scalar(double value) {
@@ -83,7 +69,8 @@ OnnxGraph::Tensor OnnxGraph::scalar(double value) {
 
 OnnxGraph::Tensor OnnxGraph::add_constant(Type type, const Shape& shape, std::string_view bytes) {
   Tensor name = fmt::format("constant_{}", tensors_++);
-  fields_ += field(5, fields(1, shape) + field(2, type) + field(8, name) + field(9, bytes));
+  fields_ += field(/*initializer*/ 5, fields(/*dims*/ 1, shape) + field(/*data_type*/ 2, type) +
+                                          field(/*name*/ 8, name) + field(/*raw_data*/ 9, bytes));
   return name;
 }
 
@@ -96,23 +83,31 @@ OnnxGraph::Tensor OnnxGraph::apply(const std::string& operation, const std::vect
 
 void OnnxGraph::add_node(const std::string& operation, const std::vector<Tensor>& inputs,
                          const Tensor& output, const Attributes& attributes) {
-  std::string node = fields(1, inputs) + field(2, output) + field(4, operation);
+  std::string node =
+      fields(/*input*/ 1, inputs) + field(/*output*/ 2, output) + field(/*op_type*/ 4, operation);
   for (const auto& [name, value] : attributes) {
-    node += field(5, field(1, name) +
-                         std::visit([](const auto& one) { return attribute_value(one); }, value));
+    const std::string typed = std::visit([](auto& one) { return attribute_value(one); }, value);
+    node += field(/*attribute*/ 5, field(/*name*/ 1, name) + typed);
   }
   if (operation == "LabelEncoder") {
-    node += field(7, kMlDomain);
+    node += field(/*domain*/ 7, kMlDomain);
     uses_ml_domain_ = true;
   }
-  fields_ += field(1, node);
+  fields_ += field(/*node*/ 1, node);
 }
 
 std::string OnnxGraph::file(const std::map<std::string, std::string>& metadata) const {
-  std::string model = field(1, kIrVersion) + field(2, "lockstep") + field(3, version()) +
-                      field(7, field(2, "lockstep") + fields_) + field(8, field(2, kOperatorSet));
-  if (uses_ml_domain_) model += field(8, field(1, kMlDomain) + field(2, kMlOperatorSet));
-  for (const auto& [key, value] : metadata) model += field(14, field(1, key) + field(2, value));
+  std::string model = field(/*ir_version*/ 1, kIrVersion) + field(/*producer_name*/ 2, "lockstep") +
+                      field(/*producer_version*/ 3, version()) +
+                      field(/*graph*/ 7, field(/*name*/ 2, "lockstep") + fields_) +
+                      field(/*opset_import*/ 8, field(/*version*/ 2, kOperatorSet));
+  if (uses_ml_domain_) {
+    model += field(/*opset_import*/ 8,
+                   field(/*domain*/ 1, kMlDomain) + field(/*version*/ 2, kMlOperatorSet));
+  }
+  for (const auto& [key, value] : metadata) {
+    model += field(/*metadata_props*/ 14, field(/*key*/ 1, key) + field(/*value*/ 2, value));
+  }
   if (model.size() > INT32_MAX) {
     refuse("an ONNX file holds at most 2 GiB, and this model needs more.");
   }

@@ -23,9 +23,14 @@ class OnnxGraph {
   void output(const std::string& name, const Tensor& value, Type type, size_t columns);
 
   // Without a shape, a list.
-  Tensor constant(const std::vector<float>& values, Shape shape = {});
-  Tensor constant(const std::vector<double>& values, Shape shape = {});
-  Tensor constant(const std::vector<int64_t>& values, Shape shape = {});
+  template <class T>
+  Tensor constant(const std::vector<T>& values, const Shape& shape = {}) {
+    static_assert(std::is_floating_point_v<T> || std::is_same_v<T, int64_t>);
+    constexpr Type kReal = std::is_same_v<T, float> ? kFloat : kDouble;
+    return add_constant(std::is_integral_v<T> ? kInt64 : kReal,
+                        shape.empty() ? Shape{std::ssize(values)} : shape,
+                        {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
+  }
   Tensor scalar(double value);
 
   // An operator with one output.

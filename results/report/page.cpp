@@ -1,15 +1,69 @@
 #include "results/report/page.hpp"
 
+#include <bit>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "base/error.hpp"
 #include "results/report/overview.hpp"
-#include "results/report/packed_column.hpp"
 #include "results/report/search_plots.hpp"
 
 namespace lockstep {
 namespace {
+
+static_assert(std::endian::native == std::endian::little, "as a browser's typed arrays are");
+
+// Boost's base 64 iterators take three times as long, which shows in a report of 100,000 trials.
+template <class T>
+std::string base64_of(const std::vector<T>& values) {
+  constexpr std::string_view kDigits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  text.reserve(values.size() * sizeof(T) * 4 / 3 + 4);
+  uint32_t bits = 0;
+  int held = 0;
+  for (const std::byte byte : std::as_bytes(std::span(values))) {
+    bits = bits << 8 | std::to_integer<uint32_t>(byte);
+    for (held += 8; held >= 6; held -= 6) text += kDigits[bits >> (held - 6) & 63];
+  }
+  if (held > 0) text += kDigits[bits << (6 - held) & 63];
+  return text.append((4 - text.size() % 4) % 4, '=');
+}
+
+Json packed_values(const std::vector<double>& values) {
+  constexpr size_t kMostDistinct = 256;
+  std::vector<double> distinct;
+  std::unordered_map<uint64_t, uint8_t> index_of;  // by bits, as NaN equals nothing
+  std::vector<uint8_t> indices;
+  for (const double value : values) {
+    const auto [entry, is_new] =
+        index_of.try_emplace(std::bit_cast<uint64_t>(value), distinct.size());
+    if (is_new) distinct.push_back(value);
+    if (distinct.size() > kMostDistinct) break;
+    indices.push_back(entry->second);
+  }
+  if (distinct.size() <= kMostDistinct) {
+    return {{"bytes", 1}, {"distinct", distinct}, {"data", base64_of(indices)}};
+  }
+  // A float has the six digits that are shown of a small number, but not a large one's decimals.
+  const auto fits = [](double value) {
+    const double size = std::abs(value);
+    return !(size >= 1e4) || (size < 0x1p24 && static_cast<float>(value) == value);
+  };
+  if (!std::ranges::all_of(values, fits)) return {{"bytes", 8}, {"data", base64_of(values)}};
+  return {{"bytes", 4}, {"data", base64_of(std::vector<float>(values.begin(), values.end()))}};
+}
+
+// Packs a column into few bytes, which a browser reads far faster than digits. `data` is in base
+// 64, with `bytes` for each value. Values of 4 or 8 bytes are floats, and those of 1 byte are
+// indices into `distinct`. The values of a text column are indices into `levels`.
+Json packed_column(const Column& column) {
+  const Column sorted = column.is_text ? in_natural_order(column) : Column();
+  Json json = packed_values(coordinates_of(column.is_text ? sorted : column));
+  json["name"] = column.name;
+  if (column.is_text) json["levels"] = sorted.levels;
+  return json;
+}
 
 Json trials_json(const TrialTable& trials, const SearchPlots& search, const MetricInfo& objective,
                  const Names& usual_columns) {

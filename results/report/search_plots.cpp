@@ -69,14 +69,8 @@ SearchPlots::SearchPlots(const StudyReader& reader, const TrialTable& trials)
 }
 
 SearchPlots::Along SearchPlots::along(const Column& column, Plot::Axis axis) {
-  if (!column.is_text) return {std::move(axis), column.numbers.doubles()};
-  axis.categories = column.levels;
-  Along found{std::move(axis)};
-  found.places.reserve(column.size());
-  for (const int code : column.codes) {
-    found.places.push_back(code == Column::kMissing ? NAN : 1.0 * code);
-  }
-  return found;
+  if (column.is_text) axis.categories = column.levels;
+  return {std::move(axis), coordinates_of(column)};
 }
 
 SearchPlots::Along SearchPlots::along_metric(const MetricInfo& metric) const {

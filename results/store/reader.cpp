@@ -1,10 +1,10 @@
 #include "results/store/reader.hpp"
 
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
 #include "results/store/database/blob_parts.hpp"
-#include "results/store/row_folds.hpp"
 
 namespace lockstep {
 namespace {
@@ -31,12 +31,6 @@ Trial read_trial(const sqlite::Statement& row) {
   return trial;
 }
 
-Names first_column(sqlite::Statement rows) {
-  Names cells;
-  while (rows.step()) cells.push_back(rows.text(0));
-  return cells;
-}
-
 std::string best_first(Direction direction) {
   return direction == Direction::kMinimise ? "score, trial" : "score DESC, trial";
 }
@@ -44,8 +38,11 @@ std::string best_first(Direction direction) {
 }  // namespace
 
 Names study_names(sqlite::Connection& db) {
-  return first_column(db.query(
-      "SELECT name FROM studies ORDER BY (SELECT max(id) FROM runs WHERE study_id = studies.id)"));
+  sqlite::Statement rows = db.query(
+      "SELECT name FROM studies ORDER BY (SELECT max(id) FROM runs WHERE study_id = studies.id)");
+  Names names;
+  while (rows.step()) names.push_back(rows.text(0));
+  return names;
 }
 
 StudyReader::StudyReader(sqlite::Connection& db, const std::optional<std::string>& name,
@@ -209,7 +206,14 @@ std::vector<RowFold> StudyReader::row_folds() const {
   sqlite::Statement parts =
       db_.query("SELECT folds FROM row_folds WHERE study_id = ? ORDER BY part", id_);
   std::vector<RowFold> rows;
-  while (parts.step()) unpack_row_folds(parts.blob(0), rows);
+  while (parts.step()) {
+    const sqlite::Blob bytes = parts.blob(0);
+    for (size_t at = 0; at + RowFold::kStoredBytes <= bytes.size(); at += RowFold::kStoredBytes) {
+      const int byte = bytes[at + sizeof(uint64_t)];
+      RowFold& row = rows.emplace_back(RowFold{.fold = byte > INT8_MAX ? byte - 256 : byte});
+      std::memcpy(&row.fingerprint, &bytes[at], sizeof(uint64_t));
+    }
+  }
   return rows;
 }
 

@@ -1,24 +1,20 @@
 #include "results/store/trial_table.hpp"
 
+#include <simdjson.h>
+
 #include <cstring>
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <utility>
 
 #include "base/error.hpp"
-#include "results/store/flat_json.hpp"
 
 namespace lockstep {
 namespace {
 
-template <class T>
-T decoded(std::string_view json) {
-  try {
-    return Json::parse(json).get<T>();
-  } catch (const Json::exception&) {
-    refuse("a record in the database is damaged: a trial holds {} in place of a name or a list.",
-           quote(json));
-  }
+[[noreturn]] void refuse_damaged(std::string_view found, std::string_view expected) {
+  refuse("a record in the database is damaged: a trial holds {} in place of {}.", quote(found),
+         expected);
 }
 
 std::vector<Column> sizes_of_networks(const Column& lists, std::span<const Layers> networks) {
@@ -112,6 +108,13 @@ Column in_natural_order(Column column) {
   return column;
 }
 
+std::vector<double> coordinates_of(const Column& column) {
+  if (!column.is_text) return column.numbers.doubles();
+  std::vector<double> values(column.codes.begin(), column.codes.end());
+  std::ranges::replace(values, Column::kMissing, NAN);
+  return values;
+}
+
 std::string StoredTrial::json() const {
   return fmt::format(
       R"({{"trial":{},"generation":{},"parent":{},"state":"{}","score":{},"seconds":{},)"
@@ -153,34 +156,41 @@ TrialTable TrialTableBuilder::finish() && {
   return all;
 }
 
-void TrialTableBuilder::Members::add(std::string_view object, size_t row) {
-  size_t place = 0;  // keys mostly come in the same order
-  FlatJson json(object);
-  for (FlatJson::Member one; json.next(one); ++place) {
-    if (place >= members_.size() || members_[place].key != one.key) {
-      place = std::ranges::find(members_, one.key, &Member::key) - members_.begin();
+// A study may have 100,000 trials, whose JSON takes nlohmann::json 17 times as long as simdjson.
+void TrialTableBuilder::Members::add(std::string_view json, size_t row) {
+  thread_local simdjson::dom::parser parser;
+  simdjson::dom::object object;
+  if (parser.parse(json.data(), json.size()).get(object) != simdjson::SUCCESS) {
+    refuse_damaged(json, "JSON");
+  }
+  size_t index = 0;  // Keys mostly come in the same order, so the next column is tried first.
+  for (const auto [key, value] : object) {
+    if (index >= members_.size() || members_[index].name != key) {
+      index = std::ranges::find(members_, key, &Member::name) - members_.begin();
     }
-    if (place == members_.size()) {
-      const bool is_text = one.value[0] == '"' || one.value[0] == '[';
-      members_.push_back({std::string(one.key), {decoded<std::string>(one.key), is_text}});
+    if (index == members_.size()) {
+      const bool is_text = value.is_string() || value.is_array();
+      members_.push_back({std::string(key), value.is_array(), {std::string(key), is_text}});
     }
-    members_[place].set(one.value, row);
+    Member& member = members_[index++];
+    if (member.is_network) {
+      member.set_text(simdjson::minify(value), row);
+    } else if (member.column.is_text && value.is_string()) {
+      member.set_text(std::string(value.get_string().value()), row);
+    } else if (!member.column.is_text && (value.is_number() || value.is_null())) {
+      std::vector<double>& numbers = member.column.numbers.wide();
+      numbers.resize(row, NAN);
+      numbers.push_back(value.is_null() ? NAN : value.get_double().value());
+    } else {
+      refuse_damaged(simdjson::minify(value), member.column.is_text ? "a name" : "a number");
+    }
   }
 }
 
-void TrialTableBuilder::Members::Member::set(std::string_view value, size_t row) {
-  if (!column.is_text) {
-    std::vector<double>& numbers = column.numbers.wide();
-    numbers.resize(row, NAN);
-    numbers.push_back(FlatJson::number(value));
-    return;
-  }
-  const auto [entry, is_new] = codes.try_emplace(std::string(value), codes.size());
-  if (is_new && (codes.size() == 1 ? value[0] == '[' : !networks.empty())) {
-    column.levels.push_back(to_text(networks.emplace_back(layers_from_json(decoded<Json>(value)))));
-  } else if (is_new) {
-    column.levels.push_back(decoded<std::string>(value));
-  }
+void TrialTableBuilder::Members::Member::set_text(const std::string& text, size_t row) {
+  const auto [entry, is_new] = codes.try_emplace(text, codes.size());
+  if (is_new && is_network) networks.push_back(layers_from_json(Json::parse(text)));
+  if (is_new) column.levels.push_back(is_network ? to_text(networks.back()) : text);
   column.codes.resize(row, Column::kMissing);
   column.codes.push_back(entry->second);
 }
@@ -199,7 +209,7 @@ std::map<std::string, std::string> TrialTableBuilder::Members::move_onto(
     column.is_text ? column.codes.resize(table.rows(), Column::kMissing)
                    : column.numbers.fill_up(table.rows());
     std::vector<Column> sizes;
-    if (!member.networks.empty()) sizes = sizes_of_networks(column, member.networks);
+    if (member.is_network) sizes = sizes_of_networks(column, member.networks);
     move(column);
     std::ranges::for_each(sizes, move);
   }

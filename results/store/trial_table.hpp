@@ -43,6 +43,9 @@ struct TrialTable {
 // A column of text with its levels distinct and sorted, so that [8] comes before [16].
 Column in_natural_order(Column column);
 
+// Returns a column's numbers, or the codes of its text, with NaN where a value is missing.
+std::vector<double> coordinates_of(const Column& column);
+
 // A trial as the database holds it.
 struct StoredTrial {
   Trial facts;                       // without its configuration and metrics
@@ -64,18 +67,19 @@ class TrialTableBuilder {
   // A column for each key of some JSON objects, in the order in which they were met.
   class Members {
    public:
-    void add(std::string_view object, size_t row);
+    void add(std::string_view json, size_t row);
     // Returns the names that they got there.
     std::map<std::string, std::string> move_onto(Table& table, const std::string& prefix);
 
    private:
     struct Member {
-      std::string key;  // JSON
+      std::string name;
+      bool is_network;  // If so, its values are lists of widths.
       Column column;
-      std::unordered_map<std::string, int> codes;  // by JSON
-      std::vector<Layers> networks;                // by code, if they are such
+      std::unordered_map<std::string, int> codes;  // [text]
+      std::vector<Layers> networks;                // [code]
 
-      void set(std::string_view value, size_t row);
+      void set_text(const std::string& text, size_t row);
     };
 
     std::vector<Member> members_;

@@ -2,14 +2,14 @@
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <sqlite3.h>
 
+#include <bit>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "base/version.hpp"
 #include "results/store/database/blob_parts.hpp"
-#include "results/store/row_folds.hpp"
 
 namespace lockstep {
 namespace {
@@ -21,6 +21,17 @@ constexpr std::string_view kInsertTrial =
     "INSERT INTO trial_rows (study_id, run_id, trial, generation, parent, state, score, "
     "seconds, reason, config, metrics) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO "
     "NOTHING";
+
+sqlite::Blob pack_row_folds(std::span<const RowFold> rows) {
+  static_assert(std::endian::native == std::endian::little);
+  sqlite::Blob bytes(rows.size() * RowFold::kStoredBytes);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    uint8_t* stored = &bytes[i * RowFold::kStoredBytes];
+    std::memcpy(stored, &rows[i].fingerprint, sizeof(uint64_t));
+    stored[sizeof(uint64_t)] = static_cast<uint8_t>(rows[i].fold);
+  }
+  return bytes;
+}
 
 std::string objectives_json(const Objectives& objectives) {
   Json json;

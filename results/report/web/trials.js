@@ -1,6 +1,6 @@
 // All trials as columns, and the filters that the table and the parallel coordinates share.
 
-// Of results/report/packed_column.hpp. It is unpacked when it is first needed.
+// packed_column() in results/report/page.cpp writes a column. It is unpacked on first use.
 class TrialColumn {
   constructor(packed) { Object.assign(this, packed); }
 

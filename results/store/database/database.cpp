@@ -60,10 +60,10 @@ sqlite::Connection open_for_writing(const std::filesystem::path& path, const Fil
   refuse_odd_files(path);
   if (const auto part = read_only_part(path)) fail_to_write(*part, errno);
   if (system.locks == FileSystem::Locks::kNone) fail_without_locks(path);
-  std::shared_ptr<WriterEntry> entry;
-  if (system.locks == FileSystem::Locks::kOneMachine) entry = std::make_shared<WriterEntry>(path);
+  std::unique_ptr<LockedFile> marker;
+  if (system.locks == FileSystem::Locks::kOneMachine) marker = mark_as_writer(path);
   sqlite::Connection db(path, true);
-  db.keep_while_open(std::move(entry));
+  db.keep_while_open(std::move(marker));
   const int64_t version = schema_version(db, path);
   if (version == 0) db.execute("PRAGMA page_size = 16384");  // a wave then takes fewer system calls
   db.set_journal_mode(system.is_local ? "WAL" : "DELETE");

@@ -32,12 +32,6 @@ std::optional<int64_t> take_last_number(std::string& text) {
   return number;
 }
 
-std::string next_entry(const std::filesystem::path& database) {
-  static std::atomic<int> entries = 0;
-  return fmt::format("{}{}-{}-{}", entry_prefix(database).string(), host_name(), getpid(),
-                     ++entries);
-}
-
 }  // namespace
 
 void refuse_unseen_writers(const std::filesystem::path& database) {
@@ -64,12 +58,16 @@ void refuse_unseen_writers(const std::filesystem::path& database) {
   }
 }
 
-// It takes its name once it is locked, so that nobody on this machine finds it without its lock.
-WriterEntry::WriterEntry(const std::filesystem::path& database) {
-  const std::string name = next_entry(database);
-  file_.lock(name + ".lock");
-  file_.rename(name);
+std::unique_ptr<LockedFile> mark_as_writer(const std::filesystem::path& database) {
+  static std::atomic<int> count = 0;
+  const std::string name =
+      fmt::format("{}{}-{}-{}", entry_prefix(database).string(), host_name(), getpid(), ++count);
+  // The marker gets its name once it is locked, so that nobody on this machine finds it unlocked.
+  auto marker = std::make_unique<LockedFile>();
+  marker->lock(name + ".lock");
+  marker->rename(name);
   refuse_unseen_writers(database);
+  return marker;
 }
 
 }  // namespace lockstep

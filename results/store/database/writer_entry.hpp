@@ -4,6 +4,8 @@
 // process that sees such a file but not its lock would not see that writer's other locks either.
 #pragma once
 
+#include <memory>
+
 #include "results/store/database/locked_file.hpp"
 
 namespace lockstep {
@@ -11,13 +13,8 @@ namespace lockstep {
 // Throws InputError if there is such a writer. It removes the files of this host's dead processes.
 void refuse_unseen_writers(const std::filesystem::path& database);
 
-class WriterEntry {
- public:
-  // It looks for others once its own file is there, so two that start together cannot both go on.
-  explicit WriterEntry(const std::filesystem::path& database);
-
- private:
-  LockedFile file_;
-};
+// Creates this writer's marker, which lasts as long as the result. It looks for other writers only
+// once its own marker is there, so two that start together cannot both go on.
+std::unique_ptr<LockedFile> mark_as_writer(const std::filesystem::path& database);
 
 }  // namespace lockstep
