@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/system/write_error.hpp"
-#include "results/store/database/writer_entry.hpp"
+#include "results/store/database/writer_marker.hpp"
 #include "results/store/schema.hpp"
 
 namespace lockstep {

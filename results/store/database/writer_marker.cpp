@@ -1,4 +1,4 @@
-#include "results/store/database/writer_entry.hpp"
+#include "results/store/database/writer_marker.hpp"
 
 #include <unistd.h>
 
