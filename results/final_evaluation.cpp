@@ -5,14 +5,14 @@
 namespace lockstep {
 namespace {
 
-Json verdict_json(const Verdict& verdict) {
-  const std::optional<Interval>& interval = verdict.interval;
-  return {{"validation", metrics_json(verdict.validation)},
-          {"test", metrics_json(verdict.test)},
+Json scores_json(const Verdict& scores) {
+  const std::optional<Interval>& interval = scores.interval;
+  return {{"validation", metrics_json(scores.validation)},
+          {"test", metrics_json(scores.test)},
           {"interval", interval ? interval->json() : Json()}};
 }
 
-Verdict verdict_from(const Json& json) {
+Verdict scores_from_json(const Json& json) {
   return {metrics_from_json(json.at("validation")), metrics_from_json(json.at("test")),
           Interval::from_json(json.at("interval"))};
 }
@@ -43,18 +43,18 @@ Json overtraining_json(const std::vector<OvertrainingCheck>& checks) {
 }
 
 std::string overtraining_caution(const std::vector<OvertrainingCheck>& checks, bool is_tested) {
-  constexpr double kSuspectChance = 0.01;
+  constexpr double kSignificanceLevel = 0.01;
   const auto is_suspect = [&](const OvertrainingCheck& check) {
-    return check.p_value * static_cast<double>(checks.size()) < kSuspectChance;
+    return check.p_value * static_cast<double>(checks.size()) < kSignificanceLevel;
   };
   if (std::ranges::none_of(checks, is_suspect)) return {};
-  return "The model answers differently on its training events." +
-         std::string(is_tested ? " The test score still holds." : "");
+  return "The model is overtrained: its outputs differ between training events and new ones." +
+         std::string(is_tested ? " The test score is not affected." : "");
 }
 
 std::vector<std::string> Conclusion::cautions(const MetricInfo& objective) const {
-  const auto merit_of = [&](const Verdict& verdict) {
-    return merit(objective.direction, value_of(verdict.validation, objective.name));
+  const auto merit_of = [&](const Verdict& scores) {
+    return merit(objective.direction, value_of(scores.validation, objective.name));
   };
   std::vector<std::string> sentences;
   if (merit_of(linear) > merit_of(ensemble)) {
@@ -63,7 +63,8 @@ std::vector<std::string> Conclusion::cautions(const MetricInfo& objective) const
   }
   if (ensemble.test.empty()) {
     sentences.emplace_back(
-        "There are no test events. The validation events chose these models, and flatter them.");
+        "There are no test events. The validation events chose these models, so their scores are "
+        "optimistic.");
   }
   return sentences;
 }
@@ -74,9 +75,9 @@ Conclusion Conclusion::from_json(const Json& json) {
                   .trained = json.at("models_trained"),
                   .kept = json.at("ensemble").at("models"),
                   .single_trial = json.at("single").at("trial"),
-                  .single = verdict_from(json.at("single")),
-                  .ensemble = verdict_from(json.at("ensemble")),
-                  .linear = verdict_from(json.at("linear"))};
+                  .single = scores_from_json(json.at("single")),
+                  .ensemble = scores_from_json(json.at("ensemble")),
+                  .linear = scores_from_json(json.at("linear"))};
   for (const Json& part : json.at("ensemble").at("members")) {
     read.contributions.push_back({part.at("trial"), part.at("seed"), part.at("weight")});
   }
@@ -89,9 +90,9 @@ Json Conclusion::json() const {
   Json json{{"trials", trials},
             {"settings", Json::parse(settings)},
             {"models_trained", trained},
-            {"ensemble", verdict_json(ensemble)},
-            {"single", verdict_json(single)},
-            {"linear", verdict_json(linear)},
+            {"ensemble", scores_json(ensemble)},
+            {"single", scores_json(single)},
+            {"linear", scores_json(linear)},
             {"overtraining", overtraining_json(overtraining)}};
   if (lacks_refit) json["lacks_refit"] = true;
   json["single"]["trial"] = single_trial;

@@ -1,4 +1,4 @@
-// How good a study's final model is, and what it is made of.
+// The final evaluation says what a study's ensemble is made of, and how well it scores.
 #pragma once
 
 #include <optional>
@@ -10,18 +10,18 @@ namespace lockstep {
 struct Interval {
   double low, high;
 
-  // None for null.
+  // Returns none for null.
   static std::optional<Interval> from_json(const Json& json);
   Json json() const;
 };
 
 struct Verdict {
-  Metrics validation;                // the mean over the folds
-  Metrics test;                      // empty without test events
-  std::optional<Interval> interval;  // 95%, of the objective on the test events
+  Metrics validation;                // These are means over the folds.
+  Metrics test;                      // It is empty without test events.
+  std::optional<Interval> interval;  // It covers the test objective with 95% confidence.
 };
 
-// The Kolmogorov-Smirnov test of one output, between training and test events.
+// A Kolmogorov-Smirnov test compares one output between the training and the test events.
 struct OvertrainingCheck {
   std::string output;
   double distance, p_value;
@@ -29,28 +29,28 @@ struct OvertrainingCheck {
 
 std::vector<OvertrainingCheck> overtraining_from_json(const Json& json);
 Json overtraining_json(const std::vector<OvertrainingCheck>& checks);
-// A sentence if the checks together are too unlikely, or else nothing.
+// Returns a warning if any check fails after a Bonferroni correction, and otherwise "".
 std::string overtraining_caution(const std::vector<OvertrainingCheck>& checks, bool is_tested);
 
-// A trial under one seed, with a model for each fold.
+// A member is a trial under one seed, with a model for each fold.
 struct Contribution {
   int64_t trial;
   int seed;
-  double weight;  // they sum to 1
+  double weight;  // The weights sum to 1.
 };
 
 struct Conclusion {
-  size_t trials = 0;     // that the study had
-  std::string settings;  // JSON: its `final` section
-  size_t trained = 0;    // the models to choose from
-  size_t kept = 0;       // those in the ensemble
+  size_t trials = 0;     // The study had this many trials at the time.
+  std::string settings;  // This is the study's `final` section, as JSON.
+  size_t trained = 0;    // This many models were trained to choose from.
+  size_t kept = 0;       // This many of them are in the ensemble.
   std::vector<Contribution> contributions;
   int64_t single_trial = 0;
   Verdict single, ensemble, linear;
-  std::vector<OvertrainingCheck> overtraining;  // of the ensemble
-  bool lacks_refit = false;  // whether its split by time left no time to learn from the latest rows
+  std::vector<OvertrainingCheck> overtraining;
+  // It is set if the split is by time, and no time was left to train on the latest rows.
+  bool lacks_refit = false;
 
-  // What a user should know of these scores, in plain sentences.
   std::vector<std::string> cautions(const MetricInfo& objective) const;
 
   static Conclusion from_json(const Json& json);

@@ -13,7 +13,7 @@ Production Production::from_json(const Json& json) {
           .test = metrics_from_json(json.at("test"))};
 }
 
-bool Production::is_of_minimum() const { return Json::parse(settings).contains("trials"); }
+bool Production::starts_from_minimum() const { return Json::parse(settings).contains("trials"); }
 
 Json Production::json() const {
   return {{"trial", trial},

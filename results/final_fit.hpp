@@ -1,4 +1,5 @@
-// What a search's winner goes on to: a long sample, or a fit's errors.
+// The final fit follows from a search's best trial. It draws a long sample, or finds a fit's
+// errors.
 #pragma once
 
 #include "engine/evaluation/metrics.hpp"
@@ -7,13 +8,13 @@ namespace lockstep {
 
 struct Production {
   int64_t trial = 0;
-  std::string settings;  // JSON: the study's keys for it
+  std::string settings;  // These are the study's keys for the final fit, as JSON.
   double seconds = 0;
-  std::string failure;  // if there is one, the final model is the trial's
+  std::string failure;  // If it is not empty, the final model is the trial's.
   Metrics metrics, test;
 
-  // Whether its trial is the lowest minimum of a fit, and not a sampler's best settings.
-  bool is_of_minimum() const;
+  // Returns whether its trial is a fit's lowest minimum, and not a sampler's best settings.
+  bool starts_from_minimum() const;
 
   static Production from_json(const Json& json);
   Json json() const;

@@ -1,4 +1,4 @@
-// What a study's events showed of its final model. It is stored, so a report needs no events.
+// The diagnostics of a study's final model are stored, so that a report needs no events.
 #pragma once
 
 #include "results/final_evaluation.hpp"
@@ -6,11 +6,12 @@
 namespace lockstep {
 
 struct Appraisal {
-  std::string subject;               // the model, in words
-  std::optional<Measurement> score;  // on the test events: the objective, if they can measure it
-  std::optional<Interval> interval;  // 95%, of that
+  std::string subject;  // It names the model, as StudySummary::final_model() does.
+  // This is the objective on the test events, or a metric that they can measure.
+  std::optional<Measurement> score;
+  std::optional<Interval> interval;  // It covers that score with 95% confidence.
   std::vector<OvertrainingCheck> overtraining;
-  std::string plots = "[]";  // JSON: a list of Plot::json
+  std::string plots = "[]";  // This is a list of Plot::json().
 
   static Appraisal from_json(const Json& json);
   Json json() const;

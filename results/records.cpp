@@ -13,7 +13,7 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
-Json leader_json(const Trial& trial) {
+Json best_trial_json(const Trial& trial) {
   return {{"trial", trial.number},
           {"score", or_null(trial.score)},
           {"config", trial.config.json()},
@@ -89,12 +89,12 @@ Json StudySummary::json() const {
             {"ending", or_null(ending)},
             {"trials",
              {{"complete", counts.complete}, {"pruned", counts.pruned}, {"failed", counts.failed}}},
-            {"best", best ? leader_json(*best) : Json()},
+            {"best", best ? best_trial_json(*best) : Json()},
             {"test", metrics_json(test)}};
   if (!measured.empty()) json["interval"] = {{measured, interval ? interval->json() : Json()}};
   if (signal) json["signal"] = *signal;
   if (best) json["best"].update(Json::parse(findings.json));
-  for (const Trial& trial : pareto) json["pareto"].push_back(leader_json(trial));
+  for (const Trial& trial : pareto) json["pareto"].push_back(best_trial_json(trial));
   if (conclusion) json["final"] = conclusion->json();
   if (production) json["final"] = production->json();
   if (result != StoredResult::kBestTrial) json["result"] = result;

@@ -1,4 +1,4 @@
-// What a database holds about studies and trials.
+// These records are what a database holds about studies and trials.
 #pragma once
 
 #include <optional>
@@ -23,21 +23,21 @@ struct Trial {
   int64_t generation = 0;
   std::optional<int64_t> parent;
   TrialState state = TrialState::kRunning;
-  std::optional<double> score;  // the objective, on the validation events
+  std::optional<double> score;  // This is the objective on the validation events.
   std::optional<double> seconds;
-  std::optional<std::string> reason;  // of a failure
+  std::optional<std::string> reason;  // It says why the trial failed.
   Config config;
   Metrics metrics;
 
   Json json() const;
 };
 
-// Among a pruned trial's metrics: its Outcome::reach.
+// A pruned trial has this metric, which is the fraction of its training that it got.
 constexpr const char* kTrainingShare = "training_share";
 
-// Among scores that negative weights have pushed out of their range.
+// This metric marks scores that negative weights have pushed out of their range.
 constexpr const char* kOutOfRange = "out_of_range";
-// Among the metrics of a trial that a time budget stopped before any had ended.
+// This metric marks a trial that a time budget stopped before any trial had ended.
 constexpr const char* kCutShort = "cut_short";
 
 Outcome outcome_of(const Trial& trial, const Objectives& objectives);
@@ -51,9 +51,9 @@ struct TrialCounts {
   void add(TrialState state, size_t count = 1);
 };
 
-// The fold that a row of the study's files was held out of.
+// A row of the study's files was held out of this fold.
 struct RowFold {
-  static constexpr size_t kStoredBytes = 9;  // 8 of fingerprint, 1 of fold
+  static constexpr size_t kStoredBytes = 9;  // The fingerprint takes 8, and the fold 1.
 
   uint64_t fingerprint;
   int fold;
@@ -61,8 +61,8 @@ struct RowFold {
 
 struct StudyRecord {
   std::string name;
-  std::string definition, identity, events;  // JSON, as the schema describes
-  Objectives objectives;                     // only their names and directions are stored
+  std::string definition, identity, events;  // These are JSON, as the schema describes.
+  Objectives objectives;                     // Only names and directions are stored.
 
   const MetricInfo& objective() const { return objectives.front(); }
   Edition edition() const;
@@ -70,32 +70,35 @@ struct StudyRecord {
 
 struct StudySummary {
   StudyRecord study;
-  std::string device, version, started;  // of the latest run
-  std::optional<std::string> ending;     // likewise; none if it is running or was killed
-  double seconds = 0;                    // of all runs
-  double search_seconds = 0;             // the part that the budget counts
+  // These describe the latest run, which has no reason to stop if it is running or was killed.
+  std::string device, version, started;
+  std::optional<std::string> ending;
+  double seconds = 0;         // It counts all runs.
+  double search_seconds = 0;  // The budget counts this part.
   TrialCounts counts;
   std::optional<Trial> best;
-  std::vector<Trial> pareto;  // with several objectives
-  // The number of the result that the rest describes, of the default one, and of all.
+  std::vector<Trial> pareto;  // It is empty unless there are several objectives.
+  // The summary describes result number `result`, of the `results` that the study has.
   int64_t result = StoredResult::kBestTrial;
   int64_t default_result = StoredResult::kBestTrial;
   size_t results = 0;
   std::optional<Conclusion> conclusion;
   std::optional<Production> production;
-  // Of the final model. Empty without test events, or until a run ends.
+  // These are the final model's. They are empty without test events, or until a run ends.
   Metrics test;
-  std::string measured;  // the test metric with the interval: the objective, if it is one
-  std::optional<Interval> interval;   // 95%
-  ModelSummary findings;              // if they were asked for
-  std::optional<std::string> signal;  // of two classes
-  // About the events. With the findings come those about the final model.
+  // This test metric has the 95% interval. It is the objective, if that is a test metric.
+  std::string measured;
+  std::optional<Interval> interval;
+  ModelSummary findings;              // They are empty unless they were asked for.
+  std::optional<std::string> signal;  // It names the signal, if there are two classes.
+  // These concern the events and, if there are findings, the final model too.
   Names warnings;
 
   bool has_production_model() const { return production && production->failure.empty(); }
-  // On the validation events. There must be a best trial.
+  // Returns the final model's validation metrics. There must be a best trial.
   const Metrics& final_metrics() const;
-  // In words, such as "trial 12".
+  // Returns words such as "trial 12". Stored diagnostics are matched by them, so they must not
+  // change.
   std::string final_model() const;
   ScoreFigures figures() const { return {test, measured, interval}; }
 

@@ -9,11 +9,11 @@
 namespace lockstep {
 namespace {
 
-// Of all chains. The trials of a sampler have their keys in the study's definition.
+// Counts the draws of all chains. The keys of a sampler's trials are in the study's definition.
 double draws_of(const Production& production, const Json& definition) {
   constexpr double kFinalPerTrialDraws = 4;
   const Json settings = Json::parse(production.settings);
-  if (production.is_of_minimum()) {
+  if (production.starts_from_minimum()) {
     return settings.value("sampler.chains", 0.0) * settings.value("sampler.draws", 0.0);
   }
   const Json sampler = definition.value("sampler", Json::object());

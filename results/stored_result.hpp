@@ -1,5 +1,5 @@
-// What follows a study's search: an ensemble, a long sample, or a fit's errors and toys. A study
-// keeps all that its runs have made.
+// A result is what follows a study's search: an ensemble, a long sample, or a fit's errors and
+// toys. A study keeps every result that its runs have made.
 #pragma once
 
 #include <span>
@@ -10,29 +10,29 @@
 namespace lockstep {
 
 struct StoredResult {
-  // In place of a result's number: the best trial, as the search left it.
+  // This number stands for the best trial, as the search left it.
   static constexpr int64_t kBestTrial = 0;
 
   int64_t number = kBestTrial;
   // It has one of these two.
   std::optional<Conclusion> conclusion;
   std::optional<Production> production;
-  // The training behind it: an ensemble's trials and final models, or else the draws and toys.
+  // The budget counts an ensemble's trials and final models, or else the draws and toys.
   double budget = 0;
-  size_t draws = 0;  // of all chains
+  size_t draws = 0;  // It counts all chains.
 
   // `definition` is the study's.
   static StoredResult read(int64_t number, std::string_view kind, const Json& report,
                            const Json& definition);
 
-  // Without one, the final model is the best trial's.
+  // If a result has no model, the final model is the best trial's.
   bool has_model() const { return conclusion || (production && production->failure.empty()); }
-  // Such as "an ensemble of 40 models among 160, after 512 trials".
+  // Returns words such as "an ensemble of 40 models among 160, after 512 trials".
   std::string description() const;
 };
 
-// The one with the largest budget. Of equals, the one that was allowed more models or time, and
-// then the latest. A failure comes last. Null if there are none.
+// Returns the result with the largest budget, or null if there are none. Ties go to the one that
+// was allowed more models or time, and then to the latest. A failed result comes last.
 const StoredResult* largest_of(std::span<const StoredResult> results);
 
 }  // namespace lockstep

@@ -14,12 +14,12 @@ std::string_view to_text(Ending ending) {
   return "interrupted";
 }
 
-size_t Pace::next_wave(size_t wanted, double spent) const {
+size_t Pace::next_wave(size_t wanted, double elapsed) const {
   if (!seconds_) return wanted;
-  constexpr double kShareOfTimeLeft = 0.6;
-  const double fitting = rate_ * kShareOfTimeLeft * std::max(*seconds_ - spent, 0.0);
+  constexpr double kFractionOfTimeLeft = 0.6;
+  const double fitting = rate_ * kFractionOfTimeLeft * std::max(*seconds_ - elapsed, 0.0);
   if (!(fitting < static_cast<double>(wanted))) return wanted;
-  return std::min(wanted, std::max(smallest_, static_cast<size_t>(fitting)));
+  return std::min(wanted, std::max(min_size_, static_cast<size_t>(fitting)));
 }
 
 }  // namespace lockstep

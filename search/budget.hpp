@@ -1,4 +1,4 @@
-// When a search stops. A budget only cuts a study's fixed sequence of trials short.
+// A budget says when a search stops. It only cuts a study's fixed sequence of trials short.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,7 @@ namespace lockstep {
 
 enum class Ending { kTrials, kSeconds, kExhausted, kInterrupted };
 
-// Such as "space exhausted".
+// Returns the words that are stored and shown, such as "space exhausted".
 std::string_view to_text(Ending ending);
 
 // Both limits count all runs of a study together.
@@ -19,22 +19,22 @@ struct Budget {
   std::optional<double> seconds;
 
   bool admits(int64_t trial) const { return !trials || trial < *trials; }
-  bool is_out_of_time(double spent) const { return seconds && spent >= *seconds; }
+  bool is_out_of_time(double elapsed) const { return seconds && elapsed >= *seconds; }
 };
 
-// Sizes waves under a time budget. What is still training at the deadline is lost, so the first
-// wave is small and each later one is what the last one's rate says will fit.
+// A WaveSizer sizes waves under a time budget. Whatever is still training at the deadline is lost,
+// so the first wave is small, and each later one is what fits at the previous wave's rate.
 class Pace {
  public:
-  Pace(const Budget& budget, size_t smallest) : seconds_(budget.seconds), smallest_(smallest) {}
+  Pace(const Budget& budget, size_t min_size) : seconds_(budget.seconds), min_size_(min_size) {}
 
   void record(size_t trials, double seconds) { rate_ = static_cast<double>(trials) / seconds; }
-  // At most `wanted`.
-  size_t next_wave(size_t wanted, double spent) const;
+  // Returns how many of the `wanted` trials to train next, after `elapsed` seconds.
+  size_t next_wave(size_t wanted, double elapsed) const;
 
  private:
   std::optional<double> seconds_;
-  size_t smallest_;
+  size_t min_size_;
   double rate_ = 0;
 };
 

@@ -1,4 +1,5 @@
-// Controllers: ask for a generation of configurations, and tell what they scored.
+// A controller is asked for a generation of configurations, and is then told their scores. It is
+// what Optuna calls a sampler. To add one, write it in samplers/ and list it in methods().
 #pragma once
 
 #include "search/outcome.hpp"
@@ -8,7 +9,7 @@ namespace lockstep {
 
 struct Proposal {
   Config config;
-  std::optional<int64_t> parent;  // the trial that it was derived from
+  std::optional<int64_t> parent;  // The configuration derives from this trial's.
 };
 
 // What a controller proposes follows from its settings and the generations that it has been told.
@@ -17,35 +18,36 @@ class Controller {
  public:
   virtual ~Controller() = default;
 
-  // Up to `count` configurations that it has not seen. Empty when there are none left.
+  // Returns up to `count` configurations that it has not seen, and none once the space is
+  // exhausted.
   virtual std::vector<Proposal> ask(int count) = 0;
-  // One whole generation, in the order of its trials.
+  // Takes one whole generation, in the order of its trials.
   virtual void tell(std::span<const Outcome> generation) = 0;
 };
 
-// See bracket.hpp.
+// pruning/bracket.hpp describes these.
 enum class Pruning { kNone, kHalving, kHyperband, kBreeding };
 
 struct SearchSettings {
   uint64_t seed = 0;
   int population = 0;
-  int points = 5;         // of a grid, along a range without a step
-  int restart_after = 3;  // generations of a climb without a better trial
+  int points = 5;         // A grid takes this many values from a range without a step.
+  int restart_after = 3;  // A climb restarts after this many generations without a gain.
 
   Pruning pruning = Pruning::kNone;
   int rounds = 3;
-  int factor = 3;  // of halving: one in this many survives, and trains this much more
+  int factor = 3;  // Halving keeps one trial in this many, and trains it this many times as much.
   bool prunes_over_events = false;
 };
 
 struct Method {
   std::string name;
   int default_population;
-  bool ends_by_itself;  // and so needs no budget
-  Names own_settings;   // the keys under `search` that only this method reads
+  bool ends_by_itself;  // If so, it needs no budget.
+  Names own_settings;   // Only this method reads these keys under `search`.
   std::string help;
   std::unique_ptr<Controller> (*make)(const Space&, const SearchSettings&);
-  Pruning pruning = Pruning::kNone;  // that it always has
+  Pruning pruning = Pruning::kNone;  // The method always prunes in this way.
 };
 
 constexpr const char* kDefaultMethod = "tpe";

@@ -27,9 +27,9 @@ bool precedes(const Outcome& a, const Outcome& b) {
   return a.trial < b.trial;
 }
 
-// The ends of the front come first, and then those with the most room around them.
+// Orders a front by falling crowding distance, which is infinite at its ends.
 std::vector<size_t> by_crowding(std::span<const Outcome> front) {
-  std::vector<double> room(front.size());
+  std::vector<double> distance(front.size());
   std::vector<size_t> order(front.size());
   for (size_t k = 0; k < objectives_of(front[0]); ++k) {
     const auto merit = [&](size_t i) { return merit_in(front[i], k); };
@@ -37,17 +37,17 @@ std::vector<size_t> by_crowding(std::span<const Outcome> front) {
     std::ranges::stable_sort(order, {}, merit);
     const double span = merit(order.back()) - merit(order.front());
     if (!(span > 0)) continue;
-    room[order.front()] = room[order.back()] = HUGE_VAL;
+    distance[order.front()] = distance[order.back()] = HUGE_VAL;
     for (size_t i = 1; i + 1 < order.size(); ++i) {
-      room[order[i]] += (merit(order[i + 1]) - merit(order[i - 1])) / span;
+      distance[order[i]] += (merit(order[i + 1]) - merit(order[i - 1])) / span;
     }
   }
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return room[i]; });
+  std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return distance[i]; });
   return order;
 }
 
-// `peers` are in the order of precedes().
+// `peers` must come in the order of precedes().
 void sort_into_fronts(std::span<Outcome> peers) {
   std::vector<std::vector<Outcome>> fronts;
   for (Outcome& outcome : peers) {
@@ -81,13 +81,13 @@ std::vector<Outcome> pareto_front(std::vector<Outcome> outcomes) {
 }
 
 void sort_best_first(std::vector<Outcome>& outcomes) {
-  const auto standing = [](const Outcome& outcome) { return outcome.merit ? outcome.reach : -1; };
+  const auto progress = [](const Outcome& outcome) { return outcome.merit ? outcome.reach : -1; };
   std::ranges::sort(outcomes, [&](const Outcome& a, const Outcome& b) {
-    return standing(a) != standing(b) ? standing(a) > standing(b) : precedes(a, b);
+    return progress(a) != progress(b) ? progress(a) > progress(b) : precedes(a, b);
   });
   for (auto first = outcomes.begin(); first != outcomes.end() && first->merit;) {
     const auto last = std::find_if(first, outcomes.end(), [&](const Outcome& outcome) {
-      return standing(outcome) != standing(*first);
+      return progress(outcome) != progress(*first);
     });
     if (objectives_of(*first) > 1) sort_into_fronts({first, last});
     first = last;

@@ -1,4 +1,4 @@
-// What a trial came to, and the order of trials from best to worst.
+// An Outcome is what a controller learns about a trial. These functions rank outcomes.
 #pragma once
 
 #include <optional>
@@ -11,15 +11,16 @@ namespace lockstep {
 struct Outcome {
   int64_t trial;
   Config config;
-  std::optional<double> merit;       // higher is better; none if the trial failed
-  std::vector<double> other_merits;  // of further objectives
-  double reach = 1;                  // the share of its training that it had; less if pruned
+  std::optional<double> merit;       // Higher is better. A failed trial has none.
+  std::vector<double> other_merits;  // These belong to the further objectives.
+  double reach = 1;                  // It is below 1 if the trial was pruned.
 };
 
-// Whether `a` is as good in every objective, and better in one. Neither has failed.
+// Returns whether `a` is as good in every objective and better in one. Neither may have failed.
 bool dominates(const Outcome& a, const Outcome& b);
 
-// Those that no other dominates, by falling merit. Of equals it has the earliest. None has failed.
+// Returns the outcomes that no other dominates, by falling merit, and only the earliest of equal
+// ones. None may have failed.
 std::vector<Outcome> pareto_front(std::vector<Outcome> outcomes);
 
 // Failures go last, and a trial that was pruned earlier goes after one that went further. Several

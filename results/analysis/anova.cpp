@@ -1,5 +1,5 @@
-// A leaf is a box: a set of cells, as bits, for each factor. So a tree's mean over all factors but
-// one is a sum over its leaves, and exact.
+// A leaf is a box, which has a bit set of cells for each factor. So a tree's mean over all factors
+// but one is an exact sum over its leaves.
 #include "results/analysis/anova.hpp"
 
 #include <algorithm>
@@ -15,10 +15,10 @@ namespace lockstep {
 namespace {
 
 constexpr size_t kTrees = 32;
-constexpr size_t kMostCellsForTree = 50000;  // its values times the factors
-constexpr size_t kFewestValuesForTree = 1000;
+constexpr size_t kMaxCellsPerTree = 50000;  // It limits the values times the factors.
+constexpr size_t kMinValuesPerTree = 1000;
 constexpr size_t kValuesForLargerLeaves = 100;
-constexpr size_t kWorkPerCell = 256;  // in bytes' worth
+constexpr size_t kWorkPerCell = 256;  // in bytes
 
 using CellSet = uint64_t;
 
@@ -30,16 +30,16 @@ class AnovaTree {
       : factors_(factors),
         values_(values),
         random_(0, kernels::Stream::kBootstrap, index),
-        smallest_leaf_(values.size() < kValuesForLargerLeaves ? 1 : 3),
+        min_leaf_size_(values.size() < kValuesForLargerLeaves ? 1 : 3),
         marginals_(factors.size()) {
-    std::vector<size_t> rows(std::min(
-        values.size(), std::max(kMostCellsForTree / factors.size(), kFewestValuesForTree)));
+    std::vector<size_t> rows(
+        std::min(values.size(), std::max(kMaxCellsPerTree / factors.size(), kMinValuesPerTree)));
     for (size_t& row : rows) row = random_.below(values.size());
     for (const AnovaFactor& factor : factors) box_.push_back(first_cells(factor.cell_count));
     grow(rows);
   }
 
-  double share_of(size_t factor) const {
+  double fraction_of(size_t factor) const {
     constexpr double kRounding = 1e-12;
     const double variance = squares_ - mean_ * mean_;
     if (variance <= kRounding * squares_) return 0;
@@ -50,13 +50,13 @@ class AnovaTree {
   }
 
  private:
-  struct Cut {
-    double gain = 0;  // the fall in the sum of squares
+  struct Split {
+    double gain = 0;  // The sum of squares falls by this much.
     size_t factor = 0;
     CellSet left = 0;
   };
 
-  struct Tally {
+  struct CellSums {
     int cell = 0;
     double count = 0;
     double sum = 0;
@@ -66,11 +66,11 @@ class AnovaTree {
     double mean = 0;
     for (const size_t row : rows) mean += values_[row];
     mean /= static_cast<double>(rows.size());
-    Cut best;
-    const size_t start = random_.below(factors_.size());  // so that no factor wins the ties
-    for (size_t i = 0; i < factors_.size() && rows.size() >= 2 * smallest_leaf_; ++i) {
-      const Cut cut = best_cut((start + i) % factors_.size(), rows, mean);
-      if (cut.gain > best.gain * (1 + 1e-9)) best = cut;
+    Split best;
+    const size_t start = random_.below(factors_.size());  // No factor may win all the ties.
+    for (size_t i = 0; i < factors_.size() && rows.size() >= 2 * min_leaf_size_; ++i) {
+      const Split split = best_split((start + i) % factors_.size(), rows, mean);
+      if (split.gain > best.gain * (1 + 1e-9)) best = split;
     }
     if (best.gain < 1e-20) {
       add_leaf(mean);
@@ -87,48 +87,49 @@ class AnovaTree {
     box_[best.factor] = whole;
   }
 
-  Cut best_cut(size_t index, std::span<const size_t> rows, double mean) const {
+  Split best_split(size_t index, std::span<const size_t> rows, double mean) const {
     const AnovaFactor& factor = factors_[index];
-    std::array<Tally, AnovaFactor::kMostCells> tallies;
+    std::array<CellSums, AnovaFactor::kMaxCells> by_cell;
     for (const size_t row : rows) {
-      Tally& tally = tallies[factor.cells[row]];
-      tally = {factor.cells[row], tally.count + 1, tally.sum + values_[row] - mean};
+      CellSums& sums = by_cell[factor.cells[row]];
+      sums = {factor.cells[row], sums.count + 1, sums.sum + values_[row] - mean};
     }
-    const std::span<Tally> met(tallies.begin(),
-                               std::remove_if(tallies.begin(), tallies.begin() + factor.cell_count,
-                                              [](const Tally& one) { return one.count == 0; }));
+    const std::span<CellSums> occupied(
+        by_cell.begin(), std::remove_if(by_cell.begin(), by_cell.begin() + factor.cell_count,
+                                        [](const CellSums& one) { return one.count == 0; }));
     if (!factor.is_ordered) {
-      std::ranges::sort(met, {}, [](const Tally& one) { return one.sum / one.count; });
+      std::ranges::sort(occupied, {}, [](const CellSums& one) { return one.sum / one.count; });
     }
     const auto total = static_cast<double>(rows.size());
-    Cut best{.factor = index};
-    Tally left;
+    Split best{.factor = index};
+    CellSums left;
     CellSet passed = 0;
-    for (size_t i = 0; i + 1 < met.size(); ++i) {
-      left.count += met[i].count;
-      left.sum += met[i].sum;
-      passed |= CellSet{1} << met[i].cell;
+    for (size_t i = 0; i + 1 < occupied.size(); ++i) {
+      left.count += occupied[i].count;
+      left.sum += occupied[i].sum;
+      passed |= CellSet{1} << occupied[i].cell;
       const double gain = left.sum * left.sum * total / (left.count * (total - left.count));
       if (gain <= best.gain ||
-          std::min(left.count, total - left.count) < static_cast<double>(smallest_leaf_)) {
+          std::min(left.count, total - left.count) < static_cast<double>(min_leaf_size_)) {
         continue;
       }
       best.gain = gain;
-      best.left = factor.is_ordered ? first_cells((met[i].cell + met[i + 1].cell + 1) / 2) : passed;
+      best.left = factor.is_ordered ? first_cells((occupied[i].cell + occupied[i + 1].cell + 1) / 2)
+                                    : passed;
     }
     return best;
   }
 
   void add_leaf(double value) {
-    const auto share_along = [&](size_t factor) {
+    const auto fraction_along = [&](size_t factor) {
       return static_cast<double>(std::popcount(box_[factor])) / factors_[factor].cell_count;
     };
     double volume = 1;
-    for (size_t factor = 0; factor < box_.size(); ++factor) volume *= share_along(factor);
+    for (size_t factor = 0; factor < box_.size(); ++factor) volume *= fraction_along(factor);
     mean_ += volume * value;
     squares_ += volume * value * value;
     for (size_t factor = 0; factor < box_.size(); ++factor) {
-      const double part = value * volume / share_along(factor);
+      const double part = value * volume / fraction_along(factor);
       for (CellSet cells = box_[factor]; cells != 0; cells &= cells - 1) {
         marginals_[factor][std::countr_zero(cells)] += part;
       }
@@ -138,14 +139,15 @@ class AnovaTree {
   std::span<const AnovaFactor> factors_;
   std::span<const double> values_;
   kernels::RandomSequence random_;
-  size_t smallest_leaf_;
-  std::vector<CellSet> box_;  // of the node that is growing
+  size_t min_leaf_size_;
+  std::vector<CellSet> box_;  // It belongs to the node that is growing.
   double mean_ = 0;
   double squares_ = 0;
-  std::vector<std::array<double, AnovaFactor::kMostCells>> marginals_;
+  std::vector<std::array<double, AnovaFactor::kMaxCells>> marginals_;
 };
 
-// With a mean of 0 and a largest size of 1, so that no sum of squares cancels or overflows.
+// Shifts and scales the values to a mean of 0 and a largest magnitude of 1, so that no sum of
+// squares cancels or overflows.
 std::vector<double> centred(std::span<const double> values) {
   const auto count = static_cast<double>(values.size());
   double mean = 0;
@@ -165,16 +167,16 @@ std::vector<MainEffect> main_effects(std::span<const AnovaFactor> factors,
                                      std::span<const double> values) {
   if (factors.empty() || values.empty()) return std::vector<MainEffect>(factors.size());
   const std::vector<double> offsets = centred(values);
-  std::vector<std::array<double, kTrees>> shares(factors.size());
+  std::vector<std::array<double, kTrees>> fractions(factors.size());
   in_parallel(kTrees, kTrees * values.size() * factors.size() * kWorkPerCell, [&](size_t index) {
     const AnovaTree tree(factors, offsets, index);
-    for (size_t i = 0; i < factors.size(); ++i) shares[i][index] = tree.share_of(i);
+    for (size_t i = 0; i < factors.size(); ++i) fractions[i][index] = tree.fraction_of(i);
   });
   std::vector<MainEffect> effects;
-  for (const auto& of_trees : shares) {
+  for (const auto& of_trees : fractions) {
     const double mean = std::reduce(of_trees.begin(), of_trees.end()) / kTrees;
     double squares = 0;
-    for (const double share : of_trees) squares += (share - mean) * (share - mean);
+    for (const double fraction : of_trees) squares += (fraction - mean) * (fraction - mean);
     effects.push_back({mean, std::sqrt(squares / (kTrees - 1))});
   }
   return effects;

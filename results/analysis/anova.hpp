@@ -1,5 +1,6 @@
-// Functional analysis of variance, on a random forest that is fitted to the values. After Hutter,
-// Hoos and Leyton-Brown, "An efficient approach for assessing hyperparameter importance" (2014).
+// Functional analysis of variance (fANOVA) works on a random forest that is fitted to the values.
+// See Hutter, Hoos and Leyton-Brown, "An efficient approach for assessing hyperparameter
+// importance" (2014).
 #pragma once
 
 #include <cstdint>
@@ -8,22 +9,22 @@
 
 namespace lockstep {
 
-// One argument of the function. Its cells count equally, however many values fall in each.
+// A factor is one argument of the function. Its cells count equally, however many values they hold.
 struct AnovaFactor {
-  static constexpr int kMostCells = 64;
+  static constexpr int kMaxCells = 64;
 
   int cell_count = 0;
   bool is_ordered = true;
-  std::vector<uint8_t> cells;  // of each value
+  std::vector<uint8_t> cells;  // [value]
 };
 
-// The share of the function's variance that one factor explains by itself.
+// A main effect is the fraction of the function's variance that one factor explains by itself.
 struct MainEffect {
   double share;
-  double spread;  // its standard deviation over the trees
+  double spread;  // This is its standard deviation over the trees.
 };
 
-// For each factor. The values must be finite.
+// Returns an effect for each factor. The values must be finite.
 std::vector<MainEffect> main_effects(std::span<const AnovaFactor> factors,
                                      std::span<const double> values);
 

@@ -8,7 +8,7 @@
 namespace lockstep {
 namespace {
 
-// Rows by name, in the order in which they first get a cell.
+// This collects rows by name, in the order in which they first get a cell.
 class ComparedRows {
  public:
   explicit ComparedRows(size_t columns) : columns_(columns) {}
@@ -25,8 +25,8 @@ class ComparedRows {
   }
 
   void set(const std::string& prefix, size_t column, const Metrics& metrics,
-           const ScoreFigures& figures = {}) {
-    for (const auto& [name, value] : metrics) set(prefix + name, column, figures.of(name, value));
+           const ScoreFigures& format = {}) {
+    for (const auto& [name, value] : metrics) set(prefix + name, column, format.of(name, value));
   }
 
   ComparedRows& without_shared() {
@@ -37,7 +37,7 @@ class ComparedRows {
     return *this;
   }
 
-  // With an empty row before them.
+  // Appends the rows after an empty one.
   void append_to(Comparison& comparison) const {
     if (!rows_.empty() && !comparison.rows.empty()) comparison.rows.emplace_back();
     comparison.rows.insert(comparison.rows.end(), rows_.begin(), rows_.end());
@@ -62,7 +62,7 @@ void set_keys(ComparedRows& rows, size_t column, const StudyRecord& study) {
   }
 }
 
-Names cautions_about(const std::vector<const StudyRecord*>& studies) {
+Names comparability_warnings(const std::vector<const StudyRecord*>& studies) {
   const auto differ = [&](const auto& trait) {
     return std::ranges::any_of(studies,
                                [&](auto* one) { return trait(*one) != trait(*studies[0]); });
@@ -103,7 +103,7 @@ Comparison side_by_side(const std::vector<ComparedStudy>& studies) {
     if (summary.signal) parts[0].set("signal", i, *summary.signal);
     parts[3].set("best trial's ", i, summary.best->config);
   }
-  Comparison comparison{.cautions = cautions_about(records)};
+  Comparison comparison{.cautions = comparability_warnings(records)};
   parts[3].without_shared();
   parts[4].without_shared();
   for (const ComparedRows& part : parts) part.append_to(comparison);
@@ -123,7 +123,7 @@ Comparison side_by_side(const std::vector<ComparedTrial>& trials) {
     parts[1].set("", i, trial.config);
     parts[2].set("", i, trial.metrics);
   }
-  Comparison comparison{.cautions = cautions_about(records)};
+  Comparison comparison{.cautions = comparability_warnings(records)};
   parts[1].without_shared();
   for (const ComparedRows& part : parts) part.append_to(comparison);
   return comparison;

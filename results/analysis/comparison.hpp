@@ -1,14 +1,14 @@
-// Studies or trials side by side.
+// A comparison shows studies or trials side by side.
 #pragma once
 
 #include "results/records.hpp"
 
 namespace lockstep {
 
-// A column for each, with a heading. Settings that all share are left out.
+// Each study or trial has a column with a heading. Settings that all have in common are left out.
 struct Comparison {
   std::vector<Names> rows;
-  Names cautions;  // where their scores do not measure the same
+  Names cautions;  // They say why the scores may not be comparable.
 };
 
 struct ComparedStudy {

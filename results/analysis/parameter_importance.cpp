@@ -8,32 +8,33 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kFewestTrialsToRank = 12;
+constexpr size_t kMinTrialsToRank = 12;
 
-// A few numbers get a cell each, and many get equal stretches of the axis.
+// Each distinct value gets a cell if there are few. Otherwise the cells are equal ranges of the
+// axis.
 AnovaFactor factor_of(const SearchAxis& axis, std::span<const size_t> rows, uint32_t index) {
-  constexpr int kCells = AnovaFactor::kMostCells;
+  constexpr int kCells = AnovaFactor::kMaxCells;
   const Column column = axis.column->select(rows);
-  std::vector<double> places = coordinates_of(column);
+  std::vector<double> positions = coordinates_of(column);
   std::set<double> few;
-  for (double& place : places) {
-    if (axis.is_log) place = std::log(place);
-    if (few.size() <= kCells && !std::isnan(place)) few.insert(place);
+  for (double& position : positions) {
+    if (axis.is_log) position = std::log(position);
+    if (few.size() <= kCells && !std::isnan(position)) few.insert(position);
   }
   const std::vector<double> distinct(few.begin(), few.end());
-  const auto [low, high] = extent_of(places);
+  const auto [low, high] = extent_of(positions);
   AnovaFactor factor{std::clamp<int>(std::ssize(few), 1, kCells), !column.is_text};
-  // Where a parameter does not apply it gets any cell, or it would stand for its condition.
+  // Where a parameter does not apply it gets a random cell, or it would stand in for its condition.
   kernels::RandomSequence random(1, kernels::Stream::kBootstrap, index);
-  factor.cells.reserve(places.size());
-  for (const double place : places) {
-    if (std::isnan(place)) {
+  factor.cells.reserve(positions.size());
+  for (const double position : positions) {
+    if (std::isnan(position)) {
       factor.cells.push_back(random.below(factor.cell_count));
     } else if (few.size() <= kCells) {
-      factor.cells.push_back(std::ranges::lower_bound(distinct, place) - distinct.begin());
+      factor.cells.push_back(std::ranges::lower_bound(distinct, position) - distinct.begin());
     } else {
       factor.cells.push_back(
-          static_cast<uint8_t>(std::fmin((place - low) / (high - low) * kCells, kCells - 1)));
+          static_cast<uint8_t>(std::fmin((position - low) / (high - low) * kCells, kCells - 1)));
     }
   }
   return factor;
@@ -56,9 +57,9 @@ ParameterImportance rank_parameters(const StudyRecord& study, const TrialTable& 
   ParameterImportance found{rows.size()};
   if (axes.empty()) {
     found.why_none = "No hyperparameter differs among the trials.";
-  } else if (rows.size() < kFewestTrialsToRank) {
+  } else if (rows.size() < kMinTrialsToRank) {
     found.why_none = fmt::format("It takes {} trials to rank hyperparameters, and there are {}.",
-                                 kFewestTrialsToRank, rows.size());
+                                 kMinTrialsToRank, rows.size());
   } else if (high - low <= kRounding * std::abs(high) || low > high) {
     found.why_none = "The trials' scores do not differ, so no hyperparameter matters.";
   }

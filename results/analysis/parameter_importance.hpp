@@ -1,4 +1,4 @@
-// Which hyperparameters move a study's score.
+// Parameter importance says which hyperparameters move a study's score.
 #pragma once
 
 #include "results/analysis/anova.hpp"
@@ -7,14 +7,14 @@
 namespace lockstep {
 
 struct ParameterImportance {
-  struct Ranked {
+  struct Entry {
     SearchAxis axis;
     MainEffect effect;
   };
 
-  size_t trials = 0;            // that have ended
-  std::vector<Ranked> ranking;  // the most important first
-  std::string why_none;         // a sentence, if the ranking is empty
+  size_t trials = 0;           // This many have ended.
+  std::vector<Entry> ranking;  // The most important comes first.
+  std::string why_none;        // It says why the ranking is empty, if it is.
 };
 
 // Outliers and failed trials count as the worst of the other scores.

@@ -1,4 +1,4 @@
-// A final model's scores as text, with only the digits that its test events support.
+// A ScoreFormat prints a final model's scores with only the digits that its test events support.
 #pragma once
 
 #include "results/final_evaluation.hpp"
@@ -8,26 +8,26 @@ namespace lockstep {
 class ScoreFigures {
  public:
   ScoreFigures() = default;
-  // `interval` is that of the test metric called `measured`.
-  ScoreFigures(Metrics test, std::string measured, const std::optional<Interval>& interval);
-  ScoreFigures(const Verdict& verdict, std::string objective)
-      : ScoreFigures(verdict.test, std::move(objective), verdict.interval) {}
+  // `interval` belongs to the test metric called `interval_metric`.
+  ScoreFigures(Metrics test, std::string interval_metric, const std::optional<Interval>& interval);
+  ScoreFigures(const Verdict& scores, std::string objective)
+      : ScoreFigures(scores.test, std::move(objective), scores.interval) {}
 
-  // A validation or test value. The measured metric ends where the Particle Data Group's rule ends
-  // its error. Other test metrics get as many significant digits, and at least three. Cuts, and
-  // what was not tested, keep all of theirs.
+  // Formats a validation or test value. The metric with the interval is rounded by the Particle
+  // Data Group's rule. Other test metrics get as many significant digits, and at least three. Cuts,
+  // and metrics that were not tested, keep all their digits.
   std::string of(std::string_view metric, double value) const;
   std::string of(std::string_view metric, const Metrics& metrics) const {
     return of(metric, value_of(metrics, metric));
   }
-  // Such as "0.912 to 0.935", or why there is none.
+  // Returns words such as "0.912 to 0.935", or says why there is no interval.
   std::string interval() const;
 
  private:
   Metrics test_;
-  std::string measured_;
+  std::string interval_metric_;
   std::optional<Interval> interval_;
-  int place_ = 0;  // the power of ten of the measured metric's last digit
+  int exponent_ = 0;  // The last digit of the metric with the interval has this power of ten.
   int digits_ = 3;
 };
 

@@ -5,7 +5,7 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kMostListedNetworks = 24;
+constexpr size_t kMaxListedNetworks = 24;
 constexpr double kRatioForLogScale = 16;
 
 bool varies(const Column& column) {
@@ -43,7 +43,7 @@ std::vector<SearchAxis> search_axes(const StudyRecord& study, const TrialTable& 
     const Json& domain = definition.at("space").at(name);
     const Column& column = *trials.parameter(name);
     const Column* layers = trials.parameter(name + TrialTable::kLayers);
-    if (layers == nullptr || (domain.is_array() && column.levels.size() <= kMostListedNetworks)) {
+    if (layers == nullptr || (domain.is_array() && column.levels.size() <= kMaxListedNetworks)) {
       axes.push_back(axis_along(column, domain));
       continue;
     }
@@ -56,7 +56,7 @@ std::vector<SearchAxis> search_axes(const StudyRecord& study, const TrialTable& 
 }
 
 Extent without_outliers(std::vector<double> values, Direction direction) {
-  constexpr double kRounding = 1e-6;  // by which fits that reach one minimum differ
+  constexpr double kRounding = 1e-6;  // Fits that reach one minimum differ by this much.
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
   if (values.empty()) return extent_of(values);
   for (double& value : values) value = -merit(direction, value);

@@ -1,3 +1,4 @@
+// This file exports a model as a C++ header without dependencies.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -9,8 +10,8 @@
 namespace lockstep {
 namespace {
 
-constexpr const char* kCppFrame =
-    R"text(// A model that lockstep {version} exported. It needs C++17 and nothing else.
+constexpr const char* kCppTemplate =
+    R"text(// lockstep {version} exported this model. It needs C++17 and nothing else.
 //
 //   {space}::Event event;    // numbers and categories, in the order of kNumbers and kCategories
 //   {space}::predict(event); // a value for each of kOutputs
@@ -57,7 +58,7 @@ inline Prediction predict(const Event& event) {{
 {calls}  return total;
 }}
 
-// Made-up events, with what lockstep predicts for them.
+// A test vector is a synthetic event, with what lockstep predicts for it.
 struct TestVector {{
   Event event;
   Prediction expected;
@@ -66,7 +67,7 @@ struct TestVector {{
 inline const TestVector kTestVectors[] = {{
 {vectors}}};
 
-// Whether predict agrees with all of those, to 1e-5 of {scale}.
+// Returns whether predict agrees with all of those, to 1e-5 of {scale}.
 inline bool self_test() {{
   constexpr Prediction kSpreads{{{spreads}}};
   for (const TestVector& one : kTestVectors) {{
@@ -81,7 +82,7 @@ inline bool self_test() {{
 }}  // namespace {space}
 )text";
 
-// In octal, where nothing that follows can lengthen an escape.
+// Escapes are octal, since no character that follows can lengthen one of three digits.
 std::string literal(const std::string& text) {
   std::string code = "\"";
   for (const unsigned char c : text) {
@@ -136,7 +137,7 @@ std::string namespace_for(std::string name) {
   return "lockstep_" + name;
 }
 
-Table made_up_events(const Preprocessing& preprocessing, const MissingValues& missing) {
+Table synthetic_events(const Preprocessing& preprocessing, const MissingValues& missing) {
   constexpr size_t kEvents = 12;
   kernels::RandomSequence random(0, kernels::Stream::kToy);
   Table table = preprocessing.columns();
@@ -179,12 +180,12 @@ std::string test_vectors(const Table& events, std::span<const Column> expected) 
   return code;
 }
 
-// The constants of a model, and the statements of its predict().
+// A CppBody holds the constants of a model, and the statements of its predict().
 class CppBody {
  public:
   CppBody(const ExportedModel& model, const MissingValues& missing) {
     std::vector<const Preprocessing*> preprocessings;
-    const std::vector<size_t> preprocessing_of = model.share_preprocessings(preprocessings);
+    const std::vector<size_t> preprocessing_of = model.deduplicate_preprocessings(preprocessings);
     for (size_t i = 0; i < preprocessings.size(); ++i)
       add_preprocessing(*preprocessings[i], missing, i);
     for (size_t i = 0; i < model.groups.size(); ++i) {
@@ -238,13 +239,13 @@ class CppBody {
                       numbers++, fmt::join(ends, ", "), map.clips_smoothly, feature.marks_missing,
                       missing.has_numbers_in(feature), fmt::join(points, ", "), to);
     }
-    const auto& [places, matrix, bounds] = preprocessing.decorrelation;
+    const auto& [indices, matrix, bounds] = preprocessing.decorrelation;
     if (matrix.empty()) return;
     std::vector<double> ends;
     for (const auto [low, high] : bounds) ends.insert(ends.end(), {low, high});
     const std::string whitening = table_of("double", matrix);
     calls += fmt::format("  decorrelate({{{}}}, {}, {}, inputs{}.data());\n",
-                         fmt::join(places, ", "), whitening, table_of("double", ends), index);
+                         fmt::join(indices, ", "), whitening, table_of("double", ends), index);
   }
 
   void add_group(const NetworkGroup& group, size_t preprocessing) {
@@ -271,7 +272,7 @@ std::string cpp_header(const Model& model, const MissingValues& missing, const s
   const ExportedModel exported(model);
   const Encoding& encoding = exported.groups.front().encoding;
   const CppBody body(exported, missing);
-  const Table events = made_up_events(encoding.preprocessing, missing);
+  const Table events = synthetic_events(encoding.preprocessing, missing);
   const Table predictions = model.predict(events);
   const auto expected =
       std::span(predictions.columns).subspan(exported.regresses() ? 0 : 1, exported.outputs.size());
@@ -285,7 +286,7 @@ std::string cpp_header(const Model& model, const MissingValues& missing, const s
   }
   using fmt::arg;
   return fmt::format(
-      fmt::runtime(kCppFrame), arg("version", version()), arg("space", namespace_for(name)),
+      fmt::runtime(kCppTemplate), arg("version", version()), arg("space", namespace_for(name)),
       arg("names",
           names_array("kNumbers", exported.numbers) +
               names_array("kCategories", exported.categories) +
@@ -293,8 +294,8 @@ std::string cpp_header(const Model& model, const MissingValues& missing, const s
               names_array("kMissingTexts", missing.texts) +
               fmt::format("inline constexpr std::array<double, {}> kSentinels{{{{{}}}}};\n",
                           missing.numbers.size(), listed(missing.numbers))),
-      arg("meaning",
-          exported.regresses() ? "Each target, in its own units." : "Each class's probability."),
+      arg("meaning", exported.regresses() ? "A prediction has each target, in its own units."
+                                          : "A prediction has each class's probability."),
       arg("has_classes", !exported.regresses()), arg("signal", encoding.target.signal),
       arg("smooth", NumberMap::kSmoothLimit), arg("routines", kCppRoutines),
       arg("tables", body.tables), arg("calls", body.calls),

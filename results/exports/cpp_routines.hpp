@@ -1,4 +1,4 @@
-// The part of an exported header that is the same for every model.
+// This part of an exported header is the same for every model.
 #pragma once
 
 namespace lockstep {
@@ -20,8 +20,8 @@ struct Points {
   const double* values;
   std::size_t count;
 
-  // From 0 at the first to count - 1 at the last.
-  double place_of(double value) const {
+  // Returns a position from 0 at the first point to count - 1 at the last.
+  double position_of(double value) const {
     const auto above = static_cast<std::size_t>(std::upper_bound(values, values + count, value) - values);
     if (above == 0) return 0;
     const auto whole = static_cast<double>(above - 1);
@@ -46,18 +46,18 @@ inline void encode_number(double value, const NumberMap& map, double* inputs) {
   inputs[0] = std::clamp(scaled, map.low, map.high);
   if (map.clips_smoothly) inputs[0] /= std::hypot(1.0, inputs[0] / kSmoothLimit);
   if (map.knots.count > 0) {
-    const double place = map.knots.place_of(scaled);
-    const auto below = static_cast<std::size_t>(place);
+    const double position = map.knots.position_of(scaled);
+    const auto below = static_cast<std::size_t>(position);
     const double low = map.scores.values[below];
     const double high = map.scores.values[std::min(below + 1, map.scores.count - 1)];
-    inputs[0] = low + (high - low) * (place - static_cast<double>(below));
+    inputs[0] = low + (high - low) * (position - static_cast<double>(below));
   }
   if (map.edges.count == 0) return;
-  const double place = map.edges.place_of(scaled);
+  const double position = map.edges.position_of(scaled);
   for (std::size_t bin = 1; bin < map.edges.count; ++bin) {
     const auto start = static_cast<double>(bin - 1);
     const double mean = 1 - (start + 0.5) / static_cast<double>(map.edges.count - 1);
-    inputs[bin] = std::clamp(place - start, 0.0, 1.0) - mean;
+    inputs[bin] = std::clamp(position - start, 0.0, 1.0) - mean;
   }
 }
 
@@ -70,13 +70,13 @@ inline void encode_category(std::string_view text, const std::string_view* texts
   if (code >= 0) inputs[code] = 1;
 }
 
-inline void decorrelate(const std::vector<std::size_t>& places, const double* matrix, const double* bounds,
+inline void decorrelate(const std::vector<std::size_t>& indices, const double* matrix, const double* bounds,
                         double* inputs) {
-  std::vector<double> sums(places.size());
-  for (const std::size_t place : places) {
-    for (double& sum : sums) sum += static_cast<double>(static_cast<float>(inputs[place])) * *matrix++;
+  std::vector<double> sums(indices.size());
+  for (const std::size_t index : indices) {
+    for (double& sum : sums) sum += static_cast<double>(static_cast<float>(inputs[index])) * *matrix++;
   }
-  for (std::size_t i = 0; i < places.size(); ++i) inputs[places[i]] = std::clamp(sums[i], bounds[2 * i], bounds[2 * i + 1]);
+  for (std::size_t i = 0; i < indices.size(); ++i) inputs[indices[i]] = std::clamp(sums[i], bounds[2 * i], bounds[2 * i + 1]);
 }
 
 inline double linear(double z) { return z; }
@@ -94,7 +94,7 @@ inline double abssum(double x) { return std::abs(x); }
 
 struct Networks {
   std::size_t count;
-  double share;  // of each in the prediction
+  double fraction;  // Each network contributes this fraction of the prediction.
   std::vector<std::size_t> widths;
   double (*activation)(double);
   double (*term)(double);
@@ -127,7 +127,7 @@ inline void add_predictions(const Networks& networks, const std::vector<double>&
       for (double& value : values) value = std::exp(value - top);
       divisor = std::accumulate(values.begin(), values.end(), 0.0);
     }
-    for (std::size_t k = 0; k < total.size(); ++k) total[k] += networks.share * values[k] / divisor;
+    for (std::size_t k = 0; k < total.size(); ++k) total[k] += networks.fraction * values[k] / divisor;
   }
 }
 )text";

@@ -40,7 +40,7 @@ ExportedModel::ExportedModel(const Model& model)
   outputs = regresses() ? target().columns : target().classes;
 }
 
-std::vector<size_t> ExportedModel::share_preprocessings(
+std::vector<size_t> ExportedModel::deduplicate_preprocessings(
     std::vector<const Preprocessing*>& distinct) const {
   std::map<std::vector<uint8_t>, size_t> known;
   std::vector<size_t> indices;
@@ -55,25 +55,25 @@ std::vector<size_t> ExportedModel::share_preprocessings(
 }
 
 // A network may depend on the small difference of two dates, whatever their own spread.
-Names ExportedModel::features_beyond_float32(double share) const {
+Names ExportedModel::features_beyond_float32(double fraction) const {
   Names names;
   const std::vector<Feature>& features = groups.front().encoding.preprocessing.features;
   for (size_t i = 0; i < features.size(); ++i) {
     const auto is_rounded = [&](const NetworkGroup& group) {
       const Feature& feature = group.encoding.preprocessing.features.at(i);
       return !feature.is_text && !feature.is_float32 &&
-             (feature.is_date || float32_rounding(feature.map.scaling) > share);
+             (feature.is_date || float32_rounding(feature.map.scaling) > fraction);
     };
     if (std::ranges::any_of(groups, is_rounded)) names.push_back(features[i].name);
   }
   return names;
 }
 
-Names ExportedModel::targets_beyond_float32(double share) const {
+Names ExportedModel::targets_beyond_float32(double fraction) const {
   Names names;
   const std::vector<Scaling>& scalings = groups.front().encoding.target_scalings;
   for (size_t k = 0; k < scalings.size(); ++k) {
-    if (float32_rounding(scalings[k]) > share) names.push_back(outputs[k]);
+    if (float32_rounding(scalings[k]) > fraction) names.push_back(outputs[k]);
   }
   return names;
 }

@@ -1,4 +1,4 @@
-// What every export of a model starts from.
+// Every export of a model starts from an ExportedModel.
 #pragma once
 
 #include <map>
@@ -9,25 +9,25 @@ namespace lockstep {
 
 struct ExportedModel {
   std::vector<NetworkGroup> groups;
-  Names numbers, categories;  // the features of each kind, in training order
-  Names outputs;              // classes or targets
+  Names numbers, categories;  // These name the features of each kind, in training order.
+  Names outputs;              // These name the classes or the targets.
 
   // Throws InputError unless the model is made of networks.
   explicit ExportedModel(const Model& model);
 
   const Target& target() const { return groups.front().encoding.target; }
   bool regresses() const { return target().task == Task::kRegression; }
-  // Each group's index among the different preprocessings, which it adds to `distinct`.
-  std::vector<size_t> share_preprocessings(std::vector<const Preprocessing*>& distinct) const;
-  // The features, and the targets, that float32 would round by more than this share of their
-  // spread.
-  Names features_beyond_float32(double share) const;
-  Names targets_beyond_float32(double share) const;
+  // Adds the different preprocessings to `distinct`, and returns each group's index among them.
+  std::vector<size_t> deduplicate_preprocessings(std::vector<const Preprocessing*>& distinct) const;
+  // These return the features, and the targets, that float32 would round by more than this fraction
+  // of their scale.
+  Names features_beyond_float32(double fraction) const;
+  Names targets_beyond_float32(double fraction) const;
 };
 
-// The index of the level that each text stands for, or -1 if it is missing. An export cannot read
-// text as a file's reader does, so this lists the usual other spellings: 03, 3.0, or a blank in
-// front.
+// Maps each text to the index of its level, or to -1 if it means a missing value. An export cannot
+// parse text as a file's reader does, so this lists the usual other spellings: 03, 3.0, or a blank
+// in front.
 std::map<std::string, int> category_codes(const Feature& feature, const MissingValues& missing);
 
 }  // namespace lockstep

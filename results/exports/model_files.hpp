@@ -1,5 +1,5 @@
-// A model of networks, with its preprocessing, as the content of another program's file.
-// docs/export.md describes each. All throw InputError for a model that the format cannot hold.
+// Each function returns a model of networks, with its preprocessing, as another program's file.
+// docs/export.md describes them. All throw InputError for a model that the format cannot hold.
 #pragma once
 
 #include "base/error.hpp"
@@ -7,10 +7,10 @@
 
 namespace lockstep {
 
-// What stood for a missing value in the study's files, and so does in an export.
+// These stood for a missing value in the study's files, and so they do in an export.
 struct MissingValues {
   std::vector<double> numbers;
-  Names texts;  // of categories, unless one is a level
+  Names texts;  // They apply to categories, unless one is a level.
 
   bool has_numbers_in(const Feature& feature) const { return !numbers.empty() && !feature.is_date; }
 };

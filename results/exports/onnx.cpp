@@ -1,3 +1,4 @@
+// This file exports a model as an ONNX graph.
 #include <cfloat>
 #include <nlohmann/json.hpp>
 
@@ -22,7 +23,7 @@ Tensor add_activation(OnnxGraph& graph, const std::string& kind, const Tensor& z
   return graph.apply(operators.at(kind), {z});
 }
 
-// [network][row][output]
+// Returns the layer's sums, as [network][row][output].
 Tensor add_layer(OnnxGraph& graph, const NetworkGroup& group, size_t layer, Tensor inputs) {
   const auto count = static_cast<int64_t>(group.count());
   const int64_t height = group.widths[layer];
@@ -52,7 +53,7 @@ Tensor add_decoding(OnnxGraph& graph, const Encoding& encoding, const Tensor& ou
       graph.apply("Mul", {graph.cast(outputs, OnnxGraph::kDouble), graph.constant(units)});
   Tensor values = graph.apply("Add", {scaled, graph.constant(offsets)});
   if (encoding.target.task == Task::kRegression) return values;
-  if (encoding.target.is_binary()) {  // whose other logit is 0
+  if (encoding.target.is_binary()) {  // The other class's logit is 0.
     std::vector<double> is_signal(2);
     is_signal[encoding.target.signal] = 1;
     values = graph.apply("Mul", {values, graph.constant(is_signal)});
@@ -60,7 +61,7 @@ Tensor add_decoding(OnnxGraph& graph, const Encoding& encoding, const Tensor& ou
   return graph.apply("Softmax", {values}, {{"axis", 2}});
 }
 
-// Its part of the prediction.
+// Returns the group's part of the prediction.
 Tensor add_group(OnnxGraph& graph, const NetworkGroup& group, Tensor values) {
   for (size_t layer = 0; layer < group.layers(); ++layer) {
     if (layer > 0) values = add_activation(graph, group.activation, values);
@@ -77,20 +78,20 @@ OnnxGraph::Type type_for(const Names& rounded, const std::string& tensor, const 
   return OnnxGraph::kDouble;
 }
 
-// In double, with NaN in place of each sentinel.
+// Returns the numeric features in double, with NaN in place of each sentinel.
 Tensor add_numbers(OnnxGraph& graph, const ExportedModel& model, const MissingValues& missing,
                    OnnxGraph::Type type) {
   Tensor numbers =
       graph.cast(graph.input("features", type, model.numbers.size()), OnnxGraph::kDouble);
   for (const double sentinel : missing.numbers) {
     const bool is_rounded = type == OnnxGraph::kFloat && std::abs(sentinel) <= FLT_MAX;
-    std::vector<double> marks;
+    std::vector<double> sentinels;
     for (const Feature& feature : model.groups.front().encoding.preprocessing.features) {
       if (feature.is_text) continue;
-      marks.push_back(is_rounded ? static_cast<float>(sentinel) : sentinel);
-      if (!missing.has_numbers_in(feature)) marks.back() = NAN;
+      sentinels.push_back(is_rounded ? static_cast<float>(sentinel) : sentinel);
+      if (!missing.has_numbers_in(feature)) sentinels.back() = NAN;
     }
-    numbers = graph.apply("Where", {graph.apply("Equal", {numbers, graph.constant(marks)}),
+    numbers = graph.apply("Where", {graph.apply("Equal", {numbers, graph.constant(sentinels)}),
                                     graph.scalar(NAN), numbers});
   }
   return numbers;
@@ -114,7 +115,7 @@ std::string onnx_file(const Model& model, const MissingValues& missing, const Wa
   }
 
   std::vector<const Preprocessing*> preprocessings;
-  const std::vector<size_t> preprocessing_of = exported.share_preprocessings(preprocessings);
+  const std::vector<size_t> preprocessing_of = exported.deduplicate_preprocessings(preprocessings);
   std::vector<Tensor> inputs;
   inputs.reserve(preprocessings.size());
   for (const Preprocessing* one : preprocessings) {

@@ -6,7 +6,7 @@
 namespace lockstep {
 namespace {
 
-// Those of ONNX 1.8, which every runtime since 2020 reads.
+// These are the versions of ONNX 1.8, which every runtime since 2020 reads.
 constexpr int64_t kIrVersion = 7;
 constexpr int64_t kOperatorSet = 13;
 constexpr int64_t kMlOperatorSet = 2;
@@ -18,7 +18,7 @@ std::string varint(uint64_t value) {
   return bytes + static_cast<char>(value);
 }
 
-// Each call's number is that of the field in onnx.proto.
+// These encode a field of a protocol buffer. The numbers and their names are those of onnx.proto.
 std::string field(uint64_t number, int64_t value) { return varint(number << 3) + varint(value); }
 
 std::string field(uint64_t number, std::string_view bytes) {

@@ -31,12 +31,12 @@ class InputBuilder {
   }
 
  private:
-  struct Placed {
+  struct InputRange {
     const Feature* feature;
-    int64_t input;  // its first
+    int64_t input;  // This is the feature's first input.
   };
 
-  // Each rises from 0 to 1 between two points.
+  // Each ramp rises from 0 to 1 between two points.
   struct Ramps {
     std::vector<double> starts, lengths;
 
@@ -50,17 +50,17 @@ class InputBuilder {
   Tensor for_each_number(Of value_of) {
     std::vector<double> values;
     values.reserve(numbers_.size());
-    for (const Placed& one : numbers_) values.push_back(value_of(one.feature->map));
+    for (const InputRange& one : numbers_) values.push_back(value_of(one.feature->map));
     return graph_.constant(values);
   }
 
   template <class Holds>
   bool any_number(Holds holds) const {
     return std::ranges::any_of(numbers_,
-                               [&](const Placed& one) { return holds(one.feature->map); });
+                               [&](const InputRange& one) { return holds(one.feature->map); });
   }
 
-  Tensor climb(const Tensor& scaled, const Ramps& ramps, const OnnxGraph::Shape& shape) {
+  Tensor apply_ramps(const Tensor& scaled, const Ramps& ramps, const OnnxGraph::Shape& shape) {
     const Tensor risen = graph_.apply("Sub", {scaled, graph_.constant(ramps.starts, shape)});
     return graph_.clip(graph_.apply("Div", {risen, graph_.constant(ramps.lengths, shape)}), 0, 1);
   }
@@ -84,10 +84,10 @@ class InputBuilder {
                              })});
     std::vector<int64_t> inputs;
     inputs.reserve(numbers_.size());
-    for (const Placed& one : numbers_) inputs.push_back(one.input);
+    for (const InputRange& one : numbers_) inputs.push_back(one.input);
     add_block(decorrelated(graph_.apply("Mul", {first_inputs(scaled), present})), inputs);
     add_bins(scaled, present);
-    add_marks(missing);
+    add_missing_indicators(missing);
   }
 
   Tensor within(const std::vector<Bounds>& bounds, const Tensor& values) {
@@ -104,7 +104,7 @@ class InputBuilder {
   Tensor first_inputs(const Tensor& scaled) {
     std::vector<Bounds> bounds;
     bounds.reserve(numbers_.size());
-    for (const Placed& one : numbers_) bounds.push_back(one.feature->map.bounds);
+    for (const InputRange& one : numbers_) bounds.push_back(one.feature->map.bounds);
     Tensor first = within(bounds, scaled);
     if (any_number([](const NumberMap& map) { return map.clips_smoothly; })) {
       const Tensor ratio =
@@ -122,23 +122,24 @@ class InputBuilder {
     return graph_.apply("Add", {kept, normal_scores(scaled)});
   }
 
-  // A line through the knots is its first score and a sum of ramps. It is 0 without knots.
+  // The line through the knots is its first score plus a sum of ramps. It is 0 without knots.
   Tensor normal_scores(const Tensor& scaled) {
-    size_t most = 2;
-    for (const Placed& one : numbers_) most = std::max(most, one.feature->map.knots.size());
+    size_t max_knots = 2;
+    for (const InputRange& one : numbers_)
+      max_knots = std::max(max_knots, one.feature->map.knots.size());
     Ramps ramps;
     std::vector<double> rises;
-    for (const Placed& one : numbers_) {
+    for (const InputRange& one : numbers_) {
       const NumberMap& map = one.feature->map;
-      for (size_t k = 1; k < most; ++k) {
+      for (size_t k = 1; k < max_knots; ++k) {
         k < map.knots.size() ? ramps.add(map.knots[k - 1], map.knots[k]) : ramps.add(0, 1);
         rises.push_back(k < map.knots.size() ? map.scores[k] - map.scores[k - 1] : 0);
       }
     }
-    const OnnxGraph::Shape shape{std::ssize(numbers_), static_cast<int64_t>(most) - 1};
+    const OnnxGraph::Shape shape{std::ssize(numbers_), static_cast<int64_t>(max_knots) - 1};
     const Tensor each = graph_.apply("Unsqueeze", {scaled, graph_.constant(OnnxGraph::Shape{2})});
     const Tensor sum = graph_.sum_along(
-        graph_.apply("Mul", {climb(each, ramps, shape), graph_.constant(rises, shape)}), 2);
+        graph_.apply("Mul", {apply_ramps(each, ramps, shape), graph_.constant(rises, shape)}), 2);
     return graph_.apply("Add", {sum, for_each_number([](const NumberMap& map) {
                                   return map.scores.empty() ? 0 : map.scores[0];
                                 })});
@@ -170,11 +171,12 @@ class InputBuilder {
     }
     if (inputs.empty()) return;
     const Tensor centred = graph_.apply(
-        "Sub", {climb(graph_.columns_of(scaled, columns), ramps, {}), graph_.constant(means)});
+        "Sub",
+        {apply_ramps(graph_.columns_of(scaled, columns), ramps, {}), graph_.constant(means)});
     add_block(graph_.apply("Mul", {centred, graph_.columns_of(present, columns)}), inputs);
   }
 
-  void add_marks(const Tensor& missing) {
+  void add_missing_indicators(const Tensor& missing) {
     std::vector<int64_t> columns;
     std::vector<int64_t> inputs;
     for (int64_t column = 0; column < std::ssize(numbers_); ++column) {
@@ -212,9 +214,9 @@ class InputBuilder {
   OnnxGraph& graph_;
   const Preprocessing& preprocessing_;
   const MissingValues& missing_;
-  std::vector<Placed> numbers_, texts_;
+  std::vector<InputRange> numbers_, texts_;
   std::vector<Tensor> blocks_;
-  std::vector<int64_t> inputs_;  // that the blocks' columns are
+  std::vector<int64_t> inputs_;  // Each column of the blocks is this input of the network.
 };
 
 }  // namespace

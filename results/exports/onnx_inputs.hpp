@@ -1,4 +1,4 @@
-// A model's preprocessing as ONNX operators.
+// This file expresses a model's preprocessing as ONNX operators.
 #pragma once
 
 #include "results/exports/model_files.hpp"
@@ -6,8 +6,8 @@
 
 namespace lockstep {
 
-// From [row][numeric feature] in double, and [row][categorical feature] in text, to what
-// Preprocessing::apply gives. A tensor without features is not used.
+// Returns what Preprocessing::apply gives for [row][numeric feature] in double and
+// [row][categorical feature] in text. A tensor without features is not used.
 OnnxGraph::Tensor add_preprocessing(OnnxGraph& graph, const Preprocessing& preprocessing,
                                     const MissingValues& missing, const OnnxGraph::Tensor& numbers,
                                     const OnnxGraph::Tensor& categories);

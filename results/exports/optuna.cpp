@@ -52,10 +52,10 @@ CREATE TABLE trial_heartbeats (
   heartbeat DATETIME NOT NULL);
 )sql";
 
-// A choice there is a single value, so a list of layers is text.
+// A choice in Optuna is a single value, so a list of layers becomes text.
 Json choice_of(const Json& value) { return value.is_array() ? Json(dump(value)) : value; }
 
-// One parameter of Optuna's, from a domain as a study file writes it.
+// A Distribution describes a domain of a study file in Optuna's terms.
 class Distribution {
  public:
   explicit Distribution(const Json& domain) : is_categorical_(domain.is_array()) {
@@ -119,9 +119,9 @@ class OptunaWriter {
     const StudyRecord& study = reader_.study();
     db_.query("INSERT INTO studies VALUES (1, ?)", study.name).run();
     for (int64_t i = 0; i < std::ssize(study.objectives); ++i) {
-      const bool falls = study.objectives[i].direction == Direction::kMinimise;
+      const bool minimises = study.objectives[i].direction == Direction::kMinimise;
       db_.query("INSERT INTO study_directions VALUES (NULL, ?, 1, ?)",
-                falls ? "MINIMIZE" : "MAXIMIZE", i)
+                minimises ? "MINIMIZE" : "MAXIMIZE", i)
           .run();
     }
     db_.query("INSERT INTO study_system_attributes VALUES (NULL, 1, 'study:metric_names', ?)",
@@ -158,7 +158,7 @@ class OptunaWriter {
   }
 
  private:
-  // What the study fixes is no parameter.
+  // A value that the study fixes is not a parameter in Optuna.
   void add_parameter(int64_t id, const std::string& name, const Json& domain, const Json& value) {
     if (domain == value || domain.is_primitive()) return;
     if (domain.contains("layers")) {
@@ -194,7 +194,7 @@ class OptunaWriter {
 void write_optuna_database(const StudyReader& reader, const std::vector<Trial>& trials,
                            const std::filesystem::path& path) {
   sqlite::Connection db(path, true);
-  db.execute("PRAGMA journal_mode = MEMORY");  // which leaves no second file after a failure
+  db.execute("PRAGMA journal_mode = MEMORY");  // A failure then leaves no second file.
   sqlite::Transaction transaction(db);
   db.execute(kOptunaSchema);
   OptunaWriter writer(db, reader);

@@ -1,3 +1,4 @@
+// This file exports a network as a weight file of TMVA's MLP.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -27,7 +28,7 @@ TmvaLayer zero_layer(size_t inputs, size_t outputs) {
   return {outputs, std::vector<double>((inputs + 1) * outputs)};
 }
 
-// The two as one, with no activation between them.
+// Returns the two layers as one, with no activation between them.
 TmvaLayer joined(const TmvaLayer& first, const TmvaLayer& second) {
   const size_t width = second.outputs;
   TmvaLayer both = zero_layer(first.inputs(), width);
@@ -41,8 +42,8 @@ TmvaLayer joined(const TmvaLayer& first, const TmvaLayer& second) {
   return both;
 }
 
-// To the scaled numbers. It undoes the rounding of the ranges, where neurons add up their inputs.
-// A constant feature's input is 0, wherever a new event lies.
+// Returns the layer from the results of Normalize to the scaled numbers. Where neurons add up their
+// inputs, it undoes the rounding of the ranges. A constant feature's input is always 0.
 TmvaLayer from_normalised(const NetworkGroup& group) {
   const std::vector<Feature>& features = group.encoding.preprocessing.features;
   const size_t count = features.size();
@@ -83,7 +84,8 @@ TmvaLayer add_clipping(const TmvaLayer& pending, std::span<const Bounds> bounds,
   return sums;
 }
 
-// Into the last layer, whose neurons add up the weights, their magnitudes or their squares.
+// Folds the outputs' scaling into the last layer, whose neurons add up the weights, their
+// magnitudes or their squares.
 void fold_in_outputs(const NetworkGroup& group, TmvaLayer& layer) {
   for (size_t cell = 0; cell < layer.weights.size(); ++cell) {
     const auto [offset, unit] = group.encoding.output_scaling(cell % layer.outputs);
@@ -172,9 +174,9 @@ void refuse_what_tmva_lacks(const ExportedModel& model) {
 }
 
 void refuse_rounded_columns(const ExportedModel& model) {
-  constexpr double kMostRounding = 1e-4;
-  Names rounded = model.features_beyond_float32(kMostRounding);
-  std::ranges::move(model.targets_beyond_float32(kMostRounding), std::back_inserter(rounded));
+  constexpr double kMaxRounding = 1e-4;
+  Names rounded = model.features_beyond_float32(kMaxRounding);
+  std::ranges::move(model.targets_beyond_float32(kMaxRounding), std::back_inserter(rounded));
   if (rounded.empty()) return;
   refuse(
       "TMVA takes and gives float32, which would round {}. Use --format cpp or onnx, or train on "
@@ -287,8 +289,8 @@ std::string weights_xml(const std::vector<TmvaLayer>& layers) {
 
 }  // namespace
 
-// It gives no "TMVA Release", under which the Reader's tanh may be an approximation. The options
-// must come before the weights.
+// The file names no "TMVA Release", under which the Reader's tanh may be an approximation. The
+// options must come before the weights.
 std::string tmva_weight_file(const Model& model, const MissingValues& missing, const Warn& warn) {
   const ExportedModel exported(model);
   refuse_what_tmva_lacks(exported);

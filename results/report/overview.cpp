@@ -10,7 +10,7 @@
 namespace lockstep {
 namespace {
 
-std::string facts_of(const StudySummary& summary) {
+std::string run_description(const StudySummary& summary) {
   const TrialCounts& counts = summary.counts;
   return fmt::format(
       "{}: {} complete, {} pruned, {} failed. It took {} on {}. Last run: {}, with lockstep {}.",
@@ -25,24 +25,24 @@ Json score_card(const std::string& label, const std::string& value, const std::s
 
 Json score_cards(const StudySummary& summary, const Trial& best) {
   const std::string& objective = summary.study.objective().name;
-  const ScoreFigures figures = summary.figures();
+  const ScoreFigures format = summary.figures();
   const std::string signal =
       summary.signal ? fmt::format(" The signal is {}.", quote(*summary.signal)) : "";
   Json cards = Json::array();
   const bool is_tested = !summary.measured.empty();
   if (is_tested) {
     cards.push_back(score_card("Test " + summary.measured,
-                               figures.of(summary.measured, summary.test),
-                               fmt::format("95% interval: {}. Of {}.{}", figures.interval(),
-                                           summary.final_model(), signal)));
+                               format.of(summary.measured, summary.test),
+                               fmt::format("95% interval: {}. The model is {}.{}",
+                                           format.interval(), summary.final_model(), signal)));
   } else if (summary.conclusion) {
     cards.push_back(score_card("Validation " + objective,
-                               figures.of(objective, summary.final_metrics()),
-                               fmt::format("Of {}.", summary.final_model())));
+                               format.of(objective, summary.final_metrics()),
+                               fmt::format("The model is {}.", summary.final_model())));
   }
   cards.push_back(score_card(fmt::format("Best {} in the search", objective),
-                             figures.of(objective, best.score.value_or(NAN)),
-                             fmt::format("Of trial {}.{}", best.number,
+                             format.of(objective, best.score.value_or(NAN)),
+                             fmt::format("The best is trial {}.{}", best.number,
                                          is_tested ? "" : " There is no test score." + signal)));
   if (summary.conclusion && !summary.conclusion->linear.test.empty()) {
     const Verdict& linear = summary.conclusion->linear;
@@ -54,12 +54,12 @@ Json score_cards(const StudySummary& summary, const Trial& best) {
   return cards;
 }
 
-Json listing_json(const std::string& title, const std::vector<Names>& rows,
-                  const std::string& note = "") {
+Json table_json(const std::string& title, const std::vector<Names>& rows,
+                const std::string& note = "") {
   return {{"title", title}, {"rows", rows}, {"note", note}};
 }
 
-Json configuration_listing(const StudyRecord& study, const Trial& best) {
+Json configuration_table(const StudyRecord& study, const Trial& best) {
   const Names searched = searched_parameters(study, TrialTable::of({best}));
   std::vector<Names> rows{{"hyperparameter", "value"}};
   Names fixed;
@@ -70,21 +70,21 @@ Json configuration_listing(const StudyRecord& study, const Trial& best) {
       fixed.push_back(name + " " + to_text(value));
     }
   }
-  return listing_json(fmt::format("Best configuration: trial {}", best.number), rows,
-                      fixed.empty() ? "" : fmt::format("Fixed: {}.", join(fixed, fixed.size())));
+  return table_json(fmt::format("Best configuration: trial {}", best.number), rows,
+                    fixed.empty() ? "" : fmt::format("Fixed: {}.", join(fixed, fixed.size())));
 }
 
-Json metric_listing(const StudySummary& summary) {
+Json metric_table(const StudySummary& summary) {
   std::vector<Names> rows{summary.test.empty() ? Names{"metric", "value"}
                                                : Names{"metric", "validation", "test"}};
-  const ScoreFigures figures = summary.figures();
+  const ScoreFigures format = summary.figures();
   for (const auto& [name, value] : summary.final_metrics()) {
-    rows.push_back({name, figures.of(name, value)});
+    rows.push_back({name, format.of(name, value)});
     if (const Measurement* tested = find_named(summary.test, name)) {
-      rows.back().push_back(figures.of(name, tested->value));
+      rows.back().push_back(format.of(name, tested->value));
     }
   }
-  return listing_json("Metrics of " + summary.final_model(), rows);
+  return table_json("Metrics of " + summary.final_model(), rows);
 }
 
 void add_warnings(const StudySummary& summary, const std::optional<Appraisal>& appraisal,
@@ -111,25 +111,25 @@ void add_warnings(const StudySummary& summary, const std::optional<Appraisal>& a
 
 }  // namespace
 
-Json answer_json(const StudySummary& summary, const std::optional<Appraisal>& appraisal) {
+Json overview_json(const StudySummary& summary, const std::optional<Appraisal>& appraisal) {
   Names warnings = summary.warnings;
   add_warnings(summary, appraisal, warnings);
-  Json json{{"facts", facts_of(summary)},
+  Json json{{"description", run_description(summary)},
             {"warnings", warnings},
             {"scores", Json::array()},
-            {"listings", Json::array()}};
+            {"tables", Json::array()}};
   if (!summary.best) return json;
   json["scores"] = score_cards(summary, *summary.best);
-  Json& listings = json["listings"];
+  Json& tables = json["tables"];
   for (const auto& [title, rows, is_plotted] : summary.findings.tables) {
     if (is_plotted) continue;
-    listings.push_back(listing_json(title.substr(0, title.find_last_not_of(':') + 1), rows));
+    tables.push_back(table_json(title.substr(0, title.find_last_not_of(':') + 1), rows));
   }
   // A fit's configuration is only where it started.
-  if (!summary.production || listings.empty()) {
-    listings.push_back(configuration_listing(summary.study, *summary.best));
+  if (!summary.production || tables.empty()) {
+    tables.push_back(configuration_table(summary.study, *summary.best));
   }
-  if (summary.final_metrics().size() > 1) listings.push_back(metric_listing(summary));
+  if (summary.final_metrics().size() > 1) tables.push_back(metric_table(summary));
   return json;
 }
 

@@ -1,4 +1,4 @@
-// What a report leads with: the scores, the warnings and the best configuration.
+// A report opens with an overview of the scores, the warnings and the best configuration.
 #pragma once
 
 #include "results/model_diagnostics.hpp"
@@ -7,6 +7,6 @@
 namespace lockstep {
 
 // It adds to the summary's warnings those about overtraining and a study that has not ended.
-Json answer_json(const StudySummary& summary, const std::optional<Appraisal>& appraisal);
+Json overview_json(const StudySummary& summary, const std::optional<Appraisal>& appraisal);
 
 }  // namespace lockstep

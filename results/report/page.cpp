@@ -31,18 +31,18 @@ std::string base64_of(const std::vector<T>& values) {
 }
 
 Json packed_values(const std::vector<double>& values) {
-  constexpr size_t kMostDistinct = 256;
+  constexpr size_t kMaxDistinct = 256;
   std::vector<double> distinct;
-  std::unordered_map<uint64_t, uint8_t> index_of;  // by bits, as NaN equals nothing
+  std::unordered_map<uint64_t, uint8_t> index_of;  // Keys are bits, since NaN equals nothing.
   std::vector<uint8_t> indices;
   for (const double value : values) {
     const auto [entry, is_new] =
         index_of.try_emplace(std::bit_cast<uint64_t>(value), distinct.size());
     if (is_new) distinct.push_back(value);
-    if (distinct.size() > kMostDistinct) break;
+    if (distinct.size() > kMaxDistinct) break;
     indices.push_back(entry->second);
   }
-  if (distinct.size() <= kMostDistinct) {
+  if (distinct.size() <= kMaxDistinct) {
     return {{"bytes", 1}, {"distinct", distinct}, {"data", base64_of(indices)}};
   }
   // A float has the six digits that are shown of a small number, but not a large one's decimals.
@@ -71,7 +71,7 @@ Json trials_json(const TrialTable& trials, const SearchPlots& search, const Metr
   std::iota(order.begin(), order.end(), 0);
   trials.sort_best_first(order, objective.direction);
   Json json{
-      {"usual", usual_columns},
+      {"defaultColumns", usual_columns},
       {"bestFirst", packed_column({.numbers = std::vector<double>(order.begin(), order.end())})},
       {"axes", Json::array()}};
   for (const Column& column : trials.table.columns) {
@@ -82,7 +82,7 @@ Json trials_json(const TrialTable& trials, const SearchPlots& search, const Metr
 }
 
 // With no "<", a user's text cannot end the element that holds it.
-void append_inert(std::string& page, std::string_view json) {
+void append_escaped(std::string& page, std::string_view json) {
   for (size_t found = json.find('<'); found != std::string_view::npos; found = json.find('<')) {
     page.append(json.substr(0, found)).append("\\u003c");
     json.remove_prefix(found + 1);
@@ -94,9 +94,9 @@ void append_inert(std::string& page, std::string_view json) {
 
 std::string report_page(const StudyReader& reader, const StudySummary& summary,
                         const TrialTable& trials, const PageNotes& notes) {
-  constexpr std::string_view kPlace = "CONTENT";
-  const std::string_view frame = page_template();
-  if (frame.empty()) {
+  constexpr std::string_view kPlaceholder = "CONTENT";
+  const std::string_view html = page_template();
+  if (html.empty()) {
     refuse(
         "this lockstep was built without D3, which draws a report's plots. Install the package "
         "node-d3, or name d3.min.js with -DLOCKSTEP_D3=FILE, and build again.");
@@ -105,17 +105,17 @@ std::string report_page(const StudyReader& reader, const StudySummary& summary,
   const SearchPlots search(reader, trials);
   Json content{
       {"title", summary.study.name},
-      {"answer", answer_json(summary, appraisal)},
+      {"overview", overview_json(summary, appraisal)},
       {"plots", appraisal ? Json::parse(appraisal->plots) : Json::array()},
       {"trials", trials_json(trials, search, summary.study.objective(), notes.usual_columns)},
       {"searchNote", notes.search_note},
       {"studyFile", notes.study_file}};
   for (const Plot& plot : search.all(notes.views)) content["plots"].push_back(plot.json());
 
-  const size_t place = frame.find(kPlace);
-  std::string page(frame.substr(0, place));
-  append_inert(page, dump(content));
-  return page.append(frame.substr(place + kPlace.size()));
+  const size_t position = html.find(kPlaceholder);
+  std::string page(html.substr(0, position));
+  append_escaped(page, dump(content));
+  return page.append(html.substr(position + kPlaceholder.size()));
 }
 
 }  // namespace lockstep

@@ -1,15 +1,15 @@
-// A study as one HTML page, which needs no network. The scripts in web/ draw it.
+// A report shows a study as one HTML page, which needs no network. The scripts in web/ draw it.
 #pragma once
 
 #include "results/store/reader.hpp"
 
 namespace lockstep {
 
-// What a page needs that the store cannot work out.
+// A page needs these, and the store cannot work them out.
 struct PageNotes {
   std::vector<TrialView> views;
-  Names usual_columns;      // of the TrialTable
-  std::string search_note;  // on what its hyperparameters mean
+  Names usual_columns;      // The table of trials shows these at first.
+  std::string search_note;  // It explains the hyperparameters.
   std::string study_file;
 };
 
@@ -17,7 +17,7 @@ struct PageNotes {
 std::string report_page(const StudyReader& reader, const StudySummary& summary,
                         const TrialTable& trials, const PageNotes& notes);
 
-// web/page.html with its style and scripts, or nothing without D3. The build writes it.
+// Returns web/page.html with its style and scripts, or "" without D3. The build generates this.
 std::string_view page_template();
 
 }  // namespace lockstep

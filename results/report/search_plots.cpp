@@ -8,22 +8,22 @@ namespace lockstep {
 namespace {
 
 constexpr const char* kSearchSection = "Search";
-constexpr size_t kMostScatteredTrials = 1500;
+constexpr size_t kMaxScatteredTrials = 1500;
 
-// Of rows that come best first: the best, and the others at even steps through the study.
+// Keeps the best of these rows, which come first, and others at even steps through the study.
 std::vector<size_t> thinned(std::vector<size_t> rows) {
   constexpr size_t kBest = 100;
-  if (rows.size() <= kMostScatteredTrials) return rows;
+  if (rows.size() <= kMaxScatteredTrials) return rows;
   std::sort(rows.begin() + kBest, rows.end());
   std::vector<size_t> kept(rows.begin(), rows.begin() + kBest);
-  for (const size_t i : evenly_spaced(rows.size() - kBest, kMostScatteredTrials - kBest)) {
+  for (const size_t i : evenly_spaced(rows.size() - kBest, kMaxScatteredTrials - kBest)) {
     kept.push_back(rows[kBest + i]);
   }
   return kept;
 }
 
-// Text in its order. A few numbers that repeat become categories too, whose points can be spread
-// out.
+// Sorts the levels of text. A few numbers that repeat become categories too, so that their points
+// can be jittered.
 Column as_drawn(const Column& column) {
   constexpr size_t kFew = 8;
   if (column.is_text) return in_natural_order(column);
@@ -64,42 +64,42 @@ SearchPlots::SearchPlots(const StudyReader& reader, const TrialTable& trials)
   std::vector<SearchAxis> axes = search_axes(reader.study(), trials);
   for (size_t i = 0; i < importance_.ranking.size(); ++i) axes[i] = importance_.ranking[i].axis;
   for (const auto& [column, is_log] : axes) {
-    searched_.push_back(along(as_drawn(*column), {column->name, is_log}));
+    searched_.push_back(values_along(as_drawn(*column), {column->name, is_log}));
   }
 }
 
-SearchPlots::Along SearchPlots::along(const Column& column, Plot::Axis axis) {
+SearchPlots::AxisValues SearchPlots::values_along(const Column& column, Plot::Axis axis) {
   if (column.is_text) axis.categories = column.levels;
   return {std::move(axis), coordinates_of(column)};
 }
 
-SearchPlots::Along SearchPlots::along_metric(const MetricInfo& metric) const {
+SearchPlots::AxisValues SearchPlots::along_metric(const MetricInfo& metric) const {
   const Column* column = trials_.metric(metric.name);
   if (column == nullptr) return {{"score"}, std::vector<double>(trials_.rows(), NAN)};
-  Along found = along(*column, {column->name});
-  auto [low, high] = without_outliers(found.places, metric.direction);
+  AxisValues found = values_along(*column, {column->name});
+  auto [low, high] = without_outliers(found.positions, metric.direction);
   // Fits that reach one minimum differ by rounding, which should not fill the axis.
   constexpr double kRounding = 1e-9;
-  constexpr double kLeastSpan = 1e-5;
-  const double margin = high - low < kRounding * std::abs(high) ? kLeastSpan * std::abs(high) : 0;
+  constexpr double kMinSpan = 1e-5;
+  const double margin = high - low < kRounding * std::abs(high) ? kMinSpan * std::abs(high) : 0;
   found.axis.range = {low - margin, high + margin};
   found.axis.is_reversed = metric.direction == Direction::kMinimise;
   return found;
 }
 
-// Of the trials that have both values.
-Series SearchPlots::points(std::string name, std::span<const size_t> rows, const Along& x,
-                           const Along& y) const {
+// Returns a point for each trial that has both values.
+Series SearchPlots::points(std::string name, std::span<const size_t> rows, const AxisValues& x,
+                           const AxisValues& y) const {
   Series series{Series::Kind::kPoints, std::move(name)};
   for (const size_t row : rows) {
-    if (!std::isfinite(x.places[row]) || !std::isfinite(y.places[row])) continue;
-    series.add(x.places[row], y.places[row]);
+    if (!std::isfinite(x.positions[row]) || !std::isfinite(y.positions[row])) continue;
+    series.add(x.positions[row], y.positions[row]);
     series.labels.push_back(fmt::format("trial {}", trials_.number(row)));
   }
   return series;
 }
 
-Plot SearchPlots::scatter(std::string title, const Along& x, const Along& y) const {
+Plot SearchPlots::scatter(std::string title, const AxisValues& x, const AxisValues& y) const {
   const std::vector<size_t> complete = thinned(complete_);
   const std::vector<size_t> pruned = thinned(pruned_);
   Plot plot{
@@ -117,8 +117,8 @@ Plot SearchPlots::scatter(std::string title, const Along& x, const Along& y) con
   const std::vector<size_t> failed = thinned(failed_);
   Series rug{Series::Kind::kRug, "failed"};
   for (const size_t row : failed) {
-    if (!std::isfinite(x.places[row]) || std::isfinite(y.places[row])) continue;
-    rug.add(x.places[row], NAN);
+    if (!std::isfinite(x.positions[row]) || std::isfinite(y.positions[row])) continue;
+    rug.add(x.positions[row], NAN);
     rug.labels.push_back(fmt::format("trial {}", trials_.number(row)));
   }
   for (const Series& series : {points("failed", failed, x, y), rug}) {
@@ -128,39 +128,39 @@ Plot SearchPlots::scatter(std::string title, const Along& x, const Along& y) con
 }
 
 Plot SearchPlots::best_so_far() const {
-  const Along numbers = along(trials_.table.column("trial"), {"trial"});
+  const AxisValues numbers = values_along(trials_.table.column("trial"), {"trial"});
   Plot plot = scatter("Best so far", numbers, score_);
   const Direction direction = reader_.study().objective().direction;
   Series line{Series::Kind::kLine, "best so far"};
-  const auto step_to = [&](double at, double score, int64_t leader) {
+  const auto step_to = [&](double at, double score, int64_t best_trial) {
     line.add(at, score);
-    line.labels.push_back(fmt::format("trial {}", leader));
+    line.labels.push_back(fmt::format("trial {}", best_trial));
   };
-  int64_t leader = 0;
+  int64_t best_trial = 0;
   for (const size_t row : trials_.rows_in(TrialState::kComplete)) {
     const double score = trials_.score(row);
     if (!line.y.empty()) {
       if (merit(direction, score) <= merit(direction, line.y.back())) continue;
-      step_to(numbers.places[row], line.y.back(), leader);
+      step_to(numbers.positions[row], line.y.back(), best_trial);
     }
-    leader = trials_.number(row);
-    step_to(numbers.places[row], score, leader);
+    best_trial = trials_.number(row);
+    step_to(numbers.positions[row], score, best_trial);
   }
-  if (!line.y.empty()) step_to(numbers.places.back(), line.y.back(), leader);
+  if (!line.y.empty()) step_to(numbers.positions.back(), line.y.back(), best_trial);
   plot.series.push_back(std::move(line));
   return plot;
 }
 
 Plot SearchPlots::importance() const {
-  constexpr size_t kMostBars = 20;
+  constexpr size_t kMaxBars = 20;
   Plot plot{.section = kSearchSection,
             .title = "Importance",
-            .note = "What each explains by itself, by fANOVA. The rest is interactions and noise.",
-            .x = {"share of the variance of " + score_.axis.label},
+            .note = "fANOVA gives what each explains alone. The rest is interactions and noise.",
+            .x = {"fraction of the variance of " + score_.axis.label},
             .y = {"hyperparameter"}};
   Series& bars = plot.series.emplace_back(Series{Series::Kind::kBars});
   for (const auto& [axis, effect] : importance_.ranking) {
-    if (bars.x.size() == kMostBars) break;
+    if (bars.x.size() == kMaxBars) break;
     bars.add(effect.share, static_cast<double>(bars.x.size()));
     bars.errors.push_back(effect.spread);
     plot.y.categories.push_back(axis.column->name);
@@ -174,18 +174,18 @@ void SearchPlots::add_fronts(Plots& plots) const {
   const std::vector<size_t> front = trials_.front_among(complete_, objectives);
   // The front stays in view, though a part of it may be an outlier in one objective.
   const auto along_objective = [&](size_t index) {
-    Along found = along_metric(objectives[index]);
-    const auto [low, high] = found.axis.range.value_or(extent_of(found.places));
+    AxisValues found = along_metric(objectives[index]);
+    const auto [low, high] = found.axis.range.value_or(extent_of(found.positions));
     std::vector<double> shown{low, high};
-    for (const size_t row : front) shown.push_back(found.places[row]);
+    for (const size_t row : front) shown.push_back(found.positions[row]);
     const Extent range = found.axis.range.emplace(extent_of(shown));
     found.axis.is_log = range.low > 0 && range.high > 100 * range.low;
     return found;
   };
   for (size_t i = 0; i < objectives.size(); ++i) {
     for (size_t j = i + 1; j < objectives.size(); ++j) {
-      const Along x = along_objective(j);
-      const Along y = along_objective(i);
+      const AxisValues x = along_objective(j);
+      const AxisValues y = along_objective(i);
       Plot& plot = plots.emplace_back(scatter("Pareto front", x, y));
       plot.choice = fmt::format("{} against {}", y.axis.label, x.axis.label);
       plot.series.push_back(points("front", front, x, y));
@@ -199,23 +199,24 @@ void SearchPlots::add_view(const TrialView& view, Plots& plots) const {
     const Column* metric = trials_.metric(name);
     return metric == nullptr ? trials_.parameter(name) : metric;
   };
-  const Column* across = column_of(view.x.label);
-  const Column* up = column_of(view.y.label);
-  if (across == nullptr || up == nullptr) return;
-  const Along x = along(*across, view.x);
-  const Along y = along(*up, view.y);
+  const Column* x_column = column_of(view.x.label);
+  const Column* y_column = column_of(view.y.label);
+  if (x_column == nullptr || y_column == nullptr) return;
+  const AxisValues x = values_along(*x_column, view.x);
+  const AxisValues y = values_along(*y_column, view.y);
   Plot& plot = plots.emplace_back(scatter(view.title, x, y));
   const Column* kinds = column_of(view.lines);
   if (kinds == nullptr) return;
   std::map<std::string, std::map<double, double>> lowest;
   for (const size_t row : complete_) {
-    double& least = lowest[kinds->text(row)].try_emplace(x.places[row], HUGE_VAL).first->second;
-    least = std::fmin(least, y.places[row]);
+    double& minimum =
+        lowest[kinds->text(row)].try_emplace(x.positions[row], HUGE_VAL).first->second;
+    minimum = std::fmin(minimum, y.positions[row]);
   }
   std::erase_if(plot.series, [](const Series& series) { return series.name == "complete"; });
   for (const auto& [kind, values] : lowest) {
     Series& line = plot.series.emplace_back(Series{Series::Kind::kLine, kind});
-    for (const auto& [at, least] : values) line.add(at, least);
+    for (const auto& [at, minimum] : values) line.add(at, minimum);
     std::vector<size_t> own = thinned(complete_);
     std::erase_if(own, [&, &name = kind](size_t row) { return kinds->text(row) != name; });
     plot.series.push_back(points(kind, own, x, y));
@@ -223,10 +224,10 @@ void SearchPlots::add_view(const TrialView& view, Plots& plots) const {
 }
 
 void SearchPlots::add_slices(Plots& plots) const {
-  constexpr size_t kMostFrames = 6;  // the last of them holds all the rest
+  constexpr size_t kMaxPanels = 6;  // The last panel holds all the rest.
   for (size_t i = 0; i < searched_.size(); ++i) {
-    const Along& x = searched_[i];
-    const bool is_alone = searched_.size() <= kMostFrames || i + 1 < kMostFrames;
+    const AxisValues& x = searched_[i];
+    const bool is_alone = searched_.size() <= kMaxPanels || i + 1 < kMaxPanels;
     Plot& plot = plots.emplace_back(
         scatter(is_alone ? "Slice: " + x.axis.label : "Other slices", x, score_));
     if (!is_alone) plot.choice = x.axis.label;
@@ -235,18 +236,18 @@ void SearchPlots::add_slices(Plots& plots) const {
 }
 
 void SearchPlots::add_maps(Plots& plots) const {
-  constexpr size_t kMostMapped = 6;
+  constexpr size_t kMaxMapped = 6;
   std::vector<size_t> rows = thinned(complete_);
   trials_.sort_best_first(rows, reader_.study().objective().direction);
   std::ranges::copy(thinned(pruned_), std::back_inserter(rows));
-  std::ranges::reverse(rows);  // so that the best lie on top
+  std::ranges::reverse(rows);  // The best then lie on top.
   const std::string note =
       (pruned_.empty() ? "" : "Pruned ones have the score that they reached. ") +
       thinning_note(rows.size(), complete_.size() + pruned_.size());
-  for (size_t j = 1; j < std::min(searched_.size(), kMostMapped); ++j) {
+  for (size_t j = 1; j < std::min(searched_.size(), kMaxMapped); ++j) {
     for (size_t i = 0; i < j; ++i) {
-      const Along& x = searched_[i];
-      const Along& y = searched_[j];
+      const AxisValues& x = searched_[i];
+      const AxisValues& y = searched_[j];
       Plot plot{kSearchSection,
                 "Two-parameter map",
                 x.axis.label + " and " + y.axis.label,
@@ -254,37 +255,38 @@ void SearchPlots::add_maps(Plots& plots) const {
                 x.axis,
                 y.axis,
                 score_.axis};
-      std::vector<size_t> placed = rows;
-      std::erase_if(placed,
-                    [&](size_t row) { return !std::isfinite(x.places[row] + y.places[row]); });
-      Series& series = plot.series.emplace_back(points("", placed, x, y));
-      for (const size_t row : placed) series.shades.push_back(score_.places[row]);
-      if (!placed.empty()) plots.push_back(std::move(plot));
+      std::vector<size_t> drawn = rows;
+      std::erase_if(
+          drawn, [&](size_t row) { return !std::isfinite(x.positions[row] + y.positions[row]); });
+      Series& series = plot.series.emplace_back(points("", drawn, x, y));
+      for (const size_t row : drawn) series.shades.push_back(score_.positions[row]);
+      if (!drawn.empty()) plots.push_back(std::move(plot));
     }
   }
 }
 
 void SearchPlots::add_learning_curves(Plots& plots) const {
-  constexpr size_t kMostCurves = 8;
-  constexpr size_t kMostSteps = 500;
-  const std::span best = std::span(complete_).first(std::min(complete_.size(), kMostCurves));
+  constexpr size_t kMaxCurves = 8;
+  constexpr size_t kMaxSteps = 500;
+  const std::span best = std::span(complete_).first(std::min(complete_.size(), kMaxCurves));
   Plots found;
   for (const size_t row : best) {
     for (const auto& [metric, values] : reader_.curves(trials_.number(row))) {
       auto plot = std::ranges::find(found, metric, &Plot::choice);
       if (plot == found.end()) {
         const bool is_sampled = trials_.metric("acceptance") != nullptr;
-        plot = found.insert(metric == score_.axis.label ? found.begin() : plot,
-                            {kSearchSection,
-                             "Learning curves",
-                             metric,
-                             fmt::format("Of the best {}.", counted(best.size(), "trial")),
-                             {is_sampled ? "stretch of the draws" : "epoch"},
-                             {.label = metric, .may_be_log = true}});
+        plot =
+            found.insert(metric == score_.axis.label ? found.begin() : plot,
+                         {kSearchSection,
+                          "Learning curves",
+                          metric,
+                          fmt::format("The plot shows the best {}.", counted(best.size(), "trial")),
+                          {is_sampled ? "segment of the draws" : "epoch"},
+                          {.label = metric, .may_be_log = true}});
       }
       Series& line = plot->series.emplace_back(
           Series{Series::Kind::kLine, fmt::format("trial {}", trials_.number(row))});
-      for (const size_t step : evenly_spaced(values.size(), kMostSteps)) {
+      for (const size_t step : evenly_spaced(values.size(), kMaxSteps)) {
         line.add(static_cast<double>(step + 1), values[step]);
       }
     }
@@ -306,13 +308,13 @@ Plots SearchPlots::all(const std::vector<TrialView>& views) const {
 }
 
 std::vector<Plot::Axis> SearchPlots::parallel_axes() const {
-  constexpr size_t kMostAxes = 12;
+  constexpr size_t kMaxAxes = 12;
   std::vector<Plot::Axis> axes;
   if (complete_.empty()) return axes;
-  for (const Along& one : std::span(searched_).first(std::min(searched_.size(), kMostAxes))) {
+  for (const AxisValues& one : std::span(searched_).first(std::min(searched_.size(), kMaxAxes))) {
     axes.push_back(one.axis);
   }
-  std::ranges::reverse(axes);  // the most important beside the score
+  std::ranges::reverse(axes);  // The most important is then beside the score.
   axes.push_back(score_.axis);
   return axes;
 }

@@ -1,4 +1,4 @@
-// The plots of a search, which are made from its trials.
+// SearchPlots makes the plots of a search from its trials.
 #pragma once
 
 #include "engine/evaluation/plot.hpp"
@@ -13,21 +13,21 @@ class SearchPlots {
   SearchPlots(const StudyReader& reader, const TrialTable& trials);
 
   Plots all(const std::vector<TrialView>& views) const;
-  // For parallel coordinates: the hyperparameters that matter most, and then the objective.
+  // Returns the axes of the parallel coordinates: the main hyperparameters, and then the objective.
   std::vector<Plot::Axis> parallel_axes() const;
 
  private:
-  // An axis, and where each trial lies along it.
-  struct Along {
+  // This holds an axis, and each trial's position along it.
+  struct AxisValues {
     Plot::Axis axis;
-    std::vector<double> places;
+    std::vector<double> positions;
   };
 
-  static Along along(const Column& column, Plot::Axis axis);
-  Along along_metric(const MetricInfo& metric) const;
-  Series points(std::string name, std::span<const size_t> rows, const Along& x,
-                const Along& y) const;
-  Plot scatter(std::string title, const Along& x, const Along& y) const;
+  static AxisValues values_along(const Column& column, Plot::Axis axis);
+  AxisValues along_metric(const MetricInfo& metric) const;
+  Series points(std::string name, std::span<const size_t> rows, const AxisValues& x,
+                const AxisValues& y) const;
+  Plot scatter(std::string title, const AxisValues& x, const AxisValues& y) const;
 
   Plot best_so_far() const;
   Plot importance() const;
@@ -40,10 +40,10 @@ class SearchPlots {
   const StudyReader& reader_;
   const TrialTable& trials_;
   ParameterImportance importance_;
-  std::vector<size_t> complete_, pruned_;  // rows, best first
+  std::vector<size_t> complete_, pruned_;  // These are rows, best first.
   std::vector<size_t> failed_;
-  Along score_;
-  std::vector<Along> searched_;  // the most important first
+  AxisValues score_;
+  std::vector<AxisValues> searched_;  // The most important comes first.
 };
 
 }  // namespace lockstep

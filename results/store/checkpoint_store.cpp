@@ -9,10 +9,10 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kSealBytes = 16;
+constexpr size_t kChecksumBytes = 16;
 
-// A state is raw memory, which its family takes on trust. So it is stored with this after it.
-sqlite::Blob seal_of(const sqlite::Blob& state) {
+// A state is raw memory that its family does not check, so this checksum is stored after it.
+sqlite::Blob checksum_of(const sqlite::Blob& state) {
   Hash hash;
   hash.add(state);
   const std::string digits = hash.hex();
@@ -29,21 +29,21 @@ sqlite::Blob CheckpointStore::load(const std::string& name) {
       db_.query("SELECT state FROM checkpoints WHERE study_id = ? AND name = ?", study_id_, name);
   sqlite::Blob state =
       row.step() ? read_all_parts(db_, {"checkpoints", study_id_, name}, row) : sqlite::Blob();
-  if (state.size() <= kSealBytes) return {};
-  const sqlite::Blob seal(state.end() - kSealBytes, state.end());
-  state.resize(state.size() - kSealBytes);
-  if (seal != seal_of(state)) state.clear();
+  if (state.size() <= kChecksumBytes) return {};
+  const sqlite::Blob checksum(state.end() - kChecksumBytes, state.end());
+  state.resize(state.size() - kChecksumBytes);
+  if (checksum != checksum_of(state)) state.clear();
   return state;
 }
 
 void CheckpointStore::save(const Names& names, const std::function<sqlite::Blob(size_t)>& state_of,
-                           const Names& spent) {
+                           const Names& obsolete) {
   sqlite::Transaction transaction(db_);
-  for (const std::string& name : spent) drop(name);
+  for (const std::string& name : obsolete) drop(name);
   for (size_t i = 0; i < names.size(); ++i) {
     drop(names[i]);
     sqlite::Blob state = state_of(i);
-    std::ranges::copy(seal_of(state), std::back_inserter(state));
+    std::ranges::copy(checksum_of(state), std::back_inserter(state));
     db_.query("INSERT INTO checkpoints VALUES (?, ?, ?)", study_id_, names[i],
               store_later_parts(db_, {"checkpoints", study_id_, names[i]}, state))
         .run();

@@ -1,4 +1,4 @@
-// The states of a study's unfinished candidates, by name. The caller holds the StudyLock.
+// This store keeps the states of unfinished candidates by name. The caller holds the StudyLock.
 #pragma once
 
 #include <functional>
@@ -13,13 +13,14 @@ class CheckpointStore {
   // It has its own connection, since trials are written meanwhile.
   CheckpointStore(const std::filesystem::path& database, int64_t study_id);
 
-  // Empty if there is none, or it is damaged: the candidate then starts again, to the same end.
+  // Returns an empty blob if the state is absent or damaged. The candidate then starts again, and
+  // reaches the same result.
   sqlite::Blob load(const std::string& name);
-  // One transaction, which also drops those that are `spent`.
+  // Saves the states and drops the `obsolete` ones, in one transaction.
   void save(const Names& names, const std::function<sqlite::Blob(size_t)>& state_of,
-            const Names& spent);
+            const Names& obsolete);
   void drop(const std::string& name);
-  // Keeps those whose names start so.
+  // Drops every state whose name does not start with `prefix`.
   void clear_all_but(std::string_view prefix);
 
  private:

@@ -13,7 +13,7 @@ constexpr std::string_view kSelectTrials =
     "SELECT trial, generation, parent, state, score, seconds, reason, config, metrics "
     "FROM trial_rows WHERE study_id = ?1";
 
-Trial read_facts(const sqlite::Statement& row) {
+Trial read_fields(const sqlite::Statement& row) {
   Trial trial{.number = row.integer(0),
               .generation = row.integer(1),
               .state = trial_state_named(row.view(3))};
@@ -25,7 +25,7 @@ Trial read_facts(const sqlite::Statement& row) {
 }
 
 Trial read_trial(const sqlite::Statement& row) {
-  Trial trial = read_facts(row);
+  Trial trial = read_fields(row);
   trial.config = Config::from_json(Json::parse(row.view(7)));
   trial.metrics = metrics_from_json(Json::parse(row.view(8)));
   return trial;
@@ -117,10 +117,10 @@ StudySummary StudyReader::summary() const {
              test.step()) {
     summary.test = metrics_from_json(Json::parse(test.text(0)));
   }
-  if (const std::optional<Appraisal> appraised = appraisal();
-      appraised && appraised->score && appraised->subject == summary.final_model()) {
-    summary.measured = appraised->score->name;
-    summary.interval = appraised->interval;
+  if (const std::optional<Appraisal> diagnostics = appraisal();
+      diagnostics && diagnostics->score && diagnostics->subject == summary.final_model()) {
+    summary.measured = diagnostics->score->name;
+    summary.interval = diagnostics->interval;
   }
   return summary;
 }
@@ -140,7 +140,7 @@ std::vector<Trial> StudyReader::trials(const TrialFilter& filter) const {
 
 void StudyReader::for_each_trial(const std::function<void(const StoredTrial&)>& visit) const {
   sqlite::Statement rows = db_.query(fmt::format("{} ORDER BY trial", kSelectTrials), id_);
-  while (rows.step()) visit({read_facts(rows), rows.view(7), rows.view(8)});
+  while (rows.step()) visit({read_fields(rows), rows.view(7), rows.view(8)});
 }
 
 TrialTable StudyReader::table() const {
@@ -262,13 +262,13 @@ std::vector<StoredResult> StudyReader::results() const {
 }
 
 int64_t StudyReader::default_result() const {
-  constexpr double kSameMinimum = 0.01;  // in a negative log likelihood
+  constexpr double kSameMinimum = 0.01;  // in units of negative log likelihood
   std::vector<StoredResult> candidates = results();
   const bool asks_for_ensemble = Json::parse(study_.definition).contains("final");
   std::erase_if(candidates, [&](const StoredResult& result) {
     if (!result.production)
       return !asks_for_ensemble && result.budget < static_cast<double>(progress().counts.total());
-    return result.production->is_of_minimum() &&
+    return result.production->starts_from_minimum() &&
            std::abs(trial(result.production->trial).score.value_or(0) - best().score.value_or(0)) >
                kSameMinimum;
   });
@@ -289,11 +289,11 @@ StoredResult StudyReader::chosen_result() const {
 }
 
 Json results_json(const StudyReader& reader) {
-  const int64_t usual = reader.default_result();
+  const int64_t default_number = reader.default_result();
   Json json = Json::array();
   for (const StoredResult& result : reader.results()) {
     Json& entry = json.emplace_back(Json{{"result", result.number},
-                                         {"default", result.number == usual},
+                                         {"default", result.number == default_number},
                                          {"description", result.description()},
                                          {"budget", result.budget}});
     if (result.conclusion) entry["final"] = result.conclusion->json();

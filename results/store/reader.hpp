@@ -1,4 +1,4 @@
-// Queries on stored studies.
+// A StudyReader answers queries about one stored study.
 #pragma once
 
 #include "engine/model.hpp"
@@ -8,56 +8,58 @@
 
 namespace lockstep {
 
-// In the order of their latest runs, oldest first.
+// Returns the names in the order of the studies' latest runs, oldest first.
 Names study_names(sqlite::Connection& db);
 
 struct TrialFilter {
   std::optional<TrialState> state;
-  std::optional<int64_t> top;  // that many complete trials, best first; of equals, the earliest
+  // It keeps this many complete trials, best first. Ties go to the earliest.
+  std::optional<int64_t> top;
 };
 
 class StudyReader {
  public:
-  // Without a name, the study that ran last, and without a number, its default result. Throws
-  // InputError if there is no such study or result.
+  // Reads the study that ran last unless `name` is given, and its default result unless `result`
+  // is. Throws InputError if there is no such study or result.
   StudyReader(sqlite::Connection& db, const std::optional<std::string>& name,
               std::optional<int64_t> result = {});
-  // The same study, with another of its results.
+  // Returns a reader of the same study with another of its results.
   StudyReader with_result(int64_t number) const { return {db_, study_.name, number}; }
 
   int64_t id() const { return id_; }
   const StudyRecord& study() const { return study_; }
   StudySummary summary() const;
-  // Only its runs and the counts of its trials.
+  // Returns a summary of only the runs and the counts of trials.
   StudySummary progress() const;
-  // Before anything slow, such as printing, so that no writer waits. Later calls may see newer
-  // trials.
+  // Call this before slow work such as printing, so that no writer waits. Later queries may see
+  // newer trials.
   void end_snapshot() const { db_.end_snapshot(); }
 
   std::vector<Trial> trials(const TrialFilter& filter = {}) const;
-  // These two are of all trials, in order, and far faster than trials().
+  // These two go through all trials in order, and are far faster than trials().
   TrialTable table() const;
   void for_each_trial(const std::function<void(const StoredTrial&)>& visit) const;
-  // The trials that it comes from, the earliest first.
+  // Returns the trials that this one descends from, the earliest first.
   std::vector<Trial> ancestors(const Trial& trial) const;
-  // As Trainer::description gave it.
+  // Returns the Trainer::description() of the run that trained this trial.
   std::string device_of(int64_t trial) const;
   std::vector<Curve> curves(int64_t trial) const;
   bool has_model(int64_t trial) const;
   std::vector<StoredResult> results() const;
-  // The one with the largest budget. That is the best trial if a search without a `final` section
-  // has outgrown all ensembles, or if it has found a better minimum than any production began in.
+  // Returns the number of the result with the largest budget. That is the best trial if a search
+  // without a `final` section has outgrown all ensembles, or has found a better minimum than any
+  // final fit began in.
   int64_t default_result() const;
-  // Of the final model, once a run has ended with it.
+  // Returns the final model's diagnostics, once a run has ended with that model.
   std::optional<Appraisal> appraisal() const;
-  // Empty without cross-validation.
+  // Returns none without cross-validation.
   std::vector<RowFold> row_folds() const;
 
   // These throw InputError where there is none.
   Trial trial(int64_t number) const;
   Trial best() const;
   std::unique_ptr<Model> model(int64_t trial) const;
-  // The chosen result's, or else the best trial's.
+  // Returns the chosen result's model, or else the best trial's.
   std::unique_ptr<Model> final_model() const;
 
  private:
@@ -70,7 +72,7 @@ class StudyReader {
   std::optional<int64_t> result_;
 };
 
-// A list with an object for each of the study's results.
+// Returns a list with an object for each of the study's results.
 Json results_json(const StudyReader& reader);
 
 }  // namespace lockstep

@@ -7,7 +7,9 @@ namespace {
 
 constexpr int64_t kApplicationId = 0x4C4B5350;  // "LKSP"
 
-// The two views are the interface. The tables may change with the version.
+// The two views are the interface, and the tables may change with the version. They keep older
+// words: a "conclusion" is a final evaluation, a "production" is a final fit, an "appraisal" holds
+// a model's diagnostics, and an "ending" is the reason why a run stopped.
 constexpr const char* kSinceVersion1 = R"sql(
 CREATE TABLE studies (
   id INTEGER PRIMARY KEY,
@@ -110,7 +112,8 @@ CREATE TRIGGER parts_of_checkpoints AFTER DELETE ON checkpoints BEGIN
 END;
 )sql";
 
-// There a study had one conclusion or one production, and one appraisal, of that or of a trial.
+// In version 1 a study had one final evaluation or one final fit, and one set of diagnostics, of
+// that or of a trial.
 constexpr const char* kResultsOfVersion1 = R"sql(
 SELECT study_id, 1 AS result, 'conclusion' AS kind, report,
   (SELECT report FROM appraisals WHERE study_id = conclusions.study_id
@@ -142,7 +145,7 @@ int64_t schema_version(sqlite::Connection& db, const std::filesystem::path& path
 
 void update_schema(sqlite::Connection& db, const std::filesystem::path& path) {
   sqlite::Transaction transaction(db);
-  const int64_t version = schema_version(db, path);  // another run may have been first
+  const int64_t version = schema_version(db, path);  // Another run may have been first.
   if (version == 0) db.execute(kSinceVersion1);
   if (version <= 1) db.execute(kSinceVersion2);
   if (version == 1) {

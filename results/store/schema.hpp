@@ -1,4 +1,4 @@
-// The tables of a lockstep database, and the way to them from earlier versions.
+// These functions create a lockstep database's tables, and migrate those of earlier versions.
 #pragma once
 
 #include "results/store/database/sqlite.hpp"
@@ -7,7 +7,7 @@ namespace lockstep {
 
 constexpr int64_t kSchemaVersion = 2;
 
-// 0 for an empty database. Throws InputError for another program's file, or a newer lockstep's.
+// Returns 0 for an empty database. Throws InputError for another program's file, or a newer one.
 int64_t schema_version(sqlite::Connection& db, const std::filesystem::path& path);
 
 // Creates the tables, or migrates them, in one transaction.

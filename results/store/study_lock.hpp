@@ -1,3 +1,4 @@
+// A StudyLock lets one process at a time run a study, by a locked file beside the database.
 #pragma once
 
 #include <string>
@@ -6,7 +7,6 @@
 
 namespace lockstep {
 
-// Lets one process at a time run a study, by a locked file beside the database.
 class StudyLock {
  public:
   // Throws InputError if another run holds it.

@@ -125,19 +125,19 @@ std::string StoredTrial::json() const {
 }
 
 TrialTableBuilder::TrialTableBuilder()
-    : facts_{{{"trial"},
-              {"generation"},
-              {"parent"},
-              {.name = "state", .is_text = true, .levels = trial_state_names()},
-              {"score"},
-              {"seconds"},
-              {.name = "reason", .is_text = true}}} {}
+    : fields_{{{"trial"},
+               {"generation"},
+               {"parent"},
+               {.name = "state", .is_text = true, .levels = trial_state_names()},
+               {"score"},
+               {"seconds"},
+               {.name = "reason", .is_text = true}}} {}
 
 void TrialTableBuilder::add(const StoredTrial& trial) {
   const Trial& facts = trial.facts;
-  parameters_.add(trial.config, facts_.rows());
-  metrics_.add(trial.metrics, facts_.rows());
-  std::vector<Column>& columns = facts_.columns;
+  parameters_.add(trial.config, fields_.rows());
+  metrics_.add(trial.metrics, fields_.rows());
+  std::vector<Column>& columns = fields_.columns;
   columns[0].numbers.push_back(static_cast<double>(facts.number));
   columns[1].numbers.push_back(static_cast<double>(facts.generation));
   columns[2].numbers.push_back(facts.parent ? static_cast<double>(*facts.parent) : NAN);
@@ -150,14 +150,14 @@ void TrialTableBuilder::add(const StoredTrial& trial) {
 }
 
 TrialTable TrialTableBuilder::finish() && {
-  TrialTable all{std::move(facts_)};
+  TrialTable all{std::move(fields_)};
   all.parameters = parameters_.move_onto(all.table, "parameter_");
   all.metrics = metrics_.move_onto(all.table, "metric_");
   return all;
 }
 
 // A study may have 100,000 trials, whose JSON takes nlohmann::json 17 times as long as simdjson.
-void TrialTableBuilder::Members::add(std::string_view json, size_t row) {
+void TrialTableBuilder::JsonColumns::add(std::string_view json, size_t row) {
   thread_local simdjson::dom::parser parser;
   simdjson::dom::object object;
   if (parser.parse(json.data(), json.size()).get(object) != simdjson::SUCCESS) {
@@ -187,7 +187,7 @@ void TrialTableBuilder::Members::add(std::string_view json, size_t row) {
   }
 }
 
-void TrialTableBuilder::Members::Member::set_text(const std::string& text, size_t row) {
+void TrialTableBuilder::JsonColumns::Member::set_text(const std::string& text, size_t row) {
   const auto [entry, is_new] = codes.try_emplace(text, codes.size());
   if (is_new && is_network) networks.push_back(layers_from_json(Json::parse(text)));
   if (is_new) column.levels.push_back(is_network ? to_text(networks.back()) : text);
@@ -195,7 +195,7 @@ void TrialTableBuilder::Members::Member::set_text(const std::string& text, size_
   column.codes.push_back(entry->second);
 }
 
-std::map<std::string, std::string> TrialTableBuilder::Members::move_onto(
+std::map<std::string, std::string> TrialTableBuilder::JsonColumns::move_onto(
     Table& table, const std::string& prefix) {
   std::map<std::string, std::string> names;
   const auto move = [&](Column& column) {

@@ -1,4 +1,4 @@
-// A study's trials as columns.
+// A TrialTable holds a study's trials as columns.
 #pragma once
 
 #include <map>
@@ -11,17 +11,17 @@ namespace lockstep {
 // Its columns are trial, generation, parent, state, score, seconds and reason, and then the
 // hyperparameters and the metrics. A name that is taken gets "parameter_" or "metric_" in front.
 struct TrialTable {
-  // After a list of widths come two columns whose names end so: its length, and its mean.
+  // A list of widths is followed by two columns with these suffixes, for its length and its mean.
   static constexpr const char* kLayers = ".layers";
   static constexpr const char* kWidth = ".width";
 
   Table table;
-  std::map<std::string, std::string> parameters, metrics;  // their columns' names
+  std::map<std::string, std::string> parameters, metrics;  // They map names to column names.
 
   static TrialTable of(const std::vector<Trial>& trials);
 
   size_t rows() const { return table.rows(); }
-  // These two are null if no trial has it.
+  // These two return null if no trial has the name.
   const Column* parameter(const std::string& name) const;
   const Column* metric(const std::string& name) const;
 
@@ -29,29 +29,29 @@ struct TrialTable {
   TrialState state(size_t row) const {
     return static_cast<TrialState>(table.columns[3].codes[row]);
   }
-  // NaN if there is none.
+  // Returns NaN if the trial has no score.
   double score(size_t row) const { return table.columns[4].numbers[row]; }
 
   std::vector<size_t> rows_in(TrialState wanted) const;
-  // The complete ones lead, and of equals the earliest. Those without a score come last.
+  // Complete trials come first, and those without a score last. Ties go to the earliest.
   void sort_best_first(std::vector<size_t>& chosen, Direction direction) const;
-  // Those of these rows that none of the others dominates, best first.
+  // Returns those of the rows that none of the others dominates, best first.
   std::vector<size_t> front_among(std::span<const size_t> chosen,
                                   const Objectives& objectives) const;
 };
 
-// A column of text with its levels distinct and sorted, so that [8] comes before [16].
+// Makes the levels of a text column distinct, and sorts them so that [8] comes before [16].
 Column in_natural_order(Column column);
 
 // Returns a column's numbers, or the codes of its text, with NaN where a value is missing.
 std::vector<double> coordinates_of(const Column& column);
 
-// A trial as the database holds it.
+// A StoredTrial is a trial as the database holds it, with its JSON not yet parsed.
 struct StoredTrial {
-  Trial facts;                       // without its configuration and metrics
-  std::string_view config, metrics;  // JSON
+  Trial facts;  // It lacks the configuration and the metrics.
+  std::string_view config, metrics;
 
-  // As dump(Trial::json()) gives it.
+  // Returns the same text as dump(Trial::json()).
   std::string json() const;
 };
 
@@ -64,11 +64,11 @@ class TrialTableBuilder {
   TrialTable finish() &&;
 
  private:
-  // A column for each key of some JSON objects, in the order in which they were met.
-  class Members {
+  // This builds a column for each key of some JSON objects, in the order of first appearance.
+  class JsonColumns {
    public:
     void add(std::string_view json, size_t row);
-    // Returns the names that they got there.
+    // Moves the columns into the table, and returns the names that they got there.
     std::map<std::string, std::string> move_onto(Table& table, const std::string& prefix);
 
    private:
@@ -85,8 +85,8 @@ class TrialTableBuilder {
     std::vector<Member> members_;
   };
 
-  Table facts_;
-  Members parameters_, metrics_;
+  Table fields_;
+  JsonColumns parameters_, metrics_;
 };
 
 }  // namespace lockstep

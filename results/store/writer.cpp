@@ -14,7 +14,7 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kRowsPerPart = 1 << 20;  // SQLite limits the size of a blob
+constexpr size_t kRowsPerPart = 1 << 20;  // SQLite limits the size of a blob.
 
 // A generation that is trained again keeps its earlier trials until it ends.
 constexpr std::string_view kInsertTrial =
@@ -83,7 +83,7 @@ StudyWriter::StudyWriter(sqlite::Connection& db, const StudyRecord& study,
   run_id_ =
       db_.integer("INSERT INTO runs (study_id, versions, device) VALUES (?, ?, ?) RETURNING id",
                   study_id_, versions(), device);
-  forget_running();
+  delete_running();
   transaction.commit();
 }
 
@@ -99,15 +99,15 @@ void StudyWriter::mark_running(std::span<const Trial> trials) {
 }
 
 void StudyWriter::commit_wave(std::span<const FinishedTrial> finished,
-                              std::span<const int64_t> leaders, double seconds) {
+                              std::span<const int64_t> kept_models, double seconds) {
   sqlite::Transaction transaction(db_);
-  add(finished, leaders, seconds);
+  add(finished, kept_models, seconds);
   transaction.commit();
 }
 
 void StudyWriter::commit_generation(std::span<const FinishedTrial> finished,
-                                    std::span<const int64_t> leaders, double seconds) {
-  running_configs_.clear();  // a child may have the number of an entrant that there was no time for
+                                    std::span<const int64_t> kept_models, double seconds) {
+  running_configs_.clear();  // A child may have the number of a trial that there was no time for.
   sqlite::Transaction transaction(db_);
   const Trial& first = finished.front().trial;
   for (const char* table : {"trial_rows", "curve_rows", "models"}) {
@@ -115,13 +115,13 @@ void StudyWriter::commit_generation(std::span<const FinishedTrial> finished,
               first.generation == 0 ? 0 : first.number)
         .run();
   }
-  add(finished, leaders, seconds);
+  add(finished, kept_models, seconds);
   transaction.commit();
 }
 
-void StudyWriter::add(std::span<const FinishedTrial> finished, std::span<const int64_t> leaders,
+void StudyWriter::add(std::span<const FinishedTrial> finished, std::span<const int64_t> kept_models,
                       double seconds) {
-  forget_running();
+  delete_running();
   sqlite::Statement add_trial = db_.prepare(kInsertTrial);
   sqlite::Statement add_curve = db_.prepare("INSERT INTO curve_rows VALUES (?, ?, ?, ?)");
   sqlite::Statement add_model = db_.prepare("INSERT INTO models VALUES (?, ?, ?)");
@@ -136,7 +136,7 @@ void StudyWriter::add(std::span<const FinishedTrial> finished, std::span<const i
   }
   db_.query(
          "DELETE FROM models WHERE study_id = ? AND trial NOT IN (SELECT value FROM json_each(?))",
-         study_id_, Json(leaders).dump())
+         study_id_, Json(kept_models).dump())
       .run();
   db_.query("UPDATE runs SET seconds = ? WHERE id = ?", seconds, run_id_).run();
 }
@@ -181,7 +181,7 @@ void StudyWriter::store_appraisal(int64_t result, const Appraisal& appraisal) {
 
 void StudyWriter::end(std::string_view ending, double search_seconds, double later_seconds) {
   sqlite::Transaction transaction(db_);
-  forget_running();
+  delete_running();
   db_.query("UPDATE runs SET ending = ?, seconds = ?, later_seconds = ? WHERE id = ?", ending,
             search_seconds, later_seconds, run_id_)
       .run();
@@ -198,7 +198,7 @@ void StudyWriter::insert(sqlite::Statement& statement, const Trial& trial) const
       .run();
 }
 
-void StudyWriter::forget_running() {
+void StudyWriter::delete_running() {
   db_.query("DELETE FROM trial_rows WHERE study_id = ? AND state = 'running'", study_id_).run();
 }
 

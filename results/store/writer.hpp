@@ -1,5 +1,5 @@
-// Records one run of a study. Each call is one transaction, so a run that is killed at any moment
-// leaves whole waves. The caller holds the StudyLock.
+// A StudyWriter records one run of a study. Each call is one transaction, so a run that is killed
+// at any moment leaves whole waves. The caller holds the StudyLock.
 #pragma once
 
 #include <unordered_map>
@@ -11,23 +11,23 @@ namespace lockstep {
 struct FinishedTrial {
   Trial trial;
   std::vector<Curve> curves;
-  sqlite::Blob model;  // empty if it is not among the best
+  sqlite::Blob model;  // It is empty unless the trial is among the best.
 };
 
 class StudyWriter {
  public:
-  // Creates the study or takes it up again, and forgets the trials that a killed run left running.
+  // Creates or resumes the study, and deletes the trials that a killed run left running.
   StudyWriter(sqlite::Connection& db, const StudyRecord& study, const std::string& device,
               std::span<const RowFold> row_folds = {});
 
   void mark_running(std::span<const Trial> trials);
-  // Replaces the running trials with those that finished, and drops the models of all trials but
-  // the `leaders`. `seconds` is the run's time so far.
-  void commit_wave(std::span<const FinishedTrial> finished, std::span<const int64_t> leaders,
+  // Replaces the running trials with those that finished, and drops the models of all trials that
+  // are not in `kept_models`. `seconds` is the run's time so far.
+  void commit_wave(std::span<const FinishedTrial> finished, std::span<const int64_t> kept_models,
                    double seconds);
-  // Likewise, in the place of any earlier trials of their generation, or of a later one.
-  void commit_generation(std::span<const FinishedTrial> finished, std::span<const int64_t> leaders,
-                         double seconds);
+  // Does the same, and also replaces any stored trials of this generation or a later one.
+  void commit_generation(std::span<const FinishedTrial> finished,
+                         std::span<const int64_t> kept_models, double seconds);
   void store_test(int64_t trial, const Metrics& metrics);
   // These two add a result beside the earlier ones, and return its number.
   int64_t store_conclusion(const Conclusion& conclusion, const sqlite::Blob& model);
@@ -37,15 +37,15 @@ class StudyWriter {
 
  private:
   void insert(sqlite::Statement& statement, const Trial& trial) const;
-  void add(std::span<const FinishedTrial> finished, std::span<const int64_t> leaders,
+  void add(std::span<const FinishedTrial> finished, std::span<const int64_t> kept_models,
            double seconds);
   int64_t add_result(std::string_view kind, const Json& report, const sqlite::Blob& model);
-  void forget_running();
+  void delete_running();
 
   sqlite::Connection& db_;
   int64_t study_id_ = 0;
   int64_t run_id_ = 0;
-  std::unordered_map<int64_t, std::string> running_configs_;  // as JSON, by trial
+  std::unordered_map<int64_t, std::string> running_configs_;  // It holds JSON by trial number.
 };
 
 }  // namespace lockstep

@@ -6,29 +6,30 @@
 namespace lockstep {
 namespace {
 
-constexpr int kPlacesPerChild = 4;  // so the worst quarter gives way to the best
-constexpr double kBreedingStep = 0.1;
+constexpr int kTrialsPerChild = 4;  // So the worst quarter gives way to the best.
+constexpr double kPbtStep = 0.1;
 
 Bracket halving_bracket(const SearchSettings& settings, int entrants, int rounds) {
   Bracket bracket{entrants};
   for (int left = rounds - 1, alive = entrants; left >= 0; --left) {
-    const double share = std::pow(settings.factor, -left);
+    const double fraction = std::pow(settings.factor, -left);
     alive = left == 0 ? 0 : std::max(1, alive / settings.factor);
     bracket.rounds.push_back(
-        {settings.prunes_over_events ? Stage{.events = share} : Stage{.steps = share}, alive});
+        {settings.prunes_over_events ? Stage{.events = fraction} : Stage{.steps = fraction},
+         alive});
   }
   return bracket;
 }
 
-// The fewest entrants that reach `trials` with their children, and no more children than that.
-Bracket breeding_bracket(const SearchSettings& settings, int64_t entrants, int64_t trials) {
-  const auto litter = [](int64_t places) { return places / kPlacesPerChild; };
-  while (entrants - 1 + (settings.rounds - 1) * litter(entrants - 1) >= trials) --entrants;
+// Starts with the fewest trials that add up to `trials` with their children.
+Bracket pbt_bracket(const SearchSettings& settings, int64_t entrants, int64_t trials) {
+  const auto children_among = [](int64_t size) { return size / kTrialsPerChild; };
+  while (entrants - 1 + (settings.rounds - 1) * children_among(entrants - 1) >= trials) --entrants;
   Bracket bracket{static_cast<int>(entrants)};
-  int64_t room = trials - entrants;
+  int64_t remaining = trials - entrants;
   for (int round = 1; round < settings.rounds; ++round) {
-    const auto newborn = static_cast<int>(std::min(litter(entrants), room));
-    room -= newborn;
+    const auto newborn = static_cast<int>(std::min(children_among(entrants), remaining));
+    remaining -= newborn;
     const Stage stage{.steps = static_cast<double>(round) / settings.rounds};
     bracket.rounds.push_back({stage, bracket.entrants - newborn, newborn});
   }
@@ -44,24 +45,24 @@ int Bracket::trials() const {
   return total;
 }
 
-double Bracket::duration(double side_by_side) const {
+double Bracket::duration(double parallelism) const {
   double total = 0;
   Stage last{.steps = 0};
   int alive = entrants;
   for (const Round& round : rounds) {
     const double done = round.stage.restarts_after(last) ? 0 : last.reach();
-    total += std::max(alive / side_by_side, 1.0) * (round.stage.reach() - done);
+    total += std::max(alive / parallelism, 1.0) * (round.stage.reach() - done);
     last = round.stage;
     alive = round.survivors + round.newborn;
   }
   return total;
 }
 
-Bracket plan_bracket(const SearchSettings& settings, int64_t generation, int64_t most_trials,
-                     int64_t most_entrants) {
+Bracket plan_bracket(const SearchSettings& settings, int64_t generation, int64_t max_trials,
+                     int64_t max_initial_trials) {
   int64_t entrants = settings.population;
   if (settings.pruning == Pruning::kBreeding) {
-    return breeding_bracket(settings, std::min(entrants, most_entrants), most_trials);
+    return pbt_bracket(settings, std::min(entrants, max_initial_trials), max_trials);
   }
   int rounds = settings.pruning == Pruning::kNone ? 1 : settings.rounds;
   if (settings.pruning == Pruning::kHyperband) {
@@ -71,19 +72,19 @@ Bracket plan_bracket(const SearchSettings& settings, int64_t generation, int64_t
     entrants = static_cast<int64_t>(std::ceil(static_cast<double>(entrants * settings.rounds) /
                                               (rounds * std::pow(settings.factor, skipped))));
   }
-  entrants = std::min({entrants, most_trials, most_entrants});
+  entrants = std::min({entrants, max_trials, max_initial_trials});
   return halving_bracket(settings, static_cast<int>(entrants), rounds);
 }
 
-std::vector<Proposal> breed(const Space& space, std::span<const Outcome> ranked, int children,
+std::vector<Proposal> breed(const Space& space, std::span<const Outcome> ranked, int count,
                             Random& random) {
-  const size_t parents = std::max<size_t>(1, std::min<size_t>(children, ranked.size()));
-  std::vector<Proposal> born;
-  while (std::ssize(born) < children) {
+  const size_t parents = std::max<size_t>(1, std::min<size_t>(count, ranked.size()));
+  std::vector<Proposal> proposals;
+  while (std::ssize(proposals) < count) {
     const Outcome& parent = ranked[random.below(parents)];
-    born.push_back({space.adjust(parent.config, kBreedingStep, random), parent.trial});
+    proposals.push_back({space.adjust(parent.config, kPbtStep, random), parent.trial});
   }
-  return born;
+  return proposals;
 }
 
 }  // namespace lockstep

@@ -1,15 +1,15 @@
-// How a generation trains: at once, or in rounds after each of which its worst trials leave.
+// A bracket plans a generation's training as rounds, after each of which the worst trials stop.
 //
-//   halving    Jamieson and Talwalkar (2016): a share survives each round
+//   halving    Jamieson and Talwalkar (2016): a fraction survives each round
 //   hyperband  Li et al. (2018): generations take turns at fewer and longer rounds of halving
-//   breeding   Jaderberg et al. (2017): copies of the best take the places of those that leave
+//   pbt        Jaderberg et al. (2017): copies of the best replace those that stop
 #pragma once
 
 #include "search/controller.hpp"
 
 namespace lockstep {
 
-// How far a round takes its trials, in shares of their own steps and of the training events.
+// A fidelity says how far a round trains, as fractions of each trial's steps and of the events.
 struct Stage {
   double steps = 1;
   double events = 1;
@@ -21,8 +21,8 @@ struct Stage {
 
 struct Round {
   Stage stage;
-  int survivors = 0;  // the best, which go on to the next round
-  int newborn = 0;    // new trials, which join them
+  int survivors = 0;  // This many of the best go on to the next round.
+  int newborn = 0;    // This many new trials join them.
 };
 
 struct Bracket {
@@ -30,16 +30,16 @@ struct Bracket {
   std::vector<Round> rounds;
 
   int trials() const;
-  // In the time of one whole trial, on a device that trains `side_by_side` at once.
-  double duration(double side_by_side) const;
+  // Returns the time in units of one whole trial, on a device that trains `parallelism` at once.
+  double duration(double parallelism) const;
 };
 
-// The generation's bracket, shrunk to these limits.
+// Returns the generation's bracket, shrunk to these limits.
 Bracket plan_bracket(const SearchSettings& settings, int64_t generation,
-                     int64_t most_trials = INT64_MAX, int64_t most_entrants = INT64_MAX);
+                     int64_t max_trials = INT64_MAX, int64_t max_initial_trials = INT64_MAX);
 
-// Children of the best of `ranked`, with the parameters moved that a half-trained model can take.
-std::vector<Proposal> breed(const Space& space, std::span<const Outcome> ranked, int children,
+// Returns `count` copies of the best of `ranked`, each with its adjustable parameters perturbed.
+std::vector<Proposal> breed(const Space& space, std::span<const Outcome> ranked, int count,
                             Random& random);
 
 }  // namespace lockstep

@@ -1,5 +1,5 @@
-// Hill climbing with a population. A climb starts with a random generation. Each later one holds
-// neighbours of the climb's best trials, and a plateau starts a new climb.
+// This controller climbs hills with a population. A climb starts with a random generation. Each
+// later one holds neighbours of the climb's best trials, and a plateau starts a new climb.
 #include <algorithm>
 
 #include "search/samplers/unique_sampler.hpp"
@@ -7,13 +7,13 @@
 namespace lockstep {
 namespace {
 
-// Steps are shares of each parameter's range.
+// Steps are fractions of each parameter's range.
 constexpr double kFirstStep = 0.25;
-constexpr double kSmallestStep = 0.01;
+constexpr double kMinStep = 0.01;
 constexpr double kShrinkAfterGain = 0.8;
 constexpr double kShrinkAfterNoGain = 0.5;
 
-constexpr int kChildrenPerLeader = 8;
+constexpr int kChildrenPerParent = 8;
 constexpr int kNeighbourAttempts = 24;
 constexpr double kWideningPerAttempt = 1.15;
 
@@ -30,41 +30,41 @@ class HillClimb final : public Controller {
   void tell(std::span<const Outcome> generation) override {
     sampler_.claim_all(generation);
     ++generation_;
-    const bool climbing = !climb_.leaders.empty();
-    const int64_t leader = climbing ? climb_.leaders.front().trial : -1;
-    admit_leaders(generation);
+    const bool climbing = !climb_.elite.empty();
+    const int64_t best_trial = climbing ? climb_.elite.front().trial : -1;
+    update_elite(generation);
     if (!climbing) return;
 
-    const bool gained = climb_.leaders.front().trial != leader;
+    const bool gained = climb_.elite.front().trial != best_trial;
     climb_.step =
-        std::max(kSmallestStep, climb_.step * (gained ? kShrinkAfterGain : kShrinkAfterNoGain));
+        std::max(kMinStep, climb_.step * (gained ? kShrinkAfterGain : kShrinkAfterNoGain));
     climb_.stalled = gained ? 0 : climb_.stalled + 1;
     if (climb_.stalled >= settings_.restart_after) climb_ = Climb();
   }
 
  private:
   struct Climb {
-    std::vector<Outcome> leaders;  // best first; of equals, the earliest
+    std::vector<Outcome> elite;  // The best comes first, and of equals the earliest.
     double step = kFirstStep;
     int stalled = 0;
   };
 
-  void admit_leaders(std::span<const Outcome> generation) {
-    std::vector<Outcome>& leaders = climb_.leaders;
+  void update_elite(std::span<const Outcome> generation) {
+    std::vector<Outcome>& elite = climb_.elite;
     for (const Outcome& outcome : generation) {
-      if (outcome.merit) leaders.push_back(outcome);
+      if (outcome.merit) elite.push_back(outcome);
     }
-    sort_best_first(leaders);
-    const size_t kept = std::max(1, settings_.population / kChildrenPerLeader);
-    leaders.resize(std::min(leaders.size(), kept));
+    sort_best_first(elite);
+    const size_t kept = std::max(1, settings_.population / kChildrenPerParent);
+    elite.resize(std::min(elite.size(), kept));
   }
 
   std::optional<Proposal> propose(Random& random) {
-    const std::vector<Outcome>& leaders = climb_.leaders;
+    const std::vector<Outcome>& elite = climb_.elite;
     double step = climb_.step;
-    for (int attempt = 0; attempt < kNeighbourAttempts && !leaders.empty(); ++attempt) {
-      const size_t one = random.below(leaders.size());
-      const Outcome& parent = leaders[std::min(one, random.below(leaders.size()))];
+    for (int attempt = 0; attempt < kNeighbourAttempts && !elite.empty(); ++attempt) {
+      const size_t one = random.below(elite.size());
+      const Outcome& parent = elite[std::min(one, random.below(elite.size()))];
       Config config = sampler_.space().neighbour(parent.config, step, random);
       if (sampler_.claim(config)) return Proposal{std::move(config), parent.trial};
       step *= kWideningPerAttempt;
@@ -72,7 +72,7 @@ class HillClimb final : public Controller {
     return without_parent(sampler_.next_at_random(random));
   }
 
-  Sampler sampler_;
+  UniqueSampler sampler_;
   SearchSettings settings_;
   uint32_t generation_ = 0;
   Climb climb_;

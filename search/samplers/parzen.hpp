@@ -1,5 +1,5 @@
-// A Parzen density over a space's axes: a kernel around each of some points, and a uniform one.
-// A point is NaN along the axes that do not apply to it, and its kernel is uniform there.
+// A Parzen estimator is a density over a space's axes, with a kernel around each of some points and
+// one uniform kernel. A point is NaN along axes that do not apply, and its kernel is uniform there.
 #pragma once
 
 #include "search/space/domain.hpp"
@@ -8,12 +8,12 @@ namespace lockstep {
 
 using Point = std::vector<double>;
 
-class Parzen {
+class ParzenEstimator {
  public:
-  // The kernels are as wide as Scott's rule gives for the spread of `points`.
-  Parzen(std::vector<Axis> axes, std::span<const Point> points);
+  // The bandwidths follow from Scott's rule and the standard deviations of `points`.
+  ParzenEstimator(std::vector<Axis> axes, std::span<const Point> points);
 
-  // Each kernel counts the same.
+  // All kernels have the same weight.
   double density(const Point& at, std::span<const Point> centres) const;
   Point sample(std::span<const Point> centres, Random& random) const;
 
@@ -21,7 +21,7 @@ class Parzen {
   double kernel(const Point& at, const Point& centre) const;
 
   std::vector<Axis> axes_;
-  std::vector<double> sharpness_;  // of each ordered axis: the reciprocal of its kernels' width
+  std::vector<double> inverse_bandwidths_;  // [axis]
 };
 
 }  // namespace lockstep

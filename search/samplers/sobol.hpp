@@ -1,4 +1,4 @@
-// Sobol's low-discrepancy points in a space, under a random digital shift that the seed decides.
+// Sobol's low-discrepancy points cover a space, under a random digital shift that the seed decides.
 #pragma once
 
 #include "search/samplers/unique_sampler.hpp"
@@ -9,14 +9,14 @@ class SobolPoints {
  public:
   SobolPoints(const Space& space, uint64_t seed);
 
-  // The configuration at this point of the sequence or, if that is taken, one at random.
-  std::optional<Proposal> propose(uint32_t index, Sampler& sampler) const;
+  // Returns the configuration at this point of the sequence or, if that is taken, a random one.
+  std::optional<Proposal> propose(uint32_t index, UniqueSampler& sampler) const;
 
  private:
   std::vector<double> point(uint32_t index) const;
 
   uint64_t seed_;
-  std::vector<uint32_t> shifts_;                   // of each axis
+  std::vector<uint32_t> shifts_;                   // [axis]
   std::vector<std::vector<uint32_t>> directions_;  // [bit of the index][axis]
 };
 

@@ -1,8 +1,10 @@
-// The tree-structured Parzen estimator (Bergstra et al., 2011), with joint kernels and in batches.
+// The tree-structured Parzen estimator (Bergstra et al., 2011) works here in batches, with joint
+// kernels.
 //
-// A proposal is the likeliest of a few draws near the best trials to be good and not poor. It then
-// counts as poor for the rest of its batch, which spreads the batch out. Only the very best and the
-// latest poor trials are remembered, so a proposal costs the same however many went before.
+// Of a few draws near the best trials, it proposes the one with the highest ratio of the good
+// density to the bad. That then counts as bad for the rest of its batch (a constant liar), which
+// spreads the batch out. It remembers only the best and the latest bad trials, so a proposal's cost
+// does not grow.
 #include <algorithm>
 
 #include "search/samplers/parzen.hpp"
@@ -11,11 +13,11 @@
 namespace lockstep {
 namespace {
 
-constexpr size_t kFewestToModel = 8;  // scored trials; until then, Sobol's points
+constexpr size_t kStartupTrials = 8;  // Sobol's points serve until this many have a score.
 constexpr size_t kTrialsPerGoodOne = 8;
-constexpr size_t kMostGood = 32;
-constexpr size_t kMostPoor = 160;
-constexpr size_t kMostPending = 32;
+constexpr size_t kMaxGood = 32;
+constexpr size_t kMaxBad = 160;
+constexpr size_t kMaxPending = 32;
 constexpr int kDrawsPerProposal = 16;
 
 class Tpe final : public Controller {
@@ -24,22 +26,22 @@ class Tpe final : public Controller {
 
   std::vector<Proposal> ask(int count) override {
     uint32_t trial = told_;
-    if (scored_ < kFewestToModel) {
+    if (scored_ < kStartupTrials) {
       return fill_population(count, [&] { return start_.propose(trial++, sampler_); });
     }
     const size_t wanted = std::max<size_t>(2, scored_ / kTrialsPerGoodOne);
     std::vector<Point> good;
-    std::vector<Point> poor = poor_;
-    for (const Outcome& outcome : leaders_) {
-      (good.size() < wanted ? good : poor).push_back(sampler_.space().locate(outcome.config));
+    std::vector<Point> bad = bad_;
+    for (const Outcome& outcome : best_) {
+      (good.size() < wanted ? good : bad).push_back(sampler_.space().locate(outcome.config));
     }
-    const Parzen parzen(sampler_.space().axes(), good);
-    const auto settled = std::ssize(poor);
+    const ParzenEstimator parzen(sampler_.space().axes(), good);
+    const auto finished = std::ssize(bad);
     return fill_population(count, [&] {
       Random random(seed_, kernels::Stream::kSearch, trial++);
-      std::optional<Config> config = choose(parzen, good, poor, random);
-      if (poor.size() == settled + kMostPending) poor.erase(poor.begin() + settled);
-      if (config) poor.push_back(sampler_.space().locate(*config));
+      std::optional<Config> config = choose(parzen, good, bad, random);
+      if (bad.size() == finished + kMaxPending) bad.erase(bad.begin() + finished);
+      if (config) bad.push_back(sampler_.space().locate(*config));
       return without_parent(std::move(config));
     });
   }
@@ -48,42 +50,42 @@ class Tpe final : public Controller {
     sampler_.claim_all(generation);
     told_ += generation.size();
     scored_ += std::ranges::count_if(generation, [](const Outcome& o) { return !!o.merit; });
-    leaders_.insert(leaders_.end(), generation.begin(), generation.end());
-    sort_best_first(leaders_);
-    std::vector<Outcome> fallen;
-    while (!leaders_.empty() && (leaders_.size() > kMostGood || !leaders_.back().merit)) {
-      fallen.push_back(std::move(leaders_.back()));
-      leaders_.pop_back();
+    best_.insert(best_.end(), generation.begin(), generation.end());
+    sort_best_first(best_);
+    std::vector<Outcome> demoted;
+    while (!best_.empty() && (best_.size() > kMaxGood || !best_.back().merit)) {
+      demoted.push_back(std::move(best_.back()));
+      best_.pop_back();
     }
-    std::ranges::sort(fallen, {}, &Outcome::trial);
-    for (const Outcome& outcome : fallen) poor_.push_back(sampler_.space().locate(outcome.config));
-    if (poor_.size() > kMostPoor) poor_.erase(poor_.begin(), poor_.end() - kMostPoor);
+    std::ranges::sort(demoted, {}, &Outcome::trial);
+    for (const Outcome& outcome : demoted) bad_.push_back(sampler_.space().locate(outcome.config));
+    if (bad_.size() > kMaxBad) bad_.erase(bad_.begin(), bad_.end() - kMaxBad);
   }
 
  private:
-  std::optional<Config> choose(const Parzen& parzen, std::span<const Point> good,
-                               std::span<const Point> poor, Random& random) {
+  std::optional<Config> choose(const ParzenEstimator& parzen, std::span<const Point> good,
+                               std::span<const Point> bad, Random& random) {
     const Space& space = sampler_.space();
     std::vector<std::pair<double, Config>> draws(kDrawsPerProposal);
-    for (auto& [odds, config] : draws) {
+    for (auto& [ratio, config] : draws) {
       config = space.at_point(parzen.sample(good, random));
       const Point point = space.locate(config);
-      odds = parzen.density(point, good) / parzen.density(point, poor);
+      ratio = parzen.density(point, good) / parzen.density(point, bad);
     }
     std::ranges::stable_sort(draws, std::greater{}, [](const auto& draw) { return draw.first; });
-    for (const auto& [odds, config] : draws) {
+    for (const auto& [ratio, config] : draws) {
       if (sampler_.claim(config)) return config;
     }
     return sampler_.next_at_random(random);
   }
 
-  Sampler sampler_;
+  UniqueSampler sampler_;
   SobolPoints start_;
   uint64_t seed_;
   uint32_t told_ = 0;
   size_t scored_ = 0;
-  std::vector<Outcome> leaders_;  // best first
-  std::vector<Point> poor_;       // oldest first
+  std::vector<Outcome> best_;  // The best comes first.
+  std::vector<Point> bad_;     // The oldest comes first.
 };
 
 }  // namespace

@@ -2,23 +2,23 @@
 
 namespace lockstep {
 
-void Sampler::claim_all(std::span<const Outcome> outcomes) {
+void UniqueSampler::claim_all(std::span<const Outcome> outcomes) {
   for (const Outcome& outcome : outcomes) claim(outcome.config);
 }
 
-std::optional<Config> Sampler::next_in_order() {
-  std::optional<Config> config = walk_.next();
-  while (config && !claim(*config)) config = walk_.next();
+std::optional<Config> UniqueSampler::next_in_order() {
+  std::optional<Config> config = grid_.next();
+  while (config && !claim(*config)) config = grid_.next();
   return config;
 }
 
-std::optional<Config> Sampler::next_at_random(Random& random) {
-  constexpr int kDrawsBeforeWalking = 64;
+std::optional<Config> UniqueSampler::next_at_random(Random& random) {
+  constexpr int kDrawsBeforeEnumerating = 64;
   constexpr int kDrawsBeforeGivingUp = 10000;
   for (int draw = 1; draw <= kDrawsBeforeGivingUp; ++draw) {
     if (Config config = space_.sample(random); claim(config)) return config;
     // Little is left, so look for it in order.
-    if (draw == kDrawsBeforeWalking && space_.size() != kContinuous) return next_in_order();
+    if (draw == kDrawsBeforeEnumerating && space_.size() != kContinuous) return next_in_order();
   }
   return std::nullopt;
 }

@@ -1,4 +1,4 @@
-// Hands out configurations of a space, none of them twice.
+// A UniqueSampler hands out the configurations of a space, none of them twice.
 #pragma once
 
 #include <unordered_set>
@@ -7,23 +7,23 @@
 
 namespace lockstep {
 
-class Sampler {
+class UniqueSampler {
  public:
-  explicit Sampler(const Space& space) : space_(space), walk_(space) {}
+  explicit UniqueSampler(const Space& space) : space_(space), grid_(space) {}
 
   const Space& space() const { return space_; }
 
-  // Takes a configuration, unless it was taken before.
+  // Marks a configuration as taken, and returns false if it already was.
   bool claim(const Config& config) { return seen_.insert(config.key()).second; }
   void claim_all(std::span<const Outcome> outcomes);
 
-  // Both take an unseen configuration, and give none if the space is exhausted.
+  // Both claim an unseen configuration, and return none if the space is exhausted.
   std::optional<Config> next_in_order();
   std::optional<Config> next_at_random(Random& random);
 
  private:
   Space space_;
-  Walk walk_;
+  GridIterator grid_;
   std::unordered_set<std::string> seen_;
 };
 

@@ -1,4 +1,4 @@
-// The domain of networks given by a depth and a width for each layer.
+// This domain holds networks, each of which has a depth and a width for each layer.
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -7,7 +7,7 @@
 namespace lockstep {
 namespace {
 
-int whole(const Value& value) { return static_cast<int>(std::get<int64_t>(value)); }
+int as_int(const Value& value) { return static_cast<int>(std::get<int64_t>(value)); }
 
 class Architecture final : public Domain {
  public:
@@ -19,68 +19,68 @@ class Architecture final : public Domain {
 
   double size() const override {
     double total = 0;
-    for (int i = 0; i < depths_->size(); ++i) total += networks_of_depth(whole(depths_->at(i)));
+    for (int i = 0; i < depths_->size(); ++i) total += networks_of_depth(as_int(depths_->at(i)));
     return total;
   }
 
   Value at(uint64_t index) const override {
     int choice = 0;
-    while (static_cast<double>(index) >= networks_of_depth(whole(depths_->at(choice)))) {
-      index -= static_cast<uint64_t>(networks_of_depth(whole(depths_->at(choice++))));
+    while (static_cast<double>(index) >= networks_of_depth(as_int(depths_->at(choice)))) {
+      index -= static_cast<uint64_t>(networks_of_depth(as_int(depths_->at(choice++))));
     }
-    Layers layers(whole(depths_->at(choice)));
+    Layers layers(as_int(depths_->at(choice)));
     const auto base = static_cast<uint64_t>(widths_->size());
     for (auto width = layers.rbegin(); width != layers.rend(); ++width, index /= base) {
-      *width = whole(widths_->at(index % base));
+      *width = as_int(widths_->at(index % base));
     }
     return layers;
   }
 
-  DomainPointer thinned(int points) const override {
+  DomainPointer discretised(int points) const override {
     return make_architecture(on_grid(depths_, points), on_grid(widths_, points));
   }
 
   // Each depth is as likely as any other, however many networks have it.
   Value sample(Random& random) const override {
-    Layers layers(whole(depths_->sample(random)));
-    for (int& width : layers) width = whole(widths_->sample(random));
+    Layers layers(as_int(depths_->sample(random)));
+    for (int& width : layers) width = as_int(widths_->sample(random));
     return layers;
   }
 
   Value neighbour(const Value& from, double step, Random& random) const override {
-    constexpr double kResizeShare = 0.6;
+    constexpr double kResizeProbability = 0.6;
     Layers layers = std::get<Layers>(from);
     const bool can_resize = !layers.empty() && widths_->size() > 1;
-    if (can_resize && (depths_->size() == 1 || random.uniform() < kResizeShare)) {
+    if (can_resize && (depths_->size() == 1 || random.uniform() < kResizeProbability)) {
       int& width = layers[random.below(layers.size())];
-      width = whole(widths_->neighbour(int64_t{width}, step, random));
+      width = as_int(widths_->neighbour(int64_t{width}, step, random));
       return layers;
     }
-    const size_t depth = whole(depths_->neighbour(std::ssize(layers), step, random));
-    const auto anywhere = [&](size_t places) {
-      return layers.begin() + static_cast<std::ptrdiff_t>(random.below(places));
+    const size_t depth = as_int(depths_->neighbour(std::ssize(layers), step, random));
+    const auto anywhere = [&](size_t positions) {
+      return layers.begin() + static_cast<std::ptrdiff_t>(random.below(positions));
     };
     while (layers.size() > depth) layers.erase(anywhere(layers.size()));
     while (layers.size() < depth) {
-      const int width = whole(widths_->sample(random));
+      const int width = as_int(widths_->sample(random));
       layers.insert(anywhere(layers.size() + 1), width);
     }
     return layers;
   }
 
-  // The depth, and then each layer's width.
+  // The first axis is the depth, and each layer's width has another.
   std::vector<Axis> axes() const override {
     std::vector<Axis> all = depths_->axes();
     int deepest = 0;
-    for (int i = 0; i < depths_->size(); ++i) deepest = std::max(deepest, whole(depths_->at(i)));
+    for (int i = 0; i < depths_->size(); ++i) deepest = std::max(deepest, as_int(depths_->at(i)));
     for (const Axis& axis : widths_->axes()) all.insert(all.end(), deepest, axis);
     return all;
   }
 
   Value at_point(std::span<const double> point) const override {
-    Layers layers(whole(depths_->at_point(point.first(depth_axes_))));
+    Layers layers(as_int(depths_->at_point(point.first(depth_axes_))));
     for (size_t l = 0; l < layers.size(); ++l) {
-      layers[l] = whole(widths_->at_point(of_layer(point, l)));
+      layers[l] = as_int(widths_->at_point(of_layer(point, l)));
     }
     return layers;
   }

@@ -1,4 +1,4 @@
-// A configuration: one value for each hyperparameter that applies.
+// A configuration has one value for each hyperparameter that applies.
 #pragma once
 
 #include <cstdint>
@@ -12,13 +12,13 @@
 
 namespace lockstep {
 
-using Layers = std::vector<int>;  // the widths of hidden layers
+using Layers = std::vector<int>;  // These are the widths of the hidden layers.
 using Value = std::variant<int64_t, double, std::string, Layers>;
 
-// As it would be typed in a study file.
+// Returns the value as a study file would give it.
 std::string to_text(const Value& value);
 Json as_json(const Value& value);
-// Of a stored trial. Throws InputError if it is no list of widths.
+// Reads a stored trial's network, and throws InputError if it is not a list of widths.
 Layers layers_from_json(const Json& json);
 
 class Config {
@@ -32,12 +32,12 @@ class Config {
 
   static Config from_json(const Json& json);
   Json json() const;
-  // Bytes that tell the configurations of one space apart.
+  // Returns bytes that tell the configurations of one space apart.
   std::string key() const;
 
   void reserve(size_t entries) { entries_.reserve(entries); }
   void set(const std::string& name, Value value);
-  // Null where the parameter does not apply.
+  // Returns null if the parameter does not apply.
   const Value* find(std::string_view name) const;
 
   template <class T>

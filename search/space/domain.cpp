@@ -16,7 +16,7 @@ class Choices final : public Domain {
     }
     const Value& first = values_.at(0);
     if (std::holds_alternative<int64_t>(first) || std::holds_alternative<double>(first)) {
-      rising_.assign(seen.begin(), seen.end());
+      sorted_.assign(seen.begin(), seen.end());
     }
   }
 
@@ -26,18 +26,18 @@ class Choices final : public Domain {
 
   // Numbers move along their order; anything else jumps to any other choice.
   Value neighbour(const Value& from, double step, Random& random) const override {
-    if (rising_.empty()) {
+    if (sorted_.empty()) {
       const Value& other = values_[random.below(values_.size() - 1)];
       return other == from ? values_.back() : other;
     }
-    const int64_t rank = std::ranges::lower_bound(rising_, from) - rising_.begin();
+    const int64_t rank = std::ranges::lower_bound(sorted_, from) - sorted_.begin();
     const DomainPointer ranks = make_range({.low = 0, .high = size() - 1, .integer = true});
-    return rising_[std::get<int64_t>(ranks->neighbour(rank, step, random))];
+    return sorted_[std::get<int64_t>(ranks->neighbour(rank, step, random))];
   }
 
   std::vector<Axis> axes() const override {
     if (values_.size() == 1) return {};
-    return {{size(), !rising_.empty()}};
+    return {{size(), !sorted_.empty()}};
   }
 
   Value at_point(std::span<const double> point) const override {
@@ -58,10 +58,10 @@ class Choices final : public Domain {
   }
 
  private:
-  const std::vector<Value>& along_axis() const { return rising_.empty() ? values_ : rising_; }
+  const std::vector<Value>& along_axis() const { return sorted_.empty() ? values_ : sorted_; }
 
   std::vector<Value> values_;
-  std::vector<Value> rising_;  // the same, if they are numbers
+  std::vector<Value> sorted_;  // It is empty unless the values are numbers.
 };
 
 }  // namespace
@@ -71,8 +71,8 @@ DomainPointer make_choices(const std::vector<Value>& values) {
 }
 
 DomainPointer on_grid(const DomainPointer& domain, int points) {
-  const DomainPointer thinned = domain->thinned(points);
-  return thinned ? thinned : domain;
+  const DomainPointer discretised = domain->discretised(points);
+  return discretised ? discretised : domain;
 }
 
 }  // namespace lockstep

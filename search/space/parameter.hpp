@@ -1,5 +1,5 @@
-// What a model family declares about a hyperparameter. Validation and the reference page both
-// come from these declarations.
+// A family declares each hyperparameter as a Parameter. Validation and the reference page both come
+// from these declarations.
 #pragma once
 
 #include <limits>
@@ -18,11 +18,11 @@ struct Limits {
   bool high_excluded = false;
 
   bool admit(double value) const;
-  // Such as "from 0 to below 1".
+  // Returns words such as "from 0 to below 1".
   std::string text() const;
 };
 
-// A parameter applies only where an earlier one has this value, or another.
+// A parameter applies only where an earlier one has this value or, if negated, any other.
 struct Condition {
   std::string parameter, value;
   bool is_negated = false;
@@ -32,19 +32,19 @@ struct Condition {
 
 struct Parameter {
   std::string name;
-  Value fallback;  // the default, which also gives the type
-  Limits limits;   // of a number, or of each layer's width
+  Value fallback;  // It also gives the type.
+  Limits limits;   // They bound a number, or each layer's width.
   int max_layers = 0;
   Names choices;
-  std::map<std::string, std::string> aliases;  // other spellings of choices
+  std::map<std::string, std::string> aliases;  // These are other spellings of the choices.
   std::optional<Condition> only_if;
-  bool adjustable = false;  // whether a half-trained model can go on under another value
+  bool adjustable = false;  // If so, a half-trained model can go on under another value.
   std::string help;
-  // If not empty, there is no default, and this says what happens without a value. The fallback
-  // then only gives the type, and configurations have the parameter only if the study names it.
+  // If this is not empty, it says what happens without a value. The default then only gives the
+  // type, and configurations have the parameter only if the study names it.
   std::string if_absent;
-  // Of a real number: whether it is searched between its limits unless the study says otherwise,
-  // and if so, whether the first trial takes the default.
+  // A real number may be searched between its limits unless the study says otherwise, and the first
+  // trial of such a search may take the default.
   bool is_searched = false;
   bool opens_search = false;
 
@@ -56,11 +56,11 @@ struct Parameter {
   }
 
   bool applies_to(const Config& config) const;
-  // What it accepts, in words.
+  // Returns in words what values it accepts.
   std::string accepts() const;
 };
 
-// With the changes, which may also name optional parameters. What does not apply is left out.
+// Returns the defaults that apply, under `changes`, which may also name optional parameters.
 Config defaults_of(const std::vector<Parameter>& parameters, const Config& changes = {});
 
 }  // namespace lockstep

@@ -1,5 +1,5 @@
-// Ranges of numbers. Every draw is a position from 0 to 1 along the range's scale, rounded to the
-// nearest step or, without steps, to a number short enough to read and retype.
+// This domain is a range of numbers. Every draw is a position from 0 to 1 along the range's scale,
+// rounded to the nearest step or, without steps, to a number short enough to read and retype.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,9 +13,9 @@ namespace lockstep {
 namespace {
 
 constexpr int kContinuousDigits = 6;
-constexpr int kExactDigits = 14;  // more than people type, and fewer than rounding errors reach
+constexpr int kExactDigits = 14;  // People type fewer, and rounding errors start later.
 
-// `value` to as many decimals as give `magnitude` this many significant digits.
+// Rounds `value` to as many decimals as give `magnitude` this many significant digits.
 double rounded(double value, double magnitude, int digits) {
   const int decimals = digits - 1 - static_cast<int>(std::floor(std::log10(magnitude)));
   return parse_number(fmt::format("{:.{}f}", value, std::max(decimals, 0))).value_or(value) + 0.0;
@@ -30,7 +30,7 @@ class NumberRange final : public Domain {
     if (step_ > 0) {
       // 0.3 / 0.1 falls just short of 3.
       last_ = std::floor((range.high - range.low) / step_ + (range.integer ? 0 : 1e-9));
-      // Half a step beyond each end, so that the ends are drawn as often as their neighbours.
+      // The scale runs half a step past each end, so the ends are as likely as their neighbours.
       start = range.log ? std::max(start - step_ / 2, start / 2) : start - step_ / 2;
       end = range.low + (last_ + 0.5) * step_;
     }
@@ -41,7 +41,7 @@ class NumberRange final : public Domain {
   double size() const override { return step_ > 0 ? last_ + 1 : kContinuous; }
   Value at(uint64_t index) const override { return at_step(static_cast<double>(index)); }
 
-  DomainPointer thinned(int points) const override {
+  DomainPointer discretised(int points) const override {
     if (range_.step > 0 || (range_.integer && !range_.log)) return nullptr;
     const double span = scaled(range_.high) - scaled(range_.low);
     std::vector<Value> values{typed(range_.low)};
@@ -121,7 +121,7 @@ class NumberRange final : public Domain {
 
   Range range_;
   double step_;
-  double last_ = 0;  // the index of the last step
+  double last_ = 0;  // This is the index of the last step.
   double start_, length_;
 };
 

@@ -22,18 +22,18 @@ void Space::set(std::string_view name, DomainPointer domain) {
 
 double Space::size() const { return size_from(0, {}); }
 
-double Space::size_from(size_t first, const Config& settled) const {
+double Space::size_from(size_t first, const Config& earlier) const {
   if (first == dimensions_.size()) return 1;
   const Dimension& dimension = dimensions_[first];
-  if (!dimension.parameter.applies_to(settled)) return size_from(first + 1, settled);
+  if (!dimension.parameter.applies_to(earlier)) return size_from(first + 1, earlier);
   const bool decides_others = std::ranges::any_of(dimensions_, [&](const Dimension& other) {
     const auto& condition = other.parameter.only_if;
     return condition && condition->parameter == dimension.parameter.name;
   });
-  if (!decides_others) return dimension.domain->size() * size_from(first + 1, settled);
+  if (!decides_others) return dimension.domain->size() * size_from(first + 1, earlier);
   double total = 0;
   for (int i = 0; i < dimension.domain->size(); ++i) {
-    Config branch = settled;
+    Config branch = earlier;
     branch.set(dimension.parameter.name, dimension.domain->at(i));
     total += size_from(first + 1, branch);
   }
@@ -59,7 +59,7 @@ Space Space::on_grid(int points) const {
   return grid;
 }
 
-Config Space::first() const { return Walk(*this).next().value_or(Config()); }
+Config Space::first() const { return GridIterator(*this).next().value_or(Config()); }
 
 Config Space::sample(Random& random) const {
   Config config;
@@ -81,7 +81,8 @@ Config Space::neighbour(const Config& from, double step, Random& random) const {
   }
   if (movable.empty()) return from;
   const std::string& chosen = movable[random.below(movable.size())];
-  const double chance = 1 / static_cast<double>(movable.size());  // of each other one moving too
+  // Each of the others moves with this probability.
+  const double chance = 1 / static_cast<double>(movable.size());
 
   Config config;
   for (const auto& [parameter, domain] : dimensions_) {
@@ -104,7 +105,7 @@ Config Space::adjust(const Config& from, double step, Random& random) const {
   for (const Dimension& dimension : dimensions_) {
     const Value* old = from.find(dimension.parameter.name);
     if (old == nullptr || !dimension.can_adjust()) continue;
-    // A choice always moves by a whole place, so it must not do so every time.
+    // A discrete value moves by at least one whole step, so it must not move every time.
     if (dimension.domain->size() != kContinuous && random.uniform() < 0.5) continue;
     config.set(dimension.parameter.name, dimension.domain->neighbour(*old, step, random));
   }
@@ -146,9 +147,10 @@ std::vector<double> Space::locate(const Config& config) const {
   return point;
 }
 
-Walk::Walk(Space space) : space_(std::move(space)), digits_(space_.dimensions().size()) {}
+GridIterator::GridIterator(Space space)
+    : space_(std::move(space)), digits_(space_.dimensions().size()) {}
 
-std::optional<Config> Walk::next() {
+std::optional<Config> GridIterator::next() {
   if (ended_) return std::nullopt;
   const std::vector<Dimension>& dimensions = space_.dimensions();
   Config config;

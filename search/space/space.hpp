@@ -1,4 +1,4 @@
-// A search space: a domain for each of a family's hyperparameters.
+// A search space has a domain for each of a family's hyperparameters.
 #pragma once
 
 #include "search/space/domain.hpp"
@@ -18,19 +18,19 @@ struct Dimension {
 class Space {
  public:
   Space() = default;
-  // Every parameter fixed at its default.
+  // Fixes every parameter at its default.
   explicit Space(const std::vector<Parameter>& parameters);
 
   void set(std::string_view name, DomainPointer domain);
   const std::vector<Dimension>& dimensions() const { return dimensions_; }
 
-  // The number of configurations, or kContinuous.
+  // Returns the number of configurations, or kContinuous.
   double size() const;
-  // Whether any configuration has this parameter.
+  // Returns whether any configuration has this parameter.
   bool reaches(const Parameter& parameter) const;
   Space on_grid(int points) const;
 
-  // Each parameter's first value: in a new space, the defaults.
+  // Returns each parameter's first value, which in a new space is its default.
   Config first() const;
   Config sample(Random& random) const;
   // Moves at least one parameter, if any can move. See Domain::neighbour.
@@ -38,22 +38,22 @@ class Space {
   // Moves every parameter that is adjustable, and no other.
   Config adjust(const Config& from, double step, Random& random) const;
 
-  // All domains' axes together. A configuration is at NaN along those that do not apply to it.
+  // These join the axes of all domains. A configuration is NaN along those that do not apply to it.
   std::vector<Axis> axes() const;
   Config at_point(std::span<const double> point) const;
   std::vector<double> locate(const Config& config) const;
 
  private:
-  double size_from(size_t first, const Config& settled) const;
+  double size_from(size_t first, const Config& earlier) const;
 
   std::vector<Dimension> dimensions_;
 };
 
 // Visits each configuration of a space that is not continuous, without building a list. The last
 // parameter changes fastest.
-class Walk {
+class GridIterator {
  public:
-  explicit Walk(Space space);
+  explicit GridIterator(Space space);
 
   std::optional<Config> next();
 

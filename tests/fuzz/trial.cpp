@@ -1,4 +1,4 @@
-// A trial's configuration and metrics, as a damaged database might hold them.
+// This target reads a trial's configuration and metrics as a damaged database might hold them.
 #include "results/store/trial_table.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -10,11 +10,11 @@ Names seeds() {
 }
 
 void exercise(std::string_view bytes) {
-  const Names sound = seeds();
+  const Names valid = seeds();
   TrialTableBuilder builder;
-  builder.add({.config = sound[0], .metrics = sound[1]});
+  builder.add({.config = valid[0], .metrics = valid[1]});
   builder.add({.config = bytes, .metrics = bytes});
-  builder.add({.config = sound[1], .metrics = sound[0]});
+  builder.add({.config = valid[1], .metrics = valid[0]});
   for (const Column& column : std::move(builder).finish().table.columns) {
     require(column.size() == 3, "each column has a cell for each trial");
     column.text(1);

@@ -1,4 +1,4 @@
-// The rounds of a generation, and the order in which its trials survive them.
+// These tests check the rounds of a generation, and the order in which its trials survive them.
 #include "search/pruning/bracket.hpp"
 
 #include <fmt/format.h>
@@ -9,7 +9,7 @@ namespace {
 
 using testing::ElementsAre;
 
-// Each round as TRIALSxUNITS, where a whole training has `units`.
+// Returns each round as TRIALSxUNITS, where a whole training has `units`.
 std::string rounds_of(const Bracket& bracket, int units) {
   Names rounds;
   int alive = bracket.entrants;
@@ -43,7 +43,7 @@ TEST(Brackets, HyperbandTakesTurnsAtItsBrackets) {
                                     "15x9, 5x27, 1x81", "8x27, 2x81", "5x81", brackets[0]));
 }
 
-TEST(Brackets, BreedingKeepsItsSizeAndMeetsAnyBudgetExactly) {
+TEST(Brackets, PbtKeepsItsSizeAndMeetsAnyBudgetExactly) {
   const SearchSettings settings{.population = 8, .pruning = Pruning::kBreeding, .rounds = 4};
   EXPECT_EQ(rounds_of(plan_bracket(settings, 0), 4), "8x1, 8x2, 8x3, 8x4");
   for (int budget = 1; budget < 20; ++budget) {
@@ -58,7 +58,7 @@ TEST(Outcomes, FailedAndPrunedTrialsGoLast) {
   EXPECT_THAT(numbers_in(outcomes), ElementsAre(3, 2, 4, 1, 0));
 }
 
-TEST(Outcomes, SeveralObjectivesSortByFrontAndThenByRoom) {
+TEST(Outcomes, SeveralObjectivesSortByFrontAndThenByCrowdingDistance) {
   std::vector<Outcome> outcomes{{0, {}, 1, {1}}, {1, {}, 9, {0}},  {2, {}, 8, {1}},
                                 {3, {}, 5, {5}}, {4, {}, 0, {10}}, {5, {}, 5, {4}}};
   EXPECT_THAT(numbers_in(pareto_front(outcomes)), ElementsAre(1, 2, 3, 4));

@@ -94,7 +94,7 @@ TEST(Config, TheKeyShowsWhereOneValueEndsAndTheNextBegins) {
   EXPECT_NE(key("ab", "c"), key("a", "bc"));
 }
 
-TEST(Grid, WalksAHugeSpaceWithoutBuildingIt) {
+TEST(Grid, EnumeratesAHugeSpaceWithoutBuildingIt) {
   const Space space = cube(12, make_range({.low = 1, .high = 10, .integer = true}));
   EXPECT_EQ(space.size(), 1e12);
   const Config twelfth = make_grid(space, {.population = 12})->ask(12).back().config;
@@ -113,14 +113,14 @@ TEST(RandomSearch, DependsOnTheSeedAndNotOnThePopulation) {
 
 TEST(Controllers, ThoseThatLearnGetFarCloserToAPeakThanRandomSearch) {
   const auto shortfall = [](auto make, uint64_t seed) {
-    double least = HUGE_VAL;
+    double lowest = HUGE_VAL;
     const auto controller = make(cube(4, make_range({0, 1})), {.seed = seed, .population = 32});
     for (const Generation& generation : drive(*controller, 32, 12, bowl)) {
       for (const Outcome& outcome : generation.outcomes) {
-        least = std::min(least, -outcome.merit.value_or(0));
+        lowest = std::min(lowest, -outcome.merit.value_or(0));
       }
     }
-    return least;
+    return lowest;
   };
   for (uint64_t seed = 0; seed < 5; ++seed) {
     EXPECT_LT(shortfall(make_hill_climb, seed), shortfall(make_random, seed) / 5) << seed;
@@ -220,12 +220,12 @@ TEST(HillClimb, AFailedTrialIsNeverAParent) {
 
 TEST(Pace, StartsSmallAndFitsWavesIntoTheTimeLeft) {
   EXPECT_EQ(Pace({}, 4).next_wave(1000, 0), 1000);
-  Pace pace({.seconds = 10}, 4);
-  EXPECT_EQ(pace.next_wave(1000, 0), 4);
-  pace.record(100, 1);
-  EXPECT_EQ(pace.next_wave(1000, 5), 300);
-  EXPECT_EQ(pace.next_wave(50, 5), 50);
-  EXPECT_EQ(pace.next_wave(1000, 10), 4);
+  Pace sizer({.seconds = 10}, 4);
+  EXPECT_EQ(sizer.next_wave(1000, 0), 4);
+  sizer.record(100, 1);
+  EXPECT_EQ(sizer.next_wave(1000, 5), 300);
+  EXPECT_EQ(sizer.next_wave(50, 5), 50);
+  EXPECT_EQ(sizer.next_wave(1000, 10), 4);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ Names listed(const DomainPointer& domain) {
   return values;
 }
 
-// What draws and moves reach.
+// Returns the values that sampling reaches, and checks that moves reach the same ones.
 std::set<std::string> reached(const DomainPointer& domain) {
   Random random(1, kernels::Stream::kSearch);
   std::set<std::string> drawn;
@@ -51,7 +51,7 @@ TEST(Ranges, FloatStepsArePrintedAsTyped) {
               ElementsAre("-0.3", "-0.2", "-0.1", "0", "0.1"));
 }
 
-TEST(Ranges, ALogRangeGivesEachDecadeItsShare) {
+TEST(Ranges, ALogRangeDrawsEachDecadeEquallyOften) {
   const DomainPointer range = make_range({.low = 1e-4, .high = 1e-1, .log = true});
   Random random(1, kernels::Stream::kSearch);
   int lowest = 0;
@@ -107,12 +107,12 @@ TEST(Spaces, LeaveOutParametersThatDoNotApply) {
   space.set("rule", make_choices({"adam", "sgd"}));
   space.set("momentum", make_choices({0.5, 0.9}));
   EXPECT_EQ(space.size(), 3);
-  Names walked;
-  for (Walk walk(space); const auto config = walk.next();) {
-    std::string& values = walked.emplace_back();
+  Names visited;
+  for (GridIterator grid(space); const auto config = grid.next();) {
+    std::string& values = visited.emplace_back();
     for (const Config::Entry& entry : config->entries()) values += to_text(entry.value) + ";";
   }
-  EXPECT_THAT(walked, ElementsAre("adam;", "sgd;0.5;", "sgd;0.9;"));
+  EXPECT_THAT(visited, ElementsAre("adam;", "sgd;0.5;", "sgd;0.9;"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Scales, ticks and colours.
+// This file makes the scales, ticks and colours of plots.
 
 const PALETTE = [
   '#0b62a4', '#e07b00', '#1a9a6c', '#c8385a', '#7d5bbe', '#3fb0d8', '#8c6239', '#d878c0', '#8a9a12',
@@ -26,13 +26,13 @@ class Axis {
     this.scale.domain([low === 0 ? 0 : this.scale.invert(-0.03), this.scale.invert(1.03)]);
   }
 
-  // NaN if it has no place here.
-  place(value) { return value === null || (this.isLog && value <= 0) ? NaN : this.scale(value); }
+  // Returns NaN if the axis cannot show the value.
+  position(value) { return value === null || (this.isLog && value <= 0) ? NaN : this.scale(value); }
 
-  // Of a value that the plot's data holds, with every digit that it has there.
+  // Formats a value of the plot's data, with every digit that it has there.
   text(value) { return this.categories ? this.categories[value] : String(value); }
 
-  // Pairs of a value and its text.
+  // Returns pairs of a value and its text.
   ticks(count) {
     const [low, high] = this.scale.domain();
     if (this.categories) {
@@ -50,19 +50,22 @@ class Axis {
     return d3.zip(values, tickTexts(values));
   }
 
-  // The width of its widest tick's text.
-  room(count, most) { return Math.min(most, d3.max(this.ticks(count), t => widthOf(t[1])) || 0); }
+  // Returns the width of the widest tick label.
+  labelWidth(count, max) {
+    return Math.min(max, d3.max(this.ticks(count), t => widthOf(t[1])) || 0);
+  }
 
-  // `side` is of the ticks' text.
-  draw(svg, side, at, {count, room, gridTo = at, slanted = false}) {
+  // The tick labels go on `side` of the axis.
+  draw(svg, side, at, {count, labelWidth, gridTo = at, slanted = false}) {
     const ticks = this.ticks(count);
     const make = {left: d3.axisLeft, right: d3.axisRight, bottom: d3.axisBottom}[side];
-    const isLevel = side === 'bottom';
+    const isHorizontal = side === 'bottom';
     const group =
-        add(svg, 'g', {transform: `translate(${isLevel ? [0, at] : [at, 0]})`, color: INK});
+        add(svg, 'g',
+            {transform: `translate(${isHorizontal ? [0, at] : [at, 0]})`, color: TEXT_COLOUR});
     group.call(make(this.scale)
                    .tickValues(ticks.map(tick => tick[0]))
-                   .tickFormat((_, i) => room > 0 ? shortened(ticks[i][1], room) : '')
+                   .tickFormat((_, i) => labelWidth > 0 ? shortened(ticks[i][1], labelWidth) : '')
                    .tickSizeInner(4)
                    .tickSizeOuter(0));
     const [from, to] = this.scale.range();
@@ -70,7 +73,7 @@ class Axis {
     group.attr('font-size', Math.min(12, spacing));
     if (!this.categories) {
       add(group.selectAll('.tick'), 'line',
-          {[isLevel ? 'y2' : 'x2']: gridTo - at, stroke: '#00000012'});
+          {[isHorizontal ? 'y2' : 'x2']: gridTo - at, stroke: '#00000012'});
     }
     if (slanted) {
       group.selectAll('text')
@@ -84,7 +87,7 @@ class Axis {
   }
 }
 
-// From a value to a colour. Dark stands out, so it is for the high values unless `reversed`.
+// Returns a map from values to colours. Dark stands out, so high values get it unless `reversed`.
 function shading(axis, values) {
   let [low = 0, high = 1] = axis.range || d3.extent(values);
   if (low === high) [low, high] = [low - 0.5, high + 0.5];
@@ -98,20 +101,20 @@ function shading(axis, values) {
 // Returns the width that it takes, to the left of `right`.
 function drawColourBar(svg, colour, label, right, top, bottom) {
   const axis = new Axis({range: colour.domain()}, [], {zoom: colour.domain()});
-  const room = axis.room(5, 90);
-  const left = right - room - 38;
+  const labelWidth = axis.labelWidth(5, 90);
+  const left = right - labelWidth - 38;
   axis.scale.range([bottom, top]);
   const step = (bottom - top) / 48;
   for (const y of d3.range(top, bottom - step / 2, step)) {
     const fill = colour(axis.scale.invert(y + step / 2));
     add(svg, 'rect', {x: left, y, width: 10, height: Math.min(step + 0.7, bottom - y), fill});
   }
-  axis.draw(svg, 'right', left + 10, {count: 5, room});
-  writeUpright(svg, label, right - 4, top, bottom);
+  axis.draw(svg, 'right', left + 10, {count: 5, labelWidth});
+  writeVertical(svg, label, right - 4, top, bottom);
   return right - left + 10;
 }
 
-function writeUpright(svg, label, x, top, bottom) {
+function writeVertical(svg, label, x, top, bottom) {
   const transform = `translate(${x},${(top + bottom) / 2}) rotate(-90)`;
   write(svg, shortened(label, bottom - top + 20), 0, 0, {transform});
 }

@@ -1,4 +1,4 @@
-// An SVG picture. It is styled by attributes, so a saved one looks the same by itself.
+// These functions draw and save SVG. Attributes style it, so a saved picture looks the same alone.
 
 function add(parent, tag, attributes = {}) {
   const added = parent.append(tag);
@@ -7,7 +7,7 @@ function add(parent, tag, attributes = {}) {
 }
 
 function write(parent, text, x, y, attributes = {}) {
-  return add(parent, 'text', {x, y, 'fill': INK, 'text-anchor': 'middle', ...attributes})
+  return add(parent, 'text', {x, y, 'fill': TEXT_COLOUR, 'text-anchor': 'middle', ...attributes})
       .text(text);
 }
 
@@ -25,7 +25,7 @@ function pointerIn(svg, event) {
 
 function saveSvg(svg) {
   const copy = svg.node().cloneNode(true);
-  copy.querySelectorAll('.passing').forEach(node => node.remove());
+  copy.querySelectorAll('.interactive').forEach(node => node.remove());
   copy.setAttribute('width', copy.viewBox.baseVal.width);
   copy.setAttribute('height', copy.viewBox.baseVal.height);
   // XML cannot hold these characters.

@@ -1,11 +1,11 @@
-// Draws each kind of series. `to` has the SVG `group`, the axes `x` and `y`, the series' `colour`,
-// the function `shade`, and `isZoomed`. Each returns the places of its values, for hovering.
+// MARKS draws each kind of series. `to` has the SVG `group`, the axes `x` and `y`, the series'
+// `colour`, the function `shade`, and `isZoomed`. Each returns its values' positions, for hovering.
 
-const isPlaced = ([x, y]) => Number.isFinite(x) && Number.isFinite(y);
-const rounded = place => place.map(value => Math.round(value * 100) / 100);
-const lineThrough = places => d3.line().defined(isPlaced)(places.map(rounded));
-const placesOf = (series, {x, y}) =>
-    series.y.map((value, i) => [x.place(series.x[i]), y.place(value)]);
+const isDefined = ([x, y]) => Number.isFinite(x) && Number.isFinite(y);
+const rounded = position => position.map(value => Math.round(value * 100) / 100);
+const lineThrough = positions => d3.line().defined(isDefined)(positions.map(rounded));
+const positionsOf = (series, {x, y}) =>
+    series.y.map((value, i) => [x.position(series.x[i]), y.position(value)]);
 
 function stroke(to, d, attributes = {}) {
   add(to.group, 'path', {
@@ -23,110 +23,112 @@ function dot([x, y], radius) {
   return `M${rounded([x - radius, y])}${arc} ${2 * radius},0${arc} ${- 2 * radius},0`;
 }
 
-// An arrowhead at the edge, which points at a value beyond it.
+// Returns an arrowhead at the edge, which points at a value beyond it.
 function arrow([x, y], [beyondX, beyondY]) {
   const [dx, dy] = beyondY === y ? [Math.sign(x - beyondX), 0] : [0, Math.sign(y - beyondY)];
   return `M${rounded([x, y])}l${6 * dx + 3 * dy},${6 * dy + 3 * dx}l${- 6 * dy},${- 6 * dx}z`;
 }
 
-function within(axis, place) {
+function clamp(axis, position) {
   const [low, high] = d3.extent(axis.scale.range());
-  return Math.min(Math.max(place, low), high);
+  return Math.min(Math.max(position, low), high);
 }
 
 // Spreads the points of one category over its band, the wider the more there are.
-function scatter(axis, seed, count) {
+function jitter(axis, seed, count) {
   if (!axis.categories) return 0;
   const band = axis.scale(1) - axis.scale(0);
   return (Math.sin(seed * 12.9898) * 43758.5453 % 1) * band * Math.min(0.3, count / 300);
 }
 
-function drawErrors(series, to, places) {
-  const bars = places.map(([x, y], i) => {
-    const [low, high] = [-1, 1].map(sign => to.y.place(series.y[i] + sign * series.errors[i]));
-    return isPlaced([x, y]) ? `M${rounded([x, low || to.y.scale.range()[0]])}V${high || y}` : '';
+function drawErrors(series, to, positions) {
+  const bars = positions.map(([x, y], i) => {
+    const [low, high] = [-1, 1].map(sign => to.y.position(series.y[i] + sign * series.errors[i]));
+    return isDefined([x, y]) ? `M${rounded([x, low || to.y.scale.range()[0]])}V${high || y}` : '';
   });
   stroke(to, bars.join(''), {'stroke-width': 1});
 }
 
 const MARKS = {
   line(series, to) {
-    const places = placesOf(series, to);
+    const positions = positionsOf(series, to);
     stroke(
-        to, lineThrough(places),
-        places.length > 200 && to.seriesCount > 3 ? {'stroke-width': 1} : {});
-    if (places.length === 1) stroke(to, places.filter(isPlaced).map(place => dot(place, 2)));
-    return places;
+        to, lineThrough(positions),
+        positions.length > 200 && to.seriesCount > 3 ? {'stroke-width': 1} : {});
+    if (positions.length === 1)
+      stroke(to, positions.filter(isDefined).map(position => dot(position, 2)));
+    return positions;
   },
 
   guide(series, to) {
     stroke(
-        to, lineThrough(placesOf(series, to)),
+        to, lineThrough(positionsOf(series, to)),
         {'stroke': '#7a8491', 'stroke-width': 1, 'stroke-dasharray': '5 4'});
     return [];
   },
 
   outline(series, to) {
-    const edges = series.x.map(edge => to.x.place(edge));
-    const heights =
-        series.y.map(value => value <= 0 && to.y.isLog ? to.y.scale.range()[0] : to.y.place(value));
+    const edges = series.x.map(edge => to.x.position(edge));
+    const heights = series.y.map(
+        value => value <= 0 && to.y.isLog ? to.y.scale.range()[0] : to.y.position(value));
     stroke(to, lineThrough(heights.flatMap((y, i) => [[edges[i], y], [edges[i + 1], y]])));
-    const places = heights.map((y, i) => [(edges[i] + edges[i + 1]) / 2, y]);
-    const offset = 2 * to.index - to.seriesCount;  // so that the bars of several can be told apart
-    if (series.errors) drawErrors(series, to, places.map(([x, y]) => [x + offset, y]));
-    return places;
+    const positions = heights.map((y, i) => [(edges[i] + edges[i + 1]) / 2, y]);
+    const offset = 2 * to.index - to.seriesCount;  // It keeps the bars of several series apart.
+    if (series.errors) drawErrors(series, to, positions.map(([x, y]) => [x + offset, y]));
+    return positions;
   },
 
   // Many points share a path, as an element for each would make the page slow to open.
   points(series, to) {
     const count = series.y.length;
-    const isCrowd = count > 80 && !series.errors && !series.below;
+    const isDense = count > 80 && !series.errors && !series.below;
     const radius = count > 80 || series.errors || series.below ? 2.2 : 3.6;
     const paths = new Map();
-    const places = placesOf(series, to).map(([x, y], i) => {
-      const place = [x + scatter(to.x, i, count), y + scatter(to.y, 0.37 * i, count)];
-      const shown = [within(to.x, place[0]), within(to.y, place[1])];
-      const isInside = shown[0] === place[0] && shown[1] === place[1];
-      if (!isPlaced(place) || (to.isZoomed && !isInside)) return [NaN, NaN];
-      // Shaded points keep their order. Others are dealt out, so that overlaps look darker.
+    const positions = positionsOf(series, to).map(([x, y], i) => {
+      const position = [x + jitter(to.x, i, count), y + jitter(to.y, 0.37 * i, count)];
+      const shown = [clamp(to.x, position[0]), clamp(to.y, position[1])];
+      const isInside = shown[0] === position[0] && shown[1] === position[1];
+      if (!isDefined(position) || (to.isZoomed && !isInside)) return [NaN, NaN];
+      // Shaded points keep their order. Others are split among six paths, so overlaps look darker.
       const fill = series.shades ? to.shade(series.shades[i]) : to.colour;
       const key = `${fill} ${series.shades ? '' : i % 6}`;
       if (!paths.has(key)) paths.set(key, {fill, d: ''});
-      paths.get(key).d += isInside ? dot(place, series.shades ? 3.2 : radius) : arrow(shown, place);
+      paths.get(key).d +=
+          isInside ? dot(position, series.shades ? 3.2 : radius) : arrow(shown, position);
       return shown;
     });
-    if (series.errors) drawErrors(series, to, places);
-    const opacity = isCrowd && !series.shades ? 0.45 : 0.9;
+    if (series.errors) drawErrors(series, to, positions);
+    const opacity = isDense && !series.shades ? 0.45 : 0.9;
     for (const path of paths.values()) add(to.group, 'path', {...path, opacity});
-    return places;
+    return positions;
   },
 
   rug(series, to) {
     const floor = d3.max(to.y.scale.range());
-    const places =
-        series.x.map((x, i) => [to.x.place(x) + scatter(to.x, i, series.x.length), floor - 5]);
+    const positions =
+        series.x.map((x, i) => [to.x.position(x) + jitter(to.x, i, series.x.length), floor - 5]);
     stroke(
-        to, places.filter(isPlaced).map(([x]) => `M${x},${floor}v-10`).join(''),
+        to, positions.filter(isDefined).map(([x]) => `M${x},${floor}v-10`).join(''),
         {'stroke-width': 1});
-    return places;
+    return positions;
   },
 
   bars(series, to) {
     const height = Math.min(0.7 * Math.abs(to.y.scale(1) - to.y.scale(0)), 26);
-    const zero = to.x.place(0);
-    return placesOf(series, to).map(([x, y], i) => {
+    const zero = to.x.position(0);
+    return positionsOf(series, to).map(([x, y], i) => {
       const box = {x: Math.min(x, zero), y: y - height / 2, width: Math.abs(x - zero), height};
       add(to.group, 'rect', {...box, fill: to.colour});
-      const reach = to.x.place(series.errors ? series.errors[i] : 0) - zero;
-      stroke(to, `M${x - reach},${y}H${x + reach}`, {'stroke': INK, 'stroke-width': 1});
+      const error = to.x.position(series.errors ? series.errors[i] : 0) - zero;
+      stroke(to, `M${x - error},${y}H${x + error}`, {'stroke': TEXT_COLOUR, 'stroke-width': 1});
       return [x, y];
     });
   },
 
   cells(series, to) {
     const [width, height] = [to.x, to.y].map(axis => Math.abs(axis.scale(1) - axis.scale(0)));
-    const places = placesOf(series, to);
-    places.forEach(([x, y], i) => {
+    const positions = positionsOf(series, to);
+    positions.forEach(([x, y], i) => {
       const value = series.shades[i];
       if (value === null) return;
       const fill = to.shade(value);
@@ -135,8 +137,8 @@ const MARKS = {
       if (width < 32 || height < 14) return;
       write(
           to.group, value.toFixed(width < 60 ? 2 : 3), x, y + 4,
-          {fill: d3.lab(fill).l < 58 ? 'white' : INK});
+          {fill: d3.lab(fill).l < 58 ? 'white' : TEXT_COLOUR});
     });
-    return places;
+    return positions;
   },
 };

@@ -1,4 +1,4 @@
-// Builds the page from its content, which results/report/page.cpp writes.
+// This file builds the page from its content, which results/report/page.cpp writes.
 
 function grouped(items, key) {
   const groups = new Map(items.map(item => [item[key], []]));
@@ -6,8 +6,8 @@ function grouped(items, key) {
   return groups;
 }
 
-function addListing(parent, {title, rows: [headings, ...rows], note}) {
-  const card = add(parent, 'div', {class: 'card listing'});
+function addTable(parent, {title, rows: [headings, ...rows], note}) {
+  const card = add(parent, 'div', {class: 'card summary-table'});
   card.append('h3').text(title);
   const table = add(card, 'div', {class: 'scroll'}).append('table');
   const [head, body] = [table.append('thead').append('tr'), table.append('tbody')];
@@ -19,7 +19,7 @@ function addListing(parent, {title, rows: [headings, ...rows], note}) {
   if (note) add(card, 'p', {class: 'note'}).text(note);
 }
 
-function addAnswer(main, {scores, warnings, listings}) {
+function addOverview(main, {scores, warnings, tables}) {
   const cards = add(main, 'div', {class: 'row'});
   for (const {label, value, detail} of scores) {
     const card = add(cards, 'div', {class: 'card score'});
@@ -28,17 +28,17 @@ function addAnswer(main, {scores, warnings, listings}) {
     add(card, 'p', {class: 'note'}).text(detail);
   }
   for (const warning of warnings) add(main, 'p', {class: 'warning'}).text(warning);
-  const tables = add(main, 'div', {class: 'row'});
-  for (const listing of listings) addListing(tables, listing);
+  const tableRow = add(main, 'div', {class: 'row'});
+  for (const table of tables) addTable(tableRow, table);
 }
 
 function buildPage(content) {
   const main = d3.select('main');
   document.title = `${content.title} – lockstep`;
   main.append('h1').text(content.title);
-  add(main, 'p', {class: 'note'}).text(content.answer.facts);
+  add(main, 'p', {class: 'note'}).text(content.overview.description);
   const links = main.append('nav');
-  addAnswer(main, content.answer);
+  addOverview(main, content.overview);
 
   function addSection(title) {
     const id = title.toLowerCase().replace(/ /g, '-');
@@ -62,7 +62,7 @@ function buildPage(content) {
   const trials = new Trials(content.trials);
   const section = addSection('Trials');
   if (content.trials.axes.length > 1) addParallelCoordinates(section, trials, content.trials.axes);
-  addTrialTable(section, trials, content.trials.usual);
+  addTrialTable(section, trials, content.trials.defaultColumns);
 
   const details = add(addSection('Study file'), 'details', {class: 'card'});
   details.append('summary').text('With every default filled in');

@@ -1,9 +1,9 @@
-// Lays out a Plot, as engine/evaluation/plot.hpp describes it, and answers the pointer.
+// This file lays out a Plot of engine/evaluation/plot.hpp, and handles the pointer's events.
 
 const PLOT_WIDTH = 480;
 const PLOT_HEIGHT = 340;
 
-// What the axis `name` must make room for.
+// Returns the values that the axis `name` must cover.
 function valuesAlong(allSeries, name) {
   return allSeries.flatMap(series => {
     const values = series[name];
@@ -32,7 +32,7 @@ class PlotView {
     if (series.name === 'failed') return PALETTE[3];
     if (series.name) return PALETTE[this.names.indexOf(series.name) % PALETTE.length];
     if (series.kind === 'bars') return '#7db3dd';
-    return series.errors || series.below ? INK : '#8792a0';
+    return series.errors || series.below ? TEXT_COLOUR : '#8792a0';
   }
 
   // Returns its height.
@@ -71,30 +71,31 @@ class PlotView {
         {zoom: zoomY, isLog: this.isLog || plot.y.log, logFloor: d3.min(counts) / 10});
     const below = lower.length > 0 && new Axis(plot.below, valuesAlong(lower, 'y'));
 
-    const roomY = y.room(6, 130);
-    const roomX = x.room(6, 110);
-    const left = Math.max(roomY, 20) + 28;
-    const slanted =
-        !!x.categories && (roomX + 6) * x.ticks(6).length > PLOT_WIDTH - left - (shade ? 90 : 16);
+    const labelWidthY = y.labelWidth(6, 130);
+    const labelWidthX = x.labelWidth(6, 110);
+    const left = Math.max(labelWidthY, 20) + 28;
+    const slanted = !!x.categories &&
+        (labelWidthX + 6) * x.ticks(6).length > PLOT_WIDTH - left - (shade ? 90 : 16);
     const top = this.drawLegend() + 10;
-    const bottom = PLOT_HEIGHT - 40 - (slanted ? 0.58 * roomX : 0);
+    const bottom = PLOT_HEIGHT - 40 - (slanted ? 0.58 * labelWidthX : 0);
     const divide = below ? bottom - 72 : bottom;
     const right = PLOT_WIDTH -
         (shade ? drawColourBar(svg, shade, plot.shade.label, PLOT_WIDTH, top, bottom) : 16);
-    const count =
-        x.categories ? 6 : Math.max(2, Math.min(7, Math.floor((right - left) / (roomX + 36))));
+    const count = x.categories ?
+        6 :
+        Math.max(2, Math.min(7, Math.floor((right - left) / (labelWidthX + 36))));
 
     x.scale.range([left, right]);
     y.scale.range(y.categories ? [top, divide] : [divide, top]);
-    y.draw(svg, 'left', left, {count: 6, room: roomY, gridTo: right});
-    writeUpright(svg, y.label, 13, top, divide);
-    x.draw(svg, 'bottom', bottom, {count, room: 110, gridTo: top, slanted});
+    y.draw(svg, 'left', left, {count: 6, labelWidth: labelWidthY, gridTo: right});
+    writeVertical(svg, y.label, 13, top, divide);
+    x.draw(svg, 'bottom', bottom, {count, labelWidth: 110, gridTo: top, slanted});
     write(svg, shortened(x.label, right - left), (left + right) / 2, PLOT_HEIGHT - 5);
     if (below) {
       below.scale.range([bottom, divide + 10]);
-      below.draw(svg, 'left', left, {count: 3, room: roomY + 10, gridTo: right});
-      writeUpright(svg, below.label, 13, divide + 10, bottom);
-      x.draw(svg, 'bottom', divide, {count, room: 0});
+      below.draw(svg, 'left', left, {count: 3, labelWidth: labelWidthY + 10, gridTo: right});
+      writeVertical(svg, below.label, 13, divide + 10, bottom);
+      x.draw(svg, 'bottom', divide, {count, labelWidth: 0});
     }
     return {x, y, below};
   }
@@ -118,11 +119,11 @@ class PlotView {
         index,
         seriesCount: shown.length,
       };
-      return {series, to, places: MARKS[series.kind](series, to)};
+      return {series, to, positions: MARKS[series.kind](series, to)};
     });
-    this.ring =
-        add(svg, 'circle',
-            {'class': 'passing', 'fill': 'none', 'stroke': INK, 'pointer-events': 'none'});
+    this.ring = add(
+        svg, 'circle',
+        {'class': 'interactive', 'fill': 'none', 'stroke': TEXT_COLOUR, 'pointer-events': 'none'});
     this.allowZoom(x, y);
   }
 
@@ -134,7 +135,7 @@ class PlotView {
   }
 
   allowZoom(x, y) {
-    const group = add(this.svg, 'g', {class: 'passing'});
+    const group = add(this.svg, 'g', {class: 'interactive'});
     const sides = [x, y].map(axis => d3.extent(axis.scale.range()));
     group.call(d3.brush().extent(d3.transpose(sides)).touchable(false).on('end', () => {
       const box = d3.brushSelection(group.node());
@@ -148,12 +149,12 @@ class PlotView {
   hover(event) {
     const pointer = pointerIn(this.svg, event);
     let nearest = null;
-    for (const {series, to, places} of this.drawn) {
-      const reach = series.kind === 'cells' || series.kind === 'bars' ? 300 : 30;
-      places.forEach(([x, y], i) => {
-        if (within(to.x, x) !== x || within(to.y, y) !== y) return;
+    for (const {series, to, positions} of this.drawn) {
+      const maxDistance = series.kind === 'cells' || series.kind === 'bars' ? 300 : 30;
+      positions.forEach(([x, y], i) => {
+        if (clamp(to.x, x) !== x || clamp(to.y, y) !== y) return;
         const distance = Math.hypot(x - pointer.x, y - pointer.y);
-        if (distance <= (nearest ? nearest.distance : reach))
+        if (distance <= (nearest ? nearest.distance : maxDistance))
           nearest = {distance, series, to, i, x, y};
       });
     }
@@ -176,7 +177,7 @@ class PlotView {
   }
 }
 
-// The plots of one title, of which the reader picks one.
+// Adds a figure for the plots of one title, of which the reader picks one.
 function addFigure(parent, plots) {
   const card = add(parent, 'figure', {class: 'card'});
   const bar = add(card, 'div', {class: 'bar'});

@@ -1,20 +1,20 @@
-// The table of trials, a page at a time.
+// This file shows the table of trials, a page at a time.
 
 const ROWS_ON_PAGE = 20;
 
-function addTrialTable(parent, trials, usualNames) {
+function addTrialTable(parent, trials, defaultNames) {
   const card = add(parent, 'div', {class: 'card whole', id: 'trial-table'});
   const bar = add(card, 'div', {class: 'bar'});
   const count = bar.append('h3');
   const showsAll = addCheckbox(bar, 'all columns', () => fill());
-  const [back, forth] = ['Previous', 'Next'].map(text => bar.append('button').text(text));
+  const [previous, next] = ['Previous', 'Next'].map(text => bar.append('button').text(text));
   const table = add(card, 'div', {class: 'scroll'}).append('table');
   const [head, body] = [table.append('thead').append('tr'), table.append('tbody')];
   add(card, 'p', {
     class: 'note'
   }).text('Click a name to sort. Filter by text, by a number, or as in >0.9, <=3 or 0.01..0.1.');
 
-  const names = [...new Set([...usualNames, ...trials.columns.keys()])];
+  const names = [...new Set([...defaultNames, ...trials.columns.keys()])];
   const columns = names.map(name => trials.columns.get(name));
   let [rows, first, sortedBy, direction] = [[], 0, null, 1];
 
@@ -47,7 +47,7 @@ function addTrialTable(parent, trials, usualNames) {
 
   function fill() {
     const isFiltered = i => headings[i].select('input').property('value') !== '';
-    const shown = columns.filter((_, i) => showsAll() || i < usualNames.length || isFiltered(i));
+    const shown = columns.filter((_, i) => showsAll() || i < defaultNames.length || isFiltered(i));
     columns.forEach((column, i) => {
       const mark = column === sortedBy ? {'1': ' ▲', '-1': ' ▼'}[direction] : '';
       headings[i]
@@ -66,15 +66,15 @@ function addTrialTable(parent, trials, usualNames) {
         rows.length === 0 ?
             'No trial matches' :
             `${range} of ${withCommas(rows.length)}${sortedBy ? '' : ', best first'}`);
-    back.property('disabled', first === 0);
-    forth.property('disabled', first + ROWS_ON_PAGE >= rows.length);
+    previous.property('disabled', first === 0);
+    next.property('disabled', first + ROWS_ON_PAGE >= rows.length);
   }
 
   function turn(pages) {
     first += pages * ROWS_ON_PAGE;
     fill();
   }
-  back.on('click', () => turn(-1));
-  forth.on('click', () => turn(1));
+  previous.on('click', () => turn(-1));
+  next.on('click', () => turn(1));
   trials.watch(sort);
 }

@@ -1,11 +1,11 @@
-// Numbers and names as they are shown. A user's text reaches the page only through text().
+// These functions format numbers and names. A user's text reaches the page only through text().
 
-const INK = '#1c2430';
+const TEXT_COLOUR = '#1c2430';
 const FONT = '12px sans-serif';
-const ruler = document.createElement('canvas').getContext('2d');
-ruler.font = FONT;
+const textContext = document.createElement('canvas').getContext('2d');
+textContext.font = FONT;
 
-const widthOf = text => ruler.measureText(text).width;
+const widthOf = text => textContext.measureText(text).width;
 const withCommas = count => count.toLocaleString('en-US');
 
 function shortened(text, width) {
@@ -15,8 +15,8 @@ function shortened(text, width) {
   return letters.join('') + '…';
 }
 
-// To six digits, or to two decimals if it is large, as the command line does.
-function figure(value) {
+// Rounds to six digits, or to two decimals if the value is large, as the command line does.
+function formatNumber(value) {
   if (!Number.isFinite(value)) return '';
   const size = Math.abs(value);
   if (size >= 1e4 && size < 1e15) return String(Number(value.toFixed(2)));
@@ -24,7 +24,7 @@ function figure(value) {
   return size > 0 && size < 1e-4 ? rounded.toExponential() : String(rounded);
 }
 
-// All in one style.
+// Formats all the values in one style.
 function tickTexts(values) {
   const rounded = values.map(value => Number(value.toPrecision(13)));
   const plain = rounded.map(String);
@@ -39,7 +39,8 @@ function showTip(event, lines) {
   tip.hidden = !lines;
   if (!lines) return;
   tip.textContent = lines.filter(Boolean).join('\n');
-  const beside = (at, size, room) => Math.max(0, at + size + 20 > room ? at - size - 14 : at + 14);
+  const beside = (at, size, limit) =>
+      Math.max(0, at + size + 20 > limit ? at - size - 14 : at + 14);
   tip.style.left = `${beside(event.clientX, tip.offsetWidth, innerWidth)}px`;
   tip.style.top = `${beside(event.clientY, tip.offsetHeight, innerHeight)}px`;
 }

@@ -1,10 +1,10 @@
-// All trials as columns, and the filters that the table and the parallel coordinates share.
+// These classes hold the trials' columns, and the filters of the table and parallel coordinates.
 
 // packed_column() in results/report/page.cpp writes a column. It is unpacked on first use.
 class TrialColumn {
   constructor(packed) { Object.assign(this, packed); }
 
-  // NaN where missing. Those of text are indices into `levels`.
+  // A missing value is NaN, and the values of text are indices into `levels`.
   get values() {
     if (!this.unpacked) {
       const text = atob(this.data);
@@ -20,9 +20,11 @@ class TrialColumn {
     return this.unpacked;
   }
 
-  text(row) { return this.levels ? this.levels[this.values[row]] || '' : figure(this.values[row]); }
+  text(row) {
+    return this.levels ? this.levels[this.values[row]] || '' : formatNumber(this.values[row]);
+  }
 
-  // A test of values from what the reader typed, or null if that makes no sense.
+  // Returns a test of values from what the reader typed, or null if that makes no sense.
   testFor(typed) {
     if (this.levels) {
       const isExact = this.levels.includes(typed);
@@ -40,7 +42,8 @@ class TrialColumn {
         (v => v >= a && v <= b);
     // What is shown is compared, where its rounding could matter.
     const isNear = (value, end) => Math.abs(value - end) <= 1e-5 * Math.abs(end);
-    return value => compare(isNear(value, a) || isNear(value, b) ? Number(figure(value)) : value);
+    return value =>
+               compare(isNear(value, a) || isNear(value, b) ? Number(formatNumber(value)) : value);
   }
 }
 

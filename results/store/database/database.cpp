@@ -19,7 +19,7 @@ void refuse_odd_files(const std::filesystem::path& path) {
   }
 }
 
-// The database or the folder for its journal, if one of them is read-only. It sets errno.
+// Returns the database or the folder of its journal, if one of them is read-only. It sets errno.
 std::optional<std::string> read_only_part(const std::filesystem::path& path) {
   std::error_code absent;
   const std::filesystem::path file = weakly_canonical(absolute(path, absent), absent);
@@ -42,15 +42,15 @@ std::optional<sqlite::Connection> open_snapshot(const std::filesystem::path& pat
   // A reader that saw no writer's lock would roll that writer's transaction back.
   if (system.locks != FileSystem::Locks::kEverywhere) refuse_unseen_writers(path);
   // A reader of a write-ahead log makes two files, which it then could not make or not remove.
-  const bool is_frozen =
+  const bool is_immutable =
       (read_only_part(path) || system.locks == FileSystem::Locks::kNone) && !has_journal(path);
   sqlite::Connection db =
-      is_frozen ? sqlite::Connection::frozen(path) : sqlite::Connection(path, false);
+      is_immutable ? sqlite::Connection::immutable(path) : sqlite::Connection(path, false);
   db.execute("BEGIN");
   const int64_t version = schema_version(db, path);
   if (version == 0) return std::nullopt;
   if (version == 1) add_views_of_version_1(db);
-  db.forbid_changes();
+  db.make_query_only();
   return db;
 }
 
@@ -65,7 +65,8 @@ sqlite::Connection open_for_writing(const std::filesystem::path& path, const Fil
   sqlite::Connection db(path, true);
   db.keep_while_open(std::move(marker));
   const int64_t version = schema_version(db, path);
-  if (version == 0) db.execute("PRAGMA page_size = 16384");  // a wave then takes fewer system calls
+  // A wave then takes fewer system calls.
+  if (version == 0) db.execute("PRAGMA page_size = 16384");
   db.set_journal_mode(system.is_local ? "WAL" : "DELETE");
   db.execute("PRAGMA synchronous = FULL");
   if (version < kSchemaVersion) update_schema(db, path);

@@ -1,4 +1,4 @@
-// Opening a lockstep database, in the way that its file system allows.
+// These functions open a lockstep database in the way that its file system allows.
 #pragma once
 
 #include "results/store/database/file_system.hpp"
@@ -20,7 +20,7 @@ sqlite::Connection open_for_reading(const std::filesystem::path& path, const Fil
 inline sqlite::Connection open_for_reading(const std::filesystem::path& path) {
   return open_for_reading(path, FileSystem::of(path));
 }
-// The same, or none if the file is absent or empty.
+// Does the same, but returns none if the file is absent or empty.
 std::optional<sqlite::Connection> open_if_in_use(const std::filesystem::path& path);
 
 }  // namespace lockstep

@@ -49,7 +49,8 @@ bool locks_everywhere(uint32_t type, const Names& options) {
   }
 }
 
-// Of the mounts above the folder, the nearest; of those in one place, the latest.
+// Returns the options of the nearest mount above the folder, and of the latest if several are
+// there.
 Names mount_options(const std::filesystem::path& folder) {
   const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent("/proc/self/mounts", "re"),
                                                     endmntent);
@@ -58,9 +59,10 @@ Names mount_options(const std::filesystem::path& folder) {
   std::istringstream list;
   for (mntent mount{};
        table && getmntent_r(table.get(), &mount, buffer.data(), buffer.size()) != nullptr;) {
-    const std::string place = std::filesystem::path(mount.mnt_dir) / "";
-    if (place.size() < nearest.size() || !(folder / "").string().starts_with(place)) continue;
-    nearest = place;
+    const std::string mount_point = std::filesystem::path(mount.mnt_dir) / "";
+    if (mount_point.size() < nearest.size() || !(folder / "").string().starts_with(mount_point))
+      continue;
+    nearest = mount_point;
     list.str(mount.mnt_opts);
   }
   Names options;
@@ -76,7 +78,7 @@ FileSystem FileSystem::of(const std::filesystem::path& file) {
       weakly_canonical(absolute(file, absent), absent).parent_path();
   struct statfs info {};
   if (statfs(file.c_str(), &info) != 0 && statfs(folder.c_str(), &info) != 0) {
-    return {false, Locks::kEverywhere};  // opening it will say what is wrong
+    return {false, Locks::kEverywhere};  // Opening the file will say what is wrong.
   }
   return of(static_cast<uint32_t>(info.f_type), mount_options(folder));
 }

@@ -1,4 +1,4 @@
-// What a file system offers to the processes that share a database.
+// A FileSystem says what the processes that share a database can rely on.
 #pragma once
 
 #include <cstdint>
@@ -9,15 +9,15 @@
 namespace lockstep {
 
 struct FileSystem {
-  // Among which machines a lock on a range of bytes holds.
+  // This says among which machines a lock on a range of bytes holds.
   enum class Locks { kEverywhere, kOneMachine, kNone };
 
-  bool is_local = false;  // as a write-ahead log needs, since its users share memory
+  bool is_local = false;  // A write-ahead log needs this, since its users share memory.
   Locks locks = Locks::kOneMachine;
 
-  // Of the one that holds this file, or will hold it.
+  // Describes the file system that holds this file, or will hold it.
   static FileSystem of(const std::filesystem::path& file);
-  // By the type that statfs gives, and the options of the mount. An unknown one is not trusted.
+  // Judges by the type that statfs gives and the mount options. An unknown type is not trusted.
   static FileSystem of(uint32_t type, const Names& options);
 };
 

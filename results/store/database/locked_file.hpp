@@ -1,4 +1,4 @@
-// An empty file that exists to be locked. The system frees the lock however the process ends.
+// A LockedFile is empty, and exists to be locked. The system frees the lock however a process ends.
 #pragma once
 
 #include <filesystem>
@@ -14,7 +14,7 @@ class LockedFile {
   LockedFile(const LockedFile&) = delete;
   LockedFile& operator=(const LockedFile&) = delete;
 
-  // Once. It makes the file if need be, and returns false if another holds it.
+  // Creates the file if need be, and returns false if another holds the lock. Call it only once.
   bool lock(const std::filesystem::path& path);
   void rename(const std::filesystem::path& path);
 

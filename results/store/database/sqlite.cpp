@@ -55,12 +55,12 @@ int authorise_reading(void* /*context*/, int action, const char* name, const cha
   const bool declares_function = action == SQLITE_UPDATE && std::strcmp(name, "sqlite_master") == 0;
   const bool describes = action == SQLITE_PRAGMA && sqlite3_stricmp(name, "table_info") == 0;
   const bool computes = action == SQLITE_FUNCTION && std::strcmp(detail, "load_extension") != 0 &&
-                        std::strcmp(detail, "fts3_tokenizer") != 0;  // both run foreign code
+                        std::strcmp(detail, "fts3_tokenizer") != 0;  // Both run foreign code.
   const bool reads = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE;
   return reads || computes || declares_function || describes ? SQLITE_OK : SQLITE_DENY;
 }
 
-// Of an absolute path, so that no name is taken for ":memory:".
+// The URI has the absolute path, so that no name is taken for ":memory:".
 std::string uri_of(const std::filesystem::path& path) {
   std::string uri = "file://";
   for (const unsigned char byte : std::filesystem::absolute(path).string()) {
@@ -142,7 +142,7 @@ void Statement::bind(int index, std::span<const uint8_t> value) {
 Connection::Connection(const std::filesystem::path& path, bool create)
     : Connection(path, create ? SQLITE_OPEN_CREATE : 0, "") {}
 
-Connection Connection::frozen(const std::filesystem::path& path) {
+Connection Connection::immutable(const std::filesystem::path& path) {
   return {path, 0, "?mode=ro&immutable=1"};
 }
 
@@ -192,7 +192,7 @@ Statement Connection::prepare(std::string_view sql) {
   return std::move(*statement);
 }
 
-void Connection::forbid_changes() {
+void Connection::make_query_only() {
   execute("PRAGMA query_only = 1");
   check(handle_.get(), sqlite3_set_authorizer(handle_.get(), authorise_reading, nullptr));
 }
@@ -201,7 +201,7 @@ void Connection::end_snapshot() {
   if (sqlite3_get_autocommit(handle_.get()) != 0) return;
   check(handle_.get(), sqlite3_set_authorizer(handle_.get(), nullptr, nullptr));
   execute("COMMIT");
-  forbid_changes();
+  make_query_only();
 }
 
 Transaction::Transaction(Connection& connection) : connection_(connection) {

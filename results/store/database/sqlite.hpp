@@ -1,4 +1,5 @@
-// Owning wrappers over SQLite. Errors are exceptions that name the file.
+// These classes own SQLite's handles, and turn its errors into exceptions that name the file.
+// SQLiteCpp's exceptions lack errno, by which a full disk is told from a missing lock.
 #pragma once
 
 #include <cstdint>
@@ -44,7 +45,7 @@ class Statement {
   int64_t integer(int column) const;
   double real(int column) const;
   std::string text(int column) const;
-  // Until the next step.
+  // The view is valid until the next step.
   std::string_view view(int column) const;
   Blob blob(int column) const;
   Cell cell(int column) const;
@@ -64,23 +65,22 @@ class Statement {
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
 };
 
-// For one thread at a time, with its statements.
+// Only one thread at a time may use a connection and its statements.
 class Connection {
  public:
   Connection(const std::filesystem::path& path, bool create);
   // Reads a file that nothing is writing, without locks and without making files beside it.
-  static Connection frozen(const std::filesystem::path& path);
+  static Connection immutable(const std::filesystem::path& path);
 
-  // Any number of statements without parameters.
+  // Runs any number of statements without parameters.
   void execute(const std::string& script);
-  // Waits its turn, which SQLite does not do for this setting.
+  // Retries while the database is busy, which SQLite does not do for this setting.
   void set_journal_mode(const std::string& mode);
-  // Exactly one statement.
+  // Throws InputError unless the text is exactly one statement.
   Statement prepare(std::string_view sql);
-  // From now on, refuses any statement that does more than read.
-  void forbid_changes();
-  // Ends the transaction of such a connection, if it is in one, so that it holds no lock between
-  // statements.
+  // Makes the connection refuse any statement that does more than read.
+  void make_query_only();
+  // Ends a query-only connection's transaction, so that it holds no lock between statements.
   void end_snapshot();
   void keep_while_open(std::shared_ptr<const void> resource) { resource_ = std::move(resource); }
 
@@ -91,7 +91,7 @@ class Connection {
     return statement;
   }
 
-  // The first cell of the first row, which must exist.
+  // Returns the first cell of the first row, which must exist.
   template <class... Values>
   int64_t integer(std::string_view sql, const Values&... values) {
     Statement statement = query(sql, values...);
@@ -110,7 +110,7 @@ class Connection {
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
 
-// Holds the write lock, and rolls back unless committed.
+// A transaction holds the write lock, and rolls back unless it is committed.
 class Transaction {
  public:
   explicit Transaction(Connection& connection);

@@ -19,7 +19,7 @@ std::string host_name() {
   return name.data();
 }
 
-std::filesystem::path entry_prefix(const std::filesystem::path& database) {
+std::filesystem::path marker_prefix(const std::filesystem::path& database) {
   return weakly_canonical(absolute(database)).string() + "-writer-";
 }
 
@@ -35,25 +35,25 @@ std::optional<int64_t> take_last_number(std::string& text) {
 }  // namespace
 
 void refuse_unseen_writers(const std::filesystem::path& database) {
-  const std::filesystem::path prefix = entry_prefix(database);
+  const std::filesystem::path prefix = marker_prefix(database);
   const std::string start = prefix.filename();
   std::error_code absent;
-  for (const std::filesystem::path& entry :
+  for (const std::filesystem::path& marker :
        std::filesystem::directory_iterator(prefix.parent_path(), absent)) {
-    std::string host = entry.filename();
+    std::string host = marker.filename();
     if (!host.starts_with(start)) continue;
     host.erase(0, start.size());
     const int64_t process = take_last_number(host) ? take_last_number(host).value_or(0) : 0;
     const bool is_here = host == host_name();
-    if (process <= 0 || (is_here && process == getpid()) || LockedFile::is_locked(entry)) continue;
+    if (process <= 0 || (is_here && process == getpid()) || LockedFile::is_locked(marker)) continue;
     if (is_here && kill(static_cast<pid_t>(process), 0) != 0 && errno == ESRCH) {
-      remove(entry, absent);
-    } else if (exists(entry, absent)) {
+      remove(marker, absent);
+    } else if (exists(marker, absent)) {
       refuse(
           "process {} on {} is writing to {}, and this file system does not show its locks here, "
           "so using the database now could damage it. Wait for that job, or give this one its own "
           "--db. If that job has ended, remove {}.",
-          process, host, database.string(), entry.string());
+          process, host, database.string(), marker.string());
     }
   }
 }
@@ -61,7 +61,7 @@ void refuse_unseen_writers(const std::filesystem::path& database) {
 std::unique_ptr<LockedFile> mark_as_writer(const std::filesystem::path& database) {
   static std::atomic<int> count = 0;
   const std::string name =
-      fmt::format("{}{}-{}-{}", entry_prefix(database).string(), host_name(), getpid(), ++count);
+      fmt::format("{}{}-{}-{}", marker_prefix(database).string(), host_name(), getpid(), ++count);
   // The marker gets its name once it is locked, so that nobody on this machine finds it unlocked.
   auto marker = std::make_unique<LockedFile>();
   marker->lock(name + ".lock");

@@ -1,7 +1,7 @@
-// Keeps a database to one machine at a time, where locks may hold on one machine only.
+// Markers keep a database to one machine at a time, where locks may hold on one machine only.
 //
-// Each writer has a locked file beside the database, named DATABASE-writer-HOST-PROCESS-NUMBER. A
-// process that sees such a file but not its lock would not see that writer's other locks either.
+// A writer's marker is a locked file named DATABASE-writer-HOST-PROCESS-NUMBER. A process that sees
+// a marker but not its lock would not see that writer's other locks either.
 #pragma once
 
 #include <memory>
@@ -10,7 +10,8 @@
 
 namespace lockstep {
 
-// Throws InputError if there is such a writer. It removes the files of this host's dead processes.
+// Throws InputError if there is such a writer. It removes the markers of this host's dead
+// processes.
 void refuse_unseen_writers(const std::filesystem::path& database);
 
 // Creates this writer's marker, which lasts as long as the result. It looks for other writers only

@@ -1,4 +1,4 @@
-// fANOVA, on functions whose shares of the variance are known.
+// These tests run fANOVA on functions whose main effects are known.
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
@@ -23,8 +23,8 @@ class Importance : public testing::Test {
     trial.score = score;
   }
 
-  // By name.
-  std::map<std::string, double> shares(const std::string& space) {
+  // Returns each parameter's fraction of the variance.
+  std::map<std::string, double> fractions(const std::string& space) {
     const TrialTable table = TrialTable::of(trials_);
     const ParameterImportance found = rank_parameters(
         {.definition = R"({"space":)" + space + "}", .objectives = {{"f", Direction::kMinimise}}},
@@ -41,28 +41,28 @@ class Importance : public testing::Test {
 };
 
 // Its first-order Sobol indices are 0.3139, 0.4424 and 0. The third argument matters only together
-// with the first. What the trees cannot follow is missing from the shares, so they rise to these.
-TEST_F(Importance, IshigamisFunctionApproachesItsKnownShares) {
-  const auto shares_at = [&](size_t count) {
+// with the first. The fractions lack what the trees cannot follow, so they rise to these values.
+TEST_F(Importance, IshigamisFunctionApproachesItsKnownIndices) {
+  const auto fractions_at = [&](size_t count) {
     constexpr double kPi = std::numbers::pi;
     while (trials_.size() < count) {
       const std::array x{uniform(-kPi, kPi), uniform(-kPi, kPi), uniform(-kPi, kPi)};
       add({{"a", x[0]}, {"b", x[1]}, {"c", x[2]}},
           std::sin(x[0]) * (1 + 0.1 * std::pow(x[2], 4)) + 7 * std::pow(std::sin(x[1]), 2));
     }
-    return shares(R"({"a":{},"b":{},"c":{}})");
+    return fractions(R"({"a":{},"b":{},"c":{}})");
   };
-  const auto rough = shares_at(1000);
+  const auto rough = fractions_at(1000);
   EXPECT_GT(rough.at("b"), rough.at("a"));
   EXPECT_GT(rough.at("a"), 10 * rough.at("c"));
-  const auto found = shares_at(20000);
+  const auto found = fractions_at(20000);
   EXPECT_NEAR(found.at("a"), 0.3139, 0.02);
   EXPECT_NEAR(found.at("b"), 0.4424, 0.02);
   EXPECT_NEAR(found.at("c"), 0, 0.002);
 }
 
 // The terms' variances are 4²/12 and 2/3, and a search that crowds into a corner leaves them so.
-TEST_F(Importance, SharesAreOfTheSpaceOnItsOwnScalesHoweverItWasSampled) {
+TEST_F(Importance, FractionsReferToTheSpaceOnItsOwnScalesHoweverItWasSampled) {
   for (int i = 0; i < 3000; ++i) {
     const double power = i % 3 == 0 ? uniform(-4, -3) : uniform(-4, 0);
     const int kind = i % 5 < 3 ? i % 5 : 0;
@@ -72,7 +72,7 @@ TEST_F(Importance, SharesAreOfTheSpaceOnItsOwnScalesHoweverItWasSampled) {
          {"fixed", 1}},
         1e6 + power + kind);
   }
-  const auto found = shares(R"({"rate":{"log":true},"kind":["a","b","c"],"idle":{},"fixed":1})");
+  const auto found = fractions(R"({"rate":{"log":true},"kind":["a","b","c"],"idle":{},"fixed":1})");
   EXPECT_EQ(found.size(), 3);
   EXPECT_NEAR(found.at("rate"), 2.0 / 3, 0.02);
   EXPECT_NEAR(found.at("kind"), 1.0 / 3, 0.02);
@@ -85,24 +85,24 @@ TEST_F(Importance, AParameterDoesNotStandInForItsCondition) {
     if (i % 2 == 0) config["momentum"] = uniform(0, 1);
     add(config, i % 2);
   }
-  const auto found = shares(R"({"optimizer":["sgd","adam"],"momentum":{}})");
+  const auto found = fractions(R"({"optimizer":["sgd","adam"],"momentum":{}})");
   EXPECT_NEAR(found.at("optimizer"), 1, 1e-9);
   EXPECT_NEAR(found.at("momentum"), 0, 1e-9);
 }
 
-TEST_F(Importance, FailuresCountAsBadAndOneWildScoreDoesNotDecide) {
+TEST_F(Importance, FailuresCountAsBadAndOneOutlierDoesNotDecide) {
   for (int i = 0; i < 400; ++i) {
     const double rate = uniform(0, 1);
     add({{"rate", rate}, {"idle", uniform(0, 1)}}, rate > 0.5 ? NAN : uniform(0, 1));
   }
   add({{"rate", 0.1}, {"idle", 0.99}}, 1e30);
-  const auto found = shares(R"({"rate":{},"idle":{}})");
+  const auto found = fractions(R"({"rate":{},"idle":{}})");
   EXPECT_GT(found.at("rate"), 0.5);
   EXPECT_LT(found.at("idle"), 0.1);
 }
 
 TEST_F(Importance, WithNothingToRankItSaysWhy) {
-  const auto why = [&] { return shares(R"({"x":{}})").empty() ? why_none_ : "ranked"; };
+  const auto why = [&] { return fractions(R"({"x":{}})").empty() ? why_none_ : "ranked"; };
   add({{"x", 0.5}}, 1);
   EXPECT_THAT(why(), testing::HasSubstr("No hyperparameter differs"));
   add({{"x", 0.6}}, 1);

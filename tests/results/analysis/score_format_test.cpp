@@ -7,8 +7,8 @@ namespace {
 
 TEST(ScoreDigits, AScoreEndsWhereItsIntervalSays) {
   const auto shown = [](double score, double low, double high) {
-    const ScoreFigures figures({{"rmse", score}}, "rmse", Interval{low, high});
-    return figures.of("rmse", score) + " in " + figures.interval();
+    const ScoreFigures format({{"rmse", score}}, "rmse", Interval{low, high});
+    return format.of("rmse", score) + " in " + format.interval();
   };
   EXPECT_EQ(shown(0.931234, 0.919111, 0.943222), "0.931 in 0.919 to 0.943");
   EXPECT_EQ(shown(0.731234, 0.651111, 0.803222), "0.73 in 0.65 to 0.80");
@@ -21,11 +21,11 @@ TEST(ScoreDigits, AScoreEndsWhereItsIntervalSays) {
 TEST(ScoreDigits, OtherMetricsFollowButCutsAndCountsKeepTheirDigits) {
   const Metrics test{
       {"auc", 0.731234}, {"log_loss", 0.512345}, {"accuracy", 0.998765}, {"ams_cut", 0.987654}};
-  const ScoreFigures figures(test, "auc", Interval{0.65, 0.80});
-  EXPECT_EQ(figures.of("log_loss", test), "0.512");
-  EXPECT_EQ(figures.of("accuracy", test), "0.99877");
-  EXPECT_EQ(figures.of("ams_cut", test), "0.987654");
-  EXPECT_EQ(figures.of("parameters", 12345), "12345");
+  const ScoreFigures format(test, "auc", Interval{0.65, 0.80});
+  EXPECT_EQ(format.of("log_loss", test), "0.512");
+  EXPECT_EQ(format.of("accuracy", test), "0.99877");
+  EXPECT_EQ(format.of("ams_cut", test), "0.987654");
+  EXPECT_EQ(format.of("parameters", 12345), "12345");
 }
 
 }  // namespace

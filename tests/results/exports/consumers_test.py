@@ -1,4 +1,4 @@
-"""Each export against the program that it is for: onnxruntime, g++, TMVA, ArviZ and Optuna.
+"""Loads each export into the program that it is for: onnxruntime, g++, TMVA, ArviZ and Optuna.
 
 LOCKSTEP names the program. The events are California's houses, from LOCKSTEP_SHARED.
 """
@@ -49,7 +49,7 @@ int main() {
 
 
 def make_events():
-    """With gaps, categories of which one is rare, and numbers that float32 holds."""
+    """Returns events with missing values, a rare category and numbers that float32 holds."""
     table = pd.read_csv(HOUSING).sample(ROWS, random_state=0).reset_index(drop=True)
     table = table.rename(columns={"ocean_proximity": "kind", "total_bedrooms": "gappy"})
     table["value"] = table.pop("median_house_value")
@@ -116,7 +116,7 @@ class Case(unittest.TestCase):
 
 class Networks(Case):
     def check(self, features, values=None):
-        """`values` are those of dates and expressions."""
+        """Checks the ONNX and C++ exports. `values` gives the features that are computed."""
         numbers = self.new.assign(**values or {})[[name for name in features if name != "kind"]]
         kinds = self.new[[name for name in features if name == "kind"]].fillna("")
 
@@ -192,16 +192,16 @@ class Networks(Case):
         ]
         for target, features, space in cases:
             with self.subTest(target=target, space=space):
-                usual = {"hidden": [[12, 6]], "epochs": 15, "learning_rate": 0.01}
+                common = {"hidden": [[12, 6]], "epochs": 15, "learning_rate": 0.01}
                 data = {"signal": "dear"} if space.get("activation") == "silu" else {}
-                self.run_study(target, features, data, space=usual | space)
+                self.run_study(target, features, data, space=common | space)
                 self.check(features)
 
     def test_a_tuned_ensemble(self):
         features = [*self.plain, "gappy", "kind"]
-        wishes = ["--target", "two", "--features", ",".join(features), "--trials", "12"]
+        options = ["--target", "two", "--features", ",".join(features), "--trials", "12"]
         small = ["--set", "space={hidden: [[8], [8, 4]], epochs: 4}", "--device", "cpu"]
-        self.lockstep("tune", "events.csv", *wishes, *small)
+        self.lockstep("tune", "events.csv", *options, *small)
         exported = json.loads(self.lockstep("export", "--format", "cpp", "-o", "x.h", "--json"))
         self.assertGreater(exported["networks"], 4)
         self.check(features)
@@ -233,9 +233,9 @@ class Tmva(Case):
         ]
         for target, task, space in cases:
             with self.subTest(target=target, space=space):
-                usual = {"hidden": [[12, 6]], "epochs": 15, "learning_rate": 0.01}
+                common = {"hidden": [[12, 6]], "epochs": 15, "learning_rate": 0.01}
                 data = {"signal": "dear"} if task == "classes" else {}
-                self.run_study(target, self.plain, data, space=usual | space)
+                self.run_study(target, self.plain, data, space=common | space)
                 found = self.read(task, self.plain, self.new[self.plain])
                 self.assert_predicts(found, ["p_dear"] if task == "classes" else None)
 
@@ -250,9 +250,9 @@ class Tmva(Case):
     def test_what_tune_finds_for_it(self):
         first, second = self.plain[2:4]
         names = [f"{first} * 2", f"{second} < 1000 && {second} > 1", self.plain[-2]]
-        wishes = ["--target", "two", "--signal", "dear", "--features", ",".join(names)]
+        options = ["--target", "two", "--signal", "dear", "--features", ",".join(names)]
         small = ["--trials", "4", "--set", "space.epochs=10", "--device", "cpu"]
-        self.lockstep("tune", "events.csv", *wishes, *small, "--for", "tmva")
+        self.lockstep("tune", "events.csv", *options, *small, "--for", "tmva")
         values = self.lockstep("convert", "new.csv", "--column", ",".join(names))
         found = self.read("classes", names, pd.read_csv(io.StringIO(values)))
         self.assert_predicts(found, ["p_dear"])

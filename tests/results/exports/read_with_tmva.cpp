@@ -1,5 +1,5 @@
-// read_with_tmva FILE.xml classes|multiclass|regression NAME ... < rows: prints what TMVA::Reader
-// gives.
+// This program prints what TMVA::Reader gives for each row of its input. Its arguments are
+// FILE.xml, then classes, multiclass or regression, and then the variables' names.
 #include <TMVA/Reader.h>
 
 #include <iostream>

@@ -1,4 +1,4 @@
-"""Reports in headless Chromium, which must log no error and fetch nothing.
+"""Opens reports in headless Chromium, which must log no error and fetch nothing.
 
 LOCKSTEP names the program. DATABASE may name a database whose studies are opened too.
 """
@@ -63,18 +63,18 @@ class Reports(unittest.TestCase):
         self.lockstep("generate", "--events", "1500", "-o", "events.csv")
         self.page = self.enterContext(self.browser.new_page())
         self.page.set_default_timeout(10000)
-        self.faults = []
-        self.page.on("console", lambda message: self.faults.append(message.text))
-        self.page.on("pageerror", lambda error: self.faults.append(error.stack))
-        self.page.on("dialog", lambda dialog: (self.faults.append("dialog"), dialog.dismiss()))
+        self.errors = []
+        self.page.on("console", lambda message: self.errors.append(message.text))
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack))
+        self.page.on("dialog", lambda dialog: (self.errors.append("dialog"), dialog.dismiss()))
         self.page.on("request", self.note_request)
 
     def tearDown(self):
-        self.assertEqual(self.faults, [])
+        self.assertEqual(self.errors, [])
 
     def note_request(self, request):
         if not request.url.endswith("/report.html"):
-            self.faults.append(request.url)
+            self.errors.append(request.url)
 
     def lockstep(self, *arguments, status=0):
         done = subprocess.run(
@@ -95,7 +95,7 @@ class Reports(unittest.TestCase):
         return {plot["title"] for plot in plots}
 
     def open_study(self, study, *overrides, status=0):
-        """The events are gone by the time of the report."""
+        """Runs the study, deletes its events and opens its report."""
         (self.folder / "study.yaml").write_text(json.dumps(study))
         flags = [f"--set={override}" for override in overrides]
         self.lockstep("run", "study.yaml", "--device", "cpu", *flags, status=status)
@@ -108,7 +108,7 @@ class Reports(unittest.TestCase):
         return found
 
     def drag(self, element, start, end):
-        """Between two places, given as shares of its box."""
+        """Drags between two positions, which are fractions of the element's box."""
         box = element.bounding_box()
         for (x, y), press in ((start, self.page.mouse.down), (end, self.page.mouse.up)):
             self.page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=2)
@@ -129,7 +129,7 @@ class Reports(unittest.TestCase):
             self.figure(title).get_by_role("button", name="SVG").click()
         return ElementTree.parse(saving.value.path()).getroot()
 
-    def test_a_classifier_leads_with_its_answer_and_has_its_plots(self):
+    def test_a_classifier_leads_with_its_score_and_has_its_plots(self):
         titles = self.open_study(
             NETWORKS, "data.spectators=[pt1]", "objective=[auc, parameters]", "search.trials=30"
         )
@@ -151,7 +151,7 @@ class Reports(unittest.TestCase):
         self.assertIn(f"\n{best['test']['auc']:.2f}\n", lead)
         self.assertIn("95% interval: 0.", lead)
         rate = best["best"]["config"]["learning_rate"]
-        self.assertIn(f"{rate:.6g}", self.page.locator(".listing").first.inner_text())
+        self.assertIn(f"{rate:.6g}", self.page.locator(".summary-table").first.inner_text())
 
     def test_a_plot_shows_values_zooms_and_is_saved(self):
         self.open_study(NETWORKS, "search.pruning=halving")

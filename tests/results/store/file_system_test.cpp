@@ -1,4 +1,4 @@
-// Databases on file systems that several machines share.
+// These tests open databases on file systems that several machines share.
 #include <unistd.h>
 
 #include <array>
@@ -50,19 +50,19 @@ TEST(FileSystems, AWriterWhoseLockCannotBeSeenKeepsOthersOut) {
   const std::string path = workspace.path("a.db");
   open_for_writing(path, kUnsharedLocks);
   const std::string before = workspace.read("a.db");
-  const std::string entry = workspace.write("a.db-writer-node-7-4242-1", "");
+  const std::string marker = workspace.write("a.db-writer-node-7-4242-1", "");
   const auto names_it =
       says({"process 4242 on node-7", "its own --db", "remove", "a.db-writer-node-7-4242-1"});
   EXPECT_THAT(refusal([&] { open_for_writing(path, kUnsharedLocks); }), names_it);
   EXPECT_THAT(refusal([&] { open_for_reading(path, kUnsharedLocks); }), names_it);
   EXPECT_EQ(workspace.read("a.db"), before);
-  std::filesystem::remove(entry);
+  std::filesystem::remove(marker);
   EXPECT_NO_THROW(open_for_writing(path, kUnsharedLocks));
 }
 
-TEST(FileSystems, WritersOfOneMachineShareADatabaseAndLeaveNoEntry) {
+TEST(FileSystems, WritersOfOneMachineShareADatabaseAndLeaveNoMarker) {
   const Workspace workspace;
-  const auto entries = [&] {
+  const auto markers = [&] {
     return std::ranges::count_if(
         std::filesystem::directory_iterator(workspace.path("")), [](const auto& file) {
           return file.path().string().find("-writer-") != std::string::npos;
@@ -70,15 +70,16 @@ TEST(FileSystems, WritersOfOneMachineShareADatabaseAndLeaveNoEntry) {
   };
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);
-  workspace.write(fmt::format("a.db-writer-{}-{}-1", host.data(), INT_MAX), "");  // a killed one's
+  // A killed writer left this marker.
+  workspace.write(fmt::format("a.db-writer-{}-{}-1", host.data(), INT_MAX), "");
   {
     LockedFile seen;
     ASSERT_TRUE(seen.lock(workspace.path("a.db-writer-container-17-1")));
     const sqlite::Connection first = open_for_writing(workspace.path("a.db"), kUnsharedLocks);
     const sqlite::Connection second = open_for_writing(workspace.path("a.db"), kUnsharedLocks);
-    EXPECT_EQ(entries(), 3);
+    EXPECT_EQ(markers(), 3);
   }
-  EXPECT_EQ(entries(), 0);
+  EXPECT_EQ(markers(), 0);
 }
 
 TEST(FileSystems, OneWithoutLocksCanBeReadButNotWritten) {

@@ -55,7 +55,7 @@ TEST(Store, KeepsTheModelsOfTheBestTrials) {
   EXPECT_THAT(refusal([&] { reader.model(12); }), says({"no trial 12", "12 trials"}));
 }
 
-TEST(Store, AChildWithTheNumberOfADroppedEntrantKeepsItsOwnConfiguration) {
+TEST(Store, AChildWithTheNumberOfADroppedTrialKeepsItsOwnConfiguration) {
   const Workspace workspace;
   sqlite::Connection db = open_for_writing(workspace.path("study.db"));
   StudyWriter writer(db, {"bred", "{}", "{}", "{}", {{"auc", Direction::kMaximise}}}, "cpu");
