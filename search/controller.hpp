@@ -43,11 +43,11 @@ struct SearchSettings {
 struct Method {
   std::string name;
   int default_population;
-  bool ends_by_itself;  // If so, it needs no budget.
-  Names own_settings;   // Only this method reads these keys under `search`.
-  std::string help;
   std::unique_ptr<Controller> (*make)(const Space&, const SearchSettings&);
+  std::string help;
   Pruning pruning = Pruning::kNone;  // The method always prunes in this way.
+  Names own_settings;                // Only this method reads these keys under `search`.
+  bool ends_by_itself = false;       // If so, it needs no budget.
 };
 
 constexpr const char* kDefaultMethod = "tpe";

@@ -1,5 +1,4 @@
 // This file exports a model as a C++ header without dependencies.
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "base/version.hpp"

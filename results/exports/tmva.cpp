@@ -1,5 +1,4 @@
 // This file exports a network as a weight file of TMVA's MLP.
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <array>

@@ -1,7 +1,5 @@
 #include "results/store/checkpoint_store.hpp"
 
-#include <algorithm>
-
 #include "base/hash.hpp"
 #include "results/store/database/blob_parts.hpp"
 #include "results/store/database/database.hpp"

@@ -31,10 +31,6 @@ Trial read_trial(const sqlite::Statement& row) {
   return trial;
 }
 
-std::string best_first(Direction direction) {
-  return direction == Direction::kMinimise ? "score, trial" : "score DESC, trial";
-}
-
 }  // namespace
 
 Names study_names(sqlite::Connection& db) {
@@ -110,7 +106,7 @@ StudySummary StudyReader::summary() const {
     if (!summary.test.empty()) summary.measured = study_.objective().name;
     return summary;
   }
-  if (chosen.production && chosen.production->failure.empty()) {
+  if (chosen.production && chosen.has_model()) {
     summary.test = chosen.production->test;
   } else if (sqlite::Statement test = db_.query(
                  "SELECT test FROM studies WHERE id = ? AND test_trial = ?", id_, winner.number);
@@ -128,11 +124,12 @@ StudySummary StudyReader::summary() const {
 std::vector<Trial> StudyReader::trials(const TrialFilter& filter) const {
   std::optional<std::string> state;
   if (filter.state) state = to_text(*filter.state);
-  sqlite::Statement rows =
-      db_.query(fmt::format("{} AND (?2 IS NULL OR state = ?2) {} ORDER BY {} LIMIT ?3",
-                            kSelectTrials, filter.top ? "AND state = 'complete'" : "",
-                            filter.top ? best_first(study_.objective().direction) : "trial"),
-                id_, state, filter.top.value_or(-1));
+  const bool minimises = study_.objective().direction == Direction::kMinimise;
+  const char* best_first = minimises ? "score, trial" : "score DESC, trial";
+  sqlite::Statement rows = db_.query(
+      fmt::format("{} AND (?2 IS NULL OR state = ?2) {} ORDER BY {} LIMIT ?3", kSelectTrials,
+                  filter.top ? "AND state = 'complete'" : "", filter.top ? best_first : "trial"),
+      id_, state, filter.top.value_or(-1));
   std::vector<Trial> found;
   while (rows.step()) found.push_back(read_trial(rows));
   return found;

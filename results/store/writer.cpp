@@ -1,7 +1,6 @@
 #include "results/store/writer.hpp"
 
 #include <fmt/compile.h>
-#include <fmt/format.h>
 #include <sqlite3.h>
 
 #include <bit>

@@ -1,6 +1,5 @@
 #include "search/pruning/bracket.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 namespace lockstep {

@@ -1,7 +1,5 @@
 // This controller climbs hills with a population. A climb starts with a random generation. Each
 // later one holds neighbours of the climb's best trials, and a plateau starts a new climb.
-#include <algorithm>
-
 #include "search/samplers/unique_sampler.hpp"
 
 namespace lockstep {
@@ -69,7 +67,7 @@ class HillClimb final : public Controller {
       if (sampler_.claim(config)) return Proposal{std::move(config), parent.trial};
       step *= kWideningPerAttempt;
     }
-    return without_parent(sampler_.next_at_random(random));
+    return sampler_.next_at_random(random);
   }
 
   UniqueSampler sampler_;

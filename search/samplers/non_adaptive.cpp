@@ -35,7 +35,7 @@ class NonAdaptive final : public Controller {
 
 std::unique_ptr<Controller> make_grid(const Space& space, const SearchSettings& settings) {
   const auto propose = [](uint32_t /*trial*/, UniqueSampler& sampler) {
-    return without_parent(sampler.next_in_order());
+    return sampler.next_in_order();
   };
   return std::make_unique<NonAdaptive>(space.on_grid(settings.points), propose);
 }
@@ -43,7 +43,7 @@ std::unique_ptr<Controller> make_grid(const Space& space, const SearchSettings& 
 std::unique_ptr<Controller> make_random(const Space& space, const SearchSettings& settings) {
   const auto propose = [seed = settings.seed](uint32_t trial, UniqueSampler& sampler) {
     Random random(seed, kernels::Stream::kSearch, trial);
-    return without_parent(sampler.next_at_random(random));
+    return sampler.next_at_random(random);
   };
   return std::make_unique<NonAdaptive>(space, propose);
 }

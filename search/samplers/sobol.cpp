@@ -42,7 +42,7 @@ std::optional<Proposal> SobolPoints::propose(uint32_t index, UniqueSampler& samp
     return Proposal{std::move(config)};
   }
   Random random(seed_, kernels::Stream::kSearch, index);
-  return without_parent(sampler.next_at_random(random));
+  return sampler.next_at_random(random);
 }
 
 }  // namespace lockstep

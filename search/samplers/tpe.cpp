@@ -5,9 +5,8 @@
 // density to the bad. That then counts as bad for the rest of its batch (a constant liar), which
 // spreads the batch out. It remembers only the best and the latest bad trials, so a proposal's cost
 // does not grow.
-#include <algorithm>
+#include <cmath>
 
-#include "search/samplers/parzen.hpp"
 #include "search/samplers/sobol.hpp"
 
 namespace lockstep {
@@ -19,6 +18,84 @@ constexpr size_t kMaxGood = 32;
 constexpr size_t kMaxBad = 160;
 constexpr size_t kMaxPending = 32;
 constexpr int kDrawsPerProposal = 16;
+
+// Bandwidths are fractions of an axis.
+constexpr double kMinBandwidth = 0.05;
+constexpr double kMaxBandwidth = 0.25;
+
+constexpr double kRedrawProbability = 0.25;  // It applies to choices without an order.
+constexpr double kNormalPeak = 0.3989422804014327;
+
+using Point = std::vector<double>;
+
+double stddev_along(size_t axis, std::span<const Point> points) {
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+  for (const Point& point : points) {
+    if (std::isnan(point[axis])) continue;
+    count += 1;
+    sum += point[axis];
+    squares += point[axis] * point[axis];
+  }
+  if (count < 2) return HUGE_VAL;
+  return std::sqrt(std::max(squares - sum * sum / count, 0.0) / (count - 1));
+}
+
+// A Parzen estimator is a density over a space's axes, with a kernel around each of some points and
+// one uniform kernel. A point is NaN along axes that do not apply, and its kernel is uniform there.
+class ParzenEstimator {
+ public:
+  // The bandwidths follow from Scott's rule and the standard deviations of `points`.
+  ParzenEstimator(std::vector<Axis> axes, std::span<const Point> points) : axes_(std::move(axes)) {
+    const double scott = std::pow(points.size(), -1 / (static_cast<double>(axes_.size()) + 4));
+    for (size_t a = 0; a < axes_.size(); ++a) {
+      const double min_bandwidth = std::max(kMinBandwidth, 0.4 / axes_[a].values);
+      inverse_bandwidths_.push_back(
+          1 / std::clamp(scott * stddev_along(a, points), min_bandwidth, kMaxBandwidth));
+    }
+  }
+
+  // All kernels have the same weight.
+  double density(const Point& at, std::span<const Point> centres) const {
+    double sum = 1;
+    for (const Point& centre : centres) sum += kernel(at, centre);
+    return sum / static_cast<double>(centres.size() + 1);
+  }
+
+  Point sample(std::span<const Point> centres, Random& random) const {
+    const size_t chosen = random.below(centres.size() + 1);
+    Point point = chosen < centres.size() ? centres[chosen] : Point(axes_.size(), NAN);
+    for (size_t a = 0; a < axes_.size(); ++a) {
+      if (std::isnan(point[a]) || (!axes_[a].ordered && random.uniform() < kRedrawProbability)) {
+        point[a] = random.uniform();
+      } else if (axes_[a].ordered) {
+        point[a] = reflected(point[a] + random.normal() / inverse_bandwidths_[a]);
+      }
+    }
+    return point;
+  }
+
+ private:
+  double kernel(const Point& at, const Point& centre) const {
+    double factor = 1;
+    double squares = 0;
+    for (size_t a = 0; a < axes_.size(); ++a) {
+      const double gap = at[a] - centre[a];
+      if (std::isnan(gap)) continue;
+      if (axes_[a].ordered) {
+        factor *= kNormalPeak * inverse_bandwidths_[a];
+        squares += gap * gap * inverse_bandwidths_[a] * inverse_bandwidths_[a];
+      } else {
+        factor *= kRedrawProbability + (gap == 0 ? (1 - kRedrawProbability) * axes_[a].values : 0);
+      }
+    }
+    return factor * std::exp(-squares / 2);
+  }
+
+  std::vector<Axis> axes_;
+  std::vector<double> inverse_bandwidths_;  // [axis]
+};
 
 class Tpe final : public Controller {
  public:
@@ -39,10 +116,10 @@ class Tpe final : public Controller {
     const auto finished = std::ssize(bad);
     return fill_population(count, [&] {
       Random random(seed_, kernels::Stream::kSearch, trial++);
-      std::optional<Config> config = choose(parzen, good, bad, random);
+      std::optional<Proposal> chosen = choose(parzen, good, bad, random);
       if (bad.size() == finished + kMaxPending) bad.erase(bad.begin() + finished);
-      if (config) bad.push_back(sampler_.space().locate(*config));
-      return without_parent(std::move(config));
+      if (chosen) bad.push_back(sampler_.space().locate(chosen->config));
+      return chosen;
     });
   }
 
@@ -63,8 +140,8 @@ class Tpe final : public Controller {
   }
 
  private:
-  std::optional<Config> choose(const ParzenEstimator& parzen, std::span<const Point> good,
-                               std::span<const Point> bad, Random& random) {
+  std::optional<Proposal> choose(const ParzenEstimator& parzen, std::span<const Point> good,
+                                 std::span<const Point> bad, Random& random) {
     const Space& space = sampler_.space();
     std::vector<std::pair<double, Config>> draws(kDrawsPerProposal);
     for (auto& [ratio, config] : draws) {
@@ -74,7 +151,7 @@ class Tpe final : public Controller {
     }
     std::ranges::stable_sort(draws, std::greater{}, [](const auto& draw) { return draw.first; });
     for (const auto& [ratio, config] : draws) {
-      if (sampler_.claim(config)) return config;
+      if (sampler_.claim(config)) return Proposal{config};
     }
     return sampler_.next_at_random(random);
   }

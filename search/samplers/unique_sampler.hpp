@@ -18,8 +18,8 @@ class UniqueSampler {
   void claim_all(std::span<const Outcome> outcomes);
 
   // Both claim an unseen configuration, and return none if the space is exhausted.
-  std::optional<Config> next_in_order();
-  std::optional<Config> next_at_random(Random& random);
+  std::optional<Proposal> next_in_order();
+  std::optional<Proposal> next_at_random(Random& random);
 
  private:
   Space space_;
@@ -38,7 +38,5 @@ std::vector<Proposal> fill_population(int population, Propose propose) {
   }
   return proposals;
 }
-
-std::optional<Proposal> without_parent(std::optional<Config> config);
 
 }  // namespace lockstep

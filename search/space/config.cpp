@@ -1,6 +1,5 @@
 #include "search/space/config.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
@@ -101,17 +100,5 @@ const Value& Config::at(std::string_view name) const {
   if (const Value* value = find(name)) return *value;
   throw std::out_of_range(fmt::format("the configuration has no {}", name));
 }
-
-int Config::integer(std::string_view name) const {
-  return static_cast<int>(std::get<int64_t>(at(name)));
-}
-
-double Config::real(std::string_view name) const { return std::get<double>(at(name)); }
-
-const std::string& Config::text(std::string_view name) const {
-  return std::get<std::string>(at(name));
-}
-
-const Layers& Config::layers(std::string_view name) const { return std::get<Layers>(at(name)); }
 
 }  // namespace lockstep

@@ -47,10 +47,10 @@ class Config {
   }
 
   // These throw if the parameter is absent or of another type.
-  int integer(std::string_view name) const;
-  double real(std::string_view name) const;
-  const std::string& text(std::string_view name) const;
-  const Layers& layers(std::string_view name) const;
+  int integer(std::string_view name) const { return static_cast<int>(std::get<int64_t>(at(name))); }
+  double real(std::string_view name) const { return std::get<double>(at(name)); }
+  const std::string& text(std::string_view name) const { return std::get<std::string>(at(name)); }
+  const Layers& layers(std::string_view name) const { return std::get<Layers>(at(name)); }
 
   const std::vector<Entry>& entries() const { return entries_; }
   bool operator==(const Config&) const = default;

@@ -2,7 +2,6 @@
 // rounded to the nearest step or, without steps, to a number short enough to read and retype.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 

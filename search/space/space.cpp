@@ -1,6 +1,5 @@
 #include "search/space/space.hpp"
 
-#include <algorithm>
 #include <stdexcept>
 
 namespace lockstep {
@@ -19,8 +18,6 @@ void Space::set(std::string_view name, DomainPointer domain) {
   }
   throw std::out_of_range("the space has no " + std::string(name));
 }
-
-double Space::size() const { return size_from(0, {}); }
 
 double Space::size_from(size_t first, const Config& earlier) const {
   if (first == dimensions_.size()) return 1;

@@ -25,7 +25,7 @@ class Space {
   const std::vector<Dimension>& dimensions() const { return dimensions_; }
 
   // Returns the number of configurations, or kContinuous.
-  double size() const;
+  double size() const { return size_from(0, {}); }
   // Returns whether any configuration has this parameter.
   bool reaches(const Parameter& parameter) const;
   Space on_grid(int points) const;

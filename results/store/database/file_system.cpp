@@ -3,7 +3,6 @@
 #include <mntent.h>
 #include <sys/vfs.h>
 
-#include <algorithm>
 #include <array>
 #include <memory>
 #include <sstream>

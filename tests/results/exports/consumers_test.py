@@ -67,25 +67,25 @@ class Case(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.events = make_events()
-        self.events.to_csv(self.folder / "events.csv", index=False)
         self.new = self.events.head(300).copy()
         self.new.loc[2, "kind"] = "never seen"
         self.new.loc[3, "kind"] = None
         self.new.loc[4, "constant"] = 5.0
-        self.save_new()
+        self.save()
         self.plain = [n for n in self.events.select_dtypes("number") if n not in ("gappy", "value")]
 
-    def save_new(self):
+    def save(self):
+        self.events.to_csv(self.folder / "events.csv", index=False)
         self.new.to_csv(self.folder / "new.csv", index=False)
 
     def add_outlier(self):
         self.new.loc[5, self.plain[2]] = 1e6
-        self.save_new()
+        self.save()
 
     def add_light_class(self):
         self.events["w"] = np.where(self.events.three == "c", 0.05, 1)
         self.events["light"] = self.events.three == "c"
-        self.events.to_csv(self.folder / "events.csv", index=False)
+        self.save()
 
     def execute(self, *command, given=None):
         done = subprocess.run(
@@ -143,8 +143,7 @@ class Networks(Case):
             table["gappy"] = table.gappy.fillna(-999).where(table.index % 5 > 0, -1)
             table.loc[table.index % 7 == 0, "kind"] = "unknown"
         self.new.loc[6, "kind"] = "NA"
-        self.events.to_csv(self.folder / "events.csv", index=False)
-        self.save_new()
+        self.save()
         sign = f"{self.plain[2]} > 30 ? 1 : -1"
         features = ["kind", "gappy", self.plain[-2], sign]
         space = {"hidden": [[8]], "epochs": 9, "learning_rate": 0.01, "min_category_count": 5}
@@ -153,9 +152,8 @@ class Networks(Case):
 
     def test_codes_as_files_spell_them(self):
         self.events["kind"] = self.events.three.map({"a<": "01", "b&": "2.0", "c": " 2A"})
-        self.events.to_csv(self.folder / "events.csv", index=False)
         self.new = self.events.head(300)
-        self.save_new()
+        self.save()
         self.run_study("value", ["kind"], {"categorical": "kind"}, space={"epochs": 9})
         self.check(["kind"])
 
@@ -163,9 +161,8 @@ class Networks(Case):
         seconds = np.random.default_rng(0).integers(0, 30 * 86400, ROWS)
         self.events["time"] = pd.Timestamp("2024-03-01") + pd.to_timedelta(seconds, unit="s")
         self.events["far"] = 1e9 + seconds / 1e5
-        self.events.to_csv(self.folder / "events.csv", index=False)
         self.new = self.events.head(300)
-        self.save_new()
+        self.save()
         self.run_study("far", ["time"], space={"hidden": [[4]], "epochs": 9, "learning_rate": 0.01})
         days = (self.new.time - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
         self.check(["time"], {"time": days})
