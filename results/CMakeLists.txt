@@ -1,5 +1,3 @@
-find_package(simdjson REQUIRED)
-
 lockstep_add_library(results "")
 target_sources(lockstep_results PRIVATE ${report_template})
 target_link_libraries(lockstep_results PUBLIC lockstep_engine PRIVATE simdjson::simdjson SQLite::SQLite3)
