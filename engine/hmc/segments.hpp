@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "kernels/common/growing_memory.hpp"
+#include "kernels/common/growable_buffer.hpp"
 #include "kernels/common/hmc/run_chains.hpp"
 
 namespace lockstep::hmc {

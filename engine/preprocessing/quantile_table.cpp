@@ -1,6 +1,6 @@
 #include "engine/preprocessing/quantile_table.hpp"
 
-#include "kernels/common/growing_memory.hpp"
+#include "kernels/common/growable_buffer.hpp"
 #include "kernels/common/metrics/kernels.hpp"
 
 namespace lockstep {

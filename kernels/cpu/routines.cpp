@@ -2,7 +2,7 @@
 #include "kernels/cpu/routines.hpp"
 
 #include "kernels/common/mlp/epochs.hpp"
-#include "kernels/common/mlp/initial_terms.hpp"
+#include "kernels/common/mlp/initial_weights.hpp"
 #include "kernels/common/mlp/lbfgs.hpp"
 #include "kernels/common/mlp/saturation.hpp"
 #include "kernels/cpu/bnn/pass.hpp"

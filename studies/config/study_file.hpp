@@ -1,7 +1,7 @@
 // This file turns a study file into a Study.
 #pragma once
 
-#include "studies/dataset/pool.hpp"
+#include "studies/dataset/raw_dataset.hpp"
 #include "studies/study.hpp"
 
 namespace lockstep {

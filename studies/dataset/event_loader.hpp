@@ -2,7 +2,7 @@
 #pragma once
 
 #include "results/records.hpp"
-#include "studies/dataset/pool.hpp"
+#include "studies/dataset/raw_dataset.hpp"
 
 namespace lockstep {
 

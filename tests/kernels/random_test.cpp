@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "kernels/common/mlp/noise.hpp"
+#include "kernels/common/mlp/dropout.hpp"
 #include "kernels/common/random/shuffle.hpp"
 
 namespace lockstep::kernels {

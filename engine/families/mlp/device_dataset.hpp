@@ -3,8 +3,8 @@
 
 #include <list>
 
+#include "engine/caching_allocator.hpp"
 #include "engine/data/encoding.hpp"
-#include "engine/device_arena.hpp"
 #include "engine/family.hpp"
 #include "kernels/common/mlp/kernels.hpp"
 

@@ -3,9 +3,9 @@
 
 #include "kernels/common/metrics/metrics.hpp"
 #include "kernels/common/mlp/activation.hpp"
+#include "kernels/common/mlp/fp32_gemm.hpp"
 #include "kernels/common/mlp/loss.hpp"
 #include "kernels/common/mlp/optimizer.hpp"
-#include "kernels/common/mlp/product.hpp"
 #include "kernels/common/random/philox.hpp"
 #include "lockstep/kernels/common/minimiser.hpp"
 

@@ -1,7 +1,7 @@
 // These are the element-wise steps of a hidden layer in float32. Each ends with a barrier.
 #pragma once
 
-#include "kernels/common/mlp/noise.hpp"
+#include "kernels/common/mlp/dropout.hpp"
 
 namespace lockstep::kernels {
 

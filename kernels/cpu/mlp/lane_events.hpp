@@ -1,7 +1,7 @@
 // LaneEvents gathers an epoch's events and dropout masks for networks that have a SIMD lane each.
 #pragma once
 
-#include "kernels/common/mlp/noise.hpp"
+#include "kernels/common/mlp/dropout.hpp"
 #include "kernels/cpu/mlp/event_prefetcher.hpp"
 #include "kernels/cpu/mlp/simd_groups.hpp"
 

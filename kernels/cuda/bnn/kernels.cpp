@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "kernels/common/growing_memory.hpp"
+#include "kernels/common/growable_buffer.hpp"
 #include "kernels/cuda/bnn/launch.hpp"
 #include "kernels/cuda/runtime/runtime.hpp"
 

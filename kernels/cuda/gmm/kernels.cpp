@@ -4,7 +4,7 @@
 #include <map>
 #include <numeric>
 
-#include "kernels/common/growing_memory.hpp"
+#include "kernels/common/growable_buffer.hpp"
 #include "kernels/cuda/gmm/launch.hpp"
 #include "kernels/cuda/runtime/iteration.hpp"
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-#include "kernels/common/growing_memory.hpp"
+#include "kernels/common/growable_buffer.hpp"
 #include "kernels/common/hmc/sampler.hpp"
 #include "kernels/cuda/likelihood/launch.hpp"
 #include "kernels/cuda/runtime/iteration.hpp"

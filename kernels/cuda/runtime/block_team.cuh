@@ -5,7 +5,7 @@
 #pragma once
 
 #include "kernels/common/metrics/ranking.hpp"
-#include "kernels/common/mlp/product.hpp"
+#include "kernels/common/mlp/fp32_gemm.hpp"
 #include "kernels/cuda/runtime/block_limits.hpp"
 #include "kernels/cuda/runtime/math.cuh"
 

@@ -1,7 +1,7 @@
 // These tests check what a run takes of a device's memory, and the cap on it.
 #include "base/system/host_memory.hpp"
 #include "base/text/byte_size.hpp"
-#include "engine/device_arena.hpp"
+#include "engine/caching_allocator.hpp"
 #include "engine/registry.hpp"
 #include "tests/support/crowded_device.hpp"
 #include "tests/support/samples.hpp"

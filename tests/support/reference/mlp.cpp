@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "kernels/common/mlp/noise.hpp"
+#include "kernels/common/mlp/dropout.hpp"
 #include "kernels/common/random/shuffle.hpp"
 #include "tests/support/samples.hpp"
 

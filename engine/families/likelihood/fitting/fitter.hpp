@@ -4,7 +4,7 @@
 #include "engine/families/likelihood/definition/description.hpp"
 #include "engine/family.hpp"
 #include "engine/matrix.hpp"
-#include "kernels/common/growing_memory.hpp"
+#include "kernels/common/growable_buffer.hpp"
 #include "kernels/common/likelihood/kernels.hpp"
 
 namespace lockstep::likelihood {

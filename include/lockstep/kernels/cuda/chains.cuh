@@ -4,7 +4,7 @@
 // Layout:  the chains' states lie one after another in global memory.
 #pragma once
 
-#include "kernels/common/growing_memory.hpp"
+#include "kernels/common/growable_buffer.hpp"
 #include "kernels/common/hmc/run_chains.hpp"
 #include "kernels/common/hmc/single_thread.hpp"
 #include "kernels/cuda/runtime/block_team.cuh"

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "kernels/common/mlp/chunk.hpp"
-#include "kernels/common/mlp/noise.hpp"
+#include "kernels/common/mlp/dropout.hpp"
 #include "kernels/cuda/mlp/launch.hpp"
 
 namespace lockstep::kernels {

@@ -1,5 +1,5 @@
 // These are the float32 MLP kernels. Block b owns job b from its first epoch to its last.
-#include "kernels/common/mlp/initial_terms.hpp"
+#include "kernels/common/mlp/initial_weights.hpp"
 #include "kernels/common/mlp/lbfgs.hpp"
 #include "kernels/common/mlp/saturation.hpp"
 #include "kernels/cuda/mlp/block_epochs.cuh"

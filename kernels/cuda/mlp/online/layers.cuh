@@ -5,7 +5,7 @@
 // Invariants: `deltas` holds the activations' derivatives until the backward pass. Padding is 0.
 #pragma once
 
-#include "kernels/common/mlp/noise.hpp"
+#include "kernels/common/mlp/dropout.hpp"
 #include "kernels/cuda/mlp/online/event_loader.cuh"
 
 namespace lockstep::kernels {

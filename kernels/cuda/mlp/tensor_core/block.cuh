@@ -1,7 +1,7 @@
 // This file holds what the threads of a tensor-core block share, besides the tiles.
 #pragma once
 
-#include "kernels/common/mlp/noise.hpp"
+#include "kernels/common/mlp/dropout.hpp"
 #include "kernels/cuda/mlp/launch.hpp"
 #include "kernels/cuda/mlp/tensor_core/tile.cuh"
 

@@ -1,4 +1,4 @@
-#include "engine/device_arena.hpp"
+#include "engine/caching_allocator.hpp"
 
 #include <utility>
 

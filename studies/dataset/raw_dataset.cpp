@@ -1,4 +1,4 @@
-#include "studies/dataset/pool.hpp"
+#include "studies/dataset/raw_dataset.hpp"
 
 #include <array>
 #include <cmath>
