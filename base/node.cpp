@@ -22,7 +22,7 @@ Node Node::from_json(const Json& json, const std::string& origin) {
 }
 
 Json Node::json() const {
-  if (kind == Kind::kNothing) return nullptr;
+  if (kind == Kind::kNull) return nullptr;
   if (kind == Kind::kScalar) {
     if (text == "true" || text == "false") return text == "true";
     if (const std::optional<int64_t> whole = parse_integer(text)) return *whole;
@@ -36,11 +36,11 @@ Json Node::json() const {
   return all;
 }
 
-std::string Node::place() const { return key.empty() ? origin : origin + ", " + key; }
+std::string Node::location() const { return key.empty() ? origin : origin + ", " + key; }
 
 void Node::expected(std::string_view what) const {
   std::string found = quote(text);
-  if (kind == Kind::kNothing) found = "no value";
+  if (kind == Kind::kNull) found = "no value";
   if (is_list()) found = children.empty() ? "an empty list" : "a list";
   if (is_map()) found = "keys with values";
   std::string with_points = text;
@@ -51,7 +51,7 @@ void Node::expected(std::string_view what) const {
 }
 
 const Node* Node::find(std::string_view child) const {
-  if (!is_map() && kind != Kind::kNothing) expected("keys with values");
+  if (!is_map() && kind != Kind::kNull) expected("keys with values");
   return find_named(children, child);
 }
 
@@ -66,7 +66,7 @@ Node Node::section(const std::string& child) const {
 }
 
 void Node::allow_only(const Names& names) const {
-  if (!is_map() && kind != Kind::kNothing) expected("keys with values");
+  if (!is_map() && kind != Kind::kNull) expected("keys with values");
   for (const Node& child : children) {
     if (contains(names, child.name)) continue;
     if (child.name.find(':') != std::string::npos) child.fail("put a space after the colon.");
@@ -80,13 +80,13 @@ std::vector<Node> Node::items() const {
   return {*this};
 }
 
-const std::string& Node::word() const {
+const std::string& Node::scalar() const {
   if (kind != Kind::kScalar || text.empty()) expected("a single value");
   return text;
 }
 
 const std::string& Node::one_of(const Names& words) const {
-  if (!contains(words, word())) {
+  if (!contains(words, scalar())) {
     fail("{} is not a choice here. {}", quote(text), suggest(text, words));
   }
   return text;

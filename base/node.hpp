@@ -11,9 +11,9 @@
 namespace lockstep {
 
 struct Node {
-  enum class Kind { kNothing, kScalar, kList, kMap };
+  enum class Kind { kNull, kScalar, kList, kMap };
 
-  Kind kind = Kind::kNothing;
+  Kind kind = Kind::kNull;
   std::string text;              // Only a scalar has text.
   std::vector<Node> children;    // Only a list or a map has children.
   std::string name;              // It is the node's key in its parent map.
@@ -30,11 +30,11 @@ struct Node {
   bool is_map() const { return kind == Kind::kMap; }
 
   // Returns a text such as "study.yaml, line 4, search.trials".
-  std::string place() const;
+  std::string location() const;
 
   template <class... Arguments>
   [[noreturn]] void fail(fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
-    refuse("{}: {}", place(), fmt::format(format, std::forward<Arguments>(arguments)...));
+    refuse("{}: {}", location(), fmt::format(format, std::forward<Arguments>(arguments)...));
   }
   // Fails with "expected ..., but found ...".
   [[noreturn]] void expected(std::string_view what) const;
@@ -48,7 +48,7 @@ struct Node {
 
   // Returns a list's items, or a scalar as a list of one.
   std::vector<Node> items() const;
-  const std::string& word() const;
+  const std::string& scalar() const;
   const std::string& one_of(const Names& words) const;
   bool boolean() const;
   double number() const;

@@ -11,7 +11,7 @@ inline double normal_density(double z) {
   return std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
 }
 
-inline double normal_share_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
+inline double normal_cdf(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
 
 double normal_quantile(double probability);
 double student_quantile(double probability, double degrees_of_freedom);

@@ -4,7 +4,7 @@
 
 namespace lockstep {
 
-kernels::DeviceMemory Arena::borrow(size_t bytes, size_t zeroed) {
+kernels::DeviceMemory CachingAllocator::borrow(size_t bytes, size_t zeroed) {
   // Where memory is tight a wave gets just what it asks for, as its kernels may need the rest.
   const bool has_spare_memory = device_.free_memory() / 2 >= bytes;
   std::shared_ptr<std::byte> block = std::move(cached_);
@@ -23,7 +23,7 @@ kernels::DeviceMemory Arena::borrow(size_t bytes, size_t zeroed) {
           }};
 }
 
-void Arena::release() {
+void CachingAllocator::release() {
   cached_.reset();
   cached_bytes_ = 0;
 }

@@ -5,11 +5,11 @@
 
 namespace lockstep {
 
-class Arena {
+class CachingAllocator {
  public:
-  explicit Arena(kernels::Device& device) : device_(device) {}
-  Arena(const Arena&) = delete;
-  Arena& operator=(const Arena&) = delete;
+  explicit CachingAllocator(kernels::Device& device) : device_(device) {}
+  CachingAllocator(const CachingAllocator&) = delete;
+  CachingAllocator& operator=(const CachingAllocator&) = delete;
 
   kernels::Device& device() const { return device_; }
   // The cached block counts as free in these two, since the next wave may take it.

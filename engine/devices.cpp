@@ -18,7 +18,7 @@ std::unique_ptr<kernels::Device> open_cpu(std::optional<std::string_view> wanted
 }
 
 std::unique_ptr<kernels::Device> open_gpu(std::string_view number, int threads) {
-  const kernels::GpuSurvey gpus = kernels::survey_gpus();
+  const kernels::GpuQuery gpus = kernels::query_gpus();
   if (gpus.count == 0) refuse("cannot use CUDA: {}. Use --device cpu.", gpus.why_none);
   const int64_t index = parse_integer(number).value_or(-1);
   if (index < 0 || index >= gpus.count) {
@@ -41,7 +41,7 @@ std::unique_ptr<kernels::Device> open_named(const DeviceChoice& choice, const Wa
   if (name != "auto") {
     refuse("there is no device {}. {}", quote(name), suggest(name, {"auto", "cpu", "cuda"}));
   }
-  const kernels::GpuSurvey gpus = kernels::survey_gpus();
+  const kernels::GpuQuery gpus = kernels::query_gpus();
   if (gpus.has_unusable) {
     warn(fmt::format("this machine has a GPU that cannot be used: {}. Using the CPU.",
                      gpus.why_none));
@@ -64,7 +64,7 @@ std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const W
   return device;
 }
 
-DeviceChoice like_earlier(DeviceChoice choice, std::string_view earlier) {
+DeviceChoice match_stored_device(DeviceChoice choice, std::string_view earlier) {
   if (choice.name != "auto" || earlier.empty()) return choice;
   choice.name = earlier.substr(0, earlier.find(' '));
   for (const kernels::InstructionSet& set : kernels::instruction_sets()) {
@@ -75,12 +75,12 @@ DeviceChoice like_earlier(DeviceChoice choice, std::string_view earlier) {
   return choice;
 }
 
-int count_gpus() { return kernels::survey_gpus().count; }
+int count_gpus() { return kernels::query_gpus().count; }
 
 int usable_threads() { return kernels::available_threads(); }
 
 Names describe_devices() {
-  const kernels::GpuSurvey gpus = kernels::survey_gpus();
+  const kernels::GpuQuery gpus = kernels::query_gpus();
   Names lines;
   if (gpus.count == 0) lines.push_back("no GPU: " + gpus.why_none);
   for (int index = 0; index < gpus.count; ++index) {

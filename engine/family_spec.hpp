@@ -16,7 +16,7 @@ namespace lockstep {
 // A KeyInfo documents one key of a study file.
 struct KeyInfo {
   std::string name;  // Dots nest it in sections.
-  std::string fallback;
+  std::string default_value;
   std::string help;
 };
 

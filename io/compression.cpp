@@ -25,7 +25,7 @@ void check_unpacked_size(size_t size, const FileBytes& packed) {
 [[noreturn]] void refuse_damaged(const FileBytes& packed, std::string_view format,
                                  const char* cause) {
   refuse("{} is a damaged or incomplete {} file: {}. Fetch it again.", packed.path(), format,
-         cause == nullptr ? "it ends too soon" : visible(trim(cause)));
+         cause == nullptr ? "it ends too soon" : escape_controls(trim(cause)));
 }
 
 // This uses zlib because libarchive ignores gzip's checksum, and would misread a damaged file.

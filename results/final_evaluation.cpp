@@ -5,14 +5,14 @@
 namespace lockstep {
 namespace {
 
-Json scores_json(const Verdict& scores) {
+Json scores_json(const ModelScores& scores) {
   const std::optional<Interval>& interval = scores.interval;
   return {{"validation", metrics_json(scores.validation)},
           {"test", metrics_json(scores.test)},
           {"interval", interval ? interval->json() : Json()}};
 }
 
-Verdict scores_from_json(const Json& json) {
+ModelScores scores_from_json(const Json& json) {
   return {metrics_from_json(json.at("validation")), metrics_from_json(json.at("test")),
           Interval::from_json(json.at("interval"))};
 }
@@ -42,7 +42,7 @@ Json overtraining_json(const std::vector<OvertrainingCheck>& checks) {
   return json;
 }
 
-std::string overtraining_caution(const std::vector<OvertrainingCheck>& checks, bool is_tested) {
+std::string overtraining_warning(const std::vector<OvertrainingCheck>& checks, bool is_tested) {
   constexpr double kSignificanceLevel = 0.01;
   const auto is_suspect = [&](const OvertrainingCheck& check) {
     return check.p_value * static_cast<double>(checks.size()) < kSignificanceLevel;
@@ -52,9 +52,9 @@ std::string overtraining_caution(const std::vector<OvertrainingCheck>& checks, b
          std::string(is_tested ? " The test score is not affected." : "");
 }
 
-std::vector<std::string> Conclusion::cautions(const MetricInfo& objective) const {
-  const auto merit_of = [&](const Verdict& scores) {
-    return merit(objective.direction, value_of(scores.validation, objective.name));
+std::vector<std::string> FinalEvaluation::warnings(const MetricInfo& objective) const {
+  const auto merit_of = [&](const ModelScores& scores) {
+    return oriented_score(objective.direction, value_of(scores.validation, objective.name));
   };
   std::vector<std::string> sentences;
   if (merit_of(linear) > merit_of(ensemble)) {
@@ -69,24 +69,24 @@ std::vector<std::string> Conclusion::cautions(const MetricInfo& objective) const
   return sentences;
 }
 
-Conclusion Conclusion::from_json(const Json& json) {
-  Conclusion read{.trials = json.at("trials"),
-                  .settings = dump(json.at("settings")),
-                  .trained = json.at("models_trained"),
-                  .kept = json.at("ensemble").at("models"),
-                  .single_trial = json.at("single").at("trial"),
-                  .single = scores_from_json(json.at("single")),
-                  .ensemble = scores_from_json(json.at("ensemble")),
-                  .linear = scores_from_json(json.at("linear"))};
+FinalEvaluation FinalEvaluation::from_json(const Json& json) {
+  FinalEvaluation read{.trials = json.at("trials"),
+                       .settings = dump(json.at("settings")),
+                       .trained = json.at("models_trained"),
+                       .kept = json.at("ensemble").at("models"),
+                       .single_trial = json.at("single").at("trial"),
+                       .single = scores_from_json(json.at("single")),
+                       .ensemble = scores_from_json(json.at("ensemble")),
+                       .linear = scores_from_json(json.at("linear"))};
   for (const Json& part : json.at("ensemble").at("members")) {
-    read.contributions.push_back({part.at("trial"), part.at("seed"), part.at("weight")});
+    read.members.push_back({part.at("trial"), part.at("seed"), part.at("weight")});
   }
   read.overtraining = overtraining_from_json(json.at("overtraining"));
   read.lacks_refit = json.value("lacks_refit", false);
   return read;
 }
 
-Json Conclusion::json() const {
+Json FinalEvaluation::json() const {
   Json json{{"trials", trials},
             {"settings", Json::parse(settings)},
             {"models_trained", trained},
@@ -97,7 +97,7 @@ Json Conclusion::json() const {
   if (lacks_refit) json["lacks_refit"] = true;
   json["single"]["trial"] = single_trial;
   json["ensemble"]["models"] = kept;
-  for (const auto& [trial, seed, weight] : contributions) {
+  for (const auto& [trial, seed, weight] : members) {
     json["ensemble"]["members"].push_back({{"trial", trial}, {"seed", seed}, {"weight", weight}});
   }
   return json;

@@ -15,7 +15,7 @@ struct Interval {
   Json json() const;
 };
 
-struct Verdict {
+struct ModelScores {
   Metrics validation;                // These are means over the folds.
   Metrics test;                      // It is empty without test events.
   std::optional<Interval> interval;  // It covers the test objective with 95% confidence.
@@ -30,30 +30,30 @@ struct OvertrainingCheck {
 std::vector<OvertrainingCheck> overtraining_from_json(const Json& json);
 Json overtraining_json(const std::vector<OvertrainingCheck>& checks);
 // Returns a warning if any check fails after a Bonferroni correction, and otherwise "".
-std::string overtraining_caution(const std::vector<OvertrainingCheck>& checks, bool is_tested);
+std::string overtraining_warning(const std::vector<OvertrainingCheck>& checks, bool is_tested);
 
 // A member is a trial under one seed, with a model for each fold.
-struct Contribution {
+struct EnsembleMember {
   int64_t trial;
   int seed;
   double weight;  // The weights sum to 1.
 };
 
-struct Conclusion {
+struct FinalEvaluation {
   size_t trials = 0;     // The study had this many trials at the time.
   std::string settings;  // This is the study's `final` section, as JSON.
   size_t trained = 0;    // This many models were trained to choose from.
   size_t kept = 0;       // This many of them are in the ensemble.
-  std::vector<Contribution> contributions;
+  std::vector<EnsembleMember> members;
   int64_t single_trial = 0;
-  Verdict single, ensemble, linear;
+  ModelScores single, ensemble, linear;
   std::vector<OvertrainingCheck> overtraining;
   // It is set if the split is by time, and no time was left to train on the latest rows.
   bool lacks_refit = false;
 
-  std::vector<std::string> cautions(const MetricInfo& objective) const;
+  std::vector<std::string> warnings(const MetricInfo& objective) const;
 
-  static Conclusion from_json(const Json& json);
+  static FinalEvaluation from_json(const Json& json);
   Json json() const;
 };
 

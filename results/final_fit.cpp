@@ -4,7 +4,7 @@
 
 namespace lockstep {
 
-Production Production::from_json(const Json& json) {
+FinalFit FinalFit::from_json(const Json& json) {
   return {.trial = json.at("trial"),
           .settings = dump(json.at("settings")),
           .seconds = json.at("seconds"),
@@ -13,9 +13,9 @@ Production Production::from_json(const Json& json) {
           .test = metrics_from_json(json.at("test"))};
 }
 
-bool Production::starts_from_minimum() const { return Json::parse(settings).contains("trials"); }
+bool FinalFit::starts_from_minimum() const { return Json::parse(settings).contains("trials"); }
 
-Json Production::json() const {
+Json FinalFit::json() const {
   return {{"trial", trial},
           {"settings", Json::parse(settings)},
           {"seconds", seconds},

@@ -6,7 +6,7 @@
 
 namespace lockstep {
 
-struct Production {
+struct FinalFit {
   int64_t trial = 0;
   std::string settings;  // These are the study's keys for the final fit, as JSON.
   double seconds = 0;
@@ -16,7 +16,7 @@ struct Production {
   // Returns whether its trial is a fit's lowest minimum, and not a sampler's best settings.
   bool starts_from_minimum() const;
 
-  static Production from_json(const Json& json);
+  static FinalFit from_json(const Json& json);
   Json json() const;
 };
 

@@ -4,16 +4,16 @@
 
 namespace lockstep {
 
-Appraisal Appraisal::from_json(const Json& json) {
-  Appraisal read{.subject = json.at("subject"),
-                 .interval = Interval::from_json(json.at("interval")),
-                 .overtraining = overtraining_from_json(json.at("overtraining")),
-                 .plots = dump(json.at("plots"))};
+ModelDiagnostics ModelDiagnostics::from_json(const Json& json) {
+  ModelDiagnostics read{.subject = json.at("subject"),
+                        .interval = Interval::from_json(json.at("interval")),
+                        .overtraining = overtraining_from_json(json.at("overtraining")),
+                        .plots = dump(json.at("plots"))};
   for (const Measurement& score : metrics_from_json(json.at("score"))) read.score = score;
   return read;
 }
 
-Json Appraisal::json() const {
+Json ModelDiagnostics::json() const {
   return {{"subject", subject},
           {"score", metrics_json(score ? Metrics{*score} : Metrics{})},
           {"interval", interval ? interval->json() : Json()},

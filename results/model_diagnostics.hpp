@@ -5,7 +5,7 @@
 
 namespace lockstep {
 
-struct Appraisal {
+struct ModelDiagnostics {
   std::string subject;  // It names the model, as StudySummary::final_model() does.
   // This is the objective on the test events, or a metric that they can measure.
   std::optional<Measurement> score;
@@ -13,7 +13,7 @@ struct Appraisal {
   std::vector<OvertrainingCheck> overtraining;
   std::string plots = "[]";  // This is a list of Plot::json().
 
-  static Appraisal from_json(const Json& json);
+  static ModelDiagnostics from_json(const Json& json);
   Json json() const;
 };
 

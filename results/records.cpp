@@ -48,12 +48,14 @@ Json Trial::json() const {
 Outcome outcome_of(const Trial& trial, const Objectives& objectives) {
   Outcome outcome{trial.number, trial.config};
   if (!trial.score) return outcome;
-  outcome.merit = merit(objectives.front().direction, *trial.score);
+  outcome.oriented_score = oriented_score(objectives.front().direction, *trial.score);
   for (const MetricInfo& other : std::span(objectives).subspan(1)) {
     const double value = value_of(trial.metrics, other.name);
-    outcome.other_merits.push_back(std::isnan(value) ? -HUGE_VAL : merit(other.direction, value));
+    outcome.other_oriented_scores.push_back(
+        std::isnan(value) ? -HUGE_VAL : oriented_score(other.direction, value));
   }
-  if (trial.state == TrialState::kPruned) outcome.reach = value_of(trial.metrics, kTrainingShare);
+  if (trial.state == TrialState::kPruned)
+    outcome.training_fraction = value_of(trial.metrics, kTrainingShare);
   return outcome;
 }
 
@@ -68,15 +70,15 @@ Edition StudyRecord::edition() const {
 }
 
 const Metrics& StudySummary::final_metrics() const {
-  if (conclusion) return conclusion->ensemble.validation;
+  if (final_evaluation) return final_evaluation->ensemble.validation;
   if (!best) throw std::logic_error("a study without a complete trial has no final model");
-  return production && has_production_model() ? production->metrics : best->metrics;
+  return final_fit && has_final_fit_model() ? final_fit->metrics : best->metrics;
 }
 
 std::string StudySummary::final_model() const {
-  if (conclusion) return "an ensemble of " + counted(conclusion->kept, "model");
-  if (production && has_production_model())
-    return fmt::format("the final run from trial {}", production->trial);
+  if (final_evaluation) return "an ensemble of " + counted(final_evaluation->kept, "model");
+  if (final_fit && has_final_fit_model())
+    return fmt::format("the final run from trial {}", final_fit->trial);
   return fmt::format("trial {}", best ? best->number : 0);
 }
 
@@ -86,17 +88,18 @@ Json StudySummary::json() const {
             {"hardware", device},
             {"seconds", seconds},
             {"objective", study.objective().name},
-            {"ending", or_null(ending)},
+            {"ending", or_null(stop_reason)},
             {"trials",
              {{"complete", counts.complete}, {"pruned", counts.pruned}, {"failed", counts.failed}}},
             {"best", best ? best_trial_json(*best) : Json()},
             {"test", metrics_json(test)}};
-  if (!measured.empty()) json["interval"] = {{measured, interval ? interval->json() : Json()}};
+  if (!interval_metric.empty())
+    json["interval"] = {{interval_metric, interval ? interval->json() : Json()}};
   if (signal) json["signal"] = *signal;
   if (best) json["best"].update(Json::parse(findings.json));
   for (const Trial& trial : pareto) json["pareto"].push_back(best_trial_json(trial));
-  if (conclusion) json["final"] = conclusion->json();
-  if (production) json["final"] = production->json();
+  if (final_evaluation) json["final"] = final_evaluation->json();
+  if (final_fit) json["final"] = final_fit->json();
   if (result != StoredResult::kBestTrial) json["result"] = result;
   if (!warnings.empty()) json["warnings"] = warnings;
   return json;

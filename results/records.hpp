@@ -72,7 +72,7 @@ struct StudySummary {
   StudyRecord study;
   // These describe the latest run, which has no reason to stop if it is running or was killed.
   std::string device, version, started;
-  std::optional<std::string> ending;
+  std::optional<std::string> stop_reason;
   double seconds = 0;         // It counts all runs.
   double search_seconds = 0;  // The budget counts this part.
   TrialCounts counts;
@@ -82,25 +82,25 @@ struct StudySummary {
   int64_t result = StoredResult::kBestTrial;
   int64_t default_result = StoredResult::kBestTrial;
   size_t results = 0;
-  std::optional<Conclusion> conclusion;
-  std::optional<Production> production;
+  std::optional<FinalEvaluation> final_evaluation;
+  std::optional<FinalFit> final_fit;
   // These are the final model's. They are empty without test events, or until a run ends.
   Metrics test;
   // This test metric has the 95% interval. It is the objective, if that is a test metric.
-  std::string measured;
+  std::string interval_metric;
   std::optional<Interval> interval;
   ModelSummary findings;              // They are empty unless they were asked for.
   std::optional<std::string> signal;  // It names the signal, if there are two classes.
   // These concern the events and, if there are findings, the final model too.
   Names warnings;
 
-  bool has_production_model() const { return production && production->failure.empty(); }
+  bool has_final_fit_model() const { return final_fit && final_fit->failure.empty(); }
   // Returns the final model's validation metrics. There must be a best trial.
   const Metrics& final_metrics() const;
   // Returns words such as "trial 12". Stored diagnostics are matched by them, so they must not
   // change.
   std::string final_model() const;
-  ScoreFigures figures() const { return {test, measured, interval}; }
+  ScoreFormat score_format() const { return {test, interval_metric, interval}; }
 
   Json json() const;
 };

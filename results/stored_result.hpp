@@ -15,8 +15,8 @@ struct StoredResult {
 
   int64_t number = kBestTrial;
   // It has one of these two.
-  std::optional<Conclusion> conclusion;
-  std::optional<Production> production;
+  std::optional<FinalEvaluation> final_evaluation;
+  std::optional<FinalFit> final_fit;
   // The budget counts an ensemble's trials and final models, or else the draws and toys.
   double budget = 0;
   size_t draws = 0;  // It counts all chains.
@@ -26,13 +26,13 @@ struct StoredResult {
                            const Json& definition);
 
   // If a result has no model, the final model is the best trial's.
-  bool has_model() const { return conclusion || (production && production->failure.empty()); }
+  bool has_model() const { return final_evaluation || (final_fit && final_fit->failure.empty()); }
   // Returns words such as "an ensemble of 40 models among 160, after 512 trials".
   std::string description() const;
 };
 
 // Returns the result with the largest budget, or null if there are none. Ties go to the one that
 // was allowed more models or time, and then to the latest. A failed result comes last.
-const StoredResult* largest_of(std::span<const StoredResult> results);
+const StoredResult* largest_result(std::span<const StoredResult> results);
 
 }  // namespace lockstep

@@ -4,17 +4,17 @@
 
 namespace lockstep {
 
-std::string_view to_text(Ending ending) {
-  switch (ending) {
-    case Ending::kTrials: return "trial budget reached";
-    case Ending::kSeconds: return "time budget reached";
-    case Ending::kExhausted: return "space exhausted";
-    case Ending::kInterrupted: break;
+std::string_view to_text(StopReason stop_reason) {
+  switch (stop_reason) {
+    case StopReason::kTrials: return "trial budget reached";
+    case StopReason::kSeconds: return "time budget reached";
+    case StopReason::kExhausted: return "space exhausted";
+    case StopReason::kInterrupted: break;
   }
   return "interrupted";
 }
 
-size_t Pace::next_wave(size_t wanted, double elapsed) const {
+size_t WaveSizer::next_wave(size_t wanted, double elapsed) const {
   if (!seconds_) return wanted;
   constexpr double kFractionOfTimeLeft = 0.6;
   const double fitting = rate_ * kFractionOfTimeLeft * std::max(*seconds_ - elapsed, 0.0);

@@ -8,10 +8,10 @@
 
 namespace lockstep {
 
-enum class Ending { kTrials, kSeconds, kExhausted, kInterrupted };
+enum class StopReason { kTrials, kSeconds, kExhausted, kInterrupted };
 
 // Returns the words that are stored and shown, such as "space exhausted".
-std::string_view to_text(Ending ending);
+std::string_view to_text(StopReason stop_reason);
 
 // Both limits count all runs of a study together.
 struct Budget {
@@ -24,9 +24,10 @@ struct Budget {
 
 // A WaveSizer sizes waves under a time budget. Whatever is still training at the deadline is lost,
 // so the first wave is small, and each later one is what fits at the previous wave's rate.
-class Pace {
+class WaveSizer {
  public:
-  Pace(const Budget& budget, size_t min_size) : seconds_(budget.seconds), min_size_(min_size) {}
+  WaveSizer(const Budget& budget, size_t min_size)
+      : seconds_(budget.seconds), min_size_(min_size) {}
 
   void record(size_t trials, double seconds) { rate_ = static_cast<double>(trials) / seconds; }
   // Returns how many of the `wanted` trials to train next, after `elapsed` seconds.

@@ -22,7 +22,7 @@ const std::vector<Method>& methods() {
       {"pbt", 64, make_sobol,
        "Population-based training: after each round, changed copies of the best quarter replace "
        "the worst.",
-       Pruning::kBreeding},
+       Pruning::kPbt},
   };
   return all;
 }

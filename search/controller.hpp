@@ -26,7 +26,7 @@ class Controller {
 };
 
 // pruning/bracket.hpp describes these.
-enum class Pruning { kNone, kHalving, kHyperband, kBreeding };
+enum class Pruning { kNone, kHalving, kHyperband, kPbt };
 
 struct SearchSettings {
   uint64_t seed = 0;
@@ -47,7 +47,7 @@ struct Method {
   std::string help;
   Pruning pruning = Pruning::kNone;  // The method always prunes in this way.
   Names own_settings;                // Only this method reads these keys under `search`.
-  bool ends_by_itself = false;       // If so, it needs no budget.
+  bool is_exhaustive = false;        // If so, it needs no budget.
 };
 
 constexpr const char* kDefaultMethod = "tpe";

@@ -7,23 +7,25 @@
 namespace lockstep {
 namespace {
 
-size_t objectives_of(const Outcome& outcome) { return 1 + outcome.other_merits.size(); }
+size_t objectives_of(const Outcome& outcome) { return 1 + outcome.other_oriented_scores.size(); }
 
-double merit_in(const Outcome& outcome, size_t objective) {
-  return objective == 0 ? outcome.merit.value_or(-HUGE_VAL) : outcome.other_merits[objective - 1];
+double oriented_score_in(const Outcome& outcome, size_t objective) {
+  return objective == 0 ? outcome.oriented_score.value_or(-HUGE_VAL)
+                        : outcome.other_oriented_scores[objective - 1];
 }
 
 bool is_no_worse(const Outcome& a, const Outcome& b) {
   for (size_t k = 0; k < objectives_of(a); ++k) {
-    if (merit_in(a, k) < merit_in(b, k)) return false;
+    if (oriented_score_in(a, k) < oriented_score_in(b, k)) return false;
   }
   return true;
 }
 
 // In this order, no outcome dominates an earlier one.
 bool precedes(const Outcome& a, const Outcome& b) {
-  if (a.merit != b.merit) return a.merit > b.merit;
-  if (a.other_merits != b.other_merits) return a.other_merits > b.other_merits;
+  if (a.oriented_score != b.oriented_score) return a.oriented_score > b.oriented_score;
+  if (a.other_oriented_scores != b.other_oriented_scores)
+    return a.other_oriented_scores > b.other_oriented_scores;
   return a.trial < b.trial;
 }
 
@@ -32,14 +34,14 @@ std::vector<size_t> by_crowding(std::span<const Outcome> front) {
   std::vector<double> distance(front.size());
   std::vector<size_t> order(front.size());
   for (size_t k = 0; k < objectives_of(front[0]); ++k) {
-    const auto merit = [&](size_t i) { return merit_in(front[i], k); };
+    const auto oriented_score = [&](size_t i) { return oriented_score_in(front[i], k); };
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, merit);
-    const double span = merit(order.back()) - merit(order.front());
+    std::ranges::stable_sort(order, {}, oriented_score);
+    const double span = oriented_score(order.back()) - oriented_score(order.front());
     if (!(span > 0)) continue;
     distance[order.front()] = distance[order.back()] = HUGE_VAL;
     for (size_t i = 1; i + 1 < order.size(); ++i) {
-      distance[order[i]] += (merit(order[i + 1]) - merit(order[i - 1])) / span;
+      distance[order[i]] += (oriented_score(order[i + 1]) - oriented_score(order[i - 1])) / span;
     }
   }
   std::iota(order.begin(), order.end(), 0);
@@ -81,11 +83,13 @@ std::vector<Outcome> pareto_front(std::vector<Outcome> outcomes) {
 }
 
 void sort_best_first(std::vector<Outcome>& outcomes) {
-  const auto progress = [](const Outcome& outcome) { return outcome.merit ? outcome.reach : -1; };
+  const auto progress = [](const Outcome& outcome) {
+    return outcome.oriented_score ? outcome.training_fraction : -1;
+  };
   std::ranges::sort(outcomes, [&](const Outcome& a, const Outcome& b) {
     return progress(a) != progress(b) ? progress(a) > progress(b) : precedes(a, b);
   });
-  for (auto first = outcomes.begin(); first != outcomes.end() && first->merit;) {
+  for (auto first = outcomes.begin(); first != outcomes.end() && first->oriented_score;) {
     const auto last = std::find_if(first, outcomes.end(), [&](const Outcome& outcome) {
       return progress(outcome) != progress(*first);
     });

@@ -11,9 +11,9 @@ namespace lockstep {
 struct Outcome {
   int64_t trial;
   Config config;
-  std::optional<double> merit;       // Higher is better. A failed trial has none.
-  std::vector<double> other_merits;  // These belong to the further objectives.
-  double reach = 1;                  // It is below 1 if the trial was pruned.
+  std::optional<double> oriented_score;       // Higher is better. A failed trial has none.
+  std::vector<double> other_oriented_scores;  // These belong to the further objectives.
+  double training_fraction = 1;               // It is below 1 if the trial was pruned.
 };
 
 // Returns whether `a` is as good in every objective and better in one. Neither may have failed.

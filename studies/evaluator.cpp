@@ -37,7 +37,7 @@ Config Evaluator::complete(const Node& given, const Warn& warn) const {
   const Space space = read_space(merged, parameters, warn);
   for (const auto& [parameter, domain] : space.dimensions()) {
     if (domain->size() <= 1 || merged.find(parameter.name) == nullptr ||
-        !space.reaches(parameter)) {
+        !space.can_be_active(parameter)) {
       continue;
     }
     given.fail("{} needs one value here, and has a choice of them.", parameter.name);

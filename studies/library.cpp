@@ -12,7 +12,7 @@ namespace {
 
 StudySummary read_and_run(const Node& root, const std::string& name, const RunOptions& options) {
   Profile profile;
-  auto [device, study] = start_study(root, name, Resumption::of(options.database, root, name),
+  auto [device, study] = start_study(root, name, ResumeState::of(options.database, root, name),
                                      options.device, profile, options.warn);
   const kernels::NeverStop never;
   return run_study(std::move(study), *device, options.database,
@@ -25,7 +25,7 @@ StudySummary read_and_run(const Node& root, const std::string& name, const RunOp
 }  // namespace
 
 void warn_on_stderr(const std::string& message) {
-  fmt::print(stderr, "warning: {}\n", visible(message, "\n"));
+  fmt::print(stderr, "warning: {}\n", escape_controls(message, "\n"));
 }
 
 StudySummary run_study_file(const std::filesystem::path& path, const RunOptions& options) {
@@ -34,7 +34,7 @@ StudySummary run_study_file(const std::filesystem::path& path, const RunOptions&
 }
 
 StudySummary run_study_on(const Table& events, const std::string& yaml, const RunOptions& options) {
-  const LentTable lent(MemoryColumns::of(events));
+  const RegisteredTable lent(MemoryColumns::of(events));
   Names overrides = options.overrides;
   overrides.push_back("data.path=" + lent.path());
   const Node root = with_overrides(parse_yaml(yaml, "study"), overrides);
@@ -42,7 +42,7 @@ StudySummary run_study_on(const Table& events, const std::string& yaml, const Ru
 }
 
 Table predict_table(const Table& events, const PredictOptions& options) {
-  const LentTable lent(MemoryColumns::of(events));
+  const RegisteredTable lent(MemoryColumns::of(events));
   return predict_file(
       {options.database, lent.path(), options.study, options.result, {options.trial}},
       options.warn);

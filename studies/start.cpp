@@ -31,7 +31,7 @@ CostEstimate mean_cost(const Study& study) {
 
 }  // namespace
 
-Resumption Resumption::of(const std::filesystem::path& database, const std::string& name) {
+ResumeState ResumeState::of(const std::filesystem::path& database, const std::string& name) {
   std::optional<sqlite::Connection> db = open_if_in_use(database);
   if (!db || !contains(study_names(*db), name)) return {};
   const StudySummary stored = StudyReader(*db, name).progress();
@@ -39,24 +39,24 @@ Resumption Resumption::of(const std::filesystem::path& database, const std::stri
   return {stored.study.edition(), stored.device};
 }
 
-Resumption Resumption::of(const std::filesystem::path& database, const Node& root,
-                          const std::string& default_name) {
+ResumeState ResumeState::of(const std::filesystem::path& database, const Node& root,
+                            const std::string& default_name) {
   const Node* name = root.find("name");
-  return of(database, name == nullptr ? default_name : name->word());
+  return of(database, name == nullptr ? default_name : name->scalar());
 }
 
-void Resumption::set_edition(Node& root) const {
+void ResumeState::set_edition(Node& root) const {
   if (edition != kLatestEdition) set_default(root, "edition", edition, "the stored study");
 }
 
-DeviceChoice Resumption::device_for(const DeviceChoice& choice) const {
+DeviceChoice ResumeState::device_for(const DeviceChoice& choice) const {
   if (choice.name == "auto" && device.starts_with("cuda") && count_gpus() == 0) {
     refuse(
         "this study last ran on {}, and no GPU can be used here; lockstep --version says why. To "
         "go on with other rounding, add --device cpu.",
         device);
   }
-  return like_earlier(choice, device);
+  return match_stored_device(choice, device);
 }
 
 bool is_sooner_on_cpu(const Study& study, size_t threads) {
@@ -77,13 +77,13 @@ bool is_sooner_on_cpu(const Study& study, size_t threads) {
 
 // Opening a GPU takes long, so the events are read meanwhile, unless they are so few that the study
 // may not need it. The device opens on this thread, since CUDA selects a GPU for each thread.
-Start start_study(Node root, const std::string& default_name, const Resumption& earlier,
-                  DeviceChoice choice, Profile& profile, const Warn& warn) {
+StartedStudy start_study(Node root, const std::string& default_name, const ResumeState& earlier,
+                         DeviceChoice choice, Profile& profile, const Warn& warn) {
   constexpr std::chrono::milliseconds kQuickRead{20};
   limit_host_threads(choice.threads);
   earlier.set_edition(root);
   choice = earlier.device_for(choice);
-  Start started;
+  StartedStudy started;
   Background reader(profile, Phase::kReading);
   reader.post([&] { started.study = read_study(root, default_name, warn); });
   const bool is_automatic = choice.name == "auto";

@@ -8,15 +8,15 @@
 namespace lockstep {
 
 // A resumed study keeps its stored edition and kind of device, so that its trials go on as before.
-struct Resumption {
+struct ResumeState {
   Edition edition = kLatestEdition;
   std::string device;  // This is Trainer::description(), or empty for a new study.
 
   // A study counts as new if it has no trials, or if the database does not exist.
-  static Resumption of(const std::filesystem::path& database, const std::string& name);
+  static ResumeState of(const std::filesystem::path& database, const std::string& name);
   // Looks up the study that `root` names, or else the default name.
-  static Resumption of(const std::filesystem::path& database, const Node& root,
-                       const std::string& default_name);
+  static ResumeState of(const std::filesystem::path& database, const Node& root,
+                        const std::string& default_name);
 
   // Gives a study this edition, unless it names one.
   void set_edition(Node& root) const;
@@ -28,13 +28,13 @@ struct Resumption {
 // follows from the study and the number of threads alone, so a resumed run gets the same.
 bool is_sooner_on_cpu(const Study& study, size_t threads);
 
-struct Start {
+struct StartedStudy {
   std::unique_ptr<kernels::Device> device;  // Only the calling thread may use it.
   Study study;
 };
 
 // `root` is a study file. For a new study, "auto" takes the CPU where that should end sooner.
-Start start_study(Node root, const std::string& default_name, const Resumption& earlier,
-                  DeviceChoice choice, Profile& profile, const Warn& warn);
+StartedStudy start_study(Node root, const std::string& default_name, const ResumeState& earlier,
+                         DeviceChoice choice, Profile& profile, const Warn& warn);
 
 }  // namespace lockstep

@@ -30,10 +30,10 @@ struct Study {
   // Test events with equal numbers here are not independent: they share a group or a block of time,
   // or are copies. The vector is empty if all are independent.
   std::vector<uint64_t> test_clusters;
-  Names remarks;  // Loading the events gave these.
+  Names warnings;  // Loading the events gave these.
 
   Space space;
-  Config opening;  // The first trial takes these values, whatever is proposed.
+  Config first_values;  // The first trial takes these values, whatever is proposed.
   Objectives objectives;
   const Method* method = nullptr;
   SearchSettings search;
@@ -92,7 +92,7 @@ struct Study {
 
   // Returns the number of configurations that the method can reach, or kContinuous.
   double space_size() const {
-    return (method->ends_by_itself ? space.on_grid(search.points) : space).size();
+    return (method->is_exhaustive ? space.on_grid(search.points) : space).size();
   }
 };
 

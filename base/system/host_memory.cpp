@@ -78,7 +78,7 @@ size_t peak_host_memory() {
   return kibibytes * 1024;
 }
 
-void Drain::up_to(size_t index) {
+void PageReleaser::release_before(size_t index) {
   constexpr size_t kMinPagesPerCall = 16;
   const size_t end = std::min(index * element_, bytes_.size());
   if (end < released_ + kMinPagesPerCall * page_size()) return;

@@ -22,14 +22,14 @@ size_t peak_host_memory();
 
 // Keeps an array from being held twice while it is copied from front to back, by handing the pages
 // that have been read back to the system.
-class Drain {
+class PageReleaser {
  public:
   template <class T>
-  explicit Drain(std::vector<T>& values)
+  explicit PageReleaser(std::vector<T>& values)
       : bytes_(std::as_writable_bytes(std::span(values))), element_(sizeof(T)) {}
 
   // Releases the pages before this element, whose values are lost.
-  void up_to(size_t index);
+  void release_before(size_t index);
 
  private:
   std::span<std::byte> bytes_;

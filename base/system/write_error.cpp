@@ -7,11 +7,11 @@
 
 namespace lockstep {
 
-bool is_lack_of_room(int error) { return error == ENOSPC || error == EDQUOT || error == EFBIG; }
+bool is_out_of_space(int error) { return error == ENOSPC || error == EDQUOT || error == EFBIG; }
 
 void fail_to_write(const std::string& what, int error) {
   const std::string message = fmt::format("cannot write {}: {}.", what, std::strerror(error));
-  if (is_lack_of_room(error)) {
+  if (is_out_of_space(error)) {
     throw std::runtime_error(message + " Make room, and run the command again.");
   }
   switch (error) {

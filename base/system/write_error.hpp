@@ -6,7 +6,7 @@
 namespace lockstep {
 
 // Returns whether an errno means a full disk, a quota or a limit on the size of files.
-bool is_lack_of_room(int error);
+bool is_out_of_space(int error);
 
 // Throws for a file that cannot be written, given the errno. A wrong path is an InputError, and a
 // full or failing disk is not.

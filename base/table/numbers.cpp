@@ -51,7 +51,7 @@ std::vector<double> Numbers::doubles() const {
 std::vector<double>& Numbers::wide() {
   if (!packed_.empty()) {
     wide_ = doubles();
-    Drain(packed_).up_to(packed_.size());
+    PageReleaser(packed_).release_before(packed_.size());
     packed_ = std::vector<Packed>();
   }
   return wide_;
@@ -68,7 +68,7 @@ void Numbers::append(const Numbers& later, size_t capacity) {
   for (const Packed entry : later.packed_) wide_.push_back(entry.value());
 }
 
-void Numbers::fill_up(size_t count) {
+void Numbers::pad_to(size_t count) {
   if (count <= size()) return;
   wide_.empty() ? packed_.resize(count, Packed::of(NAN)) : wide_.resize(count, NAN);
 }

@@ -43,10 +43,12 @@ class Numbers {
   // Reserves `capacity` values in all, so that the earlier ones need not move again.
   void append(const Numbers& later, size_t capacity);
   // Appends NaN until there are `count` values.
-  void fill_up(size_t count);
+  void pad_to(size_t count);
   Numbers select(std::span<const size_t> rows) const;
   // Frees the memory as the numbers are read for the last time, from the top.
-  Drain drain() { return packed_.empty() ? Drain(wide_) : Drain(packed_); }
+  PageReleaser page_releaser() {
+    return packed_.empty() ? PageReleaser(wide_) : PageReleaser(packed_);
+  }
 
  private:
   // Holds a 35-bit integer and the power of ten that divides it, or else a float32.

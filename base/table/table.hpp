@@ -26,7 +26,7 @@ struct Column {
   std::string text(size_t row) const;
   Column select(std::span<const size_t> rows) const;
   // Frees the memory as the column is read for the last time, from the top.
-  Drain drain() { return is_text ? Drain(codes) : numbers.drain(); }
+  PageReleaser page_releaser() { return is_text ? PageReleaser(codes) : numbers.page_releaser(); }
 };
 
 // Holds the minimum and maximum of the values that are not NaN. If there are none, low > high.

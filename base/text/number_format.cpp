@@ -9,14 +9,14 @@
 
 namespace lockstep {
 
-std::string figure(double value) {
+std::string format_number(double value) {
   if (std::isnan(value)) return "undefined";
   const double size = std::abs(value);
   if (size < 1e4 || size >= 1e15) return fmt::format("{:.6g}", value);
   return fmt::format("{:.{}f}", value, value == std::floor(value) ? 0 : 2);
 }
 
-std::string duration(double seconds) {
+std::string format_duration(double seconds) {
   if (seconds < 59.95) return fmt::format("{:.{}f} s", seconds, seconds < 1 ? 2 : 1);
   if (seconds > 1e8) return "years";
   const int64_t whole = std::llround(seconds);
@@ -24,14 +24,14 @@ std::string duration(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-std::string plain(const Json& json) {
+std::string format_value(const Json& json) {
   if (json.is_null()) return "";
   if (json.is_string()) return json.get<std::string>();
   if (json.is_number_float()) return shortest(json.get<double>());
   if (json.is_primitive()) return dump(json);
   Names parts;
   for (const auto& [key, value] : json.items()) {
-    parts.push_back((json.is_object() ? key + ": " : "") + plain(value));
+    parts.push_back((json.is_object() ? key + ": " : "") + format_value(value));
   }
   const std::string inside = join(parts, parts.size());
   return json.is_object() ? "{" + inside + "}" : "[" + inside + "]";

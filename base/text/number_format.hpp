@@ -7,10 +7,10 @@ namespace lockstep {
 
 // Formats a score or another measured number to six digits. A large one keeps two decimals, in
 // which log likelihoods differ.
-std::string figure(double value);
+std::string format_number(double value);
 // Returns a text such as "0.42 s" or "3 min 05 s".
-std::string duration(double seconds);
+std::string format_duration(double seconds);
 // Formats a value as in a study file, such as [tanh, relu] or {min: 1}. Null gives no text.
-std::string plain(const Json& json);
+std::string format_value(const Json& json);
 
 }  // namespace lockstep

@@ -89,7 +89,7 @@ std::string counted(size_t count, std::string_view noun, std::string_view plural
   return fmt::format("{} {}", with_commas(count), plural);
 }
 
-std::string visible(std::string_view text, std::string_view kept) {
+std::string escape_controls(std::string_view text, std::string_view kept) {
   std::string shown;
   for (size_t i = 0; i < text.size(); ++i) {
     // The C1 control characters take two bytes in UTF-8.
@@ -109,14 +109,15 @@ std::string quote(std::string_view text) {
   constexpr size_t kMaxLength = 60;
   size_t end = std::min(text.size(), kMaxLength);
   while (end < text.size() && (text[end] & 0xC0) == 0x80) ++end;  // No character is split.
-  return fmt::format("\"{}{}\"", visible(text.substr(0, end)), end < text.size() ? "..." : "");
+  return fmt::format("\"{}{}\"", escape_controls(text.substr(0, end)),
+                     end < text.size() ? "..." : "");
 }
 
 std::string join(const Names& names, size_t limit) {
   std::string text;
   for (size_t i = 0; i < names.size(); ++i) {
     if (i == limit) return fmt::format("{} and {} more", text, with_commas(names.size() - i));
-    text += (i == 0 ? "" : ", ") + visible(names[i]);
+    text += (i == 0 ? "" : ", ") + escape_controls(names[i]);
   }
   return text;
 }

@@ -43,7 +43,7 @@ std::string shortest(double value);
 std::string counted(size_t count, std::string_view noun, std::string_view plural = {});
 std::string with_commas(size_t count);
 // Writes control characters, except those in `kept`, like \x1b, as a terminal would obey them.
-std::string visible(std::string_view text, std::string_view kept = {});
+std::string escape_controls(std::string_view text, std::string_view kept = {});
 // Returns the text escaped, in double quotes, and cut short if it is long.
 std::string quote(std::string_view text);
 // Returns "a, b, c", escaped, and cut short after `limit` names.

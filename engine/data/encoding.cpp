@@ -58,11 +58,11 @@ DeviceSample::DeviceSample(kernels::Device& device, EncodedSample sample, Kept k
     constexpr size_t kPiece = 1 << 20;
     std::byte* memory = arrays_.emplace_back(device.allocate(values.size() * sizeof(T))).get();
     T* array = reinterpret_cast<T*>(memory);
-    Drain drain(values);
+    PageReleaser releaser(values);
     for (size_t begin = 0; begin < values.size(); begin += kPiece) {
       const size_t count = std::min(kPiece, values.size() - begin);
       device.upload(array + begin, &values[begin], count * sizeof(T));
-      drain.up_to(begin + count);
+      releaser.release_before(begin + count);
     }
     values = std::vector<T>();
     return array;

@@ -168,7 +168,7 @@ Sample Events::validation_of(int fold) const {
   return sample;
 }
 
-Sample Events::some_seen(size_t max_rows) const {
+Sample Events::training_subsample(size_t max_rows) const {
   return with_scoring_weights(*this, train.spaced_rows(target, max_rows));
 }
 

@@ -76,7 +76,7 @@ struct Events {
   Folds folds;  // With folds, `validation` is empty.
 
   // Returns about `max_rows` training events, with the weights that score them.
-  Sample some_seen(size_t max_rows) const;
+  Sample training_subsample(size_t max_rows) const;
 
   // A single split counts as one fold.
   int fold_count() const { return std::max(folds.count, 1); }

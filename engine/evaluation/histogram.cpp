@@ -4,7 +4,7 @@
 
 namespace lockstep {
 
-Extent bulk_of(std::vector<double> values, double tail) {
+Extent central_range(std::vector<double> values, double tail) {
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
   if (values.empty()) return {0, 1};
   std::ranges::sort(values);

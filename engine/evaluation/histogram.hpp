@@ -6,7 +6,7 @@
 namespace lockstep {
 
 // Returns a non-empty range that leaves out this fraction of the finite values at each end.
-Extent bulk_of(std::vector<double> values, double tail);
+Extent central_range(std::vector<double> values, double tail);
 
 class Histogram {
  public:

@@ -23,7 +23,7 @@ struct MetricInfo {
 };
 
 // Returns the score with the sign that makes higher better.
-inline double merit(Direction direction, double score) {
+inline double oriented_score(Direction direction, double score) {
   return direction == Direction::kMinimise ? -score : score;
 }
 

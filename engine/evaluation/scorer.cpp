@@ -14,10 +14,10 @@ namespace {
 constexpr size_t kClassesInLine = 8;  // So many probabilities share a cache line.
 
 // The metrics are written for a team, and this team is the calling thread.
-struct HostTeam : kernels::SoloTeam {
+struct HostTeam : kernels::SerialTeam {
   static int rank() { return 0; }
   static int size() { return 1; }
-  static double sum_before(double /*value*/) { return 0; }
+  static double exclusive_sum(double /*value*/) { return 0; }
   static double max(double value) { return value; }
 };
 
@@ -52,7 +52,7 @@ Scorer::Scorer(const Target& target, const Sample& sample, const Predictions& pr
   for (size_t e = 0; e < sample.size(); ++e) {
     const auto label = static_cast<int>(labels_.targets[e]);
     if (target.is_binary()) {
-      event_scores_.push_back(kernels::judge_binary(outputs_[e], label));
+      event_scores_.push_back(kernels::score_binary_event(outputs_[e], label));
     } else {
       const auto row =
           std::span(predictions.values).subspan(e * predictions.width, predictions.width);
@@ -80,7 +80,7 @@ Metrics Scorer::score() const {
       if (output >= first + at_once) orders = orders_of(first = output, at_once);
       return orders[output - first].data();
     };
-    score_orders(team, events, sorted_by, scores);
+    score_sorted(team, events, sorted_by, scores);
     if (target_.is_binary() && !orders.empty()) score_cuts(events, orders.front(), scores);
   }
   return name_scores(target_, scores);
@@ -100,7 +100,7 @@ Scorer::Measure Scorer::measure(std::string_view metric) const {
       score_cuts(events, orders.front(), scores);
     } else if (kernels::needs_ranking(wanted)) {
       HostTeam team;
-      score_orders(
+      score_sorted(
           team, events, [&](int output) { return orders[output].data(); }, scores);
     } else {
       score_pointwise(events, scores);
@@ -124,9 +124,9 @@ Scorer::Order Scorer::order_by(int output, std::span<const double> probabilities
   int above = 0;
   for (int e = 0, below = count; e < count; ++e) {
     if (probabilities[e] < lowest) {
-      order[--below] = kernels::Ranked::of(-HUGE_VALF, e);
+      order[--below] = kernels::RankedEvent::of(-HUGE_VALF, e);
     } else {
-      order[above++] = kernels::Ranked::of(static_cast<float>(log_of(probabilities[e])), e);
+      order[above++] = kernels::RankedEvent::of(static_cast<float>(log_of(probabilities[e])), e);
     }
   }
   Order buffer(above);
@@ -175,7 +175,7 @@ void Scorer::score_cuts(const kernels::EventView& events, const Order& order,
   const kernels::SortedEvents sorted{events, outputs_.data(), order.data(), 0, events.count};
   const auto at_cut = [&](double probability) {
     const double cut = std::log(probability) - std::log1p(-probability);
-    kernels::Selected kept;
+    kernels::ClassSums kept;
     for (int i = 0; i < events.count; ++i) {
       if (sorted.logit(i) >= cut) sorted.add(i, kept);
     }

@@ -30,7 +30,7 @@ class Scorer {
   struct Cuts {
     double significance, ams;  // Both are probabilities of signal.
   };
-  using Order = std::vector<kernels::Ranked>;
+  using Order = std::vector<kernels::RankedEvent>;
 
   Order order_by(int output, std::span<const double> probabilities) const;
   std::vector<Order> orders_of(int first, int max_count) const;
@@ -42,7 +42,7 @@ class Scorer {
   const Predictions& predictions_;
   EncodedSample labels_;
   std::vector<float> outputs_;  // They are logits or standardised targets, and a softmax has none.
-  std::vector<kernels::Verdict> event_scores_;  // A classifier has one for each event.
+  std::vector<kernels::EventScore> event_scores_;  // A classifier has one for each event.
   std::optional<Cuts> cuts_;
 };
 

@@ -78,7 +78,7 @@ std::string default_supervised_objective(const Target& target) {
   return name_of(target.is_binary() ? kernels::kAuc : kernels::kLogLoss);
 }
 
-const MetricInfo& measure_for(const Target& target, std::string_view objective) {
+const MetricInfo& prediction_metric(const Target& target, std::string_view objective) {
   const MetricInfo* found = find_named(declarations(), objective);
   return found != nullptr ? *found
                           : declarations()[metric_named(default_supervised_objective(target))];

@@ -10,7 +10,7 @@ namespace lockstep {
 std::vector<MetricInfo> supervised_metrics(Task task);
 std::string default_supervised_objective(const Target& target);
 // Returns the objective if predictions alone can measure it, and else the default objective.
-const MetricInfo& measure_for(const Target& target, std::string_view objective);
+const MetricInfo& prediction_metric(const Target& target, std::string_view objective);
 
 kernels::Metric metric_named(std::string_view name);
 const std::string& name_of(kernels::Metric metric);

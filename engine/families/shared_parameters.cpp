@@ -10,16 +10,16 @@ Names scalers() { return {"standard", "robust", "quantile", "decorrelate"}; }
 
 Parameter replicate_parameter(std::string_view what) {
   return {.name = "replicate",
-          .fallback = int64_t{0},
+          .default_value = int64_t{0},
           .limits = {0, 1e9},
           .help = fmt::format("Each value picks other {}.", what)};
 }
 
 Names activations() { return {"linear", "sigmoid", "tanh", "radial", "relu", "selu", "silu"}; }
 
-Parameter activation_parameter(const std::string& fallback) {
+Parameter activation_parameter(const std::string& default_value) {
   return {.name = "activation",
-          .fallback = fallback,
+          .default_value = default_value,
           .choices = activations(),
           .aliases = {{"identity", "linear"}, {"logistic", "sigmoid"}, {"swish", "silu"}},
           .help = "The activation of the hidden layers. `radial` is exp(-x^2/2)."};
@@ -35,23 +35,23 @@ Layers widths_of(const Config& config, int inputs, int outputs) {
 std::vector<Parameter> preprocessing_parameters() {
   return {
       {.name = "scaling",
-       .fallback = scalers().front(),
+       .default_value = scalers().front(),
        .choices = scalers(),
        .aliases = {{"decorrelation", "decorrelate"}, {"quantile_normal", "quantile"}},
        .help =
            "How columns of numbers become inputs; see [Preprocessing](studies.md#preprocessing)."},
       {.name = "embedding_bins",
-       .fallback = int64_t{0},
+       .default_value = int64_t{0},
        .limits = {0, 1024},
        .help = "Each column of numbers also gets an input for each of this many bins, which rises "
                "through its bin."},
       {.name = "missing_indicators",
-       .fallback = "on",
+       .default_value = "on",
        .choices = {"on", "off"},
        .aliases = {{"true", "on"}, {"false", "off"}},
        .help = "Whether a column of numbers with missing cells gets an input that marks them."},
       {.name = "min_category_count",
-       .fallback = int64_t{1},
+       .default_value = int64_t{1},
        .limits = {1, 1e9},
        .help = "Categories with fewer training events than this share one input."},
   };
@@ -72,7 +72,7 @@ PreprocessingOptions preprocessing_of(const Config& config) {
 
 Parameter precision_setting(const std::string& mixed) {
   return {.name = "precision",
-          .fallback = "auto",
+          .default_value = "auto",
           .choices = {"auto", "mixed", "float32"},
           .help = fmt::format("`mixed` {}. `auto` picks it on GPUs of compute capability 8.0 and "
                               "up, and `float32` elsewhere.",

@@ -18,7 +18,7 @@ Parameter replicate_parameter(std::string_view what);
 
 // The names are in the order of kernels::Activation.
 Names activations();
-Parameter activation_parameter(const std::string& fallback);
+Parameter activation_parameter(const std::string& default_value);
 // Returns the widths of the inputs, the hidden layers and the outputs.
 Layers widths_of(const Config& config, int inputs, int outputs);
 

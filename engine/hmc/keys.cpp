@@ -14,21 +14,21 @@ constexpr int kFinalDrawsFactor = 4;
 
 std::vector<Parameter> declare_trajectory() {
   return {{.name = "step_size",
-           .fallback = 1.0,
+           .default_value = 1.0,
            .limits = {.high = 1e30, .low_excluded = true},
            .help = "The size of a leapfrog step.",
            .if_absent = "tuned"},
           {.name = "leapfrog_steps",
-           .fallback = int64_t{1},
+           .default_value = int64_t{1},
            .limits = {1, kMaxLeapfrogSteps},
            .help = "The mean number of leapfrog steps in a trajectory.",
            .if_absent = "tuned"},
           {.name = "jitter",
-           .fallback = Settings().jitter,
+           .default_value = Settings().jitter,
            .limits = {0, 1},
            .help = "The fraction by which a trajectory may be shorter or longer than that."},
           {.name = "mass_matrix",
-           .fallback = "unit",
+           .default_value = "unit",
            .choices = {"adapted", "unit"},
            .help = "Whether the draws use the diagonal mass matrix that the warm-up finds.",
            .if_absent = "`unit` with a `step_size`, else `adapted`"}};
@@ -39,7 +39,7 @@ std::vector<Parameter> declare_settings() {
   const auto count = [](const char* name, int default_count, Limits limits, const char* help,
                         const std::string& if_absent = "") {
     return Parameter{.name = name,
-                     .fallback = int64_t{default_count},
+                     .default_value = int64_t{default_count},
                      .limits = limits,
                      .help = help,
                      .if_absent = if_absent};
@@ -56,7 +56,7 @@ std::vector<Parameter> declare_settings() {
       count("sampler.keep", defaults.keep, keep,
             "How many of all chains' draws a model keeps, evenly thinned; at least one of each."),
       {.name = "sampler.target_acceptance",
-       .fallback = defaults.target_acceptance,
+       .default_value = defaults.target_acceptance,
        .limits = {0, 1, true, true},
        .help = "The acceptance rate that the warm-up aims for."},
       count("sampler.max_leapfrog_steps", defaults.max_leapfrog_steps, {1, kMaxLeapfrogSteps},

@@ -131,7 +131,7 @@ std::string failure_of(const Mixing& mixing, const Chains& chains) {
   if (mixing.stuck_chains == 0) return {};
   const Trajectory& trajectory = chains.trajectory;
   const std::string cause =
-      trajectory.is_cautious
+      trajectory.mixes_step_sizes
           ? "the tuned step did not hold, so raise sampler.warmup or sampler.target_acceptance"
           : fmt::format("the step size {:.3g} is too {}", trajectory.step_size,
                         mixing.acceptance > 1 - 0.5 / chains.count ? "small" : "large");

@@ -107,8 +107,8 @@ void SegmentRunner::run_segment(std::span<const ScheduledTask> schedule,
     double* scales = std::ranges::copy(scheduled.chains->positions, &staged_[scheduled.input]).out;
     std::ranges::copy(scheduled.chains->scales, scales);
   }
-  const double* inputs = inputs_.holding<double>({staged_.data(), input_count});
-  auto* outputs = outputs_.with_room_for<double>(output_count);
+  const double* inputs = inputs_.upload<double>({staged_.data(), input_count});
+  auto* outputs = outputs_.reserve<double>(output_count);
 
   std::vector<kernels::ChainJob> jobs;
   for (const ScheduledTask& scheduled : schedule) {

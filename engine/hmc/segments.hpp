@@ -70,7 +70,7 @@ class SegmentRunner {
   void consume(const ScheduledTask& scheduled) const;
 
   kernels::Device& device_;
-  kernels::GrowingMemory inputs_, outputs_;
+  kernels::GrowableBuffer inputs_, outputs_;
   std::vector<double> staged_;  // It holds what goes to the device, and then what comes back.
   // A chain does this much work in a segment, in the unit of ChainTask::cost.
   double work_budget_ = 0;

@@ -62,7 +62,7 @@ struct ColumnReplacer::Change {
       for (const auto [input, ratio] : directions[d]) {
         for (size_t unit = 0; unit < units; ++unit) {
           weights[d * units + unit] += static_cast<float>(
-              ratio * term_under(group.neuron_input, layer[input * units + unit]));
+              ratio * neuron_term(group.neuron_input, layer[input * units + unit]));
         }
       }
       for (size_t row = 0; row < amounts[d].size(); ++row)
@@ -80,7 +80,7 @@ ColumnReplacer::ColumnReplacer(const NetworkGroup& group, const Table& features)
     first_inputs_.push_back(std::exchange(stride, stride + feature.inputs()));
   inputs_ = Preprocessing{each}.apply(features);
 
-  const size_t width = decorrelation.places.size();
+  const size_t width = decorrelation.indices.size();
   decorrelated_.resize(features.rows() * width);
   slacks_.resize(width, HUGE_VAL);
   for (size_t row = 0; row < features.rows() && width > 0; ++row) {
@@ -89,7 +89,8 @@ ColumnReplacer::ColumnReplacer(const NetworkGroup& group, const Table& features)
     for (size_t j = 0; j < width; ++j) {
       const Bounds& bounds = decorrelation.bounds[j];
       slacks_[j] = std::min({slacks_[j], results[j] - bounds.low, bounds.high - results[j]});
-      inputs_[row * stride + decorrelation.places[j]] = static_cast<float>(bounds.clip(results[j]));
+      inputs_[row * stride + decorrelation.indices[j]] =
+          static_cast<float>(bounds.clip(results[j]));
     }
   }
 }
@@ -103,15 +104,15 @@ ColumnReplacer::Change ColumnReplacer::change_of(const Replacement& replacement)
   const size_t first = first_inputs_[replacement.feature];
   Change change;
   for (size_t i = 0; i < feature.inputs(); ++i) {
-    if (i == 0 && !feature.is_text && !all.decorrelation.places.empty()) {
+    if (i == 0 && !feature.is_text && !all.decorrelation.indices.empty()) {
       follow_decorrelation(first, before, after, feature.inputs(), change);
       continue;
     }
     change.directions.push_back({{first + i, 1}});
     std::vector<float>& amounts = change.amounts.emplace_back();
     for (size_t at = i; at < before.size(); at += feature.inputs()) {
-      amounts.push_back(term_under(group_.neuron_input, after[at]) -
-                        term_under(group_.neuron_input, before[at]));
+      amounts.push_back(neuron_term(group_.neuron_input, after[at]) -
+                        neuron_term(group_.neuron_input, before[at]));
     }
   }
   return change;
@@ -121,10 +122,10 @@ ColumnReplacer::Change ColumnReplacer::change_of(const Replacement& replacement)
 void ColumnReplacer::follow_decorrelation(size_t input, std::span<const float> before,
                                           std::span<const float> after, size_t stride,
                                           Change& change) const {
-  const auto& [places, matrix, bounds] = group_.encoding.preprocessing.decorrelation;
+  const auto& [indices, matrix, bounds] = group_.encoding.preprocessing.decorrelation;
   const std::string& rule = group_.neuron_input;
-  const size_t width = places.size();
-  const size_t index = std::ranges::lower_bound(places, input) - places.begin();
+  const size_t width = indices.size();
+  const size_t index = std::ranges::lower_bound(indices, input) - indices.begin();
   std::vector<float> steps;
   double longest = 0;
   for (size_t at = 0; at < before.size(); at += stride) {
@@ -134,13 +135,13 @@ void ColumnReplacer::follow_decorrelation(size_t input, std::span<const float> b
   for (size_t j = 0; j < width; ++j) {
     const double ratio = matrix[index * width + j];
     if (rule == "sum" && longest * std::abs(ratio) <= slacks_[j]) {
-      together.push_back({places[j], ratio});
+      together.push_back({indices[j], ratio});
       continue;
     }
     const auto term = [&](double result) {
-      return term_under(rule, static_cast<float>(bounds[j].clip(result)));
+      return neuron_term(rule, static_cast<float>(bounds[j].clip(result)));
     };
-    change.directions.push_back({{places[j], 1}});
+    change.directions.push_back({{indices[j], 1}});
     std::vector<float>& amounts = change.amounts.emplace_back();
     for (size_t row = 0; row < steps.size(); ++row) {
       const double result = decorrelated_[row * width + j];
@@ -163,7 +164,8 @@ std::vector<Predictions> ColumnReplacer::predict(std::span<const Replacement> re
       if (const Change change = change_of(replacements[i]); !change.directions.empty()) {
         std::ranges::transform(sums, change.sums(group_, first), sums.begin(), std::plus{});
       }
-      totals[i].add(Predictions::of(group_.encoding, later.outputs(std::move(sums))), group_.share);
+      totals[i].add(Predictions::of(group_.encoding, later.outputs(std::move(sums))),
+                    group_.coefficient);
     });
   }
   return totals;

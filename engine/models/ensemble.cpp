@@ -103,7 +103,7 @@ std::vector<NetworkGroup> Ensemble::networks_of(int fold) const {
   for (const Member& member : members_) {
     if (!predicts(member, fold)) continue;
     for (NetworkGroup& group : model_as<NetworkExport>(*member.model).networks()) {
-      group.share *= member.weight / total;
+      group.coefficient *= member.weight / total;
       groups.push_back(std::move(group));
     }
   }

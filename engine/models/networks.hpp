@@ -14,7 +14,7 @@ struct NetworkGroup {
   std::vector<int> widths;  // [inputs, hidden layers..., outputs]
   std::string activation, neuron_input;
   std::vector<float> weights;  // [network][layer][input, and then the biases][output]
-  double share = 1;
+  double coefficient = 1;
 
   size_t layers() const { return widths.size() - 1; }
   // Returns a layer's offset within one network. The offset of layers() is the network's size.
@@ -31,7 +31,7 @@ struct NetworkGroup {
 };
 
 // Returns f(x), where a neuron adds up f(weight) f(input).
-inline float term_under(const std::string& neuron_input, float x) {
+inline float neuron_term(const std::string& neuron_input, float x) {
   if (neuron_input == "sum") return x;
   return neuron_input == "sqsum" ? x * x : std::abs(x);
 }

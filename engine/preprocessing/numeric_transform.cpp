@@ -55,7 +55,7 @@ Scaling robust_scaling(std::span<const double> sorted) {
 }
 
 // Equal values take the middle of their ranks.
-void fit_normal_scores(std::span<const double> sorted, NumberMap& map) {
+void fit_normal_scores(std::span<const double> sorted, NumericTransform& map) {
   map.knots =
       quantiles_of(sorted, std::clamp(static_cast<int>(sorted.size()) / kValuesPerQuantileStep,
                                       kMinQuantileSteps, kMaxQuantileSteps));
@@ -109,8 +109,10 @@ bool Bounds::is_consistent() const {
   return low >= Bounds().low && low <= high && high <= Bounds().high;
 }
 
-NumberMap NumberMap::fit(std::span<const double> values, Scaler scaler, int bins, bool is_bounded) {
-  NumberMap map{.scaling = Scaling::fit(values), .clips_smoothly = scaler == Scaler::kRobust};
+NumericTransform NumericTransform::fit(std::span<const double> values, Scaler scaler, int bins,
+                                       bool is_bounded) {
+  NumericTransform map{.scaling = Scaling::fit(values),
+                       .clips_smoothly = scaler == Scaler::kRobust};
   const bool by_rank = scaler == Scaler::kRobust || scaler == Scaler::kQuantile;
   // The other scalers have limits of their own.
   if (is_bounded && !by_rank && map.scaling.unit > 0) {
@@ -130,7 +132,7 @@ NumberMap NumberMap::fit(std::span<const double> values, Scaler scaler, int bins
   return map;
 }
 
-NumberMap NumberMap::from_json(const Json& json) {
+NumericTransform NumericTransform::from_json(const Json& json) {
   return {.scaling = {json.at("offset"), json.at("unit")},
           .bounds = {json.value("low", Bounds().low), json.value("high", Bounds().high)},
           .clips_smoothly = json.value("clips_smoothly", false),
@@ -139,7 +141,7 @@ NumberMap NumberMap::from_json(const Json& json) {
           .edges = get_numbers(json, "edges")};
 }
 
-Json NumberMap::json() const {
+Json NumericTransform::json() const {
   Json json{{"offset", scaling.offset}, {"unit", scaling.unit}};
   if (bounds != Bounds()) json.update({{"low", bounds.low}, {"high", bounds.high}});
   if (clips_smoothly) json["clips_smoothly"] = true;
@@ -149,7 +151,7 @@ Json NumberMap::json() const {
   return json;
 }
 
-bool NumberMap::is_consistent() const {
+bool NumericTransform::is_consistent() const {
   const auto rises = [](const std::vector<double>& points) {
     return std::ranges::all_of(points, [](double one) { return std::abs(one) <= kLargestPoint; }) &&
            std::ranges::is_sorted(points);
@@ -158,7 +160,7 @@ bool NumberMap::is_consistent() const {
          rises(edges) && knots.size() == scores.size() && bounds.is_consistent();
 }
 
-void NumberMap::apply(double value, float* inputs) const {
+void NumericTransform::apply(double value, float* inputs) const {
   const double scaled = scaling.apply(value);
   double first = bounds.clip(scaled);
   if (clips_smoothly) first /= std::sqrt(1 + first * first / (kSmoothLimit * kSmoothLimit));

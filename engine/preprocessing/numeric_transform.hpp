@@ -25,8 +25,8 @@ struct Bounds {
   // A network's answer far outside its training events is arbitrary, and grows without limit.
   static constexpr double kMargin = 3;  // in standard deviations
 
-  double low = -kernels::kLargestInput;
-  double high = kernels::kLargestInput;
+  double low = -kernels::kMaxInput;
+  double high = kernels::kMaxInput;
 
   // Returns the range of some standardised values, with that margin on each side.
   static Bounds around(double lowest, double highest);
@@ -39,7 +39,7 @@ enum class Scaler { kStandard, kRobust, kQuantile, kDecorrelate };
 
 // The first input is the scaled number. Each further one rises through a bin of the column
 // (Gorishniy, Rubachev and Babenko, 2022), and averages about 0.
-struct NumberMap {
+struct NumericTransform {
   static constexpr double kSmoothLimit = 3;  // A smoothly clipped number approaches this.
 
   Scaling scaling;
@@ -49,9 +49,9 @@ struct NumberMap {
   std::vector<double> edges;          // The bins' edges are scaled numbers.
 
   // It may make fewer bins: equal values share one, and a column of two values has none.
-  static NumberMap fit(std::span<const double> values, Scaler scaler, int bins,
-                       bool is_bounded = true);
-  static NumberMap from_json(const Json& json);
+  static NumericTransform fit(std::span<const double> values, Scaler scaler, int bins,
+                              bool is_bounded = true);
+  static NumericTransform from_json(const Json& json);
   Json json() const;
 
   bool is_consistent() const;

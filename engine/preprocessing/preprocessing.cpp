@@ -36,7 +36,7 @@ Feature fit_feature(const Column& column, const PreprocessingOptions& choice) {
     fit_levels(column, choice.min_category_count, feature);
   } else {
     const std::vector<double> values = column.numbers.doubles();
-    feature.map = NumberMap::fit(values, choice.scaler, choice.bins, choice.is_bounded);
+    feature.map = NumericTransform::fit(values, choice.scaler, choice.bins, choice.is_bounded);
     feature.is_date = column.is_date;
     feature.is_float32 = std::ranges::all_of(values, [](double value) {
       return std::isnan(value) ||
@@ -50,13 +50,13 @@ Feature fit_feature(const Column& column, const PreprocessingOptions& choice) {
 
 // Returns the index of each number's first input.
 std::vector<size_t> indices_of_numbers(const std::vector<Feature>& features) {
-  std::vector<size_t> places;
+  std::vector<size_t> indices;
   size_t next = 0;
   for (const Feature& feature : features) {
-    if (!feature.is_text) places.push_back(next);
+    if (!feature.is_text) indices.push_back(next);
     next += feature.inputs();
   }
-  return places;
+  return indices;
 }
 
 class FeatureEncoder {
@@ -111,7 +111,7 @@ class FeatureEncoder {
 // Encodes blocks of rows whose inputs fit the cache, a batch of blocks at a time. The table's
 // memory may be released after each batch.
 std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& table,
-                               std::span<Drain> drains) {
+                               std::span<PageReleaser> releasers) {
   constexpr size_t kBlockFloats = 1 << 15;
   constexpr size_t kMinBlockRows = 16;
   constexpr size_t kBlocksPerThread = 16;
@@ -147,7 +147,7 @@ std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& 
                 [&](size_t i) {
                   encode(begin + i * block_rows, std::min(begin + (i + 1) * block_rows, end));
                 });
-    for (Drain& drain : drains) drain.up_to(end);
+    for (PageReleaser& releaser : releasers) releaser.release_before(end);
   }
   return encoded;
 }
@@ -155,15 +155,15 @@ std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& 
 }  // namespace
 
 Decorrelation Decorrelation::fit(std::span<const float> rows, size_t stride,
-                                 std::vector<size_t> places, bool is_bounded) {
+                                 std::vector<size_t> indices, bool is_bounded) {
   constexpr double kMinVariance = 1e-8;  // A lower one would amplify float32's rounding.
-  const auto width = std::ssize(places);
+  const auto width = std::ssize(indices);
   const size_t count = rows.size() / stride;
   if (width == 0) return {};
   Eigen::MatrixXd covariance = Eigen::MatrixXd::Zero(width, width);
   Eigen::VectorXd row(width);
   for (size_t r = 0; r < count; ++r) {
-    for (Eigen::Index i = 0; i < width; ++i) row[i] = rows[r * stride + places[i]];
+    for (Eigen::Index i = 0; i < width; ++i) row[i] = rows[r * stride + indices[i]];
     for (Eigen::Index i = 0; i < width; ++i) covariance.col(i) += row * row[i];
   }
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(covariance /
@@ -173,7 +173,7 @@ Decorrelation Decorrelation::fit(std::span<const float> rows, size_t stride,
   const Eigen::MatrixXd root =
       solver.eigenvectors() * factors.asDiagonal() * solver.eigenvectors().transpose();
   Decorrelation fitted{
-      std::move(places), {root.data(), root.data() + root.size()}, std::vector<Bounds>(width)};
+      std::move(indices), {root.data(), root.data() + root.size()}, std::vector<Bounds>(width)};
   if (!is_bounded) return fitted;
   std::vector<Extent> extents(width, {0, 0});
   std::vector<double> results(width);
@@ -191,20 +191,20 @@ Decorrelation Decorrelation::fit(std::span<const float> rows, size_t stride,
 
 // The product is written out, so that a row's sums do not depend on the rows around it.
 void Decorrelation::multiply(const float* row, std::span<double> results) const {
-  const size_t width = places.size();
+  const size_t width = indices.size();
   std::ranges::fill(results, 0);
   for (size_t i = 0; i < width; ++i) {
-    const double input = row[places[i]];
+    const double input = row[indices[i]];
     for (size_t j = 0; j < width; ++j) results[j] += input * matrix[i * width + j];
   }
 }
 
 void Decorrelation::apply(std::span<float> rows, size_t stride) const {
-  std::vector<double> results(places.size());
-  for (size_t start = 0; start < rows.size() && !places.empty(); start += stride) {
+  std::vector<double> results(indices.size());
+  for (size_t start = 0; start < rows.size() && !indices.empty(); start += stride) {
     multiply(&rows[start], results);
-    for (size_t j = 0; j < places.size(); ++j) {
-      rows[start + places[j]] = static_cast<float>(bounds[j].clip(results[j]));
+    for (size_t j = 0; j < indices.size(); ++j) {
+      rows[start + indices[j]] = static_cast<float>(bounds[j].clip(results[j]));
     }
   }
 }
@@ -231,7 +231,7 @@ Preprocessing Preprocessing::from_json(const Json& json) {
       feature.levels = entry.at("levels").get<Names>();
       feature.pools = entry.at("pools");
     } else {
-      feature.map = NumberMap::from_json(entry);
+      feature.map = NumericTransform::from_json(entry);
       feature.had_missing = entry.at("had_missing");
       feature.marks_missing = entry.at("marks_missing");
       feature.is_date = entry.value("is_date", false);
@@ -242,7 +242,7 @@ Preprocessing Preprocessing::from_json(const Json& json) {
   if (json.contains("decorrelation")) {
     read.decorrelation = {indices_of_numbers(read.features), get_numbers(json, "decorrelation")};
     std::vector<Bounds>& bounds = read.decorrelation.bounds;
-    bounds.resize(read.decorrelation.places.size());
+    bounds.resize(read.decorrelation.indices.size());
     const std::vector<double> ends = get_numbers(json, "decorrelation_bounds");
     for (size_t j = 0; j < std::min(bounds.size(), ends.size() / 2); ++j) {
       bounds[j] = {ends[2 * j], ends[2 * j + 1]};
@@ -274,7 +274,7 @@ Json Preprocessing::json() const {
 }
 
 bool Preprocessing::is_consistent() const {
-  const size_t width = decorrelation.places.size();
+  const size_t width = decorrelation.indices.size();
   return decorrelation.matrix.size() == width * width &&
          std::ranges::all_of(decorrelation.bounds, &Bounds::is_consistent) &&
          std::ranges::all_of(features, [](const Feature& f) { return f.map.is_consistent(); });
@@ -300,10 +300,10 @@ std::vector<float> Preprocessing::apply(const Table& table) const {
 
 std::vector<float> Preprocessing::apply(Table&& table) const {
   Table owned = std::move(table);
-  std::vector<Drain> drains;
-  drains.reserve(owned.columns.size());
-  for (Column& column : owned.columns) drains.push_back(column.drain());
-  return encode_rows(*this, owned, drains);
+  std::vector<PageReleaser> releasers;
+  releasers.reserve(owned.columns.size());
+  for (Column& column : owned.columns) releasers.push_back(column.page_releaser());
+  return encode_rows(*this, owned, releasers);
 }
 
 Names Preprocessing::input_warnings(const Table& table) const {
@@ -320,7 +320,7 @@ Names Preprocessing::input_warnings(const Table& table) const {
       note(column.count_missing(),
            "is missing, which it never was in training. A central value stands in");
     }
-    const NumberMap& map = feature.map;
+    const NumericTransform& map = feature.map;
     if (!feature.is_text && map.bounds != Bounds()) {
       const auto is_clipped = [&](double value) {
         const double scaled = map.scaling.apply(value);

@@ -12,12 +12,12 @@ namespace lockstep {
 
 // It changes the inputs at `indices` of each row, which has `stride` floats.
 struct Decorrelation {
-  std::vector<size_t> places;
+  std::vector<size_t> indices;
   std::vector<double> matrix;  // It is symmetric, with a row for each index.
   std::vector<Bounds> bounds;  // [result]
 
   // The inputs must have a mean of 0. A direction along which they do not vary maps to 0.
-  static Decorrelation fit(std::span<const float> rows, size_t stride, std::vector<size_t> places,
+  static Decorrelation fit(std::span<const float> rows, size_t stride, std::vector<size_t> indices,
                            bool is_bounded);
   // Computes one row's results, before they are clipped.
   void multiply(const float* row, std::span<double> results) const;
@@ -43,7 +43,7 @@ struct PreprocessingOptions {
 struct Feature {
   std::string name;
   bool is_text = false;
-  NumberMap map;
+  NumericTransform map;
   bool had_missing = false;  // It is set if a training row lacked the value.
   bool marks_missing = false;
   bool is_date = false;

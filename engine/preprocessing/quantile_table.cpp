@@ -12,7 +12,7 @@ std::vector<double> QuantileTable::quantiles(std::vector<double> levels,
 
 std::vector<double> QuantileTable::shares_up_to(std::vector<double> limits,
                                                 kernels::Device& device) const {
-  return look_up(kernels::LookUp::kShare, std::move(limits), 0, device);
+  return look_up(kernels::LookUp::kCdf, std::move(limits), 0, device);
 }
 
 std::vector<double> QuantileTable::draw(size_t count, uint64_t seed,
@@ -23,15 +23,15 @@ std::vector<double> QuantileTable::draw(size_t count, uint64_t seed,
 std::vector<double> QuantileTable::look_up(kernels::LookUp kind, std::vector<double> numbers,
                                            uint64_t seed, kernels::Device& device) const {
   constexpr size_t kBatchSize = size_t{1} << 20;
-  kernels::GrowingMemory points(device);
-  kernels::GrowingMemory ranks(device);
-  kernels::GrowingMemory batch(device);
-  const kernels::Distribution distribution{points.holding<double>(values),
-                                           ranks.holding<double>(shares), on_host().count};
+  kernels::GrowableBuffer points(device);
+  kernels::GrowableBuffer ranks(device);
+  kernels::GrowableBuffer batch(device);
+  const kernels::EmpiricalDistribution distribution{points.upload<double>(values),
+                                                    ranks.upload<double>(shares), on_host().count};
   for (size_t first = 0; first < numbers.size(); first += kBatchSize) {
     const auto piece =
         std::span(numbers).subspan(first, std::min(kBatchSize, numbers.size() - first));
-    auto* there = batch.holding<double>(piece);
+    auto* there = batch.upload<double>(piece);
     kernels::look_up(device,
                      kernels::LookUpJob{distribution, kind, there, static_cast<int>(piece.size()),
                                         kernels::make_key(seed), first});

@@ -12,7 +12,7 @@ struct QuantileTable {
   std::vector<double> values, shares;  // They are the points and the CDF at each.
 
   double quantile(double fraction) const { return on_host().quantile(fraction); }
-  double share_up_to(double value) const { return on_host().share_up_to(value); }
+  double cdf(double value) const { return on_host().cdf(value); }
 
   // NaN gives NaN.
   std::vector<double> quantiles(std::vector<double> levels, kernels::Device& device) const;
@@ -21,7 +21,7 @@ struct QuantileTable {
   std::vector<double> draw(size_t count, uint64_t seed, kernels::Device& device) const;
 
  private:
-  kernels::Distribution on_host() const {
+  kernels::EmpiricalDistribution on_host() const {
     return {values.data(), shares.data(), static_cast<int>(values.size())};
   }
   std::vector<double> look_up(kernels::LookUp kind, std::vector<double> numbers, uint64_t seed,

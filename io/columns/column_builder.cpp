@@ -67,7 +67,7 @@ void ColumnBuilder::append(const ColumnBuilder& later, size_t max_rows) {
     level_bytes_ += later.level_bytes_;
   }
   if (!later.column_.numbers.empty()) {
-    column_.numbers.fill_up(rows_);
+    column_.numbers.pad_to(rows_);
     column_.numbers.append(later.column_.numbers, max_rows);
   }
   if (!later.column_.codes.empty()) {
@@ -119,7 +119,8 @@ double ColumnBuilder::read_text(std::string_view cell) {
       request_->type == Type::kText ? std::nullopt : parse_date(cell);
   if (!days) {
     add_word(cell);
-    const std::optional<bool> boolean = request_->takes_truths ? parse_boolean(cell) : std::nullopt;
+    const std::optional<bool> boolean =
+        request_->parses_booleans ? parse_boolean(cell) : std::nullopt;
     if (boolean) booleans_.observe(rows_, cell);
     return boolean ? static_cast<double>(*boolean) : NAN;
   }
@@ -142,8 +143,8 @@ void ColumnBuilder::add_word(std::string_view cell) {
     const Word word{.code = code_of(format_.is_literal ? std::string(cell)
                                                        : as_category(cell, format_.decimal)),
                     .is_formatted = request_->type != Type::kText && looks_like_number(cell),
-                    .may_be_number =
-                        is_missing_number(cell) || (request_->takes_truths && parse_boolean(cell))};
+                    .may_be_number = is_missing_number(cell) ||
+                                     (request_->parses_booleans && parse_boolean(cell))};
     found = spellings_.emplace(cell, word).first;
   }
   const Word& word = found->second;
@@ -167,17 +168,17 @@ std::optional<ColumnBuilder::CellError> ColumnBuilder::limit_error() const {
                                  "stray quote, or leave the column out.",
                                  kMaxCellBytes >> 20)};
   }
-  if (codes_.size() <= request_->most_levels) return std::nullopt;
+  if (codes_.size() <= request_->max_levels) return std::nullopt;
   if (!is_text()) return error();
-  const auto first_past = std::ranges::find(column_.codes, static_cast<int>(request_->most_levels));
+  const auto first_past = std::ranges::find(column_.codes, static_cast<int>(request_->max_levels));
   return CellError{static_cast<size_t>(first_past - column_.codes.begin()),
                    fmt::format("the column has more than {} different texts, which is the limit. "
                                "List it under data.ignore.",
-                               with_commas(request_->most_levels))};
+                               with_commas(request_->max_levels))};
 }
 
 bool ColumnBuilder::is_text() const {
-  if (request_->type != Type::kEither) return request_->type != Type::kNumbers;
+  if (request_->type != Type::kInferred) return request_->type != Type::kNumbers;
   return words_.count - formatted_.count > numbers_.count + formatted_.count;
 }
 
@@ -185,7 +186,7 @@ bool ColumnBuilder::is_text_with_numbers() const { return is_text() && numbers_.
 
 std::optional<ColumnBuilder::CellError> ColumnBuilder::error() const {
   if (is_text()) return std::nullopt;
-  const std::string or_declare = request_->if_text.empty() ? "" : ", or " + request_->if_text;
+  const std::string or_declare = request_->text_hint.empty() ? "" : ", or " + request_->text_hint;
   if (formatted_.count > 0 && resembles_date(formatted_.first_cell)) {
     return CellError{formatted_.first_row,
                      fmt::format("{} looks like a date. Write dates as in 2024-03-01{}.",
@@ -236,7 +237,7 @@ Column ColumnBuilder::take() {
   if (!column.is_text) {
     column.is_date = dates_.count > 0;
     column.numbers = std::move(column_.numbers);
-    column.numbers.fill_up(rows_);
+    column.numbers.pad_to(rows_);
     return column;
   }
   column.levels = std::move(column_.levels);

@@ -11,15 +11,15 @@ namespace lockstep {
 
 struct ColumnRequest {
   // kVerbatim is text as it is written, with nothing missing and a level for each row.
-  enum class Type { kEither, kNumbers, kText, kVerbatim };
+  enum class Type { kInferred, kNumbers, kText, kVerbatim };
 
   std::string name;  // It is a column's name or an expression.
-  Type type = Type::kEither;
+  Type type = Type::kInferred;
   bool applies_sentinels = true;  // If it is set, the numbers in ReadOptions::missing apply.
   // It says how to declare the column text, and ends "Correct the cell, or ...".
-  std::string if_text;
-  bool takes_truths = true;  // If it is set, true and false are read as 1 and 0.
-  size_t most_levels = kMaxLevels;
+  std::string text_hint;
+  bool parses_booleans = true;  // If it is set, true and false are read as 1 and 0.
+  size_t max_levels = kMaxLevels;
   // If it is not empty, it has each source's expression in place of `name`. An empty one gives 1.
   Names by_source;
 };

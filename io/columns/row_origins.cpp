@@ -34,7 +34,7 @@ size_t RowOrigins::id_in_file(size_t row) const {
   return run.id + (row - run.row);
 }
 
-std::string RowOrigins::place(size_t row, std::string_view column) const {
+std::string RowOrigins::location(size_t row, std::string_view column) const {
   const File& file = *std::ranges::upper_bound(files_, row, {}, &File::end);
   return fmt::format("{}, {} {}, column {}", file.path, file.noun, id_in_file(row), quote(column));
 }

@@ -22,7 +22,7 @@ class RowOrigins {
   size_t first_row(size_t file) const { return file == 0 ? 0 : files_[file - 1].end; }
   size_t rows_of(size_t file) const { return files_[file].end - first_row(file); }
   // Returns a text such as: events.csv, line 12, column "pt"
-  std::string place(size_t row, std::string_view column) const;
+  std::string location(size_t row, std::string_view column) const;
 
  private:
   struct File {

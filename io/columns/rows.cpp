@@ -184,8 +184,8 @@ class TableReader {
     size_t source = 0;
     while (origins.first_row(source + 1) <= error->row) ++source;
     refuse("{}: {}",
-           origins.place(error->row,
-                         request.by_source.empty() ? request.name : request.by_source[source]),
+           origins.location(error->row,
+                            request.by_source.empty() ? request.name : request.by_source[source]),
            error->message);
   }
 
@@ -246,7 +246,7 @@ class TableReader {
 
 void adopt_declared_text(std::span<const RowSource> sources, ColumnRequest& request) {
   for (const auto& [file, cuts] : sources) {
-    if (request.type != ColumnRequest::Type::kEither || !file->has(request.name)) continue;
+    if (request.type != ColumnRequest::Type::kInferred || !file->has(request.name)) continue;
     if (file->columns()[file->position_of(request.name)].kind == FileColumn::Kind::kCategories) {
       request.type = ColumnRequest::Type::kText;
     }
@@ -267,7 +267,7 @@ Rows read_rows(std::span<const RowSource> sources, std::vector<ColumnRequest> re
       ColumnBuilder& builder = reader.builders[i];
       reader.refuse_cell(i, builder.error());
       if (builder.is_text_with_numbers()) {
-        const std::string& way = requests[i].if_text;
+        const std::string& way = requests[i].text_hint;
         warn(fmt::format(
             "column {} holds mostly text and some numbers, and all are read as text.{}",
             quote(requests[i].name), way.empty() ? "" : " To confirm that, " + way + "."));

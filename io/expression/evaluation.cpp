@@ -68,7 +68,7 @@ Evaluated BlockEvaluator::evaluate(const Expression& expression) const {
       case Step::Kind::kColumn: value = numbers_at(step.position, expression); break;
       case Step::Kind::kMatch: value = matches(step); break;
       case Step::Kind::kApply: value = apply(step, values, expression, undefined); break;
-      case Step::Kind::kReduce: value = reduce_arrays(*step.summary, operand(0)); break;
+      case Step::Kind::kReduce: value = reduce_arrays(*step.reduction, operand(0)); break;
       case Step::Kind::kElement: value = elements_of(operand(0), operand(1)); break;
     }
     for (const size_t used : step.operands) values[used] = {};

@@ -297,7 +297,7 @@ class ExpressionParser {
       fail(fmt::format("{} does not take {}", spelling, counted(operands.size(), "argument")));
     }
     if (!steps_[operands[0]].is_array) fail(fmt::format("{} needs an array", spelling));
-    return add({.kind = Step::Kind::kReduce, .summary = reduction, .operands = operands});
+    return add({.kind = Step::Kind::kReduce, .reduction = reduction, .operands = operands});
   }
 
   const std::string& text_;

@@ -43,7 +43,7 @@ struct Step {
   size_t position = 0;  // It is the column's position in the file.
   std::string text;
   const Operation* operation = nullptr;
-  const Reduction* summary = nullptr;
+  const Reduction* reduction = nullptr;
   std::vector<size_t> operands;
   bool is_array = false;
 };

@@ -70,7 +70,7 @@ void MemoryFile::read_cells(size_t first, std::span<const size_t> positions, Blo
   }
 }
 
-LentTable::LentTable(MemoryColumns content) : path_("<data>") {
+RegisteredTable::RegisteredTable(MemoryColumns content) : path_("<data>") {
   const std::scoped_lock lock(table_registry().mutex);
   for (int number = 2; table_registry().by_path.contains(path_); ++number) {
     path_ = fmt::format("<data {}>", number);
@@ -78,7 +78,7 @@ LentTable::LentTable(MemoryColumns content) : path_("<data>") {
   table_registry().by_path.emplace(path_, std::make_shared<MemoryFile>(path_, std::move(content)));
 }
 
-LentTable::~LentTable() {
+RegisteredTable::~RegisteredTable() {
   decltype(TableRegistry::by_path)::node_type entry;  // Its columns are destroyed after the lock.
   const std::scoped_lock lock(table_registry().mutex);
   entry = table_registry().by_path.extract(path_);

@@ -31,12 +31,12 @@ class MemoryFile : public IndexedFile {
 };
 
 // Registers a table under a path that can stand for a data file's while this object lives.
-class LentTable {
+class RegisteredTable {
  public:
-  explicit LentTable(MemoryColumns content);
-  ~LentTable();
-  LentTable(const LentTable&) = delete;
-  LentTable& operator=(const LentTable&) = delete;
+  explicit RegisteredTable(MemoryColumns content);
+  ~RegisteredTable();
+  RegisteredTable(const RegisteredTable&) = delete;
+  RegisteredTable& operator=(const RegisteredTable&) = delete;
 
   // Returns "<data>", or "<data 2>" and so on if that is taken.
   const std::string& path() const { return path_; }

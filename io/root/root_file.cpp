@@ -56,7 +56,7 @@ class RootFile final : public IndexedFile {
     for (size_t i = 1; i + 2 < reply.size(); i += 3) {
       add_column({.name = reply[i],
                   .kind = kind_of(static_cast<root::Shape>(reply[i + 1].at(0))),
-                  .type = visible(reply[i + 2])});
+                  .type = escape_controls(reply[i + 2])});
     }
     if (names().empty()) refuse("{} has no branches.", path());
     // A basket at the edge of two blocks is unpacked twice, so blocks are long.
@@ -108,9 +108,9 @@ std::string choose_tree(const ServedFile& file, const std::optional<std::string>
     refuse("{} has no tree {}. {}", file.path(), quote(*wanted), suggest(*wanted, trees));
   }
   if (trees.size() == 1) return trees.front();
-  if (options.usual_tree && contains(trees, *options.usual_tree)) return *options.usual_tree;
+  if (options.default_tree && contains(trees, *options.default_tree)) return *options.default_tree;
   refuse("{0} holds several trees: {1}. Choose one, as in {0}:{2} or with data.tree.", file.path(),
-         join(trees), visible(trees.front()));
+         join(trees), escape_controls(trees.front()));
 }
 
 }  // namespace

@@ -115,7 +115,7 @@ Message Servers::ask(const Message& request, const std::string& task) {
   std::optional<Message> reply;
   if (send_message(process->socket, request)) reply = receive_message(process->socket);
   if (!reply) refuse("cannot {}: {}.", task, process->cause_of_end());
-  if (reply->at(0) != "ok") refuse("cannot {}: {}.", task, visible(reply->at(1)));
+  if (reply->at(0) != "ok") refuse("cannot {}: {}.", task, escape_controls(reply->at(1)));
   reply->erase(reply->begin());
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(process));

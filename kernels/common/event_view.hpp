@@ -13,7 +13,7 @@ enum class Head : int {
 };
 
 // No input is larger than this, so float16 holds them all.
-constexpr float kLargestInput = 1024;
+constexpr float kMaxInput = 1024;
 
 struct EventView {
   const float* inputs;   // [count][input_count]

@@ -5,13 +5,13 @@
 
 namespace lockstep::kernels {
 
-class GrowingMemory {
+class GrowableBuffer {
  public:
-  explicit GrowingMemory(Device& device) : device_(device) {}
+  explicit GrowableBuffer(Device& device) : device_(device) {}
 
   // Returns room for `count` items. The earlier contents may be lost.
   template <class T = std::byte>
-  T* with_room_for(size_t count) {
+  T* reserve(size_t count) {
     if (count * sizeof(T) > bytes_) {
       release();
       memory_ = device_.allocate(count * sizeof(T));
@@ -21,8 +21,8 @@ class GrowingMemory {
   }
 
   template <class T>
-  T* holding(std::span<const T> items) {
-    T* copy = with_room_for<T>(items.size());
+  T* upload(std::span<const T> items) {
+    T* copy = reserve<T>(items.size());
     device_.upload(copy, items.data(), items.size_bytes());
     return copy;
   }

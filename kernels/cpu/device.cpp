@@ -71,7 +71,7 @@ void cpu::look_up(Device& device, const LookUpJob& job) {
   for (int i = 0; i < job.count; ++i) job.answer(i);
 }
 
-std::vector<float> predict_on_host(const Shape& shape, std::span<const float> weights,
+std::vector<float> predict_on_host(const MlpShape& shape, std::span<const float> weights,
                                    std::span<const float> inputs) {
   const size_t count = inputs.size() / shape.layers[0].inputs;
   std::vector<float> outputs(count * shape.layers[shape.last()].outputs);
@@ -90,7 +90,7 @@ std::vector<float> predict_on_host(const Shape& shape, std::span<const float> we
 
 Scores score_on_host(const EventView& events, std::vector<float> outputs,
                      std::span<const float> sort_keys, const CutSettings& cuts) {
-  std::vector<Ranked> scratch(size_t{2} * events.count);
+  std::vector<RankedEvent> scratch(size_t{2} * events.count);
   return baseline::routines().score(events, outputs.data(), sort_keys.data(), scratch.data(), cuts);
 }
 

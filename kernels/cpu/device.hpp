@@ -28,7 +28,7 @@ const Routines& routines_of(const Device& device);
 DeviceMemory allocate_zeroed(size_t bytes);
 
 // Returns a trained network's outputs, [events][outputs], for inputs laid out as [events][inputs].
-std::vector<float> predict_on_host(const Shape& shape, std::span<const float> weights,
+std::vector<float> predict_on_host(const MlpShape& shape, std::span<const float> weights,
                                    std::span<const float> inputs);
 
 // Events are ranked by `sort_keys`, which is laid out like the outputs.

@@ -13,13 +13,13 @@
 namespace lockstep::kernels::LOCKSTEP_ISA {
 namespace {
 
-size_t prediction_floats(const Shape& shape) {
+size_t prediction_floats(const MlpShape& shape) {
   return ForwardPass(shape, nullptr).scratch_floats();
 }
 
 // Training in batches needs more than anything else that a job does.
-size_t scratch_floats(const MlpProblem& problem, const Shape& shape, int batch_size) {
-  const MlpJob job{.shape = shape, .recipe = {.batch_size = batch_size}};
+size_t scratch_floats(const MlpProblem& problem, const MlpShape& shape, int batch_size) {
+  const MlpJob job{.shape = shape, .config = {.batch_size = batch_size}};
   return BatchNetwork(problem, job).scratch_floats();
 }
 
@@ -38,7 +38,7 @@ void predict(const MlpJob& job, const float* inputs, int count) {
 [[gnu::noinline]] double lbfgs_epoch(ThreadTeam& team, const MlpProblem& problem, const MlpJob& job,
                                      TrainingState& network) {
   const double summed_loss =
-      descend_epoch(team, job, problem.train.count, [&] { return network.train_epoch(0); });
+      run_lbfgs_epoch(team, job, problem.train.count, [&] { return network.train_epoch(0); });
   network.load(job.weights);
   return summed_loss;
 }
@@ -47,9 +47,9 @@ void predict(const MlpJob& job, const float* inputs, int count) {
                                  const StopSignal& stop, TrainingState&& network) {
   ThreadTeam team;
   job.progress->seconds -= steady_seconds();
-  while (wants_epoch(job) && !is_raised(stop)) {
-    const double summed_loss = job.recipe.descends() ? lbfgs_epoch(team, problem, job, network)
-                                                     : network.train_epoch(job.progress->epoch);
+  while (needs_epoch(job) && !is_raised(stop)) {
+    const double summed_loss = job.config.uses_lbfgs() ? lbfgs_epoch(team, problem, job, network)
+                                                       : network.train_epoch(job.progress->epoch);
     network.validate();
     finish_epoch(team, problem, job, summed_loss);
   }
@@ -76,7 +76,7 @@ void run_lane_epoch(const MlpProblem& problem, const LaneJobs& jobs) {
   while (!is_raised(stop)) {
     LaneJobs running{};
     for (int i = 0; i < count; ++i) {
-      if (wants_epoch(*group[i])) running.job[running.count++] = group[i];
+      if (needs_epoch(*group[i])) running.job[running.count++] = group[i];
     }
     if (running.count == 0) return;
     run_lane_epoch(problem, running);
@@ -86,7 +86,7 @@ void run_lane_epoch(const MlpProblem& problem, const LaneJobs& jobs) {
 void train(const MlpProblem& problem, const MlpJob* const* group, int count,
            const StopSignal& stop) {
   const MlpJob& job = *group[0];
-  switch (select_kernel(job.shape, job.recipe.batch_size)) {
+  switch (select_kernel(job.shape, job.config.batch_size)) {
     case CpuKernel::kLanes: train_in_lanes(problem, group, count, stop); break;
     case CpuKernel::kOnline: train_one(problem, job, stop, OnlineNetwork(problem, job)); break;
     case CpuKernel::kBatch: train_one(problem, job, stop, BatchNetwork(problem, job)); break;
@@ -101,7 +101,7 @@ void inspect(const MlpProblem& problem, const MlpJob& job) {
   rank_best_epoch(team, problem, job);
 }
 
-Scores score(const EventView& events, float* outputs, const float* sort_keys, Ranked* scratch,
+Scores score(const EventView& events, float* outputs, const float* sort_keys, RankedEvent* scratch,
              const CutSettings& cuts) {
   ThreadTeam team;
   Scores scores = score_pointwise(team, events, outputs);

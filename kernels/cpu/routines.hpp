@@ -7,9 +7,9 @@
 namespace lockstep::kernels {
 
 struct Density;
-struct FitProblem;
+struct LikelihoodProblem;
 struct Formula;
-struct MixtureJob;
+struct GmmJob;
 class StopSignal;
 
 // This names a Bayesian network and a range of its events.
@@ -24,16 +24,16 @@ struct BnnRange {
 
 struct Routines {
   int lanes;
-  size_t (*scratch_floats)(const MlpProblem&, const Shape&, int batch_size);
+  size_t (*scratch_floats)(const MlpProblem&, const MlpShape&, int batch_size);
   void (*initialise)(const MlpJob&);
   // Trains the jobs of one SimdGroup (mlp/simd_groups.hpp).
   void (*train)(const MlpProblem&, const MlpJob* const* group, int count, const StopSignal&);
   void (*inspect)(const MlpProblem&, const MlpJob&);
-  size_t (*prediction_floats)(const Shape&);
+  size_t (*prediction_floats)(const MlpShape&);
   // Applies the job's weights to [count][inputs], and writes its outputs.
   void (*predict)(const MlpJob&, const float* inputs, int count);
   // Overwrites the outputs. The scratch holds two entries for each event.
-  Scores (*score)(const EventView&, float* outputs, const float* sort_keys, Ranked* scratch,
+  Scores (*score)(const EventView&, float* outputs, const float* sort_keys, RankedEvent* scratch,
                   const CutSettings&);
 
   // bnn/pass.hpp says what these give.
@@ -43,15 +43,17 @@ struct Routines {
   void (*bnn_differentiate)(const BnnRange&, float* gradient);
 
   // Each writes the sums of one part of the events.
-  void (*likelihood_part)(const Formula&, const Density&, const FitProblem&, int, double* sums);
-  void (*gmm_part)(const MixtureJob&, int part, double* sums);
+  void (*likelihood_part)(const Formula&, const Density&, const LikelihoodProblem&, int,
+                          double* sums);
+  void (*gmm_part)(const GmmJob&, int part, double* sums);
 };
 
 #ifdef LOCKSTEP_ISA
 namespace LOCKSTEP_ISA {
 // likelihood/routines.cpp and gmm/routines.cpp define these.
-void likelihood_part(const Formula&, const Density&, const FitProblem&, int part, double* sums);
-void gmm_part(const MixtureJob&, int part, double* sums);
+void likelihood_part(const Formula&, const Density&, const LikelihoodProblem&, int part,
+                     double* sums);
+void gmm_part(const GmmJob&, int part, double* sums);
 }  // namespace LOCKSTEP_ISA
 #endif
 

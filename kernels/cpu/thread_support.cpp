@@ -37,12 +37,12 @@ void run_as_tasks(int parts, void (*run)(const void* context, int part), const v
   }
 }
 
-void radix_sort(Ranked* items, Ranked* spare, int count) {
+void radix_sort(RankedEvent* items, RankedEvent* spare, int count) {
   constexpr int kDigits = 4;  // An even number of passes ends in `items`.
-  const auto digit = [](Ranked item, int pass) { return item.key >> 8 * pass & 255; };
+  const auto digit = [](RankedEvent item, int pass) { return item.key >> 8 * pass & 255; };
   std::array<std::array<int, 256>, kDigits> counts{};
   for (int i = 0; i < count; ++i) {
-    const Ranked item = items[i];
+    const RankedEvent item = items[i];
     LOCKSTEP_UNROLL
     for (int pass = 0; pass < kDigits; ++pass) ++counts[pass][digit(item, pass)];
   }
@@ -50,7 +50,7 @@ void radix_sort(Ranked* items, Ranked* spare, int count) {
     std::array<int, 256>& next = counts[pass];
     std::exclusive_scan(next.begin(), next.end(), next.begin(), 0, std::plus{});
     for (int i = 0; i < count; ++i) {
-      const Ranked item = items[i];
+      const RankedEvent item = items[i];
       spare[next[digit(item, pass)]++] = item;
     }
     std::swap(items, spare);

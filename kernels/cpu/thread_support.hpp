@@ -37,7 +37,7 @@ LOCKSTEP_PORTABLE void run_tasks(int parts, double work, const Run& run) {
 }
 
 // Sorts stably by key. `spare` has room for `count` items.
-void radix_sort(Ranked* items, Ranked* spare, int count);
+void radix_sort(RankedEvent* items, RankedEvent* spare, int count);
 
 double steady_seconds();
 

@@ -25,7 +25,7 @@ class ThreadTeam {
   static bool leads() { return true; }
   static void sync() {}
   static double sum(double value) { return value; }
-  static double sum_before(double /*value*/) { return 0; }
+  static double exclusive_sum(double /*value*/) { return 0; }
   static double max(double value) { return value; }
 
   template <class Visit>
@@ -47,7 +47,9 @@ class ThreadTeam {
   }
 
   static Lanes* lanes(float* data) { return vectors(data); }
-  static void sort(Ranked* items, Ranked* spare, int count) { radix_sort(items, spare, count); }
+  static void sort(RankedEvent* items, RankedEvent* spare, int count) {
+    radix_sort(items, spare, count);
+  }
 
  private:
   FlushSubnormals flush_;

@@ -61,7 +61,7 @@ const cudaDeviceProp& gpu_properties(const Device& device) {
   return properties_of_gpu(device.properties().index);
 }
 
-GpuSurvey survey_gpus() {
+GpuQuery query_gpus() {
   int driver = 0;
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
     return {0, "no NVIDIA driver is installed", has_gpu_device_file()};

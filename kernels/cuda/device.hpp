@@ -7,13 +7,13 @@
 
 namespace lockstep::kernels {
 
-struct GpuSurvey {
+struct GpuQuery {
   int count;
   std::string why_none;
   bool has_unusable = false;  // This is true if the machine has a GPU all the same.
 };
 
-GpuSurvey survey_gpus();
+GpuQuery query_gpus();
 
 // Returns whether NVIDIA's kernel module has made a device file for this machine's GPUs.
 inline bool has_gpu_device_file() { return access("/dev/nvidiactl", F_OK) == 0; }

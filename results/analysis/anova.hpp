@@ -20,8 +20,8 @@ struct AnovaFactor {
 
 // A main effect is the fraction of the function's variance that one factor explains by itself.
 struct MainEffect {
-  double share;
-  double spread;  // This is its standard deviation over the trees.
+  double fraction;
+  double stddev;  // This is its standard deviation over the trees.
 };
 
 // Returns an effect for each factor. The values must be finite.

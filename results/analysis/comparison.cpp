@@ -25,7 +25,7 @@ class ComparedRows {
   }
 
   void set(const std::string& prefix, size_t column, const Metrics& metrics,
-           const ScoreFigures& format = {}) {
+           const ScoreFormat& format = {}) {
     for (const auto& [name, value] : metrics) set(prefix + name, column, format.of(name, value));
   }
 
@@ -53,11 +53,11 @@ void set_keys(ComparedRows& rows, size_t column, const StudyRecord& study) {
   definition.erase("name");
   for (const auto& [key, value] : definition.items()) {
     if (!value.is_object()) {
-      rows.set(key, column, plain(value));
+      rows.set(key, column, format_value(value));
       continue;
     }
     for (const auto& [part, inner] : value.items()) {
-      rows.set(fmt::format("{}.{}", key, part), column, plain(inner));
+      rows.set(fmt::format("{}.{}", key, part), column, format_value(inner));
     }
   }
 }
@@ -67,15 +67,15 @@ Names comparability_warnings(const std::vector<const StudyRecord*>& studies) {
     return std::ranges::any_of(studies,
                                [&](auto* one) { return trait(*one) != trait(*studies[0]); });
   };
-  Names cautions;
+  Names warnings;
   if (differ([](const StudyRecord& study) { return Json::parse(study.events).at("hash"); })) {
-    cautions.emplace_back(
+    warnings.emplace_back(
         "Their events, features or splits differ, so their scores may not be comparable.");
   }
   if (differ([](const StudyRecord& study) { return study.objective().name; })) {
-    cautions.emplace_back("They have different objectives.");
+    warnings.emplace_back("They have different objectives.");
   }
-  return cautions;
+  return warnings;
 }
 
 }  // namespace
@@ -90,20 +90,21 @@ Comparison side_by_side(const std::vector<ComparedStudy>& studies) {
     parts[0].set("objective", i, join(names_of(summary.study.objectives)));
     parts[0].set("trials", i, with_commas(summary.counts.total()));
     parts[0].set("complete", i, with_commas(summary.counts.complete));
-    parts[0].set("time", i, duration(summary.seconds));
+    parts[0].set("time", i, format_duration(summary.seconds));
     parts[0].set("device", i, summary.device);
     set_keys(parts[4], i, summary.study);
     if (!summary.best) continue;
     parts[0].set("best trial", i, std::to_string(summary.best->number));
     parts[0].set("final model", i, summary.final_model());
-    parts[1].set("", i, summary.final_metrics(), summary.figures());
-    parts[2].set("test ", i, summary.test, summary.figures());
+    parts[1].set("", i, summary.final_metrics(), summary.score_format());
+    parts[2].set("test ", i, summary.test, summary.score_format());
     if (summary.interval)
-      parts[2].set("95% interval of " + summary.measured, i, summary.figures().interval());
+      parts[2].set("95% interval of " + summary.interval_metric, i,
+                   summary.score_format().interval());
     if (summary.signal) parts[0].set("signal", i, *summary.signal);
     parts[3].set("best trial's ", i, summary.best->config);
   }
-  Comparison comparison{.cautions = comparability_warnings(records)};
+  Comparison comparison{.warnings = comparability_warnings(records)};
   parts[3].without_shared();
   parts[4].without_shared();
   for (const ComparedRows& part : parts) part.append_to(comparison);
@@ -118,12 +119,12 @@ Comparison side_by_side(const std::vector<ComparedTrial>& trials) {
     records.push_back(&study);
     parts[0].set("trial", i, heading);
     parts[0].set("state", i, to_text(trial.state));
-    if (trial.seconds) parts[0].set("time", i, duration(*trial.seconds));
+    if (trial.seconds) parts[0].set("time", i, format_duration(*trial.seconds));
     if (trial.reason) parts[0].set("reason", i, *trial.reason);
     parts[1].set("", i, trial.config);
     parts[2].set("", i, trial.metrics);
   }
-  Comparison comparison{.cautions = comparability_warnings(records)};
+  Comparison comparison{.warnings = comparability_warnings(records)};
   parts[1].without_shared();
   for (const ComparedRows& part : parts) part.append_to(comparison);
   return comparison;

@@ -8,7 +8,7 @@ namespace lockstep {
 // Each study or trial has a column with a heading. Settings that all have in common are left out.
 struct Comparison {
   std::vector<Names> rows;
-  Names cautions;  // They say why the scores may not be comparable.
+  Names warnings;  // They say why the scores may not be comparable.
 };
 
 struct ComparedStudy {

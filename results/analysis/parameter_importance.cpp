@@ -56,14 +56,15 @@ ParameterImportance rank_parameters(const StudyRecord& study, const TrialTable& 
   const std::vector<SearchAxis> axes = search_axes(study, trials);
   ParameterImportance found{rows.size()};
   if (axes.empty()) {
-    found.why_none = "No hyperparameter differs among the trials.";
+    found.empty_reason = "No hyperparameter differs among the trials.";
   } else if (rows.size() < kMinTrialsToRank) {
-    found.why_none = fmt::format("It takes {} trials to rank hyperparameters, and there are {}.",
-                                 kMinTrialsToRank, rows.size());
+    found.empty_reason =
+        fmt::format("It takes {} trials to rank hyperparameters, and there are {}.",
+                    kMinTrialsToRank, rows.size());
   } else if (high - low <= kRounding * std::abs(high) || low > high) {
-    found.why_none = "The trials' scores do not differ, so no hyperparameter matters.";
+    found.empty_reason = "The trials' scores do not differ, so no hyperparameter matters.";
   }
-  if (!found.why_none.empty()) return found;
+  if (!found.empty_reason.empty()) return found;
 
   const double worst = direction == Direction::kMinimise ? high : low;
   for (double& score : scores) score = std::isnan(score) ? worst : std::clamp(score, low, high);
@@ -74,7 +75,7 @@ ParameterImportance rank_parameters(const StudyRecord& study, const TrialTable& 
     found.ranking.push_back({axes[found.ranking.size()], effect});
   }
   std::ranges::stable_sort(found.ranking, std::greater{},
-                           [](const auto& one) { return one.effect.share; });
+                           [](const auto& one) { return one.effect.fraction; });
   return found;
 }
 

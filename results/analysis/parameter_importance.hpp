@@ -14,7 +14,7 @@ struct ParameterImportance {
 
   size_t trials = 0;           // This many have ended.
   std::vector<Entry> ranking;  // The most important comes first.
-  std::string why_none;        // It says why the ranking is empty, if it is.
+  std::string empty_reason;    // It says why the ranking is empty, if it is.
 };
 
 // Outliers and failed trials count as the worst of the other scores.

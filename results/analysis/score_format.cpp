@@ -30,8 +30,8 @@ std::string rounded_to(double value, int exponent) {
 
 }  // namespace
 
-ScoreFigures::ScoreFigures(Metrics test, std::string interval_metric,
-                           const std::optional<Interval>& interval)
+ScoreFormat::ScoreFormat(Metrics test, std::string interval_metric,
+                         const std::optional<Interval>& interval)
     : test_(std::move(test)), interval_metric_(std::move(interval_metric)), interval_(interval) {
   constexpr double kMinErrorWithOneDigit = 3.55;
   if (!interval) return;
@@ -46,16 +46,16 @@ ScoreFigures::ScoreFigures(Metrics test, std::string interval_metric,
   digits_ = std::max(digits_, leading_exponent(score) - exponent_ + 1);
 }
 
-std::string ScoreFigures::of(std::string_view metric, double value) const {
+std::string ScoreFormat::of(std::string_view metric, double value) const {
   if (!std::isfinite(value) || metric.ends_with("_cut") || find_named(test_, metric) == nullptr) {
-    return figure(value);
+    return format_number(value);
   }
   if (interval_ && metric == interval_metric_) return rounded_to(value, exponent_);
-  return value == 0 || value == 1 ? figure(value)
+  return value == 0 || value == 1 ? format_number(value)
                                   : rounded_to(value, leading_exponent(value) - digits_ + 1);
 }
 
-std::string ScoreFigures::interval() const {
+std::string ScoreFormat::interval() const {
   if (!interval_) return "none, as the test events are too few or too alike";
   return rounded_to(interval_->low, exponent_) + " to " + rounded_to(interval_->high, exponent_);
 }

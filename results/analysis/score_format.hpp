@@ -5,13 +5,13 @@
 
 namespace lockstep {
 
-class ScoreFigures {
+class ScoreFormat {
  public:
-  ScoreFigures() = default;
+  ScoreFormat() = default;
   // `interval` belongs to the test metric called `interval_metric`.
-  ScoreFigures(Metrics test, std::string interval_metric, const std::optional<Interval>& interval);
-  ScoreFigures(const Verdict& scores, std::string objective)
-      : ScoreFigures(scores.test, std::move(objective), scores.interval) {}
+  ScoreFormat(Metrics test, std::string interval_metric, const std::optional<Interval>& interval);
+  ScoreFormat(const ModelScores& scores, std::string objective)
+      : ScoreFormat(scores.test, std::move(objective), scores.interval) {}
 
   // Formats a validation or test value. The metric with the interval is rounded by the Particle
   // Data Group's rule. Other test metrics get as many significant digits, and at least three. Cuts,

@@ -229,7 +229,7 @@ class CppBody {
                              feature.pools ? std::ssize(feature.levels) : -1, to);
         continue;
       }
-      const NumberMap& map = feature.map;
+      const NumericTransform& map = feature.map;
       const Names points{points_of(map.knots), points_of(map.scores), points_of(map.edges)};
       const Names ends{literal(map.scaling.offset), literal(map.scaling.unit),
                        literal(map.bounds.low), literal(map.bounds.high)};
@@ -249,7 +249,7 @@ class CppBody {
 
   void add_group(const NetworkGroup& group, size_t preprocessing) {
     std::vector<float> terms = group.weights;
-    for (float& term : terms) term = term_under(group.neuron_input, term);
+    for (float& term : terms) term = neuron_term(group.neuron_input, term);
     std::vector<double> scalings;
     for (int k = 0; k < group.encoding.outputs(); ++k) {
       const auto [offset, unit] = group.encoding.output_scaling(k);
@@ -258,7 +258,7 @@ class CppBody {
     const std::string weights = table_of("float", terms);
     calls += fmt::format(
         "  add_predictions({{{}, {}, {{{}}}, detail::{}, detail::{}, {}, {}}}, inputs{}, total);\n",
-        group.count(), group.share, fmt::join(group.widths, ", "), group.activation,
+        group.count(), group.coefficient, fmt::join(group.widths, ", "), group.activation,
         group.neuron_input, weights, table_of("double", scalings), preprocessing);
   }
 
@@ -296,7 +296,7 @@ std::string cpp_header(const Model& model, const MissingValues& missing, const s
       arg("meaning", exported.regresses() ? "A prediction has each target, in its own units."
                                           : "A prediction has each class's probability."),
       arg("has_classes", !exported.regresses()), arg("signal", encoding.target.signal),
-      arg("smooth", NumberMap::kSmoothLimit), arg("routines", kCppRoutines),
+      arg("smooth", NumericTransform::kSmoothLimit), arg("routines", kCppRoutines),
       arg("tables", body.tables), arg("calls", body.calls),
       arg("vectors", test_vectors(events, expected)),
       arg("scale", exported.regresses() ? "each target's spread" : "a probability"),

@@ -82,9 +82,10 @@ class InputBuilder {
     const Tensor present = graph_.apply("Sub", {graph_.scalar(1), missing});
     const Tensor filled = graph_.apply("Where", {is_missing, graph_.scalar(0), given});
     const Tensor centred = graph_.apply(
-        "Sub", {filled, for_each_number([](const NumberMap& map) { return map.scaling.offset; })});
+        "Sub",
+        {filled, for_each_number([](const NumericTransform& map) { return map.scaling.offset; })});
     const Tensor scaled =
-        graph_.apply("Div", {centred, for_each_number([](const NumberMap& map) {
+        graph_.apply("Div", {centred, for_each_number([](const NumericTransform& map) {
                                return map.scaling.unit == 0 ? HUGE_VAL : map.scaling.unit;
                              })});
     std::vector<int64_t> inputs;
@@ -111,19 +112,20 @@ class InputBuilder {
     bounds.reserve(numbers_.size());
     for (const InputRange& one : numbers_) bounds.push_back(one.feature->map.bounds);
     Tensor first = within(bounds, scaled);
-    if (any_number([](const NumberMap& map) { return map.clips_smoothly; })) {
+    if (any_number([](const NumericTransform& map) { return map.clips_smoothly; })) {
       const Tensor ratio =
-          graph_.apply("Mul", {first, for_each_number([](const NumberMap& map) {
-                                 return map.clips_smoothly ? 1 / NumberMap::kSmoothLimit : 0;
+          graph_.apply("Mul", {first, for_each_number([](const NumericTransform& map) {
+                                 return map.clips_smoothly ? 1 / NumericTransform::kSmoothLimit : 0;
                                })});
       const Tensor square =
           graph_.apply("Add", {graph_.apply("Mul", {ratio, ratio}), graph_.scalar(1)});
       first = graph_.apply("Div", {first, graph_.apply("Sqrt", {square})});
     }
-    if (!any_number([](const NumberMap& map) { return !map.knots.empty(); })) return first;
-    const Tensor kept = graph_.apply(
-        "Mul",
-        {first, for_each_number([](const NumberMap& map) { return map.knots.empty() ? 1 : 0; })});
+    if (!any_number([](const NumericTransform& map) { return !map.knots.empty(); })) return first;
+    const Tensor kept =
+        graph_.apply("Mul", {first, for_each_number([](const NumericTransform& map) {
+                               return map.knots.empty() ? 1 : 0;
+                             })});
     return graph_.apply("Add", {kept, normal_scores(scaled)});
   }
 
@@ -135,7 +137,7 @@ class InputBuilder {
     Ramps ramps;
     std::vector<double> rises;
     for (const InputRange& one : numbers_) {
-      const NumberMap& map = one.feature->map;
+      const NumericTransform& map = one.feature->map;
       for (size_t k = 1; k < max_knots; ++k) {
         k < map.knots.size() ? ramps.add(map.knots[k - 1], map.knots[k]) : ramps.add(0, 1);
         rises.push_back(k < map.knots.size() ? map.scores[k] - map.scores[k - 1] : 0);
@@ -145,7 +147,7 @@ class InputBuilder {
     const Tensor each = graph_.apply("Unsqueeze", {scaled, graph_.constant(OnnxGraph::Shape{2})});
     const Tensor sum = graph_.sum_along(
         graph_.apply("Mul", {apply_ramps(each, ramps, shape), graph_.constant(rises, shape)}), 2);
-    return graph_.apply("Add", {sum, for_each_number([](const NumberMap& map) {
+    return graph_.apply("Add", {sum, for_each_number([](const NumericTransform& map) {
                                   return map.scores.empty() ? 0 : map.scores[0];
                                 })});
   }
@@ -246,7 +248,7 @@ Tensor add_layer(OnnxGraph& graph, const NetworkGroup& group, size_t layer, Tens
   std::vector<float> biases;
   for (int64_t network = 0; network < count; ++network) {
     for (int64_t i = 0; const float weight : group.layer_weights(network, layer)) {
-      (i++ < height * width ? weights : biases).push_back(term_under(group.neuron_input, weight));
+      (i++ < height * width ? weights : biases).push_back(neuron_term(group.neuron_input, weight));
     }
   }
   if (group.neuron_input == "sqsum") inputs = graph.apply("Mul", {inputs, inputs});
@@ -282,7 +284,7 @@ Tensor add_group(OnnxGraph& graph, const NetworkGroup& group, Tensor values) {
     values = add_layer(graph, group, layer, values);
   }
   const Tensor sum = graph.sum_along(add_decoding(graph, group.encoding, values), 0);
-  return graph.apply("Mul", {sum, graph.scalar(group.share)});
+  return graph.apply("Mul", {sum, graph.scalar(group.coefficient)});
 }
 
 OnnxGraph::Type type_for(const Names& rounded, const std::string& tensor, const Warn& warn) {

@@ -16,7 +16,7 @@ std::string run_description(const StudySummary& summary) {
   return fmt::format(
       "{}: {} complete, {} pruned, {} failed. It took {} on {}. Last run: {}, with lockstep {}.",
       counted(counts.total(), "trial"), with_commas(counts.complete), with_commas(counts.pruned),
-      with_commas(counts.failed), duration(summary.seconds), summary.device, summary.started,
+      with_commas(counts.failed), format_duration(summary.seconds), summary.device, summary.started,
       summary.version);
 }
 
@@ -26,17 +26,17 @@ Json score_card(const std::string& label, const std::string& value, const std::s
 
 Json score_cards(const StudySummary& summary, const Trial& best) {
   const std::string& objective = summary.study.objective().name;
-  const ScoreFigures format = summary.figures();
+  const ScoreFormat format = summary.score_format();
   const std::string signal =
       summary.signal ? fmt::format(" The signal is {}.", quote(*summary.signal)) : "";
   Json cards = Json::array();
-  const bool is_tested = !summary.measured.empty();
+  const bool is_tested = !summary.interval_metric.empty();
   if (is_tested) {
-    cards.push_back(score_card("Test " + summary.measured,
-                               format.of(summary.measured, summary.test),
+    cards.push_back(score_card("Test " + summary.interval_metric,
+                               format.of(summary.interval_metric, summary.test),
                                fmt::format("95% interval: {}. The model is {}.{}",
                                            format.interval(), summary.final_model(), signal)));
-  } else if (summary.conclusion) {
+  } else if (summary.final_evaluation) {
     cards.push_back(score_card("Validation " + objective,
                                format.of(objective, summary.final_metrics()),
                                fmt::format("The model is {}.", summary.final_model())));
@@ -45,9 +45,9 @@ Json score_cards(const StudySummary& summary, const Trial& best) {
                              format.of(objective, best.score.value_or(NAN)),
                              fmt::format("The best is trial {}.{}", best.number,
                                          is_tested ? "" : " There is no test score." + signal)));
-  if (summary.conclusion && !summary.conclusion->linear.test.empty()) {
-    const Verdict& linear = summary.conclusion->linear;
-    const ScoreFigures of_linear(linear, objective);
+  if (summary.final_evaluation && !summary.final_evaluation->linear.test.empty()) {
+    const ModelScores& linear = summary.final_evaluation->linear;
+    const ScoreFormat of_linear(linear, objective);
     cards.push_back(score_card(fmt::format("Test {} of a linear baseline", objective),
                                of_linear.of(objective, linear.test),
                                fmt::format("95% interval: {}.", of_linear.interval())));
@@ -78,7 +78,7 @@ Json configuration_table(const StudyRecord& study, const Trial& best) {
 Json metric_table(const StudySummary& summary) {
   std::vector<Names> rows{summary.test.empty() ? Names{"metric", "value"}
                                                : Names{"metric", "validation", "test"}};
-  const ScoreFigures format = summary.figures();
+  const ScoreFormat format = summary.score_format();
   for (const auto& [name, value] : summary.final_metrics()) {
     rows.push_back({name, format.of(name, value)});
     if (const Measurement* tested = find_named(summary.test, name)) {
@@ -88,23 +88,25 @@ Json metric_table(const StudySummary& summary) {
   return table_json("Metrics of " + summary.final_model(), rows);
 }
 
-Names all_warnings(const StudySummary& summary, const std::optional<Appraisal>& appraisal) {
+Names all_warnings(const StudySummary& summary,
+                   const std::optional<ModelDiagnostics>& model_diagnostics) {
   Names warnings = summary.warnings;
   if (!summary.best) warnings.emplace_back("No trial is complete.");
-  if (!summary.ending) {
+  if (!summary.stop_reason) {
     warnings.emplace_back(
         "The study is still running, or was killed. Its test score and its "
         "model's plots are made when a run ends.");
   }
-  if (appraisal && appraisal->subject != summary.final_model()) {
-    warnings.push_back(
-        fmt::format("The model's plots are of {}, from an earlier run.", appraisal->subject));
+  if (model_diagnostics && model_diagnostics->subject != summary.final_model()) {
+    warnings.push_back(fmt::format("The model's plots are of {}, from an earlier run.",
+                                   model_diagnostics->subject));
   }
-  if (appraisal) {
-    warnings.push_back(overtraining_caution(appraisal->overtraining, appraisal->score.has_value()));
+  if (model_diagnostics) {
+    warnings.push_back(overtraining_warning(model_diagnostics->overtraining,
+                                            model_diagnostics->score.has_value()));
   }
-  if (summary.conclusion) {
-    std::ranges::move(summary.conclusion->cautions(summary.study.objective()),
+  if (summary.final_evaluation) {
+    std::ranges::move(summary.final_evaluation->warnings(summary.study.objective()),
                       std::back_inserter(warnings));
   }
   std::erase(warnings, "");
@@ -112,9 +114,10 @@ Names all_warnings(const StudySummary& summary, const std::optional<Appraisal>& 
 }
 
 // A report opens with this overview of the scores, the warnings and the best configuration.
-Json overview_json(const StudySummary& summary, const std::optional<Appraisal>& appraisal) {
+Json overview_json(const StudySummary& summary,
+                   const std::optional<ModelDiagnostics>& model_diagnostics) {
   Json json{{"description", run_description(summary)},
-            {"warnings", all_warnings(summary, appraisal)},
+            {"warnings", all_warnings(summary, model_diagnostics)},
             {"scores", Json::array()},
             {"tables", Json::array()}};
   if (!summary.best) return json;
@@ -125,7 +128,7 @@ Json overview_json(const StudySummary& summary, const std::optional<Appraisal>& 
     tables.push_back(table_json(title.substr(0, title.find_last_not_of(':') + 1), rows));
   }
   // A fit's configuration is only where it started.
-  if (!summary.production || tables.empty()) {
+  if (!summary.final_fit || tables.empty()) {
     tables.push_back(configuration_table(summary.study, *summary.best));
   }
   if (summary.final_metrics().size() > 1) tables.push_back(metric_table(summary));
@@ -187,12 +190,12 @@ Json packed_column(const Column& column) {
 }
 
 Json trials_json(const TrialTable& trials, const SearchPlots& search, const MetricInfo& objective,
-                 const Names& usual_columns) {
+                 const Names& default_columns) {
   std::vector<size_t> order(trials.rows());
   std::iota(order.begin(), order.end(), 0);
   trials.sort_best_first(order, objective.direction);
   Json json{
-      {"defaultColumns", usual_columns},
+      {"defaultColumns", default_columns},
       {"bestFirst", packed_column({.numbers = std::vector<double>(order.begin(), order.end())})},
       {"axes", Json::array()}};
   for (const Column& column : trials.table.columns) {
@@ -222,13 +225,13 @@ std::string report_page(const StudyReader& reader, const StudySummary& summary,
         "this lockstep was built without D3, which draws a report's plots. Install the package "
         "node-d3, or name d3.min.js with -DLOCKSTEP_D3=FILE, and build again.");
   }
-  const std::optional<Appraisal> appraisal = reader.appraisal();
+  const std::optional<ModelDiagnostics> model_diagnostics = reader.model_diagnostics();
   const SearchPlots search(reader, trials);
   Json content{
       {"title", summary.study.name},
-      {"overview", overview_json(summary, appraisal)},
-      {"plots", appraisal ? Json::parse(appraisal->plots) : Json::array()},
-      {"trials", trials_json(trials, search, summary.study.objective(), notes.usual_columns)},
+      {"overview", overview_json(summary, model_diagnostics)},
+      {"plots", model_diagnostics ? Json::parse(model_diagnostics->plots) : Json::array()},
+      {"trials", trials_json(trials, search, summary.study.objective(), notes.default_columns)},
       {"searchNote", notes.search_note},
       {"studyFile", notes.study_file}};
   for (const Plot& plot : search.all(notes.views)) content["plots"].push_back(plot.json());

@@ -8,7 +8,7 @@ namespace lockstep {
 // A page needs these, and the store cannot work them out.
 struct PageNotes {
   std::vector<TrialView> views;
-  Names usual_columns;      // The table of trials shows these at first.
+  Names default_columns;    // The table of trials shows these at first.
   std::string search_note;  // It explains the hyperparameters.
   std::string study_file;
 };

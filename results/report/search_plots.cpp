@@ -140,7 +140,7 @@ Plot SearchPlots::best_so_far() const {
   for (const size_t row : trials_.rows_in(TrialState::kComplete)) {
     const double score = trials_.score(row);
     if (!line.y.empty()) {
-      if (merit(direction, score) <= merit(direction, line.y.back())) continue;
+      if (oriented_score(direction, score) <= oriented_score(direction, line.y.back())) continue;
       step_to(numbers.positions[row], line.y.back(), best_trial);
     }
     best_trial = trials_.number(row);
@@ -161,8 +161,8 @@ Plot SearchPlots::importance() const {
   Series& bars = plot.series.emplace_back(Series{Series::Kind::kBars});
   for (const auto& [axis, effect] : importance_.ranking) {
     if (bars.x.size() == kMaxBars) break;
-    bars.add(effect.share, static_cast<double>(bars.x.size()));
-    bars.errors.push_back(effect.spread);
+    bars.add(effect.fraction, static_cast<double>(bars.x.size()));
+    bars.errors.push_back(effect.stddev);
     plot.y.categories.push_back(axis.column->name);
   }
   return plot;
@@ -171,7 +171,7 @@ Plot SearchPlots::importance() const {
 void SearchPlots::add_fronts(Plots& plots) const {
   const Objectives& objectives = reader_.study().objectives;
   if (objectives.size() < 2) return;
-  const std::vector<size_t> front = trials_.front_among(complete_, objectives);
+  const std::vector<size_t> front = trials_.pareto_rows(complete_, objectives);
   // The front stays in view, though a part of it may be an outlier in one objective.
   const auto along_objective = [&](size_t index) {
     AxisValues found = along_metric(objectives[index]);

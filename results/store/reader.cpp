@@ -71,7 +71,7 @@ StudySummary StudyReader::progress() const {
   while (runs.step()) {
     summary.device = runs.text(0);
     summary.started = runs.text(1);
-    summary.ending = runs.is_null(2) ? std::nullopt : std::optional(runs.text(2));
+    summary.stop_reason = runs.is_null(2) ? std::nullopt : std::optional(runs.text(2));
     summary.search_seconds += runs.real(3);
     summary.seconds += runs.real(3) + runs.real(5);
     summary.version = runs.text(4);
@@ -98,24 +98,24 @@ StudySummary StudyReader::summary() const {
   summary.result = chosen.number;
   summary.default_result = result_ ? default_result() : chosen.number;
   summary.results = db_.integer("SELECT count(*) FROM results WHERE study_id = ?", id_);
-  summary.conclusion = chosen.conclusion;
-  summary.production = chosen.production;
-  if (chosen.conclusion) {
-    summary.test = chosen.conclusion->ensemble.test;
-    summary.interval = chosen.conclusion->ensemble.interval;
-    if (!summary.test.empty()) summary.measured = study_.objective().name;
+  summary.final_evaluation = chosen.final_evaluation;
+  summary.final_fit = chosen.final_fit;
+  if (chosen.final_evaluation) {
+    summary.test = chosen.final_evaluation->ensemble.test;
+    summary.interval = chosen.final_evaluation->ensemble.interval;
+    if (!summary.test.empty()) summary.interval_metric = study_.objective().name;
     return summary;
   }
-  if (chosen.production && chosen.has_model()) {
-    summary.test = chosen.production->test;
+  if (chosen.final_fit && chosen.has_model()) {
+    summary.test = chosen.final_fit->test;
   } else if (sqlite::Statement test = db_.query(
                  "SELECT test FROM studies WHERE id = ? AND test_trial = ?", id_, winner.number);
              test.step()) {
     summary.test = metrics_from_json(Json::parse(test.text(0)));
   }
-  if (const std::optional<Appraisal> diagnostics = appraisal();
+  if (const std::optional<ModelDiagnostics> diagnostics = model_diagnostics();
       diagnostics && diagnostics->score && diagnostics->subject == summary.final_model()) {
-    summary.measured = diagnostics->score->name;
+    summary.interval_metric = diagnostics->score->name;
     summary.interval = diagnostics->interval;
   }
   return summary;
@@ -148,10 +148,10 @@ TrialTable StudyReader::table() const {
 
 std::vector<Trial> StudyReader::front() const {
   TrialTableBuilder builder;
-  for_each_trial([&](const StoredTrial& one) { builder.add({one.facts, "{}", one.metrics}); });
+  for_each_trial([&](const StoredTrial& one) { builder.add({one.fields, "{}", one.metrics}); });
   const TrialTable all = std::move(builder).finish();
   std::vector<Trial> found;
-  for (const size_t row : all.front_among(all.rows_in(TrialState::kComplete), study_.objectives)) {
+  for (const size_t row : all.pareto_rows(all.rows_in(TrialState::kComplete), study_.objectives)) {
     found.push_back(trial(all.number(row)));
   }
   return found;
@@ -173,7 +173,7 @@ std::string StudyReader::device_of(int64_t trial) const {
   return row.step() ? row.text(0) : "";
 }
 
-std::optional<Appraisal> StudyReader::appraisal() const {
+std::optional<ModelDiagnostics> StudyReader::model_diagnostics() const {
   const StoredResult chosen = chosen_result();
   sqlite::Statement row =
       chosen.has_model()
@@ -181,7 +181,7 @@ std::optional<Appraisal> StudyReader::appraisal() const {
                       chosen.number)
           : db_.query("SELECT report FROM appraisals WHERE study_id = ?", id_);
   if (!row.step() || row.is_null(0)) return std::nullopt;
-  return Appraisal::from_json(Json::parse(row.view(0)));
+  return ModelDiagnostics::from_json(Json::parse(row.view(0)));
 }
 
 std::vector<Curve> StudyReader::curves(int64_t trial) const {
@@ -263,13 +263,13 @@ int64_t StudyReader::default_result() const {
   std::vector<StoredResult> candidates = results();
   const bool asks_for_ensemble = Json::parse(study_.definition).contains("final");
   std::erase_if(candidates, [&](const StoredResult& result) {
-    if (!result.production)
+    if (!result.final_fit)
       return !asks_for_ensemble && result.budget < static_cast<double>(progress().counts.total());
-    return result.production->starts_from_minimum() &&
-           std::abs(trial(result.production->trial).score.value_or(0) - best().score.value_or(0)) >
+    return result.final_fit->starts_from_minimum() &&
+           std::abs(trial(result.final_fit->trial).score.value_or(0) - best().score.value_or(0)) >
                kSameMinimum;
   });
-  const StoredResult* largest = largest_of(candidates);
+  const StoredResult* largest = largest_result(candidates);
   return largest == nullptr ? StoredResult::kBestTrial : largest->number;
 }
 
@@ -293,8 +293,8 @@ Json results_json(const StudyReader& reader) {
                                          {"default", result.number == default_number},
                                          {"description", result.description()},
                                          {"budget", result.budget}});
-    if (result.conclusion) entry["final"] = result.conclusion->json();
-    if (result.production) entry["final"] = result.production->json();
+    if (result.final_evaluation) entry["final"] = result.final_evaluation->json();
+    if (result.final_fit) entry["final"] = result.final_fit->json();
   }
   return json;
 }

@@ -51,7 +51,7 @@ class StudyReader {
   // final fit began in.
   int64_t default_result() const;
   // Returns the final model's diagnostics, once a run has ended with that model.
-  std::optional<Appraisal> appraisal() const;
+  std::optional<ModelDiagnostics> model_diagnostics() const;
   // Returns none without cross-validation.
   std::vector<RowFold> row_folds() const;
 

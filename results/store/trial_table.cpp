@@ -68,11 +68,12 @@ std::vector<size_t> TrialTable::rows_in(TrialState wanted) const {
 void TrialTable::sort_best_first(std::vector<size_t>& chosen, Direction direction) const {
   std::ranges::sort(chosen, {}, [&](size_t row) {
     return std::tuple(state(row) != TrialState::kComplete,
-                      std::isnan(score(row)) ? HUGE_VAL : -merit(direction, score(row)), row);
+                      std::isnan(score(row)) ? HUGE_VAL : -oriented_score(direction, score(row)),
+                      row);
   });
 }
 
-std::vector<size_t> TrialTable::front_among(std::span<const size_t> chosen,
+std::vector<size_t> TrialTable::pareto_rows(std::span<const size_t> chosen,
                                             const Objectives& objectives) const {
   std::vector<const Column*> columns;
   for (const MetricInfo& objective : objectives) columns.push_back(metric(objective.name));
@@ -119,8 +120,8 @@ std::string StoredTrial::json() const {
   return fmt::format(
       R"({{"trial":{},"generation":{},"parent":{},"state":"{}","score":{},"seconds":{},)"
       R"("reason":{},"config":{},"metrics":{}}})",
-      facts.number, facts.generation, json_or_null(facts.parent), to_text(facts.state),
-      json_or_null(facts.score), json_or_null(facts.seconds), json_or_null(facts.reason), config,
+      fields.number, fields.generation, json_or_null(fields.parent), to_text(fields.state),
+      json_or_null(fields.score), json_or_null(fields.seconds), json_or_null(fields.reason), config,
       metrics);
 }
 
@@ -134,19 +135,19 @@ TrialTableBuilder::TrialTableBuilder()
                {.name = "reason", .is_text = true}}} {}
 
 void TrialTableBuilder::add(const StoredTrial& trial) {
-  const Trial& facts = trial.facts;
+  const Trial& fields = trial.fields;
   parameters_.add(trial.config, fields_.rows());
   metrics_.add(trial.metrics, fields_.rows());
   std::vector<Column>& columns = fields_.columns;
-  columns[0].numbers.push_back(static_cast<double>(facts.number));
-  columns[1].numbers.push_back(static_cast<double>(facts.generation));
-  columns[2].numbers.push_back(facts.parent ? static_cast<double>(*facts.parent) : NAN);
-  columns[3].codes.push_back(static_cast<int>(facts.state));
-  columns[4].numbers.push_back(facts.score.value_or(NAN));
-  columns[5].numbers.push_back(facts.seconds.value_or(NAN));
+  columns[0].numbers.push_back(static_cast<double>(fields.number));
+  columns[1].numbers.push_back(static_cast<double>(fields.generation));
+  columns[2].numbers.push_back(fields.parent ? static_cast<double>(*fields.parent) : NAN);
+  columns[3].codes.push_back(static_cast<int>(fields.state));
+  columns[4].numbers.push_back(fields.score.value_or(NAN));
+  columns[5].numbers.push_back(fields.seconds.value_or(NAN));
   Names& reasons = columns[6].levels;
-  columns[6].codes.push_back(facts.reason ? static_cast<int>(reasons.size()) : Column::kMissing);
-  if (facts.reason) reasons.push_back(*facts.reason);
+  columns[6].codes.push_back(fields.reason ? static_cast<int>(reasons.size()) : Column::kMissing);
+  if (fields.reason) reasons.push_back(*fields.reason);
 }
 
 TrialTable TrialTableBuilder::finish() && {
@@ -207,7 +208,7 @@ std::map<std::string, std::string> TrialTableBuilder::JsonColumns::move_onto(
   for (Member& member : members_) {
     Column& column = member.column;
     column.is_text ? column.codes.resize(table.rows(), Column::kMissing)
-                   : column.numbers.fill_up(table.rows());
+                   : column.numbers.pad_to(table.rows());
     std::vector<Column> sizes;
     if (member.is_network) sizes = sizes_of_networks(column, member.networks);
     move(column);

@@ -36,7 +36,7 @@ struct TrialTable {
   // Complete trials come first, and those without a score last. Ties go to the earliest.
   void sort_best_first(std::vector<size_t>& chosen, Direction direction) const;
   // Returns those of the rows that none of the others dominates, best first.
-  std::vector<size_t> front_among(std::span<const size_t> chosen,
+  std::vector<size_t> pareto_rows(std::span<const size_t> chosen,
                                   const Objectives& objectives) const;
 };
 
@@ -48,7 +48,7 @@ std::vector<double> coordinates_of(const Column& column);
 
 // A StoredTrial is a trial as the database holds it, with its JSON not yet parsed.
 struct StoredTrial {
-  Trial facts;  // It lacks the configuration and the metrics.
+  Trial fields;  // It lacks the configuration and the metrics.
   std::string_view config, metrics;
 
   // Returns the same text as dump(Trial::json()).

@@ -146,12 +146,13 @@ void StudyWriter::store_test(int64_t trial, const Metrics& metrics) {
       .run();
 }
 
-int64_t StudyWriter::store_conclusion(const Conclusion& conclusion, const sqlite::Blob& model) {
-  return add_result("conclusion", conclusion.json(), model);
+int64_t StudyWriter::store_final_evaluation(const FinalEvaluation& final_evaluation,
+                                            const sqlite::Blob& model) {
+  return add_result("conclusion", final_evaluation.json(), model);
 }
 
-int64_t StudyWriter::store_production(const Production& production, const sqlite::Blob& model) {
-  return add_result("production", production.json(), model);
+int64_t StudyWriter::store_final_fit(const FinalFit& final_fit, const sqlite::Blob& model) {
+  return add_result("production", final_fit.json(), model);
 }
 
 int64_t StudyWriter::add_result(std::string_view kind, const Json& report,
@@ -167,8 +168,9 @@ int64_t StudyWriter::add_result(std::string_view kind, const Json& report,
   return number;
 }
 
-void StudyWriter::store_appraisal(int64_t result, const Appraisal& appraisal) {
-  const std::string report = dump(appraisal.json());
+void StudyWriter::store_model_diagnostics(int64_t result,
+                                          const ModelDiagnostics& model_diagnostics) {
+  const std::string report = dump(model_diagnostics.json());
   if (result == StoredResult::kBestTrial) {
     db_.query("INSERT OR REPLACE INTO appraisals VALUES (?, ?)", study_id_, report).run();
   } else {
@@ -178,10 +180,10 @@ void StudyWriter::store_appraisal(int64_t result, const Appraisal& appraisal) {
   }
 }
 
-void StudyWriter::end(std::string_view ending, double search_seconds, double later_seconds) {
+void StudyWriter::end(std::string_view stop_reason, double search_seconds, double later_seconds) {
   sqlite::Transaction transaction(db_);
   delete_running();
-  db_.query("UPDATE runs SET ending = ?, seconds = ?, later_seconds = ? WHERE id = ?", ending,
+  db_.query("UPDATE runs SET ending = ?, seconds = ?, later_seconds = ? WHERE id = ?", stop_reason,
             search_seconds, later_seconds, run_id_)
       .run();
   transaction.commit();

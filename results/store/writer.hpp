@@ -30,10 +30,11 @@ class StudyWriter {
                          std::span<const int64_t> kept_models, double seconds);
   void store_test(int64_t trial, const Metrics& metrics);
   // These two add a result beside the earlier ones, and return its number.
-  int64_t store_conclusion(const Conclusion& conclusion, const sqlite::Blob& model);
-  int64_t store_production(const Production& production, const sqlite::Blob& model);
-  void store_appraisal(int64_t result, const Appraisal& appraisal);
-  void end(std::string_view ending, double search_seconds, double later_seconds);
+  int64_t store_final_evaluation(const FinalEvaluation& final_evaluation,
+                                 const sqlite::Blob& model);
+  int64_t store_final_fit(const FinalFit& final_fit, const sqlite::Blob& model);
+  void store_model_diagnostics(int64_t result, const ModelDiagnostics& model_diagnostics);
+  void end(std::string_view stop_reason, double search_seconds, double later_seconds);
 
  private:
   void insert(sqlite::Statement& statement, const Trial& trial) const;

@@ -10,23 +10,23 @@
 namespace lockstep {
 
 // A fidelity says how far a round trains, as fractions of each trial's steps and of the events.
-struct Stage {
+struct Fidelity {
   double steps = 1;
   double events = 1;
 
-  double reach() const { return steps * events; }
+  double training_fraction() const { return steps * events; }
   // On more events, trials take their weights through all their steps again.
-  bool restarts_after(const Stage& last) const { return events != last.events; }
+  bool restarts_after(const Fidelity& last) const { return events != last.events; }
 };
 
 struct Round {
-  Stage stage;
+  Fidelity fidelity;
   int survivors = 0;  // This many of the best go on to the next round.
-  int newborn = 0;    // This many new trials join them.
+  int children = 0;   // This many new trials join them.
 };
 
 struct Bracket {
-  int entrants;
+  int initial_trials;
   std::vector<Round> rounds;
 
   int trials() const;
@@ -39,7 +39,7 @@ Bracket plan_bracket(const SearchSettings& settings, int64_t generation,
                      int64_t max_trials = INT64_MAX, int64_t max_initial_trials = INT64_MAX);
 
 // Returns `count` copies of the best of `ranked`, each with its adjustable parameters perturbed.
-std::vector<Proposal> breed(const Space& space, std::span<const Outcome> ranked, int count,
-                            Random& random);
+std::vector<Proposal> propose_pbt_children(const Space& space, std::span<const Outcome> ranked,
+                                           int count, Random& random);
 
 }  // namespace lockstep

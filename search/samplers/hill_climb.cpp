@@ -50,7 +50,7 @@ class HillClimb final : public Controller {
   void update_elite(std::span<const Outcome> generation) {
     std::vector<Outcome>& elite = climb_.elite;
     for (const Outcome& outcome : generation) {
-      if (outcome.merit) elite.push_back(outcome);
+      if (outcome.oriented_score) elite.push_back(outcome);
     }
     sort_best_first(elite);
     const size_t kept = std::max(1, settings_.population / kChildrenPerParent);

@@ -126,11 +126,12 @@ class Tpe final : public Controller {
   void tell(std::span<const Outcome> generation) override {
     sampler_.claim_all(generation);
     told_ += generation.size();
-    scored_ += std::ranges::count_if(generation, [](const Outcome& o) { return !!o.merit; });
+    scored_ +=
+        std::ranges::count_if(generation, [](const Outcome& o) { return !!o.oriented_score; });
     best_.insert(best_.end(), generation.begin(), generation.end());
     sort_best_first(best_);
     std::vector<Outcome> demoted;
-    while (!best_.empty() && (best_.size() > kMaxGood || !best_.back().merit)) {
+    while (!best_.empty() && (best_.size() > kMaxGood || !best_.back().oriented_score)) {
       demoted.push_back(std::move(best_.back()));
       best_.pop_back();
     }

@@ -38,7 +38,7 @@ Config defaults_of(const std::vector<Parameter>& parameters, const Config& chang
   for (const Parameter& parameter : parameters) {
     const Value* chosen = changes.find(parameter.name);
     if (!parameter.applies_to(config) || (chosen == nullptr && parameter.is_optional())) continue;
-    config.set(parameter.name, chosen == nullptr ? parameter.fallback : *chosen);
+    config.set(parameter.name, chosen == nullptr ? parameter.default_value : *chosen);
   }
   return config;
 }

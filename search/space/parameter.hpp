@@ -32,8 +32,8 @@ struct Condition {
 
 struct Parameter {
   std::string name;
-  Value fallback;  // It also gives the type.
-  Limits limits;   // They bound a number, or each layer's width.
+  Value default_value;  // It also gives the type.
+  Limits limits;        // They bound a number, or each layer's width.
   int max_layers = 0;
   Names choices;
   std::map<std::string, std::string> aliases;  // These are other spellings of the choices.
@@ -46,13 +46,13 @@ struct Parameter {
   // A real number may be searched between its limits unless the study says otherwise, and the first
   // trial of such a search may take the default.
   bool is_searched = false;
-  bool opens_search = false;
+  bool tries_default_first = false;
 
   bool is_optional() const { return !if_absent.empty(); }
 
   template <class T>
   bool is() const {
-    return std::holds_alternative<T>(fallback);
+    return std::holds_alternative<T>(default_value);
   }
 
   bool applies_to(const Config& config) const;

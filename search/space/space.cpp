@@ -6,7 +6,7 @@ namespace lockstep {
 
 Space::Space(const std::vector<Parameter>& parameters) {
   for (const Parameter& parameter : parameters) {
-    dimensions_.push_back({parameter, make_choices({parameter.fallback})});
+    dimensions_.push_back({parameter, make_choices({parameter.default_value})});
   }
 }
 
@@ -37,12 +37,12 @@ double Space::size_from(size_t first, const Config& earlier) const {
   return total;
 }
 
-bool Space::reaches(const Parameter& parameter) const {
+bool Space::can_be_active(const Parameter& parameter) const {
   if (!parameter.only_if) return true;
   for (const auto& [other, domain] : dimensions_) {
     if (other.name != parameter.only_if->parameter) continue;
     for (int i = 0; i < domain->size(); ++i) {
-      if (parameter.only_if->holds_for(domain->at(i))) return reaches(other);
+      if (parameter.only_if->holds_for(domain->at(i))) return can_be_active(other);
     }
   }
   return false;

@@ -27,7 +27,7 @@ class Space {
   // Returns the number of configurations, or kContinuous.
   double size() const { return size_from(0, {}); }
   // Returns whether any configuration has this parameter.
-  bool reaches(const Parameter& parameter) const;
+  bool can_be_active(const Parameter& parameter) const;
   Space on_grid(int points) const;
 
   // Returns each parameter's first value, which in a new space is its default.

@@ -63,7 +63,7 @@ std::vector<Node> nonempty_items(const Node& node) {
 std::optional<Node> scalar_under(const Node& sample, std::string_view key) {
   const Node* node = sample.is_map() ? sample.find(key) : nullptr;
   if (node == nullptr) return std::nullopt;
-  node->word();
+  node->scalar();
   return *node;
 }
 
@@ -71,7 +71,7 @@ std::optional<Node> scalar_under(const Node& sample, std::string_view key) {
 void pair_labels(const Node& labels, std::span<DataFile> files) {
   std::vector<fs::path> paths;
   for (const Node& item : nonempty_items(labels)) {
-    std::ranges::copy(existing_files(TableAddress::parse(item.word(), item.folder).path, item),
+    std::ranges::copy(existing_files(TableAddress::parse(item.scalar(), item.folder).path, item),
                       std::back_inserter(paths));
   }
   if (paths.size() != files.size()) {
@@ -165,7 +165,7 @@ void DataFilesReader::add_sample(const Node& sample, DataFiles& files) {
   const std::optional<Node> tree = own_tree ? own_tree : scalar_under(data_, "tree");
   const size_t first = files.size();
   for (const Node& item : nonempty_items(sample.is_map() ? sample.get("path") : sample)) {
-    file.address = TableAddress::parse(item.word(), item.folder);
+    file.address = TableAddress::parse(item.scalar(), item.folder);
     if (file.address.tree && own_tree) {
       own_tree->fail("the path names a tree already. Keep one of the two.");
     }

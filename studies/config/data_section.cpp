@@ -20,7 +20,7 @@ std::vector<Node> scalars_under(const Node& data, std::string_view key, bool nee
   if (node == nullptr) return {};
   std::vector<Node> items = node->items();
   if (needs_one && items.empty()) node->expected("at least one value");
-  for (const Node& item : items) item.word();
+  for (const Node& item : items) item.scalar();
   return items;
 }
 
@@ -74,7 +74,7 @@ Json split_json(const SplitSpec& split) {
 }
 
 char read_delimiter(const Node& node) {
-  const std::string& word = node.word();
+  const std::string& word = node.scalar();
   if (word == "tab" || word == "\\t") return '\t';
   if (word == "space") return ' ';
   if (word.size() != 1 || word.find_first_of("\"\r\n") == 0) {
@@ -119,7 +119,7 @@ DataSpec read_toy(const Node& data, const Node& toy, const DataRequirements& req
   for (const Node& other : data.children) {
     if (&other != &toy) other.fail("data.toy gives the events. Keep one of the two.");
   }
-  DataSpec spec{.toy_events = parse_number(toy.word()) ? toy.integer(1, kMaxEvents) : 0};
+  DataSpec spec{.toy_events = parse_number(toy.scalar()) ? toy.integer(1, kMaxEvents) : 0};
   apply_requirements(data, requirements, spec);
   return spec;
 }
@@ -143,7 +143,7 @@ void read_file_options(const Node& data, ReadOptions& options) {
   if (const Node* node = data.find("skip_lines")) options.skip_lines = node->integer(0, INT32_MAX);
   if (const Node* node = data.find("format")) options.format = node->one_of(text_formats());
   if (const Node* node = data.find("encoding")) {
-    if (const auto error = encoding_name_error(node->word())) node->fail("{}", *error);
+    if (const auto error = encoding_name_error(node->scalar())) node->fail("{}", *error);
     options.encoding = node->text;
   }
   if (const Node* node = data.find("missing")) {
@@ -157,7 +157,7 @@ void read_file_options(const Node& data, ReadOptions& options) {
 
 DataSpec read_data_section(const Node& data, const DataRequirements& requirements) {
   if (const Node* toy = data.find("toy");
-      toy != nullptr && (parse_number(toy->word()) || toy->boolean())) {
+      toy != nullptr && (parse_number(toy->scalar()) || toy->boolean())) {
     return read_toy(data, *toy, requirements);
   }
   DataFilesReader files(data);

@@ -13,14 +13,14 @@ enum class NegativeWeights { kKeep, kAbsolute, kIgnore };
 // Says which equal rows count as copies: those that chance does not explain, all, or none.
 enum class Copies { kAuto, kTogether, kApart };
 
-enum class SplitBy { kChance, kGroup, kTime, kEventNumber };
+enum class SplitBy { kRandom, kGroup, kTime, kEventNumber };
 
 // Says how the rows of `files` are split.
 struct SplitSpec {
   double validation = 0.2;  // It is 0 with folds.
   double test = 0.2;
   int folds = 0;
-  SplitBy by = SplitBy::kChance;
+  SplitBy by = SplitBy::kRandom;
   std::optional<Node> column;
   bool is_given = false;  // If it is false, a file's own split holds.
 };

@@ -73,7 +73,7 @@ kernels::CutSettings read_physics(const Node& root, const Objectives& objectives
   const auto number = [&](std::string_view key, const Limits& limits, double default_value) {
     const Node* node = physics.find(key);
     if (node == nullptr) return default_value;
-    return std::get<double>(read_value(*node, {.fallback = default_value, .limits = limits}));
+    return std::get<double>(read_value(*node, {.default_value = default_value, .limits = limits}));
   };
   const Limits fraction{.high = 1, .low_excluded = true, .high_excluded = true};
   const Limits yield{.high = 1e100, .low_excluded = true};

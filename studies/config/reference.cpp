@@ -19,8 +19,9 @@ std::string parameter_table(const std::vector<Parameter>& parameters) {
     for (const auto& [alias, choice] : parameter.aliases) {
       help += fmt::format(" `{}` means `{}`.", alias, choice);
     }
-    const std::string default_text =
-        parameter.is_optional() ? parameter.if_absent : "`" + to_text(parameter.fallback) + "`";
+    const std::string default_text = parameter.is_optional()
+                                         ? parameter.if_absent
+                                         : "`" + to_text(parameter.default_value) + "`";
     table += fmt::format("| `{}` | {} | {} | {} |\n", parameter.name, default_text,
                          parameter.accepts(), help);
   }
@@ -30,7 +31,7 @@ std::string parameter_table(const std::vector<Parameter>& parameters) {
 std::string key_table(const std::vector<KeyInfo>& keys) {
   std::string table = "| Key | Default | Meaning |\n|---|---|---|\n";
   for (const KeyInfo& key : keys) {
-    table += fmt::format("| `{}` | {} | {} |\n", key.name, key.fallback, key.help);
+    table += fmt::format("| `{}` | {} | {} |\n", key.name, key.default_value, key.help);
   }
   return table;
 }

@@ -30,7 +30,7 @@ void warn_of_unused_keys(const Node& search, const Names& keys, const std::strin
                          const Warn& warn) {
   for (const std::string& key : keys) {
     if (const Node* node = search.find(key)) {
-      warn(fmt::format("{}: this has no effect unless {}.", node->place(), unless));
+      warn(fmt::format("{}: this has no effect unless {}.", node->location(), unless));
     }
   }
 }
@@ -47,7 +47,7 @@ void read_pruning(const Node& search, const Method& method, SearchSettings& sett
                  method.name);
     }
   }
-  const bool is_pbt = settings.pruning == Pruning::kBreeding;
+  const bool is_pbt = settings.pruning == Pruning::kPbt;
   settings.rounds =
       integer_under(search, "rounds", 2, kMaxRounds, is_pbt ? kDefaultPbtRounds : settings.rounds);
   settings.factor = integer_under(search, "factor", 2, kMaxRounds, settings.factor);
@@ -76,7 +76,7 @@ void read_search_section(const Node& search, Study& study, const Warn& warn) {
   }
   SearchSettings& settings = study.search;
   read_pruning(search, method, settings, warn);
-  const int min_population = settings.pruning == Pruning::kBreeding ? kMinPbtPopulation : 1;
+  const int min_population = settings.pruning == Pruning::kPbt ? kMinPbtPopulation : 1;
   settings.population = integer_under(search, "population", min_population, kMaxPopulation,
                                       method.default_population);
   settings.points = integer_under(search, "points", 2, kMaxPopulation, settings.points);
@@ -92,7 +92,7 @@ void read_search_section(const Node& search, Study& study, const Warn& warn) {
   }
 
   study.budget.seconds = seconds_under(search);
-  if (search.find("trials") != nullptr || (!study.budget.seconds && !method.ends_by_itself)) {
+  if (search.find("trials") != nullptr || (!study.budget.seconds && !method.is_exhaustive)) {
     study.budget.trials = integer_under(search, "trials", 1, kMaxTrials, kDefaultTrials);
   }
 }
@@ -104,7 +104,7 @@ void check_search(const Node& root, const Study& study, const Warn& warn) {
         counted(study.events.fold_count(), "fold"));
   }
   const std::vector<Dimension>& dimensions = study.space.dimensions();
-  if (study.search.pruning == Pruning::kBreeding &&
+  if (study.search.pruning == Pruning::kPbt &&
       std::ranges::none_of(dimensions, &Dimension::can_adjust)) {
     Names adjustable;
     for (const Dimension& dimension : dimensions) {
@@ -122,7 +122,7 @@ void check_search(const Node& root, const Study& study, const Warn& warn) {
     warn("nothing under space varies, so there is one trial. Give choices or a range to search.");
   }
   if (const auto trials = study.budget.trials;
-      study.method->ends_by_itself && trials && static_cast<double>(*trials) < size) {
+      study.method->is_exhaustive && trials && static_cast<double>(*trials) < size) {
     warn(
         fmt::format("search.trials covers only the first {} of the grid's {} points, which lie in "
                     "one corner of the space. The method random spreads them out.",

@@ -5,7 +5,7 @@ namespace {
 
 constexpr double kMaxSteps = 1e12;  // Past this, rounding errors exceed a step.
 
-Parameter whole_number(Limits limits) { return {.fallback = int64_t{0}, .limits = limits}; }
+Parameter whole_number(Limits limits) { return {.default_value = int64_t{0}, .limits = limits}; }
 
 double read_number(const Node& node, const Parameter& parameter) {
   const double value = parse_number(node.text).value_or(NAN);
@@ -41,7 +41,7 @@ DomainPointer read_range(const Node& node, const Parameter& parameter) {
     node.fail("a log range cannot reach 0. Raise min, or give a list of values.");
   }
   if (const Node* step = node.find("step")) {
-    range.step = read_number(*step, {.fallback = parameter.fallback,
+    range.step = read_number(*step, {.default_value = parameter.default_value,
                                      .limits = {.high = kMaxSteps, .low_excluded = true}});
     const double span = range.high - range.low;
     if (span > 0 && range.step > span * (1 + 1e-9)) {
@@ -98,8 +98,8 @@ Space read_space(const Node& section, const std::vector<Parameter>& parameters, 
     }
     if (node == nullptr) continue;
     space.set(parameter.name, read_domain(*node, parameter));
-    if (parameter.only_if && !space.reaches(parameter)) {
-      warn(fmt::format("{}: this has no effect {} {} is {}.", node->place(),
+    if (parameter.only_if && !space.can_be_active(parameter)) {
+      warn(fmt::format("{}: this has no effect {} {} is {}.", node->location(),
                        parameter.only_if->is_negated ? "while" : "unless",
                        parameter.only_if->parameter, parameter.only_if->value));
     }

@@ -62,7 +62,7 @@ void check_capabilities(const Node& root, const Study& study) {
         .get("resource")
         .fail("{} needs all events. Leave this out to prune over {}.", spec.name, spec.steps);
   }
-  if (study.search.pruning == Pruning::kBreeding && !spec.can.pbt) {
+  if (study.search.pruning == Pruning::kPbt && !spec.can.pbt) {
     root.get("search").get("method").fail(
         "{} needs the same hyperparameters for all of its {}. Choose another method.", spec.name,
         spec.steps);
@@ -74,7 +74,8 @@ Config read_family_settings(const Node& root, const Family& family) {
   for (const Parameter& setting : family.spec().settings) {
     const Node* node = find_dotted(root, setting.name);
     if (node == nullptr && setting.is_optional()) continue;
-    settings.set(setting.name, node == nullptr ? setting.fallback : read_value(*node, setting));
+    settings.set(setting.name,
+                 node == nullptr ? setting.default_value : read_value(*node, setting));
   }
   return settings;
 }
@@ -86,7 +87,7 @@ Study read_settings(const Node& root) {
   check_keys_of(outside_space, *family);
   Study study{.family = create_family(family->spec().name, &root)};
   check_keys_of(root, *study.family);
-  if (const Node* node = root.find("name")) study.name = node->word();
+  if (const Node* node = root.find("name")) study.name = node->scalar();
   if (const Node* node = root.find("seed")) study.search.seed = node->integer(0, INT64_MAX);
   study.settings = read_family_settings(root, *study.family);
   study.data = read_data_section(root.get("data"), study.spec().data);
@@ -125,7 +126,7 @@ void check_signal(const Study& study, const Target& target) {
 // A study's objective must mean the same in all of its trials.
 void keep_first_edition_metrics(const Objectives& objectives, kernels::CutSettings& cuts) {
   const Names names = names_of(objectives);
-  if (contains(names, "significance") || contains(names, "ams")) cuts.fewest_background = 0;
+  if (contains(names, "significance") || contains(names, "ams")) cuts.min_background_events = 0;
   if (contains(names, "separation")) cuts.balances_separation = false;
 }
 
@@ -143,7 +144,7 @@ Edition edition_of(const Node& root) {
   return static_cast<Edition>(node->integer(1, static_cast<int>(kLatestEdition)));
 }
 
-Pool read_study_pool(const Node& root, const Warn& warn) {
+RawDataset read_study_dataset(const Node& root, const Warn& warn) {
   Study study = read_settings(root);
   read_search_and_final(root, study,
                         [](const std::string&) {});  // A typo need not wait for a long file.
@@ -152,37 +153,39 @@ Pool read_study_pool(const Node& root, const Warn& warn) {
     if (simulator == nullptr) {
       refuse("data.toy: {} has no events before it is trained. Give data.path.", study.spec().name);
     }
-    return pool_of(simulator->simulate(study.search.seed, *count > 0 ? count : std::nullopt));
+    return raw_dataset_of(
+        simulator->simulate(study.search.seed, *count > 0 ? count : std::nullopt));
   }
   Names warnings;
-  Pool pool =
-      read_pool(study.data, task_implied_by_objective(root, *study.family),
-                [&](const std::string& sentence) { warn(warnings.emplace_back(sentence)); });
-  pool.remarks = std::move(warnings);
-  return pool;
+  RawDataset raw =
+      read_raw_dataset(study.data, task_implied_by_objective(root, *study.family),
+                       [&](const std::string& sentence) { warn(warnings.emplace_back(sentence)); });
+  raw.warnings = std::move(warnings);
+  return raw;
 }
 
-Study deal_study(const Node& root, const std::string& default_name, Pool pool, const Warn& warn) {
+Study split_study(const Node& root, const std::string& default_name, RawDataset raw,
+                  const Warn& warn) {
   Study study = read_settings(root);
   if (study.name.empty()) study.name = default_name;
-  if (!study.spec().tasks.contains(pool.target.task)) {
+  if (!study.spec().tasks.contains(raw.target.task)) {
     refuse("model: {} does not do {}. Set data.task, or choose another model.", study.spec().name,
-           to_text(pool.target.task));
+           to_text(raw.target.task));
   }
-  study.objectives = read_objectives(root, *study.family, {pool.target});
-  pool.target.cuts = read_physics(root, study.objectives, pool.target, pool.all);
-  check_signal(study, pool.target);
+  study.objectives = read_objectives(root, *study.family, {raw.target});
+  raw.target.cuts = read_physics(root, study.objectives, raw.target, raw.all);
+  check_signal(study, raw.target);
   if (study.data.edition == Edition::kFirst) {
-    keep_first_edition_metrics(study.objectives, pool.target.cuts);
+    keep_first_edition_metrics(study.objectives, raw.target.cuts);
   }
-  study.remarks = pool.remarks;
-  study.file = {pool.file_columns, pool.target_columns, pool.has_own_split};
+  study.warnings = raw.warnings;
+  study.file = {raw.file_columns, raw.target_columns, raw.has_own_split};
   const bool pools_categories = root.section("space").find("min_category_count") != nullptr;
   const Warn add_warning = [&](const std::string& sentence) {
-    warn(study.remarks.emplace_back(sentence));
+    warn(study.warnings.emplace_back(sentence));
   };
   LoadedEvents loaded =
-      load_events(std::move(pool), study.data, {study.search.seed, pools_categories}, add_warning);
+      load_events(std::move(raw), study.data, {study.search.seed, pools_categories}, add_warning);
   study.events = std::move(loaded.events);
   study.row_folds = std::move(loaded.row_folds);
   study.test_clusters = std::move(loaded.test_clusters);
@@ -204,9 +207,9 @@ void read_plan(const Node& root, Study& study, const Warn& warn) {
   read_search_and_final(root, study, warn);
   check_search(root, study, warn);
   for (const auto& [parameter, domain] : study.space.dimensions()) {
-    if (parameter.opens_search && !study.method->ends_by_itself &&
+    if (parameter.tries_default_first && !study.method->is_exhaustive &&
         root.section("space").find(parameter.name) == nullptr) {
-      study.opening.set(parameter.name, parameter.fallback);
+      study.first_values.set(parameter.name, parameter.default_value);
     }
   }
   TrainerOptions options = study.trainer_options(warn);
@@ -218,7 +221,7 @@ void read_plan(const Node& root, Study& study, const Warn& warn) {
 }
 
 Study read_study(const Node& root, const std::string& default_name, const Warn& warn) {
-  Study study = deal_study(root, default_name, read_study_pool(root, warn), warn);
+  Study study = split_study(root, default_name, read_study_dataset(root, warn), warn);
   read_plan(root, study, warn);
   return study;
 }

@@ -17,8 +17,9 @@ std::shared_ptr<const Family> family_of(const Node& root);
 Edition edition_of(const Node& root);
 
 // read_study takes these three steps. Between them, keys that only later steps read may change.
-Pool read_study_pool(const Node& root, const Warn& warn);
-Study deal_study(const Node& root, const std::string& default_name, Pool pool, const Warn& warn);
+RawDataset read_study_dataset(const Node& root, const Warn& warn);
+Study split_study(const Node& root, const std::string& default_name, RawDataset raw,
+                  const Warn& warn);
 // Reads the family's settings, `space`, `search` and `final`.
 void read_plan(const Node& root, Study& study, const Warn& warn);
 

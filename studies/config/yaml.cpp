@@ -75,7 +75,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    attach(make(Kind::kNothing, mark), anchor);
+    attach(make(Kind::kNull, mark), anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -158,8 +158,8 @@ class TreeBuilder final : public YAML::EventHandler {
       anchors_[anchor] = node;
     }
     if (open_.empty()) {
-      if (node.kind == Kind::kNothing) return;
-      if (root_.kind != Kind::kNothing) node.fail("a second YAML document starts here. Keep one.");
+      if (node.kind == Kind::kNull) return;
+      if (root_.kind != Kind::kNull) node.fail("a second YAML document starts here. Keep one.");
       root_ = std::move(node);
       return;
     }
@@ -169,7 +169,7 @@ class TreeBuilder final : public YAML::EventHandler {
       node.origin = parent.key->origin;
       parent.key.reset();
     } else if (parent.node.is_map()) {
-      const auto [earlier, is_new] = parent.origins.emplace(node.word(), node.origin);
+      const auto [earlier, is_new] = parent.origins.emplace(node.scalar(), node.origin);
       if (!is_new) {
         node.fail("the key {} is already given at {}.", quote(node.text), earlier->second);
       }
@@ -243,7 +243,7 @@ void emit_text(const std::string& text, YAML::Emitter& out) {
 
 // Only the sections take a line for each key.
 void emit(const Node& node, int depth, YAML::Emitter& out) {
-  if (node.kind == Kind::kNothing) {
+  if (node.kind == Kind::kNull) {
     out << YAML::Null;
   } else if (node.kind == Kind::kScalar) {
     emit_text(node.text, out);

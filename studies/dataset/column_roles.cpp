@@ -10,7 +10,7 @@ namespace {
 // A reference is a name, or else a position (from 0, or from -1 at the end), or else an expression.
 std::string resolve(const Node& reference, const TableFile& file) {
   const Names& names = file.names();
-  if (file.has(reference.word())) return reference.text;
+  if (file.has(reference.scalar())) return reference.text;
   const std::optional<int64_t> position = parse_integer(reference.text);
   if (!position) return checked_expression(reference, file);
   const int64_t width = std::ssize(names);
@@ -110,7 +110,7 @@ Names named_columns(const DataSpec& spec) {
 }
 
 std::string checked_expression(const Node& key, const TableFile& file) {
-  const std::string& text = key.word();
+  const std::string& text = key.scalar();
   try {
     Expression::parse(text, file);
   } catch (const InputError& error) {

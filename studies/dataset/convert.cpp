@@ -18,7 +18,7 @@ void keep_long_integers(Column& column, const RowSource& source, const ReadOptio
     return;
   }
   const ColumnRequest request{
-      .name = column.name, .type = ColumnRequest::Type::kText, .most_levels = INT32_MAX};
+      .name = column.name, .type = ColumnRequest::Type::kText, .max_levels = INT32_MAX};
   Column text = std::move(
       read_rows({&source, 1}, {request}, options, [](const std::string&) {}).table.columns.front());
   if (std::ranges::any_of(text.levels, is_long_integer)) column = std::move(text);
@@ -42,10 +42,10 @@ std::shared_ptr<const TableFile> open_with_overrides(const std::string& address,
     refuse("there is no file {}. This command takes one file, and no glob.", table.path.string());
   }
   if (const Node* tree = data.find("tree"); tree != nullptr && !table.tree) {
-    table.tree = tree->word();
+    table.tree = tree->scalar();
   }
   if (const Node* labels = data.find("labels")) {
-    table.labels = TableAddress::parse(labels->word()).path;
+    table.labels = TableAddress::parse(labels->scalar()).path;
   }
   return open_table(table, options, expected);
 }
@@ -66,7 +66,7 @@ Table read_for_converting(const ConvertRequest& request, const Warn& warn) {
     if (!request.columns.empty() && find_named(requests, name) != nullptr) {
       refuse("--column: {} is given twice.", quote(name));
     }
-    requests.push_back({.name = name, .most_levels = INT32_MAX});
+    requests.push_back({.name = name, .max_levels = INT32_MAX});
   }
   Table table = read_rows({&source, 1}, requests, options, warn).table;
   for (Column& column : table.columns) keep_long_integers(column, source, options);

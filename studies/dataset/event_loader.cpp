@@ -83,7 +83,7 @@ void check_folds(const Events& events) {
   }
 }
 
-std::vector<RowFold> folds_by_row(const Pool& raw, const Split& split) {
+std::vector<RowFold> folds_by_row(const RawDataset& raw, const Split& split) {
   std::vector<int> folds(raw.all.size(), Ensemble::kAnyFold);
   for (size_t i = 0; i < split.train.size(); ++i) folds[split.train[i]] = split.folds[i];
   for (const auto& [row, keeper] : split.separated) folds[row] = folds[keeper];
@@ -101,7 +101,7 @@ std::vector<RowFold> folds_by_row(const Pool& raw, const Split& split) {
 }
 
 // Rows that are near in time have correlated errors, so a split by time has a few long blocks.
-std::vector<uint64_t> test_clusters(const Pool& raw, const Split& split, SplitBy by) {
+std::vector<uint64_t> test_clusters(const RawDataset& raw, const Split& split, SplitBy by) {
   constexpr size_t kTimeBlocks = 6;
   const SplitKeys& split_keys = raw.split_keys;
   std::vector<uint64_t> keys = raw.test_keys;
@@ -166,7 +166,7 @@ void treat_negative_weights(Sample& train, std::optional<NegativeWeights> policy
 // negative weights to the training events, and balances the classes of each sample if asked.
 void prepare_weights(Events& events, const DataSpec& spec, const Warn& warn) {
   Folds& folds = events.folds;
-  const std::string location = spec.weight ? spec.weight->place() + ": " : "";
+  const std::string location = spec.weight ? spec.weight->location() + ": " : "";
   check_sums(events.train, "training", events.target, location);
   check_sums(events.validation, "validation", events.target, location);
   check_sums(events.test, "test", events.target, location);
@@ -186,7 +186,7 @@ void prepare_weights(Events& events, const DataSpec& spec, const Warn& warn) {
 
 }  // namespace
 
-LoadedEvents load_events(Pool raw, const DataSpec& spec, const LoadOptions& options,
+LoadedEvents load_events(RawDataset raw, const DataSpec& spec, const LoadOptions& options,
                          const Warn& warn) {
   const SplitSpec split_spec =
       raw.has_own_split ? SplitSpec{.validation = 0, .test = 0} : spec.split;

@@ -18,7 +18,7 @@ struct LoadedEvents {
   size_t copies = 0;
 };
 
-LoadedEvents load_events(Pool raw, const DataSpec& spec, const LoadOptions& options,
+LoadedEvents load_events(RawDataset raw, const DataSpec& spec, const LoadOptions& options,
                          const Warn& warn);
 
 }  // namespace lockstep

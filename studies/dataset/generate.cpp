@@ -22,7 +22,7 @@ Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t s
   if (source.weight) weights = table.columns.back().numbers.doubles();
   for (size_t row = 0; row < weights.size(); ++row) {
     if (weights[row] >= 0) continue;
-    refuse("{}: {}.", origins.place(row, names.back()),
+    refuse("{}: {}.", origins.location(row, names.back()),
            std::isnan(weights[row]) ? "the weight is missing. Fill it in, or remove the row"
                                     : "a distribution needs a weight of 0 or more");
   }

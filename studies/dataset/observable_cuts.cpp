@@ -11,8 +11,8 @@ constexpr double kEndMargin = 1e-9;  // The grid stops this fraction short of a 
 bool is_same_step(const Expression& one, size_t i, const Expression& other, size_t j) {
   const Step& a = one.steps[i];
   const Step& b = other.steps[j];
-  return std::tie(a.kind, a.number, a.position, a.text, a.operation, a.summary) ==
-             std::tie(b.kind, b.number, b.position, b.text, b.operation, b.summary) &&
+  return std::tie(a.kind, a.number, a.position, a.text, a.operation, a.reduction) ==
+             std::tie(b.kind, b.number, b.position, b.text, b.operation, b.reduction) &&
          std::ranges::equal(a.operands, b.operands,
                             [&](size_t x, size_t y) { return is_same_step(one, x, other, y); });
 }

@@ -47,20 +47,20 @@ std::vector<ColumnRequest> requests_for(const ColumnRoles& roles, std::optional<
     if (task == Task::kDensity) {
       requests.push_back({.name = name,
                           .type = Type::kNumbers,
-                          .if_text = "leave the column out: this model takes only numbers"});
+                          .text_hint = "leave the column out: this model takes only numbers"});
       continue;
     }
     requests.push_back({.name = name,
-                        .type = contains(roles.categorical, name) ? Type::kText : Type::kEither,
-                        .if_text = "list the column under data.categorical"});
+                        .type = contains(roles.categorical, name) ? Type::kText : Type::kInferred,
+                        .text_hint = "list the column under data.categorical"});
   }
   for (const std::string& name : roles.targets) {
     // A sentinel such as 0 may well be a class too, so read_labels decides.
-    ColumnRequest& request = requests.emplace_back(ColumnRequest{name, Type::kEither, false});
-    request.takes_truths = task.has_value();  // Otherwise true and false name the classes.
+    ColumnRequest& request = requests.emplace_back(ColumnRequest{name, Type::kInferred, false});
+    request.parses_booleans = task.has_value();  // Otherwise true and false name the classes.
     const bool has_numbers = task == Task::kRegression || roles.targets.size() > 1;
     if (task) request.type = has_numbers ? Type::kNumbers : Type::kText;
-    if (!task) request.if_text = "set data.task to classification";
+    if (!task) request.text_hint = "set data.task to classification";
   }
   return requests;
 }
@@ -100,7 +100,7 @@ std::vector<double> read_weights(std::span<const Column> factors,
         const double factor = factors[i].numbers[row];
         if (std::isnan(factor) || std::ranges::count(sentinels, factor) > 0) {
           refuse("{}: the weight is missing. Fill it in, or remove the row.",
-                 origins.place(row, name));
+                 origins.location(row, name));
         }
         weights[row] *= factor;
       }
@@ -167,7 +167,7 @@ Column class_of_each_row(const DataFiles& files, const RowOrigins& origins) {
 
 // Decides which rows will be split, and which the files give as validation or test events.
 void locate_samples(const OpenFiles& files, const RowOrigins& origins, const DataSpec& spec,
-                    Pool& raw) {
+                    RawDataset& raw) {
   const std::optional<FileHints::Split>& own = files.first().hints().split;
   raw.has_own_split = own && files.sources.size() == 1 && !spec.split.is_given && own->training > 0;
   if (raw.has_own_split && !files.sources.front().cuts.empty()) {
@@ -187,7 +187,7 @@ void locate_samples(const OpenFiles& files, const RowOrigins& origins, const Dat
   for (size_t part = 0, begin = 0; part < ends.size(); begin = ends[part++]) {
     if (ends[part] == begin || weighted_before(ends[part]) > weighted_before(begin)) continue;
     refuse("{}the weight is 0 in every {} event. Check the column.",
-           spec.weight ? spec.weight->place() + ": " : "", parts[part]);
+           spec.weight ? spec.weight->location() + ": " : "", parts[part]);
   }
   raw.split_keys.strata.resize(weighted_before(ends[0]));
   raw.split_keys.validation_end = weighted_before(ends[1]);
@@ -195,7 +195,7 @@ void locate_samples(const OpenFiles& files, const RowOrigins& origins, const Dat
 }
 
 // `read` has the features first. No other cell of these rows is checked, not even their target.
-void drop_zero_weight(Rows& read, size_t features, Pool& raw) {
+void drop_zero_weight(Rows& read, size_t features, RawDataset& raw) {
   if (raw.zero_weight.empty()) return;
   std::vector<size_t> kept;
   for (size_t row = 0; row < raw.all.size(); ++row) {
@@ -210,7 +210,7 @@ void drop_zero_weight(Rows& read, size_t features, Pool& raw) {
 }
 
 // Identifiers stay if there is no other feature. Returns whether any was dropped.
-bool drop_identifiers(Pool& raw, const FirstRows& equal, const RowOrigins& origins,
+bool drop_identifiers(RawDataset& raw, const FirstRows& equal, const RowOrigins& origins,
                       const DataSpec& spec, const ColumnRoles& roles, const Warn& warn) {
   std::vector<Column>& columns = raw.all.features.columns;
   Names found(columns.size());
@@ -233,7 +233,7 @@ bool drop_identifiers(Pool& raw, const FirstRows& equal, const RowOrigins& origi
 }
 
 void read_split_keys(const OpenFiles& files, const std::string& column, const DataSpec& spec,
-                     size_t first_test_row, Pool& raw) {
+                     size_t first_test_row, RawDataset& raw) {
   const std::span sources(files.sources);
   const SplitBy by = spec.split.by;
   raw.split_keys.keys =
@@ -252,7 +252,8 @@ void read_split_keys(const OpenFiles& files, const std::string& column, const Da
 
 // The table has the features, the targets and the spectators.
 void take_roles(Rows& read, const ColumnRoles& roles, const DataSpec& spec,
-                std::optional<Task> hint, const DataFiles& listed, Pool& raw, const Warn& warn) {
+                std::optional<Task> hint, const DataFiles& listed, RawDataset& raw,
+                const Warn& warn) {
   std::vector<Column>& columns = read.table.columns;
   std::ranges::move(std::span(columns).last(roles.spectators.size()),
                     std::back_inserter(raw.all.spectators.columns));
@@ -293,7 +294,7 @@ void check_cuts(const OpenFiles& files, const DataSpec& spec, const Warn& warn) 
 
 }  // namespace
 
-Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
+RawDataset read_raw_dataset(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
   const OpenFiles files(spec);
   default_targets(files.first(), spec);
   const ColumnRoles roles = assign_roles(spec, files.sources, warn);
@@ -303,20 +304,20 @@ Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
 
   std::vector<ColumnRequest> requests = requests_for(roles, declared_task(spec));
   for (ColumnRequest& request : std::span(requests).first(roles.features.size())) {
-    if (picks_features && has_identifier_name(request.name)) request.most_levels = INT32_MAX;
+    if (picks_features && has_identifier_name(request.name)) request.max_levels = INT32_MAX;
   }
   for (const std::string& name : roles.spectators) {
     requests.push_back(
-        {.name = name, .type = Type::kNumbers, .if_text = "take it off data.spectators"});
+        {.name = name, .type = Type::kNumbers, .text_hint = "take it off data.spectators"});
   }
   const std::vector<ColumnRequest> factors = weight_requests(roles, files);
   requests.insert(requests.end(), factors.begin(), factors.end());
   Rows read = read_rows(files.sources, requests, spec.reading, warn);
   check_row_counts(files, spec, read.origins, warn);
 
-  Pool raw{.target = {Task::kDensity},
-           .target_columns = roles.targets,
-           .file_columns = files.first().names().size()};
+  RawDataset raw{.target = {Task::kDensity},
+                 .target_columns = roles.targets,
+                 .file_columns = files.first().names().size()};
   std::vector<Column>& columns = read.table.columns;
   raw.all.weights = read_weights(std::span(columns).last(factors.size()), factors, files.listed,
                                  read.origins, spec.reading);
@@ -360,12 +361,12 @@ Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
   return raw;
 }
 
-Pool pool_of(Table features) {
+RawDataset raw_dataset_of(Table features) {
   const size_t rows = features.rows();
   if (rows == 0) refuse("data.toy: no event was drawn. Raise the yields, or give a number.");
-  Pool raw{.target = {Task::kDensity},
-           .split_keys = {.validation_end = rows, .rows = rows},
-           .file_columns = features.columns.size()};
+  RawDataset raw{.target = {Task::kDensity},
+                 .split_keys = {.validation_end = rows, .rows = rows},
+                 .file_columns = features.columns.size()};
   raw.all = {std::move(features), {}, std::vector<double>(rows, 1)};
   raw.split_keys.strata.resize(rows);
   return raw;

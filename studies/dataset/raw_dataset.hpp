@@ -5,7 +5,7 @@
 
 namespace lockstep {
 
-struct Pool {
+struct RawDataset {
   Target target;
   Names target_columns;  // Several columns may mark one class each.
   Sample all;
@@ -16,12 +16,12 @@ struct Pool {
   // Rows of weight 0 are not in `all`. These are their indices in the files, and their features.
   std::vector<size_t> zero_weight;
   Table zero_weight_features;
-  Names remarks;  // Reading the files gave these.
+  Names warnings;  // Reading the files gave these.
 };
 
 // `hint` is the task that the objective implies, if it does.
-Pool read_pool(DataSpec spec, std::optional<Task> hint, const Warn& warn);
+RawDataset read_raw_dataset(DataSpec spec, std::optional<Task> hint, const Warn& warn);
 // Wraps events that no file holds, such as toys.
-Pool pool_of(Table features);
+RawDataset raw_dataset_of(Table features);
 
 }  // namespace lockstep

@@ -23,8 +23,8 @@ std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const st
                                     std::span<const size_t> skipped) {
   using enum ColumnRequest::Type;
   ColumnRequest request{column, by == SplitBy::kTime ? kNumbers : kText};
-  request.most_levels = INT32_MAX;
-  if (by == SplitBy::kTime) request.if_text = "write all dates as in 2024-03-01";
+  request.max_levels = INT32_MAX;
+  if (by == SplitBy::kTime) request.text_hint = "write all dates as in 2024-03-01";
   if (by == SplitBy::kEventNumber) request.type = kVerbatim;
   const auto [table, origins] = read_rows(sources, {request}, options, [](const std::string&) {});
   const Column& cells = table.columns.front();
@@ -34,7 +34,7 @@ std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const st
     if (std::ranges::binary_search(skipped, row)) continue;
     if (cells.is_missing(row)) {
       refuse("{}: the events are split by this column, and the cell is missing. Fill it in.",
-             origins.place(row, column));
+             origins.location(row, column));
     }
     if (by == SplitBy::kGroup) keys.push_back(cells.codes[row]);
     if (by == SplitBy::kTime) times.push_back(cells.numbers[row]);
@@ -42,7 +42,7 @@ std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const st
     const std::optional<uint64_t> number = parse_event_number(cells.text(row));
     if (!number) {
       refuse("{}: {} is not an event number, which is whole and not negative.",
-             origins.place(row, column), quote(cells.text(row)));
+             origins.location(row, column), quote(cells.text(row)));
     }
     keys.push_back(*number);
   }

@@ -144,7 +144,7 @@ Sides assign(const SplitKeys& rows, const SplitSpec& spec, uint64_t seed) {
     case SplitBy::kGroup: return assign_groups(rows, spec, random);
     case SplitBy::kTime: return assign_by_time(rows.keys, spec);
     case SplitBy::kEventNumber: return assign_by_number(rows.keys, spec, seed);
-    case SplitBy::kChance: break;
+    case SplitBy::kRandom: break;
   }
   return assign_at_random(rows.strata, rows.originals, spec, random);
 }
@@ -198,7 +198,7 @@ Events split_events(Target target, Sample all, const Split& split) {
     in_parallel(samples.size(), column.size() * sizeof(double), [&](size_t part) {
       samples[part]->features.columns.push_back(column.select(*lists[part]));
     });
-    column.drain().up_to(column.size());
+    column.page_releaser().release_before(column.size());
   }
   return events;
 }

@@ -33,11 +33,11 @@ Task guess_task(const Column& column, const Warn& warn) {
 
 void refuse_missing(const Column& column, size_t row, const RowOrigins& origins) {
   refuse("{}: the target is missing. Fill it in, or remove the row.",
-         origins.place(row, column.name));
+         origins.location(row, column.name));
 }
 
 int find_signal(const Node& signal, const Names& classes) {
-  std::string name = as_category(signal.word());
+  std::string name = as_category(signal.scalar());
   for (const std::string& one : classes) {
     if (!contains(classes, name) && plain_spelling(one) == plain_spelling(name)) name = one;
   }
@@ -83,7 +83,7 @@ Labels read_classes(const Column& column, const RowOrigins& origins, const DataS
       refuse(
           "{}: this is the only row of class {}, and a class needs one to learn from and one to "
           "score. Correct or remove the row, or add more.",
-          origins.place(found.last_row, column.name), quote(name));
+          origins.location(found.last_row, column.name), quote(name));
     }
     if (contains(spec.reading.missing, name)) {
       warn(fmt::format("{} is listed under data.missing, but in column {} it is a class.", name,
@@ -112,7 +112,7 @@ Column merge_one_hot(std::span<const Column> columns, const RowOrigins& origins)
       refuse(
           "{}: classification takes one target column, or several of which each row has one at 1 "
           "and the others at 0 or -1. Correct the row, or set data.task to regression.",
-          origins.place(row, marked == columns.end() ? columns[0].name : marked->name));
+          origins.location(row, marked == columns.end() ? columns[0].name : marked->name));
     }
     merged.codes.push_back(static_cast<int>(marked - columns.begin()));
   }
@@ -123,16 +123,16 @@ Labels read_quantities(std::span<Column> columns, const RowOrigins& origins, con
   const std::vector<double> sentinels = sentinels_of(spec.reading);
   Labels labels{{.task = Task::kRegression, .columns = names_of(columns)}};
   labels.values.reserve(origins.size() * columns.size());
-  std::vector<Drain> drains;
-  drains.reserve(columns.size());
-  for (Column& column : columns) drains.push_back(column.drain());
+  std::vector<PageReleaser> releasers;
+  releasers.reserve(columns.size());
+  for (Column& column : columns) releasers.push_back(column.page_releaser());
   for (size_t row = 0; row < origins.size(); ++row) {
     for (const Column& column : columns) {
       const double value = column.numbers[row];
       if (std::ranges::count(sentinels, value) > 0) refuse_missing(column, row, origins);
       labels.values.push_back(value);
     }
-    for (Drain& drain : drains) drain.up_to(row);
+    for (PageReleaser& releaser : releasers) releaser.release_before(row);
   }
   return labels;
 }

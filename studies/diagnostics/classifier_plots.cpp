@@ -13,7 +13,7 @@ constexpr const char* kClassifierSection = "Classifier";
 
 struct CutPoint {
   double cut;                     // This is the lowest probability that is kept.
-  kernels::Selected kept;         // These are fractions of each side's weight.
+  kernels::ClassSums kept;        // These are fractions of each side's weight.
   double background_squares = 0;  // This sums the squares of the kept events' fractions.
 };
 
@@ -24,11 +24,11 @@ std::vector<CutPoint> scan_of(const SampleOutputs& sample, size_t signal) {
   constexpr double kVisibleGrowth = 0.1;  // This relative step shows on a logarithmic axis.
   struct Event {
     double probability;
-    kernels::Selected weight;
+    kernels::ClassSums weight;
   };
   std::vector<Event> events;
   events.reserve(sample.size());
-  kernels::Selected total;
+  kernels::ClassSums total;
   for (size_t e = 0; e < sample.size(); ++e) {
     if (std::isnan(sample.at(e, signal))) continue;
     const bool is_signal = static_cast<size_t>(sample.events.targets[e]) == signal;
@@ -65,13 +65,13 @@ std::vector<CutPoint> scan_of(const SampleOutputs& sample, size_t signal) {
 
 // Even the events of a rare class have small probabilities, which a linear axis would hide.
 double decades_to_show(const std::vector<CutPoint>& scan) {
-  const auto cut_keeping = [&](double kernels::Selected::*side, double fraction) {
+  const auto cut_keeping = [&](double kernels::ClassSums::*side, double fraction) {
     return std::ranges::find_if(scan.begin(), scan.end() - 1,
                                 [&](const CutPoint& point) { return point.kept.*side >= fraction; })
         ->cut;
   };
-  if (scan.empty() || cut_keeping(&kernels::Selected::signal, 0.5) > 0.1) return 0;
-  return std::clamp(std::ceil(-std::log10(cut_keeping(&kernels::Selected::background, 0.8))), 2.0,
+  if (scan.empty() || cut_keeping(&kernels::ClassSums::signal, 0.5) > 0.1) return 0;
+  return std::clamp(std::ceil(-std::log10(cut_keeping(&kernels::ClassSums::background, 0.8))), 2.0,
                     8.0);
 }
 
@@ -126,7 +126,7 @@ class ClassPlots {
   }
 
   Series against_efficiency(
-      const std::function<std::pair<double, double>(kernels::Selected)>& position) const {
+      const std::function<std::pair<double, double>(kernels::ClassSums)>& position) const {
     Series line{kLine, outputs_.unseen_name};
     for (const auto& [cut, kept, background_squares] : scan_) {
       const auto [x, y] = position(kept);
@@ -136,11 +136,12 @@ class ClassPlots {
     return line;
   }
 
-  Series against_cut(std::string name, const std::function<double(kernels::Selected)>& value,
-                     const kernels::CutSettings& cuts = {.fewest_background = 0}) const {
+  Series against_cut(std::string name, const std::function<double(kernels::ClassSums)>& value,
+                     const kernels::CutSettings& cuts = {.min_background_events = 0}) const {
     Series line{kLine, std::move(name)};
     for (const auto& [cut, kept, background_squares] : scan_) {
-      if (cut == scan_.back().cut || cuts.is_enough(kept.background, background_squares)) {
+      if (cut == scan_.back().cut ||
+          cuts.has_enough_background(kept.background, background_squares)) {
         line.add(cut, value(kept));
       }
     }
@@ -150,7 +151,7 @@ class ClassPlots {
   Plot roc() const {
     Plot plot = frame("ROC curve", " The dashed line is chance.", {"efficiency for " + others_},
                       {"efficiency for " + name_});
-    plot.series = {{kGuide, "", {0, 1}, {0, 1}}, against_efficiency([](kernels::Selected kept) {
+    plot.series = {{kGuide, "", {0, 1}, {0, 1}}, against_efficiency([](kernels::ClassSums kept) {
                      return std::pair(kept.background, kept.signal);
                    })};
     return plot;
@@ -160,7 +161,7 @@ class ClassPlots {
     Plot plot = frame("Rejection", "", {.label = "efficiency for " + name_, .range = Extent{0, 1}},
                       {.label = "1 / efficiency for " + others_, .is_log = true});
     plot.series = {against_efficiency(
-        [](kernels::Selected kept) { return std::pair(kept.signal, 1 / kept.background); })};
+        [](kernels::ClassSums kept) { return std::pair(kept.signal, 1 / kept.background); })};
     return plot;
   }
 
@@ -192,14 +193,14 @@ class ClassPlots {
   Plot efficiencies() const {
     Plot plot = frame("Efficiency against the cut", "", probability_axis("least "),
                       {.label = "share that is kept", .may_be_log = true});
-    plot.series = {against_cut(name_, [](kernels::Selected kept) { return kept.signal; }),
-                   against_cut(others_, [](kernels::Selected kept) { return kept.background; })};
+    plot.series = {against_cut(name_, [](kernels::ClassSums kept) { return kept.signal; }),
+                   against_cut(others_, [](kernels::ClassSums kept) { return kept.background; })};
     return plot;
   }
 
   Plot significance() const {
     const kernels::CutSettings& cuts = target_.cuts;
-    const auto scores_at = [&](kernels::Selected kept) {
+    const auto scores_at = [&](kernels::ClassSums kept) {
       kernels::CutScores scores;
       read_significances(cuts, kept, 0, scores);
       return scores;
@@ -209,7 +210,7 @@ class ClassPlots {
         fmt::format(" Scaled to s = {:.6g} and b = {:.6g} before any cut. The AMS adds {} to b. "
                     "Cuts that leave under {} effective events of b are left out.",
                     cuts.signal_yield, cuts.background_yield, cuts.ams_regulariser,
-                    cuts.fewest_background),
+                    cuts.min_background_events),
         probability_axis("least "), {"significance"});
     plot.series = {
         against_cut(
@@ -263,7 +264,7 @@ class ClassPlots {
       return rows;
     };
     const std::vector<size_t> all = background_above(0);
-    const Histogram empty(bulk_of(spectator.numbers.select(all).doubles(), 0.005),
+    const Histogram empty(central_range(spectator.numbers.select(all).doubles(), 0.005),
                           std::clamp<size_t>(std::lround(std::sqrt(all.size()) / 2), 5, 40));
     Plot plot = frame(
         fmt::format("Shape of {} under cuts", spectator.name),

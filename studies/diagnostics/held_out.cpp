@@ -8,7 +8,7 @@ HeldOut HeldOut::of(const Events& all, size_t max_events) {
   if (all.folds.count == 0) {
     return {all.validation.select(all.validation.spaced_rows(all.target, max_events))};
   }
-  HeldOut some{all.some_seen(max_events)};
+  HeldOut some{all.training_subsample(max_events)};
   for (const size_t row : all.train.spaced_rows(all.target, max_events)) {
     some.folds.push_back(all.folds.of_event[row]);
   }

@@ -17,7 +17,7 @@ ModelEvaluator::ModelEvaluator(const Study& study) : study_(study), target_(stud
   const Events& events = study.events;
   const bool plots_all = !study.spec().data.holds_out;
   seen_ = plots_all ? events.train
-                    : events.some_seen(
+                    : events.training_subsample(
                           std::max(affordable_events(target_, events.test.size()), kMinSeenEvents));
   if (events.test.size() == 0) {
     held_out_ = HeldOut::of(events, affordable_events(target_, kMaxHeldOutEvents));
@@ -55,11 +55,11 @@ size_t ModelEvaluator::prediction_rows() const {
          held_out_.events.size() / study_.events.fold_count();
 }
 
-Appraisal ModelEvaluator::diagnose(const Model& model, const StudySummary& summary) {
+ModelDiagnostics ModelEvaluator::diagnose(const Model& model, const StudySummary& summary) {
   const bool is_tested = study_.events.test.size() > 0;
   const HeldOut held_out = held_out_.known_to(model);
   const Sample& unseen = is_tested ? study_.events.test : held_out.events;
-  Appraisal diagnostics{summary.final_model()};
+  ModelDiagnostics diagnostics{summary.final_model()};
   Plots plots;
   if (target_.task == Task::kDensity) {
     if (is_tested) measure_density(model, summary.test, diagnostics);
@@ -90,7 +90,7 @@ Appraisal ModelEvaluator::diagnose(const Model& model, const StudySummary& summa
 
 // The score is a weighted mean of the column log_density, which every density model predicts.
 void ModelEvaluator::measure_density(const Model& model, const Metrics& test,
-                                     Appraisal& diagnostics) const {
+                                     ModelDiagnostics& diagnostics) const {
   const Sample& events = study_.events.test;
   if (test.empty()) return;
   diagnostics.score = test.front();
@@ -111,17 +111,17 @@ void ModelEvaluator::measure_density(const Model& model, const Metrics& test,
 }
 
 void ModelEvaluator::measure_predictions(const Model& model, const StudySummary& summary,
-                                         Appraisal& diagnostics) {
+                                         ModelDiagnostics& diagnostics) {
   const std::string& objective = study_.objective().name;
-  if (const std::optional<Conclusion>& stored = summary.conclusion) {
+  if (const std::optional<FinalEvaluation>& stored = summary.final_evaluation) {
     on_test(model);
     diagnostics.score = {objective, value_of(summary.test, objective)};
     diagnostics.interval = stored->ensemble.interval;
     diagnostics.overtraining = stored->overtraining;
     return;
   }
-  const std::string name = measure_for(target_, objective).name;
-  Verdict scores{summary.final_metrics()};
+  const std::string name = prediction_metric(target_, objective).name;
+  ModelScores scores{summary.final_metrics()};
   score_test_events(study_, on_test(model), scores);
   diagnostics.score = {name, value_of(summary.test, name)};
   diagnostics.interval = scores.interval;

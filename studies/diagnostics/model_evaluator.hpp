@@ -20,12 +20,14 @@ class ModelEvaluator {
   Metrics score(const Model& model, const Metrics& validation);
   size_t prediction_rows() const;
 
-  Appraisal diagnose(const Model& model, const StudySummary& summary);
+  ModelDiagnostics diagnose(const Model& model, const StudySummary& summary);
 
  private:
   const Predictions& on_seen(const Model& model);
-  void measure_density(const Model& model, const Metrics& test, Appraisal& diagnostics) const;
-  void measure_predictions(const Model& model, const StudySummary& summary, Appraisal& diagnostics);
+  void measure_density(const Model& model, const Metrics& test,
+                       ModelDiagnostics& diagnostics) const;
+  void measure_predictions(const Model& model, const StudySummary& summary,
+                           ModelDiagnostics& diagnostics);
 
   const Study& study_;
   const Target& target_;

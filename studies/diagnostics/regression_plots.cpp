@@ -62,14 +62,14 @@ class TargetPlots {
                          const std::vector<double>& values) const {
     const auto [low, high] = extent_of(values);
     Plot plot = scatter("Residuals against " + what, {label}, residual_);
-    plot.y.range = bulk_of(residuals_, 0.002);
+    plot.y.range = central_range(residuals_, 0.002);
     plot.series = {{kPoints, outputs_.unseen_name, values, residuals_},
                    {kGuide, "", {low, high}, {0, 0}}};
     return plot;
   }
 
   Plot distribution() const {
-    const Extent range = bulk_of(residuals_, 0.005);
+    const Extent range = central_range(residuals_, 0.005);
     const auto density_of = [&](const SampleOutputs& sample) {
       Histogram counts(range, std::clamp<size_t>(std::lround(std::sqrt(rows_.size())), 5, 40));
       for (size_t e = 0; e < sample.size(); ++e) {

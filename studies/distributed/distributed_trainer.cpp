@@ -9,7 +9,7 @@
 #include "studies/distributed/worker.hpp"
 #include "studies/run/runner.hpp"
 
-namespace lockstep::cluster {
+namespace lockstep::distributed {
 namespace {
 
 constexpr size_t kEventsForForecast = 1000;
@@ -17,7 +17,7 @@ constexpr size_t kMaxBatchesPerWave = 16;  // A wave on one device makes at most
 
 // The trainer shares this with its populations.
 struct SharedState {
-  Crew& workers;
+  WorkerPool& workers;
   const Study& study;
   const kernels::Device& device;
   Events sample_events;  // These suffice to compare the candidates' costs.
@@ -158,7 +158,7 @@ class DistributedPopulation final : public Population {
   }
 
   SharedState& shared_;
-  Crew& workers_;
+  WorkerPool& workers_;
   WorkerState worker_;
   std::vector<Candidate> candidates_;
   std::vector<Evaluation> evaluations_;
@@ -195,7 +195,7 @@ class DistributedTrainer final : public Trainer {
 
 }  // namespace
 
-std::unique_ptr<Trainer> make_distributed_trainer(Crew& workers, Study& study,
+std::unique_ptr<Trainer> make_distributed_trainer(WorkerPool& workers, Study& study,
                                                   const StudyRecord& record,
                                                   kernels::Device& device, const Warn& warn) {
   SharedState shared{workers, study, device, study.events.thinned(kEventsForForecast)};
@@ -213,4 +213,4 @@ std::unique_ptr<Trainer> make_distributed_trainer(Crew& workers, Study& study,
   return std::move(shared.local);
 }
 
-}  // namespace lockstep::cluster
+}  // namespace lockstep::distributed

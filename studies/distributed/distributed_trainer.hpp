@@ -4,12 +4,12 @@
 #include "studies/distributed/worker_pool.hpp"
 #include "studies/study.hpp"
 
-namespace lockstep::cluster {
+namespace lockstep::distributed {
 
 // Takes the study's events, as make_trainer does, and checks the workers. The pool, the study and
 // the device must outlive the trainer.
-std::unique_ptr<Trainer> make_distributed_trainer(Crew& workers, Study& study,
+std::unique_ptr<Trainer> make_distributed_trainer(WorkerPool& workers, Study& study,
                                                   const StudyRecord& record,
                                                   kernels::Device& device, const Warn& warn);
 
-}  // namespace lockstep::cluster
+}  // namespace lockstep::distributed

@@ -4,7 +4,7 @@
 
 #include "base/system/companion_files.hpp"
 
-namespace lockstep::cluster {
+namespace lockstep::distributed {
 
 int launched_ranks() {
   // These variables come from Open MPI, from MPICH and its derivatives, and from srun.
@@ -16,13 +16,13 @@ int launched_ranks() {
   return 1;
 }
 
-std::optional<std::filesystem::path> find_plug_in() { return find_companion("lockstep-mpi.so"); }
+std::optional<std::filesystem::path> find_mpi_plugin() { return find_companion("lockstep-mpi.so"); }
 
 std::unique_ptr<Transport> join_job() {
   constexpr const char* kAlone = "With --no-mpi, each process runs by itself.";
   const int launched = launched_ranks();
   if (launched == 1) return nullptr;
-  const std::optional<std::filesystem::path> file = find_plug_in();
+  const std::optional<std::filesystem::path> file = find_mpi_plugin();
   if (!file) {
     refuse(
         "this is one of {} ranks, and this lockstep was built without MPI. Install Open MPI, as "
@@ -36,16 +36,16 @@ std::unique_ptr<Transport> join_job() {
     refuse("cannot load MPI: {}. Load the MPI that lockstep was built with. {}", dlerror(), kAlone);
   }
   std::unique_ptr<Transport> transport(join());
-  if (transport->place().ranks != launched) {
+  if (transport->rank_info().ranks != launched) {
     refuse(
         "{} ranks were started, and MPI sees {}. Start them with srun --mpi=pmix, or with the "
         "mpirun of the MPI that lockstep was built with. {}",
-        launched, transport->place().ranks, kAlone);
+        launched, transport->rank_info().ranks, kAlone);
   }
   return transport;
 }
 
-DeviceChoice device_for(const Place& rank, DeviceChoice choice) {
+DeviceChoice device_for(const RankInfo& rank, DeviceChoice choice) {
   if (choice.threads == 0) choice.threads = std::max(1, usable_threads() / rank.sharing_cores);
   if (choice.name != "auto" && choice.name != "cuda") return choice;
   if (const int gpus = count_gpus(); gpus > 0) {
@@ -54,4 +54,4 @@ DeviceChoice device_for(const Place& rank, DeviceChoice choice) {
   return choice;
 }
 
-}  // namespace lockstep::cluster
+}  // namespace lockstep::distributed

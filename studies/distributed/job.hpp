@@ -4,16 +4,16 @@
 #include "lockstep/engine/devices.hpp"
 #include "studies/distributed/transport.hpp"
 
-namespace lockstep::cluster {
+namespace lockstep::distributed {
 
 // Returns how many processes mpirun, srun or the like started together, or 1 without a launcher.
 int launched_ranks();
 // Returns the file of the MPI plug-in, if this build has one.
-std::optional<std::filesystem::path> find_plug_in();
+std::optional<std::filesystem::path> find_mpi_plugin();
 // Returns null for a lone process. Throws InputError if it is one of several and cannot reach them.
 std::unique_ptr<Transport> join_job();
 
 // Picks a GPU by the local rank, unless one is named, and gives the rank its part of the threads.
-DeviceChoice device_for(const Place& rank, DeviceChoice choice);
+DeviceChoice device_for(const RankInfo& rank, DeviceChoice choice);
 
-}  // namespace lockstep::cluster
+}  // namespace lockstep::distributed

@@ -5,7 +5,7 @@
 #include "base/archive.hpp"
 #include "base/version.hpp"
 
-namespace lockstep::cluster {
+namespace lockstep::distributed {
 namespace {
 
 template <size_t kIndex = 0>
@@ -79,7 +79,7 @@ void pass(Archive& archive, Handshake& handshake) {
                    study.events);
 }
 
-void pass(Archive& archive, Resumption& resumption) {
+void pass(Archive& archive, ResumeState& resumption) {
   archive(resumption.edition);
   archive.resizing(resumption.device);
 }
@@ -107,7 +107,7 @@ Bytes encode(Message message) {
 template Bytes encode(Request);
 template Bytes encode(Reply);
 template Bytes encode(Handshake);
-template Bytes encode(Resumption);
+template Bytes encode(ResumeState);
 
 template <class Message>
 Message decode(std::span<const std::byte> bytes) {
@@ -119,7 +119,7 @@ Message decode(std::span<const std::byte> bytes) {
 template Request decode(std::span<const std::byte>);
 template Reply decode(std::span<const std::byte>);
 template Handshake decode(std::span<const std::byte>);
-template Resumption decode(std::span<const std::byte>);
+template ResumeState decode(std::span<const std::byte>);
 
 void Backoff::wait() const {
   constexpr double kSleepFraction = 1.0 / 64;
@@ -132,4 +132,4 @@ void Backoff::wait() const {
   }
 }
 
-}  // namespace lockstep::cluster
+}  // namespace lockstep::distributed

@@ -5,7 +5,7 @@
 #include "studies/distributed/transport.hpp"
 #include "studies/start.hpp"
 
-namespace lockstep::cluster {
+namespace lockstep::distributed {
 
 // A Batch holds the candidates that one rank trains, and their indices in their population.
 struct Batch {
@@ -72,4 +72,4 @@ Message await(Transport& transport, int from) {
   return decode<Message>(transport.receive(from));
 }
 
-}  // namespace lockstep::cluster
+}  // namespace lockstep::distributed

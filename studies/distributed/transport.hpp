@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace lockstep::cluster {
+namespace lockstep::distributed {
 
-struct Place {
+struct RankInfo {
   int rank = 0;
   int ranks = 1;
   int local_rank = 0;     // This numbers the ranks on one machine.
@@ -21,7 +21,7 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  virtual const Place& place() const = 0;
+  virtual const RankInfo& rank_info() const = 0;
   // A long message blocks until it is received.
   virtual void send(int to, std::span<const std::byte> message) = 0;
   virtual bool has_message(int from) = 0;
@@ -33,4 +33,4 @@ class Transport {
 using JoinJob = Transport* (*)();
 constexpr const char* kJoinJob = "lockstep_join_job";
 
-}  // namespace lockstep::cluster
+}  // namespace lockstep::distributed

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <vector>
 
-namespace lockstep::cluster {
+namespace lockstep::distributed {
 
 class WorkQueue {
  public:
@@ -48,4 +48,4 @@ class WorkQueue {
   std::mutex mutex_;
 };
 
-}  // namespace lockstep::cluster
+}  // namespace lockstep::distributed

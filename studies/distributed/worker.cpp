@@ -6,7 +6,7 @@
 #include "studies/run/runner.hpp"
 #include "studies/stored/record.hpp"
 
-namespace lockstep::cluster {
+namespace lockstep::distributed {
 namespace {
 
 // While a rank trains, the only requests that can come are kStop and kExit. The first poll does not
@@ -93,10 +93,10 @@ void WorkerState::offload() {
   population_.reset();
 }
 
-void serve(Transport& transport, const std::function<Start(const Resumption&)>& start) {
-  const auto earlier = await<Resumption>(transport, 0);
-  Handshake handshake{.machine = transport.place().machine, .version = version()};
-  Start started;
+void serve(Transport& transport, const std::function<StartedStudy(const ResumeState&)>& start) {
+  const auto earlier = await<ResumeState>(transport, 0);
+  Handshake handshake{.machine = transport.rank_info().machine, .version = version()};
+  StartedStudy started;
   std::unique_ptr<Trainer> trainer;
   try {
     started = start(earlier);
@@ -123,4 +123,4 @@ void serve(Transport& transport, const std::function<Start(const Resumption&)>& 
   }
 }
 
-}  // namespace lockstep::cluster
+}  // namespace lockstep::distributed

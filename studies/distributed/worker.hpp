@@ -5,7 +5,7 @@
 
 #include "studies/distributed/messages.hpp"
 
-namespace lockstep::cluster {
+namespace lockstep::distributed {
 
 // A WorkerState is one rank's part of a population. Its latest candidates stay on the device. The
 // snapshots and models of earlier ones wait on the host.
@@ -41,6 +41,6 @@ class WorkerState {
 
 // Runs on each rank but 0, and answers requests until kExit. Every error goes to rank 0, including
 // those of `start`.
-void serve(Transport& transport, const std::function<Start(const Resumption&)>& start);
+void serve(Transport& transport, const std::function<StartedStudy(const ResumeState&)>& start);
 
-}  // namespace lockstep::cluster
+}  // namespace lockstep::distributed

@@ -5,16 +5,16 @@
 #include "base/version.hpp"
 #include "studies/stored/record.hpp"
 
-namespace lockstep::cluster {
+namespace lockstep::distributed {
 
-Crew::Crew(Transport& transport, bool splits_events)
+WorkerPool::WorkerPool(Transport& transport, bool splits_events)
     : transport_(transport),
       splits_events_(splits_events),
       handshakes_(1),
       awaits_reply_(ranks()) {}
 
 // A rank that is sending cannot leave until its message is taken.
-Crew::~Crew() {
+WorkerPool::~WorkerPool() {
   try {
     receive_handshakes();
     cancel();
@@ -24,12 +24,12 @@ Crew::~Crew() {
   }
 }
 
-void Crew::start(const Resumption& earlier) {
+void WorkerPool::start(const ResumeState& earlier) {
   if (std::exchange(has_started_, true)) return;
   for (int rank = 1; rank < ranks(); ++rank) transport_.send(rank, encode(earlier));
 }
 
-void Crew::check_workers(const StudyRecord& study, const std::string& device) {
+void WorkerPool::check_workers(const StudyRecord& study, const std::string& device) {
   receive_handshakes();
   for (int rank = 1; rank < ranks(); ++rank) {
     const Handshake& handshake = handshakes_[rank];
@@ -50,19 +50,19 @@ void Crew::check_workers(const StudyRecord& study, const std::string& device) {
   }
 }
 
-void Crew::send(int rank, Request request) {
+void WorkerPool::send(int rank, Request request) {
   if (request.kind < Request::Kind::kStop) awaits_reply_[rank] = true;
   transport_.send(rank, encode(std::move(request)));
 }
 
-Reply Crew::reply(int rank) {
+Reply WorkerPool::reply(int rank) {
   auto found = await<Reply>(transport_, rank);
   awaits_reply_[rank] = false;
   check(found.error, rank);
   return found;
 }
 
-void Crew::cancel() {
+void WorkerPool::cancel() {
   for (int rank = 1; rank < ranks(); ++rank) {
     if (awaits_reply_[rank]) send(rank, {Request::Kind::kStop});
   }
@@ -72,26 +72,26 @@ void Crew::cancel() {
   }
 }
 
-void Crew::request(size_t worker, SumRequest sum) {
+void WorkerPool::request(size_t worker, SumRequest sum) {
   send(static_cast<int>(worker) + 1, {.kind = Request::Kind::kSum, .sum = std::move(sum)});
 }
 
-void Crew::receive_handshakes() {
+void WorkerPool::receive_handshakes() {
   start({});
   for (auto rank = static_cast<int>(handshakes_.size()); rank < ranks(); ++rank) {
     handshakes_.push_back(await<Handshake>(transport_, rank));
   }
 }
 
-std::string Crew::name_of(int rank) const {
-  return fmt::format("rank {}, on {},", rank, visible(handshakes_[rank].machine));
+std::string WorkerPool::name_of(int rank) const {
+  return fmt::format("rank {}, on {},", rank, escape_controls(handshakes_[rank].machine));
 }
 
-void Crew::check(const RemoteError& error, int rank) const {
+void WorkerPool::check(const RemoteError& error, int rank) const {
   if (error.message.empty()) return;
   const std::string message = fmt::format("{} failed: {}", name_of(rank), error.message);
   if (error.is_input_error) throw InputError(message);
   throw std::runtime_error(message);
 }
 
-}  // namespace lockstep::cluster
+}  // namespace lockstep::distributed

@@ -3,24 +3,24 @@
 
 #include "studies/distributed/messages.hpp"
 
-namespace lockstep::cluster {
+namespace lockstep::distributed {
 
 // One thread at a time may use it. What fails on a rank is thrown here, with that rank's name.
-class Crew final : public SumWorkers {
+class WorkerPool final : public SumWorkers {
  public:
   // With `splits_events` the ranks share each candidate's events, and else the candidates.
-  Crew(Transport& transport, bool splits_events);
+  WorkerPool(Transport& transport, bool splits_events);
   // The destructor makes the workers exit, whatever they are doing.
-  ~Crew() override;
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
+  ~WorkerPool() override;
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
 
   // The count includes rank 0.
-  int ranks() const { return transport_.place().ranks; }
+  int ranks() const { return transport_.rank_info().ranks; }
   bool splits_events() const { return splits_events_; }
 
   // Lets the ranks read the study. Only the first call counts.
-  void start(const Resumption& earlier);
+  void start(const ResumeState& earlier);
   // Throws InputError unless every rank has this study, with its events, on this kind of device.
   void check_workers(const StudyRecord& study, const std::string& device);
 
@@ -48,4 +48,4 @@ class Crew final : public SumWorkers {
   std::vector<bool> awaits_reply_;
 };
 
-}  // namespace lockstep::cluster
+}  // namespace lockstep::distributed

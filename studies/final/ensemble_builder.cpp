@@ -34,9 +34,10 @@ EnsembleBuilder::EnsembleBuilder(const Study& study, const FinalSettings& settin
 std::optional<int64_t> EnsembleBuilder::build(const RunContext& context,
                                               const RunProgress& progress,
                                               const StudyReader& reader, StudyWriter& writer) {
-  Conclusion evaluation{.trials = progress.counts.total(), .settings = dump(final_json(settings_))};
+  FinalEvaluation evaluation{.trials = progress.counts.total(),
+                             .settings = dump(final_json(settings_))};
   for (const StoredResult& result : reader.results()) {
-    const std::optional<Conclusion>& stored = result.conclusion;
+    const std::optional<FinalEvaluation>& stored = result.final_evaluation;
     if (stored && stored->trials == evaluation.trials && stored->settings == evaluation.settings &&
         !stored->lacks_refit && !progress.restarted) {
       return result.number;
@@ -76,11 +77,11 @@ std::optional<int64_t> EnsembleBuilder::build(const RunContext& context,
   profile.enter(Phase::kTestScoring);
   if (study_.events.test.size() > 0) test(ensemble, finalists[single], evaluation);
   TrialScorer scorer(study_, context.hooks.warn);
-  for (Verdict* scores : {&evaluation.ensemble, &evaluation.single, &evaluation.linear}) {
+  for (ModelScores* scores : {&evaluation.ensemble, &evaluation.single, &evaluation.linear}) {
     scorer.flag_range(scores->test, "the test events");
   }
   profile.enter(Phase::kStore);
-  return writer.store_conclusion(evaluation, serialise(ensemble));
+  return writer.store_final_evaluation(evaluation, serialise(ensemble));
 }
 
 // The deadline is on this run's clock.
@@ -94,7 +95,7 @@ double EnsembleBuilder::deadline(const RunProgress& progress) const {
 
 double EnsembleBuilder::merit_of(std::span<const Predictions> held_out) const {
   const double score = validation_score(target_, held_out_, held_out, study_.objective().name);
-  return std::isnan(score) ? -HUGE_VAL : merit(study_.objective().direction, score);
+  return std::isnan(score) ? -HUGE_VAL : oriented_score(study_.objective().direction, score);
 }
 
 // Returns whether `partial` beats the finalists' ensemble, on the folds that it has.
@@ -113,7 +114,7 @@ bool EnsembleBuilder::beats_all(const Finalist& partial,
 
 // Returns the best seed of the trial whose mean over its seeds is best.
 size_t EnsembleBuilder::choose_single(std::span<const Finalist> finalists,
-                                      Conclusion& evaluation) const {
+                                      FinalEvaluation& evaluation) const {
   std::vector<double> own(finalists.size());
   in_parallel(finalists.size(),
               finalists.size() * held_out_.size() * held_out_[0].size() * kWorkPerEvent,
@@ -163,14 +164,15 @@ std::vector<double> EnsembleBuilder::choose_weights(std::span<const Finalist> fi
 
 // A cap below the number of folds keeps the last ones. All folds still give the validation score.
 Ensemble EnsembleBuilder::assemble(std::span<const Finalist> finalists,
-                                   std::span<const double> weights, Conclusion& evaluation) const {
+                                   std::span<const double> weights,
+                                   FinalEvaluation& evaluation) const {
   const int folds = static_cast<int>(held_out_.size());
   std::vector<Ensemble::Member> members;
   std::vector<Predictions> means(folds);
   for (size_t i = 0; i < finalists.size(); ++i) {
     const Finalist& finalist = finalists[i];
     if (weights[i] == 0) continue;
-    evaluation.contributions.push_back({finalist.trial.number, finalist.seed, weights[i]});
+    evaluation.members.push_back({finalist.trial.number, finalist.seed, weights[i]});
     for (int fold = 0; fold < folds; ++fold) {
       if (finalist.models[fold] == nullptr) continue;
       means[fold].add(finalist.held_out[fold], weights[i]);
@@ -191,7 +193,7 @@ Ensemble EnsembleBuilder::assemble(std::span<const Finalist> finalists,
 }
 
 void EnsembleBuilder::test(const Ensemble& ensemble, const Finalist& single,
-                           Conclusion& evaluation) const {
+                           FinalEvaluation& evaluation) const {
   score_test_events(study_, evaluator_.on_test(ensemble), evaluation.ensemble);
   if (ensemble.members().size() == 1 && ensemble.members().front().model == single.models.back() &&
       !target_.cuts.enabled) {

@@ -26,11 +26,11 @@ class EnsembleBuilder {
   double deadline(const RunProgress& progress) const;
   double merit_of(std::span<const Predictions> held_out) const;
   bool beats_all(const Finalist& partial, std::span<const Finalist> finalists) const;
-  size_t choose_single(std::span<const Finalist> finalists, Conclusion& evaluation) const;
+  size_t choose_single(std::span<const Finalist> finalists, FinalEvaluation& evaluation) const;
   std::vector<double> choose_weights(std::span<const Finalist> finalists, size_t single) const;
   Ensemble assemble(std::span<const Finalist> finalists, std::span<const double> weights,
-                    Conclusion& evaluation) const;
-  void test(const Ensemble& ensemble, const Finalist& single, Conclusion& evaluation) const;
+                    FinalEvaluation& evaluation) const;
+  void test(const Ensemble& ensemble, const Finalist& single, FinalEvaluation& evaluation) const;
 
   const Study& study_;
   const Target& target_;

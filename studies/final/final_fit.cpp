@@ -15,14 +15,14 @@ std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress prog
   const FinalFitSpec& spec = study.spec().final_fit;
   if (spec.reads_all_trials) settings["trials"] = progress.counts.complete;
   if (spec.revision > 1) settings["revision"] = spec.revision;
-  Production fit{.trial = best.number, .settings = dump(settings)};
+  FinalFit fit{.trial = best.number, .settings = dump(settings)};
   for (const StoredResult& result : reader.results()) {
-    const std::optional<Production>& stored = result.production;
+    const std::optional<FinalFit>& stored = result.final_fit;
     if (stored && stored->trial == best.number && stored->settings == fit.settings) {
       return result.number;
     }
   }
-  progress.in_production = true;
+  progress.in_final_fit = true;
   context.hooks.report(progress);
   FinalFitInput input{reader.model(best.number)};
   if (spec.reads_all_trials) {
@@ -61,7 +61,7 @@ std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress prog
     stored_model = serialise(*model);
   }
   context.hooks.profile.enter(Phase::kStore);
-  return writer.store_production(fit, stored_model);
+  return writer.store_final_fit(fit, stored_model);
 }
 
 }  // namespace lockstep

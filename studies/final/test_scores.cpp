@@ -20,12 +20,12 @@ void pool_cuts(Target target, std::span<const Sample> held_out,
                std::span<const Predictions> predictions, Metrics& metrics) {
   Sample labels;
   Predictions pooled;
-  const double min_per_fold = std::exchange(target.cuts.fewest_background, 0);
+  const double min_per_fold = std::exchange(target.cuts.min_background_events, 0);
   for (size_t fold = 0; fold < held_out.size(); ++fold) {
     if (predictions[fold].rows() == 0) continue;
     labels.append(held_out[fold].without_features());
     pooled.append(predictions[fold]);
-    target.cuts.fewest_background += min_per_fold;
+    target.cuts.min_background_events += min_per_fold;
   }
   const Metrics of_all = Scorer(target, labels, pooled).score();
   for (auto& [name, value] : metrics) {
@@ -65,9 +65,9 @@ double validation_score(const Target& target, std::span<const Sample> held_out,
   return sum / folds;
 }
 
-void score_test_events(const Study& study, const Predictions& predictions, Verdict& scores) {
+void score_test_events(const Study& study, const Predictions& predictions, ModelScores& scores) {
   const Events& events = study.events;
-  const MetricInfo& metric = measure_for(events.target, study.objective().name);
+  const MetricInfo& metric = prediction_metric(events.target, study.objective().name);
   Scorer scorer(events.target, events.test, predictions);
   scorer.take_cuts_from(scores.validation);
   scores.test = scorer.score();
@@ -89,13 +89,13 @@ Baseline::Baseline(const Events& events, bool refits, double seconds) {
   }
 }
 
-Verdict Baseline::score(const Study& study, std::span<const Sample> held_out) const {
+ModelScores Baseline::score(const Study& study, std::span<const Sample> held_out) const {
   const Events& events = study.events;
   std::vector<Predictions> predictions;
   for (size_t fold = 0; fold < held_out.size(); ++fold) {
     predictions.push_back(folds_[fold].predict(held_out[fold].features));
   }
-  Verdict scores{validation_metrics(events.target, held_out, predictions)};
+  ModelScores scores{validation_metrics(events.target, held_out, predictions)};
   if (events.test.size() == 0) return scores;
 
   const size_t rows = events.test.size();

@@ -20,7 +20,7 @@ double validation_score(const Target& target, std::span<const Sample> held_out,
 
 // Fills in the test scores, at the cuts of the validation scores, and the objective's interval. If
 // predictions cannot measure the objective, the interval is that of the default objective.
-void score_test_events(const Study& study, const Predictions& predictions, Verdict& scores);
+void score_test_events(const Study& study, const Predictions& predictions, ModelScores& scores);
 
 // A Baseline has a linear model for each fold, fitted to as many events as take about a second.
 class Baseline {
@@ -30,7 +30,7 @@ class Baseline {
   Baseline(const Events& events, bool refits, double seconds);
 
   // On more test events than are affordable, only the last model is tested.
-  Verdict score(const Study& study, std::span<const Sample> held_out) const;
+  ModelScores score(const Study& study, std::span<const Sample> held_out) const;
 
  private:
   Predictions mean_of_folds(const Folds& folds, const Table& features) const;

@@ -22,7 +22,7 @@ ReadOptions study_options(const StudyRecord& study) {
   if (!can_detect_delimiter(delimiter)) options.delimiter = delimiter;
   const Json files =
       data.contains("classes") ? data.at("classes").front() : data.value("path", Json::array());
-  if (!files.empty() && files[0].contains("tree")) options.usual_tree = files[0].at("tree");
+  if (!files.empty() && files[0].contains("tree")) options.default_tree = files[0].at("tree");
   return options;
 }
 

@@ -19,12 +19,12 @@ Lineage lineage_of(const StudyReader& reader, const Study& study, const Trial& t
   std::vector<Trial> chain{trial};
   int64_t first = INT64_MAX;
   int64_t initial = INT64_MAX;
-  if (study.search.pruning == Pruning::kBreeding) {
+  if (study.search.pruning == Pruning::kPbt) {
     initial = 0;
     reader.for_each_trial([&](const StoredTrial& one) {
-      if (one.facts.generation != trial.generation) return;
-      first = std::min(first, one.facts.number);
-      if (one.facts.parent.value_or(-1) < first) ++initial;
+      if (one.fields.generation != trial.generation) return;
+      first = std::min(first, one.fields.number);
+      if (one.fields.parent.value_or(-1) < first) ++initial;
     });
     const std::vector<Trial> ancestors = reader.ancestors(trial);
     chain.insert(chain.begin(), ancestors.begin(), ancestors.end());
@@ -34,11 +34,11 @@ Lineage lineage_of(const StudyReader& reader, const Study& study, const Trial& t
   const double fraction = value_of(trial.metrics, kTrainingShare);
   int64_t next_number = chain.size() == 1 ? INT64_MAX : first + initial;
   for (const Round& round : found.bracket.rounds) {
-    if (round.stage.reach() > fraction) break;
+    if (round.fidelity.training_fraction() > fraction) break;
     const auto after = std::ranges::partition_point(
         chain, [&](const Trial& one) { return one.number < next_number; });
     found.configs.push_back((after - 1)->config);
-    if (chain.size() > 1) next_number += round.newborn;
+    if (chain.size() > 1) next_number += round.children;
   }
   return found;
 }
@@ -46,18 +46,19 @@ Lineage lineage_of(const StudyReader& reader, const Study& study, const Trial& t
 std::unique_ptr<Model> retrain(const StudyReader& reader, const Trial& trial,
                                const ModelChoice& choice, const Warn& warn) {
   if (!trial.score) {
-    refuse("trial {} has no model: {}.", trial.number,
-           trial.reason ? "it failed, as " + visible(*trial.reason) : "it is still running");
+    refuse(
+        "trial {} has no model: {}.", trial.number,
+        trial.reason ? "it failed, as " + escape_controls(*trial.reason) : "it is still running");
   }
   const Warn ignore = [](const std::string& /*warning*/) {};
   reader.end_snapshot();
   Study study = reload_study(reader.study(), choice.moved_data, ignore, choice.encoding);
   const std::string earlier_device = reader.device_of(trial.number);
   // If the GPU that trained it is absent, the CPU trains it. A warning names both if scores differ.
-  const std::unique_ptr<kernels::Device> device =
-      open_device(earlier_device.starts_with("cpu") ? like_earlier(choice.device, earlier_device)
-                                                    : choice.device,
-                  warn);
+  const std::unique_ptr<kernels::Device> device = open_device(
+      earlier_device.starts_with("cpu") ? match_stored_device(choice.device, earlier_device)
+                                        : choice.device,
+      warn);
   const std::unique_ptr<Trainer> trainer =
       make_trainer(study, *device, study.trainer_options(ignore));
   const kernels::NeverStop never;
@@ -110,11 +111,12 @@ std::unique_ptr<Model> chosen_model(const StudyReader& reader, const ModelChoice
   const Json definition = Json::parse(reader.study().definition);
   const StudySummary summary = reader.summary();
   reader.end_snapshot();
-  const bool was_cut_short = !summary.ending || summary.ending == to_text(Ending::kInterrupted);
+  const bool was_cut_short =
+      !summary.stop_reason || summary.stop_reason == to_text(StopReason::kInterrupted);
   const auto family = family_in(reader.study());
   const bool has_final_fit = family && family->spec().final_fit.when != FinalFitSpec::When::kNever;
-  if ((definition.contains("final") && !summary.conclusion) ||
-      (has_final_fit && !summary.production && was_cut_short)) {
+  if ((definition.contains("final") && !summary.final_evaluation) ||
+      (has_final_fit && !summary.final_fit && was_cut_short)) {
     warn("the study has no final model yet, so this is its best trial's. Run it to its end.");
   }
   return model;

@@ -112,7 +112,7 @@ FeatureImportance rank_features(const Study& study, const Model& model, size_t m
   const Target& target = study.events.target;
   HeldOut held_out = HeldOut::of(study.events, max_events).known_to(model);
   FeatureImportance found{.sample = held_out.events.size() > 0 ? "validation" : "training"};
-  if (held_out.events.size() == 0) held_out = {study.events.some_seen(max_events)};
+  if (held_out.events.size() == 0) held_out = {study.events.training_subsample(max_events)};
   const Table& features = held_out.events.features;
   found.events = features.rows();
 
@@ -123,7 +123,7 @@ FeatureImportance rank_features(const Study& study, const Model& model, size_t m
   const MetricInfo& metric =
       is_density
           ? *find_named(declared, model.score({features, {}, held_out.events.weights}).front().name)
-          : measure_for(target, study.objective().name);
+          : prediction_metric(target, study.objective().name);
 
   // One more replacement changes nothing, and gives the model's own score with the same rounding.
   const size_t count = features.columns.size() * shuffles;
@@ -139,7 +139,7 @@ FeatureImportance rank_features(const Study& study, const Model& model, size_t m
                  : scores_of_networks(target, held_out, model, metric.name, count + 1, shuffled);
   found.score = {metric.name, losses.back()};
   for (double& loss : losses) {
-    loss = merit(metric.direction, found.score.value - loss);
+    loss = oriented_score(metric.direction, found.score.value - loss);
     if (std::abs(loss) <= kRoundingOfSums * std::abs(found.score.value)) loss = 0;
   }
   for (size_t i = 0; i < features.columns.size(); ++i) {

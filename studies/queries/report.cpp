@@ -11,13 +11,13 @@ namespace lockstep {
 
 std::string report_of(const StudyReader& reader) {
   const StudyRecord& study = reader.study();
-  const StudySummary summary = summary_with_findings(reader);
+  const StudySummary summary = full_summary(reader);
   const TrialTable trials = reader.table();
   const auto family = family_in(study);
   const PageNotes notes{
       .views = family == nullptr ? std::vector<TrialView>() : family->spec().trial_views,
-      .usual_columns = usual_columns(study, trials, trials.rows_in(TrialState::kFailed)),
-      .search_note = searches_starts(study, trials)
+      .default_columns = default_columns(study, trials, trials.rows_in(TrialState::kFailed)),
+      .search_note = searches_starting_values(study, trials)
                          ? "These plots show the values from which each fit started."
                          : "",
       .study_file = to_yaml(node_from(Json::parse(study.definition), "the stored study"))};

@@ -7,13 +7,13 @@ namespace {
 
 Names result_warnings(const StudySummary& summary, const Trial& best, const Family& family) {
   Names warnings;
-  const std::optional<Production>& fit = summary.production;
+  const std::optional<FinalFit>& fit = summary.final_fit;
   if (fit && !fit->failure.empty()) {
     warnings.push_back(fmt::format(
         "The final sample failed: {}. The final model is the trial's own.", fit->failure));
   }
   std::ranges::move(
-      family.warnings_for(summary.conclusion ? best.metrics : summary.final_metrics()),
+      family.warnings_for(summary.final_evaluation ? best.metrics : summary.final_metrics()),
       std::back_inserter(warnings));
   std::ranges::copy(summary.findings.warnings, std::back_inserter(warnings));
   if (const TrialCounts& counts = summary.counts; 2 * counts.failed > counts.total()) {
@@ -27,7 +27,7 @@ Names result_warnings(const StudySummary& summary, const Trial& best, const Fami
         "The time ran out before any trial had ended, so the models are only partly trained. Allow "
         "more time.");
   }
-  if (summary.conclusion && summary.conclusion->lacks_refit) {
+  if (summary.final_evaluation && summary.final_evaluation->lacks_refit) {
     warnings.emplace_back(
         "There was no time to train on the latest rows before the test, so the final model has not "
         "seen them. Allow more time.");
@@ -62,13 +62,13 @@ const Column* estimate_of(const StudyRecord& study, const TrialTable& trials,
   return prefix ? trials.metric(*prefix + parameter) : nullptr;
 }
 
-bool searches_starts(const StudyRecord& study, const TrialTable& trials) {
+bool searches_starting_values(const StudyRecord& study, const TrialTable& trials) {
   return std::ranges::any_of(searched_parameters(study, trials), [&](const auto& name) {
     return estimate_of(study, trials, name) != nullptr;
   });
 }
 
-StudySummary summary_with_findings(const StudyReader& reader) {
+StudySummary full_summary(const StudyReader& reader) {
   StudySummary summary = reader.summary();
   const auto family = family_in(summary.study);
   if (!summary.best || family == nullptr) return summary;

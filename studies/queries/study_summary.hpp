@@ -14,9 +14,9 @@ const Column* estimate_of(const StudyRecord& study, const TrialTable& trials,
                           const std::string& parameter);
 
 // Returns whether the study searches hyperparameters that are only starting values.
-bool searches_starts(const StudyRecord& study, const TrialTable& trials);
+bool searches_starting_values(const StudyRecord& study, const TrialTable& trials);
 
 // Returns the reader's summary, with the final model's own summary and the warnings about it.
-StudySummary summary_with_findings(const StudyReader& reader);
+StudySummary full_summary(const StudyReader& reader);
 
 }  // namespace lockstep

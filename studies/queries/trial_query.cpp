@@ -19,7 +19,7 @@ class TrialFile final : public MemoryFile {
   std::string explain_absence(const std::string& name) const override {
     const auto holds_it = [&](const Column& column) { return contains(column.levels, name); };
     if (std::ranges::none_of(table_.columns, holds_it)) return TableFile::explain_absence(name);
-    return fmt::format("{0} is a value, and needs quotes: \"{0}\".", visible(name));
+    return fmt::format("{0} is a value, and needs quotes: \"{0}\".", escape_controls(name));
   }
 
  private:
@@ -107,12 +107,12 @@ RowList matching_rows(const StudyRecord& study, const TrialTable& trials, const 
     const Column holds = computed_column(trials.table, condition, "--where");
     if (holds.is_text) {
       refuse("--where: {0} is text. Compare it with one, as in {0} == \"TEXT\".",
-             visible(condition));
+             escape_controls(condition));
     }
     std::erase_if(rows,
                   [&](size_t row) { return holds.is_missing(row) || holds.numbers[row] == 0; });
   }
-  return query.pareto ? trials.front_among(rows, study.objectives) : rows;
+  return query.pareto ? trials.pareto_rows(rows, study.objectives) : rows;
 }
 
 // The values follow the order of the names in group_trials.
@@ -199,8 +199,8 @@ Table chosen_columns(const Table& trials, const Names& texts, std::span<const si
   return chosen;
 }
 
-Names usual_columns(const StudyRecord& study, const TrialTable& trials,
-                    std::span<const size_t> rows, const Names& sort) {
+Names default_columns(const StudyRecord& study, const TrialTable& trials,
+                      std::span<const size_t> rows, const Names& sort) {
   Names names{"trial", "generation", "parent", "state"};
   const auto add = [&](const std::string& name) {
     if (!contains(names, name)) names.push_back(name);

@@ -28,7 +28,7 @@ Table chosen_columns(const Table& trials, const Names& texts, std::span<const si
 
 // Returns the columns that a list of trials shows by default: the objectives, what was searched,
 // the keys of `sort`, and the reason if any of these rows failed.
-Names usual_columns(const StudyRecord& study, const TrialTable& trials,
-                    std::span<const size_t> rows, const Names& sort = {});
+Names default_columns(const StudyRecord& study, const TrialTable& trials,
+                      std::span<const size_t> rows, const Names& sort = {});
 
 }  // namespace lockstep

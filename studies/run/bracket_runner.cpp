@@ -12,7 +12,7 @@ constexpr size_t kWaveGrowth = 3;
 std::vector<Candidate> round_candidates(const Bracket& bracket, size_t round, const Config& config,
                                         std::span<const int> folds,
                                         const std::vector<Snapshot>& states) {
-  const Stage& fidelity = bracket.rounds[round].stage;
+  const Fidelity& fidelity = bracket.rounds[round].fidelity;
   std::vector<Candidate> candidates;
   candidates.reserve(folds.size());
   for (size_t i = 0; i < folds.size(); ++i) {
@@ -22,7 +22,7 @@ std::vector<Candidate> round_candidates(const Bracket& bracket, size_t round, co
          .fold = folds[i],
          .steps = fidelity.steps,
          .events = fidelity.events,
-         .restarts = round > 0 && fidelity.restarts_after(bracket.rounds[round - 1].stage)});
+         .restarts = round > 0 && fidelity.restarts_after(bracket.rounds[round - 1].fidelity)});
   }
   return candidates;
 }
@@ -54,7 +54,7 @@ std::vector<FinishedTrial> BracketRunner::run(std::vector<Trial> initial,
 void BracketRunner::plan(size_t initial) {
   bracket_ = plan_bracket(study_.search, options_.generation, options_.max_trials,
                           static_cast<int64_t>(initial));
-  active_.resize(bracket_.entrants);
+  active_.resize(bracket_.initial_trials);
   next_number_ = active_.back().trial.number + 1;
 }
 
@@ -149,8 +149,8 @@ void BracketRunner::select(size_t round) {
 
   std::vector<ActiveTrial> children;
   if (!ranking_.empty()) {
-    Random random(study_.search.seed, kernels::Stream::kBreeding, next_number_);
-    for (Proposal& child : breed(study_.space, ranking_, plan.newborn, random)) {
+    Random random(study_.search.seed, kernels::Stream::kPbt, next_number_);
+    for (Proposal& child : propose_pbt_children(study_.space, ranking_, plan.children, random)) {
       const ActiveTrial& parent = active_[child.parent.value_or(0)];
       children.push_back({{.number = next_number_++,
                            .generation = options_.generation,
@@ -165,8 +165,8 @@ void BracketRunner::select(size_t round) {
     if (survives[i]) {
       next.push_back(std::move(entry));
     } else {
-      finished_[entry.trial.number] =
-          scorer_.finish(entry.trial, std::move(entry.evaluation), plan.stage.reach());
+      finished_[entry.trial.number] = scorer_.finish(entry.trial, std::move(entry.evaluation),
+                                                     plan.fidelity.training_fraction());
     }
   }
   std::ranges::move(children, std::back_inserter(next));
@@ -181,7 +181,7 @@ Outcome BracketRunner::outcome_at(size_t index) const {
               .score = value_of(evaluation.metrics, objective),
               .metrics = evaluation.metrics};
   const auto curve = std::ranges::find(evaluation.curves, objective, &Curve::metric);
-  if (study_.search.pruning == Pruning::kBreeding && curve != evaluation.curves.end()) {
+  if (study_.search.pruning == Pruning::kPbt && curve != evaluation.curves.end()) {
     trial.score = curve->values.back();
   }
   return outcome_of(trial, study_.objectives);

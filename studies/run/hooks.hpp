@@ -7,8 +7,8 @@
 namespace lockstep {
 
 class Checkpoints;
-namespace cluster {
-class Crew;
+namespace distributed {
+class WorkerPool;
 }
 
 // This signal is raised while a condition holds. Any thread may evaluate the condition.
@@ -30,7 +30,7 @@ struct RunProgress {
   bool restarted = false;  // This is set if the run replaces trials that were cut short.
   std::string device;
   std::optional<size_t> final_models;  // This counts the finalists' models, after the search.
-  bool in_production = false;
+  bool in_final_fit = false;
 };
 
 struct RunHooks {
@@ -41,7 +41,7 @@ struct RunHooks {
   Profile& profile;
   // The time budgets count on this clock. Without it, they count from the start of the search.
   std::optional<Stopwatch> clock;
-  cluster::Crew* crew = nullptr;  // This is set on rank 0 of several.
+  distributed::WorkerPool* workers = nullptr;  // This is set on rank 0 of several.
 };
 
 struct RunContext {

@@ -38,14 +38,14 @@ class Leaderboard {
   }
   std::optional<double> best_score() const {
     if (entries_.empty()) return std::nullopt;
-    return merit(objectives_.front().direction, -entries_.begin()->first);
+    return oriented_score(objectives_.front().direction, -entries_.begin()->first);
   }
 
  private:
   using Entry = std::pair<double, int64_t>;  // Entries sort by score, best first, then by number.
 
   Entry entry_of(const Trial& trial) const {
-    return {-merit(objectives_.front().direction, trial.score.value_or(0)), trial.number};
+    return {-oriented_score(objectives_.front().direction, trial.score.value_or(0)), trial.number};
   }
 
   Objectives objectives_;

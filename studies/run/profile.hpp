@@ -48,7 +48,7 @@ class Profile {
   // These count up to the last call of enter().
   double seconds() const { return entered_; }
   const auto& parts() const { return parts_; }
-  double share_outside(Phase phase) const {
+  double fraction_outside(Phase phase) const {
     return 1 - parts_[static_cast<size_t>(phase)].seconds / seconds();
   }
 

@@ -38,8 +38,8 @@ void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::
 void evaluate_result(const Study& study, ModelEvaluator& evaluator, const StudyReader& reader,
                      StudyWriter& writer, const RunHooks& hooks) {
   StudySummary summary = reader.summary();
-  const bool is_of_trial = !summary.conclusion && !summary.has_production_model();
-  if (!summary.best || (!is_of_trial && reader.appraisal())) return;
+  const bool is_of_trial = !summary.final_evaluation && !summary.has_final_fit_model();
+  if (!summary.best || (!is_of_trial && reader.model_diagnostics())) return;
   const std::unique_ptr<Model> model = reader.final_model();
   hooks.profile.enter(Phase::kTestScoring);
   if (study.events.test.size() > 0 && is_of_trial) {
@@ -49,9 +49,10 @@ void evaluate_result(const Study& study, ModelEvaluator& evaluator, const StudyR
     writer.store_test(summary.best->number, summary.test);
   }
   hooks.profile.enter(Phase::kPlots);
-  const Appraisal diagnostics = evaluator.diagnose(*model, summary);
+  const ModelDiagnostics diagnostics = evaluator.diagnose(*model, summary);
   hooks.profile.enter(Phase::kStore);
-  writer.store_appraisal(is_of_trial ? StoredResult::kBestTrial : summary.result, diagnostics);
+  writer.store_model_diagnostics(is_of_trial ? StoredResult::kBestTrial : summary.result,
+                                 diagnostics);
 }
 
 [[noreturn]] void explain_failure(const StudyReader& reader) {
@@ -78,16 +79,17 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   std::optional<EnsembleBuilder> builder;
   if (study.final) builder.emplace(study, *study.final, evaluator);
   std::unique_ptr<Trainer> trainer =
-      hooks.crew == nullptr
-          ? make_trainer(study, device, study.trainer_options(hooks.warn))
-          : cluster::make_distributed_trainer(*hooks.crew, study, record, device, hooks.warn);
+      hooks.workers == nullptr ? make_trainer(study, device, study.trainer_options(hooks.warn))
+                               : distributed::make_distributed_trainer(*hooks.workers, study,
+                                                                       record, device, hooks.warn);
 
   profile.enter(Phase::kStore);
   sqlite::Connection db = open_for_writing(database);
   const StudyLock lock(database, study.name);
   check_stored(db, record, trainer->description(), database, hooks.warn);
   RunContext context{study, device, *trainer, hooks, hooks.clock.value_or(Stopwatch())};
-  if (hooks.crew != nullptr && !hooks.crew->splits_events()) context.devices = hooks.crew->ranks();
+  if (hooks.workers != nullptr && !hooks.workers->splits_events())
+    context.devices = hooks.workers->ranks();
   StudyWriter writer(db, record, trainer->description(), std::exchange(study.row_folds, {}));
   const StudyReader reader(db, study.name);
   std::optional<Checkpoints> checkpoints;
@@ -97,15 +99,18 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   }
 
   auto search = std::make_unique<SearchLoop>(context, reader, writer);
-  Ending ending = search->run();
+  StopReason stop_reason = search->run();
   const RunProgress progress = search->progress();
   std::optional<int64_t> result;
-  if (progress.best && ending != Ending::kInterrupted && (builder || study.has_final_fit())) {
+  if (progress.best && stop_reason != StopReason::kInterrupted &&
+      (builder || study.has_final_fit())) {
     result = builder ? builder->build(context, progress, reader, writer)
                      : run_final_fit(context, progress, evaluator, reader, writer);
-    if (!result) ending = hooks.interrupt.raised() ? Ending::kInterrupted : Ending::kSeconds;
+    if (!result)
+      stop_reason = hooks.interrupt.raised() ? StopReason::kInterrupted : StopReason::kSeconds;
   }
-  if (checkpoints && ending != Ending::kInterrupted && ending != Ending::kSeconds) {
+  if (checkpoints && stop_reason != StopReason::kInterrupted &&
+      stop_reason != StopReason::kSeconds) {
     checkpoints->clear();
   }
   profile.enter(Phase::kFinishing);
@@ -115,10 +120,11 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   profile.enter(Phase::kStore);
   evaluate_result(study, evaluator, reader.with_result(result.value_or(StoredResult::kBestTrial)),
                   writer, hooks);
-  writer.end(to_text(ending), progress.run_seconds, context.clock.seconds() - progress.run_seconds);
-  if (!progress.best && ending != Ending::kInterrupted) explain_failure(reader);
+  writer.end(to_text(stop_reason), progress.run_seconds,
+             context.clock.seconds() - progress.run_seconds);
+  if (!progress.best && stop_reason != StopReason::kInterrupted) explain_failure(reader);
   // A run with a final fit reports that fit. Any other reports the result that `predict` would use.
-  return summary_with_findings(result && !builder ? reader.with_result(*result) : reader);
+  return full_summary(result && !builder ? reader.with_result(*result) : reader);
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, Stu
       profile_(context.hooks.profile),
       writer_(writer),
       concurrent_trials_(static_cast<double>(context.parallelism()) / study_.scored_folds),
-      pace_(study_.budget, std::max<size_t>(1, static_cast<size_t>(concurrent_trials_))),
+      wave_sizer_(study_.budget, std::max<size_t>(1, static_cast<size_t>(concurrent_trials_))),
       controller_(study_.method->make(study_.space, study_.search)),
       scorer_(study_, context.hooks.warn),
       leaders_(study_.objectives, leaderboard_size(study_)),
@@ -54,20 +54,20 @@ SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, Stu
   progress_.device = context.trainer.description();
 }
 
-Ending SearchLoop::run() {
+StopReason SearchLoop::run() {
   context_.hooks.report(progress_);
-  std::optional<Ending> ending;
-  if (has_partial_trials_) ending = Ending::kSeconds;
-  while (!ending && study_.budget.admits(first_trial_)) {
+  std::optional<StopReason> stop_reason;
+  if (has_partial_trials_) stop_reason = StopReason::kSeconds;
+  while (!stop_reason && study_.budget.admits(first_trial_)) {
     profile_.enter(Phase::kController);
-    ending = study_.search.pruning == Pruning::kNone ? train_in_waves() : train_in_rounds();
-    if (has_partial_trials_) ending = Ending::kSeconds;
-    if (!ending) close_generation();
+    stop_reason = study_.search.pruning == Pruning::kNone ? train_in_waves() : train_in_rounds();
+    if (has_partial_trials_) stop_reason = StopReason::kSeconds;
+    if (!stop_reason) close_generation();
   }
   profile_.enter(Phase::kStore);
   store_.wait();
   progress_.run_seconds = context_.clock.seconds();
-  return ending.value_or(Ending::kTrials);
+  return stop_reason.value_or(StopReason::kTrials);
 }
 
 // A study runs past its time until it has filled every gap that an interrupt left among its trials.
@@ -95,8 +95,8 @@ bool SearchLoop::raised() const {
   return context_.hooks.interrupt.raised() || store_.has_failed() || is_out_of_time();
 }
 
-Ending SearchLoop::stopped() const {
-  return context_.hooks.interrupt.raised() ? Ending::kInterrupted : Ending::kSeconds;
+StopReason SearchLoop::stopped() const {
+  return context_.hooks.interrupt.raised() ? StopReason::kInterrupted : StopReason::kSeconds;
 }
 
 void SearchLoop::count(const Trial& trial) {
@@ -130,7 +130,8 @@ std::vector<Trial> SearchLoop::number(std::vector<Proposal> proposals) const {
                       .config = std::move(proposal.config)});
   }
   if (first_trial_ == 0 && !trials.empty()) {
-    for (const auto& [name, value] : study_.opening.entries()) trials[0].config.set(name, value);
+    for (const auto& [name, value] : study_.first_values.entries())
+      trials[0].config.set(name, value);
   }
   return trials;
 }
@@ -141,9 +142,9 @@ void SearchLoop::mark_running(std::span<const Trial> trials) {
   });
 }
 
-std::optional<Ending> SearchLoop::train_in_waves() {
+std::optional<StopReason> SearchLoop::train_in_waves() {
   std::vector<Trial> trials = number(controller_->ask(study_.search.population));
-  if (trials.empty()) return Ending::kExhausted;
+  if (trials.empty()) return StopReason::kExhausted;
   const bool is_last = !study_.budget.admits(trials.back().number);
   std::erase_if(trials, [&](const Trial& trial) {
     return !study_.budget.admits(trial.number) || outcomes_.contains(trial.number);
@@ -152,7 +153,7 @@ std::optional<Ending> SearchLoop::train_in_waves() {
     const bool must_train = cuts_short() && !context_.hooks.interrupt.raised();
     if ((raised() && !must_train) || !train_wave(waiting) || has_partial_trials_) return stopped();
   }
-  return is_last ? std::optional(Ending::kTrials) : std::nullopt;
+  return is_last ? std::optional(StopReason::kTrials) : std::nullopt;
 }
 
 // Takes the wave's trials off `waiting`, and returns whether all of them finished.
@@ -161,7 +162,8 @@ bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
   const Stopwatch wave_clock;
   const std::vector<int> folds = scored_folds_of(study_);
   const size_t capacity = std::max<size_t>(1, context_.wave_size() / folds.size());
-  const auto trials = waiting.first(pace_.next_wave(std::min(waiting.size(), capacity), elapsed()));
+  const auto trials =
+      waiting.first(wave_sizer_.next_wave(std::min(waiting.size(), capacity), elapsed()));
   std::vector<Candidate> candidates;
   for (const Trial& trial : trials) {
     for (const int fold : folds) candidates.push_back({.config = trial.config, .fold = fold});
@@ -192,26 +194,26 @@ bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
     if (leaders_.holds(one.trial)) one.model = std::move(models[next++]);
   }
   if (!finished.empty() || !progress_.restarted) commit(std::move(finished), leaders_.trials());
-  pace_.record(wave.trials(), wave_clock.seconds());
+  wave_sizer_.record(wave.trials(), wave_clock.seconds());
   return indices.size() == wave.trials();
 }
 
 // A budget shrinks the last bracket. If the budget grows, that bracket is trained again.
-std::optional<Ending> SearchLoop::train_in_rounds() {
+std::optional<StopReason> SearchLoop::train_in_rounds() {
   const SearchSettings& settings = study_.search;
   std::vector<Trial> initial =
-      number(controller_->ask(plan_bracket(settings, generation_).entrants));
-  if (initial.empty()) return Ending::kExhausted;
+      number(controller_->ask(plan_bracket(settings, generation_).initial_trials));
+  if (initial.empty()) return StopReason::kExhausted;
   const int whole = plan_bracket(settings, generation_, INT64_MAX, std::ssize(initial)).trials();
   const Bracket allowed = plan_bracket(settings, generation_, trials_left(), std::ssize(initial));
-  const std::optional<Ending> ending =
-      allowed.trials() < whole ? std::optional(Ending::kTrials) : std::nullopt;
-  if (std::ssize(outcomes_) >= allowed.trials()) return ending;
+  const std::optional<StopReason> stop_reason =
+      allowed.trials() < whole ? std::optional(StopReason::kTrials) : std::nullopt;
+  if (std::ssize(outcomes_) >= allowed.trials()) return stop_reason;
 
   const Stopwatch clock;
   BracketOptions options{
       .generation = generation_, .max_trials = trials_left(), .cuts_short = cuts_short()};
-  initial.resize(allowed.entrants);
+  initial.resize(allowed.initial_trials);
   if (study_.budget.seconds) {
     if (seconds_per_trial_ && affordable_trials(*seconds_per_trial_, 0) == 0) return stopped();
     options.affordable = [&](int trained) {
@@ -236,7 +238,8 @@ std::optional<Ending> SearchLoop::train_in_rounds() {
     std::ranges::copy(earlier_leaders_.trials(), std::back_inserter(kept));
   }
   commit(std::move(finished), std::move(kept));
-  return runner.bracket().entrants < allowed.entrants ? Ending::kSeconds : ending;
+  return runner.bracket().initial_trials < allowed.initial_trials ? StopReason::kSeconds
+                                                                  : stop_reason;
 }
 
 int64_t SearchLoop::trials_left() const {
@@ -249,11 +252,11 @@ int SearchLoop::affordable_trials(double seconds_per_trial, double seconds_used)
       kBracketTimeFraction * (study_.budget.seconds.value_or(0) - elapsed() + seconds_used);
   Bracket bracket = plan_bracket(study_.search, generation_, trials_left());
   while (bracket.duration(concurrent_trials_) * seconds_per_trial > seconds) {
-    if (bracket.entrants == 1) return last_trial_ < 0 ? 1 : 0;
-    const int fewer = bracket.entrants - 1 - bracket.entrants / 64;
+    if (bracket.initial_trials == 1) return last_trial_ < 0 ? 1 : 0;
+    const int fewer = bracket.initial_trials - 1 - bracket.initial_trials / 64;
     bracket = plan_bracket(study_.search, generation_, trials_left(), fewer);
   }
-  return bracket.trials() > std::ssize(outcomes_) ? bracket.entrants : 0;
+  return bracket.trials() > std::ssize(outcomes_) ? bracket.initial_trials : 0;
 }
 
 // The trials are written while the next wave trains. The store is at most one wave behind.

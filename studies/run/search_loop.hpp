@@ -12,7 +12,7 @@ class SearchLoop final : kernels::StopSignal {
   SearchLoop(const RunContext& context, const StudyReader& reader, StudyWriter& writer);
 
   // Call this once. Everything is stored when it returns.
-  Ending run();
+  StopReason run();
   const RunProgress& progress() const { return progress_; }
 
  private:
@@ -20,7 +20,7 @@ class SearchLoop final : kernels::StopSignal {
   bool is_out_of_time() const;
   bool cuts_short() const;
   bool raised() const override;
-  Ending stopped() const;
+  StopReason stopped() const;
 
   void count(const Trial& trial);
   void close_generation();
@@ -28,8 +28,8 @@ class SearchLoop final : kernels::StopSignal {
   void mark_running(std::span<const Trial> trials);
 
   // These two return why the search ends with this generation, if it does.
-  std::optional<Ending> train_in_waves();
-  std::optional<Ending> train_in_rounds();
+  std::optional<StopReason> train_in_waves();
+  std::optional<StopReason> train_in_rounds();
   bool train_wave(std::span<const Trial>& waiting);
   int64_t trials_left() const;
   int affordable_trials(double seconds_per_trial, double seconds_used) const;
@@ -40,7 +40,7 @@ class SearchLoop final : kernels::StopSignal {
   Profile& profile_;
   StudyWriter& writer_;
   double concurrent_trials_;
-  Pace pace_;
+  WaveSizer wave_sizer_;
   std::optional<double> seconds_per_trial_;  // The latest bracket measured this.
   std::unique_ptr<Controller> controller_;
   TrialScorer scorer_;

@@ -28,7 +28,7 @@ Json identity_json(const Study& study) {
     if (value == nullptr || study.spec().final_fit.has_key(setting.name)) continue;
     const bool is_optional =
         setting.is_optional() && !(is_first_edition && setting.name == "event_weights");
-    if (is_optional || *value != setting.fallback) json[setting.name] = as_json(*value);
+    if (is_optional || *value != setting.default_value) json[setting.name] = as_json(*value);
   }
   const Json& sections = study.spec().sections;
   for (const auto& [key, section] : sections.items()) {
@@ -40,8 +40,8 @@ Json identity_json(const Study& study) {
   }
   for (const auto& [parameter, domain] : study.space.dimensions()) {
     const bool is_default =
-        !parameter.is_optional() && domain->json() == as_json(parameter.fallback);
-    if (study.space.reaches(parameter) && !is_default) {
+        !parameter.is_optional() && domain->json() == as_json(parameter.default_value);
+    if (study.space.can_be_active(parameter) && !is_default) {
       json["space." + parameter.name] = domain->json();
     }
   }
@@ -120,7 +120,7 @@ Json definition_json(const Study& study) {
   json["data"] = data_json(study.data, study.file, study.events, study.spec().data);
   json.update(study.spec().sections);
   for (const auto& [parameter, domain] : study.space.dimensions()) {
-    if (study.space.reaches(parameter)) json["space"][parameter.name] = domain->json();
+    if (study.space.can_be_active(parameter)) json["space"][parameter.name] = domain->json();
   }
   json["objective"] = objective_json(study);
   if (study.events.target.cuts.enabled) json["physics"] = physics_json(study.events.target.cuts);
@@ -152,7 +152,7 @@ Json events_json(const Study& study) {
             {"train", sample_json(events.train, events.target)},
             {"validation", sample_json(events.validation, events.target)},
             {"test", sample_json(events.test, events.target)},
-            {"warnings", study.remarks}};
+            {"warnings", study.warnings}};
   for (const Column& column : events.train.features.columns) {
     json["training_features"].push_back(feature_json(column));
   }

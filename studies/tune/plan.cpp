@@ -21,7 +21,7 @@ constexpr size_t kMaxValuesForFolds = 25000000;
 constexpr double kValidationValues = 5000000;
 
 // Returns whether each fold has events to train on and two to score, of two classes if any exist.
-bool can_fold(const Pool& raw, const SplitSpec& spec, uint64_t seed) {
+bool can_fold(const RawDataset& raw, const SplitSpec& spec, uint64_t seed) {
   const Split split = split_rows(raw.split_keys, spec, seed);
   std::vector<std::set<size_t>> found(spec.folds);
   for (size_t i = 0; i < split.train.size(); ++i) {
@@ -34,7 +34,7 @@ bool can_fold(const Pool& raw, const SplitSpec& spec, uint64_t seed) {
   return can_start && std::ranges::all_of(found, [](const auto& met) { return met.size() == 2; });
 }
 
-int folds_for(const Pool& raw, SplitSpec spec, uint64_t seed) {
+int folds_for(const RawDataset& raw, SplitSpec spec, uint64_t seed) {
   spec.validation = 0;
   spec.folds = kFolds;
   while (spec.folds > 2 && !can_fold(raw, spec, seed)) --spec.folds;
@@ -131,7 +131,7 @@ Json size_tuning(const Study& study, const kernels::Device& device, std::optiona
 Node requested_keys(const TuneRequest& request) {
   Node root{.kind = Node::Kind::kMap};
   set_default(root, "data.path", request.data, kOrigin);
-  for (const auto& [key, flag, values] : request.wishes) {
+  for (const auto& [key, flag, values] : request.flags) {
     set_default(root, key, values.size() == 1 ? Json(values.front()) : Json(values), flag);
   }
   return with_overrides(std::move(root), request.overrides);
@@ -143,7 +143,7 @@ std::string default_name_of(const TuneRequest& request) {
   return path == kStandardInput ? "stdin" : "data";
 }
 
-TunePlan::TunePlan(TuneRequest request, const Resumption& earlier, const Warn& warn)
+TunePlan::TunePlan(TuneRequest request, const ResumeState& earlier, const Warn& warn)
     : request_(std::move(request)), root_(requested_keys(request_)) {
   earlier.set_edition(root_);
   const auto family = family_of(root_);
@@ -156,7 +156,7 @@ TunePlan::TunePlan(TuneRequest request, const Resumption& earlier, const Warn& w
   if (root_.section("data").section("split").find("event_number") != nullptr) {
     suggest("data.split.folds", kFolds);
   }
-  raw_ = read_study_pool(root_, warn);
+  raw_ = read_study_dataset(root_, warn);
 }
 
 Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
@@ -166,7 +166,7 @@ Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
     suggest("space.min_category_count", kRareCategory);
   }
   apply_overrides();
-  Study study = deal_study(root_, default_name_of(request_), std::move(raw_), warn);
+  Study study = split_study(root_, default_name_of(request_), std::move(raw_), warn);
   suggest_search(study, device);
   apply_overrides();
   read_plan(root_, study, warn);

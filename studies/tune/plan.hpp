@@ -14,7 +14,7 @@ struct TuneRequest {
   };
 
   std::string data;
-  std::vector<Flag> wishes;
+  std::vector<Flag> flags;
   std::optional<double> seconds;  // This limits the whole command.
   std::optional<int64_t> trials;
   Names overrides;  // Each is KEY=VALUE, and wins over everything else.
@@ -32,7 +32,7 @@ std::string default_name_of(const TuneRequest& request);
 class TunePlan {
  public:
   // Reads the table. Throws InputError for any error in it or in the request.
-  TunePlan(TuneRequest request, const Resumption& earlier, const Warn& warn);
+  TunePlan(TuneRequest request, const ResumeState& earlier, const Warn& warn);
 
   // Call this once.
   Study complete(const kernels::Device& device, const Warn& warn);
@@ -50,7 +50,7 @@ class TunePlan {
 
   TuneRequest request_;
   Node root_;
-  Pool raw_;
+  RawDataset raw_;
 };
 
 }  // namespace lockstep

@@ -26,13 +26,13 @@ std::vector<StudyRecord> studies_named(const std::filesystem::path& database,
 }
 
 // The table is read while the device opens.
-Tuning plan_tuning(const TuneRequest& request, const Resumption& earlier,
+Tuning plan_tuning(const TuneRequest& request, const ResumeState& earlier,
                    std::span<const StudyRecord> same_name, const DeviceChoice& choice,
                    Profile& profile, const Warn& warn) {
   std::unique_ptr<TunePlan> plan;
   Background reader(profile, Phase::kReading);
   reader.post([&] { plan = std::make_unique<TunePlan>(request, earlier, warn); });
-  Start start{open_device(earlier.device_for(choice), warn)};
+  StartedStudy start{open_device(earlier.device_for(choice), warn)};
   reader.wait();
   profile.enter(Phase::kPreprocessing);
   start.study = plan->complete(*start.device, warn);
@@ -85,10 +85,11 @@ Tuning start_tuning(const TuneRequest& request,
   const Node keys = requested_keys(request);
   if (!database) return plan_tuning(request, {}, {}, choice, profile, warn);
   if (const Node* name = keys.find("name")) {
-    return plan_tuning(request, Resumption::of(*database, name->word()), {}, choice, profile, warn);
+    return plan_tuning(request, ResumeState::of(*database, name->scalar()), {}, choice, profile,
+                       warn);
   }
   Tuning tuning = plan_unnamed(request, *database, choice, profile, warn);
-  const Resumption earlier = Resumption::of(*database, tuning.start.study.name);
+  const ResumeState earlier = ResumeState::of(*database, tuning.start.study.name);
   const DeviceChoice kept = earlier.device_for(choice);
   if (kept.name != choice.name && !earlier.device.starts_with(tuning.start.device->name())) {
     tuning.start.device.reset();

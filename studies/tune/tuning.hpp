@@ -7,7 +7,7 @@ namespace lockstep {
 
 struct Tuning {
   TunePlan plan;
-  Start start;
+  StartedStudy start;
 };
 
 // Without a database, the study is planned as a new one.

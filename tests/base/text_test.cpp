@@ -43,8 +43,9 @@ TEST(Messages, CountAndQuote) {
 }
 
 TEST(Messages, ShowControlCharactersAndLeaveOthers) {
-  EXPECT_EQ(visible("\x1b[2J\x7f\u009b\u00A0\u00E9\n"), "\\x1b[2J\\x7f\\x9b\u00A0\u00E9\\x0a");
-  EXPECT_EQ(visible("a\n\rb", "\n"), "a\n\\x0db");
+  EXPECT_EQ(escape_controls("\x1b[2J\x7f\u009b\u00A0\u00E9\n"),
+            "\\x1b[2J\\x7f\\x9b\u00A0\u00E9\\x0a");
+  EXPECT_EQ(escape_controls("a\n\rb", "\n"), "a\n\\x0db");
   EXPECT_EQ(quote(std::string(59, 'x') + "\u00E9y"), '"' + std::string(59, 'x') + "\u00E9...\"");
 }
 

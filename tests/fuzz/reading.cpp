@@ -21,7 +21,7 @@ std::optional<Names> cells_of(const TableAddress& address, const ReadOptions& op
       require(column.size() == origins.size(), "every column has every row");
       for (size_t row = 0; row < column.size(); ++row) cells.push_back(column.text(row));
     }
-    if (origins.size() > 0) cells.push_back(origins.place(origins.size() - 1, ""));
+    if (origins.size() > 0) cells.push_back(origins.location(origins.size() - 1, ""));
     return cells;
   } catch (const InputError&) {
     return std::nullopt;

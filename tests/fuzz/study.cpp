@@ -70,7 +70,7 @@ void exercise(std::string_view bytes) {
     apply_override(root, assignment);
   }
   confine(root);
-  Study study = deal_study(root, "study", read_study_pool(root, ignore), ignore);
+  Study study = split_study(root, "study", read_study_dataset(root, ignore), ignore);
   read_plan(root, study, ignore);
   to_yaml(root);
   const StudyRecord record = record_of(study);

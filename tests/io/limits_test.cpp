@@ -5,7 +5,7 @@
 namespace lockstep::test {
 namespace {
 
-class DataLimits : public OfTheProgram {
+class DataLimits : public ProgramTest {
  protected:
   static constexpr size_t kMebibyte = size_t{1} << 20;
 

@@ -11,7 +11,7 @@ namespace {
 
 using testing::ElementsAre;
 
-class RootFiles : public OfTheProgram {
+class RootFiles : public ProgramTest {
  protected:
   void SetUp() override {
     if (!root::is_available()) GTEST_SKIP() << "this build has no ROOT";
@@ -106,7 +106,7 @@ TEST_F(RootFiles, TmvasExampleRuns) {
   EXPECT_GT(result["test"]["auc"], 0.85);
 }
 
-using WithoutRoot = OfTheProgram;
+using WithoutRoot = ProgramTest;
 
 TEST_F(WithoutRoot, TheMessageSaysHowToGetIt) {
   const std::filesystem::path tests = std::filesystem::read_symlink("/proc/self/exe");

@@ -208,7 +208,7 @@ TEST_F(RoundTrips, PackedNumbersKeepEveryBit) {
     const double value =
         round % 8 == 0 ? std::bit_cast<double>(random_.below(SIZE_MAX) >> 2) : number();
     Numbers numbers = Numbers::packed({1.25});
-    numbers.fill_up(2);
+    numbers.pad_to(2);
     numbers.append(Numbers::packed({value}), 3);
     ASSERT_EQ(std::bit_cast<uint64_t>(numbers[2]), std::bit_cast<uint64_t>(value)) << value;
     ASSERT_TRUE(numbers[0] == 1.25 && std::isnan(numbers[1]));

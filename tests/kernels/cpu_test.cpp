@@ -43,7 +43,7 @@ TEST(SimdMath, NanStaysNan) {
 }
 
 MlpJob job_of(const std::vector<int>& widths, int batch_size = 1) {
-  MlpJob job{.recipe = {.batch_size = batch_size}, .until_epoch = 1};
+  MlpJob job{.config = {.batch_size = batch_size}, .until_epoch = 1};
   for (size_t l = 1; l < widths.size(); ++l) {
     const int offset = l == 1 ? 0 : job.shape.size();
     job.shape.layers[job.shape.depth++] = {widths[l - 1], widths[l], offset};
@@ -58,7 +58,7 @@ std::vector<size_t> group_sizes(const std::vector<MlpJob>& jobs, int threads = 1
 }
 
 TEST(CpuKernel, FollowsTheParameterCountAndTheBatchSize) {
-  const Shape tiny = job_of({255, 1}).shape;  // It has kMaxLaneParameters.
+  const MlpShape tiny = job_of({255, 1}).shape;  // It has kMaxLaneParameters.
   EXPECT_EQ(select_kernel(tiny, kMaxLaneBatch), CpuKernel::kLanes);
   EXPECT_EQ(select_kernel(tiny, kMaxLaneBatch + 1), CpuKernel::kBatch);
   EXPECT_EQ(select_kernel(job_of({256, 1}).shape, 1), CpuKernel::kOnline);

@@ -11,7 +11,7 @@ namespace {
 struct Network {
   Layers widths;
   int batch_size = 64;
-  Rule rule = Rule::kAdam;
+  UpdateRule rule = UpdateRule::kAdam;
   bool mixed_precision = true;
   size_t shared_kib = 228;
 
@@ -22,7 +22,7 @@ struct Network {
 
   MlpJob job() const {
     return {.shape = mlp::Architecture{widths, "tanh", "sum"}.shape(),
-            .recipe = {.optimizer = {.rule = rule}, .batch_size = batch_size}};
+            .config = {.optimizer = {.rule = rule}, .batch_size = batch_size}};
   }
 
   cudaDeviceProp gpu() const {
@@ -32,7 +32,7 @@ struct Network {
     return properties;
   }
 
-  KernelPlan select() const { return select_kernel(job().shape, job().recipe, problem(), gpu()); }
+  KernelPlan select() const { return select_kernel(job().shape, job().config, problem(), gpu()); }
   bool uses_cublas() const { return std::holds_alternative<CublasPlan>(select()); }
   TensorCorePlan plan() const { return std::get<TensorCorePlan>(select()); }
   std::string name() const { return kernel_name(select()); }
@@ -46,11 +46,11 @@ struct Network {
 TEST(SelectKernel, NamesEachKindOfKernel) {
   EXPECT_EQ((Network{{35, 64, 32, 1}}.name()), "tensor cores, chained, 128 threads");
   EXPECT_EQ((Network{{35, 65, 32, 1}}.name()), "tensor cores, whole chunks, 256 threads");
-  EXPECT_EQ((Network{{4, 9, 1}, 1, Rule::kSgd}.name()), "online, registers");
+  EXPECT_EQ((Network{{4, 9, 1}, 1, UpdateRule::kSgd}.name()), "online, registers");
   EXPECT_EQ((Network{{4, 9, 1}, 1}.name()), "online, shared memory");
-  EXPECT_EQ((Network{{4, 9, 1}, 64, Rule::kAdam, false}.name()), "float32");
+  EXPECT_EQ((Network{{4, 9, 1}, 64, UpdateRule::kAdam, false}.name()), "float32");
   EXPECT_EQ((Network{{5, 2600, 1}}.name()), "cuBLAS");
-  EXPECT_EQ((Network{{5, 2600, 1}, kDescentBatch}.name()), "float32, L-BFGS");
+  EXPECT_EQ((Network{{5, 2600, 1}, kLbfgsBatch}.name()), "float32, L-BFGS");
 }
 
 TEST(SelectKernel, TensorCoreKernelsFollowTheSize) {
@@ -83,7 +83,7 @@ TEST(SelectKernel, StateBeyondTheRegistersFillsSharedMemoryFirst) {
 TEST(TileQuads, CoverEachTileOfALayerOnce) {
   for (int units = 1; units < 14; ++units) {
     for (int inputs = 1; inputs < 14; ++inputs) {
-      const Layer layer{kTileSide * inputs, kTileSide * units};
+      const MlpLayer layer{kTileSide * inputs, kTileSide * units};
       std::vector visits(units, std::vector<int>(inputs));
       for (int index = 0; index < TileQuad::count_in(layer); ++index) {
         const TileQuad quad = TileQuad::at(layer, index);
@@ -98,10 +98,10 @@ TEST(TileQuads, CoverEachTileOfALayerOnce) {
 }
 
 TEST(SelectKernel, OnlineTrainingKeepsInRegistersWhatFits) {
-  EXPECT_EQ((Network{{4, 9, 1}, 1, Rule::kSgd}.online()), std::tuple(16, 4, 1));
-  EXPECT_EQ((Network{{4, 9, 3}, 1, Rule::kSgd}.online()), std::tuple(32, 12, 1));
-  EXPECT_EQ((Network{{35, 40, 8, 1}, 1, Rule::kSgd}.online()), std::tuple(32, 40, 2));
-  EXPECT_EQ((Network{{35, 40, 1}, 1, Rule::kAdam}.online()), std::tuple(32, 0, 0));
+  EXPECT_EQ((Network{{4, 9, 1}, 1, UpdateRule::kSgd}.online()), std::tuple(16, 4, 1));
+  EXPECT_EQ((Network{{4, 9, 3}, 1, UpdateRule::kSgd}.online()), std::tuple(32, 12, 1));
+  EXPECT_EQ((Network{{35, 40, 8, 1}, 1, UpdateRule::kSgd}.online()), std::tuple(32, 40, 2));
+  EXPECT_EQ((Network{{35, 40, 1}, 1, UpdateRule::kAdam}.online()), std::tuple(32, 0, 0));
   EXPECT_EQ((Network{{35, 128, 128, 1}, 1}.plan().row_tiles), 1);
 }
 
@@ -112,7 +112,7 @@ TEST(SelectKernel, LargeStepsAndWideNetworksGoThroughCublas) {
   EXPECT_TRUE((Network{{5, 2500, 1}, 20}.uses_cublas()));  // Tensor cores have no room for it.
   EXPECT_FALSE((Network{{512, 128, 128, 1}, 1024}.uses_cublas()));
   EXPECT_FALSE((Network{{35, 128, 128, 1}, 1024}.uses_cublas()));
-  EXPECT_TRUE((Network{{5, 32, 1}, 8200, Rule::kSgd, false}.uses_cublas()));
+  EXPECT_TRUE((Network{{5, 32, 1}, 8200, UpdateRule::kSgd, false}.uses_cublas()));
 }
 
 TEST(PlanLaunches, LongBlocksOfAnyKindStartFirst) {
@@ -132,7 +132,8 @@ TEST(PlanLaunches, EveryBlockFitsItsGpu) {
   for (const size_t shared_kib : {100, 164, 228}) {
     for (const int batch_size : {1, 16, 64, 1024}) {
       for (int width = 1; width < 3000; width += 1 + width / 8) {
-        const Network network{{100, width, width, 20}, batch_size, Rule::kAdam, true, shared_kib};
+        const Network network{
+            {100, width, width, 20}, batch_size, UpdateRule::kAdam, true, shared_kib};
         if (network.uses_cublas()) continue;
         const LaunchPlan plan =
             plan_launches(std::array{network.job()}, network.problem(), network.gpu());

@@ -12,10 +12,11 @@ using testing::ElementsAre;
 // Returns each round as TRIALSxUNITS, where a whole training has `units`.
 std::string rounds_of(const Bracket& bracket, int units) {
   Names rounds;
-  int alive = bracket.entrants;
+  int alive = bracket.initial_trials;
   for (const Round& round : bracket.rounds) {
-    rounds.push_back(fmt::format("{}x{}", alive, std::lround(round.stage.reach() * units)));
-    alive = round.survivors + round.newborn;
+    rounds.push_back(
+        fmt::format("{}x{}", alive, std::lround(round.fidelity.training_fraction() * units)));
+    alive = round.survivors + round.children;
   }
   return join(rounds);
 }
@@ -44,7 +45,7 @@ TEST(Brackets, HyperbandTakesTurnsAtItsBrackets) {
 }
 
 TEST(Brackets, PbtKeepsItsSizeAndMeetsAnyBudgetExactly) {
-  const SearchSettings settings{.population = 8, .pruning = Pruning::kBreeding, .rounds = 4};
+  const SearchSettings settings{.population = 8, .pruning = Pruning::kPbt, .rounds = 4};
   EXPECT_EQ(rounds_of(plan_bracket(settings, 0), 4), "8x1, 8x2, 8x3, 8x4");
   for (int budget = 1; budget < 20; ++budget) {
     EXPECT_EQ(plan_bracket(settings, 0, budget).trials(), std::min(budget, 8 + 3 * 2));
@@ -52,8 +53,11 @@ TEST(Brackets, PbtKeepsItsSizeAndMeetsAnyBudgetExactly) {
 }
 
 TEST(Outcomes, FailedAndPrunedTrialsGoLast) {
-  std::vector<Outcome> outcomes{
-      {0}, {.trial = 1, .merit = 9, .reach = 0.1}, {2, {}, 1}, {3, {}, 2}, {4, {}, 1}};
+  std::vector<Outcome> outcomes{{0},
+                                {.trial = 1, .oriented_score = 9, .training_fraction = 0.1},
+                                {2, {}, 1},
+                                {3, {}, 2},
+                                {4, {}, 1}};
   sort_best_first(outcomes);
   EXPECT_THAT(numbers_in(outcomes), ElementsAre(3, 2, 4, 1, 0));
 }

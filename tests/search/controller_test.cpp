@@ -27,23 +27,23 @@ Space cube(int dimensions, const DomainPointer& side) {
 }
 
 std::optional<double> bowl(const Config& config) {
-  double merit = 0;
+  double oriented_score = 0;
   for (const auto& entry : config.entries()) {
-    merit -= std::pow(std::get<double>(entry.value) - 0.3, 2);
+    oriented_score -= std::pow(std::get<double>(entry.value) - 0.3, 2);
   }
-  return merit;
+  return oriented_score;
 }
 
 std::optional<double> flat(const Config& /*config*/) { return 0; }
 
 std::vector<Generation> drive(Controller& controller, size_t population, size_t generations,
-                              const Merit& merit) {
+                              const Merit& oriented_score) {
   std::vector<Generation> history;
   for (int64_t trial = 0; history.size() < generations;) {
     Generation generation{controller.ask(population)};
     if (generation.proposals.empty()) break;
     for (const Proposal& proposal : generation.proposals) {
-      generation.outcomes.push_back({trial++, proposal.config, merit(proposal.config)});
+      generation.outcomes.push_back({trial++, proposal.config, oriented_score(proposal.config)});
     }
     controller.tell(generation.outcomes);
     history.push_back(generation);
@@ -117,7 +117,7 @@ TEST(Controllers, ThoseThatLearnGetFarCloserToAPeakThanRandomSearch) {
     const auto controller = make(cube(4, make_range({0, 1})), {.seed = seed, .population = 32});
     for (const Generation& generation : drive(*controller, 32, 12, bowl)) {
       for (const Outcome& outcome : generation.outcomes) {
-        lowest = std::min(lowest, -outcome.merit.value_or(0));
+        lowest = std::min(lowest, -outcome.oriented_score.value_or(0));
       }
     }
     return lowest;
@@ -167,10 +167,10 @@ TEST(Tpe, ProposesFromItsBestAndLatestTrialsAlone) {
   const auto proposals_after = [&](uint64_t early_seed, uint64_t late_seed) {
     const auto tpe = make_tpe(space, {});
     int64_t trial = 0;
-    const auto tell = [&](uint64_t seed, int count, double merit) {
+    const auto tell = [&](uint64_t seed, int count, double oriented_score) {
       std::vector<Outcome> outcomes;
       for (const Proposal& proposal : make_random(space, {.seed = seed})->ask(count)) {
-        outcomes.push_back({trial++, proposal.config, merit});
+        outcomes.push_back({trial++, proposal.config, oriented_score});
       }
       tpe->tell(outcomes);
     };
@@ -212,15 +212,15 @@ TEST(HillClimb, AFailedTrialIsNeverAParent) {
       EXPECT_TRUE(!proposal.parent || complete.contains(*proposal.parent));
     }
     for (const Outcome& outcome : generation.outcomes) {
-      if (outcome.merit) complete.insert(outcome.trial);
+      if (outcome.oriented_score) complete.insert(outcome.trial);
     }
   }
   EXPECT_GT(children, 0);
 }
 
-TEST(Pace, StartsSmallAndFitsWavesIntoTheTimeLeft) {
-  EXPECT_EQ(Pace({}, 4).next_wave(1000, 0), 1000);
-  Pace sizer({.seconds = 10}, 4);
+TEST(WaveSizer, StartsSmallAndFitsWavesIntoTheTimeLeft) {
+  EXPECT_EQ(WaveSizer({}, 4).next_wave(1000, 0), 1000);
+  WaveSizer sizer({.seconds = 10}, 4);
   EXPECT_EQ(sizer.next_wave(1000, 0), 4);
   sizer.record(100, 1);
   EXPECT_EQ(sizer.next_wave(1000, 5), 300);

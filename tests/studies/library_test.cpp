@@ -7,7 +7,7 @@
 namespace lockstep::test {
 namespace {
 
-using Library = OfTheProgram;
+using Library = ProgramTest;
 
 TEST_F(Library, EventsInMemoryGiveTheTrialsOfTheirFile) {
   const Table events = generate_toy_events(300, 1);

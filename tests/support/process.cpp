@@ -41,14 +41,14 @@ bool cap(Resource resource, std::optional<size_t> most) {
   return !most || setrlimit(resource, &limit) == 0;
 }
 
-bool impose(const Hardships& hardships) {
+bool impose(const ProcessLimits& limits) {
 #ifndef __SANITIZE_ADDRESS__
-  if (!cap(RLIMIT_AS, hardships.memory_bytes)) return false;
+  if (!cap(RLIMIT_AS, limits.memory_bytes)) return false;
 #endif
-  return cap(RLIMIT_FSIZE, hardships.file_bytes) &&
-         (!hardships.obeys_permissions || give_up_overriding_permissions()) &&
-         (!hardships.broken_pipe || break_pipe(*hardships.broken_pipe)) &&
-         (hardships.output_file.empty() || redirect(STDOUT_FILENO, hardships.output_file));
+  return cap(RLIMIT_FSIZE, limits.file_bytes) &&
+         (!limits.obeys_permissions || give_up_overriding_permissions()) &&
+         (!limits.broken_pipe || break_pipe(*limits.broken_pipe)) &&
+         (limits.output_file.empty() || redirect(STDOUT_FILENO, limits.output_file));
 }
 
 }  // namespace
@@ -62,7 +62,7 @@ bool can_obey_permissions() {
 }
 
 Process::Process(const Workspace& workspace, Names arguments, const std::string& name,
-                 const Hardships& hardships)
+                 const ProcessLimits& limits)
     : workspace_(workspace) {
   static int started = 0;
   out_ = fmt::format("stdout-{}", ++started);
@@ -70,7 +70,7 @@ Process::Process(const Workspace& workspace, Names arguments, const std::string&
   const auto program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
   arguments.insert(arguments.begin(), program);
   Names variables;
-  if (hardships.hides_gpus) variables.emplace_back("CUDA_VISIBLE_DEVICES=-1");
+  if (limits.hides_gpus) variables.emplace_back("CUDA_VISIBLE_DEVICES=-1");
   for (char* const* variable = environ; *variable != nullptr; ++variable) {
     variables.emplace_back(*variable);
   }
@@ -82,7 +82,7 @@ Process::Process(const Workspace& workspace, Names arguments, const std::string&
   if (id_ < 0) throw std::system_error(errno, std::generic_category(), program);
   if (id_ > 0) return;
   if (chdir(folder.c_str()) == 0 && redirect(STDOUT_FILENO, out_) &&
-      redirect(STDERR_FILENO, err_) && impose(hardships)) {
+      redirect(STDERR_FILENO, err_) && impose(limits)) {
     execve(argv[0], argv.data(), environment.data());
   }
   _exit(kCannotStart);
@@ -104,13 +104,13 @@ Exit Process::wait() {
           workspace_.read(err_)};
 }
 
-std::string OfTheProgram::output(const Names& arguments) const {
+std::string ProgramTest::output(const Names& arguments) const {
   const Exit exit = execute(arguments);
   EXPECT_EQ(exit.status, 0) << exit.err;
   return exit.out;
 }
 
-Json OfTheProgram::json(Names arguments) const {
+Json ProgramTest::json(Names arguments) const {
   arguments.emplace_back("--json");
   return Json::parse(output(arguments));
 }

@@ -13,7 +13,7 @@ struct Exit {
 };
 
 // These are the limits and failures that the system imposes on the process.
-struct Hardships {
+struct ProcessLimits {
   std::optional<size_t> file_bytes;    // No file may grow larger, as if the disk were full.
   std::optional<size_t> memory_bytes;  // AddressSanitizer reserves terabytes, so it ignores this.
   bool obeys_permissions = false;      // This holds even if root runs the tests.
@@ -29,7 +29,7 @@ class Process {
  public:
   // The program starts in the workspace's folder.
   Process(const Workspace& workspace, Names arguments, const std::string& name = "lockstep",
-          const Hardships& hardships = {});
+          const ProcessLimits& limits = {});
   ~Process();
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
@@ -43,10 +43,10 @@ class Process {
   pid_t id_ = 0;
 };
 
-class OfTheProgram : public StudyTest {
+class ProgramTest : public StudyTest {
  protected:
-  Exit execute(const Names& arguments, const Hardships& hardships = {}) const {
-    return Process(workspace_, arguments, "lockstep", hardships).wait();
+  Exit execute(const Names& arguments, const ProcessLimits& limits = {}) const {
+    return Process(workspace_, arguments, "lockstep", limits).wait();
   }
   // These two expect it to succeed.
   std::string output(const Names& arguments) const;

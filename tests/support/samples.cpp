@@ -54,12 +54,12 @@ MlpState::MlpState(Snapshot snapshot, const Config& config, const Events& events
 }
 
 float& MlpState::at(Array array, int layer, int input, int unit) {
-  const kernels::Layer& layout = shape_.layers[layer];
+  const kernels::MlpLayer& layout = shape_.layers[layer];
   return whole(array)[layout.offset + input * layout.stride() + unit];
 }
 
 std::span<float> MlpState::whole(Array array) {
-  auto* first = reinterpret_cast<float*>(&snapshot_.at(sizeof(kernels::Progress)));
+  auto* first = reinterpret_cast<float*>(&snapshot_.at(sizeof(kernels::MlpProgress)));
   return {kernels::row_of(first, array, shape_.size()), static_cast<size_t>(shape_.size())};
 }
 

@@ -32,14 +32,14 @@ class MlpState {
   MlpState(Snapshot snapshot, const Config& config, const Events& events);
 
   const Snapshot& snapshot() const { return snapshot_; }
-  const kernels::Shape& shape() const { return shape_; }
+  const kernels::MlpShape& shape() const { return shape_; }
   // The row after the last input holds the biases.
   float& at(Array array, int layer, int input, int unit);
   std::span<float> whole(Array array);
 
  private:
   Snapshot snapshot_;
-  kernels::Shape shape_;
+  kernels::MlpShape shape_;
 };
 
 }  // namespace lockstep::test

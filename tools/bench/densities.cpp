@@ -110,7 +110,8 @@ DensityTiming time_fits(const DensityWorkload& workload, size_t members,
   std::vector<Candidate> starts(members);
   for (Candidate& start : starts) {
     for (const Parameter& one : parameters) {
-      start.config.set(one.name, std::get<double>(one.fallback) * (0.95 + 0.1 * random.uniform()));
+      start.config.set(one.name,
+                       std::get<double>(one.default_value) * (0.95 + 0.1 * random.uniform()));
     }
   }
   auto [timing, fits] =
@@ -121,7 +122,7 @@ DensityTiming time_fits(const DensityWorkload& workload, size_t members,
     timing.count += value_of(fit.metrics, "evaluations");
     for (const Parameter& one : parameters) {
       const double error =
-          value_of(fit.metrics, "fit_" + one.name) - std::get<double>(one.fallback);
+          value_of(fit.metrics, "fit_" + one.name) - std::get<double>(one.default_value);
       const bool is_yield = one.limits.high == events;
       if (fit.reason.empty() && (!is_yield || std::abs(error) < 6 * std::sqrt(events))) continue;
       throw std::runtime_error(fmt::format(

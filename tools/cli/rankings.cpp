@@ -21,15 +21,15 @@ Ranking parameter_ranking(const StudyReader& reader) {
   const TrialTable trials = reader.table();
   const ParameterImportance found = rank_parameters(reader.study(), trials);
   const std::string& objective = reader.study().objective().name;
-  Ranking ranking{
-      fmt::format("{}, by the fraction of the variance of {} that each explains alone "
-                  "({}):",
-                  searches_starts(reader.study(), trials) ? "Starting values" : "Hyperparameters",
-                  objective, counted(found.trials, "trial")),
-      {{"metric", objective}, {"trials", found.trials}}};
-  if (found.ranking.empty()) ranking.details["reason"] = ranking.heading = found.why_none;
+  Ranking ranking{fmt::format("{}, by the fraction of the variance of {} that each explains alone "
+                              "({}):",
+                              searches_starting_values(reader.study(), trials) ? "Starting values"
+                                                                               : "Hyperparameters",
+                              objective, counted(found.trials, "trial")),
+                  {{"metric", objective}, {"trials", found.trials}}};
+  if (found.ranking.empty()) ranking.details["reason"] = ranking.heading = found.empty_reason;
   for (const auto& [axis, effect] : found.ranking) {
-    ranking.entries.push_back({axis.column->name, effect.share, effect.spread});
+    ranking.entries.push_back({axis.column->name, effect.fraction, effect.stddev});
   }
   return ranking;
 }
@@ -47,7 +47,7 @@ Ranking feature_ranking(const StudyReader& reader, const ModelChoice& choice, si
       events, kShuffles);
   Ranking ranking{
       fmt::format("Features, by how much worse than {} {} gets when each is shuffled ({}):",
-                  figure(found.score.value), found.score.name,
+                  format_number(found.score.value), found.score.name,
                   counted(found.events, found.sample + " event")),
       {{"metric", found.score.name},
        {"score", found.score.value},

@@ -82,13 +82,13 @@ void DeviceDataset::upload(Sample train) {
 
   const size_t bytes_of_event = events.rows() * sizeof(float);
   chunks_ = device_.allocate(events.padded_count() * bytes_of_event);
-  Drain drain(encoded.inputs);
+  PageReleaser releaser(encoded.inputs);
   for (size_t first = 0; first < count; first += kUploadBatch) {
     const size_t taken = std::min(kUploadBatch, count - first);
     const std::vector<float> piece = chunks_of(events, encoded, first, taken);
     device_.upload(chunks_.get() + first * bytes_of_event, piece.data(),
                    piece.size() * sizeof(float));
-    drain.up_to((first + taken) * events.inputs);
+    releaser.release_before((first + taken) * events.inputs);
   }
   const size_t unit_bytes = encoded.scales.size() * sizeof(double);
   units_ = device_.allocate(unit_bytes);
@@ -137,7 +137,7 @@ std::shared_ptr<hmc::Warmup> DeviceDataset::warmup_for(const Candidate& candidat
 
 hmc::ProbeSet DeviceDataset::probes_for(const kernels::BnnShape& shape) const {
   const auto make_measure = [this, shape]() -> hmc::ProbeSet::Measure {
-    const size_t count = shape.top().outputs;
+    const size_t count = shape.output_layer().outputs;
     return [this,
             predictor = std::make_shared<kernels::BnnPredictor>(shape, probe_layout_, probe_chunk_),
             weights = std::vector<float>(shape.parameters()),

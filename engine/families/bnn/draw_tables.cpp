@@ -30,7 +30,7 @@ class Columns {
 
   // A scalar has no index.
   std::string for_output(const std::string& name, int output) const {
-    return shape_.top().outputs == 1 ? name : fmt::format("{}.{}", name, output + 1);
+    return shape_.output_layer().outputs == 1 ? name : fmt::format("{}.{}", name, output + 1);
   }
 
   // Returns whether the outputs are linear in the features as the file has them.
@@ -40,13 +40,13 @@ class Columns {
       return !feature.is_text && feature.inputs() == 1 && !feature.map.clips_smoothly &&
              feature.map.knots.empty();
     };
-    return shape_.hidden == 0 && preprocessing.decorrelation.places.empty() &&
+    return shape_.hidden == 0 && preprocessing.decorrelation.indices.empty() &&
            std::ranges::all_of(preprocessing.features, is_scaled_only);
   }
 
   void add_coefficients() {
     const Encoding& encoding = sample_.encoding;
-    const kernels::BnnLayer& layer = shape_.top();
+    const kernels::BnnLayer& layer = shape_.output_layer();
     const auto scaling_of = [&](int k) { return encoding.output_scaling(k); };
     const auto slope = [&](size_t draw, int i, int k) {
       const double unit = encoding.preprocessing.features[i].map.scaling.unit;

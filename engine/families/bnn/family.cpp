@@ -59,8 +59,8 @@ void check_noise_keys(const Config& config, Task task) {
 
 void check_layer_keys(const Config& config) {
   const Layers& hidden = config.layers("hidden");
-  for (int group = 2 * std::ssize(hidden); group < 2 * kernels::kBnnMostHidden; ++group) {
-    const std::string key = scale_key(group, kernels::kBnnMostHidden);
+  for (int group = 2 * std::ssize(hidden); group < 2 * kernels::kBnnMaxHidden; ++group) {
+    const std::string key = scale_key(group, kernels::kBnnMaxHidden);
     if (config.find(key) == nullptr) continue;
     refuse("space.{}: the network {} has no such hidden layer. The output layer's key is {}.", key,
            to_text(hidden), scale_key(group % 2, 0));

@@ -198,7 +198,7 @@ Json BnnModel::json() const {
             {"step_size", sample_.trajectory.step_size},
             {"leapfrog_steps", sample_.trajectory.steps},
             {"jitter", sample_.trajectory.jitter},
-            {"is_cautious", sample_.trajectory.is_cautious}};
+            {"is_cautious", sample_.trajectory.mixes_step_sizes}};
   json["positions"] = floats_json(sample_.draws.positions);
   json["scales"] = floats_json(sample_.scales);
   put_numbers(json, "probes", sample_.draws.probes);
@@ -211,7 +211,7 @@ std::vector<Table> BnnModel::draws() const { return draw_tables(sample_); }
 std::vector<NetworkGroup> BnnModel::networks() const {
   const size_t draws = sample_.draws.size();
   NetworkGroup group{sample_.encoding, sample_.widths, sample_.activation, "sum"};
-  group.share = 1 / static_cast<double>(draws);
+  group.coefficient = 1 / static_cast<double>(draws);
   for (size_t draw = 0; draw < draws; ++draw) {
     for (const double weight : sample_.position(draw).first(group.layer_start(group.layers()))) {
       group.weights.push_back(static_cast<float>(weight));

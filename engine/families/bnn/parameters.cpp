@@ -13,12 +13,12 @@ constexpr Limits kScales{1e-12, 1e12};
 constexpr Limits kNoises{1e-100, 1e100};
 
 void declare_group_scales(std::vector<Parameter>& all) {
-  for (int group = 0; group < 2 * kernels::kBnnMostLayers; ++group) {
+  for (int group = 0; group < 2 * kernels::kBnnMaxLayers; ++group) {
     const int layer = group / 2 + 1;
-    all.push_back({.name = scale_key(group, kernels::kBnnMostHidden),
-                   .fallback = 1.0,
+    all.push_back({.name = scale_key(group, kernels::kBnnMaxHidden),
+                   .default_value = 1.0,
                    .limits = kScales,
-                   .help = layer > kernels::kBnnMostHidden
+                   .help = layer > kernels::kBnnMaxHidden
                                ? "The prior scale of the output layer alone."
                                : fmt::format("The prior scale of hidden layer {} alone.", layer),
                    .if_absent = group % 2 == 0 ? "`weight_scale`" : "`bias_scale`"});
@@ -27,17 +27,17 @@ void declare_group_scales(std::vector<Parameter>& all) {
 
 void declare_noise(std::vector<Parameter>& all) {
   all.push_back({.name = "noise_scale",
-                 .fallback = 1.0,
+                 .default_value = 1.0,
                  .limits = kNoises,
                  .help = "For regression: the noise's standard deviation, in the target's units.",
                  .if_absent = "inferred"});
   all.push_back({.name = "noise_prior_scale",
-                 .fallback = 1.0,
+                 .default_value = 1.0,
                  .limits = kNoises,
                  .help = "The scale of an inferred noise's half-Cauchy prior, in the same units.",
                  .if_absent = "the target's standard deviation"});
   all.push_back({.name = "noise_floor",
-                 .fallback = 0.01,
+                 .default_value = 0.01,
                  .limits = {0, 1},
                  .help = "An inferred noise stays above about this fraction of the target's "
                          "standard deviation."});
@@ -48,28 +48,28 @@ void declare_noise(std::vector<Parameter>& all) {
 std::vector<Parameter> declare_parameters(Task /*task*/) {
   std::vector<Parameter> all{
       {.name = "hidden",
-       .fallback = Layers{16},
+       .default_value = Layers{16},
        .limits = {1, kMaxUnits},
-       .max_layers = kernels::kBnnMostHidden,
+       .max_layers = kernels::kBnnMaxHidden,
        .help = "The widths of the hidden layers. `[]` is linear or logistic regression."},
       activation_parameter("tanh"),
       {.name = "weight_scale",
-       .fallback = 1.0,
+       .default_value = 1.0,
        .limits = kScales,
        .help = "A weight's prior is normal, with this over the root of its layer's inputs as the "
                "standard deviation."},
       {.name = "bias_scale",
-       .fallback = 1.0,
+       .default_value = 1.0,
        .limits = kScales,
        .help = "The standard deviation of a bias's normal prior."}};
   declare_group_scales(all);
   all.push_back({.name = "prior_scales",
-                 .fallback = "fixed",
+                 .default_value = "fixed",
                  .choices = {"fixed", "inferred"},
                  .help = "`inferred` gives each layer's weights, and its biases, a scale with a "
                          "log-normal prior, whose median is the scale above."});
   all.push_back({.name = "scale_spread",
-                 .fallback = 1.0,
+                 .default_value = 1.0,
                  .limits = {1e-3, 10},
                  .only_if = Condition{"prior_scales", "inferred"},
                  .help = "The standard deviation of a scale's logarithm."});
@@ -77,7 +77,7 @@ std::vector<Parameter> declare_parameters(Task /*task*/) {
   std::ranges::move(hmc::declare_trajectory(), std::back_inserter(all));
   all.push_back(
       {.name = "start",
-       .fallback = "random",
+       .default_value = "random",
        .choices = {"random", "mlp"},
        .help = "Chains start from small random weights, or each from its own trained MLP."});
   all.push_back(replicate_parameter("starts and momenta"));
@@ -92,7 +92,7 @@ std::vector<Parameter> declare_settings() {
   std::vector<Parameter> all{
       precision_setting("computes leapfrog gradients on tensor cores; energies stay in float32"),
       {.name = "event_weights",
-       .fallback = "relative",
+       .default_value = "relative",
        .choices = {"relative", "counts"},
        .help = "`relative` scales the weights to sum to their effective number, (sum w)^2 / sum "
                "w^2. Under `counts`, a weight of 3 is three such events."}};
@@ -111,7 +111,7 @@ std::string scale_key(int group, int hidden) {
 }
 
 std::string network_error(const Layers& widths, int chains) {
-  if (widths.size() < 2 || widths.size() > kernels::kBnnMostLayers + 1 ||
+  if (widths.size() < 2 || widths.size() > kernels::kBnnMaxLayers + 1 ||
       std::ranges::min(widths) < 1) {
     return to_text(widths) + " is not a network";
   }

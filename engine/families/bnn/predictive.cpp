@@ -18,7 +18,7 @@ Moments Moments::of(std::span<const double> values) {
 
 double NormalMixture::cdf(double value) const {
   double sum = 0;
-  for (size_t i = 0; i < means.size(); ++i) sum += normal_share_below((value - means[i]) / sds[i]);
+  for (size_t i = 0; i < means.size(); ++i) sum += normal_cdf((value - means[i]) / sds[i]);
   return sum / static_cast<double>(means.size());
 }
 

@@ -32,7 +32,7 @@ std::vector<double> random_starts(const kernels::BnnPosterior& posterior, kernel
             scale * kernels::standard_normal(draw(key, kernels::Stream::kChainStart, i, chain));
       }
       if (posterior.scale_spread > 0) {
-        start[posterior.summed() + group] = posterior.log_scales[group];
+        start[posterior.likelihood_dimension() + group] = posterior.log_scales[group];
       }
     }
   }
@@ -98,7 +98,7 @@ void MlpStarts::improve(const Config& config, int seed, const kernels::BnnPoster
       std::ranges::copy(network.weights, starts.begin());
       const std::vector<float>& shifts = network.encoding.logit_shifts;
       for (size_t k = 0; k < shifts.size() && !is_rebalanced_; ++k) {
-        starts[posterior.shape.top().biases() + k] += shifts[k];
+        starts[posterior.shape.output_layer().biases() + k] += shifts[k];
       }
       if (posterior.noises == 0) continue;
       // The loss is half the sum of the standardised targets' squared errors.

@@ -88,7 +88,7 @@ Mixture SeedPool::start(size_t components, bool is_kmeans_pp,
   return mixture;
 }
 
-kernels::MixtureShape shape_of(const Config& config, size_t dimensions) {
+kernels::GmmShape shape_of(const Config& config, size_t dimensions) {
   return {static_cast<int>(dimensions), config.integer("components"),
           choice<kernels::Covariance>(covariance_names(), config.text("covariance"))};
 }
@@ -157,7 +157,7 @@ Mixture DeviceDataset::start_of(const Candidate& candidate, int restart) const {
   const Config& config = candidate.config;
   const kernels::Key key = kernels::make_key(seed_, config.integer("replicate"));
   return seeds_->start(config.integer("components"), config.text("initialisation") == "kmeans++",
-                       {uint64_t{key.high} << 32 | key.low, kernels::Stream::kMixtureStart,
+                       {uint64_t{key.high} << 32 | key.low, kernels::Stream::kGmmStart,
                         static_cast<uint32_t>(restart)});
 }
 

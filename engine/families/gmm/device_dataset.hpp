@@ -23,11 +23,11 @@ class SeedPool {
   std::vector<double> weights_;
 };
 
-kernels::MixtureShape shape_of(const Config& config, size_t dimensions);
+kernels::GmmShape shape_of(const Config& config, size_t dimensions);
 
 struct PackedEvents {
   kernels::DeviceMemory memory;
-  kernels::MixtureEvents view{};
+  kernels::GmmEvents view{};
   double weight = 0;  // It is the sum of the weights as they are stored.
 };
 

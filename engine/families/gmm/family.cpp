@@ -78,9 +78,9 @@ void check_counts(std::span<const double> weights, const std::string& objective)
 
 void check_events(const Events& events) {
   const size_t columns = events.train.features.columns.size();
-  if (columns > kernels::kMostMixtureDimensions) {
+  if (columns > kernels::kMaxGmmDimensions) {
     refuse("there are {} columns, and a mixture takes up to {}. Choose some with data.features.",
-           columns, kernels::kMostMixtureDimensions);
+           columns, kernels::kMaxGmmDimensions);
   }
   check_columns(events.train, "training");
   check_columns(events.validation, "validation");
@@ -91,35 +91,35 @@ void check_events(const Events& events) {
 std::vector<Parameter> declare_parameters() {
   return {
       {.name = "components",
-       .fallback = int64_t{2},
-       .limits = {1, kernels::kMostComponents},
+       .default_value = int64_t{2},
+       .limits = {1, kernels::kMaxGmmComponents},
        .help = "The number of Gaussians."},
       {.name = "covariance",
-       .fallback = "full",
+       .default_value = "full",
        .choices = covariance_names(),
        .aliases = {{"diag", "diagonal"}},
        .help = "`tied` is one full matrix for all components."},
       {.name = "regulariser",
-       .fallback = 1e-6,
+       .default_value = 1e-6,
        .limits = {0, 1e300},
        .help = "This is added to every variance, in the data's units. Where 1e-6 of the variance "
                "is more, that is added instead.",
        .if_absent = "1e-12 of the column's variance"},
       {.name = "initialisation",
-       .fallback = "kmeans++",
+       .default_value = "kmeans++",
        .choices = {"kmeans++", "random"},
        .aliases = {{"k-means++", "kmeans++"}},
        .help = "The first means are events, which `kmeans++` picks far apart."},
       {.name = "restarts",
-       .fallback = int64_t{10},
+       .default_value = int64_t{10},
        .limits = {1, 10000},
        .help = "The number of starts that a trial fits side by side."},
       {.name = "iterations",
-       .fallback = int64_t{1000},
+       .default_value = int64_t{1000},
        .limits = {1, 1e6},
        .help = "The maximum number of iterations in a restart."},
       {.name = "tolerance",
-       .fallback = 1e-6,
+       .default_value = 1e-6,
        .limits = {0, 1},
        .help =
            "A restart ends once an iteration changes the mean log likelihood by less. With 0, it "
@@ -129,7 +129,7 @@ std::vector<Parameter> declare_parameters() {
 
 std::vector<Parameter> declare_settings() {
   return {{.name = "event_weights",
-           .fallback = "counts",
+           .default_value = "counts",
            .choices = {"counts", "relative"},
            .help = "In `bic` and `aic`, the events count as their weights' sum, or under "
                    "`relative` as their effective number, (sum w)^2 / sum w^2.",

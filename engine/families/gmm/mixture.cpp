@@ -8,7 +8,7 @@ constexpr double kMinVariance = 1e-13;  // Standardised float32 events resolve n
 
 // Calls visit(i, j, index) for each kept element of a covariance's lower triangle.
 template <class Visit>
-void for_each_kept(const kernels::MixtureShape& shape, Visit visit) {
+void for_each_kept(const kernels::GmmShape& shape, Visit visit) {
   for (int i = 0; i < shape.dimensions; ++i) {
     for (int j = shape.is_dense() ? 0 : i; j <= i; ++j) {
       visit(i, j, 1 + shape.dimensions + shape.cell_of(i, j));
@@ -23,7 +23,7 @@ const Names& covariance_names() {
   return names;
 }
 
-size_t free_parameters(const kernels::MixtureShape& shape) {
+size_t free_parameters(const kernels::GmmShape& shape) {
   const size_t count = shape.components;
   const size_t size = shape.dimensions;
   const size_t triangle = size * (size + 1) / 2;
@@ -31,7 +31,7 @@ size_t free_parameters(const kernels::MixtureShape& shape) {
   return count - 1 + count * size + covariances.at(static_cast<size_t>(shape.covariance));
 }
 
-std::vector<double> state_of(const Mixture& mixture, const kernels::MixtureShape& shape) {
+std::vector<double> state_of(const Mixture& mixture, const kernels::GmmShape& shape) {
   std::vector<double> state(mixture.size() * shape.state_size());
   double* own = state.data();
   for (const Component& component : mixture) {
@@ -43,7 +43,7 @@ std::vector<double> state_of(const Mixture& mixture, const kernels::MixtureShape
   return state;
 }
 
-Mixture mixture_of(std::span<const double> state, const kernels::MixtureShape& shape) {
+Mixture mixture_of(std::span<const double> state, const kernels::GmmShape& shape) {
   Mixture mixture;
   for (; !state.empty(); state = state.subspan(shape.state_size())) {
     Matrix covariance = Matrix::zero(shape.dimensions);
@@ -108,7 +108,7 @@ bool has_collapsed(const Mixture& mixture, const Matrix& reference,
     for (size_t k = 0; k < reference.size && spectrum.values[k] < kFarNarrower; ++k) {
       double added = 0;
       for (size_t i = 0; i < reference.size; ++i) {
-        const double own = kernels::kLostInRounding * component.covariance(i, i);
+        const double own = kernels::kGmmRoundingError * component.covariance(i, i);
         added += kernels::square(directions(i, k)) * (own + regularisers[i] + kMinVariance);
       }
       if (2 * added > spectrum.values[k]) return true;
@@ -117,7 +117,7 @@ bool has_collapsed(const Mixture& mixture, const Matrix& reference,
   return false;
 }
 
-int min_events_per_component(const kernels::MixtureShape& shape) {
+int min_events_per_component(const kernels::GmmShape& shape) {
   if (shape.covariance == kernels::Covariance::kTied) return 0;
   return shape.is_dense() ? shape.dimensions + 1 : 2;
 }

@@ -14,7 +14,7 @@ constexpr const char* kFamilyName = "gmm";
 
 // The names are in the order of kernels::Covariance.
 const Names& covariance_names();
-size_t free_parameters(const kernels::MixtureShape& shape);
+size_t free_parameters(const kernels::GmmShape& shape);
 
 struct Component {
   double weight;
@@ -24,9 +24,9 @@ struct Component {
 
 using Mixture = std::vector<Component>;
 
-// These convert to and from kernels::MixtureJob::state.
-std::vector<double> state_of(const Mixture& mixture, const kernels::MixtureShape& shape);
-Mixture mixture_of(std::span<const double> state, const kernels::MixtureShape& shape);
+// These convert to and from kernels::GmmJob::state.
+std::vector<double> state_of(const Mixture& mixture, const kernels::GmmShape& shape);
+Mixture mixture_of(std::span<const double> state, const kernels::GmmShape& shape);
 
 // Converts from standardised units, and puts the heaviest component first.
 Mixture in_data_units(Mixture mixture, std::span<const Scaling> scalings);
@@ -41,7 +41,7 @@ bool has_collapsed(const Mixture& mixture, const Matrix& reference,
                    std::span<const double> regularisers);
 
 // Returns the fewest events that give a component a covariance of its own with any volume.
-int min_events_per_component(const kernels::MixtureShape& shape);
+int min_events_per_component(const kernels::GmmShape& shape);
 // Returns whether a component lighter than `min_weight` is far narrower than the pooled covariance
 // along some direction. Among many events, a handful always lie close to some plane by chance.
 bool has_degenerate_component(const Mixture& mixture, double min_weight);

@@ -58,7 +58,7 @@ Plot pair_plot(const Table& events, const Mixture& mixture, size_t i, size_t j) 
 Plot marginal_plot(const Column& column, std::span<const double> weights, const Mixture& mixture,
                    size_t i) {
   constexpr int kCurvePoints = 160;
-  const Extent range = bulk_of(column.numbers.doubles(), 0.001);
+  const Extent range = central_range(column.numbers.doubles(), 0.001);
   Histogram counts(range, std::clamp<size_t>(std::lround(std::sqrt(1.5 * column.size())), 5, 60));
   for (size_t row = 0; row < column.size(); ++row) counts.add(column.numbers[row], weights[row]);
   std::vector<Series> parts(std::min(mixture.size(), kMaxDrawnComponents), {Series::Kind::kLine});

@@ -19,25 +19,25 @@
 namespace lockstep::gmm {
 namespace {
 
-using kernels::MixtureJob;
-using kernels::MixtureProgress;
-using kernels::MixtureShape;
-using kernels::MixtureStatus;
+using kernels::GmmJob;
+using kernels::GmmProgress;
+using kernels::GmmShape;
+using kernels::GmmStatus;
 
 // By default, this fraction of a column's variance is added.
 constexpr double kColumnRegulariser = 1e-12;
 constexpr size_t kWorkPerRestart = size_t{1} << 20;  // It is in bytes, as in_parallel counts work.
 
 size_t aligned(size_t bytes) { return kernels::round_up<size_t>(bytes, 128); }
-size_t state_bytes(const MixtureShape& shape) {
+size_t state_bytes(const GmmShape& shape) {
   return sizeof(double) * shape.components * shape.state_size();
 }
-size_t table_bytes(const MixtureShape& shape) {
+size_t table_bytes(const GmmShape& shape) {
   return aligned(sizeof(float) * shape.components * shape.table_size());
 }
-size_t scratch_bytes(const DeviceDataset& dataset, const MixtureShape& shape) {
+size_t scratch_bytes(const DeviceDataset& dataset, const GmmShape& shape) {
   const auto needs = [&](const PackedEvents& events) {
-    return MixtureJob{shape, events.view}.scratch_size();
+    return GmmJob{shape, events.view}.scratch_size();
   };
   return aligned(sizeof(double) * std::max(needs(dataset.train()), needs(dataset.validation())));
 }
@@ -54,7 +54,7 @@ class GmmPopulation final : public Population {
   void advance(int steps, const kernels::StopSignal& stop) override {
     if (jobs_.empty()) return;
     for (const Member& member : members_) {
-      for (MixtureJob& job : jobs_of(member)) job.until_pass = std::min(steps, member.pause) + 1;
+      for (GmmJob& job : jobs_of(member)) job.until_pass = std::min(steps, member.pause) + 1;
     }
     const Stopwatch clock;
     const double before = work_of(members_);
@@ -97,13 +97,13 @@ class GmmPopulation final : public Population {
  private:
   // A member with an error has no restarts.
   struct Member {
-    MixtureShape shape{};
+    GmmShape shape{};
     int iterations = 0;
     int pause = 0;
     bool has_regulariser = false;
     std::string error;
     std::vector<double> regularisers;
-    std::vector<MixtureProgress> progress;
+    std::vector<GmmProgress> progress;
     std::vector<double> states;
     double seconds = 0;
     size_t first_job = 0;
@@ -156,7 +156,7 @@ class GmmPopulation final : public Population {
       tail += member.progress.size() *
               (scratch_bytes(dataset_, member.shape) + table_bytes(member.shape));
     }
-    const size_t scores = append(std::vector<MixtureProgress>(members_.size()));
+    const size_t scores = append(std::vector<GmmProgress>(members_.size()));
     std::vector<double> units;
     for (const Scaling& scaling : dataset_.scalings()) units.push_back(scaling.unit);
     const size_t first_unit = append(units);
@@ -169,11 +169,11 @@ class GmmPopulation final : public Population {
     memory_ = device_.allocate(aligned(head_bytes_) + tail);
     device_.upload(memory_.get(), head.data(), head_bytes_);
 
-    scores_ = at<MixtureProgress>(scores);
+    scores_ = at<GmmProgress>(scores);
     size_t next = aligned(head_bytes_);
     for (size_t i = 0; i < members_.size(); ++i) {
       Member& member = members_[i];
-      const MixtureShape& shape = member.shape;
+      const GmmShape& shape = member.shape;
       member.first_job = jobs_.size();
       for (size_t restart = 0; restart < member.progress.size(); ++restart) {
         const size_t state =
@@ -184,7 +184,7 @@ class GmmPopulation final : public Population {
                          .tolerance = candidates[i].config.real("tolerance"),
                          .regularisers = at<double>(offsets[i]),
                          .units = at<double>(first_unit),
-                         .progress = at<MixtureProgress>(0) + jobs_.size(),
+                         .progress = at<GmmProgress>(0) + jobs_.size(),
                          .state = at<double>(state),
                          .scratch = at<double>(next + table_bytes(shape)),
                          .table = at<float>(next)});
@@ -198,7 +198,7 @@ class GmmPopulation final : public Population {
     return reinterpret_cast<T*>(memory_.get() + offset);
   }
 
-  std::span<MixtureJob> jobs_of(const Member& member) {
+  std::span<GmmJob> jobs_of(const Member& member) {
     return std::span(jobs_).subspan(member.first_job, member.progress.size());
   }
 
@@ -219,7 +219,7 @@ class GmmPopulation final : public Population {
   static double work_of(std::span<const Member> members) {
     double work = 0;
     for (const Member& member : members) {
-      for (const MixtureProgress& one : member.progress) {
+      for (const GmmProgress& one : member.progress) {
         work += 1.0 * one.passes * member.shape.sums();
       }
     }
@@ -232,7 +232,7 @@ class GmmPopulation final : public Population {
     if (!member.error.empty()) return choice;
     std::vector<size_t> usable;
     for (size_t restart = 0; restart < member.progress.size(); ++restart) {
-      const bool has_failed = member.progress[restart].status > MixtureStatus::kConverged;
+      const bool has_failed = member.progress[restart].status > GmmStatus::kConverged;
       choice.collapsed += has_failed ? 1 : 0;
       if (!has_failed && member.progress[restart].passes > 0) usable.push_back(restart);
     }
@@ -258,8 +258,8 @@ class GmmPopulation final : public Population {
     using enum Evaluation::State;
     if (!member.error.empty()) return {.state = kFailed, .reason = member.error};
     const auto all_have_done = [&](int iterations) {
-      return std::ranges::all_of(member.progress, [&](const MixtureProgress& one) {
-        return one.status != MixtureStatus::kGoing || (one.passes > iterations && !one.has_moved);
+      return std::ranges::all_of(member.progress, [&](const GmmProgress& one) {
+        return one.status != GmmStatus::kRunning || (one.passes > iterations && !one.has_updated);
       });
     };
     Evaluation evaluation{.seconds = member.seconds};
@@ -274,7 +274,7 @@ class GmmPopulation final : public Population {
           "large as the data's resolution";
       return evaluation;
     }
-    const MixtureProgress& progress = member.progress[*choice.restart];
+    const GmmProgress& progress = member.progress[*choice.restart];
     const double mean = progress.log_likelihood + dataset_.log_density_shift();
     const auto parameters = static_cast<double>(free_parameters(member.shape));
     const double deviance = -2 * dataset_.effective_count() * mean;
@@ -283,18 +283,18 @@ class GmmPopulation final : public Population {
                           {"train_log_likelihood", mean},
                           {"parameters", parameters},
                           {"iterations_run", progress.passes - 1.0},
-                          {"converged", progress.status == MixtureStatus::kConverged ? 1.0 : 0.0},
+                          {"converged", progress.status == GmmStatus::kConverged ? 1.0 : 0.0},
                           {"collapsed_restarts", static_cast<double>(choice.collapsed)}};
     return evaluation;
   }
 
   void validate(std::span<const BestRestart> choices, std::span<Evaluation> evaluations) {
-    std::vector<MixtureJob> jobs;
+    std::vector<GmmJob> jobs;
     std::vector<Metrics*> lists;
     for (size_t i = 0; i < members_.size(); ++i) {
       const std::optional<size_t> restart = choices[i].restart;
       if (!restart) continue;
-      MixtureJob& job = jobs.emplace_back(jobs_of(members_[i])[*restart]);
+      GmmJob& job = jobs.emplace_back(jobs_of(members_[i])[*restart]);
       job.events = dataset_.validation().view;
       job.total_weight = dataset_.validation().weight;
       job.scores_only = true;
@@ -303,10 +303,10 @@ class GmmPopulation final : public Population {
       lists.push_back(&evaluations[i].metrics);
     }
     if (jobs.empty()) return;
-    std::vector<MixtureProgress> found(jobs.size());
-    device_.clear(scores_, found.size() * sizeof(MixtureProgress));
+    std::vector<GmmProgress> found(jobs.size());
+    device_.clear(scores_, found.size() * sizeof(GmmProgress));
     kernels::fit_gmms(device_, jobs, kernels::NeverStop());
-    device_.download(found.data(), scores_, found.size() * sizeof(MixtureProgress));
+    device_.download(found.data(), scores_, found.size() * sizeof(GmmProgress));
     for (size_t k = 0; k < found.size(); ++k) {
       lists[k]->insert(lists[k]->begin(),
                        {"log_likelihood", found[k].log_likelihood + dataset_.log_density_shift()});
@@ -316,16 +316,16 @@ class GmmPopulation final : public Population {
   const DeviceDataset& dataset_;
   kernels::Device& device_;
   std::vector<Member> members_;  // They hold the host's copy of the states.
-  std::vector<MixtureJob> jobs_;
+  std::vector<GmmJob> jobs_;
   kernels::DeviceMemory memory_;
   size_t head_bytes_ = 0;
-  MixtureProgress* scores_ = nullptr;
+  GmmProgress* scores_ = nullptr;
 };
 
 // Returns the device memory that all of a trial's restarts take.
 size_t bytes_of(const DeviceDataset& dataset, const Config& config) {
   constexpr size_t kBookkeeping = 2048;  // It covers progress, jobs, regularisers and units.
-  const MixtureShape shape = shape_of(config, dataset.columns().size());
+  const GmmShape shape = shape_of(config, dataset.columns().size());
   return config.integer("restarts") *
          (state_bytes(shape) + table_bytes(shape) + scratch_bytes(dataset, shape) + kBookkeeping);
 }

@@ -85,10 +85,10 @@ std::vector<Parameter> declare_parameters(const FitPlan& plan) {
   std::vector<Parameter> starts;
   for (const FitParameter& parameter : plan.description->free()) {
     starts.push_back({.name = parameter.name(),
-                      .fallback = parameter.start(),
+                      .default_value = parameter.start(),
                       .limits = {parameter.low, parameter.high},
                       .is_searched = parameter.is_bounded(),
-                      .opens_search = parameter.value.has_value()});
+                      .tries_default_first = parameter.value.has_value()});
   }
   return starts;
 }
@@ -96,12 +96,12 @@ std::vector<Parameter> declare_parameters(const FitPlan& plan) {
 std::vector<Parameter> declare_settings(const FitPlan& plan) {
   std::vector<Parameter> all{
       {.name = "event_weights",
-       .fallback = "relative",
+       .default_value = "relative",
        .choices = {"relative", "counts"},
        .help = "`relative` corrects the errors for the weights. Under `counts`, a weight of 3 is "
                "three such events."},
       {.name = "max_evaluations",
-       .fallback = int64_t{5000},
+       .default_value = int64_t{5000},
        .limits = {2, 1e9},
        .help = "The maximum number of evaluations of the NLL and its gradient in one fit."}};
   if (!plan.description || plan.sampler != SamplerUse::kNone) {

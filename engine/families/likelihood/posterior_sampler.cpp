@@ -5,14 +5,15 @@
 namespace lockstep::likelihood {
 namespace {
 
-// This is the inverse of kernels::Folded.
+// This is the inverse of kernels::ConstrainedValue.
 double unconstrained(double value, const FitParameter& parameter) {
   const double above = std::isinf(parameter.low) ? 1 : value - parameter.low;
   const double below = std::isinf(parameter.high) ? 1 : parameter.high - value;
   return std::isinf(parameter.low) && std::isinf(parameter.high) ? value : std::log(above / below);
 }
 
-// Returns the numbers of a kernels::FitPosterior, for a covariance of `unit` times the curvature's.
+// Returns the numbers of a kernels::LikelihoodPosterior, for a covariance of `unit` times the
+// curvature's.
 std::vector<double> coordinates_for(const Fitter& fitter, const Point& point,
                                     const Curvature& curvature, double unit) {
   const std::span<const FitParameter> parameters = fitter.description().free();
@@ -28,7 +29,8 @@ std::vector<double> coordinates_for(const Fitter& fitter, const Point& point,
     const double centre = unconstrained(
         std::clamp(point[i], parameter.low + width / 2, parameter.high - width / 2), parameter);
     numbers.push_back(centre);
-    widths.push_back(width / kernels::Folded::of(centre, parameter.low, parameter.high).slope);
+    widths.push_back(
+        width / kernels::ConstrainedValue::of(centre, parameter.low, parameter.high).derivative);
   }
   const std::optional<Matrix> root =
       curvature.is_positive() ? cholesky(curvature.covariance) : std::nullopt;
@@ -50,11 +52,11 @@ PosteriorSampler::PosteriorSampler(Fitter& fitter, const Minimum& minimum)
       reported_(
           coordinates_for(fitter, minimum.fit.point, corrected_for_weights(fitter, minimum), 1)),
       memory_(fitter.device()),
-      on_device_(posterior_in(memory_.holding<double>(numbers_))),
+      on_device_(posterior_in(memory_.upload<double>(numbers_))),
       runner_(fitter.device()) {}
 
 // Weights that are not counts are scaled to sum to their effective number.
-kernels::FitPosterior PosteriorSampler::posterior_in(const double* numbers) const {
+kernels::LikelihoodPosterior PosteriorSampler::posterior_in(const double* numbers) const {
   const auto array = [&](int index) { return kernels::row_of(numbers, index, size_); };
   return {{fitter_.data().events, array(0), 0, 1 / fitter_.nll_unit(), 1},
           array(1),
@@ -65,7 +67,7 @@ kernels::FitPosterior PosteriorSampler::posterior_in(const double* numbers) cons
 
 Point PosteriorSampler::parameters_at(std::span<const double> numbers,
                                       const double* coordinates) const {
-  const kernels::FitPosterior posterior = posterior_in(numbers.data());
+  const kernels::LikelihoodPosterior posterior = posterior_in(numbers.data());
   Point point(size_);
   for (int i = 0; i < size_; ++i) point[i] = posterior.parameter(i, size_, coordinates).value;
   return point;

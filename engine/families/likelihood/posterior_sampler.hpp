@@ -24,18 +24,18 @@ class PosteriorSampler {
   void report(const hmc::ChainGroup& group, FitRecord& record) const;
 
  private:
-  kernels::FitPosterior posterior_in(const double* numbers) const;
+  kernels::LikelihoodPosterior posterior_in(const double* numbers) const;
   Point parameters_at(std::span<const double> numbers, const double* coordinates) const;
   std::vector<double> starts_of(int chains, kernels::Key key);
 
   Fitter& fitter_;
   int size_;
-  // They are the constraints' centres, and then as FitPosterior lists them.
+  // They are the constraints' centres, and then as LikelihoodPosterior lists them.
   std::vector<double> numbers_;
   // This is laid out alike, and maps draws to the reported parameters.
   std::vector<double> reported_;
-  kernels::GrowingMemory memory_;
-  kernels::FitPosterior on_device_;
+  kernels::GrowableBuffer memory_;
+  kernels::LikelihoodPosterior on_device_;
   hmc::SegmentRunner runner_;
 };
 

@@ -28,7 +28,7 @@ class FitPopulation final : public Population {
   }
 
   void advance(int steps, const kernels::StopSignal& stop) override {
-    const int evaluations = std::min(steps, fitter_.most_evaluations());
+    const int evaluations = std::min(steps, fitter_.max_evaluations());
     std::vector<Member*> going;
     std::vector<FitTask> tasks;
     for (Member& member : members_) {
@@ -84,8 +84,8 @@ class FitPopulation final : public Population {
   };
 
   bool is_over(const Fit& fit) const {
-    return fit.progress.state != kernels::Descent::kGoing ||
-           fit.progress.evaluations >= fitter_.most_evaluations();
+    return fit.progress.state != kernels::LbfgsStatus::kRunning ||
+           fit.progress.evaluations >= fitter_.max_evaluations();
   }
 
   Fitter& fitter_;

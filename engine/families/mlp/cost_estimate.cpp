@@ -21,13 +21,13 @@ struct Network {
 };
 
 bool goes_through_cublas(const Network& network) {
-  int64_t large_step = kernels::kLargeFloat32Step;
+  int64_t large_step = kernels::kCublasFp32Threshold;
   if (network.on_tensor_cores) {
-    large_step = network.parameters > kParametersOnChip ? kernels::kLargeOffChipStep
-                                                        : kernels::kLargeOnChipStep;
+    large_step = network.parameters > kParametersOnChip ? kernels::kCublasOffChipThreshold
+                                                        : kernels::kCublasOnChipThreshold;
   }
   return network.is_ordinary &&
-         (network.units > kernels::kMostUnitsInABlock ||
+         (network.units > kernels::kMaxUnitsPerBlock ||
           network.parameters * network.batch_size >= static_cast<double>(large_step));
 }
 
@@ -55,9 +55,9 @@ CostEstimate estimate_cost(const Config& config, const Workload& workload, const
   const auto architecture = Architecture::of(config, workload.inputs, workload.outputs);
   const auto count = static_cast<double>(workload.events);
   const std::string& precision = settings.text("precision");
-  const bool descends = batch_size_of(config) == kernels::kDescentBatch;
+  const bool uses_lbfgs = batch_size_of(config) == kernels::kLbfgsBatch;
   // Others keep to a block, in float32.
-  const bool is_ordinary = architecture.neuron_input == "sum" && !descends;
+  const bool is_ordinary = architecture.neuron_input == "sum" && !uses_lbfgs;
   const Network network{
       .parameters = static_cast<double>(architecture.parameters()),
       .layers = static_cast<double>(architecture.widths.size() - 1),
@@ -66,7 +66,7 @@ CostEstimate estimate_cost(const Config& config, const Workload& workload, const
       .is_ordinary = is_ordinary,
       .on_tensor_cores = precision != "float32" && is_ordinary};
   const double visits =
-      count * config.integer("epochs") * (descends ? kernels::kPassesInDescentEpoch : 1);
+      count * config.integer("epochs") * (uses_lbfgs ? kernels::kPassesPerLbfgsEpoch : 1);
   return {.cpu_seconds = precision == "mixed" ? INFINITY : visits * on_a_thread(network),
           .gpu_seconds = visits * on_a_gpu(network)};
 }

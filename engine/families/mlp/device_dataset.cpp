@@ -49,16 +49,17 @@ DeviceDataset::DeviceDataset(kernels::Device& device, EncodedEvents events,
   kernels_ = kernels::make_mlp_kernels(device, problem_);
 }
 
-DatasetCache::DatasetCache(Events events, Arena& arena, const TrainerOptions& options,
-                           kernels::MlpProblem prototype)
+DatasetCache::DatasetCache(Events events, CachingAllocator& allocator,
+                           const TrainerOptions& options, kernels::MlpProblem prototype)
     : events_(std::move(events)),
-      arena_(arena),
+      allocator_(allocator),
       seed_(options.seed),
       edition_(options.edition),
       prototype_(prototype),
       has_one_key_(events_.folds.count == 0 && !options.samples_events && !options.refits &&
                    std::ranges::none_of(options.varying, is_preprocessing)),
-      budget_(4 * std::min(arena.free_memory() / 16, arena.device().properties().wave_bytes)) {
+      budget_(4 *
+              std::min(allocator.free_memory() / 16, allocator.device().properties().wave_bytes)) {
   build({preprocessing_of(options.first)});
 }
 
@@ -115,12 +116,12 @@ EncodedEvents DatasetCache::encode(const DatasetKey& key) {
 }
 
 DatasetPointer DatasetCache::build(const DatasetKey& key) {
-  kernels::Device& device = arena_.device();
+  kernels::Device& device = allocator_.device();
   EncodedEvents encoded = encode(key);
   const size_t bytes = encoded.train.bytes() + encoded.validation.bytes();
   if (bytes > device.free_memory() / 4) {
     drop_idle();
-    arena_.release();
+    allocator_.release();
   }
   try {
     auto dataset = std::make_shared<const DeviceDataset>(device, std::move(encoded), prototype_);

@@ -49,7 +49,7 @@ using DatasetPointer = std::shared_ptr<const DeviceDataset>;
 class DatasetCache {
  public:
   // Builds the first. If the options allow no other, the events give up their memory to it.
-  DatasetCache(Events events, Arena& arena, const TrainerOptions& options,
+  DatasetCache(Events events, CachingAllocator& allocator, const TrainerOptions& options,
                kernels::MlpProblem prototype);
 
   DatasetPointer get(const DatasetKey& key);
@@ -72,7 +72,7 @@ class DatasetCache {
   DatasetPointer build(const DatasetKey& key);
 
   Events events_;
-  Arena& arena_;
+  CachingAllocator& allocator_;
   uint64_t seed_;
   Edition edition_;
   kernels::MlpProblem prototype_;

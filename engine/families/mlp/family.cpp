@@ -11,7 +11,7 @@ std::vector<Parameter> declare_settings() {
   return {
       precision_setting("trains on tensor cores, with float32 master weights"),
       {.name = "best_epoch_by",
-       .fallback = "objective",
+       .default_value = "objective",
        .choices = {"objective", "loss"},
        .help = "What picks the epoch whose weights a trial keeps, and what `patience` watches. "
                "`loss` is `log_loss` or `rmse`, which vary less by chance than a rank or a cut."}};

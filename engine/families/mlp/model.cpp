@@ -17,15 +17,15 @@ static_assert(std::endian::native == std::endian::little);
 
 // Calls visit(offset among the padded weights, bytes) for each stored row.
 template <class Visit>
-void for_each_row(const kernels::Shape& shape, Visit visit) {
-  for (const kernels::Layer& layer : std::span(shape.layers, shape.depth)) {
+void for_each_row(const kernels::MlpShape& shape, Visit visit) {
+  for (const kernels::MlpLayer& layer : std::span(shape.layers, shape.depth)) {
     for (int row = 0; row <= layer.inputs; ++row) {
       visit(layer.offset + row * layer.stride(), layer.outputs * sizeof(float));
     }
   }
 }
 
-std::vector<float> padded_weights(const kernels::Shape& shape, const void* unpadded) {
+std::vector<float> padded_weights(const kernels::MlpShape& shape, const void* unpadded) {
   std::vector<float> weights(shape.size());
   const auto* from = static_cast<const std::byte*>(unpadded);
   for_each_row(shape, [&](int offset, size_t size) {
@@ -39,7 +39,7 @@ std::vector<float> padded_weights(const kernels::Shape& shape, const void* unpad
 
 std::vector<float> network_outputs(const Architecture& architecture, std::span<const float> weights,
                                    std::span<const float> inputs) {
-  const kernels::Shape shape = architecture.shape();
+  const kernels::MlpShape shape = architecture.shape();
   return kernels::predict_on_host(shape, padded_weights(shape, weights.data()), inputs);
 }
 

@@ -24,101 +24,101 @@ std::vector<Parameter> declare_parameters(Task task) {
   const Condition in_steps{"optimizer", "lbfgs", true};
   std::vector<Parameter> all{
       {.name = "hidden",
-       .fallback = Layers{64, 32},
+       .default_value = Layers{64, 32},
        .limits = {1, kMaxWidth},
        .max_layers = kernels::kMaxHiddenLayers,
        .help = "The widths of the hidden layers."},
       activation_parameter("relu"),
       {.name = "neuron_input",
-       .fallback = "sum",
+       .default_value = "sum",
        .choices = neuron_inputs(),
        .help = "What a neuron adds up, as in TMVA: each weight times its input, or the squares or "
                "magnitudes of those products. It covers biases and the output layer, so under "
                "the last two no logit or standardised prediction is negative."},
       {.name = "optimizer",
-       .fallback = "adam",
+       .default_value = "adam",
        .choices = {"sgd", "adam", "lbfgs"},
        .aliases = {{"adamw", "adam"}},
        .help =
            fmt::format("SGD with momentum, AdamW, or full-batch L-BFGS, whose epoch is {} passes.",
-                       kernels::kPassesInDescentEpoch)},
+                       kernels::kPassesPerLbfgsEpoch)},
       {.name = "momentum",
-       .fallback = 0.0,
+       .default_value = 0.0,
        .limits = fraction,
        .only_if = Condition{"optimizer", "sgd"},
        .adjustable = true,
        .help = "The fraction of the last step that is repeated."},
       {.name = "beta1",
-       .fallback = 0.9,
+       .default_value = 0.9,
        .limits = fraction,
        .only_if = Condition{"optimizer", "adam"},
        .adjustable = true,
        .help = "The decay of the gradient's running mean."},
       {.name = "beta2",
-       .fallback = 0.999,
+       .default_value = 0.999,
        .limits = fraction,
        .only_if = Condition{"optimizer", "adam"},
        .adjustable = true,
        .help = "The decay of the squared gradient's running mean."},
       {.name = "learning_rate",
-       .fallback = 0.003,
+       .default_value = 0.003,
        .limits = positive,
        .only_if = in_steps,
        .adjustable = true,
        .help = "The learning rate in the first epoch."},
       {.name = "schedule",
-       .fallback = "cosine",
+       .default_value = "cosine",
        .choices = schedules(),
        .only_if = in_steps,
        .help = "How the learning rate changes from epoch to epoch. `cosine` falls towards 0 over "
                "`epochs`."},
       {.name = "learning_rate_decay",
-       .fallback = 0.95,
+       .default_value = 0.95,
        .limits = {.high = 1, .low_excluded = true},
        .only_if = Condition{"schedule", "decay"},
        .adjustable = true,
        .help = "The factor on the learning rate after each epoch."},
       {.name = "weight_decay",
-       .fallback = 0.0,
+       .default_value = 0.0,
        .limits = {.high = positive.high},
        .adjustable = true,
        .help = "Each step shrinks weights, but not biases, by this times the learning rate. "
                "`lbfgs` adds half this times their squares to the mean loss."},
       {.name = "dropout",
-       .fallback = 0.0,
+       .default_value = 0.0,
        .limits = {.high = 0.99},
        .only_if = in_steps,
        .adjustable = true,
        .help = "The probability that a hidden unit is left out for a training event."},
       {.name = "loss",
-       .fallback = classifies ? losses().front() : losses().back(),
+       .default_value = classifies ? losses().front() : losses().back(),
        .choices = classifies ? losses() : Names{losses().back()},
        .aliases = {{"mse", "squared_error"}},
        .help = "Classifiers take `squared_error` on their probabilities. Regression always uses "
                "it, on standardised targets."},
       {.name = "label_smoothing",
-       .fallback = 0.0,
+       .default_value = 0.0,
        .limits = classifies ? fraction : Limits{0, 0},
        .adjustable = true,
        .help = "The fraction of each label that is spread evenly over all classes."},
       {.name = "init_scale",
-       .fallback = 1.0,
+       .default_value = 1.0,
        .limits = positive,
        .help = "A factor on the initial weights, which are uniform with variance 1/inputs "
                "(2/inputs before `relu` and `silu`). Under `sqsum` and `abssum`, each neuron's "
                "squares or magnitudes add up to 1 instead."},
       {.name = "batch_size",
-       .fallback = int64_t{64},
+       .default_value = int64_t{64},
        .limits = {1, 1e9},
        .only_if = in_steps,
        .adjustable = true,
        .help = "The number of events in a step. An epoch's last batch may be shorter."},
       {.name = "epochs",
-       .fallback = int64_t{40},
+       .default_value = int64_t{40},
        .limits = {1, kMaxEpochs},
        .help = "The number of passes over the training events."},
       {.name = "patience",
-       .fallback = int64_t{0},
+       .default_value = int64_t{0},
        .limits = {0, kMaxEpochs},
        .help = "Training stops after this many epochs without a better objective. 0 never stops "
                "early."},
@@ -156,10 +156,11 @@ std::string Architecture::network_error() const {
                      with_commas(kMaxFloats));
 }
 
-kernels::Shape Architecture::shape() const {
-  kernels::Shape shape{.depth = static_cast<int>(widths.size()) - 1,
-                       .activation = choice<kernels::Activation>(activations(), activation),
-                       .neuron_input = choice<kernels::NeuronInput>(neuron_inputs(), neuron_input)};
+kernels::MlpShape Architecture::shape() const {
+  kernels::MlpShape shape{
+      .depth = static_cast<int>(widths.size()) - 1,
+      .activation = choice<kernels::Activation>(activations(), activation),
+      .neuron_input = choice<kernels::NeuronInput>(neuron_inputs(), neuron_input)};
   for (int l = 0; l < shape.depth; ++l) {
     shape.layers[l] = {widths[l], widths[l + 1], l == 0 ? 0 : shape.layers[l - 1].end()};
   }
@@ -167,24 +168,24 @@ kernels::Shape Architecture::shape() const {
 }
 
 int batch_size_of(const Config& config) {
-  return config.text("optimizer") == "lbfgs" ? kernels::kDescentBatch
-                                             : config.integer("batch_size");
+  return config.text("optimizer") == "lbfgs" ? kernels::kLbfgsBatch : config.integer("batch_size");
 }
 
-kernels::Recipe make_recipe(const Config& config, uint64_t seed) {
+kernels::TrainConfig make_train_config(const Config& config, uint64_t seed) {
   // A parameter that does not apply is absent, and 0 here.
   const auto real = [&](std::string_view name) {
     return config.find(name) == nullptr ? 0 : static_cast<float>(config.real(name));
   };
-  const bool descends = batch_size_of(config) == kernels::kDescentBatch;
-  const auto rule = choice<kernels::Rule>(rules(), descends ? "sgd" : config.text("optimizer"));
+  const bool uses_lbfgs = batch_size_of(config) == kernels::kLbfgsBatch;
+  const auto rule =
+      choice<kernels::UpdateRule>(rules(), uses_lbfgs ? "sgd" : config.text("optimizer"));
   return {
       .optimizer = {.rule = rule,
                     .schedule = choice<kernels::Schedule>(
-                        schedules(), descends ? "constant" : config.text("schedule")),
+                        schedules(), uses_lbfgs ? "constant" : config.text("schedule")),
                     .learning_rate = real("learning_rate"),
                     .rate_decay = real("learning_rate_decay"),
-                    .beta1 = real(rule == kernels::Rule::kSgd ? "momentum" : "beta1"),
+                    .beta1 = real(rule == kernels::UpdateRule::kSgd ? "momentum" : "beta1"),
                     .beta2 = real("beta2"),
                     .weight_decay = real("weight_decay")},
       .loss = {choice<kernels::LossKind>(losses(), config.text("loss")), real("label_smoothing")},

@@ -20,11 +20,11 @@ struct Architecture {
   // Returns why the kernels cannot hold it, or an empty string.
   std::string network_error() const;
   // This needs network_error() to be empty.
-  kernels::Shape shape() const;
+  kernels::MlpShape shape() const;
 };
 
-// Returns kernels::kDescentBatch under lbfgs.
+// Returns kernels::kLbfgsBatch under lbfgs.
 int batch_size_of(const Config& config);
-kernels::Recipe make_recipe(const Config& config, uint64_t seed);
+kernels::TrainConfig make_train_config(const Config& config, uint64_t seed);
 
 }  // namespace lockstep::mlp

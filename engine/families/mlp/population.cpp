@@ -1,8 +1,8 @@
-// Layout: one block of device memory holds every candidate's Progress, then their curves, so
+// Layout: one block of device memory holds every candidate's MlpProgress, then their curves, so
 //         that two copies fetch all results. Then comes each one's state (weights, both moments,
 //         best weights, any minimiser's arrays) with its scratch. The validation outputs and
-//         rankings come last, as they alone need no zeroing. A snapshot is a candidate's Progress,
-//         its state, and its curve so far.
+//         rankings come last, as they alone need no zeroing. A snapshot is a candidate's
+//         MlpProgress, its state, and its curve so far.
 #include "engine/families/mlp/population.hpp"
 
 #include <cstring>
@@ -17,13 +17,13 @@ namespace {
 
 using kernels::CurvePoint;
 using kernels::MlpJob;
-using kernels::Progress;
-using kernels::Status;
+using kernels::MlpProgress;
+using kernels::MlpStatus;
 
 constexpr size_t kStateArrays = 4;
 
-size_t state_bytes(const kernels::Shape& shape, int batch_size) {
-  const size_t more = batch_size == kernels::kDescentBatch ? kernels::kDescentArrays : 0;
+size_t state_bytes(const kernels::MlpShape& shape, int batch_size) {
+  const size_t more = batch_size == kernels::kLbfgsBatch ? kernels::kLbfgsArrays : 0;
   return (kStateArrays + more) * shape.size() * sizeof(float);
 }
 
@@ -33,7 +33,7 @@ size_t aligned(size_t bytes) { return kernels::round_up(bytes, kernels::kAllocat
 struct Slot {
   size_t state, scratch, outputs, best_outputs, ranking;
 
-  static Slot of(const DeviceDataset& dataset, const kernels::Shape& shape, int batch_size) {
+  static Slot of(const DeviceDataset& dataset, const kernels::MlpShape& shape, int batch_size) {
     const kernels::EventView& events = dataset.problem().validation;
     const size_t count = events.count;
     const size_t ranked = events.head == kernels::Head::kRegression ? 0 : 2 * count;
@@ -41,8 +41,8 @@ struct Slot {
     return {.state = aligned(state_bytes(shape, batch_size)),
             .scratch = aligned(dataset.kernels().scratch_floats(shape, batch_size) * sizeof(float)),
             .outputs = outputs,
-            .best_outputs = dataset.problem().ranks_late() ? outputs : 0,
-            .ranking = aligned(ranked * sizeof(kernels::Ranked))};
+            .best_outputs = dataset.problem().defers_ranking() ? outputs : 0,
+            .ranking = aligned(ranked * sizeof(kernels::RankedEvent))};
   }
 
   size_t total() const { return state + scratch + outputs + best_outputs + ranking; }
@@ -59,11 +59,11 @@ Architecture architecture_of(const DeviceDataset& dataset, const Config& config)
   return Architecture::of(config, events.input_count, events.output_count);
 }
 
-std::string failure_of(const Progress& progress) {
-  if (progress.status == Status::kDiverged) {
+std::string failure_of(const MlpProgress& progress) {
+  if (progress.status == MlpStatus::kDiverged) {
     return fmt::format("training diverged in epoch {}", progress.epoch);
   }
-  if (progress.status == Status::kUnscorable) {
+  if (progress.status == MlpStatus::kUnscorable) {
     return fmt::format("the validation score was not a finite number in epoch {}", progress.epoch);
   }
   return {};
@@ -78,9 +78,9 @@ kernels::Key key_of(kernels::Key key, const Candidate& candidate) {
 
 class MlpPopulation final : public Population {
  public:
-  MlpPopulation(Arena& arena, uint64_t seed, std::span<const Candidate> candidates,
+  MlpPopulation(CachingAllocator& allocator, uint64_t seed, std::span<const Candidate> candidates,
                 std::span<const DatasetPointer> datasets)
-      : arena_(arena), device_(arena.device()) {
+      : allocator_(allocator), device_(allocator.device()) {
     for (size_t i = 0; i < candidates.size(); ++i) {
       const Architecture architecture = architecture_of(*datasets[i], candidates[i].config);
       members_.push_back({datasets[i], architecture, architecture.network_error()});
@@ -110,9 +110,9 @@ class MlpPopulation final : public Population {
   }
 
   std::vector<Evaluation> evaluate() override {
-    for (const kernels::MlpShare& job_group : job_groups_)
+    for (const kernels::MlpJobGroup& job_group : job_groups_)
       job_group.kernels->inspect(job_group.jobs);
-    const auto progress = download<Progress>(progress_, jobs_.size());
+    const auto progress = download<MlpProgress>(progress_, jobs_.size());
     const auto curves = download<CurvePoint>(curves_, curve_points_);
     std::vector<Evaluation> evaluations;
     evaluations.reserve(members_.size());
@@ -129,7 +129,7 @@ class MlpPopulation final : public Population {
 
   Snapshot save(size_t index) const override {
     const MlpJob& job = job_of(index);
-    const Progress progress = download<Progress>(job.progress, 1).front();
+    const MlpProgress progress = download<MlpProgress>(job.progress, 1).front();
     // A snapshot has no outputs to rank.
     if (progress.unranked) members_[index].dataset->kernels().inspect({&job, 1});
     Snapshot snapshot(snapshot_bytes(job, progress));
@@ -175,12 +175,12 @@ class MlpPopulation final : public Population {
     }
     for (const std::vector<size_t>& group : groups) {
       for (const size_t i : group) {
-        kernels::Recipe recipe = make_recipe(candidates[i].config, seed);
-        recipe.key = key_of(recipe.key, candidates[i]);
-        const auto pause = static_cast<int>(std::lround(candidates[i].steps * recipe.epochs));
-        members_[i].pause = std::clamp(pause, 1, recipe.epochs);
+        kernels::TrainConfig train_config = make_train_config(candidates[i].config, seed);
+        train_config.key = key_of(train_config.key, candidates[i]);
+        const auto pause = static_cast<int>(std::lround(candidates[i].steps * train_config.epochs));
+        members_[i].pause = std::clamp(pause, 1, train_config.epochs);
         members_[i].job = jobs_.size();
-        jobs_.push_back({.shape = members_[i].architecture.shape(), .recipe = recipe});
+        jobs_.push_back({.shape = members_[i].architecture.shape(), .config = train_config});
       }
     }
     return groups;
@@ -194,17 +194,17 @@ class MlpPopulation final : public Population {
       if (!member.error.empty()) continue;
       const MlpJob& job = jobs_[member.job];
       const Slot& slot = slots[member.job] =
-          Slot::of(*member.dataset, job.shape, job.recipe.batch_size);
+          Slot::of(*member.dataset, job.shape, job.config.batch_size);
       zeroed += slot.state + slot.scratch;
       unzeroed += slot.outputs + slot.best_outputs + slot.ranking;
-      curve_points_ += job.recipe.epochs;
+      curve_points_ += job.config.epochs;
     }
-    const size_t progress_bytes = jobs_.size() * sizeof(Progress);
+    const size_t progress_bytes = jobs_.size() * sizeof(MlpProgress);
     const size_t result_bytes = aligned(progress_bytes + curve_points_ * sizeof(CurvePoint));
     zeroed += result_bytes;
-    memory_ = arena_.borrow(zeroed + unzeroed, zeroed);
+    memory_ = allocator_.borrow(zeroed + unzeroed, zeroed);
 
-    progress_ = reinterpret_cast<Progress*>(memory_.get());
+    progress_ = reinterpret_cast<MlpProgress*>(memory_.get());
     curves_ = reinterpret_cast<CurvePoint*>(memory_.get() + progress_bytes);
     CurvePoint* curve = curves_;
     std::byte* states = memory_.get() + result_bytes;
@@ -212,16 +212,16 @@ class MlpPopulation final : public Population {
     for (size_t j = 0; j < jobs_.size(); ++j) {
       MlpJob& job = jobs_[j];
       job.progress = progress_ + j;
-      job.curve = std::exchange(curve, curve + job.recipe.epochs);
+      job.curve = std::exchange(curve, curve + job.config.epochs);
       job.weights = take_array<float>(states, slots[j].state);
       job.first_moments = job.weights + job.shape.size();
       job.second_moments = job.first_moments + job.shape.size();
       job.best_weights = job.second_moments + job.shape.size();
-      job.descent = job.best_weights + job.shape.size();
+      job.lbfgs = job.best_weights + job.shape.size();
       job.scratch = take_array<float>(states, slots[j].scratch);
       job.outputs = take_array<float>(validation, slots[j].outputs);
       job.best_outputs = take_array<float>(validation, slots[j].best_outputs);
-      job.ranking = take_array<kernels::Ranked>(validation, slots[j].ranking);
+      job.ranking = take_array<kernels::RankedEvent>(validation, slots[j].ranking);
     }
   }
 
@@ -234,29 +234,29 @@ class MlpPopulation final : public Population {
 
   // Calls visit(device address, bytes) for each part of a snapshot.
   template <class Visit>
-  static void for_each_part(const MlpJob& job, const Progress& progress, Visit visit) {
-    visit(job.progress, sizeof(Progress));
-    visit(job.weights, state_bytes(job.shape, job.recipe.batch_size));
+  static void for_each_part(const MlpJob& job, const MlpProgress& progress, Visit visit) {
+    visit(job.progress, sizeof(MlpProgress));
+    visit(job.weights, state_bytes(job.shape, job.config.batch_size));
     visit(job.curve, progress.epoch * sizeof(CurvePoint));
   }
 
-  static size_t snapshot_bytes(const MlpJob& job, const Progress& progress) {
+  static size_t snapshot_bytes(const MlpJob& job, const MlpProgress& progress) {
     size_t total = 0;
     for_each_part(job, progress, [&](const void* /*part*/, size_t bytes) { total += bytes; });
     return total;
   }
 
   void restore(const MlpJob& job, Snapshot snapshot, bool restarts) const {
-    Progress progress{};
+    MlpProgress progress{};
     std::memcpy(&progress, snapshot.data(), std::min(sizeof progress, snapshot.size()));
-    if (progress.epoch > job.recipe.epochs || snapshot.size() != snapshot_bytes(job, progress)) {
+    if (progress.epoch > job.config.epochs || snapshot.size() != snapshot_bytes(job, progress)) {
       throw std::invalid_argument("a snapshot needs the same network, and at least its epochs");
     }
     if (restarts) progress = {.seconds = progress.seconds, .steps = progress.steps};
     // PBT may have changed what is minimised.
-    if (progress.descent_decay != job.recipe.optimizer.weight_decay ||
-        progress.descent_smoothing != job.recipe.loss.smoothing) {
-      progress.descent = {};
+    if (progress.lbfgs_decay != job.config.optimizer.weight_decay ||
+        progress.lbfgs_smoothing != job.config.loss.smoothing) {
+      progress.lbfgs = {};
     }
     if (failure_of(progress).empty()) {
       progress.status = job.status_after(progress, progress.epoch, progress.best_epoch);
@@ -269,7 +269,7 @@ class MlpPopulation final : public Population {
     });
   }
 
-  static Evaluation evaluate_member(const Member& member, const Progress& progress,
+  static Evaluation evaluate_member(const Member& member, const MlpProgress& progress,
                                     const CurvePoint* curve) {
     const DeviceDataset& dataset = *member.dataset;
     Evaluation evaluation{.reason = failure_of(progress), .seconds = progress.seconds};
@@ -280,7 +280,7 @@ class MlpPopulation final : public Population {
     if (failed || progress.epoch == 0) return evaluation;
 
     if (progress.epoch >= member.pause) evaluation.state = Evaluation::State::kPaused;
-    if (progress.status == Status::kFinished) evaluation.state = Evaluation::State::kComplete;
+    if (progress.status == MlpStatus::kFinished) evaluation.state = Evaluation::State::kComplete;
     evaluation.metrics = name_scores(dataset.encoding().target, progress.best);
     evaluation.metrics.insert(
         evaluation.metrics.end(),
@@ -288,7 +288,7 @@ class MlpPopulation final : public Population {
          {"best_epoch", static_cast<double>(progress.best_epoch)},
          {"epochs_run", static_cast<double>(progress.epoch)},
          {"parameters", static_cast<double>(member.architecture.parameters())},
-         {"saturated_units", progress.saturated_share}});
+         {"saturated_units", progress.saturated_fraction}});
     return evaluation;
   }
 
@@ -308,14 +308,14 @@ class MlpPopulation final : public Population {
     return curves;
   }
 
-  Arena& arena_;
+  CachingAllocator& allocator_;
   kernels::Device& device_;
   std::vector<Member> members_;
   std::vector<MlpJob> jobs_;
-  std::vector<kernels::MlpShare> job_groups_;
+  std::vector<kernels::MlpJobGroup> job_groups_;
   size_t curve_points_ = 0;
   kernels::DeviceMemory memory_;
-  Progress* progress_ = nullptr;
+  MlpProgress* progress_ = nullptr;
   CurvePoint* curves_ = nullptr;
 };
 
@@ -325,7 +325,7 @@ Footprint footprint(const DeviceDataset& dataset, const Config& config) {
   const Architecture architecture = architecture_of(dataset, config);
   if (!architecture.network_error().empty()) return {};
   const size_t curve_bytes = config.integer("epochs") * sizeof(CurvePoint);
-  const size_t results = aligned(sizeof(Progress) + curve_bytes);
+  const size_t results = aligned(sizeof(MlpProgress) + curve_bytes);
   const Slot slot = Slot::of(dataset, architecture.shape(), batch_size_of(config));
   return {slot.total() + results, curve_bytes};
 }
@@ -333,15 +333,15 @@ Footprint footprint(const DeviceDataset& dataset, const Config& config) {
 KernelChoice choose_kernel(const DeviceDataset& dataset, const Config& config) {
   const Architecture architecture = architecture_of(dataset, config);
   if (!architecture.network_error().empty()) return {};
-  const MlpJob job{.shape = architecture.shape(), .recipe = make_recipe(config, 0)};
-  return {dataset.kernels().describe(job),
-          static_cast<size_t>(dataset.kernels().abreast(job.shape, job.recipe.batch_size))};
+  const MlpJob job{.shape = architecture.shape(), .config = make_train_config(config, 0)};
+  return {dataset.kernels().describe(job), static_cast<size_t>(dataset.kernels().networks_per_team(
+                                               job.shape, job.config.batch_size))};
 }
 
-std::unique_ptr<Population> make_population(Arena& arena, uint64_t seed,
+std::unique_ptr<Population> make_population(CachingAllocator& allocator, uint64_t seed,
                                             std::span<const Candidate> candidates,
                                             std::span<const DatasetPointer> datasets) {
-  return std::make_unique<MlpPopulation>(arena, seed, candidates, datasets);
+  return std::make_unique<MlpPopulation>(allocator, seed, candidates, datasets);
 }
 
 }  // namespace lockstep::mlp

@@ -15,7 +15,7 @@ Footprint footprint(const DeviceDataset& dataset, const Config& config);
 KernelChoice choose_kernel(const DeviceDataset& dataset, const Config& config);
 
 // There is a dataset for each candidate.
-std::unique_ptr<Population> make_population(Arena& arena, uint64_t seed,
+std::unique_ptr<Population> make_population(CachingAllocator& allocator, uint64_t seed,
                                             std::span<const Candidate> candidates,
                                             std::span<const DatasetPointer> datasets);
 

@@ -25,8 +25,8 @@ class MlpTrainer final : public Trainer {
         prototype_{.objective = epoch_metric(events.target, options),
                    .mixed_precision = chooses_mixed_precision(device, options),
                    .cuts = events.target.cuts},
-        arena_(device),
-        datasets_(std::move(events), arena_, options, prototype_) {}
+        allocator_(device),
+        datasets_(std::move(events), allocator_, options, prototype_) {}
 
   std::string description() const override {
     return device_.name() + (prototype_.mixed_precision ? ", mixed precision" : ", float32");
@@ -42,8 +42,8 @@ class MlpTrainer final : public Trainer {
       held.push_back(i == 0 ? datasets_.get(key) : datasets_.get_if_fits(key));
       if (!held.back()) return i;
       // Asking for it is slow.
-      if (i == 0 || used != arena_.used_memory()) free = arena_.free_memory();
-      used = arena_.used_memory();
+      if (i == 0 || used != allocator_.used_memory()) free = allocator_.free_memory();
+      used = allocator_.used_memory();
       const Footprint one = footprint(*held.back(), candidates[i].config);
       total.bytes += one.bytes;
       total.curve_bytes += one.curve_bytes;
@@ -71,19 +71,19 @@ class MlpTrainer final : public Trainer {
     for (const Candidate& candidate : candidates) {
       datasets.push_back(datasets_.get(DatasetKey::of(candidate)));
     }
-    return make_population(arena_, seed_, candidates, datasets);
+    return make_population(allocator_, seed_, candidates, datasets);
   }
 
  private:
   static bool takes_batches_of(const DeviceDataset& dataset, const Config& config) {
-    if (batch_size_of(config) == kernels::kDescentBatch) return !dataset.problem().streamed;
+    if (batch_size_of(config) == kernels::kLbfgsBatch) return !dataset.problem().streamed;
     return std::min(batch_size_of(config), dataset.problem().train.count) <=
-           dataset.kernels().longest_batch();
+           dataset.kernels().max_batch_size();
   }
 
   // Throws unless the candidate can train, if need be with the device to itself.
   void check_alone(const DeviceDataset& dataset, const Config& config, size_t bytes) {
-    if (!takes_batches_of(dataset, config) && batch_size_of(config) == kernels::kDescentBatch) {
+    if (!takes_batches_of(dataset, config) && batch_size_of(config) == kernels::kLbfgsBatch) {
       throw std::runtime_error(
           fmt::format("lbfgs needs all events at once, and they do not fit on {}. Allow more "
                       "device memory, or use --device cpu.",
@@ -93,22 +93,22 @@ class MlpTrainer final : public Trainer {
       throw std::runtime_error(fmt::format(
           "the events do not fit on {}, and pass through it in batches of up to {}, not {}. "
           "Lower batch_size, or allow more device memory.",
-          device_.name(), with_commas(dataset.kernels().longest_batch()),
+          device_.name(), with_commas(dataset.kernels().max_batch_size()),
           with_commas(config.integer("batch_size"))));
     }
-    if (bytes <= arena_.free_memory()) return;
+    if (bytes <= allocator_.free_memory()) return;
     datasets_.drop_idle();
-    if (bytes <= arena_.free_memory()) return;
+    if (bytes <= allocator_.free_memory()) return;
     throw std::runtime_error(out_of_memory_message(config, bytes, dataset.problem().streamed));
   }
 
   std::string out_of_memory_message(const Config& config, size_t bytes, bool streamed) const {
     const std::string need = fmt::format("the network {} needs {}",
                                          to_text(config.layers("hidden")), byte_size_text(bytes));
-    const size_t used = arena_.used_memory();
+    const size_t used = allocator_.used_memory();
     if (used + bytes <= device_.memory_cap()) {
       return fmt::format("{}, and {} has {} free. Free some memory, or use another device.", need,
-                         device_.name(), byte_size_text(arena_.free_memory()));
+                         device_.name(), byte_size_text(allocator_.free_memory()));
     }
     return fmt::format(
         "{} beside the {} of the events, and --device-memory allows {}. Raise it to {} or more, "
@@ -121,7 +121,7 @@ class MlpTrainer final : public Trainer {
   kernels::Device& device_;
   uint64_t seed_;
   kernels::MlpProblem prototype_;  // It has everything but the events.
-  Arena arena_;
+  CachingAllocator allocator_;
   DatasetCache datasets_;
 };
 

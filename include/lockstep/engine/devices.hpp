@@ -19,7 +19,7 @@ std::unique_ptr<kernels::Device> open_device(const DeviceChoice& choice, const W
 
 // Turns "auto" into the kind of device that a Trainer::description names, with its instruction set
 // if this processor has that.
-DeviceChoice like_earlier(DeviceChoice choice, std::string_view earlier);
+DeviceChoice match_stored_device(DeviceChoice choice, std::string_view earlier);
 
 int count_gpus();
 int usable_threads();

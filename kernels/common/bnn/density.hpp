@@ -34,12 +34,12 @@ class BnnDensity {
       prior += (1 - events_.total_weight) * log_noise - log1p(cauchy_square(x, k)) -
                events_.total_weight * floor_barrier(x, k) / kSteepness;
     });
-    return team.sum(prior) - events_.weight_unit * sums_.misfit(team, x);
+    return team.sum(prior) - events_.weight_unit * sums_.nll(team, x);
   }
 
   template <class Team>
   LOCKSTEP_PORTABLE void gradient(Team& team, const float* x, float* out) const {
-    const float unit = static_cast<float>(events_.weight_unit) * sums_.slopes(team, x, out);
+    const float unit = static_cast<float>(events_.weight_unit) * sums_.nll_gradient(team, x, out);
     team.for_each(shape_.parameters(), [&](int i) {
       out[i] = -unit * out[i] - precision_of(x, posterior_.group_of(i)) * x[i];
     });
@@ -48,7 +48,7 @@ class BnnDensity {
       if (!team.leads()) continue;
       const double spread = posterior_.scale_spread;
       const double pull = (log_scale_of(x, group) - posterior_.log_scales[group]) / spread;
-      out[posterior_.summed() + group] =
+      out[posterior_.likelihood_dimension() + group] =
           static_cast<float>(precision_of(x, group) * squares - size_of(group) - pull / spread);
     }
     team.for_each(posterior_.noises, [&](int k) {
@@ -72,11 +72,12 @@ class BnnDensity {
   }
 
   LOCKSTEP_PORTABLE double log_scale_of(const float* x, int group) const {
-    return infers_scales() ? x[posterior_.summed() + group] : posterior_.log_scales[group];
+    return infers_scales() ? x[posterior_.likelihood_dimension() + group]
+                           : posterior_.log_scales[group];
   }
 
   LOCKSTEP_PORTABLE float precision_of(const float* x, int group) const {
-    return infers_scales() ? expf(-2 * x[posterior_.summed() + group])
+    return infers_scales() ? expf(-2 * x[posterior_.likelihood_dimension() + group])
                            : posterior_.precisions[group];
   }
 

@@ -6,8 +6,8 @@
 
 namespace lockstep::kernels {
 
-constexpr int kBnnMostHidden = 3;
-constexpr int kBnnMostLayers = kBnnMostHidden + 1;
+constexpr int kBnnMaxHidden = 3;
+constexpr int kBnnMaxLayers = kBnnMaxHidden + 1;
 
 // Events lie in chunks, and a chunk has a row of kBnnChunk floats for each input, then a row of
 // ones, one for each target, and one of weights. Events of weight 0 fill the last pair of chunks.
@@ -31,7 +31,7 @@ struct BnnEvents {
            event % kBnnChunk;
   }
   // The likelihood is made of this many loss sums over the events.
-  LOCKSTEP_PORTABLE int tallies() const { return head == Head::kRegression ? targets : 1; }
+  LOCKSTEP_PORTABLE int loss_count() const { return head == Head::kRegression ? targets : 1; }
 };
 
 // A layer's parameters are a row of outputs for each input, and then the biases.
@@ -44,13 +44,13 @@ struct BnnLayer {
 };
 
 struct BnnShape {
-  BnnLayer layers[kBnnMostLayers];
+  BnnLayer layers[kBnnMaxLayers];
   int hidden;  // This count of hidden layers is also the index of the output layer.
   Activation activation;
 
-  LOCKSTEP_PORTABLE int last() const { return lesser(greater(hidden, 0), kBnnMostHidden); }
-  LOCKSTEP_PORTABLE const BnnLayer& top() const { return layers[last()]; }
-  LOCKSTEP_PORTABLE int parameters() const { return top().end(); }
+  LOCKSTEP_PORTABLE int last() const { return lesser(greater(hidden, 0), kBnnMaxHidden); }
+  LOCKSTEP_PORTABLE const BnnLayer& output_layer() const { return layers[last()]; }
+  LOCKSTEP_PORTABLE int parameters() const { return output_layer().end(); }
   // A group shares one prior scale. Each layer's weights are a group, and so are its biases.
   LOCKSTEP_PORTABLE int groups() const { return 2 * (hidden + 1); }
   LOCKSTEP_PORTABLE int group_start(int group) const {
@@ -66,9 +66,9 @@ struct BnnShape {
 struct BnnPosterior {
   BnnShape shape;
   double
-      log_scales[2 * kBnnMostLayers];  // These are the priors' scales, or their means if inferred.
-  float precisions[2 * kBnnMostLayers];  // Each is 1 / scale^2.
-  int starts[2 * kBnnMostLayers];        // The groups start here, and spare entries hold the end.
+      log_scales[2 * kBnnMaxLayers];    // These are the priors' scales, or their means if inferred.
+  float precisions[2 * kBnnMaxLayers];  // Each is 1 / scale^2.
+  int starts[2 * kBnnMaxLayers];        // The groups start here, and spare entries hold the end.
   double scale_spread;  // The log scales have this standard deviation; 0 fixes them.
   int noises;           // One noise is inferred for each target, or none is.
   // This is the noise's scale if it is fixed, and else that of its half-Cauchy prior, in the
@@ -82,9 +82,9 @@ struct BnnPosterior {
     for (const int start : starts) group += static_cast<int>(parameter >= start);
     return group;
   }
-  LOCKSTEP_PORTABLE int summed() const { return shape.parameters() + noises; }
+  LOCKSTEP_PORTABLE int likelihood_dimension() const { return shape.parameters() + noises; }
   LOCKSTEP_PORTABLE int dimension() const {
-    return summed() + (scale_spread > 0 ? shape.groups() : 0);
+    return likelihood_dimension() + (scale_spread > 0 ? shape.groups() : 0);
   }
   LOCKSTEP_PORTABLE double standard_noise(const BnnEvents& events, int target) const {
     return noise > 0 ? noise / events.units[target] : 1;
@@ -100,7 +100,7 @@ struct BnnPosterior {
   }
 
   // Returns the factor on a loss sum in the negative log likelihood.
-  LOCKSTEP_PORTABLE double tally_factor(const BnnEvents& events, const float* x, int loss) const {
+  LOCKSTEP_PORTABLE double loss_factor(const BnnEvents& events, const float* x, int loss) const {
     return events.head == Head::kRegression ? precision<double>(events, x, loss) / 2 : 1;
   }
 };
@@ -108,8 +108,9 @@ struct BnnPosterior {
 // Sets `losses` to the weighted squared errors or cross-entropy, and replaces the outputs with the
 // gradient of the negative log likelihood. T holds one event, or one in each SIMD lane.
 template <class Math, class T, class Targets>
-LOCKSTEP_PORTABLE void weigh_errors(Head head, OutputsOf<T> outputs, Targets targets, T weight,
-                                    const float* precisions, OutputsOf<T> losses) {
+LOCKSTEP_PORTABLE void differentiate_nll(Head head, OutputSpanOf<T> outputs, Targets targets,
+                                         T weight, const float* precisions,
+                                         OutputSpanOf<T> losses) {
   if (head == Head::kRegression) {
     for (int k = 0; k < outputs.count; ++k) {
       const T error = outputs[k] - targets[k];

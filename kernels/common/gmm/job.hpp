@@ -8,15 +8,15 @@
 
 namespace lockstep::kernels {
 
-constexpr int kMostMixtureDimensions = 64;
-constexpr int kMostComponents = 256;
+constexpr int kMaxGmmDimensions = 64;
+constexpr int kMaxGmmComponents = 256;
 constexpr int kQuad = 4;
-constexpr int kBlock = kQuad * kQuad;
-constexpr double kLostInRounding = 1e-6;  // Float32 sums can lose this fraction of a variance.
+constexpr int kBlockCells = kQuad * kQuad;
+constexpr double kGmmRoundingError = 1e-6;  // Float32 sums can lose this fraction of a variance.
 
 enum class Covariance : int { kFull, kTied, kDiagonal, kSpherical };
 
-struct MixtureShape {
+struct GmmShape {
   int dimensions, components;
   Covariance covariance;
 
@@ -31,18 +31,18 @@ struct MixtureShape {
   LOCKSTEP_PORTABLE int first_column(int row) const { return is_dense() ? 0 : row; }
   // Returns the index of element (i, j) among the blocks' cells, for j up to i.
   LOCKSTEP_PORTABLE int cell_of(int i, int j) const {
-    return block_of(i / kQuad, j / kQuad) * kBlock + i % kQuad * kQuad + j % kQuad;
+    return block_of(i / kQuad, j / kQuad) * kBlockCells + i % kQuad * kQuad + j % kQuad;
   }
 
   // A component's state is its weight, mean and covariance, in doubles.
-  LOCKSTEP_PORTABLE int matrix_size() const { return blocks() * kBlock; }
+  LOCKSTEP_PORTABLE int matrix_size() const { return blocks() * kBlockCells; }
   LOCKSTEP_PORTABLE int state_size() const { return 1 + dimensions + matrix_size(); }
   // Passes read its table of floats: a matrix W, an offset b, the centre of its moments, and a quad
   // with a constant c. Its weight times its density is 2^(c - |W x + b|^2).
-  LOCKSTEP_PORTABLE int offset_place() const { return matrix_size(); }
-  LOCKSTEP_PORTABLE int centre_place() const { return offset_place() + padded(); }
-  LOCKSTEP_PORTABLE int constant_place() const { return centre_place() + padded(); }
-  LOCKSTEP_PORTABLE int table_size() const { return constant_place() + kQuad; }
+  LOCKSTEP_PORTABLE int offset_index() const { return matrix_size(); }
+  LOCKSTEP_PORTABLE int centre_index() const { return offset_index() + padded(); }
+  LOCKSTEP_PORTABLE int constant_index() const { return centre_index() + padded(); }
+  LOCKSTEP_PORTABLE int table_size() const { return constant_index() + kQuad; }
   // A pass sums each component's second moments in blocks, and then the log likelihood. The unused
   // cells of a diagonal block hold its first moments and the weight.
   LOCKSTEP_PORTABLE int sums() const { return components * matrix_size() + 1; }
@@ -50,7 +50,7 @@ struct MixtureShape {
   static constexpr int kWeightCell = 7;
 };
 
-struct MixtureEvents {
+struct GmmEvents {
   static constexpr int kPadding = 512;  // Every back end's tile size divides this.
 
   // This is [padded dimension, and then the weights][stride]. The padding is zero.
@@ -60,33 +60,33 @@ struct MixtureEvents {
   LOCKSTEP_PORTABLE int stride() const { return round_up(greater(count, 1), kPadding); }
 
   // Parts follow from the sizes alone, and their sums are added in order.
-  LOCKSTEP_PORTABLE int part_size(const MixtureShape& shape) const {
+  LOCKSTEP_PORTABLE int part_size(const GmmShape& shape) const {
     constexpr int kMinPart = 2048;
     constexpr int kMaxParts = 256;
     constexpr int kMaxSumsOfParts = 1 << 22;
     const int max_parts = lesser(kMaxParts, greater(kMaxSumsOfParts / shape.sums(), 1));
     return round_up(divide_up(stride(), max_parts), kMinPart);
   }
-  LOCKSTEP_PORTABLE int parts(const MixtureShape& shape) const {
+  LOCKSTEP_PORTABLE int parts(const GmmShape& shape) const {
     return divide_up(stride(), part_size(shape));
   }
 };
 
-enum class MixtureStatus : int { kGoing, kConverged, kEmptyComponent, kSingular };
+enum class GmmStatus : int { kRunning, kConverged, kEmptyComponent, kSingular };
 
-struct MixtureProgress {
+struct GmmProgress {
   double log_likelihood;  // This is the last pass's mean over the events.
   int passes;
-  bool has_moved;  // An M-step followed that pass. A paused job repeats the pass to resume.
-  MixtureStatus status;
+  bool has_updated;  // An M-step followed that pass. A paused job repeats the pass to resume.
+  GmmStatus status;
 
-  LOCKSTEP_PORTABLE bool repeats() const { return passes > 0 && !has_moved; }
+  LOCKSTEP_PORTABLE bool repeats() const { return passes > 0 && !has_updated; }
 };
 
 // The pointers point into the device's memory.
-struct MixtureJob {
-  MixtureShape shape;
-  MixtureEvents events;
+struct GmmJob {
+  GmmShape shape;
+  GmmEvents events;
   double total_weight;
   bool scores_only;  // If it is set, the job takes one pass and changes only the progress.
   int until_pass;
@@ -94,17 +94,17 @@ struct MixtureJob {
   // Each variance grows by its regulariser, or by kGmmRoundingError of itself if that is more.
   const double* regularisers;
   const double* units;  // A spherical covariance is spherical in the data's units.
-  MixtureProgress* progress;
+  GmmProgress* progress;
   double* state;    // [component][state_size]
   double* scratch;  // [part][sums], and then [component][matrix_size]
   float* table;     // [component][table_size], zero at first
 
-  LOCKSTEP_PORTABLE bool wants_pass(const MixtureProgress& now) const {
-    return now.status == MixtureStatus::kGoing && now.passes < until_pass;
+  LOCKSTEP_PORTABLE bool needs_pass(const GmmProgress& now) const {
+    return now.status == GmmStatus::kRunning && now.passes < until_pass;
   }
-  LOCKSTEP_PORTABLE bool wants_pass() const { return wants_pass(*progress); }
+  LOCKSTEP_PORTABLE bool needs_pass() const { return needs_pass(*progress); }
   // Returns whether an M-step follows the coming pass. None follows the last one.
-  LOCKSTEP_PORTABLE bool wants_moments() const {
+  LOCKSTEP_PORTABLE bool needs_moments() const {
     return !scores_only && progress->passes + (progress->repeats() ? 0 : 1) < until_pass;
   }
   LOCKSTEP_PORTABLE size_t scratch_size() const {

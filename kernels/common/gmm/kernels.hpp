@@ -8,6 +8,6 @@ namespace lockstep::kernels {
 
 // Runs the jobs side by side, until they need no more passes or the signal is raised. Their
 // progress must be one array.
-LOCKSTEP_BACKEND_FUNCTION(fit_gmms, void(Device&, std::span<const MixtureJob>, const StopSignal&))
+LOCKSTEP_BACKEND_FUNCTION(fit_gmms, void(Device&, std::span<const GmmJob>, const StopSignal&))
 
 }  // namespace lockstep::kernels

@@ -21,16 +21,16 @@
 namespace lockstep::kernels {
 
 template <class Tile>
-class MixturePass {
+class GmmPass {
  public:
   using Lanes = typename Tile::Lanes;
 
-  LOCKSTEP_PORTABLE MixturePass(const MixtureJob& job, Tile& tile, double* sums)
+  LOCKSTEP_PORTABLE GmmPass(const GmmJob& job, Tile& tile, double* sums)
       : job_(job), shape_(job.shape), tile_(tile), sums_(sums) {}
 
   // It ends with a barrier.
   LOCKSTEP_PORTABLE void add_tile() {
-    const int groups = tile_.size() / kAbreast;
+    const int groups = tile_.size() / kInterleave;
     tile_.for_each_cell(shape_.components, groups, [&](int k, int group) LOCKSTEP_INLINED {
       store_log_densities(k, first_of(group));
     });
@@ -38,8 +38,8 @@ class MixturePass {
     Lanes sum{};
     tile_.for_each(groups, [&](int group) LOCKSTEP_INLINED { sum += normalise(first_of(group)); });
     tile_.add_total(sum, sums_ + (shape_.sums() - 1));
-    if (!job_.wants_moments()) return;
-    tile_.for_each_crew(shape_.components, shape_.quads(), [&](int k, int row) LOCKSTEP_INLINED {
+    if (!job_.needs_moments()) return;
+    tile_.for_each_subteam(shape_.components, shape_.quads(), [&](int k, int row) LOCKSTEP_INLINED {
       for (int column = shape_.first_column(row); column < row; ++column) {
         add_moments<false>(k, row, column);
       }
@@ -49,11 +49,11 @@ class MixturePass {
   }
 
  private:
-  static constexpr int kAbreast = Tile::kAbreast;
-  static constexpr int kStep = Tile::kCrew;  // The events of a group lie this far apart.
+  static constexpr int kInterleave = Tile::kInterleave;
+  static constexpr int kStep = Tile::kSubteamSize;  // The events of a group lie this far apart.
 
   LOCKSTEP_PORTABLE static int first_of(int group) {
-    return group / kStep * kStep * kAbreast + group % kStep;
+    return group / kStep * kStep * kInterleave + group % kStep;
   }
 
   template <int kCount, class Visit>
@@ -70,51 +70,53 @@ class MixturePass {
   // Stores a component's log density, to base 2, at a group's events.
   LOCKSTEP_PORTABLE void store_log_densities(int component, int first) {
     const float* table = table_of(component);
-    Lanes logs[kAbreast];
-    times<kAbreast>([&](int e)
-                        LOCKSTEP_INLINED { logs[e] = table[shape_.constant_place()] - Lanes{}; });
+    Lanes logs[kInterleave];
+    times<kInterleave>(
+        [&](int e) LOCKSTEP_INLINED { logs[e] = table[shape_.constant_index()] - Lanes{}; });
     for (int row = 0; row < shape_.quads(); ++row) {
-      Lanes y[kQuad][kAbreast];
-      times<kQuad * kAbreast>([&](int n) LOCKSTEP_INLINED {
-        y[n / kAbreast][n % kAbreast] =
-            table[shape_.offset_place() + row * kQuad + n / kAbreast] - Lanes{};
+      Lanes y[kQuad][kInterleave];
+      times<kQuad * kInterleave>([&](int n) LOCKSTEP_INLINED {
+        y[n / kInterleave][n % kInterleave] =
+            table[shape_.offset_index() + row * kQuad + n / kInterleave] - Lanes{};
       });
       const auto add_block = [&](int column, bool is_diagonal) LOCKSTEP_INLINED {
-        const float* block = table + shape_.block_of(row, column) * kBlock;
-        times<kQuad * kAbreast>([&](int n) LOCKSTEP_INLINED {
-          const int j = n / kAbreast;
-          const Lanes x = tile_.x(column * kQuad + j, first + n % kAbreast * kStep);
+        const float* block = table + shape_.block_of(row, column) * kBlockCells;
+        times<kQuad * kInterleave>([&](int n) LOCKSTEP_INLINED {
+          const int j = n / kInterleave;
+          const Lanes x = tile_.x(column * kQuad + j, first + n % kInterleave * kStep);
           times<kQuad>([&](int i) LOCKSTEP_INLINED {
-            if (!is_diagonal || j <= i) y[i][n % kAbreast] += block[i * kQuad + j] * x;
+            if (!is_diagonal || j <= i) y[i][n % kInterleave] += block[i * kQuad + j] * x;
           });
         });
       };
       for (int column = shape_.first_column(row); column < row; ++column) add_block(column, false);
       add_block(row, true);
-      times<kQuad * kAbreast>([&](int n) LOCKSTEP_INLINED {
-        logs[n % kAbreast] -= square(y[n / kAbreast][n % kAbreast]);
+      times<kQuad * kInterleave>([&](int n) LOCKSTEP_INLINED {
+        logs[n % kInterleave] -= square(y[n / kInterleave][n % kInterleave]);
       });
     }
-    times<kAbreast>([&](int e)
-                        LOCKSTEP_INLINED { tile_.share(component, first + e * kStep) = logs[e]; });
+    times<kInterleave>([&](int e) LOCKSTEP_INLINED {
+      tile_.responsibility(component, first + e * kStep) = logs[e];
+    });
   }
 
   // Turns a group's log densities into weighted responsibilities, and returns its log likelihood.
   LOCKSTEP_PORTABLE Lanes normalise(int first) {
     const auto for_each_value = [&](auto visit) LOCKSTEP_INLINED {
       for (int k = 0; k < shape_.components; ++k) {
-        times<kAbreast>([&](int e)
-                            LOCKSTEP_INLINED { visit(e, tile_.share(k, first + e * kStep)); });
+        times<kInterleave>(
+            [&](int e) LOCKSTEP_INLINED { visit(e, tile_.responsibility(k, first + e * kStep)); });
       }
     };
-    Lanes maxima[kAbreast];
-    Lanes totals[kAbreast] = {};
-    times<kAbreast>([&](int e) LOCKSTEP_INLINED { maxima[e] = tile_.share(0, first + e * kStep); });
+    Lanes maxima[kInterleave];
+    Lanes totals[kInterleave] = {};
+    times<kInterleave>(
+        [&](int e) LOCKSTEP_INLINED { maxima[e] = tile_.responsibility(0, first + e * kStep); });
     for_each_value([&](int e, Lanes& r) LOCKSTEP_INLINED { maxima[e] = greater(maxima[e], r); });
     for_each_value([&](int e, Lanes& r)
                        LOCKSTEP_INLINED { totals[e] += r = Tile::Math::exp2(r - maxima[e]); });
     Lanes sum{};
-    times<kAbreast>([&](int e) LOCKSTEP_INLINED {
+    times<kInterleave>([&](int e) LOCKSTEP_INLINED {
       const Lanes weight = tile_.weight(first + e * kStep);
       sum += weight * (maxima[e] * std::numbers::ln2_v<float> + Tile::Math::log(totals[e]));
       totals[e] = weight / totals[e];
@@ -125,15 +127,15 @@ class MixturePass {
 
   template <bool kIsDiagonal>
   LOCKSTEP_PORTABLE void add_moments(int component, int row, int column) {
-    const float* centre = table_of(component) + shape_.centre_place();
+    const float* centre = table_of(component) + shape_.centre_index();
     Lanes centres[2][kQuad];
     times<kQuad>([&](int i) LOCKSTEP_INLINED {
       centres[0][i] = centre[row * kQuad + i] - Lanes{};
       centres[1][i] = centre[column * kQuad + i] - Lanes{};
     });
-    Lanes sums[kBlock] = {};
+    Lanes sums[kBlockCells] = {};
     tile_.for_each_event([&](int e) LOCKSTEP_INLINED {
-      const Lanes r = tile_.share(component, e);
+      const Lanes r = tile_.responsibility(component, e);
       Lanes centred[kQuad];
       times<kQuad>([&](int j) LOCKSTEP_INLINED {
         centred[j] = tile_.x(column * kQuad + j, e) - centres[1][j];
@@ -141,19 +143,19 @@ class MixturePass {
       times<kQuad>([&](int i) LOCKSTEP_INLINED {
         const Lanes weighted =
             r * (kIsDiagonal ? centred[i] : tile_.x(row * kQuad + i, e) - centres[0][i]);
-        if (kIsDiagonal) sums[MixtureShape::first_moment_cell(i)] += weighted;
+        if (kIsDiagonal) sums[GmmShape::first_moment_cell(i)] += weighted;
         times<kQuad>([&](int j) LOCKSTEP_INLINED {
           if (!kIsDiagonal || j <= i) sums[i * kQuad + j] += weighted * centred[j];
         });
       });
-      if (kIsDiagonal) sums[MixtureShape::kWeightCell] += r;
+      if (kIsDiagonal) sums[GmmShape::kWeightCell] += r;
     });
-    tile_.add_totals(
-        sums, sums_ + component * shape_.matrix_size() + shape_.block_of(row, column) * kBlock);
+    tile_.add_totals(sums, sums_ + component * shape_.matrix_size() +
+                               shape_.block_of(row, column) * kBlockCells);
   }
 
-  const MixtureJob& job_;
-  MixtureShape shape_;
+  const GmmJob& job_;
+  GmmShape shape_;
   Tile& tile_;
   double* sums_;
 };

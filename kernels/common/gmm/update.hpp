@@ -7,9 +7,9 @@
 namespace lockstep::kernels {
 
 template <class Team>
-class MixtureUpdate {
+class GmmUpdate {
  public:
-  LOCKSTEP_PORTABLE MixtureUpdate(Team& team, const MixtureJob& job)
+  LOCKSTEP_PORTABLE GmmUpdate(Team& team, const GmmJob& job)
       : team_(team), job_(job), shape_(job.shape), now_(*job.progress) {}
 
   // Call begin() before a run of passes, and step() after each pass.
@@ -30,15 +30,15 @@ class MixtureUpdate {
     const double found = job_.scratch[width - 1] / job_.total_weight;
     const bool is_repeat = now_.repeats();
     if (!is_finite(found)) {
-      now_.status = MixtureStatus::kSingular;
+      now_.status = GmmStatus::kSingular;
     } else if (now_.passes > 1 && !is_repeat && has_converged(found - now_.log_likelihood)) {
-      now_.status = MixtureStatus::kConverged;
+      now_.status = GmmStatus::kConverged;
     }
     now_.log_likelihood = found;
     now_.passes += is_repeat ? 0 : 1;
-    now_.has_moved = now_.status == MixtureStatus::kGoing && now_.passes < job_.until_pass;
-    if (now_.has_moved) maximise();
-    if (now_.has_moved && now_.status == MixtureStatus::kGoing) factorise();
+    now_.has_updated = now_.status == GmmStatus::kRunning && now_.passes < job_.until_pass;
+    if (now_.has_updated) maximise();
+    if (now_.has_updated && now_.status == GmmStatus::kRunning) factorise();
     publish();
   }
 
@@ -48,7 +48,7 @@ class MixtureUpdate {
   // With a regulariser, the likelihood may fall on the way to a fixed point.
   LOCKSTEP_PORTABLE bool has_converged(double gain) const {
     return job_.tolerance > 0 && gain < job_.tolerance &&
-           -gain < greater(job_.tolerance, kLostInRounding);
+           -gain < greater(job_.tolerance, kGmmRoundingError);
   }
 
   LOCKSTEP_PORTABLE void publish() {
@@ -75,22 +75,22 @@ class MixtureUpdate {
   }
 
   LOCKSTEP_PORTABLE double shift_of(int k, int i) const {
-    const double* block = sums_of(k) + shape_.block_of(i / kQuad, i / kQuad) * kBlock;
-    return block[MixtureShape::first_moment_cell(i % kQuad)] / block[MixtureShape::kWeightCell];
+    const double* block = sums_of(k) + shape_.block_of(i / kQuad, i / kQuad) * kBlockCells;
+    return block[GmmShape::first_moment_cell(i % kQuad)] / block[GmmShape::kWeightCell];
   }
 
   LOCKSTEP_PORTABLE void maximise() {
     double total = 0;
     for (int k = 0; k < shape_.components; ++k) {
-      const double weight = sums_of(k)[MixtureShape::kWeightCell];
-      if (!(weight > kMinWeight * job_.total_weight)) now_.status = MixtureStatus::kEmptyComponent;
+      const double weight = sums_of(k)[GmmShape::kWeightCell];
+      if (!(weight > kMinWeight * job_.total_weight)) now_.status = GmmStatus::kEmptyComponent;
       total += weight;
     }
-    if (now_.status != MixtureStatus::kGoing) return;
+    if (now_.status != GmmStatus::kRunning) return;
     for_each_row([&](int k, int i) {
-      const double weight = sums_of(k)[MixtureShape::kWeightCell];
+      const double weight = sums_of(k)[GmmShape::kWeightCell];
       if (i == 0) *state_of(k) = weight / total;
-      mean_of(k)[i] = table_of(k)[shape_.centre_place() + i] + shift_of(k, i);
+      mean_of(k)[i] = table_of(k)[shape_.centre_index() + i] + shift_of(k, i);
       for (int j = first_of_row(i); j <= i; ++j) {
         const int cell = shape_.cell_of(i, j);
         const double moment = sums_of(k)[cell] / weight - shift_of(k, i) * shift_of(k, j);
@@ -100,7 +100,7 @@ class MixtureUpdate {
     if (shape_.covariance == Covariance::kTied) tie();
     for_each_row([&](int k, int i) {
       double& variance = matrix_of(k)[shape_.cell_of(i, i)];
-      variance += greater(kLostInRounding * variance, job_.regularisers[i]);
+      variance += greater(kGmmRoundingError * variance, job_.regularisers[i]);
     });
     if (shape_.covariance == Covariance::kSpherical) make_spherical();
   }
@@ -149,17 +149,17 @@ class MixtureUpdate {
     team_.for_each(shape_.components, [&](int k) {
       double constant = log(*state_of(k)) - shape_.dimensions * log(2 * M_PI) / 2;
       for (int i = 0; i < shape_.dimensions; ++i) constant -= log(factor(k, i, i));
-      table_of(k)[shape_.constant_place()] = static_cast<float>(constant * M_LOG2E);
+      table_of(k)[shape_.constant_index()] = static_cast<float>(constant * M_LOG2E);
       nan_if_infinite += 0 * constant;
     });
-    if (team_.sum(nan_if_infinite) != 0) now_.status = MixtureStatus::kSingular;
+    if (team_.sum(nan_if_infinite) != 0) now_.status = GmmStatus::kSingular;
   }
 
   // Stores row i of W, which is a multiple of the factor's inverse, and returns its offset.
   template <class Factors>
   LOCKSTEP_PORTABLE float tabulate(int k, int i, Factors factor) const {
     float* table = table_of(k);
-    double row[kMostMixtureDimensions];
+    double row[kMaxGmmDimensions];
     double offset = 0;
     for (int j = i; j >= first_of_row(i); --j) {
       double rest = j == i ? sqrt(M_LOG2E / 2) : 0;
@@ -168,14 +168,14 @@ class MixtureUpdate {
       const float entry = table[shape_.cell_of(i, j)] = static_cast<float>(row[j]);
       offset -= entry * mean_of(k)[j];
     }
-    table[shape_.centre_place() + i] = static_cast<float>(mean_of(k)[i]);
-    return table[shape_.offset_place() + i] = static_cast<float>(offset);
+    table[shape_.centre_index() + i] = static_cast<float>(mean_of(k)[i]);
+    return table[shape_.offset_index() + i] = static_cast<float>(offset);
   }
 
   Team& team_;
-  const MixtureJob& job_;
-  MixtureShape shape_;
-  MixtureProgress now_;
+  const GmmJob& job_;
+  GmmShape shape_;
+  GmmProgress now_;
 };
 
 }  // namespace lockstep::kernels

@@ -20,10 +20,10 @@ struct Trajectory {
   double jitter;  // It may be shorter or longer by this fraction.
   // A tuned step size is near the largest stable one, and a chain can get stuck where it is
   // unstable. If this is set, every seventh trajectory takes small steps, which frees the chain.
-  bool is_cautious;
+  bool mixes_step_sizes;
 
   LOCKSTEP_PORTABLE bool takes_small_steps(uint32_t transition) const {
-    return is_cautious && transition % 7 == 6;
+    return mixes_step_sizes && transition % 7 == 6;
   }
   LOCKSTEP_PORTABLE double step_size_of(uint32_t transition) const {
     return takes_small_steps(transition) ? step_size / 3 : step_size;

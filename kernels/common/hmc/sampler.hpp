@@ -66,14 +66,14 @@ LOCKSTEP_PORTABLE void leapfrog(Team& team, Target& target, const ChainState<Rea
 
 // Between a target's calls, a member touches only the coordinates that for_each gives it.
 template <class Team, class Target>
-class Sampler {
+class HmcSampler {
  public:
   using Real = typename Target::Real;
 
   // `memory` has ChainState::kArrays numbers for each coordinate. Where several teams run one
   // chain, one of them `reports`.
-  LOCKSTEP_PORTABLE Sampler(Team& team, Target& target, const ChainJob& job, Real* memory,
-                            bool reports = true)
+  LOCKSTEP_PORTABLE HmcSampler(Team& team, Target& target, const ChainJob& job, Real* memory,
+                               bool reports = true)
       : team_(team),
         target_(target),
         job_(job),

@@ -5,7 +5,7 @@
 
 namespace lockstep::kernels {
 
-struct SoloTeam {
+struct SerialTeam {
   LOCKSTEP_PORTABLE static bool leads() { return true; }
   LOCKSTEP_PORTABLE static void sync() {}
   LOCKSTEP_PORTABLE static double sum(double value) { return value; }
@@ -28,23 +28,23 @@ struct WithoutTeam {
 
   const Target& target;
 
-  LOCKSTEP_PORTABLE double log_density(SoloTeam& /*team*/, const Real* x) const {
+  LOCKSTEP_PORTABLE double log_density(SerialTeam& /*team*/, const Real* x) const {
     return target.log_density(x);
   }
-  LOCKSTEP_PORTABLE void gradient(SoloTeam& /*team*/, const Real* x, Real* out) const {
+  LOCKSTEP_PORTABLE void gradient(SerialTeam& /*team*/, const Real* x, Real* out) const {
     target.gradient(x, out);
   }
 };
 
 template <class Target>
-LOCKSTEP_PORTABLE void run_alone(const Target& target, const ChainJob& job,
-                                 typename Target::Real* memory) {
-  SoloTeam team;
+LOCKSTEP_PORTABLE void run_serial_chain(const Target& target, const ChainJob& job,
+                                        typename Target::Real* memory) {
+  SerialTeam team;
   if constexpr (SerialTarget<Target>) {
     const WithoutTeam<Target> adapted{target};
-    Sampler<SoloTeam, const WithoutTeam<Target>>(team, adapted, job, memory).run();
+    HmcSampler<SerialTeam, const WithoutTeam<Target>>(team, adapted, job, memory).run();
   } else {
-    Sampler<SoloTeam, const Target>(team, target, job, memory).run();
+    HmcSampler<SerialTeam, const Target>(team, target, job, memory).run();
   }
 }
 

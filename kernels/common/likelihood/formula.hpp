@@ -8,36 +8,36 @@
 
 namespace lockstep::kernels {
 
-constexpr int kMostObservables = 8;
-constexpr int kMostPdfs = 48;
-constexpr int kMostTerms = 64;
-constexpr int kMostFactors = 8;
-constexpr int kMostFree = 128;
-constexpr int kMostValues = 256;
-constexpr int kMostUses = 256;
+constexpr int kMaxObservables = 8;
+constexpr int kMaxPdfs = 48;
+constexpr int kMaxTerms = 64;
+constexpr int kMaxFactors = 8;
+constexpr int kMaxFree = 128;
+constexpr int kMaxValues = 256;
+constexpr int kMaxSlots = 256;
 
 // A slot is one occurrence of a value in the formula. The PDFs' arguments have the first slots.
-struct Uses {
+struct SlotRange {
   int first, count;
 };
 
 struct PdfNode {
   int kind;  // This is an index into Pdfs.
   int observable;
-  Uses arguments;
+  SlotRange arguments;
   uint64_t terms;  // Bit t is set if the PDF is in term t.
 };
 
 // A factor is a yield, a fraction, or the remainder 1 - (the sum of the fractions).
-struct Factor {
-  Uses uses;
-  bool is_rest;
+struct TermFactor {
+  SlotRange slots;
+  bool is_remainder;
 };
 
 struct Term {
   uint64_t pdfs;  // Byte o holds the index of observable o's PDF.
   int factor_count;
-  Factor factors[kMostFactors];
+  TermFactor factors[kMaxFactors];
 
   LOCKSTEP_PORTABLE int pdf(int observable) const {
     return static_cast<int>(pdfs >> 8 * observable & 0xFF);
@@ -46,16 +46,16 @@ struct Term {
 
 struct Formula {
   int observables, pdf_count, term_count;
-  int free;         // The first `free` values are the fit's parameters.
-  int value_count;  // This count includes the fixed values.
-  int arguments;    // The PDFs have this many arguments in all.
-  Uses yields;      // This is empty unless the likelihood is extended.
-  double low[kMostObservables], high[kMostObservables];
-  double values[kMostValues];
-  double precisions[kMostFree];  // Each is 1 / sigma^2 of a Gaussian constraint, or 0.
-  int value_of[kMostUses];
-  PdfNode pdfs[kMostPdfs];
-  Term terms[kMostTerms];
+  int free;          // The first `free` values are the fit's parameters.
+  int value_count;   // This count includes the fixed values.
+  int arguments;     // The PDFs have this many arguments in all.
+  SlotRange yields;  // This is empty unless the likelihood is extended.
+  double low[kMaxObservables], high[kMaxObservables];
+  double values[kMaxValues];
+  double precisions[kMaxFree];  // Each is 1 / sigma^2 of a Gaussian constraint, or 0.
+  int value_of[kMaxSlots];
+  PdfNode pdfs[kMaxPdfs];
+  Term terms[kMaxTerms];
 
   LOCKSTEP_PORTABLE Support support(const PdfNode& pdf) const {
     return {low[pdf.observable], high[pdf.observable], pdf.arguments.count};
@@ -70,12 +70,12 @@ struct Formula {
   LOCKSTEP_PORTABLE int sums() const { return term_sum(term_count); }
 };
 
-constexpr int kMostSums = 2 + kMostUses + kMostTerms;
+constexpr int kMaxSums = 2 + kMaxSlots + kMaxTerms;
 
 // A density is a formula evaluated at one point of its parameters.
 struct Density {
   struct Storage {
-    alignas(double) unsigned char bytes[(kMostArguments + 4) * sizeof(double)];
+    alignas(double) unsigned char bytes[(kMaxArguments + 4) * sizeof(double)];
 
     template <class Pdf>
     LOCKSTEP_PORTABLE const Pdf& as() const {
@@ -84,26 +84,26 @@ struct Density {
     }
   };
 
-  double values[kMostValues];
-  Storage pdfs[kMostPdfs];
-  double integrals[kMostPdfs];
-  double log_integral_derivatives[kMostUses];  // Each is d log(integral) / d argument.
-  double coefficients[kMostTerms];             // Each is a term's weight over its integral.
+  double values[kMaxValues];
+  Storage pdfs[kMaxPdfs];
+  double integrals[kMaxPdfs];
+  double log_integral_derivatives[kMaxSlots];  // Each is d log(integral) / d argument.
+  double coefficients[kMaxTerms];              // Each is a term's weight over its integral.
   bool is_normalised;                          // Every integral is a positive number.
 
-  LOCKSTEP_PORTABLE double sum_of(const Formula& formula, Uses uses) const {
+  LOCKSTEP_PORTABLE double sum_of(const Formula& formula, SlotRange slots) const {
     double sum = 0;
-    for (int i = 0; i < uses.count; ++i) sum += values[formula.value_of[uses.first + i]];
+    for (int i = 0; i < slots.count; ++i) sum += values[formula.value_of[slots.first + i]];
     return sum;
   }
 
   // Returns the product of a term's factors, leaving out the one at index `without`.
-  LOCKSTEP_PORTABLE double amount_of(const Formula& formula, const Term& term,
+  LOCKSTEP_PORTABLE double weight_of(const Formula& formula, const Term& term,
                                      int without = -1) const {
     double weight = 1;
     for (int f = 0; f < term.factor_count; ++f) {
-      const double sum = sum_of(formula, term.factors[f].uses);
-      if (f != without) weight *= term.factors[f].is_rest ? 1 - sum : sum;
+      const double sum = sum_of(formula, term.factors[f].slots);
+      if (f != without) weight *= term.factors[f].is_remainder ? 1 - sum : sum;
     }
     return weight;
   }
@@ -145,13 +145,13 @@ LOCKSTEP_PORTABLE void set_density(Team& team, const Formula& formula, const dou
   team.for_each(formula.pdf_count, [&](int index) {
     const PdfNode& node = formula.pdfs[index];
     const Support support = formula.support(node);
-    double arguments[kMostArguments] = {};
+    double arguments[kMaxArguments] = {};
     gather_arguments(formula, density, node, arguments);
     Pdfs::with(node.kind, [&]<class Pdf>(Pdf*) {
       const Pdf pdf = Pdf::of(arguments, support);
       memcpy(density.pdfs[index].bytes, &pdf, sizeof pdf);
     });
-    Dual duals[kMostArguments] = {};
+    Dual duals[kMaxArguments] = {};
     gather_arguments(formula, density, node, duals);
     double integral = 0;
     for (int i = 0; i < greater(support.arguments, 1); ++i) {
@@ -170,7 +170,7 @@ LOCKSTEP_PORTABLE void set_density(Team& team, const Formula& formula, const dou
   team.for_each(formula.term_count, [&](int t) {
     const Term& term = formula.terms[t];
     density.coefficients[t] =
-        is_normalised ? density.amount_of(formula, term) / density.integral_of(formula, term) : 0;
+        is_normalised ? density.weight_of(formula, term) / density.integral_of(formula, term) : 0;
   });
   if (team.leads()) density.is_normalised = is_normalised;
   team.sync();
@@ -195,17 +195,17 @@ LOCKSTEP_PORTABLE double derivative_through_pdfs(const Formula& formula, const D
 }
 
 // Returns the derivative, by a free value, of the log densities that a pass has summed.
-LOCKSTEP_PORTABLE double slope_from(const Formula& formula, const Density& density,
-                                    const double* sums, int value) {
+LOCKSTEP_PORTABLE double derivative_from_sums(const Formula& formula, const Density& density,
+                                              const double* sums, int value) {
   double derivative = derivative_through_pdfs(formula, density, sums, value);
   for (int t = 0; t < formula.term_count && density.is_normalised; ++t) {
     const Term& term = formula.terms[t];
     for (int f = 0; f < term.factor_count; ++f) {
-      const Factor& factor = term.factors[f];
-      for (int slot = factor.uses.first; slot < factor.uses.first + factor.uses.count; ++slot) {
+      const TermFactor& factor = term.factors[f];
+      for (int slot = factor.slots.first; slot < factor.slots.first + factor.slots.count; ++slot) {
         if (formula.value_of[slot] != value) continue;
-        derivative += (factor.is_rest ? -1 : 1) * sums[formula.term_sum(t)] *
-                      density.amount_of(formula, term, f) / density.integral_of(formula, term);
+        derivative += (factor.is_remainder ? -1 : 1) * sums[formula.term_sum(t)] *
+                      density.weight_of(formula, term, f) / density.integral_of(formula, term);
       }
     }
   }

@@ -14,37 +14,38 @@ struct PartRange {
 };
 
 // Workers are other processes, which sum the later parts while this process sums the first.
-class FitHelpers {
+class LikelihoodWorkers {
  public:
-  virtual ~FitHelpers() = default;
+  virtual ~LikelihoodWorkers() = default;
 
   // Starts the workers, and returns how many parts are left to the caller.
-  virtual int ask(const FitProblem& problem, const Density& density) noexcept = 0;
+  virtual int request(const LikelihoodProblem& problem, const Density& density) noexcept = 0;
   // Waits for them. `sums` is the host's [part][sum], of all parts.
   virtual void collect(std::span<double> sums) noexcept = 0;
 };
 
 // The jobs of a call run side by side.
-class FitKernels {
+class LikelihoodKernels {
  public:
-  virtual ~FitKernels() = default;
+  virtual ~LikelihoodKernels() = default;
 
   // Returns the device memory that minimise() takes for a job.
-  virtual size_t scratch_bytes(const FitEvents& events) const = 0;
+  virtual size_t scratch_bytes(const LikelihoodEvents& events) const = 0;
   // Runs the jobs until they end or `stop` is raised. Their progress must be one array.
-  virtual void minimise(std::span<const FitJob> jobs, const StopSignal& stop) = 0;
+  virtual void minimise(std::span<const LikelihoodJob> jobs, const StopSignal& stop) = 0;
   // Gives the same result as minimise(), with the workers' help.
-  virtual void minimise_with(FitHelpers& workers, const FitJob& job, const StopSignal& stop) = 0;
+  virtual void minimise_with(LikelihoodWorkers& workers, const LikelihoodJob& job,
+                             const StopSignal& stop) = 0;
   // Does a worker's sums. The density and `sums`, [part of the range][sum], are in host memory.
-  virtual void sum_parts(const FitProblem& problem, const Density& density, PartRange parts,
+  virtual void sum_parts(const LikelihoodProblem& problem, const Density& density, PartRange parts,
                          std::span<double> sums) = 0;
-  virtual void run_chains(const FitPosterior& posterior, std::span<const ChainJob> jobs) = 0;
+  virtual void run_chains(const LikelihoodPosterior& posterior, std::span<const ChainJob> jobs) = 0;
   // The source is in host memory.
   virtual void simulate(const ToySource& source, std::span<const ToyJob> jobs) = 0;
 };
 
 // The device must outlive the kernels.
 LOCKSTEP_BACKEND_FUNCTION(make_likelihood_kernels,
-                          std::unique_ptr<FitKernels>(Device&, const Formula&))
+                          std::unique_ptr<LikelihoodKernels>(Device&, const Formula&))
 
 }  // namespace lockstep::kernels

@@ -9,7 +9,7 @@
 
 namespace lockstep::kernels {
 
-struct FitEvents {
+struct LikelihoodEvents {
   static constexpr int kPadding = 512;      // Every back end's batch size divides this.
   static constexpr int kUsualPart = 2048;   // Shorter parts cost more to add up.
   static constexpr int kPartsToFill = 256;  // This many parts fill a GPU.
@@ -29,17 +29,17 @@ struct FitEvents {
 };
 
 // The pointers point into the device's memory.
-struct FitProblem {
-  FitEvents events;
+struct LikelihoodProblem {
+  LikelihoodEvents events;
   const double* centres;  // Each free value's Gaussian constraint has its centre here.
-  double steering;        // LikelihoodPass explains this.
+  double penalty_scale;   // LikelihoodPass explains this.
   // These multiply the log likelihood of the events and that of the constraints.
   double weight_unit, constraint_unit;
 };
 
-struct FitJob {
-  FitProblem problem;
-  DescentJob<double> descent;
+struct LikelihoodJob {
+  LikelihoodProblem problem;
+  LbfgsJob<double> lbfgs;
 };
 
 // Adds the rows of [part][sum] into the first one, and ends with a barrier.
@@ -57,13 +57,14 @@ LOCKSTEP_PORTABLE void add_parts(Team& team, int parts, int width, double* sums)
 // Returns the log likelihood, writes its gradient, and ends with a barrier. With a penalty scale it
 // does so for minus the penalty, which is 0 and flat where nothing is negative.
 template <class Team>
-LOCKSTEP_PORTABLE double conclude_fit(Team& team, const Formula& formula, const FitProblem& problem,
-                                      const Density& density, const double* sums, double* out) {
+LOCKSTEP_PORTABLE double finish_likelihood(Team& team, const Formula& formula,
+                                           const LikelihoodProblem& problem, const Density& density,
+                                           const double* sums, double* out) {
   const bool is_valid = density.is_normalised && sums[Formula::kBadEvents] == 0;
-  const bool is_penalty = problem.steering > 0;
+  const bool is_penalty = problem.penalty_scale > 0;
   double penalty = 0;
   team.for_each(formula.free, [&](int i) {
-    double derivative = slope_from(formula, density, sums, i);
+    double derivative = derivative_from_sums(formula, density, sums, i);
     if (is_penalty) {
       out[i] = derivative;
       return;
@@ -85,11 +86,11 @@ LOCKSTEP_PORTABLE double conclude_fit(Team& team, const Formula& formula, const 
 
 // sum_events(team, density) returns the sums over all events.
 template <class SumEvents>
-struct Likelihood {
+struct LikelihoodTarget {
   using Real = double;
 
   const Formula& formula;
-  const FitProblem& problem;
+  const LikelihoodProblem& problem;
   Density& density;
   SumEvents sum_events;
   double found = 0;
@@ -97,7 +98,7 @@ struct Likelihood {
   template <class Team>
   LOCKSTEP_PORTABLE void gradient(Team& team, const double* x, double* out) {
     set_density(team, formula, x, density);
-    found = conclude_fit(team, formula, problem, density, sum_events(team, density), out);
+    found = finish_likelihood(team, formula, problem, density, sum_events(team, density), out);
   }
 
   // The sampler and the minimiser ask for it where they took the last gradient.

@@ -12,12 +12,12 @@
 
 namespace lockstep::kernels {
 
-struct DigestPdf {
+struct CompiledPdf {
   PdfNode node;
   Density::Storage storage;
 };
 
-struct DigestTerm {
+struct CompiledTerm {
   uint64_t pdfs;  // This is Term::pdfs.
   double coefficient;
 
@@ -29,15 +29,16 @@ struct DigestTerm {
 };
 
 // This packs together all that a pass reads of a formula and its density.
-struct Digest {
+struct CompiledFormula {
   int observables, pdf_count, term_count, first_term_sum;
-  const DigestPdf* pdfs;
-  const DigestTerm* terms;
+  const CompiledPdf* pdfs;
+  const CompiledTerm* terms;
 
   // Fills the two arrays, and ends with a barrier.
   template <class Team>
-  LOCKSTEP_PORTABLE static Digest of(Team& team, const Formula& formula, const Density& density,
-                                     DigestPdf* pdfs, DigestTerm* terms) {
+  LOCKSTEP_PORTABLE static CompiledFormula of(Team& team, const Formula& formula,
+                                              const Density& density, CompiledPdf* pdfs,
+                                              CompiledTerm* terms) {
     team.for_each(formula.pdf_count, [&](int i) { pdfs[i] = {formula.pdfs[i], density.pdfs[i]}; });
     team.for_each(formula.term_count, [&](int t) {
       terms[t] = {formula.terms[t].pdfs, density.coefficients[t]};
@@ -67,13 +68,14 @@ LOCKSTEP_PORTABLE void add_compensated(T& sum, T& error, T term) {
 // Where the density is negative there is no likelihood. A pass with a penalty scale above 0 sums a
 // penalty instead: how far the density, times that scale, and each PDF fall below 0.
 template <class Batch>
-class FitPass {
+class LikelihoodPass {
  public:
   using Lanes = typename Batch::Lanes;
   using Math = typename Batch::Math;
 
-  LOCKSTEP_PORTABLE FitPass(const Digest& formula, double steering, Batch& batch)
-      : formula_(formula), penalty_scale_(steering), batch_(batch) {}
+  LOCKSTEP_PORTABLE LikelihoodPass(const CompiledFormula& formula, double penalty_scale,
+                                   Batch& batch)
+      : formula_(formula), penalty_scale_(penalty_scale), batch_(batch) {}
 
   // Adds the events that the batch now loads.
   LOCKSTEP_PORTABLE void add_batch() {
@@ -224,13 +226,13 @@ class FitPass {
     }
     LOCKSTEP_UNROLL
     for (int k = 0; k < Pdf::kArguments; ++k) {
-      if (Pdf::kArguments == kMostArguments && k >= node.arguments.count)
+      if (Pdf::kArguments == kMaxArguments && k >= node.arguments.count)
         break;  // A list ends early.
       batch_.add(Formula::argument_sum(node.arguments.first + k), sums[k]);
     }
   }
 
-  Digest formula_;
+  CompiledFormula formula_;
   double penalty_scale_;
   Batch& batch_;
   Lanes weights_[kSize] = {};

@@ -12,7 +12,7 @@
 
 namespace lockstep::kernels {
 
-constexpr int kMostArguments = 10;
+constexpr int kMaxArguments = 10;
 
 struct PdfInfo {
   const char* name;
@@ -208,10 +208,10 @@ struct CrystalBall {
 template <class Basis>
 struct BasisSeries {
   static constexpr PdfInfo kInfo = Basis::kInfo;
-  static constexpr int kArguments = kMostArguments;
+  static constexpr int kArguments = kMaxArguments;
   Basis basis;
   int count;
-  double coefficients[kMostArguments];
+  double coefficients[kMaxArguments];
 
   LOCKSTEP_PORTABLE static BasisSeries of(const double* a, Support support) {
     BasisSeries series{Basis::of(support), support.arguments, {}};
@@ -245,7 +245,7 @@ struct BasisSeries {
     L before = 1 - L{};
     L function = t;
     LOCKSTEP_UNROLL
-    for (int k = 0; k < kMostArguments; ++k) {
+    for (int k = 0; k < kMaxArguments; ++k) {
       if (k >= count) break;
       visit(k, function);
       const L next = Basis::next(t, function, before);

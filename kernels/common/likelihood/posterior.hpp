@@ -8,11 +8,11 @@
 
 namespace lockstep::kernels {
 
-struct Folded {
-  double value, slope;
+struct ConstrainedValue {
+  double value, derivative;
   double log_jacobian, log_jacobian_derivative;  // The second is the derivative of the first by z.
 
-  LOCKSTEP_PORTABLE static Folded of(double z, double low, double high) {
+  LOCKSTEP_PORTABLE static ConstrainedValue of(double z, double low, double high) {
     if (!is_finite(low) && !is_finite(high)) return {z, 1, 0, 0};
     if (!is_finite(high)) return {low + exp(z), exp(z), z, 1};
     if (!is_finite(low)) return {high - exp(-z), exp(-z), -z, -1};
@@ -24,24 +24,24 @@ struct Folded {
 };
 
 // The pointers point into the device's memory.
-struct FitPosterior {
-  FitProblem problem;
+struct LikelihoodPosterior {
+  LikelihoodProblem problem;
   const double *low, *high, *centre;
   const double* root;  // [free][free]
 
-  LOCKSTEP_PORTABLE Folded parameter(int index, int count, const double* u) const {
+  LOCKSTEP_PORTABLE ConstrainedValue parameter(int index, int count, const double* u) const {
     double z = centre[index];
     for (int j = 0; j < count; ++j) z += root[index * count + j] * u[j];
-    return Folded::of(z, low[index], high[index]);
+    return ConstrainedValue::of(z, low[index], high[index]);
   }
 };
 
 template <class Inner>
-struct UnboundedTarget {
+struct UnconstrainedTarget {
   using Real = double;
 
   Inner& inner;
-  const FitPosterior& posterior;
+  const LikelihoodPosterior& posterior;
   int count;
   double* scratch;  // [2][count]
   double log_jacobian = 0;
@@ -54,8 +54,9 @@ struct UnboundedTarget {
     inner.gradient(team, scratch, inner_gradient);
     double sum = 0;
     team.for_each(count, [&](int i) {
-      const Folded parameter = posterior.parameter(i, count, u);
-      inner_gradient[i] = inner_gradient[i] * parameter.slope + parameter.log_jacobian_derivative;
+      const ConstrainedValue parameter = posterior.parameter(i, count, u);
+      inner_gradient[i] =
+          inner_gradient[i] * parameter.derivative + parameter.log_jacobian_derivative;
       sum += parameter.log_jacobian;
     });
     log_jacobian = team.sum(sum);

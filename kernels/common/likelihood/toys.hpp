@@ -12,15 +12,15 @@ struct ToySource {
   static constexpr int kSteps = 256;
 
   Density density;
-  double ends[kMostTerms];  // These are the terms' cumulative fractions of the positive weights.
-  double knots[kMostPdfs][kSteps + 1];  // These are the quantiles at even steps.
+  double ends[kMaxTerms];  // These are the terms' cumulative fractions of the positive weights.
+  double knots[kMaxPdfs][kSteps + 1];  // These are the quantiles at even steps.
   bool has_negative_terms;
   Key key;
 };
 
 struct ToyJob {
   uint32_t toy;  // This selects the random numbers.
-  FitEvents events;
+  LikelihoodEvents events;
   double weight;  // Every event gets this weight.
 };
 
@@ -49,7 +49,7 @@ LOCKSTEP_PORTABLE double invert_pdf(const Formula& formula, const Density& densi
   constexpr double kTolerance = 1e-10;
   constexpr int kMaxSteps = 100;
   const PdfNode& node = formula.pdfs[index];
-  double arguments[kMostArguments] = {};
+  double arguments[kMaxArguments] = {};
   gather_arguments(formula, density, node, arguments);
   const double whole = density.integrals[index];
   double low = from;
@@ -99,7 +99,7 @@ LOCKSTEP_PORTABLE void draw_toy_event(const Formula& formula, const ToySource& s
 LOCKSTEP_PORTABLE void fill_toy_row(const Formula& formula, const ToySource& source,
                                     const ToyJob& job, int row) {
   const bool is_event = row < job.events.count;
-  double event[kMostObservables] = {};
+  double event[kMaxObservables] = {};
   if (is_event) draw_toy_event(formula, source, job.toy, row, event);
   const int stride = job.events.stride();
   for (int o = 0; o < formula.observables; ++o) {

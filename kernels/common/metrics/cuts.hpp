@@ -17,14 +17,14 @@ struct CutSettings {
   double ams_regulariser = 0;
   // A best cut must keep this many effective background events, (sum w)^2 / sum w^2. With fewer,
   // the highest significance would be that of the luckiest gap among them.
-  double fewest_background = 10;
+  double min_background_events = 10;
   bool balances_separation = true;  // The separation assumes equal class weights.
 
   // Returns whether background weights with this sum and this sum of squares suffice for a cut.
-  LOCKSTEP_PORTABLE bool is_enough(double sum, double squares) const {
+  LOCKSTEP_PORTABLE bool has_enough_background(double sum, double squares) const {
     constexpr double kRounding = 1e-9;
-    return fewest_background == 0 ||
-           (sum > 0 && sum * sum >= (fewest_background - kRounding) * squares);
+    return min_background_events == 0 ||
+           (sum > 0 && sum * sum >= (min_background_events - kRounding) * squares);
   }
 };
 
@@ -44,7 +44,7 @@ struct CutScores {
 };
 
 // These are sums of weights, or fractions of each class's total.
-struct Selected {
+struct ClassSums {
   double signal = 0;
   double background = 0;
 };
@@ -53,7 +53,7 @@ struct Selected {
 struct SortedEvents {
   const EventView& events;
   const float* logits;
-  const Ranked* sorted;
+  const RankedEvent* sorted;
   int begin, end;
 
   LOCKSTEP_PORTABLE double logit(int index) const { return logits[sorted[index].event]; }
@@ -69,14 +69,14 @@ struct SortedEvents {
     return events.targets[event] == 1 ? 0 : weight * weight;
   }
 
-  LOCKSTEP_PORTABLE void add(int index, Selected& to) const {
+  LOCKSTEP_PORTABLE void add(int index, ClassSums& to) const {
     const int event = sorted[index].event;
     const double weight = events.weights[event];
     to.signal += events.targets[event] == 1 ? weight : 0;
     to.background += events.targets[event] == 1 ? 0 : weight;
   }
 
-  LOCKSTEP_PORTABLE Selected efficiencies(Selected sums) const {
+  LOCKSTEP_PORTABLE ClassSums efficiencies(ClassSums sums) const {
     return {sums.signal / events.scales[1], sums.background / events.scales[0]};
   }
 };
@@ -89,10 +89,10 @@ LOCKSTEP_PORTABLE double separation_of(Team& team, const SortedEvents& own, doub
   double separation = 0;
   int next = own.begin;
   for (int bin = kBins - 1; bin >= 0; --bin) {
-    Selected sums;
+    ClassSums sums;
     const double edge = prior + log(static_cast<double>(bin) / (kBins - bin));
     while (next < own.end && own.logit(next) >= edge) own.add(next++, sums);
-    const Selected fraction = own.efficiencies({team.sum(sums.signal), team.sum(sums.background)});
+    const ClassSums fraction = own.efficiencies({team.sum(sums.signal), team.sum(sums.background)});
     const double both = fraction.signal + fraction.background;
     const double gap = fraction.signal - fraction.background;
     if (both > 0) separation += 0.5 * gap * gap / both;
@@ -101,8 +101,8 @@ LOCKSTEP_PORTABLE double separation_of(Team& team, const SortedEvents& own, doub
 }
 
 // Reads the working points off the ROC curve's segment between two cuts, given in efficiencies.
-LOCKSTEP_PORTABLE void read_working_points(const CutSettings& settings, Selected from, Selected to,
-                                           CutScores& scores) {
+LOCKSTEP_PORTABLE void read_working_points(const CutSettings& settings, ClassSums from,
+                                           ClassSums to, CutScores& scores) {
   const double signal_gain = to.signal - from.signal;
   const double background_gain = to.background - from.background;
   if (const double margin = settings.background_efficiency - from.background; margin >= 0) {
@@ -118,7 +118,7 @@ LOCKSTEP_PORTABLE void read_working_points(const CutSettings& settings, Selected
 }
 
 // Negative weights can leave a background below 0, which counts as 0.
-LOCKSTEP_PORTABLE void read_significances(const CutSettings& settings, Selected efficiency,
+LOCKSTEP_PORTABLE void read_significances(const CutSettings& settings, ClassSums efficiency,
                                           double cut, CutScores& scores) {
   const double s = efficiency.signal * settings.signal_yield;
   const double b = greater(efficiency.background, 0.0) * settings.background_yield;
@@ -141,28 +141,28 @@ LOCKSTEP_PORTABLE Peak highest_peak(Team& team, Peak own) {
 // `sorted` is what sort_by_score left. Both classes need a weight.
 template <class Team>
 LOCKSTEP_PORTABLE CutScores scan_cuts(Team& team, const EventView& events, const float* logits,
-                                      const Ranked* sorted, const CutSettings& settings) {
+                                      const RankedEvent* sorted, const CutSettings& settings) {
   const SortedEvents own{events, logits, sorted,
                          range_start(sorted, events.count, team.rank(), team.size()),
                          range_start(sorted, events.count, team.rank() + 1, team.size())};
-  Selected sums;
+  ClassSums sums;
   double squares = 0;
   for (int i = own.begin; i < own.end; ++i) {
     own.add(i, sums);
     squares += own.squared_background(i);
   }
-  sums = {team.sum_before(sums.signal), team.sum_before(sums.background)};
-  squares = team.sum_before(squares);
+  sums = {team.exclusive_sum(sums.signal), team.exclusive_sum(sums.background)};
+  squares = team.exclusive_sum(squares);
 
   CutScores scores;
-  Selected before = own.efficiencies(sums);
+  ClassSums before = own.efficiencies(sums);
   for (int i = own.begin; i < own.end; ++i) {
     own.add(i, sums);
     squares += own.squared_background(i);
     if (i + 1 < own.end && sorted[i + 1].key == sorted[i].key) continue;
-    const Selected after = own.efficiencies(sums);
+    const ClassSums after = own.efficiencies(sums);
     read_working_points(settings, before, after, scores);
-    if (i + 1 == events.count || settings.is_enough(sums.background, squares)) {
+    if (i + 1 == events.count || settings.has_enough_background(sums.background, squares)) {
       read_significances(settings, after, own.cut_after(i), scores);
     }
     before = after;

@@ -42,19 +42,19 @@ LOCKSTEP_PORTABLE Metric loss_metric(Head head) {
   return head == Head::kRegression ? kRmse : kLogLoss;
 }
 
-struct Verdict {
+struct EventScore {
   float loss;
   int predicted;
 };
 
-LOCKSTEP_PORTABLE Verdict judge_binary(float logit, int label) {
+LOCKSTEP_PORTABLE EventScore score_binary_event(float logit, int label) {
   const float against = label == 1 ? -logit : logit;
   const float loss = greater(against, 0.0F) + log1pf(expf(-fabsf(logit)));
   return {loss + 0 * logit, logit > 0 ? 1 : 0};  // 0 * logit turns an infinity into NaN.
 }
 
 // Turns logits into log probabilities, which is what classes are ranked by.
-LOCKSTEP_PORTABLE Verdict score_softmax_event(float* z, int classes, int label) {
+LOCKSTEP_PORTABLE EventScore score_softmax_event(float* z, int classes, int label) {
   int best = 0;
   for (int k = 1; k < classes; ++k) best = z[k] > z[best] ? k : best;
   const float top = z[best];
@@ -66,13 +66,13 @@ LOCKSTEP_PORTABLE Verdict score_softmax_event(float* z, int classes, int label) 
 }
 
 // It rewrites the event's outputs: they are shifted, and those of a softmax are normalised.
-LOCKSTEP_PORTABLE Verdict score_event(const EventView& events, float* outputs, int event) {
+LOCKSTEP_PORTABLE EventScore score_event(const EventView& events, float* outputs, int event) {
   const auto label = static_cast<int>(events.targets[event]);
   float* z = row_of(outputs, event, events.output_count);
   if (events.logit_shifts != nullptr) {
     for (int k = 0; k < events.output_count; ++k) z[k] += events.logit_shifts[k];
   }
-  return events.head == Head::kBinary ? judge_binary(*z, label)
+  return events.head == Head::kBinary ? score_binary_event(*z, label)
                                       : score_softmax_event(z, events.output_count, label);
 }
 
@@ -85,7 +85,7 @@ LOCKSTEP_PORTABLE void score_classes(Team& team, const EventView& events, ScoreO
   double recall = 0;
   for (int e = team.rank(); e < events.count; e += team.size()) {
     const auto label = static_cast<int>(events.targets[e]);
-    const Verdict score = score_of(e);
+    const EventScore score = score_of(e);
     const double weight = events.weights[e];
     loss += weight * score.loss;
     if (score.predicted == label && weight != 0) {
@@ -151,7 +151,7 @@ LOCKSTEP_PORTABLE Scores score_pointwise(Team& team, const EventView& events, fl
 
 // Adds AUC and average precision. sorted_by(output) gives the events in that output's order.
 template <class Team, class SortedBy>
-LOCKSTEP_PORTABLE void score_orders(Team& team, const EventView& events, SortedBy sorted_by,
+LOCKSTEP_PORTABLE void score_sorted(Team& team, const EventView& events, SortedBy sorted_by,
                                     Scores& scores) {
   RankingScores total{};
   int present = 0;
@@ -170,19 +170,19 @@ LOCKSTEP_PORTABLE void score_orders(Team& team, const EventView& events, SortedB
 // Does the same by sorting `outputs`, which must be as score_pointwise leaves them.
 template <class Team>
 LOCKSTEP_PORTABLE void score_ranking(Team& team, const EventView& events, const float* outputs,
-                                     Ranked* scratch, Scores& scores) {
+                                     RankedEvent* scratch, Scores& scores) {
   if (events.head == Head::kRegression) return;
   const auto sorted_by = [&](int output) {
     sort_by_score(team, events, outputs + output, scratch);
     return scratch;
   };
-  score_orders(team, events, sorted_by, scores);
+  score_sorted(team, events, sorted_by, scores);
 }
 
 // Adds the metrics of cuts, if the settings ask for them. `sorted` is as score_ranking left it.
 template <class Team>
 LOCKSTEP_PORTABLE void score_cuts(Team& team, const EventView& events, const float* logits,
-                                  const Ranked* sorted, const CutSettings& settings,
+                                  const RankedEvent* sorted, const CutSettings& settings,
                                   Scores& scores) {
   if (!settings.enabled) return;
   if (events.scales[0] == 0 || events.scales[1] == 0) {

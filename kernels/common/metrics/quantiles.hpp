@@ -5,7 +5,7 @@
 
 namespace lockstep::kernels {
 
-struct Distribution {
+struct EmpiricalDistribution {
   const double* values;      // The values rise.
   const double* cumulative;  // Each is the CDF at its value, and the last is 1.
   int count;
@@ -16,17 +16,17 @@ struct Distribution {
                          count - 1)];
   }
 
-  LOCKSTEP_PORTABLE double share_up_to(double value) const {
+  LOCKSTEP_PORTABLE double cdf(double value) const {
     const int below = first_failing(0, count, [&](int i) { return values[i] <= value; });
     return below == 0 ? 0 : cumulative[below - 1];
   }
 };
 
-enum class LookUp : int { kQuantile, kShare, kDraw };
+enum class LookUp : int { kQuantile, kCdf, kDraw };
 
 // A job replaces each number but NaN with its answer. The pointers point into the device's memory.
 struct LookUpJob {
-  Distribution distribution;
+  EmpiricalDistribution distribution;
   LookUp kind;
   double* numbers;
   int count;
@@ -42,8 +42,7 @@ struct LookUpJob {
       number = open_uniform(words.word[0], words.word[1]);
     }
     if (__builtin_isnan(number) != 0) return;
-    number =
-        kind == LookUp::kShare ? distribution.share_up_to(number) : distribution.quantile(number);
+    number = kind == LookUp::kCdf ? distribution.cdf(number) : distribution.quantile(number);
   }
 };
 

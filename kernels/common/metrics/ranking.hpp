@@ -11,11 +11,11 @@
 namespace lockstep::kernels {
 
 // Events are sorted by `key`, which rises as the score falls.
-struct alignas(8) Ranked {
+struct alignas(8) RankedEvent {
   uint32_t key;
   int event;
 
-  LOCKSTEP_PORTABLE static Ranked of(float score, int event) {
+  LOCKSTEP_PORTABLE static RankedEvent of(float score, int event) {
     uint32_t bits = 0;
     if (score != 0) memcpy(&bits, &score, sizeof bits);  // -0 ties with +0.
     return {bits >> 31 != 0 ? bits : ~bits & 0x7FFFFFFFU, event};
@@ -27,7 +27,7 @@ struct RankingScores {
 };
 
 // Returns where the range of member `rank` starts, which is at a group of ties or at `count`.
-LOCKSTEP_PORTABLE int range_start(const Ranked* sorted, int count, int rank, int team_size) {
+LOCKSTEP_PORTABLE int range_start(const RankedEvent* sorted, int count, int rank, int team_size) {
   const int64_t index = int64_t{divide_up(count, team_size)} * rank;
   if (index == 0) return 0;
   if (index >= count) return count;
@@ -40,9 +40,9 @@ LOCKSTEP_PORTABLE int range_start(const Ranked* sorted, int count, int rank, int
 // first half is left sorted.
 template <class Team>
 LOCKSTEP_PORTABLE void sort_by_score(Team& team, const EventView& events, const float* scores,
-                                     Ranked* scratch) {
+                                     RankedEvent* scratch) {
   team.for_each(events.count, [&](int e) {
-    scratch[e] = Ranked::of(*row_of(scores, e, events.output_count), e);
+    scratch[e] = RankedEvent::of(*row_of(scores, e, events.output_count), e);
   });
   team.sync();
   team.sort(scratch, scratch + events.count, events.count);
@@ -50,7 +50,7 @@ LOCKSTEP_PORTABLE void sort_by_score(Team& team, const EventView& events, const 
 
 template <class Team>
 LOCKSTEP_PORTABLE RankingScores rank_class(Team& team, const EventView& events,
-                                           const Ranked* sorted, int label) {
+                                           const RankedEvent* sorted, int label) {
   const int begin = range_start(sorted, events.count, team.rank(), team.size());
   const int end = range_start(sorted, events.count, team.rank() + 1, team.size());
   const auto add_weight = [&](int index, double& signal, double& background) {
@@ -65,8 +65,8 @@ LOCKSTEP_PORTABLE RankingScores rank_class(Team& team, const EventView& events,
   for (int i = begin; i < end; ++i) add_weight(i, signal, background);
   const double all_signal = team.sum(signal);
   const double all_background = team.sum(background);
-  double signal_above = team.sum_before(signal);
-  double background_above = team.sum_before(background);
+  double signal_above = team.exclusive_sum(signal);
+  double background_above = team.exclusive_sum(background);
 
   double area = 0;
   double precision = 0;

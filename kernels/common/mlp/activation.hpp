@@ -9,14 +9,14 @@ namespace lockstep::kernels {
 enum class Activation : int { kLinear, kSigmoid, kTanh, kRadial, kRelu, kSelu, kSilu };
 
 template <class T>
-struct Response {
-  T value, slope;
+struct ValueAndDerivative {
+  T value, derivative;
 };
 
 template <Activation kKind>
 struct ActivationFunction {
   template <class Math, class T>
-  LOCKSTEP_PORTABLE static Response<T> at(T z) {
+  LOCKSTEP_PORTABLE static ValueAndDerivative<T> at(T z) {
     const T zero{};
     const T one = zero + 1.0F;
     if constexpr (kKind == Activation::kLinear) {
@@ -68,7 +68,7 @@ enum class NeuronInput : int { kSum, kSquares, kMagnitudes };
 
 // Returns f(x) and its derivative. That of |x| is 0 at 0.
 template <class T>
-LOCKSTEP_PORTABLE Response<T> term_of(NeuronInput rule, T x) {
+LOCKSTEP_PORTABLE ValueAndDerivative<T> term_of(NeuronInput rule, T x) {
   const T zero{};
   const T one = zero + 1.0F;
   if (rule == NeuronInput::kSum) return {x, one};
@@ -79,9 +79,9 @@ LOCKSTEP_PORTABLE Response<T> term_of(NeuronInput rule, T x) {
 
 // Returns a hidden unit as the next layer sees it, by the chain rule.
 template <class T>
-LOCKSTEP_PORTABLE Response<T> term_of(NeuronInput rule, Response<T> unit) {
-  const Response<T> term = term_of(rule, unit.value);
-  return {term.value, term.slope * unit.slope};
+LOCKSTEP_PORTABLE ValueAndDerivative<T> term_of(NeuronInput rule, ValueAndDerivative<T> unit) {
+  const ValueAndDerivative<T> term = term_of(rule, unit.value);
+  return {term.value, term.derivative * unit.derivative};
 }
 
 }  // namespace lockstep::kernels

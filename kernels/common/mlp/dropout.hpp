@@ -17,8 +17,8 @@ struct Dropout {
   float scale;         // Kept units are multiplied by this.
   int epoch;
 
-  LOCKSTEP_PORTABLE static Dropout of_epoch(const Recipe& recipe, int epoch) {
-    return {recipe.key, static_cast<uint32_t>(recipe.dropout * 65536), 1 / (1 - recipe.dropout),
+  LOCKSTEP_PORTABLE static Dropout of_epoch(const TrainConfig& config, int epoch) {
+    return {config.key, static_cast<uint32_t>(config.dropout * 65536), 1 / (1 - config.dropout),
             epoch};
   }
 

@@ -29,14 +29,14 @@ LOCKSTEP_PORTABLE void add_ranked_scores(Team& team, const MlpProblem& problem, 
 
 // Scores the outputs of epoch `epoch` (from 1), records them, and returns the candidate's status.
 template <class Team>
-LOCKSTEP_PORTABLE Status score_epoch(Team& team, const MlpProblem& problem, const MlpJob& job,
-                                     int epoch, double train_loss) {
+LOCKSTEP_PORTABLE MlpStatus score_epoch(Team& team, const MlpProblem& problem, const MlpJob& job,
+                                        int epoch, double train_loss) {
   if (!(fabs(train_loss) < kDivergedLoss) || !weights_are_finite(team, job)) {
-    return Status::kDiverged;
+    return MlpStatus::kDiverged;
   }
   const EventView& events = problem.validation;
   const Metric objective = problem.objective;
-  Progress& progress = *job.progress;
+  MlpProgress& progress = *job.progress;
   const double best = progress.best.of[objective];
   int best_epoch = progress.best_epoch;
   const auto improves = [&](double score) {
@@ -47,19 +47,19 @@ LOCKSTEP_PORTABLE Status score_epoch(Team& team, const MlpProblem& problem, cons
   if (needs_ranking(objective)) add_ranked_scores(team, problem, job, job.outputs, scores);
   const double score = scores.of[objective];
   const double validation_loss = scores.of[loss_metric(events.head)];
-  if (!is_finite(validation_loss) || !is_finite(score)) return Status::kUnscorable;
+  if (!is_finite(validation_loss) || !is_finite(score)) return MlpStatus::kUnscorable;
 
   if (team.leads()) job.curve[epoch - 1] = {train_loss, validation_loss, score};
   if (improves(score)) {
     best_epoch = epoch;
     team.copy(job.best_weights, job.weights, job.shape.size());
-    if (problem.ranks_late()) {
+    if (problem.defers_ranking()) {
       team.copy(job.best_outputs, job.outputs,
                 static_cast<size_t>(events.count) * events.output_count);
     }
     if (team.leads()) {
       progress.best = scores;
-      progress.unranked = problem.ranks_late();
+      progress.unranked = problem.defers_ranking();
       progress.train_loss = train_loss;
       progress.best_epoch = epoch;
     }
@@ -70,7 +70,7 @@ LOCKSTEP_PORTABLE Status score_epoch(Team& team, const MlpProblem& problem, cons
 // Completes the scores of the best epoch.
 template <class Team>
 LOCKSTEP_PORTABLE void rank_best_epoch(Team& team, const MlpProblem& problem, const MlpJob& job) {
-  Progress& progress = *job.progress;
+  MlpProgress& progress = *job.progress;
   if (!progress.unranked) return;
   Scores scores = progress.best;
   add_ranked_scores(team, problem, job, job.best_outputs, scores);
@@ -80,16 +80,16 @@ LOCKSTEP_PORTABLE void rank_best_epoch(Team& team, const MlpProblem& problem, co
   progress.unranked = false;
 }
 
-LOCKSTEP_PORTABLE bool wants_epoch(const MlpJob& job) {
-  return job.progress->status == Status::kTraining && job.progress->epoch < job.until_epoch;
+LOCKSTEP_PORTABLE bool needs_epoch(const MlpJob& job) {
+  return job.progress->status == MlpStatus::kTraining && job.progress->epoch < job.until_epoch;
 }
 
 // Ends an epoch after its validation pass. `summed_loss` sums the weighted training losses.
 template <class Team>
 LOCKSTEP_PORTABLE void finish_epoch(Team& team, const MlpProblem& problem, const MlpJob& job,
                                     double summed_loss) {
-  Progress& progress = *job.progress;
-  const Status status =
+  MlpProgress& progress = *job.progress;
+  const MlpStatus status =
       score_epoch(team, problem, job, progress.epoch + 1, summed_loss / problem.train.count);
   team.sync();
   if (team.leads()) {

@@ -10,7 +10,7 @@ constexpr int kPadding = 16;
 
 LOCKSTEP_PORTABLE int padded(int width) { return round_up(width, kPadding); }
 
-enum class Into : int {
+enum class GemmEpilogue : int {
   kReplace,   // C = A B
   kAdd,       // C = C + A B
   kScale,     // C = C * (A B), element by element
@@ -19,13 +19,13 @@ enum class Into : int {
 
 // B and C have `columns` floats a row, a multiple of kPadding, and start on a 64-byte boundary.
 // Each element is summed in the order of k, whatever the number of rows.
-struct Product {
+struct Fp32Gemm {
   float* c;
   const float* a;  // A(row, k) is a[row * a_row_step + k * a_depth_step]
   const float* b;
   int rows, columns, depth;
   int a_row_step, a_depth_step;
-  Into into;
+  GemmEpilogue epilogue;
 };
 
 // `from` is [rows][padded(columns)]. `to` becomes [padded(columns)][padded(rows)]: its first

@@ -14,18 +14,18 @@ namespace lockstep::kernels {
 
 // The layout gives the offsets, in floats, of the buffers that a pass over kRows events needs.
 template <int kRows>
-struct DenseLayout {
+struct Fp32Layout {
   int inputs[kMaxLayers];
   int deltas[kMaxLayers];  // The last layer's deltas hold its outputs first.
   int events, one, noise, transposed, terms, size;
 
-  LOCKSTEP_PORTABLE static DenseLayout of(const Shape& shape) {
-    DenseLayout layout{};
+  LOCKSTEP_PORTABLE static Fp32Layout of(const MlpShape& shape) {
+    Fp32Layout layout{};
     const auto take = [&](int floats) { return (layout.size += padded(floats)) - padded(floats); };
     int widest = 0;
     int largest = 0;
     for (int l = 0; l < shape.depth; ++l) {
-      const Layer& layer = shape.layers[l];
+      const MlpLayer& layer = shape.layers[l];
       layout.inputs[l] = take(kRows * padded(layer.inputs));
       layout.deltas[l] = take(kRows * layer.stride());
       widest = greater(widest, layer.stride());
@@ -45,20 +45,20 @@ class Fp32Forward {
  public:
   static constexpr int kRows = Team::kChunkRows;
 
-  // `buffers` holds DenseLayout<kRows>::of(shape).size floats. The whole team must call this.
-  LOCKSTEP_PORTABLE Fp32Forward(Team& team, const Shape& shape, const float* weights,
+  // `buffers` holds Fp32Layout<kRows>::of(shape).size floats. The whole team must call this.
+  LOCKSTEP_PORTABLE Fp32Forward(Team& team, const MlpShape& shape, const float* weights,
                                 float* buffers)
       : team_(team),
         shape_(shape),
         weights_(weights),
         buffers_(buffers),
-        layout_(DenseLayout<kRows>::of(shape)) {
+        layout_(Fp32Layout<kRows>::of(shape)) {
     read_weights();
   }
 
   // `inputs` is [count][inputs] and `outputs` [count][outputs], without padding.
   LOCKSTEP_PORTABLE void predict(const float* inputs, int count, float* outputs) {
-    const Layer& last = shape_.layers[shape_.last()];
+    const MlpLayer& last = shape_.layers[shape_.last()];
     for (int start = 0; start < count; start += kRows) {
       const int rows = lesser(kRows, count - start);
       forward(row_of(inputs, start, shape_.layers[0].inputs), rows, [](int) {});
@@ -92,7 +92,7 @@ class Fp32Forward {
       events = inputs(0);
     }
     for (int l = 0; l < shape_.depth; ++l) {
-      const Layer& layer = shape_.layers[l];
+      const MlpLayer& layer = shape_.layers[l];
       team_.multiply({.c = deltas(l),
                       .a = l == 0 ? events : inputs(l),
                       .b = factors() + layer.offset,
@@ -101,7 +101,7 @@ class Fp32Forward {
                       .depth = layer.inputs,
                       .a_row_step = input_stride(l),
                       .a_depth_step = 1,
-                      .into = Into::kWithBias});
+                      .epilogue = GemmEpilogue::kWithBias});
       team_.sync();
       if (l + 1 == shape_.depth) return;
       activate(team_, shape_.activation, units(l, rows));
@@ -141,14 +141,14 @@ class Fp32Forward {
   }
 
   Team& team_;
-  const Shape& shape_;
+  const MlpShape& shape_;
   const float* weights_;
   float* buffers_;
-  DenseLayout<kRows> layout_;
+  Fp32Layout<kRows> layout_;
 };
 
 template <class Team>
-class DenseNetwork : Fp32Forward<Team> {
+class Fp32Network : Fp32Forward<Team> {
   using Base = Fp32Forward<Team>;
   using Base::buffers_, Base::deltas, Base::inputs, Base::kRows, Base::layout_, Base::shape_,
       Base::team_;
@@ -159,8 +159,8 @@ class DenseNetwork : Fp32Forward<Team> {
 
   // `gradient` holds shape.size() floats.
   // NOLINTBEGIN(readability-non-const-parameter): it cannot see into the dependent base
-  LOCKSTEP_PORTABLE DenseNetwork(Team& team, const MlpProblem& problem, const MlpJob& job,
-                                 float* buffers, float* gradient)
+  LOCKSTEP_PORTABLE Fp32Network(Team& team, const MlpProblem& problem, const MlpJob& job,
+                                float* buffers, float* gradient)
       : Base(team, job.shape, job.weights, buffers),
         problem_(problem),
         job_(job),
@@ -170,15 +170,15 @@ class DenseNetwork : Fp32Forward<Team> {
   // Trains on the batches between two positions of an epoch, and adds this member's weighted loss.
   template <class Order>
   LOCKSTEP_PORTABLE void train(int epoch, int begin, int end, const Order& order, double& loss) {
-    const Recipe& recipe = job_.recipe;
-    const Dropout dropout = Dropout::of_epoch(recipe, epoch);
-    const float rate = recipe.optimizer.rate_in(epoch, recipe.epochs);
+    const TrainConfig& config = job_.config;
+    const Dropout dropout = Dropout::of_epoch(config, epoch);
+    const float rate = config.optimizer.rate_in(epoch, config.epochs);
     auto* noise = reinterpret_cast<uint32_t*>(buffers_ + layout_.noise);
     StepCount steps = job_.progress->steps;
     if (team_.leads()) buffers_[layout_.one] = 1;
 
-    for (auto chunk = Chunk::at(begin, end, recipe.batch_size, kRows); chunk.rows() > 0;
-         chunk = chunk.next(end, recipe.batch_size)) {
+    for (auto chunk = Chunk::at(begin, end, config.batch_size, kRows); chunk.rows() > 0;
+         chunk = chunk.next(end, config.batch_size)) {
       Base::forward(Base::gather(problem_.train, order, chunk.start, chunk.rows()), chunk.rows(),
                     [&](int l) {
                       if (dropout.threshold == 0) return;
@@ -187,7 +187,7 @@ class DenseNetwork : Fp32Forward<Team> {
       loss += differentiate_loss(chunk.rows());
       backward(chunk);
       if (chunk.ends_batch()) {
-        update(steps.next(recipe.optimizer, rate, 1 / static_cast<float>(chunk.batch_rows())));
+        update(steps.next(config.optimizer, rate, 1 / static_cast<float>(chunk.batch_rows())));
       }
     }
     if (team_.leads()) job_.progress->steps = steps;
@@ -197,13 +197,13 @@ class DenseNetwork : Fp32Forward<Team> {
   // Returns this member's part of the chunk's weighted loss.
   LOCKSTEP_PORTABLE double differentiate_loss(int rows) {
     const EventView& train = problem_.train;
-    const Layer& last = shape_.layers[shape_.last()];
+    const MlpLayer& last = shape_.layers[shape_.last()];
     double loss = 0;
     for (int row = team_.rank(); row < rows; row += team_.size()) {
       const int event = Base::events()[row];
       const float weight = train.weights[event];
-      const Outputs z{row_of(deltas(shape_.last()), row, last.stride()), 1, last.outputs};
-      loss += weight * job_.recipe.loss.template differentiate<typename Team::Math>(
+      const OutputSpan z{row_of(deltas(shape_.last()), row, last.stride()), 1, last.outputs};
+      loss += weight * job_.config.loss.template differentiate<typename Team::Math>(
                            train.head, z, row_of(train.targets, event, train.target_count));
       for (int k = 0; k < z.count; ++k) z[k] *= weight;
     }
@@ -213,16 +213,17 @@ class DenseNetwork : Fp32Forward<Team> {
 
   LOCKSTEP_PORTABLE void backward(const Chunk& chunk) {
     for (int l = shape_.last(); l >= 0; --l) {
-      const Layer& layer = shape_.layers[l];
-      Product gradient{.c = gradient_ + layer.offset,
-                       .a = inputs(l),
-                       .b = deltas(l),
-                       .rows = layer.inputs,
-                       .columns = layer.stride(),
-                       .depth = chunk.rows(),
-                       .a_row_step = 1,
-                       .a_depth_step = Base::input_stride(l),
-                       .into = chunk.starts_batch() ? Into::kReplace : Into::kAdd};
+      const MlpLayer& layer = shape_.layers[l];
+      Fp32Gemm gradient{
+          .c = gradient_ + layer.offset,
+          .a = inputs(l),
+          .b = deltas(l),
+          .rows = layer.inputs,
+          .columns = layer.stride(),
+          .depth = chunk.rows(),
+          .a_row_step = 1,
+          .a_depth_step = Base::input_stride(l),
+          .epilogue = chunk.starts_batch() ? GemmEpilogue::kReplace : GemmEpilogue::kAdd};
       team_.multiply(gradient);
       gradient.c = gradient_ + layer.biases();  // A bias is a weight whose input is always 1.
       gradient.a = buffers_ + layout_.one;
@@ -235,7 +236,7 @@ class DenseNetwork : Fp32Forward<Team> {
   }
 
   LOCKSTEP_PORTABLE void pass_deltas_back(int l, int rows) {
-    const Layer& layer = shape_.layers[l];
+    const MlpLayer& layer = shape_.layers[l];
     float* transposed = buffers_ + layout_.transposed;
     team_.transpose({transposed, Base::factors() + layer.offset, layer.inputs, layer.outputs});
     team_.sync();
@@ -247,13 +248,13 @@ class DenseNetwork : Fp32Forward<Team> {
                     .depth = layer.outputs,
                     .a_row_step = layer.stride(),
                     .a_depth_step = 1,
-                    .into = Into::kScale});
+                    .epilogue = GemmEpilogue::kScale});
   }
 
-  LOCKSTEP_PORTABLE void update(const Step& step) {
+  LOCKSTEP_PORTABLE void update(const OptimizerStep& step) {
     if (Base::has_input_rule()) differentiate_terms();
     for (int l = 0; l < shape_.depth; ++l) {
-      const Layer& layer = shape_.layers[l];
+      const MlpLayer& layer = shape_.layers[l];
       update(step, layer.offset, layer.biases());
       update(step.for_biases(), layer.biases(), layer.end());
     }
@@ -267,11 +268,11 @@ class DenseNetwork : Fp32Forward<Team> {
     const auto* weights = Team::lanes(job_.weights);
     auto* gradient = Team::lanes(gradient_);
     team_.for_each(shape_.size() / Team::kLanes,
-                   [=](int i) { gradient[i] *= term_of(rule, weights[i]).slope; });
+                   [=](int i) { gradient[i] *= term_of(rule, weights[i]).derivative; });
     team_.sync();
   }
 
-  LOCKSTEP_PORTABLE void update(const Step step, int begin, int end) {
+  LOCKSTEP_PORTABLE void update(const OptimizerStep step, int begin, int end) {
     auto* weights = Team::lanes(job_.weights + begin);
     auto* first = Team::lanes(job_.first_moments + begin);
     auto* second = Team::lanes(job_.second_moments + begin);

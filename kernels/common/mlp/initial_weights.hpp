@@ -11,16 +11,16 @@ template <class Team>
 LOCKSTEP_PORTABLE void draw_initial_weights(Team& team, const MlpJob& job) {
   const Activation activation = job.shape.activation;
   for (int l = 0; l < job.shape.depth; ++l) {
-    const Layer layer = job.shape.layers[l];
+    const MlpLayer layer = job.shape.layers[l];
     const bool hidden = l + 1 < job.shape.depth;
     const bool one_sided = activation == Activation::kRelu || activation == Activation::kSilu;
     const float variance = (hidden && one_sided ? 2.0F : 1.0F) / static_cast<float>(layer.inputs);
-    const float limit = job.recipe.init_scale * sqrtf(3 * variance);
+    const float limit = job.config.init_scale * sqrtf(3 * variance);
     team.for_each((layer.inputs + (hidden ? 1 : 0)) * layer.outputs, [&](int index) {
       const int input = index / layer.outputs;
       const int unit = index % layer.outputs;
       const uint32_t row = input == layer.inputs ? ~0U : input;
-      const uint32_t bits = draw(job.recipe.key, Stream::kWeights, unit, row, l).word[0];
+      const uint32_t bits = draw(job.config.key, Stream::kWeights, unit, row, l).word[0];
       const float signed_unit = static_cast<float>(static_cast<int32_t>(bits)) * 0x1p-31F;
       job.weights[layer.offset + input * layer.stride() + unit] = limit * signed_unit;
     });
@@ -36,7 +36,7 @@ LOCKSTEP_PORTABLE void balance_initial_terms(Team& team, const MlpJob& job) {
   if (rule == NeuronInput::kSum) return;
   team.sync();
   for (int l = 0; l < job.shape.depth; ++l) {
-    const Layer layer = job.shape.layers[l];
+    const MlpLayer layer = job.shape.layers[l];
     team.for_each(layer.outputs, [&](int unit) {
       const auto weight = [&](int input) -> float& {
         return job.weights[layer.offset + input * layer.stride() + unit];
@@ -45,7 +45,7 @@ LOCKSTEP_PORTABLE void balance_initial_terms(Team& team, const MlpJob& job) {
       float z = 0;
       for (int i = 0; i <= layer.inputs; ++i) z += term_of(rule, weight(i)).value;
       const float norm = rule == NeuronInput::kSquares ? sqrtf(z) : z;
-      const float factor = norm > 0 ? job.recipe.init_scale / norm : 1;
+      const float factor = norm > 0 ? job.config.init_scale / norm : 1;
       for (int i = 0; i <= layer.inputs; ++i) weight(i) *= factor;
     });
   }

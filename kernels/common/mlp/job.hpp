@@ -16,7 +16,7 @@ constexpr int kMaxLayers = kMaxHiddenLayers + 1;
 
 // A layer's parameters are (inputs + 1) rows of padded(outputs) floats: a row per input, then the
 // biases. Padding is zero and stays zero.
-struct Layer {
+struct MlpLayer {
   int inputs, outputs;
   int offset;  // Its parameters start here among the network's.
 
@@ -25,8 +25,8 @@ struct Layer {
   LOCKSTEP_PORTABLE int end() const { return biases() + stride(); }
 };
 
-struct Shape {
-  Layer layers[kMaxLayers];
+struct MlpShape {
+  MlpLayer layers[kMaxLayers];
   int depth;  // This counts the hidden layers and the output layer.
   Activation activation;
   NeuronInput neuron_input;
@@ -36,16 +36,16 @@ struct Shape {
   LOCKSTEP_PORTABLE int size() const { return layers[last()].end(); }
 };
 
-enum class Status : int { kTraining, kFinished, kDiverged, kUnscorable };
+enum class MlpStatus : int { kTraining, kFinished, kDiverged, kUnscorable };
 
 // This batch size marks a job that lbfgs.hpp trains.
-constexpr int kDescentBatch = INT32_MAX;
-constexpr int kPassesInDescentEpoch = 10;
+constexpr int kLbfgsBatch = INT32_MAX;
+constexpr int kPassesPerLbfgsEpoch = 10;
 constexpr int kLbfgsHistory = 10;
-constexpr int kDescentArrays =
-    DescentJob<float>::kResults + DescentJob<float>::kWorkArrays + 2 * kLbfgsHistory;
+constexpr int kLbfgsArrays =
+    LbfgsJob<float>::kResults + LbfgsJob<float>::kWorkArrays + 2 * kLbfgsHistory;
 
-struct Recipe {
+struct TrainConfig {
   Optimizer optimizer;
   Loss loss;
   Key key;
@@ -53,21 +53,21 @@ struct Recipe {
   int batch_size, epochs;
   int patience;  // 0 turns early stopping off.
 
-  LOCKSTEP_PORTABLE bool descends() const { return batch_size == kDescentBatch; }
+  LOCKSTEP_PORTABLE bool uses_lbfgs() const { return batch_size == kLbfgsBatch; }
 };
 
-struct Progress {
+struct MlpProgress {
   Scores best;        // These are the validation scores at best_epoch.
   double train_loss;  // This is also taken at best_epoch.
   double seconds;
   StepCount steps;
   int epoch;       // This many epochs are done.
   int best_epoch;  // It counts from 1, and is 0 before the first epoch.
-  Status status;
-  float saturated_share;
+  MlpStatus status;
+  float saturated_fraction;
   bool unranked;  // `best` still lacks the metrics that need a ranking.
-  DescentProgress descent;
-  float descent_decay, descent_smoothing;  // The L-BFGS history was built under these settings.
+  LbfgsProgress lbfgs;
+  float lbfgs_decay, lbfgs_smoothing;  // The L-BFGS history was built under these settings.
 };
 
 struct CurvePoint {
@@ -76,25 +76,27 @@ struct CurvePoint {
 
 // Everything that defines a candidate lies behind the first seven pointers; the rest is scratch.
 struct MlpJob {
-  Shape shape;
-  Recipe recipe;
+  MlpShape shape;
+  TrainConfig config;
   int until_epoch;
-  Progress* progress;
+  MlpProgress* progress;
   CurvePoint* curve;  // [epochs]
   float* weights;     // This and the next three are [shape.size()].
   float* first_moments;
   float* second_moments;
   float* best_weights;
-  float* descent;       // [kLbfgsArrays][shape.size()], for L-BFGS only
-  float* outputs;       // [validation events][outputs]
-  float* best_outputs;  // [validation events][outputs], if the problem defers ranking
-  Ranked* ranking;      // [2 * validation events], for classifiers
-  float* scratch;       // [MlpKernels::scratch_floats()]
+  float* lbfgs;          // [kLbfgsArrays][shape.size()], for L-BFGS only
+  float* outputs;        // [validation events][outputs]
+  float* best_outputs;   // [validation events][outputs], if the problem defers ranking
+  RankedEvent* ranking;  // [2 * validation events], for classifiers
+  float* scratch;        // [MlpKernels::scratch_floats()]
 
-  LOCKSTEP_PORTABLE Status status_after(const Progress& now, int epoch, int best_epoch) const {
-    const bool stalled = recipe.patience > 0 && epoch - best_epoch >= recipe.patience;
-    const bool is_over = stalled || epoch >= recipe.epochs || now.descent.state != Descent::kGoing;
-    return is_over ? Status::kFinished : Status::kTraining;
+  LOCKSTEP_PORTABLE MlpStatus status_after(const MlpProgress& now, int epoch,
+                                           int best_epoch) const {
+    const bool stalled = config.patience > 0 && epoch - best_epoch >= config.patience;
+    const bool is_over =
+        stalled || epoch >= config.epochs || now.lbfgs.state != LbfgsStatus::kRunning;
+    return is_over ? MlpStatus::kFinished : MlpStatus::kTraining;
   }
 };
 
@@ -107,7 +109,7 @@ struct MlpProblem {
   CutSettings cuts;
 
   // Unless a ranking decides which epoch is best, only that epoch needs one.
-  LOCKSTEP_PORTABLE bool ranks_late() const {
+  LOCKSTEP_PORTABLE bool defers_ranking() const {
     return validation.head != Head::kRegression && !needs_ranking(objective);
   }
 };

@@ -14,11 +14,11 @@ class MlpKernels {
  public:
   virtual ~MlpKernels() = default;
 
-  virtual size_t scratch_floats(const Shape& shape, int batch_size) const = 0;
+  virtual size_t scratch_floats(const MlpShape& shape, int batch_size) const = 0;
   // Returns a number of events. A batch size past the whole epoch counts as the epoch.
-  virtual int longest_batch() const { return INT_MAX; }
+  virtual int max_batch_size() const { return INT_MAX; }
   // Returns how many such networks one thread or multiprocessor trains in the time of one.
-  virtual int abreast(const Shape& /*shape*/, int /*batch_size*/) const { return 1; }
+  virtual int networks_per_team(const MlpShape& /*shape*/, int /*batch_size*/) const { return 1; }
   // Names the kernel that trains this job, for --profile.
   virtual std::string describe(const MlpJob& job) const = 0;
 
@@ -29,7 +29,7 @@ class MlpKernels {
 };
 
 // These jobs of a population have the same problem.
-struct MlpShare {
+struct MlpJobGroup {
   MlpKernels* kernels;
   std::span<const MlpJob> jobs;
 };
@@ -40,13 +40,14 @@ LOCKSTEP_BACKEND_FUNCTION(should_stream, bool(const Device&, const MlpProblem&))
 LOCKSTEP_BACKEND_FUNCTION(make_mlp_kernels, std::unique_ptr<MlpKernels>(Device&, const MlpProblem&))
 // Trains all jobs side by side. Each runs until its until_epoch, its end, or the first epoch
 // boundary after the signal is raised.
-LOCKSTEP_BACKEND_FUNCTION(train_mlps, void(Device&, std::span<const MlpShare>, const StopSignal&))
+LOCKSTEP_BACKEND_FUNCTION(train_mlps,
+                          void(Device&, std::span<const MlpJobGroup>, const StopSignal&))
 
 // Returns the work in multiply-adds of a forward pass, which is proportional to time.
 inline double work_per_event(const MlpJob& job) {
   constexpr double kUpdateCostInEvents = 16;
-  if (job.recipe.descends()) return 1.0 * kPassesInDescentEpoch * job.shape.size();
-  return (1 + kUpdateCostInEvents / job.recipe.batch_size) * job.shape.size();
+  if (job.config.uses_lbfgs()) return 1.0 * kPassesPerLbfgsEpoch * job.shape.size();
+  return (1 + kUpdateCostInEvents / job.config.batch_size) * job.shape.size();
 }
 
 }  // namespace lockstep::kernels

@@ -39,10 +39,10 @@ struct NetworkTarget {
   // Returns the penalty, subtracts its gradient from `out` if given, and ends with a barrier.
   template <class Team>
   LOCKSTEP_PORTABLE double add_decay(Team& team, const float* x, float* out) const {
-    const float decay = job.recipe.optimizer.weight_decay;
+    const float decay = job.config.optimizer.weight_decay;
     double squares = 0;
     for (int l = 0; l <= job.shape.last(); ++l) {
-      const Layer& layer = job.shape.layers[l];
+      const MlpLayer& layer = job.shape.layers[l];
       for (int i = layer.offset + team.rank(); i < layer.biases(); i += team.size()) {
         squares += square<double>(x[i]);
         if (out != nullptr) out[i] -= decay * x[i];
@@ -55,34 +55,34 @@ struct NetworkTarget {
 // Takes an epoch's evaluations, leaves the best point so far in the weights, and returns its summed
 // loss. It ends with a barrier.
 template <class Team, class RunPass>
-LOCKSTEP_PORTABLE double descend_epoch(Team& team, const MlpJob& job, int events,
-                                       RunPass run_pass) {
-  Progress& progress = *job.progress;
-  const Recipe& recipe = job.recipe;
-  const bool begins = progress.descent.evaluations == 0;
-  const DescentJob<float> descent{
+LOCKSTEP_PORTABLE double run_lbfgs_epoch(Team& team, const MlpJob& job, int events,
+                                         RunPass run_pass) {
+  MlpProgress& progress = *job.progress;
+  const TrainConfig& config = job.config;
+  const bool begins = progress.lbfgs.evaluations == 0;
+  const LbfgsJob<float> lbfgs{
       .dimension = job.shape.size(),
       .history = kLbfgsHistory,
-      .most_evaluations = progress.descent.evaluations + kPassesInDescentEpoch,
-      .progress = &progress.descent,
-      .results = job.descent,
-      .scratch = row_of(job.descent, DescentJob<float>::kResults, job.shape.size())};
+      .max_evaluations = progress.lbfgs.evaluations + kPassesPerLbfgsEpoch,
+      .progress = &progress.lbfgs,
+      .results = job.lbfgs,
+      .scratch = row_of(job.lbfgs, LbfgsJob<float>::kResults, job.shape.size())};
   team.sync();
   if (begins) {
-    team.for_each(descent.dimension, [&](int i) { descent.position()[i] = job.weights[i]; });
+    team.for_each(lbfgs.dimension, [&](int i) { lbfgs.position()[i] = job.weights[i]; });
     if (team.leads()) {
-      progress.descent_decay = recipe.optimizer.weight_decay;
-      progress.descent_smoothing = recipe.loss.smoothing;
+      progress.lbfgs_decay = config.optimizer.weight_decay;
+      progress.lbfgs_smoothing = config.loss.smoothing;
     }
     team.sync();
   }
   NetworkTarget<RunPass> target{job, events, run_pass};
-  minimise(team, target, descent, [](const DescentProgress& /*now*/) { return true; });
-  team.for_each(descent.dimension, [&](int i) { job.weights[i] = descent.position()[i]; });
+  minimise(team, target, lbfgs, [](const LbfgsProgress& /*now*/) { return true; });
+  team.for_each(lbfgs.dimension, [&](int i) { job.weights[i] = lbfgs.position()[i]; });
   team.sync();
   const double penalty = target.add_decay(team, job.weights, nullptr);
-  const bool has_started = progress.descent.state != Descent::kBadStart;
-  return has_started ? (progress.descent.value - penalty) * events : HUGE_VAL;
+  const bool has_started = progress.lbfgs.state != LbfgsStatus::kBadStart;
+  return has_started ? (progress.lbfgs.value - penalty) * events : HUGE_VAL;
 }
 
 }  // namespace lockstep::kernels

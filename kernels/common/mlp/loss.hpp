@@ -11,7 +11,7 @@ enum class LossKind : int { kCrossEntropy, kSquaredError };
 
 // This is a view of one event's outputs, which lie `stride` apart.
 template <class T>
-struct OutputsOf {
+struct OutputSpanOf {
   T* first;
   int stride, count;
 
@@ -25,7 +25,7 @@ struct LossOf {
 
   // Returns the unweighted loss and overwrites the outputs with its gradient. target[k] is a T.
   template <class Math, class Targets>
-  LOCKSTEP_PORTABLE T differentiate(Head head, OutputsOf<T> z, Targets target) const {
+  LOCKSTEP_PORTABLE T differentiate(Head head, OutputSpanOf<T> z, Targets target) const {
     if (head == Head::kBinary) return binary<Math>(z[0], target[0]);
     if (head == Head::kSoftmax) return softmax<Math>(z, target[0]);
     T loss{};
@@ -54,7 +54,7 @@ struct LossOf {
   }
 
   template <class Math>
-  LOCKSTEP_PORTABLE T softmax(OutputsOf<T> z, T label) const {
+  LOCKSTEP_PORTABLE T softmax(OutputSpanOf<T> z, T label) const {
     const T one = T{} + 1.0F;
     const T floor = Math::divide(smoothing, one * static_cast<float>(z.count));
     const T peak = floor + (one - smoothing);
@@ -87,7 +87,7 @@ struct LossOf {
   }
 };
 
-using Outputs = OutputsOf<float>;
+using OutputSpan = OutputSpanOf<float>;
 using Loss = LossOf<float>;
 
 }  // namespace lockstep::kernels

@@ -10,13 +10,13 @@
 
 namespace lockstep::kernels {
 
-enum class Rule : int { kSgd, kAdam };
+enum class UpdateRule : int { kSgd, kAdam };
 enum class Schedule : int { kConstant, kDecay, kCosine };
 
 constexpr float kAdamEpsilon = 1e-8F;
 
 struct Optimizer {
-  Rule rule;
+  UpdateRule rule;
   Schedule schedule;
   float learning_rate;
   float rate_decay;  // Schedule::kDecay multiplies the rate by this in each epoch.
@@ -24,7 +24,7 @@ struct Optimizer {
   float beta2;
   float weight_decay;
 
-  LOCKSTEP_PORTABLE bool is_plain() const { return rule == Rule::kSgd && beta1 == 0; }
+  LOCKSTEP_PORTABLE bool is_plain() const { return rule == UpdateRule::kSgd && beta1 == 0; }
 
   // `epoch` counts from 0.
   LOCKSTEP_PORTABLE float rate_in(int epoch, int epochs) const {
@@ -39,13 +39,13 @@ struct Optimizer {
 // A step holds the coefficients of one update, which are the same for every weight. C is float, or
 // a SIMD vector of floats with a network in each lane.
 template <class C>
-struct alignas(sizeof(C) < 16 ? 16 : sizeof(C)) StepOf {
+struct alignas(sizeof(C) < 16 ? 16 : sizeof(C)) OptimizerStepOf {
   C beta1, beta2, size;
   C keep;  // Weight decay multiplies a weight by this.
   float gradient_scale;
-  Rule rule;
+  UpdateRule rule;
 
-  LOCKSTEP_PORTABLE StepOf for_biases() const {
+  LOCKSTEP_PORTABLE OptimizerStepOf for_biases() const {
     return {beta1, beta2, size, C{} + 1.0F, gradient_scale, rule};
   }
 
@@ -54,7 +54,7 @@ struct alignas(sizeof(C) < 16 ? 16 : sizeof(C)) StepOf {
     const T gradient = summed_gradient * gradient_scale;
     first = beta1 * first + gradient;
     T direction = first;
-    if (rule == Rule::kAdam) {
+    if (rule == UpdateRule::kAdam) {
       second = beta2 * second + (gradient * gradient + kAdamEpsilon * kAdamEpsilon);
       direction = first * Math::rsqrt(second);
     }
@@ -81,11 +81,12 @@ struct StepCountOf {
 
   // `optimizer` is an Optimizer, or has its rule, and its betas and weight decay as vectors.
   template <class Math = ExactMath, class Settings>
-  LOCKSTEP_PORTABLE StepOf<C> next(const Settings& optimizer, C rate, float gradient_scale) {
+  LOCKSTEP_PORTABLE OptimizerStepOf<C> next(const Settings& optimizer, C rate,
+                                            float gradient_scale) {
     first = optimizer.beta1 * first + 1.0F;
     second = optimizer.beta2 * second + 1.0F;
     const C size =
-        optimizer.rule == Rule::kAdam ? Math::divide(rate * Math::sqrt(second), first) : rate;
+        optimizer.rule == UpdateRule::kAdam ? Math::divide(rate * Math::sqrt(second), first) : rate;
     return {.beta1 = optimizer.beta1,
             .beta2 = optimizer.beta2,
             .size = size,
@@ -95,7 +96,7 @@ struct StepCountOf {
   }
 };
 
-using Step = StepOf<float>;
+using OptimizerStep = OptimizerStepOf<float>;
 using StepCount = StepCountOf<float>;
 
 }  // namespace lockstep::kernels

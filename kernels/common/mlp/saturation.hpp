@@ -12,8 +12,8 @@ constexpr float kFlatFraction = 0.95F;
 
 // The scratch of an Fp32Network holds its buffers, and then its gradient.
 template <int kRows>
-LOCKSTEP_PORTABLE size_t dense_scratch_floats(const Shape& shape) {
-  return static_cast<size_t>(DenseLayout<kRows>::of(shape).size) + shape.size();
+LOCKSTEP_PORTABLE size_t fp32_scratch_floats(const MlpShape& shape) {
+  return static_cast<size_t>(Fp32Layout<kRows>::of(shape).size) + shape.size();
 }
 
 // `network` holds the best weights. `flat` has room for a count for each hidden unit.
@@ -21,8 +21,8 @@ template <class Team, class Forward>
 LOCKSTEP_PORTABLE void measure_saturation(Team& team, Forward& network, const EventView& events,
                                           const MlpJob& job, float* flat) {
   constexpr int kRows = Team::kChunkRows;
-  const Shape& shape = job.shape;
-  const Shuffle shuffle = Shuffle::of_epoch(job.recipe.key, 0, events.count);
+  const MlpShape& shape = job.shape;
+  const Shuffle shuffle = Shuffle::of_epoch(job.config.key, 0, events.count);
   const int probes = lesser(kProbeEvents, events.count);
 
   int units = 0;
@@ -49,7 +49,7 @@ LOCKSTEP_PORTABLE void measure_saturation(Team& team, Forward& network, const Ev
   }
   saturated = team.sum(saturated);
   if (team.leads()) {
-    job.progress->saturated_share = static_cast<float>(saturated / greater(units, 1));
+    job.progress->saturated_fraction = static_cast<float>(saturated / greater(units, 1));
   }
 }
 
@@ -58,7 +58,7 @@ template <class Team>
 LOCKSTEP_PORTABLE void measure_saturation(Team& team, const EventView& events, const MlpJob& job) {
   Fp32Forward<Team> network(team, job.shape, job.best_weights, job.scratch);
   measure_saturation(team, network, events, job,
-                     job.scratch + DenseLayout<Team::kChunkRows>::of(job.shape).size);
+                     job.scratch + Fp32Layout<Team::kChunkRows>::of(job.shape).size);
 }
 
 }  // namespace lockstep::kernels

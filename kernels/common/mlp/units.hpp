@@ -22,7 +22,7 @@ LOCKSTEP_PORTABLE void activate(Team& team, Activation activation, const HiddenU
     team.for_each(count, [=](int i) {
       const auto response = decltype(function)::template at<typename Team::Math>(derivatives[i]);
       values[i] = response.value;
-      derivatives[i] = response.slope;
+      derivatives[i] = response.derivative;
     });
   });
   team.sync();
@@ -61,9 +61,10 @@ LOCKSTEP_PORTABLE void apply_input_rule(Team& team, NeuronInput rule, const Hidd
   Lanes* derivatives = Team::lanes(units.derivatives);
   Lanes* values = Team::lanes(units.values);
   team.for_each(units.rows * units.stride / Team::kLanes, [=](int i) {
-    const Response<Lanes> term = term_of(rule, Response<Lanes>{values[i], derivatives[i]});
+    const ValueAndDerivative<Lanes> term =
+        term_of(rule, ValueAndDerivative<Lanes>{values[i], derivatives[i]});
     values[i] = term.value;
-    derivatives[i] = term.slope;
+    derivatives[i] = term.derivative;
   });
   team.sync();
 }

@@ -29,7 +29,7 @@ enum class Stream : uint32_t {
   kToy,
   kFolds,
   kSubsample,
-  kBreeding,
+  kPbt,
   kBootstrap,
   kBagging,
   kMomentum,
@@ -39,7 +39,7 @@ enum class Stream : uint32_t {
   kToySize,
   kToyConstraint,
   kFitStart,
-  kMixtureStart,
+  kGmmStart,
   kEmpirical
 };
 

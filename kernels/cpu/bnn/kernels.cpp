@@ -37,13 +37,13 @@ class ThreadSums {
         part_events_(
             round_up(std::max(divide_up(events.count, kMaxBnnParts), kMinBnnPart), kBnnChunk)),
         parts_(divide_up(events.count, part_events_)),
-        width_(posterior.shape.parameters() + events.tallies()),
-        precisions_(posterior.shape.top().outputs),
-        losses_(parts_ * events.tallies()),
+        width_(posterior.shape.parameters() + events.loss_count()),
+        precisions_(posterior.shape.output_layer().outputs),
+        losses_(parts_ * events.loss_count()),
         gradients_(static_cast<size_t>(parts_) * width_) {}
 
-  double misfit(SoloTeam& /*team*/, const float* x) {
-    const int count = events_.tallies();
+  double nll(SerialTeam& /*team*/, const float* x) {
+    const int count = events_.loss_count();
     for_each_part(x, [&](const BnnRange& range, int part) {
       routines_.bnn_losses(range, row_of(losses_.data(), part, count));
     });
@@ -51,16 +51,16 @@ class ThreadSums {
     for (int k = 0; k < count; ++k) {
       double loss = 0;
       for (int part = 0; part < parts_; ++part) loss += losses_[part * count + k];
-      total += posterior_.tally_factor(events_, x, k) * loss;
+      total += posterior_.loss_factor(events_, x, k) * loss;
     }
     return total;
   }
 
-  float slopes(SoloTeam& /*team*/, const float* x, float* totals) {
+  float nll_gradient(SerialTeam& /*team*/, const float* x, float* totals) {
     for_each_part(x, [&](const BnnRange& range, int part) {
       routines_.bnn_differentiate(range, row_of(gradients_.data(), part, width_));
     });
-    const int count = posterior_.summed();
+    const int count = posterior_.likelihood_dimension();
     std::copy_n(gradients_.data(), count, totals);
     for (int part = 1; part < parts_; ++part) {
       const float* more = row_of(gradients_.data(), part, width_);

@@ -21,8 +21,8 @@ class BnnPass {
         values_[l + 1][layer.outputs][v] = broadcast(1);
       }
     }
-    losses_ = scratch_.take(events_.tallies(), kBnnChunk);
-    if (needs_gradient) loss_sums_ = scratch_.take(events_.tallies());
+    losses_ = scratch_.take(events_.loss_count(), kBnnChunk);
+    if (needs_gradient) loss_sums_ = scratch_.take(events_.loss_count());
   }
 
   size_t scratch_floats() const { return scratch_.floats(); }
@@ -30,7 +30,7 @@ class BnnPass {
   // `outputs` is [output][event of the range].
   void predict(float* outputs) {
     for_each_chunk([&](int first, int count) {
-      for (int k = 0; k < shape_.top().outputs; ++k) {
+      for (int k = 0; k < shape_.output_layer().outputs; ++k) {
         __builtin_memcpy(row_of(outputs, k, range_.count) + first, values_[shape_.hidden + 1][k],
                          count * sizeof(float));
       }
@@ -38,10 +38,10 @@ class BnnPass {
   }
 
   void sum_losses(double* losses) {
-    for (int k = 0; k < events_.tallies(); ++k) losses[k] = 0;
+    for (int k = 0; k < events_.loss_count(); ++k) losses[k] = 0;
     for_each_chunk([&](int /*first*/, int /*count*/) {
       differentiate_loss();
-      for (int k = 0; k < events_.tallies(); ++k) {
+      for (int k = 0; k < events_.loss_count(); ++k) {
         double lanes[kWidth] = {};
         for (int v = 0; v < vectors_; ++v) {
           for (int lane = 0; lane < kWidth; ++lane) lanes[lane] += losses_[k][v][lane];
@@ -55,7 +55,7 @@ class BnnPass {
   void differentiate(float* gradient) {
     for_each_chunk([&](int /*first*/, int /*count*/) {
       differentiate_loss();
-      for (int k = 0; k < events_.tallies(); ++k) {
+      for (int k = 0; k < events_.loss_count(); ++k) {
         Floats sum{};
         for (int v = 0; v < vectors_; ++v) sum += losses_[k][v];
         loss_sums_[k] += sum;
@@ -74,7 +74,7 @@ class BnnPass {
         for (int j = 0; j < layer.outputs; ++j) row[j] = lane_sum(sums[j * kRows])[0];
       }
     }
-    for (int k = 0; k < events_.tallies(); ++k) {
+    for (int k = 0; k < events_.loss_count(); ++k) {
       gradient[shape_.parameters() + k] = lane_sum(loss_sums_[k])[0];
     }
   }
@@ -119,9 +119,10 @@ class BnnPass {
         const float* ahead = next;
         for (int j = 0; j < units; ++j) {
           for (int v = 0; v < vectors; ++v) {
-            const Response<Floats> response = Function::template at<BulkMath>(values[j][v]);
+            const ValueAndDerivative<Floats> response =
+                Function::template at<BulkMath>(values[j][v]);
             values[j][v] = response.value;
-            derivatives[j][v] = response.slope;
+            derivatives[j][v] = response.derivative;
             __builtin_prefetch(ahead);
             __builtin_prefetch(ahead + kLine);
             ahead = lesser(ahead + 2 * kLine, last);
@@ -133,13 +134,14 @@ class BnnPass {
 
   [[gnu::noinline]] void differentiate_loss() const {
     const auto column = [](SimdMatrix matrix, int v, int count) {
-      return OutputsOf<Floats>{matrix[0] + v, kChunkVectors, count};
+      return OutputSpanOf<Floats>{matrix[0] + v, kChunkVectors, count};
     };
     for (int v = 0; v < vectors_; ++v) {
-      weigh_errors<SimdMath>(events_.head, column(deltas_[shape_.last()], v, shape_.top().outputs),
-                             column(values_[0].from(events_.target_row()), v, events_.targets),
-                             values_[0][events_.weight_row()][v], range_.precisions,
-                             column(losses_, v, events_.tallies()));
+      differentiate_nll<SimdMath>(events_.head,
+                                  column(deltas_[shape_.last()], v, shape_.output_layer().outputs),
+                                  column(values_[0].from(events_.target_row()), v, events_.targets),
+                                  values_[0][events_.weight_row()][v], range_.precisions,
+                                  column(losses_, v, events_.loss_count()));
     }
   }
 
@@ -205,9 +207,9 @@ class BnnPass {
   const BnnShape& shape_;
   const BnnEvents& events_;
   ScratchAllocator scratch_;
-  SimdMatrix values_[kBnnMostLayers + 1]{};  // Each holds a layer's inputs, and then a row of ones.
-  SimdMatrix deltas_[kBnnMostLayers]{};
-  Floats* sums_[kBnnMostLayers]{};
+  SimdMatrix values_[kBnnMaxLayers + 1]{};  // Each holds a layer's inputs, and then a row of ones.
+  SimdMatrix deltas_[kBnnMaxLayers]{};
+  Floats* sums_[kBnnMaxLayers]{};
   SimdMatrix losses_{};
   Floats* loss_sums_ = nullptr;
   int vectors_ = 0;  // The current chunk has this many vectors.

@@ -8,16 +8,16 @@
 
 namespace lockstep::kernels {
 
-void cpu::fit_gmms(Device& device, std::span<const MixtureJob> jobs, const StopSignal& stop) {
+void cpu::fit_gmms(Device& device, std::span<const GmmJob> jobs, const StopSignal& stop) {
   const Routines& routines = routines_of(device);
-  parallel_for(jobs, device.properties().host_threads, [&](const MixtureJob& job) {
-    if (!job.wants_pass()) return;
-    const MixtureShape& shape = job.shape;
+  parallel_for(jobs, device.properties().host_threads, [&](const GmmJob& job) {
+    if (!job.needs_pass()) return;
+    const GmmShape& shape = job.shape;
     const double work = shape.sums() / 8.0 * job.events.part_size(shape);
-    SoloTeam team;
-    MixtureUpdate update(team, job);
+    SerialTeam team;
+    GmmUpdate update(team, job);
     update.begin();
-    while (job.wants_pass() && !stop.raised()) {
+    while (job.needs_pass() && !stop.raised()) {
       for_each_part(job.events.parts(shape), work, [&](int part) {
         routines.gmm_part(job, part, row_of(job.scratch, part, shape.sums()));
       });

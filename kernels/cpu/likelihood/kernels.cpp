@@ -8,36 +8,37 @@
 namespace lockstep::kernels {
 namespace {
 
-class CpuLikelihoodKernels final : public FitKernels {
+class CpuLikelihoodKernels final : public LikelihoodKernels {
  public:
   CpuLikelihoodKernels(const Formula& formula, const Device& device)
       : formula_(formula),
         routines_(routines_of(device)),
         threads_(device.properties().host_threads) {}
 
-  size_t scratch_bytes(const FitEvents& /*events*/) const override { return 0; }
+  size_t scratch_bytes(const LikelihoodEvents& /*events*/) const override { return 0; }
 
-  void minimise(std::span<const FitJob> jobs, const StopSignal& stop) override {
+  void minimise(std::span<const LikelihoodJob> jobs, const StopSignal& stop) override {
     run_fits(jobs, nullptr, stop);
   }
 
-  void minimise_with(FitHelpers& workers, const FitJob& job, const StopSignal& stop) override {
+  void minimise_with(LikelihoodWorkers& workers, const LikelihoodJob& job,
+                     const StopSignal& stop) override {
     run_fits({&job, 1}, &workers, stop);
   }
 
-  void sum_parts(const FitProblem& problem, const Density& density, PartRange parts,
+  void sum_parts(const LikelihoodProblem& problem, const Density& density, PartRange parts,
                  std::span<double> sums) override {
     parallel_for(std::span(&parts, 1), threads_.count(),
                  [&](PartRange range) { sum_range(problem, density, range, sums.data()); });
   }
 
-  void run_chains(const FitPosterior& posterior, std::span<const ChainJob> jobs) override {
+  void run_chains(const LikelihoodPosterior& posterior, std::span<const ChainJob> jobs) override {
     threads_.for_each(jobs, [&](const ChainJob& job) {
       with_target(posterior.problem, nullptr, [&]<class Inner>(Inner& inner) {
         std::vector<double> memory(size_t{ChainState<double>::kArrays + 2} * job.dimension);
-        UnboundedTarget<Inner> target{inner, posterior, job.dimension, memory.data()};
-        SoloTeam team;
-        Sampler(team, target, job, row_of(memory.data(), 2, job.dimension)).run();
+        UnconstrainedTarget<Inner> target{inner, posterior, job.dimension, memory.data()};
+        SerialTeam team;
+        HmcSampler(team, target, job, row_of(memory.data(), 2, job.dimension)).run();
       });
     });
   }
@@ -49,17 +50,18 @@ class CpuLikelihoodKernels final : public FitKernels {
   }
 
  private:
-  void run_fits(std::span<const FitJob> jobs, FitHelpers* workers, const StopSignal& stop) const {
-    parallel_for(jobs, threads_.count(), [&](const FitJob& job) {
+  void run_fits(std::span<const LikelihoodJob> jobs, LikelihoodWorkers* workers,
+                const StopSignal& stop) const {
+    parallel_for(jobs, threads_.count(), [&](const LikelihoodJob& job) {
       with_target(job.problem, workers, [&](auto& target) {
-        SoloTeam team;
-        kernels::minimise(team, target, job.descent,
-                          [&](const DescentProgress& /*progress*/) { return !stop.raised(); });
+        SerialTeam team;
+        kernels::minimise(team, target, job.lbfgs,
+                          [&](const LbfgsProgress& /*progress*/) { return !stop.raised(); });
       });
     });
   }
 
-  void sum_range(const FitProblem& problem, const Density& density, PartRange parts,
+  void sum_range(const LikelihoodProblem& problem, const Density& density, PartRange parts,
                  double* sums) const {
     constexpr double kWorkOfPdf = 5;  // in vector instructions per event
     for_each_part(parts.end - parts.first,
@@ -70,19 +72,20 @@ class CpuLikelihoodKernels final : public FitKernels {
   }
 
   template <class Use>
-  void with_target(const FitProblem& problem, FitHelpers* workers, const Use& use) const {
+  void with_target(const LikelihoodProblem& problem, LikelihoodWorkers* workers,
+                   const Use& use) const {
     const int parts = problem.events.parts();
     const int width = formula_.sums();
     std::vector<double> sums(static_cast<size_t>(parts) * width);
-    const auto sum_events = [&](SoloTeam& team, const Density& density) {
-      const int own = workers == nullptr ? parts : workers->ask(problem, density);
+    const auto sum_events = [&](SerialTeam& team, const Density& density) {
+      const int own = workers == nullptr ? parts : workers->request(problem, density);
       sum_range(problem, density, {0, own}, sums.data());
       if (workers != nullptr) workers->collect(sums);
       add_parts(team, parts, width, sums.data());
       return sums.data();
     };
     Density density{};
-    Likelihood<decltype(sum_events)> target{formula_, problem, density, sum_events};
+    LikelihoodTarget<decltype(sum_events)> target{formula_, problem, density, sum_events};
     use(target);
   }
 
@@ -93,7 +96,8 @@ class CpuLikelihoodKernels final : public FitKernels {
 
 }  // namespace
 
-std::unique_ptr<FitKernels> cpu::make_likelihood_kernels(Device& device, const Formula& formula) {
+std::unique_ptr<LikelihoodKernels> cpu::make_likelihood_kernels(Device& device,
+                                                                const Formula& formula) {
   return std::make_unique<CpuLikelihoodKernels>(formula, device);
 }
 

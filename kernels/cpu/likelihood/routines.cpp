@@ -14,8 +14,8 @@ struct VectorBatch {
 
   const double* columns;  // This points to the batch's first event.
   int stride;
-  Doubles values[kMostPdfs][kSize];
-  Doubles sums[kMostSums];
+  Doubles values[kMaxPdfs][kSize];
+  Doubles sums[kMaxSums];
 
   LOCKSTEP_PORTABLE Doubles load(int column, int i) const {
     return reinterpret_cast<const Doubles*>(row_of(columns, column, stride))[i];
@@ -26,18 +26,18 @@ struct VectorBatch {
 
 }  // namespace
 
-void likelihood_part(const Formula& formula, const Density& density, const FitProblem& problem,
-                     int part, double* sums) {
+void likelihood_part(const Formula& formula, const Density& density,
+                     const LikelihoodProblem& problem, int part, double* sums) {
   const FlushSubnormals flush;
-  const FitEvents& events = problem.events;
+  const LikelihoodEvents& events = problem.events;
   VectorBatch batch;
   batch.stride = events.stride();
   for (int s = 0; s < formula.sums(); ++s) batch.sums[s] = Doubles{};
-  DigestPdf pdfs[kMostPdfs];
-  DigestTerm terms[kMostTerms];
+  CompiledPdf pdfs[kMaxPdfs];
+  CompiledTerm terms[kMaxTerms];
   ThreadTeam team;
-  FitPass<VectorBatch> pass(Digest::of(team, formula, density, pdfs, terms), problem.steering,
-                            batch);
+  LikelihoodPass<VectorBatch> pass(CompiledFormula::of(team, formula, density, pdfs, terms),
+                                   problem.penalty_scale, batch);
   for (int first = part * events.part_size(); first < events.end_of(part);
        first += VectorBatch::kSize * kDoubleWidth) {
     batch.columns = events.columns + first;

@@ -17,18 +17,18 @@ class BatchNetwork final : public TrainingState {
   }
 
   double train_epoch(int epoch) override {
-    const Recipe& recipe = job_.recipe;
+    const TrainConfig& config = job_.config;
     const int count = problem_.train.count;
-    const float rate = recipe.optimizer.rate_in(epoch, recipe.epochs);
+    const float rate = config.optimizer.rate_in(epoch, config.epochs);
     EventPrefetcher order = begin_epoch(epoch);
     gathered_begin_ = gathered_end_ = 0;
     loss_ = 0;
-    Step step{};
-    for (auto chunk = Chunk::at(0, count, recipe.batch_size, capacity_); chunk.rows() > 0;
-         chunk = chunk.next(count, recipe.batch_size)) {
+    OptimizerStep step{};
+    for (auto chunk = Chunk::at(0, count, config.batch_size, capacity_); chunk.rows() > 0;
+         chunk = chunk.next(count, config.batch_size)) {
       if (chunk.starts_batch()) {
         const float gradient_scale = 1 / static_cast<float>(chunk.batch_rows());
-        step = job_.progress->steps.next(recipe.optimizer, rate, gradient_scale);
+        step = job_.progress->steps.next(config.optimizer, rate, gradient_scale);
       }
       if (chunk.start == gathered_end_) gather_chunks(order, chunk.rows());
       const ChunkPlan pass = plan(chunk, step);
@@ -51,7 +51,7 @@ class BatchNetwork final : public TrainingState {
   };
 
   // An epoch's last batch never updates in place, so it leaves its gradient in the first moments.
-  ChunkPlan plan(const Chunk& chunk, const Step& step) const {
+  ChunkPlan plan(const Chunk& chunk, const OptimizerStep& step) const {
     const int row = chunk.start - gathered_begin_;
     if (updates_in_place(job_) && chunk.rows() == chunk.batch_rows() &&
         chunk.batch_end < problem_.train.count) {
@@ -66,7 +66,7 @@ class BatchNetwork final : public TrainingState {
   // Gathers as many whole batches as fit, or else one chunk.
   void gather_chunks(EventPrefetcher& order, int rows) {
     const EventView& train = problem_.train;
-    if (job_.recipe.batch_size < capacity_) {
+    if (job_.config.batch_size < capacity_) {
       rows = lesser(capacity_ / rows * rows, train.count - gathered_end_);
     }
     gather(train.inputs, rows, [&](int row) { return order[row]; });
@@ -125,7 +125,7 @@ class BatchNetwork final : public TrainingState {
   }
 
   void pass_deltas_back(int l, int rows) {
-    const Layer& layer = shape_.layers[l];
+    const MlpLayer& layer = shape_.layers[l];
     const LayerBuffers& buffers = layers_[l];
     const SimdMatrix factors{buffers.factors, buffers.layout.stride};
     const SimdMatrix derivatives = layers_[l - 1].deltas;
@@ -142,7 +142,7 @@ class BatchNetwork final : public TrainingState {
 
   // A bias is a weight whose input is always 1.
   void add_gradient(int l, const ChunkPlan& pass) {
-    const Layer& layer = shape_.layers[l];
+    const MlpLayer& layer = shape_.layers[l];
     const SimdMatrix deltas = layers_[l].deltas;
     const SimdMatrix inputs = inputs_of(l, pass);
     const LayerLayout& layout = layers_[l].layout;
@@ -165,7 +165,7 @@ class BatchNetwork final : public TrainingState {
     }
   }
 
-  void update(const Step& step) {
+  void update(const OptimizerStep& step) {
     constexpr int kPart = 8 * 1024;  // in vectors
     constexpr double kWorkPerVector = 16;
     for (int l = 0; l <= last(); ++l) {

@@ -17,13 +17,13 @@ namespace lockstep::kernels::LOCKSTEP_ISA {
 struct LayerLayout {
   int stride, biases, size;
 
-  static LayerLayout of_hidden(const Layer& layer) {
+  static LayerLayout of_hidden(const MlpLayer& layer) {
     const int stride = layer.stride() / kWidth;
     return {stride, layer.inputs * stride, (layer.inputs + 1) * stride};
   }
 
   // Each output has a row of weights, and then each has a vector with its bias in every lane.
-  static LayerLayout of_output(const Layer& layer) {
+  static LayerLayout of_output(const MlpLayer& layer) {
     const int stride = vectors_in(layer.inputs);
     return {stride, layer.outputs * stride, layer.outputs * (stride + 1)};
   }
@@ -32,10 +32,10 @@ struct LayerLayout {
 class ForwardPass {
  public:
   // Without scratch memory, the object only counts scratch_floats().
-  ForwardPass(const Shape& shape, float* scratch, int capacity = ThreadTeam::kChunkRows)
+  ForwardPass(const MlpShape& shape, float* scratch, int capacity = ThreadTeam::kChunkRows)
       : shape_(shape), last_(shape.last()), capacity_(capacity), scratch_(scratch) {
     for (int l = 0; l < shape_.depth; ++l) {
-      const Layer& layer = shape.layers[l];
+      const MlpLayer& layer = shape.layers[l];
       LayerBuffers& buffers = layers_[l];
       buffers.layout = l < last() ? LayerLayout::of_hidden(layer) : LayerLayout::of_output(layer);
       buffers.inputs = scratch_.take(capacity_, layer.inputs);
@@ -164,7 +164,7 @@ class ForwardPass {
   }
 
   ThreadTeam team_;
-  const Shape& shape_;
+  const MlpShape& shape_;
   const uint8_t last_;
   const int capacity_;  // A chunk has at most this many events.
   ScratchAllocator scratch_;
@@ -187,7 +187,7 @@ class ForwardPass {
 
   template <class Visit>
   void for_each_output_weight(Visit visit) const {
-    const Layer& layer = shape_.layers[last()];
+    const MlpLayer& layer = shape_.layers[last()];
     const LayerLayout& layout = layers_[last()].layout;
     for (int k = 0; k < layer.outputs; ++k) {
       for (int i = 0; i < layer.inputs; ++i) {
@@ -198,7 +198,7 @@ class ForwardPass {
   }
 
   [[gnu::noinline]] void forward_outputs(SimdMatrix inputs, int rows) {
-    const Layer& layer = shape_.layers[last()];
+    const MlpLayer& layer = shape_.layers[last()];
     const LayerBuffers& buffers = layers_[last()];
     clear_padding(inputs, rows);
     multiply_by_transpose({.c = buffers.deltas,

@@ -15,16 +15,16 @@ class CpuMlpKernels final : public MlpKernels {
         routines_(routines_of(device)),
         threads_(device.properties().host_threads) {}
 
-  size_t scratch_floats(const Shape& shape, int batch_size) const override {
+  size_t scratch_floats(const MlpShape& shape, int batch_size) const override {
     return routines_.scratch_floats(problem_, shape, batch_size);
   }
 
-  int abreast(const Shape& shape, int batch_size) const override {
+  int networks_per_team(const MlpShape& shape, int batch_size) const override {
     return select_kernel(shape, batch_size) == CpuKernel::kLanes ? routines_.lanes : 1;
   }
 
   std::string describe(const MlpJob& job) const override {
-    const CpuKernel kernel = select_kernel(job.shape, job.recipe.batch_size);
+    const CpuKernel kernel = select_kernel(job.shape, job.config.batch_size);
     if (kernel == CpuKernel::kLanes) return "a SIMD lane each";
     return kernel == CpuKernel::kOnline ? "online" : "batched";
   }
@@ -54,7 +54,8 @@ std::unique_ptr<MlpKernels> cpu::make_mlp_kernels(Device& device, const MlpProbl
 }
 
 // The groups of all problems share one queue, longest first.
-void cpu::train_mlps(Device& device, std::span<const MlpShare> job_groups, const StopSignal& stop) {
+void cpu::train_mlps(Device& device, std::span<const MlpJobGroup> job_groups,
+                     const StopSignal& stop) {
   const Routines& routines = routines_of(device);
   const int threads = device.properties().host_threads;
   struct Item {
@@ -63,7 +64,7 @@ void cpu::train_mlps(Device& device, std::span<const MlpShare> job_groups, const
     double work;
   };
   std::vector<Item> queue;
-  for (const MlpShare& same_problem : job_groups) {
+  for (const MlpJobGroup& same_problem : job_groups) {
     const MlpProblem& problem = dynamic_cast<const CpuMlpKernels&>(*same_problem.kernels).problem();
     for (SimdGroup& group : form_groups(same_problem.jobs, routines.lanes, threads)) {
       const double work = work_of(group) * problem.train.count;

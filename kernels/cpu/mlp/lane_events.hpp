@@ -32,11 +32,11 @@ class LaneEvents {
   };
 
   // `shape` encloses those of the jobs.
-  LaneEvents(const EventView& events, const LaneJobs& jobs, const Shape& shape)
+  LaneEvents(const EventView& events, const LaneJobs& jobs, const MlpShape& shape)
       : events_(events), shape_(shape), width_(events.input_count + events.target_count + 1) {
     for (int lane = 0; lane < jobs.count; ++lane) {
-      const Recipe& recipe = jobs.job[lane]->recipe;
-      const Dropout dropout = Dropout::of_epoch(recipe, jobs.job[lane]->progress->epoch);
+      const TrainConfig& config = jobs.job[lane]->config;
+      const Dropout dropout = Dropout::of_epoch(config, jobs.job[lane]->progress->epoch);
       RandomSource& source = source_of(dropout);
       source.lanes[lane] = -1;
       source.drops = source.drops || dropout.threshold > 0;
@@ -133,7 +133,7 @@ class LaneEvents {
   }
 
   const EventView& events_;
-  const Shape& shape_;
+  const MlpShape& shape_;
   int width_;  // A row has this many vectors.
   int capacity_;
   int begin_ = 0;  // The positions from begin_ to end_ are gathered.

@@ -42,8 +42,8 @@ class LaneNetworks {
     const Floats one = broadcast(1);
     double sums[kWidth] = {};
     for (int start = 0, end = 0; start < events_.count; start = end) {
-      end = start + lesser(first_job_.recipe.batch_size, events_.count - start);
-      const StepOf<Floats> step =
+      end = start + lesser(first_job_.config.batch_size, events_.count - start);
+      const OptimizerStepOf<Floats> step =
           steps.next(settings, settings.rate, 1 / static_cast<float>(end - start));
       // The last event never updates in place, so it leaves its gradient in the first moments.
       const bool in_place = may_be_in_place && end == start + 1 && end < events_.count;
@@ -80,31 +80,31 @@ class LaneNetworks {
   };
 
   struct LaneSettings {
-    Rule rule;
+    UpdateRule rule;
     Floats rate, beta1, beta2, weight_decay;
     LossOf<Floats> loss;
   };
 
   LaneSettings collect_settings() const {
     const auto setting = [&](float Optimizer::*field) {
-      return jobs_.collect([&](const MlpJob& job) { return job.recipe.optimizer.*field; });
+      return jobs_.collect([&](const MlpJob& job) { return job.config.optimizer.*field; });
     };
     const auto rate = [](const MlpJob& job) {
-      return job.recipe.optimizer.rate_in(job.progress->epoch, job.recipe.epochs);
+      return job.config.optimizer.rate_in(job.progress->epoch, job.config.epochs);
     };
-    const auto smoothing = [](const MlpJob& job) { return job.recipe.loss.smoothing; };
-    return {.rule = first_job_.recipe.optimizer.rule,
+    const auto smoothing = [](const MlpJob& job) { return job.config.loss.smoothing; };
+    return {.rule = first_job_.config.optimizer.rule,
             .rate = jobs_.collect(rate),
             .beta1 = setting(&Optimizer::beta1),
             .beta2 = setting(&Optimizer::beta2),
             .weight_decay = setting(&Optimizer::weight_decay),
-            .loss = {first_job_.recipe.loss.kind, jobs_.collect(smoothing)}};
+            .loss = {first_job_.config.loss.kind, jobs_.collect(smoothing)}};
   }
 
   void lay_out() {
     int units = 0;
     for (int l = 0; l < shape_.depth; ++l) {
-      const Layer& layer = shape_.layers[l];
+      const MlpLayer& layer = shape_.layers[l];
       layouts_[l] = {layer.inputs, layer.outputs, size_, units};
       size_ += (layer.inputs + 1) * layer.outputs;
       for (int j = 0; j < layer.outputs; ++j, ++units) {
@@ -125,7 +125,7 @@ class LaneNetworks {
     for (int lane = 0; lane < jobs_.count; ++lane) {
       const MlpJob& job = *jobs_.job[lane];
       for (int l = 0; l < shape_.depth; ++l) {
-        const Layer& layer = job.shape.layers[l];
+        const MlpLayer& layer = job.shape.layers[l];
         const LaneLayout& layout = layouts_[l];
         for (int i = 0; i <= layer.inputs; ++i) {
           const int row =
@@ -169,9 +169,10 @@ class LaneNetworks {
       const int kind = __builtin_ctz(left);
       with_activation(static_cast<Activation>(kind), [&](auto function) LOCKSTEP_INLINED {
         for (int j = begin; j < end; ++j) {
-          const Response<Floats> unit = decltype(function)::template at<SimdMath>(deltas_[j]);
+          const ValueAndDerivative<Floats> unit =
+              decltype(function)::template at<SimdMath>(deltas_[j]);
           values_[j] = activations_[j] == kind ? unit.value : values_[j];
-          derivatives_[j] = activations_[j] == kind ? unit.slope : derivatives_[j];
+          derivatives_[j] = activations_[j] == kind ? unit.derivative : derivatives_[j];
         }
       });
     }
@@ -180,16 +181,17 @@ class LaneNetworks {
       derivatives_[j] *= kept[j];
     }
     for (int j = begin; shape_.neuron_input != NeuronInput::kSum && j < end; ++j) {
-      const auto term = term_of(shape_.neuron_input, Response<Floats>{values_[j], derivatives_[j]});
+      const auto term =
+          term_of(shape_.neuron_input, ValueAndDerivative<Floats>{values_[j], derivatives_[j]});
       values_[j] = term.value;
-      derivatives_[j] = term.slope;
+      derivatives_[j] = term.derivative;
     }
   }
 
   // Returns the weighted loss, and turns the outputs into their deltas, times `scale`.
   LOCKSTEP_PORTABLE Floats differentiate_loss(const LossOf<Floats>& loss,
                                               const LaneEvents::Row& event, Floats scale) {
-    const OutputsOf<Floats> z{deltas_ + layouts_[shape_.last()].units, 1, events_.output_count};
+    const OutputSpanOf<Floats> z{deltas_ + layouts_[shape_.last()].units, 1, events_.output_count};
     const Floats unweighted = loss.differentiate<SimdMath>(events_.head, z, event.targets);
     for (int k = 0; k < z.count; ++k) z[k] *= *event.weight * scale;
     return *event.weight * unweighted;
@@ -237,7 +239,7 @@ class LaneNetworks {
     });
   }
 
-  [[gnu::noinline]] void update(const StepOf<Floats>& step) {
+  [[gnu::noinline]] void update(const OptimizerStepOf<Floats>& step) {
     const Parameters parameters{weights_, first_moments_, second_moments_, factors_,
                                 shape_.neuron_input};
     for (int l = 0; l < shape_.depth; ++l) {
@@ -252,7 +254,7 @@ class LaneNetworks {
   const EventView& events_;
   const LaneJobs& jobs_;
   const MlpJob& first_job_;  // It supplies the settings that all the jobs share.
-  Shape shape_;
+  MlpShape shape_;
   LaneLayout layouts_[kMaxLayers] = {};
   int size_ = 0;
   unsigned activations_in_use_ = 0;  // This has a bit for each Activation.

@@ -15,11 +15,11 @@ template <bool kDecays>
 struct InPlaceUpdate {
   static constexpr int kPanelVectors = 5;
 
-  LOCKSTEP_PORTABLE static Floats scaled(const Step& step, Floats delta) {
+  LOCKSTEP_PORTABLE static Floats scaled(const OptimizerStep& step, Floats delta) {
     return -step.size * delta;
   }
 
-  LOCKSTEP_PORTABLE static Floats apply(const Step& step, const Parameters& layer,
+  LOCKSTEP_PORTABLE static Floats apply(const OptimizerStep& step, const Parameters& layer,
                                         std::ptrdiff_t index, Floats input, Floats delta) {
     Floats& weight = layer.weights[index];
     return weight = multiply_add(input, delta, kDecays ? step.keep * weight : weight);
@@ -29,9 +29,11 @@ struct InPlaceUpdate {
 struct GeneralUpdate {
   static constexpr int kPanelVectors = 2;
 
-  LOCKSTEP_PORTABLE static Floats scaled(const Step& /*step*/, Floats delta) { return delta; }
+  LOCKSTEP_PORTABLE static Floats scaled(const OptimizerStep& /*step*/, Floats delta) {
+    return delta;
+  }
 
-  LOCKSTEP_PORTABLE static Floats apply(const Step& step, const Parameters& layer,
+  LOCKSTEP_PORTABLE static Floats apply(const OptimizerStep& step, const Parameters& layer,
                                         std::ptrdiff_t index, Floats input, Floats delta) {
     return layer.update(step, index, input * delta);
   }
@@ -40,10 +42,10 @@ struct GeneralUpdate {
 struct MomentumUpdate : GeneralUpdate {
   static constexpr int kPanelVectors = 3;
 
-  LOCKSTEP_PORTABLE static Floats apply(Step step, Parameters layer, std::ptrdiff_t index,
+  LOCKSTEP_PORTABLE static Floats apply(OptimizerStep step, Parameters layer, std::ptrdiff_t index,
                                         Floats input, Floats delta) {
     step.gradient_scale = 1;  // These three hold already, but the compiler cannot know.
-    step.rule = Rule::kSgd;
+    step.rule = UpdateRule::kSgd;
     layer.rule = NeuronInput::kSum;
     return layer.update(step, index, input * delta);
   }
@@ -54,11 +56,11 @@ class OnlineNetwork final : public TrainingState {
   using TrainingState::TrainingState;
 
   double train_epoch(int epoch) override {
-    const Recipe& recipe = job_.recipe;
-    const float rate = recipe.optimizer.rate_in(epoch, recipe.epochs);
+    const TrainConfig& config = job_.config;
+    const float rate = config.optimizer.rate_in(epoch, config.epochs);
     const int count = problem_.train.count;
     EventPrefetcher order = begin_epoch(epoch);
-    Step step = idle_step();
+    OptimizerStep step = idle_step();
     double loss = 0;
     for (int position = 0, ahead = 0; position < count; ++position, ++ahead) {
       if (ahead == capacity_ / 2) {
@@ -68,7 +70,7 @@ class OnlineNetwork final : public TrainingState {
       order.prefetch(ahead + kPrefetchDistance);
       gather(
           problem_.train.inputs, 1, [&](int) { return order[ahead]; }, position % 2);
-      if (step.rule != Rule::kSgd || has_input_rule()) {
+      if (step.rule != UpdateRule::kSgd || has_input_rule()) {
         forward<GeneralUpdate>(position, step);
       } else if (!updates_in_place(job_)) {
         forward<MomentumUpdate>(position, step);
@@ -78,7 +80,7 @@ class OnlineNetwork final : public TrainingState {
         forward<InPlaceUpdate<false>>(position, step);
       }
       loss += backward(order[ahead], position % 2);
-      step = job_.progress->steps.next(recipe.optimizer, rate, 1);
+      step = job_.progress->steps.next(config.optimizer, rate, 1);
     }
     // The last step is never in place, so it leaves its gradient in the first moments.
     forward<GeneralUpdate>(count, step);
@@ -90,18 +92,18 @@ class OnlineNetwork final : public TrainingState {
   static constexpr int kPrefetchDistance = 8;  // in events
 
   // Returns a step that changes nothing, which stands in for the event before the first.
-  Step idle_step() {
+  OptimizerStep idle_step() {
     const auto clear = [](SimdMatrix rows) {
       __builtin_memset(rows[1], 0, rows.stride * sizeof(Floats));
     };
     for (int l = 0; l <= last(); ++l) clear(layers_[l].inputs);
     for (int l = 0; l < last(); ++l) clear(layers_[l].deltas);
     for (int k = 0; k < shape_.layers[last()].outputs; ++k) layers_[last()].deltas[k][1] = Floats{};
-    return {.beta1 = 1, .keep = 1, .gradient_scale = 1, .rule = Rule::kSgd};
+    return {.beta1 = 1, .keep = 1, .gradient_scale = 1, .rule = UpdateRule::kSgd};
   }
 
   template <class Update>
-  [[gnu::noinline]] void forward(int position, const Step& step) {
+  [[gnu::noinline]] void forward(int position, const OptimizerStep& step) {
     const int row = position % 2;
     for (int l = 0; l < last(); ++l) {
       forward_hidden<Update>(l, row, step);
@@ -115,7 +117,7 @@ class OnlineNetwork final : public TrainingState {
 
   // Long rows are walked a few at a time, which prefetchers can follow.
   template <class Update>
-  LOCKSTEP_PORTABLE void forward_hidden(int l, int row, const Step& step) {
+  LOCKSTEP_PORTABLE void forward_hidden(int l, int row, const OptimizerStep& step) {
     const int inputs = shape_.layers[l].inputs;
     const int width = vectors_in(shape_.layers[l].outputs);
     const int strip = width < kLongRow ? inputs : kManyRows;
@@ -130,7 +132,7 @@ class OnlineNetwork final : public TrainingState {
   // Covers the inputs from `begin` to `end`, and with the first of them the biases.
   template <int kVectors, class Update>
   LOCKSTEP_PORTABLE void forward_panel(int l, int row, int first, int begin, int end,
-                                       const Step step) {
+                                       const OptimizerStep step) {
     const LayerBuffers& buffers = layers_[l];
     const Parameters layer = parameters_[l];
     const std::ptrdiff_t stride = buffers.layout.stride;
@@ -163,7 +165,7 @@ class OnlineNetwork final : public TrainingState {
 
   // Each output fills a vector.
   template <class Update>
-  LOCKSTEP_PORTABLE void forward_outputs(int row, const Step step) {
+  LOCKSTEP_PORTABLE void forward_outputs(int row, const OptimizerStep step) {
     const LayerBuffers buffers = layers_[last()];
     const Parameters layer = parameters_[last()];
     const int stride = buffers.layout.stride;
@@ -192,7 +194,7 @@ class OnlineNetwork final : public TrainingState {
     const float loss = weight * differentiate_loss(row, broadcast(weight))[0];
 
     for (int l = last(); l > 0; --l) {
-      const Layer layer = shape_.layers[l];
+      const MlpLayer layer = shape_.layers[l];
       const SimdMatrix deltas = layers_[l].deltas;
       const SimdMatrix factors{layers_[l].factors, layers_[l].layout.stride};
       Floats* derivatives = layers_[l - 1].deltas[row];

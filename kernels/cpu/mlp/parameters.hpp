@@ -8,7 +8,7 @@ namespace lockstep::kernels::LOCKSTEP_ISA {
 
 // Plain SGD keeps no state from step to step, so a gradient can be added straight to the weights.
 LOCKSTEP_PORTABLE bool updates_in_place(const MlpJob& job) {
-  return job.recipe.optimizer.is_plain() && job.shape.neuron_input == NeuronInput::kSum;
+  return job.config.optimizer.is_plain() && job.shape.neuron_input == NeuronInput::kSum;
 }
 
 // Gradients are with respect to the factors: the weights as they come out of the neuron input rule.
@@ -19,11 +19,11 @@ struct Parameters {
 
   // Returns the new factors.
   template <class C>
-  LOCKSTEP_PORTABLE Floats update(const StepOf<C>& step, std::ptrdiff_t index,
+  LOCKSTEP_PORTABLE Floats update(const OptimizerStepOf<C>& step, std::ptrdiff_t index,
                                   Floats gradient) const {
     Floats weight = weights[index];
     Floats moment = first[index];
-    if (rule != NeuronInput::kSum) gradient = gradient * term_of(rule, weight).slope;
+    if (rule != NeuronInput::kSum) gradient = gradient * term_of(rule, weight).derivative;
     step.template apply<SimdMath>(weight, moment, second[index], gradient);
     first[index] = moment;
     weights[index] = weight;
@@ -31,9 +31,9 @@ struct Parameters {
   }
 
   template <class C>
-  void update(const StepOf<C>& step, int begin, int end, const Floats* gradient) const {
+  void update(const OptimizerStepOf<C>& step, int begin, int end, const Floats* gradient) const {
     const Parameters own = *this;  // No store can change these copies, so they stay in registers.
-    const StepOf<C> own_step = step;
+    const OptimizerStepOf<C> own_step = step;
     for (int i = begin; i < end; ++i) own.update(own_step, i, gradient[i]);
   }
 };

@@ -9,9 +9,9 @@
 namespace lockstep::kernels {
 namespace {
 
-bool is_tiny(const Shape& shape) {
+bool is_tiny(const MlpShape& shape) {
   int64_t parameters = 0;
-  for (const Layer& layer : std::span(shape.layers, shape.depth)) {
+  for (const MlpLayer& layer : std::span(shape.layers, shape.depth)) {
     parameters += (layer.inputs + int64_t{1}) * layer.outputs;
   }
   return parameters <= kMaxLaneParameters;
@@ -19,15 +19,15 @@ bool is_tiny(const Shape& shape) {
 
 // Returns what all the lanes of a vector must share.
 auto kind_of(const MlpJob& job) {
-  const Recipe& recipe = job.recipe;
-  return std::tuple(job.shape.depth, job.shape.neuron_input, recipe.batch_size, recipe.loss.kind,
-                    recipe.optimizer.rule, recipe.optimizer.is_plain());
+  const TrainConfig& config = job.config;
+  return std::tuple(job.shape.depth, job.shape.neuron_input, config.batch_size, config.loss.kind,
+                    config.optimizer.rule, config.optimizer.is_plain());
 }
 
 // Returns what costs time if it differs between lanes, and so is the order of the jobs.
 auto sort_key(const MlpJob* job) {
   return std::tuple(job->shape.layers[0].outputs, job->shape.size(), job->shape.activation,
-                    job->recipe.key.low, job->until_epoch);
+                    job->config.key.low, job->until_epoch);
 }
 
 void add_groups(std::vector<const MlpJob*> jobs, size_t max_size, std::vector<SimdGroup>& groups) {
@@ -35,7 +35,7 @@ void add_groups(std::vector<const MlpJob*> jobs, size_t max_size, std::vector<Si
   const size_t even = divide_up(jobs.size(), divide_up(jobs.size(), max_size));
   for (auto next = jobs.begin(); next != jobs.end();) {
     SimdGroup& group = groups.emplace_back();
-    for (Shape shape = (*next)->shape; next != jobs.end() && group.size() < even; ++next) {
+    for (MlpShape shape = (*next)->shape; next != jobs.end() && group.size() < even; ++next) {
       shape = enclosing_shape(shape, (*next)->shape);
       if (!is_tiny(shape)) break;
       group.push_back(*next);
@@ -51,13 +51,13 @@ double work_of(const SimdGroup& group) {
   return work;
 }
 
-CpuKernel select_kernel(const Shape& shape, int batch_size) {
+CpuKernel select_kernel(const MlpShape& shape, int batch_size) {
   if (batch_size <= kMaxLaneBatch && is_tiny(shape)) return CpuKernel::kLanes;
   return batch_size == 1 ? CpuKernel::kOnline : CpuKernel::kBatch;
 }
 
-Shape enclosing_shape(const Shape& a, const Shape& b) {
-  Shape shape = a;
+MlpShape enclosing_shape(const MlpShape& a, const MlpShape& b) {
+  MlpShape shape = a;
   for (int l = 0; l < shape.depth; ++l) {
     shape.layers[l].inputs = std::max(a.layers[l].inputs, b.layers[l].inputs);
     shape.layers[l].outputs = std::max(a.layers[l].outputs, b.layers[l].outputs);
@@ -69,7 +69,7 @@ std::vector<SimdGroup> form_groups(std::span<const MlpJob> jobs, int lanes, int 
   std::vector<SimdGroup> groups;
   std::map<decltype(kind_of(jobs.front())), std::vector<const MlpJob*>> kinds;
   for (const MlpJob& job : jobs) {
-    if (select_kernel(job.shape, job.recipe.batch_size) == CpuKernel::kLanes) {
+    if (select_kernel(job.shape, job.config.batch_size) == CpuKernel::kLanes) {
       kinds[kind_of(job)].push_back(&job);
     } else {
       groups.push_back({&job});

@@ -10,7 +10,7 @@ namespace lockstep::kernels::LOCKSTEP_ISA {
 // Weights that outgrow the caches are fetched once for each chunk, so their chunks are longer.
 inline int chunk_rows(const MlpJob& job) {
   const bool large =
-      job.shape.size() > 128 * 1024 && job.recipe.batch_size > ThreadTeam::kChunkRows;
+      job.shape.size() > 128 * 1024 && job.config.batch_size > ThreadTeam::kChunkRows;
   return large ? EventPrefetcher::kCapacity : ThreadTeam::kChunkRows;
 }
 
@@ -45,9 +45,9 @@ class TrainingState : public ForwardPass {
     }
     load_output_layer(parameters_[last()].first, job_.first_moments);
     load_output_layer(parameters_[last()].second, job_.second_moments);
-    dropout_ = Dropout::of_epoch(job_.recipe, epoch);
+    dropout_ = Dropout::of_epoch(job_.config, epoch);
     const EventView& train = problem_.train;
-    return {train, Shuffle::of_epoch(job_.recipe.key, epoch, train.count), capacity_};
+    return {train, Shuffle::of_epoch(job_.config.key, epoch, train.count), capacity_};
   }
 
   void end_epoch() const {
@@ -64,10 +64,10 @@ class TrainingState : public ForwardPass {
   // Returns the losses of the events in one vector of each output, whose targets are in targets_.
   // It turns the outputs into the losses' derivatives, times `scale`.
   LOCKSTEP_PORTABLE Floats differentiate_loss(int vector, Floats scale) {
-    const LossOf<Floats> loss{job_.recipe.loss.kind, broadcast(job_.recipe.loss.smoothing)};
+    const LossOf<Floats> loss{job_.config.loss.kind, broadcast(job_.config.loss.smoothing)};
     const SimdMatrix outputs = layers_[last()].deltas;
-    const OutputsOf<Floats> z{outputs.data + vector, static_cast<int>(outputs.stride),
-                              problem_.train.output_count};
+    const OutputSpanOf<Floats> z{outputs.data + vector, static_cast<int>(outputs.stride),
+                                 problem_.train.output_count};
     const Floats losses = loss.differentiate<SimdMath>(problem_.train.head, z, targets_);
     for (int k = 0; k < z.count; ++k) z[k] *= scale;
     return losses;

@@ -19,10 +19,10 @@ class Fp32Sums {
         exchange_(exchange),
         work_(work) {}
 
-  __device__ __noinline__ double misfit(BlockTeam& /*team*/, const float* x) const {
+  __device__ __noinline__ double nll(BlockTeam& /*team*/, const float* x) const {
     load(x, false);
-    const int count = events_.tallies();
-    const double first_factor = posterior_.tally_factor(events_, x, 0);
+    const int count = events_.loss_count();
+    const double first_factor = posterior_.loss_factor(events_, x, 0);
     const float* losses = own(layout_.losses);
     return CrossBlockSum(launch_, exchange_).total([&](int first, int end) {
       double sum = 0;
@@ -30,16 +30,17 @@ class Fp32Sums {
         forward(event, false);
         sum += first_factor * losses[0];
         for (int k = 1; k < count; ++k) {
-          sum += posterior_.tally_factor(events_, x, k) * losses[k * kBnnChunk];
+          sum += posterior_.loss_factor(events_, x, k) * losses[k * kBnnChunk];
         }
       }
       return sum;
     });
   }
 
-  __device__ __noinline__ float slopes(BlockTeam& /*team*/, const float* x, float* totals) const {
+  __device__ __noinline__ float nll_gradient(BlockTeam& /*team*/, const float* x,
+                                             float* totals) const {
     load(x, true);
-    const int count = posterior_.summed();
+    const int count = posterior_.likelihood_dimension();
     float* sums = work_ + layout_.sums;
     const CrossBlockSum reducer(launch_, exchange_);
     reducer.for_each_part([&](int part, int first, int end) {
@@ -85,7 +86,7 @@ class Fp32Sums {
         copy(layout_.transposed[l], x + offset, outputs, inputs, 1, outputs);
       own(layout_.values[l])[outputs * kBnnChunk] = 1;
     }
-    BlockTeam::for_each(shape.top().outputs, [&](int k) {
+    BlockTeam::for_each(shape.output_layer().outputs, [&](int k) {
       work_[layout_.precisions + k] = posterior_.precision<float>(events_, x, k);
     });
     __syncthreads();
@@ -143,18 +144,19 @@ class Fp32Sums {
       with_activation(shape.activation, [=]<class Function>(Function) {
 #pragma unroll 2
         for (int j = 0; j < units; ++j) {
-          const Response<float> response =
+          const ValueAndDerivative<float> response =
               Function::template at<PreciseMath>(values[j * kBnnChunk]);
           values[j * kBnnChunk] = response.value;
-          if (keeps_derivatives) derivatives[j * kBnnChunk] = response.slope;
+          if (keeps_derivatives) derivatives[j * kBnnChunk] = response.derivative;
         }
       });
     }
-    weigh_errors<PreciseMath>(
-        events_.head, Outputs{own(layout_.values[shape.hidden]), kBnnChunk, shape.top().outputs},
-        OutputsOf<const float>{labelled + events_.target_row() * kBnnChunk, kBnnChunk},
+    differentiate_nll<PreciseMath>(
+        events_.head,
+        OutputSpan{own(layout_.values[shape.hidden]), kBnnChunk, shape.output_layer().outputs},
+        OutputSpanOf<const float>{labelled + events_.target_row() * kBnnChunk, kBnnChunk},
         labelled[events_.weight_row() * kBnnChunk], work_ + layout_.precisions,
-        Outputs{own(layout_.losses), kBnnChunk});
+        OutputSpan{own(layout_.losses), kBnnChunk});
   }
 
   __device__ void backward() const {

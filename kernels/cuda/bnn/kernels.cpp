@@ -15,12 +15,12 @@ namespace {
 constexpr int kBnnVariantCount = kFp32Variant + 1;
 
 bool holds(const BnnVariant& largest, const BnnShape& shape) {
-  for (int l = 0; l < lesser(shape.hidden, kBnnMostHidden); ++l) {
+  for (int l = 0; l < lesser(shape.hidden, kBnnMaxHidden); ++l) {
     if (shape.layers[l].outputs > largest.tiles * BnnVariant::kTile) return false;
   }
   return shape.hidden >= 1 && shape.hidden <= largest.hidden &&
          shape.layers[0].inputs < largest.groups * BnnVariant::kGroup &&
-         shape.top().outputs <= BnnVariant::kGroup;
+         shape.output_layer().outputs <= BnnVariant::kGroup;
 }
 
 struct BlockResources {
@@ -84,10 +84,11 @@ class CudaBnnKernels final : public BnnKernels {
       launch.jobs.push_back(job);
       launch.shared_bytes = std::max(launch.shared_bytes, one.shared_bytes);
       launch.scratch_bytes = std::max<size_t>(launch.scratch_bytes, one.scratch_bytes);
-      launch.exchange_width = std::max(launch.exchange_width, one.plan.posterior.summed());
+      launch.exchange_width =
+          std::max(launch.exchange_width, one.plan.posterior.likelihood_dimension());
     }
     const int blocks_per_chain = assign_blocks(launches, jobs.size());
-    start(launches, plans_.holding<BnnPlan>(plans), blocks_per_chain);
+    start(launches, plans_.upload<BnnPlan>(plans), blocks_per_chain);
     for (int v = 0; v < kBnnVariantCount; ++v) {
       if (launches.at(v).jobs.empty()) continue;
       check(cudaStreamSynchronize(streams_.at(v).get()), "sampling");
@@ -186,10 +187,10 @@ class CudaBnnKernels final : public BnnKernels {
                    .parts = BnnParts::of(events_.count),
                    .records = reinterpret_cast<const uint32_t*>(records_.get()),
                    .plans = plans,
-                   .jobs = jobs_.holding<ChainJob>(jobs),
-                   .scratch = scratch_.with_room_for(scratch),
+                   .jobs = jobs_.upload<ChainJob>(jobs),
+                   .scratch = scratch_.reserve(scratch),
                    .blocks_per_chain = blocks_per_chain,
-                   .exchange_buffer = exchange_buffer_.with_room_for<TaggedWord>(words)};
+                   .exchange_buffer = exchange_buffer_.reserve<TaggedWord>(words)};
     if (words > 0) device_.clear(next.exchange_buffer, words * sizeof(TaggedWord));
     for (int v = 0; v < kBnnVariantCount; ++v) {
       const VariantLaunch& launch = launches[v];
@@ -215,7 +216,7 @@ class CudaBnnKernels final : public BnnKernels {
   size_t multiprocessors_;
   int shared_capacity_;
   DeviceMemory records_;  // It is null without tensor cores.
-  GrowingMemory plans_, jobs_, scratch_, exchange_buffer_;
+  GrowableBuffer plans_, jobs_, scratch_, exchange_buffer_;
   std::vector<CudaStream> streams_;
   std::set<BnnKernel> configured_;
 };

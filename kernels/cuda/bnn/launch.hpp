@@ -84,10 +84,10 @@ constexpr int kFp32Variant = sizeof kBnnVariants / sizeof(BnnVariant);
 // These are the float32 pass's offsets, in floats from the start of its work area.
 struct BnnFp32Layout {
   // Rows of these two are padded to a multiple of 4.
-  int weights[kBnnMostLayers], transposed[kBnnMostLayers];
+  int weights[kBnnMaxLayers], transposed[kBnnMaxLayers];
   int precisions;
   // A row is kBnnChunk events. Each chunk of a pair has `half` floats of rows.
-  int values[kBnnMostLayers], deltas[kBnnMostLayers], losses, half;
+  int values[kBnnMaxLayers], deltas[kBnnMaxLayers], losses, half;
   int sums;
   int floats;
 
@@ -96,7 +96,7 @@ struct BnnFp32Layout {
     const auto take = [&](int floats) {
       return (layout.floats += round_up(floats, 4)) - round_up(floats, 4);
     };
-    const int outputs = shape.top().outputs;
+    const int outputs = shape.output_layer().outputs;
     for (int l = 0; l <= shape.hidden; ++l) {
       const BnnLayer& layer = shape.layers[l];
       layout.weights[l] = take((layer.inputs + 1) * round_up(layer.outputs, 4));

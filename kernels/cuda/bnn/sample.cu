@@ -38,7 +38,7 @@ __device__ __forceinline__ void for_each_job(const BnnLaunch& launch, Sample sam
       BlockTeam team;
       const BnnDensity<const Sums> density(plan.posterior, launch.events, sums);
       const bool reports = exchange.rank == 0;
-      Sampler(team, density, job, floats_at(launch, plan.state), reports).run();
+      HmcSampler(team, density, job, floats_at(launch, plan.state), reports).run();
     });
   }
 }

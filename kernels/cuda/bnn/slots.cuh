@@ -114,7 +114,7 @@ class Slots {
   __device__ __noinline__ static int coordinate(const BnnPosterior& posterior, int slot, int row,
                                                 int column) {
     const BnnShape& shape = posterior.shape;
-    const BnnLayer& top = shape.top();
+    const BnnLayer& top = shape.output_layer();
     if (slot >= kVariant.output_transposed(0)) {
       const int tile = slot - kVariant.output_transposed(0);
       return weight(top, tile * kTile + row / 8 * kGroup + column, row % 8);

@@ -153,10 +153,10 @@ class TensorCorePass {
     with_activation(s_.activation, [&]<class Function>(Function) {
       unrolled<4 * kEventTiles>([&](int i) {
         const float* two = &z[i / 4][i / 2 % 2][i % 2 * 2];
-        const Response<float> a = Function::template at<FastMath>(two[0]);
-        const Response<float> b = Function::template at<FastMath>(two[1]);
+        const ValueAndDerivative<float> a = Function::template at<FastMath>(two[0]);
+        const ValueAndDerivative<float> b = Function::template at<FastMath>(two[1]);
         values_[l][t][i / 4][i % 4] = ptx::pack(a.value, b.value);
-        derivatives_[l][t][i / 4][i % 4] = ptx::pack(a.slope, b.slope);
+        derivatives_[l][t][i / 4][i % 4] = ptx::pack(a.derivative, b.derivative);
       });
     });
   }

@@ -61,10 +61,10 @@ class TensorCoreSums {
     if (posterior.noises == 0) fixed_ = scaling_at(nullptr);
   }
 
-  __device__ double misfit(BlockTeam& team, const float* x) const { return fp32_.misfit(team, x); }
+  __device__ double nll(BlockTeam& team, const float* x) const { return fp32_.nll(team, x); }
 
-  __device__ __forceinline__ float slopes(BlockTeam& /*team*/, const float* x,
-                                          float* totals) const {
+  __device__ __forceinline__ float nll_gradient(BlockTeam& /*team*/, const float* x,
+                                                float* totals) const {
     const BnnShape& shape = posterior_.shape;
     const CrossBlockSum reducer(launch_, exchange_);
     Slots<kVariant>::load(x);
@@ -75,7 +75,7 @@ class TensorCoreSums {
         .hidden = shape.hidden,
         .activation = shape.activation,
         .head = launch_.events.head,
-        .bias = has_output() ? x[shape.top().biases() + lane_index() / 4] : 0,
+        .bias = has_output() ? x[shape.output_layer().biases() + lane_index() / 4] : 0,
         .gain = scaling.gain};
     add_parts<kVariant.tiles == 1 ? 1 : kVariant.groups>(settings, reducer, totals);
     for (int slot = warp_index(); reducer.is_single_block() && slot < kVariant.summed();
@@ -83,7 +83,7 @@ class TensorCoreSums {
       Slots<kVariant>::for_each_cell(slot, Slots<kVariant>::running_totals(slot),
                                      [&](int i, float total) { totals[i] = total; });
     }
-    reducer.finish(totals, posterior_.summed());
+    reducer.finish(totals, posterior_.likelihood_dimension());
     return scaling.unit;
   }
 
@@ -93,7 +93,9 @@ class TensorCoreSums {
     float unit, gain;
   };
 
-  __device__ bool has_output() const { return lane_index() / 4 < posterior_.shape.top().outputs; }
+  __device__ bool has_output() const {
+    return lane_index() / 4 < posterior_.shape.output_layer().outputs;
+  }
 
   __device__ Scaling scaling_at(const float* x) const {
     constexpr float kMaxGain = 256;

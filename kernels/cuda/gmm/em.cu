@@ -13,8 +13,8 @@ namespace lockstep::kernels {
 namespace {
 
 struct GmmTile : BlockTeam {
-  static constexpr int kCrew = kWarpSize;
-  static constexpr int kAbreast = kMinGmmTile / kCrew;
+  static constexpr int kSubteamSize = kWarpSize;
+  static constexpr int kInterleave = kMinGmmTile / kSubteamSize;
 
   int events, rows;
 
@@ -23,10 +23,12 @@ struct GmmTile : BlockTeam {
   __device__ int size() const { return events; }
   __device__ float& x(int row, int i) const { return shared_at<float>(0)[row * events + i]; }
   __device__ float weight(int i) const { return x(rows, i); }
-  __device__ float& share(int component, int i) const { return x(rows + 1 + component, i); }
+  __device__ float& responsibility(int component, int i) const {
+    return x(rows + 1 + component, i);
+  }
 
   template <class Visit>
-  __device__ static void for_each_crew(int count, int each, Visit visit) {
+  __device__ static void for_each_subteam(int count, int each, Visit visit) {
     for (int i = warp_index(); i < count * each; i += warp_count()) visit(i % count, i / count);
   }
   template <class Visit>
@@ -36,19 +38,19 @@ struct GmmTile : BlockTeam {
   }
 
   // Each round halves the terms that a lane holds, until lane i has the total of term i.
-  __device__ __forceinline__ static void add_totals(float (&terms)[kBlock], double* to) {
+  __device__ __forceinline__ static void add_totals(float (&terms)[kBlockCells], double* to) {
 #pragma unroll
-    for (int half = kBlock / 2; half > 0; half /= 2) {
+    for (int half = kBlockCells / 2; half > 0; half /= 2) {
       const bool is_upper = (lane_index() & half) != 0;
 #pragma unroll
-      for (int i = 0; i < kBlock / 2; ++i) {
+      for (int i = 0; i < kBlockCells / 2; ++i) {
         if (i >= half) continue;
         const float sent = is_upper ? terms[i] : terms[i + half];
         terms[i] = (is_upper ? terms[i + half] : terms[i]) + __shfl_xor_sync(kFullMask, sent, half);
       }
     }
-    const float total = terms[0] + __shfl_xor_sync(kFullMask, terms[0], kBlock);
-    if (lane_index() < kBlock) to[lane_index()] += total;
+    const float total = terms[0] + __shfl_xor_sync(kFullMask, terms[0], kBlockCells);
+    if (lane_index() < kBlockCells) to[lane_index()] += total;
   }
 
   __device__ static void add_total(float term, double* to) {
@@ -60,9 +62,9 @@ struct GmmTile : BlockTeam {
 // Calls add(job, first event, end, sums) for this block's part, if it has one. The sums start at 0.
 template <class Add>
 __device__ __forceinline__ void pass_part(const GmmLaunch& launch, Add add) {
-  const MixtureJob job = launch.jobs[launch.active[blockIdx.x / launch.parts]];
+  const GmmJob job = launch.jobs[launch.active[blockIdx.x / launch.parts]];
   const int part = blockIdx.x % launch.parts;
-  if (!job.wants_pass() || part >= job.events.parts(job.shape)) return;
+  if (!job.needs_pass() || part >= job.events.parts(job.shape)) return;
   double* sums = row_of(job.scratch, part, job.shape.sums());
   BlockTeam::for_each(job.shape.sums(), [&](int s) { sums[s] = 0; });
   const int size = job.events.part_size(job.shape);
@@ -70,9 +72,9 @@ __device__ __forceinline__ void pass_part(const GmmLaunch& launch, Add add) {
 }
 
 __global__ void __launch_bounds__(kGmmThreads) pass_gmm_parts(const GmmLaunch launch) {
-  pass_part(launch, [&](const MixtureJob& job, int begin, int end, double* sums) {
+  pass_part(launch, [&](const GmmJob& job, int begin, int end, double* sums) {
     GmmTile tile(launch.tile, job.shape.padded());
-    MixturePass<GmmTile> pass(job, tile, sums);
+    GmmPass<GmmTile> pass(job, tile, sums);
     for (int first = begin; first < end; first += tile.events) {
       BlockTeam::for_each_cell(tile.rows + 1, tile.events / 4, [&](int row, int quad) {
         const float* from = row_of(job.events.columns, row, job.events.stride()) + first;
@@ -87,16 +89,16 @@ __global__ void __launch_bounds__(kGmmThreads) pass_gmm_parts(const GmmLaunch la
 
 template <int kDimensions, Covariance kCovariance>
 __global__ void __launch_bounds__(kGmmThreads, 4) pass_narrow_parts(const GmmLaunch launch) {
-  pass_part(launch, [](const MixtureJob& job, int begin, int end, double* sums) {
+  pass_part(launch, [](const GmmJob& job, int begin, int end, double* sums) {
     NarrowGmmPass<kDimensions, kCovariance>(job).add(begin, end, sums);
   });
 }
 
 __global__ void __launch_bounds__(kMaxGmmStepThreads) step_gmms(const GmmLaunch launch) {
-  const MixtureJob job = launch.jobs[launch.active[blockIdx.x]];
-  if (!job.wants_pass()) return;
+  const GmmJob job = launch.jobs[launch.active[blockIdx.x]];
+  if (!job.needs_pass()) return;
   BlockTeam team;
-  MixtureUpdate<BlockTeam> update(team, job);
+  GmmUpdate<BlockTeam> update(team, job);
   if (launch.is_first) {
     update.begin();
   } else {

@@ -17,7 +17,7 @@ struct GmmPlan {
   int events;
   int shared_bytes;  // This is rounded up, so that few launches are needed.
 
-  static GmmPlan of(const MixtureShape& shape, const cudaDeviceProp& gpu) {
+  static GmmPlan of(const GmmShape& shape, const cudaDeviceProp& gpu) {
     constexpr int kUsualBytes = 55 << 10;  // Four blocks then share a multiprocessor.
     constexpr int kStep = kUsualBytes / 4;
     const int limit = max_shared_bytes(gpu);
@@ -35,7 +35,7 @@ struct GmmPlan {
       const GmmVariant two_quads = shape.is_dense() ? kTwoQuadsDense : kTwoQuadsDiagonal;
       return {shape.quads() == 1 ? kOneQuad : two_quads, kNarrowTile, narrow_bytes};
     }
-    int events = MixtureEvents::kPadding;
+    int events = GmmEvents::kPadding;
     while (events > kMinGmmTile && bytes_of(events * rows) > kUsualBytes) events /= 2;
     return {GmmVariant::kGeneral, events, bytes_of(events * rows)};
   }
@@ -45,20 +45,20 @@ struct GmmPlan {
 
 }  // namespace
 
-void cuda::fit_gmms(Device& device, std::span<const MixtureJob> jobs, const StopSignal& stop) {
+void cuda::fit_gmms(Device& device, std::span<const GmmJob> jobs, const StopSignal& stop) {
   const cudaDeviceProp& gpu = gpu_properties(device);
   std::vector<int> active(jobs.size());
   std::iota(active.begin(), active.end(), 0);
   const auto plan_of = [&](int i) { return GmmPlan::of(jobs[i].shape, gpu); };
   std::ranges::stable_sort(active, {}, plan_of);
-  GrowingMemory memory(device);
-  auto* table = memory.with_room_for(jobs.size_bytes() + active.size() * sizeof(int));
+  GrowableBuffer memory(device);
+  auto* table = memory.reserve(jobs.size_bytes() + active.size() * sizeof(int));
   auto* list = reinterpret_cast<int*>(table + jobs.size_bytes());
   device.upload(table, jobs.data(), jobs.size_bytes());
-  GmmLaunch launch{reinterpret_cast<const MixtureJob*>(table), list};
+  GmmLaunch launch{reinterpret_cast<const GmmJob*>(table), list};
   int max_passes = 0;
   int max_sums = 0;
-  for (const MixtureJob& job : jobs) {
+  for (const GmmJob& job : jobs) {
     launch.parts = std::max(launch.parts, job.events.parts(job.shape));
     max_passes = std::max(max_passes, job.until_pass);
     max_sums = std::max(max_sums, job.shape.sums());
@@ -85,7 +85,7 @@ void cuda::fit_gmms(Device& device, std::span<const MixtureJob> jobs, const Stop
       launch_kernel(gmm_step_kernel(), step_grid, launch);
     }
     const auto progress = fetch_progress(device, jobs.front().progress, jobs.size());
-    std::erase_if(active, [&](int i) { return !jobs[i].wants_pass(progress[i]); });
+    std::erase_if(active, [&](int i) { return !jobs[i].needs_pass(progress[i]); });
   }
 }
 

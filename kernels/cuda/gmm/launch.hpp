@@ -19,7 +19,7 @@ constexpr int kNarrowRow = kNarrowTile + 4;  // The 4 put components in differen
 enum class GmmVariant : int { kGeneral, kOneQuad, kTwoQuadsDense, kTwoQuadsDiagonal };
 
 struct GmmLaunch {
-  const MixtureJob* jobs;
+  const GmmJob* jobs;
   const int* active;
   int parts;  // No job has more parts.
   int tile;   // in events

@@ -1,4 +1,4 @@
-// This pass keeps a mixture's dimensions in registers. It gives the same sums as MixturePass, which
+// This pass keeps a mixture's dimensions in registers. It gives the same sums as GmmPass, which
 // reads an event from shared memory again for each block of each component.
 //
 // Mapping: in the E-step, a thread holds four events and goes through the components. To add the
@@ -15,13 +15,13 @@ namespace lockstep::kernels {
 template <int kDimensions, Covariance kCovariance>
 class NarrowGmmPass {
  public:
-  __device__ explicit NarrowGmmPass(const MixtureJob& job)
+  __device__ explicit NarrowGmmPass(const GmmJob& job)
       : job_(job), components_(job.shape.components), slices_(kGmmThreads / components_) {}
 
   // Adds the events from `begin` to `end`. A thread sums at most 512 of them in float32.
   __device__ __forceinline__ void add(int begin, int end, double* sums) {
     constexpr int kRun = 512 * (kGmmThreads / kMaxNarrowComponents);
-    const bool wants_moments = job_.wants_moments();
+    const bool needs_moments = job_.needs_moments();
     BlockTeam::for_each(tables_size() / 4,
                         [&](int i) { shared_at<Float4>(0)[i] = load(job_.table + 4 * i); });
     __syncthreads();
@@ -30,12 +30,12 @@ class NarrowGmmPass {
       float moments[kCells] = {};
       for (int first = run; first < lesser(run + kRun, end); first += kNarrowTile) {
         log_likelihood += expectation(first);
-        if (!wants_moments) continue;
+        if (!needs_moments) continue;
         __syncthreads();
         add_moments(moments);
         __syncthreads();
       }
-      if (wants_moments) reduce_moments(moments, sums);
+      if (needs_moments) reduce_moments(moments, sums);
     }
     log_likelihood = BlockTeam::sum(log_likelihood) * std::numbers::ln2;
     if (BlockTeam::leads()) sums[components_ * kCells] = log_likelihood;
@@ -44,9 +44,9 @@ class NarrowGmmPass {
  private:
   static constexpr int kQuads = kDimensions / kQuad;
   static constexpr int kCells =
-      kBlock * (kCovariance == Covariance::kFull ? kQuads * (kQuads + 1) / 2 : kQuads);
+      kBlockCells * (kCovariance == Covariance::kFull ? kQuads * (kQuads + 1) / 2 : kQuads);
 
-  __device__ static MixtureShape shape() { return {kDimensions, 1, kCovariance}; }
+  __device__ static GmmShape shape() { return {kDimensions, 1, kCovariance}; }
 
   struct alignas(16) Float4 {
     float at[4];
@@ -94,9 +94,9 @@ class NarrowGmmPass {
     for (int k = 0; k < components_; ++k) {
       Float4 logs;
       unrolled<4>([&](int e) {
-        logs.at[e] = table(k, shape().constant_place());
+        logs.at[e] = table(k, shape().constant_index());
         unrolled<kDimensions>([&](int i) {
-          float y = table(k, shape().offset_place() + i);
+          float y = table(k, shape().offset_index() + i);
           for_each_in_row(i, [&](int j, int cell) { y += table(k, cell) * events[j].at[e]; });
           logs.at[e] -= y * y;
         });
@@ -128,7 +128,7 @@ class NarrowGmmPass {
     const int slice = BlockTeam::rank() / components_;
     if (slice >= slices_) return;
     float centre[kDimensions];
-    unrolled<kDimensions>([&](int i) { centre[i] = table(k, shape().centre_place() + i); });
+    unrolled<kDimensions>([&](int i) { centre[i] = table(k, shape().centre_index() + i); });
     for (int group = slice; group < kNarrowTile / 4; group += slices_) {
       Float4 terms = numerator(k, group);
       const Float4 scales = scale(group);
@@ -136,10 +136,10 @@ class NarrowGmmPass {
       Float4 events[kDimensions];
       unrolled<kDimensions>([&](int i) { events[i] = x(i, group); });
       unrolled<4>([&](int e) {
-        moments[MixtureShape::kWeightCell] += terms.at[e];
+        moments[GmmShape::kWeightCell] += terms.at[e];
         unrolled<kDimensions>([&](int i) {
           const float weighted = terms.at[e] * (events[i].at[e] -= centre[i]);
-          moments[diagonal_block(i) + MixtureShape::first_moment_cell(i % kQuad)] += weighted;
+          moments[diagonal_block(i) + GmmShape::first_moment_cell(i % kQuad)] += weighted;
           for_each_in_row(i, [&](int j, int cell) { moments[cell] += weighted * events[j].at[e]; });
         });
       });
@@ -147,11 +147,11 @@ class NarrowGmmPass {
   }
 
   __device__ static int diagonal_block(int i) {
-    return shape().block_of(i / kQuad, i / kQuad) * kBlock;
+    return shape().block_of(i / kQuad, i / kQuad) * kBlockCells;
   }
 
   __device__ __forceinline__ void reduce_moments(float (&moments)[kCells], double* sums) const {
-    constexpr int kWeight = MixtureShape::kWeightCell;
+    constexpr int kWeight = GmmShape::kWeightCell;
     const auto row = [&](int cell) {
       return shared_at<float>(0) + tables_size() + cell * (kGmmThreads + 1);
     };
@@ -168,7 +168,7 @@ class NarrowGmmPass {
     __syncthreads();
   }
 
-  const MixtureJob& job_;
+  const GmmJob& job_;
   int components_, slices_;
 };
 

@@ -43,15 +43,15 @@ struct ThreadBatch {
 
 // The function ends with a barrier.
 __device__ __forceinline__ void sum_part(const Formula& formula, const Density& density,
-                                         const FitProblem problem, int part, double* sums) {
-  const FitEvents& events = problem.events;
+                                         const LikelihoodProblem problem, int part, double* sums) {
+  const LikelihoodEvents& events = problem.events;
   const int width = formula.sums();
   const int warp = ptx::uniform(warp_index());
   const int bytes = fit_warp_bytes(width, formula.pdf_count);
-  auto* pdfs = shared_at<DigestPdf>(warp_count() * bytes);
+  auto* pdfs = shared_at<CompiledPdf>(warp_count() * bytes);
   BlockTeam team;
-  const Digest digest = Digest::of(team, formula, density, pdfs,
-                                   reinterpret_cast<DigestTerm*>(pdfs + formula.pdf_count));
+  const CompiledFormula compiled = CompiledFormula::of(
+      team, formula, density, pdfs, reinterpret_cast<CompiledTerm*>(pdfs + formula.pdf_count));
   const int own = warp * bytes + lane_index() * static_cast<int>(sizeof(double));
   const int values = own + fit_warp_bytes(width, 0);
   ThreadBatch batch{nullptr, events.stride(),
@@ -59,7 +59,7 @@ __device__ __forceinline__ void sum_part(const Formula& formula, const Density& 
                     ptx::at_address<double>(ptx::shared_address() + own)};
   for (int s = 0; s < width && lane_index() < kFitSumsPerWarp; ++s)
     batch.sums[s * kFitSumsPerWarp] = 0;
-  FitPass<ThreadBatch> pass(digest, problem.steering, batch);
+  LikelihoodPass<ThreadBatch> pass(compiled, problem.penalty_scale, batch);
   constexpr int kEventsPerWarp = ThreadBatch::kSize * kWarpSize;
   for (int first = part * events.part_size() + warp * kEventsPerWarp; first < events.end_of(part);
        first += warp_count() * kEventsPerWarp) {
@@ -88,7 +88,7 @@ __device__ __forceinline__ void sum_part(const Formula& formula, const Density& 
 
 // This is not inlined, because a sampler takes gradients in several places.
 __device__ __noinline__ void sum_parts(const Formula& formula, const Density& density,
-                                       const FitProblem problem, double* sums) {
+                                       const LikelihoodProblem problem, double* sums) {
   for (int part = 0; part < problem.events.parts(); ++part) {
     sum_part(formula, density, problem, part, sums + part * formula.sums());
   }
@@ -97,8 +97,8 @@ __device__ __noinline__ void sum_parts(const Formula& formula, const Density& de
 __global__ void __launch_bounds__(kMaxFitThreads) sum_fit_parts(const LikelihoodLaunch launch) {
   const int index = launch.active[blockIdx.x / launch.parts];
   const int part = launch.first_part + blockIdx.x % launch.parts;
-  const FitJob& job = launch.jobs[index];
-  if (!job.descent.wants_point() || part >= job.problem.events.parts()) return;
+  const LikelihoodJob& job = launch.jobs[index];
+  if (!job.lbfgs.needs_evaluation() || part >= job.problem.events.parts()) return;
   const int width = launch.formula->sums();
   sum_part(*launch.formula, launch.densities[index], job.problem, part,
            row_of(launch.sums, index, launch.parts * width) + part * width);
@@ -106,26 +106,27 @@ __global__ void __launch_bounds__(kMaxFitThreads) sum_fit_parts(const Likelihood
 
 __global__ void __launch_bounds__(kMaxFitThreads) step_fits(const LikelihoodLaunch launch) {
   const int index = launch.active[blockIdx.x];
-  const FitJob job = launch.jobs[index];
-  if (!job.descent.wants_point()) return;
+  const LikelihoodJob job = launch.jobs[index];
+  if (!job.lbfgs.needs_evaluation()) return;
   const Formula& formula = *launch.formula;
   Density& density = launch.densities[index];
   BlockTeam team;
-  Minimiser<BlockTeam, double> minimiser(team, job.descent);
+  Minimiser<BlockTeam, double> minimiser(team, job.lbfgs);
   if (launch.is_first) {
     minimiser.begin();
   } else {
     double* sums = row_of(launch.sums, index, launch.parts * formula.sums());
     add_parts(team, job.problem.events.parts(), formula.sums(), sums);
-    minimiser.step(conclude_fit(team, formula, job.problem, density, sums, job.descent.slopes()));
+    minimiser.step(
+        finish_likelihood(team, formula, job.problem, density, sums, job.lbfgs.point_gradient()));
   }
-  if (job.descent.wants_point()) set_density(team, formula, job.descent.point(), density);
+  if (job.lbfgs.needs_evaluation()) set_density(team, formula, job.lbfgs.point(), density);
 }
 
 __global__ void __launch_bounds__(kMaxFitThreads)
     run_fit_chains(const LikelihoodChainsLaunch launch) {
   const Formula& formula = *launch.formula;
-  const FitProblem& problem = launch.posterior.problem;
+  const LikelihoodProblem& problem = launch.posterior.problem;
   const ChainJob job = launch.jobs[blockIdx.x];
   const int parts = problem.events.parts();
   double* sums = row_of(launch.memory, blockIdx.x, launch.stride);
@@ -135,11 +136,12 @@ __global__ void __launch_bounds__(kMaxFitThreads)
     add_parts(team, parts, formula.sums(), sums);
     return sums;
   };
-  using Inner = Likelihood<decltype(sum_events)>;
+  using Inner = LikelihoodTarget<decltype(sum_events)>;
   Inner inner{formula, problem, launch.densities[blockIdx.x], sum_events};
-  UnboundedTarget<Inner> target{inner, launch.posterior, job.dimension, scratch};
+  UnconstrainedTarget<Inner> target{inner, launch.posterior, job.dimension, scratch};
   BlockTeam team;
-  Sampler<BlockTeam, UnboundedTarget<Inner>>(team, target, job, scratch + 2 * job.dimension).run();
+  HmcSampler<BlockTeam, UnconstrainedTarget<Inner>>(team, target, job, scratch + 2 * job.dimension)
+      .run();
 }
 
 __global__ void draw_toys(const ToyLaunch launch) {

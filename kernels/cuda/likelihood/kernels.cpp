@@ -13,7 +13,7 @@
 namespace lockstep::kernels {
 namespace {
 
-class CudaLikelihoodKernels final : public FitKernels {
+class CudaLikelihoodKernels final : public LikelihoodKernels {
  public:
   CudaLikelihoodKernels(Device& device, const cudaDeviceProp& gpu, const Formula& formula)
       : device_(device),
@@ -24,7 +24,7 @@ class CudaLikelihoodKernels final : public FitKernels {
         densities_(device),
         numbers_(device),
         progress_(device),
-        formula_(formula_memory_.holding<Formula>({&formula, 1})) {
+        formula_(formula_memory_.upload<Formula>({&formula, 1})) {
     // Two blocks share a multiprocessor if they can.
     const auto bytes = [&] { return fit_shared_bytes(formula, threads_); };
     const auto budget = static_cast<int>(gpu.sharedMemPerBlockOptin) / 2 - kStaticSharedBytes;
@@ -34,40 +34,42 @@ class CudaLikelihoodKernels final : public FitKernels {
     require_shared_bytes(fit_chains_kernel(), gpu, shared_bytes_, "this model");
   }
 
-  size_t scratch_bytes(const FitEvents& events) const override {
-    return sizeof(FitJob) + sizeof(int) + sizeof(Density) + sizeof(double) * sums_ * events.parts();
+  size_t scratch_bytes(const LikelihoodEvents& events) const override {
+    return sizeof(LikelihoodJob) + sizeof(int) + sizeof(Density) +
+           sizeof(double) * sums_ * events.parts();
   }
 
-  void minimise(std::span<const FitJob> jobs, const StopSignal& stop) override {
-    int most_evaluations = 0;
-    for (const FitJob& job : jobs) {
-      most_evaluations = std::max(most_evaluations, job.descent.most_evaluations);
+  void minimise(std::span<const LikelihoodJob> jobs, const StopSignal& stop) override {
+    int max_evaluations = 0;
+    for (const LikelihoodJob& job : jobs) {
+      max_evaluations = std::max(max_evaluations, job.lbfgs.max_evaluations);
     }
     std::vector<int> active(jobs.size());
     std::iota(active.begin(), active.end(), 0);
     LikelihoodLaunch launch = lay_out(jobs, active);
     begin(launch, jobs.size());
     while (!active.empty() && !stop.raised()) {
-      launch.active = going_.holding<int>(active);
-      for (int round = 0; round < std::min(kStepsPerPoll, most_evaluations); ++round) {
+      launch.active = going_.upload<int>(active);
+      for (int round = 0; round < std::min(kStepsPerPoll, max_evaluations); ++round) {
         launch_kernel(fit_parts_kernel(), {active.size() * launch.parts, threads_, shared_bytes_},
                       launch);
         launch_kernel(fit_step_kernel(), {active.size(), kStepThreads}, launch);
       }
-      const auto progress = fetch_progress(device_, jobs.front().descent.progress, jobs.size());
-      std::erase_if(active, [&](int i) { return !jobs[i].descent.wants_point(progress[i]); });
+      const auto progress = fetch_progress(device_, jobs.front().lbfgs.progress, jobs.size());
+      std::erase_if(active, [&](int i) { return !jobs[i].lbfgs.needs_evaluation(progress[i]); });
     }
   }
 
-  void minimise_with(FitHelpers& helpers, const FitJob& job, const StopSignal& stop) override {
+  void minimise_with(LikelihoodWorkers& helpers, const LikelihoodJob& job,
+                     const StopSignal& stop) override {
     const LikelihoodLaunch launch = lay_out({&job, 1}, std::array{0});
     begin(launch, 1);
     std::vector<double> sums(static_cast<size_t>(launch.parts) * sums_);
     Density density{};
-    while (job.descent.wants_point(fetch_progress(device_, job.descent.progress, 1)[0]) &&
+    while (job.lbfgs.needs_evaluation(fetch_progress(device_, job.lbfgs.progress, 1)[0]) &&
            !stop.raised()) {
       device_.download(&density, launch.densities, sizeof density);
-      const auto own = static_cast<size_t>(helpers.ask(job.problem, density));
+      const auto own = static_cast<size_t>(helpers.request(job.problem, density));
       launch_kernel(fit_parts_kernel(), {own, threads_, shared_bytes_}, launch);
       helpers.collect(sums);
       const std::span remote = std::span(sums).subspan(own * sums_);
@@ -76,11 +78,11 @@ class CudaLikelihoodKernels final : public FitKernels {
     }
   }
 
-  void sum_parts(const FitProblem& problem, const Density& density, PartRange parts,
+  void sum_parts(const LikelihoodProblem& problem, const Density& density, PartRange parts,
                  std::span<double> sums) override {
-    const DescentProgress initial{};
-    const FitJob job{
-        problem, {.most_evaluations = 1, .progress = progress_.holding(std::span(&initial, 1))}};
+    const LbfgsProgress initial{};
+    const LikelihoodJob job{
+        problem, {.max_evaluations = 1, .progress = progress_.upload(std::span(&initial, 1))}};
     LikelihoodLaunch launch = lay_out({&job, 1}, std::array{0});
     launch.first_part = parts.first;
     device_.upload(launch.densities, &density, sizeof density);
@@ -89,13 +91,13 @@ class CudaLikelihoodKernels final : public FitKernels {
     device_.download(sums.data(), row_of(launch.sums, parts.first, sums_), sums.size_bytes());
   }
 
-  void run_chains(const FitPosterior& posterior, std::span<const ChainJob> jobs) override {
+  void run_chains(const LikelihoodPosterior& posterior, std::span<const ChainJob> jobs) override {
     const int stride = posterior.problem.events.parts() * sums_ +
                        (2 + ChainState<double>::kArrays) * jobs.front().dimension;
     launch_kernel(
         fit_chains_kernel(), {jobs.size(), threads_, shared_bytes_},
-        {formula_, posterior, jobs_.holding(jobs), densities_.with_room_for<Density>(jobs.size()),
-         numbers_.with_room_for<double>(jobs.size() * stride), stride});
+        {formula_, posterior, jobs_.upload(jobs), densities_.reserve<Density>(jobs.size()),
+         numbers_.reserve<double>(jobs.size() * stride), stride});
     check(cudaStreamSynchronize(nullptr), "sampling");
   }
 
@@ -104,22 +106,22 @@ class CudaLikelihoodKernels final : public FitKernels {
     for (const ToyJob& job : jobs) blocks = std::max(blocks, job.events.stride() / kMaxFitThreads);
     launch_kernel(
         toy_kernel(), {jobs.size() * blocks, kMaxFitThreads},
-        {formula_, densities_.holding<ToySource>({&source, 1}), jobs_.holding(jobs), blocks});
+        {formula_, densities_.upload<ToySource>({&source, 1}), jobs_.upload(jobs), blocks});
     check(cudaStreamSynchronize(nullptr), "drawing toys");
   }
 
  private:
   static constexpr int kStepThreads = 2 * kWarpSize;
 
-  LikelihoodLaunch lay_out(std::span<const FitJob> jobs, std::span<const int> active) {
+  LikelihoodLaunch lay_out(std::span<const LikelihoodJob> jobs, std::span<const int> active) {
     int parts = 0;
-    for (const FitJob& job : jobs) parts = std::max(parts, job.problem.events.parts());
+    for (const LikelihoodJob& job : jobs) parts = std::max(parts, job.problem.events.parts());
     return {formula_,
-            jobs_.holding(jobs),
-            going_.holding(active),
+            jobs_.upload(jobs),
+            going_.upload(active),
             parts,
-            densities_.with_room_for<Density>(jobs.size()),
-            numbers_.with_room_for<double>(jobs.size() * parts * sums_),
+            densities_.reserve<Density>(jobs.size()),
+            numbers_.reserve<double>(jobs.size() * parts * sums_),
             false};
   }
 
@@ -132,13 +134,14 @@ class CudaLikelihoodKernels final : public FitKernels {
   int sums_;
   int threads_ = kMaxFitThreads;
   int shared_bytes_ = 0;
-  GrowingMemory formula_memory_, jobs_, going_, densities_, numbers_, progress_;
+  GrowableBuffer formula_memory_, jobs_, going_, densities_, numbers_, progress_;
   const Formula* formula_;
 };
 
 }  // namespace
 
-std::unique_ptr<FitKernels> cuda::make_likelihood_kernels(Device& device, const Formula& formula) {
+std::unique_ptr<LikelihoodKernels> cuda::make_likelihood_kernels(Device& device,
+                                                                 const Formula& formula) {
   return std::make_unique<CudaLikelihoodKernels>(device, gpu_properties(device), formula);
 }
 

@@ -19,16 +19,16 @@ LOCKSTEP_PORTABLE int fit_warp_bytes(int sums, int pdfs) {
 }
 
 LOCKSTEP_PORTABLE int fit_shared_bytes(const Formula& formula, int threads) {
-  const size_t digest =
-      formula.pdf_count * sizeof(DigestPdf) + formula.term_count * sizeof(DigestTerm);
+  const size_t compiled =
+      formula.pdf_count * sizeof(CompiledPdf) + formula.term_count * sizeof(CompiledTerm);
   return threads / kWarpSize * fit_warp_bytes(formula.sums(), formula.pdf_count) +
-         static_cast<int>(digest);
+         static_cast<int>(compiled);
 }
 
 // `active` lists the jobs that have not ended.
 struct LikelihoodLaunch {
   const Formula* formula;
-  const FitJob* jobs;
+  const LikelihoodJob* jobs;
   const int* active;
   int parts;           // No job has more parts.
   Density* densities;  // [job]
@@ -39,7 +39,7 @@ struct LikelihoodLaunch {
 
 struct LikelihoodChainsLaunch {
   const Formula* formula;
-  FitPosterior posterior;
+  LikelihoodPosterior posterior;
   const ChainJob* jobs;
   Density* densities;  // [job]
   double* memory;      // [job][stride]: the parts' sums, the target's scratch, the chain's state

@@ -28,8 +28,8 @@ __device__ __forceinline__ void run_window(Network& network, const MlpLaunch& la
   const MlpJob& job = jobs[own];
   const bool leads_job = team.rank() * kJobsPerBlock == own * team.size();
 
-  while (__syncthreads_or(wants_epoch(job)) && (window.streamed || !team.told_to_stop())) {
-    const bool active = wants_epoch(job);
+  while (__syncthreads_or(needs_epoch(job)) && (window.streamed || !team.stop_requested())) {
+    const bool active = needs_epoch(job);
     if (active && leads_job) job.progress->seconds -= team.clock();
     double loss = window.starts_epoch ? 0 : carried_losses(job)[team.rank()];
     network.train(window.slice_of(job, launch.problem.train.count), loss);

@@ -23,7 +23,7 @@ class EventStreamer {
   EventStreamer(Device& device, const MlpProblem& problem);
 
   // A batch that starts in a window is sent whole with it, so it may have half of a buffer.
-  int longest_batch() const {
+  int max_batch_size() const {
     return problem_.train.count <= capacity_ ? problem_.train.count : capacity_ / 2;
   }
 

@@ -51,8 +51,8 @@ class CudaMlpKernels final : public MlpKernels {
     }
   }
 
-  size_t scratch_floats(const Shape& shape, int batch_size) const override {
-    size_t floats = dense_scratch_floats<kCudaChunkRows>(shape);  // inspect() always needs this.
+  size_t scratch_floats(const MlpShape& shape, int batch_size) const override {
+    size_t floats = fp32_scratch_floats<kCudaChunkRows>(shape);  // inspect() always needs this.
     // Whether a network goes through cuBLAS depends on no other setting than its batch size.
     const KernelPlan plan = select_kernel(shape, {.batch_size = batch_size}, problem_, gpu_);
     if (std::holds_alternative<CublasPlan>(plan)) {
@@ -63,12 +63,12 @@ class CudaMlpKernels final : public MlpKernels {
     return kCarriedFloats + floats;
   }
 
-  int longest_batch() const override {
-    return streamer_ ? streamer_->longest_batch() : problem_.train.count;
+  int max_batch_size() const override {
+    return streamer_ ? streamer_->max_batch_size() : problem_.train.count;
   }
 
   std::string describe(const MlpJob& job) const override {
-    return kernel_name(select_kernel(job.shape, job.recipe, problem_, gpu_));
+    return kernel_name(select_kernel(job.shape, job.config, problem_, gpu_));
   }
 
   void initialise(std::span<const MlpJob> jobs) override {
@@ -82,10 +82,10 @@ class CudaMlpKernels final : public MlpKernels {
     }
     JobsByOrder groups;
     for (const MlpJob& job : jobs) {
-      groups[{0, job.recipe.key.low, job.recipe.key.high}].push_back(job);
+      groups[{0, job.config.key.low, job.config.key.high}].push_back(job);
     }
     for (const auto& [order, group] : groups) {
-      const Shuffle shuffle = Shuffle::of_epoch(group[0].recipe.key, 0, problem_.train.count);
+      const Shuffle shuffle = Shuffle::of_epoch(group[0].config.key, 0, problem_.train.count);
       MlpLaunch launch = launch_;
       launch.problem.train =
           streamer_->send_first(shuffle, std::min(kProbeEvents, problem_.train.count));
@@ -115,10 +115,10 @@ class CudaMlpKernels final : public MlpKernels {
  private:
   // Returns the epoch that the job needs next, or nothing if it has ended.
   std::optional<int> next_epoch(MlpJob job) const {
-    Progress progress{};
+    MlpProgress progress{};
     device_.download(&progress, job.progress, sizeof progress);
     job.progress = &progress;
-    return wants_epoch(job) ? std::optional(progress.epoch) : std::nullopt;
+    return needs_epoch(job) ? std::optional(progress.epoch) : std::nullopt;
   }
 
   // Trains a few jobs at a time to their ends, so an interruption finds the earlier ones finished.
@@ -139,7 +139,7 @@ class CudaMlpKernels final : public MlpKernels {
       JobsByOrder groups;
       for (const MlpJob& job : jobs) {
         const std::optional<int> epoch = next_epoch(job);
-        if (epoch) groups[{*epoch, job.recipe.key.low, job.recipe.key.high}].push_back(job);
+        if (epoch) groups[{*epoch, job.config.key.low, job.config.key.high}].push_back(job);
       }
       if (groups.empty()) return;
       for (const auto& [order, group] : groups) {
@@ -150,10 +150,10 @@ class CudaMlpKernels final : public MlpKernels {
 
   void stream_epoch(std::span<const MlpJob> jobs, int epoch) {
     int longest = 1;
-    for (const MlpJob& job : jobs) longest = std::max(longest, job.recipe.batch_size);
+    for (const MlpJob& job : jobs) longest = std::max(longest, job.config.batch_size);
     const LaunchPlan plan = plan_launches(jobs, problem_, gpu_);
     blocks_.load(plan, launch_);
-    const Shuffle shuffle = Shuffle::of_epoch(jobs[0].recipe.key, epoch, problem_.train.count);
+    const Shuffle shuffle = Shuffle::of_epoch(jobs[0].config.key, epoch, problem_.train.count);
     streamer_->send_epoch(shuffle, longest, launch_, [&](const MlpLaunch& launch) {
       blocks_.start(launch);
       cublas_.run_window(plan.cublas_jobs, launch);
@@ -192,10 +192,10 @@ std::unique_ptr<MlpKernels> cuda::make_mlp_kernels(Device& device, const MlpProb
 }
 
 // All jobs are uploaded before any starts, as a copy to the device waits for running kernels.
-void cuda::train_mlps(Device& /*device*/, std::span<const MlpShare> groups,
+void cuda::train_mlps(Device& /*device*/, std::span<const MlpJobGroup> groups,
                       const StopSignal& stop) {
   std::vector<CudaMlpKernels*> loaded;
-  for (const MlpShare& group : groups) {
+  for (const MlpJobGroup& group : groups) {
     auto& kernels = dynamic_cast<CudaMlpKernels&>(*group.kernels);
     if (kernels.begin(group.jobs, stop)) loaded.push_back(&kernels);
   }

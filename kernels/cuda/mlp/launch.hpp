@@ -50,8 +50,8 @@ struct Window {
   LOCKSTEP_PORTABLE EpochSlice slice_of(const MlpJob& job, int events) const {
     const int epoch = job.progress->epoch;
     return {epoch,
-            batches(job.recipe.batch_size, events),
-            {Shuffle::of_epoch(job.recipe.key, epoch, events), streamed ? train.begin : -1}};
+            batches(job.config.batch_size, events),
+            {Shuffle::of_epoch(job.config.key, epoch, events), streamed ? train.begin : -1}};
   }
 };
 

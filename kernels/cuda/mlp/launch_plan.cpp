@@ -41,9 +41,9 @@ struct BlockJob {
 double event_microseconds(const MlpJob& job, const TensorCorePlan& plan) {
   const int tiles = plan.quads * kWarpgroupWarps;
   const int off_chip = plan.tiles_beyond_registers() - plan.spill_tiles;
-  const double chunks = divide_up(job.recipe.batch_size, plan.row_tiles * kTileSide);
+  const double chunks = divide_up(job.config.batch_size, plan.row_tiles * kTileSide);
   const double rounds = (tiles + off_chip) * (1 + (chunks - 1) / 2) / plan.warps;
-  return (chunks * job.shape.depth + rounds) / job.recipe.batch_size;
+  return (chunks * job.shape.depth + rounds) / job.config.batch_size;
 }
 
 BlockJob block_job(const MlpJob& job, const KernelPlan& any) {
@@ -97,7 +97,7 @@ LaunchPlan plan_launches(std::span<const MlpJob> jobs, const MlpProblem& problem
   std::vector<BlockJob> blocks;
   double longest = 0;
   for (size_t j = 0; j < jobs.size(); ++j) {
-    plans[j] = select_kernel(jobs[j].shape, jobs[j].recipe, problem, gpu);
+    plans[j] = select_kernel(jobs[j].shape, jobs[j].config, problem, gpu);
     if (std::holds_alternative<CublasPlan>(plans[j])) {
       all.cublas_jobs.push_back(jobs[j]);
     } else {

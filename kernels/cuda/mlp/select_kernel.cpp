@@ -17,7 +17,7 @@ constexpr int kMinOnlineBlocks = 4;
 // Returns nothing if the network takes too much shared memory.
 std::optional<OnlinePlan> plan_online(const MlpJob& job, const EventView& events,
                                       const SharedMemory& memory) {
-  const Shape& shape = job.shape;
+  const MlpShape& shape = job.shape;
   const OnlineVariant* variant = std::ranges::find_if(kOnlineVariants, [&](const OnlineVariant& v) {
     if (v.units == 0) return true;
     return !needs_moments(job) && shape.depth > 1 && shape.layers[0].inputs <= v.inputs &&
@@ -36,26 +36,26 @@ std::optional<OnlinePlan> plan_online(const MlpJob& job, const EventView& events
 
 }  // namespace
 
-KernelPlan select_kernel(const Shape& shape, const Recipe& config, const MlpProblem& problem,
-                         const cudaDeviceProp& gpu) {
+KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
+                         const MlpProblem& problem, const cudaDeviceProp& gpu) {
   const SharedMemory memory{static_cast<int>(gpu.sharedMemPerMultiprocessor),
                             max_shared_bytes(gpu)};
   std::optional<TensorCorePlan> tensor_cores;
   // cuBLAS and tensor cores compute only plain weighted sums, and have no L-BFGS.
-  if (shape.neuron_input == NeuronInput::kSum && !config.descends()) {
+  if (shape.neuron_input == NeuronInput::kSum && !config.uses_lbfgs()) {
     int units = shape.layers[0].inputs;
     for (int l = 0; l < shape.depth; ++l) units += shape.layers[l].outputs;
-    if (units > kMostUnitsInABlock) return CublasPlan{};
+    if (units > kMaxUnitsPerBlock) return CublasPlan{};
 
     const int64_t step = int64_t{shape.size()} * std::min(config.batch_size, problem.train.count);
-    int64_t large_step = kLargeFloat32Step;
+    int64_t large_step = kCublasFp32Threshold;
     if (problem.mixed_precision) {
       tensor_cores =
           plan_tensor_cores(shape, config.batch_size, RecordLayout::of(problem.train), memory);
-      const bool is_small = 2 * units < kMostUnitsInABlock && 2 * shape.size() < memory.per_block;
+      const bool is_small = 2 * units < kMaxUnitsPerBlock && 2 * shape.size() < memory.per_block;
       if (!tensor_cores && !is_small) return CublasPlan{};
       const bool on_chip = tensor_cores && tensor_cores->kind != TensorCoreKind::kOffChip;
-      large_step = on_chip ? kLargeOnChipStep : kLargeOffChipStep;
+      large_step = on_chip ? kCublasOnChipThreshold : kCublasOffChipThreshold;
     }
     if (step >= large_step) return CublasPlan{};
   }
@@ -65,7 +65,7 @@ KernelPlan select_kernel(const Shape& shape, const Recipe& config, const MlpProb
   if (tensor_cores) return *tensor_cores;
   const int bytes = Fp32Offsets::of(shape, memory.per_block).bytes;
   const int blocks = bytes <= memory.available_to_each(kFp32BlocksPerSm) ? kFp32BlocksPerSm : 1;
-  return Fp32Plan{config.descends(), blocks, bytes};
+  return Fp32Plan{config.uses_lbfgs(), blocks, bytes};
 }
 
 std::string kernel_name(const KernelPlan& plan) {

@@ -25,8 +25,8 @@ using KernelPlan = std::variant<Fp32Plan, TensorCorePlan, OnlinePlan, CublasPlan
 
 // Depends on its arguments alone, so a trial does not depend on its population. It reads only the
 // problem's sizes and precision, and the sizes of the GPU's shared memory.
-KernelPlan select_kernel(const Shape& shape, const Recipe& config, const MlpProblem& problem,
-                         const cudaDeviceProp& gpu);
+KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
+                         const MlpProblem& problem, const cudaDeviceProp& gpu);
 
 // Returns a short name for users, such as "tensor cores, chained, 128 threads".
 std::string kernel_name(const KernelPlan& plan);

@@ -42,7 +42,7 @@ class BlockTeam {
   __device__ static int size() { return blockDim.x; }
   __device__ static bool leads() { return threadIdx.x == 0; }
   __device__ static void sync() { __syncthreads(); }
-  __device__ bool told_to_stop() const { return __syncthreads_or(leads() && *stop_ != 0) != 0; }
+  __device__ bool stop_requested() const { return __syncthreads_or(leads() && *stop_ != 0) != 0; }
 
   __device__ static double clock() { return static_cast<double>(ptx::nanoseconds()) * 1e-9; }
 
@@ -57,7 +57,7 @@ class BlockTeam {
   }
 
   __device__ static double sum(double value) { return scan(value).total; }
-  __device__ static double sum_before(double value) { return scan(value).before; }
+  __device__ static double exclusive_sum(double value) { return scan(value).before; }
 
   __device__ __noinline__ static double max(double value) {
     double* warp_values = warp_slots();
@@ -72,7 +72,7 @@ class BlockTeam {
   }
 
   // This is a stable radix sort. It overwrites the first sort_bytes(warps) of shared memory.
-  __device__ __noinline__ static void sort(Ranked* items, Ranked* buffer, int count) {
+  __device__ __noinline__ static void sort(RankedEvent* items, RankedEvent* buffer, int count) {
     for (int shift = 0; shift < 32; shift += 16) {
       sort_by_digit(items, buffer, count, shift);
       sort_by_digit(buffer, items, count, shift + 8);
@@ -94,7 +94,7 @@ class BlockTeam {
 
   __device__ static Lanes* lanes(float* data) { return data; }
 
-  __device__ __noinline__ static void multiply(const Product p) {
+  __device__ __noinline__ static void multiply(const Fp32Gemm p) {
     if (p.rows * p.columns >= 16 * size()) {
       multiply_in_blocks<4>(p);
     } else {
@@ -146,13 +146,16 @@ class BlockTeam {
   }
 
   // Each warp counts the digits of its own range, and then scatters that range.
-  __device__ static void sort_by_digit(const Ranked* from, Ranked* to, int count, int shift) {
+  __device__ static void sort_by_digit(const RankedEvent* from, RankedEvent* to, int count,
+                                       int shift) {
     int* counts = shared_at<int>(0);  // [warp][digit]
     int* own = counts + warp_index() * kSortDigits;
     const int range = divide_up(count, size()) * kWarpSize;
     const int begin = lesser(count, warp_index() * range);
     const int end = lesser(count, begin + range);
-    const auto digit_of = [&](const Ranked& item) { return item.key >> shift & (kSortDigits - 1); };
+    const auto digit_of = [&](const RankedEvent& item) {
+      return item.key >> shift & (kSortDigits - 1);
+    };
 
     for (int digit = lane_index(); digit < kSortDigits; digit += kWarpSize) own[digit] = 0;
     __syncwarp();
@@ -169,7 +172,7 @@ class BlockTeam {
     };
     int total = 0;
     for (int j = 0; j < kPerThread; ++j) total += counter(j);
-    auto start = static_cast<int>(sum_before(total));
+    auto start = static_cast<int>(exclusive_sum(total));
     for (int j = 0; j < kPerThread; ++j) {
       const int length = counter(j);
       counter(j) = start;
@@ -178,7 +181,7 @@ class BlockTeam {
     sync();
 
     for (int i = begin + lane_index(); i - lane_index() < end; i += kWarpSize) {
-      const Ranked item = i < end ? from[i] : Ranked{};
+      const RankedEvent item = i < end ? from[i] : RankedEvent{};
       const unsigned peers = __match_any_sync(kFullMask, i < end ? digit_of(item) : kSortDigits);
       const int earlier_peers = __popc(peers & ((1U << lane_index()) - 1));
       if (i < end) to[own[digit_of(item)] + earlier_peers] = item;
@@ -191,7 +194,7 @@ class BlockTeam {
 
   // A thread computes kRows x 4 elements.
   template <int kRows>
-  __device__ static void multiply_in_blocks(const Product& p) {
+  __device__ static void multiply_in_blocks(const Fp32Gemm& p) {
     const int quads = p.columns / 4;
     for_each_cell(divide_up(p.rows, kRows), quads, [&](int block, int quad) {
       const float* a[kRows];
@@ -215,15 +218,15 @@ class BlockTeam {
       for (int r = 0; r < kRows; ++r) {
         if (block * kRows + r >= p.rows) break;
         float4& c = reinterpret_cast<float4*>(p.c)[(block * kRows + r) * quads + quad];
-        c = combine(p.into, sum[r], p.into == Into::kWithBias ? b : &c);
+        c = combine(p.epilogue, sum[r], p.epilogue == GemmEpilogue::kWithBias ? b : &c);
       }
     });
   }
 
-  __device__ static float4 combine(Into into, float4 sum, const float4* with) {
-    if (into == Into::kReplace) return sum;
+  __device__ static float4 combine(GemmEpilogue epilogue, float4 sum, const float4* with) {
+    if (epilogue == GemmEpilogue::kReplace) return sum;
     const float4 other = *with;
-    if (into == Into::kScale) {
+    if (epilogue == GemmEpilogue::kScale) {
       return {sum.x * other.x, sum.y * other.y, sum.z * other.z, sum.w * other.w};
     }
     return {sum.x + other.x, sum.y + other.y, sum.z + other.z, sum.w + other.w};

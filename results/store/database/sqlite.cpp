@@ -32,11 +32,11 @@ constexpr int kBusyMilliseconds = 60000;
           kBusyMilliseconds / 1000));
     case SQLITE_IOERR:
       if (system_error == ENOSYS) fail_without_locks(file);
-      if (is_lack_of_room(system_error)) fail_to_write(file, system_error);
+      if (is_out_of_space(system_error)) fail_to_write(file, system_error);
       throw std::runtime_error(fmt::format(
           "{}: {}. See that its disk works and has room, and run the command again.", file, cause));
     case SQLITE_CANTOPEN:
-      if (is_lack_of_room(system_error)) fail_to_write(file, system_error);
+      if (is_out_of_space(system_error)) fail_to_write(file, system_error);
       [[fallthrough]];
     case SQLITE_ERROR:
     case SQLITE_READONLY: refuse("{}: {}.", file, cause);
@@ -155,7 +155,7 @@ Connection::Connection(const std::filesystem::path& path, int flags, const char*
   handle_.reset(db);
   if (status != SQLITE_OK) {
     const int error = sqlite3_system_errno(db);
-    if (is_lack_of_room(error)) fail_to_write(path, error);
+    if (is_out_of_space(error)) fail_to_write(path, error);
     refuse("cannot open {}: {}.", path.string(), std::strerror(error));
   }
   sqlite3_busy_timeout(db, kBusyMilliseconds);

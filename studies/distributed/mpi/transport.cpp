@@ -13,13 +13,13 @@
 #include <stdexcept>
 #include <utility>
 
-namespace lockstep::cluster {
+namespace lockstep::distributed {
 namespace {
 
 // MPI counts in ints. A message ends with its first piece that is shorter than this.
 constexpr size_t kPieceBytes = size_t{1} << 26;
 
-void find_neighbours(Place& info) {
+void find_neighbours(RankInfo& info) {
   MPI_Comm machine = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
   int count = 0;
@@ -57,7 +57,7 @@ class MpiTransport final : public Transport {
   MpiTransport(const MpiTransport&) = delete;
   MpiTransport& operator=(const MpiTransport&) = delete;
 
-  const Place& place() const override { return info_; }
+  const RankInfo& rank_info() const override { return info_; }
 
   void send(int to, std::span<const std::byte> message) override {
     const std::scoped_lock lock(mutex_);
@@ -92,13 +92,13 @@ class MpiTransport final : public Transport {
   }
 
  private:
-  Place info_;
+  RankInfo info_;
   std::mutex mutex_;
 };
 
 }  // namespace
-}  // namespace lockstep::cluster
+}  // namespace lockstep::distributed
 
-extern "C" [[gnu::visibility("default")]] lockstep::cluster::Transport* lockstep_join_job() {
-  return new lockstep::cluster::MpiTransport;
+extern "C" [[gnu::visibility("default")]] lockstep::distributed::Transport* lockstep_join_job() {
+  return new lockstep::distributed::MpiTransport;
 }

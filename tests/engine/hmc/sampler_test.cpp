@@ -91,14 +91,14 @@ TEST_F(OnTheCpu, KeptDrawsAreEvenlyThinnedAndEndWithTheLast) {
 }
 
 TEST_F(OnTheCpu, AChainThatMixesStepSizesStillMovesWhereItsStepIsUnstable) {
-  for (const bool is_cautious : {false, true}) {
+  for (const bool mixes_step_sizes : {false, true}) {
     const Vector start{0, 1, 2, 3, 4};
-    hmc::Sampling sampling({1, 5, {}, 0, start, Vector(5, 1), {0.018, 20, 0.5, is_cautious}},
+    hmc::Sampling sampling({1, 5, {}, 0, start, Vector(5, 1), {0.018, 20, 0.5, mixes_step_sizes}},
                            {0, 70, 1},
                            {0, [] { return [](auto /*position*/, auto /*values*/) {}; }});
     hmc::SegmentRunner(*device_).run({{&sampling, 0, 1}}, problem_.chains, kernels::NeverStop());
-    EXPECT_EQ(sampling.mixing().stuck_chains, is_cautious ? 0 : 1);
-    EXPECT_EQ(sampling.mixing().divergences, is_cautious ? 60 : 70);
+    EXPECT_EQ(sampling.mixing().stuck_chains, mixes_step_sizes ? 0 : 1);
+    EXPECT_EQ(sampling.mixing().divergences, mixes_step_sizes ? 60 : 70);
   }
 }
 
@@ -127,7 +127,7 @@ TEST(Leapfrog, ReturnsToItsStartWhenMomentumIsFlipped) {
     ReferenceBnn network{bnn_events({.classes = 0, .train = 20}),
                          bnn_config({{"hidden", Layers{3}}})};
 
-    void gradient(kernels::SoloTeam& /*team*/, const double* x, double* gradients) const {
+    void gradient(kernels::SerialTeam& /*team*/, const double* x, double* gradients) const {
       std::ranges::copy(network.gradient({x, x + network.dimension()}), gradients);
     }
   } const target;
@@ -135,7 +135,7 @@ TEST(Leapfrog, ReturnsToItsStartWhenMomentumIsFlipped) {
   Vector memory(kernels::ChainState<double>::kArrays * target.network.dimension());
   for (size_t i = 0; i < memory.size(); ++i) memory[i] = 0.5 * std::sin(i + 1);
   const auto state = kernels::ChainState<double>::in(memory.data(), dimension);
-  kernels::SoloTeam team;
+  kernels::SerialTeam team;
   target.gradient(team, state.position, state.gradient);
   const Vector start = memory;
 

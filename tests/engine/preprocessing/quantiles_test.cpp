@@ -15,8 +15,8 @@ double worst_rank_error(const QuantileSketch& sketch, const std::function<double
   double worst = 0;
   for (int step = 0; step <= 10000; ++step) {
     const double value = table.quantile(step * 1e-4);
-    worst = std::max({worst, std::abs(cdf(value) - step * 1e-4),
-                      std::abs(cdf(value) - table.share_up_to(value))});
+    worst = std::max(
+        {worst, std::abs(cdf(value) - step * 1e-4), std::abs(cdf(value) - table.cdf(value))});
   }
   return worst;
 }

@@ -29,9 +29,9 @@ class Importance : public testing::Test {
     const ParameterImportance found = rank_parameters(
         {.definition = R"({"space":)" + space + "}", .objectives = {{"f", Direction::kMinimise}}},
         table);
-    why_none_ = found.why_none;
+    why_none_ = found.empty_reason;
     std::map<std::string, double> all;
-    for (const auto& [axis, effect] : found.ranking) all[axis.column->name] = effect.share;
+    for (const auto& [axis, effect] : found.ranking) all[axis.column->name] = effect.fraction;
     return all;
   }
 

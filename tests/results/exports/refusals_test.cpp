@@ -6,7 +6,7 @@
 namespace lockstep::test {
 namespace {
 
-class Exports : public OfTheProgram {
+class Exports : public ProgramTest {
  protected:
   Exports() {
     workspace_.write("odd.csv", table("t,gap,kind,y", 90, [](int i) {
@@ -21,8 +21,8 @@ class Exports : public OfTheProgram {
     output({"run", "study.yaml", "--device", "cpu"});
   }
 
-  Exit export_as(const std::string& format, const Hardships& hardships = {}) const {
-    return execute({"export", "--format", format, "-o", "out.xml"}, hardships);
+  Exit export_as(const std::string& format, const ProcessLimits& limits = {}) const {
+    return execute({"export", "--format", format, "-o", "out.xml"}, limits);
   }
 };
 

@@ -10,7 +10,7 @@
 namespace lockstep::test {
 namespace {
 
-class MisleadingTables : public OfTheProgram {
+class MisleadingTables : public ProgramTest {
  protected:
   std::string noise() { return fmt::format("{:.4f},{:.4f}", random_.normal(), random_.normal()); }
   Names features_of(const std::string& csv, const std::string& data = "target: y") {
@@ -103,7 +103,7 @@ TEST_F(MisleadingTables, ChainsUnderASplitByTimeSeeTheLatestRowsUnlessThoseMustC
       table("a,b,t,y", 100, [&](int i) { return fmt::format("{},{},{}", noise(), i, i % 2); }),
       "target: y, split: {time: t}");
   EXPECT_EQ(workspace_.load({"model=bnn", "space={hidden: [4, 4]}"}).events.train.size(), 80);
-  EXPECT_THAT(workspace_.load({"model=bnn", "space={hidden: [[4], [8]]}"}).remarks,
+  EXPECT_THAT(workspace_.load({"model=bnn", "space={hidden: [[4], [8]]}"}).warnings,
               Contains(says({"no model learns from them"})));
 }
 
@@ -170,10 +170,10 @@ TEST_F(MisleadingTables, AGroupOrABlockOfTimeIsOneClusterOfTheInterval) {
 }
 
 TEST(ResumedStudies, AStudyKeepsItsKindOfDeviceUnlessAnotherIsNamed) {
-  const Resumption on_cpu{.device = "cpu (baseline), float32"};
+  const ResumeState on_cpu{.device = "cpu (baseline), float32"};
   EXPECT_EQ(on_cpu.device_for({}).name, "cpu:baseline");
   EXPECT_EQ(on_cpu.device_for({"cuda"}).name, "cuda");
-  const Resumption on_gpu{.device = "cuda (NVIDIA H100), mixed precision"};
+  const ResumeState on_gpu{.device = "cuda (NVIDIA H100), mixed precision"};
   EXPECT_EQ(on_gpu.device_for({"cpu"}).name, "cpu");
   if (count_gpus() > 0) {
     EXPECT_EQ(on_gpu.device_for({}).name, "cuda");
@@ -218,7 +218,7 @@ TEST_P(DefaultModels, ASignalOfAMillionthOfTheWeightIsLearntWithItsTrueProbabili
   const Names keys{"physics={}", "best_epoch_by=loss"};
   const StudySummary even = run(two_peaks(1), "target: y, weight: w", keys);
   const StudySummary light = run(two_peaks(1e-6), "target: y, weight: w", keys);
-  EXPECT_NEAR(value_of(light.test, "auc"), normal_share_below(std::numbers::sqrt2), 0.02);
+  EXPECT_NEAR(value_of(light.test, "auc"), normal_cdf(std::numbers::sqrt2), 0.02);
   EXPECT_NEAR(value_of(light.test, "separation"), value_of(even.test, "separation"), 0.02);
   EXPECT_NEAR(value_of(light.best.value().metrics, "separation"),
               value_of(even.best.value().metrics, "separation"), 0.02);

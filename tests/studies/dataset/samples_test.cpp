@@ -8,7 +8,7 @@
 namespace lockstep::test {
 namespace {
 
-class DataSamples : public OfTheProgram {
+class DataSamples : public ProgramTest {
  protected:
   DataSamples() {
     for (const auto& [name, start] :

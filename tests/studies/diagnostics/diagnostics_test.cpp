@@ -17,7 +17,7 @@ class StoredPlots : public StudyTest {
   StudySummary run(const Names& overrides = {}) {
     StudySummary summary = workspace_.run(overrides);
     sqlite::Connection db = open_for_reading(workspace_.path("study.db"));
-    stored_ = StudyReader(db, std::nullopt).appraisal().value();
+    stored_ = StudyReader(db, std::nullopt).model_diagnostics().value();
     return summary;
   }
 
@@ -66,7 +66,7 @@ class StoredPlots : public StudyTest {
                           "target: y, weight: w, spectators: [mass, phase]");
   }
 
-  Appraisal stored_;
+  ModelDiagnostics stored_;
 };
 
 TEST_F(StoredPlots, AClassifiersAgreeWithItsTestScores) {

@@ -20,12 +20,12 @@ struct Mailboxes {
   std::map<int, size_t> sent;  // [rank]
 };
 
-class ThreadTransport final : public cluster::Transport {
+class ThreadTransport final : public distributed::Transport {
  public:
   ThreadTransport(Mailboxes& boxes, int rank, int ranks)
       : boxes_(boxes), info_{.rank = rank, .ranks = ranks, .machine = "node"} {}
 
-  const cluster::Place& place() const override { return info_; }
+  const distributed::RankInfo& rank_info() const override { return info_; }
 
   void send(int to, std::span<const std::byte> message) override {
     const std::scoped_lock lock(boxes_.mutex);
@@ -48,7 +48,7 @@ class ThreadTransport final : public cluster::Transport {
 
  private:
   Mailboxes& boxes_;
-  cluster::Place info_;
+  distributed::RankInfo info_;
 };
 
 struct Job {
@@ -71,19 +71,19 @@ class Ranks : public StudyOnEachBackend {
         std::ranges::copy(job.its_overrides, std::back_inserter(keys));
         job.change_its_device(choice);
       }
-      return Start{open_device(choice, quiet),
-                   load_study(workspace_.path("study.yaml"), keys, quiet)};
+      return StartedStudy{open_device(choice, quiet),
+                          load_study(workspace_.path("study.yaml"), keys, quiet)};
     };
     Mailboxes boxes;
     std::vector<std::jthread> workers;
     for (int rank = 1; rank < job.ranks; ++rank) {
       workers.emplace_back([&, rank] {
         ThreadTransport transport(boxes, rank, job.ranks);
-        cluster::serve(transport, [&](const Resumption& /*earlier*/) { return start(rank); });
+        distributed::serve(transport, [&](const ResumeState& /*earlier*/) { return start(rank); });
       });
     }
     ThreadTransport transport(boxes, 0, job.ranks);
-    cluster::Crew pool(transport, job.splits_events);
+    distributed::WorkerPool pool(transport, job.splits_events);
     pool.start({});
     auto [device, study] = start(0);
     Profile profile;
@@ -129,7 +129,7 @@ INSTANTIATE_TEST_SUITE_P(, Ranks, one_backend_per_device(), testing::PrintToStri
 
 TEST_P(Ranks, EveryControllerGivesTheTrialsOfOneProcess) {
   for (const Method& method : methods()) {
-    const std::string size = method.ends_by_itself ? "points: 2" : "population: 12";
+    const std::string size = method.is_exhaustive ? "points: 2" : "population: 12";
     expect_as_alone({fmt::format("search={{method: {}, trials: 30, {}}}", method.name, size),
                      "space.epochs=8"});
   }
@@ -178,7 +178,7 @@ TEST_P(Ranks, AStoppedStudyResumesOnAnyNumber) {
     const Names alone = run_alone({"search.trials=24"});
     const std::string database = fmt::format("stopped-{}.db", studies_);
     const Countdown stop(4);
-    EXPECT_EQ(run({"search.trials=24"}, database, {.stop = &stop}).ending, "interrupted");
+    EXPECT_EQ(run({"search.trials=24"}, database, {.stop = &stop}).stop_reason, "interrupted");
     run({"search.trials=24"}, database, {.ranks = 2});
     EXPECT_TRUE(outcome(database) == alone);
   }
@@ -207,9 +207,9 @@ TEST_P(Ranks, AnErrorWhileOneTrainsEndsTheRunWithItsMessage) {
 }
 
 TEST(WorkQueue, BatchesShrinkSoThatRanksOfDifferentSpeedEndTogether) {
-  std::vector<cluster::WorkQueue::Item> items(200);
+  std::vector<distributed::WorkQueue::Item> items(200);
   for (size_t i = 0; i < items.size(); ++i) items[i] = {i, 1.0 + static_cast<double>(i * 7 % 20)};
-  cluster::WorkQueue queue(items, 4, 1);
+  distributed::WorkQueue queue(items, 4, 1);
   const std::array speeds{1.0, 1.0, 2.0, 0.7};
   std::array<double, 4> ends{};
   std::vector<int> times_taken(items.size());
@@ -227,14 +227,14 @@ TEST(WorkQueue, BatchesShrinkSoThatRanksOfDifferentSpeedEndTogether) {
 }
 
 TEST(WorkQueue, ASmallPopulationReachesEveryRank) {
-  cluster::WorkQueue queue(std::vector<cluster::WorkQueue::Item>(8, {0, 1}), 4, 132);
+  distributed::WorkQueue queue(std::vector<distributed::WorkQueue::Item>(8, {0, 1}), 4, 132);
   for (int rank = 0; rank < 4; ++rank) EXPECT_EQ(queue.next_batch().size(), 2);
 }
 
 TEST(RankDevices, RanksOnTheSameCoresShareTheThreads) {
-  EXPECT_EQ(cluster::device_for({.sharing_cores = usable_threads() + 1}, {"cpu"}).threads, 1);
-  EXPECT_EQ(cluster::device_for({.sharing_cores = 1}, {"cpu"}).threads, usable_threads());
-  EXPECT_EQ(cluster::device_for({.sharing_cores = 4}, {"cpu", 3}).threads, 3);
+  EXPECT_EQ(distributed::device_for({.sharing_cores = usable_threads() + 1}, {"cpu"}).threads, 1);
+  EXPECT_EQ(distributed::device_for({.sharing_cores = 1}, {"cpu"}).threads, usable_threads());
+  EXPECT_EQ(distributed::device_for({.sharing_cores = 4}, {"cpu", 3}).threads, 3);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 using testing::Not;
 using testing::StartsWith;
 
-class BnnStudies : public OfTheProgram {
+class BnnStudies : public ProgramTest {
  protected:
   void SetUp() override {
     workspace_.write("line.csv", table("x,y,w", 200, [](int i) {
@@ -59,7 +59,7 @@ TEST_F(BnnStudies, OneTrialTunesItselfAndIsTheFinalModel) {
   const StudySummary summary =
       workspace_.run({"space.step_size=auto", "space.leapfrog_steps=null", "sampler.warmup=200"});
   EXPECT_EQ(summary.counts.total(), 1);
-  EXPECT_FALSE(summary.production);
+  EXPECT_FALSE(summary.final_fit);
   EXPECT_NEAR(summary.json()["best"]["metrics"]["acceptance"], 0.65, 0.1);
   EXPECT_NEAR(value_of(summary.test, "rmse"), 0.7, 0.15);
 }
@@ -107,7 +107,7 @@ TEST_F(BnnStudies, InterruptedRunsResumeFromCheckpointsToTheSameResult) {
   const auto device = open_device({"cpu", 1}, {});
   int runs = 1;
   // No run is long enough for the warm-up alone.
-  while (workspace_.run(study, *device, "cut.db", Countdown(9)).ending == "interrupted") {
+  while (workspace_.run(study, *device, "cut.db", Countdown(9)).stop_reason == "interrupted") {
     ASSERT_LT(++runs, 100);
   }
   EXPECT_GT(runs, 5);
@@ -224,7 +224,7 @@ TEST_F(BnnStudies, ExportWritesAStanFileForEachChain) {
   EXPECT_THAT(execute(command).err, says({"fit_3.csv", "Remove it"}));
 }
 
-TEST_F(OfTheProgram, APlainNetworkHasNoDrawsOrQuantiles) {
+TEST_F(ProgramTest, APlainNetworkHasNoDrawsOrQuantiles) {
   output({"run", "study.yaml", "--device", "cpu", "--set", "search.trials=1"});
   EXPECT_THAT(execute({"export", "--format", "stan-csv", "-o", "fit.csv"}).err, says({"no draws"}));
   EXPECT_THAT(execute({"predict", "lockstep.db", "events.csv", "--quantiles", "0.5"}).err,

@@ -27,7 +27,7 @@ TEST_P(GmmStudies, OldFaithfulHasThreeTiedComponents) {
 }
 
 // There are two clusters, of which the one at 100 has three quarters of the rows.
-class GmmCommands : public OfTheProgram {
+class GmmCommands : public ProgramTest {
  protected:
   void SetUp() override {
     const std::vector<double> noise = normal_values(801, 0, 1);

@@ -97,7 +97,7 @@ TEST_P(LikelihoodStudies, TrialsMayTuneTheSamplerInstead) {
   EXPECT_NEAR(best["posterior"]["signal"]["sd"], error, 0.1 * error);
 }
 
-class LikelihoodCommands : public OfTheProgram {
+class LikelihoodCommands : public ProgramTest {
  protected:
   void SetUp() override { workspace_.write("study.yaml", kPeakStudy); }
   std::string from(const std::string& file) const {

@@ -81,11 +81,11 @@ TEST(LinearBaselines, ReachTheOptimaOfRidgeAndLogisticRegression) {
 
 class FinalEnsembles : public StudyOnEachBackend {
  protected:
-  Conclusion run_final(const std::string& final) {
+  FinalEvaluation run_final(const std::string& final) {
     study_ = workspace_.load({"precision=" + GetParam().precision, "data.split={folds: 3}",
                               "data.test=" + workspace_.path("test.csv"), "search.folds=1",
                               "final={" + final + "}"});
-    return workspace_.run(study_, *device_, "study.db").conclusion.value();
+    return workspace_.run(study_, *device_, "study.db").final_evaluation.value();
   }
 
   Study study_;
@@ -97,7 +97,8 @@ TEST_P(FinalEnsembles, PredictUsesTheEnsembleWhoseTestScoreIsReported) {
   const std::string events = workspace_.read("events.csv");
   const std::string test = workspace_.write("test.csv", events.substr(0, events.find('\n', 5000)));
   for (const int cap : {2, 6}) {
-    const Conclusion result = run_final(fmt::format("finalists: 4, seeds: 2, ensemble: {}", cap));
+    const FinalEvaluation result =
+        run_final(fmt::format("finalists: 4, seeds: 2, ensemble: {}", cap));
     EXPECT_EQ(result.trained, 4 * 2 * 3);
     EXPECT_LE(result.kept, cap);
     const Table predictions =
@@ -106,7 +107,7 @@ TEST_P(FinalEnsembles, PredictUsesTheEnsembleWhoseTestScoreIsReported) {
          reference_metrics(study_.events.target, study_.events.test, predictions)) {
       EXPECT_NEAR(value_of(result.ensemble.test, name), value, 1e-5) << name;
     }
-    for (const Verdict& scores : {result.ensemble, result.single, result.linear}) {
+    for (const ModelScores& scores : {result.ensemble, result.single, result.linear}) {
       EXPECT_LT(scores.interval.value().low, value_of(scores.test, "auc"));
       EXPECT_GT(scores.interval.value().high, value_of(scores.test, "auc"));
     }
@@ -119,19 +120,20 @@ using FinalModel = StudyTest;
 TEST_F(FinalModel, FollowsTheStudyAsItGoesOn) {
   const auto evaluation_of = [&](int trials, const std::string& database) {
     const Names overrides{fmt::format("search.trials={}", trials), "final.finalists=3"};
-    return dump(workspace_.run(overrides, database).conclusion.value().json());
+    return dump(workspace_.run(overrides, database).final_evaluation.value().json());
   };
   const std::string early = evaluation_of(6, "study.db");
   EXPECT_EQ(evaluation_of(6, "study.db"), early);
   EXPECT_EQ(evaluation_of(12, "study.db"), evaluation_of(12, "whole.db"));
   // Without a final section, the search alone has to outgrow the ensemble's 12 trials and 9 models.
-  EXPECT_TRUE(workspace_.run({"search.trials=13"}).conclusion);
-  EXPECT_FALSE(workspace_.run({"search.trials=22"}).conclusion);
+  EXPECT_TRUE(workspace_.run({"search.trials=13"}).final_evaluation);
+  EXPECT_FALSE(workspace_.run({"search.trials=22"}).final_evaluation);
 }
 
 TEST_F(FinalModel, OneNetworkHasTheValidationScoreOfAllItsFolds) {
-  const Conclusion result =
-      workspace_.run({"data.split={folds: 3}", "final={seeds: 1, ensemble: 1}"}).conclusion.value();
+  const FinalEvaluation result =
+      workspace_.run({"data.split={folds: 3}", "final={seeds: 1, ensemble: 1}"})
+          .final_evaluation.value();
   EXPECT_EQ(result.kept, 1);
   EXPECT_NEAR(value_of(result.ensemble.validation, "auc"),
               value_of(result.single.validation, "auc"), 1e-12);
@@ -144,7 +146,7 @@ TEST_F(FinalModel, AQuickButPoorFinalistDoesNotDisplaceASlowBestTrial) {
   sqlite::Connection(workspace_.path("study.db"), false)
       .execute("UPDATE trial_rows SET seconds = 1e9 WHERE trial = 1");
   overrides.emplace_back("final.seconds=1e6");
-  EXPECT_EQ(workspace_.run(overrides).conclusion.value().contributions.at(0).trial, 1);
+  EXPECT_EQ(workspace_.run(overrides).final_evaluation.value().members.at(0).trial, 1);
   EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"Allow more time"})));
 }
 
@@ -159,8 +161,8 @@ TEST_F(FinalModel, PredictSaysSoIfThereIsNoneYet) {
 TEST_F(FinalModel, WithoutTimeItIsTheBestTrial) {
   const StudySummary summary =
       workspace_.run({"data.split={folds: 3}", "search.folds=1", "final.seconds=1e-9"});
-  EXPECT_EQ(summary.conclusion.value().kept, 1);
-  EXPECT_EQ(summary.conclusion.value().single_trial, summary.best.value().number);
+  EXPECT_EQ(summary.final_evaluation.value().kept, 1);
+  EXPECT_EQ(summary.final_evaluation.value().single_trial, summary.best.value().number);
   EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"Allow more time"})));
 }
 

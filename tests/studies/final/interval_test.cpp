@@ -29,7 +29,7 @@ struct Simulation {
 
   std::optional<Interval> interval(const std::string& metric) const {
     const Scorer scorer(target, sample, predictions);
-    return interval_of(measure_for(target, metric), scorer.measure(metric),
+    return interval_of(prediction_metric(target, metric), scorer.measure(metric),
                        {target, sample, clusters}, 0);
   }
 };
@@ -52,7 +52,7 @@ void expect_coverage(const std::string& metric, double truth, const Simulator& s
 }
 
 // The classes are normal, and one standard deviation apart.
-double auc_of_unit_shift() { return normal_share_below(1 / std::numbers::sqrt2); }
+double auc_of_unit_shift() { return normal_cdf(1 / std::numbers::sqrt2); }
 
 TEST(Intervals, CoverIndependentEvents) {
   const Simulator simulate = [](Simulation& events, auto& random) {
@@ -62,7 +62,7 @@ TEST(Intervals, CoverIndependentEvents) {
     }
   };
   expect_coverage("auc", auc_of_unit_shift(), simulate);
-  expect_coverage("accuracy", normal_share_below(0.5), simulate);
+  expect_coverage("accuracy", normal_cdf(0.5), simulate);
 }
 
 TEST(Intervals, CoverGroupsWhoseEventsAreNearlyOne) {
@@ -78,7 +78,7 @@ TEST(Intervals, CoverGroupsWhoseEventsAreNearlyOne) {
 }
 
 TEST(Intervals, CoverErrorsThatDriftInTime) {
-  expect_coverage("accuracy", normal_share_below(0.5), [](Simulation& events, auto& random) {
+  expect_coverage("accuracy", normal_cdf(0.5), [](Simulation& events, auto& random) {
     double error = random.normal();
     for (int e = 0; e < 1600; ++e) {
       error = 0.95 * error + std::sqrt(1 - 0.95 * 0.95) * random.normal();

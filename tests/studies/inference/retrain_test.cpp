@@ -68,7 +68,7 @@ TEST_P(Retraining, EveryFamilyComesBackBitForBit) {
   }
 }
 
-class MovedEvents : public OfTheProgram {
+class MovedEvents : public ProgramTest {
  protected:
   void SetUp() override { std::filesystem::create_directories(workspace_.path("moved")); }
 
@@ -118,7 +118,7 @@ TEST_F(MovedEvents, SeveralFilesAreMatchedByName) {
               says({"which of the study's files"}));
 }
 
-class BestTrialsFile : public OfTheProgram {};
+class BestTrialsFile : public ProgramTest {};
 
 TEST_F(BestTrialsFile, TrainsTheTrialAgainFromAnyFolder) {
   std::filesystem::create_directory(workspace_.path("elsewhere"));

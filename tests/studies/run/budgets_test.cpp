@@ -23,7 +23,7 @@ TEST_P(TimeBudgets, TheFirstNetworksAreCutShortAndStillGiveAModel) {
              "max: 1e-3}}",
              "data.split={folds: 2}",
              "search={seconds: 0.01, population: 9, pruning: " + pruning + "}"});
-    EXPECT_EQ(summary.ending, "time budget reached");
+    EXPECT_EQ(summary.stop_reason, "time budget reached");
     EXPECT_EQ(value_of(summary.best.value().metrics, kCutShort), 1);
     EXPECT_GE(value_of(summary.best.value().metrics, "epochs_run"), 1);
     EXPECT_GT(value_of(summary.test, "auc"), 0.5);

@@ -97,14 +97,14 @@ TEST_P(DeviceMemory, EveryAllocationCountsUntilItIsFreed) {
   EXPECT_EQ(device_->peak_memory(), 1000);
 }
 
-TEST_P(DeviceMemory, AnArenaLendsItsBlockAgainAndZeroesWhatIsAsked) {
-  Arena arena(*device_);
+TEST_P(DeviceMemory, ACachingAllocatorReusesItsBlockAndZeroesWhatIsAsked) {
+  CachingAllocator allocator(*device_);
   std::string bytes = "abcd";
-  device_->upload(arena.borrow(1000, 0).get(), bytes.data(), bytes.size());
-  const kernels::DeviceMemory again = arena.borrow(1100, 2);
+  device_->upload(allocator.borrow(1000, 0).get(), bytes.data(), bytes.size());
+  const kernels::DeviceMemory again = allocator.borrow(1100, 2);
   device_->download(bytes.data(), again.get(), bytes.size());
   EXPECT_EQ(bytes, std::string("\0\0cd", 4));
-  EXPECT_NE(arena.borrow(1000, 0).get(), again.get());
+  EXPECT_NE(allocator.borrow(1000, 0).get(), again.get());
 }
 
 TEST(HostMemory, AWaveOfLargeCandidatesHasOneForEachThread) {

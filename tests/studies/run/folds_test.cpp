@@ -115,8 +115,8 @@ TEST_F(CrossValidation, PredictionsOutOfFoldReproduceTheCrossValidatedScore) {
       mean_loss(predict({.data = "events.csv", .model = {best.number}, .out_of_fold = true})),
       value_of(best.metrics, "log_loss"), 1e-5);
   const double out_of_fold = mean_loss(predict({.data = "events.csv", .out_of_fold = true}));
-  EXPECT_NEAR(out_of_fold, value_of(summary.conclusion.value().ensemble.validation, "log_loss"),
-              1e-5);
+  EXPECT_NEAR(out_of_fold,
+              value_of(summary.final_evaluation.value().ensemble.validation, "log_loss"), 1e-5);
   EXPECT_GT(std::abs(mean_loss(predict({.data = "events.csv"})) - out_of_fold), 1e-4);
 }
 

@@ -74,8 +74,9 @@ TEST(PrunedRun, ALargerBudgetOrAnInterruptLeadsToTheTrialsOfOneRun) {
     EXPECT_EQ(workspace.run({search(30)}, "whole.db").counts.total(), 30) << method;
     EXPECT_EQ(workspace.run({search(16)}).counts.total(), 16) << method;
     const auto device = open_device({"cpu", 1}, workspace.collect_warnings());
-    EXPECT_EQ(workspace.run(workspace.load({search(30)}), *device, "study.db", Countdown(9)).ending,
-              "interrupted");
+    EXPECT_EQ(
+        workspace.run(workspace.load({search(30)}), *device, "study.db", Countdown(9)).stop_reason,
+        "interrupted");
     workspace.run({search(30)});
     EXPECT_EQ(workspace.history(), workspace.history("whole.db")) << method;
   }
@@ -87,7 +88,7 @@ TEST(PrunedRun, HoweverShortTheTimeOneTrialCompletes) {
     const StudySummary summary =
         workspace.run({"search={seconds: 1e-6, method: " + method + "}"}, method);
     EXPECT_GE(summary.counts.complete, 1) << method;
-    EXPECT_EQ(summary.ending, "time budget reached");
+    EXPECT_EQ(summary.stop_reason, "time budget reached");
   }
 }
 

@@ -35,7 +35,7 @@ TEST_P(Runs, StoppingAndGoingOnGivesTheTrialsOfOneRun) {
 TEST_P(Runs, ATimedStudyIsAPrefixThatATrialBudgetReplays) {
   const StudySummary timed =
       workspace_.run(load({"search.trials=null", "search.seconds=0.1"}), *device_, "timed.db");
-  EXPECT_EQ(timed.ending, "time budget reached");
+  EXPECT_EQ(timed.stop_reason, "time budget reached");
   workspace_.run(load({fmt::format("search.trials={}", timed.counts.total())}), *device_,
                  "replay.db");
   EXPECT_EQ(workspace_.history("timed.db"), workspace_.history("replay.db"));
@@ -50,7 +50,7 @@ TEST_F(RunLoop, AnInterruptAtAnyPointResumesWithOnlyWhatIsLeft) {
   for (int polls = 0; polls < 36; polls += 5) {
     const std::string name = fmt::format("{}.db", polls);
     const StudySummary first = workspace_.run(study, *device, name, Countdown(polls));
-    ASSERT_EQ(first.ending, "interrupted");
+    ASSERT_EQ(first.stop_reason, "interrupted");
     const std::string earlier = "SELECT trial, seconds FROM trial_rows WHERE run_id = 1";
     const Names kept = workspace_.query(earlier, name);
     EXPECT_EQ(kept.size(), first.counts.complete);
@@ -83,7 +83,7 @@ TEST_F(RunLoop, ASmallSpaceIsExhausted) {
         {"space={epochs: {min: 1, max: 5}}", "search={trials: 20, method: " + method + "}"},
         method);
     EXPECT_EQ(summary.counts.complete, 5);
-    EXPECT_EQ(summary.ending, "space exhausted");
+    EXPECT_EQ(summary.stop_reason, "space exhausted");
   }
 }
 
@@ -164,7 +164,7 @@ TEST_F(RunLoop, ATimedStudyFillsTheGapsThatAnInterruptLeft) {
       .execute(
           "DELETE FROM trial_rows WHERE trial = 2; DELETE FROM curve_rows WHERE trial = 2;"
           "DELETE FROM models WHERE trial = 2");
-  EXPECT_EQ(workspace_.run({"search.seconds=1e-9"}).ending, "time budget reached");
+  EXPECT_EQ(workspace_.run({"search.seconds=1e-9"}).stop_reason, "time budget reached");
   EXPECT_EQ(workspace_.history(), whole);
 }
 

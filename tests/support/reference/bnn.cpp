@@ -54,8 +54,8 @@ size_t ReferenceBnn::dimension() const {
   return offsets_.back() + noises_ + (inferred ? 2 * (widths_.size() - 1) : 0);
 }
 
-double ReferenceBnn::number(const std::string& key, double fallback) const {
-  return config_.find(key) == nullptr ? fallback : config_.real(key);
+double ReferenceBnn::number(const std::string& key, double default_value) const {
+  return config_.find(key) == nullptr ? default_value : config_.real(key);
 }
 
 double ReferenceBnn::log_prior(const Vector& x, Vector* gradients) const {

@@ -17,7 +17,7 @@ class ReferenceBnn {
   Vector gradient(const Vector& x) const;
 
  private:
-  double number(const std::string& key, double fallback) const;
+  double number(const std::string& key, double default_value) const;
   // It also writes the gradient for the network's parameters, if that is asked for.
   double log_prior(const Vector& x, Vector* gradients = nullptr) const;
   double log_likelihood(const Vector& outputs, const Vector& log_noises, size_t event) const;

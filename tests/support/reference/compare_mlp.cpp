@@ -23,7 +23,7 @@ constexpr double kSensitivity = 3;
 Weights read(MlpState& state, MlpState::Array array, double scale = 1) {
   Weights weights;
   for (int l = 0; l < state.shape().depth; ++l) {
-    const kernels::Layer& layer = state.shape().layers[l];
+    const kernels::MlpLayer& layer = state.shape().layers[l];
     Grid& matrix = weights.emplace_back(layer.inputs + 1, Vector(layer.outputs));
     for (int i = 0; i <= layer.inputs; ++i) {
       for (int j = 0; j < layer.outputs; ++j) matrix[i][j] = scale * state.at(array, l, i, j);
@@ -80,7 +80,7 @@ Outcome outcome_of(MlpState state, const Config& config, const Evaluation& evalu
 void warm_up(MlpState& state, const Config& config, const EncodedSample& events) {
   const Weights usual = train_reference(config, start_of(state, config), events, 53).second;
   for (int l = 0; l < state.shape().depth; ++l) {
-    const kernels::Layer& layer = state.shape().layers[l];
+    const kernels::MlpLayer& layer = state.shape().layers[l];
     double mean = 0;
     for (const Vector& row : usual[l]) mean += std::reduce(row.begin(), row.end());
     mean /= (layer.inputs + 1) * layer.outputs;

@@ -9,7 +9,7 @@ namespace {
 
 using testing::Not;
 
-class CommandLine : public OfTheProgram {};
+class CommandLine : public ProgramTest {};
 
 TEST_F(CommandLine, RunEndsWithTheBestConfigurationAndItsTestScore) {
   const Exit exit = execute({"run", "study.yaml"});

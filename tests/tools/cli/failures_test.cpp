@@ -14,11 +14,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-class Failures : public OfTheProgram {
+class Failures : public ProgramTest {
  protected:
-  void expect_failure(const Names& arguments, const Hardships& hardships, int status,
+  void expect_failure(const Names& arguments, const ProcessLimits& limits, int status,
                       const Names& message) const {
-    const Exit exit = execute(arguments, hardships);
+    const Exit exit = execute(arguments, limits);
     EXPECT_EQ(exit.status, status) << join(arguments) << ": " << exit.err;
     EXPECT_THAT(exit.err, says(message)) << join(arguments);
   }
@@ -94,7 +94,7 @@ TEST_F(Failures, ARunGoesOnWhenNobodyReadsItsProgress) {
 
 TEST_F(Failures, AReadOnlyDatabaseCanBeReadAndIsLeftAsItIs) {
   if (!can_obey_permissions()) GTEST_SKIP() << "root cannot give up its rights here";
-  const Hardships with_permissions{.obeys_permissions = true};
+  const ProcessLimits with_permissions{.obeys_permissions = true};
   fs::create_directory(workspace_.path("archive"));
   workspace_.run({}, "archive/old.db");
   const std::string before = workspace_.read("archive/old.db");

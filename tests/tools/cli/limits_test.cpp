@@ -6,7 +6,7 @@
 namespace lockstep::test {
 namespace {
 
-class StudyLimits : public OfTheProgram {
+class StudyLimits : public ProgramTest {
  protected:
   static constexpr size_t kLargestFile = size_t{1} << 20;
 

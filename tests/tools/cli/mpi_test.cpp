@@ -11,10 +11,10 @@
 namespace lockstep::test {
 namespace {
 
-class UnderMpirun : public OfTheProgram {
+class UnderMpirun : public ProgramTest {
  protected:
   void SetUp() override {
-    if (!cluster::find_plug_in()) GTEST_SKIP() << "this build has no MPI";
+    if (!distributed::find_mpi_plugin()) GTEST_SKIP() << "this build has no MPI";
   }
 
   // Runs the line in a shell, in which the program is $0.

@@ -12,7 +12,7 @@
 namespace lockstep::test {
 namespace {
 
-using OutputFiles = OfTheProgram;
+using OutputFiles = ProgramTest;
 
 TEST_F(OutputFiles, AStudysEventsAreNotOverwrittenUnlessTheyWouldStayTheSame) {
   output({"generate", "--events", "200", "-o", "events.csv"});

@@ -9,7 +9,7 @@ namespace {
 
 using testing::Not;
 
-class Queries : public OfTheProgram {
+class Queries : public ProgramTest {
  protected:
   void run(const Names& overrides = {"search.trials=36"}) {
     workspace_.run(overrides, "lockstep.db");

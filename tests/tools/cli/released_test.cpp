@@ -20,7 +20,7 @@ void expect_contains(const Json& found, const Json& released, const std::string&
   }
 }
 
-class Released : public OfTheProgram, public testing::WithParamInterface<const char*> {
+class Released : public ProgramTest, public testing::WithParamInterface<const char*> {
  protected:
   Released() {
     std::filesystem::copy("tests/released/1", workspace_.path(""),

@@ -7,7 +7,7 @@
 namespace lockstep::test {
 namespace {
 
-using Results = OfTheProgram;
+using Results = ProgramTest;
 
 TEST_F(Results, ASmallerEnsembleIsKeptBesideTheLargerOneWhichStillPredicts) {
   const auto run = [&](const std::string& final) {

@@ -15,7 +15,7 @@ namespace {
 
 using testing::ElementsAre;
 
-class StoppedRuns : public OfTheProgram {
+class StoppedRuns : public ProgramTest {
  protected:
   static Names run_command(const std::string& database, const Names& overrides) {
     Names command{"run", "study.yaml", "--db", database, "--device", "cpu", "--threads", "1"};

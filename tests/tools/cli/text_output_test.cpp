@@ -8,7 +8,7 @@
 namespace lockstep::test {
 namespace {
 
-class TextOutput : public OfTheProgram {
+class TextOutput : public ProgramTest {
  protected:
   std::string saved(const Column& column) const {
     cli::save_csv({{column}}, workspace_.path("out.csv"));

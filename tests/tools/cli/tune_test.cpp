@@ -8,7 +8,7 @@ namespace {
 
 using testing::ElementsAre;
 
-class Tune : public OfTheProgram {
+class Tune : public ProgramTest {
  protected:
   // The class is the sign of x times that of the colour, which no linear model can tell.
   Tune() {

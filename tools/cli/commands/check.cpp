@@ -24,12 +24,12 @@ void print_samples(const Target& target, const Json& events, bool weighted) {
     const Json& sample = events.at(part);
     rows[1].push_back(with_commas(sample.at("events")));
     if (weighted && target.classes.empty() && sample.at("events") > 0) {
-      rows[1].back() += ", weight " + figure(sample.at("weight"));
+      rows[1].back() += ", weight " + format_number(sample.at("weight"));
     }
     for (size_t k = 0; k < target.classes.size(); ++k) {
       const Json& found = sample.at("classes").at(target.classes[k]);
       std::string& cell = rows[k + 2].emplace_back(with_commas(found.at("events")));
-      if (weighted) cell += ", weight " + figure(found.at("weight"));
+      if (weighted) cell += ", weight " + format_number(found.at("weight"));
     }
   }
   print_columns(rows, "  ");
@@ -62,12 +62,13 @@ void print_features(const Json& features) {
         Names{feature.at("name"), "", "", missing == 0 ? "" : with_commas(missing) + " missing"});
     if (feature.contains("quartiles")) {
       const Json& at = feature.at("quartiles");
-      row[2] = fmt::format("quartiles {}, {}, {}", figure(at[0]), figure(at[1]), figure(at[2]));
+      row[2] = fmt::format("quartiles {}, {}, {}", format_number(at[0]), format_number(at[1]),
+                           format_number(at[2]));
     }
     if (feature.contains("levels")) {
       row[1] = counted(feature.at("levels"), "category", "categories");
     } else if (feature.at("min") <= feature.at("max")) {
-      row[1] = figure(feature.at("min")) + " to " + figure(feature.at("max"));
+      row[1] = format_number(feature.at("min")) + " to " + format_number(feature.at("max"));
       if (feature.at("type") == "date") row[1] += ", dates as days from 1970";
     }
   }
@@ -112,15 +113,16 @@ int check(const Arguments& arguments) {
   print_features(events.at("training_features"));
   fmt::print("\nSpace of {}: {}\n", study.spec().name, describe_space_size(size));
   for (const auto& [name, domain] : definition.at("space").items()) {
-    fmt::print("  {}: {}\n", name, plain(domain));
+    fmt::print("  {}: {}\n", name, format_value(domain));
   }
   Names objectives;
   for (const MetricInfo& objective : study.objectives) {
     objectives.push_back((objective.direction == Direction::kMinimise ? "minimise " : "maximise ") +
                          objective.name);
   }
-  fmt::print("\nObjective: {}\nSearch: {}\n", join(objectives), plain(definition.at("search")));
-  if (study.final) fmt::print("Final: {}\n", plain(definition.at("final")));
+  fmt::print("\nObjective: {}\nSearch: {}\n", join(objectives),
+             format_value(definition.at("search")));
+  if (study.final) fmt::print("Final: {}\n", format_value(definition.at("final")));
   return kSuccess;
 }
 

@@ -131,12 +131,12 @@ int compare(const Arguments& arguments) {
   Json json;
   const Comparison comparison = compare_requested(arguments, json);
   if (arguments.json) {
-    json["warnings"] = comparison.cautions;
+    json["warnings"] = comparison.warnings;
     print_json(json);
     return kSuccess;
   }
   print_columns(wrap_cells(comparison.rows));
-  for (const std::string& warning : comparison.cautions) fmt::print("\n{}\n", warning);
+  for (const std::string& warning : comparison.warnings) fmt::print("\n{}\n", warning);
   return kSuccess;
 }
 

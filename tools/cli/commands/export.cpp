@@ -15,7 +15,7 @@ std::optional<int64_t> result_with_draws(const StudyReader& reader) {
       std::ranges::find(results, reader.default_result(), &StoredResult::number);
   if (default_result == results.end() || default_result->draws > 0) return std::nullopt;
   std::erase_if(results, [](const StoredResult& result) { return result.draws == 0; });
-  const StoredResult* largest = largest_of(results);
+  const StoredResult* largest = largest_result(results);
   return largest == nullptr ? std::nullopt : std::optional(largest->number);
 }
 

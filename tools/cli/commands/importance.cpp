@@ -9,7 +9,7 @@ namespace lockstep::cli {
 namespace {
 
 std::string format_rounded(double value, int digits) {
-  return figure(parse_number(fmt::format("{:.{}g}", value, digits)).value_or(NAN));
+  return format_number(parse_number(fmt::format("{:.{}g}", value, digits)).value_or(NAN));
 }
 
 void print_ranking(const Ranking& ranking) {

@@ -31,7 +31,8 @@ Json cell_json(const sqlite::Cell& cell) {
 // Returns an empty string if the metrics lack the objective.
 std::string objective_text(const StudySummary& summary, const Metrics& metrics) {
   const std::string& objective = summary.study.objective().name;
-  return find_named(metrics, objective) == nullptr ? "" : summary.figures().of(objective, metrics);
+  return find_named(metrics, objective) == nullptr ? ""
+                                                   : summary.score_format().of(objective, metrics);
 }
 
 // A JSON object cannot hold one name twice.
@@ -67,8 +68,8 @@ int list(const Arguments& arguments) {
     rows.push_back(
         {summary.study.name, with_commas(summary.counts.complete),
          with_commas(summary.counts.pruned), with_commas(summary.counts.failed), objective,
-         summary.best ? summary.figures().of(objective, summary.final_metrics()) : "",
-         objective_text(summary, summary.test), duration(summary.seconds), summary.started});
+         summary.best ? summary.score_format().of(objective, summary.final_metrics()) : "",
+         objective_text(summary, summary.test), format_duration(summary.seconds), summary.started});
   }
   print_columns(rows);
   return kSuccess;
@@ -80,7 +81,7 @@ int best(const Arguments& arguments) {
   const StudyReader reader(db, arguments.study, arguments.result);
   const Trial trial = arguments.trial ? reader.trial(*arguments.trial) : reader.best();
   if (!arguments.prints_study_file) {
-    const StudySummary summary = summary_with_findings(reader);
+    const StudySummary summary = full_summary(reader);
     db.end_snapshot();
     print_summary(summary, arguments.json);
     return kSuccess;
@@ -135,7 +136,7 @@ int sql(const Arguments& arguments) {
       continue;
     }
     rows.emplace_back();
-    for (const Json& cell : object) rows.back().push_back(plain(cell));
+    for (const Json& cell : object) rows.back().push_back(format_value(cell));
   }
   db.end_snapshot();
   if (arguments.json) {

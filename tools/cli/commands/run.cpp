@@ -21,7 +21,7 @@ const Stopwatch kSinceLaunch;
 
 StudySummary run_with_progress(Study study, kernels::Device& device, const std::string& database,
                                Profile& profile, std::optional<Stopwatch> clock,
-                               cluster::Crew* workers) {
+                               distributed::WorkerPool* workers) {
   ProgressDisplay display(study);
   return run_study(std::move(study), device, database,
                    {.interrupt = catch_interrupts(),
@@ -29,7 +29,7 @@ StudySummary run_with_progress(Study study, kernels::Device& device, const std::
                     .report = [&](const RunProgress& progress) { display.report(progress); },
                     .profile = profile,
                     .clock = clock,
-                    .crew = workers});
+                    .workers = workers});
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ Stopwatch launch_clock() { return kSinceLaunch; }
 
 int run_and_summarise(Study study, std::unique_ptr<kernels::Device> device,
                       const Arguments& arguments, Profile& profile, std::optional<Stopwatch> clock,
-                      cluster::Crew* workers) {
+                      distributed::WorkerPool* workers) {
   profile.counts_kernels = arguments.profile;
   const StudySummary summary =
       run_with_progress(std::move(study), *device, arguments.database, profile, clock, workers);
@@ -55,11 +55,11 @@ int run_and_summarise(Study study, std::unique_ptr<kernels::Device> device,
     print_summary(summary, arguments.json);
   }
   if (arguments.profile) print_profile(profile, peaks);
-  if (summary.ending == to_text(Ending::kInterrupted)) {
+  if (summary.stop_reason == to_text(StopReason::kInterrupted)) {
     print_note("Interrupted. Run the same command to resume.");
     return kInterrupted;
   }
-  if (summary.ending == to_text(Ending::kExhausted)) {
+  if (summary.stop_reason == to_text(StopReason::kExhausted)) {
     print_note(fmt::format("Stopped after {}: space exhausted.",
                            counted(summary.counts.total(), "trial")));
   }
@@ -68,27 +68,29 @@ int run_and_summarise(Study study, std::unique_ptr<kernels::Device> device,
 
 int run(const Arguments& arguments) {
   Profile profile(launch_clock());
-  const std::unique_ptr<cluster::Transport> job = arguments.no_mpi ? nullptr : cluster::join_job();
+  const std::unique_ptr<distributed::Transport> job =
+      arguments.no_mpi ? nullptr : distributed::join_job();
   const std::string name = std::filesystem::path(arguments.study_file).stem();
   const auto read_file = [&] {
     return with_overrides(read_yaml_file(arguments.study_file), arguments.overrides);
   };
-  const auto start = [&](Node root, const Resumption& earlier, const Warn& warn) {
+  const auto start = [&](Node root, const ResumeState& earlier, const Warn& warn) {
     const DeviceChoice device = earlier.device_for(arguments.device);
     return start_study(std::move(root), name, earlier,
-                       job ? cluster::device_for(job->place(), device) : device, profile, warn);
+                       job ? distributed::device_for(job->rank_info(), device) : device, profile,
+                       warn);
   };
-  if (job && job->place().rank > 0) {
+  if (job && job->rank_info().rank > 0) {
     ignore_interrupts();
-    cluster::serve(*job, [&](const Resumption& earlier) {
+    distributed::serve(*job, [&](const ResumeState& earlier) {
       return start(read_file(), earlier, [](const std::string& /*warning*/) {});
     });
     return kSuccess;
   }
-  std::optional<cluster::Crew> workers;
+  std::optional<distributed::WorkerPool> workers;
   if (job) workers.emplace(*job, arguments.splits_events);
   Node root = read_file();
-  const Resumption earlier = Resumption::of(arguments.database, root, name);
+  const ResumeState earlier = ResumeState::of(arguments.database, root, name);
   if (workers) workers->start(earlier);
   auto [device, study] = start(std::move(root), earlier, print_warning);
   if (workers) {

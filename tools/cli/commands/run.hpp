@@ -13,6 +13,7 @@ Stopwatch launch_clock();
 // `clock` and `workers` are as in RunHooks.
 int run_and_summarise(Study study, std::unique_ptr<kernels::Device> device,
                       const Arguments& arguments, Profile& profile,
-                      std::optional<Stopwatch> clock = {}, cluster::Crew* workers = nullptr);
+                      std::optional<Stopwatch> clock = {},
+                      distributed::WorkerPool* workers = nullptr);
 
 }  // namespace lockstep::cli

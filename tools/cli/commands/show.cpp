@@ -19,7 +19,7 @@ void print_curves(const std::vector<Curve>& curves) {
   for (const Curve& curve : curves) {
     rows[0].push_back(curve.metric);
     for (size_t i = 0; i < curve.values.size(); ++i) {
-      rows.at(i + 1).push_back(figure(curve.values[i]));
+      rows.at(i + 1).push_back(format_number(curve.values[i]));
     }
   }
   fmt::print("\n");
@@ -50,7 +50,7 @@ void print_ancestry(const std::vector<Trial>& ancestry, const std::string& objec
   for (size_t i = first; i < ancestry.size(); ++i) {
     const Trial& trial = ancestry[i];
     rows.push_back({std::to_string(trial.number), std::to_string(trial.generation),
-                    trial.score ? figure(*trial.score) : to_text(trial.state),
+                    trial.score ? format_number(*trial.score) : to_text(trial.state),
                     i == 0 ? "" : join(changes_between(ancestry[i - 1].config, trial.config))});
   }
   fmt::print(
@@ -85,9 +85,10 @@ int show(const Arguments& arguments) {
   }
   fmt::print("Trial {} of {}, generation {}{}: {}{}{}\n", trial.number, quote(reader.study().name),
              trial.generation, trial.parent ? fmt::format(", from trial {}", *trial.parent) : "",
-             to_text(trial.state), trial.seconds ? " after " + duration(*trial.seconds) : "",
-             trial.reason ? "; " + visible(*trial.reason) : "");
-  if (searches_starts(reader.study(), TrialTable::of({trial}))) fmt::print("It started from:\n");
+             to_text(trial.state), trial.seconds ? " after " + format_duration(*trial.seconds) : "",
+             trial.reason ? "; " + escape_controls(*trial.reason) : "");
+  if (searches_starting_values(reader.study(), TrialTable::of({trial})))
+    fmt::print("It started from:\n");
   print_trial(reader.study(), trial);
   ancestry.push_back(trial);
   print_ancestry(ancestry, reader.study().objective().name);

@@ -22,7 +22,7 @@ Table listed(const StudyRecord& study, const TrialTable& all, const TrialQuery& 
   const std::vector<size_t> rows = select_trials(study, all, query);
   if (!arguments.columns.empty()) return chosen_columns(all.table, arguments.columns, rows);
   if (arguments.csv) return all.table.select(rows);
-  return chosen_columns(all.table, usual_columns(study, all, rows, query.sort), rows);
+  return chosen_columns(all.table, default_columns(study, all, rows, query.sort), rows);
 }
 
 }  // namespace

@@ -79,7 +79,7 @@ TuneRequest request_of(const Arguments& arguments) {
     if (given.values.empty()) continue;
     const bool is_fraction =
         flag == "--test" && given.values.size() == 1 && parse_number(given.values[0]);
-    request.wishes.push_back({is_fraction ? "data.split.test" : given.key, flag, given.values});
+    request.flags.push_back({is_fraction ? "data.split.test" : given.key, flag, given.values});
   }
   return request;
 }
@@ -102,7 +102,7 @@ void write_study_file(const TunePlan& plan, const fs::path& path) {
 }  // namespace
 
 int tune(const Arguments& arguments) {
-  if (!arguments.no_mpi && cluster::launched_ranks() > 1) {
+  if (!arguments.no_mpi && distributed::launched_ranks() > 1) {
     refuse(
         "tune sizes its search for one device. For several ranks, write the study with --dry-run "
         "--write-study FILE, and run that. With --no-mpi, each process tunes by itself.");

@@ -14,7 +14,7 @@ size_t characters(const std::string& text) {
 }  // namespace
 
 void print_note(const std::string& lines) {
-  std::fputs((visible(lines, "\n") + "\n").c_str(), stderr);
+  std::fputs((escape_controls(lines, "\n") + "\n").c_str(), stderr);
 }
 
 void print_warning(const std::string& message) { print_note("warning: " + message); }
@@ -28,7 +28,7 @@ void print_written(bool as_json, const Json& json, const std::string& what) {
 void print_columns(std::vector<Names> rows, std::string_view indent) {
   std::vector<size_t> widths;
   for (Names& row : rows) {
-    for (std::string& cell : row) cell = visible(cell);
+    for (std::string& cell : row) cell = escape_controls(cell);
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], characters(row[i]));
   }

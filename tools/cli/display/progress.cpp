@@ -45,12 +45,13 @@ std::string progress_line(const ProgressBudget& budget, const RunProgress& progr
     line = with_commas(done) + " of " + counted(static_cast<size_t>(budget.trials), "trial");
   }
   line += describe_incomplete(progress.counts);
-  if (progress.in_production) {
-    return fmt::format("{}; the best is becoming the final model, {} so far", line, duration(now));
+  if (progress.in_final_fit) {
+    return fmt::format("{}; the best is becoming the final model, {} so far", line,
+                       format_duration(now));
   }
   if (progress.final_models) {
     return fmt::format("{}; finalists have {}, {} so far", line,
-                       counted(*progress.final_models, "model"), duration(now));
+                       counted(*progress.final_models, "model"), format_duration(now));
   }
 
   double left = budget.seconds ? *budget.seconds - progress.earlier_seconds - now : HUGE_VAL;
@@ -59,9 +60,10 @@ std::string progress_line(const ProgressBudget& budget, const RunProgress& progr
     line += rate < 100 ? fmt::format(", {:.3g}/s", rate) : fmt::format(", {:.0f}/s", rate);
     left = std::min(left, (budget.trials - static_cast<double>(done)) / rate - (now - reported));
   }
-  if (progress.best) line += fmt::format(", best {} {}", budget.objective, figure(*progress.best));
-  line += fmt::format(", {} so far", duration(now));
-  if (std::isfinite(left) && left > 0) line += fmt::format(", {} left", duration(left));
+  if (progress.best)
+    line += fmt::format(", best {} {}", budget.objective, format_number(*progress.best));
+  line += fmt::format(", {} so far", format_duration(now));
+  if (std::isfinite(left) && left > 0) line += fmt::format(", {} left", format_duration(left));
   return line;
 }
 

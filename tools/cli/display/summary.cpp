@@ -16,13 +16,12 @@ namespace {
 
 constexpr size_t kChecksShown = 4;
 
-void print_metrics(const Verdict& ensemble, const std::string& objective) {
-  const ScoreFigures figures(ensemble, objective);
+void print_metrics(const ModelScores& ensemble, const std::string& objective) {
+  const ScoreFormat format(ensemble, objective);
   const bool is_tested = !ensemble.test.empty();
   std::vector<Names> rows{{"metric", "validation", is_tested ? "test" : ""}};
   for (const auto& [name, value] : ensemble.validation) {
-    rows.push_back(
-        {name, figures.of(name, value), is_tested ? figures.of(name, ensemble.test) : ""});
+    rows.push_back({name, format.of(name, value), is_tested ? format.of(name, ensemble.test) : ""});
   }
   print_columns(rows, "  ");
 }
@@ -41,38 +40,38 @@ void print_overtraining(std::vector<OvertrainingCheck> checks) {
   if (checks.size() > kChecksShown) {
     fmt::print("  and {} with a higher p\n", checks.size() - kChecksShown);
   }
-  if (const std::string warning = overtraining_caution(checks, true); !warning.empty()) {
+  if (const std::string warning = overtraining_warning(checks, true); !warning.empty()) {
     fmt::print("  {}\n", warning);
   }
 }
 
-Names row_of(const std::string& label, const Verdict& scores, const std::string& objective) {
-  const ScoreFigures figures(scores, objective);
-  Names row{label, figures.of(objective, scores.validation)};
+Names row_of(const std::string& label, const ModelScores& scores, const std::string& objective) {
+  const ScoreFormat format(scores, objective);
+  Names row{label, format.of(objective, scores.validation)};
   if (!scores.test.empty())
-    row.insert(row.end(), {figures.of(objective, scores.test), figures.interval()});
+    row.insert(row.end(), {format.of(objective, scores.test), format.interval()});
   return row;
 }
 
-void print_final_evaluation(const Conclusion& conclusion, const MetricInfo& metric) {
+void print_final_evaluation(const FinalEvaluation& final_evaluation, const MetricInfo& metric) {
   const std::string& objective = metric.name;
   std::set<int64_t> trials;
-  for (const Contribution& part : conclusion.contributions) trials.insert(part.trial);
+  for (const EnsembleMember& part : final_evaluation.members) trials.insert(part.trial);
   fmt::print("\nFinal model: an ensemble of {} from {}, chosen among {}\n",
-             counted(conclusion.kept, "model"), counted(trials.size(), "trial"),
-             with_commas(conclusion.trained));
-  print_metrics(conclusion.ensemble, objective);
-  print_overtraining(conclusion.overtraining);
+             counted(final_evaluation.kept, "model"), counted(trials.size(), "trial"),
+             with_commas(final_evaluation.trained));
+  print_metrics(final_evaluation.ensemble, objective);
+  print_overtraining(final_evaluation.overtraining);
 
-  const bool is_tested = !conclusion.ensemble.test.empty();
+  const bool is_tested = !final_evaluation.ensemble.test.empty();
   fmt::print("\n");
   print_columns(
       {{objective, "validation", is_tested ? "test" : "", is_tested ? "95% interval" : ""},
-       row_of("linear baseline", conclusion.linear, objective),
-       row_of(fmt::format("best single model (trial {})", conclusion.single_trial),
-              conclusion.single, objective),
-       row_of("ensemble", conclusion.ensemble, objective)});
-  for (const std::string& warning : conclusion.cautions(metric)) fmt::print("{}\n", warning);
+       row_of("linear baseline", final_evaluation.linear, objective),
+       row_of(fmt::format("best single model (trial {})", final_evaluation.single_trial),
+              final_evaluation.single, objective),
+       row_of("ensemble", final_evaluation.ensemble, objective)});
+  for (const std::string& warning : final_evaluation.warnings(metric)) fmt::print("{}\n", warning);
 }
 
 void print_wrapped(const std::string& lead, const Names& items) {
@@ -83,12 +82,12 @@ void print_wrapped(const std::string& lead, const Names& items) {
       fmt::print("{}\n", line);
       line = std::string(lead.size(), ' ');
     }
-    line += " " + visible(item) + (&item == &items.back() ? "" : ",");
+    line += " " + escape_controls(item) + (&item == &items.back() ? "" : ",");
   }
   fmt::print("{}\n", line);
 }
 
-void print_trial_metrics(const Metrics& metrics, const Metrics& test, const ScoreFigures& figures) {
+void print_trial_metrics(const Metrics& metrics, const Metrics& test, const ScoreFormat& format) {
   if (metrics.empty()) return;
 
   std::vector<Names> rows{{"metric", "value", test.empty() ? "" : "test"}};
@@ -96,7 +95,7 @@ void print_trial_metrics(const Metrics& metrics, const Metrics& test, const Scor
   for (const auto& [name, value] : metrics) {
     const Measurement* tested = find_named(test, name);
     rows.push_back(
-        {name, figures.of(name, value), tested == nullptr ? "" : figures.of(name, tested->value)});
+        {name, format.of(name, value), tested == nullptr ? "" : format.of(name, tested->value)});
   }
   fmt::print("\n");
   print_columns(rows, "  ");
@@ -106,41 +105,42 @@ void print_front(const StudySummary& summary) {
   const TrialTable front = TrialTable::of(summary.pareto);
   const std::vector<size_t> rows = front.rows_in(TrialState::kComplete);
   fmt::print("\nPareto front:\n");
-  print_trials(front, chosen_columns(front.table, usual_columns(summary.study, front, rows), rows));
+  print_trials(front,
+               chosen_columns(front.table, default_columns(summary.study, front, rows), rows));
 }
 
 void print_best(const StudySummary& summary, const Trial& best) {
   const std::string& objective = summary.study.objective().name;
-  const ScoreFigures figures = summary.figures();
+  const ScoreFormat format = summary.score_format();
   fmt::print("\nBest: trial {}\n", best.number);
-  if (summary.conclusion) {
+  if (summary.final_evaluation) {
     print_trial(summary.study, {.config = best.config});
-    print_final_evaluation(*summary.conclusion, summary.study.objective());
+    print_final_evaluation(*summary.final_evaluation, summary.study.objective());
     return;
   }
-  const std::string score = figures.of(objective, best.metrics);
-  if (summary.production && !summary.findings.tables.empty()) {
+  const std::string score = format.of(objective, best.metrics);
+  if (summary.final_fit && !summary.findings.tables.empty()) {
     fmt::print("  Its {} was {}.\n", objective, score);
     return;
   }
-  if (summary.production && summary.has_production_model()) {
-    const int64_t trial = summary.production->trial;
+  if (summary.final_fit && summary.has_final_fit_model()) {
+    const int64_t trial = summary.final_fit->trial;
     print_trial(summary.study, {.config = best.config});
     fmt::print("  Its {} was {}.\n\nFinal model: the further draws of {} chains, which took {}\n",
                objective, score, trial == best.number ? "its" : fmt::format("trial {}'s", trial),
-               duration(summary.production->seconds));
-    print_trial_metrics(summary.production->metrics, summary.test, figures);
+               format_duration(summary.final_fit->seconds));
+    print_trial_metrics(summary.final_fit->metrics, summary.test, format);
   } else {
-    print_trial(summary.study, best, summary.test, figures);
+    print_trial(summary.study, best, summary.test, format);
     if (find_named(summary.test, objective) != nullptr) {
       fmt::print("\nValidation {0} {1}, test {0} {2}\n", objective, score,
-                 figures.of(objective, summary.test));
+                 format.of(objective, summary.test));
     } else {
       fmt::print("\nBest {} {}\n", objective, score);
     }
   }
-  if (!summary.measured.empty())
-    fmt::print("95% interval of the test {}: {}\n", summary.measured, figures.interval());
+  if (!summary.interval_metric.empty())
+    fmt::print("95% interval of the test {}: {}\n", summary.interval_metric, format.interval());
 }
 
 void print_result_note(const StudySummary& summary) {
@@ -166,25 +166,25 @@ void print_trials(const TrialTable& trials, const Table& shown) {
     rows[0][i] = column.name;
     for (size_t row = 0; row < shown.rows(); ++row) {
       if (column.is_missing(row)) continue;
-      rows[row + 1][i] = is_exact ? column.text(row) : figure(column.numbers[row]);
+      rows[row + 1][i] = is_exact ? column.text(row) : format_number(column.numbers[row]);
     }
   }
   print_columns(std::move(rows));
 }
 
 void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& test,
-                 const ScoreFigures& figures) {
+                 const ScoreFormat& format) {
   const Names searched = searched_parameters(study, TrialTable::of({trial}));
   Names fixed;
   for (const auto& [name, value] : trial.config.entries()) {
     if (contains(searched, name)) {
-      fmt::print("  {}: {}\n", visible(name), to_text(value));
+      fmt::print("  {}: {}\n", escape_controls(name), to_text(value));
     } else {
       fixed.push_back(name + " " + to_text(value));
     }
   }
   if (!fixed.empty()) print_wrapped("  fixed:", fixed);
-  print_trial_metrics(trial.metrics, test, figures);
+  print_trial_metrics(trial.metrics, test, format);
 }
 
 std::string describe_incomplete(const TrialCounts& counts) {
@@ -201,18 +201,18 @@ void print_summary(const StudySummary& summary, bool json) {
   }
   fmt::print("Study {}: {}{} in {}; {}.\nDevice: {}\n", quote(summary.study.name),
              counted(summary.counts.total(), "trial"), describe_incomplete(summary.counts),
-             duration(summary.seconds), summary.ending.value_or("running, or killed"),
+             format_duration(summary.seconds), summary.stop_reason.value_or("running, or killed"),
              summary.device);
-  if (summary.signal) fmt::print("Signal: {}\n", visible(*summary.signal));
+  if (summary.signal) fmt::print("Signal: {}\n", escape_controls(*summary.signal));
   if (!summary.best) return;
   if (!summary.pareto.empty()) print_front(summary);
   print_best(summary, *summary.best);
   for (const SummaryTable& table : summary.findings.tables) {
-    fmt::print("\n{}\n", visible(table.title));
+    fmt::print("\n{}\n", escape_controls(table.title));
     print_columns(table.rows, "  ");
   }
   for (const std::string& warning : summary.warnings)
-    fmt::print("\nWarning: {}\n", visible(warning));
+    fmt::print("\nWarning: {}\n", escape_controls(warning));
   print_result_note(summary);
 }
 
@@ -228,7 +228,7 @@ void print_profile(const Profile& profile, const MemoryPeaks& peaks) {
   print_row({.description = "wall time", .seconds = profile.seconds()});
   fmt::print(stderr,
              "\nOutside the kernels: {:.1f}%. Peak memory: {} on the host, {} on the device.\n",
-             100 * profile.share_outside(Phase::kKernels), byte_size_text(peaks.host),
+             100 * profile.fraction_outside(Phase::kKernels), byte_size_text(peaks.host),
              byte_size_text(peaks.device));
   if (!profile.kernel_counts().empty()) fmt::print(stderr, "\n{:<42}{:>8}\n", "kernel", "models");
   for (const auto& [name, count] : profile.kernel_counts()) {
@@ -238,7 +238,7 @@ void print_profile(const Profile& profile, const MemoryPeaks& peaks) {
 
 Json profile_json(const Profile& profile, const MemoryPeaks& peaks) {
   Json json{{"wall_seconds", profile.seconds()},
-            {"outside_kernels", profile.share_outside(Phase::kKernels)},
+            {"outside_kernels", profile.fraction_outside(Phase::kKernels)},
             {"peak_host_bytes", peaks.host},
             {"peak_device_bytes", peaks.device},
             {"models_by_kernel", profile.kernel_counts()}};

@@ -13,7 +13,7 @@ std::string describe_incomplete(const TrialCounts& counts);
 // Prints `shown`, which is a selection or grouping of `trials`. Hyperparameters keep every digit.
 void print_trials(const TrialTable& trials, const Table& shown);
 void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& test = {},
-                 const ScoreFigures& figures = {});
+                 const ScoreFormat& format = {});
 void print_summary(const StudySummary& summary, bool json);
 
 struct MemoryPeaks {

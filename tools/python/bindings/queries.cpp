@@ -42,9 +42,7 @@ struct StoredModel {
 std::string get_name(const StudyReader& reader) { return reader.study().name; }
 Table get_trials(const StudyReader& reader) { return reader.table().table; }
 
-std::string get_summary(const StudyReader& reader) {
-  return dump(summary_with_findings(reader).json());
-}
+std::string get_summary(const StudyReader& reader) { return dump(full_summary(reader).json()); }
 
 std::string get_results(const StudyReader& reader) { return dump(results_json(reader)); }
 

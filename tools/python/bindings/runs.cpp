@@ -30,7 +30,7 @@ struct StudySource {
 // This holds a study's name, and the run's result if that is not the default one.
 using RunOutcome = std::pair<std::string, std::optional<int64_t>>;
 
-RunOutcome run_to_completion(Start start, const fs::path& database, bool shows_progress,
+RunOutcome run_to_completion(StartedStudy start, const fs::path& database, bool shows_progress,
                              CallContext& context, Profile& profile,
                              std::optional<Stopwatch> clock = {}) {
   std::optional<cli::ProgressDisplay> display;
@@ -53,7 +53,7 @@ RunOutcome run_source(const StudySource& source, const fs::path& database,
   Profile profile;
   const std::string name = source.file ? source.file->stem().string() : "study";
   const Node root = source.root();
-  return run_to_completion(start_study(root, name, Resumption::of(database, root, name), device,
+  return run_to_completion(start_study(root, name, ResumeState::of(database, root, name), device,
                                        profile, context.warn()),
                            database, shows_progress, context, profile);
 }

@@ -42,7 +42,7 @@ class HeldArray {
 };
 
 struct TableRegistration {
-  std::unique_ptr<LentTable> table;
+  std::unique_ptr<RegisteredTable> table;
 };
 
 void append(MemoryColumns& to, size_t rows, MemoryColumn column) {
@@ -149,7 +149,7 @@ void bind_tables(py::module_& module) {
       .def("add_unreadable", &add_unreadable);
   py::class_<TableRegistration>(module, "TableRegistration")
       .def(py::init([](MemoryColumns columns) {
-        return TableRegistration{std::make_unique<LentTable>(std::move(columns))};
+        return TableRegistration{std::make_unique<RegisteredTable>(std::move(columns))};
       }))
       .def("path", [](const TableRegistration& registration) { return registration.table->path(); })
       .def("close", [](TableRegistration& registration) { registration.table.reset(); });

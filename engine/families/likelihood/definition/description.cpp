@@ -18,7 +18,7 @@ const Node& filled_map(const Node& root, std::string_view key, size_t max_count,
 
 void read_observables(const Node& root, Description& description) {
   kernels::Formula& formula = description.formula;
-  const Node& section = filled_map(root, "observables", kernels::kMostObservables,
+  const Node& section = filled_map(root, "observables", kernels::kMaxObservables,
                                    "columns with ranges, such as {mass: {min: 0, max: 10}}");
   for (const Node& node : section.children) {
     node.allow_only({"min", "max"});
@@ -109,7 +109,7 @@ std::vector<size_t> read_chosen(const Node* node, bool takes_all, const Descript
   Names names;
   for (const FitParameter& parameter : description.free()) names.push_back(parameter.name());
   for (const Node& item : node->items()) {
-    const size_t index = std::ranges::find(names, item.word()) - names.begin();
+    const size_t index = std::ranges::find(names, item.scalar()) - names.begin();
     if (index == names.size()) {
       item.fail("{} is not all, none or a free parameter. {}", quote(item.text),
                 suggest(item.text, names));
@@ -146,7 +146,7 @@ Description Description::read(const Node& root) {
     if (const Node* section = root.find(key)) description.sections.children.push_back(*section);
   }
   read_observables(root, description);
-  const Node& section = filled_map(root, "parameters", kernels::kMostValues,
+  const Node& section = filled_map(root, "parameters", kernels::kMaxValues,
                                    "names with ranges, such as {mean: {min: 0, max: 10}}");
   std::vector<FitParameter>& parameters = description.parameters;
   for (const Node& node : section.children) parameters.push_back(read_parameter(node));
@@ -155,8 +155,8 @@ Description Description::read(const Node& root) {
   kernels::Formula& formula = description.formula;
   formula.free = static_cast<int>(parameters.size() - fixed.size());
   if (formula.free == 0) section.fail("every parameter is fixed, so there is nothing to fit.");
-  if (formula.free > kernels::kMostFree) {
-    section.fail("{} are free, and the maximum is {}.", formula.free, kernels::kMostFree);
+  if (formula.free > kernels::kMaxFree) {
+    section.fail("{} are free, and the maximum is {}.", formula.free, kernels::kMaxFree);
   }
   read_pdf_tree(root, description);
   for (size_t i = 0; i < parameters.size(); ++i) {

@@ -18,10 +18,10 @@ struct SingleEvent {
   using Math = kernels::ScalarMath;
   static constexpr int kSize = 1;
 
-  const kernels::FitEvents& events;
+  const kernels::LikelihoodEvents& events;
   int weight_column, row;
-  std::array<double, kernels::kMostPdfs> values{};
-  std::array<double, kernels::kMostSums> sums{};
+  std::array<double, kernels::kMaxPdfs> values{};
+  std::array<double, kernels::kMaxSums> sums{};
 
   double cell(int column) const {
     return kernels::row_of(events.columns, column, events.stride())[row];
@@ -35,7 +35,7 @@ struct SingleEvent {
 
 HostDensity::HostDensity(const Description& description, std::span<const double> point)
     : description_(description), formula_(description.formula) {
-  kernels::SoloTeam team;
+  kernels::SerialTeam team;
   set_density(team, formula_, point.data(), density_);
 }
 
@@ -56,17 +56,18 @@ double HostDensity::at(const Event& event) const {
 double HostDensity::integral_in(int index, int observable, Extent range) const {
   const kernels::Term& term = formula_.terms[index];
   const int pdf = term.pdf(observable);
-  std::array<double, kernels::kMostArguments> arguments{};
+  std::array<double, kernels::kMaxArguments> arguments{};
   gather_arguments(formula_, density_, formula_.pdfs[pdf], arguments.data());
-  return density_.amount_of(formula_, term) / density_.integrals[pdf] *
+  return density_.weight_of(formula_, term) / density_.integrals[pdf] *
          integrate(formula_, formula_.pdfs[pdf], arguments.data(), range.low, range.high);
 }
 
 double HostDensity::min_remainder() const {
   double lowest = 1;
   for (const kernels::Term& term : std::span(formula_.terms, formula_.term_count)) {
-    for (const kernels::Factor& factor : std::span(term.factors, term.factor_count)) {
-      if (factor.is_rest) lowest = std::min(lowest, 1 - density_.sum_of(formula_, factor.uses));
+    for (const kernels::TermFactor& factor : std::span(term.factors, term.factor_count)) {
+      if (factor.is_remainder)
+        lowest = std::min(lowest, 1 - density_.sum_of(formula_, factor.slots));
     }
   }
   return lowest;
@@ -104,23 +105,24 @@ std::string HostDensity::density_error() const {
   return {};
 }
 
-Matrix HostDensity::squared_scores(const kernels::FitEvents& events) const {
+Matrix HostDensity::squared_scores(const kernels::LikelihoodEvents& events) const {
   constexpr int kPieces = 64;
   const size_t size = formula_.free;
   std::vector<Matrix> pieces(kPieces, Matrix::zero(size));
-  std::vector<kernels::DigestPdf> pdfs(formula_.pdf_count);
-  std::vector<kernels::DigestTerm> terms(formula_.term_count);
-  kernels::SoloTeam team;
-  const auto digest = kernels::Digest::of(team, formula_, density_, pdfs.data(), terms.data());
+  std::vector<kernels::CompiledPdf> pdfs(formula_.pdf_count);
+  std::vector<kernels::CompiledTerm> terms(formula_.term_count);
+  kernels::SerialTeam team;
+  const auto compiled =
+      kernels::CompiledFormula::of(team, formula_, density_, pdfs.data(), terms.data());
   in_parallel(kPieces, events.count * kWorkPerEvent, [&](size_t piece) {
     SingleEvent event{events, formula_.observables, static_cast<int>(piece)};
     Point score(size);
     for (; event.row < events.count; event.row += kPieces) {
       std::fill_n(event.sums.begin(), formula_.sums(), 0);
-      kernels::FitPass(digest, 0, event).add_batch();
+      kernels::LikelihoodPass(compiled, 0, event).add_batch();
       for (size_t i = 0; i < size; ++i) {
         score[i] = event.cell(formula_.observables) *
-                   slope_from(formula_, density_, event.sums.data(), static_cast<int>(i));
+                   derivative_from_sums(formula_, density_, event.sums.data(), static_cast<int>(i));
         for (size_t j = 0; j <= i; ++j) pieces[piece](i, j) += score[i] * score[j];
       }
     }
@@ -157,7 +159,7 @@ std::unique_ptr<ToySource> HostDensity::source(uint64_t seed) const {
   find_knots(*source);
   double sum = 0;
   for (int t = 0; t < formula_.term_count; ++t) {
-    const double weight = density_.amount_of(formula_, formula_.terms[t]);
+    const double weight = density_.weight_of(formula_, formula_.terms[t]);
     source->has_negative_terms |= weight < 0;
     source->ends[t] = sum += std::max(weight, 0.0);
   }

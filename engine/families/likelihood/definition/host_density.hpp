@@ -10,7 +10,7 @@
 
 namespace lockstep::likelihood {
 
-using Event = std::array<double, kernels::kMostObservables>;
+using Event = std::array<double, kernels::kMaxObservables>;
 
 class HostDensity {
  public:
@@ -29,7 +29,7 @@ class HostDensity {
   std::string density_error() const;
 
   // Returns the sum over the events of w^2 s s', where s is the gradient of an event's log density.
-  Matrix squared_scores(const kernels::FitEvents& events) const;
+  Matrix squared_scores(const kernels::LikelihoodEvents& events) const;
 
   // These throw InputError if density_error() is not empty.
   std::unique_ptr<kernels::ToySource> source(uint64_t seed) const;

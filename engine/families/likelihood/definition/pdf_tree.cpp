@@ -8,8 +8,8 @@
 namespace lockstep::likelihood {
 namespace {
 
+using kernels::SlotRange;
 using kernels::Term;
-using kernels::Uses;
 
 PdfDeclaration declaration_of(const kernels::PdfInfo& info) {
   PdfDeclaration declaration{info.name, info.help};
@@ -45,7 +45,7 @@ class TreeReader {
   enum class Role { kAny, kPositive, kFraction };
 
   struct Expansion {
-    std::bitset<kernels::kMostObservables> observables;
+    std::bitset<kernels::kMaxObservables> observables;
     std::vector<Term> terms;
   };
 
@@ -59,7 +59,7 @@ class TreeReader {
     return node.children;
   }
 
-  std::string names_in(std::bitset<kernels::kMostObservables> observables) const {
+  std::string names_in(std::bitset<kernels::kMaxObservables> observables) const {
     Names names;
     for (size_t o = 0; o < description_.observables.size(); ++o) {
       if (observables[o]) names.push_back(description_.observables[o].name);
@@ -90,9 +90,9 @@ class TreeReader {
 
   // Returns the index in Formula::values of a parameter's name or a number.
   int value_of(const Node& use, Role role) {
-    if (parse_number(use.word())) {
+    if (parse_number(use.scalar())) {
       check_number(use, use.number(), role);
-      require_capacity(use, formula_.value_count + 1, kernels::kMostValues,
+      require_capacity(use, formula_.value_count + 1, kernels::kMaxValues,
                        "parameters and numbers");
       formula_.values[formula_.value_count] = use.number();
       return formula_.value_count++;
@@ -112,11 +112,11 @@ class TreeReader {
     use.fail("{} is not declared under parameters. {}", quote(use.text), suggest(use.text, names));
   }
 
-  Uses add_uses(std::vector<int>& uses, std::span<const Node> nodes, Role role) {
-    const Uses added{static_cast<int>(uses.size()), static_cast<int>(nodes.size())};
+  SlotRange add_uses(std::vector<int>& slots, std::span<const Node> nodes, Role role) {
+    const SlotRange added{static_cast<int>(slots.size()), static_cast<int>(nodes.size())};
     for (const Node& node : nodes) {
-      uses.push_back(value_of(node, role));
-      require_capacity(node, arguments_.size() + weights_.size(), kernels::kMostUses, "arguments");
+      slots.push_back(value_of(node, role));
+      require_capacity(node, arguments_.size() + weights_.size(), kernels::kMaxSlots, "arguments");
     }
     return added;
   }
@@ -128,44 +128,43 @@ class TreeReader {
     node.allow_only(keys);
     const Node& x = node.get("x");
     const Names observables = description_.observable_names();
-    const auto observable = std::ranges::find(observables, x.word()) - observables.begin();
+    const auto observable = std::ranges::find(observables, x.scalar()) - observables.begin();
     if (observable == std::ssize(observables)) {
       x.fail("{} is not declared under observables. {}", quote(x.text),
              suggest(x.text, observables));
     }
-    Uses uses{static_cast<int>(arguments_.size()), 0};
+    SlotRange slots{static_cast<int>(arguments_.size()), 0};
     for (const auto& [name, is_positive, is_list, is_width] : declaration.arguments) {
       const Node& given = node.get(name);
       const std::vector<Node> nodes = is_list ? given.items() : std::vector{given};
-      uses.count += add_uses(arguments_, nodes, is_positive ? Role::kPositive : Role::kAny).count;
+      slots.count += add_uses(arguments_, nodes, is_positive ? Role::kPositive : Role::kAny).count;
       for (FitParameter& parameter : description_.parameters) {
         parameter.is_width |= is_width && parameter.name() == given.text;
       }
-      if (uses.count > kernels::kMostArguments) {
-        given.fail("there are {}, and the maximum is {}.", uses.count, kernels::kMostArguments);
+      if (slots.count > kernels::kMaxArguments) {
+        given.fail("there are {}, and the maximum is {}.", slots.count, kernels::kMaxArguments);
       }
     }
-    require_capacity(node, formula_.pdf_count + 1, kernels::kMostPdfs, "PDFs");
+    require_capacity(node, formula_.pdf_count + 1, kernels::kMaxPdfs, "PDFs");
     Term term{};
     term.pdfs = static_cast<uint64_t>(formula_.pdf_count) << 8 * observable;
-    formula_.pdfs[formula_.pdf_count++] = {kind, static_cast<int>(observable), uses};
+    formula_.pdfs[formula_.pdf_count++] = {kind, static_cast<int>(observable), slots};
     description_.pdf_keys.push_back(node.key);
     return {1ULL << observable, {term}};
   }
 
-  static void scale(const Node& node, Term& term, const kernels::Factor& factor) {
-    require_capacity(node, term.factor_count + 1, kernels::kMostFactors,
-                     "fractions in one product");
+  static void scale(const Node& node, Term& term, const kernels::TermFactor& factor) {
+    require_capacity(node, term.factor_count + 1, kernels::kMaxFactors, "fractions in one product");
     term.factors[term.factor_count++] = factor;
   }
 
-  static void append(const Node& node, const Expansion& part, const kernels::Factor& factor,
+  static void append(const Node& node, const Expansion& part, const kernels::TermFactor& factor,
                      Expansion& sum) {
     for (Term term : part.terms) {
       scale(node, term, factor);
       sum.terms.push_back(term);
     }
-    require_capacity(node, sum.terms.size(), kernels::kMostTerms, "terms, once multiplied out");
+    require_capacity(node, sum.terms.size(), kernels::kMaxTerms, "terms, once multiplied out");
   }
 
   Expansion read_sum(const Node& node) {
@@ -177,16 +176,17 @@ class TreeReader {
                 counted(pdfs.size(), "PDF"), counted(pdfs.size() - 1, "fraction"),
                 fractions.size());
     }
-    const Uses uses = add_uses(weights_, fractions, Role::kFraction);
+    const SlotRange slots = add_uses(weights_, fractions, Role::kFraction);
     Expansion sum;
-    for (int i = 0; i <= uses.count; ++i) {
+    for (int i = 0; i <= slots.count; ++i) {
       const Expansion part = read_pdf(pdfs[i]);
       if (i > 0 && part.observables != sum.observables) {
         pdfs[i].fail("this is a PDF of {}, and the sum's first is one of {}. They must agree.",
                      names_in(part.observables), names_in(sum.observables));
       }
       sum.observables = part.observables;
-      append(node, part, {i < uses.count ? Uses{uses.first + i, 1} : uses, i == uses.count}, sum);
+      append(node, part,
+             {i < slots.count ? SlotRange{slots.first + i, 1} : slots, i == slots.count}, sum);
     }
     return sum;
   }
@@ -199,7 +199,7 @@ class TreeReader {
         child.fail("the product has a PDF of {} already, and takes one for each observable.",
                    names_in(twice));
       }
-      require_capacity(node, product.terms.size() * part.terms.size(), kernels::kMostTerms,
+      require_capacity(node, product.terms.size() * part.terms.size(), kernels::kMaxTerms,
                        "terms, once multiplied out");
       std::vector<Term> terms;
       for (const Term& left : product.terms) {
@@ -241,7 +241,7 @@ class TreeReader {
     std::vector<Node> yields;
     for (const Node& one : filled_list(section, "a list of species, each with a yield and a pdf")) {
       one.allow_only({"yield", "pdf"});
-      const std::string& name = yields.emplace_back(one.get("yield")).word();
+      const std::string& name = yields.emplace_back(one.get("yield")).scalar();
       const bool is_own_name = !parse_number(name) && !contains(description_.species, name);
       description_.species.push_back(is_own_name ? name : std::to_string(yields.size()));
     }
@@ -261,7 +261,7 @@ class TreeReader {
     std::ranges::copy(weights_, std::ranges::copy(arguments_, formula_.value_of).out);
     formula_.yields.first += offset;
     for (Term term : whole.terms) {
-      for (int f = 0; f < term.factor_count; ++f) term.factors[f].uses.first += offset;
+      for (int f = 0; f < term.factor_count; ++f) term.factors[f].slots.first += offset;
       for (int o = 0; o < formula_.observables; ++o) {
         formula_.pdfs[term.pdf(o)].terms |= uint64_t{1} << formula_.term_count;
       }

@@ -154,17 +154,17 @@ Metrics fit_metrics(const Description& description, const Fit& fit) {
 
 std::string failure_of(const Fitter& fitter, const Fit& fit) {
   switch (fit.progress.state) {
-    case kernels::Descent::kConverged: return {};
-    case kernels::Descent::kGoing:
+    case kernels::LbfgsStatus::kConverged: return {};
+    case kernels::LbfgsStatus::kRunning:
       return fmt::format("the fit had not converged after max_evaluations, {}",
-                         fitter.most_evaluations());
-    case kernels::Descent::kStalled:
+                         fitter.max_evaluations());
+    case kernels::LbfgsStatus::kStalled:
       return fmt::format("no step lowered the NLL, though its gradient was not 0, as happens {}",
                          fitter.event_counts().has_negative_weights
                              ? "where the density nears 0 at an event of negative weight, so that "
                                "the NLL has no floor; narrow the ranges"
                              : "where the density is about to turn negative or a width nears 0");
-    case kernels::Descent::kBadStart: break;
+    case kernels::LbfgsStatus::kBadStart: break;
   }
   const std::string reason = HostDensity(fitter.description(), fit.point).density_error();
   return fmt::format("the fit found no start with a likelihood: {}",

@@ -11,7 +11,7 @@
 namespace lockstep::likelihood {
 namespace {
 
-using FitDescent = kernels::DescentJob<double>;
+using FitDescent = kernels::LbfgsJob<double>;
 
 constexpr double kFitTolerance = 1e-8;
 constexpr double kRoughTolerance = 1e-5;
@@ -19,8 +19,8 @@ constexpr double kWidening = 8;
 constexpr int kMaxWidenings = 8;
 constexpr size_t kMaxBatchBytes = size_t{512} << 20;
 
-static_assert(sizeof(kernels::DescentProgress) % sizeof(double) == 0);
-constexpr size_t kProgressNumbers = sizeof(kernels::DescentProgress) / sizeof(double);
+static_assert(sizeof(kernels::LbfgsProgress) % sizeof(double) == 0);
+constexpr size_t kProgressNumbers = sizeof(kernels::LbfgsProgress) / sizeof(double);
 
 // Returns the parameters' scales, and then each task's lower limits, upper limits and centres.
 std::vector<double> inputs_of(const Description& description, std::span<const FitTask> tasks) {
@@ -46,14 +46,15 @@ kernels::PartRange SplitEvents::range_of(size_t process) const {
   return {start_of(process), start_of(process + 1)};
 }
 
-int SplitEvents::ask(const kernels::FitProblem& problem, const kernels::Density& density) noexcept {
+int SplitEvents::request(const kernels::LikelihoodProblem& problem,
+                         const kernels::Density& density) noexcept {
   parts_ = problem.events.parts();
   try {
     for (size_t worker = 0; worker < workers_.count() && !error_; ++worker) {
-      double steering = problem.steering;
+      double penalty_scale = problem.penalty_scale;
       kernels::Density point = density;
       Archive archive;
-      archive(steering, point);
+      archive(penalty_scale, point);
       const auto [first, end] = range_of(worker + 1);
       workers_.request(worker, {first, end, archive.take_bytes()});
     }
@@ -80,12 +81,13 @@ void SplitEvents::check() const {
   if (error_) std::rethrow_exception(error_);
 }
 
-std::vector<double> SplitEvents::answer(const SumRequest& request, const kernels::FitEvents& events,
-                                        kernels::FitKernels& kernels, int width) {
-  kernels::FitProblem problem{.events = events};
+std::vector<double> SplitEvents::answer(const SumRequest& request,
+                                        const kernels::LikelihoodEvents& events,
+                                        kernels::LikelihoodKernels& kernels, int width) {
+  kernels::LikelihoodProblem problem{.events = events};
   kernels::Density density{};
   Archive archive(request.point);
-  archive(problem.steering, density);
+  archive(problem.penalty_scale, density);
   std::vector<double> sums(static_cast<size_t>(request.end_part - request.first_part) * width);
   if (!sums.empty())
     kernels.sum_parts(problem, density, {request.first_part, request.end_part}, sums);
@@ -128,7 +130,7 @@ Fitter::Fitter(std::shared_ptr<const Description> description, const Sample& sam
   const kernels::Formula& formula = description_->formula;
   const Observed observed(*description_, sample.features);
   const int stride = data_.events.stride();
-  data_.events.columns = columns_.with_room_for<double>(column_cells(data_));
+  data_.events.columns = columns_.reserve<double>(column_cells(data_));
   std::vector<double> column;
   for (int o = 0; o <= formula.observables; ++o) {
     const bool is_weight = o == formula.observables;
@@ -167,7 +169,7 @@ std::vector<Fit> Fitter::minimise(std::span<const FitTask> tasks, const kernels:
     std::vector<size_t> bad_starts;
     std::vector<FitTask> again;
     for (size_t i = 0; i < fits.size(); ++i) {
-      if (fits[i].progress.state != kernels::Descent::kBadStart) continue;
+      if (fits[i].progress.state != kernels::LbfgsStatus::kBadStart) continue;
       FitTask task{tasks[i].experiment, fits[i].point, nullptr, tasks[i].fixed};
       if (widenings > 0 && !widen(task)) continue;
       bad_starts.push_back(i);
@@ -210,7 +212,7 @@ std::vector<double> Fitter::sum_parts(const SumRequest& request) {
 
 int Fitter::history_of(const FitTask& task) const {
   if (task.evaluations == 1) return 0;
-  return std::min(2 * description_->formula.free + 8, kernels::kLongestHistory);
+  return std::min(2 * description_->formula.free + 8, kernels::kMaxLbfgsHistory);
 }
 
 size_t Fitter::bytes_of(const FitTask& task) const {
@@ -257,35 +259,35 @@ void Fitter::run_batch(std::span<const FitTask> tasks, bool is_penalised,
     std::ranges::copy(task.metric->cells, std::back_inserter(inputs));
   }
 
-  const double* given = inputs_.holding<double>(inputs);
-  auto* found = outputs_.holding<double>(outputs);
-  auto* scratch = scratch_.with_room_for<double>(scratch_count);
-  double steering = description_->is_extended() ? 1 / event_counts_.weight : 1;
-  for (int o = 0; o < formula.observables; ++o) steering *= formula.high[o] - formula.low[o];
-  std::vector<kernels::FitJob> jobs;
+  const double* given = inputs_.upload<double>(inputs);
+  auto* found = outputs_.upload<double>(outputs);
+  auto* scratch = scratch_.reserve<double>(scratch_count);
+  double penalty_scale = description_->is_extended() ? 1 / event_counts_.weight : 1;
+  for (int o = 0; o < formula.observables; ++o) penalty_scale *= formula.high[o] - formula.low[o];
+  std::vector<kernels::LikelihoodJob> jobs;
   for (const FitTask& task : tasks) {
     const size_t index = jobs.size();
     const double* own = given + (1 + 3 * index) * size;
     const double tolerance =
         tolerance_of(*task.experiment) * (task.is_rough ? kRoughTolerance / kFitTolerance : 1);
-    jobs.push_back({{task.experiment->events, own + 2 * size, is_penalised ? steering : 0, 1,
+    jobs.push_back({{task.experiment->events, own + 2 * size, is_penalised ? penalty_scale : 0, 1,
                      task.experiment->unit},
                     {.dimension = formula.free,
                      .history = history_of(task),
-                     .most_evaluations = task.evaluations.value_or(max_evaluations_),
+                     .max_evaluations = task.evaluations.value_or(max_evaluations_),
                      .tolerance = is_penalised ? 0 : tolerance,
                      .low = own,
                      .high = own + size,
                      .scales = given,
                      .metric = task.metric ? given + metrics[task.metric.get()] : nullptr,
-                     .progress = reinterpret_cast<kernels::DescentProgress*>(found) + index,
+                     .progress = reinterpret_cast<kernels::LbfgsProgress*>(found) + index,
                      .results = found + first_result + index * FitDescent::kResults * size,
                      .scratch = scratch}});
     scratch += FitDescent::scratch_arrays(history_of(task)) * size;
   }
   const auto is_of_data = [&](const FitTask& task) { return task.experiment == &data_; };
   if (split_ && std::ranges::all_of(tasks, is_of_data)) {
-    for (const kernels::FitJob& job : jobs) kernels_->minimise_with(*split_, job, stop);
+    for (const kernels::LikelihoodJob& job : jobs) kernels_->minimise_with(*split_, job, stop);
     split_->check();
   } else {
     kernels_->minimise(jobs, stop);

@@ -11,19 +11,21 @@ namespace lockstep::likelihood {
 
 // This shares one fit's sums over its events among processes. Each takes a range of the parts, and
 // the parts' sums are added in the usual order, so the number of processes changes no result.
-class SplitEvents final : public kernels::FitHelpers {
+class SplitEvents final : public kernels::LikelihoodWorkers {
  public:
   // A part has `width` sums.
   SplitEvents(SumWorkers& workers, int width) : workers_(workers), width_(width) {}
 
-  int ask(const kernels::FitProblem& problem, const kernels::Density& density) noexcept override;
+  int request(const kernels::LikelihoodProblem& problem,
+              const kernels::Density& density) noexcept override;
   void collect(std::span<double> sums) noexcept override;
   // Throws what those two could not. After an error, the workers' sums are NaN.
   void check() const;
 
   // This runs on a worker, with that worker's own copy of the events.
-  static std::vector<double> answer(const SumRequest& request, const kernels::FitEvents& events,
-                                    kernels::FitKernels& kernels, int width);
+  static std::vector<double> answer(const SumRequest& request,
+                                    const kernels::LikelihoodEvents& events,
+                                    kernels::LikelihoodKernels& kernels, int width);
 
  private:
   // Process 0 is this one, and process i is worker i - 1.
@@ -57,7 +59,7 @@ struct EventCounts {
 
 // An Experiment is the study's own events, or a toy's.
 struct Experiment {
-  kernels::FitEvents events;
+  kernels::LikelihoodEvents events;
   Point centres;
   // The NLL rises by about half of this over one sigma. It is the typical weight, unless weights
   // are counts. Constraints are multiplied by it, so that the weights' scale moves no fit.
@@ -74,13 +76,13 @@ struct FitTask {
 };
 
 struct Fit {
-  kernels::DescentProgress progress{};
+  kernels::LbfgsProgress progress{};
   Point point, gradient, variances;  // The variances are rough.
 
   double nll() const { return progress.value; }
-  bool has_converged() const { return progress.state == kernels::Descent::kConverged; }
+  bool has_converged() const { return progress.state == kernels::LbfgsStatus::kConverged; }
   bool has_value() const {
-    return progress.evaluations > 0 && progress.state != kernels::Descent::kBadStart;
+    return progress.evaluations > 0 && progress.state != kernels::LbfgsStatus::kBadStart;
   }
 };
 
@@ -95,8 +97,8 @@ class Fitter {
   const EventCounts& event_counts() const { return event_counts_; }
   const Experiment& data() const { return data_; }
   kernels::Device& device() const { return device_; }
-  kernels::FitKernels& kernels() const { return *kernels_; }
-  int most_evaluations() const { return max_evaluations_; }
+  kernels::LikelihoodKernels& kernels() const { return *kernels_; }
+  int max_evaluations() const { return max_evaluations_; }
   // Errors need correcting if the events have weights that are not counts.
   bool corrects_errors() const { return corrects_errors_; }
   double nll_unit() const { return data_.unit; }
@@ -130,9 +132,9 @@ class Fitter {
   EventCounts event_counts_;
   bool corrects_errors_;
   int max_evaluations_;
-  kernels::GrowingMemory columns_, inputs_, outputs_, scratch_;
+  kernels::GrowableBuffer columns_, inputs_, outputs_, scratch_;
   Experiment data_;
-  std::unique_ptr<kernels::FitKernels> kernels_;
+  std::unique_ptr<kernels::LikelihoodKernels> kernels_;
   std::unique_ptr<SplitEvents> split_;
 };
 

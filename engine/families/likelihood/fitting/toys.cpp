@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kMaxCopies = 50;  // One event may be drawn so many times on average.
 
-size_t stride_of(int count) { return kernels::FitEvents{nullptr, count}.stride(); }
+size_t stride_of(int count) { return kernels::LikelihoodEvents{nullptr, count}.stride(); }
 
 constexpr size_t kToyBytesPerUnit = size_t{16} << 20;  // A unit is a thread or a multiprocessor.
 constexpr size_t kMaxToysInBatch = 8192;
@@ -91,7 +91,7 @@ void ToyStudy::start_resampling(const Point& fitted) {
   for (size_t i = 0; i < centres_.size(); ++i) centres_[i] += fitter_.data().centres[i] - fitted[i];
   if (truth_ == fitted) return;
   const Experiment experiment{
-      {columns_.holding<double>(expected.cells), expected.count}, centres_, fitter_.nll_unit()};
+      {columns_.upload<double>(expected.cells), expected.count}, centres_, fitter_.nll_unit()};
   const FitTask task{&experiment, truth_, metric_};
   const Fit fit = fitter_.minimise({&task, 1}).front();
   if (!fit.has_converged()) refuse("the events cannot stand for that truth. Use toys.truth: fit.");
@@ -132,7 +132,7 @@ std::vector<Experiment> ToyStudy::simulate() {
         {toy, experiments.emplace_back(make_experiment(toy, events)).events, fitter_.nll_unit()});
     cells += width * jobs.back().events.stride();
   }
-  auto* columns = columns_.with_room_for<double>(cells);
+  auto* columns = columns_.reserve<double>(cells);
   for (size_t i = 0; i < jobs.size(); ++i) {
     jobs[i].events.columns = experiments[i].events.columns = columns;
     columns += width * jobs[i].events.stride();
@@ -152,7 +152,7 @@ std::vector<Experiment> ToyStudy::resample() {
     experiments.push_back(make_experiment(toy, drawn.count));
     cells.insert(cells.end(), drawn.cells.begin(), drawn.cells.end());
   }
-  auto* columns = columns_.holding<double>(cells);
+  auto* columns = columns_.upload<double>(cells);
   for (Experiment& experiment : experiments) {
     experiment.events.columns = columns;
     columns += (fitter_.description().observables.size() + 1) * experiment.events.stride();

@@ -12,7 +12,7 @@ namespace lockstep::likelihood {
 // the ratio of the density at the truth to that at the fit.
 class ResampledEvents {
  public:
-  // The columns are on the host, laid out as in kernels::FitEvents.
+  // The columns are on the host, laid out as in kernels::LikelihoodEvents.
   struct Columns {
     std::vector<double> cells;
     int count;
@@ -74,7 +74,7 @@ class ToyStudy {
   double expected_events_ = 0;
   std::unique_ptr<kernels::ToySource> source_;
   std::optional<ResampledEvents> resampled_;  // It replaces source_ if the weights are unequal.
-  kernels::GrowingMemory columns_;
+  kernels::GrowableBuffer columns_;
   int drawn_ = 0;
   int recorded_ = 0;
   int at_limits_ = 0;

@@ -12,12 +12,12 @@
 
 namespace lockstep::kernels {
 
-constexpr int kLongestHistory = 64;
+constexpr int kMaxLbfgsHistory = 64;
 
-enum class Descent : int { kGoing, kConverged, kStalled, kBadStart };
+enum class LbfgsStatus : int { kRunning, kConverged, kStalled, kBadStart };
 
 // Every field is zero before the start. Values are those of minus the log density.
-struct DescentProgress {
+struct LbfgsProgress {
   double value;
   double distance;  // This is the estimated distance to the minimum (MINUIT's EDM).
   double step;      // The trial point lies this far along the direction.
@@ -27,22 +27,22 @@ struct DescentProgress {
   int flat_steps;       // This many steps in a row found no positive curvature.
   int converged_steps;  // This many steps in a row were within the tolerance.
   bool is_bracketed;    // The line search met a smooth rise before it could gain the tolerance.
-  Descent state;
+  LbfgsStatus state;
 };
 
 template <class Real>
-struct DescentJob {
+struct LbfgsJob {
   static constexpr int kResults = 3;
   static constexpr int kWorkArrays = 4;
 
   int dimension;
   int history;  // in pairs (s, y), up to kMaxLbfgsHistory
-  int most_evaluations;
+  int max_evaluations;
   double tolerance;  // The fit has converged when LbfgsProgress::distance is below this.
   // These may be null. A scale is roughly how far its coordinate has to move, and is 1 by default.
   const Real *low, *high, *scales;
   const Real* metric;  // This guess of the inverse Hessian is [dimension][dimension].
-  DescentProgress* progress;
+  LbfgsProgress* progress;
   Real* results;  // This is [kResults][dimension]. The caller puts the start in position().
   Real* scratch;  // [scratch_arrays][dimension]
 
@@ -54,19 +54,19 @@ struct DescentJob {
   LOCKSTEP_PORTABLE Real* diagonal() const { return row_of(results, 2, dimension); }
   // These return the next point to evaluate, and the array for the log density's gradient there.
   LOCKSTEP_PORTABLE Real* point() const { return scratch; }
-  LOCKSTEP_PORTABLE Real* slopes() const { return row_of(scratch, 1, dimension); }
+  LOCKSTEP_PORTABLE Real* point_gradient() const { return row_of(scratch, 1, dimension); }
 
-  LOCKSTEP_PORTABLE bool wants_point(const DescentProgress& now) const {
-    return now.state == Descent::kGoing && now.evaluations < most_evaluations;
+  LOCKSTEP_PORTABLE bool needs_evaluation(const LbfgsProgress& now) const {
+    return now.state == LbfgsStatus::kRunning && now.evaluations < max_evaluations;
   }
-  LOCKSTEP_PORTABLE bool wants_point() const { return wants_point(*progress); }
+  LOCKSTEP_PORTABLE bool needs_evaluation() const { return needs_evaluation(*progress); }
 };
 
 // Every decision follows from team-wide sums, so all members take the same path.
 template <class Team, class Real>
 class Minimiser {
  public:
-  LOCKSTEP_PORTABLE Minimiser(Team& team, const DescentJob<Real>& job)
+  LOCKSTEP_PORTABLE Minimiser(Team& team, const LbfgsJob<Real>& job)
       : team_(team), job_(job), now_(*job.progress) {}
 
   // These two end with a barrier, and leave the next point in the job.
@@ -77,7 +77,8 @@ class Minimiser {
 
   LOCKSTEP_PORTABLE void step(double log_density) {
     const double value = -log_density;
-    const bool is_valid = is_finite(value + sum([&](int i) { return 0.0 * job_.slopes()[i]; }));
+    const bool is_valid =
+        is_finite(value + sum([&](int i) { return 0.0 * job_.point_gradient()[i]; }));
     bool needs_direction = is_valid;
     if (now_.evaluations++ > 0) {
       needs_direction = line_search(is_valid ? value : HUGE_VAL);
@@ -85,7 +86,7 @@ class Minimiser {
       accept(value);
       reset_diagonal();
     } else {
-      now_.state = Descent::kBadStart;
+      now_.state = LbfgsStatus::kBadStart;
     }
     if (needs_direction) choose_direction();
     each([&](int i) {
@@ -124,7 +125,7 @@ class Minimiser {
   LOCKSTEP_PORTABLE Real* direction() const { return array(2); }
   LOCKSTEP_PORTABLE Real* is_free() const { return array(3); }
   LOCKSTEP_PORTABLE Real* move_of(int pair) const {
-    return array(DescentJob<Real>::kWorkArrays + pair % job_.history * 2);
+    return array(LbfgsJob<Real>::kWorkArrays + pair % job_.history * 2);
   }
   LOCKSTEP_PORTABLE Real* change_of(int pair) const { return move_of(pair) + job_.dimension; }
   LOCKSTEP_PORTABLE double scale(int i) const {
@@ -139,7 +140,7 @@ class Minimiser {
     now_.value = value;
     each([&](int i) {
       job_.position()[i] = job_.point()[i];
-      job_.gradient()[i] = -job_.slopes()[i];
+      job_.gradient()[i] = -job_.point_gradient()[i];
     });
   }
 
@@ -181,11 +182,11 @@ class Minimiser {
       return false;
     }
     if (is_near || now_.pairs == 0) {
-      now_.state = is_near || now_.is_bracketed ? Descent::kConverged : Descent::kStalled;
+      now_.state = is_near || now_.is_bracketed ? LbfgsStatus::kConverged : LbfgsStatus::kStalled;
     }
     now_.pairs = 0;
     now_.flat_steps = 0;
-    return now_.state == Descent::kGoing;
+    return now_.state == LbfgsStatus::kRunning;
   }
 
   LOCKSTEP_PORTABLE bool has_curvature() const { return now_.pairs > 0 || job_.metric != nullptr; }
@@ -194,7 +195,7 @@ class Minimiser {
   LOCKSTEP_PORTABLE void update_history() {
     const auto move = [&](int i) -> double { return job_.point()[i] - job_.position()[i]; };
     const auto change = [&](int i) -> double {
-      return is_free()[i] * (-job_.slopes()[i] - job_.gradient()[i]);
+      return is_free()[i] * (-job_.point_gradient()[i] - job_.gradient()[i]);
     };
     Real* diagonal = job_.diagonal();
     const double curvature = sum([&](int i) { return move(i) * change(i); });
@@ -239,7 +240,7 @@ class Minimiser {
     now_.converged_steps = is_within_tolerance ? now_.converged_steps + 1 : 0;
     if (now_.distance == 0 ||
         now_.converged_steps >= (job_.metric == nullptr ? kConvergedSteps : 1)) {
-      now_.state = Descent::kConverged;
+      now_.state = LbfgsStatus::kConverged;
     }
     const double length = sqrt(sum([&](int i) {
       const bool moves = job_.low != nullptr && direction()[i] != 0;
@@ -260,9 +261,9 @@ class Minimiser {
     const auto add = [&](double factor, const Real* other) {
       each([&](int i) { q[i] += static_cast<Real>(factor) * is_free()[i] * other[i]; });
     };
-    const int kept = lesser(lesser(now_.pairs, job_.history), kLongestHistory);
-    double rho[kLongestHistory] = {};
-    double alpha[kLongestHistory] = {};
+    const int kept = lesser(lesser(now_.pairs, job_.history), kMaxLbfgsHistory);
+    double rho[kMaxLbfgsHistory] = {};
+    double alpha[kMaxLbfgsHistory] = {};
     for (int age = 0; age < kept; ++age) {
       const int pair = now_.pairs - 1 - age;
       const double curvature = dot(move_of(pair), change_of(pair));
@@ -279,7 +280,7 @@ class Minimiser {
 
   LOCKSTEP_PORTABLE void apply_initial_matrix() {
     if (job_.metric == nullptr) return each([&](int i) { direction()[i] *= job_.diagonal()[i]; });
-    Real* copy = job_.slopes();  // That gradient is no longer needed.
+    Real* copy = job_.point_gradient();  // That gradient is no longer needed.
     each([&](int i) { copy[i] = direction()[i]; });
     team_.sync();
     each([&](int i) {
@@ -291,19 +292,19 @@ class Minimiser {
   }
 
   Team& team_;
-  const DescentJob<Real>& job_;
-  DescentProgress now_;
+  const LbfgsJob<Real>& job_;
+  LbfgsProgress now_;
 };
 
 // Runs a job until it ends, or until should_continue(progress), which all members call, is false.
 template <class Team, class Target, class Predicate>
 LOCKSTEP_PORTABLE void minimise(Team& team, Target& target,
-                                const DescentJob<typename Target::Real>& job,
+                                const LbfgsJob<typename Target::Real>& job,
                                 Predicate should_continue) {
   Minimiser<Team, typename Target::Real> minimiser(team, job);
   if (job.progress->evaluations == 0) minimiser.begin();
-  while (job.wants_point() && should_continue(*job.progress)) {
-    target.gradient(team, job.point(), job.slopes());
+  while (job.needs_evaluation() && should_continue(*job.progress)) {
+    target.gradient(team, job.point(), job.point_gradient());
     minimiser.step(target.log_density(team, job.point()));
   }
 }

@@ -25,7 +25,7 @@ template <class Target>
 void run_on_this_thread(const Target& target, const ChainJob& job) {
   using Real = typename Target::Real;
   std::vector<Real> memory(size_t{ChainState<Real>::kArrays} * job.dimension);
-  run_alone(target, job, memory.data());
+  run_serial_chain(target, job, memory.data());
 }
 
 // Returns a runner that gives each chain one thread.

@@ -28,10 +28,10 @@ __global__ void run_target_chains(const __grid_constant__ ChainsLaunch<Target> l
   const ChainJob job = launch.jobs[chain];
   auto* state = row_of(launch.states, chain, launch.stride);
   if constexpr (SerialTarget<Target>) {
-    run_alone(launch.target, job, state);
+    run_serial_chain(launch.target, job, state);
   } else {
     BlockTeam team;
-    Sampler<BlockTeam, const Target>(team, launch.target, job, state).run();
+    HmcSampler<BlockTeam, const Target>(team, launch.target, job, state).run();
   }
 }
 
@@ -41,8 +41,8 @@ template <class Target>
 RunChains chains_on_gpu(Target target, Device& device) {
   using Real = typename Target::Real;
   static_assert(std::is_trivially_copyable_v<Target>);
-  const auto table = std::make_shared<GrowingMemory>(device);
-  const auto states = std::make_shared<GrowingMemory>(device);
+  const auto table = std::make_shared<GrowableBuffer>(device);
+  const auto states = std::make_shared<GrowableBuffer>(device);
   return [=](std::span<const ChainJob> jobs) {
     constexpr int kTeamThreads = 256;
     const int count = static_cast<int>(jobs.size());
@@ -50,9 +50,9 @@ RunChains chains_on_gpu(Target target, Device& device) {
     const LaunchConfig grid = SerialTarget<Target>
                                   ? LaunchConfig{(jobs.size() - 1) / kWarpSize + 1, kWarpSize}
                                   : LaunchConfig{jobs.size(), kTeamThreads};
-    launch_kernel(ptx::entry(run_target_chains<Target>), grid,
-                  {target, table->holding(jobs), count,
-                   states->with_room_for<Real>(jobs.size() * stride), stride});
+    launch_kernel(
+        ptx::entry(run_target_chains<Target>), grid,
+        {target, table->upload(jobs), count, states->reserve<Real>(jobs.size() * stride), stride});
     check(cudaStreamSynchronize(nullptr), "sampling");
   };
 }

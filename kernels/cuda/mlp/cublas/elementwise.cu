@@ -56,7 +56,7 @@ __device__ void plan_step(const CublasLaunch& net, CublasCursor& cursor) {
   const Chunk& chunk = cursor.chunk;
   if (chunk.rows() == 0 || !chunk.ends_batch() || cursor.events.weights == nullptr) return;
   const float scale = 1 / (net.delta_scale * static_cast<float>(chunk.batch_rows()));
-  cursor.step = cursor.job.progress->steps.next(cursor.job.recipe.optimizer, cursor.rate, scale);
+  cursor.step = cursor.job.progress->steps.next(cursor.job.config.optimizer, cursor.rate, scale);
 }
 
 // Validation runs as one long batch without labels, in the order of its events.
@@ -68,21 +68,21 @@ __global__ void start(const __grid_constant__ CublasWindowLaunch launch) {
   if (!BlockTeam::leads()) return;
   CublasCursor cursor{launch.job, launch.problem.train,
                       launch.window.slice_of(launch.job, launch.problem.train.count)};
-  Recipe& recipe = cursor.job.recipe;
+  TrainConfig& config = cursor.job.config;
   if (launch.validates) {
     cursor.events = launch.problem.validation;
     cursor.events.weights = nullptr;
     cursor.slice.positions = launch.window.validation;
     cursor.slice.order.first_sent = launch.window.validation.begin;
-    recipe.batch_size = launch.window.validation.end;
-    recipe.dropout = 0;
+    config.batch_size = launch.window.validation.end;
+    config.dropout = 0;
   } else if (launch.window.starts_epoch) {
     launch.job.progress->seconds -= BlockTeam::clock();
   }
   const IndexRange positions = cursor.slice.positions;
-  cursor.chunk = Chunk::at(positions.begin, positions.end, recipe.batch_size, net.rows);
-  cursor.dropout = Dropout::of_epoch(recipe, cursor.slice.epoch);
-  cursor.rate = recipe.optimizer.rate_in(cursor.slice.epoch, recipe.epochs);
+  cursor.chunk = Chunk::at(positions.begin, positions.end, config.batch_size, net.rows);
+  cursor.dropout = Dropout::of_epoch(config, cursor.slice.epoch);
+  cursor.rate = config.optimizer.rate_in(cursor.slice.epoch, config.epochs);
   plan_step(net, cursor);
   *net.cursor = cursor;
 }
@@ -90,7 +90,7 @@ __global__ void start(const __grid_constant__ CublasWindowLaunch launch) {
 __global__ void advance(const __grid_constant__ CublasLaunch net) {
   if (!BlockTeam::leads()) return;
   CublasCursor& cursor = *net.cursor;
-  cursor.chunk = cursor.chunk.next(cursor.slice.positions.end, cursor.job.recipe.batch_size);
+  cursor.chunk = cursor.chunk.next(cursor.slice.positions.end, cursor.job.config.batch_size);
   plan_step(net, cursor);
 }
 
@@ -138,17 +138,17 @@ class LayerActivations {
   __device__ explicit LayerActivations(const CublasLaunch& net)
       : net_(net), dropout_(net.cursor->dropout), chunk_(net.cursor->chunk) {}
 
-  __device__ __forceinline__ Response<Float8> at(int row, int unit) const {
-    const Layer& layer = net_.shape.layers[net_.layer];
+  __device__ __forceinline__ ValueAndDerivative<Float8> at(int row, int unit) const {
+    const MlpLayer& layer = net_.shape.layers[net_.layer];
     Float8 z =
         Float8::read<Operand>(net_.layers[net_.layer].sums, index_of(row, layer.stride(), unit));
-    Response<Float8> vec;
+    ValueAndDerivative<Float8> vec;
     with_activation(net_.shape.activation, [&](auto function) {
 #pragma unroll
       for (int i = 0; i < kVectorSize; ++i) {
         const auto one = function.template at<MathOf<Operand>>(clipped(z.of[i]));
         vec.value.of[i] = one.value;
-        vec.slope.of[i] = unit + i < layer.outputs ? one.slope : 0;
+        vec.derivative.of[i] = unit + i < layer.outputs ? one.derivative : 0;
       }
     });
     if (dropout_.threshold == 0) return vec;
@@ -157,7 +157,7 @@ class LayerActivations {
       const float factor =
           dropout_.factor(net_.layer, unit + i, chunk_.start + row, chunk_.batch_start);
       vec.value.of[i] *= factor;
-      vec.slope.of[i] *= factor;
+      vec.derivative.of[i] *= factor;
     }
     return vec;
   }
@@ -197,7 +197,7 @@ __global__ void scale_deltas(const __grid_constant__ CublasLaunch net) {
   std::byte* deltas = net.layers[net.layer].deltas;
   for_each_vector(net.rows, stride, [&](int row, int unit) {
     Float8 vec = Float8::read<Operand>(deltas, index_of(row, stride, unit));
-    const Float8 derivatives = activations.at(row, unit).slope;
+    const Float8 derivatives = activations.at(row, unit).derivative;
 #pragma unroll
     for (int i = 0; i < kVectorSize; ++i)
       vec.of[i] = activations.clipped(vec.of[i]) * derivatives.of[i];
@@ -209,14 +209,14 @@ __global__ void scale_deltas(const __grid_constant__ CublasLaunch net) {
 template <class Operand>
 __global__ void loss_gradient(const __grid_constant__ CublasLaunch net) {
   const EventView events = net.cursor->events;
-  const Loss loss = net.cursor->job.recipe.loss;
+  const Loss loss = net.cursor->job.config.loss;
   const int rows = net.cursor->chunk.rows();
-  const Layer& last = net.shape.layers[net.shape.last()];
+  const MlpLayer& last = net.shape.layers[net.shape.last()];
   for (int row = blockIdx.x * kWarpSize + lane_index(); row < net.rows;
        row += gridDim.x * kWarpSize) {
-    Outputs z{net.logits + row, net.rows, last.outputs};
+    OutputSpan z{net.logits + row, net.rows, last.outputs};
     if (z.count * kWarpSize <= kLossFloats) {
-      const Outputs in_shared{shared_at<float>(0) + lane_index(), kWarpSize, z.count};
+      const OutputSpan in_shared{shared_at<float>(0) + lane_index(), kWarpSize, z.count};
 #pragma unroll 8
       for (int k = 0; k < z.count; ++k) shared_at<float>(0)[k * kWarpSize + lane_index()] = z[k];
       z = in_shared;
@@ -251,7 +251,7 @@ __global__ void store_outputs(const __grid_constant__ CublasLaunch net) {
 
 // Calls visit(layer, index) for each Float8 of parameters.
 template <class Visit>
-__device__ __forceinline__ void for_each_parameter_vector(const Shape& shape, Visit visit) {
+__device__ __forceinline__ void for_each_parameter_vector(const MlpShape& shape, Visit visit) {
   for_each_vector(1, shape.size(), [&](int /*row*/, int index) {
     int l = 0;
     while (index >= shape.layers[l].end()) ++l;
@@ -264,7 +264,7 @@ template <class Operand>
 __global__ void cast_weights(const __grid_constant__ CublasLaunch net) {
   const float* weights = net.cursor->job.weights;
   for (int l = 0; l < net.shape.depth; ++l) {
-    const Layer& layer = net.shape.layers[l];
+    const MlpLayer& layer = net.shape.layers[l];
     for_each_vector(net.layers[l].depth, layer.stride(), [&](int row, int unit) {
       const size_t index = index_of(row, layer.stride(), unit);
       const Float8 vec =
@@ -277,7 +277,7 @@ __global__ void cast_weights(const __grid_constant__ CublasLaunch net) {
 template <class Operand>
 __global__ void update(const __grid_constant__ CublasLaunch net) {
   const Chunk chunk = net.cursor->chunk;
-  const Step step = net.cursor->step;
+  const OptimizerStep step = net.cursor->step;
   float* const weights = net.cursor->job.weights;
   float* const firsts = net.cursor->job.first_moments;
   float* const seconds = net.cursor->job.second_moments;
@@ -287,7 +287,7 @@ __global__ void update(const __grid_constant__ CublasLaunch net) {
     const auto read_if = [](bool wanted, const float* array, int at) {
       return wanted ? Float8::read<float>(array, at) : Float8{};
     };
-    const bool adam = step.rule == Rule::kAdam;
+    const bool adam = step.rule == UpdateRule::kAdam;
     Float8 gradient = Float8::read<float>(net.layers[l].gradient, own_index);
     Float8 weight = read_if(chunk.ends_batch(), weights, index);
     Float8 first = read_if(chunk.ends_batch(), firsts, index);
@@ -297,7 +297,7 @@ __global__ void update(const __grid_constant__ CublasLaunch net) {
     for (int i = 0; i < kVectorSize; ++i) gradient.of[i] += before.of[i];
     if (!chunk.ends_batch()) return gradient.write<float>(net.partial, index);
 
-    const Step own = index >= net.shape.layers[l].biases() ? step.for_biases() : step;
+    const OptimizerStep own = index >= net.shape.layers[l].biases() ? step.for_biases() : step;
 #pragma unroll
     for (int i = 0; i < kVectorSize; ++i) {
       own.apply<MathOf<Operand>>(weight.of[i], first.of[i], second.of[i], gradient.of[i]);

@@ -32,12 +32,12 @@ struct CublasCursor {
   EpochSlice slice;
   Chunk chunk;
   Dropout dropout;
-  Step step;
+  OptimizerStep step;
   float rate;
 };
 
 struct CublasLaunch {
-  Shape shape;
+  MlpShape shape;
   CublasLayer layers[kMaxLayers];
   CublasCursor* cursor;
   float* logits;   // [stride][rows]

@@ -12,7 +12,7 @@ constexpr size_t kWorkspaceBytes = size_t{8} << 20;
 constexpr int kBlocksPerMultiprocessor = 8;
 
 // A batch takes as few chunks as it can, all of one size.
-int rows_of(const Shape& shape, int batch) {
+int rows_of(const MlpShape& shape, int batch) {
   int widest = shape.layers[0].inputs;
   for (int l = 0; l < shape.depth; ++l) widest = std::max(widest, shape.layers[l].outputs);
   const auto limit = static_cast<int>(std::clamp<int64_t>(kMaxCells / widest, 1, kMaxRows));
@@ -26,7 +26,7 @@ struct ScratchLayout {
 };
 
 // With a null `scratch`, this only counts the bytes.
-ScratchLayout lay_out(const MlpProblem& problem, const Shape& shape, int batch_size,
+ScratchLayout lay_out(const MlpProblem& problem, const MlpShape& shape, int batch_size,
                       float* scratch) {
   ScratchLayout layout{
       {.shape = shape, .rows = rows_of(shape, std::min(batch_size, problem.train.count))}};
@@ -76,7 +76,7 @@ class CublasTrainer::Network {
         max_blocks_(trainer.max_blocks_),
         capture_stream_(trainer.capture_stream_.get()) {
     const ScratchLayout layout =
-        lay_out(launch.problem, job.shape, job.recipe.batch_size, working_memory(job));
+        lay_out(launch.problem, job.shape, job.config.batch_size, working_memory(job));
     net_ = layout.net;
     net_.delta_scale = launch.delta_scale;
     Gemm& gemm = trainer.gemm_ ? *trainer.gemm_ : trainer.gemm_.emplace();
@@ -86,8 +86,8 @@ class CublasTrainer::Network {
   }
 
   bool graphs_hold_for(const MlpJob& job) const {
-    return job.recipe.batch_size == job_.recipe.batch_size &&
-           std::memcmp(&job.shape, &job_.shape, sizeof(Shape)) == 0;
+    return job.config.batch_size == job_.config.batch_size &&
+           std::memcmp(&job.shape, &job_.shape, sizeof(MlpShape)) == 0;
   }
 
   // Queues the start of the window's training or validation, and returns how many chunks follow.
@@ -99,7 +99,7 @@ class CublasTrainer::Network {
     if (window.starts_epoch) {
       launch_kernel(kernels_.cast_weights, grid(shape().size(), stream), net_);
     }
-    const int batch_size = job.recipe.batch_size;
+    const int batch_size = job.config.batch_size;
     return chunks_in(window.batches(batch_size, launch.problem.train.count), batch_size, net_.rows);
   }
 
@@ -152,7 +152,7 @@ class CublasTrainer::Network {
     }
   }
 
-  const Shape& shape() const { return net_.shape; }
+  const MlpShape& shape() const { return net_.shape; }
   int depth(int l) const { return net_.layers[l].depth; }
   int stride(int l) const { return shape().layers[l].stride(); }
   int64_t cells(int width) const { return int64_t{net_.rows} * width; }
@@ -181,7 +181,7 @@ class CublasTrainer::Network {
   CudaGraph training_, validation_;
 };
 
-size_t CublasTrainer::scratch_floats(const MlpProblem& problem, const Shape& shape,
+size_t CublasTrainer::scratch_floats(const MlpProblem& problem, const MlpShape& shape,
                                      int batch_size) {
   return lay_out(problem, shape, batch_size, nullptr).bytes / sizeof(float);
 }

@@ -14,7 +14,7 @@ class CublasTrainer {
  public:
   static constexpr size_t kMaxConcurrent = 8;  // A GPU has that many work queues by default.
 
-  static size_t scratch_floats(const MlpProblem& problem, const Shape& shape, int batch_size);
+  static size_t scratch_floats(const MlpProblem& problem, const MlpShape& shape, int batch_size);
 
   explicit CublasTrainer(int multiprocessors);
   ~CublasTrainer();

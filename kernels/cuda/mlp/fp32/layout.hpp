@@ -17,14 +17,14 @@ struct Fp32Offsets {
   int buffers, weights, gradient, first_moments, second_moments, bytes;
 
   // The most used arrays are placed first.
-  LOCKSTEP_PORTABLE static Fp32Offsets of(const Shape& shape, int capacity) {
+  LOCKSTEP_PORTABLE static Fp32Offsets of(const MlpShape& shape, int capacity) {
     Fp32Offsets offsets{};
     offsets.bytes = sort_bytes(kFp32Warps);
     const auto take = [&](int floats) {
       if (floats > (capacity - offsets.bytes) / 4) return kOffChip;
       return (offsets.bytes += 4 * floats) - 4 * floats;
     };
-    offsets.buffers = take(DenseLayout<kCudaChunkRows>::of(shape).size);
+    offsets.buffers = take(Fp32Layout<kCudaChunkRows>::of(shape).size);
     offsets.weights = take(shape.size());
     offsets.gradient = take(shape.size());
     offsets.first_moments = take(shape.size());

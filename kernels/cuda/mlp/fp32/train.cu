@@ -23,10 +23,10 @@ __device__ void copy_state(const MlpJob& from, const MlpJob& to) {
   BlockTeam::sync();
 }
 
-// Adapts DenseNetwork to the interface that run_window expects.
+// Adapts Fp32Network to the interface that run_window expects.
 template <bool kLbfgs>
 struct WindowedNetwork {
-  DenseNetwork<BlockTeam> network;
+  Fp32Network<BlockTeam> network;
   const MlpProblem& problem;
   const MlpJob& job;
 
@@ -41,7 +41,7 @@ struct WindowedNetwork {
   __device__ __forceinline__ void run_lbfgs(double& loss) {
     BlockTeam team;
     const int events = problem.train.count;
-    const double total = descend_epoch(team, job, events, [&] {
+    const double total = run_lbfgs_epoch(team, job, events, [&] {
       double own = 0;
       network.read_weights();
       network.train(0, 0, events, EventOrder{{}, 0}, own);
@@ -85,7 +85,7 @@ __global__ void __launch_bounds__(kThreads, kFp32BlocksPerSm)
   team.sync();
   copy_state(job, shared_job);
   float* buffers = working_memory(job);
-  float* gradient = buffers + DenseLayout<kCudaChunkRows>::of(job.shape).size;
+  float* gradient = buffers + Fp32Layout<kCudaChunkRows>::of(job.shape).size;
   WindowedNetwork<kLbfgs> network{
       {team, launch.problem, shared_job, pointer_to(offsets.buffers, buffers),
        pointer_to(offsets.gradient, gradient)},

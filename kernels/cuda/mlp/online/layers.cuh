@@ -34,8 +34,9 @@ struct ActivationOp {
 
   // `z` holds the sums of the layer's units `first_unit`, `first_unit + spacing`, and so on.
   template <int kUnits>
-  __device__ __forceinline__ void apply(const float (&z)[kUnits], Response<float> (&to)[kUnits],
-                                        int layer, int first_unit, int spacing = 0) const {
+  __device__ __forceinline__ void apply(const float (&z)[kUnits],
+                                        ValueAndDerivative<float> (&to)[kUnits], int layer,
+                                        int first_unit, int spacing = 0) const {
     dispatch(function, [&](auto known) {
 #pragma unroll
       for (int u = 0; u < kUnits; ++u) to[u] = known.template at<OnlineMath>(z[u]);
@@ -44,7 +45,7 @@ struct ActivationOp {
 #pragma unroll
     for (int u = 0; u < kUnits; ++u) {
       const float factor = dropout.factor(layer, first_unit + u * spacing, position, position);
-      to[u] = {factor * to[u].value, factor * to[u].slope};
+      to[u] = {factor * to[u].value, factor * to[u].derivative};
     }
   }
 };
@@ -101,12 +102,12 @@ class OnlineLayers {
 
   // Call this after forward(). It returns the weighted loss in lane 0, and leaves all the deltas.
   __device__ __forceinline__ float train_step(const EventView& train, StagedEvent event,
-                                              const Step& step) const {
+                                              const OptimizerStep& step) const {
     float loss = 0;
     if (lane_index() == 0) {
-      const Outputs z{outputs(), 1, train.output_count};
+      const OutputSpan z{outputs(), 1, train.output_count};
       loss = event.weight() *
-             job_.recipe.loss.differentiate<OnlineMath>(train.head, z, event.targets());
+             job_.config.loss.differentiate<OnlineMath>(train.head, z, event.targets());
       for (int k = 0; k < z.count; ++k) z[k] *= event.weight();
     }
     __syncwarp();
@@ -149,7 +150,7 @@ class OnlineLayers {
                                                      const float* inputs = nullptr) const {
     for (int l = kFirst; l < job_.shape.depth; ++l) {
       const OnlineLayer shared = layout_.layers[l];
-      const Layer layer = job_.shape.layers[l];
+      const MlpLayer layer = job_.shape.layers[l];
       BlockTeam::for_each_cell(layer.inputs + 1, layer.outputs, [&](int i, int unit) {
         const bool bias = i == layer.inputs;
         const float input =
@@ -185,14 +186,14 @@ class OnlineLayers {
       for (int distance = 1; distance < lanes_per_unit; distance *= 2)
         z += __shfl_xor_sync(kFullMask, z, distance);
 
-      Response<float> activation[1] = {{0, z}};
+      ValueAndDerivative<float> activation[1] = {{0, z}};
       if (l + 1 < job_.shape.depth) {
         op.apply({z}, activation, l, unit);
         activation[0] = term_of(kRule, activation[0]);
       }
       if (sublane == 0 && wanted == unit) {
         at(layer.values)[unit] = activation[0].value;
-        at(layer.deltas)[unit] = activation[0].slope;
+        at(layer.deltas)[unit] = activation[0].derivative;
       }
     }
   }
@@ -213,7 +214,8 @@ class OnlineLayers {
   }
 
   template <NeuronInput kRule>
-  __device__ __forceinline__ void update(int l, const float* inputs, const Step& step) const {
+  __device__ __forceinline__ void update(int l, const float* inputs,
+                                         const OptimizerStep& step) const {
     const OnlineLayer layer = layout_.layers[l];
     const int lanes_per_unit = 1 << layer.lane_bits;
     const int sublane = lane_index() & (lanes_per_unit - 1);
@@ -232,7 +234,7 @@ class OnlineLayers {
 
   // Updates one parameter from `offset` on for each float in `inputs`.
   template <NeuronInput kRule, class Floats>
-  __device__ __forceinline__ void apply_step(const Step& step, int offset, float delta,
+  __device__ __forceinline__ void apply_step(const OptimizerStep& step, int offset, float delta,
                                              Floats inputs) const {
     constexpr int kCount = sizeof(Floats) / sizeof(float);
     struct alignas(Floats) Values {
@@ -253,7 +255,7 @@ class OnlineLayers {
       Values second = stored(2);
 #pragma unroll
       for (int i = 0; i < kCount; ++i) {
-        const float gradient = delta * x.of[i] * term_of(kRule, weights.of[i]).slope;
+        const float gradient = delta * x.of[i] * term_of(kRule, weights.of[i]).derivative;
         step.apply<OnlineMath>(weights.of[i], first.of[i], second.of[i], gradient);
       }
       stored(1) = first;

@@ -23,10 +23,10 @@ constexpr OnlineVariant kOnlineVariants[] = {{16, 4, 1},  {16, 8, 1},  {16, 16, 
 
 // Plain SGD reads no moments, and a plain sum's last gradient can be computed again afterwards.
 LOCKSTEP_PORTABLE bool needs_moments(const MlpJob& job) {
-  return !job.recipe.optimizer.is_plain() || job.shape.neuron_input != NeuronInput::kSum;
+  return !job.config.optimizer.is_plain() || job.shape.neuron_input != NeuronInput::kSum;
 }
 
-LOCKSTEP_PORTABLE bool has_single_output(const Shape& shape) {
+LOCKSTEP_PORTABLE bool has_single_output(const MlpShape& shape) {
   return shape.depth == 2 && shape.layers[1].outputs == 1;
 }
 
@@ -70,7 +70,7 @@ struct OnlineLayout {
     };
     layout.terms = take(events.input_count);
     for (int l = 0; l < job.shape.depth; ++l) {
-      const Layer& from = job.shape.layers[l];
+      const MlpLayer& from = job.shape.layers[l];
       OnlineLayer& layer = layout.layers[l];
       layer = {from.inputs, from.outputs, 4 * (divide_up(from.inputs, 4) | 1)};
       while (from.outputs << layer.lane_bits <= kWarpSize / 2 &&

@@ -51,7 +51,7 @@ class RegisterLayer {
   }
 
   // Call this after sum().
-  __device__ __forceinline__ void train_step(const Units& deltas, const Step& step) {
+  __device__ __forceinline__ void train_step(const Units& deltas, const OptimizerStep& step) {
     if (step.keep != 1) {
 #pragma unroll
       for (int i = 0; i < kVariant.units * kVariant.inputs; ++i) {
@@ -71,7 +71,7 @@ class RegisterLayer {
  private:
   // Calls visit(parameter, index in the job's arrays, slot, input), with the input -1 for a bias.
   template <class Visit>
-  __device__ __forceinline__ void for_each_parameter(const Layer layer, Visit visit) {
+  __device__ __forceinline__ void for_each_parameter(const MlpLayer layer, Visit visit) {
 #pragma unroll
     for (int slot = 0; slot < kVariant.units; ++slot) {
       const int unit = own_unit<kVariant>(slot);
@@ -128,7 +128,8 @@ class SingleOutputLayer {
   }
 
   // Call this after sum(). It turns the hidden units' derivatives into their deltas.
-  __device__ __forceinline__ void train_step(float delta, const Step& step, Units& derivatives) {
+  __device__ __forceinline__ void train_step(float delta, const OptimizerStep& step,
+                                             Units& derivatives) {
     delta_ = delta;
     const float change = step.size * delta;
     bias_ -= change * has_bias_;
@@ -142,7 +143,7 @@ class SingleOutputLayer {
  private:
   // Calls visit(parameter, 1 if it exists, its last input, index in the job's arrays).
   template <class Visit>
-  __device__ __forceinline__ void for_each_parameter(const Layer layer, Visit visit) {
+  __device__ __forceinline__ void for_each_parameter(const MlpLayer layer, Visit visit) {
     if (own_unit<kVariant>(0) == 0) visit(bias_, has_bias_, 1.0F, layer.biases());
 #pragma unroll
     for (int slot = 0; slot < kVariant.units; ++slot) {

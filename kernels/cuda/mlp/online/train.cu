@@ -30,7 +30,7 @@ class AllShared {
   __device__ float output(int index) const { return layers_.outputs()[index]; }
 
   __device__ __forceinline__ float train_step(const EventView& train, StagedEvent event,
-                                              const Step& step) const {
+                                              const OptimizerStep& step) const {
     return layers_.train_step(train, event, step);
   }
 
@@ -56,7 +56,7 @@ class FirstInRegisters {
 
   __device__ __forceinline__ void forward(StagedEvent event, const AnyActivationOp& op) {
     float z[kVariant.units];
-    Response<float> activations[kVariant.units];
+    ValueAndDerivative<float> activations[kVariant.units];
     first_.sum(event.inputs, z);
     op.apply(z, activations, 0, own_unit<kVariant>(0), kVariant.lanes);
 #pragma unroll
@@ -64,7 +64,7 @@ class FirstInRegisters {
       const int unit = own_unit<kVariant>(slot);
       if (unit >= units_) continue;
       rest_.values(0)[unit] = activations[slot].value;
-      rest_.deltas(0)[unit] = activations[slot].slope;
+      rest_.deltas(0)[unit] = activations[slot].derivative;
     }
     rest_.forward(event.inputs, op);
   }
@@ -72,7 +72,7 @@ class FirstInRegisters {
   __device__ float output(int index) const { return rest_.outputs()[index]; }
 
   __device__ __forceinline__ float train_step(const EventView& train, StagedEvent event,
-                                              const Step& step) {
+                                              const OptimizerStep& step) {
     const float loss = rest_.train_step(train, event, step);
     float deltas[kVariant.units];
 #pragma unroll
@@ -95,7 +95,7 @@ template <OnlineVariant kVariant>
 class AllInRegisters {
  public:
   __device__ AllInRegisters(const MlpJob& job, const OnlineLayout& /*layout*/)
-      : job_(job), loss_(job.recipe.loss) {}
+      : job_(job), loss_(job.config.loss) {}
 
   __device__ __forceinline__ void import() {
     first_.import(job_);
@@ -111,13 +111,13 @@ class AllInRegisters {
   __device__ __forceinline__ void forward(StagedEvent event, const ActivationOp<Function>& op) {
     label_ = *reinterpret_cast<const float2*>(event.labels);  // This load starts early.
     float values[kVariant.units];
-    Response<float> activations[kVariant.units];
+    ValueAndDerivative<float> activations[kVariant.units];
     first_.sum(event.inputs, values);
     op.apply(values, activations, 0, own_unit<kVariant>(0), kVariant.lanes);
 #pragma unroll
     for (int slot = 0; slot < kVariant.units; ++slot) {
       values[slot] = activations[slot].value;
-      derivatives_[slot] = activations[slot].slope;
+      derivatives_[slot] = activations[slot].derivative;
     }
     output_ = last_.sum(values);
   }
@@ -125,7 +125,7 @@ class AllInRegisters {
   __device__ float output(int /*index*/) const { return output_; }
 
   __device__ __forceinline__ float train_step(const EventView& train, StagedEvent /*event*/,
-                                              const Step& step) {
+                                              const OptimizerStep& step) {
     const Head head = train.head == Head::kBinary ? Head::kBinary : Head::kRegression;
     const float loss = loss_.differentiate<OnlineMath>(head, {&output_, 1, 1}, &label_.y);
     last_.train_step(label_.x * output_, step, derivatives_);
@@ -159,11 +159,11 @@ class OnlineNetwork {
     layers_.import();
     if (slice.positions.begin == slice.positions.end) return;
 
-    const Optimizer optimizer = job_.recipe.optimizer;
-    const Dropout dropout = Dropout::of_epoch(job_.recipe, slice.epoch);
-    const float rate = optimizer.rate_in(slice.epoch, job_.recipe.epochs);
+    const Optimizer optimizer = job_.config.optimizer;
+    const Dropout dropout = Dropout::of_epoch(job_.config, slice.epoch);
+    const float rate = optimizer.rate_in(slice.epoch, job_.config.epochs);
     StepCount steps = job_.progress->steps;
-    Step step{};
+    OptimizerStep step{};
     if (kVariant.units > 0) step = steps.next(optimizer, rate, 1);  // Plain SGD's steps are equal.
 
     StagedEvent last{};
@@ -178,14 +178,14 @@ class OnlineNetwork {
                               });
     });
     if (own_unit<kVariant>(0) != 0) loss = 0;
-    if (!wants_epoch(job_)) return;
+    if (!needs_epoch(job_)) return;
     layers_.export_to_job(last.inputs);
     if (own_unit<kVariant>(0) == 0) job_.progress->steps = steps;
   }
 
   __device__ __forceinline__ void validate(IndexRange events) {
     const int count = problem_.validation.output_count;
-    float* outputs = wants_epoch(job_) ? job_.outputs : nullptr;
+    float* outputs = needs_epoch(job_) ? job_.outputs : nullptr;
     const Activation activation = job_.shape.activation;
     double no_loss = 0;
     __syncwarp();

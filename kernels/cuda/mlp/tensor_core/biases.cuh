@@ -105,9 +105,9 @@ class BiasOptimizer {
   // padding). The output layer's padding is left at 0.
   template <class Visit>
   __device__ __forceinline__ void for_each(Visit visit) const {
-    const Shape& shape = block_.job.shape;
+    const MlpShape& shape = block_.job.shape;
     for (int l = 0, first = 0; l < shape.depth; ++l) {
-      const Layer layer = shape.layers[l];
+      const MlpLayer layer = shape.layers[l];
       const int width = block_.plan.layers[l].output_strips * kTileSide;
       BlockTeam::for_each(l + 1 < shape.depth ? width : layer.outputs, [&](int unit) {
         visit(first + unit, layer.biases() + unit, unit < layer.outputs);

@@ -23,7 +23,7 @@ struct alignas(16) ChunkInfo {
 
 // Each ChunkInfo of an epoch follows from these settings and the chunk before.
 struct alignas(16) StepConfig {
-  Rule rule;
+  UpdateRule rule;
   float beta1, beta2, weight_decay;
   float rate, keep;
   int batch_size, end;

@@ -126,7 +126,7 @@ class LayerOps {
       const auto low = Function::template at<FastMath>(z.cell[2 * m]);
       const auto high = Function::template at<FastMath>(z.cell[2 * m + 1]);
       tile.values.pair[m] = ptx::pack(low.value, high.value);
-      tile.derivatives.pair[m] = ptx::pack(low.slope, high.slope);
+      tile.derivatives.pair[m] = ptx::pack(low.derivative, high.derivative);
     }
     return tile;
   }

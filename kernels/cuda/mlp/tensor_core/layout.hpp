@@ -69,13 +69,13 @@ struct TileQuad {
   bool transposed;  // If it is true, the tiles follow each other by input, and not by unit.
 
   // Whole quads cover a layer but for a corner of at most 3 x 3 tiles.
-  LOCKSTEP_PORTABLE static int count_in(const Layer& layer) {
+  LOCKSTEP_PORTABLE static int count_in(const MlpLayer& layer) {
     const int units = strips_of(layer.outputs);
     const int inputs = strips_of(layer.inputs);
     return units / 4 * inputs + units % 4 * (inputs / 4) + lesser(units % 4, inputs % 4);
   }
 
-  LOCKSTEP_PORTABLE static TileQuad at(const Layer& layer, int index) {
+  LOCKSTEP_PORTABLE static TileQuad at(const MlpLayer& layer, int index) {
     const int inputs = strips_of(layer.inputs);
     const int extra_units = strips_of(layer.outputs) % 4;
     const int extra_inputs = inputs % 4;

@@ -16,7 +16,7 @@ class TileLoss {
                                       const Pass& pass, int row_tile)
       : launch_(launch),
         block_(block),
-        loss_(block.job.recipe.loss),
+        loss_(block.job.config.loss),
         labels_(block.rows(block.plan.labels + pass.buffer)),
         rows_(pass.chunk.rows),
         first_row_(row_tile * kTileSide),
@@ -42,7 +42,7 @@ class TileLoss {
     __syncwarp();
     if (lane_ >= kTileSide) return;
     const int row = first_row_ + lane_;
-    const Outputs z = logits_of(row);
+    const OutputSpan z = logits_of(row);
     const float weight = weight_of(row);
     sum_ += weight * loss_.differentiate<FastMath>(head(), z, Targets{labels_, row});
     const float scale = weight * launch_.delta_scale;
@@ -67,7 +67,7 @@ class TileLoss {
     return row < rows_ ? labels_.word<float>(row, 0) : 0.0F;
   }
 
-  __device__ Outputs logits_of(int row) const {
+  __device__ OutputSpan logits_of(int row) const {
     return {shared_at<float>(block_.plan.logits) + row, kLogitStride, outputs()};
   }
 

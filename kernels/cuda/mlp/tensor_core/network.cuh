@@ -98,22 +98,22 @@ class TensorCoreNetwork {
   __device__ __forceinline__ void begin(const EpochSlice& slice) const {
     BlockTeam::for_each(block_.plan.partials / 16, [](int i) { shared_at<uint4>(0)[i] = {}; });
     if (is_planner()) {
-      const Recipe& recipe = block_.job.recipe;
-      const Optimizer& optimizer = recipe.optimizer;
-      const float rate = optimizer.rate_in(slice.epoch, recipe.epochs);
+      const TrainConfig& config = block_.job.config;
+      const Optimizer& optimizer = config.optimizer;
+      const float rate = optimizer.rate_in(slice.epoch, config.epochs);
       const StepConfig step_config{optimizer.rule,
                                    optimizer.beta1,
                                    optimizer.beta2,
                                    optimizer.weight_decay,
                                    rate,
                                    StepCount{}.next(optimizer, rate, 1).keep,
-                                   recipe.batch_size,
+                                   config.batch_size,
                                    slice.positions.end};
       plan_chunk({.start = slice.positions.begin, .steps = block_.job.progress->steps}, step_config,
                  0);
       if (lane_index() == 0) {
         block_.slice = slice;
-        block_.dropout = Dropout::of_epoch(recipe, slice.epoch);
+        block_.dropout = Dropout::of_epoch(config, slice.epoch);
         block_.config = step_config;
       }
     }

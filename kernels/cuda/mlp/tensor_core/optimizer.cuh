@@ -12,7 +12,7 @@ namespace lockstep::kernels {
 
 // This says what to do with a chunk's gradient. It is read before the barrier.
 struct UpdateParams {
-  Step step;  // It applies if the chunk ends its batch.
+  OptimizerStep step;  // It applies if the chunk ends its batch.
   bool starts_batch, ends_batch;
   uint32_t tasks;  // This is the address of the warp's tasks.
   GradientTask first;
@@ -69,12 +69,12 @@ class TensorCoreOptimizer {
         if (gradient.finish()) tiles_.partial_gradient(tile_in(slot)).write(gradient.sum[0]);
       });
       biases_.accumulate(starts_batch, [](BiasState& /*bias*/) {});
-    } else if (step.rule == Rule::kAdam) {
-      starts_batch ? take_step<Rule::kAdam, true>(step, tasks, first)
-                   : take_step<Rule::kAdam, false>(step, tasks, first);
+    } else if (step.rule == UpdateRule::kAdam) {
+      starts_batch ? take_step<UpdateRule::kAdam, true>(step, tasks, first)
+                   : take_step<UpdateRule::kAdam, false>(step, tasks, first);
     } else {
-      starts_batch ? take_step<Rule::kSgd, true>(step, tasks, first)
-                   : take_step<Rule::kSgd, false>(step, tasks, first);
+      starts_batch ? take_step<UpdateRule::kSgd, true>(step, tasks, first)
+                   : take_step<UpdateRule::kSgd, false>(step, tasks, first);
     }
   }
 
@@ -136,7 +136,7 @@ class TensorCoreOptimizer {
         rows_.row_tiles(), gradient.is_valid());
   }
 
-  __device__ __forceinline__ void update(const Step& step, TileState& state,
+  __device__ __forceinline__ void update(const OptimizerStep& step, TileState& state,
                                          const Gradient& gradient) const {
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
@@ -147,9 +147,10 @@ class TensorCoreOptimizer {
   }
 
   // As template arguments, the rule and the start of the batch are chosen once for all tiles.
-  template <Rule kRule, bool kStartsBatch>
-  __device__ __forceinline__ void take_step(const Step& any, uint32_t tasks, GradientTask first) {
-    const Step step{any.beta1, any.beta2, any.size, any.keep, any.gradient_scale, kRule};
+  template <UpdateRule kRule, bool kStartsBatch>
+  __device__ __forceinline__ void take_step(const OptimizerStep& any, uint32_t tasks,
+                                            GradientTask first) {
+    const OptimizerStep step{any.beta1, any.beta2, any.size, any.keep, any.gradient_scale, kRule};
     const GradientTask second = kStartsEarly ? task(tasks, 1) : GradientTask{};
     const auto update_biases = [&] {
       biases_.accumulate(kStartsBatch, [&](BiasState& bias) {
@@ -177,8 +178,8 @@ class TensorCoreOptimizer {
   // The GEMM of the warp's slot kSlot is in flight. Under kStartsEarly, `next_task` is the task of
   // the slot after it.
   template <int kSlot, bool kStartsBatch>
-  __device__ __forceinline__ void update_from(const Step& step, uint32_t tasks, Gradient& gradient,
-                                              const GradientTask& next_task) {
+  __device__ __forceinline__ void update_from(const OptimizerStep& step, uint32_t tasks,
+                                              Gradient& gradient, const GradientTask& next_task) {
     const bool valid = gradient.finish();
     if constexpr (kSlot + 1 < kInRegisters) {
       if (kSlot + 1 < slots_) {
@@ -194,8 +195,8 @@ class TensorCoreOptimizer {
   }
 
   template <bool kStartsBatch>
-  __device__ __forceinline__ void update_stored(const Step& step, uint32_t tasks, int begin,
-                                                int end, TileCells stored) const {
+  __device__ __forceinline__ void update_stored(const OptimizerStep& step, uint32_t tasks,
+                                                int begin, int end, TileCells stored) const {
     for_gradients(begin, end, tasks, kStartsBatch, [&](int /*slot*/, Gradient& gradient) {
       TileState state = TileState::read(stored, step.rule);
       if (gradient.finish()) {

@@ -49,14 +49,14 @@ struct TileState {
   Accumulator weights, first, second;
 
   // SGD has no use for the second moments.
-  __device__ static TileState read(TileCells from, Rule rule = Rule::kAdam) {
-    return {from.read(0), from.read(1), rule == Rule::kAdam ? from.read(2) : Accumulator{}};
+  __device__ static TileState read(TileCells from, UpdateRule rule = UpdateRule::kAdam) {
+    return {from.read(0), from.read(1), rule == UpdateRule::kAdam ? from.read(2) : Accumulator{}};
   }
 
-  __device__ void write(TileCells to, Rule rule = Rule::kAdam) const {
+  __device__ void write(TileCells to, UpdateRule rule = UpdateRule::kAdam) const {
     to.write(weights, 0);
     to.write(first, 1);
-    if (rule == Rule::kAdam) to.write(second, 2);
+    if (rule == UpdateRule::kAdam) to.write(second, 2);
   }
 };
 
@@ -148,7 +148,7 @@ class WarpTiles {
   __device__ TileLocation locate(int tile) const {
     int l = 0;
     int index = tile / kWarpgroupWarps;
-    const Layer* layers = job().shape.layers;
+    const MlpLayer* layers = job().shape.layers;
     while (index >= TileQuad::count_in(layers[l])) index -= TileQuad::count_in(layers[l++]);
     const TileQuad quad = TileQuad::at(layers[l], index);
     const int step = tile % kWarpgroupWarps;
@@ -172,7 +172,7 @@ class WarpTiles {
   template <class Visit>
   __device__ __forceinline__ void for_each_cell(const TileLocation& location, Visit visit) const {
     if (!location.valid) return;
-    const Layer layer = job().shape.layers[location.layer];
+    const MlpLayer layer = job().shape.layers[location.layer];
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
       const int row = Accumulator::row(i);

@@ -7,15 +7,15 @@
 namespace lockstep::kernels {
 namespace {
 
-int quads_of(const Shape& shape) {
+int quads_of(const MlpShape& shape) {
   int quads = 0;
-  for (const Layer& layer : std::span(shape.layers, shape.depth)) {
+  for (const MlpLayer& layer : std::span(shape.layers, shape.depth)) {
     quads += TileQuad::count_in(layer);
   }
   return quads;
 }
 
-bool fits_chain(const Shape& shape) {
+bool fits_chain(const MlpShape& shape) {
   if (shape.depth < 2 || shape.depth > kChainLayers + 1) return false;
   for (int l = 0; l < shape.last(); ++l) {
     const int widest = l < kWideChainLayers ? kWideStrips : kNarrowStrips;
@@ -48,7 +48,7 @@ class BumpAllocator {
 };
 
 struct Planner {
-  const Shape& shape;
+  const MlpShape& shape;
   int batch_size;
   const RecordLayout& record;
   const SharedMemory& memory;
@@ -156,13 +156,13 @@ struct Planner {
 
 }  // namespace
 
-std::optional<TensorCorePlan> plan_tensor_cores(const Shape& shape, int batch_size,
+std::optional<TensorCorePlan> plan_tensor_cores(const MlpShape& shape, int batch_size,
                                                 const RecordLayout& record,
                                                 const SharedMemory& memory) {
   return Planner{shape, batch_size, record, memory}.choose();
 }
 
-size_t tensor_core_scratch_floats(const Shape& shape) {
+size_t tensor_core_scratch_floats(const MlpShape& shape) {
   return static_cast<size_t>(quads_of(shape)) * kWarpgroupWarps * kScratchBytesPerTile /
          sizeof(float);
 }

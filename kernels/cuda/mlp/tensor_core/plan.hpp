@@ -18,10 +18,10 @@ struct SharedMemory {
 };
 
 // Returns nothing if even 16 events' activations do not fit in shared memory.
-std::optional<TensorCorePlan> plan_tensor_cores(const Shape& shape, int batch_size,
+std::optional<TensorCorePlan> plan_tensor_cores(const MlpShape& shape, int batch_size,
                                                 const RecordLayout& record,
                                                 const SharedMemory& memory);
 
-size_t tensor_core_scratch_floats(const Shape& shape);
+size_t tensor_core_scratch_floats(const MlpShape& shape);
 
 }  // namespace lockstep::kernels

@@ -59,7 +59,7 @@ class BnnKernels : public WithChains {
     for (int l = 0; l <= posterior.shape.hidden; ++l) {
       ends.push_back(posterior.shape.layers[l].end());
     }
-    ends.insert(ends.end(), {static_cast<size_t>(posterior.summed()), x.size()});
+    ends.insert(ends.end(), {static_cast<size_t>(posterior.likelihood_dimension()), x.size()});
     for (size_t first = 0; const size_t end : ends) {
       if (end == first) continue;
       EXPECT_LE(relative_distance(std::span(at_x.gradient).subspan(first, end - first),

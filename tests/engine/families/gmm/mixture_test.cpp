@@ -103,8 +103,8 @@ TEST_P(Mixtures, OneStepEqualsTheFloat64Reference) {
 }
 
 TEST_P(Mixtures, TheLargestSizesEqualItToo) {
-  expect_reference_step(kernels::kMostMixtureDimensions, 2, 600, "full");
-  expect_reference_step(2, kernels::kMostComponents, 600, "tied");
+  expect_reference_step(kernels::kMaxGmmDimensions, 2, 600, "full");
+  expect_reference_step(2, kernels::kMaxGmmComponents, 600, "tied");
   expect_reference_step(8, 32, 600, "tied");
 }
 

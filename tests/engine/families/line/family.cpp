@@ -126,8 +126,8 @@ class LineTrainer final : public Trainer {
 
 FamilySpec make_spec() {
   const std::vector<Parameter> parameters{
-      {.name = "learning_rate", .fallback = 0.1, .limits = {0, 1}, .adjustable = true},
-      {.name = "epochs", .fallback = int64_t{27}, .limits = {1, 1000}}};
+      {.name = "learning_rate", .default_value = 0.1, .limits = {0, 1}, .adjustable = true},
+      {.name = "epochs", .default_value = int64_t{27}, .limits = {1, 1000}}};
   return {.name = kName,
           .help = "A line through the origin.",
           .steps = "epochs",

@@ -55,7 +55,7 @@ TEST_F(FifthFamily, IsPrunedCrossValidatedAndEnsembled) {
   const StudySummary summary = run({"search={method: halving, trials: 27, population: 27}",
                                     "data.split.folds=3", "final={finalists: 2, seeds: 1}"});
   EXPECT_GT(summary.counts.pruned, 0);
-  EXPECT_TRUE(summary.conclusion.has_value());
+  EXPECT_TRUE(summary.final_evaluation.has_value());
   EXPECT_NEAR(prediction_at_one(), 3, 1e-3);
 }
 

@@ -24,20 +24,20 @@ struct Rosenbrock {
 };
 
 std::vector<double> minimise_rosenbrock(double unit, double highest) {
-  using Job = kernels::DescentJob<double>;
+  using Job = kernels::LbfgsJob<double>;
   const std::array<double, 2> low{-HUGE_VAL, -HUGE_VAL};
   const std::array<double, 2> high{highest, HUGE_VAL};
   std::vector<double> results{-1.2, unit, 0, 0, 0, 0};
   std::vector<double> scratch(size_t{2} * Job::scratch_arrays(8));
-  kernels::DescentProgress progress{};
+  kernels::LbfgsProgress progress{};
   const Rosenbrock rosenbrock{unit};
   const kernels::WithoutTeam<Rosenbrock> target{rosenbrock};
-  kernels::SoloTeam team;
+  kernels::SerialTeam team;
   minimise(team, target,
            Job{2, 8, 300, 1e-14, low.data(), high.data(), nullptr, nullptr, &progress,
                results.data(), scratch.data()},
-           [](const kernels::DescentProgress& /*now*/) { return true; });
-  EXPECT_EQ(progress.state, kernels::Descent::kConverged);
+           [](const kernels::LbfgsProgress& /*now*/) { return true; });
+  EXPECT_EQ(progress.state, kernels::LbfgsStatus::kConverged);
   return {results[0], results[1] / unit};
 }
 

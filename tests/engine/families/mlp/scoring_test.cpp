@@ -86,9 +86,9 @@ TEST_P(Scoring, CutsGiveTheFiguresThatAreWorkedOutByHand) {
   Events events = with_cuts(
       scored_events({1, 1, 0, 1, 0, 1, 0}, {3, 2, 1, 0.5, 0.5, -1, -2}, {1, 1, 1, 1, 2, 1, 7}));
   // Past the tie, the background's weights of 1 and 2 count as 1.8 events.
-  events.target.cuts.fewest_background = 1.5;
+  events.target.cuts.min_background_events = 1.5;
   EXPECT_NEAR(value_of(score_linear(events).metrics, "significance"), 40 / std::sqrt(340), 1e-5);
-  events.target.cuts.fewest_background = 0;
+  events.target.cuts.min_background_events = 0;
   events.target.cuts.balances_separation = false;
   const Metrics on_device = score_linear(events).metrics;
   for (const Metrics& found : {on_device, model_->score(events.validation)}) {
