@@ -14,6 +14,7 @@ dependencies:
   - libboost-headers
   - libsqlite
   - nlohmann_json
+  - simdjson
   - xxhash
   - yaml-cpp
   - zlib
