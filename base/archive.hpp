@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 class Archive {
  public:
@@ -74,4 +74,4 @@ class Archive {
   bool restores_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // Reports a bad study, data file or argument. The message names the place, the cause and the way
 // out.
@@ -24,4 +24,4 @@ template <class... Arguments>
 // Receives a warning, after which the work goes on.
 using Warn = std::function<void(const std::string&)>;
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -5,7 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 void Hash::add_bytes(const void* data, size_t size) {
   state_ = XXH3_64bits_withSeed(data, size, state_);
@@ -13,4 +13,4 @@ void Hash::add_bytes(const void* data, size_t size) {
 
 std::string Hash::hex() const { return fmt::format("{:016x}", state_); }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 class Hash {
  public:
@@ -27,4 +27,4 @@ class Hash {
   uint64_t state_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

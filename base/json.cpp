@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 std::string dump(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -4,11 +4,11 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 using Json = nlohmann::ordered_json;
 
 // Returns the JSON on one line. Bytes that are not UTF-8, as a file name may have, become U+FFFD.
 std::string dump(const Json& json);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 Node Node::from_json(const Json& json, const std::string& origin) {
   Node node{.origin = origin};
@@ -110,4 +110,4 @@ int64_t Node::integer(int64_t low, int64_t high) const {
   expected(fmt::format("a whole number from {} to {}", with_commas(low), with_commas(high)));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -8,7 +8,7 @@
 #include "base/json.hpp"
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 struct Node {
   enum class Kind { kNull, kScalar, kList, kMap };
@@ -55,4 +55,4 @@ struct Node {
   int64_t integer(int64_t low, int64_t high) const;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -4,7 +4,7 @@
 #include <boost/math/distributions/students_t.hpp>
 #include <unsupported/Eigen/SpecialFunctions>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 double normal_quantile(double probability) { return Eigen::numext::ndtri(probability); }
 
@@ -20,4 +20,4 @@ double quantile_of(std::span<const double> sorted, double probability) {
   return (1 - part) * sorted[below - 1] + part * sorted[std::min(below, sorted.size() - 1)];
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <span>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 inline double normal_density(double z) {
   return std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
@@ -19,4 +19,4 @@ double student_quantile(double probability, double degrees_of_freedom);
 // Interpolates linearly between the two nearest of the sorted values.
 double quantile_of(std::span<const double> sorted, double probability);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -1,9 +1,9 @@
 #include "base/version.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 std::string version() { return LOCKSTEP_VERSION; }
 std::string compiler_version() { return __VERSION__; }
 std::string build_options() { return LOCKSTEP_BUILD_OPTIONS; }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace lockstep {
+namespace lockstep::engine {
 
 kernels::DeviceMemory CachingAllocator::borrow(size_t bytes, size_t zeroed) {
   // Where memory is tight a wave gets just what it asks for, as its kernels may need the rest.
@@ -28,4 +28,4 @@ void CachingAllocator::release() {
   cached_bytes_ = 0;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

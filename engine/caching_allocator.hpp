@@ -3,7 +3,7 @@
 
 #include "kernels/common/device.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 class CachingAllocator {
  public:
@@ -27,4 +27,4 @@ class CachingAllocator {
   size_t cached_bytes_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -7,15 +7,15 @@
 #include "engine/family_spec.hpp"
 #include "engine/trainer.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 struct TrainerOptions {
   uint64_t seed = 0;
   std::string objective;
-  Config settings;  // This has a value for each of FamilySpec::settings.
+  search::Config settings;  // This has a value for each of FamilySpec::settings.
   Warn warn = [](const std::string&) {};
   // The rest describes the candidates to come. A trainer may keep less where less varies.
-  Config first;                 // If it is empty, the first candidate has the defaults.
+  search::Config first;         // If it is empty, the first candidate has the defaults.
   Names varying;                // Others may differ from the first in these hyperparameters.
   bool samples_events = false;  // Some will see a fraction of the events.
   bool refits = false;          // Some will have one of Events::refit_folds.
@@ -41,8 +41,8 @@ class Family {
   virtual void validate_events(const Events& events, const Warn& warn) const = 0;
   virtual void validate_options(const TrainerOptions& /*options*/, const Events& /*events*/) const {
   }
-  virtual CostEstimate estimate_cost(const Config& config, const Events& events,
-                                     const Config& settings) const = 0;
+  virtual CostEstimate estimate_cost(const search::Config& config, const Events& events,
+                                     const search::Config& settings) const = 0;
   // The device must outlive the trainer. The events give up their memory as they reach the device,
   // so move large ones in.
   virtual std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
@@ -60,7 +60,7 @@ struct TimeBudget {
 };
 
 struct TuneOptions {
-  Config settings;
+  search::Config settings;
   TimeBudget budget;
   bool for_tmva = false;  // If set, TMVA's MLP must be able to express the model.
   Edition edition = kLatestEdition;
@@ -88,4 +88,4 @@ class ToySimulator {
   virtual Table simulate(uint64_t seed, std::optional<size_t> count) const = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -11,7 +11,7 @@
 #include "engine/evaluation/plot.hpp"
 #include "search/space/parameter.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 // A KeyInfo documents one key of a study file.
 struct KeyInfo {
@@ -60,7 +60,7 @@ struct FinalFitSpec {
 };
 
 struct TaskSpec {
-  std::vector<Parameter> parameters;  // These are the keys under `space`.
+  std::vector<search::Parameter> parameters;  // These are the keys under `space`.
   std::vector<MetricInfo> metrics;
 };
 
@@ -69,7 +69,8 @@ struct FamilySpec {
   std::string help;
   std::string steps;  // This names the unit of Population::advance, such as "epochs".
   std::map<Task, TaskSpec> tasks;
-  std::vector<Parameter> settings;  // These keys are not searched. Dots nest them in sections.
+  std::vector<search::Parameter>
+      settings;  // These keys are not searched. Dots nest them in sections.
   // The family reads these keys itself when it is created. `sections` holds what it read, with
   // every default filled in.
   std::vector<KeyInfo> own_keys;
@@ -88,4 +89,4 @@ struct FamilySpec {
   }
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -3,7 +3,7 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 
-namespace lockstep {
+namespace lockstep::engine {
 namespace {
 
 // Eigen stores its matrices column by column.
@@ -44,4 +44,4 @@ std::optional<Matrix> cholesky(const Matrix& matrix) {
   return from_eigen(lower);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

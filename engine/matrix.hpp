@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::engine {
 
 struct Matrix {
   size_t size = 0;
@@ -31,4 +31,4 @@ struct Eigendecomposition {
 // Returns the lower triangular L with L L' = matrix, or nothing unless it is positive definite.
 std::optional<Matrix> cholesky(const Matrix& matrix);
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

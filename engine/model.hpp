@@ -10,7 +10,7 @@
 #include "engine/evaluation/predictions.hpp"
 #include "engine/models/networks.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 struct SummaryTable {
   std::string title;
@@ -105,4 +105,4 @@ std::vector<uint8_t> serialise(const Model& model);
 // Throws InputError if the bytes are not a model.
 std::unique_ptr<Model> deserialise(std::span<const uint8_t> bytes);
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

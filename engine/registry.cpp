@@ -7,7 +7,7 @@
 #include "engine/models/ensemble.hpp"
 #include "engine/models/stored_model.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 std::vector<FamilyEntry>& families() {
   static std::vector<FamilyEntry> all{mlp::entry(), bnn::entry(), likelihood::entry(),
@@ -37,4 +37,4 @@ std::unique_ptr<Model> deserialise(std::span<const uint8_t> bytes) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -3,7 +3,7 @@
 
 #include "engine/family.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 struct FamilyEntry {
   std::string name;
@@ -27,4 +27,4 @@ std::vector<FamilyEntry>& families();
 // Returns null if no family has this name.
 std::shared_ptr<const Family> create_family(std::string_view name, const Node* study = nullptr);
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -6,7 +6,7 @@
 #include "kernels/common/device.hpp"
 #include "search/space/config.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 using Bytes = std::vector<std::byte>;
 // A snapshot is a candidate's whole state. Only its family can read it.
@@ -14,7 +14,7 @@ using Snapshot = Bytes;
 
 // A candidate is one model to train: a configuration, with a fold and a seed.
 struct Candidate {
-  Config config;
+  search::Config config;
   // This is empty for a fresh start. Another candidate's snapshot makes a clone, which may go on
   // under other hyperparameters as long as the model's shape is the same.
   Snapshot state;
@@ -116,4 +116,4 @@ class Trainer {
   virtual DataParallel* data_parallel() { return nullptr; }
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -9,7 +9,7 @@
 
 #include "io/table_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 constexpr size_t kPackedPiece = 1 << 18;
@@ -165,4 +165,4 @@ std::vector<ZipMember> read_zip(const FileBytes& zip,
   return members;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

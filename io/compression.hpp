@@ -7,7 +7,7 @@
 
 #include "io/file_bytes.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 // Opens a file. If gzip, bzip2, xz or zstd has compressed it, it is unpacked into a temporary file.
 FileBytes open_unpacked(const std::filesystem::path& path);
@@ -28,4 +28,4 @@ struct ZipMember {
 std::vector<ZipMember> read_zip(const FileBytes& zip,
                                 const std::function<bool(const std::string&)>& is_wanted);
 
-}  // namespace lockstep
+}  // namespace lockstep::io

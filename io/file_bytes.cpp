@@ -10,7 +10,7 @@
 
 #include "base/error.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 [[noreturn]] void refuse_unreadable(const std::string& path) {
@@ -111,4 +111,4 @@ void FileBytes::append(std::string_view bytes) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-namespace lockstep {
+namespace lockstep::io {
 
 // This path stands for standard input.
 constexpr std::string_view kStandardInput = "-";
@@ -43,4 +43,4 @@ class FileBytes {
   std::filesystem::file_time_type written_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::io

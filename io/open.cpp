@@ -7,7 +7,7 @@
 #include "io/formats/text_formats.hpp"
 #include "io/root/root_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 std::string detect_format(const TextFile& file, const ReadOptions& options) {
@@ -107,4 +107,4 @@ std::shared_ptr<const TableFile> open_table(const TableAddress& address, const R
   return open_text(TextFile(bytes, options.encoding), options, expected);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

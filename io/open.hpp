@@ -3,7 +3,7 @@
 
 #include "io/table_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 struct TableAddress {
   std::filesystem::path path;       // "-" is standard input.
@@ -25,4 +25,4 @@ Names text_formats();
 std::shared_ptr<const TableFile> open_table(const TableAddress& address, const ReadOptions& options,
                                             const Names& expected = {});
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -3,7 +3,7 @@
 
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 // docs/limits.md lists these limits.
 constexpr size_t kMaxColumns = 100000;
@@ -36,4 +36,4 @@ struct ReadOptions {
   size_t block_bytes = size_t{1} << 18;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::io

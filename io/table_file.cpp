@@ -2,7 +2,7 @@
 
 #include <set>
 
-namespace lockstep {
+namespace lockstep::io {
 
 std::string positional_name(size_t position) { return fmt::format("column_{}", position); }
 
@@ -100,4 +100,4 @@ Names scalar_columns(const TableFile& file, const Names& names, const Warn& warn
   return scalars;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

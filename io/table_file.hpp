@@ -9,7 +9,7 @@
 #include "io/columns/block.hpp"
 #include "io/options.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 // Returns column_0, column_1 and so on, for a column that the file does not name.
 std::string positional_name(size_t position);
@@ -133,4 +133,4 @@ size_t choose_length(std::span<const ArrayLength> arrays, const Names& expected,
 // Returns those of the named columns that have one value in each row, and warns of the others.
 Names scalar_columns(const TableFile& file, const Names& names, const Warn& warn);
 
-}  // namespace lockstep
+}  // namespace lockstep::io

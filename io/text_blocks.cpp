@@ -4,7 +4,7 @@
 #include "base/system/parallel.hpp"
 #include "io/options.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 constexpr size_t kTooLong = SIZE_MAX;
@@ -105,4 +105,4 @@ void refuse_long_row(const TextFile& file, size_t line) {
       file.path(), line, kMaxRowBytes >> 20);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

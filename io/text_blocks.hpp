@@ -7,7 +7,7 @@
 #include "base/text/text.hpp"
 #include "io/text_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 // Marks the start of a line.
 struct TextPosition {
@@ -57,4 +57,4 @@ void for_each_word(std::string_view line, Visit visit) {
 
 [[noreturn]] void refuse_long_row(const TextFile& file, size_t line);
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -12,7 +12,7 @@
 #include "base/text/text.hpp"
 #include "io/compression.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 using namespace std::string_view_literals;
@@ -186,4 +186,4 @@ size_t count_line_ends(std::string_view text) {
   return count;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -5,7 +5,7 @@
 
 #include "io/file_bytes.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 // Returns what is wrong with the name of an encoding, or nothing if iconv knows it.
 std::optional<std::string> encoding_name_error(const std::string& name);
@@ -60,4 +60,4 @@ class TextFile {
 // Counts LF, CRLF and CR once each.
 size_t count_line_ends(std::string_view text);
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -2,19 +2,19 @@
 
 #include <nlohmann/json.hpp>
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 Json scores_json(const ModelScores& scores) {
   const std::optional<Interval>& interval = scores.interval;
-  return {{"validation", metrics_json(scores.validation)},
-          {"test", metrics_json(scores.test)},
+  return {{"validation", engine::metrics_json(scores.validation)},
+          {"test", engine::metrics_json(scores.test)},
           {"interval", interval ? interval->json() : Json()}};
 }
 
 ModelScores scores_from_json(const Json& json) {
-  return {metrics_from_json(json.at("validation")), metrics_from_json(json.at("test")),
-          Interval::from_json(json.at("interval"))};
+  return {engine::metrics_from_json(json.at("validation")),
+          engine::metrics_from_json(json.at("test")), Interval::from_json(json.at("interval"))};
 }
 
 }  // namespace
@@ -52,9 +52,10 @@ std::string overtraining_warning(const std::vector<OvertrainingCheck>& checks, b
          std::string(is_tested ? " The test score is not affected." : "");
 }
 
-std::vector<std::string> FinalEvaluation::warnings(const MetricInfo& objective) const {
+std::vector<std::string> FinalEvaluation::warnings(const engine::MetricInfo& objective) const {
   const auto merit_of = [&](const ModelScores& scores) {
-    return oriented_score(objective.direction, value_of(scores.validation, objective.name));
+    return engine::oriented_score(objective.direction,
+                                  engine::value_of(scores.validation, objective.name));
   };
   std::vector<std::string> sentences;
   if (merit_of(linear) > merit_of(ensemble)) {
@@ -103,4 +104,4 @@ Json FinalEvaluation::json() const {
   return json;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

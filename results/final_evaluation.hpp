@@ -5,7 +5,7 @@
 
 #include "engine/evaluation/metrics.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 struct Interval {
   double low, high;
@@ -16,8 +16,8 @@ struct Interval {
 };
 
 struct ModelScores {
-  Metrics validation;                // These are means over the folds.
-  Metrics test;                      // It is empty without test events.
+  engine::Metrics validation;        // These are means over the folds.
+  engine::Metrics test;              // It is empty without test events.
   std::optional<Interval> interval;  // It covers the test objective with 95% confidence.
 };
 
@@ -51,10 +51,10 @@ struct FinalEvaluation {
   // It is set if the split is by time, and no time was left to train on the latest rows.
   bool lacks_refit = false;
 
-  std::vector<std::string> warnings(const MetricInfo& objective) const;
+  std::vector<std::string> warnings(const engine::MetricInfo& objective) const;
 
   static FinalEvaluation from_json(const Json& json);
   Json json() const;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::results

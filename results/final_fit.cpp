@@ -2,15 +2,15 @@
 
 #include <nlohmann/json.hpp>
 
-namespace lockstep {
+namespace lockstep::results {
 
 FinalFit FinalFit::from_json(const Json& json) {
   return {.trial = json.at("trial"),
           .settings = dump(json.at("settings")),
           .seconds = json.at("seconds"),
           .failure = json.at("failure").is_null() ? "" : json.at("failure"),
-          .metrics = metrics_from_json(json.at("metrics")),
-          .test = metrics_from_json(json.at("test"))};
+          .metrics = engine::metrics_from_json(json.at("metrics")),
+          .test = engine::metrics_from_json(json.at("test"))};
 }
 
 bool FinalFit::starts_from_minimum() const { return Json::parse(settings).contains("trials"); }
@@ -20,8 +20,8 @@ Json FinalFit::json() const {
           {"settings", Json::parse(settings)},
           {"seconds", seconds},
           {"failure", failure.empty() ? Json() : Json(failure)},
-          {"metrics", metrics_json(metrics)},
-          {"test", metrics_json(test)}};
+          {"metrics", engine::metrics_json(metrics)},
+          {"test", engine::metrics_json(test)}};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -4,14 +4,14 @@
 
 #include "engine/evaluation/metrics.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 struct FinalFit {
   int64_t trial = 0;
   std::string settings;  // These are the study's keys for the final fit, as JSON.
   double seconds = 0;
   std::string failure;  // If it is not empty, the final model is the trial's.
-  Metrics metrics, test;
+  engine::Metrics metrics, test;
 
   // Returns whether its trial is a fit's lowest minimum, and not a sampler's best settings.
   bool starts_from_minimum() const;
@@ -20,4 +20,4 @@ struct FinalFit {
   Json json() const;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -2,23 +2,24 @@
 
 #include <nlohmann/json.hpp>
 
-namespace lockstep {
+namespace lockstep::results {
 
 ModelDiagnostics ModelDiagnostics::from_json(const Json& json) {
   ModelDiagnostics read{.subject = json.at("subject"),
                         .interval = Interval::from_json(json.at("interval")),
                         .overtraining = overtraining_from_json(json.at("overtraining")),
                         .plots = dump(json.at("plots"))};
-  for (const Measurement& score : metrics_from_json(json.at("score"))) read.score = score;
+  for (const engine::Measurement& score : engine::metrics_from_json(json.at("score")))
+    read.score = score;
   return read;
 }
 
 Json ModelDiagnostics::json() const {
   return {{"subject", subject},
-          {"score", metrics_json(score ? Metrics{*score} : Metrics{})},
+          {"score", engine::metrics_json(score ? engine::Metrics{*score} : engine::Metrics{})},
           {"interval", interval ? interval->json() : Json()},
           {"overtraining", overtraining_json(overtraining)},
           {"plots", Json::parse(plots)}};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

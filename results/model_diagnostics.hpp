@@ -3,12 +3,12 @@
 
 #include "results/final_evaluation.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 struct ModelDiagnostics {
   std::string subject;  // It names the model, as StudySummary::final_model() does.
   // This is the objective on the test events, or a metric that they can measure.
-  std::optional<Measurement> score;
+  std::optional<engine::Measurement> score;
   std::optional<Interval> interval;  // It covers that score with 95% confidence.
   std::vector<OvertrainingCheck> overtraining;
   std::string plots = "[]";  // This is a list of Plot::json().
@@ -17,4 +17,4 @@ struct ModelDiagnostics {
   Json json() const;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 template <class T>
@@ -17,7 +17,7 @@ Json best_trial_json(const Trial& trial) {
   return {{"trial", trial.number},
           {"score", or_null(trial.score)},
           {"config", trial.config.json()},
-          {"metrics", metrics_json(trial.metrics)}};
+          {"metrics", engine::metrics_json(trial.metrics)}};
 }
 
 }  // namespace
@@ -39,23 +39,28 @@ TrialState trial_state_named(std::string_view name) {
 }
 
 Json Trial::json() const {
-  return {
-      {"trial", number},           {"generation", generation}, {"parent", or_null(parent)},
-      {"state", to_text(state)},   {"score", or_null(score)},  {"seconds", or_null(seconds)},
-      {"reason", or_null(reason)}, {"config", config.json()},  {"metrics", metrics_json(metrics)}};
+  return {{"trial", number},
+          {"generation", generation},
+          {"parent", or_null(parent)},
+          {"state", to_text(state)},
+          {"score", or_null(score)},
+          {"seconds", or_null(seconds)},
+          {"reason", or_null(reason)},
+          {"config", config.json()},
+          {"metrics", engine::metrics_json(metrics)}};
 }
 
-Outcome outcome_of(const Trial& trial, const Objectives& objectives) {
-  Outcome outcome{trial.number, trial.config};
+search::Outcome outcome_of(const Trial& trial, const engine::Objectives& objectives) {
+  search::Outcome outcome{trial.number, trial.config};
   if (!trial.score) return outcome;
-  outcome.oriented_score = oriented_score(objectives.front().direction, *trial.score);
-  for (const MetricInfo& other : std::span(objectives).subspan(1)) {
-    const double value = value_of(trial.metrics, other.name);
+  outcome.oriented_score = engine::oriented_score(objectives.front().direction, *trial.score);
+  for (const engine::MetricInfo& other : std::span(objectives).subspan(1)) {
+    const double value = engine::value_of(trial.metrics, other.name);
     outcome.other_oriented_scores.push_back(
-        std::isnan(value) ? -HUGE_VAL : oriented_score(other.direction, value));
+        std::isnan(value) ? -HUGE_VAL : engine::oriented_score(other.direction, value));
   }
   if (trial.state == TrialState::kPruned)
-    outcome.training_fraction = value_of(trial.metrics, kTrainingShare);
+    outcome.training_fraction = engine::value_of(trial.metrics, kTrainingShare);
   return outcome;
 }
 
@@ -65,11 +70,11 @@ void TrialCounts::add(TrialState state, size_t count) {
   if (state == TrialState::kFailed) failed += count;
 }
 
-Edition StudyRecord::edition() const {
-  return Json::parse(definition).value("edition", Edition::kFirst);
+engine::Edition StudyRecord::edition() const {
+  return Json::parse(definition).value("edition", engine::Edition::kFirst);
 }
 
-const Metrics& StudySummary::final_metrics() const {
+const engine::Metrics& StudySummary::final_metrics() const {
   if (final_evaluation) return final_evaluation->ensemble.validation;
   if (!best) throw std::logic_error("a study without a complete trial has no final model");
   return final_fit && has_final_fit_model() ? final_fit->metrics : best->metrics;
@@ -92,7 +97,7 @@ Json StudySummary::json() const {
             {"trials",
              {{"complete", counts.complete}, {"pruned", counts.pruned}, {"failed", counts.failed}}},
             {"best", best ? best_trial_json(*best) : Json()},
-            {"test", metrics_json(test)}};
+            {"test", engine::metrics_json(test)}};
   if (!interval_metric.empty())
     json["interval"] = {{interval_metric, interval ? interval->json() : Json()}};
   if (signal) json["signal"] = *signal;
@@ -105,4 +110,4 @@ Json StudySummary::json() const {
   return json;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

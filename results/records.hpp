@@ -9,7 +9,7 @@
 #include "results/stored_result.hpp"
 #include "search/outcome.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 enum class TrialState { kRunning, kComplete, kPruned, kFailed };
 
@@ -26,8 +26,8 @@ struct Trial {
   std::optional<double> score;  // This is the objective on the validation events.
   std::optional<double> seconds;
   std::optional<std::string> reason;  // It says why the trial failed.
-  Config config;
-  Metrics metrics;
+  search::Config config;
+  engine::Metrics metrics;
 
   Json json() const;
 };
@@ -40,7 +40,7 @@ constexpr const char* kOutOfRange = "out_of_range";
 // This metric marks a trial that a time budget stopped before any trial had ended.
 constexpr const char* kCutShort = "cut_short";
 
-Outcome outcome_of(const Trial& trial, const Objectives& objectives);
+search::Outcome outcome_of(const Trial& trial, const engine::Objectives& objectives);
 
 struct TrialCounts {
   size_t complete = 0;
@@ -62,10 +62,10 @@ struct RowFold {
 struct StudyRecord {
   std::string name;
   std::string definition, identity, events;  // These are JSON, as the schema describes.
-  Objectives objectives;                     // Only names and directions are stored.
+  engine::Objectives objectives;             // Only names and directions are stored.
 
-  const MetricInfo& objective() const { return objectives.front(); }
-  Edition edition() const;
+  const engine::MetricInfo& objective() const { return objectives.front(); }
+  engine::Edition edition() const;
 };
 
 struct StudySummary {
@@ -85,18 +85,18 @@ struct StudySummary {
   std::optional<FinalEvaluation> final_evaluation;
   std::optional<FinalFit> final_fit;
   // These are the final model's. They are empty without test events, or until a run ends.
-  Metrics test;
+  engine::Metrics test;
   // This test metric has the 95% interval. It is the objective, if that is a test metric.
   std::string interval_metric;
   std::optional<Interval> interval;
-  ModelSummary findings;              // They are empty unless they were asked for.
+  engine::ModelSummary findings;      // They are empty unless they were asked for.
   std::optional<std::string> signal;  // It names the signal, if there are two classes.
   // These concern the events and, if there are findings, the final model too.
   Names warnings;
 
   bool has_final_fit_model() const { return final_fit && final_fit->failure.empty(); }
   // Returns the final model's validation metrics. There must be a best trial.
-  const Metrics& final_metrics() const;
+  const engine::Metrics& final_metrics() const;
   // Returns words such as "trial 12". Stored diagnostics are matched by them, so they must not
   // change.
   std::string final_model() const;
@@ -105,4 +105,4 @@ struct StudySummary {
   Json json() const;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::results

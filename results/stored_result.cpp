@@ -6,7 +6,7 @@
 
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 // Counts the draws of all chains. The keys of a sampler's trials are in the study's definition.
@@ -66,4 +66,4 @@ const StoredResult* largest_result(std::span<const StoredResult> results) {
   return found == results.end() ? nullptr : &*found;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

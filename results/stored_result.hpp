@@ -7,7 +7,7 @@
 #include "results/final_evaluation.hpp"
 #include "results/final_fit.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 struct StoredResult {
   // This number stands for the best trial, as the search left it.
@@ -35,4 +35,4 @@ struct StoredResult {
 // was allowed more models or time, and then to the latest. A failed result comes last.
 const StoredResult* largest_result(std::span<const StoredResult> results);
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace lockstep {
+namespace lockstep::search {
 
 std::string_view to_text(StopReason stop_reason) {
   switch (stop_reason) {
@@ -22,4 +22,4 @@ size_t WaveSizer::next_wave(size_t wanted, double elapsed) const {
   return std::min(wanted, std::max(min_size_, static_cast<size_t>(fitting)));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

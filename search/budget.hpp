@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-namespace lockstep {
+namespace lockstep::search {
 
 enum class StopReason { kTrials, kSeconds, kExhausted, kInterrupted };
 
@@ -39,4 +39,4 @@ class WaveSizer {
   double rate_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -1,6 +1,6 @@
 #include "search/controller.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 const std::vector<Method>& methods() {
   static const std::vector<Method> all{
@@ -27,4 +27,4 @@ const std::vector<Method>& methods() {
   return all;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

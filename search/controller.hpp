@@ -5,7 +5,7 @@
 #include "search/outcome.hpp"
 #include "search/space/space.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 struct Proposal {
   Config config;
@@ -60,4 +60,4 @@ std::unique_ptr<Controller> make_sobol(const Space& space, const SearchSettings&
 std::unique_ptr<Controller> make_tpe(const Space& space, const SearchSettings& settings);
 std::unique_ptr<Controller> make_hill_climb(const Space& space, const SearchSettings& settings);
 
-}  // namespace lockstep
+}  // namespace lockstep::search

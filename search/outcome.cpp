@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 size_t objectives_of(const Outcome& outcome) { return 1 + outcome.other_oriented_scores.size(); }
@@ -98,4 +98,4 @@ void sort_best_first(std::vector<Outcome>& outcomes) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

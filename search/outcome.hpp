@@ -6,7 +6,7 @@
 
 #include "search/space/config.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 struct Outcome {
   int64_t trial;
@@ -27,4 +27,4 @@ std::vector<Outcome> pareto_front(std::vector<Outcome> outcomes);
 // objectives sort by Pareto front, and within a front by crowding distance (Deb et al., 2002).
 void sort_best_first(std::vector<Outcome>& outcomes);
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -7,11 +7,11 @@
 #include "studies/run/trial_scorer.hpp"
 #include "studies/run/wave.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
-Evaluator::Evaluator(const Node& root, const DeviceChoice& choice, const Warn& warn)
+Evaluator::Evaluator(const Node& root, const engine::DeviceChoice& choice, const Warn& warn)
     : space_(root.section("space")),
-      device_(open_device(choice, warn)),
+      device_(engine::open_device(choice, warn)),
       warn_(std::make_shared<Warn>(warn)) {
   limit_host_threads(choice.threads);
   // Only search.folds applies here, so the other keys of `search` are dropped.
@@ -20,21 +20,22 @@ Evaluator::Evaluator(const Node& root, const DeviceChoice& choice, const Warn& w
     std::erase_if(search->children, [](const Node& key) { return key.name != "folds"; });
   }
   study_ = read_study(unsearched, "evaluation", warn);
-  TrainerOptions options =
+  engine::TrainerOptions options =
       study_.trainer_options([to = warn_](const std::string& text) { (*to)(text); });
   options.varying = names_of(study_.spec().of(study_.events.target.task).parameters);
   trainer_ = make_trainer(study_, *device_, options);
 }
 
-Config Evaluator::complete(const Node& given, const Warn& warn) const {
-  const std::vector<Parameter>& parameters = study_.spec().of(study_.events.target.task).parameters;
+search::Config Evaluator::complete(const Node& given, const Warn& warn) const {
+  const std::vector<search::Parameter>& parameters =
+      study_.spec().of(study_.events.target.task).parameters;
   if (!given.is_map()) given.expected("a map from hyperparameters to values");
   given.allow_only(names_of(parameters));
   Node merged = given;
   for (const Node& fixed : space_.children) {
     if (given.find(fixed.name) == nullptr) merged.children.push_back(fixed);
   }
-  const Space space = read_space(merged, parameters, warn);
+  const search::Space space = read_space(merged, parameters, warn);
   for (const auto& [parameter, domain] : space.dimensions()) {
     if (domain->size() <= 1 || merged.find(parameter.name) == nullptr ||
         !space.can_be_active(parameter)) {
@@ -45,30 +46,32 @@ Config Evaluator::complete(const Node& given, const Warn& warn) const {
   return space.first();
 }
 
-std::vector<Trial> Evaluator::evaluate(std::span<const Node> configs,
-                                       const kernels::StopSignal& stop, const Warn& warn) {
+std::vector<results::Trial> Evaluator::evaluate(std::span<const Node> configs,
+                                                const kernels::StopSignal& stop, const Warn& warn) {
   *warn_ = warn;
   const std::vector<int> folds = scored_folds_of(study_);
-  std::vector<Candidate> candidates;
+  std::vector<engine::Candidate> candidates;
   for (const Node& given : configs) {
-    const Config config = complete(given, [](const std::string& /*that a value has no effect*/) {});
+    const search::Config config =
+        complete(given, [](const std::string& /*that a value has no effect*/) {});
     for (const int fold : folds) candidates.push_back({.config = config, .fold = fold});
   }
   Profile profile;
   const RunHooks hooks{.interrupt = stop, .warn = warn, .profile = profile};
   const RunContext context{study_, *device_, *trainer_, hooks};
   TrialScorer scorer(study_, warn);
-  std::vector<Trial> trials;
+  std::vector<results::Trial> trials;
   while (trials.size() < configs.size()) {
     const std::span waiting = std::span(candidates).subspan(trials.size() * folds.size());
     Wave wave(context, waiting, folds.size(), stop);
     if (stop.raised()) break;
     for (size_t i = 0; i < wave.trials(); ++i) {
-      const Trial trial{.number = std::ssize(trials), .config = waiting[i * folds.size()].config};
+      const results::Trial trial{.number = std::ssize(trials),
+                                 .config = waiting[i * folds.size()].config};
       trials.push_back(scorer.finish(trial, wave.take_evaluation(i)).trial);
     }
   }
   return trials;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,27 +4,27 @@
 #include "lockstep/engine/devices.hpp"
 #include "studies/run/hooks.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 class Evaluator {
  public:
   // `root` is a study, whose `space` gives what a configuration leaves out. The events stay on the
   // device, which must be used from this thread.
-  Evaluator(const Node& root, const DeviceChoice& choice, const Warn& warn);
+  Evaluator(const Node& root, const engine::DeviceChoice& choice, const Warn& warn);
 
   // Each configuration is a map like `space`, with one value for each key. They train as one
   // population, and score as they would as trials of the study. A stop returns fewer trials.
-  std::vector<Trial> evaluate(std::span<const Node> configs, const kernels::StopSignal& stop,
-                              const Warn& warn);
+  std::vector<results::Trial> evaluate(std::span<const Node> configs,
+                                       const kernels::StopSignal& stop, const Warn& warn);
 
  private:
-  Config complete(const Node& given, const Warn& warn) const;
+  search::Config complete(const Node& given, const Warn& warn) const;
 
   Node space_;
   std::unique_ptr<kernels::Device> device_;
   Study study_;
   std::shared_ptr<Warn> warn_;  // This points to the current caller's handler.
-  std::unique_ptr<Trainer> trainer_;
+  std::unique_ptr<engine::Trainer> trainer_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -9,7 +9,7 @@
 #include "studies/config/yaml.hpp"
 #include "studies/run/background.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr double kSecondsToOpenGpu = 0.3;
@@ -17,11 +17,12 @@ constexpr double kGpuCandidates = 128;  // So many train at once, each as fast a
 constexpr int kSampleSize = 64;
 
 // A grid's first candidates all come from one corner, so the sample is drawn at random.
-CostEstimate mean_cost(const Study& study) {
-  const std::vector<Proposal> sample = make_random(study.space, {})->ask(kSampleSize);
-  CostEstimate mean{};
-  for (const Proposal& proposal : sample) {
-    const CostEstimate cost =
+engine::CostEstimate mean_cost(const Study& study) {
+  const std::vector<search::Proposal> sample =
+      search::make_random(study.space, {})->ask(kSampleSize);
+  engine::CostEstimate mean{};
+  for (const search::Proposal& proposal : sample) {
+    const engine::CostEstimate cost =
         study.family->estimate_cost(proposal.config, study.events, study.settings);
     mean.cpu_seconds += cost.cpu_seconds / static_cast<double>(sample.size());
     mean.gpu_seconds += cost.gpu_seconds / static_cast<double>(sample.size());
@@ -32,9 +33,9 @@ CostEstimate mean_cost(const Study& study) {
 }  // namespace
 
 ResumeState ResumeState::of(const std::filesystem::path& database, const std::string& name) {
-  std::optional<sqlite::Connection> db = open_if_in_use(database);
-  if (!db || !contains(study_names(*db), name)) return {};
-  const StudySummary stored = StudyReader(*db, name).progress();
+  std::optional<results::sqlite::Connection> db = results::open_if_in_use(database);
+  if (!db || !contains(results::study_names(*db), name)) return {};
+  const results::StudySummary stored = results::StudyReader(*db, name).progress();
   if (stored.counts.total() == 0) return {};
   return {stored.study.edition(), stored.device};
 }
@@ -46,17 +47,17 @@ ResumeState ResumeState::of(const std::filesystem::path& database, const Node& r
 }
 
 void ResumeState::set_edition(Node& root) const {
-  if (edition != kLatestEdition) set_default(root, "edition", edition, "the stored study");
+  if (edition != engine::kLatestEdition) set_default(root, "edition", edition, "the stored study");
 }
 
-DeviceChoice ResumeState::device_for(const DeviceChoice& choice) const {
-  if (choice.name == "auto" && device.starts_with("cuda") && count_gpus() == 0) {
+engine::DeviceChoice ResumeState::device_for(const engine::DeviceChoice& choice) const {
+  if (choice.name == "auto" && device.starts_with("cuda") && engine::count_gpus() == 0) {
     refuse(
         "this study last ran on {}, and no GPU can be used here; lockstep --version says why. To "
         "go on with other rounding, add --device cpu.",
         device);
   }
-  return match_stored_device(choice, device);
+  return engine::match_stored_device(choice, device);
 }
 
 bool is_sooner_on_cpu(const Study& study, size_t threads) {
@@ -67,7 +68,7 @@ bool is_sooner_on_cpu(const Study& study, size_t threads) {
   if (const std::optional<FinalSettings>& final = study.final) {
     trials += std::min<double>(final->finalists, trials) * final->seeds * study.events.fold_count();
   }
-  const CostEstimate cost = mean_cost(study);
+  const engine::CostEstimate cost = mean_cost(study);
   const double cpu_rate = std::min(concurrent, static_cast<double>(threads)) / cost.cpu_seconds;
   const double gpu_rate = std::min(concurrent, kGpuCandidates) / cost.gpu_seconds;
   const double cpu_seconds = std::min(trials / cpu_rate, study.budget.seconds.value_or(INFINITY));
@@ -78,7 +79,7 @@ bool is_sooner_on_cpu(const Study& study, size_t threads) {
 // Opening a GPU takes long, so the events are read meanwhile, unless they are so few that the study
 // may not need it. The device opens on this thread, since CUDA selects a GPU for each thread.
 StartedStudy start_study(Node root, const std::string& default_name, const ResumeState& earlier,
-                         DeviceChoice choice, Profile& profile, const Warn& warn) {
+                         engine::DeviceChoice choice, Profile& profile, const Warn& warn) {
   constexpr std::chrono::milliseconds kQuickRead{20};
   limit_host_threads(choice.threads);
   earlier.set_edition(root);
@@ -87,14 +88,15 @@ StartedStudy start_study(Node root, const std::string& default_name, const Resum
   Background reader(profile, Phase::kReading);
   reader.post([&] { started.study = read_study(root, default_name, warn); });
   const bool is_automatic = choice.name == "auto";
-  if (!is_automatic || !reader.ends_within(kQuickRead)) started.device = open_device(choice, warn);
+  if (!is_automatic || !reader.ends_within(kQuickRead))
+    started.device = engine::open_device(choice, warn);
   reader.wait();
   if (is_automatic && is_sooner_on_cpu(started.study, host_threads())) {
     choice.name = "cpu";
     started.device.reset();
   }
-  if (!started.device) started.device = open_device(choice, warn);
+  if (!started.device) started.device = engine::open_device(choice, warn);
   return started;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -5,11 +5,11 @@
 #include "studies/run/profile.hpp"
 #include "studies/study.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // A resumed study keeps its stored edition and kind of device, so that its trials go on as before.
 struct ResumeState {
-  Edition edition = kLatestEdition;
+  engine::Edition edition = engine::kLatestEdition;
   std::string device;  // This is Trainer::description(), or empty for a new study.
 
   // A study counts as new if it has no trials, or if the database does not exist.
@@ -21,7 +21,7 @@ struct ResumeState {
   // Gives a study this edition, unless it names one.
   void set_edition(Node& root) const;
   // Turns "auto" into that kind of device. Throws InputError if it was a GPU, and there is none.
-  DeviceChoice device_for(const DeviceChoice& choice) const;
+  engine::DeviceChoice device_for(const engine::DeviceChoice& choice) const;
 };
 
 // A GPU takes time to open, and is no faster than a CPU for a few small candidates. The answer
@@ -35,6 +35,6 @@ struct StartedStudy {
 
 // `root` is a study file. For a new study, "auto" takes the CPU where that should end sooner.
 StartedStudy start_study(Node root, const std::string& default_name, const ResumeState& earlier,
-                         DeviceChoice choice, Profile& profile, const Warn& warn);
+                         engine::DeviceChoice choice, Profile& profile, const Warn& warn);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -7,7 +7,7 @@
 #include "search/controller.hpp"
 #include "studies/config/data_section.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // After the search, the best trials are trained again, and some of their models are averaged.
 struct FinalSettings {
@@ -20,42 +20,43 @@ struct FinalSettings {
 
 struct Study {
   std::string name;
-  std::shared_ptr<const Family> family;
-  Config settings;  // These are the values of FamilySpec::settings.
+  std::shared_ptr<const engine::Family> family;
+  search::Config settings;  // These are the values of FamilySpec::settings.
 
   DataSpec data;
   FileFacts file;
-  Events events;
-  std::vector<RowFold> row_folds;
+  engine::Events events;
+  std::vector<results::RowFold> row_folds;
   // Test events with equal numbers here are not independent: they share a group or a block of time,
   // or are copies. The vector is empty if all are independent.
   std::vector<uint64_t> test_clusters;
   Names warnings;  // Loading the events gave these.
 
-  Space space;
-  Config first_values;  // The first trial takes these values, whatever is proposed.
-  Objectives objectives;
-  const Method* method = nullptr;
-  SearchSettings search;
+  search::Space space;
+  search::Config first_values;  // The first trial takes these values, whatever is proposed.
+  engine::Objectives objectives;
+  const search::Method* method = nullptr;
+  search::SearchSettings search;
   int scored_folds = 1;  // Each trial trains on so many folds.
-  Budget budget;
+  search::Budget budget;
   int64_t keep_models = 10;
   double checkpoint_seconds = 30;
   std::optional<FinalSettings> final;
 
-  const FamilySpec& spec() const { return family->spec(); }
-  const MetricInfo& objective() const { return objectives.front(); }
+  const engine::FamilySpec& spec() const { return family->spec(); }
+  const engine::MetricInfo& objective() const { return objectives.front(); }
 
   // Returns whether the study asks for a final fit, and would have one even without a search.
   bool requests_final_fit() const {
-    const FinalFitSpec& fit = spec().final_fit;
-    return fit.when == FinalFitSpec::When::kAlways ||
-           std::ranges::any_of(settings.entries(),
-                               [&](const Config::Entry& one) { return fit.has_key(one.name); });
+    const engine::FinalFitSpec& fit = spec().final_fit;
+    return fit.when == engine::FinalFitSpec::When::kAlways ||
+           std::ranges::any_of(settings.entries(), [&](const search::Config::Entry& one) {
+             return fit.has_key(one.name);
+           });
   }
   bool has_final_fit() const {
     return requests_final_fit() ||
-           (spec().final_fit.when == FinalFitSpec::When::kAfterSearch && space_size() > 1);
+           (spec().final_fit.when == engine::FinalFitSpec::When::kAfterSearch && space_size() > 1);
   }
   // Returns whether the work after the search must fit into search.seconds, because the study did
   // not ask for it.
@@ -72,18 +73,18 @@ struct Study {
   }
   // Returns whether the final models train again, with the latest events included.
   bool refits() const {
-    return final && data.split.by == SplitBy::kTime && data.edition != Edition::kFirst &&
+    return final && data.split.by == SplitBy::kTime && data.edition != engine::Edition::kFirst &&
            data.validation_files.empty();
   }
-  TrainerOptions trainer_options(const Warn& warn) const {
-    TrainerOptions options{.seed = search.seed,
-                           .objective = objective().name,
-                           .settings = settings,
-                           .warn = warn,
-                           .first = space.first(),
-                           .samples_events = search.prunes_over_events,
-                           .refits = refits(),
-                           .edition = data.edition};
+  engine::TrainerOptions trainer_options(const Warn& warn) const {
+    engine::TrainerOptions options{.seed = search.seed,
+                                   .objective = objective().name,
+                                   .settings = settings,
+                                   .warn = warn,
+                                   .first = space.first(),
+                                   .samples_events = search.prunes_over_events,
+                                   .refits = refits(),
+                                   .edition = data.edition};
     for (const auto& [parameter, domain] : space.dimensions()) {
       if (domain->size() > 1) options.varying.push_back(parameter.name);
     }
@@ -96,4 +97,4 @@ struct Study {
   }
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -5,7 +5,7 @@
 #include <sstream>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 std::optional<std::filesystem::path> find_companion(std::string_view name) {
   namespace fs = std::filesystem;
@@ -25,4 +25,4 @@ std::optional<std::filesystem::path> find_companion(std::string_view name) {
   return std::nullopt;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <optional>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // Looks beside the program or the Python module, and in ../lib/lockstep from there. Then it looks
 // in the same way from each folder on the PATH.
 std::optional<std::filesystem::path> find_companion(std::string_view name);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <memory>
 
-namespace lockstep {
+namespace lockstep::inline base {
 namespace {
 
 // A file that is absent or says "max" sets no limit.
@@ -89,4 +89,4 @@ void PageReleaser::release_before(size_t index) {
   released_ = end - page_size();                             // The last page was not yet whole.
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

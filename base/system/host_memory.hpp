@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // Returns the lowest limit of this process's control groups and their parents, or SIZE_MAX. `root`
 // is the folder that holds proc/ and sys/.
@@ -37,4 +37,4 @@ class PageReleaser {
   size_t released_ = 0;  // in bytes
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

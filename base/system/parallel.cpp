@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline base {
 namespace {
 
 constexpr int kMaxThreads = 16;  // Memory and disks cannot feed more.
@@ -53,4 +53,4 @@ void in_parallel(size_t count, size_t bytes, const std::function<void(size_t)>& 
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // Sets the limit for the whole process. The default, 0, allows all the threads that it may use.
 void limit_host_threads(int threads);
@@ -14,4 +14,4 @@ size_t host_threads();
 // threads.
 void in_parallel(size_t count, size_t bytes, const std::function<void(size_t)>& task);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 bool is_out_of_space(int error) { return error == ENOSPC || error == EDQUOT || error == EFBIG; }
 
@@ -27,4 +27,4 @@ void fail_to_write(const std::string& what, int error) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -3,7 +3,7 @@
 
 #include <string>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // Returns whether an errno means a full disk, a quota or a limit on the size of files.
 bool is_out_of_space(int error);
@@ -12,4 +12,4 @@ bool is_out_of_space(int error);
 // full or failing disk is not.
 [[noreturn]] void fail_to_write(const std::string& what, int error);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // Five bytes would be returned through memory, in parts that the processor is slow to read as one.
 [[gnu::always_inline]] inline Numbers::Packed Numbers::Packed::of(double number) {
@@ -83,4 +83,4 @@ Numbers Numbers::select(std::span<const size_t> rows) const {
   return chosen;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

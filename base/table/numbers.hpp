@@ -11,7 +11,7 @@
 
 #include "base/system/host_memory.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 class Numbers {
  public:
@@ -100,4 +100,4 @@ class Numbers::Iterator {
 inline Numbers::Iterator Numbers::begin() const { return {*this, 0}; }
 inline Numbers::Iterator Numbers::end() const { return {*this, size()}; }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

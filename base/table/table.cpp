@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 bool Column::is_missing(size_t row) const {
   return is_text ? codes[row] == kMissing : std::isnan(numbers[row]);
@@ -48,4 +48,4 @@ Table Table::select(std::span<const size_t> rows) const {
   return chosen;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

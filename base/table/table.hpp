@@ -7,7 +7,7 @@
 #include "base/table/numbers.hpp"
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 struct Column {
   static constexpr int kMissing = -1;
@@ -53,4 +53,4 @@ struct Table {
   void append(const Table& more);
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -6,7 +6,7 @@
 
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 namespace {
 
 constexpr std::string_view kPrefixes = "KMGT";
@@ -38,4 +38,4 @@ std::string byte_size_text(size_t bytes) {
   return fmt::format("{} {}iB", std::ceil(amount * steps) / steps, kPrefixes[prefix]);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -7,7 +7,7 @@
 
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 std::string format_number(double value) {
   if (std::isnan(value)) return "undefined";
@@ -37,4 +37,4 @@ std::string format_value(const Json& json) {
   return json.is_object() ? "{" + inside + "}" : "[" + inside + "]";
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -3,7 +3,7 @@
 
 #include "base/json.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // Formats a score or another measured number to six digits. A large one keeps two decimals, in
 // which log likelihoods differ.
@@ -13,4 +13,4 @@ std::string format_duration(double seconds);
 // Formats a value as in a study file, such as [tanh, relu] or {min: 1}. Null gives no text.
 std::string format_value(const Json& json);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace lockstep {
+namespace lockstep::inline base {
 namespace {
 
 // Counts insertions, deletions, substitutions and swaps of neighbours (optimal string alignment).
@@ -143,4 +143,4 @@ std::string suggest(std::string_view typed, const Names& names) {
   return fmt::format("Choose from: {}.", join(names));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 using Names = std::vector<std::string>;
 
@@ -54,4 +54,4 @@ std::optional<std::string> nearest(std::string_view typed, const Names& names);
 // Returns a sentence that offers the nearest name, or else lists them all.
 std::string suggest(std::string_view typed, const Names& names);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

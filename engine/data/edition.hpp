@@ -2,10 +2,10 @@
 // keeps its edition, so that it can resume. docs/studies.md lists the differences.
 #pragma once
 
-namespace lockstep {
+namespace lockstep::engine {
 
 enum class Edition { kFirst = 1, kSecond = 2 };
 
 constexpr Edition kLatestEdition = Edition::kSecond;
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -8,7 +8,7 @@
 #include "base/system/host_memory.hpp"
 #include "engine/models/stored_model.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 namespace {
 
 using kernels::Head;
@@ -266,4 +266,4 @@ Table prediction_columns(const Target& target) {
   return table;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -7,7 +7,7 @@
 #include "kernels/common/device.hpp"
 #include "kernels/common/event_view.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 // An EncodedSample holds the arrays of a kernels::EventView in host memory.
 struct EncodedSample {
@@ -82,4 +82,4 @@ struct Encoding {
 // Returns a table without rows: `prediction` and each class's probability, or one for each target.
 Table prediction_columns(const Target& target);
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -6,7 +6,7 @@
 #include "base/hash.hpp"
 #include "engine/models/stored_model.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 namespace {
 
 // Returns the events that a refit fold validates on, or else those that it trains on.
@@ -207,4 +207,4 @@ std::string Events::hash() const {
   return hash.hex();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -7,7 +7,7 @@
 #include "base/table/table.hpp"
 #include "kernels/common/metrics/cuts.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 enum class Task { kClassification, kRegression, kDensity };
 
@@ -92,4 +92,4 @@ struct Events {
   std::string hash() const;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -2,7 +2,7 @@
 
 #include "base/statistics.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 Extent central_range(std::vector<double> values, double tail) {
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
@@ -57,4 +57,4 @@ Series Histogram::points(std::string name) const {
   return series;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -3,7 +3,7 @@
 
 #include "engine/evaluation/plot.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 // Returns a non-empty range that leaves out this fraction of the finite values at each end.
 Extent central_range(std::vector<double> values, double tail);
@@ -36,4 +36,4 @@ class Histogram {
   double total_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -5,7 +5,7 @@
 
 #include "base/system/stopwatch.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 namespace {
 
 using Rows = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
@@ -158,4 +158,4 @@ Predictions LinearBaseline::predict(const Table& features) const {
   return Predictions::of(encoding_, outputs);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

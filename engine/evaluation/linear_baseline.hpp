@@ -5,7 +5,7 @@
 
 #include "engine/evaluation/predictions.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 // It minimises the summed loss, with weights that average 1, plus half the squared coefficients.
 class LinearBaseline {
@@ -20,4 +20,4 @@ class LinearBaseline {
   std::vector<double> coefficients_;  // [input, then the intercept][output]
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -4,7 +4,7 @@
 
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 double value_of(const Metrics& metrics, std::string_view name) {
   const Measurement* found = find_named(metrics, name);
@@ -36,4 +36,4 @@ Metrics metrics_from_json(const Json& json) {
   return metrics;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -7,7 +7,7 @@
 
 #include "base/json.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 enum class Direction { kMinimise, kMaximise, kNone };
 
@@ -51,4 +51,4 @@ struct Curve {
   std::vector<double> values;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

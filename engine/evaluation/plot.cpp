@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace lockstep {
+namespace lockstep::engine {
 namespace {
 
 // Numbers keep six digits, counted from the values' range where that is smaller than they are.
@@ -64,4 +64,4 @@ std::vector<size_t> evenly_spaced(size_t count, size_t max_rows) {
   return rows;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

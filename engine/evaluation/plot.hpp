@@ -6,7 +6,7 @@
 #include "base/json.hpp"
 #include "base/table/table.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 struct Series {
   enum class Kind {
@@ -72,4 +72,4 @@ struct TrialView {
 // Returns up to `max_rows` of the rows below `count`, evenly spaced.
 std::vector<size_t> evenly_spaced(size_t count, size_t max_rows);
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -1,6 +1,6 @@
 #include "engine/evaluation/predictions.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 Predictions Predictions::of(const Encoding& encoding, std::span<const float> outputs) {
   const Target& target = encoding.target;
@@ -64,4 +64,4 @@ void Predictions::add(const Predictions& other, double weight) {
   for (size_t i = 0; i < values.size(); ++i) values[i] += weight * other.values[i];
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -4,7 +4,7 @@
 #include "engine/data/encoding.hpp"
 #include "engine/evaluation/metrics.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 // For in_parallel, predicting one row is about as much work as going through so many bytes.
 constexpr size_t kWorkPerRow = 4096;
@@ -28,4 +28,4 @@ struct Predictions {
   void add(const Predictions& other, double weight);
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

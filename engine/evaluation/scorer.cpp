@@ -8,7 +8,7 @@
 #include "kernels/common/hmc/single_thread.hpp"
 #include "kernels/cpu/thread_support.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 namespace {
 
 constexpr size_t kClassesInLine = 8;  // So many probabilities share a cache line.
@@ -130,7 +130,7 @@ Scorer::Order Scorer::order_by(int output, std::span<const double> probabilities
     }
   }
   Order buffer(above);
-  kernels::radix_sort(order.data(), buffer.data(), above);
+  kernels::cpu::radix_sort(order.data(), buffer.data(), above);
   return order;
 }
 
@@ -190,4 +190,4 @@ void Scorer::score_cuts(const kernels::EventView& events, const Order& order,
   scores.of[kernels::kAmsCut] = cuts_->ams;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

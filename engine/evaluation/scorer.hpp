@@ -7,7 +7,7 @@
 #include "engine/evaluation/predictions.hpp"
 #include "kernels/common/metrics/metrics.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 class Scorer {
  public:
@@ -46,4 +46,4 @@ class Scorer {
   std::optional<Cuts> cuts_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

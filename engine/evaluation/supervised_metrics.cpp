@@ -3,7 +3,7 @@
 #include <array>
 #include <stdexcept>
 
-namespace lockstep {
+namespace lockstep::engine {
 namespace {
 
 using enum Direction;
@@ -103,4 +103,4 @@ Metrics name_scores(const Target& target, const kernels::Scores& scores) {
   return metrics;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -5,7 +5,7 @@
 #include "engine/evaluation/metrics.hpp"
 #include "kernels/common/metrics/metrics.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 std::vector<MetricInfo> supervised_metrics(Task task);
 std::string default_supervised_objective(const Target& target);
@@ -16,4 +16,4 @@ kernels::Metric metric_named(std::string_view name);
 const std::string& name_of(kernels::Metric metric);
 Metrics name_scores(const Target& target, const kernels::Scores& scores);
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

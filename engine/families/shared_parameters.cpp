@@ -1,6 +1,6 @@
 #include "engine/families/shared_parameters.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 namespace {
 
 // The names are in the order of Scaler.
@@ -8,7 +8,7 @@ Names scalers() { return {"standard", "robust", "quantile", "decorrelate"}; }
 
 }  // namespace
 
-Parameter replicate_parameter(std::string_view what) {
+search::Parameter replicate_parameter(std::string_view what) {
   return {.name = "replicate",
           .default_value = int64_t{0},
           .limits = {0, 1e9},
@@ -17,7 +17,7 @@ Parameter replicate_parameter(std::string_view what) {
 
 Names activations() { return {"linear", "sigmoid", "tanh", "radial", "relu", "selu", "silu"}; }
 
-Parameter activation_parameter(const std::string& default_value) {
+search::Parameter activation_parameter(const std::string& default_value) {
   return {.name = "activation",
           .default_value = default_value,
           .choices = activations(),
@@ -25,14 +25,14 @@ Parameter activation_parameter(const std::string& default_value) {
           .help = "The activation of the hidden layers. `radial` is exp(-x^2/2)."};
 }
 
-Layers widths_of(const Config& config, int inputs, int outputs) {
-  Layers widths = config.layers("hidden");
+search::Layers widths_of(const search::Config& config, int inputs, int outputs) {
+  search::Layers widths = config.layers("hidden");
   widths.insert(widths.begin(), inputs);
   widths.push_back(outputs);
   return widths;
 }
 
-std::vector<Parameter> preprocessing_parameters() {
+std::vector<search::Parameter> preprocessing_parameters() {
   return {
       {.name = "scaling",
        .default_value = scalers().front(),
@@ -62,7 +62,7 @@ bool is_preprocessing(std::string_view parameter) {
                   parameter);
 }
 
-PreprocessingOptions preprocessing_of(const Config& config) {
+PreprocessingOptions preprocessing_of(const search::Config& config) {
   if (config.entries().empty()) return {};
   return {.scaler = choice<Scaler>(scalers(), config.text("scaling")),
           .bins = config.integer("embedding_bins"),
@@ -70,7 +70,7 @@ PreprocessingOptions preprocessing_of(const Config& config) {
           .min_category_count = config.integer("min_category_count")};
 }
 
-Parameter precision_setting(const std::string& mixed) {
+search::Parameter precision_setting(const std::string& mixed) {
   return {.name = "precision",
           .default_value = "auto",
           .choices = {"auto", "mixed", "float32"},
@@ -88,4 +88,4 @@ bool chooses_mixed_precision(const kernels::Device& device, const TrainerOptions
   return precision != "float32" && device.properties().has_tensor_cores;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -5,7 +5,7 @@
 #include "engine/preprocessing/preprocessing.hpp"
 #include "kernels/common/mlp/activation.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 // Returns the value of an enumeration whose names are in its order.
 template <class Enumeration>
@@ -14,21 +14,21 @@ Enumeration choice(const Names& names, const std::string& name) {
 }
 
 // `what` names the random numbers that it changes.
-Parameter replicate_parameter(std::string_view what);
+search::Parameter replicate_parameter(std::string_view what);
 
 // The names are in the order of kernels::Activation.
 Names activations();
-Parameter activation_parameter(const std::string& default_value);
+search::Parameter activation_parameter(const std::string& default_value);
 // Returns the widths of the inputs, the hidden layers and the outputs.
-Layers widths_of(const Config& config, int inputs, int outputs);
+search::Layers widths_of(const search::Config& config, int inputs, int outputs);
 
-std::vector<Parameter> preprocessing_parameters();
+std::vector<search::Parameter> preprocessing_parameters();
 bool is_preprocessing(std::string_view parameter);
 // An empty configuration gives the defaults.
-PreprocessingOptions preprocessing_of(const Config& config);
+PreprocessingOptions preprocessing_of(const search::Config& config);
 
 // `mixed` says what mixed precision does.
-Parameter precision_setting(const std::string& mixed);
+search::Parameter precision_setting(const std::string& mixed);
 bool chooses_mixed_precision(const kernels::Device& device, const TrainerOptions& options);
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

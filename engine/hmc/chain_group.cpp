@@ -5,7 +5,7 @@
 
 #include "engine/hmc/report.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 
 bool ChainGroup::restore_draws(const Snapshot& state, kernels::Key key) {
   Archive archive(state);
@@ -101,4 +101,4 @@ int ChainGroup::pause() const {
   return std::max({draws, sampling_->min_draws_to_diagnose(), kDrawsToCompare});
 }
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

@@ -5,7 +5,7 @@
 #include "engine/hmc/sampling.hpp"
 #include "engine/hmc/warmup.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 
 class ChainGroup {
  public:
@@ -51,4 +51,4 @@ class ChainGroup {
   std::unique_ptr<Sampling> sampling_;
 };
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

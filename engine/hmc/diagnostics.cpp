@@ -10,7 +10,7 @@
 
 #include "base/statistics.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 namespace {
 
 using Values = std::vector<double>;
@@ -173,4 +173,4 @@ Diagnostics diagnose(std::span<const double> draws, size_t chains) {
   return found;
 }
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

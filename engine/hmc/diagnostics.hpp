@@ -4,7 +4,7 @@
 
 #include <span>
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 
 constexpr int kMinDraws = 4;  // Each chain needs so many.
 
@@ -22,4 +22,4 @@ struct Diagnostics {
 // `draws` is [chain][draw]. A constant chain gives an ESS of 0, and an infinite R-hat and error.
 Diagnostics diagnose(std::span<const double> draws, size_t chains);
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

@@ -4,7 +4,7 @@
 
 #include "engine/hmc/diagnostics.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 namespace {
 
 constexpr int kMaxKeptDraws = 100000;
@@ -12,7 +12,7 @@ constexpr int kFinalDrawsFactor = 4;
 
 }  // namespace
 
-std::vector<Parameter> declare_trajectory() {
+std::vector<search::Parameter> declare_trajectory() {
   return {{.name = "step_size",
            .default_value = 1.0,
            .limits = {.high = 1e30, .low_excluded = true},
@@ -34,20 +34,20 @@ std::vector<Parameter> declare_trajectory() {
            .if_absent = "`unit` with a `step_size`, else `adapted`"}};
 }
 
-std::vector<Parameter> declare_settings() {
+std::vector<search::Parameter> declare_settings() {
   const Settings defaults;
-  const auto count = [](const char* name, int default_count, Limits limits, const char* help,
-                        const std::string& if_absent = "") {
-    return Parameter{.name = name,
-                     .default_value = int64_t{default_count},
-                     .limits = limits,
-                     .help = help,
-                     .if_absent = if_absent};
+  const auto count = [](const char* name, int default_count, search::Limits limits,
+                        const char* help, const std::string& if_absent = "") {
+    return search::Parameter{.name = name,
+                             .default_value = int64_t{default_count},
+                             .limits = limits,
+                             .help = help,
+                             .if_absent = if_absent};
   };
-  const Limits chains{1, kMaxChains};
-  const Limits warmup{0, kMaxDraws};
-  const Limits draws{kMinDraws, kMaxDraws};
-  const Limits keep{1, kMaxKeptDraws};
+  const search::Limits chains{1, kMaxChains};
+  const search::Limits warmup{0, kMaxDraws};
+  const search::Limits draws{kMinDraws, kMaxDraws};
+  const search::Limits keep{1, kMaxKeptDraws};
   return {
       count("sampler.chains", defaults.chains, chains, "The number of chains in each trial."),
       count("sampler.warmup", defaults.warmup, warmup,
@@ -73,7 +73,7 @@ std::vector<Parameter> declare_settings() {
             "`sampler.keep`")};
 }
 
-Settings settings_of(const Config& config, const Config& settings) {
+Settings settings_of(const search::Config& config, const search::Config& settings) {
   Settings sampler{.chains = settings.integer("sampler.chains"),
                    .warmup = settings.integer("sampler.warmup"),
                    .draws = settings.integer("sampler.draws"),
@@ -89,7 +89,7 @@ Settings settings_of(const Config& config, const Config& settings) {
   return sampler;
 }
 
-Settings final_settings_of(const Config& config, const Config& settings) {
+Settings final_settings_of(const search::Config& config, const search::Config& settings) {
   Settings sampler = settings_of(config, settings);
   const auto own = [&](const std::string& key, int64_t default_count) {
     const std::string name = fmt::format("{}.{}", kFinalSection, key);
@@ -103,4 +103,4 @@ Settings final_settings_of(const Config& config, const Config& settings) {
   return sampler;
 }
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

@@ -4,17 +4,17 @@
 #include "engine/hmc/settings.hpp"
 #include "search/space/parameter.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 
 // The keys of the final sample are in this section.
 constexpr const char* kFinalSection = "sampler.final";
 
 // The first function's keys go under `space`, and the second's under `sampler`.
-std::vector<Parameter> declare_trajectory();
-std::vector<Parameter> declare_settings();
+std::vector<search::Parameter> declare_trajectory();
+std::vector<search::Parameter> declare_settings();
 
-Settings settings_of(const Config& config, const Config& settings);
+Settings settings_of(const search::Config& config, const search::Config& settings);
 // The final fit's settings take the keys under sampler.final too.
-Settings final_settings_of(const Config& config, const Config& settings);
+Settings final_settings_of(const search::Config& config, const search::Config& settings);
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

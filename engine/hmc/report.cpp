@@ -6,7 +6,7 @@
 
 #include "engine/evaluation/histogram.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 namespace {
 
 constexpr double kMixedRHat = 1.05;
@@ -212,4 +212,4 @@ std::vector<TrialView> step_size_views() {
       {"Efficiency against step size", step, {.label = "ess_per_gradient", .may_be_log = true}}};
 }
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

@@ -7,7 +7,7 @@
 #include "engine/evaluation/plot.hpp"
 #include "engine/hmc/sampling.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 
 // With fewer draws in a chain, any sampler looks efficient.
 constexpr int kDrawsToCompare = 100;
@@ -33,4 +33,4 @@ Plots chain_plots(const Table& draws, size_t chains);
 
 std::vector<TrialView> step_size_views();
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

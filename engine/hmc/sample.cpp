@@ -4,7 +4,7 @@
 #include "engine/hmc/warmup.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 namespace {
 
 std::vector<double> starts_of(const Problem& problem, int chains) {
@@ -56,4 +56,4 @@ Posterior sample(const Problem& problem, const Settings& settings, kernels::Devi
   return posterior;
 }
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

@@ -2,7 +2,7 @@
 
 #include "base/system/parallel.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 namespace {
 
 constexpr int64_t kMaxTraced = int64_t{1} << 23;  // The trace holds up to so many numbers.
@@ -177,4 +177,4 @@ void Sampling::serialise(Archive& archive) {
           totals_, trace_, kept_.positions, kept_.probes, kept_.transitions, seconds);
 }
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

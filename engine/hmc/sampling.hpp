@@ -8,7 +8,7 @@
 #include "engine/hmc/diagnostics.hpp"
 #include "engine/hmc/segments.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 
 // A probe is a function of the position whose mixing is diagnosed, beside the log density's.
 struct ProbeSet {
@@ -113,4 +113,4 @@ class Sampling final : public ChainPhase {
   Draws kept_;
 };
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

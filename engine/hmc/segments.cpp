@@ -7,7 +7,7 @@
 #include "base/system/parallel.hpp"
 #include "base/system/stopwatch.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 namespace {
 
 // A segment is long enough to hide a launch, and short enough to stop soon and to rebalance work.
@@ -159,4 +159,4 @@ void SegmentRunner::consume(const ScheduledTask& scheduled) const {
   chains.transitions += scheduled.count;
 }
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

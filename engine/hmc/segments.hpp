@@ -7,7 +7,7 @@
 #include "kernels/common/growable_buffer.hpp"
 #include "kernels/common/hmc/run_chains.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 
 using kernels::Trajectory;
 using kernels::Transition;
@@ -76,4 +76,4 @@ class SegmentRunner {
   double work_budget_ = 0;
 };
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

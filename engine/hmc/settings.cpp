@@ -4,10 +4,10 @@
 #include "engine/hmc/diagnostics.hpp"
 #include "search/space/parameter.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 
 void Settings::check() const {
-  const auto require = [](const char* name, double value, const Limits& limits) {
+  const auto require = [](const char* name, double value, const search::Limits& limits) {
     if (limits.admit(value)) return;
     refuse("the sampler's {} is {}, and must be a number {}.", name, value, limits.text());
   };
@@ -30,4 +30,4 @@ void Settings::check() const {
   if (adapted_mass.value_or(false)) too_short("mass matrix", "a unit one");
 }
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 
 constexpr int kMinWarmup = 20;  // A shorter warm-up cannot find a step size.
 constexpr int kMaxChains = 65536;
@@ -28,4 +28,4 @@ struct Settings {
   void check() const;
 };
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

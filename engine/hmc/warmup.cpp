@@ -4,7 +4,7 @@
 
 #include "base/system/parallel.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 namespace {
 
 constexpr double kFirstStepSize = 0.01;
@@ -178,4 +178,4 @@ void Warmup::set_next() {
   }
 }
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

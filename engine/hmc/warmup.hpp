@@ -10,7 +10,7 @@
 #include "engine/hmc/segments.hpp"
 #include "engine/hmc/settings.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 
 // Dual averaging finds the step size that gives a chosen acceptance (Hoffman and Gelman, 2014).
 class DualAveraging {
@@ -133,4 +133,4 @@ class Warmup final : public ChainPhase {
   int window_start_ = 0;
 };
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc

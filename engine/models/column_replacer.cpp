@@ -6,11 +6,12 @@
 #include "base/system/parallel.hpp"
 #include "engine/families/mlp/model.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 namespace {
 
-std::vector<float> run_layers(const NetworkGroup& group, Layers widths, const std::string& rule,
-                              std::span<const float> weights, std::span<const float> inputs) {
+std::vector<float> run_layers(const NetworkGroup& group, search::Layers widths,
+                              const std::string& rule, std::span<const float> weights,
+                              std::span<const float> inputs) {
   return mlp::network_outputs({std::move(widths), group.activation, rule}, weights, inputs);
 }
 
@@ -37,7 +38,7 @@ class LaterLayers {
 
  private:
   const NetworkGroup& group_;
-  Layers widths_;
+  search::Layers widths_;
   std::vector<float> weights_;
 };
 
@@ -171,4 +172,4 @@ std::vector<Predictions> ColumnReplacer::predict(std::span<const Replacement> re
   return totals;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

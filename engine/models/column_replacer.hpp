@@ -5,7 +5,7 @@
 #include "engine/evaluation/predictions.hpp"
 #include "engine/models/networks.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 class ColumnReplacer {
  public:
@@ -34,4 +34,4 @@ class ColumnReplacer {
   std::vector<double> decorrelated_, slacks_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -7,7 +7,7 @@
 #include "engine/evaluation/scorer.hpp"
 #include "engine/models/stored_model.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 Ensemble::Ensemble(Target target, std::vector<Member> members)
     : target_(std::move(target)),
@@ -114,4 +114,4 @@ Metrics Ensemble::score(Sample sample) const {
   return Scorer(target_, sample, predictions(sample.features)).score();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -4,7 +4,7 @@
 #include "engine/evaluation/predictions.hpp"
 #include "engine/model.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 class Ensemble final : public Model, public NetworkExport {
  public:
@@ -49,4 +49,4 @@ class Ensemble final : public Model, public NetworkExport {
   bool has_refits_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

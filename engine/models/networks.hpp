@@ -5,7 +5,7 @@
 
 #include "engine/data/encoding.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 // A group's networks have one shape and one encoding. A model's prediction is the sum, over all
 // networks of all its groups, of `coefficient` times their probabilities or targets.
@@ -42,4 +42,4 @@ inline size_t count_networks(const std::vector<NetworkGroup>& groups) {
   return count;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

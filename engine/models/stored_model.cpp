@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 namespace {
 
 constexpr size_t kMaxDepth = 100;
@@ -115,4 +115,4 @@ std::vector<double> get_numbers(const Json& object, const char* key) {
   return unpack_numbers<double>(object.at(key).get_binary());
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -8,7 +8,7 @@
 
 #include "base/json.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 // Returns a tag of 4 bytes, the XXH3 hash of the CBOR in 8 bytes, and then the CBOR.
 std::vector<uint8_t> with_checksum(const Json& json);
@@ -38,4 +38,4 @@ std::vector<T> unpack_numbers(std::span<const uint8_t> bytes) {
 void put_numbers(Json& object, const char* key, std::span<const double> numbers);
 std::vector<double> get_numbers(const Json& object, const char* key);
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

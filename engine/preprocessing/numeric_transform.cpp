@@ -8,7 +8,7 @@
 #include "engine/models/stored_model.hpp"
 #include "lockstep/engine/quantile_sketch.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 namespace {
 
 constexpr size_t kMaxSorted = 1 << 16;
@@ -183,4 +183,4 @@ void NumericTransform::apply(double value, float* inputs) const {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

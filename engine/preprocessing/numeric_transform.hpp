@@ -8,7 +8,7 @@
 #include "base/json.hpp"
 #include "kernels/common/event_view.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 // Centres and scales in double, so that a column far from 0 keeps its digits in float32.
 struct Scaling {
@@ -59,4 +59,4 @@ struct NumericTransform {
   void apply(double value, float* inputs) const;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

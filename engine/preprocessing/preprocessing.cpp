@@ -10,7 +10,7 @@
 #include "base/system/parallel.hpp"
 #include "engine/models/stored_model.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 namespace {
 
 void fit_levels(const Column& column, size_t min_count, Feature& feature) {
@@ -348,4 +348,4 @@ Names Preprocessing::input_warnings(const Table& table) const {
   return found;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

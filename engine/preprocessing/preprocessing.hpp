@@ -8,7 +8,7 @@
 #include "base/table/table.hpp"
 #include "engine/preprocessing/numeric_transform.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 // It changes the inputs at `indices` of each row, which has `stride` floats.
 struct Decorrelation {
@@ -78,4 +78,4 @@ struct Preprocessing {
   Names input_warnings(const Table& table) const;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 QuantileSketch QuantileSketch::of(std::span<const double> values, std::span<const double> weights) {
   QuantileSketch sketch;
@@ -110,4 +110,4 @@ void QuantileSketch::carry(Points summary, size_t level) {
   levels_[level] = std::move(summary);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -3,7 +3,7 @@
 #include "kernels/common/growable_buffer.hpp"
 #include "kernels/common/metrics/kernels.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 std::vector<double> QuantileTable::quantiles(std::vector<double> levels,
                                              kernels::Device& device) const {
@@ -40,4 +40,4 @@ std::vector<double> QuantileTable::look_up(kernels::LookUp kind, std::vector<dou
   return numbers;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -6,7 +6,7 @@
 #include "kernels/common/device.hpp"
 #include "kernels/common/metrics/quantiles.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 struct QuantileTable {
   std::vector<double> values, shares;  // They are the points and the CDF at each.
@@ -28,4 +28,4 @@ struct QuantileTable {
                               kernels::Device& device) const;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::engine

@@ -9,6 +9,9 @@
 
 namespace lockstep {
 
+using engine::value_of;
+using results::StudySummary;
+
 void warn_on_stderr(const std::string& message);
 
 struct RunOptions {

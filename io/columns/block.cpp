@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace lockstep {
+namespace lockstep::io {
 
 Cells Cells::select(std::span<const size_t> rows) const {
   Cells chosen;
@@ -52,4 +52,4 @@ void Block::keep(std::span<const size_t> rows) {
   row_ids.resize(rows.size());
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::io {
 
 // Holds a text, a number or an array of numbers for each row.
 struct Cells {
@@ -46,4 +46,4 @@ class Block {
   std::deque<std::string> storage_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 // Most cells are like -12.345. With up to 15 digits, both 12345 and 1000 are exact in a double, so
@@ -128,4 +128,4 @@ std::vector<double> sentinels_of(const ReadOptions& options) {
   return numbers;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

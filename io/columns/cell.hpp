@@ -5,7 +5,7 @@
 
 #include "io/options.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 inline constexpr std::array<std::string_view, 13> kMissingSpellings{
     "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "?", "null", "NULL"};
@@ -48,4 +48,4 @@ class DecimalMarks {
 // Returns the numbers that stand for a missing value, also as a float32 holds them.
 std::vector<double> sentinels_of(const ReadOptions& options);
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -7,7 +7,7 @@
 #include "io/columns/cell.hpp"
 #include "io/columns/date.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 using Type = ColumnRequest::Type;
 
@@ -247,4 +247,4 @@ Column ColumnBuilder::take() {
   return column;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

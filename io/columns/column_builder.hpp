@@ -7,7 +7,7 @@
 #include "io/columns/block.hpp"
 #include "io/options.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 struct ColumnRequest {
   // kVerbatim is text as it is written, with nothing missing and a level for each row.
@@ -96,4 +96,4 @@ class ColumnBuilder {
   Occurrences formatted_;      // These words look like numbers.
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::io

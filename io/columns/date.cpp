@@ -6,7 +6,7 @@
 
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 // Reads from the front of a text. After the first mismatch, it stays failed.
@@ -111,4 +111,4 @@ bool resembles_date(std::string_view cell) {
          (order == "999" && std::ranges::count(cell, '/') == 2);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <array>
 
-namespace lockstep {
+namespace lockstep::io {
 
 void RowOrigins::add_file(std::string path, std::string noun) {
   files_.push_back({std::move(path), std::move(noun), size()});
@@ -39,4 +39,4 @@ std::string RowOrigins::location(size_t row, std::string_view column) const {
   return fmt::format("{}, {} {}, column {}", file.path, file.noun, id_in_file(row), quote(column));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

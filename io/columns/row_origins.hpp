@@ -5,7 +5,7 @@
 
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 class RowOrigins {
  public:
@@ -41,4 +41,4 @@ class RowOrigins {
   std::vector<Run> runs_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -7,7 +7,7 @@
 #include "base/text/byte_size.hpp"
 #include "io/expression/evaluation.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 // Counts what was skipped in one source, for the warnings.
@@ -282,4 +282,4 @@ Rows read_rows(std::span<const RowSource> sources, std::vector<ColumnRequest> re
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

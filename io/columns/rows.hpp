@@ -5,7 +5,7 @@
 #include "io/columns/row_origins.hpp"
 #include "io/table_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 struct RowSource {
   std::shared_ptr<const TableFile> file;
@@ -21,4 +21,4 @@ struct Rows {
 Rows read_rows(std::span<const RowSource> sources, std::vector<ColumnRequest> requests,
                const ReadOptions& options, const Warn& warn);
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -3,7 +3,7 @@
 #include "io/csv/scanner.hpp"
 #include "io/formats/text_formats.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 // Leaves out the blank lines at the file's end, and the mark with which DOS closes a file.
@@ -131,4 +131,4 @@ std::unique_ptr<TableFile> open_csv(TextFile file, const ReadOptions& options,
   return std::make_unique<CsvFile>(std::move(file), options, expected);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

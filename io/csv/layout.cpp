@@ -7,7 +7,7 @@
 #include "io/columns/date.hpp"
 #include "io/table_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 using Records = std::span<const CsvRecord>;
@@ -352,4 +352,4 @@ void CsvLayout::refuse_width(const std::string& path, size_t line, size_t cells)
       delimiter == '\t' ? "tabs" : quote({&delimiter, 1}));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -3,7 +3,7 @@
 
 #include "io/csv/sample.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 struct CsvLayout {
   char delimiter = ',';
@@ -24,4 +24,4 @@ struct CsvLayout {
   [[noreturn]] void refuse_width(const std::string& path, size_t line, size_t cells) const;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::io

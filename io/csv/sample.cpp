@@ -4,7 +4,7 @@
 #include "io/csv/scanner.hpp"
 #include "io/table_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 constexpr size_t kSampledRecords = 200;
@@ -153,4 +153,4 @@ bool can_detect_delimiter(char delimiter) {
   return kDelimiters.find(delimiter) != std::string_view::npos;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -4,7 +4,7 @@
 #include "io/options.hpp"
 #include "io/text_blocks.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 struct CsvRecord {
   Names cells;
@@ -26,4 +26,4 @@ struct CsvSample {
 
 bool can_detect_delimiter(char delimiter);
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -3,7 +3,7 @@
 #include "base/text/text.hpp"
 #include "io/options.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 // Turns doubled quotes into single ones, and each line end into a line feed.
@@ -139,4 +139,4 @@ std::string_view CsvScanner::quoted_cell() {
   return {};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::io {
 
 class CsvScanner {
  public:
@@ -61,4 +61,4 @@ class CsvScanner {
   std::string_view error_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::io

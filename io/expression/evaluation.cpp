@@ -3,7 +3,7 @@
 #include "io/columns/cell.hpp"
 #include "io/columns/date.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 std::span<const double> array_of(const Cells& arrays, size_t row) {
@@ -169,4 +169,4 @@ Cells BlockEvaluator::apply(const Step& step, std::span<const Cells> values,
   return result;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -3,7 +3,7 @@
 
 #include "io/expression/expression.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 struct Evaluated {
   std::vector<double> numbers;  // NaN marks a missing value.
@@ -37,4 +37,4 @@ class BlockEvaluator {
   std::vector<double> sentinels_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::io

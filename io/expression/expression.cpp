@@ -5,7 +5,7 @@
 
 #include "io/columns/date.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 constexpr size_t kMaxExpressionLength = 10000;
@@ -328,4 +328,4 @@ std::vector<size_t> Expression::positions() const {
   return found;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

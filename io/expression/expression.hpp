@@ -4,7 +4,7 @@
 
 #include "io/table_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 // Describes an operator or a function. NaN stands for a missing value.
 struct Operation {
@@ -61,4 +61,4 @@ struct Expression {
   std::vector<size_t> positions() const;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::io

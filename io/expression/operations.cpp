@@ -6,7 +6,7 @@
 
 #include "io/expression/expression.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 using Operands = const double*;
@@ -124,4 +124,4 @@ Names function_names() {
   return names;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

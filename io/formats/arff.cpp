@@ -4,7 +4,7 @@
 #include "io/formats/text_formats.hpp"
 #include "io/text_blocks.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 constexpr const char* kInstanceWeight = "instance_weight";
@@ -278,4 +278,4 @@ std::unique_ptr<TableFile> open_arff(TextFile file, const ReadOptions& options) 
   return std::make_unique<ArffFile>(std::move(file), options);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -4,7 +4,7 @@
 
 #include "io/text_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 using ElementKind = ElementType::Kind;
@@ -111,4 +111,4 @@ Cells ArrayFile::read_texts(std::string_view rows, size_t row_bytes, const Array
   return cells;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -4,7 +4,7 @@
 #include "io/file_bytes.hpp"
 #include "io/table_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 struct ElementType {
   // kBytes is encoded text, and kCodePoints is UTF-32. Both are padded with zeros.
@@ -57,4 +57,4 @@ class ArrayFile final : public IndexedFile {
 // Reads an unsigned integer of up to eight bytes.
 uint64_t unsigned_from(std::string_view bytes, bool is_big_endian = false);
 
-}  // namespace lockstep
+}  // namespace lockstep::io

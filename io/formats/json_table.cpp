@@ -4,7 +4,7 @@
 #include "base/json.hpp"
 #include "io/formats/text_formats.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 // Holds cells with their rows, in ascending order. A list of rows may leave most cells out.
@@ -159,4 +159,4 @@ std::unique_ptr<TableFile> open_json(const TextFile& file, const Names& expected
   return std::make_unique<JsonFile>(file, expected);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 struct TableRegistry {
@@ -114,4 +114,4 @@ std::shared_ptr<const TableFile> open_parquet(const FileBytes& bytes) {
   return std::make_shared<MemoryFile>(bytes.path(), table_registry().parquet_reader(bytes));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -4,7 +4,7 @@
 #include "io/file_bytes.hpp"
 #include "io/table_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 struct MemoryColumn {
   FileColumn column;
@@ -56,4 +56,4 @@ void set_parquet_reader(ParquetReader reader);
 constexpr std::string_view kParquetSignature = "PAR1\x15";
 std::shared_ptr<const TableFile> open_parquet(const FileBytes& bytes);
 
-}  // namespace lockstep
+}  // namespace lockstep::io

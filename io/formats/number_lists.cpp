@@ -5,7 +5,7 @@
 #include "io/formats/text_formats.hpp"
 #include "io/text_blocks.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 size_t count_words(std::string_view line) {
@@ -223,4 +223,4 @@ std::unique_ptr<TableFile> open_fann(TextFile file, const ReadOptions& options) 
   return std::make_unique<NumberListFile>(std::move(file), *header, options);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

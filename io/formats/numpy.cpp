@@ -5,7 +5,7 @@
 #include "io/compression.hpp"
 #include "io/text_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 // Holds the header of a NumPy array, a Python dictionary with its type, order and shape.
@@ -328,4 +328,4 @@ ArrayLayout npz_layout(const FileBytes& bytes, const std::optional<std::string>&
   return layout;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -3,7 +3,7 @@
 
 #include "io/formats/array_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 constexpr std::string_view kNpySignature = "\x93NUMPY";
 
@@ -16,4 +16,4 @@ ArrayLayout npy_layout(const FileBytes& bytes, const std::string& name = "");
 ArrayLayout npz_layout(const FileBytes& bytes, const std::optional<std::string>& part,
                        const Names& expected);
 
-}  // namespace lockstep
+}  // namespace lockstep::io

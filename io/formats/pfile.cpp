@@ -2,7 +2,7 @@
 
 #include "io/text_blocks.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 constexpr size_t kWordBytes = 4;
@@ -125,4 +125,4 @@ ArrayLayout pfile_targets(const FileBytes& bytes, const ArrayLayout& first) {
   return layout;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

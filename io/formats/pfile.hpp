@@ -4,7 +4,7 @@
 
 #include "io/formats/array_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 constexpr std::string_view kPfileSignature = "-pfile_header";
 
@@ -13,4 +13,4 @@ ArrayLayout pfile_layout(const FileBytes& bytes);
 // InputError unless it has the first file's frames.
 ArrayLayout pfile_targets(const FileBytes& bytes, const ArrayLayout& first);
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -4,7 +4,7 @@
 #include "io/table_file.hpp"
 #include "io/text_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 // A record that holds the `expected` names is a header, whatever else it holds.
 std::unique_ptr<TableFile> open_csv(TextFile file, const ReadOptions& options,
@@ -27,4 +27,4 @@ std::unique_ptr<TableFile> open_proben(TextFile file, const ReadOptions& options
 bool starts_as_fann(const TextFile& file);
 std::unique_ptr<TableFile> open_fann(TextFile file, const ReadOptions& options);
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-namespace lockstep::root {
+namespace lockstep::io::root {
 namespace {
 
 // `move_some` is send or recv.
@@ -71,4 +71,4 @@ WireColumn WireColumn::take_from(Message& message, size_t first_part) {
           values_in<uint64_t>(message.at(first_part + 2))};
 }
 
-}  // namespace lockstep::root
+}  // namespace lockstep::io::root

@@ -20,7 +20,7 @@
 #include <string>
 #include <vector>
 
-namespace lockstep::root {
+namespace lockstep::io::root {
 
 using Message = std::vector<std::string>;
 
@@ -60,4 +60,4 @@ std::vector<T> values_in(const std::string& bytes) {
   return values;
 }
 
-}  // namespace lockstep::root
+}  // namespace lockstep::io::root

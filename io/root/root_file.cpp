@@ -5,7 +5,7 @@
 #include "io/root/servers.hpp"
 #include "io/text_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 using root::Message;
@@ -122,4 +122,4 @@ std::shared_ptr<TableFile> open_root(const FileBytes& bytes, const std::optional
   return std::make_shared<RootFile>(std::move(file), chosen, options);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -4,7 +4,7 @@
 #include "io/file_bytes.hpp"
 #include "io/table_file.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 
 constexpr std::string_view kRootSignature{"root\0", 5};
 
@@ -12,4 +12,4 @@ constexpr std::string_view kRootSignature{"root\0", 5};
 std::shared_ptr<TableFile> open_root(const FileBytes& bytes, const std::optional<std::string>& tree,
                                      const ReadOptions& options);
 
-}  // namespace lockstep
+}  // namespace lockstep::io

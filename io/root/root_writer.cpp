@@ -5,7 +5,7 @@
 #include "io/columns/cell.hpp"
 #include "io/root/servers.hpp"
 
-namespace lockstep {
+namespace lockstep::io {
 namespace {
 
 using WireType = root::WireColumn::Type;
@@ -76,4 +76,4 @@ std::string as_root_file(const Table& table, const std::string& shown) {
   return std::move(root::Servers::shared()->ask(request, "write " + shown).at(0));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::io

@@ -13,7 +13,7 @@
 #include "base/system/companion_files.hpp"
 #include "base/text/text.hpp"
 
-namespace lockstep::root {
+namespace lockstep::io::root {
 
 bool is_available() { return find_companion("lockstep-root").has_value(); }
 
@@ -122,4 +122,4 @@ Message Servers::ask(const Message& request, const std::string& task) {
   return std::move(*reply);
 }
 
-}  // namespace lockstep::root
+}  // namespace lockstep::io::root

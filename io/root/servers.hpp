@@ -6,7 +6,7 @@
 
 #include "io/root/protocol.hpp"
 
-namespace lockstep::root {
+namespace lockstep::io::root {
 
 // Returns whether lockstep-root is beside this program, or on the path.
 bool is_available();
@@ -33,4 +33,4 @@ class Servers {
   std::vector<std::unique_ptr<Process>> idle_;
 };
 
-}  // namespace lockstep::root
+}  // namespace lockstep::io::root

@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/thread_support.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 
 void ChainThreads::for_each(std::span<const ChainJob> jobs,
                             const std::function<void(const ChainJob&)>& run) {
@@ -30,4 +30,4 @@ void ChainThreads::for_each(std::span<const ChainJob> jobs,
   if (failure) std::rethrow_exception(failure);
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

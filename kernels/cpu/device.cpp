@@ -8,7 +8,7 @@
 #include "base/system/host_memory.hpp"
 #include "kernels/common/metrics/kernels.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 namespace {
 
 class CpuDevice final : public Device {
@@ -66,7 +66,7 @@ DeviceMemory allocate_zeroed(size_t bytes) {
           [block](std::byte* /*start*/) { std::free(block); }};
 }
 
-void cpu::look_up(Device& device, const LookUpJob& job) {
+void look_up(Device& device, const LookUpJob& job) {
 #pragma omp parallel for num_threads(device.properties().host_threads)
   for (int i = 0; i < job.count; ++i) job.answer(i);
 }
@@ -94,4 +94,4 @@ Scores score_on_host(const EventView& events, std::vector<float> outputs,
   return baseline::routines().score(events, outputs.data(), sort_keys.data(), scratch.data(), cuts);
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

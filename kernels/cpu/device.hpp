@@ -7,7 +7,7 @@
 #include "kernels/common/device.hpp"
 #include "kernels/cpu/routines.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 
 struct InstructionSet {
   std::string_view name;
@@ -35,4 +35,4 @@ std::vector<float> predict_on_host(const MlpShape& shape, std::span<const float>
 Scores score_on_host(const EventView& events, std::vector<float> outputs,
                      std::span<const float> sort_keys, const CutSettings& cuts = {});
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

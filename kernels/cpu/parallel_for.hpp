@@ -5,7 +5,7 @@
 
 #include "kernels/cpu/thread_support.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 
 // Threads take the items in order. One that finds none left helps with the others' run_tasks().
 template <class Queue, class Run>
@@ -29,4 +29,4 @@ void for_each_part(int parts, double work_of_part, const Run& run) {
   });
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

@@ -10,7 +10,7 @@
 #include "kernels/cpu/mlp/lane_networks.hpp"
 #include "kernels/cpu/mlp/online_network.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 namespace {
 
 size_t prediction_floats(const MlpShape& shape) {
@@ -130,4 +130,4 @@ const Routines& routines() {
   return kRoutines;
 }
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

@@ -5,12 +5,14 @@
 #include "kernels/common/mlp/job.hpp"
 
 namespace lockstep::kernels {
-
 struct Density;
 struct LikelihoodProblem;
 struct Formula;
 struct GmmJob;
 class StopSignal;
+}  // namespace lockstep::kernels
+
+namespace lockstep::kernels::cpu {
 
 // This names a Bayesian network and a range of its events.
 struct BnnRange {
@@ -67,4 +69,4 @@ namespace avx512 {
 const Routines& routines();
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

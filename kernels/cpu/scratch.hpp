@@ -3,7 +3,7 @@
 
 #include "kernels/cpu/gemm/register_blocks.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 // Without a block it only counts, and every array is null.
 class ScratchAllocator {
@@ -33,4 +33,4 @@ class ScratchAllocator {
   size_t used_ = 0;
 };
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

@@ -7,7 +7,7 @@
 
 #include "kernels/common/device.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 namespace {
 
 #ifdef __x86_64__
@@ -63,4 +63,4 @@ double steady_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

@@ -4,8 +4,10 @@
 #include "kernels/common/metrics/ranking.hpp"
 
 namespace lockstep::kernels {
-
 class StopSignal;
+}
+
+namespace lockstep::kernels::cpu {
 
 // Treats subnormal numbers as zero on this thread while it lives. The moments of a dead unit decay
 // into that range and stay there, and many processors then take a hundred times longer.
@@ -44,4 +46,4 @@ double steady_seconds();
 // This keeps device.hpp and its templates out of the code for each instruction set.
 bool is_raised(const StopSignal& stop);
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

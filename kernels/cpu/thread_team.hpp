@@ -11,7 +11,7 @@
 #define LOCKSTEP_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 class ThreadTeam {
  public:
@@ -55,4 +55,4 @@ class ThreadTeam {
   FlushSubnormals flush_;
 };
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

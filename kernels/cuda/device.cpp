@@ -8,7 +8,7 @@
 #include "kernels/cuda/quantiles.hpp"
 #include "kernels/cuda/runtime/runtime.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 class CudaDevice final : public Device {
@@ -86,9 +86,9 @@ std::unique_ptr<Device> make_cuda_device(int index, int threads) {
       .wave_size = size_t{32} * gpu.multiProcessorCount});
 }
 
-void cuda::look_up(Device& /*device*/, const LookUpJob& job) {
+void look_up(Device& /*device*/, const LookUpJob& job) {
   constexpr int kThreads = 256;
   launch_kernel(look_up_kernel(), {divide_up<size_t>(job.count, kThreads), kThreads}, job);
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -5,7 +5,7 @@
 
 #include "kernels/common/device.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 struct GpuQuery {
   int count;
@@ -21,4 +21,4 @@ inline bool has_gpu_device_file() { return access("/dev/nvidiactl", F_OK) == 0; 
 // Throws std::runtime_error if that GPU cannot be used. The host `threads` gather streamed events.
 std::unique_ptr<Device> make_cuda_device(int index, int threads);
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

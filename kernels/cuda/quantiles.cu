@@ -1,7 +1,7 @@
 #include "kernels/cuda/quantiles.hpp"
 #include "kernels/cuda/runtime/ptx.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 __global__ void answer_look_ups(const LookUpJob job) {
@@ -13,4 +13,4 @@ __global__ void answer_look_ups(const LookUpJob job) {
 
 Kernel<LookUpJob> look_up_kernel() { return ptx::entry(answer_look_ups); }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

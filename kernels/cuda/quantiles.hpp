@@ -4,8 +4,8 @@
 #include "kernels/common/metrics/quantiles.hpp"
 #include "kernels/cuda/runtime/block_limits.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 Kernel<LookUpJob> look_up_kernel();
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -11,7 +11,7 @@
 #include "base/system/parallel.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 constexpr size_t kTrees = 32;
@@ -182,4 +182,4 @@ std::vector<MainEffect> main_effects(std::span<const AnovaFactor> factors,
   return effects;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

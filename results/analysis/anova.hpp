@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::results {
 
 // A factor is one argument of the function. Its cells count equally, however many values they hold.
 struct AnovaFactor {
@@ -28,4 +28,4 @@ struct MainEffect {
 std::vector<MainEffect> main_effects(std::span<const AnovaFactor> factors,
                                      std::span<const double> values);
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text/number_format.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 // This collects rows by name, in the order in which they first get a cell.
@@ -20,11 +20,12 @@ class ComparedRows {
     (*row)[column + 1] = std::move(text);
   }
 
-  void set(const std::string& prefix, size_t column, const Config& config) {
-    for (const auto& [name, value] : config.entries()) set(prefix + name, column, to_text(value));
+  void set(const std::string& prefix, size_t column, const search::Config& config) {
+    for (const auto& [name, value] : config.entries())
+      set(prefix + name, column, search::to_text(value));
   }
 
-  void set(const std::string& prefix, size_t column, const Metrics& metrics,
+  void set(const std::string& prefix, size_t column, const engine::Metrics& metrics,
            const ScoreFormat& format = {}) {
     for (const auto& [name, value] : metrics) set(prefix + name, column, format.of(name, value));
   }
@@ -130,4 +131,4 @@ Comparison side_by_side(const std::vector<ComparedTrial>& trials) {
   return comparison;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -3,7 +3,7 @@
 
 #include "results/records.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 // Each study or trial has a column with a heading. Settings that all have in common are left out.
 struct Comparison {
@@ -25,4 +25,4 @@ struct ComparedTrial {
 Comparison side_by_side(const std::vector<ComparedStudy>& studies);
 Comparison side_by_side(const std::vector<ComparedTrial>& trials);
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 constexpr size_t kMinTrialsToRank = 12;
@@ -51,7 +51,7 @@ ParameterImportance rank_parameters(const StudyRecord& study, const TrialTable& 
     rows.push_back(row);
     scores.push_back(trials.score(row));
   }
-  const Direction direction = study.objective().direction;
+  const engine::Direction direction = study.objective().direction;
   const auto [low, high] = without_outliers(scores, direction);
   const std::vector<SearchAxis> axes = search_axes(study, trials);
   ParameterImportance found{rows.size()};
@@ -66,7 +66,7 @@ ParameterImportance rank_parameters(const StudyRecord& study, const TrialTable& 
   }
   if (!found.empty_reason.empty()) return found;
 
-  const double worst = direction == Direction::kMinimise ? high : low;
+  const double worst = direction == engine::Direction::kMinimise ? high : low;
   for (double& score : scores) score = std::isnan(score) ? worst : std::clamp(score, low, high);
   std::vector<AnovaFactor> factors;
   factors.reserve(axes.size());
@@ -79,4 +79,4 @@ ParameterImportance rank_parameters(const StudyRecord& study, const TrialTable& 
   return found;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -4,7 +4,7 @@
 #include "results/analysis/anova.hpp"
 #include "results/analysis/search_axes.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 struct ParameterImportance {
   struct Entry {
@@ -20,4 +20,4 @@ struct ParameterImportance {
 // Outliers and failed trials count as the worst of the other scores.
 ParameterImportance rank_parameters(const StudyRecord& study, const TrialTable& trials);
 
-}  // namespace lockstep
+}  // namespace lockstep::results

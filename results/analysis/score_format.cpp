@@ -5,7 +5,7 @@
 #include "base/text/number_format.hpp"
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 int power_of_ten(double size) { return static_cast<int>(std::floor(std::log10(size))); }
@@ -30,12 +30,12 @@ std::string rounded_to(double value, int exponent) {
 
 }  // namespace
 
-ScoreFormat::ScoreFormat(Metrics test, std::string interval_metric,
+ScoreFormat::ScoreFormat(engine::Metrics test, std::string interval_metric,
                          const std::optional<Interval>& interval)
     : test_(std::move(test)), interval_metric_(std::move(interval_metric)), interval_(interval) {
   constexpr double kMinErrorWithOneDigit = 3.55;
   if (!interval) return;
-  const double score = value_of(test_, interval_metric_);
+  const double score = engine::value_of(test_, interval_metric_);
   const double nearer = std::min(score - interval->low, interval->high - score);
   const double error = nearer > 0 ? nearer : (interval->high - interval->low) / 2;
   if (!(error > 0) || !std::isfinite(error + score)) {
@@ -60,4 +60,4 @@ std::string ScoreFormat::interval() const {
   return rounded_to(interval_->low, exponent_) + " to " + rounded_to(interval_->high, exponent_);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

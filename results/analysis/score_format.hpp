@@ -3,13 +3,14 @@
 
 #include "results/final_evaluation.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 class ScoreFormat {
  public:
   ScoreFormat() = default;
   // `interval` belongs to the test metric called `interval_metric`.
-  ScoreFormat(Metrics test, std::string interval_metric, const std::optional<Interval>& interval);
+  ScoreFormat(engine::Metrics test, std::string interval_metric,
+              const std::optional<Interval>& interval);
   ScoreFormat(const ModelScores& scores, std::string objective)
       : ScoreFormat(scores.test, std::move(objective), scores.interval) {}
 
@@ -17,18 +18,18 @@ class ScoreFormat {
   // Data Group's rule. Other test metrics get as many significant digits, and at least three. Cuts,
   // and metrics that were not tested, keep all their digits.
   std::string of(std::string_view metric, double value) const;
-  std::string of(std::string_view metric, const Metrics& metrics) const {
-    return of(metric, value_of(metrics, metric));
+  std::string of(std::string_view metric, const engine::Metrics& metrics) const {
+    return of(metric, engine::value_of(metrics, metric));
   }
   // Returns words such as "0.912 to 0.935", or says why there is no interval.
   std::string interval() const;
 
  private:
-  Metrics test_;
+  engine::Metrics test_;
   std::string interval_metric_;
   std::optional<Interval> interval_;
   int exponent_ = 0;  // The last digit of the metric with the interval has this power of ten.
   int digits_ = 3;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 constexpr size_t kMaxListedNetworks = 24;
@@ -55,18 +55,19 @@ std::vector<SearchAxis> search_axes(const StudyRecord& study, const TrialTable& 
   return axes;
 }
 
-Extent without_outliers(std::vector<double> values, Direction direction) {
+Extent without_outliers(std::vector<double> values, engine::Direction direction) {
   constexpr double kRounding = 1e-6;  // Fits that reach one minimum differ by this much.
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
   if (values.empty()) return extent_of(values);
-  for (double& value : values) value = -oriented_score(direction, value);
+  for (double& value : values) value = -engine::oriented_score(direction, value);
   std::ranges::sort(values);
   const double best = values.front();
   double fence =
       std::max(best + 4 * (values[values.size() * 3 / 4] - best), values[values.size() * 9 / 10]);
   if (fence - best <= kRounding * std::abs(best)) fence = values.back();
   const double worst = *(std::ranges::upper_bound(values, fence) - 1);
-  return extent_of(std::array{-oriented_score(direction, best), -oriented_score(direction, worst)});
+  return extent_of(std::array{-engine::oriented_score(direction, best),
+                              -engine::oriented_score(direction, worst)});
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -3,7 +3,7 @@
 
 #include "results/store/trial_table.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 // Returns the hyperparameters for which the study gives a choice, and that some trial has.
 Names searched_parameters(const StudyRecord& study, const TrialTable& trials);
@@ -19,6 +19,6 @@ std::vector<SearchAxis> search_axes(const StudyRecord& study, const TrialTable& 
 
 // Returns the range from the best value to the worst that is not an outlier, and ignores NaN. An
 // outlier is among the worst tenth, and over four times as far from the best as the third quartile.
-Extent without_outliers(std::vector<double> values, Direction direction);
+Extent without_outliers(std::vector<double> values, engine::Direction direction);
 
-}  // namespace lockstep
+}  // namespace lockstep::results

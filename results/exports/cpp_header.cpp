@@ -6,7 +6,7 @@
 #include "results/exports/cpp_routines.hpp"
 #include "results/exports/exported_model.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 constexpr const char* kCppTemplate =
@@ -136,12 +136,12 @@ std::string namespace_for(std::string name) {
   return "lockstep_" + name;
 }
 
-Table synthetic_events(const Preprocessing& preprocessing, const MissingValues& missing) {
+Table synthetic_events(const engine::Preprocessing& preprocessing, const MissingValues& missing) {
   constexpr size_t kEvents = 12;
   kernels::RandomSequence random(0, kernels::Stream::kToy);
   Table table = preprocessing.columns();
   for (size_t i = 0; i < table.columns.size(); ++i) {
-    const Feature& feature = preprocessing.features[i];
+    const engine::Feature& feature = preprocessing.features[i];
     Column& column = table.columns[i];
     column.levels = feature.levels;
     column.levels.emplace_back("(another)");
@@ -183,7 +183,7 @@ std::string test_vectors(const Table& events, std::span<const Column> expected) 
 class CppBody {
  public:
   CppBody(const ExportedModel& model, const MissingValues& missing) {
-    std::vector<const Preprocessing*> preprocessings;
+    std::vector<const engine::Preprocessing*> preprocessings;
     const std::vector<size_t> preprocessing_of = model.deduplicate_preprocessings(preprocessings);
     for (size_t i = 0; i < preprocessings.size(); ++i)
       add_preprocessing(*preprocessings[i], missing, i);
@@ -207,13 +207,13 @@ class CppBody {
     return fmt::format("{{{}, {}}}", table_of("double", values), values.size());
   }
 
-  void add_preprocessing(const Preprocessing& preprocessing, const MissingValues& missing,
+  void add_preprocessing(const engine::Preprocessing& preprocessing, const MissingValues& missing,
                          size_t index) {
     calls += fmt::format("  std::vector<double> inputs{}({});\n", index, preprocessing.inputs());
     size_t numbers = 0;
     size_t categories = 0;
     size_t input = 0;
-    for (const Feature& feature : preprocessing.features) {
+    for (const engine::Feature& feature : preprocessing.features) {
       const std::string to = fmt::format("inputs{}.data() + {}", index, input);
       input += feature.inputs();
       if (feature.is_text) {
@@ -229,7 +229,7 @@ class CppBody {
                              feature.pools ? std::ssize(feature.levels) : -1, to);
         continue;
       }
-      const NumericTransform& map = feature.map;
+      const engine::NumericTransform& map = feature.map;
       const Names points{points_of(map.knots), points_of(map.scores), points_of(map.edges)};
       const Names ends{literal(map.scaling.offset), literal(map.scaling.unit),
                        literal(map.bounds.low), literal(map.bounds.high)};
@@ -247,9 +247,9 @@ class CppBody {
                          fmt::join(indices, ", "), whitening, table_of("double", ends), index);
   }
 
-  void add_group(const NetworkGroup& group, size_t preprocessing) {
+  void add_group(const engine::NetworkGroup& group, size_t preprocessing) {
     std::vector<float> terms = group.weights;
-    for (float& term : terms) term = neuron_term(group.neuron_input, term);
+    for (float& term : terms) term = engine::neuron_term(group.neuron_input, term);
     std::vector<double> scalings;
     for (int k = 0; k < group.encoding.outputs(); ++k) {
       const auto [offset, unit] = group.encoding.output_scaling(k);
@@ -267,9 +267,10 @@ class CppBody {
 
 }  // namespace
 
-std::string cpp_header(const Model& model, const MissingValues& missing, const std::string& name) {
+std::string cpp_header(const engine::Model& model, const MissingValues& missing,
+                       const std::string& name) {
   const ExportedModel exported(model);
-  const Encoding& encoding = exported.groups.front().encoding;
+  const engine::Encoding& encoding = exported.groups.front().encoding;
   const CppBody body(exported, missing);
   const Table events = synthetic_events(encoding.preprocessing, missing);
   const Table predictions = model.predict(events);
@@ -296,11 +297,11 @@ std::string cpp_header(const Model& model, const MissingValues& missing, const s
       arg("meaning", exported.regresses() ? "A prediction has each target, in its own units."
                                           : "A prediction has each class's probability."),
       arg("has_classes", !exported.regresses()), arg("signal", encoding.target.signal),
-      arg("smooth", NumericTransform::kSmoothLimit), arg("routines", kCppRoutines),
+      arg("smooth", engine::NumericTransform::kSmoothLimit), arg("routines", kCppRoutines),
       arg("tables", body.tables), arg("calls", body.calls),
       arg("vectors", test_vectors(events, expected)),
       arg("scale", exported.regresses() ? "each target's spread" : "a probability"),
       arg("spreads", listed(spreads)));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

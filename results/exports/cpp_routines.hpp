@@ -1,7 +1,7 @@
 // This part of an exported header is the same for every model.
 #pragma once
 
-namespace lockstep {
+namespace lockstep::results {
 
 // It comes after the model's sizes, and before its numbers.
 constexpr const char* kCppRoutines = R"text(
@@ -132,4 +132,4 @@ inline void add_predictions(const Networks& networks, const std::vector<double>&
 }
 )text";
 
-}  // namespace lockstep
+}  // namespace lockstep::results

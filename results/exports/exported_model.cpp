@@ -2,16 +2,17 @@
 
 #include <nlohmann/json.hpp>
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
-double float32_rounding(const Scaling& scaling) {
+double float32_rounding(const engine::Scaling& scaling) {
   return scaling.unit == 0 ? 0 : 0x1p-24 * std::abs(scaling.offset) / scaling.unit;
 }
 
 }  // namespace
 
-std::map<std::string, int> category_codes(const Feature& feature, const MissingValues& missing) {
+std::map<std::string, int> category_codes(const engine::Feature& feature,
+                                          const MissingValues& missing) {
   constexpr size_t kLongestCode = 8;
   std::map<std::string, int> codes;
   for (const std::string& level : feature.levels) codes.emplace(level, codes.size());
@@ -32,8 +33,8 @@ std::map<std::string, int> category_codes(const Feature& feature, const MissingV
   return codes;
 }
 
-ExportedModel::ExportedModel(const Model& model)
-    : groups(model_as<NetworkExport>(model).networks()) {
+ExportedModel::ExportedModel(const engine::Model& model)
+    : groups(engine::model_as<engine::NetworkExport>(model).networks()) {
   for (const Column& column : model.features().columns) {
     (column.is_text ? categories : numbers).push_back(column.name);
   }
@@ -41,11 +42,11 @@ ExportedModel::ExportedModel(const Model& model)
 }
 
 std::vector<size_t> ExportedModel::deduplicate_preprocessings(
-    std::vector<const Preprocessing*>& distinct) const {
+    std::vector<const engine::Preprocessing*>& distinct) const {
   std::map<std::vector<uint8_t>, size_t> known;
   std::vector<size_t> indices;
-  for (const NetworkGroup& group : groups) {
-    const Preprocessing& preprocessing = group.encoding.preprocessing;
+  for (const engine::NetworkGroup& group : groups) {
+    const engine::Preprocessing& preprocessing = group.encoding.preprocessing;
     const auto [entry, is_new] =
         known.try_emplace(Json::to_cbor(preprocessing.json()), distinct.size());
     if (is_new) distinct.push_back(&preprocessing);
@@ -57,10 +58,10 @@ std::vector<size_t> ExportedModel::deduplicate_preprocessings(
 // A network may depend on the small difference of two dates, whatever their own spread.
 Names ExportedModel::features_beyond_float32(double fraction) const {
   Names names;
-  const std::vector<Feature>& features = groups.front().encoding.preprocessing.features;
+  const std::vector<engine::Feature>& features = groups.front().encoding.preprocessing.features;
   for (size_t i = 0; i < features.size(); ++i) {
-    const auto is_rounded = [&](const NetworkGroup& group) {
-      const Feature& feature = group.encoding.preprocessing.features.at(i);
+    const auto is_rounded = [&](const engine::NetworkGroup& group) {
+      const engine::Feature& feature = group.encoding.preprocessing.features.at(i);
       return !feature.is_text && !feature.is_float32 &&
              (feature.is_date || float32_rounding(feature.map.scaling) > fraction);
     };
@@ -71,11 +72,11 @@ Names ExportedModel::features_beyond_float32(double fraction) const {
 
 Names ExportedModel::targets_beyond_float32(double fraction) const {
   Names names;
-  const std::vector<Scaling>& scalings = groups.front().encoding.target_scalings;
+  const std::vector<engine::Scaling>& scalings = groups.front().encoding.target_scalings;
   for (size_t k = 0; k < scalings.size(); ++k) {
     if (float32_rounding(scalings[k]) > fraction) names.push_back(outputs[k]);
   }
   return names;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

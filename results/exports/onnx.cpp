@@ -6,7 +6,7 @@
 #include "results/exports/exported_model.hpp"
 #include "results/exports/onnx_graph.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 using Tensor = OnnxGraph::Tensor;
@@ -15,10 +15,11 @@ using Tensor = OnnxGraph::Tensor;
 // double, and are put in order at the end.
 class InputBuilder {
  public:
-  InputBuilder(OnnxGraph& graph, const Preprocessing& preprocessing, const MissingValues& missing)
+  InputBuilder(OnnxGraph& graph, const engine::Preprocessing& preprocessing,
+               const MissingValues& missing)
       : graph_(graph), preprocessing_(preprocessing), missing_(missing) {
     int64_t input = 0;
-    for (const Feature& feature : preprocessing.features) {
+    for (const engine::Feature& feature : preprocessing.features) {
       (feature.is_text ? texts_ : numbers_).push_back({&feature, input});
       input += static_cast<int64_t>(feature.inputs());
     }
@@ -37,7 +38,7 @@ class InputBuilder {
 
  private:
   struct InputRange {
-    const Feature* feature;
+    const engine::Feature* feature;
     int64_t input;  // This is the feature's first input.
   };
 
@@ -81,11 +82,12 @@ class InputBuilder {
     const Tensor missing = graph_.cast(is_missing, OnnxGraph::kDouble);
     const Tensor present = graph_.apply("Sub", {graph_.scalar(1), missing});
     const Tensor filled = graph_.apply("Where", {is_missing, graph_.scalar(0), given});
-    const Tensor centred = graph_.apply(
-        "Sub",
-        {filled, for_each_number([](const NumericTransform& map) { return map.scaling.offset; })});
+    const Tensor centred =
+        graph_.apply("Sub", {filled, for_each_number([](const engine::NumericTransform& map) {
+                               return map.scaling.offset;
+                             })});
     const Tensor scaled =
-        graph_.apply("Div", {centred, for_each_number([](const NumericTransform& map) {
+        graph_.apply("Div", {centred, for_each_number([](const engine::NumericTransform& map) {
                                return map.scaling.unit == 0 ? HUGE_VAL : map.scaling.unit;
                              })});
     std::vector<int64_t> inputs;
@@ -96,7 +98,7 @@ class InputBuilder {
     add_missing_indicators(missing);
   }
 
-  Tensor within(const std::vector<Bounds>& bounds, const Tensor& values) {
+  Tensor within(const std::vector<engine::Bounds>& bounds, const Tensor& values) {
     std::vector<double> lows;
     std::vector<double> highs;
     for (const auto [low, high] : bounds) {
@@ -108,22 +110,23 @@ class InputBuilder {
   }
 
   Tensor first_inputs(const Tensor& scaled) {
-    std::vector<Bounds> bounds;
+    std::vector<engine::Bounds> bounds;
     bounds.reserve(numbers_.size());
     for (const InputRange& one : numbers_) bounds.push_back(one.feature->map.bounds);
     Tensor first = within(bounds, scaled);
-    if (any_number([](const NumericTransform& map) { return map.clips_smoothly; })) {
-      const Tensor ratio =
-          graph_.apply("Mul", {first, for_each_number([](const NumericTransform& map) {
-                                 return map.clips_smoothly ? 1 / NumericTransform::kSmoothLimit : 0;
-                               })});
+    if (any_number([](const engine::NumericTransform& map) { return map.clips_smoothly; })) {
+      const Tensor ratio = graph_.apply(
+          "Mul", {first, for_each_number([](const engine::NumericTransform& map) {
+                    return map.clips_smoothly ? 1 / engine::NumericTransform::kSmoothLimit : 0;
+                  })});
       const Tensor square =
           graph_.apply("Add", {graph_.apply("Mul", {ratio, ratio}), graph_.scalar(1)});
       first = graph_.apply("Div", {first, graph_.apply("Sqrt", {square})});
     }
-    if (!any_number([](const NumericTransform& map) { return !map.knots.empty(); })) return first;
+    if (!any_number([](const engine::NumericTransform& map) { return !map.knots.empty(); }))
+      return first;
     const Tensor kept =
-        graph_.apply("Mul", {first, for_each_number([](const NumericTransform& map) {
+        graph_.apply("Mul", {first, for_each_number([](const engine::NumericTransform& map) {
                                return map.knots.empty() ? 1 : 0;
                              })});
     return graph_.apply("Add", {kept, normal_scores(scaled)});
@@ -137,7 +140,7 @@ class InputBuilder {
     Ramps ramps;
     std::vector<double> rises;
     for (const InputRange& one : numbers_) {
-      const NumericTransform& map = one.feature->map;
+      const engine::NumericTransform& map = one.feature->map;
       for (size_t k = 1; k < max_knots; ++k) {
         k < map.knots.size() ? ramps.add(map.knots[k - 1], map.knots[k]) : ramps.add(0, 1);
         rises.push_back(k < map.knots.size() ? map.scores[k] - map.scores[k - 1] : 0);
@@ -147,7 +150,7 @@ class InputBuilder {
     const Tensor each = graph_.apply("Unsqueeze", {scaled, graph_.constant(OnnxGraph::Shape{2})});
     const Tensor sum = graph_.sum_along(
         graph_.apply("Mul", {apply_ramps(each, ramps, shape), graph_.constant(rises, shape)}), 2);
-    return graph_.apply("Add", {sum, for_each_number([](const NumericTransform& map) {
+    return graph_.apply("Add", {sum, for_each_number([](const engine::NumericTransform& map) {
                                   return map.scores.empty() ? 0 : map.scores[0];
                                 })});
   }
@@ -219,7 +222,7 @@ class InputBuilder {
   }
 
   OnnxGraph& graph_;
-  const Preprocessing& preprocessing_;
+  const engine::Preprocessing& preprocessing_;
   const MissingValues& missing_;
   std::vector<InputRange> numbers_, texts_;
   std::vector<Tensor> blocks_;
@@ -240,7 +243,7 @@ Tensor add_activation(OnnxGraph& graph, const std::string& kind, const Tensor& z
 }
 
 // Returns the layer's sums, as [network][row][output].
-Tensor add_layer(OnnxGraph& graph, const NetworkGroup& group, size_t layer, Tensor inputs) {
+Tensor add_layer(OnnxGraph& graph, const engine::NetworkGroup& group, size_t layer, Tensor inputs) {
   const auto count = static_cast<int64_t>(group.count());
   const int64_t height = group.widths[layer];
   const int64_t width = group.widths[layer + 1];
@@ -248,7 +251,8 @@ Tensor add_layer(OnnxGraph& graph, const NetworkGroup& group, size_t layer, Tens
   std::vector<float> biases;
   for (int64_t network = 0; network < count; ++network) {
     for (int64_t i = 0; const float weight : group.layer_weights(network, layer)) {
-      (i++ < height * width ? weights : biases).push_back(neuron_term(group.neuron_input, weight));
+      (i++ < height * width ? weights : biases)
+          .push_back(engine::neuron_term(group.neuron_input, weight));
     }
   }
   if (group.neuron_input == "sqsum") inputs = graph.apply("Mul", {inputs, inputs});
@@ -258,7 +262,7 @@ Tensor add_layer(OnnxGraph& graph, const NetworkGroup& group, size_t layer, Tens
   return graph.apply("Add", {product, graph.constant(biases, {count, 1, width})});
 }
 
-Tensor add_decoding(OnnxGraph& graph, const Encoding& encoding, const Tensor& outputs) {
+Tensor add_decoding(OnnxGraph& graph, const engine::Encoding& encoding, const Tensor& outputs) {
   std::vector<double> offsets;
   std::vector<double> units;
   for (int k = 0; k < encoding.outputs(); ++k) {
@@ -268,7 +272,7 @@ Tensor add_decoding(OnnxGraph& graph, const Encoding& encoding, const Tensor& ou
   const Tensor scaled =
       graph.apply("Mul", {graph.cast(outputs, OnnxGraph::kDouble), graph.constant(units)});
   Tensor values = graph.apply("Add", {scaled, graph.constant(offsets)});
-  if (encoding.target.task == Task::kRegression) return values;
+  if (encoding.target.task == engine::Task::kRegression) return values;
   if (encoding.target.is_binary()) {  // The other class's logit is 0.
     std::vector<double> is_signal(2);
     is_signal[encoding.target.signal] = 1;
@@ -278,7 +282,7 @@ Tensor add_decoding(OnnxGraph& graph, const Encoding& encoding, const Tensor& ou
 }
 
 // Returns the group's part of the prediction.
-Tensor add_group(OnnxGraph& graph, const NetworkGroup& group, Tensor values) {
+Tensor add_group(OnnxGraph& graph, const engine::NetworkGroup& group, Tensor values) {
   for (size_t layer = 0; layer < group.layers(); ++layer) {
     if (layer > 0) values = add_activation(graph, group.activation, values);
     values = add_layer(graph, group, layer, values);
@@ -302,7 +306,7 @@ Tensor add_numbers(OnnxGraph& graph, const ExportedModel& model, const MissingVa
   for (const double sentinel : missing.numbers) {
     const bool is_rounded = type == OnnxGraph::kFloat && std::abs(sentinel) <= FLT_MAX;
     std::vector<double> sentinels;
-    for (const Feature& feature : model.groups.front().encoding.preprocessing.features) {
+    for (const engine::Feature& feature : model.groups.front().encoding.preprocessing.features) {
       if (feature.is_text) continue;
       sentinels.push_back(is_rounded ? static_cast<float>(sentinel) : sentinel);
       if (!missing.has_numbers_in(feature)) sentinels.back() = NAN;
@@ -315,7 +319,7 @@ Tensor add_numbers(OnnxGraph& graph, const ExportedModel& model, const MissingVa
 
 }  // namespace
 
-std::string onnx_file(const Model& model, const MissingValues& missing, const Warn& warn) {
+std::string onnx_file(const engine::Model& model, const MissingValues& missing, const Warn& warn) {
   constexpr double kNoticeable = 1e-5;
   const ExportedModel exported(model);
   OnnxGraph graph;
@@ -330,11 +334,11 @@ std::string onnx_file(const Model& model, const MissingValues& missing, const Wa
     categories = graph.input("categories", OnnxGraph::kString, exported.categories.size());
   }
 
-  std::vector<const Preprocessing*> preprocessings;
+  std::vector<const engine::Preprocessing*> preprocessings;
   const std::vector<size_t> preprocessing_of = exported.deduplicate_preprocessings(preprocessings);
   std::vector<Tensor> inputs;
   inputs.reserve(preprocessings.size());
-  for (const Preprocessing* one : preprocessings) {
+  for (const engine::Preprocessing* one : preprocessings) {
     inputs.push_back(InputBuilder(graph, *one, missing).build(numbers, categories));
   }
   Tensor total;
@@ -350,4 +354,4 @@ std::string onnx_file(const Model& model, const MissingValues& missing, const Wa
                      {"outputs", dump(exported.outputs)}});
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/version.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 // These are the versions of ONNX 1.8, which every runtime since 2020 reads.
@@ -114,4 +114,4 @@ std::string OnnxGraph::file(const std::map<std::string, std::string>& metadata) 
   return model;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -7,7 +7,7 @@
 
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 class OnnxGraph {
  public:
@@ -62,4 +62,4 @@ class OnnxGraph {
   bool uses_ml_domain_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -3,7 +3,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 // Optuna has kept these tables since its version 3.2. Its dashboard needs all of them to exist.
@@ -119,7 +119,7 @@ class OptunaWriter {
     const StudyRecord& study = reader_.study();
     db_.query("INSERT INTO studies VALUES (1, ?)", study.name).run();
     for (int64_t i = 0; i < std::ssize(study.objectives); ++i) {
-      const bool minimises = study.objectives[i].direction == Direction::kMinimise;
+      const bool minimises = study.objectives[i].direction == engine::Direction::kMinimise;
       db_.query("INSERT INTO study_directions VALUES (NULL, ?, 1, ?)",
                 minimises ? "MINIMIZE" : "MAXIMIZE", i)
           .run();
@@ -134,21 +134,21 @@ class OptunaWriter {
 
   void add_trial(const Trial& trial) {
     const int64_t id = trial.number + 1;
-    const Objectives& objectives = reader_.study().objectives;
+    const engine::Objectives& objectives = reader_.study().objectives;
     const bool has_values =
-        trial.score && std::ranges::none_of(objectives, [&](const MetricInfo& one) {
-          return std::isnan(value_of(trial.metrics, one.name));
+        trial.score && std::ranges::none_of(objectives, [&](const engine::MetricInfo& one) {
+          return std::isnan(engine::value_of(trial.metrics, one.name));
         });
     std::string state = trial.state == TrialState::kRunning ? "RUNNING" : "FAIL";
     if (has_values && trial.state == TrialState::kComplete) state = "COMPLETE";
     if (trial.state == TrialState::kPruned) state = "PRUNED";
     trials_.with(id, state, started_, trial.seconds.value_or(0)).run();
     for (int64_t i = 0; i < std::ssize(objectives) && has_values && state != "FAIL"; ++i) {
-      const double value = value_of(trial.metrics, objectives[i].name);
+      const double value = engine::value_of(trial.metrics, objectives[i].name);
       values_.with(id, i, if_finite(value), value_type(value)).run();
     }
     for (const auto& [name, value] : trial.config.entries()) {
-      if (space_.contains(name)) add_parameter(id, name, space_.at(name), as_json(value));
+      if (space_.contains(name)) add_parameter(id, name, space_.at(name), search::as_json(value));
     }
     if (objectives.size() == 1) add_curve(id, trial.number);
     attributes_.with(id, "generation", std::to_string(trial.generation)).run();
@@ -173,7 +173,7 @@ class OptunaWriter {
   }
 
   void add_curve(int64_t id, int64_t trial) {
-    for (const Curve& curve : reader_.curves(trial)) {
+    for (const engine::Curve& curve : reader_.curves(trial)) {
       for (int64_t i = 0;
            i < std::ssize(curve.values) && curve.metric == reader_.study().objective().name; ++i) {
         steps_.with(id, i + 1, if_finite(curve.values[i]), value_type(curve.values[i])).run();
@@ -203,4 +203,4 @@ void write_optuna_database(const StudyReader& reader, const std::vector<Trial>& 
   transaction.commit();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

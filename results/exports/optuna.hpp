@@ -3,10 +3,10 @@
 
 #include "results/store/reader.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 // Creates an Optuna database, which must not exist yet.
 void write_optuna_database(const StudyReader& reader, const std::vector<Trial>& trials,
                            const std::filesystem::path& path);
 
-}  // namespace lockstep
+}  // namespace lockstep::results

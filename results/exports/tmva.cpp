@@ -6,7 +6,7 @@
 #include "base/version.hpp"
 #include "results/exports/exported_model.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 struct TmvaLayer {
@@ -17,7 +17,7 @@ struct TmvaLayer {
 };
 
 // Returns the range that TMVA's Normalize maps to -1 and 1. It does not clip.
-std::pair<float, float> normalize_range(const Scaling& scaling) {
+std::pair<float, float> normalize_range(const engine::Scaling& scaling) {
   const double unit = scaling.unit > 0 ? scaling.unit : std::max(1.0, std::abs(scaling.offset));
   const auto low = static_cast<float>(scaling.offset - unit);
   return {low, std::max(static_cast<float>(scaling.offset + unit), std::nextafter(low, HUGE_VALF))};
@@ -43,12 +43,12 @@ TmvaLayer joined(const TmvaLayer& first, const TmvaLayer& second) {
 
 // Returns the layer from the results of Normalize to the scaled numbers. Where neurons add up their
 // inputs, it undoes the rounding of the ranges. A constant feature's input is always 0.
-TmvaLayer from_normalised(const NetworkGroup& group) {
-  const std::vector<Feature>& features = group.encoding.preprocessing.features;
+TmvaLayer from_normalised(const engine::NetworkGroup& group) {
+  const std::vector<engine::Feature>& features = group.encoding.preprocessing.features;
   const size_t count = features.size();
   TmvaLayer layer = zero_layer(count, count);
   for (size_t i = 0; i < count; ++i) {
-    const Scaling& scaling = features[i].map.scaling;
+    const engine::Scaling& scaling = features[i].map.scaling;
     if (scaling.unit == 0) continue;
     const auto [low, high] = normalize_range(scaling);
     const bool is_linear = group.neuron_input == "sum";
@@ -62,7 +62,7 @@ TmvaLayer from_normalised(const NetworkGroup& group) {
 // A clipped x is relu(x) - relu(-x) - relu(x - high) + relu(low - x), in which nothing cancels
 // within the bounds. This adds the layer of those units after `pending`, and returns the map from
 // them to the clipped values.
-TmvaLayer add_clipping(const TmvaLayer& pending, std::span<const Bounds> bounds,
+TmvaLayer add_clipping(const TmvaLayer& pending, std::span<const engine::Bounds> bounds,
                        std::vector<TmvaLayer>& layers) {
   const size_t count = bounds.size();
   constexpr size_t kUnits = 4;
@@ -85,7 +85,7 @@ TmvaLayer add_clipping(const TmvaLayer& pending, std::span<const Bounds> bounds,
 
 // Folds the outputs' scaling into the last layer, whose neurons add up the weights, their
 // magnitudes or their squares.
-void fold_in_outputs(const NetworkGroup& group, TmvaLayer& layer) {
+void fold_in_outputs(const engine::NetworkGroup& group, TmvaLayer& layer) {
   for (size_t cell = 0; cell < layer.weights.size(); ++cell) {
     const auto [offset, unit] = group.encoding.output_scaling(cell % layer.outputs);
     const double shift = cell / layer.outputs == layer.inputs() ? offset : 0;
@@ -99,28 +99,29 @@ void fold_in_outputs(const NetworkGroup& group, TmvaLayer& layer) {
 }
 
 // Returns whether the network clips its inputs near their training range.
-bool is_bounded(const NetworkGroup& group) {
-  return std::ranges::any_of(group.encoding.preprocessing.features,
-                             [](const Feature& feature) { return feature.map.bounds != Bounds(); });
+bool is_bounded(const engine::NetworkGroup& group) {
+  return std::ranges::any_of(
+      group.encoding.preprocessing.features,
+      [](const engine::Feature& feature) { return feature.map.bounds != engine::Bounds(); });
 }
 
 // Returns whether extra layers can do that clipping. It takes ReLU, and TMVA has one activation
 // for all layers.
-bool can_clip_in_layers(const NetworkGroup& group) {
+bool can_clip_in_layers(const engine::NetworkGroup& group) {
   return group.neuron_input == "sum" && (group.layers() == 1 || group.activation == "relu");
 }
 
 // Returns the network and its preprocessing as plain layers, which lead from the results of
 // Normalize to a logit, logits or targets.
-std::vector<TmvaLayer> tmva_layers(const NetworkGroup& group) {
+std::vector<TmvaLayer> tmva_layers(const engine::NetworkGroup& group) {
   const auto& [features, decorrelation] = group.encoding.preprocessing;
   const bool clips = is_bounded(group) && can_clip_in_layers(group);
   std::vector<TmvaLayer> layers;
   TmvaLayer pending = from_normalised(group);
   if (clips) {
-    std::vector<Bounds> bounds;
+    std::vector<engine::Bounds> bounds;
     bounds.reserve(features.size());
-    for (const Feature& feature : features) bounds.push_back(feature.map.bounds);
+    for (const engine::Feature& feature : features) bounds.push_back(feature.map.bounds);
     pending = add_clipping(pending, bounds, layers);
   }
   if (!decorrelation.matrix.empty()) {
@@ -140,8 +141,8 @@ std::vector<TmvaLayer> tmva_layers(const NetworkGroup& group) {
 }
 
 void refuse_what_tmva_lacks(const ExportedModel& model) {
-  const NetworkGroup& group = model.groups.front();
-  const size_t networks = count_networks(model.groups);
+  const engine::NetworkGroup& group = model.groups.front();
+  const size_t networks = engine::count_networks(model.groups);
   Names lacks;
   const auto note = [&](bool holds, const std::string& what) {
     if (holds && !contains(lacks, what)) lacks.push_back(what);
@@ -149,7 +150,7 @@ void refuse_what_tmva_lacks(const ExportedModel& model) {
   note(networks > 1, fmt::format("an ensemble of {} networks", with_commas(networks)));
   note(group.layers() > 1 && contains({"selu", "silu"}, group.activation),
        "the activation " + group.activation);
-  for (const Feature& feature : group.encoding.preprocessing.features) {
+  for (const engine::Feature& feature : group.encoding.preprocessing.features) {
     note(feature.is_text, "the categories of column " + quote(feature.name));
     note(feature.had_missing, "the missing values of column " + quote(feature.name));
     note(feature.map.clips_smoothly, "scaling: robust");
@@ -204,20 +205,20 @@ std::string expression_of(std::string name) {
   return escaped(name);
 }
 
-std::string range_of(const Scaling& scaling) {
+std::string range_of(const engine::Scaling& scaling) {
   const auto [low, high] = normalize_range(scaling);
   return fmt::format(R"(Min="{:.9g}" Max="{:.9g}")", low, high);
 }
 
 std::string quantity_xml(std::string_view tag, std::string_view index_key, size_t index,
-                         const std::string& name, const Scaling& scaling) {
+                         const std::string& name, const engine::Scaling& scaling) {
   return fmt::format(
       R"(    <{0} {1}="{2}" Expression="{3}" Label="{3}" Title="{3}" Unit="" Internal="{0}{2}" Type="F" {4}/>)"
       "\n",
       tag, index_key, index, expression_of(name), range_of(scaling));
 }
 
-std::string variables_xml(const std::vector<Feature>& features) {
+std::string variables_xml(const std::vector<engine::Feature>& features) {
   std::string variables;
   std::string inputs;
   std::string outputs;
@@ -290,11 +291,12 @@ std::string weights_xml(const std::vector<TmvaLayer>& layers) {
 
 // The file names no "TMVA Release", under which the Reader's tanh may be an approximation. The
 // options must come before the weights.
-std::string tmva_weight_file(const Model& model, const MissingValues& missing, const Warn& warn) {
+std::string tmva_weight_file(const engine::Model& model, const MissingValues& missing,
+                             const Warn& warn) {
   const ExportedModel exported(model);
   refuse_what_tmva_lacks(exported);
   refuse_rounded_columns(exported);
-  const NetworkGroup& group = exported.groups.front();
+  const engine::NetworkGroup& group = exported.groups.front();
   if (is_bounded(group) && !can_clip_in_layers(group)) {
     warn(
         "TMVA can clip inputs only for a relu network, so it will differ from predict for events "
@@ -328,4 +330,4 @@ std::string tmva_weight_file(const Model& model, const MissingValues& missing, c
                      weights_xml(tmva_layers(group)));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

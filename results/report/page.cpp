@@ -8,7 +8,7 @@
 #include "base/text/number_format.hpp"
 #include "results/report/search_plots.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 std::string run_description(const StudySummary& summary) {
@@ -66,9 +66,9 @@ Json configuration_table(const StudyRecord& study, const Trial& best) {
   Names fixed;
   for (const auto& [name, value] : best.config.entries()) {
     if (searched.empty() || contains(searched, name)) {
-      rows.push_back({name, to_text(value)});
+      rows.push_back({name, search::to_text(value)});
     } else {
-      fixed.push_back(name + " " + to_text(value));
+      fixed.push_back(name + " " + search::to_text(value));
     }
   }
   return table_json(fmt::format("Best configuration: trial {}", best.number), rows,
@@ -81,7 +81,7 @@ Json metric_table(const StudySummary& summary) {
   const ScoreFormat format = summary.score_format();
   for (const auto& [name, value] : summary.final_metrics()) {
     rows.push_back({name, format.of(name, value)});
-    if (const Measurement* tested = find_named(summary.test, name)) {
+    if (const engine::Measurement* tested = find_named(summary.test, name)) {
       rows.back().push_back(format.of(name, tested->value));
     }
   }
@@ -189,8 +189,8 @@ Json packed_column(const Column& column) {
   return json;
 }
 
-Json trials_json(const TrialTable& trials, const SearchPlots& search, const MetricInfo& objective,
-                 const Names& default_columns) {
+Json trials_json(const TrialTable& trials, const SearchPlots& search,
+                 const engine::MetricInfo& objective, const Names& default_columns) {
   std::vector<size_t> order(trials.rows());
   std::iota(order.begin(), order.end(), 0);
   trials.sort_best_first(order, objective.direction);
@@ -201,7 +201,7 @@ Json trials_json(const TrialTable& trials, const SearchPlots& search, const Metr
   for (const Column& column : trials.table.columns) {
     json["columns"].push_back(packed_column(column));
   }
-  for (const Plot::Axis& axis : search.parallel_axes()) json["axes"].push_back(axis.json());
+  for (const engine::Plot::Axis& axis : search.parallel_axes()) json["axes"].push_back(axis.json());
   return json;
 }
 
@@ -234,7 +234,7 @@ std::string report_page(const StudyReader& reader, const StudySummary& summary,
       {"trials", trials_json(trials, search, summary.study.objective(), notes.default_columns)},
       {"searchNote", notes.search_note},
       {"studyFile", notes.study_file}};
-  for (const Plot& plot : search.all(notes.views)) content["plots"].push_back(plot.json());
+  for (const engine::Plot& plot : search.all(notes.views)) content["plots"].push_back(plot.json());
 
   const size_t position = html.find(kPlaceholder);
   std::string page(html.substr(0, position));
@@ -242,4 +242,4 @@ std::string report_page(const StudyReader& reader, const StudySummary& summary,
   return page.append(html.substr(position + kPlaceholder.size()));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

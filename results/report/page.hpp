@@ -3,11 +3,11 @@
 
 #include "results/store/reader.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 // A page needs these, and the store cannot work them out.
 struct PageNotes {
-  std::vector<TrialView> views;
+  std::vector<engine::TrialView> views;
   Names default_columns;    // The table of trials shows these at first.
   std::string search_note;  // It explains the hyperparameters.
   std::string study_file;
@@ -20,4 +20,4 @@ std::string report_page(const StudyReader& reader, const StudySummary& summary,
 // Returns web/page.html with its style and scripts, or "" without D3. The build generates this.
 std::string_view page_template();
 
-}  // namespace lockstep
+}  // namespace lockstep::results

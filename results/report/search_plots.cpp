@@ -4,7 +4,7 @@
 
 #include <set>
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 constexpr const char* kSearchSection = "Search";
@@ -16,7 +16,7 @@ std::vector<size_t> thinned(std::vector<size_t> rows) {
   if (rows.size() <= kMaxScatteredTrials) return rows;
   std::sort(rows.begin() + kBest, rows.end());
   std::vector<size_t> kept(rows.begin(), rows.begin() + kBest);
-  for (const size_t i : evenly_spaced(rows.size() - kBest, kMaxScatteredTrials - kBest)) {
+  for (const size_t i : engine::evenly_spaced(rows.size() - kBest, kMaxScatteredTrials - kBest)) {
     kept.push_back(rows[kBest + i]);
   }
   return kept;
@@ -57,7 +57,7 @@ SearchPlots::SearchPlots(const StudyReader& reader, const TrialTable& trials)
       complete_(trials.rows_in(TrialState::kComplete)),
       pruned_(trials.rows_in(TrialState::kPruned)),
       failed_(trials.rows_in(TrialState::kFailed)) {
-  const MetricInfo& objective = reader.study().objective();
+  const engine::MetricInfo& objective = reader.study().objective();
   trials.sort_best_first(complete_, objective.direction);
   trials.sort_best_first(pruned_, objective.direction);
   score_ = along_metric(objective);
@@ -68,12 +68,12 @@ SearchPlots::SearchPlots(const StudyReader& reader, const TrialTable& trials)
   }
 }
 
-SearchPlots::AxisValues SearchPlots::values_along(const Column& column, Plot::Axis axis) {
+SearchPlots::AxisValues SearchPlots::values_along(const Column& column, engine::Plot::Axis axis) {
   if (column.is_text) axis.categories = column.levels;
   return {std::move(axis), coordinates_of(column)};
 }
 
-SearchPlots::AxisValues SearchPlots::along_metric(const MetricInfo& metric) const {
+SearchPlots::AxisValues SearchPlots::along_metric(const engine::MetricInfo& metric) const {
   const Column* column = trials_.metric(metric.name);
   if (column == nullptr) return {{"score"}, std::vector<double>(trials_.rows(), NAN)};
   AxisValues found = values_along(*column, {column->name});
@@ -83,14 +83,14 @@ SearchPlots::AxisValues SearchPlots::along_metric(const MetricInfo& metric) cons
   constexpr double kMinSpan = 1e-5;
   const double margin = high - low < kRounding * std::abs(high) ? kMinSpan * std::abs(high) : 0;
   found.axis.range = {low - margin, high + margin};
-  found.axis.is_reversed = metric.direction == Direction::kMinimise;
+  found.axis.is_reversed = metric.direction == engine::Direction::kMinimise;
   return found;
 }
 
 // Returns a point for each trial that has both values.
-Series SearchPlots::points(std::string name, std::span<const size_t> rows, const AxisValues& x,
-                           const AxisValues& y) const {
-  Series series{Series::Kind::kPoints, std::move(name)};
+engine::Series SearchPlots::points(std::string name, std::span<const size_t> rows,
+                                   const AxisValues& x, const AxisValues& y) const {
+  engine::Series series{engine::Series::Kind::kPoints, std::move(name)};
   for (const size_t row : rows) {
     if (!std::isfinite(x.positions[row]) || !std::isfinite(y.positions[row])) continue;
     series.add(x.positions[row], y.positions[row]);
@@ -99,10 +99,11 @@ Series SearchPlots::points(std::string name, std::span<const size_t> rows, const
   return series;
 }
 
-Plot SearchPlots::scatter(std::string title, const AxisValues& x, const AxisValues& y) const {
+engine::Plot SearchPlots::scatter(std::string title, const AxisValues& x,
+                                  const AxisValues& y) const {
   const std::vector<size_t> complete = thinned(complete_);
   const std::vector<size_t> pruned = thinned(pruned_);
-  Plot plot{
+  engine::Plot plot{
       .section = kSearchSection,
       .title = std::move(title),
       .note = thinning_note(complete.size() + pruned.size(), complete_.size() + pruned_.size()),
@@ -115,23 +116,23 @@ Plot SearchPlots::scatter(std::string title, const AxisValues& x, const AxisValu
   plot.series.push_back(points("complete", complete, x, y));
   // Where trials fail is worth seeing, whether or not they have a value.
   const std::vector<size_t> failed = thinned(failed_);
-  Series rug{Series::Kind::kRug, "failed"};
+  engine::Series rug{engine::Series::Kind::kRug, "failed"};
   for (const size_t row : failed) {
     if (!std::isfinite(x.positions[row]) || std::isfinite(y.positions[row])) continue;
     rug.add(x.positions[row], NAN);
     rug.labels.push_back(fmt::format("trial {}", trials_.number(row)));
   }
-  for (const Series& series : {points("failed", failed, x, y), rug}) {
+  for (const engine::Series& series : {points("failed", failed, x, y), rug}) {
     if (!series.x.empty()) plot.series.push_back(series);
   }
   return plot;
 }
 
-Plot SearchPlots::best_so_far() const {
+engine::Plot SearchPlots::best_so_far() const {
   const AxisValues numbers = values_along(trials_.table.column("trial"), {"trial"});
-  Plot plot = scatter("Best so far", numbers, score_);
-  const Direction direction = reader_.study().objective().direction;
-  Series line{Series::Kind::kLine, "best so far"};
+  engine::Plot plot = scatter("Best so far", numbers, score_);
+  const engine::Direction direction = reader_.study().objective().direction;
+  engine::Series line{engine::Series::Kind::kLine, "best so far"};
   const auto step_to = [&](double at, double score, int64_t best_trial) {
     line.add(at, score);
     line.labels.push_back(fmt::format("trial {}", best_trial));
@@ -140,7 +141,9 @@ Plot SearchPlots::best_so_far() const {
   for (const size_t row : trials_.rows_in(TrialState::kComplete)) {
     const double score = trials_.score(row);
     if (!line.y.empty()) {
-      if (oriented_score(direction, score) <= oriented_score(direction, line.y.back())) continue;
+      if (engine::oriented_score(direction, score) <=
+          engine::oriented_score(direction, line.y.back()))
+        continue;
       step_to(numbers.positions[row], line.y.back(), best_trial);
     }
     best_trial = trials_.number(row);
@@ -151,14 +154,15 @@ Plot SearchPlots::best_so_far() const {
   return plot;
 }
 
-Plot SearchPlots::importance() const {
+engine::Plot SearchPlots::importance() const {
   constexpr size_t kMaxBars = 20;
-  Plot plot{.section = kSearchSection,
-            .title = "Importance",
-            .note = "fANOVA gives what each explains alone. The rest is interactions and noise.",
-            .x = {"fraction of the variance of " + score_.axis.label},
-            .y = {"hyperparameter"}};
-  Series& bars = plot.series.emplace_back(Series{Series::Kind::kBars});
+  engine::Plot plot{
+      .section = kSearchSection,
+      .title = "Importance",
+      .note = "fANOVA gives what each explains alone. The rest is interactions and noise.",
+      .x = {"fraction of the variance of " + score_.axis.label},
+      .y = {"hyperparameter"}};
+  engine::Series& bars = plot.series.emplace_back(engine::Series{engine::Series::Kind::kBars});
   for (const auto& [axis, effect] : importance_.ranking) {
     if (bars.x.size() == kMaxBars) break;
     bars.add(effect.fraction, static_cast<double>(bars.x.size()));
@@ -168,8 +172,8 @@ Plot SearchPlots::importance() const {
   return plot;
 }
 
-void SearchPlots::add_fronts(Plots& plots) const {
-  const Objectives& objectives = reader_.study().objectives;
+void SearchPlots::add_fronts(engine::Plots& plots) const {
+  const engine::Objectives& objectives = reader_.study().objectives;
   if (objectives.size() < 2) return;
   const std::vector<size_t> front = trials_.pareto_rows(complete_, objectives);
   // The front stays in view, though a part of it may be an outlier in one objective.
@@ -186,14 +190,14 @@ void SearchPlots::add_fronts(Plots& plots) const {
     for (size_t j = i + 1; j < objectives.size(); ++j) {
       const AxisValues x = along_objective(j);
       const AxisValues y = along_objective(i);
-      Plot& plot = plots.emplace_back(scatter("Pareto front", x, y));
+      engine::Plot& plot = plots.emplace_back(scatter("Pareto front", x, y));
       plot.choice = fmt::format("{} against {}", y.axis.label, x.axis.label);
       plot.series.push_back(points("front", front, x, y));
     }
   }
 }
 
-void SearchPlots::add_view(const TrialView& view, Plots& plots) const {
+void SearchPlots::add_view(const engine::TrialView& view, engine::Plots& plots) const {
   // A step size that was adapted is a metric.
   const auto column_of = [&](const std::string& name) {
     const Column* metric = trials_.metric(name);
@@ -204,7 +208,7 @@ void SearchPlots::add_view(const TrialView& view, Plots& plots) const {
   if (x_column == nullptr || y_column == nullptr) return;
   const AxisValues x = values_along(*x_column, view.x);
   const AxisValues y = values_along(*y_column, view.y);
-  Plot& plot = plots.emplace_back(scatter(view.title, x, y));
+  engine::Plot& plot = plots.emplace_back(scatter(view.title, x, y));
   const Column* kinds = column_of(view.lines);
   if (kinds == nullptr) return;
   std::map<std::string, std::map<double, double>> lowest;
@@ -213,9 +217,11 @@ void SearchPlots::add_view(const TrialView& view, Plots& plots) const {
         lowest[kinds->text(row)].try_emplace(x.positions[row], HUGE_VAL).first->second;
     minimum = std::fmin(minimum, y.positions[row]);
   }
-  std::erase_if(plot.series, [](const Series& series) { return series.name == "complete"; });
+  std::erase_if(plot.series,
+                [](const engine::Series& series) { return series.name == "complete"; });
   for (const auto& [kind, values] : lowest) {
-    Series& line = plot.series.emplace_back(Series{Series::Kind::kLine, kind});
+    engine::Series& line =
+        plot.series.emplace_back(engine::Series{engine::Series::Kind::kLine, kind});
     for (const auto& [at, minimum] : values) line.add(at, minimum);
     std::vector<size_t> own = thinned(complete_);
     std::erase_if(own, [&, &name = kind](size_t row) { return kinds->text(row) != name; });
@@ -223,19 +229,19 @@ void SearchPlots::add_view(const TrialView& view, Plots& plots) const {
   }
 }
 
-void SearchPlots::add_slices(Plots& plots) const {
+void SearchPlots::add_slices(engine::Plots& plots) const {
   constexpr size_t kMaxPanels = 6;  // The last panel holds all the rest.
   for (size_t i = 0; i < searched_.size(); ++i) {
     const AxisValues& x = searched_[i];
     const bool is_alone = searched_.size() <= kMaxPanels || i + 1 < kMaxPanels;
-    Plot& plot = plots.emplace_back(
+    engine::Plot& plot = plots.emplace_back(
         scatter(is_alone ? "Slice: " + x.axis.label : "Other slices", x, score_));
     if (!is_alone) plot.choice = x.axis.label;
     plot.series.push_back(points("best", std::span(complete_).first(1), x, score_));
   }
 }
 
-void SearchPlots::add_maps(Plots& plots) const {
+void SearchPlots::add_maps(engine::Plots& plots) const {
   constexpr size_t kMaxMapped = 6;
   std::vector<size_t> rows = thinned(complete_);
   trials_.sort_best_first(rows, reader_.study().objective().direction);
@@ -248,31 +254,31 @@ void SearchPlots::add_maps(Plots& plots) const {
     for (size_t i = 0; i < j; ++i) {
       const AxisValues& x = searched_[i];
       const AxisValues& y = searched_[j];
-      Plot plot{kSearchSection,
-                "Two-parameter map",
-                x.axis.label + " and " + y.axis.label,
-                "The better trials are darker. " + note,
-                x.axis,
-                y.axis,
-                score_.axis};
+      engine::Plot plot{kSearchSection,
+                        "Two-parameter map",
+                        x.axis.label + " and " + y.axis.label,
+                        "The better trials are darker. " + note,
+                        x.axis,
+                        y.axis,
+                        score_.axis};
       std::vector<size_t> drawn = rows;
       std::erase_if(
           drawn, [&](size_t row) { return !std::isfinite(x.positions[row] + y.positions[row]); });
-      Series& series = plot.series.emplace_back(points("", drawn, x, y));
+      engine::Series& series = plot.series.emplace_back(points("", drawn, x, y));
       for (const size_t row : drawn) series.shades.push_back(score_.positions[row]);
       if (!drawn.empty()) plots.push_back(std::move(plot));
     }
   }
 }
 
-void SearchPlots::add_learning_curves(Plots& plots) const {
+void SearchPlots::add_learning_curves(engine::Plots& plots) const {
   constexpr size_t kMaxCurves = 8;
   constexpr size_t kMaxSteps = 500;
   const std::span best = std::span(complete_).first(std::min(complete_.size(), kMaxCurves));
-  Plots found;
+  engine::Plots found;
   for (const size_t row : best) {
     for (const auto& [metric, values] : reader_.curves(trials_.number(row))) {
-      auto plot = std::ranges::find(found, metric, &Plot::choice);
+      auto plot = std::ranges::find(found, metric, &engine::Plot::choice);
       if (plot == found.end()) {
         const bool is_sampled = trials_.metric("acceptance") != nullptr;
         plot =
@@ -284,9 +290,9 @@ void SearchPlots::add_learning_curves(Plots& plots) const {
                           {is_sampled ? "segment of the draws" : "epoch"},
                           {.label = metric, .may_be_log = true}});
       }
-      Series& line = plot->series.emplace_back(
-          Series{Series::Kind::kLine, fmt::format("trial {}", trials_.number(row))});
-      for (const size_t step : evenly_spaced(values.size(), kMaxSteps)) {
+      engine::Series& line = plot->series.emplace_back(engine::Series{
+          engine::Series::Kind::kLine, fmt::format("trial {}", trials_.number(row))});
+      for (const size_t step : engine::evenly_spaced(values.size(), kMaxSteps)) {
         line.add(static_cast<double>(step + 1), values[step]);
       }
     }
@@ -294,11 +300,11 @@ void SearchPlots::add_learning_curves(Plots& plots) const {
   std::ranges::move(found, std::back_inserter(plots));
 }
 
-Plots SearchPlots::all(const std::vector<TrialView>& views) const {
-  Plots plots;
+engine::Plots SearchPlots::all(const std::vector<engine::TrialView>& views) const {
+  engine::Plots plots;
   if (complete_.empty()) return plots;
   add_fronts(plots);
-  for (const TrialView& view : views) add_view(view, plots);
+  for (const engine::TrialView& view : views) add_view(view, plots);
   if (trials_.rows() > 1) plots.push_back(best_so_far());
   if (!importance_.ranking.empty()) plots.push_back(importance());
   add_learning_curves(plots);
@@ -307,9 +313,9 @@ Plots SearchPlots::all(const std::vector<TrialView>& views) const {
   return plots;
 }
 
-std::vector<Plot::Axis> SearchPlots::parallel_axes() const {
+std::vector<engine::Plot::Axis> SearchPlots::parallel_axes() const {
   constexpr size_t kMaxAxes = 12;
-  std::vector<Plot::Axis> axes;
+  std::vector<engine::Plot::Axis> axes;
   if (complete_.empty()) return axes;
   for (const AxisValues& one : std::span(searched_).first(std::min(searched_.size(), kMaxAxes))) {
     axes.push_back(one.axis);
@@ -319,4 +325,4 @@ std::vector<Plot::Axis> SearchPlots::parallel_axes() const {
   return axes;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

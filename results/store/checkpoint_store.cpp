@@ -4,7 +4,7 @@
 #include "results/store/database/blob_parts.hpp"
 #include "results/store/database/database.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 constexpr size_t kChecksumBytes = 16;
@@ -58,4 +58,4 @@ void CheckpointStore::clear_all_but(std::string_view prefix) {
       .run();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -6,7 +6,7 @@
 #include "base/text/text.hpp"
 #include "results/store/database/sqlite.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 class CheckpointStore {
  public:
@@ -28,4 +28,4 @@ class CheckpointStore {
   int64_t study_id_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::results

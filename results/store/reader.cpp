@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "results/store/database/blob_parts.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 constexpr std::string_view kSelectTrials =
@@ -26,8 +26,8 @@ Trial read_fields(const sqlite::Statement& row) {
 
 Trial read_trial(const sqlite::Statement& row) {
   Trial trial = read_fields(row);
-  trial.config = Config::from_json(Json::parse(row.view(7)));
-  trial.metrics = metrics_from_json(Json::parse(row.view(8)));
+  trial.config = search::Config::from_json(Json::parse(row.view(7)));
+  trial.metrics = engine::metrics_from_json(Json::parse(row.view(8)));
   return trial;
 }
 
@@ -57,7 +57,8 @@ StudyReader::StudyReader(sqlite::Connection& db, const std::optional<std::string
       .name = chosen, .definition = row.text(1), .identity = row.text(2), .events = row.text(3)};
   const Json objectives = Json::parse(row.text(4));
   for (const auto& [metric, maximised] : objectives.items()) {
-    study_.objectives.push_back({metric, maximised ? Direction::kMaximise : Direction::kMinimise});
+    study_.objectives.push_back(
+        {metric, maximised ? engine::Direction::kMaximise : engine::Direction::kMinimise});
   }
   if (result) chosen_result();
 }
@@ -111,7 +112,7 @@ StudySummary StudyReader::summary() const {
   } else if (sqlite::Statement test = db_.query(
                  "SELECT test FROM studies WHERE id = ? AND test_trial = ?", id_, winner.number);
              test.step()) {
-    summary.test = metrics_from_json(Json::parse(test.text(0)));
+    summary.test = engine::metrics_from_json(Json::parse(test.text(0)));
   }
   if (const std::optional<ModelDiagnostics> diagnostics = model_diagnostics();
       diagnostics && diagnostics->score && diagnostics->subject == summary.final_model()) {
@@ -124,7 +125,7 @@ StudySummary StudyReader::summary() const {
 std::vector<Trial> StudyReader::trials(const TrialFilter& filter) const {
   std::optional<std::string> state;
   if (filter.state) state = to_text(*filter.state);
-  const bool minimises = study_.objective().direction == Direction::kMinimise;
+  const bool minimises = study_.objective().direction == engine::Direction::kMinimise;
   const char* best_first = minimises ? "score, trial" : "score DESC, trial";
   sqlite::Statement rows = db_.query(
       fmt::format("{} AND (?2 IS NULL OR state = ?2) {} ORDER BY {} LIMIT ?3", kSelectTrials,
@@ -184,11 +185,11 @@ std::optional<ModelDiagnostics> StudyReader::model_diagnostics() const {
   return ModelDiagnostics::from_json(Json::parse(row.view(0)));
 }
 
-std::vector<Curve> StudyReader::curves(int64_t trial) const {
+std::vector<engine::Curve> StudyReader::curves(int64_t trial) const {
   sqlite::Statement rows = db_.query(
       "SELECT metric, series FROM curve_rows WHERE study_id = ? AND trial = ? ORDER BY rowid", id_,
       trial);
-  std::vector<Curve> found;
+  std::vector<engine::Curve> found;
   while (rows.step()) {
     found.push_back({rows.text(0), Json::parse(rows.text(1)).get<std::vector<double>>()});
   }
@@ -228,22 +229,23 @@ Trial StudyReader::best() const {
   return std::move(top.front());
 }
 
-std::unique_ptr<Model> StudyReader::model(int64_t trial) const {
+std::unique_ptr<engine::Model> StudyReader::model(int64_t trial) const {
   sqlite::Statement row =
       db_.query("SELECT model FROM models WHERE study_id = ? AND trial = ?", id_, trial);
   if (row.step())
-    return deserialise(read_all_parts(db_, {"models", id_, std::to_string(trial)}, row));
+    return engine::deserialise(read_all_parts(db_, {"models", id_, std::to_string(trial)}, row));
   refuse("trial {} has no stored model. Its state is {}, and search.keep_models counts the best.",
          trial, to_text(this->trial(trial).state));
 }
 
-std::unique_ptr<Model> StudyReader::final_model() const {
+std::unique_ptr<engine::Model> StudyReader::final_model() const {
   const StoredResult chosen = chosen_result();
   if (!chosen.has_model()) return model(best().number);
   sqlite::Statement row =
       db_.query("SELECT model FROM results WHERE study_id = ? AND result = ?", id_, chosen.number);
   row.step();
-  return deserialise(read_all_parts(db_, {"results", id_, std::to_string(chosen.number)}, row));
+  return engine::deserialise(
+      read_all_parts(db_, {"results", id_, std::to_string(chosen.number)}, row));
 }
 
 std::vector<StoredResult> StudyReader::results() const {
@@ -299,4 +301,4 @@ Json results_json(const StudyReader& reader) {
   return json;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -6,7 +6,7 @@
 #include "results/store/database/sqlite.hpp"
 #include "results/store/trial_table.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 // Returns the names in the order of the studies' latest runs, oldest first.
 Names study_names(sqlite::Connection& db);
@@ -43,7 +43,7 @@ class StudyReader {
   std::vector<Trial> ancestors(const Trial& trial) const;
   // Returns the Trainer::description() of the run that trained this trial.
   std::string device_of(int64_t trial) const;
-  std::vector<Curve> curves(int64_t trial) const;
+  std::vector<engine::Curve> curves(int64_t trial) const;
   bool has_model(int64_t trial) const;
   std::vector<StoredResult> results() const;
   // Returns the number of the result with the largest budget. That is the best trial if a search
@@ -58,9 +58,9 @@ class StudyReader {
   // These throw InputError where there is none.
   Trial trial(int64_t number) const;
   Trial best() const;
-  std::unique_ptr<Model> model(int64_t trial) const;
+  std::unique_ptr<engine::Model> model(int64_t trial) const;
   // Returns the chosen result's model, or else the best trial's.
-  std::unique_ptr<Model> final_model() const;
+  std::unique_ptr<engine::Model> final_model() const;
 
  private:
   std::vector<Trial> front() const;
@@ -75,4 +75,4 @@ class StudyReader {
 // Returns a list with an object for each of the study's results.
 Json results_json(const StudyReader& reader);
 
-}  // namespace lockstep
+}  // namespace lockstep::results

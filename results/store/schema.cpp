@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 constexpr int64_t kApplicationId = 0x4C4B5350;  // "LKSP"
@@ -165,4 +165,4 @@ void add_views_of_version_1(sqlite::Connection& db) {
                   kResultsOfVersion1));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

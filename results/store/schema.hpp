@@ -3,7 +3,7 @@
 
 #include "results/store/database/sqlite.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 constexpr int64_t kSchemaVersion = 2;
 
@@ -16,4 +16,4 @@ void update_schema(sqlite::Connection& db, const std::filesystem::path& path);
 // Lets this connection read a database of version 1 as one of today's, without changing the file.
 void add_views_of_version_1(sqlite::Connection& db);
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -6,7 +6,7 @@
 #include "base/text/text.hpp"
 #include "results/store/database/locked_file.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 class StudyLock {
  public:
@@ -24,4 +24,4 @@ class StudyLock {
   LockedFile file_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::results

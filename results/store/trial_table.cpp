@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 [[noreturn]] void refuse_damaged(std::string_view found, std::string_view expected) {
@@ -17,7 +17,8 @@ namespace {
          expected);
 }
 
-std::vector<Column> sizes_of_networks(const Column& lists, std::span<const Layers> networks) {
+std::vector<Column> sizes_of_networks(const Column& lists,
+                                      std::span<const search::Layers> networks) {
   std::vector<Column> sizes{{lists.name + TrialTable::kLayers}, {lists.name + TrialTable::kWidth}};
   for (const int code : lists.codes) {
     double layers = NAN;
@@ -42,7 +43,7 @@ std::string json_or_null(const std::optional<T>& value) {
 TrialTable TrialTable::of(const std::vector<Trial>& trials) {
   TrialTableBuilder builder;
   for (const Trial& trial : trials) {
-    builder.add({trial, dump(trial.config.json()), dump(metrics_json(trial.metrics))});
+    builder.add({trial, dump(trial.config.json()), dump(engine::metrics_json(trial.metrics))});
   }
   return std::move(builder).finish();
 }
@@ -65,19 +66,19 @@ std::vector<size_t> TrialTable::rows_in(TrialState wanted) const {
   return found;
 }
 
-void TrialTable::sort_best_first(std::vector<size_t>& chosen, Direction direction) const {
+void TrialTable::sort_best_first(std::vector<size_t>& chosen, engine::Direction direction) const {
   std::ranges::sort(chosen, {}, [&](size_t row) {
-    return std::tuple(state(row) != TrialState::kComplete,
-                      std::isnan(score(row)) ? HUGE_VAL : -oriented_score(direction, score(row)),
-                      row);
+    return std::tuple(
+        state(row) != TrialState::kComplete,
+        std::isnan(score(row)) ? HUGE_VAL : -engine::oriented_score(direction, score(row)), row);
   });
 }
 
 std::vector<size_t> TrialTable::pareto_rows(std::span<const size_t> chosen,
-                                            const Objectives& objectives) const {
+                                            const engine::Objectives& objectives) const {
   std::vector<const Column*> columns;
-  for (const MetricInfo& objective : objectives) columns.push_back(metric(objective.name));
-  std::vector<Outcome> outcomes;
+  for (const engine::MetricInfo& objective : objectives) columns.push_back(metric(objective.name));
+  std::vector<search::Outcome> outcomes;
   for (const size_t row : chosen) {
     Trial trial{.number = static_cast<int64_t>(row), .score = score(row)};
     for (size_t k = 1; k < columns.size(); ++k) {
@@ -87,7 +88,8 @@ std::vector<size_t> TrialTable::pareto_rows(std::span<const size_t> chosen,
     if (!std::isnan(score(row))) outcomes.push_back(outcome_of(trial, objectives));
   }
   std::vector<size_t> front;
-  for (const Outcome& one : pareto_front(std::move(outcomes))) front.push_back(one.trial);
+  for (const search::Outcome& one : search::pareto_front(std::move(outcomes)))
+    front.push_back(one.trial);
   return front;
 }
 
@@ -190,8 +192,8 @@ void TrialTableBuilder::JsonColumns::add(std::string_view json, size_t row) {
 
 void TrialTableBuilder::JsonColumns::Member::set_text(const std::string& text, size_t row) {
   const auto [entry, is_new] = codes.try_emplace(text, codes.size());
-  if (is_new && is_network) networks.push_back(layers_from_json(Json::parse(text)));
-  if (is_new) column.levels.push_back(is_network ? to_text(networks.back()) : text);
+  if (is_new && is_network) networks.push_back(search::layers_from_json(Json::parse(text)));
+  if (is_new) column.levels.push_back(is_network ? search::to_text(networks.back()) : text);
   column.codes.resize(row, Column::kMissing);
   column.codes.push_back(entry->second);
 }
@@ -217,4 +219,4 @@ std::map<std::string, std::string> TrialTableBuilder::JsonColumns::move_onto(
   return names;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -6,7 +6,7 @@
 
 #include "results/records.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 // Its columns are trial, generation, parent, state, score, seconds and reason, and then the
 // hyperparameters and the metrics. A name that is taken gets "parameter_" or "metric_" in front.
@@ -34,10 +34,10 @@ struct TrialTable {
 
   std::vector<size_t> rows_in(TrialState wanted) const;
   // Complete trials come first, and those without a score last. Ties go to the earliest.
-  void sort_best_first(std::vector<size_t>& chosen, Direction direction) const;
+  void sort_best_first(std::vector<size_t>& chosen, engine::Direction direction) const;
   // Returns those of the rows that none of the others dominates, best first.
   std::vector<size_t> pareto_rows(std::span<const size_t> chosen,
-                                  const Objectives& objectives) const;
+                                  const engine::Objectives& objectives) const;
 };
 
 // Makes the levels of a text column distinct, and sorts them so that [8] comes before [16].
@@ -77,7 +77,7 @@ class TrialTableBuilder {
       bool is_network;  // If so, its values are lists of widths.
       Column column;
       std::unordered_map<std::string, int> codes;  // [text]
-      std::vector<Layers> networks;                // [code]
+      std::vector<search::Layers> networks;        // [code]
 
       void set_text(const std::string& text, size_t row);
     };
@@ -89,4 +89,4 @@ class TrialTableBuilder {
   JsonColumns parameters_, metrics_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::results

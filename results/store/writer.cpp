@@ -10,7 +10,7 @@
 #include "base/version.hpp"
 #include "results/store/database/blob_parts.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 constexpr size_t kRowsPerPart = 1 << 20;  // SQLite limits the size of a blob.
@@ -32,10 +32,10 @@ sqlite::Blob pack_row_folds(std::span<const RowFold> rows) {
   return bytes;
 }
 
-std::string objectives_json(const Objectives& objectives) {
+std::string objectives_json(const engine::Objectives& objectives) {
   Json json;
-  for (const MetricInfo& metric : objectives) {
-    json[metric.name] = metric.direction == Direction::kMaximise;
+  for (const engine::MetricInfo& metric : objectives) {
+    json[metric.name] = metric.direction == engine::Direction::kMaximise;
   }
   return dump(json);
 }
@@ -126,7 +126,7 @@ void StudyWriter::add(std::span<const FinishedTrial> finished, std::span<const i
   sqlite::Statement add_model = db_.prepare("INSERT INTO models VALUES (?, ?, ?)");
   for (const auto& [trial, curves, model] : finished) {
     insert(add_trial, trial);
-    for (const Curve& curve : curves) {
+    for (const engine::Curve& curve : curves) {
       add_curve.with(study_id_, trial.number, curve.metric, series_json(curve.values)).run();
     }
     if (model.empty()) continue;
@@ -140,9 +140,9 @@ void StudyWriter::add(std::span<const FinishedTrial> finished, std::span<const i
   db_.query("UPDATE runs SET seconds = ? WHERE id = ?", seconds, run_id_).run();
 }
 
-void StudyWriter::store_test(int64_t trial, const Metrics& metrics) {
+void StudyWriter::store_test(int64_t trial, const engine::Metrics& metrics) {
   db_.query("UPDATE studies SET test_trial = ?, test = ? WHERE id = ?", trial,
-            dump(metrics_json(metrics)), study_id_)
+            dump(engine::metrics_json(metrics)), study_id_)
       .run();
 }
 
@@ -195,7 +195,7 @@ void StudyWriter::insert(sqlite::Statement& statement, const Trial& trial) const
       .with(study_id_, run_id_, trial.number, trial.generation, trial.parent, to_text(trial.state),
             trial.score, trial.seconds, trial.reason,
             known == running_configs_.end() ? dump(trial.config.json()) : known->second,
-            dump(metrics_json(trial.metrics)))
+            dump(engine::metrics_json(trial.metrics)))
       .run();
 }
 
@@ -203,4 +203,4 @@ void StudyWriter::delete_running() {
   db_.query("DELETE FROM trial_rows WHERE study_id = ? AND state = 'running'", study_id_).run();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -6,11 +6,11 @@
 
 #include "results/store/reader.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 struct FinishedTrial {
   Trial trial;
-  std::vector<Curve> curves;
+  std::vector<engine::Curve> curves;
   sqlite::Blob model;  // It is empty unless the trial is among the best.
 };
 
@@ -28,7 +28,7 @@ class StudyWriter {
   // Does the same, and also replaces any stored trials of this generation or a later one.
   void commit_generation(std::span<const FinishedTrial> finished,
                          std::span<const int64_t> kept_models, double seconds);
-  void store_test(int64_t trial, const Metrics& metrics);
+  void store_test(int64_t trial, const engine::Metrics& metrics);
   // These two add a result beside the earlier ones, and return its number.
   int64_t store_final_evaluation(const FinalEvaluation& final_evaluation,
                                  const sqlite::Blob& model);
@@ -49,4 +49,4 @@ class StudyWriter {
   std::unordered_map<int64_t, std::string> running_configs_;  // It holds JSON by trial number.
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 constexpr int kTrialsPerChild = 4;  // So the worst quarter gives way to the best.
@@ -88,4 +88,4 @@ std::vector<Proposal> propose_pbt_children(const Space& space, std::span<const O
   return proposals;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -7,7 +7,7 @@
 
 #include "search/controller.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 // A fidelity says how far a round trains, as fractions of each trial's steps and of the events.
 struct Fidelity {
@@ -42,4 +42,4 @@ Bracket plan_bracket(const SearchSettings& settings, int64_t generation,
 std::vector<Proposal> propose_pbt_children(const Space& space, std::span<const Outcome> ranked,
                                            int count, Random& random);
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -2,7 +2,7 @@
 // later one holds neighbours of the climb's best trials, and a plateau starts a new climb.
 #include "search/samplers/unique_sampler.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 // Steps are fractions of each parameter's range.
@@ -82,4 +82,4 @@ std::unique_ptr<Controller> make_hill_climb(const Space& space, const SearchSett
   return std::make_unique<HillClimb>(space, settings);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -3,7 +3,7 @@
 
 #include "search/samplers/sobol.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 // A proposal depends only on its trial's number and on the configurations that are already taken,
@@ -53,4 +53,4 @@ std::unique_ptr<Controller> make_sobol(const Space& space, const SearchSettings&
       space, std::bind_front(&SobolPoints::propose, SobolPoints(space, settings.seed)));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -2,7 +2,7 @@
 
 #include <boost/random/sobol.hpp>
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 constexpr int kIndexBits = 31;
@@ -45,4 +45,4 @@ std::optional<Proposal> SobolPoints::propose(uint32_t index, UniqueSampler& samp
   return sampler.next_at_random(random);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

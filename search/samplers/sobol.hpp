@@ -3,7 +3,7 @@
 
 #include "search/samplers/unique_sampler.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 class SobolPoints {
  public:
@@ -20,4 +20,4 @@ class SobolPoints {
   std::vector<std::vector<uint32_t>> directions_;  // [bit of the index][axis]
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::search

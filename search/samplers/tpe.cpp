@@ -9,7 +9,7 @@
 
 #include "search/samplers/sobol.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 constexpr size_t kStartupTrials = 8;  // Sobol's points serve until this many have a score.
@@ -172,4 +172,4 @@ std::unique_ptr<Controller> make_tpe(const Space& space, const SearchSettings& s
   return std::make_unique<Tpe>(space, settings.seed);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -1,6 +1,6 @@
 #include "search/samplers/unique_sampler.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 void UniqueSampler::claim_all(std::span<const Outcome> outcomes) {
   for (const Outcome& outcome : outcomes) claim(outcome.config);
@@ -24,4 +24,4 @@ std::optional<Proposal> UniqueSampler::next_at_random(Random& random) {
   return std::nullopt;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

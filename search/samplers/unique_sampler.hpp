@@ -5,7 +5,7 @@
 
 #include "search/controller.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 class UniqueSampler {
  public:
@@ -39,4 +39,4 @@ std::vector<Proposal> fill_population(int population, Propose propose) {
   return proposals;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

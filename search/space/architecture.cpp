@@ -4,7 +4,7 @@
 
 #include "search/space/domain.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 int as_int(const Value& value) { return static_cast<int>(std::get<int64_t>(value)); }
@@ -113,4 +113,4 @@ DomainPointer make_architecture(DomainPointer depths, DomainPointer widths) {
   return std::make_shared<Architecture>(std::move(depths), std::move(widths));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

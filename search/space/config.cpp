@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 template <class T>
@@ -101,4 +101,4 @@ const Value& Config::at(std::string_view name) const {
   throw std::out_of_range(fmt::format("the configuration has no {}", name));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -10,7 +10,7 @@
 
 #include "base/json.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 using Layers = std::vector<int>;  // These are the widths of the hidden layers.
 using Value = std::variant<int64_t, double, std::string, Layers>;
@@ -61,4 +61,4 @@ class Config {
   std::vector<Entry> entries_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 class Choices final : public Domain {
@@ -75,4 +75,4 @@ DomainPointer on_grid(const DomainPointer& domain, int points) {
   return discretised ? discretised : domain;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -8,7 +8,7 @@
 #include "kernels/common/random/random_sequence.hpp"
 #include "search/space/config.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 using Random = kernels::RandomSequence;
 
@@ -68,4 +68,4 @@ DomainPointer make_architecture(DomainPointer depths, DomainPointer widths);
 
 DomainPointer on_grid(const DomainPointer& domain, int points);
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-namespace lockstep {
+namespace lockstep::search {
 
 bool Limits::admit(double value) const {
   return std::isfinite(value) && (low_excluded ? value > low : value >= low) &&
@@ -43,4 +43,4 @@ Config defaults_of(const std::vector<Parameter>& parameters, const Config& chang
   return config;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

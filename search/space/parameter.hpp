@@ -9,7 +9,7 @@
 #include "base/text/text.hpp"
 #include "search/space/config.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 struct Limits {
   double low = 0;
@@ -63,4 +63,4 @@ struct Parameter {
 // Returns the defaults that apply, under `changes`, which may also name optional parameters.
 Config defaults_of(const std::vector<Parameter>& parameters, const Config& changes = {});
 
-}  // namespace lockstep
+}  // namespace lockstep::search

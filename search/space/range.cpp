@@ -8,7 +8,7 @@
 #include "base/text/text.hpp"
 #include "search/space/domain.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 constexpr int kContinuousDigits = 6;
@@ -131,4 +131,4 @@ DomainPointer make_range(const Range& range) {
   return make_choices({range.integer ? Value(static_cast<int64_t>(range.low)) : Value(range.low)});
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-namespace lockstep {
+namespace lockstep::search {
 
 Space::Space(const std::vector<Parameter>& parameters) {
   for (const Parameter& parameter : parameters) {
@@ -51,7 +51,7 @@ bool Space::can_be_active(const Parameter& parameter) const {
 Space Space::on_grid(int points) const {
   Space grid = *this;
   for (Dimension& dimension : grid.dimensions_) {
-    dimension.domain = lockstep::on_grid(dimension.domain, points);
+    dimension.domain = lockstep::search::on_grid(dimension.domain, points);
   }
   return grid;
 }
@@ -166,4 +166,4 @@ std::optional<Config> GridIterator::next() {
   return config;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

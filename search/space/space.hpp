@@ -4,7 +4,7 @@
 #include "search/space/domain.hpp"
 #include "search/space/parameter.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 struct Dimension {
   Parameter parameter;
@@ -63,4 +63,4 @@ class GridIterator {
   bool ended_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -7,7 +7,7 @@
 
 #include "io/file_bytes.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 namespace fs = std::filesystem;
@@ -33,7 +33,7 @@ std::vector<fs::path> matching_files(const fs::path& pattern, const fs::path& fo
 
 std::vector<fs::path> existing_files(const fs::path& path, const Node& node) {
   std::error_code error;
-  if (names_no_file(path) || fs::exists(path, error)) return {path};
+  if (io::names_no_file(path) || fs::exists(path, error)) return {path};
   if (node.text.find("://") != std::string::npos) {
     node.fail("only local files are read. Copy this one here first.");
   }
@@ -71,8 +71,9 @@ std::optional<Node> scalar_under(const Node& sample, std::string_view key) {
 void pair_labels(const Node& labels, std::span<DataFile> files) {
   std::vector<fs::path> paths;
   for (const Node& item : nonempty_items(labels)) {
-    std::ranges::copy(existing_files(TableAddress::parse(item.scalar(), item.folder).path, item),
-                      std::back_inserter(paths));
+    std::ranges::copy(
+        existing_files(io::TableAddress::parse(item.scalar(), item.folder).path, item),
+        std::back_inserter(paths));
   }
   if (paths.size() != files.size()) {
     labels.fail("there {} {} of events, and {} of labels. Give each its own.",
@@ -82,7 +83,7 @@ void pair_labels(const Node& labels, std::span<DataFile> files) {
 }
 
 std::string absolute_text(const fs::path& path) {
-  return (names_no_file(path) ? path : fs::absolute(path)).string();
+  return (io::names_no_file(path) ? path : fs::absolute(path)).string();
 }
 
 Json file_json(const DataFile& file) {
@@ -101,7 +102,8 @@ void rebase_samples(Node& node, const fs::path& folder) {
       rebase_samples(item, folder);
     }
   }
-  if (node.kind != Node::Kind::kScalar || node.text.starts_with("~/") || names_no_file(node.text)) {
+  if (node.kind != Node::Kind::kScalar || node.text.starts_with("~/") ||
+      io::names_no_file(node.text)) {
     return;
   }
   if (fs::path(node.text).is_relative()) {
@@ -165,7 +167,7 @@ void DataFilesReader::add_sample(const Node& sample, DataFiles& files) {
   const std::optional<Node> tree = own_tree ? own_tree : scalar_under(data_, "tree");
   const size_t first = files.size();
   for (const Node& item : nonempty_items(sample.is_map() ? sample.get("path") : sample)) {
-    file.address = TableAddress::parse(item.scalar(), item.folder);
+    file.address = io::TableAddress::parse(item.scalar(), item.folder);
     if (file.address.tree && own_tree) {
       own_tree->fail("the path names a tree already. Keep one of the two.");
     }
@@ -185,7 +187,7 @@ void DataFilesReader::add_sample(const Node& sample, DataFiles& files) {
 void DataFilesReader::check_is_new(const DataFile& file, const Node& path) {
   std::string identity = file.address.path;
   if (struct stat status{};
-      !names_no_file(file.address.path) && stat(file.address.path.c_str(), &status) == 0) {
+      !io::names_no_file(file.address.path) && stat(file.address.path.c_str(), &status) == 0) {
     identity = fmt::format("{} {} {}\n{}", status.st_dev, status.st_ino,
                            file.address.tree.value_or(""), file.cut ? file.cut->text : "");
   }
@@ -212,4 +214,4 @@ void rebase_paths(Node& data, const fs::path& folder) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

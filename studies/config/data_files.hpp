@@ -7,11 +7,11 @@
 #include "base/node.hpp"
 #include "io/open.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Describes one table and its sample. Weights multiply, and all cuts must hold.
 struct DataFile {
-  TableAddress address;
+  io::TableAddress address;
   std::optional<std::string> class_name;  // It is set under data.classes.
   std::optional<Node> weight, cut;
   double scale = 1;
@@ -45,4 +45,4 @@ Json files_json(const DataFiles& files);
 // Makes the relative paths in a `data` section start at this folder instead of the current one.
 void rebase_paths(Node& data, const std::filesystem::path& folder);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

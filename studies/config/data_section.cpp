@@ -2,7 +2,7 @@
 
 #include "io/text_file.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 // These follow the order of NegativeWeights, of Copies, and of SplitBy from its second value.
@@ -89,13 +89,14 @@ void refuse_keys(const Node& data, const Names& keys, std::string_view reason) {
   }
 }
 
-void apply_requirements(const Node& data, const DataRequirements& requirements, DataSpec& spec) {
+void apply_requirements(const Node& data, const engine::DataRequirements& requirements,
+                        DataSpec& spec) {
   if (!requirements.target) {
     refuse_keys(data,
                 {"target", "classes", "labels", "task", "signal", "balance_classes",
                  "exact_classes", "categorical", "spectators"},
                 "this model describes how numbers are distributed, and predicts no target.");
-    spec.task = Task::kDensity;
+    spec.task = engine::Task::kDensity;
   }
   if (!requirements.takes_negative_weights && !spec.negative_weights) {
     // The family refuses them, so no warning is due.
@@ -114,7 +115,7 @@ void apply_requirements(const Node& data, const DataRequirements& requirements, 
   }
 }
 
-DataSpec read_toy(const Node& data, const Node& toy, const DataRequirements& requirements) {
+DataSpec read_toy(const Node& data, const Node& toy, const engine::DataRequirements& requirements) {
   constexpr int64_t kMaxEvents = 100000000;
   for (const Node& other : data.children) {
     if (&other != &toy) other.fail("data.toy gives the events. Keep one of the two.");
@@ -124,7 +125,7 @@ DataSpec read_toy(const Node& data, const Node& toy, const DataRequirements& req
   return spec;
 }
 
-void add_reading_keys(const ReadOptions& reading, Json& json) {
+void add_reading_keys(const io::ReadOptions& reading, Json& json) {
   json["missing"] = reading.missing;
   if (reading.decimal) json["decimal"] = std::string(1, *reading.decimal);
   if (reading.skip_lines) json["skip_lines"] = *reading.skip_lines;
@@ -136,14 +137,14 @@ void add_reading_keys(const ReadOptions& reading, Json& json) {
 
 }  // namespace
 
-void read_file_options(const Node& data, ReadOptions& options) {
+void read_file_options(const Node& data, io::ReadOptions& options) {
   if (const Node* node = data.find("header")) options.header = node->boolean();
   if (const Node* node = data.find("delimiter")) options.delimiter = read_delimiter(*node);
   if (const Node* node = data.find("decimal")) options.decimal = node->one_of({".", ","})[0];
   if (const Node* node = data.find("skip_lines")) options.skip_lines = node->integer(0, INT32_MAX);
-  if (const Node* node = data.find("format")) options.format = node->one_of(text_formats());
+  if (const Node* node = data.find("format")) options.format = node->one_of(io::text_formats());
   if (const Node* node = data.find("encoding")) {
-    if (const auto error = encoding_name_error(node->scalar())) node->fail("{}", *error);
+    if (const auto error = io::encoding_name_error(node->scalar())) node->fail("{}", *error);
     options.encoding = node->text;
   }
   if (const Node* node = data.find("missing")) {
@@ -155,7 +156,7 @@ void read_file_options(const Node& data, ReadOptions& options) {
   }
 }
 
-DataSpec read_data_section(const Node& data, const DataRequirements& requirements) {
+DataSpec read_data_section(const Node& data, const engine::DataRequirements& requirements) {
   if (const Node* toy = data.find("toy");
       toy != nullptr && (parse_number(toy->scalar()) || toy->boolean())) {
     return read_toy(data, *toy, requirements);
@@ -182,7 +183,7 @@ DataSpec read_data_section(const Node& data, const DataRequirements& requirement
     if (regresses && spec.has_class_files()) {
       node->fail("data.classes makes this a classification.");
     }
-    spec.task = regresses ? Task::kRegression : Task::kClassification;
+    spec.task = regresses ? engine::Task::kRegression : engine::Task::kClassification;
   }
   if (const Node* node = data.find("negative_weights")) {
     spec.negative_weights = read_choice<NegativeWeights>(*node, policy_names());
@@ -194,9 +195,9 @@ DataSpec read_data_section(const Node& data, const DataRequirements& requirement
   return spec;
 }
 
-Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events,
-               const DataRequirements& requirements) {
-  const Target& target = events.target;
+Json data_json(const DataSpec& spec, const FileFacts& file, const engine::Events& events,
+               const engine::DataRequirements& requirements) {
+  const engine::Target& target = events.target;
   if (spec.toy_events) return {{"toy", *spec.toy_events > 0 ? Json(*spec.toy_events) : Json(true)}};
   Json json{{spec.has_class_files() ? "classes" : "path", files_json(spec.files)}};
   if (!spec.validation_files.empty()) json["validation"] = files_json(spec.validation_files);
@@ -225,4 +226,4 @@ Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events
   return json;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -6,7 +6,7 @@
 #include "engine/family.hpp"
 #include "studies/config/data_files.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 enum class NegativeWeights { kKeep, kAbsolute, kIgnore };
 
@@ -31,16 +31,16 @@ struct DataSpec {
   // It replaces the files. 0 asks for as many as the family expects.
   std::optional<size_t> toy_events;
   SplitSpec split;
-  ReadOptions reading;
+  io::ReadOptions reading;
   std::vector<Node> target, features, ignore, categorical, spectators;
   std::optional<Node> weight, cut, signal;
-  std::optional<Task> task;
+  std::optional<engine::Task> task;
   std::optional<NegativeWeights> negative_weights;
   bool balance_classes = false;
   bool exact_classes = false;
   std::optional<Copies> copies;
   std::vector<Extent> ranges;  // They are copied from DataRequirements.
-  Edition edition = kLatestEdition;
+  engine::Edition edition = engine::kLatestEdition;
 
   bool has_class_files() const { return !files.empty() && files.front().class_name; }
 };
@@ -53,12 +53,12 @@ struct FileFacts {
   size_t copies = 0;  // It counts the rows that repeat another, and stay with it.
 };
 
-DataSpec read_data_section(const Node& data, const DataRequirements& requirements);
+DataSpec read_data_section(const Node& data, const engine::DataRequirements& requirements);
 // Changes the options that `data` gives, and leaves the others.
-void read_file_options(const Node& data, ReadOptions& options);
+void read_file_options(const Node& data, io::ReadOptions& options);
 
 // Returns the section as in a study file, with the columns that the events ended up with.
-Json data_json(const DataSpec& spec, const FileFacts& file, const Events& events,
-               const DataRequirements& requirements);
+Json data_json(const DataSpec& spec, const FileFacts& file, const engine::Events& events,
+               const engine::DataRequirements& requirements);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -2,7 +2,7 @@
 
 #include "search/controller.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 // Returns the next part of each key that starts with `prefix`.
@@ -37,8 +37,8 @@ void check_section(const Node& section, const std::string& prefix, const Names& 
 
 }  // namespace
 
-const std::vector<KeyInfo>& study_keys() {
-  static const std::vector<KeyInfo> all{
+const std::vector<engine::KeyInfo>& study_keys() {
+  static const std::vector<engine::KeyInfo> all{
       {"name", "the file's name", "The study's name in the database."},
       {"seed", "`0`", "Decides the split, the proposals, initial weights, shuffles and dropout."},
       {"edition", "`2`; for a stored study, its own",
@@ -109,7 +109,8 @@ const std::vector<KeyInfo>& study_keys() {
       {"data.header", "detected", "Whether the first line holds the names: `true` or `false`."},
       {"data.delimiter", "detected", "One character, `tab` or `space`."},
       {"data.decimal", "detected", R"(The decimal mark: `"."` or `","`.)"},
-      {"search.method", fmt::format("`{}`", kDefaultMethod), "How configurations are proposed."},
+      {"search.method", fmt::format("`{}`", search::kDefaultMethod),
+       "How configurations are proposed."},
       {"search.trials", "`256`; no limit for a grid, or with `seconds`",
        "Stops after this many trials in all. Raise it to continue a study."},
       {"search.seconds", "none",
@@ -152,4 +153,4 @@ void check_keys(const Node& root, const Names& family_keys) {
   check_section(root, "", keys);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -3,12 +3,12 @@
 
 #include "engine/family.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
-const std::vector<KeyInfo>& study_keys();
+const std::vector<engine::KeyInfo>& study_keys();
 
 // Refuses a key that is not declared. For one in the wrong section, it says where it belongs.
 // `family_keys` are dotted too.
 void check_keys(const Node& root, const Names& family_keys);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

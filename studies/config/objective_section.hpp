@@ -4,17 +4,18 @@
 #include "base/node.hpp"
 #include "engine/family.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Returns the task that the first objective measures, if it measures only one.
-std::optional<Task> task_implied_by_objective(const Node& root, const Family& family);
-Objectives read_objectives(const Node& root, const Family& family, const Events& events,
-                           const Names& varying = {});
+std::optional<engine::Task> task_implied_by_objective(const Node& root,
+                                                      const engine::Family& family);
+engine::Objectives read_objectives(const Node& root, const engine::Family& family,
+                                   const engine::Events& events, const Names& varying = {});
 
 // Enables the cuts if the section is there or an objective needs it. `all` gives the default
 // yields.
-kernels::CutSettings read_physics(const Node& root, const Objectives& objectives,
-                                  const Target& target, const Sample& all);
+kernels::CutSettings read_physics(const Node& root, const engine::Objectives& objectives,
+                                  const engine::Target& target, const engine::Sample& all);
 Json physics_json(const kernels::CutSettings& cuts);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

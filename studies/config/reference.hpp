@@ -3,9 +3,9 @@
 
 #include <string>
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Returns every key, method, hyperparameter and metric as Markdown. docs/reference.md is a copy.
 std::string reference_page();
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

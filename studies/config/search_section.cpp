@@ -1,6 +1,6 @@
 #include "studies/config/search_section.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr int64_t kDefaultTrials = 256;
@@ -35,29 +35,29 @@ void warn_of_unused_keys(const Node& search, const Names& keys, const std::strin
   }
 }
 
-void read_pruning(const Node& search, const Method& method, SearchSettings& settings,
-                  const Warn& warn) {
+void read_pruning(const Node& search, const search::Method& method,
+                  search::SearchSettings& settings, const Warn& warn) {
   settings.pruning = method.pruning;
   if (const Node* node = search.find("pruning")) {
     const Names names = pruning_names();
     settings.pruning =
-        static_cast<Pruning>(std::ranges::find(names, node->one_of(names)) - names.begin());
-    if (method.pruning != Pruning::kNone && settings.pruning != method.pruning) {
+        static_cast<search::Pruning>(std::ranges::find(names, node->one_of(names)) - names.begin());
+    if (method.pruning != search::Pruning::kNone && settings.pruning != method.pruning) {
       node->fail("the method {} prunes in its own way. Leave this out, or choose another method.",
                  method.name);
     }
   }
-  const bool is_pbt = settings.pruning == Pruning::kPbt;
+  const bool is_pbt = settings.pruning == search::Pruning::kPbt;
   settings.rounds =
       integer_under(search, "rounds", 2, kMaxRounds, is_pbt ? kDefaultPbtRounds : settings.rounds);
   settings.factor = integer_under(search, "factor", 2, kMaxRounds, settings.factor);
   if (const Node* node = search.find("resource")) {
     settings.prunes_over_events = node->one_of({"epochs", "events"}) == "events";
   }
-  if (settings.pruning == Pruning::kNone) {
+  if (settings.pruning == search::Pruning::kNone) {
     warn_of_unused_keys(search, {"rounds"}, "search.pruning is set, or the method is pbt", warn);
   }
-  if (settings.pruning == Pruning::kNone || is_pbt) {
+  if (settings.pruning == search::Pruning::kNone || is_pbt) {
     warn_of_unused_keys(search, {"factor", "resource"}, "search.pruning is set", warn);
     settings.prunes_over_events = false;
   }
@@ -68,15 +68,16 @@ void read_pruning(const Node& search, const Method& method, SearchSettings& sett
 void read_search_section(const Node& search, Study& study, const Warn& warn) {
   const Node* named = search.find("method");
   study.method =
-      find_named(methods(), named == nullptr ? kDefaultMethod : named->one_of(names_of(methods())));
-  const Method& method = *study.method;
-  for (const Method& other : methods()) {
+      find_named(search::methods(), named == nullptr ? search::kDefaultMethod
+                                                     : named->one_of(names_of(search::methods())));
+  const search::Method& method = *study.method;
+  for (const search::Method& other : search::methods()) {
     if (&other == &method) continue;
     warn_of_unused_keys(search, other.own_settings, "the method is " + other.name, warn);
   }
-  SearchSettings& settings = study.search;
+  search::SearchSettings& settings = study.search;
   read_pruning(search, method, settings, warn);
-  const int min_population = settings.pruning == Pruning::kPbt ? kMinPbtPopulation : 1;
+  const int min_population = settings.pruning == search::Pruning::kPbt ? kMinPbtPopulation : 1;
   settings.population = integer_under(search, "population", min_population, kMaxPopulation,
                                       method.default_population);
   settings.points = integer_under(search, "points", 2, kMaxPopulation, settings.points);
@@ -103,11 +104,11 @@ void check_search(const Node& root, const Study& study, const Warn& warn) {
         "the events have {}. Lower this, or raise data.split.folds.",
         counted(study.events.fold_count(), "fold"));
   }
-  const std::vector<Dimension>& dimensions = study.space.dimensions();
-  if (study.search.pruning == Pruning::kPbt &&
-      std::ranges::none_of(dimensions, &Dimension::can_adjust)) {
+  const std::vector<search::Dimension>& dimensions = study.space.dimensions();
+  if (study.search.pruning == search::Pruning::kPbt &&
+      std::ranges::none_of(dimensions, &search::Dimension::can_adjust)) {
     Names adjustable;
-    for (const Dimension& dimension : dimensions) {
+    for (const search::Dimension& dimension : dimensions) {
       if (dimension.parameter.adjustable) adjustable.push_back(dimension.parameter.name);
     }
     root.get("search").get("method").fail(
@@ -140,16 +141,17 @@ FinalSettings read_final_section(const Node& final) {
 }
 
 Json method_json(const Study& study) {
-  const SearchSettings& settings = study.search;
+  const search::SearchSettings& settings = study.search;
   Json json{{"method", study.method->name}, {"population", settings.population}};
   const Json own{{"points", settings.points}, {"restart_after", settings.restart_after}};
   for (const std::string& key : study.method->own_settings) json[key] = own.at(key);
-  if (settings.pruning == Pruning::kHalving || settings.pruning == Pruning::kHyperband) {
+  if (settings.pruning == search::Pruning::kHalving ||
+      settings.pruning == search::Pruning::kHyperband) {
     json["pruning"] = pruning_names()[static_cast<size_t>(settings.pruning)];
     json["resource"] = settings.prunes_over_events ? "events" : "epochs";
     json["factor"] = settings.factor;
   }
-  if (settings.pruning != Pruning::kNone) json["rounds"] = settings.rounds;
+  if (settings.pruning != search::Pruning::kNone) json["rounds"] = settings.rounds;
   if (study.data.split.folds > 0) json["folds"] = study.scored_folds;
   return json;
 }
@@ -160,4 +162,4 @@ Json final_json(const FinalSettings& final) {
   return json;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -3,7 +3,7 @@
 
 #include "studies/study.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Fills in the method, its settings and the budget. The study must have its `data`.
 void read_search_section(const Node& search, Study& study, const Warn& warn);
@@ -15,4 +15,4 @@ FinalSettings read_final_section(const Node& final);
 Json method_json(const Study& study);
 Json final_json(const FinalSettings& final);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -1,13 +1,15 @@
 #include "studies/config/space_section.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr double kMaxSteps = 1e12;  // Past this, rounding errors exceed a step.
 
-Parameter whole_number(Limits limits) { return {.default_value = int64_t{0}, .limits = limits}; }
+search::Parameter whole_number(search::Limits limits) {
+  return {.default_value = int64_t{0}, .limits = limits};
+}
 
-double read_number(const Node& node, const Parameter& parameter) {
+double read_number(const Node& node, const search::Parameter& parameter) {
   const double value = parse_number(node.text).value_or(NAN);
   if (!parameter.limits.admit(value) || (parameter.is<int64_t>() && value != std::floor(value))) {
     node.expected(parameter.accepts());
@@ -15,7 +17,7 @@ double read_number(const Node& node, const Parameter& parameter) {
   return value + 0.0;  // Adding 0 turns -0 into 0.
 }
 
-Layers read_layers(const Node& node, const Parameter& parameter) {
+search::Layers read_layers(const Node& node, const search::Parameter& parameter) {
   if (!node.is_list()) node.expected("a list of widths, such as [64, 32]");
   if (std::ssize(node.children) > parameter.max_layers) {
     node.fail(
@@ -23,18 +25,18 @@ Layers read_layers(const Node& node, const Parameter& parameter) {
         "write a list of lists, such as [[16], [32]].",
         node.children.size(), parameter.max_layers);
   }
-  Layers layers;
+  search::Layers layers;
   for (const Node& width : node.children) {
     layers.push_back(static_cast<int>(read_number(width, whole_number(parameter.limits))));
   }
   return layers;
 }
 
-DomainPointer read_range(const Node& node, const Parameter& parameter) {
+search::DomainPointer read_range(const Node& node, const search::Parameter& parameter) {
   node.allow_only({"min", "max", "log", "step"});
-  Range range{.low = read_number(node.get("min"), parameter),
-              .high = read_number(node.get("max"), parameter),
-              .integer = parameter.is<int64_t>()};
+  search::Range range{.low = read_number(node.get("min"), parameter),
+                      .high = read_number(node.get("max"), parameter),
+                      .integer = parameter.is<int64_t>()};
   if (range.low > range.high) node.fail("min, {}, is above max, {}.", range.low, range.high);
   if (const Node* log = node.find("log")) range.log = log->boolean();
   if (range.log && range.low <= 0) {
@@ -51,32 +53,33 @@ DomainPointer read_range(const Node& node, const Parameter& parameter) {
       step->fail("this step is too small. Leave it out.");
     }
   }
-  return make_range(range);
+  return search::make_range(range);
 }
 
-DomainPointer read_domain(const Node& node, const Parameter& parameter) {
-  const bool is_network = parameter.is<Layers>();
+search::DomainPointer read_domain(const Node& node, const search::Parameter& parameter) {
+  const bool is_network = parameter.is<search::Layers>();
   if (node.is_map() && is_network) {
     node.allow_only({"layers", "width"});
-    const Limits depths{0, static_cast<double>(parameter.max_layers)};
-    return make_architecture(read_domain(node.get("layers"), whole_number(depths)),
-                             read_domain(node.get("width"), whole_number(parameter.limits)));
+    const search::Limits depths{0, static_cast<double>(parameter.max_layers)};
+    return search::make_architecture(
+        read_domain(node.get("layers"), whole_number(depths)),
+        read_domain(node.get("width"), whole_number(parameter.limits)));
   }
   if (node.is_map() && !parameter.is<std::string>()) return read_range(node, parameter);
   const bool gives_choices =
       node.is_list() && (!is_network || std::ranges::any_of(node.children, &Node::is_list));
-  if (!gives_choices) return make_choices({read_value(node, parameter)});
+  if (!gives_choices) return search::make_choices({read_value(node, parameter)});
   if (node.children.empty()) node.expected("at least one choice");
-  std::vector<Value> values;
+  std::vector<search::Value> values;
   values.reserve(node.children.size());
   for (const Node& child : node.children) values.push_back(read_value(child, parameter));
-  return make_choices(values);
+  return search::make_choices(values);
 }
 
 }  // namespace
 
-Value read_value(const Node& node, const Parameter& parameter) {
-  if (parameter.is<Layers>()) return read_layers(node, parameter);
+search::Value read_value(const Node& node, const search::Parameter& parameter) {
+  if (parameter.is<search::Layers>()) return read_layers(node, parameter);
   if (parameter.is<double>()) return read_number(node, parameter);
   if (parameter.is<int64_t>()) return static_cast<int64_t>(read_number(node, parameter));
   if (node.kind != Node::Kind::kScalar) node.expected(parameter.accepts());
@@ -84,17 +87,18 @@ Value read_value(const Node& node, const Parameter& parameter) {
   return alias == parameter.aliases.end() ? node.one_of(parameter.choices) : alias->second;
 }
 
-Space read_space(const Node& section, const std::vector<Parameter>& parameters, const Warn& warn) {
-  std::vector<Parameter> present = parameters;
-  std::erase_if(present, [&](const Parameter& parameter) {
+search::Space read_space(const Node& section, const std::vector<search::Parameter>& parameters,
+                         const Warn& warn) {
+  std::vector<search::Parameter> present = parameters;
+  std::erase_if(present, [&](const search::Parameter& parameter) {
     const Node* node = section.find(parameter.name);
     return parameter.is_optional() && (node == nullptr || node->text == "auto");
   });
-  Space space(present);
-  for (const Parameter& parameter : present) {
+  search::Space space(present);
+  for (const search::Parameter& parameter : present) {
     const Node* node = section.find(parameter.name);
     if (parameter.is_searched) {
-      space.set(parameter.name, make_range({parameter.limits.low, parameter.limits.high}));
+      space.set(parameter.name, search::make_range({parameter.limits.low, parameter.limits.high}));
     }
     if (node == nullptr) continue;
     space.set(parameter.name, read_domain(*node, parameter));
@@ -107,4 +111,4 @@ Space read_space(const Node& section, const std::vector<Parameter>& parameters, 
   return space;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

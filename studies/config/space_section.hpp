@@ -4,11 +4,12 @@
 #include "base/node.hpp"
 #include "search/space/space.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Reads one value of the parameter's type, within its limits.
-Value read_value(const Node& node, const Parameter& parameter);
+search::Value read_value(const Node& node, const search::Parameter& parameter);
 
-Space read_space(const Node& section, const std::vector<Parameter>& parameters, const Warn& warn);
+search::Space read_space(const Node& section, const std::vector<search::Parameter>& parameters,
+                         const Warn& warn);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -8,13 +8,14 @@
 #include "studies/dataset/event_loader.hpp"
 #include "studies/dataset/targets.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
-Names keys_of(const Family& family) {
+Names keys_of(const engine::Family& family) {
   Names keys = names_of(family.spec().settings);
   std::ranges::copy(names_of(family.spec().own_keys), std::back_inserter(keys));
-  for (const Parameter& parameter : family.spec().of(Task::kClassification).parameters) {
+  for (const search::Parameter& parameter :
+       family.spec().of(engine::Task::kClassification).parameters) {
     keys.push_back("space." + parameter.name);
   }
   return keys;
@@ -29,10 +30,10 @@ const Node* find_dotted(const Node& section, std::string_view key) {
 }
 
 // A key of another model is a sign that `model` was forgotten.
-void check_keys_of(const Node& root, const Family& family) {
+void check_keys_of(const Node& root, const engine::Family& family) {
   const Names keys = keys_of(family);
   std::map<std::string, Names> owners;
-  for (const FamilyEntry& entry : families()) {
+  for (const engine::FamilyEntry& entry : engine::families()) {
     for (const std::string& key : keys_of(*entry.create(nullptr))) {
       owners[key].push_back("model: " + entry.name);
     }
@@ -46,7 +47,7 @@ void check_keys_of(const Node& root, const Family& family) {
 }
 
 void check_capabilities(const Node& root, const Study& study) {
-  const FamilySpec& spec = study.spec();
+  const engine::FamilySpec& spec = study.spec();
   if (const Node* node = root.find("final"); node != nullptr && !spec.can.ensembles) {
     const Names& sections = spec.final_fit.keys;
     node->fail("{} has no ensembles. {}", spec.name,
@@ -62,16 +63,16 @@ void check_capabilities(const Node& root, const Study& study) {
         .get("resource")
         .fail("{} needs all events. Leave this out to prune over {}.", spec.name, spec.steps);
   }
-  if (study.search.pruning == Pruning::kPbt && !spec.can.pbt) {
+  if (study.search.pruning == search::Pruning::kPbt && !spec.can.pbt) {
     root.get("search").get("method").fail(
         "{} needs the same hyperparameters for all of its {}. Choose another method.", spec.name,
         spec.steps);
   }
 }
 
-Config read_family_settings(const Node& root, const Family& family) {
-  Config settings;
-  for (const Parameter& setting : family.spec().settings) {
+search::Config read_family_settings(const Node& root, const engine::Family& family) {
+  search::Config settings;
+  for (const search::Parameter& setting : family.spec().settings) {
     const Node* node = find_dotted(root, setting.name);
     if (node == nullptr && setting.is_optional()) continue;
     settings.set(setting.name,
@@ -85,7 +86,7 @@ Study read_settings(const Node& root) {
   Node outside_space = root;  // The keys of `space` may depend on the others.
   std::erase_if(outside_space.children, [](const Node& node) { return node.name == "space"; });
   check_keys_of(outside_space, *family);
-  Study study{.family = create_family(family->spec().name, &root)};
+  Study study{.family = engine::create_family(family->spec().name, &root)};
   check_keys_of(root, *study.family);
   if (const Node* node = root.find("name")) study.name = node->scalar();
   if (const Node* node = root.find("seed")) study.search.seed = node->integer(0, INT64_MAX);
@@ -93,7 +94,7 @@ Study read_settings(const Node& root) {
   study.data = read_data_section(root.get("data"), study.spec().data);
   study.data.edition = edition_of(root);
   if (!study.spec().data.needs_validation && study.data.split.by == SplitBy::kTime &&
-      study.data.edition != Edition::kFirst) {
+      study.data.edition != engine::Edition::kFirst) {
     study.data.split.validation = 0;
   }
   if (const SplitSpec& split = study.data.split;
@@ -114,8 +115,8 @@ void read_search_and_final(const Node& root, Study& study, const Warn& warn) {
 }
 
 // Cuts and yields mean nothing if the classes are taken the wrong way round.
-void check_signal(const Study& study, const Target& target) {
-  if (!target.cuts.enabled || study.data.signal || study.data.edition == Edition::kFirst ||
+void check_signal(const Study& study, const engine::Target& target) {
+  if (!target.cuts.enabled || study.data.signal || study.data.edition == engine::Edition::kFirst ||
       usual_signal(target)) {
     return;
   }
@@ -124,7 +125,7 @@ void check_signal(const Study& study, const Target& target) {
 }
 
 // A study's objective must mean the same in all of its trials.
-void keep_first_edition_metrics(const Objectives& objectives, kernels::CutSettings& cuts) {
+void keep_first_edition_metrics(const engine::Objectives& objectives, kernels::CutSettings& cuts) {
   const Names names = names_of(objectives);
   if (contains(names, "significance") || contains(names, "ams")) cuts.min_background_events = 0;
   if (contains(names, "separation")) cuts.balances_separation = false;
@@ -132,16 +133,16 @@ void keep_first_edition_metrics(const Objectives& objectives, kernels::CutSettin
 
 }  // namespace
 
-std::shared_ptr<const Family> family_of(const Node& root) {
+std::shared_ptr<const engine::Family> family_of(const Node& root) {
   const Node* node = root.find("model");
-  return create_family(node == nullptr ? families().front().name
-                                       : node->one_of(names_of(families())));
+  return engine::create_family(node == nullptr ? engine::families().front().name
+                                               : node->one_of(names_of(engine::families())));
 }
 
-Edition edition_of(const Node& root) {
+engine::Edition edition_of(const Node& root) {
   const Node* node = root.find("edition");
-  if (node == nullptr) return kLatestEdition;
-  return static_cast<Edition>(node->integer(1, static_cast<int>(kLatestEdition)));
+  if (node == nullptr) return engine::kLatestEdition;
+  return static_cast<engine::Edition>(node->integer(1, static_cast<int>(engine::kLatestEdition)));
 }
 
 RawDataset read_study_dataset(const Node& root, const Warn& warn) {
@@ -149,7 +150,7 @@ RawDataset read_study_dataset(const Node& root, const Warn& warn) {
   read_search_and_final(root, study,
                         [](const std::string&) {});  // A typo need not wait for a long file.
   if (const std::optional<size_t> count = study.data.toy_events) {
-    const auto* simulator = dynamic_cast<const ToySimulator*>(study.family.get());
+    const auto* simulator = dynamic_cast<const engine::ToySimulator*>(study.family.get());
     if (simulator == nullptr) {
       refuse("data.toy: {} has no events before it is trained. Give data.path.", study.spec().name);
     }
@@ -175,7 +176,7 @@ Study split_study(const Node& root, const std::string& default_name, RawDataset 
   study.objectives = read_objectives(root, *study.family, {raw.target});
   raw.target.cuts = read_physics(root, study.objectives, raw.target, raw.all);
   check_signal(study, raw.target);
-  if (study.data.edition == Edition::kFirst) {
+  if (study.data.edition == engine::Edition::kFirst) {
     keep_first_edition_metrics(study.objectives, raw.target.cuts);
   }
   study.warnings = raw.warnings;
@@ -212,9 +213,9 @@ void read_plan(const Node& root, Study& study, const Warn& warn) {
       study.first_values.set(parameter.name, parameter.default_value);
     }
   }
-  TrainerOptions options = study.trainer_options(warn);
+  engine::TrainerOptions options = study.trainer_options(warn);
   study.objectives = read_objectives(root, *study.family, study.events, options.varying);
-  for (const MetricInfo& objective : study.objectives) {
+  for (const engine::MetricInfo& objective : study.objectives) {
     options.objective = objective.name;
     study.family->validate_options(options, study.events);
   }
@@ -236,4 +237,4 @@ Study load_study(const std::filesystem::path& path, const Names& overrides, cons
   return read_study(with_overrides(read_yaml_file(path), overrides), path.stem().string(), warn);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,7 +4,7 @@
 #include "studies/dataset/raw_dataset.hpp"
 #include "studies/study.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Reads a study file and its events, and writes nothing. Each override is KEY=VALUE. Throws
 // InputError for any error in them.
@@ -13,8 +13,8 @@ Study read_study(const Node& root, const std::string& default_name, const Warn& 
 // Throws InputError unless `root` is a map.
 Node with_overrides(Node root, const Names& overrides);
 
-std::shared_ptr<const Family> family_of(const Node& root);
-Edition edition_of(const Node& root);
+std::shared_ptr<const engine::Family> family_of(const Node& root);
+engine::Edition edition_of(const Node& root);
 
 // read_study takes these three steps. Between them, keys that only later steps read may change.
 RawDataset read_study_dataset(const Node& root, const Warn& warn);
@@ -23,4 +23,4 @@ Study split_study(const Node& root, const std::string& default_name, RawDataset 
 // Reads the family's settings, `space`, `search` and `final`.
 void read_plan(const Node& root, Study& study, const Warn& warn);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr std::string_view kDecimalDigits = "0123456789";
@@ -86,4 +86,4 @@ std::string typo_in_document(std::string_view document) {
   return {};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

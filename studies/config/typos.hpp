@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Checks a scalar without quotes.
 std::string_view typo_in_scalar(std::string_view text);
@@ -15,4 +15,4 @@ std::string_view typo_at_comma(std::string_view document, size_t offset, bool is
 // Checks a document that could not be parsed.
 std::string typo_in_document(std::string_view document);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -12,7 +12,7 @@
 #include "io/text_file.hpp"
 #include "studies/config/typos.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 using Kind = Node::Kind;
@@ -271,7 +271,7 @@ Node read_yaml_file(const std::filesystem::path& path) {
   std::error_code no_size;
   const size_t stored = std::filesystem::file_size(path, no_size);
   if (!no_size) check_study_size(path, stored);  // This spares decoding a large file.
-  const TextFile file(path);
+  const io::TextFile file(path);
   check_study_size(path, file.size());
   return parse_yaml(file.read(0, file.size()), path);
 }
@@ -322,4 +322,4 @@ std::string to_yaml(const Node& root) {
   return std::string(out.c_str()) + "\n";
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,7 +4,7 @@
 #include "base/json.hpp"
 #include "base/node.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 Node read_yaml_file(const std::filesystem::path& path);
 // Parses UTF-8 text as if the file at `path` held it.
@@ -20,4 +20,4 @@ Node node_from(const Json& json, const std::string& origin);
 
 std::string to_yaml(const Node& root);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

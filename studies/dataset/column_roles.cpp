@@ -4,11 +4,11 @@
 
 #include "io/expression/expression.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 // A reference is a name, or else a position (from 0, or from -1 at the end), or else an expression.
-std::string resolve(const Node& reference, const TableFile& file) {
+std::string resolve(const Node& reference, const io::TableFile& file) {
   const Names& names = file.names();
   if (file.has(reference.scalar())) return reference.text;
   const std::optional<int64_t> position = parse_integer(reference.text);
@@ -24,7 +24,7 @@ std::string resolve(const Node& reference, const TableFile& file) {
 // A RoleChecker makes sure that no column gets two roles.
 class RoleChecker {
  public:
-  explicit RoleChecker(const TableFile& file) : file_(file) {}
+  explicit RoleChecker(const io::TableFile& file) : file_(file) {}
 
   std::string take(const Node& reference) {
     std::string name = resolve(reference, file_);
@@ -40,20 +40,21 @@ class RoleChecker {
   }
 
  private:
-  const TableFile& file_;
+  const io::TableFile& file_;
   std::map<std::string, std::string> keys_;
 };
 
 // Returns the columns that are ignored or have another role, and so are no features by default.
 std::set<std::string> reserved_columns(const DataSpec& spec, const ColumnRoles& roles,
-                                       const Names& ignored, std::span<const RowSource> sources) {
+                                       const Names& ignored,
+                                       std::span<const io::RowSource> sources) {
   std::set<std::string> names(ignored.begin(), ignored.end());
-  const auto add_parts = [&](const std::string& text, const TableFile& file) {
-    for (const size_t position : Expression::parse(text, file).positions()) {
+  const auto add_parts = [&](const std::string& text, const io::TableFile& file) {
+    for (const size_t position : io::Expression::parse(text, file).positions()) {
       names.insert(file.names()[position]);
     }
   };
-  const TableFile& first = *sources.front().file;
+  const io::TableFile& first = *sources.front().file;
   for (const std::string& target : roles.targets) add_parts(target, first);
   if (roles.weight) add_parts(*roles.weight, first);
   if (roles.split) names.insert(*roles.split);
@@ -61,21 +62,21 @@ std::set<std::string> reserved_columns(const DataSpec& spec, const ColumnRoles& 
   size_t source = 0;
   for (const DataFiles* files : {&spec.files, &spec.validation_files, &spec.test_files}) {
     for (const DataFile& one : *files) {
-      const TableFile& file = *sources[source++].file;
+      const io::TableFile& file = *sources[source++].file;
       if (one.weight) add_parts(checked_expression(*one.weight, file), file);
     }
   }
   return names;
 }
 
-Names other_columns(const std::set<std::string>& taken, std::span<const RowSource> sources,
+Names other_columns(const std::set<std::string>& taken, std::span<const io::RowSource> sources,
                     const Warn& warn) {
-  const TableFile& first = *sources.front().file;
+  const io::TableFile& first = *sources.front().file;
   Names features;
   for (size_t i = 0; i < first.names().size(); ++i) {
     const std::string& name = first.names()[i];
     if (taken.contains(name) || first.columns()[i].is_index) continue;
-    const bool is_unnamed = !first.hints().is_literal && name == positional_name(i);
+    const bool is_unnamed = !first.hints().is_literal && name == io::positional_name(i);
     // Such a column is most often a row number, which gives away the label of a sorted file.
     if (!first.is_positional() && (is_unnamed || name.starts_with("Unnamed: "))) {
       warn(
@@ -86,7 +87,7 @@ Names other_columns(const std::set<std::string>& taken, std::span<const RowSourc
       features.push_back(name);
     }
   }
-  for (const RowSource& source : sources.subspan(1)) {
+  for (const io::RowSource& source : sources.subspan(1)) {
     Names extra = source.file->names();
     std::erase_if(extra,
                   [&](const std::string& name) { return first.has(name) || taken.contains(name); });
@@ -94,7 +95,7 @@ Names other_columns(const std::set<std::string>& taken, std::span<const RowSourc
     warn(fmt::format("{} has columns that {} lacks, and they are left out: {}.",
                      source.file->path(), first.path(), join(extra)));
   }
-  return scalar_columns(first, features, warn);
+  return io::scalar_columns(first, features, warn);
 }
 
 }  // namespace
@@ -109,21 +110,21 @@ Names named_columns(const DataSpec& spec) {
   return names;
 }
 
-std::string checked_expression(const Node& key, const TableFile& file) {
+std::string checked_expression(const Node& key, const io::TableFile& file) {
   const std::string& text = key.scalar();
   try {
-    Expression::parse(text, file);
+    io::Expression::parse(text, file);
   } catch (const InputError& error) {
     key.fail("{}", error.what());
   }
   return text;
 }
 
-ColumnRoles assign_roles(const DataSpec& spec, std::span<const RowSource> sources,
+ColumnRoles assign_roles(const DataSpec& spec, std::span<const io::RowSource> sources,
                          const Warn& warn) {
-  const TableFile& first = *sources.front().file;
-  for (const RowSource& source : sources) {
-    const TableFile& file = *source.file;
+  const io::TableFile& first = *sources.front().file;
+  for (const io::RowSource& source : sources) {
+    const io::TableFile& file = *source.file;
     if (!file.is_positional() || !first.is_positional() || file.names() == first.names()) continue;
     refuse("{} has {} and {} has {}. Files without a header must have the same columns.",
            file.path(), counted(file.names().size(), "column"), first.path(), first.names().size());
@@ -154,4 +155,4 @@ ColumnRoles assign_roles(const DataSpec& spec, std::span<const RowSource> source
   return roles;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,7 +4,7 @@
 #include "io/columns/rows.hpp"
 #include "studies/config/data_section.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Each is a column's name, or an expression.
 struct ColumnRoles {
@@ -16,10 +16,10 @@ struct ColumnRoles {
 Names named_columns(const DataSpec& spec);
 
 // Positions, and the default of "all other columns", refer to the first file.
-ColumnRoles assign_roles(const DataSpec& spec, std::span<const RowSource> sources,
+ColumnRoles assign_roles(const DataSpec& spec, std::span<const io::RowSource> sources,
                          const Warn& warn);
 
 // Returns the key's text if it is a valid expression over the file. The error names the key.
-std::string checked_expression(const Node& key, const TableFile& file);
+std::string checked_expression(const Node& key, const io::TableFile& file);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -5,11 +5,12 @@
 #include "studies/config/data_section.hpp"
 #include "studies/config/yaml.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 // Integers too long for a double are identifiers, so they are read again as text.
-void keep_long_integers(Column& column, const RowSource& source, const ReadOptions& options) {
+void keep_long_integers(Column& column, const io::RowSource& source,
+                        const io::ReadOptions& options) {
   if (column.is_text || column.size() == 0 || !source.file->has(column.name)) return;
   const auto is_whole = [](double value) { return !(std::abs(value - std::floor(value)) > 0); };
   if (!std::ranges::all_of(column.numbers, is_whole)) return;
@@ -17,18 +18,19 @@ void keep_long_integers(Column& column, const RowSource& source, const ReadOptio
       low > high || std::max(-low, high) < 0x1p53) {
     return;
   }
-  const ColumnRequest request{
-      .name = column.name, .type = ColumnRequest::Type::kText, .max_levels = INT32_MAX};
-  Column text = std::move(
-      read_rows({&source, 1}, {request}, options, [](const std::string&) {}).table.columns.front());
-  if (std::ranges::any_of(text.levels, is_long_integer)) column = std::move(text);
+  const io::ColumnRequest request{
+      .name = column.name, .type = io::ColumnRequest::Type::kText, .max_levels = INT32_MAX};
+  Column text = std::move(io::read_rows({&source, 1}, {request}, options, [](const std::string&) {
+                          }).table.columns.front());
+  if (std::ranges::any_of(text.levels, io::is_long_integer)) column = std::move(text);
 }
 
 }  // namespace
 
-std::shared_ptr<const TableFile> open_with_overrides(const std::string& address,
-                                                     const Names& overrides, ReadOptions& options,
-                                                     const Names& expected) {
+std::shared_ptr<const io::TableFile> open_with_overrides(const std::string& address,
+                                                         const Names& overrides,
+                                                         io::ReadOptions& options,
+                                                         const Names& expected) {
   Node root;
   for (const std::string& assignment : overrides) apply_override(root, assignment);
   root.allow_only({"data"});
@@ -36,7 +38,7 @@ std::shared_ptr<const TableFile> open_with_overrides(const std::string& address,
   data.allow_only({"format", "encoding", "header", "skip_lines", "delimiter", "decimal", "missing",
                    "tree", "labels"});
   read_file_options(data, options);
-  TableAddress table = TableAddress::parse(address);
+  io::TableAddress table = io::TableAddress::parse(address);
   if (std::error_code absent;
       address.find('*') != std::string::npos && !std::filesystem::exists(table.path, absent)) {
     refuse("there is no file {}. This command takes one file, and no glob.", table.path.string());
@@ -45,32 +47,32 @@ std::shared_ptr<const TableFile> open_with_overrides(const std::string& address,
     table.tree = tree->scalar();
   }
   if (const Node* labels = data.find("labels")) {
-    table.labels = TableAddress::parse(labels->scalar()).path;
+    table.labels = io::TableAddress::parse(labels->scalar()).path;
   }
-  return open_table(table, options, expected);
+  return io::open_table(table, options, expected);
 }
 
 Table read_for_converting(const ConvertRequest& request, const Warn& warn) {
-  ReadOptions options;
-  const RowSource source{
+  io::ReadOptions options;
+  const io::RowSource source{
       open_with_overrides(request.data, request.overrides, options, request.columns), request.cuts};
   const Names names = request.columns.empty()
-                          ? scalar_columns(*source.file, source.file->names(), warn)
+                          ? io::scalar_columns(*source.file, source.file->names(), warn)
                           : request.columns;
   if (names.empty()) {
     refuse("{} has no column with one value in each row. Choose with --column.",
            source.file->path());
   }
-  std::vector<ColumnRequest> requests;
+  std::vector<io::ColumnRequest> requests;
   for (const std::string& name : names) {
     if (!request.columns.empty() && find_named(requests, name) != nullptr) {
       refuse("--column: {} is given twice.", quote(name));
     }
     requests.push_back({.name = name, .max_levels = INT32_MAX});
   }
-  Table table = read_rows({&source, 1}, requests, options, warn).table;
+  Table table = io::read_rows({&source, 1}, requests, options, warn).table;
   for (Column& column : table.columns) keep_long_integers(column, source, options);
   return table;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

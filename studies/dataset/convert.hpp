@@ -5,12 +5,13 @@
 #include "base/table/table.hpp"
 #include "io/open.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // `address` is FILE or FILE:TREE. The overrides are KEY=VALUE, and may change the options.
-std::shared_ptr<const TableFile> open_with_overrides(const std::string& address,
-                                                     const Names& overrides, ReadOptions& options,
-                                                     const Names& expected);
+std::shared_ptr<const io::TableFile> open_with_overrides(const std::string& address,
+                                                         const Names& overrides,
+                                                         io::ReadOptions& options,
+                                                         const Names& expected);
 
 struct ConvertRequest {
   std::string data;
@@ -22,4 +23,4 @@ struct ConvertRequest {
 // Returns the values that a study would read.
 Table read_for_converting(const ConvertRequest& request, const Warn& warn);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

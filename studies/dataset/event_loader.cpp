@@ -8,28 +8,28 @@
 #include "studies/dataset/checks/warnings.hpp"
 #include "studies/dataset/row_keys.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 void check_features(const Table& features, bool pools_categories) {
   bool any_present = false;
   for (const Column& column : features.columns) {
     const size_t levels = column.levels.size();
-    if (levels > kMaxCategories && !pools_categories) {
+    if (levels > engine::kMaxCategories && !pools_categories) {
       refuse(
           "column {} has {} different texts, such as {}, and at most {} can be categories. List "
           "it under data.ignore, or pool the rare ones with space.min_category_count.",
           quote(column.name), with_commas(levels), quote(column.levels[0]),
-          with_commas(kMaxCategories));
+          with_commas(engine::kMaxCategories));
     }
     any_present |= column.count_missing() < column.size();
   }
   if (!any_present) refuse("every feature is missing in every training event.");
 }
 
-void check_classes(const Events& events, const Warn& warn) {
+void check_classes(const engine::Events& events, const Warn& warn) {
   const Names& classes = events.target.classes;
-  const auto absent_from = [&](const Sample& sample) {
+  const auto absent_from = [&](const engine::Sample& sample) {
     Names absent;
     const std::vector<size_t> counts = sample.class_counts(classes.size());
     for (size_t k = 0; k < classes.size(); ++k) {
@@ -52,9 +52,9 @@ void check_classes(const Events& events, const Warn& warn) {
 }
 
 // Groups, times and event numbers may not divide as asked.
-void check_sample_sizes(const Events& events, const SplitSpec& spec) {
+void check_sample_sizes(const engine::Events& events, const SplitSpec& spec) {
   if (!spec.column) return;
-  const auto check = [&](const Sample& sample, bool is_wanted, std::string_view part) {
+  const auto check = [&](const engine::Sample& sample, bool is_wanted, std::string_view part) {
     if (!is_wanted || sample.size() > 0) return;
     spec.column->fail("this column has too few different values to leave any {} events.", part);
   };
@@ -63,11 +63,11 @@ void check_sample_sizes(const Events& events, const SplitSpec& spec) {
   check(events.test, spec.test > 0, "test");
 }
 
-void check_folds(const Events& events) {
-  const Sample labels = events.train.without_features();
+void check_folds(const engine::Events& events) {
+  const engine::Sample labels = events.train.without_features();
   const size_t classes = events.target.classes.size();
   for (int fold = 0; fold < events.folds.count; ++fold) {
-    const Sample held_out = labels.select(events.folds.validation_rows(fold));
+    const engine::Sample held_out = labels.select(events.folds.validation_rows(fold));
     std::string problem;
     if (held_out.size() == 0 || events.folds.training_rows(fold).empty()) {
       problem = held_out.size() == 0 ? "no events" : "no events to train on";
@@ -83,16 +83,16 @@ void check_folds(const Events& events) {
   }
 }
 
-std::vector<RowFold> folds_by_row(const RawDataset& raw, const Split& split) {
-  std::vector<int> folds(raw.all.size(), Ensemble::kAnyFold);
+std::vector<results::RowFold> folds_by_row(const RawDataset& raw, const Split& split) {
+  std::vector<int> folds(raw.all.size(), engine::Ensemble::kAnyFold);
   for (size_t i = 0; i < split.train.size(); ++i) folds[split.train[i]] = split.folds[i];
   for (const auto& [row, keeper] : split.separated) folds[row] = folds[keeper];
   const std::vector<uint64_t> weighted = fingerprint_rows(raw.all.features);
   const std::vector<uint64_t> zero_weight = fingerprint_rows(raw.zero_weight_features);
-  std::vector<RowFold> rows;
+  std::vector<results::RowFold> rows;
   for (size_t skipped = 0; rows.size() < weighted.size() + zero_weight.size();) {
     if (skipped < zero_weight.size() && raw.zero_weight[skipped] == rows.size()) {
-      rows.push_back({zero_weight[skipped++], Ensemble::kAnyFold});
+      rows.push_back({zero_weight[skipped++], engine::Ensemble::kAnyFold});
     } else {
       rows.push_back({weighted[rows.size() - skipped], folds[rows.size() - skipped]});
     }
@@ -118,14 +118,14 @@ std::vector<uint64_t> test_clusters(const RawDataset& raw, const Split& split, S
   return keys;
 }
 
-void check_split(const Events& events, const SplitSpec& split_spec, const Warn& warn) {
+void check_split(const engine::Events& events, const SplitSpec& split_spec, const Warn& warn) {
   if (events.train.size() == 0 && !split_spec.column) refuse("no row is left to train on.");
   check_sample_sizes(events, split_spec);
-  if (events.target.task == Task::kClassification) check_classes(events, warn);
+  if (events.target.task == engine::Task::kClassification) check_classes(events, warn);
   check_folds(events);
 }
 
-void check_sums(const Sample& sample, std::string_view part, const Target& target,
+void check_sums(const engine::Sample& sample, std::string_view part, const engine::Target& target,
                 const std::string& location) {
   const auto check = [&](double sum, size_t count, const std::string& of_class) {
     if (count == 0 || (sum > 0 && std::isfinite(sum))) return;
@@ -135,7 +135,7 @@ void check_sums(const Sample& sample, std::string_view part, const Target& targe
         location, with_commas(count), fmt::format("{} event{}", part, count == 1 ? "" : "s"),
         of_class, sum);
   };
-  if (target.task != Task::kClassification) {
+  if (target.task != engine::Task::kClassification) {
     check(std::accumulate(sample.weights.begin(), sample.weights.end(), 0.0), sample.size(), "");
     return;
   }
@@ -146,7 +146,7 @@ void check_sums(const Sample& sample, std::string_view part, const Target& targe
   }
 }
 
-void treat_negative_weights(Sample& train, std::optional<NegativeWeights> policy,
+void treat_negative_weights(engine::Sample& train, std::optional<NegativeWeights> policy,
                             const Warn& warn) {
   size_t negative = 0;
   for (double& weight : train.weights) {
@@ -164,8 +164,8 @@ void treat_negative_weights(Sample& train, std::optional<NegativeWeights> policy
 
 // Refuses a sample or a class whose weights sum to 0 or less. Then it applies the policy for
 // negative weights to the training events, and balances the classes of each sample if asked.
-void prepare_weights(Events& events, const DataSpec& spec, const Warn& warn) {
-  Folds& folds = events.folds;
+void prepare_weights(engine::Events& events, const DataSpec& spec, const Warn& warn) {
+  engine::Folds& folds = events.folds;
   const std::string location = spec.weight ? spec.weight->location() + ": " : "";
   check_sums(events.train, "training", events.target, location);
   check_sums(events.validation, "validation", events.target, location);
@@ -179,7 +179,7 @@ void prepare_weights(Events& events, const DataSpec& spec, const Warn& warn) {
   if (folds.scoring_weights == events.train.weights) folds.scoring_weights = {};
   folds.balanced = spec.balance_classes;
   if (!spec.balance_classes) return;
-  for (Sample* sample : {&events.train, &events.validation, &events.test}) {
+  for (engine::Sample* sample : {&events.train, &events.validation, &events.test}) {
     sample->balance(events.target.classes.size());
   }
 }
@@ -195,7 +195,7 @@ LoadedEvents load_events(RawDataset raw, const DataSpec& spec, const LoadOptions
                       .copies = count_copies(raw.split_keys.originals)};
   if (split_spec.folds > 0) loaded.row_folds = folds_by_row(raw, split);
   raw.split_keys = {};
-  Events& events = loaded.events = split_events(raw.target, std::move(raw.all), split);
+  engine::Events& events = loaded.events = split_events(raw.target, std::move(raw.all), split);
   events.folds = {.count = split_spec.folds,
                   .of_event = std::move(split.folds),
                   .forward = split_spec.by == SplitBy::kTime};
@@ -217,4 +217,4 @@ LoadedEvents load_events(RawDataset raw, const DataSpec& spec, const LoadOptions
   return loaded;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,7 +4,7 @@
 #include "results/records.hpp"
 #include "studies/dataset/raw_dataset.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 struct LoadOptions {
   uint64_t seed = 0;
@@ -12,13 +12,13 @@ struct LoadOptions {
 };
 
 struct LoadedEvents {
-  Events events;
-  std::vector<RowFold> row_folds;       // These follow the files' order, if there are folds.
-  std::vector<uint64_t> test_clusters;  // See Study::test_clusters.
+  engine::Events events;
+  std::vector<results::RowFold> row_folds;  // These follow the files' order, if there are folds.
+  std::vector<uint64_t> test_clusters;      // See Study::test_clusters.
   size_t copies = 0;
 };
 
 LoadedEvents load_events(RawDataset raw, const DataSpec& spec, const LoadOptions& options,
                          const Warn& warn);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

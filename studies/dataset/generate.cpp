@@ -4,20 +4,20 @@
 #include "io/open.hpp"
 #include "lockstep/engine/quantile_sketch.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t seed,
                             kernels::Device& device, const Warn& warn) {
   Names names = source.columns;
   if (source.weight) names.push_back(*source.weight);
-  std::vector<ColumnRequest> requests;
+  std::vector<io::ColumnRequest> requests;
   for (const std::string& name : names) {
     if (find_named(requests, name) != nullptr) refuse("column {} is given twice.", quote(name));
-    requests.push_back({name, ColumnRequest::Type::kNumbers});
+    requests.push_back({name, io::ColumnRequest::Type::kNumbers});
   }
-  const ReadOptions options{.encoding = source.encoding};
-  const RowSource rows{open_table(TableAddress::parse(source.file), options, names)};
-  const auto [table, origins] = read_rows({&rows, 1}, requests, options, warn);
+  const io::ReadOptions options{.encoding = source.encoding};
+  const io::RowSource rows{io::open_table(io::TableAddress::parse(source.file), options, names)};
+  const auto [table, origins] = io::read_rows({&rows, 1}, requests, options, warn);
   std::vector<double> weights;
   if (source.weight) weights = table.columns.back().numbers.doubles();
   for (size_t row = 0; row < weights.size(); ++row) {
@@ -28,7 +28,8 @@ Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t s
   }
   Table drawn;
   for (const Column& column : std::span(table.columns).first(source.columns.size())) {
-    const QuantileSketch sketch = QuantileSketch::exact(column.numbers.doubles(), weights);
+    const engine::QuantileSketch sketch =
+        engine::QuantileSketch::exact(column.numbers.doubles(), weights);
     if (sketch.empty()) {
       refuse("{} has no value in column {}.", rows.file->path(), quote(column.name));
     }
@@ -40,4 +41,4 @@ Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t s
   return drawn;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -7,7 +7,7 @@
 #include "base/table/table.hpp"
 #include "kernels/common/device.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 struct ColumnSource {
   std::filesystem::path file;
@@ -18,4 +18,4 @@ struct ColumnSource {
 Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t seed,
                             kernels::Device& device, const Warn& warn);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

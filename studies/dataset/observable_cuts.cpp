@@ -2,22 +2,22 @@
 
 #include "io/expression/expression.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr int kGridPoints = 1000;
 constexpr double kEndMargin = 1e-9;  // The grid stops this fraction short of a range's ends.
 
-bool is_same_step(const Expression& one, size_t i, const Expression& other, size_t j) {
-  const Step& a = one.steps[i];
-  const Step& b = other.steps[j];
+bool is_same_step(const io::Expression& one, size_t i, const io::Expression& other, size_t j) {
+  const io::Step& a = one.steps[i];
+  const io::Step& b = other.steps[j];
   return std::tie(a.kind, a.number, a.position, a.text, a.operation, a.reduction) ==
              std::tie(b.kind, b.number, b.position, b.text, b.operation, b.reduction) &&
          std::ranges::equal(a.operands, b.operands,
                             [&](size_t x, size_t y) { return is_same_step(one, x, other, y); });
 }
 
-bool is_comparison(const Step& step) {
+bool is_comparison(const io::Step& step) {
   return step.operation != nullptr &&
          contains({"<", "<=", ">", ">=", "==", "!=", "||", "!"}, step.operation->name);
 }
@@ -25,13 +25,13 @@ bool is_comparison(const Step& step) {
 // This class evaluates a cut as a function of the observables alone.
 class CutOnObservables {
  public:
-  CutOnObservables(const Node& cut, Selection kind, const DataSpec& spec, const TableFile& file)
-      : cut_(Expression::parse(cut.text, file)),
+  CutOnObservables(const Node& cut, Selection kind, const DataSpec& spec, const io::TableFile& file)
+      : cut_(io::Expression::parse(cut.text, file)),
         kind_(kind),
         ranges_(spec.ranges),
         observable_at_(cut_.steps.size()) {
     for (size_t k = 0; k < spec.features.size(); ++k) {
-      const Expression observable = Expression::parse(spec.features[k].text, file);
+      const io::Expression observable = io::Expression::parse(spec.features[k].text, file);
       const size_t root = observable.steps.size() - 1;
       columns_.push_back(observable.positions());
       for (size_t step = 0; step < cut_.steps.size(); ++step) {
@@ -44,7 +44,7 @@ class CutOnObservables {
 
  private:
   std::optional<size_t> limited_by(size_t step) const {
-    const Step& own = cut_.steps[step];
+    const io::Step& own = cut_.steps[step];
     if (own.operation != nullptr &&
         (own.operation->name == "&&" || (own.operation->name == "*" && !observable_at_[step]))) {
       const std::optional<size_t> first = limited_by(own.operands[0]);
@@ -57,8 +57,8 @@ class CutOnObservables {
   }
 
   bool reads(size_t step, size_t observable) const {
-    const Step& own = cut_.steps[step];
-    const bool is_its_only_column = own.kind == Step::Kind::kColumn && !own.is_array &&
+    const io::Step& own = cut_.steps[step];
+    const bool is_its_only_column = own.kind == io::Step::Kind::kColumn && !own.is_array &&
                                     columns_[observable] == std::vector{own.position};
     return observable_at_[step] == observable || is_its_only_column ||
            std::ranges::any_of(cut_.steps[step].operands,
@@ -73,9 +73,9 @@ class CutOnObservables {
       values.push_back(
           std::lerp(low, high, std::clamp(1.0 * i / kGridPoints, kEndMargin, 1 - kEndMargin)));
     }
-    for (const Step& one : cut_.steps) {
+    for (const io::Step& one : cut_.steps) {
       for (const double number : {one.number, -one.number}) {
-        if (one.kind == Step::Kind::kNumber && number > low && number < high) {
+        if (one.kind == io::Step::Kind::kNumber && number > low && number < high) {
           values.push_back(number);
         }
       }
@@ -96,9 +96,9 @@ class CutOnObservables {
   // Returns NaN where the value depends on other columns.
   double value_at(size_t step, std::span<const double> point) const {
     if (const std::optional<size_t> observable = observable_at_[step]) return point[*observable];
-    const Step& own = cut_.steps[step];
-    if (own.kind == Step::Kind::kNumber) return own.number;
-    if (own.kind != Step::Kind::kApply) return NAN;
+    const io::Step& own = cut_.steps[step];
+    if (own.kind == io::Step::Kind::kNumber) return own.number;
+    if (own.kind != io::Step::Kind::kApply) return NAN;
     std::vector<double> operands;
     for (const size_t operand : own.operands) operands.push_back(value_at(operand, point));
     const bool is_unknown =
@@ -106,7 +106,7 @@ class CutOnObservables {
     return is_unknown && own.operation->name != "||" ? NAN : own.operation->apply(operands.data());
   }
 
-  Expression cut_;
+  io::Expression cut_;
   Selection kind_;
   std::span<const Extent> ranges_;
   std::vector<std::optional<size_t>> observable_at_;  // This is the observable that each step is.
@@ -116,10 +116,10 @@ class CutOnObservables {
 }  // namespace
 
 std::optional<std::string> observable_under(const Node& key, Selection kind, const DataSpec& spec,
-                                            const TableFile& file) {
+                                            const io::TableFile& file) {
   if (spec.ranges.empty()) return std::nullopt;
   const std::optional<size_t> found = CutOnObservables(key, kind, spec, file).limited_observable();
   return found ? std::optional(spec.features[*found].text) : std::nullopt;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

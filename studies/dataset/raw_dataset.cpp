@@ -12,39 +12,40 @@
 #include "studies/dataset/row_keys.hpp"
 #include "studies/dataset/targets.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
-using Type = ColumnRequest::Type;
+using Type = io::ColumnRequest::Type;
 
 constexpr size_t kMaxEvents = 1000000000;  // The kernels count events in an int.
 
 // The training files come first, then the validation files, then the test files.
 struct OpenFiles {
   DataFiles listed;
-  std::vector<RowSource> sources;
+  std::vector<io::RowSource> sources;
 
   explicit OpenFiles(const DataSpec& spec) {
     for (const DataFiles* files : {&spec.files, &spec.validation_files, &spec.test_files}) {
       listed.insert(listed.end(), files->begin(), files->end());
     }
     for (const DataFile& file : listed) {
-      RowSource& source = sources.emplace_back(
-          RowSource{open_table(file.address, spec.reading, named_columns(spec))});
+      io::RowSource& source = sources.emplace_back(
+          io::RowSource{io::open_table(file.address, spec.reading, named_columns(spec))});
       for (const std::optional<Node>& cut : {file.cut, spec.cut}) {
         if (cut) source.cuts.push_back(checked_expression(*cut, *source.file));
       }
     }
   }
 
-  const TableFile& first() const { return *sources.front().file; }
+  const io::TableFile& first() const { return *sources.front().file; }
 };
 
 // The features come first, then the targets.
-std::vector<ColumnRequest> requests_for(const ColumnRoles& roles, std::optional<Task> task) {
-  std::vector<ColumnRequest> requests;
+std::vector<io::ColumnRequest> requests_for(const ColumnRoles& roles,
+                                            std::optional<engine::Task> task) {
+  std::vector<io::ColumnRequest> requests;
   for (const std::string& name : roles.features) {
-    if (task == Task::kDensity) {
+    if (task == engine::Task::kDensity) {
       requests.push_back({.name = name,
                           .type = Type::kNumbers,
                           .text_hint = "leave the column out: this model takes only numbers"});
@@ -56,9 +57,10 @@ std::vector<ColumnRequest> requests_for(const ColumnRoles& roles, std::optional<
   }
   for (const std::string& name : roles.targets) {
     // A sentinel such as 0 may well be a class too, so read_labels decides.
-    ColumnRequest& request = requests.emplace_back(ColumnRequest{name, Type::kInferred, false});
+    io::ColumnRequest& request =
+        requests.emplace_back(io::ColumnRequest{name, Type::kInferred, false});
     request.parses_booleans = task.has_value();  // Otherwise true and false name the classes.
-    const bool has_numbers = task == Task::kRegression || roles.targets.size() > 1;
+    const bool has_numbers = task == engine::Task::kRegression || roles.targets.size() > 1;
     if (task) request.type = has_numbers ? Type::kNumbers : Type::kText;
     if (!task) request.text_hint = "set data.task to classification";
   }
@@ -66,12 +68,12 @@ std::vector<ColumnRequest> requests_for(const ColumnRoles& roles, std::optional<
 }
 
 // The factors are the study's weight, and each sample's own or else the one that its format has.
-std::vector<ColumnRequest> weight_requests(const ColumnRoles& roles, const OpenFiles& files) {
-  std::vector<ColumnRequest> requests;
+std::vector<io::ColumnRequest> weight_requests(const ColumnRoles& roles, const OpenFiles& files) {
+  std::vector<io::ColumnRequest> requests;
   if (roles.weight) requests.push_back({*roles.weight, Type::kNumbers, false});
-  ColumnRequest own{"weight", Type::kNumbers, false};
+  io::ColumnRequest own{"weight", Type::kNumbers, false};
   for (size_t i = 0; i < files.listed.size(); ++i) {
-    const TableFile& file = *files.sources[i].file;
+    const io::TableFile& file = *files.sources[i].file;
     if (const std::optional<Node>& weight = files.listed[i].weight) {
       own.by_source.push_back(checked_expression(*weight, file));
       if (own.by_source.back() == roles.weight) {
@@ -86,9 +88,10 @@ std::vector<ColumnRequest> weight_requests(const ColumnRoles& roles, const OpenF
 }
 
 std::vector<double> read_weights(std::span<const Column> factors,
-                                 std::span<const ColumnRequest> requests, const DataFiles& files,
-                                 const RowOrigins& origins, const ReadOptions& options) {
-  const std::vector<double> sentinels = sentinels_of(options);
+                                 std::span<const io::ColumnRequest> requests,
+                                 const DataFiles& files, const io::RowOrigins& origins,
+                                 const io::ReadOptions& options) {
+  const std::vector<double> sentinels = io::sentinels_of(options);
   std::vector<double> weights;
   weights.reserve(origins.size());
   for (size_t file = 0; file < files.size(); ++file) {
@@ -110,7 +113,7 @@ std::vector<double> read_weights(std::span<const Column> factors,
 }
 
 // One of many samples may well be empty, but not all the files of one use.
-void check_row_counts(const OpenFiles& files, const DataSpec& spec, const RowOrigins& origins,
+void check_row_counts(const OpenFiles& files, const DataSpec& spec, const io::RowOrigins& origins,
                       const Warn& warn) {
   const auto use_of = [&](size_t file) {
     const size_t validation_end = spec.files.size() + spec.validation_files.size();
@@ -138,9 +141,9 @@ void check_row_counts(const OpenFiles& files, const DataSpec& spec, const RowOri
 }
 
 // Some formats say what their targets are.
-void default_targets(const TableFile& file, DataSpec& spec) {
-  if (spec.has_class_files()) spec.task = Task::kClassification;
-  if (!spec.target.empty() || spec.task == Task::kDensity || spec.has_class_files()) return;
+void default_targets(const io::TableFile& file, DataSpec& spec) {
+  if (spec.has_class_files()) spec.task = engine::Task::kClassification;
+  if (!spec.target.empty() || spec.task == engine::Task::kDensity || spec.has_class_files()) return;
   if (file.hints().targets.empty()) {
     refuse("name the column to predict, as data.target or with tune's --target. {} has: {}.",
            file.path(), join(file.names()));
@@ -151,24 +154,24 @@ void default_targets(const TableFile& file, DataSpec& spec) {
   }
   if (const std::optional<bool> classifies = file.hints().is_classification;
       classifies && !spec.task) {
-    spec.task = *classifies ? Task::kClassification : Task::kRegression;
+    spec.task = *classifies ? engine::Task::kClassification : engine::Task::kRegression;
   }
 }
 
-Column class_of_each_row(const DataFiles& files, const RowOrigins& origins) {
+Column class_of_each_row(const DataFiles& files, const io::RowOrigins& origins) {
   Column column{.name = "class", .is_text = true};
   column.codes.reserve(origins.size());
   for (size_t file = 0; file < files.size(); ++file) {
-    column.levels.push_back(as_category(files[file].class_name.value_or("")));
+    column.levels.push_back(io::as_category(files[file].class_name.value_or("")));
     column.codes.resize(origins.first_row(file + 1), static_cast<int>(file));
   }
   return column;
 }
 
 // Decides which rows will be split, and which the files give as validation or test events.
-void locate_samples(const OpenFiles& files, const RowOrigins& origins, const DataSpec& spec,
+void locate_samples(const OpenFiles& files, const io::RowOrigins& origins, const DataSpec& spec,
                     RawDataset& raw) {
-  const std::optional<FileHints::Split>& own = files.first().hints().split;
+  const std::optional<io::FileHints::Split>& own = files.first().hints().split;
   raw.has_own_split = own && files.sources.size() == 1 && !spec.split.is_given && own->training > 0;
   if (raw.has_own_split && !files.sources.front().cuts.empty()) {
     refuse("{} has a split of its own, which a cut would shift. Give data.split.",
@@ -195,7 +198,7 @@ void locate_samples(const OpenFiles& files, const RowOrigins& origins, const Dat
 }
 
 // `read` has the features first. No other cell of these rows is checked, not even their target.
-void drop_zero_weight(Rows& read, size_t features, RawDataset& raw) {
+void drop_zero_weight(io::Rows& read, size_t features, RawDataset& raw) {
   if (raw.zero_weight.empty()) return;
   std::vector<size_t> kept;
   for (size_t row = 0; row < raw.all.size(); ++row) {
@@ -210,7 +213,7 @@ void drop_zero_weight(Rows& read, size_t features, RawDataset& raw) {
 }
 
 // Identifiers stay if there is no other feature. Returns whether any was dropped.
-bool drop_identifiers(RawDataset& raw, const FirstRows& equal, const RowOrigins& origins,
+bool drop_identifiers(RawDataset& raw, const FirstRows& equal, const io::RowOrigins& origins,
                       const DataSpec& spec, const ColumnRoles& roles, const Warn& warn) {
   std::vector<Column>& columns = raw.all.features.columns;
   Names found(columns.size());
@@ -239,8 +242,9 @@ void read_split_keys(const OpenFiles& files, const std::string& column, const Da
   raw.split_keys.keys =
       read_row_keys(sources.first(spec.files.size()), column, by, spec.reading, raw.zero_weight);
   const auto tests = sources.last(spec.test_files.size());
-  const auto has_column = [&](const RowSource& source) { return source.file->has(column); };
-  if (tests.empty() || spec.edition == Edition::kFirst || !std::ranges::all_of(tests, has_column)) {
+  const auto has_column = [&](const io::RowSource& source) { return source.file->has(column); };
+  if (tests.empty() || spec.edition == engine::Edition::kFirst ||
+      !std::ranges::all_of(tests, has_column)) {
     return;
   }
   std::vector<size_t> skipped;
@@ -251,15 +255,15 @@ void read_split_keys(const OpenFiles& files, const std::string& column, const Da
 }
 
 // The table has the features, the targets and the spectators.
-void take_roles(Rows& read, const ColumnRoles& roles, const DataSpec& spec,
-                std::optional<Task> hint, const DataFiles& listed, RawDataset& raw,
+void take_roles(io::Rows& read, const ColumnRoles& roles, const DataSpec& spec,
+                std::optional<engine::Task> hint, const DataFiles& listed, RawDataset& raw,
                 const Warn& warn) {
   std::vector<Column>& columns = read.table.columns;
   std::ranges::move(std::span(columns).last(roles.spectators.size()),
                     std::back_inserter(raw.all.spectators.columns));
   columns.resize(columns.size() - roles.spectators.size());
   if (spec.has_class_files()) columns.push_back(class_of_each_row(listed, read.origins));
-  if (spec.task != Task::kDensity) {
+  if (spec.task != engine::Task::kDensity) {
     Labels labels = read_labels(std::span(columns).subspan(roles.features.size()), read.origins,
                                 spec, hint, warn);
     raw.target = std::move(labels.target);
@@ -273,7 +277,8 @@ void take_roles(Rows& read, const ColumnRoles& roles, const DataSpec& spec,
 }
 
 void check_cuts(const OpenFiles& files, const DataSpec& spec, const Warn& warn) {
-  const auto check = [&](const std::optional<Node>& key, Selection kind, const TableFile& file) {
+  const auto check = [&](const std::optional<Node>& key, Selection kind,
+                         const io::TableFile& file) {
     const auto observable = key ? observable_under(*key, kind, spec, file) : std::nullopt;
     if (!key || !observable) return;
     const std::string message = fmt::format(
@@ -281,10 +286,10 @@ void check_cuts(const OpenFiles& files, const DataSpec& spec, const Warn& warn) 
         "fit would be biased. Give one window as the min and max of {1}. If the PDFs describe the "
         "events after this cut, apply it first with lockstep convert --cut.",
         quote(key->text), *observable);
-    spec.edition == Edition::kFirst ? warn(message) : key->fail("{}", message);
+    spec.edition == engine::Edition::kFirst ? warn(message) : key->fail("{}", message);
   };
   for (size_t i = 0; i < files.listed.size(); ++i) {
-    const TableFile& file = *files.sources[i].file;
+    const io::TableFile& file = *files.sources[i].file;
     for (const auto& cut : {spec.cut, files.listed[i].cut}) check(cut, Selection::kCut, file);
     for (const auto& weight : {spec.weight, files.listed[i].weight}) {
       if (weight && !parse_integer(weight->text)) check(weight, Selection::kWeight, file);
@@ -294,28 +299,28 @@ void check_cuts(const OpenFiles& files, const DataSpec& spec, const Warn& warn) 
 
 }  // namespace
 
-RawDataset read_raw_dataset(DataSpec spec, std::optional<Task> hint, const Warn& warn) {
+RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, const Warn& warn) {
   const OpenFiles files(spec);
   default_targets(files.first(), spec);
   const ColumnRoles roles = assign_roles(spec, files.sources, warn);
   check_cuts(files, spec, warn);
-  const bool is_first_edition = spec.edition == Edition::kFirst;
+  const bool is_first_edition = spec.edition == engine::Edition::kFirst;
   const bool picks_features = spec.features.empty() && !is_first_edition;
 
-  std::vector<ColumnRequest> requests = requests_for(roles, declared_task(spec));
-  for (ColumnRequest& request : std::span(requests).first(roles.features.size())) {
+  std::vector<io::ColumnRequest> requests = requests_for(roles, declared_task(spec));
+  for (io::ColumnRequest& request : std::span(requests).first(roles.features.size())) {
     if (picks_features && has_identifier_name(request.name)) request.max_levels = INT32_MAX;
   }
   for (const std::string& name : roles.spectators) {
     requests.push_back(
         {.name = name, .type = Type::kNumbers, .text_hint = "take it off data.spectators"});
   }
-  const std::vector<ColumnRequest> factors = weight_requests(roles, files);
+  const std::vector<io::ColumnRequest> factors = weight_requests(roles, files);
   requests.insert(requests.end(), factors.begin(), factors.end());
-  Rows read = read_rows(files.sources, requests, spec.reading, warn);
+  io::Rows read = io::read_rows(files.sources, requests, spec.reading, warn);
   check_row_counts(files, spec, read.origins, warn);
 
-  RawDataset raw{.target = {Task::kDensity},
+  RawDataset raw{.target = {engine::Task::kDensity},
                  .target_columns = roles.targets,
                  .file_columns = files.first().names().size()};
   std::vector<Column>& columns = read.table.columns;
@@ -364,7 +369,7 @@ RawDataset read_raw_dataset(DataSpec spec, std::optional<Task> hint, const Warn&
 RawDataset raw_dataset_of(Table features) {
   const size_t rows = features.rows();
   if (rows == 0) refuse("data.toy: no event was drawn. Raise the yields, or give a number.");
-  RawDataset raw{.target = {Task::kDensity},
+  RawDataset raw{.target = {engine::Task::kDensity},
                  .split_keys = {.validation_end = rows, .rows = rows},
                  .file_columns = features.columns.size()};
   raw.all = {std::move(features), {}, std::vector<double>(rows, 1)};
@@ -372,4 +377,4 @@ RawDataset raw_dataset_of(Table features) {
   return raw;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -3,12 +3,12 @@
 
 #include "studies/dataset/split.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 struct RawDataset {
-  Target target;
+  engine::Target target;
   Names target_columns;  // Several columns may mark one class each.
-  Sample all;
+  engine::Sample all;
   SplitKeys split_keys;
   std::vector<uint64_t> test_keys;  // These are SplitKeys::keys for the test files.
   bool has_own_split = false;       // If set, the file's training rows are not split again.
@@ -20,8 +20,8 @@ struct RawDataset {
 };
 
 // `hint` is the task that the objective implies, if it does.
-RawDataset read_raw_dataset(DataSpec spec, std::optional<Task> hint, const Warn& warn);
+RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, const Warn& warn);
 // Wraps events that no file holds, such as toys.
 RawDataset raw_dataset_of(Table features);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,7 +4,7 @@
 
 #include "base/hash.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 // This keeps all 64 bits, which a double would not.
@@ -18,15 +18,17 @@ std::optional<uint64_t> parse_event_number(std::string_view cell) {
 
 }  // namespace
 
-std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const std::string& column,
-                                    SplitBy by, const ReadOptions& options,
+std::vector<uint64_t> read_row_keys(std::span<const io::RowSource> sources,
+                                    const std::string& column, SplitBy by,
+                                    const io::ReadOptions& options,
                                     std::span<const size_t> skipped) {
-  using enum ColumnRequest::Type;
-  ColumnRequest request{column, by == SplitBy::kTime ? kNumbers : kText};
+  using enum io::ColumnRequest::Type;
+  io::ColumnRequest request{column, by == SplitBy::kTime ? kNumbers : kText};
   request.max_levels = INT32_MAX;
   if (by == SplitBy::kTime) request.text_hint = "write all dates as in 2024-03-01";
   if (by == SplitBy::kEventNumber) request.type = kVerbatim;
-  const auto [table, origins] = read_rows(sources, {request}, options, [](const std::string&) {});
+  const auto [table, origins] =
+      io::read_rows(sources, {request}, options, [](const std::string&) {});
   const Column& cells = table.columns.front();
   std::vector<uint64_t> keys;
   std::vector<double> times;
@@ -65,4 +67,4 @@ std::vector<uint64_t> fingerprint_rows(const Table& features) {
   return fingerprints;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,12 +4,13 @@
 #include "io/columns/rows.hpp"
 #include "studies/config/data_section.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Returns SplitKeys::keys without the `skipped` rows, which must be sorted. Throws InputError for a
 // cell that is missing or of the wrong kind.
-std::vector<uint64_t> read_row_keys(std::span<const RowSource> sources, const std::string& column,
-                                    SplitBy by, const ReadOptions& options,
+std::vector<uint64_t> read_row_keys(std::span<const io::RowSource> sources,
+                                    const std::string& column, SplitBy by,
+                                    const io::ReadOptions& options,
                                     std::span<const size_t> skipped = {});
 
 // A value's rank is the number of smaller values.
@@ -28,4 +29,4 @@ std::vector<uint64_t> ranks_of(const std::vector<T>& values) {
 // Databases store the fingerprints, so they must stay the same from one release to the next.
 std::vector<uint64_t> fingerprint_rows(const Table& features);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -9,12 +9,12 @@
 #include "base/system/parallel.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 // A row's side is its fold from 0, or one of the three constants.
 using Sides = std::vector<int>;
-constexpr int kTrainingSide = Folds::kNone;
+constexpr int kTrainingSide = engine::Folds::kNone;
 constexpr int kValidationSide = -2;
 constexpr int kTestSide = -3;
 
@@ -187,10 +187,10 @@ Split split_rows(const SplitKeys& rows, const SplitSpec& spec, uint64_t seed) {
   return split;
 }
 
-Events split_events(Target target, Sample all, const Split& split) {
+engine::Events split_events(engine::Target target, engine::Sample all, const Split& split) {
   std::vector<Column> columns = std::exchange(all.features.columns, {});
-  Events events{std::move(target), all.select(split.train), all.select(split.validation),
-                all.select(split.test)};
+  engine::Events events{std::move(target), all.select(split.train), all.select(split.validation),
+                        all.select(split.test)};
   all = {};
   const std::array lists{&split.train, &split.validation, &split.test};
   const std::array samples{&events.train, &events.validation, &events.test};
@@ -203,4 +203,4 @@ Events split_events(Target target, Sample all, const Split& split) {
   return events;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

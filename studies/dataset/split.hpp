@@ -4,7 +4,7 @@
 #include "studies/config/data_section.hpp"
 #include "studies/dataset/checks/duplicates.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Each sample is a sorted list of row indices.
 struct Split {
@@ -33,6 +33,6 @@ struct SplitKeys {
 Split split_rows(const SplitKeys& rows, const SplitSpec& spec, uint64_t seed);
 
 // Moves one column at a time, so that the features are never held twice.
-Events split_events(Target target, Sample all, const Split& split);
+engine::Events split_events(engine::Target target, engine::Sample all, const Split& split);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -5,39 +5,39 @@
 
 #include "io/columns/cell.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr size_t kMaxClasses = 1000;
 constexpr size_t kMaxGuessedClasses = 20;
 constexpr size_t kMinValuesForTail = 5;  // Among so many values, a lone one is a tail, not a typo.
 
-Task guess_task(const Column& column, const Warn& warn) {
+engine::Task guess_task(const Column& column, const Warn& warn) {
   std::map<double, size_t> values;
   for (const double value : column.numbers) {
     ++values[value];
-    if (values.size() > kMaxGuessedClasses) return Task::kRegression;
+    if (values.size() > kMaxGuessedClasses) return engine::Task::kRegression;
   }
-  if (values.size() <= 2) return Task::kClassification;
+  if (values.size() <= 2) return engine::Task::kClassification;
   bool has_tail = false;
   for (const auto& [value, rows] : values) {
-    if (value != std::floor(value)) return Task::kRegression;
+    if (value != std::floor(value)) return engine::Task::kRegression;
     has_tail |= rows == 1 && values.size() >= kMinValuesForTail;  // No class has only one row.
   }
   warn(
       fmt::format("column {} holds {} different whole numbers, which are taken as {}. To settle "
                   "that, set data.task or tune's --task to classification or regression.",
                   quote(column.name), values.size(), has_tail ? "a quantity" : "classes"));
-  return has_tail ? Task::kRegression : Task::kClassification;
+  return has_tail ? engine::Task::kRegression : engine::Task::kClassification;
 }
 
-void refuse_missing(const Column& column, size_t row, const RowOrigins& origins) {
+void refuse_missing(const Column& column, size_t row, const io::RowOrigins& origins) {
   refuse("{}: the target is missing. Fill it in, or remove the row.",
          origins.location(row, column.name));
 }
 
 int find_signal(const Node& signal, const Names& classes) {
-  std::string name = as_category(signal.scalar());
+  std::string name = io::as_category(signal.scalar());
   for (const std::string& one : classes) {
     if (!contains(classes, name) && plain_spelling(one) == plain_spelling(name)) name = one;
   }
@@ -50,7 +50,7 @@ int find_signal(const Node& signal, const Names& classes) {
   return name == classes[0] ? 0 : 1;
 }
 
-Labels read_classes(const Column& column, const RowOrigins& origins, const DataSpec& spec,
+Labels read_classes(const Column& column, const io::RowOrigins& origins, const DataSpec& spec,
                     const Warn& warn) {
   struct Class {
     size_t rows = 0;
@@ -101,7 +101,7 @@ Labels read_classes(const Column& column, const RowOrigins& origins, const DataS
 }
 
 // Each row has a 1 in the column that names its class, and 0 or -1 in the others.
-Column merge_one_hot(std::span<const Column> columns, const RowOrigins& origins) {
+Column merge_one_hot(std::span<const Column> columns, const io::RowOrigins& origins) {
   Column merged{.name = "class", .is_text = true, .levels = names_of(columns)};
   for (size_t row = 0; row < origins.size(); ++row) {
     const auto is_set = [&](const Column& column) {
@@ -119,9 +119,10 @@ Column merge_one_hot(std::span<const Column> columns, const RowOrigins& origins)
   return merged;
 }
 
-Labels read_quantities(std::span<Column> columns, const RowOrigins& origins, const DataSpec& spec) {
-  const std::vector<double> sentinels = sentinels_of(spec.reading);
-  Labels labels{{.task = Task::kRegression, .columns = names_of(columns)}};
+Labels read_quantities(std::span<Column> columns, const io::RowOrigins& origins,
+                       const DataSpec& spec) {
+  const std::vector<double> sentinels = io::sentinels_of(spec.reading);
+  Labels labels{{.task = engine::Task::kRegression, .columns = names_of(columns)}};
   labels.values.reserve(origins.size() * columns.size());
   std::vector<PageReleaser> releasers;
   releasers.reserve(columns.size());
@@ -179,18 +180,18 @@ std::string plain_spelling(std::string_view name) {
   return plain;
 }
 
-std::optional<Task> declared_task(const DataSpec& spec) {
+std::optional<engine::Task> declared_task(const DataSpec& spec) {
   const bool has_classes =
-      spec.signal || spec.balance_classes || spec.task == Task::kClassification;
-  if (has_classes && spec.task == Task::kRegression) {
+      spec.signal || spec.balance_classes || spec.task == engine::Task::kClassification;
+  if (has_classes && spec.task == engine::Task::kRegression) {
     refuse("{}: a regression has no classes, so leave out data.signal and data.balance_classes.",
            spec.target[0].origin);
   }
-  if (has_classes) return Task::kClassification;
-  return spec.target.size() > 1 ? Task::kRegression : spec.task;
+  if (has_classes) return engine::Task::kClassification;
+  return spec.target.size() > 1 ? engine::Task::kRegression : spec.task;
 }
 
-std::optional<int> usual_signal(const Target& target) {
+std::optional<int> usual_signal(const engine::Target& target) {
   for (const char* name : {"signal", "sig", "s", "1", "true", "yes"}) {
     for (const int k : {0, 1}) {
       if (plain_spelling(target.classes[k]) == name) return k;
@@ -199,15 +200,17 @@ std::optional<int> usual_signal(const Target& target) {
   return std::nullopt;
 }
 
-int default_signal(const Target& target, const Sample& sample, Edition edition) {
+int default_signal(const engine::Target& target, const engine::Sample& sample,
+                   engine::Edition edition) {
   constexpr double kRoundingOfWeights = 1e-9;
-  if (edition == Edition::kFirst) return plain_spelling(target.classes[0]) == "signal" ? 0 : 1;
+  if (edition == engine::Edition::kFirst)
+    return plain_spelling(target.classes[0]) == "signal" ? 0 : 1;
   const std::vector<double> sums = sample.class_weights(2);
   return usual_signal(target).value_or(sums[0] < (1 - kRoundingOfWeights) * sums[1] ? 0 : 1);
 }
 
-Labels read_labels(std::span<Column> columns, const RowOrigins& origins, const DataSpec& spec,
-                   std::optional<Task> hint, const Warn& warn) {
+Labels read_labels(std::span<Column> columns, const io::RowOrigins& origins, const DataSpec& spec,
+                   std::optional<engine::Task> hint, const Warn& warn) {
   for (const Column& column : columns) {
     for (size_t row = 0; row < column.size(); ++row) {
       if (column.is_missing(row)) refuse_missing(column, row, origins);
@@ -215,11 +218,12 @@ Labels read_labels(std::span<Column> columns, const RowOrigins& origins, const D
   }
   Column& first = columns.front();
   if (first.is_text && !spec.exact_classes && !spec.has_class_files()) merge_spellings(first, warn);
-  std::optional<Task> task = first.is_text ? Task::kClassification : declared_task(spec);
+  std::optional<engine::Task> task =
+      first.is_text ? engine::Task::kClassification : declared_task(spec);
   if (!task) task = hint ? hint : guess_task(first, warn);
-  if (task == Task::kRegression) return read_quantities(columns, origins, spec);
+  if (task == engine::Task::kRegression) return read_quantities(columns, origins, spec);
   if (columns.size() == 1) return read_classes(first, origins, spec, warn);
   return read_classes(merge_one_hot(columns, origins), origins, spec, warn);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,28 +4,29 @@
 #include "io/columns/rows.hpp"
 #include "studies/config/data_section.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Returns the name in lower case and without blanks.
 std::string plain_spelling(std::string_view name);
 
 // Returns the task if the study file decides it without a look at the events.
-std::optional<Task> declared_task(const DataSpec& spec);
+std::optional<engine::Task> declared_task(const DataSpec& spec);
 
 // Returns the one of two classes whose name is usual for a signal, such as "signal" or "1".
-std::optional<int> usual_signal(const Target& target);
+std::optional<int> usual_signal(const engine::Target& target);
 
 // Returns the usual signal, or else the class of less weight, or else the second.
-int default_signal(const Target& target, const Sample& sample, Edition edition);
+int default_signal(const engine::Target& target, const engine::Sample& sample,
+                   engine::Edition edition);
 
 struct Labels {
-  Target target;
+  engine::Target target;
   std::vector<double> values;  // The layout is that of Sample::targets.
 };
 
 // `hint` decides the task of a column of numbers, if the study file does not. The columns lose
 // their values.
-Labels read_labels(std::span<Column> columns, const RowOrigins& origins, const DataSpec& spec,
-                   std::optional<Task> hint, const Warn& warn);
+Labels read_labels(std::span<Column> columns, const io::RowOrigins& origins, const DataSpec& spec,
+                   std::optional<engine::Task> hint, const Warn& warn);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

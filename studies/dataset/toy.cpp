@@ -6,7 +6,7 @@
 
 #include "kernels/common/random/random_sequence.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr std::array kColumns{"pt1", "eta1", "pt2", "eta2", "delta_phi", "isolation", "weight"};
@@ -43,4 +43,4 @@ Table generate_toy_events(size_t count, uint64_t seed) {
   return table;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -6,7 +6,7 @@
 #include "engine/evaluation/histogram.hpp"
 #include "studies/diagnostics/outputs.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr const char* kClassifierSection = "Classifier";
@@ -77,7 +77,7 @@ double decades_to_show(const std::vector<CutPoint>& scan) {
 
 // ClassPlots makes the plots of one class against the others.
 class ClassPlots {
-  using enum Series::Kind;
+  using enum engine::Series::Kind;
 
  public:
   ClassPlots(const Outputs& outputs, size_t signal)
@@ -90,7 +90,7 @@ class ClassPlots {
         scan_(scan_of(unseen_, signal)),
         decades_(decades_to_show(scan_)) {}
 
-  void add_to(Plots& plots) const {
+  void add_to(engine::Plots& plots) const {
     if (scan_.empty()) return;
     plots.insert(plots.end(), {roc(), rejection(), overlay(), efficiencies()});
     if (target_.is_binary()) plots.push_back(significance());
@@ -101,12 +101,13 @@ class ClassPlots {
   }
 
  private:
-  Plot frame(std::string title, const std::string& note, Plot::Axis x, Plot::Axis y) const {
+  engine::Plot frame(std::string title, const std::string& note, engine::Plot::Axis x,
+                     engine::Plot::Axis y) const {
     return {kClassifierSection,       std::move(title), name_,
             outputs_.source() + note, std::move(x),     std::move(y)};
   }
 
-  Plot::Axis probability_axis(const std::string& lead = "") const {
+  engine::Plot::Axis probability_axis(const std::string& lead = "") const {
     return {.label = lead + "probability of " + name_,
             .is_log = decades_ > 0,
             .range = Extent{probability_at(0), 1}};
@@ -125,9 +126,9 @@ class ClassPlots {
     return static_cast<size_t>(sample.events.targets[event]) == signal_;
   }
 
-  Series against_efficiency(
+  engine::Series against_efficiency(
       const std::function<std::pair<double, double>(kernels::ClassSums)>& position) const {
-    Series line{kLine, outputs_.unseen_name};
+    engine::Series line{kLine, outputs_.unseen_name};
     for (const auto& [cut, kept, background_squares] : scan_) {
       const auto [x, y] = position(kept);
       line.add(x, y);
@@ -136,9 +137,11 @@ class ClassPlots {
     return line;
   }
 
-  Series against_cut(std::string name, const std::function<double(kernels::ClassSums)>& value,
-                     const kernels::CutSettings& cuts = {.min_background_events = 0}) const {
-    Series line{kLine, std::move(name)};
+  engine::Series against_cut(std::string name,
+                             const std::function<double(kernels::ClassSums)>& value,
+                             const kernels::CutSettings& cuts = {
+                                 .min_background_events = 0}) const {
+    engine::Series line{kLine, std::move(name)};
     for (const auto& [cut, kept, background_squares] : scan_) {
       if (cut == scan_.back().cut ||
           cuts.has_enough_background(kept.background, background_squares)) {
@@ -148,25 +151,26 @@ class ClassPlots {
     return line;
   }
 
-  Plot roc() const {
-    Plot plot = frame("ROC curve", " The dashed line is chance.", {"efficiency for " + others_},
-                      {"efficiency for " + name_});
+  engine::Plot roc() const {
+    engine::Plot plot = frame("ROC curve", " The dashed line is chance.",
+                              {"efficiency for " + others_}, {"efficiency for " + name_});
     plot.series = {{kGuide, "", {0, 1}, {0, 1}}, against_efficiency([](kernels::ClassSums kept) {
                      return std::pair(kept.background, kept.signal);
                    })};
     return plot;
   }
 
-  Plot rejection() const {
-    Plot plot = frame("Rejection", "", {.label = "efficiency for " + name_, .range = Extent{0, 1}},
-                      {.label = "1 / efficiency for " + others_, .is_log = true});
+  engine::Plot rejection() const {
+    engine::Plot plot =
+        frame("Rejection", "", {.label = "efficiency for " + name_, .range = Extent{0, 1}},
+              {.label = "1 / efficiency for " + others_, .is_log = true});
     plot.series = {against_efficiency(
         [](kernels::ClassSums kept) { return std::pair(kept.signal, 1 / kept.background); })};
     return plot;
   }
 
-  Histogram scores_of(const SampleOutputs& sample, bool of_signal) const {
-    Histogram scores({0, 1}, std::clamp<size_t>(unseen_.size() / 400 * 10, 10, 40));
+  engine::Histogram scores_of(const SampleOutputs& sample, bool of_signal) const {
+    engine::Histogram scores({0, 1}, std::clamp<size_t>(unseen_.size() / 400 * 10, 10, 40));
     for (size_t e = 0; e < sample.size(); ++e) {
       if (is_signal(sample, e) != of_signal) continue;
       scores.add(position_of(sample.at(e, signal_)), sample.events.weights[e]);
@@ -174,38 +178,38 @@ class ClassPlots {
     return scores.normalised();
   }
 
-  Plot overlay() const {
-    Plot plot = frame("Scores in training and " + outputs_.unseen_name,
-                      " The points are training events." + outputs_.check_of(name_) +
-                          (target_.is_binary() ? outputs_.check_of(others_) : ""),
-                      probability_axis(), {.label = "density", .may_be_log = true});
+  engine::Plot overlay() const {
+    engine::Plot plot = frame("Scores in training and " + outputs_.unseen_name,
+                              " The points are training events." + outputs_.check_of(name_) +
+                                  (target_.is_binary() ? outputs_.check_of(others_) : ""),
+                              probability_axis(), {.label = "density", .may_be_log = true});
     plot.series = {scores_of(unseen_, true).outline(name_),
                    scores_of(unseen_, false).outline(others_),
                    scores_of(outputs_.seen, true).points(name_),
                    scores_of(outputs_.seen, false).points(others_)};
-    for (Series& series : plot.series) {
+    for (engine::Series& series : plot.series) {
       for (double& x : series.x) x = probability_at(x);
     }
     if (decades_ > 0) plot.y.label = "density along this axis";
     return plot;
   }
 
-  Plot efficiencies() const {
-    Plot plot = frame("Efficiency against the cut", "", probability_axis("least "),
-                      {.label = "share that is kept", .may_be_log = true});
+  engine::Plot efficiencies() const {
+    engine::Plot plot = frame("Efficiency against the cut", "", probability_axis("least "),
+                              {.label = "share that is kept", .may_be_log = true});
     plot.series = {against_cut(name_, [](kernels::ClassSums kept) { return kept.signal; }),
                    against_cut(others_, [](kernels::ClassSums kept) { return kept.background; })};
     return plot;
   }
 
-  Plot significance() const {
+  engine::Plot significance() const {
     const kernels::CutSettings& cuts = target_.cuts;
     const auto scores_at = [&](kernels::ClassSums kept) {
       kernels::CutScores scores;
       read_significances(cuts, kept, 0, scores);
       return scores;
     };
-    Plot plot = frame(
+    engine::Plot plot = frame(
         "Significance against the cut",
         fmt::format(" Scaled to s = {:.6g} and b = {:.6g} before any cut. The AMS adds {} to b. "
                     "Cuts that leave under {} effective events of b are left out.",
@@ -221,8 +225,8 @@ class ClassPlots {
   }
 
   // A bin with only one class has the binomial error of its effective number of events.
-  Plot calibration() const {
-    std::vector<Histogram> sums(3, Histogram({0, 1}, 10));
+  engine::Plot calibration() const {
+    std::vector<engine::Histogram> sums(3, engine::Histogram({0, 1}, 10));
     for (size_t e = 0; e < unseen_.size(); ++e) {
       const double probability = unseen_.at(e, signal_);
       const double position = position_of(probability);
@@ -231,7 +235,7 @@ class ClassPlots {
       sums[1].add(position, weight * probability);
       sums[2].add(position, is_signal(unseen_, e) ? weight : 0);
     }
-    Series points{kPoints, outputs_.unseen_name};
+    engine::Series points{kPoints, outputs_.unseen_name};
     for (size_t bin = 0; bin < sums[0].bins(); ++bin) {
       const double all = sums[0].sum(bin);
       if (!(all > 0)) continue;
@@ -246,15 +250,15 @@ class ClassPlots {
       points.add(stated, fraction);
       points.errors.push_back(std::sqrt(variance) / all);
     }
-    Plot plot = frame("Calibration", " True probabilities lie on the dashed line.",
-                      probability_axis("mean "), probability_axis());
+    engine::Plot plot = frame("Calibration", " True probabilities lie on the dashed line.",
+                              probability_axis("mean "), probability_axis());
     plot.y.label = "share that is " + name_;
     const std::vector<double> ends{probability_at(0), 1};
     plot.series = {{kGuide, "", ends, ends}, std::move(points)};
     return plot;
   }
 
-  Plot sculpting(const Column& spectator) const {
+  engine::Plot sculpting(const Column& spectator) const {
     constexpr size_t kMinKept = 20;
     const auto background_above = [&](double cut) {
       std::vector<size_t> rows;
@@ -264,9 +268,10 @@ class ClassPlots {
       return rows;
     };
     const std::vector<size_t> all = background_above(0);
-    const Histogram empty(central_range(spectator.numbers.select(all).doubles(), 0.005),
-                          std::clamp<size_t>(std::lround(std::sqrt(all.size()) / 2), 5, 40));
-    Plot plot = frame(
+    const engine::Histogram empty(
+        engine::central_range(spectator.numbers.select(all).doubles(), 0.005),
+        std::clamp<size_t>(std::lround(std::sqrt(all.size()) / 2), 5, 40));
+    engine::Plot plot = frame(
         fmt::format("Shape of {} under cuts", spectator.name),
         fmt::format(" Of {} alone. Shapes that differ by more than their errors are sculpted.",
                     others_),
@@ -279,9 +284,9 @@ class ClassPlots {
       const std::vector<size_t> rows = background_above(point->cut);
       if (fraction < 1 && (rows.size() < kMinKept || rows.size() == kept_before)) continue;
       kept_before = rows.size();
-      Histogram shape = empty;
+      engine::Histogram shape = empty;
       for (const size_t e : rows) shape.add(spectator.numbers[e], unseen_.events.weights[e]);
-      Series& outline = plot.series.emplace_back(shape.normalised().outline(
+      engine::Series& outline = plot.series.emplace_back(shape.normalised().outline(
           fraction == 1 ? "no cut" : fmt::format("keeping {:.2g}%", 100 * point->kept.background)));
       outline.errors = shape.normalised().errors();
     }
@@ -290,19 +295,19 @@ class ClassPlots {
 
   const Outputs& outputs_;
   const SampleOutputs& unseen_;
-  const Target& target_;
+  const engine::Target& target_;
   size_t signal_;
   std::string name_, others_;
   std::vector<CutPoint> scan_;
   double decades_;  // A logarithmic axis spans so many decades. A linear one has 0.
 };
 
-Plot confusion_plot(const Outputs& outputs) {
+engine::Plot confusion_plot(const Outputs& outputs) {
   const Names& classes = outputs.target.classes;
-  const Sample& events = outputs.unseen.events;
+  const engine::Sample& events = outputs.unseen.events;
   const Column predicted = outputs.unseen.predictions.table(outputs.target).columns.front();
   const std::vector<double> totals = events.class_weights(classes.size());
-  Series cells{Series::Kind::kCells};
+  engine::Series cells{engine::Series::Kind::kCells};
   std::vector<size_t> counts(classes.size() * classes.size());
   cells.shades.resize(counts.size());
   for (size_t e = 0; e < events.size(); ++e) {
@@ -330,10 +335,10 @@ Plot confusion_plot(const Outputs& outputs) {
 
 }  // namespace
 
-Plots classifier_plots(const Outputs& outputs) {
+engine::Plots classifier_plots(const Outputs& outputs) {
   constexpr size_t kMaxConfusionClasses = 100;
-  const Target& target = outputs.target;
-  Plots plots;
+  const engine::Target& target = outputs.target;
+  engine::Plots plots;
   for (size_t k = 0; k < std::min(target.classes.size(), kMaxPlottedOutputs); ++k) {
     if (!target.is_binary() || std::cmp_equal(k, target.signal)) {
       ClassPlots(outputs, k).add_to(plots);
@@ -343,4 +348,4 @@ Plots classifier_plots(const Outputs& outputs) {
   return plots;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

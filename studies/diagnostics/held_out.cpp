@@ -2,9 +2,9 @@
 
 #include "engine/models/ensemble.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
-HeldOut HeldOut::of(const Events& all, size_t max_events) {
+HeldOut HeldOut::of(const engine::Events& all, size_t max_events) {
   if (all.folds.count == 0) {
     return {all.validation.select(all.validation.spaced_rows(all.target, max_events))};
   }
@@ -15,17 +15,19 @@ HeldOut HeldOut::of(const Events& all, size_t max_events) {
   return some;
 }
 
-HeldOut HeldOut::known_to(const Model& model) const {
-  const auto* ensemble = dynamic_cast<const Ensemble*>(&model);
+HeldOut HeldOut::known_to(const engine::Model& model) const {
+  const auto* ensemble = dynamic_cast<const engine::Ensemble*>(&model);
   if (ensemble == nullptr) return *this;
   if (folds.empty()) {
-    const bool has_seen_all = std::ranges::any_of(ensemble->members(), &Ensemble::Member::is_refit);
+    const bool has_seen_all =
+        std::ranges::any_of(ensemble->members(), &engine::Ensemble::Member::is_refit);
     return {events, std::vector<int>(has_seen_all ? events.size() : 0)};
   }
   HeldOut known;
   std::vector<size_t> rows;
   for (size_t row = 0; row < folds.size(); ++row) {
-    if (std::ranges::count(ensemble->members(), folds[row], &Ensemble::Member::fold) == 0) continue;
+    if (std::ranges::count(ensemble->members(), folds[row], &engine::Ensemble::Member::fold) == 0)
+      continue;
     rows.push_back(row);
     known.folds.push_back(folds[row]);
   }
@@ -33,10 +35,10 @@ HeldOut HeldOut::known_to(const Model& model) const {
   return known;
 }
 
-Predictions HeldOut::predict(const Model& model) const {
-  const auto* ensemble = dynamic_cast<const Ensemble*>(&model);
+engine::Predictions HeldOut::predict(const engine::Model& model) const {
+  const auto* ensemble = dynamic_cast<const engine::Ensemble*>(&model);
   return folds.empty() || ensemble == nullptr ? model.predictions(events.features)
                                               : ensemble->predict_by_fold(events.features, folds);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

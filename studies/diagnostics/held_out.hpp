@@ -3,19 +3,19 @@
 
 #include "engine/model.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 struct HeldOut {
-  Sample events;
+  engine::Sample events;
   std::vector<int> folds;  // These give each event's fold, or are empty if no member saw any.
 
   // Takes about `max_events` of them.
-  static HeldOut of(const Events& all, size_t max_events);
+  static HeldOut of(const engine::Events& all, size_t max_events);
 
   // Keeps the events for which the model has a member that never trained on them.
-  HeldOut known_to(const Model& model) const;
+  HeldOut known_to(const engine::Model& model) const;
   // Predicts each event with those members.
-  Predictions predict(const Model& model) const;
+  engine::Predictions predict(const engine::Model& model) const;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -5,7 +5,7 @@
 #include "studies/final/overtraining.hpp"
 #include "studies/final/test_scores.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr size_t kMinSeenEvents = 5000;  // Beyond that, more than the test has add little.
@@ -14,7 +14,7 @@ constexpr size_t kMaxHeldOutEvents = 20000;
 }  // namespace
 
 ModelEvaluator::ModelEvaluator(const Study& study) : study_(study), target_(study.events.target) {
-  const Events& events = study.events;
+  const engine::Events& events = study.events;
   const bool plots_all = !study.spec().data.holds_out;
   seen_ = plots_all ? events.train
                     : events.training_subsample(
@@ -24,28 +24,30 @@ ModelEvaluator::ModelEvaluator(const Study& study) : study_(study), target_(stud
   }
 }
 
-const Predictions& ModelEvaluator::on_test(const Model& model) {
+const engine::Predictions& ModelEvaluator::on_test(const engine::Model& model) {
   if (on_test_.rows() == 0) on_test_ = model.predictions(study_.events.test.features);
   return on_test_;
 }
 
-const Predictions& ModelEvaluator::on_seen(const Model& model) {
+const engine::Predictions& ModelEvaluator::on_seen(const engine::Model& model) {
   if (on_seen_.rows() == 0) on_seen_ = model.predictions(seen_.features);
   return on_seen_;
 }
 
-std::vector<OvertrainingCheck> ModelEvaluator::check_against_test(const Model& model) {
+std::vector<results::OvertrainingCheck> ModelEvaluator::check_against_test(
+    const engine::Model& model) {
   return check_overtraining(target_, seen_, on_seen(model), study_.events.test, on_test(model));
 }
 
-Metrics ModelEvaluator::score(const Model& model, const Metrics& validation) {
-  Metrics metrics = model.score(study_.events.test);
+engine::Metrics ModelEvaluator::score(const engine::Model& model,
+                                      const engine::Metrics& validation) {
+  engine::Metrics metrics = model.score(study_.events.test);
   if (!target_.cuts.enabled) return metrics;
-  Scorer scorer(target_, study_.events.test, on_test(model));
+  engine::Scorer scorer(target_, study_.events.test, on_test(model));
   scorer.take_cuts_from(validation);
   for (const auto& [name, value] : scorer.score()) {
-    Measurement* own = find_named(metrics, name);
-    if (own != nullptr && metric_named(name) >= kernels::kSignificance) own->value = value;
+    engine::Measurement* own = find_named(metrics, name);
+    if (own != nullptr && engine::metric_named(name) >= kernels::kSignificance) own->value = value;
   }
   return metrics;
 }
@@ -55,16 +57,17 @@ size_t ModelEvaluator::prediction_rows() const {
          held_out_.events.size() / study_.events.fold_count();
 }
 
-ModelDiagnostics ModelEvaluator::diagnose(const Model& model, const StudySummary& summary) {
+results::ModelDiagnostics ModelEvaluator::diagnose(const engine::Model& model,
+                                                   const results::StudySummary& summary) {
   const bool is_tested = study_.events.test.size() > 0;
   const HeldOut held_out = held_out_.known_to(model);
-  const Sample& unseen = is_tested ? study_.events.test : held_out.events;
-  ModelDiagnostics diagnostics{summary.final_model()};
-  Plots plots;
-  if (target_.task == Task::kDensity) {
+  const engine::Sample& unseen = is_tested ? study_.events.test : held_out.events;
+  results::ModelDiagnostics diagnostics{summary.final_model()};
+  engine::Plots plots;
+  if (target_.task == engine::Task::kDensity) {
     if (is_tested) measure_density(model, summary.test, diagnostics);
   } else if (unseen.size() > 0) {
-    Predictions validated;
+    engine::Predictions validated;
     if (is_tested) {
       measure_predictions(model, summary, diagnostics);
     } else {
@@ -80,18 +83,18 @@ ModelDiagnostics ModelEvaluator::diagnose(const Model& model, const StudySummary
                           {unseen, is_tested ? on_test_ : validated},
                           is_tested ? "test" : "validation",
                           diagnostics.overtraining};
-    plots =
-        target_.task == Task::kRegression ? regression_plots(outputs) : classifier_plots(outputs);
+    plots = target_.task == engine::Task::kRegression ? regression_plots(outputs)
+                                                      : classifier_plots(outputs);
   }
   std::ranges::move(model.plots(seen_, unseen), std::back_inserter(plots));
-  diagnostics.plots = dump(plots_json(plots));
+  diagnostics.plots = dump(engine::plots_json(plots));
   return diagnostics;
 }
 
 // The score is a weighted mean of the column log_density, which every density model predicts.
-void ModelEvaluator::measure_density(const Model& model, const Metrics& test,
-                                     ModelDiagnostics& diagnostics) const {
-  const Sample& events = study_.events.test;
+void ModelEvaluator::measure_density(const engine::Model& model, const engine::Metrics& test,
+                                     results::ModelDiagnostics& diagnostics) const {
+  const engine::Sample& events = study_.events.test;
   if (test.empty()) return;
   diagnostics.score = test.front();
   const Table predicted = model.predict(events.features);
@@ -110,22 +113,23 @@ void ModelEvaluator::measure_density(const Model& model, const Metrics& test,
                                      {target_, events, study_.test_clusters}, study_.search.seed);
 }
 
-void ModelEvaluator::measure_predictions(const Model& model, const StudySummary& summary,
-                                         ModelDiagnostics& diagnostics) {
+void ModelEvaluator::measure_predictions(const engine::Model& model,
+                                         const results::StudySummary& summary,
+                                         results::ModelDiagnostics& diagnostics) {
   const std::string& objective = study_.objective().name;
-  if (const std::optional<FinalEvaluation>& stored = summary.final_evaluation) {
+  if (const std::optional<results::FinalEvaluation>& stored = summary.final_evaluation) {
     on_test(model);
-    diagnostics.score = {objective, value_of(summary.test, objective)};
+    diagnostics.score = {objective, engine::value_of(summary.test, objective)};
     diagnostics.interval = stored->ensemble.interval;
     diagnostics.overtraining = stored->overtraining;
     return;
   }
-  const std::string name = prediction_metric(target_, objective).name;
-  ModelScores scores{summary.final_metrics()};
+  const std::string name = engine::prediction_metric(target_, objective).name;
+  results::ModelScores scores{summary.final_metrics()};
   score_test_events(study_, on_test(model), scores);
-  diagnostics.score = {name, value_of(summary.test, name)};
+  diagnostics.score = {name, engine::value_of(summary.test, name)};
   diagnostics.interval = scores.interval;
   diagnostics.overtraining = check_against_test(model);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -6,7 +6,7 @@
 #include "studies/diagnostics/outputs.hpp"
 #include "studies/study.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 class ModelEvaluator {
  public:
@@ -14,26 +14,27 @@ class ModelEvaluator {
   explicit ModelEvaluator(const Study& study);
 
   // These two cache the model's predictions for diagnose(), so all calls must pass the same model.
-  const Predictions& on_test(const Model& model);
-  std::vector<OvertrainingCheck> check_against_test(const Model& model);
+  const engine::Predictions& on_test(const engine::Model& model);
+  std::vector<results::OvertrainingCheck> check_against_test(const engine::Model& model);
   // Returns the test scores, at the cuts that the validation events chose.
-  Metrics score(const Model& model, const Metrics& validation);
+  engine::Metrics score(const engine::Model& model, const engine::Metrics& validation);
   size_t prediction_rows() const;
 
-  ModelDiagnostics diagnose(const Model& model, const StudySummary& summary);
+  results::ModelDiagnostics diagnose(const engine::Model& model,
+                                     const results::StudySummary& summary);
 
  private:
-  const Predictions& on_seen(const Model& model);
-  void measure_density(const Model& model, const Metrics& test,
-                       ModelDiagnostics& diagnostics) const;
-  void measure_predictions(const Model& model, const StudySummary& summary,
-                           ModelDiagnostics& diagnostics);
+  const engine::Predictions& on_seen(const engine::Model& model);
+  void measure_density(const engine::Model& model, const engine::Metrics& test,
+                       results::ModelDiagnostics& diagnostics) const;
+  void measure_predictions(const engine::Model& model, const results::StudySummary& summary,
+                           results::ModelDiagnostics& diagnostics);
 
   const Study& study_;
-  const Target& target_;
-  Sample seen_;
+  const engine::Target& target_;
+  engine::Sample seen_;
   HeldOut held_out_;  // This is filled only if there are no test events.
-  Predictions on_seen_, on_test_;
+  engine::Predictions on_seen_, on_test_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

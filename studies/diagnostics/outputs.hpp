@@ -7,11 +7,11 @@
 #include "engine/evaluation/predictions.hpp"
 #include "results/final_evaluation.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 struct SampleOutputs {
-  const Sample& events;
-  const Predictions& predictions;
+  const engine::Sample& events;
+  const engine::Predictions& predictions;
 
   size_t size() const { return events.size(); }
   double at(size_t event, size_t output) const {
@@ -20,10 +20,10 @@ struct SampleOutputs {
 };
 
 struct Outputs {
-  const Target& target;
+  const engine::Target& target;
   SampleOutputs seen, unseen;
   std::string unseen_name;  // This is "test" or "validation".
-  std::vector<OvertrainingCheck> checks;
+  std::vector<results::OvertrainingCheck> checks;
 
   // Returns a sentence such as "On 3,804 test events."
   std::string source() const {
@@ -31,7 +31,7 @@ struct Outputs {
   }
   // Returns the overtraining check of this class or target, as a sentence.
   std::string check_of(const std::string& output) const {
-    const auto check = std::ranges::find(checks, output, &OvertrainingCheck::output);
+    const auto check = std::ranges::find(checks, output, &results::OvertrainingCheck::output);
     if (check == checks.end()) return {};
     return fmt::format(" Kolmogorov-Smirnov for {}: distance {:.3g}, p = {:.2g}.", output,
                        check->distance, check->p_value);
@@ -41,7 +41,7 @@ struct Outputs {
 // A model with more classes or targets gets plots only for the first ones.
 constexpr size_t kMaxPlottedOutputs = 12;
 
-Plots classifier_plots(const Outputs& outputs);
-Plots regression_plots(const Outputs& outputs);
+engine::Plots classifier_plots(const Outputs& outputs);
+engine::Plots regression_plots(const Outputs& outputs);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

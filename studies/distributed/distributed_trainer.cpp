@@ -9,7 +9,7 @@
 #include "studies/distributed/worker.hpp"
 #include "studies/run/runner.hpp"
 
-namespace lockstep::distributed {
+namespace lockstep::studies::distributed {
 namespace {
 
 constexpr size_t kEventsForForecast = 1000;
@@ -20,15 +20,15 @@ struct SharedState {
   WorkerPool& workers;
   const Study& study;
   const kernels::Device& device;
-  Events sample_events;  // These suffice to compare the candidates' costs.
-  std::unique_ptr<Trainer> local;
+  engine::Events sample_events;  // These suffice to compare the candidates' costs.
+  std::unique_ptr<engine::Trainer> local;
 };
 
-class DistributedPopulation final : public Population {
+class DistributedPopulation final : public engine::Population {
   using enum Request::Kind;
 
  public:
-  DistributedPopulation(SharedState& shared, std::span<const Candidate> candidates)
+  DistributedPopulation(SharedState& shared, std::span<const engine::Candidate> candidates)
       : shared_(shared),
         workers_(shared.workers),
         worker_(*shared.local),
@@ -68,18 +68,18 @@ class DistributedPopulation final : public Population {
     others.get();
   }
 
-  std::vector<Evaluation> evaluate() override { return evaluations_; }
+  std::vector<engine::Evaluation> evaluate() override { return evaluations_; }
 
-  Snapshot save(size_t index) const override {
+  engine::Snapshot save(size_t index) const override {
     const int rank = owners_.at(index);
     if (rank == kNoRank) return candidates_[index].state;
     return rank == 0 ? worker_.save(index) : fetch(kSave, index);
   }
 
-  std::unique_ptr<Model> model(size_t index) const override {
-    if (owners_.at(index) == 0) return deserialise(worker_.stored_model(index));
-    const Bytes bytes = fetch(kModel, index);
-    return deserialise({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()});
+  std::unique_ptr<engine::Model> model(size_t index) const override {
+    if (owners_.at(index) == 0) return engine::deserialise(worker_.stored_model(index));
+    const engine::Bytes bytes = fetch(kModel, index);
+    return engine::deserialise({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()});
   }
 
  private:
@@ -90,11 +90,11 @@ class DistributedPopulation final : public Population {
     const Study& study = shared_.study;
     std::vector<WorkQueue::Item> items;
     for (size_t index = 0; index < candidates_.size(); ++index) {
-      if (evaluations_[index].state != Evaluation::State::kUnfinished) continue;
-      Candidate& candidate = candidates_[index];
+      if (evaluations_[index].state != engine::Evaluation::State::kUnfinished) continue;
+      engine::Candidate& candidate = candidates_[index];
       if (owners_[index] != kNoRank) candidate.state = save(index);
       owners_[index] = kNoRank;
-      const CostEstimate cost =
+      const engine::CostEstimate cost =
           study.family->estimate_cost(candidate.config, shared_.sample_events, study.settings);
       items.push_back({index, shared_.device.is_gpu() ? cost.gpu_seconds : cost.cpu_seconds});
     }
@@ -104,7 +104,7 @@ class DistributedPopulation final : public Population {
   // A smaller batch would leave a part of a device idle.
   size_t min_batch_size(std::span<const WorkQueue::Item> items) const {
     const kernels::Device& device = shared_.device;
-    const Candidate& longest =
+    const engine::Candidate& longest =
         candidates_[std::ranges::max(items, {}, &WorkQueue::Item::work).index];
     return std::max(device.parallelism(), device.properties().wave_size / kMaxBatchesPerWave) *
            shared_.local->kernel_for(longest).group_size;
@@ -112,13 +112,16 @@ class DistributedPopulation final : public Population {
 
   Batch batch_of(const std::vector<size_t>& indices, int steps) const {
     const Study& study = shared_.study;
-    Batch batch{
-        indices, {}, steps, study.search.pruning != Pruning::kNone || study.spec().can.checkpoints};
+    Batch batch{indices,
+                {},
+                steps,
+                study.search.pruning != search::Pruning::kNone || study.spec().can.checkpoints};
     for (const size_t index : indices) batch.candidates.push_back(candidates_[index]);
     return batch;
   }
 
-  void record(int rank, std::span<const size_t> indices, std::vector<Evaluation> evaluations) {
+  void record(int rank, std::span<const size_t> indices,
+              std::vector<engine::Evaluation> evaluations) {
     for (size_t i = 0; i < indices.size(); ++i) {
       owners_[indices[i]] = rank;
       evaluations_[indices[i]] = std::move(evaluations.at(i));
@@ -152,7 +155,7 @@ class DistributedPopulation final : public Population {
     }
   }
 
-  Bytes fetch(Request::Kind kind, size_t index) const {
+  engine::Bytes fetch(Request::Kind kind, size_t index) const {
     workers_.send(owners_[index], {.kind = kind, .index = index});
     return workers_.reply(owners_[index]).bytes;
   }
@@ -160,20 +163,20 @@ class DistributedPopulation final : public Population {
   SharedState& shared_;
   WorkerPool& workers_;
   WorkerState worker_;
-  std::vector<Candidate> candidates_;
-  std::vector<Evaluation> evaluations_;
+  std::vector<engine::Candidate> candidates_;
+  std::vector<engine::Evaluation> evaluations_;
   std::vector<int> owners_;  // This is the rank that has each candidate's state.
   std::map<int, std::vector<size_t>> in_flight_;  // These are the other ranks' current batches.
 };
 
-class DistributedTrainer final : public Trainer {
+class DistributedTrainer final : public engine::Trainer {
  public:
   explicit DistributedTrainer(SharedState shared) : shared_(std::move(shared)) {}
 
   std::string description() const override { return shared_.local->description(); }
 
   // A rank packs as many at a time as fit. A trial's folds must come together.
-  size_t wave_capacity(std::span<const Candidate> candidates) override {
+  size_t wave_capacity(std::span<const engine::Candidate> candidates) override {
     const size_t ranks = shared_.workers.ranks();
     const size_t on_one =
         shared_.local->wave_capacity(candidates.first((candidates.size() + ranks - 1) / ranks));
@@ -181,13 +184,15 @@ class DistributedTrainer final : public Trainer {
                     candidates.size());
   }
 
-  std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
+  std::unique_ptr<engine::Population> pack(std::span<const engine::Candidate> candidates) override {
     return std::make_unique<DistributedPopulation>(shared_, candidates);
   }
 
-  KernelChoice kernel_for(const Candidate& one) override { return shared_.local->kernel_for(one); }
+  engine::KernelChoice kernel_for(const engine::Candidate& one) override {
+    return shared_.local->kernel_for(one);
+  }
   // The final fit stays on rank 0.
-  FinalFitter* final_fitter() override { return shared_.local->final_fitter(); }
+  engine::FinalFitter* final_fitter() override { return shared_.local->final_fitter(); }
 
  private:
   SharedState shared_;
@@ -195,14 +200,15 @@ class DistributedTrainer final : public Trainer {
 
 }  // namespace
 
-std::unique_ptr<Trainer> make_distributed_trainer(WorkerPool& workers, Study& study,
-                                                  const StudyRecord& record,
-                                                  kernels::Device& device, const Warn& warn) {
+std::unique_ptr<engine::Trainer> make_distributed_trainer(WorkerPool& workers, Study& study,
+                                                          const results::StudyRecord& record,
+                                                          kernels::Device& device,
+                                                          const Warn& warn) {
   SharedState shared{workers, study, device, study.events.thinned(kEventsForForecast)};
   shared.local = make_trainer(study, device, study.trainer_options(warn));
   workers.check_workers(record, shared.local->description());
   if (!workers.splits_events()) return std::make_unique<DistributedTrainer>(std::move(shared));
-  DataParallel* parallel = shared.local->data_parallel();
+  engine::DataParallel* parallel = shared.local->data_parallel();
   if (parallel == nullptr) {
     refuse(
         "--split-events: the ranks cannot share the events of model: {}, as they can a "
@@ -213,4 +219,4 @@ std::unique_ptr<Trainer> make_distributed_trainer(WorkerPool& workers, Study& st
   return std::move(shared.local);
 }
 
-}  // namespace lockstep::distributed
+}  // namespace lockstep::studies::distributed

@@ -4,7 +4,7 @@
 
 #include "base/system/companion_files.hpp"
 
-namespace lockstep::distributed {
+namespace lockstep::studies::distributed {
 
 int launched_ranks() {
   // These variables come from Open MPI, from MPICH and its derivatives, and from srun.
@@ -45,13 +45,14 @@ std::unique_ptr<Transport> join_job() {
   return transport;
 }
 
-DeviceChoice device_for(const RankInfo& rank, DeviceChoice choice) {
-  if (choice.threads == 0) choice.threads = std::max(1, usable_threads() / rank.sharing_cores);
+engine::DeviceChoice device_for(const RankInfo& rank, engine::DeviceChoice choice) {
+  if (choice.threads == 0)
+    choice.threads = std::max(1, engine::usable_threads() / rank.sharing_cores);
   if (choice.name != "auto" && choice.name != "cuda") return choice;
-  if (const int gpus = count_gpus(); gpus > 0) {
+  if (const int gpus = engine::count_gpus(); gpus > 0) {
     choice.name = fmt::format("cuda:{}", rank.local_rank % gpus);
   }
   return choice;
 }
 
-}  // namespace lockstep::distributed
+}  // namespace lockstep::studies::distributed

@@ -4,7 +4,7 @@
 #include "lockstep/engine/devices.hpp"
 #include "studies/distributed/transport.hpp"
 
-namespace lockstep::distributed {
+namespace lockstep::studies::distributed {
 
 // Returns how many processes mpirun, srun or the like started together, or 1 without a launcher.
 int launched_ranks();
@@ -14,6 +14,6 @@ std::optional<std::filesystem::path> find_mpi_plugin();
 std::unique_ptr<Transport> join_job();
 
 // Picks a GPU by the local rank, unless one is named, and gives the rank its part of the threads.
-DeviceChoice device_for(const RankInfo& rank, DeviceChoice choice);
+engine::DeviceChoice device_for(const RankInfo& rank, engine::DeviceChoice choice);
 
-}  // namespace lockstep::distributed
+}  // namespace lockstep::studies::distributed

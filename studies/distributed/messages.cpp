@@ -5,19 +5,19 @@
 #include "base/archive.hpp"
 #include "base/version.hpp"
 
-namespace lockstep::distributed {
+namespace lockstep::studies::distributed {
 namespace {
 
 template <size_t kIndex = 0>
-Value empty_value(size_t index) {
-  if constexpr (kIndex + 1 < std::variant_size_v<Value>) {
+search::Value empty_value(size_t index) {
+  if constexpr (kIndex + 1 < std::variant_size_v<search::Value>) {
     if (index != kIndex) return empty_value<kIndex + 1>(index);
   }
-  return Value(std::in_place_index<kIndex>);
+  return search::Value(std::in_place_index<kIndex>);
 }
 
-void pass(Archive& archive, Config& config) {
-  std::vector<Config::Entry> entries = config.entries();
+void pass(Archive& archive, search::Config& config) {
+  std::vector<search::Config::Entry> entries = config.entries();
   archive.pass_size(entries);
   for (auto& [name, value] : entries) {
     size_t index = value.index();
@@ -37,7 +37,7 @@ void pass(Archive& archive, Config& config) {
   }
 }
 
-void pass(Archive& archive, Evaluation& evaluation) {
+void pass(Archive& archive, engine::Evaluation& evaluation) {
   archive(evaluation.state, evaluation.seconds);
   archive.resizing(evaluation.reason);
   archive.pass_size(evaluation.metrics);
@@ -46,7 +46,7 @@ void pass(Archive& archive, Evaluation& evaluation) {
     archive(value);
   }
   archive.pass_size(evaluation.curves);
-  for (Curve& curve : evaluation.curves) archive.resizing(curve.metric, curve.values);
+  for (engine::Curve& curve : evaluation.curves) archive.resizing(curve.metric, curve.values);
 }
 
 void pass(Archive& archive, Request& request) {
@@ -55,7 +55,7 @@ void pass(Archive& archive, Request& request) {
           batch.keeps_states);
   archive.resizing(request.sum.point, batch.indices);
   archive.pass_size(batch.candidates);
-  for (Candidate& one : batch.candidates) {
+  for (engine::Candidate& one : batch.candidates) {
     pass(archive, one.config);
     archive.resizing(one.state);
     archive(one.fold, one.seed, one.steps, one.events, one.restarts);
@@ -66,12 +66,12 @@ void pass(Archive& archive, Reply& reply) {
   archive(reply.error.is_input_error);
   archive.resizing(reply.error.message, reply.bytes, reply.sums);
   archive.pass_size(reply.evaluations);
-  for (Evaluation& evaluation : reply.evaluations) pass(archive, evaluation);
+  for (engine::Evaluation& evaluation : reply.evaluations) pass(archive, evaluation);
 }
 
 // The version comes first, so that another version's handshake is refused for what it is.
 void pass(Archive& archive, Handshake& handshake) {
-  StudyRecord& study = handshake.study;
+  results::StudyRecord& study = handshake.study;
   archive.resizing(handshake.version, handshake.machine);
   if (handshake.version != version()) return;
   archive(handshake.error.is_input_error);
@@ -99,15 +99,15 @@ RemoteError RemoteError::current() {
 }
 
 template <class Message>
-Bytes encode(Message message) {
+engine::Bytes encode(Message message) {
   Archive archive;
   pass(archive, message);
   return archive.take_bytes();
 }
-template Bytes encode(Request);
-template Bytes encode(Reply);
-template Bytes encode(Handshake);
-template Bytes encode(ResumeState);
+template engine::Bytes encode(Request);
+template engine::Bytes encode(Reply);
+template engine::Bytes encode(Handshake);
+template engine::Bytes encode(ResumeState);
 
 template <class Message>
 Message decode(std::span<const std::byte> bytes) {
@@ -132,4 +132,4 @@ void Backoff::wait() const {
   }
 }
 
-}  // namespace lockstep::distributed
+}  // namespace lockstep::studies::distributed

@@ -5,13 +5,13 @@
 #include "studies/distributed/transport.hpp"
 #include "studies/start.hpp"
 
-namespace lockstep::distributed {
+namespace lockstep::studies::distributed {
 
 // A Batch holds the candidates that one rank trains, and their indices in their population.
 struct Batch {
   std::vector<size_t> indices;
-  std::vector<Candidate> candidates;
-  int steps = Population::kToTheEnd;
+  std::vector<engine::Candidate> candidates;
+  int steps = engine::Population::kToTheEnd;
   bool keeps_states = false;  // If set, their snapshots may be asked for later.
 };
 
@@ -20,9 +20,9 @@ struct Request {
   enum class Kind { kTrain, kSave, kModel, kSum, kStop, kReset, kExit };
 
   Kind kind = Kind::kExit;
-  Batch batch;       // kTrain uses this.
-  size_t index = 0;  // kSave and kModel use this.
-  SumRequest sum;    // kSum uses this.
+  Batch batch;             // kTrain uses this.
+  size_t index = 0;        // kSave and kModel use this.
+  engine::SumRequest sum;  // kSum uses this.
 };
 
 struct RemoteError {
@@ -35,20 +35,20 @@ struct RemoteError {
 
 struct Reply {
   RemoteError error;
-  std::vector<Evaluation> evaluations;
-  Bytes bytes;
+  std::vector<engine::Evaluation> evaluations;
+  engine::Bytes bytes;
   std::vector<double> sums;
 };
 
 struct Handshake {
   RemoteError error;
   std::string machine, version, device;
-  StudyRecord study;  // Its objectives are not sent.
+  results::StudyRecord study;  // Its objectives are not sent.
 };
 
 // A message is passed by value or moved, as an Archive both saves and restores.
 template <class Message>
-Bytes encode(Message message);
+engine::Bytes encode(Message message);
 template <class Message>
 Message decode(std::span<const std::byte> bytes);
 
@@ -72,4 +72,4 @@ Message await(Transport& transport, int from) {
   return decode<Message>(transport.receive(from));
 }
 
-}  // namespace lockstep::distributed
+}  // namespace lockstep::studies::distributed

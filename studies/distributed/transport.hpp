@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace lockstep::distributed {
+namespace lockstep::studies::distributed {
 
 struct RankInfo {
   int rank = 0;
@@ -33,4 +33,4 @@ class Transport {
 using JoinJob = Transport* (*)();
 constexpr const char* kJoinJob = "lockstep_join_job";
 
-}  // namespace lockstep::distributed
+}  // namespace lockstep::studies::distributed

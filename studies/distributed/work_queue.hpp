@@ -8,7 +8,7 @@
 #include <mutex>
 #include <vector>
 
-namespace lockstep::distributed {
+namespace lockstep::studies::distributed {
 
 class WorkQueue {
  public:
@@ -48,4 +48,4 @@ class WorkQueue {
   std::mutex mutex_;
 };
 
-}  // namespace lockstep::distributed
+}  // namespace lockstep::studies::distributed

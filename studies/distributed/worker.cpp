@@ -6,13 +6,13 @@
 #include "studies/run/runner.hpp"
 #include "studies/stored/record.hpp"
 
-namespace lockstep::distributed {
+namespace lockstep::studies::distributed {
 namespace {
 
 // While a rank trains, the only requests that can come are kStop and kExit. The first poll does not
 // look for them, so that a rank that is stopped often still makes progress.
-std::vector<Evaluation> train_until_stopped(WorkerState& worker, const Batch& batch,
-                                            Transport& transport) {
+std::vector<engine::Evaluation> train_until_stopped(WorkerState& worker, const Batch& batch,
+                                                    Transport& transport) {
   constexpr double kPollSeconds = 2e-3;
   const Stopwatch clock;
   std::atomic<double> next_poll = 0;
@@ -27,7 +27,8 @@ std::vector<Evaluation> train_until_stopped(WorkerState& worker, const Batch& ba
   return worker.train(batch, stop);
 }
 
-Reply handle(const Request& request, Trainer& trainer, WorkerState& worker, Transport& transport) {
+Reply handle(const Request& request, engine::Trainer& trainer, WorkerState& worker,
+             Transport& transport) {
   using enum Request::Kind;
   try {
     if (request.kind == kTrain) {
@@ -45,27 +46,28 @@ Reply handle(const Request& request, Trainer& trainer, WorkerState& worker, Tran
 
 }  // namespace
 
-std::vector<Evaluation> WorkerState::train(const Batch& batch, const kernels::StopSignal& stop) {
+std::vector<engine::Evaluation> WorkerState::train(const Batch& batch,
+                                                   const kernels::StopSignal& stop) {
   keeps_states_ = batch.keeps_states;
-  std::vector<Evaluation> evaluations;
+  std::vector<engine::Evaluation> evaluations;
   while (evaluations.size() < batch.candidates.size()) {
     offload();
     const auto rest = std::span(batch.candidates).subspan(evaluations.size());
     population_ = trainer_.pack(rest.first(trainer_.wave_capacity(rest)));
     population_->advance(batch.steps, stop);
     size_t index = 0;
-    for (Evaluation& evaluation : population_->evaluate()) {
+    for (engine::Evaluation& evaluation : population_->evaluate()) {
       packed_[batch.indices[evaluations.size()]] = {
-          index++,
-          evaluation.state == Evaluation::State::kComplete ||
-              (evaluation.state == Evaluation::State::kUnfinished && !evaluation.metrics.empty())};
+          index++, evaluation.state == engine::Evaluation::State::kComplete ||
+                       (evaluation.state == engine::Evaluation::State::kUnfinished &&
+                        !evaluation.metrics.empty())};
       evaluations.push_back(std::move(evaluation));
     }
   }
   return evaluations;
 }
 
-Snapshot WorkerState::save(size_t member) const {
+engine::Snapshot WorkerState::save(size_t member) const {
   const auto packed = packed_.find(member);
   return packed == packed_.end() ? offloaded_.at(member).state
                                  : population_->save(packed->second.index);
@@ -73,8 +75,8 @@ Snapshot WorkerState::save(size_t member) const {
 
 std::vector<uint8_t> WorkerState::stored_model(size_t member) const {
   const auto packed = packed_.find(member);
-  if (packed != packed_.end()) return serialise(*population_->model(packed->second.index));
-  if (const auto& model = offloaded_.at(member).model) return serialise(*model);
+  if (packed != packed_.end()) return engine::serialise(*population_->model(packed->second.index));
+  if (const auto& model = offloaded_.at(member).model) return engine::serialise(*model);
   throw std::logic_error("a paused or failed candidate's model is not kept");
 }
 
@@ -86,7 +88,7 @@ void WorkerState::reset() {
 
 void WorkerState::offload() {
   for (const auto& [member, packed] : packed_) {
-    offloaded_[member] = {keeps_states_ ? population_->save(packed.index) : Snapshot(),
+    offloaded_[member] = {keeps_states_ ? population_->save(packed.index) : engine::Snapshot(),
                           packed.has_model ? population_->model(packed.index) : nullptr};
   }
   packed_.clear();
@@ -97,7 +99,7 @@ void serve(Transport& transport, const std::function<StartedStudy(const ResumeSt
   const auto earlier = await<ResumeState>(transport, 0);
   Handshake handshake{.machine = transport.rank_info().machine, .version = version()};
   StartedStudy started;
-  std::unique_ptr<Trainer> trainer;
+  std::unique_ptr<engine::Trainer> trainer;
   try {
     started = start(earlier);
     handshake.study = record_of(started.study);
@@ -123,4 +125,4 @@ void serve(Transport& transport, const std::function<StartedStudy(const ResumeSt
   }
 }
 
-}  // namespace lockstep::distributed
+}  // namespace lockstep::studies::distributed

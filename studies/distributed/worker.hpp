@@ -5,25 +5,25 @@
 
 #include "studies/distributed/messages.hpp"
 
-namespace lockstep::distributed {
+namespace lockstep::studies::distributed {
 
 // A WorkerState is one rank's part of a population. Its latest candidates stay on the device. The
 // snapshots and models of earlier ones wait on the host.
 class WorkerState {
  public:
   // The trainer must outlive it.
-  explicit WorkerState(Trainer& trainer) : trainer_(trainer) {}
+  explicit WorkerState(engine::Trainer& trainer) : trainer_(trainer) {}
 
-  std::vector<Evaluation> train(const Batch& batch, const kernels::StopSignal& stop);
+  std::vector<engine::Evaluation> train(const Batch& batch, const kernels::StopSignal& stop);
   // These two take an index in the whole population, which is also the key of both maps.
-  Snapshot save(size_t member) const;
+  engine::Snapshot save(size_t member) const;
   std::vector<uint8_t> stored_model(size_t member) const;
   void reset();
 
  private:
   struct Offloaded {
-    Snapshot state;
-    std::unique_ptr<Model> model;
+    engine::Snapshot state;
+    std::unique_ptr<engine::Model> model;
   };
   struct Packed {
     size_t index;
@@ -32,15 +32,15 @@ class WorkerState {
 
   void offload();
 
-  Trainer& trainer_;
+  engine::Trainer& trainer_;
   bool keeps_states_ = false;
   std::map<size_t, Offloaded> offloaded_;
   std::map<size_t, Packed> packed_;
-  std::unique_ptr<Population> population_;
+  std::unique_ptr<engine::Population> population_;
 };
 
 // Runs on each rank but 0, and answers requests until kExit. Every error goes to rank 0, including
 // those of `start`.
 void serve(Transport& transport, const std::function<StartedStudy(const ResumeState&)>& start);
 
-}  // namespace lockstep::distributed
+}  // namespace lockstep::studies::distributed

@@ -5,7 +5,7 @@
 #include "base/version.hpp"
 #include "studies/stored/record.hpp"
 
-namespace lockstep::distributed {
+namespace lockstep::studies::distributed {
 
 WorkerPool::WorkerPool(Transport& transport, bool splits_events)
     : transport_(transport),
@@ -29,7 +29,7 @@ void WorkerPool::start(const ResumeState& earlier) {
   for (int rank = 1; rank < ranks(); ++rank) transport_.send(rank, encode(earlier));
 }
 
-void WorkerPool::check_workers(const StudyRecord& study, const std::string& device) {
+void WorkerPool::check_workers(const results::StudyRecord& study, const std::string& device) {
   receive_handshakes();
   for (int rank = 1; rank < ranks(); ++rank) {
     const Handshake& handshake = handshakes_[rank];
@@ -72,7 +72,7 @@ void WorkerPool::cancel() {
   }
 }
 
-void WorkerPool::request(size_t worker, SumRequest sum) {
+void WorkerPool::request(size_t worker, engine::SumRequest sum) {
   send(static_cast<int>(worker) + 1, {.kind = Request::Kind::kSum, .sum = std::move(sum)});
 }
 
@@ -94,4 +94,4 @@ void WorkerPool::check(const RemoteError& error, int rank) const {
   throw std::runtime_error(message);
 }
 
-}  // namespace lockstep::distributed
+}  // namespace lockstep::studies::distributed

@@ -3,10 +3,10 @@
 
 #include "studies/distributed/messages.hpp"
 
-namespace lockstep::distributed {
+namespace lockstep::studies::distributed {
 
 // One thread at a time may use it. What fails on a rank is thrown here, with that rank's name.
-class WorkerPool final : public SumWorkers {
+class WorkerPool final : public engine::SumWorkers {
  public:
   // With `splits_events` the ranks share each candidate's events, and else the candidates.
   WorkerPool(Transport& transport, bool splits_events);
@@ -22,7 +22,7 @@ class WorkerPool final : public SumWorkers {
   // Lets the ranks read the study. Only the first call counts.
   void start(const ResumeState& earlier);
   // Throws InputError unless every rank has this study, with its events, on this kind of device.
-  void check_workers(const StudyRecord& study, const std::string& device);
+  void check_workers(const results::StudyRecord& study, const std::string& device);
 
   void send(int rank, Request request);
   bool has_reply(int rank) { return awaits_reply_[rank] && transport_.has_message(rank); }
@@ -31,7 +31,7 @@ class WorkerPool final : public SumWorkers {
   void cancel();
 
   size_t count() const override { return ranks() - 1; }
-  void request(size_t worker, SumRequest sum) override;
+  void request(size_t worker, engine::SumRequest sum) override;
   std::vector<double> receive(size_t worker) override {
     return reply(static_cast<int>(worker) + 1).sums;
   }
@@ -48,4 +48,4 @@ class WorkerPool final : public SumWorkers {
   std::vector<bool> awaits_reply_;
 };
 
-}  // namespace lockstep::distributed
+}  // namespace lockstep::studies::distributed

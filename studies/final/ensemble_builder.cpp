@@ -8,7 +8,7 @@
 #include "studies/final/ensemble_selection.hpp"
 #include "studies/run/trial_scorer.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr size_t kMaxSelectionEvents = 50000;  // The ensemble is chosen on at most so many events.
@@ -21,7 +21,7 @@ constexpr size_t kWorkPerEvent = 256;          // in bytes of equivalent work
 EnsembleBuilder::EnsembleBuilder(const Study& study, const FinalSettings& settings,
                                  ModelEvaluator& evaluator)
     : study_(study), target_(study.events.target), settings_(settings), evaluator_(evaluator) {
-  Events few = study.events.thinned(affordable_events(target_, kMaxSelectionEvents));
+  engine::Events few = study.events.thinned(affordable_events(target_, kMaxSelectionEvents));
   for (int fold = 0; fold < few.fold_count(); ++fold) held_out_.push_back(few.validation_of(fold));
   const double seconds =
       kBaselineFraction * (study.budget.seconds.value_or(0) + settings.seconds.value_or(HUGE_VAL));
@@ -33,11 +33,12 @@ EnsembleBuilder::EnsembleBuilder(const Study& study, const FinalSettings& settin
 
 std::optional<int64_t> EnsembleBuilder::build(const RunContext& context,
                                               const RunProgress& progress,
-                                              const StudyReader& reader, StudyWriter& writer) {
-  FinalEvaluation evaluation{.trials = progress.counts.total(),
-                             .settings = dump(final_json(settings_))};
-  for (const StoredResult& result : reader.results()) {
-    const std::optional<FinalEvaluation>& stored = result.final_evaluation;
+                                              const results::StudyReader& reader,
+                                              results::StudyWriter& writer) {
+  results::FinalEvaluation evaluation{.trials = progress.counts.total(),
+                                      .settings = dump(final_json(settings_))};
+  for (const results::StoredResult& result : reader.results()) {
+    const std::optional<results::FinalEvaluation>& stored = result.final_evaluation;
     if (stored && stored->trials == evaluation.trials && stored->settings == evaluation.settings &&
         !stored->lacks_refit && !progress.restarted) {
       return result.number;
@@ -73,15 +74,16 @@ std::optional<int64_t> EnsembleBuilder::build(const RunContext& context,
   }
   if (context.hooks.interrupt.raised()) return std::nullopt;
   profile.enter(Phase::kEnsemble);
-  const Ensemble ensemble = assemble(finalists, weights, evaluation);
+  const engine::Ensemble ensemble = assemble(finalists, weights, evaluation);
   profile.enter(Phase::kTestScoring);
   if (study_.events.test.size() > 0) test(ensemble, finalists[single], evaluation);
   TrialScorer scorer(study_, context.hooks.warn);
-  for (ModelScores* scores : {&evaluation.ensemble, &evaluation.single, &evaluation.linear}) {
+  for (results::ModelScores* scores :
+       {&evaluation.ensemble, &evaluation.single, &evaluation.linear}) {
     scorer.flag_range(scores->test, "the test events");
   }
   profile.enter(Phase::kStore);
-  return writer.store_final_evaluation(evaluation, serialise(ensemble));
+  return writer.store_final_evaluation(evaluation, engine::serialise(ensemble));
 }
 
 // The deadline is on this run's clock.
@@ -93,9 +95,10 @@ double EnsembleBuilder::deadline(const RunProgress& progress) const {
   return for_search + (1 - kClosingFraction) * *settings_.seconds;
 }
 
-double EnsembleBuilder::merit_of(std::span<const Predictions> held_out) const {
+double EnsembleBuilder::merit_of(std::span<const engine::Predictions> held_out) const {
   const double score = validation_score(target_, held_out_, held_out, study_.objective().name);
-  return std::isnan(score) ? -HUGE_VAL : oriented_score(study_.objective().direction, score);
+  return std::isnan(score) ? -HUGE_VAL
+                           : engine::oriented_score(study_.objective().direction, score);
 }
 
 // Returns whether `partial` beats the finalists' ensemble, on the folds that it has.
@@ -103,7 +106,7 @@ bool EnsembleBuilder::beats_all(const Finalist& partial,
                                 std::span<const Finalist> finalists) const {
   if (finalists.empty()) return true;
   const std::vector<double> weights = choose_weights(finalists, 0);
-  std::vector<Predictions> means(held_out_.size());
+  std::vector<engine::Predictions> means(held_out_.size());
   for (size_t fold = 0; fold < means.size(); ++fold) {
     for (size_t i = 0; i < finalists.size() && partial.models[fold] != nullptr; ++i) {
       means[fold].add(finalists[i].held_out[fold], weights[i]);
@@ -114,7 +117,7 @@ bool EnsembleBuilder::beats_all(const Finalist& partial,
 
 // Returns the best seed of the trial whose mean over its seeds is best.
 size_t EnsembleBuilder::choose_single(std::span<const Finalist> finalists,
-                                      FinalEvaluation& evaluation) const {
+                                      results::FinalEvaluation& evaluation) const {
   std::vector<double> own(finalists.size());
   in_parallel(finalists.size(),
               finalists.size() * held_out_.size() * held_out_[0].size() * kWorkPerEvent,
@@ -131,12 +134,12 @@ size_t EnsembleBuilder::choose_single(std::span<const Finalist> finalists,
   }
   const size_t best = std::ranges::max_element(merits) - merits.begin();
   evaluation.single_trial = finalists[best].trial.number;
-  std::vector<Metrics> scores;
+  std::vector<engine::Metrics> scores;
   for (const Finalist& finalist : finalists) {
     if (finalist.trial.number != evaluation.single_trial) continue;
     scores.push_back(validation_metrics(target_, held_out_, finalist.held_out));
   }
-  evaluation.single.validation = mean_metrics(scores);
+  evaluation.single.validation = engine::mean_metrics(scores);
   return best;
 }
 
@@ -150,8 +153,8 @@ std::vector<double> EnsembleBuilder::choose_weights(std::span<const Finalist> fi
     weights[single] = 1;
     return weights;
   }
-  Sample labels;
-  std::vector<Predictions> out_of_fold(finalists.size());
+  engine::Sample labels;
+  std::vector<engine::Predictions> out_of_fold(finalists.size());
   for (size_t fold = 0; fold < held_out_.size(); ++fold) {
     std::ranges::copy(held_out_[fold].targets, std::back_inserter(labels.targets));
     std::ranges::copy(held_out_[fold].weights, std::back_inserter(labels.weights));
@@ -163,12 +166,12 @@ std::vector<double> EnsembleBuilder::choose_weights(std::span<const Finalist> fi
 }
 
 // A cap below the number of folds keeps the last ones. All folds still give the validation score.
-Ensemble EnsembleBuilder::assemble(std::span<const Finalist> finalists,
-                                   std::span<const double> weights,
-                                   FinalEvaluation& evaluation) const {
+engine::Ensemble EnsembleBuilder::assemble(std::span<const Finalist> finalists,
+                                           std::span<const double> weights,
+                                           results::FinalEvaluation& evaluation) const {
   const int folds = static_cast<int>(held_out_.size());
-  std::vector<Ensemble::Member> members;
-  std::vector<Predictions> means(folds);
+  std::vector<engine::Ensemble::Member> members;
+  std::vector<engine::Predictions> means(folds);
   for (size_t i = 0; i < finalists.size(); ++i) {
     const Finalist& finalist = finalists[i];
     if (weights[i] == 0) continue;
@@ -186,25 +189,25 @@ Ensemble EnsembleBuilder::assemble(std::span<const Finalist> finalists,
                          study_.events.refit_folds().at(k), true});
     }
   }
-  const size_t refits = std::ranges::count_if(members, &Ensemble::Member::is_refit);
+  const size_t refits = std::ranges::count_if(members, &engine::Ensemble::Member::is_refit);
   evaluation.kept = refits > 0 ? refits : members.size();
   evaluation.ensemble.validation = validation_metrics(target_, held_out_, means);
   return {target_, std::move(members)};
 }
 
-void EnsembleBuilder::test(const Ensemble& ensemble, const Finalist& single,
-                           FinalEvaluation& evaluation) const {
+void EnsembleBuilder::test(const engine::Ensemble& ensemble, const Finalist& single,
+                           results::FinalEvaluation& evaluation) const {
   score_test_events(study_, evaluator_.on_test(ensemble), evaluation.ensemble);
   if (ensemble.members().size() == 1 && ensemble.members().front().model == single.models.back() &&
       !target_.cuts.enabled) {
     evaluation.single.test = evaluation.ensemble.test;
     evaluation.single.interval = evaluation.ensemble.interval;
   } else {
-    const Ensemble alone(target_,
-                         {{(single.refits.empty() ? single.models : single.refits).back()}});
+    const engine::Ensemble alone(
+        target_, {{(single.refits.empty() ? single.models : single.refits).back()}});
     score_test_events(study_, alone.predictions(study_.events.test.features), evaluation.single);
   }
   evaluation.overtraining = evaluator_.check_against_test(ensemble);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -9,7 +9,7 @@
 #include "studies/final/finalist_trainer.hpp"
 #include "studies/final/test_scores.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 class EnsembleBuilder {
  public:
@@ -20,24 +20,26 @@ class EnsembleBuilder {
   // Stores the ensemble, unless one with these trials and settings is stored. Returns the number of
   // that result, or nothing after an interrupt.
   std::optional<int64_t> build(const RunContext& context, const RunProgress& progress,
-                               const StudyReader& reader, StudyWriter& writer);
+                               const results::StudyReader& reader, results::StudyWriter& writer);
 
  private:
   double deadline(const RunProgress& progress) const;
-  double merit_of(std::span<const Predictions> held_out) const;
+  double merit_of(std::span<const engine::Predictions> held_out) const;
   bool beats_all(const Finalist& partial, std::span<const Finalist> finalists) const;
-  size_t choose_single(std::span<const Finalist> finalists, FinalEvaluation& evaluation) const;
+  size_t choose_single(std::span<const Finalist> finalists,
+                       results::FinalEvaluation& evaluation) const;
   std::vector<double> choose_weights(std::span<const Finalist> finalists, size_t single) const;
-  Ensemble assemble(std::span<const Finalist> finalists, std::span<const double> weights,
-                    FinalEvaluation& evaluation) const;
-  void test(const Ensemble& ensemble, const Finalist& single, FinalEvaluation& evaluation) const;
+  engine::Ensemble assemble(std::span<const Finalist> finalists, std::span<const double> weights,
+                            results::FinalEvaluation& evaluation) const;
+  void test(const engine::Ensemble& ensemble, const Finalist& single,
+            results::FinalEvaluation& evaluation) const;
 
   const Study& study_;
-  const Target& target_;
+  const engine::Target& target_;
   FinalSettings settings_;
   ModelEvaluator& evaluator_;
-  std::vector<Sample> held_out_;    // [fold]
-  std::future<Baseline> baseline_;  // The baseline is fitted during the search.
+  std::vector<engine::Sample> held_out_;  // [fold]
+  std::future<Baseline> baseline_;        // The baseline is fitted during the search.
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

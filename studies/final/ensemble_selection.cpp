@@ -5,7 +5,7 @@
 #include "base/system/parallel.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr size_t kStepsPerMember = 4;
@@ -18,17 +18,17 @@ constexpr size_t kWorkPerValue = 64;  // in bytes of equivalent work
 // The loss needs only each event's probability of its own class, or its standardised residuals.
 class EnsembleLoss {
  public:
-  EnsembleLoss(const Target& target, const Sample& sample)
-      : sample_(sample), scalings_(Encoding::fit_targets(target, sample).target_scalings) {}
+  EnsembleLoss(const engine::Target& target, const engine::Sample& sample)
+      : sample_(sample), scalings_(engine::Encoding::fit_targets(target, sample).target_scalings) {}
 
-  std::vector<double> of(const Predictions& predictions) const {
+  std::vector<double> of(const engine::Predictions& predictions) const {
     std::vector<double> found(sample_.targets.size());
     for (size_t i = 0; i < found.size(); ++i) {
       if (scalings_.empty()) {
         found[i] =
             predictions.values[i * predictions.width + static_cast<size_t>(sample_.targets[i])];
       } else {
-        const Scaling& scaling = scalings_[i % scalings_.size()];
+        const engine::Scaling& scaling = scalings_[i % scalings_.size()];
         found[i] = scaling.apply(predictions.values[i]) - scaling.apply(sample_.targets[i]);
       }
     }
@@ -52,8 +52,8 @@ class EnsembleLoss {
   }
 
  private:
-  const Sample& sample_;
-  std::vector<Scaling> scalings_;
+  const engine::Sample& sample_;
+  std::vector<engine::Scaling> scalings_;
 };
 
 // Returns the weights of a greedy selection among the candidates in `bag`.
@@ -96,11 +96,12 @@ void keep_heaviest(std::vector<double>& weights, size_t max_members) {
 
 }  // namespace
 
-std::vector<double> greedy_weights(const Target& target, const Sample& sample,
-                                   std::span<const Predictions> candidates, size_t max_members) {
+std::vector<double> greedy_weights(const engine::Target& target, const engine::Sample& sample,
+                                   std::span<const engine::Predictions> candidates,
+                                   size_t max_members) {
   const EnsembleLoss measure(target, sample);
   std::vector<std::vector<double>> terms;
-  for (const Predictions& candidate : candidates) terms.push_back(measure.of(candidate));
+  for (const engine::Predictions& candidate : candidates) terms.push_back(measure.of(candidate));
 
   const size_t count = candidates.size();
   const bool is_bagged = sample.size() < kEnoughEvents && count > kMinBagSize;
@@ -122,4 +123,4 @@ std::vector<double> greedy_weights(const Target& target, const Sample& sample,
   return weights;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,34 +4,34 @@
 #include "studies/run/wave.hpp"
 #include "studies/stored/record.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress progress,
-                                     ModelEvaluator& evaluator, const StudyReader& reader,
-                                     StudyWriter& writer) {
+                                     ModelEvaluator& evaluator, const results::StudyReader& reader,
+                                     results::StudyWriter& writer) {
   const Study& study = context.study;
-  const Trial best = reader.best();
+  const results::Trial best = reader.best();
   Json settings = final_fit_json(study);
-  const FinalFitSpec& spec = study.spec().final_fit;
+  const engine::FinalFitSpec& spec = study.spec().final_fit;
   if (spec.reads_all_trials) settings["trials"] = progress.counts.complete;
   if (spec.revision > 1) settings["revision"] = spec.revision;
-  FinalFit fit{.trial = best.number, .settings = dump(settings)};
-  for (const StoredResult& result : reader.results()) {
-    const std::optional<FinalFit>& stored = result.final_fit;
+  results::FinalFit fit{.trial = best.number, .settings = dump(settings)};
+  for (const results::StoredResult& result : reader.results()) {
+    const std::optional<results::FinalFit>& stored = result.final_fit;
     if (stored && stored->trial == best.number && stored->settings == fit.settings) {
       return result.number;
     }
   }
   progress.in_final_fit = true;
   context.hooks.report(progress);
-  FinalFitInput input{reader.model(best.number)};
+  engine::FinalFitInput input{reader.model(best.number)};
   if (spec.reads_all_trials) {
-    for (Trial& trial : reader.trials({.state = TrialState::kComplete})) {
+    for (results::Trial& trial : reader.trials({.state = results::TrialState::kComplete})) {
       input.trials.push_back(std::move(trial.metrics));
     }
   }
-  const Candidate candidate{best.config};
-  const auto pack = [&](std::span<const Candidate> one) {
+  const engine::Candidate candidate{best.config};
+  const auto pack = [&](std::span<const engine::Candidate> one) {
     return context.trainer.final_fitter()->pack_final_fit(one.front(), input);
   };
   context.hooks.profile.enter(Phase::kPacking);
@@ -40,8 +40,8 @@ std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress prog
   });
   const auto population = train_population(context, pack, {&candidate, 1}, stop, true);
   context.hooks.profile.enter(Phase::kFetching);
-  Evaluation evaluation = std::move(population->evaluate().front());
-  if (evaluation.state == Evaluation::State::kUnfinished) {
+  engine::Evaluation evaluation = std::move(population->evaluate().front());
+  if (evaluation.state == engine::Evaluation::State::kUnfinished) {
     if (!context.hooks.interrupt.raised()) {
       context.hooks.warn(
           "the time ran out during the final sample. Run the same command to go on with it.");
@@ -52,16 +52,16 @@ std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress prog
   fit.failure = evaluation.reason;
   fit.metrics = std::move(evaluation.metrics);
 
-  sqlite::Blob stored_model;
+  results::sqlite::Blob stored_model;
   if (fit.failure.empty()) {
-    const std::shared_ptr<const Model> model = population->model(0);
+    const std::shared_ptr<const engine::Model> model = population->model(0);
     context.hooks.profile.enter(Phase::kTestScoring);
     if (study.events.test.size() > 0) fit.test = evaluator.score(*model, fit.metrics);
     TrialScorer(study, context.hooks.warn).flag_range(fit.test, "the test events");
-    stored_model = serialise(*model);
+    stored_model = engine::serialise(*model);
   }
   context.hooks.profile.enter(Phase::kStore);
   return writer.store_final_fit(fit, stored_model);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

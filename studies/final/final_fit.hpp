@@ -5,12 +5,12 @@
 #include "studies/diagnostics/model_evaluator.hpp"
 #include "studies/run/hooks.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Stores the final fit, unless one with this trial and these settings is stored. Returns the number
 // of that result, or nothing if it is interrupted or out of time.
 std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress progress,
-                                     ModelEvaluator& evaluator, const StudyReader& reader,
-                                     StudyWriter& writer);
+                                     ModelEvaluator& evaluator, const results::StudyReader& reader,
+                                     results::StudyWriter& writer);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

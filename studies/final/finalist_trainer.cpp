@@ -6,7 +6,7 @@
 #include "engine/models/ensemble.hpp"
 #include "studies/run/wave.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 // What is still training at the deadline is lost, so early waves leave room for a wrong forecast.
@@ -21,7 +21,7 @@ double seconds_to_store(std::span<const Finalist> finalists) {
   double bytes = 0;
   for (const Finalist& finalist : finalists) {
     if (const auto& model = finalist.models.back()) {
-      bytes += static_cast<double>(serialise(*model).size());
+      bytes += static_cast<double>(engine::serialise(*model).size());
     }
   }
   return (clock.seconds() + bytes / kBytesStoredPerSecond) / static_cast<double>(finalists.size());
@@ -30,7 +30,7 @@ double seconds_to_store(std::span<const Finalist> finalists) {
 }  // namespace
 
 FinalistTrainer::FinalistTrainer(const RunContext& context, const FinalSettings& settings,
-                                 std::span<const Sample> held_out, double deadline,
+                                 std::span<const engine::Sample> held_out, double deadline,
                                  size_t closing_rows)
     : context_(context),
       settings_(settings),
@@ -41,11 +41,12 @@ FinalistTrainer::FinalistTrainer(const RunContext& context, const FinalSettings&
                          : 0),
       closing_rows_(closing_rows) {}
 
-FinalistTrainer::Result FinalistTrainer::train(const StudyReader& reader, RunProgress progress) {
-  const std::vector<Trial> trials = reader.trials({.top = settings_.finalists});
+FinalistTrainer::Result FinalistTrainer::train(const results::StudyReader& reader,
+                                               RunProgress progress) {
+  const std::vector<results::Trial> trials = reader.trials({.top = settings_.finalists});
   std::vector<Finalist> loaded;
   loaded.reserve(trials.size());
-  for (const Trial& trial : trials) loaded.push_back(load_finalist(reader, trial));
+  for (const results::Trial& trial : trials) loaded.push_back(load_finalist(reader, trial));
   predict(loaded);
   seconds_to_store_ = seconds_to_store(loaded);
   Finalist best = loaded.front();
@@ -61,7 +62,7 @@ FinalistTrainer::Result FinalistTrainer::train(const StudyReader& reader, RunPro
   std::ranges::copy_if(loaded, std::back_inserter(waiting_), std::not_fn(&Finalist::is_complete));
   admit(loaded);
   for (int seed = 1; seed < settings_.seeds; ++seed) {
-    for (const Trial& trial : trials) waiting_.emplace_back(trial, seed, held_out_.size());
+    for (const results::Trial& trial : trials) waiting_.emplace_back(trial, seed, held_out_.size());
   }
   for (std::vector<Finalist> wave; !raised() && !(wave = next_wave()).empty();) {
     const Stopwatch clock;
@@ -85,7 +86,7 @@ size_t FinalistTrainer::refit(std::span<Finalist> finalists, std::span<const dou
   const std::array all_folds = context_.study.events.refit_folds();
   const auto folds =
       std::span(all_folds).first(std::min<size_t>(all_folds.size(), settings_.ensemble));
-  std::vector<Candidate> candidates;
+  std::vector<engine::Candidate> candidates;
   for (const size_t i : order) {
     for (const int fold : folds) {
       candidates.push_back(
@@ -98,7 +99,7 @@ size_t FinalistTrainer::refit(std::span<Finalist> finalists, std::span<const dou
     const size_t count = std::min(candidates.size() - done, context_.parallelism());
     Wave wave(context_, std::span(candidates).subspan(done, count), 1, *this);
     for (size_t i = 0; i < wave.trials(); ++i, ++done) {
-      if (wave.take_evaluation(i).state != Evaluation::State::kComplete) continue;
+      if (wave.take_evaluation(i).state != engine::Evaluation::State::kComplete) continue;
       finalists[order[done / folds.size()]].refits.push_back(wave.model(i));
       ++trained;
     }
@@ -119,12 +120,13 @@ double FinalistTrainer::seconds_left() const {
 }
 
 // The search has trained the first seed on some folds already.
-Finalist FinalistTrainer::load_finalist(const StudyReader& reader, const Trial& trial) const {
+Finalist FinalistTrainer::load_finalist(const results::StudyReader& reader,
+                                        const results::Trial& trial) const {
   Finalist finalist(trial, 0, held_out_.size());
   if (!reader.has_model(trial.number)) return finalist;
-  const std::shared_ptr<const Model> stored = reader.model(trial.number);
-  if (const auto* folds = dynamic_cast<const Ensemble*>(stored.get())) {
-    for (const Ensemble::Member& member : folds->members()) {
+  const std::shared_ptr<const engine::Model> stored = reader.model(trial.number);
+  if (const auto* folds = dynamic_cast<const engine::Ensemble*>(stored.get())) {
+    for (const engine::Ensemble::Member& member : folds->members()) {
       finalist.models.at(member.fold) = member.model;
     }
   } else {
@@ -163,7 +165,7 @@ std::vector<Finalist> FinalistTrainer::next_wave() {
 }
 
 void FinalistTrainer::train_wave(std::span<Finalist> wave) {
-  std::vector<Candidate> candidates;
+  std::vector<engine::Candidate> candidates;
   std::vector<Finalist*> owners;
   for (Finalist& finalist : wave) {
     for (int fold = 0; fold < std::ssize(held_out_); ++fold) {
@@ -175,7 +177,7 @@ void FinalistTrainer::train_wave(std::span<Finalist> wave) {
   for (size_t done = 0; done < candidates.size() && !raised();) {
     Wave part(context_, std::span(candidates).subspan(done), 1, *this);
     for (size_t i = 0; i < part.trials(); ++i, ++done) {
-      if (part.take_evaluation(i).state != Evaluation::State::kComplete) continue;
+      if (part.take_evaluation(i).state != engine::Evaluation::State::kComplete) continue;
       owners[done]->models[candidates[done].fold] = part.model(i);
     }
   }
@@ -193,7 +195,7 @@ void FinalistTrainer::predict(std::span<Finalist> finalists) {
       rows += held_out_[fold].size();
     }
   }
-  in_parallel(tasks.size(), rows * kWorkPerRow, [&](size_t i) {
+  in_parallel(tasks.size(), rows * engine::kWorkPerRow, [&](size_t i) {
     const auto [finalist, fold] = tasks[i];
     finalist->held_out[fold] = finalist->models[fold]->predictions(held_out_[fold].features);
   });
@@ -203,4 +205,4 @@ void FinalistTrainer::predict(std::span<Finalist> finalists) {
   seconds_per_row_ = clock.seconds() * busy / static_cast<double>(rows);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

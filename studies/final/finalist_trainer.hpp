@@ -7,19 +7,20 @@
 #include "results/store/reader.hpp"
 #include "studies/run/hooks.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // A Finalist is one of the best trials under one seed. Seed 0 is the one that it had in the search.
 struct Finalist {
-  Finalist(Trial of_trial, int of_seed, size_t folds)
+  Finalist(results::Trial of_trial, int of_seed, size_t folds)
       : trial(std::move(of_trial)), seed(of_seed), models(folds), held_out(folds) {}
 
-  Trial trial;
+  results::Trial trial;
   int seed = 0;
   // These two have an entry for each fold, which is null or empty until that fold is trained.
-  std::vector<std::shared_ptr<const Model>> models;
-  std::vector<Predictions> held_out;
-  std::vector<std::shared_ptr<const Model>> refits;  // These have seen the latest events too.
+  std::vector<std::shared_ptr<const engine::Model>> models;
+  std::vector<engine::Predictions> held_out;
+  std::vector<std::shared_ptr<const engine::Model>>
+      refits;  // These have seen the latest events too.
 
   bool is_complete() const { return std::ranges::count(models, nullptr) == 0; }
 };
@@ -29,7 +30,7 @@ class FinalistTrainer final : kernels::StopSignal {
   // `held_out` has each fold's validation events. `deadline` is on the context's clock. Training
   // stops early enough for the final model to predict `closing_rows` and be stored by then.
   FinalistTrainer(const RunContext& context, const FinalSettings& settings,
-                  std::span<const Sample> held_out, double deadline, size_t closing_rows);
+                  std::span<const engine::Sample> held_out, double deadline, size_t closing_rows);
 
   struct Result {
     std::vector<Finalist> complete;
@@ -38,7 +39,7 @@ class FinalistTrainer final : kernels::StopSignal {
   };
 
   // Call this once. Every trial gets its first seed before any gets a second.
-  Result train(const StudyReader& reader, RunProgress progress);
+  Result train(const results::StudyReader& reader, RunProgress progress);
   // Under a split by time, this follows train(). It trains the finalists that have a weight on
   // Events::refit_folds, heaviest first, while time remains. Returns the number of models.
   size_t refit(std::span<Finalist> finalists, std::span<const double> weights);
@@ -46,7 +47,7 @@ class FinalistTrainer final : kernels::StopSignal {
  private:
   bool raised() const override;
   double seconds_left() const;
-  Finalist load_finalist(const StudyReader& reader, const Trial& trial) const;
+  Finalist load_finalist(const results::StudyReader& reader, const results::Trial& trial) const;
   double forecast(std::span<const Finalist> wave) const;
   std::vector<Finalist> next_wave();
   void train_wave(std::span<Finalist> wave);
@@ -54,7 +55,7 @@ class FinalistTrainer final : kernels::StopSignal {
 
   const RunContext& context_;
   FinalSettings settings_;
-  std::span<const Sample> held_out_;
+  std::span<const engine::Sample> held_out_;
   double deadline_;
   double refit_seconds_;  // in seconds
   size_t closing_rows_;
@@ -65,4 +66,4 @@ class FinalistTrainer final : kernels::StopSignal {
   double seconds_to_store_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

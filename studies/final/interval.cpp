@@ -13,7 +13,7 @@
 #include "engine/evaluation/supervised_metrics.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr size_t kMinEvents = 20;
@@ -26,8 +26,8 @@ constexpr size_t kWorkPerWeight = 64;  // in bytes of equivalent work
 
 // A working point fixes one class's efficiency. This counts the effective events on its rarer side.
 double events_beyond_working_point(const std::string& metric, const ScoredEvents& events) {
-  const bool fixes_signal = metric == name_of(kernels::kBackgroundRejection);
-  if (!fixes_signal && metric != name_of(kernels::kSignalEfficiency)) return HUGE_VAL;
+  const bool fixes_signal = metric == engine::name_of(kernels::kBackgroundRejection);
+  if (!fixes_signal && metric != engine::name_of(kernels::kSignalEfficiency)) return HUGE_VAL;
   const auto& [target, sample, clusters] = events;
   double sum = 0;
   double squares = 0;
@@ -76,7 +76,7 @@ float hadamard(size_t replicate, size_t block) {
   return std::popcount(replicate & (block + 1)) % 2 == 0 ? 1 : -1;
 }
 
-std::vector<double> influences_of(const Blocks& blocks, const Scorer::Measure& measure) {
+std::vector<double> influences_of(const Blocks& blocks, const engine::Scorer::Measure& measure) {
   std::vector<double> scores(std::bit_ceil(blocks.count + 1));
   const size_t events = blocks.of_event.size();
   in_parallel(scores.size(), scores.size() * events * kWorkPerWeight, [&](size_t replicate) {
@@ -113,7 +113,7 @@ double margin_of(std::span<const double> influences) {
 }
 
 // The margin applies on a logarithmic or logistic scale, so it stays within the metric's range.
-Interval around(double score, double margin, const MetricInfo& metric) {
+results::Interval around(double score, double margin, const engine::MetricInfo& metric) {
   const double below = score - metric.low;
   const double above = metric.high - score;
   if (!(below > 0 && above > 0) || (std::isinf(below) && std::isinf(above))) {
@@ -128,12 +128,13 @@ Interval around(double score, double margin, const MetricInfo& metric) {
 
 }  // namespace
 
-std::optional<Interval> interval_of(const MetricInfo& metric, const Scorer::Measure& measure,
-                                    const ScoredEvents& events, uint64_t seed) {
+std::optional<results::Interval> interval_of(const engine::MetricInfo& metric,
+                                             const engine::Scorer::Measure& measure,
+                                             const ScoredEvents& events, uint64_t seed) {
   constexpr double kRounding = 1e-7;  // The weights are float32.
   if (!are_enough(metric.name, events)) return std::nullopt;
   const bool ranks_each_class =
-      events.target.classes.size() > 2 && kernels::needs_ranking(metric_named(metric.name));
+      events.target.classes.size() > 2 && kernels::needs_ranking(engine::metric_named(metric.name));
   const size_t values =
       events.sample.size() * (ranks_each_class ? events.target.classes.size() : 1);
   const Blocks blocks =
@@ -142,8 +143,8 @@ std::optional<Interval> interval_of(const MetricInfo& metric, const Scorer::Meas
   const double score = measure({});
   const double margin = margin_of(influences_of(blocks, measure));
   if (!(margin > kRounding * std::abs(score))) return std::nullopt;
-  const Interval found = around(score, margin, metric);
+  const results::Interval found = around(score, margin, metric);
   return std::isfinite(found.high - found.low) ? std::optional(found) : std::nullopt;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

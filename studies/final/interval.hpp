@@ -4,11 +4,11 @@
 #include "engine/evaluation/scorer.hpp"
 #include "results/final_evaluation.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 struct ScoredEvents {
-  const Target& target;
-  const Sample& sample;
+  const engine::Target& target;
+  const engine::Sample& sample;
   // Events with equal numbers here are not independent. It is empty if all are independent.
   std::span<const uint64_t> clusters;
 };
@@ -16,7 +16,8 @@ struct ScoredEvents {
 // Returns the 95% confidence interval of a metric. There is none if no reweighting moves the score,
 // or if there are too few events, clusters, events of a class or events beyond a working point. The
 // same seed gives every model the same replicates.
-std::optional<Interval> interval_of(const MetricInfo& metric, const Scorer::Measure& measure,
-                                    const ScoredEvents& events, uint64_t seed);
+std::optional<results::Interval> interval_of(const engine::MetricInfo& metric,
+                                             const engine::Scorer::Measure& measure,
+                                             const ScoredEvents& events, uint64_t seed);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -1,6 +1,6 @@
 #include "studies/final/overtraining.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 // Scales the weights to a sum of 1, and returns the effective number of events.
@@ -24,12 +24,12 @@ double kolmogorov_tail(double x) {
   return std::min(2 * sum, 1.0);
 }
 
-std::vector<WeightedValue> output_of(const Target& target, const Sample& sample,
-                                     const Predictions& predictions, size_t k) {
+std::vector<WeightedValue> output_of(const engine::Target& target, const engine::Sample& sample,
+                                     const engine::Predictions& predictions, size_t k) {
   std::vector<WeightedValue> found;
   for (size_t e = 0; e < sample.size(); ++e) {
     const size_t i = e * predictions.width + k;
-    const bool regresses = target.task == Task::kRegression;
+    const bool regresses = target.task == engine::Task::kRegression;
     if ((!regresses && static_cast<size_t>(sample.targets[e]) != k) ||
         std::isnan(predictions.values[i])) {
       continue;
@@ -42,8 +42,8 @@ std::vector<WeightedValue> output_of(const Target& target, const Sample& sample,
 
 }  // namespace
 
-std::optional<OvertrainingCheck> kolmogorov_smirnov(std::vector<WeightedValue> a,
-                                                    std::vector<WeightedValue> b) {
+std::optional<results::OvertrainingCheck> kolmogorov_smirnov(std::vector<WeightedValue> a,
+                                                             std::vector<WeightedValue> b) {
   const double count_a = normalise(a, 1);
   const double count_b = normalise(b, -1);
   if (count_a == 0 || count_b == 0) return std::nullopt;
@@ -56,20 +56,22 @@ std::optional<OvertrainingCheck> kolmogorov_smirnov(std::vector<WeightedValue> a
     if (a[i].value != a[i + 1].value) widest = std::max(widest, std::abs(gap));
   }
   const double scale = std::sqrt(count_a * count_b / (count_a + count_b));
-  return OvertrainingCheck{.distance = widest, .p_value = kolmogorov_tail(scale * widest)};
+  return results::OvertrainingCheck{.distance = widest, .p_value = kolmogorov_tail(scale * widest)};
 }
 
-std::vector<OvertrainingCheck> check_overtraining(const Target& target, const Sample& train,
-                                                  const Predictions& on_train, const Sample& test,
-                                                  const Predictions& on_test) {
-  const Names& outputs = target.task == Task::kRegression ? target.columns : target.classes;
-  std::vector<OvertrainingCheck> checks;
+std::vector<results::OvertrainingCheck> check_overtraining(const engine::Target& target,
+                                                           const engine::Sample& train,
+                                                           const engine::Predictions& on_train,
+                                                           const engine::Sample& test,
+                                                           const engine::Predictions& on_test) {
+  const Names& outputs = target.task == engine::Task::kRegression ? target.columns : target.classes;
+  std::vector<results::OvertrainingCheck> checks;
   for (size_t k = 0; k < outputs.size(); ++k) {
-    const std::optional<OvertrainingCheck> check = kolmogorov_smirnov(
+    const std::optional<results::OvertrainingCheck> check = kolmogorov_smirnov(
         output_of(target, train, on_train, k), output_of(target, test, on_test, k));
     if (check) checks.push_back({outputs[k], check->distance, check->p_value});
   }
   return checks;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -5,37 +5,40 @@
 #include "results/final_evaluation.hpp"
 #include "studies/study.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Returns `wanted`, or fewer where many classes or targets would make the predictions slow.
-size_t affordable_events(const Target& target, size_t wanted);
+size_t affordable_events(const engine::Target& target, size_t wanted);
 
 // Returns the mean over the folds that have predictions. The best cuts, and the significances
 // there, come from all these folds' events together.
-Metrics validation_metrics(const Target& target, std::span<const Sample> held_out,
-                           std::span<const Predictions> predictions);
+engine::Metrics validation_metrics(const engine::Target& target,
+                                   std::span<const engine::Sample> held_out,
+                                   std::span<const engine::Predictions> predictions);
 // Returns the mean of one metric alone, which is quicker.
-double validation_score(const Target& target, std::span<const Sample> held_out,
-                        std::span<const Predictions> predictions, const std::string& metric);
+double validation_score(const engine::Target& target, std::span<const engine::Sample> held_out,
+                        std::span<const engine::Predictions> predictions,
+                        const std::string& metric);
 
 // Fills in the test scores, at the cuts of the validation scores, and the objective's interval. If
 // predictions cannot measure the objective, the interval is that of the default objective.
-void score_test_events(const Study& study, const Predictions& predictions, ModelScores& scores);
+void score_test_events(const Study& study, const engine::Predictions& predictions,
+                       results::ModelScores& scores);
 
 // A Baseline has a linear model for each fold, fitted to as many events as take about a second.
 class Baseline {
  public:
   // With `refits`, one more model learns from events of every age, and is the one that is tested.
   // The fits stop after `seconds`, converged or not.
-  Baseline(const Events& events, bool refits, double seconds);
+  Baseline(const engine::Events& events, bool refits, double seconds);
 
   // On more test events than are affordable, only the last model is tested.
-  ModelScores score(const Study& study, std::span<const Sample> held_out) const;
+  results::ModelScores score(const Study& study, std::span<const engine::Sample> held_out) const;
 
  private:
-  Predictions mean_of_folds(const Folds& folds, const Table& features) const;
+  engine::Predictions mean_of_folds(const engine::Folds& folds, const Table& features) const;
 
-  std::vector<LinearBaseline> folds_;
+  std::vector<engine::LinearBaseline> folds_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

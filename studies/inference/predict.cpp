@@ -10,16 +10,16 @@
 #include "studies/dataset/convert.hpp"
 #include "studies/dataset/row_keys.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 // The study says how values are spelt. The layout is detected in each file.
-ReadOptions study_options(const StudyRecord& study) {
+io::ReadOptions study_options(const results::StudyRecord& study) {
   const Json data = Json::parse(study.definition).at("data");
-  ReadOptions options{.missing = data.value("missing", Names()), .keeps_empty_rows = true};
+  io::ReadOptions options{.missing = data.value("missing", Names()), .keeps_empty_rows = true};
   if (data.contains("decimal")) options.decimal = data.value("decimal", ".").at(0);
   const char delimiter = data.value("delimiter", ",").at(0);
-  if (!can_detect_delimiter(delimiter)) options.delimiter = delimiter;
+  if (!io::can_detect_delimiter(delimiter)) options.delimiter = delimiter;
   const Json files =
       data.contains("classes") ? data.at("classes").front() : data.value("path", Json::array());
   if (!files.empty() && files[0].contains("tree")) options.default_tree = files[0].at("tree");
@@ -27,7 +27,8 @@ ReadOptions study_options(const StudyRecord& study) {
 }
 
 // Without names, a file that lacks the target could have its features at other positions.
-void check_positions(const TableFile& file, const Names& features, const StudyRecord& study) {
+void check_positions(const io::TableFile& file, const Names& features,
+                     const results::StudyRecord& study) {
   const size_t trained_width = Json::parse(study.events).at("file_columns");
   if (!file.is_positional() || file.names().size() == trained_width) return;
   if (file.names() == features) return;
@@ -37,17 +38,17 @@ void check_positions(const TableFile& file, const Names& features, const StudyRe
       file.path(), counted(file.names().size(), "column"), trained_width, join(features));
 }
 
-Table with_kept_columns(Table predictions, const RowSource& source, const Names& kept,
-                        const ReadOptions& options) {
+Table with_kept_columns(Table predictions, const io::RowSource& source, const Names& kept,
+                        const io::ReadOptions& options) {
   if (kept.empty()) return predictions;
-  std::vector<ColumnRequest> requests;
+  std::vector<io::ColumnRequest> requests;
   for (const std::string& name : kept) {
     if (find_named(predictions.columns, name) != nullptr || find_named(requests, name) != nullptr) {
       refuse("--keep: the predictions would have two columns called {}.", quote(name));
     }
-    requests.push_back({name, ColumnRequest::Type::kVerbatim});
+    requests.push_back({name, io::ColumnRequest::Type::kVerbatim});
   }
-  Table table = read_rows({&source, 1}, requests, options, [](const std::string&) {}).table;
+  Table table = io::read_rows({&source, 1}, requests, options, [](const std::string&) {}).table;
   std::ranges::move(predictions.columns, std::back_inserter(table.columns));
   return table;
 }
@@ -74,10 +75,10 @@ Table predict_until(const kernels::StopSignal* stop, const Table& features,
 }
 
 // Rows with equal features take their folds in turn.
-std::vector<int> folds_by_features(const std::vector<RowFold>& rows, const Table& features,
+std::vector<int> folds_by_features(const std::vector<results::RowFold>& rows, const Table& features,
                                    const std::string& path, const Warn& warn) {
-  std::vector<RowFold> known = rows;
-  std::ranges::stable_sort(known, {}, &RowFold::fingerprint);
+  std::vector<results::RowFold> known = rows;
+  std::ranges::stable_sort(known, {}, &results::RowFold::fingerprint);
   const std::vector<uint64_t> fingerprints = fingerprint_rows(features);
   std::vector<uint32_t> turns(known.size());
   std::vector<bool> is_ambiguous(known.size());
@@ -87,16 +88,18 @@ std::vector<int> folds_by_features(const std::vector<RowFold>& rows, const Table
   bool is_in_order = true;
   for (const uint64_t fingerprint : fingerprints) {
     is_in_order &= folds.size() < rows.size() && rows[folds.size()].fingerprint == fingerprint;
-    const auto matches = std::ranges::equal_range(known, fingerprint, {}, &RowFold::fingerprint);
+    const auto matches =
+        std::ranges::equal_range(known, fingerprint, {}, &results::RowFold::fingerprint);
     if (matches.empty()) {
       ++unknown;
-      folds.push_back(Ensemble::kAnyFold);
+      folds.push_back(engine::Ensemble::kAnyFold);
       continue;
     }
     const size_t first = matches.begin() - known.begin();
     if (!is_in_order && turns[first] == 0) {
-      is_ambiguous[first] = std::ranges::any_of(
-          matches, [&](const RowFold& match) { return match.fold != matches.front().fold; });
+      is_ambiguous[first] = std::ranges::any_of(matches, [&](const results::RowFold& match) {
+        return match.fold != matches.front().fold;
+      });
     }
     ambiguous += is_ambiguous[first] ? 1 : 0;
     folds.push_back(matches[turns[first]++ % std::ssize(matches)].fold);
@@ -118,8 +121,8 @@ std::vector<int> folds_by_features(const std::vector<RowFold>& rows, const Table
 class OutOfFold {
  public:
   // The model must outlive it. Throws InputError unless the study is cross-validated.
-  OutOfFold(const StudyReader& reader, const Model& model)
-      : ensemble_(dynamic_cast<const Ensemble*>(&model)) {
+  OutOfFold(const results::StudyReader& reader, const engine::Model& model)
+      : ensemble_(dynamic_cast<const engine::Ensemble*>(&model)) {
     const Json split =
         Json::parse(reader.study().definition).at("data").value("split", Json::object());
     folds_ = split.value("folds", 0);
@@ -138,7 +141,7 @@ class OutOfFold {
 
   // A row is known by its event number if the study was split by one, and else by its features.
   // All models predict a row that the study never trained on.
-  Table predict(const Table& features, const RowSource& source, const ReadOptions& options,
+  Table predict(const Table& features, const io::RowSource& source, const io::ReadOptions& options,
                 const Warn& warn) const {
     std::vector<int> folds;
     if (event_number_) {
@@ -149,8 +152,8 @@ class OutOfFold {
     } else {
       folds = folds_by_features(rows_, features, source.file->path(), warn);
     }
-    std::set<int> served{Ensemble::kAnyFold};
-    for (const Ensemble::Member& member : ensemble_->members()) served.insert(member.fold);
+    std::set<int> served{engine::Ensemble::kAnyFold};
+    for (const engine::Ensemble::Member& member : ensemble_->members()) served.insert(member.fold);
     if (const size_t lost =
             std::ranges::count_if(folds, [&](int fold) { return !served.contains(fold); });
         lost > 0) {
@@ -162,31 +165,32 @@ class OutOfFold {
   }
 
  private:
-  const Ensemble* ensemble_;
+  const engine::Ensemble* ensemble_;
   int folds_ = 0;
   std::optional<std::string> event_number_;  // This names the column.
-  std::vector<RowFold> rows_;                // These follow the files' order.
+  std::vector<results::RowFold> rows_;       // These follow the files' order.
 };
 
-Table predict_rows(const Model& model, const StudyRecord& study, const PredictRequest& request,
-                   const Warn& warn, const OutOfFold* out_of_fold) {
+Table predict_rows(const engine::Model& model, const results::StudyRecord& study,
+                   const PredictRequest& request, const Warn& warn, const OutOfFold* out_of_fold) {
   const Table features = model.features();
-  std::vector<ColumnRequest> requests;
+  std::vector<io::ColumnRequest> requests;
   for (const Column& column : features.columns) {
-    using enum ColumnRequest::Type;
+    using enum io::ColumnRequest::Type;
     requests.push_back({column.name, column.is_text ? kText : kNumbers});
   }
-  ReadOptions options = study_options(study);
-  const RowSource source{
+  io::ReadOptions options = study_options(study);
+  const io::RowSource source{
       open_with_overrides(request.data, request.overrides, options, names_of(features.columns))};
-  const TableFile& file = *source.file;
+  const io::TableFile& file = *source.file;
   check_positions(file, names_of(features.columns), study);
-  const Table table = read_rows({&source, 1}, requests, options, warn).table;
+  const Table table = io::read_rows({&source, 1}, requests, options, warn).table;
   for (const std::string& warning : model.input_warnings(table)) warn(file.path() + ": " + warning);
   const auto predict = [&](const Table& rows) {
     return request.quantiles.empty()
                ? model.predict(rows)
-               : model_as<QuantilePredictor>(model).predict_quantiles(rows, request.quantiles);
+               : engine::model_as<engine::QuantilePredictor>(model).predict_quantiles(
+                     rows, request.quantiles);
   };
   Table predictions = out_of_fold != nullptr && request.quantiles.empty()
                           ? out_of_fold->predict(table, source, options, warn)
@@ -196,18 +200,18 @@ Table predict_rows(const Model& model, const StudyRecord& study, const PredictRe
 
 }  // namespace
 
-Table predict_with(const Model& model, const StudyRecord& study, const PredictRequest& request,
-                   const Warn& warn) {
+Table predict_with(const engine::Model& model, const results::StudyRecord& study,
+                   const PredictRequest& request, const Warn& warn) {
   return predict_rows(model, study, request, warn, nullptr);
 }
 
 Table predict_file(const PredictRequest& request, const Warn& warn) {
-  std::unique_ptr<Model> model;
-  StudyRecord study;
+  std::unique_ptr<engine::Model> model;
+  results::StudyRecord study;
   std::optional<OutOfFold> out_of_fold;
   {
-    sqlite::Connection db = open_for_reading(request.database);
-    const StudyReader reader(db, request.study, request.result);
+    results::sqlite::Connection db = results::open_for_reading(request.database);
+    const results::StudyReader reader(db, request.study, request.result);
     model = chosen_model(reader, request.model, warn);
     if (request.out_of_fold) out_of_fold.emplace(reader, *model);
     study = reader.study();
@@ -215,4 +219,4 @@ Table predict_file(const PredictRequest& request, const Warn& warn) {
   return predict_rows(*model, study, request, warn, out_of_fold ? &*out_of_fold : nullptr);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -3,7 +3,7 @@
 
 #include "studies/inference/retrain.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 struct PredictRequest {
   std::filesystem::path database, data;
@@ -21,7 +21,7 @@ struct PredictRequest {
 Table predict_file(const PredictRequest& request, const Warn& warn);
 
 // Does the same with a loaded model of that study. The request's database is not read.
-Table predict_with(const Model& model, const StudyRecord& study, const PredictRequest& request,
-                   const Warn& warn);
+Table predict_with(const engine::Model& model, const results::StudyRecord& study,
+                   const PredictRequest& request, const Warn& warn);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -5,20 +5,20 @@
 #include "results/store/reader.hpp"
 #include "studies/study.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 struct ModelChoice {
   std::optional<int64_t> trial;  // The default is the final model.
   // The rest are for training a trial again.
   Names moved_data;                     // See reload_study.
-  DeviceChoice device;                  // "auto" takes the kind that trained the trial.
+  engine::DeviceChoice device;          // "auto" takes the kind that trained the trial.
   std::optional<std::string> encoding;  // It replaces the study's data.encoding.
   const kernels::StopSignal* stop = nullptr;
 };
 
 // It warns if the final model is yet to come, or if a trial does not repeat its stored score. It
 // ends the reader's snapshot.
-std::unique_ptr<Model> chosen_model(const StudyReader& reader, const ModelChoice& choice,
-                                    const Warn& warn);
+std::unique_ptr<engine::Model> chosen_model(const results::StudyReader& reader,
+                                            const ModelChoice& choice, const Warn& warn);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

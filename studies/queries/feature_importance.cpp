@@ -11,7 +11,7 @@
 #include "engine/models/ensemble.hpp"
 #include "studies/diagnostics/held_out.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr size_t kWorkPerPrediction = 4096;  // in bytes of equivalent work
@@ -20,17 +20,17 @@ constexpr double kRoundingOfSums = 1e-11;
 constexpr size_t kMaxBytesAtOnce = size_t{64} << 20;
 
 // The index counts through each feature's shuffles.
-using Shuffled = std::function<ColumnReplacer::Replacement(size_t index)>;
+using Shuffled = std::function<engine::ColumnReplacer::Replacement(size_t index)>;
 
 // The same networks predict all of these rows.
 struct RowsOfFold {
   std::vector<size_t> rows;
   Table features;
-  std::vector<NetworkGroup> networks;
+  std::vector<engine::NetworkGroup> networks;
 };
 
-std::vector<RowsOfFold> rows_by_fold(const HeldOut& held_out, const Model& model) {
-  const auto* ensemble = dynamic_cast<const Ensemble*>(&model);
+std::vector<RowsOfFold> rows_by_fold(const HeldOut& held_out, const engine::Model& model) {
+  const auto* ensemble = dynamic_cast<const engine::Ensemble*>(&model);
   const bool is_split = ensemble != nullptr && !held_out.folds.empty();
   std::map<int, std::vector<size_t>> rows;
   for (size_t row = 0; row < held_out.events.size(); ++row) {
@@ -39,24 +39,25 @@ std::vector<RowsOfFold> rows_by_fold(const HeldOut& held_out, const Model& model
   std::vector<RowsOfFold> parts;
   parts.reserve(rows.size());
   for (const auto& [fold, own] : rows) {
-    parts.push_back(
-        {own, held_out.events.features.select(own),
-         is_split ? ensemble->networks_of(fold) : model_as<NetworkExport>(model).networks()});
+    parts.push_back({own, held_out.events.features.select(own),
+                     is_split ? ensemble->networks_of(fold)
+                              : engine::model_as<engine::NetworkExport>(model).networks()});
   }
   return parts;
 }
 
-std::vector<Predictions> predict_replaced(
+std::vector<engine::Predictions> predict_replaced(
     std::span<const RowsOfFold> parts, size_t rows,
-    std::span<const ColumnReplacer::Replacement> replacements) {
-  std::vector<Predictions> all(replacements.size());
+    std::span<const engine::ColumnReplacer::Replacement> replacements) {
+  std::vector<engine::Predictions> all(replacements.size());
   for (const RowsOfFold& part : parts) {
-    std::vector<ColumnReplacer::Replacement> own;
+    std::vector<engine::ColumnReplacer::Replacement> own;
     for (const auto& [feature, values] : replacements) {
       own.push_back({feature, values.select(part.rows)});
     }
-    for (const NetworkGroup& group : part.networks) {
-      const std::vector<Predictions> terms = ColumnReplacer(group, part.features).predict(own);
+    for (const engine::NetworkGroup& group : part.networks) {
+      const std::vector<engine::Predictions> terms =
+          engine::ColumnReplacer(group, part.features).predict(own);
       for (size_t i = 0; i < all.size(); ++i) {
         const size_t width = all[i].width = terms[i].width;
         all[i].values.resize(rows * width);
@@ -70,35 +71,35 @@ std::vector<Predictions> predict_replaced(
 }
 
 // These two give the score of each replacement.
-std::vector<double> scores_of_networks(const Target& target, const HeldOut& held_out,
-                                       const Model& model, const std::string& metric, size_t count,
-                                       const Shuffled& shuffled) {
-  const Sample& events = held_out.events;
+std::vector<double> scores_of_networks(const engine::Target& target, const HeldOut& held_out,
+                                       const engine::Model& model, const std::string& metric,
+                                       size_t count, const Shuffled& shuffled) {
+  const engine::Sample& events = held_out.events;
   const std::vector<RowsOfFold> parts = rows_by_fold(held_out, model);
   const size_t values_in_row = std::max(target.classes.size(), target.columns.size()) + 1;
   const size_t at_once = std::max<size_t>(
       kMaxBytesAtOnce / (events.size() * values_in_row * sizeof(double)), host_threads());
   std::vector<double> scores(count);
   for (size_t first = 0; first < count; first += at_once) {
-    std::vector<ColumnReplacer::Replacement> replacements(std::min(at_once, count - first));
+    std::vector<engine::ColumnReplacer::Replacement> replacements(std::min(at_once, count - first));
     const size_t work = replacements.size() * events.size() * kWorkPerPrediction;
     in_parallel(replacements.size(), work,
                 [&](size_t i) { replacements[i] = shuffled(first + i); });
-    const std::vector<Predictions> predictions =
+    const std::vector<engine::Predictions> predictions =
         predict_replaced(parts, events.size(), replacements);
     in_parallel(replacements.size(), work, [&](size_t i) {
-      scores[first + i] = Scorer(target, events, predictions[i]).score(metric);
+      scores[first + i] = engine::Scorer(target, events, predictions[i]).score(metric);
     });
   }
   return scores;
 }
 
-std::vector<double> scores_of_density(const Sample& events, const Model& model, size_t count,
-                                      const Shuffled& shuffled) {
+std::vector<double> scores_of_density(const engine::Sample& events, const engine::Model& model,
+                                      size_t count, const Shuffled& shuffled) {
   std::vector<double> scores(count);
   in_parallel(count, count * events.size() * kWorkPerPrediction, [&](size_t index) {
-    ColumnReplacer::Replacement replacement = shuffled(index);
-    Sample changed{events.features, {}, events.weights};
+    engine::ColumnReplacer::Replacement replacement = shuffled(index);
+    engine::Sample changed{events.features, {}, events.weights};
     changed.features.columns[replacement.feature] = std::move(replacement.values);
     scores[index] = model.score(std::move(changed)).front().value;
   });
@@ -107,27 +108,27 @@ std::vector<double> scores_of_density(const Sample& events, const Model& model, 
 
 }  // namespace
 
-FeatureImportance rank_features(const Study& study, const Model& model, size_t max_events,
+FeatureImportance rank_features(const Study& study, const engine::Model& model, size_t max_events,
                                 int shuffles) {
-  const Target& target = study.events.target;
+  const engine::Target& target = study.events.target;
   HeldOut held_out = HeldOut::of(study.events, max_events).known_to(model);
   FeatureImportance found{.sample = held_out.events.size() > 0 ? "validation" : "training"};
   if (held_out.events.size() == 0) held_out = {study.events.training_subsample(max_events)};
   const Table& features = held_out.events.features;
   found.events = features.rows();
 
-  const bool is_density = target.task == Task::kDensity;
+  const bool is_density = target.task == engine::Task::kDensity;
   // The study's own family has only the metrics of its trials, which may be a sampler's.
-  const std::vector<MetricInfo> declared =
-      create_family(study.spec().name)->spec().of(target.task).metrics;
-  const MetricInfo& metric =
+  const std::vector<engine::MetricInfo> declared =
+      engine::create_family(study.spec().name)->spec().of(target.task).metrics;
+  const engine::MetricInfo& metric =
       is_density
           ? *find_named(declared, model.score({features, {}, held_out.events.weights}).front().name)
-          : prediction_metric(target, study.objective().name);
+          : engine::prediction_metric(target, study.objective().name);
 
   // One more replacement changes nothing, and gives the model's own score with the same rounding.
   const size_t count = features.columns.size() * shuffles;
-  const auto shuffled = [&](size_t index) -> ColumnReplacer::Replacement {
+  const auto shuffled = [&](size_t index) -> engine::ColumnReplacer::Replacement {
     if (index == count) return {0, features.columns[0]};
     std::vector<size_t> order(found.events);
     std::iota(order.begin(), order.end(), 0);
@@ -139,7 +140,7 @@ FeatureImportance rank_features(const Study& study, const Model& model, size_t m
                  : scores_of_networks(target, held_out, model, metric.name, count + 1, shuffled);
   found.score = {metric.name, losses.back()};
   for (double& loss : losses) {
-    loss = oriented_score(metric.direction, found.score.value - loss);
+    loss = engine::oriented_score(metric.direction, found.score.value - loss);
     if (std::abs(loss) <= kRoundingOfSums * std::abs(found.score.value)) loss = 0;
   }
   for (size_t i = 0; i < features.columns.size(); ++i) {
@@ -155,4 +156,4 @@ FeatureImportance rank_features(const Study& study, const Model& model, size_t m
   return found;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,7 +4,7 @@
 
 #include "studies/study.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 struct FeatureImportance {
   struct Ranked {
@@ -13,14 +13,14 @@ struct FeatureImportance {
     double stddev;  // This is the loss's standard deviation over the shuffles.
   };
 
-  Measurement score;   // This is the score without shuffling.
+  engine::Measurement score;  // This is the score without shuffling.
   std::string sample;  // This is "validation", or "training" for a study without such events.
   size_t events = 0;
   std::vector<Ranked> ranking;  // The most important feature comes first.
 };
 
 // Uses about `max_events` events. Test events are not used, since a ranking leads to choices.
-FeatureImportance rank_features(const Study& study, const Model& model, size_t max_events,
+FeatureImportance rank_features(const Study& study, const engine::Model& model, size_t max_events,
                                 int shuffles);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -7,21 +7,22 @@
 #include "studies/queries/study_summary.hpp"
 #include "studies/queries/trial_query.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
-std::string report_of(const StudyReader& reader) {
-  const StudyRecord& study = reader.study();
-  const StudySummary summary = full_summary(reader);
-  const TrialTable trials = reader.table();
+std::string report_of(const results::StudyReader& reader) {
+  const results::StudyRecord& study = reader.study();
+  const results::StudySummary summary = full_summary(reader);
+  const results::TrialTable trials = reader.table();
   const auto family = family_in(study);
-  const PageNotes notes{
-      .views = family == nullptr ? std::vector<TrialView>() : family->spec().trial_views,
-      .default_columns = default_columns(study, trials, trials.rows_in(TrialState::kFailed)),
+  const results::PageNotes notes{
+      .views = family == nullptr ? std::vector<engine::TrialView>() : family->spec().trial_views,
+      .default_columns =
+          default_columns(study, trials, trials.rows_in(results::TrialState::kFailed)),
       .search_note = searches_starting_values(study, trials)
                          ? "These plots show the values from which each fit started."
                          : "",
       .study_file = to_yaml(node_from(Json::parse(study.definition), "the stored study"))};
-  return report_page(reader, summary, trials, notes);
+  return results::report_page(reader, summary, trials, notes);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

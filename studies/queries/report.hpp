@@ -3,9 +3,9 @@
 
 #include "results/store/reader.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Returns the text of the page. It needs only the database.
-std::string report_of(const StudyReader& reader);
+std::string report_of(const results::StudyReader& reader);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

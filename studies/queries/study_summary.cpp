@@ -2,12 +2,13 @@
 
 #include "results/analysis/search_axes.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
-Names result_warnings(const StudySummary& summary, const Trial& best, const Family& family) {
+Names result_warnings(const results::StudySummary& summary, const results::Trial& best,
+                      const engine::Family& family) {
   Names warnings;
-  const std::optional<FinalFit>& fit = summary.final_fit;
+  const std::optional<results::FinalFit>& fit = summary.final_fit;
   if (fit && !fit->failure.empty()) {
     warnings.push_back(fmt::format(
         "The final sample failed: {}. The final model is the trial's own.", fit->failure));
@@ -16,13 +17,13 @@ Names result_warnings(const StudySummary& summary, const Trial& best, const Fami
       family.warnings_for(summary.final_evaluation ? best.metrics : summary.final_metrics()),
       std::back_inserter(warnings));
   std::ranges::copy(summary.findings.warnings, std::back_inserter(warnings));
-  if (const TrialCounts& counts = summary.counts; 2 * counts.failed > counts.total()) {
+  if (const results::TrialCounts& counts = summary.counts; 2 * counts.failed > counts.total()) {
     warnings.push_back(
         fmt::format("{} of {} failed, so the best may be a poor one. `lockstep trials --state "
                     "failed` says why.",
                     with_commas(counts.failed), counted(counts.total(), "trial")));
   }
-  if (find_named(best.metrics, kCutShort) != nullptr) {
+  if (find_named(best.metrics, results::kCutShort) != nullptr) {
     warnings.emplace_back(
         "The time ran out before any trial had ended, so the models are only partly trained. Allow "
         "more time.");
@@ -33,14 +34,14 @@ Names result_warnings(const StudySummary& summary, const Trial& best, const Fami
         "seen them. Allow more time.");
   }
   if (const std::string& objective = summary.study.objective().name;
-      value_of(summary.final_metrics(), objective + "_cut") == 0) {
+      engine::value_of(summary.final_metrics(), objective + "_cut") == 0) {
     warnings.push_back(
         fmt::format("No cut with enough background events beats keeping all, so {} cannot tell "
                     "models apart. Give more background events, or use auc.",
                     objective));
   }
-  if (find_named(summary.test, kOutOfRange) != nullptr ||
-      find_named(best.metrics, kOutOfRange) != nullptr) {
+  if (find_named(summary.test, results::kOutOfRange) != nullptr ||
+      find_named(best.metrics, results::kOutOfRange) != nullptr) {
     warnings.emplace_back(
         "Negative weights have pushed a score out of its range: there are too few events to trust "
         "it.");
@@ -50,11 +51,11 @@ Names result_warnings(const StudySummary& summary, const Trial& best, const Fami
 
 }  // namespace
 
-std::shared_ptr<const Family> family_in(const StudyRecord& study) {
-  return create_family(Json::parse(study.definition).value("model", ""));
+std::shared_ptr<const engine::Family> family_in(const results::StudyRecord& study) {
+  return engine::create_family(Json::parse(study.definition).value("model", ""));
 }
 
-const Column* estimate_of(const StudyRecord& study, const TrialTable& trials,
+const Column* estimate_of(const results::StudyRecord& study, const results::TrialTable& trials,
                           const std::string& parameter) {
   const auto family = family_in(study);
   if (!family) return nullptr;
@@ -62,14 +63,15 @@ const Column* estimate_of(const StudyRecord& study, const TrialTable& trials,
   return prefix ? trials.metric(*prefix + parameter) : nullptr;
 }
 
-bool searches_starting_values(const StudyRecord& study, const TrialTable& trials) {
-  return std::ranges::any_of(searched_parameters(study, trials), [&](const auto& name) {
+bool searches_starting_values(const results::StudyRecord& study,
+                              const results::TrialTable& trials) {
+  return std::ranges::any_of(results::searched_parameters(study, trials), [&](const auto& name) {
     return estimate_of(study, trials, name) != nullptr;
   });
 }
 
-StudySummary full_summary(const StudyReader& reader) {
-  StudySummary summary = reader.summary();
+results::StudySummary full_summary(const results::StudyReader& reader) {
+  results::StudySummary summary = reader.summary();
   const auto family = family_in(summary.study);
   if (!summary.best || family == nullptr) return summary;
   // Other families' models have no summary, and can be slow to load.
@@ -79,4 +81,4 @@ StudySummary full_summary(const StudyReader& reader) {
   return summary;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -8,17 +8,18 @@
 #include "results/analysis/search_axes.hpp"
 #include "studies/queries/study_summary.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
-class TrialFile final : public MemoryFile {
+class TrialFile final : public io::MemoryFile {
  public:
   explicit TrialFile(const Table& table)
-      : MemoryFile("the list of trials", MemoryColumns::of(table), table.rows()), table_(table) {}
+      : io::MemoryFile("the list of trials", io::MemoryColumns::of(table), table.rows()),
+        table_(table) {}
 
   std::string explain_absence(const std::string& name) const override {
     const auto holds_it = [&](const Column& column) { return contains(column.levels, name); };
-    if (std::ranges::none_of(table_.columns, holds_it)) return TableFile::explain_absence(name);
+    if (std::ranges::none_of(table_.columns, holds_it)) return io::TableFile::explain_absence(name);
     return fmt::format("{0} is a value, and needs quotes: \"{0}\".", escape_controls(name));
   }
 
@@ -30,15 +31,15 @@ class TrialFile final : public MemoryFile {
 Column computed_column(const Table& trials, const std::string& text, std::string_view flag) {
   try {
     const TrialFile file(trials);
-    const Expression expression = Expression::parse(text, file);
+    const io::Expression expression = io::Expression::parse(text, file);
     if (const std::optional<size_t> position = expression.position()) {
       return trials.columns[*position];
     }
     std::vector<size_t> positions = expression.positions();
     std::ranges::sort(positions);
-    const Block block = file.read(0, positions);
+    const io::Block block = file.read(0, positions);
     std::vector<double> numbers =
-        BlockEvaluator(file, {}, positions, block).evaluate(expression).numbers;
+        io::BlockEvaluator(file, {}, positions, block).evaluate(expression).numbers;
     for (double& number : numbers) number = std::isfinite(number) ? number + 0.0 : NAN;
     return {.name = text, .numbers = std::move(numbers)};
   } catch (const InputError& error) {
@@ -67,7 +68,7 @@ RowList first_rows(size_t count) {
 
 // Returns a sort key for each cell, with the missing cells last.
 std::vector<double> order_of(const Column& given, bool descending = false) {
-  const Column column = in_natural_order(given);
+  const Column column = results::in_natural_order(given);
   std::vector<double> order(column.size(), HUGE_VAL);
   for (size_t row = 0; row < order.size(); ++row) {
     if (column.is_missing(row)) continue;
@@ -97,11 +98,11 @@ void sort_and_cut(const Table& table, const TrialQuery& query, RowList& rows) {
   rows.resize(std::min(std::ssize(rows), query.top.value_or(INT64_MAX)));
 }
 
-RowList matching_rows(const StudyRecord& study, const TrialTable& trials, const TrialQuery& query,
-                      bool only_complete) {
+RowList matching_rows(const results::StudyRecord& study, const results::TrialTable& trials,
+                      const TrialQuery& query, bool only_complete) {
   RowList rows = first_rows(trials.rows());
   if (query.state || only_complete || query.pareto) {
-    rows = trials.rows_in(query.state.value_or(TrialState::kComplete));
+    rows = trials.rows_in(query.state.value_or(results::TrialState::kComplete));
   }
   for (const std::string& condition : query.conditions) {
     const Column holds = computed_column(trials.table, condition, "--where");
@@ -116,11 +117,13 @@ RowList matching_rows(const StudyRecord& study, const TrialTable& trials, const 
 }
 
 // The values follow the order of the names in group_trials.
-std::array<double, 7> summarise_group(const TrialTable& trials, std::span<const size_t> members,
-                                      Direction direction) {
+std::array<double, 7> summarise_group(const results::TrialTable& trials,
+                                      std::span<const size_t> members,
+                                      engine::Direction direction) {
   RowList complete;
-  std::ranges::copy_if(members, std::back_inserter(complete),
-                       [&](size_t row) { return trials.state(row) == TrialState::kComplete; });
+  std::ranges::copy_if(members, std::back_inserter(complete), [&](size_t row) {
+    return trials.state(row) == results::TrialState::kComplete;
+  });
   const auto size = static_cast<double>(members.size());
   if (complete.empty()) return {size, 0, NAN, NAN, NAN, NAN, NAN};
   trials.sort_best_first(complete, direction);
@@ -149,8 +152,8 @@ void add_new_column(Table& table, Column column, std::string_view flag) {
 
 }  // namespace
 
-std::vector<size_t> select_trials(const StudyRecord& study, const TrialTable& trials,
-                                  const TrialQuery& query) {
+std::vector<size_t> select_trials(const results::StudyRecord& study,
+                                  const results::TrialTable& trials, const TrialQuery& query) {
   const bool takes_best = query.top && query.sort.empty();
   RowList rows = matching_rows(study, trials, query, takes_best && query.conditions.empty());
   if (takes_best) trials.sort_best_first(rows, study.objective().direction);
@@ -158,7 +161,8 @@ std::vector<size_t> select_trials(const StudyRecord& study, const TrialTable& tr
   return rows;
 }
 
-Table group_trials(const StudyRecord& study, const TrialTable& trials, const TrialQuery& query) {
+Table group_trials(const results::StudyRecord& study, const results::TrialTable& trials,
+                   const TrialQuery& query) {
   Table keys;
   RowOrder order;
   for (const std::string& text : query.groups) {
@@ -170,7 +174,7 @@ Table group_trials(const StudyRecord& study, const TrialTable& trials, const Tri
 
   std::vector<Column> statistics{{"trials"}, {"complete"}, {"best"},      {"median"},
                                  {"mean"},   {"sd"},       {"best_trial"}};
-  const Direction direction = study.objective().direction;
+  const engine::Direction direction = study.objective().direction;
   RowList first_members;
   for (auto first = rows.begin(); first != rows.end();) {
     const auto end =
@@ -184,7 +188,7 @@ Table group_trials(const StudyRecord& study, const TrialTable& trials, const Tri
   for (Column& column : statistics) add_new_column(groups, std::move(column), "--group");
   TrialQuery ordered = query;
   if (query.top && query.sort.empty()) {
-    ordered.sort = {direction == Direction::kMinimise ? "best" : "best:desc"};
+    ordered.sort = {direction == engine::Direction::kMinimise ? "best" : "best:desc"};
   }
   RowList shown = first_rows(groups.rows());
   sort_and_cut(groups, ordered, shown);
@@ -199,24 +203,26 @@ Table chosen_columns(const Table& trials, const Names& texts, std::span<const si
   return chosen;
 }
 
-Names default_columns(const StudyRecord& study, const TrialTable& trials,
+Names default_columns(const results::StudyRecord& study, const results::TrialTable& trials,
                       std::span<const size_t> rows, const Names& sort) {
   Names names{"trial", "generation", "parent", "state"};
   const auto add = [&](const std::string& name) {
     if (!contains(names, name)) names.push_back(name);
   };
-  for (const MetricInfo& objective : study.objectives) {
+  for (const engine::MetricInfo& objective : study.objectives) {
     if (const Column* column = trials.metric(objective.name)) add(column->name);
   }
   // If a hyperparameter is only a starting value, the metric of its final value is shown instead.
-  for (const std::string& name : searched_parameters(study, trials)) {
+  for (const std::string& name : results::searched_parameters(study, trials)) {
     const Column* outcome = estimate_of(study, trials, name);
     add((outcome == nullptr ? trials.parameter(name) : outcome)->name);
   }
   for (const std::string& key : sort) add(SortKey::parse(key).text);
-  const auto has_failed = [&](size_t row) { return trials.state(row) == TrialState::kFailed; };
+  const auto has_failed = [&](size_t row) {
+    return trials.state(row) == results::TrialState::kFailed;
+  };
   if (std::ranges::any_of(rows, has_failed)) add("reason");
   return names;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

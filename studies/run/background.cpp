@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace lockstep {
+namespace lockstep::studies {
 
 void Background::post(std::function<void()> task) {
   const auto run = [this](std::future<double> earlier, std::function<void()> work) {
@@ -33,4 +33,4 @@ void Background::wait() {
   profile_.enter(resumed);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -8,7 +8,7 @@
 
 #include "studies/run/profile.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // The destructor waits for the tasks, and drops their error.
 class Background {
@@ -31,4 +31,4 @@ class Background {
   std::future<double> pending_;  // It yields the seconds of work since the last wait().
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -1,6 +1,6 @@
 #include "studies/run/bracket_runner.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 // Early forecasts are poor, so under a time budget a wave is at most this many times as large as
@@ -9,16 +9,17 @@ constexpr size_t kWaveGrowth = 3;
 
 }  // namespace
 
-std::vector<Candidate> round_candidates(const Bracket& bracket, size_t round, const Config& config,
-                                        std::span<const int> folds,
-                                        const std::vector<Snapshot>& states) {
-  const Fidelity& fidelity = bracket.rounds[round].fidelity;
-  std::vector<Candidate> candidates;
+std::vector<engine::Candidate> round_candidates(const search::Bracket& bracket, size_t round,
+                                                const search::Config& config,
+                                                std::span<const int> folds,
+                                                const std::vector<engine::Snapshot>& states) {
+  const search::Fidelity& fidelity = bracket.rounds[round].fidelity;
+  std::vector<engine::Candidate> candidates;
   candidates.reserve(folds.size());
   for (size_t i = 0; i < folds.size(); ++i) {
     candidates.push_back(
         {.config = config,
-         .state = round == 0 ? Snapshot() : states.at(i),
+         .state = round == 0 ? engine::Snapshot() : states.at(i),
          .fold = folds[i],
          .steps = fidelity.steps,
          .events = fidelity.events,
@@ -36,24 +37,24 @@ BracketRunner::BracketRunner(const RunContext& context, BracketOptions options, 
       leaders_(leaders),
       folds_(scored_folds_of(study_)) {}
 
-std::vector<FinishedTrial> BracketRunner::run(std::vector<Trial> initial,
-                                              const kernels::StopSignal& stop) {
-  for (Trial& trial : initial) active_.push_back({std::move(trial)});
+std::vector<results::FinishedTrial> BracketRunner::run(std::vector<results::Trial> initial,
+                                                       const kernels::StopSignal& stop) {
+  for (results::Trial& trial : initial) active_.push_back({std::move(trial)});
   plan(active_.size());
   for (size_t round = 0; round < bracket_.rounds.size(); ++round) {
     if (!train_round(round, stop)) return {};
     if (is_cut_short_) break;
     if (round + 1 < bracket_.rounds.size()) select(round);
   }
-  std::vector<FinishedTrial> all;
+  std::vector<results::FinishedTrial> all;
   all.reserve(finished_.size());
   for (auto& [number, trial] : finished_) all.push_back(std::move(trial));
   return all;
 }
 
 void BracketRunner::plan(size_t initial) {
-  bracket_ = plan_bracket(study_.search, options_.generation, options_.max_trials,
-                          static_cast<int64_t>(initial));
+  bracket_ = search::plan_bracket(study_.search, options_.generation, options_.max_trials,
+                                  static_cast<int64_t>(initial));
   active_.resize(bracket_.initial_trials);
   next_number_ = active_.back().trial.number + 1;
 }
@@ -65,7 +66,7 @@ bool BracketRunner::train_round(size_t round, const kernels::StopSignal& stop) {
   ranking_.clear();
   for (size_t done = 0; done < active_.size();) {
     if (options_.cuts_short ? context_.hooks.interrupt.raised() : stop.raised()) return false;
-    std::vector<Candidate> candidates;
+    std::vector<engine::Candidate> candidates;
     for (size_t i = done; i < std::min(done + capacity, active_.size()); ++i) {
       const ActiveTrial& entry = active_[i];
       std::ranges::move(round_candidates(bracket_, round, entry.trial.config, folds_, entry.states),
@@ -76,8 +77,8 @@ bool BracketRunner::train_round(size_t round, const kernels::StopSignal& stop) {
       ActiveTrial& entry = active_[done + i];
       entry.states.clear();
       entry.evaluation = wave.take_evaluation(i);
-      if (entry.evaluation.state == Evaluation::State::kUnfinished) return false;
-      is_cut_short_ |= find_named(entry.evaluation.metrics, kCutShort) != nullptr;
+      if (entry.evaluation.state == engine::Evaluation::State::kUnfinished) return false;
+      is_cut_short_ |= find_named(entry.evaluation.metrics, results::kCutShort) != nullptr;
     }
     if (is_cut_short_) {
       finished_.clear();
@@ -104,18 +105,18 @@ bool BracketRunner::train_round(size_t round, const kernels::StopSignal& stop) {
 
 void BracketRunner::keep_states(const Wave& wave, size_t first, size_t survivors) {
   for (size_t i = first; i < first + wave.trials(); ++i) {
-    if (active_[i].evaluation.state != Evaluation::State::kFailed) {
+    if (active_[i].evaluation.state != engine::Evaluation::State::kFailed) {
       ranking_.push_back(outcome_at(i));
     }
   }
   // With several objectives, a later trial can change the order of earlier ones.
   if (study_.objectives.size() == 1) {
-    sort_best_first(ranking_);
+    search::sort_best_first(ranking_);
     for (; ranking_.size() > survivors; ranking_.pop_back()) {
       active_[ranking_.back().trial].states.clear();
     }
   }
-  for (const Outcome& outcome : ranking_) {
+  for (const search::Outcome& outcome : ranking_) {
     const size_t index = outcome.trial;
     for (size_t fold = 0; index >= first && fold < folds_.size(); ++fold) {
       active_[index].states.push_back(wave.save((index - first) * folds_.size() + fold));
@@ -126,31 +127,32 @@ void BracketRunner::keep_states(const Wave& wave, size_t first, size_t survivors
 void BracketRunner::finish(const Wave& wave, size_t first) {
   const std::span active = std::span(active_).subspan(first, wave.trials());
   for (ActiveTrial& entry : active) {
-    FinishedTrial& ended = finished_[entry.trial.number];
+    results::FinishedTrial& ended = finished_[entry.trial.number];
     ended = scorer_.finish(entry.trial, std::move(entry.evaluation));
     leaders_.offer(ended.trial);
   }
   for (size_t i = 0; i < active.size(); ++i) {
-    FinishedTrial& ended = finished_[active[i].trial.number];
-    if (leaders_.holds(ended.trial)) ended.model = serialise(*wave.trial_model(i));
+    results::FinishedTrial& ended = finished_[active[i].trial.number];
+    if (leaders_.holds(ended.trial)) ended.model = engine::serialise(*wave.trial_model(i));
   }
 }
 
 void BracketRunner::select(size_t round) {
   context_.hooks.profile.enter(Phase::kController);
-  const Round& plan = bracket_.rounds[round];
-  sort_best_first(ranking_);
+  const search::Round& plan = bracket_.rounds[round];
+  search::sort_best_first(ranking_);
   ranking_.resize(std::min<size_t>(ranking_.size(), plan.survivors));
   std::vector<bool> survives(active_.size());
-  for (Outcome& outcome : ranking_) {
+  for (search::Outcome& outcome : ranking_) {
     survives[outcome.trial] = true;
     outcome.config = active_[outcome.trial].trial.config;
   }
 
   std::vector<ActiveTrial> children;
   if (!ranking_.empty()) {
-    Random random(study_.search.seed, kernels::Stream::kPbt, next_number_);
-    for (Proposal& child : propose_pbt_children(study_.space, ranking_, plan.children, random)) {
+    search::Random random(study_.search.seed, kernels::Stream::kPbt, next_number_);
+    for (search::Proposal& child :
+         search::propose_pbt_children(study_.space, ranking_, plan.children, random)) {
       const ActiveTrial& parent = active_[child.parent.value_or(0)];
       children.push_back({{.number = next_number_++,
                            .generation = options_.generation,
@@ -174,17 +176,17 @@ void BracketRunner::select(size_t round) {
 }
 
 // A child's best score may be its parent's, so population-based training ranks by the latest.
-Outcome BracketRunner::outcome_at(size_t index) const {
-  const Evaluation& evaluation = active_[index].evaluation;
+search::Outcome BracketRunner::outcome_at(size_t index) const {
+  const engine::Evaluation& evaluation = active_[index].evaluation;
   const std::string& objective = study_.objective().name;
-  Trial trial{.number = static_cast<int64_t>(index),
-              .score = value_of(evaluation.metrics, objective),
-              .metrics = evaluation.metrics};
-  const auto curve = std::ranges::find(evaluation.curves, objective, &Curve::metric);
-  if (study_.search.pruning == Pruning::kPbt && curve != evaluation.curves.end()) {
+  results::Trial trial{.number = static_cast<int64_t>(index),
+                       .score = engine::value_of(evaluation.metrics, objective),
+                       .metrics = evaluation.metrics};
+  const auto curve = std::ranges::find(evaluation.curves, objective, &engine::Curve::metric);
+  if (study_.search.pruning == search::Pruning::kPbt && curve != evaluation.curves.end()) {
     trial.score = curve->values.back();
   }
-  return outcome_of(trial, study_.objectives);
+  return results::outcome_of(trial, study_.objectives);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

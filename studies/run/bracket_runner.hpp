@@ -9,7 +9,7 @@
 #include "studies/run/trial_scorer.hpp"
 #include "studies/run/wave.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 struct BracketOptions {
   int64_t generation;
@@ -24,9 +24,10 @@ struct BracketOptions {
 
 // Returns a trial's candidates for a round. After the first they resume `states`, one for each
 // fold.
-std::vector<Candidate> round_candidates(const Bracket& bracket, size_t round, const Config& config,
-                                        std::span<const int> folds,
-                                        const std::vector<Snapshot>& states);
+std::vector<engine::Candidate> round_candidates(const search::Bracket& bracket, size_t round,
+                                                const search::Config& config,
+                                                std::span<const int> folds,
+                                                const std::vector<engine::Snapshot>& states);
 
 class BracketRunner {
  public:
@@ -37,14 +38,15 @@ class BracketRunner {
 
   // Call this once, with consecutively numbered trials. It returns all trials in order, or none if
   // the bracket was stopped or abandoned.
-  std::vector<FinishedTrial> run(std::vector<Trial> initial, const kernels::StopSignal& stop);
-  const Bracket& bracket() const { return bracket_; }
+  std::vector<results::FinishedTrial> run(std::vector<results::Trial> initial,
+                                          const kernels::StopSignal& stop);
+  const search::Bracket& bracket() const { return bracket_; }
 
  private:
   struct ActiveTrial {
-    Trial trial;
-    std::vector<Snapshot> states;  // [scored fold]
-    Evaluation evaluation;
+    results::Trial trial;
+    std::vector<engine::Snapshot> states;  // [scored fold]
+    engine::Evaluation evaluation;
   };
 
   void plan(size_t initial);
@@ -52,7 +54,7 @@ class BracketRunner {
   void keep_states(const Wave& wave, size_t first, size_t survivors);
   void finish(const Wave& wave, size_t first);
   void select(size_t round);
-  Outcome outcome_at(size_t index) const;
+  search::Outcome outcome_at(size_t index) const;
 
   const RunContext& context_;
   const Study& study_;
@@ -60,12 +62,12 @@ class BracketRunner {
   TrialScorer& scorer_;
   Leaderboard& leaders_;
   std::vector<int> folds_;
-  Bracket bracket_{};
-  std::vector<ActiveTrial> active_;  // These are this round's trials, by number.
-  std::vector<Outcome> ranking_;     // These may still survive. `trial` indexes active_.
-  std::map<int64_t, FinishedTrial> finished_;
+  search::Bracket bracket_{};
+  std::vector<ActiveTrial> active_;       // These are this round's trials, by number.
+  std::vector<search::Outcome> ranking_;  // These may still survive. `trial` indexes active_.
+  std::map<int64_t, results::FinishedTrial> finished_;
   int64_t next_number_ = 0;
   bool is_cut_short_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -8,7 +8,7 @@
 #include "studies/run/hooks.hpp"
 #include "studies/stored/record.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr double kMinTrainingPerSaving = 10;  // Training gets at least 10 times the time of saving.
@@ -24,22 +24,24 @@ std::vector<To> as_bytes_of(const std::vector<From>& from) {
 
 // The key names the study and the version, since a study without trials may be changed at will, and
 // a snapshot means nothing to another version.
-Checkpoints::Checkpoints(CheckpointStore store, const Study& study, const StudyRecord& record)
+Checkpoints::Checkpoints(results::CheckpointStore store, const Study& study,
+                         const results::StudyRecord& record)
     : store_(std::move(store)),
       interval_(study.checkpoint_seconds),
       study_key_(version() + record.identity + record.events),
       final_fit_key_(dump(final_fit_json(study))) {}
 
-std::unique_ptr<Population> Checkpoints::train(const Pack& pack,
-                                               std::span<const Candidate> candidates,
-                                               const kernels::StopSignal& stop, bool is_final_fit) {
-  std::vector<Candidate> resumed(candidates.begin(), candidates.end());
+std::unique_ptr<engine::Population> Checkpoints::train(
+    const Pack& pack, std::span<const engine::Candidate> candidates,
+    const kernels::StopSignal& stop, bool is_final_fit) {
+  std::vector<engine::Candidate> resumed(candidates.begin(), candidates.end());
   Names names;
-  for (Candidate& candidate : resumed) {
-    const sqlite::Blob state = store_.load(names.emplace_back(name_of(candidate, is_final_fit)));
+  for (engine::Candidate& candidate : resumed) {
+    const results::sqlite::Blob state =
+        store_.load(names.emplace_back(name_of(candidate, is_final_fit)));
     if (!state.empty()) candidate.state = as_bytes_of<std::byte>(state);
   }
-  std::unique_ptr<Population> population = pack(std::exchange(resumed, {}));
+  std::unique_ptr<engine::Population> population = pack(std::exchange(resumed, {}));
   for (double interval = interval_;;) {
     const Stopwatch training;
     std::atomic<bool> was_polled = false;
@@ -51,7 +53,7 @@ std::unique_ptr<Population> Checkpoints::train(const Pack& pack,
       if (was_polled.exchange(true) && training.seconds() >= interval) was_due = true;
       return was_stopped || was_due;
     });
-    population->advance(Population::kToTheEnd, pause);
+    population->advance(engine::Population::kToTheEnd, pause);
     if (!was_stopped && !was_due) break;
     const Stopwatch clock;
     store_.save(
@@ -71,7 +73,7 @@ void Checkpoints::clear() {
   store_.clear_all_but(kFinalFitPrefix);
 }
 
-std::string Checkpoints::name_of(const Candidate& candidate, bool is_final_fit) const {
+std::string Checkpoints::name_of(const engine::Candidate& candidate, bool is_final_fit) const {
   Hash hash;
   hash.add(study_key_);
   hash.add(dump(candidate.config.json()));
@@ -80,4 +82,4 @@ std::string Checkpoints::name_of(const Candidate& candidate, bool is_final_fit) 
   return (is_final_fit ? kFinalFitPrefix : "") + hash.hex();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

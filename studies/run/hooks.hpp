@@ -4,7 +4,7 @@
 #include "studies/run/profile.hpp"
 #include "studies/study.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 class Checkpoints;
 namespace distributed {
@@ -22,7 +22,7 @@ class StopWhen final : public kernels::StopSignal {
 };
 
 struct RunProgress {
-  TrialCounts counts;  // These include the trials of earlier runs.
+  results::TrialCounts counts;  // These include the trials of earlier runs.
   std::optional<double> best;
   size_t earlier_trials = 0;
   double earlier_seconds = 0;
@@ -47,7 +47,7 @@ struct RunHooks {
 struct RunContext {
   const Study& study;  // Its training and validation events have moved to the trainer.
   const kernels::Device& device;
-  Trainer& trainer;
+  engine::Trainer& trainer;
   const RunHooks& hooks;
   Stopwatch clock;
   Checkpoints* checkpoints = nullptr;  // This is null if the family has none.
@@ -57,4 +57,4 @@ struct RunContext {
   size_t wave_size() const { return devices * device.properties().wave_size; }
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -8,7 +8,7 @@
 
 #include "base/system/stopwatch.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 enum class Phase {
   kStartUp,
@@ -83,4 +83,4 @@ class Profile {
   }};
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

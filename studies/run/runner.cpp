@@ -12,16 +12,17 @@
 #include "studies/run/search_loop.hpp"
 #include "studies/stored/record.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
-void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::string& device,
-                  const std::filesystem::path& database, const Warn& warn) {
-  if (!contains(study_names(db), record.name)) return;
-  const StudySummary stored = StudyReader(db, record.name).progress();
+void check_stored(results::sqlite::Connection& db, const results::StudyRecord& record,
+                  const std::string& device, const std::filesystem::path& database,
+                  const Warn& warn) {
+  if (!contains(results::study_names(db), record.name)) return;
+  const results::StudySummary stored = results::StudyReader(db, record.name).progress();
   if (stored.counts.total() == 0) return;
   check_resumable(stored.study, record, database);
-  if (record.edition() != kLatestEdition) {
+  if (record.edition() != engine::kLatestEdition) {
     warn(
         "this study keeps the rules of edition 1 for its split and its training, so copies of rows "
         "or identifiers may flatter its scores. A study with a new name gets today's.");
@@ -35,12 +36,13 @@ void check_stored(sqlite::Connection& db, const StudyRecord& record, const std::
 
 // Scores the best trial on the test events, unless an ensemble or a final fit has replaced it, and
 // stores the final model's diagnostics.
-void evaluate_result(const Study& study, ModelEvaluator& evaluator, const StudyReader& reader,
-                     StudyWriter& writer, const RunHooks& hooks) {
-  StudySummary summary = reader.summary();
+void evaluate_result(const Study& study, ModelEvaluator& evaluator,
+                     const results::StudyReader& reader, results::StudyWriter& writer,
+                     const RunHooks& hooks) {
+  results::StudySummary summary = reader.summary();
   const bool is_of_trial = !summary.final_evaluation && !summary.has_final_fit_model();
   if (!summary.best || (!is_of_trial && reader.model_diagnostics())) return;
-  const std::unique_ptr<Model> model = reader.final_model();
+  const std::unique_ptr<engine::Model> model = reader.final_model();
   hooks.profile.enter(Phase::kTestScoring);
   if (study.events.test.size() > 0 && is_of_trial) {
     summary.test = evaluator.score(*model, summary.best->metrics);
@@ -49,20 +51,20 @@ void evaluate_result(const Study& study, ModelEvaluator& evaluator, const StudyR
     writer.store_test(summary.best->number, summary.test);
   }
   hooks.profile.enter(Phase::kPlots);
-  const ModelDiagnostics diagnostics = evaluator.diagnose(*model, summary);
+  const results::ModelDiagnostics diagnostics = evaluator.diagnose(*model, summary);
   hooks.profile.enter(Phase::kStore);
-  writer.store_model_diagnostics(is_of_trial ? StoredResult::kBestTrial : summary.result,
+  writer.store_model_diagnostics(is_of_trial ? results::StoredResult::kBestTrial : summary.result,
                                  diagnostics);
 }
 
-[[noreturn]] void explain_failure(const StudyReader& reader) {
-  const std::vector<Trial> failed = reader.trials({.state = TrialState::kFailed});
+[[noreturn]] void explain_failure(const results::StudyReader& reader) {
+  const std::vector<results::Trial> failed = reader.trials({.state = results::TrialState::kFailed});
   if (failed.empty()) {
     throw std::runtime_error(
         "the time ran out before any trial had ended. Raise search.seconds and run the study "
         "again, or make its trials smaller.");
   }
-  const Trial& first = failed.front();
+  const results::Trial& first = failed.front();
   throw std::runtime_error(
       fmt::format("no trial is complete: {} failed. In trial {}, {}. Its configuration is {}. Mend "
                   "that, and start again with --set name=NEW_NAME.",
@@ -70,47 +72,49 @@ void evaluate_result(const Study& study, ModelEvaluator& evaluator, const StudyR
                   first.reason.value_or("nothing was recorded"), dump(first.config.json())));
 }
 
-StudySummary run_to_the_end(Study study, kernels::Device& device,
-                            const std::filesystem::path& database, const RunHooks& hooks) {
+results::StudySummary run_to_the_end(Study study, kernels::Device& device,
+                                     const std::filesystem::path& database, const RunHooks& hooks) {
   Profile& profile = hooks.profile;
   profile.enter(Phase::kPreprocessing);
-  const StudyRecord record = record_of(study);
+  const results::StudyRecord record = record_of(study);
   ModelEvaluator evaluator(study);
   std::optional<EnsembleBuilder> builder;
   if (study.final) builder.emplace(study, *study.final, evaluator);
-  std::unique_ptr<Trainer> trainer =
+  std::unique_ptr<engine::Trainer> trainer =
       hooks.workers == nullptr ? make_trainer(study, device, study.trainer_options(hooks.warn))
                                : distributed::make_distributed_trainer(*hooks.workers, study,
                                                                        record, device, hooks.warn);
 
   profile.enter(Phase::kStore);
-  sqlite::Connection db = open_for_writing(database);
-  const StudyLock lock(database, study.name);
+  results::sqlite::Connection db = results::open_for_writing(database);
+  const results::StudyLock lock(database, study.name);
   check_stored(db, record, trainer->description(), database, hooks.warn);
   RunContext context{study, device, *trainer, hooks, hooks.clock.value_or(Stopwatch())};
   if (hooks.workers != nullptr && !hooks.workers->splits_events())
     context.devices = hooks.workers->ranks();
-  StudyWriter writer(db, record, trainer->description(), std::exchange(study.row_folds, {}));
-  const StudyReader reader(db, study.name);
+  results::StudyWriter writer(db, record, trainer->description(),
+                              std::exchange(study.row_folds, {}));
+  const results::StudyReader reader(db, study.name);
   std::optional<Checkpoints> checkpoints;
   if (study.spec().can.checkpoints) {
     context.checkpoints =
-        &checkpoints.emplace(CheckpointStore(database, reader.id()), study, record);
+        &checkpoints.emplace(results::CheckpointStore(database, reader.id()), study, record);
   }
 
   auto search = std::make_unique<SearchLoop>(context, reader, writer);
-  StopReason stop_reason = search->run();
+  search::StopReason stop_reason = search->run();
   const RunProgress progress = search->progress();
   std::optional<int64_t> result;
-  if (progress.best && stop_reason != StopReason::kInterrupted &&
+  if (progress.best && stop_reason != search::StopReason::kInterrupted &&
       (builder || study.has_final_fit())) {
     result = builder ? builder->build(context, progress, reader, writer)
                      : run_final_fit(context, progress, evaluator, reader, writer);
     if (!result)
-      stop_reason = hooks.interrupt.raised() ? StopReason::kInterrupted : StopReason::kSeconds;
+      stop_reason = hooks.interrupt.raised() ? search::StopReason::kInterrupted
+                                             : search::StopReason::kSeconds;
   }
-  if (checkpoints && stop_reason != StopReason::kInterrupted &&
-      stop_reason != StopReason::kSeconds) {
+  if (checkpoints && stop_reason != search::StopReason::kInterrupted &&
+      stop_reason != search::StopReason::kSeconds) {
     checkpoints->clear();
   }
   profile.enter(Phase::kFinishing);
@@ -118,20 +122,21 @@ StudySummary run_to_the_end(Study study, kernels::Device& device,
   trainer.reset();  // The test events may need its memory.
 
   profile.enter(Phase::kStore);
-  evaluate_result(study, evaluator, reader.with_result(result.value_or(StoredResult::kBestTrial)),
-                  writer, hooks);
+  evaluate_result(study, evaluator,
+                  reader.with_result(result.value_or(results::StoredResult::kBestTrial)), writer,
+                  hooks);
   writer.end(to_text(stop_reason), progress.run_seconds,
              context.clock.seconds() - progress.run_seconds);
-  if (!progress.best && stop_reason != StopReason::kInterrupted) explain_failure(reader);
+  if (!progress.best && stop_reason != search::StopReason::kInterrupted) explain_failure(reader);
   // A run with a final fit reports that fit. Any other reports the result that `predict` would use.
   return full_summary(result && !builder ? reader.with_result(*result) : reader);
 }
 
 }  // namespace
 
-std::unique_ptr<Trainer> make_trainer(Study& study, kernels::Device& device,
-                                      const TrainerOptions& options) {
-  Events& events = study.events;
+std::unique_ptr<engine::Trainer> make_trainer(Study& study, kernels::Device& device,
+                                              const engine::TrainerOptions& options) {
+  engine::Events& events = study.events;
   try {
     return study.family->make_trainer({.target = events.target,
                                        .train = std::move(events.train),
@@ -146,8 +151,8 @@ std::unique_ptr<Trainer> make_trainer(Study& study, kernels::Device& device,
   }
 }
 
-StudySummary run_study(Study study, kernels::Device& device, const std::filesystem::path& database,
-                       const RunHooks& hooks) {
+results::StudySummary run_study(Study study, kernels::Device& device,
+                                const std::filesystem::path& database, const RunHooks& hooks) {
   try {
     return run_to_the_end(std::move(study), device, database, hooks);
   } catch (const kernels::MemoryCapError& error) {
@@ -158,4 +163,4 @@ StudySummary run_study(Study study, kernels::Device& device, const std::filesyst
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 // Survivors tend to be larger than the first round's trials, and a bracket that overruns is lost.
@@ -17,7 +17,9 @@ constexpr double kMinFirstTrialSeconds = 1;
 // A final fit of the default length, or a refit, takes at most about as long as this many trials.
 constexpr double kTrialsPerFinalFit = 3;
 
-bool is_cut_short(const Trial& trial) { return find_named(trial.metrics, kCutShort) != nullptr; }
+bool is_cut_short(const results::Trial& trial) {
+  return find_named(trial.metrics, results::kCutShort) != nullptr;
+}
 
 size_t leaderboard_size(const Study& study) {
   return std::max<int64_t>(study.keep_models, study.final ? study.final->finalists : 0);
@@ -26,7 +28,8 @@ size_t leaderboard_size(const Study& study) {
 }  // namespace
 
 // The controller is told every stored generation but the last, which may be unfinished.
-SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, StudyWriter& writer)
+SearchLoop::SearchLoop(const RunContext& context, const results::StudyReader& reader,
+                       results::StudyWriter& writer)
     : context_(context),
       study_(context.study),
       profile_(context.hooks.profile),
@@ -37,7 +40,7 @@ SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, Stu
       scorer_(study_, context.hooks.warn),
       leaders_(study_.objectives, leaderboard_size(study_)),
       earlier_leaders_(leaders_) {
-  std::vector<Trial> stored = reader.trials();
+  std::vector<results::Trial> stored = reader.trials();
   progress_.earlier_seconds = reader.progress().search_seconds;
   if (std::ranges::any_of(stored, is_cut_short) && !is_out_of_time()) {
     stored.clear();
@@ -45,7 +48,7 @@ SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, Stu
     progress_.earlier_seconds = 0;  // Otherwise the new trials would get less far than the old.
   }
   profile_.enter(Phase::kController);
-  for (const Trial& trial : stored) {
+  for (const results::Trial& trial : stored) {
     if (trial.generation != generation_) close_generation();
     leaders_.offer(trial);
     count(trial);
@@ -54,20 +57,21 @@ SearchLoop::SearchLoop(const RunContext& context, const StudyReader& reader, Stu
   progress_.device = context.trainer.description();
 }
 
-StopReason SearchLoop::run() {
+search::StopReason SearchLoop::run() {
   context_.hooks.report(progress_);
-  std::optional<StopReason> stop_reason;
-  if (has_partial_trials_) stop_reason = StopReason::kSeconds;
+  std::optional<search::StopReason> stop_reason;
+  if (has_partial_trials_) stop_reason = search::StopReason::kSeconds;
   while (!stop_reason && study_.budget.admits(first_trial_)) {
     profile_.enter(Phase::kController);
-    stop_reason = study_.search.pruning == Pruning::kNone ? train_in_waves() : train_in_rounds();
-    if (has_partial_trials_) stop_reason = StopReason::kSeconds;
+    stop_reason =
+        study_.search.pruning == search::Pruning::kNone ? train_in_waves() : train_in_rounds();
+    if (has_partial_trials_) stop_reason = search::StopReason::kSeconds;
     if (!stop_reason) close_generation();
   }
   profile_.enter(Phase::kStore);
   store_.wait();
   progress_.run_seconds = context_.clock.seconds();
-  return stop_reason.value_or(StopReason::kTrials);
+  return stop_reason.value_or(search::StopReason::kTrials);
 }
 
 // A study runs past its time until it has filled every gap that an interrupt left among its trials.
@@ -95,12 +99,13 @@ bool SearchLoop::raised() const {
   return context_.hooks.interrupt.raised() || store_.has_failed() || is_out_of_time();
 }
 
-StopReason SearchLoop::stopped() const {
-  return context_.hooks.interrupt.raised() ? StopReason::kInterrupted : StopReason::kSeconds;
+search::StopReason SearchLoop::stopped() const {
+  return context_.hooks.interrupt.raised() ? search::StopReason::kInterrupted
+                                           : search::StopReason::kSeconds;
 }
 
-void SearchLoop::count(const Trial& trial) {
-  outcomes_.emplace(trial.number, outcome_of(trial, study_.objectives));
+void SearchLoop::count(const results::Trial& trial) {
+  outcomes_.emplace(trial.number, results::outcome_of(trial, study_.objectives));
   last_trial_ = std::max(last_trial_, trial.number);
   progress_.counts.add(trial.state);
   progress_.best = leaders_.best_score();
@@ -109,7 +114,7 @@ void SearchLoop::count(const Trial& trial) {
 }
 
 void SearchLoop::close_generation() {
-  std::vector<Outcome> outcomes;
+  std::vector<search::Outcome> outcomes;
   outcomes.reserve(outcomes_.size());
   for (auto& [number, outcome] : outcomes_) outcomes.push_back(std::move(outcome));
   controller_->tell(outcomes);
@@ -120,10 +125,10 @@ void SearchLoop::close_generation() {
   earlier_counts_ = progress_.counts;
 }
 
-std::vector<Trial> SearchLoop::number(std::vector<Proposal> proposals) const {
-  std::vector<Trial> trials;
+std::vector<results::Trial> SearchLoop::number(std::vector<search::Proposal> proposals) const {
+  std::vector<results::Trial> trials;
   trials.reserve(proposals.size());
-  for (Proposal& proposal : proposals) {
+  for (search::Proposal& proposal : proposals) {
     trials.push_back({.number = first_trial_ + std::ssize(trials),
                       .generation = generation_,
                       .parent = proposal.parent,
@@ -136,47 +141,47 @@ std::vector<Trial> SearchLoop::number(std::vector<Proposal> proposals) const {
   return trials;
 }
 
-void SearchLoop::mark_running(std::span<const Trial> trials) {
+void SearchLoop::mark_running(std::span<const results::Trial> trials) {
   store_.post([this, running = std::vector(trials.begin(), trials.end())] {
     writer_.mark_running(running);
   });
 }
 
-std::optional<StopReason> SearchLoop::train_in_waves() {
-  std::vector<Trial> trials = number(controller_->ask(study_.search.population));
-  if (trials.empty()) return StopReason::kExhausted;
+std::optional<search::StopReason> SearchLoop::train_in_waves() {
+  std::vector<results::Trial> trials = number(controller_->ask(study_.search.population));
+  if (trials.empty()) return search::StopReason::kExhausted;
   const bool is_last = !study_.budget.admits(trials.back().number);
-  std::erase_if(trials, [&](const Trial& trial) {
+  std::erase_if(trials, [&](const results::Trial& trial) {
     return !study_.budget.admits(trial.number) || outcomes_.contains(trial.number);
   });
-  for (std::span<const Trial> waiting = trials; !waiting.empty();) {
+  for (std::span<const results::Trial> waiting = trials; !waiting.empty();) {
     const bool must_train = cuts_short() && !context_.hooks.interrupt.raised();
     if ((raised() && !must_train) || !train_wave(waiting) || has_partial_trials_) return stopped();
   }
-  return is_last ? std::optional(StopReason::kTrials) : std::nullopt;
+  return is_last ? std::optional(search::StopReason::kTrials) : std::nullopt;
 }
 
 // Takes the wave's trials off `waiting`, and returns whether all of them finished.
-bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
+bool SearchLoop::train_wave(std::span<const results::Trial>& waiting) {
   profile_.enter(Phase::kPacking);
   const Stopwatch wave_clock;
   const std::vector<int> folds = scored_folds_of(study_);
   const size_t capacity = std::max<size_t>(1, context_.wave_size() / folds.size());
   const auto trials =
       waiting.first(wave_sizer_.next_wave(std::min(waiting.size(), capacity), elapsed()));
-  std::vector<Candidate> candidates;
-  for (const Trial& trial : trials) {
+  std::vector<engine::Candidate> candidates;
+  for (const results::Trial& trial : trials) {
     for (const int fold : folds) candidates.push_back({.config = trial.config, .fold = fold});
   }
   mark_running(trials);
   Wave wave(context_, candidates, folds.size(), *this, cuts_short());
   waiting = waiting.subspan(wave.trials());
 
-  std::vector<FinishedTrial> finished;
+  std::vector<results::FinishedTrial> finished;
   std::vector<size_t> indices;
   for (size_t i = 0; i < wave.trials(); ++i) {
-    Evaluation evaluation = wave.take_evaluation(i);
-    if (evaluation.state == Evaluation::State::kUnfinished) {
+    engine::Evaluation evaluation = wave.take_evaluation(i);
+    if (evaluation.state == engine::Evaluation::State::kUnfinished) {
       // A timed study keeps an unbroken sequence, so that a trial budget can replay it.
       if (context_.hooks.interrupt.raised()) continue;
       break;
@@ -189,8 +194,8 @@ bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
   for (size_t i = 0; i < finished.size(); ++i) {
     if (leaders_.holds(finished[i].trial)) leading.push_back(indices[i]);
   }
-  std::vector<sqlite::Blob> models = wave.stored_models(leading);
-  for (size_t next = 0; FinishedTrial & one : finished) {
+  std::vector<results::sqlite::Blob> models = wave.stored_models(leading);
+  for (size_t next = 0; results::FinishedTrial & one : finished) {
     if (leaders_.holds(one.trial)) one.model = std::move(models[next++]);
   }
   if (!finished.empty() || !progress_.restarted) commit(std::move(finished), leaders_.trials());
@@ -199,15 +204,17 @@ bool SearchLoop::train_wave(std::span<const Trial>& waiting) {
 }
 
 // A budget shrinks the last bracket. If the budget grows, that bracket is trained again.
-std::optional<StopReason> SearchLoop::train_in_rounds() {
-  const SearchSettings& settings = study_.search;
-  std::vector<Trial> initial =
-      number(controller_->ask(plan_bracket(settings, generation_).initial_trials));
-  if (initial.empty()) return StopReason::kExhausted;
-  const int whole = plan_bracket(settings, generation_, INT64_MAX, std::ssize(initial)).trials();
-  const Bracket allowed = plan_bracket(settings, generation_, trials_left(), std::ssize(initial));
-  const std::optional<StopReason> stop_reason =
-      allowed.trials() < whole ? std::optional(StopReason::kTrials) : std::nullopt;
+std::optional<search::StopReason> SearchLoop::train_in_rounds() {
+  const search::SearchSettings& settings = study_.search;
+  std::vector<results::Trial> initial =
+      number(controller_->ask(search::plan_bracket(settings, generation_).initial_trials));
+  if (initial.empty()) return search::StopReason::kExhausted;
+  const int whole =
+      search::plan_bracket(settings, generation_, INT64_MAX, std::ssize(initial)).trials();
+  const search::Bracket allowed =
+      search::plan_bracket(settings, generation_, trials_left(), std::ssize(initial));
+  const std::optional<search::StopReason> stop_reason =
+      allowed.trials() < whole ? std::optional(search::StopReason::kTrials) : std::nullopt;
   if (std::ssize(outcomes_) >= allowed.trials()) return stop_reason;
 
   const Stopwatch clock;
@@ -217,7 +224,7 @@ std::optional<StopReason> SearchLoop::train_in_rounds() {
   if (study_.budget.seconds) {
     if (seconds_per_trial_ && affordable_trials(*seconds_per_trial_, 0) == 0) return stopped();
     options.affordable = [&](int trained) {
-      const Bracket so_far{trained, {allowed.rounds.front()}};
+      const search::Bracket so_far{trained, {allowed.rounds.front()}};
       const double measured = clock.seconds() / so_far.duration(concurrent_trials_);
       return affordable_trials(seconds_per_trial_.value_or(measured), clock.seconds());
     };
@@ -225,7 +232,7 @@ std::optional<StopReason> SearchLoop::train_in_rounds() {
   mark_running(initial);
   Leaderboard leaders = earlier_leaders_;
   BracketRunner runner(context_, options, scorer_, leaders);
-  std::vector<FinishedTrial> finished = runner.run(std::move(initial), *this);
+  std::vector<results::FinishedTrial> finished = runner.run(std::move(initial), *this);
   if (finished.empty()) return stopped();
   seconds_per_trial_ = clock.seconds() / runner.bracket().duration(concurrent_trials_);
 
@@ -238,7 +245,7 @@ std::optional<StopReason> SearchLoop::train_in_rounds() {
     std::ranges::copy(earlier_leaders_.trials(), std::back_inserter(kept));
   }
   commit(std::move(finished), std::move(kept));
-  return runner.bracket().initial_trials < allowed.initial_trials ? StopReason::kSeconds
+  return runner.bracket().initial_trials < allowed.initial_trials ? search::StopReason::kSeconds
                                                                   : stop_reason;
 }
 
@@ -250,20 +257,21 @@ int64_t SearchLoop::trials_left() const {
 int SearchLoop::affordable_trials(double seconds_per_trial, double seconds_used) const {
   const double seconds =
       kBracketTimeFraction * (study_.budget.seconds.value_or(0) - elapsed() + seconds_used);
-  Bracket bracket = plan_bracket(study_.search, generation_, trials_left());
+  search::Bracket bracket = search::plan_bracket(study_.search, generation_, trials_left());
   while (bracket.duration(concurrent_trials_) * seconds_per_trial > seconds) {
     if (bracket.initial_trials == 1) return last_trial_ < 0 ? 1 : 0;
     const int fewer = bracket.initial_trials - 1 - bracket.initial_trials / 64;
-    bracket = plan_bracket(study_.search, generation_, trials_left(), fewer);
+    bracket = search::plan_bracket(study_.search, generation_, trials_left(), fewer);
   }
   return bracket.trials() > std::ssize(outcomes_) ? bracket.initial_trials : 0;
 }
 
 // The trials are written while the next wave trains. The store is at most one wave behind.
-void SearchLoop::commit(std::vector<FinishedTrial> finished, std::vector<int64_t> leaders) {
-  const bool replaces = !finished.empty() && (study_.search.pruning != Pruning::kNone ||
+void SearchLoop::commit(std::vector<results::FinishedTrial> finished,
+                        std::vector<int64_t> leaders) {
+  const bool replaces = !finished.empty() && (study_.search.pruning != search::Pruning::kNone ||
                                               (progress_.restarted && last_trial_ < 0));
-  for (const FinishedTrial& one : finished) count(one.trial);
+  for (const results::FinishedTrial& one : finished) count(one.trial);
   store_.wait();
   store_.post([this, replaces, wave = std::move(finished), kept = std::move(leaders),
                progress = progress_] {
@@ -276,4 +284,4 @@ void SearchLoop::commit(std::vector<FinishedTrial> finished, std::vector<int64_t
   });
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,15 +4,16 @@
 #include "studies/run/background.hpp"
 #include "studies/run/bracket_runner.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 class SearchLoop final : kernels::StopSignal {
  public:
   // The loop resumes from the trials that `reader` has.
-  SearchLoop(const RunContext& context, const StudyReader& reader, StudyWriter& writer);
+  SearchLoop(const RunContext& context, const results::StudyReader& reader,
+             results::StudyWriter& writer);
 
   // Call this once. Everything is stored when it returns.
-  StopReason run();
+  search::StopReason run();
   const RunProgress& progress() const { return progress_; }
 
  private:
@@ -20,33 +21,33 @@ class SearchLoop final : kernels::StopSignal {
   bool is_out_of_time() const;
   bool cuts_short() const;
   bool raised() const override;
-  StopReason stopped() const;
+  search::StopReason stopped() const;
 
-  void count(const Trial& trial);
+  void count(const results::Trial& trial);
   void close_generation();
-  std::vector<Trial> number(std::vector<Proposal> proposals) const;
-  void mark_running(std::span<const Trial> trials);
+  std::vector<results::Trial> number(std::vector<search::Proposal> proposals) const;
+  void mark_running(std::span<const results::Trial> trials);
 
   // These two return why the search ends with this generation, if it does.
-  std::optional<StopReason> train_in_waves();
-  std::optional<StopReason> train_in_rounds();
-  bool train_wave(std::span<const Trial>& waiting);
+  std::optional<search::StopReason> train_in_waves();
+  std::optional<search::StopReason> train_in_rounds();
+  bool train_wave(std::span<const results::Trial>& waiting);
   int64_t trials_left() const;
   int affordable_trials(double seconds_per_trial, double seconds_used) const;
-  void commit(std::vector<FinishedTrial> finished, std::vector<int64_t> leaders);
+  void commit(std::vector<results::FinishedTrial> finished, std::vector<int64_t> leaders);
 
   const RunContext& context_;
   const Study& study_;
   Profile& profile_;
-  StudyWriter& writer_;
+  results::StudyWriter& writer_;
   double concurrent_trials_;
-  WaveSizer wave_sizer_;
+  search::WaveSizer wave_sizer_;
   std::optional<double> seconds_per_trial_;  // The latest bracket measured this.
-  std::unique_ptr<Controller> controller_;
+  std::unique_ptr<search::Controller> controller_;
   TrialScorer scorer_;
   Leaderboard leaders_;
   Leaderboard earlier_leaders_;  // These two leave out the current generation.
-  TrialCounts earlier_counts_;
+  results::TrialCounts earlier_counts_;
   RunProgress progress_;
 
   bool has_partial_trials_ = false;
@@ -54,11 +55,11 @@ class SearchLoop final : kernels::StopSignal {
   int64_t last_trial_ = -1;  // This is the highest number that has ended.
   int64_t generation_ = 0;
   int64_t first_trial_ = 0;  // These two describe the current generation.
-  std::map<int64_t, Outcome> outcomes_;
+  std::map<int64_t, search::Outcome> outcomes_;
 
   // This thread owns the database from post() to wait(). It is declared last, so that its tasks end
   // before the members that they use are destroyed.
   Background store_{profile_, Phase::kStore};
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -1,34 +1,35 @@
 #include "studies/run/trial_scorer.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 TrialScorer::TrialScorer(const Study& study, Warn warn)
     : objective_(study.objective().name),
       declared_(study.spec().of(study.events.target.task).metrics),
       warn_(std::move(warn)) {}
 
-FinishedTrial TrialScorer::finish(Trial trial, Evaluation evaluation, double fraction) {
+results::FinishedTrial TrialScorer::finish(results::Trial trial, engine::Evaluation evaluation,
+                                           double fraction) {
   trial.seconds = evaluation.seconds;
   trial.metrics = std::move(evaluation.metrics);
-  const double score = value_of(trial.metrics, objective_);
-  if (evaluation.state == Evaluation::State::kFailed || !std::isfinite(score)) {
-    trial.state = TrialState::kFailed;
+  const double score = engine::value_of(trial.metrics, objective_);
+  if (evaluation.state == engine::Evaluation::State::kFailed || !std::isfinite(score)) {
+    trial.state = results::TrialState::kFailed;
     trial.reason =
         evaluation.reason.empty() ? objective_ + " was not a finite number" : evaluation.reason;
   } else {
-    trial.state = fraction < 1 ? TrialState::kPruned : TrialState::kComplete;
+    trial.state = fraction < 1 ? results::TrialState::kPruned : results::TrialState::kComplete;
     trial.score = score;
-    if (fraction < 1) trial.metrics.push_back({kTrainingShare, fraction});
+    if (fraction < 1) trial.metrics.push_back({results::kTrainingShare, fraction});
     flag_range(trial.metrics, fmt::format("trial {}", trial.number));
   }
   return {std::move(trial), std::move(evaluation.curves)};
 }
 
-void TrialScorer::flag_range(Metrics& metrics, const std::string& source) {
+void TrialScorer::flag_range(engine::Metrics& metrics, const std::string& source) {
   constexpr double kRounding = 1e-9;
   bool outside = false;
-  for (const MetricInfo& metric : declared_) {
-    const double value = value_of(metrics, metric.name);
+  for (const engine::MetricInfo& metric : declared_) {
+    const double value = engine::value_of(metrics, metric.name);
     if (std::isnan(value) ||
         (value >= metric.low - kRounding && value <= metric.high + kRounding)) {
       continue;
@@ -38,9 +39,9 @@ void TrialScorer::flag_range(Metrics& metrics, const std::string& source) {
     warn_(fmt::format(
         "{} of {} is {:.6g}, which only negative weights make possible: there are too few events "
         "to trust it. Such scores are marked {} among their metrics.",
-        metric.name, source, value, kOutOfRange));
+        metric.name, source, value, results::kOutOfRange));
   }
-  if (outside) metrics.push_back({kOutOfRange, 1});
+  if (outside) metrics.push_back({results::kOutOfRange, 1});
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -5,18 +5,18 @@
 #include "base/system/parallel.hpp"
 #include "engine/models/ensemble.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
-using State = Evaluation::State;
+using State = engine::Evaluation::State;
 
 // A curve that ends early stays at its last value.
-Curve mean_curve(std::span<const Evaluation> folds, size_t index) {
-  Curve mean{folds.front().curves[index].metric};
-  for (const Evaluation& fold : folds) {
+engine::Curve mean_curve(std::span<const engine::Evaluation> folds, size_t index) {
+  engine::Curve mean{folds.front().curves[index].metric};
+  for (const engine::Evaluation& fold : folds) {
     mean.values.resize(std::max(mean.values.size(), fold.curves[index].values.size()));
   }
-  for (const Evaluation& fold : folds) {
+  for (const engine::Evaluation& fold : folds) {
     const std::vector<double>& values = fold.curves[index].values;
     for (size_t step = 0; step < mean.values.size(); ++step) {
       mean.values[step] += values[std::min(step, values.size() - 1)];
@@ -26,26 +26,28 @@ Curve mean_curve(std::span<const Evaluation> folds, size_t index) {
   return mean;
 }
 
-Evaluation merge_folds(std::vector<Evaluation> folds, const std::string& objective) {
+engine::Evaluation merge_folds(std::vector<engine::Evaluation> folds,
+                               const std::string& objective) {
   if (folds.size() == 1) return std::move(folds.front());
-  Evaluation merged{.state = State::kComplete};
-  for (const Evaluation& fold : folds) merged.seconds += fold.seconds;
+  engine::Evaluation merged{.state = State::kComplete};
+  for (const engine::Evaluation& fold : folds) merged.seconds += fold.seconds;
   // Whether an unfinished fold would have failed first is not known.
   for (const State state : {State::kUnfinished, State::kFailed}) {
-    const auto found = std::ranges::find(folds, state, &Evaluation::state);
+    const auto found = std::ranges::find(folds, state, &engine::Evaluation::state);
     if (found == folds.end()) continue;
     found->seconds = merged.seconds;
     return std::move(*found);
   }
-  std::vector<Metrics> metrics;
-  for (const Evaluation& fold : folds) {
+  std::vector<engine::Metrics> metrics;
+  for (const engine::Evaluation& fold : folds) {
     if (fold.state == State::kPaused) merged.state = State::kPaused;
     metrics.push_back(fold.metrics);
   }
-  merged.metrics = mean_metrics(metrics);
+  merged.metrics = engine::mean_metrics(metrics);
   double squares = 0;
-  for (const Metrics& fold : metrics) {
-    squares += std::pow(value_of(fold, objective) - value_of(merged.metrics, objective), 2);
+  for (const engine::Metrics& fold : metrics) {
+    squares += std::pow(
+        engine::value_of(fold, objective) - engine::value_of(merged.metrics, objective), 2);
   }
   merged.metrics.push_back(
       {"fold_spread", std::sqrt(squares / static_cast<double>(folds.size() - 1))});
@@ -63,21 +65,22 @@ std::vector<int> scored_folds_of(const Study& study) {
   return folds;
 }
 
-std::unique_ptr<Population> train_population(const RunContext& context,
-                                             const Checkpoints::Pack& pack,
-                                             std::span<const Candidate> candidates,
-                                             const kernels::StopSignal& stop, bool is_final_fit) {
+std::unique_ptr<engine::Population> train_population(const RunContext& context,
+                                                     const Checkpoints::Pack& pack,
+                                                     std::span<const engine::Candidate> candidates,
+                                                     const kernels::StopSignal& stop,
+                                                     bool is_final_fit) {
   if (context.checkpoints != nullptr) {
     context.hooks.profile.enter(Phase::kKernels);
     return context.checkpoints->train(pack, candidates, stop, is_final_fit);
   }
-  std::unique_ptr<Population> population = pack(candidates);
+  std::unique_ptr<engine::Population> population = pack(candidates);
   context.hooks.profile.enter(Phase::kKernels);
-  population->advance(Population::kToTheEnd, stop);
+  population->advance(engine::Population::kToTheEnd, stop);
   return population;
 }
 
-Wave::Wave(const RunContext& context, std::span<const Candidate> candidates, size_t folds,
+Wave::Wave(const RunContext& context, std::span<const engine::Candidate> candidates, size_t folds,
            const kernels::StopSignal& stop, bool cuts_short)
     : context_(context), candidates_(candidates), folds_(folds), cuts_short_(cuts_short) {
   context.hooks.profile.enter(Phase::kPacking);
@@ -90,29 +93,30 @@ Wave::Wave(const RunContext& context, std::span<const Candidate> candidates, siz
   }
 }
 
-Evaluation Wave::take_evaluation(size_t trial) {
-  std::vector<Evaluation> folds;
+engine::Evaluation Wave::take_evaluation(size_t trial) {
+  std::vector<engine::Evaluation> folds;
   folds.reserve(folds_);
   for (size_t i = 0; i < folds_; ++i) folds.push_back(std::move(evaluations_[trial * folds_ + i]));
-  const bool is_cut_short = cuts_short_ && !context_.hooks.interrupt.raised() &&
-                            std::ranges::count(folds, State::kUnfinished, &Evaluation::state) > 0;
-  for (Evaluation& fold : folds) {
+  const bool is_cut_short =
+      cuts_short_ && !context_.hooks.interrupt.raised() &&
+      std::ranges::count(folds, State::kUnfinished, &engine::Evaluation::state) > 0;
+  for (engine::Evaluation& fold : folds) {
     if (is_cut_short && fold.state != State::kFailed) fold.state = State::kComplete;
   }
-  Evaluation merged = merge_folds(std::move(folds), context_.study.objective().name);
-  if (is_cut_short) merged.metrics.push_back({kCutShort, 1});
+  engine::Evaluation merged = merge_folds(std::move(folds), context_.study.objective().name);
+  if (is_cut_short) merged.metrics.push_back({results::kCutShort, 1});
   return merged;
 }
 
-std::shared_ptr<const Model> Wave::trial_model(size_t trial) const {
-  const Events& events = context_.study.events;
+std::shared_ptr<const engine::Model> Wave::trial_model(size_t trial) const {
+  const engine::Events& events = context_.study.events;
   if (events.folds.count == 0) return model(trial);
-  std::vector<Ensemble::Member> members;
+  std::vector<engine::Ensemble::Member> members;
   for (size_t i = trial * folds_; i < (trial + 1) * folds_; ++i) {
     const int fold = candidates_[i].fold;
     members.push_back({model(i), events.folds.weight_of(fold), fold});
   }
-  return std::make_shared<Ensemble>(events.target, std::move(members));
+  return std::make_shared<engine::Ensemble>(events.target, std::move(members));
 }
 
 // Only the calling thread may use the device.
@@ -120,34 +124,36 @@ std::vector<std::vector<uint8_t>> Wave::stored_models(std::span<const size_t> tr
   constexpr size_t kWorkPerFeature = 4096;  // in bytes of equivalent work
   std::vector<std::vector<uint8_t>> stored(trials.size());
   for (size_t first = 0; first < trials.size(); first += host_threads()) {
-    std::vector<std::shared_ptr<const Model>> models;
+    std::vector<std::shared_ptr<const engine::Model>> models;
     const size_t count = std::min(host_threads(), trials.size() - first);
     for (const size_t trial : trials.subspan(first, count)) models.push_back(trial_model(trial));
     const size_t features = models.front()->features().columns.size();
     in_parallel(models.size(), models.size() * folds_ * features * kWorkPerFeature,
-                [&](size_t i) { stored[first + i] = serialise(*models[i]); });
+                [&](size_t i) { stored[first + i] = engine::serialise(*models[i]); });
   }
   return stored;
 }
 
-Snapshot Wave::save(size_t index) const {
+engine::Snapshot Wave::save(size_t index) const {
   return index < offloaded_.size() ? offloaded_[index].first
                                    : population_->save(index - offloaded_.size());
 }
 
-std::shared_ptr<const Model> Wave::model(size_t index) const {
+std::shared_ptr<const engine::Model> Wave::model(size_t index) const {
   if (index < offloaded_.size()) return offloaded_[index].second;
   return population_->model(index - offloaded_.size());
 }
 
 void Wave::train(size_t count, const kernels::StopSignal& stop) {
-  const std::span<const Candidate> candidates = candidates_.subspan(offloaded_.size(), count);
+  const std::span<const engine::Candidate> candidates =
+      candidates_.subspan(offloaded_.size(), count);
   Profile& profile = context_.hooks.profile;
   for (size_t i = 0; profile.counts_kernels && i < count; ++i) {
     profile.count_kernel(context_.trainer.kernel_for(candidates[i]).name);
   }
-  population_ = train_population(context_, std::bind_front(&Trainer::pack, &context_.trainer),
-                                 candidates, stop, false);
+  population_ =
+      train_population(context_, std::bind_front(&engine::Trainer::pack, &context_.trainer),
+                       candidates, stop, false);
   if (cuts_short_ && stop.raised()) population_->advance(1, context_.hooks.interrupt);
   profile.enter(Phase::kFetching);
   std::ranges::move(population_->evaluate(), std::back_inserter(evaluations_));
@@ -162,4 +168,4 @@ void Wave::offload() {
   population_.reset();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,48 +4,49 @@
 #include "studies/run/checkpoints.hpp"
 #include "studies/run/hooks.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Returns the last folds, since under a split by time those have the most training events.
 std::vector<int> scored_folds_of(const Study& study);
 
 // Packs the candidates and trains them to their ends, with checkpoints if the family has any.
-std::unique_ptr<Population> train_population(const RunContext& context,
-                                             const Checkpoints::Pack& pack,
-                                             std::span<const Candidate> candidates,
-                                             const kernels::StopSignal& stop, bool is_final_fit);
+std::unique_ptr<engine::Population> train_population(const RunContext& context,
+                                                     const Checkpoints::Pack& pack,
+                                                     std::span<const engine::Candidate> candidates,
+                                                     const kernels::StopSignal& stop,
+                                                     bool is_final_fit);
 
 class Wave {
  public:
   // Trains as many of the first trials as fit the device, and at least one. Each trial is `folds`
   // consecutive candidates, which must outlive the wave. With `cuts_short`, a trial that `stop`
   // leaves unfinished gets at least one step, counts as complete, and is marked kCutShort.
-  Wave(const RunContext& context, std::span<const Candidate> candidates, size_t folds,
+  Wave(const RunContext& context, std::span<const engine::Candidate> candidates, size_t folds,
        const kernels::StopSignal& stop, bool cuts_short = false);
 
   size_t trials() const { return evaluations_.size() / folds_; }
   // Call this once for each trial.
-  Evaluation take_evaluation(size_t trial);
+  engine::Evaluation take_evaluation(size_t trial);
   // With cross-validation, a trial's model is an ensemble of its folds' models.
-  std::shared_ptr<const Model> trial_model(size_t trial) const;
+  std::shared_ptr<const engine::Model> trial_model(size_t trial) const;
   std::vector<std::vector<uint8_t>> stored_models(std::span<const size_t> trials) const;
 
   // These two take the index of a candidate, not of a trial.
-  Snapshot save(size_t index) const;
-  std::shared_ptr<const Model> model(size_t index) const;
+  engine::Snapshot save(size_t index) const;
+  std::shared_ptr<const engine::Model> model(size_t index) const;
 
  private:
   void train(size_t count, const kernels::StopSignal& stop);
   void offload();
 
   const RunContext& context_;
-  std::span<const Candidate> candidates_;
+  std::span<const engine::Candidate> candidates_;
   size_t folds_;
   bool cuts_short_;
-  std::vector<Evaluation> evaluations_;
+  std::vector<engine::Evaluation> evaluations_;
   // If a trial's folds do not fit on the device together, the first ones wait here.
-  std::vector<std::pair<Snapshot, std::shared_ptr<const Model>>> offloaded_;
-  std::unique_ptr<Population> population_;  // This holds the candidates after those.
+  std::vector<std::pair<engine::Snapshot, std::shared_ptr<const engine::Model>>> offloaded_;
+  std::unique_ptr<engine::Population> population_;  // This holds the candidates after those.
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

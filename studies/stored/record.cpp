@@ -6,7 +6,7 @@
 #include "studies/config/objective_section.hpp"
 #include "studies/config/search_section.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 Json objective_json(const Study& study) {
@@ -20,15 +20,16 @@ Json identity_json(const Study& study) {
   Json json{{"seed", study.search.seed},
             {"model", study.spec().name},
             {"objective", objective_json(study)}};
-  const bool is_first_edition = study.data.edition == Edition::kFirst;
+  const bool is_first_edition = study.data.edition == engine::Edition::kFirst;
   if (!is_first_edition) json["edition"] = study.data.edition;
   if (study.events.target.cuts.enabled) json["physics"] = physics_json(study.events.target.cuts);
-  for (const Parameter& setting : study.spec().settings) {
-    const Value* value = study.settings.find(setting.name);
+  for (const search::Parameter& setting : study.spec().settings) {
+    const search::Value* value = study.settings.find(setting.name);
     if (value == nullptr || study.spec().final_fit.has_key(setting.name)) continue;
     const bool is_optional =
         setting.is_optional() && !(is_first_edition && setting.name == "event_weights");
-    if (is_optional || *value != setting.default_value) json[setting.name] = as_json(*value);
+    if (is_optional || *value != setting.default_value)
+      json[setting.name] = search::as_json(*value);
   }
   const Json& sections = study.spec().sections;
   for (const auto& [key, section] : sections.items()) {
@@ -40,7 +41,7 @@ Json identity_json(const Study& study) {
   }
   for (const auto& [parameter, domain] : study.space.dimensions()) {
     const bool is_default =
-        !parameter.is_optional() && domain->json() == as_json(parameter.default_value);
+        !parameter.is_optional() && domain->json() == search::as_json(parameter.default_value);
     if (study.space.can_be_active(parameter) && !is_default) {
       json["space." + parameter.name] = domain->json();
     }
@@ -50,10 +51,10 @@ Json identity_json(const Study& study) {
   return json;
 }
 
-Json sample_json(const Sample& sample, const Target& target) {
+Json sample_json(const engine::Sample& sample, const engine::Target& target) {
   Json json{{"events", sample.size()},
             {"weight", std::accumulate(sample.weights.begin(), sample.weights.end(), 0.0)}};
-  if (target.task != Task::kClassification) return json;
+  if (target.task != engine::Task::kClassification) return json;
   const std::vector<size_t> counts = sample.class_counts(target.classes.size());
   const std::vector<double> sums = sample.class_weights(target.classes.size());
   for (size_t k = 0; k < counts.size(); ++k) {
@@ -79,7 +80,7 @@ Json feature_json(const Column& column) {
 }
 
 // Returns the `data` section by dotted key, without the files, which may move.
-Json data_options(const StudyRecord& study) {
+Json data_options(const results::StudyRecord& study) {
   const Json data = Json::parse(study.definition).at("data");
   Json options;
   for (const auto& [key, value] : data.items()) {
@@ -115,7 +116,7 @@ Json definition_json(const Study& study) {
             {"edition", study.data.edition}};
   for (auto [key, value] : study.settings.entries()) {
     std::ranges::replace(key, '.', '/');
-    json[Json::json_pointer("/" + key)] = as_json(value);
+    json[Json::json_pointer("/" + key)] = search::as_json(value);
   }
   json["data"] = data_json(study.data, study.file, study.events, study.spec().data);
   json.update(study.spec().sections);
@@ -136,7 +137,7 @@ Json definition_json(const Study& study) {
 Json final_fit_json(const Study& study) {
   Json json = Json::object();
   for (const auto& [key, value] : study.settings.entries()) {
-    if (study.spec().final_fit.has_key(key)) json[key] = as_json(value);
+    if (study.spec().final_fit.has_key(key)) json[key] = search::as_json(value);
   }
   const Json& sections = study.spec().sections;
   for (const auto& [key, section] : sections.items()) {
@@ -146,7 +147,7 @@ Json final_fit_json(const Study& study) {
 }
 
 Json events_json(const Study& study) {
-  const Events& events = study.events;
+  const engine::Events& events = study.events;
   Json json{{"hash", events.hash()},
             {"file_columns", study.file.columns},
             {"train", sample_json(events.train, events.target)},
@@ -159,7 +160,7 @@ Json events_json(const Study& study) {
   return json;
 }
 
-StudyRecord record_of(const Study& study) {
+results::StudyRecord record_of(const Study& study) {
   return {.name = study.name,
           .definition = dump(definition_json(study)),
           .identity = dump(identity_json(study)),
@@ -167,7 +168,7 @@ StudyRecord record_of(const Study& study) {
           .objectives = study.objectives};
 }
 
-Names changes_between(const StudyRecord& stored, const StudyRecord& wanted) {
+Names changes_between(const results::StudyRecord& stored, const results::StudyRecord& wanted) {
   Names changes = differences(Json::parse(stored.identity), Json::parse(wanted.identity));
   if (changes.empty() &&
       Json::parse(stored.events).at("hash") != Json::parse(wanted.events).at("hash")) {
@@ -177,7 +178,7 @@ Names changes_between(const StudyRecord& stored, const StudyRecord& wanted) {
   return changes;
 }
 
-void check_resumable(const StudyRecord& stored, const StudyRecord& wanted,
+void check_resumable(const results::StudyRecord& stored, const results::StudyRecord& wanted,
                      const std::filesystem::path& database) {
   const Names changes = changes_between(stored, wanted);
   if (changes.empty()) return;
@@ -189,4 +190,4 @@ void check_resumable(const StudyRecord& stored, const StudyRecord& wanted,
       database.string(), quote(stored.name), list);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -5,7 +5,7 @@
 #include "studies/config/study_file.hpp"
 #include "studies/config/yaml.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 namespace fs = std::filesystem;
@@ -67,13 +67,13 @@ void move_files(Json& data, const Names& old, const Names& moved) {
   if (old.empty() && !moved.empty()) refuse("--data: this study has toy events, and no files.");
   const Names new_paths = moved_paths(old, moved);
   for (const std::string& file : new_paths) {
-    if (names_no_file(file) && !contains(moved, file)) {
+    if (io::names_no_file(file) && !contains(moved, file)) {
       refuse(
           "the study's events came from {}. Give them again, with --data FILE or from Python as "
           "data=.",
-          file == kStandardInput ? "standard input" : "a program's memory");
+          file == io::kStandardInput ? "standard input" : "a program's memory");
     }
-    if (std::error_code absent; !names_no_file(file) && !fs::exists(file, absent)) {
+    if (std::error_code absent; !io::names_no_file(file) && !fs::exists(file, absent)) {
       refuse(
           "training a trial again or ranking features needs the study's events, and there is no "
           "file {}. Say where they are with --data FILE or --data FOLDER.",
@@ -87,7 +87,7 @@ void move_files(Json& data, const Names& old, const Names& moved) {
 
 }  // namespace
 
-Names files_of(const StudyRecord& stored) {
+Names files_of(const results::StudyRecord& stored) {
   Json data = Json::parse(stored.definition).at("data");
   Names files;
   for (const Json* path : paths_in(data)) {
@@ -96,16 +96,17 @@ Names files_of(const StudyRecord& stored) {
   return files;
 }
 
-MissingValues missing_values_of(const StudyRecord& stored) {
-  const ReadOptions options{
+results::MissingValues missing_values_of(const results::StudyRecord& stored) {
+  const io::ReadOptions options{
       .missing = Json::parse(stored.definition).at("data").value("missing", Names())};
-  MissingValues missing{.numbers = sentinels_of(options), .texts = options.missing};
+  results::MissingValues missing{.numbers = io::sentinels_of(options), .texts = options.missing};
   for (const double number : missing.numbers) missing.texts.push_back(shortest(number));
-  missing.texts.insert(missing.texts.end(), kMissingSpellings.begin(), kMissingSpellings.end());
+  missing.texts.insert(missing.texts.end(), io::kMissingSpellings.begin(),
+                       io::kMissingSpellings.end());
   return missing;
 }
 
-Study reload_study(const StudyRecord& stored, const Names& moved, const Warn& warn,
+Study reload_study(const results::StudyRecord& stored, const Names& moved, const Warn& warn,
                    const std::optional<std::string>& encoding) {
   Json definition = Json::parse(stored.definition);
   definition["edition"] = stored.edition();
@@ -122,7 +123,7 @@ Study reload_study(const StudyRecord& stored, const Names& moved, const Warn& wa
   return study;
 }
 
-std::string study_file_of(const StudyRecord& stored, const Trial& trial) {
+std::string study_file_of(const results::StudyRecord& stored, const results::Trial& trial) {
   Json definition = Json::parse(stored.definition);
   const Json search = definition.at("search");
   definition["name"] = fmt::format("{}-trial-{}", stored.name, trial.number);
@@ -134,7 +135,8 @@ std::string study_file_of(const StudyRecord& stored, const Trial& trial) {
   std::string text =
       fmt::format("# Trains trial {} of {} again.\n", trial.number, quote(stored.name));
   const bool was_bred = search.contains("rounds") && !search.contains("pruning") && trial.parent;
-  if (was_bred || search.value("resource", "") == "events" || trial.state == TrialState::kPruned) {
+  if (was_bred || search.value("resource", "") == "events" ||
+      trial.state == results::TrialState::kPruned) {
     text +=
         "# It was trained in stages. Here it starts afresh and runs to its end, so its score "
         "may differ.\n";
@@ -142,4 +144,4 @@ std::string study_file_of(const StudyRecord& stored, const Trial& trial) {
   return text + to_yaml(node_from(definition, "the stored study"));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,19 +4,19 @@
 #include "results/exports/model_files.hpp"
 #include "studies/study.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // Reads the events again. `moved` says where the files are now: in a folder, or at paths that are
 // matched by name or else in order. Throws InputError if the events have changed.
-Study reload_study(const StudyRecord& stored, const Names& moved, const Warn& warn,
+Study reload_study(const results::StudyRecord& stored, const Names& moved, const Warn& warn,
                    const std::optional<std::string>& encoding = {});
 
 // Returns the paths that the events were read from.
-Names files_of(const StudyRecord& stored);
+Names files_of(const results::StudyRecord& stored);
 
-MissingValues missing_values_of(const StudyRecord& stored);
+results::MissingValues missing_values_of(const results::StudyRecord& stored);
 
 // Returns the text of a study file that trains only this trial.
-std::string study_file_of(const StudyRecord& stored, const Trial& trial);
+std::string study_file_of(const results::StudyRecord& stored, const results::Trial& trial);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -7,7 +7,7 @@
 #include "studies/config/yaml.hpp"
 #include "studies/stored/record.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 namespace fs = std::filesystem;
@@ -25,12 +25,12 @@ bool can_fold(const RawDataset& raw, const SplitSpec& spec, uint64_t seed) {
   const Split split = split_rows(raw.split_keys, spec, seed);
   std::vector<std::set<size_t>> found(spec.folds);
   for (size_t i = 0; i < split.train.size(); ++i) {
-    if (split.folds[i] == Folds::kNone || found[split.folds[i]].size() == 2) continue;
+    if (split.folds[i] == engine::Folds::kNone || found[split.folds[i]].size() == 2) continue;
     found[split.folds[i]].insert(
         raw.target.classes.empty() ? i : raw.split_keys.strata[split.train[i]]);
   }
   const bool can_start =
-      spec.by != SplitBy::kTime || std::ranges::count(split.folds, Folds::kNone) > 0;
+      spec.by != SplitBy::kTime || std::ranges::count(split.folds, engine::Folds::kNone) > 0;
   return can_start && std::ranges::all_of(found, [](const auto& met) { return met.size() == 2; });
 }
 
@@ -73,7 +73,7 @@ double round_to_milliseconds(double seconds) {
   return std::max(std::round(seconds * 1000), 1.0) / 1000;
 }
 
-int folds_to_score(const Events& events, int64_t slots) {
+int folds_to_score(const engine::Events& events, int64_t slots) {
   const size_t enough = kMinValidationEvents * (slots < kManySlots ? 1 : 2);
   const size_t in_each = std::max<size_t>(events.train.size() / events.fold_count(), 1);
   return std::min(events.fold_count(), static_cast<int>((enough + in_each - 1) / in_each));
@@ -83,15 +83,15 @@ int folds_to_score(const Events& events, int64_t slots) {
 // nothing is timed, and the models are sized as for the default time.
 Json size_tuning(const Study& study, const kernels::Device& device, std::optional<double> seconds,
                  std::optional<int64_t> trials, bool for_tmva) {
-  const Events& events = study.events;
+  const engine::Events& events = study.events;
   const double time = seconds.value_or(kDefaultTuningSeconds);
   const auto slots = static_cast<int64_t>(device.parallelism());
-  const TimeBudget budget{
+  const engine::TimeBudget budget{
       .on_gpu = device.is_gpu(),
       .seconds =
           time * std::min(kModelTimeFraction, kModelDeviceFraction * static_cast<double>(slots))};
   auto [keys, is_search] =
-      dynamic_cast<const Tunable&>(*study.family)
+      dynamic_cast<const engine::Tunable&>(*study.family)
           .tune_space(events, {study.settings, budget, for_tmva, study.data.edition});
   if (!is_search) {
     if (seconds || trials) {
@@ -104,7 +104,7 @@ Json size_tuning(const Study& study, const kernels::Device& device, std::optiona
 
   const int folds = folds_to_score(events, slots);
   Json& search = keys["search"];
-  search["method"] = kDefaultMethod;
+  search["method"] = search::kDefaultMethod;
   int64_t population = std::max<int64_t>(2 * slots / folds, 16);
   if (trials) population = std::min(population, std::max<int64_t>(*trials / 4, 8));
   search["population"] = population;
@@ -138,16 +138,16 @@ Node requested_keys(const TuneRequest& request) {
 }
 
 std::string default_name_of(const TuneRequest& request) {
-  const fs::path path = TableAddress::parse(request.data).path;
-  if (!names_no_file(path)) return path.stem();
-  return path == kStandardInput ? "stdin" : "data";
+  const fs::path path = io::TableAddress::parse(request.data).path;
+  if (!io::names_no_file(path)) return path.stem();
+  return path == io::kStandardInput ? "stdin" : "data";
 }
 
 TunePlan::TunePlan(TuneRequest request, const ResumeState& earlier, const Warn& warn)
     : request_(std::move(request)), root_(requested_keys(request_)) {
   earlier.set_edition(root_);
   const auto family = family_of(root_);
-  if (dynamic_cast<const Tunable*>(family.get()) == nullptr) {
+  if (dynamic_cast<const engine::Tunable*>(family.get()) == nullptr) {
     refuse(
         "tune predicts a target, and has no search space for model: {}. Write a study file for "
         "lockstep run.",
@@ -163,7 +163,7 @@ Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
   if (request_.is_for_tmva) check_features_for_tmva(raw_.all.features);
   suggest_split();
   if (std::ranges::any_of(raw_.all.features.columns, &Column::is_text)) {
-    suggest("space.min_category_count", kRareCategory);
+    suggest("space.min_category_count", engine::kRareCategory);
   }
   apply_overrides();
   Study study = split_study(root_, default_name_of(request_), std::move(raw_), warn);
@@ -173,12 +173,14 @@ Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
   return study;
 }
 
-void TunePlan::choose_name(Study& study, std::span<const StudyRecord> stored, const Warn& warn) {
+void TunePlan::choose_name(Study& study, std::span<const results::StudyRecord> stored,
+                           const Warn& warn) {
   if (root_.find("name") == nullptr && find_named(stored, study.name) != nullptr) {
     const std::string stem = study.name;
-    const StudyRecord wanted = record_of(study);
+    const results::StudyRecord wanted = record_of(study);
     Names changes;
-    for (int number = 2; const StudyRecord* existing = find_named(stored, study.name); ++number) {
+    for (int number = 2; const results::StudyRecord* existing = find_named(stored, study.name);
+         ++number) {
       changes = changes_between(*existing, wanted);
       if (changes.empty()) break;
       study.name = fmt::format("{}-{}", stem, number);
@@ -216,8 +218,9 @@ void TunePlan::suggest_split() {
   }
   if (!family->spec().can.folds) return;
   const size_t rows = raw_.split_keys.strata.size();
-  const size_t classes =
-      edition_of(root_) == Edition::kFirst ? 1 : std::max<size_t>(raw_.target.classes.size(), 1);
+  const size_t classes = edition_of(root_) == engine::Edition::kFirst
+                             ? 1
+                             : std::max<size_t>(raw_.target.classes.size(), 1);
   if (rows > kMaxRowsForFolds || rows * classes > kMaxValuesForFolds) {
     const double wanted =
         std::min(kValidationRows, kValidationValues / static_cast<double>(classes));
@@ -245,4 +248,4 @@ void TunePlan::suggest_search(const Study& study, const kernels::Device& device)
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,7 +4,7 @@
 #include "studies/config/study_file.hpp"
 #include "studies/start.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 struct TuneRequest {
   // A Flag is a command-line option, with the key of the study file that it sets.
@@ -38,7 +38,7 @@ class TunePlan {
   Study complete(const kernels::Device& device, const Warn& warn);
   // Takes the first of NAME, NAME-2, ... that is free among the `stored` studies, or is this very
   // study. A name that the request gave stays.
-  void choose_name(Study& study, std::span<const StudyRecord> stored, const Warn& warn);
+  void choose_name(Study& study, std::span<const results::StudyRecord> stored, const Warn& warn);
   // After complete(), this returns a study file for `folder` that `run` would take the same way.
   std::string study_file(const std::filesystem::path& folder) const;
 
@@ -53,4 +53,4 @@ class TunePlan {
   RawDataset raw_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -8,31 +8,31 @@
 #include "results/store/reader.hpp"
 #include "studies/run/background.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 // Returns the studies NAME, NAME-2, ... as far as the database has them.
-std::vector<StudyRecord> studies_named(const std::filesystem::path& database,
-                                       const std::string& stem) {
-  std::optional<sqlite::Connection> db = open_if_in_use(database);
+std::vector<results::StudyRecord> studies_named(const std::filesystem::path& database,
+                                                const std::string& stem) {
+  std::optional<results::sqlite::Connection> db = results::open_if_in_use(database);
   if (!db) return {};
-  const Names names = study_names(*db);
-  std::vector<StudyRecord> found;
+  const Names names = results::study_names(*db);
+  std::vector<results::StudyRecord> found;
   for (std::string name = stem; contains(names, name);
        name = fmt::format("{}-{}", stem, found.size() + 1)) {
-    found.push_back(StudyReader(*db, name).study());
+    found.push_back(results::StudyReader(*db, name).study());
   }
   return found;
 }
 
 // The table is read while the device opens.
 Tuning plan_tuning(const TuneRequest& request, const ResumeState& earlier,
-                   std::span<const StudyRecord> same_name, const DeviceChoice& choice,
-                   Profile& profile, const Warn& warn) {
+                   std::span<const results::StudyRecord> same_name,
+                   const engine::DeviceChoice& choice, Profile& profile, const Warn& warn) {
   std::unique_ptr<TunePlan> plan;
   Background reader(profile, Phase::kReading);
   reader.post([&] { plan = std::make_unique<TunePlan>(request, earlier, warn); });
-  StartedStudy start{open_device(earlier.device_for(choice), warn)};
+  StartedStudy start{engine::open_device(earlier.device_for(choice), warn)};
   reader.wait();
   profile.enter(Phase::kPreprocessing);
   start.study = plan->complete(*start.device, warn);
@@ -41,9 +41,10 @@ Tuning plan_tuning(const TuneRequest& request, const ResumeState& earlier,
 }
 
 // Only a plan under a stored study's own edition shows whether this is that study.
-std::optional<Tuning> plan_under(Edition edition, const TuneRequest& request,
-                                 std::span<const StudyRecord> same_name, const DeviceChoice& choice,
-                                 Profile& profile, const Warn& warn) {
+std::optional<Tuning> plan_under(engine::Edition edition, const TuneRequest& request,
+                                 std::span<const results::StudyRecord> same_name,
+                                 const engine::DeviceChoice& choice, Profile& profile,
+                                 const Warn& warn) {
   std::mutex mutex;
   Names warnings;
   const Warn hold = [&](const std::string& warning) {
@@ -61,13 +62,15 @@ std::optional<Tuning> plan_under(Edition edition, const TuneRequest& request,
 }
 
 Tuning plan_unnamed(const TuneRequest& request, const std::filesystem::path& database,
-                    const DeviceChoice& choice, Profile& profile, const Warn& warn) {
-  const std::vector<StudyRecord> same_name = studies_named(database, default_name_of(request));
-  const auto older = std::ranges::find_if(
-      same_name, [](const StudyRecord& study) { return study.edition() != kLatestEdition; });
+                    const engine::DeviceChoice& choice, Profile& profile, const Warn& warn) {
+  const std::vector<results::StudyRecord> same_name =
+      studies_named(database, default_name_of(request));
+  const auto older = std::ranges::find_if(same_name, [](const results::StudyRecord& study) {
+    return study.edition() != engine::kLatestEdition;
+  });
   std::error_code absent;
-  const std::filesystem::path table = TableAddress::parse(request.data).path;
-  const bool can_read_twice = table != kStandardInput && !is_fifo(table, absent);
+  const std::filesystem::path table = io::TableAddress::parse(request.data).path;
+  const bool can_read_twice = table != io::kStandardInput && !is_fifo(table, absent);
   if (older != same_name.end() && can_read_twice) {
     std::optional<Tuning> tuning =
         plan_under(older->edition(), request, same_name, choice, profile, warn);
@@ -80,7 +83,7 @@ Tuning plan_unnamed(const TuneRequest& request, const std::filesystem::path& dat
 
 Tuning start_tuning(const TuneRequest& request,
                     const std::optional<std::filesystem::path>& database,
-                    const DeviceChoice& choice, Profile& profile, const Warn& warn) {
+                    const engine::DeviceChoice& choice, Profile& profile, const Warn& warn) {
   limit_host_threads(choice.threads);
   const Node keys = requested_keys(request);
   if (!database) return plan_tuning(request, {}, {}, choice, profile, warn);
@@ -90,12 +93,12 @@ Tuning start_tuning(const TuneRequest& request,
   }
   Tuning tuning = plan_unnamed(request, *database, choice, profile, warn);
   const ResumeState earlier = ResumeState::of(*database, tuning.start.study.name);
-  const DeviceChoice kept = earlier.device_for(choice);
+  const engine::DeviceChoice kept = earlier.device_for(choice);
   if (kept.name != choice.name && !earlier.device.starts_with(tuning.start.device->name())) {
     tuning.start.device.reset();
-    tuning.start.device = open_device(kept, warn);
+    tuning.start.device = engine::open_device(kept, warn);
   }
   return tuning;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

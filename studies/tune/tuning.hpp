@@ -3,7 +3,7 @@
 
 #include "studies/tune/plan.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 struct Tuning {
   TunePlan plan;
@@ -13,6 +13,6 @@ struct Tuning {
 // Without a database, the study is planned as a new one.
 Tuning start_tuning(const TuneRequest& request,
                     const std::optional<std::filesystem::path>& database,
-                    const DeviceChoice& choice, Profile& profile, const Warn& warn);
+                    const engine::DeviceChoice& choice, Profile& profile, const Warn& warn);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

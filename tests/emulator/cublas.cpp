@@ -5,7 +5,7 @@
 
 #include "tests/emulator/matrices.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 // Operands are column-major.
@@ -80,4 +80,4 @@ const CublasApi& cublas() {
   return functions;
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

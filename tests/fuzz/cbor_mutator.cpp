@@ -48,7 +48,7 @@ void mutate_value(Json& value, const Json& other, std::minstd_rand& random) {
 std::optional<std::vector<uint8_t>> mutated(std::span<const uint8_t> bytes, unsigned seed) {
   Json document;
   try {
-    document = read_cbor(bytes);
+    document = engine::read_cbor(bytes);
   } catch (const std::exception&) {
     return std::nullopt;
   }

@@ -19,7 +19,7 @@ Names seeds() {
 void exercise(std::string_view bytes) {
   if (bytes.empty()) return;
   const auto has_bit = [&](int bit) { return (bytes[0] >> bit & 1) != 0; };
-  ReadOptions options{.missing = {"-999"}, .format = "csv", .keeps_empty_rows = has_bit(5)};
+  io::ReadOptions options{.missing = {"-999"}, .format = "csv", .keeps_empty_rows = has_bit(5)};
   if (has_bit(0)) options.header = has_bit(1);
   if (has_bit(2)) options.decimal = ',';
   if (has_bit(2)) options.encoding = "ISO-8859-1";

@@ -12,7 +12,7 @@
 namespace lockstep::fuzz {
 namespace {
 
-Table rows_for(const Model& model) {
+Table rows_for(const engine::Model& model) {
   Table table = model.features();
   for (Column& column : table.columns) {
     if (column.is_text) {
@@ -45,38 +45,42 @@ void ask(const std::function<void()>& question) {
 
 Names seeds() {
   events_file();
-  const std::unique_ptr<kernels::Device> device = open_device({"cpu", 1}, ignore);
+  const std::unique_ptr<kernels::Device> device = engine::open_device({"cpu", 1}, ignore);
   Names models;
   for (const std::string& text : tiny_studies()) {
     const std::filesystem::path database = scratch_file(fmt::format("{}.db", models.size()), "");
-    Profile profile;
-    run_study(load_study(scratch_file("study.yaml", text), {}, ignore), *device, database,
-              {kernels::NeverStop(), ignore, [](const RunProgress&) {}, profile});
-    sqlite::Connection db = open_for_reading(database);
+    studies::Profile profile;
+    studies::run_study(studies::load_study(scratch_file("study.yaml", text), {}, ignore), *device,
+                       database,
+                       {kernels::NeverStop(), ignore, [](const studies::RunProgress&) {}, profile});
+    results::sqlite::Connection db = results::open_for_reading(database);
     // Without the checksum, which no changed seed would pass.
     const std::vector<uint8_t> bytes =
-        Json::to_cbor(StudyReader(db, std::nullopt).final_model()->json());
+        Json::to_cbor(results::StudyReader(db, std::nullopt).final_model()->json());
     models.emplace_back(bytes.begin(), bytes.end());
   }
   return models;
 }
 
 void exercise(std::string_view bytes) {
-  const std::unique_ptr<Model> model =
-      deserialise({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()});
+  const std::unique_ptr<engine::Model> model =
+      engine::deserialise({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()});
   const Table rows = rows_for(*model);
   const Table predictions = model->predict(rows);
   require(predictions.rows() == rows.rows(), "each row has a prediction");
   read_every_cell(predictions);
   model->input_warnings(rows);
   model->summary();
-  serialise(*model);
+  engine::serialise(*model);
   ask([&] {
-    read_every_cell(
-        model_as<QuantilePredictor>(*model).predict_quantiles(rows, std::array{0.1, 0.9}));
+    read_every_cell(engine::model_as<engine::QuantilePredictor>(*model).predict_quantiles(
+        rows, std::array{0.1, 0.9}));
   });
-  ask([&] { std::ranges::for_each(model_as<PosteriorSample>(*model).draws(), read_every_cell); });
-  ask([&] { read_every_cell(model_as<EventGenerator>(*model).generate(2, 0)); });
+  ask([&] {
+    std::ranges::for_each(engine::model_as<engine::PosteriorSample>(*model).draws(),
+                          read_every_cell);
+  });
+  ask([&] { read_every_cell(engine::model_as<engine::EventGenerator>(*model).generate(2, 0)); });
 }
 
 }  // namespace lockstep::fuzz

@@ -6,15 +6,15 @@ namespace lockstep::fuzz {
 namespace {
 
 // Returns nothing if the file is refused.
-std::optional<Names> cells_of(const TableAddress& address, const ReadOptions& options,
+std::optional<Names> cells_of(const io::TableAddress& address, const io::ReadOptions& options,
                               const Names& expected) {
   try {
-    const RowSource source{open_table(address, options, expected)};
-    std::vector<ColumnRequest> requests;
-    for (const std::string& name : scalar_columns(*source.file, source.file->names(), ignore)) {
+    const io::RowSource source{io::open_table(address, options, expected)};
+    std::vector<io::ColumnRequest> requests;
+    for (const std::string& name : io::scalar_columns(*source.file, source.file->names(), ignore)) {
       requests.push_back({.name = name});
     }
-    const auto [table, origins] = read_rows({&source, 1}, requests, options, ignore);
+    const auto [table, origins] = io::read_rows({&source, 1}, requests, options, ignore);
     require(origins.size() <= source.file->max_rows(), "a file has no more rows than it promises");
     Names cells;
     for (const Column& column : table.columns) {
@@ -30,7 +30,7 @@ std::optional<Names> cells_of(const TableAddress& address, const ReadOptions& op
 
 }  // namespace
 
-void read_table(const TableAddress& address, ReadOptions options, const Names& expected) {
+void read_table(const io::TableAddress& address, io::ReadOptions options, const Names& expected) {
   std::error_code absent;
   const std::optional<Names> whole = cells_of(address, options, expected);
   if (whole && whole->size() > 10000) return;  // Tiny blocks would only take long.

@@ -8,6 +8,7 @@
 namespace lockstep::fuzz {
 
 // Reads every column twice, in blocks of two sizes. The two must agree.
-void read_table(const TableAddress& address, ReadOptions options = {}, const Names& expected = {});
+void read_table(const io::TableAddress& address, io::ReadOptions options = {},
+                const Names& expected = {});
 
 }  // namespace lockstep::fuzz

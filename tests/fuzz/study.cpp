@@ -36,19 +36,21 @@ void confine(Node& root) {
     });
   }
   static const std::string events = events_file();
-  set_default(root, is_toy ? "data.toy" : "data.path", is_toy ? Json(20) : Json(events), "fuzz");
+  studies::set_default(root, is_toy ? "data.toy" : "data.path", is_toy ? Json(20) : Json(events),
+                       "fuzz");
 }
 
-void propose(const Study& study) {
-  const std::unique_ptr<Controller> controller = study.method->make(study.space, study.search);
-  std::vector<Outcome> outcomes;
-  for (Proposal& proposal : controller->ask(3)) {
+void propose(const studies::Study& study) {
+  const std::unique_ptr<search::Controller> controller =
+      study.method->make(study.space, study.search);
+  std::vector<search::Outcome> outcomes;
+  for (search::Proposal& proposal : controller->ask(3)) {
     outcomes.push_back({std::ssize(outcomes), std::move(proposal.config), 1.0});
   }
   require(!outcomes.empty(), "a valid study has a trial");
   controller->tell(outcomes);
   controller->ask(2);
-  if (study.search.pruning != Pruning::kNone) plan_bracket(study.search, 1, 1000);
+  if (study.search.pruning != search::Pruning::kNone) search::plan_bracket(study.search, 1, 1000);
 }
 
 }  // namespace
@@ -65,17 +67,18 @@ void exercise(std::string_view bytes) {
   for (const std::string& part : parts) {
     if (const auto size = parse_byte_size(part.substr(part.find('=') + 1))) byte_size_text(*size);
   }
-  Node root = parse_yaml(parts.front(), "study.yaml");
+  Node root = studies::parse_yaml(parts.front(), "study.yaml");
   for (const std::string& assignment : std::span(parts).subspan(1)) {
-    apply_override(root, assignment);
+    studies::apply_override(root, assignment);
   }
   confine(root);
-  Study study = split_study(root, "study", read_study_dataset(root, ignore), ignore);
-  read_plan(root, study, ignore);
-  to_yaml(root);
-  const StudyRecord record = record_of(study);
-  require(changes_between(record, record).empty(), "a study can resume itself");
-  is_sooner_on_cpu(study, 2);
+  studies::Study study =
+      studies::split_study(root, "study", studies::read_study_dataset(root, ignore), ignore);
+  studies::read_plan(root, study, ignore);
+  studies::to_yaml(root);
+  const results::StudyRecord record = studies::record_of(study);
+  require(studies::changes_between(record, record).empty(), "a study can resume itself");
+  studies::is_sooner_on_cpu(study, 2);
   propose(study);
 }
 

@@ -11,7 +11,7 @@ Names seeds() {
 
 void exercise(std::string_view bytes) {
   const Names valid = seeds();
-  TrialTableBuilder builder;
+  results::TrialTableBuilder builder;
   builder.add({.config = valid[0], .metrics = valid[1]});
   builder.add({.config = bytes, .metrics = bytes});
   builder.add({.config = valid[1], .metrics = valid[0]});

@@ -250,20 +250,20 @@ TEST(Cells, DecimalsOfAnyLengthAreRoundedAsTheCLibraryRoundsThem) {
     std::string text = std::to_string(random.below(SIZE_MAX) >> random.below(64));
     text.insert(random.below(text.size() + 1), ".");
     if (round % 2 == 0) text.insert(0, "-");
-    ASSERT_EQ(number_or_nan(text, '.'), std::strtod(text.c_str(), nullptr)) << text;
+    ASSERT_EQ(io::number_or_nan(text, '.'), std::strtod(text.c_str(), nullptr)) << text;
   }
   for (const char* text : {"", ".", "-", "-.", "1.2.3", "1-", "--1", "1,5"}) {
-    EXPECT_TRUE(std::isnan(number_or_nan(text, '.'))) << text;
+    EXPECT_TRUE(std::isnan(io::number_or_nan(text, '.'))) << text;
   }
 }
 
 TEST_F(Csv, ThreadsKeepTheOrderOfRowsAndOfErrors) {
   constexpr int kRows = 150000;
   const std::string rows = "x,y\n" + numeric_rows(kRows);
-  const ReadOptions options{.block_bytes = rows.size() / 4};
+  const io::ReadOptions options{.block_bytes = rows.size() / 4};
   const auto x_of = [&](const std::string& content) {
-    const RowSource source{open_table({workspace_.write("in.csv", content)}, options)};
-    return read_rows({&source, 1}, {{.name = "x"}}, options, {}).table.columns[0].numbers;
+    const io::RowSource source{io::open_table({workspace_.write("in.csv", content)}, options)};
+    return io::read_rows({&source, 1}, {{.name = "x"}}, options, {}).table.columns[0].numbers;
   };
   limit_host_threads(4);
   std::vector<double> expected(kRows);
@@ -296,7 +296,7 @@ TEST_F(Csv, TextIsUtf8UnlessAMarkOrTheOptionNamesAnotherEncoding) {
 
 TEST_F(Csv, TheWholeOfALongFileIsDecoded) {
   const auto text_of = [&](const std::string& bytes) {
-    const TextFile file(workspace_.write("long", bytes));
+    const io::TextFile file(workspace_.write("long", bytes));
     return file.read(0, file.size());
   };
   std::string euros = "x";  // Each takes three bytes, so any piece of 2^n bytes splits one.
@@ -323,7 +323,7 @@ TEST_F(Csv, APipeCanBeReadTwice) {
 TEST_F(Csv, AFileThatChangesWhileItIsReadIsRefused) {
   const std::string path = workspace_.write("in.csv", "x\n1\n2\n");
   const auto written = std::filesystem::last_write_time(path);
-  const TextFile file(path);
+  const io::TextFile file(path);
   for (const auto& [content, delay] : {std::pair{"x\n1\n", 0}, {"x\n3\n4\n", 1}}) {
     workspace_.write("in.csv", content);
     std::filesystem::last_write_time(path, written + std::chrono::seconds(delay));

@@ -117,7 +117,7 @@ TEST_F(Formats, AnNpzFileJoinsItsArraysOfOneLength) {
   EXPECT_THAT(read(mixed, {}, {"y"}), ElementsAre("y: 1 0"));
   const std::string parts =
       workspace_.write("p.npz", zip_file({{"y_train.npy", y}, {"y_test.npy", other}}));
-  EXPECT_THAT(read(Reading{TableAddress::parse(parts + ":test")}), ElementsAre("y: 7 7 7"));
+  EXPECT_THAT(read(Reading{io::TableAddress::parse(parts + ":test")}), ElementsAre("y: 7 7 7"));
   EXPECT_THAT(refusal([&] { read(Reading{{parts}}); }), says({"p.npz:train"}));
 }
 

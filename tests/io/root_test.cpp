@@ -14,13 +14,13 @@ using testing::ElementsAre;
 class RootFiles : public ProgramTest {
  protected:
   void SetUp() override {
-    if (!root::is_available()) GTEST_SKIP() << "this build has no ROOT";
+    if (!io::root::is_available()) GTEST_SKIP() << "this build has no ROOT";
     ASSERT_EQ(Process(workspace_, {"made.root"}, "make_root_file").wait().status, 0);
   }
 
   // Reads one entry at a time, so that each block starts afresh.
   Names read(const std::string& address, const Names& columns, const Names& cuts = {}) {
-    const Reading reading{.address = TableAddress::parse(workspace_.path(address)),
+    const Reading reading{.address = io::TableAddress::parse(workspace_.path(address)),
                           .options = {.block_bytes = 1},
                           .columns = columns,
                           .cuts = cuts};

@@ -5,7 +5,7 @@
 #include "kernels/cpu/mlp/simd_groups.hpp"
 #include "kernels/cpu/simd/math.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 namespace {
 
 using tested::broadcast;
@@ -92,4 +92,4 @@ TEST(SimdGroups, StartWithTheLongest) {
 }
 
 }  // namespace
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

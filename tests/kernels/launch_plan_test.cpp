@@ -5,11 +5,11 @@
 #include "kernels/cuda/mlp/launch_plan.hpp"
 #include "kernels/cuda/mlp/select_kernel.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 struct Network {
-  Layers widths;
+  search::Layers widths;
   int batch_size = 64;
   UpdateRule rule = UpdateRule::kAdam;
   bool mixed_precision = true;
@@ -21,7 +21,7 @@ struct Network {
   }
 
   MlpJob job() const {
-    return {.shape = mlp::Architecture{widths, "tanh", "sum"}.shape(),
+    return {.shape = engine::mlp::Architecture{widths, "tanh", "sum"}.shape(),
             .config = {.optimizer = {.rule = rule}, .batch_size = batch_size}};
   }
 
@@ -145,4 +145,4 @@ TEST(PlanLaunches, EveryBlockFitsItsGpu) {
 }
 
 }  // namespace
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -13,13 +13,13 @@ Scores score_binary(const std::vector<float>& labels, const std::vector<float>& 
   const EventView events{
       nullptr, labels.data(), weights.data(), sums.data(), static_cast<int>(labels.size()), 0, 1,
       1,       Head::kBinary};
-  return score_on_host(events, logits, logits);
+  return cpu::score_on_host(events, logits, logits);
 }
 
 Scores score_regression(const std::vector<float>& targets, const std::vector<float>& outputs,
                         const std::vector<float>& weights, double unit) {
   const auto count = static_cast<int>(targets.size());
-  return score_on_host(
+  return cpu::score_on_host(
       {nullptr, targets.data(), weights.data(), &unit, count, 0, 1, 1, Head::kRegression}, outputs,
       {});
 }

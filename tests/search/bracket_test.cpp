@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 using testing::ElementsAre;
@@ -71,4 +71,4 @@ TEST(Outcomes, SeveralObjectivesSortByFrontAndThenByCrowdingDistance) {
 }
 
 }  // namespace
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -6,7 +6,7 @@
 
 #include "search/budget.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 using Merit = std::function<std::optional<double>(const Config&)>;
@@ -229,4 +229,4 @@ TEST(WaveSizer, StartsSmallAndFitsWavesIntoTheTimeLeft) {
 }
 
 }  // namespace
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -4,7 +4,7 @@
 
 #include <set>
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 using testing::ElementsAre;
@@ -116,4 +116,4 @@ TEST(Spaces, LeaveOutParametersThatDoNotApply) {
 }
 
 }  // namespace
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -11,13 +11,13 @@ class Forecast : public StudyTest {
   bool picks_cpu(Names overrides, size_t threads = 8) {
     const Names usual{"search.method=random", "space.hidden=[[64, 32]]", "space.batch_size=64"};
     overrides.insert(overrides.begin(), usual.begin(), usual.end());
-    return is_sooner_on_cpu(workspace_.load(overrides), threads);
+    return studies::is_sooner_on_cpu(workspace_.load(overrides), threads);
   }
 
   double gpu_seconds(int width, const std::string& precision) {
-    const Study study = workspace_.load({fmt::format("space.hidden=[[{0}, {0}]]", width),
-                                         "space.batch_size=64", "precision=" + precision});
-    const Config config = make_random(study.space, {})->ask(1).front().config;
+    const studies::Study study = workspace_.load({fmt::format("space.hidden=[[{0}, {0}]]", width),
+                                                  "space.batch_size=64", "precision=" + precision});
+    const search::Config config = search::make_random(study.space, {})->ask(1).front().config;
     return study.family->estimate_cost(config, study.events, study.settings).gpu_seconds;
   }
 };

@@ -10,7 +10,7 @@ namespace {
 using Library = ProgramTest;
 
 TEST_F(Library, EventsInMemoryGiveTheTrialsOfTheirFile) {
-  const Table events = generate_toy_events(300, 1);
+  const Table events = studies::generate_toy_events(300, 1);
   const std::string database = workspace_.path("memory.db");
   run_study_on(events, workspace_.read("study.yaml"), {.database = database, .device = {"cpu"}});
   run_study_file(workspace_.path("study.yaml"),

@@ -33,7 +33,7 @@ std::vector<Backend> backends_without_tensor_cores() {
 
 void OnEachBackend::SetUp() {
   try {
-    device_ = open_device({GetParam().device}, [](const std::string&) {});
+    device_ = engine::open_device({GetParam().device}, [](const std::string&) {});
   } catch (const InputError& error) {
     const char* required = std::getenv("LOCKSTEP_REQUIRE_GPU");
     if (GetParam().device == "cuda" && required != nullptr && std::string_view(required) == "1") {
@@ -45,37 +45,40 @@ void OnEachBackend::SetUp() {
     GTEST_SKIP() << "this GPU has no mixed precision";
 }
 
-std::unique_ptr<Trainer> OnEachBackend::prepare(const Events& events, const std::string& objective,
-                                                const Names& varying) const {
-  TrainerOptions options{.seed = kSeed, .objective = objective, .varying = varying};
+std::unique_ptr<engine::Trainer> OnEachBackend::prepare(const engine::Events& events,
+                                                        const std::string& objective,
+                                                        const Names& varying) const {
+  engine::TrainerOptions options{.seed = kSeed, .objective = objective, .varying = varying};
   options.settings.set("precision", GetParam().precision);
-  return create_family("mlp")->make_trainer(events, *device_, options);
+  return engine::create_family("mlp")->make_trainer(events, *device_, options);
 }
 
-std::vector<Evaluation> OnEachBackend::train(const Events& events, const std::string& objective,
-                                             const std::vector<Config>& configs) const {
+std::vector<engine::Evaluation> OnEachBackend::train(
+    const engine::Events& events, const std::string& objective,
+    const std::vector<search::Config>& configs) const {
   return train_to_end(*prepare(events, objective), fresh(configs))->evaluate();
 }
 
-std::vector<double> numbers_of(const Evaluation& evaluation) {
+std::vector<double> numbers_of(const engine::Evaluation& evaluation) {
   std::vector<double> numbers;
-  for (const Measurement& metric : evaluation.metrics) numbers.push_back(metric.value);
-  for (const Curve& curve : evaluation.curves) {
+  for (const engine::Measurement& metric : evaluation.metrics) numbers.push_back(metric.value);
+  for (const engine::Curve& curve : evaluation.curves) {
     numbers.insert(numbers.end(), curve.values.begin(), curve.values.end());
   }
   return numbers;
 }
 
-std::vector<Candidate> fresh(const std::vector<Config>& configs) {
-  std::vector<Candidate> candidates;
+std::vector<engine::Candidate> fresh(const std::vector<search::Config>& configs) {
+  std::vector<engine::Candidate> candidates;
   candidates.reserve(configs.size());
-  for (const Config& config : configs) candidates.push_back({config});
+  for (const search::Config& config : configs) candidates.push_back({config});
   return candidates;
 }
 
-std::unique_ptr<Population> train_to_end(Trainer& trainer, std::span<const Candidate> candidates) {
-  std::unique_ptr<Population> population = trainer.pack(candidates);
-  population->advance(Population::kToTheEnd, kernels::NeverStop());
+std::unique_ptr<engine::Population> train_to_end(engine::Trainer& trainer,
+                                                 std::span<const engine::Candidate> candidates) {
+  std::unique_ptr<engine::Population> population = trainer.pack(candidates);
+  population->advance(engine::Population::kToTheEnd, kernels::NeverStop());
   return population;
 }
 

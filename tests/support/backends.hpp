@@ -7,7 +7,7 @@
 
 namespace lockstep::test {
 
-using Changes = std::vector<Config::Entry>;
+using Changes = std::vector<search::Config::Entry>;
 
 struct Backend {
   std::string name, device, precision;
@@ -28,20 +28,22 @@ class OnEachBackend : public testing::TestWithParam<Backend> {
   void SetUp() override;
 
   static bool is_mixed() { return GetParam().precision == "mixed"; }
-  std::unique_ptr<Trainer> prepare(const Events& events, const std::string& objective,
-                                   const Names& varying = {}) const;
+  std::unique_ptr<engine::Trainer> prepare(const engine::Events& events,
+                                           const std::string& objective,
+                                           const Names& varying = {}) const;
   // Trains the configurations to their ends in one population.
-  std::vector<Evaluation> train(const Events& events, const std::string& objective,
-                                const std::vector<Config>& configs) const;
+  std::vector<engine::Evaluation> train(const engine::Events& events, const std::string& objective,
+                                        const std::vector<search::Config>& configs) const;
 
   std::unique_ptr<kernels::Device> device_;
 };
 
 // Returns every number of an evaluation but its time.
-std::vector<double> numbers_of(const Evaluation& evaluation);
+std::vector<double> numbers_of(const engine::Evaluation& evaluation);
 
-std::vector<Candidate> fresh(const std::vector<Config>& configs);
+std::vector<engine::Candidate> fresh(const std::vector<search::Config>& configs);
 // Packs the candidates, and trains them to their ends.
-std::unique_ptr<Population> train_to_end(Trainer& trainer, std::span<const Candidate> candidates);
+std::unique_ptr<engine::Population> train_to_end(engine::Trainer& trainer,
+                                                 std::span<const engine::Candidate> candidates);
 
 }  // namespace lockstep::test

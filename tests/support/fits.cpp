@@ -10,13 +10,14 @@ Json json_of(std::string text) {
   return Json::parse(text);
 }
 
-std::shared_ptr<const likelihood::Description> description_of(const Json& sections) {
-  return std::make_shared<likelihood::Description>(
-      likelihood::Description::read(Node::from_json(sections, "a test")));
+std::shared_ptr<const engine::likelihood::Description> description_of(const Json& sections) {
+  return std::make_shared<engine::likelihood::Description>(
+      engine::likelihood::Description::read(Node::from_json(sections, "a test")));
 }
 
-Events unlabelled(const std::vector<std::vector<double>>& columns, std::vector<double> weights) {
-  Events events{.target = {Task::kDensity}};
+engine::Events unlabelled(const std::vector<std::vector<double>>& columns,
+                          std::vector<double> weights) {
+  engine::Events events{.target = {engine::Task::kDensity}};
   for (size_t i = 0; i < columns.size(); ++i) {
     events.train.features.columns.push_back(
         {.name = i < 3 ? std::string(1, "xyz"[i]) : fmt::format("x{}", i), .numbers = columns[i]});
@@ -40,26 +41,29 @@ std::vector<double> uniform_values(size_t count, double low, double high, uint32
   return values;
 }
 
-likelihood::Fitter fitter_of(const Json& sections, const Events& events, kernels::Device& device) {
+engine::likelihood::Fitter fitter_of(const Json& sections, const engine::Events& events,
+                                     kernels::Device& device) {
   return {description_of(sections), events.train, device,
-          defaults_of(create_family("likelihood")->spec().settings)};
+          search::defaults_of(engine::create_family("likelihood")->spec().settings)};
 }
 
-std::shared_ptr<const Model> final_fit(const Json& study, const Events& events,
-                                       kernels::Device& device, const Config& settings) {
+std::shared_ptr<const engine::Model> final_fit(const Json& study, const engine::Events& events,
+                                               kernels::Device& device,
+                                               const search::Config& settings) {
   const Node study_file = Node::from_json(study, "a test");
-  const auto family = create_family("likelihood", &study_file);
+  const auto family = engine::create_family("likelihood", &study_file);
   const auto trainer = family->make_trainer(
       events, device,
-      {.objective = "nll", .settings = defaults_of(family->spec().settings, settings)});
-  const Candidate candidate{defaults_of(family->spec().of(Task::kDensity).parameters)};
-  const auto finish = [](Population& population) -> FinalFitInput {
-    population.advance(Population::kToTheEnd, kernels::NeverStop());
-    const Evaluation evaluation = population.evaluate().front();
+      {.objective = "nll", .settings = search::defaults_of(family->spec().settings, settings)});
+  const engine::Candidate candidate{
+      search::defaults_of(family->spec().of(engine::Task::kDensity).parameters)};
+  const auto finish = [](engine::Population& population) -> engine::FinalFitInput {
+    population.advance(engine::Population::kToTheEnd, kernels::NeverStop());
+    const engine::Evaluation evaluation = population.evaluate().front();
     if (!evaluation.reason.empty()) throw std::runtime_error(evaluation.reason);
     return {population.model(0), {evaluation.metrics}};
   };
-  const FinalFitInput trial = finish(*trainer->pack({&candidate, 1}));
+  const engine::FinalFitInput trial = finish(*trainer->pack({&candidate, 1}));
   return finish(*trainer->final_fitter()->pack_final_fit(candidate, trial)).best_model;
 }
 

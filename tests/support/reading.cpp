@@ -17,12 +17,12 @@ Names shown(const Table& table) {
 }
 
 Names Reading::read(const Warn& warn) const {
-  const RowSource source{open_table(address, options, expected), cuts};
-  std::vector<ColumnRequest> requests;
+  const io::RowSource source{io::open_table(address, options, expected), cuts};
+  std::vector<io::ColumnRequest> requests;
   for (const std::string& name : columns.empty() ? source.file->names() : columns) {
     requests.push_back({.name = name});
   }
-  return shown(read_rows({&source, 1}, requests, options, warn).table);
+  return shown(io::read_rows({&source, 1}, requests, options, warn).table);
 }
 
 Names ReaderTest::read(const Reading& reading) {
@@ -42,12 +42,12 @@ Names ReaderTest::read(const Reading& reading) {
   return reading.read(workspace_.collect_warnings());
 }
 
-Names ReaderTest::read(const std::string& content, const ReadOptions& options,
+Names ReaderTest::read(const std::string& content, const io::ReadOptions& options,
                        const Names& expected) {
   return read(Reading{{workspace_.write("in.csv", content)}, options, expected});
 }
 
-std::string ReaderTest::refused(const std::string& content, const ReadOptions& options) {
+std::string ReaderTest::refused(const std::string& content, const io::ReadOptions& options) {
   return refusal([&] { read(content, options); });
 }
 

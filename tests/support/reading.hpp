@@ -10,8 +10,8 @@ namespace lockstep::test {
 Names shown(const Table& table);
 
 struct Reading {
-  TableAddress address;
-  ReadOptions options;
+  io::TableAddress address;
+  io::ReadOptions options;
   Names expected;
   Names columns;  // If it is empty, all columns are read.
   Names cuts;
@@ -24,9 +24,9 @@ class ReaderTest : public testing::Test {
   // Wherever the file is cut into blocks, the columns, warnings and refusals must be the same.
   Names read(const Reading& reading);
   // Reads a file called in.csv with this content, whatever its format.
-  Names read(const std::string& content, const ReadOptions& options = {},
+  Names read(const std::string& content, const io::ReadOptions& options = {},
              const Names& expected = {});
-  std::string refused(const std::string& content, const ReadOptions& options = {});
+  std::string refused(const std::string& content, const io::ReadOptions& options = {});
 
   Workspace workspace_;
 };

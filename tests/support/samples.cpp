@@ -7,8 +7,8 @@
 namespace lockstep::test {
 namespace {
 
-Sample make_sample(const Problem& problem, size_t count, Random& random) {
-  Sample sample;
+engine::Sample make_sample(const Problem& problem, size_t count, search::Random& random) {
+  engine::Sample sample;
   std::vector<Column>& x = sample.features.columns;
   for (int i = 0; i < problem.inputs; ++i) x.push_back({.name = fmt::format("x{}", i)});
   for (size_t e = 0; e < count; ++e) {
@@ -29,28 +29,31 @@ Sample make_sample(const Problem& problem, size_t count, Random& random) {
 
 }  // namespace
 
-Events make_events(const Problem& problem) {
-  Target target{.task = problem.classes == 0 ? Task::kRegression : Task::kClassification};
+engine::Events make_events(const Problem& problem) {
+  engine::Target target{.task = problem.classes == 0 ? engine::Task::kRegression
+                                                     : engine::Task::kClassification};
   for (int k = 0; k < problem.targets; ++k) target.columns.push_back(fmt::format("y{}", k));
   for (int k = 0; k < problem.classes; ++k) target.classes.push_back(fmt::format("c{:02}", k));
-  Random random(kSeed, kernels::Stream::kToy);
+  search::Random random(kSeed, kernels::Stream::kToy);
   return {target, make_sample(problem, problem.train, random),
           make_sample(problem, problem.validation, random)};
 }
 
-Config mlp_config(const std::vector<Config::Entry>& changes, Task task) {
-  Space space(mlp::declare_parameters(task));
-  space.set("epochs", make_choices({2}));
-  space.set("batch_size", make_choices({32}));
-  for (const auto& [name, value] : changes) space.set(name, make_choices({value}));
+search::Config mlp_config(const std::vector<search::Config::Entry>& changes, engine::Task task) {
+  search::Space space(engine::mlp::declare_parameters(task));
+  space.set("epochs", search::make_choices({2}));
+  space.set("batch_size", search::make_choices({32}));
+  for (const auto& [name, value] : changes) space.set(name, search::make_choices({value}));
   return space.first();
 }
 
-MlpState::MlpState(Snapshot snapshot, const Config& config, const Events& events)
+MlpState::MlpState(engine::Snapshot snapshot, const search::Config& config,
+                   const engine::Events& events)
     : snapshot_(std::move(snapshot)) {
-  const Encoding encoding = Encoding::fit(events.target, events.train);
+  const engine::Encoding encoding = engine::Encoding::fit(events.target, events.train);
   shape_ =
-      mlp::Architecture::of(config, encoding.preprocessing.inputs(), encoding.outputs()).shape();
+      engine::mlp::Architecture::of(config, encoding.preprocessing.inputs(), encoding.outputs())
+          .shape();
 }
 
 float& MlpState::at(Array array, int layer, int input, int unit) {

@@ -18,27 +18,27 @@ struct Problem {
 };
 
 // The targets follow from the inputs with some noise. Weights are uneven, and a few are negative.
-Events make_events(const Problem& problem);
+engine::Events make_events(const Problem& problem);
 
 // Returns the defaults, with two epochs in batches of 32, and then these changes.
-Config mlp_config(const std::vector<Config::Entry>& changes = {},
-                  Task task = Task::kClassification);
+search::Config mlp_config(const std::vector<search::Config::Entry>& changes = {},
+                          engine::Task task = engine::Task::kClassification);
 
 // An MlpState takes an MLP's snapshot apart.
 class MlpState {
  public:
   enum Array { kWeights, kFirstMoments, kSecondMoments, kBestWeights };
 
-  MlpState(Snapshot snapshot, const Config& config, const Events& events);
+  MlpState(engine::Snapshot snapshot, const search::Config& config, const engine::Events& events);
 
-  const Snapshot& snapshot() const { return snapshot_; }
+  const engine::Snapshot& snapshot() const { return snapshot_; }
   const kernels::MlpShape& shape() const { return shape_; }
   // The row after the last input holds the biases.
   float& at(Array array, int layer, int input, int unit);
   std::span<float> whole(Array array);
 
  private:
-  Snapshot snapshot_;
+  engine::Snapshot snapshot_;
   kernels::MlpShape shape_;
 };
 

@@ -59,7 +59,7 @@ Workspace::Workspace() {
   std::string pattern = std::filesystem::temp_directory_path() / "lockstep-test-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make " + pattern);
   folder_ = pattern;
-  cli::save_csv(generate_toy_events(300, 1), path("events.csv"));
+  cli::save_csv(studies::generate_toy_events(300, 1), path("events.csv"));
   write("study.yaml", kStudy);
 }
 
@@ -83,11 +83,11 @@ Warn Workspace::collect_warnings() {
   return [this](const std::string& message) { warnings_.push_back(message); };
 }
 
-Study Workspace::load(const Names& overrides) {
-  return load_study(path("study.yaml"), overrides, collect_warnings());
+studies::Study Workspace::load(const Names& overrides) {
+  return studies::load_study(path("study.yaml"), overrides, collect_warnings());
 }
 
-Study Workspace::load_table(const std::string& csv, const std::string& data) {
+studies::Study Workspace::load_table(const std::string& csv, const std::string& data) {
   write("events.csv", csv);
   write("study.yaml",
         "data: {path: events.csv, " + data + "}\nspace: {hidden: [4], epochs: 5, batch_size: 8}\n");
@@ -95,20 +95,22 @@ Study Workspace::load_table(const std::string& csv, const std::string& data) {
   return load();
 }
 
-StudySummary Workspace::run(const Study& study, kernels::Device& device,
-                            const std::string& database, const kernels::StopSignal& interrupt) {
-  Profile profile;
-  return run_study(study, device, path(database),
-                   {interrupt, collect_warnings(), [](const RunProgress&) {}, profile});
+results::StudySummary Workspace::run(const studies::Study& study, kernels::Device& device,
+                                     const std::string& database,
+                                     const kernels::StopSignal& interrupt) {
+  studies::Profile profile;
+  return studies::run_study(
+      study, device, path(database),
+      {interrupt, collect_warnings(), [](const studies::RunProgress&) {}, profile});
 }
 
-StudySummary Workspace::run(const Names& overrides, const std::string& database) {
-  return run(load(overrides), *open_device({"cpu", 2}, collect_warnings()), database);
+results::StudySummary Workspace::run(const Names& overrides, const std::string& database) {
+  return run(load(overrides), *engine::open_device({"cpu", 2}, collect_warnings()), database);
 }
 
 Names Workspace::query(const std::string& sql, const std::string& database) const {
-  sqlite::Connection db = open_for_reading(path(database));
-  sqlite::Statement statement = db.prepare(sql);
+  results::sqlite::Connection db = results::open_for_reading(path(database));
+  results::sqlite::Statement statement = db.prepare(sql);
   Names rows;
   while (statement.step()) {
     std::string& row = rows.emplace_back(statement.text(0));

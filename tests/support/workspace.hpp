@@ -51,18 +51,19 @@ class Workspace {
   std::string write(const std::string& name, const std::string& content) const;
   std::string read(const std::string& name) const;
 
-  Study load(const Names& overrides = {});
+  studies::Study load(const Names& overrides = {});
   // Returns the message with which load() refuses these overrides.
   std::string load_error(const Names& overrides) {
     return refusal([&] { load(overrides); });
   }
   // Replaces both files with a study of this table. `data` holds keys besides the path.
-  Study load_table(const std::string& csv, const std::string& data = "target: y");
+  studies::Study load_table(const std::string& csv, const std::string& data = "target: y");
 
-  StudySummary run(const Study& study, kernels::Device& device, const std::string& database,
-                   const kernels::StopSignal& interrupt = kernels::NeverStop());
+  results::StudySummary run(const studies::Study& study, kernels::Device& device,
+                            const std::string& database,
+                            const kernels::StopSignal& interrupt = kernels::NeverStop());
   // Runs study.yaml on the CPU.
-  StudySummary run(const Names& overrides = {}, const std::string& database = "study.db");
+  results::StudySummary run(const Names& overrides = {}, const std::string& database = "study.db");
 
   // Returns each row's cells, joined with "|".
   Names query(const std::string& sql, const std::string& database = "study.db") const;

@@ -22,12 +22,12 @@ class Bench : public testing::Test {
                        .inputs = 3,
                        .training = 200,
                        .validation = 100},
-            .networks = learning_rate_scan({networks, Layers{4}}, training),
+            .networks = learning_rate_scan({networks, search::Layers{4}}, training),
             .thresholds = {{1, 0.5}},
             .epochs = 3};
   }
 
-  std::unique_ptr<kernels::Device> device_ = open_device({"cpu", 1}, {});
+  std::unique_ptr<kernels::Device> device_ = engine::open_device({"cpu", 1}, {});
   BenchContext context_{*device_, "auto", {}};
 };
 
@@ -64,15 +64,15 @@ TEST(BenchThresholds, ALossThatIsNotANumberPassesNone) {
 
 TEST(BenchWorkloads, RealisticHasEveryKindOfTrainingInEachCase) {
   for (const TrainingCase& training_case : find_named(workloads(), "realistic")->cases(32)) {
-    std::map<std::string, std::set<Value>> seen;
-    for (const Config& network : training_case.networks) {
+    std::map<std::string, std::set<search::Value>> seen;
+    for (const search::Config& network : training_case.networks) {
       for (const auto& [name, value] : network.entries()) seen[name].insert(value);
     }
     EXPECT_EQ(seen["activation"].size(), 7);
     EXPECT_EQ(seen["batch_size"].size(), 7);
-    EXPECT_EQ(*seen["batch_size"].begin(), Value(int64_t{16}));
-    EXPECT_EQ(*seen["batch_size"].rbegin(), Value(int64_t{1024}));
-    EXPECT_THAT(seen["optimizer"], ElementsAre(Value("adam"), Value("sgd")));
+    EXPECT_EQ(*seen["batch_size"].begin(), search::Value(int64_t{16}));
+    EXPECT_EQ(*seen["batch_size"].rbegin(), search::Value(int64_t{1024}));
+    EXPECT_THAT(seen["optimizer"], ElementsAre(search::Value("adam"), search::Value("sgd")));
     for (const char* name : {"momentum", "weight_decay", "dropout"}) {
       EXPECT_GT(seen[name].size(), 1) << name;
     }

@@ -11,19 +11,21 @@ constexpr double kMaxRepeatSeconds = 0.4;
 
 // Returns the validation loss divided by the loss of guessing. That is the log loss for classes,
 // which are equally likely, and the squared error for regression.
-double relative_loss(const Evaluation& evaluation, const Target& target) {
-  if (evaluation.state != Evaluation::State::kComplete) return HUGE_VAL;
-  if (target.task == Task::kRegression) return 1 - value_of(evaluation.metrics, "r2");
-  return value_of(evaluation.metrics, "log_loss") / std::log(target.classes.size());
+double relative_loss(const engine::Evaluation& evaluation, const engine::Target& target) {
+  if (evaluation.state != engine::Evaluation::State::kComplete) return HUGE_VAL;
+  if (target.task == engine::Task::kRegression)
+    return 1 - engine::value_of(evaluation.metrics, "r2");
+  return engine::value_of(evaluation.metrics, "log_loss") / std::log(target.classes.size());
 }
 
 // Returns the candidates as a search would propose them, with exactly the parameters that apply.
-std::vector<Candidate> candidates_of(const TrainingCase& training_case) {
-  const std::vector<Parameter> parameters =
-      create_family("mlp")->spec().of(training_case.events.task()).parameters;
-  std::vector<Candidate> candidates;
-  for (const Config& network : training_case.networks) {
-    Config& config = candidates.emplace_back().config = defaults_of(parameters, network);
+std::vector<engine::Candidate> candidates_of(const TrainingCase& training_case) {
+  const std::vector<search::Parameter> parameters =
+      engine::create_family("mlp")->spec().of(training_case.events.task()).parameters;
+  std::vector<engine::Candidate> candidates;
+  for (const search::Config& network : training_case.networks) {
+    search::Config& config = candidates.emplace_back().config =
+        search::defaults_of(parameters, network);
     config.set("epochs", int64_t{training_case.epochs});
   }
   return candidates;
@@ -41,14 +43,15 @@ class CaseRunner {
   // Trains from scratch, and calls advance(population) for each wave.
   template <class Advance>
   void train(Advance advance) {
-    const bool is_regression = events_.target.task == Task::kRegression;
-    TrainerOptions options{.objective = is_regression ? "rmse" : "log_loss", .warn = context_.warn};
+    const bool is_regression = events_.target.task == engine::Task::kRegression;
+    engine::TrainerOptions options{.objective = is_regression ? "rmse" : "log_loss",
+                                   .warn = context_.warn};
     options.settings.set("precision", context_.precision);
-    const std::unique_ptr<Trainer> trainer =
-        create_family("mlp")->make_trainer(events_, context_.device, options);
+    const std::unique_ptr<engine::Trainer> trainer =
+        engine::create_family("mlp")->make_trainer(events_, context_.device, options);
     device_ = trainer->description();
     evaluations_.clear();
-    for_each_wave(*trainer, candidates_, context_, [&](Population& population) {
+    for_each_wave(*trainer, candidates_, context_, [&](engine::Population& population) {
       advance(population);
       std::ranges::move(population.evaluate(), std::back_inserter(evaluations_));
     });
@@ -61,8 +64,9 @@ class CaseRunner {
     std::vector<double> losses;
     for (size_t i = 0; i < candidates_.size(); ++i) {
       losses.push_back(relative_loss(evaluations_[i], events_.target));
-      if (evaluations_[i].state != Evaluation::State::kComplete) continue;
-      const auto network = mlp::Architecture::of(candidates_[i].config, set.inputs, set.outputs);
+      if (evaluations_[i].state != engine::Evaluation::State::kComplete) continue;
+      const auto network =
+          engine::mlp::Architecture::of(candidates_[i].config, set.inputs, set.outputs);
       timing.updates += static_cast<double>(network.parameters()) * visits;
       timing.flops += flops_per_event(network.widths) * visits;
     }
@@ -74,10 +78,10 @@ class CaseRunner {
  private:
   const TrainingCase& case_;
   const BenchContext& context_;
-  Events events_;
-  std::vector<Candidate> candidates_;
+  engine::Events events_;
+  std::vector<engine::Candidate> candidates_;
   std::string device_;
-  std::vector<Evaluation> evaluations_;
+  std::vector<engine::Evaluation> evaluations_;
 };
 
 }  // namespace
@@ -104,7 +108,7 @@ double median(std::vector<double> values) {
 
 // Each weight is multiplied and added forwards, for its own gradient, and, except in the first
 // layer, to pass the error back.
-double flops_per_event(const Layers& widths) {
+double flops_per_event(const search::Layers& widths) {
   double flops = 0;
   for (size_t l = 1; l < widths.size(); ++l) {
     flops += (l == 1 ? 4.0 : 6.0) * widths[l - 1] * widths[l];
@@ -112,8 +116,9 @@ double flops_per_event(const Layers& widths) {
   return flops;
 }
 
-void for_each_wave(Trainer& trainer, std::span<const Candidate> candidates,
-                   const BenchContext& context, const std::function<void(Population&)>& run) {
+void for_each_wave(engine::Trainer& trainer, std::span<const engine::Candidate> candidates,
+                   const BenchContext& context,
+                   const std::function<void(engine::Population&)>& run) {
   while (!candidates.empty()) {
     const size_t wanted = std::min(candidates.size(), context.device.properties().wave_size);
     const size_t wave = trainer.wave_capacity(candidates.first(wanted));
@@ -128,7 +133,7 @@ Timing time_epochs(std::string_view what, std::span<const TrainingCase> cases,
   for (const TrainingCase& training_case : cases) {
     std::vector<double> seconds(training_case.epochs);
     CaseRunner runner(training_case, context);
-    runner.train([&](Population& population) {
+    runner.train([&](engine::Population& population) {
       for (int epoch = 0; epoch < training_case.epochs; ++epoch) {
         const Stopwatch clock;
         population.advance(epoch + 1, kernels::NeverStop());
@@ -149,8 +154,8 @@ Timing time_end_to_end(std::string_view what, const TrainingCase& training_case,
   const Stopwatch repeats;
   do {
     const Stopwatch clock;
-    runner.train([](Population& population) {
-      population.advance(Population::kToTheEnd, kernels::NeverStop());
+    runner.train([](engine::Population& population) {
+      population.advance(engine::Population::kToTheEnd, kernels::NeverStop());
     });
     seconds.push_back(clock.seconds());
   } while (seconds.size() < kMaxRepeats && repeats.seconds() < kMaxRepeatSeconds);

@@ -22,10 +22,11 @@ struct SyntheticData {
   size_t validation = 1000;
   bool weighted = false;  // The weights are log-normal.
 
-  Task task() const {
-    return function == TargetFunction::kSurface ? Task::kRegression : Task::kClassification;
+  engine::Task task() const {
+    return function == TargetFunction::kSurface ? engine::Task::kRegression
+                                                : engine::Task::kClassification;
   }
-  Events generate() const;
+  engine::Events generate() const;
 };
 
 // At least `fraction` of the networks must get below `loss` times the loss of guessing.
@@ -42,7 +43,7 @@ void require_learning(std::string_view what, std::span<const double> losses,
 // A TrainingCase is a population, its events, and the losses that it must reach.
 struct TrainingCase {
   SyntheticData events;
-  std::vector<Config> networks;
+  std::vector<search::Config> networks;
   std::vector<LossThreshold> thresholds;
   int epochs = 6;
 };
@@ -72,10 +73,11 @@ struct Timing {
 
 double median(std::vector<double> values);
 // Counts the operations of a gradient's matrix products. The widths include inputs and outputs.
-double flops_per_event(const Layers& widths);
+double flops_per_event(const search::Layers& widths);
 // Packs the candidates into waves as a study would, and calls `run` on each.
-void for_each_wave(Trainer& trainer, std::span<const Candidate> candidates,
-                   const BenchContext& context, const std::function<void(Population&)>& run);
+void for_each_wave(engine::Trainer& trainer, std::span<const engine::Candidate> candidates,
+                   const BenchContext& context,
+                   const std::function<void(engine::Population&)>& run);
 
 // Times one epoch of each case, as the median of the epochs after the first. Like time_end_to_end,
 // it throws std::runtime_error, naming `what`, unless the networks learned.

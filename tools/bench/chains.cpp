@@ -18,11 +18,12 @@ constexpr double kMinAcceptance = 0.8;
 constexpr double kMinR2 = 0.85;  // The best linear model reaches 0.8.
 
 // Returns trials whose step sizes run from 0.00024 to 0.0003.
-std::vector<Candidate> sampler_trials(size_t count) {
-  std::vector<Candidate> trials;
+std::vector<engine::Candidate> sampler_trials(size_t count) {
+  std::vector<engine::Candidate> trials;
   for (size_t i = 0; i < count; ++i) {
-    Config config = defaults_of(create_family("bnn")->spec().of(Task::kRegression).parameters);
-    config.set("hidden", Layers{kChainUnits});
+    search::Config config = search::defaults_of(
+        engine::create_family("bnn")->spec().of(engine::Task::kRegression).parameters);
+    config.set("hidden", search::Layers{kChainUnits});
     config.set("noise_scale", 1.0);
     config.set("step_size", 3e-4 - 6e-5 * static_cast<double>(i) / static_cast<double>(count));
     config.set("leapfrog_steps", int64_t{100});
@@ -42,30 +43,31 @@ const std::vector<ChainWorkload>& chain_workloads() {
 
 ChainTiming time_chains(std::string_view what, size_t chains, const BenchContext& context) {
   const size_t each = std::gcd(chains, kChainsPerTrial);
-  const std::vector<Candidate> trials = sampler_trials(chains / each);
-  TrainerOptions options{.objective = "r2",
-                         .settings = defaults_of(create_family("bnn")->spec().settings),
-                         .warn = context.warn,
-                         .first = trials.front().config};
+  const std::vector<engine::Candidate> trials = sampler_trials(chains / each);
+  engine::TrainerOptions options{
+      .objective = "r2",
+      .settings = search::defaults_of(engine::create_family("bnn")->spec().settings),
+      .warn = context.warn,
+      .first = trials.front().config};
   options.settings.set("precision", context.precision);
   options.settings.set("sampler.chains", static_cast<int64_t>(each));
   options.settings.set("sampler.warmup", int64_t{0});
   options.settings.set("sampler.draws", int64_t{kRounds * kTrajectories});
   options.settings.set("sampler.keep", int64_t{1});
-  const std::unique_ptr<Trainer> trainer =
-      create_family("bnn")->make_trainer(kChainEvents.generate(), context.device, options);
+  const std::unique_ptr<engine::Trainer> trainer =
+      engine::create_family("bnn")->make_trainer(kChainEvents.generate(), context.device, options);
 
   ChainTiming timing{.device = trainer->description(), .chains = chains};
   std::vector<double> seconds(kRounds);
-  for_each_wave(*trainer, trials, context, [&](Population& population) {
+  for_each_wave(*trainer, trials, context, [&](engine::Population& population) {
     for (int round = 0; round < kRounds; ++round) {
       const Stopwatch clock;
       population.advance((round + 1) * kTrajectories, kernels::NeverStop());
       seconds[round] += clock.seconds();
     }
-    for (const Evaluation& trial : population.evaluate()) {
-      const double acceptance = value_of(trial.metrics, "acceptance");
-      const double r2 = value_of(trial.metrics, "r2");
+    for (const engine::Evaluation& trial : population.evaluate()) {
+      const double acceptance = engine::value_of(trial.metrics, "acceptance");
+      const double r2 = engine::value_of(trial.metrics, "r2");
       if (!(acceptance >= kMinAcceptance) || !(r2 >= kMinR2)) {
         throw std::runtime_error(
             fmt::format("the chains of {} did not sample: a trial has acceptance {:.3g} and r2 "
@@ -74,7 +76,7 @@ ChainTiming time_chains(std::string_view what, size_t chains, const BenchContext
       }
       timing.acceptance = std::min(timing.acceptance, acceptance);
       timing.r2 = std::min(timing.r2, r2);
-      timing.gradients += value_of(trial.metrics, "gradients") / kRounds;
+      timing.gradients += engine::value_of(trial.metrics, "gradients") / kRounds;
     }
   });
   timing.first_seconds = seconds.front();

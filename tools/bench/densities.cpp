@@ -75,21 +75,23 @@ constexpr int kFirstSteps = 2;
 
 struct Timed {
   DensityTiming timing;
-  std::vector<Evaluation> evaluations;
+  std::vector<engine::Evaluation> evaluations;
 };
 
-Timed time_family(const Family& family, Table features, std::span<const Candidate> candidates,
-                  const char* objective, const BenchContext& context) {
+Timed time_family(const engine::Family& family, Table features,
+                  std::span<const engine::Candidate> candidates, const char* objective,
+                  const BenchContext& context) {
   const std::vector<double> weights(features.rows(), 1);
-  const std::unique_ptr<Trainer> trainer = family.make_trainer(
-      {.target = {Task::kDensity}, .train = {std::move(features), {}, weights}}, context.device,
+  const std::unique_ptr<engine::Trainer> trainer = family.make_trainer(
+      {.target = {engine::Task::kDensity}, .train = {std::move(features), {}, weights}},
+      context.device,
       {.objective = objective,
-       .settings = defaults_of(family.spec().settings),
+       .settings = search::defaults_of(family.spec().settings),
        .warn = context.warn});
   Timed timed{{trainer->description()}};
-  for (const int steps : {kFirstSteps, Population::kToTheEnd}) {
+  for (const int steps : {kFirstSteps, engine::Population::kToTheEnd}) {
     timed.evaluations.clear();
-    for_each_wave(*trainer, candidates, context, [&](Population& population) {
+    for_each_wave(*trainer, candidates, context, [&](engine::Population& population) {
       const Stopwatch clock;
       population.advance(steps, kernels::NeverStop());
       (steps == kFirstSteps ? timed.timing.first_seconds : timed.timing.seconds) += clock.seconds();
@@ -104,25 +106,26 @@ DensityTiming time_fits(const DensityWorkload& workload, size_t members,
                         const BenchContext& context) {
   const auto events = static_cast<double>(workload.events);
   const Node study_file = Node::from_json(SpeciesBuilder().build(events), "the benchmark");
-  const auto family = create_family("likelihood", &study_file);
-  const std::vector<Parameter> parameters = family->spec().of(Task::kDensity).parameters;
+  const auto family = engine::create_family("likelihood", &study_file);
+  const std::vector<search::Parameter> parameters =
+      family->spec().of(engine::Task::kDensity).parameters;
   kernels::RandomSequence random(0, kernels::Stream::kSearch);
-  std::vector<Candidate> starts(members);
-  for (Candidate& start : starts) {
-    for (const Parameter& one : parameters) {
+  std::vector<engine::Candidate> starts(members);
+  for (engine::Candidate& start : starts) {
+    for (const search::Parameter& one : parameters) {
       start.config.set(one.name,
                        std::get<double>(one.default_value) * (0.95 + 0.1 * random.uniform()));
     }
   }
-  auto [timing, fits] =
-      time_family(*family, dynamic_cast<const ToySimulator&>(*family).simulate(0, workload.events),
-                  starts, "nll", context);
+  auto [timing, fits] = time_family(
+      *family, dynamic_cast<const engine::ToySimulator&>(*family).simulate(0, workload.events),
+      starts, "nll", context);
   timing.unit = "gradients";
-  for (const Evaluation& fit : fits) {
-    timing.count += value_of(fit.metrics, "evaluations");
-    for (const Parameter& one : parameters) {
+  for (const engine::Evaluation& fit : fits) {
+    timing.count += engine::value_of(fit.metrics, "evaluations");
+    for (const search::Parameter& one : parameters) {
       const double error =
-          value_of(fit.metrics, "fit_" + one.name) - std::get<double>(one.default_value);
+          engine::value_of(fit.metrics, "fit_" + one.name) - std::get<double>(one.default_value);
       const bool is_yield = one.limits.high == events;
       if (fit.reason.empty() && (!is_yield || std::abs(error) < 6 * std::sqrt(events))) continue;
       throw std::runtime_error(fmt::format(
@@ -146,24 +149,26 @@ DensityTiming time_mixtures(const DensityWorkload& workload, size_t members,
       value += static_cast<double>(random.below(3));
     }
   }
-  Candidate trial{defaults_of(create_family("gmm")->spec().of(Task::kDensity).parameters)};
+  engine::Candidate trial{search::defaults_of(
+      engine::create_family("gmm")->spec().of(engine::Task::kDensity).parameters)};
   trial.config.set("components", static_cast<int64_t>(workload.components));
   trial.config.set("restarts", static_cast<int64_t>(members));
   trial.config.set("iterations", int64_t{kTimedIterations});
   trial.config.set("tolerance", 0.0);
   trial.config.set("regulariser", 0.01);  // Without it, components collapse by chance.
   auto [timing, trials] =
-      time_family(*create_family("gmm"), std::move(table), {&trial, 1}, "bic", context);
+      time_family(*engine::create_family("gmm"), std::move(table), {&trial, 1}, "bic", context);
   timing.unit = "em_iterations";
-  const Metrics& metrics = trials.front().metrics;
-  timing.count = value_of(metrics, "iterations_run") *
-                 (static_cast<double>(members) - value_of(metrics, "collapsed_restarts"));
+  const engine::Metrics& metrics = trials.front().metrics;
+  timing.count = engine::value_of(metrics, "iterations_run") *
+                 (static_cast<double>(members) - engine::value_of(metrics, "collapsed_restarts"));
   // The threshold is the log likelihood of one Gaussian with the columns' variance, minus a margin
   // for sampling noise.
   const double threshold =
       -static_cast<double>(workload.dimensions) *
       (std::log(2 * M_PI * M_E * 5 / 3) / 2 + 3 / std::sqrt(static_cast<double>(workload.events)));
-  if (const double found = value_of(metrics, "train_log_likelihood"); !(found > threshold)) {
+  if (const double found = engine::value_of(metrics, "train_log_likelihood");
+      !(found > threshold)) {
     throw std::runtime_error(
         fmt::format("the mixtures of {} did not learn: the best mean log likelihood is {:.5g}, and "
                     "must pass {:.5g}.",

@@ -34,7 +34,7 @@ std::vector<double> draw_normals(size_t count, kernels::Key key, uint32_t column
   return values;
 }
 
-void add_targets(const SyntheticData& set, size_t event, Sample& sample) {
+void add_targets(const SyntheticData& set, size_t event, engine::Sample& sample) {
   const auto x = [&](int input) { return sample.features.columns[input].numbers[event]; };
   std::vector<double>& targets = sample.targets;
   switch (set.function) {
@@ -51,9 +51,9 @@ void add_targets(const SyntheticData& set, size_t event, Sample& sample) {
   }
 }
 
-Sample draw_sample(const SyntheticData& set, size_t count, uint64_t seed) {
+engine::Sample draw_sample(const SyntheticData& set, size_t count, uint64_t seed) {
   const kernels::Key key = kernels::make_key(seed);
-  Sample sample{.weights = std::vector<double>(count, 1)};
+  engine::Sample sample{.weights = std::vector<double>(count, 1)};
   std::vector<Column>& columns = sample.features.columns;
   columns.resize(set.inputs);
 #pragma omp parallel for
@@ -75,14 +75,15 @@ Names numbered(int count) {
   return names;
 }
 
-Target target_of(const SyntheticData& set) {
-  if (set.task() == Task::kRegression) return {Task::kRegression, numbered(set.outputs)};
-  return {Task::kClassification, {"y"}, numbered(std::max(set.outputs, 2))};
+engine::Target target_of(const SyntheticData& set) {
+  if (set.task() == engine::Task::kRegression)
+    return {engine::Task::kRegression, numbered(set.outputs)};
+  return {engine::Task::kClassification, {"y"}, numbered(std::max(set.outputs, 2))};
 }
 
 }  // namespace
 
-Events SyntheticData::generate() const {
+engine::Events SyntheticData::generate() const {
   return {.target = target_of(*this),
           .train = draw_sample(*this, training, 1),
           .validation = draw_sample(*this, validation, 2)};

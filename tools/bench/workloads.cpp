@@ -14,12 +14,12 @@ double log_interpolate(double low, double high, double position) {
 }
 
 Names activations() {
-  const std::vector<Parameter> parameters =
-      create_family("mlp")->spec().of(Task::kClassification).parameters;
+  const std::vector<search::Parameter> parameters =
+      engine::create_family("mlp")->spec().of(engine::Task::kClassification).parameters;
   return find_named(parameters, "activation")->choices;
 }
 
-void draw_optimizer(Config& config, kernels::RandomSequence& random) {
+void draw_optimizer(search::Config& config, kernels::RandomSequence& random) {
   if (random.below(2) == 0) {
     config.set("optimizer", "adam");
     config.set("learning_rate", log_interpolate(3e-4, 1e-2, random.uniform()));
@@ -35,14 +35,14 @@ void draw_optimizer(Config& config, kernels::RandomSequence& random) {
 
 // Returns shapes with 1 to 3 hidden layers of 8 to 128 units. They come from a fixed linear
 // congruential generator, which tools/comparison repeats.
-std::vector<Layers> mixed_shapes(size_t count) {
+std::vector<search::Layers> mixed_shapes(size_t count) {
   uint32_t state = 1;
   const auto draw = [&](uint32_t choices) {
     state = state * 1664525 + 1013904223;
     return static_cast<int>((state >> 16) % choices);
   };
-  std::vector<Layers> shapes(count);
-  for (Layers& layers : shapes) {
+  std::vector<search::Layers> shapes(count);
+  for (search::Layers& layers : shapes) {
     layers.resize(1 + draw(3));
     for (int& width : layers) width = 8 + 8 * draw(16);
   }
@@ -51,14 +51,14 @@ std::vector<Layers> mixed_shapes(size_t count) {
 
 // Returns the mixed shapes as a search would train them, with momentum, weight decay and dropout on
 // some. Activations and batch sizes cycle, so that even a small population has as many of each.
-std::vector<Config> searched_networks(size_t count, uint32_t seed) {
+std::vector<search::Config> searched_networks(size_t count, uint32_t seed) {
   constexpr size_t kBatchSizes = 7;
   const Names names = activations();
   kernels::RandomSequence random(seed, kernels::Stream::kSearch);
-  std::vector<Config> configs;
-  for (const Layers& layers : mixed_shapes(count)) {
+  std::vector<search::Config> configs;
+  for (const search::Layers& layers : mixed_shapes(count)) {
     const size_t index = configs.size() + seed * count;
-    Config& config = configs.emplace_back();
+    search::Config& config = configs.emplace_back();
     config.set("hidden", layers);
     config.set("activation", names[index % names.size()]);
     config.set("batch_size", int64_t{16} << (index + index / names.size()) % kBatchSizes);
@@ -79,8 +79,8 @@ std::vector<LossThreshold> beyond_linear() { return {{1, 0.9}, {0.5, 0.5}}; }
 
 TrainingSettings online() { return {.optimizer = "sgd", .batch_size = 1}; }
 
-auto same_shape(SyntheticData events, const Layers& hidden, const TrainingSettings& training,
-                const std::vector<LossThreshold>& thresholds) {
+auto same_shape(SyntheticData events, const search::Layers& hidden,
+                const TrainingSettings& training, const std::vector<LossThreshold>& thresholds) {
   return [=](size_t networks) -> TrainingCases {
     return {{events, learning_rate_scan({networks, hidden}, training), thresholds}};
   };
@@ -119,14 +119,16 @@ TrainingCases tandem(size_t networks) {
                                   .batch_size = 8192,
                                   .min_rate = 0.01,
                                   .max_rate = 0.01};
-  return {{events, learning_rate_scan({networks, Layers{2048}}, training), {{1, 0.998}}, 10}};
+  return {
+      {events, learning_rate_scan({networks, search::Layers{2048}}, training), {{1, 0.998}}, 10}};
 }
 
 // Returns a network without shortcuts from L. Prechelt, PROBEN1, Technical Report 21/94,
 // Universität Karlsruhe, tables 10 and 11. Two classes take one output here.
-Workload proben1(const std::string& problem, TargetFunction function, const Layers& widths) {
+Workload proben1(const std::string& problem, TargetFunction function,
+                 const search::Layers& widths) {
   const SyntheticData events{function, widths.front(), widths.back(), 6000};
-  const Layers hidden(widths.begin() + 1, widths.end() - 1);
+  const search::Layers hidden(widths.begin() + 1, widths.end() - 1);
   return {.name = "proben1-" + problem,
           .cases = same_shape(events, hidden, online(), {{1, 1.1}, {0.4, 0.5}}),
           .runs_by_default = RunsByDefault::kNowhere};
@@ -140,17 +142,20 @@ constexpr size_t kUpdatesAlone = 20'000'000'000;
 constexpr size_t kUpdatesByPopulation = 1'200'000'000'000;
 constexpr size_t kMaxConnections = 150'000'000;
 
-Layers default_shape() { return {64, 32}; }
-Layers two_layers(size_t width) { return {static_cast<int>(width), static_cast<int>(width)}; }
+search::Layers default_shape() { return {64, 32}; }
+search::Layers two_layers(size_t width) {
+  return {static_cast<int>(width), static_cast<int>(width)};
+}
 
-size_t connections(Layers widths) {
+size_t connections(search::Layers widths) {
   widths.insert(widths.begin(), kInputs);
   widths.push_back(1);
-  return mlp::Architecture{widths}.parameters();
+  return engine::mlp::Architecture{widths}.parameters();
 }
 
 // The target is easy and the rate suits the width, because a point may have only 16 steps.
-TrainingCase sweep_case(const Layers& hidden, size_t networks, size_t events, size_t epochs) {
+TrainingCase sweep_case(const search::Layers& hidden, size_t networks, size_t events,
+                        size_t epochs) {
   const double rate = 0.2 / hidden.front();
   return {
       .events = {.function = TargetFunction::kSign,
@@ -163,7 +168,7 @@ TrainingCase sweep_case(const Layers& hidden, size_t networks, size_t events, si
 }
 
 // Returns eight epochs of 8,192 events, or down to one epoch of 1,024 to stay within `updates`.
-TrainingCase case_within_budget(size_t updates, const Layers& hidden, size_t networks) {
+TrainingCase case_within_budget(size_t updates, const search::Layers& hidden, size_t networks) {
   const size_t affordable = std::bit_floor(updates / (networks * connections(hidden)));
   const size_t event_visits = std::clamp<size_t>(affordable, 1024, 65536);
   const size_t events = std::min<size_t>(event_visits, 8192);
@@ -171,7 +176,7 @@ TrainingCase case_within_budget(size_t updates, const Layers& hidden, size_t net
 }
 
 TrainingCase by_width(size_t width, size_t scale) {
-  const Layers hidden = two_layers(width);
+  const search::Layers hidden = two_layers(width);
   size_t networks = kGpuPopulation;
   while (networks * connections(hidden) > kMaxConnections) networks /= 2;
   return case_within_budget(kUpdatesByWidth / scale, hidden, networks / scale);
@@ -191,16 +196,16 @@ TrainingCase by_events(size_t events, size_t scale) {
 
 }  // namespace
 
-std::vector<Config> learning_rate_scan(const std::vector<Layers>& shapes,
-                                       const TrainingSettings& training) {
-  Config config;
+std::vector<search::Config> learning_rate_scan(const std::vector<search::Layers>& shapes,
+                                               const TrainingSettings& training) {
+  search::Config config;
   config.set("activation", training.activation);
   config.set("optimizer", training.optimizer);
   config.set("schedule", "constant");
   config.set("batch_size", int64_t{training.batch_size});
   const auto steps = static_cast<double>(shapes.size() - 1);
-  std::vector<Config> configs;
-  for (const Layers& layers : shapes) {
+  std::vector<search::Config> configs;
+  for (const search::Layers& layers : shapes) {
     const double position = steps > 0 ? static_cast<double>(configs.size()) / steps : 1;
     config.set("hidden", layers);
     config.set("learning_rate", log_interpolate(training.min_rate, training.max_rate, position));

@@ -14,8 +14,8 @@ struct TrainingSettings {
   double max_rate = 1e-2;
 };
 
-std::vector<Config> learning_rate_scan(const std::vector<Layers>& shapes,
-                                       const TrainingSettings& training);
+std::vector<search::Config> learning_rate_scan(const std::vector<search::Layers>& shapes,
+                                               const TrainingSettings& training);
 
 constexpr size_t kGpuPopulation = 1056;
 

@@ -17,16 +17,17 @@ Json Ranking::json() const {
   return all;
 }
 
-Ranking parameter_ranking(const StudyReader& reader) {
-  const TrialTable trials = reader.table();
-  const ParameterImportance found = rank_parameters(reader.study(), trials);
+Ranking parameter_ranking(const results::StudyReader& reader) {
+  const results::TrialTable trials = reader.table();
+  const results::ParameterImportance found = results::rank_parameters(reader.study(), trials);
   const std::string& objective = reader.study().objective().name;
-  Ranking ranking{fmt::format("{}, by the fraction of the variance of {} that each explains alone "
-                              "({}):",
-                              searches_starting_values(reader.study(), trials) ? "Starting values"
-                                                                               : "Hyperparameters",
-                              objective, counted(found.trials, "trial")),
-                  {{"metric", objective}, {"trials", found.trials}}};
+  Ranking ranking{
+      fmt::format("{}, by the fraction of the variance of {} that each explains alone "
+                  "({}):",
+                  studies::searches_starting_values(reader.study(), trials) ? "Starting values"
+                                                                            : "Hyperparameters",
+                  objective, counted(found.trials, "trial")),
+      {{"metric", objective}, {"trials", found.trials}}};
   if (found.ranking.empty()) ranking.details["reason"] = ranking.heading = found.empty_reason;
   for (const auto& [axis, effect] : found.ranking) {
     ranking.entries.push_back({axis.column->name, effect.fraction, effect.stddev});
@@ -34,17 +35,17 @@ Ranking parameter_ranking(const StudyReader& reader) {
   return ranking;
 }
 
-Ranking feature_ranking(const StudyReader& reader, const ModelChoice& choice, size_t events,
-                        const Warn& warn) {
+Ranking feature_ranking(const results::StudyReader& reader, const studies::ModelChoice& choice,
+                        size_t events, const Warn& warn) {
   constexpr int kShuffles = 5;
   if (choice.trial && !reader.has_model(*choice.trial) && contains(choice.moved_data, "-")) {
     refuse("--data: this reads the events twice, which standard input cannot do. Name a file.");
   }
   const Warn ignore_warnings = [](const std::string& /*warning*/) {};
-  const std::unique_ptr<Model> model = chosen_model(reader, choice, warn);
-  const FeatureImportance found = rank_features(
-      reload_study(reader.study(), choice.moved_data, ignore_warnings, choice.encoding), *model,
-      events, kShuffles);
+  const std::unique_ptr<engine::Model> model = studies::chosen_model(reader, choice, warn);
+  const studies::FeatureImportance found = studies::rank_features(
+      studies::reload_study(reader.study(), choice.moved_data, ignore_warnings, choice.encoding),
+      *model, events, kShuffles);
   Ranking ranking{
       fmt::format("Features, by how much worse than {} {} gets when each is shuffled ({}):",
                   format_number(found.score.value), found.score.name,

@@ -20,9 +20,9 @@ struct Ranking {
   Json json() const;
 };
 
-Ranking parameter_ranking(const StudyReader& reader);
+Ranking parameter_ranking(const results::StudyReader& reader);
 // Computes the permutation importance on about `events` events.
-Ranking feature_ranking(const StudyReader& reader, const ModelChoice& choice, size_t events,
-                        const Warn& warn);
+Ranking feature_ranking(const results::StudyReader& reader, const studies::ModelChoice& choice,
+                        size_t events, const Warn& warn);
 
 }  // namespace lockstep::cli

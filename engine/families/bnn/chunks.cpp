@@ -1,6 +1,6 @@
 #include "engine/families/bnn/chunks.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 
 kernels::BnnEvents layout_of(const Encoding& encoding, size_t count) {
   return {.count = static_cast<int>(count),
@@ -29,4 +29,4 @@ std::vector<float> chunks_of(const kernels::BnnEvents& layout, const EncodedSamp
   return chunks;
 }
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

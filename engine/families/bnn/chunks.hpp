@@ -4,7 +4,7 @@
 #include "engine/data/encoding.hpp"
 #include "kernels/common/bnn/network.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 
 // Returns the sizes alone, without any chunks or weights.
 kernels::BnnEvents layout_of(const Encoding& encoding, size_t count);
@@ -13,4 +13,4 @@ kernels::BnnEvents layout_of(const Encoding& encoding, size_t count);
 std::vector<float> chunks_of(const kernels::BnnEvents& layout, const EncodedSample& sample,
                              size_t first, size_t count);
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

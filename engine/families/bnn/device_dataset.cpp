@@ -4,7 +4,7 @@
 #include "engine/families/bnn/predictive.hpp"
 #include "kernels/cpu/bnn/kernels.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 namespace {
 
 constexpr size_t kUploadBatch = 64 * kernels::kBnnChunkPair;  // So many are uploaded together.
@@ -62,8 +62,8 @@ DeviceDataset::DeviceDataset(Events events, kernels::Device& device, const Train
       encoding_(encoding_for(events, options)),
       validation_(std::move(events.validation)),
       runner_(device) {
-  const Value* start = options.first.find("start");
-  if (contains(options.varying, "start") || (start != nullptr && *start == Value("mlp"))) {
+  const search::Value* start = options.first.find("start");
+  if (contains(options.varying, "start") || (start != nullptr && *start == search::Value("mlp"))) {
     mlp_starts_.emplace(events, device, options);
   }
   std::vector<size_t> rows(kProbes);
@@ -99,7 +99,7 @@ void DeviceDataset::upload(Sample train) {
 }
 
 ChainSpec DeviceDataset::spec_of(const Candidate& candidate, bool is_final) const {
-  const Config& config = candidate.config;
+  const search::Config& config = candidate.config;
   ChainSpec spec{(is_final ? hmc::final_settings_of : hmc::settings_of)(config, settings_),
                  widths_of(config, encoding_.preprocessing.inputs(), encoding_.outputs()),
                  is_final};
@@ -139,7 +139,8 @@ hmc::ProbeSet DeviceDataset::probes_for(const kernels::BnnShape& shape) const {
   const auto make_measure = [this, shape]() -> hmc::ProbeSet::Measure {
     const size_t count = shape.output_layer().outputs;
     return [this,
-            predictor = std::make_shared<kernels::BnnPredictor>(shape, probe_layout_, probe_chunk_),
+            predictor =
+                std::make_shared<kernels::cpu::BnnPredictor>(shape, probe_layout_, probe_chunk_),
             weights = std::vector<float>(shape.parameters()),
             found = std::vector<float>(count * kProbes), outputs = std::vector<double>(count)](
                std::span<const double> position, std::span<double> values) mutable {
@@ -154,4 +155,4 @@ hmc::ProbeSet DeviceDataset::probes_for(const kernels::BnnShape& shape) const {
   return {kProbes, make_measure};
 }
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

@@ -7,12 +7,12 @@
 #include "engine/hmc/warmup.hpp"
 #include "kernels/common/bnn/kernels.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 
 // A ChainSpec is a candidate in the form that the sampler takes.
 struct ChainSpec {
   hmc::Settings sampler;
-  Layers widths;
+  search::Layers widths;
   bool is_final;
   std::string error;  // If this is not empty, there is no posterior.
   kernels::BnnPosterior posterior{};
@@ -50,7 +50,7 @@ class DeviceDataset {
 
   kernels::Device& device_;
   uint64_t seed_;
-  Config settings_;
+  search::Config settings_;
   bool mixed_precision_;
   Encoding encoding_;
   Sample validation_;
@@ -63,4 +63,4 @@ class DeviceDataset {
   std::map<std::string, std::shared_ptr<hmc::Warmup>> warmups_;
 };
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

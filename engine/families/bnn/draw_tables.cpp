@@ -2,7 +2,7 @@
 #include "engine/families/bnn/model.hpp"
 #include "engine/hmc/report.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 namespace {
 
 // Builds the columns of all chains together.
@@ -114,4 +114,4 @@ std::vector<Table> draw_tables(const NetworkSample& sample) {
   return hmc::split_by_chain(Columns(sample).build(), sample.draws.chains);
 }
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

@@ -5,7 +5,7 @@
 #include "engine/hmc/keys.hpp"
 #include "engine/hmc/report.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 namespace {
 
 constexpr double kAtTheFloor = 1.3;  // A noise further above its floor hardly depends on it.
@@ -43,7 +43,7 @@ Names sample_warnings(const Metrics& metrics) {
 }
 
 // A key that would change nothing is most likely a mistake.
-void check_noise_keys(const Config& config, Task task) {
+void check_noise_keys(const search::Config& config, Task task) {
   const bool has_scale = config.find("noise_scale") != nullptr;
   const bool has_prior = config.find("noise_prior_scale") != nullptr;
   if (task == Task::kClassification && (has_scale || has_prior)) {
@@ -57,13 +57,13 @@ void check_noise_keys(const Config& config, Task task) {
   }
 }
 
-void check_layer_keys(const Config& config) {
-  const Layers& hidden = config.layers("hidden");
+void check_layer_keys(const search::Config& config) {
+  const search::Layers& hidden = config.layers("hidden");
   for (int group = 2 * std::ssize(hidden); group < 2 * kernels::kBnnMaxHidden; ++group) {
     const std::string key = scale_key(group, kernels::kBnnMaxHidden);
     if (config.find(key) == nullptr) continue;
     refuse("space.{}: the network {} has no such hidden layer. The output layer's key is {}.", key,
-           to_text(hidden), scale_key(group % 2, 0));
+           search::to_text(hidden), scale_key(group % 2, 0));
   }
 }
 
@@ -169,10 +169,10 @@ class BnnFamily final : public Family, public Tunable {
   }
 
   // The figures are rounded from the benchmarks in docs/performance.md.
-  CostEstimate estimate_cost(const Config& config, const Events& events,
-                             const Config& settings) const override {
+  CostEstimate estimate_cost(const search::Config& config, const Events& events,
+                             const search::Config& settings) const override {
     const hmc::Settings sampler = hmc::settings_of(config, settings);
-    const Layers widths =
+    const search::Layers widths =
         widths_of(config, static_cast<int>(events.train.features.columns.size()), 1);
     double products = 0;
     for (size_t l = 1; l < widths.size(); ++l) products += (widths[l - 1] + 10.0) * widths[l];
@@ -197,4 +197,4 @@ class BnnFamily final : public Family, public Tunable {
 
 FamilyEntry entry() { return make_entry<BnnFamily, BnnModel>(kFamilyName); }
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

@@ -3,11 +3,11 @@
 
 #include "engine/registry.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 
 FamilyEntry entry();
 
 std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
                                       const TrainerOptions& options);
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

@@ -13,7 +13,7 @@
 #include "engine/models/stored_model.hpp"
 #include "kernels/cpu/bnn/kernels.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 namespace {
 
 // Plots the log density, the noise and the probes.
@@ -339,8 +339,8 @@ void BnnModel::for_each_row(const Table& features,
     const size_t first = index * block;
     const size_t count = std::min(block, rows - first);
     const kernels::BnnEvents layout = layout_of(encoding, count);
-    const kernels::BnnPredictor predictor(sample_.shape(), layout,
-                                          chunks_of(layout, encoded, first, count));
+    const kernels::cpu::BnnPredictor predictor(sample_.shape(), layout,
+                                               chunks_of(layout, encoded, first, count));
     std::vector<float> found(draws * outputs * count);
     for (size_t draw = 0; draw < draws; ++draw) {
       predictor.predict(&positions[draw * dimension], &found[draw * outputs * count]);
@@ -355,4 +355,4 @@ void BnnModel::for_each_row(const Table& features,
               predict_block);
 }
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

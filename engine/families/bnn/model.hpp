@@ -5,12 +5,12 @@
 #include "engine/families/bnn/parameters.hpp"
 #include "engine/model.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 
 // A stored model holds all of this.
 struct NetworkSample {
   Encoding encoding;
-  Layers widths;
+  search::Layers widths;
   std::string activation;
   bool infers_scales = false;
   double fixed_noise = 0;  // It is in the targets' units, and 0 if there is none or it is inferred.
@@ -68,4 +68,4 @@ class BnnModel final : public Model,
 // Returns a table for each chain, with columns named as Stan names them.
 std::vector<Table> draw_tables(const NetworkSample& sample);
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

@@ -1,6 +1,6 @@
 #include "engine/families/bnn/parameters.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 namespace {
 
 constexpr int kMaxUnits = 4096;
@@ -9,10 +9,10 @@ constexpr int64_t kMaxParameters = int64_t{1} << 20;
 constexpr int64_t kMaxCoordinates = int64_t{1} << 26;
 
 // Their squares and inverse squares are finite in float32.
-constexpr Limits kScales{1e-12, 1e12};
-constexpr Limits kNoises{1e-100, 1e100};
+constexpr search::Limits kScales{1e-12, 1e12};
+constexpr search::Limits kNoises{1e-100, 1e100};
 
-void declare_group_scales(std::vector<Parameter>& all) {
+void declare_group_scales(std::vector<search::Parameter>& all) {
   for (int group = 0; group < 2 * kernels::kBnnMaxLayers; ++group) {
     const int layer = group / 2 + 1;
     all.push_back({.name = scale_key(group, kernels::kBnnMaxHidden),
@@ -25,7 +25,7 @@ void declare_group_scales(std::vector<Parameter>& all) {
   }
 }
 
-void declare_noise(std::vector<Parameter>& all) {
+void declare_noise(std::vector<search::Parameter>& all) {
   all.push_back({.name = "noise_scale",
                  .default_value = 1.0,
                  .limits = kNoises,
@@ -45,10 +45,10 @@ void declare_noise(std::vector<Parameter>& all) {
 
 }  // namespace
 
-std::vector<Parameter> declare_parameters(Task /*task*/) {
-  std::vector<Parameter> all{
+std::vector<search::Parameter> declare_parameters(Task /*task*/) {
+  std::vector<search::Parameter> all{
       {.name = "hidden",
-       .default_value = Layers{16},
+       .default_value = search::Layers{16},
        .limits = {1, kMaxUnits},
        .max_layers = kernels::kBnnMaxHidden,
        .help = "The widths of the hidden layers. `[]` is linear or logistic regression."},
@@ -71,7 +71,7 @@ std::vector<Parameter> declare_parameters(Task /*task*/) {
   all.push_back({.name = "scale_spread",
                  .default_value = 1.0,
                  .limits = {1e-3, 10},
-                 .only_if = Condition{"prior_scales", "inferred"},
+                 .only_if = search::Condition{"prior_scales", "inferred"},
                  .help = "The standard deviation of a scale's logarithm."});
   declare_noise(all);
   std::ranges::move(hmc::declare_trajectory(), std::back_inserter(all));
@@ -81,15 +81,15 @@ std::vector<Parameter> declare_parameters(Task /*task*/) {
        .choices = {"random", "mlp"},
        .help = "Chains start from small random weights, or each from its own trained MLP."});
   all.push_back(replicate_parameter("starts and momenta"));
-  for (Parameter& parameter : preprocessing_parameters()) {
+  for (search::Parameter& parameter : preprocessing_parameters()) {
     parameter.help += " It cannot be searched.";
     all.push_back(std::move(parameter));
   }
   return all;
 }
 
-std::vector<Parameter> declare_settings() {
-  std::vector<Parameter> all{
+std::vector<search::Parameter> declare_settings() {
+  std::vector<search::Parameter> all{
       precision_setting("computes leapfrog gradients on tensor cores; energies stay in float32"),
       {.name = "event_weights",
        .default_value = "relative",
@@ -110,10 +110,10 @@ std::string scale_key(int group, int hidden) {
   return name.substr(0, name.find('_')) + "_scale" + name.substr(name.find('_'));
 }
 
-std::string network_error(const Layers& widths, int chains) {
+std::string network_error(const search::Layers& widths, int chains) {
   if (widths.size() < 2 || widths.size() > kernels::kBnnMaxLayers + 1 ||
       std::ranges::min(widths) < 1) {
-    return to_text(widths) + " is not a network";
+    return search::to_text(widths) + " is not a network";
   }
   double parameters = 0;
   for (size_t l = 1; l < widths.size(); ++l) parameters += (widths[l - 1] + 1.0) * widths[l];
@@ -126,7 +126,7 @@ std::string network_error(const Layers& widths, int chains) {
                      with_commas(chains), with_commas(kMaxCoordinates));
 }
 
-kernels::BnnShape shape_of(const Layers& widths, const std::string& activation) {
+kernels::BnnShape shape_of(const search::Layers& widths, const std::string& activation) {
   kernels::BnnShape shape{.hidden = static_cast<int>(widths.size()) - 2,
                           .activation = choice<kernels::Activation>(activations(), activation)};
   for (int l = 0; l <= shape.hidden; ++l) {
@@ -135,7 +135,8 @@ kernels::BnnShape shape_of(const Layers& widths, const std::string& activation) 
   return shape;
 }
 
-kernels::BnnPosterior posterior_of(const Config& config, const Layers& widths, bool regresses) {
+kernels::BnnPosterior posterior_of(const search::Config& config, const search::Layers& widths,
+                                   bool regresses) {
   const std::optional<double> fixed_noise = config.given<double>("noise_scale");
   kernels::BnnPosterior posterior{
       .shape = shape_of(widths, config.text("activation")),
@@ -160,14 +161,15 @@ bool changes_posterior(std::string_view parameter) {
                    parameter);
 }
 
-std::string warmup_key(const Config& config) {
+std::string warmup_key(const search::Config& config) {
   const bool has_step_size = config.find("step_size") != nullptr;
   std::string key;
   for (const auto& [name, value] : config.entries()) {
     const bool is_for_draws = contains({"step_size", "leapfrog_steps", "mass_matrix"}, name);
-    if (name != "jitter" && !(has_step_size && is_for_draws)) key += name + to_text(value) + ";";
+    if (name != "jitter" && !(has_step_size && is_for_draws))
+      key += name + search::to_text(value) + ";";
   }
   return key;
 }
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

@@ -4,7 +4,7 @@
 
 #include "base/statistics.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 
 Moments Moments::of(std::span<const double> values) {
   const auto count = static_cast<double>(values.size());
@@ -79,4 +79,4 @@ void softmax_each_draw(std::span<double> logits, size_t draws) {
   }
 }
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

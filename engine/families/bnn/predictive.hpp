@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 
 struct Moments {
   double mean, sd;
@@ -27,4 +27,4 @@ double log_mean_exp(std::span<const double> logarithms);
 // Turns logits, which are [class][draw], into probabilities.
 void softmax_each_draw(std::span<double> logits, size_t draws);
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

@@ -5,7 +5,7 @@
 #include "engine/registry.hpp"
 #include "kernels/common/hmc/sampler.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 namespace {
 
 constexpr double kFractionOfScale = 0.5;
@@ -72,9 +72,10 @@ MlpStarts::MlpStarts(const Events& events, kernels::Device& device, const Traine
       device, own);
 }
 
-void MlpStarts::improve(const Config& config, int seed, const kernels::BnnPosterior& posterior,
-                        std::span<double> starts) {
-  Config mlp_config = defaults_of(create_family("mlp")->spec().of(task_).parameters, config);
+void MlpStarts::improve(const search::Config& config, int seed,
+                        const kernels::BnnPosterior& posterior, std::span<double> starts) {
+  search::Config mlp_config =
+      search::defaults_of(create_family("mlp")->spec().of(task_).parameters, config);
   const double epochs = std::min(std::ceil(kEventsSeen / static_cast<double>(events_)), kMaxEpochs);
   mlp_config.set("epochs", static_cast<int64_t>(epochs));
   mlp_config.set("learning_rate", kLearningRate);
@@ -110,4 +111,4 @@ void MlpStarts::improve(const Config& config, int seed, const kernels::BnnPoster
   }
 }
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

@@ -3,7 +3,7 @@
 
 #include "engine/families/bnn/model.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 
 std::vector<double> random_starts(const kernels::BnnPosterior& posterior, kernels::Key key,
                                   int chains);
@@ -17,7 +17,7 @@ class MlpStarts {
   MlpStarts(const Events& events, kernels::Device& device, const TrainerOptions& options);
 
   // A chain whose MLP fails keeps the start that it has.
-  void improve(const Config& config, int seed, const kernels::BnnPosterior& posterior,
+  void improve(const search::Config& config, int seed, const kernels::BnnPosterior& posterior,
                std::span<double> starts);
 
  private:
@@ -27,4 +27,4 @@ class MlpStarts {
   std::unique_ptr<Trainer> trainer_;
 };
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

@@ -6,7 +6,7 @@
 #include "engine/families/bnn/model.hpp"
 #include "engine/hmc/chain_group.hpp"
 
-namespace lockstep::bnn {
+namespace lockstep::engine::bnn {
 namespace {
 
 // With a `best` model, the population is the final fit, whose chains go on from that model's.
@@ -168,8 +168,8 @@ class BnnTrainer final : public Trainer, public FinalFitter {
         throw std::runtime_error(
             fmt::format("{} of the network {} need {} on {}, which has {} for them. Lower "
                         "sampler.chains, or allow more --device-memory.",
-                        counted(chains, "chain"), to_text(spec.widths), byte_size_text(on_device),
-                        device.name(), byte_size_text(free)));
+                        counted(chains, "chain"), search::to_text(spec.widths),
+                        byte_size_text(on_device), device.name(), byte_size_text(free)));
       }
       // The other half is for longer segments.
       if (i > 0 && (on_host > kMaxHostBytes || on_device > free / 2)) return i;
@@ -190,4 +190,4 @@ std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
   return std::make_unique<BnnTrainer>(std::move(events), device, options);
 }
 
-}  // namespace lockstep::bnn
+}  // namespace lockstep::engine::bnn

@@ -4,7 +4,7 @@
 
 #include "engine/families/shared_parameters.hpp"
 
-namespace lockstep::gmm {
+namespace lockstep::engine::gmm {
 namespace {
 
 // It is in standard deviations, and its square stays finite.
@@ -88,13 +88,14 @@ Mixture SeedPool::start(size_t components, bool is_kmeans_pp,
   return mixture;
 }
 
-kernels::GmmShape shape_of(const Config& config, size_t dimensions) {
+kernels::GmmShape shape_of(const search::Config& config, size_t dimensions) {
   return {static_cast<int>(dimensions), config.integer("components"),
           choice<kernels::Covariance>(covariance_names(), config.text("covariance"))};
 }
 
 bool weights_are_counts(std::span<const double> weights, const TrainerOptions& options) {
-  if (const Value* given = options.settings.find("event_weights")) return *given == Value("counts");
+  if (const search::Value* given = options.settings.find("event_weights"))
+    return *given == search::Value("counts");
   return options.edition == Edition::kFirst ||
          std::ranges::all_of(weights, [](double weight) { return weight == std::round(weight); });
 }
@@ -147,18 +148,18 @@ double DeviceDataset::log_density_shift() const {
   return shift;
 }
 
-std::string DeviceDataset::config_error(const Config& config) const {
+std::string DeviceDataset::config_error(const search::Config& config) const {
   const int components = config.integer("components");
   if (!start_of({config}, 0).empty()) return {};
   return fmt::format("there are more components, {}, than different training events", components);
 }
 
 Mixture DeviceDataset::start_of(const Candidate& candidate, int restart) const {
-  const Config& config = candidate.config;
+  const search::Config& config = candidate.config;
   const kernels::Key key = kernels::make_key(seed_, config.integer("replicate"));
   return seeds_->start(config.integer("components"), config.text("initialisation") == "kmeans++",
                        {uint64_t{key.high} << 32 | key.low, kernels::Stream::kGmmStart,
                         static_cast<uint32_t>(restart)});
 }
 
-}  // namespace lockstep::gmm
+}  // namespace lockstep::engine::gmm

@@ -5,7 +5,7 @@
 #include "engine/family.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
-namespace lockstep::gmm {
+namespace lockstep::engine::gmm {
 
 // The first means are picked from these standardised events, thinned by weight if there are many.
 class SeedPool {
@@ -23,7 +23,7 @@ class SeedPool {
   std::vector<double> weights_;
 };
 
-kernels::GmmShape shape_of(const Config& config, size_t dimensions);
+kernels::GmmShape shape_of(const search::Config& config, size_t dimensions);
 
 struct PackedEvents {
   kernels::DeviceMemory memory;
@@ -49,7 +49,7 @@ class DeviceDataset {
   double log_density_shift() const;
 
   // Returns why the configuration cannot be fitted, or an empty string.
-  std::string config_error(const Config& config) const;
+  std::string config_error(const search::Config& config) const;
   Mixture start_of(const Candidate& candidate, int restart) const;
 
  private:
@@ -64,4 +64,4 @@ class DeviceDataset {
   PackedEvents train_, validation_;
 };
 
-}  // namespace lockstep::gmm
+}  // namespace lockstep::engine::gmm

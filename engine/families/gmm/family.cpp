@@ -9,7 +9,7 @@
 #include "engine/families/gmm/model.hpp"
 #include "engine/families/shared_parameters.hpp"
 
-namespace lockstep::gmm {
+namespace lockstep::engine::gmm {
 namespace {
 
 // Different values are counted, since a placeholder such as -999 may be in any number of rows.
@@ -88,7 +88,7 @@ void check_events(const Events& events) {
   events.train.refuse_negative_weights("could make a variance negative");
 }
 
-std::vector<Parameter> declare_parameters() {
+std::vector<search::Parameter> declare_parameters() {
   return {
       {.name = "components",
        .default_value = int64_t{2},
@@ -127,7 +127,7 @@ std::vector<Parameter> declare_parameters() {
       replicate_parameter("starts")};
 }
 
-std::vector<Parameter> declare_settings() {
+std::vector<search::Parameter> declare_settings() {
   return {{.name = "event_weights",
            .default_value = "counts",
            .choices = {"counts", "relative"},
@@ -205,8 +205,8 @@ class GmmFamily final : public Family {
   }
 
   // The figures are rounded from the benchmarks in docs/performance.md.
-  CostEstimate estimate_cost(const Config& config, const Events& events,
-                             const Config& /*settings*/) const override {
+  CostEstimate estimate_cost(const search::Config& config, const Events& events,
+                             const search::Config& /*settings*/) const override {
     const double iterations = std::min(config.integer("iterations"), 100);
     const double work = static_cast<double>(events.train.size()) * config.integer("restarts") *
                         shape_of(config, events.train.features.columns.size()).sums();
@@ -225,4 +225,4 @@ class GmmFamily final : public Family {
 
 FamilyEntry entry() { return make_entry<GmmFamily, GmmModel>(kFamilyName); }
 
-}  // namespace lockstep::gmm
+}  // namespace lockstep::engine::gmm

@@ -3,11 +3,11 @@
 
 #include "engine/registry.hpp"
 
-namespace lockstep::gmm {
+namespace lockstep::engine::gmm {
 
 FamilyEntry entry();
 
 std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
                                       const TrainerOptions& options);
 
-}  // namespace lockstep::gmm
+}  // namespace lockstep::engine::gmm

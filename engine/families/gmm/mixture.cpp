@@ -1,6 +1,6 @@
 #include "engine/families/gmm/mixture.hpp"
 
-namespace lockstep::gmm {
+namespace lockstep::engine::gmm {
 namespace {
 
 constexpr double kFarNarrower = 1e-3;   // It is a ratio of variances.
@@ -133,4 +133,4 @@ bool has_degenerate_component(const Mixture& mixture, double min_weight) {
   });
 }
 
-}  // namespace lockstep::gmm
+}  // namespace lockstep::engine::gmm

@@ -8,7 +8,7 @@
 #include "engine/preprocessing/numeric_transform.hpp"
 #include "kernels/common/gmm/job.hpp"
 
-namespace lockstep::gmm {
+namespace lockstep::engine::gmm {
 
 constexpr const char* kFamilyName = "gmm";
 
@@ -46,4 +46,4 @@ int min_events_per_component(const kernels::GmmShape& shape);
 // along some direction. Among many events, a handful always lie close to some plane by chance.
 bool has_degenerate_component(const Mixture& mixture, double min_weight);
 
-}  // namespace lockstep::gmm
+}  // namespace lockstep::engine::gmm

@@ -11,7 +11,7 @@
 #include "engine/models/stored_model.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
-namespace lockstep::gmm {
+namespace lockstep::engine::gmm {
 namespace {
 
 constexpr const char* kMixtureSection = "Mixture";
@@ -286,4 +286,4 @@ ModelSummary GmmModel::summary() const {
   return {dump({{"columns", columns_}, {"components", components}}), {table}};
 }
 
-}  // namespace lockstep::gmm
+}  // namespace lockstep::engine::gmm

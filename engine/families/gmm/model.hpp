@@ -6,7 +6,7 @@
 #include "engine/families/gmm/mixture.hpp"
 #include "engine/model.hpp"
 
-namespace lockstep::gmm {
+namespace lockstep::engine::gmm {
 
 class GmmModel final : public Model, public EventGenerator {
  public:
@@ -42,4 +42,4 @@ class GmmModel final : public Model, public EventGenerator {
   std::vector<Factor> factors_;
 };
 
-}  // namespace lockstep::gmm
+}  // namespace lockstep::engine::gmm

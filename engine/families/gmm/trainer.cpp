@@ -16,7 +16,7 @@
 #include "engine/families/gmm/model.hpp"
 #include "kernels/common/gmm/kernels.hpp"
 
-namespace lockstep::gmm {
+namespace lockstep::engine::gmm {
 namespace {
 
 using kernels::GmmJob;
@@ -121,7 +121,7 @@ class GmmPopulation final : public Population {
   };
 
   Member make_member(const Candidate& candidate) const {
-    const Config& config = candidate.config;
+    const search::Config& config = candidate.config;
     const std::optional<double> regulariser = config.given<double>("regulariser");
     const int iterations = config.integer("iterations");
     Member member{
@@ -323,7 +323,7 @@ class GmmPopulation final : public Population {
 };
 
 // Returns the device memory that all of a trial's restarts take.
-size_t bytes_of(const DeviceDataset& dataset, const Config& config) {
+size_t bytes_of(const DeviceDataset& dataset, const search::Config& config) {
   constexpr size_t kBookkeeping = 2048;  // It covers progress, jobs, regularisers and units.
   const GmmShape shape = shape_of(config, dataset.columns().size());
   return config.integer("restarts") *
@@ -343,7 +343,7 @@ class GmmTrainer final : public Trainer {
     const size_t free = device.free_memory();
     size_t bytes = 0;
     for (size_t i = 0; i < candidates.size(); ++i) {
-      const Config& config = candidates[i].config;
+      const search::Config& config = candidates[i].config;
       bytes += bytes_of(dataset_, config);
       if (i == 0 && bytes > free) {
         throw std::runtime_error(fmt::format(
@@ -374,4 +374,4 @@ std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
   return std::make_unique<GmmTrainer>(std::move(events), device, options);
 }
 
-}  // namespace lockstep::gmm
+}  // namespace lockstep::engine::gmm

@@ -8,11 +8,11 @@
 #include "engine/hmc/keys.hpp"
 #include "engine/hmc/report.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 namespace {
 
-std::vector<Parameter> chain_parameters() {
-  std::vector<Parameter> all = hmc::declare_trajectory();
+std::vector<search::Parameter> chain_parameters() {
+  std::vector<search::Parameter> all = hmc::declare_trajectory();
   all.push_back(replicate_parameter("starts and momenta"));
   return all;
 }
@@ -80,9 +80,9 @@ std::vector<KeyInfo> declare_own_keys() {
       {"toys.truth", "`fit`", "They are drawn at the best `fit`, or at the parameters' `values`."}};
 }
 
-std::vector<Parameter> declare_parameters(const FitPlan& plan) {
+std::vector<search::Parameter> declare_parameters(const FitPlan& plan) {
   if (!plan.description || plan.samples_in_trials()) return chain_parameters();
-  std::vector<Parameter> starts;
+  std::vector<search::Parameter> starts;
   for (const FitParameter& parameter : plan.description->free()) {
     starts.push_back({.name = parameter.name(),
                       .default_value = parameter.start(),
@@ -93,8 +93,8 @@ std::vector<Parameter> declare_parameters(const FitPlan& plan) {
   return starts;
 }
 
-std::vector<Parameter> declare_settings(const FitPlan& plan) {
-  std::vector<Parameter> all{
+std::vector<search::Parameter> declare_settings(const FitPlan& plan) {
+  std::vector<search::Parameter> all{
       {.name = "event_weights",
        .default_value = "relative",
        .choices = {"relative", "counts"},
@@ -186,8 +186,8 @@ class LikelihoodFamily final : public Family, public ToySimulator {
   }
 
   // The figures are rounded from the benchmarks in docs/performance.md.
-  CostEstimate estimate_cost(const Config& /*config*/, const Events& events,
-                             const Config& settings) const override {
+  CostEstimate estimate_cost(const search::Config& /*config*/, const Events& events,
+                             const search::Config& settings) const override {
     const kernels::Formula& formula = described().formula;
     const double gradients =
         plan_.samples_in_trials()
@@ -233,4 +233,4 @@ class LikelihoodFamily final : public Family, public ToySimulator {
 
 FamilyEntry entry() { return make_entry<LikelihoodFamily, LikelihoodModel>(kFamilyName); }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -5,7 +5,7 @@
 #include "engine/hmc/settings.hpp"
 #include "engine/registry.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 
 FamilyEntry entry();
 
@@ -23,6 +23,7 @@ std::unique_ptr<Trainer> make_trainer(const FitPlan& plan, const Sample& events,
                                       kernels::Device& device, const TrainerOptions& options);
 
 // Returns the settings of the final sample, which follows fits or a trial with this configuration.
-hmc::Settings final_sampler(SamplerUse use, const Config& config, const Config& settings);
+hmc::Settings final_sampler(SamplerUse use, const search::Config& config,
+                            const search::Config& settings);
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

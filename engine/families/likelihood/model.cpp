@@ -4,7 +4,7 @@
 #include "engine/hmc/report.hpp"
 #include "engine/models/stored_model.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 
 std::unique_ptr<LikelihoodModel> LikelihoodModel::from_json(const Json& json) {
   auto description = std::make_shared<Description>(
@@ -113,4 +113,4 @@ ModelSummary LikelihoodModel::summary() const {
   return {dump(facts), summary_tables(facts), record_.result.at("warnings").get<Names>()};
 }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -6,7 +6,7 @@
 #include "engine/families/likelihood/definition/description.hpp"
 #include "engine/model.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 
 struct FitRecord {
   Point point;
@@ -45,4 +45,4 @@ Plots fit_plots(const Description& description, const FitRecord& record, const S
 // Returns a fit's result as tables for people. Each value has the digits that its error warrants.
 std::vector<SummaryTable> summary_tables(const Json& result);
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -5,7 +5,7 @@
 #include "engine/families/likelihood/model.hpp"
 #include "engine/hmc/report.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 namespace {
 
 using enum Series::Kind;
@@ -215,4 +215,4 @@ Plots fit_plots(const Description& description, const FitRecord& record, const S
   return plots;
 }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -2,7 +2,7 @@
 
 #include "engine/hmc/report.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 namespace {
 
 // This is the inverse of kernels::ConstrainedValue.
@@ -139,4 +139,4 @@ void PosteriorSampler::report(const hmc::ChainGroup& group, FitRecord& record) c
   }
 }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

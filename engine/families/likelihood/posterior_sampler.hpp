@@ -9,7 +9,7 @@
 #include "engine/families/likelihood/model.hpp"
 #include "engine/hmc/chain_group.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 
 class PosteriorSampler {
  public:
@@ -39,4 +39,4 @@ class PosteriorSampler {
   hmc::SegmentRunner runner_;
 };
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -6,7 +6,7 @@
 #include "engine/families/likelihood/model.hpp"
 #include "engine/models/stored_model.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 namespace {
 
 constexpr size_t kMaxShown = 8;  // So many correlations or minima are listed.
@@ -173,4 +173,4 @@ std::vector<SummaryTable> summary_tables(const Json& result) {
   return tables;
 }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

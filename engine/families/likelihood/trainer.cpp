@@ -8,7 +8,7 @@
 #include "engine/hmc/keys.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 namespace {
 
 // Each trial is one minimisation. Fits are short, so they do not pause, and a stopped one restarts.
@@ -129,7 +129,7 @@ struct FitContext {
   FitPlan plan;
   Fitter fitter;
   uint64_t seed;
-  Config settings;
+  search::Config settings;
   std::optional<InitialFits> initial_fits;
 };
 
@@ -297,9 +297,10 @@ class LikelihoodTrainer final : public Trainer, public FinalFitter, public DataP
 
 }  // namespace
 
-hmc::Settings final_sampler(SamplerUse use, const Config& config, const Config& settings) {
+hmc::Settings final_sampler(SamplerUse use, const search::Config& config,
+                            const search::Config& settings) {
   if (use == SamplerUse::kInTrials) return hmc::final_settings_of(config, settings);
-  return hmc::settings_of(defaults_of(hmc::declare_trajectory()), settings);
+  return hmc::settings_of(search::defaults_of(hmc::declare_trajectory()), settings);
 }
 
 std::unique_ptr<Trainer> make_trainer(const FitPlan& plan, const Sample& events,
@@ -307,4 +308,4 @@ std::unique_ptr<Trainer> make_trainer(const FitPlan& plan, const Sample& events,
   return std::make_unique<LikelihoodTrainer>(plan, events, device, options);
 }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -9,7 +9,7 @@
 #include "engine/families/mlp/parameters.hpp"
 #include "kernels/common/mlp/cublas_threshold.hpp"
 
-namespace lockstep::mlp {
+namespace lockstep::engine::mlp {
 namespace {
 
 constexpr double kParametersOnChip = 30000;  // A larger network's state is in device memory.
@@ -51,7 +51,8 @@ double on_a_gpu(const Network& network) {
 
 }  // namespace
 
-CostEstimate estimate_cost(const Config& config, const Workload& workload, const Config& settings) {
+CostEstimate estimate_cost(const search::Config& config, const Workload& workload,
+                           const search::Config& settings) {
   const auto architecture = Architecture::of(config, workload.inputs, workload.outputs);
   const auto count = static_cast<double>(workload.events);
   const std::string& precision = settings.text("precision");
@@ -71,7 +72,8 @@ CostEstimate estimate_cost(const Config& config, const Workload& workload, const
           .gpu_seconds = visits * on_a_gpu(network)};
 }
 
-CostEstimate estimate_cost(const Config& config, const Events& events, const Config& settings) {
+CostEstimate estimate_cost(const search::Config& config, const Events& events,
+                           const search::Config& settings) {
   size_t inputs = 0;
   for (const Column& column : events.train.features.columns) {
     inputs += column.is_text ? std::min(column.levels.size(), kMaxCategories)
@@ -82,4 +84,4 @@ CostEstimate estimate_cost(const Config& config, const Events& events, const Con
       settings);
 }
 
-}  // namespace lockstep::mlp
+}  // namespace lockstep::engine::mlp

@@ -4,7 +4,7 @@
 #include "engine/families/shared_parameters.hpp"
 #include "kernels/common/random/shuffle.hpp"
 
-namespace lockstep::mlp {
+namespace lockstep::engine::mlp {
 namespace {
 
 constexpr size_t kMaxDatasets = 128;  // A GPU runs no more kernels at a time.
@@ -135,4 +135,4 @@ DatasetPointer DatasetCache::build(const DatasetKey& key) {
   }
 }
 
-}  // namespace lockstep::mlp
+}  // namespace lockstep::engine::mlp

@@ -8,7 +8,7 @@
 #include "engine/family.hpp"
 #include "kernels/common/mlp/kernels.hpp"
 
-namespace lockstep::mlp {
+namespace lockstep::engine::mlp {
 
 struct DatasetKey {
   PreprocessingOptions preprocessing;
@@ -81,4 +81,4 @@ class DatasetCache {
   std::list<Entry> entries_;  // The most recently used comes first.
 };
 
-}  // namespace lockstep::mlp
+}  // namespace lockstep::engine::mlp

@@ -4,10 +4,10 @@
 #include "engine/families/mlp/model.hpp"
 #include "engine/families/mlp/parameters.hpp"
 
-namespace lockstep::mlp {
+namespace lockstep::engine::mlp {
 namespace {
 
-std::vector<Parameter> declare_settings() {
+std::vector<search::Parameter> declare_settings() {
   return {
       precision_setting("trains on tensor cores, with float32 master weights"),
       {.name = "best_epoch_by",
@@ -84,8 +84,8 @@ class MlpFamily final : public Family, public Tunable {
     if (!error.empty()) refuse("space.hidden: {}. Choose a smaller one.", error);
   }
 
-  CostEstimate estimate_cost(const Config& config, const Events& events,
-                             const Config& settings) const override {
+  CostEstimate estimate_cost(const search::Config& config, const Events& events,
+                             const search::Config& settings) const override {
     return mlp::estimate_cost(config, events, settings);
   }
 
@@ -100,4 +100,4 @@ class MlpFamily final : public Family, public Tunable {
 
 FamilyEntry entry() { return make_entry<MlpFamily, MlpModel>(kFamilyName); }
 
-}  // namespace lockstep::mlp
+}  // namespace lockstep::engine::mlp

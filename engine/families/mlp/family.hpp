@@ -3,7 +3,7 @@
 
 #include "engine/registry.hpp"
 
-namespace lockstep::mlp {
+namespace lockstep::engine::mlp {
 
 FamilyEntry entry();
 
@@ -16,10 +16,12 @@ struct Workload {
   int inputs, outputs;
 };
 
-CostEstimate estimate_cost(const Config& config, const Workload& workload, const Config& settings);
-CostEstimate estimate_cost(const Config& config, const Events& events, const Config& settings);
+CostEstimate estimate_cost(const search::Config& config, const Workload& workload,
+                           const search::Config& settings);
+CostEstimate estimate_cost(const search::Config& config, const Events& events,
+                           const search::Config& settings);
 
 // Returns the keys of the space that `lockstep tune` searches.
 Json tune_space(const Events& events, const TuneOptions& options);
 
-}  // namespace lockstep::mlp
+}  // namespace lockstep::engine::mlp

@@ -8,7 +8,7 @@
 #include "engine/models/stored_model.hpp"
 #include "kernels/cpu/device.hpp"
 
-namespace lockstep::mlp {
+namespace lockstep::engine::mlp {
 namespace {
 
 // Stored weights are little-endian float32 without padding: for each layer, a row of outputs per
@@ -40,7 +40,7 @@ std::vector<float> padded_weights(const kernels::MlpShape& shape, const void* un
 std::vector<float> network_outputs(const Architecture& architecture, std::span<const float> weights,
                                    std::span<const float> inputs) {
   const kernels::MlpShape shape = architecture.shape();
-  return kernels::predict_on_host(shape, padded_weights(shape, weights.data()), inputs);
+  return kernels::cpu::predict_on_host(shape, padded_weights(shape, weights.data()), inputs);
 }
 
 MlpModel::MlpModel(Encoding encoding, Architecture architecture, std::vector<float> weights)
@@ -102,12 +102,13 @@ Metrics MlpModel::score(Sample sample) const {
   const EncodedSample encoded = encoding_.encode(std::move(sample));
   const std::vector<float> found = outputs(encoded.inputs);
   const Target& target = encoding_.target;
-  return name_scores(target, kernels::score_on_host(encoded.view(), found,
-                                                    encoding_.ranking_keys(found), target.cuts));
+  return name_scores(
+      target, kernels::cpu::score_on_host(encoded.view(), found, encoding_.ranking_keys(found),
+                                          target.cuts));
 }
 
 std::vector<float> MlpModel::outputs(std::span<const float> inputs) const {
-  return kernels::predict_on_host(architecture_.shape(), weights_, inputs);
+  return kernels::cpu::predict_on_host(architecture_.shape(), weights_, inputs);
 }
 
-}  // namespace lockstep::mlp
+}  // namespace lockstep::engine::mlp

@@ -5,7 +5,7 @@
 #include "engine/families/mlp/parameters.hpp"
 #include "engine/model.hpp"
 
-namespace lockstep::mlp {
+namespace lockstep::engine::mlp {
 
 // Returns the outputs as [event][output]. The weights are laid out as in a NetworkGroup.
 std::vector<float> network_outputs(const Architecture& architecture, std::span<const float> weights,
@@ -35,4 +35,4 @@ class MlpModel final : public Model, public NetworkExport {
   std::vector<float> weights_;
 };
 
-}  // namespace lockstep::mlp
+}  // namespace lockstep::engine::mlp

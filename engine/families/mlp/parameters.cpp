@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace lockstep::mlp {
+namespace lockstep::engine::mlp {
 namespace {
 
 constexpr int kMaxWidth = 65536;
@@ -17,14 +17,14 @@ Names losses() { return {"cross_entropy", "squared_error"}; }
 
 }  // namespace
 
-std::vector<Parameter> declare_parameters(Task task) {
+std::vector<search::Parameter> declare_parameters(Task task) {
   const bool classifies = task == Task::kClassification;
-  const Limits positive{.high = 1e30, .low_excluded = true};
-  const Limits fraction{.high = 1, .high_excluded = true};
-  const Condition in_steps{"optimizer", "lbfgs", true};
-  std::vector<Parameter> all{
+  const search::Limits positive{.high = 1e30, .low_excluded = true};
+  const search::Limits fraction{.high = 1, .high_excluded = true};
+  const search::Condition in_steps{"optimizer", "lbfgs", true};
+  std::vector<search::Parameter> all{
       {.name = "hidden",
-       .default_value = Layers{64, 32},
+       .default_value = search::Layers{64, 32},
        .limits = {1, kMaxWidth},
        .max_layers = kernels::kMaxHiddenLayers,
        .help = "The widths of the hidden layers."},
@@ -45,19 +45,19 @@ std::vector<Parameter> declare_parameters(Task task) {
       {.name = "momentum",
        .default_value = 0.0,
        .limits = fraction,
-       .only_if = Condition{"optimizer", "sgd"},
+       .only_if = search::Condition{"optimizer", "sgd"},
        .adjustable = true,
        .help = "The fraction of the last step that is repeated."},
       {.name = "beta1",
        .default_value = 0.9,
        .limits = fraction,
-       .only_if = Condition{"optimizer", "adam"},
+       .only_if = search::Condition{"optimizer", "adam"},
        .adjustable = true,
        .help = "The decay of the gradient's running mean."},
       {.name = "beta2",
        .default_value = 0.999,
        .limits = fraction,
-       .only_if = Condition{"optimizer", "adam"},
+       .only_if = search::Condition{"optimizer", "adam"},
        .adjustable = true,
        .help = "The decay of the squared gradient's running mean."},
       {.name = "learning_rate",
@@ -75,7 +75,7 @@ std::vector<Parameter> declare_parameters(Task task) {
       {.name = "learning_rate_decay",
        .default_value = 0.95,
        .limits = {.high = 1, .low_excluded = true},
-       .only_if = Condition{"schedule", "decay"},
+       .only_if = search::Condition{"schedule", "decay"},
        .adjustable = true,
        .help = "The factor on the learning rate after each epoch."},
       {.name = "weight_decay",
@@ -98,7 +98,7 @@ std::vector<Parameter> declare_parameters(Task task) {
                "it, on standardised targets."},
       {.name = "label_smoothing",
        .default_value = 0.0,
-       .limits = classifies ? fraction : Limits{0, 0},
+       .limits = classifies ? fraction : search::Limits{0, 0},
        .adjustable = true,
        .help = "The fraction of each label that is spread evenly over all classes."},
       {.name = "init_scale",
@@ -128,7 +128,7 @@ std::vector<Parameter> declare_parameters(Task task) {
   return all;
 }
 
-Architecture Architecture::of(const Config& config, int inputs, int outputs) {
+Architecture Architecture::of(const search::Config& config, int inputs, int outputs) {
   return {widths_of(config, inputs, outputs), config.text("activation"),
           config.text("neuron_input")};
 }
@@ -143,8 +143,8 @@ std::string Architecture::network_error() const {
   if (widths.size() < 2 || widths.size() > kernels::kMaxLayers + 1 ||
       std::ranges::min(widths) < 1 || !contains(activations(), activation) ||
       !contains(neuron_inputs(), neuron_input)) {
-    return fmt::format("{} with {} and {} is not a network", to_text(widths), quote(activation),
-                       quote(neuron_input));
+    return fmt::format("{} with {} and {} is not a network", search::to_text(widths),
+                       quote(activation), quote(neuron_input));
   }
   int64_t floats = 0;
   for (size_t l = 1; l < widths.size() && floats <= kMaxFloats; ++l) {
@@ -167,11 +167,11 @@ kernels::MlpShape Architecture::shape() const {
   return shape;
 }
 
-int batch_size_of(const Config& config) {
+int batch_size_of(const search::Config& config) {
   return config.text("optimizer") == "lbfgs" ? kernels::kLbfgsBatch : config.integer("batch_size");
 }
 
-kernels::TrainConfig make_train_config(const Config& config, uint64_t seed) {
+kernels::TrainConfig make_train_config(const search::Config& config, uint64_t seed) {
   // A parameter that does not apply is absent, and 0 here.
   const auto real = [&](std::string_view name) {
     return config.find(name) == nullptr ? 0 : static_cast<float>(config.real(name));
@@ -197,4 +197,4 @@ kernels::TrainConfig make_train_config(const Config& config, uint64_t seed) {
       .patience = config.integer("patience")};
 }
 
-}  // namespace lockstep::mlp
+}  // namespace lockstep::engine::mlp

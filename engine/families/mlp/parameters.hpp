@@ -4,17 +4,17 @@
 #include "engine/families/shared_parameters.hpp"
 #include "kernels/common/mlp/job.hpp"
 
-namespace lockstep::mlp {
+namespace lockstep::engine::mlp {
 
 constexpr const char* kFamilyName = "mlp";
 
-std::vector<Parameter> declare_parameters(Task task);
+std::vector<search::Parameter> declare_parameters(Task task);
 
 struct Architecture {
-  Layers widths;  // [inputs, hidden layers..., outputs]
+  search::Layers widths;  // [inputs, hidden layers..., outputs]
   std::string activation, neuron_input;
 
-  static Architecture of(const Config& config, int inputs, int outputs);
+  static Architecture of(const search::Config& config, int inputs, int outputs);
 
   int64_t parameters() const;
   // Returns why the kernels cannot hold it, or an empty string.
@@ -24,7 +24,7 @@ struct Architecture {
 };
 
 // Returns kernels::kLbfgsBatch under lbfgs.
-int batch_size_of(const Config& config);
-kernels::TrainConfig make_train_config(const Config& config, uint64_t seed);
+int batch_size_of(const search::Config& config);
+kernels::TrainConfig make_train_config(const search::Config& config, uint64_t seed);
 
-}  // namespace lockstep::mlp
+}  // namespace lockstep::engine::mlp

@@ -12,7 +12,7 @@
 #include "engine/evaluation/supervised_metrics.hpp"
 #include "engine/families/mlp/model.hpp"
 
-namespace lockstep::mlp {
+namespace lockstep::engine::mlp {
 namespace {
 
 using kernels::CurvePoint;
@@ -54,7 +54,7 @@ T* take_array(std::byte*& cursor, size_t bytes) {
   return reinterpret_cast<T*>(std::exchange(cursor, cursor + bytes));
 }
 
-Architecture architecture_of(const DeviceDataset& dataset, const Config& config) {
+Architecture architecture_of(const DeviceDataset& dataset, const search::Config& config) {
   const kernels::EventView& events = dataset.problem().train;
   return Architecture::of(config, events.input_count, events.output_count);
 }
@@ -321,7 +321,7 @@ class MlpPopulation final : public Population {
 
 }  // namespace
 
-Footprint footprint(const DeviceDataset& dataset, const Config& config) {
+Footprint footprint(const DeviceDataset& dataset, const search::Config& config) {
   const Architecture architecture = architecture_of(dataset, config);
   if (!architecture.network_error().empty()) return {};
   const size_t curve_bytes = config.integer("epochs") * sizeof(CurvePoint);
@@ -330,7 +330,7 @@ Footprint footprint(const DeviceDataset& dataset, const Config& config) {
   return {slot.total() + results, curve_bytes};
 }
 
-KernelChoice choose_kernel(const DeviceDataset& dataset, const Config& config) {
+KernelChoice choose_kernel(const DeviceDataset& dataset, const search::Config& config) {
   const Architecture architecture = architecture_of(dataset, config);
   if (!architecture.network_error().empty()) return {};
   const MlpJob job{.shape = architecture.shape(), .config = make_train_config(config, 0)};
@@ -344,4 +344,4 @@ std::unique_ptr<Population> make_population(CachingAllocator& allocator, uint64_
   return std::make_unique<MlpPopulation>(allocator, seed, candidates, datasets);
 }
 
-}  // namespace lockstep::mlp
+}  // namespace lockstep::engine::mlp

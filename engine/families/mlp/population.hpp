@@ -3,7 +3,7 @@
 
 #include "engine/families/mlp/device_dataset.hpp"
 
-namespace lockstep::mlp {
+namespace lockstep::engine::mlp {
 
 struct Footprint {
   size_t bytes = 0;
@@ -11,12 +11,12 @@ struct Footprint {
 };
 
 // Returns the most device memory that a candidate takes in a population.
-Footprint footprint(const DeviceDataset& dataset, const Config& config);
-KernelChoice choose_kernel(const DeviceDataset& dataset, const Config& config);
+Footprint footprint(const DeviceDataset& dataset, const search::Config& config);
+KernelChoice choose_kernel(const DeviceDataset& dataset, const search::Config& config);
 
 // There is a dataset for each candidate.
 std::unique_ptr<Population> make_population(CachingAllocator& allocator, uint64_t seed,
                                             std::span<const Candidate> candidates,
                                             std::span<const DatasetPointer> datasets);
 
-}  // namespace lockstep::mlp
+}  // namespace lockstep::engine::mlp

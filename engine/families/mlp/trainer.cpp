@@ -5,15 +5,15 @@
 #include "engine/families/mlp/parameters.hpp"
 #include "engine/families/mlp/population.hpp"
 
-namespace lockstep::mlp {
+namespace lockstep::engine::mlp {
 namespace {
 
 // The host keeps a copy of every curve of a wave.
 constexpr size_t kMaxCurveBytes = size_t{256} << 20;
 
 kernels::Metric epoch_metric(const Target& target, const TrainerOptions& options) {
-  const Value* choice = options.settings.find("best_epoch_by");
-  const bool by_loss = choice != nullptr && *choice == Value("loss");
+  const search::Value* choice = options.settings.find("best_epoch_by");
+  const bool by_loss = choice != nullptr && *choice == search::Value("loss");
   return by_loss ? kernels::loss_metric(Encoding{target}.head()) : metric_named(options.objective);
 }
 
@@ -75,14 +75,14 @@ class MlpTrainer final : public Trainer {
   }
 
  private:
-  static bool takes_batches_of(const DeviceDataset& dataset, const Config& config) {
+  static bool takes_batches_of(const DeviceDataset& dataset, const search::Config& config) {
     if (batch_size_of(config) == kernels::kLbfgsBatch) return !dataset.problem().streamed;
     return std::min(batch_size_of(config), dataset.problem().train.count) <=
            dataset.kernels().max_batch_size();
   }
 
   // Throws unless the candidate can train, if need be with the device to itself.
-  void check_alone(const DeviceDataset& dataset, const Config& config, size_t bytes) {
+  void check_alone(const DeviceDataset& dataset, const search::Config& config, size_t bytes) {
     if (!takes_batches_of(dataset, config) && batch_size_of(config) == kernels::kLbfgsBatch) {
       throw std::runtime_error(
           fmt::format("lbfgs needs all events at once, and they do not fit on {}. Allow more "
@@ -102,9 +102,10 @@ class MlpTrainer final : public Trainer {
     throw std::runtime_error(out_of_memory_message(config, bytes, dataset.problem().streamed));
   }
 
-  std::string out_of_memory_message(const Config& config, size_t bytes, bool streamed) const {
-    const std::string need = fmt::format("the network {} needs {}",
-                                         to_text(config.layers("hidden")), byte_size_text(bytes));
+  std::string out_of_memory_message(const search::Config& config, size_t bytes,
+                                    bool streamed) const {
+    const std::string need = fmt::format(
+        "the network {} needs {}", search::to_text(config.layers("hidden")), byte_size_text(bytes));
     const size_t used = allocator_.used_memory();
     if (used + bytes <= device_.memory_cap()) {
       return fmt::format("{}, and {} has {} free. Free some memory, or use another device.", need,
@@ -132,4 +133,4 @@ std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
   return std::make_unique<MlpTrainer>(std::move(events), device, options);
 }
 
-}  // namespace lockstep::mlp
+}  // namespace lockstep::engine::mlp

@@ -6,7 +6,7 @@
 #include "engine/families/mlp/family.hpp"
 #include "engine/families/mlp/parameters.hpp"
 
-namespace lockstep::mlp {
+namespace lockstep::engine::mlp {
 namespace {
 
 struct TrainingSize {
@@ -104,12 +104,12 @@ struct ChosenSize {
 };
 
 // Returns the largest size that the budget pays for.
-ChosenSize size_for(const DataShape& shape, int bins, const Config& settings,
+ChosenSize size_for(const DataShape& shape, int bins, const search::Config& settings,
                     const TimeBudget& budget) {
   constexpr int kAmpleEpochs = 96;
   constexpr double kAmpleSlack = 4;
   constexpr size_t kAlwaysAllowed = 64;
-  Config config = defaults_of(declare_parameters(Task::kRegression));
+  search::Config config = search::defaults_of(declare_parameters(Task::kRegression));
   config.set("batch_size", int64_t{batch_size_for(shape.events)});
   const Workload workload{shape.events, static_cast<int>(shape.inputs_with(bins)), shape.outputs};
   ChosenSize chosen{kSizes.front()};
@@ -118,7 +118,7 @@ ChosenSize size_for(const DataShape& shape, int bins, const Config& settings,
                          std::max(kAlwaysAllowed, shape.events / kEventsPerUnitOfWidth))) {
       break;
     }
-    config.set("hidden", Layers(3, size.width));
+    config.set("hidden", search::Layers(3, size.width));
     config.set("epochs", int64_t{size.epochs});
     const CostEstimate cost = estimate_cost(config, workload, settings);
     const double seconds = budget.on_gpu ? cost.gpu_seconds : cost.cpu_seconds;
@@ -148,9 +148,9 @@ Json tune_space(const Events& events, const TuneOptions& options) {
   const auto [size, is_ample] = size_for(shape, bins.back() / 3, options.settings, options.budget);
   const auto [width, epochs] = size;
   const bool has_few = shape.events < kFewEvents;
-  std::vector<Layers> networks{Layers(3, width), Layers(2, width)};
+  std::vector<search::Layers> networks{search::Layers(3, width), search::Layers(2, width)};
   if (is_ample && !has_few) networks.emplace_back(4, width);
-  if (has_few) networks.insert(networks.end(), {Layers{width}, Layers()});
+  if (has_few) networks.insert(networks.end(), {search::Layers{width}, search::Layers()});
   // A short training cannot overfit much.
   double max_dropout = has_few ? 0.4 : 0.3;
   if (epochs < 20) max_dropout = 0.1;
@@ -174,4 +174,4 @@ Json tune_space(const Events& events, const TuneOptions& options) {
   return {{"best_epoch_by", "loss"}, {"space", std::move(space)}};
 }
 
-}  // namespace lockstep::mlp
+}  // namespace lockstep::engine::mlp

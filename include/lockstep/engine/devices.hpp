@@ -5,7 +5,7 @@
 #include "base/text/text.hpp"
 #include "kernels/common/device.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 struct DeviceChoice {
   std::string name = "auto";  // It is auto, cpu, cpu:INSTRUCTION_SET, cuda or cuda:INDEX.
@@ -26,4 +26,9 @@ int usable_threads();
 // Returns a line for each GPU, and then one for the CPU with its instruction sets.
 Names describe_devices();
 
+}  // namespace lockstep::engine
+
+namespace lockstep {
+using engine::DeviceChoice;
+using engine::open_device;
 }  // namespace lockstep

@@ -8,7 +8,7 @@
 
 #include "engine/preprocessing/quantile_table.hpp"
 
-namespace lockstep {
+namespace lockstep::engine {
 
 class QuantileSketch {
  public:
@@ -47,4 +47,9 @@ class QuantileSketch {
   double high_ = -HUGE_VAL;
 };
 
+}  // namespace lockstep::engine
+
+namespace lockstep {
+using engine::QuantileSketch;
+using engine::QuantileTable;
 }  // namespace lockstep

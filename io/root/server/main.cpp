@@ -17,7 +17,7 @@
 
 #include "io/root/server/served_table.hpp"
 
-namespace lockstep::root {
+namespace lockstep::io::root {
 namespace {
 
 // ROOT reports most errors in a message, and goes on with what it has.
@@ -186,12 +186,12 @@ std::string cleaned_message(std::string message) {
 }
 
 }  // namespace
-}  // namespace lockstep::root
+}  // namespace lockstep::io::root
 
 int main() {
   struct stat status {};
-  if (fstat(lockstep::root::kServerSocket, &status) == 0 && S_ISSOCK(status.st_mode)) {
-    lockstep::root::serve();
+  if (fstat(lockstep::io::root::kServerSocket, &status) == 0 && S_ISSOCK(status.st_mode)) {
+    lockstep::io::root::serve();
   }
   std::cerr << "lockstep starts this program itself, to read and write ROOT files.\n";
   return 2;

@@ -5,7 +5,7 @@
 
 #include "io/root/server/served_table.hpp"
 
-namespace lockstep::root {
+namespace lockstep::io::root {
 namespace {
 
 using ROOT::RNTupleReader;
@@ -130,4 +130,4 @@ ServedTable serve_ntuple(const ROOT::RNTuple& anchor) {
   return table;
 }
 
-}  // namespace lockstep::root
+}  // namespace lockstep::io::root

@@ -12,7 +12,7 @@ namespace ROOT {
 class RNTuple;
 }
 
-namespace lockstep::root {
+namespace lockstep::io::root {
 
 struct ServedColumn {
   // Adds one entry's value.
@@ -54,4 +54,4 @@ void add_value(WireColumn& to, const T& value) {
   }
 }
 
-}  // namespace lockstep::root
+}  // namespace lockstep::io::root

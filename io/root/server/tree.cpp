@@ -13,7 +13,7 @@
 
 #include "io/root/server/served_table.hpp"
 
-namespace lockstep::root {
+namespace lockstep::io::root {
 namespace {
 
 [[noreturn]] void fail_at(const std::string& branch, uint64_t entry) {
@@ -152,4 +152,4 @@ ServedTable serve_tree(TTree& tree) {
   return table;
 }
 
-}  // namespace lockstep::root
+}  // namespace lockstep::io::root

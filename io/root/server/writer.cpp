@@ -7,7 +7,7 @@
 
 #include "io/root/server/served_table.hpp"
 
-namespace lockstep::root {
+namespace lockstep::io::root {
 namespace {
 
 // Holds the value that a branch is filled from.
@@ -56,4 +56,4 @@ std::string write_tree(const std::string& name, const Message& names,
   return bytes;
 }
 
-}  // namespace lockstep::root
+}  // namespace lockstep::io::root

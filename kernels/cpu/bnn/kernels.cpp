@@ -10,7 +10,7 @@
 #include "kernels/cpu/thread_support.hpp"
 #include "lockstep/kernels/cpu/chains.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 namespace {
 
 constexpr int kMinBnnPart = 2048;  // in events
@@ -135,8 +135,8 @@ class CpuBnnKernels final : public BnnKernels {
 
 }  // namespace
 
-std::unique_ptr<BnnKernels> cpu::make_bnn_kernels(Device& device, const BnnEvents& events,
-                                                  bool /*mixed_precision*/) {
+std::unique_ptr<BnnKernels> make_bnn_kernels(Device& device, const BnnEvents& events,
+                                             bool /*mixed_precision*/) {
   return std::make_unique<CpuBnnKernels>(events, device);
 }
 
@@ -161,4 +161,4 @@ void BnnPredictor::predict(const float* weights, float* outputs) const {
                         outputs);
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

@@ -4,7 +4,7 @@
 #include "kernels/common/bnn/kernels.hpp"
 #include "kernels/cpu/routines.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 
 // A predictor applies networks of one shape to a few events, on one thread.
 class BnnPredictor {
@@ -21,4 +21,4 @@ class BnnPredictor {
   DeviceMemory chunks_, scratch_;
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

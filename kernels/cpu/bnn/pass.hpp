@@ -5,7 +5,7 @@
 #include "kernels/cpu/scratch.hpp"
 #include "kernels/cpu/simd/math.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 class BnnPass {
  public:
@@ -215,4 +215,4 @@ class BnnPass {
   int vectors_ = 0;  // The current chunk has this many vectors.
 };
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

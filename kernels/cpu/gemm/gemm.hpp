@@ -7,7 +7,7 @@
 #include "kernels/cpu/gemm/register_blocks.hpp"
 #include "kernels/cpu/thread_support.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 // This many rows of A pay for a copy of B.
 constexpr int kManyRows = 16;
@@ -147,4 +147,4 @@ inline void multiply_by_transpose(const TransposedGemm& m) {
                   });
 }
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

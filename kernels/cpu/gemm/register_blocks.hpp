@@ -3,7 +3,7 @@
 
 #include "kernels/cpu/simd/vectors.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 // This matrix is read one float at a time, in either orientation.
 struct ScalarMatrix {
@@ -156,4 +156,4 @@ LOCKSTEP_PORTABLE Floats dot_products(const Floats* a, SimdMatrix b, int count, 
   return products;
 }
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

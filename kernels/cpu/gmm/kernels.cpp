@@ -6,9 +6,9 @@
 #include "kernels/cpu/device.hpp"
 #include "kernels/cpu/parallel_for.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 
-void cpu::fit_gmms(Device& device, std::span<const GmmJob> jobs, const StopSignal& stop) {
+void fit_gmms(Device& device, std::span<const GmmJob> jobs, const StopSignal& stop) {
   const Routines& routines = routines_of(device);
   parallel_for(jobs, device.properties().host_threads, [&](const GmmJob& job) {
     if (!job.needs_pass()) return;
@@ -26,4 +26,4 @@ void cpu::fit_gmms(Device& device, std::span<const GmmJob> jobs, const StopSigna
   });
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

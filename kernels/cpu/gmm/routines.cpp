@@ -4,7 +4,7 @@
 #include "kernels/common/gmm/pass.hpp"
 #include "kernels/cpu/thread_team.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 namespace {
 
 // Its rows are a vector longer than they need be, so that they fall on different cache sets.
@@ -84,4 +84,4 @@ void gmm_part(const GmmJob& job, int part, double* sums) {
   }
 }
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

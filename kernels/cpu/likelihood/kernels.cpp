@@ -5,7 +5,7 @@
 #include "kernels/cpu/parallel_for.hpp"
 #include "lockstep/kernels/cpu/chains.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 namespace {
 
 class CpuLikelihoodKernels final : public LikelihoodKernels {
@@ -96,9 +96,8 @@ class CpuLikelihoodKernels final : public LikelihoodKernels {
 
 }  // namespace
 
-std::unique_ptr<LikelihoodKernels> cpu::make_likelihood_kernels(Device& device,
-                                                                const Formula& formula) {
+std::unique_ptr<LikelihoodKernels> make_likelihood_kernels(Device& device, const Formula& formula) {
   return std::make_unique<CpuLikelihoodKernels>(formula, device);
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

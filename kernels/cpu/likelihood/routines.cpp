@@ -4,7 +4,7 @@
 #include "kernels/common/likelihood/likelihood.hpp"
 #include "kernels/cpu/thread_team.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 namespace {
 
 struct VectorBatch {
@@ -50,4 +50,4 @@ void likelihood_part(const Formula& formula, const Density& density,
   }
 }
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

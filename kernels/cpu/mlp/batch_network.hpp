@@ -6,7 +6,7 @@
 #include "kernels/common/mlp/chunk.hpp"
 #include "kernels/cpu/mlp/training_state.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 class BatchNetwork final : public TrainingState {
  public:
@@ -186,4 +186,4 @@ class BatchNetwork final : public TrainingState {
   double loss_ = 0;
 };
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

@@ -5,7 +5,7 @@
 #include "kernels/common/random/shuffle.hpp"
 #include "kernels/cpu/simd/vectors.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 // Finds the events at `count` positions from `start`. The branch-free first loop vectorises.
 inline void find_events(const Shuffle shuffle, int start, int count, int* events) {
@@ -70,4 +70,4 @@ class EventPrefetcher {
   int upcoming_[kCapacity] = {};
 };
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

@@ -11,7 +11,7 @@
 #include "kernels/cpu/scratch.hpp"
 #include "kernels/cpu/thread_team.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 // The layout says where a layer's parameters lie in an array of them, in vectors.
 struct LayerLayout {
@@ -213,4 +213,4 @@ class ForwardPass {
   }
 };
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

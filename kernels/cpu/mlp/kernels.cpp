@@ -5,7 +5,7 @@
 #include "kernels/cpu/mlp/simd_groups.hpp"
 #include "kernels/cpu/parallel_for.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 namespace {
 
 class CpuMlpKernels final : public MlpKernels {
@@ -47,15 +47,14 @@ class CpuMlpKernels final : public MlpKernels {
 
 }  // namespace
 
-bool cpu::should_stream(const Device& /*device*/, const MlpProblem& /*problem*/) { return false; }
+bool should_stream(const Device& /*device*/, const MlpProblem& /*problem*/) { return false; }
 
-std::unique_ptr<MlpKernels> cpu::make_mlp_kernels(Device& device, const MlpProblem& problem) {
+std::unique_ptr<MlpKernels> make_mlp_kernels(Device& device, const MlpProblem& problem) {
   return std::make_unique<CpuMlpKernels>(problem, device);
 }
 
 // The groups of all problems share one queue, longest first.
-void cpu::train_mlps(Device& device, std::span<const MlpJobGroup> job_groups,
-                     const StopSignal& stop) {
+void train_mlps(Device& device, std::span<const MlpJobGroup> job_groups, const StopSignal& stop) {
   const Routines& routines = routines_of(device);
   const int threads = device.properties().host_threads;
   struct Item {
@@ -77,4 +76,4 @@ void cpu::train_mlps(Device& device, std::span<const MlpJobGroup> job_groups,
   });
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

@@ -5,7 +5,7 @@
 #include "kernels/cpu/mlp/event_prefetcher.hpp"
 #include "kernels/cpu/mlp/simd_groups.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 // These jobs take a vector's first lanes.
 struct LaneJobs {
@@ -146,4 +146,4 @@ class LaneEvents {
   Floats rows_[kCapacity];
 };
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

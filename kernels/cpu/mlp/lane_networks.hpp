@@ -9,7 +9,7 @@
 #include "kernels/cpu/mlp/lane_events.hpp"
 #include "kernels/cpu/mlp/parameters.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 class LaneNetworks {
  public:
@@ -267,4 +267,4 @@ class LaneNetworks {
   Floats deltas_[kMaxUnits];  // These first hold each unit's input.
 };
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

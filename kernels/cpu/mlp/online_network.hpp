@@ -6,7 +6,7 @@
 
 #include "kernels/cpu/mlp/training_state.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 // Three update classes take a step, and the forward pass uses the quickest one that applies.
 // apply() moves the weights at `index` by a gradient of input * scaled(delta), and returns their
@@ -213,4 +213,4 @@ class OnlineNetwork final : public TrainingState {
   }
 };
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

@@ -4,7 +4,7 @@
 #include "kernels/common/mlp/job.hpp"
 #include "kernels/cpu/simd/math.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 // Plain SGD keeps no state from step to step, so a gradient can be added straight to the weights.
 LOCKSTEP_PORTABLE bool updates_in_place(const MlpJob& job) {
@@ -38,4 +38,4 @@ struct Parameters {
   }
 };
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

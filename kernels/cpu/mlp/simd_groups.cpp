@@ -6,7 +6,7 @@
 
 #include "kernels/common/mlp/kernels.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 namespace {
 
 bool is_tiny(const MlpShape& shape) {
@@ -82,4 +82,4 @@ std::vector<SimdGroup> form_groups(std::span<const MlpJob> jobs, int lanes, int 
   return groups;
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

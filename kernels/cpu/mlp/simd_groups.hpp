@@ -6,7 +6,7 @@
 
 #include "kernels/common/mlp/job.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 
 // A tiny network that learns from a few events at a time cannot fill a vector, and spends its time
 // waiting for its own results. It gets one SIMD lane, beside others.
@@ -32,4 +32,4 @@ std::vector<SimdGroup> form_groups(std::span<const MlpJob> jobs, int lanes, int 
 // Returns the work for each training event, in the unit of work_per_event.
 double work_of(const SimdGroup& group);
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cpu

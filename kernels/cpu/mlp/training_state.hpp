@@ -5,7 +5,7 @@
 #include "kernels/cpu/mlp/forward.hpp"
 #include "kernels/cpu/mlp/parameters.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 // Weights that outgrow the caches are fetched once for each chunk, so their chunks are longer.
 inline int chunk_rows(const MlpJob& job) {
@@ -81,4 +81,4 @@ class TrainingState : public ForwardPass {
   Floats* spare_;  // This is as large as any hidden layer's deltas.
 };
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

@@ -5,7 +5,7 @@
 #include "kernels/common/likelihood/exp_series.hpp"
 #include "kernels/cpu/simd/vectors.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 struct SimdMath {
   LOCKSTEP_PORTABLE static Floats divide(Floats a, Floats b) { return a / b; }
@@ -156,4 +156,4 @@ struct DoubleMath {
   }
 };
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

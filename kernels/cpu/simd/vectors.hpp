@@ -11,7 +11,7 @@
 
 #include "kernels/common/portable.hpp"
 
-namespace lockstep::kernels::LOCKSTEP_ISA {
+namespace lockstep::kernels::cpu::LOCKSTEP_ISA {
 
 #ifdef __AVX512F__
 constexpr int kWidth = 16;
@@ -138,4 +138,4 @@ LOCKSTEP_PORTABLE Floats lane_sums(Floats (&square)[kWidth]) {
   }
 }
 
-}  // namespace lockstep::kernels::LOCKSTEP_ISA
+}  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

@@ -9,7 +9,7 @@
 #include "kernels/cuda/bnn/launch.hpp"
 #include "kernels/cuda/runtime/block_team.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 // A block keeps this from one exchange of sums to the next.
 struct ExchangeState {
@@ -118,4 +118,4 @@ class CrossBlockSum {
   TaggedWord* exchange_buffer_;
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

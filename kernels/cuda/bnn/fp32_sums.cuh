@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/bnn/cross_block_sum.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 class Fp32Sums {
  public:
@@ -242,4 +242,4 @@ class Fp32Sums {
   float* work_;
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -9,7 +9,7 @@
 #include "kernels/cuda/bnn/launch.hpp"
 #include "kernels/cuda/runtime/runtime.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 constexpr int kBnnVariantCount = kFp32Variant + 1;
@@ -223,9 +223,9 @@ class CudaBnnKernels final : public BnnKernels {
 
 }  // namespace
 
-std::unique_ptr<BnnKernels> cuda::make_bnn_kernels(Device& device, const BnnEvents& events,
-                                                   bool mixed_precision) {
+std::unique_ptr<BnnKernels> make_bnn_kernels(Device& device, const BnnEvents& events,
+                                             bool mixed_precision) {
   return std::make_unique<CudaBnnKernels>(device, gpu_properties(device), events, mixed_precision);
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -5,7 +5,7 @@
 #include "kernels/common/hmc/sampler.hpp"
 #include "kernels/cuda/runtime/block_limits.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 constexpr int kBnnThreads = kBnnChunkPair;
 constexpr int kBnnWarps = kBnnThreads / kWarpSize;
@@ -172,4 +172,4 @@ BnnKernel bnn_kernel(int variant);
 BnnKernel one_block_bnn_kernel();
 Kernel<BnnRecordsLaunch> bnn_records_kernel();  // It takes any grid.
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

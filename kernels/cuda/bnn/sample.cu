@@ -5,7 +5,7 @@
 #include "kernels/common/bnn/density.hpp"
 #include "kernels/cuda/bnn/tensor_core_sums.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 __device__ float* floats_at(const BnnLaunch& launch, BufferLocation location) {
@@ -95,4 +95,4 @@ BnnKernel bnn_kernel(int variant) {
 BnnKernel one_block_bnn_kernel() { return ptx::entry(sample_on_tensor_cores<0, 1>); }
 Kernel<BnnRecordsLaunch> bnn_records_kernel() { return ptx::entry(write_bnn_records); }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

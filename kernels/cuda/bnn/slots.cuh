@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/bnn/cross_block_sum.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 template <BnnVariant kVariant>
 class Slots {
@@ -145,4 +145,4 @@ class Slots {
   }
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

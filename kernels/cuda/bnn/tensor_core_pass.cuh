@@ -7,7 +7,7 @@
 
 #include "kernels/cuda/bnn/slots.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 constexpr int kTileEvents = 16;
 
@@ -332,4 +332,4 @@ class TensorCorePass {
   Layer derivatives_[kVariant.hidden] = {};
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -7,7 +7,7 @@
 #include "kernels/cuda/bnn/fp32_sums.cuh"
 #include "kernels/cuda/bnn/tensor_core_pass.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 template <class Pass>
 class EventLoader {
@@ -154,4 +154,4 @@ class TensorCoreSums {
   Scaling fixed_{};  // This is unused if the noise is inferred.
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -9,7 +9,7 @@
 #include "kernels/cuda/gmm/narrow_pass.cuh"
 #include "kernels/cuda/runtime/block_team.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 struct GmmTile : BlockTeam {
@@ -121,4 +121,4 @@ Kernel<GmmLaunch> gmm_parts_kernel(GmmVariant kind) {
 
 Kernel<GmmLaunch> gmm_step_kernel() { return ptx::entry(step_gmms); }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -8,7 +8,7 @@
 #include "kernels/cuda/gmm/launch.hpp"
 #include "kernels/cuda/runtime/iteration.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 // Mixtures with one kernel and tiles of one size share a launch.
@@ -45,7 +45,7 @@ struct GmmPlan {
 
 }  // namespace
 
-void cuda::fit_gmms(Device& device, std::span<const GmmJob> jobs, const StopSignal& stop) {
+void fit_gmms(Device& device, std::span<const GmmJob> jobs, const StopSignal& stop) {
   const cudaDeviceProp& gpu = gpu_properties(device);
   std::vector<int> active(jobs.size());
   std::iota(active.begin(), active.end(), 0);
@@ -89,4 +89,4 @@ void cuda::fit_gmms(Device& device, std::span<const GmmJob> jobs, const StopSign
   }
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -4,7 +4,7 @@
 #include "kernels/common/gmm/job.hpp"
 #include "kernels/cuda/runtime/block_limits.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 constexpr int kGmmThreads = 128;
 constexpr int kMaxGmmStepThreads = 512;
@@ -29,4 +29,4 @@ struct GmmLaunch {
 Kernel<GmmLaunch> gmm_parts_kernel(GmmVariant kind);
 Kernel<GmmLaunch> gmm_step_kernel();
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -10,7 +10,7 @@
 #include "kernels/cuda/gmm/launch.hpp"
 #include "kernels/cuda/runtime/block_team.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 template <int kDimensions, Covariance kCovariance>
 class NarrowGmmPass {
@@ -172,4 +172,4 @@ class NarrowGmmPass {
   int components_, slices_;
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

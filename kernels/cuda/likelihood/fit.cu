@@ -10,7 +10,7 @@
 #include "kernels/cuda/likelihood/launch.hpp"
 #include "kernels/cuda/runtime/block_team.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 // The library's exponential has a branch, which keeps a thread's events from overlapping.
@@ -157,4 +157,4 @@ Kernel<LikelihoodLaunch> fit_step_kernel() { return ptx::entry(step_fits); }
 Kernel<LikelihoodChainsLaunch> fit_chains_kernel() { return ptx::entry(run_fit_chains); }
 Kernel<ToyLaunch> toy_kernel() { return ptx::entry(draw_toys); }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -10,7 +10,7 @@
 #include "kernels/cuda/likelihood/launch.hpp"
 #include "kernels/cuda/runtime/iteration.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 class CudaLikelihoodKernels final : public LikelihoodKernels {
@@ -140,9 +140,8 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
 
 }  // namespace
 
-std::unique_ptr<LikelihoodKernels> cuda::make_likelihood_kernels(Device& device,
-                                                                 const Formula& formula) {
+std::unique_ptr<LikelihoodKernels> make_likelihood_kernels(Device& device, const Formula& formula) {
   return std::make_unique<CudaLikelihoodKernels>(device, gpu_properties(device), formula);
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

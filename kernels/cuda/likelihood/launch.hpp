@@ -6,7 +6,7 @@
 #include "kernels/common/likelihood/toys.hpp"
 #include "kernels/cuda/runtime/block_limits.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 constexpr int kMaxFitThreads = 128;
 constexpr int kFitEventsPerThread = 4;
@@ -58,4 +58,4 @@ Kernel<LikelihoodLaunch> fit_step_kernel();   // It takes a block for each job.
 Kernel<LikelihoodChainsLaunch> fit_chains_kernel();
 Kernel<ToyLaunch> toy_kernel();
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

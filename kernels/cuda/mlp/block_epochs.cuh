@@ -10,7 +10,7 @@
 #include "kernels/cuda/mlp/launch.hpp"
 #include "kernels/cuda/runtime/block_team.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 // This function is not inlined, so that the kernels of one file share its code.
 __device__ __noinline__ static void finish_block_epoch(const MlpProblem& problem, const MlpJob& job,
@@ -46,4 +46,4 @@ __device__ __forceinline__ void run_window(Network& network, const MlpLaunch& la
   }
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

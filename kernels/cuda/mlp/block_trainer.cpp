@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/mlp/fp32/layout.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 // A sleep overshoots by about a tenth of a millisecond, which only long waits can afford.
@@ -83,4 +83,4 @@ void BlockTrainer::upload(DeviceArray& array, std::span<const std::byte> content
   if (!contents.empty()) device_.upload(array.memory.get(), contents.data(), contents.size());
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/mlp/launch_plan.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 class BlockTrainer {
  public:
@@ -43,4 +43,4 @@ class BlockTrainer {
   std::set<MlpKernel> configured_;  // These may use more than the default shared memory.
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -6,7 +6,7 @@
 
 #include "kernels/common/mlp/saturation.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 constexpr size_t kMaxBufferBytes = size_t{256} << 20;
@@ -145,4 +145,4 @@ void EventStreamer::send(const float* from, size_t count, const Buffer& buffer) 
   copy_to_gpu(buffer.floats.get(), from, count * sizeof(float), stream_);
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

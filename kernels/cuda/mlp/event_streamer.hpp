@@ -7,7 +7,7 @@
 #include "kernels/cuda/mlp/launch.hpp"
 #include "kernels/cuda/runtime/runtime.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 constexpr size_t kMinWindowEvents = 256;
 
@@ -52,4 +52,4 @@ class EventStreamer {
   CudaStream stream_ = make_stream();
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -15,7 +15,7 @@
 #include "kernels/cuda/mlp/select_kernel.hpp"
 #include "kernels/cuda/mlp/tensor_core/plan.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 // Deltas are scaled so that an error of 1 on the heaviest event is at most this. Float16 then has
@@ -181,19 +181,18 @@ class CudaMlpKernels final : public MlpKernels {
 }  // namespace
 
 // Events may take half of the memory, which leaves the networks room to keep the GPU busy.
-bool cuda::should_stream(const Device& device, const MlpProblem& problem) {
+bool should_stream(const Device& device, const MlpProblem& problem) {
   const size_t events = static_cast<size_t>(problem.train.count) + problem.validation.count;
   return events > 2 * kMinWindowEvents &&
          events * bytes_per_event(problem) > device.free_memory() / 2;
 }
 
-std::unique_ptr<MlpKernels> cuda::make_mlp_kernels(Device& device, const MlpProblem& problem) {
+std::unique_ptr<MlpKernels> make_mlp_kernels(Device& device, const MlpProblem& problem) {
   return std::make_unique<CudaMlpKernels>(device, problem);
 }
 
 // All jobs are uploaded before any starts, as a copy to the device waits for running kernels.
-void cuda::train_mlps(Device& /*device*/, std::span<const MlpJobGroup> groups,
-                      const StopSignal& stop) {
+void train_mlps(Device& /*device*/, std::span<const MlpJobGroup> groups, const StopSignal& stop) {
   std::vector<CudaMlpKernels*> loaded;
   for (const MlpJobGroup& group : groups) {
     auto& kernels = dynamic_cast<CudaMlpKernels&>(*group.kernels);
@@ -205,4 +204,4 @@ void cuda::train_mlps(Device& /*device*/, std::span<const MlpJobGroup> groups,
   BlockTrainer::wait(running, stop);
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -5,7 +5,7 @@
 #include "kernels/cuda/mlp/online/layout.hpp"
 #include "kernels/cuda/mlp/tensor_core/layout.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 struct IndexRange {
   int begin, end;
@@ -98,4 +98,4 @@ MlpKernel chained_kernel();
 MlpKernel online_kernel(int variant);
 Kernel<RecordsLaunch> records_kernel();  // It takes any grid.
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

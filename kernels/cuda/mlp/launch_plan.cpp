@@ -8,7 +8,7 @@
 #include "kernels/cuda/mlp/fp32/layout.hpp"
 #include "kernels/cuda/mlp/select_kernel.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 // Blocks of one kind can share a launch. The heaviest kind sorts first.
@@ -118,4 +118,4 @@ LaunchPlan plan_launches(std::span<const MlpJob> jobs, const MlpProblem& problem
   return all;
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -7,7 +7,7 @@
 #include "kernels/cuda/mlp/launch.hpp"
 #include "kernels/cuda/runtime/runtime.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 struct LaunchPlan {
   static constexpr int kTiers = 5;
@@ -29,4 +29,4 @@ struct LaunchPlan {
 LaunchPlan plan_launches(std::span<const MlpJob> jobs, const MlpProblem& problem,
                          const cudaDeviceProp& gpu);
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

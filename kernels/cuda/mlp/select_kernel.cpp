@@ -8,7 +8,7 @@
 #include "kernels/cuda/mlp/online/layout.hpp"
 #include "kernels/cuda/mlp/tensor_core/plan.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 // With fewer warps than this on a multiprocessor, online training is slower than a block's.
@@ -83,4 +83,4 @@ std::string kernel_name(const KernelPlan& plan) {
   return fp32->lbfgs ? "float32, L-BFGS" : "float32";
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -7,7 +7,7 @@
 #include "kernels/cuda/mlp/tensor_core/layout.hpp"
 #include "kernels/cuda/runtime/runtime.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 struct Fp32Plan {
   bool lbfgs;
@@ -31,4 +31,4 @@ KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
 // Returns a short name for users, such as "tensor cores, chained, 128 threads".
 std::string kernel_name(const KernelPlan& plan);
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -3,7 +3,7 @@
 
 #include "kernels/common/portable.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 // Every kernel takes one argument.
 template <class Argument>
@@ -19,4 +19,4 @@ LOCKSTEP_PORTABLE int sort_bytes(int warps) {
   return warps * kSortDigits * static_cast<int>(sizeof(int));
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -9,7 +9,7 @@
 #include "kernels/cuda/runtime/block_limits.hpp"
 #include "kernels/cuda/runtime/math.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 constexpr unsigned kFullMask = 0xFFFFFFFF;
 
@@ -235,4 +235,4 @@ class BlockTeam {
   const volatile int* stop_;
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

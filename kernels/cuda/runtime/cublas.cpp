@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 // Tries the system's search path, and then the toolkit that the program was built with.
@@ -42,4 +42,4 @@ const CublasApi& cublas() {
   return functions;
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

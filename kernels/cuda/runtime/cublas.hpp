@@ -4,7 +4,7 @@
 
 #include <cublas_v2.h>
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 struct CublasApi {
   using GemmEx = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int,
@@ -24,4 +24,4 @@ struct CublasApi {
 // Throws std::runtime_error if the library is absent.
 const CublasApi& cublas();
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

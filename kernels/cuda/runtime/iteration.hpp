@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/runtime/runtime.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 constexpr int kStepsPerPoll = 8;
 
@@ -28,4 +28,4 @@ std::vector<Progress> fetch_progress(Device& device, const Progress* first, size
   return all;
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -3,7 +3,7 @@
 
 #include "kernels/cuda/runtime/ptx.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 // These are within a few units in the last place of float32.
 struct PreciseMath {
@@ -42,4 +42,4 @@ struct OnlineMath : FastMath {
   }
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace lockstep::kernels::ptx {
+namespace lockstep::kernels::cuda::ptx {
 
 // Returns the kernel for the host to launch. The emulator's version also registers it.
 template <class Kernel>
@@ -180,4 +180,4 @@ __device__ __forceinline__ void wait_for_copies() {
 #endif
 }
 
-}  // namespace lockstep::kernels::ptx
+}  // namespace lockstep::kernels::cuda::ptx

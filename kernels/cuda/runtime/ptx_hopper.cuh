@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace lockstep::kernels::ptx {
+namespace lockstep::kernels::cuda::ptx {
 
 // This describes an operand in shared memory, which is made of 8 x 8 matrices of 128 bytes.
 struct MatrixDescriptor {
@@ -99,4 +99,4 @@ __device__ __forceinline__ void wgmma(float (&sum)[kCells], const uint32_t (&a)[
 #undef LOCKSTEP_INPUTS
 }
 
-}  // namespace lockstep::kernels::ptx
+}  // namespace lockstep::kernels::cuda::ptx

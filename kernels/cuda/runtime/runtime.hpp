@@ -11,7 +11,7 @@
 #include "kernels/common/device.hpp"
 #include "kernels/cuda/runtime/block_limits.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 inline void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
@@ -124,4 +124,4 @@ void launch_kernel(Kernel<Argument> kernel, const LaunchConfig& grid, Argument a
         "launching a kernel");
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -1,6 +1,6 @@
 #include "results/store/database/blob_parts.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 std::span<const uint8_t> store_later_parts(sqlite::Connection& db, const BlobOwner& owner,
                                            std::span<const uint8_t> whole) {
@@ -31,4 +31,4 @@ sqlite::Blob read_all_parts(sqlite::Connection& db, const BlobOwner& owner,
   return whole;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -4,7 +4,7 @@
 
 #include "results/store/database/sqlite.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 constexpr size_t kBlobPartBytes = size_t{16} << 20;
 
@@ -22,4 +22,4 @@ std::span<const uint8_t> store_later_parts(sqlite::Connection& db, const BlobOwn
 sqlite::Blob read_all_parts(sqlite::Connection& db, const BlobOwner& owner,
                             const sqlite::Statement& row);
 
-}  // namespace lockstep
+}  // namespace lockstep::results

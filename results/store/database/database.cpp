@@ -12,7 +12,7 @@
 #include "results/store/database/locked_file.hpp"
 #include "results/store/schema.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 std::string host_name() {
@@ -152,4 +152,4 @@ std::optional<sqlite::Connection> open_if_in_use(const std::filesystem::path& pa
   return open_snapshot(path, FileSystem::of(path));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

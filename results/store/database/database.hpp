@@ -4,7 +4,7 @@
 #include "results/store/database/file_system.hpp"
 #include "results/store/database/sqlite.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 // All throw InputError for another program's file, or a newer lockstep's, and leave it as it is.
 // They do the same while a job whose locks cannot be seen here is writing to it.
@@ -23,4 +23,4 @@ inline sqlite::Connection open_for_reading(const std::filesystem::path& path) {
 // Does the same, but returns none if the file is absent or empty.
 std::optional<sqlite::Connection> open_if_in_use(const std::filesystem::path& path);
 
-}  // namespace lockstep
+}  // namespace lockstep::results

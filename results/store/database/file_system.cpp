@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 namespace {
 
 constexpr std::array<uint32_t, 15> kLocalTypes{
@@ -96,4 +96,4 @@ void fail_without_locks(const std::filesystem::path& file) {
       file.string());
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -6,7 +6,7 @@
 
 #include "base/text/text.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 struct FileSystem {
   // This says among which machines a lock on a range of bytes holds.
@@ -24,4 +24,4 @@ struct FileSystem {
 // Throws InputError, with the way out.
 [[noreturn]] void fail_without_locks(const std::filesystem::path& file);
 
-}  // namespace lockstep
+}  // namespace lockstep::results

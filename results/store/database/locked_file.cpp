@@ -7,7 +7,7 @@
 #include "base/system/write_error.hpp"
 #include "results/store/database/file_system.hpp"
 
-namespace lockstep {
+namespace lockstep::results {
 
 LockedFile::~LockedFile() {
   if (descriptor_ < 0) return;
@@ -56,4 +56,4 @@ bool LockedFile::is_locked(const std::filesystem::path& path) {
   return is_held;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::results

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-namespace lockstep {
+namespace lockstep::results {
 
 // The lock is on a range of bytes, as SQLite's are, so it holds among the same machines.
 class LockedFile {
@@ -25,4 +25,4 @@ class LockedFile {
   int descriptor_ = -1;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::results

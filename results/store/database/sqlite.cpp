@@ -9,7 +9,7 @@
 #include "base/system/write_error.hpp"
 #include "results/store/database/file_system.hpp"
 
-namespace lockstep::sqlite {
+namespace lockstep::results::sqlite {
 namespace {
 
 constexpr int kBusyMilliseconds = 60000;
@@ -215,4 +215,4 @@ Transaction::~Transaction() {
 
 void Transaction::commit() { connection_.execute("COMMIT"); }
 
-}  // namespace lockstep::sqlite
+}  // namespace lockstep::results::sqlite

@@ -14,7 +14,7 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-namespace lockstep::sqlite {
+namespace lockstep::results::sqlite {
 
 using Blob = std::vector<uint8_t>;
 using Cell = std::variant<std::monostate, int64_t, double, std::string, Blob>;
@@ -124,4 +124,4 @@ class Transaction {
   Connection& connection_;
 };
 
-}  // namespace lockstep::sqlite
+}  // namespace lockstep::results::sqlite

@@ -11,7 +11,7 @@
 #include "base/system/parallel.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr size_t kBlockRows = 4096;
@@ -66,7 +66,7 @@ struct EqualSet {
   bool is_mixed = false;  // This is set if their targets differ.
 };
 
-bool have_equal_targets(const Sample& rows, size_t a, size_t b) {
+bool have_equal_targets(const engine::Sample& rows, size_t a, size_t b) {
   const size_t width = rows.targets.size() / rows.size();
   const std::span targets(rows.targets);
   return std::ranges::equal(targets.subspan(a * width, width), targets.subspan(b * width, width));
@@ -154,7 +154,7 @@ std::vector<double> expected_equals(const Table& features, std::span<const size_
 }
 
 // Returns for each first row whether the rows that equal it are copies.
-std::vector<bool> sets_of_copies(const Sample& rows, const FirstRows& equal) {
+std::vector<bool> sets_of_copies(const engine::Sample& rows, const FirstRows& equal) {
   std::vector<EqualSet> sets(equal.size());
   std::vector<size_t> asked;
   size_t distinct = 0;
@@ -246,7 +246,7 @@ size_t count_copies(const FirstRows& originals) {
   return copies;
 }
 
-FirstRows find_copies(const Sample& rows, FirstRows equal, Copies rule) {
+FirstRows find_copies(const engine::Sample& rows, FirstRows equal, Copies rule) {
   if (rule == Copies::kApart || count_copies(equal) == 0) return {};
   if (rule == Copies::kTogether) return equal;
   const std::vector<bool> are_copies = sets_of_copies(rows, equal);
@@ -257,7 +257,7 @@ FirstRows find_copies(const Sample& rows, FirstRows equal, Copies rule) {
   return equal;
 }
 
-bool share_targets(const Sample& rows, const FirstRows& originals) {
+bool share_targets(const engine::Sample& rows, const FirstRows& originals) {
   constexpr size_t kRarerThanChance = 20;
   kernels::RandomSequence random(0, kernels::Stream::kSubsample);
   size_t differing = 0;
@@ -270,4 +270,4 @@ bool share_targets(const Sample& rows, const FirstRows& originals) {
   return kRarerThanChance * differing <= by_chance;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -5,7 +5,7 @@
 #include "engine/data/events.hpp"
 #include "studies/config/data_section.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
 // This holds for each row the first row that equals it, which may be the row itself.
 using FirstRows = std::vector<uint32_t>;
@@ -22,11 +22,11 @@ inline double cell_key(const Column& column, size_t row) {
 
 // Returns for each row the first row that it is a copy of, or itself. The result is empty if there
 // are no copies. `equal` is what first_equal_rows gives for the features.
-FirstRows find_copies(const Sample& rows, FirstRows equal, Copies rule);
+FirstRows find_copies(const engine::Sample& rows, FirstRows equal, Copies rule);
 size_t count_copies(const FirstRows& originals);
 
 // Returns whether nearly all copies have the target of their original. If they do not, they are
 // repeated measurements of the same subjects.
-bool share_targets(const Sample& rows, const FirstRows& originals);
+bool share_targets(const engine::Sample& rows, const FirstRows& originals);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -7,7 +7,7 @@
 
 #include "io/columns/date.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr size_t kMinRows = 20;          // Fewer rows may all differ by chance.
@@ -86,7 +86,7 @@ bool fills_range_from_start(std::span<const double> sorted) {
 
 bool has_values_of_identifier(const Column& column) {
   if (column.is_date) return false;
-  if (column.is_text) return !std::ranges::all_of(column.levels, resembles_date);
+  if (column.is_text) return !std::ranges::all_of(column.levels, io::resembles_date);
   return lower(column.name) == "id" || std::ranges::all_of(column.numbers, [](double value) {
            return std::isnan(value) || value == std::floor(value);
          });
@@ -113,7 +113,7 @@ bool has_identifier_name(std::string_view name) {
   return false;
 }
 
-bool is_identifier(const Column& column, const FirstRows& firsts, const RowOrigins& origins,
+bool is_identifier(const Column& column, const FirstRows& firsts, const io::RowOrigins& origins,
                    size_t files) {
   if (!has_values_of_identifier(column)) return false;
   const bool is_named = has_identifier_name(column.name);
@@ -141,4 +141,4 @@ bool is_identifier(const Column& column, const FirstRows& firsts, const RowOrigi
           (identified > kMaxScanPoints && by_chance > kMinExpectedRepeats));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

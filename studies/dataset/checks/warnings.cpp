@@ -13,7 +13,7 @@
 #include "studies/dataset/row_keys.hpp"
 #include "studies/dataset/targets.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 namespace {
 
 constexpr size_t kMinPatternRows = 20;  // With fewer rows, a pattern may be chance.
@@ -63,7 +63,7 @@ Names texts_in(const Column& column) {
 // Returns an empty string if nothing is suspect.
 std::string column_warning(const Column& column, const Names& texts) {
   if (column.count_missing() == column.size()) return "is missing in every training event.";
-  if (!texts.empty() && std::ranges::all_of(texts, resembles_date)) {
+  if (!texts.empty() && std::ranges::all_of(texts, io::resembles_date)) {
     return fmt::format(
         "is taken as categories, but {} looks like a date. Written as 2024-03-31, dates become "
         "numbers.",
@@ -94,7 +94,7 @@ void inspect_spellings(const Names& names, const std::string& column, const Warn
   }
 }
 
-void inspect_weights(const Sample& train, const Warn& warn) {
+void inspect_weights(const engine::Sample& train, const Warn& warn) {
   constexpr double kMinEffectiveFraction = 0.02;
   const double largest =
       std::abs(std::ranges::max(train.weights, {}, [](double w) { return std::abs(w); }));
@@ -112,7 +112,7 @@ void inspect_weights(const Sample& train, const Warn& warn) {
 }
 
 // Where training rows seldom repeat, others should seldom repeat them.
-bool repeats_training(const Sample& train, const Sample& other) {
+bool repeats_training(const engine::Sample& train, const engine::Sample& other) {
   std::vector<uint64_t> seen = fingerprint_rows(train.features);
   std::ranges::sort(seen);
   seen.erase(std::ranges::unique(seen).begin(), seen.end());
@@ -131,7 +131,8 @@ constexpr double kMaxLeakRatio = 0.02;
 // rank.
 class TargetGaps {
  public:
-  TargetGaps(const Target& target, const Sample& sample) : classes_(target.classes.size()) {
+  TargetGaps(const engine::Target& target, const engine::Sample& sample)
+      : classes_(target.classes.size()) {
     const size_t width = target.columns.size();
     for (size_t e = 0; e < sample.size(); ++e) values_.push_back(sample.targets[e * width]);
     if (classes_ == 0) std::ranges::copy(ranks_of(values_), values_.begin());
@@ -172,8 +173,8 @@ bool leaks(const Column& column, const TargetGaps& gaps, double chance_gap) {
 
 // A column leaks if, with the rows sorted by it, neighbours differ in their targets at most 2% as
 // much as random pairs do. Unlike a correlation, this sees steps and curves.
-Names leaking_columns(const Target& target, const Sample& train) {
-  if (target.task == Task::kDensity) return {};
+Names leaking_columns(const engine::Target& target, const engine::Sample& train) {
+  if (target.task == engine::Task::kDensity) return {};
   std::vector<size_t> rows = train.spaced_rows(target, kRowsExamined);
   kernels::RandomSequence(0, kernels::Stream::kSubsample).shuffle(rows);
   const TargetGaps gaps(target, train.without_features().select(rows));
@@ -192,7 +193,7 @@ Names leaking_columns(const Target& target, const Sample& train) {
 
 }  // namespace
 
-void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Warn& warn) {
+void warn_of_suspect_events(const engine::Events& events, const DataSpec& spec, const Warn& warn) {
   for (const Column& column : events.train.features.columns) {
     const Names texts = texts_in(column);
     if (const std::string warning = column_warning(column, texts); !warning.empty()) {
@@ -207,13 +208,14 @@ void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Wa
   inspect_weights(events.train, warn);
   // A split of the training files has a few unseen values by chance, but separate files may spell
   // their values differently.
-  const auto compare = [&](const DataFiles& files, const Sample& sample) {
+  const auto compare = [&](const DataFiles& files, const engine::Sample& sample) {
     if (files.empty()) return;
     if (repeats_training(events.train, sample)) {
       warn(fmt::format("most rows of {} are training events too, so its scores will flatter.",
                        files.front().address.text()));
     }
-    const Preprocessing fitted = Preprocessing::fit(events.train.features, {.is_bounded = false});
+    const engine::Preprocessing fitted =
+        engine::Preprocessing::fit(events.train.features, {.is_bounded = false});
     for (const std::string& warning : fitted.input_warnings(sample.features)) {
       warn(fmt::format("{}: {}", files.front().address.text(), warning));
     }
@@ -222,4 +224,4 @@ void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Wa
   compare(spec.test_files, events.test);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

@@ -4,8 +4,8 @@
 
 #include "studies/config/data_section.hpp"
 
-namespace lockstep {
+namespace lockstep::studies {
 
-void warn_of_suspect_events(const Events& events, const DataSpec& spec, const Warn& warn);
+void warn_of_suspect_events(const engine::Events& events, const DataSpec& spec, const Warn& warn);
 
-}  // namespace lockstep
+}  // namespace lockstep::studies

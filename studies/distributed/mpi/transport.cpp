@@ -13,7 +13,7 @@
 #include <stdexcept>
 #include <utility>
 
-namespace lockstep::distributed {
+namespace lockstep::studies::distributed {
 namespace {
 
 // MPI counts in ints. A message ends with its first piece that is shorter than this.
@@ -97,8 +97,9 @@ class MpiTransport final : public Transport {
 };
 
 }  // namespace
-}  // namespace lockstep::distributed
+}  // namespace lockstep::studies::distributed
 
-extern "C" [[gnu::visibility("default")]] lockstep::distributed::Transport* lockstep_join_job() {
-  return new lockstep::distributed::MpiTransport;
+extern "C" [[gnu::visibility("default")]] lockstep::studies::distributed::Transport*
+lockstep_join_job() {
+  return new lockstep::studies::distributed::MpiTransport;
 }

@@ -14,8 +14,8 @@ namespace {
 
 using Values = std::vector<double>;
 
-Events regression_of(const std::vector<Values>& features, Values targets) {
-  Events events{{Task::kRegression, {"y"}}};
+engine::Events regression_of(const std::vector<Values>& features, Values targets) {
+  engine::Events events{{engine::Task::kRegression, {"y"}}};
   for (const Values& numbers : features) {
     std::vector<Column>& columns = events.train.features.columns;
     columns.push_back({.name = fmt::format("x{}", columns.size()), .numbers = numbers});
@@ -32,13 +32,13 @@ Values normals(size_t count, uint32_t index) {
   return values;
 }
 
-hmc::Diagnostics diagnose_column(const std::vector<Table>& chains, const std::string& name,
-                                 int power = 1) {
+engine::hmc::Diagnostics diagnose_column(const std::vector<Table>& chains, const std::string& name,
+                                         int power = 1) {
   Values all;
   for (const Table& chain : chains) {
     for (const double value : chain.column(name).numbers) all.push_back(std::pow(value, power));
   }
-  return hmc::diagnose(all, chains.size());
+  return engine::hmc::diagnose(all, chains.size());
 }
 
 class Posteriors : public WithChains {
@@ -68,9 +68,9 @@ TEST_P(Posteriors, IntervalsOf90PercentCoverThatFractionOfNewEvents) {
   };
   Changes settings = run_of(4, 150, 50);
   settings.push_back({"sampler.max_leapfrog_steps", int64_t{64}});
-  const Sampled found = sample(events_of(600, 0), {{"hidden", Layers{10}}}, settings);
-  const Sample test = events_of(3000, 3).train;
-  const Table predicted = model_as<QuantilePredictor>(*found.model)
+  const Sampled found = sample(events_of(600, 0), {{"hidden", search::Layers{10}}}, settings);
+  const engine::Sample test = events_of(3000, 3).train;
+  const Table predicted = engine::model_as<engine::QuantilePredictor>(*found.model)
                               .predict_quantiles(test.features, Values{0.05, 0.95});
   double covered = 0;
   for (size_t e = 0; e < test.size(); ++e) {
@@ -81,8 +81,10 @@ TEST_P(Posteriors, IntervalsOf90PercentCoverThatFractionOfNewEvents) {
   }
   covered /= static_cast<double>(test.size());
   EXPECT_NEAR(covered, 0.9, 0.03);
-  EXPECT_NEAR(value_of(found.model->score(test), "coverage_90"), covered, 1e-9);
-  EXPECT_NEAR(diagnose_column(model_as<PosteriorSample>(*found.model).draws(), "noise_scale").mean,
+  EXPECT_NEAR(engine::value_of(found.model->score(test), "coverage_90"), covered, 1e-9);
+  EXPECT_NEAR(diagnose_column(engine::model_as<engine::PosteriorSample>(*found.model).draws(),
+                              "noise_scale")
+                  .mean,
               kNoise, 0.04);
 }
 
@@ -97,13 +99,13 @@ TEST_P(Posteriors, AHiddenLayerPredictsAsInNumpyro) {
     y[i] = std::sin(i / 3.0) + std::sin(i * i) / 2;
   }
   for (Values* values : {&x, &y}) {
-    const Scaling scaling = Scaling::fit(*values);
+    const engine::Scaling scaling = engine::Scaling::fit(*values);
     for (double& value : *values) value = scaling.apply(value);
   }
   Changes settings = run_of(8, 300, 5000);
   settings.push_back({"sampler.target_acceptance", 0.9});
-  const Sampled found = sample(regression_of({x}, y), {{"hidden", Layers{5}}}, settings);
-  const double own_error = value_of(found.evaluation.metrics, "mc_error");
+  const Sampled found = sample(regression_of({x}, y), {{"hidden", search::Layers{5}}}, settings);
+  const double own_error = engine::value_of(found.evaluation.metrics, "mc_error");
   EXPECT_LT(own_error, 0.01);
   const Table predicted = found.model->predict({{{.name = "x0", .numbers = {-2.5, 0, 1}}}});
   const auto expect = [&](const char* column, const Values& right, double error) {
@@ -117,16 +119,19 @@ TEST_P(Posteriors, AHiddenLayerPredictsAsInNumpyro) {
 }
 
 TEST_P(Posteriors, WeightsAreCountsOrRelativeAsAsked) {
-  Events events = regression_of({normals(100, 0)}, normals(100, 1));
+  engine::Events events = regression_of({normals(100, 0)}, normals(100, 1));
   std::ranges::fill(events.train.weights, 4);
   for (const auto& [policy, count] : {std::pair{"counts", 400}, {"relative", 100}}) {
     Changes settings = run_of(8, 100, 500);
     settings.push_back({"event_weights", policy});
     const Sampled found =
-        sample(events, {{"hidden", Layers{}}, {"noise_scale", 1.0}, {"bias_scale", 1e3}}, settings);
-    const double unit = Scaling::fit(events.train.targets).unit;
+        sample(events, {{"hidden", search::Layers{}}, {"noise_scale", 1.0}, {"bias_scale", 1e3}},
+               settings);
+    const double unit = engine::Scaling::fit(events.train.targets).unit;
     const double width =
-        unit * diagnose_column(model_as<PosteriorSample>(*found.model).draws(), "bias_out.1").sd;
+        unit * diagnose_column(engine::model_as<engine::PosteriorSample>(*found.model).draws(),
+                               "bias_out.1")
+                   .sd;
     // That is four errors, for 1,250 draws.
     EXPECT_NEAR(width * std::sqrt(count), 1, 0.08) << policy;
   }
@@ -138,18 +143,18 @@ TEST_P(Posteriors, TheMeanOfTenMillionEventsHasItsAnalyticWidth) {
   const Values pool = normals(1000003, 0);
   Values y(kCount);
   for (size_t e = 0; e < kCount; ++e) y[e] = 5 + pool[e % pool.size()];
-  const double unit = Scaling::fit(y).unit;
+  const double unit = engine::Scaling::fit(y).unit;
   // The standardised mean is 0, with this width.
   const double width = 1 / std::sqrt(kCount) / unit;
-  const Config config = bnn_config({{"hidden", Layers{}}, {"noise_scale", 1.0}});
-  bnn::DeviceDataset dataset(regression_of({Values(kCount)}, std::move(y)), *device_,
-                             options(config));
+  const search::Config config = bnn_config({{"hidden", search::Layers{}}, {"noise_scale", 1.0}});
+  engine::bnn::DeviceDataset dataset(regression_of({Values(kCount)}, std::move(y)), *device_,
+                                     options(config));
 
-  hmc::Sampling sampling(
+  engine::hmc::Sampling sampling(
       {2, 2, kernels::make_key(kSeed), 0, Values(4), {1, width, 1, width}, {1.2, 1}}, {0, 150, 300},
       dataset.probes_for(dataset.spec_of({config}).posterior.shape));
   dataset.runner().run({{&sampling, 0, 1}}, chains_of(dataset, config), kernels::NeverStop());
-  const hmc::Draws draws = sampling.kept();
+  const engine::hmc::Draws draws = sampling.kept();
   Values squares;
   Values remainders;
   for (size_t i = 0; i < draws.size(); ++i) {
@@ -157,10 +162,10 @@ TEST_P(Posteriors, TheMeanOfTenMillionEventsHasItsAnalyticWidth) {
     squares.push_back(std::pow(draws.positions[2 * i + 1] / width, 2));
     remainders.push_back(draws.transitions[i].log_density + (squares.back() + weight * weight) / 2);
   }
-  const hmc::Diagnostics variance = hmc::diagnose(squares, 2);
+  const engine::hmc::Diagnostics variance = engine::hmc::diagnose(squares, 2);
   EXPECT_NEAR(variance.mean, 1, 4 * variance.mc_error);
   EXPECT_LT(variance.mc_error, 0.15);
-  EXPECT_LT(hmc::diagnose(remainders, 2).sd, 0.02);
+  EXPECT_LT(engine::hmc::diagnose(remainders, 2).sd, 0.02);
 }
 
 class Posteriordb : public Posteriors {
@@ -188,14 +193,16 @@ class Posteriordb : public Posteriors {
   }
 
   // Very wide priors stand for flat ones.
-  void expect_regression(const std::string& name, const Events& events, double noise_prior) const {
+  void expect_regression(const std::string& name, const engine::Events& events,
+                         double noise_prior) const {
     const Sampled found = sample(events,
-                                 {{"hidden", Layers{}},
+                                 {{"hidden", search::Layers{}},
                                   {"weight_scale", 1e4},
                                   {"bias_scale", 1e4},
                                   {"noise_prior_scale", noise_prior}},
                                  run_of(8, 300, 2500));
-    const std::vector<Table> chains = model_as<PosteriorSample>(*found.model).draws();
+    const std::vector<Table> chains =
+        engine::model_as<engine::PosteriorSample>(*found.model).draws();
     Names columns{"intercept"};
     while (columns.size() <= events.train.features.columns.size()) {
       columns.push_back(fmt::format("slope.{}", columns.size()));
@@ -205,7 +212,7 @@ class Posteriordb : public Posteriors {
       const Json reference = read(name + "." + statistic);
       ASSERT_EQ(reference.at("names").size(), columns.size());
       for (size_t i = 0; i < columns.size(); ++i) {
-        const hmc::Diagnostics moment = diagnose_column(chains, columns[i], power);
+        const engine::hmc::Diagnostics moment = diagnose_column(chains, columns[i], power);
         expect_within_four_errors(reference, statistic, i, moment.mean, moment.mc_error);
       }
     }

@@ -13,10 +13,10 @@ namespace {
 class OwnTargets : public OnEachBackend {
  protected:
   template <class Target>
-  hmc::Problem problem_of() const {
+  engine::hmc::Problem problem_of() const {
     return {.dimension = Target::kDimension,
             .chains = GetParam().device == "cuda" ? on_gpu(Target(), *device_)
-                                                  : kernels::chains_on_cpu(Target(), 2),
+                                                  : kernels::cpu::chains_on_cpu(Target(), 2),
             .seed = kSeed};
   }
 };
@@ -26,7 +26,7 @@ INSTANTIATE_TEST_SUITE_P(, OwnTargets,
                          testing::PrintToStringParamName());
 
 TEST_P(OwnTargets, TunedChainsFindAGaussiansMomentsOverFourOrdersOfMagnitude) {
-  hmc::Problem problem = problem_of<SkewedScales>();
+  engine::hmc::Problem problem = problem_of<SkewedScales>();
   constexpr int kCount = SkewedScales::kDimension;
   problem.quantity_count = 2 * kCount + 1;
   problem.quantities = [](std::span<const double> x, std::span<double> values) {
@@ -36,9 +36,9 @@ TEST_P(OwnTargets, TunedChainsFindAGaussiansMomentsOverFourOrdersOfMagnitude) {
     }
     values.back() = values[0] * values[1] - SkewedScales::kCorrelation;
   };
-  const hmc::Posterior found =
-      hmc::sample(problem, {.chains = 16, .warmup = 300, .draws = 500}, *device_);
-  for (const hmc::Diagnostics& moment : found.mixing.probes) {
+  const engine::hmc::Posterior found =
+      engine::hmc::sample(problem, {.chains = 16, .warmup = 300, .draws = 500}, *device_);
+  for (const engine::hmc::Diagnostics& moment : found.mixing.probes) {
     EXPECT_LT(std::abs(moment.mean), 4 * moment.mc_error);
     EXPECT_LT(moment.mc_error, 0.05);
   }
@@ -48,9 +48,9 @@ TEST_P(OwnTargets, TunedChainsFindAGaussiansMomentsOverFourOrdersOfMagnitude) {
 }
 
 TEST_P(OwnTargets, ATeamSamplesAWideTargetWithTrajectoriesOfAboutAQuarterTurn) {
-  const hmc::Posterior found =
-      hmc::sample(problem_of<WideNormal>(), {.chains = 4, .draws = 200}, *device_);
-  const hmc::Diagnostics& log_density = found.mixing.log_density;
+  const engine::hmc::Posterior found =
+      engine::hmc::sample(problem_of<WideNormal>(), {.chains = 4, .draws = 200}, *device_);
+  const engine::hmc::Diagnostics& log_density = found.mixing.log_density;
   EXPECT_NEAR(log_density.mean, -WideNormal::kDimension / 2.0, 4 * log_density.mc_error);
   EXPECT_LT(log_density.mc_error, 1.5);
   EXPECT_THAT(found.trajectory.steps * found.trajectory.step_size,
@@ -58,12 +58,12 @@ TEST_P(OwnTargets, ATeamSamplesAWideTargetWithTrajectoriesOfAboutAQuarterTurn) {
 }
 
 TEST_P(OwnTargets, GivenStepsAreKeptAndJitteredAroundTheirMean) {
-  const hmc::Posterior found = hmc::sample(
+  const engine::hmc::Posterior found = engine::hmc::sample(
       problem_of<WideNormal>(),
       {.chains = 1, .warmup = 0, .draws = 63, .step_size = 0.1, .leapfrog_steps = 20}, *device_);
   EXPECT_EQ(found.trajectory.step_size, 0.1);
   const auto [fewest, most] =
-      std::ranges::minmax(found.draws.transitions, {}, &hmc::Transition::steps);
+      std::ranges::minmax(found.draws.transitions, {}, &engine::hmc::Transition::steps);
   EXPECT_EQ(fewest.steps, 10);
   EXPECT_EQ(most.steps, 30);
   EXPECT_NEAR(found.mixing.gradients, 63 * 20, 2);
@@ -71,17 +71,18 @@ TEST_P(OwnTargets, GivenStepsAreKeptAndJitteredAroundTheirMean) {
 
 class OnTheCpu : public testing::Test {
  protected:
-  hmc::Posterior sample(const hmc::Settings& settings) const {
-    return hmc::sample(problem_, settings, *device_);
+  engine::hmc::Posterior sample(const engine::hmc::Settings& settings) const {
+    return engine::hmc::sample(problem_, settings, *device_);
   }
 
-  std::unique_ptr<kernels::Device> device_ = open_device({"cpu", 2}, {});
-  hmc::Problem problem_{SkewedScales::kDimension, kernels::chains_on_cpu(SkewedScales(), 2)};
+  std::unique_ptr<kernels::Device> device_ = engine::open_device({"cpu", 2}, {});
+  engine::hmc::Problem problem_{SkewedScales::kDimension,
+                                kernels::cpu::chains_on_cpu(SkewedScales(), 2)};
 };
 
 TEST_F(OnTheCpu, KeptDrawsAreEvenlyThinnedAndEndWithTheLast) {
-  const hmc::Draws all = sample({.chains = 2, .warmup = 50, .draws = 60}).draws;
-  const hmc::Draws few = sample({.chains = 2, .warmup = 50, .draws = 60, .keep = 7}).draws;
+  const engine::hmc::Draws all = sample({.chains = 2, .warmup = 50, .draws = 60}).draws;
+  const engine::hmc::Draws few = sample({.chains = 2, .warmup = 50, .draws = 60, .keep = 7}).draws;
   ASSERT_EQ(all.size(), 120);
   ASSERT_EQ(few.size(), 6);
   for (size_t i = 0; i < few.size(); ++i) {
@@ -93,21 +94,23 @@ TEST_F(OnTheCpu, KeptDrawsAreEvenlyThinnedAndEndWithTheLast) {
 TEST_F(OnTheCpu, AChainThatMixesStepSizesStillMovesWhereItsStepIsUnstable) {
   for (const bool mixes_step_sizes : {false, true}) {
     const Vector start{0, 1, 2, 3, 4};
-    hmc::Sampling sampling({1, 5, {}, 0, start, Vector(5, 1), {0.018, 20, 0.5, mixes_step_sizes}},
-                           {0, 70, 1},
-                           {0, [] { return [](auto /*position*/, auto /*values*/) {}; }});
-    hmc::SegmentRunner(*device_).run({{&sampling, 0, 1}}, problem_.chains, kernels::NeverStop());
+    engine::hmc::Sampling sampling(
+        {1, 5, {}, 0, start, Vector(5, 1), {0.018, 20, 0.5, mixes_step_sizes}}, {0, 70, 1},
+        {0, [] { return [](auto /*position*/, auto /*values*/) {}; }});
+    engine::hmc::SegmentRunner(*device_).run({{&sampling, 0, 1}}, problem_.chains,
+                                             kernels::NeverStop());
     EXPECT_EQ(sampling.mixing().stuck_chains, mixes_step_sizes ? 0 : 1);
     EXPECT_EQ(sampling.mixing().divergences, mixes_step_sizes ? 60 : 70);
   }
 }
 
 TEST(Sampling, MemoryStopsGrowingWithTheDraws) {
-  EXPECT_LT(hmc::Sampling::bytes(8, 200, {0, hmc::kMaxDraws, 1000}, 16), size_t{80} << 20);
+  EXPECT_LT(engine::hmc::Sampling::bytes(8, 200, {0, engine::hmc::kMaxDraws, 1000}, 16),
+            size_t{80} << 20);
 }
 
 TEST_F(OnTheCpu, SettingsThatMakeNoSenseAreRefusedByName) {
-  const auto refused = [&](const hmc::Settings& settings) {
+  const auto refused = [&](const engine::hmc::Settings& settings) {
     return refusal([&] { sample(settings); });
   };
   EXPECT_THAT(refused({.step_size = 0}), says({"step_size is 0", "above 0"}));
@@ -125,7 +128,7 @@ TEST_F(OnTheCpu, SettingsThatMakeNoSenseAreRefusedByName) {
 TEST(Leapfrog, ReturnsToItsStartWhenMomentumIsFlipped) {
   struct {
     ReferenceBnn network{bnn_events({.classes = 0, .train = 20}),
-                         bnn_config({{"hidden", Layers{3}}})};
+                         bnn_config({{"hidden", search::Layers{3}}})};
 
     void gradient(kernels::SerialTeam& /*team*/, const double* x, double* gradients) const {
       std::ranges::copy(network.gradient({x, x + network.dimension()}), gradients);
@@ -185,7 +188,7 @@ TEST(Diagnostics, EqualThoseOfArviz) {
       {{4, 4, 0.0, 0, 1}, 0.942332508, 19.2659197, 19.2659197, 0.0111457515},
   };
   for (const auto& [series, r_hat, bulk, tail, error] : cases) {
-    const hmc::Diagnostics found = hmc::diagnose(series.values(), series.chains);
+    const engine::hmc::Diagnostics found = engine::hmc::diagnose(series.values(), series.chains);
     EXPECT_NEAR(found.r_hat / r_hat, 1, 1e-8);
     EXPECT_NEAR(found.ess_bulk / bulk, 1, 1e-8);
     EXPECT_NEAR(found.ess_tail / tail, 1, 1e-8);
@@ -196,7 +199,7 @@ TEST(Diagnostics, EqualThoseOfArviz) {
 TEST(Diagnostics, AChainThatNeverMovedLeavesNoEffectiveDraws) {
   Vector draws = Series{2, 50, 0, 0, 1}.values();
   std::fill(draws.begin() + 50, draws.end(), 0.01);
-  const hmc::Diagnostics found = hmc::diagnose(draws, 2);
+  const engine::hmc::Diagnostics found = engine::hmc::diagnose(draws, 2);
   EXPECT_EQ(found.ess_bulk, 0);
   EXPECT_EQ(found.ess_tail, 0);
   EXPECT_EQ(found.ess_within, 0);
@@ -204,8 +207,10 @@ TEST(Diagnostics, AChainThatNeverMovedLeavesNoEffectiveDraws) {
 }
 
 TEST(Diagnostics, TheSizeWithinChainsIgnoresWhereTheySit) {
-  const hmc::Diagnostics apart = hmc::diagnose(Series{4, 500, 0.7, 100, 1}.values(), 4);
-  const hmc::Diagnostics together = hmc::diagnose(Series{4, 500, 0.7, 0, 1}.values(), 4);
+  const engine::hmc::Diagnostics apart =
+      engine::hmc::diagnose(Series{4, 500, 0.7, 100, 1}.values(), 4);
+  const engine::hmc::Diagnostics together =
+      engine::hmc::diagnose(Series{4, 500, 0.7, 0, 1}.values(), 4);
   EXPECT_LT(apart.ess_bulk, 5);
   EXPECT_NEAR(apart.ess_within, together.ess_within, 1e-3);
   EXPECT_NEAR(apart.ess_within, 2000 * 0.3 / 1.7, 100);

@@ -9,9 +9,9 @@ namespace lockstep::test {
 namespace {
 
 // One column has categories, and one has gaps and values far outside the training range.
-Events events_of_every_kind(int classes) {
-  Events events = make_events({.classes = classes});
-  for (Sample* sample : {&events.train, &events.validation}) {
+engine::Events events_of_every_kind(int classes) {
+  engine::Events events = make_events({.classes = classes});
+  for (engine::Sample* sample : {&events.train, &events.validation}) {
     Column kind{.name = "kind", .is_text = true, .levels = {"a", "b", "c"}};
     Column odd{.name = "odd"};
     for (int row = 0; row < static_cast<int>(sample->size()); ++row) {
@@ -29,29 +29,32 @@ INSTANTIATE_TEST_SUITE_P(, ColumnReplacers, testing::Values(fastest_backends().b
                          testing::PrintToStringParamName());
 
 TEST_P(ColumnReplacers, GiveWhatTheModelPredictsForTheChangedTable) {
-  for (const auto& [classes, changes] : std::vector<std::pair<int, std::vector<Config::Entry>>>{
+  for (const auto& [classes, changes] :
+       std::vector<std::pair<int, std::vector<search::Config::Entry>>>{
            {2, {{"scaling", "decorrelate"}}},
            {3, {{"scaling", "quantile"}, {"embedding_bins", int64_t{4}}}},
-           {2, {{"hidden", Layers{}}}},
+           {2, {{"hidden", search::Layers{}}}},
            {0, {{"neuron_input", "sqsum"}, {"activation", "tanh"}, {"scaling", "decorrelate"}}},
            {2, {{"neuron_input", "abssum"}, {"activation", "tanh"}}}}) {
-    const Events events = events_of_every_kind(classes);
+    const engine::Events events = events_of_every_kind(classes);
     const auto trainer =
         prepare(events, classes == 0 ? "rmse" : "log_loss", {"scaling", "embedding_bins"});
     const auto population =
         train_to_end(*trainer, fresh({mlp_config(changes, events.target.task)}));
-    const std::unique_ptr<Model> model = population->model(0);
-    const NetworkGroup group = model_as<NetworkExport>(*model).networks().front();
+    const std::unique_ptr<engine::Model> model = population->model(0);
+    const engine::NetworkGroup group =
+        engine::model_as<engine::NetworkExport>(*model).networks().front();
     const Table& features = events.validation.features;
     std::vector<size_t> reversed;
     for (size_t row = features.rows(); row-- > 0;) reversed.push_back(row);
     for (size_t i = 0; i < features.columns.size(); ++i) {
       Table changed = features;
       changed.columns[i] = features.columns[i].select(reversed);
-      const ColumnReplacer::Replacement replacement{i, changed.columns[i]};
-      EXPECT_THAT(ColumnReplacer(group, features).predict({&replacement, 1}).front().values,
-                  testing::Pointwise(testing::DoubleNear(1e-4),
-                                     lockstep::Predictions::of(model->predict(changed)).values))
+      const engine::ColumnReplacer::Replacement replacement{i, changed.columns[i]};
+      EXPECT_THAT(
+          engine::ColumnReplacer(group, features).predict({&replacement, 1}).front().values,
+          testing::Pointwise(testing::DoubleNear(1e-4),
+                             lockstep::engine::Predictions::of(model->predict(changed)).values))
           << changes.front().name << ", " << features.columns[i].name;
     }
   }

@@ -19,7 +19,7 @@ class StoredModels : public testing::Test {
 
   static Json packed(const std::vector<double>& numbers) {
     Json holder;
-    put_numbers(holder, "numbers", numbers);
+    engine::put_numbers(holder, "numbers", numbers);
     return holder.at("numbers");
   }
 
@@ -27,9 +27,10 @@ class StoredModels : public testing::Test {
   static void expect_refused(const Bytes& whole,
                              const std::vector<std::pair<std::string, Json>>& changes) {
     for (const auto& [pointer, value] : changes) {
-      Json json = read_cbor(checked_content(whole));
+      Json json = engine::read_cbor(engine::checked_content(whole));
       json[Json::json_pointer(pointer)] = value;
-      EXPECT_THAT(refusal([&] { deserialise(Json::to_cbor(json)); }), says({"damaged"})) << pointer;
+      EXPECT_THAT(refusal([&] { engine::deserialise(Json::to_cbor(json)); }), says({"damaged"}))
+          << pointer;
     }
   }
 
@@ -38,13 +39,14 @@ class StoredModels : public testing::Test {
 
 TEST_F(StoredModels, BytesThatAreCutShortOrNestedWithoutEndAreRefused) {
   const Bytes whole = trained();
-  EXPECT_EQ(serialise(*deserialise(whole)), whole);
+  EXPECT_EQ(engine::serialise(*engine::deserialise(whole)), whole);
   for (size_t size = 0; size < whole.size(); size += 7) {
-    ASSERT_THAT(refusal([&] { deserialise(std::span(whole).first(size)); }), says({"damaged"}));
+    ASSERT_THAT(refusal([&] { engine::deserialise(std::span(whole).first(size)); }),
+                says({"damaged"}));
   }
   // These open lists of one item, items without a length, tags, and lists of 2^63 items or more.
   for (const uint8_t opening : {0x81, 0x9F, 0x7F, 0x5F, 0xC6, 0x9B}) {
-    EXPECT_THAT(refusal([&] { deserialise(Bytes(1000000, opening)); }), says({"damaged"}));
+    EXPECT_THAT(refusal([&] { engine::deserialise(Bytes(1000000, opening)); }), says({"damaged"}));
   }
 }
 

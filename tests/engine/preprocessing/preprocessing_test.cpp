@@ -15,13 +15,14 @@ using testing::Pointwise;
 Table numbers(const std::vector<double>& values) { return {{{.name = "x", .numbers = values}}}; }
 
 std::vector<float> standardised(const std::vector<double>& values) {
-  return Preprocessing::fit(numbers(values)).apply(numbers(values));
+  return engine::Preprocessing::fit(numbers(values)).apply(numbers(values));
 }
 
 // The preprocessing goes through JSON, as a model stores it.
-std::vector<float> mapped(const Table& train, const PreprocessingOptions& choice,
+std::vector<float> mapped(const Table& train, const engine::PreprocessingOptions& choice,
                           const Table& later) {
-  return Preprocessing::from_json(Preprocessing::fit(train, choice).json()).apply(later);
+  return engine::Preprocessing::from_json(engine::Preprocessing::fit(train, choice).json())
+      .apply(later);
 }
 
 auto near(const std::vector<double>& values) {
@@ -30,15 +31,16 @@ auto near(const std::vector<double>& values) {
 
 TEST(Preprocessing, RobustScalingIgnoresAnOutlierAndClipsSmoothlyAtThree) {
   // The median is 3 and the quartiles are 2 apart. z becomes z / sqrt(1 + (z / 3)^2).
-  EXPECT_THAT(mapped(numbers({1, 2, 3, 4, 1e12}), {Scaler::kRobust}, numbers({3, 11, -5, 1e12})),
-              near({0, 2.4, -2.4, 2.999987}));
+  EXPECT_THAT(
+      mapped(numbers({1, 2, 3, 4, 1e12}), {engine::Scaler::kRobust}, numbers({3, 11, -5, 1e12})),
+      near({0, 2.4, -2.4, 2.999987}));
 }
 
 TEST(Preprocessing, QuantileScalingGivesNormalScores) {
   // The normal distribution's quantiles at 0.1, 0.3, 0.5 and 0.9.
-  EXPECT_THAT(
-      mapped(numbers({1, 10, 100, 1e3, 1e4}), {Scaler::kQuantile}, numbers({1, 10, 55, 100, 1e9})),
-      near({-1.281552, -0.524401, -0.524401 / 2, 0, 1.281552}));
+  EXPECT_THAT(mapped(numbers({1, 10, 100, 1e3, 1e4}), {engine::Scaler::kQuantile},
+                     numbers({1, 10, 55, 100, 1e9})),
+              near({-1.281552, -0.524401, -0.524401 / 2, 0, 1.281552}));
 }
 
 TEST(Preprocessing, DecorrelationLeavesUnitCovarianceEvenBesideACopiedColumn) {
@@ -46,12 +48,12 @@ TEST(Preprocessing, DecorrelationLeavesUnitCovarianceEvenBesideACopiedColumn) {
   // The correlation is 0.6, so the matrix's eigenvalues are 1 / sqrt(1.6) and 1 / sqrt(0.4).
   const double plus = 1 / std::sqrt(1.6);
   const double minus = 1 / std::sqrt(0.4);
-  const std::vector<float> inputs = mapped(table, {Scaler::kDecorrelate}, table);
+  const std::vector<float> inputs = mapped(table, {engine::Scaler::kDecorrelate}, table);
   EXPECT_THAT(std::span(inputs).first(2),
               near({1.2 * plus - 0.2 * minus, 1.2 * plus + 0.2 * minus}));
   table.columns[1].numbers = {2, -2, 2, -2};
   const double half = std::sqrt(0.5);
-  EXPECT_THAT(mapped(table, {Scaler::kDecorrelate}, table),
+  EXPECT_THAT(mapped(table, {engine::Scaler::kDecorrelate}, table),
               near({half, half, -half, -half, half, half, -half, -half}));
 }
 
@@ -74,7 +76,8 @@ TEST(Preprocessing, RareAndUnseenCategoriesShareOneInput) {
 
 TEST(Preprocessing, AConstantColumnMapsToZero) {
   EXPECT_THAT(standardised(std::vector(1000, 14.62)), Each(0));
-  EXPECT_THAT(Preprocessing::fit(numbers({14.62, 14.62})).apply(numbers({99})), ElementsAre(0));
+  EXPECT_THAT(engine::Preprocessing::fit(numbers({14.62, 14.62})).apply(numbers({99})),
+              ElementsAre(0));
 }
 
 TEST(Preprocessing, TinyHugeAndOffsetColumnsKeepTheirInformation) {
@@ -90,15 +93,17 @@ TEST(Preprocessing, AMissingNumberIsTheMeanAndIsMarked) {
   EXPECT_THAT(standardised({1, NAN, 3}), ElementsAre(-1, 0, 0, 1, 1, 0));
   EXPECT_THAT(mapped(numbers({1, NAN, 3}), {.marks_missing = false}, numbers({3, NAN})),
               ElementsAre(1, 0));
-  EXPECT_THAT(Preprocessing::fit(numbers({1, 3})).apply(numbers({NAN})), ElementsAre(0));
+  EXPECT_THAT(engine::Preprocessing::fit(numbers({1, 3})).apply(numbers({NAN})), ElementsAre(0));
 }
 
 TEST(Preprocessing, AWildValueIsClipped) {
-  EXPECT_THAT(Preprocessing::fit(numbers({1, 3})).apply(numbers({1e300, -9})), ElementsAre(4, -4));
-  EXPECT_THAT(Preprocessing::fit(numbers({1, 3})).input_warnings(numbers({1e300, 5})),
+  EXPECT_THAT(engine::Preprocessing::fit(numbers({1, 3})).apply(numbers({1e300, -9})),
+              ElementsAre(4, -4));
+  EXPECT_THAT(engine::Preprocessing::fit(numbers({1, 3})).input_warnings(numbers({1e300, 5})),
               ElementsAre(testing::HasSubstr("in 1 of 2 rows")));
-  EXPECT_THAT(Preprocessing::fit(numbers({1, 3}), {.is_bounded = false}).apply(numbers({1e300})),
-              ElementsAre(1024));
+  EXPECT_THAT(
+      engine::Preprocessing::fit(numbers({1, 3}), {.is_bounded = false}).apply(numbers({1e300})),
+      ElementsAre(1024));
 }
 
 TEST(Preprocessing, CategoriesAreMatchedByNameAndUnseenOnesAreZeros) {
@@ -106,7 +111,7 @@ TEST(Preprocessing, CategoriesAreMatchedByNameAndUnseenOnesAreZeros) {
       {{.name = "c", .is_text = true, .codes = {0, 1}, .levels = {"red", "blue", "grey"}}}};
   const Table later{
       {{.name = "c", .is_text = true, .codes = {0, 1, 2, -1}, .levels = {"grey", "red", "blue"}}}};
-  const auto stored = Preprocessing::from_json(Preprocessing::fit(train).json());
+  const auto stored = engine::Preprocessing::from_json(engine::Preprocessing::fit(train).json());
   EXPECT_THAT(stored.apply(later), ElementsAre(0, 0, 0, 1, 1, 0, 0, 0));
 }
 
@@ -116,7 +121,7 @@ TEST(Preprocessing, ALargeTableThatGivesUpItsMemoryGivesTheSameInputs) {
     table.columns[0].numbers.push_back(row + 1);
     table.columns[1].codes.push_back(1 + row % 2);
   }
-  const Preprocessing fitted = Preprocessing::fit(table);
+  const engine::Preprocessing fitted = engine::Preprocessing::fit(table);
   const std::vector<float> kept = fitted.apply(table);
   EXPECT_THAT(std::vector(kept.end() - 3, kept.end()),
               ElementsAre(FloatNear(std::sqrt(3), 1e-4), 1, 0));

@@ -10,8 +10,9 @@ namespace {
 constexpr double kRankBound = 0.005;
 
 // `cdf` is the true distribution.
-double worst_rank_error(const QuantileSketch& sketch, const std::function<double(double)>& cdf) {
-  const QuantileTable table = sketch.table();
+double worst_rank_error(const engine::QuantileSketch& sketch,
+                        const std::function<double(double)>& cdf) {
+  const engine::QuantileTable table = sketch.table();
   double worst = 0;
   for (int step = 0; step <= 10000; ++step) {
     const double value = table.quantile(step * 1e-4);
@@ -25,27 +26,27 @@ TEST(QuantileSketches, AHundredMillionValuesInAnyOrderKeepTheirRanksInLittleMemo
   constexpr uint64_t kCount = 100000000;
   // The orders are rising, falling and scattered. Each stride goes through all values.
   for (const uint64_t stride : {uint64_t{1}, kCount - 1, uint64_t{61803399}}) {
-    QuantileSketch sketch;
+    engine::QuantileSketch sketch;
     for (uint64_t i = 0; i < kCount; ++i) sketch.add(static_cast<double>(i * stride % kCount));
     EXPECT_LT(worst_rank_error(sketch, [](double value) { return value / kCount; }), kRankBound);
-    EXPECT_LT(sketch.points(), 2 * QuantileSketch::kBuffered);
+    EXPECT_LT(sketch.points(), 2 * engine::QuantileSketch::kBuffered);
     EXPECT_EQ(sketch.table().quantile(0), 0);
     EXPECT_EQ(sketch.table().quantile(1), kCount - 1);
   }
 }
 
 TEST(QuantileSketches, WeightedPartsMergeIntoTheWhole) {
-  QuantileSketch whole;
+  engine::QuantileSketch whole;
   for (int part = 0; part < 5; ++part) {
     const std::vector<double> values = uniform_values(70000, part / 5.0, (part + 1) / 5.0, part);
-    whole.merge(QuantileSketch::of(values, values));
+    whole.merge(engine::QuantileSketch::of(values, values));
   }
   whole.merge(whole);
   EXPECT_LT(worst_rank_error(whole, [](double value) { return value * value; }), kRankBound);
 }
 
 TEST(QuantileSketches, BadWeightsAndNoValuesAreRefused) {
-  QuantileSketch sketch;
+  engine::QuantileSketch sketch;
   sketch.add(NAN);
   sketch.add(1, 0);
   EXPECT_THROW(sketch.table(), InputError);
@@ -59,8 +60,9 @@ INSTANTIATE_TEST_SUITE_P(, LookUps, testing::ValuesIn(backends_without_tensor_co
 
 TEST_P(LookUps, FewValuesAreKeptExactlyAndDrawnByWeight) {
   using testing::ElementsAre;
-  const QuantileTable table =
-      QuantileSketch::of(std::vector<double>{5, 1, NAN, 2, 5}, std::vector<double>{1, 2, 9, 4, 1})
+  const engine::QuantileTable table =
+      engine::QuantileSketch::of(std::vector<double>{5, 1, NAN, 2, 5},
+                                 std::vector<double>{1, 2, 9, 4, 1})
           .table();
   EXPECT_THAT(table.quantiles({0, 0.25, 0.26, 0.75, 1, NAN}, *device_),
               ElementsAre(1, 1, 2, 2, 5, testing::IsNan()));

@@ -15,20 +15,21 @@ class Importance : public testing::Test {
   double uniform(double low, double high) { return std::lerp(low, high, random_.uniform()); }
 
   void add(const Json& config, double score) {
-    Trial& trial =
-        trials_.emplace_back(Trial{.number = std::ssize(trials_), .state = TrialState::kFailed});
-    trial.config = Config::from_json(config);
+    results::Trial& trial = trials_.emplace_back(
+        results::Trial{.number = std::ssize(trials_), .state = results::TrialState::kFailed});
+    trial.config = search::Config::from_json(config);
     if (std::isnan(score)) return;
-    trial.state = TrialState::kComplete;
+    trial.state = results::TrialState::kComplete;
     trial.score = score;
   }
 
   // Returns each parameter's fraction of the variance.
   std::map<std::string, double> fractions(const std::string& space) {
-    const TrialTable table = TrialTable::of(trials_);
-    const ParameterImportance found = rank_parameters(
-        {.definition = R"({"space":)" + space + "}", .objectives = {{"f", Direction::kMinimise}}},
-        table);
+    const results::TrialTable table = results::TrialTable::of(trials_);
+    const results::ParameterImportance found =
+        results::rank_parameters({.definition = R"({"space":)" + space + "}",
+                                  .objectives = {{"f", engine::Direction::kMinimise}}},
+                                 table);
     why_none_ = found.empty_reason;
     std::map<std::string, double> all;
     for (const auto& [axis, effect] : found.ranking) all[axis.column->name] = effect.fraction;
@@ -36,7 +37,7 @@ class Importance : public testing::Test {
   }
 
   kernels::RandomSequence random_{1, kernels::Stream::kBootstrap};
-  std::vector<Trial> trials_;
+  std::vector<results::Trial> trials_;
   std::string why_none_;
 };
 

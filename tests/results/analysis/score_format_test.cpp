@@ -7,7 +7,7 @@ namespace {
 
 TEST(ScoreDigits, AScoreEndsWhereItsIntervalSays) {
   const auto shown = [](double score, double low, double high) {
-    const ScoreFormat format({{"rmse", score}}, "rmse", Interval{low, high});
+    const results::ScoreFormat format({{"rmse", score}}, "rmse", results::Interval{low, high});
     return format.of("rmse", score) + " in " + format.interval();
   };
   EXPECT_EQ(shown(0.931234, 0.919111, 0.943222), "0.931 in 0.919 to 0.943");
@@ -19,9 +19,9 @@ TEST(ScoreDigits, AScoreEndsWhereItsIntervalSays) {
 }
 
 TEST(ScoreDigits, OtherMetricsFollowButCutsAndCountsKeepTheirDigits) {
-  const Metrics test{
+  const engine::Metrics test{
       {"auc", 0.731234}, {"log_loss", 0.512345}, {"accuracy", 0.998765}, {"ams_cut", 0.987654}};
-  const ScoreFormat format(test, "auc", Interval{0.65, 0.80});
+  const results::ScoreFormat format(test, "auc", results::Interval{0.65, 0.80});
   EXPECT_EQ(format.of("log_loss", test), "0.512");
   EXPECT_EQ(format.of("accuracy", test), "0.99877");
   EXPECT_EQ(format.of("ams_cut", test), "0.987654");

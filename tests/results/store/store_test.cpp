@@ -47,8 +47,8 @@ TEST(Store, KeepsTheModelsOfTheBestTrials) {
   EXPECT_THAT(workspace.query("SELECT trial FROM models"),
               testing::UnorderedElementsAreArray(
                   workspace.query("SELECT trial FROM trials ORDER BY score LIMIT 3")));
-  sqlite::Connection db = open_for_reading(workspace.path("study.db"));
-  const StudyReader reader(db, std::nullopt);
+  results::sqlite::Connection db = results::open_for_reading(workspace.path("study.db"));
+  const results::StudyReader reader(db, std::nullopt);
   const int64_t worst = reader.trials({.top = 12}).back().number;
   EXPECT_THAT(refusal([&] { reader.model(worst); }),
               says({"no stored model", "search.keep_models"}));
@@ -57,14 +57,15 @@ TEST(Store, KeepsTheModelsOfTheBestTrials) {
 
 TEST(Store, AChildWithTheNumberOfADroppedTrialKeepsItsOwnConfiguration) {
   const Workspace workspace;
-  sqlite::Connection db = open_for_writing(workspace.path("study.db"));
-  StudyWriter writer(db, {"bred", "{}", "{}", "{}", {{"auc", Direction::kMaximise}}}, "cpu");
-  Trial trial;
+  results::sqlite::Connection db = results::open_for_writing(workspace.path("study.db"));
+  results::StudyWriter writer(
+      db, {"bred", "{}", "{}", "{}", {{"auc", engine::Direction::kMaximise}}}, "cpu");
+  results::Trial trial;
   trial.config.set("rate", 0.5);
   writer.mark_running({&trial, 1});
   trial.config.set("rate", 0.25);
-  trial.state = TrialState::kComplete;
-  writer.commit_generation(std::array{FinishedTrial{trial}}, {}, 1);
+  trial.state = results::TrialState::kComplete;
+  writer.commit_generation(std::array{results::FinishedTrial{trial}}, {}, 1);
   EXPECT_THAT(workspace.query("SELECT config FROM trials"), ElementsAre(R"({"rate":0.25})"));
 }
 
@@ -72,16 +73,17 @@ TEST(Store, HoldsManyStudiesAndDefaultsToTheLatest) {
   Workspace workspace;
   workspace.run({"name=first"});
   workspace.run({"name=it's second", "search.trials=2"});
-  sqlite::Connection db = open_for_reading(workspace.path("study.db"));
-  EXPECT_EQ(StudyReader(db, std::nullopt).study().name, "it's second");
-  EXPECT_EQ(StudyReader(db, "first").summary().counts.complete, 12);
-  EXPECT_THAT(refusal([&] { StudyReader(db, "frist"); }), says({R"(Did you mean "first"?)"}));
+  results::sqlite::Connection db = results::open_for_reading(workspace.path("study.db"));
+  EXPECT_EQ(results::StudyReader(db, std::nullopt).study().name, "it's second");
+  EXPECT_EQ(results::StudyReader(db, "first").summary().counts.complete, 12);
+  EXPECT_THAT(refusal([&] { results::StudyReader(db, "frist"); }),
+              says({R"(Did you mean "first"?)"}));
 }
 
 TEST(Store, AReaderInATransactionDoesNotHoldUpTheWriter) {
   Workspace workspace;
   workspace.run({"search.trials=3"});
-  sqlite::Connection reader = open_for_reading(workspace.path("study.db"));
+  results::sqlite::Connection reader = results::open_for_reading(workspace.path("study.db"));
   ASSERT_EQ(reader.integer("SELECT count(*) FROM trials"), 3);
   workspace.run();
   EXPECT_EQ(reader.integer("SELECT count(*) FROM trials"), 3);
@@ -110,9 +112,10 @@ TEST(Store, QueriesCannotWriteOrAttach) {
 
 TEST(Store, OtherFilesAreRefusedAndLeftAsTheyAre) {
   Workspace workspace;
-  sqlite::Connection(workspace.path("foreign.db"), true).execute("CREATE TABLE t (x)");
+  results::sqlite::Connection(workspace.path("foreign.db"), true).execute("CREATE TABLE t (x)");
   workspace.run({}, "newer.db");
-  sqlite::Connection(workspace.path("newer.db"), false).execute("PRAGMA user_version = 99");
+  results::sqlite::Connection(workspace.path("newer.db"), false)
+      .execute("PRAGMA user_version = 99");
   workspace.write("one-byte", "\n");
   for (const auto& expected : {std::pair{"one-byte", "is not a lockstep database"},
                                std::pair{"/dev/null", "is not a lockstep database"},
@@ -141,27 +144,31 @@ TEST(Store, ADatabaseMayHaveAnyName) {
 TEST(Store, ADamagedCheckpointCountsAsNone) {
   Workspace workspace;
   workspace.run({"search.trials=1"});
-  CheckpointStore store(workspace.path("study.db"), 1);
-  store.save({"whole", "changed", "cut"}, [](size_t) { return sqlite::Blob{1, 2, 3}; }, {});
-  sqlite::Connection(workspace.path("study.db"), false)
+  results::CheckpointStore store(workspace.path("study.db"), 1);
+  store.save({"whole", "changed", "cut"},
+             [](size_t) {
+               return results::sqlite::Blob{1, 2, 3};
+             },
+             {});
+  results::sqlite::Connection(workspace.path("study.db"), false)
       .execute(
           "UPDATE checkpoints SET state = x'09' || substr(state, 2) WHERE name = 'changed';"
           "UPDATE checkpoints SET state = substr(state, 2) WHERE name = 'cut'");
-  EXPECT_EQ(store.load("whole"), (sqlite::Blob{1, 2, 3}));
-  EXPECT_EQ(store.load("changed"), sqlite::Blob());
-  EXPECT_EQ(store.load("cut"), sqlite::Blob());
+  EXPECT_EQ(store.load("whole"), (results::sqlite::Blob{1, 2, 3}));
+  EXPECT_EQ(store.load("changed"), results::sqlite::Blob());
+  EXPECT_EQ(store.load("cut"), results::sqlite::Blob());
 }
 
 TEST(Store, ABlobOfAnySizeIsStoredInPartsThatGoWithIt) {
   Workspace workspace;
   workspace.run({"search.trials=1"});
-  sqlite::Blob state(2 * kBlobPartBytes + 5);
+  results::sqlite::Blob state(2 * results::kBlobPartBytes + 5);
   for (size_t i = 0; i < state.size(); i += 4099) state[i] = i % 251;
-  CheckpointStore store(workspace.path("study.db"), 1);
+  results::CheckpointStore store(workspace.path("study.db"), 1);
   for (int saved = 0; saved < 2; ++saved) store.save({"large"}, [&](size_t) { return state; }, {});
   EXPECT_TRUE(store.load("large") == state);
   EXPECT_THAT(workspace.query("SELECT count(*), max(length(bytes)) FROM blob_parts"),
-              ElementsAre(fmt::format("2|{}", kBlobPartBytes)));
+              ElementsAre(fmt::format("2|{}", results::kBlobPartBytes)));
   store.drop("large");
   EXPECT_THAT(workspace.query("SELECT count(*) FROM blob_parts"), ElementsAre("0"));
 }
@@ -173,28 +180,32 @@ TEST(Store, ALargeModelComesBackWholeAsATrialAndAsAResult) {
   workspace.run({"space={hidden: [2100, 2100], epochs: 1}", "final={seeds: 1}"});
   EXPECT_THAT(workspace.query("SELECT DISTINCT owner FROM blob_parts ORDER BY owner"),
               ElementsAre("models", "results"));
-  sqlite::Connection db = open_for_reading(workspace.path("study.db"));
-  const StudyReader reader(db, std::nullopt);
-  EXPECT_TRUE(model_as<NetworkExport>(*reader.model(0)).networks().front().weights ==
-              model_as<NetworkExport>(*reader.final_model()).networks().front().weights);
+  results::sqlite::Connection db = results::open_for_reading(workspace.path("study.db"));
+  const results::StudyReader reader(db, std::nullopt);
+  EXPECT_TRUE(
+      engine::model_as<engine::NetworkExport>(*reader.model(0)).networks().front().weights ==
+      engine::model_as<engine::NetworkExport>(*reader.final_model()).networks().front().weights);
 }
 
 TEST(Store, AnyChangedBitOfAModelIsNoticed) {
   Workspace workspace;
   workspace.run({"search.trials=1"});
-  sqlite::Connection db = open_for_reading(workspace.path("study.db"));
-  const std::vector<uint8_t> whole = serialise(*StudyReader(db, std::nullopt).final_model());
+  results::sqlite::Connection db = results::open_for_reading(workspace.path("study.db"));
+  const std::vector<uint8_t> whole =
+      engine::serialise(*results::StudyReader(db, std::nullopt).final_model());
   for (size_t i = 0; i < whole.size(); ++i) {
     std::vector<uint8_t> bytes = whole;
     bytes[i] ^= 1U << i % 8;
-    EXPECT_THROW(deserialise(bytes), InputError) << i;
+    EXPECT_THROW(engine::deserialise(bytes), InputError) << i;
   }
 }
 
 TEST(Store, ManyWritersMayCreateOneDatabaseAtOnce) {
   const Workspace workspace;
   for (int round = 0; round < 20; ++round) {
-    const auto create = [&] { open_for_writing(workspace.path(fmt::format("{}.db", round))); };
+    const auto create = [&] {
+      results::open_for_writing(workspace.path(fmt::format("{}.db", round)));
+    };
     std::array writers{std::async(std::launch::async, create),
                        std::async(std::launch::async, create),
                        std::async(std::launch::async, create)};

@@ -11,7 +11,7 @@ using testing::ElementsAre;
 class StudyFile : public testing::Test {
  protected:
   // `rest` starts on line 2.
-  Study load(const std::string& rest, const Names& overrides = {}) {
+  studies::Study load(const std::string& rest, const Names& overrides = {}) {
     workspace_.write("study.yaml",
                      "data: {path: events.csv, target: label, weight: weight}\n" + rest);
     return workspace_.load(overrides);
@@ -22,15 +22,15 @@ class StudyFile : public testing::Test {
   }
 
   std::string domain(const std::string& name, const std::string& yaml) {
-    return dump(
-        definition_json(load(fmt::format("space:\n  {}: {}\n", name, yaml)))["space"][name]);
+    return dump(studies::definition_json(
+        load(fmt::format("space:\n  {}: {}\n", name, yaml)))["space"][name]);
   }
 
   Workspace workspace_;
 };
 
 TEST_F(StudyFile, NeedsOnlyItsData) {
-  const Study study = load("");
+  const studies::Study study = load("");
   EXPECT_EQ(study.name, "study");
   EXPECT_EQ(study.objective().name, "auc");
   EXPECT_EQ(study.method->name, "tpe");
@@ -47,7 +47,7 @@ TEST_F(StudyFile, ScalarsAreFixedListsAreChoicesAndMapsAreRanges) {
   EXPECT_EQ(domain("batch_size", "{max: 64, min: 8, log: yes}"),
             R"({"min":8,"max":64,"log":true})");
   EXPECT_EQ(load("space: {hidden: [64, 32]}").space_size(), 1);
-  EXPECT_EQ(load("space: {hidden: []}").space.first().layers("hidden"), Layers{});
+  EXPECT_EQ(load("space: {hidden: []}").space.first().layers("hidden"), search::Layers{});
   EXPECT_EQ(load("space: {hidden: [[64], [64, 32]]}").space_size(), 2);
   EXPECT_EQ(load("space: {hidden: {layers: 2, width: [8, 16, 32]}}").space_size(), 9);
 }
@@ -125,8 +125,8 @@ TEST_F(StudyFile, AliasesWorkButCannotBlowUp) {
 }
 
 TEST_F(StudyFile, SetChangesAddsAndRemovesKeys) {
-  const Study study = load("seed: 4\nsearch: {trials: 5}",
-                           {"search.trials=32", "space.hidden=[[8], [16]]", "seed=null"});
+  const studies::Study study = load("seed: 4\nsearch: {trials: 5}",
+                                    {"search.trials=32", "space.hidden=[[8], [16]]", "seed=null"});
   EXPECT_EQ(study.budget.trials, 32);
   EXPECT_EQ(study.space_size(), 2);
   EXPECT_EQ(study.search.seed, 0);
@@ -141,9 +141,10 @@ TEST_F(StudyFile, KeysWithoutEffectAreWarnedAbout) {
 }
 
 TEST_F(StudyFile, TheStoredDefinitionIsTheSameStudy) {
-  const StudyRecord original = record_of(workspace_.load({"data.missing=[-999, none]"}));
+  const results::StudyRecord original =
+      studies::record_of(workspace_.load({"data.missing=[-999, none]"}));
   workspace_.write("study.yaml", original.definition);
-  const StudyRecord again = record_of(workspace_.load());
+  const results::StudyRecord again = studies::record_of(workspace_.load());
   EXPECT_EQ(again.definition, original.definition);
   EXPECT_EQ(again.identity, original.identity);
   EXPECT_EQ(again.events, original.events);
@@ -152,15 +153,15 @@ TEST_F(StudyFile, TheStoredDefinitionIsTheSameStudy) {
 TEST_F(StudyFile, TheEncodingIsStoredButIsNoPartOfAStudysIdentity) {
   const std::string rows = workspace_.read("events.csv");
   workspace_.write("events.csv", "é" + rows);
-  const StudyRecord original = record_of(load(""));
+  const results::StudyRecord original = studies::record_of(load(""));
   workspace_.write("events.csv", "\xE9" + rows);
   EXPECT_THAT(refused(""), says({"events.csv, line 1", "data.encoding"}));
   EXPECT_THAT(refused("", {"data.encoding=klingon"}),
               says({"--set, data.encoding", "not a known"}));
-  const StudyRecord named = record_of(load("", {"data.encoding=latin1"}));
-  EXPECT_THAT(changes_between(original, named), testing::IsEmpty());
+  const results::StudyRecord named = studies::record_of(load("", {"data.encoding=latin1"}));
+  EXPECT_THAT(studies::changes_between(original, named), testing::IsEmpty());
   workspace_.write("study.yaml", named.definition);
-  EXPECT_EQ(record_of(workspace_.load()).events, original.events);
+  EXPECT_EQ(studies::record_of(workspace_.load()).events, original.events);
 }
 
 TEST_F(StudyFile, ASearchThatCannotCoverItsSpaceIsWarnedAbout) {

@@ -10,7 +10,7 @@ class TypedStudies : public testing::Test {
  protected:
   std::string definition_of(const std::string& bytes) {
     workspace_.write("study.yaml", bytes);
-    return record_of(workspace_.load()).definition;
+    return studies::record_of(workspace_.load()).definition;
   }
 
   // With this name, and these line ends.
@@ -85,8 +85,8 @@ TEST_F(TypedStudies, WhatWouldBeMisreadIsRefusedWithItsCause) {
 TEST_F(TypedStudies, ListsNeedNoSpacesAndQuotesKeepAnyText) {
   EXPECT_THAT(definition_of(study("a") + "space: {hidden: [[10,20], [30]], patience: [0,5,10]}"),
               says({"[[10,20],[30]]", "[0,5,10]"}));
-  const Node written = parse_yaml("\"\u201Ck\u201D\": ['\u00A0a', '\u22121']", "a.yaml");
-  const Node read = parse_yaml(to_yaml(written), "b.yaml").get("\u201Ck\u201D");
+  const Node written = studies::parse_yaml("\"\u201Ck\u201D\": ['\u00A0a', '\u22121']", "a.yaml");
+  const Node read = studies::parse_yaml(studies::to_yaml(written), "b.yaml").get("\u201Ck\u201D");
   EXPECT_EQ(read.children.at(0).text, "\u00A0a");
   EXPECT_EQ(read.children.at(1).text, "\u22121");
 }

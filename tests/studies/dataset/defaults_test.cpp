@@ -25,12 +25,12 @@ TEST_F(MisleadingTables, CopiesOfARowStayOnOneSideOfEverySplit) {
   for (int i = 0; i < 150; ++i) rows.push_back(noise() + (i < 30 ? ",1" : ",0"));
   const std::string csv = table("a,b,y", 270, [&](int i) { return rows[i < 150 ? i : i % 30]; });
   for (const char* split : {"{}", "{folds: 3}"}) {
-    const Events events =
+    const engine::Events events =
         workspace_.load_table(csv, fmt::format("target: y, split: {}", split)).events;
     for (int fold = 0; fold < events.fold_count(); ++fold) {
       std::map<double, std::set<int>> sides;
       int side = 0;
-      for (const Sample& sample :
+      for (const engine::Sample& sample :
            {events.training_of(fold), events.validation_of(fold), events.test}) {
         for (size_t e = 0; e < sample.size(); ++e) {
           sides[sample.features.columns[0].numbers[e] + 1e5 * sample.features.columns[1].numbers[e]]
@@ -83,7 +83,7 @@ TEST_F(MisleadingTables, OversamplingShowsOnceItsIdentifiersAreGone) {
   for (int i = 0; i < 150; ++i) {
     rows.push_back(fmt::format("{},{},{}", 977 * i, noise(), i < 30 ? 1 : 0));
   }
-  const Study study = workspace_.load_table(table("row,objid,a,b,y", 270, [&](int i) {
+  const studies::Study study = workspace_.load_table(table("row,objid,a,b,y", 270, [&](int i) {
     return fmt::format("{},{}", i, rows[i < 150 ? i : i % 30]);
   }));
   EXPECT_THAT(names_of(study.events.train.features.columns), ElementsAre("a", "b"));
@@ -132,7 +132,7 @@ TEST_F(MisleadingTables, AWarningAboutTheEventsStaysBesideTheScore) {
 
 TEST_F(MisleadingTables, TheSignalHasAUsualNameOrElseLessWeight) {
   const auto signal_among = [&](const std::string& many, const std::string& few) {
-    const Target target =
+    const engine::Target target =
         workspace_
             .load_table(table("a,b,y", 90,
                               [&](int i) { return noise() + "," + (i % 3 == 0 ? few : many); }))
@@ -161,7 +161,7 @@ TEST_F(MisleadingTables, AGroupOrABlockOfTimeIsOneClusterOfTheInterval) {
   const std::string csv = table(
       "a,b,key,y", 800, [&](int i) { return fmt::format("{},{},{}", noise(), i / 10, i % 2); });
   const auto clusters_by = [&](const std::string& split) {
-    const Study study = workspace_.load_table(csv, "target: y, split: {" + split + "}");
+    const studies::Study study = workspace_.load_table(csv, "target: y, split: {" + split + "}");
     EXPECT_EQ(study.test_clusters.size(), study.events.test.size());
     return std::set(study.test_clusters.begin(), study.test_clusters.end()).size();
   };
@@ -170,12 +170,12 @@ TEST_F(MisleadingTables, AGroupOrABlockOfTimeIsOneClusterOfTheInterval) {
 }
 
 TEST(ResumedStudies, AStudyKeepsItsKindOfDeviceUnlessAnotherIsNamed) {
-  const ResumeState on_cpu{.device = "cpu (baseline), float32"};
+  const studies::ResumeState on_cpu{.device = "cpu (baseline), float32"};
   EXPECT_EQ(on_cpu.device_for({}).name, "cpu:baseline");
   EXPECT_EQ(on_cpu.device_for({"cuda"}).name, "cuda");
-  const ResumeState on_gpu{.device = "cuda (NVIDIA H100), mixed precision"};
+  const studies::ResumeState on_gpu{.device = "cuda (NVIDIA H100), mixed precision"};
   EXPECT_EQ(on_gpu.device_for({"cpu"}).name, "cpu");
-  if (count_gpus() > 0) {
+  if (engine::count_gpus() > 0) {
     EXPECT_EQ(on_gpu.device_for({}).name, "cuda");
   } else {
     EXPECT_THAT(refusal([&] { on_gpu.device_for({}); }),
@@ -185,7 +185,7 @@ TEST(ResumedStudies, AStudyKeepsItsKindOfDeviceUnlessAnotherIsNamed) {
 
 class DefaultModels : public StudyOnEachBackend {
  protected:
-  StudySummary run(const std::string& csv, const std::string& data, Names overrides = {}) {
+  results::StudySummary run(const std::string& csv, const std::string& data, Names overrides = {}) {
     workspace_.load_table(csv, data);
     overrides.insert(overrides.begin(),
                      {"precision=" + GetParam().precision,
@@ -194,9 +194,11 @@ class DefaultModels : public StudyOnEachBackend {
   }
 
   std::vector<double> predicted(const std::string& csv, const std::string& column) {
-    const PredictRequest request{workspace_.path(fmt::format("{}.db", runs_)),
-                                 workspace_.write("new.csv", csv)};
-    return predict_file(request, workspace_.collect_warnings()).column(column).numbers.doubles();
+    const studies::PredictRequest request{workspace_.path(fmt::format("{}.db", runs_)),
+                                          workspace_.write("new.csv", csv)};
+    return studies::predict_file(request, workspace_.collect_warnings())
+        .column(column)
+        .numbers.doubles();
   }
 
   // The classes are normal at -1 and 1, so their log likelihood ratio is 2 x.
@@ -216,12 +218,13 @@ INSTANTIATE_TEST_SUITE_P(, DefaultModels, testing::ValuesIn(fastest_backends()),
 
 TEST_P(DefaultModels, ASignalOfAMillionthOfTheWeightIsLearntWithItsTrueProbabilities) {
   const Names keys{"physics={}", "best_epoch_by=loss"};
-  const StudySummary even = run(two_peaks(1), "target: y, weight: w", keys);
-  const StudySummary light = run(two_peaks(1e-6), "target: y, weight: w", keys);
-  EXPECT_NEAR(value_of(light.test, "auc"), normal_cdf(std::numbers::sqrt2), 0.02);
-  EXPECT_NEAR(value_of(light.test, "separation"), value_of(even.test, "separation"), 0.02);
-  EXPECT_NEAR(value_of(light.best.value().metrics, "separation"),
-              value_of(even.best.value().metrics, "separation"), 0.02);
+  const results::StudySummary even = run(two_peaks(1), "target: y, weight: w", keys);
+  const results::StudySummary light = run(two_peaks(1e-6), "target: y, weight: w", keys);
+  EXPECT_NEAR(engine::value_of(light.test, "auc"), normal_cdf(std::numbers::sqrt2), 0.02);
+  EXPECT_NEAR(engine::value_of(light.test, "separation"), engine::value_of(even.test, "separation"),
+              0.02);
+  EXPECT_NEAR(engine::value_of(light.best.value().metrics, "separation"),
+              engine::value_of(even.best.value().metrics, "separation"), 0.02);
   const std::vector<double> chances = predicted("x\n-0.5\n0\n0.5\n", "p_1");
   for (int i = 0; i < 3; ++i) EXPECT_NEAR(std::log(chances[i] / 1e-6), i - 1, 0.4);
 }
@@ -230,10 +233,10 @@ TEST_P(DefaultModels, TheTestSignificanceIsThatAtTheValidationCutWhichKeepsBackg
   for (const Names& more : {Names(), Names{"data.split={folds: 3}", "final={seeds: 1}"}}) {
     Names keys{"objective=significance", "physics={signal_yield: 10, background_yield: 100}"};
     keys.insert(keys.end(), more.begin(), more.end());
-    const StudySummary summary = run(two_peaks(1), "target: y, weight: w", keys);
-    const double cut = value_of(summary.final_metrics(), "significance_cut");
-    EXPECT_EQ(value_of(summary.test, "significance_cut"), cut);
-    const Sample test = workspace_.load(keys).events.test;
+    const results::StudySummary summary = run(two_peaks(1), "target: y, weight: w", keys);
+    const double cut = engine::value_of(summary.final_metrics(), "significance_cut");
+    EXPECT_EQ(engine::value_of(summary.test, "significance_cut"), cut);
+    const engine::Sample test = workspace_.load(keys).events.test;
     const std::vector<double> chances =
         predicted(table("x", static_cast<int>(test.size()),
                         [&](int e) { return test.features.columns[0].text(e); }),
@@ -244,7 +247,7 @@ TEST_P(DefaultModels, TheTestSignificanceIsThatAtTheValidationCutWhichKeepsBackg
     }
     const double s = 10 * kept[1] / static_cast<double>(test.class_counts(2)[1]);
     const double b = 100 * kept[0] / static_cast<double>(test.class_counts(2)[0]);
-    EXPECT_NEAR(value_of(summary.test, "significance"), s / std::sqrt(s + b), 1e-6);
+    EXPECT_NEAR(engine::value_of(summary.test, "significance"), s / std::sqrt(s + b), 1e-6);
     EXPECT_GT(kept[0], 3);
   }
 }
@@ -272,10 +275,10 @@ TEST_P(DefaultModels, UnderASplitByTimeTheFinalModelLearnsFromTheLatestRows) {
     return fmt::format("{},{},{},{}", i, x, is_new ? "new" : "old", x + (is_new ? 10 : 0));
   });
   for (const std::string folds : {"", ", folds: 3"}) {
-    const StudySummary summary =
+    const results::StudySummary summary =
         run(csv, "target: y, features: [x, product], split: {time: day" + folds + "}");
-    EXPECT_LT(value_of(summary.test, "rmse"), 1) << folds;
-    EXPECT_GT(value_of(summary.final_metrics(), "rmse"), 1) << folds;
+    EXPECT_LT(engine::value_of(summary.test, "rmse"), 1) << folds;
+    EXPECT_GT(engine::value_of(summary.final_metrics(), "rmse"), 1) << folds;
   }
   EXPECT_THAT(run(csv, "target: y, split: {time: day}", {"final.seconds=1e-9"}).warnings,
               Contains(says({"no time to train on the latest rows"})));

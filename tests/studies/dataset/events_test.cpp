@@ -16,11 +16,11 @@ std::string weighted(const std::vector<double>& cycle) {
   });
 }
 
-const Numbers& x_of(const Sample& sample) { return sample.features.column("x").numbers; }
+const Numbers& x_of(const engine::Sample& sample) { return sample.features.column("x").numbers; }
 
 class EventLoading : public StudyTest {
  protected:
-  Events load(const std::string& csv, const std::string& data = "target: y") {
+  engine::Events load(const std::string& csv, const std::string& data = "target: y") {
     return workspace_.load_table(csv, data).events;
   }
 
@@ -30,12 +30,12 @@ class EventLoading : public StudyTest {
 };
 
 TEST_F(EventLoading, TheSplitIsStratifiedSeededAndComplete) {
-  const Events events = load(sorted_classes());
+  const engine::Events events = load(sorted_classes());
   EXPECT_THAT(events.train.class_counts(2), ElementsAre(48, 12));
   EXPECT_THAT(events.validation.class_counts(2), ElementsAre(16, 4));
   EXPECT_THAT(events.test.class_counts(2), ElementsAre(16, 4));
   std::set<double> seen;
-  for (const Sample* sample : {&events.train, &events.validation, &events.test}) {
+  for (const engine::Sample* sample : {&events.train, &events.validation, &events.test}) {
     seen.insert(x_of(*sample).begin(), x_of(*sample).end());
   }
   EXPECT_EQ(seen.size(), 100);
@@ -46,7 +46,7 @@ TEST_F(EventLoading, TheSplitIsStratifiedSeededAndComplete) {
 TEST_F(EventLoading, SeveralFilesAreMatchedByNameAndMayBeWholeSamples) {
   workspace_.write("valid.csv", "y,x\n1,-1\n0,-2\n");
   workspace_.write("test.csv", "x,y,extra\n-3,0,9\n-4,1.0,9\n");
-  const Events events =
+  const engine::Events events =
       load(sorted_classes(), "target: y, validation: valid.csv, test: [test.csv]");
   EXPECT_EQ(events.train.size(), 100);
   EXPECT_THAT(x_of(events.validation), ElementsAre(-1, -2));
@@ -84,11 +84,11 @@ TEST_F(EventLoading, TheTaskFollowsFromTheTargetUnlessItIsGiven) {
       table("x,y,z", 30, [](int i) { return fmt::format("{0}.25,{1},{0}.5", i, i % 3); });
   EXPECT_THAT(load(csv).target.classes, ElementsAre("0", "1", "2"));
   EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"taken as classes", "data.task"})));
-  EXPECT_EQ(workspace_.load({"objective=mae"}).events.target.task, Task::kRegression);
-  EXPECT_EQ(load(csv, "target: y, task: regression").target.task, Task::kRegression);
-  EXPECT_EQ(load(csv, "target: z").target.task, Task::kRegression);
+  EXPECT_EQ(workspace_.load({"objective=mae"}).events.target.task, engine::Task::kRegression);
+  EXPECT_EQ(load(csv, "target: y, task: regression").target.task, engine::Task::kRegression);
+  EXPECT_EQ(load(csv, "target: z").target.task, engine::Task::kRegression);
   EXPECT_EQ(load(csv, "target: [y, z]").train.targets.size(), 2 * 18);
-  EXPECT_EQ(load(csv + "30,3,0\n31,9,0\n").target.task, Task::kRegression);
+  EXPECT_EQ(load(csv + "30,3,0\n31,9,0\n").target.task, engine::Task::kRegression);
   EXPECT_THAT(workspace_.warnings(), Contains(says({"5 different", "taken as a quantity"})));
   EXPECT_THAT(refused(csv, "target: y, signal: 1"), says({"needs two classes"}));
 }
@@ -112,21 +112,21 @@ TEST_F(EventLoading, ClassesThatCannotBeLearnedOrScoredAreRefused) {
 }
 
 TEST_F(EventLoading, ASentinelIsMissingInAQuantityButNotInAClass) {
-  const Events events = load(sorted_classes(), "target: y, missing: [0]");
+  const engine::Events events = load(sorted_classes(), "target: y, missing: [0]");
   EXPECT_THAT(events.target.classes, ElementsAre("0", "1"));
   EXPECT_THAT(refused(sorted_classes(), "target: x, missing: [7]"),
               says({"line 94", "is missing"}));
 }
 
 TEST_F(EventLoading, NegativeWeightsTrainUnderThePolicyAndScoreWithTheirSigns) {
-  const auto lowest = [](const Sample& sample) { return std::ranges::min(sample.weights); };
+  const auto lowest = [](const engine::Sample& sample) { return std::ranges::min(sample.weights); };
   const std::string csv = weighted({1, 1, -0.5});
   EXPECT_EQ(lowest(load(csv, "target: y, weight: w").train), -0.5);
   EXPECT_THAT(workspace_.warnings(),
               ElementsAre(says({"keeps that sign", "data.negative_weights"})));
   for (const auto& [policy, expected] :
        {std::pair{"keep", -0.5}, {"absolute", 0.5}, {"ignore", 0}}) {
-    const Events events =
+    const engine::Events events =
         load(csv, fmt::format("target: y, weight: w, negative_weights: {}", policy));
     EXPECT_EQ(lowest(events.train), expected);
     EXPECT_EQ(lowest(events.validation), -0.5);
@@ -146,8 +146,8 @@ TEST_F(EventLoading, WeightsThatSumToNothingOrAreMissingAreRefused) {
 }
 
 TEST_F(EventLoading, BalancingGivesEachClassTheSameWeight) {
-  const Events events = load(sorted_classes(), "target: y, balance_classes: true");
-  for (const Sample* sample : {&events.train, &events.validation, &events.test}) {
+  const engine::Events events = load(sorted_classes(), "target: y, balance_classes: true");
+  for (const engine::Sample* sample : {&events.train, &events.validation, &events.test}) {
     EXPECT_THAT(sample->class_weights(2), Each(testing::DoubleNear(1, 1e-12)));
   }
 }

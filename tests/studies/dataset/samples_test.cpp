@@ -19,7 +19,7 @@ class DataSamples : public ProgramTest {
     }
   }
 
-  Study load(const std::string& data) {
+  studies::Study load(const std::string& data) {
     workspace_.write("study.yaml", "data: {" + data + "}\n");
     return workspace_.load();
   }
@@ -29,9 +29,9 @@ class DataSamples : public ProgramTest {
   }
 
   // The key is the event's first feature.
-  static std::map<double, std::string> classes_and_weights(const Events& events) {
+  static std::map<double, std::string> classes_and_weights(const engine::Events& events) {
     std::map<double, std::string> found;
-    for (const Sample* sample : {&events.train, &events.validation, &events.test}) {
+    for (const engine::Sample* sample : {&events.train, &events.validation, &events.test}) {
       for (size_t row = 0; row < sample->size(); ++row) {
         found[sample->features.columns[0].numbers[row]] =
             fmt::format("{} {}", events.target.classes[static_cast<size_t>(sample->targets[row])],
@@ -43,7 +43,7 @@ class DataSamples : public ProgramTest {
 };
 
 TEST_F(DataSamples, WeightsAndScalesMultiplyAndAllCutsHold) {
-  const Study study = load(
+  const studies::Study study = load(
       "classes: {signal: sig.csv, top: [{path: bg1.csv, scale: 0.25, cut: x < 110}, {path: "
       "bg2.csv, weight: k + 2}]}, weight: w, cut: x % 100 >= 2");
   const auto found = classes_and_weights(study.events);
@@ -56,10 +56,10 @@ TEST_F(DataSamples, WeightsAndScalesMultiplyAndAllCutsHold) {
 }
 
 TEST_F(DataSamples, TheStoredDefinitionGivesTheSameEvents) {
-  const Study study = load(
+  const studies::Study study = load(
       "classes: {s: {path: sig.csv, scale: 3}, b: bg1.csv}, features: [x + k], cut: x > 1, test: "
       "{b: {path: bg2.csv, weight: w}}");
-  workspace_.write("study.yaml", definition_json(study).dump());
+  workspace_.write("study.yaml", studies::definition_json(study).dump());
   EXPECT_EQ(workspace_.load().events.hash(), study.events.hash());
   EXPECT_EQ(study.events.test.weights, std::vector<double>(20, 2));
 }
@@ -99,7 +99,7 @@ TEST_F(DataSamples, ErrorsNameTheirKey) {
 }
 
 TEST_F(DataSamples, ATargetsOwnColumnsAreNoFeatures) {
-  const Events events = load("path: [sig.csv, bg1.csv], target: x > 50").events;
+  const engine::Events events = load("path: [sig.csv, bg1.csv], target: x > 50").events;
   EXPECT_THAT(names_of(events.train.features.columns), ElementsAre("w", "k"));
   EXPECT_THAT(events.target.classes, ElementsAre("0", "1"));
 }
@@ -144,11 +144,11 @@ TEST_F(DataSamples, AFormatGivesItsTargetsAndWeights) {
                                       {"path: own.pfile", "1 1"},
                                       {"path: a.train", "output_1 1"},
                                       {"path: a.arff", "1 4"}}) {
-    const Events events = load(data).events;
+    const engine::Events events = load(data).events;
     EXPECT_EQ(events.train.features.columns.size(), 1) << data;
     EXPECT_EQ(classes_and_weights(events).at(7), seventh) << data;
   }
-  const Events events = load("path: {path: own.pfile, labels: soft.pfile}").events;
+  const engine::Events events = load("path: {path: own.pfile, labels: soft.pfile}").events;
   EXPECT_THAT(events.target.columns, ElementsAre("target_0", "target_1"));
   EXPECT_EQ(events.train.targets[0], events.train.features.column("feature_0").numbers[0] / 32);
 }

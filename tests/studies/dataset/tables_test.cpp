@@ -11,12 +11,12 @@ constexpr const char* kProbenFile =
     "0 0.1 1 0\n1 0.2 0 1\n0 0.3 0 1\n1 0.4 1 0\n0 0.5 0 1\n1 0.6 1 0\n";
 
 TEST(Dates, AreDaysFromTheStartOf1970) {
-  EXPECT_EQ(parse_date("1970-01-01"), 0);
-  EXPECT_EQ(parse_date("1969-12-31 18:00"), -0.25);
-  EXPECT_EQ(parse_date("2000-03-01T12:00:00Z"), 11017.5);
-  EXPECT_EQ(parse_date("2000-03-01T12:00:00.000+06:00"), 11017.25);
+  EXPECT_EQ(io::parse_date("1970-01-01"), 0);
+  EXPECT_EQ(io::parse_date("1969-12-31 18:00"), -0.25);
+  EXPECT_EQ(io::parse_date("2000-03-01T12:00:00Z"), 11017.5);
+  EXPECT_EQ(io::parse_date("2000-03-01T12:00:00.000+06:00"), 11017.25);
   for (const char* other : {"2023-02-29", "2024-13-01", "2024-1-1", "2024-01-01x", "1234-5678-9"}) {
-    EXPECT_FALSE(parse_date(other)) << other;
+    EXPECT_FALSE(io::parse_date(other)) << other;
   }
 }
 
@@ -33,10 +33,10 @@ TEST(Dates, AColumnOfThemBecomesNumbers) {
 TEST(Dates, OtherFormsAreNotGuessedAtButWarnedAbout) {
   for (const char* date :
        {"31/03/2024 12:00", "3/31/24", "2024/03/31", "31-Mar-24", "May 1, 2024"}) {
-    EXPECT_TRUE(resembles_date(date)) << date;
+    EXPECT_TRUE(io::resembles_date(date)) << date;
   }
   for (const char* other : {"", "May", "1-2-3", "10/20", "555-12-3456", "3 red 2024"}) {
-    EXPECT_FALSE(resembles_date(other)) << other;
+    EXPECT_FALSE(io::resembles_date(other)) << other;
   }
   Workspace workspace;
   workspace.load_table("day,y\n01/02/2024,1.5\n02/02/2024,2.5\n01/02/2024,3.5\n",
@@ -53,7 +53,7 @@ TEST(SuspectColumns, CategoriesThatDifferOnlyInCaseAreWarnedAbout) {
 
 TEST(ProbenFiles, BringTheirOwnClassesAndSplit) {
   Workspace workspace;
-  const Events events = workspace.load_table(kProbenFile, "").events;
+  const engine::Events events = workspace.load_table(kProbenFile, "").events;
   EXPECT_THAT(events.target.classes, ElementsAre("output_0", "output_1"));
   EXPECT_THAT(events.train.features.column("input_1").numbers, ElementsAre(0.1, 0.2, 0.3));
   EXPECT_THAT(events.train.targets, ElementsAre(0, 1, 1));

@@ -14,10 +14,10 @@ class StoredPlots : public StudyTest {
  protected:
   using Values = std::vector<double>;
 
-  StudySummary run(const Names& overrides = {}) {
-    StudySummary summary = workspace_.run(overrides);
-    sqlite::Connection db = open_for_reading(workspace_.path("study.db"));
-    stored_ = StudyReader(db, std::nullopt).model_diagnostics().value();
+  results::StudySummary run(const Names& overrides = {}) {
+    results::StudySummary summary = workspace_.run(overrides);
+    results::sqlite::Connection db = results::open_for_reading(workspace_.path("study.db"));
+    stored_ = results::StudyReader(db, std::nullopt).model_diagnostics().value();
     return summary;
   }
 
@@ -66,13 +66,13 @@ class StoredPlots : public StudyTest {
                           "target: y, weight: w, spectators: [mass, phase]");
   }
 
-  ModelDiagnostics stored_;
+  results::ModelDiagnostics stored_;
 };
 
 TEST_F(StoredPlots, AClassifiersAgreeWithItsTestScores) {
   write_classes();
-  const StudySummary summary = run({"space.learning_rate=0.02"});
-  const double auc = value_of(summary.test, "auc");
+  const results::StudySummary summary = run({"space.learning_rate=0.02"});
+  const double auc = engine::value_of(summary.test, "auc");
   EXPECT_NEAR(area_of(series(plot("ROC curve"), "line", "test")), auc, 1e-3);
   EXPECT_EQ(stored_.score.value().value, auc);
   const auto [low, high] = stored_.interval.value();
@@ -80,7 +80,8 @@ TEST_F(StoredPlots, AClassifiersAgreeWithItsTestScores) {
   EXPECT_NEAR(high - low, 0.07, 0.025);  // Hanley and McNeil give this for 690 events.
 
   const Values cells = plot("Confusion matrix").at("series").at(0).at("shades");
-  EXPECT_NEAR((cells.at(0) + cells.at(3)) / 2, value_of(summary.test, "balanced_accuracy"), 1e-5);
+  EXPECT_NEAR((cells.at(0) + cells.at(3)) / 2, engine::value_of(summary.test, "balanced_accuracy"),
+              1e-5);
   const Json scores = plot("Scores in training and test");
   EXPECT_THAT(scores.at("note").get<std::string>(),
               says({"800 test events", "Kolmogorov-Smirnov for b"}));
@@ -129,7 +130,8 @@ TEST_F(StoredPlots, ACutSculptsOnlyTheSpectatorThatFollowsTheScore) {
 }
 
 TEST_F(StoredPlots, WithoutTestEventsTheyAreOfValidationEventsOutOfFold) {
-  const StudySummary summary = run({"data.split={folds: 3, test: 0}", "final={finalists: 2}"});
+  const results::StudySummary summary =
+      run({"data.split={folds: 3, test: 0}", "final={finalists: 2}"});
   EXPECT_FALSE(stored_.score);
   EXPECT_TRUE(stored_.overtraining.empty());
   EXPECT_EQ(stored_.subject, summary.final_model());
@@ -137,7 +139,7 @@ TEST_F(StoredPlots, WithoutTestEventsTheyAreOfValidationEventsOutOfFold) {
 }
 
 TEST_F(StoredPlots, ARegressionsResidualsGiveItsTestError) {
-  const StudySummary summary =
+  const results::StudySummary summary =
       run({"data.target=eta1", "data.features=[eta2, pt1]", "data.weight=null"});
   const Values residuals =
       series(plot("Residuals against the prediction"), "points", "test").at("y");
@@ -146,7 +148,7 @@ TEST_F(StoredPlots, ARegressionsResidualsGiveItsTestError) {
   EXPECT_NEAR(
       std::sqrt(std::inner_product(residuals.begin(), residuals.end(), residuals.begin(), 0.0) /
                 60),
-      value_of(summary.test, "rmse"), 1e-4);
+      engine::value_of(summary.test, "rmse"), 1e-4);
   EXPECT_NEAR(pairs["y"][7].get<double>() - pairs["x"][7].get<double>(), residuals[7], 1e-4);
 }
 

@@ -16,16 +16,16 @@ namespace {
 
 struct Mailboxes {
   std::mutex mutex;
-  std::map<std::pair<int, int>, std::deque<Bytes>> between;
+  std::map<std::pair<int, int>, std::deque<engine::Bytes>> between;
   std::map<int, size_t> sent;  // [rank]
 };
 
-class ThreadTransport final : public distributed::Transport {
+class ThreadTransport final : public studies::distributed::Transport {
  public:
   ThreadTransport(Mailboxes& boxes, int rank, int ranks)
       : boxes_(boxes), info_{.rank = rank, .ranks = ranks, .machine = "node"} {}
 
-  const distributed::RankInfo& rank_info() const override { return info_; }
+  const studies::distributed::RankInfo& rank_info() const override { return info_; }
 
   void send(int to, std::span<const std::byte> message) override {
     const std::scoped_lock lock(boxes_.mutex);
@@ -38,17 +38,17 @@ class ThreadTransport final : public distributed::Transport {
     return !boxes_.between[{from, info_.rank}].empty();
   }
 
-  Bytes receive(int from) override {
+  engine::Bytes receive(int from) override {
     const std::scoped_lock lock(boxes_.mutex);
-    std::deque<Bytes>& box = boxes_.between[{from, info_.rank}];
-    Bytes message = std::move(box.front());
+    std::deque<engine::Bytes>& box = boxes_.between[{from, info_.rank}];
+    engine::Bytes message = std::move(box.front());
     box.pop_front();
     return message;
   }
 
  private:
   Mailboxes& boxes_;
-  distributed::RankInfo info_;
+  studies::distributed::RankInfo info_;
 };
 
 struct Job {
@@ -57,44 +57,48 @@ struct Job {
   const kernels::StopSignal* stop = nullptr;
   // These two are the last rank's alone.
   Names its_overrides;
-  std::function<void(DeviceChoice&)> change_its_device = [](DeviceChoice& /*choice*/) {};
+  std::function<void(engine::DeviceChoice&)> change_its_device =
+      [](engine::DeviceChoice& /*choice*/) {};
 };
 
 class Ranks : public StudyOnEachBackend {
  protected:
-  StudySummary run(const Names& overrides, const std::string& database, const Job& job = {}) {
+  results::StudySummary run(const Names& overrides, const std::string& database,
+                            const Job& job = {}) {
     const Warn quiet = [](const std::string& /*warning*/) {};
     const auto start = [&](int rank) {
       Names keys = overrides;
-      DeviceChoice choice{GetParam().device, 1};
+      engine::DeviceChoice choice{GetParam().device, 1};
       if (rank == job.ranks - 1) {
         std::ranges::copy(job.its_overrides, std::back_inserter(keys));
         job.change_its_device(choice);
       }
-      return StartedStudy{open_device(choice, quiet),
-                          load_study(workspace_.path("study.yaml"), keys, quiet)};
+      return studies::StartedStudy{engine::open_device(choice, quiet),
+                                   studies::load_study(workspace_.path("study.yaml"), keys, quiet)};
     };
     Mailboxes boxes;
     std::vector<std::jthread> workers;
     for (int rank = 1; rank < job.ranks; ++rank) {
       workers.emplace_back([&, rank] {
         ThreadTransport transport(boxes, rank, job.ranks);
-        distributed::serve(transport, [&](const ResumeState& /*earlier*/) { return start(rank); });
+        studies::distributed::serve(
+            transport, [&](const studies::ResumeState& /*earlier*/) { return start(rank); });
       });
     }
     ThreadTransport transport(boxes, 0, job.ranks);
-    distributed::WorkerPool pool(transport, job.splits_events);
+    studies::distributed::WorkerPool pool(transport, job.splits_events);
     pool.start({});
     auto [device, study] = start(0);
-    Profile profile;
+    studies::Profile profile;
     const kernels::NeverStop never;
-    StudySummary summary = run_study(std::move(study), *device, workspace_.path(database),
-                                     {job.stop == nullptr ? never : *job.stop,
-                                      quiet,
-                                      [](const RunProgress&) {},
-                                      profile,
-                                      {},
-                                      &pool});
+    results::StudySummary summary =
+        studies::run_study(std::move(study), *device, workspace_.path(database),
+                           {job.stop == nullptr ? never : *job.stop,
+                            quiet,
+                            [](const studies::RunProgress&) {},
+                            profile,
+                            {},
+                            &pool});
     const std::scoped_lock lock(boxes.mutex);
     replies_ = boxes.sent[1] - 1;
     return summary;
@@ -128,7 +132,7 @@ class Ranks : public StudyOnEachBackend {
 INSTANTIATE_TEST_SUITE_P(, Ranks, one_backend_per_device(), testing::PrintToStringParamName());
 
 TEST_P(Ranks, EveryControllerGivesTheTrialsOfOneProcess) {
-  for (const Method& method : methods()) {
+  for (const search::Method& method : search::methods()) {
     const std::string size = method.is_exhaustive ? "points: 2" : "population: 12";
     expect_as_alone({fmt::format("search={{method: {}, trials: 30, {}}}", method.name, size),
                      "space.epochs=8"});
@@ -192,24 +196,25 @@ TEST_P(Ranks, MismatchedRanksAreRefusedBeforeAnythingIsWritten) {
   EXPECT_THAT(refused({.its_overrides = {"data.path=gone.csv"}}),
               says({"rank 2", "no file gone.csv"}));
   if (device_->name() != "cpu (baseline)") {
-    EXPECT_THAT(
-        refused({.change_its_device = [](DeviceChoice& choice) { choice.name = "cpu:baseline"; }}),
-        says({"rank 2", "cpu (baseline)", device_->name()}));
+    EXPECT_THAT(refused({.change_its_device =
+                             [](engine::DeviceChoice& choice) { choice.name = "cpu:baseline"; }}),
+                says({"rank 2", "cpu (baseline)", device_->name()}));
   }
   EXPECT_FALSE(std::filesystem::exists(workspace_.path("none.db")));
 }
 
 TEST_P(Ranks, AnErrorWhileOneTrainsEndsTheRunWithItsMessage) {
-  const Job job{.change_its_device = [](DeviceChoice& choice) { choice.memory_cap = 1 << 20; }};
+  const Job job{
+      .change_its_device = [](engine::DeviceChoice& choice) { choice.memory_cap = 1 << 20; }};
   EXPECT_THAT([&] { run({"space.hidden=[512, 512]"}, "study.db", job); },
               testing::ThrowsMessage<std::runtime_error>(testing::AllOf(
                   HasSubstr("rank 2, on node, failed"), HasSubstr("--device-memory"))));
 }
 
 TEST(WorkQueue, BatchesShrinkSoThatRanksOfDifferentSpeedEndTogether) {
-  std::vector<distributed::WorkQueue::Item> items(200);
+  std::vector<studies::distributed::WorkQueue::Item> items(200);
   for (size_t i = 0; i < items.size(); ++i) items[i] = {i, 1.0 + static_cast<double>(i * 7 % 20)};
-  distributed::WorkQueue queue(items, 4, 1);
+  studies::distributed::WorkQueue queue(items, 4, 1);
   const std::array speeds{1.0, 1.0, 2.0, 0.7};
   std::array<double, 4> ends{};
   std::vector<int> times_taken(items.size());
@@ -227,14 +232,19 @@ TEST(WorkQueue, BatchesShrinkSoThatRanksOfDifferentSpeedEndTogether) {
 }
 
 TEST(WorkQueue, ASmallPopulationReachesEveryRank) {
-  distributed::WorkQueue queue(std::vector<distributed::WorkQueue::Item>(8, {0, 1}), 4, 132);
+  studies::distributed::WorkQueue queue(
+      std::vector<studies::distributed::WorkQueue::Item>(8, {0, 1}), 4, 132);
   for (int rank = 0; rank < 4; ++rank) EXPECT_EQ(queue.next_batch().size(), 2);
 }
 
 TEST(RankDevices, RanksOnTheSameCoresShareTheThreads) {
-  EXPECT_EQ(distributed::device_for({.sharing_cores = usable_threads() + 1}, {"cpu"}).threads, 1);
-  EXPECT_EQ(distributed::device_for({.sharing_cores = 1}, {"cpu"}).threads, usable_threads());
-  EXPECT_EQ(distributed::device_for({.sharing_cores = 4}, {"cpu", 3}).threads, 3);
+  EXPECT_EQ(
+      studies::distributed::device_for({.sharing_cores = engine::usable_threads() + 1}, {"cpu"})
+          .threads,
+      1);
+  EXPECT_EQ(studies::distributed::device_for({.sharing_cores = 1}, {"cpu"}).threads,
+            engine::usable_threads());
+  EXPECT_EQ(studies::distributed::device_for({.sharing_cores = 4}, {"cpu", 3}).threads, 3);
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ search: {method: grid}
 TEST_F(BnnStudies, AStuckSamplerNeverWinsAndTheWinnerGoesOn) {
   for (const std::string objective :
        {"ess_per_gradient", "esjd_per_gradient", "acceptance_distance", "log_predictive_density"}) {
-    const StudySummary summary = workspace_.run({"objective=" + objective}, objective);
+    const results::StudySummary summary = workspace_.run({"objective=" + objective}, objective);
     EXPECT_EQ(workspace_.query("SELECT state, metrics ->> 'ess_bulk' FROM trials WHERE trial = 2",
                                objective),
               Names{"failed|0.0"});
@@ -56,12 +56,12 @@ TEST_F(BnnStudies, ChainsThatHardlyMoveEarnNothingByBeingCheap) {
 }
 
 TEST_F(BnnStudies, OneTrialTunesItselfAndIsTheFinalModel) {
-  const StudySummary summary =
+  const results::StudySummary summary =
       workspace_.run({"space.step_size=auto", "space.leapfrog_steps=null", "sampler.warmup=200"});
   EXPECT_EQ(summary.counts.total(), 1);
   EXPECT_FALSE(summary.final_fit);
   EXPECT_NEAR(summary.json()["best"]["metrics"]["acceptance"], 0.65, 0.1);
-  EXPECT_NEAR(value_of(summary.test, "rmse"), 0.7, 0.15);
+  EXPECT_NEAR(engine::value_of(summary.test, "rmse"), 0.7, 0.15);
 }
 
 TEST_F(BnnStudies, ModelsAreComparedByWhatTheyPredict) {
@@ -86,8 +86,9 @@ TEST_F(BnnStudies, ExactTargetsHoldTheNoiseAtItsFloorAndSaySo) {
 }
 
 TEST_F(BnnStudies, PredictWarnsUntilTheFinalFitIsDone) {
-  const Study study = workspace_.load({"sampler.final.draws=1e6", "space.step_size=0.008"});
-  workspace_.run(study, *open_device({"cpu", 1}, {}), "cut.db", Countdown(47));
+  const studies::Study study =
+      workspace_.load({"sampler.final.draws=1e6", "space.step_size=0.008"});
+  workspace_.run(study, *engine::open_device({"cpu", 1}, {}), "cut.db", Countdown(47));
   EXPECT_THAT(execute({"predict", "cut.db", "line.csv"}).err, says({"no final model yet"}));
 }
 
@@ -103,8 +104,8 @@ TEST_F(BnnStudies, NewFinalSettingsRepeatOnlyTheFinalFit) {
 
 TEST_F(BnnStudies, InterruptedRunsResumeFromCheckpointsToTheSameResult) {
   workspace_.run({}, "whole.db");
-  const Study study = workspace_.load({"search.checkpoint_seconds=1e-9"});
-  const auto device = open_device({"cpu", 1}, {});
+  const studies::Study study = workspace_.load({"search.checkpoint_seconds=1e-9"});
+  const auto device = engine::open_device({"cpu", 1}, {});
   int runs = 1;
   // No run is long enough for the warm-up alone.
   while (workspace_.run(study, *device, "cut.db", Countdown(9)).stop_reason == "interrupted") {
@@ -150,10 +151,12 @@ TEST_F(BnnStudies, SettingsThatMakeNoSenseAreRefusedByName) {
 }
 
 TEST_F(BnnStudies, AStoredModelPredictsAsItDidAndRefusesDamage) {
-  const StudySummary summary = workspace_.run({"space.prior_scales=inferred", "space.hidden=[3]"});
-  sqlite::Connection db = open_for_reading(workspace_.path("study.db"));
-  const std::unique_ptr<Model> model = StudyReader(db, {}).final_model();
-  EXPECT_EQ(metrics_json(model->score(workspace_.load().events.test)), metrics_json(summary.test));
+  const results::StudySummary summary =
+      workspace_.run({"space.prior_scales=inferred", "space.hidden=[3]"});
+  results::sqlite::Connection db = results::open_for_reading(workspace_.path("study.db"));
+  const std::unique_ptr<engine::Model> model = results::StudyReader(db, {}).final_model();
+  EXPECT_EQ(engine::metrics_json(model->score(workspace_.load().events.test)),
+            engine::metrics_json(summary.test));
   const std::pair<const char*, Json> damages[] = {{"widths", {1, 4, 1}},
                                                   {"chains", 0},
                                                   {"chains", 7},
@@ -162,7 +165,7 @@ TEST_F(BnnStudies, AStoredModelPredictsAsItDidAndRefusesDamage) {
   for (const auto& [key, value] : damages) {
     Json damaged = model->json();
     damaged[key] = value;
-    EXPECT_THAT(refusal([&] { model_from_json(damaged); }), says({"damaged"})) << key;
+    EXPECT_THAT(refusal([&] { engine::model_from_json(damaged); }), says({"damaged"})) << key;
   }
 }
 

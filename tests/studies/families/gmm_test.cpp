@@ -16,7 +16,8 @@ TEST_P(GmmStudies, OldFaithfulHasThreeTiedComponents) {
   if (!std::filesystem::exists(study)) GTEST_SKIP() << "there is no " << study;
   Workspace workspace;
   const Json best =
-      workspace.run(load_study(study, {}, workspace.collect_warnings()), *device_, "study.db")
+      workspace
+          .run(studies::load_study(study, {}, workspace.collect_warnings()), *device_, "study.db")
           .json()["best"];
   EXPECT_EQ(best["config"]["components"], 3);
   EXPECT_EQ(best["config"]["covariance"], "tied");
@@ -67,7 +68,7 @@ TEST_F(GmmCommands, AMixturePredictsAndGeneratesInTheDatasOwnUnits) {
 }
 
 TEST_F(GmmCommands, HalvingPrunesOverIterations) {
-  const StudySummary summary =
+  const results::StudySummary summary =
       workspace_.run({"space={components: {min: 1, max: 9}, iterations: 90}", "objective=bic",
                       "search={method: grid, population: 9, pruning: halving}"});
   EXPECT_GT(summary.counts.pruned, 0);

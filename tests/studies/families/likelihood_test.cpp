@@ -26,7 +26,8 @@ class LikelihoodStudies : public StudyOnEachBackend {
  protected:
   Json best_of(const std::filesystem::path& study, const Names& overrides) {
     return workspace_
-        .run(load_study(study, overrides, workspace_.collect_warnings()), *device_, "fit.db")
+        .run(studies::load_study(study, overrides, workspace_.collect_warnings()), *device_,
+             "fit.db")
         .json()
         .at("best");
   }
@@ -165,7 +166,7 @@ TEST_F(LikelihoodCommands, TheFirstTrialStartsAtTheValuesAndAStudyResumes) {
 }
 
 TEST_F(LikelihoodCommands, MirrorSolutionsAreDistinctMinima) {
-  const ModelSummary findings =
+  const engine::ModelSummary findings =
       workspace_
           .run({"parameters={a: {value: 3, min: 1, max: 9}, b: {value: 7, min: 1, max: 9}}",
                 "species=[{yield: 300, pdf: {gaussian: {x: x, mean: a, sigma: 1}}}, "

@@ -14,30 +14,33 @@ namespace {
 using testing::DoubleNear;
 using testing::Pointwise;
 
-Target quantity() { return {.task = Task::kRegression, .columns = {"y"}}; }
-Target two_classes() { return {.columns = {"y"}, .classes = {"a", "b"}}; }
+engine::Target quantity() { return {.task = engine::Task::kRegression, .columns = {"y"}}; }
+engine::Target two_classes() { return {.columns = {"y"}, .classes = {"a", "b"}}; }
 
-Sample sample_of(const std::vector<double>& targets, const std::vector<double>& x = {}) {
-  Sample sample{.targets = targets, .weights = std::vector(targets.size(), 1.0)};
+engine::Sample sample_of(const std::vector<double>& targets, const std::vector<double>& x = {}) {
+  engine::Sample sample{.targets = targets, .weights = std::vector(targets.size(), 1.0)};
   if (!x.empty()) sample.features.columns.push_back({.name = "x", .numbers = x});
   return sample;
 }
 
 TEST(GreedyEnsemble, MixesErrorsThatCancelAndKeepsToItsCap) {
-  const Sample truth = sample_of({0, 10});
-  const std::vector<lockstep::Predictions> candidates{{1, {1, 11}}, {1, {-3, 7}}, {1, {9, 0}}};
-  EXPECT_THAT(greedy_weights(quantity(), truth, candidates, 3), ElementsAre(0.75, 0.25, 0));
-  EXPECT_THAT(greedy_weights(quantity(), truth, candidates, 1), ElementsAre(1, 0, 0));
+  const engine::Sample truth = sample_of({0, 10});
+  const std::vector<lockstep::engine::Predictions> candidates{
+      {1, {1, 11}}, {1, {-3, 7}}, {1, {9, 0}}};
+  EXPECT_THAT(studies::greedy_weights(quantity(), truth, candidates, 3),
+              ElementsAre(0.75, 0.25, 0));
+  EXPECT_THAT(studies::greedy_weights(quantity(), truth, candidates, 1), ElementsAre(1, 0, 0));
 }
 
 TEST(GreedyEnsemble, OnFewEventsItDoesNotStakeAllOnTheLuckiest) {
   const auto weights_on = [](size_t events) {
-    std::vector<lockstep::Predictions> candidates;
+    std::vector<lockstep::engine::Predictions> candidates;
     for (int c = 0; c < 8; ++c) {
       candidates.push_back({2});
       for (size_t e = 0; e < events; ++e) candidates[c].append({2, {0.9 - 0.1 * c, 0.1 + 0.1 * c}});
     }
-    return greedy_weights(two_classes(), sample_of(std::vector(events, 0.0)), candidates, 8);
+    return studies::greedy_weights(two_classes(), sample_of(std::vector(events, 0.0)), candidates,
+                                   8);
   };
   EXPECT_EQ(weights_on(2000)[0], 1);
   EXPECT_EQ(weights_on(50)[0], 0.5);  // It is in every other bag.
@@ -45,24 +48,24 @@ TEST(GreedyEnsemble, OnFewEventsItDoesNotStakeAllOnTheLuckiest) {
 }
 
 TEST(Overtraining, TheDistanceAndItsPValueAreKolmogorovs) {
-  std::vector<WeightedValue> train;
-  std::vector<WeightedValue> test;
+  std::vector<studies::WeightedValue> train;
+  std::vector<studies::WeightedValue> test;
   for (int i = 0; i < 50; ++i) {
     train.push_back({i + 0.0, 1});
     test.push_back({i + 10.0, 7});
   }
-  const OvertrainingCheck check = kolmogorov_smirnov(train, test).value();
+  const results::OvertrainingCheck check = studies::kolmogorov_smirnov(train, test).value();
   EXPECT_NEAR(check.distance, 0.2, 1e-12);
   EXPECT_NEAR(check.p_value, 0.27, 1e-5);  // This is P(K > 0.2 * sqrt(50 * 50 / 100)).
-  EXPECT_NEAR(kolmogorov_smirnov(train, train).value().distance, 0, 1e-12);
-  EXPECT_EQ(kolmogorov_smirnov({{0, 3}, {1, 1}}, {{1, 1}, {0, 1}}).value().distance, 0.25);
-  EXPECT_FALSE(kolmogorov_smirnov(train, {}));
+  EXPECT_NEAR(studies::kolmogorov_smirnov(train, train).value().distance, 0, 1e-12);
+  EXPECT_EQ(studies::kolmogorov_smirnov({{0, 3}, {1, 1}}, {{1, 1}, {0, 1}}).value().distance, 0.25);
+  EXPECT_FALSE(studies::kolmogorov_smirnov(train, {}));
 }
 
 TEST(Overtraining, EachClassIsComparedWithItself) {
-  const std::vector<OvertrainingCheck> checks =
-      check_overtraining(two_classes(), sample_of({0, 1}), {2, {0.7, 0.3, 0.1, 0.9}},
-                         sample_of({1, 0}), {2, {0.4, 0.6, 0.7, 0.3}});
+  const std::vector<results::OvertrainingCheck> checks =
+      studies::check_overtraining(two_classes(), sample_of({0, 1}), {2, {0.7, 0.3, 0.1, 0.9}},
+                                  sample_of({1, 0}), {2, {0.4, 0.6, 0.7, 0.3}});
   ASSERT_EQ(checks.size(), 2);
   EXPECT_EQ(std::pair(checks[0].output, checks[0].distance), std::pair(std::string("a"), 0.0));
   EXPECT_EQ(std::pair(checks[1].output, checks[1].distance), std::pair(std::string("b"), 1.0));
@@ -72,23 +75,23 @@ TEST(LinearBaselines, ReachTheOptimaOfRidgeAndLogisticRegression) {
   const std::vector<double> x{-1, -1, 1, 1};
   const Table at{{{.name = "x", .numbers = {0, 1}}}};
   // The penalty shrinks the slope of 5 by 4 / (4 + 1).
-  EXPECT_THAT(LinearBaseline(quantity(), sample_of({5, 5, 15, 15}, x)).predict(at).values,
+  EXPECT_THAT(engine::LinearBaseline(quantity(), sample_of({5, 5, 15, 15}, x)).predict(at).values,
               Pointwise(DoubleNear(1e-3), {10, 14}));
   // At the optimum the slope w is 4 (1 - p), where p = 1 / (1 + exp(-w)), so w = 1.0426.
-  EXPECT_THAT(LinearBaseline(two_classes(), sample_of({0, 0, 1, 1}, x)).predict(at).values,
+  EXPECT_THAT(engine::LinearBaseline(two_classes(), sample_of({0, 0, 1, 1}, x)).predict(at).values,
               Pointwise(DoubleNear(1e-3), {0.5, 0.5, 0.26065, 0.73935}));
 }
 
 class FinalEnsembles : public StudyOnEachBackend {
  protected:
-  FinalEvaluation run_final(const std::string& final) {
+  results::FinalEvaluation run_final(const std::string& final) {
     study_ = workspace_.load({"precision=" + GetParam().precision, "data.split={folds: 3}",
                               "data.test=" + workspace_.path("test.csv"), "search.folds=1",
                               "final={" + final + "}"});
     return workspace_.run(study_, *device_, "study.db").final_evaluation.value();
   }
 
-  Study study_;
+  studies::Study study_;
 };
 INSTANTIATE_TEST_SUITE_P(, FinalEnsembles, testing::ValuesIn(all_backends()),
                          testing::PrintToStringParamName());
@@ -97,19 +100,19 @@ TEST_P(FinalEnsembles, PredictUsesTheEnsembleWhoseTestScoreIsReported) {
   const std::string events = workspace_.read("events.csv");
   const std::string test = workspace_.write("test.csv", events.substr(0, events.find('\n', 5000)));
   for (const int cap : {2, 6}) {
-    const FinalEvaluation result =
+    const results::FinalEvaluation result =
         run_final(fmt::format("finalists: 4, seeds: 2, ensemble: {}", cap));
     EXPECT_EQ(result.trained, 4 * 2 * 3);
     EXPECT_LE(result.kept, cap);
     const Table predictions =
-        predict_file({workspace_.path("study.db"), test}, workspace_.collect_warnings());
+        studies::predict_file({workspace_.path("study.db"), test}, workspace_.collect_warnings());
     for (const auto& [name, value] :
          reference_metrics(study_.events.target, study_.events.test, predictions)) {
-      EXPECT_NEAR(value_of(result.ensemble.test, name), value, 1e-5) << name;
+      EXPECT_NEAR(engine::value_of(result.ensemble.test, name), value, 1e-5) << name;
     }
-    for (const ModelScores& scores : {result.ensemble, result.single, result.linear}) {
-      EXPECT_LT(scores.interval.value().low, value_of(scores.test, "auc"));
-      EXPECT_GT(scores.interval.value().high, value_of(scores.test, "auc"));
+    for (const results::ModelScores& scores : {result.ensemble, result.single, result.linear}) {
+      EXPECT_LT(scores.interval.value().low, engine::value_of(scores.test, "auc"));
+      EXPECT_GT(scores.interval.value().high, engine::value_of(scores.test, "auc"));
     }
     EXPECT_THAT(workspace_.query("SELECT count(*) FROM trials"), ElementsAre("12"));
   }
@@ -131,19 +134,19 @@ TEST_F(FinalModel, FollowsTheStudyAsItGoesOn) {
 }
 
 TEST_F(FinalModel, OneNetworkHasTheValidationScoreOfAllItsFolds) {
-  const FinalEvaluation result =
+  const results::FinalEvaluation result =
       workspace_.run({"data.split={folds: 3}", "final={seeds: 1, ensemble: 1}"})
           .final_evaluation.value();
   EXPECT_EQ(result.kept, 1);
-  EXPECT_NEAR(value_of(result.ensemble.validation, "auc"),
-              value_of(result.single.validation, "auc"), 1e-12);
+  EXPECT_NEAR(engine::value_of(result.ensemble.validation, "auc"),
+              engine::value_of(result.single.validation, "auc"), 1e-12);
 }
 
 TEST_F(FinalModel, AQuickButPoorFinalistDoesNotDisplaceASlowBestTrial) {
   Names overrides{"data.split={folds: 3}", "search={method: grid, folds: 1}",
                   "space={hidden: [8], epochs: 9, learning_rate: [1e-9, 0.05]}"};
   ASSERT_EQ(workspace_.run(overrides).best.value().number, 1);
-  sqlite::Connection(workspace_.path("study.db"), false)
+  results::sqlite::Connection(workspace_.path("study.db"), false)
       .execute("UPDATE trial_rows SET seconds = 1e9 WHERE trial = 1");
   overrides.emplace_back("final.seconds=1e6");
   EXPECT_EQ(workspace_.run(overrides).final_evaluation.value().members.at(0).trial, 1);
@@ -152,14 +155,14 @@ TEST_F(FinalModel, AQuickButPoorFinalistDoesNotDisplaceASlowBestTrial) {
 
 TEST_F(FinalModel, PredictSaysSoIfThereIsNoneYet) {
   workspace_.run({"final.finalists=2"});
-  sqlite::Connection(workspace_.path("study.db"), false).execute("DELETE FROM results");
-  predict_file({workspace_.path("study.db"), workspace_.path("events.csv")},
-               workspace_.collect_warnings());
+  results::sqlite::Connection(workspace_.path("study.db"), false).execute("DELETE FROM results");
+  studies::predict_file({workspace_.path("study.db"), workspace_.path("events.csv")},
+                        workspace_.collect_warnings());
   EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"no final model yet"})));
 }
 
 TEST_F(FinalModel, WithoutTimeItIsTheBestTrial) {
-  const StudySummary summary =
+  const results::StudySummary summary =
       workspace_.run({"data.split={folds: 3}", "search.folds=1", "final.seconds=1e-9"});
   EXPECT_EQ(summary.final_evaluation.value().kept, 1);
   EXPECT_EQ(summary.final_evaluation.value().single_trial, summary.best.value().number);

@@ -15,9 +15,9 @@ constexpr int kSimulations = 320;
 
 // A Simulation holds test events of two classes, with a model's logits.
 struct Simulation {
-  Target target{.columns = {"y"}, .classes = {"b", "s"}};
-  Sample sample;
-  lockstep::Predictions predictions{2};
+  engine::Target target{.columns = {"y"}, .classes = {"b", "s"}};
+  engine::Sample sample;
+  lockstep::engine::Predictions predictions{2};
   std::vector<uint64_t> clusters;
 
   void add(bool is_signal, double logit, double weight = 1) {
@@ -27,10 +27,10 @@ struct Simulation {
     predictions.values.push_back(1 / (1 + std::exp(-logit)));
   }
 
-  std::optional<Interval> interval(const std::string& metric) const {
-    const Scorer scorer(target, sample, predictions);
-    return interval_of(prediction_metric(target, metric), scorer.measure(metric),
-                       {target, sample, clusters}, 0);
+  std::optional<results::Interval> interval(const std::string& metric) const {
+    const engine::Scorer scorer(target, sample, predictions);
+    return studies::interval_of(engine::prediction_metric(target, metric), scorer.measure(metric),
+                                {target, sample, clusters}, 0);
   }
 };
 
@@ -43,7 +43,7 @@ void expect_coverage(const std::string& metric, double truth, const Simulator& s
     Simulation simulation;
     kernels::RandomSequence random(i, kernels::Stream::kToy);
     simulate(simulation, random);
-    const std::optional<Interval> found = simulation.interval(metric);
+    const std::optional<results::Interval> found = simulation.interval(metric);
     covered += found && found->low <= truth && truth <= found->high ? 1 : 0;
   }
   testing::Test::RecordProperty(metric, covered);
@@ -119,7 +119,7 @@ TEST(Intervals, OnManyEventsAFarTailHasTheWidthOfItsFewEvents) {
     Simulation events;
     kernels::RandomSequence random(i, kernels::Stream::kToy);
     add_tail(events, random, 200000, 20);
-    const Interval found = events.interval("signal_efficiency").value();
+    const results::Interval found = events.interval("signal_efficiency").value();
     width += (found.high - found.low) / 4;
   }
   EXPECT_NEAR(width / (2 * 1.96 * error), 1.1, 0.35);

@@ -24,8 +24,8 @@ std::string messy_events(int count, uint32_t stream) {
 
 Table predict(Workspace& workspace, const std::string& csv,
               const std::string& database = "study.db") {
-  return predict_file({workspace.path(database), workspace.write("new.csv", csv)},
-                      workspace.collect_warnings());
+  return studies::predict_file({workspace.path(database), workspace.write("new.csv", csv)},
+                               workspace.collect_warnings());
 }
 
 class Predictions : public OnEachBackend {};
@@ -43,14 +43,14 @@ TEST_P(Predictions, ReproduceTheStoredTestScore) {
                          fmt::format("target: {}, features: [x, far, colour], weight: w, "
                                      "missing: [-999], test: test.csv",
                                      target));
-    const Study study =
+    const studies::Study study =
         workspace.load({"precision=" + GetParam().precision, "space.replicate=[0, 1]"});
-    const StudySummary summary = workspace.run(study, *device_, "study.db");
+    const results::StudySummary summary = workspace.run(study, *device_, "study.db");
     const Table predictions = predict(workspace, workspace.read("test.csv"));
     EXPECT_EQ(join(names_of(predictions.columns)), columns);
     for (const auto& [name, value] :
          reference_metrics(study.events.target, study.events.test, predictions)) {
-      EXPECT_NEAR(value_of(summary.test, name), value, 1e-5) << target << ": " << name;
+      EXPECT_NEAR(engine::value_of(summary.test, name), value, 1e-5) << target << ": " << name;
     }
   }
 }

@@ -16,20 +16,20 @@ class Retraining : public StudyOnEachBackend {
     const std::string path = workspace_.path(fmt::format("{}.db", ++studies_));
     overrides.emplace_back("search.keep_models=100");
     workspace_.run(workspace_.load(overrides), *device_, path);
-    sqlite::Connection db(path, false);
-    const StudyReader reader(db, std::nullopt);
+    results::sqlite::Connection db(path, false);
+    const results::StudyReader reader(db, std::nullopt);
     std::map<int64_t, Json> kept;
-    for (const Trial& trial : reader.trials({.state = TrialState::kComplete})) {
+    for (const results::Trial& trial : reader.trials({.state = results::TrialState::kComplete})) {
       kept[trial.number] = reader.model(trial.number)->json();
     }
     ASSERT_GE(kept.size(), 2);
     db.execute("DELETE FROM models");
     const Warn fail = [](const std::string& warning) { ADD_FAILURE() << warning; };
-    for (const Trial& trial : reader.trials()) {
+    for (const results::Trial& trial : reader.trials()) {
       if (!trial.score) continue;
-      const Json model =
-          chosen_model(reader, {.trial = trial.number, .device = {GetParam().device}}, fail)
-              ->json();
+      const Json model = studies::chosen_model(
+                             reader, {.trial = trial.number, .device = {GetParam().device}}, fail)
+                             ->json();
       EXPECT_TRUE(!kept.contains(trial.number) || model == kept[trial.number]) << trial.number;
     }
   }

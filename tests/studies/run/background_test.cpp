@@ -6,8 +6,8 @@ namespace lockstep::test {
 namespace {
 
 TEST(Background, TasksRunInOrderWhileTheCallerGoesOn) {
-  Profile profile;
-  Background background(profile, Phase::kStore);
+  studies::Profile profile;
+  studies::Background background(profile, studies::Phase::kStore);
   std::promise<void> go;
   const std::future<void> gone = go.get_future();
   std::string order;
@@ -17,16 +17,16 @@ TEST(Background, TasksRunInOrderWhileTheCallerGoesOn) {
   });
   background.post([&] { order += 'c'; });
   order += 'a';
-  profile.enter(Phase::kKernels);
+  profile.enter(studies::Phase::kKernels);
   go.set_value();
   background.wait();
   EXPECT_EQ(order, "abc");
-  EXPECT_EQ(profile.enter(Phase::kFinishing), Phase::kKernels);
+  EXPECT_EQ(profile.enter(studies::Phase::kFinishing), studies::Phase::kKernels);
 }
 
 TEST(Background, AFailureCancelsTheLaterTasksAndReachesTheCaller) {
-  Profile profile;
-  Background background(profile, Phase::kStore);
+  studies::Profile profile;
+  studies::Background background(profile, studies::Phase::kStore);
   bool ran = false;
   background.post([] { throw std::range_error("first"); });
   background.post([&] { ran = true; });

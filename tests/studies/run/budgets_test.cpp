@@ -8,7 +8,7 @@ namespace {
 
 class TimeBudgets : public StudyOnEachBackend {
  protected:
-  StudySummary run(const Names& overrides) {
+  results::StudySummary run(const Names& overrides) {
     return workspace_.run(workspace_.load(overrides), *device_, "study.db");
   }
 };
@@ -17,16 +17,16 @@ INSTANTIATE_TEST_SUITE_P(, TimeBudgets, testing::ValuesIn(fastest_backends()),
 
 TEST_P(TimeBudgets, TheFirstNetworksAreCutShortAndStillGiveAModel) {
   for (const std::string pruning : {"none", "halving"}) {
-    const StudySummary summary =
+    const results::StudySummary summary =
         run({"name=" + pruning,
              "space={hidden: [256, 256], batch_size: 4, epochs: 100000, learning_rate: {min: 1e-4, "
              "max: 1e-3}}",
              "data.split={folds: 2}",
              "search={seconds: 0.01, population: 9, pruning: " + pruning + "}"});
     EXPECT_EQ(summary.stop_reason, "time budget reached");
-    EXPECT_EQ(value_of(summary.best.value().metrics, kCutShort), 1);
-    EXPECT_GE(value_of(summary.best.value().metrics, "epochs_run"), 1);
-    EXPECT_GT(value_of(summary.test, "auc"), 0.5);
+    EXPECT_EQ(engine::value_of(summary.best.value().metrics, results::kCutShort), 1);
+    EXPECT_GE(engine::value_of(summary.best.value().metrics, "epochs_run"), 1);
+    EXPECT_GT(engine::value_of(summary.test, "auc"), 0.5);
     EXPECT_THAT(summary.warnings, Contains(says({"only partly trained"})));
   }
 }
@@ -34,7 +34,7 @@ TEST_P(TimeBudgets, TheFirstNetworksAreCutShortAndStillGiveAModel) {
 TEST_P(TimeBudgets, ALargerBudgetTrainsThoseAgain) {
   run({});
   const Names whole = workspace_.history();
-  sqlite::Connection(workspace_.path("study.db"), false)
+  results::sqlite::Connection(workspace_.path("study.db"), false)
       .execute(
           "UPDATE trial_rows SET score = 0.5, metrics = json_set(metrics, '$.cut_short', 1); "
           "UPDATE runs SET seconds = 5");

@@ -15,7 +15,7 @@ class DeviceMemory : public StudyOnEachBackend {
   // Runs on a device of its own, and returns its peak memory.
   size_t run(size_t cap, const std::string& database, Names overrides = {}) {
     overrides.push_back("precision=" + GetParam().precision);
-    device_ = open_device({GetParam().device, 2, cap}, workspace_.collect_warnings());
+    device_ = engine::open_device({GetParam().device, 2, cap}, workspace_.collect_warnings());
     workspace_.run(workspace_.load(overrides), *device_, database);
     return device_->peak_memory();
   }
@@ -47,7 +47,7 @@ TEST_P(DeviceMemory, EventsPastTheCapAreRefusedInEveryFamily) {
         "model: likelihood\ndata: {path: events.csv}\nobservables: {x: {min: 0, max: 97}}\n"
         "parameters: {c: {min: -1, max: 1}}\npdf: {exponential: {x: x, slope: c}}"}) {
     workspace_.write("study.yaml", study);
-    device_ = open_device({GetParam().device, 2, 1024}, workspace_.collect_warnings());
+    device_ = engine::open_device({GetParam().device, 2, 1024}, workspace_.collect_warnings());
     EXPECT_THAT(refusal([&] { workspace_.run(workspace_.load(), *device_, "none.db"); }),
                 says({"the events need at least", "--device-memory allows 1 KiB"}))
         << study;
@@ -98,7 +98,7 @@ TEST_P(DeviceMemory, EveryAllocationCountsUntilItIsFreed) {
 }
 
 TEST_P(DeviceMemory, ACachingAllocatorReusesItsBlockAndZeroesWhatIsAsked) {
-  CachingAllocator allocator(*device_);
+  engine::CachingAllocator allocator(*device_);
   std::string bytes = "abcd";
   device_->upload(allocator.borrow(1000, 0).get(), bytes.data(), bytes.size());
   const kernels::DeviceMemory again = allocator.borrow(1100, 2);
@@ -109,11 +109,13 @@ TEST_P(DeviceMemory, ACachingAllocatorReusesItsBlockAndZeroesWhatIsAsked) {
 
 TEST(HostMemory, AWaveOfLargeCandidatesHasOneForEachThread) {
   const auto wave_of = [](int width) {
-    const auto device = open_device({"cpu", 3}, {});
-    TrainerOptions options{.objective = "auc"};
+    const auto device = engine::open_device({"cpu", 3}, {});
+    engine::TrainerOptions options{.objective = "auc"};
     options.settings.set("precision", "float32");
-    const auto trainer = create_family("mlp")->make_trainer(make_events({}), *device, options);
-    return trainer->wave_capacity(fresh({48, mlp_config({{"hidden", Layers{width, width}}})}));
+    const auto trainer =
+        engine::create_family("mlp")->make_trainer(make_events({}), *device, options);
+    return trainer->wave_capacity(
+        fresh({48, mlp_config({{"hidden", search::Layers{width, width}}})}));
   };
   EXPECT_EQ(wave_of(100), 48);
   EXPECT_EQ(wave_of(2500), 3);  // Each takes 120 MiB.

@@ -15,26 +15,26 @@ std::string keyed(const std::function<std::string(int)>& key) {
                [&](int i) { return fmt::format("{}.5,{},{}", i, key(i), i / 5 % 2); });
 }
 
-std::set<int> rows_in(const Sample& sample) {
+std::set<int> rows_in(const engine::Sample& sample) {
   const Numbers& x = sample.features.column("x").numbers;
   return {x.begin(), x.end()};
 }
 
 class CrossValidation : public StudyTest {
  protected:
-  Events split(const std::string& csv, const std::string& keys) {
+  engine::Events split(const std::string& csv, const std::string& keys) {
     return workspace_.load_table(csv, "target: y, split: {" + keys + "}").events;
   }
 
-  Table predict(PredictRequest request) {
+  Table predict(studies::PredictRequest request) {
     request.database = workspace_.path("study.db");
     request.data = workspace_.path(request.data);
-    return predict_file(request, workspace_.collect_warnings());
+    return studies::predict_file(request, workspace_.collect_warnings());
   }
 };
 
 TEST_F(CrossValidation, EachEventValidatesOnceAndTheClassesAreSpreadEvenly) {
-  const Events events = split(keyed([](int) { return "0"; }), "folds: 4, test: 0.2");
+  const engine::Events events = split(keyed([](int) { return "0"; }), "folds: 4, test: 0.2");
   std::set<int> seen = rows_in(events.test);
   for (int fold = 0; fold < 4; ++fold) {
     EXPECT_THAT(events.validation_of(fold).class_counts(2), ElementsAre(12, 12));
@@ -48,7 +48,7 @@ TEST_F(CrossValidation, EachEventValidatesOnceAndTheClassesAreSpreadEvenly) {
 }
 
 TEST_F(CrossValidation, AGroupStaysOnOneSideAndIsNoFeature) {
-  const Events events =
+  const engine::Events events =
       split(keyed([](int i) { return fmt::format("g{}", i % 20); }), "folds: 4, group: key");
   EXPECT_THAT(names_of(events.train.features.columns), ElementsAre("x"));
   std::map<int, std::set<int>> sides;
@@ -62,21 +62,21 @@ TEST_F(CrossValidation, AGroupStaysOnOneSideAndIsNoFeature) {
 
 TEST_F(CrossValidation, ByTimeAModelIsScoredOnlyOnWhatComesLater) {
   const std::string backwards = keyed([](int i) { return fmt::format("{}-06-30", 2100 - i); });
-  const auto span_of = [](const Sample& sample) {
+  const auto span_of = [](const engine::Sample& sample) {
     return fmt::format("{}-{}", *rows_in(sample).rbegin(), *rows_in(sample).begin());
   };
-  const Events once = split(backwards, "time: key, validation: 0.25, test: 0.25");
+  const engine::Events once = split(backwards, "time: key, validation: 0.25, test: 0.25");
   EXPECT_THAT((Names{span_of(once.train), span_of(once.validation), span_of(once.test)}),
               ElementsAre("119-60", "59-30", "29-0"));
-  const Events folds = split(backwards, "time: key, folds: 2, test: 0.25");
+  const engine::Events folds = split(backwards, "time: key, folds: 2, test: 0.25");
   EXPECT_THAT((Names{span_of(folds.training_of(0)), span_of(folds.validation_of(0)),
                      span_of(folds.training_of(1)), span_of(folds.validation_of(1))}),
               ElementsAre("119-90", "89-60", "119-60", "59-30"));
 }
 
 TEST_F(CrossValidation, AnEventNumberGivesItsFoldEvenPastWhatADoubleHolds) {
-  const Events events = split(keyed([](int i) { return std::to_string((3ULL << 60) + i); }),
-                              "folds: 3, test: 0, event_number: key");
+  const engine::Events events = split(keyed([](int i) { return std::to_string((3ULL << 60) + i); }),
+                                      "folds: 3, test: 0, event_number: key");
   for (int fold = 0; fold < 3; ++fold) {
     EXPECT_EQ(events.validation_of(fold).size(), 40);
     for (const int row : rows_in(events.validation_of(fold))) EXPECT_EQ(row % 3, fold);
@@ -99,24 +99,25 @@ TEST_F(CrossValidation, SplitsThatCannotWorkAreRefused) {
 
 TEST_F(CrossValidation, PredictionsOutOfFoldReproduceTheCrossValidatedScore) {
   const Names overrides{"data.split={folds: 3, test: 0}", "search.trials=3", "final.seeds=2"};
-  const Events events = workspace_.load(overrides).events;
-  const StudySummary summary = workspace_.run(overrides);
+  const engine::Events events = workspace_.load(overrides).events;
+  const results::StudySummary summary = workspace_.run(overrides);
   const auto mean_loss = [&](const Table& predictions) {
     double sum = 0;
     for (int fold = 0; fold < 3; ++fold) {
       const Table held_out = predictions.select(events.folds.validation_rows(fold));
-      sum += value_of(reference_metrics(events.target, events.validation_of(fold), held_out),
-                      "log_loss");
+      sum += engine::value_of(
+          reference_metrics(events.target, events.validation_of(fold), held_out), "log_loss");
     }
     return sum / 3;
   };
-  const Trial best = summary.best.value();
+  const results::Trial best = summary.best.value();
   EXPECT_NEAR(
       mean_loss(predict({.data = "events.csv", .model = {best.number}, .out_of_fold = true})),
-      value_of(best.metrics, "log_loss"), 1e-5);
+      engine::value_of(best.metrics, "log_loss"), 1e-5);
   const double out_of_fold = mean_loss(predict({.data = "events.csv", .out_of_fold = true}));
   EXPECT_NEAR(out_of_fold,
-              value_of(summary.final_evaluation.value().ensemble.validation, "log_loss"), 1e-5);
+              engine::value_of(summary.final_evaluation.value().ensemble.validation, "log_loss"),
+              1e-5);
   EXPECT_GT(std::abs(mean_loss(predict({.data = "events.csv"})) - out_of_fold), 1e-4);
 }
 

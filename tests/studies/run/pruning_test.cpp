@@ -6,8 +6,8 @@ namespace {
 
 class PrunedRuns : public StudyOnEachBackend {
  protected:
-  StudySummary run(const std::string& search, const std::string& database = "study.db") {
-    const Study study = workspace_.load(
+  results::StudySummary run(const std::string& search, const std::string& database = "study.db") {
+    const studies::Study study = workspace_.load(
         {"precision=" + GetParam().precision, "space.epochs=9", "search={" + search + "}"});
     return workspace_.run(study, *device_, database);
   }
@@ -36,7 +36,7 @@ TEST_P(PrunedRuns, TheBestSurviveEachRoundAndEndAsIfNeverPaused) {
 TEST_P(PrunedRuns, OverEventsSurvivorsStartTheNextRoundFromWhatTheyLearnt) {
   const std::string search = "method: sobol, trials: 9, population: 9";
   run(search, "whole.db");
-  const StudySummary summary = run(search + ", pruning: halving, resource: events");
+  const results::StudySummary summary = run(search + ", pruning: halving, resource: events");
   EXPECT_THAT(
       workspace_.query("SELECT round(9 * (json_extract(metrics, '$.training_share'))), count(*) "
                        "FROM trials WHERE state = 'pruned' GROUP BY 1"),
@@ -49,7 +49,7 @@ TEST_P(PrunedRuns, OverEventsSurvivorsStartTheNextRoundFromWhatTheyLearnt) {
 }
 
 TEST_P(PrunedRuns, APbtChildGoesOnFromItsParentsWeightsUnderOtherSettings) {
-  const StudySummary summary = run("method: pbt, trials: 12, population: 8, rounds: 3");
+  const results::StudySummary summary = run("method: pbt, trials: 12, population: 8, rounds: 3");
   EXPECT_EQ(summary.counts.complete, 8);
   EXPECT_EQ(summary.counts.pruned, 4);
   EXPECT_THAT(
@@ -73,7 +73,7 @@ TEST(PrunedRun, ALargerBudgetOrAnInterruptLeadsToTheTrialsOfOneRun) {
     };
     EXPECT_EQ(workspace.run({search(30)}, "whole.db").counts.total(), 30) << method;
     EXPECT_EQ(workspace.run({search(16)}).counts.total(), 16) << method;
-    const auto device = open_device({"cpu", 1}, workspace.collect_warnings());
+    const auto device = engine::open_device({"cpu", 1}, workspace.collect_warnings());
     EXPECT_EQ(
         workspace.run(workspace.load({search(30)}), *device, "study.db", Countdown(9)).stop_reason,
         "interrupted");
@@ -85,7 +85,7 @@ TEST(PrunedRun, ALargerBudgetOrAnInterruptLeadsToTheTrialsOfOneRun) {
 TEST(PrunedRun, HoweverShortTheTimeOneTrialCompletes) {
   Workspace workspace;
   for (const std::string method : {"halving", "hyperband", "pbt"}) {
-    const StudySummary summary =
+    const results::StudySummary summary =
         workspace.run({"search={seconds: 1e-6, method: " + method + "}"}, method);
     EXPECT_GE(summary.counts.complete, 1) << method;
     EXPECT_EQ(summary.stop_reason, "time budget reached");
@@ -94,10 +94,10 @@ TEST(PrunedRun, HoweverShortTheTimeOneTrialCompletes) {
 
 TEST(SeveralObjectives, TheFrontHoldsTheTrialsThatNoneBeatsInBothAndKeepsTheirModels) {
   Workspace workspace;
-  const StudySummary summary = workspace.run(
+  const results::StudySummary summary = workspace.run(
       {"objective=[auc, parameters]", "search={trials: 48, population: 16, keep_models: 1}"});
   Names front;
-  for (const Trial& trial : summary.pareto) front.push_back(std::to_string(trial.number));
+  for (const results::Trial& trial : summary.pareto) front.push_back(std::to_string(trial.number));
   EXPECT_GT(front.size(), 1);
   EXPECT_EQ(
       front,

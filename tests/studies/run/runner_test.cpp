@@ -9,7 +9,7 @@ namespace {
 
 class Runs : public StudyOnEachBackend {
  protected:
-  Study load(Names overrides = {}) {
+  studies::Study load(Names overrides = {}) {
     overrides.push_back("precision=" + GetParam().precision);
     return workspace_.load(overrides);
   }
@@ -20,20 +20,20 @@ INSTANTIATE_TEST_SUITE_P(, Runs, testing::ValuesIn(all_backends()),
 TEST_P(Runs, StoppingAndGoingOnGivesTheTrialsOfOneRun) {
   for (const std::string method : {"random", "grid", "hill_climb", "tpe"}) {
     const auto run = [&](int trials, const std::string& database) {
-      const Study study = load({"search.method=" + method, "search.population=12",
-                                fmt::format("search.trials={}", trials)});
+      const studies::Study study = load({"search.method=" + method, "search.population=12",
+                                         fmt::format("search.trials={}", trials)});
       return workspace_.run(study, *device_, database);
     };
-    const StudySummary whole = run(64, method);
+    const results::StudySummary whole = run(64, method);
     EXPECT_EQ(run(32, method + "-parts").counts.total(), 32);
-    const StudySummary parts = run(64, method + "-parts");
+    const results::StudySummary parts = run(64, method + "-parts");
     EXPECT_EQ(workspace_.history(method + "-parts"), workspace_.history(method));
-    EXPECT_EQ(value_of(parts.test, "auc"), value_of(whole.test, "auc"));
+    EXPECT_EQ(engine::value_of(parts.test, "auc"), engine::value_of(whole.test, "auc"));
   }
 }
 
 TEST_P(Runs, ATimedStudyIsAPrefixThatATrialBudgetReplays) {
-  const StudySummary timed =
+  const results::StudySummary timed =
       workspace_.run(load({"search.trials=null", "search.seconds=0.1"}), *device_, "timed.db");
   EXPECT_EQ(timed.stop_reason, "time budget reached");
   workspace_.run(load({fmt::format("search.trials={}", timed.counts.total())}), *device_,
@@ -44,12 +44,12 @@ TEST_P(Runs, ATimedStudyIsAPrefixThatATrialBudgetReplays) {
 using RunLoop = StudyTest;
 
 TEST_F(RunLoop, AnInterruptAtAnyPointResumesWithOnlyWhatIsLeft) {
-  const Study study = workspace_.load({"search.method=grid"});
-  const auto device = open_device({"cpu", 1}, workspace_.collect_warnings());
+  const studies::Study study = workspace_.load({"search.method=grid"});
+  const auto device = engine::open_device({"cpu", 1}, workspace_.collect_warnings());
   workspace_.run(study, *device, "whole.db");
   for (int polls = 0; polls < 36; polls += 5) {
     const std::string name = fmt::format("{}.db", polls);
-    const StudySummary first = workspace_.run(study, *device, name, Countdown(polls));
+    const results::StudySummary first = workspace_.run(study, *device, name, Countdown(polls));
     ASSERT_EQ(first.stop_reason, "interrupted");
     const std::string earlier = "SELECT trial, seconds FROM trial_rows WHERE run_id = 1";
     const Names kept = workspace_.query(earlier, name);
@@ -64,7 +64,7 @@ TEST_F(RunLoop, AFailedWriteEndsTheRunWithItsCauseAndKeepsTheWavesBeforeIt) {
   workspace_.run({"search.trials=18"}, "whole.db");
   for (const std::string budget : {"search.trials=18", "search.trials=1e9"}) {
     workspace_.run({"search.trials=1"}, budget);
-    sqlite::Connection db(workspace_.path(budget), false);
+    results::sqlite::Connection db(workspace_.path(budget), false);
     db.execute(
         "CREATE TRIGGER fault BEFORE INSERT ON curve_rows WHEN new.trial = 14 "
         "BEGIN SELECT raise(ABORT, 'no room'); END");
@@ -79,7 +79,7 @@ TEST_F(RunLoop, AFailedWriteEndsTheRunWithItsCauseAndKeepsTheWavesBeforeIt) {
 
 TEST_F(RunLoop, ASmallSpaceIsExhausted) {
   for (const std::string method : {"random", "grid", "hill_climb"}) {
-    const StudySummary summary = workspace_.run(
+    const results::StudySummary summary = workspace_.run(
         {"space={epochs: {min: 1, max: 5}}", "search={trials: 20, method: " + method + "}"},
         method);
     EXPECT_EQ(summary.counts.complete, 5);
@@ -110,10 +110,10 @@ TEST_F(RunLoop, AnotherStudyUnderTheSameNameIsRefusedWithTheWayOut) {
 }
 
 TEST_F(RunLoop, FailedTrialsAreNeverBestOrParents) {
-  const StudySummary summary = workspace_.run(
+  const results::StudySummary summary = workspace_.run(
       {"space.optimizer=sgd", "space.activation=linear", "space.learning_rate=[0.1, 1e20]"});
   EXPECT_GT(summary.counts.failed, 0);
-  EXPECT_EQ(summary.best.value_or(Trial()).config.real("learning_rate"), 0.1);
+  EXPECT_EQ(summary.best.value_or(results::Trial()).config.real("learning_rate"), 0.1);
   EXPECT_THAT(workspace_.query(
                   "SELECT DISTINCT state FROM trials WHERE trial IN (SELECT parent FROM trials)"),
               ElementsAre("complete"));
@@ -132,16 +132,16 @@ TEST_F(RunLoop, AnAucThatNegativeWeightsPushOutOfRangeIsFlagged) {
   workspace_.write("valid.csv", "x,y,w\n3,1,1\n2,0,1\n1,1,-0.5\n");
   workspace_.load_table("x,y,w\n1,0,1\n2,0,1\n3,1,1\n4,1,1\n",
                         "target: y, weight: w, validation: valid.csv, split: {test: 0}");
-  const StudySummary summary = workspace_.run({"space.hidden=[]"});
-  EXPECT_EQ(value_of(summary.best.value_or(Trial()).metrics, "out_of_range"), 1);
+  const results::StudySummary summary = workspace_.run({"space.hidden=[]"});
+  EXPECT_EQ(engine::value_of(summary.best.value_or(results::Trial()).metrics, "out_of_range"), 1);
   EXPECT_THAT(workspace_.warnings(), Contains(says({"auc of trial 0", "negative weights"})));
 }
 
 TEST_F(RunLoop, TestEventsChooseNothing) {
   const auto run_with_test = [&](size_t events, const std::string& name) {
     const std::string test = workspace_.path(name + ".csv");
-    cli::save_csv(generate_toy_events(events, 2), test);
-    return value_of(workspace_.run({"data.test=" + test}, name).test, "log_loss");
+    cli::save_csv(studies::generate_toy_events(events, 2), test);
+    return engine::value_of(workspace_.run({"data.test=" + test}, name).test, "log_loss");
   };
   EXPECT_NE(run_with_test(20, "a.db"), run_with_test(100, "b.db"));
   EXPECT_EQ(workspace_.history("a.db"), workspace_.history("b.db"));
@@ -149,7 +149,7 @@ TEST_F(RunLoop, TestEventsChooseNothing) {
 
 TEST_F(RunLoop, ASecondRunOfOneStudyIsRefusedWhileTheFirstLasts) {
   {
-    const StudyLock first(workspace_.path("study.db"), "toy");
+    const results::StudyLock first(workspace_.path("study.db"), "toy");
     EXPECT_THAT(refusal([&] { workspace_.run(); }),
                 says({"another process is running study \"toy\""}));
     EXPECT_EQ(workspace_.run({"name=other"}).counts.complete, 12);
@@ -160,7 +160,7 @@ TEST_F(RunLoop, ASecondRunOfOneStudyIsRefusedWhileTheFirstLasts) {
 TEST_F(RunLoop, ATimedStudyFillsTheGapsThatAnInterruptLeft) {
   workspace_.run({"search.trials=6"});
   const Names whole = workspace_.history();
-  sqlite::Connection(workspace_.path("study.db"), false)
+  results::sqlite::Connection(workspace_.path("study.db"), false)
       .execute(
           "DELETE FROM trial_rows WHERE trial = 2; DELETE FROM curve_rows WHERE trial = 2;"
           "DELETE FROM models WHERE trial = 2");

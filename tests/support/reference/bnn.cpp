@@ -27,9 +27,9 @@ double log_normal(double value, double mean, double sd) {
 
 }  // namespace
 
-ReferenceBnn::ReferenceBnn(Events events, Config config)
+ReferenceBnn::ReferenceBnn(engine::Events events, search::Config config)
     : config_(std::move(config)),
-      encoding_(Encoding::for_training(events.target, events.train, {.is_bounded = false})),
+      encoding_(engine::Encoding::for_training(events.target, events.train, {.is_bounded = false})),
       events_(encoding_.encode(events.train)),
       weights_(events.train.weights),
       widths_(config_.layers("hidden")),
@@ -92,7 +92,7 @@ double ReferenceBnn::log_prior(const Vector& x, Vector* gradients) const {
 
 Vector ReferenceBnn::log_noises(const Vector& x) const {
   Vector all;
-  for (const Scaling& scaling : encoding_.target_scalings) {
+  for (const engine::Scaling& scaling : encoding_.target_scalings) {
     all.push_back(noises_ > 0 ? x[offsets_.back() + all.size()]
                               : std::log(config_.real("noise_scale") / scaling.unit));
   }

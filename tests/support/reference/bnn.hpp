@@ -8,7 +8,7 @@ namespace lockstep::test {
 
 class ReferenceBnn {
  public:
-  ReferenceBnn(Events events, Config config);
+  ReferenceBnn(engine::Events events, search::Config config);
 
   size_t dimension() const;
   // It leaves out a constant.
@@ -25,11 +25,11 @@ class ReferenceBnn {
   std::vector<Vector> forward(const Vector& x, size_t event) const;
   Vector log_noises(const Vector& x) const;
 
-  Config config_;
-  Encoding encoding_;
-  EncodedSample events_;
+  search::Config config_;
+  engine::Encoding encoding_;
+  engine::EncodedSample events_;
   Vector weights_;
-  Layers widths_;
+  search::Layers widths_;
   std::vector<size_t> offsets_;  // Each layer starts at one, and the noises at the last.
   size_t noises_;
 };

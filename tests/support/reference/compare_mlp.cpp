@@ -46,8 +46,8 @@ struct Outcome {
   Grid losses{1};  // [0][epoch]
 };
 
-Outcome train_reference(const Config& config, const Start& start, const EncodedSample& events,
-                        int bits) {
+Outcome train_reference(const search::Config& config, const Start& start,
+                        const engine::EncodedSample& events, int bits) {
   ReferenceMlp network(config, start, bits);
   Outcome outcome;
   for (int epoch = 0; epoch < config.integer("epochs"); ++epoch) {
@@ -57,16 +57,17 @@ Outcome train_reference(const Config& config, const Start& start, const EncodedS
 }
 
 // The kernels keep discounted sums where Adam's paper has means.
-double sum_to_mean(const Config& config, const char* beta) {
+double sum_to_mean(const search::Config& config, const char* beta) {
   return config.text("optimizer") == "adam" ? 1 - config.real(beta) : 1;
 }
 
-Start start_of(MlpState& state, const Config& config) {
+Start start_of(MlpState& state, const search::Config& config) {
   return {read(state, MlpState::kWeights),
           read(state, MlpState::kSecondMoments, sum_to_mean(config, "beta2"))};
 }
 
-Outcome outcome_of(MlpState state, const Config& config, const Evaluation& evaluation) {
+Outcome outcome_of(MlpState state, const search::Config& config,
+                   const engine::Evaluation& evaluation) {
   Start reached = start_of(state, config);
   return {std::move(reached.weights),
           read(state, MlpState::kFirstMoments, sum_to_mean(config, "beta1")),
@@ -77,7 +78,7 @@ Outcome outcome_of(MlpState state, const Config& config, const Evaluation& evalu
 // From moments of 0, Adam's first step is the sign of each gradient, and float16 cannot tell the
 // sign of the smallest ones. So second moments start at a hundredth of their layer's usual value.
 // AdamsFirstStepIsTheSignOfItsGradient covers the step that this avoids.
-void warm_up(MlpState& state, const Config& config, const EncodedSample& events) {
+void warm_up(MlpState& state, const search::Config& config, const engine::EncodedSample& events) {
   const Weights usual = train_reference(config, start_of(state, config), events, 53).second;
   for (int l = 0; l < state.shape().depth; ++l) {
     const kernels::MlpLayer& layer = state.shape().layers[l];
@@ -91,8 +92,9 @@ void warm_up(MlpState& state, const Config& config, const EncodedSample& events)
   }
 }
 
-testing::AssertionResult agrees(const Outcome& found, const Config& config, const Start& start,
-                                const EncodedSample& events, Precision precision) {
+testing::AssertionResult agrees(const Outcome& found, const search::Config& config,
+                                const Start& start, const engine::EncodedSample& events,
+                                Precision precision) {
   const Weights& initial = start.weights;
   const Outcome exact = train_reference(config, start, events, 53);
   const Outcome rounded = train_reference(config, start, events, precision.bits);
@@ -133,15 +135,15 @@ testing::AssertionResult agrees(const Outcome& found, const Config& config, cons
 std::vector<testing::AssertionResult> AgainstReference::compare(const Problem& problem,
                                                                 const std::vector<Changes>& cases,
                                                                 const Changes& distortion) const {
-  const Events events = make_events(problem);
-  std::vector<Config> configs;
+  const engine::Events events = make_events(problem);
+  std::vector<search::Config> configs;
   configs.reserve(cases.size());
   for (const Changes& changes : cases) configs.push_back(mlp_config(changes, events.target.task));
   const auto trainer = prepare(events, problem.classes == 0 ? "rmse" : "log_loss");
-  Sample train = events.train;
-  const Encoding encoding = Encoding::for_training(events.target, train);
-  const EncodedSample encoded = encoding.encode(train);
-  std::vector<Candidate> candidates = fresh(configs);
+  engine::Sample train = events.train;
+  const engine::Encoding encoding = engine::Encoding::for_training(events.target, train);
+  const engine::EncodedSample encoded = encoding.encode(train);
+  std::vector<engine::Candidate> candidates = fresh(configs);
   auto population = trainer->pack(candidates);
   std::vector<Start> starts;
   for (size_t i = 0; i < configs.size(); ++i) {
@@ -151,12 +153,12 @@ std::vector<testing::AssertionResult> AgainstReference::compare(const Problem& p
     candidates[i].state = state.snapshot();
   }
   population = train_to_end(*trainer, candidates);
-  const std::vector<Evaluation> evaluations = population->evaluate();
+  const std::vector<engine::Evaluation> evaluations = population->evaluate();
 
   std::vector<testing::AssertionResult> results;
   for (size_t i = 0; i < configs.size(); ++i) {
-    Config& config = configs[i];
-    if (evaluations[i].state != Evaluation::State::kComplete) {
+    search::Config& config = configs[i];
+    if (evaluations[i].state != engine::Evaluation::State::kComplete) {
       results.push_back(testing::AssertionFailure()
                         << dump(config.json()) << evaluations[i].reason);
       continue;

@@ -6,9 +6,10 @@ namespace lockstep::test {
 namespace {
 
 // Returns the weighted density at each event. Gaussian elimination gives the quadratic form.
-std::vector<double> weighted_densities(const gmm::Component& component, const Sample& sample) {
+std::vector<double> weighted_densities(const engine::gmm::Component& component,
+                                       const engine::Sample& sample) {
   const size_t size = component.mean.size();
-  Matrix reduced = component.covariance;
+  engine::Matrix reduced = component.covariance;
   std::vector<std::vector<double>> offsets;
   for (size_t i = 0; i < size; ++i) {
     offsets.push_back(sample.features.columns[i].numbers.doubles());
@@ -30,21 +31,23 @@ std::vector<double> weighted_densities(const gmm::Component& component, const Sa
   return densities;
 }
 
-std::vector<double> mixture_densities(const gmm::Mixture& mixture, const Sample& sample) {
+std::vector<double> mixture_densities(const engine::gmm::Mixture& mixture,
+                                      const engine::Sample& sample) {
   std::vector<double> totals(sample.size());
-  for (const gmm::Component& component : mixture) {
+  for (const engine::gmm::Component& component : mixture) {
     std::ranges::transform(totals, weighted_densities(component, sample), totals.begin(),
                            std::plus{});
   }
   return totals;
 }
 
-gmm::Component moments_under(const std::vector<double>& responsibilities, const Sample& sample) {
+engine::gmm::Component moments_under(const std::vector<double>& responsibilities,
+                                     const engine::Sample& sample) {
   const std::vector<Column>& columns = sample.features.columns;
   const double weight = std::reduce(responsibilities.begin(), responsibilities.end());
-  gmm::Component found{weight / std::reduce(sample.weights.begin(), sample.weights.end()),
-                       {},
-                       Matrix::zero(columns.size())};
+  engine::gmm::Component found{weight / std::reduce(sample.weights.begin(), sample.weights.end()),
+                               {},
+                               engine::Matrix::zero(columns.size())};
   for (const Column& column : columns) {
     found.mean.push_back(std::inner_product(responsibilities.begin(), responsibilities.end(),
                                             column.numbers.begin(), 0.0) /
@@ -62,8 +65,10 @@ gmm::Component moments_under(const std::vector<double>& responsibilities, const 
   return found;
 }
 
-Matrix restricted(const Matrix& full, const std::string& covariance, double regulariser) {
-  Matrix kept = covariance == "full" || covariance == "tied" ? full : Matrix::zero(full.size);
+engine::Matrix restricted(const engine::Matrix& full, const std::string& covariance,
+                          double regulariser) {
+  engine::Matrix kept =
+      covariance == "full" || covariance == "tied" ? full : engine::Matrix::zero(full.size);
   double trace = 0;
   for (size_t i = 0; i < full.size; ++i) trace += full(i, i);
   for (size_t i = 0; i < full.size; ++i) {
@@ -75,28 +80,30 @@ Matrix restricted(const Matrix& full, const std::string& covariance, double regu
 
 }  // namespace
 
-double reference_log_likelihood(const gmm::Mixture& mixture, const Sample& sample) {
+double reference_log_likelihood(const engine::gmm::Mixture& mixture, const engine::Sample& sample) {
   const std::vector<double> totals = mixture_densities(mixture, sample);
   double sum = 0;
   for (size_t e = 0; e < totals.size(); ++e) sum += sample.weights[e] * std::log(totals[e]);
   return sum / std::reduce(sample.weights.begin(), sample.weights.end());
 }
 
-gmm::Mixture reference_em_step(const gmm::Mixture& mixture, const Sample& sample,
-                               const std::string& covariance, double regulariser) {
+engine::gmm::Mixture reference_em_step(const engine::gmm::Mixture& mixture,
+                                       const engine::Sample& sample, const std::string& covariance,
+                                       double regulariser) {
   const std::vector<double> totals = mixture_densities(mixture, sample);
-  gmm::Mixture next;
-  Matrix tied = Matrix::zero(sample.features.columns.size());
-  for (const gmm::Component& component : mixture) {
+  engine::gmm::Mixture next;
+  engine::Matrix tied = engine::Matrix::zero(sample.features.columns.size());
+  for (const engine::gmm::Component& component : mixture) {
     std::vector<double> responsibilities = weighted_densities(component, sample);
     for (size_t e = 0; e < responsibilities.size(); ++e)
       responsibilities[e] *= sample.weights[e] / totals[e];
-    const gmm::Component& found = next.emplace_back(moments_under(responsibilities, sample));
+    const engine::gmm::Component& found =
+        next.emplace_back(moments_under(responsibilities, sample));
     for (size_t c = 0; c < tied.cells.size(); ++c) {
       tied.cells[c] += found.weight * found.covariance.cells[c];
     }
   }
-  for (gmm::Component& one : next) {
+  for (engine::gmm::Component& one : next) {
     one.covariance =
         restricted(covariance == "tied" ? tied : one.covariance, covariance, regulariser);
   }

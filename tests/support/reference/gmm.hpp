@@ -7,8 +7,9 @@
 namespace lockstep::test {
 
 // Returns the weighted mean over the events.
-double reference_log_likelihood(const gmm::Mixture& mixture, const Sample& sample);
-gmm::Mixture reference_em_step(const gmm::Mixture& mixture, const Sample& sample,
-                               const std::string& covariance, double regulariser);
+double reference_log_likelihood(const engine::gmm::Mixture& mixture, const engine::Sample& sample);
+engine::gmm::Mixture reference_em_step(const engine::gmm::Mixture& mixture,
+                                       const engine::Sample& sample, const std::string& covariance,
+                                       double regulariser);
 
 }  // namespace lockstep::test

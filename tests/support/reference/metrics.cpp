@@ -7,7 +7,7 @@ namespace {
 
 // Returns the weighted mean of value(event) over the events that pass(event).
 template <class Pass, class Quantity>
-double mean_where(const Sample& sample, Pass pass, Quantity value) {
+double mean_where(const engine::Sample& sample, Pass pass, Quantity value) {
   double sum = 0;
   double weight = 0;
   for (size_t e = 0; e < sample.size(); ++e) {
@@ -19,12 +19,13 @@ double mean_where(const Sample& sample, Pass pass, Quantity value) {
 }
 
 template <class Quantity>
-double mean(const Sample& sample, Quantity value) {
+double mean(const engine::Sample& sample, Quantity value) {
   return mean_where(
       sample, [](size_t) { return true; }, value);
 }
 
-Metrics of_classes(const Target& target, const Sample& truth, const Table& predictions) {
+engine::Metrics of_classes(const engine::Target& target, const engine::Sample& truth,
+                           const Table& predictions) {
   const auto label = [&](size_t e) { return static_cast<int>(truth.targets[e]); };
   const auto p = [&](int k, size_t e) { return predictions.columns[k + 1].numbers[e]; };
   const auto right = [&](size_t e) {
@@ -56,10 +57,10 @@ Metrics of_classes(const Target& target, const Sample& truth, const Table& predi
           {"average_precision", precision}};
 }
 
-Metrics of_quantities(const Sample& truth, const Table& predictions) {
+engine::Metrics of_quantities(const engine::Sample& truth, const Table& predictions) {
   const size_t width = predictions.columns.size();
   const double fraction = 1 / static_cast<double>(width);
-  Metrics metrics{{"rmse", 0}, {"mae", 0}, {"r2", 0}};
+  engine::Metrics metrics{{"rmse", 0}, {"mae", 0}, {"r2", 0}};
   for (size_t k = 0; k < width; ++k) {
     const auto y = [&](size_t e) { return truth.targets[e * width + k]; };
     const auto error = [&](size_t e) { return predictions.columns[k].numbers[e] - y(e); };
@@ -75,9 +76,10 @@ Metrics of_quantities(const Sample& truth, const Table& predictions) {
 
 }  // namespace
 
-Metrics reference_metrics(const Target& target, const Sample& truth, const Table& predictions) {
-  return target.task == Task::kRegression ? of_quantities(truth, predictions)
-                                          : of_classes(target, truth, predictions);
+engine::Metrics reference_metrics(const engine::Target& target, const engine::Sample& truth,
+                                  const Table& predictions) {
+  return target.task == engine::Task::kRegression ? of_quantities(truth, predictions)
+                                                  : of_classes(target, truth, predictions);
 }
 
 }  // namespace lockstep::test

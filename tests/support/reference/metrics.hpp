@@ -7,6 +7,7 @@
 namespace lockstep::test {
 
 // `predictions` has the columns that `lockstep predict` prints.
-Metrics reference_metrics(const Target& target, const Sample& truth, const Table& predictions);
+engine::Metrics reference_metrics(const engine::Target& target, const engine::Sample& truth,
+                                  const Table& predictions);
 
 }  // namespace lockstep::test

@@ -36,7 +36,7 @@ double activate(std::string_view name, double z) {
   return z;
 }
 
-ReferenceMlp::ReferenceMlp(Config config, Start start, int operand_bits)
+ReferenceMlp::ReferenceMlp(search::Config config, Start start, int operand_bits)
     : config_(std::move(config)),
       operand_bits_(operand_bits),
       key_(kernels::make_key(kSeed, config_.integer("replicate"))),
@@ -50,7 +50,7 @@ ReferenceMlp::ReferenceMlp(Config config, Start start, int operand_bits)
       first_(zeros_like(weights_)),
       second_(std::move(start.second_moments)) {}
 
-double ReferenceMlp::train_epoch(const EncodedSample& events, int epoch) {
+double ReferenceMlp::train_epoch(const engine::EncodedSample& events, int epoch) {
   double rate = config_.real("learning_rate");
   if (config_.text("schedule") == "decay") {
     rate *= std::pow(config_.real("learning_rate_decay"), epoch);
@@ -89,7 +89,8 @@ double ReferenceMlp::term_derivative(double product) const {
   return product == 0 ? 0 : std::copysign(1, product);
 }
 
-double ReferenceMlp::loss(const EncodedSample& events, int event, const Vector& outputs) const {
+double ReferenceMlp::loss(const engine::EncodedSample& events, int event,
+                          const Vector& outputs) const {
   double total = 0;
   if (events.sizes.head == kernels::Head::kRegression) {
     for (size_t k = 0; k < outputs.size(); ++k) {
@@ -121,8 +122,8 @@ double ReferenceMlp::dropout_factor(const BatchPosition& at, int layer, int unit
   return draw >= std::floor(dropout_ * 65536) ? 1 / (1 - dropout_) : 0;
 }
 
-double ReferenceMlp::add_gradient(const EncodedSample& events, int event, const BatchPosition& at,
-                                  Weights& sum) const {
+double ReferenceMlp::add_gradient(const engine::EncodedSample& events, int event,
+                                  const BatchPosition& at, Weights& sum) const {
   const float* raw = kernels::row_of(events.inputs.data(), event, events.sizes.input_count);
   Vector values(raw, raw + events.sizes.input_count);
   Grid inputs;       // Each layer's inputs end in a 1 for the bias.

@@ -22,10 +22,10 @@ struct Start {
 class ReferenceMlp {
  public:
   // Operands of products are rounded to `operand_bits` significant bits; 53 leaves them exact.
-  ReferenceMlp(Config config, Start start, int operand_bits = 53);
+  ReferenceMlp(search::Config config, Start start, int operand_bits = 53);
 
   // Returns the epoch's mean weighted loss. `epoch` counts from 0.
-  double train_epoch(const EncodedSample& events, int epoch);
+  double train_epoch(const engine::EncodedSample& events, int epoch);
 
   const Weights& weights() const { return weights_; }
   // Under Adam these are running means. Under SGD they are the momentum buffer and zeros.
@@ -40,13 +40,13 @@ class ReferenceMlp {
   double rounded(double value) const;
   double term(double product) const;
   double term_derivative(double product) const;
-  double loss(const EncodedSample& events, int event, const Vector& outputs) const;
+  double loss(const engine::EncodedSample& events, int event, const Vector& outputs) const;
   double dropout_factor(const BatchPosition& at, int layer, int unit) const;
-  double add_gradient(const EncodedSample& events, int event, const BatchPosition& at,
+  double add_gradient(const engine::EncodedSample& events, int event, const BatchPosition& at,
                       Weights& sum) const;
   void step(const Weights& sum, int batch_rows, double rate);
 
-  Config config_;
+  search::Config config_;
   int operand_bits_;
   kernels::Key key_;
   std::string activation_;

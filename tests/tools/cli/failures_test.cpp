@@ -129,12 +129,12 @@ TEST_F(Failures, ADamagedDatabaseIsNamedAndLeftAsItIs) {
     }
     EXPECT_EQ(workspace_.read("lockstep.db"), damaged);
   }
-  sqlite::Connection(workspace_.path("study.db"), false)
+  results::sqlite::Connection(workspace_.path("study.db"), false)
       .execute("UPDATE trial_rows SET config = json_set(config, '$.hidden[0]', 3e29)");
   for (const char* command : {"trials", "show"}) {
     expect_failure({command, "study.db"}, {}, 2, {"damaged", "in path of a network"});
   }
-  sqlite::Connection(workspace_.path("study.db"), false)
+  results::sqlite::Connection(workspace_.path("study.db"), false)
       .execute("UPDATE trial_rows SET config = substr(config, 2)");
   expect_failure({"trials", "study.db"}, {}, 2, {"a record in the database is damaged"});
 }

@@ -14,7 +14,7 @@ namespace {
 class UnderMpirun : public ProgramTest {
  protected:
   void SetUp() override {
-    if (!distributed::find_mpi_plugin()) GTEST_SKIP() << "this build has no MPI";
+    if (!studies::distributed::find_mpi_plugin()) GTEST_SKIP() << "this build has no MPI";
   }
 
   // Runs the line in a shell, in which the program is $0.

@@ -49,7 +49,7 @@ TEST_F(OutputFiles, AClosedPipeEndsQuietly) {
 TEST_F(OutputFiles, AQueryHoldsNoLockWhileItPrints) {
   output({"run", "study.yaml", "--device", "cpu", "--set", "search.trials=60", "--set",
           "space.epochs=1"});
-  sqlite::Connection writer(workspace_.path("lockstep.db"), false);
+  results::sqlite::Connection writer(workspace_.path("lockstep.db"), false);
   writer.set_journal_mode("DELETE");
   writer.execute("PRAGMA busy_timeout = 0");
   ASSERT_EQ(mkfifo(workspace_.path("pager").c_str(), 0600), 0);

@@ -39,9 +39,9 @@ class Released : public ProgramTest, public testing::WithParamInterface<const ch
     command.insert(command.end(), choice.begin(), choice.end());
     output(command);
     const Table now =
-        read_for_converting({workspace_.path("now.csv")}, workspace_.collect_warnings());
-    const Table then = read_for_converting({workspace_.path(name() + ".predictions.csv")},
-                                           workspace_.collect_warnings());
+        studies::read_for_converting({workspace_.path("now.csv")}, workspace_.collect_warnings());
+    const Table then = studies::read_for_converting({workspace_.path(name() + ".predictions.csv")},
+                                                    workspace_.collect_warnings());
     ASSERT_EQ(names_of(now.columns), names_of(then.columns));
     for (size_t i = 0; i < then.columns.size(); ++i) {
       EXPECT_EQ(now.columns[i].codes, then.columns[i].codes);

@@ -119,8 +119,8 @@ TEST_F(StoppedRuns, FiftyKillsLeaveTheDatabaseIntactAndTheTrialsTheSame) {
     ++kills;
     copy_as_it_was_left(database, "copy.db");
     {
-      sqlite::Connection copy(workspace_.path("copy.db"), true);
-      sqlite::Statement check = copy.query("PRAGMA integrity_check");
+      results::sqlite::Connection copy(workspace_.path("copy.db"), true);
+      results::sqlite::Statement check = copy.query("PRAGMA integrity_check");
       ASSERT_TRUE(check.step());
       ASSERT_EQ(check.text(0), "ok");
     }

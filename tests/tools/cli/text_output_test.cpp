@@ -79,7 +79,7 @@ search: {trials: 1}
 }
 
 TEST(Progress, GivesTrialsRateBestAndTimeLeft) {
-  const RunProgress progress{
+  const studies::RunProgress progress{
       .counts = {.complete = 1198, .failed = 2}, .best = 0.93, .earlier_trials = 1000};
   EXPECT_EQ(
       cli::progress_line({"auc", 3000}, progress, 10, 15),

@@ -209,7 +209,7 @@ int run_ceiling(const Arguments& arguments, const BenchContext& context) {
 int run_reading(const Arguments& arguments) {
   limit_host_threads(arguments.device.threads);
   const Stopwatch clock;
-  const Table table = read_for_converting(
+  const Table table = studies::read_for_converting(
       {.data = arguments.data_file, .overrides = arguments.overrides}, print_warning);
   const double seconds = clock.seconds();
   const size_t peak = peak_host_memory();
@@ -230,7 +230,8 @@ int run_reading(const Arguments& arguments) {
 
 int bench(const Arguments& arguments) {
   if (!arguments.data_file.empty()) return run_reading(arguments);
-  const std::unique_ptr<kernels::Device> device = open_device(arguments.device, print_warning);
+  const std::unique_ptr<kernels::Device> device =
+      engine::open_device(arguments.device, print_warning);
   const BenchContext context{*device, arguments.precision, print_warning};
   return (arguments.ceiling ? run_ceiling : run_benchmarks)(arguments, context);
 }

@@ -14,7 +14,7 @@ namespace {
 
 constexpr double kMaxExactCount = 1e15;
 
-void print_samples(const Target& target, const Json& events, bool weighted) {
+void print_samples(const engine::Target& target, const Json& events, bool weighted) {
   std::vector<Names> rows{{"", "train", "validation", "test"}, {"events"}};
   for (const std::string& name : target.classes) {
     const bool is_signal = target.is_binary() && name == target.classes[target.signal];
@@ -36,17 +36,17 @@ void print_samples(const Target& target, const Json& events, bool weighted) {
 }
 
 // The quartiles weight each event by the magnitude of its weight.
-void add_quartiles(const Sample& train, Json& features) {
+void add_quartiles(const engine::Sample& train, Json& features) {
   constexpr size_t kWorkPerValue = 128;  // in units of the work of copying a byte
   const std::vector<Column>& columns = train.features.columns;
   std::vector<std::vector<double>> found(columns.size());
   in_parallel(columns.size(), columns.size() * train.size() * kWorkPerValue, [&](size_t i) {
-    QuantileSketch sketch;
+    engine::QuantileSketch sketch;
     for (size_t row = 0; row < columns[i].numbers.size(); ++row) {
       sketch.add(columns[i].numbers[row], std::abs(train.weights[row]));
     }
     if (sketch.empty()) return;
-    const QuantileTable table = sketch.table();
+    const engine::QuantileTable table = sketch.table();
     found[i] = {table.quantile(0.25), table.quantile(0.5), table.quantile(0.75)};
   });
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -76,7 +76,7 @@ void print_features(const Json& features) {
 }
 
 std::string describe_space_size(double size) {
-  if (size == kContinuous) return "continuous";
+  if (size == search::kContinuous) return "continuous";
   if (size > kMaxExactCount) return fmt::format("{:.3g} configurations", size);
   return counted(static_cast<size_t>(size), "configuration");
 }
@@ -84,9 +84,10 @@ std::string describe_space_size(double size) {
 }  // namespace
 
 int check(const Arguments& arguments) {
-  const Study study = load_study(arguments.study_file, arguments.overrides, print_warning);
-  const Json definition = definition_json(study);
-  Json events = events_json(study);
+  const studies::Study study =
+      studies::load_study(arguments.study_file, arguments.overrides, print_warning);
+  const Json definition = studies::definition_json(study);
+  Json events = studies::events_json(study);
   add_quartiles(study.events.train, events["training_features"]);
   const double size = study.space_size();
   if (arguments.json) {
@@ -97,10 +98,11 @@ int check(const Arguments& arguments) {
                  size <= kMaxExactCount ? Json(static_cast<int64_t>(size)) : Json(size)}});
     return kSuccess;
   }
-  const Target& target = study.events.target;
-  fmt::print("Study {} is valid.\n\nTask: {} of {}\n", quote(study.name), to_text(target.task),
-             join(target.task == Task::kDensity ? names_of(study.events.train.features.columns)
-                                                : target.columns));
+  const engine::Target& target = study.events.target;
+  fmt::print(
+      "Study {} is valid.\n\nTask: {} of {}\n", quote(study.name), to_text(target.task),
+      join(target.task == engine::Task::kDensity ? names_of(study.events.train.features.columns)
+                                                 : target.columns));
   print_samples(target, events, study.events.train.is_weighted());
   if (const int folds = study.events.folds.count; folds > 0) {
     fmt::print("  The training events validate each other, in {} folds.\n", folds);
@@ -116,9 +118,10 @@ int check(const Arguments& arguments) {
     fmt::print("  {}: {}\n", name, format_value(domain));
   }
   Names objectives;
-  for (const MetricInfo& objective : study.objectives) {
-    objectives.push_back((objective.direction == Direction::kMinimise ? "minimise " : "maximise ") +
-                         objective.name);
+  for (const engine::MetricInfo& objective : study.objectives) {
+    objectives.push_back(
+        (objective.direction == engine::Direction::kMinimise ? "minimise " : "maximise ") +
+        objective.name);
   }
   fmt::print("\nObjective: {}\nSearch: {}\n", join(objectives),
              format_value(definition.at("search")));
@@ -128,9 +131,9 @@ int check(const Arguments& arguments) {
 
 int reference(const Arguments& arguments) {
   if (arguments.json) {
-    print_json({{"markdown", reference_page()}});
+    print_json({{"markdown", studies::reference_page()}});
   } else {
-    fmt::print("{}", reference_page());
+    fmt::print("{}", studies::reference_page());
   }
   return kSuccess;
 }

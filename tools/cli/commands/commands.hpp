@@ -31,7 +31,7 @@ struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there i
   std::optional<std::string> output;
   Names overrides;  // --encoding adds one too.
   std::optional<std::string> encoding;
-  DeviceChoice device;
+  engine::DeviceChoice device;
   bool no_mpi = false;
   bool splits_events = false;
 
@@ -67,7 +67,7 @@ struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there i
   std::optional<int64_t> networks;
   std::string precision = "auto";
 
-  ModelChoice model() const { return {trial, moved_data, device, encoding}; }
+  studies::ModelChoice model() const { return {trial, moved_data, device, encoding}; }
 };
 
 // Parses the arguments and runs the command. It is defined in parser/command_line.cpp.

@@ -16,16 +16,16 @@ class StudyCatalog {
   struct Entry {
     std::string name;
     std::string heading;  // It includes the database's name if there are several.
-    sqlite::Connection* db;
+    results::sqlite::Connection* db;
     bool is_latest;  // The study is the last that ran in its database.
 
-    StudyReader reader() const { return {*db, name}; }
+    results::StudyReader reader() const { return {*db, name}; }
   };
 
   explicit StudyCatalog(const Names& paths) {
     for (const std::string& path : paths) {
-      sqlite::Connection& db = connections_.emplace_back(open_for_reading(path));
-      const Names names = study_names(db);
+      results::sqlite::Connection& db = connections_.emplace_back(results::open_for_reading(path));
+      const Names names = results::study_names(db);
       if (names.empty()) refuse("{} holds no study.", path);
       for (const std::string& name : names) {
         entries_.push_back({name, paths.size() == 1 ? name : fmt::format("{}:{}", path, name), &db,
@@ -49,11 +49,11 @@ class StudyCatalog {
   }
 
  private:
-  std::list<sqlite::Connection> connections_;
+  std::list<results::sqlite::Connection> connections_;
   std::vector<Entry> entries_;
 };
 
-Trial find_trial(const StudyReader& reader, const std::string& text) {
+results::Trial find_trial(const results::StudyReader& reader, const std::string& text) {
   if (text == "best") return reader.best();
   const int64_t number = parse_integer(text).value_or(-1);
   if (number < 0) {
@@ -62,30 +62,31 @@ Trial find_trial(const StudyReader& reader, const std::string& text) {
   return reader.trial(number);
 }
 
-Comparison compare_trials(const StudyCatalog& catalog, const Arguments& arguments, Json& json) {
+results::Comparison compare_trials(const StudyCatalog& catalog, const Arguments& arguments,
+                                   Json& json) {
   std::vector<StudyCatalog::Entry> chosen = catalog.named(arguments.studies);
   if (chosen.empty()) {
     std::ranges::copy_if(catalog.all(), std::back_inserter(chosen),
                          &StudyCatalog::Entry::is_latest);
   }
-  std::vector<ComparedTrial> trials;
+  std::vector<results::ComparedTrial> trials;
   for (const std::string& text : arguments.compared_trials) {
     const size_t colon = text.rfind(':');
     const bool names_study = colon != std::string::npos;
     for (const StudyCatalog::Entry& entry :
          names_study ? catalog.named({text.substr(0, colon)}) : chosen) {
-      const StudyReader reader = entry.reader();
-      const Trial trial = find_trial(reader, text.substr(names_study ? colon + 1 : 0));
+      const results::StudyReader reader = entry.reader();
+      const results::Trial trial = find_trial(reader, text.substr(names_study ? colon + 1 : 0));
       trials.push_back({fmt::format("{}:{}", entry.heading, trial.number), reader.study(), trial});
       json["trials"].emplace_back(Json{{"study", entry.name}}).update(trial.json());
     }
   }
   if (trials.size() < 2) refuse("--trial: it takes two to compare, as in --trial best,3.");
-  return side_by_side(trials);
+  return results::side_by_side(trials);
 }
 
-Comparison compare_studies(const StudyCatalog& catalog, const Names& names, Json& json) {
-  std::vector<ComparedStudy> studies;
+results::Comparison compare_studies(const StudyCatalog& catalog, const Names& names, Json& json) {
+  std::vector<results::ComparedStudy> studies;
   for (const StudyCatalog::Entry& entry : names.empty() ? catalog.all() : catalog.named(names)) {
     studies.push_back({entry.heading, entry.reader().summary()});
     json["studies"].push_back(studies.back().summary.json());
@@ -96,11 +97,11 @@ Comparison compare_studies(const StudyCatalog& catalog, const Names& names, Json
         "trials, as in --trial best,3.",
         quote(studies.front().heading));
   }
-  return side_by_side(studies);
+  return results::side_by_side(studies);
 }
 
 // The databases are closed when this returns, so that printing holds no lock.
-Comparison compare_requested(const Arguments& arguments, Json& json) {
+results::Comparison compare_requested(const Arguments& arguments, Json& json) {
   const StudyCatalog catalog(arguments.databases.empty() ? Names{arguments.database}
                                                          : arguments.databases);
   return arguments.compared_trials.empty() ? compare_studies(catalog, arguments.studies, json)
@@ -129,7 +130,7 @@ std::vector<Names> wrap_cells(const std::vector<Names>& rows) {
 
 int compare(const Arguments& arguments) {
   Json json;
-  const Comparison comparison = compare_requested(arguments, json);
+  const results::Comparison comparison = compare_requested(arguments, json);
   if (arguments.json) {
     json["warnings"] = comparison.warnings;
     print_json(json);

@@ -9,27 +9,27 @@ namespace lockstep::cli {
 namespace {
 
 // Returns the largest result with draws if the default one has none, as a fit's may have only toys.
-std::optional<int64_t> result_with_draws(const StudyReader& reader) {
-  std::vector<StoredResult> results = reader.results();
+std::optional<int64_t> result_with_draws(const results::StudyReader& reader) {
+  std::vector<results::StoredResult> results = reader.results();
   const auto default_result =
-      std::ranges::find(results, reader.default_result(), &StoredResult::number);
+      std::ranges::find(results, reader.default_result(), &results::StoredResult::number);
   if (default_result == results.end() || default_result->draws > 0) return std::nullopt;
-  std::erase_if(results, [](const StoredResult& result) { return result.draws == 0; });
-  const StoredResult* largest = largest_result(results);
+  std::erase_if(results, [](const results::StoredResult& result) { return result.draws == 0; });
+  const results::StoredResult* largest = results::largest_result(results);
   return largest == nullptr ? std::nullopt : std::optional(largest->number);
 }
 
 ExportResult export_requested(const Arguments& arguments) {
-  sqlite::Connection db = open_for_reading(arguments.database);
+  results::sqlite::Connection db = results::open_for_reading(arguments.database);
   const std::string& format = arguments.format;
   const bool wants_draws = format == "stan-csv" && !arguments.result;
-  const StudyReader reader(
+  const results::StudyReader reader(
       db, arguments.study,
       wants_draws ? result_with_draws({db, arguments.study}) : arguments.result);
   const std::string path = arguments.output.value_or("");
   protect_events(path, "export", arguments.moved_data);
   if (!contains(trial_formats(), format)) {
-    return export_model_file(*chosen_model(reader, arguments.model(), print_warning),
+    return export_model_file(*studies::chosen_model(reader, arguments.model(), print_warning),
                              reader.study(), format, path, print_warning);
   }
   if (arguments.trial || arguments.result) {

@@ -24,7 +24,7 @@ int output_table(const Table& table, const Arguments& arguments) {
     return kSuccess;
   }
   if (lower(*arguments.output).ends_with(".root")) {
-    save_text(*arguments.output, as_root_file(table, *arguments.output));
+    save_text(*arguments.output, io::as_root_file(table, *arguments.output));
   } else {
     save_csv(table, *arguments.output);
   }
@@ -37,7 +37,7 @@ std::vector<double> levels_of(const Names& texts) {
   std::vector<double> levels;
   for (const std::string& text : texts) {
     const double level = parse_number(text).value_or(0);
-    if (!Limits{0, 1, true, true}.admit(level)) {
+    if (!search::Limits{0, 1, true, true}.admit(level)) {
       refuse("--quantiles: expected a number above 0 and below 1, but found {}.", quote(text));
     }
     if (std::ranges::count(levels, level) > 0) refuse("--quantiles: {} is given twice.", level);
@@ -50,53 +50,57 @@ std::vector<double> levels_of(const Names& texts) {
 void protect_sources(const Arguments& arguments, std::string_view result,
                      const std::optional<std::string>& database = std::nullopt) {
   if (!arguments.output) return;
-  protect_events(*arguments.output, result, {TableAddress::parse(arguments.data_file).path});
+  protect_events(*arguments.output, result, {io::TableAddress::parse(arguments.data_file).path});
   protect_events(*arguments.output, result, arguments.moved_data);
   if (!database) return;
-  sqlite::Connection db = open_for_reading(*database);
-  protect_events(*arguments.output, result, files_of(StudyReader(db, arguments.study).study()));
+  results::sqlite::Connection db = results::open_for_reading(*database);
+  protect_events(*arguments.output, result,
+                 studies::files_of(results::StudyReader(db, arguments.study).study()));
 }
 
 Table generated_events(const Arguments& arguments) {
   if (arguments.source_database) {
-    sqlite::Connection db = open_for_reading(*arguments.source_database);
-    const auto model = chosen_model(StudyReader(db, arguments.study, arguments.result),
-                                    arguments.model(), print_warning);
-    return model_as<EventGenerator>(*model).generate(arguments.events, arguments.seed);
+    results::sqlite::Connection db = results::open_for_reading(*arguments.source_database);
+    const auto model =
+        studies::chosen_model(results::StudyReader(db, arguments.study, arguments.result),
+                              arguments.model(), print_warning);
+    return engine::model_as<engine::EventGenerator>(*model).generate(arguments.events,
+                                                                     arguments.seed);
   }
-  if (arguments.columns.empty()) return generate_toy_events(arguments.events, arguments.seed);
-  DeviceChoice choice = arguments.device;
+  if (arguments.columns.empty())
+    return studies::generate_toy_events(arguments.events, arguments.seed);
+  engine::DeviceChoice choice = arguments.device;
   if (choice.name == "auto") choice.name = "cpu";  // Drawing is faster than opening a GPU.
-  return generate_from_columns(
+  return studies::generate_from_columns(
       {arguments.data_file, arguments.columns, arguments.weight, arguments.encoding},
-      arguments.events, arguments.seed, *open_device(choice, print_warning), print_warning);
+      arguments.events, arguments.seed, *engine::open_device(choice, print_warning), print_warning);
 }
 
 }  // namespace
 
 int predict(const Arguments& arguments) {
   protect_sources(arguments, "predictions", arguments.database);
-  ModelChoice model = arguments.model();
+  studies::ModelChoice model = arguments.model();
   // Without --data, the encoding is that of the new file alone.
   if (model.moved_data.empty()) model.encoding.reset();
-  const PredictRequest request{.database = arguments.database,
-                               .data = arguments.data_file,
-                               .study = arguments.study,
-                               .result = arguments.result,
-                               .model = model,
-                               .overrides = arguments.overrides,
-                               .out_of_fold = arguments.out_of_fold,
-                               .kept = arguments.kept_columns,
-                               .quantiles = levels_of(arguments.quantiles)};
-  return output_table(predict_file(request, print_warning), arguments);
+  const studies::PredictRequest request{.database = arguments.database,
+                                        .data = arguments.data_file,
+                                        .study = arguments.study,
+                                        .result = arguments.result,
+                                        .model = model,
+                                        .overrides = arguments.overrides,
+                                        .out_of_fold = arguments.out_of_fold,
+                                        .kept = arguments.kept_columns,
+                                        .quantiles = levels_of(arguments.quantiles)};
+  return output_table(studies::predict_file(request, print_warning), arguments);
 }
 
 int convert(const Arguments& arguments) {
   protect_sources(arguments, "new table");
   limit_host_threads(arguments.device.threads);
-  return output_table(read_for_converting({arguments.data_file, arguments.columns, arguments.cuts,
-                                           arguments.overrides},
-                                          print_warning),
+  return output_table(studies::read_for_converting({arguments.data_file, arguments.columns,
+                                                    arguments.cuts, arguments.overrides},
+                                                   print_warning),
                       arguments);
 }
 

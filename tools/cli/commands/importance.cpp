@@ -30,8 +30,8 @@ void print_ranking(const Ranking& ranking) {
 
 int importance(const Arguments& arguments) {
   limit_host_threads(arguments.device.threads);
-  sqlite::Connection db = open_for_reading(arguments.database);
-  const StudyReader reader(db, arguments.study, arguments.result);
+  results::sqlite::Connection db = results::open_for_reading(arguments.database);
+  const results::StudyReader reader(db, arguments.study, arguments.result);
   const bool asks_for_features = arguments.trial || !arguments.moved_data.empty();
   if (arguments.only == "parameters" && asks_for_features) {
     refuse("--trial and --data are for ranking features, which --only parameters leaves out.");

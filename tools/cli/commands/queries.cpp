@@ -14,12 +14,12 @@
 namespace lockstep::cli {
 namespace {
 
-Json cell_json(const sqlite::Cell& cell) {
+Json cell_json(const results::sqlite::Cell& cell) {
   return std::visit(
       []<class T>(const T& value) -> Json {
         if constexpr (std::is_same_v<T, std::monostate>) {
           return nullptr;
-        } else if constexpr (std::is_same_v<T, sqlite::Blob>) {
+        } else if constexpr (std::is_same_v<T, results::sqlite::Blob>) {
           return "<" + counted(value.size(), "byte") + ">";
         } else {
           return value;
@@ -29,14 +29,14 @@ Json cell_json(const sqlite::Cell& cell) {
 }
 
 // Returns an empty string if the metrics lack the objective.
-std::string objective_text(const StudySummary& summary, const Metrics& metrics) {
+std::string objective_text(const results::StudySummary& summary, const engine::Metrics& metrics) {
   const std::string& objective = summary.study.objective().name;
   return find_named(metrics, objective) == nullptr ? ""
                                                    : summary.score_format().of(objective, metrics);
 }
 
 // A JSON object cannot hold one name twice.
-Names distinct_names(const sqlite::Statement& statement) {
+Names distinct_names(const results::sqlite::Statement& statement) {
   Names names;
   for (int i = 0; i < statement.columns(); ++i) {
     std::string name = statement.name(i);
@@ -49,21 +49,21 @@ Names distinct_names(const sqlite::Statement& statement) {
 }  // namespace
 
 int list(const Arguments& arguments) {
-  sqlite::Connection db = open_for_reading(arguments.database);
-  std::vector<StudySummary> summaries;
-  for (const std::string& name : study_names(db)) {
-    summaries.push_back(StudyReader(db, name).summary());
+  results::sqlite::Connection db = results::open_for_reading(arguments.database);
+  std::vector<results::StudySummary> summaries;
+  for (const std::string& name : results::study_names(db)) {
+    summaries.push_back(results::StudyReader(db, name).summary());
   }
   db.end_snapshot();
   if (arguments.json) {
     Json all = Json::array();
-    for (const StudySummary& summary : summaries) all.push_back(summary.json());
+    for (const results::StudySummary& summary : summaries) all.push_back(summary.json());
     print_json(all);
     return kSuccess;
   }
   std::vector<Names> rows{{"study", "complete", "pruned", "failed", "objective", "validation",
                            "test", "time", "last run"}};
-  for (const StudySummary& summary : summaries) {
+  for (const results::StudySummary& summary : summaries) {
     const std::string& objective = summary.study.objective().name;
     rows.push_back(
         {summary.study.name, with_commas(summary.counts.complete),
@@ -77,17 +77,17 @@ int list(const Arguments& arguments) {
 
 int best(const Arguments& arguments) {
   if (arguments.pareto) return trials(arguments);
-  sqlite::Connection db = open_for_reading(arguments.database);
-  const StudyReader reader(db, arguments.study, arguments.result);
-  const Trial trial = arguments.trial ? reader.trial(*arguments.trial) : reader.best();
+  results::sqlite::Connection db = results::open_for_reading(arguments.database);
+  const results::StudyReader reader(db, arguments.study, arguments.result);
+  const results::Trial trial = arguments.trial ? reader.trial(*arguments.trial) : reader.best();
   if (!arguments.prints_study_file) {
-    const StudySummary summary = full_summary(reader);
+    const results::StudySummary summary = studies::full_summary(reader);
     db.end_snapshot();
     print_summary(summary, arguments.json);
     return kSuccess;
   }
   db.end_snapshot();
-  const std::string text = study_file_of(reader.study(), trial);
+  const std::string text = studies::study_file_of(reader.study(), trial);
   if (arguments.json) {
     print_json({{"trial", trial.number}, {"study_file", text}});
   } else {
@@ -97,13 +97,13 @@ int best(const Arguments& arguments) {
 }
 
 int results(const Arguments& arguments) {
-  sqlite::Connection db = open_for_reading(arguments.database);
-  const StudyReader reader(db, arguments.study);
-  const Json listed = results_json(reader);
+  results::sqlite::Connection db = results::open_for_reading(arguments.database);
+  const results::StudyReader reader(db, arguments.study);
+  const Json listed = results::results_json(reader);
   const std::string& objective = reader.study().objective().name;
   std::vector<Names> rows{{"result", "", "validation " + objective, "test", ""}};
-  for (const StoredResult& result : reader.results()) {
-    const StudySummary summary = reader.with_result(result.number).summary();
+  for (const results::StoredResult& result : reader.results()) {
+    const results::StudySummary summary = reader.with_result(result.number).summary();
     rows.push_back({std::to_string(result.number), result.description(),
                     objective_text(summary, summary.final_metrics()),
                     objective_text(summary, summary.test),
@@ -123,8 +123,8 @@ int results(const Arguments& arguments) {
 }
 
 int sql(const Arguments& arguments) {
-  sqlite::Connection db = open_for_reading(arguments.database);
-  sqlite::Statement statement = db.prepare(arguments.query);
+  results::sqlite::Connection db = results::open_for_reading(arguments.database);
+  results::sqlite::Statement statement = db.prepare(arguments.query);
   const Names names = distinct_names(statement);
   Json objects = Json::array();
   std::vector<Names> rows{names};
@@ -148,12 +148,12 @@ int sql(const Arguments& arguments) {
 }
 
 int report(const Arguments& arguments) {
-  sqlite::Connection db = open_for_reading(arguments.database);
-  const StudyReader reader(db, arguments.study, arguments.result);
-  const std::string page = report_of(reader);
+  results::sqlite::Connection db = results::open_for_reading(arguments.database);
+  const results::StudyReader reader(db, arguments.study, arguments.result);
+  const std::string page = studies::report_of(reader);
   db.end_snapshot();
   const std::string path = arguments.output.value_or("report.html");
-  protect_events(path, "report", files_of(reader.study()));
+  protect_events(path, "report", studies::files_of(reader.study()));
   save_text(path, page);
   print_written(arguments.json, {{"file", path}, {"study", reader.study().name}},
                 fmt::format("the report of {} to {}", quote(reader.study().name), path));

@@ -19,33 +19,35 @@ namespace {
 
 const Stopwatch kSinceLaunch;
 
-StudySummary run_with_progress(Study study, kernels::Device& device, const std::string& database,
-                               Profile& profile, std::optional<Stopwatch> clock,
-                               distributed::WorkerPool* workers) {
+results::StudySummary run_with_progress(studies::Study study, kernels::Device& device,
+                                        const std::string& database, studies::Profile& profile,
+                                        std::optional<Stopwatch> clock,
+                                        studies::distributed::WorkerPool* workers) {
   ProgressDisplay display(study);
-  return run_study(std::move(study), device, database,
-                   {.interrupt = catch_interrupts(),
-                    .warn = [&](const std::string& message) { display.warn(message); },
-                    .report = [&](const RunProgress& progress) { display.report(progress); },
-                    .profile = profile,
-                    .clock = clock,
-                    .workers = workers});
+  return studies::run_study(
+      std::move(study), device, database,
+      {.interrupt = catch_interrupts(),
+       .warn = [&](const std::string& message) { display.warn(message); },
+       .report = [&](const studies::RunProgress& progress) { display.report(progress); },
+       .profile = profile,
+       .clock = clock,
+       .workers = workers});
 }
 
 }  // namespace
 
 Stopwatch launch_clock() { return kSinceLaunch; }
 
-int run_and_summarise(Study study, std::unique_ptr<kernels::Device> device,
-                      const Arguments& arguments, Profile& profile, std::optional<Stopwatch> clock,
-                      distributed::WorkerPool* workers) {
+int run_and_summarise(studies::Study study, std::unique_ptr<kernels::Device> device,
+                      const Arguments& arguments, studies::Profile& profile,
+                      std::optional<Stopwatch> clock, studies::distributed::WorkerPool* workers) {
   profile.counts_kernels = arguments.profile;
-  const StudySummary summary =
+  const results::StudySummary summary =
       run_with_progress(std::move(study), *device, arguments.database, profile, clock, workers);
   const MemoryPeaks peaks{.host = peak_host_memory(), .device = device->peak_memory()};
-  profile.enter(Phase::kFinishing);
+  profile.enter(studies::Phase::kFinishing);
   device.reset();
-  profile.enter(Phase::kFinishing);  // Entering again records the time up to here.
+  profile.enter(studies::Phase::kFinishing);  // Entering again records the time up to here.
 
   if (arguments.json && arguments.profile) {
     Json json = summary.json();
@@ -55,11 +57,11 @@ int run_and_summarise(Study study, std::unique_ptr<kernels::Device> device,
     print_summary(summary, arguments.json);
   }
   if (arguments.profile) print_profile(profile, peaks);
-  if (summary.stop_reason == to_text(StopReason::kInterrupted)) {
+  if (summary.stop_reason == to_text(search::StopReason::kInterrupted)) {
     print_note("Interrupted. Run the same command to resume.");
     return kInterrupted;
   }
-  if (summary.stop_reason == to_text(StopReason::kExhausted)) {
+  if (summary.stop_reason == to_text(search::StopReason::kExhausted)) {
     print_note(fmt::format("Stopped after {}: space exhausted.",
                            counted(summary.counts.total(), "trial")));
   }
@@ -67,30 +69,31 @@ int run_and_summarise(Study study, std::unique_ptr<kernels::Device> device,
 }
 
 int run(const Arguments& arguments) {
-  Profile profile(launch_clock());
-  const std::unique_ptr<distributed::Transport> job =
-      arguments.no_mpi ? nullptr : distributed::join_job();
+  studies::Profile profile(launch_clock());
+  const std::unique_ptr<studies::distributed::Transport> job =
+      arguments.no_mpi ? nullptr : studies::distributed::join_job();
   const std::string name = std::filesystem::path(arguments.study_file).stem();
   const auto read_file = [&] {
-    return with_overrides(read_yaml_file(arguments.study_file), arguments.overrides);
+    return studies::with_overrides(studies::read_yaml_file(arguments.study_file),
+                                   arguments.overrides);
   };
-  const auto start = [&](Node root, const ResumeState& earlier, const Warn& warn) {
-    const DeviceChoice device = earlier.device_for(arguments.device);
-    return start_study(std::move(root), name, earlier,
-                       job ? distributed::device_for(job->rank_info(), device) : device, profile,
-                       warn);
+  const auto start = [&](Node root, const studies::ResumeState& earlier, const Warn& warn) {
+    const engine::DeviceChoice device = earlier.device_for(arguments.device);
+    return studies::start_study(
+        std::move(root), name, earlier,
+        job ? studies::distributed::device_for(job->rank_info(), device) : device, profile, warn);
   };
   if (job && job->rank_info().rank > 0) {
     ignore_interrupts();
-    distributed::serve(*job, [&](const ResumeState& earlier) {
+    studies::distributed::serve(*job, [&](const studies::ResumeState& earlier) {
       return start(read_file(), earlier, [](const std::string& /*warning*/) {});
     });
     return kSuccess;
   }
-  std::optional<distributed::WorkerPool> workers;
+  std::optional<studies::distributed::WorkerPool> workers;
   if (job) workers.emplace(*job, arguments.splits_events);
   Node root = read_file();
-  const ResumeState earlier = ResumeState::of(arguments.database, root, name);
+  const studies::ResumeState earlier = studies::ResumeState::of(arguments.database, root, name);
   if (workers) workers->start(earlier);
   auto [device, study] = start(std::move(root), earlier, print_warning);
   if (workers) {

@@ -11,9 +11,9 @@ Stopwatch launch_clock();
 
 // Runs the study with a display of its progress, prints its summary, and returns the exit status.
 // `clock` and `workers` are as in RunHooks.
-int run_and_summarise(Study study, std::unique_ptr<kernels::Device> device,
-                      const Arguments& arguments, Profile& profile,
+int run_and_summarise(studies::Study study, std::unique_ptr<kernels::Device> device,
+                      const Arguments& arguments, studies::Profile& profile,
                       std::optional<Stopwatch> clock = {},
-                      distributed::WorkerPool* workers = nullptr);
+                      studies::distributed::WorkerPool* workers = nullptr);
 
 }  // namespace lockstep::cli

@@ -10,13 +10,13 @@
 namespace lockstep::cli {
 namespace {
 
-void print_curves(const std::vector<Curve>& curves) {
+void print_curves(const std::vector<engine::Curve>& curves) {
   if (curves.empty() || curves[0].values.empty()) return;
   std::vector<Names> rows{{"step"}};
   for (size_t step = 1; step <= curves[0].values.size(); ++step) {
     rows.push_back({std::to_string(step)});
   }
-  for (const Curve& curve : curves) {
+  for (const engine::Curve& curve : curves) {
     rows[0].push_back(curve.metric);
     for (size_t i = 0; i < curve.values.size(); ++i) {
       rows.at(i + 1).push_back(format_number(curve.values[i]));
@@ -27,10 +27,10 @@ void print_curves(const std::vector<Curve>& curves) {
 }
 
 // Returns an entry such as "momentum 0.9 → 0.95" for each parameter that differs.
-Names changes_between(const Config& before, const Config& after) {
+Names changes_between(const search::Config& before, const search::Config& after) {
   std::map<std::string, std::array<std::string, 2>> values;
-  for (const auto& [name, value] : before.entries()) values[name][0] = to_text(value);
-  for (const auto& [name, value] : after.entries()) values[name][1] = to_text(value);
+  for (const auto& [name, value] : before.entries()) values[name][0] = search::to_text(value);
+  for (const auto& [name, value] : after.entries()) values[name][1] = search::to_text(value);
   Names changes;
   for (const auto& [name, pair] : values) {
     const auto& [old_value, new_value] = pair;
@@ -42,13 +42,13 @@ Names changes_between(const Config& before, const Config& after) {
 }
 
 // The ancestry ends with the trial itself.
-void print_ancestry(const std::vector<Trial>& ancestry, const std::string& objective) {
+void print_ancestry(const std::vector<results::Trial>& ancestry, const std::string& objective) {
   constexpr size_t kMaxShown = 30;
   if (ancestry.size() < 2) return;
   const size_t first = ancestry.size() - std::min(ancestry.size(), kMaxShown);
   std::vector<Names> rows{{"trial", "generation", objective, "change"}};
   for (size_t i = first; i < ancestry.size(); ++i) {
-    const Trial& trial = ancestry[i];
+    const results::Trial& trial = ancestry[i];
     rows.push_back({std::to_string(trial.number), std::to_string(trial.generation),
                     trial.score ? format_number(*trial.score) : to_text(trial.state),
                     i == 0 ? "" : join(changes_between(ancestry[i - 1].config, trial.config))});
@@ -68,18 +68,19 @@ int show(const Arguments& arguments) {
                          !std::filesystem::exists(arguments.database, absent);
   const std::optional<int64_t> number =
       is_number ? parse_integer(arguments.database) : arguments.trial;
-  sqlite::Connection db = open_for_reading(is_number ? Arguments().database : arguments.database);
-  const StudyReader reader(db, arguments.study);
-  const Trial trial = number ? reader.trial(*number) : reader.best();
-  const std::vector<Curve> curves = reader.curves(trial.number);
-  std::vector<Trial> ancestry = reader.ancestors(trial);
+  results::sqlite::Connection db =
+      results::open_for_reading(is_number ? Arguments().database : arguments.database);
+  const results::StudyReader reader(db, arguments.study);
+  const results::Trial trial = number ? reader.trial(*number) : reader.best();
+  const std::vector<engine::Curve> curves = reader.curves(trial.number);
+  std::vector<results::Trial> ancestry = reader.ancestors(trial);
   db.end_snapshot();
   if (arguments.json) {
     Json json = trial.json();
     json["curves"] = Json::object();
-    for (const Curve& curve : curves) json["curves"][curve.metric] = curve.values;
+    for (const engine::Curve& curve : curves) json["curves"][curve.metric] = curve.values;
     json["ancestors"] = Json::array();
-    for (const Trial& ancestor : ancestry) json["ancestors"].push_back(ancestor.json());
+    for (const results::Trial& ancestor : ancestry) json["ancestors"].push_back(ancestor.json());
     print_json(json);
     return kSuccess;
   }
@@ -87,7 +88,7 @@ int show(const Arguments& arguments) {
              trial.generation, trial.parent ? fmt::format(", from trial {}", *trial.parent) : "",
              to_text(trial.state), trial.seconds ? " after " + format_duration(*trial.seconds) : "",
              trial.reason ? "; " + escape_controls(*trial.reason) : "");
-  if (searches_starting_values(reader.study(), TrialTable::of({trial})))
+  if (studies::searches_starting_values(reader.study(), results::TrialTable::of({trial})))
     fmt::print("It started from:\n");
   print_trial(reader.study(), trial);
   ancestry.push_back(trial);

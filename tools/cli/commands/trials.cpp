@@ -16,40 +16,43 @@ void print_trials_json(const Names& texts, std::span<const size_t> rows) {
   fmt::print("]\n");
 }
 
-Table listed(const StudyRecord& study, const TrialTable& all, const TrialQuery& query,
-             const Arguments& arguments) {
-  if (!query.groups.empty()) return group_trials(study, all, query);
-  const std::vector<size_t> rows = select_trials(study, all, query);
-  if (!arguments.columns.empty()) return chosen_columns(all.table, arguments.columns, rows);
+Table listed(const results::StudyRecord& study, const results::TrialTable& all,
+             const studies::TrialQuery& query, const Arguments& arguments) {
+  if (!query.groups.empty()) return studies::group_trials(study, all, query);
+  const std::vector<size_t> rows = studies::select_trials(study, all, query);
+  if (!arguments.columns.empty())
+    return studies::chosen_columns(all.table, arguments.columns, rows);
   if (arguments.csv) return all.table.select(rows);
-  return chosen_columns(all.table, default_columns(study, all, rows, query.sort), rows);
+  return studies::chosen_columns(all.table, studies::default_columns(study, all, rows, query.sort),
+                                 rows);
 }
 
 }  // namespace
 
 int trials(const Arguments& arguments) {
   if (arguments.csv && arguments.json) refuse("--csv and --json: choose one.");
-  TrialQuery query{.conditions = arguments.conditions,
-                   .pareto = arguments.pareto,
-                   .groups = arguments.groups,
-                   .sort = arguments.sort,
-                   .top = arguments.top};
-  if (arguments.state) query.state = trial_state_named(*arguments.state);
-  sqlite::Connection db = open_for_reading(arguments.database);
-  const StudyReader reader(db, arguments.study);
+  studies::TrialQuery query{.conditions = arguments.conditions,
+                            .pareto = arguments.pareto,
+                            .groups = arguments.groups,
+                            .sort = arguments.sort,
+                            .top = arguments.top};
+  if (arguments.state) query.state = results::trial_state_named(*arguments.state);
+  results::sqlite::Connection db = results::open_for_reading(arguments.database);
+  const results::StudyReader reader(db, arguments.study);
 
   if (arguments.json && query.groups.empty() && arguments.columns.empty()) {
-    TrialTableBuilder builder;
+    results::TrialTableBuilder builder;
     Names texts;
-    reader.for_each_trial([&](const StoredTrial& trial) {
+    reader.for_each_trial([&](const results::StoredTrial& trial) {
       builder.add(trial);
       texts.push_back(trial.json());
     });
     db.end_snapshot();
-    print_trials_json(texts, select_trials(reader.study(), std::move(builder).finish(), query));
+    print_trials_json(texts,
+                      studies::select_trials(reader.study(), std::move(builder).finish(), query));
     return kSuccess;
   }
-  const TrialTable all = reader.table();
+  const results::TrialTable all = reader.table();
   db.end_snapshot();
   const Table shown = listed(reader.study(), all, query, arguments);
   if (arguments.json || arguments.csv) {

@@ -14,18 +14,18 @@ namespace {
 
 constexpr size_t kNamesShown = 8;
 
-std::string describe_task(const Target& target) {
+std::string describe_task(const engine::Target& target) {
   std::string text =
       fmt::format("{} of {}", to_text(target.task), join(target.columns, kNamesShown));
-  if (target.task == Task::kRegression) return text;
+  if (target.task == engine::Task::kRegression) return text;
   text += " into " + join(target.classes, kNamesShown);
   return target.is_binary() ? text + ", with " + target.classes[target.signal] + " as the signal"
                             : text;
 }
 
-std::string describe_split(const Study& study) {
+std::string describe_split(const studies::Study& study) {
   if (study.file.has_own_split) return "the file's own";
-  const SplitSpec& split = study.data.split;
+  const studies::SplitSpec& split = study.data.split;
   std::string text =
       split.folds > 0 ? fmt::format("{} folds", split.folds) : "one validation sample";
   text += split.column ? ", by " + split.column->text : ", at random";
@@ -33,13 +33,13 @@ std::string describe_split(const Study& study) {
     return text + "; tested on " + study.data.test_files[0].address.text();
   }
   if (split.test == 0) return text + "; no test events";
-  const Events& events = study.events;
+  const engine::Events& events = study.events;
   const size_t rows = events.train.size() + events.validation.size() + events.test.size();
   return text + fmt::format("; {:.0f}% of the rows are held back for the test",
                             100.0 * events.test.size() / rows);
 }
 
-void print_data_summary(const Study& study) {
+void print_data_summary(const studies::Study& study) {
   const auto print_line = [](std::string_view topic, const std::string& text) {
     if (!text.empty()) print_note(fmt::format("{:<12}{}", topic, text));
   };
@@ -69,12 +69,12 @@ void print_data_summary(const Study& study) {
 
 namespace fs = std::filesystem;
 
-TuneRequest request_of(const Arguments& arguments) {
-  TuneRequest request{.data = arguments.data_file,
-                      .seconds = arguments.seconds,
-                      .trials = arguments.trial_budget,
-                      .overrides = arguments.overrides,
-                      .is_for_tmva = arguments.consumer.has_value()};
+studies::TuneRequest request_of(const Arguments& arguments) {
+  studies::TuneRequest request{.data = arguments.data_file,
+                               .seconds = arguments.seconds,
+                               .trials = arguments.trial_budget,
+                               .overrides = arguments.overrides,
+                               .is_for_tmva = arguments.consumer.has_value()};
   for (const auto& [flag, given] : arguments.key_flags) {
     if (given.values.empty()) continue;
     const bool is_fraction =
@@ -85,7 +85,7 @@ TuneRequest request_of(const Arguments& arguments) {
 }
 
 // An existing file with the same content is accepted, so that the command can be repeated.
-void write_study_file(const TunePlan& plan, const fs::path& path) {
+void write_study_file(const studies::TunePlan& plan, const fs::path& path) {
   const std::string text = plan.study_file(fs::absolute(path).parent_path());
   std::error_code absent;
   if (fs::is_regular_file(path, absent) && fs::file_size(path) > 0) {
@@ -102,16 +102,16 @@ void write_study_file(const TunePlan& plan, const fs::path& path) {
 }  // namespace
 
 int tune(const Arguments& arguments) {
-  if (!arguments.no_mpi && distributed::launched_ranks() > 1) {
+  if (!arguments.no_mpi && studies::distributed::launched_ranks() > 1) {
     refuse(
         "tune sizes its search for one device. For several ranks, write the study with --dry-run "
         "--write-study FILE, and run that. With --no-mpi, each process tunes by itself.");
   }
-  Profile profile(launch_clock());
+  studies::Profile profile(launch_clock());
   const auto database =
       arguments.dry_run ? std::nullopt : std::optional<fs::path>(arguments.database);
-  auto [plan, start] =
-      start_tuning(request_of(arguments), database, arguments.device, profile, print_warning);
+  auto [plan, start] = studies::start_tuning(request_of(arguments), database, arguments.device,
+                                             profile, print_warning);
   auto& [device, study] = start;
   print_data_summary(study);
   if (arguments.output) write_study_file(plan, *arguments.output);
@@ -121,8 +121,8 @@ int tune(const Arguments& arguments) {
   }
   if (arguments.json) {
     print_json({{"study", study.name},
-                {"definition", definition_json(study)},
-                {"events", events_json(study)}});
+                {"definition", studies::definition_json(study)},
+                {"events", studies::events_json(study)}});
   } else if (!arguments.output) {
     fmt::print("{}", plan.study_file(fs::current_path()));
   }

@@ -25,7 +25,7 @@ std::string fit_to_terminal(const std::string& line) {
   return known ? line.substr(0, size.ws_col - 1) : line;
 }
 
-std::string describe(const Events& events) {
+std::string describe(const engine::Events& events) {
   const std::string validation =
       events.folds.count > 0
           ? fmt::format(" events in {} folds,", events.folds.count)
@@ -37,7 +37,7 @@ std::string describe(const Events& events) {
 
 }  // namespace
 
-std::string progress_line(const ProgressBudget& budget, const RunProgress& progress,
+std::string progress_line(const ProgressBudget& budget, const studies::RunProgress& progress,
                           double reported, double now) {
   const size_t done = progress.counts.total();
   std::string line = counted(done, "trial");
@@ -67,7 +67,7 @@ std::string progress_line(const ProgressBudget& budget, const RunProgress& progr
   return line;
 }
 
-ProgressDisplay::ProgressDisplay(const Study& study)
+ProgressDisplay::ProgressDisplay(const studies::Study& study)
     : name_(study.name),
       method_(study.method->name),
       events_(describe(study.events)),
@@ -86,7 +86,7 @@ ProgressDisplay::~ProgressDisplay() {
   erase();
 }
 
-void ProgressDisplay::report(const RunProgress& progress) {
+void ProgressDisplay::report(const studies::RunProgress& progress) {
   const std::scoped_lock lock(mutex_);
   const bool is_first = !progress_;
   progress_ = progress;
@@ -107,7 +107,7 @@ void ProgressDisplay::warn(const std::string& message) {
   print_warning(message);
 }
 
-void ProgressDisplay::print_header(const RunProgress& progress) const {
+void ProgressDisplay::print_header(const studies::RunProgress& progress) const {
   const size_t earlier = progress.earlier_trials;
   print_note(fmt::format("{} {}{}: {} on {}\n{}", earlier == 0 ? "Running" : "Resuming",
                          quote(name_), earlier == 0 ? "" : " after " + counted(earlier, "trial"),

@@ -19,21 +19,21 @@ struct ProgressBudget {
 
 // Returns a line with the trials, their rate, the best score and the time left. `reported` is when
 // the latest wave ended and `now` is the present, both in seconds since the run began.
-std::string progress_line(const ProgressBudget& budget, const RunProgress& progress,
+std::string progress_line(const ProgressBudget& budget, const studies::RunProgress& progress,
                           double reported, double now);
 
 class ProgressDisplay {
  public:
-  explicit ProgressDisplay(const Study& study);
+  explicit ProgressDisplay(const studies::Study& study);
   ~ProgressDisplay();
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
 
-  void report(const RunProgress& progress);
+  void report(const studies::RunProgress& progress);
   void warn(const std::string& message);
 
  private:
-  void print_header(const RunProgress& progress) const;
+  void print_header(const studies::RunProgress& progress) const;
   void draw();
   void erase() const;
   void redraw_until_stopped(const std::stop_token& stop);
@@ -43,7 +43,7 @@ class ProgressDisplay {
   const bool on_terminal_;
 
   std::mutex mutex_;  // It guards the members below.
-  std::optional<RunProgress> progress_;
+  std::optional<studies::RunProgress> progress_;
   Stopwatch clock_;
   double reported_ = 0;
   double drawn_ = -HUGE_VAL;

@@ -16,8 +16,8 @@ namespace {
 
 constexpr size_t kChecksShown = 4;
 
-void print_metrics(const ModelScores& ensemble, const std::string& objective) {
-  const ScoreFormat format(ensemble, objective);
+void print_metrics(const results::ModelScores& ensemble, const std::string& objective) {
+  const results::ScoreFormat format(ensemble, objective);
   const bool is_tested = !ensemble.test.empty();
   std::vector<Names> rows{{"metric", "validation", is_tested ? "test" : ""}};
   for (const auto& [name, value] : ensemble.validation) {
@@ -26,12 +26,12 @@ void print_metrics(const ModelScores& ensemble, const std::string& objective) {
   print_columns(rows, "  ");
 }
 
-void print_overtraining(std::vector<OvertrainingCheck> checks) {
+void print_overtraining(std::vector<results::OvertrainingCheck> checks) {
   if (checks.empty()) return;
-  std::ranges::stable_sort(checks, {}, &OvertrainingCheck::p_value);
+  std::ranges::stable_sort(checks, {}, &results::OvertrainingCheck::p_value);
   fmt::print("\nOvertraining check (Kolmogorov-Smirnov, training against test events):\n");
   std::vector<Names> rows;
-  for (const OvertrainingCheck& check :
+  for (const results::OvertrainingCheck& check :
        std::span(checks).first(std::min(checks.size(), kChecksShown))) {
     rows.push_back({check.output, fmt::format("distance {:.3g}", check.distance),
                     fmt::format("p = {:.2g}", check.p_value)});
@@ -40,23 +40,25 @@ void print_overtraining(std::vector<OvertrainingCheck> checks) {
   if (checks.size() > kChecksShown) {
     fmt::print("  and {} with a higher p\n", checks.size() - kChecksShown);
   }
-  if (const std::string warning = overtraining_warning(checks, true); !warning.empty()) {
+  if (const std::string warning = results::overtraining_warning(checks, true); !warning.empty()) {
     fmt::print("  {}\n", warning);
   }
 }
 
-Names row_of(const std::string& label, const ModelScores& scores, const std::string& objective) {
-  const ScoreFormat format(scores, objective);
+Names row_of(const std::string& label, const results::ModelScores& scores,
+             const std::string& objective) {
+  const results::ScoreFormat format(scores, objective);
   Names row{label, format.of(objective, scores.validation)};
   if (!scores.test.empty())
     row.insert(row.end(), {format.of(objective, scores.test), format.interval()});
   return row;
 }
 
-void print_final_evaluation(const FinalEvaluation& final_evaluation, const MetricInfo& metric) {
+void print_final_evaluation(const results::FinalEvaluation& final_evaluation,
+                            const engine::MetricInfo& metric) {
   const std::string& objective = metric.name;
   std::set<int64_t> trials;
-  for (const EnsembleMember& part : final_evaluation.members) trials.insert(part.trial);
+  for (const results::EnsembleMember& part : final_evaluation.members) trials.insert(part.trial);
   fmt::print("\nFinal model: an ensemble of {} from {}, chosen among {}\n",
              counted(final_evaluation.kept, "model"), counted(trials.size(), "trial"),
              with_commas(final_evaluation.trained));
@@ -87,13 +89,14 @@ void print_wrapped(const std::string& lead, const Names& items) {
   fmt::print("{}\n", line);
 }
 
-void print_trial_metrics(const Metrics& metrics, const Metrics& test, const ScoreFormat& format) {
+void print_trial_metrics(const engine::Metrics& metrics, const engine::Metrics& test,
+                         const results::ScoreFormat& format) {
   if (metrics.empty()) return;
 
   std::vector<Names> rows{{"metric", "value", test.empty() ? "" : "test"}};
   if (!test.empty()) rows[0][1] = "validation";
   for (const auto& [name, value] : metrics) {
-    const Measurement* tested = find_named(test, name);
+    const engine::Measurement* tested = find_named(test, name);
     rows.push_back(
         {name, format.of(name, value), tested == nullptr ? "" : format.of(name, tested->value)});
   }
@@ -101,17 +104,17 @@ void print_trial_metrics(const Metrics& metrics, const Metrics& test, const Scor
   print_columns(rows, "  ");
 }
 
-void print_front(const StudySummary& summary) {
-  const TrialTable front = TrialTable::of(summary.pareto);
-  const std::vector<size_t> rows = front.rows_in(TrialState::kComplete);
+void print_front(const results::StudySummary& summary) {
+  const results::TrialTable front = results::TrialTable::of(summary.pareto);
+  const std::vector<size_t> rows = front.rows_in(results::TrialState::kComplete);
   fmt::print("\nPareto front:\n");
-  print_trials(front,
-               chosen_columns(front.table, default_columns(summary.study, front, rows), rows));
+  print_trials(front, studies::chosen_columns(
+                          front.table, studies::default_columns(summary.study, front, rows), rows));
 }
 
-void print_best(const StudySummary& summary, const Trial& best) {
+void print_best(const results::StudySummary& summary, const results::Trial& best) {
   const std::string& objective = summary.study.objective().name;
-  const ScoreFormat format = summary.score_format();
+  const results::ScoreFormat format = summary.score_format();
   fmt::print("\nBest: trial {}\n", best.number);
   if (summary.final_evaluation) {
     print_trial(summary.study, {.config = best.config});
@@ -143,10 +146,11 @@ void print_best(const StudySummary& summary, const Trial& best) {
     fmt::print("95% interval of the test {}: {}\n", summary.interval_metric, format.interval());
 }
 
-void print_result_note(const StudySummary& summary) {
+void print_result_note(const results::StudySummary& summary) {
   if (summary.results == 0 || (summary.results == 1 && summary.result == 1)) return;
   const auto name = [](int64_t result) {
-    return result == StoredResult::kBestTrial ? "the best trial" : fmt::format("result {}", result);
+    return result == results::StoredResult::kBestTrial ? "the best trial"
+                                                       : fmt::format("result {}", result);
   };
   const std::string other = summary.result == summary.default_result
                                 ? ""
@@ -157,12 +161,12 @@ void print_result_note(const StudySummary& summary) {
 
 }  // namespace
 
-void print_trials(const TrialTable& trials, const Table& shown) {
+void print_trials(const results::TrialTable& trials, const Table& shown) {
   std::vector<Names> rows(shown.rows() + 1, Names(shown.columns.size()));
   for (size_t i = 0; i < shown.columns.size(); ++i) {
     const Column& column = shown.columns[i];
     const bool is_exact = column.is_text || (trials.parameters.contains(column.name) &&
-                                             !column.name.ends_with(TrialTable::kWidth));
+                                             !column.name.ends_with(results::TrialTable::kWidth));
     rows[0][i] = column.name;
     for (size_t row = 0; row < shown.rows(); ++row) {
       if (column.is_missing(row)) continue;
@@ -172,29 +176,29 @@ void print_trials(const TrialTable& trials, const Table& shown) {
   print_columns(std::move(rows));
 }
 
-void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& test,
-                 const ScoreFormat& format) {
-  const Names searched = searched_parameters(study, TrialTable::of({trial}));
+void print_trial(const results::StudyRecord& study, const results::Trial& trial,
+                 const engine::Metrics& test, const results::ScoreFormat& format) {
+  const Names searched = results::searched_parameters(study, results::TrialTable::of({trial}));
   Names fixed;
   for (const auto& [name, value] : trial.config.entries()) {
     if (contains(searched, name)) {
-      fmt::print("  {}: {}\n", escape_controls(name), to_text(value));
+      fmt::print("  {}: {}\n", escape_controls(name), search::to_text(value));
     } else {
-      fixed.push_back(name + " " + to_text(value));
+      fixed.push_back(name + " " + search::to_text(value));
     }
   }
   if (!fixed.empty()) print_wrapped("  fixed:", fixed);
   print_trial_metrics(trial.metrics, test, format);
 }
 
-std::string describe_incomplete(const TrialCounts& counts) {
+std::string describe_incomplete(const results::TrialCounts& counts) {
   Names parts;
   if (counts.pruned > 0) parts.push_back(with_commas(counts.pruned) + " pruned");
   if (counts.failed > 0) parts.push_back(with_commas(counts.failed) + " failed");
   return parts.empty() ? "" : " (" + join(parts) + ")";
 }
 
-void print_summary(const StudySummary& summary, bool json) {
+void print_summary(const results::StudySummary& summary, bool json) {
   if (json) {
     print_json(summary.json());
     return;
@@ -207,7 +211,7 @@ void print_summary(const StudySummary& summary, bool json) {
   if (!summary.best) return;
   if (!summary.pareto.empty()) print_front(summary);
   print_best(summary, *summary.best);
-  for (const SummaryTable& table : summary.findings.tables) {
+  for (const engine::SummaryTable& table : summary.findings.tables) {
     fmt::print("\n{}\n", escape_controls(table.title));
     print_columns(table.rows, "  ");
   }
@@ -216,19 +220,19 @@ void print_summary(const StudySummary& summary, bool json) {
   print_result_note(summary);
 }
 
-void print_profile(const Profile& profile, const MemoryPeaks& peaks) {
-  const auto print_row = [&](const Profile::Part& part) {
+void print_profile(const studies::Profile& profile, const MemoryPeaks& peaks) {
+  const auto print_row = [&](const studies::Profile::Part& part) {
     fmt::print(stderr, "{:<32}{:>10.3f}{:>7.1f}%{}\n", part.description, part.seconds,
                100 * part.seconds / profile.seconds(),
                part.overlapped > 0 ? fmt::format("{:>12.3f}", part.overlapped) : "");
   };
   std::fflush(stdout);  // The summary must come first if both streams go to one file.
   fmt::print(stderr, "\n{:<32}{:>10}{:>8}{:>12}\n", "part", "seconds", "percent", "overlapped");
-  for (const Profile::Part& part : profile.parts()) print_row(part);
+  for (const studies::Profile::Part& part : profile.parts()) print_row(part);
   print_row({.description = "wall time", .seconds = profile.seconds()});
   fmt::print(stderr,
              "\nOutside the kernels: {:.1f}%. Peak memory: {} on the host, {} on the device.\n",
-             100 * profile.fraction_outside(Phase::kKernels), byte_size_text(peaks.host),
+             100 * profile.fraction_outside(studies::Phase::kKernels), byte_size_text(peaks.host),
              byte_size_text(peaks.device));
   if (!profile.kernel_counts().empty()) fmt::print(stderr, "\n{:<42}{:>8}\n", "kernel", "models");
   for (const auto& [name, count] : profile.kernel_counts()) {
@@ -236,13 +240,13 @@ void print_profile(const Profile& profile, const MemoryPeaks& peaks) {
   }
 }
 
-Json profile_json(const Profile& profile, const MemoryPeaks& peaks) {
+Json profile_json(const studies::Profile& profile, const MemoryPeaks& peaks) {
   Json json{{"wall_seconds", profile.seconds()},
-            {"outside_kernels", profile.fraction_outside(Phase::kKernels)},
+            {"outside_kernels", profile.fraction_outside(studies::Phase::kKernels)},
             {"peak_host_bytes", peaks.host},
             {"peak_device_bytes", peaks.device},
             {"models_by_kernel", profile.kernel_counts()}};
-  for (const Profile::Part& part : profile.parts()) {
+  for (const studies::Profile::Part& part : profile.parts()) {
     const std::string name(part.name);
     json["seconds"][name] = part.seconds;
     json["overlapped_seconds"][name] = part.overlapped;

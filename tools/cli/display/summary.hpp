@@ -8,20 +8,20 @@
 namespace lockstep::cli {
 
 // Returns text such as " (20 pruned, 1 failed)", or nothing if all trials are complete.
-std::string describe_incomplete(const TrialCounts& counts);
+std::string describe_incomplete(const results::TrialCounts& counts);
 
 // Prints `shown`, which is a selection or grouping of `trials`. Hyperparameters keep every digit.
-void print_trials(const TrialTable& trials, const Table& shown);
-void print_trial(const StudyRecord& study, const Trial& trial, const Metrics& test = {},
-                 const ScoreFormat& format = {});
-void print_summary(const StudySummary& summary, bool json);
+void print_trials(const results::TrialTable& trials, const Table& shown);
+void print_trial(const results::StudyRecord& study, const results::Trial& trial,
+                 const engine::Metrics& test = {}, const results::ScoreFormat& format = {});
+void print_summary(const results::StudySummary& summary, bool json);
 
 struct MemoryPeaks {
   size_t host, device;  // in bytes
 };
 
 // Prints to stderr.
-void print_profile(const Profile& profile, const MemoryPeaks& peaks);
-Json profile_json(const Profile& profile, const MemoryPeaks& peaks);
+void print_profile(const studies::Profile& profile, const MemoryPeaks& peaks);
+Json profile_json(const studies::Profile& profile, const MemoryPeaks& peaks);
 
 }  // namespace lockstep::cli

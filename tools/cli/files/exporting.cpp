@@ -9,28 +9,30 @@
 namespace lockstep::cli {
 namespace {
 
-ExportResult export_draws(const Model& model, const std::string& path) {
+ExportResult export_draws(const engine::Model& model, const std::string& path) {
   constexpr size_t kFilesShown = 4;
-  const std::vector<Table> chains = model_as<PosteriorSample>(model).draws();
+  const std::vector<Table> chains = engine::model_as<engine::PosteriorSample>(model).draws();
   const Names files = save_stan_files(chains, path);
   return {{{"files", files}, {"draws", chains.front().rows()}},
           fmt::format("{} of {}, a file for each: {}", counted(chains.size(), "chain"),
                       counted(chains.front().rows(), "draw"), join(files, kFilesShown))};
 }
 
-std::string network_file(const Model& model, const MissingValues& missing,
+std::string network_file(const engine::Model& model, const results::MissingValues& missing,
                          const std::string& format, const std::filesystem::path& path,
                          const Warn& warn) {
-  if (format == "onnx") return onnx_file(model, missing, warn);
-  if (format == "tmva") return tmva_weight_file(model, missing, warn);
-  return cpp_header(model, missing, path.stem().string());
+  if (format == "onnx") return results::onnx_file(model, missing, warn);
+  if (format == "tmva") return results::tmva_weight_file(model, missing, warn);
+  return results::cpp_header(model, missing, path.stem().string());
 }
 
-ExportResult export_networks(const Model& model, const StudyRecord& study,
+ExportResult export_networks(const engine::Model& model, const results::StudyRecord& study,
                              const std::string& format, const std::string& path, const Warn& warn) {
-  const std::string content = network_file(model, missing_values_of(study), format, path, warn);
+  const std::string content =
+      network_file(model, studies::missing_values_of(study), format, path, warn);
   save_text(path, content);
-  const size_t networks = count_networks(model_as<NetworkExport>(model).networks());
+  const size_t networks =
+      engine::count_networks(engine::model_as<engine::NetworkExport>(model).networks());
   if (format == "tmva" && !path.ends_with(".xml")) {
     warn("TMVA reads this file only if its name ends in .xml.");
   }
@@ -45,22 +47,22 @@ const Names& trial_formats() {
   return formats;
 }
 
-ExportResult export_model_file(const Model& model, const StudyRecord& study,
+ExportResult export_model_file(const engine::Model& model, const results::StudyRecord& study,
                                const std::string& format, const std::string& path,
                                const Warn& warn) {
   const Names formats{"onnx", "cpp", "tmva", "stan-csv"};
   if (!contains(formats, format)) {
     refuse("a model has no format {}. {}", quote(format), suggest(format, formats));
   }
-  protect_events(path, "export", files_of(study));
+  protect_events(path, "export", studies::files_of(study));
   return format == "stan-csv" ? export_draws(model, path)
                               : export_networks(model, study, format, path, warn);
 }
 
-ExportResult export_trials(const StudyReader& reader, const std::string& format,
+ExportResult export_trials(const results::StudyReader& reader, const std::string& format,
                            const std::string& path) {
-  protect_events(path, "export", files_of(reader.study()));
-  const TrialTable trials = reader.table();
+  protect_events(path, "export", studies::files_of(reader.study()));
+  const results::TrialTable trials = reader.table();
   if (trials.rows() == 0) refuse("study {} has no trial yet.", quote(reader.study().name));
   if (format == "csv") {
     reader.end_snapshot();
@@ -70,7 +72,7 @@ ExportResult export_trials(const StudyReader& reader, const std::string& format,
       refuse("a database must be a file of its own, and {} is a pipe or a device.", path);
     }
     save_atomically(path, [&](const std::filesystem::path& name) {
-      write_optuna_database(reader, reader.trials(), name);
+      results::write_optuna_database(reader, reader.trials(), name);
     });
   }
   return {{{"files", {path}}, {"trials", trials.rows()}},

@@ -17,10 +17,10 @@ struct ExportResult {
 
 const Names& trial_formats();
 
-ExportResult export_model_file(const Model& model, const StudyRecord& study,
+ExportResult export_model_file(const engine::Model& model, const results::StudyRecord& study,
                                const std::string& format, const std::string& path,
                                const Warn& warn);
-ExportResult export_trials(const StudyReader& reader, const std::string& format,
+ExportResult export_trials(const results::StudyReader& reader, const std::string& format,
                            const std::string& path);
 
 // Writes a CmdStan file for each chain, named after `path`, and returns their names.

@@ -46,9 +46,9 @@ std::optional<std::string> study_that_reads(const fs::path& file, const fs::path
       !is_database(database))
     return std::nullopt;
   try {
-    sqlite::Connection db = open_for_reading(database);
-    for (const std::string& name : study_names(db)) {
-      for (const std::string& events : files_of(StudyReader(db, name).study())) {
+    results::sqlite::Connection db = results::open_for_reading(database);
+    for (const std::string& name : results::study_names(db)) {
+      for (const std::string& events : studies::files_of(results::StudyReader(db, name).study())) {
         if (fs::equivalent(file, events, absent)) return name;
       }
     }

@@ -52,7 +52,7 @@ int exit_status_of(const std::function<int()>& program) {
 std::string describe_program() {
   std::string text = fmt::format("lockstep {}\nCompiler: {}\nBuild:    {}", version(),
                                  compiler_version(), build_options());
-  for (const std::string& device : describe_devices()) text += "\nDevice:   " + device;
+  for (const std::string& device : engine::describe_devices()) text += "\nDevice:   " + device;
   return text;
 }
 
@@ -99,7 +99,7 @@ int CommandLine::execute(int argc, char** argv) {
     return kSuccess;
   }
   if (const std::optional<std::string>& name = arguments_.encoding) {
-    if (const auto error = encoding_name_error(*name)) refuse("--encoding: {}", *error);
+    if (const auto error = io::encoding_name_error(*name)) refuse("--encoding: {}", *error);
     arguments_.overrides.push_back("data.encoding=" + dump(*name));
   }
   for (const auto& [command, action] : actions_) {

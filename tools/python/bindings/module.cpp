@@ -8,9 +8,9 @@
 namespace lockstep::python {
 namespace {
 
-DeviceChoice device_of(const std::string& name, int threads,
-                       const std::optional<std::string>& memory) {
-  DeviceChoice choice{name, threads};
+engine::DeviceChoice device_of(const std::string& name, int threads,
+                               const std::optional<std::string>& memory) {
+  engine::DeviceChoice choice{name, threads};
   if (memory) choice.memory_cap = cli::parse_memory_cap("device_memory", *memory);
   return choice;
 }
@@ -58,7 +58,7 @@ PYBIND11_MODULE(_core, module) {
   translate_errors(module);
   module.def("version", &lockstep::version);
   module.def("main", &run_as_program, WithoutGil());
-  py::class_<lockstep::DeviceChoice>(module, "Device").def(py::init(&device_of));
+  py::class_<lockstep::engine::DeviceChoice>(module, "Device").def(py::init(&device_of));
   py::class_<CallContext>(module, "CallContext")
       .def(py::init())
       .def("stop", &CallContext::stop)

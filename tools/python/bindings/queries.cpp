@@ -20,88 +20,95 @@ struct StoredStudy {
 
   template <class Use>
   auto read(const Use& use) const {
-    sqlite::Connection db = open_for_reading(database);
-    return use(StudyReader(db, name, result));
+    results::sqlite::Connection db = results::open_for_reading(database);
+    return use(results::StudyReader(db, name, result));
   }
 };
 
 // Turns a function of a StudyReader into a method of a StoredStudy.
 template <class Result, class... Arguments>
-auto with_reader(Result (*use)(const StudyReader&, Arguments...)) {
+auto with_reader(Result (*use)(const results::StudyReader&, Arguments...)) {
   return [use](const StoredStudy& study, Arguments... arguments) {
-    return study.read([&](const StudyReader& reader) { return use(reader, arguments...); });
+    return study.read(
+        [&](const results::StudyReader& reader) { return use(reader, arguments...); });
   };
 }
 
 // The study's record says how missing values and numbers are written in data files.
 struct StoredModel {
-  std::shared_ptr<const Model> model;
-  StudyRecord study;
+  std::shared_ptr<const engine::Model> model;
+  results::StudyRecord study;
 };
 
-std::string get_name(const StudyReader& reader) { return reader.study().name; }
-Table get_trials(const StudyReader& reader) { return reader.table().table; }
+std::string get_name(const results::StudyReader& reader) { return reader.study().name; }
+Table get_trials(const results::StudyReader& reader) { return reader.table().table; }
 
-std::string get_summary(const StudyReader& reader) { return dump(full_summary(reader).json()); }
+std::string get_summary(const results::StudyReader& reader) {
+  return dump(studies::full_summary(reader).json());
+}
 
-std::string get_results(const StudyReader& reader) { return dump(results_json(reader)); }
+std::string get_results(const results::StudyReader& reader) {
+  return dump(results::results_json(reader));
+}
 
-std::string get_curves(const StudyReader& reader, std::optional<int64_t> trial) {
+std::string get_curves(const results::StudyReader& reader, std::optional<int64_t> trial) {
   Json json = Json::object();
-  for (const Curve& curve : reader.curves((trial ? reader.trial(*trial) : reader.best()).number)) {
+  for (const engine::Curve& curve :
+       reader.curves((trial ? reader.trial(*trial) : reader.best()).number)) {
     json[curve.metric] = curve.values;
   }
   return dump(json);
 }
 
-std::string write_report(const StudyReader& reader,
+std::string write_report(const results::StudyReader& reader,
                          const std::optional<std::filesystem::path>& path) {
-  std::string page = report_of(reader);
+  std::string page = studies::report_of(reader);
   if (!path) return page;
   reader.end_snapshot();
-  cli::protect_events(*path, "report", files_of(reader.study()));
+  cli::protect_events(*path, "report", studies::files_of(reader.study()));
   cli::save_text(*path, page);
   return page;
 }
 
-std::string write_trials(const StudyReader& reader, const std::string& format,
+std::string write_trials(const results::StudyReader& reader, const std::string& format,
                          const std::filesystem::path& path) {
   return dump(cli::export_trials(reader, format, path).json);
 }
 
-std::string parameter_ranks(const StudyReader& reader) {
+std::string parameter_ranks(const results::StudyReader& reader) {
   return dump(cli::parameter_ranking(reader).json());
 }
 
-std::string feature_ranks(const StudyReader& reader, const ModelChoice& choice, size_t events,
-                          CallContext& context) {
+std::string feature_ranks(const results::StudyReader& reader, const studies::ModelChoice& choice,
+                          size_t events, CallContext& context) {
   return dump(cli::feature_ranking(reader, choice, events, context.warn()).json());
 }
 
-StoredModel get_model(const StudyReader& reader, const ModelChoice& choice, CallContext& context) {
-  return {chosen_model(reader, choice, context.warn()), reader.study()};
+StoredModel get_model(const results::StudyReader& reader, const studies::ModelChoice& choice,
+                      CallContext& context) {
+  return {studies::chosen_model(reader, choice, context.warn()), reader.study()};
 }
 
 Table predict_out_of_fold(const StoredStudy& study, const std::string& data, const Names& overrides,
                           CallContext& context) {
-  return predict_file({.database = study.database,
-                       .data = data,
-                       .study = study.name,
-                       .result = study.result,
-                       .overrides = overrides,
-                       .out_of_fold = true},
-                      context.warn());
+  return studies::predict_file({.database = study.database,
+                                .data = data,
+                                .study = study.name,
+                                .result = study.result,
+                                .overrides = overrides,
+                                .out_of_fold = true},
+                               context.warn());
 }
 
 py::tuple pickled(const StoredModel& stored) {
-  const std::vector<uint8_t> bytes = serialise(*stored.model);
+  const std::vector<uint8_t> bytes = engine::serialise(*stored.model);
   return py::make_tuple(py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size()),
                         stored.study.definition, stored.study.events);
 }
 
 StoredModel unpickled(const py::tuple& state) {
   const auto bytes = state[0].cast<std::string>();
-  return {deserialise({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}),
+  return {engine::deserialise({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}),
           {.definition = state[1].cast<std::string>(), .events = state[2].cast<std::string>()}};
 }
 
@@ -114,18 +121,18 @@ void bind_model(py::module_& module) {
           "predict",
           [](const StoredModel& stored, const std::string& data, const Names& overrides,
              const std::vector<double>& quantiles, CallContext& context) {
-            return predict_with(*stored.model, stored.study,
-                                {.data = data,
-                                 .model = {.stop = &context},
-                                 .overrides = overrides,
-                                 .quantiles = quantiles},
-                                context.warn());
+            return studies::predict_with(*stored.model, stored.study,
+                                         {.data = data,
+                                          .model = {.stop = &context},
+                                          .overrides = overrides,
+                                          .quantiles = quantiles},
+                                         context.warn());
           },
           WithoutGil())
       .def(
           "generate",
           [](const StoredModel& stored, size_t count, uint64_t seed) {
-            return model_as<EventGenerator>(*stored.model).generate(count, seed);
+            return engine::model_as<engine::EventGenerator>(*stored.model).generate(count, seed);
           },
           WithoutGil())
       .def(
@@ -143,10 +150,11 @@ void bind_model(py::module_& module) {
 
 void bind_queries(py::module_& module) {
   bind_model(module);
-  py::class_<ModelChoice>(module, "ModelChoice")
-      .def(py::init([](std::optional<int64_t> trial, const Names& data, const DeviceChoice& device,
+  py::class_<studies::ModelChoice>(module, "ModelChoice")
+      .def(py::init([](std::optional<int64_t> trial, const Names& data,
+                       const engine::DeviceChoice& device,
                        const std::optional<std::string>& encoding, const CallContext& context) {
-             return ModelChoice{trial, data, device, encoding, &context};
+             return studies::ModelChoice{trial, data, device, encoding, &context};
            }),
            py::keep_alive<1, 6>());
   module.def("trial_formats", &cli::trial_formats);

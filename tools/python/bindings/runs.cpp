@@ -22,24 +22,26 @@ struct StudySource {
   Names overrides;
 
   Node root() const {
-    return with_overrides(file ? read_yaml_file(*file) : node_from(Json::parse(json), "the study"),
-                          overrides);
+    return studies::with_overrides(
+        file ? studies::read_yaml_file(*file) : studies::node_from(Json::parse(json), "the study"),
+        overrides);
   }
 };
 
 // This holds a study's name, and the run's result if that is not the default one.
 using RunOutcome = std::pair<std::string, std::optional<int64_t>>;
 
-RunOutcome run_to_completion(StartedStudy start, const fs::path& database, bool shows_progress,
-                             CallContext& context, Profile& profile,
+RunOutcome run_to_completion(studies::StartedStudy start, const fs::path& database,
+                             bool shows_progress, CallContext& context, studies::Profile& profile,
                              std::optional<Stopwatch> clock = {}) {
   std::optional<cli::ProgressDisplay> display;
   if (shows_progress) display.emplace(start.study);
-  const auto report = [&](const RunProgress& progress) {
+  const auto report = [&](const studies::RunProgress& progress) {
     if (display) display->report(progress);
   };
-  const StudySummary summary = run_study(std::move(start.study), *start.device, database,
-                                         {context, context.warn(), report, profile, clock});
+  const results::StudySummary summary =
+      studies::run_study(std::move(start.study), *start.device, database,
+                         {context, context.warn(), report, profile, clock});
   const auto warn_once = [&](const std::string& warning) {
     if (!context.has_warned(warning)) context.warn()(warning);
   };
@@ -49,33 +51,36 @@ RunOutcome run_to_completion(StartedStudy start, const fs::path& database, bool 
 }
 
 RunOutcome run_source(const StudySource& source, const fs::path& database,
-                      const DeviceChoice& device, bool shows_progress, CallContext& context) {
-  Profile profile;
+                      const engine::DeviceChoice& device, bool shows_progress,
+                      CallContext& context) {
+  studies::Profile profile;
   const std::string name = source.file ? source.file->stem().string() : "study";
   const Node root = source.root();
-  return run_to_completion(start_study(root, name, ResumeState::of(database, root, name), device,
-                                       profile, context.warn()),
-                           database, shows_progress, context, profile);
+  return run_to_completion(
+      studies::start_study(root, name, studies::ResumeState::of(database, root, name), device,
+                           profile, context.warn()),
+      database, shows_progress, context, profile);
 }
 
 RunOutcome tune_table(const std::string& data, std::optional<double> seconds,
                       std::optional<int64_t> trials, const Names& overrides,
-                      const fs::path& database, const DeviceChoice& device, bool shows_progress,
-                      CallContext& context) {
+                      const fs::path& database, const engine::DeviceChoice& device,
+                      bool shows_progress, CallContext& context) {
   const Stopwatch clock;
-  Profile profile;
-  const TuneRequest request{
+  studies::Profile profile;
+  const studies::TuneRequest request{
       .data = data, .seconds = seconds, .trials = trials, .overrides = overrides};
-  return run_to_completion(start_tuning(request, database, device, profile, context.warn()).start,
-                           database, shows_progress, context, profile, clock);
+  return run_to_completion(
+      studies::start_tuning(request, database, device, profile, context.warn()).start, database,
+      shows_progress, context, profile, clock);
 }
 
-Table evaluate_json(Evaluator& evaluator, const std::string& json, CallContext& context) {
+Table evaluate_json(studies::Evaluator& evaluator, const std::string& json, CallContext& context) {
   std::vector<Node> configs;
   for (const Json& config : Json::parse(json)) {
-    configs.push_back(node_from(config, fmt::format("configuration {}", configs.size())));
+    configs.push_back(studies::node_from(config, fmt::format("configuration {}", configs.size())));
   }
-  return TrialTable::of(evaluator.evaluate(configs, context, context.warn())).table;
+  return results::TrialTable::of(evaluator.evaluate(configs, context, context.warn())).table;
 }
 
 }  // namespace
@@ -85,11 +90,11 @@ void bind_runs(py::module_& module) {
       .def(py::init<std::optional<fs::path>, std::string, Names>());
   module.def("run", &run_source, WithoutGil());
   module.def("tune", &tune_table, WithoutGil());
-  py::class_<Evaluator>(module, "Evaluator").def("evaluate", &evaluate_json, WithoutGil());
+  py::class_<studies::Evaluator>(module, "Evaluator").def("evaluate", &evaluate_json, WithoutGil());
   module.def(
       "open_evaluator",
-      [](const StudySource& source, const DeviceChoice& device, CallContext& context) {
-        return std::make_unique<Evaluator>(source.root(), device, context.warn());
+      [](const StudySource& source, const engine::DeviceChoice& device, CallContext& context) {
+        return std::make_unique<studies::Evaluator>(source.root(), device, context.warn());
       },
       WithoutGil());
 }

@@ -7,7 +7,7 @@
 namespace lockstep::python {
 namespace {
 
-using ColumnKind = FileColumn::Kind;
+using ColumnKind = io::FileColumn::Kind;
 
 // A HeldArray keeps a one-dimensional array alive. Any thread may read or destroy it.
 template <class T>
@@ -42,10 +42,10 @@ class HeldArray {
 };
 
 struct TableRegistration {
-  std::unique_ptr<RegisteredTable> table;
+  std::unique_ptr<io::RegisteredTable> table;
 };
 
-void append(MemoryColumns& to, size_t rows, MemoryColumn column) {
+void append(io::MemoryColumns& to, size_t rows, io::MemoryColumn column) {
   if (!to.columns.empty() && rows != to.rows) {
     refuse("column {} has {}, and the first has {}.", quote(column.column.name),
            counted(rows, "row"), with_commas(to.rows));
@@ -55,26 +55,27 @@ void append(MemoryColumns& to, size_t rows, MemoryColumn column) {
 }
 
 template <class T>
-void add_numbers(MemoryColumns& to, const std::string& name, const py::array_t<T>& values) {
-  append(to, values.size(),
-         {{name},
-          [held = HeldArray(values)]([[maybe_unused]] Block& holder, size_t first, size_t count) {
-            if constexpr (std::is_integral_v<T>) {
-              return holder.of_integers(held.template slice<uint64_t>(first, count),
-                                        std::is_signed_v<T>);
-            } else {
-              return Cells{.numbers = held.template slice<double>(first, count)};
-            }
-          }});
+void add_numbers(io::MemoryColumns& to, const std::string& name, const py::array_t<T>& values) {
+  append(
+      to, values.size(),
+      {{name},
+       [held = HeldArray(values)]([[maybe_unused]] io::Block& holder, size_t first, size_t count) {
+         if constexpr (std::is_integral_v<T>) {
+           return holder.of_integers(held.template slice<uint64_t>(first, count),
+                                     std::is_signed_v<T>);
+         } else {
+           return io::Cells{.numbers = held.template slice<double>(first, count)};
+         }
+       }});
 }
 
-void add_text(MemoryColumns& to, const std::string& name, const py::array_t<int64_t>& codes,
+void add_text(io::MemoryColumns& to, const std::string& name, const py::array_t<int64_t>& codes,
               Names levels) {
   const auto texts = std::make_shared<const Names>(std::move(levels));
   append(to, codes.size(),
          {{name, ColumnKind::kCategories},
-          [held = HeldArray(codes), texts](Block& /*holder*/, size_t first, size_t count) {
-            Cells cells;
+          [held = HeldArray(codes), texts](io::Block& /*holder*/, size_t first, size_t count) {
+            io::Cells cells;
             cells.texts.reserve(count);
             for (size_t row = first; row < first + count; ++row) {
               cells.texts.push_back(held[row] < 0 ? std::string_view() : texts->at(held[row]));
@@ -84,20 +85,20 @@ void add_text(MemoryColumns& to, const std::string& name, const py::array_t<int6
 }
 
 // Row i has the values from starts[i] to starts[i + 1].
-void add_arrays(MemoryColumns& to, const std::string& name, const py::array_t<double>& values,
+void add_arrays(io::MemoryColumns& to, const std::string& name, const py::array_t<double>& values,
                 const py::array_t<int64_t>& starts) {
   append(to, starts.size() - 1,
          {{name, ColumnKind::kArrays},
-          [held = HeldArray(values), at = HeldArray(starts)](Block& /*holder*/, size_t first,
+          [held = HeldArray(values), at = HeldArray(starts)](io::Block& /*holder*/, size_t first,
                                                              size_t count) {
-            Cells cells{.numbers = held.slice<double>(at[first], at[first + count] - at[first]),
-                        .ends = at.slice<size_t>(first + 1, count)};
+            io::Cells cells{.numbers = held.slice<double>(at[first], at[first + count] - at[first]),
+                            .ends = at.slice<size_t>(first + 1, count)};
             for (size_t& end : cells.ends) end -= at[first];
             return cells;
           }});
 }
 
-void add_unreadable(MemoryColumns& to, const std::string& name, size_t rows,
+void add_unreadable(io::MemoryColumns& to, const std::string& name, size_t rows,
                     const std::string& type) {
   append(to, rows, {{.name = name, .kind = ColumnKind::kUnreadable, .type = type}});
 }
@@ -120,12 +121,12 @@ py::list columns_of(const Table& table) {
   return columns;
 }
 
-MemoryColumns read_with_pyarrow(const FileBytes& bytes) {
+io::MemoryColumns read_with_pyarrow(const io::FileBytes& bytes) {
   const py::gil_scoped_acquire gil;
   try {
     return py::module_::import("lockstep._tables")
         .attr("read_parquet")(std::filesystem::path(bytes.system_path()))
-        .cast<MemoryColumns>();
+        .cast<io::MemoryColumns>();
   } catch (const py::error_already_set& error) {
     refuse("cannot read {} as Parquet: {}", bytes.path(),
            py::str(error.value()).cast<std::string>());
@@ -135,10 +136,10 @@ MemoryColumns read_with_pyarrow(const FileBytes& bytes) {
 }  // namespace
 
 void bind_tables(py::module_& module) {
-  set_parquet_reader(read_with_pyarrow);
+  io::set_parquet_reader(read_with_pyarrow);
   const auto name = py::arg("name");
   const auto exact = py::arg("values").noconvert();
-  py::class_<MemoryColumns>(module, "Columns")
+  py::class_<io::MemoryColumns>(module, "Columns")
       .def(py::init())
       .def("add_numbers", &add_numbers<double>, name, exact)
       .def("add_numbers", &add_numbers<float>, name, exact)
@@ -148,8 +149,8 @@ void bind_tables(py::module_& module) {
       .def("add_arrays", &add_arrays)
       .def("add_unreadable", &add_unreadable);
   py::class_<TableRegistration>(module, "TableRegistration")
-      .def(py::init([](MemoryColumns columns) {
-        return TableRegistration{std::make_unique<RegisteredTable>(std::move(columns))};
+      .def(py::init([](io::MemoryColumns columns) {
+        return TableRegistration{std::make_unique<io::RegisteredTable>(std::move(columns))};
       }))
       .def("path", [](const TableRegistration& registration) { return registration.table->path(); })
       .def("close", [](TableRegistration& registration) { registration.table.reset(); });

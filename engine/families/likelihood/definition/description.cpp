@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 namespace {
 
 const Node& filled_map(const Node& root, std::string_view key, size_t max_count,
@@ -222,4 +222,4 @@ Json Requests::json(const Description& description) const {
   return json;
 }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -6,7 +6,7 @@
 #include "base/node.hpp"
 #include "kernels/common/likelihood/formula.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 
 constexpr const char* kFamilyName = "likelihood";
 
@@ -86,4 +86,4 @@ struct Requests {
   Json json(const Description& description) const;
 };
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -4,7 +4,7 @@
 #include "kernels/common/hmc/single_thread.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 namespace {
 
 using kernels::ToySource;
@@ -233,4 +233,4 @@ bool Observed::is_inside(size_t index) const {
   return true;
 }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

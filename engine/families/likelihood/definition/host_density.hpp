@@ -8,7 +8,7 @@
 #include "engine/matrix.hpp"
 #include "kernels/common/likelihood/toys.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 
 using Event = std::array<double, kernels::kMaxObservables>;
 
@@ -60,4 +60,4 @@ class Observed {
   std::vector<const Column*> columns_;
 };
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -5,7 +5,7 @@
 
 #include "engine/families/likelihood/definition/description.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 namespace {
 
 using kernels::SlotRange;
@@ -292,4 +292,4 @@ void read_pdf_tree(const Node& root, Description& description) {
   TreeReader(description).read(root);
 }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

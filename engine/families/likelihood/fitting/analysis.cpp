@@ -2,7 +2,7 @@
 
 #include "engine/families/likelihood/definition/host_density.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 namespace {
 
 constexpr double kFarInSigmas = 5;
@@ -324,4 +324,4 @@ void Analysis::run_toys(uint64_t seed) {
   }
 }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -7,7 +7,7 @@
 #include "engine/families/likelihood/fitting/profiles.hpp"
 #include "engine/families/likelihood/fitting/toys.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 
 Names input_warnings_of(const Description& description, const Sample& sample);
 
@@ -61,4 +61,4 @@ class Analysis {
   std::deque<std::function<void()>> steps_;
 };
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

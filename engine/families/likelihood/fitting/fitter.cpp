@@ -8,7 +8,7 @@
 #include "base/archive.hpp"
 #include "engine/families/likelihood/definition/host_density.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 namespace {
 
 using FitDescent = kernels::LbfgsJob<double>;
@@ -113,7 +113,7 @@ EventCounts EventCounts::of(const Description& description, const Sample& sample
 }
 
 Fitter::Fitter(std::shared_ptr<const Description> description, const Sample& sample,
-               kernels::Device& device, const Config& settings)
+               kernels::Device& device, const search::Config& settings)
     : description_(std::move(description)),
       device_(device),
       event_counts_(EventCounts::of(*description_, sample)),
@@ -305,4 +305,4 @@ void Fitter::run_batch(std::span<const FitTask> tasks, bool is_penalised,
   }
 }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -7,7 +7,7 @@
 #include "kernels/common/growable_buffer.hpp"
 #include "kernels/common/likelihood/kernels.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 
 // This shares one fit's sums over its events among processes. Each takes a range of the parts, and
 // the parts' sums are added in the usual order, so the number of processes changes no result.
@@ -90,7 +90,7 @@ class Fitter {
  public:
   // The device must outlive it.
   Fitter(std::shared_ptr<const Description> description, const Sample& sample,
-         kernels::Device& device, const Config& settings);
+         kernels::Device& device, const search::Config& settings);
 
   const std::shared_ptr<const Description>& shared_description() const { return description_; }
   const Description& description() const { return *description_; }
@@ -138,4 +138,4 @@ class Fitter {
   std::unique_ptr<SplitEvents> split_;
 };
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -2,7 +2,7 @@
 
 #include "engine/families/likelihood/definition/host_density.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 namespace {
 
 constexpr double kStepInErrors = 1e-3;
@@ -182,4 +182,4 @@ Curvature corrected_for_weights(const Fitter& fitter, const Minimum& minimum) {
   return curvature;
 }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -3,7 +3,7 @@
 
 #include "engine/families/likelihood/fitting/fitter.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 
 struct Curvature {
   // It is the inverse of the Hessian, over the directions in which that is positive.
@@ -36,4 +36,4 @@ void run_hesse(Fitter& fitter, std::span<Minimum> minima);
 // score's outer product (Langenbruch, 2022).
 Curvature corrected_for_weights(const Fitter& fitter, const Minimum& minimum);
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -1,6 +1,6 @@
 #include "engine/families/likelihood/fitting/profiles.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 namespace {
 
 constexpr int kMaxSearchRounds = 30;
@@ -212,4 +212,4 @@ Scan Profiler::scan(size_t parameter, int points, double width) {
   return scan;
 }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -3,7 +3,7 @@
 
 #include "engine/families/likelihood/fitting/hesse.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 
 // At a crossing, the profile NLL has risen by the amount of one standard deviation.
 struct Crossing {
@@ -55,4 +55,4 @@ class Profiler {
   double largest_improvement_ = 0;
 };
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

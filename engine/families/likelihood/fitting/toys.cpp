@@ -5,7 +5,7 @@
 #include "engine/families/likelihood/definition/host_density.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 namespace {
 
 constexpr double kMaxCopies = 50;  // One event may be drawn so many times on average.
@@ -221,4 +221,4 @@ Json ToyStudy::summary() const {
   return json;
 }
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

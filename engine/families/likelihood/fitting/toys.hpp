@@ -5,7 +5,7 @@
 #include "engine/families/likelihood/fitting/fitter.hpp"
 #include "engine/families/likelihood/fitting/hesse.hpp"
 
-namespace lockstep::likelihood {
+namespace lockstep::engine::likelihood {
 
 // The model does not say how unequal weights are distributed over the observables, so toys with
 // such weights are drawn from the data. Each event comes a Poisson number of times, whose mean is
@@ -81,4 +81,4 @@ class ToyStudy {
   std::vector<Sums> sums_;
 };
 
-}  // namespace lockstep::likelihood
+}  // namespace lockstep::engine::likelihood

@@ -4,7 +4,7 @@
 #include "engine/hmc/sampling.hpp"
 #include "engine/hmc/settings.hpp"
 
-namespace lockstep::hmc {
+namespace lockstep::engine::hmc {
 
 struct Problem {
   int dimension = 0;
@@ -27,4 +27,8 @@ struct Posterior {
 // Throws InputError if the problem or the settings make no sense.
 Posterior sample(const Problem& problem, const Settings& settings, kernels::Device& device);
 
-}  // namespace lockstep::hmc
+}  // namespace lockstep::engine::hmc
+
+namespace lockstep {
+namespace hmc = engine::hmc;  // NOLINT(misc-unused-alias-decls): programs use it
+}  // namespace lockstep

@@ -6,7 +6,7 @@
 #include "kernels/common/hmc/run_chains.hpp"
 #include "kernels/common/hmc/single_thread.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cpu {
 
 class ChainThreads {
  public:
@@ -36,4 +36,8 @@ RunChains chains_on_cpu(Target target, int threads) {
   };
 }
 
+}  // namespace lockstep::kernels::cpu
+
+namespace lockstep::kernels {
+using cpu::chains_on_cpu;
 }  // namespace lockstep::kernels

@@ -10,7 +10,7 @@
 #include "kernels/cuda/runtime/block_team.cuh"
 #include "kernels/cuda/runtime/runtime.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 template <class Target>
 struct ChainsLaunch {
@@ -57,4 +57,8 @@ RunChains chains_on_gpu(Target target, Device& device) {
   };
 }
 
+}  // namespace lockstep::kernels::cuda
+
+namespace lockstep::kernels {
+using cuda::chains_on_gpu;
 }  // namespace lockstep::kernels

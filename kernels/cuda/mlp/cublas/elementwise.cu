@@ -4,7 +4,7 @@
 #include "kernels/cuda/mlp/block_epochs.cuh"
 #include "kernels/cuda/mlp/cublas/layout.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 template <class Operand>
@@ -329,4 +329,4 @@ ElementwiseKernels elementwise_kernels(bool mixed_precision) {
   return mixed_precision ? kernels_for<uint16_t>() : kernels_for<float>();
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -7,7 +7,7 @@
 #include "kernels/cuda/runtime/cublas.hpp"
 #include "kernels/cuda/runtime/runtime.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 struct DeviceMatrix {
   void* data;
@@ -60,4 +60,4 @@ class Gemm {
   std::unique_ptr<cublasContext, decltype(CublasApi::destroy)> handle_{nullptr, cublas().destroy};
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

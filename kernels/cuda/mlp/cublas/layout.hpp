@@ -10,7 +10,7 @@
 #include "kernels/common/mlp/dropout.hpp"
 #include "kernels/cuda/mlp/launch.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 constexpr int kElementwiseThreads = 256;
 constexpr int kVectorSize = 8;          // A thread takes this many units at once.
@@ -68,4 +68,4 @@ struct ElementwiseKernels {
 
 ElementwiseKernels elementwise_kernels(bool mixed_precision);
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

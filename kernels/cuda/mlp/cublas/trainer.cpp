@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 constexpr int kMaxRows = 8192;
@@ -233,4 +233,4 @@ void CublasTrainer::run_concurrently(std::span<const MlpJob> jobs, const MlpLaun
   }
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -8,7 +8,7 @@
 #include "kernels/cuda/mlp/cublas/gemm.hpp"
 #include "kernels/cuda/mlp/cublas/layout.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 class CublasTrainer {
  public:
@@ -38,4 +38,4 @@ class CublasTrainer {
   std::map<const float*, std::unique_ptr<Network>> networks_;  // The key is the job's scratch.
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

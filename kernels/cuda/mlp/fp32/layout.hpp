@@ -5,7 +5,7 @@
 #include "kernels/common/mlp/fp32_network.hpp"
 #include "kernels/cuda/runtime/block_limits.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 constexpr int kFp32Warps = 8;
 constexpr int kFp32BlocksPerSm = 2;  // That many blocks share a multiprocessor's registers.
@@ -33,4 +33,4 @@ struct Fp32Offsets {
   }
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

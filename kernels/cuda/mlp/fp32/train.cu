@@ -5,7 +5,7 @@
 #include "kernels/cuda/mlp/block_epochs.cuh"
 #include "kernels/cuda/mlp/fp32/layout.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 constexpr int kThreads = kFp32Warps * kWarpSize;
@@ -102,4 +102,4 @@ MlpKernel initialise_kernel() { return ptx::entry(initialise); }
 MlpKernel inspect_kernel() { return ptx::entry(inspect); }
 MlpKernel fp32_kernel(bool lbfgs) { return ptx::entry(lbfgs ? train<true> : train<false>); }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -7,7 +7,7 @@
 #include "kernels/cuda/mlp/launch.hpp"
 #include "kernels/cuda/runtime/block_team.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 struct StagedEvent {
   const float* inputs;
@@ -109,4 +109,4 @@ class OnlineLoader {
   int origin_;
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -8,7 +8,7 @@
 #include "kernels/common/mlp/dropout.hpp"
 #include "kernels/cuda/mlp/online/event_loader.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 // This chooses the activation at run time, where an ActivationFunction fixes it at compile time.
 struct AnyActivation {
@@ -268,4 +268,4 @@ class OnlineLayers {
   const OnlineLayout& layout_;
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -4,7 +4,7 @@
 #include "kernels/common/mlp/job.hpp"
 #include "kernels/cuda/runtime/block_limits.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 // Each variant is compiled for how much of the first layer a lane holds in registers.
 struct OnlineVariant {
@@ -91,4 +91,4 @@ struct OnlineLayout {
   }
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

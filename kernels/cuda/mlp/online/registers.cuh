@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/mlp/online/event_loader.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 template <OnlineVariant kVariant>
 __device__ __forceinline__ int own_unit(int slot) {
@@ -160,4 +160,4 @@ class SingleOutputLayer {
   float delta_;
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -11,7 +11,7 @@
 #include "kernels/cuda/mlp/online/layers.cuh"
 #include "kernels/cuda/mlp/online/registers.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 // The next three classes hold a network in different memories. Each takes an event through
@@ -268,4 +268,4 @@ MlpKernel online_kernel(int variant) {
   (std::make_index_sequence<std::size(kOnlineVariants)>{});
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

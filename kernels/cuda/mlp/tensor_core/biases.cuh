@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/mlp/tensor_core/block.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 template <TensorCoreKind kKind>
 class BiasOptimizer {
@@ -122,4 +122,4 @@ class BiasOptimizer {
   uint32_t states_;  // The float16 biases end at this address, and are as long as the states.
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -5,7 +5,7 @@
 #include "kernels/cuda/mlp/launch.hpp"
 #include "kernels/cuda/mlp/tensor_core/tile.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 constexpr int kMaxChunkRows = kMaxRowTiles * kTileSide;
 constexpr int kOrderLength = 4 * kMaxChunkRows;
@@ -110,4 +110,4 @@ struct Pass {
   double& loss;  // This is the lane's part of the weighted sum.
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

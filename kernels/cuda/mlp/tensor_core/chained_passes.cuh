@@ -8,7 +8,7 @@
 #include "kernels/cuda/mlp/tensor_core/layer_gemm.cuh"
 #include "kernels/cuda/mlp/tensor_core/loss.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 class ChainedPasses : LayerOps<TensorCoreKind::kChained> {
  public:
@@ -116,4 +116,4 @@ class ChainedPasses : LayerOps<TensorCoreKind::kChained> {
   }
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/mlp/tensor_core/block.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 // A barrier must follow.
 template <TensorCoreKind kKind>
@@ -46,4 +46,4 @@ __device__ __forceinline__ void draw_dropout_masks(const TensorCoreBlock<kKind>&
   }
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

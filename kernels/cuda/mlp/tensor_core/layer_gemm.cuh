@@ -10,7 +10,7 @@
 #include "kernels/cuda/mlp/tensor_core/block.cuh"
 #include "kernels/cuda/mlp/tensor_core/warpgroup_gemm.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 // A layered pass computes this many strips in a GEMM, and discards any past the layer's last.
 template <TensorCoreKind kKind>
@@ -148,4 +148,4 @@ class LayerOps {
   uint32_t gemms_;  // This is the address of the GEMMs of this warp's part.
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

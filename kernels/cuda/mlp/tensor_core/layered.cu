@@ -1,7 +1,7 @@
 // These are the tensor-core kernels for networks of any shape.
 #include "kernels/cuda/mlp/tensor_core/network.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 MlpKernel tensor_core_kernel(TensorCoreKind kind) {
   using enum TensorCoreKind;
@@ -11,4 +11,4 @@ MlpKernel tensor_core_kernel(TensorCoreKind kind) {
                                          : train_on_tensor_cores<kWholeChunks>);
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

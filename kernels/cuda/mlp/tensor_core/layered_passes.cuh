@@ -4,7 +4,7 @@
 #include "kernels/cuda/mlp/tensor_core/layer_gemm.cuh"
 #include "kernels/cuda/mlp/tensor_core/loss.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 template <TensorCoreKind kKind>
 class LayeredPasses : LayerOps<kKind> {
@@ -145,4 +145,4 @@ class LayeredPasses : LayerOps<kKind> {
   }
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

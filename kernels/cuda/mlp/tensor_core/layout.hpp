@@ -13,7 +13,7 @@
 #include "kernels/common/mlp/job.hpp"
 #include "kernels/cuda/runtime/block_limits.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 constexpr int kTileSide = 16;
 constexpr int kTileBytes = 2 * kTileSide * kTileSide;
@@ -152,4 +152,4 @@ struct TensorCorePlan {
   }
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/mlp/tensor_core/block.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 template <TensorCoreKind kKind>
 class TileLoss {
@@ -186,4 +186,4 @@ class TileLoss {
   float2 own_[2];  // These are the weight and the first target of the lane's two events.
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -15,7 +15,7 @@
 #include "kernels/cuda/mlp/tensor_core/optimizer.cuh"
 #include "kernels/cuda/mlp/tensor_core/record_loader.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 template <TensorCoreKind kKind>
 class TensorCoreNetwork {
@@ -165,4 +165,4 @@ __global__ void __launch_bounds__(kMaxThreads<kKind>, kKind == TensorCoreKind::k
 #endif
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -8,7 +8,7 @@
 #include "kernels/cuda/mlp/tensor_core/optimizer_state.cuh"
 #include "kernels/cuda/mlp/tensor_core/warpgroup_gemm.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 // This says what to do with a chunk's gradient. It is read before the barrier.
 struct UpdateParams {
@@ -217,4 +217,4 @@ class TensorCoreOptimizer {
   TileState own_[kInRegisters];
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

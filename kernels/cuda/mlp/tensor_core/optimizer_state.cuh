@@ -10,7 +10,7 @@
 
 #include "kernels/cuda/mlp/tensor_core/block.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 // A lane's cells of a tile in memory are two float4, a warp apart.
 class TileCells {
@@ -187,4 +187,4 @@ class WarpTiles {
   const TensorCoreBlock<kKind>& block_;
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -4,7 +4,7 @@
 #include <bit>
 #include <span>
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 int quads_of(const MlpShape& shape) {
@@ -167,4 +167,4 @@ size_t tensor_core_scratch_floats(const MlpShape& shape) {
          sizeof(float);
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/mlp/tensor_core/layout.hpp"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 struct SharedMemory {
   int per_multiprocessor;
@@ -24,4 +24,4 @@ std::optional<TensorCorePlan> plan_tensor_cores(const MlpShape& shape, int batch
 
 size_t tensor_core_scratch_floats(const MlpShape& shape);
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

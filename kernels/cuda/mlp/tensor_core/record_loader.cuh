@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/mlp/tensor_core/block.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 template <TensorCoreKind kKind>
 class RecordLoader {
@@ -89,4 +89,4 @@ class RecordLoader {
   bool is_loader_;
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

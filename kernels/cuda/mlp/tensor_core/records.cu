@@ -2,7 +2,7 @@
 #include "kernels/cuda/mlp/launch.hpp"
 #include "kernels/cuda/runtime/ptx.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 namespace {
 
 __device__ uint32_t word_of(const RecordsLaunch& launch, int event, int word) {
@@ -32,4 +32,4 @@ __global__ void write_records(const __grid_constant__ RecordsLaunch launch) {
 
 Kernel<RecordsLaunch> records_kernel() { return ptx::entry(write_records); }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

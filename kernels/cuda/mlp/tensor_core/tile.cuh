@@ -7,7 +7,7 @@
 #include "kernels/cuda/mlp/tensor_core/layout.hpp"
 #include "kernels/cuda/runtime/block_team.cuh"
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 struct alignas(16) Fragment {
   uint32_t pair[4];
@@ -131,4 +131,4 @@ struct DeviceTile {
   __device__ Fragment& own() const { return reinterpret_cast<Fragment*>(start)[lane_index()]; }
 };
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

@@ -7,7 +7,7 @@
 #include "kernels/cuda/runtime/ptx_hopper.cuh"
 #endif
 
-namespace lockstep::kernels {
+namespace lockstep::kernels::cuda {
 
 // Returns the operand's tile that lies `k` tiles along the sum, and `side` along its other side.
 template <Read kRead, class Tile>
@@ -188,4 +188,4 @@ __device__ __forceinline__ void clear(Accumulator (&sums)[kStrips]) {
   fence_sums(sums);
 }
 
-}  // namespace lockstep::kernels
+}  // namespace lockstep::kernels::cuda

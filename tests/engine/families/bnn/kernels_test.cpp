@@ -36,11 +36,11 @@ class BnnKernels : public WithChains {
 
   // Each layer is compared apart, so that a large one cannot hide a wrong one.
   void expect_as_reference(const Problem& problem, const Changes& changes, bool has_tensor_kernel) {
-    const Events events = bnn_events(problem);
-    const Config config = bnn_config(changes);
-    SCOPED_TRACE(to_text(config.layers("hidden")) + config.text("activation"));
+    const engine::Events events = bnn_events(problem);
+    const search::Config config = bnn_config(changes);
+    SCOPED_TRACE(search::to_text(config.layers("hidden")) + config.text("activation"));
     const ReferenceBnn reference(events, config);
-    const bnn::DeviceDataset dataset(events, *device_, options(config));
+    const engine::bnn::DeviceDataset dataset(events, *device_, options(config));
     const kernels::BnnPosterior posterior = dataset.spec_of({config}).posterior;
     ASSERT_EQ(posterior.dimension(), reference.dimension());
     const bool on_tensor_cores = is_mixed() && has_tensor_kernel;
@@ -75,12 +75,14 @@ INSTANTIATE_TEST_SUITE_P(, BnnKernels, testing::ValuesIn(all_backends()),
                          testing::PrintToStringParamName());
 
 TEST_P(BnnKernels, RegressionAgreesWithTheReference) {
-  expect_as_reference({.classes = 0}, {{"hidden", Layers{}}}, false);
-  expect_as_reference({.inputs = 19, .classes = 0, .train = 2200}, {{"hidden", Layers{10}}}, true);
+  expect_as_reference({.classes = 0}, {{"hidden", search::Layers{}}}, false);
+  expect_as_reference({.inputs = 19, .classes = 0, .train = 2200}, {{"hidden", search::Layers{10}}},
+                      true);
   expect_as_reference({.inputs = 31, .classes = 0, .targets = 3, .train = 300},
-                      {{"hidden", Layers{23}}, {"noise_scale", 0.7}, {"bias_scale_1", 3.0}}, true);
+                      {{"hidden", search::Layers{23}}, {"noise_scale", 0.7}, {"bias_scale_1", 3.0}},
+                      true);
   expect_as_reference({.inputs = 8, .classes = 0, .targets = 8},
-                      {{"hidden", Layers{32, 5, 17}},
+                      {{"hidden", search::Layers{32, 5, 17}},
                        {"prior_scales", "inferred"},
                        {"scale_spread", 0.5},
                        {"noise_prior_scale", 0.2},
@@ -90,31 +92,31 @@ TEST_P(BnnKernels, RegressionAgreesWithTheReference) {
 }
 
 TEST_P(BnnKernels, ClassificationAgreesWithTheReference) {
-  expect_as_reference({.inputs = 1, .train = 3}, {{"hidden", Layers{1}}}, true);
-  expect_as_reference({.inputs = 63, .train = 130}, {{"hidden", Layers{50}}}, true);
-  expect_as_reference({.inputs = 40, .classes = 8}, {{"hidden", Layers{16}}}, true);
+  expect_as_reference({.inputs = 1, .train = 3}, {{"hidden", search::Layers{1}}}, true);
+  expect_as_reference({.inputs = 63, .train = 130}, {{"hidden", search::Layers{50}}}, true);
+  expect_as_reference({.inputs = 40, .classes = 8}, {{"hidden", search::Layers{16}}}, true);
   expect_as_reference({.classes = 3, .first_weight = 50},
-                      {{"hidden", Layers{9, 20}}, {"weight_scale", 2.0}}, true);
+                      {{"hidden", search::Layers{9, 20}}, {"weight_scale", 2.0}}, true);
 }
 
 TEST_P(BnnKernels, NetworksPastTheTensorKernelsAgreeToo) {
-  expect_as_reference({.classes = 11}, {{"hidden", Layers{6}}}, false);
+  expect_as_reference({.classes = 11}, {{"hidden", search::Layers{6}}}, false);
   // This one does not fit on the chip.
-  expect_as_reference({.inputs = 70, .train = 20}, {{"hidden", Layers{130, 7, 33}}}, false);
+  expect_as_reference({.inputs = 70, .train = 20}, {{"hidden", search::Layers{130, 7, 33}}}, false);
 }
 
 TEST_P(BnnKernels, EveryActivationAgreesWithTheReference) {
-  for (const std::string& activation : activations()) {
+  for (const std::string& activation : engine::activations()) {
     expect_as_reference({.classes = 0, .train = 40},
-                        {{"hidden", Layers{7, 6}}, {"activation", activation}}, true);
+                        {{"hidden", search::Layers{7, 6}}, {"activation", activation}}, true);
   }
 }
 
 TEST_P(BnnKernels, EnergyErrorFallsWithTheSquareOfTheStep) {
-  const Events events = bnn_events({.classes = 0});
-  const Config config = bnn_config({{"hidden", Layers{6}}});
+  const engine::Events events = bnn_events({.classes = 0});
+  const search::Config config = bnn_config({{"hidden", search::Layers{6}}});
   const ReferenceBnn reference(events, config);
-  const bnn::DeviceDataset dataset(events, *device_, options(config));
+  const engine::bnn::DeviceDataset dataset(events, *device_, options(config));
   const Vector x = point(reference.dimension(), 1);
   double start = -reference.log_density(x);
   for (size_t i = 0; i < x.size(); ++i) {
@@ -135,8 +137,8 @@ TEST_P(BnnKernels, EnergyErrorFallsWithTheSquareOfTheStep) {
 }
 
 TEST_P(BnnKernels, AnEnergyThatIsNotFiniteIsARejectedDivergence) {
-  const Config config = bnn_config({{"hidden", Layers{4}}});
-  const bnn::DeviceDataset dataset(bnn_events({.classes = 0}), *device_, options(config));
+  const search::Config config = bnn_config({{"hidden", search::Layers{4}}});
+  const engine::bnn::DeviceDataset dataset(bnn_events({.classes = 0}), *device_, options(config));
   const Vector x = point(dataset.spec_of({config}).posterior.dimension(), 1);
   const Step step = take_step(*device_, chains_of(dataset, config), x, {1e20, 3});
   const Step still = take_step(*device_, chains_of(dataset, config), x, {0, 1});

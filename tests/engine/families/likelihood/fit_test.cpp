@@ -28,8 +28,9 @@ Json gaussian_study() {
 
 class Fits : public OnEachBackend {
  protected:
-  Json result_of(const Json& study, const Events& events, const Config& settings = {}) {
-    const ModelSummary summary = final_fit(study, events, *device_, settings)->summary();
+  Json result_of(const Json& study, const engine::Events& events,
+                 const search::Config& settings = {}) {
+    const engine::ModelSummary summary = final_fit(study, events, *device_, settings)->summary();
     warnings_ = summary.warnings;
     return Json::parse(summary.json);
   }
@@ -57,13 +58,14 @@ TEST_P(Fits, AGaussianHasItsSamplesMomentsWithTheirErrors) {
 }
 
 TEST_P(Fits, AHundredEventsOfWeightTwoYield200WithAnErrorOf20) {
-  const Events events = unlabelled({uniform_values(100, 0, 1)}, std::vector<double>(100, 2));
+  const engine::Events events =
+      unlabelled({uniform_values(100, 0, 1)}, std::vector<double>(100, 2));
   const Json found = result_of(counting_study(), events)["estimates"]["n"];
   EXPECT_NEAR(found["value"], 200, 0.01);
   EXPECT_NEAR(found["error"], 20, 0.01);
   EXPECT_NEAR(found["upper"], 2 * 10.336, 0.01);  // It is twice that of 100 counts.
 
-  Config counts;
+  search::Config counts;
   counts.set("event_weights", "counts");
   EXPECT_NEAR(result_of(counting_study(), events, counts)["estimates"]["n"]["error"],
               std::sqrt(200), 0.01);
@@ -129,11 +131,11 @@ TEST_P(Fits, AnIntervalWithoutAnEndHasAWarning) {
 }
 
 TEST_P(Fits, AFitThatStartsAtItsMinimumHasConverged) {
-  likelihood::Fitter fitter =
+  engine::likelihood::Fitter fitter =
       fitter_of(gaussian_study(), unlabelled({normal_values(300, 1, 2)}), *device_);
-  likelihood::FitTask task{&fitter.data(), {0, 3}};
+  engine::likelihood::FitTask task{&fitter.data(), {0, 3}};
   for (int round = 0; round < 6; ++round) {
-    const likelihood::Fit fit = fitter.minimise({&task, 1}).front();
+    const engine::likelihood::Fit fit = fitter.minimise({&task, 1}).front();
     EXPECT_TRUE(fit.has_converged()) << round;
     task.start = fit.point;
   }
@@ -203,7 +205,7 @@ TEST_P(Fits, AParameterThatIsPressedToALimitHasAProfileAndSparesTheOthers) {
 }
 
 TEST_P(Fits, FractionsThatDoNotAddUpHaveAWarning) {
-  const Events events = unlabelled({normal_values(200, 1, 2)});
+  const engine::Events events = unlabelled({normal_values(200, 1, 2)});
   Json study = gaussian_study();
   const Json peak = study["pdf"];
   study["pdf"] = {{"sum", {{"fractions", {0.3, 0.8}}, {"pdfs", {peak, peak, peak}}}}};
@@ -236,15 +238,16 @@ TEST_P(Fits, StartsWithANegativeDensityReachTheMinimum) {
   const Json study = json_of(R"({'observables': {'x': {'min': 0, 'max': 1}},
       'parameters': {'n': {'value': 1}, 'a': {'value': 0}, 'b': {'value': 0}},
       'species': [{'yield': 'n', 'pdf': {'polynomial': {'x': 'x', 'coefficients': ['a', 'b']}}}]})");
-  likelihood::Fitter fitter = fitter_of(study, unlabelled({uniform_values(200, 0, 1)}), *device_);
-  std::vector<likelihood::FitTask> tasks;
+  engine::likelihood::Fitter fitter =
+      fitter_of(study, unlabelled({uniform_values(200, 0, 1)}), *device_);
+  std::vector<engine::likelihood::FitTask> tasks;
   // The polynomial is negative in places, its integral is too, and the yield is.
-  for (const likelihood::Point& start :
-       {likelihood::Point{150, 0, 0}, {150, -1.5, 0}, {150, -6, -2}, {-40, 0, 0}}) {
+  for (const engine::likelihood::Point& start :
+       {engine::likelihood::Point{150, 0, 0}, {150, -1.5, 0}, {150, -6, -2}, {-40, 0, 0}}) {
     tasks.push_back({&fitter.data(), start});
   }
-  const std::vector<likelihood::Fit> starts = fitter.evaluate(tasks);
-  const std::vector<likelihood::Fit> fits = fitter.minimise(tasks);
+  const std::vector<engine::likelihood::Fit> starts = fitter.evaluate(tasks);
+  const std::vector<engine::likelihood::Fit> fits = fitter.minimise(tasks);
   for (size_t i = 1; i < fits.size(); ++i) {
     EXPECT_FALSE(starts[i].has_value()) << i;
     EXPECT_TRUE(fits[i].has_converged()) << i;
@@ -253,12 +256,12 @@ TEST_P(Fits, StartsWithANegativeDensityReachTheMinimum) {
 }
 
 TEST_P(Fits, AFitIsTheSameAloneAndBesideOneThatFails) {
-  likelihood::Fitter fitter =
+  engine::likelihood::Fitter fitter =
       fitter_of(gaussian_study(), unlabelled({normal_values(2100, 1, 2)}), *device_);
-  const std::vector<likelihood::FitTask> tasks{
+  const std::vector<engine::likelihood::FitTask> tasks{
       {&fitter.data(), {40, 0}}, {&fitter.data(), {3, 1}}, {&fitter.data(), {-9, 30}}};
-  const std::vector<likelihood::Fit> together = fitter.minimise(tasks);
-  const likelihood::Fit alone = fitter.minimise({&tasks[1], 1}).front();
+  const std::vector<engine::likelihood::Fit> together = fitter.minimise(tasks);
+  const engine::likelihood::Fit alone = fitter.minimise({&tasks[1], 1}).front();
   EXPECT_EQ(together[1].point, alone.point);
   EXPECT_EQ(together[1].nll(), alone.nll());
   EXPECT_THAT(failure_of(fitter, together[0]), HasSubstr("no start with a likelihood"));
@@ -268,13 +271,13 @@ TEST_P(Fits, ToysAndChainsAreThoseOfTheBaselineCpu) {
   Json study = gaussian_study();
   study["toys"] = {{"count", 3}};
   study["sampler"] = Json::object();
-  Config settings;
+  search::Config settings;
   settings.set("sampler.chains", int64_t{2});
   settings.set("sampler.warmup", int64_t{20});
   settings.set("sampler.draws", int64_t{10});
-  const Events events = unlabelled({normal_values(60, 1, 2)});
+  const engine::Events events = unlabelled({normal_values(60, 1, 2)});
   const Json found = result_of(study, events, settings);
-  device_ = open_device({"cpu:baseline"}, [](const std::string&) {});
+  device_ = engine::open_device({"cpu:baseline"}, [](const std::string&) {});
   const Json expected = result_of(study, events, settings);
   for (const char* name : {"m", "s"}) {
     EXPECT_NEAR(found["toys"]["parameters"][name]["pull_mean"],

@@ -11,7 +11,7 @@
 namespace lockstep::test {
 namespace {
 
-using likelihood::Point;
+using engine::likelihood::Point;
 
 constexpr double kFrom = 1;
 constexpr double kTo = 4;
@@ -84,13 +84,14 @@ double simpson(const std::function<double(double)>& function, double from = kFro
 }
 
 // The study has a yield, which comes last, so that a PDF without arguments has a parameter too.
-Json one_pdf(const likelihood::PdfDeclaration& pdf, const Point& arguments) {
+Json one_pdf(const engine::likelihood::PdfDeclaration& pdf, const Point& arguments) {
   Json study = json_of("{'observables': {'x': {'min': 1, 'max': 4}}}");
   Json given{{"x", "x"}};
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string name = fmt::format("a{}", i);
     study["parameters"][name] = {{"value", arguments[i]}};
-    const likelihood::PdfArgument& argument = pdf.arguments[std::min(i, pdf.arguments.size() - 1)];
+    const engine::likelihood::PdfArgument& argument =
+        pdf.arguments[std::min(i, pdf.arguments.size() - 1)];
     (argument.is_list ? given[argument.name].emplace_back() : given[argument.name]) = name;
   }
   study["parameters"]["n"] = {{"value", 50}};
@@ -101,7 +102,7 @@ Json one_pdf(const likelihood::PdfDeclaration& pdf, const Point& arguments) {
 void for_each_pdf_case(
     const std::function<void(const Json&, const PdfCase&, const Point&)>& visit) {
   const auto cases = pdf_cases();
-  for (const likelihood::PdfDeclaration& pdf : likelihood::declared_pdfs()) {
+  for (const engine::likelihood::PdfDeclaration& pdf : engine::likelihood::declared_pdfs()) {
     ASSERT_TRUE(cases.contains(pdf.name)) << "add a case for " << pdf.name;
     for (const Point& arguments : cases.at(pdf.name).arguments) {
       SCOPED_TRACE(pdf.name + testing::PrintToString(arguments));
@@ -113,7 +114,7 @@ void for_each_pdf_case(
 TEST(PdfsOnTheHost, EachIntegratesToOne) {
   for_each_pdf_case([](const Json& study, const PdfCase& /*one*/, const Point& /*arguments*/) {
     const auto description = description_of(study);
-    const likelihood::HostDensity density(*description, description->given_values(""));
+    const engine::likelihood::HostDensity density(*description, description->given_values(""));
     EXPECT_NEAR(simpson([&](double x) { return density.at({x}); }) / 50, 1, 1e-8);
   });
 }
@@ -123,10 +124,11 @@ TEST(PdfsOnTheHost, EachDrawsEventsOfItsShape) {
   constexpr int kDrawn = 4000;
   for_each_pdf_case([](const Json& study, const PdfCase& one, const Point& arguments) {
     const auto description = description_of(study);
-    std::vector<double> drawn = likelihood::HostDensity(*description, description->given_values(""))
-                                    .generate(kDrawn, 5)
-                                    .columns[0]
-                                    .numbers.doubles();
+    std::vector<double> drawn =
+        engine::likelihood::HostDensity(*description, description->given_values(""))
+            .generate(kDrawn, 5)
+            .columns[0]
+            .numbers.doubles();
     std::ranges::sort(drawn);
     const auto shape = [&](double x) { return one.shape(x, arguments); };
     const double whole = simpson(shape);
@@ -140,16 +142,16 @@ TEST(PdfsOnTheHost, EachDrawsEventsOfItsShape) {
 class PdfKernels : public OnEachBackend {
  protected:
   // Checks the gradient against central differences of the NLL, and returns that.
-  double nll_with_checked_gradient(const Json& study, const Events& events) const {
+  double nll_with_checked_gradient(const Json& study, const engine::Events& events) const {
     constexpr double kStep = 1e-5;
-    likelihood::Fitter fitter = fitter_of(study, events, *device_);
+    engine::likelihood::Fitter fitter = fitter_of(study, events, *device_);
     const Point middle = fitter.description().given_values("");
-    std::vector<likelihood::FitTask> tasks(2 * middle.size() + 1, {&fitter.data(), middle});
+    std::vector<engine::likelihood::FitTask> tasks(2 * middle.size() + 1, {&fitter.data(), middle});
     for (size_t i = 0; i < middle.size(); ++i) {
       tasks[2 * i].start[i] -= kStep;
       tasks[2 * i + 1].start[i] += kStep;
     }
-    const std::vector<likelihood::Fit> fits = fitter.evaluate(tasks);
+    const std::vector<engine::likelihood::Fit> fits = fitter.evaluate(tasks);
     for (size_t i = 0; i < middle.size(); ++i) {
       const double difference = (fits[2 * i + 1].nll() - fits[2 * i].nll()) / (2 * kStep);
       EXPECT_NEAR(fits.back().gradient[i], difference, 1e-6 * (1 + std::abs(difference))) << i;
@@ -162,7 +164,7 @@ INSTANTIATE_TEST_SUITE_P(, PdfKernels, testing::ValuesIn(backends_without_tensor
                          testing::PrintToStringParamName());
 
 TEST_P(PdfKernels, EachHasItsFormulasNllAndThatNllsGradient) {
-  const Events events =
+  const engine::Events events =
       unlabelled({uniform_values(70, kFrom, kTo)}, uniform_values(70, -0.2, 2, 1));
   for_each_pdf_case([&](const Json& study, const PdfCase& one, const Point& arguments) {
     const double whole = simpson([&](double x) { return one.shape(x, arguments); });

@@ -5,7 +5,7 @@
 #include "engine/evaluation/scorer.hpp"
 #include "engine/evaluation/supervised_metrics.hpp"
 
-namespace lockstep::line {
+namespace lockstep::engine::line {
 namespace {
 
 constexpr const char* kName = "line";
@@ -125,7 +125,7 @@ class LineTrainer final : public Trainer {
 };
 
 FamilySpec make_spec() {
-  const std::vector<Parameter> parameters{
+  const std::vector<search::Parameter> parameters{
       {.name = "learning_rate", .default_value = 0.1, .limits = {0, 1}, .adjustable = true},
       {.name = "epochs", .default_value = int64_t{27}, .limits = {1, 1000}}};
   return {.name = kName,
@@ -147,8 +147,8 @@ class LineFamily final : public Family {
     if (events.train.features.columns.size() != 1) refuse("a line takes one feature.");
   }
 
-  CostEstimate estimate_cost(const Config& config, const Events& events,
-                             const Config& /*settings*/) const override {
+  CostEstimate estimate_cost(const search::Config& config, const Events& events,
+                             const search::Config& /*settings*/) const override {
     return {1e-8 * config.integer("epochs") * static_cast<double>(events.train.size()), HUGE_VAL};
   }
 
@@ -171,4 +171,4 @@ FamilyEntry entry() {
           }};
 }
 
-}  // namespace lockstep::line
+}  // namespace lockstep::engine::line

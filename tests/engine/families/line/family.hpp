@@ -4,8 +4,8 @@
 
 #include "engine/registry.hpp"
 
-namespace lockstep::line {
+namespace lockstep::engine::line {
 
 FamilyEntry entry();
 
-}  // namespace lockstep::line
+}  // namespace lockstep::engine::line

@@ -12,7 +12,7 @@ class FifthFamily : public testing::Test {
  protected:
   // The events follow y = 3 x, with x from -2 to 2.
   FifthFamily() {
-    families().push_back(line::entry());
+    engine::families().push_back(engine::line::entry());
     workspace_.write("line.csv", table("x,y", 200, [](int row) {
                        const double x = 2 * std::sin(row);
                        return fmt::format("{},{}", x, 3 * x);
@@ -22,9 +22,9 @@ class FifthFamily : public testing::Test {
         "{model: line, data: {path: line.csv, target: y}, search: {trials: 12}, space: "
         "{learning_rate: {min: 0.001, max: 0.5, log: true}}}");
   }
-  ~FifthFamily() override { families().pop_back(); }
+  ~FifthFamily() override { engine::families().pop_back(); }
 
-  StudySummary run(const Names& overrides, const std::string& database = "study.db") {
+  results::StudySummary run(const Names& overrides, const std::string& database = "study.db") {
     return run_study_file(workspace_.path("line.yaml"), {.database = workspace_.path(database),
                                                          .overrides = overrides,
                                                          .device = {"cpu"},
@@ -52,8 +52,9 @@ TEST_F(FifthFamily, ResumesWithTheTrialsOfAnUnbrokenRun) {
 }
 
 TEST_F(FifthFamily, IsPrunedCrossValidatedAndEnsembled) {
-  const StudySummary summary = run({"search={method: halving, trials: 27, population: 27}",
-                                    "data.split.folds=3", "final={finalists: 2, seeds: 1}"});
+  const results::StudySummary summary =
+      run({"search={method: halving, trials: 27, population: 27}", "data.split.folds=3",
+           "final={finalists: 2, seeds: 1}"});
   EXPECT_GT(summary.counts.pruned, 0);
   EXPECT_TRUE(summary.final_evaluation.has_value());
   EXPECT_NEAR(prediction_at_one(), 3, 1e-3);
@@ -72,7 +73,7 @@ TEST_F(FifthFamily, IsRefusedWhatItsSpecDoesNotOffer) {
 }
 
 TEST_F(FifthFamily, HasASectionInTheReference) {
-  EXPECT_THAT(reference_page(), says({"## Model `line`", "A line through the origin."}));
+  EXPECT_THAT(studies::reference_page(), says({"## Model `line`", "A line through the origin."}));
 }
 
 }  // namespace

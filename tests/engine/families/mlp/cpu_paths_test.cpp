@@ -26,12 +26,12 @@ std::vector<Changes> optimisers() {
 }
 
 // Returns every optimiser for every network and batch size, with the other settings taking turns.
-std::vector<Changes> varied_cases(const std::vector<Layers>& networks,
+std::vector<Changes> varied_cases(const std::vector<search::Layers>& networks,
                                   const std::vector<int>& batches) {
   const Names activations{"linear", "sigmoid", "tanh", "radial", "relu", "selu", "silu"};
   std::vector<Changes> cases;
   for (const int batch : batches) {
-    for (const Layers& hidden : networks) {
+    for (const search::Layers& hidden : networks) {
       for (const Changes& optimiser : optimisers()) {
         const size_t turn = cases.size();
         cases.push_back(joined(optimiser, {{"hidden", hidden},
@@ -45,7 +45,9 @@ std::vector<Changes> varied_cases(const std::vector<Layers>& networks,
   return cases;
 }
 
-std::vector<Layers> tiny_networks() { return {{}, {1}, {9}, {13}, {4, 7}, {6, 2}, {3, 5, 2}}; }
+std::vector<search::Layers> tiny_networks() {
+  return {{}, {1}, {9}, {13}, {4, 7}, {6, 2}, {3, 5, 2}};
+}
 
 class CpuPaths : public AgainstReference {
  protected:
@@ -53,10 +55,11 @@ class CpuPaths : public AgainstReference {
   using FinalState = std::vector<double>;
 
   // Each is first trained for its number of epochs in `head_starts`, if it has one.
-  std::vector<FinalState> final_states(const Events& events, const std::vector<Config>& configs,
+  std::vector<FinalState> final_states(const engine::Events& events,
+                                       const std::vector<search::Config>& configs,
                                        const std::vector<int>& head_starts = {}) const {
     const auto trainer = prepare(events, events.target.classes.empty() ? "rmse" : "auc");
-    std::vector<Candidate> candidates = fresh(configs);
+    std::vector<engine::Candidate> candidates = fresh(configs);
     for (size_t i = 0; i < head_starts.size(); ++i) {
       const auto alone = trainer->pack(fresh({configs[i]}));
       alone->advance(head_starts[i], kernels::NeverStop());
@@ -64,10 +67,10 @@ class CpuPaths : public AgainstReference {
     }
     const auto population = train_to_end(*trainer, candidates);
     std::vector<FinalState> all;
-    for (const Evaluation& evaluation : population->evaluate()) {
+    for (const engine::Evaluation& evaluation : population->evaluate()) {
       MlpState state(population->save(all.size()), configs[all.size()], events);
       FinalState& numbers = all.emplace_back();
-      if (evaluation.state != Evaluation::State::kComplete) continue;
+      if (evaluation.state != engine::Evaluation::State::kComplete) continue;
       for (const auto array : {MlpState::kWeights, MlpState::kFirstMoments,
                                MlpState::kSecondMoments, MlpState::kBestWeights}) {
         std::ranges::copy(state.whole(array), std::back_inserter(numbers));
@@ -78,7 +81,7 @@ class CpuPaths : public AgainstReference {
   }
 
   void use_threads(int threads) {
-    device_ = open_device({GetParam().device, threads}, [](const std::string&) {});
+    device_ = engine::open_device({GetParam().device, threads}, [](const std::string&) {});
   }
 };
 INSTANTIATE_TEST_SUITE_P(, CpuPaths, testing::ValuesIn(cpu_backends()),
@@ -106,7 +109,7 @@ TEST_P(CpuPaths, NeuronInputRulesAgreeBeyondLanes) {
   for (const char* rule : {"sqsum", "abssum"}) {
     for (const Changes& optimiser : optimisers()) {
       cases.push_back(joined(optimiser, {{"neuron_input", rule},
-                                         {"hidden", Layers{21, 9}},
+                                         {"hidden", search::Layers{21, 9}},
                                          {"activation", "tanh"},
                                          {"batch_size", 1}}));
     }
@@ -118,20 +121,20 @@ TEST_P(CpuPaths, WideLayersAgreeWithTheReference) {
   const Changes once{{"activation", "tanh"}, {"epochs", 1}, {"optimizer", "sgd"}};
   std::vector<Changes> cases;
   for (const int batch : {1, 3, 17}) {
-    cases.push_back(
-        joined(once, {{"hidden", Layers{256, 9}}, {"batch_size", batch}, {"weight_decay", 3.0}}));
+    cases.push_back(joined(
+        once, {{"hidden", search::Layers{256, 9}}, {"batch_size", batch}, {"weight_decay", 3.0}}));
   }
   expect_agreement({.inputs = 130, .train = 20}, cases);
   // So large a network takes longer chunks.
   expect_agreement({.inputs = 1, .train = 270, .validation = 4},
-                   {joined(once, {{"hidden", Layers{7300}}, {"batch_size", 260}})});
+                   {joined(once, {{"hidden", search::Layers{7300}}, {"batch_size", 260}})});
 }
 
 TEST_P(CpuPaths, ALaneIsTheSameAloneAndBesideAnyOthers) {
   use_threads(1);
   for (const int classes : {0, 2, 3}) {
-    const Events events = make_events({.classes = classes});
-    std::vector<Config> configs;
+    const engine::Events events = make_events({.classes = classes});
+    std::vector<search::Config> configs;
     std::vector<int> head_starts;
     for (const Changes& changes : varied_cases(tiny_networks(), {1, 4})) {
       const int turn = static_cast<int>(configs.size());
@@ -149,13 +152,13 @@ TEST_P(CpuPaths, ALaneIsTheSameAloneAndBesideAnyOthers) {
 
 TEST_P(CpuPaths, ALaneThatDivergesHarmsNoOther) {
   use_threads(1);
-  const Events events = make_events({.classes = 0});
+  const engine::Events events = make_events({.classes = 0});
   const auto config = [](int width, double rate) {
-    return mlp_config({{"hidden", Layers{width}},
+    return mlp_config({{"hidden", search::Layers{width}},
                        {"optimizer", "sgd"},
                        {"batch_size", 1},
                        {"learning_rate", rate}},
-                      Task::kRegression);
+                      engine::Task::kRegression);
   };
   const std::vector<FinalState> both = final_states(events, {config(9, 1e6), config(4, 0.01)});
   EXPECT_TRUE(both[0].empty());
@@ -164,8 +167,8 @@ TEST_P(CpuPaths, ALaneThatDivergesHarmsNoOther) {
 }
 
 TEST_P(CpuPaths, AnOnlineNetworkGoesOnAsIfNeverStopped) {
-  const Events events = make_events({});
-  std::vector<Config> configs;
+  const engine::Events events = make_events({});
+  std::vector<search::Config> configs;
   for (const Changes& changes : varied_cases({{41}}, {1})) configs.push_back(mlp_config(changes));
   const std::vector<FinalState> straight = final_states(events, configs);
   ASSERT_FALSE(straight[0].empty());
@@ -173,8 +176,8 @@ TEST_P(CpuPaths, AnOnlineNetworkGoesOnAsIfNeverStopped) {
 }
 
 TEST_P(CpuPaths, ALoneLargeNetworkIsTheSameOnAnyNumberOfThreads) {
-  const Events events = make_events({.train = 64, .validation = 16});
-  const Config config = mlp_config({{"hidden", Layers{520, 520}}, {"epochs", 1}});
+  const engine::Events events = make_events({.train = 64, .validation = 16});
+  const search::Config config = mlp_config({{"hidden", search::Layers{520, 520}}, {"epochs", 1}});
   use_threads(1);
   const FinalState alone = final_states(events, {config})[0];
   ASSERT_FALSE(alone.empty());

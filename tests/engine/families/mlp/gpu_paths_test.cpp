@@ -18,10 +18,10 @@ Changes sgd() { return {{"optimizer", "sgd"}, {"learning_rate", 0.02}}; }
 Changes regularised() { return {{"dropout", 0.2}, {"weight_decay", 0.5}}; }
 
 // Returns every network under every setting, with the activations in turn.
-std::vector<Changes> crossed(const std::vector<Layers>& networks,
+std::vector<Changes> crossed(const std::vector<search::Layers>& networks,
                              const std::vector<Changes>& settings, const Changes& common) {
   std::vector<Changes> cases;
-  for (const Layers& hidden : networks) {
+  for (const search::Layers& hidden : networks) {
     for (const Changes& setting : settings) {
       const char* activation = kActivations.at(cases.size() % kActivations.size());
       cases.push_back(Changes{{"hidden", hidden}, {"activation", activation}} + common + setting);
@@ -34,21 +34,22 @@ class GpuPaths : public AgainstReference {
  protected:
   // Compares the float32 model's score on the host with the one from the validation kernel.
   void expect_true_scores(const Problem& problem, const std::vector<Changes>& cases) const {
-    const Events events = make_events(problem);
+    const engine::Events events = make_events(problem);
     const std::string loss = problem.classes == 0 ? "rmse" : "log_loss";
-    std::vector<Config> configs;
+    std::vector<search::Config> configs;
     configs.reserve(cases.size());
     for (const Changes& changes : cases) {
       configs.push_back(mlp_config(changes + Changes{{"epochs", 1}}, events.target.task));
     }
     const auto trainer = prepare(events, loss);
     const auto population = trainer->pack(fresh(configs));
-    population->advance(Population::kToTheEnd, kernels::NeverStop());
-    const std::vector<Evaluation> evaluations = population->evaluate();
+    population->advance(engine::Population::kToTheEnd, kernels::NeverStop());
+    const std::vector<engine::Evaluation> evaluations = population->evaluate();
     for (size_t i = 0; i < configs.size(); ++i) {
-      const double expected = value_of(population->model(i)->score(events.validation), loss);
+      const double expected =
+          engine::value_of(population->model(i)->score(events.validation), loss);
       const double tolerance = is_mixed() ? 4 * 0x1p-11 : 1e-5;
-      EXPECT_NEAR(value_of(evaluations[i].metrics, loss) / expected, 1, tolerance) << i;
+      EXPECT_NEAR(engine::value_of(evaluations[i].metrics, loss) / expected, 1, tolerance) << i;
     }
   }
 
@@ -61,7 +62,7 @@ INSTANTIATE_TEST_SUITE_P(, GpuPaths, testing::ValuesIn(gpu_backends()),
                          testing::PrintToStringParamName());
 
 TEST_P(GpuPaths, EverySequenceOfNarrowWidthsAgrees) {
-  std::vector<Layers> networks;
+  std::vector<search::Layers> networks;
   for (const int first : {7, 40}) {
     networks.push_back({first});
     for (const int second : {17, 50}) {
@@ -75,7 +76,7 @@ TEST_P(GpuPaths, EverySequenceOfNarrowWidthsAgrees) {
 
 // Between them, their layers have every remainder of strips after whole quads, on either side.
 TEST_P(GpuPaths, EveryCornerOfALayerAgrees) {
-  const std::vector<Layers> networks{
+  const std::vector<search::Layers> networks{
       {17, 17, 40, 40}, {7, 40, 17, 50, 7}, {50, 50, 40, 50}, {70, 90, 100}};
   check({.inputs = 81, .classes = 3, .train = 70}, crossed(networks, {{}}, {{"batch_size", 64}}));
 }
@@ -83,7 +84,7 @@ TEST_P(GpuPaths, EveryCornerOfALayerAgrees) {
 TEST_P(GpuPaths, EveryChunkSizeAndLocationOfStateAgrees) {
   const std::vector<Changes> batches{
       {{"batch_size", 16}}, {{"batch_size", 30}}, {{"batch_size", 64}}, {{"batch_size", 150}}};
-  const std::vector<Layers> networks{{20}, {64, 32}, {100, 50}, {112, 128}};
+  const std::vector<search::Layers> networks{{20}, {64, 32}, {100, 50}, {112, 128}};
   check({.inputs = 35, .train = 170}, crossed(networks, batches, {{"dropout", 0.1}}));
 }
 
@@ -125,18 +126,19 @@ TEST_P(GpuPaths, OnlineTrainingInSharedMemoryAgrees) {
 }
 
 TEST_P(GpuPaths, NetworksThatShareAWarpScoreAsTheyDoAlone) {
-  const Events events = make_events({.train = 37, .validation = 35});
+  const engine::Events events = make_events({.train = 37, .validation = 35});
   const Changes online = sgd() + Changes{{"batch_size", 1}};
-  std::vector<Config> configs;
-  for (const Changes& own : std::vector<Changes>{{{"hidden", Layers{9}}, {"epochs", 3}},
-                                                 {{"hidden", Layers{16}}, {"replicate", 1}},
-                                                 {{"hidden", Layers{3}}, {"activation", "tanh"}},
-                                                 {{"hidden", Layers{9}}, {"learning_rate", 1e20}},
-                                                 {{"hidden", Layers{1}}, {"dropout", 0.5}}}) {
+  std::vector<search::Config> configs;
+  for (const Changes& own :
+       std::vector<Changes>{{{"hidden", search::Layers{9}}, {"epochs", 3}},
+                            {{"hidden", search::Layers{16}}, {"replicate", 1}},
+                            {{"hidden", search::Layers{3}}, {"activation", "tanh"}},
+                            {{"hidden", search::Layers{9}}, {"learning_rate", 1e20}},
+                            {{"hidden", search::Layers{1}}, {"dropout", 0.5}}}) {
     configs.push_back(mlp_config(online + own));
   }
-  const std::vector<Evaluation> together = train(events, "auc", configs);
-  EXPECT_EQ(together[3].state, Evaluation::State::kFailed);
+  const std::vector<engine::Evaluation> together = train(events, "auc", configs);
+  EXPECT_EQ(together[3].state, engine::Evaluation::State::kFailed);
   for (size_t i = 0; i < configs.size(); ++i) {
     EXPECT_EQ(numbers_of(train(events, "auc", {configs[i]})[0]), numbers_of(together[i])) << i;
   }
@@ -156,22 +158,22 @@ TEST_P(GpuPaths, AnInterruptionFindsTheFirstCublasNetworksFinished) {
     bool raised() const override { return ++asked > 2; }
   };
   const auto trainer = prepare(make_events({.train = 8, .validation = 8}), "auc");
-  const auto population = trainer->pack(fresh({9, mlp_config({{"hidden", Layers{2600}}})}));
-  population->advance(Population::kToTheEnd, AfterTwoEpochs());
-  const std::vector<Evaluation> evaluations = population->evaluate();
-  EXPECT_EQ(evaluations[7].state, Evaluation::State::kComplete);
+  const auto population = trainer->pack(fresh({9, mlp_config({{"hidden", search::Layers{2600}}})}));
+  population->advance(engine::Population::kToTheEnd, AfterTwoEpochs());
+  const std::vector<engine::Evaluation> evaluations = population->evaluate();
+  EXPECT_EQ(evaluations[7].state, engine::Evaluation::State::kComplete);
   EXPECT_TRUE(evaluations[8].curves[0].values.empty());
 }
 
 TEST_P(GpuPaths, AnAllocationThatFailsIsAnErrorAndLeavesTheGpuUsable) {
   EXPECT_THROW(device_->allocate(size_t{1} << 50), std::runtime_error);
   EXPECT_EQ(device_->used_memory(), 0);
-  expect_true_scores({}, {{{"hidden", Layers{4}}}});
+  expect_true_scores({}, {{{"hidden", search::Layers{4}}}});
 }
 
 // In float32 this goes through cuBLAS.
 TEST_P(GpuPaths, ABatchOfSeveralChunksAgrees) {
-  const Changes batch{{"hidden", Layers{32}}, {"batch_size", 8200}, {"epochs", 1}};
+  const Changes batch{{"hidden", search::Layers{32}}, {"batch_size", 8200}, {"epochs", 1}};
   expect_agreement({.train = 8230, .validation = 9}, {batch + sgd()});
 }
 

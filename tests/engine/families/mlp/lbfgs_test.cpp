@@ -60,52 +60,52 @@ INSTANTIATE_TEST_SUITE_P(, Lbfgs, testing::ValuesIn(all_backends()),
 // With one standardised input, ridge regression shrinks the correlation by 1 + decay.
 TEST_P(Lbfgs, ALinearNetworkEndsAtTheRidgeSolution) {
   const std::vector<double> x = normal_values(90, 0, 1);
-  Events events = unlabelled({x});
-  events.target = {Task::kRegression, {"t"}};
+  engine::Events events = unlabelled({x});
+  events.target = {engine::Task::kRegression, {"t"}};
   for (const double value : x) events.train.targets.push_back(3 * value + 1);
   events.validation = events.train;
-  Config config = mlp_config({{"optimizer", "lbfgs"},
-                              {"hidden", Layers{}},
-                              {"weight_decay", 0.25},
-                              {"epochs", int64_t{50}}},
-                             Task::kRegression);
+  search::Config config = mlp_config({{"optimizer", "lbfgs"},
+                                      {"hidden", search::Layers{}},
+                                      {"weight_decay", 0.25},
+                                      {"epochs", int64_t{50}}},
+                                     engine::Task::kRegression);
   const auto trainer = prepare(events, "rmse");
   const auto first = train_to_end(*trainer, fresh({config}));
-  const Evaluation found = first->evaluate().front();
-  EXPECT_EQ(found.state, Evaluation::State::kComplete);
-  EXPECT_LT(value_of(found.metrics, "epochs_run"), 20);
+  const engine::Evaluation found = first->evaluate().front();
+  EXPECT_EQ(found.state, engine::Evaluation::State::kComplete);
+  EXPECT_LT(engine::value_of(found.metrics, "epochs_run"), 20);
   EXPECT_NEAR(found.curves[0].values.back(), 0.2 * 0.2 / 2, 1e-4);
 
   // It has converged, but another decay has another solution.
   config.set("weight_decay", 1.0);
-  const Candidate clone{config, first->save(0)};
+  const engine::Candidate clone{config, first->save(0)};
   const auto second = train_to_end(*trainer, {&clone, 1});
   EXPECT_NEAR(second->evaluate()[0].curves[0].values.back(), 0.5 * 0.5 / 2, 1e-4);
 }
 
 TEST_P(Lbfgs, ANetworksLossFallsEveryEpochAndAPauseChangesNothing) {
-  Events events = make_events({.classes = 3});
+  engine::Events events = make_events({.classes = 3});
   for (double& weight : events.train.weights) weight = std::abs(weight);
   for (const char* rule : {"sum", "sqsum"}) {
-    const Config config = mlp_config({{"optimizer", "lbfgs"},
-                                      {"hidden", Layers{6}},
-                                      {"activation", "tanh"},
-                                      {"neuron_input", rule},
-                                      {"epochs", int64_t{3}}});
+    const search::Config config = mlp_config({{"optimizer", "lbfgs"},
+                                              {"hidden", search::Layers{6}},
+                                              {"activation", "tanh"},
+                                              {"neuron_input", rule},
+                                              {"epochs", int64_t{3}}});
     const auto trainer = prepare(events, "log_loss");
-    const Evaluation whole = train(events, "log_loss", {mlp_config(), config}).back();
+    const engine::Evaluation whole = train(events, "log_loss", {mlp_config(), config}).back();
     const std::vector<double>& losses = whole.curves[0].values;
     ASSERT_EQ(losses.size(), 3);
     EXPECT_TRUE(losses[2] < losses[1] && losses[1] < losses[0]) << testing::PrintToString(losses);
 
     const auto first = trainer->pack(fresh({config}));
     first->advance(1, kernels::NeverStop());
-    const Candidate resumed{config, first->save(0)};
+    const engine::Candidate resumed{config, first->save(0)};
     const auto second = train_to_end(*trainer, {&resumed, 1});
     EXPECT_EQ(numbers_of(second->evaluate()[0]), numbers_of(whole));
     // The stored model is the one that was scored.
-    EXPECT_NEAR(value_of(second->model(0)->score(events.validation), "log_loss"),
-                value_of(whole.metrics, "log_loss"), 1e-5);
+    EXPECT_NEAR(engine::value_of(second->model(0)->score(events.validation), "log_loss"),
+                engine::value_of(whole.metrics, "log_loss"), 1e-5);
   }
 }
 

@@ -8,15 +8,16 @@
 namespace lockstep::test {
 namespace {
 
-using State = Evaluation::State;
+using State = engine::Evaluation::State;
 using testing::HasSubstr;
 
-std::vector<Config> varied_configs() {
-  return {mlp_config({{"hidden", Layers{}}}),
-          mlp_config({{"hidden", Layers{17}}, {"dropout", 0.2}, {"epochs", 5}}),
-          mlp_config({{"hidden", Layers{40, 40}}, {"activation", "selu"}, {"batch_size", 100}}),
-          mlp_config({{"hidden", Layers{129, 129}}, {"optimizer", "sgd"}, {"momentum", 0.5}}),
-          mlp_config({{"hidden", Layers{3}}, {"batch_size", 1}, {"epochs", 3}})};
+std::vector<search::Config> varied_configs() {
+  return {
+      mlp_config({{"hidden", search::Layers{}}}),
+      mlp_config({{"hidden", search::Layers{17}}, {"dropout", 0.2}, {"epochs", 5}}),
+      mlp_config({{"hidden", search::Layers{40, 40}}, {"activation", "selu"}, {"batch_size", 100}}),
+      mlp_config({{"hidden", search::Layers{129, 129}}, {"optimizer", "sgd"}, {"momentum", 0.5}}),
+      mlp_config({{"hidden", search::Layers{3}}, {"batch_size", 1}, {"epochs", 3}})};
 }
 
 class Raised final : public kernels::StopSignal {
@@ -29,15 +30,15 @@ INSTANTIATE_TEST_SUITE_P(, Populations, testing::ValuesIn(all_backends()),
                          testing::PrintToStringParamName());
 
 TEST_P(Populations, TrialScoresTheSameAloneInAPopulationAndAtAnyThreadCount) {
-  const Events events = make_events({.train = 150});
-  const std::vector<Config> configs = varied_configs();
-  const std::vector<Evaluation> together = train(events, "auc", configs);
+  const engine::Events events = make_events({.train = 150});
+  const std::vector<search::Config> configs = varied_configs();
+  const std::vector<engine::Evaluation> together = train(events, "auc", configs);
   for (size_t i = 0; i < configs.size(); ++i) {
     ASSERT_EQ(together[i].state, State::kComplete);
     EXPECT_EQ(numbers_of(train(events, "auc", {configs[i]})[0]), numbers_of(together[i]));
   }
   for (const int threads : {1, 3}) {
-    device_ = open_device({GetParam().device, threads}, [](const std::string&) {});
+    device_ = engine::open_device({GetParam().device, threads}, [](const std::string&) {});
     const auto reversed = train(events, "auc", {configs.rbegin(), configs.rend()});
     for (size_t i = 0; i < configs.size(); ++i) {
       EXPECT_EQ(numbers_of(reversed[configs.size() - 1 - i]), numbers_of(together[i]));
@@ -46,87 +47,90 @@ TEST_P(Populations, TrialScoresTheSameAloneInAPopulationAndAtAnyThreadCount) {
 }
 
 TEST_P(Populations, FoldsAndPreprocessingsTrainSideBySideAsTheyDoAlone) {
-  Events events = make_events({.train = 150, .validation = 1});
+  engine::Events events = make_events({.train = 150, .validation = 1});
   events.validation = {};
   events.folds.count = 3;
   for (int e = 0; e < 150; ++e) events.folds.of_event.push_back(e / 50);
-  std::vector<Candidate> candidates;
+  std::vector<engine::Candidate> candidates;
   for (const auto& [scaling, bins, width] : {std::tuple{"standard", 0, 8},
                                              {"robust", 4, 17},
                                              {"quantile", 0, 40},
                                              {"decorrelate", 2, 3}}) {
-    const Config config =
-        mlp_config({{"hidden", Layers{width}}, {"scaling", scaling}, {"embedding_bins", bins}});
+    const search::Config config = mlp_config(
+        {{"hidden", search::Layers{width}}, {"scaling", scaling}, {"embedding_bins", bins}});
     for (const int fold : {2, 0}) candidates.push_back({.config = config, .fold = fold});
   }
   const auto trainer = prepare(events, "auc", {"scaling", "embedding_bins"});
   const auto together = train_to_end(*trainer, candidates);
-  const std::vector<Evaluation> evaluations = together->evaluate();
+  const std::vector<engine::Evaluation> evaluations = together->evaluate();
   for (size_t i = 0; i < candidates.size(); ++i) {
     const auto alone = train_to_end(*trainer, {&candidates[i], 1});
     EXPECT_EQ(numbers_of(alone->evaluate().at(0)), numbers_of(evaluations[i])) << i;
-    const auto stored = deserialise(serialise(*together->model(i)));
-    EXPECT_NEAR(value_of(stored->score(events.validation_of(candidates[i].fold)), "log_loss"),
-                value_of(evaluations[i].metrics, "log_loss"), is_mixed() ? 1e-2 : 1e-5);
+    const auto stored = engine::deserialise(engine::serialise(*together->model(i)));
+    EXPECT_NEAR(
+        engine::value_of(stored->score(events.validation_of(candidates[i].fold)), "log_loss"),
+        engine::value_of(evaluations[i].metrics, "log_loss"), is_mixed() ? 1e-2 : 1e-5);
   }
 }
 
 TEST_P(Populations, RestoredCandidatesGoOnAsIfNeverStopped) {
-  const Events events = make_events({});
-  const std::vector<Evaluation> straight = train(events, "auc", varied_configs());
+  const engine::Events events = make_events({});
+  const std::vector<engine::Evaluation> straight = train(events, "auc", varied_configs());
   const auto trainer = prepare(events, "auc");
-  std::vector<Candidate> candidates = fresh(varied_configs());
+  std::vector<engine::Candidate> candidates = fresh(varied_configs());
   const auto first = trainer->pack(candidates);
   first->advance(1, kernels::NeverStop());
   EXPECT_EQ(first->evaluate()[0].state, State::kUnfinished);
   for (size_t i = 0; i < candidates.size(); ++i) candidates[i].state = first->save(i);
 
   const auto second = train_to_end(*trainer, candidates);
-  const std::vector<Evaluation> resumed = second->evaluate();
+  const std::vector<engine::Evaluation> resumed = second->evaluate();
   for (size_t i = 0; i < candidates.size(); ++i) {
     EXPECT_EQ(numbers_of(resumed[i]), numbers_of(straight[i]));
   }
 }
 
 TEST_P(Populations, RankingsAreOfTheBestEpochWhateverTheObjective) {
-  const Events events = make_events({.classes = 3});
+  const engine::Events events = make_events({.classes = 3});
   const auto trainer = prepare(events, "log_loss");
-  std::vector<Candidate> candidates = fresh({mlp_config({{"epochs", 12}, {"learning_rate", 0.1}})});
+  std::vector<engine::Candidate> candidates =
+      fresh({mlp_config({{"epochs", 12}, {"learning_rate", 0.1}})});
   const auto trained = train_to_end(*trainer, candidates);
   candidates[0].state = trained->save(0);  // Nothing has asked for a ranking yet.
 
-  const Metrics metrics = trained->evaluate()[0].metrics;
-  const auto best_epoch = static_cast<size_t>(value_of(metrics, "best_epoch"));
+  const engine::Metrics metrics = trained->evaluate()[0].metrics;
+  const auto best_epoch = static_cast<size_t>(engine::value_of(metrics, "best_epoch"));
   ASSERT_LT(best_epoch, 12);
-  const Curve aucs = train(events, "auc", {candidates[0].config})[0].curves.back();
-  EXPECT_NEAR(value_of(metrics, "auc"), aucs.values.at(best_epoch - 1), 1e-12);
-  EXPECT_EQ(value_of(trainer->pack(candidates)->evaluate()[0].metrics, "auc"),
-            value_of(metrics, "auc"));
+  const engine::Curve aucs = train(events, "auc", {candidates[0].config})[0].curves.back();
+  EXPECT_NEAR(engine::value_of(metrics, "auc"), aucs.values.at(best_epoch - 1), 1e-12);
+  EXPECT_EQ(engine::value_of(trainer->pack(candidates)->evaluate()[0].metrics, "auc"),
+            engine::value_of(metrics, "auc"));
 }
 
 TEST_P(Populations, ACloneGoesOnUnderOtherHyperparametersButNotAnotherShape) {
-  const Events events = make_events({});
+  const engine::Events events = make_events({});
   const auto trainer = prepare(events, "auc");
   const auto parent = train_to_end(*trainer, fresh({mlp_config()}));
-  const auto child = train_to_end(
-      *trainer,
-      std::vector{Candidate{mlp_config({{"epochs", 4}, {"dropout", 0.1}}), parent->save(0)}});
+  const auto child =
+      train_to_end(*trainer, std::vector{engine::Candidate{
+                                 mlp_config({{"epochs", 4}, {"dropout", 0.1}}), parent->save(0)}});
   std::vector<double> losses = child->evaluate()[0].curves[0].values;
   ASSERT_EQ(losses.size(), 4);
   losses.resize(2);
   EXPECT_EQ(losses, parent->evaluate()[0].curves[0].values);
 
-  const std::vector other_shape{Candidate{mlp_config({{"hidden", Layers{8}}}), parent->save(0)}};
+  const std::vector other_shape{
+      engine::Candidate{mlp_config({{"hidden", search::Layers{8}}}), parent->save(0)}};
   EXPECT_THROW(trainer->pack(other_shape), std::invalid_argument);
 }
 
 TEST_P(Populations, FailuresHaveReasonsAndHarmNoNeighbour) {
-  const Events events = make_events({.classes = 0});
-  const Config healthy = mlp_config({}, Task::kRegression);
-  const std::vector<Evaluation> all =
-      train(events, "rmse",
-            {mlp_config({{"optimizer", "sgd"}, {"learning_rate", 1e6}}, Task::kRegression), healthy,
-             mlp_config({{"hidden", Layers{65536, 65536}}}, Task::kRegression)});
+  const engine::Events events = make_events({.classes = 0});
+  const search::Config healthy = mlp_config({}, engine::Task::kRegression);
+  const std::vector<engine::Evaluation> all = train(
+      events, "rmse",
+      {mlp_config({{"optimizer", "sgd"}, {"learning_rate", 1e6}}, engine::Task::kRegression),
+       healthy, mlp_config({{"hidden", search::Layers{65536, 65536}}}, engine::Task::kRegression)});
   EXPECT_EQ(all[0].state, State::kFailed);
   EXPECT_EQ(all[0].reason, "training diverged in epoch 1");
   EXPECT_TRUE(all[0].metrics.empty());
@@ -136,28 +140,29 @@ TEST_P(Populations, FailuresHaveReasonsAndHarmNoNeighbour) {
 }
 
 TEST_P(Populations, AScoreThatIsNotANumberFailsTheTrial) {
-  Events events = make_events({});
+  engine::Events events = make_events({});
   // These events have one class.
   events.validation = events.validation.select(std::vector<size_t>{0, 2, 4});
-  const Evaluation evaluation = train(events, "auc", {mlp_config()})[0];
+  const engine::Evaluation evaluation = train(events, "auc", {mlp_config()})[0];
   EXPECT_EQ(evaluation.state, State::kFailed);
   EXPECT_THAT(evaluation.reason, HasSubstr("not a finite number"));
 }
 
 TEST_P(Populations, PatienceStopsThatManyEpochsAfterTheBest) {
-  const Config config = mlp_config({{"epochs", 500}, {"patience", 3}, {"learning_rate", 0.03}});
-  const Evaluation evaluation = train(make_events({}), "log_loss", {config})[0];
+  const search::Config config =
+      mlp_config({{"epochs", 500}, {"patience", 3}, {"learning_rate", 0.03}});
+  const engine::Evaluation evaluation = train(make_events({}), "log_loss", {config})[0];
   EXPECT_EQ(evaluation.state, State::kComplete);
-  const double epochs = value_of(evaluation.metrics, "epochs_run");
-  EXPECT_EQ(epochs, value_of(evaluation.metrics, "best_epoch") + 3);
+  const double epochs = engine::value_of(evaluation.metrics, "epochs_run");
+  EXPECT_EQ(epochs, engine::value_of(evaluation.metrics, "best_epoch") + 3);
   EXPECT_EQ(epochs, evaluation.curves[0].values.size());
 }
 
 TEST_P(Populations, AStopSignalLeavesCandidatesUnfinished) {
   const auto trainer = prepare(make_events({}), "auc");
   const auto population = trainer->pack(fresh(varied_configs()));
-  population->advance(Population::kToTheEnd, Raised());
-  for (const Evaluation& evaluation : population->evaluate()) {
+  population->advance(engine::Population::kToTheEnd, Raised());
+  for (const engine::Evaluation& evaluation : population->evaluate()) {
     EXPECT_EQ(evaluation.state, State::kUnfinished);
   }
 }
@@ -168,13 +173,13 @@ TEST_P(Populations, ReplicatesDiffer) {
 }
 
 TEST_P(Populations, InitialWeightsHaveTheDeclaredVarianceOnEveryDevice) {
-  const Events events = make_events({.inputs = 50});
-  const Config config = mlp_config({{"hidden", Layers{200}}, {"init_scale", 3.0}});
+  const engine::Events events = make_events({.inputs = 50});
+  const search::Config config = mlp_config({{"hidden", search::Layers{200}}, {"init_scale", 3.0}});
   const auto initial = [&] {
     return MlpState(prepare(events, "auc")->pack(fresh({config}))->save(0), config, events);
   };
   MlpState here = initial();
-  device_ = open_device({"cpu:baseline"}, [](const std::string&) {});
+  device_ = engine::open_device({"cpu:baseline"}, [](const std::string&) {});
   MlpState on_host = initial();
   double variance = 0;
   for (int i = 0; i < 50 * 200; ++i) {
@@ -186,54 +191,60 @@ TEST_P(Populations, InitialWeightsHaveTheDeclaredVarianceOnEveryDevice) {
 }
 
 TEST_P(Populations, CountsSaturatedAndDeadUnits) {
-  const Events events = make_events({});
+  const engine::Events events = make_events({});
   const auto trainer = prepare(events, "auc");
   for (const char* activation : {"relu", "tanh"}) {
-    const Config config = mlp_config({{"hidden", Layers{20}}, {"activation", activation}});
+    const search::Config config =
+        mlp_config({{"hidden", search::Layers{20}}, {"activation", activation}});
     MlpState state(trainer->pack(fresh({config}))->save(0), config, events);
     for (int unit = 0; unit < 20; ++unit) {
       state.at(MlpState::kWeights, 0, 5, unit) = unit < 5 ? -50 : 0;
     }
     const auto population =
-        train_to_end(*trainer, std::vector{Candidate{config, state.snapshot()}});
-    EXPECT_EQ(value_of(population->evaluate()[0].metrics, "saturated_units"), 0.25) << activation;
+        train_to_end(*trainer, std::vector{engine::Candidate{config, state.snapshot()}});
+    EXPECT_EQ(engine::value_of(population->evaluate()[0].metrics, "saturated_units"), 0.25)
+        << activation;
   }
 }
 
 TEST_P(Populations, AWildInputPastFloat16sRangeFailsNothing) {
-  Events events = make_events({});
+  engine::Events events = make_events({});
   events.validation.features.columns[0].numbers.wide()[0] = -9999;
-  const Config config = mlp_config({{"hidden", Layers{64, 64, 64}}, {"init_scale", 10.0}});
-  const Evaluation evaluation = train(events, "auc", {config})[0];
+  const search::Config config =
+      mlp_config({{"hidden", search::Layers{64, 64, 64}}, {"init_scale", 10.0}});
+  const engine::Evaluation evaluation = train(events, "auc", {config})[0];
   EXPECT_EQ(evaluation.state, State::kComplete) << evaluation.reason;
 }
 
 TEST_P(Populations, OnlyMixedPrecisionRoundsToFloat16) {
-  const Events events = make_events({});
+  const engine::Events events = make_events({});
   const auto trainer = prepare(events, "auc");
   const auto loss_with = [&](float weight) {
-    const Config config = mlp_config({{"hidden", Layers{}}, {"learning_rate", 1e-30}});
+    const search::Config config =
+        mlp_config({{"hidden", search::Layers{}}, {"learning_rate", 1e-30}});
     MlpState state(trainer->pack(fresh({config}))->save(0), config, events);
     state.at(MlpState::kWeights, 0, 0, 0) = weight;
-    const auto population = trainer->pack(std::vector{Candidate{config, state.snapshot()}});
+    const auto population = trainer->pack(std::vector{engine::Candidate{config, state.snapshot()}});
     population->advance(1, kernels::NeverStop());
-    return value_of(population->evaluate()[0].metrics, "log_loss");
+    return engine::value_of(population->evaluate()[0].metrics, "log_loss");
   };
   EXPECT_EQ(loss_with(1) == loss_with(1 + 0x1p-13F), is_mixed());
 }
 
 // A dead unit's moments decay into the subnormal range, where rounding keeps them for ever.
 TEST(CpuPopulations, LeaveNoSubnormalsAndRestoreTheCallersMode) {
-  const Events events = make_events({});
-  const Config config = mlp_config({{"hidden", Layers{4}}, {"batch_size", 1}, {"epochs", 20}});
-  const auto device = open_device({"cpu", 1}, [](const std::string&) {});
-  TrainerOptions options{.objective = "auc"};
+  const engine::Events events = make_events({});
+  const search::Config config =
+      mlp_config({{"hidden", search::Layers{4}}, {"batch_size", 1}, {"epochs", 20}});
+  const auto device = engine::open_device({"cpu", 1}, [](const std::string&) {});
+  engine::TrainerOptions options{.objective = "auc"};
   options.settings.set("precision", "auto");
-  const auto trainer = create_family("mlp")->make_trainer(events, *device, options);
+  const auto trainer = engine::create_family("mlp")->make_trainer(events, *device, options);
   MlpState state(trainer->pack(fresh({config}))->save(0), config, events);
   state.at(MlpState::kWeights, 0, 5, 0) = -50;
   state.at(MlpState::kFirstMoments, 0, 0, 0) = 1e-20F;
-  const auto population = train_to_end(*trainer, std::vector{Candidate{config, state.snapshot()}});
+  const auto population =
+      train_to_end(*trainer, std::vector{engine::Candidate{config, state.snapshot()}});
 
   MlpState after(population->save(0), config, events);
   EXPECT_EQ(std::fpclassify(after.at(MlpState::kFirstMoments, 0, 0, 0)), FP_ZERO);

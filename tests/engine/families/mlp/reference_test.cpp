@@ -12,7 +12,8 @@ INSTANTIATE_TEST_SUITE_P(, MlpReference, testing::ValuesIn(all_backends()),
 std::vector<Changes> every_activation_and_optimiser(const Names& losses) {
   std::vector<Changes> cases;
   for (const char* activation : {"linear", "sigmoid", "tanh", "radial", "relu", "selu", "silu"}) {
-    for (const Layers& hidden : {Layers{1}, Layers{17}, Layers{129, 17}}) {
+    for (const search::Layers& hidden :
+         {search::Layers{1}, search::Layers{17}, search::Layers{129, 17}}) {
       for (const std::string& loss : losses) {
         const Changes common{{"activation", activation}, {"hidden", hidden}, {"loss", loss}};
         cases.push_back(common);
@@ -47,8 +48,8 @@ TEST_P(MlpReference, EveryOtherHyperparameterAgrees) {
       {{"weight_decay", 3.0}},
       {{"weight_decay", 0.5}, {"optimizer", "sgd"}, {"learning_rate", 0.05}},
       {{"beta1", 0.5}, {"beta2", 0.8}},
-      {{"beta1", 0.0}, {"beta2", 0.0}, {"activation", "tanh"}, {"hidden", Layers{17}}},
-      {{"dropout", 0.3}, {"hidden", Layers{17, 33}}, {"activation", "tanh"}},
+      {{"beta1", 0.0}, {"beta2", 0.0}, {"activation", "tanh"}, {"hidden", search::Layers{17}}},
+      {{"dropout", 0.3}, {"hidden", search::Layers{17, 33}}, {"activation", "tanh"}},
       {{"dropout", 0.5}, {"batch_size", 70}, {"activation", "sigmoid"}},
       {{"dropout", 0.2}, {"batch_size", 13}, {"activation", "radial"}},
       {{"label_smoothing", 0.2}},
@@ -60,15 +61,20 @@ TEST_P(MlpReference, EveryOtherHyperparameterAgrees) {
 }
 
 TEST_P(MlpReference, EveryNeuronInputRuleAgrees) {
-  const std::vector<Changes> variants{
-      {{"hidden", Layers{}}},
-      {{"hidden", Layers{17, 9}}, {"activation", "tanh"}, {"dropout", 0.2}, {"weight_decay", 0.5}},
-      {{"hidden", Layers{33}},
-       {"activation", "radial"},
-       {"optimizer", "sgd"},
-       {"momentum", 0.5},
-       {"learning_rate", 0.02}},
-      {{"hidden", Layers{5}}, {"activation", "relu"}, {"optimizer", "sgd"}, {"init_scale", 0.5}}};
+  const std::vector<Changes> variants{{{"hidden", search::Layers{}}},
+                                      {{"hidden", search::Layers{17, 9}},
+                                       {"activation", "tanh"},
+                                       {"dropout", 0.2},
+                                       {"weight_decay", 0.5}},
+                                      {{"hidden", search::Layers{33}},
+                                       {"activation", "radial"},
+                                       {"optimizer", "sgd"},
+                                       {"momentum", 0.5},
+                                       {"learning_rate", 0.02}},
+                                      {{"hidden", search::Layers{5}},
+                                       {"activation", "relu"},
+                                       {"optimizer", "sgd"},
+                                       {"init_scale", 0.5}}};
   std::vector<Changes> cases;
   for (const char* rule : {"sqsum", "abssum"}) {
     for (const int size : {1, 32, 70}) {
@@ -84,14 +90,15 @@ TEST_P(MlpReference, EveryNeuronInputRuleAgrees) {
 TEST_P(MlpReference, EveryBatchSizeAgrees) {
   std::vector<Changes> cases;
   for (const int size : {1, 2, 31, 33, 63, 64, 65, 128, 199, 200, 1000}) {
-    cases.push_back({{"batch_size", size}, {"hidden", Layers{17, 9}}, {"activation", "tanh"}});
+    cases.push_back(
+        {{"batch_size", size}, {"hidden", search::Layers{17, 9}}, {"activation", "tanh"}});
   }
   expect_agreement({.train = 200}, cases);
 }
 
 TEST_P(MlpReference, EveryDepthAgrees) {
   std::vector<Changes> cases;
-  Layers hidden;
+  search::Layers hidden;
   for (const int width : {17, 1, 129, 16, 33, 8, 0}) {
     cases.push_back({{"hidden", hidden}, {"activation", "tanh"}});
     hidden.push_back(width);
@@ -100,8 +107,8 @@ TEST_P(MlpReference, EveryDepthAgrees) {
 }
 
 TEST_P(MlpReference, AwkwardInputsAndOutputsAgree) {
-  const std::vector<Changes> cases{{{"hidden", Layers{}}},
-                                   {{"hidden", Layers{17}}, {"activation", "silu"}}};
+  const std::vector<Changes> cases{{{"hidden", search::Layers{}}},
+                                   {{"hidden", search::Layers{17}}, {"activation", "silu"}}};
   expect_agreement({.inputs = 1}, cases);
   expect_agreement({.inputs = 129, .classes = 17}, cases);
   expect_agreement({.inputs = 16, .classes = 0, .targets = 33}, cases);
@@ -111,7 +118,8 @@ TEST_P(MlpReference, AwkwardInputsAndOutputsAgree) {
 // last does not fit on it at all.
 TEST_P(MlpReference, NetworksBeyondTheChipAgree) {
   std::vector<Changes> cases;
-  for (const Layers& hidden : {Layers{128, 128}, Layers{200, 200}, Layers{1100, 40}}) {
+  for (const search::Layers& hidden :
+       {search::Layers{128, 128}, search::Layers{200, 200}, search::Layers{1100, 40}}) {
     cases.push_back({{"hidden", hidden}, {"activation", "tanh"}, {"batch_size", 70}});
   }
   expect_agreement({}, cases);
@@ -124,9 +132,9 @@ TEST_P(MlpReference, VeryUnevenEventWeightsAgree) {
 }
 
 TEST_P(MlpReference, AdamsFirstStepIsTheSignOfItsGradient) {
-  const Events events = make_events({});
-  const Config config =
-      mlp_config({{"hidden", Layers{129, 17}}, {"batch_size", 77}, {"epochs", 1}});
+  const engine::Events events = make_events({});
+  const search::Config config =
+      mlp_config({{"hidden", search::Layers{129, 17}}, {"batch_size", 77}, {"epochs", 1}});
   const auto trainer = prepare(events, "auc");
   const auto population = trainer->pack(fresh({config}));
   MlpState before(population->save(0), config, events);
@@ -144,15 +152,16 @@ TEST_P(MlpReference, AdamsFirstStepIsTheSignOfItsGradient) {
 }
 
 TEST_P(MlpReference, ASlightlyWrongReferenceDisagrees) {
-  const Changes smooth{{"activation", "tanh"}, {"hidden", Layers{17}}, {"learning_rate", 0.01}};
+  const Changes smooth{
+      {"activation", "tanh"}, {"hidden", search::Layers{17}}, {"learning_rate", 0.01}};
   EXPECT_TRUE(compare({}, {smooth})[0]);
-  for (const Config::Entry& distortion : Changes{{"learning_rate", 0.0103},
-                                                 {"beta1", 0.89},
-                                                 {"beta2", 0.9989},
-                                                 {"weight_decay", 0.1},
-                                                 {"label_smoothing", 0.02},
-                                                 {"neuron_input", "abssum"},
-                                                 {"dropout", 0.01}}) {
+  for (const search::Config::Entry& distortion : Changes{{"learning_rate", 0.0103},
+                                                         {"beta1", 0.89},
+                                                         {"beta2", 0.9989},
+                                                         {"weight_decay", 0.1},
+                                                         {"label_smoothing", 0.02},
+                                                         {"neuron_input", "abssum"},
+                                                         {"dropout", 0.01}}) {
     EXPECT_FALSE(compare({}, {smooth}, {distortion})[0]) << distortion.name;
   }
 }

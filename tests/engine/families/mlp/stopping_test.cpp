@@ -19,22 +19,23 @@ INSTANTIATE_TEST_SUITE_P(, Stopping, testing::ValuesIn(all_backends()),
                          testing::PrintToStringParamName());
 
 TEST_P(Stopping, ASignalReachesRunningKernelsAndTheNextCallGoesOn) {
-  std::vector<Config> configs;
+  std::vector<search::Config> configs;
   for (const int batch_size : {1, 16, 64}) {
-    for (const Layers& hidden : {Layers{8}, Layers{64, 32}, Layers{128, 128}}) {
+    for (const search::Layers& hidden :
+         {search::Layers{8}, search::Layers{64, 32}, search::Layers{128, 128}}) {
       configs.push_back(
           mlp_config({{"hidden", hidden}, {"batch_size", batch_size}, {"epochs", 100000}}));
     }
   }
   const auto trainer = prepare(make_events({}), "auc");
   const auto population = trainer->pack(fresh(configs));
-  population->advance(Population::kToTheEnd, Soon());
-  for (const Evaluation& evaluation : population->evaluate()) {
-    EXPECT_EQ(evaluation.state, Evaluation::State::kUnfinished);
+  population->advance(engine::Population::kToTheEnd, Soon());
+  for (const engine::Evaluation& evaluation : population->evaluate()) {
+    EXPECT_EQ(evaluation.state, engine::Evaluation::State::kUnfinished);
   }
 
   const auto next = train_to_end(*trainer, fresh({mlp_config()}));
-  EXPECT_EQ(next->evaluate()[0].state, Evaluation::State::kComplete);
+  EXPECT_EQ(next->evaluate()[0].state, engine::Evaluation::State::kComplete);
 }
 
 }  // namespace

@@ -11,11 +11,11 @@ class Streaming : public OnEachBackend {
  protected:
   // Caps the memory while the trainer is made, which is when it chooses to stream. 256 events then
   // pass through the device at a time.
-  std::unique_ptr<Trainer> prepare_to_stream(const Events& events) const {
+  std::unique_ptr<engine::Trainer> prepare_to_stream(const engine::Events& events) const {
     const size_t event_bytes =
         (events.train.size() + events.validation.size()) * events.train.features.columns.size() * 4;
     device_->cap_memory(event_bytes);
-    std::unique_ptr<Trainer> trainer = prepare(events, "auc");
+    std::unique_ptr<engine::Trainer> trainer = prepare(events, "auc");
     device_->cap_memory(kernels::Device::kNoCap);
     return trainer;
   }
@@ -24,29 +24,30 @@ INSTANTIATE_TEST_SUITE_P(, Streaming, testing::ValuesIn(gpu_backends()),
                          testing::PrintToStringParamName());
 
 TEST_P(Streaming, EveryKernelGivesTheNumbersOfResidentEvents) {
-  const Events events = make_events({.inputs = 16, .train = 2100, .validation = 600});
-  const std::vector<Config> configs{
-      mlp_config({{"hidden", Layers{9}}, {"batch_size", 1}, {"optimizer", "sgd"}, {"epochs", 1}}),
-      mlp_config({{"hidden", Layers{}}, {"batch_size", 1}, {"epochs", 1}}),
-      mlp_config({{"hidden", Layers{17}}, {"batch_size", 128}, {"dropout", 0.2}}),
-      mlp_config({{"hidden", Layers{9}}, {"batch_size", 13}, {"replicate", 1}}),
-      mlp_config({{"hidden", Layers{9}}, {"batch_size", 70}, {"neuron_input", "abssum"}}),
-      mlp_config({{"hidden", Layers{2600}}, {"batch_size", 100}, {"epochs", 1}})};
-  const std::vector<Evaluation> resident = train(events, "auc", configs);
+  const engine::Events events = make_events({.inputs = 16, .train = 2100, .validation = 600});
+  const std::vector<search::Config> configs{
+      mlp_config(
+          {{"hidden", search::Layers{9}}, {"batch_size", 1}, {"optimizer", "sgd"}, {"epochs", 1}}),
+      mlp_config({{"hidden", search::Layers{}}, {"batch_size", 1}, {"epochs", 1}}),
+      mlp_config({{"hidden", search::Layers{17}}, {"batch_size", 128}, {"dropout", 0.2}}),
+      mlp_config({{"hidden", search::Layers{9}}, {"batch_size", 13}, {"replicate", 1}}),
+      mlp_config({{"hidden", search::Layers{9}}, {"batch_size", 70}, {"neuron_input", "abssum"}}),
+      mlp_config({{"hidden", search::Layers{2600}}, {"batch_size", 100}, {"epochs", 1}})};
+  const std::vector<engine::Evaluation> resident = train(events, "auc", configs);
 
   const auto trainer = prepare_to_stream(events);
   const auto population = trainer->pack(fresh(configs));
-  population->advance(Population::kToTheEnd, kernels::NeverStop());
-  const std::vector<Evaluation> streamed = population->evaluate();
+  population->advance(engine::Population::kToTheEnd, kernels::NeverStop());
+  const std::vector<engine::Evaluation> streamed = population->evaluate();
   for (size_t i = 0; i < configs.size(); ++i) {
-    ASSERT_EQ(streamed[i].state, Evaluation::State::kComplete) << i;
+    ASSERT_EQ(streamed[i].state, engine::Evaluation::State::kComplete) << i;
     EXPECT_EQ(numbers_of(streamed[i]), numbers_of(resident[i])) << i;
   }
 }
 
 TEST_P(Streaming, ABatchTooLongToStreamEndsTheWaveBeforeItAndIsExplained) {
   const auto trainer = prepare_to_stream(make_events({.inputs = 16, .train = 2100}));
-  const std::vector<Candidate> candidates =
+  const std::vector<engine::Candidate> candidates =
       fresh({mlp_config({{"batch_size", 128}}), mlp_config({{"batch_size", 129}})});
   EXPECT_EQ(trainer->wave_capacity(candidates), 1);
   EXPECT_THAT([&] { trainer->wave_capacity(std::span(candidates).last(1)); },

@@ -5,7 +5,7 @@
 
 #include "tests/emulator/matrices.hpp"
 
-namespace lockstep::kernels::ptx {
+namespace lockstep::kernels::cuda::ptx {
 
 template <class Argument>
 auto entry(void (*kernel)(Argument)) {
@@ -75,4 +75,4 @@ inline void prefetch(const void* /*line*/) {}
 
 inline void wait_for_copies() { emulator::finish_copies(); }
 
-}  // namespace lockstep::kernels::ptx
+}  // namespace lockstep::kernels::cuda::ptx

@@ -3,7 +3,7 @@
 
 #include "tests/emulator/matrices.hpp"
 
-namespace lockstep::kernels::ptx {
+namespace lockstep::kernels::cuda::ptx {
 
 using emulator::MatrixDescriptor;
 
@@ -25,4 +25,4 @@ void wgmma(float (&sum)[kCells], const uint32_t (&a)[4], MatrixDescriptor b) {
   across_warp(emulator::Wgmma{sum, 2 * kCells, b, kDownB != 0, {}, false, a});
 }
 
-}  // namespace lockstep::kernels::ptx
+}  // namespace lockstep::kernels::cuda::ptx
