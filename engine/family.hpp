@@ -67,8 +67,9 @@ struct TuneOptions {
 };
 
 struct TuneSpace {
-  Json keys;              // These are `space` and any settings, as a study file has them.
-  bool is_search = true;  // If not, the space is one trial that tunes itself.
+  Json keys;  // These are `space` and any settings, as a study file has them.
+  // If the space is one trial that tunes itself, this names the key that sets its length.
+  std::string length_key;
 };
 
 // A family has this optional interface if `lockstep tune` can choose its space.

@@ -22,7 +22,9 @@ struct KeyInfo {
 
 // A family makes these demands of the `data` section.
 struct DataRequirements {
-  bool target = true;     // Without one, the task is Task::kDensity and all features are numbers.
+  // Without a target, the task is Task::kDensity and all features are numbers. A model of a density
+  // predicts a column "log_density".
+  bool target = true;
   bool holds_out = true;  // If not, all events train, and none validate or test.
   // If not, a split by time sets no events aside for validation, as they would be the latest.
   bool needs_validation = true;

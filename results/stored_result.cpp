@@ -50,7 +50,7 @@ std::string StoredResult::description() const {
   }
   if (!final_fit) return "the best trial";
   const auto toys = static_cast<size_t>(toys_of(*final_fit));
-  std::string words = fmt::format("the final run from trial {}", final_fit->trial);
+  std::string words = fmt::format("the final fit from trial {}", final_fit->trial);
   if (draws > 0) words += ", " + counted(draws, "draw");
   if (toys > 0) words += ", " + counted(toys, "toy");
   return final_fit->failure.empty() ? words : words + ", which failed";

@@ -19,7 +19,7 @@ struct Outcome {
 // Returns whether `a` is as good in every objective and better in one. Neither may have failed.
 bool dominates(const Outcome& a, const Outcome& b);
 
-// Returns the outcomes that no other dominates, by falling merit, and only the earliest of equal
+// Returns the outcomes that no other dominates, from best to worst, and only the earliest of equal
 // ones. None may have failed.
 std::vector<Outcome> pareto_front(std::vector<Outcome> outcomes);
 

@@ -62,12 +62,12 @@ std::vector<search::Parameter> declare_settings() {
       count("sampler.max_leapfrog_steps", defaults.max_leapfrog_steps, {1, kMaxLeapfrogSteps},
             "The largest `leapfrog_steps` that the warm-up may choose."),
       count("sampler.final.chains", 1, chains,
-            "The chains of the final sample. It follows any search, and a single trial if a "
+            "The chains of the final fit. It follows any search, and a single trial if a "
             "`sampler.final` key is given.",
             "`sampler.chains`"),
       count("sampler.final.warmup", 0, warmup,
-            "The final sample's first transitions, which are discarded.", "`sampler.warmup`"),
-      count("sampler.final.draws", 1, draws, "The draws of each chain in the final sample.",
+            "The final fit's first transitions, which are discarded.", "`sampler.warmup`"),
+      count("sampler.final.draws", 1, draws, "The draws of each chain in the final fit.",
             fmt::format("{} times `sampler.draws`", kFinalDrawsFactor)),
       count("sampler.final.keep", 1, keep, "The draws that the final model keeps.",
             "`sampler.keep`")};

@@ -6,7 +6,7 @@
 
 namespace lockstep::engine::hmc {
 
-// The keys of the final sample are in this section.
+// The keys of the final fit are in this section.
 constexpr const char* kFinalSection = "sampler.final";
 
 // The first function's keys go under `space`, and the second's under `sampler`.

@@ -92,8 +92,8 @@ StudySummary StudyReader::summary() const {
   }
   if (summary.counts.complete == 0) return summary;
 
-  const Trial winner = best();
-  summary.best = winner;
+  const Trial best_trial = best();
+  summary.best = best_trial;
   if (study_.objectives.size() > 1) summary.pareto = front();
   const StoredResult chosen = chosen_result();
   summary.result = chosen.number;
@@ -109,8 +109,9 @@ StudySummary StudyReader::summary() const {
   }
   if (chosen.final_fit && chosen.has_model()) {
     summary.test = chosen.final_fit->test;
-  } else if (sqlite::Statement test = db_.query(
-                 "SELECT test FROM studies WHERE id = ? AND test_trial = ?", id_, winner.number);
+  } else if (sqlite::Statement test =
+                 db_.query("SELECT test FROM studies WHERE id = ? AND test_trial = ?", id_,
+                           best_trial.number);
              test.step()) {
     summary.test = engine::metrics_from_json(Json::parse(test.text(0)));
   }

@@ -21,7 +21,7 @@ search::Layers read_layers(const Node& node, const search::Parameter& parameter)
   if (!node.is_list()) node.expected("a list of widths, such as [64, 32]");
   if (std::ssize(node.children) > parameter.max_layers) {
     node.fail(
-        "this network has {} hidden layers, and the most is {}. For a choice of networks, "
+        "this network has {} hidden layers, and the maximum is {}. For a choice of networks, "
         "write a list of lists, such as [[16], [32]].",
         node.children.size(), parameter.max_layers);
   }

@@ -109,7 +109,7 @@ void read_search_and_final(const Node& root, Study& study, const Warn& warn) {
   check_capabilities(root, study);
   if (const Node* node = root.find("final")) study.final = read_final_section(*node);
   if (study.final || !study.spec().can.ensembles) return;
-  // The winner of a split by time has yet to see the latest events.
+  // The best trial of a split by time has yet to see the latest events.
   study.final = FinalSettings{.finalists = 1, .seeds = 1, .is_implicit = true};
   if (!study.refits()) study.final.reset();
 }
@@ -196,7 +196,7 @@ Study split_study(const Node& root, const std::string& default_name, RawDataset 
       study.data.split.by == SplitBy::kTime && study.events.validation.size() > 0) {
     add_warning(
         "the latest rows before the test choose among the trials, so no model learns from them. "
-        "Afterwards, run the winner alone with data.split.validation: 0.");
+        "Afterwards, run the best trial alone with data.split.validation: 0.");
   }
   return study;
 }

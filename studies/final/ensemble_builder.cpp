@@ -95,7 +95,7 @@ double EnsembleBuilder::deadline(const RunProgress& progress) const {
   return for_search + (1 - kClosingFraction) * *settings_.seconds;
 }
 
-double EnsembleBuilder::merit_of(std::span<const engine::Predictions> held_out) const {
+double EnsembleBuilder::oriented_score_of(std::span<const engine::Predictions> held_out) const {
   const double score = validation_score(target_, held_out_, held_out, study_.objective().name);
   return std::isnan(score) ? -HUGE_VAL
                            : engine::oriented_score(study_.objective().direction, score);
@@ -112,7 +112,7 @@ bool EnsembleBuilder::beats_all(const Finalist& partial,
       means[fold].add(finalists[i].held_out[fold], weights[i]);
     }
   }
-  return merit_of(partial.held_out) > merit_of(means);
+  return oriented_score_of(partial.held_out) > oriented_score_of(means);
 }
 
 // Returns the best seed of the trial whose mean over its seeds is best.
@@ -121,18 +121,18 @@ size_t EnsembleBuilder::choose_single(std::span<const Finalist> finalists,
   std::vector<double> own(finalists.size());
   in_parallel(finalists.size(),
               finalists.size() * held_out_.size() * held_out_[0].size() * kWorkPerEvent,
-              [&](size_t i) { own[i] = merit_of(finalists[i].held_out); });
+              [&](size_t i) { own[i] = oriented_score_of(finalists[i].held_out); });
   std::map<int64_t, std::vector<double>> by_trial;
   for (size_t i = 0; i < own.size(); ++i) by_trial[finalists[i].trial.number].push_back(own[i]);
 
-  std::vector<std::pair<double, double>> merits;
-  merits.reserve(finalists.size());
+  std::vector<std::pair<double, double>> ranks;
+  ranks.reserve(finalists.size());
   for (size_t i = 0; i < finalists.size(); ++i) {
     const std::vector<double>& seeds = by_trial[finalists[i].trial.number];
     const double sum = std::accumulate(seeds.begin(), seeds.end(), 0.0);
-    merits.emplace_back(sum / static_cast<double>(seeds.size()), own[i]);
+    ranks.emplace_back(sum / static_cast<double>(seeds.size()), own[i]);
   }
-  const size_t best = std::ranges::max_element(merits) - merits.begin();
+  const size_t best = std::ranges::max_element(ranks) - ranks.begin();
   evaluation.single_trial = finalists[best].trial.number;
   std::vector<engine::Metrics> scores;
   for (const Finalist& finalist : finalists) {

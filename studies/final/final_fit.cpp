@@ -44,7 +44,7 @@ std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress prog
   if (evaluation.state == engine::Evaluation::State::kUnfinished) {
     if (!context.hooks.interrupt.raised()) {
       context.hooks.warn(
-          "the time ran out during the final sample. Run the same command to go on with it.");
+          "the time ran out during the final fit. Run the same command to go on with it.");
     }
     return std::nullopt;
   }

@@ -70,7 +70,14 @@ std::vector<engine::Predictions> predict_replaced(
   return all;
 }
 
-// These two give the score of each replacement.
+bool is_made_of_networks(const engine::Model& model) {
+  const auto* ensemble = dynamic_cast<const engine::Ensemble*>(&model);
+  return ensemble != nullptr ? is_made_of_networks(*ensemble->members().front().model)
+                             : dynamic_cast<const engine::NetworkExport*>(&model) != nullptr;
+}
+
+// These two give the score of each replacement. The first recomputes only a part of the first
+// layer.
 std::vector<double> scores_of_networks(const engine::Target& target, const HeldOut& held_out,
                                        const engine::Model& model, const std::string& metric,
                                        size_t count, const Shuffled& shuffled) {
@@ -94,14 +101,18 @@ std::vector<double> scores_of_networks(const engine::Target& target, const HeldO
   return scores;
 }
 
-std::vector<double> scores_of_density(const engine::Sample& events, const engine::Model& model,
-                                      size_t count, const Shuffled& shuffled) {
+std::vector<double> scores_of_any_model(const engine::Target& target, const HeldOut& held_out,
+                                        const engine::Model& model, const std::string& metric,
+                                        size_t count, const Shuffled& shuffled) {
   std::vector<double> scores(count);
-  in_parallel(count, count * events.size() * kWorkPerPrediction, [&](size_t index) {
+  in_parallel(count, count * held_out.events.size() * kWorkPerPrediction, [&](size_t index) {
     engine::ColumnReplacer::Replacement replacement = shuffled(index);
-    engine::Sample changed{events.features, {}, events.weights};
-    changed.features.columns[replacement.feature] = std::move(replacement.values);
-    scores[index] = model.score(std::move(changed)).front().value;
+    HeldOut changed = held_out;
+    changed.events.features.columns[replacement.feature] = std::move(replacement.values);
+    scores[index] =
+        target.task == engine::Task::kDensity
+            ? engine::value_of(model.score(std::move(changed.events)), metric)
+            : engine::Scorer(target, changed.events, changed.predict(model)).score(metric);
   });
   return scores;
 }
@@ -135,9 +146,8 @@ FeatureImportance rank_features(const Study& study, const engine::Model& model, 
     kernels::RandomSequence(study.search.seed, kernels::Stream::kShuffle, index).shuffle(order);
     return {index / shuffles, features.columns[index / shuffles].select(order)};
   };
-  std::vector<double> losses =
-      is_density ? scores_of_density(held_out.events, model, count + 1, shuffled)
-                 : scores_of_networks(target, held_out, model, metric.name, count + 1, shuffled);
+  const auto scores_of = is_made_of_networks(model) ? scores_of_networks : scores_of_any_model;
+  std::vector<double> losses = scores_of(target, held_out, model, metric.name, count + 1, shuffled);
   found.score = {metric.name, losses.back()};
   for (double& loss : losses) {
     loss = engine::oriented_score(metric.direction, found.score.value - loss);

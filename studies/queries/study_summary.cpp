@@ -10,8 +10,8 @@ Names result_warnings(const results::StudySummary& summary, const results::Trial
   Names warnings;
   const std::optional<results::FinalFit>& fit = summary.final_fit;
   if (fit && !fit->failure.empty()) {
-    warnings.push_back(fmt::format(
-        "The final sample failed: {}. The final model is the trial's own.", fit->failure));
+    warnings.push_back(
+        fmt::format("The final fit failed: {}. The final model is the trial's own.", fit->failure));
   }
   std::ranges::move(
       family.warnings_for(summary.final_evaluation ? best.metrics : summary.final_metrics()),

@@ -90,14 +90,15 @@ Json size_tuning(const Study& study, const kernels::Device& device, std::optiona
       .on_gpu = device.is_gpu(),
       .seconds =
           time * std::min(kModelTimeFraction, kModelDeviceFraction * static_cast<double>(slots))};
-  auto [keys, is_search] =
+  auto [keys, length_key] =
       dynamic_cast<const engine::Tunable&>(*study.family)
           .tune_space(events, {study.settings, budget, for_tmva, study.data.edition});
-  if (!is_search) {
+  if (!length_key.empty()) {
     if (seconds || trials) {
       refuse(
-          "a sampler tunes itself in one trial, so --seconds and --trials do not apply. Use --set "
-          "sampler.draws=N.");
+          "model: {} tunes itself in one trial, so --seconds and --trials do not apply. Use --set "
+          "{}=N.",
+          study.spec().name, length_key);
     }
     return keys;
   }
@@ -162,7 +163,9 @@ TunePlan::TunePlan(TuneRequest request, const ResumeState& earlier, const Warn& 
 Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
   if (request_.is_for_tmva) check_features_for_tmva(raw_.all.features);
   suggest_split();
-  if (std::ranges::any_of(raw_.all.features.columns, &Column::is_text)) {
+  const auto family = family_of(root_);
+  if (find_named(family->spec().of(raw_.target.task).parameters, "min_category_count") != nullptr &&
+      std::ranges::any_of(raw_.all.features.columns, &Column::is_text)) {
     suggest("space.min_category_count", engine::kRareCategory);
   }
   apply_overrides();

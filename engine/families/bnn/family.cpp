@@ -125,9 +125,10 @@ class BnnFamily final : public Family, public Tunable {
   explicit BnnFamily(const Node* study) : Family(make_spec(study)) {}
 
   TuneSpace tune_space(const Events& /*events*/, const TuneOptions& options) const override {
-    if (options.for_tmva)
+    if (options.for_tmva) {
       refuse("--for tmva: TMVA loads one network, and a Bayesian model has many.");
-    return {.keys = {{"space", {{"prior_scales", "inferred"}}}}, .is_search = false};
+    }
+    return {.keys = {{"space", {{"prior_scales", "inferred"}}}}, .length_key = "sampler.draws"};
   }
 
   // The posterior that is easiest to sample is the one that has learned least.

@@ -22,7 +22,7 @@ struct FitPlan {
 std::unique_ptr<Trainer> make_trainer(const FitPlan& plan, const Sample& events,
                                       kernels::Device& device, const TrainerOptions& options);
 
-// Returns the settings of the final sample, which follows fits or a trial with this configuration.
+// Returns the settings of the final fit, which follows fits or a trial with this configuration.
 hmc::Settings final_sampler(SamplerUse use, const search::Config& config,
                             const search::Config& settings);
 

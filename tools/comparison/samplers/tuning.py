@@ -18,7 +18,7 @@ class Tuner:
         self.databases = (folder / f"{number}.db" for number in itertools.count())
 
     def run(self, seed: int, *keys: str) -> tuple[Any, Path]:
-        """Runs the study with the smallest possible final sample."""
+        """Runs the study with the smallest possible final fit."""
         database = next(self.databases)
         keys = (f"seed={seed}", "sampler.final={warmup: 0, draws: 4}", *keys)
         options = itertools.chain.from_iterable(("--set", key) for key in keys)

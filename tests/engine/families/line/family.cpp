@@ -15,6 +15,11 @@ class LineModel final : public Model {
   LineModel(Target target, std::string feature, double slope)
       : target_(std::move(target)), feature_(std::move(feature)), slope_(slope) {}
 
+  static std::unique_ptr<LineModel> from_json(const Json& json) {
+    return std::make_unique<LineModel>(Target::from_json(json.at("target")), json.at("feature"),
+                                       json.at("slope"));
+  }
+
   Table features() const override { return {{{.name = feature_}}}; }
 
   Table predict(const Table& features) const override {
@@ -137,7 +142,7 @@ FamilySpec make_spec() {
 
 class LineFamily final : public Family {
  public:
-  LineFamily() : Family(make_spec()) {}
+  explicit LineFamily(const Node* /*study*/) : Family(make_spec()) {}
 
   std::string default_objective(const Events& /*events*/, const Names& /*varying*/) const override {
     return "rmse";
@@ -160,15 +165,6 @@ class LineFamily final : public Family {
 
 }  // namespace
 
-FamilyEntry entry() {
-  return {kName,
-          [](const Node* /*study*/) -> std::shared_ptr<const Family> {
-            return std::make_shared<LineFamily>();
-          },
-          [](const Json& json) -> std::unique_ptr<Model> {
-            return std::make_unique<LineModel>(Target::from_json(json.at("target")),
-                                               json.at("feature"), json.at("slope"));
-          }};
-}
+FamilyEntry entry() { return make_entry<LineFamily, LineModel>(kName); }
 
 }  // namespace lockstep::engine::line

@@ -3,6 +3,8 @@
 
 #include "lockstep/lockstep.hpp"
 #include "studies/config/reference.hpp"
+#include "studies/config/study_file.hpp"
+#include "studies/queries/feature_importance.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace lockstep::test {
@@ -58,6 +60,16 @@ TEST_F(FifthFamily, IsPrunedCrossValidatedAndEnsembled) {
   EXPECT_GT(summary.counts.pruned, 0);
   EXPECT_TRUE(summary.final_evaluation.has_value());
   EXPECT_NEAR(prediction_at_one(), 3, 1e-3);
+}
+
+TEST_F(FifthFamily, HasFeatureImportanceThoughItIsNoNetwork) {
+  const studies::Study study =
+      studies::load_study(workspace_.path("line.yaml"), {}, workspace_.collect_warnings());
+  const auto model = engine::model_from_json(
+      {{"family", "line"}, {"target", study.events.target.json()}, {"feature", "x"}, {"slope", 3}});
+  const studies::FeatureImportance found = studies::rank_features(study, *model, 1000, 2);
+  EXPECT_NEAR(found.score.value, 0, 1e-5);
+  EXPECT_GT(found.ranking.at(0).loss, 3);  // Shuffling x gives an RMSE of about 6.
 }
 
 TEST_F(FifthFamily, IsRefusedWhatItsSpecDoesNotOffer) {
