@@ -1,6 +1,6 @@
 // This controller climbs hills with a population. A climb starts with a random generation. Each
 // later one holds neighbours of the climb's best trials, and a plateau starts a new climb.
-#include "search/samplers/unique_sampler.hpp"
+#include "search/samplers/unseen_configs.hpp"
 
 namespace lockstep::search {
 namespace {

@@ -1,7 +1,7 @@
 // Sobol's low-discrepancy points cover a space, under a random digital shift that the seed decides.
 #pragma once
 
-#include "search/samplers/unique_sampler.hpp"
+#include "search/samplers/unseen_configs.hpp"
 
 namespace lockstep::search {
 

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "studies/config/study_file.hpp"
-#include "studies/distributed/job.hpp"
+#include "studies/distributed/launcher.hpp"
 #include "studies/distributed/work_queue.hpp"
 #include "studies/distributed/worker.hpp"
 #include "studies/distributed/worker_pool.hpp"

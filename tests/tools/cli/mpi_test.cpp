@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "studies/distributed/job.hpp"
+#include "studies/distributed/launcher.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/small_studies.hpp"
 

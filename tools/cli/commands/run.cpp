@@ -6,7 +6,7 @@
 #include "base/system/host_memory.hpp"
 #include "studies/config/study_file.hpp"
 #include "studies/config/yaml.hpp"
-#include "studies/distributed/job.hpp"
+#include "studies/distributed/launcher.hpp"
 #include "studies/distributed/worker.hpp"
 #include "studies/distributed/worker_pool.hpp"
 #include "tools/cli/display/output.hpp"

@@ -2,7 +2,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "studies/distributed/job.hpp"
+#include "studies/distributed/launcher.hpp"
 #include "studies/stored/record.hpp"
 #include "studies/tune/tuning.hpp"
 #include "tools/cli/commands/run.hpp"

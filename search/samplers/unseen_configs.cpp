@@ -1,4 +1,4 @@
-#include "search/samplers/unique_sampler.hpp"
+#include "search/samplers/unseen_configs.hpp"
 
 namespace lockstep::search {
 

@@ -1,4 +1,4 @@
-#include "studies/distributed/job.hpp"
+#include "studies/distributed/launcher.hpp"
 
 #include <dlfcn.h>
 
