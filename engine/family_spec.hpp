@@ -40,13 +40,13 @@ struct Capabilities {
   bool pbt = false;              // A candidate can go on from another's snapshot.
   bool checkpoints = false;      // Its runs are long, so the runner stores their snapshots.
   bool partial_trials = false;   // A candidate that is stopped after any step has a usable model.
-  bool summaries = false;        // Model::summary has something to say.
+  bool summaries = false;        // Model::summary returns tables.
 };
 
 // After the search, the best trial may go on to a final fit, which gives the final model. That is a
 // longer sample, or a fit's errors and toys. The family's trainer must then have a FinalFitter.
 struct FinalFitSpec {
-  // Under kAfterSearch, a lone trial has one only if the study gives one of `keys`.
+  // Under kAfterSearch, a study of one trial has a final fit only if it sets one of `keys`.
   enum class When { kNever, kAfterSearch, kAlways };
 
   When when = When::kNever;
@@ -69,7 +69,7 @@ struct TaskSpec {
 struct FamilySpec {
   std::string name;
   std::string help;
-  std::string steps;  // This names the unit of Population::advance, such as "epochs".
+  std::string step_unit;  // This names the unit of Population::advance, such as "epochs".
   std::map<Task, TaskSpec> tasks;
   std::vector<search::Parameter>
       settings;  // These keys are not searched. Dots nest them in sections.

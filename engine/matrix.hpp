@@ -8,7 +8,7 @@ namespace lockstep::engine {
 
 struct Matrix {
   size_t size = 0;
-  std::vector<double> cells;  // row by row
+  std::vector<double> cells;  // The cells are row-major.
 
   static Matrix zero(size_t size) { return {size, std::vector<double>(size * size)}; }
 

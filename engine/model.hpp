@@ -47,8 +47,8 @@ class Model {
   virtual Json json() const = 0;
 };
 
-// A model may also have any of the next four interfaces. kAbsent tells a user who asks for one in
-// vain what to do.
+// A model may also have any of the next four interfaces. kAbsent is the error message for a
+// model that lacks it.
 
 class QuantilePredictor {
  public:
@@ -56,7 +56,7 @@ class QuantilePredictor {
       "this model's predictions have no quantiles. Use model: bnn.";
   virtual ~QuantilePredictor() = default;
 
-  // Returns the columns of Model::predict, and one more for each level of each quantile.
+  // Returns the columns of Model::predict, and one more for each target at each level, from 0 to 1.
   virtual Table predict_quantiles(const Table& features, std::span<const double> levels) const = 0;
 };
 

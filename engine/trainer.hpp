@@ -17,12 +17,13 @@ struct Candidate {
   search::Config config;
   // This is empty for a fresh start. Another candidate's snapshot makes a clone, which may go on
   // under other hyperparameters as long as the model's shape is the same.
-  Snapshot state;
+  Snapshot snapshot;
   int fold = 0;
-  int seed = 0;           // Each seed picks other random numbers, as each fold does.
-  double steps = 1;       // It pauses after this fraction of its steps.
-  double events = 1;      // It sees this fraction of the training events.
-  bool restarts = false;  // If set, it takes its state through all of its steps again.
+  int seed =
+      0;  // This numbers a trial's repeats. Each gets other random numbers, as each fold does.
+  double step_fraction = 1;   // It pauses after this fraction of its steps.
+  double event_fraction = 1;  // It sees this fraction of the training events.
+  bool restarts = false;      // If set, it keeps the snapshot's weights and restarts at step 0.
 };
 
 struct Evaluation {
@@ -111,7 +112,7 @@ class Trainer {
   virtual std::unique_ptr<Population> pack(std::span<const Candidate> candidates) = 0;
   virtual KernelChoice kernel_for(const Candidate& /*candidate*/) { return {}; }
 
-  // These return null if the trainer lacks that interface.
+  // A trainer that has one of these interfaces returns it here. One that wraps another forwards it.
   virtual FinalFitter* final_fitter() { return nullptr; }
   virtual DataParallel* data_parallel() { return nullptr; }
 };

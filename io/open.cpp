@@ -87,7 +87,8 @@ std::shared_ptr<const TableFile> open_table(const TableAddress& address, const R
   if (bytes.starts_with(kZipSignature)) {
     layout = npz_layout(bytes, address.tree, expected);
   } else if (address.tree && !is_root) {
-    refuse("{} is no ROOT or .npz file, so it has no tree {}.", bytes.path(), quote(*address.tree));
+    refuse("{} is not a ROOT or .npz file, so it has no tree {}.", bytes.path(),
+           quote(*address.tree));
   } else if (bytes.starts_with(kNpySignature)) {
     layout = npy_layout(bytes);
   } else if (bytes.starts_with(kPfileSignature)) {
@@ -99,7 +100,7 @@ std::shared_ptr<const TableFile> open_table(const TableAddress& address, const R
     return std::make_shared<ArrayFile>(shown, std::move(*layout), options);
   }
   if (address.labels) {
-    refuse("{} is no pfile or NumPy file, so its labels must be a column of its own.",
+    refuse("{} is not a pfile or a NumPy file, so its labels must be a column of its own.",
            bytes.path());
   }
   if (bytes.starts_with(kParquetSignature)) return open_parquet(bytes);

@@ -13,7 +13,7 @@ FinalFit FinalFit::from_json(const Json& json) {
           .test = engine::metrics_from_json(json.at("test"))};
 }
 
-bool FinalFit::starts_from_minimum() const { return Json::parse(settings).contains("trials"); }
+bool FinalFit::depends_on_all_trials() const { return Json::parse(settings).contains("trials"); }
 
 Json FinalFit::json() const {
   return {{"trial", trial},

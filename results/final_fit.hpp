@@ -13,8 +13,9 @@ struct FinalFit {
   std::string failure;  // If it is not empty, the final model is the trial's.
   engine::Metrics metrics, test;
 
-  // Returns whether its trial is a fit's lowest minimum, and not a sampler's best settings.
-  bool starts_from_minimum() const;
+  // Returns whether it was made under FinalFitSpec::reads_all_trials, so that a better trial
+  // outdates it.
+  bool depends_on_all_trials() const;
 
   static FinalFit from_json(const Json& json);
   Json json() const;

@@ -60,7 +60,7 @@ search::Outcome outcome_of(const Trial& trial, const engine::Objectives& objecti
         std::isnan(value) ? -HUGE_VAL : engine::oriented_score(other.direction, value));
   }
   if (trial.state == TrialState::kPruned)
-    outcome.training_fraction = engine::value_of(trial.metrics, kTrainingShare);
+    outcome.training_fraction = engine::value_of(trial.metrics, kTrainingFraction);
   return outcome;
 }
 

@@ -33,7 +33,7 @@ struct Trial {
 };
 
 // A pruned trial has this metric, which is the fraction of its training that it got.
-constexpr const char* kTrainingShare = "training_share";
+constexpr const char* kTrainingFraction = "training_share";
 
 // This metric marks scores that negative weights have pushed out of their range.
 constexpr const char* kOutOfRange = "out_of_range";
@@ -70,7 +70,7 @@ struct StudyRecord {
 
 struct StudySummary {
   StudyRecord study;
-  // These describe the latest run, which has no reason to stop if it is running or was killed.
+  // These describe the latest run. `stop_reason` is empty if it is running or was killed.
   std::string device, version, started;
   std::optional<std::string> stop_reason;
   double seconds = 0;         // It counts all runs.

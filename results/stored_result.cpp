@@ -13,7 +13,7 @@ namespace {
 double draws_of(const FinalFit& final_fit, const Json& definition) {
   constexpr double kFinalPerTrialDraws = 4;
   const Json settings = Json::parse(final_fit.settings);
-  if (final_fit.starts_from_minimum()) {
+  if (settings.contains("sampler.chains")) {
     return settings.value("sampler.chains", 0.0) * settings.value("sampler.draws", 0.0);
   }
   const Json sampler = definition.value("sampler", Json::object());
@@ -30,7 +30,7 @@ double toys_of(const FinalFit& final_fit) {
 StoredResult StoredResult::read(int64_t number, std::string_view kind, const Json& report,
                                 const Json& definition) {
   StoredResult result{number};
-  if (kind == "conclusion") {
+  if (kind == "conclusion") {  // That is the schema's word for an ensemble.
     const FinalEvaluation& final_evaluation =
         result.final_evaluation.emplace(FinalEvaluation::from_json(report));
     result.budget = static_cast<double>(final_evaluation.trials + final_evaluation.trained);

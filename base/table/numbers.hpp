@@ -45,7 +45,7 @@ class Numbers {
   // Appends NaN until there are `count` values.
   void pad_to(size_t count);
   Numbers select(std::span<const size_t> rows) const;
-  // Frees the memory as the numbers are read for the last time, from the top.
+  // Returns a helper that frees pages during a last read, from the first row on.
   PageReleaser page_releaser() {
     return packed_.empty() ? PageReleaser(wide_) : PageReleaser(packed_);
   }

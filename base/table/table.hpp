@@ -25,7 +25,7 @@ struct Column {
   // Returns an empty string for a missing value.
   std::string text(size_t row) const;
   Column select(std::span<const size_t> rows) const;
-  // Frees the memory as the column is read for the last time, from the top.
+  // Returns a helper that frees pages during a last read, from the first row on.
   PageReleaser page_releaser() { return is_text ? PageReleaser(codes) : numbers.page_releaser(); }
 };
 

@@ -80,8 +80,8 @@ struct Events {
 
   // A single split counts as one fold.
   int fold_count() const { return std::max(folds.count, 1); }
-  // Two more folds follow those. They train on all training and validation events, of any age, but
-  // for a different tenth each, which picks their best epoch.
+  // Each of two more folds trains on nine tenths of all training and validation events, of any age,
+  // and picks its best epoch on the rest.
   std::array<int, 2> refit_folds() const { return {fold_count(), fold_count() + 1}; }
   Sample training_of(int fold) const;
   Sample validation_of(int fold) const;

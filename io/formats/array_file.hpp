@@ -25,11 +25,11 @@ struct RowStore {
 struct ArrayColumn {
   FileColumn column;
   size_t store;
-  size_t offset;  // in bytes from the start of its row
+  size_t offset;  // This counts bytes from the start of its row.
   ElementType type;
 };
 
-// Every store holds all the rows.
+// Each RowStore holds some of the columns, for all the rows.
 struct ArrayLayout {
   size_t rows = 0;
   std::vector<RowStore> stores;

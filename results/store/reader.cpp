@@ -268,7 +268,7 @@ int64_t StudyReader::default_result() const {
   std::erase_if(candidates, [&](const StoredResult& result) {
     if (!result.final_fit)
       return !asks_for_ensemble && result.budget < static_cast<double>(progress().counts.total());
-    return result.final_fit->starts_from_minimum() &&
+    return result.final_fit->depends_on_all_trials() &&
            std::abs(trial(result.final_fit->trial).score.value_or(0) - best().score.value_or(0)) >
                kSameMinimum;
   });

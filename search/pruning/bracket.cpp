@@ -13,9 +13,9 @@ Bracket halving_bracket(const SearchSettings& settings, int initial_trials, int 
   for (int left = rounds - 1, alive = initial_trials; left >= 0; --left) {
     const double fraction = std::pow(settings.factor, -left);
     alive = left == 0 ? 0 : std::max(1, alive / settings.factor);
-    bracket.rounds.push_back(
-        {settings.prunes_over_events ? Fidelity{.events = fraction} : Fidelity{.steps = fraction},
-         alive});
+    bracket.rounds.push_back({settings.prunes_over_events ? Fidelity{.event_fraction = fraction}
+                                                          : Fidelity{.step_fraction = fraction},
+                              alive});
   }
   return bracket;
 }
@@ -30,7 +30,7 @@ Bracket pbt_bracket(const SearchSettings& settings, int64_t initial_trials, int6
   for (int round = 1; round < settings.rounds; ++round) {
     const auto children = static_cast<int>(std::min(children_among(initial_trials), remaining));
     remaining -= children;
-    const Fidelity fidelity{.steps = static_cast<double>(round) / settings.rounds};
+    const Fidelity fidelity{.step_fraction = static_cast<double>(round) / settings.rounds};
     bracket.rounds.push_back({fidelity, bracket.initial_trials - children, children});
   }
   bracket.rounds.emplace_back();
@@ -47,7 +47,7 @@ int Bracket::trials() const {
 
 double Bracket::duration(double parallelism) const {
   double total = 0;
-  Fidelity last{.steps = 0};
+  Fidelity last{.step_fraction = 0};
   int alive = initial_trials;
   for (const Round& round : rounds) {
     const double done = round.fidelity.restarts_after(last) ? 0 : last.training_fraction();

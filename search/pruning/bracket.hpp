@@ -2,7 +2,7 @@
 //
 //   halving    Jamieson and Talwalkar (2016): a fraction survives each round
 //   hyperband  Li et al. (2018): generations take turns at fewer and longer rounds of halving
-//   pbt        Jaderberg et al. (2017): copies of the best replace those that stop
+//   pbt        Jaderberg et al. (2017): clones of the best replace those that stop
 #pragma once
 
 #include "search/controller.hpp"
@@ -11,12 +11,12 @@ namespace lockstep::search {
 
 // A fidelity says how far a round trains, as fractions of each trial's steps and of the events.
 struct Fidelity {
-  double steps = 1;
-  double events = 1;
+  double step_fraction = 1;
+  double event_fraction = 1;
 
-  double training_fraction() const { return steps * events; }
-  // On more events, trials take their weights through all their steps again.
-  bool restarts_after(const Fidelity& last) const { return events != last.events; }
+  double training_fraction() const { return step_fraction * event_fraction; }
+  // A round with more events restarts at step 0, and keeps the weights.
+  bool restarts_after(const Fidelity& last) const { return event_fraction != last.event_fraction; }
 };
 
 struct Round {
@@ -38,7 +38,7 @@ struct Bracket {
 Bracket plan_bracket(const SearchSettings& settings, int64_t generation,
                      int64_t max_trials = INT64_MAX, int64_t max_initial_trials = INT64_MAX);
 
-// Returns `count` copies of the best of `ranked`, each with its adjustable parameters perturbed.
+// Returns `count` clones of the best of `ranked`, each with its adjustable parameters perturbed.
 std::vector<Proposal> propose_pbt_children(const Space& space, std::span<const Outcome> ranked,
                                            int count, Random& random);
 

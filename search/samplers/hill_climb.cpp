@@ -70,7 +70,7 @@ class HillClimb final : public Controller {
     return sampler_.next_at_random(random);
   }
 
-  UniqueSampler sampler_;
+  UnseenConfigs sampler_;
   SearchSettings settings_;
   uint32_t generation_ = 0;
   Climb climb_;

@@ -1,4 +1,4 @@
-// The controllers that ignore scores: grid search, random search and Sobol's sequence.
+// These controllers ignore scores: grid search, random search and Sobol's sequence.
 #include <functional>
 
 #include "search/samplers/sobol.hpp"
@@ -10,7 +10,7 @@ namespace {
 // so the trials do not depend on the population's size.
 class NonAdaptive final : public Controller {
  public:
-  using Propose = std::function<std::optional<Proposal>(uint32_t trial, UniqueSampler&)>;
+  using Propose = std::function<std::optional<Proposal>(uint32_t trial, UnseenConfigs&)>;
 
   NonAdaptive(const Space& space, Propose propose)
       : sampler_(space), propose_(std::move(propose)) {}
@@ -26,7 +26,7 @@ class NonAdaptive final : public Controller {
   }
 
  private:
-  UniqueSampler sampler_;
+  UnseenConfigs sampler_;
   Propose propose_;
   uint32_t told_ = 0;
 };
@@ -34,14 +34,14 @@ class NonAdaptive final : public Controller {
 }  // namespace
 
 std::unique_ptr<Controller> make_grid(const Space& space, const SearchSettings& settings) {
-  const auto propose = [](uint32_t /*trial*/, UniqueSampler& sampler) {
+  const auto propose = [](uint32_t /*trial*/, UnseenConfigs& sampler) {
     return sampler.next_in_order();
   };
   return std::make_unique<NonAdaptive>(space.on_grid(settings.points), propose);
 }
 
 std::unique_ptr<Controller> make_random(const Space& space, const SearchSettings& settings) {
-  const auto propose = [seed = settings.seed](uint32_t trial, UniqueSampler& sampler) {
+  const auto propose = [seed = settings.seed](uint32_t trial, UnseenConfigs& sampler) {
     Random random(seed, kernels::Stream::kSearch, trial);
     return sampler.next_at_random(random);
   };

@@ -37,7 +37,7 @@ std::vector<double> SobolPoints::point(uint32_t index) const {
   return coordinates;
 }
 
-std::optional<Proposal> SobolPoints::propose(uint32_t index, UniqueSampler& sampler) const {
+std::optional<Proposal> SobolPoints::propose(uint32_t index, UnseenConfigs& sampler) const {
   if (Config config = sampler.space().at_point(point(index)); sampler.claim(config)) {
     return Proposal{std::move(config)};
   }

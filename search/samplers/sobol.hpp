@@ -10,7 +10,7 @@ class SobolPoints {
   SobolPoints(const Space& space, uint64_t seed);
 
   // Returns the configuration at this point of the sequence or, if that is taken, a random one.
-  std::optional<Proposal> propose(uint32_t index, UniqueSampler& sampler) const;
+  std::optional<Proposal> propose(uint32_t index, UnseenConfigs& sampler) const;
 
  private:
   std::vector<double> point(uint32_t index) const;

@@ -157,7 +157,7 @@ class Tpe final : public Controller {
     return sampler_.next_at_random(random);
   }
 
-  UniqueSampler sampler_;
+  UnseenConfigs sampler_;
   SobolPoints start_;
   uint64_t seed_;
   uint32_t told_ = 0;

@@ -2,18 +2,18 @@
 
 namespace lockstep::search {
 
-void UniqueSampler::claim_all(std::span<const Outcome> outcomes) {
+void UnseenConfigs::claim_all(std::span<const Outcome> outcomes) {
   for (const Outcome& outcome : outcomes) claim(outcome.config);
 }
 
-std::optional<Proposal> UniqueSampler::next_in_order() {
+std::optional<Proposal> UnseenConfigs::next_in_order() {
   while (std::optional<Config> config = grid_.next()) {
     if (claim(*config)) return Proposal{std::move(*config)};
   }
   return std::nullopt;
 }
 
-std::optional<Proposal> UniqueSampler::next_at_random(Random& random) {
+std::optional<Proposal> UnseenConfigs::next_at_random(Random& random) {
   constexpr int kDrawsBeforeEnumerating = 64;
   constexpr int kDrawsBeforeGivingUp = 10000;
   for (int draw = 1; draw <= kDrawsBeforeGivingUp; ++draw) {

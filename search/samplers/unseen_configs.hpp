@@ -1,4 +1,4 @@
-// A UniqueSampler hands out the configurations of a space, none of them twice.
+// A UnseenConfigs hands out the configurations of a space, none of them twice.
 #pragma once
 
 #include <unordered_set>
@@ -7,9 +7,9 @@
 
 namespace lockstep::search {
 
-class UniqueSampler {
+class UnseenConfigs {
  public:
-  explicit UniqueSampler(const Space& space) : space_(space), grid_(space) {}
+  explicit UnseenConfigs(const Space& space) : space_(space), grid_(space) {}
 
   const Space& space() const { return space_; }
 

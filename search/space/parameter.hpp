@@ -43,10 +43,8 @@ struct Parameter {
   // If this is not empty, it says what happens without a value. The default then only gives the
   // type, and configurations have the parameter only if the study names it.
   std::string if_absent;
-  // A real number may be searched between its limits unless the study says otherwise, and the first
-  // trial of such a search may take the default.
-  bool is_searched = false;
-  bool tries_default_first = false;
+  bool is_searched = false;  // If set, a real number is searched between its limits by default.
+  bool tries_default_first = false;  // If set, the first trial of such a search has the default.
 
   bool is_optional() const { return !if_absent.empty(); }
 

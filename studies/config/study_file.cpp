@@ -61,12 +61,12 @@ void check_capabilities(const Node& root, const Study& study) {
   if (study.search.prunes_over_events && !spec.can.event_fractions) {
     root.get("search")
         .get("resource")
-        .fail("{} needs all events. Leave this out to prune over {}.", spec.name, spec.steps);
+        .fail("{} needs all events. Leave this out to prune over {}.", spec.name, spec.step_unit);
   }
   if (study.search.pruning == search::Pruning::kPbt && !spec.can.pbt) {
     root.get("search").get("method").fail(
         "{} needs the same hyperparameters for all of its {}. Choose another method.", spec.name,
-        spec.steps);
+        spec.step_unit);
   }
 }
 

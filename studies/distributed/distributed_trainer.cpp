@@ -72,7 +72,7 @@ class DistributedPopulation final : public engine::Population {
 
   engine::Snapshot save(size_t index) const override {
     const int rank = owners_.at(index);
-    if (rank == kNoRank) return candidates_[index].state;
+    if (rank == kNoRank) return candidates_[index].snapshot;
     return rank == 0 ? worker_.save(index) : fetch(kSave, index);
   }
 
@@ -92,7 +92,7 @@ class DistributedPopulation final : public engine::Population {
     for (size_t index = 0; index < candidates_.size(); ++index) {
       if (evaluations_[index].state != engine::Evaluation::State::kUnfinished) continue;
       engine::Candidate& candidate = candidates_[index];
-      if (owners_[index] != kNoRank) candidate.state = save(index);
+      if (owners_[index] != kNoRank) candidate.snapshot = save(index);
       owners_[index] = kNoRank;
       const engine::CostEstimate cost =
           study.family->estimate_cost(candidate.config, shared_.sample_events, study.settings);

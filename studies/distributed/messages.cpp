@@ -57,8 +57,8 @@ void pass(Archive& archive, Request& request) {
   archive.pass_size(batch.candidates);
   for (engine::Candidate& one : batch.candidates) {
     pass(archive, one.config);
-    archive.resizing(one.state);
-    archive(one.fold, one.seed, one.steps, one.events, one.restarts);
+    archive.resizing(one.snapshot);
+    archive(one.fold, one.seed, one.step_fraction, one.event_fraction, one.restarts);
   }
 }
 

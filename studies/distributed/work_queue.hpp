@@ -14,7 +14,7 @@ class WorkQueue {
  public:
   struct Item {
     size_t index;
-    double work;  // in any unit
+    double work;  // Any unit will do.
   };
 
   // A batch has at least `min_batch` items, unless that would leave a rank without any.

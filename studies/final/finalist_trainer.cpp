@@ -31,7 +31,7 @@ double seconds_to_store(std::span<const Finalist> finalists) {
 
 FinalistTrainer::FinalistTrainer(const RunContext& context, const FinalSettings& settings,
                                  std::span<const engine::Sample> held_out, double deadline,
-                                 size_t closing_rows)
+                                 size_t rows_to_score)
     : context_(context),
       settings_(settings),
       held_out_(held_out),
@@ -39,7 +39,7 @@ FinalistTrainer::FinalistTrainer(const RunContext& context, const FinalSettings&
       refit_seconds_(context.study.refits() && std::isfinite(deadline)
                          ? kRefitTimeFraction * (deadline - context.clock.seconds())
                          : 0),
-      closing_rows_(closing_rows) {}
+      closing_rows_(rows_to_score) {}
 
 FinalistTrainer::Result FinalistTrainer::train(const results::StudyReader& reader,
                                                RunProgress progress) {

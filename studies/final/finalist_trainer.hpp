@@ -28,9 +28,9 @@ struct Finalist {
 class FinalistTrainer final : kernels::StopSignal {
  public:
   // `held_out` has each fold's validation events. `deadline` is on the context's clock. Training
-  // stops early enough for the final model to predict `closing_rows` and be stored by then.
+  // stops early enough for the final model to predict `rows_to_score` and be stored by then.
   FinalistTrainer(const RunContext& context, const FinalSettings& settings,
-                  std::span<const engine::Sample> held_out, double deadline, size_t closing_rows);
+                  std::span<const engine::Sample> held_out, double deadline, size_t rows_to_score);
 
   struct Result {
     std::vector<Finalist> complete;
@@ -57,7 +57,7 @@ class FinalistTrainer final : kernels::StopSignal {
   FinalSettings settings_;
   std::span<const engine::Sample> held_out_;
   double deadline_;
-  double refit_seconds_;  // in seconds
+  double refit_seconds_;
   size_t closing_rows_;
   std::deque<Finalist> waiting_;
   size_t models_ = 0;

@@ -33,7 +33,7 @@ Lineage lineage_of(const results::StudyReader& reader, const Study& study,
                   [&](const results::Trial& one) { return one.generation != trial.generation; });
   }
   Lineage found{search::plan_bracket(study.search, trial.generation, INT64_MAX, initial)};
-  const double fraction = engine::value_of(trial.metrics, results::kTrainingShare);
+  const double fraction = engine::value_of(trial.metrics, results::kTrainingFraction);
   int64_t next_number = chain.size() == 1 ? INT64_MAX : first + initial;
   for (const search::Round& round : found.bracket.rounds) {
     if (round.fidelity.training_fraction() > fraction) break;

@@ -19,10 +19,10 @@ std::vector<engine::Candidate> round_candidates(const search::Bracket& bracket, 
   for (size_t i = 0; i < folds.size(); ++i) {
     candidates.push_back(
         {.config = config,
-         .state = round == 0 ? engine::Snapshot() : states.at(i),
+         .snapshot = round == 0 ? engine::Snapshot() : states.at(i),
          .fold = folds[i],
-         .steps = fidelity.steps,
-         .events = fidelity.events,
+         .step_fraction = fidelity.step_fraction,
+         .event_fraction = fidelity.event_fraction,
          .restarts = round > 0 && fidelity.restarts_after(bracket.rounds[round - 1].fidelity)});
   }
   return candidates;

@@ -11,7 +11,7 @@
 namespace lockstep::studies {
 namespace {
 
-constexpr double kMinTrainingPerSaving = 10;  // Training gets at least 10 times the time of saving.
+constexpr double kMinTrainToSaveRatio = 10;  // Training gets at least 10 times the time of saving.
 constexpr const char* kFinalFitPrefix = "production-";
 
 template <class To, class From>
@@ -39,7 +39,7 @@ std::unique_ptr<engine::Population> Checkpoints::train(
   for (engine::Candidate& candidate : resumed) {
     const results::sqlite::Blob state =
         store_.load(names.emplace_back(name_of(candidate, is_final_fit)));
-    if (!state.empty()) candidate.state = as_bytes_of<std::byte>(state);
+    if (!state.empty()) candidate.snapshot = as_bytes_of<std::byte>(state);
   }
   std::unique_ptr<engine::Population> population = pack(std::exchange(resumed, {}));
   for (double interval = interval_;;) {
@@ -60,7 +60,7 @@ std::unique_ptr<engine::Population> Checkpoints::train(
         names, [&](size_t i) { return as_bytes_of<uint8_t>(population->save(i)); },
         std::exchange(obsolete_, {}));
     if (was_stopped) return population;
-    interval = std::max(interval_, kMinTrainingPerSaving * clock.seconds());
+    interval = std::max(interval_, kMinTrainToSaveRatio * clock.seconds());
   }
   std::ranges::move(names, std::back_inserter(obsolete_));
   return population;
@@ -77,7 +77,7 @@ std::string Checkpoints::name_of(const engine::Candidate& candidate, bool is_fin
   Hash hash;
   hash.add(study_key_);
   hash.add(dump(candidate.config.json()));
-  hash.add(candidate.steps);
+  hash.add(candidate.step_fraction);
   hash.add(is_final_fit ? final_fit_key_ : "");
   return (is_final_fit ? kFinalFitPrefix : "") + hash.hex();
 }

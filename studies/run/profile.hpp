@@ -28,7 +28,7 @@ enum class Phase {
 // One thread is always in exactly one phase, so their times add up to the clock's.
 class Profile {
  public:
-  struct Part {
+  struct PhaseTime {
     std::string_view name, description;
     double seconds = 0;
     double overlapped = 0;  // Another thread spent these seconds during other phases.
@@ -61,13 +61,13 @@ class Profile {
   bool counts_kernels = false;
 
  private:
-  Part& part(Phase phase) { return parts_[static_cast<size_t>(phase)]; }
+  PhaseTime& part(Phase phase) { return parts_[static_cast<size_t>(phase)]; }
 
   std::map<std::string, size_t> kernel_counts_;
   Stopwatch clock_;
   Phase phase_ = Phase::kStartUp;
   double entered_ = 0;
-  std::array<Part, static_cast<size_t>(Phase::kFinishing) + 1> parts_{{
+  std::array<PhaseTime, static_cast<size_t>(Phase::kFinishing) + 1> parts_{{
       {"start_up", "start-up and opening the device"},
       {"reading", "reading events"},
       {"preprocessing", "preprocessing and upload"},

@@ -46,7 +46,7 @@ class SearchLoop final : kernels::StopSignal {
   std::unique_ptr<search::Controller> controller_;
   TrialScorer scorer_;
   Leaderboard leaders_;
-  Leaderboard earlier_leaders_;  // These two leave out the current generation.
+  Leaderboard earlier_leaders_;  // This and earlier_counts_ leave out the current generation.
   results::TrialCounts earlier_counts_;
   RunProgress progress_;
 

@@ -19,7 +19,7 @@ results::FinishedTrial TrialScorer::finish(results::Trial trial, engine::Evaluat
   } else {
     trial.state = fraction < 1 ? results::TrialState::kPruned : results::TrialState::kComplete;
     trial.score = score;
-    if (fraction < 1) trial.metrics.push_back({results::kTrainingShare, fraction});
+    if (fraction < 1) trial.metrics.push_back({results::kTrainingFraction, fraction});
     flag_range(trial.metrics, fmt::format("trial {}", trial.number));
   }
   return {std::move(trial), std::move(evaluation.curves)};

@@ -121,7 +121,7 @@ std::shared_ptr<const engine::Model> Wave::trial_model(size_t trial) const {
 
 // Only the calling thread may use the device.
 std::vector<std::vector<uint8_t>> Wave::stored_models(std::span<const size_t> trials) const {
-  constexpr size_t kWorkPerFeature = 4096;  // in bytes of equivalent work
+  constexpr size_t kWorkPerFeature = 4096;  // The unit is that of in_parallel.
   std::vector<std::vector<uint8_t>> stored(trials.size());
   for (size_t first = 0; first < trials.size(); first += host_threads()) {
     std::vector<std::shared_ptr<const engine::Model>> models;

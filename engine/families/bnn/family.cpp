@@ -107,7 +107,7 @@ FamilySpec make_spec(const Node* study) {
       .help =
           "Bayesian neural networks, sampled by Hamiltonian Monte Carlo. Each trial is a group of "
           "chains. [Bayesian networks](bayesian-networks.md) explains them.",
-      .steps = "draws",
+      .step_unit = "draws",
       .settings = declare_settings(),
       .data = {.needs_validation = study == nullptr || !needs_no_validation(*study),
                .takes_negative_weights = false},

@@ -66,13 +66,13 @@ class BnnPopulation final : public Population {
                                               const BnnModel* best) {
     auto group = std::make_unique<hmc::ChainGroup>(hmc::ChainGroup::Plan{
         spec.sampler, spec.plan(), dataset_.probes_for(spec.posterior.shape),
-        spec.posterior.dimension(), static_cast<int>(posteriors_.size()), candidate.steps});
+        spec.posterior.dimension(), static_cast<int>(posteriors_.size()), candidate.step_fraction});
     const kernels::Key key = dataset_.key_of(candidate, spec.is_final);
-    if (group->restore_draws(candidate.state, key)) return group;
+    if (group->restore_draws(candidate.snapshot, key)) return group;
     if (best != nullptr) {
       group->begin_draws(continue_chains(best->sample(), key, spec.sampler.chains));
     } else {
-      group->begin_warmup(dataset_.warmup_for(candidate, spec), candidate.state);
+      group->begin_warmup(dataset_.warmup_for(candidate, spec), candidate.snapshot);
     }
     return group;
   }

@@ -159,7 +159,7 @@ FamilySpec make_spec() {
       .help =
           "Gaussian mixtures, fitted by expectation maximisation. Each trial is the likeliest of "
           "its restarts. [Mixtures](mixtures.md) explains them.",
-      .steps = "iterations",
+      .step_unit = "iterations",
       .tasks = {{Task::kDensity, {declare_parameters(), declare_metrics()}}},
       .settings = declare_settings(),
       .data = {.target = false, .takes_negative_weights = false},

@@ -124,10 +124,10 @@ class GmmPopulation final : public Population {
     const search::Config& config = candidate.config;
     const std::optional<double> regulariser = config.given<double>("regulariser");
     const int iterations = config.integer("iterations");
-    Member member{
-        shape_of(config, dataset_.columns().size()), iterations,
-        std::clamp(static_cast<int>(std::lround(candidate.steps * iterations)), 1, iterations),
-        regulariser.has_value(), dataset_.config_error(config)};
+    Member member{shape_of(config, dataset_.columns().size()), iterations,
+                  std::clamp(static_cast<int>(std::lround(candidate.step_fraction * iterations)), 1,
+                             iterations),
+                  regulariser.has_value(), dataset_.config_error(config)};
     if (!member.error.empty()) return member;
     for (const Scaling& scaling : dataset_.scalings()) {
       member.regularisers.push_back(regulariser ? *regulariser / kernels::square(scaling.unit)
@@ -138,8 +138,8 @@ class GmmPopulation final : public Population {
       std::ranges::copy(state_of(dataset_.start_of(candidate, restart), member.shape),
                         std::back_inserter(member.states));
     }
-    Archive archive(candidate.state);
-    if (!candidate.state.empty()) member.serialise(archive);
+    Archive archive(candidate.snapshot);
+    if (!candidate.snapshot.empty()) member.serialise(archive);
     return member;
   }
 

@@ -127,7 +127,7 @@ FamilySpec make_spec(const FitPlan& plan) {
   const bool samples = plan.samples_in_trials();
   FamilySpec spec{.name = kFamilyName,
                   .help = help_text(),
-                  .steps = samples ? "draws" : "iterations",
+                  .step_unit = samples ? "draws" : "iterations",
                   .tasks = {{Task::kDensity, {declare_parameters(plan), declare_metrics(plan)}}},
                   .settings = declare_settings(plan),
                   .own_keys = declare_own_keys(),

@@ -103,11 +103,11 @@ hmc::ChainGroup PosteriorSampler::group_for(const hmc::Settings& settings, kerne
                          .sampling = {0, settings.draws, settings.keep},
                          .probes = {static_cast<size_t>(size_), [=] { return measure; }},
                          .dimension = size_,
-                         .pause_fraction = candidate.steps});
-  if (!group.restore_draws(candidate.state, key)) {
+                         .pause_fraction = candidate.step_fraction});
+  if (!group.restore_draws(candidate.snapshot, key)) {
     group.begin_warmup(std::make_shared<hmc::Warmup>(hmc::WarmupPlan::of(settings), key, size_,
                                                      starts_of(settings.chains, key)),
-                       candidate.state);
+                       candidate.snapshot);
   }
   return group;
 }

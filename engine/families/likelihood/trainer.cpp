@@ -21,8 +21,8 @@ class FitPopulation final : public Population {
         member.start.push_back(candidate.config.real(parameter.name()));
       }
       member.fit.point = member.start;
-      if (candidate.state.empty()) continue;
-      Archive archive(candidate.state);
+      if (candidate.snapshot.empty()) continue;
+      Archive archive(candidate.snapshot);
       member.serialise(archive);
     }
   }
@@ -204,7 +204,7 @@ class LikelihoodFinalFit final : public Population {
   }
 
   Snapshot save(size_t /*index*/) const override {
-    return group_ ? group_->save() : candidate_.state;
+    return group_ ? group_->save() : candidate_.snapshot;
   }
 
   // Chains that fail do not cost the fit its result.

@@ -32,7 +32,7 @@ std::vector<size_t> sampled_rows(size_t count, double fraction, uint64_t seed) {
 }  // namespace
 
 DatasetKey DatasetKey::of(const Candidate& candidate) {
-  return {preprocessing_of(candidate.config), candidate.fold, candidate.events};
+  return {preprocessing_of(candidate.config), candidate.fold, candidate.event_fraction};
 }
 
 using enum DeviceSample::Kept;

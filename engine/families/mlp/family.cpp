@@ -42,7 +42,7 @@ FamilySpec make_spec() {
       .help =
           "Multilayer perceptrons for classification and regression. Each trial keeps the weights "
           "of its best validation epoch.",
-      .steps = "epochs",
+      .step_unit = "epochs",
       .settings = declare_settings(),
       .can = {.folds = true,
               .ensembles = true,

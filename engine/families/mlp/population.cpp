@@ -92,10 +92,10 @@ class MlpPopulation final : public Population {
       job_groups_.push_back({&kernels, {&job_of(group.front()), group.size()}});
       std::vector<MlpJob> fresh;
       for (const size_t i : group) {
-        if (candidates[i].state.empty()) {
+        if (candidates[i].snapshot.empty()) {
           fresh.push_back(job_of(i));
         } else {
-          restore(job_of(i), candidates[i].state, candidates[i].restarts);
+          restore(job_of(i), candidates[i].snapshot, candidates[i].restarts);
         }
       }
       kernels.initialise(fresh);
@@ -177,7 +177,8 @@ class MlpPopulation final : public Population {
       for (const size_t i : group) {
         kernels::TrainConfig train_config = make_train_config(candidates[i].config, seed);
         train_config.key = key_of(train_config.key, candidates[i]);
-        const auto pause = static_cast<int>(std::lround(candidates[i].steps * train_config.epochs));
+        const auto pause =
+            static_cast<int>(std::lround(candidates[i].step_fraction * train_config.epochs));
         members_[i].pause = std::clamp(pause, 1, train_config.epochs);
         members_[i].job = jobs_.size();
         jobs_.push_back({.shape = members_[i].architecture.shape(), .config = train_config});

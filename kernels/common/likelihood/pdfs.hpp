@@ -2,6 +2,7 @@
 // `Pdfs` below. Study files, the reference, fits, toys and the tests all follow that list.
 //
 //   kInfo         holds its name, its arguments and a line of help.
+//   kArguments    counts its arguments.
 //   of            precomputes from the arguments what every event needs.
 //   value         is the PDF at x, in any normalisation. L is a double or a vector, M its maths.
 //   add_gradient  adds `adjoint` times the value's derivative by each argument to `sums`.

@@ -1,5 +1,5 @@
 // This header implements SGD with momentum and AdamW (Loshchilov and Hutter, 2019), both with
-// decoupled weight decay. A new optimiser gets an UpdateRule, and a branch in apply() and next().
+// decoupled weight decay. CONTRIBUTING.md shows how to add an optimiser.
 //
 // Moments are discounted sums, m = beta m + g, not averages. Dividing by the discounted count of
 // steps is then Adam's bias correction, and SGD's momentum buffer is the same m. Epsilon enters as
@@ -11,6 +11,7 @@
 namespace lockstep::kernels {
 
 enum class UpdateRule : int { kSgd, kAdam };
+constexpr int kUpdateRules = 2;  // Kernels that treat each rule apart assert this count.
 enum class Schedule : int { kConstant, kDecay, kCosine };
 
 constexpr float kAdamEpsilon = 1e-8F;

@@ -78,9 +78,8 @@ std::string kernel_name(const KernelPlan& plan) {
     return kOnlineVariants[online->variant].units > 0 ? "online, registers"
                                                       : "online, shared memory";
   }
-  const auto* fp32 = std::get_if<Fp32Plan>(&plan);
-  if (fp32 == nullptr) return "cuBLAS";
-  return fp32->lbfgs ? "float32, L-BFGS" : "float32";
+  if (std::holds_alternative<CublasPlan>(plan)) return "cuBLAS";
+  return std::get<Fp32Plan>(plan).lbfgs ? "float32, L-BFGS" : "float32";
 }
 
 }  // namespace lockstep::kernels::cuda

@@ -150,7 +150,7 @@ std::vector<testing::AssertionResult> AgainstReference::compare(const Problem& p
     MlpState state(population->save(i), configs[i], events);
     if (is_mixed()) warm_up(state, configs[i], encoded);
     starts.push_back(start_of(state, configs[i]));
-    candidates[i].state = state.snapshot();
+    candidates[i].snapshot = state.snapshot();
   }
   population = train_to_end(*trainer, candidates);
   const std::vector<engine::Evaluation> evaluations = population->evaluate();

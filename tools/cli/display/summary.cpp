@@ -221,14 +221,14 @@ void print_summary(const results::StudySummary& summary, bool json) {
 }
 
 void print_profile(const studies::Profile& profile, const MemoryPeaks& peaks) {
-  const auto print_row = [&](const studies::Profile::Part& part) {
+  const auto print_row = [&](const studies::Profile::PhaseTime& part) {
     fmt::print(stderr, "{:<32}{:>10.3f}{:>7.1f}%{}\n", part.description, part.seconds,
                100 * part.seconds / profile.seconds(),
                part.overlapped > 0 ? fmt::format("{:>12.3f}", part.overlapped) : "");
   };
   std::fflush(stdout);  // The summary must come first if both streams go to one file.
   fmt::print(stderr, "\n{:<32}{:>10}{:>8}{:>12}\n", "part", "seconds", "percent", "overlapped");
-  for (const studies::Profile::Part& part : profile.parts()) print_row(part);
+  for (const studies::Profile::PhaseTime& part : profile.parts()) print_row(part);
   print_row({.description = "wall time", .seconds = profile.seconds()});
   fmt::print(stderr,
              "\nOutside the kernels: {:.1f}%. Peak memory: {} on the host, {} on the device.\n",
@@ -246,7 +246,7 @@ Json profile_json(const studies::Profile& profile, const MemoryPeaks& peaks) {
             {"peak_host_bytes", peaks.host},
             {"peak_device_bytes", peaks.device},
             {"models_by_kernel", profile.kernel_counts()}};
-  for (const studies::Profile::Part& part : profile.parts()) {
+  for (const studies::Profile::PhaseTime& part : profile.parts()) {
     const std::string name(part.name);
     json["seconds"][name] = part.seconds;
     json["overlapped_seconds"][name] = part.overlapped;

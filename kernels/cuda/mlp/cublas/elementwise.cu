@@ -287,6 +287,7 @@ __global__ void update(const __grid_constant__ CublasLaunch net) {
     const auto read_if = [](bool wanted, const float* array, int at) {
       return wanted ? Float8::read<float>(array, at) : Float8{};
     };
+    static_assert(kUpdateRules == 2, "Say here whether the new rule has a second moment.");
     const bool adam = step.rule == UpdateRule::kAdam;
     Float8 gradient = Float8::read<float>(net.layers[l].gradient, own_index);
     Float8 weight = read_if(chunk.ends_batch(), weights, index);

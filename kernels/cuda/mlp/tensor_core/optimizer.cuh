@@ -63,6 +63,8 @@ class TensorCoreOptimizer {
 
   // Adds the chunk to the batch's gradient and, if the batch ends with it, takes the step.
   __device__ __forceinline__ void accumulate(const UpdateParams& params) {
+    static_assert(kUpdateRules == 2,
+                  "Give the new rule a branch here, and its moments in TileState.");
     const auto& [step, starts_batch, ends_batch, tasks, first] = params;
     if (!ends_batch) {
       for_gradients(0, slots_, tasks, starts_batch, [&](int slot, Gradient& gradient) {

@@ -207,7 +207,7 @@ TEST_P(Mixtures, ATrialIsTheSameBesideOthersAndAfterAPause) {
       mixture_config(30, {{"iterations", int64_t{2}}, {"initialisation", "random"}});
   EXPECT_EQ(numbers_of(fit(events, fresh({other, config}))->evaluate()[1]), alone);
 
-  const auto paused = fit(events, {{.config = config, .steps = 0.2}});
+  const auto paused = fit(events, {{.config = config, .step_fraction = 0.2}});
   EXPECT_EQ(paused->evaluate()[0].state, engine::Evaluation::State::kPaused);
   EXPECT_EQ(numbers_of(fit(events, {{config, paused->save(0)}})->evaluate()[0]), alone);
 }

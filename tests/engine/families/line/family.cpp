@@ -49,7 +49,7 @@ class LinePopulation final : public Population {
       : events_(events), candidates_(candidates.begin(), candidates.end()) {
     for (const Candidate& candidate : candidates) {
       State& state = states_.emplace_back();
-      if (!candidate.state.empty()) std::memcpy(&state, candidate.state.data(), sizeof state);
+      if (!candidate.snapshot.empty()) std::memcpy(&state, candidate.snapshot.data(), sizeof state);
       if (candidate.restarts) state.epoch = 0;
     }
   }
@@ -107,7 +107,8 @@ class LinePopulation final : public Population {
 
   int pause_of(size_t index) const {
     const Candidate& candidate = candidates_[index];
-    return static_cast<int>(std::ceil(candidate.steps * candidate.config.integer("epochs")));
+    return static_cast<int>(
+        std::ceil(candidate.step_fraction * candidate.config.integer("epochs")));
   }
 
   const Events& events_;
@@ -135,7 +136,7 @@ FamilySpec make_spec() {
       {.name = "epochs", .default_value = int64_t{27}, .limits = {1, 1000}}};
   return {.name = kName,
           .help = "A line through the origin.",
-          .steps = "epochs",
+          .step_unit = "epochs",
           .tasks = {{Task::kRegression, {parameters, supervised_metrics(Task::kRegression)}}},
           .can = {.folds = true, .ensembles = true, .pbt = true}};
 }

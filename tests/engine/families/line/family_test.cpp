@@ -10,10 +10,10 @@
 namespace lockstep::test {
 namespace {
 
-class FifthFamily : public testing::Test {
+class LineFamily : public testing::Test {
  protected:
   // The events follow y = 3 x, with x from -2 to 2.
-  FifthFamily() {
+  LineFamily() {
     engine::families().push_back(engine::line::entry());
     workspace_.write("line.csv", table("x,y", 200, [](int row) {
                        const double x = 2 * std::sin(row);
@@ -24,7 +24,7 @@ class FifthFamily : public testing::Test {
         "{model: line, data: {path: line.csv, target: y}, search: {trials: 12}, space: "
         "{learning_rate: {min: 0.001, max: 0.5, log: true}}}");
   }
-  ~FifthFamily() override { engine::families().pop_back(); }
+  ~LineFamily() override { engine::families().pop_back(); }
 
   results::StudySummary run(const Names& overrides, const std::string& database = "study.db") {
     return run_study_file(workspace_.path("line.yaml"), {.database = workspace_.path(database),
@@ -41,19 +41,19 @@ class FifthFamily : public testing::Test {
   Workspace workspace_;
 };
 
-TEST_F(FifthFamily, IsSearchedStoredAndAppliedToNewEvents) {
+TEST_F(LineFamily, IsSearchedStoredAndAppliedToNewEvents) {
   EXPECT_EQ(run({}).counts.complete, 12);
   EXPECT_NEAR(prediction_at_one(), 3, 1e-3);
 }
 
-TEST_F(FifthFamily, ResumesWithTheTrialsOfAnUnbrokenRun) {
+TEST_F(LineFamily, ResumesWithTheTrialsOfAnUnbrokenRun) {
   run({"search.trials=5"});
   run({});
   run({}, "whole.db");
   EXPECT_EQ(workspace_.history(), workspace_.history("whole.db"));
 }
 
-TEST_F(FifthFamily, IsPrunedCrossValidatedAndEnsembled) {
+TEST_F(LineFamily, IsPrunedCrossValidatedAndEnsembled) {
   const results::StudySummary summary =
       run({"search={method: halving, trials: 27, population: 27}", "data.split.folds=3",
            "final={finalists: 2, seeds: 1}"});
@@ -62,7 +62,7 @@ TEST_F(FifthFamily, IsPrunedCrossValidatedAndEnsembled) {
   EXPECT_NEAR(prediction_at_one(), 3, 1e-3);
 }
 
-TEST_F(FifthFamily, HasFeatureImportanceThoughItIsNoNetwork) {
+TEST_F(LineFamily, HasFeatureImportanceThoughItIsNoNetwork) {
   const studies::Study study =
       studies::load_study(workspace_.path("line.yaml"), {}, workspace_.collect_warnings());
   const auto model = engine::model_from_json(
@@ -72,7 +72,7 @@ TEST_F(FifthFamily, HasFeatureImportanceThoughItIsNoNetwork) {
   EXPECT_GT(found.ranking.at(0).loss, 3);  // Shuffling x gives an RMSE of about 6.
 }
 
-TEST_F(FifthFamily, IsRefusedWhatItsSpecDoesNotOffer) {
+TEST_F(LineFamily, IsRefusedWhatItsSpecDoesNotOffer) {
   EXPECT_THAT(refusal([&] {
                 run({"search.method=halving", "search.resource=events"});
               }),
@@ -84,7 +84,7 @@ TEST_F(FifthFamily, IsRefusedWhatItsSpecDoesNotOffer) {
               says({"line", "classification"}));
 }
 
-TEST_F(FifthFamily, HasASectionInTheReference) {
+TEST_F(LineFamily, HasASectionInTheReference) {
   EXPECT_THAT(studies::reference_page(), says({"## Model `line`", "A line through the origin."}));
 }
 

@@ -63,7 +63,7 @@ class CpuPaths : public AgainstReference {
     for (size_t i = 0; i < head_starts.size(); ++i) {
       const auto alone = trainer->pack(fresh({configs[i]}));
       alone->advance(head_starts[i], kernels::NeverStop());
-      candidates[i].state = alone->save(0);
+      candidates[i].snapshot = alone->save(0);
     }
     const auto population = train_to_end(*trainer, candidates);
     std::vector<FinalState> all;

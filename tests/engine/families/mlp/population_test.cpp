@@ -81,7 +81,7 @@ TEST_P(Populations, RestoredCandidatesGoOnAsIfNeverStopped) {
   const auto first = trainer->pack(candidates);
   first->advance(1, kernels::NeverStop());
   EXPECT_EQ(first->evaluate()[0].state, State::kUnfinished);
-  for (size_t i = 0; i < candidates.size(); ++i) candidates[i].state = first->save(i);
+  for (size_t i = 0; i < candidates.size(); ++i) candidates[i].snapshot = first->save(i);
 
   const auto second = train_to_end(*trainer, candidates);
   const std::vector<engine::Evaluation> resumed = second->evaluate();
@@ -96,7 +96,7 @@ TEST_P(Populations, RankingsAreOfTheBestEpochWhateverTheObjective) {
   std::vector<engine::Candidate> candidates =
       fresh({mlp_config({{"epochs", 12}, {"learning_rate", 0.1}})});
   const auto trained = train_to_end(*trainer, candidates);
-  candidates[0].state = trained->save(0);  // Nothing has asked for a ranking yet.
+  candidates[0].snapshot = trained->save(0);  // Nothing has asked for a ranking yet.
 
   const engine::Metrics metrics = trained->evaluate()[0].metrics;
   const auto best_epoch = static_cast<size_t>(engine::value_of(metrics, "best_epoch"));
