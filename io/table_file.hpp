@@ -112,11 +112,12 @@ class IndexedFile : public TableFile {
  protected:
   using TableFile::TableFile;
 
-  // Fills the block's columns with block.rows() cells each, from the row `first` on.
-  virtual void read_cells(size_t first, std::span<const size_t> positions, Block& block) const = 0;
-
   size_t rows_ = 0;
   size_t block_rows_ = 1;
+
+ private:
+  // Fills the block's columns with block.rows() cells each, from the row `first` on.
+  virtual void read_cells(size_t first, std::span<const size_t> positions, Block& block) const = 0;
 };
 
 struct ArrayLength {

@@ -9,8 +9,9 @@ ModelDiagnostics ModelDiagnostics::from_json(const Json& json) {
                         .interval = Interval::from_json(json.at("interval")),
                         .overtraining = overtraining_from_json(json.at("overtraining")),
                         .plots = dump(json.at("plots"))};
-  for (const engine::Measurement& score : engine::metrics_from_json(json.at("score")))
+  for (const engine::Measurement& score : engine::metrics_from_json(json.at("score"))) {
     read.score = score;
+  }
   return read;
 }
 

@@ -59,8 +59,9 @@ search::Outcome outcome_of(const Trial& trial, const engine::Objectives& objecti
     outcome.other_oriented_scores.push_back(
         std::isnan(value) ? -HUGE_VAL : engine::oriented_score(other.direction, value));
   }
-  if (trial.state == TrialState::kPruned)
+  if (trial.state == TrialState::kPruned) {
     outcome.training_fraction = engine::value_of(trial.metrics, kTrainingFraction);
+  }
   return outcome;
 }
 
@@ -82,8 +83,9 @@ const engine::Metrics& StudySummary::final_metrics() const {
 
 std::string StudySummary::final_model() const {
   if (final_evaluation) return "an ensemble of " + counted(final_evaluation->kept, "model");
-  if (final_fit && has_final_fit_model())
+  if (final_fit && has_final_fit_model()) {
     return fmt::format("the final run from trial {}", final_fit->trial);
+  }
   return fmt::format("trial {}", best ? best->number : 0);
 }
 
@@ -98,8 +100,9 @@ Json StudySummary::json() const {
              {{"complete", counts.complete}, {"pruned", counts.pruned}, {"failed", counts.failed}}},
             {"best", best ? best_trial_json(*best) : Json()},
             {"test", engine::metrics_json(test)}};
-  if (!interval_metric.empty())
+  if (!interval_metric.empty()) {
     json["interval"] = {{interval_metric, interval ? interval->json() : Json()}};
+  }
   if (signal) json["signal"] = *signal;
   if (best) json["best"].update(Json::parse(findings.json));
   for (const Trial& trial : pareto) json["pareto"].push_back(best_trial_json(trial));

@@ -24,8 +24,9 @@ bool is_no_worse(const Outcome& a, const Outcome& b) {
 // In this order, no outcome dominates an earlier one.
 bool precedes(const Outcome& a, const Outcome& b) {
   if (a.oriented_score != b.oriented_score) return a.oriented_score > b.oriented_score;
-  if (a.other_oriented_scores != b.other_oriented_scores)
+  if (a.other_oriented_scores != b.other_oriented_scores) {
     return a.other_oriented_scores > b.other_oriented_scores;
+  }
   return a.trial < b.trial;
 }
 

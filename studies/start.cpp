@@ -88,8 +88,9 @@ StartedStudy start_study(Node root, const std::string& default_name, const Resum
   Background reader(profile, Phase::kReading);
   reader.post([&] { started.study = read_study(root, default_name, warn); });
   const bool is_automatic = choice.name == "auto";
-  if (!is_automatic || !reader.ends_within(kQuickRead))
+  if (!is_automatic || !reader.ends_within(kQuickRead)) {
     started.device = engine::open_device(choice, warn);
+  }
   reader.wait();
   if (is_automatic && is_sooner_on_cpu(started.study, host_threads())) {
     choice.name = "cpu";

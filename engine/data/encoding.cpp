@@ -115,7 +115,8 @@ void Encoding::rebalance_classes(Sample& train) {
   const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
   std::vector<double> factors(classes, 1);
   for (size_t k = 0; k < classes; ++k) {
-    if (!(sums[k] > 0 && total > 0)) continue;
+    const bool has_weight = sums[k] > 0 && total > 0;
+    if (!has_weight) continue;
     const double fraction = sums[k] / total;
     const double equal = 1 / static_cast<double>(classes);
     const double row_fraction = static_cast<double>(counts[k]) / static_cast<double>(train.size());
@@ -231,8 +232,9 @@ std::vector<double> Encoding::decode(std::span<const float> outputs) const {
   std::vector<double> probabilities(outputs.size() / width * classes);
   for (size_t row = 0; row * width < outputs.size(); ++row) {
     const auto odds = std::span(probabilities).subspan(row * classes, classes);
-    for (size_t k = 0; k < width; ++k)
+    for (size_t k = 0; k < width; ++k) {
       odds[target.is_binary() ? target.signal : k] = outputs[row * width + k] + shifts[k];
+    }
     const double top = std::ranges::max(odds);
     double total = 0;
     for (double& value : odds) total += value = std::exp(value - top);

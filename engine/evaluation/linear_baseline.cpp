@@ -150,8 +150,9 @@ Predictions LinearBaseline::predict(const Table& features) const {
     sums = coefficients.bottomRows<1>();
     for (size_t i = 0; i < count; ++i) {
       // Most inputs of categories are 0.
-      if (const double input = inputs[row * count + i]; input != 0)
+      if (const double input = inputs[row * count + i]; input != 0) {
         sums += input * coefficients.row(static_cast<Eigen::Index>(i));
+      }
     }
     outputs.insert(outputs.end(), sums.begin(), sums.end());
   }

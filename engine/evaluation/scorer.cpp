@@ -115,8 +115,9 @@ Scorer::Order Scorer::order_by(int output, std::span<const double> probabilities
   const auto count = static_cast<int>(labels_.weights.size());
   double lowest = target_.is_binary() ? 0 : 1;
   for (int e = 0; e < count; ++e) {
-    if (labels_.targets[e] == static_cast<float>(output))
+    if (labels_.targets[e] == static_cast<float>(output)) {
       lowest = std::min(lowest, probabilities[e]);
+    }
   }
   // The margin is for those that tie with it in float32.
   lowest = lowest > 1e-290 ? 0.999 * lowest : 0;
@@ -145,9 +146,10 @@ std::vector<Scorer::Order> Scorer::orders_of(int first, int max_count) const {
                 const size_t classes = std::min(kClassesInLine, orders.size() - begin);
                 std::vector<double> probabilities(classes * count);
                 for (size_t e = 0; e < count; ++e) {
-                  for (size_t k = 0; k < classes; ++k)
+                  for (size_t k = 0; k < classes; ++k) {
                     probabilities[k * count + e] =
                         predictions_.values[e * predictions_.width + column + begin + k];
+                  }
                 }
                 for (size_t k = 0; k < classes; ++k) {
                   orders[begin + k] = order_by(first + static_cast<int>(begin + k),

@@ -55,8 +55,9 @@ void SegmentRunner::run(std::vector<ChainTask> tasks, const kernels::RunChains& 
     run_segment(schedule, run_chains);
     const double seconds = clock.seconds();
     double work = 0;
-    for (const ScheduledTask& scheduled : schedule)
+    for (const ScheduledTask& scheduled : schedule) {
       work += scheduled.chains->count * scheduled.work();
+    }
     for (const ScheduledTask& scheduled : schedule) {
       scheduled.task.phase->seconds += seconds * scheduled.chains->count * scheduled.work() / work;
     }

@@ -66,8 +66,9 @@ struct ColumnReplacer::Change {
               ratio * neuron_term(group.neuron_input, layer[input * units + unit]));
         }
       }
-      for (size_t row = 0; row < amounts[d].size(); ++row)
+      for (size_t row = 0; row < amounts[d].size(); ++row) {
         inputs[row * count + d] = amounts[d][row];
+      }
     }
     return run_layers(group, {static_cast<int>(count), group.widths[1]}, "sum", weights, inputs);
   }
@@ -77,8 +78,9 @@ ColumnReplacer::ColumnReplacer(const NetworkGroup& group, const Table& features)
     : group_(group), features_(features) {
   const auto& [each, decorrelation] = group.encoding.preprocessing;
   size_t stride = 0;
-  for (const Feature& feature : each)
+  for (const Feature& feature : each) {
     first_inputs_.push_back(std::exchange(stride, stride + feature.inputs()));
+  }
   inputs_ = Preprocessing{each}.apply(features);
 
   const size_t width = decorrelation.indices.size();

@@ -67,8 +67,9 @@ Predictions Ensemble::predict_by_fold(const Table& features, std::span<const int
   in_parallel(blocks.size(), folds.size() * members_.size() * kWorkPerRow, [&](size_t b) {
     const std::vector<size_t>& rows = blocks[b];
     const Predictions mean = mean_of(features.select(rows), folds[rows.front()]);
-    for (size_t i = 0; i < mean.rows(); ++i)
+    for (size_t i = 0; i < mean.rows(); ++i) {
       std::copy_n(&mean.values[i * width], width, &all.values[rows[i] * width]);
+    }
   });
   return all;
 }
@@ -89,8 +90,9 @@ Predictions Ensemble::mean_of(const Table& features, int fold) const {
 Names Ensemble::input_warnings(const Table& features) const {
   std::map<int, Names> by_fold;
   for (const Member& member : members_) {
-    if (!by_fold.contains(member.fold))
+    if (!by_fold.contains(member.fold)) {
       by_fold[member.fold] = member.model->input_warnings(features);
+    }
   }
   return std::ranges::min_element(by_fold, {}, [](const auto& one) { return one.second.size(); })
       ->second;

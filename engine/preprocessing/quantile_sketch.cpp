@@ -68,8 +68,9 @@ QuantileTable QuantileSketch::table() const {
     table.shares.back() += weight;
   }
   const double total = table.shares.back();
-  for (double& fraction : table.shares)
+  for (double& fraction : table.shares) {
     fraction = std::min(fraction / total, std::nextafter(1.0, 0.0));
+  }
   if (high_ > table.values.back()) table.values.push_back(high_);
   table.shares.resize(table.values.size());
   table.shares.back() = 1;

@@ -212,8 +212,9 @@ class TableReader {
       parsed_blocks[i] = readers_[batch[i].source].read(batch[i].block);
     });
     in_parallel(builders.size(), bytes, [&](size_t i) {
-      for (const ParsedBlock& parsed : parsed_blocks)
+      for (const ParsedBlock& parsed : parsed_blocks) {
         builders[i].append(parsed.builders[i], max_rows_);
+      }
     });
     for (size_t i = 0; i < batch.size(); ++i) {
       start_files_before(batch[i].source + 1);

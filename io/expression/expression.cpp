@@ -171,8 +171,9 @@ class ExpressionParser {
           std::ranges::find_if(kInfixes, [&](const Infix& one) { return peek(one.spelling); });
       if (infix == kInfixes.end() || infix->precedence < min_precedence) break;
       if (infix->operation.empty()) fail("it needs == for =");
-      if (compared && infix->precedence == kComparisonPrecedence)
+      if (compared && infix->precedence == kComparisonPrecedence) {
         fail("a < b < c must be a < b && b < c");
+      }
       compared = infix->precedence == kComparisonPrecedence;
       at_ += infix->spelling.size();
       const Operand right =

@@ -53,9 +53,9 @@ struct Routines {
 #ifdef LOCKSTEP_ISA
 namespace LOCKSTEP_ISA {
 // likelihood/routines.cpp and gmm/routines.cpp define these.
-void likelihood_part(const Formula&, const Density&, const LikelihoodProblem&, int part,
-                     double* sums);
-void gmm_part(const GmmJob&, int part, double* sums);
+void likelihood_part(const Formula& formula, const Density& density,
+                     const LikelihoodProblem& problem, int part, double* sums);
+void gmm_part(const GmmJob& job, int part, double* sums);
 }  // namespace LOCKSTEP_ISA
 #endif
 

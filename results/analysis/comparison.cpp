@@ -21,8 +21,9 @@ class ComparedRows {
   }
 
   void set(const std::string& prefix, size_t column, const search::Config& config) {
-    for (const auto& [name, value] : config.entries())
+    for (const auto& [name, value] : config.entries()) {
       set(prefix + name, column, search::to_text(value));
+    }
   }
 
   void set(const std::string& prefix, size_t column, const engine::Metrics& metrics,
@@ -99,9 +100,10 @@ Comparison side_by_side(const std::vector<ComparedStudy>& studies) {
     parts[0].set("final model", i, summary.final_model());
     parts[1].set("", i, summary.final_metrics(), summary.score_format());
     parts[2].set("test ", i, summary.test, summary.score_format());
-    if (summary.interval)
+    if (summary.interval) {
       parts[2].set("95% interval of " + summary.interval_metric, i,
                    summary.score_format().interval());
+    }
     if (summary.signal) parts[0].set("signal", i, *summary.signal);
     parts[3].set("best trial's ", i, summary.best->config);
   }

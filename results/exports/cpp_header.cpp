@@ -185,8 +185,9 @@ class CppBody {
   CppBody(const ExportedModel& model, const MissingValues& missing) {
     std::vector<const engine::Preprocessing*> preprocessings;
     const std::vector<size_t> preprocessing_of = model.deduplicate_preprocessings(preprocessings);
-    for (size_t i = 0; i < preprocessings.size(); ++i)
+    for (size_t i = 0; i < preprocessings.size(); ++i) {
       add_preprocessing(*preprocessings[i], missing, i);
+    }
     for (size_t i = 0; i < model.groups.size(); ++i) {
       add_group(model.groups[i], preprocessing_of[i]);
     }

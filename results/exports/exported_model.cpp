@@ -23,8 +23,9 @@ std::map<std::string, int> category_codes(const engine::Feature& feature,
     codes.emplace(text + " ", code);
     if (text.empty() ||
         text.find_first_not_of("0123456789", text[0] == '-' ? 1 : 0) != std::string::npos ||
-        text == "-")
+        text == "-") {
       continue;
+    }
     codes.emplace(text + ".0", code);
     for (size_t width = text.size() + 1; width <= kLongestCode && text[0] != '-'; ++width) {
       codes.emplace(std::string(width - text.size(), '0') + text, code);

@@ -123,8 +123,9 @@ class InputBuilder {
           graph_.apply("Add", {graph_.apply("Mul", {ratio, ratio}), graph_.scalar(1)});
       first = graph_.apply("Div", {first, graph_.apply("Sqrt", {square})});
     }
-    if (!any_number([](const engine::NumericTransform& map) { return !map.knots.empty(); }))
+    if (!any_number([](const engine::NumericTransform& map) { return !map.knots.empty(); })) {
       return first;
+    }
     const Tensor kept =
         graph_.apply("Mul", {first, for_each_number([](const engine::NumericTransform& map) {
                                return map.knots.empty() ? 1 : 0;
@@ -135,8 +136,9 @@ class InputBuilder {
   // The line through the knots is its first score plus a sum of ramps. It is 0 without knots.
   Tensor normal_scores(const Tensor& scaled) {
     size_t max_knots = 2;
-    for (const InputRange& one : numbers_)
+    for (const InputRange& one : numbers_) {
       max_knots = std::max(max_knots, one.feature->map.knots.size());
+    }
     Ramps ramps;
     std::vector<double> rises;
     for (const InputRange& one : numbers_) {

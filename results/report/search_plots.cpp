@@ -142,8 +142,9 @@ engine::Plot SearchPlots::best_so_far() const {
     const double score = trials_.score(row);
     if (!line.y.empty()) {
       if (engine::oriented_score(direction, score) <=
-          engine::oriented_score(direction, line.y.back()))
+          engine::oriented_score(direction, line.y.back())) {
         continue;
+      }
       step_to(numbers.positions[row], line.y.back(), best_trial);
     }
     best_trial = trials_.number(row);

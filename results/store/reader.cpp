@@ -115,10 +115,10 @@ StudySummary StudyReader::summary() const {
              test.step()) {
     summary.test = engine::metrics_from_json(Json::parse(test.text(0)));
   }
-  if (const std::optional<ModelDiagnostics> diagnostics = model_diagnostics();
-      diagnostics && diagnostics->score && diagnostics->subject == summary.final_model()) {
-    summary.interval_metric = diagnostics->score->name;
-    summary.interval = diagnostics->interval;
+  const ModelDiagnostics diagnostics = model_diagnostics().value_or(ModelDiagnostics());
+  if (diagnostics.subject == summary.final_model() && diagnostics.score) {
+    summary.interval_metric = diagnostics.score->name;
+    summary.interval = diagnostics.interval;
   }
   return summary;
 }
@@ -233,8 +233,9 @@ Trial StudyReader::best() const {
 std::unique_ptr<engine::Model> StudyReader::model(int64_t trial) const {
   sqlite::Statement row =
       db_.query("SELECT model FROM models WHERE study_id = ? AND trial = ?", id_, trial);
-  if (row.step())
+  if (row.step()) {
     return engine::deserialise(read_all_parts(db_, {"models", id_, std::to_string(trial)}, row));
+  }
   refuse("trial {} has no stored model. Its state is {}, and search.keep_models counts the best.",
          trial, to_text(this->trial(trial).state));
 }
@@ -266,8 +267,9 @@ int64_t StudyReader::default_result() const {
   std::vector<StoredResult> candidates = results();
   const bool asks_for_ensemble = Json::parse(study_.definition).contains("final");
   std::erase_if(candidates, [&](const StoredResult& result) {
-    if (!result.final_fit)
+    if (!result.final_fit) {
       return !asks_for_ensemble && result.budget < static_cast<double>(progress().counts.total());
+    }
     return result.final_fit->depends_on_all_trials() &&
            std::abs(trial(result.final_fit->trial).score.value_or(0) - best().score.value_or(0)) >
                kSameMinimum;

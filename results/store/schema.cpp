@@ -134,8 +134,9 @@ int64_t schema_version(sqlite::Connection& db, const std::filesystem::path& path
       "FROM pragma_application_id, pragma_user_version");
   header.step();
   if (header.integer(0) == 0 && header.integer(2) == 0) return 0;
-  if (header.integer(0) != kApplicationId || header.integer(1) < 1)
+  if (header.integer(0) != kApplicationId || header.integer(1) < 1) {
     refuse("{} is not a lockstep database.", path.string());
+  }
   if (header.integer(1) > kSchemaVersion) {
     refuse("{} has schema version {}, and this lockstep reads up to {}. Use a newer lockstep.",
            path.string(), header.integer(1), kSchemaVersion);

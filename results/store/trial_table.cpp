@@ -88,8 +88,9 @@ std::vector<size_t> TrialTable::pareto_rows(std::span<const size_t> chosen,
     if (!std::isnan(score(row))) outcomes.push_back(outcome_of(trial, objectives));
   }
   std::vector<size_t> front;
-  for (const search::Outcome& one : search::pareto_front(std::move(outcomes)))
+  for (const search::Outcome& one : search::pareto_front(std::move(outcomes))) {
     front.push_back(one.trial);
+  }
   return front;
 }
 

@@ -23,8 +23,10 @@ Bracket halving_bracket(const SearchSettings& settings, int initial_trials, int 
 // Starts with the fewest trials that add up to `trials` with their children.
 Bracket pbt_bracket(const SearchSettings& settings, int64_t initial_trials, int64_t trials) {
   const auto children_among = [](int64_t size) { return size / kTrialsPerChild; };
-  while (initial_trials - 1 + (settings.rounds - 1) * children_among(initial_trials - 1) >= trials)
+  while (initial_trials - 1 + (settings.rounds - 1) * children_among(initial_trials - 1) >=
+         trials) {
     --initial_trials;
+  }
   Bracket bracket{static_cast<int>(initial_trials)};
   int64_t remaining = trials - initial_trials;
   for (int round = 1; round < settings.rounds; ++round) {

@@ -30,8 +30,9 @@ double read_fraction(const Node& split, std::string_view key, bool has_files,
   if (node == nullptr) return has_files ? 0 : default_value;
   const double fraction = node->number();
   if (fraction < 0 || fraction >= 1) node->expected("a fraction from 0 to below 1, such as 0.2");
-  if (has_files && fraction > 0)
+  if (has_files && fraction > 0) {
     node->fail("data.{} gives these events. Keep one of the two.", key);
+  }
   return fraction;
 }
 

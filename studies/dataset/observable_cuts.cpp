@@ -100,6 +100,7 @@ class CutOnObservables {
     if (own.kind == io::Step::Kind::kNumber) return own.number;
     if (own.kind != io::Step::Kind::kApply) return NAN;
     std::vector<double> operands;
+    operands.reserve(own.operands.size());
     for (const size_t operand : own.operands) operands.push_back(value_at(operand, point));
     const bool is_unknown =
         std::ranges::any_of(operands, [](double one) { return std::isnan(one); });

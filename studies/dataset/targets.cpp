@@ -203,8 +203,9 @@ std::optional<int> usual_signal(const engine::Target& target) {
 int default_signal(const engine::Target& target, const engine::Sample& sample,
                    engine::Edition edition) {
   constexpr double kRoundingOfWeights = 1e-9;
-  if (edition == engine::Edition::kFirst)
+  if (edition == engine::Edition::kFirst) {
     return plain_spelling(target.classes[0]) == "signal" ? 0 : 1;
+  }
   const std::vector<double> sums = sample.class_weights(2);
   return usual_signal(target).value_or(sums[0] < (1 - kRoundingOfWeights) * sums[1] ? 0 : 1);
 }

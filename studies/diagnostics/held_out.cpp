@@ -26,8 +26,9 @@ HeldOut HeldOut::known_to(const engine::Model& model) const {
   HeldOut known;
   std::vector<size_t> rows;
   for (size_t row = 0; row < folds.size(); ++row) {
-    if (std::ranges::count(ensemble->members(), folds[row], &engine::Ensemble::Member::fold) == 0)
+    if (std::ranges::count(ensemble->members(), folds[row], &engine::Ensemble::Member::fold) == 0) {
       continue;
+    }
     rows.push_back(row);
     known.folds.push_back(folds[row]);
   }

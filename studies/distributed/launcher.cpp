@@ -46,8 +46,9 @@ std::unique_ptr<Transport> join_job() {
 }
 
 engine::DeviceChoice device_for(const RankInfo& rank, engine::DeviceChoice choice) {
-  if (choice.threads == 0)
+  if (choice.threads == 0) {
     choice.threads = std::max(1, engine::usable_threads() / rank.sharing_cores);
+  }
   if (choice.name != "auto" && choice.name != "cuda") return choice;
   if (const int gpus = engine::count_gpus(); gpus > 0) {
     choice.name = fmt::format("cuda:{}", rank.local_rank % gpus);

@@ -24,7 +24,7 @@ class EnsembleBuilder {
 
  private:
   double deadline(const RunProgress& progress) const;
-  double merit_of(std::span<const engine::Predictions> held_out) const;
+  double oriented_score_of(std::span<const engine::Predictions> held_out) const;
   bool beats_all(const Finalist& partial, std::span<const Finalist> finalists) const;
   size_t choose_single(std::span<const Finalist> finalists,
                        results::FinalEvaluation& evaluation) const;

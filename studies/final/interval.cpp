@@ -57,7 +57,7 @@ Blocks assign_blocks(const ScoredEvents& events, size_t max_blocks, uint64_t see
   const size_t size = events.sample.size();
   std::vector<uint64_t> distinct(events.clusters.begin(), events.clusters.end());
   std::ranges::sort(distinct);
-  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+  distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
   std::vector<uint8_t> of_cluster(distinct.empty() ? size : distinct.size());
   const size_t count = std::min(of_cluster.size(), max_blocks);
   for (size_t i = 0; i < of_cluster.size(); ++i) of_cluster[i] = i % count;
@@ -116,7 +116,8 @@ double margin_of(std::span<const double> influences) {
 results::Interval around(double score, double margin, const engine::MetricInfo& metric) {
   const double below = score - metric.low;
   const double above = metric.high - score;
-  if (!(below > 0 && above > 0) || (std::isinf(below) && std::isinf(above))) {
+  const bool is_inside = below > 0 && above > 0;
+  if (!is_inside || (std::isinf(below) && std::isinf(above))) {
     return {score - margin, score + margin};
   }
   const double factor = std::exp(margin * (1 / below + 1 / above));

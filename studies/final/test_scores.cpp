@@ -29,8 +29,9 @@ void pool_cuts(engine::Target target, std::span<const engine::Sample> held_out,
   }
   const engine::Metrics of_all = engine::Scorer(target, labels, pooled).score();
   for (auto& [name, value] : metrics) {
-    if (engine::metric_named(name) >= kernels::kSignificance)
+    if (engine::metric_named(name) >= kernels::kSignificance) {
       value = engine::value_of(of_all, name);
+    }
   }
 }
 

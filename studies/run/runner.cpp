@@ -90,8 +90,9 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
   const results::StudyLock lock(database, study.name);
   check_stored(db, record, trainer->description(), database, hooks.warn);
   RunContext context{study, device, *trainer, hooks, hooks.clock.value_or(Stopwatch())};
-  if (hooks.workers != nullptr && !hooks.workers->splits_events())
+  if (hooks.workers != nullptr && !hooks.workers->splits_events()) {
     context.devices = hooks.workers->ranks();
+  }
   results::StudyWriter writer(db, record, trainer->description(),
                               std::exchange(study.row_folds, {}));
   const results::StudyReader reader(db, study.name);
@@ -109,9 +110,10 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
       (builder || study.has_final_fit())) {
     result = builder ? builder->build(context, progress, reader, writer)
                      : run_final_fit(context, progress, evaluator, reader, writer);
-    if (!result)
+    if (!result) {
       stop_reason = hooks.interrupt.raised() ? search::StopReason::kInterrupted
                                              : search::StopReason::kSeconds;
+    }
   }
   if (checkpoints && stop_reason != search::StopReason::kInterrupted &&
       stop_reason != search::StopReason::kSeconds) {

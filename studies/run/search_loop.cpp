@@ -135,8 +135,9 @@ std::vector<results::Trial> SearchLoop::number(std::vector<search::Proposal> pro
                       .config = std::move(proposal.config)});
   }
   if (first_trial_ == 0 && !trials.empty()) {
-    for (const auto& [name, value] : study_.first_values.entries())
+    for (const auto& [name, value] : study_.first_values.entries()) {
       trials[0].config.set(name, value);
+    }
   }
   return trials;
 }

@@ -14,6 +14,16 @@ Json objective_json(const Study& study) {
                                       : Json(names_of(study.objectives));
 }
 
+void add_own_sections(const engine::FamilySpec& spec, Json& json) {
+  for (const auto& [key, section] : spec.sections.items()) {
+    if (spec.final_fit.has_key(key)) continue;
+    if (!section.is_object()) json[key] = section;
+    for (const auto& item : section.items()) {
+      if (section.is_object()) json[key + "." + item.key()] = item.value();
+    }
+  }
+}
+
 // The identity maps dotted keys to their values. It leaves out what is at its default, so that a
 // study still resumes after a release that declares a new hyperparameter.
 Json identity_json(const Study& study) {
@@ -28,17 +38,11 @@ Json identity_json(const Study& study) {
     if (value == nullptr || study.spec().final_fit.has_key(setting.name)) continue;
     const bool is_optional =
         setting.is_optional() && !(is_first_edition && setting.name == "event_weights");
-    if (is_optional || *value != setting.default_value)
+    if (is_optional || *value != setting.default_value) {
       json[setting.name] = search::as_json(*value);
-  }
-  const Json& sections = study.spec().sections;
-  for (const auto& [key, section] : sections.items()) {
-    if (study.spec().final_fit.has_key(key)) continue;
-    if (!section.is_object()) json[key] = section;
-    for (const auto& item : section.items()) {
-      if (section.is_object()) json[key + "." + item.key()] = item.value();
     }
   }
+  add_own_sections(study.spec(), json);
   for (const auto& [parameter, domain] : study.space.dimensions()) {
     const bool is_default =
         !parameter.is_optional() && domain->json() == search::as_json(parameter.default_value);

@@ -182,9 +182,8 @@ void TunePlan::choose_name(Study& study, std::span<const results::StudyRecord> s
     const std::string stem = study.name;
     const results::StudyRecord wanted = record_of(study);
     Names changes;
-    for (int number = 2; const results::StudyRecord* existing = find_named(stored, study.name);
-         ++number) {
-      changes = changes_between(*existing, wanted);
+    for (int number = 2; find_named(stored, study.name) != nullptr; ++number) {
+      changes = changes_between(*find_named(stored, study.name), wanted);
       if (changes.empty()) break;
       study.name = fmt::format("{}-{}", stem, number);
     }

@@ -41,8 +41,9 @@ void OnEachBackend::SetUp() {
     }
     GTEST_SKIP() << error.what();
   }
-  if (is_mixed() && !device_->properties().has_tensor_cores)
+  if (is_mixed() && !device_->properties().has_tensor_cores) {
     GTEST_SKIP() << "this GPU has no mixed precision";
+  }
 }
 
 std::unique_ptr<engine::Trainer> OnEachBackend::prepare(const engine::Events& events,

@@ -13,8 +13,9 @@ constexpr double kMaxRepeatSeconds = 0.4;
 // which are equally likely, and the squared error for regression.
 double relative_loss(const engine::Evaluation& evaluation, const engine::Target& target) {
   if (evaluation.state != engine::Evaluation::State::kComplete) return HUGE_VAL;
-  if (target.task == engine::Task::kRegression)
+  if (target.task == engine::Task::kRegression) {
     return 1 - engine::value_of(evaluation.metrics, "r2");
+  }
   return engine::value_of(evaluation.metrics, "log_loss") / std::log(target.classes.size());
 }
 

@@ -76,8 +76,9 @@ Names numbered(int count) {
 }
 
 engine::Target target_of(const SyntheticData& set) {
-  if (set.task() == engine::Task::kRegression)
+  if (set.task() == engine::Task::kRegression) {
     return {engine::Task::kRegression, numbered(set.outputs)};
+  }
   return {engine::Task::kClassification, {"y"}, numbered(std::max(set.outputs, 2))};
 }
 

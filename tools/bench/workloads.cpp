@@ -29,8 +29,9 @@ void draw_optimizer(search::Config& config, kernels::RandomSequence& random) {
     config.set("momentum", momentum);
     config.set("learning_rate", log_interpolate(3e-3, 3e-2, random.uniform()));
   }
-  if (random.below(2) == 0)
+  if (random.below(2) == 0) {
     config.set("weight_decay", log_interpolate(1e-4, 1e-2, random.uniform()));
+  }
 }
 
 // Returns shapes with 1 to 3 hidden layers of 8 to 128 units. They come from a fixed linear

@@ -166,8 +166,9 @@ std::string warmup_key(const search::Config& config) {
   std::string key;
   for (const auto& [name, value] : config.entries()) {
     const bool is_for_draws = contains({"step_size", "leapfrog_steps", "mass_matrix"}, name);
-    if (name != "jitter" && !(has_step_size && is_for_draws))
+    if (name != "jitter" && !(has_step_size && is_for_draws)) {
       key += name + search::to_text(value) + ";";
+    }
   }
   return key;
 }

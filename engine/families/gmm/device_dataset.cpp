@@ -94,8 +94,9 @@ kernels::GmmShape shape_of(const search::Config& config, size_t dimensions) {
 }
 
 bool weights_are_counts(std::span<const double> weights, const TrainerOptions& options) {
-  if (const search::Value* given = options.settings.find("event_weights"))
+  if (const search::Value* given = options.settings.find("event_weights")) {
     return *given == search::Value("counts");
+  }
   return options.edition == Edition::kFirst ||
          std::ranges::all_of(weights, [](double weight) { return weight == std::round(weight); });
 }

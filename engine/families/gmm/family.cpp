@@ -39,8 +39,9 @@ Names outlier_warnings(const Sample& sample) {
   for (const Column& column : sample.features.columns) {
     const auto [lowest, low] = outermost<std::less<>>(column, sample.weights);
     const auto [highest, high] = outermost<std::greater<>>(column, sample.weights);
-    if (low >= high || std::max(low - lowest, highest - high) < kFarInRanges * (high - low))
+    if (low >= high || std::max(low - lowest, highest - high) < kFarInRanges * (high - low)) {
       continue;
+    }
     found.push_back(fmt::format(
         "column {} has the value {:.6g}, far from the bulk between {:.3g} and {:.3g}. Components "
         "may collapse onto it, and their trials fail. Remove such rows, or transform the column.",

@@ -203,8 +203,9 @@ Table GmmModel::predict(const Table& features) const {
                              double log_density) {
     table.columns.front().numbers.wide()[row] =
         static_cast<double>(std::ranges::max_element(responsibilities) - responsibilities.begin());
-    for (size_t k = 0; k < responsibilities.size(); ++k)
+    for (size_t k = 0; k < responsibilities.size(); ++k) {
       table.columns[1 + k].numbers.wide()[row] = responsibilities[k];
+    }
     table.columns.back().numbers.wide()[row] = log_density;
   });
   return table;

@@ -353,8 +353,9 @@ class GmmTrainer final : public Trainer {
             counted(config.integer("components"), "component"), byte_size_text(bytes),
             device.name(), byte_size_text(free)));
       }
-      if (i > 0 && bytes > std::min({free, device.properties().wave_bytes, kMaxWaveBytes}))
+      if (i > 0 && bytes > std::min({free, device.properties().wave_bytes, kMaxWaveBytes})) {
         return i;
+      }
     }
     return candidates.size();
   }

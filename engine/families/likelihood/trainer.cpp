@@ -119,8 +119,9 @@ struct InitialFits {
     }
     InitialFits initial_fits{{},
                              minimum_near(fitter, std::ranges::min(found, {}, &Fit::nll).point)};
-    for (const Fit& fit : found)
+    for (const Fit& fit : found) {
       initial_fits.fits.push_back(fit_metrics(fitter.description(), fit));
+    }
     return initial_fits;
   }
 };
@@ -177,9 +178,9 @@ class ChainPopulation final : public Population {
 // The final fit analyses the best trial, and then runs any chains. Only those have a snapshot.
 class LikelihoodFinalFit final : public Population {
  public:
-  LikelihoodFinalFit(FitContext& context, const Candidate& candidate, const FinalFitInput& input)
+  LikelihoodFinalFit(FitContext& context, Candidate candidate, const FinalFitInput& input)
       : context_(context),
-        candidate_(candidate),
+        candidate_(std::move(candidate)),
         analysis_(context.fitter, context.plan.requests, context.seed,
                   dynamic_cast<const LikelihoodModel&>(*input.best_model).point(),
                   context.initial_fits ? context.initial_fits->fits : input.trials) {}
@@ -263,8 +264,9 @@ class LikelihoodTrainer final : public Trainer, public FinalFitter, public DataP
 
   std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
     fit_once();
-    if (context_.initial_fits)
+    if (context_.initial_fits) {
       return std::make_unique<ChainPopulation>(context_, context_.initial_fits->best, candidates);
+    }
     return std::make_unique<FitPopulation>(context_.fitter, candidates);
   }
 

@@ -110,8 +110,9 @@ class MlpPopulation final : public Population {
   }
 
   std::vector<Evaluation> evaluate() override {
-    for (const kernels::MlpJobGroup& job_group : job_groups_)
+    for (const kernels::MlpJobGroup& job_group : job_groups_) {
       job_group.kernels->inspect(job_group.jobs);
+    }
     const auto progress = download<MlpProgress>(progress_, jobs_.size());
     const auto curves = download<CurvePoint>(curves_, curve_points_);
     std::vector<Evaluation> evaluations;

@@ -40,8 +40,9 @@ LOCKSTEP_PORTABLE double standard_normal(Words words) {
 LOCKSTEP_PORTABLE int steps_of(const Trajectory& trajectory, uint32_t transition) {
   double position = 0;
   double digit = 0.5;
-  for (uint32_t rest = transition + 1; rest != 0; rest /= 2, digit /= 2)
+  for (uint32_t rest = transition + 1; rest != 0; rest /= 2, digit /= 2) {
     position += rest % 2 * digit;
+  }
   const double steps = trajectory.steps * (1 + trajectory.jitter * (2 * position - 1));
   return greater(static_cast<int>(lround(steps)), 1);
 }

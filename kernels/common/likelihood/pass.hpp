@@ -226,8 +226,9 @@ class LikelihoodPass {
     }
     LOCKSTEP_UNROLL
     for (int k = 0; k < Pdf::kArguments; ++k) {
-      if (Pdf::kArguments == kMaxArguments && k >= node.arguments.count)
+      if (Pdf::kArguments == kMaxArguments && k >= node.arguments.count) {
         break;  // A list ends early.
+      }
       batch_.add(Formula::argument_sum(node.arguments.first + k), sums[k]);
     }
   }

@@ -15,8 +15,9 @@ class BnnPass {
       const BnnLayer& layer = shape_.layers[l];
       values_[l + 1] = scratch_.take(layer.outputs + 1, kBnnChunk);
       deltas_[l] = l == shape_.hidden ? values_[l + 1] : scratch_.take(layer.outputs, kBnnChunk);
-      if (needs_gradient)
+      if (needs_gradient) {
         sums_[l] = scratch_.take(round_up(layer.inputs + 1, kRows) * layer.outputs);
+      }
       for (int v = 0; v < kChunkVectors && range.scratch != nullptr; ++v) {
         values_[l + 1][layer.outputs][v] = broadcast(1);
       }

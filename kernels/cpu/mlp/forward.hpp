@@ -142,8 +142,9 @@ class ForwardPass {
     for (int row = 0; row < rows; ++row) {
       copy_row(to.floats(row), row_of(inputs, event_at(row), width), width);
     }
-    if (has_input_rule())
+    if (has_input_rule()) {
       apply_input_rule(team_, shape_.neuron_input, to.data, to.data, rows * to.stride);
+    }
     return to;
   }
 

@@ -16,8 +16,9 @@ class LaneNetworks {
   // The jobs all belong to one SimdGroup.
   LaneNetworks(const EventView& events, const LaneJobs& jobs)
       : events_(events), jobs_(jobs), first_job_(*jobs.job[0]), shape_(first_job_.shape) {
-    for (int lane = 1; lane < jobs.count; ++lane)
+    for (int lane = 1; lane < jobs.count; ++lane) {
       shape_ = enclosing_shape(shape_, jobs.job[lane]->shape);
+    }
     lay_out();
     Floats* const arrays[]{weights_, first_moments_, second_moments_, gradient_};
     for (Floats* array : arrays) __builtin_memset(array, 0, size_ * sizeof(Floats));

@@ -59,8 +59,9 @@ Names mount_options(const std::filesystem::path& folder) {
   for (mntent mount{};
        table && getmntent_r(table.get(), &mount, buffer.data(), buffer.size()) != nullptr;) {
     const std::string mount_point = std::filesystem::path(mount.mnt_dir) / "";
-    if (mount_point.size() < nearest.size() || !(folder / "").string().starts_with(mount_point))
+    if (mount_point.size() < nearest.size() || !(folder / "").string().starts_with(mount_point)) {
       continue;
+    }
     nearest = mount_point;
     list.str(mount.mnt_opts);
   }

@@ -14,7 +14,7 @@ engine::Events events_of_every_kind(int classes) {
   for (engine::Sample* sample : {&events.train, &events.validation}) {
     Column kind{.name = "kind", .is_text = true, .levels = {"a", "b", "c"}};
     Column odd{.name = "odd"};
-    for (int row = 0; row < static_cast<int>(sample->size()); ++row) {
+    for (int row = 0; std::cmp_less(row, sample->size()); ++row) {
       kind.codes.push_back(row % 4 == 3 ? Column::kMissing : row % 4);
       odd.numbers.push_back(row % 7 == 0 ? NAN
                                          : std::sin(row) * (sample == &events.train ? 1 : 30));

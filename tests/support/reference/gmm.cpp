@@ -95,8 +95,9 @@ engine::gmm::Mixture reference_em_step(const engine::gmm::Mixture& mixture,
   engine::Matrix tied = engine::Matrix::zero(sample.features.columns.size());
   for (const engine::gmm::Component& component : mixture) {
     std::vector<double> responsibilities = weighted_densities(component, sample);
-    for (size_t e = 0; e < responsibilities.size(); ++e)
+    for (size_t e = 0; e < responsibilities.size(); ++e) {
       responsibilities[e] *= sample.weights[e] / totals[e];
+    }
     const engine::gmm::Component& found =
         next.emplace_back(moments_under(responsibilities, sample));
     for (size_t c = 0; c < tied.cells.size(); ++c) {

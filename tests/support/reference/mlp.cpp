@@ -170,8 +170,9 @@ double ReferenceMlp::add_gradient(const engine::EncodedSample& events, int event
         sum[l][i][j] += inputs[l][i] * delta;
         passed += link * delta;
       }
-      if (l > 0 && i + 1 < inputs[l].size())
+      if (l > 0 && i + 1 < inputs[l].size()) {
         earlier.push_back(rounded(passed * derivatives[l - 1][i]));
+      }
     }
     deltas = earlier;
   }

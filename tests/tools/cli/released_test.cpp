@@ -20,6 +20,7 @@ void expect_contains(const Json& found, const Json& released, const std::string&
   }
 }
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest gives a fixture its parameter in this way.
 class Released : public ProgramTest, public testing::WithParamInterface<const char*> {
  protected:
   Released() {

@@ -55,8 +55,9 @@ TEST_F(Results, APlainRerunOfAFitKeepsItsPosteriorAndToys) {
 
 TEST_F(Results, AShorterSampleDoesNotDisplaceALongerOne) {
   workspace_.write("chains.yaml", kSmallChains);
-  for (const char* draws : {"sampler.final.draws=60", "sampler.final.draws=10"})
+  for (const char* draws : {"sampler.final.draws=60", "sampler.final.draws=10"}) {
     output({"run", "chains.yaml", "--set", draws});
+  }
   EXPECT_EQ(json({"export", "--format", "stan-csv", "-o", "long.csv"})["draws"], 60);
   EXPECT_EQ(json({"export", "--format", "stan-csv", "-o", "short.csv", "--result", "2"})["draws"],
             10);

@@ -67,8 +67,9 @@ Table generated_events(const Arguments& arguments) {
     return engine::model_as<engine::EventGenerator>(*model).generate(arguments.events,
                                                                      arguments.seed);
   }
-  if (arguments.columns.empty())
+  if (arguments.columns.empty()) {
     return studies::generate_toy_events(arguments.events, arguments.seed);
+  }
   engine::DeviceChoice choice = arguments.device;
   if (choice.name == "auto") choice.name = "cpu";  // Drawing is faster than opening a GPU.
   return studies::generate_from_columns(

@@ -88,8 +88,9 @@ int show(const Arguments& arguments) {
              trial.generation, trial.parent ? fmt::format(", from trial {}", *trial.parent) : "",
              to_text(trial.state), trial.seconds ? " after " + format_duration(*trial.seconds) : "",
              trial.reason ? "; " + escape_controls(*trial.reason) : "");
-  if (studies::searches_starting_values(reader.study(), results::TrialTable::of({trial})))
+  if (studies::searches_starting_values(reader.study(), results::TrialTable::of({trial}))) {
     fmt::print("It started from:\n");
+  }
   print_trial(reader.study(), trial);
   ancestry.push_back(trial);
   print_ancestry(ancestry, reader.study().objective().name);

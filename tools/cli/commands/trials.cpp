@@ -20,8 +20,9 @@ Table listed(const results::StudyRecord& study, const results::TrialTable& all,
              const studies::TrialQuery& query, const Arguments& arguments) {
   if (!query.groups.empty()) return studies::group_trials(study, all, query);
   const std::vector<size_t> rows = studies::select_trials(study, all, query);
-  if (!arguments.columns.empty())
+  if (!arguments.columns.empty()) {
     return studies::chosen_columns(all.table, arguments.columns, rows);
+  }
   if (arguments.csv) return all.table.select(rows);
   return studies::chosen_columns(all.table, studies::default_columns(study, all, rows, query.sort),
                                  rows);

@@ -60,8 +60,9 @@ std::string progress_line(const ProgressBudget& budget, const studies::RunProgre
     line += rate < 100 ? fmt::format(", {:.3g}/s", rate) : fmt::format(", {:.0f}/s", rate);
     left = std::min(left, (budget.trials - static_cast<double>(done)) / rate - (now - reported));
   }
-  if (progress.best)
+  if (progress.best) {
     line += fmt::format(", best {} {}", budget.objective, format_number(*progress.best));
+  }
   line += fmt::format(", {} so far", format_duration(now));
   if (std::isfinite(left) && left > 0) line += fmt::format(", {} left", format_duration(left));
   return line;

@@ -49,8 +49,9 @@ Names row_of(const std::string& label, const results::ModelScores& scores,
              const std::string& objective) {
   const results::ScoreFormat format(scores, objective);
   Names row{label, format.of(objective, scores.validation)};
-  if (!scores.test.empty())
+  if (!scores.test.empty()) {
     row.insert(row.end(), {format.of(objective, scores.test), format.interval()});
+  }
   return row;
 }
 
@@ -142,8 +143,9 @@ void print_best(const results::StudySummary& summary, const results::Trial& best
       fmt::print("\nBest {} {}\n", objective, score);
     }
   }
-  if (!summary.interval_metric.empty())
+  if (!summary.interval_metric.empty()) {
     fmt::print("95% interval of the test {}: {}\n", summary.interval_metric, format.interval());
+  }
 }
 
 void print_result_note(const results::StudySummary& summary) {
@@ -215,8 +217,9 @@ void print_summary(const results::StudySummary& summary, bool json) {
     fmt::print("\n{}\n", escape_controls(table.title));
     print_columns(table.rows, "  ");
   }
-  for (const std::string& warning : summary.warnings)
+  for (const std::string& warning : summary.warnings) {
     fmt::print("\nWarning: {}\n", escape_controls(warning));
+  }
   print_result_note(summary);
 }
 

@@ -43,8 +43,9 @@ std::optional<fs::path> resolve_links(fs::path path) {
 std::optional<std::string> study_that_reads(const fs::path& file, const fs::path& database) {
   std::error_code absent;
   if (database.extension() != ".db" || !fs::is_regular_file(database, absent) ||
-      !is_database(database))
+      !is_database(database)) {
     return std::nullopt;
+  }
   try {
     results::sqlite::Connection db = results::open_for_reading(database);
     for (const std::string& name : results::study_names(db)) {

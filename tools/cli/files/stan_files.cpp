@@ -60,8 +60,9 @@ Json stan_config(const fs::path& file, size_t index, size_t draws) {
 Table with_tree_depth(Table chain) {
   const auto steps = std::ranges::find(chain.columns, "n_leapfrog__", &Column::name);
   Column depths{"treedepth__"};
-  for (const double count : steps->numbers)
+  for (const double count : steps->numbers) {
     depths.numbers.push_back(std::ceil(std::log2(count + 1)));
+  }
   chain.columns.insert(steps, std::move(depths));
   return chain;
 }

@@ -4,6 +4,7 @@
 #include "tools/cli/parser/command_line.hpp"
 
 namespace lockstep::cli {
+namespace {
 
 struct KeyFlagSpec {
   const char *flag, *type, *key, *help;
@@ -32,6 +33,8 @@ constexpr KeyFlagSpec kKeyFlags[] = {
     {"--folds", "N", "data.split.folds", "Cross-validation folds (default: 5)"},
     {"--ensemble", "N", "final.ensemble", "The most networks in the final model (default: 50)"},
     {"--seed", "N", "seed", "Default: 0"}};
+
+}  // namespace
 
 void CommandLine::add_run_options(CLI::App& to) {
   add_value(to, "--db", "FILE", arguments_.database, "The database (default: lockstep.db)");

@@ -66,8 +66,9 @@ double HostDensity::min_remainder() const {
   double lowest = 1;
   for (const kernels::Term& term : std::span(formula_.terms, formula_.term_count)) {
     for (const kernels::TermFactor& factor : std::span(term.factors, term.factor_count)) {
-      if (factor.is_remainder)
+      if (factor.is_remainder) {
         lowest = std::min(lowest, 1 - density_.sum_of(formula_, factor.slots));
+      }
     }
   }
   return lowest;

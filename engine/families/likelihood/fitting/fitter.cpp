@@ -89,8 +89,9 @@ std::vector<double> SplitEvents::answer(const SumRequest& request,
   Archive archive(request.point);
   archive(problem.penalty_scale, density);
   std::vector<double> sums(static_cast<size_t>(request.end_part - request.first_part) * width);
-  if (!sums.empty())
+  if (!sums.empty()) {
     kernels.sum_parts(problem, density, {request.first_part, request.end_part}, sums);
+  }
   return sums;
 }
 

@@ -20,8 +20,9 @@ std::shared_ptr<const Matrix> conditional_covariance(const Curvature& curvature,
   auto rest = std::make_shared<Matrix>(all);
   for (size_t i = 0; i < all.size; ++i) {
     for (size_t j = 0; j < all.size; ++j) {
-      if (i != fixed || j != fixed)
+      if (i != fixed || j != fixed) {
         (*rest)(i, j) -= all(i, fixed) * all(fixed, j) / all(fixed, fixed);
+      }
     }
   }
   for (double& cell : rest->cells) cell *= factor;
@@ -78,8 +79,9 @@ std::vector<Fit> Profiler::fit_all(std::span<const FitTask> tasks) {
       const FitTask afresh{tasks[i].experiment, fit.point, nullptr, tasks[i].fixed, true};
       fit = fitter_.minimise({&afresh, 1}).front();
     }
-    if (fit.has_value())
+    if (fit.has_value()) {
       largest_improvement_ = std::max(largest_improvement_, minimum_.fit.nll() - fit.nll());
+    }
   }
   return fits;
 }
@@ -92,8 +94,9 @@ void Profiler::improve(std::span<Continuation> continuations) {
   for (Continuation& one : continuations) {
     const double offset = std::abs(one.fit->point[one.fixed] - minimum_.fit.point[one.fixed]);
     const double parabolic = offset / errors_.error(one.fixed);
-    if (!(std::abs(sigmas_of(one.fixed, *one.fit) - parabolic) < kNearParabola * parabolic))
+    if (!(std::abs(sigmas_of(one.fixed, *one.fit) - parabolic) < kNearParabola * parabolic)) {
       doubtful.push_back(&one);
+    }
   }
   std::vector<Fit> fits;
   for (int left = kContinuationSteps; left > 0; --left) {

@@ -27,7 +27,7 @@ ResampledEvents::ResampledEvents(const Fitter& fitter, const Point& fitted, cons
     Event event{};
     for (int o = 0; o < formula_.observables; ++o) event[o] = data_.cells[o * stride + row];
     const double mean = means_.emplace_back(at_truth.at(event) / at_fit.at(event));
-    if (!(mean >= 0 && mean <= kMaxCopies)) {
+    if (std::isnan(mean) || mean < 0 || mean > kMaxCopies) {
       refuse(
           "toys with unequal weights are drawn from the events, and these cannot stand for a truth "
           "so far from the fit. Use toys.truth: fit.");
@@ -40,8 +40,11 @@ ResampledEvents::Columns ResampledEvents::draw(uint64_t seed, uint32_t toy) cons
   std::vector<int> rows;
   for (int row = 0; row < data_.count; ++row) {
     const double lowest = std::exp(-means_[row]);
-    for (double product = random.uniform(); product > lowest; product *= random.uniform())
+    double product = random.uniform();
+    while (product > lowest) {
       rows.push_back(row);
+      product *= random.uniform();
+    }
   }
   return select(rows);
 }
