@@ -53,12 +53,12 @@ std::string overtraining_warning(const std::vector<OvertrainingCheck>& checks, b
 }
 
 std::vector<std::string> FinalEvaluation::warnings(const engine::MetricInfo& objective) const {
-  const auto merit_of = [&](const ModelScores& scores) {
+  const auto oriented = [&](const ModelScores& scores) {
     return engine::oriented_score(objective.direction,
                                   engine::value_of(scores.validation, objective.name));
   };
   std::vector<std::string> sentences;
-  if (merit_of(linear) > merit_of(ensemble)) {
+  if (oriented(linear) > oriented(ensemble)) {
     sentences.emplace_back(
         "The linear baseline validates better. Such a model may be all that is needed.");
   }

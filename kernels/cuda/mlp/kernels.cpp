@@ -53,9 +53,7 @@ class CudaMlpKernels final : public MlpKernels {
 
   size_t scratch_floats(const MlpShape& shape, int batch_size) const override {
     size_t floats = fp32_scratch_floats<kCudaChunkRows>(shape);  // inspect() always needs this.
-    // Whether a network goes through cuBLAS depends on no other setting than its batch size.
-    const KernelPlan plan = select_kernel(shape, {.batch_size = batch_size}, problem_, gpu_);
-    if (std::holds_alternative<CublasPlan>(plan)) {
+    if (needs_cublas(shape, batch_size, problem_, gpu_)) {
       floats = std::max(floats, CublasTrainer::scratch_floats(problem_, shape, batch_size));
     } else if (problem_.mixed_precision) {
       floats = std::max(floats, tensor_core_scratch_floats(shape));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <map>
 
 #include "kernels/common/mlp/kernels.hpp"
@@ -28,6 +29,7 @@ struct BlockJob {
   const MlpJob* job;
   const TensorCorePlan* plan = nullptr;
   size_t jobs_per_block = 1;
+  std::pair<Activation, double> order{};  // Its launch is sorted by this.
 
   double duration() const { return event_microseconds * job->until_epoch; }
   // Jobs that share a warp need the same activation.
@@ -46,7 +48,8 @@ double event_microseconds(const MlpJob& job, const TensorCorePlan& plan) {
   return (chunks * job.shape.depth + rounds) / job.config.batch_size;
 }
 
-BlockJob block_job(const MlpJob& job, const KernelPlan& any) {
+// A tensor-core plan is large, so only those are kept, in `plans`.
+BlockJob block_job(const MlpJob& job, const KernelPlan& any, std::deque<TensorCorePlan>& plans) {
   if (const auto* plan = std::get_if<OnlinePlan>(&any)) {
     return {.kind = {plan->blocks_per_sm, any.index(), plan->variant, 1},
             .kernel = online_kernel(plan->variant),
@@ -58,8 +61,8 @@ BlockJob block_job(const MlpJob& job, const KernelPlan& any) {
   if (const auto* plan = std::get_if<TensorCorePlan>(&any)) {
     const BlockKind kind{plan->blocks_per_sm(), any.index(), static_cast<int>(plan->kind),
                          plan->warps};
-    return {kind, tensor_core_kernel(plan->kind), plan->bytes, event_microseconds(job, *plan), &job,
-            plan};
+    return {kind, tensor_core_kernel(plan->kind), plan->bytes, event_microseconds(job, *plan),
+            &job, &plans.emplace_back(*plan)};
   }
   const auto& plan = std::get<Fp32Plan>(any);
   const BlockKind kind{plan.blocks_per_sm, any.index(), plan.lbfgs ? 1 : 0, kFp32Warps};
@@ -67,9 +70,8 @@ BlockJob block_job(const MlpJob& job, const KernelPlan& any) {
 }
 
 void add_launch(LaunchPlan& all, int tier, std::span<BlockJob> blocks) {
-  std::ranges::stable_sort(blocks, {}, [](const BlockJob& block) {
-    return std::pair(block.activation(), -block.duration());
-  });
+  for (BlockJob& block : blocks) block.order = {block.activation(), -block.duration()};
+  std::ranges::stable_sort(blocks, {}, &BlockJob::order);
   const BlockJob& first = blocks.front();
   LaunchPlan::Launch launch{
       first.kernel, {0, first.kind.warps * kWarpSize}, all.jobs.size(), all.plans.size(), tier};
@@ -78,7 +80,7 @@ void add_launch(LaunchPlan& all, int tier, std::span<BlockJob> blocks) {
     if (blocks[i].plan != nullptr) all.plans.push_back(*blocks[i].plan);
     launch.grid.shared_bytes = std::max(launch.grid.shared_bytes, blocks[i].shared_bytes);
     if (i + 1 < blocks.size() && blocks[i + 1].activation() == blocks[i].activation()) continue;
-    // Copies that want no epoch fill up the block.
+    // Idle jobs pad the block.
     while ((all.jobs.size() - launch.first_job) % first.jobs_per_block != 0) {
       all.jobs.emplace_back(*blocks[i].job).until_epoch = 0;
     }
@@ -93,15 +95,16 @@ LaunchPlan plan_launches(std::span<const MlpJob> jobs, const MlpProblem& problem
                          const cudaDeviceProp& gpu) {
   LaunchPlan all;
   all.jobs.reserve(jobs.size());
-  std::vector<KernelPlan> plans(jobs.size());
+  std::deque<TensorCorePlan> plans;
   std::vector<BlockJob> blocks;
+  blocks.reserve(jobs.size());
   double longest = 0;
-  for (size_t j = 0; j < jobs.size(); ++j) {
-    plans[j] = select_kernel(jobs[j].shape, jobs[j].config, problem, gpu);
-    if (std::holds_alternative<CublasPlan>(plans[j])) {
-      all.cublas_jobs.push_back(jobs[j]);
+  for (const MlpJob& job : jobs) {
+    const KernelPlan plan = select_kernel(job.shape, job.config, problem, gpu);
+    if (std::holds_alternative<CublasPlan>(plan)) {
+      all.cublas_jobs.push_back(job);
     } else {
-      longest = std::max(longest, blocks.emplace_back(block_job(jobs[j], plans[j])).duration());
+      longest = std::max(longest, blocks.emplace_back(block_job(job, plan, plans)).duration());
     }
   }
   // A launch's blocks wait for all those of earlier launches to start. So the long blocks of every

@@ -34,35 +34,46 @@ std::optional<OnlinePlan> plan_online(const MlpJob& job, const EventView& events
                     std::max(4 * floats, sort_bytes(1))};
 }
 
+SharedMemory shared_memory_of(const cudaDeviceProp& gpu) {
+  return {static_cast<int>(gpu.sharedMemPerMultiprocessor), max_shared_bytes(gpu)};
+}
+
+// cuBLAS and tensor cores compute only plain weighted sums, and have no L-BFGS.
+bool suits_gemm(const MlpShape& shape, int batch_size) {
+  return shape.neuron_input == NeuronInput::kSum && batch_size != kLbfgsBatch;
+}
+
 }  // namespace
+
+bool needs_cublas(const MlpShape& shape, int batch_size, const MlpProblem& problem,
+                  const cudaDeviceProp& gpu) {
+  if (!suits_gemm(shape, batch_size)) return false;
+  int units = shape.layers[0].inputs;
+  for (int l = 0; l < shape.depth; ++l) units += shape.layers[l].outputs;
+  if (units > kMaxUnitsPerBlock) return true;
+  const int64_t step = int64_t{shape.size()} * std::min(batch_size, problem.train.count);
+  if (!problem.mixed_precision) return step >= kCublasFp32Threshold;
+  // A small network is settled without a plan, as planning thousands takes a millisecond.
+  const SharedMemory memory = shared_memory_of(gpu);
+  const bool is_small = 2 * units < kMaxUnitsPerBlock && 2 * shape.size() < memory.per_block;
+  if (is_small && step < kCublasOffChipThreshold) return false;
+  const auto plan = plan_tensor_cores(shape, batch_size, RecordLayout::of(problem.train), memory);
+  return !plan || step >= (plan->kind == TensorCoreKind::kOffChip ? kCublasOffChipThreshold
+                                                                  : kCublasOnChipThreshold);
+}
 
 KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
                          const MlpProblem& problem, const cudaDeviceProp& gpu) {
-  const SharedMemory memory{static_cast<int>(gpu.sharedMemPerMultiprocessor),
-                            max_shared_bytes(gpu)};
-  std::optional<TensorCorePlan> tensor_cores;
-  // cuBLAS and tensor cores compute only plain weighted sums, and have no L-BFGS.
-  if (shape.neuron_input == NeuronInput::kSum && !config.uses_lbfgs()) {
-    int units = shape.layers[0].inputs;
-    for (int l = 0; l < shape.depth; ++l) units += shape.layers[l].outputs;
-    if (units > kMaxUnitsPerBlock) return CublasPlan{};
-
-    const int64_t step = int64_t{shape.size()} * std::min(config.batch_size, problem.train.count);
-    int64_t large_step = kCublasFp32Threshold;
-    if (problem.mixed_precision) {
-      tensor_cores =
-          plan_tensor_cores(shape, config.batch_size, RecordLayout::of(problem.train), memory);
-      const bool is_small = 2 * units < kMaxUnitsPerBlock && 2 * shape.size() < memory.per_block;
-      if (!tensor_cores && !is_small) return CublasPlan{};
-      const bool on_chip = tensor_cores && tensor_cores->kind != TensorCoreKind::kOffChip;
-      large_step = on_chip ? kCublasOnChipThreshold : kCublasOffChipThreshold;
-    }
-    if (step >= large_step) return CublasPlan{};
-  }
+  if (needs_cublas(shape, config.batch_size, problem, gpu)) return CublasPlan{};
+  const SharedMemory memory = shared_memory_of(gpu);
   if (config.batch_size == 1) {
     if (const auto online = plan_online({shape, config}, problem.train, memory)) return *online;
   }
-  if (tensor_cores) return *tensor_cores;
+  if (problem.mixed_precision && suits_gemm(shape, config.batch_size)) {
+    const auto plan =
+        plan_tensor_cores(shape, config.batch_size, RecordLayout::of(problem.train), memory);
+    if (plan) return *plan;
+  }
   const int bytes = Fp32Offsets::of(shape, memory.per_block).bytes;
   const int blocks = bytes <= memory.available_to_each(kFp32BlocksPerSm) ? kFp32BlocksPerSm : 1;
   return Fp32Plan{config.uses_lbfgs(), blocks, bytes};

@@ -28,6 +28,10 @@ using KernelPlan = std::variant<Fp32Plan, TensorCorePlan, OnlinePlan, CublasPlan
 KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
                          const MlpProblem& problem, const cudaDeviceProp& gpu);
 
+// This is the first step of that choice, which sizing a job's scratch memory needs too.
+bool needs_cublas(const MlpShape& shape, int batch_size, const MlpProblem& problem,
+                  const cudaDeviceProp& gpu);
+
 // Returns a short name for users, such as "tensor cores, chained, 128 threads".
 std::string kernel_name(const KernelPlan& plan);
 

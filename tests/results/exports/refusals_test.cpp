@@ -68,7 +68,7 @@ TEST_F(Exports, AMixtureHasTrialsAndNoNetworks) {
   train(
       "data: {path: events.csv, ignore: [label, weight]}\nmodel: gmm\nspace: {components: [1, "
       "2]}\nsearch: {method: grid}\n");
-  EXPECT_THAT(export_as("onnx").err, says({"a fit or a mixture"}));
+  EXPECT_THAT(export_as("onnx").err, says({"this model has none"}));
   EXPECT_EQ(json({"export", "--format", "csv", "-o", "trials.csv"})["trials"], 2);
   EXPECT_THAT(
       workspace_.read("trials.csv"),

@@ -132,7 +132,7 @@ TEST_F(BnnStudies, SettingsThatMakeNoSenseAreRefusedByName) {
   EXPECT_THAT(refused({"sampler.draws=1"}), says({"sampler.draws", "from 4"}));
   EXPECT_THAT(refused({"sampler.final=100"}), says({"sampler.final", "keys with values"}));
   EXPECT_THAT(refused({"sampler.chain=2"}), says({"unknown key", "chains"}));
-  EXPECT_THAT(refused({"space.hidden=[2, 2, 2, 2]"}), says({"the most is 3"}));
+  EXPECT_THAT(refused({"space.hidden=[2, 2, 2, 2]"}), says({"the maximum is 3"}));
   EXPECT_THAT(refused({"space.step_size=null", "sampler.warmup=0"}), says({"too short to tune"}));
   EXPECT_THAT(refused({"data.weight=w", "data.split.test=0", "data.split.validation=0"}),
               says({"negative in 1 training event", "absolute or ignore"}));

@@ -132,7 +132,7 @@ TEST_F(Failures, ADamagedDatabaseIsNamedAndLeftAsItIs) {
   results::sqlite::Connection(workspace_.path("study.db"), false)
       .execute("UPDATE trial_rows SET config = json_set(config, '$.hidden[0]', 3e29)");
   for (const char* command : {"trials", "show"}) {
-    expect_failure({command, "study.db"}, {}, 2, {"damaged", "in path of a network"});
+    expect_failure({command, "study.db"}, {}, 2, {"damaged", "in place of a network"});
   }
   results::sqlite::Connection(workspace_.path("study.db"), false)
       .execute("UPDATE trial_rows SET config = substr(config, 2)");

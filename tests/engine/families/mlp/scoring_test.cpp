@@ -164,8 +164,8 @@ TEST_P(Scoring, EveryObjectivePicksItsBestEpochAndMatchesTheModel) {
        {Problem{.validation = 400}, Problem{.classes = 3, .validation = 400},
         Problem{.classes = 0, .targets = 2, .validation = 400}}) {
     const engine::Events events = make_events(problem);
-    for (const engine::MetricInfo& objective :
-         engine::create_family("mlp")->spec().of(events.target.task).metrics) {
+    const auto family = engine::create_family("mlp");
+    for (const engine::MetricInfo& objective : family->spec().of(events.target.task).metrics) {
       if (objective.direction == engine::Direction::kNone || objective.is_cost ||
           objective.needs_cuts) {
         continue;
