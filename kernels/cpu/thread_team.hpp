@@ -1,4 +1,5 @@
-// ThreadTeam is the team of one CPU thread. docs/architecture.md lists what a team provides.
+// ThreadTeam is the team of one CPU thread. docs/development/architecture.md lists what a team
+// provides.
 #pragma once
 
 #include "kernels/cpu/simd/math.hpp"

@@ -1,4 +1,5 @@
-// This header declares the benchmark's workloads and sweeps, which docs/benchmarks.md describes.
+// This header declares the benchmark's workloads and sweeps, which docs/development/benchmarks.md
+// describes.
 #pragma once
 
 #include "tools/bench/bench.hpp"

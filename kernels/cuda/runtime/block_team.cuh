@@ -1,4 +1,5 @@
-// This file makes a thread block into a team. docs/architecture.md lists what a team provides.
+// This file makes a thread block into a team. docs/development/architecture.md lists what a team
+// provides.
 //
 // Invariants: the block is whole warps. Sums follow a tree that depends on the block's size alone.
 //             Sums, max, sort and the check for a stop are barriers, which every thread must call.
