@@ -1,6 +1,8 @@
 // This file finds out whether the process is a rank of an MPI job, and picks that rank's device.
 #pragma once
 
+#include <filesystem>
+
 #include "lockstep/engine/devices.hpp"
 #include "studies/distributed/transport.hpp"
 
