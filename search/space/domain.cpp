@@ -32,7 +32,9 @@ class Choices final : public Domain {
     }
     const int64_t rank = std::ranges::lower_bound(sorted_, from) - sorted_.begin();
     const DomainPointer ranks = make_range({.low = 0, .high = size() - 1, .integer = true});
-    return sorted_.at(std::get<int64_t>(ranks->neighbour(rank, step, random)));
+    const Value next = ranks->neighbour(rank, step, random);
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it takes `ranks` for another Choices.
+    return sorted_[std::get<int64_t>(next)];
   }
 
   std::vector<Axis> axes() const override {

@@ -99,6 +99,7 @@ results::ModelScores Baseline::score(const Study& study,
                                      std::span<const engine::Sample> held_out) const {
   const engine::Events& events = study.events;
   std::vector<engine::Predictions> predictions;
+  predictions.reserve(held_out.size());
   for (size_t fold = 0; fold < held_out.size(); ++fold) {
     predictions.push_back(folds_[fold].predict(held_out[fold].features));
   }

@@ -29,7 +29,7 @@ struct BlockJob {
   const MlpJob* job;
   const TensorCorePlan* plan = nullptr;
   size_t jobs_per_block = 1;
-  std::pair<Activation, double> order{};  // Its launch is sorted by this.
+  std::pair<Activation, double> order;  // Its launch is sorted by this.
 
   double duration() const { return event_microseconds * job->until_epoch; }
   // Jobs that share a warp need the same activation.
