@@ -34,6 +34,7 @@ constexpr size_t kEventsPerBin = 16;
 constexpr size_t kMaxEmbedded = 768;  // Bins, and frequencies, may each add so many inputs.
 // With up to so many cells of inputs, trying another encoding is cheap.
 constexpr size_t kMaxCells = 1 << 24;
+constexpr size_t kMaxSortedCellsOnCpu = 1 << 22;  // Scalings and statistics sort their columns.
 
 struct DataShape {
   size_t events = 0;
@@ -77,18 +78,17 @@ Json log_range(double low, double high) {
   return {{"min", rounded(low)}, {"max", rounded(high)}, {"log", true}};
 }
 
-void add_encodings(const DataShape& shape, Json& space) {
-  const auto is_cheap = [&](size_t inputs) { return inputs * shape.events <= kMaxCells; };
-  space["scaling"] = shape.numbers > 0 && is_cheap(shape.inputs)
-                         ? Json{"robust", "quantile", "standard"}
-                         : Json("robust");
+void add_encodings(const DataShape& shape, bool on_gpu, Json& space) {
+  const bool is_cheap = shape.inputs * shape.events <= (on_gpu ? kMaxCells : kMaxSortedCellsOnCpu);
+  space["scaling"] =
+      shape.numbers > 0 && is_cheap ? Json{"robust", "quantile", "standard"} : Json("robust");
   const size_t binned = shape.continuous * kBins;
-  if (binned > 0 && binned <= kMaxEmbedded && kBins * kEventsPerBin <= shape.events &&
-      is_cheap(shape.inputs + binned)) {
+  if (binned > 0 && binned <= kMaxEmbedded && kBins * kEventsPerBin <= shape.events && is_cheap &&
+      (shape.inputs + binned) * shape.events <= kMaxCells) {
     space["embedding_bins"] = {0, kBins};
     space["bin_edges"] = {"quantile", "target"};
   }
-  if (is_cheap(shape.inputs)) {
+  if (is_cheap) {
     space["target_statistics"] = {"on", "off"};
   } else if (shape.has_categories) {
     space["target_statistics"] = "on";
@@ -137,6 +137,7 @@ Json presets_for(const Json& space, const TuneOptions& options) {
     return preset;
   };
   Json presets(kTrialsPerPlainOne, searched(other));
+  presets[1] = Json::object();  // The controller can then follow a plain trial that has won.
   presets.back() = searched(plain);
   return presets;
 }
@@ -211,7 +212,7 @@ TuneSpace tune_space(const Events& events, const TuneOptions& options) {
     space["activation"] = "relu";
     space["scaling"] = "standard";
   } else {
-    add_encodings(shape, space);
+    add_encodings(shape, options.on_gpu, space);
   }
 
   const bool is_basic = allows_only_basic(options.given);
