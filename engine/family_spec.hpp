@@ -22,8 +22,8 @@ struct KeyInfo {
 
 // A family makes these demands of the `data` section.
 struct DataRequirements {
-  // Without a target, the task is Task::kDensity and all features are numbers. A model of a density
-  // predicts a column "log_density".
+  // Without a target, the task is Task::kDensity and all features are numbers. The predictions() of
+  // a density that holds events out are their log densities.
   bool target = true;
   bool holds_out = true;  // If not, all events train, and none validate or test.
   // If not, a split by time sets no events aside for validation, as they would be the latest.

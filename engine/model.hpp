@@ -32,7 +32,7 @@ class Model {
   // Returns the columns that it reads, as a table without rows.
   virtual Table features() const = 0;
   virtual Table predict(const Table& features) const = 0;
-  // Returns only the probabilities or targets among the columns of predict().
+  // Returns only the probabilities, targets or log density among the columns of predict().
   virtual Predictions predictions(const Table& features) const {
     return Predictions::of(predict(features));
   }

@@ -91,14 +91,13 @@ results::ModelDiagnostics ModelEvaluator::diagnose(const engine::Model& model,
   return diagnostics;
 }
 
-// The score is a weighted mean of the column log_density, which every density model predicts.
+// The score is a weighted mean of the log densities.
 void ModelEvaluator::measure_density(const engine::Model& model, const engine::Metrics& test,
                                      results::ModelDiagnostics& diagnostics) const {
   const engine::Sample& events = study_.events.test;
   if (test.empty()) return;
   diagnostics.score = test.front();
-  const Table predicted = model.predict(events.features);
-  const Numbers& logarithms = predicted.column("log_density").numbers;
+  const std::vector<double> logarithms = model.predictions(events.features).values;
   const auto mean = [&](std::span<const float> factors) {
     double total = 0;
     double sum = 0;

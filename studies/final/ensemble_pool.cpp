@@ -1,7 +1,5 @@
 #include "studies/final/ensemble_pool.hpp"
 
-#include <numeric>
-
 #include "base/system/parallel.hpp"
 #include "engine/models/ensemble.hpp"
 
@@ -55,11 +53,7 @@ std::vector<int64_t> EnsemblePool::choose() const {
   std::vector<HeldOutValues> values;
   values.reserve(members_.size());
   for (const Member& member : members_) values.push_back(member.values);
-  const std::vector<double> weights = selector_.weights(values, capacity_);
-  std::vector<size_t> order(weights.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](size_t i) { return weights[i] == 0; });
-  std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return weights[i]; });
+  const std::vector<size_t> order = heaviest_first(selector_.weights(values, capacity_));
   std::vector<int64_t> trials;
   trials.reserve(order.size());
   for (const size_t i : order) trials.push_back(members_[i].trial);

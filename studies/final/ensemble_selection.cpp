@@ -15,15 +15,21 @@ constexpr size_t kSteps = 10;
 constexpr size_t kWorkPerValue = 64;  // in bytes of equivalent work
 
 void keep_heaviest(std::vector<double>& weights, size_t max_members) {
-  std::vector<size_t> order(weights.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return weights[i]; });
+  const std::vector<size_t> order = heaviest_first(weights);
   for (size_t rank = max_members; rank < order.size(); ++rank) weights[order[rank]] = 0;
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   for (double& weight : weights) weight /= total;
 }
 
 }  // namespace
+
+std::vector<size_t> heaviest_first(std::span<const double> weights) {
+  std::vector<size_t> order(weights.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](size_t i) { return weights[i] == 0; });
+  std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return weights[i]; });
+  return order;
+}
 
 EnsembleSelector::EnsembleSelector(const engine::Target& target, engine::Sample labels)
     : labels_(std::move(labels)), is_regression_(target.task == engine::Task::kRegression) {

@@ -8,6 +8,9 @@ namespace lockstep::studies {
 // The loss needs only each event's probability of its own class, or its error in each target.
 using HeldOutValues = std::vector<float>;
 
+// Returns the indices of the weights that are not 0.
+std::vector<size_t> heaviest_first(std::span<const double> weights);
+
 class EnsembleSelector {
  public:
   // It reads the sample's targets and weights.

@@ -18,9 +18,10 @@ namespace {
 
 constexpr size_t kMinEvents = 20;
 constexpr size_t kMinCount = 5;  // This applies to clusters, classes and tails alike.
-constexpr size_t kMaxBlocks = 63;
-constexpr size_t kManyValues = 500000;
-constexpr size_t kBlocksOfManyValues = 15;
+// There is one replicate more than there are blocks. Fewer of them keep to the work's limit.
+constexpr size_t kMinReplicates = 16;
+constexpr size_t kMaxReplicates = 64;
+constexpr size_t kMaxWeighedValues = 16000000;
 constexpr float kFayStep = 0.9F;
 constexpr size_t kWorkPerWeight = 64;  // in bytes of equivalent work
 
@@ -138,8 +139,9 @@ std::optional<results::Interval> interval_of(const engine::MetricInfo& metric,
       events.target.classes.size() > 2 && kernels::needs_ranking(engine::metric_named(metric.name));
   const size_t values =
       events.sample.size() * (ranks_each_class ? events.target.classes.size() : 1);
-  const Blocks blocks =
-      assign_blocks(events, values > kManyValues ? kBlocksOfManyValues : kMaxBlocks, seed);
+  const size_t replicates =
+      std::clamp(std::bit_floor(kMaxWeighedValues / values), kMinReplicates, kMaxReplicates);
+  const Blocks blocks = assign_blocks(events, replicates - 1, seed);
   if (blocks.count < kMinCount) return std::nullopt;
   const double score = measure({});
   const double margin = margin_of(influences_of(blocks, measure));

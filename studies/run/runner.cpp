@@ -76,6 +76,7 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
                                      const std::filesystem::path& database, const RunHooks& hooks) {
   Profile& profile = hooks.profile;
   profile.enter(Phase::kPreprocessing);
+  const Stopwatch clock = hooks.clock.value_or(Stopwatch());
   const results::StudyRecord record = record_of(study);
   ModelEvaluator evaluator(study);
   std::optional<EnsembleBuilder> builder;
@@ -89,7 +90,7 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
   results::sqlite::Connection db = results::open_for_writing(database);
   const results::StudyLock lock(database, study.name);
   check_stored(db, record, trainer->description(), database, hooks.warn);
-  RunContext context{study, device, *trainer, hooks, hooks.clock.value_or(Stopwatch())};
+  RunContext context{study, device, *trainer, hooks, clock};
   if (builder) context.pool = builder->pool();
   if (hooks.workers != nullptr && !hooks.workers->splits_events()) {
     context.devices = hooks.workers->ranks();

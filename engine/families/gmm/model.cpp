@@ -231,10 +231,15 @@ Names GmmModel::input_warnings(const Table& features) const {
   return found;
 }
 
+Predictions GmmModel::predictions(const Table& features) const {
+  Predictions logarithms{1, std::vector<double>(features.rows(), NAN)};
+  for_each_row(features, [&](size_t row, std::span<const double> /*responsibilities*/,
+                             double found) { logarithms.values[row] = found; });
+  return logarithms;
+}
+
 Metrics GmmModel::score(Sample sample) const {
-  std::vector<double> logarithms(sample.size(), NAN);
-  for_each_row(sample.features, [&](size_t row, std::span<const double> /*responsibilities*/,
-                                    double found) { logarithms[row] = found; });
+  const std::vector<double> logarithms = predictions(sample.features).values;
   double sum = 0;
   double total = 0;
   for (size_t row = 0; row < sample.size(); ++row) {

@@ -19,6 +19,7 @@ class GmmModel final : public Model, public EventGenerator {
   Table features() const override;
   // Returns the likeliest component, each component's responsibility, and the log density.
   Table predict(const Table& features) const override;
+  Predictions predictions(const Table& features) const override;
   Names input_warnings(const Table& features) const override;
   Metrics score(Sample sample) const override;
   Table generate(size_t count, uint64_t seed) const override;
