@@ -11,6 +11,19 @@ namespace {
 constexpr size_t kMinSeenEvents = 5000;  // Beyond that, more than the test has add little.
 constexpr size_t kMaxHeldOutEvents = 20000;
 
+// The factors multiply the events' weights. There may be none.
+double mean_log_density(const engine::Sample& events, const engine::Predictions& logarithms,
+                        std::span<const float> factors = {}) {
+  double total = 0;
+  double sum = 0;
+  for (size_t e = 0; e < events.size(); ++e) {
+    const double weight = events.weights[e] * (factors.empty() ? 1 : factors[e]);
+    total += weight;
+    sum += weight * logarithms.values[e];
+  }
+  return sum / total;
+}
+
 }  // namespace
 
 ModelEvaluator::ModelEvaluator(const Study& study) : study_(study), target_(study.events.target) {
@@ -41,6 +54,9 @@ std::vector<results::OvertrainingCheck> ModelEvaluator::check_against_test(
 
 engine::Metrics ModelEvaluator::score(const engine::Model& model,
                                       const engine::Metrics& validation) {
+  if (target_.task == engine::Task::kDensity) {
+    return {{"log_likelihood", mean_log_density(study_.events.test, on_test(model))}};
+  }
   engine::Metrics metrics = model.score(study_.events.test);
   if (!target_.cuts.enabled) return metrics;
   engine::Scorer scorer(target_, study_.events.test, on_test(model));
@@ -91,22 +107,14 @@ results::ModelDiagnostics ModelEvaluator::diagnose(const engine::Model& model,
   return diagnostics;
 }
 
-// The score is a weighted mean of the log densities.
 void ModelEvaluator::measure_density(const engine::Model& model, const engine::Metrics& test,
-                                     results::ModelDiagnostics& diagnostics) const {
+                                     results::ModelDiagnostics& diagnostics) {
   const engine::Sample& events = study_.events.test;
   if (test.empty()) return;
   diagnostics.score = test.front();
-  const std::vector<double> logarithms = model.predictions(events.features).values;
+  const engine::Predictions& logarithms = on_test(model);
   const auto mean = [&](std::span<const float> factors) {
-    double total = 0;
-    double sum = 0;
-    for (size_t e = 0; e < events.size(); ++e) {
-      const double weight = events.weights[e] * (factors.empty() ? 1 : factors[e]);
-      total += weight;
-      sum += weight * logarithms[e];
-    }
-    return sum / total;
+    return mean_log_density(events, logarithms, factors);
   };
   diagnostics.interval = interval_of({test.front().name}, mean,
                                      {target_, events, study_.test_clusters}, study_.search.seed);

@@ -26,7 +26,7 @@ class ModelEvaluator {
  private:
   const engine::Predictions& on_seen(const engine::Model& model);
   void measure_density(const engine::Model& model, const engine::Metrics& test,
-                       results::ModelDiagnostics& diagnostics) const;
+                       results::ModelDiagnostics& diagnostics);
   void measure_predictions(const engine::Model& model, const results::StudySummary& summary,
                            results::ModelDiagnostics& diagnostics);
 
