@@ -122,6 +122,28 @@ LOCKSTEP_PORTABLE void multiply(const SimdGemm& m) {
   }
 }
 
+// C must come out square and symmetric. Each panel is computed down to the diagonal, and mirrored.
+inline void multiply_symmetric(const SimdGemm& m) {
+  const double work = 0.5 * m.rows * m.depth * m.vectors;
+  run_tasks(divide_up(m.vectors, kPanelVectors), work, [&](int panel) {
+    const int end = m.vectors - panel * kPanelVectors;
+    const int first = greater(end - kPanelVectors, 0);
+    multiply({m.c.from(0, first), m.a, m.b.from(0, first), lesser(end * kWidth, m.rows),
+              end - first, m.depth, m.base_from(0, first), m.keep});
+    for (int column = first; column < end; ++column) {
+      for (int row = 0; row < first; ++row) {
+        Floats square[kWidth];
+        LOCKSTEP_UNROLL
+        for (int i = 0; i < kWidth; ++i) square[i] = m.c[row * kWidth + i][column];
+        transpose(square);
+        for (int i = 0; i < lesser(kWidth, m.rows - column * kWidth); ++i) {
+          m.c[column * kWidth + i][row] = square[i];
+        }
+      }
+    }
+  });
+}
+
 // This describes C = A B^T. The rows of A and B are padded with zeros, and so are C's.
 struct TransposedGemm {
   SimdMatrix c, a, b;

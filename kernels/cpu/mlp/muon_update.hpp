@@ -60,12 +60,12 @@ class MuonUpdate {
     const bool is_tall = layer.inputs >= layer.outputs;
     const int side = lesser(layer.inputs, layer.outputs);
     if (is_tall) {
-      multiply({gram_, x.transposed(), x, side, vectors_in(side), layer.inputs});
+      multiply_symmetric({gram_, x.transposed(), x, side, vectors_in(side), layer.inputs});
     } else {
       multiply_by_transpose({gram_, x, x, side, side, layer.outputs});
     }
-    multiply({factor_, gram_.scalars(), gram_, side, vectors_in(side), side, gram_,
-              round.cubic / round.quintic});
+    multiply_symmetric({factor_, gram_.scalars(), gram_, side, vectors_in(side), side, gram_,
+                        round.cubic / round.quintic});
     for (int row = 0; row < side; ++row) {
       for (int v = 0; v < vectors_in(side); ++v) factor_[row][v] *= round.quintic;
       factor_.floats(row)[row] += round.linear;
