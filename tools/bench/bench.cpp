@@ -62,12 +62,14 @@ class CaseRunner {
   void add_to_timing(std::string_view what, int epochs, Timing& timing) const {
     const SyntheticData& set = case_.events;
     const double visits = static_cast<double>(set.training) * epochs;
+    engine::InputLayout layout{set.inputs};
+    for (int i = 0; i < set.inputs; ++i) layout.continuous.push_back(i);
     std::vector<double> losses;
     for (size_t i = 0; i < candidates_.size(); ++i) {
       losses.push_back(relative_loss(evaluations_[i], events_.target));
       if (evaluations_[i].state != engine::Evaluation::State::kComplete) continue;
       const auto network =
-          engine::mlp::Architecture::of(candidates_[i].config, {set.inputs}, set.outputs);
+          engine::mlp::Architecture::of(candidates_[i].config, layout, set.outputs);
       timing.updates += static_cast<double>(network.parameters()) * visits;
       timing.flops += flops_per_event(network.widths) * visits;
     }

@@ -124,6 +124,54 @@ TrainingCases tandem(size_t networks) {
       {events, learning_rate_scan({networks, search::Layers{2048}}, training), {{1, 0.998}}, 10}};
 }
 
+constexpr SyntheticData kManyColumns{
+    .function = TargetFunction::kProduct, .inputs = 256, .training = 32768};
+
+// Among so many useless columns, a large network fits its training events long before it has found
+// the product. Its best epoch is then about as good as a linear model.
+Workload large(const std::string& name, int width, int batch_size, size_t networks) {
+  const TrainingSettings training{.batch_size = batch_size, .max_rate = 3e-3};
+  return {name, same_shape(kManyColumns, search::Layers(3, width), training, {{1, 0.9}}), networks};
+}
+
+TrainingCases embedded(size_t networks) {
+  const TrainingSettings training{.activation = "silu",
+                                  .optimizer = "muon",
+                                  .batch_size = 256,
+                                  .min_rate = 0.003,
+                                  .max_rate = 0.025};
+  std::vector<search::Config> configs =
+      learning_rate_scan({networks, search::Layers(3, 256)}, training);
+  for (search::Config& config : configs) {
+    config.set("periodic_embedding", int64_t{8});
+    config.set("weight_decay", 0.03);
+    config.set("weight_average", 0.5);
+  }
+  return {{{.function = TargetFunction::kProduct, .inputs = 32, .training = 32768},
+           std::move(configs),
+           beyond_linear()}};
+}
+
+// The largest populations take few steps, so that the whole grid takes seconds.
+void add_grid(std::vector<Workload>& all) {
+  constexpr int kManyWeights = 1 << 25;
+  for (int width = 32; width <= 1024; width *= 2) {
+    for (const int batch_size : {64, 256, 1024}) {
+      for (const int networks : {5, 64, 1000}) {
+        const size_t events = networks * width * width < kManyWeights ? 32768 : 32 * batch_size;
+        const double rate = 0.2 / width;
+        all.push_back(
+            {fmt::format("grid-{}-{}-{}", width, batch_size, networks),
+             same_shape({.function = TargetFunction::kSign, .inputs = 35, .training = events},
+                        {width, width},
+                        {.batch_size = batch_size, .min_rate = rate / 2, .max_rate = rate},
+                        {{1, 0.5}}),
+             static_cast<size_t>(networks), RunsByDefault::kNowhere});
+      }
+    }
+  }
+}
+
 // Returns a network without shortcuts from L. Prechelt, PROBEN1, Technical Report 21/94,
 // Universität Karlsruhe, tables 10 and 11. Two classes take one output here.
 Workload proben1(const std::string& problem, TargetFunction function,
@@ -133,6 +181,36 @@ Workload proben1(const std::string& problem, TargetFunction function,
   return {.name = "proben1-" + problem,
           .cases = same_shape(events, hidden, online(), {{1, 1.1}, {0.4, 0.5}}),
           .runs_by_default = RunsByDefault::kNowhere};
+}
+
+std::vector<Workload> make_workloads() {
+  std::vector<Workload> all{
+      {"embedded", embedded, kGpuPopulation / 8},
+      large("deep", 128, 128, kGpuPopulation / 4),
+      large("wide", 384, 256, 64),
+      large("wide-few", 384, 256, 5),
+      {"uniform", same_shape(kAtlasLike, {64, 32}, {}, beyond_linear())},
+      {"mixed", mixed},
+      {"realistic", realistic},
+      {"online-small",
+       same_shape({.function = TargetFunction::kProduct, .inputs = 4, .training = 6000}, {9},
+                  online(), beyond_linear()),
+       4 * kGpuPopulation},
+      {"online-atlas", same_shape(kAtlasLike, {40}, online(), beyond_linear())},
+      {"single",
+       same_shape({.function = TargetFunction::kSign, .inputs = 35, .training = 32000}, {64, 32},
+                  {.min_rate = 1e-3, .max_rate = 1e-3}, {{1, 0.1}}),
+       1},
+      {"tandem", tandem, 1, RunsByDefault::kOnGpus},
+      proben1("building", TargetFunction::kSurface, {14, 16, 3}),
+      proben1("cancer", TargetFunction::kSign, {9, 4, 2, 1}),
+      proben1("card", TargetFunction::kSign, {51, 32, 1}),
+      proben1("diabetes", TargetFunction::kSign, {8, 32, 1}),
+      proben1("gene", TargetFunction::kLargest, {120, 4, 2, 3}),
+      proben1("glass", TargetFunction::kLargest, {9, 16, 8, 6}),
+      proben1("thyroid", TargetFunction::kLargest, {21, 16, 8, 3})};
+  add_grid(all);
+  return all;
 }
 
 constexpr int kInputs = 35;
@@ -216,27 +294,7 @@ std::vector<search::Config> learning_rate_scan(const std::vector<search::Layers>
 }
 
 const std::vector<Workload>& workloads() {
-  static const std::vector<Workload> all{
-      {"uniform", same_shape(kAtlasLike, {64, 32}, {}, beyond_linear())},
-      {"mixed", mixed},
-      {"realistic", realistic},
-      {"online-small",
-       same_shape({.function = TargetFunction::kProduct, .inputs = 4, .training = 6000}, {9},
-                  online(), beyond_linear()),
-       4 * kGpuPopulation},
-      {"online-atlas", same_shape(kAtlasLike, {40}, online(), beyond_linear())},
-      {"single",
-       same_shape({.function = TargetFunction::kSign, .inputs = 35, .training = 32000}, {64, 32},
-                  {.min_rate = 1e-3, .max_rate = 1e-3}, {{1, 0.1}}),
-       1},
-      {"tandem", tandem, 1, RunsByDefault::kOnGpus},
-      proben1("building", TargetFunction::kSurface, {14, 16, 3}),
-      proben1("cancer", TargetFunction::kSign, {9, 4, 2, 1}),
-      proben1("card", TargetFunction::kSign, {51, 32, 1}),
-      proben1("diabetes", TargetFunction::kSign, {8, 32, 1}),
-      proben1("gene", TargetFunction::kLargest, {120, 4, 2, 3}),
-      proben1("glass", TargetFunction::kLargest, {9, 16, 8, 6}),
-      proben1("thyroid", TargetFunction::kLargest, {21, 16, 8, 3})};
+  static const std::vector<Workload> all = make_workloads();
   return all;
 }
 

@@ -30,7 +30,7 @@ struct Workload {
   RunsByDefault runs_by_default = RunsByDefault::kEverywhere;
 
   size_t networks_on(const BenchContext& context) const {
-    return std::max<size_t>(gpu_networks / context.scale(), 1);
+    return std::max<size_t>((gpu_networks + context.scale() / 2) / context.scale(), 1);
   }
   bool runs_by_default_on(const BenchContext& context) const {
     return runs_by_default == RunsByDefault::kEverywhere ||

@@ -12,14 +12,14 @@ from comparison.peers import AbsentError, Row
 from comparison.program import Measurement, ProgramError
 from comparison.workloads import NAMES, WORKLOADS, Training, Workload, select
 
-COLUMNS = "{:<17}{:>10}{:>9}{:>11}{:>8}  {}"
+COLUMNS = "{:<20}{:>10}{:>9}{:>11}{:>8}  {}"
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = program.make_parser(
         "Build lockstep, run the GPU tests, and print its speed beside its peers'."
     )
-    parser.add_argument("workloads", nargs="*", help=f"{', '.join(NAMES)} (default: all)")
+    parser.add_argument("workloads", nargs="*", help=f"{', '.join(NAMES)} (default: all but grid)")
     parser.add_argument("--device", default="auto", help="as for lockstep bench")
     parser.add_argument("--no-tests", action="store_true", help="leave out the GPU tests")
     parser.add_argument("--json", action="store_true", help="print a JSON line for each row")
@@ -170,7 +170,8 @@ def main() -> int:
         program.run_gpu_tests(lockstep)
     ceiling = runner.ceiling()
     print_heading(runner.machine, ceiling, arguments.json)
-    defaults = [w for w in WORKLOADS if on_gpu or w.runs_by_default_on_cpu]
+    here = ("everywhere", "on GPUs") if on_gpu else ("everywhere",)
+    defaults = [w for w in WORKLOADS if w.runs_by_default in here]
     for workload in arguments.workloads or defaults:
         try:
             for line in runner.run(workload, ceiling):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product, starmap
 from typing import Literal
 
 Shape = tuple[int, ...]  # inputs, hidden layers, outputs
@@ -22,14 +22,22 @@ class Training:
     adam: bool = True
     head: Head = "binary"
     gpu_networks: int = GPU_POPULATION
+    frequencies: int = 0  # With any, it is tune's kind of network, whose first inputs are periodic.
 
     def shapes(self, on_gpu: bool) -> list[Shape]:
-        count = self.gpu_networks if on_gpu else max(self.gpu_networks // CPU_SCALE, 1)
+        count = self.gpu_networks if on_gpu else max(round(self.gpu_networks / CPU_SCALE), 1)
         return [self.shape] * count if self.shape else mixed_shapes(count)
 
     def updates(self, on_gpu: bool) -> int:
         """Returns the connection updates of one epoch."""
-        return self.events * sum(map(connections, self.shapes(on_gpu)))
+        return self.events * sum(map(self.parameters, self.shapes(on_gpu)))
+
+    def parameters(self, shape: Shape) -> int:
+        if not self.frequencies:
+            return connections(shape)
+        periodic = shape[0] * self.frequencies
+        inputs = periodic + shape[0]
+        return connections((inputs, *shape[1:])) + inputs + 2 * periodic
 
 
 @dataclass(frozen=True)
@@ -63,7 +71,7 @@ class Workload:
     name: str
     training: Training | Chains | Densities | None
     peers: tuple[str, ...]
-    runs_by_default_on_cpu: bool = True
+    runs_by_default: Literal["everywhere", "on GPUs", "nowhere"] = "everywhere"
     relative_to: str | None = None  # It names another of lockstep's workloads.
 
 
@@ -90,7 +98,27 @@ def online(
     return Workload(name, training, ("JAX", "FANN", "TMVA"))
 
 
+def large(name: str, width: int, batch: int, count: int) -> Workload:
+    training = Training((256, width, width, width, 1), 32768, batch, gpu_networks=count)
+    return Workload(name, training, ("JAX",))
+
+
+def grid_point(width: int, batch: int, count: int) -> Workload:
+    events = 32768 if count * width * width < 2**25 else 32 * batch
+    training = Training((35, width, width, 1), events, batch, gpu_networks=count)
+    return Workload(f"grid-{width}-{batch}-{count}", training, ("JAX",), "nowhere")
+
+
+EMBEDDED = Training(
+    (32, 256, 256, 256, 1), 32768, 256, gpu_networks=GPU_POPULATION // 8, frequencies=8
+)
+GRID = product((32, 64, 128, 256, 512, 1024), (64, 256, 1024), (5, 64, 1000))
+
 WORKLOADS = (
+    Workload("embedded", EMBEDDED, ("JAX",)),
+    large("deep", 128, 128, GPU_POPULATION // 4),
+    large("wide", 384, 256, 64),
+    large("wide-few", 384, 256, 5),
     Workload("uniform", Training((35, 64, 32, 1)), ("JAX",)),
     Workload("mixed", Training(None), ("JAX",)),
     Workload("realistic", None, (), relative_to="mixed"),
@@ -101,7 +129,7 @@ WORKLOADS = (
         "tandem",
         Training((378, 2048, 71), 32 * 8192, 8192, adam=False, head="softmax", gpu_networks=1),
         ("PyTorch",),
-        runs_by_default_on_cpu=False,
+        runs_by_default="on GPUs",
     ),
     Workload("hmc-many", Chains(GPU_POPULATION, 32), ("JAX",)),
     Workload("hmc-few", Chains(8, 8), ("JAX",)),
@@ -114,15 +142,17 @@ WORKLOADS = (
     online("proben1-gene", (120, 4, 2, 3), "softmax"),
     online("proben1-glass", (9, 16, 8, 6), "softmax"),
     online("proben1-thyroid", (21, 16, 8, 3), "softmax"),
+    *starmap(grid_point, GRID),
 )
-NAMES = tuple(workload.name for workload in WORKLOADS)
+NAMES = (*(w.name for w in WORKLOADS if w.runs_by_default != "nowhere"), "grid")
 
 
 def select(names: Sequence[str]) -> list[Workload]:
-    """A name also selects those that it is a prefix of, so "online" selects "online-small"."""
+    """A name that no workload has selects those that it is a prefix of, as "online" does."""
     chosen: list[Workload] = []
     for name in names:
-        found = [w for w in WORKLOADS if w.name == name or w.name.startswith(f"{name}-")]
+        found = [w for w in WORKLOADS if w.name == name]
+        found = found or [w for w in WORKLOADS if w.name.startswith(f"{name}-")]
         if not found:
             raise ValueError(f'there is no workload "{name}". There are: {", ".join(NAMES)}.')
         chosen += found

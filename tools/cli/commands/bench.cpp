@@ -15,14 +15,15 @@ namespace {
 
 using namespace lockstep::bench;
 
-// A name also selects those that it is a prefix of, so "online" selects "online-small".
+// A name that no item has selects those that it is a prefix of, so "online" selects "online-small".
 template <class Item>
 std::vector<Item> select(const std::vector<Item>& items, const Names& names, const char* kind) {
   if (names.empty()) return items;
   std::vector<Item> chosen;
   for (const std::string& name : names) {
+    const bool is_exact = find_named(items, name) != nullptr;
     const auto matches = [&](const Item& item) {
-      return item.name == name || item.name.starts_with(name + "-");
+      return is_exact ? item.name == name : item.name.starts_with(name + "-");
     };
     if (std::ranges::none_of(items, matches)) {
       refuse("there is no {} {}. {}", kind, quote(name), suggest(name, names_of(items)));
@@ -52,7 +53,7 @@ Json with_timing(Json row, const Timing& timing, const BenchContext& context) {
 }
 
 std::string describe(const std::string& name, const Timing& timing, const char* span) {
-  return fmt::format("{:<17} {:>9.2f} GCUPS  {}, {:.3g} s {}, on {}", name, timing.gcups(),
+  return fmt::format("{:<19} {:>9.2f} GCUPS  {}, {:.3g} s {}, on {}", name, timing.gcups(),
                      counted(timing.losses.size(), "network"), timing.seconds, span, timing.device);
 }
 
@@ -81,7 +82,7 @@ void run_chains(const Arguments& arguments, const BenchContext& context,
              {"gflops", timing.flops / timing.seconds / 1e9},
              {"acceptance", timing.acceptance},
              {"r2", timing.r2}},
-            fmt::format("{:<17} {:>9} gradients/s  {}, {:.3g} s a round, on {}", workload.name,
+            fmt::format("{:<19} {:>9} gradients/s  {}, {:.3g} s a round, on {}", workload.name,
                         with_commas(std::llround(rate)), counted(timing.chains, "chain"),
                         timing.seconds, timing.device));
 }
@@ -100,7 +101,7 @@ void run_densities(const Arguments& arguments, const BenchContext& context,
               {fmt::format("{}_per_s", timing.unit), rate}});
   const bool fits = workload.components == 0;
   print_row(arguments, row,
-            fmt::format("{:<17} {:>9} {}/s  {}, {:.3g} s in all, on {}", name,
+            fmt::format("{:<19} {:>9} {}/s  {}, {:.3g} s in all, on {}", name,
                         with_commas(std::llround(rate)), fits ? "gradients" : "iterations",
                         counted(members, fits ? "fit" : "restart"), timing.seconds, timing.device));
 }

@@ -69,8 +69,9 @@ void CommandLine::declare_tools() {
   CLI::App& bench_command = command("bench", "Measure training speed", bench);
   CLI::Option* names = bench_command.add_option(
       "workloads", arguments_.workloads,
-      "uniform, mixed, realistic, online-small, online-atlas, "
-      "single, tandem, proben1, hmc-many, hmc-few, likelihood or gmm (default: the quick ones)");
+      "embedded, deep, wide, wide-few, uniform, mixed, realistic, online-small, online-atlas, "
+      "single, tandem, proben1, grid, hmc-many, hmc-few, likelihood or gmm (default: the quick "
+      "ones)");
   CLI::Option* networks =
       add_integer(bench_command, "--networks", arguments_.networks, {1, 1 << 20},
                   "The networks, chains, fits or restarts (default: the workload's own)");

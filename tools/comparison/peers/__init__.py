@@ -30,6 +30,8 @@ def _load(module: str) -> ModuleType:
 
 def measure(peer: str, training: Training | Chains | Densities, on_gpu: bool) -> list[Row]:
     module = {Chains: "jax_chains", Densities: "jax_densities"}.get(type(training), _MODULES[peer])
+    if isinstance(training, Training) and training.frequencies:
+        module = "jax_embedded"
     rows: list[Row] = _load(module).measure(training, on_gpu)
     return rows
 
